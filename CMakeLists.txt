@@ -1,0 +1,46 @@
+cmake_minimum_required(VERSION 3.20)
+project(mcmcc VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+# Assertions stay on: they guard our own invariants, outside the hot loops.
+set(CMAKE_C_FLAGS_RELEASE "-O2")
+
+option(MCMCC_TESTS "Build the unit tests" ON)
+set(MCMCC_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+# Contraction would let the evaluator and the generated code round differently.
+add_compile_options(-Wall -Wextra -ffp-contract=off -fno-math-errno)
+add_compile_definitions(_GNU_SOURCE MCMCC_VERSION="${PROJECT_VERSION}")
+if(MCMCC_SANITIZE)
+  add_compile_options(-g -fsanitize=${MCMCC_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${MCMCC_SANITIZE})
+endif()
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS
+     api/*.c base/*.c base/*.cpp compiler/*.c grammar/*.c runtime/*.c)
+add_library(mcmcc_core STATIC ${library_sources})
+set_target_properties(mcmcc_core PROPERTIES OUTPUT_NAME mcmcc)
+target_include_directories(mcmcc_core PUBLIC ${PROJECT_SOURCE_DIR} include ${PROJECT_BINARY_DIR})
+target_link_libraries(mcmcc_core PUBLIC Threads::Threads m)
+
+# Each part names the libraries and generated files that it needs.
+file(GLOB parts CONFIGURE_DEPENDS cmake/*.cmake)
+foreach(part ${parts})
+  include(${part})
+endforeach()
+
+if(MCMCC_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,178 @@
+#include "base/job.h"
+
+#include "base/list.h"
+#include "base/text.h"
+
+#include <assert.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { CHUNK_BYTES = 60 * 1024, ALIGNMENT = _Alignof(max_align_t) };
+
+typedef struct block_header {
+    _Alignas(max_align_t) struct block_header *previous;
+    struct block_header *next;
+} block_header;
+
+typedef struct deferred {
+    void (*release)(void *);
+    void *resource;
+    struct deferred *next;
+} deferred;
+
+struct job {
+    block_header blocks; /* The sentinel of a ring. */
+    char *spare;
+    size_t spare_bytes;
+    deferred *deferred;
+    jmp_buf *escape;
+    char *error; /* NULL after a failure means that memory ran out. */
+    LIST(const char *) warnings;
+};
+
+job *job_new(void) {
+    job *job = calloc(1, sizeof *job);
+    if (job)
+        job->blocks.previous = job->blocks.next = &job->blocks;
+    return job;
+}
+
+void job_free(job *job) {
+    if (!job)
+        return;
+    for (deferred *call = job->deferred; call; call = call->next) {
+        call->release(call->resource);
+    }
+    for (block_header *block = job->blocks.next, *next; block != &job->blocks; block = next) {
+        next = block->next;
+        free(block);
+    }
+    for (deferred *call = job->deferred, *next; call; call = next) {
+        next = call->next;
+        free(call);
+    }
+    free(job->error);
+    free(job);
+}
+
+bool job_run(job *job, void (*work)(void *), void *argument) {
+    jmp_buf escape, *outer = job->escape;
+    job->escape = &escape;
+    if (setjmp(escape)) {
+        job->escape = outer;
+        return false;
+    }
+    work(argument);
+    job->escape = outer;
+    return true;
+}
+
+static _Noreturn void escape_with(job *job, char *error) {
+    assert(job->escape);
+    free(job->error);
+    job->error = error;
+    longjmp(*job->escape, 1);
+}
+
+void job_fail(job *job, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *error = NULL;
+    int length = vasprintf(&error, format, arguments);
+    va_end(arguments);
+    escape_with(job, length < 0 ? NULL : error);
+}
+
+const char *job_error(const job *job) {
+    return job->error ? job->error : "error: out of memory";
+}
+
+void job_warn(job *job, const char *format, ...) {
+    const char *warning;
+    TEXT_FORMAT_ARGUMENTS(job, warning, format);
+    for (size_t i = 0; i < job->warnings.count; i++)
+        if (strcmp(job->warnings.items[i], warning) == 0)
+            return;
+    LIST_PUSH(job, job->warnings, warning);
+}
+
+size_t job_warning_count(const job *job) {
+    return job->warnings.count;
+}
+
+const char *job_warning(const job *job, size_t index) {
+    return job->warnings.items[index];
+}
+
+void job_defer(job *job, void (*release)(void *), void *resource) {
+    deferred *call = malloc(sizeof *call);
+    if (!call) {
+        release(resource);
+        escape_with(job, NULL);
+    }
+    *call = (deferred){release, resource, job->deferred};
+    job->deferred = call;
+}
+
+static size_t byte_count(job *job, size_t count, size_t size) {
+    size_t bytes;
+    if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX / 2)
+        escape_with(job, NULL);
+    return bytes;
+}
+
+void *job_block_resize(job *job, void *block, size_t count, size_t size) {
+    size_t bytes = byte_count(job, count, size);
+    block_header *old = block ? (block_header *)block - 1 : NULL;
+    block_header *header = realloc(old, sizeof *header + bytes + JOB_BLOCK_SLACK);
+    if (!header)
+        escape_with(job, NULL);
+    if (!block)
+        *header = (block_header){&job->blocks, job->blocks.next};
+    header->previous->next = header->next->previous = header;
+    memset((char *)(header + 1) + bytes, 0, JOB_BLOCK_SLACK);
+    return header + 1;
+}
+
+void job_block_free(job *job, void *block) {
+    (void)job;
+    if (!block)
+        return;
+    block_header *header = (block_header *)block - 1;
+    header->previous->next = header->next;
+    header->next->previous = header->previous;
+    free(header);
+}
+
+void *job_alloc(job *job, size_t count, size_t size) {
+    size_t bytes = (MAX(byte_count(job, count, size), 1) + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    if (bytes > CHUNK_BYTES / 4)
+        return memset(JOB_BLOCK(job, char, bytes), 0, bytes);
+    if (bytes > job->spare_bytes) {
+        job->spare = JOB_BLOCK(job, char, CHUNK_BYTES);
+        job->spare_bytes = CHUNK_BYTES;
+    }
+    void *memory = job->spare;
+    job->spare += bytes;
+    job->spare_bytes -= bytes;
+    return memset(memory, 0, bytes);
+}
+
+void *job_copy(job *job, const void *items, size_t count, size_t size) {
+    void *copy = job_alloc(job, count, size);
+    return count ? memcpy(copy, items, count * size) : copy;
+}
+
+char *job_string(job *job, const char *characters, size_t length) {
+    return memcpy(job_alloc(job, length + 1, 1), characters, length);
+}
+
+char *job_format(job *job, const char *format, ...) {
+    char *string;
+    TEXT_FORMAT_ARGUMENTS(job, string, format);
+    return string;
+}

@@ -1,0 +1,49 @@
+/* A job is one piece of work, such as a compilation, on one thread. It owns all the memory of that
+ * work and is its one way to fail, so the code that runs inside a job neither frees nor returns
+ * errors. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+
+typedef struct job job;
+
+/* Returns NULL when memory is short. */
+job *job_new(void);
+/* Runs the deferred calls, newest first, and frees every allocation. */
+void job_free(job *job);
+
+/* Calls work, and returns false if it called job_fail. Runs may nest. */
+bool job_run(job *job, void (*work)(void *), void *argument);
+/* Leaves the innermost job_run. The message is shown to the user as it stands. */
+_Noreturn void job_fail(job *job, const char *format, ...) PRINTF_LIKE(2, 3);
+const char *job_error(const job *job);
+
+/* Warnings are kept in order, each once, for the caller to show. */
+void job_warn(job *job, const char *format, ...) PRINTF_LIKE(2, 3);
+size_t job_warning_count(const job *job);
+const char *job_warning(const job *job, size_t index);
+
+/* Calls release(resource) when the job is freed, or at once if that cannot be arranged. */
+void job_defer(job *job, void (*release)(void *), void *resource);
+
+/* Zeroed memory that lasts as long as the job. */
+void *job_alloc(job *job, size_t count, size_t size);
+#define JOB_NEW(job, type) ((type *)job_alloc(job, 1, sizeof(type)))
+#define JOB_ARRAY(job, type, count) ((type *)job_alloc(job, count, sizeof(type)))
+void *job_copy(job *job, const void *items, size_t count, size_t size);
+char *job_string(job *job, const char *characters, size_t length);
+char *job_format(job *job, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Blocks are for memory in proportion to the data: they can grow, and be given back early. A block
+ * is not zeroed, and has JOB_BLOCK_SLACK readable bytes past its end, so that a vector load may
+ * overrun it. Resizing NULL makes a new one. */
+enum { JOB_BLOCK_SLACK = 64 };
+void *job_block_resize(job *job, void *block, size_t count, size_t size);
+void job_block_free(job *job, void *block);
+#define JOB_BLOCK(job, type, count) ((type *)job_block_resize(job, NULL, count, sizeof(type)))

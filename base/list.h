@@ -1,0 +1,21 @@
+/* Growable arrays in a job's memory. A zeroed list is empty. */
+#pragma once
+
+#include "base/job.h"
+
+#define LIST(type)                                                                                 \
+    struct {                                                                                       \
+        type *items;                                                                               \
+        size_t count, capacity;                                                                    \
+    }
+
+/* The item is evaluated first, so it may itself push onto the list. */
+#define LIST_PUSH(job, list, ...)                                                                  \
+    do {                                                                                           \
+        __typeof__(*(list).items) pushed_ = __VA_ARGS__;                                           \
+        if ((list).count == (list).capacity)                                                       \
+            (list).items = list_grow(job, (list).items, &(list).capacity, sizeof pushed_);         \
+        (list).items[(list).count++] = pushed_;                                                    \
+    } while (0)
+
+void *list_grow(job *job, const void *items, size_t *capacity, size_t item_size);

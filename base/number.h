@@ -1,0 +1,19 @@
+/* Exact conversions between doubles and text, whatever the locale. */
+#pragma once
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum { NUMBER_TEXT_SIZE = 32 };
+
+/* Writes the shortest text that reads back to the same bits, with no NUL; returns its end. */
+char *number_write(char *out, double value);
+
+/* Reads the number that starts at begin. Returns its end, or begin if there is none or no double
+ * can hold it. */
+const char *number_read(const char *begin, const char *end, double *value);
+
+#ifdef __cplusplus
+}
+#endif

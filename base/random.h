@@ -1,0 +1,19 @@
+/* Seeded random streams. Each chain and purpose has its own, so draws do not depend on threads. */
+#pragma once
+
+#include <gsl/gsl_rng.h>
+#include <stdint.h>
+
+typedef struct {
+    uint64_t state[4];
+} random_stream;
+
+typedef enum { RANDOM_DATA, RANDOM_START, RANDOM_SAMPLER, RANDOM_OUTPUT } random_purpose;
+
+random_stream random_seeded(uint64_t seed, uint64_t chain, random_purpose purpose);
+uint64_t random_bits(random_stream *stream);
+/* In the open interval (0, 1). */
+double random_uniform(random_stream *stream);
+double random_normal(random_stream *stream);
+/* A view of the stream for GSL's gsl_ran_ functions. */
+gsl_rng random_as_gsl(random_stream *stream);

@@ -1,0 +1,74 @@
+#include "base/text.h"
+
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+enum { LONGEST_COMPARED = 63 };
+
+void text_append_list(job *job, text *text, const char *format, va_list arguments) {
+    va_list trial;
+    va_copy(trial, arguments);
+    size_t room = text->capacity - text->length;
+    int added = vsnprintf(room ? text->characters + text->length : NULL, room, format, trial);
+    va_end(trial);
+    if (added < 0)
+        job_fail(job, "error: a text is too long");
+    if ((size_t)added >= room) {
+        size_t capacity = MAX(2 * text->capacity, text->length + (size_t)added + 1);
+        char *characters = job_alloc(job, capacity, 1);
+        memcpy(characters, text_string(text), text->length);
+        (void)vsnprintf(characters + text->length, capacity - text->length, format, arguments);
+        text->characters = characters;
+        text->capacity = capacity;
+    }
+    text->length += (size_t)added;
+}
+
+void text_append(job *job, text *text, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    text_append_list(job, text, format, arguments);
+    va_end(arguments);
+}
+
+const char *text_string(const text *text) {
+    return text->characters ? text->characters : "";
+}
+
+static bool same_letter(const char *a, const char *b) {
+    return strncasecmp(a, b, 1) == 0;
+}
+
+size_t text_distance(const char *a, const char *b) {
+    size_t rows = strnlen(a, LONGEST_COMPARED), columns = strnlen(b, LONGEST_COMPARED);
+    uint8_t cost[LONGEST_COMPARED + 1][LONGEST_COMPARED + 1];
+    for (size_t i = 0; i <= rows; i++) {
+        for (size_t j = 0; j <= columns; j++) {
+            int best = (int)(i + j);
+            if (i > 0 && j > 0) {
+                best = MIN(cost[i - 1][j], cost[i][j - 1]) + 1;
+                best = MIN(best, cost[i - 1][j - 1] + !same_letter(a + i - 1, b + j - 1));
+            }
+            if (i > 1 && j > 1 && same_letter(a + i - 1, b + j - 2) &&
+                same_letter(a + i - 2, b + j - 1))
+                best = MIN(best, cost[i - 2][j - 2] + 1);
+            cost[i][j] = (uint8_t)best;
+        }
+    }
+    return cost[rows][columns];
+}
+
+const char *text_nearest(const char *name, const char *const *candidates, size_t count) {
+    const char *nearest = NULL;
+    size_t length = strlen(name), limit = length < 3 ? 1 : 2 + length / 6;
+    for (size_t i = 0; i < count; i++) {
+        size_t distance = text_distance(name, candidates[i]);
+        if (distance < limit) {
+            nearest = candidates[i];
+            limit = distance;
+        }
+    }
+    return nearest;
+}

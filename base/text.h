@@ -1,0 +1,32 @@
+/* Building strings in a job's memory. A zeroed text is empty. */
+#pragma once
+
+#include "base/job.h"
+
+#include <stdarg.h>
+
+typedef struct {
+    char *characters;
+    size_t length, capacity;
+} text;
+
+void text_append(job *job, text *text, const char *format, ...) PRINTF_LIKE(3, 4);
+void text_append_list(job *job, text *text, const char *format, va_list arguments);
+const char *text_string(const text *text);
+
+/* In a variadic function, sets result to the string that format and the arguments after it make. */
+#define TEXT_FORMAT_ARGUMENTS(job, result, format)                                                 \
+    do {                                                                                           \
+        text formatted_ = {0};                                                                     \
+        va_list arguments_;                                                                        \
+        va_start(arguments_, format);                                                              \
+        text_append_list(job, &formatted_, format, arguments_);                                    \
+        va_end(arguments_);                                                                        \
+        (result) = formatted_.characters;                                                          \
+    } while (0)
+
+/* The number of insertions, deletions, replacements and swaps between two short names, with letter
+ * case ignored. */
+size_t text_distance(const char *a, const char *b);
+/* The candidate that name is most likely a misspelling of, or NULL if none is close. */
+const char *text_nearest(const char *name, const char *const *candidates, size_t count);

@@ -1,0 +1,78 @@
+/* The user's data files, and the values that a model's declarations take from them. */
+#pragma once
+
+#include "base/shape.h"
+#include "base/source.h"
+
+typedef struct data_files data_files;
+
+typedef struct {
+    const char *const *paths; /* Tables, or Stan's JSON when the name ends in .json. */
+    size_t path_count;
+    const char *const *assignments; /* Each is "name=value", with the value in JSON. */
+    size_t assignment_count;
+    bool drop_missing;
+} data_options;
+
+typedef enum {
+    DATA_DECLARED, /* A Stan declaration: from JSON, an assignment, or a column of its name. */
+    DATA_COLUMN,
+    DATA_DATE,
+    DATA_MATRIX,
+    DATA_FACTOR
+} data_kind;
+
+typedef enum {
+    BLANKS_REFUSED,
+    BLANKS_SKIPPED, /* An outcome: a blank adds nothing to the density. */
+    BLANKS_IMPUTED  /* A blank becomes a parameter. */
+} blank_policy;
+
+/* What one declaration asks for. A tuple's parts are asked for one by one, as "pair.1", with the
+ * dimensions of the arrays around the tuple first. */
+typedef struct {
+    const char *name;
+    span where;
+    data_kind kind;
+    bool is_integer;
+    int rank;
+    bool is_matrix;             /* The last two dimensions are a matrix's. */
+    const char *const *headers; /* From `from`; a matrix's may be patterns. */
+    size_t header_count;
+    const char *by;          /* The factor after `by`, or NULL. */
+    const char *shared_set;  /* The name after `in`, or NULL. */
+    label_set listed_levels; /* From `in {...}`; empty if there is none. */
+    const char *length_name; /* For rank 1, the variable that is its whole size, or NULL. */
+    blank_policy blanks;
+    bool rows_are_coupled; /* Dropping a row would change what its neighbours mean. */
+} data_request;
+
+typedef struct data_origin data_origin;
+
+/* Elements are dense: array indices vary slowest, in order, and a matrix is column-major. */
+typedef struct {
+    bool is_integer;
+    shape shape; /* An empty JSON array gives zero for the extents that it cannot show. */
+    union {
+        double *reals;
+        int64_t *integers;
+    };
+    const label_set *levels; /* For a factor, whose integers are codes from 1. */
+    bool levels_are_ordered; /* Listed, or all numbers. */
+    const bool *blank;       /* NULL if no element is; a blank holds NaN or, as an integer, 0. */
+    size_t blank_count;
+    int table; /* The table whose rows the first dimension follows, or -1. */
+    const data_origin *origin;
+} data_value;
+
+data_files *data_open(job *job, const data_options *options);
+
+/* Gives one value for each request. They are bound together because joins, shared sets, inferred
+ * lengths and dropped rows reach across declarations. */
+data_value *data_bind(job *job, data_files *files, const data_request *requests, size_t count);
+
+/* Whether JSON or an assignment supplies the name. Points and starting values may be partial. */
+bool data_has(const data_files *files, const char *name);
+
+/* Where an element came from, to start a message: "orders.csv: row 7, column 'value'". */
+const char *data_locate(job *job, const data_value *value, size_t element);

@@ -1,0 +1,67 @@
+/* All that a sampler knows of a model. The compiler implements it; tests implement it by hand. */
+#pragma once
+
+#include "base/random.h"
+#include "base/shape.h"
+#include "base/source.h"
+#include "base/status.h"
+
+typedef enum { ROLE_PARAMETER, ROLE_DERIVED, ROLE_GENERATED } variable_role;
+
+/* One variable of a draw. Its values are in Stan's CSV order: the first index varies fastest. */
+typedef struct {
+    const char *name; /* A tuple's parts are variables named "pair:1", "pair:2". */
+    variable_role role;
+    bool is_integer;
+    shape shape;
+    size_t offset; /* In the output row. */
+    span declared;
+
+    /* For parameters only. */
+    const char *support; /* In the user's words: "positive", "(0, 1)", "simplex". */
+    double lower, upper; /* Bounds that are the same for every element and draw, or infinite. */
+    size_t position_offset, position_count; /* In the position, or among the discrete values. */
+} model_variable;
+
+/* One statement's addition to the log density. */
+typedef struct {
+    span where;
+    const char *distribution; /* NULL when the term is opaque, as most of `target +=` are. */
+    const char *variable;     /* What is distributed, or NULL if that is an expression. */
+    bool is_observed;
+    const size_t *dependencies; /* The parameters that it reads, as indices of variables. */
+    size_t dependency_count;
+} model_term;
+
+typedef struct model model;
+/* The mutable state of one chain. Threads share a model, and never a workspace. */
+typedef struct workspace workspace;
+
+struct model {
+    const char *name;
+    size_t dimension;      /* Of the position: the unconstrained continuous values. */
+    size_t discrete_count; /* Of the discrete parameters' elements. */
+    size_t output_count;   /* Of the output row. */
+    const model_variable *variables;
+    size_t variable_count;
+    const model_term *terms;
+    size_t term_count;
+
+    /* Returns NULL when memory is short. */
+    workspace *(*workspace_new)(const model *model);
+    void (*workspace_free)(workspace *work);
+
+    /* The log density, Jacobian included, and its gradient; valid only on RUN_OK. Either may still
+     * be infinite or NaN. */
+    run_status (*log_density)(workspace *work, const double *position, double *lp,
+                              double *gradient);
+
+    /* Fills the output row: parameters, derived and generated quantities. */
+    run_status (*write_output)(workspace *work, const double *position, random_stream *random,
+                               double *row);
+
+    /* Why the last call failed or was not finite, as a full message with the statement and the
+     * value. It replays that call slowly, so the position must be unchanged. The text lasts until
+     * the workspace is next used. */
+    const char *(*explain)(workspace *work);
+};
