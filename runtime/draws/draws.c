@@ -1,0 +1,135 @@
+#include "runtime/draws/draws.h"
+
+#include "base/list.h"
+#include "base/text.h"
+
+#include <string.h>
+
+const char *const draws_stat_names[STAT_COUNT] = {
+    "lp__", "accept_stat__", "stepsize__", "treedepth__", "n_leapfrog__", "divergent__", "energy__",
+};
+
+static bool is_held(const model *model, const bool *is_saved, size_t index) {
+    return !is_saved || is_saved[index] || model->variables[index].role == ROLE_PARAMETER;
+}
+
+static void name_column(job *job, const model_variable *variable, size_t element, text *scratch,
+                        draws_column *column) {
+    const shape *shape = &variable->shape;
+    size_t indices[SHAPE_MAX_RANK];
+    scratch->length = 0;
+    text_append(job, scratch, "%s", variable->name);
+    for (int d = 0; d < shape->rank; d++) {
+        indices[d] = element % shape->extents[d];
+        element /= shape->extents[d];
+        text_append(job, scratch, ".%zu", indices[d] + 1);
+    }
+    column->name = job_string(job, scratch->characters, scratch->length);
+
+    scratch->length = strlen(variable->name);
+    for (int d = 0; d < shape->rank; d++) {
+        const char *before = d ? ", " : "[", *after = d + 1 == shape->rank ? "]" : "";
+        if (shape->labels[d])
+            text_append(job, scratch, "%s%s%s", before, shape->labels[d]->labels[indices[d]],
+                        after);
+        else
+            text_append(job, scratch, "%s%zu%s", before, indices[d] + 1, after);
+    }
+    column->label = job_string(job, scratch->characters, scratch->length);
+}
+
+/* A parameter's prior is flat when no term distributes it and no opaque term can stand in for one.
+ * held_index maps the model's variables to those of the draws. */
+static void describe_prior(job *job, const model *model, size_t index, const size_t *held_index,
+                           draws_variable *variable) {
+    LIST(size_t) parents = {0};
+    variable->has_flat_prior = true;
+    for (size_t t = 0; t < model->term_count; t++) {
+        const model_term *term = &model->terms[t];
+        bool is_prior = term->variable && strcmp(term->variable, variable->name) == 0;
+        for (size_t d = 0; d < term->dependency_count; d++) {
+            size_t read = term->dependencies[d];
+            if (is_prior && read != index)
+                LIST_PUSH(job, parents, held_index[read]);
+            if (read == index && !term->variable && !term->is_observed)
+                variable->has_flat_prior = false;
+        }
+        if (is_prior)
+            variable->has_flat_prior = false;
+    }
+    variable->parents = parents.items;
+    variable->parent_count = parents.count;
+}
+
+static void add_variables(draws *draws, const model *model, const bool *is_saved) {
+    job *job = draws->job;
+    size_t *held_index = JOB_ARRAY(job, size_t, model->variable_count);
+    for (size_t v = 0; v < model->variable_count; v++)
+        if (is_held(model, is_saved, v)) {
+            held_index[v] = draws->variable_count++;
+            draws->column_count += shape_size(&model->variables[v].shape);
+        }
+    draws->variables = JOB_ARRAY(job, draws_variable, draws->variable_count);
+    draws->columns = JOB_ARRAY(job, draws_column, draws->column_count);
+
+    text scratch = {0};
+    size_t column = 0;
+    for (size_t v = 0; v < model->variable_count; v++) {
+        if (!is_held(model, is_saved, v))
+            continue;
+        const model_variable *declared = &model->variables[v];
+        draws_variable *variable = &draws->variables[held_index[v]];
+        *variable = (draws_variable){
+            .name = job_format(job, "%s", declared->name),
+            .role = declared->role,
+            .first_column = column,
+            .column_count = shape_size(&declared->shape),
+            .output_offset = declared->offset,
+            .is_saved = !is_saved || is_saved[v],
+            .lower = declared->lower,
+            .upper = declared->upper,
+            .line = declared->declared.source ? span_line(declared->declared) : 0,
+        };
+        if (declared->role == ROLE_PARAMETER)
+            describe_prior(job, model, v, held_index, variable);
+        for (size_t element = 0; element < variable->column_count; element++, column++) {
+            draws->columns[column].variable = held_index[v];
+            name_column(job, declared, element, &scratch, &draws->columns[column]);
+        }
+    }
+}
+
+draws *draws_new(job *job, const model *model, size_t chain_count, const bool *is_saved) {
+    draws *made = JOB_NEW(job, draws);
+    *made = (draws){.job = job, .chain_count = chain_count, .dimension = model->dimension};
+    made->chains = JOB_ARRAY(job, draws_chain, chain_count);
+    for (size_t c = 0; c < chain_count; c++)
+        made->chains[c].inverse_metric = JOB_ARRAY(job, double, model->dimension);
+    add_variables(made, model, is_saved);
+    return made;
+}
+
+void draws_resize(draws *draws, size_t length) {
+    for (size_t c = 0; c < draws->chain_count; c++)
+        draws->chains[c].rows = job_block_resize(draws->job, draws->chains[c].rows, length,
+                                                 draws_width(draws) * sizeof(double));
+    draws->length = length;
+    draws->revision++;
+}
+
+void draws_store(draws *draws, size_t chain, size_t index, const double stats[STAT_COUNT],
+                 const double *output) {
+    double *row = draws_row(draws, chain, index);
+    memcpy(row, stats, STAT_COUNT * sizeof *row);
+    for (size_t v = 0; v < draws->variable_count; v++) {
+        const draws_variable *variable = &draws->variables[v];
+        memcpy(row + STAT_COUNT + variable->first_column, output + variable->output_offset,
+               variable->column_count * sizeof *row);
+    }
+}
+
+void draws_gather(const draws *draws, size_t field, double *values) {
+    for (size_t c = 0; c < draws->chain_count; c++)
+        for (size_t i = 0; i < draws->length; i++)
+            *values++ = draws_row(draws, c, i)[field];
+}
