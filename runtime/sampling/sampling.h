@@ -1,0 +1,66 @@
+/* Runs Markov chains on a model: starts them, tunes a kernel, and keeps draws from it. */
+#pragma once
+
+#include "runtime/draws/draws.h"
+#include "runtime/model.h"
+
+#include <stdatomic.h>
+
+typedef enum { SAMPLER_AUTO, SAMPLER_NUTS } sampler_kind;
+
+enum { SAMPLING_AUTOMATIC = -1, SAMPLING_DEPTH_LIMIT = 20 };
+
+typedef enum { PHASE_STARTING, PHASE_WARMUP, PHASE_SAMPLING, PHASE_DONE } sampling_phase;
+
+/* One chain's progress, which another thread may poll. The counts are of iterations in the present
+ * phase; the plan can grow, and a retry goes back to warm-up. */
+typedef struct {
+    _Alignas(64) atomic_int phase;
+    atomic_long done, planned, divergences;
+} sampling_progress;
+
+typedef struct {
+    sampler_kind sampler; /* Only SAMPLER_AUTO samples on, reparameterises and retries. */
+    int chains;
+    int threads;
+    long draws;  /* Iterations of each chain before thinning, or SAMPLING_AUTOMATIC. */
+    long warmup; /* Or SAMPLING_AUTOMATIC. */
+    long thin;
+    uint64_t seed;
+    double step_size;     /* Positive to fix the step; 0 to adapt it. */
+    double target_accept; /* 0 to leave it to the sampler. */
+    int max_depth;        /* At most SAMPLING_DEPTH_LIMIT. */
+    bool save_warmup;
+
+    /* Each of these may be NULL. */
+    const double *initial;       /* A position for every chain; a NaN element is drawn at random. */
+    const bool *keep;            /* For each of the model's variables, whether to store it. */
+    const atomic_bool *stop;     /* Set from anywhere, a signal handler too, to interrupt. */
+    sampling_progress *progress; /* One for each chain. */
+} sampling_options;
+
+typedef struct {
+    double step_size;
+    const double *inverse_metric; /* Its diagonal: one value for each element of the position. */
+} sampling_tuning;
+
+typedef struct {
+    /* After an interrupt, the draws that every chain had finished, which may be none. */
+    draws *draws;
+    draws *warmup; /* NULL unless the options ask for it. */
+    bool is_interrupted;
+    const sampling_tuning *tunings; /* One for each chain. */
+    const char *metric;             /* "diagonal", "low-rank" or "dense". */
+    long warmup_iterations;         /* Of each chain, discarded attempts included. */
+    uint64_t gradient_count;        /* Of all chains, warm-up included. */
+    double warmup_seconds, sampling_seconds;
+    const char *const *notes; /* What the sampler chose to do, such as a retry, as sentences. */
+    size_t note_count;
+} sampling_result;
+
+/* Four chains on the cores available, with everything else left to the sampler. */
+sampling_options sampling_defaults(void);
+
+/* The result lasts as long as the job, and may point into the model. Fails the job, with the
+ * model's own explanation, when no start can be found or the model stops with a fatal error. */
+sampling_result sampling_run(job *job, const model *model, const sampling_options *options);
