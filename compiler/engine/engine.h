@@ -1,0 +1,49 @@
+/* Running IR. An engine holds a program in runnable form and is shared between threads; a machine
+ * is one thread's state. The evaluator and native code give the same bits. */
+#pragma once
+
+#include "base/random.h"
+#include "compiler/ir/ir.h"
+
+typedef struct engine engine;
+typedef struct machine machine;
+
+/* Prepares a program for the evaluator. The engine lives as long as the job. */
+engine *engine_new(job *job, const ir_program *program);
+
+/* The program as C. */
+const char *engine_emit(job *job, const engine *engine);
+
+/* Switches every machine of the engine to native code once it is ready: at once from the cache, or
+ * after a build that runs in the background. */
+void engine_start_native(engine *engine);
+/* Waits for that build. Returns NULL, or the reason why the evaluator has to do all the work. */
+const char *engine_await_native(engine *engine);
+
+/* Returns NULL when memory is short. */
+machine *machine_new(const engine *engine);
+void machine_free(machine *machine);
+
+/* The stream for random draws. */
+void machine_set_random(machine *machine, random_stream *random);
+random_stream *machine_random(machine *machine);
+/* A muted machine shows nothing that the program prints. */
+void machine_set_muted(machine *machine, bool is_muted);
+
+/* Runs a function of the program, or its derivative, on one pointer for each argument. Kernels may
+ * call these in turn, to a stated depth. Once its buffers have grown, a call allocates nothing. */
+run_status machine_call(machine *machine, size_t function, void *const *arguments);
+run_status machine_call_derivative(machine *machine, size_t function, void *const *arguments);
+
+/* Memory that lasts until the current kernel returns, or NULL, which calls for RUN_FATAL. */
+void *machine_scratch(machine *machine, size_t count, size_t size);
+/* Notes why a kernel failed, and returns the status. */
+run_status machine_fail(machine *machine, run_status status, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+
+/* The cause and place of the last failure. Optimised code keeps no values for its messages, so the
+ * cause is complete only for a program as it was lowered. */
+const char *machine_failure(const machine *machine, span *where);
+
+/* What the `record` operations with this number have appended since the machine was made. */
+const ir_scalar *machine_log(const machine *machine, size_t number, size_t *count);

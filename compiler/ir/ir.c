@@ -1,0 +1,128 @@
+#include "compiler/ir/ir.h"
+
+#include "compiler/kernels/kernel.h"
+#include "compiler/kernels/special/special.h"
+
+#include <assert.h>
+#include <math.h>
+#include <string.h>
+
+#define IS_OPERAND(type) (IR_##type != IR_VOID)
+
+const ir_op_info ir_ops[IR_OP_COUNT] = {
+#define IR_ARITHMETIC(op, name, result, a, b, c, value)                                            \
+    {#name,                                                                                        \
+     IR_CLASS_ARITHMETIC,                                                                          \
+     IS_OPERAND(a) + IS_OPERAND(b) + IS_OPERAND(c),                                                \
+     IR_##result,                                                                                  \
+     {IR_##a, IR_##b, IR_##c}},
+#define IR_MATHS(op, name, arity) {#name, IR_CLASS_MATHS, arity, IR_REAL, {IR_REAL, IR_REAL}},
+#define IR_OTHER(op, name) {#name, IR_CLASS_OTHER, 0, IR_VOID, {IR_VOID}},
+#include "compiler/ir/ops.def"
+};
+
+#define TAKE_REAL(variable, i) const double variable __attribute__((unused)) = operands[i].real;
+#define TAKE_INT(variable, i) const int64_t variable = operands[i].integer;
+#define TAKE_BOOL TAKE_INT
+#define TAKE_VOID(variable, i)
+#define GIVE_REAL real
+#define GIVE_INT integer
+#define GIVE_BOOL integer
+#define MATHS_OPERANDS_1 operands[0].real
+#define MATHS_OPERANDS_2 operands[0].real, operands[1].real
+
+enum { MOST_SPECIAL_OPERANDS = 16 };
+
+static double fold_special(const special_info *special, const ir_scalar *operands, size_t count) {
+    double reals[MOST_SPECIAL_OPERANDS];
+    assert(count <= MOST_SPECIAL_OPERANDS);
+    for (size_t i = 0; i < count; i++)
+        reals[i] = operands[i].real;
+    return special->pure(reals);
+}
+
+ir_scalar ir_fold(ir_op op, ir_detail detail, const ir_scalar *operands, size_t count) {
+    switch (op) {
+#define IR_ARITHMETIC(op, name, result, first, second, third, value)                               \
+    case IR_##op: {                                                                                \
+        TAKE_##first(a, 0) TAKE_##second(b, 1) TAKE_##third(c, 2);                                 \
+        return (ir_scalar){.GIVE_##result = (value)};                                              \
+    }
+#define IR_MATHS(op, name, arity)                                                                  \
+    case IR_##op:                                                                                  \
+        return (ir_scalar){.real = name(MATHS_OPERANDS_##arity)};
+#include "compiler/ir/ops.def"
+    default:
+        assert(op == IR_SPECIAL);
+        return (ir_scalar){.real = fold_special(detail.special, operands, count)};
+    }
+}
+
+ir_op ir_op_find(const char *name) {
+    for (ir_op op = 0; op < IR_OP_COUNT; op++)
+        if (ir_ops[op].class != IR_CLASS_OTHER && strcmp(ir_ops[op].name, name) == 0)
+            return op;
+    return IR_OP_COUNT;
+}
+
+const ir_data *ir_data_new(job *job, ir_type type, const void *values, size_t count,
+                           const char *name) {
+    ir_data *data = JOB_NEW(job, ir_data);
+    *data = (ir_data){.type = type, .count = count, .values = values, .name = name};
+    if (type == IR_INT && count > 0) {
+        data->low = data->high = data->values[0].integer;
+        for (size_t i = 1; i < count; i++) {
+            data->low = MIN(data->low, data->values[i].integer);
+            data->high = MAX(data->high, data->values[i].integer);
+        }
+    }
+    return data;
+}
+
+bool ir_is_read_only(const ir_function *function, const ir_node *buffer) {
+    if (buffer->op != IR_ARGUMENT)
+        return buffer->op == IR_DATA;
+    ir_role role = function->arguments[buffer->detail.number].role;
+    return role == IR_INPUT || role == IR_ACTIVE;
+}
+
+bool ir_is_sum(const ir_function *function, const ir_node *buffer) {
+    return buffer->op == IR_ARGUMENT && function->arguments[buffer->detail.number].role == IR_SUM;
+}
+
+bool ir_writes_operand(const ir_node *node, size_t position) {
+    if (node->op != IR_KERNEL && node->op != IR_ADJOINT)
+        return ir_is_write(node) && position == 0;
+    const char *signature = node->detail.kernel->signature;
+    if (node->op == IR_ADJOINT)
+        return position >= strlen(signature) && node->operands[position]->op != IR_NONE;
+    return kernel_writes(signature[position]);
+}
+
+int64_t ir_buffer_size(const ir_function *function, const ir_node *buffer) {
+    if (buffer->op == IR_DATA)
+        return (int64_t)buffer->detail.data->count;
+    if (buffer->op == IR_ARGUMENT)
+        return function->arguments[buffer->detail.number].size;
+    const ir_node *size = buffer->operands[0];
+    return ir_is_constant(size) ? MAX(size->detail.constant.integer, 0) : -1;
+}
+
+bool ir_block_within(const ir_block *inner, const ir_block *outer) {
+    while (inner->depth > outer->depth)
+        inner = inner->parent;
+    return inner == outer;
+}
+
+void ir_walk_node(ir_node *node, void (*visit)(void *, ir_node *), void *context) {
+    visit(context, node);
+    if (node->body)
+        ir_walk(node->body, visit, context);
+    if (node->other)
+        ir_walk(node->other, visit, context);
+}
+
+void ir_walk(const ir_block *block, void (*visit)(void *, ir_node *), void *context) {
+    IR_EACH (node, block)
+        ir_walk_node(node, visit, context);
+}

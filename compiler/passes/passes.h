@@ -1,0 +1,23 @@
+/* The optimiser: from a program as lowered to one that is fast, with its derivatives. */
+#pragma once
+
+#include "compiler/ir/ir.h"
+
+typedef struct {
+    span where;
+    const char *text; /* In a user's words: "12,573 rows reduced to 386 groups". */
+} finding;
+
+typedef struct {
+    /* Names of passes to leave out, separated by commas, or NULL. */
+    const char *skipped;
+    /* If set, dump receives the IR after the pass with this name. An unknown name fails. */
+    const char *dumped;
+    text dump;
+    LIST(finding) findings;
+} pass_session;
+
+/* Returns a new program with the same numbering. It succeeds, rejects or stops on the same inputs
+ * as the old one, but which failure it meets first may differ, and its messages lack their values:
+ * to learn the cause, run the old one. A check on data alone that fails is kept, not reported. */
+ir_program *passes_run(job *job, const ir_program *program, pass_session *session);
