@@ -1,7 +1,7 @@
 /* Runs Markov chains on a model: starts them, tunes a kernel, and keeps draws from it. */
 #pragma once
 
-#include "runtime/draws/draws.h"
+#include "runtime/diagnostics/diagnostics.h"
 #include "runtime/model.h"
 
 #include <stdatomic.h>
@@ -31,28 +31,23 @@ typedef struct {
     double target_accept; /* 0 to leave it to the sampler. */
     int max_depth;        /* At most SAMPLING_DEPTH_LIMIT. */
     bool save_warmup;
+    double interval; /* For diagnostics_new. */
 
     /* Each of these may be NULL. */
     const double *initial;       /* A position for every chain; a NaN element is drawn at random. */
-    const bool *keep;            /* For each of the model's variables, whether to store it. */
-    const atomic_bool *stop;     /* Set from anywhere, a signal handler too, to interrupt. */
+    const bool *keep;            /* The is_saved flags of draws_new. */
+    const atomic_bool *stop;     /* Set from anywhere to interrupt. */
     sampling_progress *progress; /* One for each chain. */
 } sampling_options;
-
-typedef struct {
-    double step_size;
-    const double *inverse_metric; /* Its diagonal: one value for each element of the position. */
-} sampling_tuning;
 
 typedef struct {
     /* After an interrupt, the draws that every chain had finished, which may be none. */
     draws *draws;
     draws *warmup; /* NULL unless the options ask for it. */
     bool is_interrupted;
-    const sampling_tuning *tunings; /* One for each chain. */
-    const char *metric;             /* "diagonal", "low-rank" or "dense". */
-    long warmup_iterations;         /* Of each chain, discarded attempts included. */
-    uint64_t gradient_count;        /* Of all chains, warm-up included. */
+    diagnostics *diagnostics; /* Of the draws; it keeps the test that ended the sampling. */
+    const char *metric;       /* "diagonal", "low-rank" or "dense". */
+    uint64_t gradient_count;  /* Of all chains, warm-up included. */
     double warmup_seconds, sampling_seconds;
     const char *const *notes; /* What the sampler chose to do, such as a retry, as sentences. */
     size_t note_count;
