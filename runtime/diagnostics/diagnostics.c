@@ -1,0 +1,156 @@
+#include "runtime/diagnostics/diagnostics.h"
+
+#include "runtime/diagnostics/column.h"
+#include "runtime/parallel.h"
+
+#include <gsl/gsl_cdf.h>
+#include <math.h>
+
+/* The columns that share a cache line of a row are gathered together. */
+enum { COLUMN_BLOCK = 8, COLUMNS_AT_PLAIN_LIMIT = 10 };
+
+struct diagnostics {
+    const draws *draws;
+    double interval;
+    size_t threads;
+    bool is_assessed;
+    size_t revision;
+    column_summary *columns;
+    assessment assessment;
+};
+
+typedef struct {
+    diagnostics *diagnostics;
+    job *scratch;
+    size_t block;
+    column_workspace **workspaces;
+    double **gathered;
+} summarising;
+
+diagnostics *diagnostics_new(job *job, const draws *draws, double interval, size_t threads) {
+    diagnostics *made = JOB_NEW(job, diagnostics);
+    *made = (diagnostics){.draws = draws, .interval = interval, .threads = MAX(threads, 1)};
+    made->columns = JOB_ARRAY(job, column_summary, draws->column_count);
+    return made;
+}
+
+static void summarise_block(void *context, size_t index, size_t worker) {
+    const summarising *task = context;
+    const draws *draws = task->diagnostics->draws;
+    size_t first = index * task->block, width = MIN(task->block, draws->column_count - first);
+    size_t count = draws->chain_count * draws->length;
+    double *gathered = task->gathered[worker];
+    for (size_t c = 0; c < draws->chain_count; c++)
+        for (size_t i = 0; i < draws->length; i++) {
+            const double *row = draws_row(draws, c, i) + STAT_COUNT + first;
+            for (size_t k = 0; k < width; k++)
+                gathered[k * count + c * draws->length + i] = row[k];
+        }
+    for (size_t k = 0; k < width; k++)
+        task->diagnostics->columns[first + k] = column_summarise(
+            task->workspaces[worker], gathered + k * count, task->diagnostics->interval);
+}
+
+static void summarise_in_scratch(void *context) {
+    summarising *task = context;
+    const draws *draws = task->diagnostics->draws;
+    size_t threads = task->diagnostics->threads;
+    task->block = MIN(COLUMN_BLOCK, draws->column_count / (4 * threads) + 1);
+    size_t blocks = (draws->column_count + task->block - 1) / task->block;
+    size_t workers = MIN(threads, blocks), count = draws->chain_count * draws->length;
+    const double *scores = column_scores(task->scratch, draws->chain_count, draws->length);
+    task->workspaces = JOB_ARRAY(task->scratch, column_workspace *, workers);
+    task->gathered = JOB_ARRAY(task->scratch, double *, workers);
+    for (size_t w = 0; w < workers; w++) {
+        task->workspaces[w] =
+            column_workspace_new(task->scratch, draws->chain_count, draws->length, scores);
+        task->gathered[w] = JOB_BLOCK(task->scratch, double, task->block *count);
+    }
+    parallel_run(blocks, workers, summarise_block, task);
+}
+
+/* The workspaces have a job of their own, so that repeated assessments do not pile them up. */
+static void summarise_columns(diagnostics *diagnostics) {
+    const draws *draws = diagnostics->draws;
+    if (draws->length == 0 || draws->length > UINT32_MAX / draws->chain_count)
+        job_fail(draws->job, "error: a summary needs between 1 and %u draws in all", UINT32_MAX);
+    summarising task = {.diagnostics = diagnostics, .scratch = job_new()};
+    bool is_done = task.scratch && job_run(task.scratch, summarise_in_scratch, &task);
+    job_free(task.scratch);
+    if (!is_done)
+        job_fail(draws->job, "error: out of memory");
+}
+
+static double chain_bfmi(const draws *draws, size_t chain) {
+    double mean = 0, steps = 0, spread = 0;
+    for (size_t i = 0; i < draws->length; i++)
+        mean += draws_row(draws, chain, i)[STAT_ENERGY] / (double)draws->length;
+    for (size_t i = 0; i < draws->length; i++) {
+        double energy = draws_row(draws, chain, i)[STAT_ENERGY];
+        double step = i ? energy - draws_row(draws, chain, i - 1)[STAT_ENERGY] : 0;
+        steps += step * step;
+        spread += (energy - mean) * (energy - mean);
+    }
+    return steps > 0 ? steps / spread : NAN;
+}
+
+static void assess_sampler(const draws *draws, assessment *result) {
+    for (size_t c = 0; c < draws->chain_count; c++) {
+        result->least_bfmi = fmin(result->least_bfmi, chain_bfmi(draws, c));
+        for (size_t i = 0; i < draws->length; i++) {
+            const double *row = draws_row(draws, c, i);
+            result->divergences += row[STAT_DIVERGENT] > 0;
+            result->max_depth_hits += draws->max_depth && row[STAT_TREE_DEPTH] >= draws->max_depth;
+        }
+    }
+}
+
+/* Among chains that agree, R-hat less one is close to a multiple of a chi-squared variable. The
+ * limit grows as the largest of that many such variables does. */
+static double r_hat_limit(size_t chain_count, size_t column_count) {
+    if (column_count <= COLUMNS_AT_PLAIN_LIMIT)
+        return 1.01;
+    double freedom = 2 * (double)chain_count - 1, chance = 0.05;
+    /* Wilson and Hilferty's cube, which unlike an iterative quantile cannot fail. */
+    double variance = 2 / (9 * freedom), centre = 1 - variance, sd = sqrt(variance);
+    double many = centre + sd * gsl_cdf_ugaussian_Qinv(chance / (double)column_count);
+    double few = centre + sd * gsl_cdf_ugaussian_Qinv(chance / COLUMNS_AT_PLAIN_LIMIT);
+    return 1 + 0.01 * pow(many / few, 3);
+}
+
+static void assess_columns(const draws *draws, column_summary *columns, assessment *result) {
+    size_t judged = 0;
+    for (size_t k = 0; k < draws->column_count; k++)
+        judged += columns[k].kind == COLUMN_VARIES;
+    result->r_hat_limit = r_hat_limit(draws->chain_count, judged);
+    for (column_summary *column = columns; column < columns + draws->column_count; column++) {
+        if (column->kind != COLUMN_VARIES)
+            continue;
+        double ess = isnan(column->ess_bulk) ? 0 : fmin(column->ess_bulk, column->ess_tail);
+        column->lacks_ess = ess < DIAGNOSTICS_LEAST_ESS;
+        column->fails_r_hat = column->r_hat > result->r_hat_limit;
+        result->least_ess = fmin(result->least_ess, ess);
+        result->worst_r_hat = fmax(result->worst_r_hat, column->r_hat);
+    }
+}
+
+const assessment *diagnostics_assess(diagnostics *diagnostics) {
+    const draws *draws = diagnostics->draws;
+    assessment *result = &diagnostics->assessment;
+    if (diagnostics->is_assessed && diagnostics->revision == draws->revision)
+        return result;
+    summarise_columns(diagnostics);
+    *result = (assessment){.columns = diagnostics->columns,
+                           .least_bfmi = NAN,
+                           .least_ess = INFINITY,
+                           .worst_r_hat = 1};
+    assess_sampler(draws, result);
+    assess_columns(draws, diagnostics->columns, result);
+    result->has_mixed =
+        result->least_ess >= DIAGNOSTICS_LEAST_ESS && result->worst_r_hat <= result->r_hat_limit;
+    result->is_good = result->has_mixed && result->divergences == 0 &&
+                      !(result->least_bfmi < DIAGNOSTICS_LEAST_BFMI);
+    diagnostics->is_assessed = true;
+    diagnostics->revision = draws->revision;
+    return result;
+}

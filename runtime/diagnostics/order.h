@@ -1,0 +1,13 @@
+/* Sorting draws, with the place that each came from. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    uint32_t key, index;
+} order_entry;
+
+/* Leaves in entries[i].index the place of the ith smallest value. The values are finite, and so is
+ * their range. The scratch has as many entries. */
+void order_values(const double *values, size_t count, order_entry *entries, order_entry *scratch);

@@ -1,0 +1,16 @@
+/* R-hat and effective sample size of one quantity, from the halves of its chains. */
+#pragma once
+
+#include "base/job.h"
+
+typedef struct series series;
+
+/* A workspace for count halves, each of the given length, which is at least two. */
+series *series_new(job *job, size_t count, size_t length);
+
+/* Takes the values, half after half. */
+void series_load(series *series, const double *values);
+
+double series_r_hat(const series *series);
+/* By Geyer's initial monotone sequence. A constant series counts every draw. */
+double series_ess(series *series);

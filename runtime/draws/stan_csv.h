@@ -1,0 +1,19 @@
+/* Stan's CSV format: one file for each chain. */
+#pragma once
+
+#include "runtime/draws/draws.h"
+
+typedef struct {
+    const char *model_name;
+    uint64_t seed;
+    long thin;
+    const draws *warmup; /* NULL unless its rows are to be written too. */
+} stan_csv_header;
+
+/* Writes the saved columns to new files, one path for each chain. Every value reads back to the
+ * same bits. Returns zero, or the errno of a failure. */
+int stan_csv_write(job *job, const draws *draws, const stan_csv_header *header,
+                   const char *const *paths, size_t threads);
+
+/* Reads our files or CmdStan's, without their warm-up rows. */
+draws *stan_csv_read(job *job, const char *const *paths, size_t count);

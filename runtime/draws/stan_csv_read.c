@@ -1,0 +1,281 @@
+#include "runtime/draws/stan_csv.h"
+
+#include "base/list.h"
+#include "base/number.h"
+#include "base/text.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { SHOWN_BYTES = 40 };
+#define IGNORED_FIELD SIZE_MAX
+
+typedef struct {
+    const char *begin, *end;
+} piece;
+
+typedef struct {
+    job *job;
+    draws *draws;
+    const char *first_path;
+    LIST(const char *) names; /* Every column of the first file. */
+    size_t *fields;           /* Where each goes in a row. */
+} reader;
+
+typedef struct {
+    const char *path;
+    size_t line;
+    long samples, warmup, thin;
+    bool saves_warmup, has_header, metric_follows;
+    double *rows;
+    size_t row_count, capacity, skipped;
+} chain_file;
+
+static piece trim(piece text, const char *padding) {
+    while (text.begin < text.end && *text.begin && strchr(padding, *text.begin))
+        text.begin++;
+    while (text.begin < text.end && text.end[-1] && strchr(padding, text.end[-1]))
+        text.end--;
+    return text;
+}
+
+/* Takes the next field off a line. After the last one, the line begins past its end. */
+static piece take_field(piece *line) {
+    const char *comma = memchr(line->begin, ',', (size_t)(line->end - line->begin));
+    piece field = {line->begin, comma ? comma : line->end};
+    line->begin = field.end + 1;
+    return trim(field, " \t\"");
+}
+
+static size_t count_fields(piece line) {
+    size_t count = 1;
+    for (const char *c = line.begin; c < line.end; c++)
+        count += *c == ',';
+    return count;
+}
+
+/* The text after "key = ", or NULL if the comment sets something else. */
+static const char *setting(piece comment, const char *key) {
+    size_t length = strlen(key);
+    if (strncmp(comment.begin, key, length) != 0)
+        return NULL;
+    const char *equals = comment.begin + length + strspn(comment.begin + length, " ");
+    return *equals == '=' ? equals + 1 + strspn(equals + 1, " ") : NULL;
+}
+
+static void read_count(piece comment, const char *key, long *count) {
+    const char *value = setting(comment, key);
+    if (value)
+        *count = MAX(strtol(value, NULL, 10), 0);
+}
+
+static void read_comment(reader *reader, chain_file *file, piece comment) {
+    if (file->metric_follows && comment.begin < comment.end)
+        reader->draws->dimension = count_fields(comment);
+    file->metric_follows = memmem(comment.begin, (size_t)(comment.end - comment.begin),
+                                  "inverse mass matrix", strlen("inverse mass matrix"));
+    const char *method = setting(comment, "method"), *saves = setting(comment, "save_warmup");
+    if (method && strncmp(method, "sample", strlen("sample")) != 0)
+        job_fail(reader->job, "%s:%zu: error: these are not MCMC draws: the method is not 'sample'",
+                 file->path, file->line);
+    if (saves)
+        file->saves_warmup = *saves == '1' || *saves == 't';
+    long max_depth = reader->draws->max_depth;
+    read_count(comment, "max_depth", &max_depth);
+    reader->draws->max_depth = (int)MIN(max_depth, INT16_MAX);
+    read_count(comment, "num_samples", &file->samples);
+    read_count(comment, "num_warmup", &file->warmup);
+    read_count(comment, "thin", &file->thin);
+}
+
+static size_t thinned(const chain_file *file, long iterations) {
+    size_t thin = (size_t)MAX(file->thin, 1);
+    return ((size_t)iterations + thin - 1) / thin;
+}
+
+/* "m.1.2" belongs to m, and is shown as m[1, 2]. A dot before anything else is part of the name. */
+static size_t variable_name_length(const char *name) {
+    size_t length = strlen(name);
+    for (size_t i = length; i-- > 1 && strchr(".0123456789", name[i]);)
+        if (name[i] == '.')
+            length = i;
+    return length;
+}
+
+static const char *label_of(job *job, const char *name, size_t length) {
+    if (!name[length])
+        return name;
+    text label = {0};
+    text_append(job, &label, "%.*s", (int)length, name);
+    for (const char *dot = name + length; *dot; dot += 1 + strcspn(dot + 1, "."))
+        text_append(job, &label, "%s%.*s", dot == name + length ? "[" : ", ",
+                    (int)strcspn(dot + 1, "."), dot + 1);
+    return job_format(job, "%s]", label.characters);
+}
+
+static size_t add_column(draws *draws, const char *name) {
+    size_t length = variable_name_length(name);
+    const char *last =
+        draws->variable_count ? draws->variables[draws->variable_count - 1].name : "";
+    if (strlen(last) != length || strncmp(last, name, length) != 0)
+        draws->variables[draws->variable_count++] =
+            (draws_variable){.name = job_string(draws->job, name, length),
+                             .first_column = draws->column_count,
+                             .is_saved = true,
+                             .lower = -INFINITY,
+                             .upper = INFINITY};
+    draws->variables[draws->variable_count - 1].column_count++;
+    draws->columns[draws->column_count] =
+        (draws_column){name, label_of(draws->job, name, length), draws->variable_count - 1};
+    return STAT_COUNT + draws->column_count++;
+}
+
+static size_t field_for(draws *draws, const char *name) {
+    for (size_t stat = 0; stat < STAT_COUNT; stat++)
+        if (strcmp(name, draws_stat_names[stat]) == 0)
+            return stat;
+    size_t length = strlen(name);
+    /* R and pandas leave their column of row numbers unnamed. */
+    if (length == 0 || (length > 2 && strcmp(name + length - 2, "__") == 0))
+        return IGNORED_FIELD;
+    return add_column(draws, name);
+}
+
+static int compare_names(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static void read_first_header(reader *reader, const chain_file *file, piece line) {
+    job *job = reader->job;
+    size_t count = count_fields(line);
+    reader->draws->columns = JOB_ARRAY(job, draws_column, count);
+    reader->draws->variables = JOB_ARRAY(job, draws_variable, count);
+    reader->fields = JOB_ARRAY(job, size_t, count);
+    bool has_lp = false;
+    for (size_t k = 0; k < count; k++) {
+        piece name = take_field(&line);
+        LIST_PUSH(job, reader->names, job_string(job, name.begin, (size_t)(name.end - name.begin)));
+        reader->fields[k] = field_for(reader->draws, reader->names.items[k]);
+        has_lp |= reader->fields[k] == STAT_LP;
+    }
+    if (!has_lp)
+        job_fail(job,
+                 "%s:%zu: error: this is not a Stan CSV file: its first line that is not a comment "
+                 "must name the columns, lp__ among them, with commas between",
+                 file->path, file->line);
+    const char **sorted = job_copy(job, reader->names.items, count, sizeof *sorted);
+    qsort(sorted, count, sizeof *sorted, compare_names);
+    for (size_t k = 1; k < count; k++)
+        if (*sorted[k] && strcmp(sorted[k - 1], sorted[k]) == 0)
+            job_fail(job, "%s:%zu: error: two columns are named '%s'", file->path, file->line,
+                     sorted[k]);
+}
+
+static void check_header(const reader *reader, const chain_file *file, piece line) {
+    bool is_same = count_fields(line) == reader->names.count;
+    for (size_t k = 0; is_same && k < reader->names.count; k++) {
+        piece name = take_field(&line);
+        size_t length = (size_t)(name.end - name.begin);
+        is_same = strlen(reader->names.items[k]) == length &&
+                  memcmp(reader->names.items[k], name.begin, length) == 0;
+    }
+    if (!is_same)
+        job_fail(reader->job,
+                 "%s:%zu: error: the columns differ from those of %s, so these are not chains of "
+                 "one fit",
+                 file->path, file->line, reader->first_path);
+}
+
+static void read_row(const reader *reader, chain_file *file, piece line) {
+    job *job = reader->job;
+    size_t width = draws_width(reader->draws), count = count_fields(line);
+    if (count != reader->names.count)
+        job_fail(job, "%s:%zu: error: the row has %zu values, but the header names %zu columns",
+                 file->path, file->line, count, reader->names.count);
+    if (file->row_count == file->capacity) {
+        file->capacity = 2 * file->capacity + 1;
+        file->rows = job_block_resize(job, file->rows, file->capacity, width * sizeof(double));
+    }
+    double *row = file->rows + file->row_count++ * width;
+    for (size_t stat = 0; stat < STAT_COUNT; stat++)
+        row[stat] = NAN;
+    for (size_t k = 0; k < count; k++) {
+        piece field = take_field(&line);
+        if (reader->fields[k] == IGNORED_FIELD)
+            continue;
+        const char *digits = field.begin + (*field.begin == '+');
+        if (digits >= field.end ||
+            number_read(digits, field.end, &row[reader->fields[k]]) != field.end)
+            job_fail(job, "%s:%zu: error: '%.*s' in column '%s' is not a number", file->path,
+                     file->line, (int)MIN(field.end - field.begin, SHOWN_BYTES), field.begin,
+                     reader->names.items[k]);
+    }
+}
+
+static void read_line(reader *reader, chain_file *file, piece line) {
+    piece content = trim(line, " \t,\"");
+    if (content.begin == content.end)
+        return;
+    if (*content.begin == '#') {
+        read_comment(reader, file, trim(content, "# "));
+    } else if (!file->has_header) {
+        if (reader->names.count)
+            check_header(reader, file, line);
+        else
+            read_first_header(reader, file, line);
+        file->has_header = true;
+    } else if (file->saves_warmup && file->skipped < thinned(file, file->warmup)) {
+        file->skipped++;
+    } else {
+        read_row(reader, file, line);
+    }
+}
+
+static chain_file read_chain(reader *reader, const char *path) {
+    job *job = reader->job;
+    const source *source = source_read(job, path);
+    const char *next = source->text, *mark = "\xEF\xBB\xBF";
+    if (strlen(next) != source->length)
+        job_fail(job, "%s: error: this is not a Stan CSV file: it is not UTF-8 text", path);
+    if (strncmp(next, mark, strlen(mark)) == 0)
+        next += strlen(mark);
+    chain_file file = {.path = path};
+    while (*next) {
+        piece line = {next, next + strcspn(next, "\r\n")};
+        file.line++;
+        read_line(reader, &file, line);
+        next = line.end + (*line.end == '\r');
+        next += *next == '\n';
+    }
+    job_block_free(job, (void *)source->text);
+    if (file.row_count == 0)
+        job_fail(job, "%s: error: the file holds no draws", path);
+    if (file.samples && file.row_count != thinned(&file, file.samples))
+        job_warn(job,
+                 "%s: warning: the file holds %zu draws, but its header promises %zu; the run was "
+                 "cut short, or the file was edited",
+                 path, file.row_count, thinned(&file, file.samples));
+    return file;
+}
+
+draws *stan_csv_read(job *job, const char *const *paths, size_t count) {
+    draws *read = JOB_NEW(job, draws);
+    *read = (draws){.job = job, .chain_count = count, .chains = JOB_ARRAY(job, draws_chain, count)};
+    reader reader = {.job = job, .draws = read, .first_path = paths[0]};
+    for (size_t c = 0; c < count; c++) {
+        chain_file file = read_chain(&reader, paths[c]);
+        if (c > 0 && file.row_count != read->length)
+            job_fail(job,
+                     "%s: error: the file holds %zu draws, but %s holds %zu; chains must be of one "
+                     "length",
+                     paths[c], file.row_count, paths[0], read->length);
+        read->chains[c].rows = file.rows;
+        read->length = file.row_count;
+    }
+    /* Parameters come first, and have at least as many columns as the metric has elements. */
+    for (size_t v = 0; v < read->variable_count; v++)
+        if (read->dimension && read->variables[v].first_column >= read->dimension)
+            read->variables[v].role = ROLE_GENERATED;
+    return read;
+}

@@ -1,0 +1,132 @@
+#include "runtime/draws/stan_csv.h"
+
+#include "base/number.h"
+#include "runtime/parallel.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { BUFFER_BYTES = 32 * 1024 };
+
+typedef struct {
+    const draws *draws;
+    const stan_csv_header *header;
+    const char *const *paths;
+    const size_t *fields; /* Those of a row that are written. */
+    size_t field_count;
+    int *errors;
+} writing;
+
+/* Counts are written in full, since readers take 1e+05 for a real. */
+static char *write_value(char *out, double value) {
+    if (isnan(value))
+        return mempcpy(out, "nan", 3);
+    if (signbit(value) || value >= 1e15 || value != (double)(int64_t)value)
+        return number_write(out, value);
+    char *end = out + 1;
+    for (int64_t rest = (int64_t)value; rest >= 10; rest /= 10)
+        end++;
+    char *digit = end;
+    for (int64_t rest = (int64_t)value; digit > out; rest /= 10)
+        *--digit = (char)('0' + rest % 10);
+    return end;
+}
+
+static void write_number(FILE *file, const char *before, double value) {
+    char digits[NUMBER_TEXT_SIZE];
+    (void)fprintf(file, "%s%.*s", before, (int)(write_value(digits, value) - digits), digits);
+}
+
+/* A failed write is found afterwards, from the stream's error flag. */
+static void write_rows(FILE *file, const writing *task, const draws *draws, size_t chain) {
+    char buffer[BUFFER_BYTES + NUMBER_TEXT_SIZE], *out = buffer;
+    for (size_t i = 0; i < draws->length && !ferror(file); i++) {
+        const double *row = draws_row(draws, chain, i);
+        for (size_t f = 0; f < task->field_count; f++) {
+            out = write_value(out, row[task->fields[f]]);
+            *out++ = f + 1 < task->field_count ? ',' : '\n';
+            if (out - buffer >= BUFFER_BYTES) {
+                (void)fwrite(buffer, 1, (size_t)(out - buffer), file);
+                out = buffer;
+            }
+        }
+    }
+    (void)fwrite(buffer, 1, (size_t)(out - buffer), file);
+}
+
+static void write_header(FILE *file, const writing *task, size_t chain) {
+    const draws *draws = task->draws;
+    const stan_csv_header *header = task->header;
+    size_t thin = (size_t)header->thin;
+    (void)fprintf(file,
+                  "# model = %s\n# method = sample\n# num_samples = %zu\n# num_warmup = %zu\n"
+                  "# save_warmup = %s\n# thin = %zu\n# algorithm = hmc\n# max_depth = %d\n"
+                  "# metric = diag_e\n# id = %zu\n# seed = %" PRIu64 "\n# mcmcc_version = %s\n",
+                  header->model_name, draws->length * thin,
+                  header->warmup ? header->warmup->length * thin
+                                 : draws->chains[chain].warmup_iterations,
+                  header->warmup ? "true" : "false", thin, draws->max_depth, chain + 1,
+                  header->seed, MCMCC_VERSION);
+    for (size_t f = 0; f < task->field_count; f++) {
+        size_t field = task->fields[f];
+        (void)fputs(f < STAT_COUNT ? draws_stat_names[f] : draws->columns[field - STAT_COUNT].name,
+                    file);
+        (void)fputc(f + 1 < task->field_count ? ',' : '\n', file);
+    }
+}
+
+static void write_adaptation(FILE *file, const draws *draws, const draws_chain *chain) {
+    write_number(file, "# Adaptation terminated\n# Step size = ", chain->step_size);
+    (void)fputs("\n# Diagonal elements of inverse mass matrix:\n# ", file);
+    for (size_t d = 0; d < draws->dimension; d++)
+        write_number(file, d ? ", " : "", chain->inverse_metric[d]);
+    (void)fputc('\n', file);
+}
+
+/* Readers take no exponent here, and %f would follow the host's locale. */
+static void write_seconds(FILE *file, const char *before, double seconds, const char *phase) {
+    long microseconds = lround(seconds * 1e6);
+    (void)fprintf(file, "#  %13s %ld.%06ld seconds (%s)\n", before, microseconds / 1000000,
+                  microseconds % 1000000, phase);
+}
+
+static void write_chain(void *context, size_t index, size_t worker) {
+    (void)worker;
+    const writing *task = context;
+    const draws_chain *chain = &task->draws->chains[index];
+    FILE *file = fopen(task->paths[index], "wxe");
+    if (!file) {
+        task->errors[index] = errno;
+        return;
+    }
+    write_header(file, task, index);
+    if (task->header->warmup)
+        write_rows(file, task, task->header->warmup, index);
+    write_adaptation(file, task->draws, chain);
+    write_rows(file, task, task->draws, index);
+    (void)fputs("#\n", file);
+    write_seconds(file, "Elapsed Time:", chain->warmup_seconds, "Warm-up");
+    write_seconds(file, "", chain->sampling_seconds, "Sampling");
+    write_seconds(file, "", chain->warmup_seconds + chain->sampling_seconds, "Total");
+    (void)fputs("#\n", file);
+    bool has_failed = ferror(file);
+    if (fclose(file) != 0 || has_failed)
+        task->errors[index] = errno;
+}
+
+int stan_csv_write(job *job, const draws *draws, const stan_csv_header *header,
+                   const char *const *paths, size_t threads) {
+    size_t *fields = JOB_ARRAY(job, size_t, draws_width(draws));
+    writing task = {draws, header, paths, fields, 0, JOB_ARRAY(job, int, draws->chain_count)};
+    for (size_t f = 0; f < draws_width(draws); f++)
+        if (f < STAT_COUNT || draws->variables[draws->columns[f - STAT_COUNT].variable].is_saved)
+            fields[task.field_count++] = f;
+    parallel_run(draws->chain_count, threads, write_chain, &task);
+    for (size_t c = 0; c < draws->chain_count; c++)
+        if (task.errors[c])
+            return task.errors[c];
+    return 0;
+}
