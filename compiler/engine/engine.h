@@ -5,11 +5,16 @@
 #include "base/random.h"
 #include "compiler/ir/ir.h"
 
+#include <stdatomic.h>
+
 typedef struct engine engine;
 typedef struct machine machine;
 
 /* Prepares a program for the evaluator. The engine lives as long as the job. */
 engine *engine_new(job *job, const ir_program *program);
+
+/* Once the flag is set, `while` loops and calls from kernels stop with RUN_FATAL. */
+void engine_set_interrupt(engine *engine, const atomic_bool *flag);
 
 /* The program as C. */
 const char *engine_emit(job *job, const engine *engine);
@@ -30,8 +35,11 @@ random_stream *machine_random(machine *machine);
 /* A muted machine shows nothing that the program prints. */
 void machine_set_muted(machine *machine, bool is_muted);
 
+enum { MACHINE_MOST_DEPTH = 2000 };
+
 /* Runs a function of the program, or its derivative, on one pointer for each argument. Kernels may
- * call these in turn, to a stated depth. Once its buffers have grown, a call allocates nothing. */
+ * call these in turn, to MACHINE_MOST_DEPTH. Once its buffers have grown, a call allocates nothing.
+ */
 run_status machine_call(machine *machine, size_t function, void *const *arguments);
 run_status machine_call_derivative(machine *machine, size_t function, void *const *arguments);
 

@@ -15,7 +15,7 @@
 enum { SPECIAL_MAX_ARITY = 8 };
 
 /* Exactly one of pure and random is set. */
-typedef struct {
+typedef struct special_info {
     const char *name;
     int arity;
     double (*pure)(const double *x);

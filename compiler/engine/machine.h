@@ -1,0 +1,57 @@
+/* The inside of a machine, and the services that both back ends take from it. */
+#pragma once
+
+#include "compiler/kernels/kernel.h"
+
+/* What running code reads and moves for itself. Generated C declares the same members. */
+typedef struct {
+    ir_scalar *tape_top, *tape_end;
+    const atomic_bool *interrupt;
+} machine_cursors;
+
+typedef struct stack_chunk stack_chunk;
+
+typedef struct {
+    char *bytes;
+    size_t size, capacity;
+} machine_bytes;
+
+struct machine {
+    machine_cursors cursors; /* First, so that generated C can reach them. */
+    ir_scalar *tape;
+    stack_chunk *chunk;
+    char *stack_top;
+
+    const engine *engine;
+    int depth;
+    struct evaluator_frame **spare_frames; /* A list for each routine. */
+    random_stream *random;
+    bool is_muted;
+
+    machine_bytes pending_line, failure;
+    span failed_at;
+    machine_bytes *logs;
+    size_t log_count;
+};
+
+/* Buffers with a constant size up to this may be given a fixed place. */
+enum { MACHINE_LARGEST_FIXED_BUFFER = 1 << 22 };
+
+/* Takes room for at least one scalar from the stack, aligned for vectors and with JOB_BLOCK_SLACK
+ * readable bytes after it. When memory is short it notes the failure and returns NULL. */
+ir_scalar *machine_take(machine *machine, int64_t count);
+/* Gives back what machine_take returned, and everything taken since. */
+void machine_release(machine *machine, void *taken);
+void machine_free_stack(machine *machine);
+
+void machine_fill(ir_scalar *buffer, int64_t count, ir_scalar value);
+ir_scalar machine_fill_value(const ir_node *alloc);
+
+/* Makes room to push onto a full tape. */
+run_status machine_grow_tape(machine *machine);
+
+/* Carries out a draw, record, print, kernel or adjoint, or reports a check that has failed or a
+ * loop that was interrupted. A draw is left in the first value. */
+run_status machine_perform(machine *machine, const ir_node *node, kernel_operand *values);
+
+run_status machine_out_of_memory(machine *machine);
