@@ -6,12 +6,22 @@
 
 typedef struct data_files data_files;
 
+/* The zero of each choice means that the file must settle the matter by itself. */
+typedef enum { DECIMAL_UNSTATED, DECIMAL_POINT, DECIMAL_COMMA } decimal_mark;
+typedef enum { DATES_UNSTATED, DATES_DMY, DATES_MDY, DATES_YMD } date_order;
+typedef enum { EMPTY_ROWS_UNSTATED, EMPTY_ROWS_SKIP, EMPTY_ROWS_BLANK } empty_row_meaning;
+typedef enum { TOTALS_UNSTATED, TOTALS_SKIP, TOTALS_KEEP } totals_meaning;
+
 typedef struct {
-    const char *const *paths; /* Tables, or Stan's JSON when the name ends in .json. */
+    const char *const *paths; /* Tables or Stan's JSON; "-" is standard input. */
     size_t path_count;
     const char *const *assignments; /* Each is "name=value", with the value in JSON. */
     size_t assignment_count;
     bool drop_missing;
+    decimal_mark decimal;         /* --decimal point|comma */
+    date_order dates;             /* --dates dmy|mdy|ymd */
+    empty_row_meaning empty_rows; /* --empty-rows skip|blank */
+    totals_meaning totals;        /* --totals skip|keep */
 } data_options;
 
 typedef enum {
@@ -45,6 +55,7 @@ typedef struct {
     const char *length_name; /* For rank 1, the variable that is its whole size, or NULL. */
     blank_policy blanks;
     bool rows_are_coupled; /* Dropping a row would change what its neighbours mean. */
+    bool is_optional;      /* If nothing supplies it, the value has an absence and no elements. */
 } data_request;
 
 typedef struct data_origin data_origin;
@@ -63,12 +74,14 @@ typedef struct {
     size_t blank_count;
     int table; /* The table whose rows the first dimension follows, or -1. */
     const data_origin *origin;
+    const char *absence; /* The error to show if an optional value turns out to be needed. */
 } data_value;
 
 data_files *data_open(job *job, const data_options *options);
 
 /* Gives one value for each request. They are bound together because joins, shared sets, inferred
- * lengths and dropped rows reach across declarations. */
+ * lengths and dropped rows reach across declarations. Warns of each column's blanks, and of
+ * dropped rows. */
 data_value *data_bind(job *job, data_files *files, const data_request *requests, size_t count);
 
 /* Whether JSON or an assignment supplies the name. Points and starting values may be partial. */

@@ -1,0 +1,71 @@
+/* The state of data_bind, shared by its steps. */
+#pragma once
+
+#include "runtime/data/json.h"
+#include "runtime/data/table.h"
+
+struct data_files {
+    data_options options;
+    LIST(input) tables;
+    LIST(json_data) documents;
+    LIST(json_data) assignments;
+};
+
+/* One request on its way to a value, which keeps it as its origin. */
+typedef struct data_origin {
+    data_request request;
+    data_value *value;
+
+    /* Where it comes from: a document, a table, the length of another, or nowhere. */
+    const json_data *document;
+    table *table;
+    const struct data_origin *measured;
+
+    LIST(column *) columns;
+    const uint32_t *rows; /* The file's row for each entry of the columns. */
+    size_t row_count;
+
+    struct data_origin *key; /* The factor after `by`. */
+    column *key_column;      /* Its labels in this table. */
+    bool is_joining;
+
+    const label_dictionary *levels; /* Set once a factor's columns hold codes. */
+} binding;
+
+typedef struct {
+    job *job;
+    const data_files *files;
+    table *tables;
+    size_t table_count;
+    binding *bindings;
+    size_t count;
+} binder;
+
+/* The name that a factor's levels go by. */
+static inline const char *binding_set_name(const binding *factor) {
+    return factor->request.shared_set ? factor->request.shared_set : factor->request.name;
+}
+
+/* Decides where each value comes from, and adds the columns to their tables. */
+void binder_find_sources(binder *binder);
+
+/* Refuses or drops the rows of the table that have a blank where none may be. */
+void binder_remove_blanks(binder *binder, table *table);
+/* Moves the marks of blanks from a finished value's elements to its mask. */
+void binder_mark_blanks(binder *binder, const binding *binding);
+
+/* Gives a binding with `by` one entry for each level of its key. Does nothing the second time. */
+void binder_join(binder *binder, binding *joined);
+/* Turns the labels of a factor, and of those that share its set, into codes. Does nothing the
+ * second time. */
+void binder_code_factor(binder *binder, binding *factor);
+
+/* The error for a request that nothing supplies. */
+const char *binder_describe_absence(const binder *binder, const binding *binding);
+
+/* The headers that a request asks for. */
+static inline label_set binding_headers(const binding *binding) {
+    const data_request *request = &binding->request;
+    return request->header_count ? (label_set){request->header_count, request->headers}
+                                 : (label_set){1, &request->name};
+}

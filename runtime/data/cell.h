@@ -1,0 +1,33 @@
+/* The text of one cell, and the ways that people spell a value in it. */
+#pragma once
+
+#include "runtime/data/data.h"
+
+/* Trimmed, with a NUL after it. */
+typedef struct cell {
+    const char *text;
+    size_t length;
+} cell;
+
+typedef union {
+    double real;
+    int64_t integer;
+} cell_value;
+
+/* Marks a blank among values of any type. No cell is read as these bits, which are also a NaN. */
+#define CELL_BLANK INT64_MAX
+
+/* Moves the ends of the text past any white space, no-break spaces included. */
+cell cell_trimmed(const char *text, size_t length);
+bool cell_is_blank(cell cell);
+/* The text in quotes, cut short if it is long, for a message. */
+const char *cell_quoted(job *job, const char *text);
+
+/* Each returns false if the cell is not such a value under the convention given. */
+bool cell_read_real(cell cell, decimal_mark mark, double *value);
+bool cell_read_integer(cell cell, decimal_mark mark, int64_t *value);
+/* Gives days since 1970-01-01. The order matters only where the spelling leaves it open. */
+bool cell_read_date(cell cell, date_order order, int64_t *days);
+
+/* Whether the real is a whole number small enough that no digit of it can have been lost. */
+bool cell_real_to_integer(double real, int64_t *integer);

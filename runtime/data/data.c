@@ -1,0 +1,189 @@
+#include "runtime/data/binding.h"
+
+#include <string.h>
+
+data_files *data_open(job *job, const data_options *options) {
+    data_files *files = JOB_NEW(job, data_files);
+    files->options = *options;
+    for (size_t i = 0; i < options->path_count; i++) {
+        input opened = input_open(job, options->paths[i]);
+        if (!opened.is_json) {
+            LIST_PUSH(job, files->tables, opened);
+            continue;
+        }
+        size_t length;
+        char *text = input_read_all(job, &opened, &length);
+        LIST_PUSH(job, files->documents, json_data_parse(job, opened.name, text, length));
+        job_block_free(job, text);
+    }
+    for (size_t i = 0; i < options->assignment_count; i++)
+        LIST_PUSH(job, files->assignments, json_data_assign(job, options->assignments[i]));
+    return files;
+}
+
+bool data_has(const data_files *files, const char *name) {
+    bool has = false;
+    for (size_t i = 0; i < files->documents.count; i++)
+        has |= json_data_has(&files->documents.items[i], name);
+    for (size_t i = 0; i < files->assignments.count; i++)
+        has |= json_data_has(&files->assignments.items[i], name);
+    return has;
+}
+
+static binding binding_of(data_request request, data_value *value) {
+    if (request.kind != DATA_DECLARED) {
+        request.is_matrix = request.kind == DATA_MATRIX;
+        request.rank = request.is_matrix ? 2 : 1;
+        request.is_integer |= request.kind == DATA_FACTOR || request.kind == DATA_DATE;
+    }
+    *value = (data_value){.is_integer = request.is_integer, .shape.rank = request.rank};
+    return (binding){.request = request, .value = value};
+}
+
+/* A missing length is usually the fault of the column that would have given it, so arrays are
+ * reported first. */
+static void report_absences(const binder *binder) {
+    const char *error = NULL;
+    for (const binding *each = binder->bindings; each < binder->bindings + binder->count; each++) {
+        if (each->document || each->table || each->measured)
+            continue;
+        each->value->absence = binder_describe_absence(binder, each);
+        if (!each->request.is_optional && (!error || each->request.length_name))
+            error = each->value->absence;
+        if (error && (each->request.rank > 0 || binder->table_count == 0))
+            break;
+    }
+    if (error)
+        job_fail(binder->job, "%s", error);
+}
+
+static void refuse_unused_assignments(const binder *binder) {
+    for (size_t i = 0; i < binder->files->assignments.count; i++) {
+        const json_data *assignment = &binder->files->assignments.items[i];
+        bool is_used = false;
+        for (const binding *each = binder->bindings; each < binder->bindings + binder->count;
+             each++)
+            is_used |= each->document && json_data_has(assignment, each->request.name);
+        if (!is_used)
+            job_fail(binder->job, "--set: error: the model has no data named %s that can be set",
+                     labels_list(binder->job, json_data_names(binder->job, assignment)));
+    }
+}
+
+static void read_table(binder *binder, table *table) {
+    if (table->columns.count == 0) {
+        job_warn(binder->job, "%s: warning: the model reads none of its columns",
+                 table->input->name);
+        return;
+    }
+    table_read(binder->job, table, &binder->files->options);
+    for (binding *each = binder->bindings; each < binder->bindings + binder->count; each++) {
+        if (each->table == table) {
+            each->rows = table->rows;
+            each->row_count = table->row_count;
+        }
+    }
+    binder_remove_blanks(binder, table);
+}
+
+/* A scalar may be in the first row of its column, or repeated down it. */
+static void check_constant(job *job, const binding *scalar) {
+    const column *column = scalar->columns.items[0];
+    for (size_t i = 0; i < scalar->row_count; i++) {
+        int64_t bits = column->values[i].integer;
+        if (bits == CELL_BLANK ? i == 0 : bits != column->values[0].integer)
+            job_fail(job, "%s: error: '%s' is declared as one number, but %s",
+                     column_locate(job, column, scalar->rows[i]), scalar->request.name,
+                     i == 0 ? "the cell is blank"
+                            : "its column has several\nFor one value a row, declare it as a column "
+                              "or a vector.");
+    }
+}
+
+/* Each column is given back as soon as it is copied, so the matrix needs little extra memory. */
+static void assemble_matrix(job *job, const binding *matrix) {
+    size_t height = matrix->row_count, width = matrix->columns.count;
+    data_value *value = matrix->value;
+    value->reals = JOB_BLOCK(job, double, width *height);
+    const char **headers = JOB_ARRAY(job, const char *, width);
+    for (size_t c = 0; c < width; c++) {
+        column *column = matrix->columns.items[c];
+        memcpy(value->reals + c * height, column->values, height * sizeof(double));
+        job_block_free(job, column->values);
+        column->values = NULL;
+        headers[c] = column->header;
+    }
+    value->shape.extents[1] = width;
+    value->shape.labels[1] = job_copy(job, &(label_set){width, headers}, 1, sizeof(label_set));
+}
+
+static void finish_from_table(binder *binder, binding *binding) {
+    data_value *value = binding->value;
+    int rank = binding->request.rank;
+    if (rank == 0)
+        check_constant(binder->job, binding);
+    else
+        value->shape.extents[0] = binding->row_count;
+    if (rank == 2)
+        assemble_matrix(binder->job, binding);
+    else
+        value->reals = &binding->columns.items[0]->values->real;
+    if (rank > 0 && !binding->key)
+        value->table = (int)(binding->table - binder->tables);
+    binder_mark_blanks(binder, binding);
+}
+
+static void finish(binder *binder, binding *binding) {
+    data_value *value = binding->value;
+    if (binding->document)
+        *value = json_data_read(binder->job, binding->document, &binding->request);
+    value->table = -1;
+    value->origin = binding;
+    if (binding->table)
+        finish_from_table(binder, binding);
+    if (binding->measured) {
+        value->integers = JOB_BLOCK(binder->job, int64_t, 1);
+        value->integers[0] = (int64_t)binding->measured->row_count;
+    }
+}
+
+data_value *data_bind(job *job, data_files *files, const data_request *requests, size_t count) {
+    data_value *values = JOB_ARRAY(job, data_value, count);
+    binder binder = {.job = job,
+                     .files = files,
+                     .tables = JOB_ARRAY(job, table, files->tables.count),
+                     .table_count = files->tables.count,
+                     .bindings = JOB_ARRAY(job, binding, count),
+                     .count = count};
+    for (size_t i = 0; i < binder.table_count; i++)
+        binder.tables[i].input = &files->tables.items[i];
+    for (size_t i = 0; i < count; i++)
+        binder.bindings[i] = binding_of(requests[i], &values[i]);
+    binder_find_sources(&binder);
+    refuse_unused_assignments(&binder);
+    report_absences(&binder);
+    for (size_t i = 0; i < binder.table_count; i++)
+        read_table(&binder, &binder.tables[i]);
+    for (binding *each = binder.bindings; each < binder.bindings + count; each++) {
+        if (each->table && each->key)
+            binder_join(&binder, each);
+        if (each->table && each->request.kind == DATA_FACTOR)
+            binder_code_factor(&binder, each);
+    }
+    for (size_t i = 0; i < count; i++)
+        finish(&binder, &binder.bindings[i]);
+    return values;
+}
+
+const char *data_locate(job *job, const data_value *value, size_t element) {
+    const binding *origin = value->origin;
+    if (origin->document)
+        return json_data_locate(job, origin->document, &origin->request, &value->shape, element);
+    if (origin->measured)
+        return job_format(job, "%s: the length of column %s", origin->measured->table->input->name,
+                          cell_quoted(job, origin->measured->columns.items[0]->header));
+    if (!origin->table || origin->row_count == 0)
+        return origin->request.name;
+    return column_locate(job, origin->columns.items[element / origin->row_count],
+                         origin->rows[element % origin->row_count]);
+}

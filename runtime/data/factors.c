@@ -1,0 +1,172 @@
+/* Levels, and the joins that look values up by them. */
+#include "base/text.h"
+#include "runtime/data/binding.h"
+
+#include <string.h>
+
+static bool shares_levels(const binding *member, const binding *factor) {
+    return member->request.kind == DATA_FACTOR && member->table &&
+           strcmp(binding_set_name(member), binding_set_name(factor)) == 0;
+}
+
+/* Dropped rows leave labels in the dictionary that no entry has, and those are not levels. */
+static void add_labels_in_use(job *job, const binding *member, label_dictionary *levels) {
+    const column *column = member->columns.items[0];
+    bool *is_added = JOB_ARRAY(job, bool, column->dictionary.labels.count);
+    for (size_t i = 0; i < member->row_count; i++) {
+        int64_t label = column->values[i].integer;
+        if (label != CELL_BLANK && !is_added[label]) {
+            labels_add(job, levels, column->dictionary.labels.items[label]);
+            is_added[label] = true;
+        }
+    }
+}
+
+static void add_listed_labels(job *job, const binding *member, label_dictionary *levels) {
+    label_set listed = member->request.listed_levels;
+    for (size_t i = 0; i < listed.count; i++) {
+        cell label = cell_trimmed(listed.labels[i], strlen(listed.labels[i]));
+        if (labels_add(job, levels, job_string(job, label.text, label.length)) != (int64_t)i)
+            span_fail(job, member->request.where, "the level %s is listed twice",
+                      cell_quoted(job, listed.labels[i]));
+    }
+}
+
+/* The number among the levels of each label in the column's dictionary, or -1. */
+static int64_t *translate_labels(job *job, const column *column, const label_dictionary *levels) {
+    int64_t *numbers = JOB_ARRAY(job, int64_t, column->dictionary.labels.count);
+    for (size_t i = 0; i < column->dictionary.labels.count; i++)
+        numbers[i] = labels_find(levels, column->dictionary.labels.items[i]);
+    return numbers;
+}
+
+static const char *suggest_label(job *job, const char *label, const label_dictionary *known) {
+    const char *nearest = text_nearest(label, known->labels.items, known->labels.count);
+    return nearest ? job_format(job, "; is it the same as %s?", cell_quoted(job, nearest)) : "";
+}
+
+static void assign_codes(job *job, binding *member) {
+    column *column = member->columns.items[0];
+    const int64_t *numbers = translate_labels(job, column, member->levels);
+    for (size_t i = 0; i < member->row_count; i++) {
+        int64_t label = column->values[i].integer;
+        if (label == CELL_BLANK)
+            continue;
+        const char *text = column->dictionary.labels.items[label];
+        if (numbers[label] < 0)
+            job_fail(job, "%s: error: %s is not a level of '%s'%s\nThe levels are %s.",
+                     column_locate(job, column, member->rows[i]), cell_quoted(job, text),
+                     member->request.name, suggest_label(job, text, member->levels),
+                     labels_list(job, *member->value->levels));
+        column->values[i].integer = numbers[label] + 1;
+    }
+}
+
+void binder_code_factor(binder *binder, binding *factor) {
+    if (factor->levels)
+        return;
+    job *job = binder->job;
+    binding *end = binder->bindings + binder->count;
+    label_dictionary *levels = JOB_NEW(job, label_dictionary);
+    for (binding *each = binder->bindings; each < end; each++) {
+        if (shares_levels(each, factor) && each->key)
+            binder_join(binder, each);
+        if (shares_levels(each, factor) && levels->labels.count == 0)
+            add_listed_labels(job, each, levels);
+    }
+    bool is_listed = levels->labels.count > 0;
+    for (binding *each = binder->bindings; !is_listed && each < end; each++)
+        if (shares_levels(each, factor))
+            add_labels_in_use(job, each, levels);
+    bool is_ordered = is_listed || labels_sort(job, levels);
+    label_set *set = JOB_NEW(job, label_set);
+    *set = (label_set){levels->labels.count, levels->labels.items};
+    for (binding *each = binder->bindings; each < end; each++) {
+        if (!shares_levels(each, factor))
+            continue;
+        each->levels = levels;
+        each->value->levels = set;
+        each->value->levels_are_ordered = is_ordered;
+        assign_codes(job, each);
+    }
+}
+
+static bool are_equal(const column *column, cell_value a, cell_value b) {
+    return column->type == COLUMN_REAL ? a.real == b.real : a.integer == b.integer;
+}
+
+static const char *describe_value(job *job, const column *column, cell_value value) {
+    if (column->type == COLUMN_LABEL)
+        return cell_quoted(job, column->dictionary.labels.items[value.integer]);
+    if (column->type == COLUMN_DATE)
+        return "one date";
+    return job_format(job, "%.15g",
+                      column->type == COLUMN_REAL ? value.real : (double)value.integer);
+}
+
+/* Replaces the column's values with one for each level, and notes the rows that gave them. */
+static void gather_by_level(job *job, const binding *joined, column *column, uint32_t *rows) {
+    const label_dictionary *levels = joined->key->levels;
+    const int64_t *numbers = translate_labels(job, joined->key_column, levels);
+    cell_value *values = JOB_BLOCK(job, cell_value, levels->labels.count);
+    for (size_t level = 0; level < levels->labels.count; level++)
+        values[level].integer = CELL_BLANK;
+    for (size_t i = 0; i < joined->row_count; i++) {
+        int64_t label = joined->key_column->values[i].integer;
+        int64_t level = label == CELL_BLANK ? -1 : numbers[label];
+        cell_value value = column->values[i];
+        if (level >= 0 && values[level].integer == CELL_BLANK) {
+            values[level] = value;
+            rows[level] = joined->rows[i];
+        } else if (level >= 0 && value.integer != CELL_BLANK &&
+                   !are_equal(column, value, values[level])) {
+            job_fail(job, "%s: error: the %s %s has %s here, but %s in row %u\n%s",
+                     column_locate(job, column, joined->rows[i]), joined->request.by,
+                     cell_quoted(job, levels->labels.items[level]),
+                     describe_value(job, column, value),
+                     column->type == COLUMN_DATE ? "another"
+                                                 : describe_value(job, column, values[level]),
+                     rows[level], "A column read with 'by' has one value for each level.");
+        }
+    }
+    job_block_free(job, column->values);
+    column->values = values;
+}
+
+static void check_every_level(job *job, const binding *joined, const column *column,
+                              const uint32_t *rows) {
+    const label_dictionary *levels = joined->key->levels;
+    for (size_t level = 0; level < levels->labels.count; level++) {
+        const char *label = levels->labels.items[level];
+        if (!rows[level])
+            job_fail(job, "%s: error: no row gives %s for the %s %s%s", column->file,
+                     cell_quoted(job, column->header), joined->request.by, cell_quoted(job, label),
+                     suggest_label(job, label, &joined->key_column->dictionary));
+        if (column->values[level].integer == CELL_BLANK && joined->request.blanks == BLANKS_REFUSED)
+            job_fail(job, "%s: error: the cell is blank, and the %s %s needs a value",
+                     column_locate(job, column, rows[level]), joined->request.by,
+                     cell_quoted(job, label));
+    }
+}
+
+void binder_join(binder *binder, binding *joined) {
+    job *job = binder->job;
+    if (joined->value->shape.labels[0])
+        return;
+    if (joined->is_joining)
+        span_fail(job, joined->request.where, "the levels of '%s' depend on themselves",
+                  joined->request.name);
+    if (!joined->key->table)
+        job_fail(job, "%s", joined->key->value->absence);
+    joined->is_joining = true;
+    binder_code_factor(binder, joined->key);
+    size_t level_count = joined->key->levels->labels.count;
+    uint32_t *rows = JOB_ARRAY(job, uint32_t, level_count);
+    for (size_t c = 0; c < joined->columns.count; c++) {
+        gather_by_level(job, joined, joined->columns.items[c], rows);
+        check_every_level(job, joined, joined->columns.items[c], rows);
+    }
+    joined->rows = rows;
+    joined->row_count = level_count;
+    joined->value->shape.labels[0] = joined->key->value->levels;
+}

@@ -1,0 +1,117 @@
+#include "runtime/data/header.h"
+
+#include <fnmatch.h>
+#include <string.h>
+#include <strings.h>
+
+/* How many rows with text are tried as the header. */
+enum { ROWS_SEARCHED = 30 };
+
+bool header_is_pattern(const char *wanted) {
+    return strchr(wanted, '*') != NULL;
+}
+
+static const char *skip_ignored(const char *text) {
+    for (;; text++) {
+        if (text[0] == '\xC2' && text[1] == '\xA0')
+            text++;
+        else if (!*text || !strchr(" _-.\r\n", *text))
+            return text;
+    }
+}
+
+header_match header_compare(const char *name, const char *wanted) {
+    if (strcmp(name, wanted) == 0)
+        return MATCH_EXACT;
+    if (!*name)
+        return MATCH_NONE;
+    if (header_is_pattern(wanted)) {
+        if (fnmatch(wanted, name, FNM_NOESCAPE) == 0)
+            return MATCH_EXACT;
+        return fnmatch(wanted, name, FNM_NOESCAPE | FNM_CASEFOLD) == 0 ? MATCH_LOOSE : MATCH_NONE;
+    }
+    for (;; name++, wanted++) {
+        name = skip_ignored(name);
+        wanted = skip_ignored(wanted);
+        if (strncasecmp(name, wanted, 1) != 0)
+            return MATCH_NONE;
+        if (!*name)
+            return MATCH_LOOSE;
+    }
+}
+
+header_match header_best_match(const header *header, const char *wanted) {
+    header_match best = MATCH_NONE;
+    for (size_t i = 0; i < header->count && best != MATCH_EXACT; i++) {
+        header_match match = header_compare(header->names[i], wanted);
+        best = MAX(best, match);
+    }
+    return best;
+}
+
+typedef struct {
+    job *job;
+    label_set wanted;
+    unsigned char delimiter;
+    size_t rows_seen;
+    header best;
+    size_t best_matches;
+    bool best_may_be_title;
+} header_search;
+
+static size_t count_matches(const record *record, label_set wanted) {
+    size_t matches = 0;
+    for (size_t w = 0; w < wanted.count; w++) {
+        size_t i = 0;
+        while (i < record->count && !header_compare(record->cells[i].text, wanted.labels[w]))
+            i++;
+        matches += i < record->count;
+    }
+    return matches;
+}
+
+static bool is_better(const header_search *search, const record *record, size_t matches) {
+    if (search->best.count == 0 || matches != search->best_matches)
+        return matches >= search->best_matches;
+    if (record->row == search->best.row)
+        return record->count > search->best.count;
+    if (record->row < search->best.row)
+        return record->filled > 1;
+    /* Failing any match, a later row of numbers with decimal commas must not pass for a header. */
+    double number;
+    return search->best_may_be_title && record->filled > 1 &&
+           !cell_read_real(record->cells[1], DECIMAL_POINT, &number);
+}
+
+static bool consider_row(void *context, const record *record) {
+    header_search *search = context;
+    if (record->filled == 0)
+        return true;
+    size_t matches = count_matches(record, search->wanted);
+    if (is_better(search, record, matches)) {
+        const char **names = JOB_ARRAY(search->job, const char *, record->count);
+        for (size_t i = 0; i < record->count; i++)
+            names[i] = job_string(search->job, record->cells[i].text, record->cells[i].length);
+        search->best = (header){search->delimiter, record->row, names, record->count};
+        search->best_matches = matches;
+        search->best_may_be_title = record->filled == 1 && record->cells[0].length > 0;
+    }
+    bool is_certain = matches == search->wanted.count && record->filled > 1;
+    return !is_certain && ++search->rows_seen < ROWS_SEARCHED;
+}
+
+header header_find(job *job, const input *input, label_set wanted) {
+    static const unsigned char DELIMITERS[] = {NO_DELIMITER, ',', '\t', ';', '|'};
+    header_search search = {.job = job, .wanted = wanted};
+    for (size_t i = 0; i < COUNT_OF(DELIMITERS); i++) {
+        search.delimiter = DELIMITERS[i];
+        search.rows_seen = 0;
+        /* A wrong delimiter puts quotation marks out of place, which just ends its search. */
+        records_scan(job, input, search.delimiter, consider_row, &search);
+    }
+    if (search.best.count == 0)
+        job_fail(job,
+                 "%s: error: the file has no header row, or a quotation mark in it is unpaired",
+                 input->name);
+    return search.best;
+}

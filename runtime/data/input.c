@@ -1,0 +1,102 @@
+#include "runtime/data/input.h"
+
+#include <errno.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+enum { PIECE_BYTES = 4096 };
+
+static const char BYTE_ORDER_MARK[] = "\xEF\xBB\xBF";
+
+static const struct {
+    const char *signature, *description;
+} FOREIGN_FORMATS[] = {
+    {"PK\x03\x04", "a workbook or a zip archive"},
+    {"\xD0\xCF\x11\xE0", "an Excel workbook"},
+    {"\x1F\x8B", "a compressed file"},
+    {"\xFF\xFE", "UTF-16 text"},
+    {"\xFE\xFF", "UTF-16 text"},
+};
+
+static _Noreturn void fail_to_read(job *job, const char *name) {
+    job_fail(job, "%s: error: cannot read the file: %s", name, strerror(errno));
+}
+
+static void close_file(void *file) {
+    (void)fclose(file);
+}
+
+static FILE *owned_by_job(job *job, FILE *file, const char *name) {
+    if (!file)
+        fail_to_read(job, name);
+    job_defer(job, close_file, file);
+    return file;
+}
+
+size_t input_read(job *job, const input *input, char *bytes, size_t capacity) {
+    size_t count = fread(bytes, 1, capacity, input->file);
+    if (ferror(input->file))
+        fail_to_read(job, input->name);
+    return count;
+}
+
+void input_rewind(job *job, const input *input) {
+    if (fseek(input->file, input->start, SEEK_SET) != 0)
+        fail_to_read(job, input->name);
+}
+
+static bool starts_with(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static void recognise(job *job, input *input, const char *head, size_t length) {
+    const char *foreign = memchr(head, '\0', length) ? "binary data or UTF-16 text" : NULL;
+    for (size_t i = 0; i < COUNT_OF(FOREIGN_FORMATS); i++)
+        if (starts_with(head, FOREIGN_FORMATS[i].signature))
+            foreign = FOREIGN_FORMATS[i].description;
+    if (foreign)
+        job_fail(job, "%s: error: this is %s, and data must be a text table or JSON\n%s",
+                 input->name, foreign, INPUT_HOW_TO_SAVE);
+    if (starts_with(head, BYTE_ORDER_MARK))
+        input->start = sizeof BYTE_ORDER_MARK - 1;
+    const char *first = head + input->start + strspn(head + input->start, " \t\r\n");
+    if (!*first && length < PIECE_BYTES)
+        job_fail(job, "%s: error: the file is empty", input->name);
+    const char *extension = strrchr(input->name, '.');
+    input->is_json = *first == '{' || (extension && strcasecmp(extension, ".json") == 0);
+}
+
+/* A pipe can be read only once, so its bytes go to an unnamed file. */
+static FILE *spool(job *job, const input *input, char *piece, size_t length) {
+    FILE *copy = owned_by_job(job, tmpfile(), input->name);
+    for (; length > 0; length = input_read(job, input, piece, PIECE_BYTES))
+        if (fwrite(piece, 1, length, copy) != length)
+            fail_to_read(job, input->name);
+    return copy;
+}
+
+input input_open(job *job, const char *path) {
+    bool is_standard = strcmp(path, "-") == 0;
+    input opened = {.name = is_standard ? "standard input" : job_format(job, "%s", path)};
+    opened.file = is_standard ? stdin : owned_by_job(job, fopen(path, "rbe"), path);
+    char head[PIECE_BYTES + 1];
+    size_t length = input_read(job, &opened, head, PIECE_BYTES);
+    head[length] = '\0';
+    recognise(job, &opened, head, length);
+    struct stat status;
+    if (is_standard || fstat(fileno(opened.file), &status) != 0 || !S_ISREG(status.st_mode))
+        opened.file = spool(job, &opened, head, length);
+    return opened;
+}
+
+char *input_read_all(job *job, const input *input, size_t *length) {
+    long size = fseek(input->file, 0, SEEK_END) == 0 ? ftell(input->file) : -1;
+    if (size < 0)
+        fail_to_read(job, input->name);
+    input_rewind(job, input);
+    char *bytes = JOB_BLOCK(job, char, (size_t)size + 1);
+    *length = input_read(job, input, bytes, (size_t)size);
+    bytes[*length] = '\0';
+    return bytes;
+}

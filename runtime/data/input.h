@@ -1,0 +1,26 @@
+/* A data file, open so that it can be read more than once. */
+#pragma once
+
+#include "base/job.h"
+
+#include <stdio.h>
+
+typedef struct {
+    const char *name; /* For messages. */
+    FILE *file;
+    long start; /* Past any byte-order mark. */
+    bool is_json;
+} input;
+
+/* Refuses a file that is empty, or plainly not text. The path "-" is standard input. */
+input input_open(job *job, const char *path);
+
+void input_rewind(job *job, const input *input);
+/* Returns how many bytes it read, which is zero at the end. */
+size_t input_read(job *job, const input *input, char *bytes, size_t capacity);
+/* The whole text with a NUL after it, in a block. */
+char *input_read_all(job *job, const input *input, size_t *length);
+
+#define INPUT_HOW_TO_SAVE                                                                          \
+    "Save it as UTF-8 text: in Excel, File > Save As > \"CSV UTF-8\"; in LibreOffice, \"Text "     \
+    "CSV\" with the character set UTF-8."

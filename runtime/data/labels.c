@@ -1,0 +1,90 @@
+#include "runtime/data/labels.h"
+
+#include "base/text.h"
+#include "runtime/data/cell.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <xxhash.h>
+
+enum { FIRST_SLOT_COUNT = 16, MOST_LISTED = 12 };
+
+static uint32_t *find_slot(const label_dictionary *dictionary, const char *label) {
+    for (size_t at = XXH3_64bits(label, strlen(label));; at++) {
+        uint32_t *slot = &dictionary->slots[at & (dictionary->slot_count - 1)];
+        if (*slot == 0 || strcmp(dictionary->labels.items[*slot - 1], label) == 0)
+            return slot;
+    }
+}
+
+static void rebuild_slots(job *job, label_dictionary *dictionary, size_t slot_count) {
+    dictionary->slots = job_block_resize(job, dictionary->slots, slot_count, sizeof(uint32_t));
+    dictionary->slot_count = slot_count;
+    memset(dictionary->slots, 0, slot_count * sizeof(uint32_t));
+    for (size_t i = 0; i < dictionary->labels.count; i++)
+        *find_slot(dictionary, dictionary->labels.items[i]) = (uint32_t)i + 1;
+}
+
+int64_t labels_add(job *job, label_dictionary *dictionary, const char *label) {
+    if (2 * dictionary->labels.count >= dictionary->slot_count)
+        rebuild_slots(job, dictionary, MAX(2 * dictionary->slot_count, FIRST_SLOT_COUNT));
+    uint32_t *slot = find_slot(dictionary, label);
+    if (*slot == 0) {
+        LIST_PUSH(job, dictionary->labels, job_string(job, label, strlen(label)));
+        *slot = (uint32_t)dictionary->labels.count;
+    }
+    return (int64_t)*slot - 1;
+}
+
+int64_t labels_find(const label_dictionary *dictionary, const char *label) {
+    return dictionary->slot_count ? (int64_t)*find_slot(dictionary, label) - 1 : -1;
+}
+
+typedef struct {
+    double value;
+    const char *label;
+} sort_key;
+
+static int compare_keys(const void *left, const void *right) {
+    const sort_key *a = left, *b = right;
+    if (a->value != b->value)
+        return a->value < b->value ? -1 : 1;
+    return strcmp(a->label, b->label);
+}
+
+static bool read_values(sort_key *keys, size_t count, decimal_mark mark) {
+    for (size_t i = 0; i < count; i++) {
+        /* Words such as "yes" and "inf" are numbers only in a column of numbers. */
+        const char *label = keys[i].label;
+        if (!strpbrk(label, "0123456789") ||
+            !cell_read_real((cell){label, strlen(label)}, mark, &keys[i].value))
+            return false;
+    }
+    return true;
+}
+
+bool labels_sort(job *job, label_dictionary *dictionary) {
+    size_t count = dictionary->labels.count;
+    sort_key *keys = JOB_BLOCK(job, sort_key, count);
+    for (size_t i = 0; i < count; i++)
+        keys[i].label = dictionary->labels.items[i];
+    bool are_numbers =
+        read_values(keys, count, DECIMAL_POINT) || read_values(keys, count, DECIMAL_COMMA);
+    for (size_t i = 0; !are_numbers && i < count; i++)
+        keys[i].value = 0;
+    qsort(keys, count, sizeof *keys, compare_keys);
+    for (size_t i = 0; i < count; i++)
+        dictionary->labels.items[i] = keys[i].label;
+    job_block_free(job, keys);
+    rebuild_slots(job, dictionary, dictionary->slot_count);
+    return are_numbers;
+}
+
+const char *labels_list(job *job, label_set labels) {
+    text list = {0};
+    for (size_t i = 0; i < MIN(labels.count, MOST_LISTED); i++)
+        text_append(job, &list, "%s%s", i ? ", " : "", cell_quoted(job, labels.labels[i]));
+    if (labels.count > MOST_LISTED)
+        text_append(job, &list, " and %zu more", labels.count - MOST_LISTED);
+    return text_string(&list);
+}

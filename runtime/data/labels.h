@@ -1,0 +1,25 @@
+/* Distinct labels, numbered from zero in the order met. A zeroed dictionary is empty. */
+#pragma once
+
+#include "base/list.h"
+#include "base/shape.h"
+
+#include <stdint.h>
+
+typedef struct {
+    LIST(const char *) labels;
+    uint32_t *slots; /* A label's number plus one, or zero. */
+    size_t slot_count;
+} label_dictionary;
+
+/* Returns the label's number, having copied the label in if it is new. */
+int64_t labels_add(job *job, label_dictionary *dictionary, const char *label);
+/* Returns -1 if the label is not there. */
+int64_t labels_find(const label_dictionary *dictionary, const char *label);
+
+/* Renumbers the labels: by value if all are numbers, which it then returns true for, else by
+ * bytes. */
+bool labels_sort(job *job, label_dictionary *dictionary);
+
+/* The first few in quotes, with commas between, for a message. */
+const char *labels_list(job *job, label_set labels);

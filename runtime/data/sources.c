@@ -1,0 +1,237 @@
+/* Which file, and which of its columns, each declaration reads. */
+#include "runtime/data/binding.h"
+
+#include <string.h>
+
+static bool may_be_in_table(const binding *binding) {
+    const data_request *request = &binding->request;
+    return request->kind != DATA_DECLARED || request->header_count > 0 ||
+           (request->rank <= 1 && !strchr(request->name, '.'));
+}
+
+static bool may_be_in_json(const binding *binding) {
+    data_kind kind = binding->request.kind;
+    return !binding->request.by && kind != DATA_FACTOR && kind != DATA_DATE;
+}
+
+static binding *find_key(const binder *binder, const binding *joined) {
+    for (binding *other = binder->bindings; other < binder->bindings + binder->count; other++)
+        if (other != joined && other->request.kind == DATA_FACTOR &&
+            (strcmp(other->request.name, joined->request.by) == 0 ||
+             strcmp(binding_set_name(other), joined->request.by) == 0))
+            return other;
+    span_fail(binder->job, joined->request.where, "'%s' after 'by' is not a factor",
+              joined->request.by);
+}
+
+/* A table may head a join's key as the factor's own column does, or with its name or its set's.
+ * Returns NULL if it does none of these. */
+static const char *key_header(const binding *joined, const table *table) {
+    const binding *key = joined->key;
+    bool names_factor = strcmp(key->request.name, joined->request.by) == 0;
+    const char *choices[] = {names_factor ? binding_headers(key).labels[0] : joined->request.by,
+                             joined->request.by, binding_set_name(key)};
+    for (size_t i = 0; i < COUNT_OF(choices); i++)
+        if (header_best_match(&table->header, choices[i]))
+            return choices[i];
+    return NULL;
+}
+
+static void find_headers(binder *binder) {
+    label_dictionary wanted = {0};
+    for (const binding *each = binder->bindings; each < binder->bindings + binder->count; each++) {
+        label_set headers = binding_headers(each);
+        for (size_t i = 0; may_be_in_table(each) && i < headers.count; i++)
+            labels_add(binder->job, &wanted, headers.labels[i]);
+        if (each->request.by)
+            labels_add(binder->job, &wanted, each->request.by);
+    }
+    for (table *each = binder->tables; each < binder->tables + binder->table_count; each++)
+        each->header = header_find(binder->job, each->input,
+                                   (label_set){wanted.labels.count, wanted.labels.items});
+}
+
+/* How well the table has all that the binding needs of it. */
+static header_match table_match(const binding *binding, const table *table) {
+    if (!may_be_in_table(binding) || (binding->key && !key_header(binding, table)))
+        return MATCH_NONE;
+    label_set headers = binding_headers(binding);
+    header_match worst = MATCH_EXACT;
+    for (size_t i = 0; i < headers.count; i++) {
+        header_match match = header_best_match(&table->header, headers.labels[i]);
+        worst = MIN(worst, match);
+    }
+    return worst;
+}
+
+static bool is_key(const binder *binder, const binding *factor) {
+    for (size_t i = 0; i < binder->count; i++)
+        if (binder->bindings[i].key == factor)
+            return true;
+    return false;
+}
+
+/* A key is in several tables. Its levels come from the table of rows, which is the one with the
+ * plain columns or, failing that, the one that is not looked up in. */
+static int rank_as_table_of_rows(const binder *binder, const binding *key, const table *table) {
+    bool has_plain_column = false, is_looked_up = false;
+    for (const binding *each = binder->bindings; each < binder->bindings + binder->count; each++) {
+        if (each == key || !table_match(each, table))
+            continue;
+        is_looked_up |= each->key == key;
+        has_plain_column |= !each->key && !is_key(binder, each);
+    }
+    return 1 + 2 * has_plain_column + !is_looked_up;
+}
+
+static _Noreturn void fail_as_repeated(const binder *binder, const binding *binding,
+                                       const char *first, const char *second) {
+    span_fail(binder->job, binding->request.where,
+              "'%s' is in both %s and %s\nRename it in one of them, or leave one file out.",
+              binding->request.name, first, second);
+}
+
+/* Returns the best match, having set the table. */
+static header_match choose_table(const binder *binder, binding *binding) {
+    bool as_key = is_key(binder, binding);
+    int best = 0;
+    const table *rival = NULL;
+    for (table *each = binder->tables; each < binder->tables + binder->table_count; each++) {
+        int rank = (int)table_match(binding, each);
+        if (rank && as_key)
+            rank = rank_as_table_of_rows(binder, binding, each);
+        if (rank && rank >= best) {
+            rival = rank == best ? binding->table : NULL;
+            binding->table = each;
+            best = rank;
+        }
+    }
+    if (rival)
+        fail_as_repeated(binder, binding, rival->input->name, binding->table->input->name);
+    return best ? table_match(binding, binding->table) : MATCH_NONE;
+}
+
+static void choose_source(const binder *binder, binding *binding) {
+    const data_files *files = binder->files;
+    const char *name = binding->request.name;
+    for (size_t i = 0; may_be_in_json(binding) && i < files->assignments.count; i++)
+        if (json_data_has(&files->assignments.items[i], name))
+            binding->document = &files->assignments.items[i];
+    if (binding->document)
+        return;
+    for (size_t i = 0; may_be_in_json(binding) && i < files->documents.count; i++) {
+        const json_data *document = &files->documents.items[i];
+        if (!json_data_has(document, name))
+            continue;
+        if (binding->document)
+            fail_as_repeated(binder, binding, binding->document->name, document->name);
+        binding->document = document;
+    }
+    header_match match = choose_table(binder, binding);
+    if (binding->document && match == MATCH_EXACT)
+        fail_as_repeated(binder, binding, binding->document->name, binding->table->input->name);
+    if (binding->document)
+        binding->table = NULL;
+}
+
+/* A length wins over a column that is only like its name, as the column n is like N. */
+static void infer_length(const binder *binder, binding *length) {
+    const data_request *request = &length->request;
+    if (request->rank > 0 || !request->is_integer || length->document ||
+        (length->table && table_match(length, length->table) == MATCH_EXACT))
+        return;
+    for (const binding *each = binder->bindings; each < binder->bindings + binder->count; each++) {
+        const char *name = each->request.length_name;
+        if (each->table && name && strcmp(name, request->name) == 0) {
+            length->measured = each;
+            length->table = NULL;
+            return;
+        }
+    }
+}
+
+/* Finds the next field from the one given that matches as well as any does. */
+static bool next_field(const table *table, const char *wanted, header_match best, size_t *field) {
+    while (*field < table->header.count &&
+           header_compare(table->header.names[*field], wanted) != best)
+        ++*field;
+    return *field < table->header.count;
+}
+
+static size_t only_field(const binder *binder, const binding *binding, const char *wanted) {
+    const table *table = binding->table;
+    header_match best = header_best_match(&table->header, wanted);
+    size_t first = 0;
+    next_field(table, wanted, best, &first);
+    size_t second = first + 1;
+    if (next_field(table, wanted, best, &second))
+        span_fail(binder->job, binding->request.where,
+                  "two columns of %s match '%s': number %zu, %s, and number %zu, %s\n%s",
+                  table->input->name, wanted, first + 1,
+                  cell_quoted(binder->job, table->header.names[first]), second + 1,
+                  cell_quoted(binder->job, table->header.names[second]),
+                  strcmp(table->header.names[first], table->header.names[second]) == 0
+                      ? "Rename one of them."
+                      : "Choose one with: from \"its header\"");
+    return first;
+}
+
+static column_type type_of(const data_request *request) {
+    if (request->kind == DATA_FACTOR)
+        return COLUMN_LABEL;
+    if (request->kind == DATA_DATE)
+        return COLUMN_DATE;
+    return request->is_integer ? COLUMN_INTEGER : COLUMN_REAL;
+}
+
+static bool lists_na(const binder *binder, const binding *factor) {
+    for (const binding *each = binder->bindings; each < binder->bindings + binder->count; each++) {
+        label_set listed = each->request.listed_levels;
+        for (size_t i = 0; i < listed.count; i++)
+            if (strcmp(listed.labels[i], "NA") == 0 &&
+                strcmp(binding_set_name(each), binding_set_name(factor)) == 0)
+                return true;
+    }
+    return false;
+}
+
+static void add_columns(const binder *binder, binding *binding) {
+    job *job = binder->job;
+    table *table = binding->table;
+    label_set headers = binding_headers(binding);
+    bool *is_taken = JOB_ARRAY(job, bool, table->header.count);
+    for (size_t i = 0; i < headers.count; i++) {
+        const char *wanted = headers.labels[i];
+        header_match best = header_best_match(&table->header, wanted);
+        bool takes_all = binding->request.rank == 2 && header_is_pattern(wanted);
+        size_t field = takes_all ? 0 : only_field(binder, binding, wanted);
+        for (; next_field(table, wanted, best, &field); field++) {
+            if (!is_taken[field])
+                LIST_PUSH(job, binding->columns,
+                          table_add_column(job, table, field, type_of(&binding->request)));
+            is_taken[field] = true;
+        }
+    }
+    if (binding->request.kind == DATA_FACTOR)
+        binding->columns.items[0]->na_is_label = lists_na(binder, binding);
+    if (binding->key) {
+        size_t field = only_field(binder, binding, key_header(binding, table));
+        binding->key_column = table_add_column(job, table, field, COLUMN_LABEL);
+        binding->key_column->na_is_label = lists_na(binder, binding->key);
+    }
+}
+
+void binder_find_sources(binder *binder) {
+    binding *first = binder->bindings, *end = first + binder->count;
+    for (binding *each = first; each < end; each++)
+        if (each->request.by)
+            each->key = find_key(binder, each);
+    find_headers(binder);
+    for (binding *each = first; each < end; each++)
+        choose_source(binder, each);
+    for (binding *each = first; each < end; each++) {
+        infer_length(binder, each);
+        if (each->table)
+            add_columns(binder, each);
+    }
+}

@@ -1,0 +1,169 @@
+#include "runtime/data/table.h"
+
+#include "runtime/data/totals.h"
+
+#include <stdlib.h>
+
+enum { FIRST_CAPACITY = 256, MOST_ROWS = INT32_MAX };
+
+typedef struct {
+    job *job;
+    table *table;
+    const data_options *options;
+    size_t capacity;
+    size_t last_row;      /* The file's rows after this one are left out. */
+    size_t empty_row;     /* The first of the empty rows since the last value, or zero. */
+    bool has_row_numbers; /* R can write a first column with no cell in the header. */
+    size_t short_row;
+    totals_watch totals;
+} table_reader;
+
+column *table_add_column(job *job, table *table, size_t field, column_type type) {
+    column *added = JOB_NEW(job, column);
+    *added = (column){.type = type,
+                      .file = table->input->name,
+                      .header = table->header.names[field],
+                      .field = field};
+    LIST_PUSH(job, table->columns, added);
+    return added;
+}
+
+static void reserve_rows(table_reader *reader, size_t capacity) {
+    table *table = reader->table;
+    table->rows = job_block_resize(reader->job, table->rows, capacity, sizeof *table->rows);
+    for (size_t i = 0; i < table->columns.count; i++) {
+        column *column = table->columns.items[i];
+        column->values =
+            job_block_resize(reader->job, column->values, capacity, sizeof(cell_value));
+    }
+    reader->capacity = capacity;
+}
+
+static void add_row(table_reader *reader, size_t row, const cell *cells, size_t count) {
+    table *table = reader->table;
+    if (row > MOST_ROWS)
+        job_fail(reader->job, "%s: error: a table may have at most %d rows", table->input->name,
+                 MOST_ROWS);
+    if (table->row_count == reader->capacity)
+        reserve_rows(reader, MAX(reader->capacity + reader->capacity / 2,
+                                 FIRST_CAPACITY / table->columns.count + 2));
+    for (size_t i = 0; i < table->columns.count; i++) {
+        column *column = table->columns.items[i];
+        cell cell = column->field < count ? cells[column->field] : (struct cell){"", 0};
+        column->values[table->row_count] = column_read(reader->job, column, cell, row);
+    }
+    table->rows[table->row_count++] = (uint32_t)row;
+}
+
+static void resolve_empty_rows(table_reader *reader, size_t next_row) {
+    if (reader->options->empty_rows == EMPTY_ROWS_UNSTATED)
+        job_fail(reader->job,
+                 "%s: error: the row is empty, and in a table of one column that may be a blank "
+                 "value or only a gap\nSay which with --empty-rows blank or --empty-rows skip.",
+                 column_locate(reader->job, reader->table->columns.items[0], reader->empty_row));
+    if (reader->options->empty_rows == EMPTY_ROWS_BLANK)
+        for (size_t row = reader->empty_row; row < next_row; row++)
+            add_row(reader, row, NULL, 0);
+    reader->empty_row = 0;
+}
+
+static bool starts_with_own_number(const table_reader *reader, const record *record) {
+    char *end;
+    return record->count == reader->table->header.count + 1 &&
+           strtoull(record->cells[0].text, &end, 10) == reader->table->row_count + 1 && !*end;
+}
+
+static void check_width(table_reader *reader, const record *record) {
+    const table *table = reader->table;
+    size_t width = table->header.count, count = record->count;
+    while (count > width && record->cells[count - 1].length == 0)
+        count--;
+    if (table->row_count == 0)
+        reader->has_row_numbers = count > width && starts_with_own_number(reader, record);
+    if (reader->has_row_numbers ? !starts_with_own_number(reader, record) : count > width)
+        job_fail(reader->job,
+                 "%s: row %zu: error: the row has %zu cells, but the header has %zu\nA cell that "
+                 "contains the delimiter must be in double quotes.",
+                 table->input->name, reader->has_row_numbers ? table->rows[0] : record->row,
+                 reader->has_row_numbers ? width + 1 : count, width);
+    if (count < width && *table->header.names[width - 1] && !reader->short_row)
+        reader->short_row = record->row;
+}
+
+static bool read_record(void *context, const record *record) {
+    table_reader *reader = context;
+    const table *table = reader->table;
+    if (record->row <= table->header.row)
+        return true;
+    if (record->row > reader->last_row)
+        return false;
+    /* In one column, a pair of quotation marks is how a blank is told from an empty line. */
+    bool is_one_column = table->header.count == 1;
+    if (record->filled == 0 && !(is_one_column && record->count == 1)) {
+        if (is_one_column && table->row_count > 0 && !reader->empty_row)
+            reader->empty_row = record->row;
+        return true;
+    }
+    if (reader->empty_row)
+        resolve_empty_rows(reader, record->row);
+    check_width(reader, record);
+    totals_watch_row(reader->job, &reader->totals, record, table->row_count);
+    size_t skipped = reader->has_row_numbers;
+    add_row(reader, record->row, record->cells + skipped, record->count - skipped);
+    return true;
+}
+
+static table_reader read_rows(job *job, table *table, const data_options *options,
+                              size_t last_row) {
+    table_reader reader = {.job = job, .table = table, .options = options, .last_row = last_row};
+    table->row_count = 0;
+    size_t bad_row = records_scan(job, table->input, table->header.delimiter, read_record, &reader);
+    if (bad_row)
+        job_fail(job,
+                 "%s: row %zu: error: a cell opens with a quotation mark, but does not end with "
+                 "one\nWrite a quotation mark inside a quoted cell twice: \"5\"\" nails\".",
+                 table->input->name, bad_row);
+    if (table->row_count == 0)
+        job_fail(job, "%s: error: the table has a header, but no rows", table->input->name);
+    reserve_rows(&reader, table->row_count);
+    return reader;
+}
+
+/* Forgets what earlier rows showed, since a row of totals may have been among them. */
+static void start_columns(table *table, const data_options *options) {
+    for (size_t i = 0; i < table->columns.count; i++) {
+        column *column = table->columns.items[i];
+        column->ambiguous = (cell_sample){0};
+        for (int convention = 0; convention < CONVENTION_LIMIT; convention++)
+            column->misfits[convention] = (cell_sample){0};
+        column_start(column, options);
+    }
+}
+
+static void settle_columns(job *job, table *table, const data_options *options, size_t last_row) {
+    column **columns = table->columns.items;
+    size_t count = table->columns.count;
+    for (size_t i = 0; i < count; i++)
+        column_check(job, columns[i]);
+    bool is_stale = false;
+    for (size_t i = 0; i < count; i++)
+        is_stale |= column_settle(job, columns[i], columns, count, table->header.delimiter);
+    if (is_stale)
+        read_rows(job, table, options, last_row);
+}
+
+void table_read(job *job, table *table, const data_options *options) {
+    start_columns(table, options);
+    table_reader reader = read_rows(job, table, options, SIZE_MAX);
+    size_t kept = totals_rows_above(job, table, &reader.totals, options->totals);
+    if (kept < table->row_count) {
+        start_columns(table, options);
+        reader = read_rows(job, table, options, table->rows[kept - 1]);
+    }
+    settle_columns(job, table, options, reader.last_row);
+    if (reader.short_row)
+        job_warn(job,
+                 "%s: row %zu: warning: the row has fewer cells than the header; those missing "
+                 "from the end are taken as blank",
+                 table->input->name, reader.short_row);
+}
