@@ -95,6 +95,7 @@ const char *binder_describe_absence(const binder *binder, const binding *binding
                     request->rank == 1 ? "a column, in " : "", request->name);
     } else if (wanted) {
         text_append(job, &message, "the data has no column '%s'", wanted);
+        describe_documents(binder, wanted, &message);
         describe_tables(binder, binding, wanted, &message);
         if (binder->table_count == 0)
             text_append(job, &message, "\nName a table, such as a CSV file, after the model.");
