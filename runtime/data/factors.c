@@ -81,6 +81,12 @@ void binder_code_factor(binder *binder, binding *factor) {
     bool is_ordered = is_listed || labels_sort(job, levels);
     label_set *set = JOB_NEW(job, label_set);
     *set = (label_set){levels->labels.count, levels->labels.items};
+    const char *pair[2];
+    if (!is_listed && labels_find_lookalikes(job, *set, pair))
+        span_warn(job, factor->request.where,
+                  "%s and %s are separate levels of '%s'\nIf they are one, correct the data; if "
+                  "not, list the levels with in {...}.",
+                  cell_quoted(job, pair[0]), cell_quoted(job, pair[1]), factor->request.name);
     for (binding *each = binder->bindings; each < end; each++) {
         if (!shares_levels(each, factor))
             continue;

@@ -183,7 +183,7 @@ const char *json_data_locate(job *job, const json_data *data, const data_request
 
 static _Noreturn void fail_as_not(const json_reader *reader, json_object *node, int depth,
                                   const char *wanted) {
-    const char *found = json_object_to_json_string_ext(node, JSON_C_TO_STRING_PLAIN);
+    const char *found = json_object_to_json_string_ext(node, JSON_C_TO_STRING_NOSLASHESCAPE);
     job_fail(reader->job, "%s: error: the declaration needs %s here, but there is %s",
              locate(reader, depth), wanted, cell_quoted(reader->job, found ? found : "?"));
 }

@@ -80,6 +80,32 @@ bool labels_sort(job *job, label_dictionary *dictionary) {
     return are_numbers;
 }
 
+static const char *fold(job *job, const char *label) {
+    char *folded = JOB_ARRAY(job, char, strlen(label) + 1), *out = folded;
+    for (const char *c = label; *c; c++) {
+        if (c[0] == '\xC2' && c[1] == '\xA0')
+            c++;
+        else if (*c >= 'A' && *c <= 'Z')
+            *out++ = (char)(*c - 'A' + 'a');
+        else if (*c != ' ' && (*c != '.' || c[1]))
+            *out++ = *c;
+    }
+    return folded;
+}
+
+bool labels_find_lookalikes(job *job, label_set labels, const char *pair[2]) {
+    label_dictionary folded = {0};
+    for (size_t i = 0; i < labels.count; i++) {
+        size_t first = (size_t)labels_add(job, &folded, fold(job, labels.labels[i]));
+        if (first != i) {
+            pair[0] = labels.labels[first];
+            pair[1] = labels.labels[i];
+            return true;
+        }
+    }
+    return false;
+}
+
 const char *labels_list(job *job, label_set labels) {
     text list = {0};
     for (size_t i = 0; i < MIN(labels.count, MOST_LISTED); i++)

@@ -21,5 +21,8 @@ int64_t labels_find(const label_dictionary *dictionary, const char *label);
  * bytes. */
 bool labels_sort(job *job, label_dictionary *dictionary);
 
+/* Finds two labels that differ only in case, spacing, or a final full stop. */
+bool labels_find_lookalikes(job *job, label_set labels, const char *pair[2]);
+
 /* The first few in quotes, with commas between, for a message. */
 const char *labels_list(job *job, label_set labels);

@@ -48,6 +48,13 @@ static void levels_are_sorted_by_value_or_by_bytes(void **state) {
     assert_true(got[1].levels_are_ordered);
 }
 
+static void labels_that_look_alike_draw_a_warning(void **state) {
+    BIND({"g\nA\nA-\nB\n"}, {{FACTOR("g")}});
+    assert_int_equal(job_warning_count(*state), 0);
+    BIND({"g\nNew York\nOslo\nnew  york.\n"}, {{FACTOR("g")}});
+    assert_contains(job_warning(*state, 0), "'New York' and 'new  york.' are separate levels");
+}
+
 static void listed_levels_keep_their_order(void **state) {
     data_value *got = BIND({"g\nHigh\nNA\n"}, {{FACTOR("g"), LEVELS("NA", "Mid", "High")}});
     assert_labels(got[0].levels, "NA Mid High");
@@ -155,6 +162,7 @@ int main(void) {
         DATA_TEST(integers_are_whole_and_keep_64_bits),
         DATA_TEST(a_matrix_takes_patterns_in_file_order),
         DATA_TEST(levels_are_sorted_by_value_or_by_bytes),
+        DATA_TEST(labels_that_look_alike_draw_a_warning),
         DATA_TEST(listed_levels_keep_their_order),
         DATA_TEST(factors_share_a_set),
         DATA_TEST(joins_go_by_label_and_nest),
