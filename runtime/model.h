@@ -46,6 +46,7 @@ struct model {
     size_t variable_count;
     const model_term *terms;
     size_t term_count;
+    double gradient_cost; /* A rough count of operations, the same for every engine. */
 
     /* Returns NULL when memory is short. */
     workspace *(*workspace_new)(const model *model);

@@ -1,0 +1,91 @@
+/* One Markov chain: its state, its kernel's settings, and the integrator that kernels share. */
+#pragma once
+
+#include "runtime/draws/draws.h"
+#include "runtime/sampling/centring.h"
+#include "runtime/sampling/metric.h"
+
+#include <stdatomic.h>
+
+/* An energy error above this is a divergence, as in Stan. */
+#define DIVERGENT_ERROR 1000.0
+
+typedef struct {
+    double *position, *gradient;       /* The model's own. */
+    double *coordinates;               /* Those that the centring maps to the position. */
+    double *offset, *momentum, *force; /* Whitened. The offset is from the trajectory's start. */
+    double lp;                         /* The model's own. */
+    double potential, energy;
+} point;
+
+/* One step of the integrator, signed by its direction in time. */
+typedef struct {
+    double kick, drift;
+} leap;
+
+typedef struct chain chain;
+
+/* Moves the chain once, and fills in its stats. */
+typedef void transition(chain *chain);
+
+typedef struct {
+    transition *move;
+    const metric *metric;
+    const centring *centring; /* NULL when the coordinates are the position. */
+    double step;
+    bool rotates; /* Whether steps are exact for a standard normal; if not, plain leapfrog. */
+    int max_depth;
+} kernel;
+
+struct chain {
+    const model *model;
+    workspace *work;
+    size_t stride;
+    kernel kernel;
+    random_stream random, output_random;
+    const atomic_bool *stop;
+
+    point *points; /* At most 64, so that a set of them is one word. */
+    point *here;
+    double *scratch[2], *centring_scratch, *output;
+
+    double stats[STAT_COUNT];
+    uint64_t gradient_count;
+    bool has_failed; /* The model can say why. */
+    char apart_from_next[CACHE_LINE];
+};
+
+/* The kernel is left for the caller to set. */
+chain *chain_new(job *job, const model *model, uint64_t seed, size_t index, int max_depth);
+
+static inline bool chain_must_stop(const chain *chain) {
+    return chain->has_failed ||
+           (chain->stop && atomic_load_explicit(chain->stop, memory_order_relaxed));
+}
+
+/* Any point outside the set. */
+static inline point *chain_spare_point(chain *chain, uint64_t used) {
+    return &chain->points[__builtin_ctzll(~used)];
+}
+
+static inline uint64_t chain_point_bit(const chain *chain, const point *point) {
+    return (uint64_t)1 << (point - chain->points);
+}
+
+/* Sets the point's lp and gradient from its position; false if the model refuses it. */
+bool chain_evaluate(chain *chain, point *point);
+
+/* Call it when the kernel's metric or centring has changed, or the present position has. */
+void chain_settle(chain *chain);
+
+/* Draws a new momentum, and starts a trajectory at the present point. */
+void chain_launch(chain *chain);
+
+leap chain_leap_of(const kernel *kernel, double step);
+
+/* Takes one step. The new point's energy is infinite if it is outside the support. */
+void chain_leapfrog(chain *chain, const point *from, point *to, leap leap);
+
+/* Ends a transition at the point. */
+void chain_arrive(chain *chain, point *chosen, double accept, int depth, long leapfrogs,
+                  bool is_divergent);

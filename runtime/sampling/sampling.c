@@ -1,0 +1,234 @@
+#include "runtime/sampling/sampling.h"
+
+#include "runtime/sampling/transitions.h"
+#include "runtime/sampling/warmup.h"
+
+#include <math.h>
+#include <sched.h>
+#include <time.h>
+
+/* What `auto` may spend on its own account. */
+enum {
+    DEFAULT_DRAWS = 1000,
+    MOST_DRAWS = 32000,
+    MOST_STORED_VALUES = 1 << 27,
+    MOST_RETRIES = 5,
+};
+#define MOST_OPERATIONS 1e12
+
+/* Divergences tend to come early, so a short first round saves most of a doomed attempt. */
+enum { FIRST_ROUND = 150 };
+
+sampling_options sampling_defaults(void) {
+    cpu_set_t cores;
+    return (sampling_options){
+        .chains = 4,
+        .threads = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1,
+        .draws = SAMPLING_AUTOMATIC,
+        .warmup = SAMPLING_AUTOMATIC,
+        .thin = 1,
+        .max_depth = 10,
+        .interval = 0.89,
+    };
+}
+
+typedef struct {
+    ensemble *ensemble;
+    warmup *warmup;
+    draws *draws;
+    diagnostics *diagnostics;
+    long done, round_end; /* Iterations of each chain in this attempt. */
+    int retries;
+    bool ends_at_divergence;
+    double sampling_seconds; /* Of this attempt. */
+} run;
+
+typedef enum { ATTEMPT_ENDED, ATTEMPT_DIVERGED, ATTEMPT_STALLED, ATTEMPT_INTERRUPTED } outcome;
+
+static double seconds_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static void sample_member(member *member, const void *context) {
+    const run *run = context;
+    long thin = run->ensemble->options->thin;
+    bool has_diverged = false;
+    for (long i = run->done; i < run->round_end && member_move(member); i++) {
+        double *is_divergent = &member->chain->stats[STAT_DIVERGENT];
+        has_diverged |= *is_divergent != 0;
+        if (has_diverged && run->ends_at_divergence)
+            return;
+        if (thin > 1 && (i + 1) % thin != 0 && i + 1 < run->round_end)
+            continue;
+        /* Thinning must not hide a divergence. */
+        *is_divergent = has_diverged;
+        has_diverged = false;
+        member_store(member, run->draws);
+    }
+}
+
+/* The operations that more iterations of every chain would bring the whole run to. */
+static double operations_after(const run *run, double iterations) {
+    const ensemble *ensemble = run->ensemble;
+    double steps = (double)ensemble_gradient_count(ensemble) +
+                   iterations * run->warmup->leapfrogs * (double)ensemble->count;
+    return steps * ensemble_step_cost(ensemble);
+}
+
+/* Divergences that stay common as the step shrinks come from a wall, which no step will mend. */
+static bool can_retry(const run *run, long planned) {
+    const sampling_options *options = run->ensemble->options;
+    return options->sampler == SAMPLER_AUTO && options->step_size == 0 &&
+           run->retries < MOST_RETRIES && (run->retries < 2 || run->warmup->divergences < 0.03) &&
+           operations_after(run, 3 * (double)planned) < MOST_OPERATIONS;
+}
+
+static long round_up(long count, long multiple) {
+    return (count + multiple - 1) / multiple * multiple;
+}
+
+static outcome sample_until(run *run, long planned) {
+    ensemble *ensemble = run->ensemble;
+    long thin = ensemble->options->thin;
+    draws_resize(run->draws, (size_t)(round_up(planned, thin) / thin));
+    ensemble_show_progress(ensemble, PHASE_SAMPLING, run->done, planned);
+    run->ends_at_divergence = can_retry(run, planned);
+    while (run->done < planned) {
+        bool is_probe = run->ends_at_divergence && run->done == 0;
+        run->round_end = is_probe ? MIN(round_up(FIRST_ROUND, thin), planned) : planned;
+        double began = seconds_now();
+        bool has_run = ensemble_round(ensemble, sample_member, run);
+        run->sampling_seconds += seconds_now() - began;
+        if (!has_run) {
+            ensemble_trim(ensemble, run->draws);
+            return ATTEMPT_INTERRUPTED;
+        }
+        for (size_t c = 0; c < ensemble->count && run->ends_at_divergence; c++)
+            if (ensemble->members[c].divergences > 0)
+                return ATTEMPT_DIVERGED;
+        run->done = run->round_end;
+    }
+    return ATTEMPT_ENDED;
+}
+
+/* The length that should make R-hat and ESS good, or zero if the budget has no hope of it. */
+static long longer_length(const run *run, const assessment *found) {
+    const ensemble *ensemble = run->ensemble;
+    long thin = ensemble->options->thin;
+    double done = (double)run->done;
+    double values = (double)(draws_width(run->draws) * ensemble->count);
+    double spent = operations_after(run, 0);
+    double affordable = done + (MOST_OPERATIONS - spent) / (operations_after(run, 1) - spent);
+    double most = fmin(affordable, (double)thin * fmin(MOST_DRAWS, MOST_STORED_VALUES / values));
+    double shortfall = DIAGNOSTICS_LEAST_ESS / found->least_ess;
+    /* Chains that never meet count as a draw or two each, however long they run. */
+    bool are_apart = found->least_ess < 2.5 * (double)ensemble->count;
+    if (are_apart || most < 1.2 * done || done * shortfall > 1.5 * most)
+        return 0;
+    shortfall = fmax(shortfall, (found->worst_r_hat - 1) / (found->r_hat_limit - 1));
+    double wanted = done * fmin(fmax(1.3 * shortfall, 1.5), 4);
+    return (long)fmin(wanted, most) / (100 * thin) * (100 * thin);
+}
+
+static outcome attempt(run *run) {
+    ensemble *ensemble = run->ensemble;
+    const sampling_options *options = ensemble->options;
+    bool is_given = options->draws != SAMPLING_AUTOMATIC;
+    long planned = is_given ? options->draws : DEFAULT_DRAWS * options->thin;
+    run->done = 0;
+    run->sampling_seconds = 0;
+    for (size_t c = 0; c < ensemble->count; c++)
+        ensemble->members[c].stored = 0;
+    while (planned > run->done) {
+        outcome ending = sample_until(run, planned);
+        if (ending != ATTEMPT_ENDED || is_given || options->sampler != SAMPLER_AUTO)
+            return ending;
+        const assessment *found = diagnostics_assess(run->diagnostics);
+        if (found->has_mixed || found->divergences > 0)
+            break;
+        if (ensemble->members[0].chain->kernel.move == quarter_turn_move && can_retry(run, planned))
+            return ATTEMPT_STALLED;
+        planned = longer_length(run, found);
+    }
+    return ATTEMPT_ENDED;
+}
+
+static void note_effort(run *run, outcome last_failure) {
+    ensemble *ensemble = run->ensemble;
+    job *job = ensemble->job;
+    if (run->retries > 0)
+        LIST_PUSH(job, ensemble->notes,
+                  job_format(job,
+                             "Sampling %s, so it began again with a smaller step (%d %s); all "
+                             "earlier draws were discarded.",
+                             last_failure == ATTEMPT_DIVERGED ? "diverged" : "mixed slowly",
+                             run->retries, run->retries == 1 ? "retry" : "retries"));
+    if (ensemble->options->draws == SAMPLING_AUTOMATIC && run->draws->length > DEFAULT_DRAWS)
+        LIST_PUSH(job, ensemble->notes,
+                  job_format(job, "R-hat and ESS asked for more draws, so each chain has %zu.",
+                             run->draws->length));
+    for (size_t c = 0; c < ensemble->count; c++)
+        if (ensemble->members[c].output_complaint[0]) {
+            job_warn(job, "%s\nThe generated quantities of such draws are NaN.",
+                     ensemble->members[c].output_complaint);
+            break;
+        }
+}
+
+/* Returns false after an interrupt. */
+static bool sample_with_retries(run *run) {
+    outcome ending = ATTEMPT_INTERRUPTED, last_failure = ATTEMPT_ENDED;
+    for (bool is_tuned = warmup_run(run->warmup); is_tuned; is_tuned = warmup_retry(run->warmup)) {
+        ending = attempt(run);
+        if (ending == ATTEMPT_ENDED || ending == ATTEMPT_INTERRUPTED)
+            break;
+        last_failure = ending;
+        run->retries++;
+        draws_resize(run->draws, 0);
+    }
+    note_effort(run, last_failure);
+    return ending == ATTEMPT_ENDED;
+}
+
+static void describe_chains(const run *run, draws *draws, double warmup_seconds) {
+    draws->max_depth = run->ensemble->options->max_depth;
+    for (size_t c = 0; c < draws->chain_count; c++) {
+        const kernel *kernel = &run->ensemble->members[c].chain->kernel;
+        draws_chain *described = &draws->chains[c];
+        described->step_size = kernel->step;
+        metric_variances(kernel->metric, described->inverse_metric);
+        described->warmup_iterations = (size_t)run->warmup->iterations;
+        described->warmup_seconds = warmup_seconds;
+        described->sampling_seconds = run->sampling_seconds;
+    }
+}
+
+sampling_result sampling_run(job *job, const model *model, const sampling_options *options) {
+    if (model->discrete_count > 0)
+        job_fail(job, "%s has discrete parameters, which NUTS cannot sample; sum them out",
+                 model->name);
+    double began = seconds_now();
+    size_t chain_count = (size_t)options->chains;
+    run run = {.ensemble = ensemble_new(job, model, options),
+               .draws = draws_new(job, model, chain_count, options->keep)};
+    draws *saved = options->save_warmup ? draws_new(job, model, chain_count, options->keep) : NULL;
+    run.warmup = warmup_new(run.ensemble, saved);
+    run.diagnostics = diagnostics_new(job, run.draws, options->interval, (size_t)options->threads);
+
+    bool has_finished = sample_with_retries(&run);
+    ensemble_show_progress(run.ensemble, PHASE_DONE, run.done, run.done);
+    double warmup_seconds = seconds_now() - began - run.sampling_seconds;
+    describe_chains(&run, run.draws, warmup_seconds);
+    return (sampling_result){.draws = run.draws,
+                             .warmup = saved,
+                             .is_interrupted = !has_finished,
+                             .diagnostics = run.diagnostics,
+                             .metric = metric_name(run.warmup->shared.metric),
+                             .gradient_count = ensemble_gradient_count(run.ensemble),
+                             .warmup_seconds = warmup_seconds,
+                             .sampling_seconds = run.sampling_seconds,
+                             .notes = run.ensemble->notes.items,
+                             .note_count = run.ensemble->notes.count};
+}

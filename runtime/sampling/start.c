@@ -1,0 +1,158 @@
+#include "runtime/sampling/start.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { HISTORY = 6, MOST_CLIMBS = 200, MOST_BACKTRACKS = 25, PATIENCE = 8 };
+_Static_assert(CLIMB_VECTORS == 2 * HISTORY + 3, "moves, turns, a diagonal, a heading and a best");
+
+/* Stan's range comes first. Later attempts vary it, as a support may be narrow or far away. */
+static double start_radius(int attempt) {
+    static const double radii[] = {0.5, 2, 0.1, 6};
+    return attempt < START_ATTEMPTS / 4 ? 2 : radii[(size_t)attempt % COUNT_OF(radii)];
+}
+
+bool start_find(chain *chain, random_stream *random, const double *initial) {
+    for (int attempt = 1; attempt <= START_ATTEMPTS; attempt++) {
+        /* The last attempt is the one explained, so it is an ordinary one. */
+        double radius = start_radius(attempt % START_ATTEMPTS);
+        bool is_random = false;
+        for (size_t i = 0; i < chain->model->dimension; i++) {
+            bool is_given = initial && !isnan(initial[i]);
+            chain->here->position[i] =
+                is_given ? initial[i] : radius * (2 * random_uniform(random) - 1);
+            is_random |= !is_given;
+        }
+        if (chain_evaluate(chain, chain->here))
+            return true;
+        if (!is_random || chain_must_stop(chain))
+            break;
+    }
+    return false;
+}
+
+typedef struct {
+    chain *chain;
+    size_t stride;
+    size_t count;          /* Of the pairs ever stored; the latest HISTORY are held. */
+    double *moves, *turns; /* Changes in the position, and in minus the gradient. */
+    double curvatures[HISTORY];
+    double *variances; /* The diagonal that the pairs correct. */
+    double *heading;
+} climb;
+
+/* The two-loop recursion (Nocedal and Wright, algorithm 7.4). */
+static void choose_heading(climb *climb) {
+    size_t stride = climb->stride, held = MIN(climb->count, HISTORY);
+    double *heading = climb->heading, weights[HISTORY];
+    memcpy(heading, climb->chain->here->gradient, stride * sizeof *heading);
+    for (size_t age = 0; age < held; age++) {
+        size_t k = (climb->count - 1 - age) % HISTORY;
+        weights[k] = vector_dot(climb->moves + k * stride, heading, stride) / climb->curvatures[k];
+        vector_add_scaled(heading, -weights[k], climb->turns + k * stride, stride);
+    }
+    for (size_t i = 0; i < stride; i++)
+        heading[i] *= climb->variances[i];
+    for (size_t age = held; age-- > 0;) {
+        size_t k = (climb->count - 1 - age) % HISTORY;
+        double back = vector_dot(climb->turns + k * stride, heading, stride) / climb->curvatures[k];
+        vector_add_scaled(heading, weights[k] - back, climb->moves + k * stride, stride);
+    }
+}
+
+/* Backtracks until the density rises enough. Returns NULL if it never does. */
+static point *search_line(climb *climb) {
+    chain *chain = climb->chain;
+    point *from = chain->here, *to = chain_spare_point(chain, chain_point_bit(chain, from));
+    double slope = vector_dot(from->gradient, climb->heading, climb->stride);
+    /* A long jump can land where the density is flat, or very slow to compute. */
+    double length = 1;
+    for (size_t i = 0; i < chain->model->dimension; i++)
+        length = fmin(length, (2 + fabs(from->position[i])) / fabs(climb->heading[i]));
+    for (int tries = 0; tries < MOST_BACKTRACKS && slope > 0 && !chain_must_stop(chain); tries++) {
+        memcpy(to->position, from->position, climb->stride * sizeof(double));
+        vector_add_scaled(to->position, length, climb->heading, climb->stride);
+        double promised = length * slope;
+        double gain = chain_evaluate(chain, to) ? to->lp - from->lp : -INFINITY;
+        if (gain >= 1e-4 * promised)
+            return to;
+        length *= fmax(0.1, 0.5 * promised / (promised - gain));
+    }
+    return NULL;
+}
+
+/* Stores the pair, and updates the diagonal as Gilbert and Lemaréchal (1989) do. */
+static void learn(climb *climb, const point *from, const point *to) {
+    size_t stride = climb->stride, dimension = climb->chain->model->dimension;
+    double *move = climb->chain->scratch[0], *turn = climb->chain->scratch[1];
+    double curvature = 0, turn_size = 0, move_size = 0;
+    for (size_t i = 0; i < dimension; i++) {
+        move[i] = to->position[i] - from->position[i];
+        turn[i] = from->gradient[i] - to->gradient[i];
+        curvature += move[i] * turn[i];
+        turn_size += turn[i] * turn[i] * climb->variances[i];
+        move_size += move[i] * move[i] / climb->variances[i];
+    }
+    if (!(curvature > 1e-8 * sqrt(turn_size * move_size))) {
+        /* The density is not concave here, so the next step may be bolder. */
+        for (size_t i = 0; i < dimension; i++)
+            climb->variances[i] *= 2;
+        return;
+    }
+    for (size_t i = 0; i < dimension; i++) {
+        double old = 1 / climb->variances[i];
+        double kept = fmax(1 - move[i] * move[i] * old / move_size, 0);
+        double precision = (turn_size * old * kept + turn[i] * turn[i]) / curvature;
+        if (isnormal(precision))
+            climb->variances[i] = 1 / precision;
+    }
+    size_t k = climb->count++ % HISTORY;
+    memcpy(climb->moves + k * stride, move, stride * sizeof *move);
+    memcpy(climb->turns + k * stride, turn, stride * sizeof *turn);
+    climb->curvatures[k] = curvature;
+}
+
+/* Laplace's estimate of the mass nearby. Unlike the density, it does not grow in a funnel's neck.
+ */
+static double log_mass(const climb *climb) {
+    double total = climb->chain->here->lp;
+    for (size_t i = 0; i < climb->chain->model->dimension; i++)
+        total += 0.5 * log(climb->variances[i]);
+    return total;
+}
+
+void start_climb(chain *chain, double *scales, double *scratch) {
+    size_t stride = chain->stride, dimension = chain->model->dimension;
+    climb climb = {.chain = chain,
+                   .stride = stride,
+                   .variances = scratch,
+                   .heading = scratch + stride,
+                   .moves = scratch + 3 * stride,
+                   .turns = scratch + (3 + HISTORY) * stride};
+    double *best = scratch + 2 * stride, best_mass = -INFINITY;
+    memcpy(best, chain->here->position, stride * sizeof *best);
+    double steepness = sqrt(vector_dot(chain->here->gradient, chain->here->gradient, stride));
+    for (size_t i = 0; i < dimension; i++)
+        climb.variances[i] = 1 / (1 + steepness);
+
+    for (int step = 0, last_gain = 0; step < MOST_CLIMBS && step - last_gain < PATIENCE; step++) {
+        choose_heading(&climb);
+        point *next = search_line(&climb);
+        if (!next)
+            break;
+        learn(&climb, chain->here, next);
+        double rise = next->lp - chain->here->lp;
+        chain->here = next;
+        double mass = log_mass(&climb);
+        if (mass > best_mass + 1 || rise > (double)dimension)
+            last_gain = step;
+        if (mass > best_mass) {
+            best_mass = mass;
+            memcpy(best, next->position, stride * sizeof *best);
+            for (size_t i = 0; i < dimension; i++)
+                scales[i] = sqrt(climb.variances[i]);
+        }
+    }
+    memcpy(chain->here->position, best, stride * sizeof *best);
+    chain_evaluate(chain, chain->here);
+}

@@ -1,0 +1,14 @@
+/* Where a chain begins. */
+#pragma once
+
+#include "runtime/sampling/chain.h"
+
+enum { START_ATTEMPTS = 100, CLIMB_VECTORS = 15 };
+
+/* Tries random positions until the density and its gradient are finite. The elements of initial
+ * that are not NaN are kept; it may be NULL. On failure the model can explain the last attempt. */
+bool start_find(chain *chain, random_stream *random, const double *initial);
+
+/* Moves the chain towards the nearest mass by L-BFGS, and sets scales to a guess at the posterior's
+ * widths there. The scratch has CLIMB_VECTORS vectors. */
+void start_climb(chain *chain, double *scales, double *scratch);

@@ -1,0 +1,11 @@
+/* The ways in which a chain can move. Each leaves the posterior unchanged. */
+#pragma once
+
+#include "runtime/sampling/chain.h"
+
+/* The No-U-Turn sampler, in its multinomial form (Betancourt, 2017). */
+void nuts_move(chain *chain);
+
+/* A trajectory of about a quarter of a standard normal's period, which takes a draw from one to an
+ * independent draw. NUTS runs for half a period or more, and there the squares barely change. */
+void quarter_turn_move(chain *chain);

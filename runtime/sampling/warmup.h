@@ -1,0 +1,23 @@
+/* Tunes the chains' kernels, for as long as the problem needs. */
+#pragma once
+
+#include "runtime/sampling/ensemble.h"
+
+typedef struct {
+    ensemble *ensemble;
+    draws *saved; /* NULL unless warm-up draws are kept. */
+    double target_accept;
+    kernel shared; /* The metric and centring of the pooled chains. */
+    int round;
+    long iterations;    /* Of each chain, so far. */
+    size_t last_length; /* Of the latest round. */
+    double leapfrogs;   /* For each iteration of the latest round. */
+    double divergences; /* Likewise. */
+} warmup;
+
+warmup *warmup_new(ensemble *ensemble, draws *saved);
+
+/* These return false after an interrupt. Otherwise every kernel is left fixed. */
+bool warmup_run(warmup *warmup);
+/* Tunes again after sampling has gone badly, for a kernel that is more careful than the last. */
+bool warmup_retry(warmup *warmup);
