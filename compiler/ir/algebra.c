@@ -56,16 +56,27 @@ static ir_node *rewrite_comparison(ir_builder *b, ir_op op, ir_node *x, ir_node 
     return NULL;
 }
 
+static bool are_opposite(const ir_node *x, const ir_node *negated) {
+    return negated->op == IR_NOT && negated->operands[0] == x;
+}
+
 static ir_node *rewrite_logic(ir_builder *b, ir_op op, ir_node *x, ir_node *y) {
     bool neutral = op == IR_AND;
     if (ir_is_constant(y))
         return ir_is_integer(y, neutral) ? x : y;
     if (x == y)
         return x;
-    if (y->op == IR_NOT && y->operands[0] == x)
+    if (are_opposite(x, y))
         return ir_bool(b, !neutral);
     if ((y->op == IR_AND || y->op == IR_OR) && (y->operands[0] == x || y->operands[1] == x))
         return y->op == op ? y : x;
+    /* The two arms of an inner branch together make the outer arm. */
+    for (int i = 0; op == IR_OR && x->op == IR_AND && y->op == IR_AND && i < 4; i++) {
+        ir_node *common = x->operands[i / 2], *p = x->operands[1 - i / 2],
+                *q = y->operands[1 - i % 2];
+        if (common == y->operands[i % 2] && (are_opposite(p, q) || are_opposite(q, p)))
+            return common;
+    }
     return NULL;
 }
 
@@ -126,6 +137,9 @@ static ir_node *rewrite_product(ir_builder *b, ir_op op, ir_node *x, ir_node *y)
         return ir_unary(b, IR_NEG, ir_binary(b, op, x, y->operands[0]));
     if (!b->is_relaxed || (x->is_known && y->is_known))
         return NULL;
+    /* The reciprocal is computed once, or is data. */
+    if (op == IR_DIV && x->block->depth > 0 && (y->is_known || y->block->depth < x->block->depth))
+        return ir_binary(b, IR_MUL, x, ir_binary(b, IR_DIV, ir_real(b, 1), y));
     if (op == IR_MUL && ir_is_constant(y) && x->op == IR_MUL && ir_is_constant(x->operands[1])) {
         ir_node *factor = ir_binary(b, IR_MUL, x->operands[1], y);
         if (isnormal(factor->detail.constant.real))

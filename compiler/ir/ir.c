@@ -21,41 +21,54 @@ const ir_op_info ir_ops[IR_OP_COUNT] = {
 #include "compiler/ir/ops.def"
 };
 
-#define TAKE_REAL(variable, i) const double variable __attribute__((unused)) = operands[i].real;
-#define TAKE_INT(variable, i) const int64_t variable = operands[i].integer;
+#define TAKE_REAL(variable, i)                                                                     \
+    const double variable __attribute__((unused)) = operands[i][row].real;
+#define TAKE_INT(variable, i) const int64_t variable = operands[i][row].integer;
 #define TAKE_BOOL TAKE_INT
 #define TAKE_VOID(variable, i)
 #define GIVE_REAL real
 #define GIVE_INT integer
 #define GIVE_BOOL integer
-#define MATHS_OPERANDS_1 operands[0].real
-#define MATHS_OPERANDS_2 operands[0].real, operands[1].real
+#define MATHS_OPERANDS_1 operands[0][row].real
+#define MATHS_OPERANDS_2 operands[0][row].real, operands[1][row].real
 
-enum { MOST_SPECIAL_OPERANDS = 16 };
+static void fold_special(const special_info *special, const ir_scalar *const *operands,
+                         size_t row_count, ir_scalar *results) {
+    for (size_t row = 0; row < row_count; row++) {
+        double reals[SPECIAL_MAX_ARITY];
+        for (int i = 0; i < special->arity; i++)
+            reals[i] = operands[i][row].real;
+        results[row].real = special->pure(reals);
+    }
+}
 
-static double fold_special(const special_info *special, const ir_scalar *operands, size_t count) {
-    double reals[MOST_SPECIAL_OPERANDS];
-    assert(count <= MOST_SPECIAL_OPERANDS);
-    for (size_t i = 0; i < count; i++)
-        reals[i] = operands[i].real;
-    return special->pure(reals);
+void ir_fold_rows(ir_op op, ir_detail detail, const ir_scalar *const *operands, size_t row_count,
+                  ir_scalar *results) {
+    switch (op) {
+#define IR_ARITHMETIC(op, name, result, first, second, third, value)                               \
+    case IR_##op:                                                                                  \
+        for (size_t row = 0; row < row_count; row++) {                                             \
+            TAKE_##first(a, 0) TAKE_##second(b, 1) TAKE_##third(c, 2);                             \
+            results[row].GIVE_##result = (value);                                                  \
+        }                                                                                          \
+        break;
+#define IR_MATHS(op, name, arity)                                                                  \
+    case IR_##op:                                                                                  \
+        for (size_t row = 0; row < row_count; row++)                                               \
+            results[row].real = name(MATHS_OPERANDS_##arity);                                      \
+        break;
+#include "compiler/ir/ops.def"
+    default: assert(op == IR_SPECIAL); fold_special(detail.special, operands, row_count, results);
+    }
 }
 
 ir_scalar ir_fold(ir_op op, ir_detail detail, const ir_scalar *operands, size_t count) {
-    switch (op) {
-#define IR_ARITHMETIC(op, name, result, first, second, third, value)                               \
-    case IR_##op: {                                                                                \
-        TAKE_##first(a, 0) TAKE_##second(b, 1) TAKE_##third(c, 2);                                 \
-        return (ir_scalar){.GIVE_##result = (value)};                                              \
-    }
-#define IR_MATHS(op, name, arity)                                                                  \
-    case IR_##op:                                                                                  \
-        return (ir_scalar){.real = name(MATHS_OPERANDS_##arity)};
-#include "compiler/ir/ops.def"
-    default:
-        assert(op == IR_SPECIAL);
-        return (ir_scalar){.real = fold_special(detail.special, operands, count)};
-    }
+    const ir_scalar *rows[SPECIAL_MAX_ARITY];
+    for (size_t i = 0; i < SPECIAL_MAX_ARITY; i++)
+        rows[i] = &operands[i < count ? i : 0];
+    ir_scalar result;
+    ir_fold_rows(op, detail, rows, 1, &result);
+    return result;
 }
 
 ir_op ir_op_find(const char *name) {
@@ -76,7 +89,18 @@ const ir_data *ir_data_new(job *job, ir_type type, const void *values, size_t co
             data->high = MAX(data->high, data->values[i].integer);
         }
     }
+    data->is_finite = true;
+    for (size_t i = 0; type == IR_REAL && i < count; i++)
+        data->is_finite &= isfinite(data->values[i].real) != 0;
     return data;
+}
+
+void ir_remove(ir_node *effect) {
+    ir_nodes *nodes = &effect->block->nodes;
+    size_t at = nodes->count - 1;
+    while (nodes->items[at] != effect)
+        at--;
+    memmove(&nodes->items[at], &nodes->items[at + 1], (--nodes->count - at) * sizeof(ir_node *));
 }
 
 bool ir_is_read_only(const ir_function *function, const ir_node *buffer) {

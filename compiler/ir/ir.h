@@ -39,6 +39,7 @@ typedef struct {
     size_t count;
     const ir_scalar *values;
     int64_t low, high; /* The range of integer contents. */
+    bool is_finite;
     const char *name;
 } ir_data;
 
@@ -157,6 +158,13 @@ const ir_data *ir_data_new(job *job, ir_type type, const void *values, size_t co
 /* The value of an arithmetic, maths or special operation; detail is used only by the last. */
 ir_scalar ir_fold(ir_op op, ir_detail detail, const ir_scalar *operands, size_t count);
 
+/* The same for many rows, with an array for each operand. */
+void ir_fold_rows(ir_op op, ir_detail detail, const ir_scalar *const *operands, size_t row_count,
+                  ir_scalar *results);
+
+/* Takes a node that has no value out of its block. */
+void ir_remove(ir_node *effect);
+
 /* The operation with this name that the library may declare as a primitive, or IR_OP_COUNT. */
 ir_op ir_op_find(const char *name);
 
@@ -209,3 +217,8 @@ void ir_walk(const ir_block *block, void (*visit)(void *context, ir_node *node),
 void ir_walk_node(ir_node *node, void (*visit)(void *context, ir_node *node), void *context);
 
 void ir_print(job *job, text *out, const ir_function *function);
+
+static inline bool ir_has_adjoint(const ir_argument *argument) {
+    return argument->type == IR_REAL &&
+           (argument->role == IR_ACTIVE || argument->role == IR_OUTPUT);
+}

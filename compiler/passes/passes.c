@@ -1,6 +1,73 @@
-#include "compiler/passes/passes.h"
+#include "compiler/passes/pass.h"
+
+#include <string.h>
+
+typedef struct {
+    const char *name;
+    pass *run;
+    enum {
+        ALWAYS,
+        OPTIONAL,
+        ON_ROWS, /* Needs valid data, and pays only in a function that is called very often. */
+    } when;
+} step;
+
+static const step before_derivatives[] = {
+    {"running-sum", pass_running_sum, ALWAYS},
+    {"prune", pass_prune, ALWAYS},
+    {"promote", pass_promote, OPTIONAL},
+    {"stage", pass_stage, OPTIONAL},
+    {"sums", pass_sums, OPTIONAL},
+    {"unroll", pass_unroll, OPTIONAL},
+    {"promote", pass_promote_relaxed, OPTIONAL},
+    {"tabulate", pass_tabulate, OPTIONAL},
+};
+
+static const step derivatives[] = {
+    {"differentiate", pass_differentiate, ALWAYS},
+    {"promote-adjoints", pass_promote_relaxed, OPTIONAL},
+};
+
+static bool is_listed(const char *list, const char *name) {
+    for (const char *item = list; item && *item; item += strspn(item, ",")) {
+        size_t length = strcspn(item, ",");
+        if (length == strlen(name) && strncmp(item, name, length) == 0)
+            return true;
+        item += length;
+    }
+    return false;
+}
+
+static void dump_if_asked(optimiser *o, const char *name, const ir_function *function) {
+    if (o->session->dumped && strcmp(o->session->dumped, name) == 0)
+        ir_print(o->job, &o->session->dump, function);
+}
+
+static const ir_function *run_steps(optimiser *o, const step *steps, size_t count,
+                                    const ir_function *function, bool is_hot) {
+    for (const step *s = steps; s < steps + count; s++) {
+        bool applies = s->when != ON_ROWS || (is_hot && !o->data_is_invalid);
+        if (s->when == ALWAYS || (applies && !is_listed(o->session->skipped, s->name)))
+            function = s->run(o, function);
+        dump_if_asked(o, s->name, function);
+    }
+    return function;
+}
 
 ir_program *passes_run(job *job, const ir_program *program, pass_session *session) {
-    (void)session;
-    return job_copy(job, program, 1, sizeof *program);
+    ir_program *optimised = JOB_NEW(job, ir_program);
+    optimiser *o = JOB_NEW(job, optimiser);
+    *o = (optimiser){.job = job, .session = session, .columns = {.job = job}};
+    for (size_t i = 0; i < program->entries.count; i++) {
+        ir_entry entry = program->entries.items[i];
+        o->data_is_invalid = false;
+        dump_if_asked(o, "lower", entry.function);
+        entry.function = run_steps(o, before_derivatives, COUNT_OF(before_derivatives),
+                                   entry.function, entry.needs_derivative);
+        if (entry.needs_derivative)
+            entry.derivative =
+                run_steps(o, derivatives, COUNT_OF(derivatives), entry.function, true);
+        LIST_PUSH(job, optimised->entries, entry);
+    }
+    return optimised;
 }

@@ -1,0 +1,24 @@
+/* What the passes share. Each takes a function and returns a copy, or the same function if it has
+ * nothing to change. passes.c gives their order. */
+#pragma once
+
+#include "compiler/ir/copy.h"
+#include "compiler/passes/passes.h"
+#include "compiler/rows/column.h"
+
+typedef struct {
+    job *job;
+    pass_session *session;
+    column_store columns;
+    /* Set when a check on data alone fails. Indices may then be wild, so rows are left alone. */
+    bool data_is_invalid;
+} optimiser;
+
+typedef const ir_function *pass(optimiser *o, const ir_function *function);
+
+pass pass_running_sum, pass_prune, pass_promote, pass_promote_relaxed, pass_stage, pass_sums,
+    pass_unroll, pass_tabulate, pass_flatten, pass_forward, pass_split, pass_squares, pass_collapse,
+    pass_factor, pass_fuse, pass_differentiate;
+
+/* Notes that a statement's rows were reduced to fewer things, such as "groups". */
+void pass_note_reduction(optimiser *o, span where, size_t rows, size_t fewer, const char *things);

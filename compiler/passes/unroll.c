@@ -1,0 +1,82 @@
+/* Unrolls short loops, so that small vectors become values and the loop over rows around them
+ * becomes a straight line. Loops over rows are never unrolled. */
+#include "compiler/ir/survey.h"
+#include "compiler/passes/pass.h"
+
+enum {
+    TINY_COUNT = 4,
+    TINY_SIZE = 120,
+    INNER_COUNT = 32,
+    INNER_SIZE = 900,
+    WORTHWHILE_ROUNDS = 8, /* Of the loops around. */
+    HOLDS_A_LOOP = 1 << 20
+};
+
+typedef struct {
+    ir_copier c;
+    bool *is_unrolled;
+    bool found;
+} unroller;
+
+/* Such a loop cannot join the one around it as more rows; it is part of each row's work. */
+static bool shares_row_state(const ir_node *node, const void *context) {
+    const ir_node *loop = context;
+    if (node->op != IR_LOAD && !ir_is_write(node))
+        return false;
+    const ir_node *buffer = node->operands[0];
+    if (buffer->op != IR_ALLOC || buffer->block->depth > loop->block->depth)
+        return false;
+    return buffer->block->depth > 0 ||
+           (ir_is_write(node) && (node->operands[1]->block->depth <= loop->block->depth ||
+                                  ir_block_reads(loop->body, buffer)));
+}
+
+static bool should_unroll(const ir_node *loop, int64_t size, int64_t outer_rounds) {
+    if (loop->op != IR_FOR || !ir_is_constant(loop->operands[0]))
+        return false;
+    int64_t count = loop->operands[0]->high;
+    if (count <= TINY_COUNT && count * size <= TINY_SIZE)
+        return true;
+    return outer_rounds >= WORTHWHILE_ROUNDS && count <= INNER_COUNT &&
+           count * size <= INNER_SIZE && ir_block_any(loop->body, shares_row_state, loop);
+}
+
+/* Returns the size that the block will have. */
+static int64_t choose(unroller *u, const ir_block *block, int64_t outer_rounds) {
+    int64_t size = 0;
+    IR_EACH (node, block) {
+        if (node->op == IR_IF) {
+            size += choose(u, node->body, outer_rounds) + choose(u, node->other, outer_rounds);
+        } else if (node->body) {
+            int64_t count = node->op == IR_FOR ? node->operands[0]->high : WORTHWHILE_ROUNDS;
+            int64_t rounds = MIN(outer_rounds * MIN(count, WORTHWHILE_ROUNDS), WORTHWHILE_ROUNDS);
+            int64_t inner = choose(u, node->body, rounds);
+            u->is_unrolled[node->id] = should_unroll(node, inner, outer_rounds);
+            u->found |= u->is_unrolled[node->id];
+            size += u->is_unrolled[node->id] ? count * inner : HOLDS_A_LOOP;
+        } else {
+            size += !node->is_known;
+        }
+    }
+    return size;
+}
+
+static void visit(ir_copier *c, const ir_node *node) {
+    if (!((unroller *)c)->is_unrolled[node->id]) {
+        ir_copy_node(c, node);
+        return;
+    }
+    for (int64_t round = 0; round < node->operands[0]->high; round++) {
+        c->copies[node->body->index->id] = ir_int(&c->b, round);
+        ir_copy_block(c, node->body);
+    }
+}
+
+const ir_function *pass_unroll(optimiser *o, const ir_function *function) {
+    unroller u = {.is_unrolled = JOB_ARRAY(o->job, bool, function->node_count)};
+    choose(&u, function->body, 1);
+    if (!u.found)
+        return function;
+    u.c = ir_copier_new(o->job, function, visit);
+    return ir_copy_function(&u.c);
+}
