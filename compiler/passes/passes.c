@@ -1,3 +1,4 @@
+/* The pipeline. */
 #include "compiler/passes/pass.h"
 
 #include <string.h>
@@ -8,7 +9,7 @@ typedef struct {
     enum {
         ALWAYS,
         OPTIONAL,
-        ON_ROWS, /* Needs valid data, and pays only in a function that is called very often. */
+        WHEN_HOT, /* Needs valid data, and pays only in a function that has a derivative. */
     } when;
 } step;
 
@@ -17,16 +18,41 @@ static const step before_derivatives[] = {
     {"prune", pass_prune, ALWAYS},
     {"promote", pass_promote, OPTIONAL},
     {"stage", pass_stage, OPTIONAL},
-    {"sums", pass_sums, OPTIONAL},
+    {"sums", pass_sums, WHEN_HOT},
     {"unroll", pass_unroll, OPTIONAL},
-    {"promote", pass_promote_relaxed, OPTIONAL},
+    {"relax", pass_relax, WHEN_HOT},
     {"tabulate", pass_tabulate, OPTIONAL},
+    {"flatten", pass_flatten, WHEN_HOT},
+    {"forward", pass_forward, WHEN_HOT},
+    {"split", pass_split, WHEN_HOT},
+    {"relax", pass_relax, WHEN_HOT},
+    {"sums", pass_sums, WHEN_HOT},
+    {"tabulate", pass_tabulate, WHEN_HOT},
+    {"fuse", pass_fuse, WHEN_HOT},
+    {"squares", pass_squares, WHEN_HOT},
+    {"collapse", pass_collapse, WHEN_HOT},
+    {"factor", pass_factor, WHEN_HOT},
+    {"fuse", pass_fuse, WHEN_HOT},
+    {"relax", pass_relax, WHEN_HOT},
 };
 
 static const step derivatives[] = {
     {"differentiate", pass_differentiate, ALWAYS},
-    {"promote-adjoints", pass_promote_relaxed, OPTIONAL},
+    {"sums-of-derivative", pass_sums, OPTIONAL},
+    {"relax-derivative", pass_relax, OPTIONAL},
 };
+
+static const char *with_commas(job *job, size_t number) {
+    return number < 1000
+               ? job_format(job, "%zu", number)
+               : job_format(job, "%s,%03zu", with_commas(job, number / 1000), number % 1000);
+}
+
+void pass_note_reduction(optimiser *o, span where, size_t rows, size_t fewer, const char *thing) {
+    const char *words = job_format(o->job, "%s rows reduced to %s %s%s", with_commas(o->job, rows),
+                                   with_commas(o->job, fewer), thing, fewer == 1 ? "" : "s");
+    LIST_PUSH(o->job, o->session->findings, (finding){where, words});
+}
 
 static bool is_listed(const char *list, const char *name) {
     for (const char *item = list; item && *item; item += strspn(item, ",")) {
@@ -39,14 +65,16 @@ static bool is_listed(const char *list, const char *name) {
 }
 
 static void dump_if_asked(optimiser *o, const char *name, const ir_function *function) {
-    if (o->session->dumped && strcmp(o->session->dumped, name) == 0)
-        ir_print(o->job, &o->session->dump, function);
+    if (!o->session->dumped || strcmp(o->session->dumped, name) != 0)
+        return;
+    text_append(o->job, &o->session->dump, "// after %s\n", name);
+    ir_print(o->job, &o->session->dump, function);
 }
 
 static const ir_function *run_steps(optimiser *o, const step *steps, size_t count,
                                     const ir_function *function, bool is_hot) {
     for (const step *s = steps; s < steps + count; s++) {
-        bool applies = s->when != ON_ROWS || (is_hot && !o->data_is_invalid);
+        bool applies = s->when != WHEN_HOT || (is_hot && !o->data_is_invalid);
         if (s->when == ALWAYS || (applies && !is_listed(o->session->skipped, s->name)))
             function = s->run(o, function);
         dump_if_asked(o, s->name, function);

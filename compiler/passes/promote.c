@@ -238,6 +238,6 @@ const ir_function *pass_promote(optimiser *o, const ir_function *function) {
     return promote(o, function, false);
 }
 
-const ir_function *pass_promote_relaxed(optimiser *o, const ir_function *function) {
+const ir_function *pass_relax(optimiser *o, const ir_function *function) {
     return promote(o, function, true);
 }

@@ -1,0 +1,170 @@
+/* Splits the rows of a flat loop by their branches on data, so that each row does only the work of
+ * the arms that it takes. */
+#include "compiler/ir/survey.h"
+#include "compiler/passes/pass.h"
+#include "compiler/rows/view.h"
+
+enum { MOST_SPLITS = 4, MOST_CANDIDATES = 24, LOOP_COST = 400, GATHER_COST = 6 };
+
+typedef struct {
+    ir_copier c;
+    row_finder finder;
+    const ir_node *loop;
+    const rows *rows;
+    bool *is_counted; /* By id. */
+    bool has_split;
+} splitter;
+
+/* Which rows are meant: those of the list where, if there is a condition, it has the value. */
+typedef struct {
+    const column *chosen;
+    const ir_node *condition;
+    bool value;
+    ir_nodes *open_conditions; /* If set, receives the conditions that these rows do not settle. */
+} assumption;
+
+static const ir_node *taken_arm(splitter *s, const ir_node *select, const assumption *a) {
+    ir_node *condition = select->operands[0];
+    if (condition == a->condition)
+        return select->operands[a->value ? 1 : 2];
+    if (!condition->is_known)
+        return NULL;
+    column all = rows_column(&s->finder, s->rows, condition);
+    column chosen = column_gather(s->finder.store, &all, a->chosen);
+    if (column_is_uniform(&chosen))
+        return select->operands[chosen.start ? 1 : 2];
+    if (a->open_conditions && !s->is_counted[condition->id])
+        LIST_PUSH(s->c.b.job, *a->open_conditions, condition);
+    return NULL;
+}
+
+static int64_t cost_of(splitter *s, const ir_node *node, const assumption *a) {
+    if (node->block != s->loop->body || s->is_counted[node->id])
+        return 0;
+    s->is_counted[node->id] = true;
+    if (node->is_known)
+        return 1;
+    const ir_node *arm =
+        node->op == IR_SELECT || node->op == IR_ISELECT ? taken_arm(s, node, a) : NULL;
+    if (arm)
+        return cost_of(s, arm, a);
+    int64_t cost = ir_cost(node);
+    /* Parts of the rows no longer step evenly through memory. */
+    if ((node->op == IR_LOAD || ir_is_write(node)) && node->operands[1]->block == node->block &&
+        (a->condition || a->chosen->data || node->operands[1]->op == IR_LOAD))
+        cost += GATHER_COST;
+    for (size_t i = 0; i < node->operand_count; i++)
+        cost += cost_of(s, node->operands[i], a);
+    return cost;
+}
+
+static int64_t row_cost(splitter *s, assumption a) {
+    int64_t cost = 0;
+    IR_EACH (node, s->loop->body)
+        s->is_counted[node->id] = false;
+    IR_EACH (node, s->loop->body)
+        if (node->type == IR_VOID)
+            cost += cost_of(s, node, &a);
+    return cost;
+}
+
+static column rows_where(splitter *s, const column *chosen, const ir_node *condition, bool value) {
+    column holds = rows_column(&s->finder, s->rows, condition);
+    ir_scalar *kept = JOB_BLOCK(s->c.b.job, ir_scalar, chosen->count);
+    size_t count = 0;
+    for (size_t i = 0; i < chosen->count; i++)
+        if (column_at(&holds, column_index_at(chosen, i)).integer == value)
+            kept[count++] = column_at(chosen, i);
+    return column_take(s->finder.store, IR_INT, kept, count);
+}
+
+static const ir_node *best_condition(splitter *s, const column *chosen) {
+    ir_nodes candidates = {0};
+    int64_t cost = row_cost(s, (assumption){.chosen = chosen, .open_conditions = &candidates});
+    int64_t least = cost * (int64_t)chosen->count * 9 / 10 - LOOP_COST;
+    const ir_node *best = NULL;
+    for (size_t i = 0; i < MIN(candidates.count, MOST_CANDIDATES); i++) {
+        const ir_node *condition = candidates.items[i];
+        column holds = rows_column(&s->finder, s->rows, condition);
+        int64_t count = 0;
+        for (size_t row = 0; row < chosen->count; row++)
+            count += column_at(&holds, column_index_at(chosen, row)).integer;
+        int64_t total = count * row_cost(s, (assumption){chosen, condition, true, NULL}) +
+                        ((int64_t)chosen->count - count) *
+                            row_cost(s, (assumption){chosen, condition, false, NULL});
+        if (total < least) {
+            least = total;
+            best = condition;
+        }
+    }
+    return best;
+}
+
+static void emit_parts(splitter *s, column chosen, int splits_left) {
+    const ir_node *condition = splits_left ? best_condition(s, &chosen) : NULL;
+    if (condition) {
+        emit_parts(s, rows_where(s, &chosen, condition, true), splits_left - 1);
+        emit_parts(s, rows_where(s, &chosen, condition, false), splits_left - 1);
+    } else if (splits_left == MOST_SPLITS) {
+        ir_copy_node(&s->c, s->loop);
+    } else {
+        s->has_split = true;
+        s->c.b.where = s->loop->where;
+        row_view view = view_begin(&s->finder, s->rows, chosen, &s->c);
+        IR_EACH (node, s->loop->body)
+            if (node->type == IR_VOID)
+                view_effect(&view, node);
+        view_end(&view);
+    }
+}
+
+static bool rows_may_reorder(splitter *s) {
+    IR_EACH (write, s->loop->body) {
+        if (!ir_is_write(write))
+            continue;
+        IR_EACH (other, s->loop->body)
+            if (other != write && other->operand_count > 0 &&
+                other->operands[0] == write->operands[0] &&
+                (other->op != IR_ACCUMULATE || write->op != IR_ACCUMULATE))
+                return false;
+        if (write->op != IR_STORE)
+            continue;
+        if (!write->operands[1]->is_known)
+            return false;
+        column index = rows_column(&s->finder, s->rows, write->operands[1]);
+        if (!column_within(&index, ir_buffer_size(s->c.old, write->operands[0])) ||
+            column_has_repeats(s->c.b.job, &index))
+            return false;
+    }
+    return true;
+}
+
+static bool is_branch_on_data(const ir_node *node, const void *context) {
+    (void)context;
+    return node->op == IR_SELECT && node->operands[0]->is_known;
+}
+
+static void visit(ir_copier *c, const ir_node *node) {
+    splitter *s = (splitter *)c;
+    if (rows_is_flat_loop(node) && ir_block_any(node->body, is_branch_on_data, NULL)) {
+        s->loop = node;
+        s->rows = rows_of(&s->finder, node->body);
+        if (rows_may_reorder(s)) {
+            emit_parts(s, column_counting(s->rows->count), MOST_SPLITS);
+            return;
+        }
+    }
+    ir_copy_node(c, node);
+}
+
+const ir_function *pass_split(optimiser *o, const ir_function *function) {
+    if (!ir_block_any(function->body, is_branch_on_data, NULL))
+        return function;
+    splitter s = {
+        .c = ir_copier_new(o->job, function, visit),
+        .finder = rows_begin(&o->columns, function),
+        .is_counted = JOB_ARRAY(o->job, bool, function->node_count),
+    };
+    const ir_function *split = ir_copy_function(&s.c);
+    return s.has_split ? split : function;
+}
