@@ -13,14 +13,15 @@ typedef struct {
     } when;
 } step;
 
-static const step before_derivatives[] = {
+/* These make a function's final form, from which its derivative is made. */
+static const step shaping[] = {
     {"running-sum", pass_running_sum, ALWAYS},
     {"prune", pass_prune, ALWAYS},
     {"promote", pass_promote, OPTIONAL},
     {"stage", pass_stage, OPTIONAL},
     {"sums", pass_sums, WHEN_HOT},
     {"unroll", pass_unroll, OPTIONAL},
-    {"relax", pass_relax, WHEN_HOT},
+    {"promote", pass_promote, OPTIONAL},
     {"tabulate", pass_tabulate, OPTIONAL},
     {"flatten", pass_flatten, WHEN_HOT},
     {"forward", pass_forward, WHEN_HOT},
@@ -36,11 +37,56 @@ static const step before_derivatives[] = {
     {"relax", pass_relax, WHEN_HOT},
 };
 
-static const step derivatives[] = {
+static const step deriving[] = {
     {"differentiate", pass_differentiate, ALWAYS},
-    {"sums-of-derivative", pass_sums, OPTIONAL},
-    {"relax-derivative", pass_relax, OPTIONAL},
+    {"sums", pass_sums, OPTIONAL},
+    {"relax", pass_relax, OPTIONAL},
 };
+
+/* These prepare a function or a derivative for the engines. */
+static const step finishing[] = {
+    {"prune", pass_prune, ALWAYS},
+};
+
+typedef LIST(const char *) names;
+
+static bool has_name(const names *list, const char *name) {
+    for (size_t i = 0; i < list->count; i++)
+        if (strcmp(list->items[i], name) == 0)
+            return true;
+    return false;
+}
+
+static names list_names(job *job, bool only_optional) {
+    const step *const lists[] = {shaping, deriving, finishing};
+    const size_t counts[] = {COUNT_OF(shaping), COUNT_OF(deriving), COUNT_OF(finishing)};
+    names found = {0};
+    if (!only_optional)
+        LIST_PUSH(job, found, "lower");
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        for (const step *s = lists[i]; s < lists[i] + counts[i]; s++)
+            if (!(only_optional && s->when == ALWAYS) && !has_name(&found, s->name))
+                LIST_PUSH(job, found, s->name);
+    if (!only_optional)
+        LIST_PUSH(job, found, "final");
+    return found;
+}
+
+const char *const *passes_optional(job *job, size_t *count) {
+    names found = list_names(job, true);
+    *count = found.count;
+    return found.items;
+}
+
+static void require_pass(job *job, const char *name) {
+    names all = list_names(job, false);
+    if (has_name(&all, name))
+        return;
+    text listed = {0};
+    for (size_t i = 0; i < all.count; i++)
+        text_append(job, &listed, "%s%s", i ? ", " : "", all.items[i]);
+    job_fail(job, "error: there is no pass '%s'; the passes are %s", name, text_string(&listed));
+}
 
 static const char *with_commas(job *job, size_t number) {
     return number < 1000
@@ -82,7 +128,15 @@ static const ir_function *run_steps(optimiser *o, const step *steps, size_t coun
     return function;
 }
 
+static const ir_function *finish(optimiser *o, const ir_function *function) {
+    function = run_steps(o, finishing, COUNT_OF(finishing), function, true);
+    dump_if_asked(o, "final", function);
+    return function;
+}
+
 ir_program *passes_run(job *job, const ir_program *program, pass_session *session) {
+    if (session->dumped)
+        require_pass(job, session->dumped);
     ir_program *optimised = JOB_NEW(job, ir_program);
     optimiser *o = JOB_NEW(job, optimiser);
     *o = (optimiser){.job = job, .session = session, .columns = {.job = job}};
@@ -90,11 +144,11 @@ ir_program *passes_run(job *job, const ir_program *program, pass_session *sessio
         ir_entry entry = program->entries.items[i];
         o->data_is_invalid = false;
         dump_if_asked(o, "lower", entry.function);
-        entry.function = run_steps(o, before_derivatives, COUNT_OF(before_derivatives),
-                                   entry.function, entry.needs_derivative);
+        const ir_function *shaped =
+            run_steps(o, shaping, COUNT_OF(shaping), entry.function, entry.needs_derivative);
+        entry.function = finish(o, shaped);
         if (entry.needs_derivative)
-            entry.derivative =
-                run_steps(o, derivatives, COUNT_OF(derivatives), entry.function, true);
+            entry.derivative = finish(o, run_steps(o, deriving, COUNT_OF(deriving), shaped, true));
         LIST_PUSH(job, optimised->entries, entry);
     }
     return optimised;

@@ -21,3 +21,6 @@ typedef struct {
  * as the old one, but which failure it meets first may differ, and its messages lack their values:
  * to learn the cause, run the old one. A check on data alone that fails is kept, not reported. */
 ir_program *passes_run(job *job, const ir_program *program, pass_session *session);
+
+/* The names of the passes that may be skipped. */
+const char *const *passes_optional(job *job, size_t *count);
