@@ -33,6 +33,11 @@ typedef struct {
     size_t dependency_count;
 } model_term;
 
+/* One element of a term such as `outcome ~ normal(location, scale)`. */
+typedef struct {
+    double outcome, location, scale;
+} location_scale;
+
 typedef struct model model;
 /* The mutable state of one chain. Threads share a model, and never a workspace. */
 typedef struct workspace workspace;
@@ -60,6 +65,12 @@ struct model {
     /* Fills the output row: parameters, derived and generated quantities. */
     run_status (*write_output)(workspace *work, const double *position, random_stream *random,
                                double *row);
+
+    /* Lists the location-scale terms in which both outcome and scale depend on the position, for
+     * samplers that reparameterise. The list lasts until the workspace is next used, and is empty
+     * on failure. This member may be NULL. */
+    const location_scale *(*list_location_scales)(workspace *work, const double *position,
+                                                  size_t *count);
 
     /* Why the last call failed or was not finite, as a full message with the statement and the
      * value. It replays that call slowly, so the position must be unchanged. The text lasts until

@@ -1,5 +1,6 @@
 #include "runtime/sampling/sampling.h"
 
+#include "base/text.h"
 #include "runtime/sampling/transitions.h"
 #include "runtime/sampling/warmup.h"
 
@@ -155,9 +156,29 @@ static outcome attempt(run *run) {
     return ATTEMPT_ENDED;
 }
 
+static void note_centring(ensemble *ensemble, const centring *centring) {
+    const model *model = ensemble->model;
+    text names = {0};
+    for (size_t v = 0; v < model->variable_count; v++) {
+        const model_variable *variable = &model->variables[v];
+        bool is_linked = false;
+        for (size_t k = 0; k < centring->link_count && variable->role == ROLE_PARAMETER; k++)
+            is_linked |=
+                centring->links[k].element - variable->position_offset < variable->position_count;
+        if (is_linked)
+            text_append(ensemble->job, &names, "%s%s", names.length ? ", " : "", variable->name);
+    }
+    LIST_PUSH(ensemble->job, ensemble->notes,
+              job_format(ensemble->job,
+                         "Sampled in a non-centred form, and reported as written: %s.",
+                         text_string(&names)));
+}
+
 static void note_effort(run *run, outcome last_failure) {
     ensemble *ensemble = run->ensemble;
     job *job = ensemble->job;
+    if (run->warmup->shared.centring)
+        note_centring(ensemble, run->warmup->shared.centring);
     if (run->retries > 0)
         LIST_PUSH(job, ensemble->notes,
                   job_format(job,

@@ -1,5 +1,7 @@
 #include "runtime/sampling/warmup.h"
 
+#include "runtime/sampling/centring_fit.h"
+#include "runtime/sampling/hierarchy.h"
 #include "runtime/sampling/metric_fit.h"
 #include "runtime/sampling/pooling.h"
 #include "runtime/sampling/start.h"
@@ -31,6 +33,8 @@ enum {
 #define EASY_LEAPFROGS 6.0
 /* A fit may cost as much as this many iterations of every chain. */
 #define FIT_ITERATIONS 40.0
+/* Until sampling diverges, non-centring must earn its cost by this margin. */
+#define CENTRING_SHARE 0.75
 
 warmup *warmup_new(ensemble *ensemble, draws *saved) {
     warmup *made = JOB_NEW(ensemble->job, warmup);
@@ -129,12 +133,28 @@ static void fit_shared(void *context) {
     const shared_fit *fit = context;
     warmup *warmup = fit->warmup;
     const ensemble *ensemble = warmup->ensemble;
+    double share = warmup->has_diverged ? 1 : CENTRING_SHARE;
+    warmup->shared.centring =
+        centring_fit(ensemble->job, fit->scratch, &warmup->hierarchy, &fit->window, share);
     double step_cost = ensemble_step_cost(ensemble);
     metric_budget budget = {step_cost, FIT_ITERATIONS * (double)ensemble->count *
                                            warmup->leapfrogs * step_cost};
     sample sample = sample_new(fit->scratch, &fit->window, warmup->shared.centring, fit->are_apart);
     metric fitted = metric_fit(ensemble->job, fit->scratch, &sample, budget);
     warmup->shared.metric = job_copy(ensemble->job, &fitted, 1, sizeof fitted);
+}
+
+/* The links are linear approximations, so they are made again once the chains have settled. */
+static void survey_hierarchy(warmup *warmup) {
+    const ensemble *ensemble = warmup->ensemble;
+    bool is_due =
+        warmup->round == 1 || (warmup->round == SETTLED_ROUND && warmup->hierarchy.link_count > 0);
+    if (!is_due || ensemble->options->sampler != SAMPLER_AUTO)
+        return;
+    const member *pooled = ensemble->members;
+    while (!pooled->is_pooled)
+        pooled++;
+    warmup->hierarchy = hierarchy_find(ensemble->job, pooled->chain);
 }
 
 static void free_scratch(void *scratch) {
@@ -153,6 +173,7 @@ static double refit(warmup *warmup) {
     job **scratch = JOB_NEW(ensemble->job, job *);
     job_defer(ensemble->job, free_scratch, scratch);
     shared_fit fit = {warmup, *scratch = job_new(), pooling_choose(ensemble, length), false};
+    survey_hierarchy(warmup);
     double disagreement = window_disagreement(&fit.window);
     fit.are_apart = warmup->round >= SETTLED_ROUND && disagreement > 25;
     if (!fit.scratch || !job_run(fit.scratch, fit_shared, &fit))
@@ -299,6 +320,7 @@ bool warmup_run(warmup *warmup) {
 bool warmup_retry(warmup *warmup) {
     ensemble *ensemble = warmup->ensemble;
     bool was_nuts = ensemble->members[0].chain->kernel.move == nuts_move;
+    warmup->has_diverged = true;
     double most_step = 0;
     for (size_t c = 0; c < ensemble->count; c++)
         most_step =

@@ -7,7 +7,9 @@ typedef struct {
     ensemble *ensemble;
     draws *saved; /* NULL unless warm-up draws are kept. */
     double target_accept;
-    kernel shared; /* The metric and centring of the pooled chains. */
+    kernel shared;      /* The metric and centring of the pooled chains. */
+    centring hierarchy; /* Every link that the centring might use. */
+    bool has_diverged;  /* In sampling. */
     int round;
     long iterations;    /* Of each chain, so far. */
     size_t last_length; /* Of the latest round. */

@@ -9,10 +9,16 @@
 /* The compiler defines the real workspace, so this one has a name of its own. */
 typedef struct {
     const toy_model *toy;
+    location_scale terms[];
 } toy_workspace;
 
+const toy_model *toy_of(workspace *work, location_scale **terms) {
+    *terms = ((toy_workspace *)work)->terms;
+    return ((toy_workspace *)work)->toy;
+}
+
 static workspace *new_workspace(const model *model) {
-    toy_workspace *work = malloc(sizeof *work);
+    toy_workspace *work = malloc(sizeof *work + model->dimension * sizeof *work->terms);
     if (work)
         work->toy = (const toy_model *)model;
     return (workspace *)work;

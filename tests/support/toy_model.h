@@ -19,6 +19,9 @@ toy_model *toy_model_new(job *job, size_t dimension,
                          run_status (*density)(const toy_model *, const double *, double *,
                                                double *));
 
+/* Gives a workspace's toy, and room to list one term for each element. */
+const toy_model *toy_of(workspace *work, location_scale **terms);
+
 /* The defaults, with a seed and one thread. */
 sampling_options toy_options(uint64_t seed);
 
