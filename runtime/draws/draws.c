@@ -128,6 +128,15 @@ void draws_store(draws *draws, size_t chain, size_t index, const double stats[ST
     }
 }
 
+const size_t *draws_saved_fields(job *job, const draws *draws, size_t *count) {
+    size_t *fields = JOB_ARRAY(job, size_t, draws_width(draws));
+    *count = 0;
+    for (size_t f = 0; f < draws_width(draws); f++)
+        if (f < STAT_COUNT || draws->variables[draws->columns[f - STAT_COUNT].variable].is_saved)
+            fields[(*count)++] = f;
+    return fields;
+}
+
 void draws_gather(const draws *draws, size_t field, double *values) {
     for (size_t c = 0; c < draws->chain_count; c++)
         for (size_t i = 0; i < draws->length; i++)

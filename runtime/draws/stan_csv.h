@@ -3,11 +3,14 @@
 
 #include "runtime/draws/draws.h"
 
+#include <stdatomic.h>
+
 typedef struct {
     const char *model_name;
     uint64_t seed;
     long thin;
-    const draws *warmup; /* NULL unless its rows are to be written too. */
+    const draws *warmup;     /* NULL unless its rows are to be written too. */
+    const atomic_bool *stop; /* Ends the writing early, with EINTR. */
 } stan_csv_header;
 
 /* Writes the saved columns to new files, one path for each chain. Every value reads back to the

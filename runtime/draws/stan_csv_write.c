@@ -43,7 +43,7 @@ static void write_number(FILE *file, const char *before, double value) {
 /* A failed write is found afterwards, from the stream's error flag. */
 static void write_rows(FILE *file, const writing *task, const draws *draws, size_t chain) {
     char buffer[BUFFER_BYTES + NUMBER_TEXT_SIZE], *out = buffer;
-    for (size_t i = 0; i < draws->length && !ferror(file); i++) {
+    for (size_t i = 0; i < draws->length && !ferror(file) && !*task->header->stop; i++) {
         const double *row = draws_row(draws, chain, i);
         for (size_t f = 0; f < task->field_count; f++) {
             out = write_value(out, row[task->fields[f]]);
@@ -119,14 +119,11 @@ static void write_chain(void *context, size_t index, size_t worker) {
 
 int stan_csv_write(job *job, const draws *draws, const stan_csv_header *header,
                    const char *const *paths, size_t threads) {
-    size_t *fields = JOB_ARRAY(job, size_t, draws_width(draws));
-    writing task = {draws, header, paths, fields, 0, JOB_ARRAY(job, int, draws->chain_count)};
-    for (size_t f = 0; f < draws_width(draws); f++)
-        if (f < STAT_COUNT || draws->variables[draws->columns[f - STAT_COUNT].variable].is_saved)
-            fields[task.field_count++] = f;
+    writing task = {draws, header, paths, .errors = JOB_ARRAY(job, int, draws->chain_count)};
+    task.fields = draws_saved_fields(job, draws, &task.field_count);
     parallel_run(draws->chain_count, threads, write_chain, &task);
     for (size_t c = 0; c < draws->chain_count; c++)
         if (task.errors[c])
             return task.errors[c];
-    return 0;
+    return *header->stop ? EINTR : 0;
 }

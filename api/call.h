@@ -1,0 +1,31 @@
+/* What every function of the public API does around its work. */
+#pragma once
+
+#include "base/job.h"
+#include "mcmcc.h"
+
+/* The part that all handles share. The handle itself lives in the job. */
+typedef struct {
+    job *job;
+    mc_listener listener;
+    size_t warnings_shown;
+} session;
+
+/* Makes a job, and in it a zeroed handle that starts with a session. */
+void *call_new_handle(size_t size, mc_listener listener, mc_failure **error);
+
+/* Runs work in the job and the C locale, passes on new warnings, and turns a failure into an
+ * error. */
+bool call_run(session *session, void (*work)(void *), void *argument, mc_failure **error);
+/* Passes on new warnings now, from inside call_run. */
+void call_show_warnings(session *session);
+
+/* Replaces an error with that of an interrupt. */
+void call_report_interrupt(mc_failure **error);
+
+/* Of a list that ends with NULL, or is NULL. */
+size_t call_list_length(const char *const *list);
+/* The place of a word in such a list, counted from one; zero for no word; -1 for a wrong one. */
+int call_choice(const char *word, const char *const *choices);
+/* On a clock that never goes back. */
+double call_seconds(void);

@@ -1,0 +1,10 @@
+/* The inside of the public fit handle. */
+#pragma once
+
+#include "api/call.h"
+#include "runtime/fit/fit.h"
+
+struct mc_fit {
+    session session;
+    fit fit;
+};

@@ -1,0 +1,257 @@
+#include "api/model.h"
+
+#include "runtime/printable.h"
+#include "runtime/table.h"
+
+#include <string.h>
+
+typedef struct {
+    mc_model *model;
+    unsigned flags;
+    const char *result;
+} showing;
+
+/* Each is in the order of the enum that it stands for. */
+static const char *const engines[] = {"auto", "evaluator", "native", NULL};
+static const char *const decimal_marks[] = {"point", "comma", NULL};
+static const char *const date_orders[] = {"dmy", "mdy", "ymd", NULL};
+static const char *const empty_row_meanings[] = {"skip", "blank", NULL};
+static const char *const totals_meanings[] = {"skip", "keep", NULL};
+
+const char *mc_model_options_fault(const mc_model_options *options) {
+    if (!options->path)
+        return "no model was given";
+    if (call_choice(options->engine, engines) < 0)
+        return "--engine takes auto, evaluator or native";
+    if (call_choice(options->decimal, decimal_marks) < 0)
+        return "--decimal takes point or comma";
+    if (call_choice(options->dates, date_orders) < 0)
+        return "--dates takes dmy, mdy or ymd";
+    if (call_choice(options->empty_rows, empty_row_meanings) < 0)
+        return "--empty-rows takes skip or blank";
+    if (call_choice(options->totals, totals_meanings) < 0)
+        return "--totals takes skip or keep";
+    return NULL;
+}
+
+static const char *own_string(job *job, const char *string) {
+    return string ? job_format(job, "%s", string) : NULL;
+}
+
+static const char *const *own_list(job *job, const char *const *list) {
+    size_t length = call_list_length(list);
+    const char **copy = JOB_ARRAY(job, const char *, length + 1);
+    for (size_t i = 0; i < length; i++)
+        copy[i] = own_string(job, list[i]);
+    return copy;
+}
+
+static void keep_inputs(mc_model *model, const data_options *data) {
+    job *job = model->session.job;
+    size_t count;
+    const source *const *sources = compiled_sources(model->compiled, &count);
+    model->inputs = document_new(job);
+    document_put_string(job, model->inputs, "model",
+                        folder_add_model(job, &model->copies, sources, count));
+    json_object *places = document_put_array(job, model->inputs, "data");
+    for (size_t i = 0; i < data->path_count; i++)
+        document_put_string(job, places, NULL,
+                            folder_add_data(job, &model->copies, data->paths[i]));
+    document_put_strings(job, model->inputs, "set", data->assignments, data->assignment_count);
+    document_put_bool(job, model->inputs, "drop_missing", data->drop_missing);
+    document_put_string(job, model->inputs, "decimal", model->options.decimal);
+    document_put_string(job, model->inputs, "dates", model->options.dates);
+    document_put_string(job, model->inputs, "empty_rows", model->options.empty_rows);
+    document_put_string(job, model->inputs, "totals", model->options.totals);
+    document_put_count(job, model->inputs, "seed", model->options.seed);
+}
+
+static void open_model(void *argument) {
+    mc_model *model = argument;
+    job *job = model->session.job;
+    mc_model_options *options = &model->options;
+    double start = call_seconds();
+    if (mc_model_options_fault(options))
+        job_fail(job, "error: %s", mc_model_options_fault(options));
+    options->engine = own_string(job, options->engine ? options->engine : engines[ENGINE_AUTO]);
+    options->path = own_string(job, options->path);
+    options->data_paths = own_list(job, options->data_paths);
+    options->assignments = own_list(job, options->assignments);
+    options->skipped_passes = own_string(job, options->skipped_passes);
+    options->dumped_pass = own_string(job, options->dumped_pass);
+    const char *file = basename(options->path), *dot = strrchr(file, '.');
+    model->name = job_string(job, file, dot && dot > file ? (size_t)(dot - file) : strlen(file));
+
+    compile_options *compile = JOB_NEW(job, compile_options);
+    *compile = (compile_options){
+        .source = source_read(job, options->path),
+        .data = {.paths = options->data_paths,
+                 .path_count = call_list_length(options->data_paths),
+                 .assignments = options->assignments,
+                 .assignment_count = call_list_length(options->assignments),
+                 .drop_missing = options->drop_missing,
+                 .decimal = call_choice(options->decimal, decimal_marks),
+                 .dates = call_choice(options->dates, date_orders),
+                 .empty_rows = call_choice(options->empty_rows, empty_row_meanings),
+                 .totals = call_choice(options->totals, totals_meanings)},
+        .seed = options->seed,
+        .skipped_passes = options->skipped_passes,
+        .dumped_pass = options->dumped_pass,
+        .needs_output = options->use != MC_USE_DENSITY,
+    };
+    bool has_data = compile->data.path_count || compile->data.assignment_count;
+    if (options->use == MC_USE_CHECK && !has_data && compile_check_only(job, compile->source))
+        return;
+    model->compiled = compile_model(job, compile);
+    model->model = compiled_as_model(model->compiled);
+    if (options->use == MC_USE_FIT)
+        keep_inputs(model, &compile->data);
+    compiled_choose_engine(model->compiled, call_choice(options->engine, engines) - 1);
+    model_warn_of_engine(model);
+    model->prepare_seconds = call_seconds() - start;
+}
+
+mc_model *mc_model_open(const mc_model_options *options, mc_failure **error) {
+    mc_model *model = call_new_handle(sizeof *model, options->listener, error);
+    if (!model)
+        return NULL;
+    model->options = *options;
+    if (call_run(&model->session, open_model, model, error))
+        return model;
+    mc_model_free(model);
+    return NULL;
+}
+
+void mc_model_free(mc_model *model) {
+    if (model)
+        job_free(model->session.job);
+}
+
+void model_require_compiled(job *job, const mc_model *model) {
+    if (!model->compiled)
+        job_fail(job, "%s: error: code is made for a model and its data, but no data were given",
+                 model->options.path);
+}
+
+void model_warn_of_engine(mc_model *model) {
+    const char *problem = compiled_engine_problem(model->compiled);
+    if (problem)
+        job_warn(model->session.job, "warning: the slower evaluator did the work: %s", problem);
+}
+
+size_t mc_model_dimension(const mc_model *model) {
+    return model->model ? model->model->dimension : 0;
+}
+
+void mc_model_interrupt(mc_model *model) {
+    model->stop = true;
+}
+
+static const char *role_name(const model_variable *variable) {
+    if (variable->role == ROLE_PARAMETER)
+        return variable->is_integer ? "discrete parameter" : "parameter";
+    return variable->role == ROLE_DERIVED ? "derived" : "generated";
+}
+
+static const char *describe_as_json(job *job, const mc_model *model) {
+    json_object *document = document_new(job);
+    document_put_string(job, document, "model", model->name);
+    document_put_bool(job, document, "sizes_checked", model->compiled != NULL);
+    if (!model->compiled)
+        return document_text(job, document);
+    document_put_count(job, document, "dimension", model->model->dimension);
+    json_object *parameters = document_put_array(job, document, "parameters");
+    json_object *quantities = document_put_array(job, document, "quantities");
+    for (size_t v = 0; v < model->model->variable_count; v++) {
+        const model_variable *variable = &model->model->variables[v];
+        bool is_parameter = variable->role == ROLE_PARAMETER;
+        json_object *entry = document_put_object(job, is_parameter ? parameters : quantities, NULL);
+        document_put_string(job, entry, "name", variable->name);
+        document_put_string(job, entry, "role", role_name(variable));
+        json_object *extents = document_put_array(job, entry, "shape");
+        for (int d = 0; d < variable->shape.rank; d++)
+            document_put_count(job, extents, NULL, variable->shape.extents[d]);
+        document_put_count(job, entry, "size", shape_size(&variable->shape));
+        if (is_parameter)
+            document_put_string(job, entry, "support", variable->support);
+    }
+    json_object *findings = document_put_array(job, document, "findings");
+    const pass_session *passes = compiled_passes(model->compiled);
+    for (size_t i = 0; i < passes->findings.count; i++) {
+        const finding *found = &passes->findings.items[i];
+        json_object *entry = document_put_object(job, findings, NULL);
+        if (found->where.source)
+            document_put_count(job, entry, "line", (uint64_t)span_line(found->where));
+        document_put_string(job, entry, "text", found->text);
+    }
+    return document_text(job, document);
+}
+
+static const char *size_text(job *job, const shape *shape) {
+    text size = {0};
+    for (int d = 0; d < shape->rank; d++)
+        text_append(job, &size, "%s%s", d ? " x " : "", printable_count(job, shape->extents[d]));
+    return shape->rank ? size.characters : "scalar";
+}
+
+static const char *describe_as_text(job *job, const mc_model *model) {
+    const char *path = printable_line(job, model->options.path);
+    if (!model->compiled)
+        return job_format(job,
+                          "%s: the syntax and types are right. Sizes were not checked, because no "
+                          "data were given.",
+                          path);
+    table table = {.column_count = 4, .left_count = 4};
+    table_add_row(job, &table, (const char *[]){"name", "role", "size", "support"});
+    for (size_t v = 0; v < model->model->variable_count; v++) {
+        const model_variable *variable = &model->model->variables[v];
+        table_add_row(job, &table,
+                      (const char *[]){variable->name, role_name(variable),
+                                       size_text(job, &variable->shape),
+                                       variable->support ? variable->support : ""});
+    }
+    text out = {0};
+    table_write(job, &table, &out);
+    text_append(job, &out, "\n");
+    const pass_session *passes = compiled_passes(model->compiled);
+    for (size_t i = 0; i < passes->findings.count; i++) {
+        const finding *found = &passes->findings.items[i];
+        if (found->where.source)
+            text_append(job, &out, "line %d: ", span_line(found->where));
+        text_append(job, &out, "%s\n", printable_line(job, found->text));
+    }
+    text_append(job, &out, "%s: no errors; %s to sample.", path,
+                printable_amount(job, model->model->dimension, "dimension"));
+    return out.characters;
+}
+
+static void describe(void *argument) {
+    showing *call = argument;
+    call->result = (call->flags & MC_SHOW_JSON ? describe_as_json : describe_as_text)(
+        call->model->session.job, call->model);
+}
+
+const char *mc_model_describe(mc_model *model, unsigned flags, mc_failure **error) {
+    showing call = {model, flags, NULL};
+    return call_run(&model->session, describe, &call, error) ? call.result : NULL;
+}
+
+static void emit(void *argument) {
+    showing *call = argument;
+    const mc_model *model = call->model;
+    job *job = model->session.job;
+    model_require_compiled(job, model);
+    bool is_ir = model->options.dumped_pass != NULL;
+    call->result = is_ir ? text_string(&compiled_passes(model->compiled)->dump)
+                         : compiled_c(job, model->compiled);
+    if (call->flags & MC_SHOW_JSON) {
+        json_object *document = document_new(job);
+        document_put_string(job, document, is_ir ? "ir" : "c", call->result);
+        call->result = document_text(job, document);
+    }
+}
+
+const char *mc_model_emit(mc_model *model, unsigned flags, mc_failure **error) {
+    showing call = {model, flags, NULL};
+    return call_run(&model->session, emit, &call, error) ? call.result : NULL;
+}

@@ -1,0 +1,30 @@
+/* The inside of the public model handle. */
+#pragma once
+
+#include "api/call.h"
+#include "compiler/compile.h"
+#include "runtime/fit/folder.h"
+
+#include <stdatomic.h>
+
+struct mc_model {
+    session session;
+    mc_model_options options; /* The strings that are read after opening are copies. */
+    const char *name;         /* Of the file, with no folder or ending. */
+    compiled_model *compiled; /* NULL when a check was given no data. */
+    const model *model;
+    workspace *work; /* For densities; made when first needed. */
+    double prepare_seconds;
+    folder_copies copies;
+    json_object *inputs; /* The places of the copies, and how the data were read. */
+    atomic_bool stop;
+};
+
+/* Fails if the model was only checked. */
+void model_require_compiled(job *job, const mc_model *model);
+/* Warns if native code was wanted and could not be had. */
+void model_warn_of_engine(mc_model *model);
+
+/* Reads a point. Unless all values are required, those not given are left as they are. */
+void model_read_point(job *job, mc_model *model, const char *path, bool requires_all,
+                      double *position, int64_t *discrete);

@@ -1,0 +1,69 @@
+/* What the commands share: reading their options, and printing results and errors. */
+#pragma once
+
+#include "mcmcc.h"
+
+#include <popt.h>
+
+enum { EXIT_DONE = 0, EXIT_FAULT = 1, EXIT_USAGE = 2, EXIT_UNTRUSTED = 3, EXIT_INTERRUPTED = 130 };
+
+/* Every option is read as a list of strings, so that a message about a value can name the option.
+ * The last one given counts, unless the option is one that repeats. */
+typedef const char **option;
+
+#define OPTION(name, target, placeholder, help)                                                    \
+    { name, '\0', POPT_ARG_ARGV, (void *)&(target), 0, help, placeholder }
+#define SWITCH(name, target, help)                                                                 \
+    { name, '\0', POPT_ARG_NONE, &(target), 0, help, NULL }
+
+typedef struct {
+    const char *name, *operands_help, *description;
+    int argument_count;
+    const char **arguments;
+
+    /* These are set by command_parse. */
+    const char **operands; /* At least one, then NULL. */
+    int json, drop_missing, all_rows, help;
+    option set, decimal, dates, empty_rows, totals, engine, skipped_passes, interval, out;
+    bool is_misused;
+} command;
+
+/* The sets of shared options that a command takes. */
+enum { TAKES_MODEL = 1, TAKES_ENGINE = 2, TAKES_PASSES = 4, TAKES_TABLE = 8, TAKES_OUT = 16 };
+
+typedef int command_body(command *command, const void *context);
+
+/* Reads the options, and calls run unless they are wrong or ask for help. Returns the exit status.
+ */
+int command_parse(command *command, const struct poptOption *own, unsigned takes, command_body *run,
+                  const void *context);
+
+/* Reports the first wrong use of a command, and marks it misused. */
+void command_misuse(command *command, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* Each returns its last argument if the option was not given, and marks a bad value as misuse. */
+const char *option_string(option values);
+uint64_t option_count(command *command, const char *name, option values, uint64_t most,
+                      uint64_t otherwise);
+double option_positive(command *command, const char *name, option values, double otherwise);
+
+mc_model_options command_model_options(command *command, mc_use use);
+double command_interval(command *command, double otherwise);
+mc_listener command_listener(void);
+unsigned command_flags(const command *command);
+
+/* Prints the result or, if that is NULL, the error, which it frees; with neither, memory ran out.
+ * Returns the exit status. */
+int command_finish(const command *command, const char *result, mc_failure *error);
+/* The same for a fit's summary. It frees the fit, which may be NULL. */
+int command_finish_fit(const command *command, mc_fit *fit, mc_failure *error);
+
+/* Whether the file descriptor is a terminal that understands escape codes. */
+bool command_is_terminal(int descriptor);
+
+int command_fit(command *command);
+int command_check(command *command);
+int command_logp(command *command);
+int command_emit(command *command);
+int command_summary(command *command);

@@ -1,0 +1,70 @@
+#include "cli/command.h"
+#include "cli/interrupt.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+typedef struct {
+    const char *name, *operands, *description;
+    int (*run)(command *);
+} command_entry;
+
+static const command_entry commands[] = {
+    {"fit", "MODEL [DATA...]", "Sample, save the draws, and print a summary and a verdict.",
+     command_fit},
+    {"check", "MODEL [DATA...]", "Check a model without sampling, and list its variables.",
+     command_check},
+    {"summary", "DRAWS...", "Summarise and judge a saved fit or Stan CSV files.", command_summary},
+    {"logp", "MODEL [DATA...] --at POINT.json",
+     "Print the log density and its gradient at a point.", command_logp},
+    {"emit", "MODEL [DATA...]", "Print the generated C.", command_emit},
+    {NULL, NULL, NULL, NULL},
+};
+
+static void print_usage(FILE *out) {
+    (void)fputs("Usage: mcmcc COMMAND FILE... [OPTION...]\n\n", out);
+    for (const command_entry *entry = commands; entry->name; entry++)
+        (void)fprintf(out, "  %-8s %s\n", entry->name, entry->description);
+    (void)fputs("\nFor example: mcmcc fit orders.model orders.csv\n"
+                "MODEL is a .model or .stan file. DATA is a CSV table or Stan's JSON.\n"
+                "'mcmcc COMMAND --help' lists a command's options; --version prints the version.\n"
+                "Exit status: 0 done, 1 fault, 2 wrong usage, 3 not trusted, 130 interrupted.\n",
+                out);
+}
+
+static int dispatch(int count, const char **arguments) {
+    const char *word = count > 1 ? arguments[1] : "";
+    for (const command_entry *entry = commands; entry->name; entry++) {
+        if (strcmp(word, entry->name) != 0)
+            continue;
+        arguments[1] = "mcmcc";
+        return entry->run(&(command){.name = entry->name,
+                                     .operands_help = entry->operands,
+                                     .description = entry->description,
+                                     .argument_count = count - 1,
+                                     .arguments = arguments + 1});
+    }
+    if (strcmp(word, "--version") == 0) {
+        (void)printf("mcmcc %s\n", mc_version());
+        return EXIT_DONE;
+    }
+    if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0) {
+        print_usage(stdout);
+        return EXIT_DONE;
+    }
+    if (count > 1)
+        (void)fprintf(stderr, "mcmcc: '%s' is not a command\n", word);
+    print_usage(stderr);
+    return EXIT_USAGE;
+}
+
+int main(int count, const char **arguments) {
+    interrupt_install();
+    int status = dispatch(count, arguments);
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        (void)fprintf(stderr, "error: cannot write the result: %s\n", strerror(errno));
+        return EXIT_FAULT;
+    }
+    return status;
+}

@@ -1,0 +1,38 @@
+#include "cli/progress.h"
+
+#include <stdio.h>
+
+enum { BAR_CELLS = 24 };
+
+/* One line for all chains needs no cursor movement, so it survives a narrow or resized window. */
+void progress_show(void *context, const mc_progress *chains, size_t count) {
+    (void)context;
+    bool is_warming_up = false;
+    for (size_t c = 0; c < count; c++)
+        is_warming_up |= chains[c].is_warming_up;
+    double share = 0;
+    long done = 0, divergences = 0;
+    for (const mc_progress *chain = chains; count && chain < chains + count; chain++) {
+        if (chain->is_warming_up != is_warming_up) {
+            share += 1;
+            continue;
+        }
+        if (chain->planned > 0)
+            share +=
+                chain->done < chain->planned ? (double)chain->done / (double)chain->planned : 1;
+        done += chain->done;
+        divergences += is_warming_up ? 0 : chain->divergences;
+    }
+    char line[128] = "";
+    if (count) {
+        int filled = (int)(BAR_CELLS * share / (double)count);
+        int length =
+            snprintf(line, sizeof line, "%s [%.*s%*s] %3.0f%%  %ld iterations",
+                     is_warming_up ? "warm-up " : "sampling", filled, "########################",
+                     BAR_CELLS - filled, "", 100 * share / (double)count, done);
+        if (divergences)
+            (void)snprintf(line + length, sizeof line - (size_t)length, ", %ld divergent",
+                           divergences);
+    }
+    (void)fprintf(stderr, "\r\033[?7l%s\033[K\033[?7h", line);
+}

@@ -1,0 +1,166 @@
+/* mcmcc: compile a model with its data, sample its posterior, and judge the draws.
+ *
+ * No function exits, prints or depends on the locale. One that can fail returns NULL or false and,
+ * unless its last argument is NULL, stores there an error for the caller to free. Returned strings
+ * belong to their handle. Use a handle on one thread at a time. */
+#ifndef MCMCC_H
+#define MCMCC_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define MC_API __attribute__((visibility("default")))
+
+MC_API const char *mc_version(void);
+/* A seed from the system's source of randomness. */
+MC_API uint64_t mc_random_seed(void);
+
+/* Errors and warnings. Their text names the place and the cause, and is safe for a terminal. */
+
+typedef struct mc_failure mc_failure;
+
+MC_API const char *mc_failure_message(const mc_failure *error);
+MC_API bool mc_failure_is_interrupt(const mc_failure *error);
+MC_API void mc_failure_free(mc_failure *error);
+
+/* Is called on the caller's thread. With no function, warnings are dropped. */
+typedef struct {
+    void (*warn)(void *context, const char *message);
+    void *context;
+} mc_listener;
+
+/* Models. */
+
+typedef struct mc_model mc_model;
+
+typedef enum {
+    MC_USE_FIT,     /* Everything is available. */
+    MC_USE_DENSITY, /* No fit, so derived and generated quantities need no code. */
+    MC_USE_CHECK    /* No fit. Given no data, only mc_model_describe is available. */
+} mc_use;
+
+/* Only the path is required; zero is the default for the rest. Lists end with NULL. */
+typedef struct {
+    const char *path; /* Read as Stan if it ends in .stan. */
+    const char *const *data_paths;
+    const char *const *assignments; /* "name=value", with the value in JSON. */
+    bool drop_missing;
+    /* These settle what a table leaves ambiguous. */
+    const char *decimal;    /* "point" or "comma" */
+    const char *dates;      /* "dmy", "mdy" or "ymd" */
+    const char *empty_rows; /* "skip" or "blank" */
+    const char *totals;     /* "skip" or "keep" */
+
+    uint64_t seed;      /* For random draws in transformed data. */
+    const char *engine; /* "auto", "evaluator" or "native" */
+    mc_use use;
+    const char *skipped_passes; /* Names separated by commas. */
+    const char *dumped_pass;    /* Makes mc_model_emit give the IR after this pass. */
+    mc_listener listener;
+} mc_model_options;
+
+/* NULL, or a constant sentence that says which option is wrong. */
+MC_API const char *mc_model_options_fault(const mc_model_options *options);
+
+MC_API mc_model *mc_model_open(const mc_model_options *options, mc_failure **error);
+MC_API void mc_model_free(mc_model *model);
+
+/* Flags for descriptions and summaries. With none, the result is plain text. */
+enum { MC_SHOW_JSON = 1, MC_SHOW_COLOUR = 2, MC_SHOW_ALL_ROWS = 4 };
+
+/* The variables, with their sizes and supports, and what the compiler found. */
+MC_API const char *mc_model_describe(mc_model *model, unsigned flags, mc_failure **error);
+/* The generated C. */
+MC_API const char *mc_model_emit(mc_model *model, unsigned flags, mc_failure **error);
+
+/* The number of unconstrained values in a position. */
+MC_API size_t mc_model_dimension(const mc_model *model);
+
+/* Reads a JSON array of unconstrained values, or an object of constrained values by name. The model
+ * keeps the values of any discrete parameters for later densities. */
+MC_API bool mc_model_read_point(mc_model *model, const char *path, double *position,
+                                mc_failure **error);
+
+/* Every constant is kept. The gradient is that of lp_jacobian. A rejected point is an error. */
+MC_API bool mc_model_log_density(mc_model *model, const double *position, double *lp,
+                                 double *lp_jacobian, double *gradient, mc_failure **error);
+
+/* The same values as JSON. Timing adds ns_per_gradient, and takes about a tenth of a second. */
+MC_API const char *mc_model_report_density(mc_model *model, const double *position, bool is_timed,
+                                           mc_failure **error);
+
+/* Ends the model's running or next fit with an error. Safe in any thread or a signal handler. */
+MC_API void mc_model_interrupt(mc_model *model);
+
+/* Fits. */
+
+typedef struct mc_fit mc_fit;
+
+enum { MC_AUTOMATIC = -1 };
+
+/* The iterations of one chain in its present phase. */
+typedef struct {
+    bool is_warming_up;
+    long done, planned, divergences;
+} mc_progress;
+
+typedef struct {
+    const char *sampler; /* "auto" (or NULL), or "nuts", which never samples on or retries. */
+    int chains, threads;
+    long draws, warmup; /* For each chain, or MC_AUTOMATIC. */
+    long thin;
+    uint64_t seed;
+    double step_size, target_accept; /* Zero leaves them to the sampler. */
+    int max_depth;
+    bool save_warmup;
+    double interval;
+    const char *init_path;   /* A point, as for mc_model_read_point; it may omit names. */
+    const char *keep, *drop; /* Names of variables, separated by commas. */
+
+    /* Whether to write a fit folder: at out or, if that is NULL, at the first free one of NAME.fit,
+     * NAME-2.fit and so on. Only force lets it replace an earlier fit. */
+    bool save;
+    const char *out;
+    bool force;
+
+    /* If set, is called about ten times a second on another thread, with an entry for each chain,
+     * and once more with none when sampling has ended. */
+    void (*progress)(void *context, const mc_progress *chains, size_t count);
+    void *progress_context;
+} mc_fit_options;
+
+MC_API mc_fit_options mc_fit_defaults(void);
+/* NULL, or a constant sentence that says which option is wrong. */
+MC_API const char *mc_fit_options_fault(const mc_fit_options *options);
+
+/* The fit may outlive the model, and warns through the model's listener. */
+MC_API mc_fit *mc_fit_run(mc_model *model, const mc_fit_options *options, mc_failure **error);
+
+/* Opens a fit folder, or pools Stan CSV files and folders of them. The paths end with NULL. An
+ * interval of zero takes the fit's own. */
+MC_API mc_fit *mc_fit_open(const char *const *paths, double interval, mc_listener listener,
+                           mc_failure **error);
+MC_API void mc_fit_free(mc_fit *fit);
+
+MC_API bool mc_fit_is_trusted(const mc_fit *fit);
+/* The table and the verdict. */
+MC_API const char *mc_fit_summary(mc_fit *fit, unsigned flags, mc_failure **error);
+
+/* Columns are counted from zero, and include any dropped parameters of a fit that has just run. */
+MC_API size_t mc_fit_chain_count(const mc_fit *fit);
+MC_API size_t mc_fit_draw_count(const mc_fit *fit);
+MC_API size_t mc_fit_column_count(const mc_fit *fit);
+MC_API const char *mc_fit_column_name(const mc_fit *fit, size_t column);
+/* Fills chain_count * draw_count values, chain after chain. */
+MC_API void mc_fit_copy_column(const mc_fit *fit, size_t column, double *values);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,157 @@
+/* Chains that each settle down, but in different places. */
+#include "runtime/diagnostics/causes.h"
+
+#include <gsl/gsl_statistics_double.h>
+#include <math.h>
+
+enum { COLUMNS_EXAMINED = 200, MOST_LABELS = 50 };
+/* In standard deviations within a chain. */
+#define APART 3.0
+#define SETTLED 1.0
+
+typedef struct {
+    double mean, sd, drift; /* The drift is between the means of the two halves. */
+} place;
+
+static place place_of(const inquiry *inquiry, size_t chain, size_t field) {
+    const draws *draws = inquiry->draws;
+    const double *values = draws_row(draws, chain, 0) + field;
+    size_t width = draws_width(draws), half = draws->length / 2;
+    return (place){gsl_stats_mean(values, width, draws->length),
+                   gsl_stats_sd(values, width, draws->length),
+                   fabs(gsl_stats_mean(values, width, half) -
+                        gsl_stats_mean(values + half * width, width, half))};
+}
+
+typedef struct {
+    size_t column, low, high; /* The chains with the least and the greatest mean. */
+    double distance;
+} split;
+
+/* Chains that still drift, or never move, are not in modes; they get a distance of zero. */
+static split split_of(const inquiry *inquiry, size_t column) {
+    split found = {.column = column};
+    place low = {.mean = INFINITY}, high = {.mean = -INFINITY};
+    for (size_t c = 0; c < inquiry->draws->chain_count; c++) {
+        place here = place_of(inquiry, c, STAT_COUNT + column);
+        if (!(here.drift < SETTLED * here.sd))
+            continue;
+        if (here.mean < low.mean) {
+            low = here;
+            found.low = c;
+        }
+        if (here.mean > high.mean) {
+            high = here;
+            found.high = c;
+        }
+    }
+    if (high.mean > low.mean)
+        found.distance = (high.mean - low.mean) / fmax(low.sd, high.sd);
+    return found;
+}
+
+static bool are_close(place a, place b) {
+    return fabs(a.mean - b.mean) <= 0.5 * fmax(a.sd, b.sd);
+}
+
+/* Whether each element in one chain sits where some element of the variable sits in the other. */
+static bool is_permuted(const inquiry *inquiry, split split, size_t first, size_t count) {
+    bool is_taken[MOST_LABELS] = {false};
+    place others[MOST_LABELS];
+    for (size_t i = 0; i < count; i++)
+        others[i] = place_of(inquiry, split.high, STAT_COUNT + first + i);
+    for (size_t i = 0; i < count; i++) {
+        place here = place_of(inquiry, split.low, STAT_COUNT + first + i);
+        size_t match = 0;
+        while (match < count && (is_taken[match] || !are_close(here, others[match])))
+            match++;
+        if (match == count)
+            return false;
+        is_taken[match] = true;
+    }
+    return true;
+}
+
+/* Components may also be scalars with names of their own, which then trade places. */
+static const char *swapped_partner(const inquiry *inquiry, split split) {
+    const draws_variable *variable = inquiry_variable(inquiry, split.column);
+    if (variable->column_count > 1 && variable->column_count <= MOST_LABELS &&
+        is_permuted(inquiry, split, variable->first_column, variable->column_count))
+        return variable->name;
+    place low = place_of(inquiry, split.low, STAT_COUNT + split.column);
+    place high = place_of(inquiry, split.high, STAT_COUNT + split.column);
+    for (size_t s = 0; s < MIN(inquiry->suspects.count, COLUMNS_EXAMINED); s++) {
+        size_t other = inquiry->suspects.items[s];
+        if (are_close(low, place_of(inquiry, split.high, STAT_COUNT + other)) &&
+            are_close(high, place_of(inquiry, split.low, STAT_COUNT + other)))
+            return inquiry_variable(inquiry, other)->name;
+    }
+    return NULL;
+}
+
+static void report_swap(inquiry *inquiry, split split, const char *partner) {
+    name_list names = {0};
+    inquiry_name(inquiry, &names, inquiry_variable(inquiry, split.column)->name);
+    inquiry_name(inquiry, &names, partner);
+    const char *listed = inquiry_listed(inquiry, names);
+    inquiry_report(inquiry, "swapped_labels", names,
+                   job_format(inquiry->job,
+                              "The labels of %s are swapped between chains %zu and %zu: both found "
+                              "the same values, in a different order (label switching).",
+                              listed, MIN(split.low, split.high) + 1,
+                              MAX(split.low, split.high) + 1),
+                   job_format(inquiry->job,
+                              "Declare %s as %s ordered vector, or give the components priors that "
+                              "tell them apart.",
+                              listed, names.count > 1 ? "one" : "an"));
+}
+
+static void report_modes(inquiry *inquiry, split split, name_list names, double lp_gap) {
+    job *job = inquiry->job;
+    place low = place_of(inquiry, split.low, STAT_COUNT + split.column);
+    place high = place_of(inquiry, split.high, STAT_COUNT + split.column);
+    const char *label = inquiry->draws->columns[split.column].label;
+    const char *advice = "Add a prior or a constraint that rules out the modes that make no sense, "
+                         "or fit each mode by itself with --init.";
+    if (are_close(low, (place){-high.mean, high.sd, 0}) && fabs(lp_gap) < 2)
+        advice = job_format(job,
+                            "The modes mirror each other, so the sign is not identified. Declare "
+                            "%s with <lower=0>.",
+                            label);
+    else if (fabs(lp_gap) > 10)
+        advice = job_format(job,
+                            "The log density is %.0f higher in chain %zu. Start there with --init, "
+                            "or add a prior that rules out the other mode.",
+                            fabs(lp_gap), (lp_gap > 0 ? split.high : split.low) + 1);
+    inquiry_report(
+        inquiry, "modes", names,
+        job_format(job,
+                   "The chains are in different modes: %s stays near %.4g in chain %zu "
+                   "and near %.4g in chain %zu. The draws do not weigh the modes rightly.",
+                   label, low.mean, split.low + 1, high.mean, split.high + 1),
+        advice);
+}
+
+bool find_modes(inquiry *inquiry) {
+    split widest = {0};
+    name_list names = {0};
+    for (size_t s = 0; s < MIN(inquiry->suspects.count, COLUMNS_EXAMINED); s++) {
+        size_t column = inquiry->suspects.items[s];
+        split here = inquiry_is_slow(inquiry, column) ? split_of(inquiry, column) : (split){0};
+        if (here.distance > APART)
+            inquiry_name(inquiry, &names, inquiry_variable(inquiry, column)->name);
+        if (here.distance > widest.distance)
+            widest = here;
+    }
+    if (names.count == 0)
+        return false;
+    place low = place_of(inquiry, widest.low, STAT_LP),
+          high = place_of(inquiry, widest.high, STAT_LP);
+    double lp_gap = high.mean - low.mean;
+    const char *partner = fabs(lp_gap) > 10 ? NULL : swapped_partner(inquiry, widest);
+    if (partner)
+        report_swap(inquiry, widest, partner);
+    else
+        report_modes(inquiry, widest, names, lp_gap);
+    return true;
+}

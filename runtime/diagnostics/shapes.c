@@ -1,0 +1,196 @@
+/* Shapes that no one step size suits: ridges and funnels. */
+#include "runtime/diagnostics/causes.h"
+
+#include <gsl/gsl_sort_double.h>
+#include <gsl/gsl_statistics_double.h>
+#include <math.h>
+
+enum { RIDGE_COLUMNS = 40, SCALES_EXAMINED = 20, ELEMENTS_EXAMINED = 30, EFFECTS_EXAMINED = 50 };
+#define RIDGE_CORRELATION 0.98
+/* How much an effect's spread must change between the lowest and highest fifth of its scale. */
+#define FUNNEL_RATIO 3.0
+
+/* Sizes come in by their logarithm, which makes the ridge of a product straight. */
+static double *ridge_values(const inquiry *inquiry, size_t column, bool as_size) {
+    double *values = inquiry_values(inquiry, column);
+    for (size_t i = 0; as_size && i < inquiry->count; i++)
+        values[i] = log(fabs(values[i]));
+    return values;
+}
+
+typedef struct {
+    size_t first, second;
+    double correlation;
+    bool is_curved;
+} ridge;
+
+/* Chains that sit apart correlate any two columns, so only movement within a chain counts. */
+static void standardise(const inquiry *inquiry, double *values) {
+    size_t length = inquiry->draws->length;
+    for (double *chain = values; chain < values + inquiry->count; chain += length) {
+        double mean = gsl_stats_mean(chain, 1, length);
+        for (size_t i = 0; i < length; i++)
+            chain[i] -= mean;
+    }
+    double size = sqrt(gsl_stats_tss_m(values, 1, inquiry->count, 0));
+    for (size_t i = 0; i < inquiry->count; i++)
+        values[i] /= size;
+}
+
+static ridge sharpest_ridge(const inquiry *inquiry, bool is_curved) {
+    size_t count = MIN(inquiry->suspects.count, RIDGE_COLUMNS);
+    const size_t *columns = inquiry->suspects.items;
+    double *values[RIDGE_COLUMNS];
+    ridge best = {0};
+    for (size_t a = 0; a < count; a++) {
+        values[a] = ridge_values(inquiry, columns[a], is_curved);
+        standardise(inquiry, values[a]);
+        for (size_t b = 0; b < a; b++) {
+            /* The elements of a simplex or an ordered vector move together by construction. */
+            if (inquiry_variable(inquiry, columns[a]) == inquiry_variable(inquiry, columns[b]) &&
+                !inquiry_is_slow(inquiry, columns[a]))
+                continue;
+            double correlation = 0;
+            for (size_t i = 0; i < inquiry->count; i++)
+                correlation += values[a][i] * values[b][i];
+            /* Two elements that follow a third variable say less than either does with it. */
+            if (inquiry_variable(inquiry, columns[a]) == inquiry_variable(inquiry, columns[b]))
+                correlation *= 0.995;
+            if (fabs(correlation) > fabs(best.correlation))
+                best = (ridge){MIN(columns[a], columns[b]), MAX(columns[a], columns[b]),
+                               correlation, is_curved};
+        }
+    }
+    for (size_t a = 0; a < count; a++)
+        job_block_free(inquiry->job, values[a]);
+    return best;
+}
+
+bool find_ridge(inquiry *inquiry) {
+    job *job = inquiry->job;
+    ridge straight = sharpest_ridge(inquiry, false), curved = sharpest_ridge(inquiry, true);
+    bool is_straight = fabs(straight.correlation) >= MIN(fabs(curved.correlation), 0.999);
+    ridge found = is_straight ? straight : curved;
+    if (fabs(found.correlation) < RIDGE_CORRELATION)
+        return false;
+    name_list names = {0};
+    inquiry_name(inquiry, &names, inquiry->draws->columns[found.first].label);
+    inquiry_name(inquiry, &names, inquiry->draws->columns[found.second].label);
+    const char *listed = inquiry_listed(inquiry, names);
+    const char *known[2][2] = {{"a sum", "a difference"}, {"a product", "a ratio"}};
+    inquiry_report(inquiry, "ridge", names,
+                   job_format(job,
+                              "There is a ridge between %s: the data fix only %s of the two, so "
+                              "neither is identified by itself.",
+                              listed, known[found.is_curved][found.correlation > 0]),
+                   "Remove one of them, make the combination a parameter, or give one a tight "
+                   "prior. If they are an intercept and a slope, standardize the predictor.");
+    return true;
+}
+
+/* The log of how far apart neighbouring elements are in each draw; a lone element is measured from
+ * its median. This suits exchangeable effects and random walks alike. */
+static double *log_spreads(const inquiry *inquiry, const draws_variable *effect) {
+    const draws *draws = inquiry->draws;
+    double *spreads = inquiry_sorted(inquiry, effect->first_column);
+    double median = spreads[inquiry->count / 2];
+    for (size_t n = 0; n < inquiry->count; n++) {
+        const double *values = draws_row(draws, n / draws->length, n % draws->length) + STAT_COUNT +
+                               effect->first_column;
+        double sum = effect->column_count == 1 ? fabs(values[0] - median) : 0;
+        for (size_t i = 1; i < MIN(effect->column_count, ELEMENTS_EXAMINED); i++)
+            sum += fabs(values[i] - values[i - 1]);
+        spreads[n] = log(sum);
+    }
+    return spreads;
+}
+
+/* The difference in median log spread between the highest and lowest fifth of the scale's draws. */
+static double widening(const inquiry *inquiry, const size_t *order, const double *spreads,
+                       double *scratch) {
+    size_t fifth = inquiry->count / 5;
+    for (size_t i = 0; i < fifth; i++) {
+        scratch[i] = spreads[order[i]];
+        scratch[fifth + i] = spreads[order[inquiry->count - 1 - i]];
+    }
+    return gsl_stats_median(scratch + fifth, 1, fifth) - gsl_stats_median(scratch, 1, fifth);
+}
+
+static bool reads(const draws_variable *effect, size_t variable) {
+    for (size_t p = 0; p < effect->parent_count; p++)
+        if (effect->parents[p] == variable)
+            return true;
+    return false;
+}
+
+typedef struct {
+    size_t scale; /* A column. */
+    const draws_variable *effect;
+    double widening, strength;
+    bool is_centred; /* The effect's prior reads the scale. */
+} funnel;
+
+static void weigh_effect(const inquiry *inquiry, const draws_variable *effect,
+                         size_t *const *orders, funnel *best) {
+    double *spreads = log_spreads(inquiry, effect);
+    double *scratch = JOB_BLOCK(inquiry->job, double, inquiry->count);
+    for (size_t s = 0; s < MIN(inquiry->suspects.count, SCALES_EXAMINED); s++) {
+        size_t scale = inquiry->suspects.items[s];
+        if (inquiry_variable(inquiry, scale) == effect)
+            continue;
+        funnel here = {scale, effect, widening(inquiry, orders[s], spreads, scratch), 0,
+                       reads(effect, inquiry->draws->columns[scale].variable)};
+        /* The spread of a lone positive parameter grows with anything that it correlates with. */
+        bool is_plausible = here.is_centred || effect->column_count > 1 || isinf(effect->lower);
+        here.strength = fabs(here.widening) * (here.is_centred ? 2 : 1);
+        if (is_plausible && fabs(here.widening) > log(FUNNEL_RATIO) &&
+            here.strength > best->strength)
+            *best = here;
+    }
+    job_block_free(inquiry->job, scratch);
+    job_block_free(inquiry->job, spreads);
+}
+
+static void report_funnel(inquiry *inquiry, funnel found) {
+    job *job = inquiry->job;
+    const char *scale = inquiry->draws->columns[found.scale].label, *effect = found.effect->name;
+    name_list names = {0};
+    inquiry_name(inquiry, &names, scale);
+    inquiry_name(inquiry, &names, effect);
+    const char *advice = job_format(
+        job, "Give %s a prior that keeps it from extreme values, or use --target-accept 0.99.",
+        scale);
+    if (found.is_centred || found.effect->line == 0)
+        advice = job_format(job,
+                            "Write %s in non-centred form, as location + scale * z with z ~ "
+                            "normal(0, 1), or give %s a tighter prior.",
+                            effect, scale);
+    inquiry_report(
+        inquiry, "funnel", names,
+        job_format(job,
+                   "The posterior is a funnel whose scale is %s: as it %s, %s is squeezed "
+                   "into a neck too narrow for the step size.",
+                   scale, found.widening > 0 ? "falls" : "rises", effect),
+        advice);
+}
+
+bool find_funnel(inquiry *inquiry) {
+    size_t *orders[SCALES_EXAMINED], scale_count = MIN(inquiry->suspects.count, SCALES_EXAMINED);
+    for (size_t s = 0; s < scale_count; s++) {
+        double *values = inquiry_values(inquiry, inquiry->suspects.items[s]);
+        orders[s] = JOB_BLOCK(inquiry->job, size_t, inquiry->count);
+        gsl_sort_index(orders[s], values, 1, inquiry->count);
+        job_block_free(inquiry->job, values);
+    }
+    funnel best = {0};
+    for (size_t v = 0; v < MIN(inquiry->draws->variable_count, EFFECTS_EXAMINED); v++) {
+        const draws_variable *effect = &inquiry->draws->variables[v];
+        if (effect->role == ROLE_PARAMETER && effect->column_count)
+            weigh_effect(inquiry, effect, orders, &best);
+    }
+    for (size_t s = 0; s < scale_count; s++)
+        job_block_free(inquiry->job, orders[s]);
+    if (best.effect)
+        report_funnel(inquiry, best);
+    return best.effect != NULL;
+}

@@ -1,0 +1,282 @@
+#include "runtime/diagnostics/causes.h"
+
+#include "base/text.h"
+#include "runtime/printable.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* With fewer draws in a chain, noise passes for any shape. */
+enum { LEAST_DRAWS_FOR_CAUSES = 100 };
+
+static double least_ess(const column_summary *summary) {
+    return isnan(summary->ess_bulk) ? 0 : fmin(summary->ess_bulk, summary->ess_tail);
+}
+
+static int compare_ess(const void *a, const void *b, void *columns) {
+    size_t first = *(const size_t *)a, second = *(const size_t *)b;
+    double gap = least_ess((const column_summary *)columns + first) -
+                 least_ess((const column_summary *)columns + second);
+    if (gap == 0)
+        return first < second ? -1 : 1;
+    return gap < 0 ? -1 : 1;
+}
+
+static void list_suspects(inquiry *inquiry) {
+    for (size_t k = 0; k < inquiry->draws->column_count; k++)
+        if (inquiry->assessment->columns[k].kind == COLUMN_VARIES &&
+            inquiry_variable(inquiry, k)->role == ROLE_PARAMETER)
+            LIST_PUSH(inquiry->job, inquiry->suspects, k);
+    if (inquiry->suspects.count)
+        qsort_r(inquiry->suspects.items, inquiry->suspects.count, sizeof(size_t), compare_ess,
+                (void *)inquiry->assessment->columns);
+}
+
+static bool chains_are_equal(const draws *draws, size_t first, size_t second) {
+    for (size_t i = 0; i < draws->length; i++)
+        for (size_t f = STAT_COUNT; f < draws_width(draws); f++)
+            if (islessgreater(draws_row(draws, first, i)[f], draws_row(draws, second, i)[f]))
+                return false;
+    return true;
+}
+
+static bool find_identical_chains(inquiry *inquiry) {
+    const draws *draws = inquiry->draws;
+    for (size_t second = 1; inquiry->suspects.count && second < draws->chain_count; second++)
+        for (size_t first = 0; first < second; first++) {
+            if (!chains_are_equal(draws, first, second))
+                continue;
+            inquiry_report(
+                inquiry, "identical_chains", (name_list){0},
+                job_format(inquiry->job,
+                           "Chains %zu and %zu are identical, so their agreement is no "
+                           "evidence and the effective sample sizes are too large.",
+                           first + 1, second + 1),
+                "Give each file once, and run each chain with its own seed or chain id.");
+            return true;
+        }
+    return false;
+}
+
+/* Chains that all stay at one starting point would otherwise pass for constants. */
+static bool find_no_movement(inquiry *inquiry) {
+    const draws *draws = inquiry->draws;
+    name_list names = {0};
+    for (size_t k = 0; k < draws->column_count; k++) {
+        if (inquiry_variable(inquiry, k)->role != ROLE_PARAMETER)
+            continue;
+        if (inquiry->assessment->columns[k].kind != COLUMN_FIXED)
+            return false;
+        inquiry_name(inquiry, &names, inquiry_variable(inquiry, k)->name);
+    }
+    if (draws->dimension == 0 || names.count == 0)
+        return false;
+    inquiry_report(inquiry, "stuck", names,
+                   job_format(inquiry->job, "No chain moved: every draw of %s is the same.",
+                              inquiry_listed(inquiry, names)),
+                   "Remove --step-size and --warmup, and check that the density is finite and "
+                   "smooth around the starting values.");
+    return true;
+}
+
+static bool find_not_finite(inquiry *inquiry) {
+    name_list names = {0};
+    for (size_t k = 0; k < inquiry->draws->column_count; k++)
+        if (inquiry->assessment->columns[k].kind == COLUMN_NOT_FINITE &&
+            inquiry_variable(inquiry, k)->role == ROLE_PARAMETER)
+            inquiry_name(inquiry, &names, inquiry_variable(inquiry, k)->name);
+    if (names.count)
+        inquiry_report(inquiry, "improper", names,
+                       job_format(inquiry->job,
+                                  "Some draws of %s are not finite, so the posterior is probably "
+                                  "improper.",
+                                  inquiry_listed(inquiry, names)),
+                       "Give each of them a proper prior on the scale that you expect.");
+    return names.count > 0;
+}
+
+static name_list slow_variables(const inquiry *inquiry) {
+    name_list names = {0};
+    for (size_t k = 0; k < inquiry->draws->column_count; k++)
+        if (inquiry_is_slow(inquiry, k))
+            inquiry_name(inquiry, &names, inquiry_variable(inquiry, k)->name);
+    return names;
+}
+
+static void report_slow_mixing(inquiry *inquiry) {
+    job *job = inquiry->job;
+    const assessment *assessment = inquiry->assessment;
+    const draws *draws = inquiry->draws;
+    name_list names = slow_variables(inquiry);
+    const char *listed = inquiry_listed(inquiry, names);
+    double needed = 1.5 * DIAGNOSTICS_LEAST_ESS / MAX(assessment->least_ess, 1);
+    size_t wanted = (size_t)ceil((double)draws->length * MAX(needed, 2) / 1000) * 1000;
+    if (assessment->max_depth_hits > inquiry->count / 10)
+        inquiry_report(
+            inquiry, "tree_depth", names,
+            job_format(
+                job,
+                "The chains cross %s slowly, because %zu%% of the trajectories were cut short "
+                "at depth %d. The parameters are probably strongly dependent.",
+                listed, 100 * assessment->max_depth_hits / inquiry->count, draws->max_depth),
+            job_format(job,
+                       "Standardize the predictors, tighten the priors, or use --max-depth %d.",
+                       draws->max_depth + 2));
+    else if ((draws->length < 1000 && assessment->least_ess > 0.02 * (double)inquiry->count) ||
+             draws->length < LEAST_DRAWS_FOR_CAUSES)
+        inquiry_report(
+            inquiry, "too_few_draws", names,
+            job_format(job, "The run is too short for R-hat and ESS to vouch for %s.", listed),
+            "Leave out --draws, so that sampling goes on until there are enough.");
+    else
+        inquiry_report(
+            inquiry, "slow_mixing", names,
+            job_format(job,
+                       "The chains mix slowly in %s, so R-hat or ESS falls short. The data may "
+                       "say little about them.",
+                       listed),
+            job_format(job, "Run longer with --draws %zu, or give them tighter priors.", wanted));
+}
+
+/* The variable in which divergent draws lie furthest from the others. */
+static void report_divergences(inquiry *inquiry) {
+    const draws *draws = inquiry->draws;
+    double *sums = JOB_ARRAY(inquiry->job, double, inquiry->suspects.count);
+    for (size_t c = 0; c < draws->chain_count; c++)
+        for (size_t i = 0; i < draws->length; i++) {
+            const double *row = draws_row(draws, c, i);
+            for (size_t s = 0; row[STAT_DIVERGENT] > 0 && s < inquiry->suspects.count; s++) {
+                size_t k = inquiry->suspects.items[s];
+                const column_summary *summary = &inquiry->assessment->columns[k];
+                sums[s] += (row[STAT_COUNT + k] - summary->mean) / summary->sd;
+            }
+        }
+    size_t worst = 0;
+    for (size_t s = 0; s < inquiry->suspects.count; s++)
+        worst = fabs(sums[s]) > fabs(sums[worst]) ? s : worst;
+    name_list names = {0};
+    const char *place = "";
+    if (inquiry->suspects.count) {
+        const char *label = draws->columns[inquiry->suspects.items[worst]].label;
+        inquiry_name(inquiry, &names, label);
+        if (fabs(sums[worst]) > 3 * sqrt((double)inquiry->assessment->divergences))
+            place = job_format(inquiry->job, ", mostly where %s is %s", label,
+                               sums[worst] < 0 ? "low" : "high");
+    }
+    inquiry_report(
+        inquiry, "divergences", names,
+        job_format(inquiry->job,
+                   "Trajectories diverged%s: the density bends or jumps too sharply for "
+                   "the step size, so the draws may miss that region.",
+                   place),
+        "Use --target-accept 0.99 with no --step-size. If they remain, tighten the priors "
+        "and remove any jump or reject() that depends on a parameter.");
+}
+
+static void report_energy(inquiry *inquiry) {
+    name_list names = {0};
+    if (inquiry->suspects.count)
+        inquiry_name(inquiry, &names, inquiry_variable(inquiry, inquiry->suspects.items[0])->name);
+    inquiry_report(inquiry, "energy", names,
+                   job_format(inquiry->job,
+                              "The chains change energy slowly (low E-BFMI), so they may miss the "
+                              "tails. A heavy tail or a loosely known scale does that; look at %s.",
+                              names.count ? names.items[0] : "the scales"),
+                   "Use a prior with lighter tails, such as a normal in place of a Cauchy.");
+}
+
+/* The first cause found explains the later symptoms too, so the order matters. */
+static void find_causes(inquiry *inquiry) {
+    const assessment *assessment = inquiry->assessment;
+    if (inquiry->draws->length >= LEAST_DRAWS_FOR_CAUSES &&
+        (find_improper(inquiry) || find_mass_at_bound(inquiry) || find_modes(inquiry) ||
+         find_wall(inquiry) || find_ridge(inquiry) || find_funnel(inquiry)))
+        return;
+    if (assessment->divergences)
+        report_divergences(inquiry);
+    if (assessment->least_bfmi < DIAGNOSTICS_LEAST_BFMI)
+        report_energy(inquiry);
+    if (!assessment->has_mixed)
+        report_slow_mixing(inquiry);
+}
+
+static const char *untrusted_line(const inquiry *inquiry) {
+    job *job = inquiry->job;
+    const assessment *assessment = inquiry->assessment;
+    const char *worst_r_hat = NULL, *worst_ess = NULL;
+    for (size_t k = inquiry->draws->column_count; k-- > 0;) {
+        const column_summary *summary = &assessment->columns[k];
+        if (summary->fails_r_hat && summary->r_hat == assessment->worst_r_hat)
+            worst_r_hat = inquiry->draws->columns[k].label;
+        if (summary->lacks_ess && least_ess(summary) == assessment->least_ess)
+            worst_ess = inquiry->draws->columns[k].label;
+    }
+    text symptoms = {0};
+    if (worst_r_hat)
+        text_append(job, &symptoms, "; R-hat is %.4g for %s", assessment->worst_r_hat, worst_r_hat);
+    if (worst_ess)
+        text_append(job, &symptoms, "; ESS is %.0f for %s", floor(assessment->least_ess),
+                    worst_ess);
+    if (assessment->divergences)
+        text_append(job, &symptoms, "; %s",
+                    printable_amount(job, assessment->divergences, "divergence"));
+    if (assessment->least_bfmi < DIAGNOSTICS_LEAST_BFMI)
+        text_append(job, &symptoms, "; E-BFMI is %.2g", assessment->least_bfmi);
+    return job_format(job, "Not trusted: %s.",
+                      symptoms.length ? symptoms.characters + 2 : "the draws are degenerate");
+}
+
+static const char *trusted_line(job *job, const assessment *assessment) {
+    if (isinf(assessment->least_ess))
+        return "Trusted: no quantity varies enough to need checking.";
+    return job_format(job, "Trusted: R-hat at most %.3f, ESS at least %s, no divergences.",
+                      ceil(assessment->worst_r_hat * 1000) / 1000,
+                      printable_count(job, (size_t)assessment->least_ess));
+}
+
+/* Zero and one are where a quantity ends by nature. Other bounds are someone's guess. */
+static bool presses_on(const column_summary *summary, double bound, double range) {
+    double distance = fabs(summary->mean - bound);
+    return bound != 0 && fabs(bound) != 1 && distance < 0.03 * range &&
+           distance < 1.3 * summary->sd;
+}
+
+static problem_list find_cautions(inquiry inquiry) {
+    inquiry.problems = (problem_list){0};
+    for (size_t v = 0; v < inquiry.draws->variable_count; v++) {
+        const draws_variable *variable = &inquiry.draws->variables[v];
+        double range = variable->upper - variable->lower;
+        if (variable->role != ROLE_PARAMETER || !isfinite(range))
+            continue;
+        for (size_t i = 0, k = variable->first_column; i < variable->column_count; i++, k++) {
+            const column_summary *summary = &inquiry.assessment->columns[k];
+            bool is_low = presses_on(summary, variable->lower, range);
+            if (!is_low && !presses_on(summary, variable->upper, range))
+                continue;
+            name_list names = {0};
+            inquiry_name(&inquiry, &names, inquiry.draws->columns[k].label);
+            inquiry_report(&inquiry, "bound", names,
+                           job_format(inquiry.job,
+                                      "The draws of %s pile up against its %s bound of %g, so the "
+                                      "bound, not the data, decides its value.",
+                                      names.items[0], is_low ? "lower" : "upper",
+                                      is_low ? variable->lower : variable->upper),
+                           "Widen the bound, or use a prior with no hard limit.");
+            break;
+        }
+    }
+    return inquiry.problems;
+}
+
+verdict verdict_reach(job *job, const draws *draws, const assessment *assessment) {
+    inquiry inquiry = {job, draws, assessment, .count = draws->chain_count * draws->length};
+    list_suspects(&inquiry);
+    bool is_degenerate =
+        find_not_finite(&inquiry) || find_no_movement(&inquiry) || find_identical_chains(&inquiry);
+    if (!is_degenerate && !assessment->is_good)
+        find_causes(&inquiry);
+    const char *line =
+        inquiry.problems.count ? untrusted_line(&inquiry) : trusted_line(job, assessment);
+    return (verdict){line, inquiry.problems, find_cautions(inquiry)};
+}

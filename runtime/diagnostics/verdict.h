@@ -1,0 +1,23 @@
+/* Whether draws can be trusted and, if not, the likely cause and the change to make. */
+#pragma once
+
+#include "base/list.h"
+#include "runtime/diagnostics/diagnostics.h"
+
+typedef LIST(const char *) name_list;
+
+typedef struct {
+    const char *cause; /* A word for scripts, such as "funnel". */
+    name_list variables;
+    const char *message, *advice;
+} problem;
+
+typedef LIST(problem) problem_list;
+
+typedef struct {
+    const char *line;
+    problem_list problems; /* The draws are trusted if there are none. */
+    problem_list cautions; /* The draws are right for the model, but the model looks mistaken. */
+} verdict;
+
+verdict verdict_reach(job *job, const draws *draws, const assessment *assessment);

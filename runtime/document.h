@@ -1,0 +1,32 @@
+/* JSON documents that last as long as a job. Each put adds to an object under a key or, when the
+ * key is NULL, to the end of an array. */
+#pragma once
+
+#include "base/job.h"
+
+#include <json-c/json.h>
+#include <stdint.h>
+
+json_object *document_new(job *job);
+/* Fails with the path and the line if the file is not JSON. */
+json_object *document_read(job *job, const char *path);
+/* Lasts until the document changes. */
+const char *document_text(job *job, json_object *document);
+
+json_object *document_put_object(job *job, json_object *parent, const char *key);
+json_object *document_put_array(job *job, json_object *parent, const char *key);
+/* A number that is not finite, and a NULL string, become null. */
+void document_put_real(job *job, json_object *parent, const char *key, double value);
+void document_put_string(job *job, json_object *parent, const char *key, const char *value);
+void document_put_count(job *job, json_object *parent, const char *key, uint64_t value);
+void document_put_bool(job *job, json_object *parent, const char *key, bool value);
+void document_put_strings(job *job, json_object *parent, const char *key, const char *const *values,
+                          size_t count);
+/* Shares a value of another document. */
+void document_put_shared(job *job, json_object *parent, const char *key, json_object *value);
+
+/* These take any value, and give NULL, NaN, zero or "" for what is not there. */
+json_object *document_member(json_object *object, const char *key);
+double document_real(json_object *value);
+const char *document_string(json_object *value);
+size_t document_length(json_object *array);

@@ -1,0 +1,27 @@
+/* A finished fit: its draws, their summary and verdict, and a record of the run. */
+#pragma once
+
+#include "runtime/diagnostics/verdict.h"
+#include "runtime/document.h"
+
+typedef struct {
+    draws *draws;
+    double interval;
+    const assessment *assessment;
+    verdict verdict;
+    const char *folder; /* NULL unless the fit is saved. */
+    /* The keys seed, gradient_evaluations, seconds, metric and notes; NULL for bare CSV files. */
+    json_object *run;
+} fit;
+
+typedef struct {
+    bool has_colour, has_all_rows;
+} table_style;
+
+/* The table of saved columns, what the sampler did, and the verdict. */
+const char *fit_as_text(job *job, const fit *fit, table_style style);
+
+/* Adds the same to an object. */
+void fit_as_json(job *job, const fit *fit, json_object *object);
+/* Reads back the verdict from such an object. */
+verdict fit_recorded_verdict(job *job, json_object *object);

@@ -1,0 +1,75 @@
+#include "runtime/fit/fit.h"
+
+static void put_problems(job *job, json_object *object, const char *key, problem_list problems) {
+    json_object *array = document_put_array(job, object, key);
+    for (size_t i = 0; i < problems.count; i++) {
+        const problem *problem = &problems.items[i];
+        json_object *entry = document_put_object(job, array, NULL);
+        document_put_string(job, entry, "cause", problem->cause);
+        document_put_strings(job, entry, "variables", problem->variables.items,
+                             problem->variables.count);
+        document_put_string(job, entry, "message", problem->message);
+        document_put_string(job, entry, "advice", problem->advice);
+    }
+}
+
+static problem_list read_problems(job *job, json_object *array) {
+    problem_list problems = {0};
+    for (size_t i = 0; i < document_length(array); i++) {
+        json_object *entry = json_object_array_get_idx(array, i);
+        json_object *names = document_member(entry, "variables");
+        problem read = {.cause = document_string(document_member(entry, "cause")),
+                        .message = document_string(document_member(entry, "message")),
+                        .advice = document_string(document_member(entry, "advice"))};
+        for (size_t k = 0; k < document_length(names); k++)
+            LIST_PUSH(job, read.variables, document_string(json_object_array_get_idx(names, k)));
+        LIST_PUSH(job, problems, read);
+    }
+    return problems;
+}
+
+verdict fit_recorded_verdict(job *job, json_object *object) {
+    return (verdict){document_string(document_member(object, "verdict")),
+                     read_problems(job, document_member(object, "problems")),
+                     read_problems(job, document_member(object, "cautions"))};
+}
+
+static void put_column(job *job, json_object *variables, const draws_column *column,
+                       const column_summary *summary) {
+    json_object *entry = document_put_object(job, variables, column->name);
+    document_put_string(job, entry, "label", column->label);
+    document_put_real(job, entry, "mean", summary->mean);
+    document_put_real(job, entry, "sd", summary->sd);
+    document_put_real(job, entry, "eti_lower", summary->eti_lower);
+    document_put_real(job, entry, "eti_upper", summary->eti_upper);
+    document_put_real(job, entry, "ess_bulk", summary->ess_bulk);
+    document_put_real(job, entry, "ess_tail", summary->ess_tail);
+    document_put_real(job, entry, "r_hat", summary->r_hat);
+    document_put_real(job, entry, "mcse_mean", summary->mcse_mean);
+    document_put_real(job, entry, "mcse_sd", summary->mcse_sd);
+    if (summary->kind == COLUMN_FIXED)
+        document_put_bool(job, entry, "fixed", true);
+}
+
+void fit_as_json(job *job, const fit *fit, json_object *object) {
+    static const char *const run_keys[] = {"seed", "gradient_evaluations", "seconds", "metric",
+                                           "notes"};
+    const draws *draws = fit->draws;
+    const assessment *assessment = fit->assessment;
+    document_put_bool(job, object, "trusted", fit->verdict.problems.count == 0);
+    document_put_string(job, object, "verdict", fit->verdict.line);
+    put_problems(job, object, "problems", fit->verdict.problems);
+    put_problems(job, object, "cautions", fit->verdict.cautions);
+    for (size_t i = 0; i < COUNT_OF(run_keys); i++)
+        document_put_shared(job, object, run_keys[i], document_member(fit->run, run_keys[i]));
+    document_put_count(job, object, "chains", draws->chain_count);
+    document_put_count(job, object, "draws", draws->length);
+    document_put_count(job, object, "divergences", assessment->divergences);
+    document_put_count(job, object, "max_depth_hits", assessment->max_depth_hits);
+    document_put_real(job, object, "e_bfmi", assessment->least_bfmi);
+    document_put_real(job, object, "interval", fit->interval);
+    json_object *variables = document_put_object(job, object, "variables");
+    for (size_t k = 0; k < draws->column_count; k++)
+        if (draws->variables[draws->columns[k].variable].is_saved)
+            put_column(job, variables, &draws->columns[k], &assessment->columns[k]);
+}

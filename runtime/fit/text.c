@@ -1,0 +1,159 @@
+#include "runtime/fit/fit.h"
+
+#include "runtime/printable.h"
+#include "runtime/table.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { CELL_COUNT = 10, LONGEST_WHOLE = 20, FIRST_ROWS = 5, LAST_ROWS = 2, TROUBLED_ROWS = 3 };
+enum { WRAP_COLUMN = 88 };
+
+/* Shows the digits down to the first one that the error reaches. */
+static const char *rounded(job *job, double value, double error) {
+    if (!isfinite(value))
+        return "-";
+    if (!(error > 0 && isfinite(error)))
+        return job_format(job, "%.6g", value);
+    int place = (int)floor(log10(error));
+    int leading = fabs(value) > error ? (int)floor(log10(fabs(value))) : place;
+    if (place > 6 || leading < -5 || leading - place > 15 || leading > 12)
+        return job_format(job, "%.*e", MIN(leading - place, 16), value);
+    double unit = pow(10, place);
+    /* Adding zero removes the sign from a negative value that rounds to nothing. */
+    return job_format(job, "%.*f", MAX(-place, 0), round(value / unit) * unit + 0.0);
+}
+
+static const char *ess_text(job *job, double ess) {
+    return isnan(ess) ? "-" : job_format(job, "%.0f", floor(ess));
+}
+
+static const char *r_hat_text(job *job, const column_summary *summary) {
+    if (isnan(summary->r_hat))
+        return "-";
+    if (summary->r_hat >= 100)
+        return ">100";
+    return job_format(job, "%.*f", summary->fails_r_hat && summary->r_hat < 1.02 ? 3 : 2,
+                      summary->r_hat);
+}
+
+static void add_column(job *job, table *table, const char *label, const column_summary *summary) {
+    const char *cells[CELL_COUNT] = {label, "", "", "", "", "", "", "", "", ""};
+    if (summary->kind == COLUMN_NOT_FINITE) {
+        cells[1] = "not finite";
+    } else if (summary->kind == COLUMN_FIXED) {
+        cells[1] = job_format(job, "%.10g", summary->mean);
+        cells[2] = "fixed";
+    } else {
+        /* Without an estimate of the error, take the draws for independent and few. */
+        double error = isnan(summary->mcse_mean) ? summary->sd / 2 : 2 * summary->mcse_mean;
+        double sd_error = summary->mcse_sd > 0 ? 2 * summary->mcse_sd : error;
+        cells[1] = rounded(job, summary->mean, error);
+        cells[2] = rounded(job, summary->sd, MIN(sd_error, summary->sd));
+        /* A heavy tail inflates the mean's error, but not that of the interval's ends. */
+        double width = summary->eti_upper - summary->eti_lower;
+        double end_error = fmin(2 * error, width / sqrt(summary->ess_tail));
+        cells[3] = rounded(job, summary->eti_lower, end_error);
+        cells[4] = rounded(job, summary->eti_upper, end_error);
+        cells[5] = ess_text(job, summary->ess_bulk);
+        cells[6] = ess_text(job, summary->ess_tail);
+        cells[7] = r_hat_text(job, summary);
+        cells[8] = rounded(job, summary->mcse_mean, summary->mcse_mean / 10);
+        cells[9] = rounded(job, summary->mcse_sd, summary->mcse_sd / 10);
+    }
+    table_add_row(job, table, cells);
+}
+
+/* A long variable shows its ends and a few elements in trouble. Returns whether it hid any. */
+static bool add_variable(job *job, table *table, const fit *fit, const draws_variable *variable,
+                         table_style style) {
+    size_t count = variable->column_count, hidden = 0, troubled = 0;
+    bool is_whole = style.has_all_rows || count <= LONGEST_WHOLE;
+    for (size_t i = 0; i < count; i++) {
+        const column_summary *summary = &fit->assessment->columns[variable->first_column + i];
+        bool is_shown =
+            is_whole || i < FIRST_ROWS || i + LAST_ROWS >= count ||
+            ((summary->lacks_ess || summary->fails_r_hat) && troubled++ < TROUBLED_ROWS);
+        if (!is_shown) {
+            hidden++;
+            continue;
+        }
+        if (hidden) {
+            const char *gap = job_format(job, "... %s more", printable_count(job, hidden));
+            table_add_row(job, table,
+                          (const char *[CELL_COUNT]){gap, "", "", "", "", "", "", "", "", ""});
+        }
+        hidden = 0;
+        add_column(job, table, fit->draws->columns[variable->first_column + i].label, summary);
+    }
+    return !is_whole;
+}
+
+static void write_table(job *job, const fit *fit, table_style style, text *out) {
+    table table = {.column_count = CELL_COUNT, .left_count = 1};
+    const char *lower = job_format(job, "eti%g_lb", 100 * fit->interval);
+    const char *upper = job_format(job, "eti%g_ub", 100 * fit->interval);
+    table_add_row(job, &table,
+                  (const char *[CELL_COUNT]){"", "mean", "sd", lower, upper, "ess_bulk", "ess_tail",
+                                             "r_hat", "mcse_mean", "mcse_sd"});
+    bool is_shortened = false;
+    for (size_t v = 0; v < fit->draws->variable_count; v++)
+        if (fit->draws->variables[v].is_saved)
+            is_shortened |= add_variable(job, &table, fit, &fit->draws->variables[v], style);
+    table_write(job, &table, out);
+    text_append(job, out, "%s\n", is_shortened ? "(--all shows every row)\n" : "");
+}
+
+/* Later lines are indented as far as the lead is long. */
+static void write_wrapped(job *job, text *out, const char *lead, const char *paragraph) {
+    const char *word = printable_line(job, paragraph);
+    size_t indent = strlen(lead), column = indent;
+    text_append(job, out, "%s", lead);
+    for (size_t length; *word; word += length + strspn(word + length, " ")) {
+        length = strcspn(word, " ");
+        if (column > indent && column + length >= WRAP_COLUMN) {
+            text_append(job, out, "\n%*s", (int)indent, "");
+            column = indent;
+        }
+        text_append(job, out, "%s%.*s", column > indent ? " " : "", (int)length, word);
+        column += length + (column > indent);
+    }
+    text_append(job, out, "\n");
+}
+
+static void write_run(job *job, const fit *fit, text *out) {
+    text_append(job, out, "%s of %s", printable_amount(job, fit->draws->chain_count, "chain"),
+                printable_amount(job, fit->draws->length, "draw"));
+    json_object *seed = document_member(fit->run, "seed");
+    double seconds = document_real(document_member(document_member(fit->run, "seconds"), "total"));
+    if (seconds > 0)
+        text_append(job, out, " in %s s", rounded(job, seconds, MIN(seconds / 10, 1)));
+    if (json_object_is_type(seed, json_type_int))
+        text_append(job, out, ", seed %s", document_text(job, seed));
+    if (fit->folder)
+        text_append(job, out, ", saved in %s", printable_line(job, fit->folder));
+    text_append(job, out, ".\n");
+    json_object *notes = document_member(fit->run, "notes");
+    for (size_t i = 0; i < document_length(notes); i++)
+        write_wrapped(job, out, "", document_string(json_object_array_get_idx(notes, i)));
+}
+
+static void write_problems(job *job, problem_list problems, const char *lead, text *out) {
+    for (size_t i = 0; i < problems.count; i++) {
+        text_append(job, out, "\n");
+        write_wrapped(job, out, lead, problems.items[i].message);
+        write_wrapped(job, out, "    Try: ", problems.items[i].advice);
+    }
+}
+
+const char *fit_as_text(job *job, const fit *fit, table_style style) {
+    text out = {0};
+    write_table(job, fit, style, &out);
+    write_run(job, fit, &out);
+    const char *colour = fit->verdict.problems.count ? "\033[1;31m" : "\033[1;32m";
+    text_append(job, &out, "%s%s%s\n", style.has_colour ? colour : "",
+                printable_line(job, fit->verdict.line), style.has_colour ? "\033[0m" : "");
+    write_problems(job, fit->verdict.problems, "Problem: ", &out);
+    write_problems(job, fit->verdict.cautions, "Caution: ", &out);
+    return job_string(job, out.characters, out.length - 1);
+}

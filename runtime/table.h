@@ -1,0 +1,15 @@
+/* Text in aligned columns. A zeroed table with its column count set is empty. */
+#pragma once
+
+#include "base/list.h"
+#include "base/text.h"
+
+typedef struct {
+    size_t column_count;
+    size_t left_count;        /* So many columns are aligned left, and the rest right. */
+    LIST(const char *) cells; /* Row after row. */
+} table;
+
+/* Adds column_count cells, which may hold any text. */
+void table_add_row(job *job, table *table, const char *const *cells);
+void table_write(job *job, const table *table, text *out);

@@ -1,0 +1,84 @@
+"""Fixtures for tests that run the built command, which $MCMCC names."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BINARY = Path(os.environ.get("MCMCC", ROOT / "build" / "mcmcc")).resolve()
+
+
+class Command:
+    """Runs mcmcc in a test's own folder."""
+
+    def __init__(self, folder, cache):
+        self.binary = BINARY
+        self.folder = folder
+        # A sanitizer's own exit status of 1 would pass for a clean refusal.
+        self.environment = os.environ | {
+            "XDG_CACHE_HOME": str(cache),
+            "ASAN_OPTIONS": "exitcode=99",
+            "UBSAN_OPTIONS": "exitcode=99",
+        }
+
+    def __call__(self, *words, status=0, env=None, **options):
+        """Returns the finished process. A status of None allows any."""
+        done = subprocess.run(
+            [self.binary, *map(str, words)],
+            cwd=self.folder,
+            env=self.environment | (env or {}),
+            capture_output=True,
+            encoding="utf-8",
+            timeout=120,
+            **options,
+        )
+        assert status in (None, done.returncode), f"{done.returncode}: {done.stderr}{done.stdout}"
+        return done
+
+    def json(self, *words, **options):
+        return json.loads(self(*words, "--json", **options).stdout)
+
+    def write(self, name, content):
+        """Writes text as it is, and anything else as JSON. Returns the path."""
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(content if isinstance(content, str) else json.dumps(content), "utf-8")
+        return path
+
+    def logp(self, model, point, *options, data=None, name="m.model"):
+        """The density and gradient of a model's text at a point."""
+        files = [self.write(name, model)] + ([self.write("data.json", data)] if data else [])
+        return self.json("logp", *files, "--at", self.write("point.json", point), *options)
+
+    def draws(self, fit):
+        """For each column of a fit folder, one list of draws for each chain."""
+        columns = {}
+        for path in sorted((self.folder / fit).glob("chain-*.csv")):
+            header, *rows = [x.split(",") for x in path.read_text().splitlines() if x[0] != "#"]
+            for name, values in zip(header, zip(*rows, strict=True), strict=True):
+                columns.setdefault(name, []).append([float(value) for value in values])
+        return columns
+
+
+@pytest.fixture(scope="session")
+def cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture
+def mcmcc(tmp_path, cache):
+    return Command(tmp_path, cache)
+
+
+@pytest.fixture
+def root():
+    return ROOT
+
+
+@pytest.fixture
+def orders():
+    """The README's example: its model and its data."""
+    return [ROOT / "models/orders/orders.model", ROOT / "models/orders/orders.csv"]
