@@ -1,0 +1,24 @@
+#include "compiler/kernels/table.h"
+
+#include <math.h>
+#include <string.h>
+
+static const kernel_info kernels[] = {
+#define KERNEL_WITH(name, signature, adjoint) {#name, signature, kernel_##name, adjoint, false},
+#define KERNEL(name, signature) KERNEL_WITH(name, signature, kernel_##name##_adjoint)
+#include "compiler/kernels/kernels.def"
+};
+
+const kernel_info *kernel_find(const char *name) {
+    for (size_t k = 0; k < COUNT_OF(kernels); k++)
+        if (strcmp(kernels[k].name, name) == 0)
+            return &kernels[k];
+    return NULL;
+}
+
+bool kernel_all_finite(const double *values, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (!isfinite(values[i]))
+            return false;
+    return true;
+}
