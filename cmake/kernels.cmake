@@ -9,7 +9,8 @@ target_include_directories(mcmcc_core SYSTEM PRIVATE ${OPENBLAS_HEADERS})
 # These come first, or the linker would take BLAS from the slow copy that GSL brings.
 get_target_property(later_libraries mcmcc_core INTERFACE_LINK_LIBRARIES)
 set_property(TARGET mcmcc_core PROPERTY INTERFACE_LINK_LIBRARIES
-             ${LAPACKE_LIBRARY} ${OPENBLAS_LIBRARY} ${CVODES_LIBRARY} ${later_libraries})
+             ${LAPACKE_LIBRARY} ${OPENBLAS_LIBRARY} -l:libgfortran.a -l:libquadmath.a
+             ${CVODES_LIBRARY} ${later_libraries})
 
 # See compiler/kernels/algebra/dense.c.
 target_link_options(mcmcc_core PUBLIC LINKER:--wrap=blas_memory_alloc,--wrap=blas_memory_free)
