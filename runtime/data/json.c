@@ -102,7 +102,7 @@ json_data json_data_parse(job *job, const char *name, const char *text, size_t l
 json_data json_data_assign(job *job, const char *assignment) {
     const char *equals = strchr(assignment, '=');
     cell name = cell_trimmed(assignment, equals ? (size_t)(equals - assignment) : 0);
-    if (name.length == 0)
+    if (!equals || name.length == 0)
         job_fail(job, "error: --set %s needs the form name=value, as in --set K=3",
                  cell_quoted(job, assignment));
     /* People leave out the zero of 0.5, which JSON does not allow. */

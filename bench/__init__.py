@@ -1,0 +1,1 @@
+"""Runs mcmcc and its peers side by side. See docs/benchmarks.md."""

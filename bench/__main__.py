@@ -1,0 +1,142 @@
+"""Runs mcmcc and each installed peer side by side, on the same models and data."""
+
+import argparse
+import json
+import os
+import platform
+import random
+import re
+import shlex
+import sys
+import tempfile
+from dataclasses import asdict
+from fnmatch import fnmatch
+from pathlib import Path
+
+from bench import catalogue
+from bench.measures import MEASURES, Pairing
+from bench.peers.base import Peer
+from bench.peers.cmdstan import CmdStan
+from bench.peers.cmdstan_build import Toolchain
+from bench.peers.mcmcc import Mcmcc
+from bench.peers.python import ROOT, PythonPeer
+from bench.process import Unmeasured
+from bench.report import Results, Row, markdown, number
+
+USUAL_TOOLS = ["mcmcc", "cmdstan", "pymc", "nutpie", "nutpie-low-rank", "stanli", "stanli-fast"]
+ALL_TOOLS = [*USUAL_TOOLS, "mcmcc-evaluator", "cmdstan-tuned"]
+
+
+def absolute(text: str) -> Path:
+    return Path(text).absolute()
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
+    add = parser.add_argument
+    add("--models", nargs="+", metavar="NAME", help="names, or patterns with *; default: all")
+    add("--tools", nargs="+", choices=ALL_TOOLS, default=USUAL_TOOLS)
+    add("--measures", nargs="+", choices=list(MEASURES), default=list(MEASURES))
+    add("--sample", type=int, metavar="N", help="N of the models, drawn with a fixed seed")
+    add("--rows", type=int, default=10_000, help="of the hierarchical model")
+    add("--draws", type=int, default=1000, help="for each of the four chains")
+    add("--repeats", type=int, default=1, help="take the median over seeds 1 to this")
+    add("--core", type=int, help="pin everything to this core")
+    add("--timeout", type=float, default=600, help="seconds for one command")
+    add("--out", type=absolute, metavar="STEM", help="also write STEM.json and STEM.md")
+    add("--answers", type=absolute, help="a folder of JSON files, each naming a program and data")
+    add("--programs", type=absolute, help="the folder of those Stan programs")
+    add("--data", type=absolute, help="the folder of that data, as .json or .json.zip")
+    add("--mcmcc", type=absolute, default=ROOT / "build/mcmcc")
+    add("--cmdstan", type=absolute, default=os.environ.get("CMDSTAN", "cmdstan"))
+    add("--python", default=sys.executable, help="the interpreter that has the Python peers")
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    add("--cache", type=absolute, default=cache / "mcmcc-bench", help="for CmdStan's builds")
+    return parser
+
+
+def make_tools(options: argparse.Namespace, scratch: Path) -> dict[str, Peer]:
+    tools: dict[str, Peer] = {
+        "mcmcc": Mcmcc(options.mcmcc, scratch),
+        "mcmcc-evaluator": Mcmcc(options.mcmcc, scratch, evaluator_only=True),
+        "cmdstan": CmdStan(Toolchain(options.cmdstan, options.cache, is_tuned=False)),
+        "cmdstan-tuned": CmdStan(Toolchain(options.cmdstan, options.cache, is_tuned=True)),
+        "pymc": PythonPeer(options.python, ["pymc"], "pymc"),
+        "nutpie": PythonPeer(options.python, ["pymc", "nutpie"], "diagonal"),
+        "nutpie-low-rank": PythonPeer(options.python, ["pymc", "nutpie"], "low-rank"),
+        "stanli": PythonPeer(options.python, ["stanli"], "default"),
+        "stanli-fast": PythonPeer(options.python, ["stanli"], "fast"),
+    }
+    return {name: tools[name] for name in options.tools}
+
+
+def choose_recipes(
+    parser: argparse.ArgumentParser, options: argparse.Namespace
+) -> dict[str, catalogue.Recipe]:
+    folders = [options.answers, options.programs, options.data]
+    if all(folders):
+        recipes = catalogue.folder_recipes(
+            options.answers, options.programs, options.data, options.measures == ["ess"]
+        )
+    elif any(folders):
+        parser.error("--answers, --programs and --data go together")
+    else:
+        recipes = catalogue.own_recipes(options.rows)
+    names = [n for n in recipes if any(fnmatch(n, pattern) for pattern in options.models or "*")]
+    if not names:
+        parser.error(f"no model matches; there are: {', '.join(recipes) or 'none'}")
+    if options.sample:
+        names = sorted(random.Random(1).sample(names, min(options.sample, len(names))))
+    return {name: recipes[name] for name in names}
+
+
+def describe_machine() -> str:
+    found = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    cores = len(os.sched_getaffinity(0))
+    return f"{found[1] if found else platform.machine()}, {cores} core{'s' * (cores > 1)}"
+
+
+def measure_pairing(pairing: Pairing, tool: str, results: Results) -> None:
+    for name, rows in results.figures.items():
+        figure: float | str
+        try:
+            figure = float(MEASURES[name].take(pairing))
+        except (Unmeasured, OSError) as reason:
+            figure = str(reason)
+        rows.setdefault(pairing.problem.name, {})[tool] = figure
+        shown = figure if isinstance(figure, str) else number(figure)
+        print(f"{pairing.problem.name}, {tool}, {name}: {shown}", file=sys.stderr)
+
+
+def main() -> None:
+    parser = make_parser()
+    options = parser.parse_args()
+    recipes = choose_recipes(parser, options)
+    if options.core is not None:
+        os.sched_setaffinity(0, {options.core})
+    with tempfile.TemporaryDirectory(prefix="mcmcc-bench-") as scratch:
+        tools = make_tools(options, Path(scratch))
+        missing = {name: why for name, tool in tools.items() if (why := tool.absence())}
+        command = shlex.join(["python", "-m", "bench", *sys.argv[1:]])
+        present = [name for name in tools if name not in missing]
+        figures: dict[str, dict[str, Row]] = {name: {} for name in options.measures}
+        results = Results(command, describe_machine(), present, missing, figures)
+        seeds = range(1, options.repeats + 1)
+        for recipe in recipes.values():
+            with tempfile.TemporaryDirectory(dir=scratch) as name:
+                folder = Path(name)
+                problem = recipe(folder)
+                for tool in present:
+                    pairing = Pairing(
+                        tools[tool], problem, folder, options.draws, seeds, options.timeout
+                    )
+                    measure_pairing(pairing, tool, results)
+            # Saved after every model, so that a long run can be stopped.
+            if options.out:
+                Path(f"{options.out}.json").write_text(json.dumps(asdict(results), indent=1))
+                Path(f"{options.out}.md").write_text(markdown(results))
+    print(markdown(results))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,80 @@
+"""The figures that are taken, and how."""
+
+import statistics
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from bench.peers.base import Fit, Peer, Trial
+from bench.problem import Problem
+from bench.process import Runner, Unmeasured
+from bench.scoring import effective_draws
+
+
+@dataclass
+class Pairing:
+    """One tool on one problem. Its figures share the work that they have in common."""
+
+    peer: Peer
+    problem: Problem
+    folder: Path
+    draws: int
+    seeds: range
+    limit: float
+    is_prepared: bool = False
+
+    def trial(self, seed: int = 1, watches_memory: bool = False) -> Trial:
+        folder = Path(tempfile.mkdtemp(dir=self.folder))
+        return Trial(self.problem, Runner(self.limit, watches_memory), folder, self.draws, seed)
+
+    def fit(self, trial: Trial, from_source: bool) -> Fit:
+        if not self.is_prepared:
+            self.peer.prepare(self.trial())
+            self.is_prepared = True
+        return self.peer.fit(trial, from_source)
+
+    @cached_property
+    def fits_from_source(self) -> list[Fit]:
+        return [self.fit(self.trial(seed), from_source=True) for seed in self.seeds]
+
+    def gradient(self) -> float:
+        return statistics.median(self.peer.gradient_nanoseconds(self.trial()) for _ in self.seeds)
+
+    def summary(self) -> float:
+        return statistics.median(fit.seconds for fit in self.fits_from_source)
+
+    def summary_after_start(self) -> float:
+        return statistics.median(fit.seconds_after_start for fit in self.fits_from_source)
+
+    def effective_draws_per_second(self) -> float:
+        reference = self.problem.reference()
+        if not reference:
+            raise Unmeasured("there is no reference posterior")
+        fits = (self.fit(self.trial(seed), from_source=False) for seed in self.seeds)
+        return statistics.median(
+            effective_draws(fit.read_draws(list(reference)), reference) / fit.sampling_seconds
+            for fit in fits
+        )
+
+    def memory(self) -> float:
+        trial = self.trial(watches_memory=True)
+        self.fit(trial, from_source=False)
+        return trial.runner.peak_megabytes
+
+
+@dataclass(frozen=True)
+class Measure:
+    title: str
+    take: Callable[[Pairing], float]
+    more_is_better: bool = False
+
+
+MEASURES = {
+    "gradient": Measure("One gradient (ns)", Pairing.gradient),
+    "summary": Measure("From source to summary (s)", Pairing.summary),
+    "started": Measure("From source to summary, Python started (s)", Pairing.summary_after_start),
+    "ess": Measure("Effective draws per second", Pairing.effective_draws_per_second, True),
+    "memory": Measure("Peak memory (MB)", Pairing.memory),
+}

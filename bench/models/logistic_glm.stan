@@ -1,0 +1,15 @@
+// The same posterior as logistic.stan, in the spelling that is fastest in Stan.
+data {
+  int<lower=0> N, K;
+  matrix[N, K] X;
+  array[N] int<lower=0, upper=1> y;
+}
+parameters {
+  real alpha;
+  vector[K] beta;
+}
+model {
+  alpha ~ normal(0, 5);
+  beta ~ normal(0, 5);
+  y ~ bernoulli_logit_glm(X, alpha, beta);
+}

@@ -1,0 +1,88 @@
+"""The benchmark's scoring and reporting. No peer is needed."""
+
+import json
+import os
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from bench import exact
+from bench.problem import Moments
+from bench.process import Runner, Unmeasured
+from bench.report import ratio_table
+from bench.scoring import effective_draws, effective_size
+
+ROOT = Path(__file__).parents[2]
+
+
+def autoregression(correlation, length=20_000):
+    chains = np.random.default_rng(1).normal(size=(4, length))
+    for i in range(1, length):
+        chains[:, i] = correlation * chains[:, i - 1] + np.sqrt(1 - correlation**2) * chains[:, i]
+    return chains
+
+
+@pytest.mark.parametrize("correlation", [-0.3, 0, 0.8])
+def test_effective_size_matches_the_closed_form(correlation):
+    chains = autoregression(correlation)
+    want = chains.size * (1 - correlation) / (1 + correlation)
+    assert effective_size(chains) == pytest.approx(want, rel=0.1)
+
+
+def test_only_the_right_posterior_scores():
+    chains, reference = autoregression(-0.5), {"x": Moments(0, 1, 0)}
+    # The squares have correlation 0.25, and mix more slowly than the draws.
+    assert effective_draws({"x": chains}, reference) == pytest.approx(0.6 * chains.size, rel=0.1)
+    for wrong in (chains + 0.05, chains * 1.2, chains * 0, chains * np.nan):
+        assert effective_draws({"x": wrong}, reference) == 0
+
+
+def test_references_match_brute_force():
+    # With no information in the data, the posterior is the prior.
+    prior = exact.schools(np.zeros(3), np.full(3, 1e4))
+    assert prior["tau"].mean == pytest.approx(5 * np.sqrt(2 / np.pi), rel=1e-3)
+    assert prior["theta.1"].sd == pytest.approx(5 * np.sqrt(2), rel=1e-3)
+
+    grid = np.linspace(-10, 10, 2001)
+    density = np.exp(3 * grid - 10 * np.logaddexp(0, grid) - grid**2 / 50)
+    got = exact.logistic(["alpha"], np.empty((10, 0)), np.repeat([1.0, 0], [3, 7]))["alpha"]
+    assert got.mean == pytest.approx(np.average(grid, weights=density), abs=5 * got.mcse_mean)
+
+
+def test_ratios_count_our_failures():
+    rows = {"a": {"mcmcc": 1.0, "p": 2.0, "q": 8.0}, "b": {"mcmcc": 1.0, "p": 8.0, "q": "failed"}}
+    assert "| mcmcc over p | 2 | 5 | 4 | 2 |" in ratio_table(["mcmcc", "p", "q"], rows, False)
+    rows["b"]["mcmcc"] = "failed"
+    assert "| mcmcc over p | 2 | 1 | 0 | 0 |" in ratio_table(["mcmcc", "p", "q"], rows, False)
+
+
+def test_a_command_that_fails_or_overruns_has_no_figure():
+    with pytest.raises(Unmeasured, match="exit 4: oops"):
+        Runner(60).run(["sh", "-c", "echo oops >&2; exit 4"])
+    with pytest.raises(Unmeasured, match="over 0.1 s"):
+        Runner(0.1).run(["sleep", "60"])
+
+
+def test_a_folder_of_programs_is_measured_and_missing_peers_are_named(tmp_path):
+    (tmp_path / "m.stan").write_text(
+        "data { real s; } parameters { real x; } model { x ~ normal(0, s); }"
+    )
+    with zipfile.ZipFile(tmp_path / "d.json.zip", "w") as archive:
+        archive.writestr("d.json", '{"s": 2}')
+    answer = {"model": "m", "data": "d", "points": [{"unconstrained": [0.5]}]}
+    answer["posterior"] = {"variables": {"x": {"mean": 0, "sd": 2, "mcse_mean": 0}}}
+    (tmp_path / "normal.json").write_text(json.dumps(answer))
+    command = [sys.executable, "-m", "bench", "--tools", "mcmcc-evaluator", "cmdstan"]
+    command += ["--measures", "summary", "ess", "--out", tmp_path / "results"]
+    command += ["--mcmcc", os.environ.get("MCMCC", ROOT / "build/mcmcc")]
+    for option in ("--answers", "--programs", "--data", "--cmdstan"):
+        command += [option, tmp_path]
+    printed = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stdout
+    assert "cmdstan is missing" in printed
+    figures = json.loads((tmp_path / "results.json").read_text())["figures"]
+    assert figures["summary"]["normal"]["mcmcc-evaluator"] > 0
+    assert figures["ess"]["normal"]["mcmcc-evaluator"] > 0
