@@ -18,44 +18,65 @@ static double log_mass(member *member, size_t length) {
     return total;
 }
 
-window pooling_choose(ensemble *ensemble, size_t length) {
+static bool have_like_widths(const metric *a, const metric *b) {
+    double squares = 0;
+    for (size_t i = 0; i < a->dimension; i++)
+        squares += pow(log(a->scales[i] / b->scales[i]), 2);
+    return squares < 0.5 * (double)a->dimension;
+}
+
+/* Shortens the window until its oldest draws are not from the climb. */
+static size_t level_length(const ensemble *ensemble, const history *history, size_t length,
+                           size_t recent) {
+    double level = history_mean_lp(history, 0, recent) - clear_gap(ensemble) / 3;
+    while (length > recent && history_mean_lp(history, length - 3, length) < level)
+        length -= MAX(length / 8, 1);
+    return MAX(length, recent);
+}
+
+window pooling_choose(ensemble *ensemble, size_t recent) {
     double *masses = JOB_ARRAY(ensemble->job, double, ensemble->count);
-    size_t best = 0;
+    const member *best = ensemble->members;
     for (size_t c = 0; c < ensemble->count; c++) {
-        masses[c] = log_mass(&ensemble->members[c], length);
-        if (masses[c] > masses[best])
-            best = c;
+        masses[c] = log_mass(&ensemble->members[c], recent);
+        if (masses[c] > masses[best->index])
+            best = &ensemble->members[c];
     }
-    double best_lp = history_mean_lp(&ensemble->members[best].history, 0, length);
-    window pooled = {JOB_ARRAY(ensemble->job, const history *, ensemble->count), 0, length};
+    double best_lp = history_mean_lp(&best->history, 0, recent);
+    window pooled = {.chains = JOB_ARRAY(ensemble->job, const history *, ensemble->count),
+                     .length = MIN(best->history.capacity, best->history.count * 3 / 5)};
     for (size_t c = 0; c < ensemble->count; c++) {
         member *member = &ensemble->members[c];
-        double gap =
-            fmin(best_lp - history_mean_lp(&member->history, 0, length), masses[best] - masses[c]);
-        member->is_pooled = !(gap > clear_gap(ensemble));
-        if (member->is_pooled)
-            pooled.chains[pooled.chain_count++] = &member->history;
+        double gap = fmin(best_lp - history_mean_lp(&member->history, 0, recent),
+                          masses[best->index] - masses[c]);
+        member->is_behind = gap > clear_gap(ensemble);
+        member->is_pooled =
+            !member->is_behind || have_like_widths(&member->own_metric, &best->own_metric);
+        if (!member->is_pooled)
+            continue;
+        pooled.chains[pooled.chain_count++] = &member->history;
+        pooled.length = level_length(ensemble, &member->history, pooled.length, recent);
     }
     return pooled;
 }
 
-static const member *next_pooled(const ensemble *ensemble, size_t after) {
+static const member *next_ahead(const ensemble *ensemble, size_t after) {
     do
         after = (after + 1) % ensemble->count;
-    while (!ensemble->members[after].is_pooled);
+    while (ensemble->members[after].is_behind);
     return &ensemble->members[after];
 }
 
-void pooling_rescue(ensemble *ensemble, size_t length) {
+void pooling_rescue(ensemble *ensemble, size_t recent, double share) {
     for (size_t c = 0; c < ensemble->count; c++) {
         member *lost = &ensemble->members[c];
-        if (lost->is_pooled)
+        if (!lost->is_behind)
             continue;
-        const member *guide = next_pooled(ensemble, c);
-        double lp = history_mean_lp(&lost->history, 0, length / 2);
-        double rise = lp - history_mean_lp(&lost->history, length / 2, length);
-        double gap = history_mean_lp(&guide->history, 0, length / 2) - lp;
-        if (rise > 0.1 * gap)
+        const member *guide = next_ahead(ensemble, c);
+        double lp = history_mean_lp(&lost->history, 0, recent / 2);
+        double rise = lp - history_mean_lp(&lost->history, recent / 2, recent);
+        double gap = history_mean_lp(&guide->history, 0, recent / 2) - lp;
+        if (rise > share * gap)
             continue;
         point *to = lost->chain->here;
         const point *from = guide->chain->here;
@@ -63,6 +84,8 @@ void pooling_rescue(ensemble *ensemble, size_t length) {
         memcpy(to->gradient, from->gradient, lost->chain->stride * sizeof(double));
         to->lp = from->lp;
         lost->chain->kernel.step = guide->chain->kernel.step;
+        lost->is_behind = false;
+        lost->is_pooled = true;
         history_copy(&lost->history, &guide->history);
         LIST_PUSH(ensemble->job, ensemble->notes,
                   job_format(ensemble->job,

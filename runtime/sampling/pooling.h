@@ -3,9 +3,11 @@
 
 #include "runtime/sampling/ensemble.h"
 
-/* Pools every chain but those that are far below the best in both density and mass, judging by
- * their latest draws. Returns the window of the pooled chains. */
-window pooling_choose(ensemble *ensemble, size_t length);
+/* Marks as behind each chain that is far below the best in both density and mass, judging by this
+ * many recent draws. Pools the others, and any that is behind but sees the same widths. Returns the
+ * pooled chains' window: their later draws, as far back as the density has been level. */
+window pooling_choose(ensemble *ensemble, size_t recent);
 
-/* Moves each unpooled chain that has stopped climbing to where a pooled one is, and notes it. */
-void pooling_rescue(ensemble *ensemble, size_t length);
+/* Moves a chain that is behind to where another is, and notes it, if over its recent draws it has
+ * closed less than this share of the gap. */
+void pooling_rescue(ensemble *ensemble, size_t recent, double share);

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { HISTORY = 6, MOST_CLIMBS = 200, MOST_BACKTRACKS = 25, PATIENCE = 8 };
+enum { HISTORY = 10, MOST_CLIMBS = 200, MOST_BACKTRACKS = 25, PATIENCE = 8 };
 _Static_assert(CLIMB_VECTORS == 2 * HISTORY + 3, "moves, turns, a diagonal, a heading and a best");
 
 /* Stan's range comes first. Later attempts vary it, as a support may be narrow or far away. */
@@ -129,7 +129,7 @@ void start_climb(chain *chain, double *scales, double *scratch) {
                    .heading = scratch + stride,
                    .moves = scratch + 3 * stride,
                    .turns = scratch + (3 + HISTORY) * stride};
-    double *best = scratch + 2 * stride, best_mass = -INFINITY;
+    double *best = scratch + 2 * stride, best_mass = -INFINITY, last_lp = chain->here->lp;
     memcpy(best, chain->here->position, stride * sizeof *best);
     double steepness = sqrt(vector_dot(chain->here->gradient, chain->here->gradient, stride));
     for (size_t i = 0; i < dimension; i++)
@@ -141,11 +141,13 @@ void start_climb(chain *chain, double *scales, double *scratch) {
         if (!next)
             break;
         learn(&climb, chain->here, next);
-        double rise = next->lp - chain->here->lp;
+
         chain->here = next;
         double mass = log_mass(&climb);
-        if (mass > best_mass + 1 || rise > (double)dimension)
+        if (next->lp > last_lp + 0.5) {
+            last_lp = next->lp;
             last_gain = step;
+        }
         if (mass > best_mass) {
             best_mass = mass;
             memcpy(best, next->position, stride * sizeof *best);

@@ -3,7 +3,7 @@
 
 #include "runtime/sampling/chain.h"
 
-enum { START_ATTEMPTS = 100, CLIMB_VECTORS = 15 };
+enum { START_ATTEMPTS = 100, CLIMB_VECTORS = 23 };
 
 /* Tries random positions until the density and its gradient are finite. The elements of initial
  * that are not NaN are kept; it may be NULL. On failure the model can explain the last attempt. */

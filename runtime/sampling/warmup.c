@@ -24,6 +24,7 @@ enum {
 };
 
 #define DEFAULT_ACCEPT 0.85
+#define WARY_ACCEPT 0.94
 #define QUARTER_TURN_ACCEPT 0.9
 /* Quarter turns are tried below this many leapfrog steps an iteration, and kept below this
  * correlation between successive draws. */
@@ -152,7 +153,7 @@ static void survey_hierarchy(warmup *warmup) {
     if (!is_due || ensemble->options->sampler != SAMPLER_AUTO)
         return;
     const member *pooled = ensemble->members;
-    while (!pooled->is_pooled)
+    while (pooled->is_behind)
         pooled++;
     warmup->hierarchy = hierarchy_find(ensemble->job, pooled->chain);
 }
@@ -161,43 +162,54 @@ static void free_scratch(void *scratch) {
     job_free(*(job **)scratch);
 }
 
-/* Refits the shared kernel. Returns how far the chains disagree: infinity if one is left out. */
+static bool is_any_behind(const ensemble *ensemble) {
+    for (size_t c = 0; c < ensemble->count; c++)
+        if (ensemble->members[c].is_behind)
+            return true;
+    return false;
+}
+
+/* Refits the shared kernel. Returns how far the chains disagree: infinity if one was behind. */
 static double refit(warmup *warmup) {
     ensemble *ensemble = warmup->ensemble;
     const history *first = &ensemble->members[0].history;
-    size_t length =
-        MIN(first->capacity, warmup->round < 2 ? first->count / 2 : first->count * 3 / 5);
-    if (length < LEAST_WINDOW)
+    size_t recent = MIN(first->capacity, MIN(first->count, warmup->last_length + 4) / 2);
+    if (recent < LEAST_WINDOW)
         return INFINITY;
     /* The scratch is freed at once, or with the job if the fit fails. */
     job **scratch = JOB_NEW(ensemble->job, job *);
     job_defer(ensemble->job, free_scratch, scratch);
-    shared_fit fit = {warmup, *scratch = job_new(), pooling_choose(ensemble, length), false};
+    shared_fit fit = {warmup, *scratch = job_new(), pooling_choose(ensemble, recent), false};
+    warmup->pooled = fit.window;
     survey_hierarchy(warmup);
-    double disagreement = window_disagreement(&fit.window);
-    fit.are_apart = warmup->round >= SETTLED_ROUND && disagreement > 25;
+    double disagreement = is_any_behind(ensemble) ? INFINITY : window_disagreement(&fit.window);
+    bool has_settled = warmup->round >= SETTLED_ROUND;
+    fit.are_apart = has_settled && disagreement > 25;
     if (!fit.scratch || !job_run(fit.scratch, fit_shared, &fit))
         job_fail(ensemble->job, "out of memory");
     job_free(*scratch);
     *scratch = NULL;
-    if (warmup->round >= SETTLED_ROUND && ensemble->options->sampler == SAMPLER_AUTO)
-        pooling_rescue(ensemble, length);
-    return fit.window.chain_count == ensemble->count ? disagreement : INFINITY;
+    if (warmup->round >= 3 && ensemble->options->sampler == SAMPLER_AUTO)
+        pooling_rescue(ensemble, recent, has_settled ? 0.1 : 0.01);
+    return disagreement;
 }
 
 /* Early trajectories are cut short, since a better metric is coming. */
 static void set_kernels(warmup *warmup, transition *move, bool is_closing) {
     ensemble *ensemble = warmup->ensemble;
     int max_depth = ensemble->options->max_depth;
-    for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++)
+    for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++) {
+        int early_depth = FIRST_DEPTH + (m->is_pooled ? warmup->round : warmup->round / 2);
         m->chain->kernel = (kernel){
             .move = move,
             .metric = m->is_pooled ? warmup->shared.metric : &m->own_metric,
             .centring = m->is_pooled ? warmup->shared.centring : NULL,
             .step = m->chain->kernel.step,
-            .rotates = m->is_pooled && warmup->round >= 2 && ensemble->options->step_size == 0,
-            .max_depth = is_closing ? max_depth : MIN(max_depth, FIRST_DEPTH + warmup->round),
+            .rotates = m->is_pooled && !m->is_behind && warmup->round >= 2 &&
+                       ensemble->options->step_size == 0,
+            .max_depth = is_closing ? max_depth : MIN(max_depth, early_depth),
         };
+    }
 }
 
 /* Fewer chains need longer rounds to see as many draws. */
@@ -237,14 +249,17 @@ static bool close_warmup(warmup *warmup, long length) {
         trial >= CLOSING_LENGTH) {
         if (!close_with(warmup, quarter_turn_move, QUARTER_TURN_ACCEPT, trial))
             return false;
-        window latest = pooling_choose(
-            warmup->ensemble, MIN((size_t)trial, warmup->ensemble->members[0].history.capacity));
+        window latest = warmup->pooled;
+        latest.length = MIN((size_t)trial, latest.chains[0]->capacity);
         double correlation = window_autocorrelation(&latest);
         if (warmup->divergences == 0 && correlation < QUARTER_TURN_CORRELATION)
             return trial == length ||
                    close_with(warmup, quarter_turn_move, QUARTER_TURN_ACCEPT, length - trial);
         length -= trial == length ? 0 : trial;
     }
+    /* Divergences this late would recur in sampling, and cost a retry. */
+    if (is_free && warmup->divergences > 0)
+        warmup->target_accept = WARY_ACCEPT;
     return close_with(warmup, nuts_move, warmup->target_accept, length);
 }
 

@@ -9,6 +9,7 @@ typedef struct {
     double target_accept;
     kernel shared;      /* The metric and centring of the pooled chains. */
     centring hierarchy; /* Every link that the centring might use. */
+    window pooled;      /* That of the latest fit. */
     bool has_diverged;  /* In sampling. */
     int round;
     long iterations;    /* Of each chain, so far. */
