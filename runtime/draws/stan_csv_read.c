@@ -3,6 +3,7 @@
 #include "base/list.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "runtime/printable.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -191,8 +192,8 @@ static void read_row(const reader *reader, chain_file *file, piece line) {
     job *job = reader->job;
     size_t width = draws_width(reader->draws), count = count_fields(line);
     if (count != reader->names.count)
-        job_fail(job, "%s:%zu: error: the row has %zu values, but the header names %zu columns",
-                 file->path, file->line, count, reader->names.count);
+        job_fail(job, "%s:%zu: error: the row has %s, but the header names %zu columns", file->path,
+                 file->line, printable_amount(job, count, "value"), reader->names.count);
     if (file->row_count == file->capacity) {
         file->capacity = 2 * file->capacity + 1;
         file->rows = job_block_resize(job, file->rows, file->capacity, width * sizeof(double));
@@ -217,7 +218,9 @@ static void read_line(reader *reader, chain_file *file, piece line) {
     piece content = trim(line, " \t,\"");
     if (content.begin == content.end)
         return;
-    if (*content.begin == '#') {
+    /* A row may start with a spreadsheet's error value, such as #NUM!. */
+    bool is_row = file->has_header && content.begin[1] != ' ' && count_fields(content) > 1;
+    if (*content.begin == '#' && !is_row) {
         read_comment(reader, file, trim(content, "# "));
     } else if (!file->has_header) {
         if (reader->names.count)

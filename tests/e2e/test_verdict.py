@@ -1,0 +1,171 @@
+"""Models broken on purpose get the right cause, and healthy ones get no warning."""
+
+import pytest
+
+DATA = {
+    "x": [-1.5, -1.1, -0.6, -0.2, 0.3, 0.7, 1.2, 1.6],
+    "y": [-2.1, -1.9, -0.4, -0.7, 0.9, 1.0, 2.4, 2.6],
+    "won": [0, 0, 0, 0, 1, 1, 1, 1],
+    "lumps": [side * 3 + (i - 10) / 12 for side in (-1, 1) for i in range(20)],
+}
+DECLARATIONS = "data { vector[8] x; vector[8] y; array[8] int won; vector[40] lumps; }\n"
+PLAIN = "--sampler nuts"
+
+
+def mixture(first, second):
+    pair = f"normal_lpdf(v | {first}, 0.5), normal_lpdf(v | {second}, 0.5)"
+    return f"for (v in lumps) target += log_mix(0.5, {pair});"
+
+
+# name: parameters, model, options, cause, the variables that it must name.
+BROKEN = {
+    "unused": ("real m; real spare;", "y ~ normal(m, 1);", "", "improper", "spare"),
+    "separation": ("real b;", "won ~ bernoulli_logit(b * x);", "", "improper", "b"),
+    "lone scale": (
+        "real m; real<lower=0> s;",
+        "y[1] ~ normal(m, s);",
+        "",
+        "improper",
+        "s",
+    ),
+    "empty group": (
+        "vector[3] a;",
+        "y[1:4] ~ normal(a[1], 1); y[5:8] ~ normal(a[2], 1);",
+        "",
+        "improper",
+        "a",
+    ),
+    "two intercepts": ("real a; real b;", "y ~ normal(a + b, 1);", "", "ridge", "a b"),
+    "same predictor twice": (
+        "real a; real b; real c;",
+        "y ~ normal(c + a * x + b * (2 * x), 1);",
+        "",
+        "ridge",
+        "a b",
+    ),
+    "product": (
+        "real<lower=0> a; real<lower=0> b;",
+        "a ~ lognormal(0, 3); b ~ lognormal(0, 3); y ~ normal(a * b * x, 0.001);",
+        "--sampler nuts --max-depth 3 --warmup 20",
+        "ridge",
+        "a b",
+    ),
+    "centred effects": (
+        "real<lower=0> tau; vector[8] theta;",
+        "tau ~ cauchy(0, 5); theta ~ normal(0, tau); y ~ normal(theta, 10);",
+        PLAIN,
+        "funnel",
+        "tau theta",
+    ),
+    "neal": (
+        "real v; vector[9] z;",
+        "v ~ normal(0, 3); z ~ normal(0, exp(v / 2));",
+        PLAIN,
+        "funnel",
+        "v z",
+    ),
+    "hidden funnel": (
+        "real v; vector[9] z;",
+        "v ~ normal(0, 3); target += -dot_self(z) / 2 * exp(-v) - 4.5 * v;",
+        "",
+        "funnel",
+        "v z",
+    ),
+    "random walk": (
+        "real<lower=0> q; vector[8] z;",
+        "q ~ normal(0, 1); z[1] ~ normal(0, 5); z[2:8] ~ normal(z[1:7], q); y ~ normal(z, 10);",
+        PLAIN,
+        "funnel",
+        "q z",
+    ),
+    "sign": ("real a;", "a ~ normal(0, 5); y ~ normal(a^2 * x, 0.1);", "--chains 8", "modes", "a"),
+    "frequency": (
+        "real w;",
+        "w ~ normal(0, 3); sin(2 * x) ~ normal(sin(5 * w * x), 0.05);",
+        "--chains 8",
+        "modes",
+        "w",
+    ),
+    "mixture": (
+        "vector[2] m;",
+        "m ~ normal(0, 5);" + mixture("m[1]", "m[2]"),
+        "--chains 8",
+        "swapped_labels",
+        "m",
+    ),
+    "named components": (
+        "real left; real right;",
+        "left ~ normal(0, 5); right ~ normal(0, 5);" + mixture("left", "right"),
+        "--chains 8",
+        "swapped_labels",
+        "left right",
+    ),
+    "undeclared bound": ("real r;", "r ~ exponential(1);", "", "bound", "r"),
+    "uniform prior": ("real m;", "m ~ uniform(1, 5); y ~ normal(m, 1);", "", "bound", "m"),
+    "exact fit": (
+        "real<lower=0> s;",
+        "s ~ exponential(1); x ~ normal(x, s);",
+        "",
+        "bound",
+        "s",
+    ),
+    "spike": ("real<lower=0, upper=1> p;", "p ~ beta(0.01, 0.01);", "", "bound", "p"),
+    "short run": ("real m;", "y ~ normal(m, 1);", "--draws 30", "too_few_draws", "m"),
+    "huge step": ("real m;", "y ~ normal(m, 1);", PLAIN + " --step-size 1000", "stuck", "m"),
+    "jump": ("real m;", "m ~ normal(0, 1); if (m > 2.5) target += -1e4;", "", "divergences", "m"),
+}
+
+HEALTHY = {
+    "flat priors": "parameters { real a; real<lower=0> s; } model { y ~ normal(a * x, s); }",
+    "large units": "parameters { real a; } model { 1e12 * y ~ normal(a, 1e12); }",
+    "small units": "parameters { real a; } model { 1e-9 * y ~ normal(a, 1e-9); }",
+    "near zero": "priors { p ~ beta(1, 1); } likelihood { 0 ~ binomial(1000, p); }",
+    "constants": """parameters { simplex[3] w; cholesky_factor_corr[2] L; }
+        model { L ~ lkj_corr_cholesky(2); } generated quantities { total = sum(w); two = 2; }""",
+    "rare event": "priors { a ~ normal(0, 1); } generated quantities { far = a > 3.2; }",
+    "many columns": "priors { a[500] ~ normal(0, 1); }",
+    "no parameters": "generated quantities { z = normal_rng(0, 1); }",
+    "ordered mixture": "parameters { ordered[2] m; } model { m ~ normal(0, 5);"
+    + mixture("m[1]", "m[2]")
+    + "}",
+}
+
+
+def inputs(mcmcc, text):
+    return mcmcc.write("m.model", DECLARATIONS + text), mcmcc.write("d.json", DATA), "--seed", 1
+
+
+@pytest.mark.parametrize("name", BROKEN)
+def test_a_broken_model_gets_its_cause(mcmcc, name):
+    parameters, model, options, cause, variables = BROKEN[name]
+    files = inputs(mcmcc, f"parameters {{ {parameters} }} model {{ {model} }}")
+    result = mcmcc.json("fit", *files, *options.split(), status=3)
+    problem = result["problems"][0]
+    assert not result["trusted"] and problem["cause"] == cause, result["problems"]
+    assert set(variables.split()) <= set(problem["variables"])
+    assert all(variable in problem["message"] for variable in variables.split())
+    assert mcmcc.json("summary", "m.fit", status=3)["problems"] == result["problems"]
+
+
+@pytest.mark.parametrize("name", HEALTHY)
+def test_a_healthy_model_is_trusted(mcmcc, name):
+    result = mcmcc.json("fit", *inputs(mcmcc, HEALTHY[name]))
+    assert result["trusted"] and result["problems"] == result["cautions"] == []
+
+
+@pytest.mark.parametrize("name", ["orders", "clinics", "signups", "bearings", "demand"])
+def test_an_example_prints_no_warning(mcmcc, root, name):
+    files = sorted((root / "models" / name).iterdir(), key=lambda path: path.suffix == ".csv")
+    done = mcmcc("fit", *files, "--seed", 1)
+    assert done.stderr == "" and done.stdout.splitlines()[-1].startswith("Trusted")
+
+
+def test_dropping_a_parameter_does_not_hide_its_trouble(mcmcc):
+    files = inputs(mcmcc, "parameters { real m; real spare; } model { y ~ normal(m, 1); }")
+    assert "spare" in mcmcc("fit", *files, "--drop", "spare", status=3).stdout
+    assert "spare" in mcmcc("summary", "m.fit", status=3).stdout
+
+
+def test_a_bound_that_the_data_contradict_draws_a_caution(mcmcc):
+    files = inputs(mcmcc, "priors { m ~ uniform(5, 20); } likelihood { y ~ normal(m, 1); }")
+    assert "pile up against its lower bound of 5" in mcmcc("fit", *files).stdout
