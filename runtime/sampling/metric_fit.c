@@ -8,7 +8,7 @@
 
 #define LEAST_SCALE 1e-50
 #define GREATEST_SCALE 1e50
-enum { LEAST_SEARCH = 8 };
+enum { LEAST_SEARCH = 8, FIRST_LOOK = 6 };
 
 double metric_fit_scale(double draw_squares, double gradient_squares, double old_scale) {
     if (!(draw_squares > 0) || !isfinite(draw_squares + gradient_squares))
@@ -19,23 +19,15 @@ double metric_fit_scale(double draw_squares, double gradient_squares, double old
     return fmin(fmax(scale, LEAST_SCALE), GREATEST_SCALE);
 }
 
-/* Returns the mean variance that is left, which is 1 for independent normal elements. */
-static double fit_scales(job *scratch, sample *sample, double *scales) {
-    const double *of_draws = sample_squares(scratch, sample, sample->coordinates);
-    const double *of_gradients = sample_squares(scratch, sample, sample->gradients);
-    double *inverses = vectors_new(scratch, 1, sample->stride), total = 0;
-    double count = (double)sample->count;
-    for (size_t i = 0; i < sample->dimension; i++) {
-        scales[i] = metric_fit_scale(of_draws[i] / count, of_gradients[i] / count, 1);
-        inverses[i] = 1 / scales[i];
-        total += of_draws[i] * inverses[i] * inverses[i] + of_gradients[i] * scales[i] * scales[i];
-    }
+/* Multiplies the scales by the factors, and whitens the sample to match. */
+VECTORISED static void rescale(sample *sample, double *scales, const double *factors) {
+    for (size_t i = 0; i < sample->dimension; i++)
+        scales[i] *= factors[i];
     for (size_t row = 0; row < sample->count; row++)
         for (size_t i = 0; i < sample->stride; i += VECTOR_LANES) {
-            LANES(sample->coordinates, row * sample->stride + i) *= LANES(inverses, i);
-            LANES(sample->gradients, row * sample->stride + i) *= LANES(scales, i);
+            LANES(sample->coordinates, row * sample->stride + i) /= LANES(factors, i);
+            LANES(sample->gradients, row * sample->stride + i) *= LANES(factors, i);
         }
-    return total / (2 * count * (double)sample->dimension);
 }
 
 /* What the held-out draws say of one direction. */
@@ -59,7 +51,7 @@ VECTORISED static candidate judge(const sample *sample, const double *direction)
     double log_stretch = 0.25 * log(width / stiffness);
     /* Noise that the draws share with their gradients cancels in the ratio. */
     double noise = 0.5 * sqrt(fmax(1 - product * product / (width * stiffness), 0) / count);
-    bool is_clear = isfinite(log_stretch) && fabs(log_stretch) > 2 * noise;
+    bool is_clear = isfinite(log_stretch) && fabs(log_stretch) > 1.5 * noise;
     return (candidate){direction, width, stiffness, is_clear ? log_stretch : 0};
 }
 
@@ -112,26 +104,74 @@ static size_t search_size(const sample *sample, double allowance) {
     return size;
 }
 
-metric metric_fit(job *job, struct job *scratch, sample *sample, metric_budget budget) {
-    size_t dimension = sample->dimension, stride = sample->stride;
-    double *scales = vectors_new(scratch, 1, stride);
-    bool is_finite = isfinite(fit_scales(scratch, sample, scales));
-    size_t count = is_finite && dimension > 1 ? search_size(sample, budget.allowance) : 0;
-    const double *directions = count ? directions_find(scratch, sample, count) : NULL;
-    if (!directions)
-        count = 0;
+typedef struct {
+    const candidate *best_first;
+    size_t rank;
+} choice;
 
+static choice choose_directions(job *scratch, const sample *sample, size_t count,
+                                double step_cost) {
+    const double *directions = count > 1 ? directions_find(scratch, sample, count) : NULL;
+    if (!directions)
+        return (choice){0};
     candidate *candidates = JOB_ARRAY(scratch, candidate, count);
     for (size_t k = 0; k < count; k++)
-        candidates[k] = judge(sample, directions + k * stride);
+        candidates[k] = judge(sample, directions + k * sample->stride);
     qsort(candidates, count, sizeof *candidates, by_falling_stretch);
-    size_t rank = choose_rank(candidates, count, dimension, budget.step_cost);
+    return (choice){candidates, choose_rank(candidates, count, sample->dimension, step_cost)};
+}
 
-    metric fitted = metric_new(job, dimension, rank);
+/* Each element's sum of squares over the rows, outside the chosen directions. */
+VECTORISED static double *remaining_squares(job *scratch, const sample *sample, const double *rows,
+                                            choice chosen) {
+    size_t stride = sample->stride;
+    double *squares = vectors_new(scratch, 2, stride), *rest = squares + stride;
+    for (size_t row = 0; row < sample->count; row++) {
+        memcpy(rest, rows + row * stride, stride * sizeof *rest);
+        for (size_t k = 0; k < chosen.rank; k++) {
+            const double *direction = chosen.best_first[k].direction;
+            vector_add_scaled(rest, -vector_dot(direction, rest, stride), direction, stride);
+        }
+        for (size_t i = 0; i < stride; i += VECTOR_LANES)
+            LANES(squares, i) += LANES(rest, i) * LANES(rest, i);
+    }
+    return squares;
+}
+
+/* Fits the scales to what the chosen directions leave, as far as each element lies outside them. */
+static void fit_scales(job *scratch, sample *sample, choice chosen, double *scales) {
+    const double *of_draws = remaining_squares(scratch, sample, sample->coordinates, chosen);
+    const double *of_gradients = remaining_squares(scratch, sample, sample->gradients, chosen);
+    double count = (double)sample->count, *factors = vectors_new(scratch, 1, sample->stride);
+    for (size_t i = 0; i < sample->stride; i++) {
+        double outside = 1;
+        for (size_t k = 0; k < chosen.rank; k++)
+            outside -= chosen.best_first[k].direction[i] * chosen.best_first[k].direction[i];
+        factors[i] =
+            pow(metric_fit_scale(of_draws[i] / count, of_gradients[i] / count, 1), outside);
+    }
+    rescale(sample, scales, factors);
+}
+
+metric metric_fit(job *job, struct job *scratch, sample *sample, metric_budget budget) {
+    size_t dimension = sample->dimension, stride = sample->stride;
+    double *scales = metric_new(scratch, dimension, 0).scales;
+    fit_scales(scratch, sample, (choice){0}, scales);
+    size_t count = search_size(sample, budget.allowance);
+    /* A factor that many elements share inflates all their scales, and no few directions could undo
+     * that. So a first look finds such factors, and the scales are fitted again without them. */
+    if (count < dimension)
+        fit_scales(scratch, sample,
+                   choose_directions(scratch, sample, MIN(count, FIRST_LOOK), budget.step_cost),
+                   scales);
+    choice chosen = choose_directions(scratch, sample, count, budget.step_cost);
+
+    metric fitted = metric_new(job, dimension, chosen.rank);
     memcpy(fitted.scales, scales, stride * sizeof *scales);
-    for (size_t k = 0; k < rank; k++) {
-        memcpy(fitted.directions + k * stride, candidates[k].direction, stride * sizeof(double));
-        fitted.stretches[k] = expm1(candidates[k].log_stretch);
+    for (size_t k = 0; k < chosen.rank; k++) {
+        const candidate *kept = &chosen.best_first[k];
+        memcpy(fitted.directions + k * stride, kept->direction, stride * sizeof(double));
+        fitted.stretches[k] = expm1(kept->log_stretch);
     }
     metric_finish(job, &fitted);
     return fitted;

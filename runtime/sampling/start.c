@@ -33,6 +33,7 @@ bool start_find(chain *chain, random_stream *random, const double *initial) {
 
 typedef struct {
     chain *chain;
+    const centring *hierarchy;
     size_t stride;
     size_t count;          /* Of the pairs ever stored; the latest HISTORY are held. */
     double *moves, *turns; /* Changes in the position, and in minus the gradient. */
@@ -40,6 +41,15 @@ typedef struct {
     double *variances; /* The diagonal that the pairs correct. */
     double *heading;
 } climb;
+
+/* With no gradient, an element never moves. */
+static void hold_scales(const climb *climb, point *point) {
+    for (size_t k = 0; k < climb->hierarchy->link_count; k++) {
+        const affine *log_scale = &climb->hierarchy->links[k].log_scale;
+        for (size_t i = 0; i < log_scale->input_count; i++)
+            point->gradient[log_scale->inputs[i].element] = 0;
+    }
+}
 
 /* The two-loop recursion (Nocedal and Wright, algorithm 7.4). */
 static void choose_heading(climb *climb) {
@@ -121,9 +131,10 @@ static double log_mass(const climb *climb) {
     return total;
 }
 
-void start_climb(chain *chain, double *scales, double *scratch) {
+void start_climb(chain *chain, const centring *hierarchy, double *scales, double *scratch) {
     size_t stride = chain->stride, dimension = chain->model->dimension;
     climb climb = {.chain = chain,
+                   .hierarchy = hierarchy,
                    .stride = stride,
                    .variances = scratch,
                    .heading = scratch + stride,
@@ -131,6 +142,7 @@ void start_climb(chain *chain, double *scales, double *scratch) {
                    .turns = scratch + (3 + HISTORY) * stride};
     double *best = scratch + 2 * stride, best_mass = -INFINITY, last_lp = chain->here->lp;
     memcpy(best, chain->here->position, stride * sizeof *best);
+    hold_scales(&climb, chain->here);
     double steepness = sqrt(vector_dot(chain->here->gradient, chain->here->gradient, stride));
     for (size_t i = 0; i < dimension; i++)
         climb.variances[i] = 1 / (1 + steepness);
@@ -140,6 +152,7 @@ void start_climb(chain *chain, double *scales, double *scratch) {
         point *next = search_line(&climb);
         if (!next)
             break;
+        hold_scales(&climb, next);
         learn(&climb, chain->here, next);
 
         chain->here = next;

@@ -10,5 +10,6 @@ enum { START_ATTEMPTS = 100, CLIMB_VECTORS = 23 };
 bool start_find(chain *chain, random_stream *random, const double *initial);
 
 /* Moves the chain towards the nearest mass by L-BFGS, and sets scales to a guess at the posterior's
- * widths there. The scratch has CLIMB_VECTORS vectors. */
-void start_climb(chain *chain, double *scales, double *scratch);
+ * widths there. The scales of the hierarchy stay where they are, since the density rises all the
+ * way down a funnel. The scratch has CLIMB_VECTORS vectors. */
+void start_climb(chain *chain, const centring *hierarchy, double *scales, double *scratch);

@@ -29,7 +29,7 @@ enum {
 /* Quarter turns are tried below this many leapfrog steps an iteration, and kept below this
  * correlation between successive draws. */
 #define QUARTER_TURN_LEAPFROGS 12.0
-#define QUARTER_TURN_CORRELATION 0.6
+#define QUARTER_TURN_CORRELATION 0.7
 /* Trees this small show that the metric has little left to learn. */
 #define EASY_LEAPFROGS 6.0
 /* A fit may cost as much as this many iterations of every chain. */
@@ -145,12 +145,10 @@ static void fit_shared(void *context) {
     warmup->shared.metric = job_copy(ensemble->job, &fitted, 1, sizeof fitted);
 }
 
-/* The links are linear approximations, so they are made again once the chains have settled. */
+/* The links are linear approximations, so they are made again as the chains settle. */
 static void survey_hierarchy(warmup *warmup) {
     const ensemble *ensemble = warmup->ensemble;
-    bool is_due =
-        warmup->round == 1 || (warmup->round == SETTLED_ROUND && warmup->hierarchy.link_count > 0);
-    if (!is_due || ensemble->options->sampler != SAMPLER_AUTO)
+    if (warmup->hierarchy.link_count == 0 || (warmup->round != 1 && warmup->round != SETTLED_ROUND))
         return;
     const member *pooled = ensemble->members;
     while (pooled->is_behind)
@@ -263,10 +261,16 @@ static bool close_warmup(warmup *warmup, long length) {
     return close_with(warmup, nuts_move, warmup->target_accept, length);
 }
 
-static void climb(member *member, const void *scratch) {
+typedef struct {
+    const centring *hierarchy;
+    double *scratch;
+} climb_plan;
+
+static void climb(member *member, const void *context) {
+    const climb_plan *plan = context;
     chain *chain = member->chain;
-    start_climb(chain, member->own_metric.scales,
-                (double *)scratch + member->index * CLIMB_VECTORS * chain->stride);
+    start_climb(chain, plan->hierarchy, member->own_metric.scales,
+                plan->scratch + member->index * CLIMB_VECTORS * chain->stride);
 }
 
 static bool begin(warmup *warmup) {
@@ -274,11 +278,13 @@ static bool begin(warmup *warmup) {
     size_t dimension = ensemble->model->dimension;
     for (size_t c = 0; c < ensemble->count; c++)
         ensemble->members[c].history = history_new(ensemble->job, dimension, ensemble->count);
+    if (ensemble->options->sampler == SAMPLER_AUTO)
+        warmup->hierarchy = hierarchy_find(ensemble->job, ensemble->members[0].chain);
     if (ensemble->options->initial || ensemble->options->warmup == 0)
         return true;
-    return ensemble_round(
-        ensemble, climb,
-        vectors_new(ensemble->job, ensemble->count * CLIMB_VECTORS, vector_stride(dimension)));
+    double *scratch =
+        vectors_new(ensemble->job, ensemble->count * CLIMB_VECTORS, vector_stride(dimension));
+    return ensemble_round(ensemble, climb, &(climb_plan){&warmup->hierarchy, scratch});
 }
 
 /* More rounds pay while the chains disagree, or the trees are large and still shrinking. */
