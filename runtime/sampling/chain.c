@@ -96,9 +96,10 @@ void chain_launch(chain *chain) {
 /* Three shears make a rotation: with these in place of step / 2 and step, a standard normal is
  * integrated exactly, whatever its centre. The step stays reversible and keeps volume. */
 leap chain_leap_of(const kernel *kernel, double step) {
-    if (kernel->rotates)
-        return (leap){.kick = tan(step / 2), .drift = sin(step)};
-    return (leap){.kick = step / 2, .drift = step};
+    if (!kernel->rotates)
+        return (leap){.kick = step / 2, .drift = step};
+    double sine = sin(step / 2), cosine = cos(step / 2);
+    return (leap){.kick = sine / cosine, .drift = 2 * sine * cosine};
 }
 
 VECTORISED void chain_leapfrog(chain *chain, const point *from, point *to, leap leap) {

@@ -41,7 +41,7 @@ typedef struct {
     long done, round_end; /* Iterations of each chain in this attempt. */
     int retries;
     bool ends_at_divergence;
-    double sampling_seconds; /* Of this attempt. */
+    double attempt_began; /* By the clock, for reports only. */
 } run;
 
 typedef enum { ATTEMPT_ENDED, ATTEMPT_DIVERGED, ATTEMPT_STALLED, ATTEMPT_INTERRUPTED } outcome;
@@ -99,10 +99,7 @@ static outcome sample_until(run *run, long planned) {
     while (run->done < planned) {
         bool is_probe = run->ends_at_divergence && run->done == 0;
         run->round_end = is_probe ? MIN(round_up(FIRST_ROUND, thin), planned) : planned;
-        double began = seconds_now();
-        bool has_run = ensemble_round(ensemble, sample_member, run);
-        run->sampling_seconds += seconds_now() - began;
-        if (!has_run) {
+        if (!ensemble_round(ensemble, sample_member, run)) {
             ensemble_trim(ensemble, run->draws);
             return ATTEMPT_INTERRUPTED;
         }
@@ -139,7 +136,7 @@ static outcome attempt(run *run) {
     bool is_given = options->draws != SAMPLING_AUTOMATIC;
     long planned = is_given ? options->draws : DEFAULT_DRAWS * options->thin;
     run->done = 0;
-    run->sampling_seconds = 0;
+    run->attempt_began = seconds_now();
     for (size_t c = 0; c < ensemble->count; c++)
         ensemble->members[c].stored = 0;
     while (planned > run->done) {
@@ -213,7 +210,8 @@ static bool sample_with_retries(run *run) {
     return ending == ATTEMPT_ENDED;
 }
 
-static void describe_chains(const run *run, draws *draws, double warmup_seconds) {
+static void describe_chains(const run *run, const sampling_result *result) {
+    draws *draws = run->draws;
     draws->max_depth = run->ensemble->options->max_depth;
     for (size_t c = 0; c < draws->chain_count; c++) {
         const kernel *kernel = &run->ensemble->members[c].chain->kernel;
@@ -221,8 +219,8 @@ static void describe_chains(const run *run, draws *draws, double warmup_seconds)
         described->step_size = kernel->step;
         metric_variances(kernel->metric, described->inverse_metric);
         described->warmup_iterations = (size_t)run->warmup->iterations;
-        described->warmup_seconds = warmup_seconds;
-        described->sampling_seconds = run->sampling_seconds;
+        described->warmup_seconds = result->warmup_seconds;
+        described->sampling_seconds = result->sampling_seconds;
     }
 }
 
@@ -240,16 +238,17 @@ sampling_result sampling_run(job *job, const model *model, const sampling_option
 
     bool has_finished = sample_with_retries(&run);
     ensemble_show_progress(run.ensemble, PHASE_DONE, run.done, run.done);
-    double warmup_seconds = seconds_now() - began - run.sampling_seconds;
-    describe_chains(&run, run.draws, warmup_seconds);
-    return (sampling_result){.draws = run.draws,
-                             .warmup = saved,
-                             .is_interrupted = !has_finished,
-                             .diagnostics = run.diagnostics,
-                             .metric = metric_name(run.warmup->shared.metric),
-                             .gradient_count = ensemble_gradient_count(run.ensemble),
-                             .warmup_seconds = warmup_seconds,
-                             .sampling_seconds = run.sampling_seconds,
-                             .notes = run.ensemble->notes.items,
-                             .note_count = run.ensemble->notes.count};
+    double ended = seconds_now(), warmup_ended = run.draws->length ? run.attempt_began : ended;
+    sampling_result result = {.draws = run.draws,
+                              .warmup = saved,
+                              .is_interrupted = !has_finished,
+                              .diagnostics = run.diagnostics,
+                              .metric = metric_name(run.warmup->shared.metric),
+                              .gradient_count = ensemble_gradient_count(run.ensemble),
+                              .warmup_seconds = warmup_ended - began,
+                              .sampling_seconds = ended - warmup_ended,
+                              .notes = run.ensemble->notes.items,
+                              .note_count = run.ensemble->notes.count};
+    describe_chains(&run, &result);
+    return result;
 }

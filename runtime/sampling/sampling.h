@@ -48,7 +48,7 @@ typedef struct {
     diagnostics *diagnostics; /* Of the draws; it keeps the test that ended the sampling. */
     const char *metric;       /* "diagonal", "low-rank" or "dense". */
     uint64_t gradient_count;  /* Of all chains, warm-up included. */
-    double warmup_seconds, sampling_seconds;
+    double warmup_seconds, sampling_seconds; /* Discarded attempts count as warm-up. */
     const char *const *notes; /* What the sampler chose to do, such as a retry, as sentences. */
     size_t note_count;
 } sampling_result;
