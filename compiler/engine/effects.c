@@ -98,18 +98,31 @@ static run_status print(machine *machine, const ir_node *node, const kernel_oper
     return RUN_OK;
 }
 
-static run_status record(machine *machine, size_t number, const kernel_operand *value) {
-    if (number >= machine->log_count) {
-        machine_bytes *logs = reallocarray(machine->logs, number + 1, sizeof *logs);
-        if (!logs)
-            return machine_out_of_memory(machine);
-        machine->logs = logs;
-        while (machine->log_count <= number)
-            logs[machine->log_count++] = (machine_bytes){0};
+static machine_bytes *find_or_add(machine_bytes **list, size_t *count, size_t number) {
+    if (number >= *count) {
+        machine_bytes *longer = reallocarray(*list, number + 1, sizeof *longer);
+        if (!longer)
+            return NULL;
+        *list = longer;
+        while (*count <= number)
+            longer[(*count)++] = (machine_bytes){0};
     }
-    return append_bytes(&machine->logs[number], value, sizeof *value)
-               ? RUN_OK
-               : machine_out_of_memory(machine);
+    return &(*list)[number];
+}
+
+static run_status record(machine *machine, size_t number, const kernel_operand *value) {
+    machine_bytes *log = find_or_add(&machine->logs, &machine->log_count, number);
+    return log && append_bytes(log, value, sizeof *value) ? RUN_OK : machine_out_of_memory(machine);
+}
+
+void *machine_stash(machine *machine, size_t number, const void *bytes, size_t size) {
+    machine_bytes *stash = find_or_add(&machine->stashes, &machine->stash_count, number);
+    if (stash && bytes)
+        stash->size = 0;
+    if (stash && (!bytes || append_bytes(stash, bytes, size)))
+        return stash->bytes;
+    machine_out_of_memory(machine);
+    return NULL;
 }
 
 const ir_scalar *machine_log(const machine *machine, size_t number, size_t *count) {

@@ -54,6 +54,9 @@ void machine_free(machine *machine) {
     machine_free_stack(machine);
     free(machine->spare_frames);
     free(machine->logs);
+    for (size_t i = 0; i < machine->stash_count; i++)
+        free(machine->stashes[i].bytes);
+    free(machine->stashes);
     free(machine->tape);
     free(machine->pending_line.bytes);
     free(machine->failure.bytes);

@@ -30,8 +30,8 @@ struct machine {
 
     machine_bytes pending_line, failure;
     span failed_at;
-    machine_bytes *logs;
-    size_t log_count;
+    machine_bytes *logs, *stashes;
+    size_t log_count, stash_count;
 };
 
 /* Buffers with a constant size up to this may be given a fixed place. */

@@ -1,0 +1,261 @@
+/* The compiler's side of runtime/model.h. */
+#include "compiler/compile.h"
+
+#include "compiler/explain.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+/* A build takes a tenth of a second or more, on a core of its own, so a fit that has spent less
+ * than this in the evaluator is likely to end first. One call in so many is timed. */
+enum { NANOSECONDS_BEFORE_BUILD = 40 * 1000 * 1000, CALLS_PER_TIMING = 32 };
+
+struct compiled_model {
+    model model;
+    job *job;
+    const ast_program *program;
+    const lowered *plain;
+    const ir_program *optimised;
+    engine *engine;
+    pass_session passes;
+    atomic_bool may_build; /* ENGINE_AUTO has yet to start the build. */
+    atomic_bool wants_native;
+    atomic_llong nanoseconds;
+};
+
+struct workspace {
+    compiled_model *compiled;
+    machine *machine;
+    past_call last;
+    size_t calls;
+    job *explaining;
+    const char *explanation; /* Of the last call, once it has been asked for. */
+    run_status plain_status;
+};
+
+static void workspace_free(workspace *work) {
+    if (!work)
+        return;
+    if (work->explaining)
+        job_free(work->explaining);
+    machine_free(work->machine);
+    free(work->last.position);
+    free(work->last.discrete);
+    free(work);
+}
+
+void compiled_set_discrete(workspace *work, const int64_t *values) {
+    if (work->compiled->model.discrete_count)
+        memcpy(work->last.discrete, values, work->compiled->model.discrete_count * sizeof *values);
+}
+
+static workspace *workspace_new(const model *model) {
+    workspace *work = calloc(1, sizeof *work);
+    if (!work)
+        return NULL;
+    compiled_model *compiled = work->compiled = (compiled_model *)model;
+    work->machine = machine_new(compiled->engine);
+    work->last = (past_call){
+        .plain = compiled->plain,
+        .optimised = compiled->optimised,
+        .position = calloc(1, model->dimension * sizeof(double) + JOB_BLOCK_SLACK),
+        .discrete = calloc(1, model->discrete_count * sizeof(int64_t) + JOB_BLOCK_SLACK),
+    };
+    if (!work->machine || !work->last.position || !work->last.discrete) {
+        workspace_free(work);
+        return NULL;
+    }
+    compiled_set_discrete(work, compiled->plain->discrete_start);
+    return work;
+}
+
+static void replay(void *argument) {
+    workspace *work = argument;
+    work->explanation = explain_call(work->explaining, &work->last, &work->plain_status);
+}
+
+static const char *explain(workspace *work) {
+    if (work->explanation)
+        return work->explanation;
+    if (work->explaining)
+        job_free(work->explaining);
+    work->plain_status = RUN_FATAL;
+    if (!(work->explaining = job_new()))
+        return "error: out of memory";
+    if (!job_run(work->explaining, replay, work))
+        work->explanation = job_error(work->explaining);
+    return work->explanation;
+}
+
+static long long now(void) {
+    struct timespec time;
+    (void)clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * 1000000000LL + time.tv_nsec;
+}
+
+static void start_native(compiled_model *compiled) {
+    compiled->wants_native = true;
+    engine_start_native(compiled->engine);
+}
+
+/* The first calls are all timed, since a slow model should not wait for many of them. The very
+ * first is not, as it also grows the buffers. */
+static size_t timing_weight(workspace *work) {
+    size_t number = work->calls++;
+    if (!atomic_load_explicit(&work->compiled->may_build, memory_order_relaxed) || number == 0)
+        return 0;
+    return number < CALLS_PER_TIMING ? 1 : number % CALLS_PER_TIMING ? 0 : CALLS_PER_TIMING;
+}
+
+static run_status run(workspace *work, const double *position, size_t function, bool differentiates,
+                      void **arguments) {
+    compiled_model *compiled = work->compiled;
+    if (compiled->model.dimension)
+        memcpy(work->last.position, position, compiled->model.dimension * sizeof *position);
+    arguments[LOWERED_POSITION] = work->last.position;
+    arguments[LOWERED_DISCRETE] = work->last.discrete;
+    long long weight = (long long)timing_weight(work), start = weight ? now() : 0;
+    run_status status = differentiates ? machine_call_derivative(work->machine, function, arguments)
+                                       : machine_call(work->machine, function, arguments);
+    if (weight && (compiled->nanoseconds += weight * (now() - start)) > NANOSECONDS_BEFORE_BUILD &&
+        atomic_exchange(&compiled->may_build, false))
+        start_native(compiled);
+    work->explanation = NULL;
+    work->last.failed = status == RUN_OK ? NULL : work->machine;
+    if (status != RUN_FATAL)
+        return status;
+    /* The optimiser may have moved this failure in front of one that only rejects. */
+    explain(work);
+    return work->plain_status == RUN_REJECT ? RUN_REJECT : RUN_FATAL;
+}
+
+static run_status add_up(workspace *work, const double *position, double *sums, double *gradient) {
+    size_t dimension = work->compiled->model.dimension;
+    bool differentiates = gradient && dimension;
+    if (differentiates)
+        memset(gradient, 0, dimension * sizeof *gradient);
+    sums[0] = sums[1] = 0;
+    work->last.wrote_output = false;
+    void *arguments[] = {NULL, NULL, &sums[0], &sums[1], gradient};
+    return run(work, position, work->compiled->plain->density, differentiates, arguments);
+}
+
+run_status compiled_log_density(workspace *work, const double *position, double *lp,
+                                double *lp_jacobian, double *gradient) {
+    double sums[2];
+    run_status status = add_up(work, position, sums, gradient);
+    *lp = sums[0];
+    *lp_jacobian = sums[0] + sums[1];
+    return status;
+}
+
+static run_status log_density(workspace *work, const double *position, double *lp,
+                              double *gradient) {
+    double without_jacobian;
+    return compiled_log_density(work, position, &without_jacobian, lp, gradient);
+}
+
+static run_status write_output(workspace *work, const double *position, random_stream *random,
+                               double *row) {
+    work->last.wrote_output = true;
+    work->last.random = *random;
+    machine_set_random(work->machine, random);
+    void *arguments[] = {NULL, NULL, row};
+    return run(work, position, work->compiled->plain->output, false, arguments);
+}
+
+static const char *name_of(job *job, const char *path) {
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    const char *dot = strrchr(name, '.');
+    return job_string(job, name, dot && dot != name ? (size_t)(dot - name) : strlen(name));
+}
+
+bool compile_check_only(job *job, const source *source) {
+    return check_program(check_new(job), source)->blocks[BLOCK_DATA].count > 0;
+}
+
+compiled_model *compile_model(job *job, const compile_options *options) {
+    compiled_model *compiled = JOB_NEW(job, compiled_model);
+    compiled->job = job;
+    checker *checker = check_new(job);
+    compiled->program = check_program(checker, options->source);
+    lower_options lowering = {
+        .checker = checker,
+        .program = compiled->program,
+        .seed = options->seed,
+        .needs_output = options->needs_output,
+    };
+    lowering.files = data_open(job, &options->data);
+    const lowered *plain = compiled->plain = lower_program(job, &lowering);
+    compiled->passes.skipped = options->skipped_passes;
+    compiled->passes.dumped = options->dumped_pass;
+    compiled->optimised = passes_run(job, &plain->program, &compiled->passes);
+    compiled->engine = engine_new(job, compiled->optimised);
+    compiled->model = (model){
+        .name = name_of(job, options->source->path),
+        .dimension = plain->dimension,
+        .discrete_count = plain->discrete_count,
+        .output_count = plain->output_count,
+        .variables = plain->variables.items,
+        .variable_count = plain->variables.count,
+        .terms = plain->terms.items,
+        .term_count = plain->terms.count,
+        .workspace_new = workspace_new,
+        .workspace_free = workspace_free,
+        .log_density = log_density,
+        .write_output = options->needs_output ? write_output : NULL,
+        .explain = explain,
+    };
+    return compiled;
+}
+
+const model *compiled_as_model(const compiled_model *compiled) {
+    return &compiled->model;
+}
+
+void compiled_choose_engine(compiled_model *compiled, engine_choice choice) {
+    compiled->may_build = choice == ENGINE_AUTO;
+    if (choice == ENGINE_NATIVE) {
+        start_native(compiled);
+        engine_await_native(compiled->engine);
+    }
+}
+
+const char *compiled_engine_problem(compiled_model *compiled) {
+    return compiled->wants_native ? engine_await_native(compiled->engine) : NULL;
+}
+
+typedef struct {
+    const lowered *plain;
+    data_files *values;
+    bool requires_all;
+    double *position;
+    int64_t *discrete;
+} unconstraining;
+
+static void unconstrain(void *argument) {
+    unconstraining *u = argument;
+    lower_unconstrain(u->plain, u->values, u->requires_all, u->position, u->discrete);
+}
+
+void compiled_unconstrain(job *job, compiled_model *compiled, data_files *values, bool requires_all,
+                          double *position, int64_t *discrete) {
+    unconstraining u = {compiled->plain, values, requires_all, position, discrete};
+    if (!job_run(compiled->job, unconstrain, &u))
+        job_fail(job, "%s", job_format(job, "%s", job_error(compiled->job)));
+}
+
+const char *compiled_c(job *job, const compiled_model *compiled) {
+    return engine_emit(job, compiled->engine);
+}
+
+const pass_session *compiled_passes(const compiled_model *compiled) {
+    return &compiled->passes;
+}
+
+const source *const *compiled_sources(const compiled_model *compiled, size_t *count) {
+    *count = 1;
+    return &compiled->program->source;
+}

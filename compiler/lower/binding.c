@@ -1,0 +1,219 @@
+/* From the user's files to known values, checked against their declarations. */
+#include "compiler/lower/lowering.h"
+
+typedef LIST(data_request) request_list;
+
+const label_set *binding_labels(const unit *unit, const ast_variable *variable) {
+    const data_value *data = unit->globals[variable->slot].data;
+    return data->levels ? data->levels : data->shape.labels[1];
+}
+
+void binding_refuse_blank(lowering *l, const ast_variable *variable, const char *reason) {
+    const data_value *data = l->unit->globals[variable->slot].data;
+    size_t first = 0;
+    while (!data->blank[first])
+        first++;
+    span_fail(
+        l->job, l->b.where,
+        "'%s' has a blank cell, but %s\nthe first is at %s; fill it in, or use --drop-missing",
+        variable->name, reason, data_locate(l->job, data, first));
+}
+
+static void add_requests(lowering *l, const ast_variable *variable, data_request request,
+                         request_list *requests) {
+    leaf_list leaves = layout_leaves(l, variable, value_shape_of_type(l, variable->type), '.');
+    for (size_t i = 0; i < leaves.count; i++) {
+        const value *shape = leaves.items[i].value;
+        request.name = leaves.items[i].name;
+        request.is_integer = shape->type == IR_INT;
+        request.rank = shape->rank;
+        request.is_matrix = shape->is_matrix;
+        request.is_optional = request.kind == DATA_DECLARED && shape->rank > 0;
+        LIST_PUSH(l->job, *requests, request);
+    }
+}
+
+static const char *format_extents(job *job, const shape *shape) {
+    text out = {0};
+    for (int d = 0; d < shape->rank; d++)
+        text_append(job, &out, "%s%zu", d ? " by " : "", shape->extents[d]);
+    return text_string(&out);
+}
+
+static void check_extents(lowering *l, const ast_variable *variable, leaf part,
+                          const data_value *data) {
+    shape declared = layout_describe(l, variable, part.value);
+    if (shape_size(&declared) == 0 && (data->absence || shape_size(&data->shape) == 0))
+        return;
+    if (data->absence)
+        job_fail(l->job, "%s", data->absence);
+    for (int d = 0; d < declared.rank; d++)
+        if (declared.extents[d] != data->shape.extents[d])
+            span_fail(l->job, variable->where,
+                      "'%s' is declared with the size %s, but its data has the size %s", part.name,
+                      format_extents(l->job, &declared), format_extents(l->job, &data->shape));
+}
+
+static const char *format_scalar(job *job, ir_type type, ir_scalar x) {
+    return type == IR_REAL ? message_number(job, x.real)
+                           : job_format(job, "%lld", (long long)x.integer);
+}
+
+static bool is_in_order(ir_type type, ir_scalar x, ir_scalar y) {
+    return type == IR_REAL ? x.real <= y.real : x.integer <= y.integer;
+}
+
+/* The same test as layout_check_bounds, made here so that it can name the file and the row. */
+static void check_bound(lowering *l, leaf part, const data_value *data, bool is_lower) {
+    const ast_expression *expression = is_lower ? part.layout->lower : part.layout->upper;
+    if (!expression)
+        return;
+    lowering *scratch = evaluate_begin(l->unit, expression->where);
+    const value *bound = layout_bound(scratch, part, expression);
+    evaluate_values(scratch, &bound, 1);
+    size_t count = value_count_of(value_size(l, part.value));
+    size_t period = value_count_of(value_size(l, bound));
+    ir_type type = part.value->type;
+    for (size_t i = 0, k = 0; i < count; i++, k = k + 1 == period ? 0 : k + 1) {
+        ir_scalar x = evaluate_element(part.value, i), limit = evaluate_element(bound, k);
+        if (is_in_order(type, is_lower ? limit : x, is_lower ? x : limit) ||
+            (data->blank && data->blank[i]))
+            continue;
+        const char *note = job_format(l->job, "'%s' is declared here", part.name);
+        job_fail(l->job, "%s: error: the value is %s, but it must be at %s %s\n%s",
+                 data_locate(l->job, data, i), format_scalar(l->job, type, x),
+                 is_lower ? "least" : "most", format_scalar(l->job, type, limit),
+                 span_message(l->job, expression->where, "note", note));
+    }
+}
+
+static void check_structure(lowering *l, const ast_variable *variable, leaf part) {
+    lowering *scratch = evaluate_begin(l->unit, variable->where);
+    layout_check_structure(scratch, part);
+    evaluate_values(scratch, NULL, 0);
+}
+
+static const value *shape_of_column(lowering *l, const ast_variable *variable,
+                                    const data_value *data) {
+    value *shape = value_shape_of_type(l, variable->type);
+    for (int d = 0; d < shape->rank; d++)
+        shape->extents[d] = ir_int(&l->b, (int64_t)data->shape.extents[d]);
+    return shape;
+}
+
+/* Takes as many data values as the variable has leaves. */
+static const value *take(lowering *l, const ast_variable *variable, const value *shape,
+                         const data_value **next) {
+    leaf_list leaves = layout_leaves(l, variable, shape, '.');
+    const value **contents = JOB_ARRAY(l->job, const value *, leaves.count);
+    for (size_t i = 0; i < leaves.count; i++) {
+        const data_value *data = (*next)++;
+        leaf part = leaves.items[i];
+        check_extents(l, variable, part, data);
+        const void *elements = data->absence ? JOB_BLOCK(l->job, double, 1) : data->reals;
+        part.value = contents[i] = evaluate_contents(l, part.value, elements, part.name);
+        if (variable->role == VARIABLE_DATA && part.layout) {
+            check_bound(l, part, data, true);
+            check_bound(l, part, data, false);
+            check_structure(l, variable, part);
+        }
+    }
+    return value_with_leaves(l, shape, contents);
+}
+
+static const value *list_of(lowering *l, ir_type type, const void *contents, size_t count) {
+    value shape = {.type = type, .rank = 1, .extents = {ir_int(&l->b, (int64_t)count)}};
+    return evaluate_contents(l, &shape, contents, NULL);
+}
+
+/* Declares `vector<bounds>[blanks] NAME_missing`, labelled by row. */
+static const ast_variable *imputing_parameter(lowering *l, const ast_variable *column) {
+    const global *g = &l->unit->globals[column->slot];
+    size_t count = g->data->blank_count;
+    ast_layout *layout = job_copy(l->job, column->layout, 1, sizeof *layout);
+    if ((layout->lower && !ast_is_scalar(layout->lower->type)) ||
+        (layout->upper && !ast_is_scalar(layout->upper->type)))
+        binding_refuse_blank(l, column, "its bounds differ from row to row");
+    ast_expression size = {.type.base = TYPE_INT, .integer = (int64_t)count};
+    layout->base = TYPE_VECTOR;
+    layout->dimensions = layout->sizes = (ast_expressions){0};
+    LIST_PUSH(l->job, layout->sizes, job_copy(l->job, &size, 1, sizeof size));
+    ast_variable *parameter = JOB_NEW(l->job, ast_variable);
+    *parameter = (ast_variable){
+        .name = job_format(l->job, "%s_missing", column->name),
+        .where = column->where,
+        .type.base = TYPE_VECTOR,
+        .layout = layout,
+        .role = VARIABLE_PARAMETER,
+        .slot = l->unit->options.program->slot_count + column->slot,
+    };
+    const char **rows = JOB_ARRAY(l->job, const char *, count);
+    for (size_t i = 0; i < count; i++)
+        rows[i] = format_scalar(l->job, IR_INT, evaluate_element(g->blank_rows, i));
+    l->unit->globals[parameter->slot].labels =
+        job_copy(l->job, &(label_set){count, rows}, 1, sizeof(label_set));
+    LIST_PUSH(l->job, l->unit->imputed, parameter);
+    return parameter;
+}
+
+static void note_blanks(lowering *l, const ast_variable *variable, blank_policy policy) {
+    global *g = &l->unit->globals[variable->slot];
+    size_t count = shape_size(&g->data->shape), blanks = 0;
+    int64_t *mask = JOB_BLOCK(l->job, int64_t, count), *rows = JOB_BLOCK(l->job, int64_t, count);
+    ir_scalar *present = JOB_BLOCK(l->job, ir_scalar, count);
+    for (size_t i = 0; i < count; i++) {
+        mask[i] = g->data->blank[i];
+        if (mask[i])
+            rows[blanks++] = (int64_t)i + 1;
+        else
+            present[i - blanks] = evaluate_element(g->known, i);
+    }
+    value *mask_shape = value_shape(l, g->known);
+    mask_shape->type = IR_INT;
+    g->blanks = evaluate_contents(l, mask_shape, mask, "is_blank");
+    g->blank_rows = list_of(l, IR_INT, rows, blanks);
+    g->present = list_of(l, g->known->type, present, count - blanks);
+    if (policy == BLANKS_IMPUTED)
+        g->imputed = imputing_parameter(l, variable);
+}
+
+static void check_order(lowering *l, const ast_variable *variable, const data_value *data) {
+    if (variable->needs_order.source && !data->levels_are_ordered)
+        span_fail(l->job, variable->needs_order,
+                  "'%s' is an ordinal outcome, but its labels have no order\n"
+                  "list them from lowest to highest: factor %s in {\"...\", \"...\"};",
+                  variable->name, variable->name);
+}
+
+void binding_read_data(unit *unit) {
+    const ast_variables *variables = &unit->declared[BLOCK_DATA];
+    lowering *l = evaluate_begin(unit, (span){0});
+    request_list requests = {0};
+    for (size_t i = 0; i < variables->count; i++)
+        add_requests(l, variables->items[i], check_data_request(variables->items[i]), &requests);
+    const data_value *all = data_bind(l->job, unit->options.files, requests.items, requests.count);
+    const data_value *next = all;
+    for (size_t i = 0; i < variables->count; i++) {
+        const ast_variable *variable = variables->items[i];
+        global *g = &unit->globals[variable->slot];
+        l->b.where = variable->where;
+        g->data = next;
+        check_order(l, variable, g->data);
+        const value *shape = variable->column == COLUMN_NONE ? layout_shape(l, variable, true)
+                                                             : shape_of_column(l, variable, next);
+        g->known = take(l, variable, shape, &next);
+        if (g->data->blank_count)
+            note_blanks(l, variable, requests.items[g->data - all].blanks);
+    }
+    function_end(l, false);
+}
+
+const value *binding_read_parameter(unit *unit, data_files *files, const ast_variable *variable) {
+    lowering *l = evaluate_begin(unit, variable->where);
+    request_list requests = {0};
+    add_requests(l, variable, (data_request){.where = variable->where}, &requests);
+    const data_value *next = data_bind(l->job, files, requests.items, requests.count);
+    const value *given = take(l, variable, unit->globals[variable->slot].shape, &next);
+    function_end(l, false);
+    return given;
+}

@@ -1,0 +1,157 @@
+/* Additions to the log density. Each element's term goes straight into the sum. */
+#include "compiler/lower/lowering.h"
+
+#include <string.h>
+
+typedef struct {
+    ir_node *sum;
+    span where; /* Of the statement. */
+    bool is_negated;
+    const ir_term *term;         /* NULL if the elements are not to be marked. */
+    const ast_variable *outcome; /* A column with blanks to skip, or NULL. */
+    const value *blanks;         /* Its mask, indexed as the outcome is. */
+} addition;
+
+static void add_scalar(lowering *l, const addition *a, ir_node *term) {
+    span before = function_point_at(l, a->where);
+    term = ir_convert(&l->b, term, IR_REAL);
+    ir_accumulate(&l->b, a->sum, ir_int(&l->b, 0),
+                  a->is_negated ? ir_unary(&l->b, IR_NEG, term) : term);
+    l->b.where = before;
+}
+
+static void mark_element(lowering *l, const ir_term *term, const value **arguments, size_t count) {
+    ir_node **operands = JOB_ARRAY(l->job, ir_node *, count);
+    for (size_t i = 0; i < count; i++) {
+        if (arguments[i]->kind != VALUE_SCALAR)
+            return;
+        operands[i] = value_scalar(l, arguments[i], arguments[i]->type);
+    }
+    ir_emit(&l->b, IR_TERM, IR_VOID, (ir_detail){.term = term}, operands, count);
+}
+
+static void add_call(lowering *l, const addition *a, const ast_expression *call) {
+    span before = function_point_at(l, call->where);
+    const value **arguments = lower_operands(l, call), *blanks = a->blanks;
+    if (blanks && blanks->rank > arguments[0]->rank)
+        blanks = value_flat(l, blanks);
+    if (call->map == MAP_SUM) {
+        ir_node *index = call_begin_mapping(l, call, arguments);
+        if (blanks && call->is_mapped[0])
+            blanks = value_at(l, blanks, &index, 1);
+    }
+    if (blanks && blanks->rank > 0)
+        binding_refuse_blank(l, a->outcome, "this distribution takes its outcome as a whole");
+    if (blanks)
+        ir_begin_if(&l->b, ir_unary(&l->b, IR_NOT, value_scalar(l, blanks, IR_BOOL)));
+    if (a->term)
+        mark_element(l, a->term, arguments, call->operands.count);
+    add_scalar(l, a, call_once(l, call, arguments)->scalar);
+    value_end_loops(l, (blanks != NULL) + (call->map == MAP_SUM));
+    l->b.where = before;
+}
+
+static bool is_summed_call(const ast_expression *expression) {
+    return expression->kind == EXPRESSION_CALL && ast_is_scalar(expression->type) &&
+           (expression->map == MAP_SUM ||
+            (expression->map == MAP_NONE && !expression->skips_blanks));
+}
+
+static void add_expression(lowering *l, addition a, const ast_expression *expression) {
+    /* Where the program reads the target, it must not see half of a statement. */
+    bool may_split = !l->unit->reads_target;
+    bool is_sum =
+        expression->kind == EXPRESSION_OPERATOR && ast_is_scalar(expression->type) &&
+        (expression->operation == OPERATOR_ADD || expression->operation == OPERATOR_SUBTRACT);
+    if (may_split && is_sum) {
+        add_expression(l, a, expression->operands.items[0]);
+        a.is_negated ^= expression->operation == OPERATOR_SUBTRACT;
+        add_expression(l, a, expression->operands.items[1]);
+    } else if (is_summed_call(expression)) {
+        add_call(l, &a, expression);
+    } else {
+        const value *v = lower_expression(l, expression);
+        ir_node *at[SHAPE_MAX_RANK] = {0};
+        value_begin_loops(l, v, v->rank, at);
+        add_scalar(l, &a, value_element(l, v, at));
+        value_end_loops(l, v->rank);
+    }
+}
+
+/* The outcome's place within another value that has its variable's shape. */
+static const value *locate_outcome(lowering *l, const ast_expression *outcome, const value *other) {
+    if (outcome->kind == EXPRESSION_VARIABLE)
+        return other;
+    const value *base = locate_outcome(l, outcome->operands.items[0], other);
+    if (outcome->kind == EXPRESSION_PART)
+        return base->parts[outcome->integer];
+    return outcome->kind == EXPRESSION_INDEX ? lower_indices(l, base, outcome) : base;
+}
+
+static void count_prior(lowering *l, const ast_tilde *tilde) {
+    const value *counts = locate_outcome(l, tilde->outcome, l->prior_counts[tilde->piece_of->slot]);
+    ir_node *at[SHAPE_MAX_RANK] = {0};
+    value_begin_loops(l, counts, counts->rank, at);
+    value_put(l, counts, at,
+              ir_binary(&l->b, IR_ADD, value_element(l, counts, at), ir_real(&l->b, 1)));
+    value_end_loops(l, counts->rank);
+}
+
+/* "normal" for a call of normal_lpdf, and NULL for an expression that is no density. */
+static const char *distribution_of(lowering *l, const ast_expression *expression) {
+    if (!is_summed_call(expression))
+        return NULL;
+    const char *name = expression->function->name, *suffix = strrchr(name, '_');
+    if (!suffix || (strcmp(suffix, "_lpdf") != 0 && strcmp(suffix, "_lpmf") != 0))
+        return NULL;
+    return job_string(l->job, name, (size_t)(suffix - name));
+}
+
+static const ir_term *add_term(lowering *l, const ast_statement *statement) {
+    model_term term = {.where = statement->where};
+    const ast_expression *density = statement->tilde ? statement->tilde->density : statement->value;
+    const ast_variable *variable = NULL;
+    if (statement->tilde) {
+        term.distribution = statement->tilde->distribution;
+        variable = statement->tilde->variable;
+    } else if (statement->kind == STATEMENT_TARGET) {
+        term.distribution = distribution_of(l, density);
+        variable = term.distribution ? lower_root(density->operands.items[0]) : NULL;
+    }
+    if (variable) {
+        term.variable = variable->name;
+        term.is_observed =
+            variable->role == VARIABLE_DATA || variable->role == VARIABLE_TRANSFORMED_DATA;
+    }
+    LIST_PUSH(l->job, l->unit->model->terms, term);
+    LIST_PUSH(l->job, l->unit->term_origins, l->origin);
+    if (!term.distribution || (statement->tilde && !statement->tilde->is_plain) ||
+        !density->function->where.source->is_library)
+        return NULL;
+    ir_term *marked = JOB_NEW(l->job, ir_term);
+    *marked = (ir_term){l->unit->model->terms.count - 1, term.distribution};
+    return marked;
+}
+
+void density_add(lowering *l, const ast_statement *statement) {
+    const ast_tilde *tilde = statement->tilde;
+    if (l->purpose == PURPOSE_CENSUS && tilde && tilde->piece_of)
+        count_prior(l, tilde);
+    addition a = {.sum = statement->kind == STATEMENT_JACOBIAN ? l->jacobian : l->target,
+                  .where = l->b.where};
+    if (!a.sum)
+        return;
+    if (!l->callee && l->purpose == PURPOSE_DENSITY)
+        a.term = add_term(l, statement);
+    if (!tilde) {
+        add_expression(l, a, statement->value);
+        return;
+    }
+    if (tilde->variable && tilde->variable->role == VARIABLE_DATA) {
+        const global *column = &l->unit->globals[tilde->variable->slot];
+        a.outcome = tilde->variable;
+        if (column->blanks && !column->imputed)
+            a.blanks = locate_outcome(l, tilde->outcome, column->blanks);
+    }
+    add_call(l, &a, tilde->density);
+}

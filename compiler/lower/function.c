@@ -1,0 +1,66 @@
+/* The IR function that is being built, and the variables that it can see. */
+#include "compiler/lower/lowering.h"
+
+lowering *function_begin(unit *unit, assembly *assembly, purpose purpose, const char *name,
+                         const ir_argument *arguments, size_t argument_count) {
+    lowering *l = JOB_NEW(unit->job, lowering);
+    *l = (lowering){
+        .b = ir_begin_function(unit->job, name, arguments, argument_count),
+        .job = unit->job,
+        .unit = unit,
+        .assembly = assembly ? assembly : job_alloc(unit->job, 1, sizeof *assembly),
+        .purpose = purpose,
+    };
+    l->number = l->assembly->program.entries.count;
+    LIST_PUSH(l->job, l->assembly->program.entries, (ir_entry){0});
+    function_push_frame(l, NULL, 0);
+    return l;
+}
+
+void function_end(lowering *l, bool needs_derivative) {
+    l->assembly->program.entries.items[l->number] =
+        (ir_entry){.function = ir_end_function(&l->b), .needs_derivative = needs_derivative};
+}
+
+frame *function_push_frame(lowering *l, const ast_function *function, size_t slot_count) {
+    frame *pushed = JOB_NEW(l->job, frame);
+    *pushed = (frame){
+        .caller = l->frame,
+        .function = function,
+        .number = ++l->unit->frame_count,
+        .slots = slot_count ? JOB_ARRAY(l->job, const value *, slot_count) : NULL,
+        .results.home = l->b.block,
+    };
+    return l->frame = pushed;
+}
+
+void function_bind(lowering *l, const ast_variable *variable, const value *v) {
+    /* Most scratch functions bind nothing, and a long program has many of them. */
+    if (!l->frame->slots)
+        l->frame->slots = JOB_ARRAY(l->job, const value *, l->unit->slot_count);
+    l->frame->slots[variable->slot] = v;
+}
+
+static const value *stand_in(lowering *l, const ast_variable *variable) {
+    if (variable->value && variable->value->is_data && !variable->is_reassigned)
+        return lower_expression(l, variable->value);
+    const value *shape = l->unit->globals[variable->slot].shape;
+    if (!shape)
+        span_fail(l->job, l->b.where, "'%s' is not known until the model runs", variable->name);
+    l->read_stand_in = true;
+    return value_new(l, shape, IR_FILL_NAN, variable->name);
+}
+
+const value *function_look_up(lowering *l, const ast_variable *variable) {
+    if (l->frame->slots && l->frame->slots[variable->slot])
+        return l->frame->slots[variable->slot];
+    const value *known = l->unit->globals[variable->slot].known;
+    return known ? known : stand_in(l, variable);
+}
+
+span function_point_at(lowering *l, span where) {
+    span before = l->b.where;
+    if (where.source && !where.source->is_library)
+        l->b.where = where;
+    return before;
+}

@@ -1,0 +1,249 @@
+/* The functions that are made from a program's blocks. */
+#include "compiler/lower/lowering.h"
+
+#include <math.h>
+
+/* An unconstrained value that every transform accepts; a unit vector refuses zeros. */
+static const double ANY_POSITION = 0.25;
+
+static void find_declared(job *job, const ast_statements *statements, ast_variables *found) {
+    for (size_t i = 0; i < statements->count; i++) {
+        const ast_statement *s = statements->items[i];
+        if (s->kind == STATEMENT_BLOCK)
+            find_declared(job, &s->statements, found);
+        else if (s->kind == STATEMENT_DECLARE && s->variable->role != VARIABLE_LOCAL)
+            LIST_PUSH(job, *found, s->variable);
+    }
+}
+
+static void lower_block(lowering *l, ast_block block) {
+    const ast_statements *statements = &l->unit->options.program->blocks[block];
+    for (size_t i = 0; i < statements->count; i++) {
+        l->origin.outermost = statements->items[i];
+        lower_statement(l, statements->items[i]);
+    }
+    const ast_variables *declared = &l->unit->declared[block];
+    if (l->purpose == PURPOSE_CENSUS || l->purpose == PURPOSE_UNCONSTRAIN)
+        return;
+    for (size_t i = 0; i < declared->count; i++)
+        if (declared->items[i]->role != VARIABLE_PARAMETER)
+            layout_check(l, declared->items[i], function_look_up(l, declared->items[i]));
+}
+
+static void run_transformed_data(unit *unit) {
+    const ast_variables *declared = &unit->declared[BLOCK_TRANSFORMED_DATA];
+    lowering *l = evaluate_begin(unit, (span){0});
+    lower_block(l, BLOCK_TRANSFORMED_DATA);
+    const value **values = JOB_ARRAY(l->job, const value *, declared->count);
+    for (size_t i = 0; i < declared->count; i++)
+        values[i] = function_look_up(l, declared->items[i]);
+    evaluate_values(l, values, declared->count);
+    for (size_t i = 0; i < declared->count; i++)
+        unit->globals[declared->items[i]->slot].known = values[i];
+}
+
+/* Starts a function of a draw, which has these arguments after the position and discrete values. */
+static lowering *begin_draw(unit *unit, assembly *assembly, purpose purpose, const char *name,
+                            const ir_argument *more, size_t more_count) {
+    bool is_first = purpose == PURPOSE_DENSITY;
+    ir_argument arguments[4] = {
+        {"position", IR_REAL, is_first ? IR_ACTIVE : IR_INPUT, (int64_t)unit->model->dimension},
+        {"discrete", IR_INT, IR_INPUT, (int64_t)unit->model->discrete_count},
+    };
+    for (size_t i = 0; i < more_count; i++)
+        arguments[LOWERED_ROW + i] = more[i];
+    lowering *l = function_begin(unit, assembly, purpose, name, arguments, 2 + more_count);
+    l->position = ir_argument_buffer(&l->b, LOWERED_POSITION);
+    l->discrete = ir_argument_buffer(&l->b, LOWERED_DISCRETE);
+    return l;
+}
+
+/* The builder's copy of the arguments, some of whose sizes are known only at the end. */
+static void set_size(lowering *l, size_t argument, size_t size) {
+    ((ir_argument *)l->b.function->arguments)[argument].size = (int64_t)size;
+}
+
+static void lower_parameters(lowering *l) {
+    const ast_variables *data = &l->unit->declared[BLOCK_DATA];
+    for (size_t i = 0; i < data->count; i++)
+        if (l->unit->globals[data->items[i]->slot].imputed)
+            function_bind(l, data->items[i], saved_impute(l, data->items[i]));
+    lower_block(l, BLOCK_PARAMETERS);
+    /* Unconstraining needs what follows only for the bounds of parameters in priors. */
+    if (l->purpose != PURPOSE_UNCONSTRAIN || l->unit->declared[BLOCK_PRIORS].count) {
+        lower_block(l, BLOCK_TRANSFORMED_PARAMETERS);
+        lower_block(l, BLOCK_PRIORS);
+    }
+    for (size_t i = 0; i < l->unit->imputed.count; i++)
+        saved_list(l, l->unit->imputed.items[i]);
+}
+
+/* A sum may only be added to, so a program that reads the target gets cells to add to first. */
+static lowering *lower_density(unit *unit, bool reads_target) {
+    static const ir_argument sums[] = {{"target", IR_REAL, IR_SUM, 1},
+                                       {"jacobian", IR_REAL, IR_SUM, 1}};
+    unit->model->terms.count = unit->term_origins.count = 0;
+    lowering *l = begin_draw(unit, NULL, PURPOSE_DENSITY, "log_density", sums, COUNT_OF(sums));
+    ir_builder *b = &l->b;
+    ir_node **cells[] = {&l->target, &l->jacobian}, *zero = ir_int(b, 0);
+    for (size_t i = 0; i < COUNT_OF(sums); i++)
+        *cells[i] = reads_target ? ir_alloc(b, IR_REAL, ir_int(b, 1), IR_FILL_ZERO, sums[i].name)
+                                 : ir_argument_buffer(b, LOWERED_TARGET + i);
+    lower_parameters(l);
+    lower_block(l, BLOCK_LIKELIHOOD);
+    lower_block(l, BLOCK_MODEL);
+    for (size_t i = 0; reads_target && i < COUNT_OF(sums); i++)
+        ir_accumulate(b, ir_argument_buffer(b, LOWERED_TARGET + i), zero,
+                      ir_load(b, *cells[i], zero));
+    set_size(l, LOWERED_POSITION, unit->model->dimension);
+    set_size(l, LOWERED_DISCRETE, unit->model->discrete_count);
+    function_end(l, true);
+    return unit->reads_target == reads_target ? l : lower_density(unit, true);
+}
+
+static void write_variables(lowering *l, const ast_variables *variables) {
+    for (size_t i = 0; i < variables->count; i++)
+        saved_write(l, variables->items[i], ir_argument_buffer(&l->b, LOWERED_ROW));
+}
+
+static size_t lower_output(unit *unit, assembly *assembly) {
+    ir_argument row = {"row", IR_REAL, IR_OUTPUT, -1};
+    lowering *l = begin_draw(unit, assembly, PURPOSE_OUTPUT, "write_output", &row, 1);
+    lower_parameters(l);
+    for (ast_block block = BLOCK_PARAMETERS; block <= BLOCK_PRIORS; block++)
+        write_variables(l, &unit->declared[block]);
+    write_variables(l, &unit->imputed);
+    lower_block(l, BLOCK_GENERATED_QUANTITIES);
+    write_variables(l, &unit->declared[BLOCK_GENERATED_QUANTITIES]);
+    set_size(l, LOWERED_ROW, unit->model->output_count);
+    function_end(l, false);
+    return l->number;
+}
+
+static void choose_discrete_start(job *job, lowered *model) {
+    model->discrete_start = JOB_ARRAY(job, int64_t, model->discrete_count + 1);
+    for (size_t i = 0; i < model->variables.count; i++) {
+        const model_variable *v = &model->variables.items[i];
+        double start = isfinite(v->lower) ? v->lower : MIN(v->upper, 0);
+        for (size_t k = 0; v->is_integer && k < v->position_count; k++)
+            model->discrete_start[v->position_offset + k] = (int64_t)MIN(start, 0x1p62);
+    }
+}
+
+static void check_prior_counts(lowering *l, const ast_variable *variable, const value *counts) {
+    leaf_list leaves = layout_leaves(l, variable, counts, '.');
+    for (const leaf *part = leaves.items; part < leaves.items + leaves.count; part++) {
+        shape described = layout_describe(l, variable, part->value);
+        for (size_t i = variable->has_reference; i < shape_size(&described); i++) {
+            double count = evaluate_element(part->value, i).real;
+            if (count != 1)
+                span_fail(
+                    l->job, variable->where,
+                    "%s has %s, but in the priors block each element needs exactly one",
+                    message_element(l->job, part->name, &described, part->value->is_matrix, i),
+                    count ? job_format(l->job, "%.0f priors", count) : "no prior");
+        }
+    }
+}
+
+/* Runs the priors at one point, with each `~` counting the elements that it covers. If that run
+ * fails, the model's own will say why. */
+static void take_census(unit *unit) {
+    ast_variables counted = {0};
+    for (size_t i = 0; i < unit->declared[BLOCK_PRIORS].count; i++)
+        if (unit->declared[BLOCK_PRIORS].items[i]->has_prior_in_pieces)
+            LIST_PUSH(unit->job, counted, unit->declared[BLOCK_PRIORS].items[i]);
+    if (counted.count == 0)
+        return;
+    lowering *l = begin_draw(unit, NULL, PURPOSE_CENSUS, "count_priors", NULL, 0);
+    l->prior_counts = JOB_ARRAY(l->job, const value *, unit->slot_count);
+    const value **counts = JOB_ARRAY(l->job, const value *, counted.count);
+    for (size_t i = 0; i < counted.count; i++) {
+        const value *shape = unit->globals[counted.items[i]->slot].shape;
+        value_list leaves = value_leaves(l, shape);
+        for (size_t k = 0; k < leaves.count; k++)
+            leaves.items[k] = value_as_reals(l, leaves.items[k]);
+        counts[i] = l->prior_counts[counted.items[i]->slot] =
+            value_new(l, value_with_leaves(l, shape, leaves.items), IR_FILL_ZERO, NULL);
+    }
+    lower_parameters(l);
+    double *position = JOB_BLOCK(l->job, double, unit->model->dimension + 1);
+    for (size_t i = 0; i <= unit->model->dimension; i++)
+        position[i] = ANY_POSITION;
+    span where;
+    if (evaluate_try(l, counts, counted.count, (void *[]){position, unit->model->discrete_start},
+                     &where))
+        return;
+    for (size_t i = 0; i < counted.count; i++)
+        check_prior_counts(l, counted.items[i], counts[i]);
+}
+
+const lowered *lower_program(job *job, const lower_options *options) {
+    unit *whole = JOB_NEW(job, unit);
+    lowered *model = JOB_NEW(job, lowered);
+    *whole = (unit){
+        .job = job,
+        .options = *options,
+        .slot_count = 2 * options->program->slot_count,
+        .model = model,
+        .random = random_seeded(options->seed, 0, RANDOM_DATA),
+    };
+    whole->globals = JOB_ARRAY(job, global, whole->slot_count);
+    model->unit = whole;
+    for (ast_block block = 0; block < BLOCK_COUNT; block++)
+        find_declared(job, &options->program->blocks[block], &whole->declared[block]);
+    binding_read_data(whole);
+    run_transformed_data(whole);
+    lowering *density = lower_density(whole, false);
+    model->density = density->number;
+    dependencies_find(whole);
+    choose_discrete_start(job, model);
+    take_census(whole);
+    if (options->needs_output)
+        model->output = lower_output(whole, density->assembly);
+    model->program = density->assembly->program;
+    return model;
+}
+
+static bool is_given(job *job, data_files *values, const ast_variable *variable) {
+    const char *name = variable->name;
+    for (ast_type type = variable->type; type.base == TYPE_TUPLE; type = type.parts[0])
+        if (!data_has(values, name))
+            name = job_format(job, "%s.1", name);
+    return data_has(values, name);
+}
+
+static void read_given(unit *unit, const ast_variables *variables, data_files *values,
+                       bool requires_all) {
+    for (size_t i = 0; i < variables->count; i++) {
+        const ast_variable *variable = variables->items[i];
+        bool is_read = variable->role == VARIABLE_PARAMETER &&
+                       (requires_all || is_given(unit->job, values, variable));
+        unit->globals[variable->slot].given =
+            is_read ? binding_read_parameter(unit, values, variable) : NULL;
+    }
+}
+
+void lower_unconstrain(const lowered *model, data_files *values, bool requires_all,
+                       double *position, int64_t *discrete) {
+    unit *unit = model->unit;
+    read_given(unit, &unit->imputed, values, requires_all);
+    read_given(unit, &unit->declared[BLOCK_PARAMETERS], values, requires_all);
+    read_given(unit, &unit->declared[BLOCK_PRIORS], values, requires_all);
+    ir_argument results[] = {{"new_position", IR_REAL, IR_OUTPUT, (int64_t)model->dimension},
+                             {"new_discrete", IR_INT, IR_OUTPUT, (int64_t)model->discrete_count}};
+    lowering *l = begin_draw(unit, NULL, PURPOSE_UNCONSTRAIN, "unconstrain", results, 2);
+    lower_parameters(l);
+    /* A parameter that is not given matters only to the bounds of others. Where the caller has no
+     * value for it either, any will do. */
+    double *old = JOB_BLOCK(l->job, double, model->dimension + 1);
+    for (size_t i = 0; i < model->dimension; i++)
+        old[i] = isfinite(position[i]) ? position[i] : ANY_POSITION;
+    int64_t *new_discrete =
+        discrete ? discrete : JOB_ARRAY(l->job, int64_t, model->discrete_count + 1);
+    span where;
+    const char *cause = evaluate_try(
+        l, NULL, 0, (void *[]){old, model->discrete_start, position, new_discrete}, &where);
+    if (cause)
+        span_fail(l->job, where, "%s", cause);
+}

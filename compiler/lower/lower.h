@@ -1,0 +1,39 @@
+/* From a checked program and its data to IR. Every call is inlined, and the data are constants. */
+#pragma once
+
+#include "compiler/check/check.h"
+#include "compiler/ir/ir.h"
+#include "runtime/model.h"
+
+/* The arguments of the density and of the output function, which start alike. */
+enum { LOWERED_POSITION, LOWERED_DISCRETE, LOWERED_TARGET, LOWERED_JACOBIAN };
+enum { LOWERED_ROW = LOWERED_TARGET };
+
+typedef struct {
+    ir_program program;
+    size_t density, output; /* Numbers of functions. */
+    size_t dimension, discrete_count, output_count;
+    LIST(model_variable) variables;
+    LIST(model_term) terms;
+    int64_t *discrete_start; /* Each discrete value at its lower bound. */
+    struct unit *unit;
+} lowered;
+
+typedef struct {
+    checker *checker;
+    const ast_program *program;
+    data_files *files;
+    uint64_t seed;
+    bool needs_output; /* Without it, generated quantities are neither lowered nor listed. */
+} lower_options;
+
+/* Binds and checks the data, runs transformed data, and lowers the rest. */
+const lowered *lower_program(job *job, const lower_options *options);
+
+/* As compiled_unconstrain. It works in the job that lowered the program. */
+void lower_unconstrain(const lowered *model, data_files *values, bool requires_all,
+                       double *position, int64_t *discrete);
+
+/* A program as it was lowered, with the derivatives that solvers need of their callbacks, which are
+ * taken from its optimised form. */
+ir_program *lower_with_callbacks(job *job, const ir_program *plain, const ir_program *optimised);

@@ -1,0 +1,26 @@
+/* Compiles a program from text, with JSON or CSV text as its data, and evaluates it. */
+#pragma once
+
+#include "compiler/compile.h"
+
+typedef struct {
+    job *job;
+    const char *error; /* NULL if it compiled; nothing below is set otherwise. */
+    compiled_model *compiled;
+    const model *model;
+    workspace *work;
+    double lp, lp_jacobian, *gradient, *row; /* From the last evaluation. */
+} test_model;
+
+/* A name that ends in .stan makes it a Stan program. The data may be NULL. */
+test_model *compiling_open(const char *name, const char *program, const char *data);
+/* The same, but the test fails if the program does not compile. */
+test_model *compiling_require(const char *name, const char *program, const char *data);
+void compiling_close(test_model *m);
+
+run_status compiling_density(test_model *m, const double *position);
+run_status compiling_output(test_model *m, const double *position);
+/* The values of a variable in the last output row. */
+const double *compiling_values(const test_model *m, const char *name);
+/* Fails the test unless the gradient agrees with finite differences. */
+void compiling_check_gradient(test_model *m, const double *position, double tolerance);
