@@ -13,7 +13,7 @@ enum {
     DEFAULT_DRAWS = 1000,
     MOST_DRAWS = 32000,
     MOST_STORED_VALUES = 1 << 27,
-    MOST_RETRIES = 5,
+    MOST_RETRIES = 4,
 };
 #define MOST_OPERATIONS 1e12
 

@@ -25,6 +25,8 @@ enum {
 
 #define DEFAULT_ACCEPT 0.85
 #define WARY_ACCEPT 0.94
+/* A timid cut would pass by the luck of missing the hard region, and so bias the tails. */
+#define RETRY_STEP 0.45
 #define QUARTER_TURN_ACCEPT 0.9
 /* Quarter turns are tried below this many leapfrog steps an iteration, and kept below this
  * correlation between successive draws. */
@@ -344,8 +346,8 @@ bool warmup_retry(warmup *warmup) {
     warmup->has_diverged = true;
     double most_step = 0;
     for (size_t c = 0; c < ensemble->count; c++)
-        most_step =
-            fmax(most_step, (was_nuts ? 0.6 : 0.8) * ensemble->members[c].chain->kernel.step);
+        most_step = fmax(most_step,
+                         (was_nuts ? RETRY_STEP : 0.8) * ensemble->members[c].chain->kernel.step);
     warmup->target_accept = 1 - (1 - warmup->target_accept) / (was_nuts ? 2.5 : 1.5);
     /* A warm-up of a given length is over, so only the step can change. */
     if (ensemble->options->warmup == SAMPLING_AUTOMATIC) {
