@@ -1,30 +1,96 @@
 #include "compiler/engine/machine.h"
 #include "compiler/evaluator/evaluator.h"
+#include "compiler/native/native.h"
 
 #include <assert.h>
 #include <stdlib.h>
+
+/* The time that a C compiler takes grows faster than the code, so functions past this many nodes in
+ * all are left to the evaluator. */
+enum { MOST_NATIVE_NODES = 12000 };
 
 /* Function n is routine 2n, and its derivative is the next. */
 struct engine {
     size_t routine_count;
     const evaluator_routine **routines;
+    const ir_function **native_functions; /* NULL for those that stay in the evaluator. */
+    const lanes_routines *block_routines;
+    int width;
+    native *native;
     const atomic_bool *interrupt;
 };
 
 static const atomic_bool never_interrupted = false;
 
-engine *engine_new(job *job, const ir_program *program) {
-    engine *result = JOB_NEW(job, engine);
-    result->routine_count = 2 * program->entries.count;
-    result->routines = JOB_ARRAY(job, const evaluator_routine *, result->routine_count);
-    result->interrupt = &never_interrupted;
-    for (size_t i = 0; i < result->routine_count; i++) {
-        const ir_entry *entry = &program->entries.items[i / 2];
-        const ir_function *function = i % 2 ? entry->derivative : entry->function;
-        if (function)
-            result->routines[i] = evaluator_prepare(job, function);
+static const ir_function *function_at(const ir_program *program, size_t number) {
+    const ir_entry *entry = &program->entries.items[number / 2];
+    return number % 2 ? entry->derivative : entry->function;
+}
+
+/* A density is nearly always called for its derivative. */
+static bool is_seldom_called(const ir_program *program, size_t number) {
+    const ir_entry *entry = &program->entries.items[number / 2];
+    for (size_t i = 0; number % 2 == 0 && entry->derivative && i < entry->function->argument_count;
+         i++)
+        if (entry->function->arguments[i].role == IR_SUM)
+            return true;
+    return false;
+}
+
+static void choose_native_functions(engine *engine, const ir_program *program) {
+    size_t room = MOST_NATIVE_NODES;
+    /* Derivatives come first. */
+    for (size_t first = 2; first-- > 0;) {
+        for (size_t i = first; i < engine->routine_count; i += 2) {
+            const ir_function *function = function_at(program, i);
+            if (function && !is_seldom_called(program, i) && function->node_count <= room) {
+                engine->native_functions[i] = function;
+                room -= function->node_count;
+            }
+        }
     }
+}
+
+engine *engine_new_with_width(job *job, const ir_program *program, int width) {
+    engine *result = JOB_NEW(job, engine);
+    size_t count = 2 * program->entries.count;
+    *result = (engine){
+        .routine_count = count,
+        .routines = JOB_ARRAY(job, const evaluator_routine *, count),
+        .native_functions = JOB_ARRAY(job, const ir_function *, count),
+        .block_routines = lanes_routines_up_to(LANES),
+        .width = width,
+        .interrupt = &never_interrupted,
+    };
+    for (size_t i = 0; i < count; i++)
+        if (function_at(program, i))
+            result->routines[i] = evaluator_prepare(job, function_at(program, i));
+    choose_native_functions(result, program);
+    result->native =
+        native_new(job, result->native_functions, count, result->block_routines, width);
     return result;
+}
+
+engine *engine_new(job *job, const ir_program *program) {
+    return engine_new_with_width(job, program, lanes_routines_up_to(LANES)->width);
+}
+
+const char *engine_emit(job *job, const engine *engine) {
+    return native_generate(job, engine->native_functions, engine->routine_count,
+                           engine->block_routines, engine->width)
+        .text;
+}
+
+void engine_start_native(engine *engine) {
+    native_start(engine->native);
+}
+
+void engine_try_cached_native(engine *engine) {
+    native_look_up(engine->native);
+}
+
+const char *engine_await_native(engine *engine) {
+    return native_await(engine->native);
 }
 
 void engine_set_interrupt(engine *engine, const atomic_bool *flag) {
@@ -36,6 +102,7 @@ machine *machine_new(const engine *engine) {
     if (!result)
         return NULL;
     result->engine = engine;
+    result->routines = engine->block_routines;
     result->spare_frames = calloc(engine->routine_count + 1, sizeof(evaluator_frame *));
     if (!result->spare_frames || !machine_take(result, 0) || machine_grow_tape(result) != RUN_OK) {
         machine_free(result);
@@ -87,8 +154,11 @@ static run_status call(machine *machine, size_t number, void *const *arguments) 
     char *mark = machine->stack_top;
     ptrdiff_t tape_used = machine->cursors.tape_top - machine->tape;
     machine->depth++;
-    run_status status =
-        evaluator_run(engine->routines[number], &machine->spare_frames[number], machine, arguments);
+    const native_code *code = native_ready(engine->native);
+    run_status status = code && code->entries[number]
+                            ? code->entries[number](code->links, machine, arguments)
+                            : evaluator_run(engine->routines[number],
+                                            &machine->spare_frames[number], machine, arguments);
     machine->depth--;
     machine->cursors.tape_top = machine->tape + tape_used;
     machine_release(machine, mark);

@@ -13,6 +13,9 @@ typedef struct machine machine;
 /* Prepares a program for the evaluator. The engine lives as long as the job. */
 engine *engine_new(job *job, const ir_program *program);
 
+/* The same, with generated C for vectors of 2, 4 or 8 lanes whatever suits the processor. */
+engine *engine_new_with_width(job *job, const ir_program *program, int width);
+
 /* Once the flag is set, `while` loops and calls from kernels stop with RUN_FATAL. */
 void engine_set_interrupt(engine *engine, const atomic_bool *flag);
 
@@ -20,8 +23,11 @@ void engine_set_interrupt(engine *engine, const atomic_bool *flag);
 const char *engine_emit(job *job, const engine *engine);
 
 /* Switches every machine of the engine to native code once it is ready: at once from the cache, or
- * after a build that runs in the background. */
+ * after a build that runs in the background. Any thread may call it, any number of times. Freeing
+ * the job stops the build. */
 void engine_start_native(engine *engine);
+/* Switches only if the code is in the cache. */
+void engine_try_cached_native(engine *engine);
 /* Waits for that build. Returns NULL, or the reason why the evaluator has to do all the work. */
 const char *engine_await_native(engine *engine);
 

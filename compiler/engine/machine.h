@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/kernels/kernel.h"
+#include "compiler/lanes/routines/routines.h"
 
 /* What running code reads and moves for itself. Generated C declares the same members. */
 typedef struct {
@@ -23,6 +24,7 @@ struct machine {
     char *stack_top;
 
     const engine *engine;
+    const lanes_routines *routines;
     int depth;
     struct evaluator_frame **spare_frames; /* A list for each routine. */
     random_stream *random;
@@ -34,8 +36,12 @@ struct machine {
     size_t log_count, stash_count;
 };
 
-/* Buffers with a constant size up to this may be given a fixed place. */
-enum { MACHINE_LARGEST_FIXED_BUFFER = 1 << 22 };
+/* Whether a buffer may have a fixed place in the memory that a call takes as it starts. A huge one
+ * waits, since its branch may never run. */
+static inline bool machine_may_fix(int64_t size, int64_t fixed_so_far) {
+    enum { LARGEST_BUFFER = 1 << 22, LARGEST_TOTAL = 1 << 28 };
+    return size >= 0 && size <= LARGEST_BUFFER && fixed_so_far < LARGEST_TOTAL;
+}
 
 /* Takes room for at least one scalar from the stack, aligned for vectors and with JOB_BLOCK_SLACK
  * readable bytes after it. When memory is short it notes the failure and returns NULL. */

@@ -5,7 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ALIGNMENT = 64, FIRST_CHUNK_SIZE = 1 << 16, FIRST_TAPE_COUNT = 1 << 10 };
+enum { ALIGNMENT = 64, FIRST_CHUNK_SIZE = 1 << 16, LARGEST_SPARE_CHUNK = 1 << 22 };
+enum { FIRST_TAPE_COUNT = 1 << 10 };
 
 /* No machine has this much memory, and sums of such sizes cannot overflow. */
 static const int64_t MOST_SCALARS = (int64_t)1 << 36;
@@ -35,7 +36,7 @@ static size_t chunk_size(const stack_chunk *chunk) {
 static stack_chunk *chunk_after(stack_chunk *current, size_t size) {
     if (current && chunk_size(current->next) >= size)
         return current->next;
-    size_t grown = MIN(2 * chunk_size(current), (size_t)MACHINE_LARGEST_FIXED_BUFFER);
+    size_t grown = MIN(2 * chunk_size(current), (size_t)LARGEST_SPARE_CHUNK);
     size = MAX(size, MAX(grown, (size_t)FIRST_CHUNK_SIZE));
     stack_chunk *chunk = aligned_alloc(ALIGNMENT, sizeof *chunk + size + JOB_BLOCK_SLACK);
     if (!chunk)

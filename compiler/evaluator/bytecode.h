@@ -1,6 +1,7 @@
 /* The form that prepare.c writes and run.c reads. */
 #pragma once
 
+#include "compiler/evaluator/blocks.h"
 #include "compiler/evaluator/evaluator.h"
 
 /* Arithmetic and maths keep their numbers from the IR, and set `target` from a, b and c. An address
@@ -24,6 +25,7 @@
     X(FOR)    /* Zeroes index a, and jumps if count b is below 1. */                               \
     X(NEXT)   /* Adds 1 to index a, and jumps if it is below count b. */                           \
     X(AGAIN)  /* Jumps, unless the loop at site b is interrupted. */                               \
+    X(LANES)  /* Runs loop b in the fixed memory from element a. */                                \
     X(RETURN)
 
 enum {
@@ -54,6 +56,7 @@ struct evaluator_routine {
     LIST(instruction) code;
     LIST(site) sites;
     LIST(preset) presets;
+    LIST(const blocks_loop *) loops;
     uint32_t argument_count, register_count;
     uint32_t most_site_operands;
     int64_t fixed_count; /* The size of the memory for buffers with fixed places. */

@@ -4,7 +4,7 @@
 #include <assert.h>
 #include <string.h>
 
-enum { LARGEST_REGISTER_BUFFER = 64, PLACE_ALIGNMENT = 8, LARGEST_FIXED_TOTAL = 1 << 28 };
+enum { LARGEST_REGISTER_BUFFER = 64, PLACE_ALIGNMENT = 8 };
 
 typedef struct {
     uint32_t number; /* Of its register, plus one; zero until it has one. */
@@ -17,6 +17,7 @@ typedef struct {
     const ir_function *function;
     evaluator_routine *routine;
     node_state *states;
+    uint32_t *step_numbers; /* For loops in lanes. */
     uint32_t zero;
     int64_t fixed_top;
 } preparer;
@@ -25,19 +26,27 @@ static bool is_access(const ir_node *node) {
     return node->op == IR_LOAD || ir_is_write(node);
 }
 
+static bool is_in_lanes(const ir_node *node) {
+    const ir_node *owner = node->block->owner;
+    return owner && owner->op == IR_FOR && owner->detail.in_lanes;
+}
+
 static void count_uses(void *context, ir_node *node) {
     preparer *p = context;
     if (node->op == IR_TERM)
         return;
+    if (node->need)
+        p->states[node->need->id].uses++;
+    bool is_scalar_access = is_access(node) && !is_in_lanes(node);
     for (size_t i = 0; i < node->operand_count; i++) {
         const ir_node *operand = node->operands[i];
         node_state *state = &p->states[operand->id];
         /* An access adds the two halves of its index by itself. */
-        state->uses += !(is_access(node) && i == 1 && operand->op == IR_IADD);
+        state->uses += !(is_scalar_access && i == 1 && operand->op == IR_IADD);
         if (operand->op != IR_ALLOC || node->op == IR_WHILE)
             continue;
         int64_t size = MAX(ir_buffer_size(p->function, operand), 1);
-        state->needs_address |= !is_access(node) || !ir_is_constant(node->operands[1]) ||
+        state->needs_address |= !is_scalar_access || !ir_is_constant(node->operands[1]) ||
                                 (uint64_t)node->operands[1]->low >= (uint64_t)size;
     }
 }
@@ -100,6 +109,13 @@ static bool lives_in_registers(const preparer *p, const ir_node *buffer) {
            (uint64_t)ir_buffer_size(p->function, buffer) <= LARGEST_REGISTER_BUFFER;
 }
 
+static uint32_t reserve_fixed(preparer *p, int64_t count) {
+    int64_t first = p->fixed_top;
+    p->fixed_top += (MAX(count, 1) + PLACE_ALIGNMENT - 1) & -(int64_t)PLACE_ALIGNMENT;
+    p->routine->fixed_count = MAX(p->routine->fixed_count, p->fixed_top);
+    return (uint32_t)first;
+}
+
 /* Returns whether the buffer came from the stack. */
 static bool emit_alloc(preparer *p, const ir_node *node) {
     int64_t size = ir_buffer_size(p->function, node);
@@ -114,15 +130,9 @@ static bool emit_alloc(preparer *p, const ir_node *node) {
         return false;
     }
     uint32_t buffer = register_of(p, node), count = register_of(p, node->operands[0]);
-    bool is_fixed =
-        size >= 0 && size <= MACHINE_LARGEST_FIXED_BUFFER && p->fixed_top < LARGEST_FIXED_TOTAL;
-    if (is_fixed) {
-        emit(p, (instruction){CODE_PLACE, buffer, .a = (uint32_t)p->fixed_top});
-        p->fixed_top += (MAX(size, 1) + PLACE_ALIGNMENT - 1) & -(int64_t)PLACE_ALIGNMENT;
-        p->routine->fixed_count = MAX(p->routine->fixed_count, p->fixed_top);
-    } else {
-        emit(p, (instruction){CODE_TAKE, buffer, .a = count});
-    }
+    bool is_fixed = machine_may_fix(size, p->fixed_top);
+    emit(p, is_fixed ? (instruction){CODE_PLACE, buffer, .a = reserve_fixed(p, size)}
+                     : (instruction){CODE_TAKE, buffer, .a = count});
     if (is_filled)
         emit(p, (instruction){CODE_FILL, .a = buffer, .b = count, .c = filler});
     return !is_fixed;
@@ -149,6 +159,21 @@ static void emit_access(preparer *p, const ir_node *node) {
 }
 
 static void emit_block(preparer *p, const ir_block *block);
+
+static uint32_t find_register(void *context, const ir_node *node) {
+    preparer *p = context;
+    return node ? register_of(p, node) : p->zero;
+}
+
+static void emit_lanes(preparer *p, const ir_node *node) {
+    if (!p->step_numbers)
+        p->step_numbers = JOB_ARRAY(p->job, uint32_t, p->function->node_count);
+    const blocks_loop *loop = blocks_prepare(p->job, node, p->step_numbers, find_register, p);
+    uint32_t scratch = reserve_fixed(p, blocks_scratch_count(loop));
+    p->fixed_top = scratch;
+    emit(p, (instruction){CODE_LANES, .a = scratch, .b = (uint32_t)p->routine->loops.count});
+    LIST_PUSH(p->job, p->routine->loops, loop);
+}
 
 static void emit_for(preparer *p, const ir_node *node) {
     uint32_t index = register_of(p, node->body->index), count = register_of(p, node->operands[0]);
@@ -194,7 +219,7 @@ static void emit_arithmetic(preparer *p, const ir_node *node) {
 static void emit_node(preparer *p, const ir_node *node) {
     switch (node->op) {
     case IR_TERM: break;
-    case IR_FOR: emit_for(p, node); break;
+    case IR_FOR: (node->detail.in_lanes ? emit_lanes : emit_for)(p, node); break;
     case IR_WHILE: emit_while(p, node); break;
     case IR_IF: emit_if(p, node); break;
     case IR_LOAD:
@@ -222,8 +247,15 @@ static void emit_node(preparer *p, const ir_node *node) {
 
 static void emit_block(preparer *p, const ir_block *block) {
     int64_t fixed_top = p->fixed_top;
-    const ir_node *first_taken = NULL;
+    const ir_node *first_taken = NULL, *need = NULL;
+    uint32_t skip = 0;
     IR_EACH (node, block) {
+        if (node->need != need) {
+            if (need)
+                land_here(p, skip);
+            if ((need = node->need))
+                skip = emit(p, (instruction){CODE_UNLESS, .a = register_of(p, need)});
+        }
         if (node->op == IR_ALLOC) {
             if (emit_alloc(p, node) && !first_taken)
                 first_taken = node;
@@ -231,6 +263,8 @@ static void emit_block(preparer *p, const ir_block *block) {
             emit_node(p, node);
         }
     }
+    if (need)
+        land_here(p, skip);
     if (first_taken)
         emit(p, (instruction){CODE_RELEASE, .a = register_of(p, first_taken)});
     p->fixed_top = fixed_top;

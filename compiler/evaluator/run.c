@@ -108,6 +108,10 @@ do_PERFORM:
     if ((status = perform(routine, r, at, machine)) != RUN_OK)
         return status;
     GO_ON();
+do_LANES:
+    if ((status = blocks_run(routine->loops.items[at->b], r, fixed + at->a, machine)) != RUN_OK)
+        return status;
+    GO_ON();
 do_CHECK:
     if (!r[at->a].integer)
         return perform(routine, r, at, machine);

@@ -76,6 +76,7 @@ typedef union {
     const struct kernel_info *kernel;
     const ir_term *term;
     bool in_lanes; /* A `for` that runs as vector code. */
+    bool is_pooled; /* A logarithm in such a loop, of which only the sum over rounds matters. */
 } ir_detail;
 
 struct ir_node {
@@ -87,6 +88,9 @@ struct ir_node {
     ir_detail detail;
     ir_block *body, *other;
     ir_block *block; /* The one that holds it; a leaf's is its function's body. */
+    /* If set, a boolean from earlier: where that is false, this pure value may be anything. Only
+     * the last pass sets it, and copies lose it. */
+    ir_node *need;
     /* Whether it is a pure function of constants, known contents and loop indices. */
     bool is_known;
     int64_t low, high; /* The range of an integer or a boolean. */

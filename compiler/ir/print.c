@@ -49,6 +49,8 @@ static const char *detail_text(const ir_node *node) {
     case IR_TERM: return node->detail.term->distribution;
     case IR_ALLOC: return fills[node->detail.fill];
     case IR_FOR: return node->detail.in_lanes ? "lanes" : "";
+    case IR_LOG:
+    case IR_LOG1P: return node->detail.is_pooled ? "pooled" : "";
     case IR_CHECK: return node->detail.message->failure == RUN_FATAL ? "fatal" : "";
     default: return "";
     }
@@ -67,6 +69,10 @@ static void print_block(const printer *p, const ir_block *block) {
         for (size_t i = 0; i < node->operand_count; i++) {
             text_append(p->job, p->out, i ? ", " : " ");
             print_value(p, node->operands[i]);
+        }
+        if (node->need) {
+            text_append(p->job, p->out, " where ");
+            print_value(p, node->need);
         }
         if (node->type == IR_VOID && node->where.source)
             text_append(p->job, p->out, "  // line %d", span_line(node->where));

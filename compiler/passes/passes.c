@@ -1,4 +1,5 @@
 /* The pipeline. */
+#include "compiler/lanes/lanes.h"
 #include "compiler/passes/pass.h"
 
 #include <string.h>
@@ -45,7 +46,10 @@ static const step deriving[] = {
 
 /* These prepare a function or a derivative for the engines. */
 static const step finishing[] = {
-    {"prune", pass_prune, ALWAYS},
+    {"lanes", lanes_mark, OPTIONAL},
+    {"pool", lanes_pool, OPTIONAL},
+    {"contract", lanes_contract, OPTIONAL},
+    {"demand", lanes_demand, OPTIONAL},
 };
 
 typedef LIST(const char *) names;

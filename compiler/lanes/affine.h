@@ -1,0 +1,30 @@
+/* Indices as linear forms in a loop's index, and whether two of them can name the same element. */
+#pragma once
+
+#include "compiler/ir/ir.h"
+
+enum { AFFINE_MOST_TERMS = 6 };
+
+typedef struct {
+    const ir_node *node;
+    int64_t factor;
+    bool varies; /* From round to round. */
+} affine_term;
+
+/* The stride times the loop's index, plus the constant, plus the terms. */
+typedef struct {
+    int64_t stride, constant;
+    affine_term terms[AFFINE_MOST_TERMS];
+    size_t term_count;
+} affine;
+
+typedef enum { MEET_NEVER, MEET_WITHIN_ROUND, MEET_ACROSS_ROUNDS } affine_meeting;
+
+/* The flags say, by node id, which values change from round to round. */
+affine affine_of(const ir_node *index, const ir_node *loop, const bool *varies);
+
+/* Whether any term changes from round to round. */
+bool affine_is_irregular(const affine *form);
+
+/* Errs towards MEET_ACROSS_ROUNDS. */
+affine_meeting affine_meet(const affine *x, const affine *y, const ir_node *loop);

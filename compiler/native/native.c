@@ -1,0 +1,132 @@
+#include "compiler/native/native.h"
+
+#include "compiler/native/cache.h"
+#include "compiler/native/toolchain.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+
+enum { LONGEST_PROBLEM = 512 };
+
+struct native {
+    const ir_function *const *functions;
+    size_t count;
+    const lanes_routines *routines;
+    int width;
+
+    /* Guards what follows, which belongs to the builder thread while that runs. */
+    pthread_mutex_t lock;
+    enum { UNTOUCHED, NOT_CACHED, BUILDING, FINISHED } state;
+    pthread_t builder;
+    job *job, *build_job;
+    toolchain tools;
+    const char *folder, *key;
+    native_source source;
+    void *library;
+    char problem[LONGEST_PROBLEM];
+
+    native_code code;
+    atomic_bool is_ready;
+};
+
+static bool load(native *n, job *job) {
+    n->library = cache_load(job, n->folder, n->key);
+    n->code = (native_code){n->library ? dlsym(n->library, NATIVE_ENTRIES) : NULL, n->source.links};
+    if (n->code.entries)
+        atomic_store(&n->is_ready, true);
+    return n->code.entries != NULL;
+}
+
+/* Runs work in a new job, and notes why if it fails. */
+static void attempt(native *n, job **job, void (*work)(void *)) {
+    *job = job_new();
+    if (!*job || !job_run(*job, work, n))
+        snprintf(n->problem, sizeof n->problem, "%s",
+                 *job ? job_error(*job) : "there is not enough memory to build native code");
+}
+
+static void look_up(void *context) {
+    native *n = context;
+    toolchain_find(n->job, &n->tools, n->routines->flags);
+    n->folder = cache_folder(n->job);
+    n->source = native_generate(n->job, n->functions, n->count, n->routines, n->width);
+    n->key = toolchain_key(n->job, &n->tools, n->source.text);
+    load(n, n->job);
+}
+
+static void build(void *context) {
+    native *n = context;
+    job *job = n->build_job;
+    const char *workshop = cache_workshop(job, n->folder);
+    cache_add(job, n->folder, n->key, toolchain_build(job, &n->tools, n->source.text, workshop));
+    if (!load(n, job)) {
+        const char *cause = dlerror();
+        job_fail(job, "the built code could not be loaded (%s)", cause ? cause : n->folder);
+    }
+}
+
+static void *run_builder(void *context) {
+    native *n = context;
+    attempt(n, &n->build_job, build);
+    if (n->build_job)
+        job_free(n->build_job);
+    return NULL;
+}
+
+void native_look_up(native *n) {
+    pthread_mutex_lock(&n->lock);
+    if (n->state == UNTOUCHED) {
+        attempt(n, &n->job, look_up);
+        n->state = n->problem[0] || native_ready(n) ? FINISHED : NOT_CACHED;
+    }
+    pthread_mutex_unlock(&n->lock);
+}
+
+void native_start(native *n) {
+    native_look_up(n);
+    pthread_mutex_lock(&n->lock);
+    if (n->state == NOT_CACHED) {
+        n->state = pthread_create(&n->builder, NULL, run_builder, n) == 0 ? BUILDING : FINISHED;
+        if (n->state == FINISHED)
+            snprintf(n->problem, sizeof n->problem,
+                     "no thread could be started for the C compiler");
+    }
+    pthread_mutex_unlock(&n->lock);
+}
+
+const char *native_await(native *n) {
+    pthread_mutex_lock(&n->lock);
+    if (n->state == BUILDING) {
+        pthread_join(n->builder, NULL);
+        n->state = FINISHED;
+    }
+    pthread_mutex_unlock(&n->lock);
+    return n->problem[0] ? n->problem : NULL;
+}
+
+const native_code *native_ready(const native *n) {
+    return atomic_load_explicit(&n->is_ready, memory_order_acquire) ? &n->code : NULL;
+}
+
+static void release(void *context) {
+    native *n = context;
+    toolchain_cancel(&n->tools);
+    native_await(n);
+    if (n->library)
+        dlclose(n->library);
+    if (n->job)
+        job_free(n->job);
+}
+
+native *native_new(job *job, const ir_function *const *functions, size_t count,
+                   const lanes_routines *routines, int width) {
+    native *n = JOB_NEW(job, native);
+    *n = (native){functions,
+                  count,
+                  routines,
+                  width,
+                  .lock = PTHREAD_MUTEX_INITIALIZER,
+                  .tools.lock = PTHREAD_MUTEX_INITIALIZER};
+    job_defer(job, release, n);
+    return n;
+}

@@ -1,0 +1,27 @@
+/* Native code for a program: generated, built in the background or found in the cache, and loaded.
+ * Any thread may call these, except native_new. */
+#pragma once
+
+#include "compiler/native/generate.h"
+
+typedef struct native native;
+
+typedef struct {
+    native_entry *const *entries;
+    const native_link *links;
+} native_code;
+
+/* Does no work yet. When the job is freed, a build that is still running is stopped. The arguments
+ * are as for native_generate. */
+native *native_new(job *job, const ir_function *const *functions, size_t count,
+                   const lanes_routines *routines, int width);
+
+/* Loads the code if it is in the cache. */
+void native_look_up(native *native);
+/* The same, and otherwise starts a build. */
+void native_start(native *native);
+/* Waits for that build. Returns NULL, or why there is no native code. */
+const char *native_await(native *native);
+
+/* NULL until the code is loaded. */
+const native_code *native_ready(const native *native);
