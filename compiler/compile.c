@@ -224,7 +224,7 @@ void compiled_choose_engine(compiled_model *compiled, engine_choice choice) {
 }
 
 const char *compiled_engine_problem(compiled_model *compiled) {
-    return compiled->wants_native ? engine_await_native(compiled->engine) : NULL;
+    return compiled->wants_native ? engine_native_problem(compiled->engine) : NULL;
 }
 
 typedef struct {

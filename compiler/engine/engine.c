@@ -90,7 +90,12 @@ void engine_try_cached_native(engine *engine) {
 }
 
 const char *engine_await_native(engine *engine) {
-    return native_await(engine->native);
+    native_await(engine->native);
+    return native_problem(engine->native);
+}
+
+const char *engine_native_problem(const engine *engine) {
+    return native_problem(engine->native);
 }
 
 void engine_set_interrupt(engine *engine, const atomic_bool *flag) {

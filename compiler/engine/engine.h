@@ -30,6 +30,8 @@ void engine_start_native(engine *engine);
 void engine_try_cached_native(engine *engine);
 /* Waits for that build. Returns NULL, or the reason why the evaluator has to do all the work. */
 const char *engine_await_native(engine *engine);
+/* The same without waiting: NULL while the build still runs. */
+const char *engine_native_problem(const engine *engine);
 
 /* Returns NULL when memory is short. */
 machine *machine_new(const engine *engine);

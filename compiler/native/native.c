@@ -26,7 +26,7 @@ struct native {
     char problem[LONGEST_PROBLEM];
 
     native_code code;
-    atomic_bool is_ready;
+    atomic_bool is_ready, has_failed;
 };
 
 static bool load(native *n, job *job) {
@@ -37,12 +37,16 @@ static bool load(native *n, job *job) {
     return n->code.entries != NULL;
 }
 
+static void note_problem(native *n, const char *problem) {
+    snprintf(n->problem, sizeof n->problem, "%s", problem);
+    n->has_failed = true;
+}
+
 /* Runs work in a new job, and notes why if it fails. */
 static void attempt(native *n, job **job, void (*work)(void *)) {
     *job = job_new();
     if (!*job || !job_run(*job, work, n))
-        snprintf(n->problem, sizeof n->problem, "%s",
-                 *job ? job_error(*job) : "there is not enough memory to build native code");
+        note_problem(n, *job ? job_error(*job) : "there is not enough memory to build native code");
 }
 
 static void look_up(void *context) {
@@ -77,7 +81,7 @@ void native_look_up(native *n) {
     pthread_mutex_lock(&n->lock);
     if (n->state == UNTOUCHED) {
         attempt(n, &n->job, look_up);
-        n->state = n->problem[0] || native_ready(n) ? FINISHED : NOT_CACHED;
+        n->state = n->has_failed || native_ready(n) ? FINISHED : NOT_CACHED;
     }
     pthread_mutex_unlock(&n->lock);
 }
@@ -88,20 +92,22 @@ void native_start(native *n) {
     if (n->state == NOT_CACHED) {
         n->state = pthread_create(&n->builder, NULL, run_builder, n) == 0 ? BUILDING : FINISHED;
         if (n->state == FINISHED)
-            snprintf(n->problem, sizeof n->problem,
-                     "no thread could be started for the C compiler");
+            note_problem(n, "no thread could be started for the C compiler");
     }
     pthread_mutex_unlock(&n->lock);
 }
 
-const char *native_await(native *n) {
+void native_await(native *n) {
     pthread_mutex_lock(&n->lock);
     if (n->state == BUILDING) {
         pthread_join(n->builder, NULL);
         n->state = FINISHED;
     }
     pthread_mutex_unlock(&n->lock);
-    return n->problem[0] ? n->problem : NULL;
+}
+
+const char *native_problem(const native *n) {
+    return n->has_failed ? n->problem : NULL;
 }
 
 const native_code *native_ready(const native *n) {

@@ -20,8 +20,11 @@ native *native_new(job *job, const ir_function *const *functions, size_t count,
 void native_look_up(native *native);
 /* The same, and otherwise starts a build. */
 void native_start(native *native);
-/* Waits for that build. Returns NULL, or why there is no native code. */
-const char *native_await(native *native);
+/* Waits for that build. */
+void native_await(native *native);
+
+/* Why there will be no native code, or NULL. */
+const char *native_problem(const native *native);
 
 /* NULL until the code is loaded. */
 const native_code *native_ready(const native *native);
