@@ -149,6 +149,9 @@ struct ast_variable {
     bool is_reassigned;
     bool is_data; /* By Stan's rules, it cannot depend on parameters. */
     bool is_used;
+    bool takes_only_data; /* An argument marked `data`. */
+    /* The data variable whose rows this one follows or, for an int, counts; or NULL. */
+    ast_variable *rows_of;
 
     /* For parameters in priors. */
     bool has_reference; /* A vector whose first element is 0; only the others are parameters. */
@@ -299,6 +302,8 @@ struct ast_expression {
     const ast_labels *labels; /* NULL if no dimension has any. */
     ast_expressions operands; /* Unless mapped, an argument has exactly its parameter's type. */
 
+    ast_variable *rows_of; /* As for a variable. */
+
     int64_t integer;
     double real;
     const char *text;
@@ -338,7 +343,6 @@ typedef struct {
 
     /* Parsed only. */
     ast_expression *call, *lower, *upper;
-    bool is_truncated;
 } ast_tilde;
 
 typedef enum {
@@ -395,6 +399,12 @@ struct ast_function {
     bool is_recursive;                /* It can reach itself through calls. */
 };
 
+/* Two columns whose rows meet by position, which is an error if they come from different tables. */
+typedef struct {
+    const ast_variable *first, *second;
+    span where;
+} ast_pairing;
+
 typedef struct {
     const source *source;
     bool is_stan; /* The path ends in .stan, so the additions of .model files are off. */
@@ -402,4 +412,9 @@ typedef struct {
     ast_statements blocks[BLOCK_COUNT]; /* To be run in order. */
     span block_places[BLOCK_COUNT];     /* Of each block's name, if it is there. */
     size_t slot_count;                  /* Of the variables outside functions. */
+    LIST(ast_pairing) pairings;
 } ast_program;
+
+extern const char *const ast_block_names[BLOCK_COUNT];
+
+ast_expression *ast_expression_new(job *job, ast_expression_kind kind, span where);

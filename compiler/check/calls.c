@@ -1,0 +1,166 @@
+/* Calls: what a name's suffix allows and requires, and which kind of function it names. */
+#include "compiler/check/checker.h"
+
+bool call_is_density(const char *name) {
+    return has_suffix(name, "_lpdf") || has_suffix(name, "_lpmf") || has_suffix(name, "_cdf") ||
+           has_suffix(name, "_lcdf") || has_suffix(name, "_lccdf");
+}
+
+static const char *with_suffix(checker *checker, const char *name, const char *suffix) {
+    return job_format(checker->job, "%.*s%s", (int)(strrchr(name, '_') - name), name, suffix);
+}
+
+const char *call_normalised_name(checker *checker, const char *name) {
+    if (has_suffix(name, "_lupdf"))
+        return with_suffix(checker, name, "_lpdf");
+    return has_suffix(name, "_lupmf") ? with_suffix(checker, name, "_lpmf") : name;
+}
+
+static bool is_inside(const checker *checker, const char *suffix) {
+    const frame *frame = checker->frame;
+    return frame->is_library ||
+           (frame->routine && has_suffix(frame->routine->function.name, suffix));
+}
+
+void call_require_target(checker *checker, const char *what, span where) {
+    ast_block block = checker->frame->block;
+    if ((block >= BLOCK_PRIORS && block <= BLOCK_MODEL) || is_inside(checker, "_lp"))
+        return;
+    bool is_drawing = block == BLOCK_GENERATED_QUANTITIES || block == BLOCK_TRANSFORMED_DATA;
+    check_fail(checker, where, "%s belongs in %s, or in a function whose name ends in _lp%s", what,
+               checker->frame->is_extended ? "priors, likelihood or model" : "the model block",
+               is_drawing ? "\nTo draw a random value, write as in: x = normal_rng(0, 1);" : "");
+}
+
+void call_require_jacobian(checker *checker, const char *what, span where) {
+    ast_block block = checker->frame->block;
+    if (block != BLOCK_TRANSFORMED_PARAMETERS && block != BLOCK_PRIORS &&
+        !is_inside(checker, "_jacobian"))
+        check_fail(checker, where,
+                   "%s belongs in transformed parameters, or in a function whose name ends in "
+                   "_jacobian",
+                   what);
+}
+
+void call_require_place(checker *checker, const char *name, span where) {
+    ast_block block = checker->frame->block;
+    if (has_suffix(name, "_rng") && block != BLOCK_TRANSFORMED_DATA &&
+        block != BLOCK_GENERATED_QUANTITIES && !is_inside(checker, "_rng"))
+        check_fail(checker, where,
+                   "%s draws a random value, so it belongs in transformed data, generated "
+                   "quantities, or a function whose name ends in _rng",
+                   name);
+    if ((has_suffix(name, "_lp") || same_text(name, "target")) &&
+        block != BLOCK_TRANSFORMED_PARAMETERS)
+        call_require_target(checker, name, where);
+    if (has_suffix(name, "_jacobian"))
+        call_require_jacobian(checker, name, where);
+}
+
+ast_expression *call_named(checker *checker, const char *name, const char *shown, span where,
+                           ast_expressions arguments) {
+    overload chosen = overload_find(checker, name, arguments);
+    if (chosen.definition)
+        return overload_call(checker, chosen, shown, where, arguments);
+    ast_builtin builtin;
+    if (builtin_find(name, &builtin))
+        return builtin_apply(checker, builtin, where, arguments);
+    if (function_exists(checker, name))
+        hint_no_overload(checker, name, shown, where, arguments);
+    const char *log_name = has_suffix(name, "_cdf") ? with_suffix(checker, name, "_lcdf") : name;
+    if (!function_exists(checker, log_name) || function_user(checker, log_name))
+        hint_unknown_function(checker, name, where);
+    ast_expression *log_cdf = call_named(checker, log_name, shown, where, arguments);
+    return call_library(checker, "exp", where, LIST_OF(checker, log_cdf));
+}
+
+ast_expression *call_library(checker *checker, const char *name, span where,
+                             ast_expressions arguments) {
+    overload chosen = overload_among(function_library(checker, name), arguments, true, true);
+    if (!chosen.definition)
+        hint_no_overload(checker, name, name, where, arguments);
+    return overload_call(checker, chosen, name, where, arguments);
+}
+
+ast_expression *call_made(checker *checker, const char *text, const char *shown, span where,
+                          ast_expressions arguments) {
+    routine *made = function_make(checker, text);
+    overload chosen = overload_among(&(routines){&made, 1, 1}, arguments, true, true);
+    if (!chosen.definition)
+        check_fail(checker, where, "%s cannot take (%s)", shown, type_list(checker, arguments));
+    return overload_call(checker, chosen, shown, where, arguments);
+}
+
+static void check_bar(checker *checker, const ast_expression *node, const char *name) {
+    if (node->has_bar && !call_is_density(name))
+        check_fail(checker, node->where,
+                   "%s separates its arguments with commas\n| is for densities, as in "
+                   "normal_lpdf(y | 0, 1); 'or' is written ||.",
+                   node->text);
+    if (!node->has_bar && call_is_density(name) && node->operands.count > 1 &&
+        !checker->frame->is_library)
+        check_fail(checker, node->where, "%s takes a | after its first argument, as in %s(y | ...)",
+                   node->text, node->text);
+}
+
+static ast_expression *check_levels(checker *checker, const ast_expression *node) {
+    const ast_variable *factor =
+        node->operands.count == 1 ? factor_named(checker, node->operands.items[0]) : NULL;
+    if (!factor)
+        check_fail(checker, node->where, "levels takes the name of a factor");
+    return factor_levels(checker, node->where, factor);
+}
+
+static bool is_blank_skipping(const char *name) {
+    return same_text(name, "mean") || same_text(name, "sd") || same_text(name, "min") ||
+           same_text(name, "max");
+}
+
+/* Notes what a library function means for the rows of its first argument. */
+static void trace_rows(checker *checker, ast_expression *call, const char *name) {
+    const ast_expression *first = call->operands.items[0];
+    if (first->rows_of && (same_text(name, "cumulative_sum") || has_prefix(name, "gp_")))
+        first->rows_of->rows_are_coupled = true;
+    if ((same_text(name, "standardize") || same_text(name, "bspline") ||
+         same_text(name, "to_vector")) &&
+        ast_rank(first->type) == 1)
+        node_follow(checker, call, first);
+}
+
+ast_expression *call_check(checker *checker, ast_expression *node) {
+    const char *name = call_normalised_name(checker, node->text);
+    bool is_users = function_user(checker, name) != NULL;
+    if (!is_users && checker->frame->is_extended && same_text(name, "levels"))
+        return check_levels(checker, node);
+    ast_expression *solved = is_users ? NULL : solver_check(checker, node);
+    if (solved)
+        return solved;
+    ast_builtin builtin;
+    bool is_builtin = !is_users && builtin_find(name, &builtin);
+    if (!is_builtin && !function_exists(checker, name) && !has_suffix(name, "_cdf"))
+        hint_unknown_function(checker, name, node->where);
+    check_bar(checker, node, name);
+    call_require_place(checker, name, node->where);
+
+    ast_expressions arguments = node->operands;
+    const ast_variable *sole =
+        arguments.count == 1 && arguments.items[0]->kind == EXPRESSION_VARIABLE
+            ? scope_find(checker, arguments.items[0]->text)
+            : NULL;
+    bool skips_blanks = sole && sole->role == VARIABLE_DATA && !is_users && is_blank_skipping(name);
+    if (skips_blanks || (sole && is_builtin && builtin <= BUILTIN_NUM_ELEMENTS))
+        arguments.items[0] = expression_check_sparing_blanks(checker, arguments.items[0]);
+    expression_check_all(checker, arguments);
+    if (is_builtin)
+        return builtin_apply(checker, builtin, node->where, arguments);
+    if (!is_users && arguments.count > 0 &&
+        (has_suffix(name, "_lpmf") || has_suffix(name, "_lpdf")))
+        factor_check_outcome(checker, arguments.items[0], with_suffix(checker, name, ""));
+    else if (!is_users && arguments.count == 1 && !same_text(name, "max"))
+        factor_refuse(checker, arguments.items[0]);
+    ast_expression *call = call_named(checker, name, node->text, node->where, arguments);
+    call->skips_blanks = skips_blanks;
+    if (!is_users && arguments.count > 0)
+        trace_rows(checker, call, name);
+    return call;
+}

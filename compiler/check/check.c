@@ -1,0 +1,133 @@
+/* The checker's entry points, and the walk over a program's blocks. */
+#include "compiler/check/checker.h"
+#include "grammar/parse.h"
+
+checker *check_new(job *job) {
+    checker *made = JOB_NEW(job, checker);
+    made->job = job;
+    return made;
+}
+
+void check_fail(checker *checker, span where, const char *format, ...) {
+    const char *message;
+    TEXT_FORMAT_ARGUMENTS(checker->job, message, format);
+    const ast_expression *call = checker->user_call;
+    if (call && where.source && where.source->is_library)
+        span_fail(checker->job, call->where, "%s cannot take (%s)\nIn its definition, %s",
+                  call->text, type_list(checker, call->operands), message);
+    span_fail(checker->job, where, "%s", message);
+}
+
+static void require_declarations(checker *checker, ast_statements statements) {
+    ast_block block = checker->frame->block;
+    for (size_t i = 0; i < statements.count; i++) {
+        const ast_statement *statement = statements.items[i];
+        bool is_empty = statement->kind == STATEMENT_BLOCK && statement->statements.count == 0;
+        if (statement->kind == STATEMENT_DECLARE ? !statement->variable->value : is_empty)
+            continue;
+        const char *home = block == BLOCK_DATA ? "transformed data" : "transformed parameters";
+        if (statement->kind == STATEMENT_TILDE)
+            home = checker->frame->is_extended ? "priors or likelihood" : "model";
+        check_fail(checker, statement->where,
+                   "the %s block only declares variables\nMove this to the %s block.",
+                   ast_block_names[block], home);
+    }
+}
+
+static void check_block(checker *checker, ast_block block) {
+    ast_statements *statements = &checker->program->blocks[block];
+    span title = checker->program->block_places[block];
+    checker->frame->block = block;
+    if (title.source && checker->program->is_stan &&
+        (block == BLOCK_PRIORS || block == BLOCK_LIKELIHOOD))
+        check_fail(checker, title, "a .stan file has no %s block\nName the file .model to use it.",
+                   ast_block_names[block]);
+    if (block == BLOCK_DATA || block == BLOCK_PARAMETERS)
+        require_declarations(checker, *statements);
+    size_t mark = checker->frame->in_scope.count;
+    if (block == BLOCK_PRIORS)
+        priors_check_block(checker, statements);
+    else
+        for (size_t i = 0; i < statements->count; i++)
+            statement_check(checker, statements->items[i]);
+    if (block == BLOCK_LIKELIHOOD || block == BLOCK_MODEL)
+        scope_forget(checker, mark);
+}
+
+ast_program *check_program(checker *checker, const source *source) {
+    ast_program *program = parse_program(checker->job, source);
+    bool has_block = false;
+    for (int block = 0; block < BLOCK_COUNT; block++)
+        has_block |= program->block_places[block].source != NULL;
+    if (!has_block)
+        job_fail(checker->job, "%s: error: the model is empty", source->path);
+
+    checker->program = program;
+    checker->frame = JOB_NEW(checker->job, frame);
+    checker->frame->is_extended = !program->is_stan;
+    function_check_users(checker);
+    for (int block = BLOCK_DATA; block < BLOCK_COUNT; block++)
+        check_block(checker, (ast_block)block);
+    scope_forget(checker, 0);
+    program->slot_count = checker->frame->slot_count;
+    function_find_recursion(checker);
+    return program;
+}
+
+ast_expression *check_resolve(checker *checker, const char *name, const ast_type *types,
+                              size_t count, span where) {
+    checker->frame = JOB_NEW(checker->job, frame);
+    checker->frame->is_library = checker->frame->is_extended = true;
+    checker->user_call = NULL;
+    checker->instance_depth = 0;
+    ast_expressions arguments = {0};
+    for (size_t i = 0; i < count; i++) {
+        ast_variable *variable = scope_temporary(checker, "argument", where, types[i]);
+        variable->role = VARIABLE_ARGUMENT;
+        variable->type.factor = NULL;
+        LIST_PUSH(checker->job, arguments, node_variable(checker, where, variable));
+    }
+    ast_expression *call = call_library(checker, name, where, arguments);
+    function_find_recursion(checker);
+    return call;
+}
+
+static blank_policy blank_policy_of(const ast_variable *variable) {
+    if (!variable->is_outcome)
+        return BLANKS_REFUSED;
+    if (!variable->is_read_as_a_value)
+        return BLANKS_SKIPPED;
+    return type_scalar(variable->type) == TYPE_REAL ? BLANKS_IMPUTED : BLANKS_REFUSED;
+}
+
+static const char *length_name_of(const ast_variable *variable) {
+    const ast_layout *layout = variable->layout;
+    if (variable->column || ast_rank(variable->type) != 1)
+        return NULL;
+    const ast_expression *size =
+        layout->dimensions.count ? layout->dimensions.items[0] : layout->sizes.items[0];
+    return size->kind == EXPRESSION_VARIABLE ? size->variable->name : NULL;
+}
+
+data_request check_data_request(const ast_variable *variable) {
+    static const data_kind kinds[] = {[COLUMN_NONE] = DATA_DECLARED,
+                                      [COLUMN_NUMBER] = DATA_COLUMN,
+                                      [COLUMN_DATE] = DATA_DATE,
+                                      [COLUMN_MATRIX] = DATA_MATRIX,
+                                      [COLUMN_FACTOR] = DATA_FACTOR};
+    return (data_request){
+        .name = variable->name,
+        .where = variable->where,
+        .kind = kinds[variable->column],
+        .is_integer = variable->type.base == TYPE_INT,
+        .rank = ast_rank(variable->type),
+        .is_matrix = variable->type.base == TYPE_MATRIX,
+        .headers = variable->headers.items,
+        .header_count = variable->headers.count,
+        .by = variable->by.text,
+        .shared_set = variable->shared_set.text,
+        .listed_levels = {variable->listed_levels.count, variable->listed_levels.items},
+        .length_name = length_name_of(variable),
+        .blanks = blank_policy_of(variable),
+        .rows_are_coupled = variable->rows_are_coupled};
+}

@@ -1,0 +1,294 @@
+/* What the checker's files share. Each groups its functions under its own name. */
+#pragma once
+
+#include "base/text.h"
+#include "compiler/check/check.h"
+#include "compiler/check/names.h"
+
+#include <string.h>
+
+/* A function as the checker knows it: a definition, or an instance of a generic one. */
+typedef struct routine {
+    ast_function function; /* First, so that a pointer to one is a pointer to the other. */
+    enum { ROUTINE_UNCHECKED, ROUTINE_CHECKING, ROUTINE_CHECKED } state;
+    ast_base support_base; /* The written result of a _NAME_support function. */
+    LIST(struct routine *) instances, callees;
+    const struct routine *reached_from;
+} routine;
+
+typedef LIST(routine *) routines;
+
+/* The function, or the program's blocks, being checked. */
+typedef struct {
+    routine *routine; /* NULL outside functions. */
+    ast_block block;
+    bool is_library;
+    bool is_extended; /* The additions of .model files apply. */
+    name_table variables;
+    ast_variables in_scope;
+    size_t slot_count;
+    int scope_depth, loop_depth;
+    ast_statements returns;
+} frame;
+
+struct checker {
+    job *job;
+    ast_program *program;
+    frame *frame;
+    name_table user_functions, library_functions, made_functions; /* Each holds routines. */
+    name_table shared_sets;                                       /* To their first members. */
+    name_table priors; /* To what priors.c knows of a parameter. */
+    routines checked;
+    bool may_recurse;
+    int instance_depth;
+    /* The user's call that the library code being checked serves. */
+    const ast_expression *user_call;
+};
+
+static inline bool same_text(const char *a, const char *b) {
+    return strcmp(a, b) == 0;
+}
+
+static inline bool has_prefix(const char *name, const char *prefix) {
+    return strncmp(name, prefix, strlen(prefix)) == 0;
+}
+
+static inline bool has_suffix(const char *name, const char *suffix) {
+    size_t length = strlen(name), tail = strlen(suffix);
+    return length > tail && same_text(name + length - tail, suffix);
+}
+
+#define LIST_OF(checker, ...)                                                                      \
+    node_list(checker, (ast_expression *[]){__VA_ARGS__},                                          \
+              COUNT_OF(((ast_expression *[]){__VA_ARGS__})))
+
+/* check.c */
+_Noreturn void check_fail(checker *checker, span where, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* types.c */
+#define INT_TYPE ((ast_type){.base = TYPE_INT})
+#define REAL_TYPE ((ast_type){.base = TYPE_REAL})
+#define VECTOR_TYPE ((ast_type){.base = TYPE_VECTOR})
+#define ARRAY_TYPE(element, dimensions) ((ast_type){.base = (element), .depth = (dimensions)})
+
+/* The costs of passing one type for another, of which overloading picks the least sum. */
+enum {
+    COST_PROMOTION = 1,
+    COST_MAPPED_ARGUMENT = 1 << 4,
+    COST_GENERIC = 1 << 8,
+    COST_MAPPING = 1 << 14,
+    COST_STAND_IN = 1 << 16,
+    COST_IMPOSSIBLE = 1 << 24
+};
+
+bool type_equal(ast_type a, ast_type b);
+bool type_is_generic(ast_type type);
+bool type_is_numeric(ast_type type);
+bool type_is_sequence(ast_type type);
+ast_base type_scalar(ast_type type);
+ast_type type_with_scalar(ast_type type, ast_base scalar);
+/* What one index leaves. */
+ast_type type_element(ast_type type);
+int type_cost(ast_type from, ast_type to, bool allows_stand_ins);
+/* The type that both convert to, or void. */
+ast_type type_join(checker *checker, ast_type a, ast_type b);
+/* With its article, as in "an int". */
+const char *type_phrase(checker *checker, ast_type type);
+const char *type_list(checker *checker, ast_expressions values);
+void type_require_rank(checker *checker, ast_type type, span where);
+
+/* nodes.c: checked nodes, made from checked operands. */
+ast_expressions node_list(checker *checker, ast_expression *const *items, size_t count);
+ast_expression *node_new(checker *checker, ast_expression_kind kind, span where, ast_type type,
+                         ast_expressions operands);
+ast_expression *node_integer(checker *checker, span where, int64_t value);
+ast_expression *node_real(checker *checker, span where, double value);
+ast_expression *node_variable(checker *checker, span where, ast_variable *variable);
+/* A value of which only the type is known. */
+ast_expression *node_placeholder(checker *checker, span where, ast_type type);
+ast_expression *node_convert(checker *checker, ast_expression *value, ast_type type);
+ast_expression *node_convert_scalars(checker *checker, ast_expression *value, ast_base scalar);
+/* Converts, or fails with "<what> must be <type>". */
+ast_expression *node_require(checker *checker, ast_expression *value, ast_type type,
+                             const char *what);
+/* The result takes its labels and rows from an operand that it follows element by element. */
+void node_follow(checker *checker, ast_expression *result, const ast_expression *operand);
+bool node_is_literal(const ast_expression *node);
+double node_literal(const ast_expression *node);
+ast_statement *node_statement(checker *checker, span where, ast_statement fields);
+
+/* scopes.c */
+ast_variable *scope_find(const checker *checker, const char *name);
+void scope_declare(checker *checker, ast_variable *variable, ast_role role);
+/* A variable that the user cannot name. */
+ast_variable *scope_temporary(checker *checker, const char *name, span where, ast_type type);
+size_t scope_open(checker *checker);
+void scope_close(checker *checker, size_t mark);
+void scope_forget(checker *checker, size_t mark);
+ast_role scope_role(const checker *checker);
+
+/* expressions.c */
+ast_expression *expression_check(checker *checker, ast_expression *node);
+/* As above, but a string is allowed. */
+ast_expression *expression_check_or_text(checker *checker, ast_expression *node);
+/* As above, for a use of a variable, or of some of its elements, that copes with blanks. */
+ast_expression *expression_check_sparing_blanks(checker *checker, ast_expression *node);
+ast_expression *expression_check_int(checker *checker, ast_expression *node, const char *what);
+void expression_check_all(checker *checker, ast_expressions nodes);
+ast_variable *expression_root(const ast_expression *node);
+
+/* operators.c */
+ast_expression *operator_check(checker *checker, ast_expression *node);
+ast_expression *operator_apply(checker *checker, ast_operator operation, span where,
+                               ast_expression *left, ast_expression *right);
+ast_expression *operator_check_choice(checker *checker, ast_expression *node);
+ast_expression *operator_truth(checker *checker, ast_expression *value);
+
+/* indexing.c */
+ast_expression *index_check(checker *checker, ast_expression *node);
+ast_expression *index_apply(checker *checker, span where, ast_expression *base,
+                            ast_indices indices);
+ast_expression *index_one(checker *checker, ast_expression *base, ast_index index);
+
+/* factors.c */
+void factor_declare(checker *checker, ast_variable *variable);
+/* The factor that an unchecked name, of a factor or of a shared set, stands for; or NULL. */
+ast_variable *factor_named(checker *checker, const ast_expression *node);
+ast_expression *factor_levels(checker *checker, span where, const ast_variable *factor);
+ast_expression *factor_label(checker *checker, const ast_expression *string,
+                             const ast_variable *labelled);
+const ast_variable *factor_labels_of_size(const ast_expression *size);
+const char *factor_title(const ast_variable *factor);
+void factor_refuse(checker *checker, const ast_expression *value);
+void factor_require_order(const ast_variable *factor, span where);
+void factor_check_outcome(checker *checker, const ast_expression *outcome,
+                          const char *distribution);
+
+/* functions.c */
+routines *function_library(checker *checker, const char *name);
+/* The user's overloads of a name, if the code being checked can see them; or NULL. */
+routines *function_user(const checker *checker, const char *name);
+bool function_exists(checker *checker, const char *name);
+void function_check_users(checker *checker);
+/* The checked function that a definition gives for these arguments. */
+ast_function *function_instance(checker *checker, routine *definition, const ast_expression *call);
+/* Adds a definition in the library's dialect, which may call the user's functions. */
+routine *function_make(checker *checker, const char *text);
+/* How such a definition names a function that the code being checked can see. */
+const char *function_spelling(checker *checker, const char *name);
+void function_find_recursion(checker *checker);
+
+/* overloads.c */
+typedef struct {
+    routine *definition; /* NULL if no overload fits. */
+    ast_map map;
+    int cost;
+    bool is_ambiguous;
+} overload;
+
+overload overload_among(const routines *candidates, ast_expressions arguments, bool may_map,
+                        bool allows_stand_ins);
+overload overload_find(checker *checker, const char *name, ast_expressions arguments);
+ast_expression *overload_call(checker *checker, overload chosen, const char *name, span where,
+                              ast_expressions arguments);
+
+/* calls.c */
+ast_expression *call_check(checker *checker, ast_expression *node);
+/* Calls by name, as the code being checked would; `shown` is the name for messages. */
+ast_expression *call_named(checker *checker, const char *name, const char *shown, span where,
+                           ast_expressions arguments);
+ast_expression *call_library(checker *checker, const char *name, span where,
+                             ast_expressions arguments);
+ast_expression *call_made(checker *checker, const char *text, const char *shown, span where,
+                          ast_expressions arguments);
+const char *call_normalised_name(checker *checker, const char *name);
+bool call_is_density(const char *name);
+void call_require_place(checker *checker, const char *name, span where);
+void call_require_target(checker *checker, const char *what, span where);
+void call_require_jacobian(checker *checker, const char *what, span where);
+
+/* builtins.c */
+bool builtin_find(const char *name, ast_builtin *builtin);
+ast_expression *builtin_apply(checker *checker, ast_builtin builtin, span where,
+                              ast_expressions arguments);
+
+/* solvers.c: NULL if the call is not of a function that takes a function. */
+ast_expression *solver_check(checker *checker, ast_expression *node);
+
+/* declarations.c */
+void declaration_check(checker *checker, ast_statement *statement);
+/* Turns `name = value;` into a declaration. */
+void declaration_infer(checker *checker, ast_statement *statement);
+ast_type declaration_type(checker *checker, const ast_layout *layout);
+/* Declares a variable whose layout is checked. */
+void declaration_enter(checker *checker, ast_variable *variable, ast_role role);
+ast_expression *declaration_size(checker *checker, ast_expression *size);
+ast_expression *declaration_bound(checker *checker, ast_expression *bound, ast_type type);
+
+/* statements.c */
+void statement_check(checker *checker, ast_statement *statement);
+ast_expression *statement_assigned_value(checker *checker, const char *name, ast_type type,
+                                         ast_expression *value);
+bool statement_always_leaves(const ast_statement *statement);
+
+/* tildes.c */
+typedef enum {
+    WRAPPER_NONE,
+    WRAPPER_RIGHT_CENSORED,
+    WRAPPER_LEFT_CENSORED,
+    WRAPPER_ZERO_INFLATED,
+    WRAPPER_HURDLE,
+    WRAPPER_REFERENCE
+} wrapper_kind;
+
+/* The right side of a `~`, checked. */
+typedef struct {
+    const char *name, *density_name;
+    span where;
+    ast_expressions arguments;
+    bool is_discrete;
+    wrapper_kind wrapper;
+    ast_expression *wrapper_argument;
+    ast_expression *lower, *upper; /* Of the truncation. */
+    bool outcome_is_in_bounds;
+} distribution;
+
+distribution tilde_distribution(checker *checker, const ast_tilde *tilde);
+/* The arguments of its density. */
+ast_expressions tilde_arguments(checker *checker, const distribution *law, ast_expression *outcome);
+/* Fills in the statement, whose outcome is checked. */
+void tilde_finish(checker *checker, ast_statement *statement, const distribution *law);
+void tilde_check(checker *checker, ast_statement *statement);
+
+/* wrappers.c */
+/* The overload of a distribution's density for one row, if its outcome is a scalar; or NULL. */
+const ast_function *wrapper_scalar_density(checker *checker, const distribution *law);
+ast_expression *wrapper_density(checker *checker, const distribution *law, ast_expression *outcome,
+                                const char *shown, span where);
+
+/* supports.c */
+typedef struct {
+    ast_expression *lower, *upper; /* NULL where there is none. */
+} bounds;
+
+bounds support_bounds(checker *checker, const distribution *law);
+/* The _NAME_support function of a structured support, or NULL; and the first extent it gives. */
+const routine *support_structure(checker *checker, const distribution *law);
+ast_expression *support_extent(checker *checker, const distribution *law);
+bounds support_intersect(checker *checker, bounds a, bounds b);
+/* Those of the wanted bounds that may cut into the support. */
+bounds support_cuts(bounds wanted, bounds support);
+
+/* priors.c */
+void priors_check_block(checker *checker, ast_statements *block);
+void priors_check_tilde(checker *checker, ast_statement *statement);
+void priors_note_assignment(checker *checker, ast_variable *variable, span where);
+
+/* hints.c */
+_Noreturn void hint_unknown_variable(checker *checker, const ast_expression *node);
+_Noreturn void hint_unknown_function(checker *checker, const char *name, span where);
+_Noreturn void hint_unknown_distribution(checker *checker, const char *name, span where);
+_Noreturn void hint_no_overload(checker *checker, const char *name, const char *shown, span where,
+                                ast_expressions arguments);
+/* The visible variable that a name is most likely a misspelling of, as "; did you mean 'x'?". */
+const char *hint_nearest_variable(checker *checker, const char *name);

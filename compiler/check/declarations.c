@@ -1,0 +1,152 @@
+/* Declarations: their sizes, bounds and initial values, and what each block allows. */
+#include "compiler/check/checker.h"
+
+ast_type declaration_type(checker *checker, const ast_layout *layout) {
+    ast_type type = ARRAY_TYPE(layout->base, (int)layout->dimensions.count);
+    if (layout->base != TYPE_TUPLE)
+        return type;
+    ast_type *parts = JOB_ARRAY(checker->job, ast_type, layout->parts.count);
+    for (size_t i = 0; i < layout->parts.count; i++)
+        parts[i] = declaration_type(checker, layout->parts.items[i]);
+    type.parts = parts;
+    type.part_count = layout->parts.count;
+    return type;
+}
+
+static bool reads_drawn_int(const ast_expression *size) {
+    if (size->kind == EXPRESSION_VARIABLE)
+        return size->variable->role >= VARIABLE_PARAMETER && size->type.base == TYPE_INT;
+    for (size_t i = 0; size->kind != EXPRESSION_BUILTIN && i < size->operands.count; i++)
+        if (reads_drawn_int(size->operands.items[i]))
+            return true;
+    return false;
+}
+
+ast_expression *declaration_size(checker *checker, ast_expression *size) {
+    const ast_variable *factor = factor_named(checker, size);
+    return factor ? factor_levels(checker, size->where, factor)
+                  : expression_check_int(checker, size, "a size");
+}
+
+static void check_sizes(checker *checker, ast_expressions sizes) {
+    for (size_t i = 0; i < sizes.count; i++) {
+        /* A square matrix has one written size in both places. */
+        bool repeats = i + 1 < sizes.count && sizes.items[i + 1] == sizes.items[i];
+        sizes.items[i] = declaration_size(checker, sizes.items[i]);
+        if (repeats)
+            sizes.items[i + 1] = sizes.items[i];
+        if (!checker->frame->is_extended && scope_role(checker) >= VARIABLE_PARAMETER &&
+            reads_drawn_int(sizes.items[i]))
+            check_fail(checker, sizes.items[i]->where,
+                       "the size of a saved variable can depend only on data\nCompute it in "
+                       "transformed data.");
+    }
+}
+
+ast_expression *declaration_bound(checker *checker, ast_expression *bound, ast_type type) {
+    if (!bound)
+        return NULL;
+    bound = expression_check(checker, bound);
+    ast_type scalar = ARRAY_TYPE(type_scalar(type), 0);
+    bool is_whole = !ast_is_scalar(bound->type) && !ast_is_scalar(type);
+    return node_require(checker, bound, is_whole ? type : scalar, "a bound, offset or multiplier");
+}
+
+static void check_layout(checker *checker, ast_layout *layout, ast_type type) {
+    if (layout->is_checked)
+        return;
+    layout->is_checked = true;
+    bool is_affine = layout->offset || layout->multiplier;
+    if (scope_role(checker) == VARIABLE_LOCAL &&
+        (layout->constraint || layout->lower || layout->upper || is_affine))
+        check_fail(checker, layout->where,
+                   "a local variable has no constraints; declare it as plain %s",
+                   check_type_name(checker->job, ARRAY_TYPE(layout->base, 0)));
+    if (layout->base == TYPE_INT && is_affine)
+        check_fail(checker, layout->where, "an int has no offset or multiplier");
+    ast_block block = checker->frame->block;
+    if (layout->base == TYPE_INT && scope_role(checker) != VARIABLE_LOCAL &&
+        (block == BLOCK_PARAMETERS || block == BLOCK_TRANSFORMED_PARAMETERS))
+        check_fail(
+            checker, layout->where,
+            "the %s block cannot declare an int\nA discrete parameter goes in the priors block "
+            "of a .model file, as in: n ~ poisson(20);",
+            ast_block_names[block]);
+    check_sizes(checker, layout->dimensions);
+    check_sizes(checker, layout->sizes);
+    layout->lower = declaration_bound(checker, layout->lower, type);
+    layout->upper = declaration_bound(checker, layout->upper, type);
+    layout->offset = declaration_bound(checker, layout->offset, type);
+    layout->multiplier = declaration_bound(checker, layout->multiplier, type);
+    for (size_t i = 0; i < layout->parts.count; i++)
+        check_layout(checker, layout->parts.items[i], type.parts[i]);
+}
+
+static void trace_extents(ast_variable *variable, ast_role role) {
+    const ast_layout *layout = variable->layout;
+    size_t depth = layout->dimensions.count;
+    if (role == VARIABLE_DATA && ast_rank(variable->type) > 0)
+        variable->rows_of = variable;
+    for (size_t d = 0; d < depth + layout->sizes.count; d++) {
+        ast_expression *size =
+            d < depth ? layout->dimensions.items[d] : layout->sizes.items[d - depth];
+        variable->labels.of[d] = factor_labels_of_size(size);
+        if (d == 0 && role != VARIABLE_DATA)
+            variable->rows_of = size->rows_of;
+        else if (d == 0 && size->kind == EXPRESSION_VARIABLE && !size->variable->rows_of)
+            size->variable->rows_of = variable;
+    }
+}
+
+void declaration_enter(checker *checker, ast_variable *variable, ast_role role) {
+    scope_declare(checker, variable, role);
+    trace_extents(variable, role);
+}
+
+static void take_value(ast_variable *variable) {
+    if (variable->value->labels)
+        for (int d = 0; d < ast_rank(variable->type); d++)
+            if (!variable->labels.of[d])
+                variable->labels.of[d] = variable->value->labels->of[d];
+    if (!variable->rows_of)
+        variable->rows_of = variable->value->rows_of;
+}
+
+void declaration_check(checker *checker, ast_statement *statement) {
+    ast_variable *variable = statement->variable;
+    variable->type = declaration_type(checker, variable->layout);
+    if (variable->column && !checker->frame->is_extended)
+        check_fail(checker, statement->where,
+                   "a .stan file has no columns or factors\nName the file .model to use them.");
+    if (variable->column && variable->type.base == TYPE_INT)
+        variable->type.depth = 1;
+    if (variable->column == COLUMN_MATRIX && variable->headers.count == 0)
+        check_fail(
+            checker, variable->where,
+            "a column matrix names its columns, as in: column matrix %s from \"age\", \"q*\";",
+            variable->name);
+    type_require_rank(checker, variable->type, variable->where);
+    check_layout(checker, variable->layout, variable->type);
+    if (variable->column)
+        factor_declare(checker, variable);
+    if (variable->column == COLUMN_MATRIX)
+        variable->labels.of[1] = variable;
+    if (variable->value)
+        variable->value = statement_assigned_value(checker, variable->name, variable->type,
+                                                   expression_check(checker, variable->value));
+    declaration_enter(checker, variable, scope_role(checker));
+    if (variable->value)
+        take_value(variable);
+}
+
+void declaration_infer(checker *checker, ast_statement *statement) {
+    ast_variable *variable = JOB_NEW(checker->job, ast_variable);
+    variable->name = statement->target->text;
+    variable->where = statement->target->where;
+    variable->value = expression_check(checker, statement->value);
+    variable->type = variable->value->type;
+    scope_declare(checker, variable, scope_role(checker));
+    take_value(variable);
+    *statement =
+        (ast_statement){.kind = STATEMENT_DECLARE, .where = statement->where, .variable = variable};
+}

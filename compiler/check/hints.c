@@ -1,0 +1,294 @@
+/* Messages for names that mean nothing here, with what the user most likely meant. */
+#include "compiler/check/checker.h"
+#include "compiler/check/library.h"
+
+#include <ctype.h>
+
+enum { MOST_SIGNATURES_SHOWN = 8 };
+
+typedef struct {
+    const char *name, *advice;
+} habit;
+
+static const habit variable_habits[] = {
+    {"pi", "The constant is written pi()."},
+    {"true", "Write 1 for true and 0 for false."},
+    {"false", "Write 1 for true and 0 for false."},
+    {"inf", "Write positive_infinity()."},
+    {"target", "Its value so far is written target()."},
+    {"lp__", "Write target += to add to the density, and target() to read it."}};
+
+static const habit function_habits[] = {
+    {"increment_log_prob", "Write: target += ...;"},
+    {"get_lp", "Write target()."},
+    {"if_else", "Write: condition ? a : b"},
+    {"ifelse", "Write: condition ? a : b"},
+    {"where", "Write: condition ? a : b"},
+    {"fabs", "Write abs."},
+    {"multiply_log", "Write lmultiply."},
+    {"binomial_coefficient_log", "Write lchoose."},
+    {"cov_exp_quad", "Write gp_exp_quad_cov."},
+    {"c", "A vector is written [1, 2, 3]', and an array {1, 2, 3}."},
+    {"len", "Write size."},
+    {"length", "Write size."},
+    {"nrow", "Write rows."},
+    {"ncol", "Write cols."},
+    {"ln", "Write log."},
+    {"var", "Write variance."},
+    {"std", "Write sd."},
+    {"scale", "Write standardize."},
+    {"range", "A loop is written: for (i in 1:N)"},
+    {"sigmoid", "Write inv_logit."},
+    {"invlogit", "Write inv_logit."},
+    {"ilogit", "Write inv_logit."},
+    {"plogis", "Write inv_logit."},
+    {"expit", "Write inv_logit."}};
+
+static const habit distribution_habits[] = {
+    {"dnorm", "Write normal(mean, sd). BUGS and JAGS give a precision, 1 / sd^2, in its place."},
+    {"dlnorm", "Write lognormal(mu, sigma). BUGS and JAGS give a precision in place of sigma."},
+    {"dbin", "Write binomial(trials, p), with the trials first."},
+    {"dbinom", "Write binomial(trials, p)."},
+    {"dbern", "Write bernoulli(p)."},
+    {"dpois", "Write poisson(rate)."},
+    {"dunif", "Write uniform(lower, upper)."},
+    {"dexp", "Write exponential(rate)."},
+    {"dcat", "Write categorical(p)."},
+    {"dt", "Write student_t(nu, mu, sigma)."},
+    {"t", "Write student_t(nu, mu, sigma)."},
+    {"dmnorm", "Write multi_normal_prec(mu, precision)."},
+    {"gaussian", "Write normal(mu, sigma)."},
+    {"n", "Write normal(mu, sigma)."},
+    {"laplace", "Write double_exponential(mu, sigma)."},
+    {"mvnormal", "Write multi_normal(mu, covariance)."},
+    {"negativebinomial", "Write neg_binomial_2(mu, phi)."},
+    {"negative_binomial", "Write neg_binomial_2(mu, phi)."},
+    {"inversegamma", "Write inv_gamma(alpha, beta)."},
+    {"discreteuniform", "Write discrete_range(lower, upper)."},
+    {"truncatednormal", "Write normal(mu, sigma) T[lower, upper]."}};
+
+static const char *advice_for(checker *checker, const char *name, const habit *habits,
+                              size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (strcasecmp(name, habits[i].name) == 0)
+            return job_format(checker->job, "\n%s", habits[i].advice);
+    return NULL;
+}
+
+static const char *suggest(checker *checker, const char *name, ast_strings candidates) {
+    const char *nearest = text_nearest(name, candidates.items, candidates.count);
+    return nearest ? job_format(checker->job, "; did you mean '%s'?", nearest) : "";
+}
+
+const char *hint_nearest_variable(checker *checker, const char *name) {
+    ast_strings names = {0};
+    for (size_t i = 0; i < checker->frame->in_scope.count; i++)
+        if (!same_text(checker->frame->in_scope.items[i]->name, name))
+            LIST_PUSH(checker->job, names, checker->frame->in_scope.items[i]->name);
+    return suggest(checker, name, names);
+}
+
+static void add_candidate(checker *checker, ast_strings *names, const char *name,
+                          bool wants_distributions) {
+    if (!name || name[0] == '_')
+        return;
+    if (!wants_distributions)
+        LIST_PUSH(checker->job, *names, name);
+    else if (has_suffix(name, "_lpdf") || has_suffix(name, "_lpmf"))
+        LIST_PUSH(checker->job, *names,
+                  job_string(checker->job, name, strlen(name) - strlen("_lpdf")));
+}
+
+static const char *nearest_function(checker *checker, const char *name, bool wants_distributions) {
+    ast_strings names = {0};
+    for (size_t i = 0; i < checker->user_functions.capacity; i++)
+        add_candidate(checker, &names, checker->user_functions.entries[i].name,
+                      wants_distributions);
+    for (size_t i = 0; i < library_entry_count; i++)
+        add_candidate(checker, &names, library_name(checker->job, &library_entries[i]),
+                      wants_distributions);
+    return suggest(checker, name, names);
+}
+
+/* Where a statement at the top of a block introduces the name; no place if none does. */
+static span find_introduction(const checker *checker, const char *name, ast_block *block) {
+    for (*block = BLOCK_DATA; *block < BLOCK_COUNT; (*block)++) {
+        ast_statements statements = checker->program->blocks[*block];
+        for (size_t i = 0; i < statements.count; i++) {
+            const ast_statement *statement = statements.items[i];
+            if (statement->kind == STATEMENT_DECLARE && same_text(statement->variable->name, name))
+                return statement->variable->where;
+            const ast_expression *left =
+                statement->kind == STATEMENT_ASSIGN ? statement->target : NULL;
+            if (statement->kind == STATEMENT_TILDE && *block == BLOCK_PRIORS)
+                left = statement->tilde->outcome;
+            if (left && left->kind == EXPRESSION_INDEX && statement->tilde)
+                left = left->operands.items[0];
+            if (left && left->kind == EXPRESSION_VARIABLE && same_text(left->text, name) &&
+                !checker->program->is_stan)
+                return left->where;
+        }
+    }
+    return (span){0};
+}
+
+static void fail_if_declared_elsewhere(checker *checker, const char *name, span where) {
+    ast_block block, here = checker->frame->block;
+    span declared =
+        checker->frame->is_library ? (span){0} : find_introduction(checker, name, &block);
+    if (!declared.source)
+        return;
+    if (here == BLOCK_FUNCTIONS)
+        check_fail(checker, where, "a function cannot see '%s'\nPass it in as an argument.", name);
+    if (block < here)
+        check_fail(checker, where, "'%s' is local to the %s block\nDefine it in %s to use it here.",
+                   name, ast_block_names[block],
+                   checker->program->is_stan ? "transformed parameters" : "priors");
+    check_fail(checker, where, "'%s' is used before it is declared, on line %d", name,
+               span_line(declared));
+}
+
+void hint_unknown_variable(checker *checker, const ast_expression *node) {
+    const char *name = node->text;
+    fail_if_declared_elsewhere(checker, name, node->where);
+    if (names_get(&checker->shared_sets, name))
+        check_fail(checker, node->where,
+                   "'%s' is a set of levels, not a column\nIndex with one of its factors, or count "
+                   "it with levels(%s).",
+                   name, name);
+    const char *advice = advice_for(checker, name, variable_habits, COUNT_OF(variable_habits));
+    if (!advice)
+        advice = hint_nearest_variable(checker, name);
+    if (!*advice && checker->frame->block == BLOCK_LIKELIHOOD)
+        advice = "\nDeclare a column in the data block, or give a parameter its prior in priors.";
+    check_fail(checker, node->where, "'%s' is not declared%s", name, advice);
+}
+
+static void fail_if_not_implemented(checker *checker, const char *name, span where) {
+    static const habit features[] = {
+        {"dae", "differential-algebraic equations"},
+        {"ode_adjoint", "adjoint ODE solvers"},
+        {"laplace_marginal", "embedded Laplace approximations"},
+        {"laplace_latent", "embedded Laplace approximations"},
+        {"generate_laplace_options", "embedded Laplace approximations"}};
+    static const char *const complex_functions[] = {"to_complex",
+                                                    "get_real",
+                                                    "get_imag",
+                                                    "conj",
+                                                    "arg",
+                                                    "norm",
+                                                    "polar",
+                                                    "proj",
+                                                    "fft",
+                                                    "fft2",
+                                                    "inv_fft",
+                                                    "inv_fft2",
+                                                    "eigenvalues",
+                                                    "eigenvectors",
+                                                    "eigendecompose",
+                                                    "complex_schur_decompose",
+                                                    "complex_schur_decompose_t",
+                                                    "complex_schur_decompose_u"};
+    for (size_t i = 0; i < COUNT_OF(features); i++)
+        if (has_prefix(name, features[i].name) &&
+            !isalpha((unsigned char)name[strlen(features[i].name)]))
+            check_fail(checker, where, "%s is not implemented: mcmcc has no %s", name,
+                       features[i].advice);
+    for (size_t i = 0; i < COUNT_OF(complex_functions); i++)
+        if (same_text(name, complex_functions[i]))
+            check_fail(checker, where, "%s is not implemented: mcmcc has no complex numbers", name);
+}
+
+/* The existing function that the name gives with one ending swapped for another, or NULL. */
+static const char *with_other_ending(checker *checker, const char *name) {
+    static const habit endings[] = {{"_ccdf_log", "_lccdf"}, {"_cdf_log", "_lcdf"},
+                                    {"_log", "_lpdf"},       {"_log", "_lpmf"},
+                                    {"_lpdf", "_lpmf"},      {"_lpmf", "_lpdf"}};
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        if (!has_suffix(name, endings[i].name))
+            continue;
+        int stem = (int)(strlen(name) - strlen(endings[i].name));
+        const char *other = job_format(checker->job, "%.*s%s", stem, name, endings[i].advice);
+        if (function_exists(checker, other))
+            return other;
+    }
+    return NULL;
+}
+
+void hint_unknown_function(checker *checker, const char *name, span where) {
+    job *job = checker->job;
+    fail_if_not_implemented(checker, name, where);
+    const char *other = with_other_ending(checker, name);
+    if (other)
+        check_fail(checker, where, "there is no function '%s'\nWrite %s(y | ...).", name, other);
+    if (function_exists(checker, job_format(job, "%s_rng", name)))
+        check_fail(checker, where,
+                   "%s is a distribution, so it follows a ~\nWrite x ~ %s(...), or %s_rng(...) for "
+                   "a random value.",
+                   name, name, name);
+    if (scope_find(checker, name))
+        check_fail(checker, where,
+                   "'%s' is a variable, not a function\nIndex it as %s[i], or multiply with *.",
+                   name, name);
+    const char *advice = advice_for(checker, name, function_habits, COUNT_OF(function_habits));
+    check_fail(checker, where, "there is no function '%s'%s", name,
+               advice ? advice : nearest_function(checker, name, false));
+}
+
+void hint_unknown_distribution(checker *checker, const char *name, span where) {
+    job *job = checker->job;
+    fail_if_not_implemented(checker, name, where);
+    if (call_is_density(call_normalised_name(checker, name)))
+        check_fail(checker, where, "after ~, a distribution's name has no suffix; write '%.*s'",
+                   (int)(strrchr(name, '_') - name), name);
+    if (function_user(checker, job_format(job, "%s_log", name)))
+        check_fail(checker, where, "a density's name ends in _lpdf or _lpmf; rename %s_log", name);
+    const char *advice =
+        advice_for(checker, name, distribution_habits, COUNT_OF(distribution_habits));
+    check_fail(checker, where, "there is no distribution '%s'%s", name,
+               advice ? advice : nearest_function(checker, name, true));
+}
+
+static void append_signatures(checker *checker, text *out, const routines *overloads,
+                              const char *shown, size_t first) {
+    for (size_t i = 0; overloads && i < MIN(overloads->count, MOST_SIGNATURES_SHOWN); i++) {
+        const ast_function *function = &overloads->items[i]->function;
+        ast_variable *const *parameters = function->parameters.items;
+        text_append(checker->job, out, "\n  ");
+        if (first > 0 && function->parameters.count > 0)
+            text_append(checker->job, out, "%s ~ ",
+                        check_type_name(checker->job, parameters[0]->type));
+        text_append(checker->job, out, "%s(", shown);
+        for (size_t p = first; p < function->parameters.count; p++)
+            text_append(checker->job, out, "%s%s %s", p > first ? ", " : "",
+                        check_type_name(checker->job, parameters[p]->type), parameters[p]->name);
+        text_append(checker->job, out, ")");
+    }
+}
+
+static bool takes_count(const routines *overloads, size_t count) {
+    for (size_t i = 0; overloads && i < overloads->count; i++)
+        if (overloads->items[i]->function.parameters.count == count)
+            return true;
+    return false;
+}
+
+void hint_no_overload(checker *checker, const char *name, const char *shown, span where,
+                      ast_expressions arguments) {
+    const routines *own = function_user(checker, name);
+    const routines *library = own ? NULL : function_library(checker, name);
+    /* After a ~, the outcome is not among the written arguments. */
+    size_t first =
+        call_is_density(name) && !call_is_density(call_normalised_name(checker, shown)) ? 1 : 0;
+    text out = {0};
+    append_signatures(checker, &out, own ? own : library, shown, first);
+    ast_expressions written = {arguments.items + first, arguments.count - first, 0};
+    if (!takes_count(own ? own : library, arguments.count))
+        check_fail(checker, where, "%s cannot take %zu argument%s\nIt is defined as:%s", shown,
+                   written.count, written.count == 1 ? "" : "s", text_string(&out));
+    const char *outcome =
+        first ? job_format(checker->job, " for %s", type_phrase(checker, arguments.items[0]->type))
+              : "";
+    check_fail(checker, where, "%s cannot take (%s)%s\nIt is defined as:%s", shown,
+               type_list(checker, written), outcome, text_string(&out));
+}

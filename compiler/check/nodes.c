@@ -1,0 +1,106 @@
+/* Checked nodes, made from operands that are already checked. */
+#include "compiler/check/checker.h"
+
+ast_expressions node_list(checker *checker, ast_expression *const *items, size_t count) {
+    ast_expressions list = {JOB_ARRAY(checker->job, ast_expression *, count), count, count};
+    for (size_t i = 0; i < count; i++)
+        list.items[i] = items[i];
+    return list;
+}
+
+ast_expression *node_new(checker *checker, ast_expression_kind kind, span where, ast_type type,
+                         ast_expressions operands) {
+    type_require_rank(checker, type, where);
+    ast_expression *node = ast_expression_new(checker->job, kind, where);
+    node->type = type;
+    node->operands = operands;
+    node->is_checked = node->is_data = true;
+    for (size_t i = 0; i < operands.count; i++)
+        node->is_data &= operands.items[i]->is_data;
+    return node;
+}
+
+ast_expression *node_integer(checker *checker, span where, int64_t value) {
+    ast_expression *node =
+        node_new(checker, EXPRESSION_INTEGER, where, INT_TYPE, (ast_expressions){0});
+    node->integer = value;
+    return node;
+}
+
+ast_expression *node_real(checker *checker, span where, double value) {
+    ast_expression *node =
+        node_new(checker, EXPRESSION_REAL, where, REAL_TYPE, (ast_expressions){0});
+    node->real = value;
+    return node;
+}
+
+ast_expression *node_placeholder(checker *checker, span where, ast_type type) {
+    return node_new(checker, EXPRESSION_VARIABLE, where, type, (ast_expressions){0});
+}
+
+ast_expression *node_variable(checker *checker, span where, ast_variable *variable) {
+    ast_expression *node = node_placeholder(checker, where, variable->type);
+    node->variable = variable;
+    node->is_data = variable->is_data;
+    node->text = variable->name;
+    node->rows_of = variable->rows_of;
+    for (int d = 0; d < ast_rank(variable->type); d++)
+        if (variable->labels.of[d])
+            node->labels = &variable->labels;
+    return node;
+}
+
+ast_expression *node_convert(checker *checker, ast_expression *value, ast_type type) {
+    if (type_equal(value->type, type))
+        return value;
+    factor_refuse(checker, value);
+    if (value->kind == EXPRESSION_INTEGER)
+        return node_real(checker, value->where, (double)value->integer);
+    ast_expression *node =
+        node_new(checker, EXPRESSION_CONVERT, value->where, type, LIST_OF(checker, value));
+    node_follow(checker, node, value);
+    return node;
+}
+
+ast_expression *node_convert_scalars(checker *checker, ast_expression *value, ast_base scalar) {
+    return node_convert(checker, value, type_with_scalar(value->type, scalar));
+}
+
+ast_expression *node_require(checker *checker, ast_expression *value, ast_type type,
+                             const char *what) {
+    if (type_cost(value->type, type, checker->frame->is_extended) >= COST_IMPOSSIBLE)
+        check_fail(checker, value->where, "%s must be %s, but this is %s", what,
+                   type_phrase(checker, type), type_phrase(checker, value->type));
+    return node_convert(checker, value, type);
+}
+
+static void note_pairing(checker *checker, ast_pairing pairing) {
+    ast_program *program = checker->program;
+    if (pairing.first != pairing.second && pairing.first->column && pairing.second->column &&
+        !pairing.first->by.text && !pairing.second->by.text)
+        LIST_PUSH(checker->job, program->pairings, pairing);
+}
+
+void node_follow(checker *checker, ast_expression *result, const ast_expression *operand) {
+    if (ast_rank(operand->type) == 0)
+        return;
+    if (!result->labels && ast_rank(operand->type) == ast_rank(result->type))
+        result->labels = operand->labels;
+    if (result->rows_of && operand->rows_of)
+        note_pairing(checker, (ast_pairing){result->rows_of, operand->rows_of, result->where});
+    if (!result->rows_of)
+        result->rows_of = operand->rows_of;
+}
+
+bool node_is_literal(const ast_expression *node) {
+    return node && (node->kind == EXPRESSION_INTEGER || node->kind == EXPRESSION_REAL);
+}
+
+double node_literal(const ast_expression *node) {
+    return node->kind == EXPRESSION_INTEGER ? (double)node->integer : node->real;
+}
+
+ast_statement *node_statement(checker *checker, span where, ast_statement fields) {
+    fields.where = where;
+    return job_copy(checker->job, &fields, 1, sizeof fields);
+}

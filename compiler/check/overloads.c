@@ -1,0 +1,165 @@
+/* Choosing among a name's overloads, and vectorising a call as docs/library.md describes. */
+#include "compiler/check/checker.h"
+
+static bool is_scalar_function(const ast_function *function) {
+    for (size_t i = 0; i < function->parameters.count; i++)
+        if (!ast_is_scalar(function->parameters.items[i]->type))
+            return false;
+    return ast_is_scalar(function->result);
+}
+
+static ast_map map_of(const ast_function *function) {
+    if (has_suffix(function->name, "_rng"))
+        return function->result.base == TYPE_VOID ? MAP_NONE : MAP_ARRAY;
+    if (call_is_density(function->name) && type_equal(function->result, REAL_TYPE))
+        return has_suffix(function->name, "_cdf") ? MAP_PRODUCT : MAP_SUM;
+    return is_scalar_function(function) ? MAP_ELEMENTS : MAP_NONE;
+}
+
+/* How one argument reaches its parameter. */
+typedef struct {
+    int cost;
+    bool is_mapped;
+    ast_type type; /* What it is converted to. */
+} passing;
+
+static passing pass(ast_type argument, ast_type parameter, ast_map map, bool allows_stand_ins) {
+    int cost = type_cost(argument, parameter, allows_stand_ins);
+    passing direct = {cost, false, type_is_generic(parameter) ? argument : parameter};
+    if (cost < COST_IMPOSSIBLE || map == MAP_NONE || !type_is_numeric(argument))
+        return direct;
+    if (ast_is_scalar(parameter) && (map == MAP_ELEMENTS || ast_rank(argument) == 1)) {
+        cost = type_cost(ARRAY_TYPE(type_scalar(argument), 0), parameter, false);
+        return (passing){cost + COST_MAPPED_ARGUMENT, true,
+                         type_with_scalar(argument, parameter.base)};
+    }
+    bool holds_vectors = argument.base == TYPE_VECTOR || argument.base == TYPE_ROW_VECTOR;
+    if (type_equal(parameter, VECTOR_TYPE) && holds_vectors && argument.depth <= 1)
+        return (passing){COST_MAPPED_ARGUMENT, argument.depth == 1,
+                         ARRAY_TYPE(TYPE_VECTOR, argument.depth)};
+    return direct;
+}
+
+static int call_cost(const ast_function *function, ast_expressions arguments, ast_map map,
+                     bool allows_stand_ins) {
+    if (function->parameters.count != arguments.count)
+        return COST_IMPOSSIBLE;
+    int cost = map == MAP_NONE ? 0 : COST_MAPPING, mapped_rank = 0;
+    for (size_t i = 0; i < arguments.count && cost < COST_IMPOSSIBLE; i++) {
+        ast_type argument = arguments.items[i]->type;
+        passing way = pass(argument, function->parameters.items[i]->type, map, allows_stand_ins);
+        cost += way.cost;
+        if (!way.is_mapped || map != MAP_ELEMENTS)
+            continue;
+        if (mapped_rank && mapped_rank != ast_rank(argument))
+            return COST_IMPOSSIBLE;
+        mapped_rank = ast_rank(argument);
+    }
+    return cost;
+}
+
+overload overload_among(const routines *candidates, ast_expressions arguments, bool may_map,
+                        bool allows_stand_ins) {
+    overload best = {.cost = COST_IMPOSSIBLE};
+    for (size_t i = 0; candidates && i < candidates->count; i++) {
+        const ast_function *function = &candidates->items[i]->function;
+        overload next = {candidates->items[i], MAP_NONE, 0, false};
+        next.cost = call_cost(function, arguments, MAP_NONE, allows_stand_ins);
+        if (next.cost >= COST_IMPOSSIBLE && may_map) {
+            next.map = map_of(function);
+            next.cost = call_cost(function, arguments, next.map, allows_stand_ins);
+        }
+        best.is_ambiguous |= best.definition && next.cost == best.cost;
+        if (next.cost < best.cost)
+            best = next;
+    }
+    return best;
+}
+
+overload overload_find(checker *checker, const char *name, ast_expressions arguments) {
+    bool is_extended = checker->frame->is_extended;
+    const routines *own = function_user(checker, name);
+    overload user = overload_among(own, arguments, is_extended, is_extended);
+    /* Stan adds a user's overloads to its own. In a .model file they hide the library's. */
+    if (own && is_extended)
+        return user;
+    overload library =
+        overload_among(function_library(checker, name), arguments, true, is_extended);
+    library.is_ambiguous = false;
+    return user.cost <= library.cost ? user : library;
+}
+
+static ast_type mapped_result(const ast_expression *call) {
+    ast_type result = call->function->result;
+    if (call->map == MAP_ARRAY)
+        result.depth++;
+    if (call->map != MAP_ELEMENTS)
+        return result;
+    /* A vector or a matrix among the arguments decides the container. */
+    ast_type shape = {.depth = SHAPE_MAX_RANK + 1};
+    for (size_t i = 0; i < call->operands.count; i++)
+        if (call->is_mapped[i] && call->operands.items[i]->type.depth < shape.depth)
+            shape = call->operands.items[i]->type;
+    return type_with_scalar(shape, result.base);
+}
+
+/* As in Stan, an int counts as data wherever it comes from. */
+static bool may_depend_on_parameters(const ast_expression *value) {
+    if (value->is_data || value->type.base == TYPE_INT)
+        return false;
+    if (value->kind == EXPRESSION_VARIABLE)
+        return true;
+    for (size_t i = 0; i < value->operands.count; i++)
+        if (may_depend_on_parameters(value->operands.items[i]))
+            return true;
+    return false;
+}
+
+static void note_argument(checker *checker, const ast_function *function,
+                          const ast_variable *parameter, const ast_expression *argument) {
+    ast_block block = checker->frame->block;
+    if (parameter->takes_only_data && !checker->frame->is_library &&
+        block != BLOCK_TRANSFORMED_DATA && block != BLOCK_GENERATED_QUANTITIES &&
+        may_depend_on_parameters(argument))
+        check_fail(checker, argument->where,
+                   "the argument '%s' of %s is marked data, but this may depend on parameters",
+                   parameter->name, function->name);
+    ast_variable *variable = expression_root(argument);
+    if (!function->body && ast_rank(parameter->type) > 0 && variable &&
+        variable->role == VARIABLE_LOCAL)
+        variable->is_reassigned = true;
+}
+
+ast_expression *overload_call(checker *checker, overload chosen, const char *name, span where,
+                              ast_expressions arguments) {
+    const ast_function *definition = &chosen.definition->function;
+    if (chosen.is_ambiguous && !definition->where.source->is_library)
+        check_fail(checker, where, "two definitions of %s fit (%s) equally well", name,
+                   type_list(checker, arguments));
+    ast_expression *call = node_new(checker, EXPRESSION_CALL, where, REAL_TYPE,
+                                    node_list(checker, arguments.items, arguments.count));
+    call->text = name;
+    bool *is_mapped = JOB_ARRAY(checker->job, bool, arguments.count);
+    for (size_t i = 0; i < arguments.count; i++) {
+        const ast_variable *parameter = definition->parameters.items[i];
+        passing way = pass(arguments.items[i]->type, parameter->type, chosen.map, true);
+        note_argument(checker, definition, parameter, arguments.items[i]);
+        call->operands.items[i] = node_convert(checker, arguments.items[i], way.type);
+        is_mapped[i] = way.is_mapped;
+        if (way.is_mapped) {
+            call->map = chosen.map;
+            call->is_mapped = is_mapped;
+        }
+    }
+    call->function = function_instance(checker, chosen.definition, call);
+    call->type = mapped_result(call);
+    call->is_data &= call->function->body && !has_suffix(definition->name, "_rng") &&
+                     !has_suffix(definition->name, "_lp");
+    type_require_rank(checker, call->type, where);
+    for (size_t i = 0; i < arguments.count; i++)
+        if (is_mapped[i])
+            node_follow(checker, call, arguments.items[i]);
+    if (ast_rank(call->type) == 0)
+        call->rows_of = NULL;
+    return call;
+}

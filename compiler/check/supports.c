@@ -1,0 +1,97 @@
+/* What the library says of a distribution's support, and how bounds combine. */
+#include "compiler/check/checker.h"
+
+static const routines *library_fact(checker *checker, const distribution *law, const char *fact) {
+    if (function_user(checker, law->density_name))
+        return NULL;
+    const routines *found =
+        function_library(checker, job_format(checker->job, "_%s_%s", law->name, fact));
+    return found->count ? found : NULL;
+}
+
+/* A fact such as a size is the same for every row, so the first row's arguments serve. */
+static ast_expression *call_fact(checker *checker, const distribution *law, const routines *fact) {
+    ast_expressions arguments = node_list(checker, law->arguments.items, law->arguments.count);
+    const ast_function *function = &fact->items[0]->function;
+    overload chosen = overload_among(fact, arguments, true, true);
+    for (size_t i = 0; !chosen.definition && i < MIN(arguments.count, function->parameters.count);
+         i++) {
+        ast_type wanted = function->parameters.items[i]->type;
+        if (!type_is_generic(wanted) && ast_rank(arguments.items[i]->type) > ast_rank(wanted))
+            arguments.items[i] =
+                index_one(checker, arguments.items[i],
+                          (ast_index){INDEX_SINGLE, node_integer(checker, law->where, 1), NULL});
+        if (type_equal(wanted, VECTOR_TYPE) && type_is_sequence(arguments.items[i]->type))
+            arguments.items[i] = node_convert(checker, arguments.items[i], wanted);
+    }
+    chosen = overload_among(fact, arguments, true, true);
+    if (!chosen.definition) {
+        ast_expression *outcome = node_placeholder(checker, law->where, REAL_TYPE);
+        hint_no_overload(checker, law->density_name, law->name, law->where,
+                         tilde_arguments(checker, law, outcome));
+    }
+    return overload_call(checker, chosen, law->name, law->where, arguments);
+}
+
+/* Most bounds are a constant or one of the arguments. Saying so keeps them scalar and simple. */
+static ast_expression *bound_of(checker *checker, const distribution *law, const char *side) {
+    const routines *fact = library_fact(checker, law, side);
+    if (!fact)
+        return NULL;
+    ast_expression *call = call_fact(checker, law, fact);
+    const ast_statement *first = call->function->body->statements.items[0];
+    if (first->kind != STATEMENT_RETURN)
+        return call;
+    if (first->value->kind == EXPRESSION_VARIABLE)
+        return call->operands.items[first->value->variable->slot];
+    if (!node_is_literal(first->value))
+        return call;
+    ast_expression *literal = job_copy(checker->job, first->value, 1, sizeof *literal);
+    literal->where = law->where;
+    return literal;
+}
+
+bounds support_bounds(checker *checker, const distribution *law) {
+    bounds support = {bound_of(checker, law, "lower"), bound_of(checker, law, "upper")};
+    if (law->wrapper == WRAPPER_ZERO_INFLATED || law->wrapper == WRAPPER_HURDLE)
+        support.lower = support.lower ? node_integer(checker, law->where, 0) : NULL;
+    return support;
+}
+
+const routine *support_structure(checker *checker, const distribution *law) {
+    const routines *fact = library_fact(checker, law, "support");
+    return fact ? fact->items[0] : NULL;
+}
+
+ast_expression *support_extent(checker *checker, const distribution *law) {
+    return call_fact(checker, law, library_fact(checker, law, "support"));
+}
+
+/* The sign is 1 for lower bounds and -1 for upper ones. */
+static bool is_plainly_as_tight(const ast_expression *a, const ast_expression *b, int sign) {
+    if (!a || !b || a == b)
+        return !b || a == b;
+    if (a->kind == EXPRESSION_VARIABLE && b->kind == EXPRESSION_VARIABLE)
+        return a->variable == b->variable;
+    return node_is_literal(a) && node_is_literal(b) &&
+           sign * node_literal(a) >= sign * node_literal(b);
+}
+
+static ast_expression *tighter(checker *checker, ast_expression *a, ast_expression *b, int sign) {
+    if (is_plainly_as_tight(a, b, sign))
+        return a;
+    if (is_plainly_as_tight(b, a, sign))
+        return b;
+    static const char *const names[2][2] = {{"fmin", "fmax"}, {"min", "max"}};
+    bool are_ints = a->type.base == TYPE_INT && b->type.base == TYPE_INT;
+    return call_library(checker, names[are_ints][sign > 0], a->where, LIST_OF(checker, a, b));
+}
+
+bounds support_intersect(checker *checker, bounds a, bounds b) {
+    return (bounds){tighter(checker, a.lower, b.lower, 1), tighter(checker, a.upper, b.upper, -1)};
+}
+
+bounds support_cuts(bounds wanted, bounds support) {
+    return (bounds){is_plainly_as_tight(support.lower, wanted.lower, 1) ? NULL : wanted.lower,
+                    is_plainly_as_tight(support.upper, wanted.upper, -1) ? NULL : wanted.upper};
+}

@@ -1,0 +1,142 @@
+/* Usage: index_library OUTPUT FILE...
+ * Writes the tables that compiler/check/library.h declares. It only finds where each definition
+ * starts and ends, and its name; the real parser reads a definition when a program uses it. */
+#include "base/list.h"
+#include "base/source.h"
+#include "base/text.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    const char *name;
+    size_t order, file, begin, end, name_begin;
+} definition;
+
+typedef struct {
+    job *job;
+    char **paths;
+    size_t path_count;
+    const char *output_path;
+    LIST(definition) definitions;
+    text out;
+} indexer;
+
+static bool is_word_character(char character) {
+    return isalnum((unsigned char)character) || character == '_';
+}
+
+/* The length of the comment, string, word or single character that starts here. */
+static size_t token_length(const char *at) {
+    if (strncmp(at, "//", 2) == 0)
+        return strcspn(at, "\n");
+    const char *close = strncmp(at, "/*", 2) == 0 ? strstr(at + 2, "*/") : NULL;
+    if (close)
+        return (size_t)(close - at) + 2;
+    close = *at == '"' ? strchr(at + 1, '"') : NULL;
+    if (close)
+        return (size_t)(close - at) + 1;
+    size_t length = 1;
+    while (is_word_character(at[0]) && is_word_character(at[length]))
+        length++;
+    return length;
+}
+
+static void find_definitions(indexer *indexer, const source *file, size_t number) {
+    definition next = {0};
+    bool has_begun = false;
+    int depth = 0;
+    for (size_t at = 0, length = 0; at < file->length; at += length) {
+        char first = file->text[at];
+        length = token_length(file->text + at);
+        if (isspace((unsigned char)first) || first == '/')
+            continue;
+        if (!has_begun)
+            next = (definition){.order = indexer->definitions.count, .file = number, .begin = at};
+        has_begun = true;
+        /* The name is the last word outside all brackets, as the result type comes before it. */
+        if (depth == 0 && is_word_character(first)) {
+            next.name = job_string(indexer->job, file->text + at, length);
+            next.name_begin = at;
+        }
+        depth += (first == '(' || first == '{') - (first == ')' || first == '}');
+        if (depth == 0 && next.name && (first == ';' || first == '}')) {
+            next.end = at + 1;
+            LIST_PUSH(indexer->job, indexer->definitions, next);
+            has_begun = false;
+        }
+    }
+    if (has_begun)
+        span_fail(indexer->job, (span){file, (uint32_t)next.begin, (uint32_t)next.begin},
+                  "this definition does not end; check its brackets");
+}
+
+static void write_file(indexer *indexer, const source *file) {
+    job *job = indexer->job;
+    text_append(job, &indexer->out, "{\"%s\",\n\"", file->path);
+    for (const char *at = file->text; *at; at++) {
+        unsigned char byte = (unsigned char)*at;
+        if (byte == '\n')
+            text_append(job, &indexer->out, "\\n\"\n\"");
+        else if (isprint(byte) && !strchr("\"\\?", byte))
+            text_append(job, &indexer->out, "%c", byte);
+        else
+            text_append(job, &indexer->out, "\\%03o", byte);
+    }
+    text_append(job, &indexer->out, "\", %zu, true},\n", file->length);
+}
+
+static int compare_definitions(const void *first, const void *second) {
+    const definition *a = first, *b = second;
+    int order = strcmp(a->name, b->name);
+    return order ? order : (a->order > b->order) - (a->order < b->order);
+}
+
+static void write_index(void *argument) {
+    indexer *indexer = argument;
+    job *job = indexer->job;
+    text *out = &indexer->out;
+    text_append(job, out, "#include \"compiler/check/library.h\"\n");
+    text_append(job, out, "const source library_files[] = {\n");
+    for (size_t i = 0; i < indexer->path_count; i++) {
+        const source *file = source_read(job, indexer->paths[i]);
+        write_file(indexer, file);
+        find_definitions(indexer, file, i);
+    }
+    size_t count = indexer->definitions.count;
+    if (count == 0)
+        job_fail(job, "the library has no definitions");
+    qsort(indexer->definitions.items, count, sizeof(definition), compare_definitions);
+    text_append(job, out, "};\nconst library_entry library_entries[] = {\n");
+    for (size_t i = 0; i < count; i++) {
+        definition entry = indexer->definitions.items[i];
+        text_append(job, out, "{%zu, %zu, %zu, %zu, %zu},\n", entry.file, entry.begin, entry.end,
+                    entry.name_begin, entry.name_begin + strlen(entry.name));
+    }
+    text_append(job, out, "};\nconst size_t library_entry_count = %zu;\n", count);
+
+    FILE *output = fopen(indexer->output_path, "w");
+    bool is_written = output && fputs(text_string(out), output) >= 0;
+    if (!output || fclose(output) != 0 || !is_written)
+        job_fail(job, "%s: %s", indexer->output_path, strerror(errno));
+}
+
+int main(int count, char **arguments) {
+    job *job = count > 2 ? job_new() : NULL;
+    if (!job) {
+        (void)fputs("usage: index_library OUTPUT FILE...\n", stderr);
+        return EXIT_FAILURE;
+    }
+    indexer indexer = {.job = job,
+                       .paths = arguments + 2,
+                       .path_count = (size_t)count - 2,
+                       .output_path = arguments[1]};
+    bool succeeded = job_run(job, write_index, &indexer);
+    if (!succeeded)
+        (void)fprintf(stderr, "%s\n", job_error(job));
+    job_free(job);
+    return succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
+}
