@@ -81,7 +81,8 @@ static void write_and_read(void *job) {
     char folder[] = "/tmp/mcmcc-test-XXXXXX";
     assert_non_null(mkdtemp(folder));
     const char *path = job_format(job, "%s/chain.csv", folder);
-    stan_csv_header header = {.model_name = "m", .thin = 1, .stop = &(atomic_bool){false}};
+    atomic_bool stop = false;
+    stan_csv_header header = {.model_name = "m", .thin = 1, .stop = &stop};
     assert_int_equal(stan_csv_write(job, written, &header, &path, 1), 0);
     const draws *read = stan_csv_read(job, &path, 1);
     unlink(path);
