@@ -60,6 +60,6 @@ static double block_cost(const ir_program *program, const ir_function *function,
     return cost;
 }
 
-double ir_cost(const ir_program *program, const ir_function *function) {
+double ir_function_cost(const ir_program *program, const ir_function *function) {
     return block_cost(program, function, function->body);
 }

@@ -4,4 +4,4 @@
 #include "compiler/ir/ir.h"
 
 /* In simple scalar operations of native code. It is good to a factor of a few. */
-double ir_cost(const ir_program *program, const ir_function *function);
+double ir_function_cost(const ir_program *program, const ir_function *function);

@@ -132,8 +132,8 @@ const value *lower_call(lowering *l, const ast_expression *call) {
     }
 }
 
-const value *call_library(lowering *l, const char *name, const char *subject, const ast_type *types,
-                          const value **arguments, size_t count) {
+const value *call_library_named(lowering *l, const char *name, const char *subject,
+                                const ast_type *types, const value **arguments, size_t count) {
     const ast_expression *call =
         check_resolve(l->unit->options.checker, name, types, count, l->b.where);
     const char *before = l->callee;

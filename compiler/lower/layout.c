@@ -142,8 +142,8 @@ void layout_check_structure(lowering *l, leaf part) {
     ir_node *at[SHAPE_MAX_RANK];
     value_begin_loops(l, part.value, depth, at);
     const value *element = value_at(l, part.value, at, depth);
-    call_library(l, job_format(l->job, "_check_%s", keyword), part.name,
-                 &(ast_type){.base = part.layout->base}, &element, 1);
+    call_library_named(l, job_format(l->job, "_check_%s", keyword), part.name,
+                       &(ast_type){.base = part.layout->base}, &element, 1);
     value_end_loops(l, depth);
 }
 

@@ -228,8 +228,8 @@ const value *call_inline(lowering *l, const ast_function *function, const value 
  * argument by its element. Returns the index. */
 ir_node *call_begin_mapping(lowering *l, const ast_expression *call, const value **arguments);
 /* Calls a library function. Its messages start with the subject. */
-const value *call_library(lowering *l, const char *name, const char *subject, const ast_type *types,
-                          const value **arguments, size_t count);
+const value *call_library_named(lowering *l, const char *name, const char *subject,
+                                const ast_type *types, const value **arguments, size_t count);
 const value *lower_primitive(lowering *l, const ast_function *function, const value **arguments);
 const value *lower_solver(lowering *l, const ast_expression *expression);
 bool recursion_can_inline(lowering *l, const ast_function *function);

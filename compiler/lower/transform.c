@@ -130,7 +130,8 @@ static const value *transform_elements(lowering *l, leaf part, scalar_transform 
     for (; count < 3 && t.settings[count - 1]; count++)
         arguments[count] = value_of(l, layout_bound_at(l, part, t.settings[count - 1], at));
     const char *name = job_format(l->job, "%s_%s", t.stem, constrains ? "jacobian" : "unconstrain");
-    x = call_library(l, name, part.name, (ast_type[]){REAL, REAL, REAL}, arguments, count)->scalar;
+    x = call_library_named(l, name, part.name, (ast_type[]){REAL, REAL, REAL}, arguments, count)
+            ->scalar;
     if (t.is_mirrored && !constrains)
         x = ir_unary(&l->b, IR_NEG, x);
     if (!result)
@@ -155,7 +156,7 @@ static const value *constrain_structure(lowering *l, leaf part, const value *fre
     ast_type types[] = {{.base = free->is_matrix ? TYPE_MATRIX : TYPE_VECTOR}, INTEGER, INTEGER};
     const char *name =
         job_format(l->job, "%s_jacobian", ast_constraints[layout->constraint].transform);
-    const value *element = call_library(l, name, part.name, types, arguments, count);
+    const value *element = call_library_named(l, name, part.name, types, arguments, count);
     const value *place = value_at(l, result ? result : part.value, at, depth);
     value_match_all(l, place, element, job_format(l->job, "'%s'", part.name), "its transform");
     if (!result && element->kind == VALUE_VIEW && value_has_constant_extents(element))
@@ -199,7 +200,8 @@ void transform_unconstrain(lowering *l, leaf part, const value *free) {
     const value *element = value_at(l, v, at, depth), *place = value_at(l, free, at, depth);
     const char *name =
         job_format(l->job, "%s_unconstrain", ast_constraints[layout->constraint].transform);
-    element = call_library(l, name, part.name, &(ast_type){.base = layout->base}, &element, 1);
+    element =
+        call_library_named(l, name, part.name, &(ast_type){.base = layout->base}, &element, 1);
     value_match_all(l, place, element, job_format(l->job, "'%s'", part.name), "its transform");
     value_store(l, place, element);
     value_end_loops(l, depth);
