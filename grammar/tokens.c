@@ -133,6 +133,7 @@ static void open_text(reader *reader, span text) {
     if (text.source->length > MOST_SOURCE_BYTES)
         job_fail(reader->job, "%s: error: a model file may hold at most %d MB", text.source->path,
                  MOST_SOURCE_BYTES >> 20);
+    LIST_PUSH(reader->job, reader->program->sources, text.source);
     reader->inputs[reader->include_depth] =
         (input){scanner_new(reader, text), {text.source, text.begin, text.begin}};
 }
