@@ -2,6 +2,7 @@
  * table with a place for each round of the loops around it, which suits vector code, or onto the
  * stack when those loops have no known bound. */
 #include "compiler/derive/derive.h"
+#include "compiler/ir/cost.h"
 
 #include <assert.h>
 
@@ -44,7 +45,7 @@ static bool can_recompute(deriver *d, const ir_node *value) {
     int *cost = &d->nodes[value->id].recall_cost;
     if (*cost == 0 && value->op == IR_LOAD) {
         *cost = tape_is_stable(d, value->operands[0], value) ? 1 : -1;
-    } else if (*cost == 0 && ir_is_pure(value) && ir_cost(value) <= 1) {
+    } else if (*cost == 0 && ir_is_pure(value) && ir_operation_cost(value) <= 1) {
         int total = 1;
         for (size_t i = 0; i < value->operand_count; i++)
             total += recall_cost(d, value->operands[i]);

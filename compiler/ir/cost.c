@@ -1,14 +1,26 @@
 #include "compiler/ir/cost.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
-    COSTLY_OPERATION = 20,
+    COSTLY_OPERATION = 16,
     LANE_SPEEDUP = 4,
     UNKNOWN_COUNT = 10, /* Of rounds, or of a buffer's elements. */
     MOST_TRUSTED_BOUND = 1000000,
     CALLBACK_CALLS = 300,
 };
+
+int ir_operation_cost(const ir_node *node) {
+    switch (node->op) {
+    case IR_SPECIAL: return 200;
+    case IR_POW: return 60;
+    case IR_DIV:
+    case IR_SQRT: return 4;
+    case IR_DETACH: return 0;
+    default: return ir_is_costly(node) ? COSTLY_OPERATION : 1;
+    }
+}
 
 static double block_cost(const ir_program *program, const ir_function *function,
                          const ir_block *block);
@@ -38,28 +50,83 @@ static double kernel_cost(const ir_program *program, const ir_function *function
     return cost;
 }
 
-static double node_cost(const ir_program *program, const ir_function *function,
-                        const ir_node *node) {
-    double body = node->body ? block_cost(program, function, node->body) : 0;
-    switch (node->op) {
-    case IR_FOR:
-        return rounds_of(node->operands[0]) * body / (node->detail.in_lanes ? LANE_SPEEDUP : 1);
-    case IR_WHILE: return UNKNOWN_COUNT * body;
-    case IR_IF: return 1 + (body + block_cost(program, function, node->other)) / 2;
-    case IR_KERNEL:
-    case IR_ADJOINT: return kernel_cost(program, function, node);
-    default: return ir_is_costly(node) ? COSTLY_OPERATION : 1;
-    }
+/* How many times as much a node costs inside this one. */
+static double repeats_in(const ir_node *control) {
+    if (control->op == IR_FOR)
+        return rounds_of(control->operands[0]) / (control->detail.in_lanes ? LANE_SPEEDUP : 1);
+    return control->op == IR_WHILE ? UNKNOWN_COUNT : 0.5;
+}
+
+static double own_cost(const ir_program *program, const ir_function *function,
+                       const ir_node *node) {
+    bool is_kernel = node->op == IR_KERNEL || node->op == IR_ADJOINT;
+    return is_kernel ? kernel_cost(program, function, node) : ir_operation_cost(node);
 }
 
 static double block_cost(const ir_program *program, const ir_function *function,
                          const ir_block *block) {
     double cost = 0;
-    IR_EACH (node, block)
-        cost += node_cost(program, function, node);
+    IR_EACH (node, block) {
+        cost += own_cost(program, function, node);
+        if (node->body)
+            cost += repeats_in(node) * block_cost(program, function, node->body);
+        if (node->other)
+            cost += repeats_in(node) * block_cost(program, function, node->other);
+    }
     return cost;
 }
 
 double ir_function_cost(const ir_program *program, const ir_function *function) {
     return block_cost(program, function, function->body);
+}
+
+typedef struct {
+    span where;
+    uint32_t begin, end; /* Of its line. */
+    double cost;
+} line_cost;
+
+typedef struct {
+    job *job;
+    const ir_program *program;
+    const ir_function *function;
+    LIST(line_cost) lines;
+} line_tally;
+
+static bool is_on_line(const line_cost *line, span where) {
+    return line->where.source == where.source && line->begin <= where.begin &&
+           where.begin <= line->end;
+}
+
+static void tally(void *context, ir_node *node) {
+    line_tally *t = context;
+    if (!node->where.source)
+        return;
+    double cost = own_cost(t->program, t->function, node);
+    for (const ir_block *block = node->block; block->owner; block = block->parent)
+        cost *= repeats_in(block->owner);
+    for (size_t i = t->lines.count; i-- > 0;) {
+        if (is_on_line(&t->lines.items[i], node->where)) {
+            t->lines.items[i].cost += cost;
+            return;
+        }
+    }
+    const char *text = node->where.source->text;
+    line_cost line = {node->where, node->where.begin, node->where.begin, cost};
+    while (line.begin > 0 && text[line.begin - 1] != '\n')
+        line.begin--;
+    line.end += (uint32_t)strcspn(text + line.end, "\n");
+    LIST_PUSH(t->job, t->lines, line);
+}
+
+span ir_costliest_line(job *job, const ir_program *program, const ir_function *function,
+                       double *share) {
+    line_tally t = {job, program, function, {0}};
+    ir_walk(function->body, tally, &t);
+    line_cost most = {0};
+    for (size_t i = 0; i < t.lines.count; i++)
+        if (t.lines.items[i].cost > most.cost)
+            most = t.lines.items[i];
+    *share = most.cost / fmax(ir_function_cost(program, function), 1);
+    return most.where;
 }

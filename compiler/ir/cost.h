@@ -5,3 +5,10 @@
 
 /* In simple scalar operations of native code. It is good to a factor of a few. */
 double ir_function_cost(const ir_program *program, const ir_function *function);
+
+/* Of one operation, in additions. */
+int ir_operation_cost(const ir_node *node);
+
+/* The line of the user's program that costs most in a function, and its share of the whole. */
+span ir_costliest_line(job *job, const ir_program *program, const ir_function *function,
+                       double *share);

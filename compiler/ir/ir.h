@@ -75,7 +75,7 @@ typedef union {
     const struct special_info *special;
     const struct kernel_info *kernel;
     const ir_term *term;
-    bool in_lanes; /* A `for` that runs as vector code. */
+    bool in_lanes;  /* A `for` that runs as vector code. */
     bool is_pooled; /* A logarithm in such a loop, of which only the sum over rounds matters. */
 } ir_detail;
 

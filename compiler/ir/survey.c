@@ -65,14 +65,3 @@ const ir_node *ir_holder_in(const ir_node *node, const ir_block *ancestor) {
         node = node->block->owner;
     return node;
 }
-
-int ir_cost(const ir_node *node) {
-    switch (node->op) {
-    case IR_SPECIAL: return 200;
-    case IR_POW: return 60;
-    case IR_DIV:
-    case IR_SQRT: return 4;
-    case IR_DETACH: return 0;
-    default: return ir_is_costly(node) ? 16 : 1;
-    }
-}

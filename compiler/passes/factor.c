@@ -1,6 +1,7 @@
 /* Moves costly work ahead of its loop, into a table: work that many rows repeat, such as the log of
  * a gathered scale, and work in a recurrence that does not depend on earlier rounds and so can be
  * vector code. */
+#include "compiler/ir/cost.h"
 #include "compiler/ir/survey.h"
 #include "compiler/passes/pass.h"
 #include "compiler/rows/grouping.h"
@@ -27,7 +28,8 @@ static int64_t work_of(factorer *f, const ir_node *value) {
     if (value->block->depth == 0 || value->is_known || f->counted_in[value->id] == f->count_number)
         return 0;
     f->counted_in[value->id] = f->count_number;
-    int64_t work = value->op == IR_LOAD && !f->is_recurrence ? GATHER_COST : ir_cost(value);
+    int64_t work =
+        value->op == IR_LOAD && !f->is_recurrence ? GATHER_COST : ir_operation_cost(value);
     for (size_t i = 0; i < value->operand_count; i++)
         work += work_of(f, value->operands[i]);
     return work;

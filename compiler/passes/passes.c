@@ -1,4 +1,5 @@
 /* The pipeline. */
+#include "compiler/ir/cost.h"
 #include "compiler/lanes/lanes.h"
 #include "compiler/passes/pass.h"
 
@@ -127,6 +128,7 @@ static const ir_function *run_steps(optimiser *o, const step *steps, size_t coun
         bool applies = s->when != WHEN_HOT || (is_hot && !o->data_is_invalid);
         if (s->when == ALWAYS || (applies && !is_listed(o->session->skipped, s->name)))
             function = s->run(o, function);
+        column_store_sweep(&o->columns, function);
         dump_if_asked(o, s->name, function);
     }
     return function;
@@ -134,8 +136,31 @@ static const ir_function *run_steps(optimiser *o, const step *steps, size_t coun
 
 static const ir_function *finish(optimiser *o, const ir_function *function) {
     function = run_steps(o, finishing, COUNT_OF(finishing), function, true);
+    column_store_keep(&o->columns, function);
     dump_if_asked(o, "final", function);
     return function;
+}
+
+static bool is_density(const ir_function *function) {
+    for (size_t i = 0; i < function->argument_count; i++)
+        if (function->arguments[i].role == IR_SUM)
+            return true;
+    return false;
+}
+
+static void note_costliest_line(optimiser *o, const ir_program *program) {
+    for (size_t i = 0; i < program->entries.count; i++) {
+        const ir_function *derivative = program->entries.items[i].derivative;
+        if (!derivative || !is_density(derivative))
+            continue;
+        double share;
+        span where = ir_costliest_line(o->job, program, derivative, &share);
+        const char *words =
+            job_format(o->job, "costs most, at roughly %.0f%% of each gradient", 100 * share);
+        if (where.source)
+            LIST_PUSH(o->job, o->session->findings, (finding){where, words});
+        return;
+    }
 }
 
 ir_program *passes_run(job *job, const ir_program *program, pass_session *session) {
@@ -150,10 +175,12 @@ ir_program *passes_run(job *job, const ir_program *program, pass_session *sessio
         dump_if_asked(o, "lower", entry.function);
         const ir_function *shaped =
             run_steps(o, shaping, COUNT_OF(shaping), entry.function, entry.needs_derivative);
+        column_store_keep(&o->columns, shaped);
         entry.function = finish(o, shaped);
         if (entry.needs_derivative)
             entry.derivative = finish(o, run_steps(o, deriving, COUNT_OF(deriving), shaped, true));
         LIST_PUSH(job, optimised->entries, entry);
     }
+    note_costliest_line(o, optimised);
     return optimised;
 }

@@ -1,5 +1,6 @@
 /* Splits the rows of a flat loop by their branches on data, so that each row does only the work of
  * the arms that it takes. */
+#include "compiler/ir/cost.h"
 #include "compiler/ir/survey.h"
 #include "compiler/passes/pass.h"
 #include "compiler/rows/view.h"
@@ -48,7 +49,7 @@ static int64_t cost_of(splitter *s, const ir_node *node, const assumption *a) {
         node->op == IR_SELECT || node->op == IR_ISELECT ? taken_arm(s, node, a) : NULL;
     if (arm)
         return cost_of(s, arm, a);
-    int64_t cost = ir_cost(node);
+    int64_t cost = ir_operation_cost(node);
     /* Parts of the rows no longer step evenly through memory. */
     if ((node->op == IR_LOAD || ir_is_write(node)) && node->operands[1]->block == node->block &&
         (a->condition || a->chosen->data || node->operands[1]->op == IR_LOAD))

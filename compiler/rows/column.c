@@ -3,10 +3,14 @@
 #include <string.h>
 #include <xxhash.h>
 
+enum { BYTES_WORTH_A_SWEEP = 1 << 20 };
+
 struct column_entry {
     uint64_t hash;
     const ir_data *data;
     column_entry *next;
+    bool is_owned; /* Its values are a block of its own, and not a stretch of other data. */
+    enum { UNUSED, IN_USE, KEPT } use;
 };
 
 column column_counting(size_t count) {
@@ -30,7 +34,7 @@ static bool find_line(column *c, const ir_scalar *values) {
 }
 
 static column intern(column_store *store, ir_type type, const ir_scalar *values, size_t count,
-                     const char *name) {
+                     const char *name, bool is_owned) {
     column line = {.type = type, .count = count};
     if (find_line(&line, values))
         return line;
@@ -44,24 +48,24 @@ static column intern(column_store *store, ir_type type, const ir_scalar *values,
         entry = entry->next;
     if (!entry) {
         entry = JOB_NEW(store->job, column_entry);
-        *entry =
-            (column_entry){hash, ir_data_new(store->job, stored, values, count, name), *bucket};
+        *entry = (column_entry){hash, ir_data_new(store->job, stored, values, count, name), *bucket,
+                                is_owned, UNUSED};
         *bucket = entry;
-        store->entry_count++;
+        store->new_bytes += is_owned ? bytes : 0;
     }
     return (column){.type = type, .count = count, .data = entry->data};
 }
 
 column column_take(column_store *store, ir_type type, ir_scalar *values, size_t count) {
-    size_t before = store->entry_count;
-    column c = intern(store, type, values, count, NULL);
-    if (store->entry_count == before)
+    size_t before = store->new_bytes;
+    column c = intern(store, type, values, count, NULL, true);
+    if (store->new_bytes == before)
         job_block_free(store->job, values);
     return c;
 }
 
 column column_slice(column_store *store, const ir_data *data, size_t first, size_t count) {
-    return intern(store, data->type, data->values + first, count, data->name);
+    return intern(store, data->type, data->values + first, count, data->name, false);
 }
 
 column column_gather(column_store *store, const column *values, const column *rows) {
@@ -155,4 +159,60 @@ ir_node *column_emit(column_store *store, ir_builder *b, const column *c, ir_nod
         return ir_load(b, ir_data_buffer(b, c->data), row);
     return ir_binary(b, IR_IADD, ir_binary(b, IR_IMUL, row, ir_int(b, c->step)),
                      ir_int(b, c->start));
+}
+
+static void mark_entries(column_store *store, const ir_data *data, bool keeps) {
+    uintptr_t address = (uintptr_t)data->values;
+    for (size_t i = 0; i < COUNT_OF(store->buckets); i++) {
+        for (column_entry *entry = store->buckets[i]; entry; entry = entry->next) {
+            uintptr_t offset = address - (uintptr_t)entry->data->values;
+            bool holds_it = entry->data == data ||
+                            (entry->is_owned && offset < entry->data->count * sizeof(ir_scalar));
+            if (holds_it && entry->use != KEPT)
+                entry->use = keeps ? KEPT : IN_USE;
+        }
+    }
+}
+
+typedef struct {
+    column_store *store;
+    bool keeps;
+    bool *is_marked; /* By id. */
+} marking;
+
+static void mark_operands(void *context, ir_node *node) {
+    marking *m = context;
+    for (size_t i = 0; i < node->operand_count; i++) {
+        const ir_node *operand = node->operands[i];
+        if (operand->op == IR_DATA && !m->is_marked[operand->id])
+            mark_entries(m->store, operand->detail.data, m->keeps);
+        m->is_marked[operand->id] = true;
+    }
+}
+
+static void mark(column_store *store, const ir_function *function, bool keeps) {
+    marking m = {store, keeps, JOB_ARRAY(store->job, bool, function->node_count)};
+    ir_walk(function->body, mark_operands, &m);
+}
+
+void column_store_keep(column_store *store, const ir_function *function) {
+    mark(store, function, true);
+}
+
+void column_store_sweep(column_store *store, const ir_function *function) {
+    if (store->new_bytes < BYTES_WORTH_A_SWEEP)
+        return;
+    store->new_bytes = 0;
+    mark(store, function, false);
+    for (size_t i = 0; i < COUNT_OF(store->buckets); i++) {
+        for (column_entry **link = &store->buckets[i], *entry; (entry = *link);) {
+            if (entry->use == UNUSED) {
+                job_block_free(store->job, entry->is_owned ? (void *)entry->data->values : NULL);
+                *link = entry->next;
+            } else {
+                entry->use = entry->use == KEPT ? KEPT : UNUSED;
+                link = &entry->next;
+            }
+        }
+    }
 }

@@ -17,7 +17,7 @@ typedef struct column_entry column_entry;
 typedef struct {
     job *job;
     column_entry *buckets[256];
-    size_t entry_count;
+    size_t new_bytes; /* Since the last sweep. */
 } column_store;
 
 static inline ir_scalar column_at(const column *c, size_t row) {
@@ -58,3 +58,7 @@ bool column_has_repeats(job *job, const column *c);
 
 /* The value at a row that is itself a value. */
 ir_node *column_emit(column_store *store, ir_builder *b, const column *c, ir_node *row);
+
+/* Frees the columns that are neither in this function nor in one that was kept. */
+void column_store_sweep(column_store *store, const ir_function *function);
+void column_store_keep(column_store *store, const ir_function *function);
