@@ -2,6 +2,8 @@
 #include "compiler/compile.h"
 
 #include "compiler/explain.h"
+#include "compiler/ir/cost.h"
+#include "compiler/listing.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -33,6 +35,7 @@ struct workspace {
     job *explaining;
     const char *explanation; /* Of the last call, once it has been asked for. */
     run_status plain_status;
+    listing *listing;
 };
 
 static void workspace_free(workspace *work) {
@@ -40,6 +43,7 @@ static void workspace_free(workspace *work) {
         return;
     if (work->explaining)
         job_free(work->explaining);
+    listing_free(work->listing);
     machine_free(work->machine);
     free(work->last.position);
     free(work->last.discrete);
@@ -166,6 +170,18 @@ static run_status write_output(workspace *work, const double *position, random_s
     return run(work, position, work->compiled->plain->output, false, arguments);
 }
 
+static const location_scale *list_location_scales(workspace *work, const double *position,
+                                                  size_t *count) {
+    memcpy(work->last.position, position, work->compiled->model.dimension * sizeof *position);
+    return listing_run(&work->listing, &work->last, count);
+}
+
+static double gradient_cost(const compiled_model *compiled) {
+    const ir_program *program = compiled->optimised;
+    const ir_function *derivative = program->entries.items[compiled->plain->density].derivative;
+    return derivative ? ir_function_cost(program, derivative) : 0;
+}
+
 static const char *name_of(job *job, const char *path) {
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
     const char *dot = strrchr(name, '.');
@@ -202,10 +218,12 @@ compiled_model *compile_model(job *job, const compile_options *options) {
         .variable_count = plain->variables.count,
         .terms = plain->terms.items,
         .term_count = plain->terms.count,
+        .gradient_cost = gradient_cost(compiled),
         .workspace_new = workspace_new,
         .workspace_free = workspace_free,
         .log_density = log_density,
         .write_output = options->needs_output ? write_output : NULL,
+        .list_location_scales = list_location_scales,
         .explain = explain,
     };
     return compiled;

@@ -30,6 +30,39 @@ static void mark_element(lowering *l, const ir_term *term, const value **argumen
     ir_emit(&l->b, IR_TERM, IR_VOID, (ir_detail){.term = term}, operands, count);
 }
 
+/* The standard deviation of one element of a multivariate normal. */
+static ir_node *marginal_scale(lowering *l, const value *matrix, bool is_factor, ir_node *row) {
+    ir_builder *b = &l->b;
+    if (!is_factor)
+        return ir_unary(b, IR_SQRT, value_element(l, matrix, (ir_node *[]){row, row}));
+    ir_node *squares = ir_alloc(b, IR_REAL, ir_int(b, 1), IR_FILL_ZERO, NULL);
+    ir_node *column = ir_begin_for(b, matrix->extents[1]);
+    ir_node *entry = value_element(l, matrix, (ir_node *[]){row, column});
+    ir_accumulate(b, squares, ir_int(b, 0), ir_binary(b, IR_MUL, entry, entry));
+    ir_end(b);
+    return ir_unary(b, IR_SQRT, ir_load(b, squares, ir_int(b, 0)));
+}
+
+/* Marks each element of a multivariate normal's outcome with its own normal distribution. The marks
+ * must follow the call, which checks the sizes. */
+static void mark_marginals(lowering *l, const ir_term *term, const value **arguments) {
+    bool is_factor = strcmp(term->distribution, "multi_normal_cholesky") == 0;
+    if (!is_factor && strcmp(term->distribution, "multi_normal") != 0)
+        return;
+    const value *outcome = arguments[0], *location = arguments[1];
+    if (value_is_known(outcome) || location->rank > outcome->rank)
+        return;
+    ir_term *marginal = JOB_NEW(l->job, ir_term);
+    *marginal = (ir_term){term->index, "normal"};
+    ir_node *at[SHAPE_MAX_RANK] = {0};
+    value_begin_loops(l, outcome, outcome->rank, at);
+    ir_node *operands[] = {value_element(l, outcome, at),
+                           value_element(l, location, at + outcome->rank - location->rank),
+                           marginal_scale(l, arguments[2], is_factor, at[outcome->rank - 1])};
+    ir_emit(&l->b, IR_TERM, IR_VOID, (ir_detail){.term = marginal}, operands, COUNT_OF(operands));
+    value_end_loops(l, outcome->rank);
+}
+
 static void add_call(lowering *l, const addition *a, const ast_expression *call) {
     span before = function_point_at(l, call->where);
     const value **arguments = lower_operands(l, call), *blanks = a->blanks;
@@ -47,6 +80,8 @@ static void add_call(lowering *l, const addition *a, const ast_expression *call)
     if (a->term)
         mark_element(l, a->term, arguments, call->operands.count);
     add_scalar(l, a, call_once(l, call, arguments)->scalar);
+    if (a->term)
+        mark_marginals(l, a->term, arguments);
     value_end_loops(l, (blanks != NULL) + (call->map == MAP_SUM));
     l->b.where = before;
 }
