@@ -274,6 +274,6 @@ const pass_session *compiled_passes(const compiled_model *compiled) {
 }
 
 const source *const *compiled_sources(const compiled_model *compiled, size_t *count) {
-    *count = 1;
-    return &compiled->program->source;
+    *count = compiled->program->sources.count;
+    return compiled->program->sources.items;
 }

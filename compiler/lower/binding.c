@@ -185,6 +185,20 @@ static void check_order(lowering *l, const ast_variable *variable, const data_va
                   variable->name, variable->name);
 }
 
+static void check_pairings(const unit *unit) {
+    const ast_program *program = unit->options.program;
+    for (size_t i = 0; i < program->pairings.count; i++) {
+        ast_pairing pair = program->pairings.items[i];
+        int first = unit->globals[pair.first->slot].data->table;
+        int second = unit->globals[pair.second->slot].data->table;
+        if (first != second && first >= 0 && second >= 0)
+            span_fail(unit->job, pair.where,
+                      "'%s' and '%s' come from different tables, whose rows do not pair by "
+                      "position\njoin the tables by a factor, with 'by' in the declaration",
+                      pair.first->name, pair.second->name);
+    }
+}
+
 void binding_read_data(unit *unit) {
     const ast_variables *variables = &unit->declared[BLOCK_DATA];
     lowering *l = evaluate_begin(unit, (span){0});
@@ -206,6 +220,7 @@ void binding_read_data(unit *unit) {
             note_blanks(l, variable, requests.items[g->data - all].blanks);
     }
     function_end(l, false);
+    check_pairings(unit);
 }
 
 const value *binding_read_parameter(unit *unit, data_files *files, const ast_variable *variable) {
