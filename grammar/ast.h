@@ -407,7 +407,6 @@ typedef struct {
 
 typedef struct {
     const source *source;
-    LIST(const source *) sources; /* That file, and then each one that it includes. */
     bool is_stan; /* The path ends in .stan, so the additions of .model files are off. */
     ast_functions functions;
     ast_statements blocks[BLOCK_COUNT]; /* To be run in order. */

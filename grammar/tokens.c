@@ -175,7 +175,6 @@ static void include(reader *reader, span where) {
     if (reader->include_count++ == PARSE_MOST_INCLUDES)
         span_fail(reader->job, where, "a model may have at most %d includes", PARSE_MOST_INCLUDES);
     const source *file = read_included(reader, name, where);
-    LIST_PUSH(reader->job, reader->program->sources, file);
     reader->include_depth++;
     open_text(reader, (span){file, 0, (uint32_t)file->length});
 }
@@ -228,7 +227,6 @@ static ast_program *parse(job *job, span text, bool is_library) {
                      .is_library = is_library,
                      .block = is_library ? BLOCK_FUNCTIONS : BLOCK_COUNT};
     reader.program->source = text.source;
-    LIST_PUSH(job, reader.program->sources, text.source);
     const char *extension = strrchr(text.source->path, '.');
     reader.program->is_stan = extension && strcmp(extension, ".stan") == 0;
     open_text(&reader, text);
