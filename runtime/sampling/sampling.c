@@ -39,7 +39,6 @@ typedef struct {
     draws *draws;
     diagnostics *diagnostics;
     long done, round_end; /* Iterations of each chain in this attempt. */
-    int retries;
     bool ends_at_divergence;
     double attempt_began; /* By the clock, for reports only. */
 } run;
@@ -82,7 +81,8 @@ static double operations_after(const run *run, double iterations) {
 static bool can_retry(const run *run, long planned) {
     const sampling_options *options = run->ensemble->options;
     return options->sampler == SAMPLER_AUTO && options->step_size == 0 &&
-           run->retries < MOST_RETRIES && (run->retries < 2 || run->warmup->divergences < 0.03) &&
+           run->warmup->retries < MOST_RETRIES &&
+           (run->warmup->retries < 2 || run->warmup->divergences < 0.03) &&
            operations_after(run, 3 * (double)planned) < MOST_OPERATIONS;
 }
 
@@ -176,13 +176,14 @@ static void note_effort(run *run, outcome last_failure) {
     job *job = ensemble->job;
     if (run->warmup->shared.centring)
         note_centring(ensemble, run->warmup->shared.centring);
-    if (run->retries > 0)
+    if (run->warmup->retries > 0)
         LIST_PUSH(job, ensemble->notes,
                   job_format(job,
                              "Sampling %s, so it began again with a smaller step (%d %s); all "
                              "earlier draws were discarded.",
                              last_failure == ATTEMPT_DIVERGED ? "diverged" : "mixed slowly",
-                             run->retries, run->retries == 1 ? "retry" : "retries"));
+                             run->warmup->retries,
+                             run->warmup->retries == 1 ? "retry" : "retries"));
     if (ensemble->options->draws == SAMPLING_AUTOMATIC && run->draws->length > DEFAULT_DRAWS)
         LIST_PUSH(job, ensemble->notes,
                   job_format(job, "R-hat and ESS asked for more draws, so each chain has %zu.",
@@ -203,7 +204,6 @@ static bool sample_with_retries(run *run) {
         if (ending == ATTEMPT_ENDED || ending == ATTEMPT_INTERRUPTED)
             break;
         last_failure = ending;
-        run->retries++;
         draws_resize(run->draws, 0);
     }
     note_effort(run, last_failure);

@@ -25,8 +25,10 @@ enum {
 
 #define DEFAULT_ACCEPT 0.85
 #define WARY_ACCEPT 0.94
-/* A timid cut would pass by the luck of missing the hard region, and so bias the tails. */
-#define RETRY_STEP 0.45
+/* What a retry does to the step. After many timid cuts an attempt would pass by the luck of missing
+ * the hard region, which biases the tails. */
+#define FIRST_CUT 0.6
+#define LATER_CUT 0.4
 #define QUARTER_TURN_ACCEPT 0.9
 /* Quarter turns are tried below this many leapfrog steps an iteration, and kept below this
  * correlation between successive draws. */
@@ -136,7 +138,7 @@ static void fit_shared(void *context) {
     const shared_fit *fit = context;
     warmup *warmup = fit->warmup;
     const ensemble *ensemble = warmup->ensemble;
-    double share = warmup->has_diverged ? 1 : CENTRING_SHARE;
+    double share = warmup->retries > 0 ? 1 : CENTRING_SHARE;
     warmup->shared.centring =
         centring_fit(ensemble->job, fit->scratch, &warmup->hierarchy, &fit->window, share);
     double step_cost = ensemble_step_cost(ensemble);
@@ -343,11 +345,11 @@ bool warmup_run(warmup *warmup) {
 bool warmup_retry(warmup *warmup) {
     ensemble *ensemble = warmup->ensemble;
     bool was_nuts = ensemble->members[0].chain->kernel.move == nuts_move;
-    warmup->has_diverged = true;
+    double cut = !was_nuts ? 0.8 : warmup->retries == 0 ? FIRST_CUT : LATER_CUT;
+    warmup->retries++;
     double most_step = 0;
     for (size_t c = 0; c < ensemble->count; c++)
-        most_step = fmax(most_step,
-                         (was_nuts ? RETRY_STEP : 0.8) * ensemble->members[c].chain->kernel.step);
+        most_step = fmax(most_step, cut * ensemble->members[c].chain->kernel.step);
     warmup->target_accept = 1 - (1 - warmup->target_accept) / (was_nuts ? 2.5 : 1.5);
     /* A warm-up of a given length is over, so only the step can change. */
     if (ensemble->options->warmup == SAMPLING_AUTOMATIC) {

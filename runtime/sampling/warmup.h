@@ -10,7 +10,7 @@ typedef struct {
     kernel shared;      /* The metric and centring of the pooled chains. */
     centring hierarchy; /* Every link that the centring might use. */
     window pooled;      /* That of the latest fit. */
-    bool has_diverged;  /* In sampling. */
+    int retries;
     int round;
     long iterations;    /* Of each chain, so far. */
     size_t last_length; /* Of the latest round. */
