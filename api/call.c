@@ -2,7 +2,9 @@
 
 #include "runtime/printable.h"
 
+#include <gsl/gsl_errno.h>
 #include <locale.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
@@ -65,7 +67,14 @@ static void allocate_handle(void *argument) {
     request->handle = job_alloc(request->job, 1, request->size);
 }
 
+/* By default GSL aborts on an error, such as a singular Jacobian. We check its statuses instead. */
+static void keep_gsl_from_aborting(void) {
+    gsl_set_error_handler_off();
+}
+
 void *call_new_handle(size_t size, mc_listener listener, mc_failure **error) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, keep_gsl_from_aborting);
     allocation request = {job_new(), size, NULL};
     if (!request.job || !job_run(request.job, allocate_handle, &request)) {
         job_free(request.job);
