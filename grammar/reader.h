@@ -16,6 +16,7 @@ typedef struct reader reader;
 typedef struct {
     int kind;
     span where;
+    bool follows_name, starts_line;
 } token;
 
 typedef struct {

@@ -34,7 +34,7 @@ BLANK    [ \t\r\n\f\v]
 "/*"                   { comment = *tokens_place(yyextra); BEGIN(COMMENT); }
 <COMMENT>"*/"          { BEGIN(INITIAL); }
 <COMMENT>[^*]+|"*"     { }
-<COMMENT><<EOF>>       { span_fail(yyextra->job, comment, "this comment has no closing */"); }
+<COMMENT><<EOF>>       { span_fail(yyextra->job, comment, "this comment is never closed"); }
 
 "#include"[ \t]*(\"[^"\r\n]*\"|"<"[^>\r\n]*">"|[^ \t\r\n"<]+) { return INCLUDE; }
 

@@ -71,10 +71,8 @@ void syntax_fail_old_array(reader *reader, span type, span name, span sizes) {
               name.source ? tokens_text(job, name) : "");
 }
 
-static bool starts_line(const reader *reader) {
-    span before = reader->previous.where, here = reader->current.where;
-    return before.source != here.source ||
-           memchr(here.source->text + before.end, '\n', here.begin - before.end);
+static token innermost_bracket(const reader *reader) {
+    return reader->bracket_count ? reader->brackets[reader->bracket_count - 1] : (token){0};
 }
 
 static bool is_keyword(token word) {
@@ -98,9 +96,9 @@ static const char *foreign_word_hint(const reader *reader) {
 /* Recognises a common slip from the tokens around the error. */
 static const char *slip_hint(const reader *reader, const expectation *expected) {
     token here = reader->current, previous = reader->previous, earlier = reader->before_previous;
-    int open = reader->bracket_count ? reader->brackets[reader->bracket_count - 1].kind : 0;
-    if (here.kind == '=' && open == '(')
-        return previous.kind == NAME && strchr(expected->punctuation, ',')
+    token open = innermost_bracket(reader);
+    if (here.kind == '=' && open.kind == '(')
+        return previous.kind == NAME && open.follows_name
                    ? "arguments are given in order, with no names, as in normal(0, 1)"
                    : "a comparison is written ==, and a loop for (i in 1:N)";
     if (here.kind == '<' && here.where.source->text[here.where.end] == '-')
@@ -109,7 +107,7 @@ static const char *slip_hint(const reader *reader, const expectation *expected) 
         return "text goes in double quotes, as in \"label\"";
     if (here.kind == '|')
         return "| only follows the first argument of a density\n'or' is written ||.";
-    if (here.kind == ':' && previous.kind == NAME && open == 0)
+    if (here.kind == ':' && previous.kind == NAME && !open.kind)
         return "a block goes in braces, as in data { ... }";
     if ((previous.kind == '+' || previous.kind == '-') && earlier.kind == previous.kind)
         return "there is no ++ or --; write i += 1 or i -= 1";
@@ -124,10 +122,18 @@ static const char *slip_hint(const reader *reader, const expectation *expected) 
         return "this type needs its sizes, as in vector[N] or matrix[N, K]";
     if (previous.kind == '<' && !expected->value)
         return "bounds are written as in <lower=0, upper=1>";
-    if (here.kind == NAME && (previous.kind == INTEGER || previous.kind == NUMBER) &&
-        !starts_line(reader))
-        return "a product needs its *, as in 2 * x";
-    return here.kind == NAME || previous.kind == NAME ? foreign_word_hint(reader) : NULL;
+    const char *foreign =
+        here.kind == NAME || previous.kind == NAME ? foreign_word_hint(reader) : NULL;
+    if (foreign || expected->value)
+        return foreign;
+    bool is_number = here.kind == INTEGER || here.kind == NUMBER;
+    if ((is_number || here.kind == NAME) && open.kind != '{' && open.follows_name &&
+        !strchr(expected->punctuation, '='))
+        return "a ',' or an operator is missing before this";
+    bool follows_number = previous.kind == INTEGER || previous.kind == NUMBER;
+    return here.kind == NAME && follows_number && !here.starts_line
+               ? "a product needs its *, as in 2 * x"
+               : NULL;
 }
 
 static const char *describe(job *job, const expectation *expected) {
@@ -150,9 +156,9 @@ void syntax_fail(reader *reader, const expectation *expected) {
     job *job = reader->job;
     token here = reader->current, previous = reader->previous;
     span after_previous = {previous.where.source, previous.where.end, previous.where.end};
-    token open = reader->bracket_count ? reader->brackets[reader->bracket_count - 1] : (token){0};
+    token open = innermost_bracket(reader);
     bool could_end = strchr(expected->punctuation, ';') && !expected->value;
-    if (could_end && (here.kind == '}' || here.kind == YYEOF || starts_line(reader)))
+    if (could_end && (here.kind == '}' || here.kind == YYEOF || here.starts_line))
         span_fail(job, after_previous, "a ';' is missing at the end of this statement");
     if (open.kind && (here.kind == YYEOF || (open.kind != '{' && !expected->value &&
                                              (here.kind == ';' || here.kind == '}'))))
@@ -162,7 +168,10 @@ void syntax_fail(reader *reader, const expectation *expected) {
     const char *found = tokens_text(job, here.where), *message = slip_hint(reader, expected);
     if (message)
         span_fail(job, here.where, "%s", message);
-    if (here.kind == '{' && previous.kind == NAME && reader->bracket_count == 1)
+    bool starts_block = (here.kind == '{' && previous.kind == NAME) ||
+                        tokens_spell(previous.where, "transformed") ||
+                        tokens_spell(previous.where, "generated");
+    if (starts_block && reader->bracket_count == 1)
         span_fail(job, open.where, "this '{' is not closed before the next block");
     if (!open.kind && here.kind == '}')
         span_fail(job, here.where, "this '}' closes nothing");

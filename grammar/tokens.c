@@ -69,7 +69,8 @@ static bool starts_signature_type(const reader *reader) {
 }
 
 /* Words that are keywords in one place only, so that they stay usable as names. */
-static int contextual_word(const reader *reader, span where, YYSTYPE *value) {
+static int contextual_word(const reader *reader, token word, YYSTYPE *value) {
+    span where = word.where;
     int previous = reader->previous.kind;
     if (starts_signature_type(reader)) {
         value->base = (ast_base)find_word(where, generic_types, COUNT_OF(generic_types));
@@ -82,7 +83,11 @@ static int contextual_word(const reader *reader, span where, YYSTYPE *value) {
         return FUNCTIONS;
     if (reader->follows_tilde && previous == ')' && tokens_spell(where, "T"))
         return TRUNCATE;
-    if (reader->block == BLOCK_DATA && (previous == '{' || previous == ';')) {
+    /* On a new line after a finished declaration, only its ';' can be missing. */
+    bool may_start =
+        previous == '{' || previous == ';' ||
+        (word.starts_line && (previous == NAME || previous == STRING || previous == '}'));
+    if (reader->block == BLOCK_DATA && may_start) {
         if (tokens_spell(where, "column"))
             return COLUMN;
         if (tokens_spell(where, "factor"))
@@ -91,9 +96,10 @@ static int contextual_word(const reader *reader, span where, YYSTYPE *value) {
     return previous == COLUMN && tokens_spell(where, "date") ? DATE : 0;
 }
 
-static int classify_word(reader *reader, span where, YYSTYPE *value) {
+static int classify_word(reader *reader, token word, YYSTYPE *value) {
+    span where = word.where;
     int kind = find_word(where, keywords, COUNT_OF(keywords));
-    if (kind || (kind = contextual_word(reader, where, value)))
+    if (kind || (kind = contextual_word(reader, word, value)))
         return kind;
     for (int i = CONSTRAINT_NONE + 1; i < CONSTRAINT_COUNT; i++) {
         value->constraint = (ast_constraint)i;
@@ -179,6 +185,17 @@ static void include(reader *reader, span where) {
     open_text(reader, (span){file, 0, (uint32_t)file->length});
 }
 
+static token describe_token(reader *reader, int kind, span where, YYSTYPE *value) {
+    span before = reader->previous.where;
+    token next = {kind, where, .follows_name = reader->previous.kind == NAME};
+    next.starts_line = before.source != where.source ||
+                       (before.end < where.begin &&
+                        memchr(where.source->text + before.end, '\n', where.begin - before.end));
+    if (kind == NAME)
+        next.kind = classify_word(reader, next, value);
+    return next;
+}
+
 static token scan(reader *reader, YYSTYPE *value) {
     for (;;) {
         int kind = scanner_next(value, reader->inputs[reader->include_depth].scanner);
@@ -188,7 +205,7 @@ static token scan(reader *reader, YYSTYPE *value) {
         else if (kind == YYEOF && reader->include_depth > 0)
             reader->include_depth--;
         else
-            return (token){kind == NAME ? classify_word(reader, where, value) : kind, where};
+            return describe_token(reader, kind, where, value);
     }
 }
 
@@ -212,7 +229,7 @@ static void advance(reader *reader) {
 int tokens_next(YYSTYPE *value, span *where, reader *reader) {
     if (!reader->current.where.source) {
         int start = reader->is_library ? START_DEFINITION : START_PROGRAM;
-        reader->current = (token){start, *tokens_place(reader)};
+        reader->current = (token){.kind = start, .where = *tokens_place(reader)};
     } else {
         advance(reader);
         reader->current = scan(reader, value);

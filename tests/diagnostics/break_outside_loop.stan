@@ -1,0 +1,3 @@
+transformed data {
+  break; // error: break and continue belong in a loop
+}

@@ -1,0 +1,4 @@
+transformed data {
+  real x;
+  int x; // error: 'x' is already declared, on line 2
+}

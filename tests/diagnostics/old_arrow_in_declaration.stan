@@ -1,0 +1,3 @@
+transformed data {
+  real x <- 1; // error: an assignment is written with =, not <-
+}

@@ -1,0 +1,3 @@
+transformed data {
+  real vector; // error: 'vector' is a reserved word, so it cannot be a name
+}

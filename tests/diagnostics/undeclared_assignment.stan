@@ -1,0 +1,3 @@
+transformed data {
+  x = 1; // error: 'x' is not declared
+}

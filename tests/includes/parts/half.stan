@@ -1,0 +1,1 @@
+real half(real x) { return x / 2; }

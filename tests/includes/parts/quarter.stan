@@ -1,0 +1,2 @@
+#include <half.stan>
+real quarter(real x) { return half(half(x)); }
