@@ -8,12 +8,20 @@ static bool is_scalar_function(const ast_function *function) {
     return ast_is_scalar(function->result);
 }
 
+static bool is_transform(const ast_function *function) {
+    return function->where.source->is_library &&
+           (has_suffix(function->name, "_constrain") || has_suffix(function->name, "_jacobian") ||
+            has_suffix(function->name, "_unconstrain"));
+}
+
 static ast_map map_of(const ast_function *function) {
     if (has_suffix(function->name, "_rng"))
         return function->result.base == TYPE_VOID ? MAP_NONE : MAP_ARRAY;
     if (call_is_density(function->name) && type_equal(function->result, REAL_TYPE))
         return has_suffix(function->name, "_cdf") ? MAP_PRODUCT : MAP_SUM;
-    return is_scalar_function(function) ? MAP_ELEMENTS : MAP_NONE;
+    if (is_scalar_function(function))
+        return MAP_ELEMENTS;
+    return is_transform(function) ? MAP_ARRAY : MAP_NONE;
 }
 
 /* How one argument reaches its parameter. */
@@ -37,6 +45,9 @@ static passing pass(ast_type argument, ast_type parameter, ast_map map, bool all
     if (type_equal(parameter, VECTOR_TYPE) && holds_vectors && argument.depth <= 1)
         return (passing){COST_MAPPED_ARGUMENT, argument.depth == 1,
                          ARRAY_TYPE(TYPE_VECTOR, argument.depth)};
+    if (map == MAP_ARRAY && type_equal(parameter, ARRAY_TYPE(TYPE_MATRIX, 0)) &&
+        type_equal(argument, ARRAY_TYPE(TYPE_MATRIX, 1)))
+        return (passing){COST_MAPPED_ARGUMENT, true, argument};
     return direct;
 }
 

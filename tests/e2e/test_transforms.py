@@ -81,6 +81,14 @@ def test_unconstraining_undoes_constraining(mcmcc, stem, free, sizes, more):
     assert logp(mcmcc, "vector[6]", body, [0.3, -1.2, 0.8, 2, -0.4, 0.1])["lp"] < 1e-12
 
 
+def test_a_transform_takes_an_array(mcmcc):
+    model = """parameters { array[2] vector[3] y; }
+    transformed parameters { array[2] matrix[2, 2] x = cov_matrix_jacobian(y, 2); }
+    model { target += cov_matrix_unconstrain(x)[2, 2]; }"""
+    result = mcmcc.logp(model, [0.1, 0.2, 0.3, 0.4, 0.5, 0.6], name="m.stan")
+    assert result["gradient"] == pytest.approx([3, 0, 2, 3, 1, 2])
+
+
 def test_a_sum_to_zero_matrix_keeps_lengths(mcmcc):
     body = "target += sum(square(x)) + norm1([1, 1, 1] * x) + norm1(x * ones_vector(4));"
     result = logp(mcmcc, "sum_to_zero_matrix[3, 4]", body, [1, 2, 3, 4, 5, 6])
