@@ -69,16 +69,6 @@ static int64_t row_cost(splitter *s, assumption a) {
     return cost;
 }
 
-static column rows_where(splitter *s, const column *chosen, const ir_node *condition, bool value) {
-    column holds = rows_column(&s->finder, s->rows, condition);
-    ir_scalar *kept = JOB_BLOCK(s->c.b.job, ir_scalar, chosen->count);
-    size_t count = 0;
-    for (size_t i = 0; i < chosen->count; i++)
-        if (column_at(&holds, column_index_at(chosen, i)).integer == value)
-            kept[count++] = column_at(chosen, i);
-    return column_take(s->finder.store, IR_INT, kept, count);
-}
-
 static const ir_node *best_condition(splitter *s, const column *chosen) {
     ir_nodes candidates = {0};
     int64_t cost = row_cost(s, (assumption){.chosen = chosen, .open_conditions = &candidates});
@@ -104,8 +94,10 @@ static const ir_node *best_condition(splitter *s, const column *chosen) {
 static void emit_parts(splitter *s, column chosen, int splits_left) {
     const ir_node *condition = splits_left ? best_condition(s, &chosen) : NULL;
     if (condition) {
-        emit_parts(s, rows_where(s, &chosen, condition, true), splits_left - 1);
-        emit_parts(s, rows_where(s, &chosen, condition, false), splits_left - 1);
+        column holds = rows_column(&s->finder, s->rows, condition);
+        for (int64_t value = 1; value >= 0; value--)
+            emit_parts(s, column_rows_where(s->finder.store, &chosen, &holds, value),
+                       splits_left - 1);
     } else if (splits_left == MOST_SPLITS) {
         ir_copy_node(&s->c, s->loop);
     } else {

@@ -5,9 +5,10 @@
 
 enum {
     TINY_COUNT = 4,
-    TINY_SIZE = 120,
+    SHORT_COUNT = 8, /* For a loop with nothing costly, which vector code would do better. */
+    TINY_SIZE = 200,
     INNER_COUNT = 32,
-    INNER_SIZE = 900,
+    INNER_SIZE = 1200,
     WORTHWHILE_ROUNDS = 8, /* Of the loops around. */
     HOLDS_A_LOOP = 1 << 20
 };
@@ -26,19 +27,28 @@ static bool shares_row_state(const ir_node *node, const void *context) {
     const ir_node *buffer = node->operands[0];
     if (buffer->op != IR_ALLOC || buffer->block->depth > loop->block->depth)
         return false;
-    return buffer->block->depth > 0 ||
-           (ir_is_write(node) && (node->operands[1]->block->depth <= loop->block->depth ||
-                                  ir_block_reads(loop->body, buffer)));
+    if (buffer->block->depth > 0 ||
+        (ir_is_write(node) && node->operands[1]->block->depth <= loop->block->depth))
+        return true;
+    return ir_block_writes(loop->block, buffer) && ir_block_reads(loop->block, buffer);
 }
 
+static bool is_costly(const ir_node *node, const void *context) {
+    (void)context;
+    return ir_is_costly(node) && !node->is_known;
+}
+
+/* The count need not be constant yet: unrolling the loops around may make it so. */
 static bool should_unroll(const ir_node *loop, int64_t size, int64_t outer_rounds) {
-    if (loop->op != IR_FOR || !ir_is_constant(loop->operands[0]))
-        return false;
     int64_t count = loop->operands[0]->high;
-    if (count <= TINY_COUNT && count * size <= TINY_SIZE)
+    if (loop->op != IR_FOR || !loop->operands[0]->is_known || count > INNER_COUNT)
+        return false;
+    if (count * size <= TINY_SIZE &&
+        (count <= TINY_COUNT ||
+         (count <= SHORT_COUNT && !ir_block_any(loop->body, is_costly, NULL))))
         return true;
-    return outer_rounds >= WORTHWHILE_ROUNDS && count <= INNER_COUNT &&
-           count * size <= INNER_SIZE && ir_block_any(loop->body, shares_row_state, loop);
+    return outer_rounds >= WORTHWHILE_ROUNDS && count * size <= INNER_SIZE &&
+           ir_block_any(loop->body, shares_row_state, loop);
 }
 
 /* Returns the size that the block will have. */
@@ -62,11 +72,13 @@ static int64_t choose(unroller *u, const ir_block *block, int64_t outer_rounds) 
 }
 
 static void visit(ir_copier *c, const ir_node *node) {
-    if (!((unroller *)c)->is_unrolled[node->id]) {
+    ir_node *count =
+        ((unroller *)c)->is_unrolled[node->id] ? ir_copied(c, node->operands[0]) : NULL;
+    if (!count || !ir_is_constant(count)) {
         ir_copy_node(c, node);
         return;
     }
-    for (int64_t round = 0; round < node->operands[0]->high; round++) {
+    for (int64_t round = 0; round < count->high; round++) {
         c->copies[node->body->index->id] = ir_int(&c->b, round);
         ir_copy_block(c, node->body);
     }

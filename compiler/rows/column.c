@@ -83,6 +83,15 @@ column column_gather(column_store *store, const column *values, const column *ro
     return column_take(store, values->type, gathered, rows->count);
 }
 
+column column_rows_where(column_store *store, const column *rows, const column *keys, int64_t key) {
+    ir_scalar *kept = JOB_BLOCK(store->job, ir_scalar, rows->count);
+    size_t count = 0;
+    for (size_t i = 0; i < rows->count; i++)
+        if (column_at(keys, column_index_at(rows, i)).integer == key)
+            kept[count++] = column_at(rows, i);
+    return column_take(store, IR_INT, kept, count);
+}
+
 column column_combine(column_store *store, ir_op op, const column *a, const column *b) {
     if (op == IR_MUL && column_is_uniform(a) && column_at(a, 0).real == 1)
         return *b;

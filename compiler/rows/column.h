@@ -45,6 +45,9 @@ column column_slice(column_store *store, const ir_data *data, size_t first, size
 /* The values at the given rows. */
 column column_gather(column_store *store, const column *values, const column *rows);
 
+/* Those of the given rows that have this key. */
+column column_rows_where(column_store *store, const column *rows, const column *keys, int64_t key);
+
 /* A binary operation on reals, row by row. */
 column column_combine(column_store *store, ir_op op, const column *a, const column *b);
 /* For each group, the sum of the reals in the rows that belong to it. */
