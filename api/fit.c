@@ -34,8 +34,11 @@ mc_fit *mc_fit_open(const char *const *paths, double interval, mc_listener liste
 }
 
 void mc_fit_free(mc_fit *fit) {
-    if (fit)
-        job_free(fit->session.job);
+    if (!fit)
+        return;
+    mc_model *model = fit->model;
+    job_free(fit->session.job);
+    mc_model_free(model);
 }
 
 bool mc_fit_is_trusted(const mc_fit *fit) {

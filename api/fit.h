@@ -7,4 +7,5 @@
 struct mc_fit {
     session session;
     fit fit;
+    mc_model *model; /* NULL for a fit that was read from files. */
 };

@@ -123,7 +123,7 @@ mc_model *mc_model_open(const mc_model_options *options, mc_failure **error) {
 }
 
 void mc_model_free(mc_model *model) {
-    if (model)
+    if (model && atomic_fetch_sub(&model->fit_count, 1) == 0)
         job_free(model->session.job);
 }
 

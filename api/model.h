@@ -18,6 +18,7 @@ struct mc_model {
     folder_copies copies;
     json_object *inputs; /* The places of the copies, and how the data were read. */
     atomic_bool stop;
+    atomic_int fit_count; /* Each fit keeps the model alive, since its workspaces refer to it. */
 };
 
 /* Fails if the model was only checked. */

@@ -205,6 +205,8 @@ static void run_fit(void *argument) {
     job *job = call->handle->session.job;
     fit *fit = &call->handle->fit;
     double start = call_seconds();
+    call->handle->model = model;
+    model->fit_count++;
     if (mc_fit_options_fault(options))
         job_fail(job, "error: %s", mc_fit_options_fault(options));
     if (model->options.use != MC_USE_FIT)

@@ -38,4 +38,4 @@ bool find_modes(inquiry *inquiry);
 
 /* Shapes that no one step size suits. */
 bool find_funnel(inquiry *inquiry);
-bool find_ridge(inquiry *inquiry);
+bool find_ridge(inquiry *inquiry, double least_correlation);

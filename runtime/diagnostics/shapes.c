@@ -6,7 +6,6 @@
 #include <math.h>
 
 enum { RIDGE_COLUMNS = 40, SCALES_EXAMINED = 20, ELEMENTS_EXAMINED = 30, EFFECTS_EXAMINED = 50 };
-#define RIDGE_CORRELATION 0.98
 /* How much an effect's spread must change between the lowest and highest fifth of its scale. */
 #define FUNNEL_RATIO 3.0
 
@@ -20,7 +19,7 @@ static double *ridge_values(const inquiry *inquiry, size_t column, bool as_size)
 
 typedef struct {
     size_t first, second;
-    double correlation;
+    double correlation, strength;
     bool is_curved;
 } ridge;
 
@@ -46,19 +45,18 @@ static ridge sharpest_ridge(const inquiry *inquiry, bool is_curved) {
         values[a] = ridge_values(inquiry, columns[a], is_curved);
         standardise(inquiry, values[a]);
         for (size_t b = 0; b < a; b++) {
-            /* The elements of a simplex or an ordered vector move together by construction. */
-            if (inquiry_variable(inquiry, columns[a]) == inquiry_variable(inquiry, columns[b]) &&
-                !inquiry_is_slow(inquiry, columns[a]))
+            /* A simplex's elements, or effects that follow a third variable, move together too. */
+            bool are_siblings =
+                inquiry_variable(inquiry, columns[a]) == inquiry_variable(inquiry, columns[b]);
+            if (are_siblings && !inquiry_is_slow(inquiry, columns[a]))
                 continue;
             double correlation = 0;
             for (size_t i = 0; i < inquiry->count; i++)
                 correlation += values[a][i] * values[b][i];
-            /* Two elements that follow a third variable say less than either does with it. */
-            if (inquiry_variable(inquiry, columns[a]) == inquiry_variable(inquiry, columns[b]))
-                correlation *= 0.995;
-            if (fabs(correlation) > fabs(best.correlation))
+            double strength = fabs(correlation) * (are_siblings ? 0.995 : 1);
+            if (strength > best.strength)
                 best = (ridge){MIN(columns[a], columns[b]), MAX(columns[a], columns[b]),
-                               correlation, is_curved};
+                               correlation, strength, is_curved};
         }
     }
     for (size_t a = 0; a < count; a++)
@@ -66,12 +64,12 @@ static ridge sharpest_ridge(const inquiry *inquiry, bool is_curved) {
     return best;
 }
 
-bool find_ridge(inquiry *inquiry) {
+bool find_ridge(inquiry *inquiry, double least_correlation) {
     job *job = inquiry->job;
     ridge straight = sharpest_ridge(inquiry, false), curved = sharpest_ridge(inquiry, true);
     bool is_straight = fabs(straight.correlation) >= MIN(fabs(curved.correlation), 0.999);
     ridge found = is_straight ? straight : curved;
-    if (fabs(found.correlation) < RIDGE_CORRELATION)
+    if (fabs(found.correlation) < least_correlation)
         return false;
     name_list names = {0};
     inquiry_name(inquiry, &names, inquiry->draws->columns[found.first].label);

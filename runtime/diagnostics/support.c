@@ -114,20 +114,29 @@ static bool report_wall(inquiry *inquiry, size_t column, const double *sorted, b
 
 typedef bool end_test(inquiry *inquiry, size_t column, const double *sorted, bool is_upper);
 
+static bool examine_column(inquiry *inquiry, size_t column, end_test *report) {
+    double *sorted = inquiry_sorted(inquiry, column);
+    bool is_found = report(inquiry, column, sorted, false) || report(inquiry, column, sorted, true);
+    job_block_free(inquiry->job, sorted);
+    return is_found;
+}
+
 static bool examine_ends(inquiry *inquiry, end_test *report) {
-    for (size_t s = 0; s < MIN(inquiry->suspects.count, COLUMNS_EXAMINED); s++) {
-        size_t column = inquiry->suspects.items[s];
-        double *sorted = inquiry_sorted(inquiry, column);
-        bool is_found =
-            report(inquiry, column, sorted, false) || report(inquiry, column, sorted, true);
-        job_block_free(inquiry->job, sorted);
-        if (is_found)
+    for (size_t s = 0; s < MIN(inquiry->suspects.count, COLUMNS_EXAMINED); s++)
+        if (examine_column(inquiry, inquiry->suspects.items[s], report))
             return true;
-    }
     return false;
 }
 
 bool find_mass_at_bound(inquiry *inquiry) {
+    /* A scalar that has sunk all the way to its bound looks like a constant. */
+    for (size_t k = 0; k < inquiry->draws->column_count; k++) {
+        const draws_variable *variable = inquiry_variable(inquiry, k);
+        if (variable->role == ROLE_PARAMETER && variable->column_count == 1 &&
+            inquiry->assessment->columns[k].kind == COLUMN_FIXED &&
+            examine_column(inquiry, k, report_mass))
+            return true;
+    }
     return examine_ends(inquiry, report_mass);
 }
 

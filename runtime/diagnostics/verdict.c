@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* With fewer draws in a chain, noise passes for any shape. */
-enum { LEAST_DRAWS_FOR_CAUSES = 100 };
+enum { LEAST_DRAWS_FOR_CAUSES = 100, LEAST_DRAWS_TO_MOVE = 10 };
 
 static double least_ess(const column_summary *summary) {
     return isnan(summary->ess_bulk) ? 0 : fmin(summary->ess_bulk, summary->ess_tail);
@@ -59,24 +59,37 @@ static bool find_identical_chains(inquiry *inquiry) {
     return false;
 }
 
-/* Chains that all stay at one starting point would otherwise pass for constants. */
-static bool find_no_movement(inquiry *inquiry) {
+static bool chain_moves(const inquiry *inquiry, size_t chain) {
     const draws *draws = inquiry->draws;
-    name_list names = {0};
-    for (size_t k = 0; k < draws->column_count; k++) {
-        if (inquiry_variable(inquiry, k)->role != ROLE_PARAMETER)
-            continue;
-        if (inquiry->assessment->columns[k].kind != COLUMN_FIXED)
-            return false;
-        inquiry_name(inquiry, &names, inquiry_variable(inquiry, k)->name);
-    }
-    if (draws->dimension == 0 || names.count == 0)
+    const double *first = draws_row(draws, chain, 0) + STAT_COUNT;
+    for (size_t i = 1; i < draws->length; i++)
+        for (size_t k = 0; k < draws->column_count; k++)
+            if (draws_row(draws, chain, i)[STAT_COUNT + k] != first[k] &&
+                inquiry_variable(inquiry, k)->role == ROLE_PARAMETER)
+                return true;
+    return false;
+}
+
+/* Chains that all stay at one starting point would otherwise pass for constants. */
+static bool find_stuck_chain(inquiry *inquiry) {
+    const draws *draws = inquiry->draws;
+    size_t chain = 0;
+    while (chain < draws->chain_count && chain_moves(inquiry, chain))
+        chain++;
+    if (chain == draws->chain_count || (draws->dimension == 0 && inquiry->suspects.count == 0))
         return false;
+    if (find_mass_at_bound(inquiry) || find_improper(inquiry))
+        return true;
+    name_list names = {0};
+    for (size_t v = 0; v < draws->variable_count; v++)
+        if (draws->variables[v].role == ROLE_PARAMETER)
+            inquiry_name(inquiry, &names, draws->variables[v].name);
     inquiry_report(inquiry, "stuck", names,
-                   job_format(inquiry->job, "No chain moved: every draw of %s is the same.",
+                   job_format(inquiry->job,
+                              "Chain %zu never moved: all its draws of %s are the same.", chain + 1,
                               inquiry_listed(inquiry, names)),
-                   "Remove --step-size and --warmup, and check that the density is finite and "
-                   "smooth around the starting values.");
+                   "Leave out --step-size and --warmup, and check that the density is smooth at "
+                   "those values.");
     return true;
 }
 
@@ -186,12 +199,19 @@ static void report_energy(inquiry *inquiry) {
                    "Use a prior with lighter tails, such as a normal in place of a Cauchy.");
 }
 
-/* The first cause found explains the later symptoms too, so the order matters. */
+/* The first cause found explains the other symptoms too, so the order matters. */
+static bool find_shape(inquiry *inquiry) {
+    if (find_improper(inquiry)) {
+        find_ridge(inquiry, 0.999);
+        return true;
+    }
+    return find_mass_at_bound(inquiry) || find_modes(inquiry) || find_wall(inquiry) ||
+           find_ridge(inquiry, 0.98) || find_funnel(inquiry);
+}
+
 static void find_causes(inquiry *inquiry) {
     const assessment *assessment = inquiry->assessment;
-    if (inquiry->draws->length >= LEAST_DRAWS_FOR_CAUSES &&
-        (find_improper(inquiry) || find_mass_at_bound(inquiry) || find_modes(inquiry) ||
-         find_wall(inquiry) || find_ridge(inquiry) || find_funnel(inquiry)))
+    if (inquiry->draws->length >= LEAST_DRAWS_FOR_CAUSES && find_shape(inquiry))
         return;
     if (assessment->divergences)
         report_divergences(inquiry);
@@ -214,7 +234,9 @@ static const char *untrusted_line(const inquiry *inquiry) {
     }
     text symptoms = {0};
     if (worst_r_hat)
-        text_append(job, &symptoms, "; R-hat is %.4g for %s", assessment->worst_r_hat, worst_r_hat);
+        text_append(job, &symptoms, "; R-hat is %s%.4g for %s",
+                    assessment->worst_r_hat > 100 ? "over " : "", MIN(assessment->worst_r_hat, 100),
+                    worst_r_hat);
     if (worst_ess)
         text_append(job, &symptoms, "; ESS is %.0f for %s", floor(assessment->least_ess),
                     worst_ess);
@@ -272,8 +294,9 @@ static problem_list find_cautions(inquiry inquiry) {
 verdict verdict_reach(job *job, const draws *draws, const assessment *assessment) {
     inquiry inquiry = {job, draws, assessment, .count = draws->chain_count * draws->length};
     list_suspects(&inquiry);
-    bool is_degenerate =
-        find_not_finite(&inquiry) || find_no_movement(&inquiry) || find_identical_chains(&inquiry);
+    bool is_degenerate = find_not_finite(&inquiry) ||
+                         (draws->length >= LEAST_DRAWS_TO_MOVE && find_stuck_chain(&inquiry)) ||
+                         find_identical_chains(&inquiry);
     if (!is_degenerate && !assessment->is_good)
         find_causes(&inquiry);
     const char *line =

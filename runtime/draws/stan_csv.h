@@ -13,6 +13,9 @@ typedef struct {
     const atomic_bool *stop; /* Ends the writing early, with EINTR. */
 } stan_csv_header;
 
+/* The num_warmup of the header, from which readers work out how many rows to skip. */
+size_t stan_csv_warmup(const draws *draws, const stan_csv_header *header);
+
 /* Writes the saved columns to new files, one path for each chain. Every value reads back to the
  * same bits. Returns zero, or the errno of a failure. */
 int stan_csv_write(job *job, const draws *draws, const stan_csv_header *header,

@@ -57,6 +57,11 @@ static void write_rows(FILE *file, const writing *task, const draws *draws, size
     (void)fwrite(buffer, 1, (size_t)(out - buffer), file);
 }
 
+size_t stan_csv_warmup(const draws *draws, const stan_csv_header *header) {
+    return header->warmup ? header->warmup->length * (size_t)header->thin
+                          : draws->chains[0].warmup_iterations;
+}
+
 static void write_header(FILE *file, const writing *task, size_t chain) {
     const draws *draws = task->draws;
     const stan_csv_header *header = task->header;
@@ -65,9 +70,7 @@ static void write_header(FILE *file, const writing *task, size_t chain) {
                   "# model = %s\n# method = sample\n# num_samples = %zu\n# num_warmup = %zu\n"
                   "# save_warmup = %s\n# thin = %zu\n# algorithm = hmc\n# max_depth = %d\n"
                   "# metric = diag_e\n# id = %zu\n# seed = %" PRIu64 "\n# mcmcc_version = %s\n",
-                  header->model_name, draws->length * thin,
-                  header->warmup ? header->warmup->length * thin
-                                 : draws->chains[chain].warmup_iterations,
+                  header->model_name, draws->length * thin, stan_csv_warmup(draws, header),
                   header->warmup ? "true" : "false", thin, draws->max_depth, chain + 1,
                   header->seed, MCMCC_VERSION);
     for (size_t f = 0; f < task->field_count; f++) {

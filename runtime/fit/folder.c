@@ -109,6 +109,31 @@ static const char *hash_draws(job *job, const draws *draws) {
     return job_format(job, "%016llx", (unsigned long long)hash);
 }
 
+/* CmdStanPy 2 finds a fit by this file, which CmdStan calls its config, and not by the comments. */
+static const char *cmdstan_config(job *job, const draws *draws, const stan_csv_header *header) {
+    json_object *config = document_new(job);
+    document_put_string(job, config, "model_name", header->model_name);
+    document_put_string(job, config, "stan_major_version", "2");
+    document_put_string(job, config, "stan_minor_version", "39");
+    document_put_string(job, config, "stan_patch_version", "0");
+    document_put_count(job, config, "id", 1);
+    json_object *method = document_put_object(job, config, "method");
+    document_put_string(job, method, "value", "sample");
+    json_object *sample = document_put_object(job, method, "sample");
+    document_put_string(job, sample, "algorithm", "hmc");
+    document_put_count(job, sample, "num_chains", draws->chain_count);
+    document_put_count(job, sample, "num_samples", draws->length * (size_t)header->thin);
+    document_put_count(job, sample, "num_warmup", stan_csv_warmup(draws, header));
+    document_put_bool(job, sample, "save_warmup", header->warmup != NULL);
+    document_put_count(job, sample, "thin", (uint64_t)header->thin);
+    document_put_count(job, sample, "max_depth", (uint64_t)draws->max_depth);
+    text files = {0};
+    for (size_t c = 0; c < draws->chain_count; c++)
+        text_append(job, &files, "%s%s", c ? "," : "", chain_path(job, ".", c));
+    document_put_string(job, document_put_object(job, config, "output"), "file", files.characters);
+    return document_text(job, config);
+}
+
 const char *folder_begin(job *job, destination *destination, const fit *fit,
                          const stan_csv_header *header, folder_copies copies, size_t threads) {
     const char *staged = destination_stage(destination);
@@ -118,6 +143,8 @@ const char *folder_begin(job *job, destination *destination, const fit *fit,
     int error = stan_csv_write(job, fit->draws, header, paths, threads);
     if (error)
         destination_fail(destination, error);
+    const char *config = cmdstan_config(job, fit->draws, header);
+    write_file(job, destination, staged, "chain-1_config.json", config, strlen(config));
     for (const folder_copy *copy = copies.items; copy < copies.items + copies.count; copy++)
         write_file(job, destination, staged, copy->path, copy->source->text, copy->source->length);
     return staged;

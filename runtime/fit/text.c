@@ -47,7 +47,8 @@ static void add_column(job *job, table *table, const char *label, const column_s
     } else {
         /* Without an estimate of the error, take the draws for independent and few. */
         double error = isnan(summary->mcse_mean) ? summary->sd / 2 : 2 * summary->mcse_mean;
-        double sd_error = summary->mcse_sd > 0 ? 2 * summary->mcse_sd : error;
+        double sd_error =
+            summary->mcse_sd > 0 && !summary->fails_r_hat ? 2 * summary->mcse_sd : error;
         cells[1] = rounded(job, summary->mean, error);
         cells[2] = rounded(job, summary->sd, MIN(sd_error, summary->sd));
         /* A heavy tail inflates the mean's error, but not that of the interval's ends. */

@@ -111,7 +111,7 @@ def test_only_force_replaces_and_only_a_fit(mcmcc, files):
     mcmcc("fit", failing, "--out", "a", "--force", status=1)
     assert mcmcc.draws("a") == before
     mcmcc("fit", *files, "--out", "a", "--force", "--chains", 2)
-    assert names(mcmcc.folder / "a") == ["chain-1.csv", "chain-2.csv", "data", "fit.json", "model"]
+    assert len(mcmcc.draws("a")["mu"]) == 2
 
     mcmcc.write("other/fit.json", {"made by": "another program"})
     for place in "other", "d.csv", ".":

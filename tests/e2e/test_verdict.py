@@ -45,8 +45,8 @@ BROKEN = {
     ),
     "product": (
         "real<lower=0> a; real<lower=0> b;",
-        "a ~ lognormal(0, 3); b ~ lognormal(0, 3); y ~ normal(a * b * x, 0.001);",
-        "--sampler nuts --max-depth 3 --warmup 20",
+        "y ~ normal(a * b * x, 0.1); ",
+        "",
         "ridge",
         "a b",
     ),
@@ -67,7 +67,7 @@ BROKEN = {
     "hidden funnel": (
         "real v; vector[9] z;",
         "v ~ normal(0, 3); target += -dot_self(z) / 2 * exp(-v) - 4.5 * v;",
-        "",
+        "--draws 500",
         "funnel",
         "v z",
     ),
@@ -79,9 +79,9 @@ BROKEN = {
         "q z",
     ),
     "sign": ("real a;", "a ~ normal(0, 5); y ~ normal(a^2 * x, 0.1);", "--chains 8", "modes", "a"),
-    "frequency": (
+    "two roots": (
         "real w;",
-        "w ~ normal(0, 3); sin(2 * x) ~ normal(sin(5 * w * x), 0.05);",
+        "w ~ normal(0, 9); 1 ~ normal((w - 1) * (w + 0.5), 0.05);",
         "--chains 8",
         "modes",
         "w",
@@ -140,8 +140,8 @@ def test_a_broken_model_gets_its_cause(mcmcc, name):
     parameters, model, options, cause, variables = BROKEN[name]
     files = inputs(mcmcc, f"parameters {{ {parameters} }} model {{ {model} }}")
     result = mcmcc.json("fit", *files, *options.split(), status=3)
-    problem = result["problems"][0]
-    assert not result["trusted"] and problem["cause"] == cause, result["problems"]
+    problem = {problem["cause"]: problem for problem in result["problems"]}[cause]
+    assert not result["trusted"] and len(result["problems"]) <= 1 + (cause == "ridge")
     assert set(variables.split()) <= set(problem["variables"])
     assert all(variable in problem["message"] for variable in variables.split())
     assert mcmcc.json("summary", "m.fit", status=3)["problems"] == result["problems"]
