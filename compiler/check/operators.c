@@ -84,9 +84,8 @@ static bool stan_allows(binary use) {
     if (left.depth > 0 || right.depth > 0 || is_comparison(use.operation) ||
         is_logical(use.operation))
         return false;
-    if (use.operation == OPERATOR_MULTIPLY)
-        return ast_is_scalar(left) || ast_is_scalar(right);
-    return use.operation != OPERATOR_DIVIDE || ast_is_scalar(right);
+    bool is_undotted = use.operation == OPERATOR_MULTIPLY || use.operation == OPERATOR_DIVIDE;
+    return !is_undotted || ast_is_scalar(left) || ast_is_scalar(right);
 }
 
 static ast_expression *by_element(checker *checker, binary use) {
