@@ -96,8 +96,26 @@ static void accumulate(lowering *l, const value *place, const value *added, bool
     value_end_loops(l, place->rank);
 }
 
+/* An assignment must not change the indices that it stores through, which have been checked. */
+static const value *with_own_lists(lowering *l, const value *place) {
+    if (place->kind == VALUE_VIEW)
+        return place;
+    value *own = value_clone(l, place);
+    for (size_t i = 0; i < place->part_count; i++)
+        own->parts[i] = with_own_lists(l, place->parts[i]);
+    if (place->kind == VALUE_TUPLE)
+        return own;
+    selector *selectors = job_copy(l->job, place->selectors, place->base->rank, sizeof *selectors);
+    for (int d = 0; d < place->base->rank; d++)
+        if (selectors[d].list && !value_is_known(selectors[d].list))
+            selectors[d].list = value_copy(l, selectors[d].list, NULL);
+    own->selectors = selectors;
+    own->base = with_own_lists(l, place->base);
+    return own;
+}
+
 void lower_assignment(lowering *l, const ast_statement *statement) {
-    const value *place = lower_place(l, statement->target);
+    const value *place = with_own_lists(l, lower_place(l, statement->target));
     /* Through a list with repeats the last sum wins, so such a place is not added to. */
     bool is_sum = place->kind == VALUE_VIEW && accumulates(statement);
     const value *v =

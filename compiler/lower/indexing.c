@@ -40,8 +40,7 @@ static const value *checked_list(lowering *l, const dimension *d, const ast_expr
     ir_node *at = ir_begin_for(&l->b, list->extents[0]);
     check_index(l, d, ir_convert(&l->b, value_element(l, list, &at), IR_INT));
     ir_end(&l->b);
-    /* An assignment through the list may change the list itself. */
-    return value_overlaps(list, d->base) ? value_copy(l, list, NULL) : list;
+    return list;
 }
 
 /* As in Stan, a range that ends before it starts is empty wherever it lies. */
