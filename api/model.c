@@ -97,6 +97,7 @@ static void open_model(void *argument) {
         .seed = options->seed,
         .skipped_passes = options->skipped_passes,
         .dumped_pass = options->dumped_pass,
+        .stop = &model->stop,
         .needs_output = options->use != MC_USE_DENSITY,
     };
     bool has_data = compile->data.path_count || compile->data.assignment_count;

@@ -10,9 +10,11 @@
 #include <string.h>
 #include <time.h>
 
-/* A build takes a tenth of a second or more, on a core of its own, so a fit that has spent less
- * than this in the evaluator is likely to end first. One call in so many is timed. */
-enum { NANOSECONDS_BEFORE_BUILD = 40 * 1000 * 1000, CALLS_PER_TIMING = 32 };
+/* Looking in the cache costs about as much as the first of these times. A build takes a tenth of a
+ * second or more, on a core of its own, so a fit that has spent less than the second in the
+ * evaluator is likely to end first. One call in so many is timed. */
+enum { NANOSECONDS_BEFORE_LOOK_UP = 2 * 1000 * 1000, NANOSECONDS_BEFORE_BUILD = 40 * 1000 * 1000 };
+enum { CALLS_PER_TIMING = 32 };
 
 struct compiled_model {
     model model;
@@ -22,7 +24,8 @@ struct compiled_model {
     const ir_program *optimised;
     engine *engine;
     pass_session passes;
-    atomic_bool may_build; /* ENGINE_AUTO has yet to start the build. */
+    const atomic_bool *stop;
+    atomic_bool may_look_up, may_build; /* What ENGINE_AUTO has yet to do. */
     atomic_bool wants_native;
     atomic_llong nanoseconds;
 };
@@ -33,8 +36,7 @@ struct workspace {
     past_call last;
     size_t calls;
     job *explaining;
-    const char *explanation; /* Of the last call, once it has been asked for. */
-    run_status plain_status;
+    explanation cause; /* Of the last call; it has no message until one is asked for. */
     listing *listing;
 };
 
@@ -64,6 +66,7 @@ static workspace *workspace_new(const model *model) {
     work->last = (past_call){
         .plain = compiled->plain,
         .optimised = compiled->optimised,
+        .stop = compiled->stop,
         .position = calloc(1, model->dimension * sizeof(double) + JOB_BLOCK_SLACK),
         .discrete = calloc(1, model->discrete_count * sizeof(int64_t) + JOB_BLOCK_SLACK),
     };
@@ -77,20 +80,20 @@ static workspace *workspace_new(const model *model) {
 
 static void replay(void *argument) {
     workspace *work = argument;
-    work->explanation = explain_call(work->explaining, &work->last, &work->plain_status);
+    work->cause = explain_call(work->explaining, &work->last);
 }
 
 static const char *explain(workspace *work) {
-    if (work->explanation)
-        return work->explanation;
+    if (work->cause.message)
+        return work->cause.message;
     if (work->explaining)
         job_free(work->explaining);
-    work->plain_status = RUN_FATAL;
+    work->cause.status = RUN_FATAL;
     if (!(work->explaining = job_new()))
         return "error: out of memory";
     if (!job_run(work->explaining, replay, work))
-        work->explanation = job_error(work->explaining);
-    return work->explanation;
+        work->cause.message = job_error(work->explaining);
+    return work->cause.message;
 }
 
 static long long now(void) {
@@ -102,6 +105,14 @@ static long long now(void) {
 static void start_native(compiled_model *compiled) {
     compiled->wants_native = true;
     engine_start_native(compiled->engine);
+}
+
+static void note_time(compiled_model *compiled, long long nanoseconds) {
+    long long total = compiled->nanoseconds += nanoseconds;
+    if (total > NANOSECONDS_BEFORE_BUILD && atomic_exchange(&compiled->may_build, false))
+        start_native(compiled);
+    else if (total > NANOSECONDS_BEFORE_LOOK_UP && atomic_exchange(&compiled->may_look_up, false))
+        engine_try_cached_native(compiled->engine);
 }
 
 /* The first calls are all timed, since a slow model should not wait for many of them. The very
@@ -123,16 +134,15 @@ static run_status run(workspace *work, const double *position, size_t function, 
     long long weight = (long long)timing_weight(work), start = weight ? now() : 0;
     run_status status = differentiates ? machine_call_derivative(work->machine, function, arguments)
                                        : machine_call(work->machine, function, arguments);
-    if (weight && (compiled->nanoseconds += weight * (now() - start)) > NANOSECONDS_BEFORE_BUILD &&
-        atomic_exchange(&compiled->may_build, false))
-        start_native(compiled);
-    work->explanation = NULL;
+    if (weight)
+        note_time(compiled, weight * (now() - start));
+    work->cause.message = NULL;
     work->last.failed = status == RUN_OK ? NULL : work->machine;
     if (status != RUN_FATAL)
         return status;
     /* The optimiser may have moved this failure in front of one that only rejects. */
     explain(work);
-    return work->plain_status == RUN_REJECT ? RUN_REJECT : RUN_FATAL;
+    return work->cause.status == RUN_REJECT ? RUN_REJECT : RUN_FATAL;
 }
 
 static run_status add_up(workspace *work, const double *position, double *sums, double *gradient) {
@@ -208,7 +218,10 @@ compiled_model *compile_model(job *job, const compile_options *options) {
     compiled->passes.skipped = options->skipped_passes;
     compiled->passes.dumped = options->dumped_pass;
     compiled->optimised = passes_run(job, &plain->program, &compiled->passes);
+    if (compiled->passes.data_is_invalid)
+        explain_invalid_data(job, plain, compiled->optimised, options->needs_output);
     compiled->engine = engine_new(job, compiled->optimised);
+    engine_set_interrupt(compiled->engine, compiled->stop = options->stop);
     compiled->model = (model){
         .name = name_of(job, options->source->path),
         .dimension = plain->dimension,
@@ -234,7 +247,7 @@ const model *compiled_as_model(const compiled_model *compiled) {
 }
 
 void compiled_choose_engine(compiled_model *compiled, engine_choice choice) {
-    compiled->may_build = choice == ENGINE_AUTO;
+    compiled->may_look_up = compiled->may_build = choice == ENGINE_AUTO;
     if (choice == ENGINE_NATIVE) {
         start_native(compiled);
         engine_await_native(compiled->engine);

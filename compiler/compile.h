@@ -5,6 +5,8 @@
 #include "runtime/data/data.h"
 #include "runtime/model.h"
 
+#include <stdatomic.h>
+
 typedef enum { ENGINE_AUTO, ENGINE_EVALUATOR, ENGINE_NATIVE } engine_choice;
 
 typedef struct {
@@ -13,7 +15,8 @@ typedef struct {
     uint64_t seed;              /* For random draws in transformed data. */
     const char *skipped_passes; /* As in pass_session. */
     const char *dumped_pass;
-    bool needs_output; /* Whether write_output will be called. */
+    const atomic_bool *stop; /* NULL, or a flag that interrupts loops that may never end. */
+    bool needs_output;       /* Whether write_output will be called. */
 } compile_options;
 
 typedef struct compiled_model compiled_model;

@@ -223,12 +223,26 @@ void binding_read_data(unit *unit) {
     check_pairings(unit);
 }
 
-const value *binding_read_parameter(unit *unit, data_files *files, const ast_variable *variable) {
-    lowering *l = evaluate_begin(unit, variable->where);
+void binding_read_parameters(unit *unit, data_files *files, const ast_variables *variables) {
+    lowering *l = evaluate_begin(unit, (span){0});
     request_list requests = {0};
-    add_requests(l, variable, (data_request){.where = variable->where}, &requests);
+    for (size_t i = 0; i < variables->count; i++)
+        add_requests(l, variables->items[i], (data_request){.where = variables->items[i]->where},
+                     &requests);
     const data_value *next = data_bind(l->job, files, requests.items, requests.count);
-    const value *given = take(l, variable, unit->globals[variable->slot].shape, &next);
+    for (size_t i = 0; i < variables->count; i++) {
+        global *g = &unit->globals[variables->items[i]->slot];
+        g->given = take(l, variables->items[i], g->shape, &next);
+    }
     function_end(l, false);
-    return given;
+}
+
+const data_value *lower_find_origin(const lowered *model, const ir_data *contents) {
+    const ast_variables *variables = &model->unit->declared[BLOCK_DATA];
+    for (size_t i = 0; i < variables->count; i++) {
+        const global *g = &model->unit->globals[variables->items[i]->slot];
+        if (g->known->kind == VALUE_VIEW && g->known->buffer->detail.data == contents)
+            return g->data;
+    }
+    return NULL;
 }

@@ -3,9 +3,6 @@
 
 #include <math.h>
 
-/* An unconstrained value that every transform accepts; a unit vector refuses zeros. */
-static const double ANY_POSITION = 0.25;
-
 static void find_declared(job *job, const ast_statements *statements, ast_variables *found) {
     for (size_t i = 0; i < statements->count; i++) {
         const ast_statement *s = statements->items[i];
@@ -169,7 +166,7 @@ static void take_census(unit *unit) {
     lower_parameters(l);
     double *position = JOB_BLOCK(l->job, double, unit->model->dimension + 1);
     for (size_t i = 0; i <= unit->model->dimension; i++)
-        position[i] = ANY_POSITION;
+        position[i] = LOWERED_ANY_POSITION;
     span where;
     if (evaluate_try(l, counts, counted.count, (void *[]){position, unit->model->discrete_start},
                      &where))
@@ -213,23 +210,26 @@ static bool is_given(job *job, data_files *values, const ast_variable *variable)
     return data_has(values, name);
 }
 
-static void read_given(unit *unit, const ast_variables *variables, data_files *values,
-                       bool requires_all) {
-    for (size_t i = 0; i < variables->count; i++) {
-        const ast_variable *variable = variables->items[i];
-        bool is_read = variable->role == VARIABLE_PARAMETER &&
-                       (requires_all || is_given(unit->job, values, variable));
-        unit->globals[variable->slot].given =
-            is_read ? binding_read_parameter(unit, values, variable) : NULL;
+static void read_given(unit *unit, data_files *values, bool requires_all) {
+    const ast_variables *groups[] = {&unit->imputed, &unit->declared[BLOCK_PARAMETERS],
+                                     &unit->declared[BLOCK_PRIORS]};
+    ast_variables given = {0};
+    for (size_t group = 0; group < COUNT_OF(groups); group++) {
+        for (size_t i = 0; i < groups[group]->count; i++) {
+            ast_variable *variable = groups[group]->items[i];
+            unit->globals[variable->slot].given = NULL;
+            if (variable->role == VARIABLE_PARAMETER &&
+                (requires_all || is_given(unit->job, values, variable)))
+                LIST_PUSH(unit->job, given, variable);
+        }
     }
+    binding_read_parameters(unit, values, &given);
 }
 
 void lower_unconstrain(const lowered *model, data_files *values, bool requires_all,
                        double *position, int64_t *discrete) {
     unit *unit = model->unit;
-    read_given(unit, &unit->imputed, values, requires_all);
-    read_given(unit, &unit->declared[BLOCK_PARAMETERS], values, requires_all);
-    read_given(unit, &unit->declared[BLOCK_PRIORS], values, requires_all);
+    read_given(unit, values, requires_all);
     ir_argument results[] = {{"new_position", IR_REAL, IR_OUTPUT, (int64_t)model->dimension},
                              {"new_discrete", IR_INT, IR_OUTPUT, (int64_t)model->discrete_count}};
     lowering *l = begin_draw(unit, NULL, PURPOSE_UNCONSTRAIN, "unconstrain", results, 2);
@@ -238,7 +238,7 @@ void lower_unconstrain(const lowered *model, data_files *values, bool requires_a
      * value for it either, any will do. */
     double *old = JOB_BLOCK(l->job, double, model->dimension + 1);
     for (size_t i = 0; i < model->dimension; i++)
-        old[i] = isfinite(position[i]) ? position[i] : ANY_POSITION;
+        old[i] = isfinite(position[i]) ? position[i] : LOWERED_ANY_POSITION;
     int64_t *new_discrete =
         discrete ? discrete : JOB_ARRAY(l->job, int64_t, model->discrete_count + 1);
     span where;

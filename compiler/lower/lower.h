@@ -9,6 +9,9 @@
 enum { LOWERED_POSITION, LOWERED_DISCRETE, LOWERED_TARGET, LOWERED_JACOBIAN };
 enum { LOWERED_ROW = LOWERED_TARGET };
 
+/* An unconstrained value that every transform accepts; a unit vector refuses zeros. */
+#define LOWERED_ANY_POSITION 0.25
+
 typedef struct {
     ir_program program;
     size_t density, output; /* Numbers of functions. */
@@ -29,6 +32,9 @@ typedef struct {
 
 /* Binds and checks the data, runs transformed data, and lowers the rest. */
 const lowered *lower_program(job *job, const lower_options *options);
+
+/* What the user's files gave as these contents, or NULL if they were worked out. */
+const data_value *lower_find_origin(const lowered *model, const ir_data *contents);
 
 /* As compiled_unconstrain. It works in the job that lowered the program. */
 void lower_unconstrain(const lowered *model, data_files *values, bool requires_all,

@@ -279,8 +279,8 @@ void layout_check(lowering *l, const ast_variable *variable, const value *v);
 
 /* Reads and checks the data block's variables. */
 void binding_read_data(unit *unit);
-/* The value that the files give a parameter, with its extents checked. */
-const value *binding_read_parameter(unit *unit, data_files *files, const ast_variable *variable);
+/* Sets the values that the files give these parameters, and checks their extents. */
+void binding_read_parameters(unit *unit, data_files *files, const ast_variables *variables);
 /* Fails with the place of a column's first blank cell. */
 _Noreturn void binding_refuse_blank(lowering *l, const ast_variable *variable, const char *reason);
 /* The labels that a factor or a column matrix gives a dimension. */

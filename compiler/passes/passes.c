@@ -177,6 +177,7 @@ ir_program *passes_run(job *job, const ir_program *program, pass_session *sessio
         dump_if_asked(o, "lower", entry.function);
         const ir_function *shaped =
             run_steps(o, shaping, COUNT_OF(shaping), entry.function, entry.needs_derivative);
+        session->data_is_invalid |= o->data_is_invalid;
         column_store_keep(&o->columns, shaped);
         entry.function = finish(o, shaped);
         if (entry.needs_derivative)

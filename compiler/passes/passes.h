@@ -15,6 +15,7 @@ typedef struct {
     const char *dumped;
     text dump;
     LIST(finding) findings;
+    bool data_is_invalid; /* A check on data alone was seen to fail. */
 } pass_session;
 
 /* Returns a new program with the same numbering. It succeeds, rejects or stops on the same inputs

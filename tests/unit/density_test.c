@@ -60,10 +60,9 @@ static void truncation_renormalises_each_element(void **state) {
 
 static void positions_and_rows_follow_stans_orders(void **state) {
     (void)state;
-    test_model *m =
-        evaluated("m.stan",
-                  "parameters { array[2] matrix[2, 2] a; array[2] tuple(real, vector[2]) t; }", NULL,
-                  (double[]){1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14});
+    test_model *m = evaluated(
+        "m.stan", "parameters { array[2] matrix[2, 2] a; array[2] tuple(real, vector[2]) t; }",
+        NULL, (double[]){1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14});
     const double row[] = {1, 5, 2, 6, 3, 7, 4, 8, 9, 12, 10, 13, 11, 14};
     assert_int_equal(m->model->output_count, COUNT_OF(row));
     assert_memory_equal(m->row, row, sizeof row);
@@ -94,7 +93,7 @@ static void constrained_values_come_back(void **state) {
         "priors { real<upper=0> d ~ normal(0, 1); ordered[2] e ~ gamma(2, 1); }",
         NULL);
     double position[11] = {2};
-    const char *given[] = {"b=3", "w=[[0.2,0.8],[0.6,0.4]]", "S=[[2,1],[1,3]]", "c=4", "d=-5",
+    const char *given[] = {"b=3",    "w=[[0.2,0.8],[0.6,0.4]]", "S=[[2,1],[1,3]]", "c=4", "d=-5",
                            "e=[1,7]"};
     point p = {m, given, COUNT_OF(given), position};
     if (!job_run(m->job, unconstrain, &p))
@@ -191,7 +190,8 @@ static void terms_name_what_they_read(void **state) {
     (void)state;
     test_model *m = compiling_require(
         "m.stan",
-        "data { real y; } parameters { real a; real b; real c; } transformed parameters { real d = b; }"
+        "data { real y; } parameters { real a; real b; real c; } transformed parameters { real d = "
+        "b; }"
         "model { target += normal_lpdf(y | d, 1); if (a > 0) c ~ normal(0, 1); target += -a^2; }",
         "{\"y\": 1}");
     const model_term *terms = m->model->terms;

@@ -19,7 +19,7 @@ static const run_case RUN_CASES[] = {
     {"matrix[2, 2] m; m[1, four] = 1;", RUN_FATAL, "'m' has 2 columns"},
     {"vector[four] w = v;", RUN_FATAL, "'w' has 4 elements, but its initial value has 3"},
     {"target += v + v[1:four - 2];", RUN_FATAL, "has 3 elements, but another has 2"},
-    {"v ~ normal([1, 2], 1);", RUN_FATAL, "'v' has 3 elements, but argument 2 of normal"},
+    {"v ~ normal(v[four - 2:], 1);", RUN_FATAL, "'v' has 3 elements, but argument 2 of normal"},
     {"vector[-four] w;", RUN_FATAL, "a size of 'w' is -4"},
     {"matrix[four * 20000, 80000] w;", RUN_FATAL, "too large; the limit is 2147483647"},
     {"target += 4611686018427387904 * four;", RUN_FATAL, "integer overflow"},
@@ -28,20 +28,22 @@ static const run_case RUN_CASES[] = {
     {"if (v[1] > 0) reject(\"v is \", v, \" at \", (four, 0.5));", RUN_REJECT,
      "v is [1,2,3] at (4,0.5)"},
     {"if (v[1] > 0) fatal_error(\"stop {} %s\");", RUN_FATAL, "stop {} %s"},
-    {"if (v[1] > 0) reject(\"first\"); target += v[7];", RUN_REJECT, "first"},
+    {"if (v[1] > 0) reject(\"first\"); target += v[2 * four];", RUN_REJECT, "first"},
     {"target += deep(four);", RUN_FATAL, "nested more than"},
     {"v[1] ~ normal(0, 1);\nv ~ uniform(0, 2.5);", RUN_OK,
      "3:1: error: this adds -inf to the log density, for the value 3 from uniform(0, 2.5)"},
-    {"v ~ normal(0, 1);\ntarget += sqrt(abs(v[2] - 2) + v[1] - 1) + cbrt(v[3] - 3);\nv ~ std_normal();",
+    {"v ~ normal(0, 1);\ntarget += sqrt(abs(v[2] - 2) + v[1] - 1) + cbrt(v[3] - 3);\nv ~ "
+     "std_normal();",
      RUN_OK, "3:1: error: the derivative of this term by 'v'"},
 };
 
 static void check_run_case(const run_case *c, engine_choice engine) {
     char program[1024];
-    (void)snprintf(program, sizeof program,
-                   "functions { int deep(int n) { return n < 0 ? 0 : deep(n + 1); } }"
-                   "parameters { vector[3] v; } model { int four = 3 + (v[1] > 0);\n%s }",
-                   c->statements);
+    (void)snprintf(
+        program, sizeof program,
+        "functions { int deep(int n) { return n < 0 ? 0 : deep(n + 1); } }"
+        "parameters { vector[3] v; } model { int four = 9 * (v[1] > 0) - 5 * (v[2] > 0);\n%s }",
+        c->statements);
     test_model *m = compiling_require("m.model", program, NULL);
     compiled_choose_engine(m->compiled, engine);
     run_status status = compiling_density(m, (double[]){1, 2, 3});
@@ -85,9 +87,16 @@ static const struct {
     {"data { simplex[2] y; }", "{\"y\": [1, 2]}", "y: a simplex must sum to 1"},
     {"data { int n; } parameters { vector[n] v; }", "{\"n\": -1}", "a size of 'v' is -1"},
     {"parameters { matrix[65536, 32768] v; }", NULL, "the limit is 2147483647"},
+    {"data { column int y; } priors { a ~ gamma(1, 1); } likelihood { y ~ poisson(a); }",
+     "y\n1\n-3\n", "row 3, column 'y'"},
+    {"data { array[2] int g; } parameters { vector[2] a; } model { target += a[g]; }",
+     "{\"g\": [1, 0]}", "index 0 is out of range"},
+    {"parameters { vector[2] a; } generated quantities { vector[3] b = a; }", NULL,
+     "'b' has 3 elements, but its initial value has 2"},
     {"transformed data { real<upper=0> x = 2; }", NULL, "x is 2, but it must be at most 0"},
     {"priors { vector[3] x; x[1:2] ~ normal(0, 1); }", NULL, "x[3] has no prior"},
-    {"priors { vector[3] x; for (i in 1:2) x[i:i + 1] ~ normal(0, 1); }", NULL, "x[2] has 2 priors"},
+    {"priors { vector[3] x; for (i in 1:2) x[i:i + 1] ~ normal(0, 1); }", NULL,
+     "x[2] has 2 priors"},
     {"data { factor g; } priors { p[g] ~ beta(1, 1); d = p[\"Nwe\"]; }", "g\nNew\nOld\n",
      "did you mean \"New\"?"},
     {"data { factor g; } priors { ordered[1] c ~ normal(0, 1); }"

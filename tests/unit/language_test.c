@@ -32,7 +32,8 @@ static void expect(const char *functions, const char *body, const double *wanted
 }
 
 #define EXPECT(functions, body, ...)                                                               \
-    expect(functions, body, (double[]){__VA_ARGS__}, sizeof((double[]){__VA_ARGS__}) / sizeof(double))
+    expect(functions, body, (double[]){__VA_ARGS__},                                               \
+           sizeof((double[]){__VA_ARGS__}) / sizeof(double))
 
 static void integers_divide_towards_zero(void **state) {
     (void)state;
@@ -142,24 +143,27 @@ static void overloads_choose_by_type(void **state) {
 
 static void functions_may_recurse(void **state) {
     (void)state;
-    EXPECT("real power(real x, int n) { return n == 0 ? 1 : x * power(x, n - 1); }"
-           "int fibonacci(int n) { if (n < 2) return n; return fibonacci(n - 1) + fibonacci(n - 2); }"
-           "vector count(real x, int n) { if (n == 0) return rep_vector(0, 0);"
-           "  return append_row(count(x, n - 1), n * x); }",
-           "r[1] = power(3 * one, two); r[2] = power(one, 50 * two); r[3] = fibonacci(6 * two);"
-           "r[4:6] = count(square(one), two + 1);",
-           9, 1, 144, 1, 2, 3);
+    EXPECT(
+        "real power(real x, int n) { return n == 0 ? 1 : x * power(x, n - 1); }"
+        "int fibonacci(int n) { if (n < 2) return n; return fibonacci(n - 1) + fibonacci(n - 2); }"
+        "vector count(real x, int n) { if (n == 0) return rep_vector(0, 0);"
+        "  return append_row(count(x, n - 1), n * x); }",
+        "r[1] = power(3 * one, two); r[2] = power(one, 50 * two); r[3] = fibonacci(6 * two);"
+        "r[4:6] = count(square(one), two + 1);",
+        9, 1, 144, 1, 2, 3);
 }
 
 static void solvers_call_back(void **state) {
     (void)state;
     const char *functions =
-        "vector decay(real t, vector y, real rate, array[] real w, int k) { return -rate * w[k] * y; }"
+        "vector decay(real t, vector y, real rate, array[] real w, int k) { return -rate * w[k] * "
+        "y; }"
         "vector cube(vector y, vector c) { return y .* y .* y - c; }"
         "real ramp(real x, real xc, array[] real a, array[] real d, array[] int k) {"
         "  return a[1] * x * d[1]; }";
     EXPECT(functions,
-           "r[1] = ode_rk45_tol(decay, [one]', 0, {1.0}, 1e-10, 1e-10, 9999, one, {9.0, 2.0}, two)[1, 1];"
+           "r[1] = ode_rk45_tol(decay, [one]', 0, {1.0}, 1e-10, 1e-10, 9999, one, {9.0, 2.0}, "
+           "two)[1, 1];"
            "r[2] = ode_bdf(decay, [3]', 0, {0.5}, one, {9.0, 2.0}, 2)[1, 1];"
            "r[3] = solve_newton(cube, [1]', [8 * one]')[1];"
            "r[4] = integrate_1d(ramp, 0, 2 * one, {one}, {3.0}, {1});",
