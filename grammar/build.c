@@ -171,13 +171,12 @@ void build_clause(reader *reader, ast_variable *variable, span word, ast_word na
                   ast_strings strings) {
     job *job = reader->job;
     ast_word *named = NULL;
-    ast_strings *listed = NULL;
+    ast_strings *listed = &variable->headers;
     if (tokens_spell(word, "from")) {
         if (name.text)
             span_fail(job, name.where, "a header goes in quotes: from \"%s\"", name.text);
         if (strings.count > 1 && variable->column != COLUMN_MATRIX)
             span_fail(job, word, "only a column matrix is read from several columns");
-        listed = &variable->headers;
     } else if (tokens_spell(word, "by")) {
         if (!name.text)
             span_fail(job, word, "'by' takes the name of a factor, with no quotes");

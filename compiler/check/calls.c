@@ -42,7 +42,7 @@ void call_require_jacobian(checker *checker, const char *what, span where) {
                    what);
 }
 
-void call_require_place(checker *checker, const char *name, span where) {
+static void require_place(checker *checker, const char *name, span where) {
     ast_block block = checker->frame->block;
     if (has_suffix(name, "_rng") && block != BLOCK_TRANSFORMED_DATA &&
         block != BLOCK_GENERATED_QUANTITIES && !is_inside(checker, "_rng"))
@@ -57,8 +57,8 @@ void call_require_place(checker *checker, const char *name, span where) {
         call_require_jacobian(checker, name, where);
 }
 
-ast_expression *call_named(checker *checker, const char *name, const char *shown, span where,
-                           ast_expressions arguments) {
+static ast_expression *call_named(checker *checker, const char *name, const char *shown, span where,
+                                  ast_expressions arguments) {
     overload chosen = overload_find(checker, name, arguments);
     if (chosen.definition)
         return overload_call(checker, chosen, shown, where, arguments);
@@ -140,7 +140,7 @@ ast_expression *call_check(checker *checker, ast_expression *node) {
     if (!is_builtin && !function_exists(checker, name) && !has_suffix(name, "_cdf"))
         hint_unknown_function(checker, name, node->where);
     check_bar(checker, node, name);
-    call_require_place(checker, name, node->where);
+    require_place(checker, name, node->where);
 
     ast_expressions arguments = node->operands;
     const ast_variable *sole =

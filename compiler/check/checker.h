@@ -194,16 +194,13 @@ ast_expression *overload_call(checker *checker, overload chosen, const char *nam
 
 /* calls.c */
 ast_expression *call_check(checker *checker, ast_expression *node);
-/* Calls by name, as the code being checked would; `shown` is the name for messages. */
-ast_expression *call_named(checker *checker, const char *name, const char *shown, span where,
-                           ast_expressions arguments);
 ast_expression *call_library(checker *checker, const char *name, span where,
                              ast_expressions arguments);
+/* Calls the definition in `text`; `shown` is its name in messages. */
 ast_expression *call_made(checker *checker, const char *text, const char *shown, span where,
                           ast_expressions arguments);
 const char *call_normalised_name(checker *checker, const char *name);
 bool call_is_density(const char *name);
-void call_require_place(checker *checker, const char *name, span where);
 void call_require_target(checker *checker, const char *what, span where);
 void call_require_jacobian(checker *checker, const char *what, span where);
 

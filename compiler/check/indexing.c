@@ -110,10 +110,11 @@ ast_expression *index_apply(checker *checker, span where, ast_expression *base,
         if (is_dropped[d])
             continue;
         const ast_variable *labelled = is_whole ? labels_of(base, d) : NULL;
-        if (index.kind == INDEX_MANY)
-            labelled = labels_of(index.first, 0);
-        if (kept == 0 && index.kind == INDEX_MANY)
-            node->rows_of = index.first->rows_of;
+        const ast_expression *many = index.kind == INDEX_MANY ? index.first : NULL;
+        if (many)
+            labelled = labels_of(many, 0);
+        if (many && kept == 0)
+            node->rows_of = many->rows_of;
         else if (d == 0 && is_whole)
             node->rows_of = base->rows_of;
         has_labels |= labelled != NULL;

@@ -19,6 +19,8 @@ static ast_map map_of(const ast_function *function) {
         return function->result.base == TYPE_VOID ? MAP_NONE : MAP_ARRAY;
     if (call_is_density(function->name) && type_equal(function->result, REAL_TYPE))
         return has_suffix(function->name, "_cdf") ? MAP_PRODUCT : MAP_SUM;
+    if (has_suffix(function->name, "cdf_unnorm"))
+        return MAP_SUM;
     if (is_scalar_function(function))
         return MAP_ELEMENTS;
     return is_transform(function) ? MAP_ARRAY : MAP_NONE;

@@ -58,6 +58,7 @@ static void expect_types(job *job, const char *path, const pair *rows, size_t co
 
 static void stan_expressions_have_stans_types(void **state) {
     static const pair rows[] = {{"k / 2", "int"},
+                                {"1 / v", "vector"},
                                 {"k ^ 2", "real"},
                                 {"k %/% 2", "int"},
                                 {"w * v", "real"},
