@@ -76,7 +76,7 @@ void pooling_rescue(ensemble *ensemble, size_t recent, double share) {
         double lp = history_mean_lp(&lost->history, 0, recent / 2);
         double rise = lp - history_mean_lp(&lost->history, recent / 2, recent);
         double gap = history_mean_lp(&guide->history, 0, recent / 2) - lp;
-        if (rise > share * gap)
+        if (gap < clear_gap(ensemble) || rise > share * gap)
             continue;
         point *to = lost->chain->here;
         const point *from = guide->chain->here;

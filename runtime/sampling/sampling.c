@@ -146,7 +146,10 @@ static outcome attempt(run *run) {
         const assessment *found = diagnostics_assess(run->diagnostics);
         if (found->has_mixed || found->divergences > 0)
             break;
-        if (ensemble->members[0].chain->kernel.move == quarter_turn_move && can_retry(run, planned))
+        /* Quarter turns that mix far worse than in their trial are sticking somewhere. */
+        bool is_stuck = found->least_ess < 0.06 * (double)planned * (double)ensemble->count;
+        if (is_stuck && ensemble->members[0].chain->kernel.move == quarter_turn_move &&
+            can_retry(run, planned))
             return ATTEMPT_STALLED;
         planned = longer_length(run, found);
     }

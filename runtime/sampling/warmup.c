@@ -200,6 +200,8 @@ static double refit(warmup *warmup) {
 static void set_kernels(warmup *warmup, transition *move, bool is_closing) {
     ensemble *ensemble = warmup->ensemble;
     int max_depth = ensemble->options->max_depth;
+    /* A round under a bad fit then costs only a few times the one before. */
+    int grown_depth = MAX(FIRST_DEPTH, ilogb(warmup->leapfrogs + 1) + 2);
     for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++) {
         int early_depth = FIRST_DEPTH + (m->is_pooled ? warmup->round : warmup->round / 2);
         m->chain->kernel = (kernel){
@@ -209,7 +211,7 @@ static void set_kernels(warmup *warmup, transition *move, bool is_closing) {
             .step = m->chain->kernel.step,
             .rotates = m->is_pooled && !m->is_behind && warmup->round >= 2 &&
                        ensemble->options->step_size == 0,
-            .max_depth = is_closing ? max_depth : MIN(max_depth, early_depth),
+            .max_depth = is_closing ? max_depth : MIN(max_depth, MIN(early_depth, grown_depth)),
         };
     }
 }
@@ -306,8 +308,14 @@ static bool run_automatically(warmup *warmup) {
         double earlier_leapfrogs = warmup->leapfrogs;
         if (!explore(warmup, LONG_MAX))
             return false;
-        if (is_tuned(warmup, refit(warmup), earlier_leapfrogs))
-            return close_warmup(warmup, lengthen(warmup, CLOSING_LENGTH));
+        if (!is_tuned(warmup, refit(warmup), earlier_leapfrogs))
+            continue;
+        earlier_leapfrogs = warmup->leapfrogs;
+        if (!close_warmup(warmup, lengthen(warmup, CLOSING_LENGTH)))
+            return false;
+        /* One wild draw can spoil the last fit, and only the closing round would show it. */
+        if (warmup->leapfrogs < 3 * earlier_leapfrogs || warmup->round >= MOST_ROUNDS)
+            return true;
     }
 }
 
