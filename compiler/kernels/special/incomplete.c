@@ -5,6 +5,7 @@
 #include "compiler/kernels/special/stepped.h"
 
 #include <float.h>
+#include <gsl/gsl_sf_log.h>
 
 /* Series and fractions need more terms as the shapes grow; quadrature does not. */
 enum { QUADRATURE_SHAPE = 500, MOST_TERMS = 2000, MOST_PRODUCT_TERMS = 300000 };
@@ -67,12 +68,16 @@ static stepped small_shape_series(stepped a, double x, stepped scaled) {
     return total;
 }
 
+/* exp(v) - 1 - v */
+static double exp_curve(double v) {
+    return fabs(v) < 1e-3 ? v * v * (0.5 + v * (1.0 / 6 + v * (1.0 / 24 + v / 120))) : expm1(v) - v;
+}
+
 /* The gamma density of log(x) + direction * distance, over that of log(x). */
 static stepped gamma_height(double distance, const stepped *context) {
     stepped a = context[0];
     double x = creal(context[1]), v = creal(context[2]) * distance;
-    double curve = fabs(v) < 1e-4 ? v * v * (0.5 + v * (1.0 / 6 + v / 24)) : expm1(v) - v;
-    return stepped_exp((a - x) * v - x * curve);
+    return stepped_exp((a - x) * v - x * exp_curve(v));
 }
 
 static tail gamma_small_tail(stepped a, double x, bool above) {
@@ -132,11 +137,12 @@ static stepped logit_beta_density(stepped a, stepped b, double u) {
     return mass_binomial(a, b, u) - stepped_log(stepped_inverse(a) + stepped_inverse(b));
 }
 
-/* The density of the log odds u + direction * distance, over that of u, for the rarer outcome:
- * its shape, the sum of the shapes, and its probability. */
+/* The density of the log odds u - distance, over that of u. The context holds the gap, the sum of
+ * the shapes, the probability of the rarer outcome, and the direction in which its odds move. */
 static stepped beta_height(double distance, const stepped *context) {
-    double v = creal(context[3]) * distance;
-    return stepped_exp(context[0] * v - context[1] * log1p(creal(context[2]) * expm1(v)));
+    double p = creal(context[2]), v = creal(context[3]) * distance;
+    double curve = gsl_sf_log_1plusx_mx(p * expm1(v)) + p * exp_curve(v);
+    return stepped_exp(-context[0] * distance - context[1] * curve);
 }
 
 /* The fraction of DiDonato and Morris (ACM TOMS 708), which takes the gap between a and its mean
@@ -159,10 +165,10 @@ static stepped beta_fraction(stepped a, stepped b, double x, stepped gap) {
 
 static tail beta_small_tail(stepped a, stepped b, double u) {
     double x = 1 / (1 + exp(-u)), y = 1 / (1 + exp(u));
-    stepped log_density = logit_beta_density(a, b, u), gap = a * y - b * x;
+    stepped log_density = logit_beta_density(a, b, u), gap = binomial_gap(a, b, u);
     if (fmin(creal(a), creal(b)) > QUADRATURE_SHAPE) {
         double scale = 2 / fmax(sqrt(creal(a + b) * x * y), fabs(creal(gap)));
-        stepped context[] = {u < 0 ? a : b, a + b, fmin(x, y), u < 0 ? -1 : 1};
+        stepped context[] = {gap, a + b, fmin(x, y), u < 0 ? -1 : 1};
         return tail_from_ratio(log_density,
                                integral_falling(beta_height, context, scale, INFINITY));
     }

@@ -36,8 +36,7 @@ stepped mass_poisson(stepped n, stepped rate) {
 stepped mass_binomial(stepped successes, stepped failures, stepped log_odds) {
     double n = creal(successes), m = creal(failures), u = creal(log_odds);
     double log_success = log_inv_logit(u), log_failure = log_inv_logit(-u);
-    double odds = exp(-fabs(u));
-    double gap = (u < 0 ? n - m * odds : n * odds - m) / (1 + odds);
+    double gap = creal(binomial_gap(n, m, u));
     stepped by_odds = stepped_make(0, stepped_change(log_odds, gap));
     if (n == 0 || m == 0)
         return (n == 0 ? 0 : successes * log_success) + (m == 0 ? 0 : failures * log_failure) +

@@ -67,6 +67,12 @@ static inline double log_inv_logit(double u) {
     return fmin(u, 0) - log1p(exp(-fabs(u)));
 }
 
+/* The successes less their expected number, at the log odds u. */
+static inline stepped binomial_gap(stepped successes, stepped failures, double u) {
+    double odds = exp(-fabs(u));
+    return (u < 0 ? successes - failures * odds : successes * odds - failures) / (1 + odds);
+}
+
 static inline bool is_positive_finite(double x) {
     return x > 0 && x < INFINITY;
 }
