@@ -38,4 +38,6 @@ bool find_modes(inquiry *inquiry);
 
 /* Shapes that no one step size suits. */
 bool find_funnel(inquiry *inquiry);
-bool find_ridge(inquiry *inquiry, double least_correlation);
+bool find_ridge(inquiry *inquiry);
+/* A ridge along which the chains have run away. */
+void find_endless_ridge(inquiry *inquiry);

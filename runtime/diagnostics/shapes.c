@@ -6,6 +6,8 @@
 #include <math.h>
 
 enum { RIDGE_COLUMNS = 40, SCALES_EXAMINED = 20, ELEMENTS_EXAMINED = 30, EFFECTS_EXAMINED = 50 };
+#define RIDGE_CORRELATION 0.98
+#define EXACT_CORRELATION 0.9999
 /* How much an effect's spread must change between the lowest and highest fifth of its scale. */
 #define FUNNEL_RATIO 3.0
 
@@ -23,9 +25,8 @@ typedef struct {
     bool is_curved;
 } ridge;
 
-/* Chains that sit apart correlate any two columns, so only movement within a chain counts. */
-static void standardise(const inquiry *inquiry, double *values) {
-    size_t length = inquiry->draws->length;
+/* Centres each stretch of the given length on its own mean. */
+static void standardise(const inquiry *inquiry, double *values, size_t length) {
     for (double *chain = values; chain < values + inquiry->count; chain += length) {
         double mean = gsl_stats_mean(chain, 1, length);
         for (size_t i = 0; i < length; i++)
@@ -36,14 +37,14 @@ static void standardise(const inquiry *inquiry, double *values) {
         values[i] /= size;
 }
 
-static ridge sharpest_ridge(const inquiry *inquiry, bool is_curved) {
+static ridge sharpest_ridge(const inquiry *inquiry, bool is_curved, size_t stretch) {
     size_t count = MIN(inquiry->suspects.count, RIDGE_COLUMNS);
     const size_t *columns = inquiry->suspects.items;
     double *values[RIDGE_COLUMNS];
     ridge best = {0};
     for (size_t a = 0; a < count; a++) {
         values[a] = ridge_values(inquiry, columns[a], is_curved);
-        standardise(inquiry, values[a]);
+        standardise(inquiry, values[a], stretch);
         for (size_t b = 0; b < a; b++) {
             /* A simplex's elements, or effects that follow a third variable, move together too. */
             bool are_siblings =
@@ -64,13 +65,8 @@ static ridge sharpest_ridge(const inquiry *inquiry, bool is_curved) {
     return best;
 }
 
-bool find_ridge(inquiry *inquiry, double least_correlation) {
+static void report_ridge(inquiry *inquiry, ridge found) {
     job *job = inquiry->job;
-    ridge straight = sharpest_ridge(inquiry, false), curved = sharpest_ridge(inquiry, true);
-    bool is_straight = fabs(straight.correlation) >= MIN(fabs(curved.correlation), 0.999);
-    ridge found = is_straight ? straight : curved;
-    if (fabs(found.correlation) < least_correlation)
-        return false;
     name_list names = {0};
     inquiry_name(inquiry, &names, inquiry->draws->columns[found.first].label);
     inquiry_name(inquiry, &names, inquiry->draws->columns[found.second].label);
@@ -83,7 +79,26 @@ bool find_ridge(inquiry *inquiry, double least_correlation) {
                               listed, known[found.is_curved][found.correlation > 0]),
                    "Remove one of them, make the combination a parameter, or give one a tight "
                    "prior. If they are an intercept and a slope, standardize the predictor.");
-    return true;
+}
+
+/* Chains that sit apart correlate any two columns, so only movement within a chain counts. */
+bool find_ridge(inquiry *inquiry) {
+    ridge straight = sharpest_ridge(inquiry, false, inquiry->draws->length);
+    ridge curved = sharpest_ridge(inquiry, true, inquiry->draws->length);
+    ridge found = straight.strength >= MIN(curved.strength, 0.999) ? straight : curved;
+    bool is_found = fabs(found.correlation) >= RIDGE_CORRELATION;
+    if (is_found)
+        report_ridge(inquiry, found);
+    return is_found;
+}
+
+/* So far out, rounding hides movement within a chain, but the pooled draws lie on an exact line. */
+void find_endless_ridge(inquiry *inquiry) {
+    ridge found = sharpest_ridge(inquiry, false, inquiry->count);
+    if (!(fabs(found.correlation) >= EXACT_CORRELATION))
+        found = sharpest_ridge(inquiry, true, inquiry->count);
+    if (fabs(found.correlation) >= EXACT_CORRELATION)
+        report_ridge(inquiry, found);
 }
 
 /* The log of how far apart neighbouring elements are in each draw; a lone element is measured from

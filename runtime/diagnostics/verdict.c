@@ -202,11 +202,11 @@ static void report_energy(inquiry *inquiry) {
 /* The first cause found explains the other symptoms too, so the order matters. */
 static bool find_shape(inquiry *inquiry) {
     if (find_improper(inquiry)) {
-        find_ridge(inquiry, 0.999);
+        find_endless_ridge(inquiry);
         return true;
     }
     return find_mass_at_bound(inquiry) || find_modes(inquiry) || find_wall(inquiry) ||
-           find_ridge(inquiry, 0.98) || find_funnel(inquiry);
+           find_ridge(inquiry) || find_funnel(inquiry);
 }
 
 static void find_causes(inquiry *inquiry) {

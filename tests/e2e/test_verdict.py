@@ -10,6 +10,7 @@ DATA = {
 }
 DECLARATIONS = "data { vector[8] x; vector[8] y; array[8] int won; vector[40] lumps; }\n"
 PLAIN = "--sampler nuts"
+SHALLOW = "--max-depth 6"  # A chain that runs away fills every tree, which is slow.
 
 
 def mixture(first, second):
@@ -20,26 +21,26 @@ def mixture(first, second):
 # name: parameters, model, options, cause, the variables that it must name.
 BROKEN = {
     "unused": ("real m; real spare;", "y ~ normal(m, 1);", "", "improper", "spare"),
-    "separation": ("real b;", "won ~ bernoulli_logit(b * x);", "", "improper", "b"),
+    "separation": ("real b;", "won ~ bernoulli_logit(b * x);", SHALLOW, "improper", "b"),
     "lone scale": (
         "real m; real<lower=0> s;",
         "y[1] ~ normal(m, s);",
-        "",
+        SHALLOW,
         "improper",
         "s",
     ),
     "empty group": (
         "vector[3] a;",
         "y[1:4] ~ normal(a[1], 1); y[5:8] ~ normal(a[2], 1);",
-        "",
+        SHALLOW,
         "improper",
         "a",
     ),
-    "two intercepts": ("real a; real b;", "y ~ normal(a + b, 1);", "", "ridge", "a b"),
+    "two intercepts": ("real a; real b;", "y ~ normal(a + b, 1);", SHALLOW, "ridge", "a b"),
     "same predictor twice": (
         "real a; real b; real c;",
         "y ~ normal(c + a * x + b * (2 * x), 1);",
-        "",
+        SHALLOW,
         "ridge",
         "a b",
     ),
@@ -162,7 +163,7 @@ def test_an_example_prints_no_warning(mcmcc, root, name):
 
 def test_dropping_a_parameter_does_not_hide_its_trouble(mcmcc):
     files = inputs(mcmcc, "parameters { real m; real spare; } model { y ~ normal(m, 1); }")
-    assert "spare" in mcmcc("fit", *files, "--drop", "spare", status=3).stdout
+    assert "spare" in mcmcc("fit", *files, "--drop", "spare", *SHALLOW.split(), status=3).stdout
     assert "spare" in mcmcc("summary", "m.fit", status=3).stdout
 
 
