@@ -47,6 +47,7 @@ bool find_improper(inquiry *inquiry) {
                    "Give %s a proper prior on the scale that you expect, and check that "
                    "the likelihood uses %s.",
                    listed, names.count > 1 ? "them" : "it"));
+    find_endless_ridge(inquiry);
     return true;
 }
 

@@ -78,7 +78,7 @@ static bool find_stuck_chain(inquiry *inquiry) {
         chain++;
     if (chain == draws->chain_count || (draws->dimension == 0 && inquiry->suspects.count == 0))
         return false;
-    if (find_mass_at_bound(inquiry) || find_improper(inquiry))
+    if (find_improper(inquiry) || find_mass_at_bound(inquiry))
         return true;
     name_list names = {0};
     for (size_t v = 0; v < draws->variable_count; v++)
@@ -201,12 +201,8 @@ static void report_energy(inquiry *inquiry) {
 
 /* The first cause found explains the other symptoms too, so the order matters. */
 static bool find_shape(inquiry *inquiry) {
-    if (find_improper(inquiry)) {
-        find_endless_ridge(inquiry);
-        return true;
-    }
-    return find_mass_at_bound(inquiry) || find_modes(inquiry) || find_wall(inquiry) ||
-           find_ridge(inquiry) || find_funnel(inquiry);
+    return find_improper(inquiry) || find_mass_at_bound(inquiry) || find_modes(inquiry) ||
+           find_wall(inquiry) || find_ridge(inquiry) || find_funnel(inquiry);
 }
 
 static void find_causes(inquiry *inquiry) {
