@@ -21,6 +21,9 @@ static const char *const totals_meanings[] = {"skip", "keep", NULL};
 const char *mc_model_options_fault(const mc_model_options *options) {
     if (!options->path)
         return "no model was given";
+    const char *ending = strrchr(options->path, '.');
+    if (ending && (strcasecmp(ending, ".csv") == 0 || strcasecmp(ending, ".json") == 0))
+        return "the model comes first, and then its data";
     if (call_choice(options->engine, engines) < 0)
         return "--engine takes auto, evaluator or native";
     if (call_choice(options->decimal, decimal_marks) < 0)

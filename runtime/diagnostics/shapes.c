@@ -130,8 +130,8 @@ static double widening(const inquiry *inquiry, const size_t *order, const double
 }
 
 static bool reads(const draws_variable *effect, size_t variable) {
-    for (size_t p = 0; p < effect->parent_count; p++)
-        if (effect->parents[p] == variable)
+    for (size_t p = 0; p < effect->parents.count; p++)
+        if (effect->parents.items[p] == variable)
             return true;
     return false;
 }
@@ -173,7 +173,7 @@ static void report_funnel(inquiry *inquiry, funnel found) {
     const char *advice = job_format(
         job, "Give %s a prior that keeps it from extreme values, or use --target-accept 0.99.",
         scale);
-    if (found.is_centred || found.effect->line == 0)
+    if (found.is_centred || !inquiry->draws->has_model)
         advice = job_format(job,
                             "Write %s in non-centred form, as location + scale * z with z ~ "
                             "normal(0, 1), or give %s a tighter prior.",

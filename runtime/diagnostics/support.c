@@ -91,7 +91,7 @@ static bool report_wall(inquiry *inquiry, size_t column, const double *sorted, b
     double inner = fabs(from_end(sorted, inquiry->count, is_upper, 0.25) - edge) - outer;
     double gap = fabs((is_upper ? variable->upper : variable->lower) - edge);
     /* Without the model, an edge near zero is most likely a declared bound. */
-    if (variable->line == 0)
+    if (!inquiry->draws->has_model)
         gap = fabs(edge);
     if (!(outer < 0.45 * inner && gap > inner) ||
         inquiry->assessment->columns[column].ess_bulk < 100)

@@ -1,8 +1,8 @@
 #include "runtime/draws/draws.h"
 
-#include "base/list.h"
 #include "base/text.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 const char *const draws_stat_names[STAT_COUNT] = {
@@ -38,27 +38,33 @@ static void name_column(job *job, const model_variable *variable, size_t element
     column->label = job_string(job, scratch->characters, scratch->length);
 }
 
+static int compare_names(const void *a, const void *b) {
+    return strcmp((*(draws_variable *const *)a)->name, (*(draws_variable *const *)b)->name);
+}
+
 /* A parameter's prior is flat when no term distributes it and no opaque term can stand in for one.
  * held_index maps the model's variables to those of the draws. */
-static void describe_prior(job *job, const model *model, size_t index, const size_t *held_index,
-                           draws_variable *variable) {
-    LIST(size_t) parents = {0};
-    variable->has_flat_prior = true;
+static void describe_priors(draws *draws, const model *model, const size_t *held_index) {
+    size_t count = draws->variable_count;
+    draws_variable **by_name = JOB_ARRAY(draws->job, draws_variable *, count);
+    for (size_t v = 0; v < count; v++)
+        by_name[v] = &draws->variables[v];
+    qsort(by_name, count, sizeof *by_name, compare_names);
     for (size_t t = 0; t < model->term_count; t++) {
         const model_term *term = &model->terms[t];
-        bool is_prior = term->variable && strcmp(term->variable, variable->name) == 0;
+        const draws_variable *key = &(draws_variable){.name = term->variable};
+        draws_variable **subject =
+            term->variable ? bsearch(&key, by_name, count, sizeof *by_name, compare_names) : NULL;
+        if (subject)
+            (*subject)->has_flat_prior = false;
         for (size_t d = 0; d < term->dependency_count; d++) {
-            size_t read = term->dependencies[d];
-            if (is_prior && read != index)
-                LIST_PUSH(job, parents, held_index[read]);
-            if (read == index && !term->variable && !term->is_observed)
-                variable->has_flat_prior = false;
+            size_t read = held_index[term->dependencies[d]];
+            if (subject)
+                LIST_PUSH(draws->job, (*subject)->parents, read);
+            else if (!term->is_observed)
+                draws->variables[read].has_flat_prior = false;
         }
-        if (is_prior)
-            variable->has_flat_prior = false;
     }
-    variable->parents = parents.items;
-    variable->parent_count = parents.count;
 }
 
 static void add_variables(draws *draws, const model *model, const bool *is_saved) {
@@ -88,20 +94,20 @@ static void add_variables(draws *draws, const model *model, const bool *is_saved
             .is_saved = !is_saved || is_saved[v],
             .lower = declared->lower,
             .upper = declared->upper,
-            .line = declared->declared.source ? span_line(declared->declared) : 0,
+            .has_flat_prior = declared->role == ROLE_PARAMETER,
         };
-        if (declared->role == ROLE_PARAMETER)
-            describe_prior(job, model, v, held_index, variable);
         for (size_t element = 0; element < variable->column_count; element++, column++) {
             draws->columns[column].variable = held_index[v];
             name_column(job, declared, element, &scratch, &draws->columns[column]);
         }
     }
+    describe_priors(draws, model, held_index);
 }
 
 draws *draws_new(job *job, const model *model, size_t chain_count, const bool *is_saved) {
     draws *made = JOB_NEW(job, draws);
-    *made = (draws){.job = job, .chain_count = chain_count, .dimension = model->dimension};
+    *made = (draws){
+        .job = job, .chain_count = chain_count, .dimension = model->dimension, .has_model = true};
     made->chains = JOB_ARRAY(job, draws_chain, chain_count);
     for (size_t c = 0; c < chain_count; c++)
         made->chains[c].inverse_metric = JOB_ARRAY(job, double, model->dimension);

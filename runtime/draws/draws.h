@@ -1,6 +1,7 @@
 /* The kept draws of all chains, in memory, with what is known of each column. */
 #pragma once
 
+#include "base/list.h"
 #include "runtime/model.h"
 
 /* Every row starts with these, in the order of Stan's CSV format. */
@@ -17,7 +18,7 @@ typedef enum {
 
 extern const char *const draws_stat_names[STAT_COUNT];
 
-/* Draws read from bare CSV files have only names and columns; the rest is then zero or infinite. */
+/* Draws read from files have only names and columns; the rest is then zero or infinite. */
 typedef struct {
     const char *name;
     variable_role role;
@@ -25,10 +26,8 @@ typedef struct {
     size_t output_offset; /* In the model's output row. */
     bool is_saved;        /* A dropped parameter is still held, so that the verdict covers it. */
     double lower, upper;
-    int line;
     bool has_flat_prior;
-    const size_t *parents; /* The variables that its prior reads. */
-    size_t parent_count;
+    LIST(size_t) parents; /* The variables that its prior reads. */
 } draws_variable;
 
 typedef struct {
@@ -57,6 +56,7 @@ typedef struct {
     size_t length;    /* Rows in each chain. */
     size_t dimension; /* Of the position. */
     int max_depth;    /* Set by the sampler; zero if it builds no trees. */
+    bool has_model;   /* False for draws that were read from files. */
     size_t revision;  /* Changes whenever the length is set. */
 } draws;
 

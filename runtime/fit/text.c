@@ -24,6 +24,11 @@ static const char *rounded(job *job, double value, double error) {
     return job_format(job, "%.*f", MAX(-place, 0), round(value / unit) * unit + 0.0);
 }
 
+/* The end of a count's interval is a count, and needs no decimals. */
+static const char *interval_end(job *job, double value, double error) {
+    return rounded(job, value, value == rint(value) ? fmax(error, 1) : error);
+}
+
 static const char *ess_text(job *job, double ess) {
     return isnan(ess) ? "-" : job_format(job, "%.0f", floor(ess));
 }
@@ -54,8 +59,8 @@ static void add_column(job *job, table *table, const char *label, const column_s
         /* A heavy tail inflates the mean's error, but not that of the interval's ends. */
         double width = summary->eti_upper - summary->eti_lower;
         double end_error = fmin(2 * error, width / sqrt(summary->ess_tail));
-        cells[3] = rounded(job, summary->eti_lower, end_error);
-        cells[4] = rounded(job, summary->eti_upper, end_error);
+        cells[3] = interval_end(job, summary->eti_lower, end_error);
+        cells[4] = interval_end(job, summary->eti_upper, end_error);
         cells[5] = ess_text(job, summary->ess_bulk);
         cells[6] = ess_text(job, summary->ess_tail);
         cells[7] = r_hat_text(job, summary);

@@ -39,6 +39,7 @@ def test_help_and_version(mcmcc):
         ("check m --dates american", "--dates takes"),
         ("summary d --interval 95", "such as 0.95"),
         ("logp m", "--at"),
+        ("fit d.csv m.model", "the model comes first"),
     ],
 )
 def test_wrong_usage(mcmcc, words, message):
