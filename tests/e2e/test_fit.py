@@ -128,7 +128,7 @@ def test_an_empty_folder_may_be_filled(mcmcc, files):
 
 @pytest.mark.parametrize("place", ["absent/fit", "m.model/fit", "x" * 300])
 def test_an_unusable_out_is_reported_before_sampling(mcmcc, place):
-    model = mcmcc.write("m.model", 'parameters { real x; } model { fatal_error("sampled"); }')
+    model = mcmcc.write("m.model", "parameters { real x; } model { if (x < 9) fatal_error(x); }")
     assert "cannot save the fit there" in mcmcc("fit", model, "--out", place, status=1).stderr
 
 

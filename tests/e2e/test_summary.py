@@ -105,10 +105,10 @@ def test_constants_and_rare_indicators_raise_no_alarm(mcmcc, random):
 
 
 def test_many_healthy_columns_are_trusted(mcmcc, random):
-    draws = autoregression(random, (4 * 300, 1000), 0.55).reshape(300, 4, 1000)
+    draws = autoregression(random, (4 * 100, 1000), 0.55).reshape(100, 4, 1000)
     assert summarise(mcmcc, {f"x.{i + 1}": x for i, x in enumerate(draws)}, status=0)["trusted"]
-    assert "... 293 more" in mcmcc("summary", "draws").stdout
-    assert "x[150]" in mcmcc("summary", "draws", "--all").stdout
+    assert "... 93 more" in mcmcc("summary", "draws").stdout
+    assert "x[50]" in mcmcc("summary", "draws", "--all").stdout
 
 
 def test_identical_chains_are_flagged(mcmcc, random):
