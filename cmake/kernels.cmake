@@ -14,3 +14,8 @@ set_property(TARGET mcmcc_core PROPERTY INTERFACE_LINK_LIBRARIES
 
 # See compiler/kernels/algebra/dense.c.
 target_link_options(mcmcc_core PUBLIC LINKER:--wrap=blas_memory_alloc,--wrap=blas_memory_free)
+
+# These hold hot loops of their own, which gain from being unrolled and vectorised.
+set_source_files_properties(
+  compiler/kernels/algebra/cholesky.c compiler/kernels/markov.c compiler/kernels/solvers/explicit.c
+  compiler/kernels/solvers/ode.c PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)

@@ -21,3 +21,22 @@ static inline double *kernel_reals(machine *machine, size_t count) {
 }
 
 bool kernel_all_finite(const double *values, size_t count);
+
+/* For vectors too short to be worth a call to BLAS. */
+static inline double kernel_dot(const double *a, const double *b, size_t count) {
+    double total = 0;
+    for (size_t i = 0; i < count; i++)
+        total += a[i] * b[i];
+    return total;
+}
+
+#define KERNEL_INLINE static inline __attribute__((always_inline))
+
+/* Calls a KERNEL_INLINE function with a count as its first argument. For the commonest counts it is
+ * a constant, so that the loops over it unroll. */
+#define KERNEL_SPECIALIZE(function, count, ...)                                                    \
+    ((count) == 1   ? function(1, __VA_ARGS__)                                                     \
+     : (count) == 2 ? function(2, __VA_ARGS__)                                                     \
+     : (count) == 3 ? function(3, __VA_ARGS__)                                                     \
+     : (count) == 4 ? function(4, __VA_ARGS__)                                                     \
+                    : function(count, __VA_ARGS__))

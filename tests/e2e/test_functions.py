@@ -166,6 +166,7 @@ csr_extract_w(fmax(D, 0)) == sparse.csr_array(np.fmax(D, 0)).data
 csr_extract_v(fmax(D, 0)) == sparse.csr_array(np.fmax(D, 0)).indices + 1
 csr_extract_u(fmax(D, 0)) == sparse.csr_array(np.fmax(D, 0)).indptr + 1
 hmm_marginal(T', [p', softmax(v)', reverse(p)'], p) == hmm_paths(T.T, np.array([p, special.softmax(v), p[::-1]]), p)[0]
+hmm_marginal(A[{1, 2, 3, 1, 2}] + T, rep_matrix(softmax(T[:, 1])', 5), softmax(T[:, 2])) == hmm_paths(A[[0, 1, 2, 0, 1]] + T, np.tile(special.softmax(T[:, 0]), (5, 1)), special.softmax(T[:, 1]))[0]
 hmm_hidden_state_prob(D', [[0.2, 0.8, 0], [0, 0.5, 0.5], [0, 0, 1]], [1, 0, 0]') == hmm_paths(D.T, np.array([[0.2, 0.8, 0], [0, 0.5, 0.5], [0, 0, 1]]), [1, 0, 0])[1]
 gaussian_dlm_obs_lpdf(A[1:2] | B[:, 1:2], A / 2, R[1:2, 1:2], S, u, R) == dlm(A[:2], B[:, :2], A / 2, R[:2, :2], S, u, R)
 gaussian_dlm_obs_lpdf(T' | B, A / 2, p, S, u, R) == dlm(T.T, B, A / 2, np.diag(p), S, u, R)

@@ -9,6 +9,7 @@ functions {
     return [-rates[1] * y[1], rates[1] * y[1] - rates[stages] * y[2]]';
   }
   vector forced(real t, vector y, real push) { return [push * cos(t) - y[1]]'; }
+  vector decays(real t, vector y, vector rates) { return -rates .* y; }
   vector explosive(real t, vector y) { return square(y); }
   array[] real logistic_rate(real t, array[] real y, array[] real theta, data array[] real x_r,
                              data array[] int x_i) {
@@ -53,6 +54,11 @@ CASES = [
         f"ode_bdf_tol(chain, [c, 0]', 0, {{0.001, 1, 5}}, {TIGHT}, [1e6 * a, b]', 2)[:, 2]",
         "c * 1e6 * a / (1e6 * a - b) * exp(-b * [0.001, 1, 5])",
         1e-7,
+    ),
+    (
+        f"ode_rk45_tol(decays, [a, b, c, 1, 2]', 0, {{2}}, {TIGHT}, [b, c, a, a, 1]')[1]",
+        "[a, b, c, 1, 2] .* exp(-2 * [b, c, a, a, 1])",
+        1e-8,
     ),
     # The state never moves, so only the error of its slope can set the step.
     (

@@ -3,12 +3,13 @@
 
 #include <cblas.h>
 #include <lapacke.h>
-#include <math.h>
 
 /* Below this size, calls to BLAS cost more than they save. */
 enum { SMALLEST_SPLIT = 24 };
 
-static run_status factorize(machine *machine, dense l, dense a) {
+run_status kernel_cholesky(machine *machine, const kernel_operand *operands) {
+    int64_t n = operands[2].integer;
+    dense l = dense_of(operands[0].reals, n, n), a = dense_of(operands[1].reals, n, n);
     dense_copy(l, a);
     bool is_positive = LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', l.rows, l.values, l.stride) == 0;
     /* OpenBLAS lets NaN through. */
@@ -18,11 +19,6 @@ static run_status factorize(machine *machine, dense l, dense a) {
         return machine_fail(machine, RUN_REJECT, "the matrix is not positive definite");
     dense_zero_upper(l);
     return RUN_OK;
-}
-
-run_status kernel_cholesky(machine *machine, const kernel_operand *operands) {
-    int64_t n = operands[2].integer;
-    return factorize(machine, dense_of(operands[0].reals, n, n), dense_of(operands[1].reals, n, n));
 }
 
 /* Undoes the factorisation one column at a time, from the last. */
@@ -118,42 +114,5 @@ run_status kernel_triangular_solve_adjoint(machine *machine, const kernel_operan
     dense_multiply(outer, 0, 1, l.is_transposed ? x : back,
                    dense_transpose(l.is_transposed ? back : x));
     add_lower(dense_of(adjoints[1], l.rows, l.rows), -1, -1, outer);
-    return RUN_OK;
-}
-
-run_status kernel_normal_terms(machine *machine, const kernel_operand *operands) {
-    int64_t n = operands[5].integer, count = operands[6].integer;
-    dense l = dense_of(operands[1].reals, n, n), solved = dense_of(operands[2].reals, n, count);
-    run_status status = factorize(machine, l, dense_of(operands[3].reals, n, n));
-    if (status != RUN_OK)
-        return status;
-    dense_copy(solved, dense_of(operands[4].reals, n, count));
-    dense_solve_left(solved, l);
-    double logs = 0, squares = 0;
-    for (int k = 0; k < n; k++)
-        logs += log(*dense_at(l, k, k));
-    for (int j = 0; j < count; j++)
-        squares += cblas_ddot(l.rows, dense_at(solved, 0, j), 1, dense_at(solved, 0, j), 1);
-    operands[0].reals[0] = -(double)count * logs - 0.5 * squares;
-    return RUN_OK;
-}
-
-run_status kernel_normal_terms_adjoint(machine *machine, const kernel_operand *operands,
-                                       double *const *adjoints) {
-    (void)machine;
-    int64_t n = operands[5].integer, count = operands[6].integer;
-    double weight = adjoints[0][0];
-    /* Nothing reads the kept outputs, so their adjoints are free to work in. */
-    dense l = dense_of(operands[1].reals, n, n), slope = dense_of(adjoints[1], n, n);
-    dense pulls = dense_of(adjoints[2], n, count);
-    dense_copy(pulls, dense_of(operands[2].reals, n, count));
-    dense_solve_left(pulls, dense_transpose(l));
-    dense_add(dense_of(adjoints[4], n, count), -weight, pulls);
-    if (!adjoints[3])
-        return RUN_OK;
-    dense_copy(slope, l);
-    LAPACKE_dpotri_work(LAPACK_COL_MAJOR, 'L', slope.rows, slope.values, slope.stride);
-    dense_square(slope, -(double)count, 1, pulls);
-    add_lower(dense_of(adjoints[3], n, n), 0.5 * weight, weight, slope);
     return RUN_OK;
 }

@@ -47,30 +47,30 @@ static const tableau tableaus[] = {
 typedef struct {
     ode *ode;
     const tableau *tableau;
-    double *rates[STAGE_COUNT], *trial;
+    double *rates[STAGE_COUNT], *trial, *errors;
     double step;
 } stepper;
 
-/* Unrolled for each number of stages, this is one pass over the values. */
-static inline __attribute__((always_inline)) double
-weighted_rate(const stepper *stepper, const double *weights, int stage_count, size_t i) {
-    double total = weights[0] * stepper->rates[0][i];
-#pragma GCC unroll 7
-    for (int stage = 1; stage < stage_count; stage++)
-        total += weights[stage] * stepper->rates[stage][i];
-    return total;
+/* Sets each result to the weighted sum of the first stages' rates, added to a base if there is one.
+ */
+KERNEL_INLINE void combine(const stepper *stepper, double step, const double *weights,
+                           int stage_count, const double *base, double *restrict results) {
+    for (size_t i = 0, count = stepper->ode->value_count; i < count; i++) {
+        double total = weights[0] * stepper->rates[0][i];
+        for (int stage = 1; stage < stage_count; stage++)
+            total += weights[stage] * stepper->rates[stage][i];
+        results[i] = base ? base[i] + step * total : step * total;
+    }
 }
 
 static run_status run_stages(const stepper *stepper, double step) {
     ode *ode = stepper->ode;
-    double *restrict trial = stepper->trial;
 #pragma GCC unroll 6
     for (int stage = 1; stage < STAGE_COUNT; stage++) {
-        const double *weights = stepper->tableau->weights[stage];
-        for (size_t i = 0; i < ode->value_count; i++)
-            trial[i] = ode->values[i] + step * weighted_rate(stepper, weights, stage, i);
-        run_status status = ode_rates(ode, ode->time + step * stepper->tableau->times[stage], trial,
-                                      stepper->rates[stage]);
+        combine(stepper, step, stepper->tableau->weights[stage], stage, ode->values,
+                stepper->trial);
+        run_status status = ode_rates(ode, ode->time + step * stepper->tableau->times[stage],
+                                      stepper->trial, stepper->rates[stage]);
         if (status != RUN_OK)
             return status;
     }
@@ -84,11 +84,11 @@ static double allowance(const ode *ode, double size) {
 /* The largest error of the trial as a share of what is allowed; infinite if any is NaN. */
 static double trial_error(const stepper *stepper, double step) {
     const ode *ode = stepper->ode;
+    combine(stepper, step, stepper->tableau->errors, STAGE_COUNT, NULL, stepper->errors);
     double worst = 0, total = 0;
     for (size_t i = 0; i < ode->value_count; i++) {
-        double error =
-            fabs(step * weighted_rate(stepper, stepper->tableau->errors, STAGE_COUNT, i));
-        error /= allowance(ode, MAX(fabs(ode->values[i]), fabs(stepper->trial[i])));
+        double size = MAX(fabs(ode->values[i]), fabs(stepper->trial[i]));
+        double error = fabs(stepper->errors[i]) / allowance(ode, size);
         worst = MAX(error, worst);
         total += error;
     }
@@ -136,12 +136,13 @@ static run_status try_step(stepper *stepper, double goal) {
 
 run_status ode_advance_explicitly(ode *ode, ode_pair pair, bool may_stop) {
     machine *machine = ode->function.machine;
-    double *room = kernel_reals(machine, (STAGE_COUNT + 1) * ode->value_count);
+    double *room = kernel_reals(machine, (STAGE_COUNT + 2) * ode->value_count);
     if (!room)
         return RUN_FATAL;
-    stepper stepper = {.ode = ode, .tableau = &tableaus[pair], .trial = room};
+    stepper stepper = {
+        .ode = ode, .tableau = &tableaus[pair], .trial = room, .errors = room + ode->value_count};
     for (int stage = 0; stage < STAGE_COUNT; stage++)
-        stepper.rates[stage] = room + (stage + 1) * ode->value_count;
+        stepper.rates[stage] = room + (stage + 2) * ode->value_count;
     run_status status = ode_rates(ode, ode->time, ode->values, stepper.rates[0]);
     if (status != RUN_OK)
         return status;

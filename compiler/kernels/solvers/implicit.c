@@ -59,8 +59,8 @@ static int slope_rates(int count, double time, N_Vector state, N_Vector rate, N_
     (void)rate, (void)unused;
     int result = differentiate(context, time, state, spare);
     for (int column = 0; column < count; column++)
-        ode_slope_rate(((integrator *)context)->ode, column, NV_DATA_S(slopes[column]),
-                       NV_DATA_S(rates[column]));
+        ode_slope_rates(((integrator *)context)->ode, column, 1, NV_DATA_S(slopes[column]),
+                        NV_DATA_S(rates[column]));
     return result;
 }
 

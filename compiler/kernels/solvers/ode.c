@@ -6,23 +6,20 @@
 
 enum { ADJOINT_START = ADJOINT_SOLVER_COUNT, ADJOINT_START_TIME, ADJOINT_TIMES, ADJOINT_SOLUTION };
 
-static double dot(const double *a, const double *b, size_t count) {
-    double total = 0;
-    for (size_t i = 0; i < count; i++)
-        total += a[i] * b[i];
-    return total;
+KERNEL_INLINE void slope_rates(size_t n, const ode *ode, size_t first, size_t count,
+                               const double *slopes, double *restrict rates) {
+    size_t active_count = ode->function.active_count;
+    const double *jacobian = ode->function.slopes;
+    for (size_t column = first; column < first + count; column++, slopes += n, rates += n)
+        for (size_t i = 0; i < n; i++) {
+            const double *row = jacobian + i * (n + active_count);
+            rates[i] = kernel_dot(row, slopes, n) + (column < active_count ? row[n + column] : 0);
+        }
 }
 
-static inline void slope_rate(const ode *ode, size_t column, const double *slopes, double *rate) {
-    size_t n = ode->state_count;
-    for (size_t i = 0; i < n; i++) {
-        const double *row = callback_row(&ode->function, i);
-        rate[i] = dot(row, slopes, n) + (column < ode->function.active_count ? row[n + column] : 0);
-    }
-}
-
-void ode_slope_rate(const ode *ode, size_t column, const double *slopes, double *rate) {
-    slope_rate(ode, column, slopes, rate);
+void ode_slope_rates(const ode *ode, size_t first, size_t count, const double *slopes,
+                     double *rates) {
+    KERNEL_SPECIALIZE(slope_rates, ode->state_count, ode, first, count, slopes, rates);
 }
 
 run_status ode_rates(ode *ode, double time, const double *values, double *rates) {
@@ -30,10 +27,7 @@ run_status ode_rates(ode *ode, double time, const double *values, double *rates)
     if (ode->slope_count == 0)
         return callback_evaluate(&ode->function, values, rates);
     run_status status = callback_differentiate(&ode->function, values, rates);
-    for (size_t column = 0; column < ode->slope_count; column++) {
-        size_t first = (column + 1) * ode->state_count;
-        slope_rate(ode, column, values + first, rates + first);
-    }
+    ode_slope_rates(ode, 0, ode->slope_count, values + ode->state_count, rates + ode->state_count);
     return status;
 }
 
@@ -142,7 +136,7 @@ static run_status add_time_slope(ode *ode, double time, const double *state, dou
                                  const double *weights, double *adjoint) {
     ode->function.point[0] = time;
     run_status status = callback_evaluate(&ode->function, state, ode->values);
-    *adjoint += sign * dot(weights, ode->values, ode->state_count);
+    *adjoint += sign * kernel_dot(weights, ode->values, ode->state_count);
     return status;
 }
 
@@ -161,7 +155,7 @@ run_status kernel_ode_adjoint(machine *machine, const kernel_operand *operands,
     for (size_t k = 0; k < ode.time_count && status == RUN_OK; k++) {
         const double *weights = adjoints[ADJOINT_SOLUTION] + k * n;
         for (size_t column = 0; column < ode.slope_count; column++, slopes += n)
-            totals[column] += dot(weights, slopes, n);
+            totals[column] += kernel_dot(weights, slopes, n);
         if (adjoints[ADJOINT_TIMES])
             status = add_time_slope(&ode, ode.times[k], operands[ODE_SOLUTION].reals + k * n, 1,
                                     weights, adjoints[ADJOINT_TIMES] + k);

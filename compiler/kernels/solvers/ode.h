@@ -17,8 +17,9 @@ typedef struct {
     int64_t most_steps; /* From one output to the next. */
 } ode;
 
-/* The rate of one column of slopes, at the point where the function was last differentiated. */
-void ode_slope_rate(const ode *ode, size_t column, const double *slopes, double *rate);
+/* The rates of some columns of slopes, at the point where the function was last differentiated. */
+void ode_slope_rates(const ode *ode, size_t first, size_t count, const double *slopes,
+                     double *rates);
 /* The rates of all the values. */
 run_status ode_rates(ode *ode, double time, const double *values, double *rates);
 
