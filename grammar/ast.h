@@ -163,7 +163,9 @@ struct ast_variable {
     ast_column column;
     ast_strings headers, listed_levels;
     ast_word by, shared_set;
-    bool is_outcome;         /* It is observed by a `~` in a .model file. */
+    bool is_outcome; /* It is observed by a `~` in a .model file. */
+    /* The constant bounds of a distribution that all of it has, or NULL; imputing keeps to them. */
+    ast_expression *support_lower, *support_upper;
     bool is_read_as_a_value; /* Other than as an outcome, for its size, or with blanks skipped. */
     bool rows_are_coupled;
     /* If it has a place, the factor is used there as an ordinal outcome, which is an error unless

@@ -115,6 +115,14 @@ void tilde_finish(checker *checker, ast_statement *statement, const distribution
     tilde->call = tilde->lower = tilde->upper = NULL;
 }
 
+static void note_support(checker *checker, ast_variable *column, const distribution *law) {
+    bounds support = support_bounds(checker, law);
+    if (support.lower && node_is_literal(support.lower))
+        column->support_lower = node_convert(checker, support.lower, REAL_TYPE);
+    if (support.upper && node_is_literal(support.upper))
+        column->support_upper = node_convert(checker, support.upper, REAL_TYPE);
+}
+
 void tilde_check(checker *checker, ast_statement *statement) {
     ast_tilde *tilde = statement->tilde;
     call_require_target(checker, "a ~ statement", statement->where);
@@ -131,5 +139,9 @@ void tilde_check(checker *checker, ast_statement *statement) {
                                       variable->role == VARIABLE_TRANSFORMED_DATA);
     if (tilde->is_observed && checker->frame->is_extended)
         variable->is_outcome = true;
+    bool is_whole = tilde->outcome->kind == EXPRESSION_VARIABLE;
     tilde_finish(checker, statement, &law);
+    if (is_whole && variable->is_outcome && variable->type.base == TYPE_VECTOR &&
+        tilde->density->map == MAP_SUM)
+        note_support(checker, variable, &law);
 }

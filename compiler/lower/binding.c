@@ -136,6 +136,8 @@ static const ast_variable *imputing_parameter(lowering *l, const ast_variable *c
         binding_refuse_blank(l, column, "its bounds differ from row to row");
     ast_expression size = {.type.base = TYPE_INT, .integer = (int64_t)count};
     layout->base = TYPE_VECTOR;
+    layout->lower = layout->lower ? layout->lower : column->support_lower;
+    layout->upper = layout->upper ? layout->upper : column->support_upper;
     layout->dimensions = layout->sizes = (ast_expressions){0};
     LIST_PUSH(l->job, layout->sizes, job_copy(l->job, &size, 1, sizeof size));
     ast_variable *parameter = JOB_NEW(l->job, ast_variable);

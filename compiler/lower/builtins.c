@@ -77,7 +77,8 @@ static const value *unset_like(lowering *l, const ast_expression *expression) {
 static const value *target_so_far(lowering *l) {
     if (!l->target)
         return value_of(l, ir_real(&l->b, 0));
-    l->unit->reads_target = true;
+    if (l->purpose == PURPOSE_CALLBACK)
+        span_fail(l->job, l->b.where, "target() is not implemented within a recursive function");
     ir_node *zero = ir_int(&l->b, 0), *target = ir_load(&l->b, l->target, zero);
     return value_of(l, ir_binary(&l->b, IR_ADD, target, ir_load(&l->b, l->jacobian, zero)));
 }

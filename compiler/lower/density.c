@@ -92,13 +92,21 @@ static bool is_summed_call(const ast_expression *expression) {
             (expression->map == MAP_NONE && !expression->skips_blanks));
 }
 
+static bool may_read_target(const ast_expression *expression) {
+    if (expression->kind == EXPRESSION_BUILTIN && expression->builtin == BUILTIN_TARGET)
+        return true;
+    for (size_t i = 0; i < expression->operands.count; i++)
+        if (may_read_target(expression->operands.items[i]))
+            return true;
+    return expression->kind == EXPRESSION_CALL && call_reaches_target(expression->function);
+}
+
 static void add_expression(lowering *l, addition a, const ast_expression *expression) {
-    /* Where the program reads the target, it must not see half of a statement. */
-    bool may_split = !l->unit->reads_target;
     bool is_sum =
         expression->kind == EXPRESSION_OPERATOR && ast_is_scalar(expression->type) &&
         (expression->operation == OPERATOR_ADD || expression->operation == OPERATOR_SUBTRACT);
-    if (may_split && is_sum) {
+    /* What reads the target must not see half of a statement. */
+    if (is_sum && !may_read_target(expression->operands.items[1])) {
         add_expression(l, a, expression->operands.items[0]);
         a.is_negated ^= expression->operation == OPERATOR_SUBTRACT;
         add_expression(l, a, expression->operands.items[1]);
@@ -161,7 +169,7 @@ static const ir_term *add_term(lowering *l, const ast_statement *statement) {
     LIST_PUSH(l->job, l->unit->model->terms, term);
     LIST_PUSH(l->job, l->unit->term_origins, l->origin);
     if (!term.distribution || (statement->tilde && !statement->tilde->is_plain) ||
-        !density->function->where.source->is_library)
+        call_is_users(density->function))
         return NULL;
     ir_term *marked = JOB_NEW(l->job, ir_term);
     *marked = (ir_term){l->unit->model->terms.count - 1, term.distribution};

@@ -150,7 +150,9 @@ static const value *dispatch(lowering *l, const ast_expression *expression) {
 
 const value *lower_expression(lowering *l, const ast_expression *expression) {
     span before = function_point_at(l, expression->where);
+    function_descend(l);
     const value *result = dispatch(l, expression);
+    function_ascend(l);
     l->b.where = before;
     return result;
 }

@@ -1,6 +1,9 @@
 /* The IR function that is being built, and the variables that it can see. */
 #include "compiler/lower/lowering.h"
 
+/* Inlining can multiply a program's size, and it recurses on the C stack. */
+enum { MOST_INLINED_CALLS = 200000, MOST_DEPTH = 2000 };
+
 lowering *function_begin(unit *unit, assembly *assembly, purpose purpose, const char *name,
                          const ir_argument *arguments, size_t argument_count) {
     lowering *l = JOB_NEW(unit->job, lowering);
@@ -23,6 +26,11 @@ void function_end(lowering *l, bool needs_derivative) {
 }
 
 frame *function_push_frame(lowering *l, const ast_function *function, size_t slot_count) {
+    if (l->unit->frame_count >= MOST_INLINED_CALLS)
+        span_fail(l->job, l->b.where,
+                  "the program is too large: with every function written out where it is called, "
+                  "it makes more than %d calls",
+                  MOST_INLINED_CALLS);
     frame *pushed = JOB_NEW(l->job, frame);
     *pushed = (frame){
         .caller = l->frame,
@@ -56,6 +64,16 @@ const value *function_look_up(lowering *l, const ast_variable *variable) {
         return l->frame->slots[variable->slot];
     const value *known = l->unit->globals[variable->slot].known;
     return known ? known : stand_in(l, variable);
+}
+
+void function_descend(lowering *l) {
+    if (++l->unit->depth > MOST_DEPTH)
+        span_fail(l->job, l->b.where, "calls, branches and operations are nested more than %d deep",
+                  MOST_DEPTH);
+}
+
+void function_ascend(lowering *l) {
+    l->unit->depth--;
 }
 
 span function_point_at(lowering *l, span where) {

@@ -75,27 +75,19 @@ static void lower_parameters(lowering *l) {
         saved_list(l, l->unit->imputed.items[i]);
 }
 
-/* A sum may only be added to, so a program that reads the target gets cells to add to first. */
-static lowering *lower_density(unit *unit, bool reads_target) {
+static lowering *lower_density(unit *unit) {
     static const ir_argument sums[] = {{"target", IR_REAL, IR_SUM, 1},
                                        {"jacobian", IR_REAL, IR_SUM, 1}};
-    unit->model->terms.count = unit->term_origins.count = 0;
     lowering *l = begin_draw(unit, NULL, PURPOSE_DENSITY, "log_density", sums, COUNT_OF(sums));
-    ir_builder *b = &l->b;
-    ir_node **cells[] = {&l->target, &l->jacobian}, *zero = ir_int(b, 0);
-    for (size_t i = 0; i < COUNT_OF(sums); i++)
-        *cells[i] = reads_target ? ir_alloc(b, IR_REAL, ir_int(b, 1), IR_FILL_ZERO, sums[i].name)
-                                 : ir_argument_buffer(b, LOWERED_TARGET + i);
+    l->target = ir_argument_buffer(&l->b, LOWERED_TARGET);
+    l->jacobian = ir_argument_buffer(&l->b, LOWERED_JACOBIAN);
     lower_parameters(l);
     lower_block(l, BLOCK_LIKELIHOOD);
     lower_block(l, BLOCK_MODEL);
-    for (size_t i = 0; reads_target && i < COUNT_OF(sums); i++)
-        ir_accumulate(b, ir_argument_buffer(b, LOWERED_TARGET + i), zero,
-                      ir_load(b, *cells[i], zero));
     set_size(l, LOWERED_POSITION, unit->model->dimension);
     set_size(l, LOWERED_DISCRETE, unit->model->discrete_count);
     function_end(l, true);
-    return unit->reads_target == reads_target ? l : lower_density(unit, true);
+    return l;
 }
 
 static void write_variables(lowering *l, const ast_variables *variables) {
@@ -191,7 +183,7 @@ const lowered *lower_program(job *job, const lower_options *options) {
         find_declared(job, &options->program->blocks[block], &whole->declared[block]);
     binding_read_data(whole);
     run_transformed_data(whole);
-    lowering *density = lower_density(whole, false);
+    lowering *density = lower_density(whole);
     model->density = density->number;
     dependencies_find(whole);
     choose_discrete_start(job, model);
@@ -229,6 +221,7 @@ static void read_given(unit *unit, data_files *values, bool requires_all) {
 void lower_unconstrain(const lowered *model, data_files *values, bool requires_all,
                        double *position, int64_t *discrete) {
     unit *unit = model->unit;
+    unit->depth = 0;
     read_given(unit, values, requires_all);
     ir_argument results[] = {{"new_position", IR_REAL, IR_OUTPUT, (int64_t)model->dimension},
                              {"new_discrete", IR_INT, IR_OUTPUT, (int64_t)model->discrete_count}};

@@ -37,8 +37,7 @@ typedef struct unit {
     lowered *model;
     LIST(origin) term_origins;
     random_stream random;
-    size_t frame_count, stash_count;
-    bool reads_target;
+    size_t frame_count, stash_count, depth;
 } unit;
 
 /* Says where to find a value that the machine keeps for a moment. */
@@ -112,7 +111,7 @@ struct lowering {
     ir_node *position, *discrete;
     ir_node *target, *jacobian; /* NULL where the density is not wanted. */
     const value **prior_counts; /* By slot, in a census. */
-    size_t inlined_recursions, callback_depth;
+    size_t inlined_recursions;
     bool read_stand_in; /* Scratch work asked for a value that only a draw can have. */
 };
 
@@ -126,6 +125,9 @@ frame *function_push_frame(lowering *l, const ast_function *function, size_t slo
 void function_bind(lowering *l, const ast_variable *variable, const value *v);
 /* The variable as a place. Scratch work gets an unset stand-in for what it cannot know. */
 const value *function_look_up(lowering *l, const ast_variable *variable);
+/* Counts one more level of nested statements, expressions and calls, up to a limit. */
+void function_descend(lowering *l);
+void function_ascend(lowering *l);
 /* Points new nodes at a place, unless it is the library's. Returns the place before. */
 span function_point_at(lowering *l, span where);
 
@@ -221,6 +223,9 @@ ir_node *lower_extent(lowering *l, ir_node *extent, const char *name);
 /* call.c, primitive.c, solver.c, recursion.c */
 
 const value *lower_call(lowering *l, const ast_expression *call);
+bool call_is_users(const ast_function *function);
+/* Whether the function is of a kind that may read the target, or add to it. */
+bool call_reaches_target(const ast_function *function);
 /* One call of the function itself, with no vectorising. */
 const value *call_once(lowering *l, const ast_expression *call, const value **arguments);
 const value *call_inline(lowering *l, const ast_function *function, const value **arguments);

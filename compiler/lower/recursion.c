@@ -3,8 +3,6 @@
 #include "compiler/kernels/kernel.h"
 #include "compiler/lower/lowering.h"
 
-#include <string.h>
-
 enum { MOST_INLINED_RECURSIONS = 64 };
 
 /* The operands of the kernel. The first four are the function's arguments. After the result's
@@ -99,9 +97,7 @@ const value *recursion_call(lowering *l, const ast_function *function, const val
                                  result.tokens, result.extents, number};
     ir_emit(b, IR_KERNEL, IR_VOID, (ir_detail){.kernel = &CALL}, x, OPERAND_COUNT);
     int64_t first_sum = ir_buffer_size(b->function, result.tokens) - SUM_COUNT;
-    const char *suffix = strrchr(function->name, '_');
-    bool adds = suffix && (strcmp(suffix, "_lp") == 0 || strcmp(suffix, "_jacobian") == 0);
-    for (int i = 0; adds && l->target && i < SUM_COUNT; i++)
+    for (int i = 0; l->target && call_reaches_target(function) && i < SUM_COUNT; i++)
         ir_accumulate(b, *sums_of(l, i), ir_int(b, 0),
                       ir_load(b, result.tokens, ir_int(b, first_sum + i)));
     return has_result ? stash_take(l, result) : NULL;

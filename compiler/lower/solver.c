@@ -58,10 +58,6 @@ static ir_node *lower_callback(lowering *caller, const ast_expression *solve, co
     lowering *l = function_begin(caller->unit, caller->assembly, PURPOSE_CALLBACK, "callback",
                                  arguments, SOLVER_ARGUMENT_COUNT);
     l->b.where = caller->b.where;
-    l->callback_depth = caller->callback_depth + 1;
-    enum { MOST_NESTED_SOLVERS = 8 };
-    if (l->callback_depth > MOST_NESTED_SOLVERS)
-        span_fail(l->job, l->b.where, "solvers are nested more than %d deep", MOST_NESTED_SOLVERS);
     lower_callback_body(l, solve, load);
     function_end(l, true);
     return ir_emit(&caller->b, IR_FUNCTION, IR_INT, (ir_detail){.number = l->number}, NULL, 0);

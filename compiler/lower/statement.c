@@ -207,6 +207,7 @@ static flow lower_next(lowering *l, agenda *todo, bool is_last) {
 /* With is_last, nothing follows the agenda in its function or its round of a loop. */
 static flow lower_agenda(lowering *l, agenda todo, bool is_last) {
     span before = l->b.where;
+    function_descend(l);
     flow result = FLOW_ON;
     while (result == FLOW_ON && !is_done(&todo))
         result = lower_next(l, &todo, is_last);
@@ -216,6 +217,7 @@ static flow lower_agenda(lowering *l, agenda todo, bool is_last) {
             result = FLOW_LEAVES;
         ir_end(&l->b);
     }
+    function_ascend(l);
     l->b.where = before;
     return result;
 }

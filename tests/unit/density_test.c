@@ -125,14 +125,11 @@ static void blank_outcomes_add_nothing(void **state) {
 static void a_modelled_predictor_is_imputed(void **state) {
     (void)state;
     test_model *m = evaluated("m.model",
-                              "data { column real<lower=0> x; column real y; }"
+                              "data { column real x; column real y; }"
                               "priors { b ~ normal(0, 1); }"
-                              "likelihood { x ~ normal(0, 5); y ~ normal(b * x, 1); }",
+                              "likelihood { x ~ exponential(1); y ~ normal(b * x, 1); }",
                               "x,y\n1,2\n,3\n", (double[]){log(4), 0.5});
-    assert_near(m->lp,
-                normal(0.5, 0, 1) + normal(1, 0, 5) + normal(4, 0, 5) + normal(2, 0.5, 1) +
-                    normal(3, 2, 1),
-                1e-12);
+    assert_near(m->lp, normal(0.5, 0, 1) - 1 - 4 + normal(2, 0.5, 1) + normal(3, 2, 1), 1e-12);
     assert_near(compiling_values(m, "x_missing")[0], 4, 1e-12);
     assert_string_equal(m->model->variables[1].shape.labels[0]->labels[0], "2");
     compiling_close(m);

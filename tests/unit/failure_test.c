@@ -113,10 +113,37 @@ static void faults_that_the_data_show_stop_the_compilation(void **state) {
     }
 }
 
+/* A chain of functions, each of which calls the one before it as the body says. */
+static void expect_of_chain(int length, const char *body, const char *message) {
+    job *job = job_new();
+    text program = {0};
+    text_append(job, &program, "functions { real f0(real x) { return x; }\n");
+    for (int i = 1; i <= length; i++) {
+        text_append(job, &program, "real f%d(real x) { return ", i);
+        for (const char *c = body; *c; c++)
+            text_append(job, &program, *c == 'f' ? "f%d" : "%c", *c == 'f' ? i - 1 : *c);
+        text_append(job, &program, "; }\n");
+    }
+    text_append(job, &program, "} parameters { real p; } model { target += f%d(p); }", length);
+    test_model *m = compiling_open("m.stan", text_string(&program), NULL);
+    assert_contains(m->error ? m->error : "it compiled", message);
+    compiling_close(m);
+    job_free(job);
+}
+
+static void inlining_has_limits(void **state) {
+    (void)state;
+    expect_of_chain(10, "f(f(x))", "it compiled");
+    expect_of_chain(60, "f(f(x))", "more than 200000 calls");
+    expect_of_chain(900, "f(x)", "it compiled");
+    expect_of_chain(1100, "f(x)", "nested more than 2000 deep");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_evaluator_names_the_cause),
         cmocka_unit_test(native_code_names_the_cause),
+        cmocka_unit_test(inlining_has_limits),
         cmocka_unit_test(declared_constraints_reject_a_draw),
         cmocka_unit_test(faults_that_the_data_show_stop_the_compilation),
     };
