@@ -126,6 +126,8 @@ static flow lower_for(lowering *l, const ast_statement *loop) {
     if (last->high < first->low)
         return FLOW_ON;
     if (!stops_loop(loop->body, true)) {
+        message_require(l, ir_binary(b, IR_ISUB_FITS, last, first), RUN_FATAL, VALUES(first, last),
+                        "integer overflow: the length of the range {}:{} does not fit in 64 bits");
         ir_node *count = ir_binary(b, IR_IADD, ir_binary(b, IR_ISUB, last, first), one);
         ir_node *index = ir_begin_for(b, count);
         function_bind(l, loop->variable, value_of(l, ir_binary(b, IR_IADD, first, index)));

@@ -1,5 +1,6 @@
 /* What a model says when it cannot be compiled for its data, or fails as it runs. */
 #include "tests/support/compiling.h"
+#include "tests/support/engines.h"
 #include "tests/support/testing.h"
 
 #include <stdio.h>
@@ -23,6 +24,7 @@ static const run_case RUN_CASES[] = {
     {"vector[-four] w;", RUN_FATAL, "a size of 'w' is -4"},
     {"matrix[four * 20000, 80000] w;", RUN_FATAL, "too large; the limit is 2147483647"},
     {"target += 4611686018427387904 * four;", RUN_FATAL, "integer overflow"},
+    {"for (i in 9223372036854775807:-four) target += i;", RUN_FATAL, "integer overflow"},
     {"target += 1 %/% (four - 4);", RUN_REJECT, "divided by zero"},
     {"v ~ normal(0, -v[2]);", RUN_REJECT, "must be positive"},
     {"if (v[1] > 0) reject(\"v is \", v, \" at \", (four, 0.5));", RUN_REJECT,
@@ -93,6 +95,12 @@ static const struct {
      "{\"g\": [1, 0]}", "index 0 is out of range"},
     {"parameters { vector[2] a; } generated quantities { vector[3] b = a; }", NULL,
      "'b' has 3 elements, but its initial value has 2"},
+    {"data { column real y; } priors { m[2] ~ normal(0, 1); }"
+     "likelihood { y ~ multi_normal(m, identity_matrix(2)); }",
+     "y,z\n1,1\n,1\n", "takes its outcome as a whole"},
+    {"data { column real y; } transformed data { z = log(y); } likelihood { y ~ normal(z, 1); }",
+     "y,z\n1,1\n,1\n", "the first is at"},
+    {"priors { n ~ poisson(3); b[n] ~ normal(0, 1); }", NULL, "must not depend on parameters"},
     {"transformed data { real<upper=0> x = 2; }", NULL, "x is 2, but it must be at most 0"},
     {"priors { vector[3] x; x[1:2] ~ normal(0, 1); }", NULL, "x[3] has no prior"},
     {"priors { vector[3] x; for (i in 1:2) x[i:i + 1] ~ normal(0, 1); }", NULL,
@@ -142,7 +150,8 @@ static void inlining_has_limits(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_evaluator_names_the_cause),
-        cmocka_unit_test(native_code_names_the_cause),
+        cmocka_unit_test_setup_teardown(native_code_names_the_cause, engines_set_up,
+                                        engines_tear_down),
         cmocka_unit_test(inlining_has_limits),
         cmocka_unit_test(declared_constraints_reject_a_draw),
         cmocka_unit_test(faults_that_the_data_show_stop_the_compilation),
