@@ -108,7 +108,7 @@ static void start_native(compiled_model *compiled) {
 }
 
 static void note_time(compiled_model *compiled, long long nanoseconds) {
-    long long total = compiled->nanoseconds += nanoseconds;
+    long long total = atomic_fetch_add(&compiled->nanoseconds, nanoseconds) + nanoseconds;
     if (total > NANOSECONDS_BEFORE_BUILD && atomic_exchange(&compiled->may_build, false))
         start_native(compiled);
     else if (total > NANOSECONDS_BEFORE_LOOK_UP && atomic_exchange(&compiled->may_look_up, false))

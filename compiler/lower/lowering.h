@@ -236,7 +236,7 @@ ir_node *call_begin_mapping(lowering *l, const ast_expression *call, const value
 const value *call_library_named(lowering *l, const char *name, const char *subject,
                                 const ast_type *types, const value **arguments, size_t count);
 const value *lower_primitive(lowering *l, const ast_function *function, const value **arguments);
-const value *lower_solver(lowering *l, const ast_expression *expression);
+const value *lower_solver(lowering *l, const ast_expression *solve);
 bool recursion_can_inline(lowering *l, const ast_function *function);
 const value *recursion_call(lowering *l, const ast_function *function, const value **arguments);
 

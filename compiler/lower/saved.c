@@ -177,10 +177,10 @@ static const value *measured_shape(unit *unit, const ast_variable *variable) {
         span_fail(l->job, variable->where,
                   "the size of '%s' cannot be worked out from the data\ndeclare it with its size",
                   variable->name);
-    for (size_t i = 0; i < leaves.count; i++) {
+    for (size_t i = 0, next = 0; i < leaves.count; i++) {
         value *shape = value_shape(l, leaves.items[i]);
-        for (int d = 0; d < shape->rank; d++)
-            shape->extents[d] = (*extents.items++)->scalar;
+        for (int d = 0; d < shape->rank && next < extents.count; d++)
+            shape->extents[d] = extents.items[next++]->scalar;
         leaves.items[i] = shape;
     }
     return value_with_leaves(l, v, leaves.items);
