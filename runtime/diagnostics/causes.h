@@ -35,9 +35,11 @@ bool find_mass_at_bound(inquiry *inquiry);
 
 /* Chains that disagree. */
 bool find_modes(inquiry *inquiry);
+bool find_switching(inquiry *inquiry);
 
 /* Shapes that no one step size suits. */
-bool find_funnel(inquiry *inquiry);
+/* A funnel is centred when the squeezed variable's prior reads the scale. */
+bool find_funnel(inquiry *inquiry, bool must_be_centred);
 bool find_ridge(inquiry *inquiry);
 /* A ridge along which the chains have run away. */
 void find_endless_ridge(inquiry *inquiry);

@@ -1,13 +1,18 @@
-/* Chains that each settle down, but in different places. */
+/* Chains that settle in different places, or in the same places in different orders. */
 #include "runtime/diagnostics/causes.h"
 
+#include "runtime/diagnostics/column.h"
+
+#include <gsl/gsl_sort_double.h>
 #include <gsl/gsl_statistics_double.h>
 #include <math.h>
 
-enum { COLUMNS_EXAMINED = 200, MOST_LABELS = 50 };
+enum { COLUMNS_EXAMINED = 200, MOST_LABELS = 50, MOST_SWITCHING = 10 };
 /* In standard deviations within a chain. */
 #define APART 3.0
 #define SETTLED 1.0
+/* The correlation of one draw with the next. */
+#define CRAWLING 0.97
 
 typedef struct {
     double mean, sd, drift; /* The drift is between the means of the two halves. */
@@ -28,13 +33,18 @@ typedef struct {
     double distance;
 } split;
 
-/* Chains that still drift, or never move, are not in modes; they get a distance of zero. */
+/* Chains that drift or crawl, as in the neck of a funnel, have not found a mode and do not count.
+ */
 static split split_of(const inquiry *inquiry, size_t column) {
+    const draws *draws = inquiry->draws;
     split found = {.column = column};
     place low = {.mean = INFINITY}, high = {.mean = -INFINITY};
-    for (size_t c = 0; c < inquiry->draws->chain_count; c++) {
+    for (size_t c = 0; c < draws->chain_count; c++) {
         place here = place_of(inquiry, c, STAT_COUNT + column);
-        if (!(here.drift < SETTLED * here.sd))
+        const double *values = draws_row(draws, c, 0) + STAT_COUNT + column;
+        double memory =
+            gsl_stats_lag1_autocorrelation_m(values, draws_width(draws), draws->length, here.mean);
+        if (!(here.drift < SETTLED * here.sd && memory < CRAWLING))
             continue;
         if (here.mean < low.mean) {
             low = here;
@@ -89,21 +99,21 @@ static const char *swapped_partner(const inquiry *inquiry, split split) {
     return NULL;
 }
 
-static void report_swap(inquiry *inquiry, split split, const char *partner) {
+static void report_swap(inquiry *inquiry, size_t column, const char *partner) {
     name_list names = {0};
-    inquiry_name(inquiry, &names, inquiry_variable(inquiry, split.column)->name);
+    inquiry_name(inquiry, &names, inquiry_variable(inquiry, column)->name);
     inquiry_name(inquiry, &names, partner);
     const char *listed = inquiry_listed(inquiry, names);
-    inquiry_report(inquiry, "swapped_labels", names,
-                   job_format(inquiry->job,
-                              "The labels of %s are swapped between chains %zu and %zu: both found "
-                              "the same values, in a different order (label switching).",
-                              listed, MIN(split.low, split.high) + 1,
-                              MAX(split.low, split.high) + 1),
-                   job_format(inquiry->job,
-                              "Declare %s as %s ordered vector, or give the components priors that "
-                              "tell them apart.",
-                              listed, names.count > 1 ? "one" : "an"));
+    inquiry_report(
+        inquiry, "swapped_labels", names,
+        job_format(inquiry->job,
+                   "The labels of %s are swapped: the chains find the same values, but in "
+                   "different orders (label switching).",
+                   listed),
+        job_format(inquiry->job,
+                   "Declare %s as %s ordered vector, or give the components priors that "
+                   "tell them apart.",
+                   listed, names.count > 1 ? "one" : "an"));
 }
 
 static void report_modes(inquiry *inquiry, split split, name_list names, double lp_gap) {
@@ -150,8 +160,43 @@ bool find_modes(inquiry *inquiry) {
     double lp_gap = high.mean - low.mean;
     const char *partner = fabs(lp_gap) > 10 ? NULL : swapped_partner(inquiry, widest);
     if (partner)
-        report_swap(inquiry, widest, partner);
+        report_swap(inquiry, widest.column, partner);
     else
         report_modes(inquiry, widest, names, lp_gap);
+    return true;
+}
+
+/* The least bulk ESS of a variable's elements, once those of each draw are put in order. */
+static double ess_when_sorted(const inquiry *inquiry, const draws_variable *variable,
+                              column_workspace *work) {
+    const draws *draws = inquiry->draws;
+    size_t width = variable->column_count;
+    double *sorted = JOB_BLOCK(inquiry->job, double, width * inquiry->count), least = INFINITY;
+    for (size_t k = 0; k < width; k++)
+        draws_gather(draws, STAT_COUNT + variable->first_column + k, sorted + k * inquiry->count);
+    for (size_t i = 0; i < inquiry->count; i++)
+        gsl_sort(sorted + i, inquiry->count, width);
+    for (size_t k = 0; k < width; k++)
+        least = fmin(least, column_summarise(work, sorted + k * inquiry->count, 0.5).ess_bulk);
+    job_block_free(inquiry->job, sorted);
+    return least;
+}
+
+/* Components that overlap trade places within a chain too. They mix well once sorted. */
+bool find_switching(inquiry *inquiry) {
+    const draws *draws = inquiry->draws;
+    if (inquiry->suspects.count == 0 || !inquiry_is_slow(inquiry, inquiry->suspects.items[0]))
+        return false;
+    size_t column = inquiry->suspects.items[0];
+    const draws_variable *variable = inquiry_variable(inquiry, column);
+    if (variable->column_count < 2 || variable->column_count > MOST_SWITCHING)
+        return false;
+    column_workspace *work =
+        column_workspace_new(inquiry->job, draws->chain_count, draws->length,
+                             column_scores(inquiry->job, draws->chain_count, draws->length));
+    double unsorted = inquiry->assessment->columns[column].ess_bulk;
+    if (!(ess_when_sorted(inquiry, variable, work) > MAX(5 * unsorted, DIAGNOSTICS_LEAST_ESS / 4)))
+        return false;
+    report_swap(inquiry, column, variable->name);
     return true;
 }

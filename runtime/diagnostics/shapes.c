@@ -11,6 +11,21 @@ enum { RIDGE_COLUMNS = 40, SCALES_EXAMINED = 20, ELEMENTS_EXAMINED = 30, EFFECTS
 /* How much an effect's spread must change between the lowest and highest fifth of its scale. */
 #define FUNNEL_RATIO 3.0
 
+static bool reads(const draws_variable *effect, size_t variable) {
+    for (size_t p = 0; p < effect->parents.count; p++)
+        if (effect->parents.items[p] == variable)
+            return true;
+    return false;
+}
+
+/* Effects follow the location that their prior gives them, which is no fault in the data. */
+static bool are_tied_by_prior(const draws *draws, size_t a, size_t b) {
+    size_t first = draws->columns[a].variable, second = draws->columns[b].variable;
+    if (first == second)
+        return draws->variables[first].parents.count > 0;
+    return reads(&draws->variables[first], second) || reads(&draws->variables[second], first);
+}
+
 /* Sizes come in by their logarithm, which makes the ridge of a product straight. */
 static double *ridge_values(const inquiry *inquiry, size_t column, bool as_size) {
     double *values = inquiry_values(inquiry, column);
@@ -49,7 +64,8 @@ static ridge sharpest_ridge(const inquiry *inquiry, bool is_curved, size_t stret
             /* A simplex's elements, or effects that follow a third variable, move together too. */
             bool are_siblings =
                 inquiry_variable(inquiry, columns[a]) == inquiry_variable(inquiry, columns[b]);
-            if (are_siblings && !inquiry_is_slow(inquiry, columns[a]))
+            if ((are_siblings && !inquiry_is_slow(inquiry, columns[a])) ||
+                are_tied_by_prior(inquiry->draws, columns[a], columns[b]))
                 continue;
             double correlation = 0;
             for (size_t i = 0; i < inquiry->count; i++)
@@ -129,13 +145,6 @@ static double widening(const inquiry *inquiry, const size_t *order, const double
     return gsl_stats_median(scratch + fifth, 1, fifth) - gsl_stats_median(scratch, 1, fifth);
 }
 
-static bool reads(const draws_variable *effect, size_t variable) {
-    for (size_t p = 0; p < effect->parents.count; p++)
-        if (effect->parents.items[p] == variable)
-            return true;
-    return false;
-}
-
 typedef struct {
     size_t scale; /* A column. */
     const draws_variable *effect;
@@ -187,7 +196,7 @@ static void report_funnel(inquiry *inquiry, funnel found) {
         advice);
 }
 
-bool find_funnel(inquiry *inquiry) {
+bool find_funnel(inquiry *inquiry, bool must_be_centred) {
     size_t *orders[SCALES_EXAMINED], scale_count = MIN(inquiry->suspects.count, SCALES_EXAMINED);
     for (size_t s = 0; s < scale_count; s++) {
         double *values = inquiry_values(inquiry, inquiry->suspects.items[s]);
@@ -203,7 +212,8 @@ bool find_funnel(inquiry *inquiry) {
     }
     for (size_t s = 0; s < scale_count; s++)
         job_block_free(inquiry->job, orders[s]);
-    if (best.effect)
+    bool is_found = best.effect && (best.is_centred || !must_be_centred);
+    if (is_found)
         report_funnel(inquiry, best);
-    return best.effect != NULL;
+    return is_found;
 }

@@ -201,8 +201,12 @@ static void report_energy(inquiry *inquiry) {
 
 /* The first cause found explains the other symptoms too, so the order matters. */
 static bool find_shape(inquiry *inquiry) {
-    return find_improper(inquiry) || find_mass_at_bound(inquiry) || find_modes(inquiry) ||
-           find_wall(inquiry) || find_ridge(inquiry) || find_funnel(inquiry);
+    if (find_improper(inquiry) || find_mass_at_bound(inquiry) || find_modes(inquiry) ||
+        find_switching(inquiry) || find_wall(inquiry))
+        return true;
+    /* A curved ridge narrows like a funnel, so beside one only a funnel in the priors counts. */
+    bool has_ridge = find_ridge(inquiry);
+    return find_funnel(inquiry, has_ridge) || has_ridge;
 }
 
 static void find_causes(inquiry *inquiry) {

@@ -127,6 +127,9 @@ def test_causes_are_found_without_a_model(mcmcc, random):
     assert causes(summarise(mcmcc, {"x": noise[0] + side})) == ["modes"]
     swapped = {"mu.1": noise[0] + 1 + side, "mu.2": noise[1] + 1 - side}
     assert causes(summarise(mcmcc, swapped)) == ["swapped_labels"]
+    sides = np.sign(autoregression(random, (4, 1000), 0.9995))
+    switching = {"mu.1": noise[0] + sides, "mu.2": noise[1] - sides}
+    assert causes(summarise(mcmcc, switching)) == ["swapped_labels"]
     slow = 30 * autoregression(random, (4, 1000), 0.99)
     result = summarise(mcmcc, {"a": slow, "b": noise[0] - slow, "c": noise[1]})
     assert causes(result) == ["ridge"] and result["problems"][0]["variables"] == ["a", "b"]

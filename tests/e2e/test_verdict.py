@@ -79,6 +79,13 @@ BROKEN = {
         "funnel",
         "q z",
     ),
+    "effects that follow their mean": (
+        "real m; real<lower=0> tau; vector[8] theta;",
+        "m ~ normal(0, 50); tau ~ normal(0, 1); theta ~ normal(m, tau); y ~ normal(theta, 50);",
+        PLAIN,
+        "funnel",
+        "tau theta",
+    ),
     "sign": ("real a;", "a ~ normal(0, 5); y ~ normal(a^2 * x, 0.1);", "--chains 8", "modes", "a"),
     "two roots": (
         "real w;",
