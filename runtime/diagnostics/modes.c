@@ -155,6 +155,9 @@ bool find_modes(inquiry *inquiry) {
     }
     if (names.count == 0)
         return false;
+    /* Chains that stick at different depths of a funnel differ in its scale. */
+    if (inquiry_variable(inquiry, widest.column)->lower == 0 && find_funnel(inquiry, true))
+        return true;
     place low = place_of(inquiry, widest.low, STAT_LP),
           high = place_of(inquiry, widest.high, STAT_LP);
     double lp_gap = high.mean - low.mean;

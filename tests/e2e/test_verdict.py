@@ -82,7 +82,7 @@ BROKEN = {
     "effects that follow their mean": (
         "real m; real<lower=0> tau; vector[8] theta;",
         "m ~ normal(0, 50); tau ~ normal(0, 1); theta ~ normal(m, tau); y ~ normal(theta, 50);",
-        PLAIN,
+        f"{PLAIN} {SHALLOW}",
         "funnel",
         "tau theta",
     ),
