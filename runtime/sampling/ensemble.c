@@ -7,6 +7,8 @@
 #include <math.h>
 #include <stdio.h>
 
+#define REFUSAL 0.2
+
 /* A model with no parameters has only its outputs to draw. */
 static void stand_still(chain *chain) {
     chain->here->energy = NAN;
@@ -66,7 +68,7 @@ static void run_member(void *context, size_t index, size_t worker) {
     (void)worker;
     const round_task *task = context;
     member *member = &task->ensemble->members[index];
-    member->iterations = member->leapfrogs = member->divergences = 0;
+    member->leapfrogs = member->divergences = 0;
     task->round(member, task->plan);
 }
 
@@ -126,7 +128,7 @@ bool member_move(member *member) {
     if (chain_must_stop(chain))
         return false;
     bool is_divergent = chain->stats[STAT_DIVERGENT] != 0;
-    member->iterations++;
+    member->refusals = chain->stats[STAT_ACCEPT] < REFUSAL ? member->refusals + 1 : 0;
     member->leapfrogs += (long)chain->stats[STAT_LEAPFROGS];
     member->divergences += is_divergent;
     if (member->progress) {

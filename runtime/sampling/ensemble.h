@@ -17,7 +17,9 @@ typedef struct {
     sampling_progress *progress;
 
     /* Of the latest round. */
-    long iterations, leapfrogs, divergences;
+    long leapfrogs, divergences;
+
+    size_t refusals; /* How many of the latest iterations in a row accepted almost nothing. */
 
     size_t stored;                                /* Rows of the draws that it is filling. */
     char output_complaint[OUTPUT_COMPLAINT_SIZE]; /* Why an output first failed, if one has. */

@@ -18,6 +18,17 @@ static double log_mass(member *member, size_t length) {
     return total;
 }
 
+/* Along a funnel, the model's own log density varies far more than the coordinates' does. */
+static double opened_lp(const member *member, const centring *centring, size_t length) {
+    const chain *chain = member->chain;
+    double total = history_mean_lp(&member->history, 0, length);
+    for (size_t age = 0; centring && age < length; age++)
+        total += centring_invert(centring, history_position(&member->history, age),
+                                 chain->scratch[0], chain->centring_scratch) /
+                 (double)length;
+    return total;
+}
+
 static bool have_like_widths(const metric *a, const metric *b) {
     double squares = 0;
     for (size_t i = 0; i < a->dimension; i++)
@@ -34,7 +45,7 @@ static size_t level_length(const ensemble *ensemble, const history *history, siz
     return MAX(length, recent);
 }
 
-window pooling_choose(ensemble *ensemble, size_t recent) {
+window pooling_choose(ensemble *ensemble, const centring *centring, size_t recent) {
     double *masses = JOB_ARRAY(ensemble->job, double, ensemble->count);
     const member *best = ensemble->members;
     for (size_t c = 0; c < ensemble->count; c++) {
@@ -43,12 +54,14 @@ window pooling_choose(ensemble *ensemble, size_t recent) {
             best = &ensemble->members[c];
     }
     double best_lp = history_mean_lp(&best->history, 0, recent);
+    double best_opened_lp = opened_lp(best, centring, recent);
     window pooled = {.chains = JOB_ARRAY(ensemble->job, const history *, ensemble->count),
                      .length = MIN(best->history.capacity, best->history.count * 3 / 5)};
     for (size_t c = 0; c < ensemble->count; c++) {
         member *member = &ensemble->members[c];
         double gap = fmin(best_lp - history_mean_lp(&member->history, 0, recent),
                           masses[best->index] - masses[c]);
+        gap = fmin(gap, best_opened_lp - opened_lp(member, centring, recent));
         member->is_behind = gap > clear_gap(ensemble);
         member->is_pooled =
             !member->is_behind || have_like_widths(&member->own_metric, &best->own_metric);

@@ -14,11 +14,13 @@ enum {
     MOST_DRAWS = 32000,
     MOST_STORED_VALUES = 1 << 27,
     MOST_RETRIES = 4,
+
 };
 #define MOST_OPERATIONS 1e12
 
 /* Divergences tend to come early, so a short first round saves most of a doomed attempt. */
 enum { FIRST_ROUND = 150 };
+enum { MOST_REFUSALS = 5 };
 
 sampling_options sampling_defaults(void) {
     cpu_set_t cores;
@@ -39,7 +41,7 @@ typedef struct {
     draws *draws;
     diagnostics *diagnostics;
     long done, round_end; /* Iterations of each chain in this attempt. */
-    bool ends_at_divergence;
+    bool ends_at_trouble;
     double attempt_began; /* By the clock, for reports only. */
 } run;
 
@@ -51,6 +53,12 @@ static double seconds_now(void) {
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
+/* A chain can meet a region too tight for its step without diverging, and is then kept out of it.
+ */
+static bool is_stuck(const member *member) {
+    return member->refusals >= MOST_REFUSALS;
+}
+
 static void sample_member(member *member, const void *context) {
     const run *run = context;
     long thin = run->ensemble->options->thin;
@@ -58,7 +66,7 @@ static void sample_member(member *member, const void *context) {
     for (long i = run->done; i < run->round_end && member_move(member); i++) {
         double *is_divergent = &member->chain->stats[STAT_DIVERGENT];
         has_diverged |= *is_divergent != 0;
-        if (has_diverged && run->ends_at_divergence)
+        if (run->ends_at_trouble && (has_diverged || is_stuck(member)))
             return;
         if (thin > 1 && (i + 1) % thin != 0 && i + 1 < run->round_end)
             continue;
@@ -95,17 +103,20 @@ static outcome sample_until(run *run, long planned) {
     long thin = ensemble->options->thin;
     draws_resize(run->draws, (size_t)(round_up(planned, thin) / thin));
     ensemble_show_progress(ensemble, PHASE_SAMPLING, run->done, planned);
-    run->ends_at_divergence = can_retry(run, planned);
+    run->ends_at_trouble = can_retry(run, planned);
     while (run->done < planned) {
-        bool is_probe = run->ends_at_divergence && run->done == 0;
+        bool is_probe = run->ends_at_trouble && run->done == 0;
         run->round_end = is_probe ? MIN(round_up(FIRST_ROUND, thin), planned) : planned;
         if (!ensemble_round(ensemble, sample_member, run)) {
             ensemble_trim(ensemble, run->draws);
             return ATTEMPT_INTERRUPTED;
         }
-        for (size_t c = 0; c < ensemble->count && run->ends_at_divergence; c++)
+        for (size_t c = 0; c < ensemble->count && run->ends_at_trouble; c++) {
             if (ensemble->members[c].divergences > 0)
                 return ATTEMPT_DIVERGED;
+            if (is_stuck(&ensemble->members[c]))
+                return ATTEMPT_STALLED;
+        }
         run->done = run->round_end;
     }
     return ATTEMPT_ENDED;
@@ -138,7 +149,7 @@ static outcome attempt(run *run) {
     run->done = 0;
     run->attempt_began = seconds_now();
     for (size_t c = 0; c < ensemble->count; c++)
-        ensemble->members[c].stored = 0;
+        ensemble->members[c].stored = ensemble->members[c].refusals = 0;
     while (planned > run->done) {
         outcome ending = sample_until(run, planned);
         if (ending != ATTEMPT_ENDED || is_given || options->sampler != SAMPLER_AUTO)
@@ -147,8 +158,8 @@ static outcome attempt(run *run) {
         if (found->has_mixed || found->divergences > 0)
             break;
         /* Quarter turns that mix far worse than in their trial are sticking somewhere. */
-        bool is_stuck = found->least_ess < 0.06 * (double)planned * (double)ensemble->count;
-        if (is_stuck && ensemble->members[0].chain->kernel.move == quarter_turn_move &&
+        bool is_slow = found->least_ess < 0.06 * (double)planned * (double)ensemble->count;
+        if (is_slow && ensemble->members[0].chain->kernel.move == quarter_turn_move &&
             can_retry(run, planned))
             return ATTEMPT_STALLED;
         planned = longer_length(run, found);

@@ -181,7 +181,8 @@ static double refit(warmup *warmup) {
     /* The scratch is freed at once, or with the job if the fit fails. */
     job **scratch = JOB_NEW(ensemble->job, job *);
     job_defer(ensemble->job, free_scratch, scratch);
-    shared_fit fit = {warmup, *scratch = job_new(), pooling_choose(ensemble, recent), false};
+    shared_fit fit = {warmup, *scratch = job_new(),
+                      pooling_choose(ensemble, warmup->shared.centring, recent), false};
     warmup->pooled = fit.window;
     survey_hierarchy(warmup);
     double disagreement = is_any_behind(ensemble) ? INFINITY : window_disagreement(&fit.window);

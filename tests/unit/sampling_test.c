@@ -141,6 +141,25 @@ static void divergences_bring_a_reported_retry(void **state) {
     assert_true(assess(&result)->divergences > 0);
 }
 
+/* A standard normal with a ripple above 2 that is too fine for the step, and too low to diverge. */
+static run_status rippled(const toy_model *toy, const double *x, double *lp, double *gradient) {
+    standard_normal(toy, x, lp, gradient);
+    if (x[0] > 2) {
+        *lp += 0.5 * (cos(12 * (x[0] - 2)) - 1);
+        gradient[0] -= 6 * sin(12 * (x[0] - 2));
+    }
+    return RUN_OK;
+}
+
+static void a_chain_that_sticks_brings_a_retry(void **state) {
+    toy_model *toy = toy_model_new(*state, 1, rippled);
+    sampling_options options = toy_options(1);
+    options.draws = 10000;
+    sampling_result result = sampling_run(*state, &toy->model, &options);
+    assert_true(toy_has_note(&result, "mixed slowly"));
+    assert_true(assess(&result)->is_good);
+}
+
 static void thinning_hides_no_divergence(void **state) {
     toy_model *toy = toy_model_new(*state, 2, banana);
     sampling_options options = toy_options(5);
@@ -322,6 +341,7 @@ int main(void) {
         TOY_TEST(the_metric_fits_the_correlation_and_the_dimension),
         TOY_TEST(draws_do_not_depend_on_threads),
         TOY_TEST(divergences_bring_a_reported_retry),
+        TOY_TEST(a_chain_that_sticks_brings_a_retry),
         TOY_TEST(thinning_hides_no_divergence),
         TOY_TEST(slow_mixing_brings_more_draws_unless_they_are_given),
         TOY_TEST(only_a_negligible_mode_is_abandoned),
