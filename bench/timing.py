@@ -1,15 +1,15 @@
 """The time of one short call."""
 
-import statistics
 import time
 from collections.abc import Callable
 
-BATCH_SECONDS = 0.04
-BATCHES = 5
+# The method and these figures are those of `mcmcc logp --time`, so that the times compare fairly.
+BATCH_SECONDS = 
+TIMING_SECONDS = 
 
 
 def nanoseconds_per_call(repeat: Callable[[int], None]) -> float:
-    """The median over several batches. Growing the batch to its size is the warm-up."""
+    """The average in the fastest batch. Growing the batch to its size is the warm-up."""
 
     def seconds(count: int) -> float:
         start = time.perf_counter()
@@ -17,7 +17,11 @@ def nanoseconds_per_call(repeat: Callable[[int], None]) -> float:
         return time.perf_counter() - start
 
     repeat(1)
+    end = time.perf_counter() + TIMING_SECONDS
     count = 1
     while seconds(count) < BATCH_SECONDS:
         count *= 2
-    return statistics.median(seconds(count) for _ in range(BATCHES)) / count * 1e9
+    best = seconds(count)
+    while time.perf_counter() < end:
+        best = min(best, seconds(count))
+    return best / count * 1e9
