@@ -81,7 +81,11 @@ def allowed_errors(call, arguments, exact):
 )
 def test_values_and_slopes_match_mpmath(mcmcc, engine, stage):
     wrong = []
-    for call, (arguments, exact), got in evaluate(mcmcc, read_table(), engine, stage):
+    table = list(read_table().items())
+    # Native code has a limit on its size, past which the evaluator would do the work.
+    batches = [dict(table[i : i + 10]) for i in range(0, len(table), 10)]
+    results = [row for batch in batches for row in evaluate(mcmcc, batch, engine, stage)]
+    for call, (arguments, exact), got in results:
         cases = zip(got, exact, allowed_errors(call, arguments, exact), strict=False)
         for k, (value, wanted, allowed) in enumerate(cases):
             if value != wanted and not abs(value - wanted) <= allowed < INF:

@@ -192,7 +192,7 @@ FUNCTIONS: dict[str, tuple[Callable[..., Number], Sequence[Point]]] = {
     "hypergeometric_1F0": (lambda a, z: (1 - z) ** -a, [(2.5, 0.3), (-1.5, -0.9)]),
     "hypergeometric_2F1": (
         mp.hyp2f1,
-        [(1.5, 0.7, 3.2, z) for z in (-20.0, -0.4, 0.0, 0.5, 0.99)] + [(-3.0, 2.5, 1.5, 0.4)],
+        [(1.5, 0.7, 3.2, z) for z in (-1e9, -20.0, -0.4, 0.0, 0.5, 0.98, 1 - 1e-9)] + [(2.0, 3.5, 1.3, 0.9999)] + [(-3.0, 2.5, 1.5, 0.4)],
     ),
     "hypergeometric_3F2([{}, {}, {}], [{}, {}], {})": (
         mp.hyp3f2,

@@ -55,7 +55,8 @@ double gamma_polygamma(int order, double x) {
 }
 
 stepped gamma_log_stepped(stepped x) {
-    return stepped_make(gamma_log(creal(x)), stepped_change(x, gamma_polygamma(0, creal(x))));
+    double change = cimag(x) == 0 ? 0 : cimag(x) * gamma_polygamma(0, creal(x));
+    return stepped_make(gamma_log(creal(x)), change);
 }
 
 /* The remainder at x + n less that at x, with no cancellation when n is small. */
