@@ -156,6 +156,19 @@ def test_boundaries_keep_their_slopes(mcmcc, expression, x, value, slope):
     assert gradient(mcmcc, program, {}, [1, x]) == pytest.approx([value, slope], abs=1e-12)
 
 
+@pytest.mark.parametrize(
+    ("expression", "limit"),
+    [
+        ("neg_binomial_2_lpmf(100 | 8, x)", (100 - 92**2) / 2),
+        ("neg_binomial_2_log_lpmf(3 | 0, x)", (3 - 2**2) / 2),
+        ("student_t_lpdf(2 | x, 0, 1)", (1 + 2 * 2**2 - 2**4) / 4),
+    ],
+)
+def test_the_slope_by_a_huge_precision_falls_as_its_square(mcmcc, expression, limit):
+    program = f"parameters {{ real x; }} model {{ target += {expression}; }}"
+    assert gradient(mcmcc, program, {}, [1e18])[0] * 1e36 == pytest.approx(limit, rel=1e-12)
+
+
 @pytest.mark.parametrize(("name", "parameters", "low", "high"), WHOLE_RANGES)
 def test_truncating_to_the_whole_support_changes_nothing(mcmcc, name, parameters, low, high):
     def result(truncation):

@@ -58,3 +58,12 @@ double special_log_binomial_mass(const double *x) {
                                   stepped_argument(x, 2, 3));
     return stepped_part(value, x, 3);
 }
+
+/* The slope of a negative binomial's log mass by its precision, which is large enough for two terms
+ * of Stirling's series. The slope falls as the square of the precision, and so does each term. */
+double special_precision_slope(const double *x) {
+    double n = x[0], mean = x[1], precision = x[2], total = precision + n;
+    double d = (n - mean) / (precision + mean);
+    double curve = d > -0.5 ? gsl_sf_log_1plusx_mx(d) : log(total / (precision + mean)) - d;
+    return curve + 0.5 * n / precision / total * (1 + (1 / precision + 1 / total) / 6);
+}
