@@ -4,8 +4,8 @@ import time
 from collections.abc import Callable
 
 # The method and these figures are those of `mcmcc logp --time`, so that the times compare fairly.
-BATCH_SECONDS = 
-TIMING_SECONDS = 
+BATCH_SECONDS = 0.005
+TIMING_SECONDS = 0.1
 
 
 def nanoseconds_per_call(repeat: Callable[[int], None]) -> float:
