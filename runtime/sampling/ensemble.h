@@ -13,7 +13,7 @@ typedef struct {
     chain *chain;
     history history;
     metric own_metric; /* A diagonal, for as long as the chain cannot share the others'. */
-    bool is_pooled, is_behind;
+    bool is_pooled, is_behind, was_rescued;
     sampling_progress *progress;
 
     /* Of the latest round. */

@@ -83,7 +83,7 @@ static const member *next_ahead(const ensemble *ensemble, size_t after) {
 void pooling_rescue(ensemble *ensemble, size_t recent, double share) {
     for (size_t c = 0; c < ensemble->count; c++) {
         member *lost = &ensemble->members[c];
-        if (!lost->is_behind)
+        if (!lost->is_behind || lost->was_rescued)
             continue;
         const member *guide = next_ahead(ensemble, c);
         double lp = history_mean_lp(&lost->history, 0, recent / 2);
@@ -100,10 +100,6 @@ void pooling_rescue(ensemble *ensemble, size_t recent, double share) {
         lost->is_behind = false;
         lost->is_pooled = true;
         history_copy(&lost->history, &guide->history);
-        LIST_PUSH(ensemble->job, ensemble->notes,
-                  job_format(ensemble->job,
-                             "Chain %zu was stuck where the log density is lower by %.3g and the "
-                             "mass is negligible, so warm-up restarted it beside chain %zu.",
-                             c + 1, gap, guide->index + 1));
+        lost->was_rescued = true;
     }
 }

@@ -9,6 +9,6 @@
  * draws, as far back as the density has been level. */
 window pooling_choose(ensemble *ensemble, const centring *centring, size_t recent);
 
-/* Moves a chain that is behind to where another is, and notes it, if over its recent draws it has
+/* Moves a chain that is behind to where another is, once at most, if over its recent draws it has
  * closed less than this share of the gap. */
 void pooling_rescue(ensemble *ensemble, size_t recent, double share);

@@ -185,9 +185,23 @@ static void note_centring(ensemble *ensemble, const centring *centring) {
                          text_string(&names)));
 }
 
+static void note_rescues(ensemble *ensemble) {
+    size_t count = 0;
+    for (size_t c = 0; c < ensemble->count; c++)
+        count += ensemble->members[c].was_rescued;
+    if (count > 0)
+        LIST_PUSH(
+            ensemble->job, ensemble->notes,
+            job_format(
+                ensemble->job,
+                "Warm-up restarted %zu of %zu chains from a region of negligible probability.",
+                count, ensemble->count));
+}
+
 static void note_effort(run *run, outcome last_failure) {
     ensemble *ensemble = run->ensemble;
     job *job = ensemble->job;
+    note_rescues(ensemble);
     if (run->warmup->shared.centring)
         note_centring(ensemble, run->warmup->shared.centring);
     if (run->warmup->retries > 0)

@@ -11,7 +11,7 @@
 #include <limits.h>
 #include <math.h>
 
-/* Iterations of each of four chains. The last length repeats. */
+/* Iterations of each of four chains. The last length repeats, and grows in a very long warm-up. */
 static const long round_lengths[] = {16, 14, 20, 30, 45, 70, 100, 150};
 
 enum {
@@ -225,6 +225,8 @@ static long lengthen(const warmup *warmup, long length) {
 static bool explore(warmup *warmup, long most_length) {
     size_t index = MIN((size_t)warmup->round, COUNT_OF(round_lengths) - 1);
     long length = lengthen(warmup, round_lengths[index]);
+    if (warmup->round > MOST_ROUNDS && warmup->retries == 0)
+        length = MAX(length, warmup->iterations / 2);
     bool is_early = warmup->round < SETTLED_ROUND;
     set_kernels(warmup, nuts_move, false);
     round_plan plan = {.length = 2 * length > most_length ? most_length : length,
