@@ -77,7 +77,7 @@ static void call(const workspace *w, const block_code *code, size_t count) {
         inputs[i] = &input(w, code, i)->real;
     double *out = &claim(w, code)->real;
     if (code->kind == BLOCK_SPECIAL)
-        lanes_special(code->node->detail.special, out, inputs, need, count);
+        w->routines->special(code->node->detail.special, out, inputs, need, count);
     else
         lanes_maths_for(w->routines, code->node)(out, inputs[0], inputs[1], need, count);
 }

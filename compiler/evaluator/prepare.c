@@ -22,10 +22,6 @@ typedef struct {
     int64_t fixed_top;
 } preparer;
 
-static bool is_access(const ir_node *node) {
-    return node->op == IR_LOAD || ir_is_write(node);
-}
-
 static bool is_in_lanes(const ir_node *node) {
     const ir_node *owner = node->block->owner;
     return owner && owner->op == IR_FOR && owner->detail.in_lanes;
@@ -37,7 +33,7 @@ static void count_uses(void *context, ir_node *node) {
         return;
     if (node->need)
         p->states[node->need->id].uses++;
-    bool is_scalar_access = is_access(node) && !is_in_lanes(node);
+    bool is_scalar_access = ir_is_access(node) && !is_in_lanes(node);
     for (size_t i = 0; i < node->operand_count; i++) {
         const ir_node *operand = node->operands[i];
         node_state *state = &p->states[operand->id];

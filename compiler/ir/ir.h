@@ -205,6 +205,10 @@ static inline bool ir_is_write(const ir_node *node) {
     return node->op == IR_STORE || node->op == IR_ACCUMULATE;
 }
 
+static inline bool ir_is_access(const ir_node *node) {
+    return node->op == IR_LOAD || ir_is_write(node);
+}
+
 /* Whether a buffer's contents stay the same while the function runs. */
 bool ir_is_read_only(const ir_function *function, const ir_node *buffer);
 bool ir_is_sum(const ir_function *function, const ir_node *buffer);

@@ -10,6 +10,9 @@ pass lanes_mark;
 /* In those loops, lets the logarithms that are only summed share one logarithm of their product. */
 pass lanes_pool;
 
+/* In the loops that stay scalar, keeps what one round leaves for the next in variables. */
+pass lanes_carry;
+
 /* Fuses multiplications into additions, if the processor has instructions for that. */
 pass lanes_contract;
 

@@ -28,14 +28,10 @@ typedef struct {
     LIST(access) accesses;
 } marker;
 
-static bool is_access(const ir_node *node) {
-    return node->op == IR_LOAD || ir_is_write(node);
-}
-
 static bool has_vector_form(const ir_node *node) {
     if (node->op == IR_CHECK)
         return node->detail.message->failure == RUN_REJECT && node->operand_count == 1;
-    return is_access(node) || ir_is_costly(node) || lanes_baseline.arithmetic[node->op];
+    return ir_is_access(node) || ir_is_costly(node) || lanes_baseline.arithmetic[node->op];
 }
 
 static bool is_in_range(const marker *m, const ir_node *node) {
@@ -64,7 +60,7 @@ static bool has_suitable_body(marker *m) {
             return false;
         has_check |= varies && node->op == IR_CHECK;
         compares_integers |= varies && node->type == IR_BOOL && node->operands[0]->type == IR_INT;
-        has_doubtful_index |= has_check && is_access(node) && !is_in_range(m, node);
+        has_doubtful_index |= has_check && ir_is_access(node) && !is_in_range(m, node);
         is_costly |= varies && ir_ops[node->op].class == IR_CLASS_MATHS;
     }
     return !(compares_integers && has_doubtful_index) &&
@@ -94,7 +90,7 @@ static bool has_independent_rounds(marker *m) {
     IR_EACH (node, m->loop->body) {
         if (node->op == IR_STORE && !m->varies[node->operands[1]->id])
             return false;
-        if (is_access(node))
+        if (ir_is_access(node))
             LIST_PUSH(m->copier.b.job, m->accesses,
                       (access){node, .index = affine_of(node->operands[1], m->loop, m->varies)});
     }
@@ -210,11 +206,11 @@ static void copy_in_lanes(marker *m, ir_node *count) {
     access *next = m->accesses.items;
     IR_EACH (node, m->loop->body) {
         c->b.where = node->where;
-        if (m->varies[node->id] && is_access(node))
+        if (m->varies[node->id] && ir_is_access(node))
             copy_access(m, next, round);
         else if (m->varies[node->id])
             ir_copy_node(c, node);
-        next += is_access(node);
+        next += ir_is_access(node);
     }
     ir_end(&c->b);
     EACH_ACCESS (a, m)

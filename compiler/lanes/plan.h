@@ -1,7 +1,6 @@
 /* What a loop in lanes does, as a list of steps that both engines follow. */
 #pragma once
 
-#include "compiler/kernels/special/special.h"
 #include "compiler/lanes/routines/routines.h"
 
 typedef enum {

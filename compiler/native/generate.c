@@ -12,6 +12,8 @@ static const char COMMON_TEXT[] =
     "#define RARELY(x) __builtin_expect(!!(x), 0)\n"
     "#define CLEAR_PARTS(parts) \\\n"
     "    for (int part = 0; part < 8; part += WIDTH) *(reals *)(parts + part) = (reals){0}\n"
+    "#define REVERSED_LANE(lane) forward_[WIDTH - 1 - lane]\n"
+    "#define REVERSED(x) ({ reals forward_ = x; (reals){EACH_LANE(REVERSED_LANE)}; })\n"
     "\n"
     "union value { int64_t integer; double real; const void *pointer; };\n"
     "struct machine { union value *tape_top, *tape_end; const volatile _Bool *interrupt; };\n";

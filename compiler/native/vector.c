@@ -77,6 +77,10 @@ static const char *loaded(const loop_writer *l, size_t position) {
         return elements(l, type, suffixed(l, position, "at"), "start + j");
     if (!l->on_vectors)
         return lane_element(l, position, 0);
+    if (step_at(l, position)->stride && ir_is_integer(step_at(l, position)->stride, -1) &&
+        type == IR_REAL)
+        return job_format(l->w->job, "REVERSED(*(reals *)(%s - (start + j + WIDTH - 1)))",
+                          suffixed(l, position, "at"));
     text lanes = {0};
     for (int lane = 0; lane < l->w->width; lane++)
         text_append(l->w->job, &lanes, "%s%s", lane ? ", " : "", lane_element(l, position, lane));
@@ -165,8 +169,8 @@ static void write_step(loop_writer *l, size_t position) {
     } else if (step->kind == STEP_SUM) {
         write_sum(l, position);
     } else if (step->kind == STEP_CHECK) {
-        writer_line(l->w, l->on_vectors ? "%s &= %s;" : "%s &= -(int64_t)%s;",
-                    suffixed(l, position, "held"), value_here(l, step->inputs[0]));
+        writer_line(l->w, l->on_vectors ? "held &= %s;" : "failed |= !%s;",
+                    value_here(l, step->inputs[0]));
     } else {
         if (!l->is_present[position])
             define(l, position, computed(l, position));
@@ -231,16 +235,16 @@ static void write_rounds(loop_writer *l, bool on_vectors, const char *header) {
     writer_line(l->w, "}");
 }
 
+static bool stage_has(const loop_writer *l, step_kind kind) {
+    EACH_IN_STAGE (position, l, 0, l->staged.plan.count)
+        if (step_at(l, position)->kind == kind)
+            return true;
+    return false;
+}
+
 /* Narrow vectors take the parts of the sums in turn, so that each sum needs only one register. */
-static void write_vector_rounds(loop_writer *l) {
+static void write_summing_rounds(loop_writer *l) {
     size_t count = l->staged.plan.count;
-    bool has_sums = false;
-    EACH_IN_STAGE (position, l, 0, count)
-        has_sums |= step_at(l, position)->kind == STEP_SUM;
-    if (!has_sums) {
-        write_rounds(l, true, "0; j < whole; j += WIDTH");
-        return;
-    }
     writer_line(l->w, "for (int64_t part = 0; part < 8; part += WIDTH) {");
     EACH_IN_STAGE (position, l, 0, count)
         if (step_at(l, position)->kind == STEP_SUM)
@@ -252,6 +256,22 @@ static void write_vector_rounds(loop_writer *l) {
             writer_line(l->w, "*(reals *)(%s_parts + part) = %s_sum;", name_at(l, position),
                         name_at(l, position));
     writer_line(l->w, "}");
+}
+
+static void write_vector_rounds(loop_writer *l) {
+    bool has_checks = stage_has(l, STEP_CHECK);
+    if (has_checks) {
+        writer_line(l->w, "{");
+        writer_line(l->w, "ints held = ~(ints){0};");
+    }
+    if (stage_has(l, STEP_SUM))
+        write_summing_rounds(l);
+    else
+        write_rounds(l, true, "0; j < whole; j += WIDTH");
+    if (has_checks) {
+        writer_line(l->w, "failed |= TRUE_LANES(~held);");
+        writer_line(l->w, "}");
+    }
 }
 
 /* A block with a call's input. One that every round shares is filled just before the call. */
@@ -282,7 +302,7 @@ static void write_call(const loop_writer *l, size_t position) {
     if (node->op == IR_SPECIAL) {
         const char *call = writer_link_function(
             w, "void (*%s)(const void *, double *, double *const *, const int64_t *, int64_t)",
-            "each_special", (void (*)(void))lanes_special);
+            "each_special", (void (*)(void))w->routines->special);
         const char *special = writer_link(w, "const void *%s", node->detail.special->name,
                                           (native_link){.pointer = node->detail.special});
         writer_line(w, "%s%s(%s, %s, (double *[]){%s}, %s, size);", start, call, special,
@@ -334,20 +354,22 @@ static void declare_step(const loop_writer *l, size_t position) {
     } else if (step->kind == STEP_SUM) {
         writer_line(w, "double *%s_parts = fixed + %" PRId64 ";", name, writer_reserve(w, LANES));
         writer_line(w, "CLEAR_PARTS(%s_parts);", name);
-    } else if (step->kind == STEP_CHECK) {
-        writer_line(w, "ints %s_held = ~(ints){0};", name);
     }
 }
 
-static void finish_step(const loop_writer *l, size_t position) {
+/* The first check speaks for all; the model's messages come from a scalar replay. */
+static void finish_loop(const loop_writer *l) {
     writer *w = l->w;
-    const lanes_step *step = step_at(l, position);
-    if (step->kind == STEP_SUM)
-        writer_line(w, "%s[%s] += TOTAL(%s_parts);", writer_name(w, step->node->operands[0]),
-                    writer_name(w, step->node->operands[1]), name_at(l, position));
-    else if (step->kind == STEP_CHECK)
-        writer_line(w, "if (RARELY(TRUE_LANES(~%s_held))) return %s;", name_at(l, position),
-                    writer_perform(w, step->node, "0"));
+    bool has_failed = false;
+    for (size_t position = 0; position < l->staged.plan.count; position++) {
+        const ir_node *node = step_at(l, position)->node;
+        if (step_at(l, position)->kind == STEP_SUM)
+            writer_line(w, "%s[%s] += TOTAL(%s_parts);", writer_name(w, node->operands[0]),
+                        writer_name(w, node->operands[1]), name_at(l, position));
+        if (node->op == IR_CHECK && !has_failed)
+            writer_line(w, "if (RARELY(failed)) return %s;", writer_perform(w, node, "0"));
+        has_failed |= node->op == IR_CHECK;
+    }
 }
 
 void write_lanes(writer *w, const ir_node *loop) {
@@ -356,6 +378,7 @@ void write_lanes(writer *w, const ir_node *loop) {
     const char *count = writer_name(w, loop->operands[0]);
     int64_t fixed_top = w->fixed_top;
     writer_line(w, "if (%s > 0) {", count);
+    writer_line(w, "int failed = 0;");
     for (size_t position = 0; position < l.staged.plan.count; position++)
         declare_step(&l, position);
     writer_line(w, "for (int64_t start = 0; start < %s; start += %zu) {", count, l.block_size);
@@ -364,8 +387,7 @@ void write_lanes(writer *w, const ir_node *loop) {
     for (l.stage = 0; l.stage < l.staged.stage_count; l.stage++)
         write_stage(&l);
     writer_line(w, "}");
-    for (size_t position = 0; position < l.staged.plan.count; position++)
-        finish_step(&l, position);
+    finish_loop(&l);
     writer_line(w, "}");
     w->fixed_top = fixed_top;
 }

@@ -24,6 +24,7 @@ static const step shaping[] = {
     {"sums", pass_sums, WHEN_HOT},
     {"specialise", pass_specialise, WHEN_HOT},
     {"unroll", pass_unroll, OPTIONAL},
+    {"pick", pass_pick, WHEN_HOT},
     {"promote", pass_promote, OPTIONAL},
     {"powers", pass_powers, WHEN_HOT},
     {"tabulate", pass_tabulate, OPTIONAL},
@@ -51,6 +52,7 @@ static const step deriving[] = {
 static const step finishing[] = {
     {"lanes", lanes_mark, OPTIONAL},
     {"pool", lanes_pool, OPTIONAL},
+    {"carry", lanes_carry, OPTIONAL},
     {"contract", lanes_contract, OPTIONAL},
     {"demand", lanes_demand, OPTIONAL},
 };

@@ -62,5 +62,6 @@ machine *engines_start(job *job, const ir_program *program, int width) {
 const ir_function *engines_finish(job *job, const ir_function *function) {
     optimiser *o = JOB_NEW(job, optimiser);
     *o = (optimiser){.job = job, .columns = {.job = job}};
-    return lanes_demand(o, lanes_contract(o, lanes_pool(o, lanes_mark(o, function))));
+    return lanes_demand(o,
+                        lanes_contract(o, lanes_carry(o, lanes_pool(o, lanes_mark(o, function)))));
 }

@@ -115,7 +115,7 @@ static ir_node *random_value(loop *l, random_stream *random, ir_node *x, ir_node
     ir_node *is_low = ir_binary(b, IR_LT, l->x, ir_real(b, 4 * random_uniform(random) - 2));
     ir_node *is_first = ir_binary(b, IR_ILT, group_of_round(l, true), ir_int(b, 2));
     ir_detail lgamma = {.special = special_find("lgamma")};
-    switch (random_bits(random) % 12) {
+    switch (random_bits(random) % 13) {
     case 0: return ir_binary(b, IR_SUB, ir_binary(b, IR_MUL, x, l->x), y);
     case 1: return ir_binary(b, IR_SUB, y, ir_binary(b, IR_MUL, x, ir_real(b, 0.37)));
     case 2: return ir_binary(b, IR_DIV, y, positive);
@@ -124,7 +124,8 @@ static ir_node *random_value(loop *l, random_stream *random, ir_node *x, ir_node
     case 5: return ir_select(b, is_first, y, ir_emit(b, IR_SPECIAL, IR_REAL, lgamma, &positive, 1));
     case 6: return ir_binary(b, IR_FMAX, ir_unary(b, IR_SQRT, positive), y);
     case 7: return ir_binary(b, IR_POW, positive, ir_real(b, 0.3));
-    case 8: return ir_load(b, l->xs, ir_binary(b, IR_IMIN, group_of_round(l, false), l->i));
+    case 8: return ir_load(b, l->xs, ir_binary(b, IR_ISUB, scaled(l, l->count, 1, -1), l->i));
+    case 11: return ir_load(b, l->xs, ir_binary(b, IR_IMIN, group_of_round(l, false), l->i));
     case 9: return ir_binary(b, IR_ADD, x, ir_unary(b, IR_TO_REAL, group_of_round(l, false)));
     case 10: return ir_select(b, ir_binary(b, IR_OR, is_low, is_first), x, ir_unary(b, IR_ERF, y));
     default: return ir_unary(b, IR_LOG1P, positive);
@@ -185,6 +186,38 @@ static void only_independent_rounds_run_in_lanes(void **state) {
     assert_engines_agree(*state, functions, counts, COUNT_OF(cases));
     for (size_t f = 0; f < COUNT_OF(cases); f++)
         assert_int_equal(has_lanes(functions[f]), cases[f].is_independent);
+}
+
+/* out[i + 2] += 0.5 out[i + lag] + x[i], forwards or backwards, and perhaps with a stray write. */
+static const ir_function *recurrence(job *job, int64_t direction, int64_t lag, bool has_stray) {
+    loop l = begin_loop(job, 0);
+    ir_end(&l.b);
+    ir_node *state = ir_alloc(&l.b, IR_REAL, ir_int(&l.b, 44), IR_FILL_ZERO, NULL);
+    ir_node *i = ir_begin_for(&l.b, ir_int(&l.b, 40));
+    int64_t first = direction > 0 ? 0 : 43;
+    ir_node *old = ir_load(&l.b, state, scaled(&l, i, direction, first + lag * direction));
+    ir_node *half = ir_binary(&l.b, IR_MUL, old, ir_real(&l.b, 0.5));
+    ir_accumulate(&l.b, state, scaled(&l, i, direction, first + 2 * direction),
+                  ir_binary(&l.b, IR_ADD, half, ir_load(&l.b, l.xs, i)));
+    if (has_stray)
+        ir_store(&l.b, state, ir_int(&l.b, 20), half);
+    ir_accumulate(&l.b, l.out, i, old);
+    return end_loop(&l);
+}
+
+static void recurrences_carry_their_last_values(void **state) {
+    const ir_function *functions[16];
+    int64_t counts[COUNT_OF(functions)];
+    for (size_t f = 0; f < COUNT_OF(functions); f++) {
+        functions[f] = recurrence(*state, f & 4 ? -1 : 1, (int64_t)f % 4, f & 8);
+        counts[f] = 40;
+    }
+    assert_engines_agree(*state, functions, counts, COUNT_OF(functions));
+    for (size_t f = 0; f < COUNT_OF(functions); f++) {
+        text printed = {0};
+        ir_print(*state, &printed, functions[f]);
+        assert_int_equal(strstr(text_string(&printed), "carried") != NULL, f == 1 || f == 5);
+    }
 }
 
 static void a_check_sees_every_round_and_no_more(void **state) {
@@ -263,6 +296,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_loops_agree),
         cmocka_unit_test(only_independent_rounds_run_in_lanes),
+        cmocka_unit_test(recurrences_carry_their_last_values),
         cmocka_unit_test(a_check_sees_every_round_and_no_more),
         cmocka_unit_test(pooled_logarithms_keep_their_accuracy),
         cmocka_unit_test(a_call_is_made_only_where_a_select_needs_it),

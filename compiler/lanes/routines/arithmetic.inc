@@ -11,6 +11,17 @@ static inline ints within(size_t round, size_t count) {
     return (ints)(LANE_NUMBERS < SPREAD_INT((int64_t)count - (int64_t)round));
 }
 
+static inline bool has(const lanes_operand *a, bool value, size_t count) {
+    lanes_operand x = *a;
+    ints found = {0}, flip = SPREAD_INT((int64_t)value - 1);
+    for (; count >= LANES; count -= LANES, x.values += x.step)
+        EACH_PART (part)
+            found |= ((const ints *)x.values)[part] ^ flip;
+    for (size_t i = 0; i < count; i += WIDTH)
+        found |= (*(const ints *)(x.values + i) ^ flip) & within(i, count);
+    return TRUE_LANES(found) != 0;
+}
+
 #include "compiler/lanes/routines/maths.inc"
 
 #define OPEN_reals(x) lanes_operand x##s = *x##_operand;
@@ -132,17 +143,6 @@ static double total(const ir_scalar *parts) {
     return TOTAL(&parts->real);
 }
 
-static bool has(const lanes_operand *a, bool value, size_t count) {
-    lanes_operand x = *a;
-    ints found = {0}, flip = SPREAD_INT((int64_t)value - 1);
-    for (; count >= LANES; count -= LANES, x.values += x.step)
-        EACH_PART (part)
-            found |= ((const ints *)x.values)[part] ^ flip;
-    for (size_t i = 0; i < count; i += WIDTH)
-        found |= (*(const ints *)(x.values + i) ^ flip) & within(i, count);
-    return TRUE_LANES(found) != 0;
-}
-
 const lanes_routines ROUTINES = {
     .width = WIDTH,
     .has_fma = HAS_FMA,
@@ -153,6 +153,7 @@ const lanes_routines ROUTINES = {
 #include "compiler/ir/ops.def"
     .pooled_log = pooled_log,
     .pooled_log1p = pooled_log1p,
+    .special = block_special,
     .spread = spread,
     .count_from = count_from,
     .gather = gather,

@@ -24,17 +24,11 @@ IN_LINE reals polynomial(const double *factors, size_t count, reals x, reals squ
 
 /* Writes x as k log 2 + r. Returns expm1(r), and sets scale to 2^k. */
 IN_LINE reals reduce_exponent(reals x, reals *scale) {
-    static const double factors[] = {0.5,
-                                     0.1666666666666667,
-                                     0.04166666666666667,
-                                     0.008333333333326136,
-                                     0.0013888888888883748,
-                                     0.00019841269874820627,
-                                     2.4801587325547743e-05,
-                                     2.7557255400206422e-06,
-                                     2.75572736431103e-07,
-                                     2.5105217004720745e-08,
-                                     2.0914686968086876e-09};
+    static const double factors[] = {0.5000000000000001,     0.16666666666666669,
+                                     0.04166666666662413,    0.008333333333330062,
+                                     0.0013888888917213717,  0.00019841269863053618,
+                                     2.4801521295954376e-05, 2.7557268459997064e-06,
+                                     2.7620088445409746e-07, 2.510038549551032e-08};
     /* Adding this rounds to a whole number, and leaves that in the low bits with the bias. */
     const reals rounder = SPREAD_REAL(0x1.8p52 + EXPONENT_BIAS);
     reals shifted = MULTIPLY_ADD(x, SPREAD_REAL(M_LOG2E), rounder), k = shifted - rounder;
@@ -46,8 +40,9 @@ IN_LINE reals reduce_exponent(reals x, reals *scale) {
 
 IN_LINE reals ordinary_exp(reals x, ints *is_ordinary) {
     reals scale, excess = reduce_exponent(x, &scale);
-    *is_ordinary = (ints)((reals)((ints)x & INT64_MAX) < SPREAD_REAL(700.0));
-    return MULTIPLY_ADD(scale, excess, scale);
+    ints vanishes = (ints)(x < SPREAD_REAL(-746.0));
+    *is_ordinary = vanishes | (ints)((reals)((ints)x & INT64_MAX) < SPREAD_REAL(700.0));
+    return (reals)(~vanishes & (ints)MULTIPLY_ADD(scale, excess, scale));
 }
 
 IN_LINE reals ordinary_expm1(reals x, ints *is_ordinary) {

@@ -6,6 +6,38 @@
 
 #include "compiler/lanes/routines/elementary.inc"
 
+/* Rare branches are usually needed by no round in a whole block. */
+IN_LINE bool is_needless(const int64_t *need, size_t count) {
+    return need && !has(&(lanes_operand){(const ir_scalar *)need, LANES}, true, count);
+}
+
+/* The loop over the rounds that have the need, which has no branch on each round. */
+#define EACH_NEEDED(i, need, count)                                                                \
+    for (size_t start_ = 0, end_ = is_needless(need, count) ? 0 : (count); start_ < end_;          \
+         start_ += WORD_BITS)                                                                      \
+        for (uint64_t bits_ = needed_rounds(need, start_, count), i;                               \
+             bits_ && (i = start_ + (size_t)__builtin_ctzll(bits_), true); bits_ &= bits_ - 1)
+
+enum { WORD_BITS = 64 };
+
+IN_LINE uint64_t needed_rounds(const int64_t *need, size_t start, size_t count) {
+    size_t size = MIN(count - start, (size_t)WORD_BITS);
+    uint64_t bits = need ? 0 : UINT64_MAX;
+    for (size_t i = 0; need && i < size; i += WIDTH)
+        bits |= (uint64_t)TRUE_LANES(*(const ints *)(need + start + i)) << i;
+    return bits & UINT64_MAX >> (WORD_BITS - size);
+}
+
+static void block_special(const special_info *special, double *out, const double *const *inputs,
+                          const int64_t *need, size_t count) {
+    EACH_NEEDED (i, need, count) {
+        double arguments[SPECIAL_MAX_ARITY];
+        for (int k = 0; k < special->arity; k++)
+            arguments[k] = inputs[k][i];
+        out[i] = special->pure(arguments);
+    }
+}
+
 IN_LINE void map_ordinary(reals (*ordinary)(reals, ints *), lanes_maths *general, double *out,
                           const double *a, const int64_t *need, size_t count) {
     for (size_t i = 0; i < count; i += LANES) {
@@ -49,9 +81,8 @@ IN_LINE void map_ordinary(reals (*ordinary)(reals, ints *), lanes_maths *general
 
 #define FROM_LIBM(routine, name, arity)                                                            \
     MATHS_ROUTINE(routine) {                                                                       \
-        for (size_t i = 0; i < count; i++)                                                         \
-            if (!need || need[i] < 0)                                                              \
-                out[i] = name(OPERANDS_##arity(a[i], b[i]));                                       \
+        EACH_NEEDED (i, need, count)                                                               \
+            out[i] = name(OPERANDS_##arity(a[i], b[i]));                                           \
     }
 
 #ifdef SLEEF
@@ -71,10 +102,10 @@ IN_LINE void map_ordinary(reals (*ordinary)(reals, ints *), lanes_maths *general
 #define BY_SLEEF(name, arity, accuracy) FROM_SLEEF(block_##name, name, arity, accuracy)
 #define MOSTLY_ORDINARY(name)                                                                      \
     MATHS_ROUTINE(block_##name) {                                                                  \
-        if (need)                                                                                  \
-            map_ordinary(ordinary_##name, general_##name, out, a, need, count);                    \
-        else                                                                                       \
+        if (!need)                                                                                 \
             map_ordinary(ordinary_##name, general_##name, out, a, NULL, count);                    \
+        else if (!is_needless(need, count))                                                        \
+            map_ordinary(ordinary_##name, general_##name, out, a, need, count);                    \
     }
 
 // clang-format off

@@ -1,7 +1,5 @@
 #include "compiler/lanes/routines/routines.h"
 
-#include "compiler/kernels/special/special.h"
-
 const lanes_routines *lanes_routines_up_to(int width) {
 #ifdef __x86_64__
     if (width >= lanes_avx512.width && __builtin_cpu_supports("avx512dq") &&
@@ -19,16 +17,4 @@ lanes_maths *lanes_maths_for(const lanes_routines *routines, const ir_node *node
     if (!node->detail.is_pooled)
         return routines->maths[node->op];
     return node->op == IR_LOG ? routines->pooled_log : routines->pooled_log1p;
-}
-
-void lanes_special(const special_info *special, double *out, const double *const *inputs,
-                   const int64_t *need, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        if (need && need[i] >= 0)
-            continue;
-        double arguments[SPECIAL_MAX_ARITY];
-        for (int k = 0; k < special->arity; k++)
-            arguments[k] = inputs[k][i];
-        out[i] = special->pure(arguments);
-    }
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "compiler/ir/ir.h"
+#include "compiler/kernels/special/special.h"
 
 /* Blocks start at multiples of LANES_POOL. */
 enum { LANES = 8, LANES_POOL = 128, LANES_LARGEST_BLOCK = 256 };
@@ -28,6 +29,9 @@ typedef struct {
 
     lanes_arithmetic *arithmetic[IR_OP_COUNT];
     lanes_maths *maths[IR_OP_COUNT], *pooled_log, *pooled_log1p;
+    /* Calls a special function for each round that needs it. */
+    void (*special)(const special_info *special, double *out, const double *const *inputs,
+                    const int64_t *need, size_t count);
 
     void (*spread)(ir_scalar *out, ir_scalar value, size_t count);
     void (*count_from)(ir_scalar *out, int64_t first, size_t count);
@@ -51,7 +55,3 @@ extern const lanes_routines lanes_avx512, lanes_avx2, lanes_baseline;
 const lanes_routines *lanes_routines_up_to(int width);
 
 lanes_maths *lanes_maths_for(const lanes_routines *routines, const ir_node *node);
-
-/* Calls a special function for each round that needs it. */
-void lanes_special(const struct special_info *special, double *out, const double *const *inputs,
-                   const int64_t *need, size_t count);
