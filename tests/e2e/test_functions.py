@@ -272,11 +272,27 @@ def test_tied_eigenvalues_give_a_finite_gradient(mcmcc):
     assert mcmcc.logp(model, [2])["gradient"] == pytest.approx([1.5])
 
 
-def test_a_sum_of_nothing_leaves_the_gradient_alone(mcmcc):
-    model = """parameters { real a; } model {
-      target += log_sum_exp(a, log_sum_exp(rep_vector(negative_infinity(), 3) + a));
-    }"""
-    assert mcmcc.logp(model, [2])["gradient"] == [1]
+@pytest.mark.parametrize(
+    "expression, value, slope",
+    [
+        ("log_sum_exp(a, log_sum_exp(rep_vector(negative_infinity(), 3) + a))", 2, 1),
+        ("log_mix([0, 1], [a, -2000])", -2000, 0),
+        ("is_nan(log_mix([0.5, 0.5], [a, not_a_number()]))", 1, 0),
+        ("determinant([[a, 1], [6, 3]])", 0, 3),
+        ("sd([a, a]) + norm2([a - 2, 0])", 0, 0),
+        ("sum(gp_matern32_cov({[a, 1]', [a, 1]'}, a, {a, a}))", 16, 16),
+        ("dirichlet_lpdf([0, 1]' | [1, a]')", np.log(2), 0.5),
+        ("determinant(none) + sum(inverse(none)) + sum(cholesky_decompose(none))", 1, 0),
+        ("sum(eigenvalues_sym(none)) + sum(svd_U(thin)) + sum(qr_Q(thin))", 9, 0),
+        ("sum(tcrossprod(thin)) + sum(thin * thin') + sum(matrix_exp(none))", 0, 0),
+    ],
+)
+def test_a_degenerate_argument(mcmcc, expression, value, slope):
+    model = f"""parameters {{ real a; }} model {{
+      none = rep_matrix(a, 0, 0); thin = rep_matrix(a, 9, 0); target += {expression};
+    }}"""
+    result = mcmcc.logp(model, [2], "--engine", "evaluator")
+    assert [result["lp"], *result["gradient"]] == pytest.approx([value, slope])
 
 
 REFUSALS = table("""

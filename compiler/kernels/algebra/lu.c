@@ -47,17 +47,25 @@ run_status kernel_general_solve_adjoint(machine *machine, const kernel_operand *
     return RUN_OK;
 }
 
+static double pivot_product(const kernel_operand *operands, dense factors) {
+    double product = 1;
+    for (int k = 0; k < factors.rows; k++)
+        product *= (pivots_of(operands)[k] == k + 1 ? 1 : -1) * *dense_at(factors, k, k);
+    return product;
+}
+
 run_status kernel_determinants(machine *machine, const kernel_operand *operands) {
     (void)machine;
     dense factors = factorize(operands, operands[4].integer);
-    double product = 1, logs = 0;
+    operands[0].reals[0] = pivot_product(operands, factors);
+    operands[0].reals[1] = 0;
     for (int k = 0; k < factors.rows; k++) {
-        double pivot = *dense_at(factors, k, k);
-        product *= pivots_of(operands)[k] == k + 1 ? pivot : -pivot;
-        logs += log(fabs(pivot));
+        double *pivot = dense_at(factors, k, k);
+        operands[0].reals[1] += log(fabs(*pivot));
+        /* The determinant is linear in each pivot, so a tiny one gives the slope at zero. */
+        if (*pivot == 0)
+            *pivot = 0x1p-300;
     }
-    operands[0].reals[0] = product;
-    operands[0].reals[1] = logs;
     return RUN_OK;
 }
 
@@ -65,8 +73,9 @@ run_status kernel_determinants_adjoint(machine *machine, const kernel_operand *o
                                        double *const *adjoints) {
     (void)machine;
     int64_t n = operands[4].integer;
+    double plain = pivot_product(operands, dense_of(operands[FACTORS].reals, n, n));
     /* The plain determinant may have overflowed where only its log is used. */
-    double weight = adjoints[0][1] + (adjoints[0][0] ? adjoints[0][0] * operands[0].reals[0] : 0);
+    double weight = adjoints[0][1] + (adjoints[0][0] ? adjoints[0][0] * plain : 0);
     dense inverse = dense_of(adjoints[1], n, n);
     for (int j = 0; j < n; j++)
         for (int i = 0; i < n; i++)
