@@ -126,6 +126,8 @@ BOUNDARIES = [
     ("log_diff_exp(x, negative_infinity())", 3, 3, 1),
     ("exp(log_sum_exp(x + log(0), x + log(0)))", 3, 0, 0),
     ("lmultiply(0, x)", 0, 0, 0),
+    ("lchoose(-1, 0) + x", 0, 0, 1),
+    ("categorical_logit_lpmf(9 | append_row(rep_vector(0, 8), x))", 0, -math.log(9), 8 / 9),
     ("hypergeometric_2F1(1, 1, 4, x)", 1, 1.5, 1.5),
     ("floor(log10(1000)) + floor(log2(8)) + x", 0, 6, 1),
     ("categorical_lpmf(2 | [0, x, 1 - x]')", 0.25, math.log(0.25), 4),
@@ -276,3 +278,14 @@ def test_draws_follow_their_distribution_function(mcmcc, kind, call):
     counts = gradient(mcmcc, program, {}, [0] * bins)
     # Chi-square with 19 degrees of freedom passes 55 twice in 100,000 seeds.
     assert sum((count - draws / bins) ** 2 for count in counts) / (draws / bins) < 55
+
+
+@pytest.mark.parametrize("call", [call for kind, call in DRAWS if kind == 0 and "1e12" not in call])
+def test_a_prior_takes_its_distributions_support(mcmcc, call):
+    """The ends of the unconstrained line must then reach far into both tails."""
+    name, arguments = call[:-1].split("(", 1)
+    program = f"""priors {{ x ~ {call}; }} model {{ print({name}_cdf(x | {arguments})); }}"""
+    model = mcmcc.write("m.model", program)
+    for end, wanted in ((-600, 0), (600, 1)):
+        done = mcmcc("logp", model, "--at", mcmcc.write("x.json", [end]), status=None)
+        assert float((done.stderr + done.stdout).split()[0]) == pytest.approx(wanted, abs=0.15)
