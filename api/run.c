@@ -59,18 +59,6 @@ const char *mc_fit_options_fault(const mc_fit_options *options) {
     return NULL;
 }
 
-static void require_continuous(job *job, const model *model) {
-    for (size_t v = 0; v < model->variable_count; v++) {
-        const model_variable *variable = &model->variables[v];
-        if (variable->role == ROLE_PARAMETER && variable->is_integer && model->discrete_count)
-            span_fail(job, variable->declared,
-                      "'%s' is a discrete parameter, and fit cannot sample those yet\n"
-                      "Sum it out with log_sum_exp or log_mix; check and logp take the model as it "
-                      "is.",
-                      variable->name);
-    }
-}
-
 /* A tuple's name stands for all its parts. */
 static void mark_variable(job *job, const model *model, const char *name, bool is_kept,
                           bool *flags) {
@@ -211,7 +199,6 @@ static void run_fit(void *argument) {
         job_fail(job, "error: %s", mc_fit_options_fault(options));
     if (model->options.use != MC_USE_FIT)
         job_fail(job, "%s: error: the model was not opened for fitting", model->options.path);
-    require_continuous(job, model->model);
     sampling_options sampling = sampling_options_for(job, model, options);
     destination *destination =
         options->save ? destination_new(job, options->out, model->name, options->force) : NULL;

@@ -343,6 +343,23 @@ double random_normal(random_stream *stream) {
     }
 }
 
+size_t random_choice(random_stream *stream, double *log_weights, size_t count, size_t stride,
+                     double *share) {
+    double *weights = log_weights, most = -INFINITY, total = 0;
+    for (size_t i = 0; i < count * stride; i += stride)
+        most = weights[i] > most ? weights[i] : most;
+    for (size_t i = 0; i < count * stride; i += stride)
+        total += weights[i] = weights[i] == most  ? 1
+                              : weights[i] < most ? exp(weights[i] - most)
+                                                  : 0;
+    double threshold = random_uniform(stream) * total, passed = weights[0];
+    size_t chosen = 0;
+    while (passed < threshold && chosen + 1 < count)
+        passed += weights[++chosen * stride];
+    *share = isfinite(most) ? weights[chosen * stride] / total : NAN;
+    return chosen;
+}
+
 static void gsl_reseed(void *stream, unsigned long seed) {
     *(random_stream *)stream = random_seeded(seed, 0, RANDOM_DATA);
 }

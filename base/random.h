@@ -15,5 +15,9 @@ uint64_t random_bits(random_stream *stream);
 /* In the open interval (0, 1). */
 double random_uniform(random_stream *stream);
 double random_normal(random_stream *stream);
+/* Chooses among log weights that lie a stride apart, and overwrites them. NaN counts as no weight.
+ * Gives the chosen one's share of the total, which is NaN if none has any weight. */
+size_t random_choice(random_stream *stream, double *log_weights, size_t count, size_t stride,
+                     double *share);
 /* A view of the stream for GSL's gsl_ran_ functions. */
 gsl_rng random_as_gsl(random_stream *stream);

@@ -1,6 +1,7 @@
 /* The compiler's side of runtime/model.h. */
 #include "compiler/compile.h"
 
+#include "compiler/discrete/summing.h"
 #include "compiler/explain.h"
 #include "compiler/ir/cost.h"
 #include "compiler/listing.h"
@@ -25,6 +26,8 @@ struct compiled_model {
     engine *engine;
     pass_session passes;
     const atomic_bool *stop;
+    engine_choice engine_choice;
+    const summing *summing;             /* NULL unless the discrete values are summed out. */
     atomic_bool may_look_up, may_build; /* What ENGINE_AUTO has yet to do. */
     atomic_bool wants_native;
     atomic_llong nanoseconds;
@@ -38,6 +41,7 @@ struct workspace {
     job *explaining;
     explanation cause; /* Of the last call; it has no message until one is asked for. */
     listing *listing;
+    double *choices, drawn_log_probability; /* For summing_draw, and from it. */
 };
 
 static void workspace_free(workspace *work) {
@@ -49,12 +53,13 @@ static void workspace_free(workspace *work) {
     machine_free(work->machine);
     free(work->last.position);
     free(work->last.discrete);
+    free(work->choices);
     free(work);
 }
 
 void compiled_set_discrete(workspace *work, const int64_t *values) {
-    if (work->compiled->model.discrete_count)
-        memcpy(work->last.discrete, values, work->compiled->model.discrete_count * sizeof *values);
+    if (work->compiled->plain->discrete_count)
+        memcpy(work->last.discrete, values, work->compiled->plain->discrete_count * sizeof *values);
 }
 
 static workspace *workspace_new(const model *model) {
@@ -68,9 +73,13 @@ static workspace *workspace_new(const model *model) {
         .optimised = compiled->optimised,
         .stop = compiled->stop,
         .position = calloc(1, model->dimension * sizeof(double) + JOB_BLOCK_SLACK),
-        .discrete = calloc(1, model->discrete_count * sizeof(int64_t) + JOB_BLOCK_SLACK),
+        .discrete = calloc(1, compiled->plain->discrete_count * sizeof(int64_t) + JOB_BLOCK_SLACK),
     };
-    if (!work->machine || !work->last.position || !work->last.discrete) {
+    if (compiled->summing)
+        work->choices =
+            calloc(1, summing_scratch_size(compiled->summing) * sizeof(double) + JOB_BLOCK_SLACK);
+    if (!work->machine || !work->last.position || !work->last.discrete ||
+        (compiled->summing && !work->choices)) {
         workspace_free(work);
         return NULL;
     }
@@ -192,6 +201,58 @@ static double gradient_cost(const compiled_model *compiled) {
     return derivative ? ir_function_cost(program, derivative) : 0;
 }
 
+/* A model like another, which runs a program of its own. */
+static compiled_model *variant_of(job *job, const compiled_model *base, const lowered *plain,
+                                  const ir_program *program) {
+    compiled_model *made = JOB_NEW(job, compiled_model);
+    made->model = base->model;
+    made->model.dimension = plain->dimension;
+    made->plain = plain;
+    made->passes.skipped = base->passes.skipped;
+    made->optimised = passes_run(job, program, &made->passes);
+    made->engine = engine_new(job, made->optimised);
+    engine_set_interrupt(made->engine, made->stop = base->stop);
+    made->model.gradient_cost = gradient_cost(made);
+    compiled_choose_engine(made, base->engine_choice);
+    return made;
+}
+
+static run_status draw_and_write_output(workspace *work, const double *position,
+                                        random_stream *random, double *row) {
+    const compiled_model *compiled = work->compiled;
+    work->last.wrote_output = false;
+    void *arguments[] = {NULL, NULL, work->choices};
+    if (run(work, position, compiled->plain->program.entries.count, false, arguments) != RUN_OK)
+        return RUN_FATAL;
+    work->drawn_log_probability =
+        summing_draw(compiled->summing, work->choices, random, work->last.discrete);
+    return write_output(work, position, random, row);
+}
+
+static double drawn_log_probability(const workspace *work) {
+    return work->drawn_log_probability;
+}
+
+static const model *sum_out(job *job, const model *model) {
+    const compiled_model *compiled = (const compiled_model *)model;
+    const lowered *plain = compiled->plain;
+    const ir_entry *entries = plain->program.entries.items;
+    const summing *summing = summing_find(job, entries[plain->density].function);
+    if (!summing)
+        return NULL;
+    ir_program program = {0};
+    for (size_t i = 0; i < plain->program.entries.count; i++)
+        LIST_PUSH(job, program.entries, entries[i]);
+    program.entries.items[plain->density].function = summing->density;
+    LIST_PUSH(job, program.entries, (ir_entry){.function = summing->table});
+    compiled_model *summed = variant_of(job, compiled, plain, &program);
+    summed->summing = summing;
+    summed->model.discrete_count = 0;
+    summed->model.write_output = draw_and_write_output;
+    summed->model.drawn_log_probability = drawn_log_probability;
+    return &summed->model;
+}
+
 static const char *name_of(job *job, const char *path) {
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
     const char *dot = strrchr(name, '.');
@@ -237,6 +298,7 @@ compiled_model *compile_model(job *job, const compile_options *options) {
         .log_density = log_density,
         .write_output = options->needs_output ? write_output : NULL,
         .list_location_scales = list_location_scales,
+        .sum_out = sum_out,
         .explain = explain,
     };
     return compiled;
@@ -247,6 +309,7 @@ const model *compiled_as_model(const compiled_model *compiled) {
 }
 
 void compiled_choose_engine(compiled_model *compiled, engine_choice choice) {
+    compiled->engine_choice = choice;
     compiled->may_look_up = compiled->may_build = choice == ENGINE_AUTO;
     if (choice == ENGINE_NATIVE) {
         start_native(compiled);

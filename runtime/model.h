@@ -38,6 +38,10 @@ typedef struct {
     double outcome, location, scale;
 } location_scale;
 
+typedef struct {
+    double low, high;
+} interval;
+
 typedef struct model model;
 /* The mutable state of one chain. Threads share a model, and never a workspace. */
 typedef struct workspace workspace;
@@ -71,6 +75,14 @@ struct model {
      * on failure. This member may be NULL. */
     const location_scale *(*list_location_scales)(workspace *work, const double *position,
                                                   size_t *count);
+
+    /* The same model with no discrete values, because its density sums over them; its write_output
+     * draws them exactly. NULL if the sum does not factorise. Only a model that has discrete values
+     * needs this member. The result lasts as long as the job. */
+    const model *(*sum_out)(job *job, const model *model);
+    /* For a model from sum_out, and otherwise NULL: the log probability, given the position, of the
+     * discrete values in the last output. With the log density, it makes that of the first model. */
+    double (*drawn_log_probability)(const workspace *work);
 
     /* Why the last call failed or was not finite, as a full message with the statement and the
      * value. It replays that call slowly, so the position must be unchanged. The text lasts until

@@ -138,6 +138,15 @@ static const ir_function *run_steps(optimiser *o, const step *steps, size_t coun
     return function;
 }
 
+const ir_function *passes_stage(job *job, const ir_function *function) {
+    optimiser *o = JOB_NEW(job, optimiser);
+    *o = (optimiser){.job = job, .session = JOB_NEW(job, pass_session), .columns = {.job = job}};
+    size_t count = 1;
+    while (shaping[count - 1].run != pass_sums)
+        count++;
+    return run_steps(o, shaping, count, function, true);
+}
+
 static const ir_function *finish(optimiser *o, const ir_function *function) {
     function = run_steps(o, finishing, COUNT_OF(finishing), function, true);
     column_store_keep(&o->columns, function);

@@ -23,5 +23,9 @@ typedef struct {
  * to learn the cause, run the old one. A check on data alone that fails is kept, not reported. */
 ir_program *passes_run(job *job, const ir_program *program, pass_session *session);
 
+/* Only the first passes, after which each value that depends on data alone is a known one, and each
+ * term is its own addition. It is for analyses that go on to build new functions. */
+const ir_function *passes_stage(job *job, const ir_function *function);
+
 /* The names of the passes that may be skipped. */
 const char *const *passes_optional(job *job, size_t *count);

@@ -164,6 +164,8 @@ void member_store(member *member, draws *draws) {
     }
     if (status == RUN_REJECT)
         blank_generated(member);
+    if (chain->model->drawn_log_probability)
+        chain->stats[STAT_LP] += chain->model->drawn_log_probability(chain->work);
     draws_store(draws, member->index, member->stored++, chain->stats, chain->output);
 }
 

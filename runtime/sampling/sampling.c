@@ -173,7 +173,7 @@ static void note_centring(ensemble *ensemble, const centring *centring) {
     for (size_t v = 0; v < model->variable_count; v++) {
         const model_variable *variable = &model->variables[v];
         bool is_linked = false;
-        for (size_t k = 0; k < centring->link_count && variable->role == ROLE_PARAMETER; k++)
+        for (size_t k = 0; k < centring->link_count && !variable->is_integer; k++)
             is_linked |=
                 centring->links[k].element - variable->position_offset < variable->position_count;
         if (is_linked)
@@ -253,6 +253,8 @@ static void describe_chains(const run *run, const sampling_result *result) {
 }
 
 sampling_result sampling_run(job *job, const model *model, const sampling_options *options) {
+    const struct model *summed = model->discrete_count ? model->sum_out(job, model) : NULL;
+    model = summed ? summed : model;
     if (model->discrete_count > 0)
         job_fail(job, "%s has discrete parameters, which NUTS cannot sample; sum them out",
                  model->name);
