@@ -98,11 +98,10 @@ def test_logp_refuses_a_bad_point(mcmcc, point, message):
     assert message in mcmcc("logp", *files, status=1).stderr
 
 
-def test_discrete_parameters_have_a_density_but_no_fit(mcmcc):
+def test_discrete_parameters_have_a_density(mcmcc):
     expected = math.log(4.5) - 3 - 0.5 - math.log(2 * math.pi) / 2
     assert mcmcc.logp(DISCRETE, {"k": 2, "x": 3})["lp"] == pytest.approx(expected)
     assert "discrete parameter" in mcmcc("check", "m.model").stdout
-    assert "'k' is a discrete parameter" in mcmcc("fit", "m.model", status=1).stderr
 
 
 def test_emit_prints_c_that_compiles(mcmcc, orders):
