@@ -5,15 +5,10 @@
 #include <assert.h>
 #include <stdlib.h>
 
-/* The time that a C compiler takes grows faster than the code, so functions past this many nodes in
- * all are left to the evaluator. */
-enum { MOST_NATIVE_NODES = 12000 };
-
-/* Function n is routine 2n, and its derivative is the next. */
 struct engine {
     size_t routine_count;
     const evaluator_routine **routines;
-    const ir_function **native_functions; /* NULL for those that stay in the evaluator. */
+    ir_program program;
     const lanes_routines *block_routines;
     int width;
     native *native;
@@ -22,52 +17,21 @@ struct engine {
 
 static const atomic_bool never_interrupted = false;
 
-static const ir_function *function_at(const ir_program *program, size_t number) {
-    const ir_entry *entry = &program->entries.items[number / 2];
-    return number % 2 ? entry->derivative : entry->function;
-}
-
-/* A density is nearly always called for its derivative. */
-static bool is_seldom_called(const ir_program *program, size_t number) {
-    const ir_entry *entry = &program->entries.items[number / 2];
-    for (size_t i = 0; number % 2 == 0 && entry->derivative && i < entry->function->argument_count;
-         i++)
-        if (entry->function->arguments[i].role == IR_SUM)
-            return true;
-    return false;
-}
-
-static void choose_native_functions(engine *engine, const ir_program *program) {
-    size_t room = MOST_NATIVE_NODES;
-    /* Derivatives come first. */
-    for (size_t first = 2; first-- > 0;) {
-        for (size_t i = first; i < engine->routine_count; i += 2) {
-            const ir_function *function = function_at(program, i);
-            if (function && !is_seldom_called(program, i) && function->node_count <= room) {
-                engine->native_functions[i] = function;
-                room -= function->node_count;
-            }
-        }
-    }
-}
-
 engine *engine_new_with_width(job *job, const ir_program *program, int width) {
     engine *result = JOB_NEW(job, engine);
-    size_t count = 2 * program->entries.count;
+    size_t count = machine_routine_count(program);
     *result = (engine){
         .routine_count = count,
         .routines = JOB_ARRAY(job, const evaluator_routine *, count),
-        .native_functions = JOB_ARRAY(job, const ir_function *, count),
+        .program = *program,
         .block_routines = lanes_routines_up_to(LANES),
         .width = width,
         .interrupt = &never_interrupted,
     };
     for (size_t i = 0; i < count; i++)
-        if (function_at(program, i))
-            result->routines[i] = evaluator_prepare(job, function_at(program, i));
-    choose_native_functions(result, program);
-    result->native =
-        native_new(job, result->native_functions, count, result->block_routines, width);
+        if (machine_routine(program, i))
+            result->routines[i] = evaluator_prepare(job, machine_routine(program, i));
+    result->native = native_new(job, &result->program, result->block_routines, width);
     return result;
 }
 
@@ -76,9 +40,7 @@ engine *engine_new(job *job, const ir_program *program) {
 }
 
 const char *engine_emit(job *job, const engine *engine) {
-    return native_generate(job, engine->native_functions, engine->routine_count,
-                           engine->block_routines, engine->width)
-        .text;
+    return native_generate(job, &engine->program, engine->block_routines, engine->width).text;
 }
 
 void engine_start_native(engine *engine) {

@@ -36,6 +36,16 @@ struct machine {
     size_t log_count, stash_count;
 };
 
+/* Function n is routine 2n, and its derivative, which may be NULL, is the next. */
+static inline const ir_function *machine_routine(const ir_program *program, size_t number) {
+    const ir_entry *entry = &program->entries.items[number / 2];
+    return number % 2 ? entry->derivative : entry->function;
+}
+
+static inline size_t machine_routine_count(const ir_program *program) {
+    return 2 * program->entries.count;
+}
+
 /* Whether a buffer may have a fixed place in the memory that a call takes as it starts. A huge one
  * waits, since its branch may never run. */
 static inline bool machine_may_fix(int64_t size, int64_t fixed_so_far) {

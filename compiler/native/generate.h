@@ -12,14 +12,15 @@ typedef union {
 
 typedef run_status native_entry(const native_link *links, machine *machine, void *const *arguments);
 
-/* The text defines an array with this name: a native_entry for each function, or NULL. */
+/* The text defines an array with this name: a native_entry for each routine, or NULL. */
 #define NATIVE_ENTRIES "mcmcc_entries"
 
 typedef struct {
     const char *text;
     const native_link *links;
+    bool lacks_derivative; /* One would take too long to build. */
 } native_source;
 
-/* Functions may be NULL. The width is the number of lanes in a vector: 2, 4 or 8. */
-native_source native_generate(job *job, const ir_function *const *functions, size_t count,
-                              const lanes_routines *routines, int width);
+/* The width is the number of lanes in a vector: 2, 4 or 8. */
+native_source native_generate(job *job, const ir_program *program, const lanes_routines *routines,
+                              int width);

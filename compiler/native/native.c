@@ -9,8 +9,7 @@
 enum { LONGEST_PROBLEM = 512 };
 
 struct native {
-    const ir_function *const *functions;
-    size_t count;
+    const ir_program *program;
     const lanes_routines *routines;
     int width;
 
@@ -53,7 +52,9 @@ static void look_up(void *context) {
     native *n = context;
     toolchain_find(n->job, &n->tools, n->routines->flags);
     n->folder = cache_folder(n->job);
-    n->source = native_generate(n->job, n->functions, n->count, n->routines, n->width);
+    n->source = native_generate(n->job, n->program, n->routines, n->width);
+    if (n->source.lacks_derivative)
+        job_fail(n->job, "the model is too long for a C compiler to build in a few seconds");
     n->key = toolchain_key(n->job, &n->tools, n->source.text);
     load(n, n->job);
 }
@@ -124,13 +125,11 @@ static void release(void *context) {
         job_free(n->job);
 }
 
-native *native_new(job *job, const ir_function *const *functions, size_t count,
-                   const lanes_routines *routines, int width) {
+native *native_new(job *job, const ir_program *program, const lanes_routines *routines, int width) {
     native *n = JOB_NEW(job, native);
-    *n = (native){functions,
-                  count,
-                  routines,
-                  width,
+    *n = (native){.program = program,
+                  .routines = routines,
+                  .width = width,
                   .lock = PTHREAD_MUTEX_INITIALIZER,
                   .tools.lock = PTHREAD_MUTEX_INITIALIZER};
     job_defer(job, release, n);

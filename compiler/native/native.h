@@ -13,8 +13,7 @@ typedef struct {
 
 /* Does no work yet. When the job is freed, a build that is still running is stopped. The arguments
  * are as for native_generate. */
-native *native_new(job *job, const ir_function *const *functions, size_t count,
-                   const lanes_routines *routines, int width);
+native *native_new(job *job, const ir_program *program, const lanes_routines *routines, int width);
 
 /* Loads the code if it is in the cache. */
 void native_look_up(native *native);

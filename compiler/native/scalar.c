@@ -1,5 +1,5 @@
 /* C for everything but the loops in lanes. */
-#include "compiler/kernels/special/special.h"
+#include "compiler/evaluator/blocks.h"
 #include "compiler/native/writer.h"
 
 #include <inttypes.h>
@@ -49,25 +49,20 @@ static const char *pure_value(writer *w, const ir_node *node) {
     return writer_arithmetic(w, node->op, operands);
 }
 
-static const char *member_for(const ir_node *node) {
-    if (ir_is_buffer(node) || node->op == IR_NONE)
-        return "pointer";
-    return node->type == IR_REAL ? "real" : "integer";
-}
-
-static const char *values_of(writer *w, const ir_node *node) {
+static const char *values_of(writer *w, ir_node *const *nodes, size_t count) {
     text list = {0};
-    for (size_t i = 0; i < node->operand_count; i++)
-        text_append(w->job, &list, "%s{.%s = %s}", i ? ", " : "", member_for(node->operands[i]),
-                    operand(w, node, i));
-    return node->operand_count ? text_string(&list) : "{0}";
+    for (size_t i = 0; i < count; i++)
+        text_append(w->job, &list, "%s{.%s = %s%s}", i ? ", " : "", writer_member(nodes[i]),
+                    nodes[i]->op == IR_DATA ? "(void *)" : "", writer_name(w, nodes[i]));
+    return count ? text_string(&list) : "{0}";
 }
 
 static void write_effect(writer *w, const ir_node *node) {
     if (node->op == IR_RANDOM)
         writer_line(w, "double %s;", writer_name(w, node));
     writer_line(w, "{");
-    writer_line(w, "union value values[] = {%s};", values_of(w, node));
+    writer_line(w, "union value values[] = {%s};",
+                values_of(w, node->operands, node->operand_count));
     writer_line(w, "int status = %s;", writer_perform(w, node, "values"));
     writer_line(w, "if (status) return status;");
     if (node->op == IR_RANDOM)
@@ -78,7 +73,8 @@ static void write_effect(writer *w, const ir_node *node) {
 static void write_check(writer *w, const ir_node *node) {
     const char *values = node->operand_count == 1
                              ? "0"
-                             : job_format(w->job, "(union value[]){%s}", values_of(w, node));
+                             : job_format(w->job, "(union value[]){%s}",
+                                          values_of(w, node->operands, node->operand_count));
     writer_line(w, "if (RARELY(!%s)) return %s;", operand(w, node, 0),
                 writer_perform(w, node, values));
 }
@@ -108,13 +104,16 @@ static bool write_alloc(writer *w, const ir_node *node) {
     if (is_taken) {
         writer_line(w, "%s *%s = known->take(machine, %s);", type, name, operand(w, node, 0));
         writer_line(w, "if (!%s) return FATAL;", name);
-    } else if (size <= 1 ||
-               (size <= LARGEST_LOCAL_BUFFER && w->local_count + size <= MOST_LOCAL_SCALARS)) {
+    } else if (!w->outlives_part[node->id] &&
+               (size <= 1 ||
+                (size <= LARGEST_LOCAL_BUFFER && w->local_count + size <= MOST_LOCAL_SCALARS))) {
         w->local_count += size > 1 ? size : 0;
         writer_line(w, "%s %s[%" PRId64 "];", type, name, MAX(size, 1));
     } else {
-        writer_line(w, "%s *%s = (%s *)(fixed + %" PRId64 ");", type, name, type,
-                    writer_reserve(w, size));
+        const char *declaration = job_format(w->job, "%s *%s = (%s *)(fixed + %" PRId64 ");", type,
+                                             name, type, writer_reserve(w, size));
+        writer_line(w, "%s", declaration);
+        w->declarations[node->id] = w->outlives_part[node->id] ? declaration : NULL;
     }
     if (node->detail.fill != IR_FILL_NONE)
         write_fill(w, node);
@@ -127,8 +126,51 @@ static void write_push(writer *w, const ir_node *node) {
     writer_line(w,
                 "if (RARELY(machine->tape_top == machine->tape_end) && %s(machine)) return FATAL;",
                 grow);
-    writer_line(w, "(machine->tape_top++)->%s = %s;", member_for(node->operands[0]),
+    writer_line(w, "(machine->tape_top++)->%s = %s;", writer_member(node->operands[0]),
                 operand(w, node, 0));
+}
+
+static void write_block(writer *w, const ir_block *block) {
+    int64_t fixed_top = w->fixed_top;
+    const ir_node *first_taken = write_nodes(w, block->nodes.items, block->nodes.count);
+    if (first_taken)
+        writer_line(w, "%s(machine, %s);",
+                    writer_link_function(w, "void (*%s)(struct machine *, void *)", "release",
+                                         FUNCTION(machine_release)),
+                    writer_name(w, first_taken));
+    w->fixed_top = fixed_top;
+}
+
+typedef struct {
+    writer *w;
+    ir_nodes nodes;
+} register_list;
+
+/* Register 0 holds zero. */
+static uint32_t add_register(void *context, const ir_node *node) {
+    register_list *list = context;
+    if (!node)
+        return 0;
+    size_t i = 0;
+    while (i < list->nodes.count && list->nodes.items[i] != node)
+        i++;
+    if (i == list->nodes.count)
+        LIST_PUSH(list->w->job, list->nodes, (ir_node *)node);
+    return (uint32_t)i + 1;
+}
+
+static void write_delegated(writer *w, const ir_node *node) {
+    register_list list = {.w = w};
+    const blocks_loop *loop = blocks_prepare(w->job, node, w->step_numbers, add_register, &list);
+    const char *run = writer_link_function(
+        w, "int (*%s)(const void *, const union value *, double *, struct machine *)", "evaluate",
+        FUNCTION(blocks_run));
+    const char *code = writer_link(w, "const void *%s", "loop", (native_link){.pointer = loop});
+    int64_t scratch = writer_reserve(w, blocks_scratch_count(loop));
+    w->fixed_top = scratch;
+    writer_line(
+        w, "if (%s(%s, (union value[]){{0}, %s}, fixed + %" PRId64 ", machine)) return REJECT;",
+        run, code, values_of(w, list.nodes.items, list.nodes.count), scratch);
 }
 
 static void write_control(writer *w, const ir_node *node) {
@@ -156,7 +198,14 @@ static void define(writer *w, const ir_node *node, const char *value) {
 static void write_node(writer *w, const ir_node *node) {
     switch (node->op) {
     case IR_TERM: break;
-    case IR_FOR: (node->detail.in_lanes ? write_lanes : write_control)(w, node); break;
+    case IR_FOR:
+        if (w->budgeted->is_delegated[node->id])
+            write_delegated(w, node);
+        else if (node->detail.in_lanes)
+            write_lanes(w, node);
+        else
+            write_control(w, node);
+        break;
     case IR_WHILE:
     case IR_IF: write_control(w, node); break;
     case IR_LOAD:
@@ -169,7 +218,7 @@ static void write_node(writer *w, const ir_node *node) {
         break;
     case IR_PUSH: write_push(w, node); break;
     case IR_POP:
-        define(w, node, job_format(w->job, "(--machine->tape_top)->%s", member_for(node)));
+        define(w, node, job_format(w->job, "(--machine->tape_top)->%s", writer_member(node)));
         break;
     case IR_CHECK: write_check(w, node); break;
     default:
@@ -192,23 +241,17 @@ static size_t write_needed(writer *w, ir_node *const *nodes, size_t most) {
     return count;
 }
 
-void write_block(writer *w, const ir_block *block) {
-    int64_t fixed_top = w->fixed_top;
+const ir_node *write_nodes(writer *w, ir_node *const *nodes, size_t count) {
     const ir_node *first_taken = NULL;
-    for (size_t i = 0; i < block->nodes.count; i++) {
-        const ir_node *node = block->nodes.items[i];
+    for (size_t i = 0; i < count; i++) {
+        const ir_node *node = nodes[i];
         writer_place(w, node);
         if (node->need)
-            i += write_needed(w, block->nodes.items + i, block->nodes.count - i) - 1;
+            i += write_needed(w, nodes + i, count - i) - 1;
         else if (node->op != IR_ALLOC)
             write_node(w, node);
         else if (write_alloc(w, node) && !first_taken)
             first_taken = node;
     }
-    if (first_taken)
-        writer_line(w, "%s(machine, %s);",
-                    writer_link_function(w, "void (*%s)(struct machine *, void *)", "release",
-                                         FUNCTION(machine_release)),
-                    writer_name(w, first_taken));
-    w->fixed_top = fixed_top;
+    return first_taken;
 }

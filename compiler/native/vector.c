@@ -377,13 +377,18 @@ void write_lanes(writer *w, const ir_node *loop) {
     l.block_size = lanes_block_size(loop, (size_t)l.staged.block_count);
     const char *count = writer_name(w, loop->operands[0]);
     int64_t fixed_top = w->fixed_top;
-    writer_line(w, "if (%s > 0) {", count);
+    writer_line(w, loop->operands[0]->low > 0 ? "{" : "if (%s > 0) {", count);
     writer_line(w, "int failed = 0;");
     for (size_t position = 0; position < l.staged.plan.count; position++)
         declare_step(&l, position);
-    writer_line(w, "for (int64_t start = 0; start < %s; start += %zu) {", count, l.block_size);
-    writer_line(w, "int64_t size = %s - start < %zu ? %s - start : %zu, whole = size & -WIDTH;",
-                count, l.block_size, count, l.block_size);
+    if (loop->operands[0]->high <= (int64_t)l.block_size) {
+        writer_line(w, "{");
+        writer_line(w, "const int64_t start = 0, size = %s, whole = size & -WIDTH;", count);
+    } else {
+        writer_line(w, "for (int64_t start = 0; start < %s; start += %zu) {", count, l.block_size);
+        writer_line(w, "int64_t size = %s - start < %zu ? %s - start : %zu, whole = size & -WIDTH;",
+                    count, l.block_size, count, l.block_size);
+    }
     for (l.stage = 0; l.stage < l.staged.stage_count; l.stage++)
         write_stage(&l);
     writer_line(w, "}");

@@ -122,6 +122,12 @@ const char *writer_type(ir_type type) {
     return type == IR_REAL ? "double" : type == IR_INT ? "int64_t" : "_Bool";
 }
 
+const char *writer_member(const ir_node *node) {
+    if (ir_is_buffer(node) || node->op == IR_NONE)
+        return "pointer";
+    return node->type == IR_REAL ? "real" : "integer";
+}
+
 const char *writer_fill_in(writer *w, const char *pattern, const char *const *operands) {
     text filled = {0};
     const char *copied = pattern;

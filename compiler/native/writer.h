@@ -1,6 +1,7 @@
 /* What the parts of the C generator share. */
 #pragma once
 
+#include "compiler/native/budget.h"
 #include "compiler/native/generate.h"
 
 typedef struct {
@@ -14,12 +15,16 @@ typedef struct {
     LIST(size_t) named_functions; /* The links that are shared by name. */
 
     const ir_function *function;
+    const budgeted_function *budgeted;
     text body;
     int depth;
     span last_place;
     int last_line;
     const char **names;     /* By node id. */
     uint32_t *step_numbers; /* By node id, for loops in lanes. */
+    /* By node id, for the values that a later part of the function uses. */
+    bool *outlives_part;
+    const char **declarations;
     int64_t fixed_top, fixed_count, local_count;
 } writer;
 
@@ -31,6 +36,8 @@ void writer_place(writer *w, const ir_node *node);
 /* An expression for a value or a buffer. */
 const char *writer_name(writer *w, const ir_node *node);
 const char *writer_type(ir_type type);
+/* The member of `union value` that holds it. */
+const char *writer_member(const ir_node *node);
 
 /* Each returns the expression for a new link. A declaration has %s where the name goes. */
 const char *writer_link(writer *w, const char *declaration, const char *stem, native_link value);
@@ -47,5 +54,6 @@ const char *writer_perform(writer *w, const ir_node *node, const char *values);
 /* Sets aside scalars in the call's fixed memory, and returns their offset. */
 int64_t writer_reserve(writer *w, int64_t count);
 
-void write_block(writer *w, const ir_block *block);
+/* Returns the first buffer that came from the machine's stack, or NULL. */
+const ir_node *write_nodes(writer *w, ir_node *const *nodes, size_t count);
 void write_lanes(writer *w, const ir_node *loop);

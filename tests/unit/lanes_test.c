@@ -220,6 +220,38 @@ static void recurrences_carry_their_last_values(void **state) {
     }
 }
 
+/* One busy loop, a loop too small to be worth building, and then enough code for several parts,
+ * the last of which uses the values and buffers of the first. */
+static void a_long_function_is_built_in_parts(void **state) {
+    loop l = begin_loop(*state, 600);
+    ir_builder *b = &l.b;
+    ir_node *zero = ir_int(b, 0), *value = l.x;
+    for (int step = 0; step < 60; step++)
+        value = ir_unary(b, IR_SQRT, ir_unary(b, IR_FABS, ir_binary(b, IR_ADD, value, l.x)));
+    ir_accumulate(b, l.out, zero, value);
+    ir_end(b);
+    ir_node *given = ir_load(b, ir_argument_buffer(b, COUNT), zero);
+    ir_node *buffers[] = {ir_alloc(b, IR_REAL, ir_int(b, 7), IR_FILL_ZERO, NULL),
+                          ir_alloc(b, IR_REAL, given, IR_FILL_ZERO, NULL)};
+    ir_node *first = value = ir_load(b, l.xs, zero), *i = ir_begin_for(b, ir_int(b, 7));
+    for (size_t k = 0; k < COUNT_OF(buffers); k++)
+        ir_store(b, buffers[k], i, ir_binary(b, IR_MUL, first, ir_load(b, l.xs, i)));
+    ir_end(b);
+    for (int64_t k = 0; k < 400; k++) {
+        ir_node *x = ir_load(b, l.xs, ir_int(b, k));
+        value = ir_select(b, ir_binary(b, IR_LT, x, first), ir_unary(b, IR_COS, value), x);
+        ir_store(b, l.out, ir_int(b, k + 2), value);
+    }
+    for (size_t k = 0; k < COUNT_OF(buffers); k++)
+        ir_accumulate(b, l.out, ir_int(b, 1), ir_load(b, buffers[k], ir_int(b, 6)));
+    const ir_function *function = ir_end_function(b);
+    assert_engines_agree(*state, &function, (int64_t[]){600}, 1);
+    const char *code =
+        engine_emit(*state, engine_new(*state, engines_program(*state, &function, 1)));
+    assert_contains(code, "part_0_3");
+    assert_contains(code, "known->evaluate(");
+}
+
 static void a_check_sees_every_round_and_no_more(void **state) {
     const ir_message message = {(const char *[]){"too large"}, .failure = RUN_REJECT};
     loop l = begin_loop(*state, -1);
@@ -297,6 +329,7 @@ int main(void) {
         cmocka_unit_test(random_loops_agree),
         cmocka_unit_test(only_independent_rounds_run_in_lanes),
         cmocka_unit_test(recurrences_carry_their_last_values),
+        cmocka_unit_test(a_long_function_is_built_in_parts),
         cmocka_unit_test(a_check_sees_every_round_and_no_more),
         cmocka_unit_test(pooled_logarithms_keep_their_accuracy),
         cmocka_unit_test(a_call_is_made_only_where_a_select_needs_it),
