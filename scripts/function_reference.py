@@ -1,0 +1,137 @@
+"""Prints docs/functions.md, from the definitions in compiler/library."""
+
+import re
+from collections import defaultdict
+from pathlib import Path
+from typing import NamedTuple
+
+LIBRARY = Path(__file__).resolve().parents[1] / "compiler" / "library"
+DEFINITION = re.compile(r"^([a-z][\w\[\](), ]*?) ([A-Za-z]\w*)\(([^(){};]*)\)\s*[{;]", re.MULTILINE)
+DENSITIES = ("lpdf", "lpmf")
+PARTS = ("lcdf", "lccdf", "rng")
+
+SECTIONS = {
+    "scalar": "Scalar functions",
+    "containers": "Arrays, vectors and matrices",
+    "algebra": "Linear algebra and Gaussian processes",
+    "multivariate": "Hidden Markov models",
+    "transforms": "Constraint transforms",
+    "distributions": "Other functions of distributions",
+}
+
+INTRODUCTION = """\
+# Functions and distributions
+
+Names, arguments and meanings are those of Stan 2.39, unless [the last section](#differences) says
+otherwise. `python3 scripts/function_reference.py` prints this page from the library.
+
+A function of scalars also works on containers, element by element. A distribution takes containers
+as it does in Stan. A transform of a vector or matrix also takes an array of them, but only one with
+a single dimension. These words stand for several types:
+
+| Word | Stands for |
+|---|---|
+| `any` | anything |
+| `container` | any array, vector, row vector or matrix |
+| `sequence` | a vector, row vector or one-dimensional array of scalars |
+| `reals`, `ints` | a scalar or a sequence |
+| `vectors` | a vector, a row vector, or an array of either |
+| `list` | any array |
+| `auto` | a result whose type follows from the arguments |
+"""
+
+ENDING = """\
+## Built into the compiler
+
+| Kind | Names |
+|---|---|
+| Shapes | `size`, `rows`, `cols`, `dims`, `num_elements`, `transpose` |
+| The log density so far | `target` |
+| Sums and maps, run as ordinary loops | `reduce_sum`, `reduce_sum_static`, `map_rect` |
+| ODEs | `ode_rk45`, `ode_ckrk`, `ode_adams`, `ode_bdf`, each also with `_tol`; \
+`integrate_ode`, `integrate_ode_rk45`, `integrate_ode_adams`, `integrate_ode_bdf` |
+| Algebraic systems | `solve_newton`, `solve_powell`, each also with `_tol`; \
+`algebra_solver`, `algebra_solver_newton` |
+| Integrals | `integrate_1d` |
+
+## Differences
+
+These are additions to Stan:
+
+| Name | Is |
+|---|---|
+| `half_normal`, `half_cauchy`, `half_student_t` | the positive half of one centred on 0 |
+| `standardize(x)` | `(x - mean(x)) / sd(x)`; for a matrix, column by column |
+| `bspline(x, K)` | a matrix of K cubic B-splines, K at least 4. Its K - 4 inner knots are \
+evenly spaced quantiles of `x`. Each row sums to 1, so the basis includes an intercept. |
+
+These may give another answer than Stan's:
+
+- An eigenvector or a singular vector may have the other sign. Where values are tied, turning their
+  vectors among themselves adds nothing to the gradient.
+- A solver's result agrees to its tolerances, not to the last digit. `ode_bdf` and `ode_adams` start
+  with the method of `ode_rk45`, and change to CVODES if that takes over 400 extra steps.
+- Sorting keeps equal elements in their order.
+
+These are missing, and a program that uses one is refused by name:
+
+- Complex numbers and their functions: `arg`, `conj`, `get_imag`, `get_real`, `norm`, `polar`,
+  `proj`, `to_complex`, `fft`, `fft2`, `inv_fft`, `inv_fft2`, `eigenvalues`, `eigenvectors`,
+  `eigendecompose` and the `complex_schur_decompose` functions.
+- `dae`, `dae_tol` and `ode_adjoint_tol_ctl`.
+- The embedded Laplace functions, whose names start with `laplace_`, and `generate_laplace_options`.
+"""
+
+
+class Definition(NamedTuple):
+    folder: str
+    result: str
+    name: str
+    parameters: str
+
+
+def read_library() -> list[Definition]:
+    return [
+        Definition(path.parent.name, result, name, " ".join(parameters.split()))
+        for path in sorted(LIBRARY.rglob("*.functions"))
+        for result, name, parameters in DEFINITION.findall(path.read_text("utf-8"))
+    ]
+
+
+def distribution_table(densities: list[Definition], names: set[str]) -> str:
+    rows = set()
+    for density in densities:
+        family = density.name.rpartition("_")[0]
+        outcome, *parameters = re.split(r", (?=[a-z])", density.parameters)
+        parts = ", ".join(f"`_{part}`" for part in PARTS if f"{family}_{part}" in names)
+        rows.add((family, f"| `{family}({', '.join(parameters)})` | `{outcome}` | {parts} |\n"))
+    return (
+        "## Distributions\n\n"
+        "Each has an `_lpdf` or an `_lpmf`, and one with an `_lcdf` has a `_cdf`.\n\n"
+        "| Distribution | Outcome | Also has |\n|---|---|---|\n"
+    ) + "".join(row for _, row in sorted(rows))
+
+
+def function_table(title: str, functions: list[Definition]) -> str:
+    forms = defaultdict(list)
+    for function in functions:
+        forms[function.name].append(f"`({function.parameters})` → `{function.result}`")
+    rows = (f"| `{name}` | {'<br>'.join(forms[name])} |\n" for name in sorted(forms, key=str.lower))
+    return f"## {title}\n\n| Function | Arguments and result |\n|---|---|\n" + "".join(rows)
+
+
+def page() -> str:
+    definitions = read_library()
+    densities = [each for each in definitions if each.name.endswith(DENSITIES)]
+    families = {density.name.rpartition("_")[0] for density in densities}
+    covered = {f"{family}_{part}" for family in families for part in (*DENSITIES, *PARTS, "cdf")}
+    sections = [INTRODUCTION, distribution_table(densities, {each.name for each in definitions})]
+    for folder, title in SECTIONS.items():
+        functions = [f for f in definitions if f.folder == folder and f.name not in covered]
+        if functions:
+            sections.append(function_table(title, functions))
+    return "\n".join([*sections, ENDING])
+
+
+if __name__ == "__main__":
+    print(page(), end="")
