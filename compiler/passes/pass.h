@@ -16,9 +16,10 @@ typedef struct {
 
 typedef const ir_function *pass(optimiser *o, const ir_function *function);
 
-pass pass_running_sum, pass_prune, pass_promote, pass_relax, pass_stage, pass_specialise,
-    pass_powers, pass_sums, pass_unroll, pass_pick, pass_tabulate, pass_flatten, pass_forward,
-    pass_split, pass_squares, pass_collapse, pass_factor, pass_fuse, pass_differentiate;
+pass pass_running_sum, pass_prune, pass_promote, pass_repeats, pass_relax, pass_stage,
+    pass_specialise, pass_powers, pass_sums, pass_unroll, pass_pick, pass_tabulate, pass_flatten,
+    pass_forward, pass_split, pass_squares, pass_collapse, pass_factor, pass_fuse,
+    pass_differentiate;
 
 /* Notes that a statement's rows were reduced to fewer of a thing, such as "group". */
 void pass_note_reduction(optimiser *o, span where, size_t rows, size_t fewer, const char *thing);

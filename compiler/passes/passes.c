@@ -20,6 +20,7 @@ static const step shaping[] = {
     {"running-sum", pass_running_sum, ALWAYS},
     {"prune", pass_prune, ALWAYS},
     {"promote", pass_promote, OPTIONAL},
+    {"repeats", pass_repeats, WHEN_HOT},
     {"stage", pass_stage, OPTIONAL},
     {"sums", pass_sums, WHEN_HOT},
     {"specialise", pass_specialise, WHEN_HOT},
