@@ -105,7 +105,7 @@ ir_node *tape_recall(deriver *d, const ir_node *value) {
     ir_block *here = b->block;
     b->block = derive_block(d, value->block)->reverse;
     if (can_recompute(d, value)) {
-        ir_node *operands[3];
+        ir_node *operands[3] = {0};
         for (size_t i = 0; i < value->operand_count; i++)
             operands[i] = tape_recall(d, value->operands[i]);
         state->recalled = value->op == IR_DETACH || value->op == IR_SLOPE

@@ -128,7 +128,7 @@ static void try_passes(void *argument) {
     workspace *plain = compile(t, text_string(&all), ENGINE_EVALUATOR);
     evaluation want = evaluate(t, plain, t->position);
     compare_with_differences(t, plain, want);
-    const char *skips[] = {"", names[t->seed % count], text_string(&some)};
+    const char *skips[] = {"", names[t->seed % MAX(count, 1)], text_string(&some)};
     for (size_t i = 0; i < COUNT_OF(skips); i++) {
         workspace *work = compile(t, skips[i], ENGINE_EVALUATOR);
         evaluation first = evaluate(t, work, t->position);
