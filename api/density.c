@@ -145,6 +145,15 @@ static double seconds_per_gradient(const evaluation *call) {
     return best / (double)count;
 }
 
+/* The explanation is worded as an error, but here it only adds to a result. */
+static void warn_not_finite(job *job, const mc_model *model, double lp) {
+    const char *cause = model->model->explain(model->work), *word = strstr(cause, "error:");
+    if (word)
+        cause = job_format(job, "%.*snote:%s", (int)(word - cause), cause, word + strlen("error:"));
+    job_warn(job, "warning: the log density is %g at this point, which JSON shows as null\n%s", lp,
+             cause);
+}
+
 static void report_density(void *argument) {
     evaluation *call = argument;
     mc_model *model = call->model;
@@ -158,8 +167,7 @@ static void report_density(void *argument) {
     for (size_t i = 0; i < mc_model_dimension(model); i++)
         document_put_real(job, gradient, NULL, call->gradient[i]);
     if (!isfinite(call->lp_jacobian))
-        job_warn(job, "warning: the log density is %g at this point, which JSON shows as null\n%s",
-                 call->lp_jacobian, model->model->explain(model->work));
+        warn_not_finite(job, model, call->lp_jacobian);
     if (call->is_timed)
         document_put_real(job, document, "ns_per_gradient",
                           round(1e10 * seconds_per_gradient(call)) / 10);

@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "base/source.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <math.h>
 #include <string.h>
@@ -43,7 +44,10 @@ json_object *document_read(job *job, const char *path) {
 
 const char *document_text(job *job, json_object *document) {
     int flags = JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
-    return allocated(job, json_object_to_json_string_ext(document, flags));
+    /* When its buffer cannot grow, json-c leaves some pieces out and reports success. */
+    errno = 0;
+    const char *json = json_object_to_json_string_ext(document, flags);
+    return allocated(job, errno == ENOMEM ? NULL : json);
 }
 
 static json_object *put(job *job, json_object *parent, const char *key, json_object *value) {

@@ -77,6 +77,13 @@ def test_logp_matches_the_closed_form(mcmcc, point, engine):
     assert result["gradient"] == pytest.approx([-1])
 
 
+def test_a_density_of_zero_is_null_and_explained(mcmcc):
+    model = mcmcc.write("m.model", "parameters { real x; } model { target += log(x); }")
+    done = mcmcc("logp", model, "--at", mcmcc.write("p.json", [0]))
+    assert json.loads(done.stdout)["lp"] is None
+    assert "is -inf" in done.stderr and "m.model:1:32: note:" in done.stderr
+
+
 def test_logp_times_a_gradient(mcmcc):
     assert mcmcc.logp(GAMMA, [0], "--time")["ns_per_gradient"] > 0
 
