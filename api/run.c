@@ -6,7 +6,12 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_CHAINS = 1000, MOST_THREADS = 1024, MOST_ITERATIONS = 1000000000 };
+enum {
+    MOST_CHAINS = 1000,
+    MOST_THREADS = 1024,
+    MOST_STEPS = 1000000,
+    MOST_ITERATIONS = 1000000000
+};
 _Static_assert((int)MC_AUTOMATIC == (int)SAMPLING_AUTOMATIC, "counts are passed on as they are");
 _Static_assert(SAMPLING_DEPTH_LIMIT == 20, "the message about --max-depth gives the limit");
 
@@ -16,7 +21,15 @@ typedef struct {
     const mc_fit_options *options;
 } running;
 
-static const char *const samplers[] = {[SAMPLER_AUTO] = "auto", [SAMPLER_NUTS] = "nuts", NULL};
+static const char *const samplers[] = {
+    [SAMPLER_AUTO] = "auto",     [SAMPLER_NUTS] = "nuts",
+    [SAMPLER_HMC] = "hmc",       [SAMPLER_METROPOLIS] = "metropolis",
+    [SAMPLER_BARKER] = "barker", NULL};
+static const char *const proposals[] = {[PROPOSAL_UNCONSTRAINED] = "unconstrained",
+                                        [PROPOSAL_CONSTRAINED] = "constrained",
+                                        [PROPOSAL_MULTIPLICATIVE] = "multiplicative",
+                                        NULL};
+static const char *const block_choices[] = {"auto", "none", NULL};
 
 mc_fit_options mc_fit_defaults(void) {
     sampling_options sampling = sampling_defaults();
@@ -33,9 +46,36 @@ static bool is_within(long value, long least, long most) {
     return value >= least && value <= most;
 }
 
+/* The first choice is the default. */
+static int chosen(const char *word, const char *const *choices) {
+    return word ? call_choice(word, choices) - 1 : 0;
+}
+
+static const char *sampler_fault(const mc_fit_options *options) {
+    int sampler = chosen(options->sampler, samplers);
+    bool is_walk = sampler == SAMPLER_METROPOLIS || sampler == SAMPLER_BARKER;
+    if (sampler < 0)
+        return "--sampler takes auto, nuts, hmc, metropolis or barker";
+    if (!is_within(options->steps, 0, MOST_STEPS))
+        return "--steps must be between 1 and 1,000,000";
+    if (options->steps && sampler != SAMPLER_HMC)
+        return "--steps needs --sampler hmc";
+    if (chosen(options->proposal, proposals) < 0)
+        return "--proposal takes unconstrained, constrained or multiplicative";
+    if (options->proposal && !is_walk)
+        return "--proposal needs --sampler metropolis or barker";
+    if (chosen(options->blocks, block_choices) < 0)
+        return "--blocks takes auto or none";
+    if (options->blocks && !is_walk)
+        return "--blocks needs --sampler metropolis or barker";
+    if (sampler == SAMPLER_BARKER && options->target_accept >= 0.5)
+        return "--target-accept must be below 0.5, the most that Barker's rule accepts";
+    return NULL;
+}
+
 const char *mc_fit_options_fault(const mc_fit_options *options) {
-    if (call_choice(options->sampler, samplers) < 0)
-        return "--sampler takes auto or nuts";
+    if (sampler_fault(options))
+        return sampler_fault(options);
     if (!is_within(options->chains, 1, MOST_CHAINS))
         return "--chains must be between 1 and 1,000";
     if (!is_within(options->threads, 1, MOST_THREADS))
@@ -113,8 +153,10 @@ static const double *initial_position(job *job, mc_model *model, const char *pat
 static sampling_options sampling_options_for(job *job, mc_model *model,
                                              const mc_fit_options *options) {
     sampling_options sampling = sampling_defaults();
-    sampling.sampler =
-        options->sampler ? call_choice(options->sampler, samplers) - 1 : SAMPLER_AUTO;
+    sampling.sampler = chosen(options->sampler, samplers);
+    sampling.steps = options->steps;
+    sampling.proposal = chosen(options->proposal, proposals);
+    sampling.avoids_blocks = chosen(options->blocks, block_choices) == 1;
     sampling.chains = options->chains;
     sampling.threads = options->threads;
     sampling.draws = options->draws;
@@ -143,6 +185,9 @@ static json_object *record_settings(job *job, const mc_model *model, const mc_fi
     document_put_string(job, settings, "engine", model->options.engine);
     document_put_string(job, settings, "sampler",
                         options->sampler ? options->sampler : samplers[SAMPLER_AUTO]);
+    document_put_real(job, settings, "steps", options->steps ? (double)options->steps : NAN);
+    document_put_string(job, settings, "proposal", options->proposal);
+    document_put_string(job, settings, "blocks", options->blocks);
     document_put_count(job, settings, "seed", options->seed);
     document_put_count(job, settings, "chains", (uint64_t)options->chains);
     document_put_real(job, settings, "draws", options->draws < 0 ? NAN : (double)options->draws);

@@ -7,7 +7,7 @@
 
 typedef struct {
     option chains, threads, draws, warmup, thin, seed, sampler, step_size, target_accept, max_depth;
-    option init, keep, drop, out;
+    option steps, proposal, blocks, init, keep, drop, out;
     int save_warmup, force;
 } fit_request;
 
@@ -32,6 +32,11 @@ static mc_fit_options read_options(command *command, const fit_request *request)
     options.max_depth = read_int(command, "--max-depth", request->max_depth, options.max_depth);
     options.seed = option_count(command, "--seed", request->seed, UINT64_MAX, mc_random_seed());
     options.sampler = option_string(request->sampler);
+    options.steps = read_int(command, "--steps", request->steps, 0);
+    if (request->steps && options.steps == 0)
+        command_misuse(command, "--steps must be at least 1");
+    options.proposal = option_string(request->proposal);
+    options.blocks = option_string(request->blocks);
     options.step_size = option_positive(command, "--step-size", request->step_size, 0);
     options.target_accept = option_positive(command, "--target-accept", request->target_accept, 0);
     options.interval = command_interval(command, options.interval);
@@ -76,7 +81,11 @@ int command_fit(command *command) {
         OPTION("draws", request.draws, "N", "Draws for each chain (1000, and more if needed)"),
         OPTION("warmup", request.warmup, "N", "Warm-up iterations (as many as needed)"),
         OPTION("thin", request.thin, "N", "Keep every Nth draw (1)"),
-        OPTION("sampler", request.sampler, "NAME", "auto (the default), or nuts: no retries"),
+        OPTION("sampler", request.sampler, "NAME", "auto, nuts, hmc, metropolis or barker (auto)"),
+        OPTION("steps", request.steps, "N", "Leapfrog steps of hmc (adapted)"),
+        OPTION("proposal", request.proposal, "SCALE",
+               "A walk's steps: unconstrained, constrained or multiplicative"),
+        OPTION("blocks", request.blocks, "WHICH", "auto, or none to update one element at a time"),
         OPTION("step-size", request.step_size, "X", "Fix the step size (adapted)"),
         OPTION("target-accept", request.target_accept, "P", "Acceptance rate to adapt towards"),
         OPTION("max-depth", request.max_depth, "N", "Greatest tree depth (10)"),

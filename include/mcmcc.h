@@ -110,7 +110,9 @@ typedef struct {
 } mc_progress;
 
 typedef struct {
-    const char *sampler; /* "auto" (or NULL), or "nuts", which never samples on or retries. */
+    const char *sampler;           /* As for --sampler; NULL is "auto". */
+    const char *proposal, *blocks; /* As for --proposal and --blocks, or NULL. */
+    int steps;                     /* Of "hmc"; zero leaves them to the sampler. */
     int chains, threads;
     long draws, warmup; /* For each chain, or MC_AUTOMATIC. */
     long thin;

@@ -62,7 +62,7 @@ struct model {
     void (*workspace_free)(workspace *work);
 
     /* The log density, Jacobian included, and its gradient; valid only on RUN_OK. Either may still
-     * be infinite or NaN. */
+     * be infinite or NaN. A NULL gradient is not computed. */
     run_status (*log_density)(workspace *work, const double *position, double *lp,
                               double *gradient);
 
@@ -81,7 +81,8 @@ struct model {
      * needs this member. The result lasts as long as the job. */
     const model *(*sum_out)(job *job, const model *model);
     /* For a model from sum_out, and otherwise NULL: the log probability, given the position, of the
-     * discrete values in the last output. With the log density, it makes that of the first model. */
+     * discrete values in the last output. With the log density, it makes that of the first model.
+     */
     double (*drawn_log_probability)(const workspace *work);
 
     /* Why the last call failed or was not finite, as a full message with the statement and the

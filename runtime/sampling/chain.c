@@ -41,18 +41,22 @@ chain *chain_new(job *job, const model *model, uint64_t seed, size_t index, int 
     return made;
 }
 
-static inline bool evaluate(chain *chain, point *point) {
+static inline bool evaluate(chain *chain, point *point, double *gradient) {
     if (chain->has_failed)
         return false;
     chain->gradient_count++;
     run_status status =
-        chain->model->log_density(chain->work, point->position, &point->lp, point->gradient);
+        chain->model->log_density(chain->work, point->position, &point->lp, gradient);
     chain->has_failed = status == RUN_FATAL;
     return status == RUN_OK && isfinite(point->lp);
 }
 
+bool chain_density(chain *chain, point *point) {
+    return evaluate(chain, point, NULL);
+}
+
 bool chain_evaluate(chain *chain, point *point) {
-    return evaluate(chain, point) &&
+    return evaluate(chain, point, point->gradient) &&
            isfinite(vector_dot(point->gradient, point->gradient, chain->stride));
 }
 
@@ -126,7 +130,7 @@ VECTORISED void chain_leapfrog(chain *chain, const point *from, point *to, leap 
     double log_jacobian =
         centring ? centring_apply(centring, after, to->position, chain->centring_scratch) : 0;
     to->energy = INFINITY;
-    if (!isfinite(log_jacobian) || !evaluate(chain, to))
+    if (!isfinite(log_jacobian) || !evaluate(chain, to, to->gradient))
         return;
     set_force(chain, to);
 

@@ -35,6 +35,8 @@ typedef struct {
     double step;
     bool rotates; /* Whether steps are exact for a standard normal; if not, plain leapfrog. */
     int max_depth;
+    int steps;     /* For hmc_move. */
+    void *context; /* Whatever else the move needs. */
 } kernel;
 
 struct chain {
@@ -74,6 +76,9 @@ static inline uint64_t chain_point_bit(const chain *chain, const point *point) {
 
 /* Sets the point's lp and gradient from its position; false if the model refuses it. */
 bool chain_evaluate(chain *chain, point *point);
+
+/* The same for the lp alone. */
+bool chain_density(chain *chain, point *point);
 
 /* Call it when the kernel's metric or centring has changed, or the present position has. */
 void chain_settle(chain *chain);

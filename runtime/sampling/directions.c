@@ -78,8 +78,6 @@ static matrix find_subspace(job *job, matrix draws, matrix gradients, size_t cou
     return basis;
 }
 
-/* Replaces a symmetric matrix's rows by its eigenvectors, and returns the eigenvalues; NULL if it
- * is not finite. */
 static double *decompose(job *job, matrix a) {
     size_t size = a.rows;
     if (!isfinite(vector_dot(a.values, a.values, size * a.stride)))
@@ -93,6 +91,10 @@ static double *decompose(job *job, matrix a) {
     gsl_eigen_symmv(&input.matrix, &output.vector, &vectors.matrix, &work);
     gsl_matrix_transpose_memcpy(&input.matrix, &vectors.matrix);
     return values;
+}
+
+const double *directions_decompose(job *job, double *rows, size_t size) {
+    return decompose(job, (matrix){size, size, vector_stride(size), rows});
 }
 
 /* Scales each eigenvector by a power of its eigenvalue, kept clear of zero. */

@@ -10,3 +10,7 @@ const double *directions_find(job *job, const sample *sample, size_t count);
 
 /* In operations. */
 double directions_cost(const sample *sample, size_t count);
+
+/* Replaces the padded rows of a symmetric matrix by its eigenvectors, and returns the eigenvalues;
+ * NULL if it is not finite. */
+const double *directions_decompose(job *job, double *rows, size_t size);

@@ -1,8 +1,8 @@
 #include "runtime/sampling/sampling.h"
 
 #include "base/text.h"
+#include "runtime/sampling/samplers.h"
 #include "runtime/sampling/transitions.h"
-#include "runtime/sampling/warmup.h"
 
 #include <math.h>
 #include <sched.h>
@@ -152,7 +152,7 @@ static outcome attempt(run *run) {
         ensemble->members[c].stored = ensemble->members[c].refusals = 0;
     while (planned > run->done) {
         outcome ending = sample_until(run, planned);
-        if (ending != ATTEMPT_ENDED || is_given || options->sampler != SAMPLER_AUTO)
+        if (ending != ATTEMPT_ENDED || is_given || options->sampler == SAMPLER_NUTS)
             return ending;
         const assessment *found = diagnostics_assess(run->diagnostics);
         if (found->has_mixed || found->divergences > 0)
@@ -227,7 +227,8 @@ static void note_effort(run *run, outcome last_failure) {
 /* Returns false after an interrupt. */
 static bool sample_with_retries(run *run) {
     outcome ending = ATTEMPT_INTERRUPTED, last_failure = ATTEMPT_ENDED;
-    for (bool is_tuned = warmup_run(run->warmup); is_tuned; is_tuned = warmup_retry(run->warmup)) {
+    for (bool is_tuned = samplers_tune(run->warmup); is_tuned;
+         is_tuned = warmup_retry(run->warmup)) {
         ending = attempt(run);
         if (ending == ATTEMPT_ENDED || ending == ATTEMPT_INTERRUPTED)
             break;

@@ -6,7 +6,20 @@
 
 #include <stdatomic.h>
 
-typedef enum { SAMPLER_AUTO, SAMPLER_NUTS } sampler_kind;
+typedef enum {
+    SAMPLER_AUTO,
+    SAMPLER_NUTS,
+    SAMPLER_HMC,
+    SAMPLER_METROPOLIS,
+    SAMPLER_BARKER
+} sampler_kind;
+
+/* The scale on which a random walk steps. */
+typedef enum {
+    PROPOSAL_UNCONSTRAINED,
+    PROPOSAL_CONSTRAINED,
+    PROPOSAL_MULTIPLICATIVE
+} proposal_kind;
 
 enum { SAMPLING_AUTOMATIC = -1, SAMPLING_DEPTH_LIMIT = 20 };
 
@@ -20,7 +33,7 @@ typedef struct {
 } sampling_progress;
 
 typedef struct {
-    sampler_kind sampler; /* Only SAMPLER_AUTO samples on, reparameterises and retries. */
+    sampler_kind sampler; /* Only SAMPLER_AUTO reparameterises; SAMPLER_NUTS never samples on. */
     int chains;
     int threads;
     long draws;  /* Iterations of each chain before thinning, or SAMPLING_AUTOMATIC. */
@@ -30,6 +43,9 @@ typedef struct {
     double step_size;     /* Positive to fix the step; 0 to adapt it. */
     double target_accept; /* 0 to leave it to the sampler. */
     int max_depth;        /* At most SAMPLING_DEPTH_LIMIT. */
+    int steps;            /* Of SAMPLER_HMC; 0 to adapt them. */
+    proposal_kind proposal;
+    bool avoids_blocks; /* Whether to update one element at a time. */
     bool save_warmup;
     double interval; /* For diagnostics_new. */
 

@@ -67,6 +67,11 @@ static bool refit_alone(member *member) {
     return true;
 }
 
+void warmup_save(const warmup *warmup, member *member, long iteration) {
+    if (warmup->saved && (warmup->iterations + iteration) % warmup->ensemble->options->thin == 0)
+        member_store(member, warmup->saved);
+}
+
 static void tune_member(member *member, const void *context) {
     const round_plan *plan = context;
     const warmup *warmup = plan->warmup;
@@ -77,8 +82,7 @@ static void tune_member(member *member, const void *context) {
     step_tuner tuner = step_tuner_new(&chain->kernel, plan->target_accept, plan->gain);
     for (long i = 0; i < plan->length && member_move(member); i++) {
         history_add(&member->history, chain->here);
-        if (warmup->saved && (warmup->iterations + i) % warmup->ensemble->options->thin == 0)
-            member_store(member, warmup->saved);
+        warmup_save(warmup, member, i);
         chain->kernel.step = step_tuner_update(&tuner, chain->stats[STAT_ACCEPT]);
         if (!plan->is_closing && refit_alone(member))
             tuner = step_tuner_new(&chain->kernel, plan->target_accept, plan->gain);
@@ -99,32 +103,38 @@ static void pool_steps(ensemble *ensemble) {
             m->chain->kernel.step = fmin(exp(log_sum / count), 2 * m->chain->kernel.step);
 }
 
-static bool run_round(warmup *warmup, round_plan plan) {
+bool warmup_round(warmup *warmup, long length, long planned,
+                  void (*round)(member *member, const void *plan), const void *plan) {
     ensemble *ensemble = warmup->ensemble;
     const sampling_options *options = ensemble->options;
-    long end = warmup->iterations + plan.length;
-    long planned = plan.is_closing ? end : MAX(options->warmup, end + CLOSING_LENGTH);
+    long end = warmup->iterations + length;
     ensemble_show_progress(ensemble, PHASE_WARMUP, warmup->iterations, planned);
     if (warmup->saved) {
         for (size_t c = 0; c < ensemble->count; c++)
             ensemble->members[c].stored = warmup->saved->length;
         draws_resize(warmup->saved, (size_t)((end + options->thin - 1) / options->thin));
     }
-    plan.warmup = warmup;
-    if (!ensemble_round(ensemble, tune_member, &plan)) {
+    if (!ensemble_round(ensemble, round, plan)) {
         ensemble_trim(ensemble, warmup->saved);
         return false;
     }
     pool_steps(ensemble);
-    double total = (double)plan.length * (double)ensemble->count;
+    double total = (double)length * (double)ensemble->count;
     warmup->leapfrogs = warmup->divergences = 0;
     for (size_t c = 0; c < ensemble->count; c++) {
         warmup->leapfrogs += (double)ensemble->members[c].leapfrogs / total;
         warmup->divergences += (double)ensemble->members[c].divergences / total;
     }
     warmup->iterations = end;
-    warmup->last_length = (size_t)plan.length;
+    warmup->last_length = (size_t)length;
     return true;
+}
+
+static bool run_round(warmup *warmup, round_plan plan) {
+    long end = warmup->iterations + plan.length, given = warmup->ensemble->options->warmup;
+    long planned = plan.is_closing ? end : MAX(given, end + CLOSING_LENGTH);
+    plan.warmup = warmup;
+    return warmup_round(warmup, plan.length, planned, tune_member, &plan);
 }
 
 typedef struct {
@@ -282,7 +292,7 @@ static void climb(member *member, const void *context) {
                 plan->scratch + member->index * CLIMB_VECTORS * chain->stride);
 }
 
-static bool begin(warmup *warmup) {
+bool warmup_begin(warmup *warmup) {
     ensemble *ensemble = warmup->ensemble;
     size_t dimension = ensemble->model->dimension;
     for (size_t c = 0; c < ensemble->count; c++)
@@ -344,7 +354,7 @@ bool warmup_run(warmup *warmup) {
     const sampling_options *options = ensemble->options;
     if (ensemble->model->dimension == 0)
         return true;
-    if (!begin(warmup) ||
+    if (!warmup_begin(warmup) ||
         !(options->warmup == SAMPLING_AUTOMATIC ? run_automatically(warmup)
                                                 : run_exactly(warmup, options->warmup)))
         return false;

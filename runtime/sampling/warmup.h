@@ -24,3 +24,14 @@ warmup *warmup_new(ensemble *ensemble, draws *saved);
 bool warmup_run(warmup *warmup);
 /* Tunes again after sampling has gone badly, for a kernel that is more careful than the last. */
 bool warmup_retry(warmup *warmup);
+
+/* The parts that the warm-ups of other kernels share. The first two return false after an
+ * interrupt. */
+
+/* Brings each chain near the mass, and guesses the scales of its own metric. */
+bool warmup_begin(warmup *warmup);
+/* Runs a round of that many iterations, of so many planned in all, and pools the steps. */
+bool warmup_round(warmup *warmup, long length, long planned,
+                  void (*round)(member *member, const void *plan), const void *plan);
+/* A round calls it after each iteration, counted from its start, in case the draws are kept. */
+void warmup_save(const warmup *warmup, member *member, long iteration);

@@ -31,6 +31,8 @@ static void free_workspace(workspace *work) {
 static run_status log_density(workspace *work, const double *position, double *lp,
                               double *gradient) {
     const toy_model *toy = ((toy_workspace *)work)->toy;
+    double unwanted[toy->model.dimension + 1];
+    gradient = gradient ? gradient : unwanted;
     *lp = 0;
     memset(gradient, 0, toy->model.dimension * sizeof *gradient);
     return toy->density(toy, position, lp, gradient);
