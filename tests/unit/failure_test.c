@@ -24,7 +24,7 @@ static const run_case RUN_CASES[] = {
     {"vector[-four] w;", RUN_FATAL, "a size of 'w' is -4"},
     {"matrix[four * 20000, 80000] w;", RUN_FATAL, "too large; the limit is 2147483647"},
     {"target += 4611686018427387904 * four;", RUN_FATAL, "integer overflow"},
-    {"for (i in 9223372036854775807:-four) target += i;", RUN_FATAL, "integer overflow"},
+    {"for (i in -9223372036854775807:four) target += i;", RUN_FATAL, "integer overflow"},
     {"target += 1 %/% (four - 4);", RUN_REJECT, "divided by zero"},
     {"v ~ normal(0, -v[2]);", RUN_REJECT, "must be positive"},
     {"if (v[1] > 0) reject(\"v is \", v, \" at \", (four, 0.5));", RUN_REJECT,
