@@ -60,6 +60,7 @@ ir_scalar *machine_take(machine *machine, int64_t count);
 void machine_release(machine *machine, void *taken);
 void machine_free_stack(machine *machine);
 
+/* The buffer must be on the stack, where its size is rounded up to a whole vector. */
 void machine_fill(ir_scalar *buffer, int64_t count, ir_scalar value);
 ir_scalar machine_fill_value(const ir_node *alloc);
 

@@ -101,8 +101,9 @@ void machine_fill(ir_scalar *buffer, int64_t count, ir_scalar value) {
         memset(buffer, 0, (size_t)count * sizeof *buffer);
         return;
     }
-    for (int64_t i = 0; i < count; i++)
-        buffer[i] = value;
+    typedef int64_t pair __attribute__((vector_size(2 * sizeof(int64_t)), may_alias));
+    for (pair *at = (pair *)buffer; at < (pair *)(buffer + count); at += 4)
+        at[0] = at[1] = at[2] = at[3] = (pair){value.integer, value.integer};
 }
 
 run_status machine_grow_tape(machine *machine) {

@@ -9,7 +9,7 @@ typedef struct blocks_loop blocks_loop;
 typedef uint32_t blocks_register_finder(void *context, const ir_node *node);
 
 /* The numbers are as for lanes_plan_new. */
-const blocks_loop *blocks_prepare(job *job, const ir_node *loop, uint32_t *numbers,
+const blocks_loop *blocks_prepare(job *job, const ir_node *node, uint32_t *numbers,
                                   blocks_register_finder *find, void *context);
 
 /* How many scalars of aligned memory the loop needs to work in. */

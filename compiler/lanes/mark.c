@@ -15,7 +15,7 @@ typedef struct access {
     bool is_pinned;
     struct access *merged_into; /* A later addition to the same element. */
     bool is_deferred;
-    const scatter_groups *groups;
+    const scatter_plan *scatter;
     ir_node *earlier;         /* The sum of the values merged into it. */
     ir_node *values, *places; /* The buffers of a deferred addition. */
 } access;
@@ -123,8 +123,8 @@ static void arrange_additions(marker *m) {
     EACH_ACCESS (x, m) {
         if (!is_free_addition(x) || is_sum(m, x))
             continue;
-        x->groups = scatter_group(&m->rows, &x->index, m->loop);
-        x->is_deferred = x->groups != NULL;
+        x->scatter = scatter_choose(&m->rows, &x->index, m->loop);
+        x->is_deferred = x->scatter != NULL;
         for (access *y = m->accesses.items; y < x && !x->is_deferred; y++)
             x->is_deferred = is_free_addition(y) && !y->is_deferred && !is_sum(m, y) &&
                              meet(m, x, y) == MEET_ACROSS_ROUNDS;
@@ -158,6 +158,8 @@ static void copy_access(marker *m, access *a, ir_node *round) {
         operands[2] = ir_binary(&c->b, IR_ADD, a->earlier, operands[2]);
     if (a->merged_into) {
         a->merged_into->earlier = operands[2];
+    } else if (a->scatter) {
+        scatter_add(&c->b, a->scatter, a->values, round, operands[2]);
     } else if (a->is_deferred) {
         ir_store(&c->b, a->values, round, operands[2]);
         if (a->places)
@@ -178,8 +180,8 @@ static void finish_deferred(marker *m, const access *a, ir_node *count) {
     ir_builder *b = &m->copier.b;
     ir_node *target = ir_copied(&m->copier, a->node->operands[0]);
     b->where = a->node->where;
-    if (a->groups) {
-        scatter_emit(b, a->groups, target, index_part(m, &a->index, NULL), a->values);
+    if (a->scatter) {
+        scatter_finish(b, a->scatter, a->values, target, index_part(m, &a->index, NULL));
         return;
     }
     ir_node *round = begin_lanes(b, count);
@@ -198,8 +200,9 @@ static void copy_in_lanes(marker *m, ir_node *count) {
     c->b.where = m->loop->where;
     EACH_ACCESS (a, m) {
         if (a->is_deferred)
-            a->values = ir_alloc(&c->b, IR_REAL, count, IR_FILL_NONE, "values");
-        if (a->is_deferred && !a->groups && affine_is_irregular(&a->index))
+            a->values = a->scatter ? scatter_begin(&c->b, a->scatter)
+                                   : ir_alloc(&c->b, IR_REAL, count, IR_FILL_NONE, "values");
+        if (a->is_deferred && !a->scatter && affine_is_irregular(&a->index))
             a->places = ir_alloc(&c->b, IR_INT, count, IR_FILL_NONE, "places");
     }
     ir_node *round = c->copies[m->loop->body->index->id] = begin_lanes(&c->b, count);

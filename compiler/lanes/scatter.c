@@ -2,53 +2,33 @@
 
 #include "compiler/kernels/kernel.h"
 
-#include <string.h>
+/* With this many slots for each group, taken in turn, no addition has to wait. */
+enum { SLOTS_PER_GROUP = 4, FEWEST_ROUNDS_PER_SLOT = 4, SHORTEST_MEAN_RUN = 3 };
 
-enum { SHORTEST_MEAN_RUN = 3, SMALLEST_MEAN_LIST = 12, LONGEST_LISTED_LOOP = 1 << 16 };
-
-struct scatter_groups {
-    const ir_data *places, *ends; /* Of each group. */
-    const ir_data *members;       /* The rounds in order of group, or NULL for runs of rounds. */
-};
-
-enum { TARGET, OFFSET, VALUES, GROUP_COUNT, PLACES, ENDS, MEMBERS, OPERAND_COUNT };
+enum { TARGET, OFFSET, VALUES, RUN_COUNT, PLACES, ENDS, OPERAND_COUNT };
 
 /* Four sums at once hide the latency of addition. */
-static inline __attribute__((always_inline)) run_status add_groups(const kernel_operand *x,
-                                                                   bool is_listed) {
+static run_status add_runs(machine *machine, const kernel_operand *x) {
+    (void)machine;
+    typedef double pair __attribute__((vector_size(2 * sizeof(double))));
     const double *values = x[VALUES].reals;
-    int64_t i = 0;
-#define VALUE(at) values[is_listed ? x[MEMBERS].integers[at] : (at)]
-    for (int64_t group = 0; group < x[GROUP_COUNT].integer; group++) {
-        int64_t end = x[ENDS].integers[group];
-        typedef double pair __attribute__((vector_size(2 * sizeof(double))));
+    for (int64_t run = 0, i = 0; run < x[RUN_COUNT].integer; run++) {
+        int64_t end = x[ENDS].integers[run];
         pair first = {0}, second = {0};
         for (; i + 4 <= end; i += 4) {
-            first += (pair){VALUE(i), VALUE(i + 1)};
-            second += (pair){VALUE(i + 2), VALUE(i + 3)};
+            first += (pair){values[i], values[i + 1]};
+            second += (pair){values[i + 2], values[i + 3]};
         }
         first += second;
         double sum = first[0] + first[1];
         for (; i < end; i++)
-            sum += VALUE(i);
-        x[TARGET].reals[x[OFFSET].integer + x[PLACES].integers[group]] += sum;
+            sum += values[i];
+        x[TARGET].reals[x[OFFSET].integer + x[PLACES].integers[run]] += sum;
     }
-#undef VALUE
     return RUN_OK;
 }
 
-static run_status add_runs(machine *machine, const kernel_operand *x) {
-    (void)machine;
-    return add_groups(x, false);
-}
-
-static run_status add_lists(machine *machine, const kernel_operand *x) {
-    (void)machine;
-    return add_groups(x, true);
-}
-
-static const kernel_info RUNS = {.name = "add_runs", .signature = "aibiBB", .run = add_runs};
-static const kernel_info LISTS = {.name = "add_lists", .signature = "aibiBBB", .run = add_lists};
+static const kernel_info ADD_RUNS = {.name = "add_runs", .signature = "aibiBB", .run = add_runs};
 
 static bool fill_places(int64_t *places, const affine *index, row_finder *finder,
                         const rows *rows) {
@@ -74,7 +54,7 @@ static const ir_data *integers(job *job, const int64_t *values, size_t count, co
     return ir_data_new(job, IR_INT, values, count, name);
 }
 
-static scatter_groups *group_runs(job *job, const int64_t *places, size_t count) {
+static scatter_plan *plan_runs(job *job, const int64_t *places, size_t count) {
     size_t run_count = 1;
     for (size_t i = 1; i < count; i++)
         run_count += places[i] != places[i - 1];
@@ -87,69 +67,76 @@ static scatter_groups *group_runs(job *job, const int64_t *places, size_t count)
         run_places[run] = places[i];
         ends[run] = (int64_t)i + 1;
     }
-    scatter_groups *groups = JOB_NEW(job, scatter_groups);
-    groups->places = integers(job, run_places, run_count, "places");
-    groups->ends = integers(job, ends, run_count, "ends");
-    return groups;
+    scatter_plan plan = {NULL, integers(job, run_places, run_count, "places"),
+                         integers(job, ends, run_count, "ends")};
+    return job_copy(job, &plan, 1, sizeof plan);
 }
 
-/* A counting sort, which keeps each group's rounds in order. */
-static scatter_groups *group_lists(job *job, const int64_t *places, size_t count) {
+static bool often_waits(const int64_t *places, size_t count) {
+    size_t waits = 0;
+    for (size_t i = 2; i < count; i++)
+        waits += places[i] == places[i - 1] || places[i] == places[i - 2];
+    return 4 * waits > count;
+}
+
+static scatter_plan *plan_slots(job *job, const int64_t *places, size_t count) {
     const ir_data *range = integers(job, places, count, NULL);
     uint64_t spread = (uint64_t)range->high - (uint64_t)range->low;
-    if (count > LONGEST_LISTED_LOOP || spread >= count / SMALLEST_MEAN_LIST)
+    if (spread >= count / SLOTS_PER_GROUP / FEWEST_ROUNDS_PER_SLOT || !often_waits(places, count))
         return NULL;
     size_t group_count = spread + 1;
     int64_t *group_places = JOB_BLOCK(job, int64_t, group_count);
-    int64_t *ends = JOB_BLOCK(job, int64_t, group_count + 1);
-    int64_t *members = JOB_BLOCK(job, int64_t, count);
-    memset(ends, 0, (group_count + 1) * sizeof *ends);
-    for (size_t i = 0; i < count; i++)
-        ends[places[i] - range->low + 1]++;
+    int64_t *ends = JOB_BLOCK(job, int64_t, group_count);
+    int64_t *slots = JOB_BLOCK(job, int64_t, count);
     for (size_t group = 0; group < group_count; group++) {
         group_places[group] = range->low + (int64_t)group;
-        ends[group + 1] += ends[group];
+        ends[group] = ((int64_t)group + 1) * SLOTS_PER_GROUP;
     }
     for (size_t i = 0; i < count; i++)
-        members[ends[places[i] - range->low]++] = (int64_t)i;
-    scatter_groups *groups = JOB_NEW(job, scatter_groups);
-    groups->places = integers(job, group_places, group_count, "places");
-    groups->ends = integers(job, ends, group_count, "ends");
-    groups->members = integers(job, members, count, "members");
-    return groups;
+        slots[i] = (places[i] - range->low) * SLOTS_PER_GROUP + (int64_t)(i % SLOTS_PER_GROUP);
+    scatter_plan plan = {integers(job, slots, count, "slots"),
+                         integers(job, group_places, group_count, "places"),
+                         integers(job, ends, group_count, "ends")};
+    return job_copy(job, &plan, 1, sizeof plan);
 }
 
-const scatter_groups *scatter_group(row_finder *finder, const affine *index, const ir_node *loop) {
+const scatter_plan *scatter_choose(row_finder *finder, const affine *index, const ir_node *loop) {
     if (!ir_is_constant(loop->operands[0]) || !affine_is_irregular(index) || loop->block->depth > 0)
         return NULL;
     job *job = finder->store->job;
     const rows *rows = rows_of(finder, loop->body);
-    size_t count = rows->count;
-    int64_t *places = JOB_BLOCK(job, int64_t, count);
-    scatter_groups *groups = NULL;
+    int64_t *places = JOB_BLOCK(job, int64_t, rows->count);
+    const scatter_plan *plan = NULL;
     if (fill_places(places, index, finder, rows)) {
-        groups = group_runs(job, places, count);
-        if (!groups || groups->places->count * SMALLEST_MEAN_LIST > count) {
-            scatter_groups *lists = group_lists(job, places, count);
-            groups = lists ? lists : groups;
-        }
+        plan = plan_runs(job, places, rows->count);
+        plan = plan ? plan : plan_slots(job, places, rows->count);
     }
     job_block_free(job, places);
-    return groups;
+    return plan;
 }
 
-void scatter_emit(ir_builder *b, const scatter_groups *groups, ir_node *target, ir_node *offset,
-                  ir_node *values) {
+ir_node *scatter_begin(ir_builder *b, const scatter_plan *plan) {
+    return ir_alloc(b, IR_REAL, ir_int(b, plan->ends->high),
+                    plan->slots ? IR_FILL_ZERO : IR_FILL_NONE, "runs");
+}
+
+void scatter_add(ir_builder *b, const scatter_plan *plan, ir_node *buffer, ir_node *round,
+                 ir_node *value) {
+    if (plan->slots)
+        ir_accumulate(b, buffer, ir_load(b, ir_data_buffer(b, plan->slots), round), value);
+    else
+        ir_store(b, buffer, round, value);
+}
+
+void scatter_finish(ir_builder *b, const scatter_plan *plan, ir_node *buffer, ir_node *target,
+                    ir_node *offset) {
     ir_node *operands[OPERAND_COUNT] = {
         [TARGET] = target,
         [OFFSET] = offset,
-        [VALUES] = values,
-        [GROUP_COUNT] = ir_int(b, (int64_t)groups->places->count),
-        [PLACES] = ir_data_buffer(b, groups->places),
-        [ENDS] = ir_data_buffer(b, groups->ends),
-        [MEMBERS] = groups->members ? ir_data_buffer(b, groups->members) : NULL,
+        [VALUES] = buffer,
+        [RUN_COUNT] = ir_int(b, (int64_t)plan->places->count),
+        [PLACES] = ir_data_buffer(b, plan->places),
+        [ENDS] = ir_data_buffer(b, plan->ends),
     };
-    const kernel_info *kernel = groups->members ? &LISTS : &RUNS;
-    ir_emit(b, IR_KERNEL, IR_VOID, (ir_detail){.kernel = kernel}, operands,
-            strlen(kernel->signature));
+    ir_emit(b, IR_KERNEL, IR_VOID, (ir_detail){.kernel = &ADD_RUNS}, operands, OPERAND_COUNT);
 }

@@ -1,16 +1,24 @@
-/* Adding each round's value to an element that the data choose. Done round by round, each addition
- * to a group waits for the one before, so large groups are summed apart, after the loop. */
+/* Adding each round's value to an element that the data choose. An addition waits for the last one
+ * to the same element, so where those come close together the values go to a buffer instead, and a
+ * kernel adds up its runs after the loop. */
 #pragma once
 
 #include "compiler/lanes/affine.h"
 #include "compiler/rows/rows.h"
 
-typedef struct scatter_groups scatter_groups;
+typedef struct {
+    /* The element of the zeroed buffer that each round adds to, or NULL if each stores its own. */
+    const ir_data *slots;
+    const ir_data *places, *ends; /* Of each run. */
+} scatter_plan;
 
-/* Groups the rounds by the part of the index that varies. Returns NULL if that is not known, or if
- * the groups are too small to gain from it. */
-const scatter_groups *scatter_group(row_finder *finder, const affine *index, const ir_node *loop);
+/* Plans for the part of the index that varies. Returns NULL if that is not known, or if adding
+ * directly is as quick. */
+const scatter_plan *scatter_choose(row_finder *finder, const affine *index, const ir_node *loop);
 
-/* Adds a buffer with each round's value to the target, whose elements count from the offset. */
-void scatter_emit(ir_builder *b, const scatter_groups *groups, ir_node *target, ir_node *offset,
-                  ir_node *values);
+/* These go before the loop, inside it and after it. The target's elements count from the offset. */
+ir_node *scatter_begin(ir_builder *b, const scatter_plan *plan);
+void scatter_add(ir_builder *b, const scatter_plan *plan, ir_node *buffer, ir_node *round,
+                 ir_node *value);
+void scatter_finish(ir_builder *b, const scatter_plan *plan, ir_node *buffer, ir_node *target,
+                    ir_node *offset);

@@ -48,7 +48,7 @@ static ir_node *scaled(loop *l, ir_node *index, int64_t factor, int64_t offset) 
 static ir_node *group_of_round(loop *l, bool is_sorted) {
     int64_t *groups = JOB_BLOCK(l->b.job, int64_t, MOST_ROUNDS);
     for (int64_t i = 0; i < MOST_ROUNDS; i++)
-        groups[i] = is_sorted ? i * GROUPS / MOST_ROUNDS : (i * i + i / 3) % GROUPS;
+        groups[i] = is_sorted ? i * GROUPS / MOST_ROUNDS : (i / 2 * (i / 2) + i / 3) % GROUPS;
     const ir_data *data = ir_data_new(l->b.job, IR_INT, groups, MOST_ROUNDS, "group");
     return ir_load(&l->b, ir_data_buffer(&l->b, data), l->i);
 }
@@ -252,6 +252,22 @@ static void a_long_function_is_built_in_parts(void **state) {
     assert_contains(code, "known->evaluate(");
 }
 
+static void additions_to_few_groups_go_through_runs(void **state) {
+    const ir_function *functions[2];
+    for (int is_sorted = 0; is_sorted < 2; is_sorted++) {
+        loop l = begin_loop(*state, MOST_ROUNDS);
+        ir_accumulate(&l.b, l.out, scaled(&l, group_of_round(&l, is_sorted), 2, 1), l.x);
+        functions[is_sorted] = end_loop(&l);
+    }
+    assert_engines_agree(*state, functions, (int64_t[]){MOST_ROUNDS, MOST_ROUNDS}, 2);
+    for (int is_sorted = 0; is_sorted < 2; is_sorted++) {
+        text printed = {0};
+        ir_print(*state, &printed, functions[is_sorted]);
+        assert_contains(text_string(&printed), "add_runs");
+        assert_int_equal(strstr(text_string(&printed), "slots") == NULL, is_sorted);
+    }
+}
+
 static void a_check_sees_every_round_and_no_more(void **state) {
     const ir_message message = {(const char *[]){"too large"}, .failure = RUN_REJECT};
     loop l = begin_loop(*state, -1);
@@ -330,6 +346,7 @@ int main(void) {
         cmocka_unit_test(only_independent_rounds_run_in_lanes),
         cmocka_unit_test(recurrences_carry_their_last_values),
         cmocka_unit_test(a_long_function_is_built_in_parts),
+        cmocka_unit_test(additions_to_few_groups_go_through_runs),
         cmocka_unit_test(a_check_sees_every_round_and_no_more),
         cmocka_unit_test(pooled_logarithms_keep_their_accuracy),
         cmocka_unit_test(a_call_is_made_only_where_a_select_needs_it),
