@@ -3,7 +3,7 @@
 #include "compiler/rows/evaluate.h"
 
 /* Listing a nest takes memory in proportion to its rows, which can be far more than the data. */
-enum { MOST_NESTED_ROWS = 1 << 22 };
+enum { MOST_NESTED_ROWS = 1 << 22, MOST_ROWS = 1 << 26 };
 
 struct row_cache {
     bool has_column, has_rows[2];
@@ -40,7 +40,7 @@ static const rows *list_rows(row_finder *finder, const ir_block *block, const ro
         listed->first = (column){IR_INT, 2, NULL, 0, (int64_t)listed->count};
         listed->parent_row = column_uniform(IR_INT, (ir_scalar){0}, listed->count);
         listed->index = column_counting(listed->count);
-        return listed;
+        return listed->count <= MOST_ROWS ? listed : NULL;
     }
     for (size_t p = 0; p < parent->count; p++) {
         listed->count += MIN(runs_at(block, &control, p), (size_t)INT32_MAX);
@@ -113,7 +113,8 @@ ir_node *rows_emit_number(row_finder *finder, const rows *rows, ir_builder *b, i
 }
 
 bool rows_is_flat_loop(const ir_node *node) {
-    if (node->op != IR_FOR || node->block->depth > 0 || !ir_is_constant(node->operands[0]))
+    if (node->op != IR_FOR || node->block->depth > 0 || !ir_is_constant(node->operands[0]) ||
+        node->operands[0]->high > MOST_ROWS)
         return false;
     IR_EACH (inner, node->body) {
         bool rejects = inner->op == IR_CHECK && inner->detail.message->failure == RUN_REJECT;

@@ -49,6 +49,8 @@ static const choice_list lists[] = {
         "if (i > 1) m[i] = tanh(m[i - 1] * $c + $r);", "m[N + 1 - i] = tanh($r);", "total = tanh(total + $r);",
         "target += tanh(sums[g[i]] + total);", "if ($w) { $t }", "if ($w) { $t } else { $t }", "if ($v) { $t } else { $t $t }",
         "$t $t", "if ($v) continue;", "if (i > 5 && $v) break;", "if (g[i] < G) target += tanh(u[g[i] + 1]);",
+        "{ vector[G] shares = softmax(u * $c); target += shares[g[i]] * $r; }", "{ vector[K] w = exp(beta); w[1] = $r; target += tanh(sum(w)); }",
+        "target += multi_normal_lpdf(rep_vector($r, G) | u, add_diag(rep_matrix(p, G, G), s)) / G;", "$f",
         "if (a > 5 && i > 1) target += e[i + 1000];",
         "{ real acc = $c; for (k in 1:K) acc += X[i, k] * beta[k]; y[i] ~ normal(acc, $s); }",
         "{ vector[G] lp; for (k in 1:G) lp[k] = normal_lpdf(y[i] | u[k], $s); target += log_sum_exp(lp); }",
@@ -59,6 +61,9 @@ static const choice_list lists[] = {
         "{ real shrunk = $s; int steps = 0; while (shrunk > 0.37 && steps < 9) { shrunk *= 0.6; steps += 1; } target += shrunk; }",
         "{ seen += z[i]; target += tanh(seen * $c); }",
         "{ vector[3] q = [$r, $r, $c]'; q[1 + g[i] % 3] = $r; q[2:3] = q[1:2]; target += tanh(q[3] + q[n[i] % 3 + 1]); }")},
+    /* A statement about row i that may fail. */
+    {'f', 6, CHOICES("y[i] ~ normal(0, 1.3 + a + x[i] / 2);", "target += u[g[i] + n[i] %/% 4];", "if ($v) target += v[h[i] * 1000000000];",
+        "sums[g[i] - z[i]] += $r;", "if ($r > 1.9) reject(i);", "target += u[1 + (e[i] > 1.1) * G];")},
     /* A statement of the model block. */
     {'T', 0, CHOICES("for (i in 1:N) { $t }", "for (i in 1:N) { $t }", "for (i in 1:N) { $t $t }", "for (i in 1:N) { $t $t $t }",
         "for (i in 2:N) { $t }", "y ~ normal($V, $S);", "z ~ bernoulli_logit($V);", "m = $V;", "m += $V;", "m ~ normal(0, $S);",

@@ -13,6 +13,7 @@ typedef struct {
 } seed_range;
 
 typedef struct {
+    bool has_failed;
     double lp;
     double *gradient;
 } evaluation;
@@ -23,16 +24,12 @@ typedef struct {
     random_program program;
     size_t dimension;
     double *position;
+    bool has_failed;
 } trial;
 
 static void free_workspace(void *pair) {
     void **parts = pair;
     ((const model *)parts[0])->workspace_free(parts[1]);
-}
-
-static void require(const trial *t, bool holds, const char *problem) {
-    if (!holds)
-        job_fail(t->job, "%s", problem);
 }
 
 static workspace *compile(trial *t, const char *skipped, engine_choice engine) {
@@ -46,7 +43,8 @@ static workspace *compile(trial *t, const char *skipped, engine_choice engine) {
     };
     compiled_model *compiled = compile_model(t->job, &options);
     compiled_choose_engine(compiled, engine);
-    require(t, !compiled_engine_problem(compiled), compiled_engine_problem(compiled));
+    if (compiled_engine_problem(compiled))
+        job_fail(t->job, "%s", compiled_engine_problem(compiled));
     const model *model = compiled_as_model(compiled);
     void **pair = JOB_ARRAY(t->job, void *, 2);
     pair[0] = (void *)model;
@@ -67,12 +65,16 @@ static evaluation evaluate(const trial *t, workspace *work, const double *positi
     double without_jacobian;
     run_status status =
         compiled_log_density(work, position, &without_jacobian, &result.lp, result.gradient);
-    require(t, status == RUN_OK && isfinite(result.lp), "the density failed");
+    result.has_failed = status != RUN_OK || !isfinite(result.lp);
     return result;
 }
 
 static void compare(const trial *t, evaluation got, evaluation want, double tolerance,
                     const char *what) {
+    if (got.has_failed != want.has_failed)
+        job_fail(t->job, "%s: only one of the two fails", what);
+    if (want.has_failed)
+        return;
     double scale = 1 + fabs(want.lp);
     for (size_t i = 0; i < t->dimension; i++)
         scale = fmax(scale, fabs(want.gradient[i]));
@@ -127,7 +129,9 @@ static void try_passes(void *argument) {
     }
     workspace *plain = compile(t, text_string(&all), ENGINE_EVALUATOR);
     evaluation want = evaluate(t, plain, t->position);
-    compare_with_differences(t, plain, want);
+    t->has_failed = want.has_failed;
+    if (!want.has_failed)
+        compare_with_differences(t, plain, want);
     const char *skips[] = {"", names[t->seed % MAX(count, 1)], text_string(&some)};
     for (size_t i = 0; i < COUNT_OF(skips); i++) {
         workspace *work = compile(t, skips[i], ENGINE_EVALUATOR);
@@ -147,17 +151,24 @@ static void try_engines(void *argument) {
 }
 
 static void try_seeds(seed_range seeds, void (*attempt)(void *)) {
-    int failures = 0;
+    uint64_t failures = 0, rejections = 0;
     for (uint64_t seed = seeds.first; seed < seeds.first + seeds.count; seed++) {
         trial t = {.job = job_new(), .seed = seed};
-        if (!job_run(t.job, attempt, &t)) {
+        bool has_run = job_run(t.job, attempt, &t);
+        /* An index that the data alone put out of range is found while compiling. */
+        if (!has_run && (!t.position || t.has_failed) &&
+            strstr(job_error(t.job), "is out of range")) {
+            rejections++;
+        } else if (!has_run) {
             print_error("seed %d: %s\n", (int)seed, job_error(t.job));
             print_error("%s\n", strstr(t.program.text, "model {"));
             failures++;
         }
+        rejections += t.has_failed;
         job_free(t.job);
     }
     assert_int_equal(failures, 0);
+    assert_true(rejections <= 2 + seeds.count / 5);
 }
 
 static void passes_keep_the_density_and_its_gradient(void **state) {
