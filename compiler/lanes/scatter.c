@@ -105,6 +105,8 @@ const scatter_plan *scatter_choose(row_finder *finder, const affine *index, cons
         return NULL;
     job *job = finder->store->job;
     const rows *rows = rows_of(finder, loop->body);
+    if (!rows)
+        return NULL;
     int64_t *places = JOB_BLOCK(job, int64_t, rows->count);
     const scatter_plan *plan = NULL;
     if (fill_places(places, index, finder, rows)) {
