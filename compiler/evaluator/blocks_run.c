@@ -82,7 +82,19 @@ static void call(const workspace *w, const block_code *code, size_t count) {
         lanes_maths_for(w->routines, code->node)(out, inputs[0], inputs[1], need, count);
 }
 
-/* Returns the check that failed, or NULL. */
+static void run_other(const workspace *w, const block_code *code, int64_t start, size_t count) {
+    switch (code->kind) {
+    case BLOCK_INDEX: w->routines->count_from(claim(w, code), start, count); break;
+    case BLOCK_SPREAD: w->routines->spread(claim(w, code), *input(w, code, 0), count); break;
+    case BLOCK_POINT:
+    case BLOCK_LOAD: load_block(w, code, start, count); break;
+    case BLOCK_WRITE: write_block(w, code, start, count); break;
+    default: call(w, code, count);
+    }
+}
+
+/* Returns the check that failed, or NULL. The common kinds are told apart by plain tests, which
+ * cost less than a jump through a table. */
 static const ir_node *run_block(const blocks_loop *loop, const workspace *w, int64_t start,
                                 size_t count) {
     const lanes_routines *routines = w->routines;
@@ -90,32 +102,22 @@ static const ir_node *run_block(const blocks_loop *loop, const workspace *w, int
     for (const block_code *code = loop->codes.items, *end = code + loop->codes.count; code < end;
          code++) {
         const lanes_operand *a = &slots[code->inputs[0]], *b = &slots[code->inputs[1]];
-        switch (code->kind) {
-        case BLOCK_ARITHMETIC:
+        if (__builtin_expect(code->kind == BLOCK_ARITHMETIC, true)) {
             routines->arithmetic[code->op](w->blocks + code->target * w->block_size, a, b,
                                            &slots[code->inputs[2]], count);
             claim(w, code);
-            break;
-        case BLOCK_POINT:
-            if (code->has_slack || count % LANES == 0)
-                slots[code->target].values = address(w, code, start);
-            else
-                load_block(w, code, start, count);
-            break;
-        case BLOCK_MATHS:
-        case BLOCK_SPECIAL: call(w, code, count); break;
-        case BLOCK_INDEX: routines->count_from(claim(w, code), start, count); break;
-        case BLOCK_SPREAD: routines->spread(claim(w, code), a->values[0], count); break;
-        case BLOCK_LOAD: load_block(w, code, start, count); break;
-        case BLOCK_WRITE: write_block(w, code, start, count); break;
-        case BLOCK_SUM: routines->sum(w->sums + (size_t)code->target * LANES, a, count); break;
-        case BLOCK_SUM_PRODUCTS:
+        } else if (code->kind == BLOCK_POINT && (code->has_slack || count % LANES == 0)) {
+            slots[code->target].values = address(w, code, start);
+        } else if (code->kind == BLOCK_SUM_PRODUCTS) {
             routines->sum_products(w->sums + (size_t)code->target * LANES, a, b, count);
-            break;
-        case BLOCK_SKIP: code += routines->has(a, true, count) ? 0 : code->target; break;
-        case BLOCK_CHECK:
-            if (routines->has(a, false, count))
-                return code->node;
+        } else if (code->kind == BLOCK_SUM) {
+            routines->sum(w->sums + (size_t)code->target * LANES, a, count);
+        } else if (code->kind == BLOCK_SKIP) {
+            code += routines->has(a, true, count) ? 0 : code->target;
+        } else if (code->kind != BLOCK_CHECK) {
+            run_other(w, code, start, count);
+        } else if (routines->has(a, false, count)) {
+            return code->node;
         }
     }
     return NULL;

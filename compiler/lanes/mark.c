@@ -6,7 +6,7 @@
 #include "compiler/lanes/routines/routines.h"
 #include "compiler/lanes/scatter.h"
 
-enum { FEWEST_ROUNDS = 6, FEWEST_COSTLY_ROUNDS = 3, MOST_ACCESSES = 2048 };
+enum { FEWEST_ROUNDS = 5, FEWEST_COSTLY_ROUNDS = 3, MOST_ACCESSES = 2048 };
 
 typedef struct access {
     const ir_node *node;

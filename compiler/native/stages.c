@@ -61,9 +61,9 @@ static void give_blocks(staged_plan *s) {
             s->steps[i].block = s->block_count++;
         for (size_t k = 0; k <= s->plan.steps[i].input_count; k++) {
             ptrdiff_t position = stages_source(s, i, k);
-            staged_step *source = position >= 0 ? &s->steps[position] : NULL;
-            if (!source || source->block != NO_BLOCK)
+            if (position < 0 || s->steps[position].block != NO_BLOCK)
                 continue;
+            staged_step *source = &s->steps[position];
             if (is_call || (!source->is_repeated && source->stage != s->steps[i].stage))
                 source->block = s->block_count++;
         }

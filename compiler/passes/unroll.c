@@ -5,7 +5,7 @@
 
 enum {
     TINY_COUNT = 4,
-    SHORT_COUNT = 8, /* For a loop with nothing costly, which vector code would do better. */
+    SHORT_COUNT = 6, /* For a loop with nothing costly, which vector code would do better. */
     TINY_SIZE = 200,
     INNER_COUNT = 32,
     INNER_SIZE = 1200,
