@@ -1,0 +1,24 @@
+/* L-BFGS, one step at a time, so that each caller can say when to stop. */
+#pragma once
+
+#include "runtime/sampling/chain.h"
+
+enum { CLIMB_HISTORY = 10, CLIMB_SCRATCH_VECTORS = 2 * CLIMB_HISTORY + 2 };
+
+typedef struct {
+    chain *chain;
+    const centring *hierarchy;
+    size_t stride;
+    size_t count;          /* Of the pairs ever stored; the latest CLIMB_HISTORY are held. */
+    double *moves, *turns; /* Changes in the position, and in minus the gradient. */
+    double curvatures[CLIMB_HISTORY];
+    double *variances; /* The diagonal that the pairs correct. */
+    double *heading;
+} climb;
+
+/* Starts at the chain's point, which has been evaluated. The scales of the hierarchy, which may be
+ * NULL, stay where they are. */
+climb climb_begin(chain *chain, const centring *hierarchy, double *scratch);
+
+/* Moves the chain uphill, or returns false if it finds no way up. */
+bool climb_step(climb *climb);
