@@ -164,6 +164,7 @@ static const char *describe_as_json(job *job, const mc_model *model) {
     if (!model->compiled)
         return document_text(job, document);
     document_put_count(job, document, "dimension", model->model->dimension);
+    const char *const *updates = compiled_updates(job, model->compiled);
     json_object *parameters = document_put_array(job, document, "parameters");
     json_object *quantities = document_put_array(job, document, "quantities");
     for (size_t v = 0; v < model->model->variable_count; v++) {
@@ -176,8 +177,10 @@ static const char *describe_as_json(job *job, const mc_model *model) {
         for (int d = 0; d < variable->shape.rank; d++)
             document_put_count(job, extents, NULL, variable->shape.extents[d]);
         document_put_count(job, entry, "size", shape_size(&variable->shape));
-        if (is_parameter)
+        if (is_parameter) {
             document_put_string(job, entry, "support", variable->support);
+            document_put_string(job, entry, "gibbs", updates[v]);
+        }
     }
     json_object *findings = document_put_array(job, document, "findings");
     const pass_session *passes = compiled_passes(model->compiled);
@@ -205,14 +208,16 @@ static const char *describe_as_text(job *job, const mc_model *model) {
                           "%s: the syntax and types are right. Sizes were not checked, because no "
                           "data were given.",
                           path);
-    table table = {.column_count = 4, .left_count = 4};
-    table_add_row(job, &table, (const char *[]){"name", "role", "size", "support"});
+    const char *const *updates = compiled_updates(job, model->compiled);
+    table table = {.column_count = 5, .left_count = 5};
+    table_add_row(job, &table, (const char *[]){"name", "role", "size", "support", "gibbs update"});
     for (size_t v = 0; v < model->model->variable_count; v++) {
         const model_variable *variable = &model->model->variables[v];
         table_add_row(job, &table,
                       (const char *[]){variable->name, role_name(variable),
                                        size_text(job, &variable->shape),
-                                       variable->support ? variable->support : ""});
+                                       variable->support ? variable->support : "",
+                                       updates[v] ? updates[v] : ""});
     }
     text out = {0};
     table_write(job, &table, &out);

@@ -1,6 +1,7 @@
 #include "api/fit.h"
 #include "api/model.h"
 #include "api/monitor.h"
+#include "runtime/gibbs/sweeper.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -21,10 +22,13 @@ typedef struct {
     const mc_fit_options *options;
 } running;
 
-static const char *const samplers[] = {
-    [SAMPLER_AUTO] = "auto",     [SAMPLER_NUTS] = "nuts",
-    [SAMPLER_HMC] = "hmc",       [SAMPLER_METROPOLIS] = "metropolis",
-    [SAMPLER_BARKER] = "barker", NULL};
+static const char *const samplers[] = {[SAMPLER_AUTO] = "auto",
+                                       [SAMPLER_NUTS] = "nuts",
+                                       [SAMPLER_HMC] = "hmc",
+                                       [SAMPLER_METROPOLIS] = "metropolis",
+                                       [SAMPLER_BARKER] = "barker",
+                                       [SAMPLER_GIBBS] = "gibbs",
+                                       NULL};
 static const char *const proposals[] = {[PROPOSAL_UNCONSTRAINED] = "unconstrained",
                                         [PROPOSAL_CONSTRAINED] = "constrained",
                                         [PROPOSAL_MULTIPLICATIVE] = "multiplicative",
@@ -55,7 +59,7 @@ static const char *sampler_fault(const mc_fit_options *options) {
     int sampler = chosen(options->sampler, samplers);
     bool is_walk = sampler == SAMPLER_METROPOLIS || sampler == SAMPLER_BARKER;
     if (sampler < 0)
-        return "--sampler takes auto, nuts, hmc, metropolis or barker";
+        return "--sampler takes auto, nuts, hmc, metropolis, barker or gibbs";
     if (!is_within(options->steps, 0, MOST_STEPS))
         return "--steps must be between 1 and 1,000,000";
     if (options->steps && sampler != SAMPLER_HMC)
@@ -66,8 +70,8 @@ static const char *sampler_fault(const mc_fit_options *options) {
         return "--proposal needs --sampler metropolis or barker";
     if (chosen(options->blocks, block_choices) < 0)
         return "--blocks takes auto or none";
-    if (options->blocks && !is_walk)
-        return "--blocks needs --sampler metropolis or barker";
+    if (options->blocks && !is_walk && sampler != SAMPLER_GIBBS)
+        return "--blocks needs --sampler metropolis, barker or gibbs";
     if (sampler == SAMPLER_BARKER && options->target_accept >= 0.5)
         return "--target-accept must be below 0.5, the most that Barker's rule accepts";
     return NULL;
@@ -140,14 +144,18 @@ static const bool *saved_flags(job *job, const model *model, const mc_fit_option
     return flags;
 }
 
-static const double *initial_position(job *job, mc_model *model, const char *path) {
+static void read_initial(job *job, mc_model *model, const char *path, sampling_options *sampling) {
     if (!path)
-        return NULL;
+        return;
     double *position = JOB_ARRAY(job, double, model->model->dimension);
+    int64_t *discrete = JOB_ARRAY(job, int64_t, model->model->discrete_count);
     for (size_t i = 0; i < model->model->dimension; i++)
         position[i] = NAN;
-    model_read_point(job, model, path, false, position, NULL);
-    return position;
+    for (size_t i = 0; i < model->model->discrete_count; i++)
+        discrete[i] = SWEEPER_ANY;
+    model_read_point(job, model, path, false, position, discrete);
+    sampling->initial = position;
+    sampling->initial_discrete = discrete;
 }
 
 static sampling_options sampling_options_for(job *job, mc_model *model,
@@ -168,7 +176,7 @@ static sampling_options sampling_options_for(job *job, mc_model *model,
     sampling.max_depth = options->max_depth;
     sampling.save_warmup = options->save_warmup;
     sampling.interval = options->interval;
-    sampling.initial = initial_position(job, model, options->init_path);
+    read_initial(job, model, options->init_path, &sampling);
     sampling.keep = saved_flags(job, model->model, options);
     sampling.stop = &model->stop;
     return sampling;

@@ -1,6 +1,7 @@
 /* The compiler's side of runtime/model.h. */
 #include "compiler/compile.h"
 
+#include "compiler/conditionals/conditionals.h"
 #include "compiler/discrete/summing.h"
 #include "compiler/explain.h"
 #include "compiler/ir/cost.h"
@@ -253,6 +254,36 @@ static const model *sum_out(job *job, const model *model) {
     return &summed->model;
 }
 
+static void lower_for_conditionals(void *argument) {
+    plan_request *request = argument;
+    request->model = lower_constrained(request->model, request->forms);
+}
+
+static plan_request request_plan(job *job, const compiled_model *compiled,
+                                 conditional_scope scope) {
+    plan_request request = {compiled->plain,
+                            JOB_ARRAY(job, state_form, compiled->model.variable_count), scope};
+    if (scope != CONDITIONALS_OF_DISCRETE &&
+        !job_run(compiled->job, lower_for_conditionals, &request))
+        job_fail(job, "%s", job_format(job, "%s", job_error(compiled->job)));
+    return request;
+}
+
+static const conditionals *find_conditionals(job *job, const model *base, conditional_scope scope) {
+    const compiled_model *compiled = (const compiled_model *)base;
+    plan_request request = request_plan(job, compiled, scope);
+    const plan *plan = plan_updates(job, &request);
+    const model *whole = plan->needs_whole_density ? base : NULL;
+    if (whole && request.model != compiled->plain)
+        whole = &variant_of(job, compiled, request.model, &request.model->program)->model;
+    return conditionals_new(job, &request, plan, whole);
+}
+
+const char *const *compiled_updates(job *job, const compiled_model *compiled) {
+    plan_request request = request_plan(job, compiled, CONDITIONALS_IN_BLOCKS);
+    return plan_updates(job, &request)->descriptions;
+}
+
 static const char *name_of(job *job, const char *path) {
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
     const char *dot = strrchr(name, '.');
@@ -298,6 +329,8 @@ compiled_model *compile_model(job *job, const compile_options *options) {
         .log_density = log_density,
         .write_output = options->needs_output ? write_output : NULL,
         .list_location_scales = list_location_scales,
+        .find_conditionals = find_conditionals,
+        .set_discrete = compiled_set_discrete,
         .sum_out = sum_out,
         .explain = explain,
     };

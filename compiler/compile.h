@@ -47,6 +47,9 @@ run_status compiled_log_density(workspace *work, const double *position, double 
 void compiled_unconstrain(job *job, compiled_model *compiled, data_files *values, bool requires_all,
                           double *position, int64_t *discrete);
 
+/* For each variable, how the Gibbs sampler updates it: "gamma", say, or NULL. */
+const char *const *compiled_updates(job *job, const compiled_model *compiled);
+
 const char *compiled_c(job *job, const compiled_model *compiled);
 /* The dump and the findings of the optimiser. */
 const pass_session *compiled_passes(const compiled_model *compiled);

@@ -231,6 +231,7 @@ typedef enum {
     BUILTIN_WITH_SLOPE, /* Every operand is a real. */
     BUILTIN_DETACH,
     BUILTIN_IS_DATA,
+    BUILTIN_IS_TEXTBOOK,
     BUILTIN_LIKE,
     BUILTIN_ARRAY_OF,
     BUILTIN_FLAT

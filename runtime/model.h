@@ -42,6 +42,14 @@ typedef struct {
     double low, high;
 } interval;
 
+/* See runtime/conditionals.h. */
+typedef struct conditionals conditionals;
+typedef enum {
+    CONDITIONALS_IN_BLOCKS, /* Elements that are jointly normal share an update. */
+    CONDITIONALS_SINGLY,
+    CONDITIONALS_OF_DISCRETE
+} conditional_scope;
+
 typedef struct model model;
 /* The mutable state of one chain. Threads share a model, and never a workspace. */
 typedef struct workspace workspace;
@@ -75,6 +83,11 @@ struct model {
      * on failure. This member may be NULL. */
     const location_scale *(*list_location_scales)(workspace *work, const double *position,
                                                   size_t *count);
+
+    /* These two are for Gibbs sampling and for discrete values. The conditionals last as long as
+     * the job. */
+    const conditionals *(*find_conditionals)(job *job, const model *model, conditional_scope scope);
+    void (*set_discrete)(workspace *work, const int64_t *values);
 
     /* The same model with no discrete values, because its density sums over them; its write_output
      * draws them exactly. NULL if the sum does not factorise. Only a model that has discrete values

@@ -14,6 +14,7 @@ static const struct {
                 [BUILTIN_WITH_SLOPE] = {"_with_slope", 1, SIZE_MAX},
                 [BUILTIN_DETACH] = {"_detach", 1, 1},
                 [BUILTIN_IS_DATA] = {"_is_data", 1, 1},
+                [BUILTIN_IS_TEXTBOOK] = {"_is_textbook", 0, 0},
                 [BUILTIN_LIKE] = {"_like", 1, 2},
                 [BUILTIN_ARRAY_OF] = {"_array_of", 2, 2},
                 [BUILTIN_FLAT] = {"_flat", 1, 1}};
@@ -37,8 +38,8 @@ static bool are_all_scalars(ast_expressions arguments) {
 /* Void if the arguments do not fit. */
 static ast_type result_of(ast_builtin builtin, ast_expressions arguments) {
     const ast_type none = {.base = TYPE_VOID};
-    if (builtin == BUILTIN_TARGET)
-        return REAL_TYPE;
+    if (arguments.count == 0)
+        return builtin == BUILTIN_TARGET ? REAL_TYPE : INT_TYPE;
     ast_type first = arguments.items[0]->type;
     first.factor = NULL;
     bool is_algebraic = first.depth == 0 && ast_rank(first) > 0;

@@ -93,6 +93,7 @@ const value *lower_builtin(lowering *l, const ast_expression *expression) {
         return value_of(l, ir_unary(&l->b, IR_DETACH, lower_scalar(l, operands[0], IR_REAL)));
     case BUILTIN_IS_DATA:
         return value_of(l, ir_int(&l->b, value_is_known(lower_expression(l, operands[0]))));
+    case BUILTIN_IS_TEXTBOOK: return value_of(l, ir_int(&l->b, l->unit->forms != NULL));
     case BUILTIN_LIKE:
     case BUILTIN_ARRAY_OF: return unset_like(l, expression);
     case BUILTIN_FLAT: return value_flat(l, lower_expression(l, operands[0]));

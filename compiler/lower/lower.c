@@ -194,6 +194,18 @@ const lowered *lower_program(job *job, const lower_options *options) {
     return model;
 }
 
+const lowered *lower_constrained(const lowered *model, state_form *forms) {
+    unit *whole = job_copy(model->unit->job, model->unit, 1, sizeof *whole);
+    lowered *again = whole->model = job_copy(whole->job, model, 1, sizeof *model);
+    again->terms = (__typeof__(again->terms)){0};
+    whole->term_origins = (__typeof__(whole->term_origins)){0};
+    whole->forms = forms;
+    lowering *density = lower_density(whole);
+    again->density = density->number;
+    again->program = density->assembly->program;
+    return again;
+}
+
 static bool is_given(job *job, data_files *values, const ast_variable *variable) {
     const char *name = variable->name;
     for (ast_type type = variable->type; type.base == TYPE_TUPLE; type = type.parts[0])

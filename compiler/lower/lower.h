@@ -3,7 +3,7 @@
 
 #include "compiler/check/check.h"
 #include "compiler/ir/ir.h"
-#include "runtime/model.h"
+#include "runtime/conditionals.h"
 
 /* The arguments of the density and of the output function, which start alike. */
 enum { LOWERED_POSITION, LOWERED_DISCRETE, LOWERED_TARGET, LOWERED_JACOBIAN };
@@ -32,6 +32,11 @@ typedef struct {
 
 /* Binds and checks the data, runs transformed data, and lowers the rest. */
 const lowered *lower_program(job *job, const lower_options *options);
+
+/* The density again, for finding conditionals. Where it can, it takes constrained values, and so
+ * has no Jacobian for them; it sets a form for each variable to say where. Its formulas are those
+ * of the textbooks. It works in the job that lowered the program. */
+const lowered *lower_constrained(const lowered *model, state_form *forms);
 
 /* What the user's files gave as these contents, or NULL if they were worked out. */
 const data_value *lower_find_origin(const lowered *model, const ir_data *contents);

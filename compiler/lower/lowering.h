@@ -35,6 +35,7 @@ typedef struct unit {
     ast_variables declared[BLOCK_COUNT]; /* The variables at the top level of each block. */
     ast_variables imputed;
     lowered *model;
+    state_form *forms; /* NULL except in lower_constrained. */
     LIST(origin) term_origins;
     random_stream random;
     size_t frame_count, stash_count, depth;

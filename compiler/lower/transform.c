@@ -2,6 +2,7 @@
 #include "compiler/lower/lowering.h"
 
 #include <math.h>
+#include <string.h>
 
 static const ast_type REAL = {.base = TYPE_REAL}, INTEGER = {.base = TYPE_INT};
 
@@ -168,6 +169,31 @@ static const value *constrain_structure(lowering *l, leaf part, const value *fre
     return result;
 }
 
+/* For lower_constrained: the value itself, or NULL if it is to be transformed as usual. */
+static const value *take_constrained(lowering *l, leaf part, const model_variable *description,
+                                     const value *free) {
+    const ast_layout *layout = part.layout;
+    lowered *model = l->unit->model;
+    state_form *form = &l->unit->forms[description - model->variables.items];
+    bool is_bounded = layout->lower || layout->upper;
+    if (strchr(description->name, ':') || description->position_count == 0 ||
+        (layout->lower && !isfinite(description->lower)) ||
+        (layout->upper && !isfinite(description->upper)))
+        return NULL;
+    if (layout->constraint == CONSTRAINT_NONE && is_bounded) {
+        form->kind = FORM_BOUNDED;
+        return value_read(l, free);
+    }
+    if (layout->constraint != CONSTRAINT_SIMPLEX || is_bounded)
+        return NULL;
+    *form = (state_form){FORM_SIMPLEX, model->dimension};
+    model->dimension += shape_size(&description->shape);
+    value *shares = value_view(l, part.value, l->position, ir_int(&l->b, (int64_t)form->start));
+    for (int64_t d = shares->rank, stride = 1; d-- > 0; stride *= shares->extents[d]->low)
+        shares->strides[d] = ir_int(&l->b, stride);
+    return shares;
+}
+
 const value *transform_constrain(lowering *l, leaf part, const model_variable *description,
                                  const value *free) {
     if (free->type == IR_INT) {
@@ -175,6 +201,9 @@ const value *transform_constrain(lowering *l, leaf part, const model_variable *d
         layout_check_bounds(l, part);
         return part.value;
     }
+    const value *taken = l->unit->forms ? take_constrained(l, part, description, free) : NULL;
+    if (taken)
+        return taken;
     if (part.layout->constraint != CONSTRAINT_NONE)
         free = constrain_structure(l, part, free);
     scalar_transform t = find_scalar_transform(l, part, description);

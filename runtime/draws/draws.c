@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -92,8 +93,9 @@ static void add_variables(draws *draws, const model *model, const bool *is_saved
             .column_count = shape_size(&declared->shape),
             .output_offset = declared->offset,
             .is_saved = !is_saved || is_saved[v],
-            .lower = declared->lower,
-            .upper = declared->upper,
+            .is_discrete = declared->is_integer && declared->role == ROLE_PARAMETER,
+            .lower = declared->is_integer ? -INFINITY : declared->lower,
+            .upper = declared->is_integer ? INFINITY : declared->upper,
             .has_flat_prior = declared->role == ROLE_PARAMETER,
         };
         for (size_t element = 0; element < variable->column_count; element++, column++) {

@@ -25,7 +25,8 @@ typedef struct {
     size_t first_column, column_count;
     size_t output_offset; /* In the model's output row. */
     bool is_saved;        /* A dropped parameter is still held, so that the verdict covers it. */
-    double lower, upper;
+    bool is_discrete;     /* A discrete parameter. */
+    double lower, upper; /* Of a continuous parameter; a discrete one may well sit at its bounds. */
     bool has_flat_prior;
     LIST(size_t) parents; /* The variables that its prior reads. */
 } draws_variable;

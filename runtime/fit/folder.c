@@ -226,6 +226,8 @@ static void restore_labels(draws *draws, json_object *record) {
         const char *label = document_string(document_member(entry, "label"));
         if (*label)
             draws->columns[k].label = label;
+        if (document_member(entry, "probabilities"))
+            draws->variables[draws->columns[k].variable].is_discrete = true;
     }
 }
 

@@ -1,5 +1,7 @@
 #include "runtime/fit/fit.h"
 
+#include "runtime/fit/shares.h"
+
 static void put_problems(job *job, json_object *object, const char *key, problem_list problems) {
     json_object *array = document_put_array(job, object, key);
     for (size_t i = 0; i < problems.count; i++) {
@@ -35,7 +37,7 @@ verdict fit_recorded_verdict(job *job, json_object *object) {
 }
 
 static void put_column(job *job, json_object *variables, const draws_column *column,
-                       const column_summary *summary) {
+                       const column_summary *summary, value_shares shares) {
     json_object *entry = document_put_object(job, variables, column->name);
     document_put_string(job, entry, "label", column->label);
     document_put_real(job, entry, "mean", summary->mean);
@@ -49,6 +51,9 @@ static void put_column(job *job, json_object *variables, const draws_column *col
     document_put_real(job, entry, "mcse_sd", summary->mcse_sd);
     if (summary->kind == COLUMN_FIXED)
         document_put_bool(job, entry, "fixed", true);
+    json_object *listed = shares.count ? document_put_object(job, entry, "probabilities") : NULL;
+    for (const value_share *s = shares.items; listed && s < shares.items + shares.count; s++)
+        document_put_real(job, listed, job_format(job, "%.0f", s->value), s->share);
 }
 
 void fit_as_json(job *job, const fit *fit, json_object *object) {
@@ -71,5 +76,6 @@ void fit_as_json(job *job, const fit *fit, json_object *object) {
     json_object *variables = document_put_object(job, object, "variables");
     for (size_t k = 0; k < draws->column_count; k++)
         if (draws->variables[draws->columns[k].variable].is_saved)
-            put_column(job, variables, &draws->columns[k], &assessment->columns[k]);
+            put_column(job, variables, &draws->columns[k], &assessment->columns[k],
+                       shares_of_column(job, draws, k));
 }

@@ -1,5 +1,6 @@
 #include "runtime/fit/fit.h"
 
+#include "runtime/fit/shares.h"
 #include "runtime/printable.h"
 #include "runtime/table.h"
 
@@ -7,7 +8,7 @@
 #include <string.h>
 
 enum { CELL_COUNT = 10, LONGEST_WHOLE = 20, FIRST_ROWS = 5, LAST_ROWS = 2, TROUBLED_ROWS = 3 };
-enum { WRAP_COLUMN = 88 };
+enum { WRAP_COLUMN = 88, MOST_SHARES = 6 };
 
 /* Shows the digits down to the first one that the error reaches. */
 static const char *rounded(job *job, double value, double error) {
@@ -110,6 +111,39 @@ static void write_table(job *job, const fit *fit, table_style style, text *out) 
     text_append(job, out, "%s\n", is_shortened ? "(--all shows every row)\n" : "");
 }
 
+/* Gives the likeliest values, in their own order. */
+static void write_shares(job *job, const draws *draws, size_t column, text *out) {
+    value_shares all = shares_of_column(job, draws, column);
+    size_t shown = 0;
+    double rest = 0;
+    for (size_t i = 0; i < all.count; i++) {
+        size_t rank = 0;
+        for (size_t k = 0; k < all.count; k++)
+            rank += k < i ? all.items[k].share >= all.items[i].share
+                          : all.items[k].share > all.items[i].share;
+        if (rank >= MOST_SHARES) {
+            rest += all.items[i].share;
+            continue;
+        }
+        if (shown++ == 0)
+            text_append(job, out, "P(%s)", printable_line(job, draws->columns[column].label));
+        text_append(job, out, "  %.0f: %.2f", all.items[i].value, all.items[i].share);
+    }
+    if (shown > 0)
+        text_append(job, out, "%s\n", rest > 0 ? job_format(job, "  others: %.2f", rest) : "");
+}
+
+static void write_probabilities(job *job, const draws *draws, table_style style, text *out) {
+    size_t length = out->length;
+    for (const draws_variable *v = draws->variables; v < draws->variables + draws->variable_count;
+         v++) {
+        bool is_whole = style.has_all_rows || v->column_count <= LONGEST_WHOLE;
+        for (size_t i = 0; v->is_saved && i < (is_whole ? v->column_count : FIRST_ROWS); i++)
+            write_shares(job, draws, v->first_column + i, out);
+    }
+    text_append(job, out, "%s", out->length > length ? "\n" : "");
+}
+
 /* Later lines are indented as far as the lead is long. */
 static void write_wrapped(job *job, text *out, const char *lead, const char *paragraph) {
     const char *word = printable_line(job, paragraph);
@@ -155,6 +189,7 @@ static void write_problems(job *job, problem_list problems, const char *lead, te
 const char *fit_as_text(job *job, const fit *fit, table_style style) {
     text out = {0};
     write_table(job, fit, style, &out);
+    write_probabilities(job, fit->draws, style, &out);
     write_run(job, fit, &out);
     const char *colour = fit->verdict.problems.count ? "\033[1;31m" : "\033[1;32m";
     text_append(job, &out, "%s%s%s\n", style.has_colour ? colour : "",

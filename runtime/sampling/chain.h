@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/draws/draws.h"
+#include "runtime/gibbs/sweeper.h"
 #include "runtime/sampling/centring.h"
 #include "runtime/sampling/metric.h"
 
@@ -44,6 +45,7 @@ struct chain {
     workspace *work;
     size_t stride;
     kernel kernel;
+    sweeper *sweeper; /* NULL unless the chain samples from conditionals. */
     random_stream random, output_random;
     const atomic_bool *stop;
 

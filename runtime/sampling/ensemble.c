@@ -1,6 +1,7 @@
 #include "runtime/sampling/ensemble.h"
 
 #include "runtime/parallel.h"
+#include "runtime/sampling/gibbs.h"
 #include "runtime/sampling/start.h"
 #include "runtime/sampling/transitions.h"
 
@@ -20,14 +21,14 @@ static void start_member(ensemble *ensemble, member *member) {
     const sampling_options *options = ensemble->options;
     chain *chain = member->chain;
     random_stream random = random_seeded(options->seed, member->index, RANDOM_START);
-    if (start_find(chain, &random, options->initial)) {
+    if (start_find(chain, &random, options->initial, options->initial_discrete)) {
         chain_settle(chain);
         return;
     }
     if (ensemble_is_interrupted(ensemble))
         return;
     const char *why = model->explain(chain->work);
-    if (chain->has_failed || model->dimension == 0)
+    if (chain->has_failed || model->dimension + model->discrete_count == 0)
         job_fail(ensemble->job, "%s", why);
     if (chain->gradient_count == 1)
         job_fail(ensemble->job, "%s\nThe chains cannot start from the initial values given.", why);
@@ -53,8 +54,10 @@ ensemble *ensemble_new(job *job, const model *model, const sampling_options *opt
                                          .metric = &member->own_metric,
                                          .step = 1,
                                          .max_depth = options->max_depth};
-        start_member(made, member);
     }
+    gibbs_equip(made);
+    for (size_t c = 0; c < made->count; c++)
+        start_member(made, &made->members[c]);
     return made;
 }
 
@@ -82,6 +85,12 @@ bool ensemble_round(ensemble *ensemble, void (*round)(member *member, const void
         return false;
     for (size_t c = 0; c < ensemble->count; c++) {
         chain *chain = ensemble->members[c].chain;
+        const model_variable *improper = chain->sweeper ? sweeper_improper(chain->sweeper) : NULL;
+        if (improper)
+            span_fail(ensemble->job, improper->declared,
+                      "the conditional distribution of '%s' is improper, so it cannot be sampled\n"
+                      "Give it a proper prior, or data that tell it from the other parameters.",
+                      improper->name);
         if (chain->has_failed)
             job_fail(ensemble->job, "%s", ensemble->model->explain(chain->work));
     }
@@ -125,6 +134,8 @@ static void count_one(atomic_long *counter) {
 bool member_move(member *member) {
     chain *chain = member->chain;
     chain->kernel.move(chain);
+    if (chain->sweeper && chain->kernel.move != gibbs_move && !chain_must_stop(chain))
+        gibbs_move_discrete(chain);
     if (chain_must_stop(chain))
         return false;
     bool is_divergent = chain->stats[STAT_DIVERGENT] != 0;

@@ -9,7 +9,8 @@ enum { LEAST_CAPACITY = 24, MOST_CAPACITY = 300, MOST_VALUES = 1 << 24 };
 
 history history_new(job *job, size_t dimension, size_t chain_count) {
     size_t stride = vector_stride(dimension);
-    size_t capacity = MAX(LEAST_CAPACITY, MIN(MOST_CAPACITY, MOST_VALUES / stride / chain_count));
+    size_t capacity =
+        MAX(LEAST_CAPACITY, MIN(MOST_CAPACITY, MOST_VALUES / MAX(stride, 1) / chain_count));
     return (history){.dimension = dimension,
                      .stride = stride,
                      .capacity = capacity,

@@ -96,6 +96,8 @@ void pooling_rescue(ensemble *ensemble, size_t recent, double share) {
         memcpy(to->position, from->position, lost->chain->stride * sizeof(double));
         memcpy(to->gradient, from->gradient, lost->chain->stride * sizeof(double));
         to->lp = from->lp;
+        if (lost->chain->sweeper)
+            sweeper_copy_discrete(lost->chain->sweeper, guide->chain->sweeper);
         lost->chain->kernel.step = guide->chain->kernel.step;
         lost->is_behind = false;
         lost->is_pooled = true;

@@ -1,5 +1,6 @@
 #include "runtime/sampling/samplers.h"
 
+#include "runtime/sampling/gibbs.h"
 #include "runtime/sampling/transitions.h"
 #include "runtime/sampling/walk_warmup.h"
 
@@ -29,12 +30,13 @@ static bool tune_hmc(warmup *warmup) {
 }
 
 bool samplers_tune(warmup *warmup) {
-    if (warmup->ensemble->model->dimension == 0)
+    if (warmup->ensemble->model->dimension + warmup->ensemble->model->discrete_count == 0)
         return true;
     switch (warmup->ensemble->options->sampler) {
     case SAMPLER_HMC: return tune_hmc(warmup);
     case SAMPLER_METROPOLIS:
     case SAMPLER_BARKER: return walk_warmup_run(warmup);
+    case SAMPLER_GIBBS: return gibbs_warm_up(warmup);
     default: return warmup_run(warmup);
     }
 }

@@ -148,8 +148,11 @@ static outcome attempt(run *run) {
     long planned = is_given ? options->draws : DEFAULT_DRAWS * options->thin;
     run->done = 0;
     run->attempt_began = seconds_now();
-    for (size_t c = 0; c < ensemble->count; c++)
-        ensemble->members[c].stored = ensemble->members[c].refusals = 0;
+    for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++) {
+        m->stored = m->refusals = 0;
+        if (m->chain->sweeper)
+            sweeper_freeze(m->chain->sweeper);
+    }
     while (planned > run->done) {
         outcome ending = sample_until(run, planned);
         if (ending != ATTEMPT_ENDED || is_given || options->sampler == SAMPLER_NUTS)
@@ -253,17 +256,31 @@ static void describe_chains(const run *run, const sampling_result *result) {
     }
 }
 
+/* Chooses how any discrete parameters are sampled, and returns a note of that, or NULL. */
+static const char *settle_discrete(job *job, const model **sampled, sampling_options *options) {
+    const model *given = *sampled;
+    if (given->discrete_count == 0 || options->sampler == SAMPLER_GIBBS)
+        return NULL;
+    const model *summed = given->sum_out(job, given);
+    *sampled = summed ? summed : given;
+    if (!summed && given->dimension == 0)
+        options->sampler = SAMPLER_GIBBS;
+    return summed ? "The discrete parameters were summed out, and drawn exactly for each draw."
+                  : "The discrete parameters could not be summed out, so they were updated one at "
+                    "a time.";
+}
+
 sampling_result sampling_run(job *job, const model *model, const sampling_options *options) {
-    const struct model *summed = model->discrete_count ? model->sum_out(job, model) : NULL;
-    model = summed ? summed : model;
-    if (model->discrete_count > 0)
-        job_fail(job, "%s has discrete parameters, which NUTS cannot sample; sum them out",
-                 model->name);
+    sampling_options chosen = *options;
+    const char *discrete_note = settle_discrete(job, &model, &chosen);
+    options = &chosen;
     double began = seconds_now();
     size_t chain_count = (size_t)options->chains;
     run run = {.ensemble = ensemble_new(job, model, options),
                .draws = draws_new(job, model, chain_count, options->keep)};
     draws *saved = options->save_warmup ? draws_new(job, model, chain_count, options->keep) : NULL;
+    if (discrete_note)
+        LIST_PUSH(job, run.ensemble->notes, discrete_note);
     run.warmup = warmup_new(run.ensemble, saved);
     run.diagnostics = diagnostics_new(job, run.draws, options->interval, (size_t)options->threads);
 

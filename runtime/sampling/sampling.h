@@ -11,7 +11,8 @@ typedef enum {
     SAMPLER_NUTS,
     SAMPLER_HMC,
     SAMPLER_METROPOLIS,
-    SAMPLER_BARKER
+    SAMPLER_BARKER,
+    SAMPLER_GIBBS
 } sampler_kind;
 
 /* The scale on which a random walk steps. */
@@ -50,10 +51,11 @@ typedef struct {
     double interval; /* For diagnostics_new. */
 
     /* Each of these may be NULL. */
-    const double *initial;       /* A position for every chain; a NaN element is drawn at random. */
-    const bool *keep;            /* The is_saved flags of draws_new. */
-    const atomic_bool *stop;     /* Set from anywhere to interrupt. */
-    sampling_progress *progress; /* One for each chain. */
+    const double *initial; /* A position for every chain; a NaN element is drawn at random. */
+    const int64_t *initial_discrete; /* Likewise, with SWEEPER_ANY. */
+    const bool *keep;                /* The is_saved flags of draws_new. */
+    const atomic_bool *stop;         /* Set from anywhere to interrupt. */
+    sampling_progress *progress;     /* One for each chain. */
 } sampling_options;
 
 typedef struct {

@@ -11,11 +11,13 @@ static double start_radius(int attempt) {
     return attempt < START_ATTEMPTS / 4 ? 2 : radii[(size_t)attempt % COUNT_OF(radii)];
 }
 
-bool start_find(chain *chain, random_stream *random, const double *initial) {
+bool start_find(chain *chain, random_stream *random, const double *initial,
+                const int64_t *initial_discrete) {
     for (int attempt = 1; attempt <= START_ATTEMPTS; attempt++) {
         /* The last attempt is the one explained, so it is an ordinary one. */
         double radius = start_radius(attempt % START_ATTEMPTS);
-        bool is_random = false;
+        bool is_random =
+            chain->sweeper && sweeper_scatter(chain->sweeper, random, attempt, initial_discrete);
         for (size_t i = 0; i < chain->model->dimension; i++) {
             bool is_given = initial && !isnan(initial[i]);
             chain->here->position[i] =

@@ -23,13 +23,7 @@ double special_normal_draw(random_stream *stream, const double *x) {
 }
 
 double special_log_gamma_draw(random_stream *stream, const double *x) {
-    gsl_rng view = random_as_gsl(stream);
-    if (!is_positive_finite(x[0]))
-        return NAN;
-    if (x[0] >= 1)
-        return log(gsl_ran_gamma(&view, x[0], 1));
-    double boosted = log(gsl_ran_gamma(&view, x[0] + 1, 1));
-    return boosted + log(random_uniform(stream)) / x[0];
+    return is_positive_finite(x[0]) ? random_log_gamma(stream, x[0]) : NAN;
 }
 
 double special_poisson_draw(random_stream *stream, const double *x) {

@@ -1,0 +1,239 @@
+#include "compiler/conditionals/collection.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { FIRST_CAPACITY = 16 };
+
+/* Monomials that differ only in their weights and in the centre of one factor, (x - centre)^2, make
+ * one entry. Their mean and scatter are kept, since raw sums of squares would cancel. */
+typedef struct {
+    monomial sum;    /* Without that factor. */
+    node_id squared; /* That x. */
+    int sign;        /* Of the weights if there is such a factor; otherwise 0. */
+    double centre, scatter;
+    uint32_t varying; /* For the pieces, how many of the factors vary; those are put first. */
+} entry;
+
+struct collection {
+    graph *g;
+    entry *entries;
+    size_t count, capacity;
+    uint32_t *table; /* An entry's index plus 1, or 0. */
+};
+
+bool monomial_include(monomial *m, node_id base, float power) {
+    size_t at = 0;
+    while (at < m->count && m->factors[at].base < base)
+        at++;
+    factor *f = &m->factors[at];
+    if (at == m->count || f->base != base) {
+        if (m->count == MOST_FACTORS)
+            return false;
+        memmove(f + 1, f, (m->count++ - at) * sizeof *f);
+        *f = (factor){base, 0};
+    }
+    f->power += power;
+    if (f->power == 0) {
+        memmove(f, f + 1, (--m->count - at) * sizeof *f);
+        m->factors[m->count] = (factor){0};
+    }
+    return true;
+}
+
+static node_id power_of(graph *g, node_id base, double power) {
+    if (power < 0)
+        return graph_binary(g, IR_DIV, g->one, power_of(g, base, -power));
+    if (power == 1 || power == 2)
+        return graph_binary(g, IR_MUL, base, power == 1 ? g->one : base);
+    return power == 0.5 ? graph_unary(g, IR_SQRT, base)
+                        : graph_binary(g, IR_POW, base, graph_constant(g, power));
+}
+
+static node_id product_of(graph *g, const factor *factors, size_t count) {
+    node_id product = g->one;
+    for (size_t i = 0; i < count; i++)
+        product = graph_binary(g, IR_MUL, product, power_of(g, factors[i].base, factors[i].power));
+    return product;
+}
+
+node_id monomial_scale(graph *g, const factor *factors, size_t count, node_id coefficient) {
+    node_id product = product_of(g, factors, count);
+    node_id scaled = graph_binary(g, IR_MUL, product, coefficient);
+    if (graph_is_finite(g, product))
+        return scaled;
+    return graph_select(g, graph_binary(g, IR_EQ, coefficient, g->zero), g->zero, scaled);
+}
+
+collection *collection_new(graph *g) {
+    collection *c = JOB_NEW(g->job, collection);
+    c->g = g;
+    return c;
+}
+
+void collection_clear(collection *c) {
+    c->count = c->capacity = 0;
+}
+
+static int compare_factors(const factor *a, const factor *b, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (a[i].base != b[i].base)
+            return a[i].base < b[i].base ? -1 : 1;
+        if (a[i].power != b[i].power)
+            return a[i].power < b[i].power ? -1 : 1;
+    }
+    return 0;
+}
+
+static uint32_t *slot_of(const collection *c, const entry *e) {
+    const uint64_t odd = 0x9E3779B97F4A7C15U;
+    uint64_t hash = (e->sum.condition * odd + e->squared) * odd;
+    for (size_t i = 0; i < e->sum.count; i++)
+        hash = (hash + e->sum.factors[i].base) * odd;
+    size_t mask = 2 * c->capacity - 1;
+    for (size_t at = hash >> 32 & mask;; at = (at + 1) & mask) {
+        const entry *other = c->table[at] ? &c->entries[c->table[at] - 1] : NULL;
+        if (!other || (other->sum.condition == e->sum.condition && other->squared == e->squared &&
+                       other->sign == e->sign &&
+                       compare_factors(other->sum.factors, e->sum.factors, MOST_FACTORS) == 0))
+            return &c->table[at];
+    }
+}
+
+static void make_room(collection *c) {
+    if (c->count < c->capacity)
+        return;
+    c->capacity = MAX(2 * c->capacity, FIRST_CAPACITY);
+    graph_spend(c->g, 16 * c->capacity);
+    c->entries = job_block_resize(c->g->job, c->entries, c->capacity, sizeof *c->entries);
+    c->table = job_block_resize(c->g->job, c->table, 2 * c->capacity, sizeof *c->table);
+    memset(c->table, 0, 2 * c->capacity * sizeof *c->table);
+    for (uint32_t i = 0; i < c->count; i++)
+        *slot_of(c, &c->entries[i]) = i + 1;
+}
+
+static void merge(collection *c, const entry *e) {
+    make_room(c);
+    uint32_t *slot = slot_of(c, e);
+    if (!*slot) {
+        c->entries[c->count] = *e;
+        *slot = (uint32_t)++c->count;
+        return;
+    }
+    entry *total = &c->entries[*slot - 1];
+    total->sum.weight += e->sum.weight;
+    if (!e->sign)
+        return;
+    double gap = e->centre - total->centre;
+    total->centre += gap * e->sum.weight / total->sum.weight;
+    total->scatter += e->sum.weight * gap * (e->centre - total->centre);
+}
+
+void collection_add(collection *c, const monomial *m) {
+    const graph *g = c->g;
+    entry e = {.sum = *m};
+    for (size_t i = 0; i < 2 * (size_t)m->count && !e.sign && isfinite(m->weight); i++) {
+        factor f = m->factors[i / 2];
+        const graph_node *node = &g->nodes[f.base];
+        node_id known = node->operands[i % 2];
+        if (f.power != 2 || (node->op != IR_ADD && node->op != IR_SUB) ||
+            !graph_is_constant(g, known) || !graph_is_finite(g, known))
+            continue;
+        monomial_include(&e.sum, f.base, -2);
+        e.squared = node->operands[1 - i % 2];
+        e.centre = node->op == IR_ADD ? -graph_value(g, known) : graph_value(g, known);
+        e.sign = m->weight < 0 ? -1 : 1;
+    }
+    merge(c, &e);
+}
+
+static void restore_squares(collection *c) {
+    graph *g = c->g;
+    for (size_t i = 0, count = c->count; i < count; i++) {
+        entry e = c->entries[i];
+        if (!e.sign)
+            continue;
+        c->entries[i].sum.weight = 0;
+        entry square = {.sum = e.sum}, scatter = square;
+        monomial_include(&square.sum,
+                         graph_binary(g, IR_SUB, e.squared, graph_constant(g, e.centre)), 2);
+        scatter.sum.weight = e.scatter;
+        merge(c, &square);
+        merge(c, &scatter);
+    }
+}
+
+/* Drops the entries that are zero or do not vary. The table is spoilt. */
+static void put_varying_first(collection *c) {
+    size_t kept = 0;
+    for (size_t i = 0; i < c->count; i++) {
+        entry e = c->entries[i];
+        const factor *factors = c->entries[i].sum.factors;
+        size_t placed = 0;
+        for (int varies = 1; varies >= 0; varies--) {
+            e.varying = (uint32_t)placed;
+            for (size_t k = 0; k < e.sum.count; k++)
+                if (graph_varies(c->g, factors[k].base) == varies)
+                    e.sum.factors[placed++] = factors[k];
+        }
+        if (e.varying > 0 && e.sum.weight != 0)
+            c->entries[kept++] = e;
+    }
+    c->count = kept;
+}
+
+static int compare_entries(const void *first, const void *second) {
+    const entry *a = first, *b = second;
+    if (a->varying != b->varying)
+        return a->varying < b->varying ? -1 : 1;
+    int order = compare_factors(a->sum.factors, b->sum.factors, MOST_FACTORS);
+    return order ? order
+                 : (a->sum.condition > b->sum.condition) - (a->sum.condition < b->sum.condition);
+}
+
+/* How many entries from the first on share its first factors. */
+static size_t run_length(const entry *entries, size_t count, size_t shared) {
+    size_t length = 1;
+    while (length < count && entries[length].varying == entries->varying &&
+           compare_factors(entries[length].sum.factors, entries->sum.factors, shared) == 0)
+        length++;
+    return length;
+}
+
+/* The sum of entries without their first factors. A factor that several share is taken out. */
+static node_id sum_of(graph *g, const entry *entries, size_t count, size_t skipped) {
+    node_id sum = g->zero;
+    for (size_t i = 0, length; i < count; i += length) {
+        const monomial *m = &entries[i].sum;
+        length = m->count > skipped ? run_length(entries + i, count - i, skipped + 1) : 1;
+        node_id part;
+        if (length > 1) {
+            part = monomial_scale(g, m->factors + skipped, 1,
+                                  sum_of(g, entries + i, length, skipped + 1));
+        } else {
+            part = product_of(g, m->factors + skipped, m->count - skipped);
+            part = graph_binary(g, IR_MUL, part, graph_constant(g, m->weight));
+            part = graph_select(g, m->condition, part, g->zero);
+        }
+        sum = graph_binary(g, IR_ADD, sum, part);
+    }
+    return sum;
+}
+
+pieces collection_pieces(collection *c) {
+    restore_squares(c);
+    put_varying_first(c);
+    if (c->count > 0)
+        qsort(c->entries, c->count, sizeof *c->entries, compare_entries);
+    pieces found = {0};
+    for (size_t i = 0, length; i < c->count; i += length) {
+        const entry *first = &c->entries[i];
+        length = run_length(first, c->count - i, first->varying);
+        piece p = {.count = first->varying,
+                   .coefficient = sum_of(c->g, first, length, first->varying)};
+        memcpy(p.factors, first->sum.factors, p.count * sizeof(factor));
+        LIST_PUSH(c->g->job, found, p);
+    }
+    return found;
+}

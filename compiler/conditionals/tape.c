@@ -1,0 +1,129 @@
+#include "compiler/conditionals/tape.h"
+
+#include "compiler/kernels/special/special.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static void cover_nodes(tape_writer *w) {
+    while (w->by_node.count < w->g->count)
+        LIST_PUSH(w->g->job, w->by_node, (tape_entry){0});
+}
+
+static uint32_t register_of(tape_writer *w, node_id id) {
+    tape_entry *entry = &w->by_node.items[id];
+    if (!entry->place) {
+        LIST_PUSH(w->job, w->registers, graph_is_constant(w->g, id) ? graph_value(w->g, id) : 0);
+        entry->place = (uint32_t)w->registers.count;
+    }
+    return entry->place - 1;
+}
+
+tape_writer tape_begin(job *job, graph *g, size_t state_size) {
+    tape_writer w = {.job = job, .g = g};
+    cover_nodes(&w);
+    for (node_id id = 0; id < state_size; id++)
+        register_of(&w, id);
+    return w;
+}
+
+void tape_skip(tape_writer *w) {
+    for (size_t i = 0; i < w->g->focused.count; i++)
+        w->by_node.items[w->g->focused.items[i]].is_current = false;
+}
+
+static void need(tape_writer *w, node_id id) {
+    tape_entry *entry = &w->by_node.items[id];
+    const graph_node *node = &w->g->nodes[id];
+    if (entry->visit == w->visit)
+        return;
+    entry->visit = w->visit;
+    entry->varies = node->is_linked && node->stamp == w->g->stamp;
+    if (node->count > 0 && !entry->is_current)
+        LIST_PUSH(w->g->job, w->needed, id);
+}
+
+static int compare_ids(const void *a, const void *b) {
+    return (*(const node_id *)a > *(const node_id *)b) -
+           (*(const node_id *)a < *(const node_id *)b);
+}
+
+/* Lists the nodes to compute, operands first, and returns how many of them do not vary. */
+static size_t find_needed(tape_writer *w, const node_id *outputs, size_t count) {
+    const graph_node *nodes = w->g->nodes;
+    w->visit++;
+    w->needed.count = 0;
+    for (size_t i = 0; i < count; i++)
+        need(w, outputs[i]);
+    for (size_t i = 0; i < w->needed.count; i++)
+        for (size_t k = 0; k < nodes[w->needed.items[i]].count; k++)
+            need(w, nodes[w->needed.items[i]].operands[k]);
+    graph_spend(w->g, 16 * w->needed.count + count);
+    if (w->needed.count > 0)
+        qsort(w->needed.items, w->needed.count, sizeof(node_id), compare_ids);
+    size_t fixed_count = 0;
+    for (size_t i = 0; i < w->needed.count; i++) {
+        const graph_node *node = &nodes[w->needed.items[i]];
+        tape_entry *entry = &w->by_node.items[w->needed.items[i]];
+        for (size_t k = 0; k < node->count; k++)
+            entry->varies |= w->by_node.items[node->operands[k]].varies;
+        entry->is_current = node->is_linked && !entry->varies;
+        fixed_count += !entry->varies;
+    }
+    return fixed_count;
+}
+
+tape tape_write(tape_writer *w, const node_id *outputs, size_t count) {
+    cover_nodes(w);
+    tape_skip(w);
+    size_t fixed_count = find_needed(w, outputs, count), next[2] = {0, fixed_count};
+    instruction *code = JOB_ARRAY(w->job, instruction, w->needed.count);
+    for (size_t i = 0; i < w->needed.count; i++) {
+        node_id id = w->needed.items[i];
+        const graph_node *node = &w->g->nodes[id];
+        instruction *written = &code[next[w->by_node.items[id].varies]++];
+        *written = (instruction){node->op, register_of(w, id), .detail = node->detail};
+        for (size_t k = 0; k < node->count; k++)
+            written->operands[k] = register_of(w, node->operands[k]);
+    }
+    uint32_t *places = JOB_ARRAY(w->job, uint32_t, count);
+    for (size_t i = 0; i < count; i++)
+        places[i] = register_of(w, outputs[i]);
+    return (tape){code, fixed_count, w->needed.count, places, count};
+}
+
+static double run_rare(const instruction *step, const double *registers) {
+    double operands[GRAPH_MOST_OPERANDS];
+    for (size_t k = 0; k < GRAPH_MOST_OPERANDS; k++)
+        operands[k] = registers[step->operands[k]];
+    if (step->op == IR_SPECIAL)
+        return step->detail.special->pure(operands);
+    return graph_evaluate(step->op, step->detail, operands, (size_t)ir_ops[step->op].arity);
+}
+
+void tape_run(const instruction *code, size_t count, double *registers) {
+    for (const instruction *step = code; step < code + count; step++) {
+        double x = registers[step->operands[0]], y = registers[step->operands[1]];
+        double *result = &registers[step->result];
+        switch (step->op) {
+        case IR_ADD: *result = x + y; break;
+        case IR_SUB: *result = x - y; break;
+        case IR_MUL: *result = x * y; break;
+        case IR_DIV: *result = x / y; break;
+        case IR_NEG: *result = -x; break;
+        case IR_FABS: *result = fabs(x); break;
+        case IR_SELECT: *result = registers[step->operands[x != 0 ? 1 : 2]]; break;
+        case IR_LT: *result = x < y; break;
+        case IR_LE: *result = x <= y; break;
+        case IR_EQ: *result = x == y; break;
+        case IR_AND: *result = x * y; break;
+        case IR_OR: *result = x + y != 0; break;
+        case IR_NOT: *result = 1 - x; break;
+        case IR_SQRT: *result = sqrt(x); break;
+        case IR_EXP: *result = exp(x); break;
+        case IR_LOG: *result = log(x); break;
+        case IR_LOG1P: *result = log1p(x); break;
+        default: *result = run_rare(step, registers);
+        }
+    }
+}

@@ -1,0 +1,43 @@
+/* Straight-line code for a few nodes of a graph. All tapes work on one array of registers, which
+ * starts with the state. */
+#pragma once
+
+#include "compiler/conditionals/graph.h"
+
+typedef struct {
+    ir_op op;
+    uint32_t result, operands[GRAPH_MOST_OPERANDS];
+    ir_detail detail;
+} instruction;
+
+typedef struct {
+    const instruction *code;
+    size_t fixed_count, count; /* The first instructions do not depend on the focus. */
+    const uint32_t *outputs;   /* Registers. */
+    size_t output_count;
+} tape;
+
+typedef struct {
+    uint32_t place;  /* Its register plus 1, or 0. */
+    uint32_t visit;  /* The last tape that needed it. */
+    bool is_current; /* An earlier tape of the sweep has left its value in the register. */
+    bool varies;
+} tape_entry;
+
+typedef struct {
+    job *job; /* For the tapes and the registers. */
+    graph *g;
+    LIST(double) registers; /* At the start. */
+    LIST(tape_entry) by_node;
+    node_ids needed;
+    uint32_t visit;
+} tape_writer;
+
+tape_writer tape_begin(job *job, graph *g, size_t state_size);
+
+/* Call it in the order of the sweep, while the elements that the update changes are in focus. */
+tape tape_write(tape_writer *w, const node_id *outputs, size_t count);
+/* The same for an update that needs no tape. */
+void tape_skip(tape_writer *w);
+
+void tape_run(const instruction *code, size_t count, double *registers);

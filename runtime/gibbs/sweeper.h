@@ -1,0 +1,31 @@
+/* One chain's sweeps through a model's full conditionals. It keeps the chain's discrete values. */
+#pragma once
+
+#include "runtime/conditionals.h"
+
+#include <stdatomic.h>
+
+typedef struct sweeper sweeper;
+
+/* It tells the workspace whenever the discrete values change. */
+sweeper *sweeper_new(job *job, const model *model, const conditionals *all, workspace *work,
+                     const atomic_bool *stop);
+
+/* Chooses discrete values for an attempt at a start, and returns whether any was left to chance.
+ * Given values may be NULL, and hold SWEEPER_ANY where none is given. */
+#define SWEEPER_ANY INT64_MIN
+bool sweeper_scatter(sweeper *s, random_stream *random, int attempt, const int64_t *given);
+void sweeper_copy_discrete(sweeper *to, const sweeper *from);
+
+/* Sets the continuous values. */
+void sweeper_load(sweeper *s, const double *position);
+void sweeper_store(const sweeper *s, double *position);
+
+/* Makes every update once. Slices learn their widths until the sweeper is frozen. */
+void sweeper_run(sweeper *s, random_stream *random);
+void sweeper_freeze(sweeper *s);
+/* Takes back the latest sweep. */
+void sweeper_undo(sweeper *s);
+
+/* NULL, or a variable whose conditional has been no proper distribution for many sweeps. */
+const model_variable *sweeper_improper(const sweeper *s);

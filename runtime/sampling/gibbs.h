@@ -1,0 +1,16 @@
+/* Sweeps through the full conditionals, as a kernel of their own or between another's moves. */
+#pragma once
+
+#include "runtime/sampling/warmup.h"
+
+/* Gives each chain a sweeper if the run needs one, before the chains start. */
+void gibbs_equip(ensemble *ensemble);
+
+/* Updates every parameter once. */
+void gibbs_move(chain *chain);
+
+/* Updates the discrete parameters, after another kernel has moved the rest. */
+void gibbs_move_discrete(chain *chain);
+
+/* In place of warmup_run, for chains that only sweep. */
+bool gibbs_warm_up(warmup *warmup);
