@@ -31,7 +31,7 @@ def test_help_and_version(mcmcc):
         ("fit m --draws 1,000", "--draws takes a whole number"),
         ("fit m --draws 99999999999", "too large"),
         ("fit m --seed 18446744073709551616", "too large"),
-        ("fit m --sampler gibbs", "--sampler takes auto or nuts"),
+        ("fit m --sampler gibs", "--sampler takes auto, nuts"),
         ("fit m --engine gpu", "--engine takes"),
         ("fit m --target-accept 1", "between 0 and 1"),
         ("fit m --step-size nan", "positive number"),
