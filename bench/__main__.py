@@ -1,7 +1,6 @@
 """Runs mcmcc and each installed peer side by side, on the same models and data."""
 
 import argparse
-import json
 import os
 import platform
 import random
@@ -9,21 +8,23 @@ import re
 import shlex
 import sys
 import tempfile
-from dataclasses import asdict
 from fnmatch import fnmatch
+from functools import partial
 from pathlib import Path
 
 from bench import catalogue
 from bench.measures import MEASURES, Pairing
-from bench.peers.base import Peer
+from bench.peers.base import DEFAULT_DRAWS, Peer
 from bench.peers.cmdstan import CmdStan
 from bench.peers.cmdstan_build import Toolchain
 from bench.peers.mcmcc import Mcmcc
 from bench.peers.python import ROOT, PythonPeer
 from bench.process import Unmeasured
-from bench.report import Results, Row, markdown, number
+from bench.report import markdown, number
+from bench.results import Figure, Results
 
 USUAL_TOOLS = ["mcmcc", "cmdstan", "pymc", "nutpie", "nutpie-low-rank", "stanli", "stanli-fast"]
+USUAL_MEASURES = [name for name in MEASURES if name != "preparation"]
 ALL_TOOLS = [*USUAL_TOOLS, "mcmcc-evaluator", "cmdstan-tuned"]
 
 
@@ -36,13 +37,18 @@ def make_parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("--models", nargs="+", metavar="NAME", help="names, or patterns with *; default: all")
     add("--tools", nargs="+", choices=ALL_TOOLS, default=USUAL_TOOLS)
-    add("--measures", nargs="+", choices=list(MEASURES), default=list(MEASURES))
+    add("--measures", nargs="+", choices=list(MEASURES), default=USUAL_MEASURES)
     add("--sample", type=int, metavar="N", help="N of the models, drawn with a fixed seed")
-    add("--rows", type=int, default=10_000, help="of the hierarchical model")
-    add("--draws", type=int, default=1000, help="for each of the four chains")
+    add("--part", nargs=2, type=int, metavar=("K", "N"), help="every Nth model, from the Kth")
+    add("--rows", nargs="+", type=int, default=[10_000], help="of the hierarchical model")
+    add("--families", nargs="+", type=int, metavar="ROWS", help="the nine families, at these sizes")
+    add("--cases", nargs="+", type=absolute, metavar="MODEL", help="with the CSV files beside each")
+    add("--twins", type=absolute, help="the folder of each case's NAME.stan and NAME.py")
+    add("--draws", type=int, default=DEFAULT_DRAWS, help="for each of the four chains")
     add("--repeats", type=int, default=1, help="take the median over seeds 1 to this")
     add("--core", type=int, help="pin everything to this core")
     add("--timeout", type=float, default=600, help="seconds for one command")
+    add("--sampling-limit", type=float, default=300, help="seconds for all the chains of a fit")
     add("--out", type=absolute, metavar="STEM", help="also write STEM.json and STEM.md")
     add("--answers", type=absolute, help="a folder of JSON files, each naming a program and data")
     add("--programs", type=absolute, help="the folder of those Stan programs")
@@ -51,21 +57,22 @@ def make_parser() -> argparse.ArgumentParser:
     add("--cmdstan", type=absolute, default=os.environ.get("CMDSTAN", "cmdstan"))
     add("--python", default=sys.executable, help="the interpreter that has the Python peers")
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    add("--cache", type=absolute, default=cache / "mcmcc-bench", help="for CmdStan's builds")
+    add("--cache", type=absolute, default=cache / "mcmcc-bench", help="for the peers' builds")
     return parser
 
 
 def make_tools(options: argparse.Namespace, scratch: Path) -> dict[str, Peer]:
+    python = partial(PythonPeer, options.python, cache=options.cache)
     tools: dict[str, Peer] = {
         "mcmcc": Mcmcc(options.mcmcc, scratch),
         "mcmcc-evaluator": Mcmcc(options.mcmcc, scratch, evaluator_only=True),
         "cmdstan": CmdStan(Toolchain(options.cmdstan, options.cache, is_tuned=False)),
         "cmdstan-tuned": CmdStan(Toolchain(options.cmdstan, options.cache, is_tuned=True)),
-        "pymc": PythonPeer(options.python, ["pymc"], "pymc"),
-        "nutpie": PythonPeer(options.python, ["pymc", "nutpie"], "diagonal"),
-        "nutpie-low-rank": PythonPeer(options.python, ["pymc", "nutpie"], "low-rank"),
-        "stanli": PythonPeer(options.python, ["stanli"], "default"),
-        "stanli-fast": PythonPeer(options.python, ["stanli"], "fast"),
+        "pymc": python("pymc", "pymc"),
+        "nutpie": python("nutpie", "diagonal"),
+        "nutpie-low-rank": python("nutpie", "low-rank"),
+        "stanli": python("stanli", "default"),
+        "stanli-fast": python("stanli", "fast"),
     }
     return {name: tools[name] for name in options.tools}
 
@@ -80,6 +87,12 @@ def choose_recipes(
         )
     elif any(folders):
         parser.error("--answers, --programs and --data go together")
+    elif options.cases:
+        if not options.twins or not set(options.measures) <= {"summary", "started"}:
+            parser.error("--cases needs --twins, and takes only the measures summary and started")
+        recipes = catalogue.case_recipes(options.cases, options.twins)
+    elif options.families:
+        recipes = catalogue.family_recipes(options.families)
     else:
         recipes = catalogue.own_recipes(options.rows)
     names = [n for n in recipes if any(fnmatch(n, pattern) for pattern in options.models or "*")]
@@ -87,6 +100,11 @@ def choose_recipes(
         parser.error(f"no model matches; there are: {', '.join(recipes) or 'none'}")
     if options.sample:
         names = sorted(random.Random(1).sample(names, min(options.sample, len(names))))
+    if options.part:
+        part, parts = options.part
+        if not 1 <= part <= parts:
+            parser.error("--part K N needs K from 1 to N")
+        names = names[part - 1 :: parts]
     return {name: recipes[name] for name in names}
 
 
@@ -96,16 +114,22 @@ def describe_machine() -> str:
     return f"{found[1] if found else platform.machine()}, {cores} core{'s' * (cores > 1)}"
 
 
-def measure_pairing(pairing: Pairing, tool: str, results: Results) -> None:
-    for name, rows in results.figures.items():
-        figure: float | str
+def measure_pairing(
+    pairing: Pairing, model: str, tool: str, options: argparse.Namespace, results: Results
+) -> None:
+    for name in options.measures:
+        figure: Figure
         try:
-            figure = float(MEASURES[name].take(pairing))
+            figure = MEASURES[name].take(pairing)
         except (Unmeasured, OSError) as reason:
             figure = str(reason)
-        rows.setdefault(pairing.problem.name, {})[tool] = figure
+        results.record(name, model, tool, figure)
         shown = figure if isinstance(figure, str) else number(figure)
-        print(f"{pairing.problem.name}, {tool}, {name}: {shown}", file=sys.stderr)
+        print(f"{model}, {tool}, {name}: {shown}", file=sys.stderr)
+        # Saved after every figure, so that a long run can be stopped.
+        if options.out:
+            results.save(Path(f"{options.out}.json"))
+            Path(f"{options.out}.md").write_text(markdown(results))
 
 
 def main() -> None:
@@ -119,22 +143,15 @@ def main() -> None:
         missing = {name: why for name, tool in tools.items() if (why := tool.absence())}
         command = shlex.join(["python", "-m", "bench", *sys.argv[1:]])
         present = [name for name in tools if name not in missing]
-        figures: dict[str, dict[str, Row]] = {name: {} for name in options.measures}
-        results = Results(command, describe_machine(), present, missing, figures)
+        results = Results([f"`{command}` on {describe_machine()}"], missing)
         seeds = range(1, options.repeats + 1)
-        for recipe in recipes.values():
+        settings = (options.draws, seeds, options.timeout, options.sampling_limit)
+        for model, recipe in recipes.items():
             with tempfile.TemporaryDirectory(dir=scratch) as name:
-                folder = Path(name)
-                problem = recipe(folder)
+                problem = recipe(Path(name))
                 for tool in present:
-                    pairing = Pairing(
-                        tools[tool], problem, folder, options.draws, seeds, options.timeout
-                    )
-                    measure_pairing(pairing, tool, results)
-            # Saved after every model, so that a long run can be stopped.
-            if options.out:
-                Path(f"{options.out}.json").write_text(json.dumps(asdict(results), indent=1))
-                Path(f"{options.out}.md").write_text(markdown(results))
+                    pairing = Pairing(tools[tool], problem, Path(name), *settings)
+                    measure_pairing(pairing, model, tool, options, results)
     print(markdown(results))
 
 

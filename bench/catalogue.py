@@ -1,8 +1,11 @@
 """The problems on offer: our own, with seeded data, or a folder of other people's."""
 
+import csv
 import json
 import zipfile
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -10,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from bench import exact
+from bench.families import FAMILIES, Made
 from bench.problem import Moments, Problem, Reference
 
 MODELS = Path(__file__).with_name("models")
@@ -19,14 +23,31 @@ GROUPS = 100
 Recipe = Callable[[Path], Problem]
 
 
+def json_writer(data: dict[str, Any], path: Path) -> Callable[[], Path]:
+    @cache
+    def write() -> Path:
+        path.write_text(json.dumps(data, default=np.ndarray.tolist))
+        return path
+
+    return write
+
+
 def own_problem(
-    name: str, folder: Path, data: dict[str, Any], size: int, reference: Callable[[], Reference]
+    name: str,
+    folder: Path,
+    data: dict[str, Any],
+    size: int,
+    reference: Callable[[], Reference] = dict,
 ) -> Problem:
-    path = folder / "data.json"
-    path.write_text(json.dumps(data, default=np.ndarray.tolist))
     point = np.random.default_rng(0).uniform(-0.5, 0.5, size).tolist()
-    pymc_model = name.removesuffix("_glm")
-    return Problem(name, MODELS / f"{name}.stan", path, point, cache(reference), pymc_model)
+    script = MODELS / f"{name.removesuffix('_glm')}.py"
+    return Problem(
+        MODELS / f"{name}.stan",
+        json_writer(data, folder / "data.json"),
+        point,
+        cache(reference),
+        script if script.exists() else None,
+    )
 
 
 def logistic(name: str, folder: Path) -> Problem:
@@ -56,26 +77,73 @@ def schools(folder: Path) -> Problem:
 def hierarchical(rows: int, folder: Path) -> Problem:
     random = np.random.default_rng(3)
     group = random.permutation(rows) % GROUPS + 1
-    x = random.normal(size=rows)
-    y = random.normal(random.normal(1, 0.8, GROUPS)[group - 1] + 0.6 * x, 1.2)
+    x = random.normal(size=rows).round(6)
+    y = random.normal(random.normal(1, 0.8, GROUPS)[group - 1] + 0.6 * x, 1.2).round(6)
     data = {"N": rows, "J": GROUPS, "group": group, "x": x, "y": y}
     reference = partial(exact.hierarchical, group.astype(float), x, y, GROUPS)
-    return own_problem("hierarchical", folder, data, GROUPS + 4, reference)
+    problem = own_problem("hierarchical", folder, data, GROUPS + 4, reference)
+    table, sizes = folder / "rows.csv", json_writer({"J": GROUPS}, folder / "sizes.json")()
+    with table.open("w") as file:
+        file.write("group,x,y\n")
+        file.writelines(map("{},{:.6f},{:.6f}\n".format, group.data, x.data, y.data))
+    return replace(problem, mcmcc_files=(problem.program, table, sizes))
 
 
-def own_recipes(rows: int) -> dict[str, Recipe]:
-    return {
+def own_recipes(rows: list[int]) -> dict[str, Recipe]:
+    recipes: dict[str, Recipe] = {
         "logistic": partial(logistic, "logistic"),
         "logistic_glm": partial(logistic, "logistic_glm"),
         "small_logistic": small_logistic,
         "schools": schools,
-        "hierarchical": partial(hierarchical, rows),
+    }
+    return recipes | {f"hierarchical_{count}": partial(hierarchical, count) for count in rows}
+
+
+def family_problem(
+    family: Callable[[np.random.Generator, int], Made], rows: int, folder: Path
+) -> Problem:
+    data, size = family(np.random.default_rng(4), rows)
+    return own_problem(family.__name__, folder, {"N": rows, **data}, size)
+
+
+def family_recipes(rows: list[int]) -> dict[str, Recipe]:
+    return {
+        f"{family.__name__}_{count}": partial(family_problem, family, count)
+        for family in FAMILIES
+        for count in rows
     }
 
 
-def folder_problem(
-    name: str, answer: dict[str, Any], programs: Path, data: Path, folder: Path
-) -> Problem:
+def read_column(cells: list[str]) -> list[float]:
+    """Text becomes the codes 1, 2 and so on, in sorted order."""
+    for kind in (int, float):
+        with suppress(ValueError):
+            return [kind(cell) for cell in cells]
+    return [int(code) + 1 for code in np.unique(cells, return_inverse=True)[1]]
+
+
+def case_problem(model: Path, twins: Path, folder: Path) -> Problem:
+    tables = sorted(model.parent.glob("*.csv"))
+    data: dict[str, Any] = {}
+    for table in tables:
+        with table.open(newline="", encoding="utf-8-sig") as file:
+            header, *rows = filter(None, csv.reader(file))
+        data[f"N_{table.stem}"] = len(rows)
+        data |= {name: read_column([row[i] for row in rows]) for i, name in enumerate(header)}
+    return Problem(
+        twins / f"{model.stem}.stan",
+        json_writer(data, folder / "data.json"),
+        point=[],
+        pymc_script=twins / f"{model.stem}.py",
+        mcmcc_files=(model, *tables),
+    )
+
+
+def case_recipes(models: list[Path], twins: Path) -> dict[str, Recipe]:
+    return {model.stem: partial(case_problem, model, twins) for model in models}
+
+
+def folder_problem(answer: dict[str, Any], programs: Path, data: Path, folder: Path) -> Problem:
     path = data / f"{answer['data']}.json"
     if not path.exists():
         with zipfile.ZipFile(f"{path}.zip") as archive:
@@ -83,7 +151,7 @@ def folder_problem(
     variables = answer.get("posterior", {}).get("variables", {})
     reference = {key: Moments(v["mean"], v["sd"], v["mcse_mean"]) for key, v in variables.items()}
     point = answer["points"][0]["unconstrained"]
-    return Problem(name, programs / f"{answer['model']}.stan", path, point, lambda: reference)
+    return Problem(programs / f"{answer['model']}.stan", lambda: path, point, lambda: reference)
 
 
 def folder_recipes(
@@ -91,7 +159,7 @@ def folder_recipes(
 ) -> dict[str, Recipe]:
     found = {path.stem: json.loads(path.read_text()) for path in sorted(answers.glob("*.json"))}
     return {
-        name: partial(folder_problem, name, answer, programs, data)
+        name: partial(folder_problem, answer, programs, data)
         for name, answer in found.items()
         if "posterior" in answer or not needs_reference
     }

@@ -3,13 +3,14 @@
 import statistics
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from bench.peers.base import Fit, Peer, Trial
+from bench.peers.base import CHAINS, Fit, Peer, Trial
 from bench.problem import Problem
-from bench.process import Runner, Unmeasured
+from bench.process import Runner, Stopped, Unmeasured
+from bench.results import AtMost
 from bench.scoring import effective_draws
 
 
@@ -23,14 +24,16 @@ class Pairing:
     draws: int
     seeds: range
     limit: float
+    sampling_limit: float
     is_prepared: bool = False
 
     def trial(self, seed: int = 1, watches_memory: bool = False) -> Trial:
         folder = Path(tempfile.mkdtemp(dir=self.folder))
-        return Trial(self.problem, Runner(self.limit, watches_memory), folder, self.draws, seed)
+        runner = Runner(self.limit, watches_memory)
+        return Trial(self.problem, runner, folder, self.draws, seed, self.sampling_limit, [])
 
     def fit(self, trial: Trial, from_source: bool) -> Fit:
-        if not self.is_prepared:
+        if not self.is_prepared and not (from_source and self.peer.starts_cold):
             self.peer.prepare(self.trial())
             self.is_prepared = True
         return self.peer.fit(trial, from_source)
@@ -42,21 +45,30 @@ class Pairing:
     def gradient(self) -> float:
         return statistics.median(self.peer.gradient_nanoseconds(self.trial()) for _ in self.seeds)
 
+    def preparation(self) -> float:
+        return statistics.median(self.peer.preparation_seconds(self.trial()) for _ in self.seeds)
+
     def summary(self) -> float:
         return statistics.median(fit.seconds for fit in self.fits_from_source)
 
     def summary_after_start(self) -> float:
         return statistics.median(fit.seconds_after_start for fit in self.fits_from_source)
 
-    def effective_draws_per_second(self) -> float:
+    def effective_draws_per_second(self) -> float | AtMost:
         reference = self.problem.reference()
         if not reference:
             raise Unmeasured("there is no reference posterior")
-        fits = (self.fit(self.trial(seed), from_source=False) for seed in self.seeds)
-        return statistics.median(
-            effective_draws(fit.read_draws(list(reference)), reference) / fit.sampling_seconds
-            for fit in fits
-        )
+        rates, is_bound = [], False
+        for seed in self.seeds:
+            try:
+                fit = self.fit(replace(self.trial(seed), variables=list(reference)), False)
+                rates.append(effective_draws(fit.read_draws(), reference) / fit.sampling_seconds)
+            except Stopped:
+                # As if it had ended at that moment, with every draw independent.
+                rates.append(CHAINS * self.draws / self.sampling_limit)
+                is_bound = True
+        rate = float(statistics.median(rates))
+        return AtMost(rate) if is_bound else rate
 
     def memory(self) -> float:
         trial = self.trial(watches_memory=True)
@@ -67,12 +79,13 @@ class Pairing:
 @dataclass(frozen=True)
 class Measure:
     title: str
-    take: Callable[[Pairing], float]
+    take: Callable[[Pairing], float | AtMost]
     more_is_better: bool = False
 
 
 MEASURES = {
     "gradient": Measure("One gradient (ns)", Pairing.gradient),
+    "preparation": Measure("From source to the first gradient (s)", Pairing.preparation),
     "summary": Measure("From source to summary (s)", Pairing.summary),
     "started": Measure("From source to summary, Python started (s)", Pairing.summary_after_start),
     "ess": Measure("Effective draws per second", Pairing.effective_draws_per_second, True),

@@ -23,9 +23,9 @@ Reference = dict[str, Moments]
 
 @dataclass(frozen=True)
 class Problem:
-    name: str
     program: Path
-    data: Path
+    data: Callable[[], Path]  # Stan's JSON, which is written only if a tool asks for it.
     point: list[float]  # Unconstrained; where gradients are timed.
-    reference: Callable[[], Reference]  # Empty where the posterior is not known.
-    pymc_model: str | None = None
+    reference: Callable[[], Reference] = dict  # Empty where the posterior is not known.
+    pymc_script: Path | None = None
+    mcmcc_files: tuple[Path, ...] = ()  # A model and data that mcmcc takes instead of the above.

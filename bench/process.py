@@ -19,6 +19,10 @@ class Unmeasured(Exception):
     """A figure that could not be had. The message says why."""
 
 
+class Stopped(Unmeasured):
+    """Warm-up and sampling were still going at their time limit."""
+
+
 @dataclass
 class Outcome:
     seconds: float
@@ -63,17 +67,23 @@ class Runner:
         folder: Path | None = None,
         environment: Mapping[str, str] | None = None,
         statuses: Sequence[int] = (0,),
+        sampling_limit: float | None = None,
     ) -> Outcome:
+        """A command that only samples is given sampling_limit. A worker sets an alarm instead."""
+        limit = self.limit if sampling_limit is None else sampling_limit
         with tempfile.NamedTemporaryFile("r") as peak:
             if self.watches_memory:
                 command = ["time", "--quiet", "--format=%M", f"--output={peak.name}", *command]
             variables = {**os.environ, **(environment or {})}
             start = time.perf_counter()
-            with started(command, self.limit, cwd=folder, env=variables) as process:
+            with started(command, limit, cwd=folder, env=variables) as process:
                 output, errors = process.communicate()
                 seconds = time.perf_counter() - start
-            if seconds >= self.limit:
-                raise Unmeasured(f"over {self.limit:g} s")
+            is_late = seconds >= limit
+            if process.returncode == -signal.SIGALRM or (is_late and sampling_limit is not None):
+                raise Stopped("sampling was stopped at the time limit")
+            if is_late:
+                raise Unmeasured(f"over {limit:g} s")
             if process.returncode not in statuses:
                 last_words = " ".join((errors or output).split())[-300:]
                 raise Unmeasured(f"exit {process.returncode}: {last_words}")

@@ -3,39 +3,40 @@
 import math
 import statistics
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from bench.measures import MEASURES
+from bench.results import AtMost, Figure, Results, Row
 
-# By tool: the figure, or the reason that there is none.
-Row = dict[str, float | str]
-
-
-@dataclass
-class Results:
-    command: str
-    machine: str
-    tools: list[str]
-    missing: dict[str, str]
-    figures: dict[str, dict[str, Row]]  # By measure and problem.
+FASTEST = "the best of nutpie and stanli"
 
 
 def advantage(row: Row, ours: str, peers: list[str], more_is_better: bool) -> float | None:
-    """How many times better our figure is than the best of the peers'. If ours failed, zero."""
-    theirs = [figure for peer in peers if isinstance(figure := row[peer], float)]
-    own = row[ours]
-    if not theirs:
+    """How many times better our figure is than the best of the peers'.
+
+    If ours failed or was stopped, zero. A peer that was stopped is credited with its bound.
+    """
+    figures = (row[peer] for peer in peers if peer in row)
+    theirs = [f.at_most if isinstance(f, AtMost) else f for f in figures if not isinstance(f, str)]
+    if not theirs or ours not in row:
         return None
-    if isinstance(own, str) or own == 0:
+    own = row[ours]
+    if not isinstance(own, float) or own == 0:
         return 0.0
     if more_is_better:
         return own / max(theirs) if max(theirs) > 0 else None
     return min(theirs) / own
 
 
-def number(value: float | str) -> str:
-    if isinstance(value, str):
+def advantages(rows: dict[str, Row], ours: str, peers: list[str], more: bool) -> list[float]:
+    found = (advantage(row, ours, peers, more) for row in rows.values())
+    return [ratio for ratio in found if ratio is not None]
+
+
+def number(value: Figure | None) -> str:
+    if value is None or isinstance(value, str):
         return "-"
+    if isinstance(value, AtMost):
+        return f"≤ {number(value.at_most)}"
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
@@ -44,15 +45,39 @@ def table(header: list[str], rows: Iterable[list[str]]) -> list[str]:
     return [*("| " + " | ".join(row) + " |" for row in [header, rule, *rows]), ""]
 
 
-def ratio_table(tools: list[str], rows: dict[str, Row], more_is_better: bool) -> list[str]:
-    own = [tool for tool in tools if tool.startswith("mcmcc")]
-    peers = [tool for tool in tools if tool not in own]
-    rivals = {peer: [peer] for peer in peers} | ({"the best peer": peers} if len(peers) > 1 else {})
+def tools_in(rows: dict[str, Row], *prefixes: str) -> list[str]:
+    tools = dict.fromkeys(tool for row in rows.values() for tool in row)
+    return [tool for tool in tools if tool.startswith(prefixes or "")]
+
+
+def rivals_in(rows: dict[str, Row]) -> dict[str, list[str]]:
+    rivals = {tool: [tool] for tool in tools_in(rows) if not tool.startswith("mcmcc")}
+    if len(fastest := tools_in(rows, "nutpie", "stanli")) > 1:
+        rivals[FASTEST] = fastest
+    return rivals
+
+
+def figure_table(rows: dict[str, Row], more_is_better: bool) -> list[str]:
+    tools = tools_in(rows)
+    rivals = {
+        name: peers
+        for name, peers in rivals_in(rows).items()
+        if "mcmcc" in tools and name.startswith(("cmdstan", FASTEST))
+    }
+
+    def cells(row: Row) -> list[Figure | None]:
+        ratios = (advantage(row, "mcmcc", peers, more_is_better) for peers in rivals.values())
+        return [*map(row.get, tools), *ratios]
+
+    header = ["Model", *tools, *(f"mcmcc over {name}" for name in rivals)]
+    return table(header, ([name, *map(number, cells(row))] for name, row in sorted(rows.items())))
+
+
+def ratio_table(rows: dict[str, Row], more_is_better: bool) -> list[str]:
     lines = []
-    for ours in own:
-        for name, rival in rivals.items():
-            found = (advantage(row, ours, rival, more_is_better) for row in rows.values())
-            if ratios := [ratio for ratio in found if ratio is not None]:
+    for ours in tools_in(rows, "mcmcc"):
+        for name, peers in rivals_in(rows).items():
+            if ratios := advantages(rows, ours, peers, more_is_better):
                 least = min(ratios)
                 geometric = math.exp(statistics.fmean(map(math.log, ratios))) if least else 0.0
                 figures = [len(ratios), statistics.median(ratios), geometric, least]
@@ -75,12 +100,11 @@ def gaps(rows: dict[str, Row]) -> list[str]:
 
 
 def markdown(results: Results) -> str:
-    lines = [f"`{results.command}` on {results.machine}.", ""]
+    lines = [f"{run}.\n" for run in results.runs]
     for tool, reason in results.missing.items():
         lines += [f"**{tool} is missing:** {reason}.", ""]
     for name, rows in results.figures.items():
         measure = MEASURES[name]
-        body = ([problem, *map(number, row.values())] for problem, row in rows.items())
-        lines += [f"## {measure.title}", "", *table(["Model", *results.tools], body)]
-        lines += ratio_table(results.tools, rows, measure.more_is_better) + gaps(rows)
+        lines += [f"## {measure.title}", "", *figure_table(rows, measure.more_is_better)]
+        lines += ratio_table(rows, measure.more_is_better) + gaps(rows)
     return "\n".join(lines)

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench.problem import Problem
-from bench.process import Runner
+from bench.process import Runner, Unmeasured
 from bench.scoring import Draws
 
 CHAINS = 4
+DEFAULT_DRAWS = 1000
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Trial:
     folder: Path  # Empty, and the trial's own.
     draws: int
     seed: int
+    sampling_limit: float  # Seconds of warm-up and sampling, for all the chains.
+    variables: list[str]  # Those whose draws will be read.
 
     @property
     def cores(self) -> int:
@@ -33,16 +36,21 @@ class Fit:
     seconds: float  # The whole of it, up to the printed summary.
     seconds_after_start: float  # The same without starting Python and its imports.
     sampling_seconds: float  # Warm-up and sampling, without compilation.
-    read_draws: Callable[[list[str]], Draws]
+    read_draws: Callable[[], Draws]
 
 
 class Peer(ABC):
+    starts_cold = False  # Whether a fit from source uses nothing that prepare keeps.
+
     @abstractmethod
     def absence(self) -> str | None:
         """What to install, if the tool is missing."""
 
     @abstractmethod
     def gradient_nanoseconds(self, trial: Trial) -> float: ...
+
+    def preparation_seconds(self, trial: Trial) -> float:
+        raise Unmeasured("it is measured for mcmcc only")
 
     @abstractmethod
     def prepare(self, trial: Trial) -> None:

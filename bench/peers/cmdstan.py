@@ -24,7 +24,7 @@ class CmdStan(Peer):
     def gradient_nanoseconds(self, trial: Trial) -> float:
         problem = trial.problem
         timer = self.tools.executable(problem.program, self.tools.main_object(GRADIENT_MAIN))
-        with started([timer, problem.data, *problem.point], trial.runner.limit) as process:
+        with started([timer, problem.data(), *problem.point], trial.runner.limit) as process:
 
             def repeat(count: int) -> None:
                 assert process.stdin and process.stdout and process.stderr
@@ -48,6 +48,7 @@ class CmdStan(Peer):
         return sampler
 
     def fit(self, trial: Trial, from_source: bool) -> Fit:
+        data = trial.problem.data()
         start = time.perf_counter()
         sampler = self.build(trial, from_source)
         built = time.perf_counter()
@@ -55,13 +56,16 @@ class CmdStan(Peer):
         def run_chain(chain: int) -> Path:
             path = trial.folder / f"chain-{chain}.csv"
             command = [sampler, f"id={chain}", "sample", f"num_samples={trial.draws}"]
-            command += ["data", f"file={trial.problem.data}", "random", f"seed={trial.seed}"]
-            trial.runner.run([*command, "output", f"file={path}", "refresh=0"], trial.folder)
+            command += ["data", f"file={data}", "random", f"seed={trial.seed}"]
+            command += ["output", f"file={path}", "refresh=0"]
+            left = built + trial.sampling_limit - time.perf_counter()
+            trial.runner.run(command, trial.folder, sampling_limit=left)
             return path
 
         with ThreadPoolExecutor(trial.cores) as pool:
             paths = list(pool.map(run_chain, range(1, CHAINS + 1)))
         sampling = time.perf_counter() - built
-        trial.runner.run([self.tools.home / "bin/stansummary", *paths])
+        if from_source:
+            trial.runner.run([self.tools.home / "bin/stansummary", *paths])
         seconds = time.perf_counter() - start
-        return Fit(seconds, seconds, sampling, partial(read_stan_csv, paths))
+        return Fit(seconds, seconds, sampling, partial(read_stan_csv, paths, trial.variables))

@@ -1,31 +1,15 @@
 """Builds CmdStan models with CmdStan's own flags, into a cache outside its folder."""
 
-import hashlib
 import shlex
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from bench.build_cache import BUILD_LIMIT, cached, digest
 from bench.process import Command, Runner
 
-BUILD_LIMIT = 1800
 HEADER = "stan/model/model_header.hpp"
 GRADIENT_MAIN = Path(__file__).with_name("cmdstan_gradient.cpp")
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
-
-
-def cached(path: Path, make: Callable[[Path], object]) -> Path:
-    """Makes the file under another name first, so that an interrupted build is never reused."""
-    if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(f"partial-{path.name}")
-        make(partial)
-        partial.rename(path)
-    return path
 
 
 @dataclass

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from bench.peers.base import CHAINS, Fit, Peer, Trial
+from bench.peers.base import CHAINS, DEFAULT_DRAWS, Fit, Peer, Trial
 from bench.process import Command, Outcome
 from bench.scoring import read_stan_csv
 
@@ -18,31 +18,43 @@ class Mcmcc(Peer):
     program: Path
     cache: Path
     evaluator_only: bool = False
+    starts_cold = True
 
     def absence(self) -> str | None:
         found = os.access(self.program, os.X_OK)
         return None if found else f"there is no {self.program}; build it, or give --mcmcc"
 
     def run(self, trial: Trial, verb: str, options: Command, cache: Path) -> Outcome:
-        command = [self.program, verb, trial.problem.program, trial.problem.data, *options]
-        environment = {"XDG_CACHE_HOME": str(cache)}
-        return trial.runner.run(command, environment=environment, statuses=(0, UNTRUSTED))
+        files = trial.problem.mcmcc_files or (trial.problem.program, trial.problem.data())
+        return trial.runner.run(
+            [self.program, verb, *files, *options],
+            environment={"XDG_CACHE_HOME": str(cache)},
+            statuses=(0, UNTRUSTED),
+            sampling_limit=trial.sampling_limit if verb == "fit" else None,
+        )
 
-    def gradient_nanoseconds(self, trial: Trial) -> float:
+    def logp(self, trial: Trial, options: Command, cache: Path) -> Outcome:
         point = trial.folder / "point.json"
         point.write_text(json.dumps(trial.problem.point))
         engine = "evaluator" if self.evaluator_only else "native"
-        outcome = self.run(trial, "logp", ["--at", point, "--engine", engine, "--time"], self.cache)
-        return float(json.loads(outcome.output)["ns_per_gradient"])
+        return self.run(trial, "logp", ["--at", point, "--engine", engine, *options], cache)
+
+    def gradient_nanoseconds(self, trial: Trial) -> float:
+        return float(json.loads(self.logp(trial, ["--time"], self.cache).output)["ns_per_gradient"])
+
+    def preparation_seconds(self, trial: Trial) -> float:
+        return self.logp(trial, [], trial.folder).seconds
 
     def prepare(self, trial: Trial) -> None:
-        self.gradient_nanoseconds(trial)
+        self.logp(trial, [], self.cache)
 
     def fit(self, trial: Trial, from_source: bool) -> Fit:
         out = trial.folder / "out.fit"
-        options = ["--chains", CHAINS, "--draws", trial.draws, "--seed", trial.seed, "--out", out]
+        options = ["--chains", CHAINS, "--seed", trial.seed, "--out", out]
+        # Naming the default would stop mcmcc from drawing more when its diagnostics ask.
+        options += ["--draws", trial.draws] if trial.draws != DEFAULT_DRAWS else []
         options += ["--engine", "evaluator"] if self.evaluator_only else []
         cache = trial.folder if from_source else self.cache
         seconds = self.run(trial, "fit", options, cache).seconds
-        read_draws = partial(read_stan_csv, sorted(out.glob("chain-*.csv")))
+        read_draws = partial(read_stan_csv, sorted(out.glob("chain-*.csv")), trial.variables)
         return Fit(seconds, seconds, seconds, read_draws)

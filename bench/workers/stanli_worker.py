@@ -10,7 +10,9 @@ import numpy as np
 import stanli
 
 from bench.timing import nanoseconds_per_call
-from bench.workers.protocol import Task, answer, read_task, save_draws
+from bench.workers.protocol import Task, answer, read_task, sampling_limit, save_draws
+
+OTHER_PROGRAM = "parameters { real x; } model { x ~ normal(0, 1); }"
 
 
 def time_gradient(task: Task, model: Any) -> None:
@@ -32,24 +34,32 @@ def time_gradient(task: Task, model: Any) -> None:
 
 def main() -> None:
     task = read_task()
+    is_fast = task.mode == "fast"
+    if task.action == "summary":
+        # A process that is already started has paid for stanli's first use, on another program.
+        other = stanli.Model(stan_code=OTHER_PROGRAM, fast_math=is_fast)
+        other.sample(warmup=10, samples=10, parallel_chains=task.cores, refresh=0).summary()
     start = time.perf_counter()
-    model = stanli.Model(task.model, Path(task.data), seed=task.seed, fast_math=task.mode == "fast")
+    model = stanli.Model(task.model, Path(task.data), seed=task.seed, fast_math=is_fast)
     if task.action == "gradient":
         time_gradient(task, model)
         return
     compiled = time.perf_counter()
-    fit = model.sample(
-        chains=task.chains,
-        samples=task.draws,
-        seed=task.seed,
-        parallel_chains=task.cores,
-        refresh=0,
-    )
+    with sampling_limit(task):
+        fit = model.sample(
+            chains=task.chains,
+            samples=task.draws,
+            seed=task.seed,
+            parallel_chains=task.cores,
+            refresh=0,
+        )
     sampling = time.perf_counter() - compiled
-    print(fit.summary())
+    if task.action == "summary":
+        print(fit.summary())
     answer(task, sampling=sampling, after_start=time.perf_counter() - start)
     dotted = str.maketrans("[,", "..", "] ")
-    save_draws(task, [name.translate(dotted) for name in fit.names], fit.draws())
+    names = (name.translate(dotted) for name in fit.names)
+    save_draws(task, dict(zip(names, np.moveaxis(fit.draws(), -1, 0), strict=True)))
 
 
 if __name__ == "__main__":

@@ -11,12 +11,26 @@ import numpy as np
 import pytest
 
 from bench import exact
+from bench.catalogue import case_problem
 from bench.problem import Moments
 from bench.process import Runner, Unmeasured
-from bench.report import ratio_table
+from bench.report import advantage, ratio_table
+from bench.results import AtMost, Results
 from bench.scoring import effective_draws, effective_size
 
 ROOT = Path(__file__).parents[2]
+
+
+def bench(module, *words):
+    command = [sys.executable, "-m", module, *map(str, words)]
+    return subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stdout
+
+
+def measure(folder, *options):
+    mcmcc = os.environ.get("MCMCC", ROOT / "build/mcmcc")
+    common = ["--mcmcc", mcmcc, "--tools", "mcmcc-evaluator", "--out", folder / "results"]
+    bench("bench", *common, *options)
+    return json.loads((folder / "results.json").read_text())["figures"]
 
 
 def autoregression(correlation, length=20_000):
@@ -55,9 +69,56 @@ def test_references_match_brute_force():
 
 def test_ratios_count_our_failures():
     rows = {"a": {"mcmcc": 1.0, "p": 2.0, "q": 8.0}, "b": {"mcmcc": 1.0, "p": 8.0, "q": "failed"}}
-    assert "| mcmcc over p | 2 | 5 | 4 | 2 |" in ratio_table(["mcmcc", "p", "q"], rows, False)
+    assert "| mcmcc over p | 2 | 5 | 4 | 2 |" in ratio_table(rows, False)
     rows["b"]["mcmcc"] = "failed"
-    assert "| mcmcc over p | 2 | 1 | 0 | 0 |" in ratio_table(["mcmcc", "p", "q"], rows, False)
+    assert "| mcmcc over p | 2 | 1 | 0 | 0 |" in ratio_table(rows, False)
+
+
+def test_a_stopped_peer_is_credited_with_its_bound_and_we_are_not():
+    row = {"mcmcc": 100.0, "nutpie": AtMost(20.0), "stanli": 10.0}
+    assert advantage(row, "mcmcc", ["nutpie", "stanli"], True) == 5
+    assert advantage(row | {"mcmcc": AtMost(100.0)}, "mcmcc", ["stanli"], True) == 0
+
+
+def test_interrupted_runs_are_merged_and_plotted(tmp_path):
+    first = {"a": {"mcmcc": 1.0, "cmdstan": 2.0}, "b": {"mcmcc": 1.0}, "c": {"mcmcc": 1.0}}
+    Results(figures={"gradient": first}).save(tmp_path / "1.json")
+    second = {"gradient": {"b": {"cmdstan": 8.0}}, "ess": {"a": {"cmdstan": AtMost(3.0)}}}
+    Results(figures=second).save(tmp_path / "2.json")
+    paths = [tmp_path / "1.json", tmp_path / "2.json"]
+    printed = bench("bench.merge", *paths)
+    assert "| mcmcc over cmdstan | 2 | 5 | 4 | 2 |" in printed
+    assert "| a | ≤ 3 |" in printed
+    bench("bench.plot", *paths, "--out", tmp_path / "plot.svg")
+    assert "mcmcc, native" in (tmp_path / "plot.svg").read_text()
+
+
+@pytest.mark.parametrize(
+    ("options", "models"),
+    [(["--families", 20], 9), (["--families", 20, "--part", 2, 4], 2), (["--models", "hier*"], 1)],
+)
+def test_our_programs_take_their_data_and_points(tmp_path, options, models):
+    figures = measure(tmp_path, "--measures", "preparation", *options)["preparation"]
+    assert [type(row["mcmcc-evaluator"]) for row in figures.values()] == [float] * models
+
+
+def test_a_case_gives_the_peers_the_same_table(tmp_path):
+    model = tmp_path / "m.model"
+    model.write_text(
+        "data { factor g; column real y; } priors { m[g] ~ normal(0, 1); }"
+        "likelihood { y ~ normal(m[g], 1); }"
+    )
+    (tmp_path / "t.csv").write_text("g,y\nb,1.5\na,2\n")
+    data = case_problem(model, tmp_path, tmp_path).data()
+    assert json.loads(data.read_text()) == {"N_t": 2, "g": [2, 1], "y": [1.5, 2]}
+    figures = measure(tmp_path, "--cases", model, "--twins", tmp_path, "--measures", "summary")
+    assert figures["summary"]["m"]["mcmcc-evaluator"] > 0
+
+
+def test_a_fit_that_is_stopped_has_a_bound(tmp_path):
+    options = ["--measures", "ess", "--draws", 10**6, "--sampling-limit", 0.01]
+    figures = measure(tmp_path, "--models", "schools", *options)
+    assert figures["ess"]["schools"]["mcmcc-evaluator"] == {"at_most": 4e8}
 
 
 def test_a_command_that_fails_or_overruns_has_no_figure():
@@ -76,13 +137,10 @@ def test_a_folder_of_programs_is_measured_and_missing_peers_are_named(tmp_path):
     answer = {"model": "m", "data": "d", "points": [{"unconstrained": [0.5]}]}
     answer["posterior"] = {"variables": {"x": {"mean": 0, "sd": 2, "mcse_mean": 0}}}
     (tmp_path / "normal.json").write_text(json.dumps(answer))
-    command = [sys.executable, "-m", "bench", "--tools", "mcmcc-evaluator", "cmdstan"]
-    command += ["--measures", "summary", "ess", "--out", tmp_path / "results"]
-    command += ["--mcmcc", os.environ.get("MCMCC", ROOT / "build/mcmcc")]
+    options = ["--tools", "mcmcc-evaluator", "cmdstan", "--measures", "summary", "ess"]
     for option in ("--answers", "--programs", "--data", "--cmdstan"):
-        command += [option, tmp_path]
-    printed = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stdout
-    assert "cmdstan is missing" in printed
-    figures = json.loads((tmp_path / "results.json").read_text())["figures"]
+        options += [option, tmp_path]
+    figures = measure(tmp_path, *options)
+    assert "cmdstan is missing" in (tmp_path / "results.md").read_text()
     assert figures["summary"]["normal"]["mcmcc-evaluator"] > 0
     assert figures["ess"]["normal"]["mcmcc-evaluator"] > 0
