@@ -1,9 +1,12 @@
 #include "runtime/sampling/start.h"
 
+#include "runtime/sampling/climb.h"
+
 #include <math.h>
 #include <string.h>
 
 enum { MOST_CLIMBS = 200, PATIENCE = 8 };
+_Static_assert(CLIMB_VECTORS == CLIMB_SCRATCH_VECTORS + 1, "the climb and its best point");
 
 /* Stan's range comes first. Later attempts vary it, as a support may be narrow or far away. */
 static double start_radius(int attempt) {

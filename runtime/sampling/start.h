@@ -1,9 +1,9 @@
 /* Where a chain begins. */
 #pragma once
 
-#include "runtime/sampling/climb.h"
+#include "runtime/sampling/chain.h"
 
-enum { START_ATTEMPTS = 100, CLIMB_VECTORS = CLIMB_SCRATCH_VECTORS + 1 };
+enum { START_ATTEMPTS = 100, CLIMB_VECTORS = 23 };
 
 /* Tries random positions until the density and its gradient are finite. The elements of initial
  * that are not NaN are kept; it may be NULL. On failure the model can explain the last attempt. */
