@@ -28,6 +28,7 @@ static const char *const samplers[] = {[SAMPLER_AUTO] = "auto",
                                        [SAMPLER_METROPOLIS] = "metropolis",
                                        [SAMPLER_BARKER] = "barker",
                                        [SAMPLER_GIBBS] = "gibbs",
+                                       [SAMPLER_TEMPERING] = "tempering",
                                        NULL};
 static const char *const proposals[] = {[PROPOSAL_UNCONSTRAINED] = "unconstrained",
                                         [PROPOSAL_CONSTRAINED] = "constrained",
@@ -59,7 +60,7 @@ static const char *sampler_fault(const mc_fit_options *options) {
     int sampler = chosen(options->sampler, samplers);
     bool is_walk = sampler == SAMPLER_METROPOLIS || sampler == SAMPLER_BARKER;
     if (sampler < 0)
-        return "--sampler takes auto, nuts, hmc, metropolis, barker or gibbs";
+        return "--sampler takes auto, nuts, hmc, metropolis, barker, gibbs or tempering";
     if (!is_within(options->steps, 0, MOST_STEPS))
         return "--steps must be between 1 and 1,000,000";
     if (options->steps && sampler != SAMPLER_HMC)
@@ -268,6 +269,8 @@ static void run_fit(void *argument) {
     fit->interval = options->interval;
     fit->assessment = diagnostics_assess(result.diagnostics);
     fit->verdict = verdict_reach(job, fit->draws, fit->assessment);
+    if (result.doubt)
+        verdict_doubt_modes(job, &fit->verdict, result.doubt);
 
     stan_csv_header header = {identifier(job, model->name), options->seed, options->thin,
                               result.warmup, &model->stop};

@@ -82,7 +82,7 @@ int command_fit(command *command) {
         OPTION("warmup", request.warmup, "N", "Warm-up iterations (as many as needed)"),
         OPTION("thin", request.thin, "N", "Keep every Nth draw (1)"),
         OPTION("sampler", request.sampler, "NAME",
-               "auto, nuts, hmc, metropolis, barker or gibbs (auto)"),
+               "auto, nuts, hmc, metropolis, barker, gibbs or tempering (auto)"),
         OPTION("steps", request.steps, "N", "Leapfrog steps of hmc (adapted)"),
         OPTION("proposal", request.proposal, "SCALE",
                "A walk's steps: unconstrained, constrained or multiplicative"),

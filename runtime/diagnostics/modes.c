@@ -121,8 +121,9 @@ static void report_modes(inquiry *inquiry, split split, name_list names, double 
     place low = place_of(inquiry, split.low, STAT_COUNT + split.column);
     place high = place_of(inquiry, split.high, STAT_COUNT + split.column);
     const char *label = inquiry->draws->columns[split.column].label;
-    const char *advice = "Add a prior or a constraint that rules out the modes that make no sense, "
-                         "or fit each mode by itself with --init.";
+    const char *advice =
+        "Use --sampler tempering to weigh the modes, or add a prior or a constraint "
+        "that rules out those that make no sense.";
     if (are_close(low, (place){-high.mean, high.sd, 0}) && fabs(lp_gap) < 2)
         advice = job_format(job,
                             "The modes mirror each other, so the sign is not identified. Declare "

@@ -303,3 +303,13 @@ verdict verdict_reach(job *job, const draws *draws, const assessment *assessment
         inquiry.problems.count ? untrusted_line(&inquiry) : trusted_line(job, assessment);
     return (verdict){line, inquiry.problems, find_cautions(inquiry)};
 }
+
+void verdict_doubt_modes(job *job, verdict *verdict, const char *message) {
+    if (verdict->problems.count == 0)
+        verdict->line = "Not trusted: the posterior has more modes than could be found.";
+    LIST_PUSH(job, verdict->problems,
+              (problem){.cause = "modes",
+                        .message = message,
+                        .advice = "Add a prior or a constraint that rules out the modes that make "
+                                  "no sense."});
+}

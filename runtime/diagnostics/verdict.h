@@ -21,3 +21,6 @@ typedef struct {
 } verdict;
 
 verdict verdict_reach(job *job, const draws *draws, const assessment *assessment);
+
+/* Withholds trust because the sampler knows that it may have missed modes. */
+void verdict_doubt_modes(job *job, verdict *verdict, const char *message);

@@ -60,6 +60,12 @@ bool chain_evaluate(chain *chain, point *point) {
            isfinite(vector_dot(point->gradient, point->gradient, chain->stride));
 }
 
+bool chain_try(chain *chain, point *point) {
+    bool had_failed = chain->has_failed, is_finite = chain_evaluate(chain, point);
+    chain->has_failed = had_failed;
+    return is_finite;
+}
+
 /* The centring's scratch must be that of this point. */
 static inline void set_force(chain *chain, point *point) {
     const metric *metric = chain->kernel.metric;

@@ -79,7 +79,10 @@ static inline uint64_t chain_point_bit(const chain *chain, const point *point) {
 /* Sets the point's lp and gradient from its position; false if the model refuses it. */
 bool chain_evaluate(chain *chain, point *point);
 
-/* The same for the lp alone. */
+/* The same, for a place that may lie far from the posterior: a fatal error only refuses it. */
+bool chain_try(chain *chain, point *point);
+
+/* As chain_evaluate, for the lp alone. */
 bool chain_density(chain *chain, point *point);
 
 /* Call it when the kernel's metric or centring has changed, or the present position has. */

@@ -32,6 +32,7 @@ typedef struct {
     member *members;
     size_t count;
     LIST(const char *) notes;
+    const char *doubt; /* As in sampling_result. */
 } ensemble;
 
 /* Makes the chains and finds each a start, or fails the job. */

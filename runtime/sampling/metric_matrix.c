@@ -44,15 +44,23 @@ void metric_colour(const metric *metric, const double *whitened, double *move) {
         LANES(move, i) *= LANES(metric->scales, i);
 }
 
-VECTORISED void metric_whiten(const metric *metric, double *move) {
+VECTORISED void metric_whiten(const metric *metric, const double *from, const double *to,
+                              double *whitened) {
     size_t stride = metric->stride;
     for (size_t i = 0; i < metric->dimension; i++)
-        move[i] /= metric->scales[i];
+        whitened[i] = (to[i] - from[i]) / metric->scales[i];
     for (size_t k = 0; k < metric->rank; k++) {
         const double *direction = metric->directions + k * stride;
         double shrink = -metric->stretches[k] / (1 + metric->stretches[k]);
-        vector_add_scaled(move, shrink * vector_dot(direction, move, stride), direction, stride);
+        vector_add_scaled(whitened, shrink * vector_dot(direction, whitened, stride), direction,
+                          stride);
     }
+}
+
+void metric_widths(const metric *metric, double *widths) {
+    metric_variances(metric, widths);
+    for (size_t i = 0; i < metric->dimension; i++)
+        widths[i] = sqrt(widths[i]);
 }
 
 double metric_log_volume(const metric *metric) {

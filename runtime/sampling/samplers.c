@@ -3,6 +3,7 @@
 #include "runtime/sampling/gibbs.h"
 #include "runtime/sampling/transitions.h"
 #include "runtime/sampling/walk_warmup.h"
+#include "runtime/tempering/tempering.h"
 
 #include <math.h>
 
@@ -33,10 +34,19 @@ bool samplers_tune(warmup *warmup) {
     if (warmup->ensemble->model->dimension + warmup->ensemble->model->discrete_count == 0)
         return true;
     switch (warmup->ensemble->options->sampler) {
+    case SAMPLER_AUTO:
+    case SAMPLER_TEMPERING: return warmup_run(warmup) && tempering_tune(warmup);
     case SAMPLER_HMC: return tune_hmc(warmup);
     case SAMPLER_METROPOLIS:
     case SAMPLER_BARKER: return walk_warmup_run(warmup);
     case SAMPLER_GIBBS: return gibbs_warm_up(warmup);
     default: return warmup_run(warmup);
     }
+}
+
+bool samplers_retry(warmup *warmup) {
+    if (!tempering_is_used(warmup->ensemble))
+        return warmup_retry(warmup);
+    tempering_retry(warmup);
+    return true;
 }

@@ -3,5 +3,7 @@
 
 #include "runtime/sampling/warmup.h"
 
-/* Returns false after an interrupt. Otherwise every kernel is left fixed. */
+/* These return false after an interrupt. Otherwise every kernel is left fixed. */
 bool samplers_tune(warmup *warmup);
+/* Tunes again after sampling has gone badly. */
+bool samplers_retry(warmup *warmup);

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "runtime/sampling/samplers.h"
 #include "runtime/sampling/transitions.h"
+#include "runtime/tempering/tempering.h"
 
 #include <math.h>
 #include <sched.h>
@@ -88,8 +89,8 @@ static double operations_after(const run *run, double iterations) {
 /* Divergences that stay common as the step shrinks come from a wall, which no step will mend. */
 static bool can_retry(const run *run, long planned) {
     const sampling_options *options = run->ensemble->options;
-    return options->sampler == SAMPLER_AUTO && options->step_size == 0 &&
-           run->warmup->retries < MOST_RETRIES &&
+    return (options->sampler == SAMPLER_AUTO || options->sampler == SAMPLER_TEMPERING) &&
+           options->step_size == 0 && run->warmup->retries < MOST_RETRIES &&
            (run->warmup->retries < 2 || run->warmup->divergences < 0.03) &&
            operations_after(run, 3 * (double)planned) < MOST_OPERATIONS;
 }
@@ -207,6 +208,8 @@ static void note_effort(run *run, outcome last_failure) {
     note_rescues(ensemble);
     if (run->warmup->shared.centring)
         note_centring(ensemble, run->warmup->shared.centring);
+    if (tempering_is_used(ensemble))
+        tempering_report(ensemble);
     if (run->warmup->retries > 0)
         LIST_PUSH(job, ensemble->notes,
                   job_format(job,
@@ -231,7 +234,7 @@ static void note_effort(run *run, outcome last_failure) {
 static bool sample_with_retries(run *run) {
     outcome ending = ATTEMPT_INTERRUPTED, last_failure = ATTEMPT_ENDED;
     for (bool is_tuned = samplers_tune(run->warmup); is_tuned;
-         is_tuned = warmup_retry(run->warmup)) {
+         is_tuned = samplers_retry(run->warmup)) {
         ending = attempt(run);
         if (ending == ATTEMPT_ENDED || ending == ATTEMPT_INTERRUPTED)
             break;
@@ -296,7 +299,8 @@ sampling_result sampling_run(job *job, const model *model, const sampling_option
                               .warmup_seconds = warmup_ended - began,
                               .sampling_seconds = ended - warmup_ended,
                               .notes = run.ensemble->notes.items,
-                              .note_count = run.ensemble->notes.count};
+                              .note_count = run.ensemble->notes.count,
+                              .doubt = run.ensemble->doubt};
     describe_chains(&run, &result);
     return result;
 }

@@ -12,7 +12,8 @@ typedef enum {
     SAMPLER_HMC,
     SAMPLER_METROPOLIS,
     SAMPLER_BARKER,
-    SAMPLER_GIBBS
+    SAMPLER_GIBBS,
+    SAMPLER_TEMPERING
 } sampler_kind;
 
 /* The scale on which a random walk steps. */
@@ -69,6 +70,7 @@ typedef struct {
     double warmup_seconds, sampling_seconds; /* Discarded attempts count as warm-up. */
     const char *const *notes; /* What the sampler chose to do, such as a retry, as sentences. */
     size_t note_count;
+    const char *doubt; /* NULL, or why modes may be missing although the chains agree. */
 } sampling_result;
 
 /* Four chains on the cores available, with everything else left to the sampler. */

@@ -1,0 +1,28 @@
+/* Peaks of the posterior, each with a normal approximation, and the mixture that they make. */
+#pragma once
+
+#include "base/list.h"
+#include "runtime/sampling/chain.h"
+
+typedef struct {
+    const double *centre;
+    double lp;
+    double *widths;            /* Marginal standard deviations; a guess until it is measured. */
+    const metric *shape;       /* NULL unless it has been measured and is a true peak. */
+    double log_mass;           /* Laplace's estimate; minus infinity with no shape. */
+    double weight, log_height; /* In a mixture. */
+} mode;
+
+typedef LIST(mode) mode_list;
+
+/* Sets the shape, widths and mass from the curvature at the centre. */
+void mode_measure(job *job, chain *chain, mode *mode);
+
+/* Whether a climb that has come here would end at the mode. */
+bool mode_holds(const mode *mode, const double *position, size_t dimension);
+
+/* Whether the density dips clearly on the line between the two. */
+bool mode_is_apart(chain *chain, const mode *first, const mode *second);
+
+/* Whether the two are equally high, and elements of the parameters trade values between them. */
+bool mode_is_relabelling(job *job, chain *chain, const mode *first, const mode *second);

@@ -1,0 +1,271 @@
+#include "runtime/tempering/search.h"
+
+#include "runtime/sampling/climb.h"
+#include "runtime/sampling/metric_matrix.h"
+#include "runtime/tempering/view.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { LEAST_CLIMBS = 200, MOST_CLIMBS = 100000, MOST_SUMMITS = 1000, LONG_BUDGET = 300 };
+/* The search goes on for this many times the climbs that it took to find the latest mode. */
+enum { PATIENCE = 6 };
+/* A step that gains less than this in log density is at the top. */
+#define LEVEL_GAIN 1e-5
+#define MOST_OPERATIONS 3e10
+/* Logs of shares of another mode's mass: what starts tempering, and what a mixture holds. */
+#define NOTABLE_SHARE (-7.0)
+#define LEAST_SHARE (-10.0)
+/* A bounded parameter's position is a log or a logit. Further than this, solvers can crawl. */
+#define BOUNDED_REACH 4.0
+
+/* In standard deviations. A glance climbs from both sides at each. */
+static const double glance_radii[] = {5, 12};
+
+struct search {
+    ensemble *ensemble;
+    chain *chain; /* The first member's, which lends its workspace. */
+    size_t dimension;
+    view *view;
+    long budget;
+    mode_list summits; /* Where climbs have ended, true peaks or not. */
+    bool has_home;     /* Whether the first summit is the first chain's. */
+    size_t measured;
+    double best_mass;
+    bool *is_bounded;
+    double *start, *draw, *widths, *scratch;
+};
+
+search *search_new(ensemble *ensemble, long climb_budget) {
+    job *job = ensemble->job;
+    const model *model = ensemble->model;
+    chain *chain = ensemble->members[0].chain;
+    size_t stride = chain->stride;
+    double *vectors = vectors_new(job, 4 + CLIMB_SCRATCH_VECTORS, stride);
+    memcpy(vectors, chain->here->position, stride * sizeof *vectors);
+    search *made = JOB_NEW(job, search);
+    *made = (search){.ensemble = ensemble,
+                     .chain = chain,
+                     .dimension = model->dimension,
+                     .view = view_new(job, chain, chain->kernel.metric, vectors,
+                                      ensemble->options->seed, 2 * ensemble->count),
+                     .budget = climb_budget,
+                     .best_mass = -INFINITY,
+                     .is_bounded = JOB_ARRAY(job, bool, model->dimension),
+                     .start = vectors + stride,
+                     .draw = vectors + 2 * stride,
+                     .widths = vectors + 3 * stride,
+                     .scratch = vectors + 4 * stride};
+    metric_widths(chain->kernel.metric, made->widths);
+    for (size_t v = 0; v < model->variable_count; v++) {
+        const model_variable *variable = &model->variables[v];
+        if (variable->role == ROLE_PARAMETER && !variable->is_integer)
+            memset(made->is_bounded + variable->position_offset,
+                   isfinite(variable->lower) || isfinite(variable->upper),
+                   variable->position_count);
+    }
+    return made;
+}
+
+/* Of the point that was last evaluated. */
+static bool is_known(const search *search) {
+    for (size_t k = 0; k < search->summits.count; k++)
+        if (mode_holds(&search->summits.items[k], search->view->position, search->dimension))
+            return true;
+    return false;
+}
+
+/* Climbs until the density rises no more. Returns false if it first spends its budget, or nears a
+ * known summit. */
+static bool reach_summit(const search *search) {
+    chain *climber = search->view->chain;
+    climb climb = climb_begin(climber, NULL, search->scratch);
+    for (size_t i = 0; i < search->dimension; i++)
+        climb.variances[i] = 1;
+    uint64_t end = climber->gradient_count + (uint64_t)search->budget;
+    while (!is_known(search) && climber->gradient_count < end) {
+        double before = climber->here->lp;
+        if (!climb_step(&climb))
+            return true;
+        if (climber->here->lp - before < LEVEL_GAIN)
+            return !is_known(search);
+    }
+    return false;
+}
+
+/* Returns whether it added a summit. */
+static bool climb_from(search *search, const double *start) {
+    job *job = search->ensemble->job;
+    chain *climber = search->view->chain;
+    view_whiten(search->view, start, climber->here->position);
+    if (!chain_evaluate(climber, climber->here) || !reach_summit(search))
+        return false;
+    double *vectors = vectors_new(job, 2, climber->stride), *widths = vectors + climber->stride;
+    view_place(search->view, climber->here->position, vectors);
+    memcpy(widths, search->widths, climber->stride * sizeof *widths);
+    LIST_PUSH(job, search->summits,
+              (mode){vectors, climber->here->lp, widths, .log_mass = -INFINITY});
+    return true;
+}
+
+/* Measuring waits until it is needed, since a lone mode needs none. */
+static const mode *measure_summits(search *search) {
+    for (; search->measured < search->summits.count; search->measured++) {
+        mode *summit = &search->summits.items[search->measured];
+        mode_measure(search->ensemble->job, search->chain, summit);
+        search->best_mass = fmax(search->best_mass, summit->log_mass);
+    }
+    return &search->summits.items[search->summits.count - 1];
+}
+
+static bool finds_rival(search *search, const double *start) {
+    if (!climb_from(search, start))
+        return false;
+    const mode *home = search->summits.items, *rival = &home[search->summits.count - 1];
+    /* No likely difference in width would make up for a peak this low. */
+    if (rival->lp < home->lp + NOTABLE_SHARE - 5 - 2 * (double)search->dimension ||
+        !mode_is_apart(search->chain, home, rival) ||
+        mode_is_relabelling(search->ensemble->job, search->chain, home, rival))
+        return false;
+    measure_summits(search);
+    return home->shape && rival->log_mass > home->log_mass + NOTABLE_SHARE;
+}
+
+static random_stream *random_of(const search *search) {
+    return &search->view->chain->random;
+}
+
+/* Its elements have a mean square of one. */
+static void draw_direction(search *search) {
+    for (size_t i = 0; i < search->dimension; i++)
+        search->draw[i] = random_normal(random_of(search));
+    double squares = vector_dot(search->draw, search->draw, search->chain->stride);
+    for (size_t i = 0; i < search->dimension; i++)
+        search->draw[i] *= sqrt((double)search->dimension / squares);
+}
+
+static const double *keep_in_reach(search *search, const double *anchor) {
+    for (size_t i = 0; i < search->dimension; i++)
+        if (search->is_bounded[i])
+            search->start[i] =
+                fmin(fmax(search->start[i], anchor[i] - BOUNDED_REACH), anchor[i] + BOUNDED_REACH);
+    return search->start;
+}
+
+static const double *start_along(search *search, const double *anchor, double radius) {
+    metric_colour(search->view->metric, search->draw, search->start);
+    for (size_t i = 0; i < search->dimension; i++)
+        search->start[i] = anchor[i] + radius * search->start[i];
+    return keep_in_reach(search, anchor);
+}
+
+/* Signs that the data do not identify give modes that no nearby start would reach. */
+static const double *start_mirrored(search *search, const double *anchor) {
+    for (size_t i = 0; i < search->dimension; i++)
+        search->start[i] = search->is_bounded[i] ? anchor[i] : -anchor[i];
+    return search->start;
+}
+
+/* A chain in the first one's mode is seldom this far from its centre. */
+static bool is_elsewhere(search *search, const double *centre, const double *position) {
+    metric_whiten(search->view->metric, centre, position, search->draw);
+    double dimension = (double)search->dimension;
+    return vector_dot(search->draw, search->draw, search->chain->stride) > 4 + 2 * dimension;
+}
+
+bool search_glance(search *search) {
+    const ensemble *ensemble = search->ensemble;
+    search->has_home = climb_from(search, search->view->origin);
+    if (!search->has_home)
+        return false;
+    const double *home = search->summits.items[0].centre;
+    for (size_t c = 1; c < ensemble->count; c++) {
+        const double *position = ensemble->members[c].chain->here->position;
+        if (is_elsewhere(search, home, position) && finds_rival(search, position))
+            return true;
+    }
+    for (size_t k = 0; k < COUNT_OF(glance_radii); k++) {
+        draw_direction(search);
+        if (finds_rival(search, start_along(search, home, glance_radii[k])) ||
+            finds_rival(search, start_along(search, home, -glance_radii[k])))
+            return true;
+    }
+    return finds_rival(search, start_mirrored(search, home));
+}
+
+static bool has_weight(const search *search, const mode *summit) {
+    return summit->log_mass > search->best_mass + LEAST_SHARE;
+}
+
+/* Anywhere in a box a little larger than the one that holds the modes. */
+static const double *start_among_modes(search *search) {
+    for (size_t i = 0; i < search->dimension; i++) {
+        double low = search->view->origin[i], high = low;
+        for (size_t k = 0; k < search->summits.count; k++) {
+            const mode *summit = &search->summits.items[k];
+            if (has_weight(search, summit)) {
+                low = MIN(low, summit->centre[i] - summit->widths[i]);
+                high = MAX(high, summit->centre[i] + summit->widths[i]);
+            }
+        }
+        search->start[i] = low + (high - low) * (1.2 * random_uniform(random_of(search)) - 0.1);
+    }
+    return search->start;
+}
+
+/* The kinds of start take turns: among the modes, at some distance from one, and as chains start
+ * but more widely. */
+static const double *next_start(search *search, long turn) {
+    random_stream *random = random_of(search);
+    const double *anchor = search->view->origin;
+    if (search->summits.count) {
+        const mode *summit = &search->summits.items[random_bits(random) % search->summits.count];
+        anchor = has_weight(search, summit) ? summit->centre : anchor;
+    }
+    double reach = random_uniform(random);
+    if (turn % 2 == 0)
+        return start_among_modes(search);
+    if (turn % 4 == 1) {
+        draw_direction(search);
+        return start_along(search, anchor, pow(50, reach));
+    }
+    if (turn % 32 == 3)
+        return start_mirrored(search, anchor);
+    for (size_t i = 0; i < search->dimension; i++)
+        search->start[i] = pow(20, reach) * (2 * random_uniform(random) - 1);
+    return keep_in_reach(search, anchor);
+}
+
+bool search_thoroughly(search *search) {
+    const ensemble *ensemble = search->ensemble;
+    search->budget = MAX(search->budget, LONG_BUDGET);
+    if (search->summits.count == 0)
+        search->has_home = climb_from(search, search->view->origin);
+    for (size_t c = 1; c < ensemble->count; c++)
+        climb_from(search, ensemble->members[c].chain->here->position);
+    if (search->summits.count)
+        measure_summits(search);
+    double most_gradients =
+        (double)search->chain->gradient_count + MOST_OPERATIONS / ensemble_step_cost(ensemble);
+    long climbs = 0, latest = 0;
+    for (; climbs < LEAST_CLIMBS + PATIENCE * latest; climbs++) {
+        if (climbs == MOST_CLIMBS || search->summits.count >= MOST_SUMMITS ||
+            (double)search->chain->gradient_count > most_gradients ||
+            ensemble_is_interrupted(ensemble))
+            return climbs >= 2 * latest;
+        if (climb_from(search, next_start(search, climbs)) &&
+            has_weight(search, measure_summits(search)))
+            latest = climbs + 1;
+    }
+    return true;
+}
+
+mode_list search_result(const search *search) {
+    mode_list found = {0};
+    for (size_t k = 0; k < search->summits.count; k++)
+        if (has_weight(search, &search->summits.items[k]))
+            LIST_PUSH(search->ensemble->job, found, search->summits.items[k]);
+    if (found.count == 1 && (!search->has_home || has_weight(search, search->summits.items)))
+        found.count = 0;
+    return found;
+}

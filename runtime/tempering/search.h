@@ -1,0 +1,22 @@
+/* Looks for the posterior's modes by climbing from dispersed starts. */
+#pragma once
+
+#include "runtime/sampling/ensemble.h"
+#include "runtime/tempering/mode.h"
+
+typedef struct search search;
+
+/* The chains must be warmed up, with no centring. A climb may take this many gradients at first.
+ * The search changes no chain's state. */
+search *search_new(ensemble *ensemble, long climb_budget);
+
+/* A few short climbs. Returns whether they found a separate mode that has real weight beside the
+ * first chain's, and is no mere swap of labels. */
+bool search_glance(search *search);
+
+/* Climbs until it is long since one found a mode of real weight. Returns false if it had to stop
+ * while they were still turning up. */
+bool search_thoroughly(search *search);
+
+/* The modes of real weight, or none if the first chain's is the only one. */
+mode_list search_result(const search *search);

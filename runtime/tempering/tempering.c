@@ -1,0 +1,197 @@
+#include "runtime/tempering/tempering.h"
+
+#include "runtime/printable.h"
+#include "runtime/sampling/metric_matrix.h"
+#include "runtime/sampling/transitions.h"
+#include "runtime/tempering/ladder.h"
+#include "runtime/tempering/mixture.h"
+#include "runtime/tempering/search.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Iterations of each chain. The powers are spaced again after every round but the last. */
+static const long round_lengths[] = {16, 24, 40, 70, 100};
+
+enum { FIRST_RUNGS = 12 };
+/* The reference is this many times as wide as the first mode, and wider if there are others. */
+#define REFERENCE_WIDTH 4.0
+#define LEAST_POWER 1e-9
+#define TOP_ACCEPT 0.9
+
+static ladder *ladder_of(const member *member) {
+    return member->chain->kernel.context;
+}
+
+bool tempering_is_used(const ensemble *ensemble) {
+    return ensemble->members[0].chain->kernel.move == ladder_move;
+}
+
+/* The middle of the modes or, if there are none, of the first chain's latest draws. */
+static const double *reference_centre(const ensemble *ensemble, mode_list modes) {
+    const member *first = ensemble->members;
+    size_t stride = first->chain->stride;
+    double *centre = vectors_new(ensemble->job, 1, stride);
+    size_t count =
+        modes.count ? modes.count : MIN(first->history.count / 2, first->history.capacity);
+    for (size_t k = 0; k < count; k++)
+        vector_add_scaled(
+            centre, 1 / (double)count,
+            modes.count ? modes.items[k].centre : history_position(&first->history, k), stride);
+    if (count == 0)
+        memcpy(centre, first->chain->here->position, stride * sizeof *centre);
+    return centre;
+}
+
+static const double *reference_widths(job *job, const view *view, mode_list modes) {
+    double *widths = vectors_new(job, 2, view->base->stride), *offset = widths + view->base->stride;
+    for (size_t k = 0; k < modes.count; k++) {
+        view_whiten(view, modes.items[k].centre, offset);
+        for (size_t i = 0; i < view->model.dimension; i++)
+            widths[i] += offset[i] * offset[i] / (double)modes.count;
+    }
+    for (size_t i = 0; i < view->model.dimension; i++)
+        widths[i] = hypot(sqrt(widths[i]), REFERENCE_WIDTH);
+    return widths;
+}
+
+static void build_ladders(ensemble *ensemble, mode_list modes) {
+    const metric *metric = ensemble->members[0].chain->kernel.metric;
+    for (size_t k = 0; k < modes.count; k++)
+        if (k == 0 || metric_log_volume(modes.items[k].shape) > metric_log_volume(metric))
+            metric = modes.items[k].shape;
+    const double *centre = reference_centre(ensemble, modes);
+    double powers[FIRST_RUNGS] = {0};
+    for (int k = 1; k < FIRST_RUNGS; k++)
+        powers[k] = pow(2, k + 1 - FIRST_RUNGS);
+    for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++) {
+        view *view = view_new(ensemble->job, m->chain, metric, centre, ensemble->options->seed,
+                              ensemble->count + m->index);
+        view->widths = reference_widths(ensemble->job, view, modes);
+        ladder *ladder = ladder_new(ensemble->job, view, modes);
+        ladder_set_powers(ladder, powers, FIRST_RUNGS);
+        kernel *kernel = &m->chain->kernel;
+        kernel->move = ladder_move;
+        kernel->context = ladder;
+        if (modes.count && ensemble->options->step_size == 0)
+            kernel->step = 0.5;
+    }
+}
+
+/* Spaces the powers so that every swap fails as often, about a third of the time. */
+static void space_powers(ensemble *ensemble) {
+    const ladder *first = ladder_of(ensemble->members);
+    double barrier[MOST_RUNGS] = {0}, powers[MOST_RUNGS] = {0};
+    double tries = (double)first->moves / 2 * (double)ensemble->count;
+    for (size_t k = 1; k < first->count; k++) {
+        barrier[k] = barrier[k - 1] + 1e-3;
+        for (size_t c = 0; c < ensemble->count; c++)
+            barrier[k] += ladder_of(&ensemble->members[c])->rungs[k - 1].refusals / tries;
+    }
+    double whole = barrier[first->count - 1];
+    size_t count = MIN(MAX((size_t)ceil(3 * whole) + 1, LEAST_RUNGS), MOST_RUNGS);
+    for (size_t k = 1, below = 0; k + 1 < count; k++) {
+        double wanted = whole * (double)k / (double)(count - 1);
+        while (barrier[below + 1] < wanted)
+            below++;
+        double share = (wanted - barrier[below]) / (barrier[below + 1] - barrier[below]);
+        double low = first->rungs[below].power, high = first->rungs[below + 1].power;
+        powers[k] = fmax(below ? low * pow(high / low, share) : share * high, LEAST_POWER);
+    }
+    powers[count - 1] = 1;
+    for (size_t c = 0; c < ensemble->count; c++)
+        ladder_set_powers(ladder_of(&ensemble->members[c]), powers, count);
+}
+
+typedef struct {
+    const sampling_options *options;
+    long length;
+} round_plan;
+
+static void tune_member(member *member, const void *context) {
+    const round_plan *plan = context;
+    kernel *tuned = &member->chain->kernel;
+    bool is_free = plan->options->step_size == 0;
+    double target = plan->options->target_accept > 0 ? plan->options->target_accept : TOP_ACCEPT;
+    step_tuner tuner = step_tuner_new(&(kernel){.move = nuts_move, .step = tuned->step}, target, 3);
+    ladder_tune(ladder_of(member), true);
+    for (long i = 0; i < plan->length && member_move(member); i++)
+        if (is_free)
+            tuned->step = step_tuner_update(&tuner, member->chain->stats[STAT_ACCEPT]);
+    if (is_free)
+        tuned->step = step_tuner_result(&tuner);
+    ladder_tune(ladder_of(member), false);
+    ladder_of(member)->round_trips = 0;
+}
+
+static bool tune_ladders(warmup *warmup) {
+    ensemble *ensemble = warmup->ensemble;
+    for (size_t round = 0; round < COUNT_OF(round_lengths); round++) {
+        long length = round_lengths[round];
+        uint64_t before = ensemble_gradient_count(ensemble);
+        if (round > 0)
+            space_powers(ensemble);
+        ensemble_show_progress(ensemble, PHASE_WARMUP, 0, length);
+        if (!ensemble_round(ensemble, tune_member, &(round_plan){ensemble->options, length}))
+            return false;
+        warmup->leapfrogs = (double)(ensemble_gradient_count(ensemble) - before) / (double)length /
+                            (double)ensemble->count;
+    }
+    return true;
+}
+
+/* A user who gives a start, a step or no warm-up has chosen where and how to sample. A funnel that
+ * needs centring has no peak to climb. */
+static bool may_glance(const warmup *warmup) {
+    const sampling_options *options = warmup->ensemble->options;
+    return !options->initial && options->step_size == 0 && options->warmup != 0 &&
+           !warmup->shared.centring && warmup->ensemble->model->discrete_count == 0;
+}
+
+bool tempering_tune(warmup *warmup) {
+    ensemble *ensemble = warmup->ensemble;
+    bool is_asked = ensemble->options->sampler == SAMPLER_TEMPERING;
+    mode_list modes = {0};
+    if (ensemble->model->dimension <= METRIC_MATRIX_LIMIT && (is_asked || may_glance(warmup))) {
+        /* Each climb of a glance costs at most about a dozen iterations of one chain. */
+        search *search = search_new(ensemble, 40 + lround(6 * warmup->leapfrogs));
+        if (!is_asked && !search_glance(search))
+            return true;
+        if (!search_thoroughly(search))
+            ensemble->doubt = "The search for modes reached its limit while it was still finding "
+                              "new ones, so the draws may leave some out.";
+        modes = search_result(search);
+    }
+    if (!is_asked && modes.count == 0)
+        return true;
+    if (modes.count)
+        mixture_weigh(modes);
+    build_ladders(ensemble, modes);
+    return tune_ladders(warmup);
+}
+
+void tempering_retry(warmup *warmup) {
+    ensemble *ensemble = warmup->ensemble;
+    warmup->retries++;
+    for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++) {
+        m->chain->kernel.step /= 2;
+        ladder_of(m)->round_trips = 0;
+    }
+}
+
+void tempering_report(ensemble *ensemble) {
+    job *job = ensemble->job;
+    const ladder *first = ladder_of(ensemble->members);
+    size_t round_trips = 0;
+    for (size_t c = 0; c < ensemble->count; c++)
+        round_trips += (size_t)ladder_of(&ensemble->members[c])->round_trips;
+    const char *jumps = "";
+    if (first->modes.count > 1)
+        jumps = job_format(job, ", and jumps between the %s that warm-up found",
+                           printable_amount(job, first->modes.count, "mode"));
+    else if (first->modes.count == 1)
+        jumps = ", and jumps to a mode that outweighs the one where the chains began";
+    LIST_PUSH(job, ensemble->notes,
+              job_format(job, "Used tempering, with %zu temperatures and %s%s.", first->count,
+                         printable_amount(job, round_trips, "round trip"), jumps));
+}
