@@ -1,6 +1,7 @@
 #include "api/fit.h"
 
 #include "runtime/fit/folder.h"
+#include "runtime/fit/mixing.h"
 
 typedef struct {
     mc_fit *handle;
@@ -52,12 +53,16 @@ static void summarise(void *argument) {
     if (call->flags & MC_SHOW_JSON) {
         json_object *document = document_new(job);
         fit_as_json(job, fit, document);
+        if (call->flags & MC_SHOW_MIXING)
+            mixing_as_json(job, fit, document);
         if (fit->folder)
             document_put_string(job, document, "folder", fit->folder);
         call->result = document_text(job, document);
     } else {
         table_style style = {call->flags & MC_SHOW_COLOUR, call->flags & MC_SHOW_ALL_ROWS};
         call->result = fit_as_text(job, fit, style);
+        if (call->flags & MC_SHOW_MIXING)
+            call->result = job_format(job, "%s\n\n%s", call->result, mixing_as_text(job, fit));
     }
 }
 

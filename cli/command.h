@@ -23,7 +23,7 @@ typedef struct {
 
     /* These are set by command_parse. */
     const char **operands; /* At least one, then NULL. */
-    int json, drop_missing, all_rows, help;
+    int json, drop_missing, all_rows, mixing, help;
     option set, decimal, dates, empty_rows, totals, engine, skipped_passes, interval, out;
     bool is_misused;
 } command;

@@ -71,7 +71,9 @@ int command_parse(command *command, const struct poptOption *own, unsigned takes
         {OPTION("engine", command->engine, "NAME", "auto (the default), evaluator or native")},
         {OPTION("skip-passes", command->skipped_passes, "A,B", "Leave out these compiler passes")},
         {OPTION("interval", command->interval, "P", "Probability within the interval (0.89)"),
-         SWITCH("all", command->all_rows, "Show every row of a long variable")},
+         SWITCH("all", command->all_rows, "Show every row of a long variable"),
+         SWITCH("mixing", command->mixing,
+                "Add acceptance, autocorrelation and asymptotic variance")},
         {OPTION("out", command->out, "FILE", "Write the result to this new file")},
     };
     const struct poptOption common[] = {

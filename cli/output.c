@@ -36,6 +36,7 @@ mc_listener command_listener(void) {
 
 unsigned command_flags(const command *command) {
     return (command->json ? MC_SHOW_JSON : 0) | (command->all_rows ? MC_SHOW_ALL_ROWS : 0) |
+           (command->mixing ? MC_SHOW_MIXING : 0) |
            (!command->out && takes_colour(STDOUT_FILENO) ? MC_SHOW_COLOUR : 0);
 }
 

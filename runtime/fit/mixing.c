@@ -1,0 +1,99 @@
+#include "runtime/fit/mixing.h"
+
+#include "runtime/table.h"
+
+#include <gsl/gsl_statistics_double.h>
+#include <math.h>
+
+static const size_t lags[] = {1, 2, 5, 10, 20, 50};
+
+enum { LAG_COUNT = COUNT_OF(lags), CELL_COUNT = LAG_COUNT + 3 };
+
+/* What is undefined is NaN. */
+typedef struct {
+    double correlations[LAG_COUNT];
+    double variance; /* The limit of n times the variance of a mean of n draws. */
+    double time;     /* The draws that are worth one independent draw. */
+} mixing;
+
+static double acceptance_rate(const draws *draws) {
+    double total = 0;
+    for (size_t c = 0; c < draws->chain_count; c++)
+        total +=
+            gsl_stats_mean(draws_row(draws, c, 0) + STAT_ACCEPT, draws_width(draws), draws->length);
+    return total / (double)draws->chain_count;
+}
+
+/* Deviations are from the mean of all the chains, so chains that disagree stay correlated. */
+static double lagged_products(const draws *draws, size_t column, double mean, size_t lag) {
+    size_t field = STAT_COUNT + column;
+    double total = 0;
+    for (size_t c = 0; c < draws->chain_count; c++)
+        for (size_t i = lag; i < draws->length; i++)
+            total += (draws_row(draws, c, i)[field] - mean) *
+                     (draws_row(draws, c, i - lag)[field] - mean);
+    return total;
+}
+
+static mixing mixing_of(const fit *fit, size_t column) {
+    const draws *draws = fit->draws;
+    const column_summary *summary = &fit->assessment->columns[column];
+    double mean = summary->kind == COLUMN_FIXED ? NAN : summary->mean;
+    double squares = lagged_products(draws, column, mean, 0);
+    mixing found = {.variance = (double)(draws->chain_count * draws->length) * summary->mcse_mean *
+                                summary->mcse_mean};
+    found.time = found.variance / (summary->sd * summary->sd);
+    for (size_t k = 0; k < LAG_COUNT; k++)
+        found.correlations[k] =
+            lags[k] < draws->length ? lagged_products(draws, column, mean, lags[k]) / squares : NAN;
+    return found;
+}
+
+static bool is_saved(const draws *draws, size_t column) {
+    return draws->variables[draws->columns[column].variable].is_saved;
+}
+
+static const char *fixed_text(job *job, double value, int decimals) {
+    return isfinite(value) ? job_format(job, "%.*f", decimals, value) : "-";
+}
+
+const char *mixing_as_text(job *job, const fit *fit) {
+    table table = {.column_count = CELL_COUNT, .left_count = 1};
+    const char *cells[CELL_COUNT] = {"", [LAG_COUNT + 1] = "tau", "asymptotic_var"};
+    for (size_t k = 0; k < LAG_COUNT; k++)
+        cells[1 + k] = job_format(job, "lag%zu", lags[k]);
+    table_add_row(job, &table, cells);
+    for (size_t column = 0; column < fit->draws->column_count; column++) {
+        if (!is_saved(fit->draws, column))
+            continue;
+        mixing found = mixing_of(fit, column);
+        cells[0] = fit->draws->columns[column].label;
+        for (size_t k = 0; k < LAG_COUNT; k++)
+            cells[1 + k] = fixed_text(job, found.correlations[k], 2);
+        cells[LAG_COUNT + 1] = fixed_text(job, found.time, 1);
+        cells[LAG_COUNT + 2] =
+            isnan(found.variance) ? "-" : job_format(job, "%.3g", found.variance);
+        table_add_row(job, &table, cells);
+    }
+    text out = {0};
+    table_write(job, &table, &out);
+    text_append(job, &out, "\nAcceptance rate: %s",
+                fixed_text(job, acceptance_rate(fit->draws), 3));
+    return text_string(&out);
+}
+
+void mixing_as_json(job *job, const fit *fit, json_object *object) {
+    document_put_real(job, object, "acceptance_rate", acceptance_rate(fit->draws));
+    json_object *variables = document_member(object, "variables");
+    for (size_t column = 0; column < fit->draws->column_count; column++) {
+        if (!is_saved(fit->draws, column))
+            continue;
+        mixing found = mixing_of(fit, column);
+        json_object *entry = document_member(variables, fit->draws->columns[column].name);
+        json_object *by_lag = document_put_object(job, entry, "autocorrelation");
+        for (size_t k = 0; k < LAG_COUNT; k++)
+            document_put_real(job, by_lag, job_format(job, "%zu", lags[k]), found.correlations[k]);
+        document_put_real(job, entry, "autocorrelation_time", found.time);
+        document_put_real(job, entry, "asymptotic_variance", found.variance);
+    }
+}
