@@ -151,6 +151,9 @@ static bool may_glance(const warmup *warmup) {
 bool tempering_tune(warmup *warmup) {
     ensemble *ensemble = warmup->ensemble;
     bool is_asked = ensemble->options->sampler == SAMPLER_TEMPERING;
+    if (is_asked && ensemble->model->discrete_count > 0)
+        job_fail(ensemble->job, "error: tempering needs discrete parameters that can be summed "
+                                "out, and these cannot; use --sampler auto or gibbs");
     mode_list modes = {0};
     if (ensemble->model->dimension <= METRIC_MATRIX_LIMIT && (is_asked || may_glance(warmup))) {
         /* Each climb of a glance costs at most about a dozen iterations of one chain. */
