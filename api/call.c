@@ -128,6 +128,8 @@ size_t call_list_length(const char *const *list) {
     return length;
 }
 
+const char *const call_decimal_marks[] = {"point", "comma", NULL};
+
 int call_choice(const char *word, const char *const *choices) {
     for (int i = 0; word && choices[i]; i++)
         if (strcmp(word, choices[i]) == 0)

@@ -75,8 +75,8 @@ static void check_names(job *job, const model *model, const char *path, json_obj
     }
 }
 
-void model_read_point(job *job, mc_model *model, const char *path, bool requires_all,
-                      double *position, int64_t *discrete) {
+static void read_values(job *job, mc_model *model, const char *path, bool requires_all,
+                        double *position, int64_t *discrete) {
     json_object *point = document_read(job, path);
     if (json_object_is_type(point, json_type_array)) {
         read_unconstrained(job, model->model, path, point, position);
@@ -92,13 +92,21 @@ void model_read_point(job *job, mc_model *model, const char *path, bool requires
     compiled_unconstrain(job, model->compiled, values, requires_all, position, discrete);
 }
 
+double *model_read_start(job *job, mc_model *model, const char *path, int64_t *discrete) {
+    double *position = JOB_ARRAY(job, double, model->model->dimension);
+    for (size_t i = 0; i < model->model->dimension; i++)
+        position[i] = NAN;
+    read_values(job, model, path, false, position, discrete);
+    return position;
+}
+
 static void read_point(void *argument) {
     const point_reading *call = argument;
     mc_model *model = call->model;
     job *job = model->session.job;
     workspace *work = workspace_of(model);
     int64_t *discrete = JOB_ARRAY(job, int64_t, model->model->discrete_count);
-    model_read_point(job, model, call->path, true, call->position, discrete);
+    read_values(job, model, call->path, true, call->position, discrete);
     compiled_set_discrete(work, discrete);
 }
 

@@ -13,7 +13,6 @@ typedef struct {
 
 /* Each is in the order of the enum that it stands for. */
 static const char *const engines[] = {"auto", "evaluator", "native", NULL};
-static const char *const decimal_marks[] = {"point", "comma", NULL};
 static const char *const date_orders[] = {"dmy", "mdy", "ymd", NULL};
 static const char *const empty_row_meanings[] = {"skip", "blank", NULL};
 static const char *const totals_meanings[] = {"skip", "keep", NULL};
@@ -26,7 +25,7 @@ const char *mc_model_options_fault(const mc_model_options *options) {
         return "the model comes first, and then its data";
     if (call_choice(options->engine, engines) < 0)
         return "--engine takes auto, evaluator or native";
-    if (call_choice(options->decimal, decimal_marks) < 0)
+    if (call_choice(options->decimal, call_decimal_marks) < 0)
         return "--decimal takes point or comma";
     if (call_choice(options->dates, date_orders) < 0)
         return "--dates takes dmy, mdy or ymd";
@@ -93,7 +92,7 @@ static void open_model(void *argument) {
                  .assignments = options->assignments,
                  .assignment_count = call_list_length(options->assignments),
                  .drop_missing = options->drop_missing,
-                 .decimal = call_choice(options->decimal, decimal_marks),
+                 .decimal = call_choice(options->decimal, call_decimal_marks),
                  .dates = call_choice(options->dates, date_orders),
                  .empty_rows = call_choice(options->empty_rows, empty_row_meanings),
                  .totals = call_choice(options->totals, totals_meanings)},
@@ -101,6 +100,8 @@ static void open_model(void *argument) {
         .skipped_passes = options->skipped_passes,
         .dumped_pass = options->dumped_pass,
         .stop = &model->stop,
+        .is_objective = options->use == MC_USE_MODE || options->use == MC_USE_LIKELIHOOD,
+        .omits_priors = options->use == MC_USE_LIKELIHOOD,
         .needs_output = options->use != MC_USE_DENSITY,
     };
     bool has_data = compile->data.path_count || compile->data.assignment_count;

@@ -26,6 +26,6 @@ void model_require_compiled(job *job, const mc_model *model);
 /* Warns if native code was wanted and could not be had. */
 void model_warn_of_engine(mc_model *model);
 
-/* Reads a point. Unless all values are required, those not given are left as they are. */
-void model_read_point(job *job, mc_model *model, const char *path, bool requires_all,
-                      double *position, int64_t *discrete);
+/* Reads starting values. Those not given are NaN in the position, and left as they are among the
+ * discrete values, which may be NULL. */
+double *model_read_start(job *job, mc_model *model, const char *path, int64_t *discrete);

@@ -148,14 +148,10 @@ static const bool *saved_flags(job *job, const model *model, const mc_fit_option
 static void read_initial(job *job, mc_model *model, const char *path, sampling_options *sampling) {
     if (!path)
         return;
-    double *position = JOB_ARRAY(job, double, model->model->dimension);
     int64_t *discrete = JOB_ARRAY(job, int64_t, model->model->discrete_count);
-    for (size_t i = 0; i < model->model->dimension; i++)
-        position[i] = NAN;
     for (size_t i = 0; i < model->model->discrete_count; i++)
         discrete[i] = SWEEPER_ANY;
-    model_read_point(job, model, path, false, position, discrete);
-    sampling->initial = position;
+    sampling->initial = model_read_start(job, model, path, discrete);
     sampling->initial_discrete = discrete;
 }
 

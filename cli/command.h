@@ -58,6 +58,8 @@ unsigned command_flags(const command *command);
 int command_finish(const command *command, const char *result, mc_failure *error);
 /* The same for a fit's summary. It frees the fit, which may be NULL. */
 int command_finish_fit(const command *command, mc_fit *fit, mc_failure *error);
+/* Likewise for a result. */
+int command_finish_result(const command *command, mc_result *result, mc_failure *error);
 
 /* Whether the file descriptor is a terminal that understands escape codes. */
 bool command_is_terminal(int descriptor);
@@ -66,4 +68,6 @@ int command_fit(command *command);
 int command_check(command *command);
 int command_logp(command *command);
 int command_emit(command *command);
+int command_optimize(command *command);
+int command_markov(command *command);
 int command_summary(command *command);

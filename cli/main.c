@@ -19,6 +19,9 @@ static const command_entry commands[] = {
     {"logp", "MODEL [DATA...] --at POINT.json",
      "Print the log density and its gradient at a point.", command_logp},
     {"emit", "MODEL [DATA...]", "Print the generated C.", command_emit},
+    {"optimize", "MODEL [DATA...]", "Find the posterior mode or the maximum-likelihood estimate.",
+     command_optimize},
+    {"markov", "P.csv", "Analyse a finite Markov chain exactly.", command_markov},
     {NULL, NULL, NULL, NULL},
 };
 

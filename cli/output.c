@@ -73,3 +73,11 @@ int command_finish_fit(const command *command, mc_fit *fit, mc_failure *error) {
     mc_fit_free(fit);
     return status;
 }
+
+int command_finish_result(const command *command, mc_result *result, mc_failure *error) {
+    int status = command_finish(command, result ? mc_result_text(result) : NULL, error);
+    if (status == EXIT_DONE && !mc_result_is_trusted(result))
+        status = EXIT_UNTRUSTED;
+    mc_result_free(result);
+    return status;
+}

@@ -304,6 +304,8 @@ compiled_model *compile_model(job *job, const compile_options *options) {
         .program = compiled->program,
         .seed = options->seed,
         .needs_output = options->needs_output,
+        .is_objective = options->is_objective,
+        .omits_priors = options->omits_priors,
     };
     lowering.files = data_open(job, &options->data);
     const lowered *plain = compiled->plain = lower_program(job, &lowering);

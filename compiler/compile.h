@@ -15,8 +15,9 @@ typedef struct {
     uint64_t seed;              /* For random draws in transformed data. */
     const char *skipped_passes; /* As in pass_session. */
     const char *dumped_pass;
-    const atomic_bool *stop; /* NULL, or a flag that interrupts loops that may never end. */
-    bool needs_output;       /* Whether write_output will be called. */
+    const atomic_bool *stop;         /* NULL, or a flag that interrupts loops that may never end. */
+    bool needs_output;               /* Whether write_output will be called. */
+    bool is_objective, omits_priors; /* As in lower_options. */
 } compile_options;
 
 typedef struct compiled_model compiled_model;

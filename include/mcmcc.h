@@ -41,7 +41,10 @@ typedef struct mc_model mc_model;
 typedef enum {
     MC_USE_FIT,     /* Everything is available. */
     MC_USE_DENSITY, /* No fit, so derived and generated quantities need no code. */
-    MC_USE_CHECK    /* No fit. Given no data, only mc_model_describe is available. */
+    /* For mc_model_optimize alone. The density has no Jacobian and, for the second, no priors. */
+    MC_USE_MODE,
+    MC_USE_LIKELIHOOD,
+    MC_USE_CHECK /* No fit. Given no data, only mc_model_describe is available. */
 } mc_use;
 
 /* Only the path is required; zero is the default for the rest. Lists end with NULL. */
@@ -160,6 +163,38 @@ MC_API size_t mc_fit_column_count(const mc_fit *fit);
 MC_API const char *mc_fit_column_name(const mc_fit *fit, size_t column);
 /* Fills chain_count * draw_count values, chain after chain. */
 MC_API void mc_fit_copy_column(const mc_fit *fit, size_t column, double *values);
+
+/* Optima and finite Markov chains. A result holds text or JSON, as the flags ask. */
+
+typedef struct mc_result mc_result;
+
+MC_API const char *mc_result_text(const mc_result *result);
+MC_API bool mc_result_is_trusted(const mc_result *result);
+MC_API void mc_result_free(mc_result *result);
+
+/* Estimates and standard errors; it is an error if there is no finite optimum. The path is NULL or
+ * names starting values. Free the result before the model. */
+MC_API mc_result *mc_model_optimize(mc_model *model, const char *init_path, unsigned flags,
+                                    mc_failure **error);
+
+/* Only the path is required. The rest are the options of `mcmcc markov`, and zero if not given. */
+typedef struct {
+    const char *path, *decimal;
+    bool is_edge_list, is_directed;
+    double damping;
+    const double *target, *function;
+    size_t target_count, function_count;
+    const char *accept;
+    bool has_steps;
+    uint64_t steps, simulated_steps, seed;
+    const char *start, *versus_path;
+    mc_listener listener;
+} mc_markov_options;
+
+/* NULL, or a constant sentence that says which option is wrong. */
+MC_API const char *mc_markov_options_fault(const mc_markov_options *options);
+MC_API mc_result *mc_markov_analyse(const mc_markov_options *options, unsigned flags,
+                                    mc_failure **error);
 
 #ifdef __cplusplus
 }

@@ -150,17 +150,30 @@ static const char *distribution_of(lowering *l, const ast_expression *expression
     return job_string(l->job, name, (size_t)(suffix - name));
 }
 
+/* The variable that the statement gives a distribution, or NULL. */
+static const ast_variable *subject_of(lowering *l, const ast_statement *statement) {
+    if (statement->tilde)
+        return statement->tilde->variable;
+    bool is_density = statement->kind == STATEMENT_TARGET && distribution_of(l, statement->value);
+    return is_density ? lower_root(statement->value->operands.items[0]) : NULL;
+}
+
+/* The prior on a discrete parameter stays, since the likelihood sums over it. */
+static bool is_omitted(lowering *l, const ast_statement *statement) {
+    if (statement->kind == STATEMENT_JACOBIAN)
+        return l->unit->options.is_objective;
+    const ast_variable *subject = l->unit->options.omits_priors ? subject_of(l, statement) : NULL;
+    return subject && subject->role == VARIABLE_PARAMETER && subject->type.base != TYPE_INT;
+}
+
 static const ir_term *add_term(lowering *l, const ast_statement *statement) {
     model_term term = {.where = statement->where};
     const ast_expression *density = statement->tilde ? statement->tilde->density : statement->value;
-    const ast_variable *variable = NULL;
-    if (statement->tilde) {
+    const ast_variable *variable = subject_of(l, statement);
+    if (statement->tilde)
         term.distribution = statement->tilde->distribution;
-        variable = statement->tilde->variable;
-    } else if (statement->kind == STATEMENT_TARGET) {
+    else if (statement->kind == STATEMENT_TARGET)
         term.distribution = distribution_of(l, density);
-        variable = term.distribution ? lower_root(density->operands.items[0]) : NULL;
-    }
     if (variable) {
         term.variable = variable->name;
         term.is_observed =
@@ -182,7 +195,7 @@ void density_add(lowering *l, const ast_statement *statement) {
         count_prior(l, tilde);
     addition a = {.sum = statement->kind == STATEMENT_JACOBIAN ? l->jacobian : l->target,
                   .where = l->b.where};
-    if (!a.sum)
+    if (!a.sum || is_omitted(l, statement))
         return;
     if (!l->callee && l->purpose == PURPOSE_DENSITY)
         a.term = add_term(l, statement);

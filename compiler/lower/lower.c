@@ -102,8 +102,10 @@ static size_t lower_output(unit *unit, assembly *assembly) {
     for (ast_block block = BLOCK_PARAMETERS; block <= BLOCK_PRIORS; block++)
         write_variables(l, &unit->declared[block]);
     write_variables(l, &unit->imputed);
-    lower_block(l, BLOCK_GENERATED_QUANTITIES);
-    write_variables(l, &unit->declared[BLOCK_GENERATED_QUANTITIES]);
+    if (!unit->options.is_objective) {
+        lower_block(l, BLOCK_GENERATED_QUANTITIES);
+        write_variables(l, &unit->declared[BLOCK_GENERATED_QUANTITIES]);
+    }
     set_size(l, LOWERED_ROW, unit->model->output_count);
     function_end(l, false);
     return l->number;

@@ -28,6 +28,8 @@ typedef struct {
     data_files *files;
     uint64_t seed;
     bool needs_output; /* Without it, generated quantities are neither lowered nor listed. */
+    bool is_objective; /* For an optimiser: no Jacobian and no generated quantities. */
+    bool omits_priors; /* Those on continuous parameters. */
 } lower_options;
 
 /* Binds and checks the data, runs transformed data, and lowers the rest. */

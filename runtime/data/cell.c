@@ -177,3 +177,18 @@ bool cell_read_integer(cell cell, decimal_mark mark, int64_t *value) {
     *value = strtoll(plain, &last, 10);
     return last == end && errno == 0 && *value != CELL_BLANK;
 }
+
+bool cell_read_fraction(cell whole, double *value) {
+    const char *bar = memchr(whole.text, '/', whole.length), *end = whole.text + whole.length;
+    if (!bar)
+        return false;
+    cell parts[] = {cell_trimmed(whole.text, (size_t)(bar - whole.text)),
+                    cell_trimmed(bar + 1, (size_t)(end - bar - 1))};
+    double numbers[2];
+    for (int i = 0; i < 2; i++)
+        if (!parts[i].length || count_digits(parts[i]) != parts[i].length ||
+            !cell_read_real(parts[i], DECIMAL_POINT, &numbers[i]))
+            return false;
+    *value = numbers[0] / numbers[1];
+    return numbers[1] > 0;
+}

@@ -26,6 +26,8 @@ const char *cell_quoted(job *job, const char *text);
 /* Each returns false if the cell is not such a value under the convention given. */
 bool cell_read_real(cell cell, decimal_mark mark, double *value);
 bool cell_read_integer(cell cell, decimal_mark mark, int64_t *value);
+/* Reads a ratio of whole numbers, such as 1/3. */
+bool cell_read_fraction(cell cell, double *value);
 /* Gives days since 1970-01-01. The order matters only where the spelling leaves it open. */
 bool cell_read_date(cell cell, date_order order, int64_t *days);
 

@@ -36,8 +36,10 @@ cell_value column_read(job *job, column *column, cell cell, size_t row) {
         return first;
     if (column->type == COLUMN_LABEL)
         return (cell_value){.integer = labels_add(job, &column->dictionary, cell.text)};
+    cell_value value;
+    if (column->takes_fractions && cell_read_fraction(cell, &value.real))
+        return value;
     for (int convention = 1; convention < CONVENTION_LIMIT; convention++) {
-        cell_value value;
         if (!(column->conventions & BIT(convention)))
             continue;
         if (!read_as(column->type, convention, cell, &value)) {
@@ -71,6 +73,8 @@ static bool may_mean_blank(const char *text) {
 }
 
 static const char *fault_of(const column *column, const char *text) {
+    if (column->takes_fractions)
+        return "is not a plain number\nWrite it as in 0.25 or 1/4.";
     if (may_mean_blank(text))
         return "is not a value\nWhere a value is missing, leave the cell empty or write NA.";
     if (column->type == COLUMN_DATE)

@@ -23,7 +23,8 @@ typedef struct {
     const char *file, *header;
     size_t field;
     bool na_is_label;
-    cell_value *values; /* A block. A label is its number in the dictionary. */
+    bool takes_fractions; /* The weights of a Markov chain do. */
+    cell_value *values;   /* A block. A label is its number in the dictionary. */
     label_dictionary dictionary;
     unsigned conventions;                  /* A bit for each that is still possible. */
     cell_sample misfits[CONVENTION_LIMIT]; /* The first cell that each could not read. */

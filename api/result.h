@@ -1,0 +1,20 @@
+/* The inside of the public handle for a finished analysis. */
+#pragma once
+
+#include "api/call.h"
+
+struct mc_result {
+    session session;
+    const char *text;
+    bool is_trusted;
+};
+
+typedef struct {
+    mc_result *result;
+    const void *request;
+    unsigned flags;
+} result_call;
+
+/* Makes a result, which work fills in. Its argument is a result_call. */
+mc_result *result_make(void (*work)(void *), const void *request, unsigned flags,
+                       mc_listener listener, mc_failure **error);

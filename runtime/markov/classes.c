@@ -1,0 +1,115 @@
+#include "runtime/markov/classes.h"
+
+/* Tarjan's search, with a stack of its own since a path may be a million states long. Numbers are
+ * counted from 1, so that zero is none. */
+typedef struct {
+    const transitions *chain;
+    uint32_t *order, *lowest, *component, *path, *waiting;
+    size_t *next_arc;
+    uint32_t seen, component_count;
+    size_t depth, waiting_count;
+} search;
+
+static void enter(search *s, uint32_t state) {
+    s->order[state] = s->lowest[state] = ++s->seen;
+    s->next_arc[state] = s->chain->starts[state];
+    s->path[s->depth++] = s->waiting[s->waiting_count++] = state;
+}
+
+static void explore(search *s, uint32_t root) {
+    for (enter(s, root); s->depth;) {
+        uint32_t state = s->path[s->depth - 1];
+        if (s->next_arc[state] == s->chain->starts[state + 1]) {
+            s->depth--;
+            if (s->lowest[state] != s->order[state])
+                continue;
+            for (s->component_count++; !s->component[state];)
+                s->component[s->waiting[--s->waiting_count]] = s->component_count;
+            continue;
+        }
+        /* An arc that leads somewhere new is looked at again on the way back. */
+        uint32_t end = s->chain->arcs[s->next_arc[state]].to;
+        if (!s->order[end]) {
+            enter(s, end);
+            continue;
+        }
+        if (!s->component[end])
+            s->lowest[state] = MIN(s->lowest[state], s->lowest[end]);
+        s->next_arc[state]++;
+    }
+}
+
+static void number_classes(job *job, const transitions *chain, partition *found) {
+    size_t count = chain->count;
+    search s = {.chain = chain, .next_arc = JOB_ARRAY(job, size_t, count)};
+    uint32_t **arrays[] = {&s.order, &s.lowest, &s.component, &s.path, &s.waiting};
+    for (size_t i = 0; i < COUNT_OF(arrays); i++)
+        *arrays[i] = JOB_ARRAY(job, uint32_t, count);
+    for (uint32_t state = 0; state < count; state++)
+        if (!s.order[state])
+            explore(&s, state);
+    uint32_t *numbers = JOB_ARRAY(job, uint32_t, s.component_count + 1);
+    found->count = 0;
+    for (size_t state = 0; state < count; state++) {
+        if (!numbers[s.component[state]])
+            numbers[s.component[state]] = (uint32_t)++found->count;
+        found->class_of[state] = numbers[s.component[state]] - 1;
+    }
+}
+
+static void list_members(job *job, size_t count, partition *found) {
+    found->classes = JOB_ARRAY(job, state_class, found->count);
+    for (size_t state = 0; state < count; state++)
+        found->classes[found->class_of[state]].count++;
+    uint32_t *members = JOB_ARRAY(job, uint32_t, count);
+    for (state_class *each = found->classes; each < found->classes + found->count; each++) {
+        size_t size = each->count;
+        *each = (state_class){.states = members, .is_closed = true};
+        members += size;
+    }
+    for (uint32_t state = 0; state < count; state++) {
+        state_class *own = &found->classes[found->class_of[state]];
+        own->states[own->count++] = state;
+    }
+}
+
+static size_t common_divisor(size_t a, size_t b) {
+    return b ? common_divisor(b, a % b) : a;
+}
+
+/* The period divides the amount by which each arc misses the next level of a breadth-first search,
+ * and is the greatest number that does. */
+static void survey(const transitions *chain, const uint32_t *class_of, state_class *subject,
+                   uint32_t *levels, uint32_t *queue) {
+    levels[queue[0] = subject->states[0]] = 1;
+    for (size_t done = 0, queued = 1; done < queued; done++) {
+        uint32_t state = queue[done];
+        EACH_ARC (each, chain, state) {
+            if (class_of[each->to] != class_of[state])
+                subject->is_closed = false;
+            else if (!levels[each->to])
+                levels[queue[queued++] = each->to] = levels[state] + 1;
+            else
+                subject->period =
+                    common_divisor(levels[state] + 1 - levels[each->to], subject->period);
+        }
+    }
+}
+
+partition partition_find(job *job, const transitions *chain) {
+    partition found = {.count = 1, .class_of = JOB_ARRAY(job, uint32_t, chain->count)};
+    if (!chain->jumps)
+        number_classes(job, chain, &found);
+    list_members(job, chain->count, &found);
+    uint32_t *levels = JOB_ARRAY(job, uint32_t, chain->count);
+    uint32_t *queue = JOB_ARRAY(job, uint32_t, chain->count);
+    for (state_class *each = found.classes; each < found.classes + found.count; each++) {
+        if (chain->jumps)
+            each->period = 1;
+        else
+            survey(chain, found.class_of, each, levels, queue);
+        if (each->is_closed)
+            found.period = !found.closed_count++ || found.period == each->period ? each->period : 0;
+    }
+    return found;
+}

@@ -1,0 +1,106 @@
+#include "runtime/markov/reading.h"
+#include "runtime/markov/sheet.h"
+
+enum { ROWS_SAMPLED = 40, FROM = 0, TO, WEIGHT, ROLE_COUNT };
+
+static const char *const HEADERS[ROLE_COUNT][9] = {
+    {"from", "source", "src", "origin", "node1", "from node", "from node id", "from id"},
+    {"to", "target", "dst", "destination", "node2", "to node", "to node id", "to id"},
+    {"weight", "weights", "count", "value", "probability"},
+};
+
+/* The column with one of a role's names, or the width if there is none. */
+static size_t find_header(const sheet *sheet, int role) {
+    for (const char *const *name = HEADERS[role]; *name; name++)
+        for (size_t i = 0; i < sheet->width; i++)
+            if (header_compare(sheet->first.cells[i], *name))
+                return i;
+    return sheet->width;
+}
+
+/* Sets each role's column, and returns whether the first row is a header. */
+static bool find_roles(job *job, const sheet *sheet, size_t *fields) {
+    const sheet_row *first = &sheet->first, *last = &sheet->last;
+    for (int role = 0; role < ROLE_COUNT; role++)
+        fields[role] = find_header(sheet, role);
+    bool is_named = fields[FROM] < sheet->width && fields[TO] < sheet->width;
+    if (is_named && fields[WEIGHT] == sheet->width && sheet->width > 2)
+        job_warn(job, "%s: warning: no column is named 'weight', so every edge weighs the same",
+                 sheet->input.name);
+    if (is_named)
+        return true;
+    if (sheet->width < 2 || fields[WEIGHT] < MIN(WEIGHT, sheet->width) || sheet->width > ROLE_COUNT)
+        job_fail(job,
+                 "%s: error: an edge list has two nodes and perhaps a weight in each row\nIn any "
+                 "other layout, head these 'from', 'to' and 'weight'.",
+                 sheet->input.name);
+    for (int role = 0; role < ROLE_COUNT; role++)
+        fields[role] = (size_t)role;
+    if (*first->cells[WEIGHT])
+        return !sheet_is_number(first->cells[WEIGHT]) && !sheet_is_number(first->cells[FROM]);
+    return !sheet_is_number(first->cells[FROM]) && !sheet_is_number(first->cells[TO]) &&
+           sheet_is_number(last->cells[FROM]) && sheet_is_number(last->cells[TO]);
+}
+
+static void add_labels(job *job, label_dictionary *nodes, const column *column) {
+    for (size_t i = 0; i < column->dictionary.labels.count; i++)
+        labels_add(job, nodes, column->dictionary.labels.items[i]);
+}
+
+/* The node for each of the column's own labels. */
+static uint32_t *map_labels(job *job, const label_dictionary *nodes, const column *column) {
+    uint32_t *map = JOB_ARRAY(job, uint32_t, column->dictionary.labels.count);
+    for (size_t i = 0; i < column->dictionary.labels.count; i++)
+        map[i] = (uint32_t)labels_find(nodes, column->dictionary.labels.items[i]);
+    return map;
+}
+
+static void warn_if_header(job *job, const sheet *sheet, const arc *arcs, size_t count) {
+    for (size_t i = 1; i < count; i++)
+        if (arcs[i].from == arcs[0].from || arcs[i].from == arcs[0].to ||
+            arcs[i].to == arcs[0].from || arcs[i].to == arcs[0].to)
+            return;
+    if (count > 1 && !sheet_is_number(sheet->first.cells[FROM]))
+        job_warn(job,
+                 "%s: row %zu: warning: this row is read as an edge, though no other has its "
+                 "nodes\nIf it is a header, change it to from,to.",
+                 sheet->input.name, sheet->first.row);
+}
+
+transitions reading_edges(job *job, const char *path, decimal_mark decimal, bool is_directed) {
+    const sheet *sheet = sheet_open(job, path, ROWS_SAMPLED);
+    size_t fields[ROLE_COUNT];
+    bool has_header = find_roles(job, sheet, fields);
+    table table = sheet_table(job, sheet, has_header);
+    column *from = sheet_add_column(job, sheet, &table, fields[FROM], COLUMN_LABEL);
+    column *to = sheet_add_column(job, sheet, &table, fields[TO], COLUMN_LABEL);
+    column *weights = fields[WEIGHT] < sheet->width
+                          ? sheet_add_column(job, sheet, &table, fields[WEIGHT], COLUMN_REAL)
+                          : NULL;
+    sheet_read(job, &table, decimal);
+
+    label_dictionary nodes = {0};
+    add_labels(job, &nodes, from);
+    add_labels(job, &nodes, to);
+    labels_sort(job, &nodes);
+    label_set states = {nodes.labels.count, nodes.labels.items};
+    const char *pair[2];
+    if (labels_find_lookalikes(job, states, pair))
+        job_warn(job, "%s: warning: %s and %s are taken as two nodes", sheet->input.name,
+                 cell_quoted(job, pair[0]), cell_quoted(job, pair[1]));
+
+    const uint32_t *starts = map_labels(job, &nodes, from), *ends = map_labels(job, &nodes, to);
+    size_t count = table.row_count;
+    arc *arcs = JOB_BLOCK(job, arc, is_directed ? count : 2 * count);
+    for (size_t i = 0; i < count; i++) {
+        arcs[i].from = starts[sheet_label(job, &table, from, i)];
+        arcs[i].to = ends[sheet_label(job, &table, to, i)];
+        arcs[i].weight = weights ? sheet_weight(job, &table, weights, i) : 1;
+    }
+    if (!has_header && !weights)
+        warn_if_header(job, sheet, arcs, count);
+    for (size_t i = 0; !is_directed && i < table.row_count; i++)
+        if (arcs[i].from != arcs[i].to)
+            arcs[count++] = (arc){arcs[i].to, arcs[i].from, arcs[i].weight};
+    return transitions_from_arcs(job, states, arcs, count);
+}

@@ -1,0 +1,160 @@
+#include "runtime/markov/reading.h"
+#include "runtime/markov/sheet.h"
+#include "runtime/printable.h"
+
+#include <math.h>
+#include <string.h>
+
+typedef struct {
+    job *job;
+    const sheet *sheet;
+    bool has_header;
+    table table;
+    column *row_names; /* NULL if there are none. */
+    column **columns;  /* In the order of the rows. */
+    size_t count;
+} matrix_file;
+
+/* States may be numbered, but a fraction is never a name. */
+static bool may_be_name(const char *text) {
+    return *text && (!sheet_is_number(text) || !strpbrk(text, ".,/"));
+}
+
+/* A header of numbers shows only in the shape of the table. */
+static bool has_header(const sheet *sheet) {
+    const sheet_row *first = &sheet->first;
+    bool has_words = first->width == 1 && !sheet_is_number(first->cells[0]);
+    for (size_t i = 1; i < first->width; i++) {
+        if (!may_be_name(first->cells[i]))
+            return false;
+        has_words |= !sheet_is_number(first->cells[i]);
+    }
+    if (has_words || !*first->cells[0])
+        return true;
+    if (sheet->row_count == sheet->width)
+        return !sheet_is_number(first->cells[0]) || first->width + 1 == sheet->width;
+    return sheet->row_count == sheet->width + 1 && may_be_name(first->cells[0]);
+}
+
+static bool has_row_names(const sheet *sheet, size_t row_count) {
+    const char *name = sheet->last.cells[0];
+    return sheet->width != row_count && may_be_name(name) &&
+           (sheet->width == row_count + 1 || !sheet_is_number(name));
+}
+
+static void add_name(const matrix_file *file, label_dictionary *names, const char *name,
+                     size_t row) {
+    size_t before = names->labels.count;
+    if ((size_t)labels_add(file->job, names, name) != before)
+        job_fail(file->job, "%s: row %zu: error: two states are named %s", file->sheet->input.name,
+                 row, cell_quoted(file->job, name));
+}
+
+/* Headers that share no name with the rows, such as V1 and V2, are taken in order. */
+static void match_columns(matrix_file *file, const label_dictionary *rows,
+                          const label_dictionary *headers) {
+    column **matched = JOB_ARRAY(file->job, column *, file->count);
+    const char *unmatched = NULL;
+    size_t match_count = 0;
+    for (size_t i = 0; i < file->count; i++) {
+        int64_t place = labels_find(headers, rows->labels.items[i]);
+        match_count += place >= 0;
+        if (place >= 0)
+            matched[i] = file->columns[place];
+        else
+            unmatched = rows->labels.items[i];
+    }
+    if (match_count && unmatched)
+        job_fail(file->job, "%s: error: the state %s has a row, but no column",
+                 file->sheet->input.name, cell_quoted(file->job, unmatched));
+    if (match_count)
+        file->columns = matched;
+}
+
+static label_set name_states(matrix_file *file) {
+    label_dictionary rows = {0}, headers = {0};
+    const sheet_row *first = &file->sheet->first;
+    if (file->has_header && first->width < file->count)
+        job_fail(file->job, "%s: row %zu: error: the header has %s for %zu states",
+                 file->sheet->input.name, first->row,
+                 printable_amount(file->job, first->width, "name"), file->count);
+    for (size_t i = 0; i < file->count; i++) {
+        if (file->has_header)
+            add_name(file, &headers, first->cells[first->width - file->count + i], first->row);
+        if (file->row_names) {
+            uint32_t label = sheet_label(file->job, &file->table, file->row_names, i);
+            add_name(file, &rows, file->row_names->dictionary.labels.items[label],
+                     file->table.rows[i]);
+        } else if (!file->has_header) {
+            labels_add(file->job, &rows, job_format(file->job, "%zu", i + 1));
+        }
+    }
+    if (file->has_header && file->row_names)
+        match_columns(file, &rows, &headers);
+    return (label_set){file->count, (rows.labels.count ? rows : headers).labels.items};
+}
+
+static const char *hint_for_sum(const matrix_file *file, double sum) {
+    bool columns_sum_to_one = true;
+    for (size_t j = 0; j < file->count; j++) {
+        double total = 0;
+        for (size_t i = 0; i < file->count; i++)
+            total += file->columns[j]->values[i].real;
+        columns_sum_to_one &= fabs(total - 1) <= TYPED_TOLERANCE;
+    }
+    if (columns_sum_to_one)
+        return "The columns sum to 1, so transpose the matrix: a row holds the moves from a state.";
+    return fabs(sum - 1) < 0.02 ? "If the entries are rounded, give six decimals, or write 1/3."
+                                : "A row holds the probabilities of the moves from one state.";
+}
+
+static transitions gather(const matrix_file *file, label_set states) {
+    job *job = file->job;
+    size_t arc_count = 0;
+    for (size_t i = 0; i < file->count; i++) {
+        double sum = 0;
+        for (size_t j = 0; j < file->count; j++) {
+            double weight = sheet_weight(job, &file->table, file->columns[j], i);
+            sum += weight;
+            arc_count += weight > 0;
+        }
+        if (fabs(sum - 1) > TYPED_TOLERANCE)
+            job_fail(job, "%s: row %u: error: the row of state %s sums to %.8g, not 1\n%s",
+                     file->sheet->input.name, file->table.rows[i],
+                     cell_quoted(job, states.labels[i]), sum, hint_for_sum(file, sum));
+    }
+    arc *arcs = JOB_BLOCK(job, arc, arc_count), *next = arcs;
+    for (uint32_t j = 0; j < file->count; j++) {
+        for (uint32_t i = 0; i < file->count; i++)
+            if (file->columns[j]->values[i].real > 0)
+                *next++ = (arc){i, j, file->columns[j]->values[i].real};
+        job_block_free(job, file->columns[j]->values);
+    }
+    return transitions_from_arcs(job, states, arcs, arc_count);
+}
+
+transitions reading_matrix(job *job, const char *path, decimal_mark decimal) {
+    const sheet *sheet = sheet_open(job, path, SIZE_MAX);
+    matrix_file file = {.job = job, .sheet = sheet, .has_header = has_header(sheet)};
+    file.count = sheet->row_count - file.has_header;
+    bool is_labelled = has_row_names(sheet, file.count);
+    if (sheet->width - is_labelled != file.count || !file.count)
+        job_fail(job,
+                 "%s: error: a transition matrix is square, but apart from names this has %s and "
+                 "%s\nIf it lists the edges of a graph, add --edges.",
+                 sheet->input.name, printable_amount(job, file.count, "row"),
+                 printable_amount(job, sheet->width - is_labelled, "column"));
+    file.table = sheet_table(job, sheet, file.has_header);
+    if (is_labelled)
+        file.row_names = sheet_add_column(job, sheet, &file.table, 0, COLUMN_LABEL);
+    file.columns = JOB_ARRAY(job, column *, file.count);
+    for (size_t j = 0; j < file.count; j++)
+        file.columns[j] = sheet_add_column(job, sheet, &file.table, is_labelled + j, COLUMN_REAL);
+    sheet_read(job, &file.table, decimal);
+    if (file.table.row_count != file.count)
+        job_fail(job, "%s: error: the matrix has a blank row", sheet->input.name);
+    label_set states = name_states(&file);
+    transitions chain = gather(&file, states);
+    chain.is_named = file.has_header || is_labelled;
+    return chain;
+}

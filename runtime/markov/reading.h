@@ -1,0 +1,11 @@
+/* Finite chains from files of delimited text. */
+#pragma once
+
+#include "runtime/data/data.h"
+#include "runtime/markov/transitions.h"
+
+/* The states' names may be in a header, a first column, both or neither. */
+transitions reading_matrix(job *job, const char *path, decimal_mark decimal);
+
+/* The random walk on a graph, whose states are sorted by name. A node may have no way out. */
+transitions reading_edges(job *job, const char *path, decimal_mark decimal, bool is_directed);

@@ -1,0 +1,299 @@
+#include "runtime/optimum/optimum.h"
+
+#include "base/text.h"
+#include "runtime/optimum/summit.h"
+#include "runtime/printable.h"
+#include "runtime/sampling/climb.h"
+#include "runtime/sampling/start.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { STARTS = 4, MOST_STEPS = 10000, PATIENCE = 5, MOST_NAMED = 4 };
+
+/* Changes in the log density: one that ends a climb, one that is none, and one that is real. */
+#define SMALL_GAIN 1e-11
+#define NO_CHANGE 1e-6
+#define REAL_CHANGE 1e-3
+#define FAR_AWAY 1e30
+#define AT_BOUND 1e-5
+
+typedef struct {
+    job *job;
+    const model *model;
+    const optimum_options *options;
+    summit summit;
+    const draws *layout;
+    double *values, *moved; /* Output rows: at the best point, and somewhere near. */
+    bool *is_marked;        /* The outputs that a message is to name. */
+    bool is_on_boundary;
+    optimum result;
+} search;
+
+static const char *objective_name(const search *s) {
+    return s->options->is_likelihood ? "likelihood" : "posterior density";
+}
+
+/* Returns whether the climb ended by itself. */
+static bool climb_to_top(search *s, double *scratch) {
+    chain *chain = s->summit.chain;
+    climb climb = climb_begin(chain, NULL, scratch);
+    for (int step = 0, idle = 0; step < MOST_STEPS; step++) {
+        double before = chain->here->lp;
+        if (!climb_step(&climb) || chain->here->lp > FAR_AWAY)
+            return true;
+        /* The first steps are short because the scales are unknown, not because the top is near. */
+        idle = climb.count && chain->here->lp - before < SMALL_GAIN ? idle + 1 : 0;
+        if (idle == PATIENCE)
+            return true;
+    }
+    return false;
+}
+
+/* Leaves the chain at the best of several tops. */
+static void climb_from_starts(search *s, double *lowest_top) {
+    chain *chain = s->summit.chain;
+    size_t bytes = chain->stride * sizeof(double);
+    double *best = vectors_new(s->job, CLIMB_SCRATCH_VECTORS + 1, chain->stride);
+    double best_lp = -INFINITY;
+    random_stream random = random_seeded(s->options->seed, 0, RANDOM_START);
+    for (int start = 0; start < (s->options->initial ? 1 : STARTS); start++) {
+        bool is_started = start_find(chain, &random, s->options->initial, NULL);
+        summit_check(&s->summit);
+        if (!is_started && start > 0)
+            break;
+        if (!is_started)
+            job_fail(s->job, "%s\nNo starting point has a finite density; give one with --init.",
+                     s->model->explain(chain->work));
+        bool ends = climb_to_top(s, best + chain->stride);
+        summit_check(&s->summit);
+        *lowest_top = fmin(*lowest_top, ends ? chain->here->lp : INFINITY);
+        if (chain->here->lp > best_lp) {
+            best_lp = chain->here->lp;
+            memcpy(best, chain->here->position, bytes);
+        }
+    }
+    memcpy(chain->here->position, best, bytes);
+    chain_evaluate(chain, chain->here);
+}
+
+/* The output row so far along a direction, or NaN where the model refuses. */
+static void write_row(search *s, const double *direction, double length, double *row) {
+    chain *chain = s->summit.chain;
+    double *position = chain->scratch[0];
+    for (size_t i = 0; i < s->model->dimension; i++)
+        position[i] = chain->here->position[i] + length * direction[i];
+    random_stream random = chain->output_random;
+    if (s->model->write_output(chain->work, position, &random, row) != RUN_OK)
+        for (size_t j = 0; j < s->model->output_count; j++)
+            row[j] = NAN;
+}
+
+/* The length that moves the direction's leading coordinate by one more than its own size. */
+static double long_way(const search *s, const double *direction, size_t *leading) {
+    *leading = 0;
+    for (size_t i = 0; i < s->model->dimension; i++)
+        if (fabs(direction[i]) > fabs(direction[*leading]))
+            *leading = i;
+    return (1 + fabs(s->summit.chain->here->position[*leading])) / fabs(direction[*leading]);
+}
+
+static bool is_continuous_parameter(const model_variable *variable) {
+    return variable->role == ROLE_PARAMETER && !variable->is_integer;
+}
+
+/* Names the marked elements of parameters, and clears the marks. Returns NULL if there are none. */
+static const char *take_marked(search *s) {
+    text names = {0};
+    size_t count = 0;
+    for (size_t c = 0; c < s->layout->column_count; c++) {
+        const draws_column *column = &s->layout->columns[c];
+        const draws_variable *variable = &s->layout->variables[column->variable];
+        bool *mark = &s->is_marked[variable->output_offset + c - variable->first_column];
+        if (*mark && is_continuous_parameter(&s->model->variables[column->variable]) &&
+            count++ < MOST_NAMED)
+            text_append(s->job, &names, "%s%s", count > 1 ? ", " : "", column->label);
+        *mark = false;
+    }
+    if (count > MOST_NAMED)
+        text_append(s->job, &names, " and %zu more", count - MOST_NAMED);
+    return names.characters;
+}
+
+static _Noreturn void fail_at_edge(const search *s, const char *names) {
+    job_fail(s->job,
+             "error: no finite optimum: the %s keeps rising towards the edge of the support of "
+             "%s\nThis is usual when a scale can shrink to zero, as in a hierarchical model or a "
+             "mixture. Use 'mcmcc fit', or a prior that vanishes at that edge.",
+             objective_name(s), names);
+}
+
+static const char *owner_of(const search *s, size_t coordinate) {
+    const model_variable *variable = s->model->variables;
+    while (!is_continuous_parameter(variable) ||
+           coordinate - variable->position_offset >= variable->position_count)
+        variable++;
+    return variable->name;
+}
+
+/* Deep in a funnel, rounding stops the climb while the density is still rising. */
+static void refuse_funnel(search *s) {
+    for (size_t v = 0; v < s->model->variable_count; v++) {
+        const model_variable *variable = &s->model->variables[v];
+        for (size_t j = variable->offset; j < variable->offset + shape_size(&variable->shape); j++)
+            s->is_marked[j] =
+                fmin(s->values[j] - variable->lower, variable->upper - s->values[j]) < AT_BOUND;
+    }
+    const char *names = take_marked(s);
+    if (names)
+        fail_at_edge(s, names);
+}
+
+/* Where the density falls on one side and never on the other, the best point is at an infinite
+ * position. That is a finite optimum only if the parameters and the density both have limits. */
+static bool follow_to_limit(search *s, const double *direction) {
+    size_t leading;
+    double length = long_way(s, direction, &leading);
+    length = copysign(length, direction[leading] * s->summit.chain->here->position[leading]);
+    if (!isfinite(length))
+        return false;
+    double beyond = summit_drop(&s->summit, direction, length / 4);
+    if (beyond > NO_CHANGE || summit_drop(&s->summit, direction, -length) < REAL_CHANGE)
+        return false;
+    if (beyond < -REAL_CHANGE)
+        refuse_funnel(s);
+    write_row(s, direction, length / 4, s->moved);
+    for (size_t j = 0; j < s->model->output_count; j++)
+        s->is_marked[j] = fabs(s->moved[j] - s->values[j]) > 0.01 * (1 + fabs(s->values[j]));
+    const char *names = take_marked(s);
+    if (names)
+        job_fail(s->job,
+                 "error: no finite optimum: the %s keeps rising as %s go%s off to infinity\nThis "
+                 "is usual when a predictor separates the outcomes, or a group has no events. %s",
+                 objective_name(s), names, strchr(names, ',') ? "" : "es",
+                 s->options->is_likelihood ? "With proper priors, drop --likelihood for the mode."
+                                           : "A proper prior would keep the estimate finite.");
+    if (beyond < -REAL_CHANGE)
+        fail_at_edge(s, owner_of(s, leading));
+    s->is_on_boundary = true;
+    return true;
+}
+
+/* The delta method: each curved axis adds its share to the variance of each output. */
+static void add_variances(search *s, double *variances) {
+    for (const axis *each = s->summit.axes; each < s->summit.axes + s->model->dimension; each++) {
+        if (each->kind != AXIS_CURVED)
+            continue;
+        double step = 1e-4, *behind = s->summit.chain->output;
+        write_row(s, each->direction, step, s->moved);
+        write_row(s, each->direction, -step, behind);
+        for (size_t j = 0; j < s->model->output_count; j++)
+            variances[j] += pow((s->moved[j] - behind[j]) / (2 * step), 2);
+    }
+}
+
+static void examine_axes(search *s, bool has_converged, double *variances) {
+    size_t output_count = s->model->output_count;
+    bool *is_undetermined = JOB_ARRAY(s->job, bool, output_count);
+    bool *is_withheld = JOB_ARRAY(s->job, bool, output_count);
+    add_variances(s, variances);
+    for (const axis *each = s->summit.axes; each < s->summit.axes + s->model->dimension; each++) {
+        if (each->kind == AXIS_CURVED)
+            continue;
+        bool has_limit = follow_to_limit(s, each->direction);
+        has_converged &= has_limit || each->kind == AXIS_LEVEL;
+        size_t leading;
+        write_row(s, each->direction, 1e-3 * long_way(s, each->direction, &leading), s->moved);
+        for (size_t j = 0; j < output_count; j++) {
+            bool moves = !(fabs(s->moved[j] - s->values[j]) <= 1e-5 * sqrt(variances[j]));
+            is_withheld[j] |= moves || variances[j] == 0;
+            is_undetermined[j] |= moves && !has_limit;
+        }
+    }
+    for (size_t j = 0; j < output_count; j++)
+        variances[j] = is_withheld[j] || !has_converged ? NAN : variances[j];
+    if (!has_converged) {
+        refuse_funnel(s);
+        LIST_PUSH(s->job, s->result.problems,
+                  "The search did not reach a smooth maximum. The density may have a corner or an "
+                  "edge there, and these are only the best values found.");
+        return;
+    }
+    s->is_marked = is_undetermined;
+    const char *names = take_marked(s);
+    if (names)
+        LIST_PUSH(s->job, s->result.problems,
+                  job_format(s->job, "The optimum is not unique: the %s does not determine %s.",
+                             objective_name(s), names));
+}
+
+/* With discrete parameters summed out, whatever is derived may rest on a random draw of them. */
+static void list_estimates(search *s, const double *variances) {
+    for (size_t c = 0; c < s->layout->column_count; c++) {
+        const draws_column *column = &s->layout->columns[c];
+        const draws_variable *variable = &s->layout->variables[column->variable];
+        size_t j = variable->output_offset + c - variable->first_column;
+        if (!s->model->drawn_log_probability ||
+            is_continuous_parameter(&s->model->variables[column->variable]))
+            LIST_PUSH(s->job, s->result.estimates,
+                      (estimate){column->name, column->label, s->values[j],
+                                 variances ? sqrt(variances[j]) : NAN});
+    }
+}
+
+static const model *continuous_form(job *job, const model *model) {
+    if (!model->dimension)
+        job_fail(job, "error: the model has no continuous parameter to optimise");
+    if (model->discrete_count && !(model = model->sum_out(job, model)))
+        job_fail(job, "error: the model's discrete parameters cannot be summed out, so it has no "
+                      "gradient to follow\nUse 'mcmcc fit'.");
+    return model;
+}
+
+static void add_remarks(search *s, double lowest_top) {
+    job *job = s->job;
+    if (!s->summit.axes)
+        LIST_PUSH(job, s->result.problems,
+                  job_format(job,
+                             "With more than %s dimensions the Hessian is not computed, so the "
+                             "optimum is unchecked and has no standard errors.",
+                             printable_count(job, MOST_HESSIAN_DIMENSIONS)));
+    if (s->is_on_boundary)
+        LIST_PUSH(
+            job, s->result.notes,
+            "The optimum is on the edge of the support, where a value has no standard error.");
+    if (s->model->drawn_log_probability)
+        LIST_PUSH(job, s->result.notes, "The discrete parameters were summed out.");
+    if (s->result.lp - lowest_top > 100 * REAL_CHANGE)
+        LIST_PUSH(job, s->result.notes,
+                  "Some starts ended lower, so there may be several local optima. This is the "
+                  "highest found; try another --seed, or --init.");
+}
+
+optimum optimum_find(job *job, const model *model, const optimum_options *options) {
+    model = continuous_form(job, model);
+    chain *chain = chain_new(job, model, options->seed, 0, 1);
+    chain->stop = options->stop;
+    search s = {.job = job,
+                .model = model,
+                .options = options,
+                .summit = {.job = job, .chain = chain, .dimension = model->dimension},
+                .layout = draws_new(job, model, 1, NULL),
+                .values = JOB_ARRAY(job, double, model->output_count),
+                .moved = JOB_ARRAY(job, double, model->output_count),
+                .is_marked = JOB_ARRAY(job, bool, model->output_count),
+                .result = {.is_likelihood = options->is_likelihood}};
+    double lowest_top = INFINITY, *variances = NULL;
+    climb_from_starts(&s, &lowest_top);
+    bool has_hessian = model->dimension <= MOST_HESSIAN_DIMENSIONS;
+    bool has_converged = has_hessian && summit_polish(&s.summit);
+    write_row(&s, chain->here->position, 0, s.values);
+    follow_to_limit(&s, chain->here->position);
+    if (has_hessian)
+        examine_axes(&s, has_converged, variances = JOB_ARRAY(job, double, model->output_count));
+    s.result.lp = chain->here->lp;
+    s.result.gradient_count = chain->gradient_count;
+    list_estimates(&s, variances);
+    add_remarks(&s, lowest_top);
+    return s.result;
+}

@@ -1,0 +1,32 @@
+/* The highest point of a model's density, and standard errors from its curvature there. */
+#pragma once
+
+#include "runtime/draws/draws.h"
+
+#include <stdatomic.h>
+
+typedef struct {
+    bool is_likelihood; /* Only the wording depends on it. */
+    uint64_t seed;
+    const double *initial; /* NULL, or as for start_find; there is then one start. */
+    const atomic_bool *stop;
+} optimum_options;
+
+typedef struct {
+    const char *name, *label;
+    double value, standard_error; /* The latter is NaN where the curvature gives none. */
+} estimate;
+
+typedef struct {
+    bool is_likelihood;
+    double lp;
+    uint64_t gradient_count;
+    LIST(estimate) estimates;
+    LIST(const char *) problems, notes; /* It is trusted if it has no problems. */
+} optimum;
+
+/* Fails if there is no finite optimum. */
+optimum optimum_find(job *job, const model *model, const optimum_options *options);
+
+const char *optimum_as_json(job *job, const optimum *optimum);
+const char *optimum_as_text(job *job, const optimum *optimum, bool shows_all);
