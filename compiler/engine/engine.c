@@ -5,6 +5,9 @@
 #include <assert.h>
 #include <stdlib.h>
 
+/* Native code keeps its values on the thread's stack, so deeper calls go to the evaluator. */
+enum { MOST_NATIVE_DEPTH = 64 };
+
 struct engine {
     size_t routine_count;
     const evaluator_routine **routines;
@@ -121,7 +124,8 @@ static run_status call(machine *machine, size_t number, void *const *arguments) 
     char *mark = machine->stack_top;
     ptrdiff_t tape_used = machine->cursors.tape_top - machine->tape;
     machine->depth++;
-    const native_code *code = native_ready(engine->native);
+    const native_code *code =
+        machine->depth <= MOST_NATIVE_DEPTH ? native_ready(engine->native) : NULL;
     run_status status = code && code->entries[number]
                             ? code->entries[number](code->links, machine, arguments)
                             : evaluator_run(engine->routines[number],

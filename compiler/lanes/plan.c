@@ -28,7 +28,9 @@ static void describe_access(const ir_node *loop, lanes_step *step) {
     }
     if (index == loop->body->index) {
         step->pattern = PATTERN_CONTIGUOUS;
-    } else if (split(loop, index, IR_IMUL, &step->stride) == loop->body->index) {
+    } else if (split(loop, index, IR_IMUL, &step->stride) == loop->body->index &&
+               (step->kind == STEP_LOAD || ir_is_constant(step->stride))) {
+        /* Any other stride may be zero, and then the order of the writes matters. */
         step->pattern = PATTERN_STRIDED;
     } else {
         step->pattern = PATTERN_INDEXED;

@@ -77,8 +77,8 @@ static const char *loaded(const loop_writer *l, size_t position) {
         return elements(l, type, suffixed(l, position, "at"), "start + j");
     if (!l->on_vectors)
         return lane_element(l, position, 0);
-    if (step_at(l, position)->stride && ir_is_integer(step_at(l, position)->stride, -1) &&
-        type == IR_REAL)
+    if (step_at(l, position)->pattern == PATTERN_STRIDED &&
+        ir_is_integer(step_at(l, position)->stride, -1) && type == IR_REAL)
         return job_format(l->w->job, "REVERSED(*(reals *)(%s - (start + j + WIDTH - 1)))",
                           suffixed(l, position, "at"));
     text lanes = {0};

@@ -13,7 +13,7 @@ enum { COUNT, X, OUT, MOST_ROUNDS = 600, GROUPS = 7, MOST_VALUES = 64 };
 /* Its argument X has one real for each round, and OUT has three and then some. */
 typedef struct {
     ir_builder b;
-    ir_node *count, *xs, *out, *i, *x;
+    ir_node *count, *xs, *out, *sums, *i, *x;
 } loop;
 
 static size_t out_size(int64_t count) {
@@ -30,6 +30,7 @@ static loop begin_loop(job *job, int64_t count) {
                          : ir_load(&l.b, ir_argument_buffer(&l.b, COUNT), ir_int(&l.b, 0));
     l.xs = ir_argument_buffer(&l.b, X);
     l.out = ir_argument_buffer(&l.b, OUT);
+    l.sums = ir_alloc(&l.b, IR_REAL, ir_int(&l.b, 1), IR_FILL_ZERO, NULL);
     l.i = ir_begin_for(&l.b, l.count);
     l.x = ir_load(&l.b, l.xs, l.i);
     return l;
@@ -268,6 +269,16 @@ static void additions_to_few_groups_go_through_runs(void **state) {
     }
 }
 
+static void a_stride_of_zero_keeps_the_order_of_writes(void **state) {
+    loop l = begin_loop(*state, -1);
+    ir_node *stride = ir_binary(&l.b, IR_IMOD, l.count, ir_int(&l.b, 2));
+    ir_store(&l.b, l.out, ir_binary(&l.b, IR_IMUL, l.i, stride), l.x);
+    ir_accumulate(&l.b, l.sums, ir_int(&l.b, 0), l.x);
+    const ir_function *function = end_loop(&l);
+    assert_engines_agree(*state, &function, (int64_t[]){-1}, 1);
+    assert_true(has_lanes(function));
+}
+
 static void a_check_sees_every_round_and_no_more(void **state) {
     const ir_message message = {(const char *[]){"too large"}, .failure = RUN_REJECT};
     loop l = begin_loop(*state, -1);
@@ -347,6 +358,7 @@ int main(void) {
         cmocka_unit_test(recurrences_carry_their_last_values),
         cmocka_unit_test(a_long_function_is_built_in_parts),
         cmocka_unit_test(additions_to_few_groups_go_through_runs),
+        cmocka_unit_test(a_stride_of_zero_keeps_the_order_of_writes),
         cmocka_unit_test(a_check_sees_every_round_and_no_more),
         cmocka_unit_test(pooled_logarithms_keep_their_accuracy),
         cmocka_unit_test(a_call_is_made_only_where_a_select_needs_it),
