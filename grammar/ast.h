@@ -150,8 +150,6 @@ struct ast_variable {
     bool is_data; /* By Stan's rules, it cannot depend on parameters. */
     bool is_used;
     bool takes_only_data; /* An argument marked `data`. */
-    /* The data variable whose rows this one follows or, for an int, counts; or NULL. */
-    ast_variable *rows_of;
 
     /* For parameters in priors. */
     bool has_reference; /* A vector whose first element is 0; only the others are parameters. */
@@ -163,11 +161,13 @@ struct ast_variable {
     ast_column column;
     ast_strings headers, listed_levels;
     ast_word by, shared_set;
-    bool is_outcome; /* It is observed by a `~` in a .model file. */
-    /* The constant bounds of a distribution that all of it has, or NULL; imputing keeps to them. */
+    bool is_outcome;       /* It is observed by a `~` in a .model file. */
+    bool has_point_masses; /* From a wrapper, so no real parameter can stand for a blank. */
+    /* The constant bounds that all its distributions have, or NULL; imputing keeps to them. */
     ast_expression *support_lower, *support_upper;
     bool is_read_as_a_value; /* Other than as an outcome, for its size, or with blanks skipped. */
-    bool rows_are_coupled;
+    span rows_coupled_at; /* If it has a place, the program depends there on the order of the rows.
+                           */
     /* If it has a place, the factor is used there as an ordinal outcome, which is an error unless
      * the data shows its levels to be ordered. */
     span needs_order;
@@ -305,8 +305,6 @@ struct ast_expression {
     const ast_labels *labels; /* NULL if no dimension has any. */
     ast_expressions operands; /* Unless mapped, an argument has exactly its parameter's type. */
 
-    ast_variable *rows_of; /* As for a variable. */
-
     int64_t integer;
     double real;
     const char *text;
@@ -320,7 +318,7 @@ struct ast_expression {
     ast_function *function;
     ast_map map;
     const bool *is_mapped; /* For each operand; NULL with MAP_NONE. */
-    /* This is mean, sd, min or max, and its operand is a data variable: leave out the blanks. */
+    /* This data variable stands for its cells that are not blank, as it does in mean(x). */
     bool skips_blanks;
 
     bool has_bar; /* A `|` follows the first argument. */

@@ -83,7 +83,10 @@ ast_expression *builtin_apply(checker *checker, ast_builtin builtin, span where,
     node->builtin = builtin;
     node->is_data &= builtin != BUILTIN_TARGET;
     node->text = builtins[builtin].name;
-    if (builtin == BUILTIN_SIZE || builtin == BUILTIN_ROWS || builtin == BUILTIN_NUM_ELEMENTS)
-        node->rows_of = arguments.items[0]->rows_of;
+    const ast_labels *labels = builtin == BUILTIN_TRANSPOSE ? arguments.items[0]->labels : NULL;
+    if (labels && type.base == TYPE_MATRIX)
+        labels = job_copy(checker->job, &(ast_labels){{labels->of[1], labels->of[0]}}, 1,
+                          sizeof *labels);
+    node->labels = labels;
     return node;
 }

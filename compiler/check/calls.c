@@ -116,15 +116,23 @@ static bool is_blank_skipping(const char *name) {
            same_text(name, "max");
 }
 
-/* Notes what a library function means for the rows of its first argument. */
-static void trace_rows(checker *checker, ast_expression *call, const char *name) {
-    const ast_expression *first = call->operands.items[0];
-    if (first->rows_of && (same_text(name, "cumulative_sum") || has_prefix(name, "gp_")))
-        first->rows_of->rows_are_coupled = true;
-    if ((same_text(name, "standardize") || same_text(name, "bspline") ||
-         same_text(name, "to_vector")) &&
-        ast_rank(first->type) == 1)
-        node_follow(checker, call, first);
+static bool keeps_labels(const char *name) {
+    return same_text(name, "standardize") || same_text(name, "to_vector") ||
+           same_text(name, "softmax") || same_text(name, "log_softmax");
+}
+
+/* A column's scale and knots come from its data, and never from the parameters for its blanks. */
+static ast_expression *learn_from_present_cells(checker *checker, ast_expression *call,
+                                                const char *name, ast_expressions arguments) {
+    ast_expression *column = arguments.items[0];
+    if (column->kind != EXPRESSION_VARIABLE || column->variable->role != VARIABLE_DATA ||
+        ast_rank(column->type) != 1)
+        return call;
+    ast_expression *present = job_copy(checker->job, column, 1, sizeof *column);
+    present->skips_blanks = true;
+    ast_expressions all = node_list(checker, arguments.items, arguments.count);
+    LIST_PUSH(checker->job, all, present);
+    return call_named(checker, job_format(checker->job, "_%s", name), name, call->where, all);
 }
 
 ast_expression *call_check(checker *checker, ast_expression *node) {
@@ -151,6 +159,8 @@ ast_expression *call_check(checker *checker, ast_expression *node) {
     if (skips_blanks || (sole && is_builtin && builtin <= BUILTIN_NUM_ELEMENTS))
         arguments.items[0] = expression_check_sparing_blanks(checker, arguments.items[0]);
     expression_check_all(checker, arguments);
+    if (skips_blanks)
+        arguments.items[0]->skips_blanks = true;
     if (is_builtin)
         return builtin_apply(checker, builtin, node->where, arguments);
     if (!is_users && arguments.count > 0 &&
@@ -159,8 +169,9 @@ ast_expression *call_check(checker *checker, ast_expression *node) {
     else if (!is_users && arguments.count == 1 && !same_text(name, "max"))
         factor_refuse(checker, arguments.items[0]);
     ast_expression *call = call_named(checker, name, node->text, node->where, arguments);
-    call->skips_blanks = skips_blanks;
-    if (!is_users && arguments.count > 0)
-        trace_rows(checker, call, name);
+    if (!is_users && (same_text(name, "standardize") || same_text(name, "bspline")))
+        call = learn_from_present_cells(checker, call, name, arguments);
+    if (!is_users && keeps_labels(name))
+        node_follow(call, arguments.items[0]);
     return call;
 }

@@ -71,6 +71,7 @@ ast_program *check_program(checker *checker, const source *source) {
     scope_forget(checker, 0);
     program->slot_count = checker->frame->slot_count;
     function_find_recursion(checker);
+    rows_check(checker);
     return program;
 }
 
@@ -97,7 +98,8 @@ static blank_policy blank_policy_of(const ast_variable *variable) {
         return BLANKS_REFUSED;
     if (!variable->is_read_as_a_value)
         return BLANKS_SKIPPED;
-    return type_scalar(variable->type) == TYPE_REAL ? BLANKS_IMPUTED : BLANKS_REFUSED;
+    bool is_continuous = type_scalar(variable->type) == TYPE_REAL && !variable->has_point_masses;
+    return is_continuous ? BLANKS_IMPUTED : BLANKS_REFUSED;
 }
 
 static const char *length_name_of(const ast_variable *variable) {
@@ -129,5 +131,5 @@ data_request check_data_request(const ast_variable *variable) {
         .listed_levels = {variable->listed_levels.count, variable->listed_levels.items},
         .length_name = length_name_of(variable),
         .blanks = blank_policy_of(variable),
-        .rows_are_coupled = variable->rows_are_coupled};
+        .rows_coupled_at = variable->rows_coupled_at};
 }

@@ -111,8 +111,8 @@ ast_expression *node_convert_scalars(checker *checker, ast_expression *value, as
 /* Converts, or fails with "<what> must be <type>". */
 ast_expression *node_require(checker *checker, ast_expression *value, ast_type type,
                              const char *what);
-/* The result takes its labels and rows from an operand that it follows element by element. */
-void node_follow(checker *checker, ast_expression *result, const ast_expression *operand);
+/* The result takes its labels from an operand that it follows element by element. */
+void node_follow(ast_expression *result, const ast_expression *operand);
 bool node_is_literal(const ast_expression *node);
 double node_literal(const ast_expression *node);
 ast_statement *node_statement(checker *checker, span where, ast_statement fields);
@@ -280,6 +280,9 @@ bounds support_cuts(bounds wanted, bounds support);
 void priors_check_block(checker *checker, ast_statements *block);
 void priors_check_tilde(checker *checker, ast_statement *statement);
 void priors_note_assignment(checker *checker, ast_variable *variable, span where);
+
+/* row_statements.c: finds the rows that are coupled, and the columns that pair by position. */
+void rows_check(checker *checker);
 
 /* hints.c */
 _Noreturn void hint_unknown_variable(checker *checker, const ast_expression *node);

@@ -82,34 +82,20 @@ static void check_layout(checker *checker, ast_layout *layout, ast_type type) {
         check_layout(checker, layout->parts.items[i], type.parts[i]);
 }
 
-static void trace_extents(ast_variable *variable, ast_role role) {
-    const ast_layout *layout = variable->layout;
-    size_t depth = layout->dimensions.count;
-    if (role == VARIABLE_DATA && ast_rank(variable->type) > 0)
-        variable->rows_of = variable;
-    for (size_t d = 0; d < depth + layout->sizes.count; d++) {
-        ast_expression *size =
-            d < depth ? layout->dimensions.items[d] : layout->sizes.items[d - depth];
-        variable->labels.of[d] = factor_labels_of_size(size);
-        if (d == 0 && role != VARIABLE_DATA)
-            variable->rows_of = size->rows_of;
-        else if (d == 0 && size->kind == EXPRESSION_VARIABLE && !size->variable->rows_of)
-            size->variable->rows_of = variable;
-    }
-}
-
 void declaration_enter(checker *checker, ast_variable *variable, ast_role role) {
     scope_declare(checker, variable, role);
-    trace_extents(variable, role);
+    const ast_layout *layout = variable->layout;
+    size_t depth = layout->dimensions.count;
+    for (size_t d = 0; d < depth + layout->sizes.count; d++)
+        variable->labels.of[d] = factor_labels_of_size(d < depth ? layout->dimensions.items[d]
+                                                                 : layout->sizes.items[d - depth]);
 }
 
-static void take_value(ast_variable *variable) {
+static void take_labels(ast_variable *variable) {
     if (variable->value->labels)
         for (int d = 0; d < ast_rank(variable->type); d++)
             if (!variable->labels.of[d])
                 variable->labels.of[d] = variable->value->labels->of[d];
-    if (!variable->rows_of)
-        variable->rows_of = variable->value->rows_of;
 }
 
 void declaration_check(checker *checker, ast_statement *statement) {
@@ -136,7 +122,7 @@ void declaration_check(checker *checker, ast_statement *statement) {
                                                    expression_check(checker, variable->value));
     declaration_enter(checker, variable, scope_role(checker));
     if (variable->value)
-        take_value(variable);
+        take_labels(variable);
 }
 
 void declaration_infer(checker *checker, ast_statement *statement) {
@@ -146,7 +132,7 @@ void declaration_infer(checker *checker, ast_statement *statement) {
     variable->value = expression_check(checker, statement->value);
     variable->type = variable->value->type;
     scope_declare(checker, variable, scope_role(checker));
-    take_value(variable);
+    take_labels(variable);
     *statement =
         (ast_statement){.kind = STATEMENT_DECLARE, .where = statement->where, .variable = variable};
 }

@@ -70,14 +70,6 @@ static void check_index(checker *checker, ast_index *index, const ast_expression
                    "indices start at 1\nThe last element of x is x[size(x)].");
 }
 
-/* A position that is neither a plain variable nor a look-up singles out rows or their neighbours.
- */
-static bool couples_rows(ast_index index) {
-    if (index.kind == INDEX_RANGE)
-        return index.first || index.last;
-    return index.first->kind == EXPRESSION_OPERATOR;
-}
-
 static ast_type indexed_type(ast_type type, const bool *is_dropped) {
     const bool *inner = is_dropped + type.depth;
     if (type.base == TYPE_MATRIX && inner[0])
@@ -103,20 +95,13 @@ ast_expression *index_apply(checker *checker, span where, ast_expression *base,
             d < indices.count ? indices.items[d] : (ast_index){INDEX_RANGE, NULL, NULL};
         bool is_whole = index.kind == INDEX_RANGE && !index.first && !index.last;
         is_dropped[d] = index.kind == INDEX_SINGLE || index.kind == INDEX_PAIRED;
-        if (d == 0 && base->rows_of && couples_rows(index))
-            base->rows_of->rows_are_coupled = true;
         node->is_data &=
             (!index.first || index.first->is_data) && (!index.last || index.last->is_data);
         if (is_dropped[d])
             continue;
         const ast_variable *labelled = is_whole ? labels_of(base, d) : NULL;
-        const ast_expression *many = index.kind == INDEX_MANY ? index.first : NULL;
-        if (many)
-            labelled = labels_of(many, 0);
-        if (many && kept == 0)
-            node->rows_of = many->rows_of;
-        else if (d == 0 && is_whole)
-            node->rows_of = base->rows_of;
+        if (index.kind == INDEX_MANY)
+            labelled = labels_of(index.first, 0);
         has_labels |= labelled != NULL;
         labels.of[kept++] = labelled;
     }

@@ -43,7 +43,6 @@ ast_expression *node_variable(checker *checker, span where, ast_variable *variab
     node->variable = variable;
     node->is_data = variable->is_data;
     node->text = variable->name;
-    node->rows_of = variable->rows_of;
     for (int d = 0; d < ast_rank(variable->type); d++)
         if (variable->labels.of[d])
             node->labels = &variable->labels;
@@ -58,7 +57,7 @@ ast_expression *node_convert(checker *checker, ast_expression *value, ast_type t
         return node_real(checker, value->where, (double)value->integer);
     ast_expression *node =
         node_new(checker, EXPRESSION_CONVERT, value->where, type, LIST_OF(checker, value));
-    node_follow(checker, node, value);
+    node_follow(node, value);
     return node;
 }
 
@@ -74,22 +73,9 @@ ast_expression *node_require(checker *checker, ast_expression *value, ast_type t
     return node_convert(checker, value, type);
 }
 
-static void note_pairing(checker *checker, ast_pairing pairing) {
-    ast_program *program = checker->program;
-    if (pairing.first != pairing.second && pairing.first->column && pairing.second->column &&
-        !pairing.first->by.text && !pairing.second->by.text)
-        LIST_PUSH(checker->job, program->pairings, pairing);
-}
-
-void node_follow(checker *checker, ast_expression *result, const ast_expression *operand) {
-    if (ast_rank(operand->type) == 0)
-        return;
+void node_follow(ast_expression *result, const ast_expression *operand) {
     if (!result->labels && ast_rank(operand->type) == ast_rank(result->type))
         result->labels = operand->labels;
-    if (result->rows_of && operand->rows_of)
-        note_pairing(checker, (ast_pairing){result->rows_of, operand->rows_of, result->where});
-    if (!result->rows_of)
-        result->rows_of = operand->rows_of;
 }
 
 bool node_is_literal(const ast_expression *node) {

@@ -111,8 +111,8 @@ static ast_expression *by_element(checker *checker, binary use) {
     ast_type type = type_with_scalar(shape, gives_truth ? TYPE_INT : scalar);
     ast_expression *node = node_new(checker, EXPRESSION_OPERATOR, use.where, type, operands);
     node->operation = operation;
-    node_follow(checker, node, use.left);
-    node_follow(checker, node, use.right);
+    node_follow(node, use.left);
+    node_follow(node, use.right);
     return node;
 }
 
@@ -131,10 +131,7 @@ static ast_expression *multiply(checker *checker, binary use) {
     bool are_crossed = left.depth + right.depth == 0 && left.base != right.base;
     if (ast_is_scalar(left) || ast_is_scalar(right) || !(has_matrix || are_crossed))
         return by_element(checker, use);
-    ast_expression *product = by_library(checker, use, "multiply");
-    if (is_plain(left, TYPE_MATRIX))
-        product->rows_of = use.left->rows_of;
-    return product;
+    return by_library(checker, use, "multiply");
 }
 
 static ast_expression *power(checker *checker, binary use) {
@@ -191,7 +188,7 @@ static ast_expression *apply_unary(checker *checker, ast_operator operation, spa
     ast_expression *node =
         node_new(checker, EXPRESSION_OPERATOR, where, operand->type, LIST_OF(checker, operand));
     node->operation = operation;
-    node_follow(checker, node, operand);
+    node_follow(node, operand);
     return node;
 }
 
@@ -265,7 +262,7 @@ static ast_expression *choose_by_element(checker *checker, const ast_expression 
     for (size_t i = 0; i < node->operands.count; i++) {
         if (i > 0)
             operands[i] = node_convert_scalars(checker, operands[i], scalar);
-        node_follow(checker, choice, operands[i]);
+        node_follow(choice, operands[i]);
     }
     return choice;
 }

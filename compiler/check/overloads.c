@@ -171,8 +171,6 @@ ast_expression *overload_call(checker *checker, overload chosen, const char *nam
     type_require_rank(checker, call->type, where);
     for (size_t i = 0; i < arguments.count; i++)
         if (is_mapped[i])
-            node_follow(checker, call, arguments.items[i]);
-    if (ast_rank(call->type) == 0)
-        call->rows_of = NULL;
+            node_follow(call, arguments.items[i]);
     return call;
 }

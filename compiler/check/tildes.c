@@ -105,22 +105,32 @@ void tilde_finish(checker *checker, ast_statement *statement, const distribution
     tilde->distribution = is_wrapped ? wrappers[law->wrapper].name : law->name;
     tilde->is_plain = !is_wrapped && !law->lower && !law->upper;
     tilde->density = plain_density(checker, law, tilde->outcome, statement->where);
-    const ast_function *function = tilde->density->function;
-    if (tilde->outcome->rows_of && tilde->density->map == MAP_NONE &&
-        has_prefix(function->name, "multi_"))
-        tilde->outcome->rows_of->rows_are_coupled = true;
     if (!tilde->is_plain)
         tilde->density =
             wrapper_density(checker, law, tilde->outcome, tilde->distribution, statement->where);
     tilde->call = tilde->lower = tilde->upper = NULL;
 }
 
-static void note_support(checker *checker, ast_variable *column, const distribution *law) {
-    bounds support = support_bounds(checker, law);
-    if (support.lower && node_is_literal(support.lower))
-        column->support_lower = node_convert(checker, support.lower, REAL_TYPE);
-    if (support.upper && node_is_literal(support.upper))
-        column->support_upper = node_convert(checker, support.upper, REAL_TYPE);
+/* A constant bound that this distribution shares with those before it, or NULL. */
+static ast_expression *shared_bound(checker *checker, const ast_variable *column,
+                                    const ast_expression *so_far, ast_expression *bound) {
+    if (!node_is_literal(bound) ||
+        (column->is_outcome && (!so_far || node_literal(so_far) != node_literal(bound))))
+        return NULL;
+    return node_convert(checker, bound, REAL_TYPE);
+}
+
+static void note_outcome(checker *checker, ast_variable *column, const distribution *law) {
+    bounds support = {0};
+    if (!law->is_discrete && wrapper_scalar_density(checker, law)) {
+        bounds truncation = {node_is_literal(law->lower) ? law->lower : NULL,
+                             node_is_literal(law->upper) ? law->upper : NULL};
+        support = support_intersect(checker, support_bounds(checker, law), truncation);
+    }
+    column->support_lower = shared_bound(checker, column, column->support_lower, support.lower);
+    column->support_upper = shared_bound(checker, column, column->support_upper, support.upper);
+    column->is_outcome = true;
+    column->has_point_masses |= law->wrapper != WRAPPER_NONE;
 }
 
 void tilde_check(checker *checker, ast_statement *statement) {
@@ -137,11 +147,7 @@ void tilde_check(checker *checker, ast_statement *statement) {
     ast_variable *variable = tilde->variable = expression_root(tilde->outcome);
     tilde->is_observed = variable && (variable->role == VARIABLE_DATA ||
                                       variable->role == VARIABLE_TRANSFORMED_DATA);
-    if (tilde->is_observed && checker->frame->is_extended)
-        variable->is_outcome = true;
-    bool is_whole = tilde->outcome->kind == EXPRESSION_VARIABLE;
     tilde_finish(checker, statement, &law);
-    if (is_whole && variable->is_outcome && variable->type.base == TYPE_VECTOR &&
-        tilde->density->map == MAP_SUM)
-        note_support(checker, variable, &law);
+    if (tilde->is_observed && checker->frame->is_extended)
+        note_outcome(checker, variable, &law);
 }

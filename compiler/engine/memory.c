@@ -1,15 +1,14 @@
 /* A machine's two stacks: one of buffers, whose addresses never move, and the tape. */
 #include "compiler/engine/machine.h"
 
+#include "base/capacity.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { ALIGNMENT = 64, FIRST_CHUNK_SIZE = 1 << 16, LARGEST_SPARE_CHUNK = 1 << 22 };
 enum { FIRST_TAPE_COUNT = 1 << 10 };
-
-/* No machine has this much memory, and sums of such sizes cannot overflow. */
-static const int64_t MOST_SCALARS = (int64_t)1 << 36;
 
 struct stack_chunk {
     stack_chunk *previous, *next;
@@ -50,7 +49,7 @@ static stack_chunk *chunk_after(stack_chunk *current, size_t size) {
 }
 
 ir_scalar *machine_take(machine *machine, int64_t count) {
-    if (count > MOST_SCALARS) {
+    if (count > LARGEST_SPARE_CHUNK && count > capacity_of_container()) {
         machine_out_of_memory(machine);
         return NULL;
     }

@@ -182,7 +182,7 @@ static void note_blanks(lowering *l, const ast_variable *variable, blank_policy 
 static void check_order(lowering *l, const ast_variable *variable, const data_value *data) {
     if (variable->needs_order.source && !data->levels_are_ordered)
         span_fail(l->job, variable->needs_order,
-                  "'%s' is an ordinal outcome, but its labels have no order\n"
+                  "'%s' is used as ordered levels, but its labels have no order\n"
                   "list them from lowest to highest: factor %s in {\"...\", \"...\"};",
                   variable->name, variable->name);
 }

@@ -123,17 +123,7 @@ static const value *collect(lowering *l, const ast_expression *call, const value
     return array;
 }
 
-static const value *cells_that_are_not_blank(lowering *l, const ast_expression *call) {
-    const ast_expression *operand = call->operands.items[0];
-    const value *present = l->unit->globals[lower_root(operand)->slot].present;
-    if (!present)
-        return lower_expression(l, operand);
-    return operand->type.base == TYPE_INT ? present : value_as_reals(l, present);
-}
-
 const value *lower_call(lowering *l, const ast_expression *call) {
-    if (call->skips_blanks)
-        return call_once(l, call, (const value *[]){cells_that_are_not_blank(l, call)});
     const value **arguments = lower_operands(l, call);
     switch (call->map) {
     case MAP_NONE: return call_once(l, call, arguments);

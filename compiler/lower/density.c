@@ -63,9 +63,34 @@ static void mark_marginals(lowering *l, const ir_term *term, const value **argum
     value_end_loops(l, outcome->rank);
 }
 
+/* A factor's codes name the categories, so a distribution with others would misread them. */
+static void check_categories(lowering *l, const ast_expression *call, const value **arguments) {
+    size_t count = call->operands.count;
+    const ast_variable *factor = count ? call->operands.items[0]->type.factor : NULL;
+    const char *name = call->function->name;
+    bool is_ordinal = strncmp(name, "ordered_", strlen("ordered_")) == 0;
+    if (!factor || call_is_users(call->function) || (!is_ordinal && !strstr(name, "categorical")))
+        return;
+    const value *last = arguments[count - 1];
+    const ast_labels *labels = call->operands.items[count - 1]->labels;
+    const ast_variable *labelled = labels ? labels->of[last->rank - 1] : NULL;
+    if (labelled && labelled != factor)
+        span_fail(l->job, l->b.where, "the categories are the levels of '%s', not of '%s'",
+                  labelled->name, factor->name);
+    ir_node *levels = ir_int(&l->b, (int64_t)binding_labels(l->unit, factor)->count);
+    ir_node *needed = ir_binary(&l->b, IR_ISUB, levels, ir_int(&l->b, is_ordinal));
+    ir_node *given = last->extents[last->rank - 1];
+    message_require(l, ir_binary(&l->b, IR_IEQ, given, needed), RUN_FATAL,
+                    VALUES(levels, needed, given),
+                    "'%s' has {} levels, so %s needs {} %s, not {}\nTo keep a level that no row "
+                    "has, list them all after 'in'.",
+                    factor->name, call->text, is_ordinal ? "cut points" : "categories");
+}
+
 static void add_call(lowering *l, const addition *a, const ast_expression *call) {
     span before = function_point_at(l, call->where);
     const value **arguments = lower_operands(l, call), *blanks = a->blanks;
+    check_categories(l, call, arguments);
     if (blanks && blanks->rank > arguments[0]->rank)
         blanks = value_flat(l, blanks);
     if (call->map == MAP_SUM) {
@@ -88,8 +113,7 @@ static void add_call(lowering *l, const addition *a, const ast_expression *call)
 
 static bool is_summed_call(const ast_expression *expression) {
     return expression->kind == EXPRESSION_CALL && ast_is_scalar(expression->type) &&
-           (expression->map == MAP_SUM ||
-            (expression->map == MAP_NONE && !expression->skips_blanks));
+           (expression->map == MAP_SUM || expression->map == MAP_NONE);
 }
 
 static bool may_read_target(const ast_expression *expression) {

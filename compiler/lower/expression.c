@@ -118,6 +118,8 @@ const value *lower_place(lowering *l, const ast_expression *expression) {
 }
 
 static const value *read_place(lowering *l, const ast_expression *expression) {
+    if (expression->skips_blanks && l->unit->globals[expression->variable->slot].present)
+        return l->unit->globals[expression->variable->slot].present;
     const ast_variable *root = l->purpose == PURPOSE_SCRATCH ? lower_root(expression) : NULL;
     if (root && root->role == VARIABLE_DATA && l->unit->globals[root->slot].imputed)
         binding_refuse_blank(l, root, "its value is needed here, before any sampling");

@@ -1,6 +1,8 @@
 /* The user's indices, which are checked here, once, before anything is read through them. */
 #include "compiler/lower/lowering.h"
 
+#include <string.h>
+
 typedef struct {
     ir_node *extent;
     const ast_variable *variable; /* NULL when the user would not know the name. */
@@ -63,6 +65,23 @@ static ir_node *checked_range(lowering *l, const dimension *d, ast_index range, 
     return ir_is_integer(is_valid, false) ? ir_int(b, 0) : count;
 }
 
+/* With levels such as 0, 1 and 2, b[2] is easily taken for b["2"]. */
+static void warn_of_label(lowering *l, const ast_expression *indexed, int number,
+                          const ast_expression *index) {
+    const ast_variable *labelled = indexed->labels ? indexed->labels->of[number] : NULL;
+    if (!labelled || index->kind != EXPRESSION_INTEGER)
+        return;
+    const label_set *set = binding_labels(l->unit, labelled);
+    const char *digits = job_format(l->job, "%lld", (long long)index->integer);
+    size_t place = (size_t)index->integer - 1;
+    for (size_t i = 0; place < set->count && i < set->count; i++)
+        if (i != place && strcmp(set->labels[i], digits) == 0)
+            span_warn(l->job, index->where,
+                      "this is a position, where '%s' has the label \"%s\"\nFor the label %s, "
+                      "write \"%s\" in quotes.",
+                      labelled->name, set->labels[place], digits, digits);
+}
+
 const value *lower_indices(lowering *l, const value *base, const ast_expression *expression) {
     selection chosen = {.count = (int)expression->indices.count};
     const ast_expression *indexed = expression->operands.items[0];
@@ -78,6 +97,7 @@ const value *lower_indices(lowering *l, const value *base, const ast_expression 
         if (index.kind == INDEX_SINGLE) {
             ir_node *single = lower_scalar(l, index.first, IR_INT);
             check_index(l, &d, single);
+            warn_of_label(l, indexed, d.number, index.first);
             *s = (selector){-1, ir_binary(&l->b, IR_ISUB, single, ir_int(&l->b, 1)), NULL};
         } else if (index.kind == INDEX_RANGE) {
             chosen.extents[chosen.rank++] = checked_range(l, &d, index, &s->start);

@@ -1,6 +1,11 @@
 /* The sizes and constraints that a declaration states. */
 #include "compiler/lower/lowering.h"
 
+#include "base/capacity.h"
+
+/* A sampler keeps about this many vectors for each chain. */
+enum { COPIES_OF_A_PARAMETER = 32 };
+
 static void gather_leaves(lowering *l, leaf whole, char separator, leaf_list *leaves) {
     if (whole.value->kind != VALUE_TUPLE) {
         LIST_PUSH(l->job, *leaves, whole);
@@ -59,17 +64,27 @@ static const value *find_shape(lowering *l, const ast_layout *layout, const char
     return shape;
 }
 
+static void require_room(lowering *l, const ast_variable *variable, const value *shape) {
+    double size = 1;
+    for (int d = 0; d < shape->rank; d++)
+        size *= (double)MAX(shape->extents[d]->low, 1);
+    if (size > VALUE_MOST_ELEMENTS)
+        span_fail(l->job, variable->where, "'%s' would have %.0f elements; the limit is %d",
+                  variable->name, size, VALUE_MOST_ELEMENTS);
+    int64_t most = capacity_of_container() /
+                   (variable->role == VARIABLE_PARAMETER ? COPIES_OF_A_PARAMETER : 1);
+    if (size > (double)most)
+        span_fail(l->job, variable->where,
+                  "'%s' would have %.0f elements, but this machine's memory allows it %lld",
+                  variable->name, size, (long long)most);
+}
+
 const value *layout_shape(lowering *l, const ast_variable *variable, bool is_constant) {
     const value *shape = find_shape(l, variable->layout, variable->name, is_constant);
     value_list leaves = is_constant ? value_leaves(l, shape) : (value_list){0};
-    for (size_t i = 0; i < leaves.count; i++) {
-        double size = 1;
-        for (int d = 0; d < leaves.items[i]->rank; d++)
-            size *= (double)MAX(leaves.items[i]->extents[d]->low, 1);
-        if (size > VALUE_MOST_ELEMENTS)
-            span_fail(l->job, variable->where, "'%s' would have %.0f elements; the limit is %d",
-                      variable->name, size, VALUE_MOST_ELEMENTS);
-    }
+    for (size_t i = 0; i < leaves.count; i++)
+        if (leaves.items[i]->rank > 0)
+            require_room(l, variable, leaves.items[i]);
     return shape;
 }
 

@@ -1,5 +1,7 @@
 #include "compiler/lower/lowering.h"
 
+#include "base/capacity.h"
+
 #include <assert.h>
 #include <string.h>
 
@@ -117,6 +119,12 @@ value *value_view(lowering *l, const value *shape, ir_node *buffer, ir_node *off
 }
 
 /* A shape that is certain to be refused becomes empty, so that nothing sets memory aside for it. */
+static const value *emptied(lowering *l, const value *shape) {
+    value *empty = value_shape(l, shape);
+    empty->extents[0] = ir_int(&l->b, 0);
+    return empty;
+}
+
 static const value *within_limit(lowering *l, const value *shape) {
     ir_node *size = shape->extents[0];
     for (int d = 1; d < shape->rank; d++) {
@@ -125,13 +133,17 @@ static const value *within_limit(lowering *l, const value *shape) {
         message_require(l, fits, RUN_FATAL, VALUES(size),
                         "a container of {} elements or more is too large; the limit is %d",
                         VALUE_MOST_ELEMENTS);
-        if (ir_is_integer(fits, false)) {
-            value *empty = value_shape(l, shape);
-            empty->extents[0] = ir_int(&l->b, 0);
-            return empty;
-        }
+        if (ir_is_integer(fits, false))
+            return emptied(l, shape);
     }
-    return shape;
+    /* Asking the system takes time, and any machine has room for this many. */
+    enum { SURELY_FITS = 1 << 20 };
+    if (shape->rank == 0 || size->low <= SURELY_FITS || size->low <= capacity_of_container())
+        return shape;
+    ir_node *most = ir_int(&l->b, capacity_of_container());
+    message_require(l, ir_binary(&l->b, IR_ILE, size, most), RUN_FATAL, VALUES(size, most),
+                    "a container would have {} elements, but this machine's memory allows it {}");
+    return emptied(l, shape);
 }
 
 const value *value_new(lowering *l, const value *shape, ir_fill fill, const char *name) {

@@ -10,7 +10,7 @@ static bool follows_rows(const binding *binding, const table *table) {
 
 static const binding *find_coupled(const binder *binder, const table *table) {
     for (const binding *each = binder->bindings; each < binder->bindings + binder->count; each++)
-        if (follows_rows(each, table) && each->request.rows_are_coupled)
+        if (follows_rows(each, table) && each->request.rows_coupled_at.source)
             return each;
     return NULL;
 }
@@ -20,11 +20,15 @@ static _Noreturn void refuse_blank(const binder *binder, const binding *binding,
     job *job = binder->job;
     const struct data_origin *coupled = find_coupled(binder, binding->table);
     const char *remedy =
-        coupled ? job_format(job,
-                             "Fill it in: --drop-missing cannot leave the row out, because the "
-                             "model relates each row of '%s' to others.",
-                             coupled->request.name)
-                : "Fill it in, or add --drop-missing to leave out the rows with such blanks.";
+        "Fill it in, or add --drop-missing to leave out the rows with such blanks.";
+    if (coupled)
+        remedy = job_format(
+            job,
+            "Fill it in: --drop-missing cannot leave the row out, because the model relates "
+            "each row of '%s' to others.\n%s",
+            coupled->request.name,
+            span_message(job, coupled->request.rows_coupled_at, "note",
+                         "the rows' order matters here"));
     job_fail(job, "%s: error: the cell is blank, and the model needs a value for '%s'\n%s%s",
              column_locate(job, column, row), binding->request.name, remedy,
              column->type == COLUMN_LABEL ? "\nNA is a label only if it is listed: in {\"NA\", ...}"

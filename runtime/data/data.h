@@ -54,8 +54,8 @@ typedef struct {
     label_set listed_levels; /* From `in {...}`; empty if there is none. */
     const char *length_name; /* For rank 1, the variable that is its whole size, or NULL. */
     blank_policy blanks;
-    bool rows_are_coupled; /* Dropping a row would change what its neighbours mean. */
-    bool is_optional;      /* If nothing supplies it, the value has an absence and no elements. */
+    span rows_coupled_at; /* If it has a place, dropping a row would change what others mean. */
+    bool is_optional;     /* If nothing supplies it, the value has an absence and no elements. */
 } data_request;
 
 typedef struct data_origin data_origin;

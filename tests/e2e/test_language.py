@@ -1,6 +1,7 @@
 """The densities that priors, wrappers and truncation stand for, against SciPy."""
 
 import math
+import os
 
 import numpy as np
 import pytest
@@ -106,3 +107,19 @@ def test_sums_split_over_workers_are_plain_sums(mcmcc):
         }"""
     expected = total(NORMAL.logpdf([1, 2])) + 12 + 5 * 23
     assert mcmcc.logp(model, [1, 3], name="m.stan")["lp"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "priors { b[2000000000] ~ normal(0, 1); }",
+        "transformed data { array[2000000000] int n; print(n[2]); }",
+        "priors { a ~ normal(0, 1); } model { v = rep_vector(a, 2000000000); target += v[2]; }",
+        "priors { a ~ normal(0, 1); } generated quantities { vector[2000000000] v; }",
+    ],
+)
+def test_a_container_beyond_memory_is_refused_at_once(mcmcc, model):
+    if os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE") / 4 > 8 * 2e9:
+        pytest.skip("this machine has room for the largest container")
+    refused = mcmcc("fit", mcmcc.write("m.model", model), status=1)
+    assert "2000000000 elements, but this machine's memory allows" in refused.stderr

@@ -213,8 +213,8 @@ static void blanks_follow_how_a_column_is_used(void **state) {
     assert_int_equal(check_data_request(variable_named(program, "y")).blanks, BLANKS_SKIPPED);
     assert_int_equal(check_data_request(variable_named(program, "x")).blanks, BLANKS_IMPUTED);
     assert_int_equal(check_data_request(variable_named(program, "w")).blanks, BLANKS_REFUSED);
-    assert_false(check_data_request(variable_named(program, "y")).rows_are_coupled);
-    assert_true(check_data_request(variable_named(program, "lag")).rows_are_coupled);
+    assert_null(check_data_request(variable_named(program, "y")).rows_coupled_at.source);
+    assert_non_null(check_data_request(variable_named(program, "lag")).rows_coupled_at.source);
 }
 
 static void new_words_stay_usable_as_names(void **state) {

@@ -1,0 +1,7 @@
+#include "base/capacity.h"
+
+#include <unistd.h>
+
+int64_t capacity_of_container(void) {
+    return (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 4 / (int64_t)sizeof(double);
+}
