@@ -32,15 +32,16 @@ class Pairing:
         runner = Runner(self.limit, watches_memory)
         return Trial(self.problem, runner, folder, self.draws, seed, self.sampling_limit, [])
 
-    def fit(self, trial: Trial, from_source: bool) -> Fit:
-        if not self.is_prepared and not (from_source and self.peer.starts_cold):
+    def prepare(self) -> None:
+        if not self.is_prepared:
             self.peer.prepare(self.trial())
             self.is_prepared = True
-        return self.peer.fit(trial, from_source)
 
     @cached_property
     def fits_from_source(self) -> list[Fit]:
-        return [self.fit(self.trial(seed), from_source=True) for seed in self.seeds]
+        if not self.peer.is_one_command:
+            self.prepare()
+        return [self.peer.fit(self.trial(seed), from_source=True) for seed in self.seeds]
 
     def gradient(self) -> float:
         return statistics.median(self.peer.gradient_nanoseconds(self.trial()) for _ in self.seeds)
@@ -58,10 +59,13 @@ class Pairing:
         reference = self.problem.reference()
         if not reference:
             raise Unmeasured("there is no reference posterior")
+        if self.peer.is_one_command:
+            self.prepare()
         rates, is_bound = [], False
         for seed in self.seeds:
+            trial = replace(self.trial(seed), variables=list(reference))
             try:
-                fit = self.fit(replace(self.trial(seed), variables=list(reference)), False)
+                fit = self.peer.fit(trial, from_source=False)
                 rates.append(effective_draws(fit.read_draws(), reference) / fit.sampling_seconds)
             except Stopped:
                 # As if it had ended at that moment, with every draw independent.
@@ -72,7 +76,8 @@ class Pairing:
 
     def memory(self) -> float:
         trial = self.trial(watches_memory=True)
-        self.fit(trial, from_source=False)
+        self.prepare()
+        self.peer.fit(trial, from_source=False)
         return trial.runner.peak_megabytes
 
 

@@ -40,7 +40,9 @@ class Fit:
 
 
 class Peer(ABC):
-    starts_cold = False  # Whether a fit from source uses nothing that prepare keeps.
+    # One command builds and samples, so only a warm cache keeps the build out of the sampling time.
+    # The same tool is timed from source with an empty cache.
+    is_one_command = False
 
     @abstractmethod
     def absence(self) -> str | None:

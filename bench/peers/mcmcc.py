@@ -18,7 +18,7 @@ class Mcmcc(Peer):
     program: Path
     cache: Path
     evaluator_only: bool = False
-    starts_cold = True
+    is_one_command = True
 
     def absence(self) -> str | None:
         found = os.access(self.program, os.X_OK)
