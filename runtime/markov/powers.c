@@ -13,7 +13,7 @@ enum { MOST_DOUBLINGS = 50 };
 /* Each row is scaled back to a sum of 1, since squaring would double its error every time. */
 static double *multiply(job *job, const double *a, const double *b, size_t count) {
     int n = (int)count;
-    double *product = JOB_BLOCK(job, double, count *count);
+    double *product = JOB_BLOCK(job, double, (count * count));
     cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, n, n, n, 1, a, n, b, n, 0, product, n);
     for (double *row = product; row < product + count * count; row += count) {
         double total = cblas_dasum(n, row, 1);
@@ -32,7 +32,7 @@ static void multiply_into(job *job, double **a, const double *b, size_t count) {
 double *powers_raise(job *job, const transitions *chain, uint64_t steps) {
     size_t count = chain->count;
     double *square = transitions_as_dense(job, chain),
-           *power = JOB_BLOCK(job, double, count *count);
+           *power = JOB_BLOCK(job, double, (count * count));
     for (size_t i = 0; i < count * count; i++)
         power[i] = i % (count + 1) == 0;
     for (; steps; steps /= 2) {
@@ -116,7 +116,7 @@ double powers_asymptotic_variance(job *job, const transitions *chain, const doub
                                   const double *function, double expectation) {
     size_t count = chain->count, pinned = cblas_idamax((int)count, shares, 1);
     int n = (int)count;
-    double *matrix = JOB_ARRAY(job, double, count *count),
+    double *matrix = JOB_ARRAY(job, double, (count * count)),
            *solution = JOB_ARRAY(job, double, count);
     matrix[pinned * count + pinned] = 1;
     for (size_t state = 0; state < count; state++) {

@@ -124,7 +124,8 @@ static _Noreturn void fail_at_edge(const search *s, const char *names) {
     job_fail(s->job,
              "error: no finite optimum: the %s keeps rising towards the edge of the support of "
              "%s\nThis is usual when a scale can shrink to zero, as in a hierarchical model or a "
-             "mixture. Use 'mcmcc fit', or a prior that vanishes at that edge.",
+             "mixture. Use 'mcmcc fit', a prior that vanishes at that edge, or --init to look for "
+             "a local optimum.",
              objective_name(s), names);
 }
 

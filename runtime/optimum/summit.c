@@ -85,7 +85,7 @@ static axis_kind measure_coordinate(summit *summit, size_t i, double *unit) {
 /* The first axes become the eigenvectors of the Hessian in the curved coordinates. */
 static void find_principal_axes(summit *summit, size_t count) {
     size_t dimension = summit->dimension, *kept = summit->coordinates;
-    double *matrix = JOB_BLOCK(summit->job, double, count *count);
+    double *matrix = JOB_BLOCK(summit->job, double, (count * count));
     for (size_t a = 0; a < count; a++)
         for (size_t b = 0; b < count; b++)
             matrix[a * count + b] = (summit->hessian[kept[a] * dimension + kept[b]] +
@@ -155,7 +155,7 @@ static bool advance(summit *summit, const double *step) {
 bool summit_polish(summit *summit) {
     job *job = summit->job;
     size_t dimension = summit->dimension, stride = summit->chain->stride;
-    summit->hessian = JOB_ARRAY(job, double, dimension *dimension);
+    summit->hessian = JOB_ARRAY(job, double, (dimension * dimension));
     summit->scales = JOB_ARRAY(job, double, dimension);
     summit->curvatures = JOB_ARRAY(job, double, dimension);
     summit->coordinates = JOB_ARRAY(job, size_t, dimension);
