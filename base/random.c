@@ -343,18 +343,24 @@ double random_normal(random_stream *stream) {
     }
 }
 
-/* Marsaglia and Tsang (2000), with their boost for a shape below 1. */
-double random_log_gamma(random_stream *stream, double shape) {
-    double boost = shape < 1 ? log(random_uniform(stream)) / shape : 0;
-    double d = (shape < 1 ? shape + 1 : shape) - 1.0 / 3, c = 1 / sqrt(9 * d);
+/* Marsaglia and Tsang (2000). */
+double random_gamma(random_stream *stream, double shape) {
+    double d = shape - 1.0 / 3, c = 1 / sqrt(9 * d);
     for (;;) {
         double x = random_normal(stream), root = 1 + c * x, v = root * root * root;
         if (root <= 0)
             continue;
         double u = random_uniform(stream), square = x * x;
         if (u < 1 - 0.0331 * square * square || log(u) < square / 2 + d * (1 - v + log(v)))
-            return log(d * v) + boost;
+            return d * v;
     }
+}
+
+double random_log_gamma(random_stream *stream, double shape) {
+    if (shape >= 1)
+        return log(random_gamma(stream, shape));
+    double boosted = log(random_gamma(stream, shape + 1));
+    return boosted + log(random_uniform(stream)) / shape;
 }
 
 size_t random_choice(random_stream *stream, double *log_weights, size_t count, size_t stride,

@@ -15,7 +15,9 @@ uint64_t random_bits(random_stream *stream);
 /* In the open interval (0, 1). */
 double random_uniform(random_stream *stream);
 double random_normal(random_stream *stream);
-/* The logarithm of a gamma draw with a positive shape and a rate of 1; it never underflows. */
+/* With a shape of at least 1, and a rate of 1. */
+double random_gamma(random_stream *stream, double shape);
+/* The logarithm of such a draw, for any positive shape; it never underflows. */
 double random_log_gamma(random_stream *stream, double shape);
 /* Chooses among log weights that lie a stride apart, and overwrites them. NaN counts as no weight.
  * Gives the chosen one's share of the total, which is NaN if none has any weight. */

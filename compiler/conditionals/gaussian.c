@@ -5,39 +5,52 @@
 /* Factoring may cost this many operations for each piece. */
 enum { MOST_COST_A_PIECE = 400 };
 
-typedef struct {
-    size_t slot, degree, key;
-    size_t row;
-    bool has_square;
-} element;
+typedef struct element element;
+
+struct element {
+    size_t slot, row;
+    LIST(element *) neighbours;
+    bool has_square, is_placed;
+};
 
 static int compare_slots(const void *first, const void *second) {
     const element *a = first, *b = second;
     return (a->slot > b->slot) - (a->slot < b->slot);
 }
 
-static int compare_keys(const void *first, const void *second) {
-    const element *a = first, *b = second;
-    return a->key != b->key ? (a->key > b->key) - (a->key < b->key) : compare_slots(a, b);
+static int compare_degrees(const void *first, const void *second) {
+    const element *a = *(element *const *)first, *b = *(element *const *)second;
+    size_t x = a->neighbours.count, y = b->neighbours.count;
+    return x != y ? (x > y) - (x < y) : compare_slots(a, b);
 }
 
 static element *element_at(element *elements, size_t count, factor f) {
     return bsearch(&(element){.slot = f.base}, elements, count, sizeof *elements, compare_slots);
 }
 
-/* Elements keep their order, which suits a series; but those tied to unusually many others go
- * last, which suits a hierarchy. Leaves the elements in the order of their slots. */
-static void choose_rows(element *elements, size_t count) {
+/* Elements that are tied to unusually many others go last, which suits a hierarchy. The rest go in
+ * the reverse of a breadth-first search, which keeps neighbours close (George, 1971). */
+static void choose_rows(job *job, element *elements, size_t count) {
+    element **sorted = JOB_ARRAY(job, element *, count), **queue = JOB_ARRAY(job, element *, count);
     for (size_t i = 0; i < count; i++)
-        elements[i].key = elements[i].degree;
-    qsort(elements, count, sizeof *elements, compare_keys);
-    size_t usual = 2 * elements[(count - 1) / 2].degree + 2;
-    for (size_t i = 0; i < count; i++)
-        elements[i].key = elements[i].degree > usual ? elements[i].degree : 0;
-    qsort(elements, count, sizeof *elements, compare_keys);
-    for (size_t i = 0; i < count; i++)
-        elements[i].row = i;
-    qsort(elements, count, sizeof *elements, compare_slots);
+        sorted[i] = &elements[i];
+    qsort(sorted, count, sizeof(element *), compare_degrees);
+    size_t usual = 2 * sorted[(count - 1) / 2]->neighbours.count + 2, rest = count;
+    for (; sorted[rest - 1]->neighbours.count > usual; rest--) {
+        sorted[rest - 1]->row = rest - 1;
+        sorted[rest - 1]->is_placed = true;
+    }
+    for (size_t next = 0, queued = 0, root = 0; next < rest; next++) {
+        while (queued == next && sorted[root]->is_placed)
+            root++;
+        if (queued == next)
+            (queue[queued++] = sorted[root])->is_placed = true;
+        element *here = queue[next];
+        here->row = rest - 1 - next;
+        for (size_t i = 0; i < here->neighbours.count; i++)
+            if (!here->neighbours.items[i]->is_placed)
+                (queue[queued++] = here->neighbours.items[i])->is_placed = true;
+    }
 }
 
 static element *list_elements(job *job, const pieces *all, const size_t *slots, size_t count) {
@@ -48,14 +61,15 @@ static element *list_elements(job *job, const pieces *all, const size_t *slots, 
     for (const piece *p = all->items; p < all->items + all->count; p++) {
         for (size_t k = 0; k < p->count; k++) {
             element *found = element_at(elements, count, p->factors[k]);
-            found->degree += p->count - 1;
             found->has_square |= p->factors[k].power == 2;
+            if (p->count == 2)
+                LIST_PUSH(job, found->neighbours, element_at(elements, count, p->factors[!k]));
         }
     }
     for (size_t i = 0; i < count; i++)
         if (!elements[i].has_square)
             return NULL;
-    choose_rows(elements, count);
+    choose_rows(job, elements, count);
     return elements;
 }
 
@@ -98,18 +112,10 @@ static void list_coefficients(graph *g, gaussian *found, element *elements, cons
     }
 }
 
-static bool is_polynomial(const graph *g, const pieces *all) {
-    for (const piece *p = all->items; p < all->items + all->count; p++)
-        for (size_t k = 0; k < p->count; k++)
-            if (g->nodes[p->factors[k].base].op != IR_ARGUMENT)
-                return false;
-    return true;
-}
-
 const gaussian *gaussian_find(graph *g, expander *e, const size_t *slots, size_t count) {
     graph_focus(g, slots, count);
     pieces all;
-    if (count == 0 || !expansion_run(e, true, &all) || !is_polynomial(g, &all))
+    if (count == 0 || !expansion_run(e, true, &all))
         return NULL;
     element *elements = list_elements(g->job, &all, slots, count);
     if (!elements)
@@ -122,7 +128,7 @@ const gaussian *gaussian_find(graph *g, expander *e, const size_t *slots, size_t
     for (const element *listed = elements; listed < elements + count; listed++) {
         found->slots[listed->row] = listed->slot;
         found->first_columns[listed->row] = listed->row;
-        found->is_tied[listed->row] = listed->degree > 0;
+        found->is_tied[listed->row] = listed->neighbours.count > 0;
     }
     for (const piece *p = all.items; p < all.items + all.count; p++) {
         size_t row, column;

@@ -52,8 +52,10 @@ static bool draw_gamma(const update *update, const double *coefficients, random_
     double shape = (coefficients[0] + 1) / update->power, rate = -coefficients[1];
     if (!is_positive(shape) || !is_positive(rate))
         return false;
-    double log_power = random_log_gamma(random, shape) - log(rate);
-    state[update->slots[0]] = within(update->range, exp(log_power / update->power));
+    double x = shape >= 1 && update->power == 1
+                   ? random_gamma(random, shape) / rate
+                   : exp((random_log_gamma(random, shape) - log(rate)) / update->power);
+    state[update->slots[0]] = within(update->range, x);
     return true;
 }
 
