@@ -5,11 +5,9 @@ import json
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,6 +25,13 @@ REFERENCE_DRAWS = 5000
 LIMIT = 600.0
 
 Data = dict[str, Any]
+
+
+class Rates(NamedTuple):
+    """Effective draws per second of warm-up and sampling, and of the whole command."""
+
+    sampling: float
+    command: float
 
 
 def make_data(name: str) -> Data:
@@ -70,7 +75,9 @@ class Contest:
 
     def trial(self) -> Trial:
         folder = Path(tempfile.mkdtemp(dir=self.folder))
-        return Trial(self.problem, Runner(LIMIT), folder, self.draws, 1, LIMIT, list(self.reference))
+        return Trial(
+            self.problem, Runner(LIMIT), folder, self.draws, 1, LIMIT, list(self.reference)
+        )
 
     def find_reference(self) -> Reference:
         """A longer run of the sampler that is not being timed. Labels are not scored."""
@@ -84,36 +91,41 @@ class Contest:
             if not name.startswith("z.")
         }
 
-    def run_mcmcc(self, *options: object) -> tuple[Draws, float]:
+    def score(self, draws: Draws, sampling: float, whole: float) -> Rates:
+        effective = effective_draws(draws, self.reference)
+        return Rates(effective / sampling, effective / whole)
+
+    def run_mcmcc(self, *options: object) -> Rates:
         trial = self.trial()
         out = trial.folder / "out.fit"
         options += ("--draws", self.draws, "--seed", trial.seed, "--out", out)
-        seconds = self.mcmcc.run(trial, "fit", options, self.mcmcc.cache).seconds
-        return read_stan_csv(sorted(out.glob("chain-*.csv")), list(self.reference)), seconds
+        whole = self.mcmcc.run(trial, "fit", options, self.mcmcc.cache).seconds
+        seconds = json.loads((out / "fit.json").read_text())["seconds"]
+        draws = read_stan_csv(sorted(out.glob("chain-*.csv")), trial.variables)
+        return self.score(draws, seconds["warmup"] + seconds["sampling"], whole)
 
-    def run_pymc(self, interpreter: str) -> tuple[Draws, float]:
+    def run_pymc(self, interpreter: str) -> Rates:
         peer = PythonPeer(interpreter, "pymc", "pymc", self.folder)
         fit = peer.fit(self.trial(), from_source=False)
-        return fit.read_draws(), fit.sampling_seconds
+        return self.score(fit.read_draws(), fit.sampling_seconds, fit.seconds)
 
-    def run_jags(self, *modules: str) -> tuple[Draws, float]:
+    def run_jags(self, *modules: str) -> Rates:
         """JAGS runs its chains in turn, after the 200 sweeps that mcmcc's warm-up starts with."""
         trial = self.trial()
         assignments = (f"{key} <- c({str(value).strip('[]')})" for key, value in self.data.items())
         (trial.folder / "data.R").write_text("\n".join(assignments) + "\n")
         shutil.copy(MODELS / f"{self.name}.bug", trial.folder / "model.bug")
-        script = [f"load {module}" for module in modules]
-        script += ["model in model.bug", "data in data.R", f"compile, nchains({CHAINS})"]
-        script += ["initialize", "update 200"]
-        script += [f"monitor {name}" for name in {name.split(".")[0] for name in self.reference}]
-        script += [f"update {self.draws}", "coda *", "exit"]
-        (trial.folder / "script").write_text("\n".join(script) + "\n")
-        seconds = trial.runner.run(["jags", "script"], trial.folder).seconds
-        return read_coda(trial.folder), seconds
 
-    def score(self, run: Callable[[], tuple[Draws, float]]) -> float:
-        draws, seconds = run()
-        return effective_draws(draws, self.reference) / seconds
+        def seconds_of(script: list[str]) -> float:
+            (trial.folder / "script").write_text("\n".join([*script, "exit\n"]))
+            return trial.runner.run(["jags", "script"], trial.folder).seconds
+
+        start = [*(f"load {module}" for module in modules), "model in model.bug", "data in data.R"]
+        start += [f"compile, nchains({CHAINS})", "initialize"]
+        monitors = {f"monitor {name.split('.')[0]}" for name in self.reference}
+        sample = [*start, "update 200", *monitors, f"update {self.draws}"]
+        whole = seconds_of([*sample, "coda *"])
+        return self.score(read_coda(trial.folder), seconds_of(sample) - seconds_of(start), whole)
 
 
 def read_coda(folder: Path) -> Draws:
@@ -125,16 +137,18 @@ def read_coda(folder: Path) -> Draws:
     }
 
 
-def compare(contest: Contest, interpreter: str) -> list[str]:
+def compare(contest: Contest, interpreter: str) -> list[list[str]]:
     if contest.name in CONJUGATE:
-        ours = contest.score(partial(contest.run_mcmcc, "--sampler", "gibbs", "--threads", 1))
-        runs = {"JAGS": partial(contest.run_jags), "JAGS, glm": partial(contest.run_jags, "glm")}
+        ours = contest.run_mcmcc("--sampler", "gibbs", "--threads", 1)
+        peers = {"JAGS": contest.run_jags(), "JAGS, glm": contest.run_jags("glm")}
     else:
-        ours = contest.score(contest.run_mcmcc)
-        runs = {"PyMC": partial(contest.run_pymc, interpreter)}
-    theirs, peer = max((contest.score(run), peer) for peer, run in runs.items())
-    ratio = number(ours / theirs) if theirs else "-"
-    return [contest.name, number(ours), peer, number(theirs), ratio]
+        ours, peers = contest.run_mcmcc(), {"PyMC": contest.run_pymc(interpreter)}
+    rows = []
+    for index, timed in enumerate(Rates._fields):
+        theirs, peer = max((rates[index], peer) for peer, rates in peers.items())
+        ratio = number(ours[index] / theirs) if theirs else "-"
+        rows.append([contest.name, timed, number(ours[index]), peer, number(theirs), ratio])
+    return rows
 
 
 def main() -> None:
@@ -148,12 +162,15 @@ def main() -> None:
         mcmcc = Mcmcc(options.mcmcc.resolve(), Path(folder))
         try:
             rows = [
-                compare(Contest(name, mcmcc, Path(folder), options.draws), options.python)
+                row
                 for name in options.models or CONJUGATE + DISCRETE
+                for row in compare(
+                    Contest(name, mcmcc, Path(folder), options.draws), options.python
+                )
             ]
         except (Unmeasured, FileNotFoundError) as problem:
             sys.exit(f"a tool did not run: {problem}")
-    print("\n".join(table(["Model", "mcmcc", "Best peer", "Peer", "Ratio"], rows)))
+    print("\n".join(table(["Model", "Timed", "mcmcc", "Best peer", "Peer", "Ratio"], rows)))
 
 
 if __name__ == "__main__":

@@ -18,6 +18,9 @@
 enum { NANOSECONDS_BEFORE_LOOK_UP = 2 * 1000 * 1000, NANOSECONDS_BEFORE_BUILD = 40 * 1000 * 1000 };
 enum { CALLS_PER_TIMING = 32 };
 
+/* A sweep that costs more takes seconds, and so a fit takes hours. */
+#define MOST_OPERATIONS_A_SWEEP 1e9
+
 struct compiled_model {
     model model;
     job *job;
@@ -273,7 +276,15 @@ static const conditionals *find_conditionals(job *job, const model *base, condit
     const compiled_model *compiled = (const compiled_model *)base;
     plan_request request = request_plan(job, compiled, scope);
     const plan *plan = plan_updates(job, &request);
-    const model *whole = plan->needs_whole_density ? base : NULL;
+    if ((double)plan->whole_count * base->gradient_cost > MOST_OPERATIONS_A_SWEEP)
+        job_fail(job,
+                 "%s: error: each sweep would evaluate the whole density for each of %zu elements, "
+                 "which would take too long\n%s",
+                 base->name, plan->whole_count,
+                 scope == CONDITIONALS_OF_DISCRETE
+                     ? "Sum the discrete parameters out, with log_sum_exp or hmm_marginal."
+                     : "Use the default sampler.");
+    const model *whole = plan->whole_count ? base : NULL;
     if (whole && request.model != compiled->plain)
         whole = &variant_of(job, compiled, request.model, &request.model->program)->model;
     return conditionals_new(job, &request, plan, whole);

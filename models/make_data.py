@@ -9,6 +9,13 @@ from random import Random
 Rows = Iterator[tuple[object, ...]]
 
 
+def poisson(random: Random, rate: float) -> int:
+    count, time = 0, random.expovariate(rate)
+    while time < 1:
+        count, time = count + 1, time + random.expovariate(rate)
+    return count
+
+
 def orders(random: Random) -> Rows:
     yield "order", "price", "discounted", "returned"
     for number in range(200):
@@ -48,14 +55,17 @@ def demand(random: Random) -> Rows:
     for _ in range(120):
         celsius = round(random.gauss(20, 5), 1)
         rate = random.gammavariate(8, math.exp(3.5 + 0.07 * (celsius - 20)) / 8)
-        sold, time = 0, random.expovariate(rate)
-        while time < 1:
-            sold, time = sold + 1, time + random.expovariate(rate)
-        yield celsius, sold
+        yield celsius, poisson(random, rate)
+
+
+def outage(random: Random) -> Rows:
+    yield "day", "failures"
+    for day in range(1, 61):
+        yield day, poisson(random, 2 if day <= 38 else 5)
 
 
 if __name__ == "__main__":
-    for make in orders, clinics, signups, bearings, demand:
+    for make in orders, clinics, signups, bearings, demand, outage:
         path = Path(__file__).parent / make.__name__ / f"{make.__name__}.csv"
         with path.open("w", newline="") as file:
             csv.writer(file, lineterminator="\n").writerows(make(Random(1)))

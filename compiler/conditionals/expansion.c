@@ -4,13 +4,15 @@
 
 #include <math.h>
 
-enum { MOST_STEPS_A_TERM = 1 << 18, MOST_DEPTH = 1000, MOST_POWER = 64 };
+/* The steps for one term may grow with the elements in focus, up to a limit. */
+enum { STEPS_AN_ELEMENT = 1 << 11, MOST_STEPS_A_TERM = 1 << 18 };
+enum { MOST_DEPTH = 1000, MOST_POWER = 64 };
 
 struct expander {
     graph *g;
     collection *collected;
     bool is_quadratic;
-    size_t steps;
+    size_t steps, most_steps;
 };
 
 expander *expander_new(graph *g) {
@@ -54,7 +56,7 @@ static bool is_simple_power(double power) {
 /* Multiplies by a power of a value, which it takes apart at its products. */
 static bool multiply(expander *e, monomial *m, node_id id, double power, int depth) {
     graph *g = e->g;
-    if (++e->steps > MOST_STEPS_A_TERM || depth > MOST_DEPTH || !is_simple_power(power))
+    if (++e->steps > e->most_steps || depth > MOST_DEPTH || !is_simple_power(power))
         return false;
     graph_node node = g->nodes[id];
     node_id x = node.operands[0], y = node.operands[1];
@@ -147,7 +149,7 @@ static bool distribute(expander *e, const monomial *m, int depth) {
         return split_sum(e, *m, last_sum[true].base, depth);
     if (e->is_quadratic && (!is_polynomial || degree > 2))
         return false;
-    bool is_near = depth < MOST_DEPTH / 16 && e->steps < MOST_STEPS_A_TERM / 256;
+    bool is_near = depth < MOST_DEPTH / 16 && e->steps < STEPS_AN_ELEMENT / 2;
     if (sums[true] == 0 && sums[false] == 1 && is_near && m->count + 2 <= MOST_FACTORS)
         return split_sum(e, *m, last_sum[false].base, depth);
     collection_add(e->collected, m);
@@ -157,6 +159,7 @@ static bool distribute(expander *e, const monomial *m, int depth) {
 bool expansion_run(expander *e, bool is_quadratic, pieces *found) {
     graph *g = e->g;
     e->is_quadratic = is_quadratic;
+    e->most_steps = MIN(STEPS_AN_ELEMENT * (g->focus_size + 1), MOST_STEPS_A_TERM);
     collection_clear(e->collected);
     for (size_t i = 0; i < g->terms.count; i++) {
         const graph_node *term = &g->nodes[g->terms.items[i]];

@@ -218,6 +218,7 @@ static void bring_into_focus(graph *g, node_id id) {
 
 void graph_focus(graph *g, const size_t *elements, size_t count) {
     g->stamp++;
+    g->focus_size = count;
     g->focused.count = g->terms.count = 0;
     for (size_t i = 0; i < count; i++)
         bring_into_focus(g, (node_id)elements[i]);

@@ -36,6 +36,7 @@ typedef struct {
     node_id zero, one;
     uint32_t *first_user, stamp;
     node_id *users;
+    size_t focus_size;
     node_ids focused,
         terms; /* The linked nodes that depend on the focus, and the terms of those. */
 } graph;

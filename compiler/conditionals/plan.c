@@ -117,7 +117,7 @@ static update *add_update(planner *p, update_kind kind, const size_t *slots, siz
                        .count = count,
                        .range = plan->ranges[slots[0]]});
     plan->most_outputs = MAX(plan->most_outputs, output_count);
-    plan->needs_whole_density |= !outputs;
+    plan->whole_count += !outputs;
     p->methods[p->owners[slots[0]]] |= (unsigned)!outputs << METHOD_WHOLE;
     return &plan->updates.items[plan->updates.count - 1];
 }

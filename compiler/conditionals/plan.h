@@ -15,7 +15,7 @@ typedef struct {
     LIST(tape) tapes; /* For each update; one with no outputs stands for the whole density. */
     const double *registers;
     size_t register_count, most_outputs;
-    bool needs_whole_density;
+    size_t whole_count; /* Of the updates that evaluate the whole density. */
     const char **descriptions;
     const interval *ranges; /* For each element of the state. */
 } plan;

@@ -216,3 +216,9 @@ def test_threads_do_not_change_the_draws(mcmcc):
 def test_faults_are_named(mcmcc, model, message):
     failed = mcmcc("fit", mcmcc.write("m.model", model), *GIBBS, "--seed", 1, status=1)
     assert message in failed.stderr
+
+
+def test_a_hopeless_sweep_is_refused(mcmcc):
+    model = """priors { n ~ poisson(2); x[50000] ~ normal(0, 1); }
+        likelihood { for (i in 1:n) target += -0.1; }"""
+    assert "too long" in mcmcc("fit", mcmcc.write("m.model", model), *GIBBS, status=1).stderr

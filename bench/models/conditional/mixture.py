@@ -1,3 +1,5 @@
+"""mixture.model, for PyMC."""
+
 from typing import Any
 
 import numpy as np
