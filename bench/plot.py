@@ -27,6 +27,7 @@ def draw(rows: dict[str, Row], baseline: str) -> Figure:
     axes.axhline(1, color="grey", linestyle="--", label=baseline)
     axes.set_yscale("log", nonpositive="mask")
     axes.yaxis.set_major_formatter("{x:,g}×")
+    axes.locator_params(axis="x", integer=True)
     axes.minorticks_off()
     axes.grid(axis="y", alpha=0.3)
     axes.spines[["top", "right"]].set_visible(False)

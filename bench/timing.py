@@ -3,9 +3,10 @@
 import time
 from collections.abc import Callable
 
-# The method and these figures are those of `mcmcc logp --time`, so that the times compare fairly.
+# The method and these lengths are those of `mcmcc logp --time`, so that the times compare fairly.
 BATCH_SECONDS = 0.005
 TIMING_SECONDS = 0.1
+LEAST_BATCHES = 8
 
 
 def nanoseconds_per_call(repeat: Callable[[int], None]) -> float:
@@ -19,9 +20,11 @@ def nanoseconds_per_call(repeat: Callable[[int], None]) -> float:
     repeat(1)
     end = time.perf_counter() + TIMING_SECONDS
     count = 1
-    while seconds(count) < BATCH_SECONDS:
-        count *= 2
-    best = seconds(count)
-    while time.perf_counter() < end:
-        best = min(best, seconds(count))
-    return best / count * 1e9
+    batches: list[float] = []
+    while len(batches) < LEAST_BATCHES or time.perf_counter() < end:
+        batches.append(seconds(count))
+        # A short batch shows that the earlier ones were long only because they were held up.
+        if batches[-1] < BATCH_SECONDS:
+            count *= 2
+            batches.clear()
+    return min(batches) / count * 1e9

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bench import exact
+from bench import exact, timing
 from bench.catalogue import case_problem
 from bench.problem import Moments
 from bench.process import Runner, Unmeasured
@@ -119,6 +119,16 @@ def test_a_fit_that_is_stopped_has_a_bound(tmp_path):
     options = ["--measures", "ess", "--draws", 10**6, "--sampling-limit", 0.01]
     figures = measure(tmp_path, "--models", "schools", *options)
     assert figures["ess"]["schools"]["mcmcc-evaluator"] == {"at_most": 4e8}
+
+
+def test_a_delay_does_not_leave_the_batch_too_small(monkeypatch):
+    delays, now = [0, 0.02, 0.02], [0.0]
+
+    def repeat(count):
+        now[0] += count * 1e-7 + 1e-5 + (delays.pop(0) if delays else 0)
+
+    monkeypatch.setattr(timing.time, "perf_counter", lambda: now[0])
+    assert timing.nanoseconds_per_call(repeat) == pytest.approx(100, rel=0.01)
 
 
 def test_a_command_that_fails_or_overruns_has_no_figure():
