@@ -25,6 +25,13 @@ typedef uint64_t words __attribute__((vector_size(8 * WIDTH), aligned(8), may_al
 #define FUSED(x, y, z) (reals) __builtin_ia32_vfmaddpd256(x, y, z)
 #elif WIDTH == 2 && defined __FMA__
 #define FUSED(x, y, z) (reals) __builtin_ia32_vfmaddpd(x, y, z)
+#elif WIDTH == 2 && defined __aarch64__
+#define FUSED(x, y, z)                                                                             \
+    ({                                                                                             \
+        reals sum_ = z;                                                                            \
+        __asm__("fmla %0.2d, %1.2d, %2.2d" : "+w"(sum_) : "w"(x), "w"(y));                         \
+        sum_;                                                                                      \
+    })
 #else
 #define FUSED_LANE(lane) __builtin_fma(x_[lane], y_[lane], z_[lane])
 #define FUSED(x, y, z)                                                                             \
