@@ -1,5 +1,6 @@
 """The time of one short call."""
 
+import ctypes
 import time
 from collections.abc import Callable
 
@@ -9,19 +10,29 @@ TIMING_SECONDS = 0.1
 LEAST_BATCHES = 8
 
 
-def nanoseconds_per_call(repeat: Callable[[int], None]) -> float:
+def processor_clock(process_id: int) -> Callable[[], float]:
+    """Another process's own time, which leaves out the wait for it to be woken and to reply."""
+    clock = ctypes.c_int()
+    if ctypes.CDLL(None).clock_getcpuclockid(process_id, ctypes.byref(clock)) != 0:
+        raise ProcessLookupError("the process has ended")
+    return lambda: time.clock_gettime(clock.value)
+
+
+def nanoseconds_per_call(
+    repeat: Callable[[int], None], clock: Callable[[], float] = time.perf_counter
+) -> float:
     """The average in the fastest batch. Growing the batch to its size is the warm-up."""
 
     def seconds(count: int) -> float:
-        start = time.perf_counter()
+        start = clock()
         repeat(count)
-        return time.perf_counter() - start
+        return clock() - start
 
     repeat(1)
-    end = time.perf_counter() + TIMING_SECONDS
+    end = clock() + TIMING_SECONDS
     count = 1
     batches: list[float] = []
-    while len(batches) < LEAST_BATCHES or time.perf_counter() < end:
+    while len(batches) < LEAST_BATCHES or clock() < end:
         batches.append(seconds(count))
         # A short batch shows that the earlier ones were long only because they were held up.
         if batches[-1] < BATCH_SECONDS:

@@ -10,7 +10,7 @@ from bench.peers.base import CHAINS, Fit, Peer, Trial
 from bench.peers.cmdstan_build import GRADIENT_MAIN, Toolchain
 from bench.process import Unmeasured, started
 from bench.scoring import read_stan_csv
-from bench.timing import nanoseconds_per_call
+from bench.timing import nanoseconds_per_call, processor_clock
 
 
 @dataclass
@@ -32,7 +32,7 @@ class CmdStan(Peer):
                 if not process.stdout.readline():
                     raise Unmeasured(process.stderr.read().strip() or "the gradient did not end")
 
-            return nanoseconds_per_call(repeat)
+            return nanoseconds_per_call(repeat, processor_clock(process.pid))
 
     def prepare(self, trial: Trial) -> None:
         self.tools.precompile_header()

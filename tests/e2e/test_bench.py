@@ -121,14 +121,13 @@ def test_a_fit_that_is_stopped_has_a_bound(tmp_path):
     assert figures["ess"]["schools"]["mcmcc-evaluator"] == {"at_most": 4e8}
 
 
-def test_a_delay_does_not_leave_the_batch_too_small(monkeypatch):
+def test_a_delay_does_not_leave_the_batch_too_small():
     delays, now = [0, 0.02, 0.02], [0.0]
 
     def repeat(count):
         now[0] += count * 1e-7 + 1e-5 + (delays.pop(0) if delays else 0)
 
-    monkeypatch.setattr(timing.time, "perf_counter", lambda: now[0])
-    assert timing.nanoseconds_per_call(repeat) == pytest.approx(100, rel=0.01)
+    assert timing.nanoseconds_per_call(repeat, lambda: now[0]) == pytest.approx(100, rel=0.01)
 
 
 def test_a_command_that_fails_or_overruns_has_no_figure():
