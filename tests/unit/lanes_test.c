@@ -1,6 +1,7 @@
 /* Loops in lanes: near to the scalar loops that they came from, and the same bits in every engine.
  */
 #include "compiler/kernels/special/special.h"
+#include "compiler/passes/pass.h"
 #include "tests/support/engines.h"
 #include "tests/support/testing.h"
 
@@ -65,14 +66,14 @@ static bool has_lanes(const ir_function *function) {
 }
 
 /* The arrays are no longer than they must be, so that a sanitizer sees any overrun. */
-static double *run(machine *machine, size_t function, int64_t count, run_status expected) {
+static double *run(machine *machine, size_t function, int64_t count) {
     double *x = malloc((size_t)MAX(count, 1) * sizeof *x);
     double *out = malloc(out_size(count) * sizeof *out);
     for (int64_t i = 0; i < count; i++)
         x[i] = 2 * sin(1.7 * (double)(i + count));
     for (size_t i = 0; i < out_size(count); i++)
         out[i] = 1 / (1 + (double)i);
-    assert_int_equal(machine_call(machine, function, (void *[]){&count, x, out}), expected);
+    assert_int_equal(machine_call(machine, function, (void *[]){&count, x, out}), RUN_OK);
     free(x);
     return out;
 }
@@ -91,11 +92,11 @@ static void assert_engines_agree(job *job, const ir_function **functions, const 
     for (size_t f = 0; f < function_count; f++) {
         for (size_t c = 0; c < (counts[f] < 0 ? COUNT_OF(any_count) : 1); c++) {
             int64_t count = counts[f] < 0 ? any_count[c] : counts[f];
-            double *want = run(scalar, f, count, RUN_OK), *got = run(machines[0], f, count, RUN_OK);
+            double *want = run(scalar, f, count), *got = run(machines[0], f, count);
             for (size_t i = 0; i < out_size(count); i++)
                 assert_near(got[i], want[i], 1e-11 * (1 + fabs(want[i])));
             for (size_t m = 1; m < COUNT_OF(machines); m++) {
-                double *native = run(machines[m], f, count, RUN_OK);
+                double *native = run(machines[m], f, count);
                 assert_memory_equal(native, got, out_size(count) * sizeof *got);
                 free(native);
             }
@@ -279,6 +280,23 @@ static void a_stride_of_zero_keeps_the_order_of_writes(void **state) {
     assert_true(has_lanes(function));
 }
 
+static void a_row_may_pick_from_its_own_short_vector(void **state) {
+    loop l = begin_loop(*state, MOST_ROUNDS);
+    ir_node *multiples = ir_alloc(&l.b, IR_REAL, ir_int(&l.b, GROUPS), IR_FILL_NAN, NULL);
+    for (int k = 0; k < GROUPS; k++)
+        ir_store(&l.b, multiples, ir_int(&l.b, k), ir_binary(&l.b, IR_MUL, l.x, ir_real(&l.b, k)));
+    ir_store(&l.b, l.out, l.i, ir_load(&l.b, multiples, group_of_round(&l, false)));
+    const ir_function *functions[2] = {end_loop(&l)};
+    optimiser o = {.job = *state, .columns = {.job = *state}};
+    functions[1] = engines_finish(*state, pass_promote(&o, pass_pick(&o, functions[0])));
+    assert_true(has_lanes(functions[1]));
+    machine *machine = engines_start(*state, engines_program(*state, functions, 2), 0);
+    double *want = run(machine, 0, MOST_ROUNDS), *got = run(machine, 1, MOST_ROUNDS);
+    assert_memory_equal(got, want, MOST_ROUNDS * sizeof *got);
+    free(want);
+    free(got);
+}
+
 static void a_check_sees_every_round_and_no_more(void **state) {
     const ir_message message = {(const char *[]){"too large"}, .failure = RUN_REJECT};
     loop l = begin_loop(*state, -1);
@@ -359,6 +377,7 @@ int main(void) {
         cmocka_unit_test(a_long_function_is_built_in_parts),
         cmocka_unit_test(additions_to_few_groups_go_through_runs),
         cmocka_unit_test(a_stride_of_zero_keeps_the_order_of_writes),
+        cmocka_unit_test(a_row_may_pick_from_its_own_short_vector),
         cmocka_unit_test(a_check_sees_every_round_and_no_more),
         cmocka_unit_test(pooled_logarithms_keep_their_accuracy),
         cmocka_unit_test(a_call_is_made_only_where_a_select_needs_it),

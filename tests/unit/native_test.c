@@ -90,9 +90,9 @@ static void other_data_reuse_the_cached_code(void **state) {
 
 static void a_damaged_entry_is_built_again(void **state) {
     count_builds(*state);
-    const char *entry = NULL;
+    const char *entry = "";
     assert_null(run(*state, 3));
-    find(*state, "mcmcc/*", &entry);
+    assert_int_equal(find(*state, "mcmcc/*", &entry), 1);
     assert_int_equal(truncate(entry, 5000), 0);
     assert_null(run(*state, 3));
     write_file(entry, "r+", "damage");
