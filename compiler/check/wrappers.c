@@ -81,7 +81,7 @@ static void write_censored(writer *writer) {
 static void write_with_zeros(writer *writer) {
     job *job = writer->checker->job;
     const char *zero = "log(extra)",
-               *other = job_format(job, "log1m(extra) + %s", at(writer, NULL, "y"));
+               *other = job_format(job, "_log1m(extra) + %s", at(writer, NULL, "y"));
     /* A continuous distribution has no mass at zero, so the two wrappers then agree. */
     if (writer->law->is_discrete && writer->law->wrapper == WRAPPER_HURDLE)
         other = job_format(job, "%s - log1m_exp(%s)", other, at(writer, NULL, "0"));
