@@ -11,6 +11,8 @@ typedef enum { ROLE_PARAMETER, ROLE_DERIVED, ROLE_GENERATED } variable_role;
 /* One variable of a draw. Its values are in Stan's CSV order: the first index varies fastest. */
 typedef struct {
     const char *name; /* A tuple's parts are variables named "pair:1", "pair:2". */
+    /* For a tuple's part, the name with a dot wherever an index goes: "pairs.:2". Else NULL. */
+    const char *index_places;
     variable_role role;
     bool is_integer;
     shape shape;

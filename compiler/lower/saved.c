@@ -74,6 +74,17 @@ static value_list free_leaves(lowering *l, const ast_variable *variable, ir_node
     return value_leaves(l, transform_locate(l, variable->layout, shape, buffer, g->start));
 }
 
+typedef LIST(const char *) string_list;
+
+static void list_index_places(job *job, const char *name, ast_type type, string_list *places) {
+    for (int d = 0; d < ast_rank(type); d++)
+        name = job_format(job, "%s.", name);
+    if (type.base != TYPE_TUPLE)
+        LIST_PUSH(job, *places, name);
+    for (size_t i = 0; i < type.part_count; i++)
+        list_index_places(job, job_format(job, "%s:%zu", name, i + 1), type.parts[i], places);
+}
+
 void saved_list(lowering *l, const ast_variable *variable) {
     global *g = &l->unit->globals[variable->slot];
     lowered *model = l->unit->model;
@@ -84,11 +95,15 @@ void saved_list(lowering *l, const ast_variable *variable) {
     leaf_list leaves = layout_leaves(l, variable, g->shape, ':');
     bool is_parameter = variable->role == VARIABLE_PARAMETER;
     value_list free = is_parameter ? free_leaves(l, variable, l->position) : (value_list){0};
+    string_list places = {0};
+    if (variable->type.base == TYPE_TUPLE)
+        list_index_places(l->job, variable->name, variable->type, &places);
     size_t start = g->start;
     for (size_t i = 0; i < leaves.count; i++) {
         leaf part = leaves.items[i];
         model_variable described = {
             .name = part.name,
+            .index_places = i < places.count ? places.items[i] : NULL,
             .role = variable->role == VARIABLE_DERIVED ? ROLE_DERIVED : ROLE_GENERATED,
             .is_integer = part.value->type == IR_INT,
             .shape = layout_describe(l, variable, part.value),

@@ -14,29 +14,27 @@ static bool is_held(const model *model, const bool *is_saved, size_t index) {
     return !is_saved || is_saved[index] || model->variables[index].role == ROLE_PARAMETER;
 }
 
-static void name_column(job *job, const model_variable *variable, size_t element, text *scratch,
-                        draws_column *column) {
+/* Writes an element as Stan CSV names it, "m.1.2", or as its label, "m[Aitkin, 2]". */
+static const char *name_element(job *job, const model_variable *variable, size_t element,
+                                bool is_label, text *scratch) {
     const shape *shape = &variable->shape;
-    size_t indices[SHAPE_MAX_RANK];
+    const char *rest = variable->index_places ? variable->index_places : variable->name;
     scratch->length = 0;
-    text_append(job, scratch, "%s", variable->name);
     for (int d = 0; d < shape->rank; d++) {
-        indices[d] = element % shape->extents[d];
+        size_t index = element % shape->extents[d], length = strcspn(rest, ".");
         element /= shape->extents[d];
-        text_append(job, scratch, ".%zu", indices[d] + 1);
-    }
-    column->name = job_string(job, scratch->characters, scratch->length);
-
-    scratch->length = strlen(variable->name);
-    for (int d = 0; d < shape->rank; d++) {
-        const char *before = d ? ", " : "[", *after = d + 1 == shape->rank ? "]" : "";
-        if (shape->labels[d])
-            text_append(job, scratch, "%s%s%s", before, shape->labels[d]->labels[indices[d]],
-                        after);
+        text_append(job, scratch, "%.*s%s", (int)length, rest,
+                    !is_label ? "."
+                    : length  ? "["
+                              : ", ");
+        rest += length + (rest[length] == '.');
+        const char *after = is_label && (d + 1 == shape->rank || *rest == ':') ? "]" : "";
+        if (is_label && shape->labels[d])
+            text_append(job, scratch, "%s%s", shape->labels[d]->labels[index], after);
         else
-            text_append(job, scratch, "%s%zu%s", before, indices[d] + 1, after);
+            text_append(job, scratch, "%zu%s", index + 1, after);
     }
-    column->label = job_string(job, scratch->characters, scratch->length);
+    return job_format(job, "%s%s", shape->rank ? scratch->characters : "", rest);
 }
 
 static int compare_names(const void *a, const void *b) {
@@ -99,8 +97,11 @@ static void add_variables(draws *draws, const model *model, const bool *is_saved
             .has_flat_prior = declared->role == ROLE_PARAMETER,
         };
         for (size_t element = 0; element < variable->column_count; element++, column++) {
-            draws->columns[column].variable = held_index[v];
-            name_column(job, declared, element, &scratch, &draws->columns[column]);
+            draws->columns[column] = (draws_column){
+                .name = name_element(job, declared, element, false, &scratch),
+                .label = name_element(job, declared, element, true, &scratch),
+                .variable = held_index[v],
+            };
         }
     }
     describe_priors(draws, model, held_index);
@@ -136,12 +137,41 @@ void draws_store(draws *draws, size_t chain, size_t index, const double stats[ST
     }
 }
 
+/* Orders the columns of one tuple as Stan does: by the element of the array around it, with the
+ * first index varying fastest, then by the part, and so on inwards. */
+static int compare_tuple_fields(const void *first, const void *second, void *columns) {
+    const draws_column *all = columns;
+    char *a = strpbrk(all[*(const size_t *)first - STAT_COUNT].name, ".:");
+    char *b = strpbrk(all[*(const size_t *)second - STAT_COUNT].name, ".:");
+    int order = 0;
+    while (*a && *a == *b && (*a == '.' || (*a == ':' && order == 0))) {
+        bool is_part = *a == ':';
+        long in_a = strtol(a + 1, &a, 10), in_b = strtol(b + 1, &b, 10);
+        if (in_a != in_b)
+            order = in_a < in_b ? -1 : 1;
+        if (is_part && order != 0)
+            break;
+    }
+    return order;
+}
+
+static bool share_a_tuple(const draws *draws, size_t first, size_t second) {
+    const char *a = draws->columns[first - STAT_COUNT].name;
+    const char *b = draws->columns[second - STAT_COUNT].name;
+    return strchr(a, ':') && strncmp(a, b, strcspn(a, ".:") + 1) == 0;
+}
+
 const size_t *draws_saved_fields(job *job, const draws *draws, size_t *count) {
     size_t *fields = JOB_ARRAY(job, size_t, draws_width(draws));
     *count = 0;
     for (size_t f = 0; f < draws_width(draws); f++)
         if (f < STAT_COUNT || draws->variables[draws->columns[f - STAT_COUNT].variable].is_saved)
             fields[(*count)++] = f;
+    for (size_t begin = STAT_COUNT, end = begin + 1; begin < *count; begin = end++) {
+        while (end < *count && share_a_tuple(draws, fields[begin], fields[end]))
+            end++;
+        qsort_r(fields + begin, end - begin, sizeof *fields, compare_tuple_fields, draws->columns);
+    }
     return fields;
 }
 

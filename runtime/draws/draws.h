@@ -81,7 +81,7 @@ static inline double *draws_row(const draws *draws, size_t chain, size_t index) 
     return draws->chains[chain].rows + index * draws_width(draws);
 }
 
-/* The fields of a row that are not dropped. */
+/* The fields of a row that are not dropped, in the order of Stan CSV. */
 const size_t *draws_saved_fields(job *job, const draws *draws, size_t *count);
 
 /* Copies one field of every row, chain after chain. A column's field is STAT_COUNT + column. */
