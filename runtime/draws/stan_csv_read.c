@@ -82,6 +82,10 @@ static void read_comment(reader *reader, chain_file *file, piece comment) {
                  file->path, file->line);
     if (saves)
         file->saves_warmup = *saves == '1' || *saves == 't';
+    /* This algorithm has no warm-up, whatever the header says. */
+    const char *algorithm = setting(comment, "algorithm");
+    if (algorithm && strncmp(algorithm, "fixed_param", strlen("fixed_param")) == 0)
+        file->warmup = 0;
     long max_depth = reader->draws->max_depth;
     read_count(comment, "max_depth", &max_depth);
     reader->draws->max_depth = (int)MIN(max_depth, INT16_MAX);

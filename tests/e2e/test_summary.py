@@ -174,6 +174,11 @@ def test_reads_cmdstan_files_without_their_warmup(mcmcc, change):
     assert result["variables"]["m.1.1"]["mean"] == 3
 
 
+def test_fixed_param_files_have_no_warmup_to_skip(mcmcc):
+    text = CMDSTAN.replace("lp__,", "#     algorithm = fixed_param\nlp__,").replace("= 8", "= 12")
+    assert mcmcc.json("summary", mcmcc.write("out.csv", text), status=3)["draws"] == 6
+
+
 @pytest.mark.parametrize(
     ("files", "message"),
     [
