@@ -50,6 +50,9 @@ run_status callback_differentiate(callback *callback, const double *state, doubl
         arguments[ACTIVE_ADJOINT] = callback_row(callback, row) + callback->state_count;
         status = machine_call_derivative(callback->machine, function, arguments);
     }
+    /* A derivative is always optimised, so only the function can say why a check failed. */
+    if (status != RUN_OK)
+        (void)callback_evaluate(callback, state, result);
     return status;
 }
 
