@@ -243,8 +243,8 @@ typedef enum {
     MAP_NONE,
     MAP_ELEMENTS, /* Scalar parameters, over containers of any one rank; the result has their shape.
                    */
-    /* These map over the first dimension alone. An element of a mapped array, like an unmapped
-     * argument, has exactly the parameter's type. */
+    /* These map over the first dimension, or a transform over all those of an array. An element of
+     * a mapped array, like an unmapped argument, has exactly the parameter's type. */
     MAP_SUM,
     MAP_PRODUCT,
     MAP_ARRAY

@@ -135,9 +135,10 @@ static ast_expression *multiply(checker *checker, binary use) {
 }
 
 static ast_expression *power(checker *checker, binary use) {
-    int rank = MAX(ast_rank(use.left->type), ast_rank(use.right->type));
-    if (use.operation == OPERATOR_POWER && rank > (checker->frame->is_extended ? 1 : 0))
-        fail_mismatch(checker, use);
+    if (use.operation == OPERATOR_POWER && is_plain(use.left->type, TYPE_MATRIX))
+        span_warn(checker->job, use.where,
+                  "^ raises each element of a matrix to the power\n"
+                  "Write .^ if you mean that, or matrix_power(A, n) for a product of matrices.");
     return by_library(checker, use, "pow");
 }
 

@@ -33,7 +33,9 @@ typedef struct {
     ast_type type; /* What it is converted to. */
 } passing;
 
-static passing pass(ast_type argument, ast_type parameter, ast_map map, bool allows_stand_ins) {
+static passing pass(ast_type argument, const ast_function *function, size_t number, ast_map map,
+                    bool allows_stand_ins) {
+    ast_type parameter = function->parameters.items[number]->type;
     int cost = type_cost(argument, parameter, allows_stand_ins);
     passing direct = {cost, false, type_is_generic(parameter) ? argument : parameter};
     if (cost < COST_IMPOSSIBLE || map == MAP_NONE || !type_is_numeric(argument))
@@ -47,8 +49,9 @@ static passing pass(ast_type argument, ast_type parameter, ast_map map, bool all
     if (type_equal(parameter, VECTOR_TYPE) && holds_vectors && argument.depth <= 1)
         return (passing){COST_MAPPED_ARGUMENT, argument.depth == 1,
                          ARRAY_TYPE(TYPE_VECTOR, argument.depth)};
-    if (map == MAP_ARRAY && type_equal(parameter, ARRAY_TYPE(TYPE_MATRIX, 0)) &&
-        type_equal(argument, ARRAY_TYPE(TYPE_MATRIX, 1)))
+    if (map == MAP_ARRAY && ast_rank(parameter) > 0 &&
+        type_equal(parameter, ARRAY_TYPE(argument.base, 0)) &&
+        (argument.depth == 1 || is_transform(function)))
         return (passing){COST_MAPPED_ARGUMENT, true, argument};
     return direct;
 }
@@ -60,7 +63,7 @@ static int call_cost(const ast_function *function, ast_expressions arguments, as
     int cost = map == MAP_NONE ? 0 : COST_MAPPING, mapped_rank = 0;
     for (size_t i = 0; i < arguments.count && cost < COST_IMPOSSIBLE; i++) {
         ast_type argument = arguments.items[i]->type;
-        passing way = pass(argument, function->parameters.items[i]->type, map, allows_stand_ins);
+        passing way = pass(argument, function, i, map, allows_stand_ins);
         cost += way.cost;
         if (!way.is_mapped || map != MAP_ELEMENTS)
             continue;
@@ -105,7 +108,8 @@ overload overload_find(checker *checker, const char *name, ast_expressions argum
 static ast_type mapped_result(const ast_expression *call) {
     ast_type result = call->function->result;
     if (call->map == MAP_ARRAY)
-        result.depth++;
+        result.depth +=
+            is_transform(call->function) ? MAX(call->operands.items[0]->type.depth, 1) : 1;
     if (call->map != MAP_ELEMENTS)
         return result;
     /* A vector or a matrix among the arguments decides the container. */
@@ -155,7 +159,7 @@ ast_expression *overload_call(checker *checker, overload chosen, const char *nam
     bool *is_mapped = JOB_ARRAY(checker->job, bool, arguments.count);
     for (size_t i = 0; i < arguments.count; i++) {
         const ast_variable *parameter = definition->parameters.items[i];
-        passing way = pass(arguments.items[i]->type, parameter->type, chosen.map, true);
+        passing way = pass(arguments.items[i]->type, definition, i, chosen.map, true);
         note_argument(checker, definition, parameter, arguments.items[i]);
         call->operands.items[i] = node_convert(checker, arguments.items[i], way.type);
         is_mapped[i] = way.is_mapped;

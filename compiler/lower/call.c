@@ -105,11 +105,14 @@ static const value *reduce(lowering *l, const ast_expression *call, const value 
 }
 
 /* The elements of the array have the extents of the first, which the loop alone may know. */
-static const value *collect(lowering *l, const ast_expression *call, const value **arguments) {
+static const value *collect(lowering *l, const ast_expression *call, const value **arguments,
+                            int depth) {
+    if (depth == 0)
+        return call_once(l, call, arguments);
     ir_node *count = prepare_mapping(l, call, arguments);
     ir_block *home = l->b.block;
     ir_node *index = begin_elements(l, call, arguments, count);
-    const value *element = call_once(l, call, arguments);
+    const value *element = collect(l, call, arguments, depth - 1);
     for (int d = 0; d < element->rank; d++)
         if (!ir_is_constant(element->extents[d]) &&
             !ir_block_within(home, element->extents[d]->block))
@@ -132,7 +135,8 @@ const value *lower_call(lowering *l, const ast_expression *call) {
         const value *mapped = value_map(l, call, call_on_scalars, arguments);
         return call_is_users(call->function) ? value_settle(l, mapped) : mapped;
     }
-    case MAP_ARRAY: return collect(l, call, arguments);
+    case MAP_ARRAY:
+        return collect(l, call, arguments, call->type.depth - call->function->result.depth);
     default: return reduce(l, call, arguments);
     }
 }
