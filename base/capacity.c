@@ -2,6 +2,10 @@
 
 #include <unistd.h>
 
+int64_t capacity_of_memory(void) {
+    return (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / (int64_t)sizeof(double);
+}
+
 int64_t capacity_of_container(void) {
-    return (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 4 / (int64_t)sizeof(double);
+    return capacity_of_memory() / 4;
 }

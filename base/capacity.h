@@ -4,5 +4,8 @@
 
 #include <stdint.h>
 
+/* How many numbers would fill the memory. */
+int64_t capacity_of_memory(void);
+
 /* The most numbers in one container: a quarter of the memory, since every chain has its own. */
 int64_t capacity_of_container(void);

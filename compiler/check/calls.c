@@ -168,6 +168,8 @@ ast_expression *call_check(checker *checker, ast_expression *node) {
         factor_check_outcome(checker, arguments.items[0], with_suffix(checker, name, ""));
     else if (!is_users && arguments.count == 1 && !same_text(name, "max"))
         factor_refuse(checker, arguments.items[0]);
+    for (size_t i = 1; i < arguments.count && !is_users && call_is_density(name); i++)
+        factor_refuse(checker, arguments.items[i]);
     ast_expression *call = call_named(checker, name, node->text, node->where, arguments);
     if (!is_users && (same_text(name, "standardize") || same_text(name, "bspline")))
         call = learn_from_present_cells(checker, call, name, arguments);

@@ -151,7 +151,22 @@ static void resolve_label(checker *checker, ast_expression **side, const ast_exp
     *side = factor_label(checker, *side, other->type.factor);
 }
 
+static bool is_ordering(ast_operator operation) {
+    return is_comparison(operation) && operation < OPERATOR_EQUAL;
+}
+
+static void refuse_chain(checker *checker, binary use) {
+    bool left_compares = use.left->kind == EXPRESSION_OPERATOR && is_ordering(use.left->operation);
+    bool right_compares =
+        use.right->kind == EXPRESSION_OPERATOR && is_comparison(use.right->operation);
+    if (checker->frame->is_extended && is_ordering(use.operation) && left_compares &&
+        !right_compares)
+        check_fail(checker, use.where,
+                   "comparisons cannot be chained\nJoin them with &&, as in: a < x && x < b");
+}
+
 static ast_expression *compare(checker *checker, binary use) {
+    refuse_chain(checker, use);
     resolve_label(checker, &use.left, use.right);
     resolve_label(checker, &use.right, use.left);
     const ast_variable *left = use.left->type.factor, *right = use.right->type.factor;
@@ -165,7 +180,10 @@ static ast_expression *compare(checker *checker, binary use) {
     if (factor && node_is_literal(other))
         check_fail(checker, other->where, "a factor is compared with a label, in quotes: \"%g\"",
                    node_literal(other));
-    if (factor && use.operation < OPERATOR_EQUAL)
+    const ast_variable *column = expression_root(other);
+    if (factor && column && column->column && !other->type.factor)
+        factor_refuse(checker, left ? use.left : use.right);
+    if (factor && is_ordering(use.operation))
         factor_require_order(factor, use.where);
     return by_element(checker, use);
 }

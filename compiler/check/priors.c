@@ -226,6 +226,13 @@ static void give_prior(checker *checker, ast_statement *statement, distribution 
         check_fail(checker, tilde->outcome->where,
                    "only a parameter can have a prior, and this value is computed\nA density on it "
                    "can go in the model block.");
+    if (law->wrapper == WRAPPER_RIGHT_CENSORED || law->wrapper == WRAPPER_LEFT_CENSORED)
+        check_fail(checker, statement->where,
+                   "only data can be censored\nTo truncate a prior, give its parameter bounds.");
+    if (!law->is_discrete && law->wrapper != WRAPPER_NONE && law->wrapper != WRAPPER_REFERENCE)
+        check_fail(checker, statement->where,
+                   "a real parameter is never exactly 0, so this prior would lose its zeros\n"
+                   "Multiply the parameter by a discrete one, as in: on ~ bernoulli(0.5);");
     parameter *record = names_get(&checker->priors, variable->name);
     const ast_function *density = wrapper_scalar_density(checker, law);
     bool is_whole = tilde->outcome->kind == EXPRESSION_VARIABLE && checker->frame->scope_depth == 0;

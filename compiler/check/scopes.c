@@ -44,7 +44,10 @@ size_t scope_open(checker *checker) {
     return checker->frame->in_scope.count;
 }
 
-static bool should_be_used(const ast_variable *variable) {
+/* Without a likelihood, a parameter's draws are a use in themselves. */
+static bool should_be_used(const checker *checker, const ast_variable *variable) {
+    if (variable->role == VARIABLE_PARAMETER)
+        return checker->program->blocks[BLOCK_LIKELIHOOD].count > 0;
     return variable->role == VARIABLE_LOCAL || variable->role == VARIABLE_DATA ||
            variable->role == VARIABLE_TRANSFORMED_DATA;
 }
@@ -56,7 +59,7 @@ void scope_forget(checker *checker, size_t mark) {
     for (size_t i = mark; i < frame->in_scope.count; i++) {
         const ast_variable *variable = frame->in_scope.items[i];
         if (frame->is_extended && !frame->is_library && !variable->is_used &&
-            should_be_used(variable) && job_warning_count(checker->job) < MOST_WARNINGS)
+            should_be_used(checker, variable) && job_warning_count(checker->job) < MOST_WARNINGS)
             span_warn(checker->job, variable->where, "'%s' is never used%s", variable->name,
                       variable->layout ? "" : hint_nearest_variable(checker, variable->name));
         names_set(checker->job, &frame->variables, variable->name, NULL);

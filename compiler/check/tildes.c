@@ -70,6 +70,8 @@ distribution tilde_distribution(checker *checker, const ast_tilde *tilde) {
     law.is_discrete = has_suffix(law.density_name, "_lpmf");
     law.arguments = call->operands;
     expression_check_all(checker, law.arguments);
+    for (size_t i = 0; i < law.arguments.count && !function_user(checker, law.density_name); i++)
+        factor_refuse(checker, law.arguments.items[i]);
     law.lower = check_truncation(checker, &law, tilde->lower);
     law.upper = check_truncation(checker, &law, tilde->upper);
     return law;

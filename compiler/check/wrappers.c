@@ -44,6 +44,17 @@ static bool has_tail(const writer *writer, const char *suffix) {
                            job_format(writer->checker->job, "%s_%s", writer->law->name, suffix));
 }
 
+/* No draw can mend data that lies outside fixed bounds, and a check can name its row. */
+static void write_bound_checks(writer *writer) {
+    const distribution *law = writer->law;
+    const char *const check = "if (y %c %s) reject(\"the outcome must be at %s \", %s, "
+                              "\", where it is truncated, but it is \", y);\n";
+    if (law->lower && law->lower->is_data)
+        text_append(writer->checker->job, &writer->body, check, '<', "lower", "least", "lower");
+    if (law->upper && law->upper->is_data)
+        text_append(writer->checker->job, &writer->body, check, '>', "upper", "most", "upper");
+}
+
 static void write_truncated(writer *writer) {
     job *job = writer->checker->job;
     const distribution *law = writer->law;
@@ -121,6 +132,8 @@ ast_expression *wrapper_density(checker *checker, const distribution *law, ast_e
         LIST_PUSH(job, arguments, law->upper);
     }
     if (law->lower || law->upper) {
+        if (outcome->is_data && checker->frame->is_extended)
+            write_bound_checks(&writer);
         write_truncated(&writer);
     } else if (law->wrapper <= WRAPPER_LEFT_CENSORED) {
         text_append(job, &signature, ", int extra");

@@ -62,6 +62,20 @@ static void assign_codes(job *job, binding *member) {
     }
 }
 
+static void warn_of_doubtful_labels(job *job, const data_request *factor, label_set levels) {
+    const char *pair[2], *mark = labels_find_missing_mark(levels);
+    if (labels_find_lookalikes(job, levels, pair))
+        span_warn(job, factor->where,
+                  "%s and %s are separate levels of '%s'\nIf they are one, correct the data; if "
+                  "not, list the levels with in {...}.",
+                  cell_quoted(job, pair[0]), cell_quoted(job, pair[1]), factor->name);
+    if (mark)
+        span_warn(job, factor->where,
+                  "%s is a level of '%s'\nIf it marks a missing value, leave those cells empty; if "
+                  "not, list the levels with in {...}.",
+                  cell_quoted(job, mark), factor->name);
+}
+
 void binder_code_factor(binder *binder, binding *factor) {
     if (factor->levels)
         return;
@@ -81,12 +95,8 @@ void binder_code_factor(binder *binder, binding *factor) {
     bool is_ordered = is_listed || labels_sort(job, levels);
     label_set *set = JOB_NEW(job, label_set);
     *set = (label_set){levels->labels.count, levels->labels.items};
-    const char *pair[2];
-    if (!is_listed && labels_find_lookalikes(job, *set, pair))
-        span_warn(job, factor->request.where,
-                  "%s and %s are separate levels of '%s'\nIf they are one, correct the data; if "
-                  "not, list the levels with in {...}.",
-                  cell_quoted(job, pair[0]), cell_quoted(job, pair[1]), factor->request.name);
+    if (!is_listed)
+        warn_of_doubtful_labels(job, &factor->request, *set);
     for (binding *each = binder->bindings; each < end; each++) {
         if (!shares_levels(each, factor))
             continue;

@@ -90,6 +90,9 @@ static const char *fold(job *job, const char *label) {
         else if (*c != ' ' && (*c != '.' || c[1]))
             *out++ = *c;
     }
+    /* pandas writes 7.0 for 7 in a column that has had a blank. */
+    if (out - folded > 2 && strcmp(out - 2, ".0") == 0)
+        out[-2] = '\0';
     return folded;
 }
 
@@ -104,6 +107,15 @@ bool labels_find_lookalikes(job *job, label_set labels, const char *pair[2]) {
         }
     }
     return false;
+}
+
+const char *labels_find_missing_mark(label_set labels) {
+    static const char *const marks[] = {"nan", "n/a", "#n/a", "<na>", "null", "?", "."};
+    for (size_t i = 0; i < labels.count; i++)
+        for (size_t m = 0; m < COUNT_OF(marks); m++)
+            if (strcasecmp(labels.labels[i], marks[m]) == 0)
+                return labels.labels[i];
+    return NULL;
 }
 
 const char *labels_list(job *job, label_set labels) {

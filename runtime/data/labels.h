@@ -23,6 +23,8 @@ bool labels_sort(job *job, label_dictionary *dictionary);
 
 /* Finds two labels that differ only in case, spacing, or a final full stop. */
 bool labels_find_lookalikes(job *job, label_set labels, const char *pair[2]);
+/* A label, such as NaN, that other programs write for a missing value; or NULL. */
+const char *labels_find_missing_mark(label_set labels);
 
 /* The first few in quotes, with commas between, for a message. */
 const char *labels_list(job *job, label_set labels);

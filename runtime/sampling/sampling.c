@@ -1,5 +1,6 @@
 #include "runtime/sampling/sampling.h"
 
+#include "base/capacity.h"
 #include "base/text.h"
 #include "runtime/sampling/samplers.h"
 #include "runtime/sampling/transitions.h"
@@ -230,8 +231,23 @@ static void note_effort(run *run, outcome last_failure) {
         }
 }
 
+static void require_room_for_draws(const run *run) {
+    const sampling_options *options = run->ensemble->options;
+    long length = options->draws == SAMPLING_AUTOMATIC
+                      ? DEFAULT_DRAWS
+                      : round_up(options->draws, options->thin) / options->thin;
+    double values = (double)length * (double)(draws_width(run->draws) * run->ensemble->count);
+    double memory = (double)capacity_of_memory(), gigabytes = sizeof(double) / 1e9;
+    if (values > memory)
+        job_fail(run->ensemble->job,
+                 "error: the draws would take %.0f GB of memory, and this machine has %.0f\n"
+                 "Save fewer variables with --keep or --drop, or ask for fewer with --draws.",
+                 values * gigabytes, memory * gigabytes);
+}
+
 /* Returns false after an interrupt. */
 static bool sample_with_retries(run *run) {
+    require_room_for_draws(run);
     outcome ending = ATTEMPT_INTERRUPTED, last_failure = ATTEMPT_ENDED;
     for (bool is_tuned = samplers_tune(run->warmup); is_tuned;
          is_tuned = samplers_retry(run->warmup)) {

@@ -123,3 +123,8 @@ def test_a_container_beyond_memory_is_refused_at_once(mcmcc, model):
         pytest.skip("this machine has room for the largest container")
     refused = mcmcc("fit", mcmcc.write("m.model", model), status=1)
     assert "2000000000 elements, but this machine's memory allows" in refused.stderr
+
+
+def test_draws_beyond_memory_are_refused_at_once(mcmcc):
+    model = mcmcc.write("m.model", "priors { b[10000] ~ normal(0, 1); }")
+    assert "GB of memory" in mcmcc("fit", model, "--draws", 10**9, status=1).stderr

@@ -156,3 +156,23 @@ def test_a_point_mass_is_never_imputed(mcmcc, law):
     line = f"gappy ~ {law}; y ~ normal(gappy, 1);"
     paths = files(mcmcc, "column real gappy; column real y;", line)
     assert "the cell is blank" in mcmcc("check", *paths, status=1).stderr
+
+
+def test_data_outside_its_truncation_is_found_by_row(mcmcc):
+    paths = files(mcmcc, "column real y;", "y ~ normal(a, 1) T[0.5, ];")
+    message = mcmcc("check", *paths, status=1).stderr
+    assert "at least 0.5, where it is truncated, but it is 0.3" in message
+    assert "row 6, column 'y'" in message
+
+
+@pytest.mark.parametrize(
+    ("labels", "warning"), [("7\n7.0\n", "are separate levels"), ("A\nNaN\n", "'NaN' is a level")]
+)
+def test_a_doubtful_label_draws_a_warning(mcmcc, labels, warning):
+    model = mcmcc.write("m.model", "data { factor g; } priors { b[g] ~ normal(0, 1); }")
+    assert warning in mcmcc("check", model, mcmcc.write("d.csv", "g\n" + labels)).stderr
+
+
+def test_a_parameter_that_nothing_reads_draws_a_warning(mcmcc):
+    paths = files(mcmcc, "column real y;", "y ~ normal(0, 1);")
+    assert "'a' is never used" in mcmcc("check", *paths).stderr
