@@ -50,9 +50,11 @@ trace rows_of_call(tracer *caller, const ast_expression *call, const trace *argu
                      .call_count = caller->call_count + 1,
                      .call_depth = caller->call_depth + 1};
     memset(callee.variables, 0, function->slot_count * sizeof *callee.variables);
-    for (size_t i = 0; i < call->operands.count; i++)
-        bind(&callee, function->parameters.items[i], arguments[i]);
-    follow(&callee, function->body);
+    do {
+        for (size_t i = 0; i < call->operands.count; i++)
+            bind(&callee, function->parameters.items[i], arguments[i]);
+        follow(&callee, function->body);
+    } while (++callee.watched_depth < callee.deepest);
     job_block_free(job, callee.variables);
     caller->call_count = callee.call_count;
     return callee.result;
@@ -145,24 +147,27 @@ static void follow_loop(tracer *tracer, const ast_statement *s) {
     trace last = s->last ? rows_of_value(tracer, s->last) : (trace){0};
     bool is_over_rows = first.kind == TRACE_ONE && last.kind == TRACE_COUNT;
     trace position = is_over_rows ? (trace){TRACE_POSITION, last.rows} : (trace){0};
-    bool broke_rows = tracer->breaks_rows, is_outermost = is_over_rows && !tracer->loop_rows;
     /* Within one loop over a table's rows, another relates them in pairs. */
-    bool is_nested = is_over_rows && tracer->loop_rows;
-    if (is_nested && (tracer->loop_rows == last.rows || last.rows->column))
+    const ast_variable *outer = tracer->loop_rows;
+    if (is_over_rows && outer && (outer == last.rows || (outer->column && last.rows->column)))
         rows_couple(position, s->where);
-    bool was_skipped = tracer->may_be_skipped;
-    if (is_outermost) {
+    bool broke_rows = tracer->breaks_rows, was_skipped = tracer->may_be_skipped;
+    bool is_watched = is_over_rows && tracer->depth == tracer->watched_depth;
+    if (is_watched) {
         tracer->loop_rows = last.rows;
         tracer->loop++;
         tracer->may_be_skipped = false;
     }
-    tracer->breaks_rows = is_outermost;
+    tracer->breaks_rows = is_watched;
+    tracer->depth += is_over_rows;
+    tracer->deepest = MAX(tracer->deepest, tracer->depth);
     if (s->variable)
         bind(tracer, s->variable, position);
     follow(tracer, s->body);
+    tracer->depth -= is_over_rows;
     tracer->breaks_rows = broke_rows;
     tracer->may_be_skipped = was_skipped;
-    if (is_outermost)
+    if (is_watched)
         tracer->loop_rows = NULL;
 }
 
@@ -211,7 +216,9 @@ void rows_check(checker *checker) {
     const ast_program *program = checker->program;
     tracer tracer = {.checker = checker,
                      .variables = JOB_ARRAY(checker->job, traced_variable, program->slot_count)};
-    for (int block = BLOCK_DATA; block < BLOCK_COUNT; block++)
-        for (size_t i = 0; i < program->blocks[block].count; i++)
-            follow(&tracer, program->blocks[block].items[i]);
+    do {
+        for (int block = BLOCK_DATA; block < BLOCK_COUNT; block++)
+            for (size_t i = 0; i < program->blocks[block].count; i++)
+                follow(&tracer, program->blocks[block].items[i]);
+    } while (++tracer.watched_depth < tracer.deepest);
 }

@@ -27,11 +27,13 @@ typedef struct {
     checker *checker;
     traced_variable *variables; /* By slot, in the function being followed. */
     trace result;
-    ast_variable *loop_rows; /* What the open loop over rows runs over, or NULL. */
+    /* Loops over rows may nest, so each pass watches those at one depth. */
+    int depth, watched_depth, deepest;
+    ast_variable *loop_rows; /* What the watched loop runs over, or NULL outside it. */
     size_t loop, call_count;
     int call_depth;
     bool may_be_skipped; /* Some rows may not reach the statement. */
-    bool breaks_rows;    /* The innermost loop is the one over rows. */
+    bool breaks_rows;    /* The innermost loop is the watched one. */
 } tracer;
 
 /* Notes that the program depends on the positions of the rows that a value follows, if any. */
@@ -46,4 +48,4 @@ trace rows_of_index(tracer *tracer, const ast_expression *expression, trace base
 
 trace rows_read(tracer *tracer, const ast_expression *variable);
 /* Follows the body of a user's function. */
-trace rows_of_call(tracer *tracer, const ast_expression *call, const trace *arguments);
+trace rows_of_call(tracer *caller, const ast_expression *call, const trace *arguments);

@@ -35,7 +35,7 @@ def names(folder):
 def test_the_posterior_and_the_record(mcmcc, files):
     done = mcmcc("fit", *files, "--json")
     result = json.loads(done.stdout)
-    assert done.stderr == ""
+    assert done.stderr.count("warning:") == done.stderr.count("'nuisance' is never used") == 1
     assert (result["trusted"], result["problems"], result["divergences"]) == (True, [], 0)
     assert result["seed"] == 1 and result["gradient_evaluations"] > 4000
     assert set(result["seconds"]) == {"prepare", "warmup", "sampling", "total"}

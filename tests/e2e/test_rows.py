@@ -36,7 +36,8 @@ def density(mcmcc, paths, point, *options):
     return mcmcc.json("logp", *paths, "--at", mcmcc.write("at.json", point), *options)["lp"]
 
 
-GAPPY = "int N; vector[N] y; column real gappy; column int n;"
+GAPPY = "int N; vector[N] y; column real gappy; column int n; int K; vector[K] w;"
+DROP = ["--drop-missing", "--set", "K=1", "--set", "w=[1]"]
 
 
 @pytest.mark.parametrize(
@@ -49,6 +50,8 @@ GAPPY = "int N; vector[N] y; column real gappy; column int n;"
         "m = 0.0; for (i in 1:N) { m += gappy[i]; y[i] ~ normal(m, 1); }",
         "m = 0.0; for (i in 1:N) { if (n[i] > 1) m = gappy[i]; y[i] ~ normal(m, 1); }",
         "m = zeros_vector(3); for (i in 1:N) { y[i] ~ normal(m[n[i]], 1); m[n[i]] = gappy[i]; }",
+        "for (k in 1:K) { m = w[k]; for (i in 1:N) { y[i] ~ normal(m, 1); m = gappy[i]; } }",
+        "for (i in 1:N) for (j in 1:N) y[i] ~ normal(gappy[j], 1);",
         "for (i in 1:N) y[i] ~ normal(a * i + gappy[i], 1);",
         "for (i in 1:N) { if (gappy[i] > 3) break; y[i] ~ normal(a, 1); }",
         "for (i in 1:N) y[i] ~ normal(before(gappy, i), 1);",
@@ -63,7 +66,7 @@ GAPPY = "int N; vector[N] y; column real gappy; column int n;"
     ],
 )
 def test_coupled_rows_are_never_dropped(mcmcc, likelihood):
-    refused = mcmcc("check", *files(mcmcc, GAPPY, likelihood), "--drop-missing", status=1)
+    refused = mcmcc("check", *files(mcmcc, GAPPY, likelihood), *DROP, status=1)
     assert "cannot leave the row out" in refused.stderr
     assert "note: the rows' order matters here" in refused.stderr
 
@@ -72,6 +75,7 @@ def test_coupled_rows_are_never_dropped(mcmcc, likelihood):
     "likelihood",
     [
         "y ~ normal(a * gappy, 1);",
+        "for (k in 1:K) for (i in 1:size(gappy)) y[i] ~ normal(a * w[k] * gappy[i], 1);",
         "y[1:N] ~ normal(scaled(gappy, a), 1);",
         "for (i in 1:N) y[i] ~ normal(a * at(gappy, i), 1);",
         "real m; for (i in 1:N) { m = a * gappy[i]; y[i] ~ normal(m, 1); }",
@@ -84,7 +88,7 @@ def test_coupled_rows_are_never_dropped(mcmcc, likelihood):
 def test_independent_rows_are_dropped(mcmcc, likelihood):
     expected = stats.norm.logpdf([0.7, *(Y - 0.7 * X)[KEPT]]).sum()
     paths = files(mcmcc, GAPPY, likelihood)
-    assert density(mcmcc, paths, [0.7], "--drop-missing") == pytest.approx(expected)
+    assert density(mcmcc, paths, [0.7], *DROP) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(
