@@ -22,7 +22,6 @@ enum {
 
 /* Divergences tend to come early, so a short first round saves most of a doomed attempt. */
 enum { FIRST_ROUND = 150 };
-enum { MOST_REFUSALS = 5 };
 
 sampling_options sampling_defaults(void) {
     cpu_set_t cores;
@@ -43,7 +42,7 @@ typedef struct {
     draws *draws;
     diagnostics *diagnostics;
     long done, round_end; /* Iterations of each chain in this attempt. */
-    bool ends_at_trouble;
+    bool ends_at_trouble, is_extended;
     double attempt_began; /* By the clock, for reports only. */
 } run;
 
@@ -56,9 +55,12 @@ static double seconds_now(void) {
 }
 
 /* A chain can meet a region too tight for its step without diverging, and is then kept out of it.
- */
-static bool is_stuck(const member *member) {
-    return member->refusals >= MOST_REFUSALS;
+ * Refusals in a row are the sign. NUTS averages its acceptance over a tree, so fewer suffice, and
+ * fewer still where slow mixing or retries have shown that the posterior is awkward. */
+static bool is_stuck(const run *run, const member *member) {
+    if (member->chain->kernel.move != nuts_move)
+        return member->refusals >= 5;
+    return member->refusals >= (run->is_extended || run->warmup->retries >= 2 ? 2 : 3);
 }
 
 static void sample_member(member *member, const void *context) {
@@ -68,7 +70,7 @@ static void sample_member(member *member, const void *context) {
     for (long i = run->done; i < run->round_end && member_move(member); i++) {
         double *is_divergent = &member->chain->stats[STAT_DIVERGENT];
         has_diverged |= *is_divergent != 0;
-        if (run->ends_at_trouble && (has_diverged || is_stuck(member)))
+        if (run->ends_at_trouble && (has_diverged || is_stuck(run, member)))
             return;
         if (thin > 1 && (i + 1) % thin != 0 && i + 1 < run->round_end)
             continue;
@@ -105,6 +107,7 @@ static outcome sample_until(run *run, long planned) {
     long thin = ensemble->options->thin;
     draws_resize(run->draws, (size_t)(round_up(planned, thin) / thin));
     ensemble_show_progress(ensemble, PHASE_SAMPLING, run->done, planned);
+    run->is_extended = run->done > 0;
     run->ends_at_trouble = can_retry(run, planned);
     while (run->done < planned) {
         bool is_probe = run->ends_at_trouble && run->done == 0;
@@ -116,7 +119,7 @@ static outcome sample_until(run *run, long planned) {
         for (size_t c = 0; c < ensemble->count && run->ends_at_trouble; c++) {
             if (ensemble->members[c].divergences > 0)
                 return ATTEMPT_DIVERGED;
-            if (is_stuck(&ensemble->members[c]))
+            if (is_stuck(run, &ensemble->members[c]))
                 return ATTEMPT_STALLED;
         }
         run->done = run->round_end;

@@ -160,6 +160,17 @@ static void a_chain_that_sticks_brings_a_retry(void **state) {
     assert_true(assess(&result)->is_good);
 }
 
+/* The valley tightens without limit along its arms, so too long a step cuts them off. */
+static void a_curved_valley_keeps_its_spread(void **state) {
+    toy_model *toy = toy_model_new(*state, 2, banana);
+    for (uint64_t seed = 0; seed < 8; seed++) {
+        sampling_options options = toy_options(seed);
+        sampling_result result = sampling_run(*state, &toy->model, &options);
+        assert_true(assess(&result)->is_good);
+        toy_expect_moments(&result, 1, 1, sqrt(2.09));
+    }
+}
+
 static void thinning_hides_no_divergence(void **state) {
     toy_model *toy = toy_model_new(*state, 2, banana);
     sampling_options options = toy_options(5);
@@ -191,8 +202,8 @@ static void only_a_negligible_mode_is_abandoned(void **state) {
     options.chains = 12;
     toy->data = &(double){-3};
     sampling_result result = sampling_run(*state, &toy->model, &options);
-    assert_false(assess(&result)->has_mixed);
-    assert_int_equal(result.draws->length, 1000);
+    assert_false(toy_has_note(&result, "restarted"));
+    assert_true(assess(&result)->columns[0].sd > 0.3);
 
     toy->data = &(double){-100};
     result = sampling_run(*state, &toy->model, &options);
@@ -342,6 +353,7 @@ int main(void) {
         TOY_TEST(draws_do_not_depend_on_threads),
         TOY_TEST(divergences_bring_a_reported_retry),
         TOY_TEST(a_chain_that_sticks_brings_a_retry),
+        TOY_TEST(a_curved_valley_keeps_its_spread),
         TOY_TEST(thinning_hides_no_divergence),
         TOY_TEST(slow_mixing_brings_more_draws_unless_they_are_given),
         TOY_TEST(only_a_negligible_mode_is_abandoned),
