@@ -234,15 +234,14 @@ static void note_effort(run *run, outcome last_failure) {
         }
 }
 
-static void require_room_for_draws(const run *run) {
-    const sampling_options *options = run->ensemble->options;
+static void require_room_for_draws(job *job, const draws *draws, const sampling_options *options) {
     long length = options->draws == SAMPLING_AUTOMATIC
                       ? DEFAULT_DRAWS
                       : round_up(options->draws, options->thin) / options->thin;
-    double values = (double)length * (double)(draws_width(run->draws) * run->ensemble->count);
+    double values = (double)length * (double)(draws_width(draws) * draws->chain_count);
     double memory = (double)capacity_of_memory(), gigabytes = sizeof(double) / 1e9;
     if (values > memory)
-        job_fail(run->ensemble->job,
+        job_fail(job,
                  "error: the draws would take %.0f GB of memory, and this machine has %.0f\n"
                  "Save fewer variables with --keep or --drop, or ask for fewer with --draws.",
                  values * gigabytes, memory * gigabytes);
@@ -250,7 +249,6 @@ static void require_room_for_draws(const run *run) {
 
 /* Returns false after an interrupt. */
 static bool sample_with_retries(run *run) {
-    require_room_for_draws(run);
     outcome ending = ATTEMPT_INTERRUPTED, last_failure = ATTEMPT_ENDED;
     for (bool is_tuned = samplers_tune(run->warmup); is_tuned;
          is_tuned = samplers_retry(run->warmup)) {
@@ -298,8 +296,9 @@ sampling_result sampling_run(job *job, const model *model, const sampling_option
     options = &chosen;
     double began = seconds_now();
     size_t chain_count = (size_t)options->chains;
-    run run = {.ensemble = ensemble_new(job, model, options),
-               .draws = draws_new(job, model, chain_count, options->keep)};
+    run run = {.draws = draws_new(job, model, chain_count, options->keep)};
+    require_room_for_draws(job, run.draws, options);
+    run.ensemble = ensemble_new(job, model, options);
     draws *saved = options->save_warmup ? draws_new(job, model, chain_count, options->keep) : NULL;
     if (discrete_note)
         LIST_PUSH(job, run.ensemble->notes, discrete_note);
