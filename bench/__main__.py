@@ -25,7 +25,13 @@ from bench.results import Figure, Results
 
 USUAL_TOOLS = ["mcmcc", "cmdstan", "pymc", "nutpie", "nutpie-low-rank", "stanli", "stanli-fast"]
 USUAL_MEASURES = [name for name in MEASURES if name != "preparation"]
-ALL_TOOLS = [*USUAL_TOOLS, "mcmcc-evaluator", "cmdstan-tuned"]
+ALL_TOOLS = [
+    *USUAL_TOOLS,
+    "mcmcc-evaluator",
+    "cmdstan-tuned",
+    "mcmcc-metropolis",
+    "pymc-metropolis",
+]
 
 
 def absolute(text: str) -> Path:
@@ -66,9 +72,11 @@ def make_tools(options: argparse.Namespace, scratch: Path) -> dict[str, Peer]:
     tools: dict[str, Peer] = {
         "mcmcc": Mcmcc(options.mcmcc, scratch),
         "mcmcc-evaluator": Mcmcc(options.mcmcc, scratch, evaluator_only=True),
+        "mcmcc-metropolis": Mcmcc(options.mcmcc, scratch, sampler="metropolis"),
         "cmdstan": CmdStan(Toolchain(options.cmdstan, options.cache, is_tuned=False)),
         "cmdstan-tuned": CmdStan(Toolchain(options.cmdstan, options.cache, is_tuned=True)),
         "pymc": python("pymc", "pymc"),
+        "pymc-metropolis": python("pymc", "metropolis"),
         "nutpie": python("nutpie", "diagonal"),
         "nutpie-low-rank": python("nutpie", "low-rank"),
         "stanli": python("stanli", "default"),

@@ -18,6 +18,7 @@ class Mcmcc(Peer):
     program: Path
     cache: Path
     evaluator_only: bool = False
+    sampler: str = "auto"
     is_one_command = True
 
     def absence(self) -> str | None:
@@ -51,6 +52,7 @@ class Mcmcc(Peer):
     def fit(self, trial: Trial, from_source: bool) -> Fit:
         out = trial.folder / "out.fit"
         options = ["--chains", CHAINS, "--seed", trial.seed, "--out", out]
+        options += ["--sampler", self.sampler]
         # Naming the default would stop mcmcc from drawing more when its diagnostics ask.
         options += ["--draws", trial.draws] if trial.draws != DEFAULT_DRAWS else []
         options += ["--engine", "evaluator"] if self.evaluator_only else []

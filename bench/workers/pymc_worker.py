@@ -1,4 +1,4 @@
-"""PyMC's own sampler (mode "pymc") and nutpie ("diagonal", "low-rank") on a PyMC model."""
+"""PyMC's samplers (modes "pymc", "metropolis") and nutpie ("diagonal", "low-rank") on a model."""
 
 import json
 import runpy
@@ -39,12 +39,15 @@ def time_gradient(task: Task, model: Any) -> None:
 
 def sample(task: Task, model: Any) -> tuple[Any, float]:
     """Returns the trace, and the seconds of warm-up and sampling without compilation."""
-    if task.mode != "pymc":
+    if task.mode not in ("pymc", "metropolis"):
         import nutpie
 
         return sample_with_nutpie(task, nutpie.compile_pymc_model(model))
     # PyMC compiles within this call, so the sampling limit cannot be applied to it.
     settings = {"draws": task.draws, "chains": task.chains, "cores": task.cores}
+    if task.mode == "metropolis":
+        with model:
+            settings["step"] = pm.Metropolis()
     trace = pm.sample(
         model=model, nuts_sampler="pymc", random_seed=task.seed, progressbar=False, **settings
     )

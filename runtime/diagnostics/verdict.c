@@ -306,7 +306,7 @@ verdict verdict_reach(job *job, const draws *draws, const assessment *assessment
 
 void verdict_doubt_modes(job *job, verdict *verdict, const char *message) {
     if (verdict->problems.count == 0)
-        verdict->line = "Not trusted: the posterior has more modes than could be found.";
+        verdict->line = "Not trusted: the draws may miss modes of the posterior.";
     LIST_PUSH(job, verdict->problems,
               (problem){.cause = "modes",
                         .message = message,

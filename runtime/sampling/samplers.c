@@ -45,8 +45,5 @@ bool samplers_tune(warmup *warmup) {
 }
 
 bool samplers_retry(warmup *warmup) {
-    if (!tempering_is_used(warmup->ensemble))
-        return warmup_retry(warmup);
-    tempering_retry(warmup);
-    return true;
+    return tempering_is_used(warmup->ensemble) ? tempering_retry(warmup) : warmup_retry(warmup);
 }

@@ -7,9 +7,10 @@ typedef struct {
     ensemble *ensemble;
     draws *saved; /* NULL unless warm-up draws are kept. */
     double target_accept;
-    kernel shared;      /* The metric and centring of the pooled chains. */
-    centring hierarchy; /* Every link that the centring might use. */
-    window pooled;      /* That of the latest fit. */
+    kernel shared;         /* The metric and centring of the pooled chains. */
+    centring hierarchy;    /* Every link that the centring might use. */
+    window pooled;         /* That of the latest fit. */
+    struct search *search; /* For modes, or NULL. */
     int retries;
     int round;
     long iterations;    /* Of each chain, so far. */

@@ -16,7 +16,8 @@ void mixture_weigh(mode_list modes) {
         best = fmax(best, modes.items[k].log_mass);
     for (size_t k = 0; k < modes.count; k++)
         total += exp(modes.items[k].log_mass - best);
-    for (mode *m = modes.items; m < modes.items + modes.count; m++) {
+    for (size_t k = 0; k < modes.count; k++) {
+        mode *m = &modes.items[k];
         m->weight =
             (1 - EVEN_SHARE) * exp(m->log_mass - best) / total + EVEN_SHARE / (double)modes.count;
         m->log_height = log(m->weight) - metric_log_volume(m->shape);

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_MEASUREMENTS = 4, VALLEY_POINTS = 9 };
+enum { MOST_MEASUREMENTS = 6, VALLEY_POINTS = 9 };
 /* A share of the width. Differences this wide see past a kink at the peak. */
 #define DIFFERENCE 0.1
 /* In log density. Chains cross a shallower valley by themselves. */
@@ -67,7 +67,8 @@ void mode_measure(job *job, chain *chain, mode *mode) {
         /* Differences that reach beyond the peak say little about it, so they are narrowed. */
         for (size_t i = 0; i < dimension; i++) {
             double curvature = is_finite ? rows[i * stride + i] : 0;
-            double scale = curvature > 0 ? 1 / sqrt(curvature) : scales[i] / 10;
+            bool is_peak = curvature > 0 && slopes[i] * slopes[i] < curvature;
+            double scale = is_peak ? 1 / sqrt(curvature) : scales[i] / 10;
             is_measured &= scale > scales[i] / 4;
             scales[i] = fmin(scale, scales[i]);
         }
@@ -81,10 +82,12 @@ void mode_measure(job *job, chain *chain, mode *mode) {
     metric_widths(shape, mode->widths);
 }
 
-bool mode_holds(const mode *mode, const double *position, size_t dimension) {
+bool mode_holds(const mode *mode, const point *point, size_t dimension) {
+    if (point->lp > mode->lp + 1)
+        return false;
     double room = 0.1 + 0.1 * (double)dimension;
     for (size_t i = 0; i < dimension && room > 0; i++) {
-        double distance = (position[i] - mode->centre[i]) / mode->widths[i];
+        double distance = (point->position[i] - mode->centre[i]) / mode->widths[i];
         room -= distance * distance;
     }
     return room > 0;

@@ -19,7 +19,7 @@ typedef LIST(mode) mode_list;
 void mode_measure(job *job, chain *chain, mode *mode);
 
 /* Whether a climb that has come here would end at the mode. */
-bool mode_holds(const mode *mode, const double *position, size_t dimension);
+bool mode_holds(const mode *mode, const point *point, size_t dimension);
 
 /* Whether the density dips clearly on the line between the two. */
 bool mode_is_apart(chain *chain, const mode *first, const mode *second);

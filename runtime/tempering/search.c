@@ -7,9 +7,9 @@
 #include <math.h>
 #include <string.h>
 
-enum { LEAST_CLIMBS = 200, MOST_CLIMBS = 100000, MOST_SUMMITS = 1000, LONG_BUDGET = 300 };
+enum { LEAST_CLIMBS = 1000, MOST_CLIMBS = 100000, MOST_SUMMITS = 1000, LONG_BUDGET = 300 };
 /* The search goes on for this many times the climbs that it took to find the latest mode. */
-enum { PATIENCE = 6 };
+enum { PATIENCE = 12 };
 /* A step that gains less than this in log density is at the top. */
 #define LEVEL_GAIN 1e-5
 #define MOST_OPERATIONS 3e10
@@ -69,8 +69,9 @@ search *search_new(ensemble *ensemble, long climb_budget) {
 
 /* Of the point that was last evaluated. */
 static bool is_known(const search *search) {
+    point seen = {.position = search->view->position, .lp = search->view->chain->here->lp};
     for (size_t k = 0; k < search->summits.count; k++)
-        if (mode_holds(&search->summits.items[k], search->view->position, search->dimension))
+        if (mode_holds(&search->summits.items[k], &seen, search->dimension))
             return true;
     return false;
 }
@@ -236,15 +237,25 @@ static const double *next_start(search *search, long turn) {
     return keep_in_reach(search, anchor);
 }
 
+static bool finds_weight(search *search, const double *start) {
+    return climb_from(search, start) && has_weight(search, measure_summits(search));
+}
+
+bool search_from_chains(search *search) {
+    bool has_found = false;
+    for (size_t c = 0; c < search->ensemble->count && search->summits.count < MOST_SUMMITS; c++)
+        has_found |= finds_weight(search, search->ensemble->members[c].chain->here->position);
+    return has_found;
+}
+
 bool search_thoroughly(search *search) {
     const ensemble *ensemble = search->ensemble;
     search->budget = MAX(search->budget, LONG_BUDGET);
     if (search->summits.count == 0)
         search->has_home = climb_from(search, search->view->origin);
-    for (size_t c = 1; c < ensemble->count; c++)
-        climb_from(search, ensemble->members[c].chain->here->position);
     if (search->summits.count)
         measure_summits(search);
+    search_from_chains(search);
     double most_gradients =
         (double)search->chain->gradient_count + MOST_OPERATIONS / ensemble_step_cost(ensemble);
     long climbs = 0, latest = 0;
@@ -252,9 +263,8 @@ bool search_thoroughly(search *search) {
         if (climbs == MOST_CLIMBS || search->summits.count >= MOST_SUMMITS ||
             (double)search->chain->gradient_count > most_gradients ||
             ensemble_is_interrupted(ensemble))
-            return climbs >= 2 * latest;
-        if (climb_from(search, next_start(search, climbs)) &&
-            has_weight(search, measure_summits(search)))
+            return climbs >= PATIENCE / 3 * latest;
+        if (finds_weight(search, next_start(search, climbs)))
             latest = climbs + 1;
     }
     return true;

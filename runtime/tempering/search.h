@@ -18,5 +18,8 @@ bool search_glance(search *search);
  * while they were still turning up. */
 bool search_thoroughly(search *search);
 
+/* Climbs from where the chains are. Returns whether that found a new mode of real weight. */
+bool search_from_chains(search *search);
+
 /* The modes of real weight, or none if the first chain's is the only one. */
 mode_list search_result(const search *search);

@@ -13,9 +13,13 @@
 /* Iterations of each chain. The powers are spaced again after every round but the last. */
 static const long round_lengths[] = {16, 24, 40, 70, 100};
 
-enum { FIRST_RUNGS = 12 };
+enum { FIRST_RUNGS = 12, MOST_SEARCHES = 3 };
+/* A climb of a glance may cost about this many iterations of one chain. */
+#define CLIMB_ITERATIONS 6
 /* The reference is this many times as wide as the first mode, and wider if there are others. */
 #define REFERENCE_WIDTH 4.0
+/* In operations. Tempering takes some 500,000 steps, which past this cost would be many minutes. */
+#define MOST_STEP_COST 2e6
 #define LEAST_POWER 1e-9
 #define TOP_ACCEPT 0.9
 
@@ -140,6 +144,27 @@ static bool tune_ladders(warmup *warmup) {
     return true;
 }
 
+/* The ladder can lead a chain into a mode whose basin was too small for the climbs to hit. */
+static bool has_met_new_mode(const warmup *warmup) {
+    return warmup->search && search_from_chains(warmup->search);
+}
+
+static bool search_and_tune(warmup *warmup) {
+    ensemble *ensemble = warmup->ensemble;
+    for (int count = 1;; count++) {
+        if (warmup->search && !search_thoroughly(warmup->search))
+            ensemble->doubt = "The search for modes reached its limit while it was still finding "
+                              "new ones, so the draws may leave some out.";
+        mode_list modes = warmup->search ? search_result(warmup->search) : (mode_list){0};
+        mixture_weigh(modes);
+        build_ladders(ensemble, modes);
+        if (!tune_ladders(warmup))
+            return false;
+        if (count == MOST_SEARCHES || !has_met_new_mode(warmup))
+            return true;
+    }
+}
+
 /* A user who gives a start, a step or no warm-up has chosen where and how to sample. A funnel that
  * needs centring has no peak to climb. */
 static bool may_glance(const warmup *warmup) {
@@ -154,32 +179,27 @@ bool tempering_tune(warmup *warmup) {
     if (is_asked && ensemble->model->discrete_count > 0)
         job_fail(ensemble->job, "error: tempering needs discrete parameters that can be summed "
                                 "out, and these cannot; use --sampler auto or gibbs");
-    mode_list modes = {0};
-    if (ensemble->model->dimension <= METRIC_MATRIX_LIMIT && (is_asked || may_glance(warmup))) {
-        /* Each climb of a glance costs at most about a dozen iterations of one chain. */
-        search *search = search_new(ensemble, 40 + lround(6 * warmup->leapfrogs));
-        if (!is_asked && !search_glance(search))
-            return true;
-        if (!search_thoroughly(search))
-            ensemble->doubt = "The search for modes reached its limit while it was still finding "
-                              "new ones, so the draws may leave some out.";
-        modes = search_result(search);
-    }
-    if (!is_asked && modes.count == 0)
+    if (ensemble->model->dimension <= METRIC_MATRIX_LIMIT && (is_asked || may_glance(warmup)))
+        warmup->search = search_new(ensemble, 40 + lround(CLIMB_ITERATIONS * warmup->leapfrogs));
+    if (!is_asked && !(warmup->search && search_glance(warmup->search)))
         return true;
-    if (modes.count)
-        mixture_weigh(modes);
-    build_ladders(ensemble, modes);
-    return tune_ladders(warmup);
+    if (is_asked || ensemble_step_cost(ensemble) < MOST_STEP_COST)
+        return search_and_tune(warmup);
+    ensemble->doubt = "Warm-up found a second mode. Tempering would be slow on this model, so it "
+                      "was not begun without --sampler tempering.";
+    return true;
 }
 
-void tempering_retry(warmup *warmup) {
+bool tempering_retry(warmup *warmup) {
     ensemble *ensemble = warmup->ensemble;
     warmup->retries++;
+    if (has_met_new_mode(warmup))
+        return search_and_tune(warmup);
     for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++) {
         m->chain->kernel.step /= 2;
         ladder_of(m)->round_trips = 0;
     }
+    return true;
 }
 
 void tempering_report(ensemble *ensemble) {

@@ -10,8 +10,8 @@ bool tempering_tune(warmup *warmup);
 
 bool tempering_is_used(const ensemble *ensemble);
 
-/* Shortens the step of the chains themselves, and begins the count of round trips again. */
-void tempering_retry(warmup *warmup);
+/* Tunes again if a chain has met a new mode, and otherwise shortens the chains' own steps. */
+bool tempering_retry(warmup *warmup);
 
 /* Notes the ladder, the modes and the round trips. */
 void tempering_report(ensemble *ensemble);

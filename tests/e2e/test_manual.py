@@ -11,7 +11,9 @@ def words(output):
     return re.sub(r"[->]?\d[\d,.]*(e[-+]\d+)?|\.\.\.", "", output).split()
 
 
-@pytest.mark.parametrize("page", ["tutorial", "commands", "verdict", "markov", "optimize", "gibbs"])
+@pytest.mark.parametrize(
+    "page", ["tutorial", "commands", "verdict", "samplers", "markov", "optimize", "gibbs"]
+)
 def test_console_examples(mcmcc, root, page):
     (mcmcc.folder / "models").symlink_to(root / "models")
     path = f"{mcmcc.binary.parent}{os.pathsep}{os.environ['PATH']}"

@@ -41,7 +41,7 @@ def tempered(result):
     [
         "metropolis",
         "metropolis --proposal constrained",
-        "metropolis --blocks none --thin 20",
+        "metropolis --blocks none --thin 8",
         "barker --proposal multiplicative",
         "hmc",
         "hmc --steps 7",
