@@ -82,8 +82,18 @@ class Contest:
     def find_reference(self) -> Reference:
         """A longer run of the sampler that is not being timed. Labels are not scored."""
         trial = self.trial()
-        options = ["--sampler", "auto" if self.name in CONJUGATE else "gibbs", "--seed", 2]
-        options += ["--draws", REFERENCE_DRAWS, "--out", trial.folder / "out.fit", "--json"]
+        sampler, out = "auto" if self.name in CONJUGATE else "gibbs", trial.folder / "out.fit"
+        options = [
+            "--sampler",
+            sampler,
+            "--seed",
+            2,
+            "--draws",
+            REFERENCE_DRAWS,
+            "--out",
+            out,
+            "--json",
+        ]
         found = json.loads(self.mcmcc.run(trial, "fit", options, self.mcmcc.cache).output)
         return {
             name: Moments(column["mean"], column["sd"], column["mcse_mean"])

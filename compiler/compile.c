@@ -237,6 +237,22 @@ static double drawn_log_probability(const workspace *work) {
     return work->drawn_log_probability;
 }
 
+/* An index that some value puts out of range would stop the sum everywhere, even if a `reject`
+ * keeps the model itself from ever using that value. */
+static bool stops_on_trial(job *job, compiled_model *summed) {
+    double *position = JOB_BLOCK(job, double, summed->model.dimension + 1);
+    for (size_t i = 0; i < summed->model.dimension; i++)
+        position[i] = LOWERED_ANY_POSITION;
+    workspace *work = workspace_new(&summed->model);
+    if (!work)
+        job_fail(job, "out of memory");
+    void *arguments[] = {position, work->last.discrete, work->choices};
+    run_status status =
+        machine_call(work->machine, summed->plain->program.entries.count, arguments);
+    workspace_free(work);
+    return status == RUN_FATAL;
+}
+
 static const model *sum_out(job *job, const model *model) {
     const compiled_model *compiled = (const compiled_model *)model;
     const lowered *plain = compiled->plain;
@@ -254,7 +270,7 @@ static const model *sum_out(job *job, const model *model) {
     summed->model.discrete_count = 0;
     summed->model.write_output = draw_and_write_output;
     summed->model.drawn_log_probability = drawn_log_probability;
-    return &summed->model;
+    return stops_on_trial(job, summed) ? NULL : &summed->model;
 }
 
 static void lower_for_conditionals(void *argument) {

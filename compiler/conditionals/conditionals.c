@@ -53,7 +53,7 @@ static double *state(conditional_space *space) {
 
 static double *prepare(conditional_space *space, size_t update) {
     const tape *t = &space->all->plan->tapes.items[update];
-    if (t->outputs)
+    if (t->output_count > 0)
         tape_run(t->code, t->fixed_count, space->registers);
     for (size_t i = 0; i < t->output_count; i++)
         space->coefficients[i] = space->registers[t->outputs[i]];
@@ -72,7 +72,7 @@ static double whole_density(conditional_space *space) {
 
 static double log_conditional(conditional_space *space, size_t update) {
     const tape *t = &space->all->plan->tapes.items[update];
-    if (!t->outputs)
+    if (t->output_count == 0)
         return whole_density(space);
     tape_run(t->code + t->fixed_count, t->count - t->fixed_count, space->registers);
     return space->registers[t->outputs[0]];

@@ -134,6 +134,14 @@ def test_a_long_chain_of_states_alternates(mcmcc):
     assert_mean(found, "z.2", 0.2 * 2 / 3 + 0.8 / 3)
 
 
+def test_an_index_out_of_range_is_an_error_unless_its_value_is_rejected(mcmcc):
+    model = "priors { k ~ discrete_range(1, 3); } likelihood { %s 0 ~ normal([1, -1][k], 1); }"
+    failed = mcmcc("fit", mcmcc.write("m.model", model % ""), "--seed", 1, status=1)
+    assert "index 3 is out of range" in failed.stderr
+    guarded = mcmcc.write("m.model", model % 'if (k == 3) reject("no third");')
+    assert_mean(mcmcc.json("fit", guarded, "--seed", 1), "k", 1.5)
+
+
 def test_a_lone_count_needs_no_continuous_parameter(mcmcc):
     found = mcmcc.json("fit", mcmcc.write("m.model", "priors { n ~ poisson(3000); }"), "--seed", 1)
     assert_mean(found, "n", 3000)
