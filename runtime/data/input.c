@@ -64,6 +64,11 @@ static void recognise(job *job, input *input, const char *head, size_t length) {
     if (!*first && length < PIECE_BYTES)
         job_fail(job, "%s: error: the file is empty", input->name);
     const char *extension = strrchr(input->name, '.');
+    if (extension && (strcasecmp(extension, ".R") == 0 || strcasecmp(extension, ".rdump") == 0))
+        job_fail(job,
+                 "%s: error: this is an R dump file, which mcmcc does not read\nSave the data as "
+                 "JSON, as cmdstanr::write_stan_json does.",
+                 input->name);
     input->is_json = *first == '{' || (extension && strcasecmp(extension, ".json") == 0);
 }
 
