@@ -158,14 +158,14 @@ static const char *role_name(const model_variable *variable) {
     return variable->role == ROLE_DERIVED ? "derived" : "generated";
 }
 
-static const char *describe_as_json(job *job, const mc_model *model) {
+static const char *describe_as_json(job *job, const mc_model *model, unsigned flags) {
     json_object *document = document_new(job);
     document_put_string(job, document, "model", model->name);
     document_put_bool(job, document, "sizes_checked", model->compiled != NULL);
     if (!model->compiled)
         return document_text(job, document);
     document_put_count(job, document, "dimension", model->model->dimension);
-    const char *const *updates = compiled_updates(job, model->compiled);
+    const char *const *updates = compiled_updates(job, model->compiled, !(flags & MC_SHOW_UPDATES));
     json_object *parameters = document_put_array(job, document, "parameters");
     json_object *quantities = document_put_array(job, document, "quantities");
     for (size_t v = 0; v < model->model->variable_count; v++) {
@@ -202,15 +202,18 @@ static const char *size_text(job *job, const shape *shape) {
     return shape->rank ? size.characters : "scalar";
 }
 
-static const char *describe_as_text(job *job, const mc_model *model) {
+static const char *describe_as_text(job *job, const mc_model *model, unsigned flags) {
     const char *path = printable_line(job, model->options.path);
     if (!model->compiled)
         return job_format(job,
                           "%s: the syntax and types are right. Sizes were not checked, because no "
                           "data were given.",
                           path);
-    const char *const *updates = compiled_updates(job, model->compiled);
-    table table = {.column_count = 5, .left_count = 5};
+    const char *const *updates = compiled_updates(job, model->compiled, !(flags & MC_SHOW_UPDATES));
+    bool has_updates = false;
+    for (size_t v = 0; v < model->model->variable_count; v++)
+        has_updates |= updates[v] != NULL;
+    table table = {.column_count = 4 + has_updates, .left_count = 4 + has_updates};
     table_add_row(job, &table, (const char *[]){"name", "role", "size", "support", "gibbs update"});
     for (size_t v = 0; v < model->model->variable_count; v++) {
         const model_variable *variable = &model->model->variables[v];
@@ -230,6 +233,8 @@ static const char *describe_as_text(job *job, const mc_model *model) {
             text_append(job, &out, "line %d: ", span_line(found->where));
         text_append(job, &out, "%s\n", printable_line(job, found->text));
     }
+    if (!has_updates && model->model->dimension + model->model->discrete_count > 0)
+        text_append(job, &out, "Add --updates to list the Gibbs updates, which takes a while.\n");
     text_append(job, &out, "%s: no errors; %s to sample.", path,
                 printable_amount(job, model->model->dimension, "dimension"));
     return out.characters;
@@ -238,7 +243,7 @@ static const char *describe_as_text(job *job, const mc_model *model) {
 static void describe(void *argument) {
     showing *call = argument;
     call->result = (call->flags & MC_SHOW_JSON ? describe_as_json : describe_as_text)(
-        call->model->session.job, call->model);
+        call->model->session.job, call->model, call->flags);
 }
 
 const char *mc_model_describe(mc_model *model, unsigned flags, mc_failure **error) {

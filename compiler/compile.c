@@ -18,6 +18,8 @@
 enum { NANOSECONDS_BEFORE_LOOK_UP = 2 * 1000 * 1000, NANOSECONDS_BEFORE_BUILD = 40 * 1000 * 1000 };
 enum { CALLS_PER_TIMING = 32 };
 
+enum { MOST_OPERATIONS_QUICKLY_PLANNED = 100000 };
+
 /* A sweep that costs more takes seconds, and so a fit takes hours. */
 #define MOST_OPERATIONS_A_SWEEP 1e9
 
@@ -306,7 +308,11 @@ static const conditionals *find_conditionals(job *job, const model *base, condit
     return conditionals_new(job, &request, plan, whole);
 }
 
-const char *const *compiled_updates(job *job, const compiled_model *compiled) {
+const char *const *compiled_updates(job *job, const compiled_model *compiled, bool only_if_quick) {
+    const ir_program *plain = &compiled->plain->program;
+    const ir_function *density = plain->entries.items[compiled->plain->density].function;
+    if (only_if_quick && ir_function_cost(plain, density) > MOST_OPERATIONS_QUICKLY_PLANNED)
+        return JOB_ARRAY(job, const char *, compiled->model.variable_count);
     plan_request request = request_plan(job, compiled, CONDITIONALS_IN_BLOCKS);
     return plan_updates(job, &request)->descriptions;
 }

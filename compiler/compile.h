@@ -48,8 +48,9 @@ run_status compiled_log_density(workspace *work, const double *position, double 
 void compiled_unconstrain(job *job, compiled_model *compiled, data_files *values, bool requires_all,
                           double *position, int64_t *discrete);
 
-/* For each variable, how the Gibbs sampler updates it: "gamma", say, or NULL. */
-const char *const *compiled_updates(job *job, const compiled_model *compiled);
+/* For each variable, how the Gibbs sampler updates it: "gamma", say, or NULL. Finding out takes
+ * time in proportion to the rows; if that is noticeable and only_if_quick is set, all are NULL. */
+const char *const *compiled_updates(job *job, const compiled_model *compiled, bool only_if_quick);
 
 const char *compiled_c(job *job, const compiled_model *compiled);
 /* The dump and the findings of the optimiser. */

@@ -74,7 +74,13 @@ MC_API mc_model *mc_model_open(const mc_model_options *options, mc_failure **err
 MC_API void mc_model_free(mc_model *model);
 
 /* Flags for descriptions and summaries. With none, the result is plain text. */
-enum { MC_SHOW_JSON = 1, MC_SHOW_COLOUR = 2, MC_SHOW_ALL_ROWS = 4, MC_SHOW_MIXING = 8 };
+enum {
+    MC_SHOW_JSON = 1,
+    MC_SHOW_COLOUR = 2,
+    MC_SHOW_ALL_ROWS = 4,
+    MC_SHOW_MIXING = 8,
+    MC_SHOW_UPDATES = 16 /* Gibbs updates, even for a model so large that finding them is slow. */
+};
 
 /* The variables, with their sizes and supports, and what the compiler found. */
 MC_API const char *mc_model_describe(mc_model *model, unsigned flags, mc_failure **error);

@@ -164,7 +164,10 @@ static void weigh_effect(const inquiry *inquiry, const draws_variable *effect,
                        reads(effect, inquiry->draws->columns[scale].variable)};
         /* The spread of a lone positive parameter grows with anything that it correlates with. */
         bool is_plausible = here.is_centred || effect->column_count > 1 || isinf(effect->lower);
-        here.strength = fabs(here.widening) * (here.is_centred ? 2 : 1);
+        /* Chains stuck in a neck make the location seem to matter too, so a positive parent wins.
+         */
+        bool is_positive = inquiry_variable(inquiry, scale)->lower == 0;
+        here.strength = fabs(here.widening) * (!here.is_centred ? 1 : is_positive ? 4 : 2);
         if (is_plausible && fabs(here.widening) > log(FUNNEL_RATIO) &&
             here.strength > best->strength)
             *best = here;

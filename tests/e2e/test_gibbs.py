@@ -222,3 +222,13 @@ def test_a_hopeless_sweep_is_refused(mcmcc):
     model = """priors { n ~ poisson(2); x[50000] ~ normal(0, 1); }
         likelihood { for (i in 1:n) target += -0.1; }"""
     assert "too long" in mcmcc("fit", mcmcc.write("m.model", model), *GIBBS, status=1).stderr
+
+
+def test_a_large_model_lists_its_updates_only_on_request(mcmcc):
+    model = mcmcc.write(
+        "m.model",
+        "data { column real y; } priors { m ~ normal(0, 1); } likelihood { y ~ normal(m, 1); }",
+    )
+    data = mcmcc.write("d.csv", "y\n" + "".join(f"{i / 7}\n" for i in range(20_000)))
+    assert mcmcc.json("check", model, data)["parameters"][0]["gibbs"] is None
+    assert mcmcc.json("check", model, data, "--updates")["parameters"][0]["gibbs"] == "normal"
