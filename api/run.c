@@ -73,6 +73,11 @@ static const char *sampler_fault(const mc_fit_options *options) {
         return "--blocks takes auto or none";
     if (options->blocks && !is_walk && sampler != SAMPLER_GIBBS)
         return "--blocks needs --sampler metropolis, barker or gibbs";
+    if (sampler == SAMPLER_GIBBS && (options->step_size != 0 || options->target_accept != 0))
+        return "--sampler gibbs rejects no step, so it takes no --step-size or --target-accept";
+    if ((is_walk || sampler == SAMPLER_GIBBS) &&
+        options->max_depth != sampling_defaults().max_depth)
+        return "--max-depth needs --sampler auto, nuts, hmc or tempering";
     if (sampler == SAMPLER_BARKER && options->target_accept >= 0.5)
         return "--target-accept must be below 0.5, the most that Barker's rule accepts";
     return NULL;

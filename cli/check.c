@@ -18,7 +18,7 @@ static int run(command *command, const void *context) {
 int command_check(command *command) {
     int lists_updates = 0;
     const struct poptOption options[] = {{"updates", 0, POPT_ARG_NONE, &lists_updates, 0,
-                                          "list the Gibbs updates of a large model too", NULL},
+                                          "List the Gibbs updates of a large model too", NULL},
                                          POPT_TABLEEND};
     return command_parse(command, options, TAKES_MODEL | TAKES_PASSES | TAKES_OUT, run,
                          &lists_updates);

@@ -64,11 +64,12 @@ static void assign_codes(job *job, binding *member) {
 
 static void warn_of_doubtful_labels(job *job, const data_request *factor, label_set levels) {
     const char *pair[2], *mark = labels_find_missing_mark(levels);
-    if (labels_find_lookalikes(job, levels, pair))
+    const char *unseen = labels_find_lookalikes(job, levels, pair);
+    if (unseen)
         span_warn(job, factor->where,
-                  "%s and %s are separate levels of '%s'\nIf they are one, correct the data; if "
+                  "%s and %s are separate levels of '%s'%s\nIf they are one, correct the data; if "
                   "not, list the levels with in {...}.",
-                  cell_quoted(job, pair[0]), cell_quoted(job, pair[1]), factor->name);
+                  cell_quoted(job, pair[0]), cell_quoted(job, pair[1]), factor->name, unseen);
     if (mark)
         span_warn(job, factor->where,
                   "%s is a level of '%s'\nIf it marks a missing value, leave those cells empty; if "

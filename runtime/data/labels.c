@@ -96,17 +96,73 @@ static const char *fold(job *job, const char *label) {
     return folded;
 }
 
-bool labels_find_lookalikes(job *job, label_set labels, const char *pair[2]) {
+/* U+0300 to U+036F, in UTF-8. */
+static bool is_combining_accent(const unsigned char *c) {
+    return c[0] == 0xCC || (c[0] == 0xCD && c[1] < 0xB0);
+}
+
+/* The bytes of a Latin letter in U+00C0 to U+023F or U+1E00 to U+1EFF, or zero for any other. */
+static size_t accented_letter_length(const unsigned char *c) {
+    if (c[0] >= 0xC3 && c[0] <= 0xC8 && c[1])
+        return 2;
+    return c[0] == 0xE1 && c[1] >= 0xB8 && c[1] <= 0xBB && c[2] ? 3 : 0;
+}
+
+static bool has_combining_accent(const char *label) {
+    for (const unsigned char *c = (const unsigned char *)label; *c; c++)
+        if (is_combining_accent(c))
+            return true;
+    return false;
+}
+
+/* Puts one mark in the place of each accented letter, however it is encoded. */
+static const char *mask_accents(job *job, const char *label) {
+    char *masked = JOB_ARRAY(job, char, strlen(label) + 1), *out = masked;
+    for (const unsigned char *c = (const unsigned char *)label; *c;) {
+        size_t length = accented_letter_length(c);
+        if (out > masked && is_combining_accent(c) && c[1]) {
+            out[-1] = '\1';
+            c += 2;
+        } else {
+            *out++ = (char)(length ? '\1' : *c);
+            c += MAX(length, 1);
+        }
+    }
+    return masked;
+}
+
+/* Finds a label with combining accents, and one with whole accented letters in the same places. */
+static bool find_accent_twins(job *job, label_set labels, const char *pair[2]) {
+    label_dictionary masks = {0};
+    LIST(const char *) combined = {0};
+    for (size_t i = 0; i < labels.count; i++)
+        if (has_combining_accent(labels.labels[i]) &&
+            (size_t)labels_add(job, &masks, mask_accents(job, labels.labels[i])) == combined.count)
+            LIST_PUSH(job, combined, labels.labels[i]);
+    for (size_t i = 0; i < labels.count && combined.count; i++) {
+        int64_t twin = labels_find(&masks, mask_accents(job, labels.labels[i]));
+        if (twin >= 0 && !has_combining_accent(labels.labels[i])) {
+            pair[0] = combined.items[twin];
+            pair[1] = labels.labels[i];
+            return true;
+        }
+    }
+    return false;
+}
+
+const char *labels_find_lookalikes(job *job, label_set labels, const char *pair[2]) {
     label_dictionary folded = {0};
     for (size_t i = 0; i < labels.count; i++) {
         size_t first = (size_t)labels_add(job, &folded, fold(job, labels.labels[i]));
         if (first != i) {
             pair[0] = labels.labels[first];
             pair[1] = labels.labels[i];
-            return true;
+            return "";
         }
     }
-    return false;
+    return find_accent_twins(job, labels, pair)
+               ? ", and their accents are encoded differently (Unicode NFD and NFC)"
+               : NULL;
 }
 
 const char *labels_find_missing_mark(label_set labels) {

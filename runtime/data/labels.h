@@ -21,8 +21,10 @@ int64_t labels_find(const label_dictionary *dictionary, const char *label);
  * bytes. */
 bool labels_sort(job *job, label_dictionary *dictionary);
 
-/* Finds two labels that differ only in case, spacing, or a final full stop. */
-bool labels_find_lookalikes(job *job, label_set labels, const char *pair[2]);
+/* Finds two labels that differ only in case, spacing, a final full stop, or the encoding of Latin
+ * accents. Returns NULL if there are none; otherwise a clause, perhaps empty, for a difference that
+ * cannot be seen. */
+const char *labels_find_lookalikes(job *job, label_set labels, const char *pair[2]);
 /* A label, such as NaN, that other programs write for a missing value; or NULL. */
 const char *labels_find_missing_mark(label_set labels);
 

@@ -61,7 +61,7 @@ static split split_of(const inquiry *inquiry, size_t column) {
 }
 
 static bool are_close(place a, place b) {
-    return fabs(a.mean - b.mean) <= 0.5 * fmax(a.sd, b.sd);
+    return fabs(a.mean - b.mean) <= 0.5 * fmin(a.sd, b.sd);
 }
 
 /* Whether each element in one chain sits where some element of the variable sits in the other. */

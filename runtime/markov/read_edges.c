@@ -85,9 +85,10 @@ transitions reading_edges(job *job, const char *path, decimal_mark decimal, bool
     labels_sort(job, &nodes);
     label_set states = {nodes.labels.count, nodes.labels.items};
     const char *pair[2];
-    if (labels_find_lookalikes(job, states, pair))
-        job_warn(job, "%s: warning: %s and %s are taken as two nodes", sheet->input.name,
-                 cell_quoted(job, pair[0]), cell_quoted(job, pair[1]));
+    const char *unseen = labels_find_lookalikes(job, states, pair);
+    if (unseen)
+        job_warn(job, "%s: warning: %s and %s are taken as two nodes%s", sheet->input.name,
+                 cell_quoted(job, pair[0]), cell_quoted(job, pair[1]), unseen);
 
     const uint32_t *starts = map_labels(job, &nodes, from), *ends = map_labels(job, &nodes, to);
     size_t count = table.row_count;

@@ -155,6 +155,8 @@ static outcome attempt(run *run) {
     run->attempt_began = seconds_now();
     for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++) {
         m->stored = m->refusals = 0;
+        /* Saved warm-up rows have used this stream, and must not change the kept ones. */
+        m->chain->output_random = random_seeded(options->seed, m->index, RANDOM_OUTPUT);
         if (m->chain->sweeper)
             sweeper_freeze(m->chain->sweeper);
     }

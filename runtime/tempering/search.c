@@ -20,7 +20,11 @@ enum { PATIENCE = 12 };
 #define BOUNDED_REACH 4.0
 
 /* In standard deviations. A glance climbs from both sides at each. */
-static const double glance_radii[] = {5, 12};
+static const double glance_radii[] = {5, 12, 40};
+/* With few dimensions, lines out from the first mode pass near much of the space. */
+enum { MOST_SCANNED_DIMENSIONS = 3, SCAN_POINTS = 34 };
+#define SCAN_FIRST_RADIUS 2.5
+#define SCAN_RATIO 1.1
 
 struct search {
     ensemble *ensemble;
@@ -174,6 +178,25 @@ static bool is_elsewhere(search *search, const double *centre, const double *pos
     return vector_dot(search->draw, search->draw, search->chain->stride) > 4 + 2 * dimension;
 }
 
+/* Steps out along one axis, and climbs wherever the density has risen again. */
+static bool scan_finds_rival(search *search, const double *home, size_t axis, int side) {
+    chain *climber = search->view->chain;
+    for (size_t i = 0; i < search->dimension; i++)
+        search->draw[i] = i == axis ? side : 0;
+    double last_lp = INFINITY;
+    for (int k = 0; k < SCAN_POINTS; k++) {
+        const double *start = start_along(search, home, SCAN_FIRST_RADIUS * pow(SCAN_RATIO, k));
+        view_whiten(search->view, start, climber->here->position);
+        if (!chain_evaluate(climber, climber->here))
+            return false;
+        double lp = climber->here->lp;
+        if (lp > last_lp && finds_rival(search, start))
+            return true;
+        last_lp = lp;
+    }
+    return false;
+}
+
 bool search_glance(search *search) {
     const ensemble *ensemble = search->ensemble;
     search->has_home = climb_from(search, search->view->origin);
@@ -191,6 +214,9 @@ bool search_glance(search *search) {
             finds_rival(search, start_along(search, home, -glance_radii[k])))
             return true;
     }
+    for (size_t i = 0; i < search->dimension && search->dimension <= MOST_SCANNED_DIMENSIONS; i++)
+        if (scan_finds_rival(search, home, i, 1) || scan_finds_rival(search, home, i, -1))
+            return true;
     return finds_rival(search, start_mirrored(search, home));
 }
 

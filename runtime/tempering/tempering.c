@@ -4,6 +4,7 @@
 #include "runtime/sampling/metric_matrix.h"
 #include "runtime/sampling/transitions.h"
 #include "runtime/tempering/ladder.h"
+#include "runtime/tempering/mirror.h"
 #include "runtime/tempering/mixture.h"
 #include "runtime/tempering/search.h"
 
@@ -165,12 +166,15 @@ static bool search_and_tune(warmup *warmup) {
     }
 }
 
-/* A user who gives a start, a step or no warm-up has chosen where and how to sample. A funnel that
- * needs centring has no peak to climb. */
+/* A user who gives a start, a step or no warm-up has chosen where and how to sample. */
+static bool may_look_around(const sampling_options *options) {
+    return !options->initial && options->step_size == 0 && options->warmup != 0;
+}
+
+/* A funnel that needs centring has no peak to climb. */
 static bool may_glance(const warmup *warmup) {
-    const sampling_options *options = warmup->ensemble->options;
-    return !options->initial && options->step_size == 0 && options->warmup != 0 &&
-           !warmup->shared.centring && warmup->ensemble->model->discrete_count == 0;
+    return may_look_around(warmup->ensemble->options) && !warmup->shared.centring &&
+           warmup->ensemble->model->discrete_count == 0;
 }
 
 bool tempering_tune(warmup *warmup) {
@@ -181,6 +185,8 @@ bool tempering_tune(warmup *warmup) {
                                 "out, and these cannot; use --sampler auto or gibbs");
     if (ensemble->model->dimension <= METRIC_MATRIX_LIMIT && (is_asked || may_glance(warmup)))
         warmup->search = search_new(ensemble, 40 + lround(CLIMB_ITERATIONS * warmup->leapfrogs));
+    else if (!is_asked && may_look_around(ensemble->options))
+        mirror_spread(ensemble);
     if (!is_asked && !(warmup->search && search_glance(warmup->search)))
         return true;
     if (is_asked || ensemble_step_cost(ensemble) < MOST_STEP_COST)

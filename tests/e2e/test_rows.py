@@ -177,6 +177,24 @@ def test_a_doubtful_label_draws_a_warning(mcmcc, labels, warning):
     assert warning in mcmcc("check", model, mcmcc.write("d.csv", "g\n" + labels)).stderr
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "is_doubtful"),
+    [
+        ("Jos\u00e9", "Jose\u0301", True),
+        ("Vi\u1ec7t", "Vie\u0323\u0302t", True),
+        ("M\u00fcller", "M\u00f6ller", False),
+        ("Mu\u0308ller", "Mo\u0308ller", False),
+        ("Jose", "Jose\u0301", False),
+    ],
+)
+def test_two_encodings_of_an_accent_draw_a_warning(mcmcc, first, second, is_doubtful):
+    model = mcmcc.write("m.model", "data { factor g; } priors { b[g] ~ normal(0, 1); }")
+    table = mcmcc.write("d.csv", f"g\n{first}\n{second}\n")
+    edges = mcmcc.write("e.csv", f"from,to\n{first},{second}\n")
+    for done in (mcmcc("check", model, table), mcmcc("markov", edges, "--edges")):
+        assert ("encoded differently" in done.stderr) == is_doubtful
+
+
 def test_a_parameter_that_nothing_reads_draws_a_warning(mcmcc):
     paths = files(mcmcc, "column real y;", "y ~ normal(0, 1);")
     assert "'a' is never used" in mcmcc("check", *paths).stderr

@@ -185,3 +185,46 @@ def test_a_fatal_error_far_from_the_posterior_does_not_end_the_fit(mcmcc):
     text = 'priors { x ~ normal(0, 1); } model { if (abs(x) > 9) fatal_error("far"); }'
     for sampler in ("auto", "tempering"):
         expect(fit(mcmcc, text, f"--sampler {sampler}"), "x", 0, 1)
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "mean"),
+    [
+        ("priors { z ~ bernoulli(0.5); b ~ normal(10 * z, 0.3); }", "z", 0.5),
+        (two_modes("normal_lpdf(x | 8, 0.1)", "normal_lpdf(x | 0, 1)"), "x", 2.4),
+    ],
+    ids=["a far mode", "a spike in the tail"],
+)
+def test_auto_finds_a_mode_that_no_chain_starts_near(mcmcc, text, name, mean):
+    found = fit(mcmcc, text)["variables"][name]
+    assert found["mean"] == pytest.approx(mean, rel=0.15)
+
+
+@pytest.mark.parametrize(
+    "rest", ["t ~ normal(0, 1.5); x[5] ~ normal(0, exp(t));", "n ~ poisson(3);"]
+)
+@pytest.mark.parametrize("mean", ["m * m", "m * k"])
+def test_a_free_sign_is_reported_where_there_is_no_search(mcmcc, rest, mean):
+    text = f"""priors {{ m ~ normal(0, 1); k ~ normal(0, 1); {rest} }}
+        likelihood {{ 6 ~ normal({mean}, 0.5); }}"""
+    model = mcmcc.write("m.model", text)
+    # Two chains start on the same side half of the time.
+    for seed in range(1, 5):
+        result = mcmcc.json("fit", model, "--seed", seed, "--chains", 2, status=3)
+        assert result["problems"][0]["cause"] == "modes"
+
+
+@pytest.mark.parametrize(
+    "options",
+    ["gibbs --step-size 1", "gibbs --target-accept 0.5", "metropolis --max-depth 5"],
+)
+def test_an_option_that_the_sampler_would_ignore_is_refused(mcmcc, options):
+    words = options.split()
+    done = mcmcc("fit", mcmcc.write("m.model", RATE), "--sampler", *words, status=2)
+    assert words[1] in done.stderr
+
+
+def test_saving_the_warm_up_changes_no_kept_draw(mcmcc):
+    text = """priors { z ~ bernoulli(0.4); b ~ normal(z, 1); }
+        generated quantities { y = normal_rng(b, 1); }"""
+    assert fit(mcmcc, text, "--save-warmup")["variables"] == fit(mcmcc, text)["variables"]
