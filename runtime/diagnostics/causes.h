@@ -35,6 +35,7 @@ bool find_mass_at_bound(inquiry *inquiry);
 
 /* Chains that disagree. */
 bool find_modes(inquiry *inquiry);
+bool find_frozen_discrete(inquiry *inquiry);
 bool find_switching(inquiry *inquiry);
 
 /* Shapes that no one step size suits. */

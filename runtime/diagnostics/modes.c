@@ -116,6 +116,13 @@ static void report_swap(inquiry *inquiry, size_t column, const char *partner) {
                    listed, names.count > 1 ? "one" : "an"));
 }
 
+static bool has_discrete(const draws *draws) {
+    for (size_t v = 0; v < draws->variable_count; v++)
+        if (draws->variables[v].is_discrete)
+            return true;
+    return false;
+}
+
 static void report_modes(inquiry *inquiry, split split, name_list names, double lp_gap) {
     job *job = inquiry->job;
     place low = place_of(inquiry, split.low, STAT_COUNT + split.column);
@@ -124,6 +131,9 @@ static void report_modes(inquiry *inquiry, split split, name_list names, double 
     const char *advice =
         "Use --sampler tempering to weigh the modes, or add a prior or a constraint "
         "that rules out those that make no sense.";
+    if (has_discrete(inquiry->draws))
+        advice = job_format(job, "%s Tempering needs discrete parameters that can be summed out.",
+                            advice);
     if (are_close(low, (place){-high.mean, high.sd, 0}) && fabs(lp_gap) < 2)
         advice = job_format(job,
                             "The modes mirror each other, so the sign is not identified. Declare "
@@ -168,6 +178,31 @@ bool find_modes(inquiry *inquiry) {
     else
         report_modes(inquiry, widest, names, lp_gap);
     return true;
+}
+
+static bool is_frozen(const inquiry *inquiry, size_t column) {
+    for (size_t c = 0; c < inquiry->draws->chain_count; c++)
+        if (place_of(inquiry, c, STAT_COUNT + column).sd > 0)
+            return false;
+    return true;
+}
+
+bool find_frozen_discrete(inquiry *inquiry) {
+    name_list names = {0};
+    for (size_t k = 0; k < inquiry->draws->column_count; k++)
+        if (inquiry_variable(inquiry, k)->is_discrete && inquiry_is_slow(inquiry, k) &&
+            is_frozen(inquiry, k))
+            inquiry_name(inquiry, &names, inquiry_variable(inquiry, k)->name);
+    if (names.count)
+        inquiry_report(
+            inquiry, "modes", names,
+            job_format(inquiry->job,
+                       "Each chain keeps its own values of %s, because no single change "
+                       "leads from one likely set of values to another.",
+                       inquiry_listed(inquiry, names)),
+            "Use the default sampler, and give each count an upper bound, so that they can be "
+            "summed out; or sum over them in the model.");
+    return names.count > 0;
 }
 
 /* The least bulk ESS of a variable's elements, once those of each draw are put in order. */

@@ -78,7 +78,8 @@ static bool find_stuck_chain(inquiry *inquiry) {
         chain++;
     if (chain == draws->chain_count || (draws->dimension == 0 && inquiry->suspects.count == 0))
         return false;
-    if (find_improper(inquiry) || find_mass_at_bound(inquiry))
+    if (find_improper(inquiry) || find_mass_at_bound(inquiry) ||
+        (draws->dimension == 0 && find_frozen_discrete(inquiry)))
         return true;
     name_list names = {0};
     for (size_t v = 0; v < draws->variable_count; v++)
@@ -202,7 +203,7 @@ static void report_energy(inquiry *inquiry) {
 /* The first cause found explains the other symptoms too, so the order matters. */
 static bool find_shape(inquiry *inquiry) {
     if (find_improper(inquiry) || find_mass_at_bound(inquiry) || find_modes(inquiry) ||
-        find_switching(inquiry) || find_wall(inquiry))
+        find_switching(inquiry) || find_frozen_discrete(inquiry) || find_wall(inquiry))
         return true;
     /* A curved ridge narrows like a funnel, so beside one only a funnel in the priors counts. */
     bool has_ridge = find_ridge(inquiry);

@@ -228,3 +228,11 @@ def test_saving_the_warm_up_changes_no_kept_draw(mcmcc):
     text = """priors { z ~ bernoulli(0.4); b ~ normal(z, 1); }
         generated quantities { y = normal_rng(b, 1); }"""
     assert fit(mcmcc, text, "--save-warmup")["variables"] == fit(mcmcc, text)["variables"]
+
+
+@pytest.mark.parametrize("rest", ["", "x ~ normal(0, 1);"])
+def test_counts_that_cannot_move_singly_are_named(mcmcc, rest):
+    text = f"""priors {{ n ~ poisson(5); k ~ poisson(3); {rest} }}
+        likelihood {{ 8 ~ normal(n + k, 0.01); }}"""
+    (problem,) = fit(mcmcc, text, status=3)["problems"]
+    assert (problem["cause"], problem["variables"]) == ("modes", ["n", "k"])
