@@ -86,7 +86,13 @@ BROKEN = {
         "funnel",
         "tau theta",
     ),
-    "sign": ("real a;", "a ~ normal(0, 5); y ~ normal(a^2 * x, 0.1);", f"{PLAIN} --chains 8", "modes", "a"),
+    "sign": (
+        "real a;",
+        "a ~ normal(0, 5); y ~ normal(a^2 * x, 0.1);",
+        f"{PLAIN} --chains 8",
+        "modes",
+        "a",
+    ),
     "two roots": (
         "real w;",
         "w ~ normal(0, 9); 1 ~ normal((w - 1) * (w + 0.5), 0.05);",
