@@ -1,19 +1,21 @@
 #include "compiler/conditionals/collection.h"
 
+#include "compiler/conditionals/squares.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { FIRST_CAPACITY = 16 };
 
-/* Monomials that differ only in their weights and in the centre of one factor, (x - centre)^2, make
- * one entry. Their mean and scatter are kept, since raw sums of squares would cancel. */
+/* Monomials that differ only in their weights and in the coefficients of one factor, the square of
+ * a linear form, make one entry. */
 typedef struct {
-    monomial sum;    /* Without that factor. */
-    node_id squared; /* That x. */
-    int sign;        /* Of the weights if there is such a factor; otherwise 0. */
-    double centre, scatter;
-    uint32_t varying; /* For the pieces, how many of the factors vary; those are put first. */
+    monomial sum;         /* Without that factor. */
+    linear_bases squared; /* The values in that form. */
+    int sign;             /* Of the weights if there is such a factor; otherwise 0. */
+    size_t first_cell;    /* Of its sum of squares. */
+    uint32_t varying;     /* For the pieces, how many of the factors vary; those are put first. */
 } entry;
 
 struct collection {
@@ -21,6 +23,7 @@ struct collection {
     entry *entries;
     size_t count, capacity;
     uint32_t *table; /* An entry's index plus 1, or 0. */
+    LIST(double) cells;
 };
 
 bool monomial_include(monomial *m, node_id base, float power) {
@@ -73,7 +76,7 @@ collection *collection_new(graph *g) {
 }
 
 void collection_clear(collection *c) {
-    c->count = c->capacity = 0;
+    c->count = c->capacity = c->cells.count = 0;
 }
 
 static int compare_factors(const factor *a, const factor *b, size_t count) {
@@ -88,13 +91,16 @@ static int compare_factors(const factor *a, const factor *b, size_t count) {
 
 static uint32_t *slot_of(const collection *c, const entry *e) {
     const uint64_t odd = 0x9E3779B97F4A7C15U;
-    uint64_t hash = (e->sum.condition * odd + e->squared) * odd;
+    uint64_t hash = e->sum.condition * odd;
+    for (size_t i = 0; i < e->squared.count; i++)
+        hash = (hash + e->squared.ids[i]) * odd;
     for (size_t i = 0; i < e->sum.count; i++)
         hash = (hash + e->sum.factors[i].base) * odd;
     size_t mask = 2 * c->capacity - 1;
     for (size_t at = hash >> 32 & mask;; at = (at + 1) & mask) {
         const entry *other = c->table[at] ? &c->entries[c->table[at] - 1] : NULL;
-        if (!other || (other->sum.condition == e->sum.condition && other->squared == e->squared &&
+        if (!other || (other->sum.condition == e->sum.condition &&
+                       memcmp(&other->squared, &e->squared, sizeof e->squared) == 0 &&
                        other->sign == e->sign &&
                        compare_factors(other->sum.factors, e->sum.factors, MOST_FACTORS) == 0))
             return &c->table[at];
@@ -113,54 +119,55 @@ static void make_room(collection *c) {
         *slot_of(c, &c->entries[i]) = i + 1;
 }
 
-static void merge(collection *c, const entry *e) {
+static const entry *merge(collection *c, const entry *e) {
     make_room(c);
     uint32_t *slot = slot_of(c, e);
-    if (!*slot) {
-        c->entries[c->count] = *e;
-        *slot = (uint32_t)++c->count;
-        return;
+    if (*slot) {
+        c->entries[*slot - 1].sum.weight += e->sum.weight;
+        return &c->entries[*slot - 1];
     }
-    entry *total = &c->entries[*slot - 1];
-    total->sum.weight += e->sum.weight;
-    if (!e->sign)
-        return;
-    double gap = e->centre - total->centre;
-    total->centre += gap * e->sum.weight / total->sum.weight;
-    total->scatter += e->sum.weight * gap * (e->centre - total->centre);
+    entry *added = &c->entries[c->count];
+    *slot = (uint32_t)++c->count;
+    *added = *e;
+    added->first_cell = c->cells.count;
+    for (size_t i = e->sign ? squares_size(&e->squared) : 0; i > 0; i--)
+        LIST_PUSH(c->g->job, c->cells, 0);
+    return added;
 }
 
 void collection_add(collection *c, const monomial *m) {
-    const graph *g = c->g;
     entry e = {.sum = *m};
-    for (size_t i = 0; i < 2 * (size_t)m->count && !e.sign && isfinite(m->weight); i++) {
-        factor f = m->factors[i / 2];
-        const graph_node *node = &g->nodes[f.base];
-        node_id known = node->operands[i % 2];
-        if (f.power != 2 || (node->op != IR_ADD && node->op != IR_SUB) ||
-            !graph_is_constant(g, known) || !graph_is_finite(g, known))
+    linear_form form;
+    for (const factor *f = m->factors; f < m->factors + m->count && isfinite(m->weight); f++) {
+        if (f->power != 2 || !linear_form_of(c->g, f->base, &form))
             continue;
-        monomial_include(&e.sum, f.base, -2);
-        e.squared = node->operands[1 - i % 2];
-        e.centre = node->op == IR_ADD ? -graph_value(g, known) : graph_value(g, known);
+        monomial_include(&e.sum, f->base, -2);
+        e.squared = form.bases;
         e.sign = m->weight < 0 ? -1 : 1;
+        size_t first_cell = merge(c, &e)->first_cell;
+        squares_add(c->cells.items + first_cell, &form, m->weight);
+        return;
     }
     merge(c, &e);
 }
 
 static void restore_squares(collection *c) {
-    graph *g = c->g;
     for (size_t i = 0, count = c->count; i < count; i++) {
         entry e = c->entries[i];
         if (!e.sign)
             continue;
         c->entries[i].sum.weight = 0;
-        entry square = {.sum = e.sum}, scatter = square;
-        monomial_include(&square.sum,
-                         graph_binary(g, IR_SUB, e.squared, graph_constant(g, e.centre)), 2);
-        scatter.sum.weight = e.scatter;
-        merge(c, &square);
-        merge(c, &scatter);
+        const double *cells = c->cells.items + e.first_cell;
+        for (size_t row = 0; row <= e.squared.count; row++) {
+            entry square = {.sum = e.sum};
+            square.sum.weight = squares_weight(cells, &e.squared, row);
+            if (square.sum.weight == 0)
+                continue;
+            node_id base = squares_node(c->g, cells, &e.squared, row);
+            if (base != c->g->one)
+                monomial_include(&square.sum, base, 2);
+            merge(c, &square);
+        }
     }
 }
 

@@ -20,7 +20,7 @@ static uint32_t register_of(tape_writer *w, node_id id) {
 }
 
 tape_writer tape_begin(job *job, graph *g, size_t state_size) {
-    tape_writer w = {.job = job, .g = g};
+    tape_writer w = {.job = job, .g = g, .minus_one = graph_constant(g, -1)};
     cover_nodes(&w);
     for (node_id id = 0; id < state_size; id++)
         register_of(&w, id);
@@ -35,8 +35,10 @@ void tape_skip(tape_writer *w) {
 static void need(tape_writer *w, node_id id) {
     tape_entry *entry = &w->by_node.items[id];
     const graph_node *node = &w->g->nodes[id];
-    if (entry->visit == w->visit)
+    entry->is_shared = entry->visit == w->visit;
+    if (entry->is_shared)
         return;
+    entry->is_fused = false;
     entry->visit = w->visit;
     entry->varies = node->is_linked && node->stamp == w->g->stamp;
     if (node->count > 0 && !entry->is_current)
@@ -48,8 +50,21 @@ static int compare_ids(const void *a, const void *b) {
            (*(const node_id *)a < *(const node_id *)b);
 }
 
-/* Lists the nodes to compute, operands first, and returns how many of them do not vary. */
-static size_t find_needed(tape_writer *w, const node_id *outputs, size_t count) {
+/* A linked product is kept apart, since a later tape may read its register. */
+static void fuse_product(tape_writer *w, node_id sum) {
+    for (size_t k = 0; k < 2; k++) {
+        node_id id = w->g->nodes[sum].operands[k];
+        const graph_node *node = &w->g->nodes[id];
+        tape_entry *entry = &w->by_node.items[id];
+        entry->is_fused = node->op == IR_MUL && !node->is_linked && !entry->is_shared &&
+                          entry->varies == w->by_node.items[sum].varies;
+        if (entry->is_fused)
+            return;
+    }
+}
+
+/* Lists the nodes to compute, operands first. */
+static void find_needed(tape_writer *w, const node_id *outputs, size_t count) {
     const graph_node *nodes = w->g->nodes;
     w->visit++;
     w->needed.count = 0;
@@ -61,35 +76,65 @@ static size_t find_needed(tape_writer *w, const node_id *outputs, size_t count) 
     graph_spend(w->g, 16 * w->needed.count + count);
     if (w->needed.count > 0)
         qsort(w->needed.items, w->needed.count, sizeof(node_id), compare_ids);
-    size_t fixed_count = 0;
     for (size_t i = 0; i < w->needed.count; i++) {
         const graph_node *node = &nodes[w->needed.items[i]];
         tape_entry *entry = &w->by_node.items[w->needed.items[i]];
         for (size_t k = 0; k < node->count; k++)
             entry->varies |= w->by_node.items[node->operands[k]].varies;
         entry->is_current = node->is_linked && !entry->varies;
-        fixed_count += !entry->varies;
+        if (node->op == IR_ADD)
+            fuse_product(w, w->needed.items[i]);
     }
-    return fixed_count;
+}
+
+static instruction multiply_add(tape_writer *w, node_id result, node_id x, node_id y, node_id z) {
+    const node_id ids[] = {x, y, z};
+    instruction made = {.op = IR_FMA, .result = register_of(w, result)};
+    for (size_t k = 0; k < 3; k++)
+        made.operands[k] = register_of(w, ids[k]);
+    return made;
+}
+
+static instruction instruction_of(tape_writer *w, node_id id) {
+    const graph *g = w->g;
+    const graph_node *node = &g->nodes[id];
+    const node_id *x = node->operands;
+    for (size_t k = 0; k < 2 && node->op == IR_ADD; k++) {
+        const node_id *factors = g->nodes[x[k]].operands;
+        if (w->by_node.items[x[k]].is_fused)
+            return multiply_add(w, id, factors[0], factors[1], x[1 - k]);
+    }
+    if (node->op == IR_ADD || node->op == IR_SUB)
+        return multiply_add(w, id, x[1], node->op == IR_ADD ? g->one : w->minus_one, x[0]);
+    if (node->op == IR_MUL || node->op == IR_AND)
+        return multiply_add(w, id, x[0], x[1], g->zero);
+    instruction made = {node->op, register_of(w, id), .detail = node->detail};
+    for (size_t k = 0; k < node->count; k++)
+        made.operands[k] = register_of(w, x[k]);
+    return made;
+}
+
+/* Appends the needed nodes that vary, or those that do not, and returns the new length. */
+static size_t append_needed(tape_writer *w, bool varies, instruction *code, size_t length) {
+    for (size_t i = 0; i < w->needed.count; i++) {
+        const tape_entry *entry = &w->by_node.items[w->needed.items[i]];
+        if (entry->varies == varies && !entry->is_fused)
+            code[length++] = instruction_of(w, w->needed.items[i]);
+    }
+    return length;
 }
 
 tape tape_write(tape_writer *w, const node_id *outputs, size_t count) {
     cover_nodes(w);
     tape_skip(w);
-    size_t fixed_count = find_needed(w, outputs, count), next[2] = {0, fixed_count};
+    find_needed(w, outputs, count);
     instruction *code = JOB_ARRAY(w->job, instruction, w->needed.count);
-    for (size_t i = 0; i < w->needed.count; i++) {
-        node_id id = w->needed.items[i];
-        const graph_node *node = &w->g->nodes[id];
-        instruction *written = &code[next[w->by_node.items[id].varies]++];
-        *written = (instruction){node->op, register_of(w, id), .detail = node->detail};
-        for (size_t k = 0; k < node->count; k++)
-            written->operands[k] = register_of(w, node->operands[k]);
-    }
+    size_t fixed_count = append_needed(w, false, code, 0);
+    size_t length = append_needed(w, true, code, fixed_count);
     uint32_t *places = JOB_ARRAY(w->job, uint32_t, count);
     for (size_t i = 0; i < count; i++)
         places[i] = register_of(w, outputs[i]);
-    return (tape){code, fixed_count, w->needed.count, places, count};
+    return (tape){code, fixed_count, length, places, count};
 }
 
 static double run_rare(const instruction *step, const double *registers) {
@@ -105,10 +150,11 @@ void tape_run(const instruction *code, size_t count, double *registers) {
     for (const instruction *step = code; step < code + count; step++) {
         double x = registers[step->operands[0]], y = registers[step->operands[1]];
         double *result = &registers[step->result];
+        if (step->op == IR_FMA) {
+            *result = x * y + registers[step->operands[2]];
+            continue;
+        }
         switch (step->op) {
-        case IR_ADD: *result = x + y; break;
-        case IR_SUB: *result = x - y; break;
-        case IR_MUL: *result = x * y; break;
         case IR_DIV: *result = x / y; break;
         case IR_NEG: *result = -x; break;
         case IR_FABS: *result = fabs(x); break;
@@ -116,7 +162,6 @@ void tape_run(const instruction *code, size_t count, double *registers) {
         case IR_LT: *result = x < y; break;
         case IR_LE: *result = x <= y; break;
         case IR_EQ: *result = x == y; break;
-        case IR_AND: *result = x * y; break;
         case IR_OR: *result = x + y != 0; break;
         case IR_NOT: *result = 1 - x; break;
         case IR_SQRT: *result = sqrt(x); break;

@@ -4,6 +4,8 @@
 
 #include "compiler/conditionals/graph.h"
 
+/* Sums, differences and products are all IR_FMA, rounded twice, so that most steps take one branch.
+ */
 typedef struct {
     ir_op op;
     uint32_t result, operands[GRAPH_MOST_OPERANDS];
@@ -22,6 +24,8 @@ typedef struct {
     uint32_t visit;  /* The last tape that needed it. */
     bool is_current; /* An earlier tape of the sweep has left its value in the register. */
     bool varies;
+    bool is_shared; /* That tape needed it more than once. */
+    bool is_fused;  /* It is a product that its one user works out. */
 } tape_entry;
 
 typedef struct {
@@ -31,6 +35,7 @@ typedef struct {
     LIST(tape_entry) by_node;
     node_ids needed;
     uint32_t visit;
+    node_id minus_one;
 } tape_writer;
 
 tape_writer tape_begin(job *job, graph *g, size_t state_size);

@@ -176,6 +176,36 @@ def test_sufficient_statistics_survive_a_huge_mean(mcmcc):
     assert_moments(fit(mcmcc, model, *GIBBS, data={"y": y.tolist()}), expected)
 
 
+@pytest.mark.parametrize(
+    ("columns", "first", "offset"),
+    [(2, 1, 0), (2, 1e-14, 0), (2, 1, 1e8), (8, 1, 0), (10, 1, 0)],
+    ids=["plain", "tiny first row", "huge mean", "most columns merged", "too many to merge"],
+)
+def test_the_scale_of_a_regression_matches_the_closed_form(mcmcc, columns, first, offset):
+    rng = np.random.default_rng(3)
+    x = np.hstack([rng.normal(size=(40, columns - 1)), np.ones((40, 1))])
+    x[0, 0] *= first
+    x[5] = x[4]
+    y = x @ rng.normal(size=columns) + rng.normal(size=40)
+    model = f"""data {{ matrix[40, {columns}] x; vector[40] y; }}
+        parameters {{ vector[{columns}] b; real<lower=0> t; }}
+        model {{ t ~ gamma(2, 3); y ~ normal(x * b, inv_sqrt(t)); }}"""
+    squares = np.linalg.lstsq(x, y)[1][0]
+    found = fit(mcmcc, model, *GIBBS, data={"x": x.tolist(), "y": (y + offset).tolist()})
+    assert_moments(found, {"t": stats.gamma(2 + (40 - columns) / 2, scale=1 / (3 + squares / 2))})
+
+
+def test_slices_through_collinear_rows_match_the_closed_form(mcmcc):
+    model = f"""{DATA} parameters {{ real<lower=-50> a; real b1; real<upper=50> c; }}
+        model {{ [a, b1, c] ~ normal(0, 0.5); y ~ normal(a * x + b1 - c * (x / 3 + 0.1), 1); }}"""
+    x = np.array(VALUES["x"])
+    design = np.column_stack([x, np.ones(6), -(x / 3 + 0.1)])
+    covariance = np.linalg.inv(4 * np.eye(3) + design.T @ design)
+    laws = map(stats.norm, covariance @ design.T @ VALUES["y"], np.sqrt(np.diag(covariance)))
+    found = fit(mcmcc, model, *GIBBS, "--draws", 3000, data=VALUES)
+    assert_moments(found, dict(zip(["a", "b1", "c"], laws, strict=True)))
+
+
 def test_a_block_over_a_series_and_its_level_matches_the_closed_form(mcmcc):
     model = """data { vector[40] y; } priors { m ~ normal(0, 2); vector[40] x; x[1] ~ normal(0, 1);
         x[2:40] ~ normal(0.9 * x[1:39], 0.5); } likelihood { y ~ normal(m + x, 1); }"""
