@@ -1,14 +1,14 @@
 #include "runtime/diagnostics/series.h"
 
+#include "runtime/sampling/vector.h"
+
 #include <gsl/gsl_fft_halfcomplex.h>
 #include <gsl/gsl_fft_real.h>
 #include <math.h>
 #include <string.h>
 
 /* Well-mixed draws need one block of lags. Past DIRECT_LAGS, one transform for all is cheaper. */
-enum { LAG_BLOCK = 8, DIRECT_LAGS = 512, PADDING = LAG_BLOCK + 2 };
-
-typedef double pair __attribute__((vector_size(2 * sizeof(double)), aligned(sizeof(double))));
+enum { LAG_BLOCK = 8, DIRECT_LAGS = 512, PADDING = LAG_BLOCK + VECTOR_LANES };
 
 struct series {
     size_t count, length;
@@ -34,43 +34,39 @@ series *series_new(job *job, size_t count, size_t length) {
     return made;
 }
 
-static pair pair_at(const double *values) {
-    return *(const pair *)values;
-}
-
 static double *half_of(const series *series, size_t half) {
     return series->centred + half * (series->length + PADDING);
 }
 
 static double mean_of(const double *values, size_t count) {
-    pair first = {0}, second = {0};
+    lanes sums = {0};
     size_t i = 0;
-    for (; i + 4 <= count; i += 4) {
-        first += pair_at(values + i);
-        second += pair_at(values + i + 2);
-    }
+    for (; i + VECTOR_LANES <= count; i += VECTOR_LANES)
+        sums += LANES(values, i);
+    double sum = LANES_SUM(sums);
     for (; i < count; i++)
-        first[0] += values[i];
-    first += second;
-    return (first[0] + first[1]) / (double)count;
+        sum += values[i];
+    return sum / (double)count;
 }
 
 /* Returns the sum of the squares of what it wrote. */
 static double subtract(const double *values, size_t count, double mean, double *centred) {
-    pair squares = {0};
-    for (size_t i = 0; i + 2 <= count; i += 2) {
-        pair difference = pair_at(values + i) - mean;
-        *(pair *)(centred + i) = difference;
+    lanes squares = {0};
+    size_t i = 0;
+    for (; i + VECTOR_LANES <= count; i += VECTOR_LANES) {
+        lanes difference = LANES(values, i) - mean;
+        LANES(centred, i) = difference;
         squares += difference * difference;
     }
-    if (count % 2) {
-        centred[count - 1] = values[count - 1] - mean;
-        squares[0] += centred[count - 1] * centred[count - 1];
+    double sum = LANES_SUM(squares);
+    for (; i < count; i++) {
+        centred[i] = values[i] - mean;
+        sum += centred[i] * centred[i];
     }
-    return squares[0] + squares[1];
+    return sum;
 }
 
-void series_load(series *series, const double *values) {
+VECTORISED void series_load(series *series, const double *values) {
     size_t count = series->count, length = series->length;
     double squares = 0;
     for (size_t half = 0; half < count; half++, values += length) {
@@ -91,20 +87,20 @@ double series_r_hat(const series *series) {
     return sqrt(pooled_variance(series) / series->within);
 }
 
-static void add_block_of_lags(series *series) {
+VECTORISED static void add_block_of_lags(series *series) {
     size_t first = series->known_lags;
-    pair sums[LAG_BLOCK] = {{0}};
+    lanes sums[LAG_BLOCK] = {{0}};
     for (size_t half = 0; half < series->count; half++) {
         const double *values = half_of(series, half);
-        for (size_t i = 0; i + first < series->length; i += 2) {
+        for (size_t i = 0; i + first < series->length; i += VECTOR_LANES) {
 #pragma GCC unroll 8
             for (size_t lag = 0; lag < LAG_BLOCK; lag++)
-                sums[lag] += pair_at(values + i) * pair_at(values + i + first + lag);
+                sums[lag] += LANES(values, i) * LANES(values, i + first + lag);
         }
     }
 #pragma GCC unroll 8
     for (size_t lag = 0; lag < LAG_BLOCK; lag++)
-        series->products[first + lag] = sums[lag][0] + sums[lag][1];
+        series->products[first + lag] = LANES_SUM(sums[lag]);
     series->known_lags += LAG_BLOCK;
 }
 

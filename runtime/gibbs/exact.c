@@ -12,7 +12,7 @@ static bool factor(const update *update, double *shifts, double *cells) {
     const size_t *first = update->first_columns;
     for (size_t i = 0; i < update->count; i++) {
         double *row = cells + update->row_starts[i];
-        double pivot = row[i - first[i]];
+        double pivot = row[i - first[i]], shift = shifts[i];
         for (size_t j = first[i]; j < i; j++) {
             const double *above = cells + update->row_starts[j];
             double rest = row[j - first[i]];
@@ -20,11 +20,12 @@ static bool factor(const update *update, double *shifts, double *cells) {
                 rest -= row[k - first[i]] * above[k - first[j]];
             double cell = row[j - first[i]] = rest * above[j - first[j]];
             pivot -= cell * cell;
-            shifts[i] -= cell * shifts[j];
+            shift -= cell * shifts[j];
         }
-        if (!is_positive(pivot) || !isfinite(shifts[i]))
+        if (!is_positive(pivot) || !isfinite(shift))
             return false;
-        shifts[i] *= row[i - first[i]] = 1 / sqrt(pivot);
+        row[i - first[i]] = 1 / sqrt(pivot);
+        shifts[i] = shift * row[i - first[i]];
     }
     return true;
 }

@@ -19,10 +19,11 @@ struct sweeper {
     workspace *work;
     const atomic_bool *stop;
     double *state, *earlier, *weights;
+    double *stored;            /* The position that the state was last stored as, if is_stored. */
     double *widths, *failures; /* For each update. */
     int64_t *discrete;
     double adaptations;
-    bool is_frozen;
+    bool is_frozen, is_stored;
     const model_variable *improper;
     char apart_from_next[CACHE_LINE];
 };
@@ -47,6 +48,7 @@ sweeper *sweeper_new(job *job, const model *model, const conditionals *all, work
                    .work = work,
                    .stop = stop,
                    .earlier = vectors_new(job, 1, all->state_size),
+                   .stored = vectors_new(job, 1, model->dimension),
                    .weights = vectors_new(job, 1, most_values),
                    .widths = vectors_new(job, 1, all->update_count),
                    .failures = vectors_new(job, 1, all->update_count),
@@ -112,6 +114,11 @@ static void convert(const sweeper *s, const double *given, double *position) {
                 given ? simplex_constrain(given + at, size, x)
                       : simplex_unconstrain(x, size, position + at);
         }
+        if (s->all->forms[v].kind == FORM_POSITION) {
+            memcpy((given ? s->state : position) + at, (given ? given : s->state) + at,
+                   (end - at) * sizeof(double));
+            continue;
+        }
         interval bounds = bounds_of(s, v);
         for (double unused; at < end; at++) {
             if (given)
@@ -123,11 +130,15 @@ static void convert(const sweeper *s, const double *given, double *position) {
 }
 
 void sweeper_load(sweeper *s, const double *position) {
-    convert(s, position, NULL);
+    if (!s->is_stored || memcmp(position, s->stored, s->model->dimension * sizeof(double)) != 0)
+        convert(s, position, NULL);
+    s->is_stored = false;
 }
 
-void sweeper_store(const sweeper *s, double *position) {
+void sweeper_store(sweeper *s, double *position) {
     convert(s, NULL, position);
+    memcpy(s->stored, position, s->model->dimension * sizeof(double));
+    s->is_stored = true;
 }
 
 static void enumerate(sweeper *s, size_t index, random_stream *random) {
@@ -212,6 +223,7 @@ void sweeper_freeze(sweeper *s) {
 }
 
 void sweeper_undo(sweeper *s) {
+    s->is_stored = false;
     memcpy(s->state, s->earlier, s->all->state_size * sizeof(double));
     publish_discrete(s);
 }

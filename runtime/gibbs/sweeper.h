@@ -17,9 +17,9 @@ sweeper *sweeper_new(job *job, const model *model, const conditionals *all, work
 bool sweeper_scatter(sweeper *s, random_stream *random, int attempt, const int64_t *given);
 void sweeper_copy_discrete(sweeper *to, const sweeper *from);
 
-/* Sets the continuous values. */
+/* Sets the continuous values. Loading what was just stored costs no transforms. */
 void sweeper_load(sweeper *s, const double *position);
-void sweeper_store(const sweeper *s, double *position);
+void sweeper_store(sweeper *s, double *position);
 
 /* Makes every update once. Slices learn their widths until the sweeper is frozen. */
 void sweeper_run(sweeper *s, random_stream *random);
