@@ -3,9 +3,12 @@
 import argparse
 import json
 import shutil
+import statistics
 import sys
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -147,12 +150,30 @@ def read_coda(folder: Path) -> Draws:
     }
 
 
-def compare(contest: Contest, interpreter: str) -> list[list[str]]:
+def median_rates(runs: dict[str, Callable[[], Rates]], repeats: int) -> dict[str, Rates]:
+    """The tools take turns, so that a busy spell falls on all of them."""
+    rounds = [{tool: run() for tool, run in runs.items()} for _ in range(repeats)]
+    return {
+        tool: Rates(
+            statistics.median(found[tool].sampling for found in rounds),
+            statistics.median(found[tool].command for found in rounds),
+        )
+        for tool in runs
+    }
+
+
+def compare(contest: Contest, interpreter: str, repeats: int) -> list[list[str]]:
+    runs: dict[str, Callable[[], Rates]]
     if contest.name in CONJUGATE:
-        ours = contest.run_mcmcc("--sampler", "gibbs", "--threads", 1)
-        peers = {"JAGS": contest.run_jags(), "JAGS, glm": contest.run_jags("glm")}
+        runs = {
+            "mcmcc": partial(contest.run_mcmcc, "--sampler", "gibbs", "--threads", 1),
+            "JAGS": contest.run_jags,
+            "JAGS, glm": partial(contest.run_jags, "glm"),
+        }
     else:
-        ours, peers = contest.run_mcmcc(), {"PyMC": contest.run_pymc(interpreter)}
+        runs = {"mcmcc": contest.run_mcmcc, "PyMC": partial(contest.run_pymc, interpreter)}
+    peers = median_rates(runs, repeats)
+    ours = peers.pop("mcmcc")
     rows = []
     for index, timed in enumerate(Rates._fields):
         theirs, peer = max((rates[index], peer) for peer, rates in peers.items())
@@ -167,6 +188,7 @@ def main() -> None:
     parser.add_argument("--mcmcc", type=Path, default=Path("build/mcmcc"))
     parser.add_argument("--python", default=sys.executable, help="an interpreter that has PyMC")
     parser.add_argument("--draws", type=int, default=1000, help="for each chain")
+    parser.add_argument("--repeats", type=int, default=1, help="takes the median of so many runs")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         mcmcc = Mcmcc(options.mcmcc.resolve(), Path(folder))
@@ -175,7 +197,9 @@ def main() -> None:
                 row
                 for name in options.models or CONJUGATE + DISCRETE
                 for row in compare(
-                    Contest(name, mcmcc, Path(folder), options.draws), options.python
+                    Contest(name, mcmcc, Path(folder), options.draws),
+                    options.python,
+                    options.repeats,
                 )
             ]
         except (Unmeasured, FileNotFoundError) as problem:
