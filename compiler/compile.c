@@ -263,9 +263,11 @@ static const model *sum_out(job *job, const model *model) {
     if (!summing)
         return NULL;
     ir_program program = {0};
-    for (size_t i = 0; i < plain->program.entries.count; i++)
-        LIST_PUSH(job, program.entries, entries[i]);
-    program.entries.items[plain->density].function = summing->density;
+    for (size_t i = 0; i < plain->program.entries.count; i++) {
+        ir_entry entry = entries[i];
+        entry.function = i == plain->density ? summing->density : entry.function;
+        LIST_PUSH(job, program.entries, entry);
+    }
     LIST_PUSH(job, program.entries, (ir_entry){.function = summing->table});
     compiled_model *summed = variant_of(job, compiled, plain, &program);
     summed->summing = summing;

@@ -170,7 +170,7 @@ void build_bound(reader *reader, ast_layout *layout, span name, ast_expression *
 void build_clause(reader *reader, ast_variable *variable, span word, ast_word name,
                   ast_strings strings) {
     job *job = reader->job;
-    ast_word *named = NULL;
+    ast_word *named = &variable->by;
     ast_strings *listed = &variable->headers;
     if (tokens_spell(word, "from")) {
         if (name.text)
@@ -180,19 +180,18 @@ void build_clause(reader *reader, ast_variable *variable, span word, ast_word na
     } else if (tokens_spell(word, "by")) {
         if (!name.text)
             span_fail(job, word, "'by' takes the name of a factor, with no quotes");
-        named = &variable->by;
     } else if (tokens_spell(word, "in")) {
         if (variable->column != COLUMN_FACTOR)
             span_fail(job, word, "only a factor takes 'in'");
-        named = name.text ? &variable->shared_set : NULL;
+        named = &variable->shared_set;
         listed = &variable->listed_levels;
     } else {
         span_fail(job, word, "expected ';', 'from', 'by' or 'in', but found '%s'",
                   tokens_text(job, word));
     }
-    if (named ? named->text != NULL : listed->count > 0)
+    if (name.text ? named->text != NULL : listed->count > 0)
         span_fail(job, word, "'%s' is given twice", tokens_text(job, word));
-    if (named)
+    if (name.text)
         *named = name;
     else
         *listed = strings;

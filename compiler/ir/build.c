@@ -133,7 +133,8 @@ static ir_node *append(ir_builder *b, const ir_node *draft) {
 static ir_node *append_or_share(ir_builder *b, const ir_node *draft) {
     make_room_to_share(b);
     ir_node **slot = shared_slot(b, draft);
-    if (*slot && (*slot)->block->is_open)
+    /* A pass may step out to an outer block while inner ones are still open. */
+    if (*slot && (*slot)->block->is_open && (*slot)->block->depth <= b->block->depth)
         return *slot;
     b->shared_count += !*slot;
     return *slot = append(b, draft);
@@ -143,7 +144,7 @@ static ir_node *append_or_share(ir_builder *b, const ir_node *draft) {
 static ir_node *adopt(ir_builder *b, ir_node *node) {
     if (ir_is_leaf(node) && node->block != b->function->body)
         return ir_emit(b, node->op, node->type, node->detail, NULL, 0);
-    assert(node->block->is_open);
+    assert(node->block->is_open && node->block->depth <= b->block->depth);
     return node;
 }
 

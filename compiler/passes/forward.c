@@ -108,9 +108,13 @@ static void note_effects(void *context, ir_node *node) {
         bool is_plain = ir_is_write(node) &&
                         (node->block->depth == 0 || (f->loop && is_only_writer(node))) &&
                         find_elements(&f->new_rows, f->c.b.function, node, &elements);
+        /* A load anywhere in the same loop may see an element before this write, or after it. */
+        bool may_be_read = !is_plain || (f->loop && ir_block_reads(node->block, l->buffer));
+        if (may_be_read)
+            note_read(l);
         if (is_plain)
             note_write(f, l, node, &elements);
-        if (!is_plain || (f->loop && ir_block_reads(node->block, l->buffer)))
+        if (may_be_read)
             note_read(l);
         if (ir_writes_operand(node, i)) {
             l->is_opaque |= !is_plain;

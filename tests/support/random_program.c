@@ -25,8 +25,10 @@ static const choice_list lists[] = {
     /* A condition on data, and one on parameters. */
     {'w', 5, CHOICES("z[i] == 1", "x[i] > 0.3", "g[i] == 1", "n[i] > 1", "N < 0", "$w && $w", "$w || $w")},
     {'v', 0, CHOICES("$r > 0.123", "$c < $r + 0.017", "$w", "$w && $r < 0.21")},
+    /* An element that rows may share, or pass on to each other. */
+    {'m', 8, CHOICES("m[i]", "m[N + 1 - i]", "m[1]", "m[max(i - 1, 1)]", "m[min(i + 1, N)]", "m[min(g[i], N)]", "sums[g[i]]", "total")},
     /* A real of row i. */
-    {'r', 9, CHOICES("$c", "$d", "u[g[i]]", "v[h[i]]", "e[i]", "m[i]", "a * x[i]", "u[g[i]] * few[i]", "W[g[i], h[i]]",
+    {'r', 11, CHOICES("$c", "$d", "sin($m / 2)", "tanh($m)", "u[g[i]]", "v[h[i]]", "e[i]", "m[i]", "a * x[i]", "u[g[i]] * few[i]", "W[g[i], h[i]]",
         "($r + $r)", "($r - $r)", "($r * $r)", "($r / $s)", "tanh($r)", "sin($r)", "inv_logit($r)", "log($s)",
         "sqrt($s)", "pow($s, tanh($r))", "($v ? $r : $r)", "fmax($r, $r + 0.01)", "log_sum_exp($r, $r)", "bend($r, $r)",
         "(X[i] * beta)", "atan2($r, $s)", "erf($r)", "lgamma($s)", "cos($r)", "atan($r)", "asinh($r)", "cbrt($s)",
@@ -41,7 +43,8 @@ static const choice_list lists[] = {
         "($V .* $V)", "($c - $V)", "tanh($V)", "reverse($V)", "cumulative_sum($V) / (N + 1)", "(a + b * x + u[g])")},
     {'S', 4, CHOICES("s", "v[h]", "se", "(s * se)", "exp(tanh($V))")},
     /* A statement about row i. */
-    {'t', 11, CHOICES("y[i] ~ normal($l, $s);", "y[i] ~ normal($r, $s);", "z[i] ~ bernoulli_logit($l);",
+    {'t', 15, CHOICES("$m = tanh($r) / 2;", "$m += tanh($r) / 8;", "$m = tanh($r) / 2; target += tanh($m);", "target += sin($m) * $c;",
+        "y[i] ~ normal($l, $s);", "y[i] ~ normal($r, $s);", "z[i] ~ bernoulli_logit($l);",
         "n[i] ~ poisson_log(tanh($r));", "target += $d * tanh($r);", "target += se[i] * normal_lpdf(y[i] | $l, s);",
         "m[i] = tanh($r);", "m[i] += tanh($r);", "total += tanh($r);", "total = total + tanh($r) - $d;", "sums[g[i]] += $r;",
         "target += x[i] * square(y[i] - ($l));", "y[i] ~ student_t(1 + $s, $l, $s);", "sums[g[i]] = $r;",
@@ -63,7 +66,7 @@ static const choice_list lists[] = {
         "{ vector[3] q = [$r, $r, $c]'; q[1 + g[i] % 3] = $r; q[2:3] = q[1:2]; target += tanh(q[3] + q[n[i] % 3 + 1]); }")},
     /* A statement about row i that may fail. */
     {'f', 6, CHOICES("y[i] ~ normal(0, 1.3 + a + x[i] / 2);", "target += u[g[i] + n[i] %/% 4];", "if ($v) target += v[h[i] * 1000000000];",
-        "sums[g[i] - z[i]] += $r;", "if ($r > 1.9) reject(i);", "target += u[1 + (e[i] > 1.1) * G];")},
+        "sums[g[i] - z[i]] += $r;", "if (e[i] + $r > 1.9) reject(i);", "target += u[1 + (e[i] > 1.1) * G];")},
     /* A statement of the model block. */
     {'T', 0, CHOICES("for (i in 1:N) { $t }", "for (i in 1:N) { $t }", "for (i in 1:N) { $t $t }", "for (i in 1:N) { $t $t $t }",
         "for (i in 2:N) { $t }", "y ~ normal($V, $S);", "z ~ bernoulli_logit($V);", "m = $V;", "m += $V;", "m ~ normal(0, $S);",
@@ -117,7 +120,7 @@ static void expand(generator *g, const char *pattern, int depth) {
         const choice_list *list = lists;
         for (at++; list->letter != *at;)
             list++;
-        size_t count = 0;
+        size_t count = 1;
         while (list->choices[count])
             count++;
         if (depth >= DEEPEST_CHOICE && list->plain_count > 0)

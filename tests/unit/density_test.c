@@ -203,6 +203,29 @@ static void terms_name_what_they_read(void **state) {
     compiling_close(m);
 }
 
+static void a_loop_reads_what_it_has_yet_to_overwrite(void **state) {
+    (void)state;
+    test_model *m = evaluated("m.stan",
+                              "parameters { real a; }"
+                              "model { vector[20] v; for (i in 1:20) v[i] = a * i;"
+                              "  for (i in 1:20) { v[21 - i] = a; target += v[i]; } }",
+                              NULL, (double[]){0.5});
+    assert_near(m->lp, 0.5 * (55 + 10), 1e-12);
+    compiling_close(m);
+}
+
+static void a_term_leaves_a_branch_that_also_uses_its_value(void **state) {
+    (void)state;
+    test_model *m = evaluated("m.stan",
+                              "data { array[12] int g; } parameters { real a; vector[40] b; }"
+                              "model { real c = exp(a); for (i in 1:12) if (g[i] == 1) {"
+                              "  target += 2 * c * b[i]; for (k in 1:40) target += b[k] * c;"
+                              "  target += c; } }",
+                              "{\"g\": [1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0]}", (double[41]){0, 1});
+    assert_near(m->lp, 2 + 2 * (1 + 1), 1e-12);
+    compiling_close(m);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_jacobian_is_kept_apart),
@@ -216,6 +239,8 @@ int main(void) {
         cmocka_unit_test(discrete_parameters_start_at_their_lower_bounds),
         cmocka_unit_test(transformed_data_gives_sizes_and_contents),
         cmocka_unit_test(terms_name_what_they_read),
+        cmocka_unit_test(a_loop_reads_what_it_has_yet_to_overwrite),
+        cmocka_unit_test(a_term_leaves_a_branch_that_also_uses_its_value),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
