@@ -150,14 +150,17 @@ static bool replay_all(ordering *o, const accesses *list, int64_t size) {
     return keeps_order;
 }
 
-/* A later stretch that needs a loaded value loads it again. */
+/* A later stretch that needs a loaded value loads it again, after all rows of the stretches before
+ * it. So none of those may write the buffer, from the load's own stretch on. */
 static bool can_load_again(const ordering *o, const accesses *list) {
-    size_t needed_until = 0;
+    size_t needed_until = 0, written_until = 0; /* Each is one past a stretch, or 0. */
     for (size_t i = 0; i < list->count; i++) {
         const access *a = &list->items[i];
-        if (a->node->op == IR_LOAD && o->last_user[a->node->id] > a->stretch)
-            needed_until = MAX(needed_until, o->last_user[a->node->id]);
-        if (ir_is_write(a->node) && needed_until > 0 && a->stretch <= needed_until)
+        if (ir_is_write(a->node))
+            written_until = a->stretch + 1;
+        else if (o->last_user[a->node->id] > a->stretch)
+            needed_until = MAX(needed_until, o->last_user[a->node->id] + 1);
+        if (written_until > a->stretch && needed_until > a->stretch)
             return false;
     }
     return true;

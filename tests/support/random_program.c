@@ -7,7 +7,7 @@
 #include <math.h>
 
 /* A pattern is text in which $ and a letter stands for a random choice from that letter's list. The
- * first few choices of a list do not recur, and are all that deep levels use. */
+ * first few choices of a list do not recur, and are all that deep levels use. $# is the level. */
 typedef struct {
     char letter;
     size_t plain_count;
@@ -54,6 +54,7 @@ static const choice_list lists[] = {
         "$t $t", "if ($v) continue;", "if (i > 5 && $v) break;", "if (g[i] < G) target += tanh(u[g[i] + 1]);",
         "{ vector[G] shares = softmax(u * $c); target += shares[g[i]] * $r; }", "{ vector[K] w = exp(beta); w[1] = $r; target += tanh(sum(w)); }",
         "target += multi_normal_lpdf(rep_vector($r, G) | u, add_diag(rep_matrix(p, G, G), s)) / G;", "$f",
+        "for (round_$# in 1:n[i]) { $t }", "for (round_$# in 1:3) { $t }", "{ real held = $m; $m += 0.1 * a; for (k in 1:n[i]) target += sin(k * held); }",
         "if (a > 5 && i > 1) target += e[i + 1000];",
         "{ real acc = $c; for (k in 1:K) acc += X[i, k] * beta[k]; y[i] ~ normal(acc, $s); }",
         "{ vector[G] lp; for (k in 1:G) lp[k] = normal_lpdf(y[i] | u[k], $s); target += log_sum_exp(lp); }",
@@ -115,6 +116,11 @@ static void expand(generator *g, const char *pattern, int depth) {
     for (const char *at = pattern; *at; at++) {
         if (*at != '$') {
             text_append(g->job, &g->program, "%c", *at);
+            continue;
+        }
+        if (at[1] == '#') {
+            text_append(g->job, &g->program, "%d", depth);
+            at++;
             continue;
         }
         const choice_list *list = lists;

@@ -226,6 +226,17 @@ static void a_term_leaves_a_branch_that_also_uses_its_value(void **state) {
     compiling_close(m);
 }
 
+static void an_inner_loop_sees_the_running_total(void **state) {
+    (void)state;
+    test_model *m = evaluated("m.stan",
+                              "data { array[6] int n; } parameters { real a; }"
+                              "model { real total = 0; for (i in 1:6) { total += a;"
+                              "  for (k in 1:n[i]) target += k * sin(total); } }",
+                              "{\"n\": [1, 0, 0, 2, 0, 40]}", (double[]){0.5});
+    assert_near(m->lp, sin(0.5) + 3 * sin(2) + 820 * sin(3), 1e-11);
+    compiling_close(m);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_jacobian_is_kept_apart),
@@ -239,6 +250,7 @@ int main(void) {
         cmocka_unit_test(discrete_parameters_start_at_their_lower_bounds),
         cmocka_unit_test(transformed_data_gives_sizes_and_contents),
         cmocka_unit_test(terms_name_what_they_read),
+        cmocka_unit_test(an_inner_loop_sees_the_running_total),
         cmocka_unit_test(a_loop_reads_what_it_has_yet_to_overwrite),
         cmocka_unit_test(a_term_leaves_a_branch_that_also_uses_its_value),
     };
