@@ -2,6 +2,7 @@
 #include "compiler/ir/cost.h"
 #include "compiler/lanes/lanes.h"
 #include "compiler/passes/pass.h"
+#include "runtime/printable.h"
 
 #include <string.h>
 
@@ -85,15 +86,9 @@ static void require_pass(job *job, const char *name) {
     job_fail(job, "error: there is no pass '%s'; the passes are %s", name, text_string(&listed));
 }
 
-static const char *with_commas(job *job, size_t number) {
-    return number < 1000
-               ? job_format(job, "%zu", number)
-               : job_format(job, "%s,%03zu", with_commas(job, number / 1000), number % 1000);
-}
-
 void pass_note_reduction(optimiser *o, span where, size_t rows, size_t fewer, const char *thing) {
-    const char *words = job_format(o->job, "%s rows reduced to %s %s%s", with_commas(o->job, rows),
-                                   with_commas(o->job, fewer), thing, fewer == 1 ? "" : "s");
+    const char *words = job_format(o->job, "%s rows reduced to %s", printable_count(o->job, rows),
+                                   printable_amount(o->job, fewer, thing));
     LIST_PUSH(o->job, o->session->findings, (finding){where, words});
 }
 
