@@ -79,7 +79,8 @@ enum {
     MC_SHOW_COLOUR = 2,
     MC_SHOW_ALL_ROWS = 4,
     MC_SHOW_MIXING = 8,
-    MC_SHOW_UPDATES = 16 /* Gibbs updates, even for a model so large that finding them is slow. */
+    MC_SHOW_UPDATES = 16, /* Gibbs updates, even for a model so large that finding them is slow. */
+    MC_SHOW_PAGE = 32     /* A comparison or a Markov analysis also makes an HTML page. */
 };
 
 /* The variables, with their sizes and supports, and what the compiler found. */
@@ -201,6 +202,16 @@ typedef struct {
 MC_API const char *mc_markov_options_fault(const mc_markov_options *options);
 MC_API mc_result *mc_markov_analyse(const mc_markov_options *options, unsigned flags,
                                     mc_failure **error);
+
+/* Pages: HTML that holds no script and loads nothing. */
+
+/* The result's page is the report, and its text tells what the report found. Keep is NULL, or the
+ * names of the only variables to show, separated by commas. */
+MC_API mc_result *mc_fit_report(mc_fit *fit, const char *keep, unsigned flags, mc_failure **error);
+/* A whole document. NULL unless the result is a report, or was made with MC_SHOW_PAGE. */
+MC_API const char *mc_result_page(const mc_result *result);
+/* The verdict and the table as one element to put in another page, such as a notebook. */
+MC_API const char *mc_fit_summary_html(mc_fit *fit, mc_failure **error);
 
 #ifdef __cplusplus
 }
