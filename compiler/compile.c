@@ -1,16 +1,18 @@
 /* The compiler's side of runtime/model.h. */
 #include "compiler/compile.h"
 
+#include "base/clock.h"
 #include "compiler/conditionals/conditionals.h"
 #include "compiler/discrete/summing.h"
 #include "compiler/explain.h"
 #include "compiler/ir/cost.h"
 #include "compiler/listing.h"
+#include "compiler/native/native.h"
+#include "runtime/data/groups.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 /* Looking in the cache costs about as much as the first of these times. A build takes a tenth of a
  * second or more, on a core of its own, so a fit that has spent less than the second in the
@@ -37,6 +39,7 @@ struct compiled_model {
     atomic_bool may_look_up, may_build; /* What ENGINE_AUTO has yet to do. */
     atomic_bool wants_native;
     atomic_llong nanoseconds;
+    build_ledger *ledger; /* If set, it decides on a build, for many models at once. */
 };
 
 struct workspace {
@@ -111,12 +114,6 @@ static const char *explain(workspace *work) {
     return work->cause.message;
 }
 
-static long long now(void) {
-    struct timespec time;
-    (void)clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * 1000000000LL + time.tv_nsec;
-}
-
 static void start_native(compiled_model *compiled) {
     compiled->wants_native = true;
     engine_start_native(compiled->engine);
@@ -124,7 +121,9 @@ static void start_native(compiled_model *compiled) {
 
 static void note_time(compiled_model *compiled, long long nanoseconds) {
     long long total = atomic_fetch_add(&compiled->nanoseconds, nanoseconds) + nanoseconds;
-    if (total > NANOSECONDS_BEFORE_BUILD && atomic_exchange(&compiled->may_build, false))
+    if (compiled->ledger && total > NANOSECONDS_BEFORE_LOOK_UP)
+        engine_charge(compiled->engine, compiled->ledger, nanoseconds);
+    else if (total > NANOSECONDS_BEFORE_BUILD && atomic_exchange(&compiled->may_build, false))
         start_native(compiled);
     else if (total > NANOSECONDS_BEFORE_LOOK_UP && atomic_exchange(&compiled->may_look_up, false))
         engine_try_cached_native(compiled->engine);
@@ -146,11 +145,11 @@ static run_status run(workspace *work, const double *position, size_t function, 
         memcpy(work->last.position, position, compiled->model.dimension * sizeof *position);
     arguments[LOWERED_POSITION] = work->last.position;
     arguments[LOWERED_DISCRETE] = work->last.discrete;
-    long long weight = (long long)timing_weight(work), start = weight ? now() : 0;
+    long long weight = (long long)timing_weight(work), start = weight ? clock_nanoseconds() : 0;
     run_status status = differentiates ? machine_call_derivative(work->machine, function, arguments)
                                        : machine_call(work->machine, function, arguments);
     if (weight)
-        note_time(compiled, weight * (now() - start));
+        note_time(compiled, weight * (clock_nanoseconds() - start));
     work->cause.message = NULL;
     work->last.failed = status == RUN_OK ? NULL : work->machine;
     if (status != RUN_FATAL)
@@ -214,6 +213,7 @@ static compiled_model *variant_of(job *job, const compiled_model *base, const lo
     made->model = base->model;
     made->model.dimension = plain->dimension;
     made->plain = plain;
+    made->ledger = base->ledger;
     made->passes.skipped = base->passes.skipped;
     made->optimised = passes_run(job, program, &made->passes);
     made->engine = engine_new(job, made->optimised);
@@ -329,6 +329,17 @@ bool compile_check_only(job *job, const source *source) {
     return check_program(check_new(job), source)->blocks[BLOCK_DATA].count > 0;
 }
 
+const compile_batch *compile_split(job *job, const compile_options *options, const char *column) {
+    checker *checker = check_new(job);
+    const ast_program *program = check_program(checker, options->source);
+    request_list requests =
+        lower_requests(job, &(lower_options){.checker = checker, .program = program});
+    data_files *files = data_open(job, &options->data);
+    compile_batch batch = {groups_split(job, files, requests.items, requests.count, column),
+                           native_ledger_new(job), program->sources.items, program->sources.count};
+    return job_copy(job, &batch, 1, sizeof batch);
+}
+
 compiled_model *compile_model(job *job, const compile_options *options) {
     compiled_model *compiled = JOB_NEW(job, compiled_model);
     compiled->job = job;
@@ -342,7 +353,10 @@ compiled_model *compile_model(job *job, const compile_options *options) {
         .is_objective = options->is_objective,
         .omits_priors = options->omits_priors,
     };
-    lowering.files = data_open(job, &options->data);
+    const compile_batch *batch = options->batch;
+    compiled->ledger = batch ? batch->ledger : NULL;
+    lowering.files =
+        batch ? groups_files(job, batch->groups, options->group) : data_open(job, &options->data);
     const lowered *plain = compiled->plain = lower_program(job, &lowering);
     compiled->passes.skipped = options->skipped_passes;
     compiled->passes.dumped = options->dumped_pass;

@@ -9,9 +9,19 @@
 
 typedef enum { ENGINE_AUTO, ENGINE_EVALUATOR, ENGINE_NATIVE } engine_choice;
 
+/* What the fits of a table's groups share. */
+typedef struct {
+    const data_groups *groups;
+    struct build_ledger *ledger;
+    const source *const *sources; /* As from compiled_sources. */
+    size_t source_count;
+} compile_batch;
+
 typedef struct {
     const source *source; /* Read as Stan if its path ends in .stan. */
     data_options data;
+    const compile_batch *batch; /* If set, the data are those of one of its groups. */
+    size_t group;
     uint64_t seed;              /* For random draws in transformed data. */
     const char *skipped_passes; /* As in pass_session. */
     const char *dumped_pass;
@@ -24,6 +34,9 @@ typedef struct compiled_model compiled_model;
 
 /* Checks syntax and types alone. Returns whether the model declares data. */
 bool compile_check_only(job *job, const source *source);
+
+/* Checks the model, reads its data, and groups the rows by a column. */
+const compile_batch *compile_split(job *job, const compile_options *options, const char *column);
 
 /* The result lives as long as the job, whose warnings include the count of blank cells. */
 compiled_model *compile_model(job *job, const compile_options *options);

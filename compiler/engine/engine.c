@@ -54,6 +54,10 @@ void engine_try_cached_native(engine *engine) {
     native_look_up(engine->native);
 }
 
+void engine_charge(engine *engine, build_ledger *ledger, long long nanoseconds) {
+    native_charge(engine->native, ledger, nanoseconds);
+}
+
 const char *engine_await_native(engine *engine) {
     native_await(engine->native);
     return native_problem(engine->native);

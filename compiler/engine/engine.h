@@ -28,6 +28,9 @@ const char *engine_emit(job *job, const engine *engine);
 void engine_start_native(engine *engine);
 /* Switches only if the code is in the cache. */
 void engine_try_cached_native(engine *engine);
+/* As native_charge. */
+struct build_ledger;
+void engine_charge(engine *engine, struct build_ledger *ledger, long long nanoseconds);
 /* Waits for that build. Returns NULL, or the reason why the evaluator has to do all the work. */
 const char *engine_await_native(engine *engine);
 /* The same without waiting: NULL while the build still runs. */

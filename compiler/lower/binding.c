@@ -1,8 +1,6 @@
 /* From the user's files to known values, checked against their declarations. */
 #include "compiler/lower/lowering.h"
 
-typedef LIST(data_request) request_list;
-
 const label_set *binding_labels(const unit *unit, const ast_variable *variable) {
     const data_value *data = unit->globals[variable->slot].data;
     return data->levels ? data->levels : data->shape.labels[1];
@@ -201,12 +199,18 @@ static void check_pairings(const unit *unit) {
     }
 }
 
-void binding_read_data(unit *unit) {
-    const ast_variables *variables = &unit->declared[BLOCK_DATA];
-    lowering *l = evaluate_begin(unit, (span){0});
+request_list binding_requests(lowering *l) {
+    const ast_variables *variables = &l->unit->declared[BLOCK_DATA];
     request_list requests = {0};
     for (size_t i = 0; i < variables->count; i++)
         add_requests(l, variables->items[i], check_data_request(variables->items[i]), &requests);
+    return requests;
+}
+
+void binding_read_data(unit *unit) {
+    const ast_variables *variables = &unit->declared[BLOCK_DATA];
+    lowering *l = evaluate_begin(unit, (span){0});
+    request_list requests = binding_requests(l);
     const data_value *all = data_bind(l->job, unit->options.files, requests.items, requests.count);
     const data_value *next = all;
     for (size_t i = 0; i < variables->count; i++) {

@@ -169,7 +169,7 @@ static void take_census(unit *unit) {
         check_prior_counts(l, counted.items[i], counts[i]);
 }
 
-const lowered *lower_program(job *job, const lower_options *options) {
+static unit *unit_new(job *job, const lower_options *options) {
     unit *whole = JOB_NEW(job, unit);
     lowered *model = JOB_NEW(job, lowered);
     *whole = (unit){
@@ -183,6 +183,16 @@ const lowered *lower_program(job *job, const lower_options *options) {
     model->unit = whole;
     for (ast_block block = 0; block < BLOCK_COUNT; block++)
         find_declared(job, &options->program->blocks[block], &whole->declared[block]);
+    return whole;
+}
+
+request_list lower_requests(job *job, const lower_options *options) {
+    return binding_requests(evaluate_begin(unit_new(job, options), (span){0}));
+}
+
+const lowered *lower_program(job *job, const lower_options *options) {
+    unit *whole = unit_new(job, options);
+    lowered *model = whole->model;
     binding_read_data(whole);
     run_transformed_data(whole);
     lowering *density = lower_density(whole);

@@ -32,6 +32,11 @@ typedef struct {
     bool omits_priors; /* Those on continuous parameters. */
 } lower_options;
 
+typedef LIST(data_request) request_list;
+
+/* What lower_program will ask of the data. */
+request_list lower_requests(job *job, const lower_options *options);
+
 /* Binds and checks the data, runs transformed data, and lowers the rest. */
 const lowered *lower_program(job *job, const lower_options *options);
 

@@ -284,6 +284,7 @@ void layout_check(lowering *l, const ast_variable *variable, const value *v);
 /* binding.c */
 
 /* Reads and checks the data block's variables. */
+request_list binding_requests(lowering *l);
 void binding_read_data(unit *unit);
 /* Sets the values that the files give these parameters, and checks their extents. */
 void binding_read_parameters(unit *unit, data_files *files, const ast_variables *variables);

@@ -5,8 +5,19 @@
 
 #include <dlfcn.h>
 #include <stdio.h>
+#include <string.h>
+#include <xxhash.h>
 
-enum { LONGEST_PROBLEM = 512 };
+enum {
+    LONGEST_PROBLEM = 512,
+    LEDGER_ACCOUNTS = 1 << 14,
+    NANOSECONDS_OF_A_BUILD = 200 * 1000 * 1000
+};
+
+/* Codes that share an account are only built sooner. */
+struct build_ledger {
+    atomic_llong nanoseconds[LEDGER_ACCOUNTS];
+};
 
 struct native {
     const ir_program *program;
@@ -62,6 +73,8 @@ static void look_up(void *context) {
 static void build(void *context) {
     native *n = context;
     job *job = n->build_job;
+    if (load(n, job))
+        return; /* Another run has built it since the look-up. */
     const char *workshop = cache_workshop(job, n->folder);
     cache_add(job, n->folder, n->key, toolchain_build(job, &n->tools, n->source.text, workshop));
     if (!load(n, job)) {
@@ -105,6 +118,23 @@ void native_await(native *n) {
         n->state = FINISHED;
     }
     pthread_mutex_unlock(&n->lock);
+}
+
+build_ledger *native_ledger_new(job *job) {
+    return JOB_NEW(job, build_ledger);
+}
+
+void native_charge(native *n, build_ledger *ledger, long long nanoseconds) {
+    native_look_up(n);
+    if (n->has_failed || native_ready(n))
+        return;
+    atomic_llong *spent =
+        &ledger->nanoseconds[XXH3_64bits(n->key, strlen(n->key)) % LEDGER_ACCOUNTS];
+    if ((*spent += nanoseconds) < NANOSECONDS_OF_A_BUILD ||
+        atomic_exchange(spent, 0) < NANOSECONDS_OF_A_BUILD)
+        return;
+    native_start(n);
+    native_await(n);
 }
 
 const char *native_problem(const native *n) {

@@ -22,6 +22,14 @@ void native_start(native *native);
 /* Waits for that build. */
 void native_await(native *native);
 
+/* For many short runs, each of which would end before its build: the time that each distinct code
+ * has spent in the evaluator, in any of them. */
+typedef struct build_ledger build_ledger;
+build_ledger *native_ledger_new(job *job);
+/* Looks the code up and, once the evaluator has cost it as much as a build would, builds it and
+ * waits. */
+void native_charge(native *native, build_ledger *ledger, long long nanoseconds);
+
 /* Why there will be no native code, or NULL. */
 const char *native_problem(const native *native);
 

@@ -9,6 +9,8 @@ struct data_files {
     LIST(input) tables;
     LIST(json_data) documents;
     LIST(json_data) assignments;
+    const data_groups *groups; /* If set, the tables have been read, and only one group is seen. */
+    size_t group;
 };
 
 /* One request on its way to a value, which keeps it as its origin. */
@@ -39,12 +41,26 @@ typedef struct {
     size_t table_count;
     binding *bindings;
     size_t count;
+    data_value *values;
+    const char *other_header; /* NULL, or a column that is wanted although no request names it. */
 } binder;
 
 /* The name that a factor's levels go by. */
 static inline const char *binding_set_name(const binding *factor) {
     return factor->request.shared_set ? factor->request.shared_set : factor->request.name;
 }
+
+static inline bool binding_follows_rows(const binding *binding, const table *table) {
+    return binding->table == table && !binding->key && binding->request.rank > 0;
+}
+
+/* Finds a source for every request, or fails; it reads no rows. */
+binder binder_begin(job *job, const data_files *files, const data_request *requests, size_t count,
+                    const char *other_header);
+
+/* For the files of one group, these stand in for header_find and table_read. */
+header groups_header(const data_groups *groups, size_t table);
+void groups_fill(binder *binder, table *part);
 
 /* Decides where each value comes from, and adds the columns to their tables. */
 void binder_find_sources(binder *binder);

@@ -4,13 +4,9 @@
 #include <math.h>
 #include <string.h>
 
-static bool follows_rows(const binding *binding, const table *table) {
-    return binding->table == table && !binding->key && binding->request.rank > 0;
-}
-
 static const binding *find_coupled(const binder *binder, const table *table) {
     for (const binding *each = binder->bindings; each < binder->bindings + binder->count; each++)
-        if (follows_rows(each, table) && each->request.rows_coupled_at.source)
+        if (binding_follows_rows(each, table) && each->request.rows_coupled_at.source)
             return each;
     return NULL;
 }
@@ -40,7 +36,7 @@ static bool *find_dropped_rows(const binder *binder, const table *table) {
     bool may_drop = binder->files->options.drop_missing && !find_coupled(binder, table);
     bool *is_dropped = NULL;
     for (const binding *each = binder->bindings; each < binder->bindings + binder->count; each++) {
-        if (!follows_rows(each, table) || each->request.blanks != BLANKS_REFUSED)
+        if (!binding_follows_rows(each, table) || each->request.blanks != BLANKS_REFUSED)
             continue;
         for (size_t c = 0; c < each->columns.count; c++) {
             const column *column = each->columns.items[c];
@@ -81,7 +77,7 @@ void binder_remove_blanks(binder *binder, table *table) {
     job_warn(job, "%s: warning: dropped %zu of %zu rows for their blank cells", table->input->name,
              count - kept, count);
     for (binding *each = binder->bindings; each < binder->bindings + binder->count; each++) {
-        if (!follows_rows(each, table))
+        if (!binding_follows_rows(each, table))
             continue;
         for (size_t c = 0; c < each->columns.count; c++)
             compact(each->columns.items[c]->values, sizeof(cell_value), is_dropped, count);

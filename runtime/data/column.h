@@ -18,7 +18,7 @@ typedef struct {
     const char *text;
 } cell_sample;
 
-typedef struct {
+typedef struct column {
     column_type type;
     const char *file, *header;
     size_t field;

@@ -76,7 +76,10 @@ static void read_table(binder *binder, table *table) {
                  table->input->name);
         return;
     }
-    table_read(binder->job, table, &binder->files->options);
+    if (binder->files->groups)
+        groups_fill(binder, table);
+    else
+        table_read(binder->job, table, &binder->files->options);
     for (binding *each = binder->bindings; each < binder->bindings + binder->count; each++) {
         if (each->table == table) {
             each->rows = table->rows;
@@ -147,14 +150,17 @@ static void finish(binder *binder, binding *binding) {
     }
 }
 
-data_value *data_bind(job *job, data_files *files, const data_request *requests, size_t count) {
+binder binder_begin(job *job, const data_files *files, const data_request *requests, size_t count,
+                    const char *other_header) {
     data_value *values = JOB_ARRAY(job, data_value, count);
     binder binder = {.job = job,
                      .files = files,
                      .tables = JOB_ARRAY(job, table, files->tables.count),
                      .table_count = files->tables.count,
                      .bindings = JOB_ARRAY(job, binding, count),
-                     .count = count};
+                     .count = count,
+                     .values = values,
+                     .other_header = other_header};
     for (size_t i = 0; i < binder.table_count; i++)
         binder.tables[i].input = &files->tables.items[i];
     for (size_t i = 0; i < count; i++)
@@ -162,6 +168,11 @@ data_value *data_bind(job *job, data_files *files, const data_request *requests,
     binder_find_sources(&binder);
     refuse_unused_assignments(&binder);
     report_absences(&binder);
+    return binder;
+}
+
+data_value *data_bind(job *job, data_files *files, const data_request *requests, size_t count) {
+    binder binder = binder_begin(job, files, requests, count, NULL);
     for (size_t i = 0; i < binder.table_count; i++)
         read_table(&binder, &binder.tables[i]);
     for (binding *each = binder.bindings; each < binder.bindings + count; each++) {
@@ -172,7 +183,7 @@ data_value *data_bind(job *job, data_files *files, const data_request *requests,
     }
     for (size_t i = 0; i < count; i++)
         finish(&binder, &binder.bindings[i]);
-    return values;
+    return binder.values;
 }
 
 const char *data_locate(job *job, const data_value *value, size_t element) {

@@ -5,6 +5,7 @@
 #include "base/source.h"
 
 typedef struct data_files data_files;
+typedef struct data_groups data_groups;
 
 /* The zero of each choice means that the file must settle the matter by itself. */
 typedef enum { DECIMAL_UNSTATED, DECIMAL_POINT, DECIMAL_COMMA } decimal_mark;

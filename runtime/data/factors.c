@@ -32,14 +32,6 @@ static void add_listed_labels(job *job, const binding *member, label_dictionary 
     }
 }
 
-/* The number among the levels of each label in the column's dictionary, or -1. */
-static int64_t *translate_labels(job *job, const column *column, const label_dictionary *levels) {
-    int64_t *numbers = JOB_ARRAY(job, int64_t, column->dictionary.labels.count);
-    for (size_t i = 0; i < column->dictionary.labels.count; i++)
-        numbers[i] = labels_find(levels, column->dictionary.labels.items[i]);
-    return numbers;
-}
-
 static const char *suggest_label(job *job, const char *label, const label_dictionary *known) {
     const char *nearest = text_nearest(label, known->labels.items, known->labels.count);
     return nearest ? job_format(job, "; is it the same as %s?", cell_quoted(job, nearest)) : "";
@@ -47,7 +39,7 @@ static const char *suggest_label(job *job, const char *label, const label_dictio
 
 static void assign_codes(job *job, binding *member) {
     column *column = member->columns.items[0];
-    const int64_t *numbers = translate_labels(job, column, member->levels);
+    const int64_t *numbers = labels_translate(job, &column->dictionary, member->levels);
     for (size_t i = 0; i < member->row_count; i++) {
         int64_t label = column->values[i].integer;
         if (label == CELL_BLANK)
@@ -124,7 +116,7 @@ static const char *describe_value(job *job, const column *column, cell_value val
 /* Replaces the column's values with one for each level, and notes the rows that gave them. */
 static void gather_by_level(job *job, const binding *joined, column *column, uint32_t *rows) {
     const label_dictionary *levels = joined->key->levels;
-    const int64_t *numbers = translate_labels(job, joined->key_column, levels);
+    const int64_t *numbers = labels_translate(job, &joined->key_column->dictionary, levels);
     cell_value *values = JOB_BLOCK(job, cell_value, levels->labels.count);
     for (size_t level = 0; level < levels->labels.count; level++)
         values[level].integer = CELL_BLANK;

@@ -182,3 +182,10 @@ const char *labels_list(job *job, label_set labels) {
         text_append(job, &list, " and %zu more", labels.count - MOST_LISTED);
     return text_string(&list);
 }
+
+int64_t *labels_translate(job *job, const label_dictionary *from, const label_dictionary *to) {
+    int64_t *numbers = JOB_ARRAY(job, int64_t, from->labels.count);
+    for (size_t i = 0; i < from->labels.count; i++)
+        numbers[i] = labels_find(to, from->labels.items[i]);
+    return numbers;
+}

@@ -16,6 +16,8 @@ typedef struct {
 int64_t labels_add(job *job, label_dictionary *dictionary, const char *label);
 /* Returns -1 if the label is not there. */
 int64_t labels_find(const label_dictionary *dictionary, const char *label);
+/* For each label of the first dictionary, its number in the second, or -1. */
+int64_t *labels_translate(job *job, const label_dictionary *from, const label_dictionary *to);
 
 /* Renumbers the labels: by value if all are numbers, which it then returns true for, else by
  * bytes. */

@@ -46,9 +46,14 @@ static void find_headers(binder *binder) {
         if (each->request.by)
             labels_add(binder->job, &wanted, each->request.by);
     }
-    for (table *each = binder->tables; each < binder->tables + binder->table_count; each++)
-        each->header = header_find(binder->job, each->input,
-                                   (label_set){wanted.labels.count, wanted.labels.items});
+    if (binder->other_header)
+        labels_add(binder->job, &wanted, binder->other_header);
+    const data_groups *groups = binder->files->groups;
+    for (size_t t = 0; t < binder->table_count; t++)
+        binder->tables[t].header =
+            groups ? groups_header(groups, t)
+                   : header_find(binder->job, binder->tables[t].input,
+                                 (label_set){wanted.labels.count, wanted.labels.items});
 }
 
 /* How well the table has all that the binding needs of it. */
