@@ -21,6 +21,7 @@ static void open_fit(void *argument) {
     mc_fit_options defaults = mc_fit_defaults();
     if (call_list_length(call->paths) == 0 || !(call->interval >= 0 && call->interval < 1))
         job_fail(job, "error: a summary needs draws, and an interval between 0 and 1");
+    call->handle->path = job_format(job, "%s", call->paths[0]);
     call->handle->fit = folder_open(job, call->paths, call_list_length(call->paths), call->interval,
                                     defaults.interval, (size_t)defaults.threads);
 }

@@ -7,5 +7,6 @@
 struct mc_fit {
     session session;
     fit fit;
-    mc_model *model; /* NULL for a fit that was read from files. */
+    const char *path; /* The first that it was read from, or NULL. */
+    mc_model *model;  /* NULL for a fit that was read from files. */
 };

@@ -25,11 +25,20 @@ typedef struct {
     const char **operands; /* At least one, then NULL. */
     int json, drop_missing, all_rows, mixing, help;
     option set, decimal, dates, empty_rows, totals, engine, skipped_passes, interval, out;
+    option file; /* The --out of a command that makes a file, and prints only a note of it. */
+    int force;
     bool is_misused;
 } command;
 
 /* The sets of shared options that a command takes. */
-enum { TAKES_MODEL = 1, TAKES_ENGINE = 2, TAKES_PASSES = 4, TAKES_TABLE = 8, TAKES_OUT = 16 };
+enum {
+    TAKES_MODEL = 1,
+    TAKES_ENGINE = 2,
+    TAKES_PASSES = 4,
+    TAKES_TABLE = 8,
+    TAKES_OUT = 16,
+    TAKES_FILE = 32
+};
 
 typedef int command_body(command *command, const void *context);
 
@@ -53,6 +62,12 @@ double command_interval(command *command, double otherwise);
 mc_listener command_listener(void);
 unsigned command_flags(const command *command);
 
+/* From --out and --force. */
+mc_output command_output(const command *command);
+/* Calls mc_output_save, and holds Ctrl-C back meanwhile so that no hidden file is left. */
+mc_result *command_save(mc_output output, const char *source, const char *ending, const char *text,
+                        mc_failure **error);
+
 /* Prints the result or, if that is NULL, the error, which it frees; with neither, memory ran out.
  * Returns the exit status. */
 int command_finish(const command *command, const char *result, mc_failure *error);
@@ -71,3 +86,4 @@ int command_emit(command *command);
 int command_optimize(command *command);
 int command_markov(command *command);
 int command_summary(command *command);
+int command_export(command *command);

@@ -21,6 +21,8 @@ static const command_entry commands[] = {
     {"emit", "MODEL [DATA...]", "Print the generated C.", command_emit},
     {"optimize", "MODEL [DATA...]", "Find the posterior mode or the maximum-likelihood estimate.",
      command_optimize},
+    {"export", "FIT --to netcdf|pymc", "Write a fit for ArviZ, or its model as a PyMC script.",
+     command_export},
     {"markov", "P.csv", "Analyse a finite Markov chain exactly.", command_markov},
     {NULL, NULL, NULL, NULL},
 };

@@ -54,7 +54,13 @@ static int parse_and_run(command *command, poptContext parser, command_body *run
     } else if (!command->operands) {
         command_misuse(command, "no file was given");
     }
-    return command->is_misused ? EXIT_USAGE : run(command, context);
+    if (command->is_misused)
+        return EXIT_USAGE;
+    mc_output output = command_output(command);
+    mc_failure *error = NULL;
+    if (output.path && !mc_output_check(&output, &error))
+        return command_finish(command, NULL, error);
+    return run(command, context);
 }
 
 int command_parse(command *command, const struct poptOption *own, unsigned takes, command_body *run,
@@ -74,7 +80,10 @@ int command_parse(command *command, const struct poptOption *own, unsigned takes
          SWITCH("all", command->all_rows, "Show every row of a long variable"),
          SWITCH("mixing", command->mixing,
                 "Add acceptance, autocorrelation and asymptotic variance")},
-        {OPTION("out", command->out, "FILE", "Write the result to this new file")},
+        {OPTION("out", command->out, "FILE", "Write the result to this new file"),
+         SWITCH("force", command->force, "Replace that file if it exists")},
+        {OPTION("out", command->file, "FILE", "Write this new file (one named after the fit)"),
+         SWITCH("force", command->force, "Replace that file if it exists")},
     };
     const struct poptOption common[] = {
         SWITCH("json", command->json, "Print the result as JSON"),

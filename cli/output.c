@@ -1,6 +1,6 @@
 #include "cli/command.h"
 
-#include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -40,20 +40,29 @@ unsigned command_flags(const command *command) {
            (!command->out && takes_colour(STDOUT_FILENO) ? MC_SHOW_COLOUR : 0);
 }
 
-static int write_result(const char *path, const char *result) {
-    FILE *file = fopen(path, "wxe");
-    bool is_written = file && fprintf(file, "%s\n", result) >= 0;
-    if (file && fclose(file) == 0 && is_written)
-        return EXIT_DONE;
-    (void)fprintf(stderr, "%s: error: cannot write the result there: %s\n", path, strerror(errno));
-    if (file)
-        (void)remove(path);
-    return EXIT_FAULT;
+mc_output command_output(const command *command) {
+    return (mc_output){option_string(command->out ? command->out : command->file), command->force};
+}
+
+mc_result *command_save(mc_output output, const char *source, const char *ending, const char *text,
+                        mc_failure **error) {
+    sigset_t held, before;
+    sigemptyset(&held);
+    sigaddset(&held, SIGINT);
+    pthread_sigmask(SIG_BLOCK, &held, &before);
+    mc_result *saved = mc_output_save(&output, source, ending, text, error);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return saved;
 }
 
 int command_finish(const command *command, const char *result, mc_failure *error) {
-    if (result && command->out)
-        return write_result(option_string(command->out), result);
+    if (result && command->out) {
+        mc_result *saved = command_save(command_output(command), NULL, NULL, result, &error);
+        mc_result_free(saved);
+        if (saved)
+            return EXIT_DONE;
+        result = NULL;
+    }
     if (result) {
         (void)puts(result);
         return EXIT_DONE;

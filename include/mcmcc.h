@@ -203,6 +203,83 @@ MC_API const char *mc_markov_options_fault(const mc_markov_options *options);
 MC_API mc_result *mc_markov_analyse(const mc_markov_options *options, unsigned flags,
                                     mc_failure **error);
 
+/* Files of results. Each appears whole or not at all. */
+
+/* With no path, the file is named after its source: NAME.nc, or if that is taken NAME-2.nc, and so
+ * on. Only force lets it replace a file. */
+typedef struct {
+    const char *path;
+    bool force;
+} mc_output;
+
+/* Whether a file could be written there now. */
+MC_API bool mc_output_check(const mc_output *output, mc_failure **error);
+/* Writes text, with a final line break. The result's text is the file's path. The path of the
+ * source and an ending, such as ".html", make the default name; either may be NULL. */
+MC_API mc_result *mc_output_save(const mc_output *output, const char *source, const char *ending,
+                                 const char *text, mc_failure **error);
+
+typedef struct {
+    const char *format; /* "netcdf" or "pymc" */
+    mc_output output;
+    uint64_t seed; /* For the predictive draws, or for the script. */
+} mc_export_options;
+
+/* NULL, or a constant sentence that says which option is wrong. */
+MC_API const char *mc_export_options_fault(const mc_export_options *options);
+/* The result names the file, and says how to use it. */
+MC_API mc_result *mc_fit_export(mc_fit *fit, const mc_export_options *options, unsigned flags,
+                                mc_failure **error);
+
+/* A fit as the arrays of ArviZ's InferenceData. */
+
+typedef enum { MC_VALUES_REAL, MC_VALUES_INTEGER, MC_VALUES_BOOLEAN } mc_value_type;
+
+typedef struct {
+    const char *name;
+    size_t size;
+    const char *const *labels; /* NULL if the places are only numbered, from zero. */
+} mc_dimension;
+
+typedef struct {
+    const char *group, *name; /* Such as "posterior" and "alpha". */
+    mc_value_type type;
+    size_t rank;
+    const mc_dimension *dimensions; /* "chain" and "draw" come first, except in "observed_data". */
+} mc_array;
+
+/* Lists the draws and the sampler's statistics and, with outcomes, the observed data, the pointwise
+ * log likelihood and predictive draws, where the model gives them. Returns NULL on failure. */
+MC_API const mc_array *mc_fit_arrays(mc_fit *fit, bool with_outcomes, size_t *count,
+                                     mc_failure **error);
+/* Fills in one of those arrays, with the last index varying fastest. The seed is for predictive
+ * draws. */
+MC_API bool mc_fit_copy_array(mc_fit *fit, const mc_array *array, uint64_t seed, double *values,
+                              mc_failure **error);
+
+/* Comparing fits. */
+
+/* Whether two posteriors agree within Monte Carlo error. The result is trusted if they do, and both
+ * runs are. */
+MC_API mc_result *mc_fit_compare(mc_fit *first, mc_fit *second, unsigned flags, mc_failure **error);
+
+/* Leave-one-out cross-validation of one fit. The arrays have a value for each row. */
+typedef struct {
+    const char *name;
+    double elpd, elpd_se, p_loo;
+    double elpd_difference, difference_se; /* From the best fit. */
+    double weight;                         /* In stacking. */
+    double k_limit;                        /* A row with a greater Pareto k is not reliable. */
+    size_t row_count;
+    const double *row_elpd, *pareto_k;
+} mc_loo_estimate;
+
+/* Estimates each fit's predictive accuracy, and ranks them. The names are NULL, or one for each. */
+MC_API mc_result *mc_fit_loo(mc_fit *const *fits, const char *const *names, size_t count,
+                             unsigned flags, mc_failure **error);
+/* The numbers for one of those fits, in the order given; NULL for any other index or result. */
+MC_API const mc_loo_estimate *mc_result_loo(const mc_result *result, size_t index);
+
 /* Pages: HTML that holds no script and loads nothing. */
 
 /* The result's page is the report, and its text tells what the report found. Keep is NULL, or the

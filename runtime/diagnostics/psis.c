@@ -1,0 +1,250 @@
+#include "runtime/diagnostics/psis.h"
+
+#include "compiler/lanes/routines/routines.h"
+#include "runtime/diagnostics/order.h"
+#include "runtime/sampling/vector.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+enum { SHORTEST_TAIL = 5, LEAST_GRID = 30, FACTORS_AT_ONCE = 128, SAMPLE_STEP = 16 };
+/* The weak prior that steadies k: so many observations of a half. */
+#define PRIOR_COUNT 10.0
+/* Below this span of log ratios, no ratio or sum of reciprocals leaves the range of a double. */
+#define SAFE_SPAN 600.0
+
+struct psis {
+    const lanes_routines *routines;
+    size_t count, tail_length;
+    double *logs, *weights; /* The raw ratios over the largest. */
+    double *candidates;     /* The larger logs, and where each came from. */
+    uint32_t *places;
+    order_entry *order, *scratch;
+    double *excesses, *smoothed;
+    double *quantiles; /* Of the unit exponential, for a tail of quantile_count draws. */
+    size_t quantile_count;
+    double *grid, *profile;
+};
+
+/* The draws above the cutoff, from the least. The excesses are in the workspace. */
+typedef struct {
+    size_t count;
+    const order_entry *order;
+    double cutoff, k;
+    bool is_smoothed;
+} tail;
+
+static size_t grid_size(size_t tail_length) {
+    return LEAST_GRID + (size_t)sqrt((double)tail_length);
+}
+
+psis *psis_new(job *job, size_t count, double efficiency) {
+    double draws = (double)count;
+    size_t length = (size_t)ceil(fmin(draws / 5, 3 * sqrt(draws / efficiency)));
+    length = MIN(length, count - 1);
+    psis *work = JOB_NEW(job, psis);
+    *work = (psis){
+        .routines = lanes_routines_up_to(LANES),
+        .count = count,
+        .tail_length = length,
+        .logs = vectors_new(job, 1, count + LANES),
+        .weights = vectors_new(job, 1, count + LANES),
+        .candidates = JOB_ARRAY(job, double, count + 1),
+        .places = JOB_ARRAY(job, uint32_t, count + 1),
+        .order = JOB_ARRAY(job, order_entry, count),
+        .scratch = JOB_ARRAY(job, order_entry, count),
+        .excesses = vectors_new(job, 1, length + LANES),
+        .smoothed = vectors_new(job, 1, length + LANES),
+        .quantiles = JOB_ARRAY(job, double, length + 1),
+        .grid = JOB_ARRAY(job, double, grid_size(length)),
+        .profile = JOB_ARRAY(job, double, grid_size(length)),
+    };
+    return work;
+}
+
+double psis_k_limit(size_t count) {
+    return fmin(1 - 1 / log10((double)count), 0.7);
+}
+
+/* Makes the raw weights from sign * values. Returns the greatest log ratio. */
+VECTORISED static double load(psis *work, const double *values, double sign, double *span) {
+    enum { WAYS = 16 };
+    size_t count = work->count, whole = count / WAYS * WAYS;
+    double highs[WAYS], lows[WAYS], high = -INFINITY, low = INFINITY;
+    for (size_t way = 0; way < WAYS; way++)
+        highs[way] = lows[way] = values[MIN(whole + way, count - 1)];
+    for (size_t i = 0; i < whole; i += WAYS)
+        for (size_t way = 0; way < WAYS; way++) {
+            highs[way] = MAX(highs[way], values[i + way]);
+            lows[way] = MIN(lows[way], values[i + way]);
+        }
+    for (size_t way = 0; way < WAYS; way++) {
+        high = MAX(high, highs[way]);
+        low = MIN(low, lows[way]);
+    }
+    double greatest = sign > 0 ? high : -low, *logs = work->logs;
+    size_t i = 0;
+    for (; i + VECTOR_LANES <= count; i += VECTOR_LANES)
+        LANES(logs, i) = sign * LANES(values, i) - greatest;
+    for (; i < count; i++)
+        logs[i] = sign * values[i] - greatest;
+    work->routines->maths[IR_EXP](work->weights, logs, NULL, NULL, count);
+    memset(work->weights + count, 0, LANES * sizeof *work->weights);
+    *span = high - low;
+    return greatest;
+}
+
+/* Sorts the logs, at every so many places, that reach a threshold. Returns how many there are. */
+static size_t sort_from(psis *work, double threshold, size_t step) {
+    size_t found = 0;
+    for (size_t i = 0; i < work->count; i += step) {
+        work->places[found] = (uint32_t)i;
+        found += work->logs[i] >= threshold;
+    }
+    for (size_t i = 0; i < found; i++)
+        work->candidates[i] = work->logs[work->places[i]];
+    order_values(work->candidates, found, work->order, work->scratch);
+    return found;
+}
+
+/* A sample suggests where the tail starts, so that usually little more than the tail is sorted. */
+static tail find_tail(psis *work) {
+    double least = log(DBL_MIN), expected = (double)work->tail_length / SAMPLE_STEP;
+    size_t rank = (size_t)(expected + 2 * sqrt(expected)) + 1, found = 0;
+    size_t sampled = sort_from(work, least, SAMPLE_STEP);
+    if (rank < sampled)
+        found = sort_from(work, work->candidates[work->order[sampled - rank].index], 1);
+    if (found <= work->tail_length)
+        found = sort_from(work, least, 1);
+    size_t first = found > work->tail_length ? found - work->tail_length : 0;
+    double cutoff = first ? work->candidates[work->order[first - 1].index] : least;
+    while (first < found && work->candidates[work->order[first].index] == cutoff)
+        first++;
+    tail found_tail = {found - first, work->order + first, exp(cutoff), INFINITY, false};
+    for (size_t i = 0; i < found_tail.count; i++)
+        work->excesses[i] =
+            work->weights[work->places[found_tail.order[i].index]] - found_tail.cutoff;
+    memset(work->excesses + found_tail.count, 0, LANES * sizeof *work->excesses);
+    return found_tail;
+}
+
+/* The mean of log(1 - theta x). One logarithm serves for a product of many factors, unless that
+ * leaves the range of a double or is so near 1 that it has lost digits. */
+VECTORISED static double mean_log_factor(const double *excesses, size_t count, double theta) {
+    double sum = 0;
+    for (size_t first = 0; first < count; first += FACTORS_AT_ONCE) {
+        size_t end = MIN(first + FACTORS_AT_ONCE, count);
+        lanes products = {1, 1, 1, 1};
+        for (size_t i = first; i < end; i += VECTOR_LANES)
+            products *= 1 - theta * LANES(excesses, i);
+        double product = (products[0] * products[1]) * (products[2] * products[3]);
+        if (isnormal(product) && fabs(product - 1) > 1e-4)
+            sum += log(product);
+        else
+            for (size_t i = first; i < end; i++)
+                sum += log1p(-theta * excesses[i]);
+    }
+    return sum / (double)count;
+}
+
+/* The estimate of Zhang and Stephens (2009): the mean of theta = -k / scale over a grid, weighted
+ * by its profile likelihood. */
+static double fit_pareto(psis *work, size_t count, double *scale) {
+    const double *excesses = work->excesses;
+    size_t size = grid_size(count);
+    double quartile = excesses[(count + 2) / 4 - 1], best = -INFINITY, total = 0, theta = 0;
+    for (size_t j = 0; j < size; j++) {
+        work->grid[j] =
+            1 / excesses[count - 1] + (1 - sqrt((double)size / ((double)j + 0.5))) / (3 * quartile);
+        double k = mean_log_factor(excesses, count, work->grid[j]);
+        work->profile[j] = (double)count * (log(-work->grid[j] / k) - k - 1);
+        best = MAX(best, work->profile[j]);
+    }
+    for (size_t j = 0; j < size; j++) {
+        double weight = exp(work->profile[j] - best);
+        total += weight;
+        theta += weight * work->grid[j];
+    }
+    theta /= total;
+    double k = mean_log_factor(excesses, count, theta);
+    *scale = -k / theta;
+    return ((double)count * k + PRIOR_COUNT / 2) / ((double)count + PRIOR_COUNT);
+}
+
+/* Leaves in the workspace the fitted distribution's quantiles, none above the greatest weight. */
+static tail smooth_tail(psis *work) {
+    tail made = find_tail(work);
+    size_t count = made.count;
+    /* Ties at the cutoff, as among the few values of a discrete model, leave nothing extreme. */
+    bool is_level = made.cutoff > 1 - 16 * DBL_EPSILON;
+    if (is_level || (count < work->tail_length && count > 0 && made.cutoff > 0.01 &&
+                     work->excesses[(count + 2) / 4] >= work->excesses[count - 1])) {
+        made.k = NAN;
+        return made;
+    }
+    double scale = NAN, k = count >= SHORTEST_TAIL ? fit_pareto(work, count, &scale) : NAN;
+    if (!isfinite(k) || !(scale > 0))
+        return made;
+    for (size_t i = 0; work->quantile_count != count && i < count; i++)
+        work->quantiles[i] = -log1p(-((double)i + 0.5) / (double)count);
+    work->quantile_count = count;
+    double shape = k == 0 ? DBL_EPSILON : k;
+    for (size_t i = 0; i < count; i++)
+        work->smoothed[i] = shape * work->quantiles[i];
+    work->routines->maths[IR_EXPM1](work->smoothed, work->smoothed, NULL, NULL, count);
+    for (size_t i = 0; i < count; i++)
+        work->smoothed[i] = MIN(made.cutoff + scale / shape * work->smoothed[i], 1);
+    made.k = k;
+    made.is_smoothed = true;
+    return made;
+}
+
+/* Puts the smoothed weights in place, and returns the sum of each over its raw weight. */
+static double replace_tail(psis *work, tail tail) {
+    size_t count = tail.is_smoothed ? tail.count : 0;
+    double gains = (double)(work->count - count);
+    for (size_t i = 0; i < count; i++) {
+        double *weight = &work->weights[work->places[tail.order[i].index]];
+        gains += work->smoothed[i] / *weight;
+        *weight = work->smoothed[i];
+    }
+    return gains;
+}
+
+VECTORISED static double sum_of(const double *values, size_t count, bool takes_reciprocals) {
+    lanes sums = {0};
+    size_t i = 0;
+    for (; i + VECTOR_LANES <= count; i += VECTOR_LANES)
+        sums += takes_reciprocals ? 1 / LANES(values, i) : LANES(values, i);
+    double sum = LANES_SUM(sums);
+    for (; i < count; i++)
+        sum += takes_reciprocals ? 1 / values[i] : values[i];
+    return sum;
+}
+
+psis_weights psis_smooth(psis *work, const double *log_ratios) {
+    double span;
+    load(work, log_ratios, 1, &span);
+    tail tail = smooth_tail(work);
+    replace_tail(work, tail);
+    double total = sum_of(work->weights, work->count, false);
+    for (size_t i = 0; i < work->count; i++)
+        work->weights[i] /= total;
+    return (psis_weights){tail.k, work->weights};
+}
+
+/* A raw weight is the reciprocal of the likelihood, so their product is the same in every draw. */
+psis_row psis_leave_out(psis *work, const double *log_likelihoods) {
+    size_t count = work->count;
+    double span, least = -load(work, log_likelihoods, -1, &span);
+    double within = least + log(sum_of(work->weights, count, true) / (double)count);
+    tail tail = smooth_tail(work);
+    double gains = replace_tail(work, tail);
+    double left_out = least + log(gains) - log(sum_of(work->weights, count, false));
+    if (span > SAFE_SPAN) {
+        within = load(work, log_likelihoods, 1, &span);
+        within += log(sum_of(work->weights, count, false) / (double)count);
+    }
+    return (psis_row){within, left_out, tail.k};
+}
