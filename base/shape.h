@@ -15,6 +15,7 @@ typedef struct {
     int rank;
     size_t extents[SHAPE_MAX_RANK];
     const label_set *labels[SHAPE_MAX_RANK]; /* NULL for a dimension that is only numbered. */
+    const char *names[SHAPE_MAX_RANK];       /* Of the data that give the labels, or NULL. */
 } shape;
 
 static inline size_t shape_size(const shape *shape) {

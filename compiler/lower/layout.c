@@ -96,6 +96,7 @@ shape layout_describe(lowering *l, const ast_variable *variable, const value *v)
             labeller ? binding_labels(l->unit, labeller) : l->unit->globals[variable->slot].labels;
         described.extents[d] = value_count_of(v->extents[d]);
         described.labels[d] = set && set->count == described.extents[d] ? set : NULL;
+        described.names[d] = labeller && described.labels[d] ? labeller->name : NULL;
     }
     return described;
 }

@@ -89,6 +89,7 @@ static void add_variables(draws *draws, const model *model, const bool *is_saved
             .role = declared->role,
             .first_column = column,
             .column_count = shape_size(&declared->shape),
+            .shape = declared->shape,
             .output_offset = declared->offset,
             .is_saved = !is_saved || is_saved[v],
             .is_discrete = declared->is_integer && declared->role == ROLE_PARAMETER,

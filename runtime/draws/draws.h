@@ -23,6 +23,7 @@ typedef struct {
     const char *name;
     variable_role role;
     size_t first_column, column_count;
+    shape shape; /* The first index varies fastest. The rank is zero if a file does not give it. */
     size_t output_offset; /* In the model's output row. */
     bool is_saved;        /* A dropped parameter is still held, so that the verdict covers it. */
     bool is_discrete;     /* A discrete parameter. */
