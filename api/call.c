@@ -1,5 +1,6 @@
 #include "api/call.h"
 
+#include "base/thread.h"
 #include "runtime/printable.h"
 
 #include <gsl/gsl_errno.h>
@@ -14,7 +15,7 @@ struct mc_failure {
     const char *message;
 };
 
-static const mc_failure out_of_memory = {"error: out of memory"}, interrupt = {"interrupted"};
+static const mc_failure out_of_memory = {"error: out of memory"}, interrupted = {"interrupted"};
 
 const char *mc_version(void) {
     return MCMCC_VERSION;
@@ -31,11 +32,11 @@ const char *mc_failure_message(const mc_failure *error) {
 }
 
 bool mc_failure_is_interrupt(const mc_failure *error) {
-    return error == &interrupt;
+    return error == &interrupted;
 }
 
 void mc_failure_free(mc_failure *error) {
-    if (error != &out_of_memory && error != &interrupt)
+    if (error != &out_of_memory && error != &interrupted)
         free(error);
 }
 
@@ -49,11 +50,27 @@ static void report(mc_failure **error, const char *message) {
     *error = made ? made : (mc_failure *)&out_of_memory;
 }
 
-void call_report_interrupt(mc_failure **error) {
-    if (!error)
-        return;
-    mc_failure_free(*error);
-    *error = (mc_failure *)&interrupt;
+mc_interrupt *mc_interrupt_new(void) {
+    return calloc(1, sizeof(mc_interrupt));
+}
+
+void mc_interrupt_set(mc_interrupt *interrupt, bool is_raised) {
+    interrupt->is_raised = is_raised;
+}
+
+void mc_interrupt_free(mc_interrupt *interrupt) {
+    free(interrupt);
+}
+
+bool call_take_interrupt(session *session, mc_failure **error) {
+    if (!*session->stop)
+        return false;
+    session->own_stop = false;
+    if (error) {
+        mc_failure_free(*error);
+        *error = (mc_failure *)&interrupted;
+    }
+    return true;
 }
 
 typedef struct {
@@ -81,8 +98,10 @@ void *call_new_handle(size_t size, mc_listener listener, mc_failure **error) {
         report(error, NULL);
         return NULL;
     }
-    *request.handle = (session){request.job, listener, 0};
-    return request.handle;
+    session *made = request.handle;
+    *made = (session){.job = request.job, .listener = listener};
+    made->stop = listener.interrupt ? &listener.interrupt->is_raised : &made->own_stop;
+    return made;
 }
 
 void call_show_warnings(session *session) {
@@ -94,31 +113,66 @@ void call_show_warnings(session *session) {
 
 typedef struct {
     session *session;
-    bool has_failed;
+    void (*work)(void *);
+    void *argument;
+    const atomic_bool *watched;
+    bool has_failed, is_done;
     const char *message;
-} outcome;
+} call;
 
 static void finish(void *argument) {
-    outcome *result = argument;
-    job *job = result->session->job;
-    if (result->has_failed)
-        result->message = printable_lines(job, job_error(job));
-    call_show_warnings(result->session);
+    call *c = argument;
+    job *job = c->session->job;
+    if (c->has_failed)
+        c->message = printable_lines(job, job_error(job));
+    call_show_warnings(c->session);
+}
+
+static void *run_here(void *argument) {
+    call *c = argument;
+    job *job = c->session->job;
+    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
+    if (!plain)
+        return NULL;
+    locale_t outer = uselocale(plain);
+    job_watch(job, c->watched);
+    c->has_failed = !job_run(job, c->work, c->argument);
+    job_watch(job, NULL);
+    c->is_done = job_run(job, finish, c) && !c->has_failed;
+    freelocale(uselocale(outer));
+    return NULL;
+}
+
+/* The compiler recurses over the model, and a host's thread may have a small stack. */
+static bool run(call *c, mc_failure **error) {
+    session *session = c->session;
+    if (!pthread_equal(session->roomy_thread, pthread_self()) && thread_has_room())
+        session->roomy_thread = pthread_self();
+    pthread_t stand_in;
+    if (pthread_equal(session->roomy_thread, pthread_self()))
+        run_here(c);
+    else if (thread_start(&stand_in, run_here, c))
+        pthread_join(stand_in, NULL);
+    if (!c->is_done)
+        report(error, c->message);
+    return c->is_done;
 }
 
 bool call_run(session *session, void (*work)(void *), void *argument, mc_failure **error) {
-    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
-    if (!plain) {
-        report(error, NULL);
-        return false;
-    }
-    locale_t outer = uselocale(plain);
-    outcome result = {session, !job_run(session->job, work, argument), NULL};
-    bool is_done = job_run(session->job, finish, &result) && !result.has_failed;
-    freelocale(uselocale(outer));
-    if (!is_done)
-        report(error, result.message);
-    return is_done;
+    return run(&(call){session, work, .argument = argument}, error);
+}
+
+/* Work that ends well after an interrupt may have taken the interrupt for a fault of the model. */
+bool call_run_interruptibly(session *session, void (*work)(void *), void *argument,
+                            mc_failure **error) {
+    mc_failure *failure = NULL;
+    run(&(call){session, work, argument, .watched = session->stop}, &failure);
+    call_take_interrupt(session, &failure);
+    if (failure && error)
+        *error = failure;
+    else
+        mc_failure_free(failure);
+    return !failure;
 }
 
 size_t call_list_length(const char *const *list) {

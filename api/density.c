@@ -111,7 +111,8 @@ static void read_point(void *argument) {
 }
 
 bool mc_model_read_point(mc_model *model, const char *path, double *position, mc_failure **error) {
-    return call_run(&model->session, read_point, &(point_reading){model, path, position}, error);
+    return call_run_interruptibly(&model->session, read_point,
+                                  &(point_reading){model, path, position}, error);
 }
 
 static void evaluate(void *argument) {
@@ -125,7 +126,7 @@ static void evaluate(void *argument) {
 bool mc_model_log_density(mc_model *model, const double *position, double *lp, double *lp_jacobian,
                           double *gradient, mc_failure **error) {
     evaluation call = {.model = model, .position = position, .gradient = gradient};
-    if (!call_run(&model->session, evaluate, &call, error))
+    if (!call_run_interruptibly(&model->session, evaluate, &call, error))
         return false;
     *lp = call.lp;
     *lp_jacobian = call.lp_jacobian;
@@ -185,5 +186,6 @@ static void report_density(void *argument) {
 const char *mc_model_report_density(mc_model *model, const double *position, bool is_timed,
                                     mc_failure **error) {
     evaluation call = {.model = model, .position = position, .is_timed = is_timed};
-    return call_run(&model->session, report_density, &call, error) ? call.report : NULL;
+    return call_run_interruptibly(&model->session, report_density, &call, error) ? call.report
+                                                                                 : NULL;
 }

@@ -29,7 +29,8 @@ static void open_fit(void *argument) {
 mc_fit *mc_fit_open(const char *const *paths, double interval, mc_listener listener,
                     mc_failure **error) {
     mc_fit *handle = call_new_handle(sizeof *handle, listener, error);
-    if (handle && call_run(&handle->session, open_fit, &(opening){handle, paths, interval}, error))
+    if (handle && call_run_interruptibly(&handle->session, open_fit,
+                                         &(opening){handle, paths, interval}, error))
         return handle;
     mc_fit_free(handle);
     return NULL;

@@ -99,7 +99,7 @@ static void open_model(void *argument) {
         .seed = options->seed,
         .skipped_passes = options->skipped_passes,
         .dumped_pass = options->dumped_pass,
-        .stop = &model->stop,
+        .stop = model->session.stop,
         .is_objective = options->use == MC_USE_MODE || options->use == MC_USE_LIKELIHOOD,
         .omits_priors = options->use == MC_USE_LIKELIHOOD,
         .needs_output = options->use != MC_USE_DENSITY,
@@ -121,7 +121,7 @@ mc_model *mc_model_open(const mc_model_options *options, mc_failure **error) {
     if (!model)
         return NULL;
     model->options = *options;
-    if (call_run(&model->session, open_model, model, error))
+    if (call_run_interruptibly(&model->session, open_model, model, error))
         return model;
     mc_model_free(model);
     return NULL;
@@ -149,7 +149,7 @@ size_t mc_model_dimension(const mc_model *model) {
 }
 
 void mc_model_interrupt(mc_model *model) {
-    model->stop = true;
+    *model->session.stop = true;
 }
 
 static const char *role_name(const model_variable *variable) {
@@ -248,7 +248,7 @@ static void describe(void *argument) {
 
 const char *mc_model_describe(mc_model *model, unsigned flags, mc_failure **error) {
     showing call = {model, flags, NULL};
-    return call_run(&model->session, describe, &call, error) ? call.result : NULL;
+    return call_run_interruptibly(&model->session, describe, &call, error) ? call.result : NULL;
 }
 
 static void emit(void *argument) {

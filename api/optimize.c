@@ -30,7 +30,7 @@ static void optimize(void *argument) {
     job *job = call->result->session.job;
     optimum_options options = {.is_likelihood = model->options.use == MC_USE_LIKELIHOOD,
                                .seed = model->options.seed,
-                               .stop = &model->stop};
+                               .stop = model->session.stop};
     if (!options.is_likelihood && model->options.use != MC_USE_MODE)
         job_fail(job, "error: open the model with MC_USE_MODE or MC_USE_LIKELIHOOD to optimise it");
     if (options.is_likelihood)
@@ -48,7 +48,7 @@ mc_result *mc_model_optimize(mc_model *model, const char *init_path, unsigned fl
                              mc_failure **error) {
     mc_result *result = result_make(optimize, &(optimization){model, init_path}, flags,
                                     model->session.listener, error);
-    if (atomic_exchange(&model->stop, false) && !result)
-        call_report_interrupt(error);
+    if (!result)
+        call_take_interrupt(&model->session, error);
     return result;
 }

@@ -3,7 +3,8 @@
 mc_result *result_make(void (*work)(void *), const void *request, unsigned flags,
                        mc_listener listener, mc_failure **error) {
     mc_result *result = call_new_handle(sizeof *result, listener, error);
-    if (!result || call_run(&result->session, work, &(result_call){result, request, flags}, error))
+    if (!result || call_run_interruptibly(&result->session, work,
+                                          &(result_call){result, request, flags}, error))
         return result;
     mc_result_free(result);
     return NULL;

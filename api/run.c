@@ -180,7 +180,7 @@ static sampling_options sampling_options_for(job *job, mc_model *model,
     sampling.interval = options->interval;
     read_initial(job, model, options->init_path, &sampling);
     sampling.keep = saved_flags(job, model->model, options);
-    sampling.stop = &model->stop;
+    sampling.stop = model->session.stop;
     return sampling;
 }
 
@@ -274,7 +274,7 @@ static void run_fit(void *argument) {
         verdict_doubt_modes(job, &fit->verdict, result.doubt);
 
     stan_csv_header header = {identifier(job, model->name), options->seed, options->thin,
-                              result.warmup, &model->stop};
+                              result.warmup, model->session.stop};
     const char *staged =
         destination ? folder_begin(job, destination, fit, &header, copies, (size_t)options->threads)
                     : NULL;
@@ -294,7 +294,6 @@ mc_fit *mc_fit_run(mc_model *model, const mc_fit_options *options, mc_failure **
         return handle;
     }
     mc_fit_free(handle);
-    if (atomic_exchange(&model->stop, false))
-        call_report_interrupt(error);
+    call_take_interrupt(&model->session, error);
     return NULL;
 }

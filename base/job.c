@@ -1,9 +1,11 @@
 #include "base/job.h"
 
+#include "base/capacity.h"
 #include "base/list.h"
 #include "base/text.h"
 
 #include <assert.h>
+#include <malloc.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdint.h>
@@ -12,6 +14,9 @@
 #include <string.h>
 
 enum { CHUNK_BYTES = 60 * 1024, ALIGNMENT = _Alignof(max_align_t) };
+
+/* The capacity is looked up only once a job has grown this large. */
+enum { SMALL_JOB_BYTES = 64 << 20 };
 
 typedef struct block_header {
     _Alignas(max_align_t) struct block_header *previous;
@@ -28,6 +33,8 @@ struct job {
     block_header blocks; /* The sentinel of a ring. */
     char *spare;
     size_t spare_bytes;
+    size_t held_bytes, most_bytes;
+    const atomic_bool *stop;
     deferred *deferred;
     jmp_buf *escape;
     char *error; /* NULL after a failure means that memory ran out. */
@@ -91,6 +98,19 @@ const char *job_error(const job *job) {
     return job->error ? job->error : "error: out of memory";
 }
 
+void job_watch(job *job, const atomic_bool *stop) {
+    job->stop = stop;
+}
+
+const atomic_bool *job_watched(const job *job) {
+    return job->stop;
+}
+
+void job_poll(job *job) {
+    if (job->stop && atomic_load_explicit(job->stop, memory_order_relaxed))
+        job_fail(job, "interrupted");
+}
+
 void job_warn(job *job, const char *format, ...) {
     const char *warning;
     TEXT_FORMAT_ARGUMENTS(job, warning, format);
@@ -125,12 +145,26 @@ static size_t byte_count(job *job, size_t count, size_t size) {
     return bytes;
 }
 
+static void require_room(job *job, size_t total) {
+    if (total <= SMALL_JOB_BYTES)
+        return;
+    if (!job->most_bytes)
+        job->most_bytes = (size_t)capacity_of_memory() * sizeof(double);
+    if (total > job->most_bytes)
+        job_fail(job, "error: out of memory: this needs over %.1f GB, and the limit is %.1f GB",
+                 (double)total / 1e9, (double)job->most_bytes / 1e9);
+}
+
 void *job_block_resize(job *job, void *block, size_t count, size_t size) {
+    job_poll(job);
     size_t bytes = byte_count(job, count, size);
     block_header *old = block ? (block_header *)block - 1 : NULL;
+    size_t other_bytes = job->held_bytes - malloc_usable_size(old);
+    require_room(job, other_bytes + bytes);
     block_header *header = realloc(old, sizeof *header + bytes + JOB_BLOCK_SLACK);
     if (!header)
         escape_with(job, NULL);
+    job->held_bytes = other_bytes + malloc_usable_size(header);
     if (!block)
         *header = (block_header){&job->blocks, job->blocks.next};
     header->previous->next = header->next->previous = header;
@@ -139,12 +173,12 @@ void *job_block_resize(job *job, void *block, size_t count, size_t size) {
 }
 
 void job_block_free(job *job, void *block) {
-    (void)job;
     if (!block)
         return;
     block_header *header = (block_header *)block - 1;
     header->previous->next = header->next;
     header->next->previous = header->previous;
+    job->held_bytes -= malloc_usable_size(header);
     free(header);
 }
 

@@ -3,6 +3,7 @@
  * errors. */
 #pragma once
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -24,6 +25,13 @@ bool job_run(job *job, void (*work)(void *), void *argument);
 _Noreturn void job_fail(job *job, const char *format, ...) PRINTF_LIKE(2, 3);
 const char *job_error(const job *job);
 
+/* While a job watches a flag that is set, it fails at its next large allocation or job_poll, and so
+ * does the code of any engine that it makes. NULL ends the watch. */
+void job_watch(job *job, const atomic_bool *stop);
+const atomic_bool *job_watched(const job *job);
+/* For long work that allocates nothing. */
+void job_poll(job *job);
+
 /* Warnings are kept in order, each once, for the caller to show. */
 void job_warn(job *job, const char *format, ...) PRINTF_LIKE(2, 3);
 size_t job_warning_count(const job *job);
@@ -32,7 +40,7 @@ const char *job_warning(const job *job, size_t index);
 /* Calls release(resource) when the job is freed, or at once if that cannot be arranged. */
 void job_defer(job *job, void (*release)(void *), void *resource);
 
-/* Zeroed memory that lasts as long as the job. */
+/* Zeroed memory that lasts as long as the job. A job fails before it outgrows base/capacity.h. */
 void *job_alloc(job *job, size_t count, size_t size);
 #define JOB_NEW(job, type) ((type *)job_alloc(job, 1, sizeof(type)))
 #define JOB_ARRAY(job, type, count) ((type *)job_alloc(job, count, sizeof(type)))

@@ -31,7 +31,7 @@ static void print_warning(void *context, const char *message) {
 }
 
 mc_listener command_listener(void) {
-    return (mc_listener){print_warning, NULL};
+    return (mc_listener){.warn = print_warning};
 }
 
 unsigned command_flags(const command *command) {

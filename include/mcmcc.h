@@ -28,10 +28,22 @@ MC_API const char *mc_failure_message(const mc_failure *error);
 MC_API bool mc_failure_is_interrupt(const mc_failure *error);
 MC_API void mc_failure_free(mc_failure *error);
 
-/* Is called on the caller's thread. With no function, warnings are dropped. */
+/* While it is raised, the long calls whose listeners name it end soon, mc_model_open included, with
+ * an error for which mc_failure_is_interrupt is true. It must outlive their handles. */
+typedef struct mc_interrupt mc_interrupt;
+
+/* Returns NULL when memory is short. */
+MC_API mc_interrupt *mc_interrupt_new(void);
+/* Raises or lowers it. Safe in any thread or a signal handler. */
+MC_API void mc_interrupt_set(mc_interrupt *interrupt, bool is_raised);
+MC_API void mc_interrupt_free(mc_interrupt *interrupt);
+
+/* Any member may be NULL. The function is called on the caller's thread or, if that has under 6 MB
+ * of stack left, on one that does the work while the caller waits. */
 typedef struct {
     void (*warn)(void *context, const char *message);
     void *context;
+    mc_interrupt *interrupt;
 } mc_listener;
 
 /* Models. */
@@ -104,7 +116,8 @@ MC_API bool mc_model_log_density(mc_model *model, const double *position, double
 MC_API const char *mc_model_report_density(mc_model *model, const double *position, bool is_timed,
                                            mc_failure **error);
 
-/* Ends the model's running or next fit with an error. Safe in any thread or a signal handler. */
+/* Raises the listener's interrupt or, with none, ends only the model's running or next long call.
+ * Safe in any thread or a signal handler. */
 MC_API void mc_model_interrupt(mc_model *model);
 
 /* Fits. */

@@ -1,8 +1,8 @@
 #include "runtime/parallel.h"
 
 #include "base/job.h"
+#include "base/thread.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 
 typedef struct {
@@ -29,7 +29,7 @@ static void *run_workers(void *argument) {
     size_t middle = (range->first + range->end) / 2;
     worker_range own = {queue, range->first, middle}, other = {queue, middle, range->end};
     pthread_t thread;
-    bool has_started = pthread_create(&thread, NULL, run_workers, &other) == 0;
+    bool has_started = thread_start(&thread, run_workers, &other);
     run_workers(&own);
     if (has_started)
         pthread_join(thread, NULL);

@@ -1,4 +1,5 @@
 /* The operations that reach outside a function: messages, logs, draws and kernels. */
+#include "base/capacity.h"
 #include "base/number.h"
 #include "compiler/engine/machine.h"
 #include "compiler/kernels/special/special.h"
@@ -16,7 +17,8 @@ enum { LONGEST_KERNEL_MESSAGE = 1024, SHOWN_DIGITS = 6 };
 static bool append_bytes(machine_bytes *to, const void *bytes, size_t size) {
     if (to->size + size >= to->capacity) {
         size_t capacity = 2 * (to->size + size) + 1;
-        char *grown = realloc(to->bytes, capacity);
+        bool fits = capacity_holds((int64_t)((to->size + size) / sizeof(ir_scalar)));
+        char *grown = fits ? realloc(to->bytes, capacity) : NULL;
         if (!grown)
             return false;
         to->bytes = grown;
@@ -152,6 +154,7 @@ static run_status perform(machine *machine, const ir_node *node, kernel_operand 
     case IR_RECORD: return record(machine, node->detail.number, values);
     case IR_CHECK: return fail_check(machine, node, values);
     case IR_PRINT: return print(machine, node, values);
+    case IR_FOR:
     case IR_WHILE: return machine_fail(machine, RUN_FATAL, "this loop was interrupted");
     default:
         assert(node->op == IR_KERNEL || node->op == IR_ADJOINT);

@@ -29,7 +29,7 @@ engine *engine_new_with_width(job *job, const ir_program *program, int width) {
         .program = *program,
         .block_routines = lanes_routines_up_to(LANES),
         .width = width,
-        .interrupt = &never_interrupted,
+        .interrupt = job_watched(job) ? job_watched(job) : &never_interrupted,
     };
     for (size_t i = 0; i < count; i++)
         if (machine_routine(program, i))

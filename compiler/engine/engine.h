@@ -16,7 +16,8 @@ engine *engine_new(job *job, const ir_program *program);
 /* The same, with generated C for vectors of 2, 4 or 8 lanes whatever suits the processor. */
 engine *engine_new_with_width(job *job, const ir_program *program, int width);
 
-/* Once the flag is set, `while` loops and calls from kernels stop with RUN_FATAL. */
+/* Once the flag is set, loops that may be long and calls from kernels stop with RUN_FATAL. An
+ * engine starts with the flag that its job watches. */
 void engine_set_interrupt(engine *engine, const atomic_bool *flag);
 
 /* The program as C. */

@@ -49,7 +49,7 @@ static stack_chunk *chunk_after(stack_chunk *current, size_t size) {
 }
 
 ir_scalar *machine_take(machine *machine, int64_t count) {
-    if (count > LARGEST_SPARE_CHUNK && count > capacity_of_container()) {
+    if (!capacity_holds(count)) {
         machine_out_of_memory(machine);
         return NULL;
     }
@@ -108,7 +108,8 @@ void machine_fill(ir_scalar *buffer, int64_t count, ir_scalar value) {
 run_status machine_grow_tape(machine *machine) {
     size_t used = machine->tape ? (size_t)(machine->cursors.tape_top - machine->tape) : 0;
     size_t capacity = MAX(2 * used, (size_t)FIRST_TAPE_COUNT);
-    ir_scalar *tape = reallocarray(machine->tape, capacity, sizeof *tape);
+    ir_scalar *tape =
+        capacity_holds((int64_t)used) ? reallocarray(machine->tape, capacity, sizeof *tape) : NULL;
     if (!tape)
         return machine_out_of_memory(machine);
     machine->tape = tape;

@@ -49,4 +49,5 @@ struct blocks_loop {
     LIST(sum_target) sums;
     uint32_t count; /* A register. */
     size_t block_count, block_size;
+    const ir_node *long_loop; /* The loop itself, if it looks for interrupts. */
 };

@@ -1,5 +1,6 @@
 /* Gives each step of a loop in lanes its slots, reusing a block as soon as its value is dead. */
 #include "compiler/evaluator/block_code.h"
+#include "compiler/ir/cost.h"
 
 /* Marks the slots of shared values until the number of blocks is known. */
 static const uint32_t SHARED = 1U << 30;
@@ -138,5 +139,6 @@ const blocks_loop *blocks_prepare(job *job, const ir_node *node, uint32_t *numbe
                 inputs[i] += (uint32_t)loop->block_count - SHARED;
     loop->count = find(context, node->operands[0]);
     loop->block_size = lanes_block_size(node, loop->block_count);
+    loop->long_loop = ir_may_run_long(node) ? node : NULL;
     return loop;
 }

@@ -145,6 +145,8 @@ run_status blocks_run(const blocks_loop *loop, const kernel_operand *registers, 
         const ir_node *failed = run_block(loop, &w, start, (size_t)MIN(size, count - start));
         if (failed)
             return machine_perform(machine, failed, NULL);
+        if (loop->long_loop && *machine->cursors.interrupt)
+            return machine_perform(machine, loop->long_loop, NULL);
     }
     for (size_t i = 0; i < loop->sums.count; i++) {
         sum_target target = loop->sums.items[i];

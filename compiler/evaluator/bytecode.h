@@ -24,7 +24,7 @@
     X(UNLESS) /* Jumps unless a. */                                                                \
     X(FOR)    /* Zeroes index a, and jumps if count b is below 1. */                               \
     X(NEXT)   /* Adds 1 to index a, and jumps if it is below count b. */                           \
-    X(AGAIN)  /* Jumps, unless the loop at site b is interrupted. */                               \
+    X(POLL)   /* Stops if the loop at site b is interrupted. */                                    \
     X(LANES)  /* Runs loop b in the fixed memory from element a. */                                \
     X(RETURN)
 

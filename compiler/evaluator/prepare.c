@@ -1,5 +1,6 @@
 /* From IR to bytecode, in one walk that counts uses and one that writes. */
 #include "compiler/evaluator/bytecode.h"
+#include "compiler/ir/cost.h"
 
 #include <assert.h>
 #include <string.h>
@@ -171,10 +172,16 @@ static void emit_lanes(preparer *p, const ir_node *node) {
     LIST_PUSH(p->job, p->routine->loops, loop);
 }
 
+static void emit_round(preparer *p, const ir_node *loop) {
+    emit_block(p, loop->body);
+    if (ir_may_run_long(loop))
+        emit(p, (instruction){CODE_POLL, .b = add_site(p, loop)});
+}
+
 static void emit_for(preparer *p, const ir_node *node) {
     uint32_t index = register_of(p, node->body->index), count = register_of(p, node->operands[0]);
     uint32_t skip = emit(p, (instruction){CODE_FOR, .a = index, .b = count});
-    emit_block(p, node->body);
+    emit_round(p, node);
     emit(p, (instruction){CODE_NEXT, skip + 1, .a = index, .b = count});
     land_here(p, skip);
 }
@@ -187,8 +194,8 @@ static void emit_while(preparer *p, const ir_node *node) {
         emit(p, (instruction){CODE_LOAD, flag, buffer, p->zero, p->zero});
     }
     uint32_t leave = emit(p, (instruction){CODE_UNLESS, .a = flag});
-    emit_block(p, node->body);
-    emit(p, (instruction){CODE_AGAIN, start, .b = add_site(p, node)});
+    emit_round(p, node);
+    emit(p, (instruction){.code = CODE_JUMP, .target = start});
     land_here(p, leave);
 }
 

@@ -116,10 +116,10 @@ do_CHECK:
     if (!r[at->a].integer)
         return perform(routine, r, at, machine);
     GO_ON();
-do_AGAIN:
+do_POLL:
     if (*cursors->interrupt)
         return perform(routine, r, at, machine);
-    JUMP_IF(true);
+    GO_ON();
 }
 
 static evaluator_frame *frame_new(const evaluator_routine *routine) {

@@ -9,7 +9,10 @@ enum {
     UNKNOWN_COUNT = 10, /* Of rounds, or of a buffer's elements. */
     MOST_TRUSTED_BOUND = 1000000,
     CALLBACK_CALLS = 300,
+    FEW_KERNEL_CALLS = 4,
 };
+
+#define LONG_RUN 2e8
 
 int ir_operation_cost(const ir_node *node) {
     switch (node->op) {
@@ -78,6 +81,22 @@ static double block_cost(const ir_program *program, const ir_function *function,
 
 double ir_function_cost(const ir_program *program, const ir_function *function) {
     return block_cost(program, function, function->body);
+}
+
+static double worst_cost(const ir_node *node) {
+    double cost = ir_operation_cost(node);
+    if (node->op == IR_KERNEL || node->op == IR_ADJOINT || node->op == IR_PRINT)
+        return LONG_RUN / FEW_KERNEL_CALLS;
+    const ir_block *blocks[] = {node->body, node->other};
+    for (size_t i = 0; i < COUNT_OF(blocks) && blocks[i]; i++)
+        IR_EACH (inner, blocks[i])
+            cost += worst_cost(inner);
+    return node->op == IR_FOR ? fmin(cost * fmax((double)node->operands[0]->high, 0), 2 * LONG_RUN)
+                              : cost;
+}
+
+bool ir_may_run_long(const ir_node *loop) {
+    return loop->op == IR_WHILE || (loop->op == IR_FOR && worst_cost(loop) > LONG_RUN);
 }
 
 typedef struct {

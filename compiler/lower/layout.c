@@ -71,12 +71,11 @@ static void require_room(lowering *l, const ast_variable *variable, const value 
     if (size > VALUE_MOST_ELEMENTS)
         span_fail(l->job, variable->where, "'%s' would have %.0f elements; the limit is %d",
                   variable->name, size, VALUE_MOST_ELEMENTS);
-    int64_t most = capacity_of_container() /
-                   (variable->role == VARIABLE_PARAMETER ? COPIES_OF_A_PARAMETER : 1);
-    if (size > (double)most)
+    int64_t copies = variable->role == VARIABLE_PARAMETER ? COPIES_OF_A_PARAMETER : 1;
+    if (!capacity_holds((int64_t)size * copies))
         span_fail(l->job, variable->where,
-                  "'%s' would have %.0f elements, but this machine's memory allows it %lld",
-                  variable->name, size, (long long)most);
+                  "'%s' would have %.0f elements, but the memory available allows it %lld",
+                  variable->name, size, (long long)(capacity_of_container() / copies));
 }
 
 const value *layout_shape(lowering *l, const ast_variable *variable, bool is_constant) {

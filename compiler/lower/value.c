@@ -136,13 +136,11 @@ static const value *within_limit(lowering *l, const value *shape) {
         if (ir_is_integer(fits, false))
             return emptied(l, shape);
     }
-    /* Asking the system takes time, and any machine has room for this many. */
-    enum { SURELY_FITS = 1 << 20 };
-    if (shape->rank == 0 || size->low <= SURELY_FITS || size->low <= capacity_of_container())
+    if (shape->rank == 0 || capacity_holds(size->low))
         return shape;
     ir_node *most = ir_int(&l->b, capacity_of_container());
     message_require(l, ir_binary(&l->b, IR_ILE, size, most), RUN_FATAL, VALUES(size, most),
-                    "a container would have {} elements, but this machine's memory allows it {}");
+                    "a container would have {} elements, but the memory available allows it {}");
     return emptied(l, shape);
 }
 

@@ -1,5 +1,6 @@
 #include "compiler/native/native.h"
 
+#include "base/thread.h"
 #include "compiler/native/cache.h"
 #include "compiler/native/toolchain.h"
 
@@ -104,7 +105,7 @@ void native_start(native *n) {
     native_look_up(n);
     pthread_mutex_lock(&n->lock);
     if (n->state == NOT_CACHED) {
-        n->state = pthread_create(&n->builder, NULL, run_builder, n) == 0 ? BUILDING : FINISHED;
+        n->state = thread_start(&n->builder, run_builder, n) ? BUILDING : FINISHED;
         if (n->state == FINISHED)
             note_problem(n, "no thread could be started for the C compiler");
     }

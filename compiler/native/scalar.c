@@ -168,9 +168,10 @@ static void write_delegated(writer *w, const ir_node *node) {
     const char *code = writer_link(w, "const void *%s", "loop", (native_link){.pointer = loop});
     int64_t scratch = writer_reserve(w, blocks_scratch_count(loop));
     w->fixed_top = scratch;
-    writer_line(
-        w, "if (%s(%s, (union value[]){{0}, %s}, fixed + %" PRId64 ", machine)) return REJECT;",
-        run, code, values_of(w, list.nodes.items, list.nodes.count), scratch);
+    writer_line(w,
+                "{ int status = %s(%s, (union value[]){{0}, %s}, fixed + %" PRId64
+                ", machine); if (status) return status; }",
+                run, code, values_of(w, list.nodes.items, list.nodes.count), scratch);
 }
 
 static void write_control(writer *w, const ir_node *node) {
@@ -182,8 +183,7 @@ static void write_control(writer *w, const ir_node *node) {
         writer_line(w, node->op == IR_IF ? "if (%s) {" : "while (%s[0]) {", operand(w, node, 0));
     }
     write_block(w, node->body);
-    if (node->op == IR_WHILE)
-        writer_line(w, "if (*machine->interrupt) return %s;", writer_perform(w, node, "0"));
+    writer_poll(w, node);
     if (node->other && node->other->nodes.count) {
         writer_line(w, "} else {");
         write_block(w, node->other);

@@ -391,6 +391,7 @@ void write_lanes(writer *w, const ir_node *loop) {
     }
     for (l.stage = 0; l.stage < l.staged.stage_count; l.stage++)
         write_stage(&l);
+    writer_poll(w, loop);
     writer_line(w, "}");
     finish_loop(&l);
     writer_line(w, "}");

@@ -1,6 +1,7 @@
 #include "compiler/native/writer.h"
 
 #include "base/number.h"
+#include "compiler/ir/cost.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -162,6 +163,11 @@ const char *writer_perform(writer *w, const ir_node *node, const char *values) {
                              "perform", (void (*)(void))machine_perform);
     const char *site = writer_link(w, "const void *%s", stem, (native_link){.pointer = node});
     return job_format(w->job, "%s(machine, %s, %s)", perform, site, values);
+}
+
+void writer_poll(writer *w, const ir_node *loop) {
+    if (ir_may_run_long(loop))
+        writer_line(w, "if (RARELY(*machine->interrupt)) return %s;", writer_perform(w, loop, "0"));
 }
 
 int64_t writer_reserve(writer *w, int64_t count) {

@@ -50,6 +50,8 @@ const char *writer_arithmetic(writer *w, ir_op op, const char *const *operands);
 
 /* A call of machine_perform. */
 const char *writer_perform(writer *w, const ir_node *node, const char *values);
+/* Ends a round by looking for an interrupt, if the loop may be long. */
+void writer_poll(writer *w, const ir_node *loop);
 
 /* Sets aside scalars in the call's fixed memory, and returns their offset. */
 int64_t writer_reserve(writer *w, int64_t count);
