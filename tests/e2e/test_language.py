@@ -122,7 +122,7 @@ def test_a_container_beyond_memory_is_refused_at_once(mcmcc, model):
     if os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE") / 4 > 8 * 2e9:
         pytest.skip("this machine has room for the largest container")
     refused = mcmcc("fit", mcmcc.write("m.model", model), status=1)
-    assert "2000000000 elements, but this machine's memory allows" in refused.stderr
+    assert "2000000000 elements, but the memory available allows" in refused.stderr
 
 
 def test_draws_beyond_memory_are_refused_at_once(mcmcc):
