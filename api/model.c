@@ -1,5 +1,7 @@
 #include "api/model.h"
 
+#include "api/language.h"
+#include "runtime/data/frame_pack.h"
 #include "runtime/printable.h"
 #include "runtime/table.h"
 
@@ -18,11 +20,13 @@ static const char *const empty_row_meanings[] = {"skip", "blank", NULL};
 static const char *const totals_meanings[] = {"skip", "keep", NULL};
 
 const char *mc_model_options_fault(const mc_model_options *options) {
-    if (!options->path)
+    if (!options->path && !options->text)
         return "no model was given";
-    const char *ending = strrchr(options->path, '.');
+    const char *ending = options->text ? NULL : strrchr(options->path, '.');
     if (ending && (strcasecmp(ending, ".csv") == 0 || strcasecmp(ending, ".json") == 0))
         return "the model comes first, and then its data";
+    if (call_choice(options->language, language_names) < 0)
+        return "the language is stan or model";
     if (call_choice(options->engine, engines) < 0)
         return "--engine takes auto, evaluator or native";
     if (call_choice(options->decimal, call_decimal_marks) < 0)
@@ -48,6 +52,13 @@ static const char *const *own_list(job *job, const char *const *list) {
     return copy;
 }
 
+static const source *const *pack_frames(job *job, const mc_model_options *options) {
+    const source **frames = JOB_ARRAY(job, const source *, options->data_count);
+    for (size_t i = 0; i < options->data_count; i++)
+        frames[i] = frame_pack(job, &options->data[i]);
+    return frames;
+}
+
 static void keep_inputs(mc_model *model, const data_options *data) {
     job *job = model->session.job;
     size_t count;
@@ -59,6 +70,9 @@ static void keep_inputs(mc_model *model, const data_options *data) {
     for (size_t i = 0; i < data->path_count; i++)
         document_put_string(job, places, NULL,
                             folder_add_data(job, &model->copies, data->paths[i]));
+    for (size_t i = 0; i < data->frame_count; i++)
+        document_put_string(job, places, NULL,
+                            folder_add_frame(job, &model->copies, data->frames[i]));
     document_put_strings(job, model->inputs, "set", data->assignments, data->assignment_count);
     document_put_bool(job, model->inputs, "drop_missing", data->drop_missing);
     document_put_string(job, model->inputs, "decimal", model->options.decimal);
@@ -76,7 +90,7 @@ static void open_model(void *argument) {
     if (mc_model_options_fault(options))
         job_fail(job, "error: %s", mc_model_options_fault(options));
     options->engine = own_string(job, options->engine ? options->engine : engines[ENGINE_AUTO]);
-    options->path = own_string(job, options->path);
+    options->path = own_string(job, options->path ? options->path : "model");
     options->data_paths = own_list(job, options->data_paths);
     options->assignments = own_list(job, options->assignments);
     options->skipped_passes = own_string(job, options->skipped_passes);
@@ -86,9 +100,11 @@ static void open_model(void *argument) {
 
     compile_options *compile = JOB_NEW(job, compile_options);
     *compile = (compile_options){
-        .source = source_read(job, options->path),
+        .source = language_read_model(job, options),
         .data = {.paths = options->data_paths,
                  .path_count = call_list_length(options->data_paths),
+                 .frames = pack_frames(job, options),
+                 .frame_count = options->data_count,
                  .assignments = options->assignments,
                  .assignment_count = call_list_length(options->assignments),
                  .drop_missing = options->drop_missing,
@@ -104,7 +120,8 @@ static void open_model(void *argument) {
         .omits_priors = options->use == MC_USE_LIKELIHOOD,
         .needs_output = options->use != MC_USE_DENSITY,
     };
-    bool has_data = compile->data.path_count || compile->data.assignment_count;
+    bool has_data =
+        compile->data.path_count || options->data_count || compile->data.assignment_count;
     if (options->use == MC_USE_CHECK && !has_data && compile_check_only(job, compile->source))
         return;
     model->compiled = compile_model(job, compile);

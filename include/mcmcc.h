@@ -46,6 +46,37 @@ typedef struct {
     mc_interrupt *interrupt;
 } mc_listener;
 
+/* Data in memory. The rules for data files apply, and a saved fit holds a copy. */
+
+typedef enum {
+    MC_REALS, /* double; in a column, NaN is a missing value. The rest are int64_t. */
+    MC_INTEGERS,
+    MC_BOOLEANS, /* 0 or 1 */
+    MC_DATES,    /* Days since 1970-01-01. */
+    MC_LABELS    /* Places in the labels, counted from zero. */
+} mc_data_type;
+
+typedef struct {
+    const char *name; /* The parts of a tuple are "pair.1", "pair.2" and so on. */
+    mc_data_type type;
+    size_t rank;         /* Zero for a scalar. */
+    const size_t *shape; /* The last index varies fastest. */
+    const void *values;
+    const bool *missing;       /* NULL, or a flag for each value. */
+    const char *const *labels; /* UTF-8; read as the cells of a file are. */
+    size_t label_count;
+    bool labels_are_ordered; /* They are a factor's levels, unless the model lists its own. */
+} mc_data_array;
+
+/* A table's arrays are columns of one length. Otherwise they are read as the members of a JSON file
+ * are, and those of one dimension can also serve as columns, of one table for each length. */
+typedef struct {
+    const char *name; /* For messages and for the copy; NULL is "data". */
+    const mc_data_array *arrays;
+    size_t array_count;
+    bool is_table;
+} mc_data;
+
 /* Models. */
 
 typedef struct mc_model mc_model;
@@ -59,10 +90,16 @@ typedef enum {
     MC_USE_CHECK /* No fit. Given no data, only mc_model_describe is available. */
 } mc_use;
 
-/* Only the path is required; zero is the default for the rest. Lists end with NULL. */
+/* Only the path or the text is required; zero is the default for the rest. Lists end with NULL. */
 typedef struct {
     const char *path; /* Read as Stan if it ends in .stan. */
+    /* The model itself. A path then only names it, and places its includes. Text is read as Stan
+     * if it is valid Stan. */
+    const char *text;
+    const char *language; /* "stan" or "model", to overrule those two rules. */
     const char *const *data_paths;
+    const mc_data *data; /* Copied while the model is opened. */
+    size_t data_count;
     const char *const *assignments; /* "name=value", with the value in JSON. */
     bool drop_missing;
     /* These settle what a table leaves ambiguous. */

@@ -1,5 +1,7 @@
 #include "runtime/data/binding.h"
 
+#include "runtime/data/frame.h"
+
 #include <string.h>
 
 data_files *data_open(job *job, const data_options *options) {
@@ -7,6 +9,10 @@ data_files *data_open(job *job, const data_options *options) {
     files->options = *options;
     for (size_t i = 0; i < options->path_count; i++) {
         input opened = input_open(job, options->paths[i]);
+        if (opened.frame) {
+            frame_open(job, files, opened.frame);
+            continue;
+        }
         if (!opened.is_json) {
             LIST_PUSH(job, files->tables, opened);
             continue;
@@ -16,6 +22,8 @@ data_files *data_open(job *job, const data_options *options) {
         LIST_PUSH(job, files->documents, json_data_parse(job, opened.name, text, length));
         job_block_free(job, text);
     }
+    for (size_t i = 0; i < options->frame_count; i++)
+        frame_open(job, files, frame_unpack(job, options->frames[i]));
     for (size_t i = 0; i < options->assignment_count; i++)
         LIST_PUSH(job, files->assignments, json_data_assign(job, options->assignments[i]));
     return files;
@@ -72,8 +80,9 @@ static void refuse_unused_assignments(const binder *binder) {
 
 static void read_table(binder *binder, table *table) {
     if (table->columns.count == 0) {
-        job_warn(binder->job, "%s: warning: the model reads none of its columns",
-                 table->input->name);
+        if (!table->input->frame || !table->input->frame->whole)
+            job_warn(binder->job, "%s: warning: the model reads none of its columns",
+                     table->input->name);
         return;
     }
     if (binder->files->groups)

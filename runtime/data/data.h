@@ -16,6 +16,8 @@ typedef enum { TOTALS_UNSTATED, TOTALS_SKIP, TOTALS_KEEP } totals_meaning;
 typedef struct {
     const char *const *paths; /* Tables or Stan's JSON; "-" is standard input. */
     size_t path_count;
+    const source *const *frames; /* From frame_pack. */
+    size_t frame_count;
     const char *const *assignments; /* Each is "name=value", with the value in JSON. */
     size_t assignment_count;
     bool drop_missing;

@@ -1,6 +1,7 @@
 /* Levels, and the joins that look values up by them. */
 #include "base/text.h"
 #include "runtime/data/binding.h"
+#include "runtime/data/frame.h"
 
 #include <string.h>
 
@@ -22,8 +23,8 @@ static void add_labels_in_use(job *job, const binding *member, label_dictionary 
     }
 }
 
-static void add_listed_labels(job *job, const binding *member, label_dictionary *levels) {
-    label_set listed = member->request.listed_levels;
+static void add_listed_labels(job *job, const binding *member, label_set listed,
+                              label_dictionary *levels) {
     for (size_t i = 0; i < listed.count; i++) {
         cell label = cell_trimmed(listed.labels[i], strlen(listed.labels[i]));
         if (labels_add(job, levels, job_string(job, label.text, label.length)) != (int64_t)i)
@@ -79,8 +80,12 @@ void binder_code_factor(binder *binder, binding *factor) {
         if (shares_levels(each, factor) && each->key)
             binder_join(binder, each);
         if (shares_levels(each, factor) && levels->labels.count == 0)
-            add_listed_labels(job, each, levels);
+            add_listed_labels(job, each, each->request.listed_levels, levels);
     }
+    for (binding *each = binder->bindings; levels->labels.count == 0 && each < end; each++)
+        if (shares_levels(each, factor))
+            add_listed_labels(job, each, frame_ordered_levels(each->table, each->columns.items[0]),
+                              levels);
     bool is_listed = levels->labels.count > 0;
     for (binding *each = binder->bindings; !is_listed && each < end; each++)
         if (shares_levels(each, factor))

@@ -1,5 +1,7 @@
 #include "runtime/data/header.h"
 
+#include "runtime/data/frame.h"
+
 #include <fnmatch.h>
 #include <string.h>
 #include <strings.h>
@@ -102,6 +104,8 @@ static bool consider_row(void *context, const record *record) {
 
 header header_find(job *job, const input *input, label_set wanted) {
     static const unsigned char DELIMITERS[] = {NO_DELIMITER, ',', '\t', ';', '|'};
+    if (input->frame)
+        return frame_header(job, input->frame);
     header_search search = {.job = job, .wanted = wanted};
     for (size_t i = 0; i < COUNT_OF(DELIMITERS); i++) {
         search.delimiter = DELIMITERS[i];

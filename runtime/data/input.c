@@ -1,5 +1,7 @@
 #include "runtime/data/input.h"
 
+#include "runtime/data/frame_pack.h"
+
 #include <errno.h>
 #include <string.h>
 #include <strings.h>
@@ -88,10 +90,17 @@ input input_open(job *job, const char *path) {
     char head[PIECE_BYTES + 1];
     size_t length = input_read(job, &opened, head, PIECE_BYTES);
     head[length] = '\0';
-    recognise(job, &opened, head, length);
+    bool is_packed = frame_is_packed(head, length);
+    if (!is_packed)
+        recognise(job, &opened, head, length);
     struct stat status;
     if (is_standard || fstat(fileno(opened.file), &status) != 0 || !S_ISREG(status.st_mode))
         opened.file = spool(job, &opened, head, length);
+    if (is_packed) {
+        source packed = {.path = opened.name};
+        packed.text = input_read_all(job, &opened, &packed.length);
+        opened.frame = frame_unpack(job, &packed);
+    }
     return opened;
 }
 

@@ -10,6 +10,7 @@ typedef struct {
     FILE *file;
     long start; /* Past any byte-order mark. */
     bool is_json;
+    const struct frame *frame; /* If set, it holds the data, and the file is not read. */
 } input;
 
 /* Refuses a file that is empty, or plainly not text. The path "-" is standard input. */

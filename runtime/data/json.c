@@ -2,7 +2,7 @@
 
 #include "base/number.h"
 #include "base/text.h"
-#include "runtime/data/cell.h"
+#include "runtime/data/frame.h"
 
 #include <json-c/json.h>
 #include <limits.h>
@@ -96,7 +96,7 @@ json_data json_data_parse(job *job, const char *name, const char *text, size_t l
         fail_at(parser, parser->fed, "there is more text after the closing brace");
     if (parser->member_count > (size_t)json_object_object_length(parser->root))
         job_fail(job, "%s: error: a name is given twice", name);
-    return (json_data){name, parser->root};
+    return (json_data){.name = name, .root = parser->root};
 }
 
 json_data json_data_assign(job *job, const char *assignment) {
@@ -250,6 +250,8 @@ static void walk(json_reader *reader, json_object *node, const char *path, int d
 }
 
 data_value json_data_read(job *job, const json_data *data, const data_request *request) {
+    if (data->frame)
+        return frame_read_array(job, data, request);
     json_reader reader = {.job = job, .data = data, .request = request};
     reader.value = (data_value){.is_integer = request->is_integer, .shape.rank = request->rank};
     for (int d = 0; d < request->rank; d++)

@@ -6,6 +6,7 @@
 typedef struct {
     const char *name; /* For messages. */
     struct json_object *root;
+    const struct frame *frame; /* If set, it holds the values, and the root only their names. */
 } json_data;
 
 /* The text, which a NUL follows, must be one object. */

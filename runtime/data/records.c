@@ -1,6 +1,7 @@
 #include "runtime/data/records.h"
 
 #include "base/list.h"
+#include "runtime/data/frame.h"
 
 #include <csv.h>
 #include <errno.h>
@@ -119,6 +120,10 @@ static bool parse_piece(scanner *scan, const char *bytes, size_t length) {
 
 size_t records_scan(job *job, const input *input, unsigned char delimiter, record_visitor *visit,
                     void *context) {
+    if (input->frame) {
+        frame_scan(job, input->frame, visit, context);
+        return 0;
+    }
     scanner *scan = JOB_NEW(job, scanner);
     *scan = (scanner){.job = job, .input = input, .visit = visit, .context = context};
     csv_init(&scan->parser, CHECK_OPTIONS);

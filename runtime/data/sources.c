@@ -1,6 +1,8 @@
 /* Which file, and which of its columns, each declaration reads. */
 #include "runtime/data/binding.h"
 
+#include "runtime/data/frame.h"
+
 #include <string.h>
 
 static bool may_be_in_table(const binding *binding) {
@@ -116,6 +118,21 @@ static header_match choose_table(const binder *binder, binding *binding) {
     return best ? table_match(binding, binding->table) : MATCH_NONE;
 }
 
+/* An array in memory may be both a member of a document and a column. It is read as a column where
+ * a JSON file would not do. */
+static void choose_between_twins(const binder *binder, binding *binding) {
+    const data_request *request = &binding->request;
+    const frame *columns = binding->table ? binding->table->input->frame : NULL;
+    if (!binding->document || !columns || !columns->whole ||
+        columns->whole != binding->document->frame)
+        return;
+    bool lacks_length = request->length_name && !data_has(binder->files, request->length_name);
+    if (request->kind == DATA_COLUMN || request->header_count || lacks_length)
+        binding->document = NULL;
+    else
+        binding->table = NULL;
+}
+
 static void choose_source(const binder *binder, binding *binding) {
     const data_files *files = binder->files;
     const char *name = binding->request.name;
@@ -133,7 +150,9 @@ static void choose_source(const binder *binder, binding *binding) {
         binding->document = document;
     }
     header_match match = choose_table(binder, binding);
-    if (binding->document && match == MATCH_EXACT)
+    if (match == MATCH_EXACT)
+        choose_between_twins(binder, binding);
+    if (binding->document && binding->table && match == MATCH_EXACT)
         fail_as_repeated(binder, binding, binding->document->name, binding->table->input->name);
     if (binding->document)
         binding->table = NULL;

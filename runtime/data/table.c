@@ -1,5 +1,6 @@
 #include "runtime/data/table.h"
 
+#include "runtime/data/frame.h"
 #include "runtime/data/totals.h"
 
 #include <stdlib.h>
@@ -153,6 +154,10 @@ static void settle_columns(job *job, table *table, const data_options *options, 
 }
 
 void table_read(job *job, table *table, const data_options *options) {
+    if (table->input->frame) {
+        frame_read_table(job, table, options);
+        return;
+    }
     start_columns(table, options);
     table_reader reader = read_rows(job, table, options, SIZE_MAX);
     size_t kept = totals_rows_above(job, table, &reader.totals, options->totals);

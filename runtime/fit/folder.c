@@ -59,6 +59,19 @@ const char *folder_add_model(job *job, folder_copies *copies, const source *cons
     return copies->items[first].path;
 }
 
+static const char *free_data_place(job *job, const folder_copies *copies, const char *path) {
+    const char *place = job_format(job, "data/%s", basename(path));
+    for (size_t number = 2; has_copy(copies, place); number++)
+        place = job_format(job, "data/%zu-%s", number, basename(path));
+    return place;
+}
+
+const char *folder_add_frame(job *job, folder_copies *copies, const source *packed) {
+    const char *place = free_data_place(job, copies, packed->path);
+    LIST_PUSH(job, *copies, (folder_copy){.path = place, .source = packed});
+    return place;
+}
+
 const char *folder_add_data(job *job, folder_copies *copies, const char *path) {
     struct stat status;
     if (strcmp(path, "-") == 0 || stat(path, &status) != 0 || !S_ISREG(status.st_mode)) {
@@ -66,9 +79,7 @@ const char *folder_add_data(job *job, folder_copies *copies, const char *path) {
                  path);
         return NULL;
     }
-    const char *place = job_format(job, "data/%s", basename(path));
-    for (size_t number = 2; has_copy(copies, place); number++)
-        place = job_format(job, "data/%zu-%s", number, basename(path));
+    const char *place = free_data_place(job, copies, path);
     LIST_PUSH(job, *copies, (folder_copy){place, source_read(job, path)});
     return place;
 }

@@ -17,6 +17,8 @@ typedef LIST(folder_copy) folder_copies;
  * place. */
 const char *folder_add_model(job *job, folder_copies *copies, const source *const *sources,
                              size_t count);
+/* Adds data that are already in memory, and returns their place. */
+const char *folder_add_frame(job *job, folder_copies *copies, const source *packed);
 /* Reads a data file now, since it may change while the fit runs. Returns its place, or NULL, with a
  * warning, for a stream that cannot be read again. */
 const char *folder_add_data(job *job, folder_copies *copies, const char *path);

@@ -1,0 +1,53 @@
+#include "api/language.h"
+
+#include "compiler/compile.h"
+
+#include <string.h>
+
+const char *const language_names[] = {"stan", "model", NULL};
+
+typedef struct {
+    job *job;
+    const source *source;
+} trial;
+
+static const source *in_language(job *job, const source *given, const char *language) {
+    const char *dot = strrchr(given->path, '.');
+    if (dot && strcmp(dot + 1, language) == 0)
+        return given;
+    source *renamed = job_copy(job, given, 1, sizeof *given);
+    renamed->path = job_format(job, "%s.%s", given->path, language);
+    return renamed;
+}
+
+static void check(void *argument) {
+    const trial *attempt = argument;
+    compile_check_only(attempt->job, attempt->source);
+}
+
+/* The trial has a job of its own, so that its warnings are not shown. */
+static bool is_plain_stan(job *job, const source *text) {
+    trial attempt = {.source = in_language(job, text, "stan")};
+    attempt.job = job_new();
+    if (!attempt.job)
+        job_fail(job, "error: out of memory");
+    bool is_stan = job_run(attempt.job, check, &attempt);
+    bool lacked_memory = !is_stan && strcmp(job_error(attempt.job), "error: out of memory") == 0;
+    job_free(attempt.job);
+    if (lacked_memory)
+        job_fail(job, "error: out of memory");
+    return is_stan;
+}
+
+const source *language_read_model(job *job, const mc_model_options *options) {
+    if (!options->text) {
+        const source *file = source_read(job, options->path);
+        return options->language ? in_language(job, file, options->language) : file;
+    }
+    source text = {.path = options->path, .length = strlen(options->text)};
+    text.text = job_string(job, options->text, text.length);
+    const source *kept = job_copy(job, &text, 1, sizeof text);
+    if (options->language)
+        return in_language(job, kept, options->language);
+    return in_language(job, kept, is_plain_stan(job, kept) ? "stan" : "model");
+}
