@@ -5,9 +5,14 @@
 /* A wider cell pushes its own row along, so that one long label does not spread every row. */
 enum { WIDEST_COLUMN = 40, GAP = 2 };
 
+static bool is_drawing(const table *table, size_t column) {
+    return table->ends_with_drawing && column + 1 == table->column_count;
+}
+
 void table_add_row(job *job, table *table, const char *const *cells) {
     for (size_t c = 0; c < table->column_count; c++)
-        LIST_PUSH(job, table->cells, printable_line(job, cells[c]));
+        LIST_PUSH(job, table->cells,
+                  is_drawing(table, c) ? cells[c] : printable_line(job, cells[c]));
 }
 
 void table_write(job *job, const table *table, text *out) {
@@ -15,7 +20,8 @@ void table_write(job *job, const table *table, text *out) {
     size_t *column_widths = JOB_ARRAY(job, size_t, table->column_count);
     for (size_t i = 0; i < table->cells.count; i++) {
         size_t c = i % table->column_count;
-        widths[i] = MIN(printable_width(table->cells.items[i]), WIDEST_COLUMN);
+        widths[i] =
+            is_drawing(table, c) ? 0 : MIN(printable_width(table->cells.items[i]), WIDEST_COLUMN);
         column_widths[c] = MAX(column_widths[c], widths[i]);
     }
     /* Spaces are owed until more text comes, so that no line ends with any. */

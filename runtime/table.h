@@ -6,7 +6,9 @@
 
 typedef struct {
     size_t column_count;
-    size_t left_count;        /* So many columns are aligned left, and the rest right. */
+    size_t left_count; /* So many columns are aligned left, and the rest right. */
+    /* The last column is our own text and is not aligned. This spares loading a locale. */
+    bool ends_with_drawing;
     LIST(const char *) cells; /* Row after row. */
 } table;
 

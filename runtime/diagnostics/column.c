@@ -8,6 +8,7 @@
 #include <math.h>
 
 #define TAIL_PROBABILITY 0.05
+#define HISTOGRAM_TAIL 0.005
 #define RARE_FRACTION 0.02
 #define ROUNDING_RANGE (16 * DBL_EPSILON)
 
@@ -82,12 +83,6 @@ static double load_scaled(column_workspace *work, const double *values) {
     return unit;
 }
 
-static double quantile(const double *sorted, size_t count, double probability) {
-    double position = probability * (double)(count - 1);
-    size_t below = (size_t)position, above = MIN(below + 1, count - 1);
-    return sorted[below] + (position - (double)below) * (sorted[above] - sorted[below]);
-}
-
 static column_kind kind_of(const column_workspace *work, double unit) {
     const double *sorted = work->sorted;
     size_t count = work->count;
@@ -100,6 +95,32 @@ static column_kind kind_of(const column_workspace *work, double unit) {
     for (size_t i = 0; i < count; i++)
         unusual += sorted[i] != usual;
     return (double)unusual < RARE_FRACTION * (double)count ? COLUMN_RARE : COLUMN_VARIES;
+}
+
+static bool looks_whole(const column_workspace *work, double unit) {
+    for (size_t i = 0; i < work->count; i += work->count / 16 + 1)
+        if (work->values[i] * unit != rint(work->values[i] * unit))
+            return false;
+    return true;
+}
+
+/* Bins of whole numbers each span equally many, or else their heights would alternate. */
+static void summarise_shape(const column_workspace *work, double unit, column_summary *summary) {
+    const double *sorted = work->sorted;
+    size_t next = (size_t)(HISTOGRAM_TAIL * (double)work->count), end = work->count - next;
+    double low = sorted[next], range = sorted[end - 1] - low, width = range / HISTOGRAM_BINS;
+    if (looks_whole(work, unit) && range * unit < UINT32_MAX)
+        width = ceil((range * unit + 1) / HISTOGRAM_BINS) / unit;
+    size_t counts[HISTOGRAM_BINS] = {0}, most = 1, bin = 0;
+    for (; bin < HISTOGRAM_BINS && next < end; bin++) {
+        double limit = bin + 1 < HISTOGRAM_BINS ? low + (double)(bin + 1) * width : INFINITY;
+        counts[bin] = order_count_below(sorted + next, end - next, limit);
+        next += counts[bin];
+        most = MAX(most, counts[bin]);
+    }
+    summary->bin_count = (uint8_t)bin;
+    for (bin = 0; bin < HISTOGRAM_BINS; bin++)
+        summary->bins[bin] = (uint8_t)((counts[bin] * HISTOGRAM_TALLEST + most - 1) / most);
 }
 
 static double ess_of(column_workspace *work, const double *values) {
@@ -128,7 +149,7 @@ static void summarise_moments(column_workspace *work, double unit, column_summar
 }
 
 static double quantile_ess(column_workspace *work, double probability) {
-    double limit = quantile(work->sorted, work->count, probability);
+    double limit = order_quantile(work->sorted, work->count, probability);
     for (size_t i = 0; i < work->split_count; i++)
         work->derived[i] = work->values[i] <= limit;
     return ess_of(work, work->derived);
@@ -186,21 +207,22 @@ static void summarise_ranks(column_workspace *work, column_summary *summary) {
 
 column_summary column_summarise(column_workspace *work, const double *values, double interval) {
     column_summary summary = {
-        COLUMN_NOT_FINITE, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, false, false};
+        COLUMN_NOT_FINITE, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, false, false, 0, {0}};
     double unit = load_scaled(work, values);
     if (isnan(unit))
         return summary;
     order_values(work->values, work->count, work->order, work->other_order);
     for (size_t i = 0; i < work->count; i++)
         work->sorted[i] = work->values[work->order[i].index];
-    summary.eti_lower = quantile(work->sorted, work->count, (1 - interval) / 2) * unit;
-    summary.eti_upper = quantile(work->sorted, work->count, (1 + interval) / 2) * unit;
+    summary.eti_lower = order_quantile(work->sorted, work->count, (1 - interval) / 2) * unit;
+    summary.eti_upper = order_quantile(work->sorted, work->count, (1 + interval) / 2) * unit;
     summary.kind = work->count > 1 ? kind_of(work, unit) : COLUMN_VARIES;
     if (summary.kind == COLUMN_FIXED) {
         summary.mean = work->sorted[work->count / 2] * unit;
         summary.sd = 0;
         return summary;
     }
+    summarise_shape(work, unit, &summary);
     summarise_moments(work, unit, &summary);
     if (work->series)
         summarise_ranks(work, &summary);

@@ -14,12 +14,16 @@ typedef enum {
     COLUMN_NOT_FINITE /* Some draw is NaN or infinite. */
 } column_kind;
 
+enum { HISTOGRAM_BINS = 8, HISTOGRAM_TALLEST = 255 };
+
 /* What is undefined is NaN. */
 typedef struct {
     column_kind kind;
     double mean, sd, eti_lower, eti_upper;
     double ess_bulk, ess_tail, r_hat, mcse_mean, mcse_sd;
     bool lacks_ess, fails_r_hat;
+    /* Of the middle 99% of the draws. A few whole numbers need fewer bins; a constant has none. */
+    uint8_t bin_count, bins[HISTOGRAM_BINS];
 } column_summary;
 
 typedef struct {

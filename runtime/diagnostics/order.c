@@ -66,3 +66,21 @@ void order_values(const double *values, size_t count, order_entry *entries, orde
         entries[i].index = (uint32_t)i;
     sort_entries(values, entries, scratch, count);
 }
+
+double order_quantile(const double *sorted, size_t count, double probability) {
+    double position = probability * (double)(count - 1);
+    size_t below = (size_t)position, above = MIN(below + 1, count - 1);
+    return sorted[below] + (position - (double)below) * (sorted[above] - sorted[below]);
+}
+
+size_t order_count_below(const double *sorted, size_t count, double limit) {
+    size_t low = 0;
+    while (low < count) {
+        size_t middle = low + (count - low) / 2;
+        if (sorted[middle] < limit)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}

@@ -11,3 +11,7 @@ typedef struct {
 /* Leaves in entries[i].index the place of the ith smallest value. The values are finite, and so is
  * their range. The scratch has as many entries. */
 void order_values(const double *values, size_t count, order_entry *entries, order_entry *scratch);
+
+/* Interpolates between neighbours. There is at least one value. */
+double order_quantile(const double *sorted, size_t count, double probability);
+size_t order_count_below(const double *sorted, size_t count, double limit);

@@ -1,73 +1,27 @@
 #include "runtime/fit/fit.h"
 
+#include "runtime/fit/cells.h"
 #include "runtime/fit/shares.h"
 #include "runtime/printable.h"
 #include "runtime/table.h"
 
-#include <math.h>
 #include <string.h>
 
-enum { CELL_COUNT = 10, LONGEST_WHOLE = 20, FIRST_ROWS = 5, LAST_ROWS = 2, TROUBLED_ROWS = 3 };
+enum { LONGEST_WHOLE = 20, FIRST_ROWS = 5, LAST_ROWS = 2, TROUBLED_ROWS = 3 };
 enum { WRAP_COLUMN = 88, MOST_SHARES = 6 };
 
-/* Shows the digits down to the first one that the error reaches. */
-static const char *rounded(job *job, double value, double error) {
-    if (!isfinite(value))
-        return "-";
-    if (!(error > 0 && isfinite(error)))
-        return job_format(job, "%.6g", value);
-    int place = (int)floor(log10(error));
-    int leading = fabs(value) > error ? (int)floor(log10(fabs(value))) : place;
-    if (place > 6 || leading < -5 || leading - place > 15 || leading > 12)
-        return job_format(job, "%.*e", MIN(leading - place, 16), value);
-    double unit = pow(10, place);
-    /* Adding zero removes the sign from a negative value that rounds to nothing. */
-    return job_format(job, "%.*f", MAX(-place, 0), round(value / unit) * unit + 0.0);
-}
-
-/* The end of a count's interval is a count, and needs no decimals. */
-static const char *interval_end(job *job, double value, double error) {
-    return rounded(job, value, value == rint(value) ? fmax(error, 1) : error);
-}
-
-static const char *ess_text(job *job, double ess) {
-    return isnan(ess) ? "-" : job_format(job, "%.0f", floor(ess));
-}
-
-static const char *r_hat_text(job *job, const column_summary *summary) {
-    if (isnan(summary->r_hat))
-        return "-";
-    if (summary->r_hat >= 100)
-        return ">100";
-    return job_format(job, "%.*f", summary->fails_r_hat && summary->r_hat < 1.02 ? 3 : 2,
-                      summary->r_hat);
+static const char *histogram_text(job *job, const column_summary *summary) {
+    static const char blocks[][4] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+    char *drawn = job_alloc(job, HISTOGRAM_BINS, sizeof *blocks), *end = drawn;
+    for (size_t bin = 0; bin < summary->bin_count; bin++)
+        end = stpcpy(end, blocks[summary->bins[bin] * COUNT_OF(blocks) / (HISTOGRAM_TALLEST + 1)]);
+    return drawn;
 }
 
 static void add_column(job *job, table *table, const char *label, const column_summary *summary) {
-    const char *cells[CELL_COUNT] = {label, "", "", "", "", "", "", "", "", ""};
-    if (summary->kind == COLUMN_NOT_FINITE) {
-        cells[1] = "not finite";
-    } else if (summary->kind == COLUMN_FIXED) {
-        cells[1] = job_format(job, "%.10g", summary->mean);
-        cells[2] = "fixed";
-    } else {
-        /* Without an estimate of the error, take the draws for independent and few. */
-        double error = isnan(summary->mcse_mean) ? summary->sd / 2 : 2 * summary->mcse_mean;
-        double sd_error =
-            summary->mcse_sd > 0 && !summary->fails_r_hat ? 2 * summary->mcse_sd : error;
-        cells[1] = rounded(job, summary->mean, error);
-        cells[2] = rounded(job, summary->sd, MIN(sd_error, summary->sd));
-        /* A heavy tail inflates the mean's error, but not that of the interval's ends. */
-        double width = summary->eti_upper - summary->eti_lower;
-        double end_error = fmin(2 * error, width / sqrt(summary->ess_tail));
-        cells[3] = interval_end(job, summary->eti_lower, end_error);
-        cells[4] = interval_end(job, summary->eti_upper, end_error);
-        cells[5] = ess_text(job, summary->ess_bulk);
-        cells[6] = ess_text(job, summary->ess_tail);
-        cells[7] = r_hat_text(job, summary);
-        cells[8] = rounded(job, summary->mcse_mean, summary->mcse_mean / 10);
-        cells[9] = rounded(job, summary->mcse_sd, summary->mcse_sd / 10);
-    }
+    const char *cells[CELL_COUNT];
+    cells_of_column(job, label, summary, cells);
+    cells[CELL_HISTOGRAM] = histogram_text(job, summary);
     table_add_row(job, table, cells);
 }
 
@@ -86,9 +40,9 @@ static bool add_variable(job *job, table *table, const fit *fit, const draws_var
             continue;
         }
         if (hidden) {
-            const char *gap = job_format(job, "... %s more", printable_count(job, hidden));
-            table_add_row(job, table,
-                          (const char *[CELL_COUNT]){gap, "", "", "", "", "", "", "", "", ""});
+            const char *cells[CELL_COUNT];
+            cells_of_label(job_format(job, "... %s more", printable_count(job, hidden)), cells);
+            table_add_row(job, table, cells);
         }
         hidden = 0;
         add_column(job, table, fit->draws->columns[variable->first_column + i].label, summary);
@@ -97,12 +51,10 @@ static bool add_variable(job *job, table *table, const fit *fit, const draws_var
 }
 
 static void write_table(job *job, const fit *fit, table_style style, text *out) {
-    table table = {.column_count = CELL_COUNT, .left_count = 1};
-    const char *lower = job_format(job, "eti%g_lb", 100 * fit->interval);
-    const char *upper = job_format(job, "eti%g_ub", 100 * fit->interval);
-    table_add_row(job, &table,
-                  (const char *[CELL_COUNT]){"", "mean", "sd", lower, upper, "ess_bulk", "ess_tail",
-                                             "r_hat", "mcse_mean", "mcse_sd"});
+    table table = {.column_count = CELL_COUNT, .left_count = 1, .ends_with_drawing = true};
+    const char *cells[CELL_COUNT];
+    cells_of_heading(job, fit->interval, cells);
+    table_add_row(job, &table, cells);
     bool is_shortened = false;
     for (size_t v = 0; v < fit->draws->variable_count; v++)
         if (fit->draws->variables[v].is_saved)
@@ -167,7 +119,7 @@ static void write_run(job *job, const fit *fit, text *out) {
     json_object *seed = document_member(fit->run, "seed");
     double seconds = document_real(document_member(document_member(fit->run, "seconds"), "total"));
     if (seconds > 0)
-        text_append(job, out, " in %s s", rounded(job, seconds, MIN(seconds / 10, 1)));
+        text_append(job, out, " in %s s", cells_rounded(job, seconds, MIN(seconds / 10, 1)));
     if (json_object_is_type(seed, json_type_int))
         text_append(job, out, ", seed %s", document_text(job, seed));
     if (fit->folder)

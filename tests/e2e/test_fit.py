@@ -201,7 +201,7 @@ def test_labels_stay_text_and_keep_the_table_aligned(mcmcc):
         wide = sum(unicodedata.east_asian_width(c) == "W" for c in line)
         return len(line) + wide - sum(map(bool, map(unicodedata.combining, line)))
 
-    assert len({width(line) for line in table.splitlines()[:6]}) == 1
+    assert len({width(line.rsplit(maxsplit=1)[0]) for line in table.splitlines()[:6]}) == 1
     assert "\x1b" not in table and "\u202e" not in table and "a[東京]" in table
     saved = mcmcc.json("summary", "m.fit")["variables"].values()
     assert {entry["label"] for entry in saved} == {f"a[{label}]" for label in labels}

@@ -8,7 +8,7 @@ import pytest
 
 
 def words(output):
-    return re.sub(r"[->]?\d[\d,.]*(e[-+]\d+)?|\.\.\.", "", output).split()
+    return re.sub(r"[->]?\d[\d,.]*(e[-+]\d+)?|\.\.\.|[▁-█]", "", output).split()
 
 
 @pytest.mark.parametrize(

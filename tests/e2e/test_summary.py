@@ -140,9 +140,23 @@ def test_the_table_shows_only_supported_digits(mcmcc, random):
     noise = (noise - noise.mean()) / noise.std()
     write_chains(mcmcc, {"a": 1.23456 + noise, "b": 123456 + 1000 * noise, "c": -1e-4 + noise})
     header, *rows = mcmcc("summary", "draws", "--interval", "0.95").stdout.splitlines()[:4]
-    names = "mean sd eti95_lb eti95_ub ess_bulk ess_tail r_hat mcse_mean mcse_sd"
+    names = "mean sd eti95_lb eti95_ub ess_bulk ess_tail r_hat mcse_mean mcse_sd histogram"
     assert " ".join(header.split()) == names
     assert [row.split()[1] for row in rows] == ["1.23", "123460", "0.00"]
+
+
+def test_each_row_has_a_histogram(mcmcc, random):
+    even = random.permutation(4000).reshape(4, 1000)
+    columns = {
+        "flat": even / 7,
+        "apart": even % 2 * 100 + even / 4000,
+        "coin": 1.0 * (even < 1200),
+        "die": 1.0 * (even % 6),
+        "fixed": 0.0 * even,
+    }
+    write_chains(mcmcc, columns)
+    rows = mcmcc("summary", "draws", status=None).stdout.splitlines()[1:6]
+    assert [row.split()[-1] for row in rows] == ["█" * 8, "█▁▁▁▁▁▁█", "█▄", "█" * 6, "fixed"]
 
 
 CMDSTAN = """# method = sample (Default)
