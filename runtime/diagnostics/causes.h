@@ -8,6 +8,7 @@ typedef struct {
     const draws *draws;
     const assessment *assessment;
     size_t count; /* Of the draws of all chains. */
+    double *rows; /* Room for two. */
     /* Columns of parameters that vary, those with the fewest effective draws first. */
     LIST(size_t) suspects;
     problem_list problems;

@@ -6,13 +6,14 @@
 #include <gsl/gsl_cdf.h>
 #include <math.h>
 
-/* The columns that share a cache line of a row are gathered together. */
-enum { COLUMN_BLOCK = 8, COLUMNS_AT_PLAIN_LIMIT = 10 };
+/* More threads than this share the memory of that many blocks of columns. */
+enum { MOST_BLOCKS = 8, COLUMNS_AT_PLAIN_LIMIT = 10 };
 
 struct diagnostics {
     const draws *draws;
     double interval;
     size_t threads;
+    const atomic_bool *stop;
     bool is_assessed;
     size_t revision;
     column_summary *columns;
@@ -34,18 +35,19 @@ diagnostics *diagnostics_new(job *job, const draws *draws, double interval, size
     return made;
 }
 
+void diagnostics_stop_at(diagnostics *diagnostics, const atomic_bool *stop) {
+    diagnostics->stop = stop;
+}
+
 static void summarise_block(void *context, size_t index, size_t worker) {
     const summarising *task = context;
     const draws *draws = task->diagnostics->draws;
     size_t first = index * task->block, width = MIN(task->block, draws->column_count - first);
     size_t count = draws->chain_count * draws->length;
     double *gathered = task->gathered[worker];
-    for (size_t c = 0; c < draws->chain_count; c++)
-        for (size_t i = 0; i < draws->length; i++) {
-            const double *row = draws_row(draws, c, i) + STAT_COUNT + first;
-            for (size_t k = 0; k < width; k++)
-                gathered[k * count + c * draws->length + i] = row[k];
-        }
+    if (task->diagnostics->stop && *task->diagnostics->stop)
+        return;
+    draws_gather_block(draws, (draws_range){STAT_COUNT + first, width}, gathered);
     for (size_t k = 0; k < width; k++)
         task->diagnostics->columns[first + k] = column_summarise(
             task->workspaces[worker], gathered + k * count, task->diagnostics->interval);
@@ -55,7 +57,9 @@ static void summarise_in_scratch(void *context) {
     summarising *task = context;
     const draws *draws = task->diagnostics->draws;
     size_t threads = task->diagnostics->threads;
-    task->block = MIN(COLUMN_BLOCK, draws->column_count / (4 * threads) + 1);
+    size_t widest = draws_block_width(draws);
+    task->block = MIN(MIN(widest, widest * MOST_BLOCKS / threads + 1),
+                      draws->column_count / (4 * threads) + 1);
     size_t blocks = (draws->column_count + task->block - 1) / task->block;
     size_t workers = MIN(threads, blocks), count = draws->chain_count * draws->length;
     const double *scores = column_scores(task->scratch, draws->chain_count, draws->length);
@@ -79,30 +83,37 @@ static void summarise_columns(diagnostics *diagnostics) {
     job_free(task.scratch);
     if (!is_done)
         job_fail(draws->job, "error: out of memory");
+    if (diagnostics->stop && *diagnostics->stop)
+        job_fail(draws->job, "interrupted");
 }
 
-static double chain_bfmi(const draws *draws, size_t chain) {
+static double chain_bfmi(const double *energies, size_t length) {
     double mean = 0, steps = 0, spread = 0;
-    for (size_t i = 0; i < draws->length; i++)
-        mean += draws_row(draws, chain, i)[STAT_ENERGY] / (double)draws->length;
-    for (size_t i = 0; i < draws->length; i++) {
-        double energy = draws_row(draws, chain, i)[STAT_ENERGY];
-        double step = i ? energy - draws_row(draws, chain, i - 1)[STAT_ENERGY] : 0;
+    for (size_t i = 0; i < length; i++)
+        mean += energies[i] / (double)length;
+    for (size_t i = 0; i < length; i++) {
+        double step = i ? energies[i] - energies[i - 1] : 0;
         steps += step * step;
-        spread += (energy - mean) * (energy - mean);
+        spread += (energies[i] - mean) * (energies[i] - mean);
     }
     return steps > 0 ? steps / spread : NAN;
 }
 
 static void assess_sampler(const draws *draws, assessment *result) {
+    double *values = JOB_BLOCK(draws->job, double, draws->length);
+    draws_range all = {0, draws->length};
     for (size_t c = 0; c < draws->chain_count; c++) {
-        result->least_bfmi = fmin(result->least_bfmi, chain_bfmi(draws, c));
-        for (size_t i = 0; i < draws->length; i++) {
-            const double *row = draws_row(draws, c, i);
-            result->divergences += row[STAT_DIVERGENT] > 0;
-            result->max_depth_hits += draws->max_depth && row[STAT_TREE_DEPTH] >= draws->max_depth;
-        }
+        draws_read(draws, c, all, (draws_range){STAT_ENERGY, 1}, values);
+        result->least_bfmi = fmin(result->least_bfmi, chain_bfmi(values, draws->length));
+        draws_read(draws, c, all, (draws_range){STAT_DIVERGENT, 1}, values);
+        for (size_t i = 0; i < draws->length; i++)
+            result->divergences += values[i] > 0;
+        draws_read(draws, c, all, (draws_range){STAT_TREE_DEPTH, 1}, values);
+        for (size_t i = 0; i < draws->length; i++)
+            result->max_depth_hits += draws->max_depth && values[i] >= draws->max_depth;
     }
+    job_block_free(draws->job, values);
+    draws_check(draws);
 }
 
 /* Among chains that agree, R-hat less one is close to a multiple of a chi-squared variable. The

@@ -4,6 +4,8 @@
 
 #include "runtime/draws/draws.h"
 
+#include <stdatomic.h>
+
 #define DIAGNOSTICS_LEAST_ESS 400.0
 #define DIAGNOSTICS_LEAST_BFMI 0.3
 
@@ -41,6 +43,8 @@ typedef struct diagnostics diagnostics;
 
 /* The interval is the probability between eti_lower and eti_upper. */
 diagnostics *diagnostics_new(job *job, const draws *draws, double interval, size_t threads);
+/* Makes an assessment fail the job soon after the flag is set. */
+void diagnostics_stop_at(diagnostics *diagnostics, const atomic_bool *stop);
 
 /* Assesses the draws as they stand, on the job's thread. The result is kept until the draws are
  * next resized, so the sampler's last test is also the final summary. It does not depend on the

@@ -16,16 +16,20 @@ enum { COLUMNS_EXAMINED = 200, MOST_LABELS = 50, MOST_SWITCHING = 10 };
 
 typedef struct {
     double mean, sd, drift; /* The drift is between the means of the two halves. */
+    double memory;          /* The correlation of one draw with the next. */
 } place;
 
 static place place_of(const inquiry *inquiry, size_t chain, size_t field) {
     const draws *draws = inquiry->draws;
-    const double *values = draws_row(draws, chain, 0) + field;
-    size_t width = draws_width(draws), half = draws->length / 2;
-    return (place){gsl_stats_mean(values, width, draws->length),
-                   gsl_stats_sd(values, width, draws->length),
-                   fabs(gsl_stats_mean(values, width, half) -
-                        gsl_stats_mean(values + half * width, width, half))};
+    size_t length = draws->length, half = length / 2;
+    double *values = JOB_BLOCK(inquiry->job, double, length);
+    draws_read(draws, chain, (draws_range){0, length}, (draws_range){field, 1}, values);
+    double mean = gsl_stats_mean(values, 1, length);
+    place found = {mean, gsl_stats_sd_m(values, 1, length, mean),
+                   fabs(gsl_stats_mean(values, 1, half) - gsl_stats_mean(values + half, 1, half)),
+                   gsl_stats_lag1_autocorrelation_m(values, 1, length, mean)};
+    job_block_free(inquiry->job, values);
+    return found;
 }
 
 typedef struct {
@@ -41,10 +45,7 @@ static split split_of(const inquiry *inquiry, size_t column) {
     place low = {.mean = INFINITY}, high = {.mean = -INFINITY};
     for (size_t c = 0; c < draws->chain_count; c++) {
         place here = place_of(inquiry, c, STAT_COUNT + column);
-        const double *values = draws_row(draws, c, 0) + STAT_COUNT + column;
-        double memory =
-            gsl_stats_lag1_autocorrelation_m(values, draws_width(draws), draws->length, here.mean);
-        if (!(here.drift < SETTLED * here.sd && memory < CRAWLING))
+        if (!(here.drift < SETTLED * here.sd && here.memory < CRAWLING))
             continue;
         if (here.mean < low.mean) {
             low = here;
@@ -134,7 +135,7 @@ static void report_modes(inquiry *inquiry, split split, name_list names, double 
     if (has_discrete(inquiry->draws))
         advice = job_format(job, "%s Tempering needs discrete parameters that can be summed out.",
                             advice);
-    if (are_close(low, (place){-high.mean, high.sd, 0}) && fabs(lp_gap) < 2)
+    if (are_close(low, (place){.mean = -high.mean, .sd = high.sd}) && fabs(lp_gap) < 2)
         advice = job_format(job,
                             "The modes mirror each other, so the sign is not identified. Declare "
                             "%s with <lower=0>.",

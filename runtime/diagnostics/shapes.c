@@ -123,11 +123,13 @@ static double *log_spreads(const inquiry *inquiry, const draws_variable *effect)
     const draws *draws = inquiry->draws;
     double *spreads = inquiry_sorted(inquiry, effect->first_column);
     double median = spreads[inquiry->count / 2];
+    draws_range fields = {STAT_COUNT + effect->first_column,
+                          MIN(effect->column_count, ELEMENTS_EXAMINED)};
     for (size_t n = 0; n < inquiry->count; n++) {
-        const double *values = draws_row(draws, n / draws->length, n % draws->length) + STAT_COUNT +
-                               effect->first_column;
+        double values[ELEMENTS_EXAMINED];
+        draws_read(draws, n / draws->length, (draws_range){n % draws->length, 1}, fields, values);
         double sum = effect->column_count == 1 ? fabs(values[0] - median) : 0;
-        for (size_t i = 1; i < MIN(effect->column_count, ELEMENTS_EXAMINED); i++)
+        for (size_t i = 1; i < fields.count; i++)
             sum += fabs(values[i] - values[i - 1]);
         spreads[n] = log(sum);
     }

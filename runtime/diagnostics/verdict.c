@@ -33,11 +33,17 @@ static void list_suspects(inquiry *inquiry) {
                 (void *)inquiry->assessment->columns);
 }
 
-static bool chains_are_equal(const draws *draws, size_t first, size_t second) {
-    for (size_t i = 0; i < draws->length; i++)
-        for (size_t f = STAT_COUNT; f < draws_width(draws); f++)
-            if (islessgreater(draws_row(draws, first, i)[f], draws_row(draws, second, i)[f]))
+static bool chains_are_equal(const inquiry *inquiry, size_t first, size_t second) {
+    const draws *draws = inquiry->draws;
+    size_t width = draws_width(draws);
+    double *row = inquiry->rows, *other = row + width;
+    for (size_t i = 0; i < draws->length; i++) {
+        draws_read_row(draws, first, i, row);
+        draws_read_row(draws, second, i, other);
+        for (size_t f = STAT_COUNT; f < width; f++)
+            if (islessgreater(row[f], other[f]))
                 return false;
+    }
     return true;
 }
 
@@ -45,7 +51,7 @@ static bool find_identical_chains(inquiry *inquiry) {
     const draws *draws = inquiry->draws;
     for (size_t second = 1; inquiry->suspects.count && second < draws->chain_count; second++)
         for (size_t first = 0; first < second; first++) {
-            if (!chains_are_equal(draws, first, second))
+            if (!chains_are_equal(inquiry, first, second))
                 continue;
             inquiry_report(
                 inquiry, "identical_chains", (name_list){0},
@@ -61,12 +67,15 @@ static bool find_identical_chains(inquiry *inquiry) {
 
 static bool chain_moves(const inquiry *inquiry, size_t chain) {
     const draws *draws = inquiry->draws;
-    const double *first = draws_row(draws, chain, 0) + STAT_COUNT;
-    for (size_t i = 1; i < draws->length; i++)
+    double *first = inquiry->rows, *row = first + draws_width(draws);
+    draws_read_row(draws, chain, 0, first);
+    for (size_t i = 1; i < draws->length; i++) {
+        draws_read_row(draws, chain, i, row);
         for (size_t k = 0; k < draws->column_count; k++)
-            if (draws_row(draws, chain, i)[STAT_COUNT + k] != first[k] &&
+            if (row[STAT_COUNT + k] != first[STAT_COUNT + k] &&
                 inquiry_variable(inquiry, k)->role == ROLE_PARAMETER)
                 return true;
+    }
     return false;
 }
 
@@ -159,8 +168,11 @@ static void report_divergences(inquiry *inquiry) {
     double *sums = JOB_ARRAY(inquiry->job, double, inquiry->suspects.count);
     for (size_t c = 0; c < draws->chain_count; c++)
         for (size_t i = 0; i < draws->length; i++) {
-            const double *row = draws_row(draws, c, i);
-            for (size_t s = 0; row[STAT_DIVERGENT] > 0 && s < inquiry->suspects.count; s++) {
+            if (!(draws_value(draws, c, i, STAT_DIVERGENT) > 0))
+                continue;
+            double *row = inquiry->rows;
+            draws_read_row(draws, c, i, row);
+            for (size_t s = 0; s < inquiry->suspects.count; s++) {
                 size_t k = inquiry->suspects.items[s];
                 const column_summary *summary = &inquiry->assessment->columns[k];
                 sums[s] += (row[STAT_COUNT + k] - summary->mean) / summary->sd;
@@ -293,7 +305,8 @@ static problem_list find_cautions(inquiry inquiry) {
 }
 
 verdict verdict_reach(job *job, const draws *draws, const assessment *assessment) {
-    inquiry inquiry = {job, draws, assessment, .count = draws->chain_count * draws->length};
+    inquiry inquiry = {job, draws, assessment, .count = draws->chain_count * draws->length,
+                       .rows = JOB_ARRAY(job, double, 2 * draws_width(draws))};
     list_suspects(&inquiry);
     bool is_degenerate = find_not_finite(&inquiry) ||
                          (draws->length >= LEAST_DRAWS_TO_MOVE && find_stuck_chain(&inquiry)) ||

@@ -119,17 +119,9 @@ draws *draws_new(job *job, const model *model, size_t chain_count, const bool *i
     return made;
 }
 
-void draws_resize(draws *draws, size_t length) {
-    for (size_t c = 0; c < draws->chain_count; c++)
-        draws->chains[c].rows = job_block_resize(draws->job, draws->chains[c].rows, length,
-                                                 draws_width(draws) * sizeof(double));
-    draws->length = length;
-    draws->revision++;
-}
-
 void draws_store(draws *draws, size_t chain, size_t index, const double stats[STAT_COUNT],
                  const double *output) {
-    double *row = draws_row(draws, chain, index);
+    double *row = draws_place_row(draws, chain, index);
     memcpy(row, stats, STAT_COUNT * sizeof *row);
     for (size_t v = 0; v < draws->variable_count; v++) {
         const draws_variable *variable = &draws->variables[v];
@@ -176,8 +168,12 @@ const size_t *draws_saved_fields(job *job, const draws *draws, size_t *count) {
     return fields;
 }
 
-void draws_gather(const draws *draws, size_t field, double *values) {
-    for (size_t c = 0; c < draws->chain_count; c++)
-        for (size_t i = 0; i < draws->length; i++)
-            *values++ = draws_row(draws, c, i)[field];
+void draws_read_row(const draws *draws, size_t chain, size_t index, double *row) {
+    draws_read(draws, chain, (draws_range){index, 1}, (draws_range){0, draws_width(draws)}, row);
+}
+
+double draws_value(const draws *draws, size_t chain, size_t index, size_t field) {
+    double value;
+    draws_read(draws, chain, (draws_range){index, 1}, (draws_range){field, 1}, &value);
+    return value;
 }

@@ -1,4 +1,5 @@
-/* The kept draws of all chains, in memory, with what is known of each column. */
+/* The kept draws of all chains, with what is known of each column. Past 64 MB the rows live in a
+ * file, so they are always read by copying. Any number of threads may read at once. */
 #pragma once
 
 #include "base/list.h"
@@ -39,7 +40,6 @@ typedef struct {
 } draws_column;
 
 typedef struct {
-    double *rows;
     /* The sampler fills these in, for the CSV file. */
     double step_size;
     double *inverse_metric; /* The diagonal: one value for each dimension. */
@@ -55,11 +55,12 @@ typedef struct {
     size_t column_count;
     draws_chain *chains;
     size_t chain_count;
-    size_t length;    /* Rows in each chain. */
-    size_t dimension; /* Of the position. */
-    int max_depth;    /* Set by the sampler; zero if it builds no trees. */
-    bool has_model;   /* False for draws that were read from files. */
-    size_t revision;  /* Changes whenever the length is set. */
+    size_t length;             /* Rows in each chain. */
+    size_t dimension;          /* Of the position. */
+    int max_depth;             /* Set by the sampler; zero if it builds no trees. */
+    bool has_model;            /* False for draws that were read from files. */
+    struct draws_store *store; /* The rows; NULL until the first resize. */
+    size_t revision;           /* Changes whenever the length is set. */
 } draws;
 
 /* Has no rows yet. is_saved has a flag for each of the model's variables; NULL saves them all. */
@@ -69,21 +70,38 @@ draws *draws_new(job *job, const model *model, size_t chain_count, const bool *i
  * stored before they are read. Call it on the job's thread, while no chain is running. */
 void draws_resize(draws *draws, size_t length);
 
-/* Fills one row from the model's output row. Threads may fill different rows at once. */
+/* Where to write a row: the sampler's values, then one value for each column. The place lasts until
+ * the chain's next row. A chain's rows come in order; threads may fill different chains at once. */
+double *draws_place_row(draws *draws, size_t chain, size_t index);
+/* Fills such a row from the model's output row. */
 void draws_store(draws *draws, size_t chain, size_t index, const double stats[STAT_COUNT],
                  const double *output);
 
+/* The fields of a row. A column's field is STAT_COUNT + column. */
 static inline size_t draws_width(const draws *draws) {
     return STAT_COUNT + draws->column_count;
-}
-
-/* The sampler's values, then one value for each column. */
-static inline double *draws_row(const draws *draws, size_t chain, size_t index) {
-    return draws->chains[chain].rows + index * draws_width(draws);
 }
 
 /* The fields of a row that are not dropped, in the order of Stan CSV. */
 const size_t *draws_saved_fields(job *job, const draws *draws, size_t *count);
 
-/* Copies one field of every row, chain after chain. A column's field is STAT_COUNT + column. */
+typedef struct {
+    size_t first, count;
+} draws_range;
+
+/* Copies some fields of some rows of one chain, row after row. */
+void draws_read(const draws *draws, size_t chain, draws_range rows, draws_range fields,
+                double *values);
+void draws_read_row(const draws *draws, size_t chain, size_t index, double *row);
+double draws_value(const draws *draws, size_t chain, size_t index, size_t field);
+
+/* Copies one field of every row, chain after chain. Taking the fields in order is quickest. */
 void draws_gather(const draws *draws, size_t field, double *values);
+/* The same for neighbouring fields, one after another. */
+void draws_gather_block(const draws *draws, draws_range fields, double *values);
+/* How many fields are best gathered at once. They take at most 16 MB, unless one alone is more. */
+size_t draws_block_width(const draws *draws);
+
+/* Fails the job if the file could not be written or read, which leaves values NaN. Call it on the
+ * job's thread before a result goes out. */
+void draws_check(const draws *draws);

@@ -22,4 +22,4 @@ int stan_csv_write(job *job, const draws *draws, const stan_csv_header *header,
                    const char *const *paths, size_t threads);
 
 /* Reads our files or CmdStan's, without their warm-up rows. */
-draws *stan_csv_read(job *job, const char *const *paths, size_t count);
+draws *stan_csv_read(job *job, const char *const *paths, size_t count, size_t threads);

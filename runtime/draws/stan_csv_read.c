@@ -3,13 +3,18 @@
 #include "base/list.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "runtime/parallel.h"
 #include "runtime/printable.h"
 
+#include <errno.h>
 #include <math.h>
+#include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { SHOWN_BYTES = 40 };
+/* A file is read a piece at a time, and threads share out the rows of each batch. */
+enum { SHOWN_BYTES = 40, PIECE_BYTES = 1 << 20, BATCH_VALUES = 1 << 19, TASK_VALUES = 1 << 12 };
 #define IGNORED_FIELD SIZE_MAX
 
 typedef struct {
@@ -17,20 +22,32 @@ typedef struct {
 } piece;
 
 typedef struct {
+    piece text;
+    size_t line;
+} pending_row;
+
+typedef struct {
     job *job;
     draws *draws;
     const char *first_path;
     LIST(const char *) names; /* Every column of the first file. */
     size_t *fields;           /* Where each goes in a row. */
+    size_t threads;
+
+    FILE *stream;
+    char *bytes;
+    size_t byte_capacity;
+    LIST(pending_row) pending;
+    double *batch; /* Their values. */
+    atomic_bool has_fault;
 } reader;
 
 typedef struct {
     const char *path;
-    size_t line;
+    size_t chain, line;
     long samples, warmup, thin;
     bool saves_warmup, has_header, metric_follows;
-    double *rows;
-    size_t row_count, capacity, skipped;
+    size_t row_count, skipped;
 } chain_file;
 
 static piece trim(piece text, const char *padding) {
@@ -192,30 +209,80 @@ static void check_header(const reader *reader, const chain_file *file, piece lin
                  file->path, file->line, reader->first_path);
 }
 
-static void read_row(const reader *reader, chain_file *file, piece line) {
-    job *job = reader->job;
-    size_t width = draws_width(reader->draws), count = count_fields(line);
-    if (count != reader->names.count)
-        job_fail(job, "%s:%zu: error: the row has %s, but the header names %zu columns", file->path,
-                 file->line, printable_amount(job, count, "value"), reader->names.count);
-    if (file->row_count == file->capacity) {
-        file->capacity = 2 * file->capacity + 1;
-        file->rows = job_block_resize(job, file->rows, file->capacity, width * sizeof(double));
-    }
-    double *row = file->rows + file->row_count++ * width;
+/* Returns the first field that is not a number, or the count of the fields. */
+static size_t parse_row(const reader *reader, piece line, double *row, piece *field) {
     for (size_t stat = 0; stat < STAT_COUNT; stat++)
         row[stat] = NAN;
-    for (size_t k = 0; k < count; k++) {
-        piece field = take_field(&line);
-        if (reader->fields[k] == IGNORED_FIELD)
+    size_t k = 0;
+    for (; k < reader->names.count && line.begin <= line.end; k++) {
+        double ignored,
+            *value = reader->fields[k] == IGNORED_FIELD ? &ignored : &row[reader->fields[k]];
+        const char *end = number_read(line.begin, line.end, value);
+        if (end > line.begin && *end == ',') {
+            line.begin = end + 1;
             continue;
-        const char *digits = field.begin + (*field.begin == '+');
-        if (digits >= field.end ||
-            number_read(digits, field.end, &row[reader->fields[k]]) != field.end)
-            job_fail(job, "%s:%zu: error: '%.*s' in column '%s' is not a number", file->path,
-                     file->line, (int)MIN(field.end - field.begin, SHOWN_BYTES), field.begin,
-                     reader->names.items[k]);
+        }
+        *field = take_field(&line);
+        const char *digits = field->begin + (*field->begin == '+');
+        if (value != &ignored &&
+            (digits >= field->end || number_read(digits, field->end, value) != field->end))
+            return k;
     }
+    return k + (line.begin <= line.end);
+}
+
+static void check_row(const reader *reader, const chain_file *file, pending_row row) {
+    job *job = reader->job;
+    size_t count = count_fields(row.text);
+    if (count != reader->names.count)
+        job_fail(job, "%s:%zu: error: the row has %s, but the header names %zu columns", file->path,
+                 row.line, printable_amount(job, count, "value"), reader->names.count);
+    piece field = row.text;
+    size_t k = parse_row(reader, row.text, reader->batch, &field);
+    if (k < count)
+        job_fail(job, "%s:%zu: error: '%.*s' in column '%s' is not a number", file->path, row.line,
+                 (int)MIN(field.end - field.begin, SHOWN_BYTES), field.begin,
+                 reader->names.items[k]);
+}
+
+static size_t rows_of_task(const reader *reader) {
+    return TASK_VALUES / draws_width(reader->draws) + 1;
+}
+
+static size_t rows_of_batch(const reader *reader) {
+    return MAX(BATCH_VALUES / draws_width(reader->draws), 1);
+}
+
+static void parse_rows(void *context, size_t index, size_t worker) {
+    (void)worker;
+    reader *reader = context;
+    size_t count = rows_of_task(reader), width = draws_width(reader->draws);
+    piece field;
+    for (size_t i = index * count; i < MIN((index + 1) * count, reader->pending.count); i++)
+        if (parse_row(reader, reader->pending.items[i].text, reader->batch + i * width, &field) !=
+            reader->names.count)
+            reader->has_fault = true;
+}
+
+/* The first file sets the length. The rows of another beyond it are only counted. */
+static void read_pending(reader *reader, chain_file *file) {
+    draws *draws = reader->draws;
+    size_t count = reader->pending.count, width = draws_width(draws);
+    if (count == 0)
+        return;
+    if (!reader->batch)
+        reader->batch = JOB_BLOCK(reader->job, double, rows_of_batch(reader) * width);
+    parallel_run((count - 1) / rows_of_task(reader) + 1, reader->threads, parse_rows, reader);
+    for (size_t i = 0; i < count && reader->has_fault; i++)
+        check_row(reader, file, reader->pending.items[i]);
+    if (file->chain == 0)
+        draws_resize(draws, file->row_count + count);
+    for (size_t i = 0; i < count; i++, file->row_count++)
+        if (file->row_count < draws->length)
+            memcpy(draws_place_row(draws, file->chain, file->row_count), reader->batch + i * width,
+                   width * sizeof(double));
+    reader->pending.count = 0;
+    draws_check(draws);
 }
 
 static void read_line(reader *reader, chain_file *file, piece line) {
@@ -223,7 +290,8 @@ static void read_line(reader *reader, chain_file *file, piece line) {
     if (content.begin == content.end)
         return;
     /* A row may start with a spreadsheet's error value, such as #NUM!. */
-    bool is_row = file->has_header && content.begin[1] != ' ' && count_fields(content) > 1;
+    bool is_row = file->has_header && content.begin[1] != ' ' &&
+                  memchr(content.begin, ',', (size_t)(content.end - content.begin));
     if (*content.begin == '#' && !is_row) {
         read_comment(reader, file, trim(content, "# "));
     } else if (!file->has_header) {
@@ -235,27 +303,69 @@ static void read_line(reader *reader, chain_file *file, piece line) {
     } else if (file->saves_warmup && file->skipped < thinned(file, file->warmup)) {
         file->skipped++;
     } else {
-        read_row(reader, file, line);
+        LIST_PUSH(reader->job, reader->pending, (pending_row){line, file->line});
+        if (reader->pending.count == rows_of_batch(reader))
+            read_pending(reader, file);
     }
 }
 
-static chain_file read_chain(reader *reader, const char *path) {
-    job *job = reader->job;
-    const source *source = source_read(job, path);
-    const char *next = source->text, *mark = "\xEF\xBB\xBF";
-    if (strlen(next) != source->length)
-        job_fail(job, "%s: error: this is not a Stan CSV file: it is not UTF-8 text", path);
-    if (strncmp(next, mark, strlen(mark)) == 0)
-        next += strlen(mark);
-    chain_file file = {.path = path};
-    while (*next) {
+/* Returns where the first unfinished line begins. A return at the very end may be half of a pair.
+ */
+static const char *read_lines(reader *reader, chain_file *file, const char *next, const char *end,
+                              bool is_last) {
+    while (next < end) {
         piece line = {next, next + strcspn(next, "\r\n")};
-        file.line++;
-        read_line(reader, &file, line);
+        if (line.end < end && !*line.end)
+            job_fail(reader->job, "%s: error: this is not a Stan CSV file: it is not UTF-8 text",
+                     file->path);
+        if (!is_last && line.end + 1 >= end)
+            break;
+        file->line++;
+        read_line(reader, file, line);
         next = line.end + (*line.end == '\r');
         next += *next == '\n';
     }
-    job_block_free(job, (void *)source->text);
+    read_pending(reader, file);
+    return next;
+}
+
+static void close_stream(void *argument) {
+    reader *reader = argument;
+    if (reader->stream)
+        (void)fclose(reader->stream);
+    reader->stream = NULL;
+}
+
+static void read_pieces(reader *reader, chain_file *file) {
+    const char *mark = "\xEF\xBB\xBF";
+    reader->stream = fopen(file->path, "rbe");
+    for (size_t held = 0; reader->stream && !ferror(reader->stream);) {
+        /* Several lines must fit, for the threads to share. */
+        if (held >= reader->byte_capacity / 4) {
+            reader->byte_capacity = MAX(2 * reader->byte_capacity, PIECE_BYTES);
+            reader->bytes =
+                job_block_resize(reader->job, reader->bytes, reader->byte_capacity + 1, 1);
+        }
+        held += fread(reader->bytes + held, 1, reader->byte_capacity - held, reader->stream);
+        char *bytes = reader->bytes;
+        bytes[held] = '\0';
+        bool is_marked = file->line == 0 && strncmp(bytes, mark, strlen(mark)) == 0;
+        const char *rest = read_lines(reader, file, bytes + is_marked * strlen(mark), bytes + held,
+                                      feof(reader->stream));
+        if (feof(reader->stream)) {
+            close_stream(reader);
+            return;
+        }
+        held -= (size_t)(rest - bytes);
+        memmove(bytes, rest, held);
+    }
+    job_fail(reader->job, "%s: error: cannot read the file: %s", file->path, strerror(errno));
+}
+
+static chain_file read_chain(reader *reader, const char *path, size_t chain) {
+    job *job = reader->job;
+    chain_file file = {.path = path, .chain = chain};
+    read_pieces(reader, &file);
     if (file.row_count == 0)
         job_fail(job, "%s: error: the file holds no draws", path);
     if (file.samples && file.row_count != thinned(&file, file.samples))
@@ -266,20 +376,22 @@ static chain_file read_chain(reader *reader, const char *path) {
     return file;
 }
 
-draws *stan_csv_read(job *job, const char *const *paths, size_t count) {
+draws *stan_csv_read(job *job, const char *const *paths, size_t count, size_t threads) {
     draws *read = JOB_NEW(job, draws);
     *read = (draws){.job = job, .chain_count = count, .chains = JOB_ARRAY(job, draws_chain, count)};
-    reader reader = {.job = job, .draws = read, .first_path = paths[0]};
+    reader *reading = JOB_NEW(job, reader);
+    *reading = (reader){.job = job, .draws = read, .first_path = paths[0], .threads = threads};
+    job_defer(job, close_stream, reading);
     for (size_t c = 0; c < count; c++) {
-        chain_file file = read_chain(&reader, paths[c]);
-        if (c > 0 && file.row_count != read->length)
+        chain_file file = read_chain(reading, paths[c], c);
+        if (file.row_count != read->length)
             job_fail(job,
                      "%s: error: the file holds %zu draws, but %s holds %zu; chains must be of one "
                      "length",
                      paths[c], file.row_count, paths[0], read->length);
-        read->chains[c].rows = file.rows;
-        read->length = file.row_count;
     }
+    job_block_free(job, reading->bytes);
+    job_block_free(job, reading->batch);
     /* Parameters come first, and have at least as many columns as the metric has elements. */
     for (size_t v = 0; v < read->variable_count; v++)
         if (read->dimension && read->variables[v].first_column >= read->dimension)

@@ -17,6 +17,7 @@ typedef struct {
     const char *const *paths;
     const size_t *fields; /* Those of a row that are written. */
     size_t field_count;
+    double *rows; /* One for each worker. */
     int *errors;
 } writing;
 
@@ -41,10 +42,11 @@ static void write_number(FILE *file, const char *before, double value) {
 }
 
 /* A failed write is found afterwards, from the stream's error flag. */
-static void write_rows(FILE *file, const writing *task, const draws *draws, size_t chain) {
+static void write_rows(FILE *file, const writing *task, const draws *draws, size_t chain,
+                       double *row) {
     char buffer[BUFFER_BYTES + NUMBER_TEXT_SIZE], *out = buffer;
     for (size_t i = 0; i < draws->length && !ferror(file) && !*task->header->stop; i++) {
-        const double *row = draws_row(draws, chain, i);
+        draws_read_row(draws, chain, i, row);
         for (size_t f = 0; f < task->field_count; f++) {
             out = write_value(out, row[task->fields[f]]);
             *out++ = f + 1 < task->field_count ? ',' : '\n';
@@ -97,8 +99,8 @@ static void write_seconds(FILE *file, const char *before, double seconds, const 
 }
 
 static void write_chain(void *context, size_t index, size_t worker) {
-    (void)worker;
     const writing *task = context;
+    double *row = task->rows + worker * draws_width(task->draws);
     const draws_chain *chain = &task->draws->chains[index];
     FILE *file = fopen(task->paths[index], "wxe");
     if (!file) {
@@ -107,9 +109,9 @@ static void write_chain(void *context, size_t index, size_t worker) {
     }
     write_header(file, task, index);
     if (task->header->warmup)
-        write_rows(file, task, task->header->warmup, index);
+        write_rows(file, task, task->header->warmup, index, row);
     write_adaptation(file, task->draws, chain);
-    write_rows(file, task, task->draws, index);
+    write_rows(file, task, task->draws, index, row);
     (void)fputs("#\n", file);
     write_seconds(file, "Elapsed Time:", chain->warmup_seconds, "Warm-up");
     write_seconds(file, "", chain->sampling_seconds, "Sampling");
@@ -124,7 +126,11 @@ int stan_csv_write(job *job, const draws *draws, const stan_csv_header *header,
                    const char *const *paths, size_t threads) {
     writing task = {draws, header, paths, .errors = JOB_ARRAY(job, int, draws->chain_count)};
     task.fields = draws_saved_fields(job, draws, &task.field_count);
+    task.rows = JOB_ARRAY(job, double, MIN(threads, draws->chain_count) * draws_width(draws));
     parallel_run(draws->chain_count, threads, write_chain, &task);
+    draws_check(draws);
+    if (header->warmup)
+        draws_check(header->warmup);
     for (size_t c = 0; c < draws->chain_count; c++)
         if (task.errors[c])
             return task.errors[c];

@@ -108,11 +108,12 @@ static const char *chain_path(job *job, const char *folder, size_t chain) {
 static const char *hash_draws(job *job, const draws *draws) {
     size_t count;
     const size_t *fields = draws_saved_fields(job, draws, &count);
-    double *saved = JOB_ARRAY(job, double, count + 1);
+    double *saved = JOB_ARRAY(job, double, count + 1),
+           *row = JOB_ARRAY(job, double, draws_width(draws));
     uint64_t hash = 0;
     for (size_t c = 0; c < draws->chain_count; c++)
         for (size_t i = 0; i < draws->length; i++) {
-            const double *row = draws_row(draws, c, i);
+            draws_read_row(draws, c, i, row);
             for (size_t f = 0; f < count; f++)
                 saved[f] = isnan(row[fields[f]]) ? NAN : row[fields[f]];
             hash = XXH3_64bits_withSeed(saved, count * sizeof *saved, hash);
@@ -251,7 +252,7 @@ fit folder_open(job *job, const char *const *paths, size_t count, double interva
     for (size_t i = 0; !record && i < count; i++)
         add_csv_files(job, &files, paths[i]);
 
-    fit opened = {.draws = stan_csv_read(job, files.items, files.count), .run = record};
+    fit opened = {.draws = stan_csv_read(job, files.items, files.count, threads), .run = record};
     restore_labels(opened.draws, record);
     double recorded = document_real(document_member(record, "interval"));
     opened.interval = recorded > 0 && recorded < 1 ? recorded : default_interval;

@@ -16,36 +16,41 @@ typedef struct {
     double time;     /* The draws that are worth one independent draw. */
 } mixing;
 
-static double acceptance_rate(const draws *draws) {
-    double total = 0;
-    for (size_t c = 0; c < draws->chain_count; c++)
-        total +=
-            gsl_stats_mean(draws_row(draws, c, 0) + STAT_ACCEPT, draws_width(draws), draws->length);
-    return total / (double)draws->chain_count;
+static double *gather(job *job, const draws *draws, size_t field) {
+    double *values = JOB_BLOCK(job, double, draws->chain_count * draws->length);
+    draws_gather(draws, field, values);
+    return values;
+}
+
+static double acceptance_rate(job *job, const draws *draws) {
+    double *values = gather(job, draws, STAT_ACCEPT);
+    double rate = gsl_stats_mean(values, 1, draws->chain_count * draws->length);
+    job_block_free(job, values);
+    return rate;
 }
 
 /* Deviations are from the mean of all the chains, so chains that disagree stay correlated. */
-static double lagged_products(const draws *draws, size_t column, double mean, size_t lag) {
-    size_t field = STAT_COUNT + column;
+static double lagged_products(const draws *draws, const double *values, double mean, size_t lag) {
     double total = 0;
-    for (size_t c = 0; c < draws->chain_count; c++)
+    for (size_t c = 0; c < draws->chain_count; c++, values += draws->length)
         for (size_t i = lag; i < draws->length; i++)
-            total += (draws_row(draws, c, i)[field] - mean) *
-                     (draws_row(draws, c, i - lag)[field] - mean);
+            total += (values[i] - mean) * (values[i - lag] - mean);
     return total;
 }
 
-static mixing mixing_of(const fit *fit, size_t column) {
+static mixing mixing_of(job *job, const fit *fit, size_t column) {
     const draws *draws = fit->draws;
     const column_summary *summary = &fit->assessment->columns[column];
+    double *values = gather(job, draws, STAT_COUNT + column);
     double mean = summary->kind == COLUMN_FIXED ? NAN : summary->mean;
-    double squares = lagged_products(draws, column, mean, 0);
+    double squares = lagged_products(draws, values, mean, 0);
     mixing found = {.variance = (double)(draws->chain_count * draws->length) * summary->mcse_mean *
                                 summary->mcse_mean};
     found.time = found.variance / (summary->sd * summary->sd);
     for (size_t k = 0; k < LAG_COUNT; k++)
         found.correlations[k] =
-            lags[k] < draws->length ? lagged_products(draws, column, mean, lags[k]) / squares : NAN;
+            lags[k] < draws->length ? lagged_products(draws, values, mean, lags[k]) / squares : NAN;
+    job_block_free(job, values);
     return found;
 }
 
@@ -66,7 +71,7 @@ const char *mixing_as_text(job *job, const fit *fit) {
     for (size_t column = 0; column < fit->draws->column_count; column++) {
         if (!is_saved(fit->draws, column))
             continue;
-        mixing found = mixing_of(fit, column);
+        mixing found = mixing_of(job, fit, column);
         cells[0] = fit->draws->columns[column].label;
         for (size_t k = 0; k < LAG_COUNT; k++)
             cells[1 + k] = fixed_text(job, found.correlations[k], 2);
@@ -78,17 +83,17 @@ const char *mixing_as_text(job *job, const fit *fit) {
     text out = {0};
     table_write(job, &table, &out);
     text_append(job, &out, "\nAcceptance rate: %s",
-                fixed_text(job, acceptance_rate(fit->draws), 3));
+                fixed_text(job, acceptance_rate(job, fit->draws), 3));
     return text_string(&out);
 }
 
 void mixing_as_json(job *job, const fit *fit, json_object *object) {
-    document_put_real(job, object, "acceptance_rate", acceptance_rate(fit->draws));
+    document_put_real(job, object, "acceptance_rate", acceptance_rate(job, fit->draws));
     json_object *variables = document_member(object, "variables");
     for (size_t column = 0; column < fit->draws->column_count; column++) {
         if (!is_saved(fit->draws, column))
             continue;
-        mixing found = mixing_of(fit, column);
+        mixing found = mixing_of(job, fit, column);
         json_object *entry = document_member(variables, fit->draws->columns[column].name);
         json_object *by_lag = document_put_object(job, entry, "autocorrelation");
         for (size_t k = 0; k < LAG_COUNT; k++)

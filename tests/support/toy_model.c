@@ -106,3 +106,16 @@ int toy_tear_down(void **state) {
     job_free(*state);
     return 0;
 }
+
+void toy_expect_same_draws(const draws *first, const draws *second) {
+    size_t width = draws_width(first);
+    assert_int_equal(first->length, second->length);
+    assert_int_equal(width, draws_width(second));
+    double *rows = JOB_ARRAY(first->job, double, 2 * width);
+    for (size_t c = 0; c < first->chain_count; c++)
+        for (size_t i = 0; i < first->length; i++) {
+            draws_read_row(first, c, i, rows);
+            draws_read_row(second, c, i, rows + width);
+            assert_memory_equal(rows, rows + width, width * sizeof *rows);
+        }
+}

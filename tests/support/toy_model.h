@@ -35,3 +35,6 @@ bool toy_has_note(const sampling_result *result, const char *part);
 int toy_set_up(void **state);
 int toy_tear_down(void **state);
 #define TOY_TEST(name) cmocka_unit_test_setup_teardown(name, toy_set_up, toy_tear_down)
+
+/* Bit for bit. */
+void toy_expect_same_draws(const draws *first, const draws *second);

@@ -1,4 +1,5 @@
 #include "tests/support/testing.h"
+#include "tests/support/toy_model.h"
 
 #include "runtime/diagnostics/diagnostics.h"
 #include "runtime/diagnostics/order.h"
@@ -46,7 +47,7 @@ static void extend(draws *draws, size_t length, double correlation, random_strea
             double row[WIDTH], stats[STAT_COUNT] = {0};
             for (size_t k = 0; k < WIDTH; k++)
                 row[k] = random_normal(random) +
-                         (i ? correlation * draws_row(draws, c, i - 1)[STAT_COUNT + k] : 0);
+                         (i ? correlation * draws_value(draws, c, i - 1, STAT_COUNT + k) : 0);
             draws_store(draws, c, i, stats, row);
         }
 }
@@ -84,12 +85,10 @@ static void write_and_read(void *job) {
     atomic_bool stop = false;
     stan_csv_header header = {.model_name = "m", .thin = 1, .stop = &stop};
     assert_int_equal(stan_csv_write(job, written, &header, &path, 1), 0);
-    const draws *read = stan_csv_read(job, &path, 1);
+    const draws *read = stan_csv_read(job, &path, 1, 2);
     unlink(path);
     rmdir(folder);
-    assert_int_equal(read->length, written->length);
-    assert_memory_equal(read->chains[0].rows, written->chains[0].rows,
-                        written->length * draws_width(written) * sizeof(double));
+    toy_expect_same_draws(read, written);
 }
 
 static void run_in_job(void (*work)(void *)) {

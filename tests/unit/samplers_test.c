@@ -48,7 +48,7 @@ static toy_model *experiment_model(job *job, const experiment *given) {
 static double share_below(const draws *draws, size_t column, double value) {
     double below = 0;
     for (size_t i = 0; i < draws->length; i++)
-        below += draws_row(draws, 0, i)[STAT_COUNT + column] < value;
+        below += draws_value(draws, 0, i, STAT_COUNT + column) < value;
     return (below + 0.5) / (double)(draws->length + 1);
 }
 

@@ -113,7 +113,8 @@ static void a_funnel_written_the_centred_way_is_sampled_exactly(void **state) {
         toy_expect_moments(&result, LOG_SCALE, 0, 1.5);
         toy_expect_moments(&result, MEAN, 0, 2);
 
-        const double *row = draws_row(result.draws, 1, 5);
+        double row[STAT_COUNT + DIMENSION];
+        draws_read_row(result.draws, 1, 5, row);
         double lp = 0, gradient[DIMENSION] = {0};
         hierarchical(toy, row + STAT_COUNT, &lp, gradient);
         assert_near(row[STAT_LP], lp, 0);
@@ -143,7 +144,7 @@ static size_t rank_bin(const draws *draws, size_t column, double truth) {
     size_t below = 0;
     for (size_t c = 0; c < draws->chain_count; c++)
         for (size_t i = 0; i < draws->length; i++)
-            below += draws_row(draws, c, i)[STAT_COUNT + column] < truth;
+            below += draws_value(draws, c, i, STAT_COUNT + column) < truth;
     return below * BINS / (draws->chain_count * draws->length + 1);
 }
 

@@ -119,10 +119,7 @@ static void draws_do_not_depend_on_threads(void **state) {
     options.threads = 3;
     sampling_result threaded = sampling_run(*state, &toy->model, &options);
     assert_int_equal(serial.gradient_count, threaded.gradient_count);
-    assert_int_equal(serial.draws->length, threaded.draws->length);
-    for (size_t c = 0; c < 4; c++)
-        assert_memory_equal(serial.draws->chains[c].rows, threaded.draws->chains[c].rows,
-                            serial.draws->length * draws_width(serial.draws) * sizeof(double));
+    toy_expect_same_draws(serial.draws, threaded.draws);
 }
 
 static void divergences_bring_a_reported_retry(void **state) {
@@ -240,8 +237,8 @@ static void a_given_start_is_used(void **state) {
     options.draws = options.max_depth = 1;
     options.step_size = 1e-6;
     const draws *draws = sampling_run(*state, &toy->model, &options).draws;
-    assert_near(draws_row(draws, 3, 0)[STAT_COUNT], 7, 1e-4);
-    assert_near(draws_row(draws, 3, 0)[STAT_COUNT + 1], 0, 2.001);
+    assert_near(draws_value(draws, 3, 0, STAT_COUNT), 7, 1e-4);
+    assert_near(draws_value(draws, 3, 0, STAT_COUNT + 1), 0, 2.001);
 }
 
 static void a_model_without_parameters_draws_its_outputs(void **state) {
@@ -338,7 +335,8 @@ static void an_interrupt_keeps_whole_rows_only(void **state) {
         assert_true(countdown.calls_left > -20);
         most_rows = MAX(most_rows, result.draws->length);
         for (size_t i = 0; i < result.draws->length; i++) {
-            const double *row = draws_row(result.draws, 3, i), *x = row + STAT_COUNT;
+            double row[STAT_COUNT + 2], *x = row + STAT_COUNT;
+            draws_read_row(result.draws, 3, i, row);
             assert_near(row[STAT_LP], -0.5 * (x[0] * x[0] + x[1] * x[1]), 1e-12);
         }
     }

@@ -1,0 +1,58 @@
+/* State as bytes. One function describes a piece of state, and both saves and loads it, by passing
+ * the address of each value. Every value takes eight bytes. Loading trusts nothing: a count, an
+ * index or a size out of range fails the job. */
+#pragma once
+
+#include "base/list.h"
+
+#include <stdint.h>
+#include <stdio.h>
+
+typedef struct {
+    job *job;
+    bool is_loading;
+    const char *name; /* For messages. */
+    FILE *file;       /* If NULL, the bytes are in memory. */
+    char *bytes;
+    size_t position, end;
+    LIST(const void *) shared;
+} archive;
+
+typedef void archive_body(archive *archive, void *context);
+
+/* Returns a block, which the caller may free. */
+char *archive_pack(job *job, archive_body *body, void *context, size_t *size);
+void archive_unpack(job *job, archive_body *body, void *context, const char *bytes, size_t size);
+
+/* Replaces the file in one step, by way of PATH.new, and ends it with a checksum. A durable one has
+ * reached the disk by then. Returns zero, or the errno of a failure. */
+int archive_save(job *job, const char *path, bool is_durable, archive_body *body, void *context);
+/* Tests the checksum first. The body may leave the rest of the file unread. */
+void archive_load(job *job, const char *path, archive_body *body, void *context);
+/* Appends the checksum to a file that is open for both reading and writing. */
+bool archive_seal(FILE *file);
+
+/* Fails a load unless the condition holds. */
+void archive_require(const archive *archive, bool holds);
+
+void archive_bits(archive *archive, uint64_t *values, size_t count);
+void archive_reals(archive *archive, double *values, size_t count);
+void archive_real(archive *archive, double *value);
+void archive_real_within(archive *archive, double *value, double least, double most);
+void archive_flag(archive *archive, bool *value);
+/* These take a value to save, and return it or the one loaded. */
+uint64_t archive_number(archive *archive, uint64_t value, uint64_t most);
+/* The length of a list whose items take at least that many values, and so must fit in the rest. */
+size_t archive_length(archive *archive, size_t length, size_t item_values);
+/* It may be NULL. */
+const char *archive_string(archive *archive, const char *string);
+
+/* For any type of integer or enum, from zero up to the most. */
+#define ARCHIVE_COUNT(archive, place, most)                                                        \
+    ((place) = (__typeof__(place))archive_number(archive, (uint64_t)(place), (uint64_t)(most)))
+
+/* An object that several others point to is stored once, and all such objects are of one type.
+ * Returns whether its contents must follow. A load then makes the object, and passes it to
+ * archive_share, which also declares any that both sides have already. It may be NULL. */
+bool archive_reference(archive *archive, const void **object);
+void archive_share(archive *archive, const void *object);

@@ -1,0 +1,321 @@
+/* Each chain holds its latest rows in memory, and the rest in a file that all chains share. The
+ * file is a series of blocks of rows, one for each chain in turn. */
+#include "runtime/draws/store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include <xxhash.h>
+
+/* Counts of values. A block is part of the file's format. */
+enum {
+    MOST_HELD = 8 << 20,
+    BLOCK_VALUES = 4096,
+    GATHERED_VALUES = 2 << 20,
+    PIECE_VALUES = 4096,
+    CACHE_LINE_VALUES = 8
+};
+
+typedef struct {
+    double *rows;
+    size_t first_held, written;
+    uint64_t checksum; /* Of the rows written. */
+} shelf;
+
+/* A caller that gathers one field after another is served from a block of them. */
+typedef struct {
+    pthread_mutex_t lock;
+    double *values;
+    size_t first, count, expected;
+} lookahead;
+
+struct draws_store {
+    shelf *shelves;
+    size_t capacity; /* The rows that a shelf can hold. */
+    int file;
+    const char *place; /* For messages. */
+    atomic_int error;
+    lookahead ahead;
+};
+
+static void release(void *resource) {
+    struct draws_store *store = resource;
+    if (store->file >= 0)
+        close(store->file);
+    free(store->ahead.values);
+}
+
+static struct draws_store *store_of(draws *draws) {
+    if (draws->store)
+        return draws->store;
+    const char *temporary = getenv("TMPDIR");
+    struct draws_store *store = JOB_NEW(draws->job, struct draws_store);
+    *store = (struct draws_store){.shelves = JOB_ARRAY(draws->job, shelf, draws->chain_count),
+                                  .file = -1,
+                                  .place = temporary && *temporary ? temporary : P_tmpdir,
+                                  .ahead.lock = PTHREAD_MUTEX_INITIALIZER};
+    store->place = job_format(draws->job, "%s", store->place);
+    job_defer(draws->job, release, store);
+    return draws->store = store;
+}
+
+bool store_has_failed(const draws *draws) {
+    return draws->store && atomic_load_explicit(&draws->store->error, memory_order_relaxed);
+}
+
+void draws_check(const draws *draws) {
+    if (store_has_failed(draws))
+        job_fail(draws->job, "%s: error: cannot keep the draws there: %s", draws->store->place,
+                 strerror(draws->store->error));
+}
+
+void store_attach(draws *draws, const char *path, bool is_written) {
+    struct draws_store *store = store_of(draws);
+    store->place = path;
+    int mode = is_written ? O_RDWR | O_CREAT : O_RDONLY;
+    store->file = open(path, mode | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, DEFFILEMODE);
+    if (store->file < 0)
+        job_fail(draws->job, "%s: error: cannot open the file: %s", path, strerror(errno));
+}
+
+static void open_unnamed(draws *draws) {
+    struct draws_store *store = draws->store;
+    char *path = job_format(draws->job, "%s/mcmcc-XXXXXX", store->place);
+    store->file = mkostemp(path, O_CLOEXEC);
+    if (store->file < 0 || unlink(path) != 0)
+        store->error = errno;
+    draws_check(draws);
+}
+
+static size_t block_rows(const draws *draws) {
+    return MAX(BLOCK_VALUES / draws_width(draws), 1);
+}
+
+static size_t most_held_rows(const draws *draws) {
+    return MAX(MOST_HELD / draws_width(draws) / draws->chain_count, 1);
+}
+
+static bool is_all_held(const draws *draws) {
+    return draws->length <= draws->store->capacity;
+}
+
+void store_require_room(draws *draws, size_t length) {
+    struct draws_store *store = store_of(draws);
+    struct statvfs disk;
+    struct stat file = {0};
+    if (length <= most_held_rows(draws) || statvfs(store->place, &disk) != 0)
+        return;
+    (void)fstat(store->file, &file);
+    double needed = (double)length * (double)(draws_width(draws) * draws->chain_count) * 8;
+    double room = (double)disk.f_bavail * (double)disk.f_frsize + 512 * (double)file.st_blocks;
+    if (disk.f_blocks > 0 && needed > room)
+        job_fail(draws->job,
+                 "error: the draws would take %.1f GB, and the disk of %s has room for %.1f\n"
+                 "Save fewer variables with --keep or --drop, or ask for fewer with --draws.",
+                 needed / 1e9, store->place, room / 1e9);
+}
+
+void draws_resize(draws *draws, size_t length) {
+    struct draws_store *store = store_of(draws);
+    size_t most = most_held_rows(draws);
+    size_t capacity = length <= most ? length : MIN(block_rows(draws), most);
+    for (shelf *s = store->shelves; s < store->shelves + draws->chain_count; s++) {
+        if (capacity > store->capacity)
+            s->rows = job_block_resize(draws->job, s->rows, capacity,
+                                       draws_width(draws) * sizeof(double));
+        if (length == 0)
+            *s = (shelf){.rows = s->rows};
+    }
+    store->capacity = MAX(store->capacity, capacity);
+    if (length > store->capacity && store->file < 0)
+        open_unnamed(draws);
+    store->ahead.count = 0;
+    draws->length = length;
+    draws->revision++;
+}
+
+static off_t offset_of(const draws *draws, size_t chain, size_t index, size_t field) {
+    size_t rows = block_rows(draws), block = index / rows * draws->chain_count + chain;
+    return (off_t)(((block * rows + index % rows) * draws_width(draws) + field) * sizeof(double));
+}
+
+static void write_values(struct draws_store *store, const double *values, size_t count,
+                         off_t offset) {
+    for (size_t done = 0, size = count * sizeof *values; done < size && !store->error;) {
+        ssize_t moved =
+            pwrite(store->file, (const char *)values + done, size - done, offset + (off_t)done);
+        if (moved > 0)
+            done += (size_t)moved;
+        else if (errno != EINTR)
+            store->error = errno;
+    }
+}
+
+static void read_values(struct draws_store *store, double *values, size_t count, off_t offset) {
+    size_t done = 0, size = count * sizeof *values;
+    while (done < size) {
+        ssize_t moved =
+            pread(store->file, (char *)values + done, size - done, offset + (off_t)done);
+        if (moved > 0) {
+            done += (size_t)moved;
+        } else if (moved == 0 || errno != EINTR) {
+            store->error = moved ? errno : ENODATA;
+            break;
+        }
+    }
+    for (size_t i = done / sizeof *values; i < count; i++)
+        values[i] = NAN;
+}
+
+static void add_to_checksum(const draws *draws, shelf *shelf, const double *rows, size_t count) {
+    size_t width = draws_width(draws);
+    for (const double *row = rows; row < rows + count * width; row += width)
+        shelf->checksum = XXH3_64bits_withSeed(row, width * sizeof *row, shelf->checksum);
+    shelf->written += count;
+}
+
+void store_flush(draws *draws, size_t chain, size_t count) {
+    shelf *shelf = &draws->store->shelves[chain];
+    size_t width = draws_width(draws), block = block_rows(draws);
+    while (shelf->written < count) {
+        size_t rows = MIN(count - shelf->written, block - shelf->written % block);
+        const double *values = shelf->rows + (shelf->written - shelf->first_held) * width;
+        write_values(draws->store, values, rows * width,
+                     offset_of(draws, chain, shelf->written, 0));
+        add_to_checksum(draws, shelf, values, rows);
+    }
+}
+
+void store_sync(draws *draws) {
+    if (fdatasync(draws->store->file) != 0)
+        draws->store->error = errno;
+}
+
+double *draws_place_row(draws *draws, size_t chain, size_t index) {
+    shelf *shelf = &draws->store->shelves[chain];
+    if (index == shelf->first_held + draws->store->capacity) {
+        store_flush(draws, chain, index);
+        shelf->first_held = index;
+    }
+    return shelf->rows + (index - shelf->first_held) * draws_width(draws);
+}
+
+/* Where a part of the rows goes: each value at values[row * row_step + field * field_step]. */
+typedef struct {
+    size_t first_field, field_count;
+    double *values;
+    size_t row_step, field_step;
+} target;
+
+static void scatter(target *to, const double *from, size_t rows, size_t width) {
+    for (size_t i = 0; i < rows; i++, from += width, to->values += to->row_step)
+        for (size_t f = 0; f < to->field_count; f++)
+            to->values[f * to->field_step] = from[f];
+}
+
+/* Narrow rows are read a block at a time, and wide ones a piece at a time. */
+static void read_from_file(const draws *draws, size_t chain, size_t index, size_t end, target *to) {
+    double piece[PIECE_VALUES];
+    size_t width = draws_width(draws), block = block_rows(draws);
+    for (size_t rows; index < end; index += rows, to->values += rows * to->row_step) {
+        rows = MIN(end - index, block - index % block);
+        for (size_t f = 0; f < to->field_count; f += PIECE_VALUES) {
+            target part = *to;
+            part.field_count = MIN(to->field_count - f, PIECE_VALUES);
+            part.values += f * to->field_step;
+            read_values(draws->store, piece, (rows - 1) * width + part.field_count,
+                        offset_of(draws, chain, index, to->first_field + f));
+            scatter(&part, piece, rows, width);
+        }
+    }
+}
+
+static void read_part(const draws *draws, size_t chain, size_t index, size_t end, target *to) {
+    const shelf *shelf = &draws->store->shelves[chain];
+    size_t width = draws_width(draws), held = MAX(index, shelf->first_held);
+    if (index < held)
+        read_from_file(draws, chain, index, MIN(held, end), to);
+    if (held < end)
+        scatter(to, shelf->rows + (held - shelf->first_held) * width + to->first_field, end - held,
+                width);
+}
+
+void draws_read(const draws *draws, size_t chain, draws_range rows, draws_range fields,
+                double *values) {
+    read_part(draws, chain, rows.first, rows.first + rows.count,
+              &(target){fields.first, fields.count, values, fields.count, 1});
+}
+
+void draws_gather_block(const draws *draws, draws_range fields, double *values) {
+    target to = {fields.first, fields.count, values, 1, draws->chain_count * draws->length};
+    for (size_t c = 0; c < draws->chain_count && draws->length > 0; c++)
+        read_part(draws, c, 0, draws->length, &to);
+}
+
+size_t draws_block_width(const draws *draws) {
+    size_t fitting = MAX(GATHERED_VALUES / MAX(draws->chain_count * draws->length, 1), 1);
+    return !draws->store || is_all_held(draws) ? MIN(fitting, CACHE_LINE_VALUES) : fitting;
+}
+
+/* Returns false if the caller must gather the field itself. */
+static bool gather_ahead(const draws *draws, size_t field, double *values) {
+    lookahead *ahead = &draws->store->ahead;
+    size_t count = draws->chain_count * draws->length;
+    pthread_mutex_lock(&ahead->lock);
+    if (field - ahead->first >= ahead->count && field == ahead->expected &&
+        (ahead->values || (ahead->values = malloc(GATHERED_VALUES * sizeof *values)))) {
+        ahead->first = field;
+        ahead->count = MIN(draws_block_width(draws), draws_width(draws) - field);
+        draws_gather_block(draws, (draws_range){field, ahead->count}, ahead->values);
+    }
+    ahead->expected = field + 1;
+    bool is_held = field - ahead->first < ahead->count;
+    if (is_held)
+        memcpy(values, ahead->values + (field - ahead->first) * count, count * sizeof *values);
+    pthread_mutex_unlock(&ahead->lock);
+    return is_held;
+}
+
+void draws_gather(const draws *draws, size_t field, double *values) {
+    if (draws_block_width(draws) <= CACHE_LINE_VALUES || !gather_ahead(draws, field, values))
+        draws_gather_block(draws, (draws_range){field, 1}, values);
+}
+
+void store_transfer_checksum(archive *archive, draws *draws, size_t chain, size_t count) {
+    shelf *shelf = &draws->store->shelves[chain];
+    uint64_t checksum = shelf->checksum;
+    archive_bits(archive, &checksum, 1);
+    if (!archive->is_loading)
+        return;
+    size_t width = draws_width(draws), block = block_rows(draws);
+    while (shelf->written < count && !draws->store->error) {
+        size_t index = shelf->written;
+        size_t rows = MIN(MIN(count - index, block - index % block), draws->store->capacity);
+        double *values = shelf->rows + (is_all_held(draws) ? index * width : 0);
+        read_values(draws->store, values, rows * width, offset_of(draws, chain, index, 0));
+        add_to_checksum(draws, shelf, values, rows);
+    }
+    if (draws->store->error || shelf->checksum != checksum)
+        job_fail(draws->job, "%s: error: this is damaged: it lacks the draws that %s records",
+                 draws->store->place, archive->name);
+    shelf->first_held = is_all_held(draws) ? 0 : count;
+}
+
+void store_transfer_rows(archive *archive, draws *draws, size_t chain, size_t first, size_t end) {
+    size_t width = draws_width(draws);
+    double *row = JOB_BLOCK(archive->job, double, width);
+    for (size_t i = first; i < end; i++) {
+        if (!archive->is_loading)
+            draws_read_row(draws, chain, i, row);
+        archive_reals(archive, archive->is_loading ? draws_place_row(draws, chain, i) : row, width);
+    }
+    job_block_free(archive->job, row);
+}

@@ -1,0 +1,24 @@
+/* What a run needs of the rows of its draws, beyond reading them: a lasting file. */
+#pragma once
+
+#include "runtime/archive.h"
+#include "runtime/draws/draws.h"
+
+/* Keeps the rows in this file, and not in an unnamed one. Call it before the first row is stored.
+ * A file that is written is made if it is missing. */
+void store_attach(draws *draws, const char *path, bool is_written);
+
+/* Fails the job if that many rows of each chain would not fit on the disk. */
+void store_require_room(draws *draws, size_t length);
+
+/* Writes those of a chain's first rows that the attached file lacks. draws_check gives failures. */
+void store_flush(draws *draws, size_t chain, size_t count);
+/* Waits until what has been written is on the disk. */
+void store_sync(draws *draws);
+bool store_has_failed(const draws *draws);
+
+/* Transfers the checksum of a chain's first rows, which have been flushed. Loading tests the
+ * attached file against it, and the chain goes on after them. */
+void store_transfer_checksum(archive *archive, draws *draws, size_t chain, size_t count);
+/* Transfers the rows themselves, from the first up to the end. */
+void store_transfer_rows(archive *archive, draws *draws, size_t chain, size_t first, size_t end);
