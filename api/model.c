@@ -108,6 +108,8 @@ static void open_model(void *argument) {
                  .assignments = options->assignments,
                  .assignment_count = call_list_length(options->assignments),
                  .drop_missing = options->drop_missing,
+                 .show_reading = options->listener.show_reading,
+                 .reading_context = options->listener.context,
                  .decimal = call_choice(options->decimal, call_decimal_marks),
                  .dates = call_choice(options->dates, date_orders),
                  .empty_rows = call_choice(options->empty_rows, empty_row_meanings),

@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/progress.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -31,7 +32,9 @@ static void print_warning(void *context, const char *message) {
 }
 
 mc_listener command_listener(void) {
-    return (mc_listener){.warn = print_warning};
+    return (mc_listener){.warn = print_warning,
+                         .show_reading =
+                             command_is_terminal(STDERR_FILENO) ? progress_show_reading : NULL};
 }
 
 unsigned command_flags(const command *command) {

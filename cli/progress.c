@@ -2,7 +2,26 @@
 
 #include <stdio.h>
 
-enum { BAR_CELLS = 24 };
+enum { BAR_CELLS = 24, LINE_BYTES = 128 };
+
+/* Returns the length. */
+static int write_bar(char line[LINE_BYTES], const char *stage, double share) {
+    int filled = (int)(BAR_CELLS * share);
+    return snprintf(line, LINE_BYTES, "%-8s [%.*s%*s] %3.0f%%", stage, filled,
+                    "########################", BAR_CELLS - filled, "", 100 * share);
+}
+
+static void show_line(const char *line) {
+    (void)fprintf(stderr, "\r\033[?7l%s\033[K\033[?7h", line);
+}
+
+void progress_show_reading(void *context, const char *file, double share) {
+    (void)context;
+    char line[LINE_BYTES] = "";
+    if (file)
+        write_bar(line, "reading", share < 1 ? share : 1);
+    show_line(line);
+}
 
 /* One line for all chains needs no cursor movement, so it survives a narrow or resized window. */
 void progress_show(void *context, const mc_progress *chains, size_t count) {
@@ -23,16 +42,13 @@ void progress_show(void *context, const mc_progress *chains, size_t count) {
         done += chain->done;
         divergences += is_warming_up ? 0 : chain->divergences;
     }
-    char line[128] = "";
+    char line[LINE_BYTES] = "";
     if (count) {
-        int filled = (int)(BAR_CELLS * share / (double)count);
-        int length =
-            snprintf(line, sizeof line, "%s [%.*s%*s] %3.0f%%  %ld iterations",
-                     is_warming_up ? "warm-up " : "sampling", filled, "########################",
-                     BAR_CELLS - filled, "", 100 * share / (double)count, done);
+        int length = write_bar(line, is_warming_up ? "warm-up" : "sampling", share / (double)count);
+        length += snprintf(line + length, sizeof line - (size_t)length, "  %ld iterations", done);
         if (divergences)
             (void)snprintf(line + length, sizeof line - (size_t)length, ", %ld divergent",
                            divergences);
     }
-    (void)fprintf(stderr, "\r\033[?7l%s\033[K\033[?7h", line);
+    show_line(line);
 }

@@ -215,6 +215,7 @@ static compiled_model *variant_of(job *job, const compiled_model *base, const lo
     made->plain = plain;
     made->ledger = base->ledger;
     made->passes.skipped = base->passes.skipped;
+    made->passes.takes_few_as_many = base->passes.takes_few_as_many;
     made->optimised = passes_run(job, program, &made->passes);
     made->engine = engine_new(job, made->optimised);
     engine_set_interrupt(made->engine, made->stop = base->stop);
@@ -359,6 +360,7 @@ compiled_model *compile_model(job *job, const compile_options *options) {
         batch ? groups_files(job, batch->groups, options->group) : data_open(job, &options->data);
     const lowered *plain = compiled->plain = lower_program(job, &lowering);
     compiled->passes.skipped = options->skipped_passes;
+    compiled->passes.takes_few_as_many = options->takes_few_as_many;
     compiled->passes.dumped = options->dumped_pass;
     compiled->optimised = passes_run(job, &plain->program, &compiled->passes);
     if (compiled->passes.data_is_invalid)

@@ -25,6 +25,7 @@ typedef struct {
     uint64_t seed;              /* For random draws in transformed data. */
     const char *skipped_passes; /* As in pass_session. */
     const char *dumped_pass;
+    bool takes_few_as_many;
     const atomic_bool *stop;         /* NULL, or a flag that interrupts loops that may never end. */
     bool needs_output;               /* Whether write_output will be called. */
     bool is_objective, omits_priors; /* As in lower_options. */

@@ -44,6 +44,9 @@ typedef struct {
     void (*warn)(void *context, const char *message);
     void *context;
     mc_interrupt *interrupt;
+    /* Called now and then while a large table is read, with the share of its bytes that are done,
+     * and then once with no file. */
+    void (*show_reading)(void *context, const char *file, double share);
 } mc_listener;
 
 /* Data in memory. The rules for data files apply, and a saved fit holds a copy. */

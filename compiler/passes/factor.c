@@ -35,12 +35,13 @@ static int64_t work_of(factorer *f, const ir_node *value) {
     return work;
 }
 
-static bool is_worth_a_table(factorer *f, const ir_node *value, const grouping *groups,
-                             size_t rows) {
+static bool is_worth_a_table(factorer *f, grouper *g, const ir_node *value) {
     f->count_number++;
     int64_t work = work_of(f, value);
     if (f->is_recurrence)
         return work >= WORTH_VECTOR_CODE;
+    size_t rows = g->rows->count;
+    const grouping *groups = work > LOOK_UP_COST ? grouping_of(g, value) : NULL;
     return groups && work * (int64_t)(rows - groups->count) > LOOK_UP_COST * (int64_t)rows;
 }
 
@@ -50,7 +51,7 @@ static void search(factorer *f, grouper *g, const ir_node *value, ir_nodes *foun
         return;
     f->is_searched[value->id] = true;
     if (value->type == IR_REAL && ir_is_pure(value) && !f->is_carried[value->id] &&
-        is_worth_a_table(f, value, grouping_of(g, value), g->rows->count)) {
+        is_worth_a_table(f, g, value)) {
         LIST_PUSH(f->c.b.job, *found, (ir_node *)value);
         return;
     }

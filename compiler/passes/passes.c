@@ -164,7 +164,9 @@ ir_program *passes_run(job *job, const ir_program *program, pass_session *sessio
         require_pass(job, session->dumped);
     ir_program *optimised = JOB_NEW(job, ir_program);
     optimiser *o = JOB_NEW(job, optimiser);
-    *o = (optimiser){.job = job, .session = session, .columns = {.job = job}};
+    *o = (optimiser){.job = job,
+                     .session = session,
+                     .columns = {.job = job, .takes_few_as_many = session->takes_few_as_many}};
     for (size_t i = 0; i < program->entries.count; i++) {
         ir_entry entry = program->entries.items[i];
         o->data_is_invalid = false;

@@ -13,6 +13,8 @@ typedef struct {
     const char *skipped;
     /* If set, dump receives the IR after the pass with this name. An unknown name fails. */
     const char *dumped;
+    /* For tests: does to a few rows what it would do to very many. */
+    bool takes_few_as_many;
     text dump;
     LIST(finding) findings;
     bool data_is_invalid; /* A check on data alone was seen to fail. */

@@ -17,7 +17,8 @@ typedef struct column_entry column_entry;
 typedef struct {
     job *job;
     column_entry *buckets[256];
-    size_t new_bytes; /* Since the last sweep. */
+    size_t new_bytes;       /* Since the last sweep. */
+    bool takes_few_as_many; /* As in pass_session. */
 } column_store;
 
 static inline ir_scalar column_at(const column *c, size_t row) {

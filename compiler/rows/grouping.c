@@ -1,6 +1,17 @@
 #include "compiler/rows/grouping.h"
 
+#include "base/random.h"
+
+#include <math.h>
 #include <string.h>
+
+enum { MANY_ROWS = 1 << 16 };
+
+/* Among n rows in n / 2 groups or fewer, at least n / 2 pairs are equal. A sample of 12 sqrt(n)
+ * rows is then expected to hold 36 such pairs or more, even if they are all neighbours. */
+enum { SAMPLE_PER_ROOT = 12, FEWEST_SAMPLED_REPEATS = 12 };
+
+typedef LIST(column) columns;
 
 /* Remembers the grouping of a node, of a column's data, or of the join of two groupings. */
 typedef struct grouping_memo {
@@ -35,8 +46,13 @@ grouper grouping_begin(row_finder *finder, const rows *rows) {
     return (grouper){.finder = finder, .rows = rows, .whole = whole};
 }
 
+static bool has_many_rows(const grouper *g) {
+    return g->rows->count >= MANY_ROWS || g->finder->store->takes_few_as_many;
+}
+
+/* Groups have their own copies of the columns, which a large table can less afford. */
 static size_t most_groups(const grouper *g) {
-    return g->rows->count * 3 / 4;
+    return has_many_rows(g) ? g->rows->count / 2 : g->rows->count * 3 / 4;
 }
 
 /* Takes over group, a job block. */
@@ -57,30 +73,29 @@ static const grouping *grouping_new(grouper *g, ir_scalar *group, size_t count) 
 }
 
 /* Numbers the groups in the order of their keys, so that a gather by them steps evenly. */
-static const grouping *group_small_keys(grouper *g, ir_scalar *keys, int64_t low, size_t width) {
-    job *job = g->finder->store->job;
-    size_t *number = memset(JOB_BLOCK(job, size_t, width), 0, width * sizeof(size_t)), count = 0;
-    for (size_t row = 0; row < g->rows->count; row++)
+static size_t number_small_keys(job *job, ir_scalar *keys, size_t size, int64_t low, size_t width) {
+    uint32_t *number = memset(JOB_BLOCK(job, uint32_t, width), 0, width * sizeof(uint32_t));
+    uint32_t count = 0;
+    for (size_t row = 0; row < size; row++)
         number[keys[row].integer - low] = 1;
     for (size_t key = 0; key < width; key++) {
         count += number[key];
         number[key] = count - 1;
     }
-    for (size_t row = 0; row < g->rows->count; row++)
+    for (size_t row = 0; row < size; row++)
         keys[row].integer = (int64_t)number[keys[row].integer - low];
     job_block_free(job, number);
-    return grouping_new(g, keys, count);
+    return count;
 }
 
-static const grouping *group_any_keys(grouper *g, ir_scalar *keys) {
-    job *job = g->finder->store->job;
+static size_t number_any_keys(job *job, ir_scalar *keys, size_t size, size_t most) {
     int bits = 4;
-    while ((size_t)1 << bits < 2 * most_groups(g))
+    while ((size_t)1 << bits < 2 * most)
         bits++;
     size_t capacity = (size_t)1 << bits, count = 0;
     uint32_t *slots = memset(JOB_BLOCK(job, uint32_t, capacity), 0, capacity * sizeof(uint32_t));
-    int64_t *seen = JOB_BLOCK(job, int64_t, most_groups(g) + 1);
-    for (size_t row = 0; row < g->rows->count && count <= most_groups(g); row++) {
+    int64_t *seen = JOB_BLOCK(job, int64_t, most + 1);
+    for (size_t row = 0; row < size && count <= most; row++) {
         uint64_t key = (uint64_t)keys[row].integer;
         size_t slot = (key ^ key >> 32) * 0x9E3779B97F4A7C15U >> (64 - bits);
         while (slots[slot] && seen[slots[slot] - 1] != keys[row].integer)
@@ -93,19 +108,31 @@ static const grouping *group_any_keys(grouper *g, ir_scalar *keys) {
     }
     job_block_free(job, slots);
     job_block_free(job, seen);
-    return grouping_new(g, keys, count);
+    return count;
 }
 
-/* Takes over keys, a job block. */
-static const grouping *group_keys(grouper *g, ir_scalar *keys) {
+/* Replaces each key by the number of its group, and returns how many groups there are. It may give
+ * up once they are more than the most. */
+static size_t number_keys(job *job, ir_scalar *keys, size_t size, size_t most) {
     int64_t low = INT64_MAX, high = INT64_MIN;
-    for (size_t row = 0; row < g->rows->count; row++) {
+    for (size_t row = 0; row < size; row++) {
         low = MIN(low, keys[row].integer);
         high = MAX(high, keys[row].integer);
     }
     uint64_t span = (uint64_t)high - (uint64_t)low;
-    return span < 4 * g->rows->count ? group_small_keys(g, keys, low, span + 1)
-                                     : group_any_keys(g, keys);
+    return span < 4 * size ? number_small_keys(job, keys, size, low, span + 1)
+                           : number_any_keys(job, keys, size, most);
+}
+
+/* Takes over keys, a job block. */
+static const grouping *group_keys(grouper *g, ir_scalar *keys) {
+    return grouping_new(g, keys,
+                        number_keys(g->finder->store->job, keys, g->rows->count, most_groups(g)));
+}
+
+static ir_scalar *copy_keys(grouper *g, const column *values) {
+    ir_scalar *keys = JOB_BLOCK(g->finder->store->job, ir_scalar, values->count);
+    return memcpy(keys, values->data->values, values->count * sizeof *keys);
 }
 
 const grouping *grouping_join(grouper *g, const grouping *a, const grouping *b) {
@@ -134,9 +161,87 @@ static const grouping *group_column(grouper *g, column values) {
     const memo *known = recall(g, values.data, NULL);
     if (known)
         return known->result;
-    ir_scalar *keys = JOB_BLOCK(g->finder->store->job, ir_scalar, values.count);
-    memcpy(keys, values.data->values, values.count * sizeof *keys);
-    return remember(g, values.data, NULL, group_keys(g, keys));
+    return remember(g, values.data, NULL, group_keys(g, copy_keys(g, &values)));
+}
+
+/* The columns that a value reads, and a few rows on which to try them. */
+typedef struct {
+    grouper *g;
+    const ir_node *value;
+    columns read;
+    size_t *rows, size;
+    ir_scalar *groups; /* Of those rows, by the columns so far. */
+} trial;
+
+static trial trial_begin(grouper *g, const ir_node *value) {
+    job *job = g->finder->store->job;
+    size_t count = g->rows->count, most = (size_t)(2 * SAMPLE_PER_ROOT * sqrt((double)count));
+    trial t = {g, value, .rows = JOB_BLOCK(job, size_t, most),
+               .groups = JOB_BLOCK(job, ir_scalar, most)};
+    random_stream random = random_seeded(count, 0, RANDOM_START);
+    double longest_gap = 4 * (double)count / (double)MAX(most, 1);
+    for (size_t row = 0; row < count && t.size < most;
+         row += 1 + (size_t)(longest_gap * random_uniform(&random))) {
+        t.groups[t.size].integer = 0;
+        t.rows[t.size++] = row;
+    }
+    return t;
+}
+
+/* Returns whether enough of the tried rows are still equal. */
+static bool try_column(trial *t, column values) {
+    job *job = t->g->finder->store->job;
+    if (!values.data)
+        return values.step == 0;
+    LIST_PUSH(job, t->read, values);
+    for (size_t i = 0; i < t->size; i++)
+        t->groups[i].integer = column_at(&values, t->rows[i]).integer ^
+                               (int64_t)((uint64_t)t->groups[i].integer * 0x9E3779B97F4A7C15U);
+    size_t repeats = t->size - number_keys(job, t->groups, t->size, t->size);
+    return repeats >= MIN(FEWEST_SAMPLED_REPEATS, t->size / 2);
+}
+
+static bool try_columns(trial *t, const ir_node *node) {
+    grouper *g = t->g;
+    while (g->reached_from.count <= node->id)
+        LIST_PUSH(g->finder->store->job, g->reached_from, NULL);
+    if (node->block->depth == 0 || g->reached_from.items[node->id] == t->value)
+        return true;
+    g->reached_from.items[node->id] = t->value;
+    if (node->is_known)
+        return try_column(t, rows_column(g->finder, g->rows, node));
+    for (size_t i = 0; i < node->operand_count; i++)
+        if (!try_columns(t, node->operands[i]))
+            return false;
+    return true;
+}
+
+/* Refines one array of keys, and keeps no grouping on the way. */
+static const grouping *group_columns(grouper *g, const columns *read) {
+    if (read->count < 2)
+        return read->count ? group_column(g, read->items[0]) : g->whole;
+    job *job = g->finder->store->job;
+    size_t size = g->rows->count, most = most_groups(g);
+    ir_scalar *keys = copy_keys(g, &read->items[0]);
+    size_t count = number_keys(job, keys, size, most);
+    for (size_t c = 1; c < read->count && count <= most; c++) {
+        ir_scalar *own = copy_keys(g, &read->items[c]);
+        size_t own_count = number_keys(job, own, size, most);
+        for (size_t row = 0; own_count <= most && row < size; row++)
+            keys[row].integer += own[row].integer * (int64_t)count;
+        job_block_free(job, own);
+        count = own_count <= most ? number_keys(job, keys, size, most) : own_count;
+    }
+    return grouping_new(g, keys, count);
+}
+
+/* Most values of a large table differ from row to row, which a sample shows at little cost. */
+static const grouping *group_many_rows(grouper *g, const ir_node *value) {
+    trial t = trial_begin(g, value);
+    bool may_repeat = try_columns(&t, value);
+    job_block_free(g->finder->store->job, t.rows);
+    job_block_free(g->finder->store->job, t.groups);
+    return may_repeat ? group_columns(g, &t.read) : NULL;
 }
 
 const grouping *grouping_of(grouper *g, const ir_node *value) {
@@ -146,7 +251,9 @@ const grouping *grouping_of(grouper *g, const ir_node *value) {
     if (known)
         return known->result;
     const grouping *result = g->whole;
-    if (value->is_known)
+    if (has_many_rows(g))
+        result = group_many_rows(g, value);
+    else if (value->is_known)
         result = group_column(g, rows_column(g->finder, g->rows, value));
     else
         for (size_t i = 0; result && i < value->operand_count; i++)

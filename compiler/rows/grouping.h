@@ -15,6 +15,7 @@ typedef struct {
     const rows *rows;
     const grouping *whole; /* All rows in one group. */
     struct grouping_memo *memos[64];
+    LIST(const ir_node *) reached_from; /* By id: the last value whose columns were listed. */
 } grouper;
 
 /* The block must have rows. Loads are taken to give the same value at the same index. */

@@ -25,6 +25,9 @@ typedef struct {
     date_order dates;             /* --dates dmy|mdy|ymd */
     empty_row_meaning empty_rows; /* --empty-rows skip|blank */
     totals_meaning totals;        /* --totals skip|keep */
+    /* NULL, or as in mc_listener. */
+    void (*show_reading)(void *context, const char *file, double share);
+    void *reading_context;
 } data_options;
 
 typedef enum {

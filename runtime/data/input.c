@@ -48,6 +48,13 @@ void input_rewind(job *job, const input *input) {
         fail_to_read(job, input->name);
 }
 
+double input_share_read(const input *input) {
+    struct stat status;
+    if (fstat(fileno(input->file), &status) != 0 || status.st_size == 0)
+        return 0;
+    return (double)ftell(input->file) / (double)status.st_size;
+}
+
 static bool starts_with(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }

@@ -19,6 +19,8 @@ input input_open(job *job, const char *path);
 void input_rewind(job *job, const input *input);
 /* Returns how many bytes it read, which is zero at the end. */
 size_t input_read(job *job, const input *input, char *bytes, size_t capacity);
+/* How much of the file has been read, from 0 to 1. */
+double input_share_read(const input *input);
 /* The whole text with a NUL after it, in a block. */
 char *input_read_all(job *job, const input *input, size_t *length);
 

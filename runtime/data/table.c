@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { FIRST_CAPACITY = 256, MOST_ROWS = INT32_MAX };
+enum { FIRST_CAPACITY = 256, MOST_ROWS = INT32_MAX, CELLS_BETWEEN_REPORTS = 1 << 20 };
 
 typedef struct {
     job *job;
@@ -17,6 +17,7 @@ typedef struct {
     bool has_row_numbers; /* R can write a first column with no cell in the header. */
     size_t short_row;
     totals_watch totals;
+    size_t cell_count, bad_row;
 } table_reader;
 
 column *table_add_column(job *job, table *table, size_t field, column_type type) {
@@ -91,9 +92,22 @@ static void check_width(table_reader *reader, const record *record) {
         reader->short_row = record->row;
 }
 
+static void report_progress(table_reader *reader, const record *record) {
+    size_t reports = reader->cell_count / CELLS_BETWEEN_REPORTS;
+    reader->cell_count += record->count;
+    if (reader->cell_count / CELLS_BETWEEN_REPORTS == reports)
+        return;
+    const data_options *options = reader->options;
+    const input *input = reader->table->input;
+    if (options->show_reading)
+        options->show_reading(options->reading_context, input->name, input_share_read(input));
+    job_poll(reader->job);
+}
+
 static bool read_record(void *context, const record *record) {
     table_reader *reader = context;
     const table *table = reader->table;
+    report_progress(reader, record);
     if (record->row <= table->header.row)
         return true;
     if (record->row > reader->last_row)
@@ -114,11 +128,29 @@ static bool read_record(void *context, const record *record) {
     return true;
 }
 
+static void scan_records(void *argument) {
+    table_reader *reader = argument;
+    const table *table = reader->table;
+    reader->bad_row =
+        records_scan(reader->job, table->input, table->header.delimiter, read_record, reader);
+}
+
+/* The progress is taken down before any message is shown. */
+static size_t scan_with_progress(table_reader *reader) {
+    bool has_ended = job_run(reader->job, scan_records, reader);
+    const data_options *options = reader->options;
+    if (options->show_reading && reader->cell_count >= CELLS_BETWEEN_REPORTS)
+        options->show_reading(options->reading_context, NULL, 1);
+    if (!has_ended)
+        job_fail(reader->job, "%s", job_error(reader->job));
+    return reader->bad_row;
+}
+
 static table_reader read_rows(job *job, table *table, const data_options *options,
                               size_t last_row) {
     table_reader reader = {.job = job, .table = table, .options = options, .last_row = last_row};
     table->row_count = 0;
-    size_t bad_row = records_scan(job, table->input, table->header.delimiter, read_record, &reader);
+    size_t bad_row = scan_with_progress(&reader);
     if (bad_row)
         job_fail(job,
                  "%s: row %zu: error: a cell opens with a quotation mark, but does not end with "
