@@ -3,10 +3,27 @@
 
 #include "api/call.h"
 #include "runtime/fit/fit.h"
+#include "runtime/outcomes.h"
 
 struct mc_fit {
     session session;
     fit fit;
     const char *path; /* The first that it was read from, or NULL. */
-    mc_model *model;  /* NULL for a fit that was read from files. */
+    mc_model *model;  /* NULL for a fit that was read from files, until fit_model opens it. */
 };
+
+/* Each of these fails the job, which need not be the fit's, with a message for the user. */
+
+/* The model with its data, which is opened from the copies in the fit's folder if need be. It
+ * belongs to the fit. */
+mc_model *fit_model(job *job, mc_fit *fit);
+
+/* The results of the rest last as long as the job, which must not outlive the fit. */
+
+outcome_list fit_outcomes(job *job, mc_fit *fit);
+pointwise fit_log_likelihood(job *job, mc_fit *fit);
+density_parts fit_density_parts(job *job, mc_fit *fit);
+/* For the fitted rows: draws of the outcomes or, if is_expected, their means given each draw. The
+ * columns are those of fit_outcomes, and it is an error if there are none. */
+quantity *fit_predictions(job *job, mc_fit *fit, bool is_expected, uint64_t seed);
+prior_draws fit_prior_draws(job *job, mc_fit *fit, size_t count, uint64_t seed);

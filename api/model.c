@@ -98,9 +98,11 @@ static void open_model(void *argument) {
     const char *file = basename(options->path), *dot = strrchr(file, '.');
     model->name = job_string(job, file, dot && dot > file ? (size_t)(dot - file) : strlen(file));
 
+    source *text = job_copy(job, language_read_model(job, options), 1, sizeof *text);
+    text->fence = model->fence = own_string(job, model->fence);
     compile_options *compile = JOB_NEW(job, compile_options);
     *compile = (compile_options){
-        .source = language_read_model(job, options),
+        .source = text,
         .data = {.paths = options->data_paths,
                  .path_count = call_list_length(options->data_paths),
                  .frames = pack_frames(job, options),
@@ -136,10 +138,16 @@ static void open_model(void *argument) {
 }
 
 mc_model *mc_model_open(const mc_model_options *options, mc_failure **error) {
+    return model_open_within(options, NULL, error);
+}
+
+mc_model *model_open_within(const mc_model_options *options, const char *fence,
+                            mc_failure **error) {
     mc_model *model = call_new_handle(sizeof *model, options->listener, error);
     if (!model)
         return NULL;
     model->options = *options;
+    model->fence = fence;
     if (call_run_interruptibly(&model->session, open_model, model, error))
         return model;
     mc_model_free(model);

@@ -11,6 +11,7 @@ struct mc_model {
     session session;
     mc_model_options options; /* The strings that are read after opening are copies. */
     const char *name;         /* Of the file, with no folder or ending. */
+    const char *fence;        /* The fit folder that it was reopened from, or NULL. */
     compiled_model *compiled; /* NULL when a check was given no data. */
     const model *model;
     workspace *work; /* For densities; made when first needed. */
@@ -19,6 +20,12 @@ struct mc_model {
     json_object *inputs;  /* The places of the copies, and how the data were read. */
     atomic_int fit_count; /* Each fit keeps the model alive, since its workspaces refer to it. */
 };
+
+/* As mc_model_open, but the model may include only files inside the fence, unless that is NULL. */
+mc_model *model_open_within(const mc_model_options *options, const char *fence, mc_failure **error);
+/* Opens the copies in a fit folder, given the `settings` of its record. It passes on none of the
+ * warnings that the fit showed. The caller frees the model. */
+mc_model *model_reopen(job *job, const char *folder, json_object *settings, mc_listener listener);
 
 /* Fails if the model was only checked. */
 void model_require_compiled(job *job, const mc_model *model);

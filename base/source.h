@@ -10,6 +10,7 @@ typedef struct {
     const char *text; /* Ends with a NUL. */
     size_t length;
     bool is_library;
+    const char *fence; /* NULL, or a folder outside which it may include nothing. */
 } source;
 
 /* The bytes from begin up to end. A span with no source stands for no place. */

@@ -1,10 +1,12 @@
 /* Between the scanner and the parser: keywords, numbers, includes, and the open brackets. */
 #include "base/number.h"
+#include "base/path.h"
 #include "grammar/reader.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Positions have 32 bits, and the scanner counts in an int. */
 enum { MOST_SOURCE_BYTES = 64 << 20 };
@@ -161,6 +163,9 @@ static const source *read_included(reader *reader, const char *name, span where)
         const char *from = reader->inputs[depth].place.source->path, *slash = strrchr(from, '/');
         int folder = slash && name[0] != '/' ? (int)(slash - from) + 1 : 0;
         inclusion file = {reader->job, job_format(reader->job, "%.*s%s", folder, from, name), NULL};
+        const char *fence = reader->program->source->fence;
+        if (fence && access(file.path, F_OK) == 0 && !path_is_inside(file.path, fence))
+            span_fail(reader->job, where, "a saved model may include only files in its fit folder");
         if (job_run(reader->job, read_inclusion, &file))
             return file.source;
     }

@@ -90,7 +90,8 @@ typedef enum {
     /* For mc_model_optimize alone. The density has no Jacobian and, for the second, no priors. */
     MC_USE_MODE,
     MC_USE_LIKELIHOOD,
-    MC_USE_CHECK /* No fit. Given no data, only mc_model_describe is available. */
+    MC_USE_SIMULATE, /* For mc_model_simulate alone. The data may lack the outcomes. */
+    MC_USE_CHECK     /* No fit. Given no data, only mc_model_describe is available. */
 } mc_use;
 
 /* Only the path or the text is required; zero is the default for the rest. Lists end with NULL. */
@@ -132,7 +133,8 @@ enum {
     MC_SHOW_ALL_ROWS = 4,
     MC_SHOW_MIXING = 8,
     MC_SHOW_UPDATES = 16, /* Gibbs updates, even for a model so large that finding them is slow. */
-    MC_SHOW_PAGE = 32     /* A comparison or a Markov analysis also makes an HTML page. */
+    MC_SHOW_PAGE = 32,    /* A comparison or a Markov analysis also makes an HTML page. */
+    MC_SHOW_DRAWS = 64    /* A prediction gives its draws instead of their summary. */
 };
 
 /* The variables, with their sizes and supports, and what the compiler found. */
@@ -309,6 +311,67 @@ MC_API const mc_array *mc_fit_arrays(mc_fit *fit, bool with_outcomes, size_t *co
  * draws. */
 MC_API bool mc_fit_copy_array(mc_fit *fit, const mc_array *array, uint64_t seed, double *values,
                               mc_failure **error);
+
+/* Predictions. */
+
+typedef struct mc_prediction mc_prediction;
+
+/* Zero is the default for each. */
+typedef struct {
+    /* The new rows, or NULL for the fitted ones. Only the members about data are read. */
+    const mc_model_options *data;
+    const char *outcomes; /* Names separated by commas. NULL is those of the first one's table. */
+    bool is_expected;     /* Each draw gives the outcome's mean, with no observation noise. */
+    bool new_levels;      /* A level that the fit never saw is drawn from its prior. */
+    double interval;      /* Zero takes the fit's own. */
+    uint64_t seed;
+    int threads;
+} mc_predict_options;
+
+typedef struct {
+    const char *name;
+    mc_value_type type; /* Of its draws. A value with no distribution is NaN. */
+    size_t rank;
+    const size_t *shape; /* The rows come first, and the last index varies fastest. */
+    /* For a factor, the labels of the codes 1, 2 and so on. Its expected values have a last
+     * dimension for them, and are their probabilities. */
+    const char *const *levels;
+    size_t level_count;
+    /* For each row, its place among the rows of its table, from zero. NULL unless some of those
+     * were dropped. */
+    const size_t *rows;
+} mc_outcome;
+
+/* Draws are computed when they are asked for. Free the prediction before the fit. */
+MC_API mc_prediction *mc_fit_predict(mc_fit *fit, const mc_predict_options *options,
+                                     mc_failure **error);
+MC_API void mc_prediction_free(mc_prediction *prediction);
+
+MC_API const mc_outcome *mc_prediction_outcomes(const mc_prediction *prediction, size_t *count);
+/* Fills chain_count * draw_count arrays of the outcome's shape, chain after chain. */
+MC_API bool mc_prediction_copy_draws(mc_prediction *prediction, size_t outcome, double *values,
+                                     mc_failure **error);
+/* Fills one such array each, with the mean and the ends of the equal-tailed interval. */
+MC_API bool mc_prediction_copy_summary(mc_prediction *prediction, size_t outcome, double *mean,
+                                       double *lower, double *upper, mc_failure **error);
+
+/* Takes text piece by piece, and returns false to end the writing with an error. */
+typedef struct {
+    bool (*write)(void *context, const char *bytes, size_t length);
+    void *context;
+} mc_sink;
+
+/* The input's columns and the summary or, with MC_SHOW_DRAWS, the draws: as CSV, or as JSON with
+ * MC_SHOW_JSON. Saving needs a path. */
+MC_API bool mc_prediction_write(mc_prediction *prediction, unsigned flags, mc_sink sink,
+                                mc_failure **error);
+MC_API bool mc_prediction_save(mc_prediction *prediction, unsigned flags, const mc_output *output,
+                               mc_failure **error);
+
+/* Independent draws from the prior and the prior predictive distribution, of a model that was
+ * opened with MC_USE_SIMULATE. It reads no option about samplers or warm-up. */
+MC_API mc_fit *mc_model_simulate(mc_model *model, const mc_fit_options *options,
+                                 mc_failure **error);
 
 /* Comparing fits. */
 

@@ -12,6 +12,7 @@ typedef struct {
     const char *folder; /* NULL unless the fit is saved. */
     /* The keys seed, gradient_evaluations, seconds, metric and notes; NULL for bare CSV files. */
     json_object *run;
+    bool is_simulated; /* The draws are from the prior and the prior predictive distribution. */
 } fit;
 
 typedef struct {

@@ -1,0 +1,78 @@
+/* A fit's model, from the copies in its folder. A folder may come from anyone, so nothing that it
+ * names is read unless it lies inside. */
+#include "api/fit.h"
+#include "api/model.h"
+#include "base/path.h"
+
+static const char *find_copy(job *job, const char *folder, json_object *place) {
+    if (!*document_string(place))
+        job_fail(job,
+                 "%s: error: the fit holds no copy of an input that could be read only once\n"
+                 "Save that input as a file, and fit again.",
+                 folder);
+    const char *path = job_format(job, "%s/%s", folder, document_string(place));
+    if (!path_is_inside(path, folder))
+        job_fail(job, "%s: error: the fit needs '%s', which is not a file in its folder", folder,
+                 document_string(place));
+    return path;
+}
+
+static const char *word_of(json_object *object, const char *key) {
+    const char *word = document_string(document_member(object, key));
+    return *word ? word : NULL;
+}
+
+static mc_model_options recorded_options(job *job, const char *folder, json_object *settings) {
+    json_object *inputs = document_member(settings, "inputs");
+    if (!word_of(inputs, "model"))
+        job_fail(job, "%s: error: the fit's record names no model", folder);
+    json_object *data = document_member(inputs, "data"), *set = document_member(inputs, "set");
+    const char **paths = JOB_ARRAY(job, const char *, document_length(data) + 1);
+    for (size_t i = 0; i < document_length(data); i++)
+        paths[i] = find_copy(job, folder, json_object_array_get_idx(data, i));
+    const char **assignments = JOB_ARRAY(job, const char *, document_length(set) + 1);
+    for (size_t i = 0; i < document_length(set); i++)
+        assignments[i] = document_string(json_object_array_get_idx(set, i));
+    return (mc_model_options){
+        .path = find_copy(job, folder, document_member(inputs, "model")),
+        .data_paths = paths,
+        .assignments = assignments,
+        .drop_missing = json_object_get_boolean(document_member(inputs, "drop_missing")),
+        .decimal = word_of(inputs, "decimal"),
+        .dates = word_of(inputs, "dates"),
+        .empty_rows = word_of(inputs, "empty_rows"),
+        .totals = word_of(inputs, "totals"),
+        .seed = json_object_get_uint64(document_member(inputs, "seed")),
+        .engine = word_of(settings, "engine"),
+    };
+}
+
+static void release_failure(void *failure) {
+    mc_failure_free(failure);
+}
+
+mc_model *model_reopen(job *job, const char *folder, json_object *settings, mc_listener listener) {
+    mc_model_options options = recorded_options(job, folder, settings);
+    options.listener.interrupt = listener.interrupt;
+    mc_failure *failure = NULL;
+    mc_model *model = model_open_within(&options, folder, &failure);
+    if (!model) {
+        job_defer(job, release_failure, failure);
+        job_fail(job, "%s", mc_failure_message(failure));
+    }
+    model->session.listener = model->options.listener = listener;
+    model->session.warnings_shown = job_warning_count(model->session.job);
+    return model;
+}
+
+mc_model *fit_model(job *job, mc_fit *fit) {
+    if (fit->model)
+        return fit->model;
+    json_object *settings = document_member(fit->fit.run, "settings");
+    if (!settings)
+        job_fail(job,
+                 "%s: error: these draws come with no model\nThis needs one folder that 'mcmcc "
+                 "fit' wrote.",
+                 fit->path);
+    return fit->model = model_reopen(job, fit->path, settings, fit->session.listener);
+}
