@@ -14,6 +14,7 @@ endif()
 set(CMAKE_C_FLAGS_RELEASE "-O2")
 
 option(MCMCC_TESTS "Build the unit tests" ON)
+option(MCMCC_FUZZ "Build the fuzz targets with libFuzzer, which needs Clang" OFF)
 set(MCMCC_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 # Contraction would let the evaluator and the generated code round differently.
@@ -24,11 +25,16 @@ if(MCMCC_SANITIZE)
   add_link_options(-fsanitize=${MCMCC_SANITIZE})
 endif()
 
+if(MCMCC_FUZZ)
+  set(CMAKE_C_FLAGS_RELEASE "-O1")
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
+
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS
-     api/*.c base/*.c base/*.cpp compiler/*.c grammar/*.c runtime/*.c)
+     api/*.c base/*.c base/*.cpp compiler/*.c grammar/*.c runtime/*.c runtime/*.cpp)
 add_library(mcmcc_core STATIC ${library_sources})
 set_target_properties(mcmcc_core PROPERTIES OUTPUT_NAME mcmcc)
 target_include_directories(mcmcc_core PUBLIC ${PROJECT_SOURCE_DIR} include ${PROJECT_BINARY_DIR})

@@ -131,7 +131,7 @@ void native_charge(native *n, build_ledger *ledger, long long nanoseconds) {
         return;
     atomic_llong *spent =
         &ledger->nanoseconds[XXH3_64bits(n->key, strlen(n->key)) % LEDGER_ACCOUNTS];
-    if ((*spent += nanoseconds) < NANOSECONDS_OF_A_BUILD ||
+    if (atomic_fetch_add(spent, nanoseconds) + nanoseconds < NANOSECONDS_OF_A_BUILD ||
         atomic_exchange(spent, 0) < NANOSECONDS_OF_A_BUILD)
         return;
     native_start(n);
