@@ -1,5 +1,7 @@
 #include "api/language.h"
 
+#include "grammar/parse.h"
+
 #include "compiler/compile.h"
 
 #include <string.h>
@@ -41,7 +43,7 @@ static bool is_plain_stan(job *job, const source *text) {
 
 const source *language_read_model(job *job, const mc_model_options *options) {
     if (!options->text) {
-        const source *file = source_read(job, options->path);
+        const source *file = parse_read(job, options->path);
         return options->language ? in_language(job, file, options->language) : file;
     }
     source text = {.path = options->path, .length = strlen(options->text)};

@@ -1,4 +1,6 @@
 pkg_check_modules(JSON_C REQUIRED IMPORTED_TARGET json-c)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+find_path(RAPIDJSON_HEADERS rapidjson/reader.h REQUIRED)
+target_include_directories(mcmcc_core SYSTEM PRIVATE ${RAPIDJSON_HEADERS})
 find_library(CSV_LIBRARY csv REQUIRED)
 target_link_libraries(mcmcc_core PUBLIC PkgConfig::JSON_C PkgConfig::XXHASH ${CSV_LIBRARY})

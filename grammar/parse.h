@@ -8,6 +8,9 @@ enum { PARSE_MOST_BRACKETS = 100, PARSE_MOST_HEIGHT = 500, PARSE_MOST_INCLUDE_DE
 /* Files that each include the next twice would otherwise double the text at every level. */
 enum { PARSE_MOST_INCLUDES = 1000 };
 
+/* Reads a model's file, unless it is too large to parse. */
+const source *parse_read(job *job, const char *path);
+
 ast_program *parse_program(job *job, const source *source);
 
 /* Parses one function definition in the library's dialect. */

@@ -30,6 +30,7 @@ struct reader {
     bool is_library;
     input inputs[PARSE_MOST_INCLUDE_DEPTH + 1];
     int include_depth, include_count;
+    size_t text_bytes; /* Of the model and all that it has included. */
 
     token current, previous, before_previous;
     token brackets[PARSE_MOST_BRACKETS]; /* Those that are open. */

@@ -6,7 +6,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 /* Positions have 32 bits, and the scanner counts in an int. */
 enum { MOST_SOURCE_BYTES = 64 << 20 };
@@ -137,24 +137,26 @@ int tokens_number(reader *reader, int kind, YYSTYPE *value) {
     return kind;
 }
 
-static void open_text(reader *reader, span text) {
-    if (text.source->length > MOST_SOURCE_BYTES)
-        job_fail(reader->job, "%s: error: a model file may hold at most %d MB", text.source->path,
+static void require_small(job *job, const char *path, size_t bytes) {
+    if (bytes > MOST_SOURCE_BYTES)
+        job_fail(job, "%s: error: a model and its includes may hold at most %d MB", path,
                  MOST_SOURCE_BYTES >> 20);
+}
+
+const source *parse_read(job *job, const char *path) {
+    struct stat status;
+    if (stat(path, &status) == 0)
+        require_small(job, path, (size_t)status.st_size);
+    return source_read(job, path);
+}
+
+static void open_text(reader *reader, span text) {
+    reader->text_bytes += text.end - text.begin;
+    require_small(reader->job, reader->program->source->path,
+                  reader->is_library ? 0 : reader->text_bytes);
     LIST_PUSH(reader->job, reader->program->sources, text.source);
     reader->inputs[reader->include_depth] =
         (input){scanner_new(reader, text), {text.source, text.begin, text.begin}};
-}
-
-typedef struct {
-    job *job;
-    const char *path;
-    const source *source;
-} inclusion;
-
-static void read_inclusion(void *argument) {
-    inclusion *file = argument;
-    file->source = source_read(file->job, file->path);
 }
 
 /* Tries beside the file that has the directive, and then beside those that included it. */
@@ -162,12 +164,14 @@ static const source *read_included(reader *reader, const char *name, span where)
     for (int depth = reader->include_depth; depth >= 0; depth--) {
         const char *from = reader->inputs[depth].place.source->path, *slash = strrchr(from, '/');
         int folder = slash && name[0] != '/' ? (int)(slash - from) + 1 : 0;
-        inclusion file = {reader->job, job_format(reader->job, "%.*s%s", folder, from, name), NULL};
+        const char *path = job_format(reader->job, "%.*s%s", folder, from, name);
+        struct stat status;
+        if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+            continue;
         const char *fence = reader->program->source->fence;
-        if (fence && access(file.path, F_OK) == 0 && !path_is_inside(file.path, fence))
+        if (fence && !path_is_inside(path, fence))
             span_fail(reader->job, where, "a saved model may include only files in its fit folder");
-        if (job_run(reader->job, read_inclusion, &file))
-            return file.source;
+        return parse_read(reader->job, path);
     }
     span_fail(reader->job, where,
               "cannot read the included file '%s'\nIts path starts from the folder of this file.",

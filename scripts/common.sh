@@ -3,7 +3,7 @@
 build_packages=(
     bison cmake flex g++ gcc gfortran ninja-build pkg-config
     libcsv-dev libgsl-dev libjson-c-dev liblapacke-dev libopenblas-serial-dev libpopt-dev
-    libsleef-dev libsundials-dev libxxhash-dev
+    libsleef-dev libsundials-dev libxxhash-dev rapidjson-dev
 )
 
 # Installs those of the Debian packages named that are missing.

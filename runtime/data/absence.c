@@ -75,7 +75,7 @@ static void describe_documents(const binder *binder, const char *wanted, text *m
     job *job = binder->job;
     for (size_t i = 0; i < binder->files->documents.count; i++) {
         const json_data *document = &binder->files->documents.items[i];
-        label_set names = nearest_first(job, json_data_names(job, document), wanted);
+        label_set names = nearest_first(job, json_data_names(document), wanted);
         text_append(job, message, "\nThe names in %s are %s.", document->name,
                     names.count ? labels_list(job, names) : "none");
     }

@@ -91,7 +91,13 @@ void binder_mark_blanks(binder *binder, const binding *binding) {
     cell_value *elements = (cell_value *)value->reals;
     size_t size = shape_size(&value->shape);
     bool *blank = NULL;
+    bool is_finite = true;
     for (size_t i = 0; i < size; i++) {
+        if (!value->is_integer && is_finite && isinf(elements[i].real)) {
+            job_warn(binder->job, "%s: warning: the value is infinite",
+                     data_locate(binder->job, value, i));
+            is_finite = false;
+        }
         if (elements[i].integer != CELL_BLANK)
             continue;
         if (!blank)

@@ -89,7 +89,8 @@ static bool take_sign(cell *number) {
         *number = cell_trimmed(number->text + 1, number->length - 2);
     bool has_currency = take_first(number, CURRENCIES) || take_last(number, CURRENCIES);
     *number = cell_trimmed(number->text, number->length);
-    bool is_negative = in_parentheses || take_first(number, MINUS_SIGNS);
+    bool is_negative =
+        in_parentheses || take_first(number, MINUS_SIGNS) || take_last(number, MINUS_SIGNS);
     if (!is_negative)
         take_first(number, PLUS);
     if (!has_currency && take_first(number, CURRENCIES))
@@ -137,7 +138,10 @@ static bool read_whole_text(const char *begin, const char *end, double *value) {
 }
 
 static bool read_truth(cell cell, double *value) {
-    static const char *const WORDS[] = {"false", "true", "no", "yes"};
+    /* A spreadsheet saves true and false in its own language. */
+    static const char *const WORDS[] = {
+        "false", "true",      "no",    "yes",        "falsch", "wahr", "faux",   "vrai",
+        "falso", "verdadero", "falso", "verdadeiro", "falso",  "vero", "onwaar", "waar"};
     for (size_t i = 0; i < COUNT_OF(WORDS); i++) {
         if (strcasecmp(cell.text, WORDS[i]) == 0) {
             *value = (double)(i % 2);

@@ -77,6 +77,8 @@ static const char *fault_of(const column *column, const char *text) {
         return "is not a plain number\nWrite it as in 0.25 or 1/4.";
     if (may_mean_blank(text))
         return "is not a value\nWhere a value is missing, leave the cell empty or write NA.";
+    if (text[0] == '#')
+        return "is a spreadsheet's error, or a comment\nMend it, or leave the cell empty.";
     if (column->type == COLUMN_DATE)
         return "is not a date\nWrite a day, a month and a year, as in 2024-03-31.";
     if (column->type == COLUMN_INTEGER && reads_somehow(COLUMN_REAL, text))
@@ -85,10 +87,15 @@ static const char *fault_of(const column *column, const char *text) {
     if (text[strlen(text) - 1] == '%')
         return "is a percentage, which could mean two numbers\nSave the column as plain numbers, "
                "in the unit that the model expects.";
+    if (strstr(text, "\xEF\xBC"))
+        return "has full-width characters\nWrite the number with plain digits, as in 12.5.";
+    if (strpbrk(text, "0123456789"))
+        return "is not a plain number\nRemove any unit or mark from it. If the column holds "
+               "labels, declare it as a factor.";
     return "is not a number\nIf the column holds labels, declare it as a factor.";
 }
 
-void column_check(job *job, const column *column) {
+void column_check(job *job, const column *column, size_t first_row) {
     if (column->conventions)
         return;
     /* The convention that lasted longest is the column's own, so its misfit is the odd cell. */
@@ -103,7 +110,10 @@ void column_check(job *job, const column *column) {
     const char *place = column_locate(job, column, odd.row), *text = cell_quoted(job, odd.text);
     bool is_date = column->type == COLUMN_DATE;
     if (!reads_somehow(column->type, odd.text))
-        job_fail(job, "%s: error: %s %s", place, text, fault_of(column, odd.text));
+        job_fail(job, "%s: error: %s %s%s", place, text, fault_of(column, odd.text),
+                 odd.row == first_row
+                     ? "\nIf this row gives units, or is a second header, delete it."
+                     : "");
     if (!earlier.row)
         job_fail(job, "%s: error: %s does not suit the %s that was given", place, text,
                  is_date ? "--dates" : "--decimal");

@@ -35,8 +35,8 @@ typedef struct column {
 void column_start(column *column, const data_options *options);
 cell_value column_read(job *job, column *column, cell cell, size_t row);
 
-/* Fails if no convention reads every cell. */
-void column_check(job *job, const column *column);
+/* Fails if no convention reads every cell. The first row, if not zero, might hold units. */
+void column_check(job *job, const column *column, size_t first_row);
 
 /* Leaves the column one convention, or fails. Its own cells come first; then the other columns of
  * its table; then the delimiter. Returns whether its cells must be read again. */

@@ -17,10 +17,7 @@ data_files *data_open(job *job, const data_options *options) {
             LIST_PUSH(job, files->tables, opened);
             continue;
         }
-        size_t length;
-        char *text = input_read_all(job, &opened, &length);
-        LIST_PUSH(job, files->documents, json_data_parse(job, opened.name, text, length));
-        job_block_free(job, text);
+        LIST_PUSH(job, files->documents, json_data_load(job, &opened));
     }
     for (size_t i = 0; i < options->frame_count; i++)
         frame_open(job, files, frame_unpack(job, options->frames[i]));
@@ -74,7 +71,7 @@ static void refuse_unused_assignments(const binder *binder) {
             is_used |= each->document && json_data_has(assignment, each->request.name);
         if (!is_used)
             job_fail(binder->job, "--set: error: the model has no data named %s that can be set",
-                     labels_list(binder->job, json_data_names(binder->job, assignment)));
+                     labels_list(binder->job, json_data_names(assignment)));
     }
 }
 

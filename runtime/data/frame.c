@@ -2,7 +2,6 @@
 #include "runtime/data/frame.h"
 
 #include "runtime/data/binding.h"
-#include "runtime/document.h"
 
 #include <string.h>
 
@@ -34,13 +33,13 @@ void frame_open(job *job, data_files *files, const frame *frame) {
         return;
     }
     /* The document holds only the names. The parts of a tuple, such as "pair.1", share one. */
-    json_data document = {.name = frame->name, .root = document_new(job), .frame = frame};
+    json_data document = {.name = frame->name, .frame = frame};
     for (size_t i = 0; i < frame->arrays.count; i++) {
         const char *name = frame->arrays.items[i].name;
         size_t length = strcspn(name, ".");
         bool is_part =
             name[length] && strspn(name + length, ".0123456789") == strlen(name + length);
-        document_put_bool(job, document.root, is_part ? job_string(job, name, length) : name, true);
+        labels_add(job, &document.names, is_part ? job_string(job, name, length) : name);
     }
     LIST_PUSH(job, files->documents, document);
     add_tables_by_length(job, files, frame);

@@ -138,7 +138,7 @@ static void read_columns(job *job, table *table, const data_options *options) {
 static void settle_columns(job *job, table *table) {
     column **columns = table->columns.items;
     for (size_t i = 0; i < table->columns.count; i++)
-        column_check(job, columns[i]);
+        column_check(job, columns[i], 0);
     for (size_t i = 0; i < table->columns.count; i++)
         if (column_settle(job, columns[i], columns, table->columns.count, table->header.delimiter))
             read_as_text(job, columns[i], &table->input->frame->arrays.items[columns[i]->field],
@@ -151,8 +151,11 @@ static size_t rows_above_totals(job *job, const table *table, totals_meaning mea
     for (size_t i = 0; first->type == MC_LABELS && i < table->row_count; i++) {
         spelling room;
         cell start = spell(first, i, &room);
-        record row = {.row = i + 1, .cells = &start, .count = 1, .filled = start.length > 0};
-        totals_watch_row(job, &watch, &row, i);
+        record row = {.row = i + 1,
+                      .cells = &start,
+                      .count = 1,
+                      .filled = start.length ? table->header.count : 0};
+        totals_watch_row(job, &watch, table, &row, i);
     }
     return totals_rows_above(job, table, &watch, meaning);
 }

@@ -102,6 +102,34 @@ static bool consider_row(void *context, const record *record) {
     return !is_certain && ++search->rows_seen < ROWS_SEARCHED;
 }
 
+typedef struct {
+    size_t header_row, width;
+    bool fits;
+} width_trial;
+
+static bool try_width(void *context, const record *record) {
+    width_trial *trial = context;
+    if (record->row == trial->header_row) {
+        trial->fits = record->filled == record->count;
+        for (size_t i = 0; i < record->count; i++)
+            trial->fits &= !strpbrk(record->cells[i].text, ",;|\t");
+    } else if (record->row > trial->header_row && record->filled > 0) {
+        trial->fits &= record->count >= trial->width;
+    }
+    return record->row <= trial->header_row || record->filled == 0;
+}
+
+/* R's write.table puts one space between cells. Headers have spaces too, so this is a last resort,
+ * and the next row must agree. */
+static header between_spaces(const header_search *failed, const input *input) {
+    header_search search = {.job = failed->job, .wanted = failed->wanted, .delimiter = ' '};
+    records_scan(search.job, input, ' ', consider_row, &search);
+    width_trial trial = {search.best.row, search.best.count, false};
+    if (search.best_matches > 0)
+        records_scan(search.job, input, ' ', try_width, &trial);
+    return trial.fits ? search.best : failed->best;
+}
+
 header header_find(job *job, const input *input, label_set wanted) {
     static const unsigned char DELIMITERS[] = {NO_DELIMITER, ',', '\t', ';', '|'};
     if (input->frame)
@@ -113,6 +141,8 @@ header header_find(job *job, const input *input, label_set wanted) {
         /* A wrong delimiter puts quotation marks out of place, which just ends its search. */
         records_scan(job, input, search.delimiter, consider_row, &search);
     }
+    if (search.best_matches == 0)
+        search.best = between_spaces(&search, input);
     if (search.best.count == 0)
         job_fail(job,
                  "%s: error: the file has no header row, or a quotation mark in it is unpaired",

@@ -111,13 +111,18 @@ input input_open(job *job, const char *path) {
     return opened;
 }
 
-char *input_read_all(job *job, const input *input, size_t *length) {
+size_t input_size(job *job, const input *input) {
     long size = fseek(input->file, 0, SEEK_END) == 0 ? ftell(input->file) : -1;
     if (size < 0)
         fail_to_read(job, input->name);
+    return (size_t)size;
+}
+
+char *input_read_all(job *job, const input *input, size_t *length) {
+    size_t size = input_size(job, input);
     input_rewind(job, input);
-    char *bytes = JOB_BLOCK(job, char, (size_t)size + 1);
-    *length = input_read(job, input, bytes, (size_t)size);
+    char *bytes = JOB_BLOCK(job, char, size + 1);
+    *length = input_read(job, input, bytes, size);
     bytes[*length] = '\0';
     return bytes;
 }

@@ -21,6 +21,8 @@ void input_rewind(job *job, const input *input);
 size_t input_read(job *job, const input *input, char *bytes, size_t capacity);
 /* How much of the file has been read, from 0 to 1. */
 double input_share_read(const input *input);
+/* In bytes. It moves to the end of the file. */
+size_t input_size(job *job, const input *input);
 /* The whole text with a NUL after it, in a block. */
 char *input_read_all(job *job, const input *input, size_t *length);
 

@@ -4,99 +4,67 @@
 #include "base/text.h"
 #include "runtime/data/frame.h"
 
-#include <json-c/json.h>
 #include <limits.h>
 #include <string.h>
-#include <strings.h>
 
-/* Every integer of this many digits fits in 64 bits. */
-enum { SAFE_DIGITS = 18, MOST_NESTING = 64 };
-
-typedef struct {
-    job *job;
-    const char *name, *text;
-    json_tokener *tokener;
-    json_object *root;
-    const char *fed;     /* The tokener has had the text before this. */
-    size_t member_count; /* Of the outermost object, as written. */
-} json_parser;
-
-static void release_parser(void *resource) {
-    json_parser *parser = resource;
-    json_object_put(parser->root);
-    json_tokener_free(parser->tokener);
+static size_t most_tokens(const char *text, size_t length) {
+    size_t count = 1;
+    for (size_t i = 0; i < length; i++)
+        count += (text[i] == ',') + (text[i] == ':') + (text[i] == '[') + (text[i] == '{');
+    return count;
 }
 
-static _Noreturn void fail_at(const json_parser *parser, const char *at, const char *cause) {
-    source *text = JOB_NEW(parser->job, source);
-    *text = (source){.path = parser->name, .text = parser->text, .length = strlen(parser->text)};
-    uint32_t offset = (uint32_t)MIN((size_t)(at - parser->text), text->length);
-    span_fail(parser->job, (span){text, offset, offset}, "this is not valid JSON: %s", cause);
-}
-
-/* Feeds the text up to end, and then an insertion of our own. */
-static void feed(json_parser *parser, const char *end, const char *insertion) {
-    if (parser->root)
-        return;
-    parser->root = json_tokener_parse_ex(parser->tokener, parser->fed, (int)(end - parser->fed));
-    enum json_tokener_error error = json_tokener_get_error(parser->tokener);
-    parser->fed += json_tokener_get_parse_end(parser->tokener);
-    if (error != json_tokener_continue && error != json_tokener_success)
-        fail_at(parser, parser->fed, json_tokener_error_desc(error));
-    if (!parser->root)
-        json_tokener_parse_ex(parser->tokener, insertion, (int)strlen(insertion));
-}
-
-static const char *skip_string(const char *at) {
-    for (at++; *at && *at != '"'; at++)
-        at += at[0] == '\\' && at[1];
-    return at + (*at != '\0');
-}
-
-static bool overflows_integer(const char *number, size_t length) {
-    size_t sign = *number == '-', digits = length - sign;
-    if (digits <= SAFE_DIGITS || strspn(number + sign, "0123456789") != digits)
-        return false;
-    return digits > SAFE_DIGITS + 1 || strncmp(number + sign, "9223372036854775807", digits) > 0;
-}
-
-/* json-c does not know Stan's bare Inf, clamps an integer past 64 bits, and lets the last of two
- * members with one name win. This pass respells the first two, and counts the members. */
-static void feed_all(json_parser *parser, const char *end) {
-    int depth = 0;
-    for (const char *at = parser->text; at < end;) {
-        size_t length = strcspn(at, "\"{}[]:, \t\r\n");
-        if (length >= 3 && length <= 4 && strncasecmp(at + length - 3, "inf", 3) == 0)
-            feed(parser, at + length, "inity");
-        else if (overflows_integer(at, length))
-            feed(parser, at + length, "e0");
-        depth += (*at == '{') - (*at == '}');
-        parser->member_count += *at == ':' && depth == 1;
-        at = *at == '"' ? skip_string(at) : at + MAX(length, 1);
+static json_tokens scan(job *job, const char *name, const char *text, size_t length) {
+    size_t room = most_tokens(text, length), place;
+    json_tokens tokens = {.kinds = JOB_BLOCK(job, uint8_t, room),
+                          .values = JOB_BLOCK(job, json_value, room),
+                          .strings = JOB_BLOCK(job, char, length + 1)};
+    char *scratch = JOB_BLOCK(job, char, length + 1);
+    const char *fault = json_scan(text, length, scratch, &tokens, &place);
+    if (fault) {
+        source whole = {.path = name, .text = text, .length = length};
+        span_fail(job, (span){&whole, (uint32_t)place, (uint32_t)place},
+                  "this is not valid JSON: %s", fault);
     }
-    feed(parser, end, " ");
+    job_block_free(job, scratch);
+    tokens.strings = job_block_resize(job, tokens.strings, tokens.string_bytes, 1);
+    return tokens;
 }
 
-json_data json_data_parse(job *job, const char *name, const char *text, size_t length) {
-    if (length > INT_MAX)
-        job_fail(job, "%s: error: JSON data may be at most 2 GB; a table has no such limit", name);
-    if (text[strspn(text, " \t\r\n")] != '{')
-        job_fail(job, "%s: error: JSON data must be one object, as in {\"N\": 2, \"y\": [1.5, 3]}",
+static size_t token_after(const json_tokens *tokens, size_t token) {
+    return tokens->kinds[token] >= JSON_ARRAY ? tokens->values[token].container.end : token + 1;
+}
+
+static const char *string_at(const json_tokens *tokens, size_t token) {
+    return tokens->strings + tokens->values[token].string;
+}
+
+static json_data parse(job *job, const char *name, const char *text, size_t length) {
+    json_data data = {.name = name, .tokens = scan(job, name, text, length)};
+    if (data.tokens.kinds[0] != JSON_OBJECT)
+        job_fail(job,
+                 "%s: error: JSON data must be one object, as in {\"N\": 2, \"y\": [1.5, 3]}\nSave "
+                 "a list of rows as a CSV table instead.",
                  name);
-    json_parser *parser = JOB_NEW(job, json_parser);
-    *parser = (json_parser){.job = job, .name = name, .text = text, .fed = text};
-    parser->tokener = json_tokener_new_ex(MOST_NESTING);
-    if (!parser->tokener)
-        job_fail(job, "error: out of memory");
-    job_defer(job, release_parser, parser);
-    feed_all(parser, text + length);
-    if (!parser->root)
-        fail_at(parser, text + length, "it ends before every bracket is closed");
-    if (parser->fed + strspn(parser->fed, " \t\r\n") != text + length)
-        fail_at(parser, parser->fed, "there is more text after the closing brace");
-    if (parser->member_count > (size_t)json_object_object_length(parser->root))
-        job_fail(job, "%s: error: a name is given twice", name);
-    return (json_data){.name = name, .root = parser->root};
+    data.members = JOB_ARRAY(job, size_t, data.tokens.values[0].container.count);
+    for (size_t key = 1, i = 0; key < data.tokens.count; key = token_after(&data.tokens, key + 1)) {
+        const char *member = string_at(&data.tokens, key);
+        if ((size_t)labels_add(job, &data.names, member) != i)
+            job_fail(job, "%s: error: %s is given twice", name, cell_quoted(job, member));
+        data.members[i++] = key + 1;
+    }
+    return data;
+}
+
+json_data json_data_load(job *job, const input *input) {
+    if (input_size(job, input) > INT_MAX)
+        job_fail(job, "%s: error: JSON data may be at most 2 GB; a table has no such limit",
+                 input->name);
+    size_t length;
+    char *text = input_read_all(job, input, &length);
+    json_data data = parse(job, input->name, text, length);
+    job_block_free(job, text);
+    return data;
 }
 
 json_data json_data_assign(job *job, const char *assignment) {
@@ -109,35 +77,20 @@ json_data json_data_assign(job *job, const char *assignment) {
     const char *value = equals + 1 + strspn(equals + 1, " ");
     const char *text = job_format(job, "{\"%.*s\": %s%s}", (int)name.length, name.text,
                                   *value == '.' ? "0" : "", value);
-    return json_data_parse(job, "--set", text, strlen(text));
+    return parse(job, "--set", text, strlen(text));
 }
 
-/* Finds the member that the path names up to its first full stop, and moves the path past it. */
-static bool find_member(json_object *object, const char **path, json_object **member) {
-    size_t length = strcspn(*path, ".");
-    json_object_object_foreach(object, key, value) {
-        if (strncmp(key, *path, length) == 0 && !key[length]) {
-            *path += length + ((*path)[length] == '.');
-            *member = value;
-            return true;
-        }
-    }
-    return false;
+/* Returns -1 if there is no member with the name up to its first full stop. */
+static int64_t member_number(const json_data *data, const char *name) {
+    return labels_find_part(&data->names, name, strcspn(name, "."));
 }
 
 bool json_data_has(const json_data *data, const char *name) {
-    json_object *member;
-    return find_member(data->root, &name, &member);
+    return member_number(data, name) >= 0;
 }
 
-label_set json_data_names(job *job, const json_data *data) {
-    size_t count = 0;
-    const char **names = JOB_ARRAY(job, const char *, json_object_object_length(data->root));
-    json_object_object_foreach(data->root, key, value) {
-        (void)value;
-        names[count++] = key;
-    }
-    return (label_set){count, names};
+label_set json_data_names(const json_data *data) {
+    return (label_set){data->names.labels.count, data->names.labels.items};
 }
 
 typedef struct {
@@ -181,71 +134,105 @@ const char *json_data_locate(job *job, const json_data *data, const data_request
     return locate(&reader, shape->rank);
 }
 
-static _Noreturn void fail_as_not(const json_reader *reader, json_object *node, int depth,
+static const char *describe(job *job, const json_tokens *tokens, size_t token) {
+    json_value value = tokens->values[token];
+    char digits[NUMBER_TEXT_SIZE];
+    switch (tokens->kinds[token]) {
+    case JSON_REAL:
+        return job_string(job, digits, (size_t)(number_write(digits, value.real) - digits));
+    case JSON_INTEGER: return job_format(job, "%lld", (long long)value.integer);
+    case JSON_STRING:
+        return job_format(job, "the text %s", cell_quoted(job, string_at(tokens, token)));
+    case JSON_NULL: return "null\nOnly a table may have blanks.";
+    case JSON_ARRAY: return job_format(job, "an array of length %u", value.container.count);
+    default: return "an object";
+    }
+}
+
+static _Noreturn void fail_as_not(const json_reader *reader, size_t token, int depth,
                                   const char *wanted) {
-    const char *found = json_object_to_json_string_ext(node, JSON_C_TO_STRING_NOSLASHESCAPE);
     job_fail(reader->job, "%s: error: the declaration needs %s here, but there is %s",
-             locate(reader, depth), wanted, cell_quoted(reader->job, found ? found : "?"));
+             locate(reader, depth), wanted, describe(reader->job, &reader->data->tokens, token));
+}
+
+/* Moves a path such as "2.1" past its first part. */
+static const char *rest_of(const char *path) {
+    path += strcspn(path, ".");
+    return path + (*path == '.');
 }
 
 /* Steps into tuples for as long as the path leads through them. */
-static json_object *enter_tuples(const json_reader *reader, json_object *node, const char **path,
-                                 int depth) {
-    while (**path && json_object_is_type(node, json_type_object))
-        if (!find_member(node, path, &node))
-            fail_as_not(reader, node, depth, "a tuple with that part");
-    return node;
+static size_t enter_tuples(const json_reader *reader, size_t token, const char **path, int depth) {
+    const json_tokens *tokens = &reader->data->tokens;
+    for (; **path && tokens->kinds[token] == JSON_OBJECT; *path = rest_of(*path)) {
+        size_t length = strcspn(*path, "."), part = 0;
+        for (size_t key = token + 1; key < token_after(tokens, token);
+             key = token_after(tokens, key + 1)) {
+            const char *name = string_at(tokens, key);
+            if (strncmp(name, *path, length) != 0 || name[length])
+                continue;
+            if (part)
+                job_fail(reader->job, "%s: error: the part '%s' is given twice",
+                         locate(reader, depth), name);
+            part = key + 1;
+        }
+        if (!part)
+            fail_as_not(reader, token, depth, "a tuple with that part");
+        token = part;
+    }
+    return token;
 }
 
-static bool read_real(json_object *node, double *real) {
-    if (json_object_is_type(node, json_type_string)) {
-        const char *word = json_object_get_string(node), *end = word + strlen(word);
+static bool read_real(const json_tokens *tokens, size_t token, double *real) {
+    uint8_t kind = tokens->kinds[token];
+    if (kind == JSON_STRING) {
+        const char *word = string_at(tokens, token), *end = word + strlen(word);
         word += *word == '+';
         return word != end && number_read(word, end, real) == end;
     }
-    *real = json_object_get_double(node);
-    return json_object_is_type(node, json_type_double) ||
-           json_object_is_type(node, json_type_int) || json_object_is_type(node, json_type_boolean);
+    *real =
+        kind == JSON_INTEGER ? (double)tokens->values[token].integer : tokens->values[token].real;
+    return kind == JSON_REAL || kind == JSON_INTEGER;
 }
 
-static void read_element(json_reader *reader, json_object *node, size_t element) {
+static void read_element(json_reader *reader, size_t token, size_t element) {
+    const json_tokens *tokens = &reader->data->tokens;
     data_value *value = &reader->value;
     double real;
-    if (!read_real(node, &real))
-        fail_as_not(reader, node, value->shape.rank, "a number");
+    if (!read_real(tokens, token, &real))
+        fail_as_not(reader, token, value->shape.rank, "a number");
     if (!value->is_integer)
         value->reals[element] = real;
-    else if (json_object_is_type(node, json_type_int))
-        value->integers[element] = json_object_get_int64(node);
+    else if (tokens->kinds[token] == JSON_INTEGER)
+        value->integers[element] = tokens->values[token].integer;
     else if (!cell_real_to_integer(real, &value->integers[element]))
-        fail_as_not(reader, node, value->shape.rank, "an integer");
+        fail_as_not(reader, token, value->shape.rank, "an integer");
 }
 
 /* Runs twice: with no elements, to find and check the extents before anything is allocated for
  * them, and then to fill the elements in. */
-static void walk(json_reader *reader, json_object *node, const char *path, int depth,
-                 size_t element) {
-    node = enter_tuples(reader, node, &path, depth);
+static void walk(json_reader *reader, size_t token, const char *path, int depth, size_t element) {
+    const json_tokens *tokens = &reader->data->tokens;
+    token = enter_tuples(reader, token, &path, depth);
     shape *shape = &reader->value.shape;
     if (depth == shape->rank) {
         if (*path)
-            fail_as_not(reader, node, depth, "a tuple such as {\"1\": 0.5, \"2\": 3}");
+            fail_as_not(reader, token, depth, "a tuple such as {\"1\": 0.5, \"2\": 3}");
         if (reader->value.reals)
-            read_element(reader, node, element);
+            read_element(reader, token, element);
         return;
     }
-    if (!json_object_is_type(node, json_type_array))
-        fail_as_not(reader, node, depth, "an array");
-    size_t length = json_object_array_length(node);
+    if (tokens->kinds[token] != JSON_ARRAY)
+        fail_as_not(reader, token, depth, "an array");
+    size_t length = tokens->values[token++].container.count;
     if (shape->extents[depth] == 0 && element == 0)
         shape->extents[depth] = length;
     if (length != shape->extents[depth])
         job_fail(reader->job, "%s: error: this array has length %zu, but those before it have %zu",
                  locate(reader, depth), length, shape->extents[depth]);
-    for (size_t i = 0; i < length; i++) {
+    for (size_t i = 0; i < length; i++, token = token_after(tokens, token)) {
         reader->indices[depth] = i;
-        walk(reader, json_object_array_get_idx(node, i), path, depth + 1,
-             element + i * reader->strides[depth]);
+        walk(reader, token, path, depth + 1, element + i * reader->strides[depth]);
     }
 }
 
@@ -254,11 +241,12 @@ data_value json_data_read(job *job, const json_data *data, const data_request *r
         return frame_read_array(job, data, request);
     json_reader reader = {.job = job, .data = data, .request = request};
     reader.value = (data_value){.is_integer = request->is_integer, .shape.rank = request->rank};
+    size_t token = data->members[member_number(data, request->name)];
     for (int d = 0; d < request->rank; d++)
         reader.strides[d] = 1;
-    walk(&reader, data->root, request->name, 0, 0);
+    walk(&reader, token, rest_of(request->name), 0, 0);
     find_strides(request, &reader.value.shape, reader.strides);
     reader.value.reals = JOB_BLOCK(job, double, shape_size(&reader.value.shape));
-    walk(&reader, data->root, request->name, 0, 0);
+    walk(&reader, token, rest_of(request->name), 0, 0);
     return reader.value;
 }

@@ -2,21 +2,26 @@
 #pragma once
 
 #include "runtime/data/data.h"
+#include "runtime/data/input.h"
+#include "runtime/data/json_scan.h"
+#include "runtime/data/labels.h"
 
 typedef struct {
     const char *name; /* For messages. */
-    struct json_object *root;
-    const struct frame *frame; /* If set, it holds the values, and the root only their names. */
+    label_dictionary names;
+    json_tokens tokens;
+    size_t *members;           /* For each name, the token of its value. */
+    const struct frame *frame; /* If set, it holds the values, and there are no tokens. */
 } json_data;
 
-/* The text, which a NUL follows, must be one object. */
-json_data json_data_parse(job *job, const char *name, const char *text, size_t length);
+/* The file must hold one object. */
+json_data json_data_load(job *job, const input *input);
 /* An object of one member, from "name=value". */
 json_data json_data_assign(job *job, const char *assignment);
 
 /* A tuple's part, "pair.1", is there if the tuple is. */
 bool json_data_has(const json_data *data, const char *name);
-label_set json_data_names(job *job, const json_data *data);
+label_set json_data_names(const json_data *data);
 
 /* Fills in the type, the shape and the elements. */
 data_value json_data_read(job *job, const json_data *data, const data_request *request);

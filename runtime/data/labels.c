@@ -9,10 +9,11 @@
 
 enum { FIRST_SLOT_COUNT = 16, MOST_LISTED = 12 };
 
-static uint32_t *find_slot(const label_dictionary *dictionary, const char *label) {
-    for (size_t at = XXH3_64bits(label, strlen(label));; at++) {
+static uint32_t *find_slot(const label_dictionary *dictionary, const char *label, size_t length) {
+    for (size_t at = XXH3_64bits(label, length);; at++) {
         uint32_t *slot = &dictionary->slots[at & (dictionary->slot_count - 1)];
-        if (*slot == 0 || strcmp(dictionary->labels.items[*slot - 1], label) == 0)
+        const char *held = *slot ? dictionary->labels.items[*slot - 1] : NULL;
+        if (!held || (strncmp(held, label, length) == 0 && !held[length]))
             return slot;
     }
 }
@@ -21,14 +22,16 @@ static void rebuild_slots(job *job, label_dictionary *dictionary, size_t slot_co
     dictionary->slots = job_block_resize(job, dictionary->slots, slot_count, sizeof(uint32_t));
     dictionary->slot_count = slot_count;
     memset(dictionary->slots, 0, slot_count * sizeof(uint32_t));
-    for (size_t i = 0; i < dictionary->labels.count; i++)
-        *find_slot(dictionary, dictionary->labels.items[i]) = (uint32_t)i + 1;
+    for (size_t i = 0; i < dictionary->labels.count; i++) {
+        const char *label = dictionary->labels.items[i];
+        *find_slot(dictionary, label, strlen(label)) = (uint32_t)i + 1;
+    }
 }
 
 int64_t labels_add(job *job, label_dictionary *dictionary, const char *label) {
     if (2 * dictionary->labels.count >= dictionary->slot_count)
         rebuild_slots(job, dictionary, MAX(2 * dictionary->slot_count, FIRST_SLOT_COUNT));
-    uint32_t *slot = find_slot(dictionary, label);
+    uint32_t *slot = find_slot(dictionary, label, strlen(label));
     if (*slot == 0) {
         LIST_PUSH(job, dictionary->labels, job_string(job, label, strlen(label)));
         *slot = (uint32_t)dictionary->labels.count;
@@ -36,8 +39,12 @@ int64_t labels_add(job *job, label_dictionary *dictionary, const char *label) {
     return (int64_t)*slot - 1;
 }
 
+int64_t labels_find_part(const label_dictionary *dictionary, const char *text, size_t length) {
+    return dictionary->slot_count ? (int64_t)*find_slot(dictionary, text, length) - 1 : -1;
+}
+
 int64_t labels_find(const label_dictionary *dictionary, const char *label) {
-    return dictionary->slot_count ? (int64_t)*find_slot(dictionary, label) - 1 : -1;
+    return labels_find_part(dictionary, label, strlen(label));
 }
 
 typedef struct {
@@ -80,15 +87,32 @@ bool labels_sort(job *job, label_dictionary *dictionary) {
     return are_numbers;
 }
 
+/* Reads a no-break space, an apostrophe or a full-width form (U+FF01 to U+FF5E) as ASCII, and
+ * moves to its last byte. */
+static char take_plain(const char **at) {
+    const unsigned char *c = (const unsigned char *)*at;
+    if (c[0] == 0xC2 && c[1] == 0xA0) {
+        *at += 1;
+        return ' ';
+    }
+    int point = c[0] >> 4 == 0xE && c[1] && c[2]
+                    ? (c[0] & 0xF) << 12 | (c[1] & 0x3F) << 6 | (c[2] & 0x3F)
+                    : 0;
+    bool is_wide = point >= 0xFF01 && point <= 0xFF5E;
+    if (!is_wide && point != 0x2019)
+        return **at;
+    *at += 2;
+    return (char)(is_wide ? point - 0xFF01 + '!' : '\'');
+}
+
 static const char *fold(job *job, const char *label) {
     char *folded = JOB_ARRAY(job, char, strlen(label) + 1), *out = folded;
     for (const char *c = label; *c; c++) {
-        if (c[0] == '\xC2' && c[1] == '\xA0')
-            c++;
-        else if (*c >= 'A' && *c <= 'Z')
-            *out++ = (char)(*c - 'A' + 'a');
-        else if (*c != ' ' && (*c != '.' || c[1]))
-            *out++ = *c;
+        char plain = take_plain(&c);
+        if (plain >= 'A' && plain <= 'Z')
+            *out++ = (char)(plain - 'A' + 'a');
+        else if (!strchr(" \t\r\n", plain) && (plain != '.' || c[1]))
+            *out++ = plain;
     }
     /* pandas writes 7.0 for 7 in a column that has had a blank. */
     if (out - folded > 2 && strcmp(out - 2, ".0") == 0)

@@ -16,6 +16,8 @@ typedef struct {
 int64_t labels_add(job *job, label_dictionary *dictionary, const char *label);
 /* Returns -1 if the label is not there. */
 int64_t labels_find(const label_dictionary *dictionary, const char *label);
+/* The same, for the first bytes of a text. */
+int64_t labels_find_part(const label_dictionary *dictionary, const char *text, size_t length);
 /* For each label of the first dictionary, its number in the second, or -1. */
 int64_t *labels_translate(job *job, const label_dictionary *from, const label_dictionary *to);
 
@@ -23,9 +25,9 @@ int64_t *labels_translate(job *job, const label_dictionary *from, const label_di
  * bytes. */
 bool labels_sort(job *job, label_dictionary *dictionary);
 
-/* Finds two labels that differ only in case, spacing, a final full stop, or the encoding of Latin
- * accents. Returns NULL if there are none; otherwise a clause, perhaps empty, for a difference that
- * cannot be seen. */
+/* Finds two labels that differ only in case, spacing, width, a final full stop, or the encoding of
+ * Latin accents. Returns NULL if there are none; otherwise a clause, perhaps empty, for a
+ * difference that cannot be seen. */
 const char *labels_find_lookalikes(job *job, label_set labels, const char *pair[2]);
 /* A label, such as NaN, that other programs write for a missing value; or NULL. */
 const char *labels_find_missing_mark(label_set labels);

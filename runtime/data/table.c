@@ -4,6 +4,7 @@
 #include "runtime/data/totals.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { FIRST_CAPACITY = 256, MOST_ROWS = INT32_MAX, CELLS_BETWEEN_REPORTS = 1 << 20 };
 
@@ -83,13 +84,32 @@ static void check_width(table_reader *reader, const record *record) {
     if (table->row_count == 0)
         reader->has_row_numbers = count > width && starts_with_own_number(reader, record);
     if (reader->has_row_numbers ? !starts_with_own_number(reader, record) : count > width)
+        job_fail(
+            reader->job,
+            "%s: row %zu: error: the row has %zu cells, but the header has %zu\nA cell that "
+            "contains the delimiter must be in double quotes, and every column needs a header.",
+            table->input->name, reader->has_row_numbers ? table->rows[0] : record->row,
+            reader->has_row_numbers ? width + 1 : count, width);
+    if (count < width && table->header.delimiter == ' ')
         job_fail(reader->job,
-                 "%s: row %zu: error: the row has %zu cells, but the header has %zu\nA cell that "
-                 "contains the delimiter must be in double quotes.",
-                 table->input->name, reader->has_row_numbers ? table->rows[0] : record->row,
-                 reader->has_row_numbers ? width + 1 : count, width);
+                 "%s: row %zu: error: the row has %zu cells, but the header has %zu\nBetween "
+                 "spaces, write NA for a blank.",
+                 table->input->name, record->row, count, width);
     if (count < width && *table->header.names[width - 1] && !reader->short_row)
         reader->short_row = record->row;
+}
+
+/* As where files were joined end to end. A header of years or codes could be a row of data too. */
+static bool repeats_header(const header *header, const record *record) {
+    if (record->count != header->count || record->filled < 2)
+        return false;
+    bool has_word = false;
+    for (size_t i = 0; i < record->count; i++) {
+        if (strcmp(record->cells[i].text, header->names[i]) != 0)
+            return false;
+        has_word |= (unsigned char)header->names[i][0] >= 'A' && header->names[i][1];
+    }
+    return has_word;
 }
 
 static void report_progress(table_reader *reader, const record *record) {
@@ -119,10 +139,12 @@ static bool read_record(void *context, const record *record) {
             reader->empty_row = record->row;
         return true;
     }
+    if (repeats_header(&table->header, record))
+        return true;
     if (reader->empty_row)
         resolve_empty_rows(reader, record->row);
     check_width(reader, record);
-    totals_watch_row(reader->job, &reader->totals, record, table->row_count);
+    totals_watch_row(reader->job, &reader->totals, table, record, table->row_count);
     size_t skipped = reader->has_row_numbers;
     add_row(reader, record->row, record->cells + skipped, record->count - skipped);
     return true;
@@ -177,7 +199,7 @@ static void settle_columns(job *job, table *table, const data_options *options, 
     column **columns = table->columns.items;
     size_t count = table->columns.count;
     for (size_t i = 0; i < count; i++)
-        column_check(job, columns[i]);
+        column_check(job, columns[i], table->rows[0]);
     bool is_stale = false;
     for (size_t i = 0; i < count; i++)
         is_stale |= column_settle(job, columns[i], columns, count, table->header.delimiter);

@@ -14,7 +14,7 @@ static void arrays_are_in_order_and_matrices_column_major(void **state) {
 
 static void every_spelling_of_a_number_is_read(void **state) {
     data_value *got =
-        BIND({"{\"Inf \\\" inf\": 1, \"x\": [Inf, -Inf, Infinity, -inf, NaN, \"+Inf\","
+        BIND({"{\"Inf \\\" inf\": 1, \"x\": [Inf, -Inf, Infinity, \"-inf\", NaN, \"+Inf\","
               " \"-Infinity\", \"NaN\", 100000000000000000000000, true],"
               " \"n\": [9223372036854775807, 3.0]}"},
              {{.name = "x", .rank = 1}, {.name = "n", .rank = 1, .is_integer = true}});
@@ -22,6 +22,12 @@ static void every_spelling_of_a_number_is_read(void **state) {
     assert_elements(got[1], "9223372036854775807 3");
     assert_contains(REFUSAL({"{\"n\": 9223372036854775808}"}, {{.name = "n", .is_integer = true}}),
                     "needs an integer");
+}
+
+static void comments_and_final_commas_are_allowed(void **state) {
+    assert_elements(BIND({"{ // Metres.\n \"x\": [-1.5e-3, /* \"Odd. */ 2E+2, -7,],}"},
+                         {{.name = "x", .rank = 1}})[0],
+                    "-0.0015 200 -7");
 }
 
 static void tuples_are_read_part_by_part(void **state) {
@@ -51,11 +57,16 @@ static void faults_name_their_place(void **state) {
         {"{\"x\": [[], [3]]}", "x[2]: error: this array has length 1"},
         {"{\"x\": [1, 2]}", "x[1]: error: the declaration needs an array"},
         {"{\"x\": [[1, null]]}", "x[1, 2]: error: the declaration needs a number"},
-        {"{\"x\": [[1, \"a\"]]}", "but there is '\"a\"'"},
+        {"{\"x\": [[1, \"a\"]]}", "but there is the text 'a'"},
         {"{\n\"x\": [[1 2]]}", "1.txt:2:10: error: this is not valid JSON"},
         {"{\"x\": [[1]]", "before every bracket is closed"},
         {"{\"x\": [[1]]} {}", "more text after"},
-        {"{\"x\": [[1]], \"x\": [[2]]}", "given twice"},
+        {"{\"x\": [[1]], \"x\": [[2]]}", "'x' is given twice"},
+        {"{'x': [[1]]}", "1.txt:1:2: error: this is not valid JSON: expected a name in plain"},
+        {"{\"x\": [[1e999]]}", "outside the range of a real"},
+        {"{\"x\": [[1e-2147483647]]}", "outside the range of a real"},
+        {"{\"x\": [[NInf]]}", "not valid JSON"},
+        {"{\"x\\u0000y\": [[1]]}", "holds a NUL"},
         {"{\"X\": [[1]]}", "are 'X'"},
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++)
@@ -74,6 +85,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         DATA_TEST(arrays_are_in_order_and_matrices_column_major),
         DATA_TEST(every_spelling_of_a_number_is_read),
+        DATA_TEST(comments_and_final_commas_are_allowed),
         DATA_TEST(tuples_are_read_part_by_part),
         DATA_TEST(empty_arrays_may_be_short_or_absent),
         DATA_TEST(faults_name_their_place),
