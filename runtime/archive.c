@@ -70,6 +70,13 @@ uint64_t archive_number(archive *archive, uint64_t value, uint64_t most) {
     return value;
 }
 
+/* A stream of zeros would stay so, and a draw by rejection would never end. */
+void archive_stream(archive *archive, random_stream *stream) {
+    uint64_t *state = stream->state;
+    archive_bits(archive, state, COUNT_OF(stream->state));
+    archive_require(archive, (state[0] | state[1] | state[2] | state[3]) != 0);
+}
+
 void archive_flag(archive *archive, bool *value) {
     ARCHIVE_COUNT(archive, *value, 1);
 }

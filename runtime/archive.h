@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/list.h"
+#include "base/random.h"
 
 #include <stdint.h>
 #include <stdio.h>
@@ -39,6 +40,7 @@ void archive_bits(archive *archive, uint64_t *values, size_t count);
 void archive_reals(archive *archive, double *values, size_t count);
 void archive_real(archive *archive, double *value);
 void archive_real_within(archive *archive, double *value, double least, double most);
+void archive_stream(archive *archive, random_stream *stream);
 void archive_flag(archive *archive, bool *value);
 /* These take a value to save, and return it or the one loaded. */
 uint64_t archive_number(archive *archive, uint64_t value, uint64_t most);

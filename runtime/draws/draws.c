@@ -119,6 +119,49 @@ draws *draws_new(job *job, const model *model, size_t chain_count, const bool *i
     return made;
 }
 
+static const char *transfer_name(archive *archive, const char *name) {
+    name = archive_string(archive, name);
+    archive_require(archive, name != NULL);
+    return name;
+}
+
+static void transfer_variable(archive *archive, draws *draws, size_t index, size_t first) {
+    draws_variable *variable = &draws->variables[index];
+    variable->name = transfer_name(archive, variable->name);
+    variable->first_column = first;
+    ARCHIVE_COUNT(archive, variable->column_count, draws->column_count - first);
+    ARCHIVE_COUNT(archive, variable->role, ROLE_GENERATED);
+    archive_flag(archive, &variable->is_saved);
+    archive_flag(archive, &variable->is_discrete);
+    archive_real(archive, &variable->lower);
+    archive_real(archive, &variable->upper);
+    for (size_t k = first; k < first + variable->column_count; k++) {
+        draws_column *column = &draws->columns[k];
+        column->name = transfer_name(archive, column->name);
+        column->label = transfer_name(archive, column->label);
+        column->variable = index;
+    }
+}
+
+void draws_transfer_columns(archive *archive, draws *draws) {
+    job *job = archive->job;
+    draws->chain_count = archive_length(archive, draws->chain_count, 2);
+    draws->variable_count = archive_length(archive, draws->variable_count, 7);
+    draws->column_count = archive_length(archive, draws->column_count, 2);
+    draws->dimension = archive_length(archive, draws->dimension, 1);
+    ARCHIVE_COUNT(archive, draws->max_depth, INT16_MAX);
+    if (archive->is_loading) {
+        draws->job = job;
+        draws->chains = JOB_ARRAY(job, draws_chain, draws->chain_count);
+        draws->variables = JOB_ARRAY(job, draws_variable, draws->variable_count);
+        draws->columns = JOB_ARRAY(job, draws_column, draws->column_count);
+    }
+    size_t first = 0;
+    for (size_t v = 0; v < draws->variable_count; first += draws->variables[v++].column_count)
+        transfer_variable(archive, draws, v, first);
+    archive_require(archive, first == draws->column_count && draws->chain_count > 0);
+}
+
 void draws_store(draws *draws, size_t chain, size_t index, const double stats[STAT_COUNT],
                  const double *output) {
     double *row = draws_place_row(draws, chain, index);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/list.h"
+#include "runtime/archive.h"
 #include "runtime/model.h"
 
 /* Every row starts with these, in the order of Stan's CSV format. */
@@ -65,6 +66,9 @@ typedef struct {
 
 /* Has no rows yet. is_saved has a flag for each of the model's variables; NULL saves them all. */
 draws *draws_new(job *job, const model *model, size_t chain_count, const bool *is_saved);
+
+/* What a summary needs of the variables and the columns. A load fills in zeroed draws. */
+void draws_transfer_columns(archive *archive, draws *draws);
 
 /* Sets the rows of every chain, keeping the earlier ones; zero discards them. New rows must be
  * stored before they are read. Call it on the job's thread, while no chain is running. */

@@ -2,6 +2,8 @@
  * file is a series of blocks of rows, one for each chain in turn. */
 #include "runtime/draws/store.h"
 
+#include "runtime/files.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
@@ -53,16 +55,19 @@ static void release(void *resource) {
     free(store->ahead.values);
 }
 
+static const char *temporary_folder(job *job) {
+    const char *named = getenv("TMPDIR");
+    return job_format(job, "%s", named && *named ? named : P_tmpdir);
+}
+
 static struct draws_store *store_of(draws *draws) {
     if (draws->store)
         return draws->store;
-    const char *temporary = getenv("TMPDIR");
     struct draws_store *store = JOB_NEW(draws->job, struct draws_store);
     *store = (struct draws_store){.shelves = JOB_ARRAY(draws->job, shelf, draws->chain_count),
                                   .file = -1,
-                                  .place = temporary && *temporary ? temporary : P_tmpdir,
+                                  .place = temporary_folder(draws->job),
                                   .ahead.lock = PTHREAD_MUTEX_INITIALIZER};
-    store->place = job_format(draws->job, "%s", store->place);
     job_defer(draws->job, release, store);
     return draws->store = store;
 }
@@ -86,12 +91,23 @@ void store_attach(draws *draws, const char *path, bool is_written) {
         job_fail(draws->job, "%s: error: cannot open the file: %s", path, strerror(errno));
 }
 
-static void open_unnamed(draws *draws) {
+static int open_unnamed(draws *draws) {
     struct draws_store *store = draws->store;
+    store->place = temporary_folder(draws->job);
     char *path = job_format(draws->job, "%s/mcmcc-XXXXXX", store->place);
-    store->file = mkostemp(path, O_CLOEXEC);
-    if (store->file < 0 || unlink(path) != 0)
+    int file = mkostemp(path, O_CLOEXEC);
+    if (file < 0 || unlink(path) != 0)
         store->error = errno;
+    draws_check(draws);
+    return file;
+}
+
+void store_detach(draws *draws) {
+    struct draws_store *store = draws->store;
+    int copy = open_unnamed(draws);
+    store->error = files_copy(store->file, copy);
+    close(store->file);
+    store->file = copy;
     draws_check(draws);
 }
 
@@ -126,7 +142,7 @@ void store_require_room(draws *draws, size_t length) {
 void draws_resize(draws *draws, size_t length) {
     struct draws_store *store = store_of(draws);
     size_t most = most_held_rows(draws);
-    size_t capacity = length <= most ? length : MIN(block_rows(draws), most);
+    size_t capacity = length <= most ? MAX(length, 1) : MIN(block_rows(draws), most);
     for (shelf *s = store->shelves; s < store->shelves + draws->chain_count; s++) {
         if (capacity > store->capacity)
             s->rows = job_block_resize(draws->job, s->rows, capacity,
@@ -136,7 +152,7 @@ void draws_resize(draws *draws, size_t length) {
     }
     store->capacity = MAX(store->capacity, capacity);
     if (length > store->capacity && store->file < 0)
-        open_unnamed(draws);
+        store->file = open_unnamed(draws);
     store->ahead.count = 0;
     draws->length = length;
     draws->revision++;

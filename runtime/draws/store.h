@@ -8,6 +8,9 @@
  * A file that is written is made if it is missing. */
 void store_attach(draws *draws, const char *path, bool is_written);
 
+/* Goes on with a private copy of the attached file. */
+void store_detach(draws *draws);
+
 /* Fails the job if that many rows of each chain would not fit on the disk. */
 void store_require_room(draws *draws, size_t length);
 

@@ -96,6 +96,25 @@ void sweeper_copy_discrete(sweeper *to, const sweeper *from) {
     publish_discrete(to);
 }
 
+void sweeper_transfer(archive *archive, sweeper *s) {
+    const conditionals *all = s->all;
+    archive_reals(archive, s->state, all->state_size);
+    /* The model's code may use them as indices, unchecked. */
+    for (size_t i = 0; i < s->model->discrete_count; i++) {
+        double value = s->state[all->first_discrete + i];
+        archive_require(archive, value == floor(value) && fabs(value) <= STATE_GREATEST_INTEGER &&
+                                     within(all->discrete_ranges[i], value) == value);
+    }
+    archive_reals(archive, s->stored, s->model->dimension);
+    archive_reals(archive, s->widths, all->update_count);
+    archive_reals(archive, s->failures, all->update_count);
+    archive_real(archive, &s->adaptations);
+    archive_flag(archive, &s->is_frozen);
+    archive_flag(archive, &s->is_stored);
+    if (archive->is_loading)
+        publish_discrete(s);
+}
+
 static interval bounds_of(const sweeper *s, size_t variable) {
     if (s->all->forms[variable].kind != FORM_BOUNDED)
         return (interval){-INFINITY, INFINITY};

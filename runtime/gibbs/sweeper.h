@@ -1,6 +1,7 @@
 /* One chain's sweeps through a model's full conditionals. It keeps the chain's discrete values. */
 #pragma once
 
+#include "runtime/archive.h"
 #include "runtime/conditionals.h"
 
 #include <stdatomic.h>
@@ -16,6 +17,8 @@ sweeper *sweeper_new(job *job, const model *model, const conditionals *all, work
 #define SWEEPER_ANY INT64_MIN
 bool sweeper_scatter(sweeper *s, random_stream *random, int attempt, const int64_t *given);
 void sweeper_copy_discrete(sweeper *to, const sweeper *from);
+
+void sweeper_transfer(archive *archive, sweeper *s);
 
 /* Sets the continuous values. Loading what was just stored costs no transforms. */
 void sweeper_load(sweeper *s, const double *position);

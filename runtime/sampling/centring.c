@@ -1,5 +1,7 @@
 #include "runtime/sampling/centring.h"
 
+#include "runtime/sampling/vector.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -92,5 +94,33 @@ void centring_pull_back(const centring *centring, const double *scratch, const d
         pulled[link->element] = adjoint * slopes[k].by_coordinate;
         spread(&link->location, adjoint * slopes[k].by_location, pulled);
         spread(&link->log_scale, adjoint * slopes[k].by_log_scale + slopes[k].by_location, pulled);
+    }
+}
+
+static void transfer_affine(archive *archive, affine *function, size_t dimension) {
+    archive_real(archive, &function->constant);
+    function->input_count = archive_length(archive, function->input_count, 2);
+    if (archive->is_loading)
+        function->inputs = JOB_ARRAY(archive->job, affine_input, function->input_count);
+    for (size_t k = 0; k < function->input_count; k++) {
+        affine_input *input = (affine_input *)&function->inputs[k];
+        ARCHIVE_COUNT(archive, input->element, dimension - 1);
+        archive_real(archive, &input->weight);
+    }
+}
+
+void centring_transfer(archive *archive, centring *centring, size_t dimension) {
+    ARCHIVE_COUNT(archive, centring->link_count, dimension);
+    if (archive->is_loading) {
+        centring->stride = vector_stride(dimension);
+        centring->links = JOB_ARRAY(archive->job, centring_link, centring->link_count);
+    }
+    for (size_t k = 0; k < centring->link_count; k++) {
+        centring_link *link = (centring_link *)&centring->links[k];
+        ARCHIVE_COUNT(archive, link->element, dimension - 1);
+        transfer_affine(archive, &link->location, dimension);
+        transfer_affine(archive, &link->log_scale, dimension);
+        archive_real(archive, &link->precision);
+        archive_real(archive, &link->pull);
     }
 }

@@ -5,7 +5,7 @@
  * they decide only how well the chain mixes. */
 #pragma once
 
-#include <stddef.h>
+#include "runtime/archive.h"
 
 enum { CENTRING_VECTORS = 4 };
 
@@ -51,3 +51,5 @@ double centring_invert(const centring *centring, const double *position, double 
 /* Turns the model's gradient into that of the coordinates' density, Jacobian included. */
 void centring_pull_back(const centring *centring, const double *scratch, const double *gradient,
                         double *pulled);
+
+void centring_transfer(archive *archive, centring *centring, size_t dimension);

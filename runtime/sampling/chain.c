@@ -41,6 +41,29 @@ chain *chain_new(job *job, const model *model, uint64_t seed, size_t index, int 
     return made;
 }
 
+void chain_transfer_step(archive *archive, double *step) {
+    archive_real(archive, step);
+    archive_require(archive, isnan(*step) || !signbit(*step));
+}
+
+/* The momentum, the other points and the scratch are set afresh in every move. */
+void chain_transfer(archive *archive, chain *chain) {
+    point *here = chain->here;
+    double *vectors[] = {here->position, here->gradient, here->coordinates, here->force};
+    for (size_t v = 0; v < COUNT_OF(vectors); v++)
+        archive_reals(archive, vectors[v], chain->model->dimension);
+    archive_real(archive, &here->lp);
+    archive_real(archive, &here->potential);
+    archive_stream(archive, &chain->random);
+    archive_stream(archive, &chain->output_random);
+    ARCHIVE_COUNT(archive, chain->gradient_count, CHAIN_MOST_COUNT);
+    chain_transfer_step(archive, &chain->kernel.step);
+    if (chain->sweeper)
+        sweeper_transfer(archive, chain->sweeper);
+    if (chain->kernel.transfer_context)
+        chain->kernel.transfer_context(archive, chain);
+}
+
 static inline bool evaluate(chain *chain, point *point, double *gradient) {
     if (chain->has_failed)
         return false;

@@ -10,6 +10,8 @@
 
 /* An energy error above this is a divergence, as in Stan. */
 #define DIVERGENT_ERROR 1000.0
+/* No count in a run comes near this, and sums of such counts cannot overflow. */
+#define CHAIN_MOST_COUNT (1L << 50)
 
 typedef struct {
     double *position, *gradient;       /* The model's own. */
@@ -36,8 +38,9 @@ typedef struct {
     double step;
     bool rotates; /* Whether steps are exact for a standard normal; if not, plain leapfrog. */
     int max_depth;
-    int steps;     /* For hmc_move. */
-    void *context; /* Whatever else the move needs. */
+    int steps;                                                /* For hmc_move. */
+    void *context;                                            /* Whatever else the move needs. */
+    void (*transfer_context)(archive *archive, chain *chain); /* NULL if rounds never change it. */
 } kernel;
 
 struct chain {
@@ -61,6 +64,11 @@ struct chain {
 
 /* The kernel is left for the caller to set. */
 chain *chain_new(job *job, const model *model, uint64_t seed, size_t index, int max_depth);
+
+/* All that its moves and their tuning change. */
+void chain_transfer(archive *archive, chain *chain);
+/* A step may be anything but negative. */
+void chain_transfer_step(archive *archive, double *step);
 
 static inline bool chain_must_stop(const chain *chain) {
     return chain->has_failed ||

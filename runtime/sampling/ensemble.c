@@ -1,5 +1,7 @@
 #include "runtime/sampling/ensemble.h"
 
+#include "base/clock.h"
+#include "runtime/draws/store.h"
 #include "runtime/parallel.h"
 #include "runtime/sampling/gibbs.h"
 #include "runtime/sampling/start.h"
@@ -7,8 +9,11 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 #define REFUSAL 0.2
+/* A member looks at the clock after about this many operations, or else after every iteration. */
+#define UNTIMED_OPERATIONS 5000.0
 
 /* A model with no parameters has only its outputs to draw. */
 static void stand_still(chain *chain) {
@@ -42,12 +47,18 @@ ensemble *ensemble_new(job *job, const model *model, const sampling_options *opt
     ensemble *made = JOB_NEW(job, ensemble);
     *made = (ensemble){.job = job, .model = model, .options = options};
     made->count = (size_t)options->chains;
+    for (draws_kind kind = 0; kind <= (options->save_warmup ? DRAWS_WARMUP : DRAWS_KEPT); kind++) {
+        made->draws[kind] = draws_new(job, model, made->count, options->keep);
+        made->draws[kind]->max_depth = options->max_depth;
+        draws_resize(made->draws[kind], 0);
+    }
     made->members = JOB_ARRAY(job, member, made->count);
     for (size_t c = 0; c < made->count; c++) {
         member *member = &made->members[c];
         member->index = c;
         member->chain = chain_new(job, model, options->seed, c, options->max_depth);
         member->own_metric = metric_new(job, model->dimension, 0);
+        member->history = history_new(job, model->dimension, made->count);
         member->progress = options->progress ? &options->progress[c] : NULL;
         member->chain->stop = options->stop;
         member->chain->kernel = (kernel){.move = model->dimension ? nuts_move : stand_still,
@@ -56,33 +67,102 @@ ensemble *ensemble_new(job *job, const model *model, const sampling_options *opt
                                          .max_depth = options->max_depth};
     }
     gibbs_equip(made);
-    for (size_t c = 0; c < made->count; c++)
-        start_member(made, &made->members[c]);
     return made;
+}
+
+void ensemble_start(ensemble *ensemble) {
+    for (size_t c = 0; c < ensemble->count; c++)
+        start_member(ensemble, &ensemble->members[c]);
+}
+
+void ensemble_plan_round(ensemble *ensemble, round_plan plan) {
+    ensemble->round = plan;
+    for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++) {
+        m->state = ROUND_WAITING;
+        m->iterations = m->leapfrogs = m->divergences = 0;
+        m->has_diverged = false;
+    }
+}
+
+/* Only the chain's own thread writes a counter during a round. */
+static void count_one(atomic_long *counter) {
+    atomic_store_explicit(counter, atomic_load_explicit(counter, memory_order_relaxed) + 1,
+                          memory_order_relaxed);
+}
+
+/* Returns false if the round must end without this transition. */
+static bool move_member(member *member) {
+    chain *chain = member->chain;
+    chain->kernel.move(chain);
+    if (chain->sweeper && chain->kernel.move != gibbs_move && !chain_must_stop(chain))
+        gibbs_move_discrete(chain);
+    if (chain_must_stop(chain))
+        return false;
+    bool is_divergent = chain->stats[STAT_DIVERGENT] != 0;
+    member->refusals = chain->stats[STAT_ACCEPT] < REFUSAL ? member->refusals + 1 : 0;
+    member->iterations++;
+    member->leapfrogs += (long)chain->stats[STAT_LEAPFROGS];
+    member->divergences += is_divergent;
+    if (member->progress) {
+        count_one(&member->progress->done);
+        if (is_divergent && member->progress->phase == PHASE_SAMPLING)
+            count_one(&member->progress->divergences);
+    }
+    return true;
 }
 
 typedef struct {
     ensemble *ensemble;
-    void (*round)(member *member, const void *plan);
-    const void *plan;
+    const round_steps *steps;
+    const void *context;
+    double seconds; /* That each member may take before it pauses. */
+    long untimed;
 } round_task;
+
+static bool have_draws_failed(const ensemble *ensemble) {
+    return store_has_failed(ensemble->draws[DRAWS_KEPT]) ||
+           (ensemble->draws[DRAWS_WARMUP] && store_has_failed(ensemble->draws[DRAWS_WARMUP]));
+}
+
+/* Returns whether it reached the end of its round. */
+static bool iterate(const round_task *task, member *member, double deadline) {
+    for (long untimed = task->untimed; member->iterations < task->ensemble->round.length;) {
+        if (untimed-- == 0) {
+            if (clock_seconds() >= deadline || have_draws_failed(task->ensemble))
+                return false;
+            untimed = task->untimed - 1;
+        }
+        if (!move_member(member))
+            return false;
+        if (task->steps->after_move && !task->steps->after_move(member, task->context))
+            break;
+    }
+    return true;
+}
 
 static void run_member(void *context, size_t index, size_t worker) {
     (void)worker;
     const round_task *task = context;
     member *member = &task->ensemble->members[index];
-    member->leapfrogs = member->divergences = 0;
-    task->round(member, task->plan);
+    double deadline = clock_seconds() + task->seconds;
+    member->overrun = 0;
+    if (member->state == ROUND_DONE)
+        return;
+    if (member->state == ROUND_WAITING && task->steps->begin)
+        task->steps->begin(member, task->context);
+    member->state = ROUND_BEGUN;
+    if (!iterate(task, member, deadline)) {
+        member->overrun = clock_seconds() - deadline;
+        return;
+    }
+    if (task->steps->end)
+        task->steps->end(member, task->context);
+    member->state = ROUND_DONE;
 }
 
-bool ensemble_round(ensemble *ensemble, void (*round)(member *member, const void *plan),
-                    const void *plan) {
-    if (ensemble_is_interrupted(ensemble))
-        return false;
-    parallel_run(ensemble->count, (size_t)ensemble->options->threads, run_member,
-                 &(round_task){ensemble, round, plan});
-    if (ensemble_is_interrupted(ensemble))
-        return false;
+static void check_members(const ensemble *ensemble) {
+    for (draws_kind kind = 0; kind < DRAWS_KINDS && ensemble->draws[kind]; kind++)
+        draws_check(ensemble->draws[kind]);
     for (size_t c = 0; c < ensemble->count; c++) {
         chain *chain = ensemble->members[c].chain;
         const model_variable *improper = chain->sweeper ? sweeper_improper(chain->sweeper) : NULL;
@@ -94,24 +174,104 @@ bool ensemble_round(ensemble *ensemble, void (*round)(member *member, const void
         if (chain->has_failed)
             job_fail(ensemble->job, "%s", ensemble->model->explain(chain->work));
     }
-    return true;
+}
+
+static void show_progress(const ensemble *ensemble) {
+    const round_plan *round = &ensemble->round;
+    for (member *m = ensemble->members; m < ensemble->members + ensemble->count && m->progress;
+         m++) {
+        if (round->phase == PHASE_WARMUP)
+            m->progress->divergences = 0;
+        m->progress->planned = round->planned;
+        m->progress->done = round->before + m->iterations;
+        m->progress->phase = (int)round->phase;
+    }
+}
+
+static size_t count_unfinished(const ensemble *ensemble) {
+    size_t count = 0;
+    for (size_t c = 0; c < ensemble->count; c++)
+        count += ensemble->members[c].state != ROUND_DONE;
+    return count;
+}
+
+/* Members that must take turns on a thread share the time, so that all chains grow together. */
+static void run_until_pause(round_task *task) {
+    ensemble *ensemble = task->ensemble;
+    size_t threads = (size_t)ensemble->options->threads;
+    size_t turns = (count_unfinished(ensemble) + threads - 1) / threads;
+    task->seconds =
+        ensemble->pause.take ? (ensemble->pause.due - clock_seconds()) / (double)turns : INFINITY;
+    for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++)
+        memcpy(m->stored_at_pause, m->stored, sizeof m->stored);
+    parallel_run(ensemble->count, threads, run_member, task);
+    ensemble->pause.overrun = 0;
+    for (size_t c = 0; c < ensemble->count; c++)
+        ensemble->pause.overrun = fmax(ensemble->pause.overrun, ensemble->members[c].overrun);
+}
+
+/* An interrupt leaves a chain in the middle of a move, so no pause is taken after one. */
+bool ensemble_round(ensemble *ensemble, const round_steps *steps, const void *context) {
+    round_task task = {ensemble, steps, context,
+                       .untimed = 1 + (long)(UNTIMED_OPERATIONS / ensemble_step_cost(ensemble))};
+    show_progress(ensemble);
+    for (bool has_run = false; !ensemble_is_interrupted(ensemble); has_run = true) {
+        check_members(ensemble);
+        bool is_over = count_unfinished(ensemble) == 0;
+        if (ensemble->pause.take &&
+            ((has_run && !is_over) || clock_seconds() >= ensemble->pause.due))
+            ensemble->pause.take(ensemble->pause.context);
+        if (is_over)
+            return true;
+        run_until_pause(&task);
+    }
+    return false;
+}
+
+void ensemble_transfer(archive *archive, ensemble *ensemble) {
+    round_plan *round = &ensemble->round;
+    ARCHIVE_COUNT(archive, round->length, SAMPLING_MOST_ITERATIONS);
+    ARCHIVE_COUNT(archive, round->phase, PHASE_SAMPLING);
+    ARCHIVE_COUNT(archive, round->before, CHAIN_MOST_COUNT);
+    ARCHIVE_COUNT(archive, round->planned, CHAIN_MOST_COUNT);
+    ensemble->doubt = archive_string(archive, ensemble->doubt);
+    for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++) {
+        archive_flag(archive, &m->is_pooled);
+        archive_flag(archive, &m->is_behind);
+        archive_flag(archive, &m->was_rescued);
+        archive_share(archive, &m->own_metric);
+    }
+}
+
+void member_transfer(archive *archive, member *member) {
+    ARCHIVE_COUNT(archive, member->state, ROUND_DONE);
+    ARCHIVE_COUNT(archive, member->iterations, SAMPLING_MOST_ITERATIONS);
+    ARCHIVE_COUNT(archive, member->leapfrogs, CHAIN_MOST_COUNT);
+    ARCHIVE_COUNT(archive, member->divergences, member->iterations);
+    ARCHIVE_COUNT(archive, member->refusals, CHAIN_MOST_COUNT);
+    archive_flag(archive, &member->has_diverged);
+    step_tuner_transfer(archive, &member->tuner);
+    archive_reals(archive, member->own_metric.scales, member->own_metric.dimension);
+    const char *complaint = archive_string(archive, member->output_complaint);
+    if (archive->is_loading && complaint)
+        (void)snprintf(member->output_complaint, OUTPUT_COMPLAINT_SIZE, "%s", complaint);
+    chain_transfer(archive, member->chain);
+}
+
+void ensemble_transfer_work(archive *archive, ensemble *ensemble, size_t index) {
+    member *member = &ensemble->members[index];
+    member_transfer(archive, member);
+    if (ensemble->round.phase == PHASE_WARMUP)
+        history_transfer(archive, &member->history);
+    for (draws_kind kind = 0; kind < DRAWS_KINDS && ensemble->draws[kind]; kind++) {
+        ARCHIVE_COUNT(archive, member->stored[kind], ensemble->draws[kind]->length);
+        store_transfer_rows(archive, ensemble->draws[kind], index, member->stored_at_pause[kind],
+                            member->stored[kind]);
+    }
 }
 
 bool ensemble_is_interrupted(const ensemble *ensemble) {
     return ensemble->options->stop && atomic_load(ensemble->options->stop);
-}
-
-void ensemble_show_progress(ensemble *ensemble, sampling_phase phase, long done, long planned) {
-    for (size_t c = 0; c < ensemble->count; c++) {
-        sampling_progress *progress = ensemble->members[c].progress;
-        if (!progress)
-            return;
-        if (phase == PHASE_WARMUP)
-            progress->divergences = 0;
-        progress->planned = planned;
-        progress->done = done;
-        progress->phase = (int)phase;
-    }
 }
 
 uint64_t ensemble_gradient_count(const ensemble *ensemble) {
@@ -123,31 +283,6 @@ uint64_t ensemble_gradient_count(const ensemble *ensemble) {
 
 double ensemble_step_cost(const ensemble *ensemble) {
     return ensemble->model->gradient_cost + 150 + 6 * (double)ensemble->model->dimension;
-}
-
-/* Only the chain's own thread writes a counter during a round. */
-static void count_one(atomic_long *counter) {
-    atomic_store_explicit(counter, atomic_load_explicit(counter, memory_order_relaxed) + 1,
-                          memory_order_relaxed);
-}
-
-bool member_move(member *member) {
-    chain *chain = member->chain;
-    chain->kernel.move(chain);
-    if (chain->sweeper && chain->kernel.move != gibbs_move && !chain_must_stop(chain))
-        gibbs_move_discrete(chain);
-    if (chain_must_stop(chain))
-        return false;
-    bool is_divergent = chain->stats[STAT_DIVERGENT] != 0;
-    member->refusals = chain->stats[STAT_ACCEPT] < REFUSAL ? member->refusals + 1 : 0;
-    member->leapfrogs += (long)chain->stats[STAT_LEAPFROGS];
-    member->divergences += is_divergent;
-    if (member->progress) {
-        count_one(&member->progress->done);
-        if (is_divergent && member->progress->phase == PHASE_SAMPLING)
-            count_one(&member->progress->divergences);
-    }
-    return true;
 }
 
 /* As in Stan, a rejection among the generated quantities costs only those of that draw. */
@@ -165,7 +300,7 @@ static void blank_generated(member *member) {
     }
 }
 
-void member_store(member *member, draws *draws) {
+void ensemble_store(const ensemble *ensemble, member *member, draws_kind kind) {
     chain *chain = member->chain;
     run_status status = chain->model->write_output(chain->work, chain->here->position,
                                                    &chain->output_random, chain->output);
@@ -177,14 +312,13 @@ void member_store(member *member, draws *draws) {
         blank_generated(member);
     if (chain->model->drawn_log_probability)
         chain->stats[STAT_LP] += chain->model->drawn_log_probability(chain->work);
-    draws_store(draws, member->index, member->stored++, chain->stats, chain->output);
+    draws_store(ensemble->draws[kind], member->index, member->stored[kind]++, chain->stats,
+                chain->output);
 }
 
-void ensemble_trim(const ensemble *ensemble, draws *draws) {
-    if (!draws)
-        return;
-    size_t length = draws->length;
+size_t ensemble_common_rows(const ensemble *ensemble, draws_kind kind) {
+    size_t length = ensemble->draws[kind]->length;
     for (size_t c = 0; c < ensemble->count; c++)
-        length = MIN(length, ensemble->members[c].stored);
-    draws_resize(draws, length);
+        length = MIN(length, ensemble->members[c].stored[kind]);
+    return length;
 }

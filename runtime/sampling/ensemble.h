@@ -1,12 +1,16 @@
 /* All the chains of a run. They work in rounds: between rounds, the job's thread alone decides what
- * comes next, so the draws do not depend on the number of threads. */
+ * comes next, so the draws do not depend on the number of threads. A round may pause between any
+ * two iterations, so all that it carries from one to the next is kept in the members. */
 #pragma once
 
 #include "base/list.h"
 #include "runtime/sampling/history.h"
 #include "runtime/sampling/sampling.h"
+#include "runtime/sampling/step_size.h"
 
 enum { OUTPUT_COMPLAINT_SIZE = 1024 };
+
+typedef enum { DRAWS_KEPT, DRAWS_WARMUP, DRAWS_KINDS } draws_kind;
 
 typedef struct {
     size_t index;
@@ -17,13 +21,32 @@ typedef struct {
     sampling_progress *progress;
 
     /* Of the latest round. */
-    long leapfrogs, divergences;
+    enum { ROUND_WAITING, ROUND_BEGUN, ROUND_DONE } state;
+    long iterations, leapfrogs, divergences;
+    step_tuner tuner;
+    double overrun;    /* In seconds, past the latest pause. */
+    bool has_diverged; /* Since the last row. */
 
     size_t refusals; /* How many of the latest iterations in a row accepted almost nothing. */
 
-    size_t stored;                                /* Rows of the draws that it is filling. */
+    size_t stored[DRAWS_KINDS]; /* Rows. */
+    size_t stored_at_pause[DRAWS_KINDS];
     char output_complaint[OUTPUT_COMPLAINT_SIZE]; /* Why an output first failed, if one has. */
 } member;
+
+typedef struct {
+    long length;
+    /* For showing progress. */
+    sampling_phase phase;
+    long before, planned;
+} round_plan;
+
+/* What each member does in a round, besides moving. Any of these may be NULL. */
+typedef struct {
+    void (*begin)(member *member, const void *context);
+    bool (*after_move)(member *member, const void *context); /* False ends its round early. */
+    void (*end)(member *member, const void *context);
+} round_steps;
 
 typedef struct {
     job *job;
@@ -31,32 +54,47 @@ typedef struct {
     const sampling_options *options;
     member *members;
     size_t count;
+    draws *draws[DRAWS_KINDS]; /* The second is NULL unless the options ask for it. */
+    round_plan round;
     LIST(const char *) notes;
     const char *doubt; /* As in sampling_result. */
+
+    /* If there is a function, rounds pause to call it, and it sets when it is next due. */
+    struct {
+        void (*take)(void *context);
+        void *context;
+        double due;
+        double overrun; /* The longest that a member took to reach the latest pause. */
+    } pause;
 } ensemble;
 
-/* Makes the chains and finds each a start, or fails the job. */
+/* Makes the chains and their draws. */
 ensemble *ensemble_new(job *job, const model *model, const sampling_options *options);
+/* Finds each chain a start, or fails the job. */
+void ensemble_start(ensemble *ensemble);
 
-/* Runs one round of each member, on threads. Fails the job if the model has failed, and returns
+void ensemble_plan_round(ensemble *ensemble, round_plan plan);
+/* Runs what is left of that round, on threads. Fails the job if the model has failed, and returns
  * false after an interrupt. */
-bool ensemble_round(ensemble *ensemble, void (*round)(member *member, const void *plan),
-                    const void *plan);
+bool ensemble_round(ensemble *ensemble, const round_steps *steps, const void *context);
+
+/* The plan of the round, and what is decided of the members between rounds. */
+void ensemble_transfer(archive *archive, ensemble *ensemble);
+/* What a round changes in a member, apart from its history and its rows. */
+void member_transfer(archive *archive, member *member);
+/* All that a member has done since the round began or last paused, rows included. Loading it into
+ * a member that sat that stretch out makes the two alike. */
+void ensemble_transfer_work(archive *archive, ensemble *ensemble, size_t index);
 
 bool ensemble_is_interrupted(const ensemble *ensemble);
-
-void ensemble_show_progress(ensemble *ensemble, sampling_phase phase, long done, long planned);
 
 uint64_t ensemble_gradient_count(const ensemble *ensemble);
 
 /* The operations in one leapfrog step under a diagonal metric. */
 double ensemble_step_cost(const ensemble *ensemble);
 
-/* Makes one transition and counts it. Returns false if the round must end without it. */
-bool member_move(member *member);
-
 /* Stores the present point as the member's next row. */
-void member_store(member *member, draws *draws);
+void ensemble_store(const ensemble *ensemble, member *member, draws_kind kind);
 
-/* Cuts the draws, which may be NULL, to the rows that every member has stored. */
-void ensemble_trim(const ensemble *ensemble, draws *draws);
+/* The rows that every member has stored. */
+size_t ensemble_common_rows(const ensemble *ensemble, draws_kind kind);

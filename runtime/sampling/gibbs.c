@@ -51,37 +51,27 @@ void gibbs_move_discrete(chain *chain) {
     chain->stats[STAT_LP] = chain->here->lp;
 }
 
-typedef struct {
-    const warmup *warmup;
-    long length;
-} round_plan;
-
-static void warm_member(member *member, const void *context) {
-    const round_plan *plan = context;
-    for (long i = 0; i < plan->length && member_move(member); i++) {
-        history_add(&member->history, member->chain->here);
-        warmup_save(plan->warmup, member, i);
-    }
+void gibbs_plan(warmup *warmup) {
+    long given = warmup->ensemble->options->warmup;
+    long end = given != SAMPLING_AUTOMATIC ? given : MAX(FIRST_LENGTH, 2 * warmup->iterations);
+    warmup_plan_round(warmup, STAGE_GIBBS, end - warmup->iterations, end);
 }
 
-bool gibbs_warm_up(warmup *warmup) {
-    ensemble *ensemble = warmup->ensemble;
-    const sampling_options *options = ensemble->options;
-    window latest = {JOB_ARRAY(ensemble->job, const history *, ensemble->count), ensemble->count,
-                     0};
-    for (size_t c = 0; c < ensemble->count; c++) {
-        member *member = &ensemble->members[c];
-        member->history = history_new(ensemble->job, ensemble->model->dimension, ensemble->count);
-        latest.chains[c] = &member->history;
-    }
-    bool is_given = options->warmup != SAMPLING_AUTOMATIC;
-    for (long end = is_given ? options->warmup : FIRST_LENGTH;; end *= 2) {
-        round_plan plan = {warmup, end - warmup->iterations};
-        if (!warmup_round(warmup, plan.length, end, warm_member, &plan))
-            return false;
-        warmup->leapfrogs = SWEEP_COST;
-        latest.length = MIN((size_t)end / 2, latest.chains[0]->capacity);
-        if (is_given || end >= MOST_LENGTH || window_disagreement(&latest) < MOST_DISAGREEMENT)
-            return true;
-    }
+static bool remember(member *member, const void *context) {
+    history_add(&member->history, member->chain->here);
+    return warmup_save(member, context);
+}
+
+bool gibbs_advance(warmup *warmup) {
+    if (!warmup_round(warmup, &(round_steps){.after_move = remember}))
+        return false;
+    warmup->leapfrogs = SWEEP_COST;
+    window latest = warmup->pooled;
+    latest.length = MIN((size_t)warmup->iterations / 2, latest.chains[0]->capacity);
+    if (warmup->ensemble->options->warmup != SAMPLING_AUTOMATIC ||
+        warmup->iterations >= MOST_LENGTH || window_disagreement(&latest) < MOST_DISAGREEMENT)
+        warmup->stage = STAGE_TUNED;
+    else
+        gibbs_plan(warmup);
+    return true;
 }

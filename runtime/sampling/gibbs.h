@@ -12,5 +12,6 @@ void gibbs_move(chain *chain);
 /* Updates the discrete parameters, after another kernel has moved the rest. */
 void gibbs_move_discrete(chain *chain);
 
-/* In place of warmup_run, for chains that only sweep. */
-bool gibbs_warm_up(warmup *warmup);
+/* The warm-up of chains that only sweep. */
+void gibbs_plan(warmup *warmup);
+bool gibbs_advance(warmup *warmup);

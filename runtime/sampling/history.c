@@ -25,6 +25,14 @@ void history_add(history *history, const point *point) {
     history->lps[slot] = point->lp;
 }
 
+void history_transfer(archive *archive, history *history) {
+    ARCHIVE_COUNT(archive, history->count, CHAIN_MOST_COUNT);
+    size_t held = MIN(history->count, history->capacity);
+    archive_require(archive, archive_number(archive, held, held) == held);
+    archive_reals(archive, history->rows, 2 * held * history->stride);
+    archive_reals(archive, history->lps, held);
+}
+
 void history_copy(history *to, const history *from) {
     size_t held = MIN(from->count, from->capacity);
     memcpy(to->rows, from->rows, 2 * held * from->stride * sizeof(double));

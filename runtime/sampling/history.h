@@ -13,6 +13,8 @@ history history_new(job *job, size_t dimension, size_t chain_count);
 
 void history_add(history *history, const point *point);
 
+void history_transfer(archive *archive, history *history);
+
 /* The two have the same capacity and count. */
 void history_copy(history *to, const history *from);
 

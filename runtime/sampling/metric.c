@@ -86,3 +86,25 @@ const char *metric_name(const metric *metric) {
         return "dense";
     return metric->rank ? "low-rank" : "diagonal";
 }
+
+const metric *metric_transfer(archive *archive, const metric *shared, size_t dimension) {
+    const void *known = shared;
+    if (!archive_reference(archive, &known))
+        return known;
+    size_t rank = archive_length(archive, shared ? shared->rank : 0, dimension + 1);
+    bool is_dense = archive_number(archive, shared && shared->dense, 1);
+    archive_require(archive, rank <= dimension);
+    metric *made = (metric *)shared;
+    if (archive->is_loading) {
+        made = JOB_NEW(archive->job, metric);
+        *made = metric_new(archive->job, dimension, rank);
+    }
+    archive_share(archive, made);
+    archive_reals(archive, made->scales, dimension);
+    archive_reals(archive, made->stretches, rank);
+    for (size_t k = 0; k < rank; k++)
+        archive_reals(archive, made->directions + k * made->stride, dimension);
+    if (archive->is_loading && is_dense)
+        metric_finish(archive->job, made);
+    return made;
+}

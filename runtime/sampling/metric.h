@@ -3,6 +3,7 @@
  * orthonormal directions. */
 #pragma once
 
+#include "runtime/archive.h"
 #include "runtime/sampling/vector.h"
 
 typedef struct {
@@ -31,3 +32,6 @@ void metric_variances(const metric *metric, double *variances);
 
 /* "diagonal", "low-rank" or "dense". */
 const char *metric_name(const metric *metric);
+
+/* A metric that others may point to as well. It may be NULL. */
+const metric *metric_transfer(archive *archive, const metric *shared, size_t dimension);

@@ -2,7 +2,9 @@
 
 #include "runtime/sampling/gibbs.h"
 #include "runtime/sampling/transitions.h"
+#include "runtime/sampling/walk.h"
 #include "runtime/sampling/walk_warmup.h"
+#include "runtime/tempering/ladder.h"
 #include "runtime/tempering/tempering.h"
 
 #include <math.h>
@@ -12,11 +14,9 @@
 
 /* NUTS tunes the metric and the step, and shows how long a trajectory must be: the draw that it
  * picks is, on average, about half its length from the start. */
-static bool tune_hmc(warmup *warmup) {
+static void tune_hmc(warmup *warmup) {
     const ensemble *ensemble = warmup->ensemble;
     const sampling_options *options = ensemble->options;
-    if (!warmup_run(warmup))
-        return false;
     for (size_t c = 0; c < ensemble->count; c++) {
         kernel *kernel = &ensemble->members[c].chain->kernel;
         double duration = fmax(LEAST_DURATION, 0.45 * warmup->leapfrogs * kernel->step);
@@ -27,23 +27,113 @@ static bool tune_hmc(warmup *warmup) {
             kernel->step = fmin(kernel->step, duration / steps);
     }
     warmup->leapfrogs = ensemble->members[0].chain->kernel.steps;
-    return true;
 }
 
-bool samplers_tune(warmup *warmup) {
-    if (warmup->ensemble->model->dimension + warmup->ensemble->model->discrete_count == 0)
+static bool has_parameters(const model *model) {
+    return model->dimension + model->discrete_count > 0;
+}
+
+static bool is_walk(sampler_kind sampler) {
+    return sampler == SAMPLER_METROPOLIS || sampler == SAMPLER_BARKER;
+}
+
+static bool may_temper(sampler_kind sampler) {
+    return sampler == SAMPLER_AUTO || sampler == SAMPLER_TEMPERING;
+}
+
+static bool advance(warmup *warmup) {
+    sampler_kind sampler = warmup->ensemble->options->sampler;
+    switch (warmup->stage) {
+    case STAGE_START:
+        if (!has_parameters(warmup->ensemble->model))
+            warmup->stage = STAGE_TUNED;
+        else
+            (sampler == SAMPLER_GIBBS ? gibbs_plan : warmup_plan_climb)(warmup);
         return true;
-    switch (warmup->ensemble->options->sampler) {
-    case SAMPLER_AUTO:
-    case SAMPLER_TEMPERING: return warmup_run(warmup) && tempering_tune(warmup);
-    case SAMPLER_HMC: return tune_hmc(warmup);
-    case SAMPLER_METROPOLIS:
-    case SAMPLER_BARKER: return walk_warmup_run(warmup);
-    case SAMPLER_GIBBS: return gibbs_warm_up(warmup);
-    default: return warmup_run(warmup);
+    case STAGE_CLIMB:
+        if (!warmup_climb(warmup))
+            return false;
+        (is_walk(sampler) ? walk_warmup_plan : warmup_plan_nuts)(warmup);
+        return true;
+    case STAGE_EXPLORE:
+    case STAGE_TRIAL:
+    case STAGE_CLOSE: return warmup_advance(warmup);
+    case STAGE_NUTS_TUNED:
+        warmup->stage = STAGE_TUNED;
+        if (sampler == SAMPLER_HMC)
+            tune_hmc(warmup);
+        else if (may_temper(sampler))
+            tempering_plan(warmup);
+        return true;
+    case STAGE_GIBBS: return gibbs_advance(warmup);
+    case STAGE_LADDER: return tempering_advance(warmup);
+    default: return walk_warmup_advance(warmup);
     }
 }
 
-bool samplers_retry(warmup *warmup) {
-    return tempering_is_used(warmup->ensemble) ? tempering_retry(warmup) : warmup_retry(warmup);
+bool samplers_tune(warmup *warmup) {
+    while (warmup->stage != STAGE_TUNED)
+        if (!advance(warmup))
+            return false;
+    return true;
+}
+
+void samplers_retry(warmup *warmup) {
+    (tempering_is_used(warmup->ensemble) ? tempering_retry : warmup_retry)(warmup);
+}
+
+/* Whether this sampler has such a stage, with a round in which to pause. */
+static bool may_pause_at(const ensemble *ensemble, warmup_stage stage) {
+    sampler_kind sampler = ensemble->options->sampler;
+    if (stage == STAGE_TUNED || !has_parameters(ensemble->model))
+        return stage == STAGE_TUNED;
+    if (stage == STAGE_GIBBS || sampler == SAMPLER_GIBBS)
+        return stage == STAGE_GIBBS && sampler == SAMPLER_GIBBS;
+    if (stage == STAGE_CLIMB)
+        return ensemble->round.length == 0;
+    if (is_walk(sampler))
+        return stage >= STAGE_WALK_BURN_IN && stage <= STAGE_WALK_CLOSE;
+    return (stage >= STAGE_EXPLORE && stage <= STAGE_CLOSE) ||
+           (stage == STAGE_LADDER && may_temper(sampler));
+}
+
+/* A move is stored as its place among those that the kernel's context allows. */
+static void transfer_move(archive *archive, kernel *kernel, sampler_kind sampler) {
+    static transition *const hamiltonian[] = {nuts_move, quarter_turn_move, hmc_move, NULL};
+    static transition *const walks[] = {walk_move, walk_sweep, NULL};
+    transition *const *moves = is_walk(sampler) && kernel->context ? walks : hamiltonian;
+    size_t index = 0, count = 0;
+    for (; moves[count]; count++)
+        index = moves[count] == kernel->move ? count : index;
+    kernel->move = moves[archive_number(archive, index, count - 1)];
+}
+
+static void transfer_kernel(archive *archive, const warmup *warmup, kernel *kernel) {
+    const ensemble *ensemble = warmup->ensemble;
+    size_t dimension = ensemble->model->dimension;
+    if (dimension > 0 && kernel->move != gibbs_move && kernel->move != ladder_move)
+        transfer_move(archive, kernel, ensemble->options->sampler);
+    kernel->metric = metric_transfer(archive, kernel->metric, dimension);
+    archive_require(archive, kernel->metric != NULL);
+    bool is_centred = archive_number(archive, kernel->centring != NULL, 1);
+    kernel->centring = is_centred ? warmup->shared.centring : NULL;
+    archive_flag(archive, &kernel->rotates);
+    ARCHIVE_COUNT(archive, kernel->max_depth, ensemble->options->max_depth);
+    ARCHIVE_COUNT(archive, kernel->steps, 1 << SAMPLING_DEPTH_LIMIT);
+}
+
+void samplers_transfer(archive *archive, warmup *warmup) {
+    ensemble *ensemble = warmup->ensemble;
+    sampler_kind sampler = ensemble->options->sampler;
+    ARCHIVE_COUNT(archive, warmup->stage, STAGE_TUNED);
+    archive_require(archive, may_pause_at(ensemble, warmup->stage));
+    warmup_transfer(archive, warmup);
+    if (ensemble->model->dimension > 0 && warmup->stage != STAGE_CLIMB) {
+        if (archive->is_loading && is_walk(sampler))
+            walk_warmup_equip(warmup);
+        if (may_temper(sampler))
+            tempering_transfer(archive, warmup);
+    }
+    for (size_t c = 0; c < ensemble->count; c++)
+        transfer_kernel(archive, warmup, &ensemble->members[c].chain->kernel);
 }

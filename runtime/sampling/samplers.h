@@ -3,7 +3,11 @@
 
 #include "runtime/sampling/warmup.h"
 
-/* These return false after an interrupt. Otherwise every kernel is left fixed. */
+/* Goes on from the present stage. Returns false after an interrupt; otherwise every kernel is left
+ * fixed. */
 bool samplers_tune(warmup *warmup);
-/* Tunes again after sampling has gone badly. */
-bool samplers_retry(warmup *warmup);
+/* Plans more tuning, after sampling has gone badly. */
+void samplers_retry(warmup *warmup);
+
+/* The stage, all that the tuning has decided between rounds, and each chain's kernel. */
+void samplers_transfer(archive *archive, warmup *warmup);

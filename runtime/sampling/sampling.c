@@ -1,14 +1,16 @@
 #include "runtime/sampling/sampling.h"
 
 #include "base/capacity.h"
+#include "base/clock.h"
 #include "base/text.h"
+#include "runtime/draws/store.h"
+#include "runtime/sampling/checkpoint.h"
 #include "runtime/sampling/samplers.h"
 #include "runtime/sampling/transitions.h"
 #include "runtime/tempering/tempering.h"
 
 #include <math.h>
 #include <sched.h>
-#include <time.h>
 
 /* What `auto` may spend on its own account. */
 enum {
@@ -16,12 +18,13 @@ enum {
     MOST_DRAWS = 32000,
     MOST_STORED_VALUES = 1 << 27,
     MOST_RETRIES = 4,
-
 };
 #define MOST_OPERATIONS 1e12
 
 /* Divergences tend to come early, so a short first round saves most of a doomed attempt. */
 enum { FIRST_ROUND = 150 };
+/* The diagnostics of one column need about this many numbers for each of its draws. */
+enum { NUMBERS_TO_ASSESS = 14 };
 
 sampling_options sampling_defaults(void) {
     cpu_set_t cores;
@@ -36,49 +39,31 @@ sampling_options sampling_defaults(void) {
     };
 }
 
-typedef struct {
-    ensemble *ensemble;
-    warmup *warmup;
-    draws *draws;
-    diagnostics *diagnostics;
-    long done, round_end; /* Iterations of each chain in this attempt. */
-    bool ends_at_trouble, is_extended;
-    double attempt_began; /* By the clock, for reports only. */
-} run;
-
-typedef enum { ATTEMPT_ENDED, ATTEMPT_DIVERGED, ATTEMPT_STALLED, ATTEMPT_INTERRUPTED } outcome;
-
-static double seconds_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
 /* A chain can meet a region too tight for its step without diverging, and is then kept out of it.
  * Refusals in a row are the sign. NUTS averages its acceptance over a tree, so fewer suffice, and
  * fewer still where slow mixing or retries have shown that the posterior is awkward. */
 static bool is_stuck(const run *run, const member *member) {
     if (member->chain->kernel.move != nuts_move)
         return member->refusals >= 5;
-    return member->refusals >= (run->is_extended || run->warmup->retries >= 2 ? 2 : 3);
+    return member->refusals >= (run->is_lengthened || run->warmup->retries >= 2 ? 2 : 3);
 }
 
-static void sample_member(member *member, const void *context) {
+static bool keep_draw(member *member, const void *context) {
     const run *run = context;
-    long thin = run->ensemble->options->thin;
-    bool has_diverged = false;
-    for (long i = run->done; i < run->round_end && member_move(member); i++) {
-        double *is_divergent = &member->chain->stats[STAT_DIVERGENT];
-        has_diverged |= *is_divergent != 0;
-        if (run->ends_at_trouble && (has_diverged || is_stuck(run, member)))
-            return;
-        if (thin > 1 && (i + 1) % thin != 0 && i + 1 < run->round_end)
-            continue;
-        /* Thinning must not hide a divergence. */
-        *is_divergent = has_diverged;
-        has_diverged = false;
-        member_store(member, run->draws);
-    }
+    const ensemble *ensemble = run->ensemble;
+    long thin = ensemble->options->thin;
+    double *is_divergent = &member->chain->stats[STAT_DIVERGENT];
+    member->has_diverged |= *is_divergent != 0;
+    if (run->ends_at_trouble && (member->has_diverged || is_stuck(run, member)))
+        return false;
+    if (thin > 1 && (run->done + member->iterations) % thin != 0 &&
+        member->iterations < ensemble->round.length)
+        return true;
+    /* Thinning must not hide a divergence. */
+    *is_divergent = member->has_diverged;
+    member->has_diverged = false;
+    ensemble_store(ensemble, member, DRAWS_KEPT);
+    return true;
 }
 
 /* The operations that more iterations of every chain would bring the whole run to. */
@@ -93,7 +78,7 @@ static double operations_after(const run *run, double iterations) {
 static bool can_retry(const run *run, long planned) {
     const sampling_options *options = run->ensemble->options;
     return (options->sampler == SAMPLER_AUTO || options->sampler == SAMPLER_TEMPERING) &&
-           options->step_size == 0 && run->warmup->retries < MOST_RETRIES &&
+           !run->is_extended && options->step_size == 0 && run->warmup->retries < MOST_RETRIES &&
            (run->warmup->retries < 2 || run->warmup->divergences < 0.03) &&
            operations_after(run, 3 * (double)planned) < MOST_OPERATIONS;
 }
@@ -102,29 +87,25 @@ static long round_up(long count, long multiple) {
     return (count + multiple - 1) / multiple * multiple;
 }
 
-static outcome sample_until(run *run, long planned) {
-    ensemble *ensemble = run->ensemble;
-    long thin = ensemble->options->thin;
-    draws_resize(run->draws, (size_t)(round_up(planned, thin) / thin));
-    ensemble_show_progress(ensemble, PHASE_SAMPLING, run->done, planned);
-    run->is_extended = run->done > 0;
+static draws *kept_draws(const run *run) {
+    return run->ensemble->draws[DRAWS_KEPT];
+}
+
+static void plan_round(run *run) {
+    long end = run->planned;
+    if (run->ends_at_trouble && run->done == 0)
+        end = MIN(round_up(FIRST_ROUND, run->ensemble->options->thin), end);
+    ensemble_plan_round(run->ensemble,
+                        (round_plan){end - run->done, PHASE_SAMPLING, run->done, run->planned});
+}
+
+static void plan_until(run *run, long planned) {
+    long thin = run->ensemble->options->thin;
+    draws_resize(kept_draws(run), (size_t)(round_up(planned, thin) / thin));
+    run->planned = planned;
+    run->is_lengthened = run->done > 0;
     run->ends_at_trouble = can_retry(run, planned);
-    while (run->done < planned) {
-        bool is_probe = run->ends_at_trouble && run->done == 0;
-        run->round_end = is_probe ? MIN(round_up(FIRST_ROUND, thin), planned) : planned;
-        if (!ensemble_round(ensemble, sample_member, run)) {
-            ensemble_trim(ensemble, run->draws);
-            return ATTEMPT_INTERRUPTED;
-        }
-        for (size_t c = 0; c < ensemble->count && run->ends_at_trouble; c++) {
-            if (ensemble->members[c].divergences > 0)
-                return ATTEMPT_DIVERGED;
-            if (is_stuck(run, &ensemble->members[c]))
-                return ATTEMPT_STALLED;
-        }
-        run->done = run->round_end;
-    }
-    return ATTEMPT_ENDED;
+    plan_round(run);
 }
 
 /* The length that should make R-hat and ESS good, or zero if the budget has no hope of it. */
@@ -132,7 +113,7 @@ static long longer_length(const run *run, const assessment *found) {
     const ensemble *ensemble = run->ensemble;
     long thin = ensemble->options->thin;
     double done = (double)run->done;
-    double values = (double)(draws_width(run->draws) * ensemble->count);
+    double values = (double)(draws_width(kept_draws(run)) * ensemble->count);
     double spent = operations_after(run, 0);
     double affordable = done + (MOST_OPERATIONS - spent) / (operations_after(run, 1) - spent);
     double most = fmin(affordable, (double)thin * fmin(MOST_DRAWS, MOST_STORED_VALUES / values));
@@ -146,35 +127,68 @@ static long longer_length(const run *run, const assessment *found) {
     return (long)fmin(wanted, most) / (100 * thin) * (100 * thin);
 }
 
-static outcome attempt(run *run) {
+static long first_length(const sampling_options *options) {
+    return options->draws == SAMPLING_AUTOMATIC ? DEFAULT_DRAWS * options->thin : options->draws;
+}
+
+static void begin_attempt(run *run) {
     ensemble *ensemble = run->ensemble;
-    const sampling_options *options = ensemble->options;
-    bool is_given = options->draws != SAMPLING_AUTOMATIC;
-    long planned = is_given ? options->draws : DEFAULT_DRAWS * options->thin;
+    run->is_sampling = true;
     run->done = 0;
-    run->attempt_began = seconds_now();
+    run->warmup_seconds = clock_seconds() - run->began;
     for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++) {
-        m->stored = m->refusals = 0;
+        m->refusals = 0;
         /* Saved warm-up rows have used this stream, and must not change the kept ones. */
-        m->chain->output_random = random_seeded(options->seed, m->index, RANDOM_OUTPUT);
+        m->chain->output_random = random_seeded(ensemble->options->seed, m->index, RANDOM_OUTPUT);
         if (m->chain->sweeper)
             sweeper_freeze(m->chain->sweeper);
     }
-    while (planned > run->done) {
-        outcome ending = sample_until(run, planned);
-        if (ending != ATTEMPT_ENDED || is_given || options->sampler == SAMPLER_NUTS)
-            return ending;
-        const assessment *found = diagnostics_assess(run->diagnostics);
-        if (found->has_mixed || found->divergences > 0)
-            break;
-        /* Quarter turns that mix far worse than in their trial are sticking somewhere. */
-        bool is_slow = found->least_ess < 0.06 * (double)planned * (double)ensemble->count;
-        if (is_slow && ensemble->members[0].chain->kernel.move == quarter_turn_move &&
-            can_retry(run, planned))
+    plan_until(run, first_length(ensemble->options));
+}
+
+/* Only a checkpoint that was tampered with can leave rows missing. */
+static void require_all_rows(const ensemble *ensemble) {
+    for (draws_kind kind = 0; kind < DRAWS_KINDS && ensemble->draws[kind]; kind++)
+        if (ensemble_common_rows(ensemble, kind) < ensemble->draws[kind]->length)
+            job_fail(ensemble->job, "%s: error: the checkpoint is damaged",
+                     ensemble->options->folder);
+}
+
+static attempt_outcome judge_draws(run *run) {
+    const ensemble *ensemble = run->ensemble;
+    const sampling_options *options = ensemble->options;
+    require_all_rows(ensemble);
+    if (run->is_extended || options->draws != SAMPLING_AUTOMATIC ||
+        options->sampler == SAMPLER_NUTS)
+        return ATTEMPT_ENDED;
+    const assessment *found = diagnostics_assess(run->diagnostics);
+    if (found->has_mixed || found->divergences > 0)
+        return ATTEMPT_ENDED;
+    /* Quarter turns that mix far worse than in their trial are sticking somewhere. */
+    bool is_slow = found->least_ess < 0.06 * (double)run->planned * (double)ensemble->count;
+    if (is_slow && ensemble->members[0].chain->kernel.move == quarter_turn_move &&
+        can_retry(run, run->planned))
+        return ATTEMPT_STALLED;
+    long longer = longer_length(run, found);
+    if (longer <= run->done)
+        return ATTEMPT_ENDED;
+    plan_until(run, longer);
+    return ATTEMPT_GOES_ON;
+}
+
+static attempt_outcome after_round(run *run) {
+    const ensemble *ensemble = run->ensemble;
+    for (size_t c = 0; c < ensemble->count && run->ends_at_trouble; c++) {
+        if (ensemble->members[c].divergences > 0)
+            return ATTEMPT_DIVERGED;
+        if (is_stuck(run, &ensemble->members[c]))
             return ATTEMPT_STALLED;
-        planned = longer_length(run, found);
     }
-    return ATTEMPT_ENDED;
+    run->done += ensemble->round.length;
+    if (run->done >= run->planned)
+        return judge_draws(run);
+    plan_round(run);
+    return ATTEMPT_GOES_ON;
 }
 
 static void note_centring(ensemble *ensemble, const centring *centring) {
@@ -208,7 +222,7 @@ static void note_rescues(ensemble *ensemble) {
                 count, ensemble->count));
 }
 
-static void note_effort(run *run, outcome last_failure) {
+static void note_effort(const run *run) {
     ensemble *ensemble = run->ensemble;
     job *job = ensemble->job;
     note_rescues(ensemble);
@@ -221,13 +235,15 @@ static void note_effort(run *run, outcome last_failure) {
                   job_format(job,
                              "Sampling %s, so it began again with a smaller step (%d %s); all "
                              "earlier draws were discarded.",
-                             last_failure == ATTEMPT_DIVERGED ? "diverged" : "mixed slowly",
+                             run->last_failure == ATTEMPT_DIVERGED ? "diverged" : "mixed slowly",
                              run->warmup->retries,
                              run->warmup->retries == 1 ? "retry" : "retries"));
-    if (ensemble->options->draws == SAMPLING_AUTOMATIC && run->draws->length > DEFAULT_DRAWS)
+    if (run->is_extended)
+        LIST_PUSH(job, ensemble->notes, "The fit was extended after it had finished.");
+    else if (run->is_lengthened)
         LIST_PUSH(job, ensemble->notes,
                   job_format(job, "R-hat and ESS asked for more draws, so each chain has %zu.",
-                             run->draws->length));
+                             kept_draws(run)->length));
     for (size_t c = 0; c < ensemble->count; c++)
         if (ensemble->members[c].output_complaint[0]) {
             job_warn(job, "%s\nThe generated quantities of such draws are NaN.",
@@ -236,37 +252,64 @@ static void note_effort(run *run, outcome last_failure) {
         }
 }
 
-static void require_room_for_draws(job *job, const draws *draws, const sampling_options *options) {
-    long length = options->draws == SAMPLING_AUTOMATIC
-                      ? DEFAULT_DRAWS
-                      : round_up(options->draws, options->thin) / options->thin;
-    double values = (double)length * (double)(draws_width(draws) * draws->chain_count);
-    double memory = (double)capacity_of_memory(), gigabytes = sizeof(double) / 1e9;
-    if (values > memory)
-        job_fail(job,
-                 "error: the draws would take %.0f GB of memory, and this machine has %.0f\n"
-                 "Save fewer variables with --keep or --drop, or ask for fewer with --draws.",
-                 values * gigabytes, memory * gigabytes);
+static void require_room(const run *run, long iterations) {
+    draws *draws = kept_draws(run);
+    long thin = run->ensemble->options->thin, length = round_up(iterations, thin) / thin;
+    int64_t numbers = NUMBERS_TO_ASSESS * length * (int64_t)draws->chain_count;
+    if (!capacity_holds(numbers) && numbers > capacity_of_memory())
+        job_fail(draws->job,
+                 "error: the draws would take %.0f GB of memory to summarise, and this machine has "
+                 "%.0f\nAsk for fewer with --draws, or keep fewer with --thin.",
+                 (double)numbers * sizeof(double) / 1e9,
+                 (double)capacity_of_memory() * sizeof(double) / 1e9);
+    store_require_room(draws, (size_t)length);
+}
+
+static void retry(run *run, attempt_outcome failure, checkpoints *checkpoints) {
+    run->last_failure = failure;
+    run->is_sampling = false;
+    draws_resize(kept_draws(run), 0);
+    for (size_t c = 0; c < run->ensemble->count; c++)
+        run->ensemble->members[c].stored[DRAWS_KEPT] = 0;
+    if (checkpoints)
+        checkpoints_expire(checkpoints);
+    samplers_retry(run->warmup);
+}
+
+/* An extension keeps the kernel and every draw, whatever it meets. */
+static bool extend(run *run) {
+    const sampling_options *options = run->ensemble->options;
+    require_all_rows(run->ensemble);
+    long done = round_up(run->planned, options->thin);
+    if (options->extension <= done)
+        return false;
+    run->has_ended = false;
+    run->is_extended = true;
+    run->done = done;
+    plan_until(run, options->extension);
+    return true;
 }
 
 /* Returns false after an interrupt. */
-static bool sample_with_retries(run *run) {
-    outcome ending = ATTEMPT_INTERRUPTED, last_failure = ATTEMPT_ENDED;
-    for (bool is_tuned = samplers_tune(run->warmup); is_tuned;
-         is_tuned = samplers_retry(run->warmup)) {
-        ending = attempt(run);
-        if (ending == ATTEMPT_ENDED || ending == ATTEMPT_INTERRUPTED)
-            break;
-        last_failure = ending;
-        draws_resize(run->draws, 0);
+static bool sample_with_retries(run *run, checkpoints *checkpoints) {
+    while (!run->has_ended || extend(run)) {
+        if (!run->is_sampling) {
+            if (!samplers_tune(run->warmup))
+                return false;
+            begin_attempt(run);
+        }
+        if (!ensemble_round(run->ensemble, &(round_steps){.after_move = keep_draw}, run))
+            return false;
+        attempt_outcome outcome = after_round(run);
+        run->has_ended = outcome == ATTEMPT_ENDED;
+        if (outcome == ATTEMPT_DIVERGED || outcome == ATTEMPT_STALLED)
+            retry(run, outcome, checkpoints);
     }
-    note_effort(run, last_failure);
-    return ending == ATTEMPT_ENDED;
+    return true;
 }
 
 static void describe_chains(const run *run, const sampling_result *result) {
-    draws *draws = run->draws;
-    draws->max_depth = run->ensemble->options->max_depth;
+    draws *draws = kept_draws(run);
     for (size_t c = 0; c < draws->chain_count; c++) {
         const kernel *kernel = &run->ensemble->members[c].chain->kernel;
         draws_chain *described = &draws->chains[c];
@@ -292,35 +335,47 @@ static const char *settle_discrete(job *job, const model **sampled, sampling_opt
                     "a time.";
 }
 
+static sampling_result report(const run *run) {
+    ensemble *ensemble = run->ensemble;
+    for (draws_kind kind = 0; kind < DRAWS_KINDS && ensemble->draws[kind]; kind++)
+        if (!run->has_ended)
+            draws_resize(ensemble->draws[kind], ensemble_common_rows(ensemble, kind));
+    note_effort(run);
+    double seconds = clock_seconds() - run->began;
+    double warmup_seconds = run->is_sampling ? run->warmup_seconds : seconds;
+    sampling_result result = {.draws = kept_draws(run),
+                              .warmup = ensemble->draws[DRAWS_WARMUP],
+                              .is_interrupted = !run->has_ended,
+                              .is_extended = run->is_extended,
+                              .diagnostics = run->diagnostics,
+                              .metric = metric_name(run->warmup->shared.metric),
+                              .gradient_count = ensemble_gradient_count(ensemble),
+                              .warmup_seconds = warmup_seconds,
+                              .sampling_seconds = seconds - warmup_seconds,
+                              .notes = ensemble->notes.items,
+                              .note_count = ensemble->notes.count,
+                              .doubt = ensemble->doubt};
+    describe_chains(run, &result);
+    return result;
+}
+
 sampling_result sampling_run(job *job, const model *model, const sampling_options *options) {
     sampling_options chosen = *options;
     const char *discrete_note = settle_discrete(job, &model, &chosen);
     options = &chosen;
-    double began = seconds_now();
-    size_t chain_count = (size_t)options->chains;
-    run run = {.draws = draws_new(job, model, chain_count, options->keep)};
-    require_room_for_draws(job, run.draws, options);
+    run run = {.began = clock_seconds()};
     run.ensemble = ensemble_new(job, model, options);
-    draws *saved = options->save_warmup ? draws_new(job, model, chain_count, options->keep) : NULL;
     if (discrete_note)
         LIST_PUSH(job, run.ensemble->notes, discrete_note);
-    run.warmup = warmup_new(run.ensemble, saved);
-    run.diagnostics = diagnostics_new(job, run.draws, options->interval, (size_t)options->threads);
-
-    bool has_finished = sample_with_retries(&run);
-    ensemble_show_progress(run.ensemble, PHASE_DONE, run.done, run.done);
-    double ended = seconds_now(), warmup_ended = run.draws->length ? run.attempt_began : ended;
-    sampling_result result = {.draws = run.draws,
-                              .warmup = saved,
-                              .is_interrupted = !has_finished,
-                              .diagnostics = run.diagnostics,
-                              .metric = metric_name(run.warmup->shared.metric),
-                              .gradient_count = ensemble_gradient_count(run.ensemble),
-                              .warmup_seconds = warmup_ended - began,
-                              .sampling_seconds = ended - warmup_ended,
-                              .notes = run.ensemble->notes.items,
-                              .note_count = run.ensemble->notes.count,
-                              .doubt = run.ensemble->doubt};
-    describe_chains(&run, &result);
-    return result;
+    run.warmup = warmup_new(run.ensemble);
+    run.diagnostics =
+        diagnostics_new(job, kept_draws(&run), options->interval, (size_t)options->threads);
+    diagnostics_stop_at(run.diagnostics, options->stop);
+    checkpoints *checkpoints = options->folder ? checkpoints_new(&run) : NULL;
+    require_room(&run, MAX(first_length(options), options->extension));
+    if (!checkpoints || !checkpoints_load(checkpoints))
+        ensemble_start(run.ensemble);
+    if (sample_with_retries(&run, checkpoints) && checkpoints)
+        checkpoints_save(checkpoints);
+    return report(&run);
 }

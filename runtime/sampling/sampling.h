@@ -24,8 +24,10 @@ typedef enum {
 } proposal_kind;
 
 enum { SAMPLING_AUTOMATIC = -1, SAMPLING_DEPTH_LIMIT = 20 };
+/* Beyond any length that the options allow. */
+#define SAMPLING_MOST_ITERATIONS (1L << 45)
 
-typedef enum { PHASE_STARTING, PHASE_WARMUP, PHASE_SAMPLING, PHASE_DONE } sampling_phase;
+typedef enum { PHASE_STARTING, PHASE_WARMUP, PHASE_SAMPLING } sampling_phase;
 
 /* One chain's progress, which another thread may poll. The counts are of iterations in the present
  * phase; the plan can grow, and a retry goes back to warm-up. */
@@ -51,6 +53,13 @@ typedef struct {
     bool save_warmup;
     double interval; /* For diagnostics_new. */
 
+    /* NULL, or the folder for checkpoints and the draws. The draws do not depend on any of this. */
+    const char *folder;
+    double checkpoint_seconds; /* Between checkpoints; 0 to leave it to the sampler. */
+    bool resumes;              /* From the folder's checkpoint, if it has one. */
+    bool only_loads;           /* Another process writes the folder; this one pauses alike. */
+    long extension;            /* If positive, the iterations to go on to once the run has ended. */
+
     /* Each of these may be NULL. */
     const double *initial; /* A position for every chain; a NaN element is drawn at random. */
     const int64_t *initial_discrete; /* Likewise, with SWEEPER_ANY. */
@@ -63,7 +72,7 @@ typedef struct {
     /* After an interrupt, the draws that every chain had finished, which may be none. */
     draws *draws;
     draws *warmup; /* NULL unless the options ask for it. */
-    bool is_interrupted;
+    bool is_interrupted, is_extended;
     diagnostics *diagnostics; /* Of the draws; it keeps the test that ended the sampling. */
     const char *metric;       /* "diagonal", "low-rank" or "dense". */
     uint64_t gradient_count;  /* Of all chains, warm-up included. */

@@ -36,6 +36,13 @@ double step_tuner_result(const step_tuner *tuner) {
     return exp(tuner->log_average);
 }
 
+void step_tuner_transfer(archive *archive, step_tuner *tuner) {
+    double *values[] = {&tuner->target, &tuner->gain,      &tuner->log_anchor, &tuner->log_limit,
+                        &tuner->count,  &tuner->shortfall, &tuner->log_average};
+    for (size_t i = 0; i < COUNT_OF(values); i++)
+        archive_real(archive, values[i]);
+}
+
 static bool is_accurate(chain *chain, double step) {
     point *trial = chain_spare_point(chain, chain_point_bit(chain, chain->here));
     chain_leapfrog(chain, chain->here, trial, chain_leap_of(&chain->kernel, step));

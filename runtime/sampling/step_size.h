@@ -17,5 +17,7 @@ double step_tuner_update(step_tuner *tuner, double accept);
 
 double step_tuner_result(const step_tuner *tuner);
 
+void step_tuner_transfer(archive *archive, step_tuner *tuner);
+
 /* Scales the chain's step by powers of two until one leapfrog step is just accurate. */
 void step_size_search(chain *chain);

@@ -3,5 +3,9 @@
 
 #include "runtime/sampling/warmup.h"
 
-/* Returns false after an interrupt. Otherwise every kernel is left fixed. */
-bool walk_warmup_run(warmup *warmup);
+/* It follows the climb, and ends at STAGE_TUNED. */
+void walk_warmup_plan(warmup *warmup);
+bool walk_warmup_advance(warmup *warmup);
+
+/* Gives each chain's kernel the context that a walk has at the present stage. */
+void walk_warmup_equip(warmup *warmup);

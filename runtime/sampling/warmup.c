@@ -41,20 +41,51 @@ enum {
 /* Until sampling diverges, non-centring must earn its cost by this margin. */
 #define CENTRING_SHARE 0.75
 
-warmup *warmup_new(ensemble *ensemble, draws *saved) {
+warmup *warmup_new(ensemble *ensemble) {
     warmup *made = JOB_NEW(ensemble->job, warmup);
     double given = ensemble->options->target_accept;
-    *made = (warmup){ensemble, saved, .target_accept = given > 0 ? given : DEFAULT_ACCEPT};
+    *made = (warmup){ensemble, .target_accept = given > 0 ? given : DEFAULT_ACCEPT};
     made->shared = (kernel){.move = nuts_move, .metric = &ensemble->members[0].own_metric};
+    made->pooled = (window){JOB_ARRAY(ensemble->job, const history *, ensemble->count),
+                            .chain_count = ensemble->count};
+    for (size_t c = 0; c < ensemble->count; c++)
+        made->pooled.chains[c] = &ensemble->members[c].history;
     return made;
 }
 
-typedef struct {
-    const warmup *warmup;
-    long length;
-    double target_accept, gain;
-    bool searches_step, is_closing;
-} round_plan;
+static void transfer_pooled(archive *archive, const ensemble *ensemble, window *pooled) {
+    ARCHIVE_COUNT(archive, pooled->chain_count, ensemble->count);
+    archive_require(archive, pooled->chain_count > 0);
+    for (size_t k = 0, c = 0; k < pooled->chain_count; k++) {
+        while (!archive->is_loading && pooled->chains[k] != &ensemble->members[c].history)
+            c++;
+        ARCHIVE_COUNT(archive, c, ensemble->count - 1);
+        pooled->chains[k] = &ensemble->members[c].history;
+    }
+}
+
+void warmup_transfer(archive *archive, warmup *warmup) {
+    size_t dimension = warmup->ensemble->model->dimension;
+    ARCHIVE_COUNT(archive, warmup->retries, INT16_MAX);
+    ARCHIVE_COUNT(archive, warmup->round, INT16_MAX);
+    ARCHIVE_COUNT(archive, warmup->iterations, SAMPLING_MOST_ITERATIONS);
+    ARCHIVE_COUNT(archive, warmup->last_length, SAMPLING_MOST_ITERATIONS);
+    archive_real_within(archive, &warmup->leapfrogs, 0, CHAIN_MOST_COUNT);
+    double *reals[] = {&warmup->target_accept, &warmup->divergences, &warmup->earlier_leapfrogs,
+                       &warmup->round_accept, &warmup->round_gain};
+    for (size_t i = 0; i < COUNT_OF(reals); i++)
+        archive_real(archive, reals[i]);
+    chain_transfer_step(archive, &warmup->most_step);
+    transfer_pooled(archive, warmup->ensemble, &warmup->pooled);
+    warmup->shared.metric = metric_transfer(archive, warmup->shared.metric, dimension);
+    archive_require(archive, warmup->shared.metric != NULL);
+    centring_transfer(archive, &warmup->hierarchy, dimension);
+    if (!archive_number(archive, warmup->shared.centring != NULL, 1))
+        return;
+    if (archive->is_loading)
+        warmup->shared.centring = JOB_NEW(archive->job, centring);
+    centring_transfer(archive, (centring *)warmup->shared.centring, dimension);
+}
 
 /* A chain on its own refits its scales often, from the later half of its draws. */
 static bool refit_alone(member *member) {
@@ -67,27 +98,42 @@ static bool refit_alone(member *member) {
     return true;
 }
 
-void warmup_save(const warmup *warmup, member *member, long iteration) {
-    if (warmup->saved && (warmup->iterations + iteration) % warmup->ensemble->options->thin == 0)
-        member_store(member, warmup->saved);
+bool warmup_save(member *member, const void *context) {
+    const warmup *warmup = context;
+    const ensemble *ensemble = warmup->ensemble;
+    if (ensemble->draws[DRAWS_WARMUP] &&
+        (warmup->iterations + member->iterations - 1) % ensemble->options->thin == 0)
+        ensemble_store(ensemble, member, DRAWS_WARMUP);
+    return true;
 }
 
-static void tune_member(member *member, const void *context) {
-    const round_plan *plan = context;
-    const warmup *warmup = plan->warmup;
+static void restart_tuner(member *member, const warmup *warmup) {
+    member->tuner =
+        step_tuner_new(&member->chain->kernel, warmup->round_accept, warmup->round_gain);
+}
+
+static void begin_tuning(member *member, const void *context) {
+    const warmup *warmup = context;
+    chain_settle(member->chain);
+    if (warmup->stage == STAGE_EXPLORE)
+        step_size_search(member->chain);
+    restart_tuner(member, warmup);
+}
+
+static bool tune(member *member, const void *context) {
+    const warmup *warmup = context;
     chain *chain = member->chain;
-    chain_settle(chain);
-    if (plan->searches_step)
-        step_size_search(chain);
-    step_tuner tuner = step_tuner_new(&chain->kernel, plan->target_accept, plan->gain);
-    for (long i = 0; i < plan->length && member_move(member); i++) {
-        history_add(&member->history, chain->here);
-        warmup_save(warmup, member, i);
-        chain->kernel.step = step_tuner_update(&tuner, chain->stats[STAT_ACCEPT]);
-        if (!plan->is_closing && refit_alone(member))
-            tuner = step_tuner_new(&chain->kernel, plan->target_accept, plan->gain);
-    }
-    chain->kernel.step = step_tuner_result(&tuner);
+    history_add(&member->history, chain->here);
+    warmup_save(member, warmup);
+    chain->kernel.step = step_tuner_update(&member->tuner, chain->stats[STAT_ACCEPT]);
+    if (warmup->stage == STAGE_EXPLORE && refit_alone(member))
+        restart_tuner(member, warmup);
+    return true;
+}
+
+void warmup_end_tuning(member *member, const void *context) {
+    (void)context;
+    member->chain->kernel.step = step_tuner_result(&member->tuner);
 }
 
 /* Chains that share a metric share their mean step, unless one needs a much shorter one. */
@@ -103,38 +149,30 @@ static void pool_steps(ensemble *ensemble) {
             m->chain->kernel.step = fmin(exp(log_sum / count), 2 * m->chain->kernel.step);
 }
 
-bool warmup_round(warmup *warmup, long length, long planned,
-                  void (*round)(member *member, const void *plan), const void *plan) {
+void warmup_plan_round(warmup *warmup, warmup_stage stage, long length, long planned) {
     ensemble *ensemble = warmup->ensemble;
-    const sampling_options *options = ensemble->options;
-    long end = warmup->iterations + length;
-    ensemble_show_progress(ensemble, PHASE_WARMUP, warmup->iterations, planned);
-    if (warmup->saved) {
-        for (size_t c = 0; c < ensemble->count; c++)
-            ensemble->members[c].stored = warmup->saved->length;
-        draws_resize(warmup->saved, (size_t)((end + options->thin - 1) / options->thin));
-    }
-    if (!ensemble_round(ensemble, round, plan)) {
-        ensemble_trim(ensemble, warmup->saved);
+    long end = warmup->iterations + length, thin = ensemble->options->thin;
+    warmup->stage = stage;
+    ensemble_plan_round(ensemble, (round_plan){length, PHASE_WARMUP, warmup->iterations, planned});
+    if (ensemble->draws[DRAWS_WARMUP])
+        draws_resize(ensemble->draws[DRAWS_WARMUP], (size_t)((end + thin - 1) / thin));
+}
+
+bool warmup_round(warmup *warmup, const round_steps *steps) {
+    ensemble *ensemble = warmup->ensemble;
+    long length = ensemble->round.length;
+    if (!ensemble_round(ensemble, steps, warmup))
         return false;
-    }
     pool_steps(ensemble);
-    double total = (double)length * (double)ensemble->count;
+    double total = (double)MAX(length, 1) * (double)ensemble->count;
     warmup->leapfrogs = warmup->divergences = 0;
     for (size_t c = 0; c < ensemble->count; c++) {
         warmup->leapfrogs += (double)ensemble->members[c].leapfrogs / total;
         warmup->divergences += (double)ensemble->members[c].divergences / total;
     }
-    warmup->iterations = end;
+    warmup->iterations += length;
     warmup->last_length = (size_t)length;
     return true;
-}
-
-static bool run_round(warmup *warmup, round_plan plan) {
-    long end = warmup->iterations + plan.length, given = warmup->ensemble->options->warmup;
-    long planned = plan.is_closing ? end : MAX(given, end + CLOSING_LENGTH);
-    plan.warmup = warmup;
-    return warmup_round(warmup, plan.length, planned, tune_member, &plan);
 }
 
 typedef struct {
@@ -232,52 +270,186 @@ static long lengthen(const warmup *warmup, long length) {
     return length * MAX(1, 4 - (long)warmup->ensemble->count);
 }
 
-static bool explore(warmup *warmup, long most_length) {
+static bool is_given(const warmup *warmup) {
+    return warmup->ensemble->options->warmup != SAMPLING_AUTOMATIC;
+}
+
+static long closing_length(const warmup *warmup) {
+    long given = warmup->ensemble->options->warmup;
+    return is_given(warmup) ? MAX(given / 8, MIN(given / 4, 2 * CLOSING_LENGTH))
+                            : lengthen(warmup, CLOSING_LENGTH);
+}
+
+static void plan_exploring(warmup *warmup, long most_length) {
     size_t index = MIN((size_t)warmup->round, COUNT_OF(round_lengths) - 1);
     long length = lengthen(warmup, round_lengths[index]);
     if (warmup->round > MOST_ROUNDS && warmup->retries == 0)
         length = MAX(length, warmup->iterations / 2);
+    length = 2 * length > most_length ? most_length : length;
     bool is_early = warmup->round < SETTLED_ROUND;
     set_kernels(warmup, nuts_move, false);
-    round_plan plan = {.length = 2 * length > most_length ? most_length : length,
-                       .target_accept = is_early ? 0.75 : warmup->target_accept,
-                       .gain = is_early ? 6 : 4,
-                       .searches_step = true};
-    bool has_run = run_round(warmup, plan);
-    warmup->round++;
-    return has_run;
+    warmup->earlier_leapfrogs = warmup->leapfrogs;
+    warmup->round_accept = is_early ? 0.75 : warmup->target_accept;
+    warmup->round_gain = is_early ? 6 : 4;
+    long planned = warmup->iterations + length + CLOSING_LENGTH;
+    warmup_plan_round(warmup, STAGE_EXPLORE, length,
+                      MAX(warmup->ensemble->options->warmup, planned));
 }
 
-static bool close_with(warmup *warmup, transition *move, double target_accept, long length) {
+static void plan_closing(warmup *warmup, warmup_stage stage, transition *move, long length) {
     set_kernels(warmup, move, true);
-    return run_round(warmup, (round_plan){.length = length,
-                                          .target_accept = target_accept,
-                                          .gain = 3,
-                                          .is_closing = true});
+    warmup->round_accept = move == nuts_move ? warmup->target_accept : QUARTER_TURN_ACCEPT;
+    warmup->round_gain = 3;
+    warmup_plan_round(warmup, stage, length, warmup->iterations + length);
+}
+
+static bool is_free(const sampling_options *options) {
+    return options->sampler == SAMPLER_AUTO && options->target_accept == 0 &&
+           options->step_size == 0;
+}
+
+static void close_with_nuts(warmup *warmup, long length) {
+    /* Divergences this late would recur in sampling, and cost a retry. */
+    if (is_free(warmup->ensemble->options) && warmup->divergences > 0)
+        warmup->target_accept = WARY_ACCEPT;
+    plan_closing(warmup, STAGE_CLOSE, nuts_move, length);
+}
+
+static long trial_length(const warmup *warmup) {
+    return closing_length(warmup) / (is_given(warmup) ? 2 : 1);
 }
 
 /* Tries quarter turns where NUTS's trees are small, and keeps them if they mix well. */
-static bool close_warmup(warmup *warmup, long length) {
-    const sampling_options *options = warmup->ensemble->options;
-    bool is_free =
-        options->sampler == SAMPLER_AUTO && options->target_accept == 0 && options->step_size == 0;
-    long trial = options->warmup == SAMPLING_AUTOMATIC ? length : length / 2;
-    if (is_free && warmup->leapfrogs < QUARTER_TURN_LEAPFROGS && warmup->divergences == 0 &&
-        trial >= CLOSING_LENGTH) {
-        if (!close_with(warmup, quarter_turn_move, QUARTER_TURN_ACCEPT, trial))
-            return false;
-        window latest = warmup->pooled;
-        latest.length = MIN((size_t)trial, latest.chains[0]->capacity);
-        double correlation = window_autocorrelation(&latest);
-        if (warmup->divergences == 0 && correlation < QUARTER_TURN_CORRELATION)
-            return trial == length ||
-                   close_with(warmup, quarter_turn_move, QUARTER_TURN_ACCEPT, length - trial);
-        length -= trial == length ? 0 : trial;
+static void begin_closing(warmup *warmup) {
+    warmup->earlier_leapfrogs = warmup->leapfrogs;
+    if (is_free(warmup->ensemble->options) && warmup->leapfrogs < QUARTER_TURN_LEAPFROGS &&
+        warmup->divergences == 0 && trial_length(warmup) >= CLOSING_LENGTH)
+        plan_closing(warmup, STAGE_TRIAL, quarter_turn_move, trial_length(warmup));
+    else
+        close_with_nuts(warmup, closing_length(warmup));
+}
+
+static void end_nuts(warmup *warmup) {
+    const ensemble *ensemble = warmup->ensemble;
+    for (size_t c = 0; c < ensemble->count && ensemble->options->step_size > 0; c++)
+        ensemble->members[c].chain->kernel.step = ensemble->options->step_size;
+    warmup->stage = STAGE_NUTS_TUNED;
+}
+
+static void end_retry(warmup *warmup) {
+    const ensemble *ensemble = warmup->ensemble;
+    for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++) {
+        m->chain->kernel.move = nuts_move;
+        m->chain->kernel.step = fmin(m->chain->kernel.step, fmin(warmup->most_step, 1));
     }
-    /* Divergences this late would recur in sampling, and cost a retry. */
-    if (is_free && warmup->divergences > 0)
-        warmup->target_accept = WARY_ACCEPT;
-    return close_with(warmup, nuts_move, warmup->target_accept, length);
+    warmup->stage = STAGE_TUNED;
+}
+
+static void after_closing(warmup *warmup) {
+    /* One wild draw can spoil the last fit, and only the closing round would show it. */
+    bool is_spoilt = !(warmup->leapfrogs < 3 * warmup->earlier_leapfrogs);
+    if (warmup->retries > 0)
+        end_retry(warmup);
+    else if (!is_given(warmup) && is_spoilt && warmup->round < MOST_ROUNDS)
+        plan_exploring(warmup, LONG_MAX);
+    else
+        end_nuts(warmup);
+}
+
+static void after_trial(warmup *warmup) {
+    long trial = trial_length(warmup), rest = closing_length(warmup) - trial;
+    window latest = warmup->pooled;
+    latest.length = MIN((size_t)trial, latest.chains[0]->capacity);
+    if (warmup->divergences > 0 || !(window_autocorrelation(&latest) < QUARTER_TURN_CORRELATION))
+        close_with_nuts(warmup, rest > 0 ? rest : trial);
+    else if (rest > 0)
+        plan_closing(warmup, STAGE_CLOSE, quarter_turn_move, rest);
+    else
+        after_closing(warmup);
+}
+
+static void plan_exactly(warmup *warmup) {
+    const ensemble *ensemble = warmup->ensemble;
+    long left = ensemble->options->warmup - closing_length(warmup) - warmup->iterations;
+    if (left > 0) {
+        plan_exploring(warmup, left);
+    } else if (closing_length(warmup) > 0) {
+        begin_closing(warmup);
+    } else {
+        set_kernels(warmup, nuts_move, true);
+        for (size_t c = 0; c < ensemble->count; c++) {
+            chain_settle(ensemble->members[c].chain);
+            step_size_search(ensemble->members[c].chain);
+        }
+        end_nuts(warmup);
+    }
+}
+
+/* More rounds pay while the chains disagree, or the trees are large and still shrinking. */
+static bool is_tuned(const warmup *warmup, double disagreement) {
+    if (warmup->round < 3 || disagreement > 0.5)
+        return warmup->round >= MOST_ROUNDS;
+    if (warmup->leapfrogs < EASY_LEAPFROGS && warmup->divergences == 0)
+        return true;
+    return warmup->round >= MOST_ROUNDS ||
+           (warmup->round >= HARD_ROUNDS && warmup->leapfrogs > 0.85 * warmup->earlier_leapfrogs);
+}
+
+static void after_exploring(warmup *warmup) {
+    warmup->round++;
+    double disagreement = refit(warmup);
+    if (warmup->retries > 0)
+        plan_closing(warmup, STAGE_CLOSE, nuts_move, closing_length(warmup));
+    else if (is_given(warmup))
+        plan_exactly(warmup);
+    else if (is_tuned(warmup, disagreement))
+        begin_closing(warmup);
+    else
+        plan_exploring(warmup, LONG_MAX);
+}
+
+void warmup_plan_nuts(warmup *warmup) {
+    if (is_given(warmup))
+        plan_exactly(warmup);
+    else
+        plan_exploring(warmup, LONG_MAX);
+}
+
+bool warmup_advance(warmup *warmup) {
+    if (!warmup_round(warmup, &(round_steps){begin_tuning, tune, warmup_end_tuning}))
+        return false;
+    if (warmup->stage == STAGE_EXPLORE)
+        after_exploring(warmup);
+    else if (warmup->stage == STAGE_TRIAL)
+        after_trial(warmup);
+    else
+        after_closing(warmup);
+    return true;
+}
+
+void warmup_retry(warmup *warmup) {
+    ensemble *ensemble = warmup->ensemble;
+    bool was_nuts = ensemble->members[0].chain->kernel.move == nuts_move;
+    double cut = !was_nuts ? 0.8 : warmup->retries == 0 ? FIRST_CUT : LATER_CUT;
+    warmup->retries++;
+    warmup->most_step = 0;
+    for (size_t c = 0; c < ensemble->count; c++)
+        warmup->most_step = fmax(warmup->most_step, cut * ensemble->members[c].chain->kernel.step);
+    warmup->target_accept = 1 - (1 - warmup->target_accept) / (was_nuts ? 2.5 : 1.5);
+    /* A warm-up of a given length is over, so only the step can change. */
+    if (is_given(warmup)) {
+        end_retry(warmup);
+        return;
+    }
+    warmup->round = MAX(warmup->round, SETTLED_ROUND);
+    plan_exploring(warmup, LONG_MAX);
+}
+
+void warmup_plan_climb(warmup *warmup) {
+    ensemble *ensemble = warmup->ensemble;
+    if (ensemble->options->sampler == SAMPLER_AUTO)
+        warmup->hierarchy = hierarchy_find(ensemble->job, ensemble->members[0].chain);
+    warmup_plan_round(warmup, STAGE_CLIMB, 0, 0);
 }
 
 typedef struct {
@@ -292,98 +464,12 @@ static void climb(member *member, const void *context) {
                 plan->scratch + member->index * CLIMB_VECTORS * chain->stride);
 }
 
-bool warmup_begin(warmup *warmup) {
+bool warmup_climb(warmup *warmup) {
     ensemble *ensemble = warmup->ensemble;
-    size_t dimension = ensemble->model->dimension;
-    for (size_t c = 0; c < ensemble->count; c++)
-        ensemble->members[c].history = history_new(ensemble->job, dimension, ensemble->count);
-    if (ensemble->options->sampler == SAMPLER_AUTO)
-        warmup->hierarchy = hierarchy_find(ensemble->job, ensemble->members[0].chain);
     if (ensemble->options->initial || ensemble->options->warmup == 0)
         return true;
-    double *scratch =
-        vectors_new(ensemble->job, ensemble->count * CLIMB_VECTORS, vector_stride(dimension));
-    return ensemble_round(ensemble, climb, &(climb_plan){&warmup->hierarchy, scratch});
-}
-
-/* More rounds pay while the chains disagree, or the trees are large and still shrinking. */
-static bool is_tuned(const warmup *warmup, double disagreement, double earlier_leapfrogs) {
-    if (warmup->round < 3 || disagreement > 0.5)
-        return warmup->round >= MOST_ROUNDS;
-    if (warmup->leapfrogs < EASY_LEAPFROGS && warmup->divergences == 0)
-        return true;
-    return warmup->round >= MOST_ROUNDS ||
-           (warmup->round >= HARD_ROUNDS && warmup->leapfrogs > 0.85 * earlier_leapfrogs);
-}
-
-static bool run_automatically(warmup *warmup) {
-    for (;;) {
-        double earlier_leapfrogs = warmup->leapfrogs;
-        if (!explore(warmup, LONG_MAX))
-            return false;
-        if (!is_tuned(warmup, refit(warmup), earlier_leapfrogs))
-            continue;
-        earlier_leapfrogs = warmup->leapfrogs;
-        if (!close_warmup(warmup, lengthen(warmup, CLOSING_LENGTH)))
-            return false;
-        /* One wild draw can spoil the last fit, and only the closing round would show it. */
-        if (warmup->leapfrogs < 3 * earlier_leapfrogs || warmup->round >= MOST_ROUNDS)
-            return true;
-    }
-}
-
-static bool run_exactly(warmup *warmup, long length) {
-    long closing = MAX(length / 8, MIN(length / 4, 2 * CLOSING_LENGTH));
-    while (warmup->iterations < length - closing) {
-        if (!explore(warmup, length - closing - warmup->iterations))
-            return false;
-        refit(warmup);
-    }
-    if (closing > 0)
-        return close_warmup(warmup, closing);
-    set_kernels(warmup, nuts_move, true);
-    for (size_t c = 0; c < warmup->ensemble->count; c++) {
-        chain_settle(warmup->ensemble->members[c].chain);
-        step_size_search(warmup->ensemble->members[c].chain);
-    }
-    return true;
-}
-
-bool warmup_run(warmup *warmup) {
-    ensemble *ensemble = warmup->ensemble;
-    const sampling_options *options = ensemble->options;
-    if (ensemble->model->dimension == 0)
-        return true;
-    if (!warmup_begin(warmup) ||
-        !(options->warmup == SAMPLING_AUTOMATIC ? run_automatically(warmup)
-                                                : run_exactly(warmup, options->warmup)))
-        return false;
-    for (size_t c = 0; c < ensemble->count && options->step_size > 0; c++)
-        ensemble->members[c].chain->kernel.step = options->step_size;
-    return true;
-}
-
-bool warmup_retry(warmup *warmup) {
-    ensemble *ensemble = warmup->ensemble;
-    bool was_nuts = ensemble->members[0].chain->kernel.move == nuts_move;
-    double cut = !was_nuts ? 0.8 : warmup->retries == 0 ? FIRST_CUT : LATER_CUT;
-    warmup->retries++;
-    double most_step = 0;
-    for (size_t c = 0; c < ensemble->count; c++)
-        most_step = fmax(most_step, cut * ensemble->members[c].chain->kernel.step);
-    warmup->target_accept = 1 - (1 - warmup->target_accept) / (was_nuts ? 2.5 : 1.5);
-    /* A warm-up of a given length is over, so only the step can change. */
-    if (ensemble->options->warmup == SAMPLING_AUTOMATIC) {
-        warmup->round = MAX(warmup->round, SETTLED_ROUND);
-        if (!explore(warmup, LONG_MAX))
-            return false;
-        refit(warmup);
-        if (!close_with(warmup, nuts_move, warmup->target_accept, lengthen(warmup, CLOSING_LENGTH)))
-            return false;
-    }
-    for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++) {
-        m->chain->kernel.move = nuts_move;
-        m->chain->kernel.step = fmin(m->chain->kernel.step, fmin(most_step, 1));
-    }
-    return true;
+    double *scratch = vectors_new(ensemble->job, ensemble->count * CLIMB_VECTORS,
+                                  vector_stride(ensemble->model->dimension));
+    return ensemble_round(ensemble, &(round_steps){.begin = climb},
+                          &(climb_plan){&warmup->hierarchy, scratch});
 }

@@ -1,38 +1,72 @@
-/* Tunes the chains' kernels, for as long as the problem needs. */
+/* Tunes the chains' kernels, for as long as the problem needs. The tuning is a series of rounds.
+ * Each `advance` function runs the round that is planned and plans the next, and returns false
+ * after an interrupt. So nothing of a run lives on the stack, and any round can be resumed. */
 #pragma once
 
 #include "runtime/sampling/ensemble.h"
 
+/* The round that is planned. The numbers are stored in checkpoints. */
+typedef enum {
+    STAGE_START, /* No round yet. */
+    STAGE_CLIMB,
+    STAGE_EXPLORE,
+    STAGE_TRIAL,
+    STAGE_CLOSE,
+    STAGE_NUTS_TUNED, /* No round: another kernel may take over. */
+    STAGE_WALK_BURN_IN,
+    STAGE_WALK_SWEEPS,
+    STAGE_WALK_MORE_SWEEPS,
+    STAGE_WALK_LAST_SWEEPS,
+    STAGE_WALK_WINDOW,
+    STAGE_WALK_CLOSE,
+    STAGE_GIBBS,
+    STAGE_LADDER,
+    STAGE_TUNED /* No round: every kernel is fixed. */
+} warmup_stage;
+
 typedef struct {
     ensemble *ensemble;
-    draws *saved; /* NULL unless warm-up draws are kept. */
+    warmup_stage stage;
     double target_accept;
     kernel shared;         /* The metric and centring of the pooled chains. */
     centring hierarchy;    /* Every link that the centring might use. */
     window pooled;         /* That of the latest fit. */
     struct search *search; /* For modes, or NULL. */
     int retries;
-    int round;
+    int round;          /* Of NUTS's exploring, or of a walk's windows. */
     long iterations;    /* Of each chain, so far. */
     size_t last_length; /* Of the latest round. */
     double leapfrogs;   /* For each iteration of the latest round. */
     double divergences; /* Likewise. */
+    double earlier_leapfrogs;
+    double round_accept, round_gain; /* For the tuners of the planned round. */
+    double most_step;                /* After a retry. */
+    int searches, ladder_round;
+    uint64_t gradients_before; /* The round of a ladder. */
 } warmup;
 
-warmup *warmup_new(ensemble *ensemble, draws *saved);
+warmup *warmup_new(ensemble *ensemble);
 
-/* These return false after an interrupt. Otherwise every kernel is left fixed. */
-bool warmup_run(warmup *warmup);
-/* Tunes again after sampling has gone badly, for a kernel that is more careful than the last. */
-bool warmup_retry(warmup *warmup);
+/* All but the stage and the search. */
+void warmup_transfer(archive *archive, warmup *warmup);
 
-/* The parts that the warm-ups of other kernels share. The first two return false after an
- * interrupt. */
+/* The climb brings each chain near the mass, and guesses the scales of its own metric. */
+void warmup_plan_climb(warmup *warmup);
+bool warmup_climb(warmup *warmup);
 
-/* Brings each chain near the mass, and guesses the scales of its own metric. */
-bool warmup_begin(warmup *warmup);
-/* Runs a round of that many iterations, of so many planned in all, and pools the steps. */
-bool warmup_round(warmup *warmup, long length, long planned,
-                  void (*round)(member *member, const void *plan), const void *plan);
-/* A round calls it after each iteration, counted from its start, in case the draws are kept. */
-void warmup_save(const warmup *warmup, member *member, long iteration);
+/* NUTS's warm-up, which follows the climb and ends at STAGE_NUTS_TUNED. */
+void warmup_plan_nuts(warmup *warmup);
+bool warmup_advance(warmup *warmup);
+/* Plans for a kernel that is more careful than the last, after sampling has gone badly. */
+void warmup_retry(warmup *warmup);
+
+/* The parts that the warm-ups of other kernels share. */
+
+/* Plans a round of that many iterations, of so many in all. */
+void warmup_plan_round(warmup *warmup, warmup_stage stage, long length, long planned);
+/* Runs it, with the warm-up as its context, and pools the steps. */
+bool warmup_round(warmup *warmup, const round_steps *steps);
+/* The steps call it after each move, in case the draws are kept. It returns true. */
+bool warmup_save(member *member, const void *context);
+/* Ends a round in which the member's tuner has set its step. */
+void warmup_end_tuning(member *member, const void *context);

@@ -136,3 +136,32 @@ void ladder_move(chain *chain) {
         nuts_move(chain);
     }
 }
+
+/* Rungs beyond the count keep their replicas and steps, for when the ladder grows again. */
+void ladder_transfer(archive *archive, chain *chain) {
+    ladder *ladder = chain->kernel.context;
+    size_t dimension = chain->model->dimension;
+    ARCHIVE_COUNT(archive, ladder->count, MOST_RUNGS);
+    archive_require(archive, ladder->count >= LEAST_RUNGS);
+    ARCHIVE_COUNT(archive, ladder->moves, CHAIN_MOST_COUNT);
+    ARCHIVE_COUNT(archive, ladder->round_trips, CHAIN_MOST_COUNT);
+    archive_flag(archive, &ladder->is_tuning);
+    archive_stream(archive, &ladder->view->chain->random);
+    for (rung *r = ladder->rungs; r < ladder->rungs + MOST_RUNGS; r++) {
+        archive_reals(archive, r->replica.whitened, dimension);
+        archive_real(archive, &r->replica.excess);
+        ARCHIVE_COUNT(archive, r->replica.stage, TRIP_FALLING);
+        archive_real(archive, &r->power);
+        chain_transfer_step(archive, &r->step);
+        archive_reals(archive, r->metric.scales, dimension);
+        step_tuner_transfer(archive, &r->tuner);
+        archive_real(archive, &r->refusals);
+    }
+    /* A move leaves the chain with the shape of the mode that it was in. */
+    size_t latest = 0;
+    while (latest < ladder->modes.count &&
+           ladder->modes.items[latest].shape != chain->kernel.metric)
+        latest++;
+    if (ARCHIVE_COUNT(archive, latest, ladder->modes.count) < ladder->modes.count)
+        chain->kernel.metric = ladder->modes.items[latest].shape;
+}

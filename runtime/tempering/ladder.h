@@ -46,3 +46,6 @@ void ladder_set_powers(ladder *ladder, const double *powers, size_t count);
 void ladder_tune(ladder *ladder, bool is_tuning);
 
 void ladder_move(chain *chain);
+
+/* All that the moves and the tuning of the chain's ladder change. */
+void ladder_transfer(archive *archive, chain *chain);

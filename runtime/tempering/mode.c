@@ -135,3 +135,23 @@ bool mode_is_relabelling(job *job, chain *chain, const mode *first, const mode *
     }
     return traded >= 2;
 }
+
+void mode_transfer_list(archive *archive, mode_list *modes, size_t dimension) {
+    size_t count = archive_length(archive, modes->count, 2 * dimension + 5);
+    for (size_t k = 0; k < count; k++) {
+        if (archive->is_loading) {
+            double *vectors = vectors_new(archive->job, 2, vector_stride(dimension));
+            LIST_PUSH(archive->job, *modes,
+                      (mode){.centre = vectors, .widths = vectors + vector_stride(dimension)});
+        }
+        mode *mode = &modes->items[k];
+        archive_reals(archive, (double *)mode->centre, dimension);
+        archive_reals(archive, mode->widths, dimension);
+        archive_real(archive, &mode->lp);
+        archive_real(archive, &mode->log_mass);
+        archive_real(archive, &mode->weight);
+        archive_real(archive, &mode->log_height);
+        mode->shape = metric_transfer(archive, mode->shape, dimension);
+        archive_require(archive, mode->shape || mode->log_mass == -INFINITY);
+    }
+}

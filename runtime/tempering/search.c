@@ -71,6 +71,20 @@ search *search_new(ensemble *ensemble, long climb_budget) {
     return made;
 }
 
+search *search_transfer(archive *archive, search *search, ensemble *ensemble) {
+    if (archive->is_loading)
+        search = search_new(ensemble, 0);
+    view_transfer_frame(archive, search->view, search->dimension);
+    archive_stream(archive, &search->view->chain->random);
+    archive_reals(archive, search->widths, search->dimension);
+    ARCHIVE_COUNT(archive, search->budget, CHAIN_MOST_COUNT);
+    mode_transfer_list(archive, &search->summits, search->dimension);
+    ARCHIVE_COUNT(archive, search->measured, search->summits.count);
+    archive_flag(archive, &search->has_home);
+    archive_real(archive, &search->best_mass);
+    return search;
+}
+
 /* Of the point that was last evaluated. */
 static bool is_known(const search *search) {
     point seen = {.position = search->view->position, .lp = search->view->chain->here->lp};

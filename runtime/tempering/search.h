@@ -10,6 +10,9 @@ typedef struct search search;
  * The search changes no chain's state. */
 search *search_new(ensemble *ensemble, long climb_budget);
 
+/* A load is given NULL, and returns a new search. */
+search *search_transfer(archive *archive, search *search, ensemble *ensemble);
+
 /* A few short climbs. Returns whether they found a separate mode that has real weight beside the
  * first chain's, and is no mere swap of labels. */
 bool search_glance(search *search);

@@ -60,27 +60,56 @@ static const double *reference_widths(job *job, const view *view, mode_list mode
     return widths;
 }
 
+static void equip(ensemble *ensemble, mode_list modes, const metric *metric, const double *centre) {
+    for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++) {
+        view *view = view_new(ensemble->job, m->chain, metric, centre, ensemble->options->seed,
+                              ensemble->count + m->index);
+        view->widths = reference_widths(ensemble->job, view, modes);
+        kernel *kernel = &m->chain->kernel;
+        kernel->move = ladder_move;
+        kernel->context = ladder_new(ensemble->job, view, modes);
+        kernel->transfer_context = ladder_transfer;
+    }
+}
+
 static void build_ladders(ensemble *ensemble, mode_list modes) {
     const metric *metric = ensemble->members[0].chain->kernel.metric;
     for (size_t k = 0; k < modes.count; k++)
         if (k == 0 || metric_log_volume(modes.items[k].shape) > metric_log_volume(metric))
             metric = modes.items[k].shape;
-    const double *centre = reference_centre(ensemble, modes);
+    equip(ensemble, modes, metric, reference_centre(ensemble, modes));
     double powers[FIRST_RUNGS] = {0};
     for (int k = 1; k < FIRST_RUNGS; k++)
         powers[k] = pow(2, k + 1 - FIRST_RUNGS);
     for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++) {
-        view *view = view_new(ensemble->job, m->chain, metric, centre, ensemble->options->seed,
-                              ensemble->count + m->index);
-        view->widths = reference_widths(ensemble->job, view, modes);
-        ladder *ladder = ladder_new(ensemble->job, view, modes);
-        ladder_set_powers(ladder, powers, FIRST_RUNGS);
-        kernel *kernel = &m->chain->kernel;
-        kernel->move = ladder_move;
-        kernel->context = ladder;
+        ladder_set_powers(ladder_of(m), powers, FIRST_RUNGS);
         if (modes.count && ensemble->options->step_size == 0)
-            kernel->step = 0.5;
+            m->chain->kernel.step = 0.5;
     }
+}
+
+void tempering_transfer(archive *archive, warmup *warmup) {
+    ensemble *ensemble = warmup->ensemble;
+    size_t dimension = ensemble->model->dimension;
+    bool is_used = archive_number(archive, tempering_is_used(ensemble), 1);
+    archive_require(archive,
+                    warmup->stage == STAGE_TUNED || is_used == (warmup->stage == STAGE_LADDER));
+    if (!is_used)
+        return;
+    ARCHIVE_COUNT(archive, warmup->searches, MOST_SEARCHES);
+    ARCHIVE_COUNT(archive, warmup->ladder_round, COUNT_OF(round_lengths) - 1);
+    ARCHIVE_COUNT(archive, warmup->gradients_before, CHAIN_MOST_COUNT);
+    if (archive_number(archive, warmup->search != NULL, dimension <= METRIC_MATRIX_LIMIT))
+        warmup->search = search_transfer(archive, warmup->search, ensemble);
+    const ladder *first = archive->is_loading ? NULL : ladder_of(ensemble->members);
+    mode_list modes = first ? first->modes : (mode_list){0};
+    mode_transfer_list(archive, &modes, dimension);
+    for (size_t k = 0; k < modes.count; k++)
+        archive_require(archive, modes.items[k].shape != NULL);
+    view frame = first ? *first->view : (view){0};
+    view_transfer_frame(archive, &frame, dimension);
+    if (archive->is_loading)
+        equip(ensemble, modes, frame.metric, frame.origin);
 }
 
 /* Spaces the powers so that every swap fails as often, about a third of the time. */
@@ -94,10 +123,10 @@ static void space_powers(ensemble *ensemble) {
             barrier[k] += ladder_of(&ensemble->members[c])->rungs[k - 1].refusals / tries;
     }
     double whole = barrier[first->count - 1];
-    size_t count = MIN(MAX((size_t)ceil(3 * whole) + 1, LEAST_RUNGS), MOST_RUNGS);
+    size_t count = (size_t)fmin(fmax(ceil(3 * whole) + 1, LEAST_RUNGS), MOST_RUNGS);
     for (size_t k = 1, below = 0; k + 1 < count; k++) {
         double wanted = whole * (double)k / (double)(count - 1);
-        while (barrier[below + 1] < wanted)
+        while (below + 2 < first->count && barrier[below + 1] < wanted)
             below++;
         double share = (wanted - barrier[below]) / (barrier[below + 1] - barrier[below]);
         double low = first->rungs[below].power, high = first->rungs[below + 1].power;
@@ -108,41 +137,36 @@ static void space_powers(ensemble *ensemble) {
         ladder_set_powers(ladder_of(&ensemble->members[c]), powers, count);
 }
 
-typedef struct {
-    const sampling_options *options;
-    long length;
-} round_plan;
-
-static void tune_member(member *member, const void *context) {
-    const round_plan *plan = context;
-    kernel *tuned = &member->chain->kernel;
-    bool is_free = plan->options->step_size == 0;
-    double target = plan->options->target_accept > 0 ? plan->options->target_accept : TOP_ACCEPT;
-    step_tuner tuner = step_tuner_new(&(kernel){.move = nuts_move, .step = tuned->step}, target, 3);
+static void begin_tuning(member *member, const void *context) {
+    const sampling_options *options = context;
+    kernel tuned = {.move = nuts_move, .step = member->chain->kernel.step};
+    member->tuner =
+        step_tuner_new(&tuned, options->target_accept > 0 ? options->target_accept : TOP_ACCEPT, 3);
     ladder_tune(ladder_of(member), true);
-    for (long i = 0; i < plan->length && member_move(member); i++)
-        if (is_free)
-            tuned->step = step_tuner_update(&tuner, member->chain->stats[STAT_ACCEPT]);
-    if (is_free)
-        tuned->step = step_tuner_result(&tuner);
+}
+
+static bool tune(member *member, const void *context) {
+    const sampling_options *options = context;
+    chain *chain = member->chain;
+    if (options->step_size == 0)
+        chain->kernel.step = step_tuner_update(&member->tuner, chain->stats[STAT_ACCEPT]);
+    return true;
+}
+
+static void end_tuning(member *member, const void *context) {
+    const sampling_options *options = context;
+    if (options->step_size == 0)
+        member->chain->kernel.step = step_tuner_result(&member->tuner);
     ladder_tune(ladder_of(member), false);
     ladder_of(member)->round_trips = 0;
 }
 
-static bool tune_ladders(warmup *warmup) {
-    ensemble *ensemble = warmup->ensemble;
-    for (size_t round = 0; round < COUNT_OF(round_lengths); round++) {
-        long length = round_lengths[round];
-        uint64_t before = ensemble_gradient_count(ensemble);
-        if (round > 0)
-            space_powers(ensemble);
-        ensemble_show_progress(ensemble, PHASE_WARMUP, 0, length);
-        if (!ensemble_round(ensemble, tune_member, &(round_plan){ensemble->options, length}))
-            return false;
-        warmup->leapfrogs = (double)(ensemble_gradient_count(ensemble) - before) / (double)length /
-                            (double)ensemble->count;
-    }
-    return true;
+static void plan_round(warmup *warmup, int round) {
+    long length = round_lengths[round];
+    warmup->stage = STAGE_LADDER;
+    warmup->ladder_round = round;
+    warmup->gradients_before = ensemble_gradient_count(warmup->ensemble);
+    ensemble_plan_round(warmup->ensemble, (round_plan){length, PHASE_WARMUP, 0, length});
 }
 
 /* The ladder can lead a chain into a mode whose basin was too small for the climbs to hit. */
@@ -150,20 +174,34 @@ static bool has_met_new_mode(const warmup *warmup) {
     return warmup->search && search_from_chains(warmup->search);
 }
 
-static bool search_and_tune(warmup *warmup) {
+static void search_and_plan(warmup *warmup, int searches) {
     ensemble *ensemble = warmup->ensemble;
-    for (int count = 1;; count++) {
-        if (warmup->search && !search_thoroughly(warmup->search))
-            ensemble->doubt = "The search for modes reached its limit while it was still finding "
-                              "new ones, so the draws may leave some out.";
-        mode_list modes = warmup->search ? search_result(warmup->search) : (mode_list){0};
-        mixture_weigh(modes);
-        build_ladders(ensemble, modes);
-        if (!tune_ladders(warmup))
-            return false;
-        if (count == MOST_SEARCHES || !has_met_new_mode(warmup))
-            return true;
+    if (warmup->search && !search_thoroughly(warmup->search))
+        ensemble->doubt = "The search for modes reached its limit while it was still finding "
+                          "new ones, so the draws may leave some out.";
+    mode_list modes = warmup->search ? search_result(warmup->search) : (mode_list){0};
+    mixture_weigh(modes);
+    build_ladders(ensemble, modes);
+    warmup->searches = searches;
+    plan_round(warmup, 0);
+}
+
+bool tempering_advance(warmup *warmup) {
+    ensemble *ensemble = warmup->ensemble;
+    if (!ensemble_round(ensemble, &(round_steps){begin_tuning, tune, end_tuning},
+                        ensemble->options))
+        return false;
+    warmup->leapfrogs = (double)(ensemble_gradient_count(ensemble) - warmup->gradients_before) /
+                        (double)round_lengths[warmup->ladder_round] / (double)ensemble->count;
+    if (warmup->ladder_round + 1 < (int)COUNT_OF(round_lengths)) {
+        space_powers(ensemble);
+        plan_round(warmup, warmup->ladder_round + 1);
+    } else if (warmup->searches < MOST_SEARCHES && has_met_new_mode(warmup)) {
+        search_and_plan(warmup, warmup->searches + 1);
+    } else {
+        warmup->stage = STAGE_TUNED;
     }
+    return true;
 }
 
 /* A user who gives a start, a step or no warm-up has chosen where and how to sample. */
@@ -177,7 +215,7 @@ static bool may_glance(const warmup *warmup) {
            warmup->ensemble->model->discrete_count == 0;
 }
 
-bool tempering_tune(warmup *warmup) {
+void tempering_plan(warmup *warmup) {
     ensemble *ensemble = warmup->ensemble;
     bool is_asked = ensemble->options->sampler == SAMPLER_TEMPERING;
     if (is_asked && ensemble->model->discrete_count > 0)
@@ -188,24 +226,25 @@ bool tempering_tune(warmup *warmup) {
     else if (!is_asked && may_look_around(ensemble->options))
         mirror_spread(ensemble);
     if (!is_asked && !(warmup->search && search_glance(warmup->search)))
-        return true;
+        return;
     if (is_asked || ensemble_step_cost(ensemble) < MOST_STEP_COST)
-        return search_and_tune(warmup);
-    ensemble->doubt = "Warm-up found a second mode. Tempering would be slow on this model, so it "
-                      "was not begun without --sampler tempering.";
-    return true;
+        search_and_plan(warmup, 1);
+    else
+        ensemble->doubt = "Warm-up found a second mode. Tempering would be slow on this model, so "
+                          "it was not begun without --sampler tempering.";
 }
 
-bool tempering_retry(warmup *warmup) {
+void tempering_retry(warmup *warmup) {
     ensemble *ensemble = warmup->ensemble;
     warmup->retries++;
-    if (has_met_new_mode(warmup))
-        return search_and_tune(warmup);
+    if (has_met_new_mode(warmup)) {
+        search_and_plan(warmup, 1);
+        return;
+    }
     for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++) {
         m->chain->kernel.step /= 2;
         ladder_of(m)->round_trips = 0;
     }
-    return true;
 }
 
 void tempering_report(ensemble *ensemble) {

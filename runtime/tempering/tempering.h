@@ -4,14 +4,18 @@
 #include "runtime/sampling/warmup.h"
 
 /* Call it after NUTS's warm-up. SAMPLER_TEMPERING always gets a ladder, and SAMPLER_AUTO only if a
- * glance finds separate modes. Returns false after an interrupt; otherwise every kernel is fixed.
- */
-bool tempering_tune(warmup *warmup);
+ * glance finds separate modes. With none, it leaves the stage as it is. */
+void tempering_plan(warmup *warmup);
+bool tempering_advance(warmup *warmup);
+
+/* Whether there are ladders and, if so, their setting and the search. A load builds them. */
+void tempering_transfer(archive *archive, warmup *warmup);
 
 bool tempering_is_used(const ensemble *ensemble);
 
-/* Tunes again if a chain has met a new mode, and otherwise shortens the chains' own steps. */
-bool tempering_retry(warmup *warmup);
+/* Plans to tune again if a chain has met a new mode, and otherwise shortens the chains' own steps.
+ */
+void tempering_retry(warmup *warmup);
 
 /* Notes the ladder, the modes and the round trips. */
 void tempering_report(ensemble *ensemble);

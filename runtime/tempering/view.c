@@ -65,3 +65,11 @@ view *view_new(job *job, chain *base, const metric *metric, const double *origin
     made->chain->stop = base->stop;
     return made;
 }
+
+void view_transfer_frame(archive *archive, view *view, size_t dimension) {
+    view->metric = metric_transfer(archive, view->metric, dimension);
+    archive_require(archive, view->metric != NULL);
+    if (archive->is_loading)
+        view->origin = vectors_new(archive->job, 1, vector_stride(dimension));
+    archive_reals(archive, (double *)view->origin, dimension);
+}

@@ -20,6 +20,9 @@ typedef struct {
 view *view_new(job *job, chain *base, const metric *metric, const double *origin, uint64_t seed,
                size_t stream);
 
+/* The metric and the origin alone. */
+void view_transfer_frame(archive *archive, view *view, size_t dimension);
+
 /* Between whitened coordinates and the base's position, which must not overlap. */
 void view_place(const view *view, const double *whitened, double *position);
 void view_whiten(const view *view, const double *position, double *whitened);

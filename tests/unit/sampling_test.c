@@ -224,7 +224,7 @@ static void given_lengths_are_exact(void **state) {
         assert_int_equal(result.draws->chains[0].warmup_iterations, lengths[k]);
         assert_int_equal(result.warmup->length, (lengths[k] + 2) / 3);
         assert_int_equal(result.draws->length, (lengths[k] + 3) / 3);
-        assert_int_equal(progress[0].phase, PHASE_DONE);
+        assert_int_equal(progress[0].phase, PHASE_SAMPLING);
         assert_int_equal(progress[0].done, options.draws);
     }
 }

@@ -1,0 +1,242 @@
+#include "runtime/sampling/checkpoint.h"
+
+#include "base/clock.h"
+#include "runtime/draws/store.h"
+#include "runtime/files.h"
+#include "runtime/sampling/samplers.h"
+
+#include <math.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { FORMAT_VERSION = 1 };
+#define SIGNATURE 0x000a0d63636d636dULL /* "mcmcc\r\n" */
+
+/* In seconds. The time between checkpoints is a share of the time worked, within these bounds, and
+ * longer if they would otherwise take more than a small share of it. */
+#define SHORTEST_PERIOD 0.25
+#define LONGEST_PERIOD 10.0
+#define LONGEST_COSTLY_PERIOD 600.0
+#define WORKED_SHARE 0.1
+#define COST_SHARE 0.025
+
+static const char *const draws_files[DRAWS_KINDS] = {"draws", "warmup"};
+
+struct checkpoints {
+    run *run;
+    const char *path;
+    bool exists, is_durable;
+};
+
+static void transfer_signature(archive *archive) {
+    archive_require(archive, archive_number(archive, SIGNATURE, UINT64_MAX) == SIGNATURE);
+    if (archive_number(archive, FORMAT_VERSION, UINT64_MAX) != FORMAT_VERSION)
+        job_fail(archive->job, "%s: error: a newer mcmcc wrote this; update it", archive->name);
+}
+
+static void expect(archive *archive, uint64_t value) {
+    archive_require(archive, archive_number(archive, value, UINT64_MAX) == value);
+}
+
+/* A run has its columns from the model, so the stored ones are only compared with them. */
+static void expect_columns(archive *archive, draws *own) {
+    draws *stored = archive->is_loading ? JOB_NEW(archive->job, draws) : own;
+    draws_transfer_columns(archive, stored);
+    archive_require(archive, stored->column_count == own->column_count &&
+                                 stored->chain_count == own->chain_count &&
+                                 stored->dimension == own->dimension);
+    for (size_t k = 0; archive->is_loading && k < own->column_count; k++)
+        archive_require(archive, strcmp(stored->columns[k].name, own->columns[k].name) == 0);
+}
+
+static void transfer_length(archive *archive, draws *draws) {
+    size_t length = archive_number(archive, draws->length, SAMPLING_MOST_ITERATIONS);
+    if (archive->is_loading)
+        draws_resize(draws, length);
+}
+
+static size_t transfer_rows(archive *archive, draws *draws, size_t chain, size_t count) {
+    ARCHIVE_COUNT(archive, count, draws->length);
+    store_transfer_checksum(archive, draws, chain, count);
+    return count;
+}
+
+static void transfer_draws(archive *archive, ensemble *ensemble) {
+    expect_columns(archive, ensemble->draws[DRAWS_KEPT]);
+    for (draws_kind kind = 0; kind < DRAWS_KINDS && ensemble->draws[kind]; kind++) {
+        transfer_length(archive, ensemble->draws[kind]);
+        for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++)
+            m->stored[kind] =
+                transfer_rows(archive, ensemble->draws[kind], m->index, m->stored[kind]);
+    }
+}
+
+static void transfer_attempt(archive *archive, run *run) {
+    archive_flag(archive, &run->is_sampling);
+    archive_flag(archive, &run->has_ended);
+    ARCHIVE_COUNT(archive, run->planned, SAMPLING_MOST_ITERATIONS);
+    ARCHIVE_COUNT(archive, run->done, run->planned);
+    archive_flag(archive, &run->ends_at_trouble);
+    archive_flag(archive, &run->is_lengthened);
+    archive_flag(archive, &run->is_extended);
+    ARCHIVE_COUNT(archive, run->last_failure, ATTEMPT_STALLED);
+    double worked = clock_seconds() - run->began;
+    archive_real_within(archive, &worked, 0, 1e10);
+    archive_real_within(archive, &run->warmup_seconds, 0, worked);
+    if (archive->is_loading)
+        run->began = clock_seconds() - worked;
+}
+
+static void transfer_run(archive *archive, void *context) {
+    run *run = context;
+    ensemble *ensemble = run->ensemble;
+    const sampling_options *options = ensemble->options;
+    transfer_signature(archive);
+    transfer_draws(archive, ensemble);
+    expect(archive, options->seed);
+    expect(archive, options->sampler);
+    expect(archive, (uint64_t)options->thin);
+    transfer_attempt(archive, run);
+    ensemble_transfer(archive, ensemble);
+    samplers_transfer(archive, run->warmup);
+    bool may_tune = !run->is_sampling || (run->ends_at_trouble && !run->has_ended);
+    for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++) {
+        member_transfer(archive, m);
+        if (may_tune)
+            history_transfer(archive, &m->history);
+    }
+    long length = run->is_sampling ? (run->planned + options->thin - 1) / options->thin : 0;
+    archive_require(archive, ensemble->draws[DRAWS_KEPT]->length == (size_t)length &&
+                                 (length > 0) == (run->warmup->stage == STAGE_TUNED) &&
+                                 (length > 0) == run->is_sampling &&
+                                 run->is_sampling >= run->has_ended);
+}
+
+static void schedule(const checkpoints *checkpoints, double cost) {
+    const run *run = checkpoints->run;
+    double now = clock_seconds(), given = run->ensemble->options->checkpoint_seconds;
+    double period = fmin(fmax(WORKED_SHARE * (now - run->began), SHORTEST_PERIOD), LONGEST_PERIOD);
+    period = fmax(period, fmin(cost / COST_SHARE, LONGEST_COSTLY_PERIOD));
+    run->ensemble->pause.due = now + (given > 0 ? given : period);
+}
+
+static void write_checkpoint(checkpoints *checkpoints) {
+    ensemble *ensemble = checkpoints->run->ensemble;
+    const char *folder = ensemble->options->folder;
+    bool is_durable = clock_seconds() - checkpoints->run->began > FILES_DURABLE_SECONDS;
+    for (draws_kind kind = 0; kind < DRAWS_KINDS && ensemble->draws[kind]; kind++) {
+        for (size_t c = 0; c < ensemble->count; c++)
+            store_flush(ensemble->draws[kind], c, ensemble->members[c].stored[kind]);
+        if (is_durable)
+            store_sync(ensemble->draws[kind]);
+        draws_check(ensemble->draws[kind]);
+    }
+    /* The checkpoint is of no use without the copies of the model and its data. */
+    if (is_durable && !checkpoints->is_durable)
+        files_sync_tree(job_format(ensemble->job, "%s/..", folder));
+    int error =
+        archive_save(ensemble->job, checkpoints->path, is_durable, transfer_run, checkpoints->run);
+    if (error)
+        job_fail(ensemble->job, "%s: error: cannot save the run's state there: %s",
+                 checkpoints->path, strerror(error));
+    if (is_durable)
+        files_sync(folder);
+    checkpoints->exists = true;
+    checkpoints->is_durable = is_durable;
+}
+
+void checkpoints_save(checkpoints *checkpoints) {
+    const ensemble *ensemble = checkpoints->run->ensemble;
+    double start = clock_seconds();
+    if (!ensemble->options->only_loads)
+        write_checkpoint(checkpoints);
+    schedule(checkpoints, clock_seconds() - start + ensemble->pause.overrun);
+}
+
+static void save_at_pause(void *context) {
+    checkpoints_save(context);
+}
+
+void checkpoints_expire(checkpoints *checkpoints) {
+    if (checkpoints->exists)
+        checkpoints->run->ensemble->pause.due = 0;
+}
+
+static const char *checkpoint_path(job *job, const char *folder) {
+    return job_format(job, "%s/checkpoint", folder);
+}
+
+static void attach(draws *draws, const char *folder, draws_kind kind, bool is_written) {
+    store_attach(draws, job_format(draws->job, "%s/%s", folder, draws_files[kind]), is_written);
+}
+
+checkpoints *checkpoints_new(run *run) {
+    ensemble *ensemble = run->ensemble;
+    const sampling_options *options = ensemble->options;
+    checkpoints *made = JOB_NEW(ensemble->job, checkpoints);
+    *made = (checkpoints){run, .path = checkpoint_path(ensemble->job, options->folder)};
+    made->exists = options->resumes && access(made->path, F_OK) == 0;
+    for (draws_kind kind = 0; kind < DRAWS_KINDS && ensemble->draws[kind]; kind++)
+        if (made->exists || !options->only_loads)
+            attach(ensemble->draws[kind], options->folder, kind, !options->only_loads);
+    ensemble->pause.take = save_at_pause;
+    ensemble->pause.context = made;
+    schedule(made, 0);
+    return made;
+}
+
+static bool has_same_density(const chain *chain, double *gradient) {
+    double lp = NAN, saved = chain->here->lp;
+    return chain->model->log_density(chain->work, chain->here->position, &lp, gradient) == RUN_OK &&
+           fabs(lp - saved) <= 1e-6 + 1e-10 * fabs(saved);
+}
+
+bool checkpoints_load(checkpoints *checkpoints) {
+    if (!checkpoints->exists)
+        return false;
+    ensemble *ensemble = checkpoints->run->ensemble;
+    archive_load(ensemble->job, checkpoints->path, transfer_run, checkpoints->run);
+    for (size_t c = 0; c < ensemble->count; c++) {
+        /* The code with a gradient may round differently, and either may have been the last. */
+        const chain *chain = ensemble->members[c].chain;
+        if (!has_same_density(chain, NULL) && !has_same_density(chain, chain->scratch[0]))
+            job_fail(ensemble->job,
+                     "%s: error: the model gives another density than when this was saved, so the "
+                     "fit's copy of the model or its data has changed",
+                     checkpoints->path);
+    }
+    for (draws_kind kind = 0; kind < DRAWS_KINDS && ensemble->draws[kind]; kind++)
+        if (ensemble->options->only_loads)
+            store_detach(ensemble->draws[kind]);
+    schedule(checkpoints, 0);
+    return true;
+}
+
+typedef struct {
+    draws *draws;
+    const char *folder;
+} reading;
+
+static void read_kept_draws(archive *archive, void *context) {
+    const reading *task = context;
+    draws *draws = task->draws;
+    transfer_signature(archive);
+    draws_transfer_columns(archive, draws);
+    attach(draws, task->folder, DRAWS_KEPT, false);
+    transfer_length(archive, draws);
+    size_t least = draws->length;
+    for (size_t c = 0; c < draws->chain_count; c++) {
+        size_t count = transfer_rows(archive, draws, c, 0);
+        least = MIN(least, count);
+    }
+    draws_resize(draws, least);
+}
+
+draws *checkpoints_read_draws(job *job, const char *folder) {
+    const char *path = checkpoint_path(job, folder);
+    if (access(path, F_OK) != 0)
+        return NULL;
+    reading task = {JOB_NEW(job, draws), folder};
+    archive_load(job, path, read_kept_draws, &task);
+    return task.draws;
+}
