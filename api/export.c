@@ -34,9 +34,8 @@ static void write_export(void *argument) {
         job_fail(job, "error: %s", mc_export_options_fault(options));
     const export_format *format = find_format(options->format);
     export.job = job;
-    export.fit_path = export.fit->fit.folder ? export.fit->fit.folder : export.fit->path;
-    const char *name =
-        output_file_name_after(job, export.fit_path ? export.fit_path : "", format->ending);
+    export.fit_path = fit_path(export.fit, NULL);
+    const char *name = output_file_name_after(job, fit_path(export.fit, ""), format->ending);
     export.file = output_file_new(job, options->output.path, name, options->output.force);
     export.record = document_new(job);
     document_put_string(job, export.record, "format", format->name);

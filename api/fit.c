@@ -44,6 +44,10 @@ void mc_fit_free(mc_fit *fit) {
     mc_model_free(model);
 }
 
+const char *fit_path(const mc_fit *fit, const char *otherwise) {
+    return fit->fit.folder ? fit->fit.folder : fit->path ? fit->path : otherwise;
+}
+
 bool mc_fit_is_trusted(const mc_fit *fit) {
     return fit->fit.verdict.problems.count == 0;
 }

@@ -12,6 +12,9 @@ struct mc_fit {
     mc_model *model;  /* NULL for a fit that was read from files, until fit_model opens it. */
 };
 
+/* Where the fit is saved or was read from, if anywhere. */
+const char *fit_path(const mc_fit *fit, const char *otherwise);
+
 /* Each of these fails the job, which need not be the fit's, with a message for the user. */
 
 /* The model with its data, which is opened from the copies in the fit's folder if need be. It

@@ -2,11 +2,13 @@
 #pragma once
 
 #include "api/call.h"
+#include "base/list.h"
 
 struct mc_result {
     session session;
     const char *text;
     bool is_trusted;
+    LIST(mc_loo_estimate) estimates;
 };
 
 typedef struct {

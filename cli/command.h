@@ -62,6 +62,9 @@ double command_interval(command *command, double otherwise);
 mc_listener command_listener(void);
 unsigned command_flags(const command *command);
 
+/* Opens each operand as a fit of its own. The caller frees the fits, even after a failure. */
+bool command_open_fits(const command *command, mc_fit **fits, mc_failure **error);
+
 /* From --out and --force. */
 mc_output command_output(const command *command);
 /* Calls mc_output_save, and holds Ctrl-C back meanwhile so that no hidden file is left. */
@@ -87,3 +90,4 @@ int command_optimize(command *command);
 int command_markov(command *command);
 int command_summary(command *command);
 int command_export(command *command);
+int command_compare(command *command);

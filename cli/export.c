@@ -2,6 +2,7 @@
 
 typedef struct {
     option to, seed;
+    int omits_outcomes;
 } export_request;
 
 static int run(command *command, const void *context) {
@@ -10,6 +11,7 @@ static int run(command *command, const void *context) {
         .format = option_string(request->to),
         .output = command_output(command),
         .seed = option_count(command, "--seed", request->seed, UINT64_MAX, 1),
+        .omits_outcomes = request->omits_outcomes,
     };
     if (mc_export_options_fault(&options))
         command_misuse(command, "%s", mc_export_options_fault(&options));
@@ -28,6 +30,8 @@ int command_export(command *command) {
     const struct poptOption options[] = {
         OPTION("to", request.to, "FORMAT", "netcdf, for ArviZ; or pymc, for a script"),
         OPTION("seed", request.seed, "N", "Seed for the predictive draws or the script (1)"),
+        SWITCH("no-outcomes", request.omits_outcomes,
+               "netcdf: leave out the groups with a value for each row"),
         POPT_TABLEEND};
     return command_parse(command, options, TAKES_FILE, run, &request);
 }

@@ -164,3 +164,13 @@ double command_interval(command *command, double otherwise) {
         command_misuse(command, "--interval must be between 0 and 1, such as 0.95");
     return interval;
 }
+
+bool command_open_fits(const command *command, mc_fit **fits, mc_failure **error) {
+    for (size_t i = 0; command->operands[i]; i++) {
+        fits[i] =
+            mc_fit_open((const char *[]){command->operands[i], NULL}, 0, command_listener(), error);
+        if (!fits[i])
+            return false;
+    }
+    return true;
+}

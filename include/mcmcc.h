@@ -277,7 +277,8 @@ MC_API mc_result *mc_output_save(const mc_output *output, const char *source, co
 typedef struct {
     const char *format; /* "netcdf" or "pymc" */
     mc_output output;
-    uint64_t seed; /* For the predictive draws, or for the script. */
+    uint64_t seed;       /* For the predictive draws, or for the script. */
+    bool omits_outcomes; /* The NetCDF file then has only the draws and the sampler's statistics. */
 } mc_export_options;
 
 /* NULL, or a constant sentence that says which option is wrong. */

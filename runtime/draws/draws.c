@@ -21,7 +21,8 @@ static const char *name_element(job *job, const model_variable *variable, size_t
     const char *rest = variable->index_places ? variable->index_places : variable->name;
     scratch->length = 0;
     for (int d = 0; d < shape->rank; d++) {
-        size_t index = element % shape->extents[d], length = strcspn(rest, ".");
+        size_t index = element % shape->extents[d];
+        size_t length = variable->index_places ? strcspn(rest, ".") : strlen(rest);
         element /= shape->extents[d];
         text_append(job, scratch, "%.*s%s", (int)length, rest,
                     !is_label ? "."

@@ -25,7 +25,7 @@ typedef struct {
     const char *name;
     variable_role role;
     size_t first_column, column_count;
-    shape shape; /* The first index varies fastest. The rank is zero if a file does not give it. */
+    shape shape;          /* The first index varies fastest. */
     size_t output_offset; /* In the model's output row. */
     bool is_saved;        /* A dropped parameter is still held, so that the verdict covers it. */
     bool is_discrete;     /* A discrete parameter. */
@@ -109,3 +109,5 @@ size_t draws_block_width(const draws *draws);
 /* Fails the job if the file could not be written or read, which leaves values NaN. Call it on the
  * job's thread before a result goes out. */
 void draws_check(const draws *draws);
+/* The same from another job, which it fails instead. */
+void draws_check_in(job *job, const draws *draws);

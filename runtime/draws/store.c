@@ -77,8 +77,12 @@ bool store_has_failed(const draws *draws) {
 }
 
 void draws_check(const draws *draws) {
+    draws_check_in(draws->job, draws);
+}
+
+void draws_check_in(job *job, const draws *draws) {
     if (store_has_failed(draws))
-        job_fail(draws->job, "%s: error: cannot keep the draws there: %s", draws->store->place,
+        job_fail(job, "%s: error: cannot keep the draws there: %s", draws->store->place,
                  strerror(draws->store->error));
 }
 

@@ -1,6 +1,9 @@
 #include "runtime/fit/folder.h"
 
 #include "base/text.h"
+#include "runtime/fit/dimensions.h"
+#include "runtime/netcdf/netcdf.h"
+#include "runtime/netcdf/posterior.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -170,6 +173,7 @@ void folder_finish(job *job, destination *destination, const char *staged, fit *
     document_put_shared(job, record, "settings", settings);
     document_put_string(job, record, "draws_hash", hash_draws(job, fit->draws));
     fit_as_json(job, fit, record);
+    dimensions_record(job, fit->draws, record);
     const char *json = document_text(job, record);
     write_file(job, destination, staged, "fit.json", json, strlen(json));
     fit->folder = destination_commit(destination);
@@ -191,9 +195,8 @@ static void close_folder(void *folder) {
 static void add_csv_files(job *job, name_list *files, const char *path) {
     DIR *folder = opendir(path);
     if (!folder) {
-        if (ends_with(path, ".nc"))
-            job_fail(job, "%s: error: NetCDF is not supported; give a fit folder or Stan CSV files",
-                     path);
+        if (netcdf_is_file(path))
+            job_fail(job, "%s: error: a NetCDF file holds a whole fit, so give it alone", path);
         LIST_PUSH(job, *files, path);
         return;
     }
@@ -243,17 +246,26 @@ static void restore_labels(draws *draws, json_object *record) {
     }
 }
 
-fit folder_open(job *job, const char *const *paths, size_t count, double interval,
-                double default_interval, size_t threads) {
-    json_object *record = count == 1 ? read_record(job, paths[0]) : NULL;
+static draws *read_csv_files(job *job, const char *const *paths, size_t count, json_object *record,
+                             size_t threads) {
     name_list files = {0};
     if (record)
         add_chain_files(job, &files, paths[0], record);
     for (size_t i = 0; !record && i < count; i++)
         add_csv_files(job, &files, paths[i]);
+    draws *read = stan_csv_read(job, files.items, files.count, threads);
+    restore_labels(read, record);
+    dimensions_restore(job, read, record);
+    return read;
+}
 
-    fit opened = {.draws = stan_csv_read(job, files.items, files.count, threads), .run = record};
-    restore_labels(opened.draws, record);
+fit folder_open(job *job, const char *const *paths, size_t count, double interval,
+                double default_interval, size_t threads) {
+    json_object *record = count == 1 ? read_record(job, paths[0]) : NULL;
+    fit opened = {.run = record};
+    opened.draws = count == 1 && netcdf_is_file(paths[0])
+                       ? posterior_read(job, paths[0], &opened.is_simulated)
+                       : read_csv_files(job, paths, count, record, threads);
     double recorded = document_real(document_member(record, "interval"));
     opened.interval = recorded > 0 && recorded < 1 ? recorded : default_interval;
     if (interval > 0)

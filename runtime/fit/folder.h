@@ -30,7 +30,7 @@ const char *folder_begin(job *job, destination *destination, const fit *fit,
 void folder_finish(job *job, destination *destination, const char *staged, fit *fit,
                    json_object *settings);
 
-/* Reads one fit folder, or Stan CSV files and folders of them. An interval of zero takes the fit's
- * own, or else the default. */
+/* Reads one fit folder or NetCDF file, or Stan CSV files and folders of them. An interval of zero
+ * takes the fit's own, or else the default. */
 fit folder_open(job *job, const char *const *paths, size_t count, double interval,
                 double default_interval, size_t threads);

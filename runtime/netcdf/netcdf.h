@@ -1,0 +1,16 @@
+/* NetCDF-4 files. HDF5 runs in a program of its own, mcmcc-netcdf: loading it would slow every
+ * start, and some damaged files make it crash or loop. */
+#pragma once
+
+#include "runtime/netcdf/parcel.h"
+#include "runtime/output_file.h"
+
+/* Whether the path ends in .nc, or the file starts as HDF5's do. */
+bool netcdf_is_file(const char *path);
+
+parcel *netcdf_new_parcel(job *job);
+
+/* The numeric variables of those groups, named with commas between, that the file has. */
+parcel *netcdf_read(job *job, const char *path, const char *groups);
+/* The caller commits the file. */
+void netcdf_write(parcel *parcel, output_file *file);

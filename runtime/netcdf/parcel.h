@@ -1,0 +1,41 @@
+/* Arrays on their way to or from the program mcmcc-netcdf, in a file that both map. */
+#pragma once
+
+#include "base/list.h"
+#include "base/shape.h"
+#include "mcmcc.h"
+
+#include <stdio.h>
+
+/* A variable's own dimensions follow those of the chain and the draw. */
+enum { PARCEL_MAX_RANK = SHAPE_MAX_RANK + 2 };
+
+/* The program's whole answer when it has done its work. Any other answer says why it has not. */
+#define PARCEL_DONE "done"
+
+typedef struct {
+    mc_array array;
+    const double *values; /* The last index varies fastest. */
+} parcel_array;
+
+typedef LIST(parcel_array) parcel_contents;
+
+typedef struct {
+    job *job;
+    FILE *file;
+    void *mapping;
+    size_t mapped_bytes;
+} parcel;
+
+/* Takes over an open file, which the job closes. */
+parcel *parcel_new(job *job, int descriptor);
+
+/* Appends an array, and returns the room for its values, which lasts until the next call. */
+double *parcel_add(parcel *parcel, const mc_array *array);
+
+/* The arrays last as long as the job, or until the parcel is closed. */
+parcel_contents parcel_unpack(parcel *parcel);
+void parcel_close(parcel *parcel);
+
+/* The number of values, or SIZE_MAX if there are more. */
+size_t parcel_array_size(const mc_array *array);
