@@ -96,6 +96,10 @@ static workspace *workspace_new(const model *model) {
     return work;
 }
 
+static void set_threads(workspace *work, size_t count) {
+    machine_set_threads(work->machine, count);
+}
+
 static void replay(void *argument) {
     workspace *work = argument;
     work->cause = explain_call(work->explaining, &work->last);
@@ -379,6 +383,7 @@ compiled_model *compile_model(job *job, const compile_options *options) {
         .gradient_cost = gradient_cost(compiled),
         .workspace_new = workspace_new,
         .workspace_free = workspace_free,
+        .set_threads = set_threads,
         .log_density = log_density,
         .write_output = options->needs_output ? write_output : NULL,
         .list_location_scales = list_location_scales,

@@ -70,6 +70,9 @@ struct model {
     /* Returns NULL when memory is short. */
     workspace *(*workspace_new)(const model *model);
     void (*workspace_free)(workspace *work);
+    /* Lets a workspace share its long sums among so many threads, the caller's included. No result
+     * depends on the number. This member may be NULL. */
+    void (*set_threads)(workspace *work, size_t count);
 
     /* The log density, Jacobian included, and its gradient; valid only on RUN_OK. Either may still
      * be infinite or NaN. A NULL gradient is not computed. */

@@ -1,3 +1,4 @@
+#include "compiler/engine/crew.h"
 #include "compiler/engine/machine.h"
 #include "compiler/evaluator/evaluator.h"
 #include "compiler/native/native.h"
@@ -88,6 +89,7 @@ machine *machine_new(const engine *engine) {
 void machine_free(machine *machine) {
     if (!machine)
         return;
+    crew_free(machine->crew);
     for (size_t i = 0; machine->spare_frames && i < machine->engine->routine_count; i++)
         evaluator_free_frames(machine->spare_frames[i]);
     for (size_t i = 0; i < machine->log_count; i++)
@@ -102,6 +104,12 @@ void machine_free(machine *machine) {
     free(machine->pending_line.bytes);
     free(machine->failure.bytes);
     free(machine);
+}
+
+void machine_set_threads(machine *machine, size_t count) {
+    crew_free(machine->crew);
+    machine->crew = NULL;
+    machine->thread_count = count;
 }
 
 void machine_set_random(machine *machine, random_stream *random) {

@@ -41,6 +41,9 @@ const char *engine_native_problem(const engine *engine);
 machine *machine_new(const engine *engine);
 void machine_free(machine *machine);
 
+/* How many threads may share a long loop, the caller's included. No result depends on it. */
+void machine_set_threads(machine *machine, size_t count);
+
 /* The stream for random draws. */
 void machine_set_random(machine *machine, random_stream *random);
 random_stream *machine_random(machine *machine);

@@ -29,6 +29,8 @@ struct machine {
     struct evaluator_frame **spare_frames; /* A list for each routine. */
     random_stream *random;
     bool is_muted;
+    size_t thread_count;
+    struct crew *crew;
 
     machine_bytes pending_line, failure;
     span failed_at;

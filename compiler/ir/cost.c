@@ -43,7 +43,10 @@ static double kernel_cost(const ir_program *program, const ir_function *function
     for (size_t i = 0; i < node->operand_count; i++) {
         const ir_node *operand = node->operands[i];
         if (operand->op == IR_FUNCTION && program) {
-            const ir_function *callback = program->entries.items[operand->detail.number].function;
+            const ir_entry *entry = &program->entries.items[operand->detail.number];
+            const ir_function *callback = entry->function;
+            if (entry->block_count)
+                return (double)entry->block_count * ir_function_cost(program, callback);
             cost += CALLBACK_CALLS * block_cost(NULL, callback, callback->body);
         } else if (ir_is_buffer(operand)) {
             int64_t size = ir_buffer_size(function, operand);
@@ -66,16 +69,20 @@ static double own_cost(const ir_program *program, const ir_function *function,
     return is_kernel ? kernel_cost(program, function, node) : ir_operation_cost(node);
 }
 
+double ir_node_cost(const ir_program *program, const ir_function *function, const ir_node *node) {
+    double cost = own_cost(program, function, node);
+    if (node->body)
+        cost += repeats_in(node) * block_cost(program, function, node->body);
+    if (node->other)
+        cost += repeats_in(node) * block_cost(program, function, node->other);
+    return cost;
+}
+
 static double block_cost(const ir_program *program, const ir_function *function,
                          const ir_block *block) {
     double cost = 0;
-    IR_EACH (node, block) {
-        cost += own_cost(program, function, node);
-        if (node->body)
-            cost += repeats_in(node) * block_cost(program, function, node->body);
-        if (node->other)
-            cost += repeats_in(node) * block_cost(program, function, node->other);
-    }
+    IR_EACH (node, block)
+        cost += ir_node_cost(program, function, node);
     return cost;
 }
 

@@ -9,6 +9,9 @@ double ir_function_cost(const ir_program *program, const ir_function *function);
 /* Whether a loop could run for a good part of a second, so that it has to look for interrupts. */
 bool ir_may_run_long(const ir_node *loop);
 
+/* Of a node and those inside it. */
+double ir_node_cost(const ir_program *program, const ir_function *function, const ir_node *node);
+
 /* Of one operation, in additions. */
 int ir_operation_cost(const ir_node *node);
 

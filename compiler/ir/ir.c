@@ -114,6 +114,13 @@ bool ir_is_sum(const ir_function *function, const ir_node *buffer) {
     return buffer->op == IR_ARGUMENT && function->arguments[buffer->detail.number].role == IR_SUM;
 }
 
+bool ir_is_density(const ir_function *function) {
+    for (size_t i = 0; i < function->argument_count; i++)
+        if (function->arguments[i].role == IR_SUM)
+            return true;
+    return false;
+}
+
 bool ir_writes_operand(const ir_node *node, size_t position) {
     if (node->op != IR_KERNEL && node->op != IR_ADJOINT)
         return ir_is_write(node) && position == 0;

@@ -137,6 +137,10 @@ typedef struct {
     const ir_function *function;
     const ir_function *derivative; /* NULL until it is made, and for functions that need none. */
     bool needs_derivative;
+    /* For a function that runs one block of a loop: how many blocks there are, and the routine that
+     * the loop came from, numbered as in compiler/engine/machine.h. Otherwise both are zero. */
+    int64_t block_count;
+    size_t caller;
 } ir_entry;
 
 typedef struct {
@@ -212,6 +216,8 @@ static inline bool ir_is_access(const ir_node *node) {
 /* Whether a buffer's contents stay the same while the function runs. */
 bool ir_is_read_only(const ir_function *function, const ir_node *buffer);
 bool ir_is_sum(const ir_function *function, const ir_node *buffer);
+/* Whether any of its arguments is a sum. */
+bool ir_is_density(const ir_function *function);
 /* Whether the node may change the buffer that is its operand at this position. */
 bool ir_writes_operand(const ir_node *node, size_t position);
 /* A buffer's size, or -1 if it is not a constant. */

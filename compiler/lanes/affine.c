@@ -1,5 +1,7 @@
 #include "compiler/lanes/affine.h"
 
+#include <stdlib.h>
+
 /* These bounds keep every sum below within 128 bits. */
 enum { DEEPEST_EXPANSION = 8, LARGEST_FACTOR = INT32_MAX };
 
@@ -107,4 +109,43 @@ affine_meeting affine_meet(const affine *x, const affine *y, const ir_node *loop
     widen(&range, loop->body->index, x->stride);
     widen(&range, loop->body->index, -y->stride);
     return range.low > 0 || range.high < 0 ? MEET_NEVER : MEET_ACROSS_ROUNDS;
+}
+
+static int64_t common_divisor(int64_t a, int64_t b) {
+    return b == 0 ? llabs(a) : common_divisor(b, a % b);
+}
+
+/* A number that divides every value of x - y, strides aside. */
+static int64_t step_of_difference(const affine *x, const affine *y) {
+    int64_t step = x->constant - y->constant;
+    for (const affine_term *term = x->terms; term < x->terms + x->term_count; term++)
+        step = common_divisor(step, term->factor - shared_factor(y, term));
+    for (const affine_term *term = y->terms; term < y->terms + y->term_count; term++)
+        step = common_divisor(step, term->factor - shared_factor(x, term));
+    return llabs(step);
+}
+
+/* Each round may have its own stretch of the buffer, as a column is, or its own comb, as a row. */
+bool affine_crosses_rounds(const affine *x, const affine *y, const ir_node *loop) {
+    if (affine_meet(x, y, loop) != MEET_ACROSS_ROUNDS)
+        return false;
+    if (x->stride != y->stride || x->stride == 0)
+        return true;
+    interval range = difference(x, y);
+    wide stride = llabs(x->stride);
+    bool has_own_stretch = range.low > -stride && range.high < stride;
+    return !has_own_stretch && step_of_difference(x, y) <= stride * loop->body->index->high;
+}
+
+ir_node *affine_emit(ir_copier *c, const affine *form, ir_node *round) {
+    ir_builder *b = &c->b;
+    ir_node *part =
+        round ? ir_binary(b, IR_IMUL, round, ir_int(b, form->stride)) : ir_int(b, form->constant);
+    for (const affine_term *term = form->terms; term < form->terms + form->term_count; term++) {
+        if (term->varies != (round != NULL))
+            continue;
+        ir_node *value = ir_copied(c, term->node);
+        part = ir_binary(b, IR_IADD, part, ir_binary(b, IR_IMUL, value, ir_int(b, term->factor)));
+    }
+    return part;
 }

@@ -1,7 +1,7 @@
 /* Indices as linear forms in a loop's index, and whether two of them can name the same element. */
 #pragma once
 
-#include "compiler/ir/ir.h"
+#include "compiler/ir/copy.h"
 
 enum { AFFINE_MOST_TERMS = 6 };
 
@@ -28,3 +28,10 @@ bool affine_is_irregular(const affine *form);
 
 /* Errs towards MEET_ACROSS_ROUNDS. */
 affine_meeting affine_meet(const affine *x, const affine *y, const ir_node *loop);
+
+/* Whether two different rounds may name the same element. Here the loop may hold others, so an
+ * index may take many values in one round. */
+bool affine_crosses_rounds(const affine *x, const affine *y, const ir_node *loop);
+
+/* Builds the varying terms with the round's or, given no round, the others with the constant. */
+ir_node *affine_emit(ir_copier *c, const affine *form, ir_node *round);

@@ -123,7 +123,7 @@ static void arrange_additions(marker *m) {
     EACH_ACCESS (x, m) {
         if (!is_free_addition(x) || is_sum(m, x))
             continue;
-        x->scatter = scatter_choose(&m->rows, &x->index, m->loop);
+        x->scatter = scatter_choose(&m->rows, &x->index, m->loop, m->loop->operands[0]->high);
         x->is_deferred = x->scatter != NULL;
         for (access *y = m->accesses.items; y < x && !x->is_deferred; y++)
             x->is_deferred = is_free_addition(y) && !y->is_deferred && !is_sum(m, y) &&
@@ -131,22 +131,8 @@ static void arrange_additions(marker *m) {
     }
 }
 
-/* The varying terms with the round's, or the others with the constant. */
-static ir_node *index_part(marker *m, const affine *form, ir_node *round) {
-    ir_builder *b = &m->copier.b;
-    ir_node *part =
-        round ? ir_binary(b, IR_IMUL, round, ir_int(b, form->stride)) : ir_int(b, form->constant);
-    for (const affine_term *term = form->terms; term < form->terms + form->term_count; term++) {
-        if (term->varies != (round != NULL))
-            continue;
-        ir_node *value = ir_copied(&m->copier, term->node);
-        part = ir_binary(b, IR_IADD, part, ir_binary(b, IR_IMUL, value, ir_int(b, term->factor)));
-    }
-    return part;
-}
-
 static ir_node *whole_index(marker *m, const access *a, ir_node *varying_part) {
-    return ir_binary(&m->copier.b, IR_IADD, varying_part, index_part(m, &a->index, NULL));
+    return ir_binary(&m->copier.b, IR_IADD, varying_part, affine_emit(&m->copier, &a->index, NULL));
 }
 
 static void copy_access(marker *m, access *a, ir_node *round) {
@@ -159,13 +145,13 @@ static void copy_access(marker *m, access *a, ir_node *round) {
     if (a->merged_into) {
         a->merged_into->earlier = operands[2];
     } else if (a->scatter) {
-        scatter_add(&c->b, a->scatter, a->values, round, operands[2]);
+        scatter_add(&c->b, a->scatter, a->values, round, round, operands[2]);
     } else if (a->is_deferred) {
         ir_store(&c->b, a->values, round, operands[2]);
         if (a->places)
-            ir_store(&c->b, a->places, round, index_part(m, &a->index, round));
+            ir_store(&c->b, a->places, round, affine_emit(&m->copier, &a->index, round));
     } else {
-        operands[1] = whole_index(m, a, index_part(m, &a->index, round));
+        operands[1] = whole_index(m, a, affine_emit(&m->copier, &a->index, round));
         c->copies[a->node->id] = ir_emit_like(&c->b, a->node, operands, a->node->operand_count);
     }
 }
@@ -181,11 +167,13 @@ static void finish_deferred(marker *m, const access *a, ir_node *count) {
     ir_node *target = ir_copied(&m->copier, a->node->operands[0]);
     b->where = a->node->where;
     if (a->scatter) {
-        scatter_finish(b, a->scatter, a->values, target, index_part(m, &a->index, NULL));
+        scatter_finish(b, a->scatter, a->values, ir_int(b, 0), target,
+                       affine_emit(&m->copier, &a->index, NULL));
         return;
     }
     ir_node *round = begin_lanes(b, count);
-    ir_node *place = a->places ? ir_load(b, a->places, round) : index_part(m, &a->index, round);
+    ir_node *place =
+        a->places ? ir_load(b, a->places, round) : affine_emit(&m->copier, &a->index, round);
     ir_accumulate(b, target, whole_index(m, a, place), ir_load(b, a->values, round));
     ir_end(b);
 }

@@ -100,13 +100,6 @@ static double choose(job *job, budgeted_function *f, const ir_function *function
     return spent;
 }
 
-static bool is_density(const ir_function *function) {
-    for (size_t i = 0; i < function->argument_count; i++)
-        if (function->arguments[i].role == IR_SUM)
-            return true;
-    return false;
-}
-
 typedef enum { RANK_DERIVATIVE, RANK_HOT, RANK_SIDE, RANK_NEVER } rank;
 
 /* A density is nearly always called for its derivative. Beside that, a function that has none runs
@@ -115,10 +108,12 @@ static rank rank_of(const ir_program *program, size_t routine) {
     const ir_entry *entry = &program->entries.items[routine / 2];
     if (!machine_routine(program, routine))
         return RANK_NEVER;
+    if (entry->block_count)
+        return rank_of(program, entry->caller);
     if (routine % 2)
         return RANK_DERIVATIVE;
     if (entry->derivative)
-        return is_density(entry->function) ? RANK_NEVER : RANK_HOT;
+        return ir_is_density(entry->function) ? RANK_NEVER : RANK_HOT;
     return RANK_SIDE;
 }
 

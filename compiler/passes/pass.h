@@ -12,6 +12,9 @@ typedef struct {
     column_store columns;
     /* Set when a check on data alone fails. Indices may then be wild, so rows are left alone. */
     bool data_is_invalid;
+    const ir_program *program; /* As it was given. */
+    size_t routine;            /* The one in hand, numbered as for an entry's caller. */
+    LIST(ir_entry) blocks;     /* New functions, whose numbers follow those of the program. */
 } optimiser;
 
 typedef const ir_function *pass(optimiser *o, const ir_function *function);

@@ -2,6 +2,7 @@
 #include "compiler/ir/cost.h"
 #include "compiler/lanes/lanes.h"
 #include "compiler/passes/pass.h"
+#include "compiler/threads/threads.h"
 #include "runtime/printable.h"
 
 #include <string.h>
@@ -41,9 +42,9 @@ static const step deriving[] = {
 
 /* These prepare a function or a derivative for the engines. */
 static const step finishing[] = {
-    {"lanes", lanes_mark, OPTIONAL},    {"pool", lanes_pool, OPTIONAL},
-    {"carry", lanes_carry, OPTIONAL},   {"contract", lanes_contract, OPTIONAL},
-    {"demand", lanes_demand, OPTIONAL},
+    {"threads", threads_cut, WHEN_HOT},     {"lanes", lanes_mark, OPTIONAL},
+    {"pool", lanes_pool, OPTIONAL},         {"carry", lanes_carry, OPTIONAL},
+    {"contract", lanes_contract, OPTIONAL}, {"demand", lanes_demand, OPTIONAL},
 };
 
 typedef LIST(const char *) names;
@@ -137,17 +138,10 @@ static const ir_function *finish(optimiser *o, const ir_function *function) {
     return function;
 }
 
-static bool is_density(const ir_function *function) {
-    for (size_t i = 0; i < function->argument_count; i++)
-        if (function->arguments[i].role == IR_SUM)
-            return true;
-    return false;
-}
-
 static void note_costliest_line(optimiser *o, const ir_program *program) {
     for (size_t i = 0; i < program->entries.count; i++) {
         const ir_function *derivative = program->entries.items[i].derivative;
-        if (!derivative || !is_density(derivative))
+        if (!derivative || !ir_is_density(derivative))
             continue;
         double share;
         span where = ir_costliest_line(o->job, program, derivative, &share);
@@ -166,6 +160,7 @@ ir_program *passes_run(job *job, const ir_program *program, pass_session *sessio
     optimiser *o = JOB_NEW(job, optimiser);
     *o = (optimiser){.job = job,
                      .session = session,
+                     .program = program,
                      .columns = {.job = job, .takes_few_as_many = session->takes_few_as_many}};
     for (size_t i = 0; i < program->entries.count; i++) {
         ir_entry entry = program->entries.items[i];
@@ -175,9 +170,16 @@ ir_program *passes_run(job *job, const ir_program *program, pass_session *sessio
             run_steps(o, shaping, COUNT_OF(shaping), entry.function, entry.needs_derivative);
         session->data_is_invalid |= o->data_is_invalid;
         column_store_keep(&o->columns, shaped);
+        o->routine = 2 * i;
         entry.function = finish(o, shaped);
+        o->routine++;
         if (entry.needs_derivative)
             entry.derivative = finish(o, run_steps(o, deriving, COUNT_OF(deriving), shaped, true));
+        LIST_PUSH(job, optimised->entries, entry);
+    }
+    for (size_t i = 0; i < o->blocks.count; i++) {
+        ir_entry entry = o->blocks.items[i];
+        entry.function = finish(o, entry.function);
         LIST_PUSH(job, optimised->entries, entry);
     }
     note_costliest_line(o, optimised);

@@ -20,9 +20,10 @@ typedef struct {
     bool data_is_invalid; /* A check on data alone was seen to fail. */
 } pass_session;
 
-/* Returns a new program with the same numbering. It succeeds, rejects or stops on the same inputs
- * as the old one, but which failure it meets first may differ, and its messages lack their values:
- * to learn the cause, run the old one. A check on data alone that fails is kept, not reported. */
+/* Returns a new program with the same numbering, and perhaps more functions at its end. It
+ * succeeds, rejects or stops on the same inputs as the old one, but which failure it meets first
+ * may differ, and its messages lack their values: to learn the cause, run the old one. A check on
+ * data alone that fails is kept, not reported. */
 ir_program *passes_run(job *job, const ir_program *program, pass_session *session);
 
 /* Only the first passes, after which each value that depends on data alone is a known one, and each

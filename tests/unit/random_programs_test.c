@@ -25,6 +25,8 @@ typedef struct {
     size_t dimension;
     double *position;
     bool has_failed;
+    bool is_large; /* Whether the passes are to take it for that. */
+    size_t threads;
 } trial;
 
 static void free_workspace(void *pair) {
@@ -40,6 +42,7 @@ static workspace *compile(trial *t, const char *skipped, engine_choice engine) {
         .data = {.assignments = t->program.assignments,
                  .assignment_count = t->program.assignment_count},
         .skipped_passes = skipped,
+        .takes_few_as_many = t->is_large,
     };
     compiled_model *compiled = compile_model(t->job, &options);
     compiled_choose_engine(compiled, engine);
@@ -50,6 +53,7 @@ static workspace *compile(trial *t, const char *skipped, engine_choice engine) {
     pair[0] = (void *)model;
     pair[1] = model->workspace_new(model);
     job_defer(t->job, free_workspace, pair);
+    model->set_threads(pair[1], t->threads);
     if (!t->position) {
         random_stream random = random_seeded(t->seed, 0, RANDOM_START);
         t->dimension = model->dimension;
@@ -134,19 +138,29 @@ static void try_passes(void *argument) {
         compare_with_differences(t, plain, want);
     const char *skips[] = {"", names[t->seed % MAX(count, 1)], text_string(&some)};
     for (size_t i = 0; i < COUNT_OF(skips); i++) {
+        t->is_large = (t->seed + i) % 2;
         workspace *work = compile(t, skips[i], ENGINE_EVALUATOR);
         evaluation first = evaluate(t, work, t->position);
         compare(t, first, want, has_huge_data(t) ? 1e-6 : 1e-11,
                 job_format(t->job, "without [%s]", skips[i]));
         compare(t, evaluate(t, work, t->position), first, 0, "a second call");
     }
+    t->is_large = true;
+    evaluation alone = evaluate(t, compile(t, "squares,collapse", ENGINE_EVALUATOR), t->position);
+    compare(t, alone, want, has_huge_data(t) ? 1e-6 : 1e-11, "in blocks");
+    t->threads = 3;
+    workspace *shared = compile(t, "squares,collapse", ENGINE_EVALUATOR);
+    for (int call = 0; call < 3; call++)
+        compare(t, evaluate(t, shared, t->position), alone, 0, "on three threads");
 }
 
 static void try_engines(void *argument) {
     trial *t = argument;
     t->program = random_program_new(t->job, t->seed);
-    workspace *evaluator = compile(t, NULL, ENGINE_EVALUATOR),
-              *native = compile(t, NULL, ENGINE_NATIVE);
+    t->is_large = t->seed % 2;
+    workspace *evaluator = compile(t, NULL, ENGINE_EVALUATOR);
+    t->threads = 2;
+    workspace *native = compile(t, NULL, ENGINE_NATIVE);
     compare(t, evaluate(t, native, t->position), evaluate(t, evaluator, t->position), 0, "native");
 }
 
