@@ -4,6 +4,7 @@
 #include "runtime/optimum/summit.h"
 #include "runtime/printable.h"
 #include "runtime/sampling/climb.h"
+#include "runtime/sampling/sampling.h"
 #include "runtime/sampling/start.h"
 
 #include <math.h>
@@ -275,6 +276,7 @@ optimum optimum_find(job *job, const model *model, const optimum_options *option
     model = continuous_form(job, model);
     chain *chain = chain_new(job, model, options->seed, 0, 1);
     chain->stop = options->stop;
+    chain_set_threads(chain, (size_t)sampling_defaults().threads);
     search s = {.job = job,
                 .model = model,
                 .options = options,

@@ -41,6 +41,11 @@ chain *chain_new(job *job, const model *model, uint64_t seed, size_t index, int 
     return made;
 }
 
+void chain_set_threads(chain *chain, size_t count) {
+    if (chain->model->set_threads)
+        chain->model->set_threads(chain->work, count);
+}
+
 void chain_transfer_step(archive *archive, double *step) {
     archive_real(archive, step);
     archive_require(archive, isnan(*step) || !signbit(*step));

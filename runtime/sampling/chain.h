@@ -64,6 +64,8 @@ struct chain {
 
 /* The kernel is left for the caller to set. */
 chain *chain_new(job *job, const model *model, uint64_t seed, size_t index, int max_depth);
+/* Lets the chain share the model's long sums among so many threads, its own included. */
+void chain_set_threads(chain *chain, size_t count);
 
 /* All that its moves and their tuning change. */
 void chain_transfer(archive *archive, chain *chain);

@@ -57,6 +57,7 @@ ensemble *ensemble_new(job *job, const model *model, const sampling_options *opt
         member *member = &made->members[c];
         member->index = c;
         member->chain = chain_new(job, model, options->seed, c, options->max_depth);
+        chain_set_threads(member->chain, (size_t)options->threads / made->count);
         member->own_metric = metric_new(job, model->dimension, 0);
         member->history = history_new(job, model->dimension, made->count);
         member->progress = options->progress ? &options->progress[c] : NULL;
