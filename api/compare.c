@@ -11,6 +11,8 @@ static void compare(void *argument) {
                             fit_path(handles[1], "the second fit")};
     const comparison *made = comparison_make(job, fits, names, (size_t)mc_fit_defaults().threads);
     table_style style = {call->flags & MC_SHOW_COLOUR, call->flags & MC_SHOW_ALL_ROWS};
+    if (call->flags & MC_SHOW_PAGE)
+        call->result->page = comparison_as_page(job, made);
     call->result->is_trusted = comparison_is_trusted(made);
     call->result->text = call->flags & MC_SHOW_JSON ? comparison_as_json(job, made)
                                                     : comparison_as_text(job, made, style);

@@ -45,6 +45,8 @@ static void analyse(void *argument) {
     const markov_analysis *analysis =
         markov_analyse(job, options, call_choice(options->decimal, call_decimal_marks),
                        options->accept ? call_choice(options->accept, rules) - 1 : 0);
+    if (call->flags & MC_SHOW_PAGE)
+        call->result->page = markov_as_page(job, analysis);
     call->result->is_trusted = analysis->equilibrium.is_found;
     call->result->text = call->flags & MC_SHOW_JSON
                              ? markov_as_json(job, analysis)

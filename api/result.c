@@ -14,6 +14,10 @@ const char *mc_result_text(const mc_result *result) {
     return result->text;
 }
 
+const char *mc_result_page(const mc_result *result) {
+    return result->page;
+}
+
 bool mc_result_is_trusted(const mc_result *result) {
     return result->is_trusted;
 }

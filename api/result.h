@@ -7,6 +7,7 @@
 struct mc_result {
     session session;
     const char *text;
+    const char *page; /* Or NULL. */
     bool is_trusted;
     LIST(mc_loo_estimate) estimates;
 };

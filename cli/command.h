@@ -16,6 +16,9 @@ typedef const char **option;
 #define SWITCH(name, target, help)                                                                 \
     { name, '\0', POPT_ARG_NONE, &(target), 0, help, NULL }
 
+#define REPORT_OPTION(command)                                                                     \
+    OPTION("report", (command)->report, "FILE", "Also write this HTML page of plots")
+
 typedef struct {
     const char *name, *operands_help, *description;
     int argument_count;
@@ -25,7 +28,8 @@ typedef struct {
     const char **operands; /* At least one, then NULL. */
     int json, drop_missing, all_rows, mixing, help;
     option set, decimal, dates, empty_rows, totals, engine, skipped_passes, interval, out;
-    option file; /* The --out of a command that makes a file, and prints only a note of it. */
+    option file;   /* The --out of a command that makes a file, and prints only a note of it. */
+    option report; /* The path of an HTML page to write as well. */
     int force;
     bool is_misused;
 } command;
@@ -67,6 +71,8 @@ bool command_open_fits(const command *command, mc_fit **fits, mc_failure **error
 
 /* From --out and --force. */
 mc_output command_output(const command *command);
+/* From --report and --force. */
+mc_output command_report_output(const command *command);
 /* Calls mc_output_save, and holds Ctrl-C back meanwhile so that no hidden file is left. */
 mc_result *command_save(mc_output output, const char *source, const char *ending, const char *text,
                         mc_failure **error);
@@ -91,3 +97,4 @@ int command_markov(command *command);
 int command_summary(command *command);
 int command_export(command *command);
 int command_compare(command *command);
+int command_report(command *command);

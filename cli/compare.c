@@ -20,6 +20,6 @@ static int run(command *command, const void *context) {
 int command_compare(command *command) {
     const struct poptOption options[] = {
         SWITCH("all", command->all_rows, "Show every row, not only the largest differences"),
-        POPT_TABLEEND};
+        REPORT_OPTION(command), POPT_TABLEEND};
     return command_parse(command, options, TAKES_OUT, run, NULL);
 }

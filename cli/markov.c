@@ -86,6 +86,7 @@ int command_markov(command *command) {
         OPTION("damping", request.damping, "P", "PageRank: follow an edge with this probability"),
         OPTION("decimal", command->decimal, "MARK", "point or comma, if 1,234 leaves it open"),
         SWITCH("all", command->all_rows, "Show every state"),
+        REPORT_OPTION(command),
         POPT_TABLEEND};
     return command_parse(command, options, TAKES_OUT, run, &request);
 }

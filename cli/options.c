@@ -56,9 +56,14 @@ static int parse_and_run(command *command, poptContext parser, command_body *run
     }
     if (command->is_misused)
         return EXIT_USAGE;
-    mc_output output = command_output(command);
+    mc_output output = command_output(command), page = command_report_output(command);
+    if (output.path && page.path && strcmp(output.path, page.path) == 0) {
+        command_misuse(command, "--out and --report name the same file");
+        return EXIT_USAGE;
+    }
     mc_failure *error = NULL;
-    if (output.path && !mc_output_check(&output, &error))
+    if ((output.path && !mc_output_check(&output, &error)) ||
+        (page.path && !mc_output_check(&page, &error)))
         return command_finish(command, NULL, error);
     return run(command, context);
 }

@@ -39,12 +39,16 @@ mc_listener command_listener(void) {
 
 unsigned command_flags(const command *command) {
     return (command->json ? MC_SHOW_JSON : 0) | (command->all_rows ? MC_SHOW_ALL_ROWS : 0) |
-           (command->mixing ? MC_SHOW_MIXING : 0) |
+           (command->mixing ? MC_SHOW_MIXING : 0) | (command->report ? MC_SHOW_PAGE : 0) |
            (!command->out && takes_colour(STDOUT_FILENO) ? MC_SHOW_COLOUR : 0);
 }
 
 mc_output command_output(const command *command) {
     return (mc_output){option_string(command->out ? command->out : command->file), command->force};
+}
+
+mc_output command_report_output(const command *command) {
+    return (mc_output){option_string(command->report), command->force};
 }
 
 mc_result *command_save(mc_output output, const char *source, const char *ending, const char *text,
@@ -87,7 +91,14 @@ int command_finish_fit(const command *command, mc_fit *fit, mc_failure *error) {
 }
 
 int command_finish_result(const command *command, mc_result *result, mc_failure *error) {
-    int status = command_finish(command, result ? mc_result_text(result) : NULL, error);
+    const char *text = result ? mc_result_text(result) : NULL;
+    if (result && command->report) {
+        mc_result *saved = command_save(command_report_output(command), NULL, NULL,
+                                        mc_result_page(result), &error);
+        text = saved ? text : NULL;
+        mc_result_free(saved);
+    }
+    int status = command_finish(command, text, error);
     if (status == EXIT_DONE && !mc_result_is_trusted(result))
         status = EXIT_UNTRUSTED;
     mc_result_free(result);

@@ -399,9 +399,15 @@ MC_API const mc_loo_estimate *mc_result_loo(const mc_result *result, size_t inde
 
 /* Pages: HTML that holds no script and loads nothing. */
 
-/* The result's page is the report, and its text tells what the report found. Keep is NULL, or the
- * names of the only variables to show, separated by commas. */
-MC_API mc_result *mc_fit_report(mc_fit *fit, const char *keep, unsigned flags, mc_failure **error);
+/* Zero is the default for each. */
+typedef struct {
+    const char *keep;        /* The only variables to show, separated by commas. */
+    const mc_output *output; /* If given, the page is also written to a file. */
+} mc_report_options;
+
+/* The result's page is the report, and its text tells what the report found. */
+MC_API mc_result *mc_fit_report(mc_fit *fit, const mc_report_options *options, unsigned flags,
+                                mc_failure **error);
 /* A whole document. NULL unless the result is a report, or was made with MC_SHOW_PAGE. */
 MC_API const char *mc_result_page(const mc_result *result);
 /* The verdict and the table as one element to put in another page, such as a notebook. */

@@ -35,3 +35,4 @@ const char *comparison_verdict(job *job, const comparison *comparison);
 
 const char *comparison_as_text(job *job, const comparison *comparison, table_style style);
 const char *comparison_as_json(job *job, const comparison *comparison);
+const char *comparison_as_page(job *job, const comparison *comparison);

@@ -22,7 +22,10 @@ typedef struct {
 /* The table of saved columns, what the sampler did, and the verdict. */
 const char *fit_as_text(job *job, const fit *fit, table_style style);
 
-/* Adds the same to an object. */
+/* "4 chains of 1,000 draws in 0.01 s, seed 1" */
+const char *fit_describe_run(job *job, const fit *fit);
+
+/* Adds the same as fit_as_text to an object. */
 void fit_as_json(job *job, const fit *fit, json_object *object);
 /* Reads back the verdict from such an object. */
 verdict fit_recorded_verdict(job *job, json_object *object);

@@ -113,15 +113,21 @@ static void write_wrapped(job *job, text *out, const char *lead, const char *par
     text_append(job, out, "\n");
 }
 
-static void write_run(job *job, const fit *fit, text *out) {
-    text_append(job, out, "%s of %s", printable_amount(job, fit->draws->chain_count, "chain"),
+const char *fit_describe_run(job *job, const fit *fit) {
+    text out = {0};
+    text_append(job, &out, "%s of %s", printable_amount(job, fit->draws->chain_count, "chain"),
                 printable_amount(job, fit->draws->length, "draw"));
     json_object *seed = document_member(fit->run, "seed");
     double seconds = document_real(document_member(document_member(fit->run, "seconds"), "total"));
     if (seconds > 0)
-        text_append(job, out, " in %s s", cells_rounded(job, seconds, MIN(seconds / 10, 1)));
+        text_append(job, &out, " in %s s", cells_rounded(job, seconds, MIN(seconds / 10, 1)));
     if (json_object_is_type(seed, json_type_int))
-        text_append(job, out, ", seed %s", document_text(job, seed));
+        text_append(job, &out, ", seed %s", document_text(job, seed));
+    return out.characters;
+}
+
+static void write_run(job *job, const fit *fit, text *out) {
+    text_append(job, out, "%s", fit_describe_run(job, fit));
     if (fit->folder)
         text_append(job, out, ", saved in %s", printable_line(job, fit->folder));
     text_append(job, out, ".\n");

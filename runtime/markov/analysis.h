@@ -26,3 +26,4 @@ markov_analysis *markov_analyse(job *job, const mc_markov_options *options, deci
 
 const char *markov_as_json(job *job, const markov_analysis *analysis);
 const char *markov_as_text(job *job, const markov_analysis *analysis, bool shows_all);
+const char *markov_as_page(job *job, const markov_analysis *analysis);

@@ -45,15 +45,37 @@ double *powers_raise(job *job, const transitions *chain, uint64_t steps) {
     return power;
 }
 
+double powers_distance(const double *distribution, const double *shares, size_t count) {
+    double distance = 0;
+    for (size_t j = 0; j < count; j++)
+        distance += fabs(distribution[j] - shares[j]) / 2;
+    return distance;
+}
+
+static double worst_distance(const double *matrix, const double *shares, size_t count) {
+    double worst = 0;
+    for (size_t i = 0; i < count; i++)
+        worst = fmax(worst, powers_distance(matrix + i * count, shares, count));
+    return worst;
+}
+
 static bool is_mixed(const double *matrix, const double *shares, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        double distance = 0;
-        for (size_t j = 0; j < count; j++)
-            distance += fabs(matrix[i * count + j] - shares[j]) / 2;
-        if (distance > 0.25 + 1e-13)
-            return false;
+    return worst_distance(matrix, shares, count) <= 0.25 + 1e-13;
+}
+
+void powers_follow_distances(job *job, const transitions *chain, const double *shares,
+                             uint64_t stride, size_t start, powers_distances *distances,
+                             size_t length) {
+    size_t count = chain->count;
+    double *leap = powers_raise(job, chain, stride), *power = powers_raise(job, chain, 0);
+    for (size_t i = 0; i < length; i++) {
+        if (i > 0)
+            multiply_into(job, &power, leap, count);
+        distances[i] = (powers_distances){worst_distance(power, shares, count),
+                                          powers_distance(power + start * count, shares, count)};
     }
-    return true;
+    job_block_free(job, leap);
+    job_block_free(job, power);
 }
 
 /* The distance never grows, so doubling and then halving finds the last step that is not mixed. */

@@ -7,6 +7,18 @@
 /* The matrix of so many steps, row after row. */
 double *powers_raise(job *job, const transitions *chain, uint64_t steps);
 
+/* The total variation distance, for any number of states. */
+double powers_distance(const double *distribution, const double *shares, size_t count);
+
+typedef struct {
+    double worst, from_start;
+} powers_distances;
+
+/* Fills in the distances after no steps, one stride, two strides and so on. */
+void powers_follow_distances(job *job, const transitions *chain, const double *shares,
+                             uint64_t stride, size_t start, powers_distances *distances,
+                             size_t length);
+
 /* The first step whose worst total variation distance is at most 1/4, or NaN if that is past 2^50.
  */
 double powers_mixing_time(job *job, const transitions *chain, const double *shares);

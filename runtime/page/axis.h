@@ -1,0 +1,32 @@
+/* The scale of one side of a plot, and its ticks. */
+#pragma once
+
+#include "base/job.h"
+
+typedef struct {
+    const char *title; /* Or NULL. */
+    double low, high;
+    bool is_log, is_whole, has_no_ticks;
+} axis;
+
+enum { AXIS_MOST_TICKS = 12 };
+
+typedef struct {
+    size_t count, longest_label;
+    double values[AXIS_MOST_TICKS];
+    const char *labels[AXIS_MOST_TICKS];
+} axis_ticks;
+
+/* Covers nothing yet. */
+axis axis_empty(const char *title);
+/* Widens the axis to hold the value, if that is finite. */
+void axis_cover(axis *axis, double value);
+/* Adds a margin at both ends. */
+axis axis_padded(axis axis);
+/* Widens an axis that has no length, which the functions below need. */
+axis axis_settled(axis axis);
+
+/* How far along the value lies, held between 0 and 1. */
+double axis_fraction(const axis *axis, double value);
+/* Round values, no more than about so many. */
+axis_ticks axis_choose_ticks(job *job, const axis *axis, size_t wanted);
