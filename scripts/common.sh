@@ -1,7 +1,7 @@
 # Installing and building, for the scripts that source this from the project's root.
 
 build_packages=(
-    bison cmake flex g++ gcc gfortran ninja-build pkg-config
+    bison cmake flex g++ gcc ninja-build pkg-config
     libcsv-dev libgsl-dev libhdf5-dev libjson-c-dev liblapacke-dev libopenblas-serial-dev libpopt-dev
     libsleef-dev libsundials-dev libxxhash-dev rapidjson-dev
 )

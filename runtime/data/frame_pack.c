@@ -82,7 +82,8 @@ const source *frame_pack(job *job, const mc_data *data) {
     out = (packer){JOB_BLOCK(job, char, out.length + 1), 0};
     put_frame(job, &out, name, data);
     out.bytes[out.length] = '\0';
-    source packed = {job_format(job, "%s" ENDING, name), out.bytes, out.length, false};
+    source packed = {
+        .path = job_format(job, "%s" ENDING, name), .text = out.bytes, .length = out.length};
     return job_copy(job, &packed, 1, sizeof packed);
 }
 
