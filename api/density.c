@@ -28,7 +28,7 @@ static void free_workspace(void *argument) {
     model->work = NULL;
 }
 
-static workspace *workspace_of(mc_model *model) {
+workspace *model_workspace(mc_model *model) {
     job *job = model->session.job;
     model_require_compiled(job, model);
     if (!model->work) {
@@ -104,7 +104,7 @@ static void read_point(void *argument) {
     const point_reading *call = argument;
     mc_model *model = call->model;
     job *job = model->session.job;
-    workspace *work = workspace_of(model);
+    workspace *work = model_workspace(model);
     int64_t *discrete = JOB_ARRAY(job, int64_t, model->model->discrete_count);
     read_values(job, model, call->path, true, call->position, discrete);
     compiled_set_discrete(work, discrete);
@@ -117,7 +117,7 @@ bool mc_model_read_point(mc_model *model, const char *path, double *position, mc
 
 static void evaluate(void *argument) {
     evaluation *call = argument;
-    workspace *work = workspace_of(call->model);
+    workspace *work = model_workspace(call->model);
     if (compiled_log_density(work, call->position, &call->lp, &call->lp_jacobian, call->gradient) !=
         RUN_OK)
         job_fail(call->model->session.job, "%s", call->model->model->explain(work));

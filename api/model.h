@@ -29,6 +29,8 @@ mc_model *model_reopen(job *job, const char *folder, json_object *settings, mc_l
 
 /* Fails if the model was only checked. */
 void model_require_compiled(job *job, const mc_model *model);
+/* The one for densities. It fails the model's own job. */
+workspace *model_workspace(mc_model *model);
 /* Warns if native code was wanted and could not be had. */
 void model_warn_of_engine(mc_model *model);
 

@@ -226,6 +226,16 @@ MC_API const char *mc_fit_column_name(const mc_fit *fit, size_t column);
 /* Fills chain_count * draw_count values, chain after chain. */
 MC_API void mc_fit_copy_column(const mc_fit *fit, size_t column, double *values);
 
+/* Bringing another sampler, for a model with no discrete parameters. */
+
+/* The log density, Jacobian included. A rejected point gives minus infinity and zeros. */
+MC_API bool mc_model_log_density_gradient(mc_model *model, const double *position, double *lp,
+                                          double *gradient, mc_failure **error);
+/* A fit of positions given chain after chain. Of the options it reads chains, draws, threads,
+ * interval and, for generated quantities, seed. */
+MC_API mc_fit *mc_fit_adopt(mc_model *model, const double *positions, const mc_fit_options *options,
+                            mc_failure **error);
+
 /* Optima and finite Markov chains. A result holds text or JSON, as the flags ask. */
 
 typedef struct mc_result mc_result;
