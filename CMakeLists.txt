@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(mcmcc VERSION 0.1.0 LANGUAGES C CXX)
+project(mcmcc VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "Bayesian models, compiled and fitted by MCMC")
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
@@ -45,6 +45,8 @@ file(GLOB parts CONFIGURE_DEPENDS cmake/*.cmake)
 foreach(part ${parts})
   include(${part})
 endforeach()
+
+add_subdirectory(packaging)
 
 if(MCMCC_TESTS)
   enable_testing()

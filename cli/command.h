@@ -11,6 +11,8 @@ enum { EXIT_DONE = 0, EXIT_FAULT = 1, EXIT_USAGE = 2, EXIT_UNTRUSTED = 3, EXIT_I
  * The last one given counts, unless the option is one that repeats. */
 typedef const char **option;
 
+/* The manual page and the completions are made from these. A help text that starts in lower case
+ * starts with the option's choices, as "a, b or c". */
 #define OPTION(name, target, placeholder, help)                                                    \
     { name, '\0', POPT_ARG_ARGV, (void *)&(target), 0, help, placeholder }
 #define SWITCH(name, target, help)                                                                 \
@@ -19,10 +21,12 @@ typedef const char **option;
 #define REPORT_OPTION(command)                                                                     \
     OPTION("report", (command)->report, "FILE", "Also write this HTML page of plots")
 
-typedef struct {
+typedef struct command {
     const char *name, *operands_help, *description;
     int argument_count;
     const char **arguments;
+    /* If set, command_parse does nothing but call this with each option. */
+    void (*list_option)(const struct command *command, const struct poptOption *option);
 
     /* These are set by command_parse. */
     const char **operands; /* At least one, then NULL. */
@@ -88,6 +92,15 @@ int command_finish_result(const command *command, mc_result *result, mc_failure 
 /* Whether the file descriptor is a terminal that understands escape codes. */
 bool command_is_terminal(int descriptor);
 
+typedef struct {
+    const char *name, *operands, *description;
+    int (*run)(command *);
+} command_entry;
+
+/* Ends with an entry that has no name. */
+extern const command_entry commands[];
+
+int command_manual(command *command);
 int command_fit(command *command);
 int command_check(command *command);
 int command_logp(command *command);

@@ -85,7 +85,7 @@ int command_fit(command *command) {
                "auto, nuts, hmc, metropolis, barker, gibbs or tempering (auto)"),
         OPTION("steps", request.steps, "N", "Leapfrog steps of hmc (adapted)"),
         OPTION("proposal", request.proposal, "SCALE",
-               "A walk's steps: unconstrained, constrained or multiplicative"),
+               "unconstrained, constrained or multiplicative steps of a walk"),
         OPTION("blocks", request.blocks, "WHICH", "auto, or none to update one element at a time"),
         OPTION("step-size", request.step_size, "X", "Fix the step size (adapted)"),
         OPTION("target-accept", request.target_accept, "P", "Acceptance rate to adapt towards"),

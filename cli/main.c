@@ -5,12 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-typedef struct {
-    const char *name, *operands, *description;
-    int (*run)(command *);
-} command_entry;
-
-static const command_entry commands[] = {
+const command_entry commands[] = {
     {"fit", "MODEL [DATA...]", "Sample, save the draws, and print a summary and a verdict.",
      command_fit},
     {"check", "MODEL [DATA...]", "Check a model without sampling, and list its variables.",
@@ -27,6 +22,7 @@ static const command_entry commands[] = {
     {"export", "FIT --to netcdf|pymc", "Write a fit for ArviZ, or its model as a PyMC script.",
      command_export},
     {"markov", "P.csv", "Analyse a finite Markov chain exactly.", command_markov},
+    {"manual", "man|bash|zsh|fish", "Print the manual page, or a shell's completions.", command_manual},
     {NULL, NULL, NULL, NULL},
 };
 

@@ -37,6 +37,14 @@ static void free_values(const struct poptOption *table) {
     }
 }
 
+static void list_options(const command *command, const struct poptOption *table) {
+    for (; table->longName || table->arg; table++)
+        if (table->argInfo == POPT_ARG_INCLUDE_TABLE)
+            list_options(command, table->arg);
+        else
+            command->list_option(command, table);
+}
+
 static int parse_and_run(command *command, poptContext parser, command_body *run,
                          const void *context) {
     int status = poptGetNextOpt(parser);
@@ -100,6 +108,10 @@ int command_parse(command *command, const struct poptOption *own, unsigned takes
         if (takes & 1U << i)
             tables[count++] = INCLUDE(shared[i]);
     tables[count] = INCLUDE(common);
+    if (command->list_option) {
+        list_options(command, tables);
+        return EXIT_DONE;
+    }
 
     poptContext parser =
         poptGetContext(NULL, command->argument_count, command->arguments, tables, 0);

@@ -12,5 +12,3 @@ target_include_directories(mcmcc-netcdf SYSTEM PRIVATE ${HDF5_HEADERS})
 target_compile_definitions(mcmcc-netcdf PRIVATE H5_USE_110_API)
 target_link_libraries(mcmcc-netcdf PRIVATE mcmcc_core ${netcdf_libraries} m ${CMAKE_DL_LIBS})
 add_dependencies(mcmcc mcmcc-netcdf)
-
-install(TARGETS mcmcc-netcdf)

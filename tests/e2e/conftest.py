@@ -24,10 +24,10 @@ class Command:
             "UBSAN_OPTIONS": "exitcode=99",
         }
 
-    def __call__(self, *words, status=0, env=None, **options):
+    def __call__(self, *words, status=0, env=None, launcher=(), **options):
         """Returns the finished process. A status of None allows any."""
         done = subprocess.run(
-            [self.binary, *map(str, words)],
+            [*launcher, self.binary, *map(str, words)],
             cwd=self.folder,
             env=self.environment | (env or {}),
             capture_output=True,

@@ -133,7 +133,7 @@ def test_a_c_program_uses_the_public_header(mcmcc):
     model = mcmcc.write("m.model", GAMMA)
     program = mcmcc.binary.parent / "fit_from_c"
     done = subprocess.run([program, model], capture_output=True, text=True, env=mcmcc.environment)
-    name, mean = done.stdout.split()
+    name, mean = done.stdout.splitlines()[1].split()[:2]
     assert (done.returncode, name) == (0, "s")
     assert float(mean) == pytest.approx(1.5, abs=0.1)
     done = subprocess.run([program, "absent"], capture_output=True, text=True)

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.20)
+project(fit_from_c C)
+find_package(mcmcc 0.1 REQUIRED)
+add_executable(fit_from_c fit_from_c.c)
+target_link_libraries(fit_from_c PRIVATE mcmcc::mcmcc)

@@ -1,0 +1,108 @@
+"""Installs what scripts/package has built, and uses it outside the checkout."""
+
+import os
+import re
+import shutil
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from tests.packages.programs import ROOT, build_c_example, run
+
+SCRIPT = """
+import csv, mcmcc, sys
+rows = list(csv.DictReader(open(sys.argv[2])))
+fit = mcmcc.fit(sys.argv[1], {name: [float(row[name]) for row in rows] for name in rows[0]}, seed=1)
+fit.export("python.nc", to="netcdf")
+print(mcmcc.open_fit("python.nc"))
+print(*{line.split()[-1] for line in open("/proc/self/maps") if "/lib" in line}, sep="\\n")
+"""
+
+
+def only(pattern):
+    (path,) = (ROOT / "dist").glob(pattern)
+    return path
+
+
+def example(prefix):
+    return [
+        prefix / "share/doc/mcmcc/models/orders" / name for name in ("orders.model", "orders.csv")
+    ]
+
+
+def check_command(prefix, folder):
+    """Nothing else is on the path, so there is no C compiler."""
+    bare = {"cwd": folder, "env": {"HOME": str(folder), "PATH": str(folder / "nowhere")}}
+    command = prefix / "bin/mcmcc"
+    assert "per_100" in run(command, "fit", *example(prefix), "--seed", 1, **bare)
+    run(command, "export", "orders.fit", "--to", "netcdf", "--out", "command.nc", **bare)
+    assert "per_100" in run(command, "summary", "command.nc", **bare)
+    assert (prefix / "share/bash-completion/completions/mcmcc").exists()
+    assert list(prefix.glob("share/man/man1/mcmcc.1*"))
+    return bare
+
+
+def check_environment(requirement, folder, **options):
+    prefix = folder / "environment"
+    run(sys.executable, "-m", "venv", prefix)
+    run(prefix / "bin/pip", "install", "-q", requirement, cwd=folder, **options)
+    bare = check_command(prefix, folder)
+    printed = run(prefix / "bin/python", "-c", SCRIPT, *example(prefix), **bare)
+    assert "per_100" in printed
+    ours = re.findall(r"^/.*lib(?:mcmcc|sleef|json-c|csv|xxhash).*", printed, re.M)
+    assert len(ours) == 5 and all(Path(path).is_relative_to(prefix) for path in ours)
+    programs = [prefix / "bin/mcmcc", *prefix.glob("lib/mcmcc/*"), *prefix.rglob("_native.abi3.so")]
+    needed = {Path(path) for path in re.findall(r"=> (\S+)", run("ldd", *programs))}
+    outside = {path.name.split(".")[0] for path in needed if not path.is_relative_to(prefix)}
+    assert outside <= {"libc", "libm"}
+    run(prefix / "bin/pip", "uninstall", "-y", "mcmcc")
+    assert not list(prefix.rglob("libmcmcc*"))
+
+
+def test_the_debian_package(tmp_path):
+    as_root = [] if os.geteuid() == 0 else ["sudo"]
+    assert not shutil.which("mcmcc"), "this test would remove the mcmcc that is installed"
+    package = only("mcmcc_*.deb")
+    assert "libsleef" in run("dpkg-deb", "--field", package, "Depends")
+    run(*as_root, "dpkg", "--install", package)
+    try:
+        bare = check_command(Path("/usr"), tmp_path)
+        for way in ("pkg-config", "cmake"):
+            program = build_c_example(way, None, tmp_path / way)
+            assert "per_100" in run(program, *example(Path("/usr")), **bare)
+    finally:
+        run(*as_root, "dpkg", "--purge", "mcmcc")
+    assert not shutil.which("mcmcc")
+
+
+def test_the_wheel(tmp_path):
+    check_environment(only("mcmcc-*.whl"), tmp_path)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "gsl",
+        "openblas",
+        "lapack",
+        "sundials",
+        "sleef",
+        "json-c",
+        "libcsv",
+        "xxhash",
+        "popt",
+        "hdf5",
+    ],
+)
+def test_the_wheel_carries_the_licence(name):
+    with zipfile.ZipFile(only("mcmcc-*.whl")) as wheel:
+        (path,) = [each for each in wheel.namelist() if each.endswith(f"bundled/{name}.txt")]
+        assert b"opyright" in wheel.read(path)
+
+
+def test_pip_builds_from_a_git_url(tmp_path):
+    """This is the last commit, and not the working tree."""
+    paths = {"TMPDIR": str(tmp_path), "CCACHE_BASEDIR": str(tmp_path)}
+    check_environment(f"git+{ROOT.as_uri()}", tmp_path, env=os.environ | paths)
