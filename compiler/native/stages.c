@@ -2,6 +2,9 @@
 
 #include <limits.h>
 
+/* So many sums, and the addresses of their columns, fit in the registers. */
+enum { MOST_COLUMN_SUMS = 8 };
+
 ptrdiff_t stages_source(const staged_plan *staged, size_t position, size_t input) {
     const lanes_step *step = &staged->plan.steps[position];
     const ir_node *used = input < step->input_count ? step->inputs[input] : step->node->need;
@@ -33,6 +36,31 @@ static void schedule_early(staged_plan *s) {
         s->steps[i] = (staged_step){stage, is_plain_load || steps[i].kind == STEP_INDEX, NO_BLOCK};
         s->stage_count = MAX(s->stage_count, stage + 2);
     }
+}
+
+static bool is_column_sum(const staged_plan *s, size_t position) {
+    const lanes_step *step = &s->plan.steps[position];
+    for (size_t k = 0; step->kind == STEP_SUM && k < step->input_count; k++) {
+        ptrdiff_t source = stages_source(s, position, k);
+        if (source >= 0 && s->steps[source].is_repeated)
+            return true;
+    }
+    return false;
+}
+
+/* The gradient of a linear predictor has a sum for each column. Many get stages of their own. */
+static void spread_column_sums(staged_plan *s) {
+    int count = 0;
+    for (size_t i = 0; i < s->plan.count; i++)
+        count += is_column_sum(s, i);
+    if (count <= MOST_COLUMN_SUMS)
+        return;
+    int added = (count + MOST_COLUMN_SUMS - 1) / MOST_COLUMN_SUMS, placed = 0;
+    for (size_t i = 0; i < s->plan.count; i++)
+        if (is_column_sum(s, i))
+            s->steps[i].stage = s->stage_count - 1 + placed++ * added / count;
+    s->stage_count += added;
+    s->revisited_count = count;
 }
 
 /* Then arithmetic waits for its first user, so that fewer values have to cross between stages. */
@@ -74,6 +102,7 @@ staged_plan stages_plan(job *job, const ir_node *loop, uint32_t *numbers) {
     staged_plan staged = {lanes_plan_new(job, loop, numbers), .numbers = numbers};
     staged.steps = JOB_ARRAY(job, staged_step, staged.plan.count);
     schedule_early(&staged);
+    spread_column_sums(&staged);
     schedule_late(job, &staged);
     give_blocks(&staged);
     return staged;

@@ -18,6 +18,7 @@ typedef struct {
     staged_step *steps;
     /* The last stage holds the indexed writes and nothing else, as they go one round at a time. */
     int stage_count, block_count;
+    int revisited_count; /* Of the columns that later stages sum, which must stay in the cache. */
 } staged_plan;
 
 staged_plan stages_plan(job *job, const ir_node *loop, uint32_t *numbers);

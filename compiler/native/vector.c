@@ -5,12 +5,16 @@
 
 #include <inttypes.h>
 
+/* A processor follows only a few streams of memory by itself. When there are more, and they are too
+ * long for its caches, each is fetched some rows ahead. */
+enum { FEWEST_FETCHED_COLUMNS = 5, MOST_CACHED_SCALARS = 2 << 20, ROWS_AHEAD = 32 };
+
 typedef struct {
     writer *w;
     staged_plan staged;
     size_t block_size;
     int stage;
-    bool on_vectors;
+    bool on_vectors, fetches_ahead;
     bool *is_present; /* By step: whether its value has a variable in this copy of the stage. */
 } loop_writer;
 
@@ -226,10 +230,36 @@ static size_t write_needed(loop_writer *l, size_t first) {
     return end;
 }
 
+static bool is_column(const loop_writer *l, size_t position) {
+    const lanes_step *step = step_at(l, position);
+    return step->kind == STEP_LOAD && step->pattern == PATTERN_CONTIGUOUS &&
+           step->node->operands[0]->op == IR_DATA;
+}
+
+static bool should_fetch_ahead(const loop_writer *l) {
+    size_t columns = 0, scalars = 0;
+    for (size_t position = 0; position < l->staged.plan.count; position++) {
+        if (is_column(l, position)) {
+            columns++;
+            scalars += step_at(l, position)->node->operands[0]->detail.data->count;
+        }
+    }
+    return columns >= FEWEST_FETCHED_COLUMNS && scalars > MOST_CACHED_SCALARS;
+}
+
+static void fetch_ahead(const loop_writer *l) {
+    for (size_t position = 0; position < l->staged.plan.count; position++)
+        if (is_column(l, position) && l->staged.steps[position].stage == l->stage)
+            writer_line(l->w, "__builtin_prefetch(%s + start + j + %d);",
+                        suffixed(l, position, "at"), ROWS_AHEAD);
+}
+
 static void write_rounds(loop_writer *l, bool on_vectors, const char *header) {
     l->on_vectors = on_vectors;
     l->is_present = JOB_ARRAY(l->w->job, bool, l->staged.plan.count);
     writer_line(l->w, "for (int64_t j = %s) {", header);
+    if (on_vectors && l->fetches_ahead)
+        fetch_ahead(l);
     for (size_t position = next_in_stage(l, 0); position < l->staged.plan.count;)
         position = write_needed(l, position);
     writer_line(l->w, "}");
@@ -374,7 +404,9 @@ static void finish_loop(const loop_writer *l) {
 
 void write_lanes(writer *w, const ir_node *loop) {
     loop_writer l = {w, .staged = stages_plan(w->job, loop, w->step_numbers)};
-    l.block_size = lanes_block_size(loop, (size_t)l.staged.block_count);
+    l.block_size =
+        lanes_block_size(loop, (size_t)l.staged.block_count + (size_t)l.staged.revisited_count);
+    l.fetches_ahead = should_fetch_ahead(&l);
     const char *count = writer_name(w, loop->operands[0]);
     int64_t fixed_top = w->fixed_top;
     writer_line(w, loop->operands[0]->low > 0 ? "{" : "if (%s > 0) {", count);
