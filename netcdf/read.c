@@ -124,12 +124,7 @@ static mc_dimension find_dimension(reader reader, member_list members, const mem
         read_check(&reader, scale->dimension.size == size ? 0 : -1);
         return scale->dimension;
     }
-    /* A group may use a dimension of the root, where the draws' own two have their usual places. */
-    const char *name = job_format(reader.job, "%s_dim_%u", variable->name, place);
-    return (mc_dimension){address == HADDR_UNDEF || place > 1 ? name
-                          : place                             ? "draw"
-                                                              : "chain",
-                          size, NULL};
+    return (mc_dimension){job_format(reader.job, "%s_dim_%u", variable->name, place), size, NULL};
 }
 
 static void mark_missing(const reader *reader, hid_t dataset, double *values, size_t count) {
@@ -201,20 +196,29 @@ static herr_t add_member(hid_t group, const char *name, const H5L_info_t *link, 
     return 0;
 }
 
+static void list_members(listing *list, hid_t group) {
+    unsigned order = 0;
+    H5Pget_link_creation_order(H5Gget_create_plist(group), &order);
+    read_check(list->reader, H5Literate(group, order ? H5_INDEX_CRT_ORDER : H5_INDEX_NAME,
+                                        H5_ITER_INC, NULL, add_member, list));
+}
+
 static void read_group(reader reader, hid_t file, const char *name) {
     reader.place = job_format(reader.job, "the group '%s'", name);
     bool is_root = strcmp(name, "/") == 0;
     if (!is_root && !read_check(&reader, H5Lexists(file, name, H5P_DEFAULT)))
         return;
-    hid_t group = is_root ? H5Gopen2(file, name, H5P_DEFAULT) : open_linked(&reader, file, name);
+    hid_t root = read_check(&reader, H5Gopen2(file, "/", H5P_DEFAULT));
+    hid_t group = is_root ? root : open_linked(&reader, file, name);
     if (H5Iget_type(group) != H5I_GROUP)
         return;
-    unsigned order = 0;
-    H5Pget_link_creation_order(H5Gget_create_plist(group), &order);
     listing list = {.reader = &reader};
-    read_check(&reader, H5Literate(group, order ? H5_INDEX_CRT_ORDER : H5_INDEX_NAME, H5_ITER_INC,
-                                   NULL, add_member, &list));
-    for (size_t i = 0; i < list.members.count; i++)
+    list_members(&list, group);
+    size_t own_count = list.members.count;
+    /* A group may use the dimensions of the root. */
+    if (!is_root)
+        list_members(&list, root);
+    for (size_t i = 0; i < own_count; i++)
         read_variable(reader, name, list.members, &list.members.items[i]);
 }
 

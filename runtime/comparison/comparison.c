@@ -12,8 +12,8 @@
 enum { SHORTEST_CHAIN = 4 };
 /* The chance that two correct runs are called different. */
 #define FALSE_ALARM_RATE 0.005
-/* An exponential has 9. Beyond this, the errors of moments are too uncertain to test with. */
-#define HEAVY_KURTOSIS 12.0
+/* A normal has 3. Beyond this, a few draws decide the moments, and a test of them sees little. */
+#define HEAVY_KURTOSIS 6.0
 /* CmdStan may write only six digits. */
 #define WRITTEN_PRECISION 1e-5
 #define ROUNDING_ERROR 1e-12
@@ -146,7 +146,7 @@ static void test_column(void *context, size_t index, size_t worker) {
     column->mean_z = test_means(task, bench, means, &column->least_ess);
     for (size_t i = 0; i < task->total; i++) {
         double deviation = bench->values[i] - means[i >= task->counts[0]];
-        bench->values[i] = deviation * deviation;
+        bench->values[i] = column->is_by_rank ? fabs(bench->values[i]) : deviation * deviation;
     }
     column->sd_z = test_means(task, bench, means, &column->least_ess);
 }

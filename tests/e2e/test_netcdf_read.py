@@ -77,6 +77,13 @@ def test_a_prior_a_lone_group_and_another_ending_are_read(mcmcc, small):
     assert labels(mcmcc, shutil.copy(small, mcmcc.folder / "trace.netcdf"))[0] == "mu"
 
 
+def test_a_group_inherits_the_coordinates_of_the_root(mcmcc):
+    posterior = dataset({"v": (["t"], normal(1, 2))}, {"t": ["a", "b"]})
+    tree = xr.DataTree.from_dict({"/": posterior.drop_vars("v"), "posterior": posterior})
+    tree.to_netcdf(mcmcc.folder / "x.nc", engine="h5netcdf")
+    assert labels(mcmcc, "x.nc") == ["v[a]", "v[b]"]
+
+
 def refusal(mcmcc, path):
     message = mcmcc("summary", path, status=1).stderr
     assert message.startswith(f"{path}: error: ")
