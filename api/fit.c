@@ -48,6 +48,10 @@ const char *fit_path(const mc_fit *fit, const char *otherwise) {
     return fit->fit.folder ? fit->fit.folder : fit->path ? fit->path : otherwise;
 }
 
+bool mc_fit_is_finished(const mc_fit *fit) {
+    return !fit->fit.is_partial;
+}
+
 bool mc_fit_is_trusted(const mc_fit *fit) {
     return fit->fit.verdict.problems.count == 0;
 }

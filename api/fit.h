@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/call.h"
-#include "runtime/fit/fit.h"
+#include "runtime/fit/folder.h"
 #include "runtime/outcomes.h"
 
 struct mc_fit {
@@ -10,6 +10,10 @@ struct mc_fit {
     fit fit;
     const char *path; /* The first that it was read from, or NULL. */
     mc_model *model;  /* NULL for a fit that was read from files, until fit_model opens it. */
+    /* For saving a fit that has just run. */
+    json_object *settings;
+    folder_copies copies;
+    stan_csv_header header;
 };
 
 /* Where the fit is saved or was read from, if anywhere. */

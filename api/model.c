@@ -69,7 +69,7 @@ static void keep_inputs(mc_model *model, const data_options *data) {
     json_object *places = document_put_array(job, model->inputs, "data");
     for (size_t i = 0; i < data->path_count; i++)
         document_put_string(job, places, NULL,
-                            folder_add_data(job, &model->copies, data->paths[i]));
+                            folder_add_data(job, &model->copies, data->paths[i], data->opened[i]));
     for (size_t i = 0; i < data->frame_count; i++)
         document_put_string(job, places, NULL,
                             folder_add_frame(job, &model->copies, data->frames[i]));
@@ -105,6 +105,7 @@ static void open_model(void *argument) {
         .source = text,
         .data = {.paths = options->data_paths,
                  .path_count = call_list_length(options->data_paths),
+                 .opened = JOB_ARRAY(job, FILE *, call_list_length(options->data_paths)),
                  .frames = pack_frames(job, options),
                  .frame_count = options->data_count,
                  .assignments = options->assignments,

@@ -27,6 +27,9 @@ mc_model *model_open_within(const mc_model_options *options, const char *fence, 
  * warnings that the fit showed. The caller frees the model. */
 mc_model *model_reopen(job *job, const char *folder, json_object *settings, mc_listener listener);
 
+/* The path of a copy that the settings name. Fails unless it lies in the folder. */
+const char *model_find_copy(job *job, const char *folder, json_object *place);
+
 /* Fails if the model was only checked. */
 void model_require_compiled(job *job, const mc_model *model);
 /* The one for densities. It fails the model's own job. */

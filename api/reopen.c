@@ -4,46 +4,36 @@
 #include "api/model.h"
 #include "base/path.h"
 
-static const char *find_copy(job *job, const char *folder, json_object *place) {
-    if (!*document_string(place))
-        job_fail(job,
-                 "%s: error: the fit holds no copy of an input that could be read only once\n"
-                 "Save that input as a file, and fit again.",
-                 folder);
+const char *model_find_copy(job *job, const char *folder, json_object *place) {
     const char *path = job_format(job, "%s/%s", folder, document_string(place));
-    if (!path_is_inside(path, folder))
+    if (!*document_string(place) || !path_is_inside(path, folder))
         job_fail(job, "%s: error: the fit needs '%s', which is not a file in its folder", folder,
                  document_string(place));
     return path;
 }
 
-static const char *word_of(json_object *object, const char *key) {
-    const char *word = document_string(document_member(object, key));
-    return *word ? word : NULL;
-}
-
 static mc_model_options recorded_options(job *job, const char *folder, json_object *settings) {
     json_object *inputs = document_member(settings, "inputs");
-    if (!word_of(inputs, "model"))
+    if (!document_word(inputs, "model"))
         job_fail(job, "%s: error: the fit's record names no model", folder);
     json_object *data = document_member(inputs, "data"), *set = document_member(inputs, "set");
     const char **paths = JOB_ARRAY(job, const char *, document_length(data) + 1);
     for (size_t i = 0; i < document_length(data); i++)
-        paths[i] = find_copy(job, folder, json_object_array_get_idx(data, i));
+        paths[i] = model_find_copy(job, folder, json_object_array_get_idx(data, i));
     const char **assignments = JOB_ARRAY(job, const char *, document_length(set) + 1);
     for (size_t i = 0; i < document_length(set); i++)
         assignments[i] = document_string(json_object_array_get_idx(set, i));
     return (mc_model_options){
-        .path = find_copy(job, folder, document_member(inputs, "model")),
+        .path = model_find_copy(job, folder, document_member(inputs, "model")),
         .data_paths = paths,
         .assignments = assignments,
         .drop_missing = json_object_get_boolean(document_member(inputs, "drop_missing")),
-        .decimal = word_of(inputs, "decimal"),
-        .dates = word_of(inputs, "dates"),
-        .empty_rows = word_of(inputs, "empty_rows"),
-        .totals = word_of(inputs, "totals"),
+        .decimal = document_word(inputs, "decimal"),
+        .dates = document_word(inputs, "dates"),
+        .empty_rows = document_word(inputs, "empty_rows"),
+        .totals = document_word(inputs, "totals"),
         .seed = json_object_get_uint64(document_member(inputs, "seed")),
-        .engine = word_of(settings, "engine"),
+        .engine = document_word(settings, "engine"),
     };
 }
 
@@ -53,7 +43,8 @@ static void release_failure(void *failure) {
 
 mc_model *model_reopen(job *job, const char *folder, json_object *settings, mc_listener listener) {
     mc_model_options options = recorded_options(job, folder, settings);
-    options.listener.interrupt = listener.interrupt;
+    options.listener = listener;
+    options.listener.warn = NULL;
     mc_failure *failure = NULL;
     mc_model *model = model_open_within(&options, folder, &failure);
     if (!model) {
@@ -68,6 +59,9 @@ mc_model *model_reopen(job *job, const char *folder, json_object *settings, mc_l
 mc_model *fit_model(job *job, mc_fit *fit) {
     if (fit->model)
         return fit->model;
+    if (fit->fit.is_partial)
+        job_fail(job, "%s: error: this needs a finished fit; 'mcmcc resume %s' continues it",
+                 fit->path, fit->path);
     json_object *settings = document_member(fit->fit.run, "settings");
     if (!settings)
         job_fail(job,

@@ -1,6 +1,7 @@
-#include "api/fit.h"
-#include "api/model.h"
+#include "api/run.h"
+
 #include "api/monitor.h"
+#include "base/clock.h"
 #include "runtime/gibbs/sweeper.h"
 
 #include <ctype.h>
@@ -15,12 +16,6 @@ enum {
 };
 _Static_assert((int)MC_AUTOMATIC == (int)SAMPLING_AUTOMATIC, "counts are passed on as they are");
 _Static_assert(SAMPLING_DEPTH_LIMIT == 20, "the message about --max-depth gives the limit");
-
-typedef struct {
-    mc_fit *handle;
-    mc_model *model;
-    const mc_fit_options *options;
-} running;
 
 static const char *const samplers[] = {[SAMPLER_AUTO] = "auto",
                                        [SAMPLER_NUTS] = "nuts",
@@ -104,6 +99,8 @@ const char *mc_fit_options_fault(const mc_fit_options *options) {
         return "--target-accept must be between 0 and 1, such as 0.95";
     if (!(options->interval > 0 && options->interval < 1))
         return "--interval must be between 0 and 1, such as 0.95";
+    if (!(options->checkpoint_seconds >= 0))
+        return "--checkpoint must be positive";
     if (options->out && !*options->out)
         return "--out must not be empty";
     return NULL;
@@ -178,47 +175,18 @@ static sampling_options sampling_options_for(job *job, mc_model *model,
     sampling.max_depth = options->max_depth;
     sampling.save_warmup = options->save_warmup;
     sampling.interval = options->interval;
+    sampling.checkpoint_seconds = options->checkpoint_seconds;
     read_initial(job, model, options->init_path, &sampling);
     sampling.keep = saved_flags(job, model->model, options);
     sampling.stop = model->session.stop;
     return sampling;
 }
 
-/* What is left to the sampler is recorded as null. */
-static json_object *record_settings(job *job, const mc_model *model, const mc_fit_options *options,
-                                    folder_copies *copies) {
-    json_object *settings = document_new(job);
-    document_put_shared(job, settings, "inputs", model->inputs);
-    document_put_string(job, settings, "init",
-                        options->init_path ? folder_add_data(job, copies, options->init_path)
-                                           : NULL);
-    document_put_string(job, settings, "engine", model->options.engine);
-    document_put_string(job, settings, "sampler",
-                        options->sampler ? options->sampler : samplers[SAMPLER_AUTO]);
-    document_put_real(job, settings, "steps", options->steps ? (double)options->steps : NAN);
-    document_put_string(job, settings, "proposal", options->proposal);
-    document_put_string(job, settings, "blocks", options->blocks);
-    document_put_count(job, settings, "seed", options->seed);
-    document_put_count(job, settings, "chains", (uint64_t)options->chains);
-    document_put_real(job, settings, "draws", options->draws < 0 ? NAN : (double)options->draws);
-    document_put_real(job, settings, "warmup", options->warmup < 0 ? NAN : (double)options->warmup);
-    document_put_count(job, settings, "thin", (uint64_t)options->thin);
-    document_put_real(job, settings, "step_size",
-                      options->step_size > 0 ? options->step_size : NAN);
-    document_put_real(job, settings, "target_accept",
-                      options->target_accept > 0 ? options->target_accept : NAN);
-    document_put_count(job, settings, "max_depth", (uint64_t)options->max_depth);
-    document_put_bool(job, settings, "save_warmup", options->save_warmup);
-    document_put_string(job, settings, "keep", options->keep);
-    document_put_string(job, settings, "drop", options->drop);
-    return settings;
-}
-
 static void put_seconds(job *job, json_object *seconds, const char *key, double value) {
     document_put_real(job, seconds, key, round(value * 1e6) / 1e6);
 }
 
-static json_object *record_run(job *job, const running *call, const sampling_result *result,
+static json_object *record_run(job *job, const run_request *call, const sampling_result *result,
                                double start) {
     json_object *run = document_new(job);
     document_put_count(job, run, "seed", call->options->seed);
@@ -226,10 +194,11 @@ static json_object *record_run(job *job, const running *call, const sampling_res
     document_put_string(job, run, "metric", result->metric);
     document_put_strings(job, run, "notes", result->notes, result->note_count);
     json_object *seconds = document_put_object(job, run, "seconds");
-    put_seconds(job, seconds, "prepare", call->model->prepare_seconds);
+    put_seconds(job, seconds, "prepare", call->handle->model->prepare_seconds);
     put_seconds(job, seconds, "warmup", result->warmup_seconds);
     put_seconds(job, seconds, "sampling", result->sampling_seconds);
-    put_seconds(job, seconds, "total", call->model->prepare_seconds + call_seconds() - start);
+    put_seconds(job, seconds, "total",
+                call->handle->model->prepare_seconds + clock_seconds() - start);
     return run;
 }
 
@@ -241,46 +210,76 @@ static const char *identifier(job *job, const char *name) {
     return plain;
 }
 
-static void run_fit(void *argument) {
-    const running *call = argument;
-    const mc_fit_options *options = call->options;
-    mc_model *model = call->model;
-    job *job = call->handle->session.job;
-    fit *fit = &call->handle->fit;
-    double start = call_seconds();
-    call->handle->model = model;
-    model->fit_count++;
-    if (mc_fit_options_fault(options))
-        job_fail(job, "error: %s", mc_fit_options_fault(options));
-    if (model->options.use != MC_USE_FIT)
-        job_fail(job, "%s: error: the model was not opened for fitting", model->options.path);
+static void sample_and_judge(void *argument) {
+    run_request *request = argument;
+    const mc_fit_options *options = request->options;
+    mc_fit *handle = request->handle;
+    mc_model *model = handle->model;
+    job *job = handle->session.job;
+    fit *fit = &handle->fit;
+    destination *destination = request->destination;
     sampling_options sampling = sampling_options_for(job, model, options);
-    destination *destination =
-        options->save ? destination_new(job, options->out, model->name, options->force) : NULL;
-    folder_copies copies = {0};
-    for (size_t i = 0; i < model->copies.count; i++)
-        LIST_PUSH(job, copies, model->copies.items[i]);
-    json_object *settings = destination ? record_settings(job, model, options, &copies) : NULL;
-    call_show_warnings(&call->handle->session);
+    sampling.folder = destination ? folder_state(job, destination) : NULL;
+    sampling.resumes = request->resumes;
+    sampling.extension = request->extension;
+    sampling.has_checkpoint = &request->has_checkpoint;
+    call_show_warnings(&handle->session);
 
     sampling_result result = monitor_sampling(job, model->model, sampling, options);
     if (result.is_interrupted)
         job_fail(job, "interrupted");
+    /* The time of earlier runs counts, up to their last checkpoints. */
+    double start = clock_seconds() - result.warmup_seconds - result.sampling_seconds;
     fit->draws = result.draws;
     fit->interval = options->interval;
     fit->assessment = diagnostics_assess(result.diagnostics);
     fit->verdict = verdict_reach(job, fit->draws, fit->assessment);
     if (result.doubt)
         verdict_doubt_modes(job, &fit->verdict, result.doubt);
+    if (result.is_extended)
+        document_put_count(job, handle->settings, "draws", (uint64_t)request->extension);
 
-    stan_csv_header header = {identifier(job, model->name), options->seed, options->thin,
-                              result.warmup, model->session.stop};
-    const char *staged =
-        destination ? folder_begin(job, destination, fit, &header, copies, (size_t)options->threads)
-                    : NULL;
-    fit->run = record_run(job, call, &result, start);
-    if (staged)
-        folder_finish(job, destination, staged, fit, settings);
+    handle->header = (stan_csv_header){identifier(job, model->name), options->seed, options->thin,
+                                       result.warmup, model->session.stop};
+    if (destination)
+        folder_stage_draws(job, destination, fit, &handle->header, (size_t)options->threads);
+    fit->run = record_run(job, request, &result, start);
+    if (destination)
+        folder_finish(job, destination, fit, handle->settings);
+}
+
+/* A run that fails by itself before its first checkpoint has nothing worth keeping. */
+void run_sample(run_request *request) {
+    job *job = request->handle->session.job;
+    if (job_run(job, sample_and_judge, request))
+        return;
+    destination *destination = request->destination;
+    if (destination && (request->has_checkpoint || *request->handle->model->session.stop)) {
+        destination_keep(destination);
+        job_warn(job, "%s: warning: the fit is unfinished; 'mcmcc resume %s' continues it",
+                 destination_name(destination), destination_name(destination));
+    }
+    job_fail(job, "%s", job_error(job));
+}
+
+static void run_fit(void *argument) {
+    run_request *request = argument;
+    const mc_fit_options *options = request->options;
+    mc_fit *handle = request->handle;
+    mc_model *model = handle->model;
+    job *job = handle->session.job;
+    if (mc_fit_options_fault(options))
+        job_fail(job, "error: %s", mc_fit_options_fault(options));
+    if (model->options.use != MC_USE_FIT)
+        job_fail(job, "%s: error: the model was not opened for fitting", model->options.path);
+    for (size_t i = 0; i < model->copies.count; i++)
+        LIST_PUSH(job, handle->copies, model->copies.items[i]);
+    handle->settings = settings_record(job, model, options, &handle->copies);
+    if (options->save) {
+        request->destination = destination_new(job, options->out, model->name, options->force);
+        folder_begin(job, request->destination, handle->settings, handle->copies);
+    }
+    run_sample(request);
 }
 
 static void warn_of_engine(void *model) {
@@ -289,7 +288,11 @@ static void warn_of_engine(void *model) {
 
 mc_fit *mc_fit_run(mc_model *model, const mc_fit_options *options, mc_failure **error) {
     mc_fit *handle = call_new_handle(sizeof *handle, model->session.listener, error);
-    if (handle && call_run(&handle->session, run_fit, &(running){handle, model, options}, error)) {
+    if (!handle)
+        return NULL;
+    handle->model = model;
+    model->fit_count++;
+    if (call_run(&handle->session, run_fit, &(run_request){handle, .options = options}, error)) {
         call_run(&model->session, warn_of_engine, model, NULL);
         return handle;
     }

@@ -102,6 +102,7 @@ extern const command_entry commands[];
 
 int command_manual(command *command);
 int command_fit(command *command);
+int command_resume(command *command);
 int command_check(command *command);
 int command_logp(command *command);
 int command_emit(command *command);

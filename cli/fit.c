@@ -7,7 +7,7 @@
 
 typedef struct {
     option chains, threads, draws, warmup, thin, seed, sampler, step_size, target_accept, max_depth;
-    option steps, proposal, blocks, init, keep, drop, out;
+    option steps, proposal, blocks, init, keep, drop, checkpoint, out;
     int save_warmup, force;
 } fit_request;
 
@@ -45,6 +45,7 @@ static mc_fit_options read_options(command *command, const fit_request *request)
     options.drop = read_names(command, "--drop", request->drop);
     options.save_warmup = request->save_warmup;
     options.save = true;
+    options.checkpoint_seconds = option_positive(command, "--checkpoint", request->checkpoint, 0);
     options.out = option_string(request->out);
     options.force = request->force;
     options.progress = command_is_terminal(STDERR_FILENO) ? progress_show : NULL;
@@ -94,6 +95,7 @@ int command_fit(command *command) {
         OPTION("keep", request.keep, "A,B", "Save only these variables"),
         OPTION("drop", request.drop, "A,B", "Do not save these variables"),
         SWITCH("save-warmup", request.save_warmup, "Save the warm-up draws too"),
+        OPTION("checkpoint", request.checkpoint, "SECONDS", "Time between checkpoints (adapted)"),
         POPT_TABLEEND};
     return command_parse(command, options, TAKES_MODEL | TAKES_ENGINE | TAKES_TABLE, run, &request);
 }

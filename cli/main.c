@@ -8,6 +8,7 @@
 const command_entry commands[] = {
     {"fit", "MODEL [DATA...]", "Sample, save the draws, and print a summary and a verdict.",
      command_fit},
+    {"resume", "FIT", "Continue an interrupted fit, or extend a finished one.", command_resume},
     {"check", "MODEL [DATA...]", "Check a model without sampling, and list its variables.",
      command_check},
     {"summary", "DRAWS...", "Summarise and judge a saved fit, Stan CSV files or a .nc file.",

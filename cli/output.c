@@ -56,6 +56,8 @@ mc_result *command_save(mc_output output, const char *source, const char *ending
     sigset_t held, before;
     sigemptyset(&held);
     sigaddset(&held, SIGINT);
+    sigaddset(&held, SIGTERM);
+    sigaddset(&held, SIGHUP);
     pthread_sigmask(SIG_BLOCK, &held, &before);
     mc_result *saved = mc_output_save(&output, source, ending, text, error);
     pthread_sigmask(SIG_SETMASK, &before, NULL);

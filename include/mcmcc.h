@@ -194,6 +194,7 @@ typedef struct {
     bool save;
     const char *out;
     bool force;
+    double checkpoint_seconds; /* Between a saved run's checkpoints; zero adapts it. */
 
     /* If set, is called about ten times a second on another thread, with an entry for each chain,
      * and once more with none when sampling has ended. */
@@ -208,12 +209,34 @@ MC_API const char *mc_fit_options_fault(const mc_fit_options *options);
 /* The fit may outlive the model, and warns through the model's listener. */
 MC_API mc_fit *mc_fit_run(mc_model *model, const mc_fit_options *options, mc_failure **error);
 
+/* Writes the folder of a fit that has just run, as the options of that name would have, but with no
+ * checkpoint to extend it from. Returns its path. */
+MC_API const char *mc_fit_save(mc_fit *fit, const char *out, bool force, mc_failure **error);
+
+/* Only the path of a fit folder is required. The rest are as in mc_fit_options, or zero. */
+typedef struct {
+    const char *path;
+    long draws; /* Extends the fit to this many in each chain, before thinning. */
+    int threads;
+    double checkpoint_seconds;
+    void (*progress)(void *context, const mc_progress *chains, size_t count);
+    void *progress_context;
+    mc_listener listener;
+} mc_resume_options;
+
+/* NULL, or a constant sentence that says which option is wrong. */
+MC_API const char *mc_resume_options_fault(const mc_resume_options *options);
+/* Continues a fit from its latest checkpoint, with the draws that an unbroken run would give. */
+MC_API mc_fit *mc_fit_resume(const mc_resume_options *options, mc_failure **error);
+
 /* Opens a fit folder, or pools Stan CSV files and folders of them. The paths end with NULL. An
  * interval of zero takes the fit's own. */
 MC_API mc_fit *mc_fit_open(const char *const *paths, double interval, mc_listener listener,
                            mc_failure **error);
 MC_API void mc_fit_free(mc_fit *fit);
 
+/* False for the draws so far of a run that has not ended, which are never trusted. */
+MC_API bool mc_fit_is_finished(const mc_fit *fit);
 MC_API bool mc_fit_is_trusted(const mc_fit *fit);
 /* The table and the verdict. */
 MC_API const char *mc_fit_summary(mc_fit *fit, unsigned flags, mc_failure **error);

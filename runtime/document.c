@@ -110,6 +110,11 @@ const char *document_string(json_object *value) {
     return json_object_is_type(value, json_type_string) ? json_object_get_string(value) : "";
 }
 
+const char *document_word(json_object *object, const char *key) {
+    const char *word = document_string(document_member(object, key));
+    return *word ? word : NULL;
+}
+
 size_t document_length(json_object *array) {
     return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
 }

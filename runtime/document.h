@@ -29,4 +29,6 @@ void document_put_shared(job *job, json_object *parent, const char *key, json_ob
 json_object *document_member(json_object *object, const char *key);
 double document_real(json_object *value);
 const char *document_string(json_object *value);
+/* An object's string, or NULL if it is empty or not there. */
+const char *document_word(json_object *object, const char *key);
 size_t document_length(json_object *array);

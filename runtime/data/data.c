@@ -9,6 +9,8 @@ data_files *data_open(job *job, const data_options *options) {
     files->options = *options;
     for (size_t i = 0; i < options->path_count; i++) {
         input opened = input_open(job, options->paths[i]);
+        if (options->opened)
+            options->opened[i] = opened.file;
         if (opened.frame) {
             frame_open(job, files, opened.frame);
             continue;

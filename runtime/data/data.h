@@ -4,6 +4,8 @@
 #include "base/shape.h"
 #include "base/source.h"
 
+#include <stdio.h>
+
 typedef struct data_files data_files;
 typedef struct data_groups data_groups;
 
@@ -16,6 +18,7 @@ typedef enum { TOTALS_UNSTATED, TOTALS_SKIP, TOTALS_KEEP } totals_meaning;
 typedef struct {
     const char *const *paths; /* Tables or Stan's JSON; "-" is standard input. */
     size_t path_count;
+    FILE **opened; /* NULL, or receives for each path a file that lasts as long as the job. */
     const source *const *frames; /* From frame_pack. */
     size_t frame_count;
     const char *const *assignments; /* Each is "name=value", with the value in JSON. */

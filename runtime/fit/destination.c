@@ -1,40 +1,75 @@
 #include "runtime/fit/destination.h"
 
+#include "base/list.h"
 #include "runtime/document.h"
+#include "runtime/files.h"
 
 #include <dirent.h>
 #include <errno.h>
-#include <ftw.h>
+#include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { OPEN_FOLDERS = 16 };
 #define SUFFIX ".fit"
+#define RECORD "fit.json"
+#define LOCK "mcmcc-lock"
+/* The new fit has the first name until the old one is gone, and the second while it moves up. */
+#define REPLACEMENT "mcmcc-replacement"
+#define ARRIVING "mcmcc-arriving"
+
+/* All that a run writes before its first record, and last of all the record. */
+static const char *const first_entries[] = {RECORD, "model", "data", "resume"};
 
 struct destination {
     job *job;
     const char *asked; /* As the user wrote it. */
     const char *path;  /* With links followed. */
-    bool is_named, force;
-    char *hidden; /* NULL when there is nothing to remove. */
+    const char *folder;
+    const char *lock_path;
+    int lock; /* Negative unless it is held. */
+    bool is_made, is_kept;
 };
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
-    (void)status, (void)type, (void)walk;
-    (void)remove(path);
-    return 0;
+typedef LIST(const char *) entry_list;
+
+static const char *inside(job *job, const char *folder, const char *name) {
+    return job_format(job, "%s/%s", folder, name);
 }
 
-static void remove_hidden(void *argument) {
+static bool is_real_folder(const char *path) {
+    struct stat status;
+    return lstat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+/* It needs no memory from the job, which may have run out. */
+static void remove_first_entries(const char *folder) {
+    for (size_t i = 0; i < COUNT_OF(first_entries); i++) {
+        char path[PATH_MAX];
+        if (snprintf(path, sizeof path, "%s/%s", folder, first_entries[i]) < (int)sizeof path)
+            files_remove_tree(path);
+    }
+}
+
+static void release(void *argument) {
     destination *destination = argument;
-    if (destination->hidden && rmdir(destination->hidden) != 0)
-        nftw(destination->hidden, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
-    destination->hidden = NULL;
+    bool is_abandoned = !destination->is_kept && destination->folder;
+    if (is_abandoned)
+        remove_first_entries(destination->folder);
+    if (is_abandoned && destination->folder != destination->path)
+        files_remove_tree(destination->folder);
+    if (destination->lock >= 0) {
+        (void)unlink(destination->lock_path);
+        close(destination->lock);
+    }
+    destination->lock = -1;
+    if (destination->is_made && !destination->is_kept)
+        (void)rmdir(destination->path);
 }
 
 void destination_fail(const destination *destination, int error) {
@@ -42,130 +77,236 @@ void destination_fail(const destination *destination, int error) {
              strerror(error));
 }
 
-static void make_hidden(destination *destination) {
-    job *job = destination->job;
-    char *parent = dirname(job_format(job, "%s", destination->path));
-    destination->hidden = mkdtemp(job_format(job, "%s/.mcmcc-XXXXXX", parent));
-    if (!destination->hidden && errno == ENOENT)
-        job_fail(job, "%s: error: cannot save the fit there: the folder %s does not exist",
-                 destination->asked, parent);
-    if (!destination->hidden)
-        destination_fail(destination, errno);
+/* The system frees the lock of a process that dies. Its holder removes the file, so one that was
+ * opened just before that no longer counts. A file system may have no locks at all. */
+static void lock(destination *destination) {
+    const char *path = destination->lock_path = inside(destination->job, destination->path, LOCK);
+    while (destination->lock < 0) {
+        int file = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, DEFFILEMODE);
+        if (file < 0)
+            destination_fail(destination, errno);
+        bool is_taken = flock(file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+        struct stat held, named;
+        if (!is_taken && fstat(file, &held) == 0 && stat(path, &named) == 0 &&
+            held.st_ino == named.st_ino)
+            destination->lock = file;
+        else
+            close(file);
+        if (is_taken)
+            job_fail(destination->job, "%s: error: another run is writing this fit",
+                     destination->asked);
+    }
 }
 
-static bool is_empty_folder(const char *path) {
-    DIR *folder = opendir(path);
-    if (!folder)
+static void close_folder(void *slot) {
+    DIR **folder = slot;
+    if (*folder)
+        closedir(*folder);
+    *folder = NULL;
+}
+
+static entry_list list_entries(const destination *destination, const char *path) {
+    job *job = destination->job;
+    DIR **folder = JOB_NEW(job, DIR *);
+    job_defer(job, close_folder, folder);
+    if (!(*folder = opendir(path)))
+        destination_fail(destination, errno);
+    entry_list names = {0};
+    for (const struct dirent *entry; (entry = readdir(*folder));)
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            LIST_PUSH(job, names, job_format(job, "%s", entry->d_name));
+    close_folder(folder);
+    return names;
+}
+
+/* Empty, or left by a run that had yet to write its first record. */
+static bool is_vacant(const destination *destination) {
+    if (!is_real_folder(destination->path))
         return false;
-    size_t count = 0;
-    for (const struct dirent *entry; count == 0 && (entry = readdir(folder));)
-        count += strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
-    closedir(folder);
-    return count == 0;
+    entry_list names = list_entries(destination, destination->path);
+    size_t locks = 0, others = 0;
+    for (size_t i = 0; i < names.count; i++) {
+        locks += strcmp(names.items[i], LOCK) == 0;
+        for (size_t k = 1; k < COUNT_OF(first_entries); k++)
+            others += strcmp(names.items[i], first_entries[k]) == 0;
+    }
+    return names.count == (locks ? locks + others : 0);
 }
 
 /* Other programs may write a fit.json too, so the name alone is not enough to delete a folder. */
-static bool is_fit_folder(job *job, const char *path) {
-    json_object *record = json_object_from_file(job_format(job, "%s/fit.json", path));
+static bool has_record(job *job, const char *folder) {
+    const char *path = inside(job, folder, RECORD);
+    struct stat status;
+    if (!is_real_folder(folder) || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    json_object *record = json_object_from_file(path);
     bool is_ours = document_member(record, "mcmcc_version") != NULL;
     json_object_put(record);
     return is_ours;
 }
 
-static void check_existing(destination *destination) {
+bool destination_has_replacement(job *job, const char *path) {
+    return has_record(job, inside(job, path, REPLACEMENT)) ||
+           has_record(job, inside(job, path, ARRIVING));
+}
+
+static bool is_fit_folder(job *job, const char *path) {
+    return has_record(job, path) || destination_has_replacement(job, path);
+}
+
+static void move(const destination *destination, const char *from, const char *to) {
+    if (rename(from, to) != 0)
+        destination_fail(destination, errno);
+}
+
+/* The record comes last, so the folder never passes for a fit before it is one. */
+static void finish_arriving(const destination *destination) {
+    job *job = destination->job;
+    const char *arriving = inside(job, destination->path, ARRIVING);
+    if (!is_real_folder(arriving))
+        return;
+    entry_list names = list_entries(destination, arriving);
+    for (int is_record = 0; is_record < 2; is_record++)
+        for (size_t i = 0; i < names.count; i++)
+            if ((strcmp(names.items[i], RECORD) == 0) == is_record)
+                move(destination, inside(job, arriving, names.items[i]),
+                     inside(job, destination->path, names.items[i]));
+    (void)rmdir(arriving);
+}
+
+/* After a kill at any point, reopening the folder and committing it again does the rest. */
+static void replace(const destination *destination) {
+    job *job = destination->job;
+    const char *path = destination->path;
+    entry_list names = list_entries(destination, path);
+    (void)unlink(inside(job, path, RECORD));
+    for (size_t i = 0; i < names.count; i++)
+        if (strcmp(names.items[i], LOCK) != 0 && strcmp(names.items[i], REPLACEMENT) != 0)
+            files_remove_tree(inside(job, path, names.items[i]));
+    move(destination, inside(job, path, REPLACEMENT), inside(job, path, ARRIVING));
+    finish_arriving(destination);
+}
+
+/* Finishes a replacement that was cut short once the old fit had begun to go. */
+static void settle(const destination *destination) {
+    job *job = destination->job;
+    finish_arriving(destination);
+    if (access(inside(job, destination->path, RECORD), F_OK) != 0 &&
+        has_record(job, inside(job, destination->path, REPLACEMENT)))
+        replace(destination);
+}
+
+static void follow_links(destination *destination) {
+    destination->path = realpath(destination->asked, job_alloc(destination->job, PATH_MAX, 1));
+    if (!destination->path)
+        destination_fail(destination, errno);
+}
+
+/* Returns whether there is a fit to replace. */
+static bool check_existing(const destination *destination, bool force) {
     job *job = destination->job;
     const char *asked = destination->asked;
-    char *real = realpath(asked, job_alloc(job, PATH_MAX, 1));
-    if (!real)
-        destination_fail(destination, errno);
-    destination->path = real;
-    bool is_fit = is_fit_folder(job, real);
-    if (is_fit && !destination->force)
-        job_fail(job, "%s: error: a fit is already saved there; --force replaces it", asked);
-    if (!is_fit && !is_empty_folder(real))
+    bool is_fit = is_fit_folder(job, destination->path);
+    if (is_fit && !force)
+        job_fail(job,
+                 "%s: error: a fit is already saved there; --force replaces it\n"
+                 "If it is unfinished, 'mcmcc resume %s' continues it.",
+                 asked, asked);
+    if (!is_fit && !is_vacant(destination))
         job_fail(job,
                  "%s: error: this exists and is not a fit folder, so it is never replaced; choose "
                  "another --out",
                  asked);
     const char *here = getcwd(job_alloc(job, PATH_MAX, 1), PATH_MAX);
-    if (here && strcmp(here, real) == 0)
+    if (here && strcmp(here, destination->path) == 0)
         job_fail(job, "%s: error: the fit cannot replace the current folder; choose another --out",
                  asked);
+    return is_fit;
 }
 
-destination *destination_new(job *job, const char *path, const char *name, bool force) {
-    char *asked = path ? job_format(job, "%s", path) : job_format(job, "%s" SUFFIX, name);
+/* A stranger's folder gets no lock file, and the test counts only once the lock is held. */
+static void take(destination *destination, bool force) {
+    follow_links(destination);
+    if (!destination->is_made)
+        check_existing(destination, true);
+    lock(destination);
+    if (!check_existing(destination, force)) {
+        if (!destination->is_made)
+            remove_first_entries(destination->path);
+        destination->folder = destination->path;
+        return;
+    }
+    settle(destination);
+    const char *folder = inside(destination->job, destination->path, REPLACEMENT);
+    if (is_real_folder(folder))
+        remove_first_entries(folder);
+    files_remove_tree(folder);
+    if (mkdir(folder, ACCESSPERMS) != 0)
+        destination_fail(destination, errno);
+    destination->folder = folder;
+}
+
+static destination *destination_at(job *job, const char *path) {
+    char *asked = job_format(job, "%s", path);
     for (size_t length = strlen(asked); length > 1 && asked[length - 1] == '/';)
         asked[--length] = '\0';
     destination *made = JOB_NEW(job, destination);
-    *made = (destination){job, asked, asked, path != NULL, force, NULL};
-    job_defer(job, remove_hidden, made);
-    struct stat status;
-    if (lstat(asked, &status) == 0) {
-        if (path || force)
-            check_existing(made);
-    } else if (errno != ENOENT) {
-        destination_fail(made, errno);
-    }
-    make_hidden(made);
-    remove_hidden(made);
+    *made = (destination){job, asked, asked, .lock = -1};
+    job_defer(job, release, made);
     return made;
 }
 
-static const char *staged_path(const destination *destination) {
-    return job_format(destination->job, "%s/new", destination->hidden);
-}
-
-const char *destination_stage(destination *destination) {
-    make_hidden(destination);
-    const char *staged = staged_path(destination);
-    if (mkdir(staged, ACCESSPERMS) != 0)
-        destination_fail(destination, errno);
-    return staged;
-}
-
-/* Renaming a folder replaces nothing but an empty folder, so two runs cannot share a place. */
-static bool move_if_free(const destination *destination, const char *staged, const char *path) {
-    if (rename(staged, path) == 0)
-        return true;
-    if (errno != EEXIST && errno != ENOTEMPTY && errno != ENOTDIR)
-        destination_fail(destination, errno);
-    return false;
-}
-
-static bool replace(destination *destination, const char *staged) {
-    const char *old = job_format(destination->job, "%s/old", destination->hidden);
-    if (rename(destination->path, old) != 0)
-        return false;
-    if (rename(staged, destination->path) == 0)
-        return true;
-    (void)rename(old, destination->path);
-    return false;
-}
-
-static const char *move_to_numbered(const destination *destination, const char *staged) {
-    const char *asked = destination->path, *dot = strrchr(asked, '.');
-    const char *suffix = dot && strcmp(dot, SUFFIX) == 0 ? SUFFIX : "";
-    int stem = (int)(strlen(asked) - strlen(suffix));
-    for (size_t number = 2;; number++) {
-        const char *path = job_format(destination->job, "%.*s-%zu%s", stem, asked, number, suffix);
-        if (move_if_free(destination, staged, path))
-            return path;
+destination *destination_new(job *job, const char *path, const char *name, bool force) {
+    destination *made = destination_at(job, path ? path : job_format(job, "%s" SUFFIX, name));
+    for (size_t number = 2; !(made->is_made = mkdir(made->asked, ACCESSPERMS) == 0); number++) {
+        if (errno == ENOENT)
+            job_fail(job, "%s: error: cannot save the fit there: the folder %s does not exist",
+                     made->asked, dirname(job_format(job, "%s", made->asked)));
+        if (errno != EEXIST)
+            destination_fail(made, errno);
+        if (path || force)
+            break;
+        made->path = made->asked = job_format(job, "%s-%zu" SUFFIX, name, number);
     }
+    take(made, force);
+    return made;
 }
 
-const char *destination_commit(destination *destination) {
-    job *job = destination->job;
-    const char *staged = staged_path(destination), *path = destination->asked;
-    bool is_moved = move_if_free(destination, staged, destination->path) ||
-                    (destination->force && is_fit_folder(job, destination->path) &&
-                     replace(destination, staged));
-    if (!is_moved)
-        path = move_to_numbered(destination, staged);
-    if (!is_moved && (destination->is_named || destination->force))
-        job_warn(job,
-                 "%s: warning: this place was not free when the fit ended, so the fit is in %s",
-                 destination->asked, path);
-    remove_hidden(destination);
-    return path;
+destination *destination_reopen(job *job, const char *path) {
+    destination *found = destination_at(job, path);
+    found->is_kept = true;
+    if (access(path, F_OK) != 0)
+        job_fail(job, "%s: error: cannot open the fit: %s", path, strerror(errno));
+    follow_links(found);
+    if (!is_fit_folder(job, found->path))
+        job_fail(job, "%s: error: %s", path,
+                 is_vacant(found) ? "no fit has begun there; run 'mcmcc fit' again"
+                                  : "this is not a folder that 'mcmcc fit' wrote");
+    lock(found);
+    settle(found);
+    const char *replacement = inside(job, found->path, REPLACEMENT);
+    found->folder = has_record(job, replacement) ? replacement : found->path;
+    if (found->folder != replacement)
+        files_remove_tree(replacement);
+    return found;
+}
+
+const char *destination_folder(const destination *destination) {
+    return destination->folder;
+}
+
+const char *destination_name(const destination *destination) {
+    return destination->asked;
+}
+
+void destination_keep(destination *destination) {
+    destination->is_kept = true;
+}
+
+void destination_commit(destination *destination) {
+    destination->is_kept = true;
+    if (destination->folder != destination->path)
+        replace(destination);
+    destination->folder = destination->path;
+    release(destination);
 }

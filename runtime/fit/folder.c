@@ -1,13 +1,15 @@
 #include "runtime/fit/folder.h"
 
 #include "base/text.h"
+#include "runtime/files.h"
 #include "runtime/fit/dimensions.h"
 #include "runtime/netcdf/netcdf.h"
 #include "runtime/netcdf/posterior.h"
+#include "runtime/printable.h"
+#include "runtime/sampling/checkpoint.h"
 
 #include <dirent.h>
 #include <errno.h>
-#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,90 +20,9 @@
 #include <xxhash.h>
 
 enum { FORMAT_VERSION = 1 };
-
-/* With no "." or ".." left. Links are not followed, because an include names the link. */
-static char *absolute_path(job *job, const char *path) {
-    const char *here = *path == '/' ? "" : getcwd(job_alloc(job, PATH_MAX, 1), PATH_MAX);
-    if (!here)
-        job_fail(job, "error: cannot find the current folder: %s", strerror(errno));
-    char *parts = job_format(job, "%s/%s", here, path);
-    char *absolute = job_alloc(job, strlen(parts) + 1, 1), *end = absolute;
-    for (const char *part; (part = strsep(&parts, "/"));) {
-        if (strcmp(part, "..") == 0)
-            end = end > absolute ? memrchr(absolute, '/', (size_t)(end - absolute)) : end;
-        else if (*part && strcmp(part, ".") != 0)
-            end = stpcpy(stpcpy(end, "/"), part);
-    }
-    *end = '\0';
-    return absolute;
-}
-
-static bool has_copy(const folder_copies *copies, const char *path) {
-    for (size_t i = 0; i < copies->count; i++)
-        if (strcmp(copies->items[i].path, path) == 0)
-            return true;
-    return false;
-}
-
-const char *folder_add_model(job *job, folder_copies *copies, const source *const *sources,
-                             size_t count) {
-    char **paths = JOB_ARRAY(job, char *, count);
-    size_t common = SIZE_MAX, first = copies->count;
-    for (size_t s = 0; s < count; s++) {
-        paths[s] = absolute_path(job, sources[s]->path);
-        size_t slash = 0;
-        for (size_t i = 0; paths[s][i] && paths[s][i] == paths[0][i]; i++)
-            slash = paths[s][i] == '/' ? i : slash;
-        common = MIN(common, slash);
-    }
-    for (size_t s = 0; s < count; s++) {
-        const char *place = job_format(job, "model%s", paths[s] + common);
-        if (!has_copy(copies, place))
-            LIST_PUSH(job, *copies, (folder_copy){place, sources[s]});
-    }
-    return copies->items[first].path;
-}
-
-static const char *free_data_place(job *job, const folder_copies *copies, const char *path) {
-    const char *place = job_format(job, "data/%s", basename(path));
-    for (size_t number = 2; has_copy(copies, place); number++)
-        place = job_format(job, "data/%zu-%s", number, basename(path));
-    return place;
-}
-
-const char *folder_add_frame(job *job, folder_copies *copies, const source *packed) {
-    const char *place = free_data_place(job, copies, packed->path);
-    LIST_PUSH(job, *copies, (folder_copy){.path = place, .source = packed});
-    return place;
-}
-
-const char *folder_add_data(job *job, folder_copies *copies, const char *path) {
-    struct stat status;
-    if (strcmp(path, "-") == 0 || stat(path, &status) != 0 || !S_ISREG(status.st_mode)) {
-        job_warn(job, "%s: warning: the fit will hold no copy of this, as it cannot be read twice",
-                 path);
-        return NULL;
-    }
-    const char *place = free_data_place(job, copies, path);
-    LIST_PUSH(job, *copies, (folder_copy){place, source_read(job, path)});
-    return place;
-}
-
-static void write_file(job *job, const destination *destination, const char *folder,
-                       const char *place, const char *bytes, size_t length) {
-    char *path = job_format(job, "%s/%s", folder, place);
-    for (char *slash = path + strlen(folder); (slash = strchr(slash + 1, '/')); *slash = '/') {
-        *slash = '\0';
-        if (mkdir(path, ACCESSPERMS) != 0 && errno != EEXIST)
-            destination_fail(destination, errno);
-    }
-    FILE *file = fopen(path, "wxe");
-    if (!file)
-        destination_fail(destination, errno);
-    bool is_written = fwrite(bytes, 1, length, file) == length;
-    if (fclose(file) != 0 || !is_written)
-        destination_fail(destination, errno);
-}
+#define STATE "resume"
+#define CONFIG "chain-1_config.json"
+#define UNFINISHED "Not trusted: the fit is unfinished."
 
 static const char *chain_path(job *job, const char *folder, size_t chain) {
     return job_format(job, "%s/chain-%zu.csv", folder, chain + 1);
@@ -149,34 +70,108 @@ static const char *cmdstan_config(job *job, const draws *draws, const stan_csv_h
     return document_text(job, config);
 }
 
-const char *folder_begin(job *job, destination *destination, const fit *fit,
-                         const stan_csv_header *header, folder_copies copies, size_t threads) {
-    const char *staged = destination_stage(destination);
-    const char **paths = JOB_ARRAY(job, const char *, fit->draws->chain_count);
-    for (size_t c = 0; c < fit->draws->chain_count; c++)
-        paths[c] = chain_path(job, staged, c);
-    int error = stan_csv_write(job, fit->draws, header, paths, threads);
-    if (error)
-        destination_fail(destination, error);
-    const char *config = cmdstan_config(job, fit->draws, header);
-    write_file(job, destination, staged, "chain-1_config.json", config, strlen(config));
-    for (const folder_copy *copy = copies.items; copy < copies.items + copies.count; copy++)
-        write_file(job, destination, staged, copy->path, copy->source->text, copy->source->length);
-    return staged;
+const char *folder_state(job *job, const destination *destination) {
+    const char *path = job_format(job, "%s/" STATE, destination_folder(destination));
+    struct stat status;
+    if (mkdir(path, ACCESSPERMS) != 0 && errno != EEXIST)
+        destination_fail(destination, errno);
+    /* A link in someone else's fit would send the writing anywhere. */
+    if (lstat(path, &status) != 0 || !S_ISDIR(status.st_mode))
+        destination_fail(destination, ENOTDIR);
+    return path;
 }
 
-void folder_finish(job *job, destination *destination, const char *staged, fit *fit,
-                   json_object *settings) {
+static const char *staged_path(job *job, const destination *destination, const char *name) {
+    return job_format(job, "%s/" STATE "/%s.new", destination_folder(destination), basename(name));
+}
+
+static void stage(job *job, const destination *destination, const char *name, const char *text) {
+    source bytes = {.text = text, .length = strlen(text)};
+    folder_write_copy(
+        job, destination,
+        &(folder_copy){.path = job_format(job, STATE "/%s.new", name), .source = &bytes});
+}
+
+static void publish(job *job, const destination *destination, const char *name) {
+    const char *staged = staged_path(job, destination, name);
+    if (rename(staged, job_format(job, "%s/%s", destination_folder(destination), name)) != 0)
+        destination_fail(destination, errno);
+}
+
+void folder_write_record(job *job, const destination *destination, json_object *record,
+                         bool is_durable) {
+    folder_state(job, destination);
+    stage(job, destination, "fit.json", document_text(job, record));
+    if (is_durable)
+        files_sync(staged_path(job, destination, "fit.json"));
+    publish(job, destination, "fit.json");
+}
+
+static json_object *new_record(job *job, json_object *settings) {
     json_object *record = document_new(job);
     document_put_count(job, record, "format_version", FORMAT_VERSION);
     document_put_string(job, record, "mcmcc_version", MCMCC_VERSION);
     document_put_shared(job, record, "settings", settings);
+    return record;
+}
+
+void folder_begin(job *job, const destination *destination, json_object *settings,
+                  folder_copies copies) {
+    for (size_t i = 0; i < copies.count; i++)
+        folder_write_copy(job, destination, &copies.items[i]);
+    json_object *record = new_record(job, settings);
+    document_put_bool(job, record, "finished", false);
+    document_put_bool(job, record, "trusted", false);
+    document_put_string(job, record, "verdict", UNFINISHED);
+    document_put_shared(job, record, "seed", document_member(settings, "seed"));
+    document_put_shared(job, record, "interval", document_member(settings, "interval"));
+    folder_write_record(job, destination, record, false);
+}
+
+void folder_mark_extension(job *job, const destination *destination, json_object *record,
+                           long draws) {
+    json_object_object_del(record, "extending_to");
+    if (draws > 0)
+        document_put_count(job, record, "extending_to", (uint64_t)draws);
+    folder_write_record(job, destination, record, true);
+}
+
+void folder_stage_draws(job *job, const destination *destination, const fit *fit,
+                        const stan_csv_header *header, size_t threads) {
+    size_t count = fit->draws->chain_count;
+    const char **paths = JOB_ARRAY(job, const char *, count);
+    for (size_t c = 0; c < count; c++)
+        (void)unlink(paths[c] = staged_path(job, destination, chain_path(job, ".", c)));
+    int error = stan_csv_write(job, fit->draws, header, paths, threads);
+    for (size_t c = 0; c < count && error; c++)
+        (void)unlink(paths[c]);
+    if (error)
+        destination_fail(destination, error);
+    stage(job, destination, CONFIG, cmdstan_config(job, fit->draws, header));
+}
+
+/* Only renames are left once the record is staged, so a full disk cannot leave half a fit. */
+void folder_finish(job *job, destination *destination, fit *fit, json_object *settings) {
+    json_object *record = new_record(job, settings);
     document_put_string(job, record, "draws_hash", hash_draws(job, fit->draws));
     fit_as_json(job, fit, record);
     dimensions_record(job, fit->draws, record);
-    const char *json = document_text(job, record);
-    write_file(job, destination, staged, "fit.json", json, strlen(json));
-    fit->folder = destination_commit(destination);
+    draws_check(fit->draws);
+    stage(job, destination, "fit.json", document_text(job, record));
+    json_object *seconds = document_member(document_member(record, "seconds"), "total");
+    bool is_durable = document_real(seconds) > FILES_DURABLE_SECONDS;
+    if (is_durable)
+        files_sync_tree(destination_folder(destination));
+    for (size_t c = 0; c < fit->draws->chain_count; c++)
+        publish(job, destination, chain_path(job, ".", c));
+    publish(job, destination, CONFIG);
+    publish(job, destination, "fit.json");
+    if (is_durable)
+        files_sync(destination_folder(destination));
+    /* It is empty if the fit was made with no folder. */
+    (void)rmdir(job_format(job, "%s/" STATE, destination_folder(destination)));
+    destination_commit(destination);
+    fit->folder = destination_name(destination);
 }
 
 static bool ends_with(const char *path, const char *ending) {
@@ -210,8 +205,12 @@ static void add_csv_files(job *job, name_list *files, const char *path) {
     qsort(files->items + first, files->count - first, sizeof *files->items, compare_paths);
 }
 
-/* NULL if the path is not a fit folder. */
-static json_object *read_record(job *job, const char *folder) {
+bool folder_is_finished(json_object *record) {
+    json_object *flag = document_member(record, "finished");
+    return !flag || json_object_get_boolean(flag);
+}
+
+json_object *folder_read_record(job *job, const char *folder) {
     const char *path = job_format(job, "%s/fit.json", folder);
     if (access(path, F_OK) != 0)
         return NULL;
@@ -220,7 +219,8 @@ static json_object *read_record(job *job, const char *folder) {
     if (version > FORMAT_VERSION)
         job_fail(job, "%s: error: the fit has format %g, and this mcmcc reads up to %d; update it",
                  path, version, FORMAT_VERSION);
-    if (!(version >= 1 && document_real(document_member(record, "chains")) >= 1))
+    if (!(version >= 1 &&
+          (!folder_is_finished(record) || document_real(document_member(record, "chains")) >= 1)))
         job_fail(job, "%s: error: this is not the record of a fit, or it is damaged", path);
     return record;
 }
@@ -259,13 +259,58 @@ static draws *read_csv_files(job *job, const char *const *paths, size_t count, j
     return read;
 }
 
+/* Reads a fit's record, and says if more is waiting in its folder. NULL for any other path. */
+static json_object *open_record(job *job, const char *path) {
+    json_object *record = folder_read_record(job, path);
+    bool is_replaced = destination_has_replacement(job, path);
+    if (is_replaced && !record)
+        job_fail(job,
+                 "%s: error: a new fit is taking this one's place; 'mcmcc resume %s' finishes that",
+                 path, path);
+    if (is_replaced || (document_member(record, "extending_to") && folder_is_finished(record)))
+        job_warn(job,
+                 "%s: warning: this is the fit as it was before an unfinished %s, which "
+                 "'mcmcc resume %s' continues",
+                 path, is_replaced ? "--force" : "extension", path);
+    return record;
+}
+
+static draws *read_unfinished(job *job, const char *path) {
+    draws *draws = checkpoints_read_draws(job, job_format(job, "%s/" STATE, path));
+    if (!draws || draws->length == 0)
+        job_fail(job,
+                 "%s: error: the fit is unfinished, and has no draws yet\n"
+                 "Unless it is still running, 'mcmcc resume %s' continues it.",
+                 path, path);
+    job_warn(job, "%s: warning: the fit is unfinished", path);
+    return draws;
+}
+
+/* The sampler may yet discard these draws, so nothing else is said of them. */
+static verdict unfinished_verdict(job *job, const char *path, const draws *draws) {
+    verdict made = {.line = UNFINISHED};
+    LIST_PUSH(
+        job, made.problems,
+        (problem){
+            .cause = "unfinished",
+            .message = job_format(
+                job, "The run has not ended. At its latest checkpoint, every chain had %s.",
+                printable_amount(job, draws->length, "draw")),
+            .advice = job_format(
+                job, "Unless it is still running, continue it with 'mcmcc resume %s'.", path)});
+    return made;
+}
+
 fit folder_open(job *job, const char *const *paths, size_t count, double interval,
                 double default_interval, size_t threads) {
-    json_object *record = count == 1 ? read_record(job, paths[0]) : NULL;
-    fit opened = {.run = record};
-    opened.draws = count == 1 && netcdf_is_file(paths[0])
-                       ? posterior_read(job, paths[0], &opened.is_simulated)
-                       : read_csv_files(job, paths, count, record, threads);
+    json_object *record = count == 1 ? open_record(job, paths[0]) : NULL;
+    fit opened = {.run = record, .is_partial = !folder_is_finished(record)};
+    if (opened.is_partial)
+        opened.draws = read_unfinished(job, paths[0]);
+    else if (count == 1 && netcdf_is_file(paths[0]))
+        opened.draws = posterior_read(job, paths[0], &opened.is_simulated);
+    else
+        opened.draws = read_csv_files(job, paths, count, record, threads);
     double recorded = document_real(document_member(record, "interval"));
     opened.interval = recorded > 0 && recorded < 1 ? recorded : default_interval;
     if (interval > 0)
@@ -273,6 +318,10 @@ fit folder_open(job *job, const char *const *paths, size_t count, double interva
     opened.assessment =
         diagnostics_assess(diagnostics_new(job, opened.draws, opened.interval, threads));
 
+    if (opened.is_partial) {
+        opened.verdict = unfinished_verdict(job, paths[0], opened.draws);
+        return opened;
+    }
     /* The recorded verdict saw the model and any dropped parameters, which the files do not show.
      */
     const char *hash = document_string(document_member(record, "draws_hash"));

@@ -2,33 +2,28 @@
 #pragma once
 
 #include "runtime/draws/stan_csv.h"
-#include "runtime/fit/destination.h"
+#include "runtime/fit/copies.h"
 #include "runtime/fit/fit.h"
 
-/* A copy of an input, and its path within the folder. */
-typedef struct {
-    const char *path;
-    const source *source;
-} folder_copy;
+/* Writes the copies and the record of an unfinished fit, after which it can be resumed. */
+void folder_begin(job *job, const destination *destination, json_object *settings,
+                  folder_copies copies);
+/* The folder within it for checkpoints and for files that are not yet whole. */
+const char *folder_state(job *job, const destination *destination);
+/* Writes the CSV files there. */
+void folder_stage_draws(job *job, const destination *destination, const fit *fit,
+                        const stan_csv_header *header, size_t threads);
+/* Moves them into place, writes the final record, and commits the destination. */
+void folder_finish(job *job, destination *destination, fit *fit, json_object *settings);
 
-typedef LIST(folder_copy) folder_copies;
-
-/* Adds a model and its includes, placed so that the includes are still found. Returns the model's
- * place. */
-const char *folder_add_model(job *job, folder_copies *copies, const source *const *sources,
-                             size_t count);
-/* Adds data that are already in memory, and returns their place. */
-const char *folder_add_frame(job *job, folder_copies *copies, const source *packed);
-/* Reads a data file now, since it may change while the fit runs. Returns its place, or NULL, with a
- * warning, for a stream that cannot be read again. */
-const char *folder_add_data(job *job, folder_copies *copies, const char *path);
-
-/* Stages the draws and the copies, and returns the folder that holds them. */
-const char *folder_begin(job *job, destination *destination, const fit *fit,
-                         const stan_csv_header *header, folder_copies copies, size_t threads);
-/* Adds fit.json, and moves the folder into place. */
-void folder_finish(job *job, destination *destination, const char *staged, fit *fit,
-                   json_object *settings);
+/* NULL if the path is not a fit folder. */
+json_object *folder_read_record(job *job, const char *folder);
+bool folder_is_finished(json_object *record);
+void folder_write_record(job *job, const destination *destination, json_object *record,
+                         bool is_durable);
+/* Records the draws that a fit is being extended to; zero removes the mark. */
+void folder_mark_extension(job *job, const destination *destination, json_object *record,
+                           long draws);
 
 /* Reads one fit folder or NetCDF file, or Stan CSV files and folders of them. An interval of zero
  * takes the fit's own, or else the default. */

@@ -61,6 +61,8 @@ void fit_as_json(job *job, const fit *fit, json_object *object) {
                                            "notes"};
     const draws *draws = fit->draws;
     const assessment *assessment = fit->assessment;
+    if (fit->run)
+        document_put_bool(job, object, "finished", !fit->is_partial);
     document_put_bool(job, object, "trusted", fit->verdict.problems.count == 0);
     document_put_string(job, object, "verdict", fit->verdict.line);
     put_problems(job, object, "problems", fit->verdict.problems);

@@ -123,6 +123,7 @@ static void schedule(const checkpoints *checkpoints, double cost) {
 static void write_checkpoint(checkpoints *checkpoints) {
     ensemble *ensemble = checkpoints->run->ensemble;
     const char *folder = ensemble->options->folder;
+    *ensemble->options->has_checkpoint = true;
     bool is_durable = clock_seconds() - checkpoints->run->began > FILES_DURABLE_SECONDS;
     for (draws_kind kind = 0; kind < DRAWS_KINDS && ensemble->draws[kind]; kind++) {
         for (size_t c = 0; c < ensemble->count; c++)
@@ -166,6 +167,10 @@ static const char *checkpoint_path(job *job, const char *folder) {
     return job_format(job, "%s/checkpoint", folder);
 }
 
+bool checkpoints_exist(job *job, const char *folder) {
+    return access(checkpoint_path(job, folder), F_OK) == 0;
+}
+
 static void attach(draws *draws, const char *folder, draws_kind kind, bool is_written) {
     store_attach(draws, job_format(draws->job, "%s/%s", folder, draws_files[kind]), is_written);
 }
@@ -175,7 +180,7 @@ checkpoints *checkpoints_new(run *run) {
     const sampling_options *options = ensemble->options;
     checkpoints *made = JOB_NEW(ensemble->job, checkpoints);
     *made = (checkpoints){run, .path = checkpoint_path(ensemble->job, options->folder)};
-    made->exists = options->resumes && access(made->path, F_OK) == 0;
+    made->exists = options->resumes && checkpoints_exist(ensemble->job, options->folder);
     for (draws_kind kind = 0; kind < DRAWS_KINDS && ensemble->draws[kind]; kind++)
         if (made->exists || !options->only_loads)
             attach(ensemble->draws[kind], options->folder, kind, !options->only_loads);
@@ -233,10 +238,9 @@ static void read_kept_draws(archive *archive, void *context) {
 }
 
 draws *checkpoints_read_draws(job *job, const char *folder) {
-    const char *path = checkpoint_path(job, folder);
-    if (access(path, F_OK) != 0)
+    if (!checkpoints_exist(job, folder))
         return NULL;
     reading task = {JOB_NEW(job, draws), folder};
-    archive_load(job, path, read_kept_draws, &task);
+    archive_load(job, checkpoint_path(job, folder), read_kept_draws, &task);
     return task.draws;
 }

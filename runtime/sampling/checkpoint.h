@@ -15,6 +15,7 @@ void checkpoints_save(checkpoints *checkpoints);
 /* The kept draws were discarded, so the latest checkpoint must go before they are overwritten. */
 void checkpoints_expire(checkpoints *checkpoints);
 
+bool checkpoints_exist(job *job, const char *folder);
 /* The draws that every chain had kept at the latest checkpoint, or NULL if there is none. It needs
  * no model. */
 draws *checkpoints_read_draws(job *job, const char *folder);

@@ -162,8 +162,6 @@ static void run_member(void *context, size_t index, size_t worker) {
 }
 
 static void check_members(const ensemble *ensemble) {
-    for (draws_kind kind = 0; kind < DRAWS_KINDS && ensemble->draws[kind]; kind++)
-        draws_check(ensemble->draws[kind]);
     for (size_t c = 0; c < ensemble->count; c++) {
         chain *chain = ensemble->members[c].chain;
         const model_variable *improper = chain->sweeper ? sweeper_improper(chain->sweeper) : NULL;
@@ -219,9 +217,11 @@ bool ensemble_round(ensemble *ensemble, const round_steps *steps, const void *co
     for (bool has_run = false; !ensemble_is_interrupted(ensemble); has_run = true) {
         check_members(ensemble);
         bool is_over = count_unfinished(ensemble) == 0;
-        if (ensemble->pause.take &&
-            ((has_run && !is_over) || clock_seconds() >= ensemble->pause.due))
+        bool has_paused = (has_run && !is_over) || have_draws_failed(ensemble);
+        if (ensemble->pause.take && (has_paused || clock_seconds() >= ensemble->pause.due))
             ensemble->pause.take(ensemble->pause.context);
+        for (draws_kind kind = 0; kind < DRAWS_KINDS && ensemble->draws[kind]; kind++)
+            draws_check(ensemble->draws[kind]);
         if (is_over)
             return true;
         run_until_pause(&task);

@@ -58,6 +58,7 @@ typedef struct {
     double checkpoint_seconds; /* Between checkpoints; 0 to leave it to the sampler. */
     bool resumes;              /* From the folder's checkpoint, if it has one. */
     bool only_loads;           /* Another process writes the folder; this one pauses alike. */
+    bool *has_checkpoint;      /* Set when the run first tries to write one. */
     long extension;            /* If positive, the iterations to go on to once the run has ended. */
 
     /* Each of these may be NULL. */

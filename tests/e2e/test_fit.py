@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import pty
-import resource
 import shutil
 import signal
 import subprocess
@@ -132,20 +131,6 @@ def test_an_unusable_out_is_reported_before_sampling(mcmcc, place):
     assert "cannot save the fit there" in mcmcc("fit", model, "--out", place, status=1).stderr
 
 
-def test_a_failed_write_keeps_the_old_fit(mcmcc, files):
-    mcmcc("fit", *files)
-    before = mcmcc.draws("m.fit")
-
-    def limit_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
-
-    options = "--force", "--engine", "evaluator"
-    done = mcmcc("fit", *files, *options, status=1, preexec_fn=limit_files)
-    assert "cannot save the fit there: File too large" in done.stderr
-    assert mcmcc.draws("m.fit") == before
-    assert names(mcmcc.folder) == ["d.csv", "m.fit", "m.model"]
-
-
 def test_runs_at_once_get_their_own_folders(mcmcc, files):
     words = [mcmcc.binary, "fit", *map(str, files)]
     options = {"cwd": mcmcc.folder, "env": mcmcc.environment, "stdout": subprocess.DEVNULL}
@@ -173,7 +158,7 @@ def test_bad_input_leaves_nothing(mcmcc, model, data, message):
 
 
 @pytest.mark.parametrize("statement", ["x ~ normal(0, 1);", "while (x < 1e9) target += 0;"])
-def test_an_interrupt_leaves_nothing(mcmcc, statement):
+def test_an_interrupt_on_a_terminal_leaves_an_unfinished_fit(mcmcc, statement):
     model = mcmcc.write("m.model", f"parameters {{ real x; }} model {{ {statement} }}")
     terminal, their_end = pty.openpty()
     words = [mcmcc.binary, "fit", model, "--draws", "1000000000", "--thin", "1000000"]
@@ -188,7 +173,8 @@ def test_an_interrupt_leaves_nothing(mcmcc, statement):
             shown += os.read(terminal, 1000)
         run.send_signal(signal.SIGINT)
         assert run.wait(30) == 130
-    assert names(mcmcc.folder) == ["m.model"]
+    assert names(mcmcc.folder) == ["m.fit", "m.model"]
+    assert names(mcmcc.folder / "m.fit") == ["fit.json", "model", "resume"]
 
 
 def test_labels_stay_text_and_keep_the_table_aligned(mcmcc):

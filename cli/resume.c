@@ -1,0 +1,53 @@
+#include "cli/command.h"
+#include "cli/interrupt.h"
+#include "cli/progress.h"
+
+#include <limits.h>
+#include <unistd.h>
+
+typedef struct {
+    option draws, threads, checkpoint;
+} resume_request;
+
+/* Zero stands for an option that was not given. */
+static int read_count(command *command, const char *name, option values) {
+    int count = (int)option_count(command, name, values, INT_MAX, 0);
+    if (values && count == 0)
+        command_misuse(command, "%s must be at least 1", name);
+    return count;
+}
+
+static int run(command *command, const void *context) {
+    const resume_request *request = context;
+    mc_resume_options options = {
+        .path = command->operands[0],
+        .draws = read_count(command, "--draws", request->draws),
+        .threads = read_count(command, "--threads", request->threads),
+        .checkpoint_seconds = option_positive(command, "--checkpoint", request->checkpoint, 0),
+        .progress = command_is_terminal(STDERR_FILENO) ? progress_show : NULL,
+        .listener = command_listener()};
+    if (command->operands[1])
+        command_misuse(command, "give one fit; it holds its own model and data");
+    if (mc_resume_options_fault(&options))
+        command_misuse(command, "%s", mc_resume_options_fault(&options));
+    if (command->is_misused)
+        return EXIT_USAGE;
+    mc_failure *error = NULL;
+    mc_interrupt *interrupt = options.listener.interrupt = mc_interrupt_new();
+    interrupt_raise(interrupt);
+    mc_fit *fit = interrupt ? mc_fit_resume(&options, &error) : NULL;
+    interrupt_raise(NULL);
+    int status = command_finish_fit(command, fit, error);
+    mc_interrupt_free(interrupt);
+    return status;
+}
+
+int command_resume(command *command) {
+    resume_request request = {0};
+    const struct poptOption options[] = {
+        OPTION("draws", request.draws, "N", "Go on until each chain has this many draws"),
+        OPTION("threads", request.threads, "N", "Number of threads (the cores available)"),
+        OPTION("checkpoint", request.checkpoint, "SECONDS", "Time between checkpoints (adapted)"),
+        POPT_TABLEEND};
+    return command_parse(command, options, 0, run, &request);
+}

@@ -1,0 +1,114 @@
+#include "runtime/fit/copies.h"
+
+#include "runtime/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MOST_HELD_BYTES = 4 << 20 };
+
+/* With no "." or ".." left. Links are not followed, because an include names the link. */
+static char *absolute_path(job *job, const char *path) {
+    const char *here = *path == '/' ? "" : getcwd(job_alloc(job, PATH_MAX, 1), PATH_MAX);
+    if (!here)
+        job_fail(job, "error: cannot find the current folder: %s", strerror(errno));
+    char *parts = job_format(job, "%s/%s", here, path);
+    char *absolute = job_alloc(job, strlen(parts) + 1, 1), *end = absolute;
+    for (const char *part; (part = strsep(&parts, "/"));) {
+        if (strcmp(part, "..") == 0)
+            end = end > absolute ? memrchr(absolute, '/', (size_t)(end - absolute)) : end;
+        else if (*part && strcmp(part, ".") != 0)
+            end = stpcpy(stpcpy(end, "/"), part);
+    }
+    *end = '\0';
+    return absolute;
+}
+
+static bool has_copy(const folder_copies *copies, const char *path) {
+    for (size_t i = 0; i < copies->count; i++)
+        if (strcmp(copies->items[i].path, path) == 0)
+            return true;
+    return false;
+}
+
+const char *folder_add_model(job *job, folder_copies *copies, const source *const *sources,
+                             size_t count) {
+    char **paths = JOB_ARRAY(job, char *, count);
+    size_t common = SIZE_MAX, first = copies->count;
+    for (size_t s = 0; s < count; s++) {
+        paths[s] = absolute_path(job, sources[s]->path);
+        size_t slash = 0;
+        for (size_t i = 0; paths[s][i] && paths[s][i] == paths[0][i]; i++)
+            slash = paths[s][i] == '/' ? i : slash;
+        common = MIN(common, slash);
+    }
+    for (size_t s = 0; s < count; s++) {
+        const char *place = job_format(job, "model%s", paths[s] + common);
+        if (!has_copy(copies, place))
+            LIST_PUSH(job, *copies, (folder_copy){.path = place, .source = sources[s]});
+    }
+    return copies->items[first].path;
+}
+
+static const char *free_data_place(job *job, const folder_copies *copies, const char *path) {
+    const char *place = job_format(job, "data/%s", basename(path));
+    for (size_t number = 2; has_copy(copies, place); number++)
+        place = job_format(job, "data/%zu-%s", number, basename(path));
+    return place;
+}
+
+const char *folder_add_frame(job *job, folder_copies *copies, const source *packed) {
+    const char *place = free_data_place(job, copies, packed->path);
+    LIST_PUSH(job, *copies, (folder_copy){.path = place, .source = packed});
+    return place;
+}
+
+const char *folder_add_data(job *job, folder_copies *copies, const char *path, FILE *file) {
+    const char *place = free_data_place(job, copies, strcmp(path, "-") == 0 ? "stdin" : path);
+    folder_copy copy = {.path = place, .file = fileno(file)};
+    bool is_read = fflush(file) == 0 && fstat(copy.file, &copy.status) == 0;
+    size_t length = (size_t)copy.status.st_size;
+    if (is_read && length <= MOST_HELD_BYTES) {
+        char *text = JOB_BLOCK(job, char, length + 1);
+        is_read = pread(copy.file, text, length, 0) == (ssize_t)length;
+        copy.source = job_copy(job, &(source){.text = text, .length = length}, 1, sizeof(source));
+    }
+    if (!is_read)
+        job_fail(job, "%s: error: cannot read the file: %s", path, strerror(errno));
+    LIST_PUSH(job, *copies, copy);
+    return place;
+}
+
+static bool is_unchanged(const folder_copy *copy) {
+    struct stat now;
+    return fstat(copy->file, &now) == 0 && now.st_size == copy->status.st_size &&
+           now.st_mtim.tv_sec == copy->status.st_mtim.tv_sec &&
+           now.st_mtim.tv_nsec == copy->status.st_mtim.tv_nsec;
+}
+
+void folder_write_copy(job *job, const destination *destination, const folder_copy *copy) {
+    const char *folder = destination_folder(destination);
+    char *path = job_format(job, "%s/%s", folder, copy->path);
+    for (char *slash = path + strlen(folder); (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        if (mkdir(path, ACCESSPERMS) != 0 && errno != EEXIST)
+            destination_fail(destination, errno);
+    }
+    (void)unlink(path);
+    FILE *file = fopen(path, "wxe");
+    if (!file)
+        destination_fail(destination, errno);
+    const source *held = copy->source;
+    int error = held ? 0 : files_copy(copy->file, fileno(file));
+    if (held && fwrite(held->text, 1, held->length, file) != held->length)
+        error = errno;
+    if (fclose(file) != 0 || error)
+        destination_fail(destination, error ? error : errno);
+    if (!held && !is_unchanged(copy))
+        job_fail(job,
+                 "%s: error: the file has changed since it was read, so the fit cannot hold it",
+                 basename(copy->path));
+}
