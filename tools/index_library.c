@@ -86,7 +86,7 @@ static void write_file(indexer *indexer, const source *file) {
         else
             text_append(job, &indexer->out, "\\%03o", byte);
     }
-    text_append(job, &indexer->out, "\", %zu, true},\n", file->length);
+    text_append(job, &indexer->out, "\", %zu, true, NULL},\n", file->length);
 }
 
 static int compare_definitions(const void *first, const void *second) {

@@ -43,8 +43,8 @@ static bool compute(quantity_worker *worker, size_t draw, double *values) {
     for (size_t i = 0; i < table->copies.count; i++) {
         quantity_copy copy = table->copies.items[i];
         size_t length = table->draws->length;
-        memcpy(row + copy.place, draws_row(table->draws, draw / length, draw % length) + copy.field,
-               copy.count * sizeof *row);
+        draws_read(table->draws, draw / length, (draws_range){draw % length, 1},
+                   (draws_range){copy.field, copy.count}, row + copy.place);
     }
     worker->draw = draw;
     /* The chains of a fit with the same seed have the low numbers. */
@@ -111,6 +111,8 @@ static void run_tasks(job *job, filling *f, size_t count, parallel_task *task) {
     }
     if (earliest)
         quantity_fail(job, earliest);
+    if (table->draws)
+        draws_check_in(job, table->draws);
 }
 
 void quantity_fill(job *job, quantity *table, size_t first, size_t step, size_t count,
