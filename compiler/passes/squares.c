@@ -63,7 +63,7 @@ static bool find_sign(square *s) {
 }
 
 static bool find_square(grouper *g, square *s) {
-    s->scale.data = column_uniform(IR_REAL, (ir_scalar){.real = 1}, g->rows->count);
+    s->scale = affine_one(g->rows);
     if (!affine_multiply(g->finder, g->rows, s->term->operands[2], false, &s->scale))
         return false;
     const ir_node *base = take_squared_sum(&s->scale);
@@ -88,7 +88,7 @@ static bool find_square(grouper *g, square *s) {
 }
 
 static ir_node *emit_product(row_view *view, const affine_product *product, ir_node *start) {
-    ir_node *factor = ir_real(view->b, 1);
+    ir_node *factor = ir_real(view->b, product->constant);
     for (size_t i = 0; i < product->factor_count; i++)
         factor = ir_binary(view->b, product->factors[i].divides ? IR_DIV : IR_MUL, factor,
                            view_value(view, product->factors[i].value));

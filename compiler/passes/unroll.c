@@ -2,6 +2,7 @@
  * becomes a straight line. Loops over rows are never unrolled. */
 #include "compiler/ir/survey.h"
 #include "compiler/passes/pass.h"
+#include "compiler/rows/rows.h"
 
 enum {
     TINY_COUNT = 4,
@@ -47,8 +48,9 @@ static bool should_unroll(const ir_node *loop, int64_t size, int64_t outer_round
         (count <= TINY_COUNT ||
          (count <= SHORT_COUNT && !ir_block_any(loop->body, is_costly, NULL))))
         return true;
+    bool is_too_large_to_flatten = outer_rounds * count > ROWS_MOST_NESTED;
     return outer_rounds >= WORTHWHILE_ROUNDS && count * size <= INNER_SIZE &&
-           ir_block_any(loop->body, shares_row_state, loop);
+           (is_too_large_to_flatten || ir_block_any(loop->body, shares_row_state, loop));
 }
 
 /* Returns the size that the block will have. */
@@ -59,7 +61,9 @@ static int64_t choose(unroller *u, const ir_block *block, int64_t outer_rounds) 
             size += choose(u, node->body, outer_rounds) + choose(u, node->other, outer_rounds);
         } else if (node->body) {
             int64_t count = node->op == IR_FOR ? node->operands[0]->high : WORTHWHILE_ROUNDS;
-            int64_t rounds = MIN(outer_rounds * MIN(count, WORTHWHILE_ROUNDS), WORTHWHILE_ROUNDS);
+            /* A count that is not constant may have no useful bound. */
+            int64_t most = ir_is_constant(node->operands[0]) ? ROWS_MOST_NESTED : WORTHWHILE_ROUNDS;
+            int64_t rounds = MIN(outer_rounds * MIN(MAX(count, 0), most), ROWS_MOST_NESTED);
             int64_t inner = choose(u, node->body, rounds);
             u->is_unrolled[node->id] = should_unroll(node, inner, outer_rounds);
             u->found |= u->is_unrolled[node->id];

@@ -1,14 +1,23 @@
 #include "compiler/rows/affine.h"
 
+#include <math.h>
+
 enum { MOST_STEPS = 4000 };
+
+static column uniform_real(double value, const rows *rows) {
+    return column_uniform(IR_REAL, (ir_scalar){.real = value}, rows->count);
+}
+
+affine_product affine_one(const rows *rows) {
+    return (affine_product){.data = uniform_real(1, rows), .constant = 1};
+}
 
 bool affine_multiply(row_finder *finder, const rows *rows, const ir_node *value, bool divides,
                      affine_product *product) {
     ir_node *const *x = value->operands;
     ir_op op = value->block->depth > 0 ? value->op : IR_OP_COUNT;
     if (value->is_known || op == IR_NEG) {
-        column by = value->is_known ? rows_column(finder, rows, value)
-                                    : column_uniform(IR_REAL, (ir_scalar){.real = -1}, rows->count);
+        column by = value->is_known ? rows_column(finder, rows, value) : uniform_real(-1, rows);
         product->data =
             column_combine(finder->store, divides ? IR_DIV : IR_MUL, &product->data, &by);
         return value->is_known || affine_multiply(finder, rows, x[0], divides, product);
@@ -46,7 +55,9 @@ static bool add_part(expansion *e, const affine_product *part) {
     for (size_t i = 0; i < e->sum->count; i++) {
         affine_product *old = &e->sum->items[i];
         if (have_same_factors(old, part)) {
-            old->data = column_combine(e->finder->store, IR_ADD, &old->data, &part->data);
+            column ratio = uniform_real(part->constant / old->constant, e->rows);
+            column added = column_combine(e->finder->store, IR_MUL, &ratio, &part->data);
+            old->data = column_combine(e->finder->store, IR_ADD, &old->data, &added);
             return true;
         }
     }
@@ -83,16 +94,17 @@ static bool expand(expansion *e, const ir_node *value, affine_product part) {
     const ir_node *sum = part.factors[at].value;
     for (part.factor_count--; at < part.factor_count; at++)
         part.factors[at] = part.factors[at + 1];
+    if (column_is_uniform(&part.data) && isnormal(part.constant * column_at(&part.data, 0).real)) {
+        part.constant *= column_at(&part.data, 0).real;
+        part.data = uniform_real(1, e->rows);
+    }
     if (!expand(e, sum->operands[0], part))
         return false;
-    column sign =
-        column_uniform(IR_REAL, (ir_scalar){.real = sum->op == IR_SUB ? -1 : 1}, e->rows->count);
-    part.data = column_combine(e->finder->store, IR_MUL, &sign, &part.data);
+    part.constant = sum->op == IR_SUB ? -part.constant : part.constant;
     return expand(e, sum->operands[1], part);
 }
 
 bool affine_expand(row_finder *finder, const rows *rows, const ir_node *value, affine_sum *sum,
                    ir_nodes *seen) {
-    affine_product one = {.data = column_uniform(IR_REAL, (ir_scalar){.real = 1}, rows->count)};
-    return expand(&(expansion){finder, rows, sum, seen, 0}, value, one);
+    return expand(&(expansion){finder, rows, sum, seen, 0}, value, affine_one(rows));
 }

@@ -10,14 +10,17 @@ typedef struct {
     bool divides;
 } affine_factor;
 
-/* A column times some values that are not known. */
+/* A column times a constant, and some values that are not known. */
 typedef struct {
     column data;
+    double constant; /* Kept apart, so that a column need not be copied to change its sign. */
     affine_factor factors[AFFINE_MOST_FACTORS];
     size_t factor_count;
 } affine_product;
 
 typedef LIST(affine_product) affine_sum;
+
+affine_product affine_one(const rows *rows);
 
 /* Takes a value apart at its products, quotients and signs. Returns false if it has too many. */
 bool affine_multiply(row_finder *finder, const rows *rows, const ir_node *value, bool divides,

@@ -2,8 +2,7 @@
 
 #include "compiler/rows/evaluate.h"
 
-/* Listing a nest takes memory in proportion to its rows, which can be far more than the data. */
-enum { MOST_NESTED_ROWS = 1 << 22, MOST_ROWS = 1 << 26 };
+enum { MOST_ROWS = 1 << 26 };
 
 struct row_cache {
     bool has_column, has_rows[2];
@@ -44,7 +43,7 @@ static const rows *list_rows(row_finder *finder, const ir_block *block, const ro
     }
     for (size_t p = 0; p < parent->count; p++) {
         listed->count += MIN(runs_at(block, &control, p), (size_t)INT32_MAX);
-        if (listed->count > MAX(parent->count, MOST_NESTED_ROWS))
+        if (listed->count > MAX(parent->count, ROWS_MOST_NESTED))
             return NULL;
     }
     ir_scalar *first = JOB_BLOCK(job, ir_scalar, parent->count + 1);

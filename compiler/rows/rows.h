@@ -5,6 +5,9 @@
 #include "compiler/ir/copy.h"
 #include "compiler/rows/column.h"
 
+/* Listing a nest takes memory in proportion to its rows, which can be far more than the data. */
+enum { ROWS_MOST_NESTED = 1 << 22 };
+
 typedef struct rows rows;
 
 struct rows {
