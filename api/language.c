@@ -1,5 +1,6 @@
 #include "api/language.h"
 
+#include "base/capacity.h"
 #include "grammar/parse.h"
 
 #include "compiler/compile.h"
@@ -34,7 +35,7 @@ static bool is_plain_stan(job *job, const source *text) {
     if (!attempt.job)
         job_fail(job, "error: out of memory");
     bool is_stan = job_run(attempt.job, check, &attempt);
-    bool lacked_memory = !is_stan && strcmp(job_error(attempt.job), "error: out of memory") == 0;
+    bool lacked_memory = !is_stan && capacity_was_short(attempt.job);
     job_free(attempt.job);
     if (lacked_memory)
         job_fail(job, "error: out of memory");

@@ -1,7 +1,5 @@
 #include "base/capacity.h"
 
-#include "base/job.h"
-
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -70,6 +68,11 @@ int64_t capacity_of_memory(void) {
 
 int64_t capacity_of_container(void) {
     return capacity_of_memory() / 4;
+}
+
+bool capacity_was_short(const job *job) {
+    static const char start[] = "error: out of memory";
+    return strncmp(job_error(job), start, strlen(start)) == 0;
 }
 
 bool capacity_holds(int64_t count) {

@@ -2,7 +2,8 @@
  * process once it is used, so a request far too large is refused before it is made. */
 #pragma once
 
-#include <stdbool.h>
+#include "base/job.h"
+
 #include <stdint.h>
 
 /* How many numbers would fill the memory: the machine's, or less under a control group's limit or
@@ -14,6 +15,10 @@ int64_t capacity_of_container(void);
 
 /* Whether so many numbers are within that. It is quick for a few million. */
 bool capacity_holds(int64_t count);
+
+/* Whether the job's last failure was a lack of memory. Code that falls back on another way after a
+ * failure must not do so after this one, or results would depend on the machine. */
+bool capacity_was_short(const job *job);
 
 /* The least limit, in bytes, of the control groups that a file such as /proc/self/cgroup lists and
  * of those above them, which are mounted under root. */

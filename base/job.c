@@ -35,8 +35,7 @@ typedef struct deferred {
 
 struct job {
     block_header blocks; /* The sentinel of a ring. */
-    char *spare;
-    size_t spare_bytes;
+    job_pool lasting, *pool;
     size_t held_bytes, most_bytes;
     const atomic_bool *stop;
     deferred *deferred;
@@ -195,18 +194,48 @@ void job_block_free(job *job, void *block) {
     free(header);
 }
 
-void *job_alloc(job *job, size_t count, size_t size) {
+/* Each chunk starts with the address of the one before. */
+static char *add_chunk(job *job, job_pool *pool, size_t bytes) {
+    void **chunk = job_block_resize(job, NULL, ALIGNMENT + bytes, 1);
+    *chunk = pool->newest_chunk;
+    pool->newest_chunk = chunk;
+    return (char *)chunk + ALIGNMENT;
+}
+
+static void *take(job *job, job_pool *pool, size_t count, size_t size) {
     size_t bytes = (MAX(byte_count(job, count, size), 1) + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     if (bytes > CHUNK_BYTES / 4)
-        return memset(JOB_BLOCK(job, char, bytes), 0, bytes);
-    if (bytes > job->spare_bytes) {
-        job->spare = JOB_BLOCK(job, char, CHUNK_BYTES);
-        job->spare_bytes = CHUNK_BYTES;
+        return memset(add_chunk(job, pool, bytes), 0, bytes);
+    if (bytes > pool->spare_bytes) {
+        pool->spare = add_chunk(job, pool, CHUNK_BYTES);
+        pool->spare_bytes = CHUNK_BYTES;
     }
-    void *memory = job->spare;
-    job->spare += bytes;
-    job->spare_bytes -= bytes;
+    void *memory = pool->spare;
+    pool->spare += bytes;
+    pool->spare_bytes -= bytes;
     return memset(memory, 0, bytes);
+}
+
+void *job_alloc(job *job, size_t count, size_t size) {
+    return take(job, &job->lasting, count, size);
+}
+
+job_pool *job_use_pool(job *job, job_pool *pool) {
+    job_pool *before = job->pool;
+    job->pool = pool;
+    return before;
+}
+
+void *job_alloc_pooled(job *job, size_t count, size_t size) {
+    return take(job, job->pool ? job->pool : &job->lasting, count, size);
+}
+
+void job_empty_pool(job *job, job_pool *pool) {
+    for (void **chunk = pool->newest_chunk, **older; chunk; chunk = older) {
+        older = *chunk;
+        job_block_free(job, chunk);
+    }
+    *pool = (job_pool){0};
 }
 
 void *job_copy(job *job, const void *items, size_t count, size_t size) {

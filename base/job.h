@@ -48,6 +48,19 @@ void *job_copy(job *job, const void *items, size_t count, size_t size);
 char *job_string(job *job, const char *characters, size_t length);
 char *job_format(job *job, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* A pool holds small allocations that can be given back together. job_alloc_pooled takes from the
+ * pool in use or, with none, is job_alloc. A zeroed pool is empty. */
+typedef struct {
+    char *spare;
+    size_t spare_bytes;
+    void *newest_chunk;
+} job_pool;
+
+/* Returns the pool that was in use. Either may be NULL. One must last as long as it is in use. */
+job_pool *job_use_pool(job *job, job_pool *pool);
+void *job_alloc_pooled(job *job, size_t count, size_t size);
+void job_empty_pool(job *job, job_pool *pool);
+
 /* Blocks are for memory in proportion to the data: they can grow, and be given back early. A block
  * is not zeroed, and has JOB_BLOCK_SLACK readable bytes past its end, so that a vector load may
  * overrun it. Resizing NULL makes a new one. */

@@ -7,7 +7,7 @@ find_library(CVODES_LIBRARY libsundials_cvodes.a REQUIRED)
 target_include_directories(mcmcc_core SYSTEM PRIVATE ${OPENBLAS_HEADERS})
 target_link_libraries(mcmcc_core PUBLIC ${LAPACKE_LIBRARY} ${OPENBLAS_LIBRARY} ${CVODES_LIBRARY})
 
-# See compiler/kernels/algebra/dense.c.
+# See base/blas.c.
 target_link_options(mcmcc_core PUBLIC LINKER:--wrap=blas_memory_alloc,--wrap=blas_memory_free
                                       LINKER:--wrap=gotoblas_dynamic_init)
 

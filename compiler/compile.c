@@ -34,6 +34,9 @@ struct compiled_model {
     engine *engine;
     pass_session passes;
     const atomic_bool *stop;
+    /* How often a workspace, a variant's included, has lacked memory. A sampler may take one failed
+     * call for a rejection, or have no way to hear of it, so every later call fails too. */
+    atomic_uint *shortages;
     engine_choice engine_choice;
     const summing *summing;             /* NULL unless the discrete values are summed out. */
     atomic_bool may_look_up, may_build; /* What ENGINE_AUTO has yet to do. */
@@ -50,6 +53,7 @@ struct workspace {
     job *explaining;
     explanation cause; /* Of the last call; it has no message until one is asked for. */
     listing *listing;
+    unsigned shortages; /* As many as it has seen; it fails once there are more. */
     double *choices, drawn_log_probability; /* For summing_draw, and from it. */
 };
 
@@ -76,6 +80,7 @@ static workspace *workspace_new(const model *model) {
     if (!work)
         return NULL;
     compiled_model *compiled = work->compiled = (compiled_model *)model;
+    work->shortages = *compiled->shortages;
     work->machine = machine_new(compiled->engine);
     work->last = (past_call){
         .plain = compiled->plain,
@@ -145,6 +150,11 @@ static size_t timing_weight(workspace *work) {
 static run_status run(workspace *work, const double *position, size_t function, bool differentiates,
                       void **arguments) {
     compiled_model *compiled = work->compiled;
+    if (work->shortages != atomic_load_explicit(compiled->shortages, memory_order_relaxed)) {
+        if (!work->cause.message || !machine_is_exhausted(work->machine))
+            work->cause = (explanation){.status = RUN_FATAL, .message = "error: out of memory"};
+        return RUN_FATAL;
+    }
     if (compiled->model.dimension)
         memcpy(work->last.position, position, compiled->model.dimension * sizeof *position);
     arguments[LOWERED_POSITION] = work->last.position;
@@ -160,7 +170,10 @@ static run_status run(workspace *work, const double *position, size_t function, 
         return status;
     /* The optimiser may have moved this failure in front of one that only rejects. */
     explain(work);
-    return work->cause.status == RUN_REJECT ? RUN_REJECT : RUN_FATAL;
+    if (work->cause.status == RUN_REJECT)
+        return RUN_REJECT;
+    *compiled->shortages += machine_is_exhausted(work->machine);
+    return RUN_FATAL;
 }
 
 static run_status add_up(workspace *work, const double *position, double *sums, double *gradient) {
@@ -177,6 +190,7 @@ static run_status add_up(workspace *work, const double *position, double *sums, 
 run_status compiled_log_density(workspace *work, const double *position, double *lp,
                                 double *lp_jacobian, double *gradient) {
     double sums[2];
+    work->shortages = *work->compiled->shortages;
     run_status status = add_up(work, position, sums, gradient);
     *lp = sums[0];
     *lp_jacobian = sums[0] + sums[1];
@@ -185,8 +199,10 @@ run_status compiled_log_density(workspace *work, const double *position, double 
 
 static run_status log_density(workspace *work, const double *position, double *lp,
                               double *gradient) {
-    double without_jacobian;
-    return compiled_log_density(work, position, &without_jacobian, lp, gradient);
+    double sums[2];
+    run_status status = add_up(work, position, sums, gradient);
+    *lp = sums[0] + sums[1];
+    return status;
 }
 
 static run_status write_output(workspace *work, const double *position, random_stream *random,
@@ -201,7 +217,9 @@ static run_status write_output(workspace *work, const double *position, random_s
 static const location_scale *list_location_scales(workspace *work, const double *position,
                                                   size_t *count) {
     memcpy(work->last.position, position, work->compiled->model.dimension * sizeof *position);
-    return listing_run(&work->listing, &work->last, count);
+    const location_scale *terms = NULL;
+    *work->compiled->shortages += !listing_run(&work->listing, &work->last, &terms, count);
+    return terms;
 }
 
 static double gradient_cost(const compiled_model *compiled) {
@@ -217,6 +235,7 @@ static compiled_model *variant_of(job *job, const compiled_model *base, const lo
     made->model = base->model;
     made->model.dimension = plain->dimension;
     made->plain = plain;
+    made->shortages = base->shortages;
     made->ledger = base->ledger;
     made->passes.skipped = base->passes.skipped;
     made->passes.takes_few_as_many = base->passes.takes_few_as_many;
@@ -252,11 +271,14 @@ static bool stops_on_trial(job *job, compiled_model *summed) {
         position[i] = LOWERED_ANY_POSITION;
     workspace *work = workspace_new(&summed->model);
     if (!work)
-        job_fail(job, "out of memory");
+        job_fail(job, "error: out of memory");
     void *arguments[] = {position, work->last.discrete, work->choices};
     run_status status =
         machine_call(work->machine, summed->plain->program.entries.count, arguments);
+    bool is_exhausted = machine_is_exhausted(work->machine);
     workspace_free(work);
+    if (is_exhausted)
+        job_fail(job, "error: out of memory");
     return status == RUN_FATAL;
 }
 
@@ -348,6 +370,7 @@ const compile_batch *compile_split(job *job, const compile_options *options, con
 compiled_model *compile_model(job *job, const compile_options *options) {
     compiled_model *compiled = JOB_NEW(job, compiled_model);
     compiled->job = job;
+    compiled->shortages = JOB_NEW(job, atomic_uint);
     checker *checker = check_new(job);
     compiled->program = check_program(checker, options->source);
     lower_options lowering = {

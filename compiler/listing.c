@@ -1,5 +1,6 @@
 #include "compiler/listing.h"
 
+#include "base/capacity.h"
 #include "compiler/engine/engine.h"
 #include "compiler/passes/noncentre.h"
 
@@ -22,9 +23,11 @@ static void prepare(void *argument) {
         return;
     ir_program *program = lower_with_callbacks(l->job, &plain->program, l->call->optimised);
     program->entries.items[plain->density] = (ir_entry){.function = function};
-    l->machine = machine_new(engine_new(l->job, program));
-    if (l->machine)
-        machine_set_muted(l->machine, true);
+    engine *prepared = engine_new(l->job, program);
+    engine_set_interrupt(prepared, l->call->stop);
+    if (!(l->machine = machine_new(prepared)))
+        job_fail(l->job, "error: out of memory");
+    machine_set_muted(l->machine, true);
 }
 
 static void list(void *argument) {
@@ -43,19 +46,24 @@ static void list(void *argument) {
     } while (l->count > l->capacity);
 }
 
-const location_scale *listing_run(listing **held, const past_call *call, size_t *count) {
+bool listing_run(listing **held, const past_call *call, const location_scale **terms,
+                 size_t *count) {
     *count = 0;
     listing *l = *held;
     if (!l) {
         if (!(l = *held = calloc(1, sizeof *l)))
-            return NULL;
+            return false;
         *l = (listing){.job = job_new(), .call = call};
-        if (l->job)
-            job_run(l->job, prepare, l);
+        if (!l->job || (!job_run(l->job, prepare, l) && capacity_was_short(l->job)))
+            return false;
     }
-    if (l->machine && job_run(l->job, list, l))
-        *count = (size_t)l->count;
-    return l->terms;
+    if (!l->machine)
+        return true;
+    if (!job_run(l->job, list, l) || machine_is_exhausted(l->machine))
+        return false;
+    *terms = l->terms;
+    *count = (size_t)l->count;
+    return true;
 }
 
 void listing_free(listing *listing) {

@@ -6,6 +6,7 @@
 typedef struct listing listing;
 
 /* Lists the terms at the call's position. The first use makes the listing, which starts as NULL, so
- * only a sampler that asks pays for it. */
-const location_scale *listing_run(listing **held, const past_call *call, size_t *count);
+ * only a sampler that asks pays for it. Returns false when memory is short. */
+bool listing_run(listing **held, const past_call *call, const location_scale **terms,
+                 size_t *count);
 void listing_free(listing *listing);

@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "base/source.h"
+#include "runtime/data/json_tokens.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -21,24 +22,6 @@ static void release(void *document) {
 json_object *document_new(job *job) {
     json_object *document = allocated(job, json_object_new_object());
     job_defer(job, release, document);
-    return document;
-}
-
-json_object *document_read(job *job, const char *path) {
-    const source *source = source_read(job, path);
-    if (source->length >= INT_MAX)
-        job_fail(job, "%s: error: a JSON file must be smaller than 2 GB", path);
-    uint32_t mark = strncmp(source->text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
-    json_tokener *tokener = allocated(job, json_tokener_new());
-    json_object *document =
-        json_tokener_parse_ex(tokener, source->text + mark, (int)(source->length - mark) + 1);
-    enum json_tokener_error error = json_tokener_get_error(tokener);
-    uint32_t end = (uint32_t)MIN(mark + json_tokener_get_parse_end(tokener), source->length);
-    json_tokener_free(tokener);
-    job_defer(job, release, document);
-    if (error != json_tokener_success || end < source->length)
-        span_fail(job, (span){source, end, end}, "this is not valid JSON: %s",
-                  error ? json_tokener_error_desc(error) : "more text follows the value");
     return document;
 }
 
@@ -94,6 +77,41 @@ void document_put_strings(job *job, json_object *parent, const char *key, const 
 
 void document_put_shared(job *job, json_object *parent, const char *key, json_object *value) {
     put(job, parent, key, json_object_get(value));
+}
+
+static void put_tokens(job *job, json_object *parent, const char *key, const json_tokens *tokens,
+                       size_t token) {
+    json_value value = tokens->values[token];
+    uint8_t kind = tokens->kinds[token];
+    json_object *made = NULL;
+    switch (kind) {
+    case JSON_REAL: made = json_object_new_double(value.real); break;
+    case JSON_INTEGER: made = json_object_new_int64(value.integer); break;
+    case JSON_UNSIGNED: made = json_object_new_uint64(value.large); break;
+    case JSON_TRUTH: made = json_object_new_boolean(value.integer != 0); break;
+    case JSON_STRING: made = json_object_new_string(json_string_at(tokens, token)); break;
+    case JSON_ARRAY: made = json_object_new_array(); break;
+    case JSON_OBJECT: made = json_object_new_object(); break;
+    default: put(job, parent, key, NULL); return;
+    }
+    put(job, parent, key, allocated(job, made));
+    for (size_t inner = token + 1; inner < json_token_after(tokens, token);
+         inner = json_token_after(tokens, inner)) {
+        const char *name = kind == JSON_OBJECT ? json_string_at(tokens, inner++) : NULL;
+        put_tokens(job, made, name, tokens, inner);
+    }
+}
+
+/* json-c's own parser crashes when an allocation fails. */
+json_object *document_read(job *job, const char *path) {
+    const source *source = source_read(job, path);
+    if (source->length >= INT_MAX)
+        job_fail(job, "%s: error: a JSON file must be smaller than 2 GB", path);
+    size_t mark = strncmp(source->text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    json_tokens tokens = json_tokens_read(job, path, source->text + mark, source->length - mark);
+    json_object *holder = document_new(job);
+    put_tokens(job, holder, "", &tokens, 0);
+    return document_member(holder, "");
 }
 
 json_object *document_member(json_object *object, const char *key) {

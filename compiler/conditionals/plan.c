@@ -1,5 +1,6 @@
 #include "compiler/conditionals/plan.h"
 
+#include "base/capacity.h"
 #include "compiler/conditionals/gaussian.h"
 #include "compiler/conditionals/trace.h"
 #include "compiler/discrete/ranges.h"
@@ -372,7 +373,13 @@ const plan *plan_updates(job *job, const plan_request *request) {
     describe_state(p);
     job_defer(job, free_scratch, p);
     p->scratch = job_new();
-    bool has_graph = p->scratch && job_run(p->scratch, plan_from_graph, p);
+    if (!p->scratch)
+        job_fail(job, "error: out of memory");
+    job_watch(p->scratch, job_watched(job));
+    bool has_graph = job_run(p->scratch, plan_from_graph, p);
+    job_poll(job);
+    if (!has_graph && capacity_was_short(p->scratch))
+        job_fail(job, "%s", job_error(p->scratch));
     free_scratch(p);
     if (!has_graph)
         plan_without_graph(p);

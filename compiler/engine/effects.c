@@ -66,13 +66,15 @@ run_status machine_fail(machine *machine, run_status status, const char *format,
     va_end(arguments);
     machine->failure.size = 0;
     machine->failed_at = (span){0};
-    append_string(&machine->failure, message);
+    machine->is_exhausted = !append_string(&machine->failure, message);
     return status;
 }
 
 const char *machine_failure(const machine *machine, span *where) {
     if (where)
         *where = machine->failed_at;
+    if (machine->is_exhausted)
+        return "there is not enough memory";
     return machine->failure.size ? machine->failure.bytes : "";
 }
 
@@ -82,6 +84,7 @@ static run_status fail_check(machine *machine, const ir_node *node, const kernel
     machine->pending_line.size = 0;
     machine->failure = message;
     machine->failed_at = node->where;
+    machine->is_exhausted = false;
     if (!append_message(&machine->failure, node, values))
         return machine_out_of_memory(machine);
     return node->detail.message->failure;

@@ -67,6 +67,11 @@ void *machine_stash(machine *machine, size_t number, const void *bytes, size_t s
 run_status machine_fail(machine *machine, run_status status, const char *format, ...)
     PRINTF_LIKE(3, 4);
 
+/* The same for a lack of memory, which is RUN_FATAL. */
+run_status machine_out_of_memory(machine *machine);
+/* Whether that was the last failure, which then says nothing about the program. */
+bool machine_is_exhausted(const machine *machine);
+
 /* The cause and place of the last failure. Optimised code keeps no values for its messages, so the
  * cause is complete only for a program as it was lowered. */
 const char *machine_failure(const machine *machine, span *where);

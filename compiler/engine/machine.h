@@ -28,7 +28,7 @@ struct machine {
     int depth;
     struct evaluator_frame **spare_frames; /* A list for each routine. */
     random_stream *random;
-    bool is_muted;
+    bool is_muted, is_exhausted;
     size_t thread_count;
     struct crew *crew;
 
@@ -72,5 +72,3 @@ run_status machine_grow_tape(machine *machine);
 /* Carries out a draw, record, print, kernel or adjoint, or reports a check that has failed or a
  * loop that was interrupted. A draw is left in the first value. */
 run_status machine_perform(machine *machine, const ir_node *node, kernel_operand *values);
-
-run_status machine_out_of_memory(machine *machine);

@@ -17,7 +17,13 @@ struct stack_chunk {
 };
 
 run_status machine_out_of_memory(machine *machine) {
-    return machine_fail(machine, RUN_FATAL, "there is not enough memory");
+    machine->is_exhausted = true;
+    machine->failed_at = (span){0};
+    return RUN_FATAL;
+}
+
+bool machine_is_exhausted(const machine *machine) {
+    return machine->is_exhausted;
 }
 
 static void free_chunks(stack_chunk *chunk) {

@@ -1,5 +1,7 @@
 /* From IR to bytecode, in one walk that counts uses and one that writes. */
 #include "compiler/evaluator/bytecode.h"
+
+#include "base/blas.h"
 #include "compiler/ir/cost.h"
 
 #include <assert.h>
@@ -220,6 +222,8 @@ static void emit_arithmetic(preparer *p, const ir_node *node) {
 }
 
 static void emit_node(preparer *p, const ir_node *node) {
+    if (node->op == IR_KERNEL)
+        blas_require(p->job);
     switch (node->op) {
     case IR_TERM: break;
     case IR_FOR: (node->detail.in_lanes ? emit_lanes : emit_for)(p, node); break;

@@ -8,7 +8,7 @@
 enum { FIRST_SHARED_CAPACITY = 128, MOST_FOLDED_OPERANDS = 16 };
 
 static ir_block *block_new(ir_builder *b, ir_node *owner) {
-    ir_block *block = JOB_NEW(b->job, ir_block);
+    ir_block *block = job_alloc_pooled(b->job, 1, sizeof *block);
     *block = (ir_block){.owner = owner, .parent = b->block, .is_open = true};
     block->depth = b->block ? b->block->depth + 1 : 0;
     return block;
@@ -111,7 +111,8 @@ static bool is_known(const ir_node *node) {
 }
 
 static ir_node *node_new(ir_builder *b, const ir_node *draft) {
-    ir_node *node = job_alloc(b->job, 1, sizeof *node + draft->operand_count * sizeof(ir_node *));
+    ir_node *node =
+        job_alloc_pooled(b->job, 1, sizeof *node + draft->operand_count * sizeof(ir_node *));
     *node = *draft;
     node->operands = (ir_node **)(node + 1);
     for (size_t i = 0; i < draft->operand_count; i++)

@@ -7,7 +7,7 @@ ir_copier ir_copier_new(job *job, const ir_function *old,
     return (ir_copier){
         .b = ir_begin_function(job, old->name, old->arguments, old->argument_count),
         .old = old,
-        .copies = JOB_ARRAY(job, ir_node *, old->node_count),
+        .copies = job_alloc_pooled(job, old->node_count, sizeof(ir_node *)),
         .visit = visit ? visit : ir_copy_node,
     };
 }

@@ -23,7 +23,7 @@ static void survey_block(const ir_block *block, ir_usage *usage, uint32_t *posit
 }
 
 const ir_usage *ir_survey(job *job, const ir_function *function) {
-    ir_usage *usage = JOB_ARRAY(job, ir_usage, function->node_count);
+    ir_usage *usage = job_alloc_pooled(job, function->node_count, sizeof *usage);
     survey_block(function->body, usage, &(uint32_t){0});
     return usage;
 }

@@ -110,12 +110,30 @@ static void dump_if_asked(optimiser *o, const char *name, const ir_function *fun
     ir_print(o->job, &o->session->dump, function);
 }
 
+/* A pass makes its nodes in a pool of its own. Held is that of the function that it is given, which
+ * is of no more use once there is a new one. */
+static const ir_function *run_pass(optimiser *o, pass *run, const ir_function *function,
+                                   job_pool *held) {
+    job_pool *own = JOB_NEW(o->job, job_pool), *outer = job_use_pool(o->job, own);
+    uint32_t node_count = function->node_count;
+    const ir_function *result = run(o, function);
+    job_use_pool(o->job, outer);
+    if (result != function) {
+        job_empty_pool(o->job, held);
+        *held = *own;
+    } else if (result->node_count == node_count) {
+        job_empty_pool(o->job, own);
+    }
+    return result;
+}
+
 static const ir_function *run_steps(optimiser *o, const step *steps, size_t count,
                                     const ir_function *function, bool is_hot) {
+    job_pool held = {0};
     for (const step *s = steps; s < steps + count; s++) {
         bool applies = s->when != WHEN_HOT || (is_hot && !o->data_is_invalid);
         if (s->when == ALWAYS || (applies && !is_listed(o->session->skipped, s->name)))
-            function = s->run(o, function);
+            function = run_pass(o, s->run, function, &held);
         column_store_sweep(&o->columns, function);
         dump_if_asked(o, s->name, function);
     }

@@ -129,7 +129,11 @@ static bool run_early_part(optimiser *o, stager *s, const ir_function *function,
     ir_program *program = JOB_NEW(o->job, ir_program);
     LIST_PUSH(o->job, program->entries, (ir_entry){.function = pass_prune(o, ir_end_function(b))});
     s->machine = *slot = machine_new(engine_new(o->job, program));
-    return s->machine && machine_call(s->machine, 0, NULL) == RUN_OK;
+    bool is_done = s->machine && machine_call(s->machine, 0, NULL) == RUN_OK;
+    job_poll(o->job);
+    if (!s->machine || machine_is_exhausted(s->machine))
+        job_fail(o->job, "error: out of memory");
+    return is_done;
 }
 
 static ir_scalar *read_log(const stager *s, const ir_node *node, size_t *count) {

@@ -7,48 +7,17 @@
 #include <limits.h>
 #include <string.h>
 
-static size_t most_tokens(const char *text, size_t length) {
-    size_t count = 1;
-    for (size_t i = 0; i < length; i++)
-        count += (text[i] == ',') + (text[i] == ':') + (text[i] == '[') + (text[i] == '{');
-    return count;
-}
-
-static json_tokens scan(job *job, const char *name, const char *text, size_t length) {
-    size_t room = most_tokens(text, length), place;
-    json_tokens tokens = {.kinds = JOB_BLOCK(job, uint8_t, room),
-                          .values = JOB_BLOCK(job, json_value, room),
-                          .strings = JOB_BLOCK(job, char, length + 1)};
-    char *scratch = JOB_BLOCK(job, char, length + 1);
-    const char *fault = json_scan(text, length, scratch, &tokens, &place);
-    if (fault) {
-        source whole = {.path = name, .text = text, .length = length};
-        span_fail(job, (span){&whole, (uint32_t)place, (uint32_t)place},
-                  "this is not valid JSON: %s", fault);
-    }
-    job_block_free(job, scratch);
-    tokens.strings = job_block_resize(job, tokens.strings, tokens.string_bytes, 1);
-    return tokens;
-}
-
-static size_t token_after(const json_tokens *tokens, size_t token) {
-    return tokens->kinds[token] >= JSON_ARRAY ? tokens->values[token].container.end : token + 1;
-}
-
-static const char *string_at(const json_tokens *tokens, size_t token) {
-    return tokens->strings + tokens->values[token].string;
-}
-
 static json_data parse(job *job, const char *name, const char *text, size_t length) {
-    json_data data = {.name = name, .tokens = scan(job, name, text, length)};
+    json_data data = {.name = name, .tokens = json_tokens_read(job, name, text, length)};
     if (data.tokens.kinds[0] != JSON_OBJECT)
         job_fail(job,
                  "%s: error: JSON data must be one object, as in {\"N\": 2, \"y\": [1.5, 3]}\nSave "
                  "a list of rows as a CSV table instead.",
                  name);
     data.members = JOB_ARRAY(job, size_t, data.tokens.values[0].container.count);
-    for (size_t key = 1, i = 0; key < data.tokens.count; key = token_after(&data.tokens, key + 1)) {
-        const char *member = string_at(&data.tokens, key);
+    for (size_t key = 1, i = 0; key < data.tokens.count;
+         key = json_token_after(&data.tokens, key + 1)) {
+        const char *member = json_string_at(&data.tokens, key);
         if ((size_t)labels_add(job, &data.names, member) != i)
             job_fail(job, "%s: error: %s is given twice", name, cell_quoted(job, member));
         data.members[i++] = key + 1;
@@ -141,8 +110,10 @@ static const char *describe(job *job, const json_tokens *tokens, size_t token) {
     case JSON_REAL:
         return job_string(job, digits, (size_t)(number_write(digits, value.real) - digits));
     case JSON_INTEGER: return job_format(job, "%lld", (long long)value.integer);
+    case JSON_TRUTH: return value.integer ? "true" : "false";
+    case JSON_UNSIGNED: return job_format(job, "%llu", (unsigned long long)value.large);
     case JSON_STRING:
-        return job_format(job, "the text %s", cell_quoted(job, string_at(tokens, token)));
+        return job_format(job, "the text %s", cell_quoted(job, json_string_at(tokens, token)));
     case JSON_NULL: return "null\nOnly a table may have blanks.";
     case JSON_ARRAY: return job_format(job, "an array of length %u", value.container.count);
     default: return "an object";
@@ -166,9 +137,9 @@ static size_t enter_tuples(const json_reader *reader, size_t token, const char *
     const json_tokens *tokens = &reader->data->tokens;
     for (; **path && tokens->kinds[token] == JSON_OBJECT; *path = rest_of(*path)) {
         size_t length = strcspn(*path, "."), part = 0;
-        for (size_t key = token + 1; key < token_after(tokens, token);
-             key = token_after(tokens, key + 1)) {
-            const char *name = string_at(tokens, key);
+        for (size_t key = token + 1; key < json_token_after(tokens, token);
+             key = json_token_after(tokens, key + 1)) {
+            const char *name = json_string_at(tokens, key);
             if (strncmp(name, *path, length) != 0 || name[length])
                 continue;
             if (part)
@@ -186,13 +157,15 @@ static size_t enter_tuples(const json_reader *reader, size_t token, const char *
 static bool read_real(const json_tokens *tokens, size_t token, double *real) {
     uint8_t kind = tokens->kinds[token];
     if (kind == JSON_STRING) {
-        const char *word = string_at(tokens, token), *end = word + strlen(word);
+        const char *word = json_string_at(tokens, token), *end = word + strlen(word);
         word += *word == '+';
         return word != end && number_read(word, end, real) == end;
     }
-    *real =
-        kind == JSON_INTEGER ? (double)tokens->values[token].integer : tokens->values[token].real;
-    return kind == JSON_REAL || kind == JSON_INTEGER;
+    json_value value = tokens->values[token];
+    *real = kind == JSON_REAL       ? value.real
+            : kind == JSON_UNSIGNED ? (double)value.large
+                                    : (double)value.integer;
+    return kind < JSON_STRING;
 }
 
 static void read_element(json_reader *reader, size_t token, size_t element) {
@@ -230,7 +203,7 @@ static void walk(json_reader *reader, size_t token, const char *path, int depth,
     if (length != shape->extents[depth])
         job_fail(reader->job, "%s: error: this array has length %zu, but those before it have %zu",
                  locate(reader, depth), length, shape->extents[depth]);
-    for (size_t i = 0; i < length; i++, token = token_after(tokens, token)) {
+    for (size_t i = 0; i < length; i++, token = json_token_after(tokens, token)) {
         reader->indices[depth] = i;
         walk(reader, token, path, depth + 1, element + i * reader->strides[depth]);
     }

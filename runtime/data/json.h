@@ -3,7 +3,7 @@
 
 #include "runtime/data/data.h"
 #include "runtime/data/input.h"
-#include "runtime/data/json_scan.h"
+#include "runtime/data/json_tokens.h"
 #include "runtime/data/labels.h"
 
 typedef struct {

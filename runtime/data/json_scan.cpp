@@ -51,13 +51,16 @@ struct recorder : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, recorder> {
     bool Bool(bool truth) {
         json_value value;
         value.integer = truth;
-        return add(JSON_INTEGER, value);
+        return add(JSON_TRUTH, value);
     }
     bool RawNumber(const char *digits, uint32_t length, bool) {
         json_value value;
         std::from_chars_result whole = std::from_chars(digits, digits + length, value.integer);
         if (whole.ec == std::errc() && whole.ptr == digits + length)
             return add(JSON_INTEGER, value);
+        whole = std::from_chars(digits, digits + length, value.large);
+        if (whole.ec == std::errc() && whole.ptr == digits + length)
+            return add(JSON_UNSIGNED, value);
         if (number_read(digits, digits + length, &value.real) != digits + length)
             return refuse("this number is outside the range of a real");
         return add(JSON_REAL, value);
@@ -88,7 +91,7 @@ struct recorder : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, recorder> {
 const char *describe(rapidjson::ParseErrorCode code) {
     using namespace rapidjson;
     switch (code) {
-    case kParseErrorDocumentRootNotSingular: return "there is more text after the closing brace";
+    case kParseErrorDocumentRootNotSingular: return "there is more text after the closing bracket";
     case kParseErrorObjectMissName: return "expected a name in plain double quotes";
     case kParseErrorObjectMissColon: return "expected ':' after the name";
     case kParseErrorObjectMissCommaOrCurlyBracket: return "expected ',' or '}'";

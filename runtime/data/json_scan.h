@@ -11,13 +11,24 @@ extern "C" {
 
 enum { JSON_MOST_NESTING = 64 };
 
-/* An object's tokens are a string and then a value, for each member. True and false are 1 and 0. */
-enum { JSON_REAL, JSON_INTEGER, JSON_STRING, JSON_NULL, JSON_ARRAY, JSON_OBJECT };
+/* An object's tokens are a string and then a value, for each member. A truth is the integer 1 or 0.
+ */
+enum {
+    JSON_REAL,
+    JSON_INTEGER,
+    JSON_UNSIGNED,
+    JSON_TRUTH,
+    JSON_STRING,
+    JSON_NULL,
+    JSON_ARRAY,
+    JSON_OBJECT
+};
 
 typedef union {
     double real;
     int64_t integer;
-    size_t string; /* Where it starts among the strings. */
+    uint64_t large; /* An unsigned one is too large to be an integer, as a seed may be. */
+    size_t string;  /* Where it starts among the strings. */
     struct {
         uint32_t count, end; /* Of its elements or members, and the token after its last. */
     } container;

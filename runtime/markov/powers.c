@@ -1,5 +1,7 @@
 #include "runtime/markov/powers.h"
 
+#include "base/blas.h"
+
 #include <cblas.h>
 #include <lapacke.h>
 #include <math.h>
@@ -14,6 +16,7 @@ enum { MOST_DOUBLINGS = 50 };
 static double *multiply(job *job, const double *a, const double *b, size_t count) {
     int n = (int)count;
     double *product = JOB_BLOCK(job, double, (count * count));
+    blas_require(job);
     cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, n, n, n, 1, a, n, b, n, 0, product, n);
     for (double *row = product; row < product + count * count; row += count) {
         double total = cblas_dasum(n, row, 1);
@@ -117,6 +120,7 @@ double powers_second_eigenvalue(job *job, const transitions *chain, bool is_reve
     for (size_t i = 0; is_reversible && i < count; i++)
         for (size_t j = 0; j < i; j++)
             matrix[i * count + j] = sqrt(matrix[i * count + j]) * sqrt(matrix[j * count + i]);
+    blas_require(job);
     int status = is_reversible ? LAPACKE_dsyev(LAPACK_COL_MAJOR, 'N', 'U', n, matrix, n, real)
                                : LAPACKE_dgeev(LAPACK_COL_MAJOR, 'N', 'N', n, matrix, n, real,
                                                imaginary, NULL, 1, NULL, 1);
@@ -152,6 +156,7 @@ double powers_asymptotic_variance(job *job, const transitions *chain, const doub
             matrix[state * count + state] += each->weight;
         }
     }
+    blas_require(job);
     if (LAPACKE_dgesv(LAPACK_COL_MAJOR, n, 1, matrix, n, JOB_ARRAY(job, int, count), solution, n))
         return NAN;
     double variance = 0;

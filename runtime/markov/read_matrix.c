@@ -20,6 +20,26 @@ static bool may_be_name(const char *text) {
     return *text && (!sheet_is_number(text) || !strpbrk(text, ".,/"));
 }
 
+/* Where the numbers alone make a square, any columns of words may be anywhere. The names are those
+ * with no header, or else the first, and the rest are remarks. */
+static const sheet *with_names_first(job *job, const sheet *whole) {
+    size_t *order = JOB_ARRAY(job, size_t, whole->width + 1), width = 1;
+    bool has_names = false;
+    for (size_t j = 0; j < whole->width; j++) {
+        const char *last = whole->last.cells[j];
+        if (sheet_is_number(last)) {
+            order[width++] = j;
+        } else if (*last && (!has_names || !*whole->first.cells[j])) {
+            order[0] = j;
+            has_names = true;
+        }
+    }
+    bool is_usual = order[0] == 0 && width == whole->width;
+    return has_names && !is_usual && width == whole->row_count && width > 2
+               ? sheet_select(job, whole, order, width)
+               : whole;
+}
+
 /* A header of numbers shows only in the shape of the table. */
 static bool has_header(const sheet *sheet) {
     const sheet_row *first = &sheet->first;
@@ -134,7 +154,7 @@ static transitions gather(const matrix_file *file, label_set states) {
 }
 
 transitions reading_matrix(job *job, const char *path, decimal_mark decimal) {
-    const sheet *sheet = sheet_open(job, path, SIZE_MAX);
+    const sheet *sheet = with_names_first(job, sheet_open(job, path, SIZE_MAX));
     matrix_file file = {.job = job, .sheet = sheet, .has_header = has_header(sheet)};
     file.count = sheet->row_count - file.has_header;
     bool is_labelled = has_row_names(sheet, file.count);

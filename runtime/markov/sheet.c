@@ -111,12 +111,27 @@ sheet *sheet_open(job *job, const char *path, size_t most_rows) {
     for (size_t field = 0; field < s.has_text.count; field++)
         if (s.has_text.items[field])
             made->fields[made->width++] = field;
+    made->field_count = made->fields[made->width - 1] + 1;
     records_scan(job, &made->input, made->delimiter, copy_ends, &s);
     return made;
 }
 
+sheet *sheet_select(job *job, const sheet *whole, const size_t *columns, size_t count) {
+    sheet *part = job_copy(job, whole, 1, sizeof *whole);
+    part->width = part->first.width = part->last.width = count;
+    part->fields = JOB_ARRAY(job, size_t, count);
+    part->first.cells = JOB_ARRAY(job, const char *, count);
+    part->last.cells = JOB_ARRAY(job, const char *, count);
+    for (size_t j = 0; j < count; j++) {
+        part->fields[j] = whole->fields[columns[j]];
+        part->first.cells[j] = whole->first.cells[columns[j]];
+        part->last.cells[j] = whole->last.cells[columns[j]];
+    }
+    return part;
+}
+
 table sheet_table(job *job, const sheet *sheet, bool has_header) {
-    size_t count = sheet->fields[sheet->width - 1] + 1;
+    size_t count = sheet->field_count;
     const char **names = JOB_ARRAY(job, const char *, count);
     for (size_t i = 0; i < count; i++)
         names[i] = job_format(job, "%zu", i + 1);

@@ -13,12 +13,15 @@ typedef struct {
     input input;
     unsigned char delimiter;
     size_t *fields; /* Where each column is in the file. Empty ones are left out. */
-    size_t width, row_count;
+    size_t width, row_count, field_count;
     sheet_row first, last; /* Titles and comments above the first are passed over. */
 } sheet;
 
 /* The count and the last row are those among the file's first rows, up to the limit. */
 sheet *sheet_open(job *job, const char *path, size_t most_rows);
+
+/* The same sheet with only these columns, in this order. */
+sheet *sheet_select(job *job, const sheet *whole, const size_t *columns, size_t count);
 
 /* A table of the rows below any header, with no columns yet. Messages call them by number. */
 table sheet_table(job *job, const sheet *sheet, bool has_header);

@@ -1,5 +1,7 @@
 #include "runtime/optimum/summit.h"
 
+#include "base/blas.h"
+
 #include <lapacke.h>
 #include <math.h>
 #include <string.h>
@@ -91,8 +93,12 @@ static void find_principal_axes(summit *summit, size_t count) {
             matrix[a * count + b] = (summit->hessian[kept[a] * dimension + kept[b]] +
                                      summit->hessian[kept[b] * dimension + kept[a]]) /
                                     2 * summit->scales[kept[a]] * summit->scales[kept[b]];
-    if (LAPACKE_dsyevd(LAPACK_COL_MAJOR, 'V', 'U', (int)count, matrix, (int)count,
-                       summit->curvatures))
+    blas_require(summit->job);
+    int status = LAPACKE_dsyevd(LAPACK_COL_MAJOR, 'V', 'U', (int)count, matrix, (int)count,
+                                summit->curvatures);
+    if (status == LAPACK_WORK_MEMORY_ERROR)
+        job_fail(summit->job, "error: out of memory");
+    if (status)
         job_fail(summit->job, "error: the Hessian's eigenvalues could not be found");
     for (size_t k = 0; k < count; k++) {
         axis *each = &summit->axes[k];

@@ -1,5 +1,7 @@
 #include "runtime/sampling/directions.h"
 
+#include "base/blas.h"
+
 #include <gsl/gsl_eigen.h>
 #include <math.h>
 #include <string.h>
@@ -82,6 +84,7 @@ static double *decompose(job *job, matrix a) {
     size_t size = a.rows;
     if (!isfinite(vector_dot(a.values, a.values, size * a.stride)))
         return NULL;
+    blas_require(job);
     double *values = JOB_ARRAY(job, double, 5 * size);
     gsl_eigen_symmv_workspace work = {size, values + size, values + 2 * size, values + 3 * size,
                                       values + 4 * size};

@@ -164,6 +164,8 @@ def test_a_graph_in_many_pieces(mcmcc):
     ("text", "states"),
     [
         ("a,b\n0.8,0.2\n0.4,0.6\n", "ab"),
+        ("b,a,\n0.2,0.8,a\n0.6,0.4,b\n", "ab"),
+        (",a,b,Remarks\na,0.8,0.2,checked\nb,0.4,0.6,checked\n", "ab"),
         ("a,0.8,0.2\nb,0.4,0.6\n", "ab"),
         ("from,b,a\na,0.2,0.8\nb,0.6,0.4\n", "ab"),
         ('"a" "b"\n"a" 0.8 0.2\n"b" 0.4 0.6\n', "ab"),

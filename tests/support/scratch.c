@@ -18,8 +18,12 @@ static int remove_one(const char *path, const struct stat *status, int kind, str
     return remove(path);
 }
 
+int scratch_remove(const char *path) {
+    return nftw(path, remove_one, 4, FTW_DEPTH | FTW_PHYS);
+}
+
 int scratch_leave(void **state) {
-    int status = nftw(*state, remove_one, 4, FTW_DEPTH | FTW_PHYS);
+    int status = scratch_remove(*state);
     free(*state);
     return status;
 }

@@ -1,63 +1,7 @@
 #include "compiler/kernels/algebra/dense.h"
 
 #include <cblas.h>
-#include <pthread.h>
-#include <stdlib.h>
 #include <string.h>
-
-#ifdef __x86_64__
-#include <cpuid.h>
-#endif
-
-/* The serial build of OpenBLAS hands out its work buffers from one table with no lock, so two
- * chains could be given the same buffer. The linker sends its calls through these. */
-static pthread_mutex_t buffer_table_lock = PTHREAD_MUTEX_INITIALIZER;
-
-void *__real_blas_memory_alloc(int position);
-void __real_blas_memory_free(void *buffer);
-
-void *__wrap_blas_memory_alloc(int position) {
-    pthread_mutex_lock(&buffer_table_lock);
-    void *buffer = __real_blas_memory_alloc(position);
-    pthread_mutex_unlock(&buffer_table_lock);
-    return buffer;
-}
-
-void __wrap_blas_memory_free(void *buffer) {
-    pthread_mutex_lock(&buffer_table_lock);
-    __real_blas_memory_free(buffer);
-    pthread_mutex_unlock(&buffer_table_lock);
-}
-
-/* A build of OpenBLAS for one processor has neither. */
-__attribute__((weak)) void __real_gotoblas_dynamic_init(void);
-__attribute__((weak)) void gotoblas_dynamic_quit(void);
-
-/* OpenBLAS takes QEMU's default processor, which many virtual machines have, for an early Opteron,
- * and would stop on its first 3DNow! instruction. Only the environment can overrule its choice. */
-void __wrap_gotoblas_dynamic_init(void) {
-    __real_gotoblas_dynamic_init();
-#ifdef __x86_64__
-    unsigned unused, features;
-    if (strncmp(openblas_get_corename(), "Opteron", strlen("Opteron")) != 0 ||
-        !__get_cpuid(0x80000001, &unused, &unused, &unused, &features) || features & bit_3DNOW ||
-        setenv("OPENBLAS_CORETYPE", "Prescott", true) != 0)
-        return;
-    gotoblas_dynamic_quit();
-    __real_gotoblas_dynamic_init();
-    unsetenv("OPENBLAS_CORETYPE");
-#endif
-}
-
-/* This is all that LAPACK uses of the Fortran runtime, whose static build cannot go into a shared
- * library. Fortran pads a string with spaces. */
-void _gfortran_concat_string(size_t length, char *joined, size_t first_length, const char *first,
-                             size_t second_length, const char *second) {
-    first_length = MIN(first_length, length);
-    memset(joined, ' ', length);
-    memcpy(joined, first, first_length);
-    memcpy(joined + first_length, second, MIN(second_length, length - first_length));
-}
 
 dense dense_new(machine *machine, int64_t rows, int64_t columns) {
     return dense_of(kernel_reals(machine, (size_t)(rows * columns)), rows, columns);

@@ -134,7 +134,7 @@ run_status ode_advance_implicitly(ode *ode, bool is_bdf) {
     integrator integrator = {.ode = ode};
     run_status status = allocate(&integrator, is_bdf) && configure(&integrator)
                             ? advance(&integrator)
-                            : machine_fail(ode->function.machine, RUN_FATAL, "out of memory");
+                            : machine_out_of_memory(ode->function.machine);
     release(&integrator);
     return status;
 }

@@ -1,6 +1,7 @@
 /* Algebraic systems, by GSL's solvers. The adjoint comes from the implicit function theorem. */
 #include "compiler/kernels/solvers/callback.h"
 
+#include <float.h>
 #include <gsl/gsl_errno.h>
 #include <gsl/gsl_multiroots.h>
 #include <lapacke.h>
@@ -12,7 +13,8 @@ enum { ADJOINT_GUESS = ADJOINT_SOLVER_COUNT, ADJOINT_SOLUTION };
 typedef struct {
     callback function;
     run_status status;
-    double *spare;
+    double *spare, *factors;
+    lapack_int *pivots;
 } equations;
 
 /* The solvers' own vectors are contiguous. */
@@ -43,6 +45,54 @@ static double length(const gsl_vector *x) {
         total = hypot(total, x->data[i]);
     return total;
 }
+
+/* Newton's method has a solver of its own, as GSL's crashes if an allocation fails. */
+static int newton_open(void *state, size_t n) {
+    (void)state, (void)n;
+    return GSL_SUCCESS;
+}
+
+static void newton_close(void *state) {
+    (void)state;
+}
+
+static int newton_start(void *state, gsl_multiroot_function_fdf *system, gsl_vector *x,
+                        gsl_vector *f, gsl_matrix *jacobian, gsl_vector *step) {
+    (void)state, (void)step;
+    return residuals_and_jacobian(x, system->params, f, jacobian);
+}
+
+/* A step that makes the residual larger is shortened, by the rule that GSL's manual gives. */
+static int newton_step(void *state, gsl_multiroot_function_fdf *system, gsl_vector *x,
+                       gsl_vector *f, gsl_matrix *jacobian, gsl_vector *step) {
+    (void)state;
+    equations *equations = system->params;
+    lapack_int n = (lapack_int)x->size;
+    gsl_matrix_view factors = gsl_matrix_view_array(equations->factors, x->size, x->size);
+    gsl_matrix_transpose_memcpy(&factors.matrix, jacobian);
+    gsl_vector_memcpy(step, f);
+    if (LAPACKE_dgesv_work(LAPACK_COL_MAJOR, n, 1, equations->factors, n, equations->pivots,
+                           step->data, n))
+        return GSL_EDOM;
+    gsl_vector_view trial = gsl_vector_view_array(equations->spare, x->size);
+    double before = length(f), share = 1;
+    for (;;) {
+        for (size_t i = 0; i < x->size; i++)
+            equations->spare[i] = x->data[i] - share * step->data[i];
+        if (residuals(&trial.vector, equations, f) != GSL_SUCCESS)
+            return GSL_EBADFUNC;
+        double growth = length(f) / before;
+        if (!(growth > 1 && share > DBL_EPSILON))
+            break;
+        share *= isinf(growth) ? 0.5 : (sqrt(1 + 6 * growth) - 1) / (3 * growth);
+    }
+    gsl_vector_memcpy(x, &trial.vector);
+    gsl_vector_scale(step, -share);
+    return jacobian_alone(x, equations, jacobian);
+}
+
+static const gsl_multiroot_fdfsolver_type newton = {"newton",     1,           newton_open,
+                                                    newton_start, newton_step, newton_close};
 
 /* However the search ends, its result stands if the residual is small enough. */
 static run_status search(equations *equations, gsl_multiroot_fdfsolver *solver) {
@@ -79,7 +129,10 @@ static bool describe(equations *equations, machine *machine, const kernel_operan
     size_t n = (size_t)operands[ROOT_COUNT].integer;
     equations->status = RUN_OK;
     equations->spare = kernel_reals(machine, n);
-    return equations->spare && callback_start(&equations->function, machine, operands, n, n);
+    equations->factors = kernel_reals(machine, n * n);
+    equations->pivots = machine_scratch(machine, n, sizeof(lapack_int));
+    return equations->spare && equations->factors && equations->pivots &&
+           callback_start(&equations->function, machine, operands, n, n);
 }
 
 static run_status solve(machine *machine, const kernel_operand *operands,
@@ -100,14 +153,14 @@ static run_status solve(machine *machine, const kernel_operand *operands,
         return RUN_FATAL;
     gsl_multiroot_fdfsolver *solver = gsl_multiroot_fdfsolver_alloc(method, n);
     if (!solver)
-        return machine_fail(machine, RUN_FATAL, "out of memory");
+        return machine_out_of_memory(machine);
     status = search(&equations, solver);
     gsl_multiroot_fdfsolver_free(solver);
     return status;
 }
 
 run_status kernel_solve_newton(machine *machine, const kernel_operand *operands) {
-    return solve(machine, operands, gsl_multiroot_fdfsolver_gnewton);
+    return solve(machine, operands, &newton);
 }
 
 run_status kernel_solve_powell(machine *machine, const kernel_operand *operands) {
@@ -121,8 +174,7 @@ run_status kernel_root_adjoint(machine *machine, const kernel_operand *operands,
     size_t n = (size_t)operands[ROOT_COUNT].integer;
     equations equations;
     callback *function = &equations.function;
-    lapack_int *pivots = machine_scratch(machine, n, sizeof *pivots);
-    if (!pivots || !describe(&equations, machine, operands))
+    if (!describe(&equations, machine, operands))
         return RUN_FATAL;
     run_status status =
         callback_differentiate(function, operands[ROOT_SOLUTION].reals, equations.spare);
@@ -131,7 +183,7 @@ run_status kernel_root_adjoint(machine *machine, const kernel_operand *operands,
     /* Read by columns, the rows of slopes are the transposed Jacobian that is needed. */
     double *weights = adjoints[ADJOINT_SOLUTION];
     if (LAPACKE_dgesv_work(LAPACK_COL_MAJOR, n, 1, function->slopes, n + function->active_count,
-                           pivots, weights, n))
+                           equations.pivots, weights, n))
         return machine_fail(machine, RUN_REJECT,
                             "the solution has no derivative, as the system is singular there");
     for (size_t i = 0; i < n; i++)

@@ -1,0 +1,35 @@
+#include "runtime/data/json_tokens.h"
+
+#include "base/source.h"
+
+static size_t most_tokens(const char *text, size_t length) {
+    size_t count = 1;
+    for (size_t i = 0; i < length; i++)
+        count += (text[i] == ',') + (text[i] == ':') + (text[i] == '[') + (text[i] == '{');
+    return count;
+}
+
+json_tokens json_tokens_read(job *job, const char *name, const char *text, size_t length) {
+    size_t room = most_tokens(text, length), place;
+    json_tokens tokens = {.kinds = JOB_BLOCK(job, uint8_t, room),
+                          .values = JOB_BLOCK(job, json_value, room),
+                          .strings = JOB_BLOCK(job, char, length + 1)};
+    char *scratch = JOB_BLOCK(job, char, length + 1);
+    const char *fault = json_scan(text, length, scratch, &tokens, &place);
+    if (fault) {
+        source whole = {.path = name, .text = text, .length = length};
+        span_fail(job, (span){&whole, (uint32_t)place, (uint32_t)place},
+                  "this is not valid JSON: %s", fault);
+    }
+    job_block_free(job, scratch);
+    tokens.strings = job_block_resize(job, tokens.strings, tokens.string_bytes, 1);
+    return tokens;
+}
+
+size_t json_token_after(const json_tokens *tokens, size_t token) {
+    return tokens->kinds[token] >= JSON_ARRAY ? tokens->values[token].container.end : token + 1;
+}
+
+const char *json_string_at(const json_tokens *tokens, size_t token) {
+    return tokens->strings + tokens->values[token].string;
+}

@@ -1,0 +1,12 @@
+/* JSON text as tokens in a job's memory. */
+#pragma once
+
+#include "base/job.h"
+#include "runtime/data/json_scan.h"
+
+/* The text is under 2 GB, and a NUL follows it. The name is for messages. */
+json_tokens json_tokens_read(job *job, const char *name, const char *text, size_t length);
+
+/* The token after a value and all that it holds. */
+size_t json_token_after(const json_tokens *tokens, size_t token);
+const char *json_string_at(const json_tokens *tokens, size_t token);

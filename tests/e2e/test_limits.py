@@ -1,0 +1,51 @@
+"""The limits of docs/limits.md, from both sides, with 1 GB of memory and a small stack."""
+
+import resource
+
+import pytest
+
+from bench.limits import CAP_BYTES, GROWTHS, LIMITS
+
+
+def confine(mcmcc, cap=CAP_BYTES):
+    """A sanitizer reserves terabytes of address space, so its build gets no cap."""
+    is_sanitized = b"__asan_init" in mcmcc.binary.read_bytes()
+
+    def set_limits():
+        resource.setrlimit(resource.RLIMIT_STACK, (256 << 10, 256 << 10))
+        if not is_sanitized:
+            resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
+
+    return set_limits
+
+
+@pytest.mark.parametrize(
+    "limit",
+    [pytest.param(x, id=x.name, marks=[pytest.mark.once] * x.needs_cap) for x in LIMITS],
+)
+def test_a_limit_from_both_sides(mcmcc, limit):
+    options = {"preexec_fn": confine(mcmcc), "status": None}
+    if limit.inside is not None:
+        done = mcmcc(*limit.make(mcmcc.folder, limit.inside), **options)
+        assert done.returncode in (0, 3), done.stderr
+    done = mcmcc(*limit.make(mcmcc.folder, limit.outside), **options)
+    assert done.returncode in (1, 2)
+    assert limit.message in done.stderr
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("name", GROWTHS)
+def test_a_large_input_fits_under_the_cap(mcmcc, name):
+    make, size = GROWTHS[name]
+    done = mcmcc(*make(mcmcc.folder, size), preexec_fn=confine(mcmcc), status=None)
+    assert done.returncode in (0, 3), done.stderr
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("megabytes", [48, 100, 200, 300])
+def test_linear_algebra_neither_hangs_nor_exits_when_memory_is_short(mcmcc, megabytes):
+    text = """parameters { matrix[40, 40] a; } model { to_vector(a) ~ normal(0, 1);
+        target += 1e-3 * log_determinant(a * a' + identity_matrix(40)); }"""
+    words = ["fit", mcmcc.write("m.stan", text), "--draws", 4, "--warmup", 4, "--max-depth", 2]
+    done = mcmcc(*words, "--threads", 4, preexec_fn=confine(mcmcc, megabytes << 20), status=None)
+    assert done.returncode == 3 or (done.returncode == 1 and "memory" in done.stderr), done.stderr
