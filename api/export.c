@@ -12,6 +12,7 @@ typedef struct {
 
 static const export_format formats[] = {
     {"netcdf", ".nc", export_netcdf},
+    {"pymc", "_pymc.py", export_pymc},
 };
 
 static const export_format *find_format(const char *name) {

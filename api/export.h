@@ -18,3 +18,4 @@ typedef struct {
 } exporting;
 
 void export_netcdf(exporting *export);
+void export_pymc(exporting *export);

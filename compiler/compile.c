@@ -422,6 +422,10 @@ const model *compiled_as_model(const compiled_model *compiled) {
     return &compiled->model;
 }
 
+const lowered *compiled_lowered(const compiled_model *compiled) {
+    return compiled->plain;
+}
+
 void compiled_choose_engine(compiled_model *compiled, engine_choice choice) {
     compiled->engine_choice = choice;
     compiled->may_look_up = compiled->may_build = choice == ENGINE_AUTO;

@@ -1,6 +1,7 @@
 /* From a model file and its data to a model that samplers can use. */
 #pragma once
 
+#include "compiler/lower/lower.h"
 #include "compiler/passes/passes.h"
 #include "runtime/data/data.h"
 #include "runtime/model.h"
@@ -43,6 +44,8 @@ const compile_batch *compile_split(job *job, const compile_options *options, con
 compiled_model *compile_model(job *job, const compile_options *options);
 
 const model *compiled_as_model(const compiled_model *compiled);
+/* The program and its data, before any optimising. */
+const lowered *compiled_lowered(const compiled_model *compiled);
 
 /* A model starts on the evaluator. ENGINE_NATIVE waits for native code; ENGINE_AUTO builds it in
  * the background once enough work has been done to repay that, unless it is cached. */

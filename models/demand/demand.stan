@@ -18,3 +18,4 @@ model {
 generated quantities {
   int sold_at_30 = neg_binomial_2_log_rng(alpha + beta * 10, phi);
 }
+// The data beside this file are simulated; ../make_data.py has the true values.
