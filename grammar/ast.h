@@ -414,7 +414,8 @@ typedef struct {
     span block_places[BLOCK_COUNT];     /* Of each block's name, if it is there. */
     size_t slot_count;                  /* Of the variables outside functions. */
     LIST(ast_pairing) pairings;
-    LIST(const source *) sources; /* The file, and then each include as it is read. */
+    LIST(ast_pairing) column_pairings; /* A column matrix, and another that labels its weights. */
+    LIST(const source *) sources;      /* The file, and then each include as it is read. */
 } ast_program;
 
 extern const char *const ast_block_names[BLOCK_COUNT];

@@ -215,6 +215,7 @@ void build_block(reader *reader, span name) {
     while (block < BLOCK_COUNT && strcmp(title, ast_block_names[block]) != 0)
         block++;
     if (block == BLOCK_COUNT) {
+        habits_fail_if_known(job, name);
         const char *nearest = text_nearest(title, ast_block_names, BLOCK_COUNT);
         if (nearest)
             span_fail(job, name, "there is no block named '%s'; did you mean '%s'?", title,

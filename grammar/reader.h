@@ -79,6 +79,9 @@ void build_clause(reader *reader, ast_variable *variable, span word, ast_word na
                   ast_strings strings);
 void build_block(reader *reader, span name);
 
+/* habits.c */
+void habits_fail_if_known(job *job, span where);
+
 /* syntax_errors.c */
 typedef struct {
     char punctuation[16]; /* Each of ; , ( ) [ ] { } > : = that could come next. */

@@ -27,7 +27,7 @@ void syntax_fail_character(reader *reader) {
         {"%%", "a remainder is written with %"},
         {"&", "'and' is written &&"},
         {"$", "'$' has no meaning here\nDeclare the column in the data block, and use its name."},
-        {".", "a name cannot contain a dot\nWrite _ instead, and leave out prefixes such as pm."},
+        {".", "a name cannot contain a dot\nWrite _ instead."},
         {"\u201C", quote},
         {"\u201D", quote},
         {"\u201E", quote},
@@ -37,10 +37,15 @@ void syntax_fail_character(reader *reader) {
         {"\u2013", dash},
         {"\u2014", dash},
         {"\u00D7", "multiplication is written with *"},
+        {"\u00B7", "multiplication is written with *"},
+        {"\u00F7", "division is written with /"},
+        {"\u00B2", "a power is written with ^, as in x^2"},
+        {"\u2260", "'not equal' is written !="},
         {"\u223C", "this is a typographic tilde; write a plain ~ instead"},
         {"\u2264", "'at most' is written <="},
         {"\u2265", "'at least' is written >="}};
     span where = *tokens_place(reader);
+    habits_fail_if_known(reader->job, where);
     const char *message = find_hint(where, hints, COUNT_OF(hints));
     unsigned char first = (unsigned char)where.source->text[where.begin];
     if (message)
@@ -152,6 +157,13 @@ static const char *describe(job *job, const expectation *expected) {
     return strchr(expected->punctuation, ';') ? "';'" : text_string(&out);
 }
 
+/* As in Python's 7 // 2; */
+static bool is_cut_by_comment(span end) {
+    const char *rest = end.source->text + end.begin;
+    rest += strspn(rest, " ");
+    return strncmp(rest, "//", 2) == 0 && rest[strcspn(rest, ";\n")] == ';';
+}
+
 void syntax_fail(reader *reader, const expectation *expected) {
     job *job = reader->job;
     token here = reader->current, previous = reader->previous;
@@ -159,7 +171,10 @@ void syntax_fail(reader *reader, const expectation *expected) {
     token open = innermost_bracket(reader);
     bool could_end = strchr(expected->punctuation, ';') && !expected->value;
     if (could_end && (here.kind == '}' || here.kind == YYEOF || here.starts_line))
-        span_fail(job, after_previous, "a ';' is missing at the end of this statement");
+        span_fail(job, after_previous, "a ';' is missing at the end of this statement%s",
+                  is_cut_by_comment(after_previous) ? "\n// starts a comment; %/% divides integers."
+                                                    : "");
+    habits_fail_if_known(job, here.where);
     if (open.kind && (here.kind == YYEOF || (open.kind != '{' && !expected->value &&
                                              (here.kind == ';' || here.kind == '}'))))
         span_fail(job, open.where, "this '%c' is never closed", open.kind);

@@ -97,7 +97,8 @@ ast_expression *expression_check(checker *checker, ast_expression *node) {
     if (node->kind == EXPRESSION_STRING)
         check_fail(checker, node->where, "text cannot be used here\n%s",
                    checker->frame->is_extended
-                       ? "It can be printed, or be a label, as in p[\"New\"] or g == \"New\"."
+                       ? "It can be printed, or be a label, as in p[\"New\"] or g == \"New\". A "
+                         "distribution takes no name."
                        : "It can only go in print, reject and fatal_error.");
     return expression_check_or_text(checker, node);
 }

@@ -1,5 +1,6 @@
 /* Messages for names that mean nothing here, with what the user most likely meant. */
 #include "compiler/check/checker.h"
+#include "compiler/check/habits.h"
 #include "compiler/check/library.h"
 
 #include <ctype.h>
@@ -9,71 +10,6 @@ enum { MOST_SIGNATURES_SHOWN = 8 };
 typedef struct {
     const char *name, *advice;
 } habit;
-
-static const habit variable_habits[] = {
-    {"pi", "The constant is written pi()."},
-    {"true", "Write 1 for true and 0 for false."},
-    {"false", "Write 1 for true and 0 for false."},
-    {"inf", "Write positive_infinity()."},
-    {"target", "Its value so far is written target()."},
-    {"lp__", "Write target += to add to the density, and target() to read it."}};
-
-static const habit function_habits[] = {
-    {"increment_log_prob", "Write: target += ...;"},
-    {"get_lp", "Write target()."},
-    {"if_else", "Write: condition ? a : b"},
-    {"ifelse", "Write: condition ? a : b"},
-    {"where", "Write: condition ? a : b"},
-    {"fabs", "Write abs."},
-    {"multiply_log", "Write lmultiply."},
-    {"binomial_coefficient_log", "Write lchoose."},
-    {"cov_exp_quad", "Write gp_exp_quad_cov."},
-    {"c", "A vector is written [1, 2, 3]', and an array {1, 2, 3}."},
-    {"len", "Write size."},
-    {"length", "Write size."},
-    {"nrow", "Write rows."},
-    {"ncol", "Write cols."},
-    {"ln", "Write log."},
-    {"var", "Write variance."},
-    {"std", "Write sd."},
-    {"scale", "Write standardize."},
-    {"range", "A loop is written: for (i in 1:N)"},
-    {"sigmoid", "Write inv_logit."},
-    {"invlogit", "Write inv_logit."},
-    {"ilogit", "Write inv_logit."},
-    {"plogis", "Write inv_logit."},
-    {"expit", "Write inv_logit."}};
-
-static const habit distribution_habits[] = {
-    {"dnorm", "Write normal(mean, sd). BUGS and JAGS give a precision, 1 / sd^2, in its place."},
-    {"dlnorm", "Write lognormal(mu, sigma). BUGS and JAGS give a precision in place of sigma."},
-    {"dbin", "Write binomial(trials, p), with the trials first."},
-    {"dbinom", "Write binomial(trials, p)."},
-    {"dbern", "Write bernoulli(p)."},
-    {"dpois", "Write poisson(rate)."},
-    {"dunif", "Write uniform(lower, upper)."},
-    {"dexp", "Write exponential(rate)."},
-    {"dcat", "Write categorical(p)."},
-    {"dt", "Write student_t(nu, mu, sigma)."},
-    {"t", "Write student_t(nu, mu, sigma)."},
-    {"dmnorm", "Write multi_normal_prec(mu, precision)."},
-    {"gaussian", "Write normal(mu, sigma)."},
-    {"n", "Write normal(mu, sigma)."},
-    {"laplace", "Write double_exponential(mu, sigma)."},
-    {"mvnormal", "Write multi_normal(mu, covariance)."},
-    {"negativebinomial", "Write neg_binomial_2(mu, phi)."},
-    {"negative_binomial", "Write neg_binomial_2(mu, phi)."},
-    {"inversegamma", "Write inv_gamma(alpha, beta)."},
-    {"discreteuniform", "Write discrete_range(lower, upper)."},
-    {"truncatednormal", "Write normal(mu, sigma) T[lower, upper]."}};
-
-static const char *advice_for(checker *checker, const char *name, const habit *habits,
-                              size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (strcasecmp(name, habits[i].name) == 0)
-            return job_format(checker->job, "\n%s", habits[i].advice);
-    return NULL;
-}
 
 static const char *suggest(checker *checker, const char *name, ast_strings candidates) {
     const char *nearest = text_nearest(name, candidates.items, candidates.count);
@@ -156,11 +92,16 @@ void hint_unknown_variable(checker *checker, const ast_expression *node) {
                    "'%s' is a set of levels, not a column\nIndex with one of its factors, or count "
                    "it with levels(%s).",
                    name, name);
-    const char *advice = advice_for(checker, name, variable_habits, COUNT_OF(variable_habits));
+    const char *advice = habits_of_variable(checker->job, name);
     if (!advice)
         advice = hint_nearest_variable(checker, name);
     if (!*advice && checker->frame->block == BLOCK_LIKELIHOOD)
         advice = "\nDeclare a column in the data block, or give a parameter its prior in priors.";
+    if (!*advice && checker->frame->block == BLOCK_MODEL)
+        advice = checker->program->is_stan
+                     ? "\nDeclare it in the data block or the parameters block."
+                     : "\nIn the model block, ~ declares nothing. Put priors in priors { ... }, "
+                       "and outcomes in likelihood { ... }.";
     check_fail(checker, node->where, "'%s' is not declared%s", name, advice);
 }
 
@@ -215,6 +156,10 @@ static const char *with_other_ending(checker *checker, const char *name) {
     return NULL;
 }
 
+static bool is_capitalised_distribution(checker *checker, const char *name) {
+    return isupper((unsigned char)name[0]) && *nearest_function(checker, name, true);
+}
+
 void hint_unknown_function(checker *checker, const char *name, span where) {
     job *job = checker->job;
     fail_if_not_implemented(checker, name, where);
@@ -230,7 +175,11 @@ void hint_unknown_function(checker *checker, const char *name, span where) {
         check_fail(checker, where,
                    "'%s' is a variable, not a function\nIndex it as %s[i], or multiply with *.",
                    name, name);
-    const char *advice = advice_for(checker, name, function_habits, COUNT_OF(function_habits));
+    const char *advice = habits_of_function(checker->job, name);
+    if (!advice &&
+        (habits_of_distribution(job, name) || is_capitalised_distribution(checker, name)))
+        advice = "\nA distribution follows a ~, as in: mu ~ normal(0, 1); for its log density, "
+                 "write as in normal_lpdf(y | 0, 1).";
     check_fail(checker, where, "there is no function '%s'%s", name,
                advice ? advice : nearest_function(checker, name, false));
 }
@@ -243,8 +192,7 @@ void hint_unknown_distribution(checker *checker, const char *name, span where) {
                    (int)(strrchr(name, '_') - name), name);
     if (function_user(checker, job_format(job, "%s_log", name)))
         check_fail(checker, where, "a density's name ends in _lpdf or _lpmf; rename %s_log", name);
-    const char *advice =
-        advice_for(checker, name, distribution_habits, COUNT_OF(distribution_habits));
+    const char *advice = habits_of_distribution(checker->job, name);
     check_fail(checker, where, "there is no distribution '%s'%s", name,
                advice ? advice : nearest_function(checker, name, true));
 }

@@ -130,9 +130,30 @@ static trace couple_all(const ast_expression *e, const trace *traces) {
     return (trace){0};
 }
 
+static const ast_variable *columns_along(const ast_expression *value, int dimension) {
+    const ast_variable *labelled =
+        value->labels && dimension >= 0 ? value->labels->of[dimension] : NULL;
+    return labelled && labelled->column == COLUMN_MATRIX ? labelled : NULL;
+}
+
+/* In a product or a GLM, notes where the weights are labelled by another matrix. */
+static void note_columns(const tracer *tracer, const ast_expression *call) {
+    for (size_t i = 0; i + 1 < call->operands.count; i++) {
+        const ast_expression *rows = call->operands.items[i];
+        const ast_variable *own = columns_along(rows, ast_rank(rows->type) - 1);
+        for (size_t k = i + 1; own && k < call->operands.count; k++) {
+            const ast_variable *other = columns_along(call->operands.items[k], 0);
+            if (other && other != own)
+                LIST_PUSH(tracer->checker->job, tracer->checker->program->column_pairings,
+                          ((ast_pairing){own, other, call->where}));
+        }
+    }
+}
+
 static trace of_library_call(tracer *tracer, const ast_expression *call, const trace *traces) {
     const char *name = call->function->name;
     ast_type first = call->operands.items[0]->type;
+    note_columns(tracer, call);
     if (is_among(name, summaries, COUNT_OF(summaries)) || strstr(name, "_glm_")) {
         pair_all(tracer, call, traces);
         return (trace){0};

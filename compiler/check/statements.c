@@ -1,6 +1,8 @@
 /* Statements, apart from declarations and `~`. */
 #include "compiler/check/checker.h"
 
+#define LINK_ADVICE "\nPut the inverse of a link on the right, as in: p = inv_logit(a + b * x);"
+
 static void require_assignable(checker *checker, ast_variable *variable, span where) {
     if (variable->role == VARIABLE_LOOP || variable->role == VARIABLE_ARGUMENT)
         check_fail(
@@ -10,8 +12,11 @@ static void require_assignable(checker *checker, ast_variable *variable, span wh
         check_fail(
             checker, where,
             "'%s' belongs to the %s block, so it cannot be assigned to here\nGive the new value "
-            "another name.",
-            variable->name, ast_block_names[variable->block]);
+            "another name.%s",
+            variable->name, ast_block_names[variable->block],
+            variable->column && checker->frame->block == BLOCK_LIKELIHOOD
+                ? " An outcome takes ~, as in: y ~ normal(mu, sigma);"
+                : "");
     if (variable->role == VARIABLE_PARAMETER)
         priors_note_assignment(checker, variable, where);
     variable->is_reassigned = true;
@@ -27,7 +32,9 @@ static ast_expression *check_target(checker *checker, ast_expression *target) {
     while (name->kind == EXPRESSION_INDEX || name->kind == EXPRESSION_PART)
         name = name->operands.items[0];
     if (name->kind != EXPRESSION_VARIABLE)
-        check_fail(checker, target->where, "only a variable, or a part of one, can be assigned to");
+        check_fail(checker, target->where,
+                   "only a variable, or a part of one, can be assigned to%s",
+                   name->kind == EXPRESSION_CALL ? LINK_ADVICE : "");
     ast_variable *variable = scope_find(checker, name->text);
     if (!variable)
         hint_unknown_variable(checker, name);
@@ -129,7 +136,8 @@ static bool is_arrow(const ast_expression *node) {
 static void check_call(checker *checker, ast_statement *statement) {
     ast_expression *value = statement->value;
     if (is_arrow(value))
-        check_fail(checker, value->where, "an assignment is written with =, not <-");
+        check_fail(checker, value->where, "an assignment is written with =, not <-%s",
+                   value->operands.items[0]->kind == EXPRESSION_CALL ? LINK_ADVICE : "");
     if (value->kind != EXPRESSION_CALL)
         check_fail(checker, value->where, "this value is not used%s",
                    value->kind == EXPRESSION_OPERATOR && value->operation == OPERATOR_EQUAL

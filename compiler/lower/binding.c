@@ -1,5 +1,6 @@
 /* From the user's files to known values, checked against their declarations. */
 #include "compiler/lower/lowering.h"
+#include "runtime/data/labels.h"
 
 const label_set *binding_labels(const unit *unit, const ast_variable *variable) {
     const data_value *data = unit->globals[variable->slot].data;
@@ -199,6 +200,26 @@ static void check_pairings(const unit *unit) {
     }
 }
 
+/* Other columns may be meant to share the weights, but the same ones in other places rarely are. */
+static void check_column_order(const unit *unit, ast_pairing pair) {
+    const label_set *own = binding_labels(unit, pair.first),
+                    *other = binding_labels(unit, pair.second);
+    label_dictionary places = {0};
+    for (size_t i = 0; own && other && own->count == other->count && i < other->count; i++)
+        labels_add(unit->job, &places, other->labels[i]);
+    for (size_t i = 0; i < places.labels.count; i++) {
+        int64_t place = labels_find(&places, own->labels[i]);
+        if (place < 0 || (size_t)place == i)
+            continue;
+        span_warn(unit->job, pair.where,
+                  "the column '%s' of %s gets the weight labelled '%s'\nWeights pair by position, "
+                  "so list the columns of %s in the same order as those of %s.",
+                  own->labels[i], pair.first->name, other->labels[i], pair.first->name,
+                  pair.second->name);
+        return;
+    }
+}
+
 request_list binding_requests(lowering *l) {
     const ast_variables *variables = &l->unit->declared[BLOCK_DATA];
     request_list requests = {0};
@@ -227,6 +248,9 @@ void binding_read_data(unit *unit) {
     }
     function_end(l, false);
     check_pairings(unit);
+    const ast_program *program = unit->options.program;
+    for (size_t i = 0; i < program->column_pairings.count; i++)
+        check_column_order(unit, program->column_pairings.items[i]);
 }
 
 void binding_read_parameters(unit *unit, data_files *files, const ast_variables *variables) {

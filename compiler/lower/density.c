@@ -156,7 +156,11 @@ static const value *locate_outcome(lowering *l, const ast_expression *outcome, c
 }
 
 static void count_prior(lowering *l, const ast_tilde *tilde) {
-    const value *counts = locate_outcome(l, tilde->outcome, l->prior_counts[tilde->piece_of->slot]);
+    bool is_data = tilde->variable && tilde->variable->role == VARIABLE_DATA;
+    const ast_variable *counted = is_data ? tilde->variable : tilde->piece_of;
+    if (!counted || !l->prior_counts[counted->slot])
+        return;
+    const value *counts = locate_outcome(l, tilde->outcome, l->prior_counts[counted->slot]);
     ir_node *at[SHAPE_MAX_RANK] = {0};
     value_begin_loops(l, counts, counts->rank, at);
     value_put(l, counts, at,
@@ -215,7 +219,7 @@ static const ir_term *add_term(lowering *l, const ast_statement *statement) {
 
 void density_add(lowering *l, const ast_statement *statement) {
     const ast_tilde *tilde = statement->tilde;
-    if (l->purpose == PURPOSE_CENSUS && tilde && tilde->piece_of)
+    if (l->purpose == PURPOSE_CENSUS && tilde)
         count_prior(l, tilde);
     addition a = {.sum = statement->kind == STATEMENT_JACOBIAN ? l->jacobian : l->target,
                   .where = l->b.where};

@@ -137,20 +137,38 @@ static void check_prior_counts(lowering *l, const ast_variable *variable, const 
     }
 }
 
-/* Runs the priors at one point, with each `~` counting the elements that it covers. If that run
- * fails, the model's own will say why. */
+static void check_blank_counts(lowering *l, const ast_variable *column, const value *counts) {
+    const data_value *data = l->unit->globals[column->slot].data;
+    for (size_t i = 0; i < shape_size(&data->shape); i++) {
+        if (!data->blank[i] || evaluate_element(counts, i).real > 0)
+            continue;
+        job_warn(l->job,
+                 "%s: warning: no ~ statement covers this blank, so it has a flat prior\nGive it "
+                 "one, as in: %s[%zu] ~ normal(0, 10);",
+                 data_locate(l->job, data, i), column->name, i + 1);
+        return;
+    }
+}
+
+/* Runs the priors at one point, with each `~` counting the elements that it covers; where blanks
+ * are parameters, the likelihood too. If that run fails, the model's own will say why. */
 static void take_census(unit *unit) {
     ast_variables counted = {0};
     for (size_t i = 0; i < unit->declared[BLOCK_PRIORS].count; i++)
         if (unit->declared[BLOCK_PRIORS].items[i]->has_prior_in_pieces)
             LIST_PUSH(unit->job, counted, unit->declared[BLOCK_PRIORS].items[i]);
+    size_t prior_count = counted.count;
+    for (size_t i = 0; i < unit->declared[BLOCK_DATA].count; i++)
+        if (unit->globals[unit->declared[BLOCK_DATA].items[i]->slot].imputed)
+            LIST_PUSH(unit->job, counted, unit->declared[BLOCK_DATA].items[i]);
     if (counted.count == 0)
         return;
     lowering *l = begin_draw(unit, NULL, PURPOSE_CENSUS, "count_priors", NULL, 0);
     l->prior_counts = JOB_ARRAY(l->job, const value *, unit->slot_count);
     const value **counts = JOB_ARRAY(l->job, const value *, counted.count);
     for (size_t i = 0; i < counted.count; i++) {
-        const value *shape = unit->globals[counted.items[i]->slot].shape;
+        const global *g = &unit->globals[counted.items[i]->slot];
+        const value *shape = i < prior_count ? g->shape : value_shape(l, g->known);
         value_list leaves = value_leaves(l, shape);
         for (size_t k = 0; k < leaves.count; k++)
             leaves.items[k] = value_as_reals(l, leaves.items[k]);
@@ -158,6 +176,10 @@ static void take_census(unit *unit) {
             value_new(l, value_with_leaves(l, shape, leaves.items), IR_FILL_ZERO, NULL);
     }
     lower_parameters(l);
+    if (counted.count > prior_count) {
+        lower_block(l, BLOCK_LIKELIHOOD);
+        lower_block(l, BLOCK_MODEL);
+    }
     double *position = JOB_BLOCK(l->job, double, unit->model->dimension + 1);
     for (size_t i = 0; i <= unit->model->dimension; i++)
         position[i] = LOWERED_ANY_POSITION;
@@ -166,7 +188,7 @@ static void take_census(unit *unit) {
                      &where))
         return;
     for (size_t i = 0; i < counted.count; i++)
-        check_prior_counts(l, counted.items[i], counts[i]);
+        (i < prior_count ? check_prior_counts : check_blank_counts)(l, counted.items[i], counts[i]);
 }
 
 static unit *unit_new(job *job, const lower_options *options) {

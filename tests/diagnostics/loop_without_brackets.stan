@@ -1,3 +1,3 @@
 transformed data {
-  for i in 1:3 print(i); // error: expected '(', but found 'i'
+  for i in 1:3 print(i); // error: a loop is written: for (i in 1:N) { ... }
 }

@@ -128,3 +128,30 @@ def test_a_container_beyond_memory_is_refused_at_once(mcmcc, model):
 def test_draws_beyond_memory_are_refused_at_once(mcmcc):
     model = mcmcc.write("m.model", "priors { b[10000] ~ normal(0, 1); }")
     assert "GB of memory" in mcmcc("fit", model, "--draws", 10**9, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("statement", "columns", "warns"),
+    [
+        ("y ~ normal(X * b + Z * b, 1);", '"q", "p"', True),
+        ("y ~ normal_id_glm(Z, 0, b, 1);", '"q", "p"', True),
+        ("for (i in 1:size(y)) y[i] ~ normal(Z[i] * b, 1);", '"q", "p"', True),
+        ("y ~ normal(Z * b, 1);", '"p", "q"', False),
+        ("y ~ normal(Z * b, 1);", '"r", "q"', False),
+    ],
+)
+def test_weights_for_columns_in_another_order(mcmcc, statement, columns, warns):
+    text = f"""data {{ column matrix X from "p", "q"; column matrix Z from {columns}; column real y; }}
+        priors {{ b[cols(X)] ~ normal(0, 1); }} likelihood {{ {statement} }}"""
+    files = mcmcc.write("m.model", text), mcmcc.write("d.csv", "p,q,r,y\n1,2,3,4\n2,1,0,1\n")
+    warning = "the column 'q' of Z gets the weight labelled 'p'"
+    assert (warning in mcmcc("check", *files).stderr) == warns
+
+
+@pytest.mark.parametrize(("start", "warns"), [("", True), ("y[1] ~ normal(0, 1);", False)])
+def test_a_blank_with_no_distribution(mcmcc, start, warns):
+    text = f"""data {{ column real y; }} priors {{ s ~ exponential(1); }}
+        likelihood {{ {start} y[2:4] ~ normal(y[1:3], s); if (target() > 9) reject("high"); }}"""
+    files = mcmcc.write("m.model", text), mcmcc.write("d.csv", "y\nNA\n1\nNA\n2\n")
+    warning = "row 2, column 'y': warning: no ~ statement covers this blank"
+    assert (warning in mcmcc("check", *files).stderr) == warns
