@@ -217,10 +217,13 @@ static bool cut(cutter *k, const ir_node *loop) {
     call_emit_blocks(&k->c.b, number, l.blocks.count, arguments.passed.items,
                      arguments.passed.count);
     l.c = ir_copier_new(o->job, k->c.old, visit_in_block);
+    /* The new function outlives this pass's pool. */
+    job_pool *pool = job_use_pool(o->job, NULL);
     l.c.b = ir_begin_function(o->job, job_format(o->job, "block_%zu", number),
                               arguments.declared.items, arguments.declared.count);
     l.sums = JOB_ARRAY(o->job, block_sums, k->c.old->node_count);
     const ir_function *function = outline(&l, &k->finder);
+    job_use_pool(o->job, pool);
     column_store_keep(&o->columns, function);
     LIST_PUSH(o->job, o->blocks,
               (ir_entry){function, .block_count = l.blocks.count, .caller = o->routine});
