@@ -6,6 +6,8 @@ static void compare(void *argument) {
     const result_call *call = argument;
     mc_fit *const *handles = call->request;
     job *job = call->result->session.job;
+    fit_require_finished(job, handles[0]);
+    fit_require_finished(job, handles[1]);
     const fit *fits[2] = {&handles[0]->fit, &handles[1]->fit};
     const char *names[2] = {fit_path(handles[0], "the first fit"),
                             fit_path(handles[1], "the second fit")};

@@ -33,6 +33,7 @@ static void write_export(void *argument) {
     const mc_export_options *options = export.options;
     if (mc_export_options_fault(options))
         job_fail(job, "error: %s", mc_export_options_fault(options));
+    fit_require_finished(job, export.fit);
     const export_format *format = find_format(options->format);
     export.job = job;
     export.fit_path = fit_path(export.fit, NULL);

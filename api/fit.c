@@ -48,6 +48,12 @@ const char *fit_path(const mc_fit *fit, const char *otherwise) {
     return fit->fit.folder ? fit->fit.folder : fit->path ? fit->path : otherwise;
 }
 
+void fit_require_finished(job *job, const mc_fit *fit) {
+    if (fit->fit.is_partial)
+        job_fail(job, "%s: error: this needs a finished fit; 'mcmcc resume %s' continues it",
+                 fit->path, fit->path);
+}
+
 bool mc_fit_is_finished(const mc_fit *fit) {
     return !fit->fit.is_partial;
 }

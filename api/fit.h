@@ -21,6 +21,8 @@ const char *fit_path(const mc_fit *fit, const char *otherwise);
 
 /* Each of these fails the job, which need not be the fit's, with a message for the user. */
 
+void fit_require_finished(job *job, const mc_fit *fit);
+
 /* The model with its data, which is opened from the copies in the fit's folder if need be. It
  * belongs to the fit. */
 mc_model *fit_model(job *job, mc_fit *fit);

@@ -59,9 +59,7 @@ mc_model *model_reopen(job *job, const char *folder, json_object *settings, mc_l
 mc_model *fit_model(job *job, mc_fit *fit) {
     if (fit->model)
         return fit->model;
-    if (fit->fit.is_partial)
-        job_fail(job, "%s: error: this needs a finished fit; 'mcmcc resume %s' continues it",
-                 fit->path, fit->path);
+    fit_require_finished(job, fit);
     json_object *settings = document_member(fit->fit.run, "settings");
     if (!settings)
         job_fail(job,

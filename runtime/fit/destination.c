@@ -1,7 +1,6 @@
 #include "runtime/fit/destination.h"
 
 #include "base/list.h"
-#include "runtime/document.h"
 #include "runtime/files.h"
 
 #include <dirent.h>
@@ -16,6 +15,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum { HEAD_BYTES = 256 };
 #define SUFFIX ".fit"
 #define RECORD "fit.json"
 #define LOCK "mcmcc-lock"
@@ -133,16 +133,17 @@ static bool is_vacant(const destination *destination) {
     return names.count == (locks ? locks + others : 0);
 }
 
-/* Other programs may write a fit.json too, so the name alone is not enough to delete a folder. */
+/* Other programs may write a fit.json too, so the name alone is not enough to delete a folder. Ours
+ * can be very long, and is known by its first two keys. */
 static bool has_record(job *job, const char *folder) {
-    const char *path = inside(job, folder, RECORD);
-    struct stat status;
-    if (!is_real_folder(folder) || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+    char head[HEAD_BYTES] = "";
+    int file = open(inside(job, folder, RECORD), O_RDONLY | O_NONBLOCK | O_CLOEXEC), end = 0;
+    if (file < 0)
         return false;
-    json_object *record = json_object_from_file(path);
-    bool is_ours = document_member(record, "mcmcc_version") != NULL;
-    json_object_put(record);
-    return is_ours;
+    if (read(file, head, sizeof head - 1) > 0)
+        (void)sscanf(head, " { \"format_version\" : %*[0-9] , \"mcmcc_version\"%n", &end);
+    close(file);
+    return end > 0 && is_real_folder(folder);
 }
 
 bool destination_has_replacement(job *job, const char *path) {

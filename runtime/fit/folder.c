@@ -107,7 +107,7 @@ void folder_write_record(job *job, const destination *destination, json_object *
     publish(job, destination, "fit.json");
 }
 
-static json_object *new_record(job *job, json_object *settings) {
+json_object *folder_new_record(job *job, json_object *settings) {
     json_object *record = document_new(job);
     document_put_count(job, record, "format_version", FORMAT_VERSION);
     document_put_string(job, record, "mcmcc_version", MCMCC_VERSION);
@@ -119,7 +119,7 @@ void folder_begin(job *job, const destination *destination, json_object *setting
                   folder_copies copies) {
     for (size_t i = 0; i < copies.count; i++)
         folder_write_copy(job, destination, &copies.items[i]);
-    json_object *record = new_record(job, settings);
+    json_object *record = folder_new_record(job, settings);
     document_put_bool(job, record, "finished", false);
     document_put_bool(job, record, "trusted", false);
     document_put_string(job, record, "verdict", UNFINISHED);
@@ -150,14 +150,21 @@ void folder_stage_draws(job *job, const destination *destination, const fit *fit
     stage(job, destination, CONFIG, cmdstan_config(job, fit->draws, header));
 }
 
+/* The table is computed afresh whenever it is shown, and takes kilobytes for each column. */
+static void forget_variables(json_object *record) {
+    if (record)
+        json_object_object_del(record, "variables");
+}
+
 /* Only renames are left once the record is staged, so a full disk cannot leave half a fit. */
 void folder_finish(job *job, destination *destination, fit *fit, json_object *settings) {
-    json_object *record = new_record(job, settings);
+    json_object *record = folder_new_record(job, settings);
     document_put_string(job, record, "draws_hash", hash_draws(job, fit->draws));
     fit_as_json(job, fit, record);
     dimensions_record(job, fit->draws, record);
     draws_check(fit->draws);
     stage(job, destination, "fit.json", document_text(job, record));
+    forget_variables(record);
     json_object *seconds = document_member(document_member(record, "seconds"), "total");
     bool is_durable = document_real(seconds) > FILES_DURABLE_SECONDS;
     if (is_durable)
@@ -234,13 +241,13 @@ static void add_chain_files(job *job, name_list *files, const char *folder, json
     }
 }
 
-static void restore_labels(draws *draws, json_object *record) {
+static void restore_labels(job *job, draws *draws, json_object *record) {
     json_object *variables = document_member(record, "variables");
     for (size_t k = 0; k < draws->column_count; k++) {
         json_object *entry = document_member(variables, draws->columns[k].name);
         const char *label = document_string(document_member(entry, "label"));
         if (*label)
-            draws->columns[k].label = label;
+            draws->columns[k].label = job_string(job, label, strlen(label));
         if (document_member(entry, "probabilities"))
             draws->variables[draws->columns[k].variable].is_discrete = true;
     }
@@ -254,8 +261,9 @@ static draws *read_csv_files(job *job, const char *const *paths, size_t count, j
     for (size_t i = 0; !record && i < count; i++)
         add_csv_files(job, &files, paths[i]);
     draws *read = stan_csv_read(job, files.items, files.count, threads);
-    restore_labels(read, record);
+    restore_labels(job, read, record);
     dimensions_restore(job, read, record);
+    forget_variables(record);
     return read;
 }
 

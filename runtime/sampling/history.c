@@ -18,6 +18,12 @@ history history_new(job *job, size_t dimension, size_t chain_count) {
                      .lps = JOB_BLOCK(job, double, capacity)};
 }
 
+void history_free(job *job, history *history) {
+    job_block_free(job, history->rows);
+    job_block_free(job, history->lps);
+    history->rows = history->lps = NULL;
+}
+
 void history_add(history *history, const point *point) {
     size_t slot = history->count++ % history->capacity, stride = history->stride;
     memcpy(history->rows + 2 * slot * stride, point->position, stride * sizeof(double));

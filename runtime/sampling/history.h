@@ -11,6 +11,8 @@ typedef struct {
 
 history history_new(job *job, size_t dimension, size_t chain_count);
 
+void history_free(job *job, history *history);
+
 void history_add(history *history, const point *point);
 
 void history_transfer(archive *archive, history *history);

@@ -377,5 +377,7 @@ sampling_result sampling_run(job *job, const model *model, const sampling_option
         ensemble_start(run.ensemble);
     if (sample_with_retries(&run, checkpoints) && checkpoints)
         checkpoints_save(checkpoints);
+    for (size_t c = 0; c < run.ensemble->count; c++)
+        history_free(job, &run.ensemble->members[c].history);
     return report(&run);
 }

@@ -1,6 +1,7 @@
 """Runs that are killed, interrupted or short of disk, and mcmcc resume.
 
 MCMCC_KILLS sets how many runs are killed, and how many are starved of disk, for each kind of run.
+Above 1, it also has every kind compiled to native code.
 """
 
 import json
@@ -162,6 +163,17 @@ def test_a_run_that_ran_out_of_space_resumes_bit_for_bit(mcmcc, kind):
         assert contents(fit) == expected
 
 
+@pytest.mark.parametrize("kind", RUNS)
+def test_draws_depend_on_neither_threads_nor_the_cache(mcmcc, kind):
+    """The first native run finds the cache cold, and the second warm."""
+    expected, status = unbroken(mcmcc, kind)
+    engine = "native" if KILLS > 1 or kind in ("auto", "gibbs", "summed") else "evaluator"
+    for threads in 2, 8:
+        words = *fit_words(mcmcc, kind), "--engine", engine, "--threads", threads, "--force"
+        mcmcc(*words, status=status, env={"XDG_CACHE_HOME": str(mcmcc.folder / "cache")})
+        assert contents(mcmcc.folder / "m.fit") | {"settings": 0} == expected | {"settings": 0}
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_leaves_a_fit_that_says_it_is_unfinished(mcmcc, start, number):
     fit = mcmcc.folder / "m.fit"
@@ -174,6 +186,11 @@ def test_a_signal_leaves_a_fit_that_says_it_is_unfinished(mcmcc, start, number):
     result = mcmcc.json("summary", fit, status=3)
     assert not result["finished"] and [p["cause"] for p in result["problems"]] == ["unfinished"]
     assert list(result["variables"]) == ["a", "b", "s", "y"] and result["draws"] > 0
+
+
+@pytest.mark.parametrize("words", [["export", "--to", "netcdf"], ["compare", "m.fit"]])
+def test_other_commands_refuse_an_unfinished_fit(mcmcc, saved, words):
+    assert "needs a finished fit" in mcmcc(words[0], saved, *words[1:], status=1).stderr
 
 
 def test_two_runs_cannot_share_a_folder(mcmcc, start):
@@ -285,7 +302,7 @@ def test_saved_fits_of_format_1_still_resume(mcmcc, root, saved):
         ("resume/draws", lambda b: b[:40], "lacks the draws"),
         ("resume/draws", lambda b: b"x" + b[1:], "lacks the draws"),
         ("data/signups.csv", lambda b: b.replace(b"1", b"2"), "or its data has changed"),
-        ("fit.json", lambda b: b.replace(b'"auto"', b'"gibbs"'), "--engine takes"),
+        ("fit.json", lambda b: b.replace(b'"sampler": "auto"', b'"sampler": "nuts"'), "another"),
         ("fit.json", lambda b: b.replace(b'"chains": 2', b'"chains": 3'), "another fit"),
         ("fit.json", lambda b: b.replace(b'"thin": 1', b'"thin": 0'), "--thin must be"),
         ("fit.json", lambda b: b.replace(b'"init": null', b'"init": "../i"'), "not a file in"),
