@@ -33,7 +33,9 @@ static void evaluate(void *argument) {
     prepare(call->model);
     workspace *work = call->model->work;
     const model *model = call->model->model;
-    run_status status = model->log_density(work, call->position, call->lp, call->gradient);
+    double without_jacobian;
+    run_status status =
+        compiled_log_density(work, call->position, &without_jacobian, call->lp, call->gradient);
     if (status == RUN_FATAL)
         job_fail(job, "%s", model->explain(work));
     if (status == RUN_OK && *call->lp > -INFINITY)
@@ -44,7 +46,8 @@ static void evaluate(void *argument) {
 
 bool mc_model_log_density_gradient(mc_model *model, const double *position, double *lp,
                                    double *gradient, mc_failure **error) {
-    return call_run(&model->session, evaluate, &(evaluation){model, position, lp, gradient}, error);
+    return call_run_interruptibly(&model->session, evaluate,
+                                  &(evaluation){model, position, lp, gradient}, error);
 }
 
 static void store_chain(job *job, const adoption *call, size_t chain, double *output) {

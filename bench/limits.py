@@ -129,6 +129,8 @@ LIMITS = [
     Limit("chains", fit_with("--chains"), 1000, 1001, "between 1 and 1,000"),
     Limit("threads", fit_with("--threads"), 1024, 1025, "between 1 and 1,024"),
     Limit("tree depth", fit_with("--max-depth"), 20, 21, "between 1 and 20"),
+    Limit("draws' memory", fit_with("--draws"), 200_000, 2_500_000, "of memory to summarise",
+          needs_cap=True),
     Limit("draws", fit_with("--draws"), None, 1_000_000_001, "between 1 and 1,000,000,000"),
 ]  # fmt: skip
 

@@ -258,8 +258,8 @@ static void require_room(const run *run, long iterations) {
     int64_t numbers = NUMBERS_TO_ASSESS * length * (int64_t)draws->chain_count;
     if (!capacity_holds(numbers) && numbers > capacity_of_memory())
         job_fail(draws->job,
-                 "error: the draws would take %.0f GB of memory to summarise, and this machine has "
-                 "%.0f\nAsk for fewer with --draws, or keep fewer with --thin.",
+                 "error: the draws would take %.1f GB of memory to summarise, and the limit is "
+                 "%.1f\nAsk for fewer with --draws, or keep fewer with --thin.",
                  (double)numbers * sizeof(double) / 1e9,
                  (double)capacity_of_memory() * sizeof(double) / 1e9);
     store_require_room(draws, (size_t)length);

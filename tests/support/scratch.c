@@ -1,8 +1,8 @@
 #include "tests/support/scratch.h"
 
+#include "runtime/files.h"
 #include "tests/support/testing.h"
 
-#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,19 +13,10 @@ int scratch_enter(void **state) {
     return !folder || !mkdtemp(folder) || chdir(folder) || setenv("XDG_CACHE_HOME", folder, 1);
 }
 
-static int remove_one(const char *path, const struct stat *status, int kind, struct FTW *place) {
-    (void)status, (void)kind, (void)place;
-    return remove(path);
-}
-
-int scratch_remove(const char *path) {
-    return nftw(path, remove_one, 4, FTW_DEPTH | FTW_PHYS);
-}
-
 int scratch_leave(void **state) {
-    int status = scratch_remove(*state);
+    files_remove_tree(*state);
     free(*state);
-    return status;
+    return 0;
 }
 
 const char *scratch_write(const char *name, const char *text) {

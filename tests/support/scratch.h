@@ -5,8 +5,5 @@
 int scratch_enter(void **state);
 int scratch_leave(void **state);
 
-/* Removes a folder and all that it holds. Returns zero if it could. */
-int scratch_remove(const char *path);
-
 /* Returns the name. */
 const char *scratch_write(const char *name, const char *text);

@@ -119,3 +119,37 @@ void toy_expect_same_draws(const draws *first, const draws *second) {
             assert_memory_equal(rows, rows + width, width * sizeof *rows);
         }
 }
+
+/* Two peaks in the first element, with the rest standard normal. */
+static run_status peaks(const toy_model *toy, const double *x, double *lp, double *gradient) {
+    toy_budget *budget = (void *)toy->data;
+    if (++budget->calls == budget->most_calls)
+        budget->stop = true;
+    for (size_t i = 0; i < toy->model.dimension; i++) {
+        *lp -= 0.5 * x[i] * x[i];
+        gradient[i] = -x[i];
+    }
+    *lp += 2 * fabs(x[0]) + log1p(exp(-4 * fabs(x[0])));
+    gradient[0] += 2 * tanh(2 * x[0]);
+    return RUN_OK;
+}
+
+sampling_options toy_short_options(sampler_kind sampler) {
+    sampling_options options = toy_options(5);
+    options.sampler = sampler;
+    options.chains = 2;
+    options.warmup = 60;
+    options.draws = 40;
+    options.save_warmup = true;
+    return options;
+}
+
+sampling_result toy_run_peaks(job *job, size_t dimension, sampling_options options,
+                              toy_budget *budget) {
+    toy_model *toy = toy_model_new(job, dimension, peaks);
+    toy->data = budget;
+    options.stop = &budget->stop;
+    options.has_checkpoint = &budget->has_checkpoint;
+    options.resumes = true;
+    return sampling_run(job, &toy->model, &options);
+}

@@ -38,3 +38,15 @@ int toy_tear_down(void **state);
 
 /* Bit for bit. */
 void toy_expect_same_draws(const draws *first, const draws *second);
+
+/* Stops a run at a number of calls of the density. */
+typedef struct {
+    atomic_bool stop;
+    long calls, most_calls;
+    bool has_checkpoint;
+} toy_budget;
+
+sampling_options toy_short_options(sampler_kind sampler);
+/* Samples a density with two peaks, going on from any checkpoint in the options' folder. */
+sampling_result toy_run_peaks(job *job, size_t dimension, sampling_options options,
+                              toy_budget *budget);

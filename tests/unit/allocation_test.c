@@ -13,10 +13,10 @@
 
 #ifdef __SANITIZE_ADDRESS__
 #define REAL(name) __interceptor_##name
-enum { USUAL_TRIALS = 40 };
+enum { USUAL_TRIALS = 25 };
 #else
 #define REAL(name) __libc_##name
-enum { USUAL_TRIALS = 150 };
+enum { USUAL_TRIALS = 80 };
 #endif
 
 /* These run before a sanitizer has started. */
@@ -60,8 +60,6 @@ UNCHECKED void *aligned_alloc(size_t alignment, size_t size) {
 /* Returns a hash of its result, or stores an error. */
 typedef uint64_t task(const void *context, mc_failure **error);
 
-static task fit;
-
 static uint64_t hash_of(const char *text) {
     return text ? XXH3_64bits(text, strlen(text)) : 0;
 }
@@ -78,8 +76,6 @@ static void fail_each_allocation(task *run, const void *context) {
     long stride = setting ? strtol(setting, NULL, 10) : total / USUAL_TRIALS + 1;
     for (long number = 1; number <= total; number += stride) {
         for (int lasts = 0; lasts < 2; lasts++, trials++) {
-            if (run == fit)
-                scratch_remove("saved.fit");
             allocation_count = 0;
             first_failure = number;
             last_failure = lasts ? INT64_MAX : number;

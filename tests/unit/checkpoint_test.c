@@ -4,29 +4,8 @@
 #include "tests/support/testing.h"
 #include "tests/support/toy_model.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-typedef struct {
-    atomic_bool stop;
-    long calls, most_calls;
-    bool has_checkpoint;
-} budget;
-
-/* Two peaks in the first element, with the rest standard normal. */
-static run_status peaks(const toy_model *toy, const double *x, double *lp, double *gradient) {
-    budget *budget = (void *)toy->data;
-    if (++budget->calls == budget->most_calls)
-        budget->stop = true;
-    for (size_t i = 0; i < toy->model.dimension; i++) {
-        *lp -= 0.5 * x[i] * x[i];
-        gradient[i] = -x[i];
-    }
-    *lp += 2 * fabs(x[0]) + log1p(exp(-4 * fabs(x[0])));
-    gradient[0] += 2 * tanh(2 * x[0]);
-    return RUN_OK;
-}
 
 static void remove_folder(void *path) {
     files_remove_tree(path);
@@ -39,41 +18,22 @@ static const char *new_folder(job *job) {
     return path;
 }
 
-static sampling_options short_run(sampler_kind sampler) {
-    sampling_options options = toy_options(5);
-    options.sampler = sampler;
-    options.chains = 2;
-    options.warmup = 60;
-    options.draws = 40;
-    options.save_warmup = true;
-    return options;
-}
-
-static sampling_result run_within(job *job, size_t dimension, sampling_options options,
-                                  budget *budget) {
-    toy_model *toy = toy_model_new(job, dimension, peaks);
-    toy->data = budget;
-    options.stop = &budget->stop;
-    options.has_checkpoint = &budget->has_checkpoint;
-    options.resumes = true;
-    return sampling_run(job, &toy->model, &options);
-}
-
 static const sampler_kind samplers[] = {SAMPLER_AUTO, SAMPLER_HMC, SAMPLER_METROPOLIS,
                                         SAMPLER_TEMPERING};
 
 /* With a checkpoint at every chance, a run advances though no part of it may replay the rest. */
 static void a_run_goes_on_from_its_checkpoint(void **state) {
     for (size_t k = 0; k < COUNT_OF(samplers); k++) {
-        sampling_options options = short_run(samplers[k]);
-        budget whole = {0};
-        sampling_result expected = run_within(*state, 2, options, &whole), found;
+        sampling_options options = toy_short_options(samplers[k]);
+        toy_budget whole = {0};
+        sampling_result expected = toy_run_peaks(*state, 2, options, &whole), found;
         options.folder = new_folder(*state);
         options.checkpoint_seconds = 1e-9;
         int parts = 0;
         do {
             assert_in_range(++parts, 1, 8);
-            found = run_within(*state, 2, options, &(budget){.most_calls = whole.calls * 2 / 5});
+            found =
+                toy_run_peaks(*state, 2, options, &(toy_budget){.most_calls = whole.calls * 2 / 5});
         } while (found.is_interrupted);
         assert_in_range(parts, 3, 8);
         assert_int_equal(found.gradient_count, expected.gradient_count);
@@ -89,14 +49,17 @@ static void draws_too_large_for_memory_resume_alike(void **state) {
     options.step_size = 0.03;
     options.warmup = 0;
     options.draws = 500;
-    sampling_result expected = run_within(*state, 5000, options, &(budget){0});
+    sampling_result expected = toy_run_peaks(*state, 5000, options, &(toy_budget){0});
     options.folder = new_folder(*state);
     options.checkpoint_seconds = 0.01;
-    assert_true(run_within(*state, 5000, options, &(budget){.most_calls = 1500}).is_interrupted);
+    assert_true(
+        toy_run_peaks(*state, 5000, options, &(toy_budget){.most_calls = 1500}).is_interrupted);
     options.only_loads = true;
-    toy_expect_same_draws(run_within(*state, 5000, options, &(budget){0}).draws, expected.draws);
+    toy_expect_same_draws(toy_run_peaks(*state, 5000, options, &(toy_budget){0}).draws,
+                          expected.draws);
     options.only_loads = false;
-    toy_expect_same_draws(run_within(*state, 5000, options, &(budget){0}).draws, expected.draws);
+    toy_expect_same_draws(toy_run_peaks(*state, 5000, options, &(toy_budget){0}).draws,
+                          expected.draws);
 }
 
 static double value_at(size_t chain, size_t index, size_t field) {
@@ -144,7 +107,7 @@ typedef struct {
 static void resume_briefly(void *argument) {
     const trial *trial = argument;
     checkpoints_read_draws(trial->job, trial->options.folder);
-    run_within(trial->job, 2, trial->options, &(budget){.most_calls = 300});
+    toy_run_peaks(trial->job, 2, trial->options, &(toy_budget){.most_calls = 300});
 }
 
 /* The checksum is made right again, as anyone could. Returns whether the file was refused. */
@@ -169,12 +132,13 @@ static void a_forged_checkpoint_is_refused_or_harmless(void **state) {
     const char *rounds = getenv("MCMCC_FORGERIES");
     long count = rounds ? strtol(rounds, NULL, 10) : 60, refusals = 0;
     for (size_t k = 0; k < 2 * COUNT_OF(samplers); k++) {
-        sampling_options options = short_run(samplers[k / 2]);
-        budget whole = {0};
-        run_within(*state, 2, options, &whole);
+        sampling_options options = toy_short_options(samplers[k / 2]);
+        toy_budget whole = {0};
+        toy_run_peaks(*state, 2, options, &whole);
         options.folder = new_folder(*state);
         options.checkpoint_seconds = 1e-9;
-        run_within(*state, 2, options, &(budget){.most_calls = whole.calls * (k % 2 ? 9 : 4) / 10});
+        toy_run_peaks(*state, 2, options,
+                      &(toy_budget){.most_calls = whole.calls * (k % 2 ? 9 : 4) / 10});
         const source *saved =
             source_read(*state, job_format(*state, "%s/checkpoint", options.folder));
         options.checkpoint_seconds = 1e9;
