@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 
 from bench import catalogue
+from bench.build_cache import default_cache
 from bench.measures import MEASURES, Pairing
 from bench.peers.base import DEFAULT_DRAWS, Peer
 from bench.peers.cmdstan import CmdStan
@@ -62,8 +63,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--mcmcc", type=absolute, default=ROOT / "build/mcmcc")
     add("--cmdstan", type=absolute, default=os.environ.get("CMDSTAN", "cmdstan"))
     add("--python", default=sys.executable, help="the interpreter that has the Python peers")
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    add("--cache", type=absolute, default=cache / "mcmcc-bench", help="for the peers' builds")
+    add("--cache", type=absolute, default=default_cache(), help="for the peers' builds")
     return parser
 
 

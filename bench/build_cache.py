@@ -1,10 +1,15 @@
 """Keeps the peers' slow builds, by content."""
 
 import hashlib
+import os
 from collections.abc import Callable
 from pathlib import Path
 
 BUILD_LIMIT = 1800
+
+
+def default_cache() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mcmcc-bench"
 
 
 def digest(*parts: object) -> str:

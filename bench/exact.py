@@ -25,15 +25,22 @@ def mixture_moments(
     return {name: Moments(mean[i], sd[i], error[i]) for i, name in enumerate(names)}
 
 
+def logistic_mode(design: Array, outcome: Array) -> tuple[Array, Array]:
+    """The mode by Newton's method, and the precision there."""
+    size = design.shape[1]
+    mode = np.zeros(size)
+    for _ in range(10):
+        chance = 1 / (1 + np.exp(-design @ mode))
+        precision = (design.T * chance * (1 - chance)) @ design + np.eye(size) / PRIOR_SD**2
+        mode += np.linalg.solve(precision, design.T @ (outcome - chance) - mode / PRIOR_SD**2)
+    return mode, precision
+
+
 def logistic(names: list[str], predictors: Array, outcome: Array) -> Reference:
     """Importance sampling from a Student t around the mode. The intercept comes first."""
     design = np.column_stack([np.ones(len(outcome)), predictors])
     size, freedom, count = len(names), 7, 20_000
-    mode = np.zeros(size)
-    for _ in range(20):
-        chance = 1 / (1 + np.exp(-design @ mode))
-        precision = (design.T * chance * (1 - chance)) @ design + np.eye(size) / PRIOR_SD**2
-        mode += np.linalg.solve(precision, design.T @ (outcome - chance) - mode / PRIOR_SD**2)
+    mode, precision = logistic_mode(design, outcome)
     root = np.linalg.cholesky(np.linalg.inv(precision))
     random = np.random.default_rng(0)
     steps = random.normal(size=(count, size))

@@ -17,6 +17,7 @@ class Toolchain:
     home: Path
     cache: Path
     is_tuned: bool  # With -march=native and stanc's --O1.
+    has_threads: bool = False
 
     def run(self, command: Command) -> str:
         return Runner(BUILD_LIMIT).run(command, self.home).output
@@ -30,7 +31,8 @@ class Toolchain:
 
     @property
     def compiler(self) -> list[str]:
-        return self.variables["COMPILE.cpp"] + (["-march=native"] if self.is_tuned else [])
+        flags = ["-march=native"] * self.is_tuned + ["-DSTAN_THREADS"] * self.has_threads
+        return self.variables["COMPILE.cpp"] + flags
 
     @cached_property
     def folder(self) -> Path:
@@ -69,7 +71,7 @@ class Toolchain:
     def sampler_main(self) -> Path:
         prebuilt = self.home / "src/cmdstan/main.o"
         # Eigen aligns its memory by the instruction set, so objects built for two cannot be mixed.
-        if prebuilt.exists() and not self.is_tuned:
+        if prebuilt.exists() and not self.is_tuned and not self.has_threads:
             return prebuilt
         return self.main_object(prebuilt.with_suffix(".cpp"))
 

@@ -109,9 +109,45 @@ static void a_model_works_again_once_it_is_lowered(void **state) {
     mc_interrupt_free(interrupt);
 }
 
+typedef struct {
+    mc_interrupt *interrupt;
+    int reports, endings;
+} reading;
+
+static void raise_while_reading(void *context, const char *file, double share) {
+    reading *seen = context;
+    assert_true(!file || (share > 0 && share < 0.5));
+    seen->reports += file != NULL;
+    seen->endings += file == NULL;
+    mc_interrupt_set(seen->interrupt, true);
+}
+
+static void reading_a_table_stops(void **state) {
+    (void)state;
+    const char *paths[] = {scratch_write("long.csv", "y,a,b,c,d,e,f,g\n"), NULL};
+    FILE *file = fopen(paths[0], "ae");
+    assert_non_null(file);
+    for (int row = 0; row < 300000; row++)
+        (void)fputs("1,,,,,,,\n", file);
+    assert_int_equal(fclose(file), 0);
+    reading seen = {mc_interrupt_new(), 0, 0};
+    mc_model_options options = {
+        .path = scratch_write("m.model", "data { column real y; } priors { x ~ normal(0, 1); }"),
+        .data_paths = paths,
+        .listener = {
+            .context = &seen, .interrupt = seen.interrupt, .show_reading = raise_while_reading}};
+    mc_failure *error = NULL;
+    assert_null(mc_model_open(&options, &error));
+    assert_true(mc_failure_is_interrupt(error));
+    assert_true(seen.reports == 1 && seen.endings == 1);
+    mc_failure_free(error);
+    mc_interrupt_free(seen.interrupt);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(opening_stops),
+        cmocka_unit_test(reading_a_table_stops),
         cmocka_unit_test(densities_stop_in_both_engines),
         cmocka_unit_test(generated_quantities_stop),
         cmocka_unit_test(a_model_works_again_once_it_is_lowered),

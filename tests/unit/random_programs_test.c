@@ -36,7 +36,8 @@ static void free_workspace(void *pair) {
 
 static workspace *compile(trial *t, const char *skipped, engine_choice engine) {
     source *text = JOB_NEW(t->job, source);
-    *text = (source){"random.stan", t->program.text, strlen(t->program.text), false};
+    *text =
+        (source){.path = "random.stan", .text = t->program.text, .length = strlen(t->program.text)};
     compile_options options = {
         .source = text,
         .data = {.assignments = t->program.assignments,

@@ -1,0 +1,1 @@
+"""Benchmarks on tables of millions of rows."""
