@@ -1,6 +1,8 @@
 #include "api/model.h"
 
 #include "api/language.h"
+#include "base/clock.h"
+#include "compiler/shards/shards.h"
 #include "runtime/data/frame_pack.h"
 #include "runtime/printable.h"
 #include "runtime/table.h"
@@ -37,6 +39,10 @@ const char *mc_model_options_fault(const mc_model_options *options) {
         return "--empty-rows takes skip or blank";
     if (call_choice(options->totals, totals_meanings) < 0)
         return "--totals takes skip or keep";
+    if (options->by && options->shard)
+        return "--by spreads whole groups over the ranks, so it takes no --shard";
+    if (options->by && (!*options->by || options->use != MC_USE_FIT))
+        return "--by takes the name of a column, and serves only to fit";
     return NULL;
 }
 
@@ -59,10 +65,9 @@ static const source *const *pack_frames(job *job, const mc_model_options *option
     return frames;
 }
 
-static void keep_inputs(mc_model *model, const data_options *data) {
+static void keep_inputs(mc_model *model, const source *const *sources, size_t count) {
     job *job = model->session.job;
-    size_t count;
-    const source *const *sources = compiled_sources(model->compiled, &count);
+    const data_options *data = &model->compile->data;
     model->inputs = document_new(job);
     document_put_string(job, model->inputs, "model",
                         folder_add_model(job, &model->copies, sources, count));
@@ -79,7 +84,57 @@ static void keep_inputs(mc_model *model, const data_options *data) {
     document_put_string(job, model->inputs, "dates", model->options.dates);
     document_put_string(job, model->inputs, "empty_rows", model->options.empty_rows);
     document_put_string(job, model->inputs, "totals", model->options.totals);
+    document_put_string(job, model->inputs, "by", model->options.by);
+    document_put_bool(job, model->inputs, "shard", model->options.shard);
     document_put_count(job, model->inputs, "seed", model->options.seed);
+}
+
+static void compile_whole(mc_model *model, job *job) {
+    model->compiled = compile_model(job, model->compile);
+    model->model = compiled_as_model(model->compiled);
+    compiled_choose_engine(model->compiled, call_choice(model->options.engine, engines) - 1);
+}
+
+mc_model *model_of_group(job *job, const mc_model *whole, size_t group, uint64_t seed) {
+    double start = clock_seconds();
+    compile_options *compile = job_copy(job, whole->compile, 1, sizeof *compile);
+    compile->group = group;
+    compile->seed = seed;
+    mc_model *model = JOB_NEW(job, mc_model);
+    *model = (mc_model){.session = {.job = job, .stop = whole->session.stop},
+                        .options = {.path = whole->options.path, .engine = whole->options.engine},
+                        .name = whole->name,
+                        .compile = compile};
+    compile_whole(model, job);
+    model->prepare_seconds = clock_seconds() - start;
+    return model;
+}
+
+static bool is_serving(const mc_model *model) {
+    return model->options.shard && team_rank(model->options.team) > 0;
+}
+
+static void prepare(mc_model *model, compile_options *compile) {
+    job *job = model->session.job;
+    const mc_model_options *options = &model->options;
+    model->compile = compile;
+    if (options->by) {
+        compile->batch = compile_split(job, compile, options->by);
+        keep_inputs(model, compile->batch->sources, compile->batch->source_count);
+        return;
+    }
+    compile_whole(model, job);
+    if (is_serving(model)) {
+        shards_serve(job, options->team, model->model);
+        return;
+    }
+    if (options->shard && options->team)
+        compiled_lead_shards(model->compiled, options->team);
+    size_t count;
+    const source *const *sources = compiled_sources(model->compiled, &count);
+    if (options->use == MC_USE_FIT)
+        keep_inputs(model, sources, count);
+    model_warn_of_engine(model);
 }
 
 static void open_model(void *argument) {
@@ -94,6 +149,8 @@ static void open_model(void *argument) {
     options->data_paths = own_list(job, options->data_paths);
     options->assignments = own_list(job, options->assignments);
     options->skipped_passes = own_string(job, options->skipped_passes);
+    options->by = own_string(job, options->by);
+    team_share(options->team, 0, &options->seed, sizeof options->seed);
     options->dumped_pass = own_string(job, options->dumped_pass);
     const char *file = basename(options->path), *dot = strrchr(file, '.');
     model->name = job_string(job, file, dot && dot > file ? (size_t)(dot - file) : strlen(file));
@@ -111,6 +168,8 @@ static void open_model(void *argument) {
                  .assignments = options->assignments,
                  .assignment_count = call_list_length(options->assignments),
                  .drop_missing = options->drop_missing,
+                 .shard = options->shard ? team_rank(options->team) : 0,
+                 .shard_count = options->shard ? team_size(options->team) : 0,
                  .show_reading = options->listener.show_reading,
                  .reading_context = options->listener.context,
                  .decimal = call_choice(options->decimal, call_decimal_marks),
@@ -129,12 +188,7 @@ static void open_model(void *argument) {
         compile->data.path_count || options->data_count || compile->data.assignment_count;
     if (options->use == MC_USE_CHECK && !has_data && compile_check_only(job, compile->source))
         return;
-    model->compiled = compile_model(job, compile);
-    model->model = compiled_as_model(model->compiled);
-    if (options->use == MC_USE_FIT)
-        keep_inputs(model, &compile->data);
-    compiled_choose_engine(model->compiled, call_choice(options->engine, engines) - 1);
-    model_warn_of_engine(model);
+    prepare(model, compile);
     model->prepare_seconds = call_seconds() - start;
 }
 
@@ -149,7 +203,7 @@ mc_model *model_open_within(const mc_model_options *options, const char *fence,
         return NULL;
     model->options = *options;
     model->fence = fence;
-    if (call_run_interruptibly(&model->session, open_model, model, error))
+    if (call_run_interruptibly(&model->session, open_model, model, error) && !is_serving(model))
         return model;
     mc_model_free(model);
     return NULL;
@@ -161,6 +215,9 @@ void mc_model_free(mc_model *model) {
 }
 
 void model_require_compiled(job *job, const mc_model *model) {
+    if (model->options.by)
+        job_fail(job, "%s: error: a model of groups can only be fitted group by group",
+                 model->options.path);
     if (!model->compiled)
         job_fail(job, "%s: error: code is made for a model and its data, but no data were given",
                  model->options.path);

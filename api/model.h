@@ -12,7 +12,8 @@ struct mc_model {
     mc_model_options options; /* The strings that are read after opening are copies. */
     const char *name;         /* Of the file, with no folder or ending. */
     const char *fence;        /* The fit folder that it was reopened from, or NULL. */
-    compiled_model *compiled; /* NULL when a check was given no data. */
+    const compile_options *compile;
+    compiled_model *compiled; /* NULL for groups, and when a check was given no data. */
     const model *model;
     workspace *work; /* For densities; made when first needed. */
     double prepare_seconds;
@@ -24,8 +25,17 @@ struct mc_model {
 /* As mc_model_open, but the model may include only files inside the fence, unless that is NULL. */
 mc_model *model_open_within(const mc_model_options *options, const char *fence, mc_failure **error);
 /* Opens the copies in a fit folder, given the `settings` of its record. It passes on none of the
- * warnings that the fit showed. The caller frees the model. */
-mc_model *model_reopen(job *job, const char *folder, json_object *settings, mc_listener listener);
+ * warnings that the fit showed. The caller frees the model, which is NULL for a rank that has
+ * served a shard. */
+mc_model *model_reopen(job *job, const char *folder, json_object *settings, mc_listener listener,
+                       const mc_team *team);
+/* The model for one group of rows. It lives in the job, and must not be freed. */
+mc_model *model_of_group(job *job, const mc_model *whole, size_t group, uint64_t seed);
+
+/* The processes that share the chains or the groups, or NULL. */
+static inline const mc_team *model_spread(const mc_model *model) {
+    return model->options.shard ? NULL : model->options.team;
+}
 
 /* The path of a copy that the settings name. Fails unless it lies in the folder. */
 const char *model_find_copy(job *job, const char *folder, json_object *place);

@@ -32,6 +32,7 @@ static mc_model_options recorded_options(job *job, const char *folder, json_obje
         .dates = document_word(inputs, "dates"),
         .empty_rows = document_word(inputs, "empty_rows"),
         .totals = document_word(inputs, "totals"),
+        .by = document_word(inputs, "by"),
         .seed = json_object_get_uint64(document_member(inputs, "seed")),
         .engine = document_word(settings, "engine"),
     };
@@ -41,12 +42,18 @@ static void release_failure(void *failure) {
     mc_failure_free(failure);
 }
 
-mc_model *model_reopen(job *job, const char *folder, json_object *settings, mc_listener listener) {
+mc_model *model_reopen(job *job, const char *folder, json_object *settings, mc_listener listener,
+                       const mc_team *team) {
     mc_model_options options = recorded_options(job, folder, settings);
+    options.team = team;
+    options.shard = team && json_object_get_boolean(
+                                document_member(document_member(settings, "inputs"), "shard"));
     options.listener = listener;
     options.listener.warn = NULL;
     mc_failure *failure = NULL;
     mc_model *model = model_open_within(&options, folder, &failure);
+    if (!model && !failure)
+        return NULL;
     if (!model) {
         job_defer(job, release_failure, failure);
         job_fail(job, "%s", mc_failure_message(failure));
@@ -57,6 +64,8 @@ mc_model *model_reopen(job *job, const char *folder, json_object *settings, mc_l
 }
 
 mc_model *fit_model(job *job, mc_fit *fit) {
+    if (fit->model && fit->model->options.shard && fit->model->options.team)
+        job_fail(job, "error: this needs every row, so open the saved fit in one process");
     if (fit->model)
         return fit->model;
     fit_require_finished(job, fit);
@@ -66,5 +75,5 @@ mc_model *fit_model(job *job, mc_fit *fit) {
                  "%s: error: these draws come with no model\nThis needs one folder that 'mcmcc "
                  "fit' wrote.",
                  fit->path);
-    return fit->model = model_reopen(job, fit->path, settings, fit->session.listener);
+    return fit->model = model_reopen(job, fit->path, settings, fit->session.listener, NULL);
 }

@@ -10,6 +10,13 @@ mc_result *result_make(void (*work)(void *), const void *request, unsigned flags
     return NULL;
 }
 
+mc_result *result_unless_empty(mc_result *result) {
+    if (!result || result->text)
+        return result;
+    mc_result_free(result);
+    return NULL;
+}
+
 const char *mc_result_text(const mc_result *result) {
     return result->text;
 }

@@ -21,3 +21,6 @@ typedef struct {
 /* Makes a result, which work fills in. Its argument is a result_call. */
 mc_result *result_make(void (*work)(void *), const void *request, unsigned flags,
                        mc_listener listener, mc_failure **error);
+
+/* Frees a result that has no text, as on the ranks that only help. */
+mc_result *result_unless_empty(mc_result *result);

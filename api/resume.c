@@ -51,46 +51,72 @@ static void run_extension(job *job, run_request *request, json_object *record) {
     job_fail(job, "%s", error);
 }
 
+resumption resume_begin(job *job, const mc_resume_options *given) {
+    if (mc_resume_options_fault(given))
+        job_fail(job, "error: %s", mc_resume_options_fault(given));
+    resumption found = {0};
+    if (team_rank(given->team) == 0) {
+        found.destination = destination_reopen(job, given->path);
+        found.folder = destination_folder(found.destination);
+    }
+    found.folder = team_share_text(job, given->team, 0, found.folder);
+    found.record = folder_read_record(job, found.folder);
+    /* Rank 0 may change the record once all have read it. */
+    if (team_first_text(job, given->team, found.record ? NULL : found.folder))
+        job_fail(job, "%s: error: every rank must be able to read the fit's folder", given->path);
+    found.settings = document_member(found.record, "settings");
+    found.options = settings_recall(job, found.folder, found.settings);
+    found.options.threads = given->threads ? given->threads : found.options.threads;
+    found.options.checkpoint_seconds = given->checkpoint_seconds;
+    found.options.progress = given->progress;
+    found.options.progress_context = given->progress_context;
+    return found;
+}
+
+static void show_finished(job *job, mc_fit *handle, const resumption *found) {
+    const char *name = handle->path;
+    destination_commit(found->destination);
+    job_warn(job, "%s: warning: the fit had already finished; --draws N extends it", name);
+    handle->fit =
+        folder_open(job, &name, 1, 0, found->options.interval, (size_t)found->options.threads);
+    handle->fit.folder = name;
+}
+
 static void resume(void *argument) {
     const resuming *call = argument;
     const mc_resume_options *given = call->options;
     mc_fit *handle = call->handle;
     job *job = handle->session.job;
-    if (mc_resume_options_fault(given))
-        job_fail(job, "error: %s", mc_resume_options_fault(given));
-    destination *destination = destination_reopen(job, given->path);
-    const char *folder = destination_folder(destination);
-    const char *name = handle->path = destination_name(destination);
-    json_object *record = folder_read_record(job, folder);
-    handle->settings = document_member(record, "settings");
-    mc_fit_options options = settings_recall(job, folder, handle->settings);
-    long extension = choose_extension(job, name, record, &options, given->draws);
-    if (folder_is_finished(record) && extension == 0) {
-        destination_commit(destination);
-        job_warn(job, "%s: warning: the fit had already finished; --draws N extends it", name);
-        handle->fit = folder_open(job, &name, 1, 0, options.interval, (size_t)options.threads);
-        handle->fit.folder = name;
+    resumption found = resume_begin(job, given);
+    const char *name = handle->path =
+        found.destination ? destination_name(found.destination) : found.folder;
+    if (folder_grouping(found.record))
+        job_fail(job, "%s: error: this fit was made with --by, so mc_groups_resume continues it",
+                 name);
+    handle->settings = found.settings;
+    long extension = choose_extension(job, name, found.record, &found.options, given->draws);
+    bool is_finished = folder_is_finished(found.record);
+    if (is_finished && extension == 0) {
+        if (found.destination)
+            show_finished(job, handle, &found);
         return;
     }
-    const char *state = folder_state(job, destination);
-    if (folder_is_finished(record) && !checkpoints_exist(job, state))
+    if (is_finished && !checkpoints_exist(job, folder_state_in(job, found.folder)))
         job_fail(job, "%s: error: the fit holds no checkpoint, so it cannot be extended", name);
-    options.threads = given->threads ? given->threads : options.threads;
-    options.checkpoint_seconds = given->checkpoint_seconds;
-    options.progress = given->progress;
-    options.progress_context = given->progress_context;
-    handle->model = model_reopen(job, folder, handle->settings, given->listener);
-    run_request request = {handle, &options, destination, true, extension, false};
-    if (extension > 0)
-        run_extension(job, &request, record);
-    else
+    handle->model = model_reopen(job, found.folder, found.settings, given->listener, given->team);
+    run_request request = {handle, &found.options, found.destination, true, extension, false};
+    if (extension > 0 && found.destination)
+        run_extension(job, &request, found.record);
+    else if (handle->model)
         run_sample(&request);
 }
 
 mc_fit *mc_fit_resume(const mc_resume_options *options, mc_failure **error) {
     mc_fit *handle = call_new_handle(sizeof *handle, options->listener, error);
-    if (!handle || call_run(&handle->session, resume, &(resuming){handle, options}, error))
-        return handle;
+    if (!handle)
+        return NULL;
+    if (call_run(&handle->session, resume, &(resuming){handle, options}, error))
+        return run_unless_empty(handle);
     call_take_interrupt(&handle->session, error);
     mc_fit_free(handle);
     return NULL;

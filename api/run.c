@@ -161,6 +161,8 @@ static sampling_options sampling_options_for(job *job, mc_model *model,
                                              const mc_fit_options *options) {
     sampling_options sampling = sampling_defaults();
     sampling.sampler = chosen(options->sampler, samplers);
+    if (sampling.sampler == SAMPLER_GIBBS && model->options.shard)
+        job_fail(job, "error: --sampler gibbs needs every row, so it cannot take --shard");
     sampling.steps = options->steps;
     sampling.proposal = chosen(options->proposal, proposals);
     sampling.avoids_blocks = chosen(options->blocks, block_choices) == 1;
@@ -220,6 +222,9 @@ static void sample_and_judge(void *argument) {
     destination *destination = request->destination;
     sampling_options sampling = sampling_options_for(job, model, options);
     sampling.folder = destination ? folder_state(job, destination) : NULL;
+    sampling.team = model_spread(model);
+    sampling.folder = team_share_text(job, sampling.team, 0, sampling.folder);
+    sampling.only_loads = team_rank(sampling.team) > 0;
     sampling.resumes = request->resumes;
     sampling.extension = request->extension;
     sampling.has_checkpoint = &request->has_checkpoint;
@@ -228,6 +233,8 @@ static void sample_and_judge(void *argument) {
     sampling_result result = monitor_sampling(job, model->model, sampling, options);
     if (result.is_interrupted)
         job_fail(job, "interrupted");
+    if (sampling.only_loads)
+        return;
     /* The time of earlier runs counts, up to their last checkpoints. */
     double start = clock_seconds() - result.warmup_seconds - result.sampling_seconds;
     fit->draws = result.draws;
@@ -248,38 +255,57 @@ static void sample_and_judge(void *argument) {
         folder_finish(job, destination, fit, handle->settings);
 }
 
+void run_leave_unfinished(job *job, destination *destination) {
+    destination_keep(destination);
+    job_warn(job, "%s: warning: the fit is unfinished; 'mcmcc resume %s' continues it",
+             destination_name(destination), destination_name(destination));
+}
+
 /* A run that fails by itself before its first checkpoint has nothing worth keeping. */
 void run_sample(run_request *request) {
     job *job = request->handle->session.job;
     if (job_run(job, sample_and_judge, request))
         return;
     destination *destination = request->destination;
-    if (destination && (request->has_checkpoint || *request->handle->model->session.stop)) {
-        destination_keep(destination);
-        job_warn(job, "%s: warning: the fit is unfinished; 'mcmcc resume %s' continues it",
-                 destination_name(destination), destination_name(destination));
-    }
+    if (destination && (request->has_checkpoint || *request->handle->model->session.stop))
+        run_leave_unfinished(job, destination);
     job_fail(job, "%s", job_error(job));
 }
 
-static void run_fit(void *argument) {
-    run_request *request = argument;
-    const mc_fit_options *options = request->options;
-    mc_fit *handle = request->handle;
-    mc_model *model = handle->model;
-    job *job = handle->session.job;
+destination *run_begin(job *job, mc_model *model, mc_fit_options *options, folder_copies *copies,
+                       json_object **settings) {
     if (mc_fit_options_fault(options))
         job_fail(job, "error: %s", mc_fit_options_fault(options));
     if (model->options.use != MC_USE_FIT)
         job_fail(job, "%s: error: the model was not opened for fitting", model->options.path);
+    team_share(model_spread(model), 0, &options->seed, sizeof options->seed);
     for (size_t i = 0; i < model->copies.count; i++)
-        LIST_PUSH(job, handle->copies, model->copies.items[i]);
-    handle->settings = settings_record(job, model, options, &handle->copies);
-    if (options->save) {
-        request->destination = destination_new(job, options->out, model->name, options->force);
-        folder_begin(job, request->destination, handle->settings, handle->copies);
-    }
-    run_sample(request);
+        LIST_PUSH(job, *copies, model->copies.items[i]);
+    *settings = settings_record(job, model, options, copies);
+    if (!options->save || team_rank(model->options.team) > 0)
+        return NULL;
+    destination *begun = destination_new(job, options->out, model->name, options->force);
+    folder_begin(job, begun, *settings, *copies);
+    return begun;
+}
+
+static void run_fit(void *argument) {
+    const run_request *given = argument;
+    mc_fit_options options = *given->options;
+    mc_fit *handle = given->handle;
+    job *job = handle->session.job;
+    if (handle->model->options.by)
+        model_require_compiled(job, handle->model);
+    destination *destination =
+        run_begin(job, handle->model, &options, &handle->copies, &handle->settings);
+    run_sample(&(run_request){handle, &options, .destination = destination});
+}
+
+mc_fit *run_unless_empty(mc_fit *handle) {
+    if (handle->fit.draws)
+        return handle;
+    mc_fit_free(handle);
+    return NULL;
 }
 
 static void warn_of_engine(void *model) {
@@ -294,7 +320,7 @@ mc_fit *mc_fit_run(mc_model *model, const mc_fit_options *options, mc_failure **
     model->fit_count++;
     if (call_run(&handle->session, run_fit, &(run_request){handle, .options = options}, error)) {
         call_run(&model->session, warn_of_engine, model, NULL);
-        return handle;
+        return run_unless_empty(handle);
     }
     mc_fit_free(handle);
     call_take_interrupt(&model->session, error);

@@ -13,8 +13,28 @@ typedef struct {
     bool has_checkpoint; /* Set once the run has tried to write one. */
 } run_request;
 
+/* Checks the options, gives every rank the same seed, and records the settings. If this process is
+ * to save the fit, begins its folder and returns it. */
+destination *run_begin(job *job, mc_model *model, mc_fit_options *options, folder_copies *copies,
+                       json_object **settings);
+
+typedef struct {
+    destination *destination; /* NULL on the ranks that only help. */
+    const char *folder;
+    json_object *record, *settings;
+    mc_fit_options options;
+} resumption;
+
+/* Locks the folder, and reads how its fit is to go on. */
+resumption resume_begin(job *job, const mc_resume_options *given);
+/* Keeps the folder of a run that has failed, and says how to go on. */
+void run_leave_unfinished(job *job, destination *destination);
+
 /* Samples, judges the draws and finishes the folder, in the handle's job. */
 void run_sample(run_request *request);
+
+/* Frees a fit that has no draws, as on the ranks that only help. */
+mc_fit *run_unless_empty(mc_fit *handle);
 
 /* The options that decide the draws, as fit.json holds them. It adds any --init to the copies. */
 json_object *settings_record(job *job, const mc_model *model, const mc_fit_options *options,

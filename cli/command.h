@@ -35,6 +35,8 @@ typedef struct command {
     option file;   /* The --out of a command that makes a file, and prints only a note of it. */
     option report; /* The path of an HTML page to write as well. */
     int force;
+    int shard;
+    const mc_team *team; /* NULL unless there are other ranks. */
     bool is_misused;
 } command;
 
@@ -45,7 +47,9 @@ enum {
     TAKES_PASSES = 4,
     TAKES_TABLE = 8,
     TAKES_OUT = 16,
-    TAKES_FILE = 32
+    TAKES_FILE = 32,
+    TAKES_SHARD = 64,
+    TAKES_RANKS = 128 /* It has no options, and lets the command run under MPI. */
 };
 
 typedef int command_body(command *command, const void *context);

@@ -7,7 +7,7 @@
 
 typedef struct {
     option chains, threads, draws, warmup, thin, seed, sampler, step_size, target_accept, max_depth;
-    option steps, proposal, blocks, init, keep, drop, checkpoint, out;
+    option steps, proposal, blocks, init, keep, drop, by, checkpoint, out;
     int save_warmup, force;
 } fit_request;
 
@@ -25,7 +25,8 @@ static const char *read_names(command *command, const char *name, option values)
 static mc_fit_options read_options(command *command, const fit_request *request) {
     mc_fit_options options = mc_fit_defaults();
     options.chains = read_int(command, "--chains", request->chains, options.chains);
-    options.threads = read_int(command, "--threads", request->threads, options.threads);
+    options.threads =
+        read_int(command, "--threads", request->threads, command->team ? 1 : options.threads);
     options.draws = read_int(command, "--draws", request->draws, MC_AUTOMATIC);
     options.warmup = read_int(command, "--warmup", request->warmup, MC_AUTOMATIC);
     options.thin = read_int(command, "--thin", request->thin, 1);
@@ -59,14 +60,21 @@ static int run(command *command, const void *context) {
     mc_fit_options options = read_options(command, request);
     mc_model_options model_options = command_model_options(command, MC_USE_FIT);
     model_options.seed = options.seed;
+    model_options.by = option_string(request->by);
+    if (mc_model_options_fault(&model_options))
+        command_misuse(command, "%s", mc_model_options_fault(&model_options));
     if (command->is_misused)
         return EXIT_USAGE;
     mc_failure *error = NULL;
     mc_model *model = mc_model_open(&model_options, &error);
     interrupt_through(model);
-    mc_fit *fit = model ? mc_fit_run(model, &options, &error) : NULL;
+    mc_fit *fit = model && !request->by ? mc_fit_run(model, &options, &error) : NULL;
+    mc_result *groups = model && request->by
+                            ? mc_model_fit_groups(model, &options, command_flags(command), &error)
+                            : NULL;
     interrupt_through(NULL);
-    int status = command_finish_fit(command, fit, error);
+    int status = groups ? command_finish_result(command, groups, error)
+                        : command_finish_fit(command, fit, error);
     mc_model_free(model);
     return status;
 }
@@ -94,8 +102,11 @@ int command_fit(command *command) {
         OPTION("init", request.init, "FILE", "Starting values by name, in JSON"),
         OPTION("keep", request.keep, "A,B", "Save only these variables"),
         OPTION("drop", request.drop, "A,B", "Do not save these variables"),
+        OPTION("by", request.by, "COLUMN", "Fit each group of rows by itself, and save one table"),
         SWITCH("save-warmup", request.save_warmup, "Save the warm-up draws too"),
         OPTION("checkpoint", request.checkpoint, "SECONDS", "Time between checkpoints (adapted)"),
         POPT_TABLEEND};
-    return command_parse(command, options, TAKES_MODEL | TAKES_ENGINE | TAKES_TABLE, run, &request);
+    return command_parse(command, options,
+                         TAKES_MODEL | TAKES_ENGINE | TAKES_TABLE | TAKES_SHARD | TAKES_RANKS, run,
+                         &request);
 }

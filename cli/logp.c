@@ -42,6 +42,8 @@ int command_logp(command *command) {
                "An array of unconstrained values, or an object of values by name"),
         SWITCH("time", request.is_timed, "Add the nanoseconds that a gradient takes"),
         POPT_TABLEEND};
-    return command_parse(command, options, TAKES_MODEL | TAKES_ENGINE | TAKES_PASSES | TAKES_OUT,
+    return command_parse(command, options,
+                         TAKES_MODEL | TAKES_ENGINE | TAKES_PASSES | TAKES_OUT | TAKES_SHARD |
+                             TAKES_RANKS,
                          run, &request);
 }

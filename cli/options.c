@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/ranks.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -15,6 +16,7 @@ void command_misuse(command *command, const char *format, ...) {
     if (command->is_misused)
         return;
     command->is_misused = true;
+    ranks_let_leader_speak(command);
     va_list arguments;
     va_start(arguments, format);
     (void)fprintf(stderr, "mcmcc %s: ", command->name);
@@ -45,7 +47,7 @@ static void list_options(const command *command, const struct poptOption *table)
             command->list_option(command, table);
 }
 
-static int parse_and_run(command *command, poptContext parser, command_body *run,
+static int parse_and_run(command *command, poptContext parser, unsigned takes, command_body *run,
                          const void *context) {
     int status = poptGetNextOpt(parser);
     command->operands = poptGetArgs(parser);
@@ -73,7 +75,7 @@ static int parse_and_run(command *command, poptContext parser, command_body *run
     if ((output.path && !mc_output_check(&output, &error)) ||
         (page.path && !mc_output_check(&page, &error)))
         return command_finish(command, NULL, error);
-    return run(command, context);
+    return takes & TAKES_RANKS ? ranks_run(command, run, context) : run(command, context);
 }
 
 int command_parse(command *command, const struct poptOption *own, unsigned takes, command_body *run,
@@ -97,6 +99,7 @@ int command_parse(command *command, const struct poptOption *own, unsigned takes
          SWITCH("force", command->force, "Replace that file if it exists")},
         {OPTION("out", command->file, "FILE", "Write this new file (one named after the fit)"),
          SWITCH("force", command->force, "Replace that file if it exists")},
+        {SWITCH("shard", command->shard, "Under MPI, deal the rows among the ranks")},
     };
     const struct poptOption common[] = {
         SWITCH("json", command->json, "Print the result as JSON"),
@@ -117,7 +120,7 @@ int command_parse(command *command, const struct poptOption *own, unsigned takes
         poptGetContext(NULL, command->argument_count, command->arguments, tables, 0);
     if (!parser)
         return command_finish(command, NULL, NULL);
-    int status = parse_and_run(command, parser, run, context);
+    int status = parse_and_run(command, parser, takes, run, context);
     poptFreeContext(parser);
     free_values(tables);
     return status;
@@ -168,7 +171,9 @@ mc_model_options command_model_options(command *command, mc_use use) {
         .engine = option_string(command->engine),
         .use = use,
         .skipped_passes = option_string(command->skipped_passes),
-        .listener = command_listener(),
+        .shard = command->shard,
+        .team = command->team,
+        .listener = ranks_listener(command),
     };
     if (mc_model_options_fault(&options))
         command_misuse(command, "%s", mc_model_options_fault(&options));

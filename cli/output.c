@@ -1,5 +1,6 @@
 #include "cli/command.h"
 #include "cli/progress.h"
+#include "cli/ranks.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -65,6 +66,9 @@ mc_result *command_save(mc_output output, const char *source, const char *ending
 }
 
 int command_finish(const command *command, const char *result, mc_failure *error) {
+    if (ranks_is_follower(command) && !error)
+        return EXIT_DONE;
+    ranks_let_leader_speak(command);
     if (result && command->out) {
         mc_result *saved = command_save(command_output(command), NULL, NULL, result, &error);
         mc_result_free(saved);
@@ -86,7 +90,7 @@ int command_finish(const command *command, const char *result, mc_failure *error
 int command_finish_fit(const command *command, mc_fit *fit, mc_failure *error) {
     const char *summary = fit ? mc_fit_summary(fit, command_flags(command), &error) : NULL;
     int status = command_finish(command, summary, error);
-    if (status == EXIT_DONE && !mc_fit_is_trusted(fit))
+    if (status == EXIT_DONE && fit && !mc_fit_is_trusted(fit))
         status = EXIT_UNTRUSTED;
     mc_fit_free(fit);
     return status;
@@ -101,7 +105,7 @@ int command_finish_result(const command *command, mc_result *result, mc_failure 
         mc_result_free(saved);
     }
     int status = command_finish(command, text, error);
-    if (status == EXIT_DONE && !mc_result_is_trusted(result))
+    if (status == EXIT_DONE && result && !mc_result_is_trusted(result))
         status = EXIT_UNTRUSTED;
     mc_result_free(result);
     return status;

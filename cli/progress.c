@@ -45,7 +45,8 @@ void progress_show(void *context, const mc_progress *chains, size_t count) {
     char line[LINE_BYTES] = "";
     if (count) {
         int length = write_bar(line, is_warming_up ? "warm-up" : "sampling", share / (double)count);
-        length += snprintf(line + length, sizeof line - (size_t)length, "  %ld iterations", done);
+        length += snprintf(line + length, sizeof line - (size_t)length, "  %ld %s", done,
+                           chains->counts_groups ? "groups" : "iterations");
         if (divergences)
             (void)snprintf(line + length, sizeof line - (size_t)length, ", %ld divergent",
                            divergences);

@@ -1,6 +1,7 @@
 #include "cli/command.h"
 #include "cli/interrupt.h"
 #include "cli/progress.h"
+#include "cli/ranks.h"
 
 #include <limits.h>
 #include <unistd.h>
@@ -25,7 +26,10 @@ static int run(command *command, const void *context) {
         .threads = read_count(command, "--threads", request->threads),
         .checkpoint_seconds = option_positive(command, "--checkpoint", request->checkpoint, 0),
         .progress = command_is_terminal(STDERR_FILENO) ? progress_show : NULL,
-        .listener = command_listener()};
+        .listener = ranks_listener(command),
+        .team = command->team};
+    if (command->team && !options.threads)
+        options.threads = 1;
     if (command->operands[1])
         command_misuse(command, "give one fit; it holds its own model and data");
     if (mc_resume_options_fault(&options))
@@ -35,9 +39,13 @@ static int run(command *command, const void *context) {
     mc_failure *error = NULL;
     mc_interrupt *interrupt = options.listener.interrupt = mc_interrupt_new();
     interrupt_raise(interrupt);
-    mc_fit *fit = interrupt ? mc_fit_resume(&options, &error) : NULL;
+    bool is_grouped = mc_groups_are_at(options.path, true);
+    mc_fit *fit = interrupt && !is_grouped ? mc_fit_resume(&options, &error) : NULL;
+    mc_result *groups =
+        interrupt && is_grouped ? mc_groups_resume(&options, command_flags(command), &error) : NULL;
     interrupt_raise(NULL);
-    int status = command_finish_fit(command, fit, error);
+    int status = groups ? command_finish_result(command, groups, error)
+                        : command_finish_fit(command, fit, error);
     mc_interrupt_free(interrupt);
     return status;
 }
@@ -49,5 +57,5 @@ int command_resume(command *command) {
         OPTION("threads", request.threads, "N", "Number of threads (the cores available)"),
         OPTION("checkpoint", request.checkpoint, "SECONDS", "Time between checkpoints (adapted)"),
         POPT_TABLEEND};
-    return command_parse(command, options, 0, run, &request);
+    return command_parse(command, options, TAKES_RANKS, run, &request);
 }

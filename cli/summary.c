@@ -7,7 +7,17 @@ static int run(command *command, const void *context) {
         return EXIT_USAGE;
     mc_failure *error = NULL;
     mc_fit *fit = mc_fit_open(command->operands, interval, command_listener(), &error);
-    return command_finish_fit(command, fit, error);
+    if (fit || command->operands[1] || !mc_groups_are_at(command->operands[0], false))
+        return command_finish_fit(command, fit, error);
+    mc_failure_free(error);
+    error = NULL;
+    if (interval > 0 || command->mixing) {
+        command_misuse(command, "a fit made with --by keeps no draws for --interval or --mixing");
+        return EXIT_USAGE;
+    }
+    mc_result *groups =
+        mc_groups_open(command->operands[0], command_flags(command), command_listener(), &error);
+    return command_finish_result(command, groups, error);
 }
 
 int command_summary(command *command) {

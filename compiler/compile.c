@@ -8,6 +8,7 @@
 #include "compiler/ir/cost.h"
 #include "compiler/listing.h"
 #include "compiler/native/native.h"
+#include "compiler/shards/shards.h"
 #include "runtime/data/groups.h"
 
 #include <stdatomic.h>
@@ -42,6 +43,7 @@ struct compiled_model {
     atomic_bool may_look_up, may_build; /* What ENGINE_AUTO has yet to do. */
     atomic_bool wants_native;
     atomic_llong nanoseconds;
+    shards *shards;       /* If set, other ranks hold the rest of the rows. */
     build_ledger *ledger; /* If set, it decides on a build, for many models at once. */
 };
 
@@ -103,11 +105,17 @@ static workspace *workspace_new(const model *model) {
 
 static void set_threads(workspace *work, size_t count) {
     machine_set_threads(work->machine, count);
+    if (work->compiled->shards)
+        shards_set_threads(work->compiled->shards, count);
 }
 
 static void replay(void *argument) {
     workspace *work = argument;
-    work->cause = explain_call(work->explaining, &work->last);
+    shards *shards = work->compiled->shards;
+    if (shards && !work->last.failed && !work->last.wrote_output)
+        work->cause.message = shards_explain(work->explaining, shards, work->last.position);
+    if (!work->cause.message)
+        work->cause = explain_call(work->explaining, &work->last);
 }
 
 static const char *explain(workspace *work) {
@@ -184,7 +192,13 @@ static run_status add_up(workspace *work, const double *position, double *sums, 
     sums[0] = sums[1] = 0;
     work->last.wrote_output = false;
     void *arguments[] = {NULL, NULL, &sums[0], &sums[1], gradient};
-    return run(work, position, work->compiled->plain->density, differentiates, arguments);
+    shards *shards = work->compiled->shards;
+    if (shards)
+        shards_ask(shards, position, differentiates);
+    run_status own = run(work, position, work->compiled->plain->density, differentiates, arguments);
+    run_status others =
+        shards ? shards_collect(shards, sums, differentiates ? gradient : NULL) : RUN_OK;
+    return own == RUN_OK ? others : own;
 }
 
 run_status compiled_log_density(workspace *work, const double *position, double *lp,
@@ -378,7 +392,9 @@ compiled_model *compile_model(job *job, const compile_options *options) {
         .program = compiled->program,
         .seed = options->seed,
         .needs_output = options->needs_output,
-        .is_objective = options->is_objective,
+        .is_sharded = options->data.shard_count > 0,
+        .is_follower = options->data.shard > 0,
+        .is_objective = options->is_objective || options->data.shard > 0,
         .omits_priors = options->omits_priors,
     };
     const compile_batch *batch = options->batch;
@@ -416,6 +432,11 @@ compiled_model *compile_model(job *job, const compile_options *options) {
         .explain = explain,
     };
     return compiled;
+}
+
+void compiled_lead_shards(compiled_model *compiled, const mc_team *team) {
+    compiled->model.takes_turns = true;
+    compiled->shards = shards_lead(compiled->job, team, compiled->model.dimension);
 }
 
 const model *compiled_as_model(const compiled_model *compiled) {

@@ -5,6 +5,7 @@
 #include "compiler/passes/passes.h"
 #include "runtime/data/data.h"
 #include "runtime/model.h"
+#include "runtime/team.h"
 
 #include <stdatomic.h>
 
@@ -42,6 +43,9 @@ const compile_batch *compile_split(job *job, const compile_options *options, con
 
 /* The result lives as long as the job, whose warnings include the count of blank cells. */
 compiled_model *compile_model(job *job, const compile_options *options);
+
+/* For the model of the first shard: its density is from now on that of all the rows. */
+void compiled_lead_shards(compiled_model *compiled, const mc_team *team);
 
 const model *compiled_as_model(const compiled_model *compiled);
 /* The program and its data, before any optimising. */

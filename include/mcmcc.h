@@ -80,6 +80,19 @@ typedef struct {
     bool is_table;
 } mc_data;
 
+/* Several processes that share a fit, as under MPI. Each makes the same calls with the same
+ * options. Rank 0 gets the results; on the others a call that would give one returns NULL with no
+ * error. After an error on any rank, the caller must end them all. Any thread may be the one to
+ * call the two functions, but never two at once. */
+typedef struct {
+    int rank, size;
+    void *context;
+    /* Overwrites every rank's bytes with the sender's, as MPI_Bcast does. */
+    void (*share)(void *context, int sender, void *bytes, size_t size);
+    /* Leaves the sums of all the ranks' values in those of rank 0, as MPI_Reduce does. */
+    void (*add)(void *context, double *values, size_t count);
+} mc_team;
+
 /* Models. */
 
 typedef struct mc_model mc_model;
@@ -111,6 +124,12 @@ typedef struct {
     const char *dates;      /* "dmy", "mdy" or "ymd" */
     const char *empty_rows; /* "skip" or "blank" */
     const char *totals;     /* "skip" or "keep" */
+
+    const char *by;      /* A column that groups the rows, for mc_model_fit_groups alone. */
+    const mc_team *team; /* NULL, or the processes over which chains or groups are spread. */
+    /* Deals the rows among them instead. The other ranks stay in mc_model_open, and work for rank 0
+     * until it frees its model. */
+    bool shard;
 
     uint64_t seed;      /* For random draws in transformed data. */
     const char *engine; /* "auto", "evaluator" or "native" */
@@ -172,6 +191,7 @@ enum { MC_AUTOMATIC = -1 };
 typedef struct {
     bool is_warming_up;
     long done, planned, divergences;
+    bool counts_groups; /* Then it is the only entry, and the counts are of groups. */
 } mc_progress;
 
 typedef struct {
@@ -222,6 +242,7 @@ typedef struct {
     void (*progress)(void *context, const mc_progress *chains, size_t count);
     void *progress_context;
     mc_listener listener;
+    const mc_team *team; /* As in mc_model_options. */
 } mc_resume_options;
 
 /* NULL, or a constant sentence that says which option is wrong. */
@@ -266,6 +287,18 @@ typedef struct mc_result mc_result;
 MC_API const char *mc_result_text(const mc_result *result);
 MC_API bool mc_result_is_trusted(const mc_result *result);
 MC_API void mc_result_free(mc_result *result);
+
+/* One fit for each group of rows, for a model that was opened with `by`. It keeps each group's
+ * summary and verdict, and no draws. The result is trusted if every group is. */
+MC_API mc_result *mc_model_fit_groups(mc_model *model, const mc_fit_options *options,
+                                      unsigned flags, mc_failure **error);
+/* Whether a folder holds such a fit or, for resuming, whether the run to be resumed there is one.
+ */
+MC_API bool mc_groups_are_at(const char *path, bool is_to_resume);
+MC_API mc_result *mc_groups_open(const char *path, unsigned flags, mc_listener listener,
+                                 mc_failure **error);
+MC_API mc_result *mc_groups_resume(const mc_resume_options *options, unsigned flags,
+                                   mc_failure **error);
 
 /* Estimates and standard errors; it is an error if there is no finite optimum. The path is NULL or
  * names starting values. Free the result before the model. */

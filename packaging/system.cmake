@@ -4,6 +4,9 @@ include(licences.cmake)
 
 install(TARGETS mcmcc mcmcc-netcdf)
 install(TARGETS mcmcc_shared EXPORT mcmcc INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+if(TARGET mcmcc-mpi)
+  install(TARGETS mcmcc-mpi DESTINATION ${CMAKE_INSTALL_LIBDIR}/mcmcc)
+endif()
 install(FILES ${PROJECT_SOURCE_DIR}/include/mcmcc.h TYPE INCLUDE)
 
 set(cmake_folder ${CMAKE_INSTALL_LIBDIR}/cmake/mcmcc)

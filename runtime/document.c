@@ -25,12 +25,20 @@ json_object *document_new(job *job) {
     return document;
 }
 
-const char *document_text(job *job, json_object *document) {
-    int flags = JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
+static const char *write_document(job *job, json_object *document, int layout) {
+    int flags = layout | JSON_C_TO_STRING_NOSLASHESCAPE;
     /* When its buffer cannot grow, json-c leaves some pieces out and reports success. */
     errno = 0;
     const char *json = json_object_to_json_string_ext(document, flags);
     return allocated(job, errno == ENOMEM ? NULL : json);
+}
+
+const char *document_text(job *job, json_object *document) {
+    return write_document(job, document, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED);
+}
+
+const char *document_line(job *job, json_object *document) {
+    return write_document(job, document, JSON_C_TO_STRING_PLAIN);
 }
 
 static json_object *put(job *job, json_object *parent, const char *key, json_object *value) {

@@ -12,6 +12,8 @@ json_object *document_new(job *job);
 json_object *document_read(job *job, const char *path);
 /* Lasts until the document changes. */
 const char *document_text(job *job, json_object *document);
+/* The same on one line. */
+const char *document_line(job *job, json_object *document);
 
 json_object *document_put_object(job *job, json_object *parent, const char *key);
 json_object *document_put_array(job *job, json_object *parent, const char *key);

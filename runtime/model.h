@@ -65,6 +65,7 @@ struct model {
     size_t variable_count;
     const model_term *terms;
     size_t term_count;
+    bool takes_turns; /* Two densities are never worked out at once, as when rows are sharded. */
     double gradient_cost; /* A rough count of operations, the same for every engine. */
 
     /* Returns NULL when memory is short. */

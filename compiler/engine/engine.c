@@ -107,6 +107,8 @@ void machine_free(machine *machine) {
 }
 
 void machine_set_threads(machine *machine, size_t count) {
+    if (count == machine->thread_count)
+        return;
     crew_free(machine->crew);
     machine->crew = NULL;
     machine->thread_count = count;

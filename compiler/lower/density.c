@@ -186,8 +186,17 @@ static const ast_variable *subject_of(lowering *l, const ast_statement *statemen
     return is_density ? lower_root(statement->value->operands.items[0]) : NULL;
 }
 
+static bool is_row_term(const unit *unit, const ast_statement *statement) {
+    for (size_t i = 0; i < unit->row_terms.count; i++)
+        if (unit->row_terms.items[i] == statement)
+            return true;
+    return false;
+}
+
 /* The prior on a discrete parameter stays, since the likelihood sums over it. */
 static bool is_omitted(lowering *l, const ast_statement *statement) {
+    if (l->unit->options.is_follower && !is_row_term(l->unit, statement))
+        return true;
     if (statement->kind == STATEMENT_JACOBIAN)
         return l->unit->options.is_objective;
     const ast_variable *subject = l->unit->options.omits_priors ? subject_of(l, statement) : NULL;

@@ -1,5 +1,6 @@
 /* The functions that are made from a program's blocks. */
 #include "compiler/lower/lowering.h"
+#include "compiler/shards/division.h"
 
 #include <math.h>
 
@@ -191,6 +192,19 @@ static void take_census(unit *unit) {
         (i < prior_count ? check_prior_counts : check_blank_counts)(l, counted.items[i], counts[i]);
 }
 
+static void divide_rows(unit *unit) {
+    share *shares = JOB_ARRAY(unit->job, share, unit->slot_count);
+    for (size_t i = 0; i < unit->declared[BLOCK_DATA].count; i++) {
+        const ast_variable *variable = unit->declared[BLOCK_DATA].items[i];
+        const global *g = &unit->globals[variable->slot];
+        if (g->imputed && g->data->is_sharded)
+            division_refuse(unit->job, variable->where, "this column's blanks would be parameters");
+        if (g->data->is_sharded)
+            shares[variable->slot] = g->data->shape.rank ? SHARE_ROWS : SHARE_COUNT;
+    }
+    unit->row_terms = division_find(unit->job, unit->options.program, shares);
+}
+
 static unit *unit_new(job *job, const lower_options *options) {
     unit *whole = JOB_NEW(job, unit);
     lowered *model = JOB_NEW(job, lowered);
@@ -216,6 +230,8 @@ const lowered *lower_program(job *job, const lower_options *options) {
     unit *whole = unit_new(job, options);
     lowered *model = whole->model;
     binding_read_data(whole);
+    if (options->is_sharded)
+        divide_rows(whole);
     run_transformed_data(whole);
     lowering *density = lower_density(whole);
     model->density = density->number;

@@ -29,6 +29,8 @@ typedef struct {
     uint64_t seed;
     bool needs_output; /* Without it, generated quantities are neither lowered nor listed. */
     bool is_objective; /* For an optimiser: no Jacobian and no generated quantities. */
+    /* The data hold a shard of the rows. A follower adds only its rows' terms. */
+    bool is_sharded, is_follower;
     bool omits_priors; /* Those on continuous parameters. */
 } lower_options;
 

@@ -34,6 +34,7 @@ typedef struct unit {
     size_t slot_count;
     ast_variables declared[BLOCK_COUNT]; /* The variables at the top level of each block. */
     ast_variables imputed;
+    ast_statements row_terms; /* Of a sharded program. */
     lowered *model;
     state_form *forms; /* NULL except in lower_constrained. */
     LIST(origin) term_origins;

@@ -54,6 +54,11 @@ static inline bool binding_follows_rows(const binding *binding, const table *tab
     return binding->table == table && !binding->key && binding->request.rank > 0;
 }
 
+/* False for a table that is only looked up in, or holds only scalars. */
+bool binder_has_rows(const binder *binder, const table *table);
+/* Marks the table whose rows are to be dealt out, or fails. */
+void binder_choose_shard(binder *binder);
+
 /* Finds a source for every request, or fails; it reads no rows. */
 binder binder_begin(job *job, const data_files *files, const data_request *requests, size_t count,
                     const char *other_header);

@@ -107,9 +107,16 @@ void binder_mark_blanks(binder *binder, const binding *binding) {
         elements[i] = value->is_integer ? (cell_value){.integer = 0} : (cell_value){.real = NAN};
     }
     value->blank = blank;
-    if (blank)
+    size_t count = value->blank_count;
+    if (value->is_sharded) {
+        size = binding->table->whole_row_count * binding->columns.count;
+        count = 0;
+        for (size_t c = 0; c < binding->columns.count; c++)
+            count += binding->columns.items[c]->blank_count;
+    }
+    if (count)
         job_warn(binder->job, "%s: warning: '%s' is blank in %zu of %zu cells, which %s",
-                 binding->table->input->name, binding->request.name, value->blank_count, size,
+                 binding->table->input->name, binding->request.name, count, size,
                  binding->request.blanks == BLANKS_SKIPPED ? "add nothing to the likelihood"
                                                            : "are estimated as parameters");
 }

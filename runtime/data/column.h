@@ -22,6 +22,7 @@ typedef struct column {
     column_type type;
     const char *file, *header;
     size_t field;
+    size_t blank_count; /* In all the rows read, whichever shard they went to. */
     bool na_is_label;
     bool takes_fractions; /* The weights of a Markov chain do. */
     cell_value *values;   /* A block. A label is its number in the dictionary. */

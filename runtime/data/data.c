@@ -150,6 +150,8 @@ static void finish(binder *binder, binding *binding) {
         *value = json_data_read(binder->job, binding->document, &binding->request);
     value->table = -1;
     value->origin = binding;
+    const table *source = binding->measured ? binding->measured->table : binding->table;
+    value->is_sharded = source && source->shard_count;
     if (binding->table)
         finish_from_table(binder, binding);
     if (binding->measured) {
@@ -176,6 +178,8 @@ binder binder_begin(job *job, const data_files *files, const data_request *reque
     binder_find_sources(&binder);
     refuse_unused_assignments(&binder);
     report_absences(&binder);
+    if (files->options.shard_count)
+        binder_choose_shard(&binder);
     return binder;
 }
 

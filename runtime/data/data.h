@@ -24,6 +24,8 @@ typedef struct {
     const char *const *assignments; /* Each is "name=value", with the value in JSON. */
     size_t assignment_count;
     bool drop_missing;
+    /* With a count, the largest table's rows are dealt out in turn, and one hand is kept. */
+    size_t shard, shard_count;
     decimal_mark decimal;         /* --decimal point|comma */
     date_order dates;             /* --dates dmy|mdy|ymd */
     empty_row_meaning empty_rows; /* --empty-rows skip|blank */
@@ -81,7 +83,8 @@ typedef struct {
     bool levels_are_ordered; /* Listed, or all numbers. */
     const bool *blank;       /* NULL if no element is; a blank holds NaN or, as an integer, 0. */
     size_t blank_count;
-    int table; /* The table whose rows the first dimension follows, or -1. */
+    int table;       /* The table whose rows the first dimension follows, or -1. */
+    bool is_sharded; /* It follows the rows of one hand, or is their number. */
     const data_origin *origin;
     const char *absence; /* The error to show if an optional value turns out to be needed. */
 } data_value;

@@ -13,6 +13,9 @@ static bool shares_levels(const binding *member, const binding *factor) {
 /* Dropped rows leave labels in the dictionary that no entry has, and those are not levels. */
 static void add_labels_in_use(job *job, const binding *member, label_dictionary *levels) {
     const column *column = member->columns.items[0];
+    /* A shard drops no rows, and has the levels of the other shards too. */
+    for (size_t i = 0; member->table->shard_count && i < column->dictionary.labels.count; i++)
+        labels_add(job, levels, column->dictionary.labels.items[i]);
     bool *is_added = JOB_ARRAY(job, bool, column->dictionary.labels.count);
     for (size_t i = 0; i < member->row_count; i++) {
         int64_t label = column->values[i].integer;

@@ -147,17 +147,19 @@ static void settle_columns(job *job, table *table) {
 
 static size_t rows_above_totals(job *job, const table *table, totals_meaning meaning) {
     const frame_array *first = table->input->frame->arrays.items;
-    totals_watch watch = {0};
-    for (size_t i = 0; first->type == MC_LABELS && i < table->row_count; i++) {
+    totals_watch watch = totals_watch_new(job, table);
+    for (size_t i = 0; i < table->row_count; i++) {
         spelling room;
-        cell start = spell(first, i, &room);
+        cell start = first->type == MC_LABELS ? spell(first, i, &room) : (cell){"", 0};
         record row = {.row = i + 1,
                       .cells = &start,
                       .count = 1,
                       .filled = start.length ? table->header.count : 0};
-        totals_watch_row(job, &watch, table, &row, i);
+        totals_watch_row(job, &watch, table, &row);
+        totals_watch_entry(&watch, table, i, row.row);
     }
-    return totals_rows_above(job, table, &watch, meaning);
+    size_t footer = totals_first_footer(job, table, &watch, meaning);
+    return footer ? footer - 1 : table->row_count;
 }
 
 void frame_read_table(job *job, table *table, const data_options *options) {

@@ -17,14 +17,6 @@ struct data_groups {
     label_dictionary labels;
 };
 
-/* A table that is only looked up in may list groups that have no rows. */
-static bool has_rows(const binder *binder, const table *table) {
-    for (const binding *each = binder->bindings; each < binder->bindings + binder->count; each++)
-        if (binding_follows_rows(each, table))
-            return true;
-    return false;
-}
-
 static const column *add_key(job *job, table *table, const char *name) {
     header_match best = header_best_match(&table->header, name);
     const column *key = NULL;
@@ -43,7 +35,7 @@ static const column *add_key(job *job, table *table, const char *name) {
 static _Noreturn void fail_without_column(const binder *binder, const char *name) {
     job *job = binder->job;
     for (const table *each = binder->tables; each < binder->tables + binder->table_count; each++) {
-        if (!has_rows(binder, each))
+        if (!binder_has_rows(binder, each))
             continue;
         label_set names = {each->header.count, each->header.names};
         const char *nearest = text_nearest(name, names.labels, names.count);
@@ -108,7 +100,7 @@ const data_groups *groups_split(job *job, data_files *files, const data_request 
     bool is_found = false;
     for (size_t t = 0; t < whole->table_count; t++) {
         groups->groupings[t].key = add_key(job, &whole->tables[t], column);
-        is_found |= groups->groupings[t].key && has_rows(whole, &whole->tables[t]);
+        is_found |= groups->groupings[t].key && binder_has_rows(whole, &whole->tables[t]);
     }
     if (!is_found)
         fail_without_column(whole, column);
@@ -117,7 +109,7 @@ const data_groups *groups_split(job *job, data_files *files, const data_request 
         const struct column *key = groups->groupings[t].key;
         if (table->columns.count)
             table_read(job, table, &files->options);
-        if (!key || !has_rows(whole, table))
+        if (!key || !binder_has_rows(whole, table))
             continue;
         check_blank_keys(job, table, key, files->options.drop_missing);
         for (size_t i = 0; i < key->dictionary.labels.count; i++)
@@ -139,7 +131,7 @@ size_t groups_row_count(const data_groups *groups, size_t group) {
     size_t count = 0;
     for (size_t t = 0; t < groups->whole.table_count; t++) {
         const grouping *grouping = &groups->groupings[t];
-        if (grouping->key && has_rows(&groups->whole, &groups->whole.tables[t]))
+        if (grouping->key && binder_has_rows(&groups->whole, &groups->whole.tables[t]))
             count += grouping->starts[group + 1] - grouping->starts[group];
     }
     return count;

@@ -259,3 +259,10 @@ void binder_find_sources(binder *binder) {
             add_columns(binder, each);
     }
 }
+
+bool binder_has_rows(const binder *binder, const table *table) {
+    for (const binding *each = binder->bindings; each < binder->bindings + binder->count; each++)
+        if (binding_follows_rows(each, table))
+            return true;
+    return false;
+}

@@ -16,7 +16,7 @@ typedef struct {
     size_t last_row;      /* The file's rows after this one are left out. */
     size_t empty_row;     /* The first of the empty rows since the last value, or zero. */
     bool has_row_numbers; /* R can write a first column with no cell in the header. */
-    size_t short_row;
+    size_t first_row, short_row;
     totals_watch totals;
     size_t cell_count, bad_row;
 } table_reader;
@@ -54,8 +54,14 @@ static void add_row(table_reader *reader, size_t row, const cell *cells, size_t 
         column *column = table->columns.items[i];
         cell cell = column->field < count ? cells[column->field] : (struct cell){"", 0};
         column->values[table->row_count] = column_read(reader->job, column, cell, row);
+        column->blank_count += column->values[table->row_count].integer == CELL_BLANK;
     }
-    table->rows[table->row_count++] = (uint32_t)row;
+    table->rows[table->row_count] = (uint32_t)row;
+    /* Every rank reads every cell, so that all agree on the levels and the conventions. */
+    bool is_own = !table->shard_count || reader->totals.count % table->shard_count == table->shard;
+    totals_watch_entry(&reader->totals, table, table->row_count, row);
+    reader->first_row = reader->first_row ? reader->first_row : row;
+    table->row_count += is_own;
 }
 
 static void resolve_empty_rows(table_reader *reader, size_t next_row) {
@@ -73,7 +79,7 @@ static void resolve_empty_rows(table_reader *reader, size_t next_row) {
 static bool starts_with_own_number(const table_reader *reader, const record *record) {
     char *end;
     return record->count == reader->table->header.count + 1 &&
-           strtoull(record->cells[0].text, &end, 10) == reader->table->row_count + 1 && !*end;
+           strtoull(record->cells[0].text, &end, 10) == reader->totals.count + 1 && !*end;
 }
 
 static void check_width(table_reader *reader, const record *record) {
@@ -81,14 +87,14 @@ static void check_width(table_reader *reader, const record *record) {
     size_t width = table->header.count, count = record->count;
     while (count > width && record->cells[count - 1].length == 0)
         count--;
-    if (table->row_count == 0)
+    if (!reader->first_row)
         reader->has_row_numbers = count > width && starts_with_own_number(reader, record);
     if (reader->has_row_numbers ? !starts_with_own_number(reader, record) : count > width)
         job_fail(
             reader->job,
             "%s: row %zu: error: the row has %zu cells, but the header has %zu\nA cell that "
             "contains the delimiter must be in double quotes, and every column needs a header.",
-            table->input->name, reader->has_row_numbers ? table->rows[0] : record->row,
+            table->input->name, reader->has_row_numbers ? reader->first_row : record->row,
             reader->has_row_numbers ? width + 1 : count, width);
     if (count < width && table->header.delimiter == ' ')
         job_fail(reader->job,
@@ -135,7 +141,7 @@ static bool read_record(void *context, const record *record) {
     /* In one column, a pair of quotation marks is how a blank is told from an empty line. */
     bool is_one_column = table->header.count == 1;
     if (record->filled == 0 && !(is_one_column && record->count == 1)) {
-        if (is_one_column && table->row_count > 0 && !reader->empty_row)
+        if (is_one_column && reader->first_row && !reader->empty_row)
             reader->empty_row = record->row;
         return true;
     }
@@ -144,7 +150,7 @@ static bool read_record(void *context, const record *record) {
     if (reader->empty_row)
         resolve_empty_rows(reader, record->row);
     check_width(reader, record);
-    totals_watch_row(reader->job, &reader->totals, table, record, table->row_count);
+    totals_watch_row(reader->job, &reader->totals, table, record);
     size_t skipped = reader->has_row_numbers;
     add_row(reader, record->row, record->cells + skipped, record->count - skipped);
     return true;
@@ -170,7 +176,11 @@ static size_t scan_with_progress(table_reader *reader) {
 
 static table_reader read_rows(job *job, table *table, const data_options *options,
                               size_t last_row) {
-    table_reader reader = {.job = job, .table = table, .options = options, .last_row = last_row};
+    table_reader reader = {.job = job,
+                           .table = table,
+                           .options = options,
+                           .last_row = last_row,
+                           .totals = totals_watch_new(job, table)};
     table->row_count = 0;
     size_t bad_row = scan_with_progress(&reader);
     if (bad_row)
@@ -178,8 +188,12 @@ static table_reader read_rows(job *job, table *table, const data_options *option
                  "%s: row %zu: error: a cell opens with a quotation mark, but does not end with "
                  "one\nWrite a quotation mark inside a quoted cell twice: \"5\"\" nails\".",
                  table->input->name, bad_row);
-    if (table->row_count == 0)
+    if (!reader.first_row)
         job_fail(job, "%s: error: the table has a header, but no rows", table->input->name);
+    if (reader.totals.count < table->shard_count)
+        job_fail(job, "%s: error: the table has fewer rows than there are ranks",
+                 table->input->name);
+    table->whole_row_count = reader.totals.count;
     reserve_rows(&reader, table->row_count);
     return reader;
 }
@@ -189,6 +203,8 @@ static void start_columns(table *table, const data_options *options) {
     for (size_t i = 0; i < table->columns.count; i++) {
         column *column = table->columns.items[i];
         column->ambiguous = (cell_sample){0};
+        column->dictionary = (label_dictionary){0};
+        column->blank_count = 0;
         for (int convention = 0; convention < CONVENTION_LIMIT; convention++)
             column->misfits[convention] = (cell_sample){0};
         column_start(column, options);
@@ -214,10 +230,10 @@ void table_read(job *job, table *table, const data_options *options) {
     }
     start_columns(table, options);
     table_reader reader = read_rows(job, table, options, SIZE_MAX);
-    size_t kept = totals_rows_above(job, table, &reader.totals, options->totals);
-    if (kept < table->row_count) {
+    size_t footer = totals_first_footer(job, table, &reader.totals, options->totals);
+    if (footer) {
         start_columns(table, options);
-        reader = read_rows(job, table, options, table->rows[kept - 1]);
+        reader = read_rows(job, table, options, footer - 1);
     }
     settle_columns(job, table, options, reader.last_row);
     if (reader.short_row)

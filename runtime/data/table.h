@@ -9,7 +9,9 @@ typedef struct {
     header header;
     LIST(column *) columns;
     size_t row_count;
-    uint32_t *rows; /* Where each is in the file. */
+    size_t shard, shard_count; /* As in data_options. */
+    size_t whole_row_count;    /* Of all the shards. */
+    uint32_t *rows;            /* Where each is in the file. */
 } table;
 
 column *table_add_column(job *job, table *table, size_t field, column_type type);

@@ -46,67 +46,78 @@ static bool is_note(cell alone, bool follows_gap) {
            (follows_gap && strchr(alone.text, ' ') != strrchr(alone.text, ' '));
 }
 
-void totals_watch_row(job *job, totals_watch *watch, const table *table, const record *record,
-                      size_t index) {
+totals_watch totals_watch_new(job *job, const table *table) {
+    return (totals_watch){.tallies = JOB_ARRAY(job, totals_tally, table->columns.count)};
+}
+
+static totals_sign sign_of(job *job, const totals_watch *watch, const record *record, cell first) {
+    return (totals_sign){job_string(job, first.text, first.length), watch->count, record->row};
+}
+
+void totals_watch_row(job *job, totals_watch *watch, const table *table, const record *record) {
     const cell *first = record->cells;
     if (record->filled == 0)
         return;
     while (first->length == 0)
         first++;
-    bool follows_gap = index > 0 && table->rows[index - 1] + 1 < record->row;
+    bool follows_gap = watch->count > 0 && watch->latest_row + 1 < record->row;
     bool is_alone = record->filled == 1 && table->header.count > 1;
     bool is_text = (unsigned char)first->text[0] >= 'A';
     if (!watch->note.text && is_alone && is_note(*first, follows_gap))
-        watch->note = (totals_sign){job_string(job, first->text, first->length), index};
+        watch->note = sign_of(job, watch, record, *first);
     else if (!is_alone)
         watch->note.text = NULL;
     if (is_text && starts_with_word(*first, TOTALS)) {
         if (!watch->total.text)
-            watch->total = (totals_sign){job_string(job, first->text, first->length), index};
+            watch->total = sign_of(job, watch, record, *first);
     } else if (!watch->subtotal.text && first->text[first->length - 1] >= 'A' &&
                ends_with_word(*first, SUBTOTALS)) {
-        watch->subtotal = (totals_sign){job_string(job, first->text, first->length), index};
+        watch->subtotal = sign_of(job, watch, record, *first);
     }
 }
 
-static double number_at(const column *column, size_t index) {
-    cell_value value = column->values[index];
-    if (value.integer == CELL_BLANK)
-        return 0;
-    return column->type == COLUMN_INTEGER ? (double)value.integer : value.real;
+void totals_watch_entry(totals_watch *watch, const table *table, size_t entry, size_t row) {
+    for (size_t i = 0; i < table->columns.count; i++) {
+        const column *column = table->columns.items[i];
+        cell_value value = column->values[entry];
+        double number = column->type == COLUMN_INTEGER ? (double)value.integer : value.real;
+        if (column->type > COLUMN_INTEGER || value.integer == CELL_BLANK || number == 0)
+            continue;
+        const totals_tally *was = &watch->tallies[i];
+        watch->tallies[i] = (totals_tally){was->sum + was->latest,
+                                           MAX(was->largest, fabs(was->latest)),
+                                           number,
+                                           was->count + 1,
+                                           watch->count,
+                                           row};
+    }
+    watch->count++;
+    watch->latest_row = row;
 }
 
-static bool ends_with_its_sum(const column *column, size_t count) {
-    if (column->type != COLUMN_REAL && column->type != COLUMN_INTEGER)
-        return false;
-    double last = number_at(column, count - 1), sum = 0, largest = 0;
-    size_t terms = 0;
-    for (size_t i = 0; i + 1 < count; i++) {
-        double term = number_at(column, i);
-        sum += term;
-        largest = MAX(largest, fabs(term));
-        terms += term != 0;
-    }
-    return terms >= FEWEST_TERMS && fabs(last) > largest &&
-           fabs(last - sum) < SUM_TOLERANCE * fabs(last);
+static bool ends_with_its_sum(const totals_tally *tally, size_t count) {
+    return tally->latest_index + 1 == count && tally->count > FEWEST_TERMS &&
+           fabs(tally->latest) > tally->largest &&
+           fabs(tally->latest - tally->sum) < SUM_TOLERANCE * fabs(tally->latest);
 }
 
 static void warn_of_subtotal(job *job, const table *table, totals_sign sign, size_t kept) {
     if (sign.text && sign.index < kept)
         job_warn(job,
-                 "%s: row %u: warning: %s looks like a subtotal, but is read as data\nDelete such "
+                 "%s: row %zu: warning: %s looks like a subtotal, but is read as data\nDelete such "
                  "rows; if they are data, --totals keep silences this.",
-                 table->input->name, table->rows[sign.index], cell_quoted(job, sign.text));
+                 table->input->name, sign.row, cell_quoted(job, sign.text));
 }
 
-size_t totals_rows_above(job *job, const table *table, const totals_watch *watch,
-                         totals_meaning meaning) {
-    size_t count = table->row_count, kept = count;
+size_t totals_first_footer(job *job, const table *table, const totals_watch *watch,
+                           totals_meaning meaning) {
     if (meaning == TOTALS_KEEP)
-        return count;
+        return 0;
+    size_t kept = watch->count, footer = 0;
     const char *reason = NULL;
     if (watch->note.text && watch->note.index > 0) {
         kept = watch->note.index;
+        footer = watch->note.row;
         reason = job_format(job, "a note below the data: it holds only %s",
                             cell_quoted(job, watch->note.text));
     }
@@ -114,13 +125,15 @@ size_t totals_rows_above(job *job, const table *table, const totals_watch *watch
     if (total.text && total.index > 1 && total.index < kept &&
         total.index + MOST_FOOTER_ROWS >= kept) {
         kept = total.index;
+        footer = total.row;
         reason =
             job_format(job, "a row of totals: it starts with %s", cell_quoted(job, total.text));
     } else {
         for (size_t i = 0; i < table->columns.count; i++) {
-            if (!ends_with_its_sum(table->columns.items[i], kept))
+            if (!ends_with_its_sum(&watch->tallies[i], kept))
                 continue;
             kept--;
+            footer = watch->tallies[i].latest_row;
             reason = job_format(job, "a row of totals: its %s is the sum of the rows above",
                                 cell_quoted(job, table->columns.items[i]->header));
             break;
@@ -128,10 +141,10 @@ size_t totals_rows_above(job *job, const table *table, const totals_watch *watch
     }
     if (reason && meaning == TOTALS_UNSTATED)
         job_fail(job,
-                 "%s: row %u: error: this looks like %s\nTo leave out this row and any below it, "
+                 "%s: row %zu: error: this looks like %s\nTo leave out this row and any below it, "
                  "add --totals skip; if it is data, --totals keep.",
-                 table->input->name, table->rows[kept], reason);
+                 table->input->name, footer, reason);
     warn_of_subtotal(job, table, total, kept);
     warn_of_subtotal(job, table, watch->subtotal, kept);
-    return kept;
+    return footer;
 }

@@ -4,20 +4,30 @@
 #include "runtime/data/table.h"
 
 typedef struct {
-    const char *text; /* The first cell of the row, or NULL if there is no such row. */
-    size_t index;
+    const char *text;  /* The first cell of the row, or NULL if there is no such row. */
+    size_t index, row; /* Among the rows of data, and in the file. */
 } totals_sign;
+
+/* Of the numbers in a column that are not zero, the latest is kept apart. */
+typedef struct {
+    double sum, largest, latest;
+    size_t count, latest_index, latest_row;
+} totals_tally;
 
 /* The first row that starts with a word for a total, the first that starts with one for a
  * subtotal, and the first of the notes that end the table. */
 typedef struct {
     totals_sign total, subtotal, note;
+    totals_tally *tallies; /* One for each column. */
+    size_t count, latest_row;
 } totals_watch;
 
-/* The table has at least the rows before this index. */
-void totals_watch_row(job *job, totals_watch *watch, const table *table, const record *record,
-                      size_t index);
+totals_watch totals_watch_new(job *job, const table *table);
+/* For each row in turn: first its text, if it has any, and then the entry that holds its values. */
+void totals_watch_row(job *job, totals_watch *watch, const table *table, const record *record);
+void totals_watch_entry(totals_watch *watch, const table *table, size_t entry, size_t row);
 
-/* How many rows are data. Fails if that depends on a meaning that was not stated. */
-size_t totals_rows_above(job *job, const table *table, const totals_watch *watch,
-                         totals_meaning meaning);
+/* The file's first row that is not data, or zero. Fails if that depends on a meaning that was not
+ * stated. */
+size_t totals_first_footer(job *job, const table *table, const totals_watch *watch,
+                           totals_meaning meaning);

@@ -146,9 +146,14 @@ static bool has_record(job *job, const char *folder) {
     return end > 0 && is_real_folder(folder);
 }
 
+const char *destination_newest(job *job, const char *path) {
+    const char *replacement = inside(job, path, REPLACEMENT),
+               *arriving = inside(job, path, ARRIVING);
+    return has_record(job, replacement) ? replacement : has_record(job, arriving) ? arriving : path;
+}
+
 bool destination_has_replacement(job *job, const char *path) {
-    return has_record(job, inside(job, path, REPLACEMENT)) ||
-           has_record(job, inside(job, path, ARRIVING));
+    return destination_newest(job, path) != path;
 }
 
 static bool is_fit_folder(job *job, const char *path) {

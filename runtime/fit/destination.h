@@ -26,3 +26,5 @@ void destination_commit(destination *destination);
 
 /* Whether the folder holds a fit that has yet to replace the one that was there. */
 bool destination_has_replacement(job *job, const char *path);
+/* The folder of that fit, or else the path itself. */
+const char *destination_newest(job *job, const char *path);

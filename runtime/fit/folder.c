@@ -70,8 +70,12 @@ static const char *cmdstan_config(job *job, const draws *draws, const stan_csv_h
     return document_text(job, config);
 }
 
+const char *folder_state_in(job *job, const char *folder) {
+    return job_format(job, "%s/" STATE, folder);
+}
+
 const char *folder_state(job *job, const destination *destination) {
-    const char *path = job_format(job, "%s/" STATE, destination_folder(destination));
+    const char *path = folder_state_in(job, destination_folder(destination));
     struct stat status;
     if (mkdir(path, ACCESSPERMS) != 0 && errno != EEXIST)
         destination_fail(destination, errno);
@@ -176,9 +180,22 @@ void folder_finish(job *job, destination *destination, fit *fit, json_object *se
     if (is_durable)
         files_sync(destination_folder(destination));
     /* It is empty if the fit was made with no folder. */
-    (void)rmdir(job_format(job, "%s/" STATE, destination_folder(destination)));
+    (void)rmdir(folder_state_in(job, destination_folder(destination)));
     destination_commit(destination);
     fit->folder = destination_name(destination);
+}
+
+void folder_finish_with(job *job, destination *destination, const folder_file *files, size_t count,
+                        json_object *record) {
+    for (size_t i = 0; i < count; i++) {
+        stage(job, destination, files[i].name, files[i].text);
+        files_sync(staged_path(job, destination, files[i].name));
+    }
+    for (size_t i = 0; i < count; i++)
+        publish(job, destination, files[i].name);
+    folder_write_record(job, destination, record, true);
+    files_remove_tree(folder_state(job, destination));
+    destination_commit(destination);
 }
 
 static bool ends_with(const char *path, const char *ending) {
@@ -217,6 +234,10 @@ bool folder_is_finished(json_object *record) {
     return !flag || json_object_get_boolean(flag);
 }
 
+const char *folder_grouping(json_object *record) {
+    return document_word(document_member(document_member(record, "settings"), "inputs"), "by");
+}
+
 json_object *folder_read_record(job *job, const char *folder) {
     const char *path = job_format(job, "%s/fit.json", folder);
     if (access(path, F_OK) != 0)
@@ -226,8 +247,8 @@ json_object *folder_read_record(job *job, const char *folder) {
     if (version > FORMAT_VERSION)
         job_fail(job, "%s: error: the fit has format %g, and this mcmcc reads up to %d; update it",
                  path, version, FORMAT_VERSION);
-    if (!(version >= 1 &&
-          (!folder_is_finished(record) || document_real(document_member(record, "chains")) >= 1)))
+    if (!(version >= 1 && (!folder_is_finished(record) || folder_grouping(record) ||
+                           document_real(document_member(record, "chains")) >= 1)))
         job_fail(job, "%s: error: this is not the record of a fit, or it is damaged", path);
     return record;
 }
@@ -267,8 +288,7 @@ static draws *read_csv_files(job *job, const char *const *paths, size_t count, j
     return read;
 }
 
-/* Reads a fit's record, and says if more is waiting in its folder. NULL for any other path. */
-static json_object *open_record(job *job, const char *path) {
+json_object *folder_open_record(job *job, const char *path) {
     json_object *record = folder_read_record(job, path);
     bool is_replaced = destination_has_replacement(job, path);
     if (is_replaced && !record)
@@ -284,7 +304,7 @@ static json_object *open_record(job *job, const char *path) {
 }
 
 static draws *read_unfinished(job *job, const char *path) {
-    draws *draws = checkpoints_read_draws(job, job_format(job, "%s/" STATE, path));
+    draws *draws = checkpoints_read_draws(job, folder_state_in(job, path));
     if (!draws || draws->length == 0)
         job_fail(job,
                  "%s: error: the fit is unfinished, and has no draws yet\n"
@@ -311,7 +331,12 @@ static verdict unfinished_verdict(job *job, const char *path, const draws *draws
 
 fit folder_open(job *job, const char *const *paths, size_t count, double interval,
                 double default_interval, size_t threads) {
-    json_object *record = count == 1 ? open_record(job, paths[0]) : NULL;
+    json_object *record = count == 1 ? folder_open_record(job, paths[0]) : NULL;
+    if (folder_grouping(record))
+        job_fail(job,
+                 "%s: error: a fit made with --by keeps a table, and no draws\nFor a group's "
+                 "draws, fit its rows alone with the seed in groups.csv.",
+                 paths[0]);
     fit opened = {.run = record, .is_partial = !folder_is_finished(record)};
     if (opened.is_partial)
         opened.draws = read_unfinished(job, paths[0]);

@@ -21,6 +21,21 @@ static void stand_still(chain *chain) {
     chain_arrive(chain, chain->here, 1, 0, 0, false);
 }
 
+/* Ranks take the chains in turn. */
+static size_t owner_of(const ensemble *ensemble, size_t index) {
+    return index % team_size(ensemble->options->team);
+}
+
+static bool is_own(const ensemble *ensemble, size_t index) {
+    return owner_of(ensemble, index) == team_rank(ensemble->options->team);
+}
+
+/* Of so many members, the most that one rank has. */
+static size_t most_on_a_rank(const ensemble *ensemble, size_t count) {
+    size_t ranks = team_size(ensemble->options->team);
+    return (count + ranks - 1) / ranks;
+}
+
 static void start_member(ensemble *ensemble, member *member) {
     const model *model = ensemble->model;
     const sampling_options *options = ensemble->options;
@@ -57,7 +72,9 @@ ensemble *ensemble_new(job *job, const model *model, const sampling_options *opt
         member *member = &made->members[c];
         member->index = c;
         member->chain = chain_new(job, model, options->seed, c, options->max_depth);
-        chain_set_threads(member->chain, (size_t)options->threads / made->count);
+        chain_set_threads(member->chain,
+                          (size_t)options->threads /
+                              (model->takes_turns ? 1 : most_on_a_rank(made, made->count)));
         member->own_metric = metric_new(job, model->dimension, 0);
         member->history = history_new(job, model->dimension, made->count);
         member->progress = options->progress ? &options->progress[c] : NULL;
@@ -147,7 +164,7 @@ static void run_member(void *context, size_t index, size_t worker) {
     member *member = &task->ensemble->members[index];
     double deadline = clock_seconds() + task->seconds;
     member->overrun = 0;
-    if (member->state == ROUND_DONE)
+    if (member->state == ROUND_DONE || !is_own(task->ensemble, index))
         return;
     if (member->state == ROUND_WAITING && task->steps->begin)
         task->steps->begin(member, task->context);
@@ -197,16 +214,61 @@ static size_t count_unfinished(const ensemble *ensemble) {
 /* Members that must take turns on a thread share the time, so that all chains grow together. */
 static void run_until_pause(round_task *task) {
     ensemble *ensemble = task->ensemble;
-    size_t threads = (size_t)ensemble->options->threads;
-    size_t turns = (count_unfinished(ensemble) + threads - 1) / threads;
+    size_t threads = ensemble->model->takes_turns ? 1 : (size_t)ensemble->options->threads;
+    size_t turns = (most_on_a_rank(ensemble, count_unfinished(ensemble)) + threads - 1) / threads;
     task->seconds =
         ensemble->pause.take ? (ensemble->pause.due - clock_seconds()) / (double)turns : INFINITY;
+    team_share(ensemble->options->team, 0, &task->seconds, sizeof task->seconds);
     for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++)
         memcpy(m->stored_at_pause, m->stored, sizeof m->stored);
     parallel_run(ensemble->count, threads, run_member, task);
     ensemble->pause.overrun = 0;
     for (size_t c = 0; c < ensemble->count; c++)
         ensemble->pause.overrun = fmax(ensemble->pause.overrun, ensemble->members[c].overrun);
+}
+
+typedef struct {
+    ensemble *ensemble;
+    size_t index;
+} member_place;
+
+/* All that a member has done since the round began or last paused, rows included. */
+static void transfer_work(archive *archive, void *context) {
+    const member_place *place = context;
+    ensemble *ensemble = place->ensemble;
+    member *member = &ensemble->members[place->index];
+    member_transfer(archive, member);
+    if (ensemble->round.phase == PHASE_WARMUP)
+        history_transfer(archive, &member->history);
+    for (draws_kind kind = 0; kind < DRAWS_KINDS && ensemble->draws[kind]; kind++) {
+        ARCHIVE_COUNT(archive, member->stored[kind], ensemble->draws[kind]->length);
+        store_transfer_rows(archive, ensemble->draws[kind], place->index,
+                            member->stored_at_pause[kind], member->stored[kind]);
+    }
+}
+
+/* Brings every rank's copy of every member up to date, unless one has stopped in mid-move. */
+static void exchange_members(ensemble *ensemble) {
+    job *job = ensemble->job;
+    const mc_team *team = ensemble->options->team;
+    if (!ensemble_is_interrupted(ensemble))
+        check_members(ensemble);
+    const char *stop = team_first_text(
+        job, team,
+        ensemble_is_interrupted(ensemble) ? "error: another rank was interrupted" : NULL);
+    if (stop && !ensemble_is_interrupted(ensemble))
+        job_fail(job, "%s", stop);
+    for (size_t c = 0; !stop && c < ensemble->count; c++) {
+        member_place place = {ensemble, c};
+        size_t size = 0;
+        const char *bytes =
+            is_own(ensemble, c) ? archive_pack(job, transfer_work, &place, &size) : NULL;
+        bytes = team_share_block(job, team, owner_of(ensemble, c), bytes, &size);
+        if (!is_own(ensemble, c))
+            archive_unpack(job, transfer_work, &place, bytes, size);
+        job_block_free(job, (void *)bytes);
+    }
+    show_progress(ensemble);
 }
 
 /* An interrupt leaves a chain in the middle of a move, so no pause is taken after one. */
@@ -225,6 +287,8 @@ bool ensemble_round(ensemble *ensemble, const round_steps *steps, const void *co
         if (is_over)
             return true;
         run_until_pause(&task);
+        if (ensemble->options->team)
+            exchange_members(ensemble);
     }
     return false;
 }
@@ -257,18 +321,6 @@ void member_transfer(archive *archive, member *member) {
     if (archive->is_loading && complaint)
         (void)snprintf(member->output_complaint, OUTPUT_COMPLAINT_SIZE, "%s", complaint);
     chain_transfer(archive, member->chain);
-}
-
-void ensemble_transfer_work(archive *archive, ensemble *ensemble, size_t index) {
-    member *member = &ensemble->members[index];
-    member_transfer(archive, member);
-    if (ensemble->round.phase == PHASE_WARMUP)
-        history_transfer(archive, &member->history);
-    for (draws_kind kind = 0; kind < DRAWS_KINDS && ensemble->draws[kind]; kind++) {
-        ARCHIVE_COUNT(archive, member->stored[kind], ensemble->draws[kind]->length);
-        store_transfer_rows(archive, ensemble->draws[kind], index, member->stored_at_pause[kind],
-                            member->stored[kind]);
-    }
 }
 
 bool ensemble_is_interrupted(const ensemble *ensemble) {

@@ -82,9 +82,6 @@ bool ensemble_round(ensemble *ensemble, const round_steps *steps, const void *co
 void ensemble_transfer(archive *archive, ensemble *ensemble);
 /* What a round changes in a member, apart from its history and its rows. */
 void member_transfer(archive *archive, member *member);
-/* All that a member has done since the round began or last paused, rows included. Loading it into
- * a member that sat that stretch out makes the two alike. */
-void ensemble_transfer_work(archive *archive, ensemble *ensemble, size_t index);
 
 bool ensemble_is_interrupted(const ensemble *ensemble);
 

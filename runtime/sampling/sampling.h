@@ -3,6 +3,7 @@
 
 #include "runtime/diagnostics/diagnostics.h"
 #include "runtime/model.h"
+#include "runtime/team.h"
 
 #include <stdatomic.h>
 
@@ -65,6 +66,7 @@ typedef struct {
     const double *initial; /* A position for every chain; a NaN element is drawn at random. */
     const int64_t *initial_discrete; /* Likewise, with SWEEPER_ANY. */
     const bool *keep;                /* The is_saved flags of draws_new. */
+    const mc_team *team;             /* The processes that share the chains. */
     const atomic_bool *stop;         /* Set from anywhere to interrupt. */
     sampling_progress *progress;     /* One for each chain. */
 } sampling_options;

@@ -1,0 +1,80 @@
+#include "cli/ranks.h"
+
+#include "mpi/module.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+/* Ranks often meet the same fault, and then rank 0 alone should tell of it. */
+enum { SECONDS_LEFT_TO_LEADER = 2 };
+
+static bool is_launched(void) {
+    const char *size = getenv("OMPI_COMM_WORLD_SIZE");
+    return size ? strcmp(size, "1") != 0 : getenv("PMIX_RANK") != NULL;
+}
+
+/* Where it is installed, or where it was built. Open MPI's own plug-ins need its symbols. */
+static const mpi_module *load_module(void) {
+    void *library =
+        dlopen("$ORIGIN/" MPI_MODULE_FOLDER "/" MPI_MODULE_FILE, RTLD_NOW | RTLD_GLOBAL);
+    if (!library)
+        library = dlopen("$ORIGIN/" MPI_MODULE_FILE, RTLD_NOW | RTLD_GLOBAL);
+    return library ? dlsym(library, MPI_MODULE_SYMBOL) : NULL;
+}
+
+static bool has_leaders_arguments(const command *command, const mc_team *team) {
+    uint64_t own = XXH3_64bits(command->name, strlen(command->name));
+    for (int i = 0; i < command->argument_count; i++)
+        own = XXH3_64bits_withSeed(command->arguments[i], strlen(command->arguments[i]), own);
+    uint64_t leaders = own;
+    team->share(team->context, 0, &leaders, sizeof leaders);
+    return own == leaders;
+}
+
+bool ranks_is_follower(const command *command) {
+    return command->team && command->team->rank > 0;
+}
+
+mc_listener ranks_listener(const command *command) {
+    return ranks_is_follower(command) ? (mc_listener){0} : command_listener();
+}
+
+void ranks_let_leader_speak(const command *command) {
+    if (!ranks_is_follower(command))
+        return;
+    for (unsigned left = SECONDS_LEFT_TO_LEADER; left > 0;)
+        left = sleep(left);
+    (void)fprintf(stderr, "On rank %d:\n", command->team->rank);
+}
+
+int ranks_run(command *command, command_body *run, const void *context) {
+    if (!is_launched())
+        return run(command, context);
+    const mpi_module *mpi = load_module();
+    if (!mpi) {
+        (void)fprintf(stderr,
+                      "error: this mcmcc cannot run under MPI: %s\nBuild it from source with Open "
+                      "MPI installed.\n",
+                      dlerror());
+        return EXIT_FAULT;
+    }
+    mc_team team;
+    const char *fault = mpi->join(&team) ? NULL : "this MPI library does not allow threads";
+    if (!fault && !has_leaders_arguments(command, &team))
+        fault = "every rank must be given the same command";
+    if (fault)
+        (void)fprintf(stderr, "error: %s\n", fault);
+    command->team = team.size > 1 ? &team : NULL;
+    int status = fault ? EXIT_FAULT : run(command, context);
+    (void)fflush(stdout);
+    if (status != EXIT_DONE && status != EXIT_UNTRUSTED)
+        mpi->abandon(status);
+    mpi->leave();
+    return status;
+}

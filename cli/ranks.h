@@ -1,0 +1,14 @@
+/* The command under an MPI launcher. */
+#pragma once
+
+#include "cli/command.h"
+
+/* Joins the other ranks, if there are any, and calls run. Only rank 0 prints a result; a fault on
+ * any rank ends them all. Returns the exit status. */
+int ranks_run(command *command, command_body *run, const void *context);
+
+bool ranks_is_follower(const command *command);
+/* Only rank 0 shows warnings. */
+mc_listener ranks_listener(const command *command);
+/* Call it before telling of a fault. */
+void ranks_let_leader_speak(const command *command);
