@@ -10,6 +10,9 @@
 /* A shorter loop is left, in the hope of a longer one inside it. */
 enum { FEWEST_ROUNDS = 4, BLOCKS_IN_TESTS = 3 };
 
+/* A solver's own steps cost several times as much as the calls that the estimate counts. */
+enum { SOLVER_OVERHEAD = 8 };
+
 /* The first arguments of a block's function. */
 enum { BLOCK_NUMBER, REALS, INTEGERS, FIRST_BUFFER };
 
@@ -190,10 +193,20 @@ static const ir_function *outline(outliner *l, row_finder *finder) {
     return ir_end_function(b);
 }
 
+static bool is_solver(const ir_node *node, const void *context) {
+    (void)context;
+    return node->op == IR_KERNEL && node->operands[0]->op == IR_FUNCTION;
+}
+
+static double cost_of(const cutter *k, const ir_node *loop) {
+    double cost = ir_node_cost(k->o->program, k->c.old, loop);
+    return ir_block_any(loop->body, is_solver, NULL) ? SOLVER_OVERHEAD * cost : cost;
+}
+
 static crew_blocks choose_blocks(const cutter *k, const ir_node *loop, int64_t sum_count) {
     int64_t rows = loop->operands[0]->high;
     if (!k->o->session->takes_few_as_many)
-        return crew_cut(rows, ir_node_cost(k->o->program, k->c.old, loop), sum_count);
+        return crew_cut(rows, cost_of(k, loop), sum_count);
     int64_t length = (rows + BLOCKS_IN_TESTS - 1) / BLOCKS_IN_TESTS;
     return (crew_blocks){(rows + length - 1) / length, length};
 }

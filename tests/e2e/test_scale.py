@@ -74,6 +74,16 @@ def test_draws_do_not_depend_on_the_threads(mcmcc, width):
     assert mcmcc.draws("1") == mcmcc.draws("4") == mcmcc.draws("7")
 
 
+def test_threads_share_a_solver_for_each_subject(mcmcc):
+    model = """functions { vector decay(real t, vector y, real rate) { return -rate * y; } }
+    parameters { vector[200] rate; real start; }
+    model { for (i in 1:200) target += ode_rk45(decay, [start]', 0, {1.0}, rate[i])[1, 1]; }"""
+    rates = np.linspace(-1, 1, 200)
+    found = mcmcc.logp(model, [*rates, 2], name="m.stan")
+    assert is_shared(mcmcc, "m.stan")
+    assert found["gradient"] == pytest.approx([*-2 * np.exp(-rates), np.exp(-rates).sum()], 1e-4)
+
+
 def test_a_small_model_is_not_cut_into_blocks(mcmcc):
     write_table(mcmcc, 12, rows=3000)
     assert not is_shared(mcmcc, mcmcc.write("m.model", VECTORISED), "d.csv")
