@@ -1,5 +1,6 @@
 #include "api/model.h"
 
+#include "base/clock.h"
 #include "runtime/printable.h"
 
 #include <math.h>
@@ -135,21 +136,21 @@ bool mc_model_log_density(mc_model *model, const double *position, double *lp, d
 
 static double time_batch(const evaluation *call, long count) {
     const model *model = call->model->model;
-    double start = call_seconds(), lp;
+    double start = clock_seconds(), lp;
     for (long i = 0; i < count; i++)
         model->log_density(call->model->work, call->position, &lp, call->gradient);
-    return call_seconds() - start;
+    return clock_seconds() - start;
 }
 
 /* Finding the size of a batch warms up. The best batch is the one that the machine disturbed least.
  */
 static double seconds_per_gradient(const evaluation *call) {
-    double start = call_seconds();
+    double start = clock_seconds();
     long count = 1;
     while (time_batch(call, count) < BATCH_SECONDS)
         count *= 2;
     double best = time_batch(call, count);
-    while (call_seconds() - start < TIMING_SECONDS)
+    while (clock_seconds() - start < TIMING_SECONDS)
         best = fmin(best, time_batch(call, count));
     return best / (double)count;
 }

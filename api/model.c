@@ -141,7 +141,7 @@ static void open_model(void *argument) {
     mc_model *model = argument;
     job *job = model->session.job;
     mc_model_options *options = &model->options;
-    double start = call_seconds();
+    double start = clock_seconds();
     if (mc_model_options_fault(options))
         job_fail(job, "error: %s", mc_model_options_fault(options));
     options->engine = own_string(job, options->engine ? options->engine : engines[ENGINE_AUTO]);
@@ -189,7 +189,7 @@ static void open_model(void *argument) {
     if (options->use == MC_USE_CHECK && !has_data && compile_check_only(job, compile->source))
         return;
     prepare(model, compile);
-    model->prepare_seconds = call_seconds() - start;
+    model->prepare_seconds = clock_seconds() - start;
 }
 
 mc_model *mc_model_open(const mc_model_options *options, mc_failure **error) {

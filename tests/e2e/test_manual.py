@@ -12,7 +12,7 @@ def words(output):
 
 
 @pytest.mark.parametrize(
-    "page", ["tutorial", "commands", "verdict", "samplers", "markov", "optimize", "gibbs"]
+    "page", ["tutorial", "commands", "verdict", "samplers", "markov", "optimize", "gibbs", "groups"]
 )
 def test_console_examples(mcmcc, root, page):
     (mcmcc.folder / "models").symlink_to(root / "models")
