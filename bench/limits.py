@@ -122,7 +122,7 @@ LIMITS = [
           lambda folder, n: ["check", write(folder / "m.stan", f"parameters {{ vector[{n}] v; }}")],
           CAP_BYTES // 1024, CAP_BYTES // 1024 + 1, "the memory available allows", needs_cap=True),
     Limit("JSON nesting",
-          lambda folder, n: with_json(folder, '{"n": 1, "a": ' + "[" * (n - 1) + "]" * (n - 1) + "}"),
+          lambda folder, n: with_json(folder, f'{{"n": 1, "a": {"[" * (n - 1)}{"]" * (n - 1)}}}'),
           64, 65, "nested more than 64 deep"),
     Limit("JSON size", long_json, None, 1 << 31, "at most 2 GB"),
     Limit("file memory", long_json, None, CAP_BYTES, "out of memory", needs_cap=True),
@@ -149,7 +149,9 @@ def regression(folder: Path, rows: int, columns: int, levels: int) -> Sequence[o
 
 
 def json_rows(folder: Path, rows: int) -> Sequence[object]:
-    text = "data { int N; array[N] vector[2] y; } parameters { real x; } model { x ~ cauchy(0, 1); }"
+    text = (
+        "data { int N; array[N] vector[2] y; } parameters { real x; } model { x ~ cauchy(0, 1); }"
+    )
     data = f'{{"N": {rows}, "y": [' + ", ".join(f"[{i}.25, 1e-3]" for i in range(rows)) + "]}"
     return ["check", write(folder / "m.stan", text), write(folder / "d.json", data)]
 

@@ -141,8 +141,8 @@ def test_draws_beyond_memory_are_refused_at_once(mcmcc):
     ],
 )
 def test_weights_for_columns_in_another_order(mcmcc, statement, columns, warns):
-    text = f"""data {{ column matrix X from "p", "q"; column matrix Z from {columns}; column real y; }}
-        priors {{ b[cols(X)] ~ normal(0, 1); }} likelihood {{ {statement} }}"""
+    text = f"""data {{ column matrix X from "p", "q"; column matrix Z from {columns};
+        column real y; }} priors {{ b[cols(X)] ~ normal(0, 1); }} likelihood {{ {statement} }}"""
     files = mcmcc.write("m.model", text), mcmcc.write("d.csv", "p,q,r,y\n1,2,3,4\n2,1,0,1\n")
     warning = "the column 'q' of Z gets the weight labelled 'p'"
     assert (warning in mcmcc("check", *files).stderr) == warns

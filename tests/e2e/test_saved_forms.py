@@ -39,7 +39,9 @@ def cells_of(rows, draw):
     marks = {ord("."): point, ord(","): group.replace("other", "," if point == "." else ".")}
     date, truths, negative = draw.choice(DATES), draw.choice(TRUTHS), draw.choice(NEGATIVES)
     for shop, day, cents, units, is_open in rows:
-        sales = (negative if cents < 0 else "{}").format(f"{abs(cents) / 100:,.2f}".translate(marks))
+        sales = (negative if cents < 0 else "{}").format(
+            f"{abs(cents) / 100:,.2f}".translate(marks)
+        )
         yield [shop, day.strftime(date), sales, f"{units:,}".translate(marks), truths[is_open]]
 
 
