@@ -16,8 +16,8 @@ static void compare(void *argument) {
     if (call->flags & MC_SHOW_PAGE)
         call->result->page = comparison_as_page(job, made);
     call->result->is_trusted = comparison_is_trusted(made);
-    call->result->text = call->flags & MC_SHOW_JSON ? comparison_as_json(job, made)
-                                                    : comparison_as_text(job, made, style);
+    RESULT_SHOW(call->result, call->flags, comparison_as_json(job, made),
+                comparison_as_text(job, made, style));
 }
 
 mc_result *mc_fit_compare(mc_fit *first, mc_fit *second, unsigned flags, mc_failure **error) {

@@ -199,8 +199,8 @@ void groups_show(mc_result *result, unsigned flags, const group_results *results
     job *job = result->session.job;
     table_style style = {flags & MC_SHOW_COLOUR, flags & MC_SHOW_ALL_ROWS};
     result->is_trusted = !results->is_partial && verdict.trusted == results->records.count;
-    result->text = flags & MC_SHOW_JSON ? results_as_json(job, results, verdict)
-                                        : results_as_text(job, results, verdict, style);
+    RESULT_SHOW(result, flags, results_as_json(job, results, verdict),
+                results_as_text(job, results, verdict, style));
 }
 
 static void conclude(void *argument) {

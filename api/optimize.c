@@ -39,9 +39,8 @@ static void optimize(void *argument) {
         options.initial = model_read_start(job, model, request->init_path, NULL);
     optimum found = optimum_find(job, model->model, &options);
     call->result->is_trusted = !found.problems.count;
-    call->result->text = call->flags & MC_SHOW_JSON
-                             ? optimum_as_json(job, &found)
-                             : optimum_as_text(job, &found, call->flags & MC_SHOW_ALL_ROWS);
+    RESULT_SHOW(call->result, call->flags, optimum_as_json(job, &found),
+                optimum_as_text(job, &found, call->flags & MC_SHOW_ALL_ROWS));
 }
 
 mc_result *mc_model_optimize(mc_model *model, const char *init_path, unsigned flags,

@@ -68,6 +68,15 @@ static void store_chain(job *job, const adoption *call, size_t chain, double *ou
     }
 }
 
+/* No sampler's settings are recorded, so the fit can be saved and used, but not resumed. */
+static void prepare_for_saving(job *job, mc_fit *handle, uint64_t seed) {
+    handle->copies = handle->model->copies;
+    handle->settings = document_new(job);
+    document_put_shared(job, handle->settings, "inputs", handle->model->inputs);
+    handle->header = (stan_csv_header){
+        .model_name = "adopted", .seed = seed, .thin = 1, .stop = handle->session.stop};
+}
+
 static void adopt(void *argument) {
     const adoption *call = argument;
     const mc_fit_options *options = call->options;
@@ -88,6 +97,7 @@ static void adopt(void *argument) {
     fit->assessment = diagnostics_assess(
         diagnostics_new(job, fit->draws, fit->interval, (size_t)options->threads));
     fit->verdict = verdict_reach(job, fit->draws, fit->assessment);
+    prepare_for_saving(job, call->handle, options->seed);
 }
 
 mc_fit *mc_fit_adopt(mc_model *model, const double *positions, const mc_fit_options *options,

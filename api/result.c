@@ -21,6 +21,10 @@ const char *mc_result_text(const mc_result *result) {
     return result->text;
 }
 
+const char *mc_result_json(const mc_result *result) {
+    return result->json;
+}
+
 const char *mc_result_page(const mc_result *result) {
     return result->page;
 }

@@ -7,7 +7,7 @@
 struct mc_result {
     session session;
     const char *text;
-    const char *page; /* Or NULL. */
+    const char *json, *page; /* Or NULL. */
     bool is_trusted;
     LIST(mc_loo_estimate) estimates;
 };
@@ -17,6 +17,13 @@ typedef struct {
     const void *request;
     unsigned flags;
 } result_call;
+
+/* Sets the result's text, evaluating only the forms that the flags ask for. */
+#define RESULT_SHOW(result, flags, as_json, as_text)                                               \
+    do {                                                                                           \
+        (result)->json = (flags)&MC_SHOW_BOTH ? (as_json) : NULL;                                  \
+        (result)->text = (flags)&MC_SHOW_JSON ? (as_json) : (as_text);                             \
+    } while (0)
 
 /* Makes a result, which work fills in. Its argument is a result_call. */
 mc_result *result_make(void (*work)(void *), const void *request, unsigned flags,

@@ -153,7 +153,8 @@ enum {
     MC_SHOW_MIXING = 8,
     MC_SHOW_UPDATES = 16, /* Gibbs updates, even for a model so large that finding them is slow. */
     MC_SHOW_PAGE = 32,    /* A comparison or a Markov analysis also makes an HTML page. */
-    MC_SHOW_DRAWS = 64    /* A prediction gives its draws instead of their summary. */
+    MC_SHOW_DRAWS = 64,   /* A prediction gives its draws instead of their summary. */
+    MC_SHOW_BOTH = 128    /* An optimum, a comparison, loo or groups also keep their JSON. */
 };
 
 /* The variables, with their sizes and supports, and what the compiler found. */
@@ -285,6 +286,8 @@ MC_API mc_fit *mc_fit_adopt(mc_model *model, const double *positions, const mc_f
 typedef struct mc_result mc_result;
 
 MC_API const char *mc_result_text(const mc_result *result);
+/* NULL unless the result was made with MC_SHOW_BOTH. */
+MC_API const char *mc_result_json(const mc_result *result);
 MC_API bool mc_result_is_trusted(const mc_result *result);
 MC_API void mc_result_free(mc_result *result);
 
