@@ -1,5 +1,6 @@
 # What is installed, and the packages that are made of it. See docs/install.md.
 include(GNUInstallDirs)
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME main)
 
 if(SKBUILD)
   include(wheel.cmake)

@@ -65,15 +65,21 @@ def test_the_debian_package(tmp_path):
     as_root = [] if os.geteuid() == 0 else ["sudo"]
     assert not shutil.which("mcmcc"), "this test would remove the mcmcc that is installed"
     package = only("mcmcc_*.deb")
-    assert "libsleef" in run("dpkg-deb", "--field", package, "Depends")
-    run(*as_root, "dpkg", "--install", package)
+    depends = run("dpkg-deb", "--field", package, "Depends")
+    assert "libsleef" in depends and "mpi" not in depends
+    modules = list(package.parent.glob("mcmcc-mpi_*.deb"))
+    run(*as_root, "dpkg", "--install", package, *modules)
     try:
         bare = check_command(Path("/usr"), tmp_path)
         for way in ("pkg-config", "cmake"):
             program = build_c_example(way, None, tmp_path / way)
             assert "per_100" in run(program, *example(Path("/usr")), **bare)
+        if modules:
+            ranks = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", 2]
+            fit = ["mcmcc", "fit", *example(Path("/usr")), "--seed", 1]
+            assert run(*ranks, *fit, cwd=tmp_path).count("per_100") == 1
     finally:
-        run(*as_root, "dpkg", "--purge", "mcmcc")
+        run(*as_root, "dpkg", "--purge", "mcmcc-mpi", "mcmcc")
     assert not shutil.which("mcmcc")
 
 
