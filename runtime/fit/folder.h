@@ -35,7 +35,6 @@ json_object *folder_open_record(job *job, const char *path);
 json_object *folder_read_record(job *job, const char *folder);
 bool folder_is_finished(json_object *record);
 /* Every record begins with these keys, which mark the folder as ours. */
-json_object *folder_new_record(job *job, json_object *settings);
 void folder_write_record(job *job, const destination *destination, json_object *record,
                          bool is_durable);
 /* Records the draws that a fit is being extended to; zero removes the mark. */
