@@ -86,6 +86,8 @@ static void keep_inputs(mc_model *model, const source *const *sources, size_t co
     document_put_string(job, model->inputs, "totals", model->options.totals);
     document_put_string(job, model->inputs, "by", model->options.by);
     document_put_bool(job, model->inputs, "shard", model->options.shard);
+    if (model->options.use == MC_USE_SIMULATE)
+        document_put_bool(job, model->inputs, "simulated", true);
     document_put_count(job, model->inputs, "seed", model->options.seed);
 }
 
@@ -132,9 +134,28 @@ static void prepare(mc_model *model, compile_options *compile) {
         compiled_lead_shards(model->compiled, options->team);
     size_t count;
     const source *const *sources = compiled_sources(model->compiled, &count);
-    if (options->use == MC_USE_FIT)
+    if (options->use == MC_USE_FIT || options->use == MC_USE_SIMULATE)
         keep_inputs(model, sources, count);
     model_warn_of_engine(model);
+}
+
+data_options model_data_options(job *job, const mc_model_options *options) {
+    return (data_options){.paths = own_list(job, options->data_paths),
+                          .path_count = call_list_length(options->data_paths),
+                          .opened = JOB_ARRAY(job, FILE *, call_list_length(options->data_paths)),
+                          .frames = pack_frames(job, options),
+                          .frame_count = options->data_count,
+                          .assignments = own_list(job, options->assignments),
+                          .assignment_count = call_list_length(options->assignments),
+                          .drop_missing = options->drop_missing,
+                          .shard = options->shard ? team_rank(options->team) : 0,
+                          .shard_count = options->shard ? team_size(options->team) : 0,
+                          .show_reading = options->listener.show_reading,
+                          .reading_context = options->listener.context,
+                          .decimal = call_choice(options->decimal, call_decimal_marks),
+                          .dates = call_choice(options->dates, date_orders),
+                          .empty_rows = call_choice(options->empty_rows, empty_row_meanings),
+                          .totals = call_choice(options->totals, totals_meanings)};
 }
 
 static void open_model(void *argument) {
@@ -160,28 +181,14 @@ static void open_model(void *argument) {
     compile_options *compile = JOB_NEW(job, compile_options);
     *compile = (compile_options){
         .source = text,
-        .data = {.paths = options->data_paths,
-                 .path_count = call_list_length(options->data_paths),
-                 .opened = JOB_ARRAY(job, FILE *, call_list_length(options->data_paths)),
-                 .frames = pack_frames(job, options),
-                 .frame_count = options->data_count,
-                 .assignments = options->assignments,
-                 .assignment_count = call_list_length(options->assignments),
-                 .drop_missing = options->drop_missing,
-                 .shard = options->shard ? team_rank(options->team) : 0,
-                 .shard_count = options->shard ? team_size(options->team) : 0,
-                 .show_reading = options->listener.show_reading,
-                 .reading_context = options->listener.context,
-                 .decimal = call_choice(options->decimal, call_decimal_marks),
-                 .dates = call_choice(options->dates, date_orders),
-                 .empty_rows = call_choice(options->empty_rows, empty_row_meanings),
-                 .totals = call_choice(options->totals, totals_meanings)},
+        .data = model_data_options(job, options),
         .seed = options->seed,
         .skipped_passes = options->skipped_passes,
         .dumped_pass = options->dumped_pass,
         .stop = model->session.stop,
         .is_objective = options->use == MC_USE_MODE || options->use == MC_USE_LIKELIHOOD,
         .omits_priors = options->use == MC_USE_LIKELIHOOD,
+        .is_for_simulation = options->use == MC_USE_SIMULATE,
         .needs_output = options->use != MC_USE_DENSITY,
     };
     bool has_data =

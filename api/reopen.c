@@ -34,6 +34,8 @@ static mc_model_options recorded_options(job *job, const char *folder, json_obje
         .totals = document_word(inputs, "totals"),
         .by = document_word(inputs, "by"),
         .seed = json_object_get_uint64(document_member(inputs, "seed")),
+        .use = json_object_get_boolean(document_member(inputs, "simulated")) ? MC_USE_SIMULATE
+                                                                             : MC_USE_FIT,
         .engine = document_word(settings, "engine"),
     };
 }

@@ -212,6 +212,22 @@ static const char *identifier(job *job, const char *name) {
     return plain;
 }
 
+void run_finish(const run_request *request, const sampling_result *result, double start) {
+    const mc_fit_options *options = request->options;
+    mc_fit *handle = request->handle;
+    const mc_model *model = handle->model;
+    job *job = handle->session.job;
+    fit *fit = &handle->fit;
+    destination *destination = request->destination;
+    handle->header = (stan_csv_header){identifier(job, model->name), options->seed, options->thin,
+                                       result->warmup, model->session.stop};
+    if (destination)
+        folder_stage_draws(job, destination, fit, &handle->header, (size_t)options->threads);
+    fit->run = record_run(job, request, result, start);
+    if (destination)
+        folder_finish(job, destination, fit, handle->settings);
+}
+
 static void sample_and_judge(void *argument) {
     run_request *request = argument;
     const mc_fit_options *options = request->options;
@@ -246,13 +262,7 @@ static void sample_and_judge(void *argument) {
     if (result.is_extended)
         document_put_count(job, handle->settings, "draws", (uint64_t)request->extension);
 
-    handle->header = (stan_csv_header){identifier(job, model->name), options->seed, options->thin,
-                                       result.warmup, model->session.stop};
-    if (destination)
-        folder_stage_draws(job, destination, fit, &handle->header, (size_t)options->threads);
-    fit->run = record_run(job, request, &result, start);
-    if (destination)
-        folder_finish(job, destination, fit, handle->settings);
+    run_finish(request, &result, start);
 }
 
 void run_leave_unfinished(job *job, destination *destination) {
@@ -272,19 +282,24 @@ void run_sample(run_request *request) {
     job_fail(job, "%s", job_error(job));
 }
 
-destination *run_begin(job *job, mc_model *model, mc_fit_options *options, folder_copies *copies,
-                       json_object **settings) {
+destination *run_begin(job *job, mc_model *model, mc_use use, mc_fit_options *options,
+                       folder_copies *copies, json_object **settings) {
     if (mc_fit_options_fault(options))
         job_fail(job, "error: %s", mc_fit_options_fault(options));
-    if (model->options.use != MC_USE_FIT)
-        job_fail(job, "%s: error: the model was not opened for fitting", model->options.path);
+    bool simulates = use == MC_USE_SIMULATE;
+    if (model->options.use != use)
+        job_fail(job, "%s: error: the model was not opened for %s", model->options.path,
+                 simulates ? "simulating" : "fitting");
     team_share(model_spread(model), 0, &options->seed, sizeof options->seed);
     for (size_t i = 0; i < model->copies.count; i++)
         LIST_PUSH(job, *copies, model->copies.items[i]);
     *settings = settings_record(job, model, options, copies);
+    if (simulates)
+        document_put_string(job, *settings, "sampler", NULL);
     if (!options->save || team_rank(model->options.team) > 0)
         return NULL;
-    destination *begun = destination_new(job, options->out, model->name, options->force);
+    const char *name = simulates ? job_format(job, "%s-prior", model->name) : model->name;
+    destination *begun = destination_new(job, options->out, name, options->force);
     folder_begin(job, begun, *settings, *copies);
     return begun;
 }
@@ -297,7 +312,7 @@ static void run_fit(void *argument) {
     if (handle->model->options.by)
         model_require_compiled(job, handle->model);
     destination *destination =
-        run_begin(job, handle->model, &options, &handle->copies, &handle->settings);
+        run_begin(job, handle->model, MC_USE_FIT, &options, &handle->copies, &handle->settings);
     run_sample(&(run_request){handle, &options, .destination = destination});
 }
 

@@ -3,6 +3,7 @@
 
 #include "api/fit.h"
 #include "api/model.h"
+#include "runtime/sampling/sampling.h"
 
 typedef struct {
     mc_fit *handle; /* It has its model and its settings. */
@@ -15,8 +16,8 @@ typedef struct {
 
 /* Checks the options, gives every rank the same seed, and records the settings. If this process is
  * to save the fit, begins its folder and returns it. */
-destination *run_begin(job *job, mc_model *model, mc_fit_options *options, folder_copies *copies,
-                       json_object **settings);
+destination *run_begin(job *job, mc_model *model, mc_use use, mc_fit_options *options,
+                       folder_copies *copies, json_object **settings);
 
 typedef struct {
     destination *destination; /* NULL on the ranks that only help. */
@@ -32,6 +33,10 @@ void run_leave_unfinished(job *job, destination *destination);
 
 /* Samples, judges the draws and finishes the folder, in the handle's job. */
 void run_sample(run_request *request);
+
+/* Records the run of a fit that has been judged, which began at `start`, and finishes its folder.
+ */
+void run_finish(const run_request *request, const sampling_result *result, double start);
 
 /* Frees a fit that has no draws, as on the ranks that only help. */
 mc_fit *run_unless_empty(mc_fit *handle);

@@ -18,12 +18,17 @@ const command_entry commands[] = {
     {"emit", "MODEL [DATA...]", "Print the generated C.", command_emit},
     {"optimize", "MODEL [DATA...]", "Find the posterior mode or the maximum-likelihood estimate.",
      command_optimize},
+    {"simulate", "MODEL [DATA...]", "Draw from the prior and the prior predictive distribution.",
+     command_simulate},
+    {"predict", "FIT [DATA...]", "Predict the outcomes of the fitted rows, or of new ones.",
+     command_predict},
     {"compare", "DRAWS DRAWS", "Test whether two posteriors agree within Monte Carlo error.",
      command_compare},
     {"export", "FIT --to netcdf|pymc", "Write a fit for ArviZ, or its model as a PyMC script.",
      command_export},
     {"markov", "P.csv", "Analyse a finite Markov chain exactly.", command_markov},
-    {"manual", "man|bash|zsh|fish", "Print the manual page, or a shell's completions.", command_manual},
+    {"manual", "man|bash|zsh|fish", "Print the manual page, or a shell's completions.",
+     command_manual},
     {NULL, NULL, NULL, NULL},
 };
 

@@ -396,6 +396,7 @@ compiled_model *compile_model(job *job, const compile_options *options) {
         .is_follower = options->data.shard > 0,
         .is_objective = options->is_objective || options->data.shard > 0,
         .omits_priors = options->omits_priors,
+        .is_for_simulation = options->is_for_simulation,
     };
     const compile_batch *batch = options->batch;
     compiled->ledger = batch ? batch->ledger : NULL;
@@ -406,7 +407,7 @@ compiled_model *compile_model(job *job, const compile_options *options) {
     compiled->passes.takes_few_as_many = options->takes_few_as_many;
     compiled->passes.dumped = options->dumped_pass;
     compiled->optimised = passes_run(job, &plain->program, &compiled->passes);
-    if (compiled->passes.data_is_invalid)
+    if (compiled->passes.data_is_invalid && !options->is_for_simulation)
         explain_invalid_data(job, plain, compiled->optimised, options->needs_output);
     compiled->engine = engine_new(job, compiled->optimised);
     engine_set_interrupt(compiled->engine, compiled->stop = options->stop);
@@ -445,6 +446,10 @@ const model *compiled_as_model(const compiled_model *compiled) {
 
 const lowered *compiled_lowered(const compiled_model *compiled) {
     return compiled->plain;
+}
+
+engine_choice compiled_engine_choice(const compiled_model *compiled) {
+    return compiled->engine_choice;
 }
 
 void compiled_choose_engine(compiled_model *compiled, engine_choice choice) {

@@ -28,9 +28,9 @@ typedef struct {
     const char *skipped_passes; /* As in pass_session. */
     const char *dumped_pass;
     bool takes_few_as_many;
-    const atomic_bool *stop;         /* NULL, or a flag that interrupts loops that may never end. */
-    bool needs_output;               /* Whether write_output will be called. */
-    bool is_objective, omits_priors; /* As in lower_options. */
+    const atomic_bool *stop; /* NULL, or a flag that interrupts loops that may never end. */
+    bool needs_output;       /* Whether write_output will be called. */
+    bool is_objective, omits_priors, is_for_simulation; /* As in lower_options. */
 } compile_options;
 
 typedef struct compiled_model compiled_model;
@@ -48,6 +48,9 @@ compiled_model *compile_model(job *job, const compile_options *options);
 void compiled_lead_shards(compiled_model *compiled, const mc_team *team);
 
 const model *compiled_as_model(const compiled_model *compiled);
+/* For compiler/predict, which makes other programs from the same statements. */
+const struct lowered *compiled_lowered(const compiled_model *compiled);
+engine_choice compiled_engine_choice(const compiled_model *compiled);
 /* The program and its data, before any optimising. */
 const lowered *compiled_lowered(const compiled_model *compiled);
 

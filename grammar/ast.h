@@ -332,6 +332,11 @@ struct ast_expression {
 typedef struct {
     ast_expression *outcome;
     const char *distribution; /* The name as written; for a wrapper, the wrapper's. */
+    const char *inner;        /* The name within a wrapper; with none, the same pointer. */
+    bool is_users;            /* That distribution is the user's own. */
+    /* Whether the density's last operands are the bounds of a truncation. After a wrapper, the last
+     * is its own argument. */
+    bool has_lower, has_upper;
     /* What to add to the target: an EXPRESSION_CALL of type real, whose operand 0 is the outcome,
      * perhaps converted or flattened. Its map is MAP_SUM or MAP_NONE. */
     ast_expression *density;

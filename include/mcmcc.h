@@ -412,6 +412,9 @@ typedef struct {
     const size_t *rows;
 } mc_outcome;
 
+/* NULL, or a constant sentence that says which option is wrong. */
+MC_API const char *mc_predict_options_fault(const mc_predict_options *options);
+
 /* Draws are computed when they are asked for. Free the prediction before the fit. */
 MC_API mc_prediction *mc_fit_predict(mc_fit *fit, const mc_predict_options *options,
                                      mc_failure **error);

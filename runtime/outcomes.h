@@ -2,6 +2,7 @@
  * supplies the functions, and api/fit.h joins them to a fit. */
 #pragma once
 
+#include "runtime/data/data.h"
 #include "runtime/draws/draws.h"
 
 /* One thread's state for a draw_function. */
@@ -10,7 +11,8 @@ typedef struct draw_workspace draw_workspace;
 /* From the parameters of a draw, at their places in the model's output row, to some numbers. */
 typedef struct draw_function draw_function;
 struct draw_function {
-    size_t width; /* Of the result. */
+    size_t width;      /* Of the result. */
+    const bool *reads; /* For each of the model's variables, whether it is read from the row. */
     /* Returns NULL when memory is short. */
     draw_workspace *(*workspace_new)(const draw_function *function);
     void (*workspace_free)(draw_workspace *work);
@@ -77,6 +79,13 @@ typedef struct {
 } outcome;
 
 typedef LIST(outcome) outcome_list;
+
+typedef struct {
+    const char *name; /* NULL for a column that only stands for its table. */
+    const data_value *data;
+} input_column;
+
+typedef LIST(input_column) input_columns;
 
 /* The pointwise log likelihood. A unit is a row, and each table with outcomes has its own. */
 typedef struct {

@@ -1,11 +1,17 @@
 #include "runtime/sheet_text.h"
 
+#include "base/number.h"
+
 #include <csv.h>
+#include <math.h>
 #include <string.h>
 
 static bool is_formula(const char *cell) {
     cell += strspn(cell, " \t\r\n");
     bool is_signed = *cell == '+' || *cell == '-';
+    double number;
+    if (is_signed && !*number_read(cell, cell + strlen(cell), &number) && isfinite(number))
+        return false;
     return *cell == '=' || *cell == '@' ||
            (is_signed && cell[1 + strspn(cell + 1, "0123456789.,")]);
 }

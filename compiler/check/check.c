@@ -88,9 +88,35 @@ ast_expression *check_resolve(checker *checker, const char *name, const ast_type
         variable->type.factor = NULL;
         LIST_PUSH(checker->job, arguments, node_variable(checker, where, variable));
     }
-    ast_expression *call = call_library(checker, name, where, arguments);
+    name = job_format(checker->job, "%s", name);
+    ast_expression *call = strchr(name, '(') ? call_made(checker, name, "", where, arguments)
+                                             : call_library(checker, name, where, arguments);
     function_find_recursion(checker);
     return call;
+}
+
+typedef struct {
+    checker *checker;
+    const char *name;
+    const ast_type *types;
+    size_t count;
+    span where;
+    ast_expression *call;
+} resolution;
+
+static void resolve(void *argument) {
+    resolution *r = argument;
+    r->call = check_resolve(r->checker, r->name, r->types, r->count, r->where);
+}
+
+ast_expression *check_resolve_in(job *caller, checker *checker, const char *name,
+                                 const ast_type *types, size_t count, span where) {
+    resolution r = {checker, name, types, count, where, NULL};
+    if (caller == checker->job)
+        resolve(&r);
+    else if (!job_run(checker->job, resolve, &r))
+        job_fail(caller, "%s", job_error(checker->job));
+    return r.call;
 }
 
 static blank_policy blank_policy_of(const ast_variable *variable) {

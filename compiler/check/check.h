@@ -18,6 +18,12 @@ ast_program *check_program(checker *checker, const source *source);
 ast_expression *check_resolve(checker *checker, const char *name, const ast_type *types,
                               size_t count, span where);
 
+/* The same for a caller whose job may not be the checker's. The name may instead be the text of one
+ * definition in the library's dialect, which calls the user's functions with this prefix. */
+#define USER_PREFIX "_user_"
+ast_expression *check_resolve_in(job *caller, checker *checker, const char *name,
+                                 const ast_type *types, size_t count, span where);
+
 /* What a variable of the data block asks of the data files. For a tuple, the caller sets the name,
  * is_integer, rank and is_matrix of each part. */
 data_request check_data_request(const ast_variable *variable);

@@ -6,8 +6,6 @@
 /* Only a generic function that calls itself on ever deeper types gets this far. */
 enum { MOST_INSTANCE_DEPTH = 64 };
 
-#define USER_PREFIX "_user_"
-
 static routine *routine_new(checker *checker, const ast_function *parsed) {
     routine *made = JOB_NEW(checker->job, routine);
     made->function = *parsed;

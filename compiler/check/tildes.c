@@ -107,6 +107,10 @@ void tilde_finish(checker *checker, ast_statement *statement, const distribution
     tilde->distribution = is_wrapped ? wrappers[law->wrapper].name : law->name;
     tilde->is_plain = !is_wrapped && !law->lower && !law->upper;
     tilde->density = plain_density(checker, law, tilde->outcome, statement->where);
+    tilde->inner = law->name;
+    tilde->is_users = !tilde->density->function->where.source->is_library;
+    tilde->has_lower = law->lower;
+    tilde->has_upper = law->upper;
     if (!tilde->is_plain)
         tilde->density =
             wrapper_density(checker, law, tilde->outcome, tilde->distribution, statement->where);

@@ -1,6 +1,8 @@
 /* From the user's files to known values, checked against their declarations. */
 #include "compiler/lower/lowering.h"
+
 #include "runtime/data/labels.h"
+#include <string.h>
 
 const label_set *binding_labels(const unit *unit, const ast_variable *variable) {
     const data_value *data = unit->globals[variable->slot].data;
@@ -18,6 +20,14 @@ void binding_refuse_blank(lowering *l, const ast_variable *variable, const char 
         variable->name, reason, data_locate(l->job, data, first));
 }
 
+/* What a simulation lacks is an error only once it is read, provided that its shape is known. */
+static void relax_for_simulation(const ast_variable *variable, data_request *request) {
+    request->is_optional |= !request->by && request->kind != DATA_MATRIX &&
+                            variable->type.base != TYPE_TUPLE &&
+                            (request->kind != DATA_FACTOR || request->listed_levels.count > 0);
+    request->blanks = request->blanks == BLANKS_REFUSED ? BLANKS_REFUSED : BLANKS_KEPT;
+}
+
 static void add_requests(lowering *l, const ast_variable *variable, data_request request,
                          request_list *requests) {
     leaf_list leaves = layout_leaves(l, variable, value_shape_of_type(l, variable->type), '.');
@@ -28,6 +38,8 @@ static void add_requests(lowering *l, const ast_variable *variable, data_request
         request.rank = shape->rank;
         request.is_matrix = shape->is_matrix;
         request.is_optional = request.kind == DATA_DECLARED && shape->rank > 0;
+        if (l->unit->options.is_for_simulation && variable->role == VARIABLE_DATA)
+            relax_for_simulation(variable, &request);
         LIST_PUSH(l->job, *requests, request);
     }
 }
@@ -118,6 +130,17 @@ static const value *take(lowering *l, const ast_variable *variable, const value 
         }
     }
     return value_with_leaves(l, shape, contents);
+}
+
+const value *binding_take(lowering *l, const ast_variable *variable, const value *shape,
+                          const data_value *data) {
+    return take(l, variable, shape, &data);
+}
+
+const value *binding_zeros(lowering *l, const value *shape) {
+    size_t count = value_count_of(value_size(l, shape)) + 1;
+    ir_scalar *zeros = memset(JOB_BLOCK(l->job, ir_scalar, count), 0, count * sizeof *zeros);
+    return evaluate_contents(l, shape, zeros, NULL);
 }
 
 static const value *list_of(lowering *l, ir_type type, const void *contents, size_t count) {
@@ -220,6 +243,25 @@ static void check_column_order(const unit *unit, ast_pairing pair) {
     }
 }
 
+/* An absent column has the rows of the others or, with no table at all, one row. */
+static void size_absent_column(lowering *l, const request_list *requests, data_value *all,
+                               size_t number) {
+    data_value *absent = &all[number];
+    const data_value *model = NULL;
+    for (size_t i = 0; i < requests->count; i++) {
+        if (requests->items[i].kind == DATA_DECLARED || requests->items[i].by || all[i].absence)
+            continue;
+        if (model && model->shape.extents[0] != all[i].shape.extents[0])
+            job_fail(l->job, "%s", absent->absence);
+        model = &all[i];
+    }
+    model = model ? model : data_bare_rows(l->job, l->unit->options.files);
+    absent->shape.extents[0] = model ? model->shape.extents[0] : 1;
+    if (requests->items[number].kind == DATA_FACTOR)
+        absent->levels = &requests->items[number].listed_levels;
+    absent->levels_are_ordered = true;
+}
+
 request_list binding_requests(lowering *l) {
     const ast_variables *variables = &l->unit->declared[BLOCK_DATA];
     request_list requests = {0};
@@ -232,16 +274,24 @@ void binding_read_data(unit *unit) {
     const ast_variables *variables = &unit->declared[BLOCK_DATA];
     lowering *l = evaluate_begin(unit, (span){0});
     request_list requests = binding_requests(l);
-    const data_value *all = data_bind(l->job, unit->options.files, requests.items, requests.count);
+    data_value *all = data_bind(l->job, unit->options.files, requests.items, requests.count);
     const data_value *next = all;
     for (size_t i = 0; i < variables->count; i++) {
         const ast_variable *variable = variables->items[i];
         global *g = &unit->globals[variable->slot];
         l->b.where = variable->where;
         g->data = next;
+        if (next->absence && variable->column)
+            size_absent_column(l, &requests, all, (size_t)(next - all));
         check_order(l, variable, g->data);
         const value *shape = variable->column == COLUMN_NONE ? layout_shape(l, variable, true)
                                                              : shape_of_column(l, variable, next);
+        if (next->absence && unit->options.is_for_simulation && shape->kind != VALUE_TUPLE &&
+            !ir_is_integer(value_size(l, shape), 0)) {
+            g->absence = next++->absence;
+            g->known = binding_zeros(l, shape);
+            continue;
+        }
         g->known = take(l, variable, shape, &next);
         if (g->data->blank_count)
             note_blanks(l, variable, requests.items[g->data - all].blanks);

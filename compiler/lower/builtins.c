@@ -75,6 +75,8 @@ static const value *unset_like(lowering *l, const ast_expression *expression) {
 }
 
 static const value *target_so_far(lowering *l) {
+    if (l->row && l->intercept)
+        span_fail(l->job, l->b.where, "target() has no value when statements are taken one by one");
     if (!l->target)
         return value_of(l, ir_real(&l->b, 0));
     if (l->purpose == PURPOSE_CALLBACK)

@@ -15,7 +15,7 @@ bool call_reaches_target(const ast_function *function) {
 const value *call_inline(lowering *l, const ast_function *function, const value **arguments) {
     frame *callee = function_push_frame(l, function, function->slot_count);
     for (size_t i = 0; i < function->parameters.count; i++)
-        callee->slots[i] = value_settle(l, arguments[i]);
+        callee->slots[function->parameters.items[i]->slot] = value_settle(l, arguments[i]);
     lower_body(l, function->body);
     l->frame = callee->caller;
     if (callee->result || function->result.base == TYPE_VOID)
@@ -144,7 +144,7 @@ const value *lower_call(lowering *l, const ast_expression *call) {
 const value *call_library_named(lowering *l, const char *name, const char *subject,
                                 const ast_type *types, const value **arguments, size_t count) {
     const ast_expression *call =
-        check_resolve(l->unit->options.checker, name, types, count, l->b.where);
+        check_resolve_in(l->job, l->unit->options.checker, name, types, count, l->b.where);
     const char *before = l->callee;
     l->callee = subject;
     function_push_frame(l, NULL, 0)->slots = arguments;

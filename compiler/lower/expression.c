@@ -121,6 +121,9 @@ static const value *read_place(lowering *l, const ast_expression *expression) {
     if (expression->skips_blanks && l->unit->globals[expression->variable->slot].present)
         return l->unit->globals[expression->variable->slot].present;
     const ast_variable *root = l->purpose == PURPOSE_SCRATCH ? lower_root(expression) : NULL;
+    root = expression->skips_blanks ? expression->variable : root;
+    if (root && root->role == VARIABLE_DATA && l->unit->globals[root->slot].absence)
+        job_fail(l->job, "%s", l->unit->globals[root->slot].absence);
     if (root && root->role == VARIABLE_DATA && l->unit->globals[root->slot].imputed)
         binding_refuse_blank(l, root, "its value is needed here, before any sampling");
     return value_read(l, lower_place(l, expression));

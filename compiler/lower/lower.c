@@ -83,8 +83,10 @@ static lowering *lower_density(unit *unit) {
     l->target = ir_argument_buffer(&l->b, LOWERED_TARGET);
     l->jacobian = ir_argument_buffer(&l->b, LOWERED_JACOBIAN);
     lower_parameters(l);
-    lower_block(l, BLOCK_LIKELIHOOD);
-    lower_block(l, BLOCK_MODEL);
+    if (!unit->options.is_for_simulation) {
+        lower_block(l, BLOCK_LIKELIHOOD);
+        lower_block(l, BLOCK_MODEL);
+    }
     set_size(l, LOWERED_POSITION, unit->model->dimension);
     set_size(l, LOWERED_DISCRETE, unit->model->discrete_count);
     function_end(l, true);

@@ -12,7 +12,7 @@ enum { LOWERED_ROW = LOWERED_TARGET };
 /* An unconstrained value that every transform accepts; a unit vector refuses zeros. */
 #define LOWERED_ANY_POSITION 0.25
 
-typedef struct {
+typedef struct lowered {
     ir_program program;
     size_t density, output; /* Numbers of functions. */
     size_t dimension, discrete_count, output_count;
@@ -31,7 +31,8 @@ typedef struct {
     bool is_objective; /* For an optimiser: no Jacobian and no generated quantities. */
     /* The data hold a shard of the rows. A follower adds only its rows' terms. */
     bool is_sharded, is_follower;
-    bool omits_priors; /* Those on continuous parameters. */
+    bool is_for_simulation; /* The data need hold only what is read, and there is no likelihood. */
+    bool omits_priors;      /* Those on continuous parameters. */
 } lower_options;
 
 typedef LIST(data_request) request_list;

@@ -8,8 +8,9 @@
 typedef struct {
     const value *known; /* Of data and transformed data: constants and known contents. */
     const data_value *data;
-    const value *blanks;         /* 1 at each blank cell, or NULL if there is none. */
-    const value *present;        /* The other cells. */
+    const char *absence;  /* If the data lack it, the error; `known` then has only its shape. */
+    const value *blanks;  /* 1 at each blank cell, or NULL if there is none. */
+    const value *present; /* The other cells. */
     const ast_variable *imputed; /* The parameter that fills the blanks, if one does. */
     const value *blank_rows;     /* Their indices, from 1. */
 
@@ -112,6 +113,11 @@ struct lowering {
     origin origin;
     ir_node *position, *discrete;
     ir_node *target, *jacobian; /* NULL where the density is not wanted. */
+    ir_node *row;               /* If set, the parameters are read from this output row instead. */
+    /* If set, it sees each statement outside functions, and returns whether it has dealt with it.
+     */
+    bool (*intercept)(lowering *l, const ast_statement *statement);
+    void *context;
     const value **prior_counts; /* By slot, in a census. */
     size_t inlined_recursions;
     bool read_stand_in; /* Scratch work asked for a value that only a draw can have. */
@@ -287,6 +293,11 @@ void layout_check(lowering *l, const ast_variable *variable, const value *v);
 /* Reads and checks the data block's variables. */
 request_list binding_requests(lowering *l);
 void binding_read_data(unit *unit);
+/* Checks one variable's data against its declaration, and makes it known. */
+const value *binding_take(lowering *l, const ast_variable *variable, const value *shape,
+                          const data_value *data);
+/* A stand-in for data that were not given. */
+const value *binding_zeros(lowering *l, const value *shape);
 /* Sets the values that the files give these parameters, and checks their extents. */
 void binding_read_parameters(unit *unit, data_files *files, const ast_variables *variables);
 /* Fails with the place of a column's first blank cell. */
@@ -314,4 +325,6 @@ const value *saved_shape(lowering *l, const ast_variable *variable, const value 
 void saved_list(lowering *l, const ast_variable *variable);
 /* The value of a column whose blanks are parameters. */
 const value *saved_impute(lowering *l, const ast_variable *column);
+/* A value with these constant extents in a buffer, with the first index varying fastest. */
+const value *saved_place(lowering *l, const value *shape, ir_node *buffer, size_t offset);
 void saved_write(lowering *l, const ast_variable *variable, ir_node *row);

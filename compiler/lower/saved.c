@@ -153,9 +153,40 @@ static void unconstrain_given(lowering *l, const ast_variable *variable, const v
     }
 }
 
+const value *saved_place(lowering *l, const value *shape, ir_node *buffer, size_t offset) {
+    value *place = value_view(l, shape, buffer, ir_int(&l->b, (int64_t)offset));
+    size_t stride = 1;
+    for (int d = 0; d < place->rank; d++) {
+        place->strides[d] = ir_int(&l->b, (int64_t)stride);
+        stride *= value_count_of(shape->extents[d]);
+    }
+    return place;
+}
+
+static value_list places_in_row(lowering *l, const ast_variable *variable, ir_node *row) {
+    const global *g = &l->unit->globals[variable->slot];
+    value_list leaves = value_leaves(l, g->shape);
+    for (size_t i = 0; i < leaves.count; i++)
+        leaves.items[i] = saved_place(l, leaves.items[i], row,
+                                      l->unit->model->variables.items[g->first_part + i].offset);
+    return leaves;
+}
+
+static const value *read_from_row(lowering *l, const ast_variable *variable) {
+    const value *shape = l->unit->globals[variable->slot].shape;
+    const value *saved = value_with_leaves(l, shape, places_in_row(l, variable, l->row).items);
+    if (variable->type.base != TYPE_INT)
+        return value_read(l, saved);
+    const value *integers = value_new(l, shape, IR_FILL_NONE, variable->name);
+    value_store(l, integers, saved);
+    return value_read(l, integers);
+}
+
 const value *saved_declare_parameter(lowering *l, const ast_variable *variable) {
     const global *g = &l->unit->globals[variable->slot];
     function_point_at(l, variable->where);
+    if (l->row)
+        return read_from_row(l, variable);
     if (!g->shape)
         plan_parameter(l, variable);
     if (l->purpose == PURPOSE_UNCONSTRAIN && g->given) {
@@ -236,17 +267,7 @@ const value *saved_impute(lowering *l, const ast_variable *column) {
 void saved_write(lowering *l, const ast_variable *variable, ir_node *row) {
     function_point_at(l, variable->where);
     value_list leaves = value_leaves(l, function_look_up(l, variable));
-    const model_variable *described =
-        &l->unit->model->variables.items[l->unit->globals[variable->slot].first_part];
-    for (size_t i = 0; i < leaves.count; i++, described++) {
-        value *place =
-            value_view(l, leaves.items[i], row, ir_int(&l->b, (int64_t)described->offset));
-        size_t stride = 1;
-        for (int d = 0; d < place->rank; d++) {
-            place->extents[d] = ir_int(&l->b, (int64_t)described->shape.extents[d]);
-            place->strides[d] = ir_int(&l->b, (int64_t)stride);
-            stride *= described->shape.extents[d];
-        }
-        value_store(l, place, leaves.items[i]);
-    }
+    value_list places = places_in_row(l, variable, row);
+    for (size_t i = 0; i < leaves.count; i++)
+        value_store(l, places.items[i], leaves.items[i]);
 }

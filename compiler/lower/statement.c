@@ -183,6 +183,8 @@ static flow lower_next(lowering *l, agenda *todo, bool is_last) {
     function_point_at(l, s->where);
     if (!l->frame->caller)
         l->origin.statement = s;
+    if (l->intercept && !l->frame->caller && l->intercept(l, s))
+        return FLOW_ON;
     switch (s->kind) {
     case STATEMENT_DECLARE: lower_declaration(l, s->variable); return FLOW_ON;
     case STATEMENT_ASSIGN: lower_assignment(l, s); return FLOW_ON;

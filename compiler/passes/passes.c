@@ -184,8 +184,8 @@ ir_program *passes_run(job *job, const ir_program *program, pass_session *sessio
         ir_entry entry = program->entries.items[i];
         o->data_is_invalid = false;
         dump_if_asked(o, "lower", entry.function);
-        const ir_function *shaped =
-            run_steps(o, shaping, COUNT_OF(shaping), entry.function, entry.needs_derivative);
+        const ir_function *shaped = run_steps(o, shaping, COUNT_OF(shaping), entry.function,
+                                              entry.needs_derivative || session->is_hot);
         session->data_is_invalid |= o->data_is_invalid;
         column_store_keep(&o->columns, shaped);
         o->routine = 2 * i;

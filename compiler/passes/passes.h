@@ -17,6 +17,7 @@ typedef struct {
     bool takes_few_as_many;
     text dump;
     LIST(finding) findings;
+    bool is_hot;          /* Every function gets the passes that those with derivatives do. */
     bool data_is_invalid; /* A check on data alone was seen to fail. */
 } pass_session;
 

@@ -114,7 +114,7 @@ void binder_mark_blanks(binder *binder, const binding *binding) {
         for (size_t c = 0; c < binding->columns.count; c++)
             count += binding->columns.items[c]->blank_count;
     }
-    if (count)
+    if (count && binding->request.blanks != BLANKS_KEPT)
         job_warn(binder->job, "%s: warning: '%s' is blank in %zu of %zu cells, which %s",
                  binding->table->input->name, binding->request.name, count, size,
                  binding->request.blanks == BLANKS_SKIPPED ? "add nothing to the likelihood"

@@ -46,6 +46,7 @@ typedef enum {
 typedef enum {
     BLANKS_REFUSED,
     BLANKS_SKIPPED, /* An outcome: a blank adds nothing to the density. */
+    BLANKS_KEPT,    /* The same, with no warning: the value is to be predicted. */
     BLANKS_IMPUTED  /* A blank becomes a parameter. */
 } blank_policy;
 
@@ -101,3 +102,16 @@ bool data_has(const data_files *files, const char *name);
 
 /* Where an element came from, to start a message: "orders.csv: row 7, column 'value'". */
 const char *data_locate(job *job, const data_value *value, size_t element);
+
+/* Whether it was read from a table's column. */
+bool data_is_from_table(const data_value *value);
+/* A column with no values that has the rows of the only table; NULL unless there is just one. */
+const data_value *data_bare_rows(job *job, data_files *files);
+/* For a column: NULL if no row of its table was dropped, or else the place of each that was kept.
+ */
+const size_t *data_kept_rows(job *job, const data_value *column);
+
+/* Visits the text of a column's whole table: the header, and then each row that was kept. The cells
+ * last until the visitor returns. */
+typedef void data_row_visitor(void *context, label_set cells);
+void data_visit_rows(job *job, const data_value *column, data_row_visitor *visit, void *context);

@@ -338,6 +338,7 @@ fit folder_open(job *job, const char *const *paths, size_t count, double interva
                  "draws, fit its rows alone with the seed in groups.csv.",
                  paths[0]);
     fit opened = {.run = record, .is_partial = !folder_is_finished(record)};
+    opened.is_simulated = json_object_get_boolean(document_member(record, "simulated"));
     if (opened.is_partial)
         opened.draws = read_unfinished(job, paths[0]);
     else if (count == 1 && netcdf_is_file(paths[0]))

@@ -63,6 +63,8 @@ void fit_as_json(job *job, const fit *fit, json_object *object) {
     const assessment *assessment = fit->assessment;
     if (fit->run)
         document_put_bool(job, object, "finished", !fit->is_partial);
+    if (fit->is_simulated)
+        document_put_bool(job, object, "simulated", true);
     document_put_bool(job, object, "trusted", fit->verdict.problems.count == 0);
     document_put_string(job, object, "verdict", fit->verdict.line);
     put_problems(job, object, "problems", fit->verdict.problems);

@@ -1,0 +1,77 @@
+#include "cli/command.h"
+#include "cli/interrupt.h"
+
+#include <limits.h>
+#include <stdio.h>
+
+typedef struct {
+    option outcomes, interval, seed, threads;
+    int is_expected, has_draws, new_levels;
+} predict_request;
+
+static bool print(void *context, const char *bytes, size_t length) {
+    (void)context;
+    return fwrite(bytes, 1, length, stdout) == length;
+}
+
+static int predict(const command *command, const mc_predict_options *options, unsigned flags,
+                   mc_listener listener) {
+    mc_failure *error = NULL;
+    mc_fit *fit = mc_fit_open((const char *[]){command->operands[0], NULL}, 0, listener, &error);
+    mc_prediction *prediction = fit ? mc_fit_predict(fit, options, &error) : NULL;
+    mc_output output = command_output(command);
+    bool is_done =
+        prediction &&
+        (output.path ? mc_prediction_save(prediction, flags, &output, &error)
+                     : mc_prediction_write(prediction, flags, (mc_sink){print, NULL}, &error));
+    int status = !is_done                 ? command_finish(command, NULL, error)
+                 : mc_fit_is_trusted(fit) ? EXIT_DONE
+                                          : EXIT_UNTRUSTED;
+    mc_prediction_free(prediction);
+    mc_fit_free(fit);
+    return status;
+}
+
+static int run(command *command, const void *context) {
+    const predict_request *request = context;
+    mc_model_options data = command_model_options(command, MC_USE_FIT);
+    command->interval = request->interval;
+    mc_predict_options options = {
+        .data = command->operands[1] || command->set ? &data : NULL,
+        .outcomes = option_string(request->outcomes),
+        .is_expected = request->is_expected,
+        .new_levels = request->new_levels,
+        .interval = command_interval(command, 0),
+        .seed = option_count(command, "--seed", request->seed, UINT64_MAX, 1),
+        .threads = (int)option_count(command, "--threads", request->threads, INT_MAX, 0),
+    };
+    if (request->outcomes && request->outcomes[1])
+        command_misuse(command, "give --outcome once, with commas between the names");
+    if (mc_predict_options_fault(&options))
+        command_misuse(command, "%s", mc_predict_options_fault(&options));
+    if (command->is_misused)
+        return EXIT_USAGE;
+    mc_listener listener = command_listener();
+    interrupt_raise(listener.interrupt = mc_interrupt_new());
+    int status =
+        predict(command, &options,
+                command_flags(command) | (request->has_draws ? MC_SHOW_DRAWS : 0), listener);
+    interrupt_raise(NULL);
+    mc_interrupt_free(listener.interrupt);
+    return status;
+}
+
+int command_predict(command *command) {
+    predict_request request = {0};
+    const struct poptOption options[] = {
+        SWITCH("expected", request.is_expected, "Leave out the noise of observation"),
+        SWITCH("draws", request.has_draws, "Write every draw, instead of their summary"),
+        SWITCH("new-levels", request.new_levels,
+               "Draw a level that the fit never saw from its prior"),
+        OPTION("outcome", request.outcomes, "A,B", "Predict only these outcomes"),
+        OPTION("interval", request.interval, "P", "Probability within the interval (the fit's)"),
+        OPTION("seed", request.seed, "N", "Seed for the draws (1)"),
+        OPTION("threads", request.threads, "N", "Number of threads (the cores available)"),
+        POPT_TABLEEND};
+    return command_parse(command, options, TAKES_MODEL | TAKES_OUT, run, &request);
+}

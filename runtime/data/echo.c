@@ -1,0 +1,86 @@
+/* A table's rows as the user wrote them, to be shown beside results. */
+#include "runtime/data/binding.h"
+
+#include "base/text.h"
+
+#include <stdlib.h>
+
+bool data_is_from_table(const data_value *value) {
+    return value->origin->table != NULL;
+}
+
+const data_value *data_bare_rows(job *job, data_files *files) {
+    if (files->tables.count != 1)
+        return NULL;
+    table *only = JOB_NEW(job, table);
+    only->input = files->tables.items;
+    only->header = header_find(job, only->input, (label_set){0});
+    table_add_column(job, only, 0, COLUMN_LABEL);
+    table_read(job, only, &files->options);
+    binding *origin = JOB_NEW(job, binding);
+    *origin = (binding){.table = only, .rows = only->rows, .row_count = only->row_count};
+    data_value rows = {.shape = {.rank = 1, .extents = {only->row_count}}, .origin = origin};
+    return job_copy(job, &rows, 1, sizeof rows);
+}
+
+const size_t *data_kept_rows(job *job, const data_value *column) {
+    const binding *origin = column->origin;
+    if (origin->row_count == origin->table->row_count)
+        return NULL;
+    size_t *places = JOB_ARRAY(job, size_t, origin->row_count);
+    for (size_t i = 0, place = 0; i < origin->row_count; places[i++] = place)
+        while (origin->table->rows[place] != origin->rows[i])
+            place++;
+    return places;
+}
+
+typedef struct {
+    job *job;
+    const binding *origin;
+    data_row_visitor *visit;
+    void *context;
+    size_t next;
+    text *texts;
+    const char **cells;
+} echo;
+
+static void show_row(echo *e, const cell *cells, size_t count) {
+    size_t width = e->origin->table->header.count;
+    for (size_t i = 0; i < width; i++) {
+        e->texts[i].length = 0;
+        text_append(e->job, &e->texts[i], "%.*s", i < count ? (int)cells[i].length : 0,
+                    i < count ? cells[i].text : "");
+        e->cells[i] = text_string(&e->texts[i]);
+    }
+    e->visit(e->context, (label_set){width, e->cells});
+    e->next++;
+}
+
+static bool show_record(void *context, const record *record) {
+    echo *e = context;
+    const binding *origin = e->origin;
+    /* Some programs start each row, but not the header, with the row's number. */
+    size_t skipped = record->count == origin->table->header.count + 1 &&
+                     record->cells[record->count - 1].length > 0;
+    while (e->next < origin->row_count && origin->rows[e->next] < record->row)
+        show_row(e, NULL, 0);
+    if (e->next < origin->row_count && origin->rows[e->next] == record->row)
+        show_row(e, record->cells + skipped, record->count - skipped);
+    return e->next < origin->row_count;
+}
+
+void data_visit_rows(job *job, const data_value *column, data_row_visitor *visit, void *context) {
+    const table *table = column->origin->table;
+    size_t width = table->header.count;
+    echo e = {job,
+              column->origin,
+              visit,
+              context,
+              0,
+              JOB_ARRAY(job, text, width),
+              JOB_ARRAY(job, const char *, width)};
+    visit(context, (label_set){width, table->header.names});
+    (void)records_scan(job, table->input, table->header.delimiter, show_record, &e);
+    if (e.next < column->origin->row_count)
+        job_fail(job, "%s: error: the file changed while it was being read", table->input->name);
+}

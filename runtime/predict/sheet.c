@@ -1,0 +1,275 @@
+#include "runtime/predict/sheet.h"
+
+#include "base/capacity.h"
+#include "base/number.h"
+#include "runtime/document.h"
+#include "runtime/sheet_text.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { BUFFER_SIZE = 1 << 16 };
+
+/* One number for each row: an outcome, or one element of each of its rows. */
+typedef struct {
+    const char *name;
+    const label_set *levels; /* If the numbers are codes of these. */
+    size_t offset;
+} field;
+
+typedef struct {
+    job *job;
+    const prediction_sheet *sheet;
+    LIST(field) fields;
+    size_t row_count, next_row;
+    bool has_header;
+    char *buffer, *end;
+    text cell;
+    double *held; /* The draws of some rows, by field and then by row. */
+    size_t first_held, held_count, most_held;
+} writer;
+
+static void flush(writer *w) {
+    job_poll(w->job);
+    w->sheet->write(w->sheet->context, w->buffer, (size_t)(w->end - w->buffer));
+    w->end = w->buffer;
+}
+
+static void put(writer *w, const char *characters) {
+    for (; *characters; *w->end++ = *characters++)
+        if (w->end >= w->buffer + BUFFER_SIZE)
+            flush(w);
+}
+
+/* Whole numbers get no exponent. */
+static void put_number(writer *w, double value) {
+    if (w->end >= w->buffer + BUFFER_SIZE)
+        flush(w);
+    char *start = w->end;
+    w->end = number_write(start, value);
+    if (fabs(value) < 0x1p53 && value == trunc(value) &&
+        memchr(start, 'e', (size_t)(w->end - start)))
+        w->end = start + snprintf(start, NUMBER_TEXT_SIZE, "%.0f", value);
+}
+
+static void put_cell(writer *w, const char *cell) {
+    w->cell.length = 0;
+    sheet_text_append(w->job, &w->cell, cell);
+    put(w, text_string(&w->cell));
+}
+
+static const char *name_field(job *job, const outcome *each, size_t element) {
+    text name = {0};
+    text_append(job, &name, "%s", each->name);
+    for (int d = 1; d < each->shape.rank; element /= each->shape.extents[d++]) {
+        size_t index = element % each->shape.extents[d];
+        const label_set *labels = each->shape.labels[d];
+        text_append(job, &name, "%s%s%s", d == 1 ? "[" : ", ",
+                    labels ? labels->labels[index] : job_format(job, "%zu", index + 1),
+                    d + 1 == each->shape.rank ? "]" : "");
+    }
+    return text_string(&name);
+}
+
+static writer writer_new(job *job, const prediction_sheet *sheet) {
+    const outcome *first = sheet->outcomes.items;
+    writer w = {
+        .job = job, .sheet = sheet, .row_count = first->shape.rank ? first->shape.extents[0] : 1};
+    w.buffer = w.end = job_alloc(job, BUFFER_SIZE + NUMBER_TEXT_SIZE, 1);
+    for (const outcome *each = first; each < first + sheet->outcomes.count; each++)
+        for (size_t i = 0; i * w.row_count < shape_size(&each->shape); i++)
+            LIST_PUSH(
+                job, w.fields,
+                ((field){name_field(job, each, i), each->shape.rank == 1 ? each->levels : NULL,
+                         each->offset + i * w.row_count}));
+    if (sheet->summary)
+        return w;
+    size_t per_row = MAX(w.fields.count, 1) * sheet->table->draw_count;
+    w.most_held = MIN(MAX((size_t)capacity_of_container() / 4 / per_row, 1), w.row_count);
+    w.held = JOB_BLOCK(job, double, w.most_held *per_row + 1);
+    return w;
+}
+
+static void hold_rows(writer *w, size_t first_row) {
+    quantity *table = w->sheet->table;
+    size_t draws = table->draw_count, block_size = quantity_block_size(table);
+    double *block = JOB_BLOCK(w->job, double, block_size * table->width + 1);
+    w->first_held = first_row;
+    w->held_count = MIN(w->most_held, w->row_count - first_row);
+    for (size_t first = 0; first < draws; first += block_size) {
+        size_t count = MIN(block_size, draws - first);
+        quantity_fill(w->job, table, first, 1, count, block);
+        for (size_t k = 0; k < w->fields.count * w->held_count; k++) {
+            size_t column =
+                w->fields.items[k / w->held_count].offset + first_row + k % w->held_count;
+            for (size_t i = 0; i < count; i++)
+                w->held[k * draws + first + i] = block[i * table->width + column];
+        }
+    }
+    job_block_free(w->job, block);
+}
+
+static const double *draws_of(writer *w, size_t number, size_t row) {
+    if (row - w->first_held >= w->held_count)
+        hold_rows(w, row);
+    return w->held + (number * w->held_count + row - w->first_held) * w->sheet->table->draw_count;
+}
+
+/* A factor's draws are shown as its labels. */
+static const char *label_of(const field *f, double value) {
+    const label_set *levels = f->levels;
+    return levels && value >= 1 && value <= (double)levels->count
+               ? levels->labels[(size_t)value - 1]
+               : NULL;
+}
+
+static void put_header(writer *w) {
+    static const char *const parts[] = {"mean", "lower", "upper"};
+    const prediction_sheet *sheet = w->sheet;
+    for (const field *f = w->fields.items; f < w->fields.items + w->fields.count; f++) {
+        for (size_t i = 0; i < (sheet->summary ? COUNT_OF(parts) : sheet->table->draw_count); i++) {
+            put(w, ",");
+            put_cell(w, sheet->summary ? job_format(w->job, "%s_%s", f->name, parts[i])
+                                       : job_format(w->job, "%s_draw_%zu", f->name, i + 1));
+        }
+    }
+}
+
+static void put_results(writer *w, size_t row) {
+    const intervals *summary = w->sheet->summary;
+    for (size_t k = 0; k < w->fields.count; k++) {
+        const field *f = &w->fields.items[k];
+        size_t at = f->offset + row, count = summary ? 3 : w->sheet->table->draw_count;
+        const double *values =
+            summary ? (double[]){summary->mean[at], summary->lower[at], summary->upper[at]}
+                    : draws_of(w, k, row);
+        for (size_t i = 0; i < count; i++) {
+            put(w, ",");
+            if (label_of(f, values[i]))
+                put_cell(w, label_of(f, values[i]));
+            else if (!isnan(values[i]))
+                put_number(w, values[i]);
+        }
+    }
+}
+
+static void finish_line(writer *w) {
+    if (w->has_header)
+        put_results(w, w->next_row++);
+    else
+        put_header(w);
+    w->has_header = true;
+    put(w, "\n");
+}
+
+static void put_table_row(void *context, label_set cells) {
+    writer *w = context;
+    for (size_t i = 0; i < cells.count; i++) {
+        put(w, i ? "," : "");
+        put_cell(w, cells.labels[i]);
+    }
+    finish_line(w);
+}
+
+/* Data that came from no table are shown after the number of the row. */
+static void put_array_rows(writer *w) {
+    const input_columns *inputs = &w->sheet->inputs;
+    put(w, "row");
+    for (size_t i = 0; i < inputs->count; i++)
+        put(w, job_format(w->job, ",%s", inputs->items[i].name));
+    finish_line(w);
+    for (size_t row = 0; row < w->row_count; row++) {
+        put_number(w, (double)row + 1);
+        for (size_t i = 0; i < inputs->count; i++) {
+            const data_value *data = inputs->items[i].data;
+            put(w, ",");
+            if (!data->blank || !data->blank[row])
+                put_number(w, data->is_integer ? (double)data->integers[row] : data->reals[row]);
+        }
+        finish_line(w);
+    }
+}
+
+const data_value *sheet_table_column(input_columns inputs) {
+    for (size_t i = 0; i < inputs.count; i++)
+        if (inputs.items[i].data->table >= 0)
+            return inputs.items[i].data;
+    return NULL;
+}
+
+void sheet_write_csv(job *job, const prediction_sheet *sheet) {
+    writer w = writer_new(job, sheet);
+    const data_value *column = sheet_table_column(sheet->inputs);
+    if (!sheet->summary && w.row_count)
+        hold_rows(&w, 0);
+    if (column)
+        data_visit_rows(job, column, put_table_row, &w);
+    else
+        put_array_rows(&w);
+    flush(&w);
+    job_block_free(job, w.held);
+}
+
+static void put_list(writer *w, const char *before, const double *values, size_t count) {
+    put(w, before);
+    put(w, "[");
+    for (size_t i = 0; i < count; i++) {
+        put(w, i ? ", " : "");
+        if (isfinite(values[i]))
+            put_number(w, values[i]);
+        else
+            put(w, "null");
+    }
+    put(w, "]");
+}
+
+static void put_json_field(writer *w, size_t number) {
+    const field *f = &w->fields.items[number];
+    const intervals *summary = w->sheet->summary;
+    json_object *about = document_new(w->job);
+    document_put_string(w->job, about, "name", f->name);
+    put(w, job_format(w->job, "%s\n    %s: {", number ? "," : "",
+                      document_line(w->job, document_member(about, "name"))));
+    if (summary) {
+        put_list(w, "\"mean\": ", summary->mean + f->offset, w->row_count);
+        put_list(w, ", \"eti_lower\": ", summary->lower + f->offset, w->row_count);
+        put_list(w, ", \"eti_upper\": ", summary->upper + f->offset, w->row_count);
+        put(w, "}");
+        return;
+    }
+    const label_set *levels = f->levels;
+    if (levels) {
+        document_put_strings(w->job, about, "levels", levels->labels, levels->count);
+        put(w, job_format(w->job, "\"levels\": %s, ",
+                          document_line(w->job, document_member(about, "levels"))));
+    }
+    put(w, "\"draws\": [");
+    for (size_t row = 0; row < w->row_count; row++)
+        put_list(w, row ? ",\n      " : "\n      ", draws_of(w, number, row),
+                 w->sheet->table->draw_count);
+    put(w, "]}");
+}
+
+void sheet_write_json(job *job, const prediction_sheet *sheet) {
+    writer w = writer_new(job, sheet);
+    const data_value *column = sheet_table_column(sheet->inputs);
+    const size_t *kept = column ? data_kept_rows(job, column) : NULL;
+    if (!sheet->summary && w.row_count)
+        hold_rows(&w, 0);
+    put(&w,
+        job_format(job,
+                   "{\n  \"expected\": %s,\n  \"seed\": %llu,\n  \"draws\": %zu,\n  \"interval\": ",
+                   sheet->is_expected ? "true" : "false", (unsigned long long)sheet->table->seed,
+                   sheet->table->draw_count));
+    put_number(&w, sheet->interval);
+    double *rows = JOB_BLOCK(job, double, w.row_count + 1);
+    for (size_t i = 0; i < w.row_count; i++)
+        rows[i] = (double)(kept ? kept[i] : i) + 1;
+    put_list(&w, ",\n  \"rows\": ", rows, w.row_count);
+    put(&w, ",\n  \"outcomes\": {");
+    for (size_t k = 0; k < w.fields.count; k++)
+        put_json_field(&w, k);
+    put(&w, "\n  }\n}\n");
+    flush(&w);
+    job_block_free(job, w.held);
+}
