@@ -13,6 +13,8 @@ const command_entry commands[] = {
      command_check},
     {"summary", "DRAWS...", "Summarise and judge a saved fit, Stan CSV files or a .nc file.",
      command_summary},
+    {"report", "DRAWS...", "Write one HTML page with the verdict, the table and plots.",
+     command_report},
     {"logp", "MODEL [DATA...] --at POINT.json",
      "Print the log density and its gradient at a point.", command_logp},
     {"emit", "MODEL [DATA...]", "Print the generated C.", command_emit},

@@ -7,7 +7,8 @@
 #include <string.h>
 
 enum { MOST_NODES = 16, MOST_ARROWS = 80, MOST_NUMBERED_ARROWS = 20, MOST_BARS = 24 };
-enum { GRAPH_WIDTH = 440, GRAPH_HEIGHT = 390, FLAT_GRAPH_HEIGHT = 140, NODE_LABEL_LENGTH = 12 };
+enum { GRAPH_SIZE = 400, FLAT_GRAPH_HEIGHT = 140, LABEL_ROOM = 120 };
+enum { NODE_LABEL_LENGTH = 12, INNER_LABEL_LENGTH = 3, FEW_NODES = 6 };
 enum { MOST_POINTS = 61, FEWER_POINTS = 16, STATES_FOR_FEWER = 400, UNMIXED_STEPS = 24 };
 enum { MOST_SPARSE_STEPS = 1200, MOST_ARC_VISITS = 300000000 };
 #define CIRCLE_RADIUS 128.0
@@ -85,38 +86,56 @@ static const char *state_colour(const markov_analysis *a, size_t state) {
     return a->partition.classes[a->partition.class_of[state]].is_closed ? "c4" : "c1";
 }
 
-static void draw_node(page *page, const markov_analysis *a, const node *node) {
+static void draw_node(page *page, const markov_analysis *a, const node *node,
+                      bool is_label_outside) {
+    plot_point place = node->centre;
+    const char *class = "state";
+    if (is_label_outside) {
+        bool has_loop = transitions_between(&a->chain, node->state, node->state) > 0;
+        place = moved(place, node->angle, node->radius + (has_loop ? 35 : 9));
+        class = cos(node->angle) > 0.1 ? "start" : cos(node->angle) < -0.1 ? "end" : "middle";
+    }
     page_markup(page,
                 "<circle class=\"%s\" cx=\"%.1f\" cy=\"%.1f\" r=\"%.1f\"/>"
-                "<text class=\"state halo\" x=\"%.1f\" y=\"%.1f\">%s</text>\n",
-                state_colour(a, node->state), node->centre.x, node->centre.y, node->radius,
-                node->centre.x, node->centre.y + 4.5,
+                "<text class=\"%s halo\" x=\"%.1f\" y=\"%.1f\">%s</text>\n",
+                state_colour(a, node->state), node->centre.x, node->centre.y, node->radius, class,
+                place.x, place.y + 4.5,
                 page_escaped(page->job, a->chain.names[node->state], NODE_LABEL_LENGTH));
 }
 
-static double graph_height(size_t node_count) {
-    return node_count > 2 ? GRAPH_HEIGHT : FLAT_GRAPH_HEIGHT;
-}
+typedef struct {
+    node nodes[MOST_NODES];
+    size_t count;
+    plot_point size;
+    bool has_labels_outside; /* Long ones would cover the arrows between small circles. */
+} layout;
 
-static size_t place_nodes(job *job, const markov_analysis *a, node *nodes) {
+static layout place_nodes(job *job, const markov_analysis *a) {
     size_t states[MOST_NODES], count = choose_states(job, a, states, MOST_NODES);
-    double likeliest = 1e-300, largest = count > 8 ? 17 : 28;
-    for (size_t i = 0; i < count; i++)
+    layout made = {.count = count};
+    double likeliest = 1e-300, largest = count > FEW_NODES ? 17 : 28;
+    for (size_t i = 0; i < count; i++) {
         likeliest = fmax(likeliest, a->equilibrium.shares[states[i]]);
+        made.has_labels_outside |=
+            count > FEW_NODES && strlen(a->chain.names[states[i]]) > INNER_LABEL_LENGTH;
+    }
+    made.size = (plot_point){GRAPH_SIZE + (made.has_labels_outside ? LABEL_ROOM : 0),
+                             count > 2 ? GRAPH_SIZE : FLAT_GRAPH_HEIGHT};
+    plot_point middle = {made.size.x / 2, made.size.y / 2};
     for (size_t i = 0; i < count; i++) {
         double angle = 2 * M_PI * (double)i / (double)count - (count == 2 ? M_PI : M_PI / 2);
         double size = sqrt(fmax(a->equilibrium.shares[states[i]], 0) / likeliest);
-        plot_point middle = {GRAPH_WIDTH / 2.0, graph_height(count) / 2};
-        nodes[i] = (node){states[i], moved(middle, angle, count > 1 ? CIRCLE_RADIUS : 0),
-                          largest * (0.5 + 0.5 * size), angle};
+        made.nodes[i] = (node){states[i], moved(middle, angle, count > 1 ? CIRCLE_RADIUS : 0),
+                               largest * (0.5 + 0.5 * size), angle};
     }
-    return count;
+    return made;
 }
 
 static void write_graph(page *page, const markov_analysis *a) {
     job *job = page->job;
-    node nodes[MOST_NODES];
-    size_t count = place_nodes(job, a, nodes);
+    layout layout = place_nodes(job, a);
+    const node *nodes = layout.nodes;
+    size_t count = layout.count;
     double keys[MOST_NODES * MOST_NODES];
     for (size_t i = 0; i < count * count; i++) {
         double probability =
@@ -138,17 +157,19 @@ static void write_graph(page *page, const markov_analysis *a) {
         page_paragraph(page, "note", "Showing the %d likeliest of %zu moves.", MOST_ARROWS,
                        arcs.count);
     page_key kinds[] = {{"dots large c4", "in a closed class"}, {"dots large c1", "transient"}};
-    page_begin_plots(page, "single", kinds, a->partition.closed_count < a->partition.count ? 2 : 0);
-    plot plot = plot_begin_drawing(page, (plot_caption){.title = "Moves"}, GRAPH_WIDTH,
-                                   graph_height(count));
+    page_begin_plots(page, layout.has_labels_outside ? "single roomy" : "single", kinds,
+                     a->partition.closed_count < a->partition.count ? 2 : 0);
+    plot plot =
+        plot_begin_drawing(page, (plot_caption){.title = "Moves"}, layout.size.x, layout.size.y);
     plot_point middles[MOST_ARROWS];
     for (size_t i = 0; i < MIN(arcs.count, MOST_ARROWS); i++)
         middles[i] = draw_arc(page, &nodes[arcs.places[i] / count], &nodes[arcs.places[i] % count],
                               -arcs.sorted[i]);
-    for (size_t i = 0; arcs.count <= MOST_NUMBERED_ARROWS && i < arcs.count; i++)
+    for (size_t i = 0; count <= FEW_NODES && arcs.count <= MOST_NUMBERED_ARROWS && i < arcs.count;
+         i++)
         number_arrow(page, middles[i], -arcs.sorted[i]);
     for (size_t i = 0; i < count; i++)
-        draw_node(page, a, &nodes[i]);
+        draw_node(page, a, &nodes[i], layout.has_labels_outside);
     plot_end(&plot);
     page_end_plots(page);
 }

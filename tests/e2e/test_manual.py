@@ -12,7 +12,18 @@ def words(output):
 
 
 @pytest.mark.parametrize(
-    "page", ["tutorial", "commands", "verdict", "samplers", "markov", "optimize", "gibbs", "groups"]
+    "page",
+    [
+        "tutorial",
+        "commands",
+        "verdict",
+        "samplers",
+        "markov",
+        "optimize",
+        "gibbs",
+        "report",
+        "groups",
+    ],
 )
 def test_console_examples(mcmcc, root, page):
     (mcmcc.folder / "models").symlink_to(root / "models")

@@ -1,0 +1,32 @@
+#include "cli/command.h"
+#include "cli/interrupt.h"
+
+static int run(command *command, const void *context) {
+    const option *keep = context;
+    double interval = command_interval(command, 0);
+    if (command->is_misused)
+        return EXIT_USAGE;
+    mc_output output = command_output(command);
+    mc_report_options options = {option_string(*keep), &output};
+    mc_failure *error = NULL;
+    mc_listener listener = command_listener();
+    listener.interrupt = mc_interrupt_new();
+    mc_fit *fit =
+        listener.interrupt ? mc_fit_open(command->operands, interval, listener, &error) : NULL;
+    interrupt_raise(listener.interrupt);
+    mc_result *result = fit ? mc_fit_report(fit, &options, command_flags(command), &error) : NULL;
+    interrupt_raise(NULL);
+    int status = command_finish_result(command, result, error);
+    mc_fit_free(fit);
+    mc_interrupt_free(listener.interrupt);
+    return status;
+}
+
+int command_report(command *command) {
+    option keep = NULL;
+    const struct poptOption options[] = {
+        OPTION("keep", keep, "A,B", "Show only these variables"),
+        OPTION("interval", command->interval, "P", "Probability within the interval (0.89)"),
+        POPT_TABLEEND};
+    return command_parse(command, options, TAKES_FILE, run, (const void *)&keep);
+}

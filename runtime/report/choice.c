@@ -1,0 +1,143 @@
+#include "runtime/report/choice.h"
+
+#include "base/text.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { WORST_FEW = 3 };
+
+/* Smaller keys come first. */
+enum { KEY_TIER, KEY_TURN, KEY_STANDING, KEY_HEALTH, KEY_COLUMN, KEY_COUNT };
+enum { TIER_WORST, TIER_VARYING, TIER_NOT_FINITE, TIER_FIXED };
+
+typedef struct {
+    double keys[KEY_COUNT];
+} candidate;
+
+static int compare_candidates(const void *first, const void *second) {
+    const double *a = ((const candidate *)first)->keys, *b = ((const candidate *)second)->keys;
+    for (size_t k = 0; k < KEY_COUNT; k++)
+        if (a[k] != b[k])
+            return a[k] < b[k] ? -1 : 1;
+    return 0;
+}
+
+static size_t *sorted_columns(job *job, candidate *candidates, size_t count) {
+    qsort(candidates, count, sizeof *candidates, compare_candidates);
+    size_t *columns = JOB_ARRAY(job, size_t, count);
+    for (size_t i = 0; i < count; i++)
+        columns[i] = (size_t)candidates[i].keys[KEY_COLUMN];
+    return columns;
+}
+
+bool choice_is_troubled(const column_summary *summary) {
+    return summary->lacks_ess || summary->fails_r_hat;
+}
+
+static double health_of(const column_summary *summary) {
+    if (summary->fails_r_hat)
+        return -summary->r_hat;
+    double ess = fmin(summary->ess_bulk, summary->ess_tail);
+    return summary->kind != COLUMN_VARIES ? INFINITY : isnan(ess) ? 0 : ess;
+}
+
+static bool is_named_in(problem_list problems, const char *name) {
+    for (size_t p = 0; p < problems.count; p++)
+        for (size_t i = 0; i < problems.items[p].variables.count; i++)
+            if (strcmp(problems.items[p].variables.items[i], name) == 0)
+                return true;
+    return false;
+}
+
+static bool is_blamed(const fit *fit, size_t variable) {
+    const char *name = fit->draws->variables[variable].name;
+    return is_named_in(fit->verdict.problems, name) || is_named_in(fit->verdict.cautions, name);
+}
+
+static void keep_variable(job *job, const draws *draws, const char *name, bool *is_kept) {
+    name_list known = {0};
+    size_t length = strlen(name), matches = 0;
+    for (size_t v = 0; v < draws->variable_count; v++) {
+        const char *other = draws->variables[v].name;
+        if (!draws->variables[v].is_saved)
+            continue;
+        LIST_PUSH(job, known, other);
+        bool is_match = strncmp(other, name, length) == 0 && strchr(":", other[length]);
+        is_kept[v] |= is_match;
+        matches += is_match;
+    }
+    const char *nearest = matches ? NULL : text_nearest(name, known.items, known.count);
+    if (!matches)
+        job_fail(job, "error: --keep names '%s', which is not a variable of the draws%s", name,
+                 nearest ? job_format(job, "; did you mean '%s'?", nearest) : "");
+}
+
+static bool *kept_variables(job *job, const draws *draws, const char *keep) {
+    bool *is_kept = JOB_ARRAY(job, bool, draws->variable_count);
+    for (size_t v = 0; !keep && v < draws->variable_count; v++)
+        is_kept[v] = draws->variables[v].is_saved;
+    char *rest = keep ? job_format(job, "%s", keep) : NULL;
+    for (const char *name; (name = strsep(&rest, ", "));)
+        if (*name)
+            keep_variable(job, draws, name, is_kept);
+    if (keep && !memchr(is_kept, true, draws->variable_count))
+        job_fail(job, "error: --keep names no variable");
+    return is_kept;
+}
+
+/* The verdict names the worst R-hat and the least ESS, so both must be shown. */
+static int tier_of(const assessment *assessment, const column_summary *summary, size_t rank) {
+    if (summary->kind == COLUMN_FIXED || summary->kind == COLUMN_NOT_FINITE)
+        return summary->kind == COLUMN_FIXED ? TIER_FIXED : TIER_NOT_FINITE;
+    bool has_least_ess = fmin(summary->ess_bulk, summary->ess_tail) == assessment->least_ess;
+    return choice_is_troubled(summary) && (rank < WORST_FEW || has_least_ess) ? TIER_WORST
+                                                                              : TIER_VARYING;
+}
+
+choice choice_make(job *job, const fit *fit, const char *keep,
+                   const model_variable *const *declared) {
+    const draws *draws = fit->draws;
+    const column_summary *summaries = fit->assessment->columns;
+    choice made = {.is_kept = kept_variables(job, draws, keep)};
+    candidate *all = JOB_ARRAY(job, candidate, draws->column_count);
+    for (size_t k = 0; k < draws->column_count; k++)
+        if (made.is_kept[draws->columns[k].variable])
+            all[made.count++] =
+                (candidate){{[KEY_HEALTH] = health_of(&summaries[k]), [KEY_COLUMN] = (double)k}};
+
+    double *standings = JOB_ARRAY(job, double, draws->variable_count);
+    for (size_t v = 0; v < draws->variable_count; v++) {
+        variable_role role = declared[v] ? declared[v]->role : draws->variables[v].role;
+        standings[v] = is_blamed(fit, v) ? -1.0 : (double)role;
+    }
+    size_t *turns = JOB_ARRAY(job, size_t, draws->variable_count);
+    const size_t *by_health = sorted_columns(job, all, made.count);
+    for (size_t i = 0; i < made.count; i++) {
+        const column_summary *summary = &summaries[by_health[i]];
+        size_t v = draws->columns[by_health[i]].variable;
+        double *keys = all[i].keys;
+        keys[KEY_TIER] = tier_of(fit->assessment, summary, i);
+        made.varying_count += keys[KEY_TIER] <= TIER_VARYING;
+        double turn = (double)turns[v]++;
+        if (keys[KEY_TIER] != TIER_WORST) {
+            keys[KEY_TURN] = turn;
+            keys[KEY_STANDING] = standings[v];
+        }
+    }
+    made.columns = sorted_columns(job, all, made.count);
+    return made;
+}
+
+size_t *choice_leading(job *job, const fit *fit, const choice *choice, size_t count,
+                       bool troubled_first) {
+    candidate *leading = JOB_ARRAY(job, candidate, count);
+    for (size_t i = 0; i < count; i++) {
+        const column_summary *summary = &fit->assessment->columns[choice->columns[i]];
+        bool leads = troubled_first && choice_is_troubled(summary);
+        leading[i].keys[KEY_HEALTH] = leads ? health_of(summary) : INFINITY;
+        leading[i].keys[KEY_COLUMN] = (double)choice->columns[i];
+    }
+    return sorted_columns(job, leading, count);
+}

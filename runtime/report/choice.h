@@ -1,0 +1,22 @@
+/* Which columns a page shows when it cannot show them all. */
+#pragma once
+
+#include "runtime/fit/fit.h"
+
+typedef struct {
+    /* The columns that may be shown. The worst few lead; then the variables take turns to give
+     * their worst element, so that a long one cannot crowd out the rest. Constants come last. */
+    size_t *columns, count;
+    size_t varying_count; /* So many of the first can be plotted. */
+    bool *is_kept;        /* For each variable. */
+} choice;
+
+/* Keep is NULL or lists names. For each variable, declared has that of the model or NULL. */
+choice choice_make(job *job, const fit *fit, const char *keep,
+                   const model_variable *const *declared);
+
+/* The first so many, in the order of the draws. With troubled_first, those lead, from the worst. */
+size_t *choice_leading(job *job, const fit *fit, const choice *choice, size_t count,
+                       bool troubled_first);
+
+bool choice_is_troubled(const column_summary *summary);

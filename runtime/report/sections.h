@@ -1,0 +1,55 @@
+/* The sections of a report, and what they share. A section that cannot be made fails the job with
+ * one line that says why. */
+#pragma once
+
+#include "runtime/page/spread.h"
+#include "runtime/report/choice.h"
+#include "runtime/report/report.h"
+
+enum { MOST_CHAINS_SHOWN = 8 };
+
+/* A column that has plots of its own. */
+typedef struct {
+    size_t column;
+    const char *label;
+    const column_summary *summary;
+    double *values; /* Chain after chain. */
+    spread spread;
+} featured;
+
+typedef struct {
+    job *job;
+    page page;
+    const report_request *request;
+    const fit *fit;
+    const draws *draws;
+    size_t draw_count; /* Of all the chains. */
+    json_object *findings;
+
+    /* For each variable of the draws, that of the model or NULL. */
+    const model_variable **declared;
+    choice choice;
+    LIST(featured) featured; /* Those in trouble come first. */
+    size_t chains[MOST_CHAINS_SHOWN], chain_count;
+} report;
+
+/* A block that holds one field of every draw. */
+double *sections_gather(const report *report, size_t field);
+/* Says so if only some of the columns have plots. */
+void sections_note_featured(report *report);
+/* Runs work. If that fails, undoes what it wrote and returns the reason; otherwise returns NULL. */
+const char *sections_attempt(report *report, void (*work)(void *), void *argument);
+
+void section_verdict(report *report);
+void section_table(report *report);
+void section_overview(report *report);
+void section_densities(report *report);
+void section_forests(report *report);
+void section_traces(report *report);
+void section_ranks(report *report);
+void section_autocorrelation(report *report);
+void section_running_means(report *report);
+void section_pairs(report *report);
+void section_energy(report *report);
+void section_predictions(report *report);
+void section_sensitivity(report *report);
