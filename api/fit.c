@@ -58,6 +58,10 @@ bool mc_fit_is_finished(const mc_fit *fit) {
     return !fit->fit.is_partial;
 }
 
+bool fit_has_model(const mc_fit *fit) {
+    return fit->model || fit->fit.run;
+}
+
 bool mc_fit_is_trusted(const mc_fit *fit) {
     return fit->fit.verdict.problems.count == 0;
 }

@@ -117,4 +117,5 @@ int command_export(command *command);
 int command_simulate(command *command);
 int command_predict(command *command);
 int command_compare(command *command);
+int command_loo(command *command);
 int command_report(command *command);

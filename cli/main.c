@@ -24,6 +24,7 @@ const command_entry commands[] = {
      command_simulate},
     {"predict", "FIT [DATA...]", "Predict the outcomes of the fitted rows, or of new ones.",
      command_predict},
+    {"loo", "FIT...", "Estimate predictive accuracy by leaving rows out; rank fits.", command_loo},
     {"compare", "DRAWS DRAWS", "Test whether two posteriors agree within Monte Carlo error.",
      command_compare},
     {"export", "FIT --to netcdf|pymc", "Write a fit for ArviZ, or its model as a PyMC script.",

@@ -1,7 +1,7 @@
 # HDF5 has a program of its own (runtime/netcdf/netcdf.h). The shared HDF5 would bring some thirty
 # other libraries with it, so everything but the C library is linked statically.
 find_path(HDF5_HEADERS hdf5_hl.h PATH_SUFFIXES hdf5/serial REQUIRED)
-foreach(name hdf5_hl hdf5 sz aec z)
+foreach(name hdf5_hl hdf5 sz aec z deflate)
   find_library(STATIC_${name} lib${name}.a PATH_SUFFIXES hdf5/serial REQUIRED)
   list(APPEND netcdf_libraries ${STATIC_${name}})
 endforeach()

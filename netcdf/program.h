@@ -24,6 +24,9 @@ size_t read_size(const reader *reader, hid_t dataset);
 /* The values of a dimension's coordinate as text; NULL if they only count from zero. */
 const char *const *coordinates_read(const reader *reader, hid_t scale, size_t size);
 
+/* Reads compressed doubles on several threads. Returns false if HDF5 must read them itself. */
+bool chunks_inflate(job *job, hid_t dataset, const mc_array *array, double *values);
+
 /* The groups are named with commas between. */
 void read_file(parcel *parcel, const char *path, const char *groups);
 void write_file(parcel *parcel, const char *path);

@@ -11,7 +11,7 @@
 
 /* Deflate cannot shrink anything by more than this. */
 enum { GREATEST_COMPRESSION = 1040 };
-enum { LEAST_SECONDS = 3, BYTES_A_SECOND = 5000000, LEAST_HEAP_BYTES = 1 << 28 };
+enum { LEAST_SECONDS = 3, BYTES_A_SECOND = 5000000, LEAST_HEAP_BYTES = 1 << 30 };
 #define PLAIN_SAVE "save it again with ArviZ's to_netcdf"
 
 typedef struct {
@@ -127,13 +127,31 @@ static mc_dimension find_dimension(reader reader, member_list members, const mem
     return (mc_dimension){job_format(reader.job, "%s_dim_%u", variable->name, place), size, NULL};
 }
 
-static void mark_missing(const reader *reader, hid_t dataset, double *values, size_t count) {
-    if (H5Aexists(dataset, "_FillValue") <= 0)
-        return;
-    hid_t attribute = read_check(reader, H5Aopen(dataset, "_FillValue", H5P_DEFAULT));
+/* The value that stands for a missing one. */
+static double fill_value(const reader *reader, hid_t dataset) {
     double fill = NAN;
+    if (H5Aexists(dataset, "_FillValue") <= 0)
+        return fill;
+    hid_t attribute = read_check(reader, H5Aopen(dataset, "_FillValue", H5P_DEFAULT));
     if (H5Sget_simple_extent_npoints(H5Aget_space(attribute)) == 1)
         read_check(reader, H5Aread(attribute, H5T_NATIVE_DOUBLE, &fill));
+    return fill;
+}
+
+/* Plain doubles stay where they are, since copying them would cost more than all the rest. */
+static void add_values(const reader *reader, hid_t dataset, const mc_array *array, size_t count) {
+    double fill = fill_value(reader, dataset);
+    haddr_t offset = H5Dget_offset(dataset);
+    if (isnan(fill) && offset > 0 && offset < reader->file_bytes && offset % sizeof(double) == 0 &&
+        count <= (reader->file_bytes - offset) / sizeof(double) &&
+        H5Tequal(H5Dget_type(dataset), H5T_NATIVE_DOUBLE) > 0) {
+        parcel_refer(reader->parcel, array, offset);
+        return;
+    }
+    double *values = parcel_add(reader->parcel, array);
+    if (!chunks_inflate(reader->job, dataset, array, values))
+        read_check(reader,
+                   H5Dread(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
     for (size_t i = 0; !isnan(fill) && i < count; i++)
         values[i] = values[i] == fill ? NAN : values[i];
 }
@@ -164,9 +182,7 @@ static void read_variable(reader reader, const char *group, member_list members,
                       class == H5T_FLOAT ? MC_VALUES_REAL : MC_VALUES_INTEGER, (size_t)rank,
                       dimensions};
     read_check(&reader, parcel_array_size(&array) == size ? 0 : -1);
-    double *values = parcel_add(reader.parcel, &array);
-    read_check(&reader, H5Dread(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
-    mark_missing(&reader, dataset, values, size);
+    add_values(&reader, dataset, &array, size);
 }
 
 /* Any other kind of link could lead out of the file. */

@@ -91,6 +91,7 @@ void write_file(parcel *parcel, const char *path) {
     H5Tset_cset(writer.string_type, H5T_CSET_UTF8);
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
     H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18);
+    H5Pset_alignment(access, 1, sizeof(double));
     H5Pset_fclose_degree(access, H5F_CLOSE_STRONG);
     H5Pset_file_locking(access, false, true);
     hid_t file =

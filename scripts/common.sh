@@ -2,7 +2,7 @@
 
 build_packages=(
     bison cmake flex g++ gcc ninja-build pkg-config
-    libcsv-dev libgsl-dev libhdf5-dev libjson-c-dev liblapacke-dev libopenblas-serial-dev libpopt-dev
+    libcsv-dev libdeflate-dev libgsl-dev libhdf5-dev libjson-c-dev liblapacke-dev libopenblas-serial-dev libpopt-dev
     libsleef-dev libsundials-dev libxxhash-dev rapidjson-dev
 )
 

@@ -94,6 +94,7 @@ static const char *run(parcel *parcel, const char *action, const char *path, con
 
 parcel *netcdf_read(job *job, const char *path, const char *groups) {
     parcel *parcel = netcdf_new_parcel(job);
+    parcel->source_path = path;
     const char *fault = run(parcel, "read", path, groups);
     if (fault)
         job_fail(job, "%s: error: %s", path,

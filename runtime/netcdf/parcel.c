@@ -1,19 +1,21 @@
 #include "runtime/netcdf/parcel.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static void unmap(parcel *parcel) {
-    if (parcel->mapping)
-        munmap(parcel->mapping, parcel->mapped_bytes);
-    parcel->mapping = NULL;
+static void unmap(parcel_mapping *mapping) {
+    if (mapping->bytes)
+        munmap(mapping->bytes, mapping->length);
+    *mapping = (parcel_mapping){0};
 }
 
 void parcel_close(parcel *parcel) {
-    unmap(parcel);
+    unmap(&parcel->own);
+    unmap(&parcel->source);
     if (parcel->file)
         (void)fclose(parcel->file);
     parcel->file = NULL;
@@ -50,12 +52,10 @@ static size_t page_after(size_t offset) {
     return (offset + page - 1) / page * page;
 }
 
-static void map(parcel *parcel, size_t offset, size_t bytes, int protection) {
-    void *mapping = mmap(NULL, bytes, protection, MAP_SHARED, fileno(parcel->file), (off_t)offset);
-    if (mapping == MAP_FAILED)
-        fail(parcel);
-    parcel->mapping = mapping;
-    parcel->mapped_bytes = bytes;
+/* Has no bytes if that fails. */
+static parcel_mapping map(int file, size_t offset, size_t length, int protection) {
+    void *bytes = mmap(NULL, length, protection, MAP_SHARED, file, (off_t)offset);
+    return bytes == MAP_FAILED ? (parcel_mapping){0} : (parcel_mapping){bytes, length};
 }
 
 static void put_count(parcel *parcel, size_t count) {
@@ -66,8 +66,7 @@ static void put_string(parcel *parcel, const char *string) {
     (void)fwrite(string, 1, strlen(string) + 1, parcel->file);
 }
 
-double *parcel_add(parcel *parcel, const mc_array *array) {
-    unmap(parcel);
+static void put_description(parcel *parcel, const mc_array *array, size_t source_offset) {
     put_string(parcel, array->group);
     put_string(parcel, array->name);
     put_count(parcel, array->type);
@@ -79,13 +78,27 @@ double *parcel_add(parcel *parcel, const mc_array *array) {
         for (size_t i = 0; d->labels && i < d->size; i++)
             put_string(parcel, d->labels[i]);
     }
+    put_count(parcel, source_offset);
+}
+
+void parcel_refer(parcel *parcel, const mc_array *array, size_t offset) {
+    put_description(parcel, array, offset);
+    if (fflush(parcel->file) != 0 || ferror(parcel->file))
+        fail(parcel);
+}
+
+double *parcel_add(parcel *parcel, const mc_array *array) {
+    unmap(&parcel->own);
+    put_description(parcel, array, 0);
     size_t start = page_after((size_t)ftello(parcel->file));
     size_t bytes = parcel_array_size(array) * sizeof(double);
     if (fseeko(parcel->file, (off_t)(start + bytes), SEEK_SET) != 0 || ferror(parcel->file) ||
         ftruncate(fileno(parcel->file), (off_t)(start + bytes)) != 0)
         fail(parcel);
-    map(parcel, start, MAX(bytes, 1), PROT_READ | PROT_WRITE);
-    return parcel->mapping;
+    parcel->own = map(fileno(parcel->file), start, MAX(bytes, 1), PROT_READ | PROT_WRITE);
+    if (!parcel->own.bytes)
+        fail(parcel);
+    return parcel->own.bytes;
 }
 
 /* The writer may have read a damaged file, so nothing in a parcel is taken on trust. */
@@ -132,7 +145,21 @@ static mc_dimension take_dimension(cursor *cursor) {
     return dimension;
 }
 
-static parcel_array take_array(cursor *cursor) {
+static const double *take_from_source(parcel *parcel, size_t offset, size_t count) {
+    if (!parcel->source.bytes && parcel->source_path) {
+        int file = open(parcel->source_path, O_RDONLY | O_CLOEXEC);
+        parcel->source = map(file, 0, (size_t)lseek(file, 0, SEEK_END), PROT_READ);
+        if (file >= 0)
+            close(file);
+        if (!parcel->source.bytes)
+            fail(parcel);
+    }
+    cursor source = {parcel->job, parcel->source.bytes, offset, parcel->source.length};
+    require(&source, offset % sizeof(double) == 0);
+    return (const void *)take(&source, count, sizeof(double));
+}
+
+static parcel_array take_array(parcel *parcel, cursor *cursor) {
     mc_array array = {.group = take_string(cursor)};
     array.name = take_string(cursor);
     array.type = (mc_value_type)take_count(cursor, MC_VALUES_BOOLEAN);
@@ -141,6 +168,9 @@ static parcel_array take_array(cursor *cursor) {
     for (size_t d = 0; d < array.rank; d++)
         dimensions[d] = take_dimension(cursor);
     array.dimensions = dimensions;
+    size_t offset = take_count(cursor, SIZE_MAX);
+    if (offset)
+        return (parcel_array){array, take_from_source(parcel, offset, parcel_array_size(&array))};
     cursor->offset = page_after(cursor->offset);
     const void *values = take(cursor, parcel_array_size(&array), sizeof(double));
     return (parcel_array){array, values};
@@ -153,10 +183,12 @@ parcel_contents parcel_unpack(parcel *parcel) {
         fail(parcel);
     if (status.st_size == 0)
         return contents;
-    unmap(parcel);
-    map(parcel, 0, (size_t)status.st_size, PROT_READ);
-    cursor cursor = {parcel->job, parcel->mapping, 0, parcel->mapped_bytes};
+    unmap(&parcel->own);
+    parcel->own = map(fileno(parcel->file), 0, (size_t)status.st_size, PROT_READ);
+    if (!parcel->own.bytes)
+        fail(parcel);
+    cursor cursor = {parcel->job, parcel->own.bytes, 0, parcel->own.length};
     while (cursor.offset < cursor.length)
-        LIST_PUSH(parcel->job, contents, take_array(&cursor));
+        LIST_PUSH(parcel->job, contents, take_array(parcel, &cursor));
     return contents;
 }

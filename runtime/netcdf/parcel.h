@@ -21,10 +21,15 @@ typedef struct {
 typedef LIST(parcel_array) parcel_contents;
 
 typedef struct {
+    void *bytes;
+    size_t length;
+} parcel_mapping;
+
+typedef struct {
     job *job;
     FILE *file;
-    void *mapping;
-    size_t mapped_bytes;
+    const char *source_path; /* The NetCDF file that was read, or NULL. */
+    parcel_mapping own, source;
 } parcel;
 
 /* Takes over an open file, which the job closes. */
@@ -32,6 +37,8 @@ parcel *parcel_new(job *job, int descriptor);
 
 /* Appends an array, and returns the room for its values, which lasts until the next call. */
 double *parcel_add(parcel *parcel, const mc_array *array);
+/* Appends an array whose values lie ready in the source file, at an offset that is not zero. */
+void parcel_refer(parcel *parcel, const mc_array *array, size_t offset);
 
 /* The arrays last as long as the job, or until the parcel is closed. */
 parcel_contents parcel_unpack(parcel *parcel);

@@ -21,6 +21,8 @@ def words(output):
         "markov",
         "optimize",
         "gibbs",
+        "compare",
+        "export",
         "report",
         "groups",
     ],

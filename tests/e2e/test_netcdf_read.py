@@ -37,6 +37,19 @@ def test_values_keep_their_places(mcmcc, compress):
 
 
 @pytest.mark.parametrize(
+    "options", [{}, {"shuffle": False}, {"fletcher32": True}, {"dtype": ">f8"}]
+)
+def test_chunks_that_overhang_the_array_are_placed(mcmcc, options):
+    posterior = dataset({"v": normal(1, 5, 3)})
+    encoding = {"v": {"zlib": True, "shuffle": True, "chunksizes": (3, 77, 2, 2)} | options}
+    posterior.to_netcdf(
+        mcmcc.folder / "x.nc", group="posterior", engine="h5netcdf", encoding=encoding
+    )
+    plain = save(mcmcc.folder / "plain.nc", False, posterior=posterior)
+    assert mcmcc.json("summary", "x.nc") == mcmcc.json("summary", plain)
+
+
+@pytest.mark.parametrize(
     ("coordinate", "expected"),
     [
         (["Tromsø", "a, b"], ["Tromsø", "a, b"]),

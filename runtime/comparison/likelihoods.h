@@ -1,0 +1,27 @@
+/* The log likelihood of each row in each draw, from a model or from a file. */
+#pragma once
+
+#include "runtime/outcomes.h"
+
+typedef struct likelihoods likelihoods;
+struct likelihoods {
+    size_t unit_count;
+    const bool *is_empty; /* NULL, or a flag for each unit that is not an observation. */
+    size_t block;         /* So many units are best filled at once. */
+    /* Fills values[u * draws + draw] for the units first + u. */
+    void (*fill)(job *job, const likelihoods *source, size_t first, size_t count, double *values);
+    /* Names a unit for the user. */
+    const char *(*locate)(job *job, const likelihoods *source, size_t unit);
+    void *context;
+
+    /* Each is zero if it is not known. Only a model gives the first. */
+    uint64_t fingerprint, observed_hash;
+};
+
+/* The variable log_lik of draws that have no model. The name is theirs, for the error. */
+pointwise likelihoods_among_draws(job *job, const draws *draws, const char *name, size_t threads);
+
+/* The outcomes may be none. */
+likelihoods likelihoods_of_model(job *job, pointwise table, outcome_list outcomes);
+/* Reads the log_likelihood group of a NetCDF file, whose posterior these draws are. */
+likelihoods likelihoods_of_file(job *job, const char *path, const draws *draws, size_t threads);

@@ -1,0 +1,193 @@
+#include "runtime/comparison/loo.h"
+
+#include "runtime/comparison/stacking.h"
+#include "runtime/diagnostics/psis.h"
+#include "runtime/parallel.h"
+#include "runtime/printable.h"
+
+#include <math.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { LEAST_DRAWS = 25 };
+
+typedef struct {
+    const loo_fit *subject;
+    size_t draw_count, first;
+    double *values;
+    psis **workspaces;
+    psis_row *rows; /* For each unit. */
+} smoothing;
+
+static bool is_observation(const likelihoods *source, size_t unit) {
+    return !source->is_empty || !source->is_empty[unit];
+}
+
+static size_t count_rows(const likelihoods *source) {
+    size_t count = 0;
+    for (size_t unit = 0; unit < source->unit_count; unit++)
+        count += is_observation(source, unit);
+    return count;
+}
+
+/* The mean over the columns of the ESS for a mean, over the number of draws, as ArviZ takes it. */
+static double efficiency_of(const fit *fit) {
+    const draws *draws = fit->draws;
+    double total = (double)(draws->chain_count * draws->length), sum = 0, count = 0;
+    for (size_t k = 0; draws->chain_count > 1 && k < draws->column_count; k++) {
+        const column_summary *summary = &fit->assessment->columns[k];
+        double ess =
+            summary->kind == COLUMN_FIXED ? total : pow(summary->sd / summary->mcse_mean, 2);
+        if (draws->variables[draws->columns[k].variable].is_saved && isfinite(ess)) {
+            sum += ess;
+            count++;
+        }
+    }
+    return count > 0 ? sum / count / total : 1;
+}
+
+static void smooth_unit(void *context, size_t index, size_t worker) {
+    const smoothing *task = context;
+    if (is_observation(&task->subject->source, task->first + index))
+        task->rows[task->first + index] =
+            psis_leave_out(task->workspaces[worker], task->values + index * task->draw_count);
+}
+
+/* The block is written once and across its rows, so small pages would cost more than the work. */
+static double *new_block(job *job, size_t count) {
+    double *values = JOB_BLOCK(job, double, count);
+    size_t slack = (size_t)values % (size_t)sysconf(_SC_PAGESIZE);
+    (void)madvise((char *)values - slack, count * sizeof *values + slack, MADV_HUGEPAGE);
+    return values;
+}
+
+static const psis_row *smooth_units(job *job, const loo_fit *subject, size_t threads) {
+    const likelihoods *source = &subject->source;
+    size_t block = MIN(source->block, source->unit_count);
+    smoothing task = {subject, subject->fit->draws->chain_count * subject->fit->draws->length,
+                      .workspaces = JOB_ARRAY(job, psis *, threads),
+                      .rows = JOB_ARRAY(job, psis_row, source->unit_count)};
+    double efficiency = efficiency_of(subject->fit);
+    for (size_t w = 0; w < MIN(threads, block); w++)
+        task.workspaces[w] = psis_new(job, task.draw_count, efficiency);
+    task.values = new_block(job, block * task.draw_count);
+    for (; task.first < source->unit_count; task.first += block) {
+        size_t count = MIN(block, source->unit_count - task.first);
+        source->fill(job, source, task.first, count, task.values);
+        parallel_run(count, threads, smooth_unit, &task);
+        job_poll(job);
+    }
+    job_block_free(job, task.values);
+    return task.rows;
+}
+
+/* The standard error of the sum of the values less the baseline, which may be NULL. */
+static double error_of_sum(const double *values, const double *baseline, size_t count) {
+    double mean = 0, squares = 0;
+    for (size_t i = 0; i < count; i++)
+        mean += (values[i] - (baseline ? baseline[i] : 0)) / (double)count;
+    for (size_t i = 0; i < count; i++)
+        squares += pow(values[i] - (baseline ? baseline[i] : 0) - mean, 2);
+    return sqrt(squares);
+}
+
+static void estimate_fit(job *job, loo_fit *subject, size_t threads) {
+    const likelihoods *source = &subject->source;
+    const psis_row *smoothed = smooth_units(job, subject, threads);
+    mc_loo_estimate *estimate = &subject->estimate;
+    size_t count = estimate->row_count, *units = JOB_ARRAY(job, size_t, count);
+    double *elpd = JOB_ARRAY(job, double, count), *k = JOB_ARRAY(job, double, count);
+    estimate->k_limit =
+        psis_k_limit(subject->fit->draws->chain_count * subject->fit->draws->length);
+    for (size_t unit = 0, row = 0; unit < source->unit_count; unit++) {
+        if (!is_observation(source, unit))
+            continue;
+        if (!isfinite(smoothed[unit].left_out + smoothed[unit].within))
+            job_fail(job, "%s: error: the log likelihood of %s is not finite in some draw",
+                     estimate->name, source->locate(job, source, unit));
+        units[row] = unit;
+        estimate->elpd += elpd[row] = smoothed[unit].left_out;
+        estimate->p_loo += smoothed[unit].within - smoothed[unit].left_out;
+        k[row++] = smoothed[unit].k;
+        subject->high_k_count += smoothed[unit].k > estimate->k_limit;
+    }
+    subject->units = units;
+    estimate->row_elpd = elpd;
+    estimate->pareto_k = k;
+    estimate->elpd_se = error_of_sum(elpd, NULL, count);
+}
+
+static void check_fit(job *job, loo_fit *subject) {
+    const draws *draws = subject->fit->draws;
+    subject->estimate.row_count = count_rows(&subject->source);
+    if (subject->estimate.row_count == 0)
+        job_fail(job, "%s: error: the model observes no rows, so there is none to leave out",
+                 subject->estimate.name);
+    if (draws->chain_count * draws->length < LEAST_DRAWS)
+        job_fail(job, "%s: error: loo needs at least %d draws", subject->estimate.name,
+                 LEAST_DRAWS);
+}
+
+static void check_alike(job *job, const loo_fit *a, const loo_fit *b) {
+    const char *first = a->estimate.name, *second = b->estimate.name;
+    if (a->estimate.row_count != b->estimate.row_count)
+        job_fail(job,
+                 "error: %s has %s and %s has %s, so they cannot be ranked\nFit both to the same "
+                 "rows. Blank outcomes and --drop-missing leave rows out.",
+                 first, printable_amount(job, a->estimate.row_count, "row"), second,
+                 printable_count(job, b->estimate.row_count));
+    const likelihoods *x = &a->source, *y = &b->source;
+    bool has_models = x->fingerprint && y->fingerprint;
+    if (!has_models && !(x->observed_hash && y->observed_hash))
+        job_warn(
+            job,
+            "%s: warning: this has no observed data, so the ranking assumes that the fits have "
+            "the same outcomes in the same order",
+            x->observed_hash ? second : first);
+    else if (has_models ? x->fingerprint != y->fingerprint : x->observed_hash != y->observed_hash)
+        job_fail(job,
+                 "error: %s and %s observe different values, or the same in another order, so they "
+                 "cannot be ranked\nFit both to the same rows and outcomes. To weigh y against "
+                 "log(y), write y ~ lognormal(...).",
+                 first, second);
+}
+
+static const size_t *rank_fits(job *job, loo_fit *fits, size_t count) {
+    size_t *ranking = JOB_ARRAY(job, size_t, count), rows = fits[0].estimate.row_count;
+    const double **densities = JOB_ARRAY(job, const double *, count);
+    for (size_t i = 0; i < count; i++) {
+        size_t place = i;
+        for (; place > 0 && fits[ranking[place - 1]].estimate.elpd < fits[i].estimate.elpd; place--)
+            ranking[place] = ranking[place - 1];
+        ranking[place] = i;
+        densities[i] = fits[i].estimate.row_elpd;
+    }
+    const double *weights =
+        count > 1 ? stacking_weights(job, densities, count, rows) : &(double){1};
+    const mc_loo_estimate *best = &fits[ranking[0]].estimate;
+    for (size_t i = 0; i < count; i++) {
+        mc_loo_estimate *estimate = &fits[i].estimate;
+        estimate->elpd_difference = estimate->elpd - best->elpd;
+        estimate->difference_se = error_of_sum(estimate->row_elpd, best->row_elpd, rows);
+        estimate->weight = weights[i];
+    }
+    return ranking;
+}
+
+loo_analysis loo_analyse(job *job, loo_fit *fits, size_t count, size_t threads) {
+    for (size_t i = 0; i < count; i++) {
+        check_fit(job, &fits[i]);
+        for (size_t earlier = 0; earlier < i; earlier++)
+            check_alike(job, &fits[earlier], &fits[i]);
+    }
+    for (size_t i = 0; i < count; i++)
+        estimate_fit(job, &fits[i], threads);
+    return (loo_analysis){fits, count, rank_fits(job, fits, count)};
+}
+
+bool loo_is_trusted(const loo_analysis *analysis) {
+    for (const loo_fit *each = analysis->fits; each < analysis->fits + analysis->count; each++)
+        if (each->high_k_count || each->fit->verdict.problems.count)
+            return false;
+    return true;
+}

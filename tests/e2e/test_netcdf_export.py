@@ -1,0 +1,122 @@
+"""`export --to netcdf`, as ArviZ reads it, and the care taken over any result's file."""
+
+import resource
+
+import arviz
+import numpy as np
+import pytest
+from scipy import stats
+
+TOWNS = ["<script>", "=1+1", "Bergen, west", "Tromsø"]
+MODEL = """
+data { factor town; factor chain; column int<lower=0> y; }
+priors {
+  level[town] ~ normal(1, 1);
+  both[town, chain] ~ normal(0, 0.2);
+  pairs[town, town] ~ normal(0, 1);
+  draw ~ normal(0, 1);
+}
+likelihood { y ~ poisson_log(level[town] + both[town, chain]); }
+generated quantities { is_high = draw > 0; }
+"""
+ROWS = [(t, c, 1 + 3 * t + (i + c) % 3) for t in range(4) for c in range(2) for i in range(4)]
+TABLE = "town,chain,y\n" + "".join(f'"{TOWNS[t]}",{"pq"[c]},{y}\n' for t, c, y in ROWS)
+
+
+@pytest.fixture
+def files(mcmcc):
+    return mcmcc.write("m.model", MODEL), mcmcc.write("d.csv", TABLE)
+
+
+@pytest.fixture
+def fit(mcmcc, files):
+    mcmcc("fit", *files, "--seed", 1)
+    return "m.fit"
+
+
+def export(mcmcc, *words):
+    done = mcmcc.json("export", *words, "--to", "netcdf")
+    loaded = arviz.from_netcdf(mcmcc.folder / done["path"])
+    assert set(loaded.groups()) == set(done["groups"])
+    return loaded
+
+
+def test_arviz_loads_the_draws_with_their_labels(mcmcc, fit):
+    loaded, draws = export(mcmcc, fit), mcmcc.draws(fit)
+    posterior, sampler = loaded.posterior, loaded.sample_stats
+    assert list(posterior.data_vars) == ["level", "both", "pairs", "draw_", "is_high"]
+    assert posterior.both.dims == ("chain", "draw", "town", "chain_2")
+    assert posterior.pairs.dims[2:] == ("town", "town_2")
+    assert posterior.town.values.tolist() == TOWNS == posterior.town_2.values.tolist()
+    assert posterior.both.sel(town="Bergen, west", chain_2="q").values.tolist() == draws["both.3.2"]
+    assert posterior.is_high.dtype == np.int64
+    assert sampler.diverging.dtype == sampler.reached_max_treedepth.dtype == bool
+    for theirs, ours in [("lp", "lp__"), ("n_steps", "n_leapfrog__"), ("energy", "energy__")]:
+        assert sampler[theirs].values.tolist() == draws[ours]
+
+    table = arviz.summary(loaded, round_to="none")
+    ours = mcmcc.json("summary", fit)["variables"]["level.4"]
+    for key in ("mean", "sd", "ess_bulk", "r_hat"):
+        assert table.loc["level[Tromsø]", key] == pytest.approx(ours[key], rel=1e-6)
+    assert mcmcc.json("compare", fit, "m.nc")["z_largest"] == 0
+
+
+def test_the_groups_of_outcomes(mcmcc, fit):
+    loaded = export(mcmcc, fit)
+    town, chain, y = np.array(ROWS).T
+    rates = np.exp(
+        loaded.posterior.level.values[..., town] + loaded.posterior.both.values[..., town, chain]
+    )
+    assert loaded.observed_data.y.values.tolist() == y.tolist()
+    np.testing.assert_allclose(loaded.log_likelihood.y, stats.poisson.logpmf(y, rates), rtol=1e-10)
+    predicted = loaded.posterior_predictive.y
+    assert predicted.dtype == np.int64 and predicted.dims == loaded.log_likelihood.y.dims
+    residuals = (predicted.values - rates) / np.sqrt(rates)
+    assert abs(residuals.mean()) < 5 / residuals.size**0.5 and abs(residuals.std() - 1) < 0.02
+    assert set(export(mcmcc, fit, "--no-outcomes").groups()) == {"posterior", "sample_stats"}
+
+
+@pytest.mark.once
+def test_arviz_plots_it(mcmcc, fit):
+    import matplotlib
+
+    matplotlib.use("agg")
+    loaded = export(mcmcc, fit)
+    axes = arviz.plot_trace(loaded, var_names=["level"], compact=False)
+    assert [row[0].get_title() for row in axes] == [f"level\n{town}" for town in TOWNS]
+    assert arviz.plot_ppc(loaded, num_pp_samples=5).lines
+
+
+def test_a_simulation_gives_the_prior_groups(mcmcc, files):
+    mcmcc("simulate", *files, "--seed", 1, "--out", "s")
+    loaded = export(mcmcc, "s")
+    assert {"prior", "prior_predictive"} <= set(loaded.groups()) and "posterior" not in loaded
+    assert "y" not in loaded.prior and loaded.prior_predictive.y.shape[2:] == (len(ROWS),)
+    assert "needs a posterior" in mcmcc("loo", "s.nc", status=1).stderr
+
+
+def test_stan_csv_files_keep_their_shapes(mcmcc, fit):
+    loaded = export(mcmcc, *(f"{fit}/chain-{c}.csv" for c in (1, 2)))
+    assert loaded.posterior.both.shape[2:] == (4, 2)
+    assert loaded.posterior.both[:, :, 2, 1].values.tolist() == mcmcc.draws(fit)["both.3.2"][:2]
+
+
+def test_a_file_is_replaced_only_by_force_and_only_when_whole(mcmcc, fit):
+    words = ["export", fit, "--to", "netcdf"]
+    assert [mcmcc.json(*words)["path"] for _ in range(2)] == ["m.nc", "m-2.nc"]
+    assert (mcmcc.folder / "m.nc").read_bytes() == (mcmcc.folder / "m-2.nc").read_bytes()
+    kept = mcmcc.write("kept.nc", "mine")
+    assert "--force" in mcmcc(*words, "--out", kept, status=1).stderr
+
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+
+    for command in (words, ["summary", fit, "--json"]):
+        mcmcc(*command, "--out", kept, "--force", status=1, preexec_fn=limit_files)
+        assert kept.read_text() == "mine" and not list(mcmcc.folder.glob(".mcmcc*"))
+    kept.chmod(0o600)
+    mcmcc(*words, "--out", kept, "--force")
+    assert kept.read_bytes()[1:4] == b"HDF" and kept.stat().st_mode & 0o777 == 0o600
+    assert "not a plain file" in mcmcc(*words, "--out", fit, "--force", status=1).stderr
+    assert "does not exist" in mcmcc(*words, "--out", "absent/x.nc", status=1).stderr
+    assert "netcdf or pymc" in mcmcc("export", fit, status=2).stderr
