@@ -7,6 +7,8 @@
 
 void export_netcdf(exporting *export) {
     job *job = export->job;
+    if (export->fit->path && netcdf_is_file(export->fit->path))
+        job_fail(job, "%s: error: this is a NetCDF file already", export->fit->path);
     fit_arrays arrays = arrays_list(job, export->fit, !export->options->omits_outcomes);
     parcel *parcel = netcdf_new_parcel(job);
     json_object *groups = document_put_array(job, export->record, "groups");

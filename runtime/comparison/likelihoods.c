@@ -54,8 +54,13 @@ static void fill_from_model(job *job, const likelihoods *source, size_t first, s
 
 static const char *locate_in_model(job *job, const likelihoods *source, size_t unit) {
     const pointwise *table = source->context;
-    return table->locate ? table->locate(job, table->context, unit)
-                         : job_format(job, "%s[%zu]", table->name, unit + 1);
+    if (!table->locate)
+        return job_format(job, "%s[%zu]", table->name, unit + 1);
+    /* The place is that of a cell in the fit's copy, and only the file's name and the row matter.
+     */
+    const char *place = table->locate(job, table->context, unit),
+               *column = strstr(place, ", column ");
+    return column ? basename(job_string(job, place, (size_t)(column - place))) : place;
 }
 
 likelihoods likelihoods_of_model(job *job, pointwise table, outcome_list outcomes) {

@@ -82,7 +82,7 @@ def test_a_high_k_names_its_row(mcmcc):
     shown = mcmcc("loo", fit(mcmcc, "a", model, y), status=3).stdout
     assert "for 1 of 10 rows" in shown and "Try: " in shown
     (high,) = mcmcc.json("loo", "a", status=3)["fits"][0]["high_k_rows"]
-    assert high["index"] == 6 and high["label"] in shown
+    assert high["index"] == 6 and high["label"] == "a.csv: row 8" and "a.csv: row 8" in shown
 
 
 def test_a_row_with_a_constant_or_two_valued_likelihood_has_no_tail(mcmcc):

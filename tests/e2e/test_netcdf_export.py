@@ -105,6 +105,7 @@ def test_a_file_is_replaced_only_by_force_and_only_when_whole(mcmcc, fit):
     words = ["export", fit, "--to", "netcdf"]
     assert [mcmcc.json(*words)["path"] for _ in range(2)] == ["m.nc", "m-2.nc"]
     assert (mcmcc.folder / "m.nc").read_bytes() == (mcmcc.folder / "m-2.nc").read_bytes()
+    assert "already" in mcmcc("export", "m.nc", "--to", "netcdf", "--force", status=1).stderr
     kept = mcmcc.write("kept.nc", "mine")
     assert "--force" in mcmcc(*words, "--out", kept, status=1).stderr
 
