@@ -7,11 +7,13 @@ Above 1, it also has every kind compiled to native code.
 import json
 import os
 import random
+import re
 import resource
 import shutil
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -319,3 +321,30 @@ def test_resuming_writes_through_no_link(mcmcc, saved, name):
     (saved / name).rename(mcmcc.folder / "elsewhere")
     (saved / name).symlink_to(mcmcc.folder / "elsewhere")
     assert "error: cannot" in mcmcc("resume", saved, status=1).stderr
+
+
+def wide_words(mcmcc):
+    """A thousand of its draws are more than are held in memory."""
+    text = "parameters { real a; vector[2200] x; } model { a ~ std_normal(); x ~ std_normal(); }"
+    options = "--sampler hmc --steps 1 --step-size 0.2 --warmup 0 --keep a --seed 1"
+    return ["fit", mcmcc.write("m.model", text), *options.split(), "--engine", "evaluator"]
+
+
+@pytest.mark.once
+def test_draws_on_disk_depend_on_neither_threads_nor_extension(mcmcc):
+    mcmcc(*wide_words(mcmcc), "--draws", 1000, "--threads", 3, "--out", "whole", status=3)
+    mcmcc(*wide_words(mcmcc), "--draws", 10, "--threads", 1, status=3)
+    mcmcc("resume", "m.fit", "--draws", 1000, "--threads", 2, status=3)
+    found, expected = contents(mcmcc.folder / "m.fit"), contents(mcmcc.folder / "whole")
+    assert found | {"notes": 0} == expected | {"notes": 0}
+
+
+@pytest.mark.once
+def test_peak_memory_is_far_below_the_size_of_the_draws(mcmcc, start):
+    fit = mcmcc.folder / "m.fit"
+    run = start([*wide_words(mcmcc), "--draws", 4000, "--threads", 2], fit / "fit.json")
+    status, peak = Path(f"/proc/{run.pid}/status"), 0
+    while run.poll() is None:
+        peak = max([peak, *map(int, re.findall(r"VmHWM:\s*(\d+) kB", status.read_text()))])
+        time.sleep(0.02)
+    assert record(fit)["finished"] and 0 < 1024 * peak < (fit / "resume/draws").stat().st_size / 3

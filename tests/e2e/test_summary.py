@@ -216,3 +216,12 @@ def test_bad_files_are_refused(mcmcc, files, message):
 def test_a_file_cut_short_draws_a_warning(mcmcc):
     path = mcmcc.write("out.csv", CMDSTAN.replace("0,1,6e0,Inf\n", ""))
     assert "promises 4" in mcmcc("summary", path, status=3).stderr
+
+
+@pytest.mark.parametrize("shift", range(5))
+def test_a_long_file_is_read_across_its_pieces(mcmcc, shift):
+    """With one of these shifts, a piece ends between a return and its line feed."""
+    text = "lp__,x" + " " * shift + "\r\n" + "0,1\r\n" * 220_000
+    path = mcmcc.folder / "c.csv"
+    path.write_bytes(f"{text}0,oops\r\n".encode())
+    assert "c.csv:220002: error: 'oops'" in mcmcc("summary", path, status=1).stderr
