@@ -6,6 +6,7 @@
 #include <math.h>
 
 enum { CURVE_POINTS = 120, MOST_SMOOTHED = 4000, MOST_COUNTED = 60, HISTOGRAM_BARS = 30 };
+enum { FEWEST_JOINED = 5, FEWEST_IN_CROWD = 8 };
 #define TAIL 0.001
 /* In widths of the middle 80%. */
 #define LONGEST_TAIL 1.5
@@ -90,25 +91,32 @@ static double kernel_density(const spread *spread, double x, double reach) {
     return sum * 35 / 32 * (double)stride / (double)spread->count / reach;
 }
 
-/* Mass that would spill past the extreme values is reflected, which suits a bounded variable. */
+/* Values that crowd against an end suggest a bound there. */
+static bool is_crowded(const spread *spread, double end, double reach) {
+    size_t near = count_below(spread, end + reach / 3) - count_below(spread, end - reach / 3);
+    return near >= MAX(spread->count / 100, FEWEST_IN_CROWD);
+}
+
+/* Mass that would spill past a bound is reflected. */
 static size_t trace_density(const spread *spread, const axis *x, plot_point *points) {
     if (spread->count == 0)
         return 0;
     double least = spread->sorted[0], most = spread->sorted[spread->count - 1];
-    double length = x->high - x->low, finest = fmax(length / CURVE_POINTS, 1e-300);
-    double reach = 3 * fmax(bandwidth(spread), spread->is_whole ? 0.8 : 0);
-    double low = fmax(x->low, least), high = fmin(x->high, most);
+    double seen = fmin(x->high, most) - fmax(x->low, least);
+    double finest = fmax(2 * (seen > 0 ? seen : x->high - x->low) / CURVE_POINTS, 1e-300);
+    double reach = fmax(3 * fmax(bandwidth(spread), spread->is_whole ? 0.8 : 0), finest);
+    bool has_floor = least < most && is_crowded(spread, least, reach);
+    bool has_ceiling = least < most && is_crowded(spread, most, reach);
+    double low = fmax(x->low, has_floor ? least : least - reach);
+    double high = fmin(x->high, has_ceiling ? most : most + reach);
     if (low > high)
         return 0;
-    reach = fmax(reach, high > low ? 2 * (high - low) / CURVE_POINTS : finest);
     for (size_t i = 0; i < CURVE_POINTS; i++) {
         double at = low + (high - low) * ((double)i / (CURVE_POINTS - 1));
-        points[i] = (plot_point){at, kernel_density(spread, at, reach) +
-                                         kernel_density(spread, 2 * least - at, reach) +
-                                         kernel_density(spread, 2 * most - at, reach)};
+        points[i] = (plot_point){at, kernel_density(spread, at, reach)};
+        points[i].y += has_floor ? kernel_density(spread, 2 * least - at, reach) : 0;
+        points[i].y += has_ceiling ? kernel_density(spread, 2 * most - at, reach) : 0;
     }
-    if (high == low)
-        points[0].y = 0;
     return CURVE_POINTS;
 }
 
@@ -125,6 +133,10 @@ static void draw_shares(const plot *plot, const spread_layer *layer, const plot_
                         size_t count) {
     if (layer->area_class)
         plot_bars(plot, layer->area_class, points, count, 0.8, 0);
+    if (!layer->area_class && count >= FEWEST_JOINED) {
+        plot_line(plot, layer->line_class, points, count);
+        return;
+    }
     for (const plot_point *top = points; top < points + count; top++)
         if (top->y > 0)
             plot_segment(plot, layer->line_class, (plot_point){top->x - 0.4, top->y},

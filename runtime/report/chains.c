@@ -29,10 +29,12 @@ static void begin_chain_plots(report *report, const char *mark, const page_key *
     page_begin_plots(&report->page, "small", keys, count);
 }
 
-static plot_caption caption_of(const report *report, const featured *one, size_t cell) {
+static plot_caption caption_of(const report *report, const featured *one, bool is_r_hat) {
     const char *cells[CELL_COUNT];
     cells_of_column(report->job, one->label, one->summary, cells);
-    bool is_r_hat = cell == CELL_R_HAT;
+    size_t lesser_ess =
+        one->summary->ess_tail < one->summary->ess_bulk ? CELL_ESS_TAIL : CELL_ESS_BULK;
+    size_t cell = is_r_hat ? CELL_R_HAT : lesser_ess;
     return (plot_caption){one->label,
                           job_format(report->job, "%s %s", is_r_hat ? "R-hat" : "ESS", cells[cell]),
                           is_r_hat ? one->summary->fails_r_hat : one->summary->lacks_ess};
@@ -91,7 +93,7 @@ void section_traces(report *report) {
     const double *divergent = sections_gather(report, STAT_DIVERGENT);
     for (size_t i = 0; i < report->featured.count; i++) {
         const featured *one = &report->featured.items[i];
-        plot_traces(report, caption_of(report, one, CELL_R_HAT), one->values, divergent);
+        plot_traces(report, caption_of(report, one, true), one->values, divergent);
     }
     page_end_plots(&report->page);
 }
@@ -121,7 +123,7 @@ static void plot_ranks(report *report, const featured *one) {
             fmax(tallest, gsl_stats_max(counts + report->chains[k] * RANK_BINS, 1, RANK_BINS));
     double width = (double)report->draw_count / RANK_BINS, unit = 0.92 / tallest;
     plot plot = plot_begin(
-        &report->page, caption_of(report, one, CELL_R_HAT),
+        &report->page, caption_of(report, one, true),
         (axis){
             .title = "rank among all draws", .high = (double)report->draw_count, .is_whole = true},
         (axis){.title = "chain", .high = (double)report->chain_count, .has_no_ticks = true});
@@ -177,7 +179,7 @@ static void plot_autocorrelation(report *report, const featured *one) {
         }
     }
     plot plot =
-        plot_begin(&report->page, caption_of(report, one, CELL_ESS_BULK),
+        plot_begin(&report->page, caption_of(report, one, false),
                    (axis){.title = "lag", .high = (double)last, .is_whole = true}, axis_padded(y));
     plot_level(&plot, "frame", 0);
     for (size_t k = 0; k < report->chain_count; k++)
@@ -210,7 +212,7 @@ static void plot_running_means(report *report, const featured *one) {
             axis_cover(&y, point >= skipped ? mean : NAN);
         }
     }
-    plot plot = plot_begin(&report->page, caption_of(report, one, CELL_ESS_BULK), draw_axis(report),
+    plot plot = plot_begin(&report->page, caption_of(report, one, false), draw_axis(report),
                            axis_padded(y));
     plot_level(&plot, "rule", one->summary->mean);
     for (size_t k = 0; k < report->chain_count; k++)

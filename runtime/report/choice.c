@@ -32,8 +32,8 @@ static size_t *sorted_columns(job *job, candidate *candidates, size_t count) {
     return columns;
 }
 
-bool choice_is_troubled(const column_summary *summary) {
-    return summary->lacks_ess || summary->fails_r_hat;
+bool choice_is_troubled(const fit *fit, const column_summary *summary) {
+    return !fit->is_simulated && (summary->lacks_ess || summary->fails_r_hat);
 }
 
 static double health_of(const column_summary *summary) {
@@ -88,24 +88,27 @@ static bool *kept_variables(job *job, const draws *draws, const char *keep) {
 }
 
 /* The verdict names the worst R-hat and the least ESS, so both must be shown. */
-static int tier_of(const assessment *assessment, const column_summary *summary, size_t rank) {
+static int tier_of(const fit *fit, const column_summary *summary, size_t rank) {
     if (summary->kind == COLUMN_FIXED || summary->kind == COLUMN_NOT_FINITE)
         return summary->kind == COLUMN_FIXED ? TIER_FIXED : TIER_NOT_FINITE;
-    bool has_least_ess = fmin(summary->ess_bulk, summary->ess_tail) == assessment->least_ess;
-    return choice_is_troubled(summary) && (rank < WORST_FEW || has_least_ess) ? TIER_WORST
-                                                                              : TIER_VARYING;
+    bool has_least_ess = fmin(summary->ess_bulk, summary->ess_tail) == fit->assessment->least_ess;
+    return choice_is_troubled(fit, summary) && (rank < WORST_FEW || has_least_ess) ? TIER_WORST
+                                                                                   : TIER_VARYING;
 }
 
 choice choice_make(job *job, const fit *fit, const char *keep,
                    const model_variable *const *declared) {
     const draws *draws = fit->draws;
     const column_summary *summaries = fit->assessment->columns;
-    choice made = {.is_kept = kept_variables(job, draws, keep)};
+    choice made = {.is_kept = kept_variables(job, draws, keep),
+                   .rule = fit->is_simulated ? "the first few of each variable"
+                                             : "those that mixed worst in each variable"};
     candidate *all = JOB_ARRAY(job, candidate, draws->column_count);
     for (size_t k = 0; k < draws->column_count; k++)
         if (made.is_kept[draws->columns[k].variable])
             all[made.count++] =
-                (candidate){{[KEY_HEALTH] = health_of(&summaries[k]), [KEY_COLUMN] = (double)k}};
+                (candidate){{[KEY_HEALTH] = fit->is_simulated ? 0 : health_of(&summaries[k]),
+                             [KEY_COLUMN] = (double)k}};
 
     double *standings = JOB_ARRAY(job, double, draws->variable_count);
     for (size_t v = 0; v < draws->variable_count; v++) {
@@ -118,7 +121,7 @@ choice choice_make(job *job, const fit *fit, const char *keep,
         const column_summary *summary = &summaries[by_health[i]];
         size_t v = draws->columns[by_health[i]].variable;
         double *keys = all[i].keys;
-        keys[KEY_TIER] = tier_of(fit->assessment, summary, i);
+        keys[KEY_TIER] = tier_of(fit, summary, i);
         made.varying_count += keys[KEY_TIER] <= TIER_VARYING;
         double turn = (double)turns[v]++;
         if (keys[KEY_TIER] != TIER_WORST) {
@@ -135,7 +138,7 @@ size_t *choice_leading(job *job, const fit *fit, const choice *choice, size_t co
     candidate *leading = JOB_ARRAY(job, candidate, count);
     for (size_t i = 0; i < count; i++) {
         const column_summary *summary = &fit->assessment->columns[choice->columns[i]];
-        bool leads = troubled_first && choice_is_troubled(summary);
+        bool leads = troubled_first && choice_is_troubled(fit, summary);
         leading[i].keys[KEY_HEALTH] = leads ? health_of(summary) : INFINITY;
         leading[i].keys[KEY_COLUMN] = (double)choice->columns[i];
     }

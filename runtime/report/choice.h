@@ -8,6 +8,7 @@ typedef struct {
      * their worst element, so that a long one cannot crowd out the rest. Constants come last. */
     size_t *columns, count;
     size_t varying_count; /* So many of the first can be plotted. */
+    const char *rule;     /* The order, in words. */
     bool *is_kept;        /* For each variable. */
 } choice;
 
@@ -19,4 +20,4 @@ choice choice_make(job *job, const fit *fit, const char *keep,
 size_t *choice_leading(job *job, const fit *fit, const choice *choice, size_t count,
                        bool troubled_first);
 
-bool choice_is_troubled(const column_summary *summary);
+bool choice_is_troubled(const fit *fit, const column_summary *summary);

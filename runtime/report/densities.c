@@ -36,13 +36,19 @@ static void find_priors(void *argument) {
                 declared ? declared->offset + column - report->draws->variables[v].first_column : 0;
             for (size_t i = 0; i < taken; i++)
                 values[f * count + first + i] = declared ? rows[i * width + place] : NAN;
-            if (declared && !call->refusal)
-                call->refusal = prior.refusals[declared - model->variables];
         }
     }
     job_block_free(job, rows);
-    for (size_t f = 0; f < report->featured.count; f++)
+    for (size_t f = 0; f < report->featured.count; f++) {
         call->priors[f] = spread_new(job, values + f * count, count);
+        size_t v = report->draws->columns[report->featured.items[f].column].variable;
+        const model_variable *declared = report->declared[v];
+        const char *refusal = declared ? prior.refusals[declared - model->variables] : NULL;
+        if (refusal && !call->refusal)
+            call->refusal = job_format(
+                job, "for %s: %s", declared->name,
+                declared->role == ROLE_GENERATED ? "it is a generated quantity" : refusal);
+    }
 }
 
 static void plot_density(report *report, const featured *one, const spread *prior) {
@@ -56,8 +62,8 @@ static void plot_density(report *report, const featured *one, const spread *prio
         axis_cover(&x, fmin(fmax(wider.high, x.high), x.high + reach));
     }
     spread_layer layers[] = {{one->spread, "solid c0", "area c0"}, {*prior, "line c1", NULL}};
-    plot_caption caption = {one->label, choice_is_troubled(one->summary) ? "not mixed" : NULL,
-                            true};
+    plot_caption caption = {
+        one->label, choice_is_troubled(report->fit, one->summary) ? "not mixed" : NULL, true};
     spread_plot(&report->page, caption, x, layers, prior->count ? 2 : 1);
 }
 
@@ -79,8 +85,7 @@ void section_densities(report *report) {
               "draws that pile up against a bound.");
     sections_note_featured(report);
     if (failure || found.refusal)
-        page_paragraph(&report->page, "note", "%s: %s",
-                       has_priors ? "Some priors are not drawn" : "No prior is drawn",
+        page_paragraph(&report->page, "note", "No prior is drawn%s%s", failure ? ": " : " ",
                        page_sentence(report->job, failure ? failure : found.refusal));
     page_key keys[] = {{"area c0", is_prior ? "prior" : "posterior"}, {"line c1", "prior"}};
     page_begin_plots(&report->page, "small", keys, has_priors ? 2 : 1);

@@ -32,7 +32,6 @@ static void plot_forest(report *report, plot_caption caption, column_list column
         const column_summary *summary = summary_of(report, columns.items[row]);
         axis_cover(&x, summary->eti_lower);
         axis_cover(&x, summary->eti_upper);
-        axis_cover(&x, summary->mean);
     }
     plot plot = plot_begin_rows(&report->page, caption, axis_padded(x), labels, columns.count);
     plot_upright(&plot, "frame", 0);
@@ -44,7 +43,7 @@ static void plot_forest(report *report, plot_caption caption, column_list column
                      (plot_point){summary->eti_upper, y});
         plot_segment(&plot, "thick c0", (plot_point){spread_quantile(&spread, 0.25), y},
                      (plot_point){spread_quantile(&spread, 0.75), y});
-        plot_points(&plot, "dots c6", &(plot_point){summary->mean, y}, 1);
+        plot_points(&plot, "dots c6", &(plot_point){spread_quantile(&spread, 0.5), y}, 1);
         spread_free(report->job, &spread);
         job_block_free(report->job, values);
     }
@@ -53,38 +52,39 @@ static void plot_forest(report *report, plot_caption caption, column_list column
 
 /* Neighbours that share a place in the plot are averaged. */
 static void plot_overview(report *report, const char *name, column_list columns) {
-    plot_point means[OVERVIEW_POINTS], lows[OVERVIEW_POINTS], highs[OVERVIEW_POINTS];
+    plot_point lows[OVERVIEW_POINTS], highs[OVERVIEW_POINTS];
     size_t count = MIN(columns.count, OVERVIEW_POINTS);
     axis y = axis_empty("value");
     for (size_t p = 0; p < count; p++) {
         size_t first = p * columns.count / count, end = (p + 1) * columns.count / count;
-        means[p] = lows[p] = highs[p] = (plot_point){(double)(first + end + 1) / 2, 0};
+        lows[p] = highs[p] = (plot_point){(double)(first + end + 1) / 2, 0};
         for (size_t i = first; i < end; i++) {
             const column_summary *summary = summary_of(report, columns.items[i]);
-            means[p].y += summary->mean / (double)(end - first);
             lows[p].y += summary->eti_lower / (double)(end - first);
             highs[p].y += summary->eti_upper / (double)(end - first);
         }
         axis_cover(&y, lows[p].y);
         axis_cover(&y, highs[p].y);
-        axis_cover(&y, means[p].y);
     }
-    const char *remark =
-        job_format(report->job, "all %s", printable_count(report->job, columns.count));
+    const char *remark = job_format(report->job, "the intervals of all %s",
+                                    printable_count(report->job, columns.count));
     axis x = {
-        .title = "elements, from the lowest mean", .high = (double)columns.count, .is_whole = true};
+        .title = "elements, from the lowest", .high = (double)columns.count, .is_whole = true};
     plot plot =
         plot_begin_wide(&report->page, (plot_caption){name, remark, false}, x, axis_padded(y));
     plot_area(&plot, "area c0", highs, lows, count);
-    plot_line(&plot, "solid c6", means, count);
+    plot_line(&plot, "solid c0", lows, count);
+    plot_line(&plot, "solid c0", highs, count);
     plot_end(&plot);
 }
 
 static void plot_long_variable(report *report, const char *name, column_list columns) {
-    double *means = JOB_ARRAY(report->job, double, columns.count);
-    for (size_t i = 0; i < columns.count; i++)
-        means[i] = summary_of(report, columns.items[i])->mean;
-    spread order = spread_new(report->job, means, columns.count);
+    double *middles = JOB_ARRAY(report->job, double, columns.count);
+    for (size_t i = 0; i < columns.count; i++) {
+        const column_summary *summary = summary_of(report, columns.items[i]);
+        middles[i] = summary->eti_lower / 2 + summary->eti_upper / 2;
+    }
+    spread order = spread_new(report->job, middles, columns.count);
     column_list sorted = {0}, ends = {0};
     for (size_t i = 0; i < order.count; i++)
         LIST_PUSH(report->job, sorted, columns.items[order.places[i]]);
@@ -126,7 +126,7 @@ void section_forests(report *report) {
                  "The elements of each variable on one scale. A long line marks an element that is "
                  "little known. Lines can overlap even when the difference between two is clear.");
     page_key keys[] = {
-        {"dots c6", "mean"},
+        {"dots c6", "median"},
         {"thick c0", "50% interval"},
         {"solid c0", job_format(report->job, "%g%% interval", 100 * report->fit->interval)}};
     page_begin_plots(&report->page, "wide", keys, COUNT_OF(keys));

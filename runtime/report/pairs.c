@@ -56,7 +56,7 @@ static double make_pair(const report *report, const ranked *a, const ranked *b, 
     double by_a = fabs(correlation(report, a->ranks, b->distances));
     double by_b = fabs(correlation(report, b->ranks, a->distances));
     *made = by_a > by_b + 0.05 ? (pair){b, a, plain} : (pair){a, b, plain};
-    return fmax(fabs(plain), 1.5 * fmax(by_a, by_b)) + fmax(a->pull, b->pull);
+    return fmax(fabs(plain), 2 * fmax(by_a, by_b)) + fmax(a->pull, b->pull);
 }
 
 static axis axis_of(const featured *one) {

@@ -15,6 +15,7 @@ enum {
     STEPS = 100
 };
 enum { MOST_REPLICATES = 400, LEAST_REPLICATES = 100, MOST_NUMBERS = 20000000 };
+enum { MOST_LEVELS = 30, LOG_SCALE_RATIO = 300, FARTHEST_REACH = 5 };
 
 /* The elements of one outcome that can be checked. */
 typedef struct {
@@ -44,11 +45,15 @@ static double greatest_of(const double *values, size_t count) {
     return gsl_stats_max(values, 1, count);
 }
 
-static double zeros_of(const double *values, size_t count) {
-    size_t zeros = 0;
+static double times_of(const double *values, size_t count, double value) {
+    size_t times = 0;
     for (size_t i = 0; i < count; i++)
-        zeros += values[i] == 0;
-    return (double)zeros / (double)count;
+        times += values[i] == value;
+    return (double)times;
+}
+
+static double zeros_of(const double *values, size_t count) {
+    return times_of(values, count, 0);
 }
 
 static bool is_usable(const outcome *outcome, const double *row, size_t element) {
@@ -136,29 +141,76 @@ static void plot_distribution(report *report, const check *check) {
     spread_plot(&report->page, (plot_caption){.title = "Distribution"}, x, layers, count);
 }
 
-static void plot_values(report *report, const char *title, const char *axis_title,
-                        const double *values, size_t count, double observed) {
-    double above = 0;
+/* A wide prior gives a few data sets that would squeeze the rest into one bar. This takes logs or,
+ * failing that, pulls the farthest in. Returns the title of the axis. */
+static const char *tame(job *job, double *values, size_t count, double *observed) {
+    spread all = spread_new(job, values, count);
+    double least = fmin(spread_quantile(&all, 0), *observed);
+    if (least > 0 && spread_quantile(&all, 1) > LOG_SCALE_RATIO * least) {
+        for (size_t r = 0; r < count; r++)
+            values[r] = log10(values[r]);
+        *observed = log10(*observed);
+        return "log10, in each data set";
+    }
+    double low = spread_quantile(&all, 0.1), high = spread_quantile(&all, 0.9);
+    double reach = high > low ? FARTHEST_REACH * (high - low) : INFINITY;
+    const char *title = "in each data set";
     for (size_t r = 0; r < count; r++)
+        if (values[r] < low - reach || values[r] > high + reach) {
+            values[r] = values[r] < low ? low - reach : high + reach;
+            title = "far values are drawn at the ends";
+        }
+    return title;
+}
+
+static void plot_statistic(report *report, const check *check, const char *title, statistic *find) {
+    size_t count = check->replicate_count;
+    double *values = JOB_ARRAY(report->job, double, count), above = 0;
+    double observed = check->observed ? find(check->observed, check->count) : NAN;
+    for (size_t r = 0; r < count; r++) {
+        values[r] = find(check->replicates + r * check->count, check->count);
         above += values[r] > observed ? 1 : values[r] == observed ? 0.5 : 0;
+    }
     double share = above / (double)count;
     plot_caption caption = {title, NULL, share < 0.01 || share > 0.99};
     if (!isnan(observed))
         caption.remark = job_format(report->job, "%.0f%% lie higher", 100 * share);
-    spread spread = spread_new(report->job, values, count);
-    axis x = axis_empty(axis_title);
+    axis x = axis_empty(tame(report->job, values, count, &observed));
     axis_cover(&x, observed);
+    spread spread = spread_new(report->job, values, count);
     plot plot = spread_begin_histogram(&report->page, caption, x, "data sets", &spread);
     plot_upright(&plot, "solid c6", observed);
     plot_end(&plot);
 }
 
-static void plot_statistic(report *report, const check *check, const char *title, statistic *find) {
-    double *values = JOB_ARRAY(report->job, double, check->replicate_count);
-    for (size_t r = 0; r < check->replicate_count; r++)
-        values[r] = find(check->replicates + r * check->count, check->count);
-    plot_values(report, title, "in each data set", values, check->replicate_count,
-                check->observed ? find(check->observed, check->count) : NAN);
+static void plot_levels(report *report, const check *check) {
+    job *job = report->job;
+    const label_set *levels = check->outcome->levels;
+    size_t count = MIN(levels->count, MOST_LEVELS);
+    double *times = JOB_ARRAY(job, double, check->replicate_count);
+    plot_point lows[MOST_LEVELS], highs[MOST_LEVELS], seen[MOST_LEVELS];
+    axis x = {.title = "rows", .is_whole = true};
+    for (size_t level = 0; level < count; level++) {
+        double code = (double)level + 1, y = -(double)level;
+        for (size_t r = 0; r < check->replicate_count; r++)
+            times[r] = times_of(check->replicates + r * check->count, check->count, code);
+        spread spread = spread_new(job, times, check->replicate_count);
+        lows[level] = (plot_point){spread_quantile(&spread, 0.05), y};
+        highs[level] = (plot_point){spread_quantile(&spread, 0.95), y};
+        seen[level] =
+            (plot_point){check->observed ? times_of(check->observed, check->count, code) : 0, y};
+        axis_cover(&x, 1.05 * fmax(highs[level].x, seen[level].x));
+    }
+    page_key keys[] = {{"thick c4", "90% of the simulated counts"}, {"dots c6", "observed"}};
+    page_begin_plots(&report->page, "wide", keys, check->observed ? 2 : 1);
+    plot_caption caption = {
+        "Levels", count < levels->count ? job_format(job, "the first %zu", count) : NULL, false};
+    plot plot = plot_begin_rows(&report->page, caption, x, levels->labels, count);
+    for (size_t level = 0; level < count; level++)
+        plot_segment(&plot, "thick c4", lows[level], highs[level]);
+    plot_points(&plot, "dots c6", seen, check->observed ? count : 0);
+    plot_end(&plot);
+    page_end_plots(&report->page);
 }
 
 static double group_mean(const double *values, const uint32_t *places, size_t count) {
@@ -247,7 +299,7 @@ static void plot_survival(report *report, const check *check, int side) {
 static void plot_exact_values(report *report, const check *check) {
     const outcome *outcome = check->outcome;
     const double *example = check->observed ? check->observed : check->replicates;
-    bool is_count = outcome->is_integer && !outcome->levels;
+    bool is_count = outcome->is_integer;
     bool is_binary =
         is_count && gsl_stats_max(check->replicates, 1, check->count * check->replicate_count) <= 1;
     if (check->count > 1)
@@ -256,8 +308,8 @@ static void plot_exact_values(report *report, const check *check) {
     if (check->count > 1 && !is_binary) {
         plot_statistic(report, check, "Standard deviation", sd_of);
         if (is_count && zeros_of(example, check->count) > 0)
-            plot_statistic(report, check, "Share of zeros", zeros_of);
-        else if (!outcome->levels)
+            plot_statistic(report, check, "Zeros", zeros_of);
+        else
             plot_statistic(report, check, "Greatest", greatest_of);
     }
     if (check->observed && check->count > 1 && check->replicate_count > 1 &&
@@ -273,6 +325,10 @@ static void write_check(report *report, const check *check) {
         page_paragraph(page, "note", "Showing %s of the %s values, chosen at random.",
                        printable_count(report->job, check->count),
                        printable_count(report->job, check->usable));
+    if (outcome->levels) {
+        plot_levels(report, check);
+        return;
+    }
     bool has_above = memchr(check->censoring, 1, check->count);
     bool has_below = memchr(check->censoring, (unsigned char)-1, check->count);
     if (has_above && has_below) {

@@ -16,11 +16,10 @@ double *sections_gather(const report *report, size_t field) {
 
 void sections_note_featured(report *report) {
     if (report->featured.count < report->choice.varying_count)
-        page_paragraph(&report->page, "note",
-                       "Showing %zu of %s values: those that mixed worst in each variable. To "
-                       "choose others, use --keep.",
-                       report->featured.count,
-                       printable_count(report->job, report->choice.varying_count));
+        page_paragraph(
+            &report->page, "note", "Showing %zu of %s values: %s. To choose others, use --keep.",
+            report->featured.count, printable_count(report->job, report->choice.varying_count),
+            report->choice.rule);
 }
 
 static void cut_back(text *text, size_t length) {
@@ -108,7 +107,7 @@ static void section_model(report *report) {
     }
 }
 
-enum { NEEDS_VARYING = 1, NEEDS_POSTERIOR = 2 };
+enum { NEEDS_VARYING = 1, NEEDS_POSTERIOR = 2, NEEDS_BOTH = NEEDS_VARYING | NEEDS_POSTERIOR };
 
 typedef struct {
     const char *key, *name;
@@ -120,13 +119,13 @@ static const section sections[] = {
     {"densities", "Densities", section_densities, NEEDS_VARYING},
     {"forests", "Forest plots", section_forests, NEEDS_VARYING},
     {"predictions", "Predictive checks", section_predictions, 0},
-    {"sensitivity", "Sensitivity", section_sensitivity, NEEDS_VARYING | NEEDS_POSTERIOR},
-    {"traces", "Traces", section_traces, NEEDS_VARYING},
-    {"ranks", "Ranks", section_ranks, NEEDS_VARYING},
-    {"autocorrelation", "Autocorrelation", section_autocorrelation, NEEDS_VARYING},
-    {"running_means", "Running means", section_running_means, NEEDS_VARYING},
+    {"sensitivity", "Sensitivity", section_sensitivity, NEEDS_BOTH},
+    {"traces", "Traces", section_traces, NEEDS_BOTH},
+    {"ranks", "Ranks", section_ranks, NEEDS_BOTH},
+    {"autocorrelation", "Autocorrelation", section_autocorrelation, NEEDS_BOTH},
+    {"running_means", "Running means", section_running_means, NEEDS_BOTH},
     {"pairs", "Pairs", section_pairs, NEEDS_VARYING},
-    {"energy", "Energy", section_energy, 0},
+    {"energy", "Energy", section_energy, NEEDS_POSTERIOR},
     {"model", "Model", section_model, 0},
 };
 
@@ -141,7 +140,7 @@ static void write_section(void *argument) {
     if (call->section->needs & NEEDS_VARYING && report->featured.count == 0)
         job_fail(report->job, "no value both varies and is finite");
     if (call->section->needs & NEEDS_POSTERIOR && report->fit->is_simulated)
-        job_fail(report->job, "these draws are from the prior alone");
+        job_fail(report->job, "these are independent draws from the prior");
     call->section->write(report);
 }
 

@@ -46,6 +46,7 @@ static void write_row(report *report, size_t column) {
     const column_summary *summary = &report->fit->assessment->columns[column];
     const char *cells[CELL_COUNT];
     cells_of_column(report->job, report->draws->columns[column].label, summary, cells);
+    bool is_troubled = choice_is_troubled(report->fit, summary);
     bool is_bad[CELL_COUNT] = {
         [CELL_ESS_BULK] = summary->lacks_ess && !(summary->ess_bulk >= DIAGNOSTICS_LEAST_ESS),
         [CELL_ESS_TAIL] = summary->lacks_ess && !(summary->ess_tail >= DIAGNOSTICS_LEAST_ESS),
@@ -55,7 +56,7 @@ static void write_row(report *report, size_t column) {
     page_markup(page, "<tr><th>%s</th>",
                 page_escaped(page->job, cells[CELL_LABEL], PAGE_LABEL_LENGTH));
     for (size_t c = CELL_MEAN; c < CELL_HISTOGRAM; c++)
-        page_markup(page, "<td%s>%s</td>", is_bad[c] ? " class=\"bad\"" : "",
+        page_markup(page, "<td%s>%s</td>", is_troubled && is_bad[c] ? " class=\"bad\"" : "",
                     page_escaped(page->job, cells[c], PAGE_LABEL_LENGTH));
     write_histogram(page, summary);
     page_markup(page, "</tr>\n");
@@ -77,16 +78,15 @@ void section_table(report *report) {
     size_t count = report->choice.count;
     write_rows(report, count <= WHOLE_ROWS ? count : SHORT_ROWS, count > WHOLE_ROWS);
     if (count > WHOLE_ROWS)
-        page_paragraph(&report->page, "note",
-                       "Showing %d of %s rows: those that mixed worst in each variable.",
-                       SHORT_ROWS, printable_count(report->job, count));
+        page_paragraph(&report->page, "note", "Showing %d of %s rows: %s.", SHORT_ROWS,
+                       printable_count(report->job, count), report->choice.rule);
 }
 
 static void write_folded_table(report *report) {
     size_t count = report->choice.count;
     page *page = &report->page;
     page_markup(page, "<details><summary>%s %zu rows</summary>\n",
-                count <= FOLDED_ROWS ? "All" : "The worst", MIN(count, FOLDED_ROWS));
+                count <= FOLDED_ROWS ? "All" : "Unfold", MIN(count, FOLDED_ROWS));
     write_rows(report, MIN(count, FOLDED_ROWS), false);
     if (count > FOLDED_ROWS)
         page_paragraph(page, "note", "For the other %s rows, run mcmcc summary --all.",
@@ -114,7 +114,7 @@ void section_overview(report *report) {
     page *page = &report->page;
     page_section(page, "summary", "Summary",
                  "Each row has a mean, a standard deviation and an equal-tailed %g%% interval, "
-                 "with only the digits that the draws support. R-hat should be at most %.3f, and "
+                 "with only the digits that the draws support. R-hat should be at most %.4g, and "
                  "each effective sample size (ESS) at least %.0f; shaded cells fall short.",
                  100 * report->fit->interval, report->fit->assessment->r_hat_limit,
                  DIAGNOSTICS_LEAST_ESS);
@@ -122,6 +122,8 @@ void section_overview(report *report) {
     if (report->choice.count <= WHOLE_ROWS)
         return;
     write_folded_table(report);
+    if (report->fit->is_simulated)
+        return;
     page_paragraph(page, "guide",
                    "These histograms count every value, shown or not. R-hat should lie left of its "
                    "limit, and ESS right of it.");
