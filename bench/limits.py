@@ -109,7 +109,7 @@ LIMITS = [
     Limit("include depth", nested_includes, 16, 17, "nested more than 16 deep"),
     Limit("includes", many_includes, 1000, 1001, "at most 1000 includes"),
     Limit("model size", program(lambda n: model("target += x;").ljust(n)),
-          64 << 20, (64 << 20) + 1, "at most 64 MB"),
+          64 << 20, (64 << 20) + 1, "at most 64 MB", needs_cap=True),
     Limit("calls", program(calls_in_all), 199, 200, "more than 200000 calls"),
     Limit("call depth", program(calls_in_a_chain), 990, 1000, "nested more than 2000 deep"),
     Limit("recursion", program(recursion), 1990, 2070, "nested more than 2000 deep"),

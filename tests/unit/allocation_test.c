@@ -9,13 +9,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 #include <xxhash.h>
 
 #ifdef __SANITIZE_ADDRESS__
 #define REAL(name) __interceptor_##name
+/* The sanitizer itself aborts if an allocation fails as it starts a thread. */
+#define IS_SPARED() (gettid() != getpid())
 enum { USUAL_TRIALS = 25 };
 #else
 #define REAL(name) __libc_##name
+#define IS_SPARED() false
 enum { USUAL_TRIALS = 80 };
 #endif
 
@@ -33,7 +37,7 @@ static atomic_long allocation_count, first_failure, last_failure;
 
 __attribute__((no_sanitize("address", "undefined"))) static bool is_refused(void) {
     long number = ++allocation_count;
-    if (number < first_failure || number > last_failure)
+    if (number < first_failure || number > last_failure || IS_SPARED())
         return false;
     errno = ENOMEM;
     return true;
