@@ -46,6 +46,7 @@ foreach(part ${parts})
   include(${part})
 endforeach()
 
+add_subdirectory(python)
 add_subdirectory(packaging)
 
 if(MCMCC_TESTS)

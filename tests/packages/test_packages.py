@@ -100,6 +100,7 @@ def test_the_wheel(tmp_path):
         "xxhash",
         "popt",
         "hdf5",
+        "rapidjson",
     ],
 )
 def test_the_wheel_carries_the_licence(name):

@@ -1,0 +1,209 @@
+"""A fit, and the functions of several."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar, Unpack
+
+from . import _native, _options
+from ._channel import Channel, UntrustedWarning, warn
+from ._options import Data, DataOptions, FilePath, Names
+from ._prediction import Prediction, as_type
+from ._result import Groups, Result, Summary, judged
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+_T = TypeVar("_T")
+_Dimensions: TypeAlias = list[tuple[str, int, list[str] | None]]
+_Array: TypeAlias = tuple[int, _Dimensions, object]
+
+
+class Fit:
+    """Draws and their verdict. `fit["name"]` is an array of the shape (chain, draw, ...)."""
+
+    def __init__(self, channel: Channel, handle: object) -> None:
+        self._channel, self._handle = channel, handle
+        self.trusted: bool = _native.is_trusted(handle)
+        if not self.trusted:
+            summary = self.summary()
+            lines = (f"{each['message']} {each['advice']}" for each in summary["problems"])
+            warn("\n".join([summary["verdict"], *lines]), UntrustedWarning)
+
+    def _arrays(self, with_outcomes: bool) -> dict[str, dict[str, _Array]]:
+        groups: dict[str, dict[str, _Array]] = {}
+        with self._channel:
+            listed = _native.list_arrays(self._handle, with_outcomes)
+        for group, name, kind, dimensions, handle in listed:
+            groups.setdefault(group, {})[name] = (kind, dimensions, handle)
+        return groups
+
+    def _read(self, array: _Array, seed: int = 0) -> NDArray[Any]:
+        import numpy as np
+
+        kind, dimensions, handle = array
+        values = np.empty([size for _, size, _ in dimensions])
+        with self._channel:
+            _native.copy_array(self._handle, handle, {"values": values, "seed": seed})
+        return as_type(values, kind)
+
+    @cached_property
+    def _variables(self) -> dict[str, _Array]:
+        groups = self._arrays(with_outcomes=False)
+        groups.pop("sample_stats", None)
+        return {name: array for group in groups.values() for name, array in group.items()}
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        return self._read(self._variables[name])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._variables)
+
+    def keys(self) -> list[str]:
+        """The names of the variables."""
+        return list(self._variables)
+
+    def labels(self, name: str) -> list[list[str] | None]:
+        """For each of the variable's own dimensions, its labels, or None if it is only numbered."""
+        return [labels for _, _, labels in self._variables[name][1][2:]]
+
+    def summary(self, *, all_rows: bool = False, mixing: bool = False) -> Summary:
+        """The table and the verdict."""
+        extras = _native.SHOW_ALL_ROWS * all_rows | _native.SHOW_MIXING * mixing
+        return Summary(lambda flags: _call(_native.summary, [self], flags=flags | extras))
+
+    def __repr__(self) -> str:
+        return repr(self.summary())
+
+    def _repr_html_(self) -> str:
+        return _call(_native.summary_html, [self])
+
+    def predict(
+        self,
+        data: Data = None,
+        *,
+        expected: bool = False,
+        new_levels: bool = False,
+        outcomes: Names | None = None,
+        interval: float | None = None,
+        seed: int | None = None,
+        threads: int | None = None,
+        **options: Unpack[DataOptions],
+    ) -> Prediction:
+        """Predictions for new rows or, with no data, for the fitted ones."""
+        _options.check(options, DataOptions)
+        rows = None if data is None else {**options, **_options.for_data(data)}
+        settings = {
+            "is_expected": expected,
+            "new_levels": new_levels,
+            "outcomes": _options.joined(outcomes),
+            "interval": interval,
+            "seed": _options.seed_or_random(seed),
+            "threads": threads,
+        }
+        with self._channel:
+            handle = _native.predict(self._handle, rows, settings)
+        return Prediction(self._channel, handle, _native.count_draws(self._handle))
+
+    def loo(self) -> Result:
+        """Leave-one-out cross-validation, by Pareto-smoothed importance sampling."""
+        return loo([self])
+
+    def to_arviz(self, *, outcomes: bool = True, seed: int | None = None) -> Any:
+        """ArviZ's InferenceData or, from ArviZ 1, its DataTree. With outcomes, it also has the
+        observed data, the pointwise log likelihood and predictive draws."""
+        import arviz
+        import xarray
+
+        seed = _options.seed_or_random(seed)
+        datasets = {}
+        for group, arrays in self._arrays(outcomes).items():
+            variables = {}
+            coords: dict[str, Sequence[object]] = {}
+            for name, array in arrays.items():
+                variables[name] = ([each[0] for each in array[1]], self._read(array, seed))
+                coords |= {each: labels or range(size) for each, size, labels in array[1]}
+            source = {"inference_library": "mcmcc", "inference_library_version": _native.VERSION}
+            datasets[group] = xarray.Dataset(variables, coords, source)
+        if arviz.__version__.startswith("0."):
+            return arviz.InferenceData(**datasets)
+        return xarray.DataTree.from_dict(datasets)
+
+    def save(self, out: FilePath, *, force: bool = False) -> str:
+        """Writes a fit folder, with the model and the data, and returns its path."""
+        return _call(_native.save, [self], path=out, force=force)
+
+    def report(self, out: FilePath, *, keep: Names | None = None, force: bool = False) -> None:
+        """Writes one HTML page of plots."""
+        _call(_native.report, [self], keep=_options.joined(keep), path=out, force=force)
+
+    def export(
+        self,
+        out: FilePath,
+        *,
+        to: Literal["netcdf", "pymc"],
+        seed: int | None = None,
+        force: bool = False,
+    ) -> None:
+        """Writes an InferenceData file, or the same model as a PyMC script."""
+        seed = _options.seed_or_random(seed)
+        _call(_native.export_fit, [self], format=to, path=out, seed=seed, force=force)
+
+
+def _call(
+    function: Callable[[list[object], dict[str, object]], _T],
+    fits: Sequence[Fit],
+    **options: object,
+) -> _T:
+    with ExitStack() as stack:
+        # A fixed order keeps two threads from waiting for each other.
+        for channel in sorted({fit._channel for fit in fits}, key=id):
+            stack.enter_context(channel)
+        return function([fit._handle for fit in fits], options)
+
+
+def _read_folder(
+    function: Callable[[list[object], dict[str, object]], _T], **options: object
+) -> tuple[Channel, _T]:
+    channel = Channel()
+    with channel:
+        return channel, function([channel.handle], options)
+
+
+def open_fit(*paths: FilePath, interval: float | None = None) -> Fit:
+    """Opens a fit folder, Stan CSV files, or an InferenceData file."""
+    return Fit(*_read_folder(_native.open_fit, paths=list(paths), interval=interval))
+
+
+def resume(path: FilePath, *, draws: int | None = None, threads: int | None = None) -> Fit:
+    """Continues a fit that was run with `out`, or extends it to `draws` in each chain."""
+    return Fit(*_read_folder(_native.resume, path=os.fspath(path), draws=draws, threads=threads))
+
+
+def open_groups(path: FilePath) -> Groups:
+    """Opens the folder that `fit_groups` wrote."""
+    options = {"path": os.fspath(path), "flags": _native.SHOW_BOTH}
+    return judged(Groups, *_read_folder(_native.open_groups, **options)[1])
+
+
+def resume_groups(path: FilePath, *, threads: int | None = None) -> Groups:
+    """Fits the groups that an interrupted `fit_groups` left."""
+    options = {"path": os.fspath(path), "threads": threads, "flags": _native.SHOW_BOTH}
+    return judged(Groups, *_read_folder(_native.resume_groups, **options)[1])
+
+
+def loo(fits: Sequence[Fit] | Mapping[str, Fit]) -> Result:
+    """Ranks fits by leave-one-out cross-validation. The keys of a dict name them."""
+    names = [str(name).encode() for name in fits] if isinstance(fits, Mapping) else None
+    listed = list(fits.values() if isinstance(fits, Mapping) else fits)
+    if not listed:
+        raise ValueError("loo needs at least one fit")
+    return judged(Result, *_call(_native.loo, listed, names=names, flags=_native.SHOW_BOTH))
+
+
+def compare(first: Fit, second: Fit) -> Result:
+    """Whether two posteriors agree within Monte Carlo error."""
+    return judged(Result, *_call(_native.compare, [first, second], flags=_native.SHOW_BOTH))

@@ -1,0 +1,75 @@
+"""What a command prints, both as text and as the values of its JSON."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from . import _native
+from ._channel import UntrustedWarning, warn
+
+if TYPE_CHECKING:
+    import pandas
+
+_Kind = TypeVar("_Kind", bound="Result")
+
+
+class Result(Mapping[str, Any]):
+    """Prints as the command does, and has the keys of the command's `--json`."""
+
+    def __init__(self, show: Callable[[int], str]) -> None:
+        self._show = show
+
+    @cached_property
+    def _values(self) -> dict[str, Any]:
+        import json
+
+        return dict(json.loads(self._show(_native.SHOW_JSON)))
+
+    @cached_property
+    def _text(self) -> str:
+        return self._show(0)
+
+    def __getitem__(self, key: str) -> Any:
+        return self._values[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __repr__(self) -> str:
+        return self._text
+
+
+class Summary(Result):
+    """A fit's table and verdict."""
+
+    def to_pandas(self) -> pandas.DataFrame:
+        """One row for each scalar, under its label, and a column for each key of the JSON."""
+        import pandas
+
+        return pandas.DataFrame(self["variables"].values()).set_index("label").rename_axis(None)
+
+
+class Groups(Result):
+    """The summary and the verdict of each group's fit."""
+
+    def to_pandas(self) -> pandas.DataFrame:
+        """One row for each group and scalar. A group that failed has one, with its error."""
+        import pandas
+
+        return pandas.DataFrame(
+            {"group": group["group"], **row, "trusted": group["trusted"], "error": group["error"]}
+            for group in self["groups"]
+            for row in list(group.get("variables", {}).values()) or [{"label": None}]
+        ).set_index(["group", "label"])
+
+
+def judged(kind: type[_Kind], text: str, json: str, is_trusted: bool) -> _Kind:
+    """From what a call with the flag SHOW_BOTH gives."""
+    if not is_trusted:
+        warn(text, UntrustedWarning)
+    return kind(lambda flags: json if flags else text)
