@@ -113,7 +113,9 @@ def versus(bench: Bench) -> list[str]:
 
     def line(name: str, count: float, steps: float, step: float, whole: float) -> list[str]:
         advantage = effective / seconds / (count / whole)
-        return [name, *map(number, [count, steps, 1e3 * step, whole, count / whole, advantage])]
+        cells = [name, *map(number, [count, steps, 1e3 * step, whole, count / whole, advantage])]
+        print(*cells, sep="; ", file=sys.stderr)
+        return cells
 
     lines = [line("mcmcc, measured", effective, gradients, each * cores, seconds)]
     traffic = memory_traffic(bench, rows, cores, each)
