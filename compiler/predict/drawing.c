@@ -100,7 +100,7 @@ const char *drawing_refusal(const study *study, const ast_variable *parameter, b
          each++) {
         *where = each->statement->where;
         if (!each->is_law && !each->is_likelihood && slice_reads_of(study, each)[parameter->slot])
-            return "this adds to its prior, but is not its distribution";
+            return "a statement adds to its prior, but is not its distribution";
     }
     for (const term *law = laws.items; law < laws.items + laws.count; law++) {
         *where = law->statement->where;

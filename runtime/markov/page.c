@@ -68,12 +68,15 @@ static void number_arrow(page *page, plot_point middle, double probability) {
                 middle.x - width / 2, middle.y - 6, width, middle.x, middle.y + 4, number);
 }
 
-/* Every arrow bends to the same side, which parts the two that join a pair of states. */
-static plot_point draw_arc(page *page, const node *from, const node *to, double probability) {
+/* Every arrow bends to the same side, which parts the two that join a pair of states. In a crowded
+ * circle, one that would then cross the states between bends inwards, and farther, instead. */
+static plot_point draw_arc(page *page, const node *from, const node *to, double probability,
+                           bool is_crowded) {
     bool is_loop = from == to;
-    double ahead = bearing(from->centre, to->centre);
-    double out = is_loop ? from->angle - 0.55 : ahead - 0.3;
-    double in = is_loop ? from->angle + 0.55 : ahead + M_PI + 0.3;
+    double ahead = bearing(from->centre, to->centre), turn = to->angle - from->angle;
+    double bend = is_crowded && sin(turn) > 0 && cos(turn) > -0.3 ? -0.8 : 0.3;
+    double out = is_loop ? from->angle - 0.55 : ahead - bend;
+    double in = is_loop ? from->angle + 0.55 : ahead + M_PI + bend;
     double apart = hypot(to->centre.x - from->centre.x, to->centre.y - from->centre.y);
     double reach = is_loop ? 42 : (apart - from->radius - to->radius) / 3;
     plot_point curve[] = {
@@ -164,7 +167,7 @@ static void write_graph(page *page, const markov_analysis *a) {
     plot_point middles[MOST_ARROWS];
     for (size_t i = 0; i < MIN(arcs.count, MOST_ARROWS); i++)
         middles[i] = draw_arc(page, &nodes[arcs.places[i] / count], &nodes[arcs.places[i] % count],
-                              -arcs.sorted[i]);
+                              -arcs.sorted[i], count > FEW_NODES);
     for (size_t i = 0; count <= FEW_NODES && arcs.count <= MOST_NUMBERED_ARROWS && i < arcs.count;
          i++)
         number_arrow(page, middles[i], -arcs.sorted[i]);

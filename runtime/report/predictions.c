@@ -296,6 +296,11 @@ static void plot_survival(report *report, const check *check, int side) {
     plot_end(&plot);
 }
 
+static bool has_calibration(const report *report, const check *check) {
+    return check->observed && check->count > 1 && check->replicate_count > 1 &&
+           !report->fit->is_simulated;
+}
+
 static void plot_exact_values(report *report, const check *check) {
     const outcome *outcome = check->outcome;
     const double *example = check->observed ? check->observed : check->replicates;
@@ -312,8 +317,7 @@ static void plot_exact_values(report *report, const check *check) {
         else
             plot_statistic(report, check, "Greatest", greatest_of);
     }
-    if (check->observed && check->count > 1 && check->replicate_count > 1 &&
-        !report->fit->is_simulated)
+    if (has_calibration(report, check))
         plot_calibration(report, check);
 }
 
@@ -339,6 +343,10 @@ static void write_check(report *report, const check *check) {
         page_paragraph(page, "note",
                        "Some values are censored, so the check is of the share that "
                        "lies beyond each point. The observed line should run among the others.");
+    else if (has_calibration(report, check))
+        page_paragraph(page, "note",
+                       "Under Calibration, about nine observed dots in ten should lie on their "
+                       "simulated bars.");
     page_key keys[] = {{"faint c0", "simulated"}, {"solid c6", "observed"}};
     page_begin_plots(page, "small", keys, check->observed ? 2 : 1);
     if (has_above || has_below)
@@ -365,8 +373,7 @@ void section_predictions(report *report) {
                      ? "from its prior. They should span what you could believe before seeing the "
                        "data, and little more."
                      : "from its posterior, for the same rows. The observed data should look like "
-                       "one of them; where they stand apart, the model misses something. Under "
-                       "Calibration, about nine dots in ten should lie on their bars.");
+                       "one of them; where they stand apart, the model misses something.");
     for (size_t k = 0; k < count; k++)
         write_check(report, &checks[k]);
     if (count < outcomes.count)
