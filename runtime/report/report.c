@@ -1,5 +1,6 @@
 #include "runtime/report/sections.h"
 
+#include "base/capacity.h"
 #include "runtime/printable.h"
 
 #include <gsl/gsl_statistics_double.h>
@@ -35,7 +36,7 @@ const char *sections_attempt(report *report, void (*work)(void *), void *argumen
         return NULL;
     const char *message = job_format(job, "%s", job_error(job));
     job_poll(job);
-    if (strstr(message, "error: out of memory"))
+    if (capacity_was_short(job))
         job_fail(job, "%s", message);
     cut_back(&report->page.body, body);
     cut_back(&report->page.contents, contents);

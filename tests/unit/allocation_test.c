@@ -186,6 +186,25 @@ static void opening_a_fit(void **state) {
     fail_each_allocation(reopen, "saved.fit");
 }
 
+/* A failure must not pass for a reason to leave a section out. */
+static uint64_t make_report(const void *context, mc_failure **error) {
+    mc_fit *opened = mc_fit_open((const char *[]){context, NULL}, 0, (mc_listener){0}, error);
+    mc_result *result = opened ? mc_fit_report(opened, &(mc_report_options){0}, 0, error) : NULL;
+    uint64_t hash = result ? hash_of(mc_result_page(result)) : 0;
+    mc_result_free(result);
+    mc_fit_free(opened);
+    return hash;
+}
+
+static void a_report(void **state) {
+    (void)state;
+    write_data();
+    /* If libc cannot load its locale, other letters are spelt out as bytes. */
+    scratch_write(DATA[0], "g,y\na,1.5\nb,2.5\nb,\nc,-1\n");
+    fit(&(example){hierarchy(), .saves = true}, NULL);
+    fail_each_allocation(make_report, "saved.fit");
+}
+
 static uint64_t differentiate(const void *context, mc_failure **error) {
     mc_model_options options = {.path = context, .engine = "evaluator", .use = MC_USE_DENSITY};
     mc_model *model = mc_model_open(&options, error);
@@ -211,6 +230,7 @@ static void solvers(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_report),
         cmocka_unit_test(a_saved_fit),
         cmocka_unit_test(other_samplers_and_a_mode),
         cmocka_unit_test(opening_a_fit),
