@@ -61,6 +61,11 @@ UNCHECKED void *aligned_alloc(size_t alignment, size_t size) {
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
+/* These lose a few bytes of their own when an allocation fails. */
+UNCHECKED const char *__lsan_default_suppressions(void) {
+    return "leak:json_object_object_add_ex\nleak:_nl_\nleak:gconv\n";
+}
+
 /* Returns a hash of its result, or stores an error. */
 typedef uint64_t task(const void *context, mc_failure **error);
 
