@@ -37,6 +37,5 @@ function(install_licences destination)
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/NOTICE.txt DESTINATION ${destination})
 endfunction()
 
-find_file(RAPIDJSON_HEADER rapidjson/rapidjson.h REQUIRED)
 set(static_libraries ${GSL_ARCHIVE} ${OPENBLAS_LIBRARY} ${LAPACKE_LIBRARY} ${CVODES_LIBRARY}
-                     ${netcdf_libraries} ${RAPIDJSON_HEADER} libstdc++.a)
+                     ${netcdf_libraries} ${RAPIDJSON_HEADERS}/rapidjson/reader.h libstdc++.a)

@@ -1,16 +1,17 @@
 # The layout of a wheel. The command is the real program, since a launcher in Python would take
-# longer to start than a small fit takes. It and the extension find the libraries in lib/mcmcc under
-# the environment's root, which is the one place at a known distance from both.
+# longer to start than a small fit takes. It and the extension find the libraries under the
+# environment's root, which is the one place at a known distance from both. They are not in lib,
+# which `pip install --target` leaves behind.
 include(licences.cmake)
 
 set(shared_data ${SKBUILD_DATA_DIR}/share)
-set(libraries ${SKBUILD_DATA_DIR}/lib/mcmcc)
+set(libraries ${SKBUILD_DATA_DIR}/libexec/mcmcc)
 
-set_target_properties(mcmcc PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/mcmcc")
+set_target_properties(mcmcc PROPERTIES INSTALL_RPATH "$ORIGIN/../libexec/mcmcc")
 set_target_properties(mcmcc_shared mcmcc-netcdf PROPERTIES INSTALL_RPATH "$ORIGIN")
 # The second is for `pip install --target`.
 set_target_properties(mcmcc_python PROPERTIES INSTALL_RPATH
-                      "$ORIGIN/../../../../lib/mcmcc;$ORIGIN/../lib/mcmcc")
+                      "$ORIGIN/../../../../libexec/mcmcc;$ORIGIN/../libexec/mcmcc")
 install(TARGETS mcmcc DESTINATION ${SKBUILD_SCRIPTS_DIR})
 install(TARGETS mcmcc_shared DESTINATION ${libraries})
 install(TARGETS mcmcc-netcdf DESTINATION ${libraries})

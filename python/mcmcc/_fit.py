@@ -27,6 +27,7 @@ class Fit:
 
     def __init__(self, channel: Channel, handle: object) -> None:
         self._channel, self._handle = channel, handle
+        self._summaries: dict[int, str] = {}
         self.trusted: bool = _native.is_trusted(handle)
         if not self.trusted:
             summary = self.summary()
@@ -73,7 +74,13 @@ class Fit:
     def summary(self, *, all_rows: bool = False, mixing: bool = False) -> Summary:
         """The table and the verdict."""
         extras = _native.SHOW_ALL_ROWS * all_rows | _native.SHOW_MIXING * mixing
-        return Summary(lambda flags: _call(_native.summary, [self], flags=flags | extras))
+        return Summary(lambda flags: self._summary_text(flags | extras))
+
+    def _summary_text(self, flags: int) -> str:
+        """Each form is asked for once, since the library keeps them until the fit is freed."""
+        if flags not in self._summaries:
+            self._summaries[flags] = _call(_native.summary, [self], flags=flags)
+        return self._summaries[flags]
 
     def __repr__(self) -> str:
         return repr(self.summary())
@@ -134,6 +141,7 @@ class Fit:
 
     def save(self, out: FilePath, *, force: bool = False) -> str:
         """Writes a fit folder, with the model and the data, and returns its path."""
+        self._summaries.clear()
         return _call(_native.save, [self], path=out, force=force)
 
     def report(self, out: FilePath, *, keep: Names | None = None, force: bool = False) -> None:

@@ -53,7 +53,11 @@ def check_environment(requirement, folder, **options):
     assert "per_100" in printed
     ours = re.findall(r"^/.*lib(?:mcmcc|sleef|json-c|csv|xxhash).*", printed, re.M)
     assert len(ours) == 5 and all(Path(path).is_relative_to(prefix) for path in ours)
-    programs = [prefix / "bin/mcmcc", *prefix.glob("lib/mcmcc/*"), *prefix.rglob("_native.abi3.so")]
+    programs = [
+        prefix / "bin/mcmcc",
+        *prefix.glob("libexec/mcmcc/*"),
+        *prefix.rglob("_native.abi3.so"),
+    ]
     needed = {Path(path) for path in re.findall(r"=> (\S+)", run("ldd", *programs))}
     outside = {path.name.split(".")[0] for path in needed if not path.is_relative_to(prefix)}
     assert outside <= {"libc", "libm"}
@@ -85,6 +89,15 @@ def test_the_debian_package(tmp_path):
 
 def test_the_wheel(tmp_path):
     check_environment(only("mcmcc-*.whl"), tmp_path)
+
+
+def test_the_wheel_in_a_target_folder(tmp_path):
+    target = tmp_path / "target"
+    run(
+        sys.executable, "-m", "pip", "install", "--no-deps", "--target", target, only("mcmcc-*.whl")
+    )
+    check_command(target, tmp_path)
+    run(sys.executable, "-c", "import mcmcc", cwd=target)
 
 
 @pytest.mark.parametrize(
