@@ -95,7 +95,7 @@ const metric *metric_transfer(archive *archive, const metric *shared, size_t dim
     bool is_dense = archive_number(archive, shared && shared->dense, 1);
     archive_require(archive, rank <= dimension);
     metric *made = (metric *)shared;
-    if (archive->is_loading) {
+    if (archive->is_loading || !made) {
         made = JOB_NEW(archive->job, metric);
         *made = metric_new(archive->job, dimension, rank);
     }

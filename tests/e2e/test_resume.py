@@ -140,7 +140,9 @@ def test_a_killed_run_resumes_bit_for_bit(mcmcc, start, kind):
         shown = mcmcc("summary", fit, status=None)
         assert "unfinished" in shown.stderr and shown.returncode in (1, 3)
         has_checkpoint = (fit / "resume/checkpoint").exists()
-        phases.append("draws" if shown.returncode == 3 else "warm-up" if has_checkpoint else "start")
+        phases.append(
+            "draws" if shown.returncode == 3 else "warm-up" if has_checkpoint else "start"
+        )
         if chance.random() < 0.3:
             run = start(["resume", fit, *OFTEN], fit / "resume/checkpoint")
             time.sleep(chance.uniform(0, span))
@@ -273,7 +275,9 @@ def test_piped_data_and_a_start_are_kept_for_resuming(mcmcc, rows):
     text = "data { column real y; } priors { mu ~ normal(0, 1); } likelihood { y ~ normal(mu, 1); }"
     table = "y\n" + "1.00000000001\n" * rows
     words = ["fit", mcmcc.write("m.model", text), "-", "--seed", 1, "--engine", "evaluator"]
-    mcmcc(*words, "--draws", 200, "--init", mcmcc.write("i.json", {"mu": 1}), input=table, status=None)
+    mcmcc(
+        *words, "--draws", 200, "--init", mcmcc.write("i.json", {"mu": 1}), input=table, status=None
+    )
     (mcmcc.folder / "i.json").unlink()
     assert (mcmcc.folder / "m.fit/data/stdin").read_text() == table
     assert mcmcc.json("resume", "m.fit", "--draws", 400, status=None)["draws"] == 400

@@ -126,6 +126,11 @@ static bool is_refused(sampling_options options, const source *saved, size_t at,
     return !has_run;
 }
 
+/* Counts and indices are small, and so have high bytes of zero. */
+static bool holds_count(const source *saved, size_t at) {
+    return saved->text[at] && memcmp(saved->text + at + 2, "\0\0\0\0\0", 6) == 0;
+}
+
 static void a_forged_checkpoint_is_refused_or_harmless(void **state) {
     static const uint64_t values[] = {0, 1, 2, 5, 13, 33, 1000, 1ULL << 40, 0x7ffULL << 52, ~0ULL};
     random_stream random = random_seeded(1, 0, RANDOM_DATA);
@@ -143,11 +148,10 @@ static void a_forged_checkpoint_is_refused_or_harmless(void **state) {
             source_read(*state, job_format(*state, "%s/checkpoint", options.folder));
         options.checkpoint_seconds = 1e9;
         for (long n = 0; n < count; n++) {
-            /* Counts and indices are small, and so have high bytes of zero. */
             size_t at;
             do
                 at = random_bits(&random) % (saved->length - 16);
-            while (!saved->text[at] || memcmp(saved->text + at + 2, "\0\0\0\0\0", 6) != 0);
+            while (!holds_count(saved, at));
             at += random_bits(&random) % 3 * 8 * (at + 40 < saved->length);
             refusals +=
                 is_refused(options, saved, at, values[random_bits(&random) % COUNT_OF(values)]);
@@ -156,12 +160,29 @@ static void a_forged_checkpoint_is_refused_or_harmless(void **state) {
     assert_in_range(refusals, count, 7 * count);
 }
 
+/* Each count in turn becomes zero. An empty window of a walk would otherwise double for ever. */
+static void a_checkpoint_with_any_count_of_zero_ends(void **state) {
+    sampling_options options = short_run(SAMPLER_METROPOLIS);
+    options.warmup = 400;
+    options.folder = new_folder(*state);
+    options.checkpoint_seconds = 1e-9;
+    run_within(*state, 2, options, &(budget){.most_calls = 450});
+    const source *saved = source_read(*state, job_format(*state, "%s/checkpoint", options.folder));
+    options.checkpoint_seconds = 1e9;
+    size_t refusals = 0;
+    for (size_t at = 0; at + 16 <= saved->length; at++)
+        if (holds_count(saved, at))
+            refusals += is_refused(options, saved, at, 0);
+    assert_true(refusals > 10);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TOY_TEST(a_run_goes_on_from_its_checkpoint),
         TOY_TEST(draws_too_large_for_memory_resume_alike),
         TOY_TEST(draws_on_disk_read_back_in_every_way),
         TOY_TEST(a_forged_checkpoint_is_refused_or_harmless),
+        TOY_TEST(a_checkpoint_with_any_count_of_zero_ends),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
