@@ -38,10 +38,11 @@ int files_copy(int from, int to) {
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
     (void)status, (void)type, (void)walk;
-    (void)remove(path);
-    return 0;
+    return remove(path);
 }
 
-void files_remove_tree(const char *path) {
-    nftw(path, remove_entry, OPEN_FOLDERS, WALK_FLAGS);
+int files_remove_tree(const char *path) {
+    if (remove(path) == 0 || errno == ENOENT)
+        return 0;
+    return nftw(path, remove_entry, OPEN_FOLDERS, WALK_FLAGS) == 0 ? 0 : errno;
 }

@@ -11,5 +11,5 @@ void files_sync_tree(const char *path);
 /* Copies a whole file, without passing it through memory. Returns zero, or an errno. */
 int files_copy(int from, int to);
 
-/* Removes as much as it can, and follows no link. */
-void files_remove_tree(const char *path);
+/* It follows no link. Returns zero if nothing is left at the path, or else an errno. */
+int files_remove_tree(const char *path);

@@ -165,6 +165,13 @@ static void move(const destination *destination, const char *from, const char *t
         destination_fail(destination, errno);
 }
 
+static void remove_tree(const destination *destination, const char *path) {
+    int error = files_remove_tree(path);
+    if (error)
+        job_fail(destination->job, "%s: error: cannot remove this to make room for the fit: %s",
+                 path, strerror(error));
+}
+
 /* The record comes last, so the folder never passes for a fit before it is one. */
 static void finish_arriving(const destination *destination) {
     job *job = destination->job;
@@ -188,7 +195,7 @@ static void replace(const destination *destination) {
     (void)unlink(inside(job, path, RECORD));
     for (size_t i = 0; i < names.count; i++)
         if (strcmp(names.items[i], LOCK) != 0 && strcmp(names.items[i], REPLACEMENT) != 0)
-            files_remove_tree(inside(job, path, names.items[i]));
+            remove_tree(destination, inside(job, path, names.items[i]));
     move(destination, inside(job, path, REPLACEMENT), inside(job, path, ARRIVING));
     finish_arriving(destination);
 }
@@ -246,7 +253,7 @@ static void take(destination *destination, bool force) {
     const char *folder = inside(destination->job, destination->path, REPLACEMENT);
     if (is_real_folder(folder))
         remove_first_entries(folder);
-    files_remove_tree(folder);
+    remove_tree(destination, folder);
     if (mkdir(folder, ACCESSPERMS) != 0)
         destination_fail(destination, errno);
     destination->folder = folder;

@@ -162,11 +162,11 @@ static void a_forged_checkpoint_is_refused_or_harmless(void **state) {
 
 /* Each count in turn becomes zero. An empty window of a walk would otherwise double for ever. */
 static void a_checkpoint_with_any_count_of_zero_ends(void **state) {
-    sampling_options options = short_run(SAMPLER_METROPOLIS);
+    sampling_options options = toy_short_options(SAMPLER_METROPOLIS);
     options.warmup = 400;
     options.folder = new_folder(*state);
     options.checkpoint_seconds = 1e-9;
-    run_within(*state, 2, options, &(budget){.most_calls = 450});
+    toy_run_peaks(*state, 2, options, &(toy_budget){.most_calls = 450});
     const source *saved = source_read(*state, job_format(*state, "%s/checkpoint", options.folder));
     options.checkpoint_seconds = 1e9;
     size_t refusals = 0;
