@@ -1,5 +1,6 @@
 #include "base/capacity.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -72,7 +73,9 @@ int64_t capacity_of_container(void) {
 
 bool capacity_was_short(const job *job) {
     static const char start[] = "error: out of memory";
-    return strncmp(job_error(job), start, strlen(start)) == 0;
+    return strncmp(job_error(job), start, strlen(start)) == 0 ||
+           strstr(job_error(job), strerror(ENOMEM)) ||
+           strstr(job_error(job), "there is not enough memory");
 }
 
 bool capacity_holds(int64_t count) {
