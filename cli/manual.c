@@ -137,8 +137,9 @@ static void print_zsh(void) {
         print_escaped(entry->description, "\"$`\\");
         (void)puts("\"");
     }
-    (void)puts(")\nif ((CURRENT == 2)); then\n    _describe command mcmcc_commands\n    return\nfi\n"
-               "shift words\n((CURRENT--))\ncase $words[1] in");
+    (void)puts(
+        ")\nif ((CURRENT == 2)); then\n    _describe command mcmcc_commands\n    return\nfi\n"
+        "shift words\n((CURRENT--))\ncase $words[1] in");
     for (const command_entry *entry = commands; entry->name; entry++) {
         (void)printf("%s)\n    _arguments '*:file:_files'", entry->name);
         print_options(entry, print_zsh_option);
@@ -178,7 +179,8 @@ static int run(command *command, const void *context) {
     static const struct {
         const char *name;
         void (*print)(void);
-    } formats[] = {{"man", print_man}, {"bash", print_bash}, {"zsh", print_zsh}, {"fish", print_fish}};
+    } formats[] = {
+        {"man", print_man}, {"bash", print_bash}, {"zsh", print_zsh}, {"fish", print_fish}};
     (void)context;
     if (command->json)
         command_misuse(command, "these texts have no JSON form");
