@@ -51,8 +51,6 @@ const model *compiled_as_model(const compiled_model *compiled);
 /* For compiler/predict, which makes other programs from the same statements. */
 const struct lowered *compiled_lowered(const compiled_model *compiled);
 engine_choice compiled_engine_choice(const compiled_model *compiled);
-/* The program and its data, before any optimising. */
-const lowered *compiled_lowered(const compiled_model *compiled);
 
 /* A model starts on the evaluator. ENGINE_NATIVE waits for native code; ENGINE_AUTO builds it in
  * the background once enough work has been done to repay that, unless it is cached. */
