@@ -329,18 +329,47 @@ static int is_under_curve(random_stream *stream, unsigned layer, double x) {
     return bottom + random_uniform(stream) * (top - bottom) < 1;
 }
 
+/* The first factors are exactly 2 * unit_interval(bits) - 1. */
+static inline double point_in_layer(uint64_t bits) {
+    return (double)((int64_t)(bits >> 11 | 1) - (INT64_C(1) << 52)) * 0x1p-52 *
+           layer_edges[bits % LAYER_COUNT];
+}
+
+/* For the few points that do not lie within the next layer as well. */
+static double normal_from_edge(random_stream *stream, unsigned layer, double x) {
+    if (layer == 0)
+        return copysign(normal_tail(stream), x);
+    return is_under_curve(stream, layer, x) ? x : random_normal(stream);
+}
+
 double random_normal(random_stream *stream) {
-    for (;;) {
-        uint64_t bits = next_bits(stream);
+    uint64_t bits = next_bits(stream);
+    unsigned layer = bits % LAYER_COUNT;
+    double x = point_in_layer(bits);
+    return fabs(x) < layer_edges[layer + 1] ? x : normal_from_edge(stream, layer, x);
+}
+
+void random_uniforms(random_stream *stream, double *values, size_t count) {
+    random_stream own = *stream;
+    for (size_t i = 0; i < count; i++)
+        values[i] = unit_interval(next_bits(&own));
+    *stream = own;
+}
+
+/* A copy of the stream whose address goes nowhere can stay in registers. */
+void random_normals(random_stream *stream, double *values, size_t count) {
+    random_stream own = *stream;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t bits = next_bits(&own);
         unsigned layer = bits % LAYER_COUNT;
-        double x = (2 * unit_interval(bits) - 1) * layer_edges[layer];
-        if (fabs(x) < layer_edges[layer + 1])
-            return x;
-        if (layer == 0)
-            return copysign(normal_tail(stream), x);
-        if (is_under_curve(stream, layer, x))
-            return x;
+        double x = values[i] = point_in_layer(bits);
+        if (__builtin_expect(fabs(x) < layer_edges[layer + 1], 1))
+            continue;
+        *stream = own;
+        values[i] = normal_from_edge(stream, layer, x);
+        own = *stream;
     }
+    *stream = own;
 }
 
 /* Marsaglia and Tsang (2000). */

@@ -15,6 +15,9 @@ uint64_t random_bits(random_stream *stream);
 /* In the open interval (0, 1). */
 double random_uniform(random_stream *stream);
 double random_normal(random_stream *stream);
+/* The same numbers as so many calls would give, sooner. */
+void random_uniforms(random_stream *stream, double *values, size_t count);
+void random_normals(random_stream *stream, double *values, size_t count);
 /* With a shape of at least 1, and a rate of 1. */
 double random_gamma(random_stream *stream, double shape);
 /* The logarithm of such a draw, for any positive shape; it never underflows. */

@@ -3,6 +3,7 @@
 
 #include <limits.h>
 #include <stdio.h>
+#include <string.h>
 
 typedef struct {
     option outcomes, interval, seed, threads;
@@ -34,6 +35,9 @@ static int predict(const command *command, const mc_predict_options *options, un
 
 static int run(command *command, const void *context) {
     const predict_request *request = context;
+    const char *ending = strrchr(command->operands[0], '.');
+    if (ending && strcasecmp(ending, ".csv") == 0)
+        command_misuse(command, "the fit's folder comes first, and then any new data");
     mc_model_options data = command_model_options(command, MC_USE_FIT);
     command->interval = request->interval;
     mc_predict_options options = {

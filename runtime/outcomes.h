@@ -51,14 +51,6 @@ size_t quantity_block_size(const quantity *table);
  * whole, so ask for as many columns as memory allows. */
 void quantity_fill_columns(job *job, quantity *table, size_t first, size_t count, double *values);
 
-/* For a consumer that runs its own threads: each needs a worker, which lasts as long as the job. */
-typedef struct quantity_worker quantity_worker;
-quantity_worker *quantity_worker_new(job *job, const quantity *table);
-/* Returns the draw's numbers, which last until the next call; or NULL, after which the worker is
- * only good for quantity_fail. It uses no job. */
-const double *quantity_compute(quantity_worker *worker, size_t draw);
-_Noreturn void quantity_fail(job *job, quantity_worker *worker);
-
 /* A variable that the model observes. Its elements are in Stan's CSV order: the first index, which
  * is the row, varies fastest. */
 typedef struct {

@@ -99,8 +99,10 @@ const char *drawing_refusal(const study *study, const ast_variable *parameter, b
     for (const term *each = study->terms.items; each < study->terms.items + study->terms.count;
          each++) {
         *where = each->statement->where;
-        if (!each->is_law && !each->is_likelihood && slice_reads_of(study, each)[parameter->slot])
-            return "a statement adds to its prior, but is not its distribution";
+        const bool *needs = each->is_law ? NULL : slice_reads_of(study, each);
+        if (needs && needs[parameter->slot] &&
+            !(each->is_likelihood && slice_has_outcome(study, needs)))
+            return "a statement weighs on it, but is neither its distribution nor an outcome's";
     }
     for (const term *law = laws.items; law < laws.items + laws.count; law++) {
         *where = law->statement->where;

@@ -316,6 +316,10 @@ new_rows *predict_read_rows(const tables *all, const bool *is_wanted, data_files
     request.level_counts = r.has_new_levels ? r.level_counts : NULL;
     new_rows *rows = new_rows_plan(all, is_wanted, request);
     rows->inputs = inputs;
+    for (size_t i = 0; i < r.plan->fed.count; i++)
+        if (r.plan->fed.items[i].variable->role == VARIABLE_PARAMETER)
+            job_warn(job, "note: '%s' has a value for each row, which is drawn afresh for new rows",
+                     r.plan->fed.items[i].variable->name);
     bind_data(&r, rows, coded);
     prepare_twins(study, rows);
     return rows;

@@ -189,7 +189,7 @@ static uint64_t hash_transforms(const study *study) {
         if (!each->is_likelihood || !each->call || each->subject)
             continue;
         const ast_expression *outcome = each->call->operands.items[0];
-        if (outcome->is_data && !lower_root(outcome) && outcome->operands.count)
+        if (study_weigh(study, outcome) && !lower_root(outcome) && outcome->operands.count)
             hash += XXH3_64bits(outcome->where.source->text + outcome->where.begin,
                                 outcome->where.end - outcome->where.begin);
     }

@@ -84,13 +84,6 @@ static screening screen(const study *study, bool requires_all) {
     return s;
 }
 
-static bool reads_outcome(const study *study, const bool *reads) {
-    for (size_t i = 0; i < study->outcomes.count; i++)
-        if (reads[study->outcomes.items[i]->slot])
-            return true;
-    return false;
-}
-
 static void write_checked(const query *query, const ast_variable *variable) {
     if (variable->role != VARIABLE_PARAMETER)
         layout_check(query->l, variable, function_look_up(query->l, variable));
@@ -116,7 +109,7 @@ const draw_function *predict_prior(const tables *all, const char **refusals, boo
         const char *reason = s.reasons[variable->slot];
         rest.keeps_guards &= !reason;
         if (!reason && variable->role != VARIABLE_PARAMETER &&
-            reads_outcome(study, s.reads[variable->slot]))
+            slice_has_outcome(study, s.reads[variable->slot]))
             continue;
         for (size_t k = 0; k < value_leaves(query.l, g->shape).count; k++)
             refusals[g->first_part + k] = reason;
@@ -145,9 +138,15 @@ const draw_function *predict_simulation(const tables *all, size_t call_count) {
     query query = query_begin(study, first + all->width, call_count);
     query.is_random = true;
     drawn_list outcomes = {0};
+    LIST(size_t) offsets = {0};
     for (size_t i = 0; i < all->outcomes.count; i++) {
-        if (all->outcomes.items[i].refusal)
-            job_fail(study->job, "%s", all->outcomes.items[i].refusal);
+        if (all->outcomes.items[i].refusal) {
+            span_warn(study->job, all->outcomes.items[i].where,
+                      "'%s' is left out, because this is not a distribution that can be drawn from",
+                      all->outcomes.items[i].name);
+            continue;
+        }
+        LIST_PUSH(study->job, offsets, first + all->outcomes.items[i].offset);
         drawn outcome = drawn_new(study->job, study->outcomes.items[i], &study->terms);
         global *g = study_global(study, outcome.variable);
         outcome.shape = g->known;
@@ -159,8 +158,7 @@ const draw_function *predict_simulation(const tables *all, size_t call_count) {
     drawing_feed(&query, outcomes, study->body, true);
     for (size_t i = 0; i < outcomes.count; i++)
         value_store(query.l,
-                    saved_place(query.l, outcomes.items[i].shape, query.values,
-                                first + all->outcomes.items[i].offset),
+                    saved_place(query.l, outcomes.items[i].shape, query.values, offsets.items[i]),
                     outcomes.items[i].place);
 
     ast_variables saved = saved_variables(study, BLOCK_GENERATED_QUANTITIES);

@@ -2,6 +2,7 @@
 
 #include "compiler/engine/engine.h"
 #include "compiler/ir/cost.h"
+#include "compiler/predict/noise.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -177,6 +178,9 @@ static const char *explain(job *job, draw_workspace *work) {
 const draw_function *query_finish(const query *query) {
     lowering *l = query->l;
     function_end(l, false);
+    ir_entry *entry = l->assembly->program.entries.items;
+    if (query->is_random)
+        entry->function = noise_draw_ahead(l->job, entry->function);
     runnable *made = JOB_NEW(l->job, runnable);
     *made = (runnable){
         .function = {query->width, query->reads, workspace_new, workspace_free, run, explain},
@@ -185,8 +189,7 @@ const draw_function *query_finish(const query *query) {
         .state_count = query->state_count,
         .state_place = query->state_place,
     };
-    double work = ir_function_cost(made->plain, made->plain->entries.items[0].function) *
-                  (double)query->call_count;
+    double work = ir_function_cost(made->plain, entry->function) * (double)query->call_count;
     pass_session session = {.skipped = compiled_passes(query->study->compiled)->skipped,
                             .is_hot = !query->is_random && query->call_count > 1 &&
                                       work > OPERATIONS_TO_OPTIMISE};

@@ -154,3 +154,10 @@ const bool *slice_reads_of(const study *study, const term *term) {
     slice_cut(study, &reads, study->body);
     return reads.needs;
 }
+
+bool slice_has_outcome(const study *study, const bool *needs) {
+    for (size_t i = 0; i < study->outcomes.count; i++)
+        if (needs[study->outcomes.items[i]->slot])
+            return true;
+    return false;
+}

@@ -20,5 +20,6 @@ slice slice_new(const study *study);
 void slice_want(slice *slice, const ast_expression *expression);
 /* By slot, what one of the study's terms depends on. */
 const bool *slice_reads_of(const study *study, const term *term);
+bool slice_has_outcome(const study *study, const bool *needs);
 /* Fills in the statements, which declare no parameter. */
 void slice_cut(const study *study, slice *slice, ast_statements body);

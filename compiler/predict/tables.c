@@ -36,10 +36,7 @@ static bool may_change(const study *study, const term *other, const ast_variable
     if (!other->is_likelihood || other->is_law || !other->reads_parameters)
         return false;
     const bool *needs = slice_reads_of(study, other);
-    for (size_t i = 0; !needs[outcome->slot] && i < study->outcomes.count; i++)
-        if (needs[study->outcomes.items[i]->slot])
-            return false;
-    return true;
+    return needs[outcome->slot] || !slice_has_outcome(study, needs);
 }
 
 static void judge(const study *study, const ast_variable *variable, outcome *described) {

@@ -62,7 +62,7 @@ ast_expression *twin_coupling(const twinner *t, const ast_expression *e, const f
     if (f->obstacle)
         return f->obstacle;
     return twin_obstacle(t, f->loss.source ? f->loss : e->where,
-                         "this relates each row, or each level, to others");
+                         "this does not treat each row, or each level, by itself");
 }
 
 size_t twin_length(const twinner *t, axis axis) {
@@ -232,6 +232,7 @@ static form of_call(twinner *t, const ast_expression *call, const form *operands
     bool has_axis = any_has_axis(operands, count), is_users = call_is_users(call->function);
     if (name_ends(name, "_rng"))
         return (form){.is_local = true,
+                      .loss = call->where,
                       .obstacle = twin_obstacle(t, call->where,
                                                 "this random draw was made for the fitted rows")};
     if (call->map == MAP_ELEMENTS)
@@ -379,6 +380,12 @@ form twin_expression(twinner *t, const ast_expression *e) {
         return of_builtin(t, e, operands, made);
     bool is_by_element = e->kind == EXPRESSION_OPERATOR || e->kind == EXPRESSION_CONVERT ||
                          e->kind == EXPRESSION_CHOICE;
+    if (e->kind == EXPRESSION_ROW || e->kind == EXPRESSION_ARRAY) {
+        bool is_even = follow_elements(&made, e, operands, NULL, SHAPE_MAX_RANK);
+        memmove(made.axes + 1, made.axes, sizeof made.axes - sizeof *made.axes);
+        made.axes[0] = AXIS_NONE;
+        return is_even ? made : as_fitted(t, e, made);
+    }
     bool follows = is_by_element ? follow_elements(&made, e, operands, NULL, SHAPE_MAX_RANK)
                                  : !any_has_axis(operands, e->operands.count);
     return follows && !orders_levels(t, e) ? made : as_fitted(t, e, made);

@@ -8,7 +8,15 @@
 #include <math.h>
 #include <stdatomic.h>
 
-enum { MOST_DRAWS_IN_A_BLOCK = 128, MOST_NUMBERS_IN_A_BLOCK = 1 << 24, COLUMNS_IN_A_TASK = 64 };
+/* A word has a bit for each draw of a block. */
+enum { MOST_DRAWS_IN_A_BLOCK = 64, MOST_NUMBERS_IN_A_BLOCK = 1 << 24 };
+enum { COLUMNS_IN_A_TASK = 256, PREFETCHED = 16 };
+/* Every tail is cut back after so many draws, and again each time that there are four times more.
+ */
+enum { FIRST_CUT = 100 };
+
+typedef double pair __attribute__((vector_size(16), aligned(8), may_alias));
+typedef uint64_t bit_pair __attribute__((vector_size(16)));
 
 /* All the values so far that are below a limit, and how many equal it. The upper tail is negated.
  */
@@ -21,10 +29,12 @@ typedef struct {
 typedef struct {
     quantity *table;
     intervals result;
-    double share;  /* Of the draws in each tail. */
-    size_t needed; /* So many of the least values decide a quantile. */
-    size_t room;   /* A tail with more is cut back. */
-    bool guesses;
+    double share;    /* Of the draws in each tail. */
+    size_t needed;   /* So many of the least values decide a quantile. */
+    size_t room;     /* A tail with more is cut back. */
+    size_t capacity; /* Of a tail: that, and one more block. */
+    double *scratch; /* Twice as much for each thread. */
+    bool guesses, is_cutting;
     atomic_bool has_missed;
 
     size_t first, count; /* Of the columns in hand. */
@@ -33,120 +43,136 @@ typedef struct {
     size_t block_size, seen; /* The draws seen include the block's. */
 } sweep;
 
-/* Moves to the front the values below the pivot or, with `or_equal`, not above it. It has no branch
- * on the values, since none could be foreseen. */
-static size_t partition(double *values, size_t count, double pivot, bool or_equal) {
-    size_t front = 0;
-    for (size_t i = 0; i < count; i++) {
-        double x = values[i];
-        values[i] = values[front];
-        values[front] = x;
-        front += or_equal ? x <= pivot : x < pivot;
-    }
-    return front;
-}
-
-/* The value with this rank, from zero. Those before it end up no greater, and the rest no less. */
-static double select_rank(double *values, size_t count, size_t rank) {
-    while (count > 1) {
+/* The value with this rank, from zero, or one up to `slack` higher. The scratch has room for the
+ * values twice. No branch looks at a value, since none could be foreseen. */
+static double select_rank(const double *values, size_t count, size_t rank, size_t slack,
+                          double *scratch) {
+    double *halves[] = {scratch, scratch + count};
+    for (size_t round = 0;; round++) {
         double a = values[0], b = values[count / 2], c = values[count - 1];
-        double pivot = MAX(MIN(a, b), MIN(MAX(a, b), c));
-        size_t below = partition(values, count, pivot, false);
-        if (rank < below) {
-            count = below;
-            continue;
+        double pivot = MAX(MIN(a, b), MIN(MAX(a, b), c)), *sorted = halves[round % 2];
+        size_t below = 0, above = count;
+        for (size_t i = 0; i < count; i++) {
+            double x = sorted[below] = sorted[above - 1] = values[i];
+            below += x < pivot;
+            above -= x > pivot;
         }
-        if (below == 0 && rank < (below = partition(values, count, pivot, true)))
+        if (rank + slack >= below && rank < above)
             return pivot;
-        values += below;
-        count -= below;
-        rank -= below;
+        values = rank < below ? sorted : sorted + above;
+        count = rank < below ? below : count - above;
+        rank -= rank < below ? 0 : above;
     }
-    return values[0];
 }
 
 /* The guess leaves room for six standard deviations of the tail's count among the draws seen. */
-static void cut_back(const sweep *s, tail *t) {
+static void cut_back(const sweep *s, tail *t, double *scratch) {
     double expected = s->share * (double)s->seen;
     size_t kept = s->needed;
     if (s->guesses)
         kept = MIN(kept, (size_t)(expected + 6 * sqrt(expected) + 8));
-    if (t->count <= kept)
+    if (t->count <= kept + kept / 4)
         return;
-    size_t all = t->count;
-    t->limit = select_rank(t->values, all, kept);
-    t->ties = 0;
-    for (size_t i = 0; i < all; i++)
-        t->ties += t->values[i] == t->limit;
-    t->count = partition(t->values, kept, t->limit, false);
-}
-
-static void take_column(const sweep *s, size_t column) {
-    tail *tails = &s->tails[2 * column], low = tails[0], high = tails[1];
-    const double *values = s->block + s->first + column;
-    double *total = &s->result.mean[s->first + column], sum = *total;
-    for (size_t i = 0, width = s->table->width; i < s->block_size; i++) {
-        double x = values[i * width];
-        sum += x;
-        low.values[low.count] = x;
-        low.count += x < low.limit;
-        low.ties += x <= low.limit;
-        high.values[high.count] = -x;
-        high.count += -x < high.limit;
-        high.ties += -x <= high.limit;
+    tail cut = {t->values, .limit = select_rank(t->values, t->count, kept, kept / 4, scratch)};
+    for (size_t i = 0; i < t->count; i++) {
+        double x = cut.values[cut.count] = t->values[i];
+        cut.count += x < cut.limit;
+        cut.ties += x <= cut.limit;
     }
-    *total = sum;
-    low.ties -= low.count - tails[0].count;
-    high.ties -= high.count - tails[1].count;
-    tails[0] = low;
-    tails[1] = high;
-    for (tail *t = tails; t < tails + 2; t++)
-        if (t->count > s->room || (s->guesses && isinf(t->limit) && t->count > s->room / 2))
-            cut_back(s, t);
+    cut.ties -= cut.count;
+    *t = cut;
 }
 
-static double quantile_of(sweep *s, tail *t) {
+/* The last draw of the block has the lowest bit. */
+static void take_marked(const sweep *s, tail *t, const double *values, uint64_t marks,
+                        double sign) {
+    tail own = *t;
+    size_t width = s->table->width, last = s->block_size - 1;
+    for (; marks; marks &= marks - 1) {
+        double x = sign * values[(last - (size_t)__builtin_ctzll(marks)) * width];
+        own.values[own.count] = x;
+        own.count += x < own.limit;
+        own.ties += x >= own.limit;
+    }
+    *t = own;
+}
+
+/* Sums the block's draws of two columns, and marks those that lie in each tail. A last column that
+ * has no partner goes with whatever follows it. */
+static void take_pair(const sweep *s, size_t column) {
+    size_t count = MIN(2, s->count - column), width = s->table->width;
+    tail *first = &s->tails[2 * column], *second = first + 2 * (count - 1);
+    const double *values = s->block + s->first + column;
+    double *means = s->result.mean + s->first + column;
+    pair sums = {means[0], means[count - 1]};
+    pair lows = {first[0].limit, second[0].limit}, highs = {-first[1].limit, -second[1].limit};
+    bit_pair below = {0, 0}, above = {0, 0};
+    for (size_t i = 0; i < s->block_size; i++) {
+        __builtin_prefetch(values + i * width + PREFETCHED);
+        pair x = *(const pair *)(values + i * width);
+        sums += x;
+        below = below + below - (bit_pair)(x <= lows);
+        above = above + above - (bit_pair)(x >= highs);
+    }
+    for (size_t c = 0; c < count; c++) {
+        means[c] = sums[c];
+        take_marked(s, &first[2 * c], values + c, below[c], 1);
+        take_marked(s, &first[2 * c + 1], values + c, above[c], -1);
+    }
+}
+
+static double quantile_of(sweep *s, const tail *t, double *scratch) {
     double place = s->share * (double)(s->seen - 1), part = place - floor(place);
-    size_t rank = (size_t)place;
+    size_t rank = (size_t)place, not_above = 0;
     if (t->count + t->ties < s->needed)
         s->has_missed = true;
-    double at = rank < t->count ? select_rank(t->values, t->count, rank) : t->limit,
-           next = t->limit;
-    for (size_t i = rank + 1; i < t->count; i++)
-        next = MIN(next, t->values[i]);
+    double at = rank < t->count ? select_rank(t->values, t->count, rank, 0, scratch) : t->limit;
+    for (size_t i = 0; i < t->count; i++) {
+        scratch[i - not_above] = t->values[i];
+        not_above += t->values[i] <= at;
+    }
+    double next = not_above > rank + 1 ? at : t->limit;
+    for (size_t i = 0; i < t->count - not_above; i++)
+        next = MIN(next, scratch[i]);
     return part == 0 || next == at || isinf(at) ? at : at + part * (next - at);
 }
 
-static void finish_column(sweep *s, size_t column) {
+static void finish_column(sweep *s, size_t column, double *scratch) {
     size_t place = s->first + column;
     bool is_undefined = isnan(s->result.mean[place] /= (double)s->seen);
-    s->result.lower[place] = is_undefined ? NAN : quantile_of(s, &s->tails[2 * column]);
-    s->result.upper[place] = is_undefined ? NAN : 0 - quantile_of(s, &s->tails[2 * column + 1]);
+    s->result.lower[place] = is_undefined ? NAN : quantile_of(s, &s->tails[2 * column], scratch);
+    s->result.upper[place] =
+        is_undefined ? NAN : 0 - quantile_of(s, &s->tails[2 * column + 1], scratch);
 }
 
 static void take_columns(void *context, size_t index, size_t worker) {
-    (void)worker;
     sweep *s = context;
-    size_t end = MIN((index + 1) * COLUMNS_IN_A_TASK, s->count);
-    for (size_t column = index * COLUMNS_IN_A_TASK; column < end; column++) {
-        take_column(s, column);
-        if (s->seen == s->table->draw_count)
-            finish_column(s, column);
-    }
+    double *scratch = s->scratch + worker * 2 * s->capacity;
+    size_t first = index * COLUMNS_IN_A_TASK, count = MIN(COLUMNS_IN_A_TASK, s->count - first);
+    for (size_t c = 0; c < count; c += 2)
+        take_pair(s, first + c);
+    bool is_last = s->seen == s->table->draw_count;
+    for (size_t c = 0; is_last && c < count; c++)
+        finish_column(s, first + c, scratch);
+    for (tail *t = s->tails + 2 * first; !is_last && t < s->tails + 2 * (first + count); t++)
+        if (s->is_cutting || t->count > s->room)
+            cut_back(s, t, scratch);
 }
 
 /* Each block takes evenly spaced draws, so that it samples every chain and every stretch of one. */
 static void sweep_columns(job *job, sweep *s, double *block, size_t most_draws, double *store) {
     size_t draws = s->table->draw_count, blocks = (draws + most_draws - 1) / most_draws;
     for (size_t i = 0; i < 2 * s->count; i++)
-        s->tails[i] = (tail){store + i * (s->room + most_draws + 1), .limit = INFINITY};
+        s->tails[i] = (tail){store + i * s->capacity, .limit = INFINITY};
     for (size_t i = 0; i < s->count; i++)
         s->result.mean[s->first + i] = 0;
     s->block = block;
     s->seen = 0;
-    for (size_t b = 0; b < blocks; b++) {
+    for (size_t b = 0, next_cut = FIRST_CUT; b < blocks; b++) {
         s->block_size = (draws - b + blocks - 1) / blocks;
         s->seen += s->block_size;
+        s->is_cutting = s->seen >= next_cut && 2 * s->seen < draws;
+        next_cut *= s->is_cutting ? 4 : 1;
         quantity_fill(job, s->table, b, blocks, s->block_size, block);
         parallel_run((s->count + COLUMNS_IN_A_TASK - 1) / COLUMNS_IN_A_TASK, s->table->threads,
                      take_columns, s);
@@ -160,11 +186,13 @@ intervals intervals_find(job *job, quantity *table, double interval) {
                           JOB_BLOCK(job, double, width + 1)},
                .share = (1 - interval) / 2};
     s.needed = MIN((size_t)(s.share * (double)(draws - 1)) + 2, draws);
-    s.room = s.needed + s.needed / 2 + 16;
+    s.room = 2 * s.needed;
     size_t most_draws = MIN(MAX(MOST_NUMBERS_IN_A_BLOCK / (width + 1), 8), MOST_DRAWS_IN_A_BLOCK);
-    size_t per_column = 2 * (s.room + most_draws + 1);
+    s.capacity = s.room + most_draws + 1;
+    size_t per_column = 2 * s.capacity;
+    s.scratch = JOB_BLOCK(job, double, table->threads *per_column);
     size_t most_columns = MIN(MAX((size_t)capacity_of_container() / 4 / per_column, 1), width);
-    double *block = JOB_BLOCK(job, double, most_draws *width + 1);
+    double *block = JOB_BLOCK(job, double, most_draws *width + PREFETCHED);
     double *store = JOB_BLOCK(job, double, most_columns *per_column + 1);
     s.tails = JOB_BLOCK(job, tail, 2 * most_columns + 1);
     for (; s.first < width; s.first += s.count) {
@@ -176,6 +204,7 @@ intervals intervals_find(job *job, quantity *table, double interval) {
         if (s.has_missed)
             sweep_columns(job, &s, block, most_draws, store);
     }
+    job_block_free(job, s.scratch);
     job_block_free(job, s.tails);
     job_block_free(job, store);
     job_block_free(job, block);

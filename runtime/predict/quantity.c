@@ -8,21 +8,21 @@
 /* A block of this many numbers is quick to fill, and to read back from the cache. */
 enum { NUMBERS_IN_A_BLOCK = 1 << 19, DRAWS_IN_A_LINE = 8 };
 
-struct quantity_worker {
+typedef struct quantity_worker {
     const quantity *table;
     draw_workspace *work;
     const atomic_bool *stop;
     double *row, *values;
     size_t draw;
     bool has_failed;
-};
+} quantity_worker;
 
 static void release_worker(void *held) {
     quantity_worker *worker = held;
     worker->table->function->workspace_free(worker->work);
 }
 
-quantity_worker *quantity_worker_new(job *job, const quantity *table) {
+static quantity_worker *worker_new(job *job, const quantity *table) {
     quantity_worker *worker = JOB_NEW(job, quantity_worker);
     *worker = (quantity_worker){.table = table,
                                 .stop = job_watched(job),
@@ -55,11 +55,7 @@ static bool compute(quantity_worker *worker, size_t draw, double *values) {
     return !worker->has_failed;
 }
 
-const double *quantity_compute(quantity_worker *worker, size_t draw) {
-    return compute(worker, draw, worker->values) ? worker->values : NULL;
-}
-
-void quantity_fail(job *job, quantity_worker *worker) {
+static _Noreturn void fail(job *job, quantity_worker *worker) {
     const quantity *table = worker->table;
     if (worker->stop && *worker->stop)
         job_fail(job, "interrupted");
@@ -89,11 +85,11 @@ static void fill_line(void *context, size_t index, size_t worker) {
     filling *f = context;
     size_t draws = f->table->draw_count, end = MIN((index + 1) * DRAWS_IN_A_LINE, draws);
     for (size_t draw = index * DRAWS_IN_A_LINE; draw < end && !f->has_failed; draw++) {
-        const double *values = quantity_compute(f->table->workers.items[worker], draw);
-        for (size_t c = 0; values && c < f->count; c++)
-            f->values[c * draws + draw] = values[f->first + c];
-        if (!values)
+        quantity_worker *own = f->table->workers.items[worker];
+        if (!compute(own, draw, own->values))
             f->has_failed = true;
+        for (size_t c = 0; !own->has_failed && c < f->count; c++)
+            f->values[c * draws + draw] = own->values[f->first + c];
     }
 }
 
@@ -101,7 +97,7 @@ static void run_tasks(job *job, filling *f, size_t count, parallel_task *task) {
     quantity *table = f->table;
     size_t threads = MAX(MIN(table->threads, count), 1);
     while (table->workers.count < threads)
-        LIST_PUSH(job, table->workers, quantity_worker_new(job, table));
+        LIST_PUSH(job, table->workers, worker_new(job, table));
     parallel_run(count, threads, task, f);
     quantity_worker *earliest = NULL;
     for (size_t i = 0; f->has_failed && i < threads; i++) {
@@ -110,7 +106,7 @@ static void run_tasks(job *job, filling *f, size_t count, parallel_task *task) {
             earliest = worker;
     }
     if (earliest)
-        quantity_fail(job, earliest);
+        fail(job, earliest);
     if (table->draws)
         draws_check_in(job, table->draws);
 }

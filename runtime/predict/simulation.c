@@ -71,6 +71,8 @@ static const model *with_outcomes(job *job, const simulation *request) {
         LIST_PUSH(job, variables, whole->variables[i]);
     for (size_t i = 0; i < request->outcomes.count; i++) {
         const outcome *each = &request->outcomes.items[i];
+        if (each->refusal)
+            continue;
         LIST_PUSH(job, variables,
                   ((model_variable){.name = each->name,
                                     .role = ROLE_GENERATED,

@@ -21,6 +21,7 @@ def words(output):
         "markov",
         "optimize",
         "gibbs",
+        "predict",
         "compare",
         "export",
         "report",
