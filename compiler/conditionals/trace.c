@@ -152,7 +152,9 @@ static void write_cells(tracer *t, const ir_node *node) {
 
 static void allocate(tracer *t, const ir_node *node) {
     graph *g = t->g;
-    double size = fmax(g->nodes[value_of(t, node->operands[0])].range.high, 1);
+    /* This may add a node, which moves the others. */
+    node_id count = value_of(t, node->operands[0]);
+    double size = fmax(g->nodes[count].range.high, 1);
     if (size > MOST_CELLS)
         give_up(t);
     buffer *made = &t->buffers[node->id];
