@@ -35,7 +35,8 @@ class Case:
         command = [str(word) for word in (self.binary, *words, "--json")]
         done = subprocess.run(command, capture_output=True, text=True, timeout=600)
         if done.returncode not in statuses:
-            raise RuntimeError(done.stderr.strip())
+            errors = [line for line in done.stderr.splitlines() if "error:" in line.lower()]
+            raise RuntimeError("\n".join(errors) or f"{words[0]} exited with {done.returncode}")
         return done.returncode, json.loads(done.stdout)
 
     def fit(self, *options: object, model: Path | None = None) -> tuple[Path, Any]:
@@ -43,6 +44,10 @@ class Case:
         folder = self.work / f"{model.stem}.fit"
         words = ("fit", model, *self.data, "--seed", 1, "--out", folder, "--force", *options)
         return folder, self.run(*words, statuses=(0, DISAGREE))[1]
+
+    def fit_briefly(self) -> Path:
+        """Enough of a fit to export."""
+        return self.fit("--chains", 1, "--warmup", 5, "--draws", 4, "--max-depth", 4)[0]
 
     def export(self, fit: Path) -> Path:
         script = self.work / f"{self.model.stem}_pymc.py"
@@ -67,32 +72,41 @@ def case_files(folder: Path) -> tuple[Path, list[Path]] | None:
     return (models[0], data) if models else None
 
 
+def without_compiler() -> Any:
+    """A context in which PyTensor's graphs are ready in a fraction of the usual time."""
+    import pytensor
+
+    return pytensor.config.change_flags(cxx="", mode="FAST_COMPILE")
+
+
 def moved(value: Any, random: np.random.Generator, reach: float) -> Any:
     if np.issubdtype(value.dtype, np.integer):
         return value + random.integers(0, 2, value.shape) * (random.random(value.shape) < reach)
     return value + reach * random.normal(size=value.shape)
 
 
-def log_density_error(case: Case, script: Path) -> float:
+def log_density_error(case: Case, script: Path, rewrites: str = "fast_compile") -> float:
     """How far the script's differences in log density are from ours, relative to their size."""
     import pytensor
 
-    # Without a C compiler, the graphs are ready in a fraction of the time.
-    with pytensor.config.change_flags(cxx="", mode="FAST_COMPILE"):
+    with without_compiler():
         model = runpy.run_path(str(script))["model"]
         names = [parameter["name"] for parameter in case.parameters()]
         outputs = model.replace_rvs_by_values([model[name] for name in names])
         evaluate = model.compile_fn(
-            [model.logp(jacobian=False), *outputs],
+            [*outputs, *model.logp(jacobian=False, sum=False)],
             inputs=model.value_vars,
             on_unused_input="ignore",
+            mode=pytensor.compile.Mode("py", rewrites),
         )
         start = model.initial_point(random_seed=1)
     random = np.random.default_rng(1)
     pairs: list[tuple[float, float]] = []
     for reach in np.geomspace(0.7, 0.02, 20 * POINT_COUNT):
         with np.errstate(all="ignore"):
-            theirs, *values = evaluate({k: moved(x, random, reach) for k, x in start.items()})
+            results = evaluate({name: moved(x, random, reach) for name, x in start.items()})
+        values = results[: len(names)]
+        theirs = sum(np.sum(term, dtype=float) for term in results[len(names) :])
         if np.isfinite(theirs):
             point = {name: value.tolist() for name, value in zip(names, values, strict=True)}
             pairs.append((case.log_density(point), float(theirs)))
@@ -141,9 +155,12 @@ def compare_posteriors(case: Case, fit: Path, summary: Any, script: Path) -> tup
 
 
 def check(case: Case, samples: bool) -> tuple[bool, str]:
-    fit, summary = case.fit() if samples else case.fit("--chains", 1, "--warmup", 20, "--draws", 4)
+    fit, summary = case.fit() if samples else (case.fit_briefly(), None)
     script = case.export(fit)
     error = log_density_error(case, script)
+    if not error < TOLERANCE:
+        # In far tails PyMC's formulas are accurate only after the rewrites that sampling applies.
+        error = log_density_error(case, script, "fast_run")
     words = f"log density within {error:.0e}"
     if not error < TOLERANCE or not samples:
         return error < TOLERANCE, words

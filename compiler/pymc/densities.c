@@ -133,19 +133,14 @@ static phrase unnamed(translator *t, const char *class, phrase arguments) {
     return phrase_fill(t, "pm.{0}.dist({1})", PHRASES(phrase_of(class), arguments));
 }
 
-static void push_bound(translator *t, ast_strings *arguments, const char *side, phrase bound) {
-    if (bound.code)
-        LIST_PUSH(t->job, *arguments, job_format(t->job, "%s=%s", side, phrase_spell(t, bound)));
-}
-
 /* PyMC takes a value to be censored if it equals its bound. */
 static void push_censoring(translator *t, const law *law, ast_strings *arguments) {
     bool is_right = is(law->wrapper, "right_censored");
     phrase bound =
         phrase_fill(t, is_right ? "np.where({0}, {1}, np.inf)" : "np.where({0}, {1}, -np.inf)",
                     PHRASES(phrase_truth(t, law->extra), law->values[0]));
-    push_bound(t, arguments, "lower", is_right ? phrase_of("None") : bound);
-    push_bound(t, arguments, "upper", is_right ? bound : phrase_of("None"));
+    write_keyword(t, arguments, "lower", is_right ? phrase_of("None") : bound);
+    write_keyword(t, arguments, "upper", is_right ? bound : phrase_of("None"));
 }
 
 const char *density_class(translator *t, const law *law, ast_strings *arguments) {
@@ -157,8 +152,8 @@ const char *density_class(translator *t, const law *law, ast_strings *arguments)
         if (!(row->traits & HAS_TAILS) || (is_censored(law) && law->extra.is_symbolic))
             return NULL;
         LIST_PUSH(t->job, *arguments, unnamed(t, row->pymc, class_arguments(t, law)).code);
-        push_bound(t, arguments, "lower", law->lower);
-        push_bound(t, arguments, "upper", law->upper);
+        write_keyword(t, arguments, "lower", law->lower);
+        write_keyword(t, arguments, "upper", law->upper);
         if (!is_truncated)
             push_censoring(t, law, arguments);
         return is_truncated ? "Truncated" : "Censored";
@@ -262,12 +257,16 @@ phrase density_translate_call(translator *t, const ast_expression *call) {
     return sum_of(t, evaluate(t, &read, kind, read.values[0]), read.rank);
 }
 
-void density_add_term(translator *t, phrase term, int rank, const char *name) {
+phrase density_weigh_term(translator *t, phrase term, int rank) {
     if (t->at.guard.code)
-        term =
-            phrase_fill(t, "pt.where({0}, {1}, 0.0)", PHRASES(t->at.guard, sum_of(t, term, rank)));
+        term = phrase_fill(t, "pt.where({0}, {1}, 0)", PHRASES(t->at.guard, sum_of(t, term, rank)));
     if (t->at.batch && !term.is_batched)
         term = phrase_fill(t, "{0} * {1}", PHRASES(translator_batch_size(t), term));
+    return term;
+}
+
+void density_add_term(translator *t, phrase term, int rank, const char *name) {
+    term = density_weigh_term(t, term, rank);
     ast_strings items = {0};
     LIST_PUSH(t->job, items, name_term(t, name));
     LIST_PUSH(t->job, items, phrase_spell(t, phrase_tensor(t, term)));

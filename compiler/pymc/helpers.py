@@ -7,30 +7,29 @@ import pytensor.tensor as pt
 
 def quotient(a: pt.TensorLike, b: pt.TensorLike) -> pt.TensorLike:
     """Divides integers, rounding towards zero."""
-    return abs(a) // abs(b) * (1 - 2 * ((a < 0) ^ (b < 0)))
+    return abs(a) // abs(b) * (1 - 2 * (a / b < 0))
 
 
 def flat_between(
     name: str,
-    lower: pt.TensorLike = -np.inf,
-    upper: pt.TensorLike = np.inf,
+    lower: pt.TensorLike = None,
+    upper: pt.TensorLike = None,
     ordered: bool = False,
     **extents: object,
 ) -> pt.TensorVariable:
     """A variable with a constant density between its bounds, which may be random."""
     interval = pm.distributions.transforms.Interval(bounds_fn=lambda *inputs: inputs[-2:])
     # With only an upper bound, the interval's transform reverses the order.
-    is_reversed = ordered and np.isneginf(lower).all() and np.isfinite(upper).all()
-    order = pm.distributions.transforms.Ordered(ascending=not is_reversed)
+    order = pm.distributions.transforms.Ordered(ascending=lower is not None)
     transform = pm.distributions.transforms.Chain([interval, order]) if ordered else interval
 
-    def start(rv: pt.TensorVariable, _: object, *bounds: pt.TensorVariable) -> pt.TensorVariable:
-        return transform.backward(pt.zeros_like(rv), *bounds)
+    def start(rv: pt.TensorVariable, size: object, *bounds: object) -> pt.TensorVariable:
+        return transform.backward(pt.zeros(size if rv.ndim else ()), *bounds)
 
     return pm.CustomDist(
         name,
-        pt.cast(lower, "float64"),
-        pt.cast(upper, "float64"),
+        pt.cast(-np.inf if lower is None else lower, "float64"),
+        pt.cast(np.inf if upper is None else upper, "float64"),
         logp=lambda x, low, high: pt.where((x >= low) & (x <= high), 0.0, -np.inf),
         support_point=start,
         default_transform=transform,

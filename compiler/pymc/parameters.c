@@ -148,7 +148,7 @@ static bool truncate_to_declared(translator *t, law *law, bounds declared) {
         must_be_fixed |= !cuts[side]->code && given[side].code;
         *cuts[side] = cuts[side]->code ? *cuts[side] : given[side];
     }
-    return !must_be_fixed || !has_symbolic_part(law);
+    return !must_be_fixed || (!has_symbolic_part(law) && !*law->wrapper);
 }
 
 /* Half of a distribution that is centred on 0 has twice its density, whatever the scale. */
@@ -159,8 +159,9 @@ static const char *half_class(translator *t, const law *law, bounds declared,
         (law->lower.code && !is_zero(t, law->lower)))
         return NULL;
     if (law->count > 3)
-        LIST_PUSH(t->job, *arguments, phrase_spell(t, law->values[1]));
-    LIST_PUSH(t->job, *arguments, phrase_spell(t, law->values[law->count - 1]));
+        write_keyword(t, arguments, "nu", law->values[1]);
+    write_keyword(t, arguments, strcmp(law->row->name, "cauchy") == 0 ? "beta" : "sigma",
+                  law->values[law->count - 1]);
     return job_format(t->job, "Half%s", law->row->pymc);
 }
 
@@ -259,7 +260,8 @@ static bool define_by_prior(translator *t, const ast_variable *parameter, bindin
     const char *wrapper = bound->prior->tilde ? bound->prior->tilde->distribution : "";
     law read = density_read(t, call, wrapper, false);
     int own_rank = *read.row->ranks ? *read.row->ranks - '0' : 0;
-    if (ast_rank(read.outcome->type) - own_rank < read.rank ||
+    bool is_inflated = read.is_discrete && !strstr(read.wrapper, "censored");
+    if (ast_rank(read.outcome->type) - own_rank < read.rank || (*read.wrapper && !is_inflated) ||
         !has_structure(t, parameter->layout, &read))
         return false;
     ast_strings items = {0};
@@ -283,11 +285,6 @@ static bool define_by_prior(translator *t, const ast_variable *parameter, bindin
     return true;
 }
 
-static void push_keyword(translator *t, ast_strings *items, const char *keyword, phrase value) {
-    if (value.code)
-        LIST_PUSH(t->job, *items, job_format(t->job, "%s=%s", keyword, phrase_spell(t, value)));
-}
-
 static const char *flat_on_structure(translator *t, const ast_variable *parameter,
                                      ast_strings *items) {
     ast_constraint constraint = parameter->layout->constraint;
@@ -301,7 +298,7 @@ static const char *flat_on_structure(translator *t, const ast_variable *paramete
         constraint == CONSTRAINT_SUM_TO_ZERO_VECTOR || constraint == CONSTRAINT_SUM_TO_ZERO_MATRIX;
     if (!transforms[constraint] || (!is_centred && last[-1] != *last))
         translator_refuse(t, "this %s", ast_constraints[constraint].keyword);
-    push_keyword(t, items, "default_transform", phrase_of(transforms[constraint]));
+    write_keyword(t, items, "default_transform", phrase_of(transforms[constraint]));
     if (!is_centred)
         LIST_PUSH(t->job, *items,
                   shape->rank == 2 ? job_format(t->job, "initval=np.eye(%zu)", *last)
@@ -325,8 +322,8 @@ static const char *flat_within_bounds(translator *t, const ast_variable *paramet
     }
     if (!declared.upper.code && (!declared.lower.code || is_zero(t, declared.lower)))
         return declared.lower.code ? "pm.HalfFlat" : "pm.Flat";
-    push_keyword(t, items, "lower", declared.lower);
-    push_keyword(t, items, "upper", declared.upper);
+    write_keyword(t, items, "lower", declared.lower);
+    write_keyword(t, items, "upper", declared.upper);
     if (is_ordered(layout))
         LIST_PUSH(t->job, *items, "ordered=True");
     bool is_literal = declared.lower.code && declared.upper.code && !is_ordered(layout) &&

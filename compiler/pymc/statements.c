@@ -134,6 +134,8 @@ static void declare(translator *t, const ast_variable *variable, ast_statements 
         translator_refuse(t, "the tuple '%s'", variable->name);
     binding *bound = translator_binding(t, variable);
     bound->is_set = false;
+    if (bound->is_left_out)
+        return;
     bound->is_being_defined =
         !variable->value && variable->is_reassigned && is_set_once(variable, scope);
     if (variable->value && !variable->is_reassigned)
@@ -142,11 +144,24 @@ static void declare(translator *t, const ast_variable *variable, ast_statements 
         declare_changing(t, variable);
 }
 
+/* Adds the increments of all a batch's rounds to a number from outside it. */
+static void accumulate(translator *t, phrase total, const ast_expression *increment) {
+    phrase terms = density_weigh_term(t, translate_expression(t, increment), 0);
+    if (terms.is_symbolic && !total.is_symbolic)
+        translator_refuse(t, "an int that changes, and depends on parameters");
+    const char *pattern = terms.is_batched ? "{0} + {1}.sum()" : "{0} + {1}";
+    write_line(t, "%s = %s", total.code, phrase_fill(t, pattern, PHRASES(total, terms)).code);
+}
+
 static void assign(translator *t, const ast_statement *statement) {
     const ast_variable *variable = survey_root(statement->target);
     if (!variable)
         translator_refuse(t, "an assignment to a tuple");
     binding *bound = translator_binding(t, variable);
+    if (t->at.batch && bound->is_set && !bound->value.is_batched && survey_increment(statement)) {
+        accumulate(t, bound->value, survey_increment(statement));
+        return;
+    }
     phrase value = translate_expression(t, statement->value);
     if (bound->is_being_defined) {
         bound->is_being_defined = false;
@@ -196,6 +211,7 @@ void translate_statement(translator *t, const ast_statement *statement) {
 }
 
 void translate_statements(translator *t, ast_statements statements) {
+    statements = survey_sink_scratch(t->job, statements);
     for (size_t i = 0; i < statements.count; i++)
         translate_in_scope(t, statements.items[i], statements);
 }
@@ -218,7 +234,7 @@ static void translate_generated(translator *t, const ast_statement *statement) {
 }
 
 /* Generated quantities do not change the posterior, so those with no translation are left out. */
-static void translate_generated_block(translator *t, ast_statements statements) {
+static void try_each_generated(translator *t, ast_statements statements) {
     for (size_t i = 0; i < statements.count; i++) {
         const ast_statement *statement = statements.items[i];
         if (translator_try(t, translate_generated, statement))
@@ -232,6 +248,21 @@ static void translate_generated_block(translator *t, ast_statements statements) 
             bound->is_set = bound->is_being_defined = false;
         }
     }
+}
+
+/* The first pass finds what is lost, and the second does not declare it. */
+static void translate_generated_block(translator *t, ast_statements statements) {
+    size_t length = t->body.length, slot_count = known_program(t->model)->slot_count;
+    size_t name_count = t->python.scoped.count;
+    binding *before = job_copy(t->job, t->globals, slot_count, sizeof *before);
+    try_each_generated(t, statements);
+    for (size_t slot = 0; slot < slot_count; slot++) {
+        before[slot].is_left_out = before[slot].saved_name && !t->globals[slot].is_set;
+        t->globals[slot] = before[slot];
+    }
+    write_take_back(t, length);
+    name_release(&t->python, name_count);
+    try_each_generated(t, statements);
 }
 
 void translate_block(translator *t, ast_block block) {

@@ -82,6 +82,7 @@ size_t survey_assignment_count(const ast_statement *statement, const ast_variabl
 typedef struct {
     const ast_variable *variable, *counter;
     size_t count;
+    size_t increment_count;
     size_t counted_at[SHAPE_MAX_RANK]; /* Those in which this index is the loop's counter. */
     bool is_declared_inside;
 } uses;
@@ -104,11 +105,27 @@ static bool note_use(const ast_expression *expression, const void *context) {
     return false;
 }
 
+const ast_expression *survey_increment(const ast_statement *statement) {
+    const ast_expression *sum = statement->value;
+    bool is_increment = statement->kind == STATEMENT_ASSIGN && sum->kind == EXPRESSION_OPERATOR &&
+                        sum->operation == OPERATOR_ADD && ast_is_scalar(sum->type) &&
+                        statement->target->kind == EXPRESSION_VARIABLE &&
+                        is_variable(sum->operands.items[0], statement->target->variable);
+    return is_increment ? sum->operands.items[1] : NULL;
+}
+
 static void note_uses(const ast_statement *statement, void *context) {
     uses *found = context;
+    found->increment_count +=
+        survey_increment(statement) && statement->target->variable == found->variable;
     if (statement->kind == STATEMENT_DECLARE) {
         found->is_declared_inside |= statement->variable == found->variable;
         survey_any(statement->variable->value, note_use, found);
+        const ast_layout *layout = statement->variable->layout;
+        for (size_t i = 0; layout && i < layout->dimensions.count; i++)
+            survey_any(layout->dimensions.items[i], note_use, found);
+        for (size_t i = 0; layout && i < layout->sizes.count; i++)
+            survey_any(layout->sizes.items[i], note_use, found);
     }
     survey_any(statement->target, note_use, found);
     survey_any(statement->value, note_use, found);
@@ -122,11 +139,92 @@ bool survey_rounds_are_independent(job *job, const ast_statement *loop) {
     for (size_t v = 0; v < assigned.count; v++) {
         uses found = {.variable = assigned.items[v], .counter = loop->variable};
         visit_all(loop->body, note_uses, &found);
-        bool is_own = found.is_declared_inside;
+        /* An increment uses its variable twice, and the order of increments does not matter. */
+        bool is_own = found.is_declared_inside || found.count == 2 * found.increment_count;
         for (size_t i = 0; i < SHAPE_MAX_RANK; i++)
             is_own |= found.counted_at[i] == found.count;
         if (!is_own)
             return false;
     }
     return true;
+}
+
+static size_t use_count(const ast_statement *statement, const ast_variable *variable) {
+    uses found = {.variable = variable};
+    visit_all(statement, note_uses, &found);
+    return found.count;
+}
+
+/* The first of a body's statements to use the variable, looking inside blocks. */
+static const ast_statement *first_use(const ast_statement *body, const ast_variable *variable) {
+    for (size_t i = 0; i < body->statements.count; i++)
+        if (use_count(body->statements.items[i], variable))
+            return first_use(body->statements.items[i], variable);
+    return body;
+}
+
+static bool is_same_size(const ast_expression *a, const ast_expression *b) {
+    if (a->kind == EXPRESSION_INTEGER)
+        return b->kind == EXPRESSION_INTEGER && a->integer == b->integer;
+    return a->kind == EXPRESSION_VARIABLE && is_variable(b, a->variable) &&
+           !(a->variable->is_reassigned && a->variable->role == VARIABLE_LOCAL);
+}
+
+/* Whether a loop's body sets all of a scalar or a sequence before it reads any. */
+static bool overwrites(const ast_statement *body, const ast_variable *variable) {
+    const ast_statement *first = first_use(body, variable);
+    if (use_count(first, variable) != 1 || ast_rank(variable->type) > 1)
+        return false;
+    if (ast_is_scalar(variable->type))
+        return first->kind == STATEMENT_ASSIGN && is_variable(first->target, variable);
+    const ast_layout *layout = variable->layout;
+    const ast_expression *size =
+        (layout->sizes.count ? layout->sizes : layout->dimensions).items[0];
+    if (first->kind != STATEMENT_FOR)
+        return first->kind == STATEMENT_ASSIGN && is_variable(first->target, variable) &&
+               is_same_size(size, size);
+    const ast_statement *inner = first_use(first->body, variable);
+    uses found = {.variable = variable, .counter = first->variable};
+    visit_all(inner, note_uses, &found);
+    return first->value->kind == EXPRESSION_INTEGER && first->value->integer == 1 &&
+           is_same_size(size, first->last) && inner->kind == STATEMENT_ASSIGN &&
+           survey_root(inner->target) == variable && found.counted_at[0] == 1;
+}
+
+/* The place of the one statement that uses a variable, or the count if there is no such one. */
+static size_t only_user(ast_statements statements, const ast_variable *variable) {
+    size_t found = statements.count;
+    for (size_t i = 0; i < statements.count; i++) {
+        if (!use_count(statements.items[i], variable))
+            continue;
+        if (found < statements.count)
+            return statements.count;
+        found = i;
+    }
+    return found;
+}
+
+ast_statements survey_sink_scratch(job *job, ast_statements statements) {
+    ast_statements kept = {0};
+    statements.items = job_copy(job, statements.items, statements.count, sizeof(ast_statement *));
+    for (size_t i = 0; i < statements.count; i++) {
+        ast_statement *statement = statements.items[i];
+        const ast_variable *variable = statement->variable;
+        bool is_candidate = statement->kind == STATEMENT_DECLARE && !variable->value &&
+                            variable->role == VARIABLE_LOCAL;
+        size_t user = is_candidate ? only_user(statements, variable) : statements.count;
+        const ast_statement *loop = user < statements.count ? statements.items[user] : NULL;
+        if (!loop || loop->kind != STATEMENT_FOR ||
+            use_count(loop->body, variable) != use_count(loop, variable) ||
+            !overwrites(loop->body, variable)) {
+            LIST_PUSH(job, kept, statement);
+            continue;
+        }
+        ast_statement body = {.kind = STATEMENT_BLOCK, .where = loop->body->where};
+        LIST_PUSH(job, body.statements, statement);
+        LIST_PUSH(job, body.statements, loop->body);
+        statements.items[user] = job_copy(job, loop, 1, sizeof *loop);
+        statements.items[user]->body = job_copy(job, &body, 1, sizeof body);
+    }
+    return kept;
 }

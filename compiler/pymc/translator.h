@@ -22,6 +22,7 @@ typedef struct {
 typedef struct {
     phrase value;
     bool is_set, is_being_defined;
+    bool is_left_out;
     size_t filter_count;        /* How many filters were in force where it was declared. */
     const char *saved_name;     /* In the PyMC model. */
     const char *cells;          /* Of a column with blanks: its values as they were read, */
@@ -107,6 +108,10 @@ _Noreturn void translator_refuse(translator *t, const char *format, ...) PRINTF_
 bool translator_try(translator *t, void (*translate)(translator *, const ast_statement *),
                     const ast_statement *statement);
 void write_line(translator *t, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Cuts the model back to this many characters. */
+void write_take_back(translator *t, size_t length);
+/* Adds a keyword argument, unless the value has no code. */
+void write_keyword(translator *t, ast_strings *items, const char *keyword, phrase value);
 /* `target = callee(items)`, on several lines if need be. The target may be NULL. */
 void write_call(translator *t, const char *target, const char *callee, ast_strings items);
 /* A name that nothing else in the script has; or, if it is scoped, nothing else in scope. */
@@ -126,6 +131,11 @@ const ast_expression *survey_without_conversion(const ast_expression *expression
 const ast_variable *survey_root(const ast_expression *expression);
 size_t survey_assignment_count(const ast_statement *statement, const ast_variable *variable);
 void survey_assigned(job *job, const ast_statement *statement, ast_variables *found);
+/* The y of a statement `x = x + y` on a single number, or NULL. */
+const ast_expression *survey_increment(const ast_statement *statement);
+/* The statements, with a local variable declared inside a loop if it is only that loop's scratch.
+ */
+ast_statements survey_sink_scratch(job *job, ast_statements statements);
 /* Whether no round of a loop meets what another one assigns. */
 bool survey_rounds_are_independent(job *job, const ast_statement *loop);
 
@@ -199,6 +209,8 @@ law density_read(translator *t, const ast_expression *call, const char *wrapper,
 const char *density_class(translator *t, const law *law, ast_strings *arguments);
 phrase density_translate_call(translator *t, const ast_expression *call);
 void density_translate_statement(translator *t, const ast_statement *statement);
+/* Terms whose sum counts a value once for each round in which its statement runs. */
+phrase density_weigh_term(translator *t, phrase term, int rank);
 /* Adds a value of this rank to the log density. */
 void density_add_term(translator *t, phrase term, int rank, const char *name);
 

@@ -30,6 +30,12 @@ static void run_attempt(void *argument) {
     call->translate(call->translator, call->statement);
 }
 
+void write_take_back(translator *t, size_t length) {
+    t->body.length = length;
+    if (t->body.characters)
+        t->body.characters[length] = '\0';
+}
+
 bool translator_try(translator *t, void (*translate)(translator *, const ast_statement *),
                     const ast_statement *statement) {
     context before = t->at;
@@ -41,9 +47,7 @@ bool translator_try(translator *t, void (*translate)(translator *, const ast_sta
     if (!strstr(job_error(t->job), "PyMC has no translation"))
         job_fail(t->job, "%s", job_format(t->job, "%s", job_error(t->job)));
     t->at = before;
-    t->body.length = length;
-    if (t->body.characters)
-        t->body.characters[length] = '\0';
+    write_take_back(t, length);
     name_release(&t->python, python_count);
     name_release(&t->pymc, pymc_count);
     return false;
@@ -53,6 +57,11 @@ void write_line(translator *t, const char *format, ...) {
     const char *line;
     TEXT_FORMAT_ARGUMENTS(t->job, line, format);
     text_append(t->job, &t->body, "%*s%s\n", INDENT * t->at.indent, "", line);
+}
+
+void write_keyword(translator *t, ast_strings *items, const char *keyword, phrase value) {
+    if (value.code)
+        LIST_PUSH(t->job, *items, job_format(t->job, "%s=%s", keyword, phrase_spell(t, value)));
 }
 
 void write_call(translator *t, const char *target, const char *callee, ast_strings items) {

@@ -74,6 +74,13 @@ def mcmcc(tmp_path, cache):
 
 
 @pytest.fixture
+def pymc(mcmcc):
+    from pymc_support import Exporter
+
+    return Exporter(mcmcc)
+
+
+@pytest.fixture
 def root():
     return ROOT
 

@@ -26,6 +26,8 @@ def words(output):
         "export",
         "report",
         "groups",
+        "gallery",
+        "export-pymc",
     ],
 )
 def test_console_examples(mcmcc, root, page):
