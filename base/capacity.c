@@ -72,10 +72,14 @@ int64_t capacity_of_container(void) {
 }
 
 bool capacity_was_short(const job *job) {
-    static const char start[] = "error: out of memory";
-    return strncmp(job_error(job), start, strlen(start)) == 0 ||
-           strstr(job_error(job), strerror(ENOMEM)) ||
-           strstr(job_error(job), "there is not enough memory");
+    /* As a job, a running program and the system say it. */
+    const char *const causes[] = {"error: out of memory", "error: there is not enough memory",
+                                  strerror(ENOMEM)};
+    const char *error = job_error(job);
+    for (size_t i = 0; i < COUNT_OF(causes); i++)
+        if (memmem(error, strcspn(error, "\n"), causes[i], strlen(causes[i])))
+            return true;
+    return false;
 }
 
 bool capacity_holds(int64_t count) {

@@ -27,8 +27,6 @@ source *source_read(job *job, const char *path) {
         bytes = job_block_resize(job, bytes, capacity + 1, 1);
         length += fread(bytes + length, 1, capacity - length, *file);
     }
-    if (!bytes && errno == ENOMEM)
-        job_fail(job, "error: out of memory");
     if (!bytes || ferror(*file))
         job_fail(job, "%s: error: cannot read the file: %s", path, strerror(errno));
     close_file(file);

@@ -1,31 +1,60 @@
 #include "runtime/files.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/sendfile.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-enum { COPIED_BYTES = 1 << 26, OPEN_FOLDERS = 16, WALK_FLAGS = FTW_DEPTH | FTW_PHYS | FTW_MOUNT };
+enum { COPIED_BYTES = 1 << 26 };
 
-void files_sync(const char *path) {
-    int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+static void sync_at(int folder, const char *name) {
+    int file = openat(folder, name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (file < 0)
         return;
     (void)fsync(file);
     close(file);
 }
 
-static int sync_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
-    (void)status, (void)walk;
-    if (type != FTW_SL)
-        files_sync(path);
-    return 0;
+void files_sync(const char *path) {
+    sync_at(AT_FDCWD, path);
+}
+
+typedef void visitor(int folder, const char *name, const struct stat *status);
+
+/* Visits what a folder holds and then the folder, through no link and on one device. Unlike nftw,
+ * it needs no memory from the heap, so it still cleans up when there is none. */
+static void walk(int parent, const char *name, const struct stat *above, visitor *visit) {
+    struct stat status;
+    if (fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
+        (above && status.st_dev != above->st_dev))
+        return;
+    int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
+    int folder = S_ISDIR(status.st_mode) ? openat(parent, name, flags) : -1;
+    _Alignas(struct dirent64) char entries[2 * sizeof(struct dirent64)];
+    for (ssize_t size; folder >= 0 && (size = getdents64(folder, entries, sizeof entries)) > 0;) {
+        for (const char *next = entries; next < entries + size;) {
+            const struct dirent64 *entry = (const void *)next;
+            if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+                walk(folder, entry->d_name, &status, visit);
+            next += entry->d_reclen;
+        }
+    }
+    if (folder >= 0)
+        close(folder);
+    visit(parent, name, &status);
+}
+
+static void sync_entry(int folder, const char *name, const struct stat *status) {
+    if (!S_ISLNK(status->st_mode))
+        sync_at(folder, name);
 }
 
 void files_sync_tree(const char *path) {
-    nftw(path, sync_entry, OPEN_FOLDERS, WALK_FLAGS);
+    walk(AT_FDCWD, path, NULL, sync_entry);
 }
 
 int files_copy(int from, int to) {
@@ -36,13 +65,11 @@ int files_copy(int from, int to) {
     return 0;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
-    (void)status, (void)type, (void)walk;
-    return remove(path);
+static void remove_entry(int folder, const char *name, const struct stat *status) {
+    (void)unlinkat(folder, name, S_ISDIR(status->st_mode) ? AT_REMOVEDIR : 0);
 }
 
 int files_remove_tree(const char *path) {
-    if (remove(path) == 0 || errno == ENOENT)
-        return 0;
-    return nftw(path, remove_entry, OPEN_FOLDERS, WALK_FLAGS) == 0 ? 0 : errno;
+    walk(AT_FDCWD, path, NULL, remove_entry);
+    return remove(path) == 0 || errno == ENOENT ? 0 : errno;
 }
