@@ -187,6 +187,20 @@ static void finish_arriving(const destination *destination) {
     (void)rmdir(arriving);
 }
 
+/* Anything else in a fit folder is the user's. */
+static bool is_part_of_fit(const char *name) {
+    static const char *const results[] = {"chain-1_config.json", "groups.csv", "groups.jsonl",
+                                          ARRIVING};
+    int end = 0;
+    (void)sscanf(name, "chain-%*[0-9].csv%n", &end);
+    bool is_ours = end > 0 && !name[end];
+    for (size_t i = 0; i < COUNT_OF(first_entries); i++)
+        is_ours |= strcmp(name, first_entries[i]) == 0;
+    for (size_t i = 0; i < COUNT_OF(results); i++)
+        is_ours |= strcmp(name, results[i]) == 0;
+    return is_ours;
+}
+
 /* After a kill at any point, reopening the folder and committing it again does the rest. */
 static void replace(const destination *destination) {
     job *job = destination->job;
@@ -194,7 +208,7 @@ static void replace(const destination *destination) {
     entry_list names = list_entries(destination, path);
     (void)unlink(inside(job, path, RECORD));
     for (size_t i = 0; i < names.count; i++)
-        if (strcmp(names.items[i], LOCK) != 0 && strcmp(names.items[i], REPLACEMENT) != 0)
+        if (is_part_of_fit(names.items[i]))
             remove_tree(destination, inside(job, path, names.items[i]));
     move(destination, inside(job, path, REPLACEMENT), inside(job, path, ARRIVING));
     finish_arriving(destination);

@@ -109,7 +109,9 @@ def test_only_force_replaces_and_only_a_fit(mcmcc, files):
     failing = mcmcc.write("f.model", 'parameters { real x; } model { reject("no"); }')
     mcmcc("fit", failing, "--out", "a", "--force", status=1)
     assert mcmcc.draws("a") == before
+    mine = [mcmcc.write(f"a/{name}", "mine") for name in ("notes", "chain-1.csv.old", "plots/p")]
     mcmcc("fit", *files, "--out", "a", "--force", "--chains", 2)
+    assert all(path.read_text() == "mine" for path in mine)
     assert len(mcmcc.draws("a")["mu"]) == 2
 
     mcmcc.write("other/fit.json", {"made by": "another program"})
