@@ -165,6 +165,7 @@ struct ast_variable {
     bool has_point_masses; /* From a wrapper, so no real parameter can stand for a blank. */
     /* The constant bounds that all its distributions have, or NULL; imputing keeps to them. */
     ast_expression *support_lower, *support_upper;
+    bool is_summarised;      /* It is a list of numbers that is read with `skips_blanks`. */
     bool is_read_as_a_value; /* Other than as an outcome, for its size, or with blanks skipped. */
     span rows_coupled_at; /* If it has a place, the program depends there on the order of the rows.
                            */

@@ -121,6 +121,11 @@ static bool keeps_labels(const char *name) {
            same_text(name, "softmax") || same_text(name, "log_softmax");
 }
 
+static void skip_blanks(ast_expression *data) {
+    data->skips_blanks = true;
+    data->variable->is_summarised = ast_rank(data->type) == 1 && !data->type.factor;
+}
+
 /* A column's scale and knots come from its data, and never from the parameters for its blanks. */
 static ast_expression *learn_from_present_cells(checker *checker, ast_expression *call,
                                                 const char *name, ast_expressions arguments) {
@@ -129,7 +134,7 @@ static ast_expression *learn_from_present_cells(checker *checker, ast_expression
         ast_rank(column->type) != 1)
         return call;
     ast_expression *present = job_copy(checker->job, column, 1, sizeof *column);
-    present->skips_blanks = true;
+    skip_blanks(present);
     ast_expressions all = node_list(checker, arguments.items, arguments.count);
     LIST_PUSH(checker->job, all, present);
     return call_named(checker, job_format(checker->job, "_%s", name), name, call->where, all);
@@ -160,7 +165,7 @@ ast_expression *call_check(checker *checker, ast_expression *node) {
         arguments.items[0] = expression_check_sparing_blanks(checker, arguments.items[0]);
     expression_check_all(checker, arguments);
     if (skips_blanks)
-        arguments.items[0]->skips_blanks = true;
+        skip_blanks(arguments.items[0]);
     if (is_builtin)
         return builtin_apply(checker, builtin, node->where, arguments);
     if (!is_users && arguments.count > 0 &&

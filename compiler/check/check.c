@@ -157,5 +157,6 @@ data_request check_data_request(const ast_variable *variable) {
         .listed_levels = {variable->listed_levels.count, variable->listed_levels.items},
         .length_name = length_name_of(variable),
         .blanks = blank_policy_of(variable),
+        .is_summarised = variable->is_summarised,
         .rows_coupled_at = variable->rows_coupled_at};
 }

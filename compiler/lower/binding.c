@@ -1,6 +1,7 @@
 /* From the user's files to known values, checked against their declarations. */
 #include "compiler/lower/lowering.h"
 
+#include "compiler/shards/division.h"
 #include "runtime/data/labels.h"
 #include <string.h>
 
@@ -58,11 +59,14 @@ static void check_extents(lowering *l, const ast_variable *variable, leaf part,
         return;
     if (data->absence)
         job_fail(l->job, "%s", data->absence);
+    shape found = data->shape;
+    if (data->is_sharded && found.rank && declared.extents[0] != data->own_rows)
+        found.extents[0] = data->whole_rows;
     for (int d = 0; d < declared.rank; d++)
-        if (declared.extents[d] != data->shape.extents[d])
+        if (declared.extents[d] != found.extents[d])
             span_fail(l->job, variable->where,
                       "'%s' is declared with the size %s, but its data has the size %s", part.name,
-                      format_extents(l->job, &declared), format_extents(l->job, &data->shape));
+                      format_extents(l->job, &declared), format_extents(l->job, &found));
 }
 
 static const char *format_scalar(job *job, ir_type type, ir_scalar x) {
@@ -112,6 +116,15 @@ static const value *shape_of_column(lowering *l, const ast_variable *variable,
     return shape;
 }
 
+static const value *shape_of_shard(lowering *l, const ast_variable *variable,
+                                   const data_value *data) {
+    if (variable->type.base == TYPE_TUPLE)
+        division_refuse(l->job, variable->where, "this tuple has a column among its parts");
+    if (variable->layout->constraint != CONSTRAINT_NONE)
+        division_refuse(l->job, variable->where, "this type relates its rows to each other");
+    return shape_of_column(l, variable, data);
+}
+
 /* Takes as many data values as the variable has leaves. */
 static const value *take(lowering *l, const ast_variable *variable, const value *shape,
                          const data_value **next) {
@@ -121,6 +134,8 @@ static const value *take(lowering *l, const ast_variable *variable, const value 
         const data_value *data = (*next)++;
         leaf part = leaves.items[i];
         check_extents(l, variable, part, data);
+        if (data->is_sharded)
+            part.value = shape_of_shard(l, variable, data);
         const void *elements = data->absence ? JOB_BLOCK(l->job, double, 1) : data->reals;
         part.value = contents[i] = evaluate_contents(l, part.value, elements, part.name);
         if (variable->role == VARIABLE_DATA && part.layout) {
@@ -270,6 +285,17 @@ request_list binding_requests(lowering *l) {
     return requests;
 }
 
+/* The declarations were checked against the number of all the rows, but the rest of the program
+ * loops over this shard's. */
+static void count_own_rows(lowering *l) {
+    const ast_variables *variables = &l->unit->declared[BLOCK_DATA];
+    for (size_t i = 0; i < variables->count; i++) {
+        global *g = &l->unit->globals[variables->items[i]->slot];
+        if (g->data->is_sharded && g->data->shape.rank == 0)
+            g->known = value_of(l, ir_int(&l->b, (int64_t)g->data->own_rows));
+    }
+}
+
 void binding_read_data(unit *unit) {
     const ast_variables *variables = &unit->declared[BLOCK_DATA];
     lowering *l = evaluate_begin(unit, (span){0});
@@ -295,7 +321,10 @@ void binding_read_data(unit *unit) {
         g->known = take(l, variable, shape, &next);
         if (g->data->blank_count)
             note_blanks(l, variable, requests.items[g->data - all].blanks);
+        if (g->data->summarised)
+            g->present = list_of(l, g->known->type, g->data->summarised, g->data->summarised_count);
     }
+    count_own_rows(l);
     function_end(l, false);
     check_pairings(unit);
     const ast_program *program = unit->options.program;

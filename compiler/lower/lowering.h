@@ -10,7 +10,7 @@ typedef struct {
     const data_value *data;
     const char *absence;  /* If the data lack it, the error; `known` then has only its shape. */
     const value *blanks;  /* 1 at each blank cell, or NULL if there is none. */
-    const value *present; /* The other cells. */
+    const value *present; /* The other cells; of a summarised column, those of every shard. */
     const ast_variable *imputed; /* The parameter that fills the blanks, if one does. */
     const value *blank_rows;     /* Their indices, from 1. */
 

@@ -60,7 +60,8 @@ static void declare(divider *d, const ast_variable *variable) {
     share own = variable->layout ? share_of_layout(d, variable->layout) : value;
     if (d->is_in_rows && own == SHARE_COMMON)
         own = SHARE_ROW;
-    if (!d->is_in_rows && share_is_additive(value) && !variable->is_reassigned)
+    bool is_bounded = variable->layout && (variable->layout->lower || variable->layout->upper);
+    if (!d->is_in_rows && share_is_additive(value) && !variable->is_reassigned && !is_bounded)
         own = value;
     else if (variable->value)
         check_store(d, variable->where, own, value);

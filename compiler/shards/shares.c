@@ -116,8 +116,10 @@ static const struct {
 } ROW_FUNCTIONS[] = {
     {"multiply", "rc", 2, 2, SHARE_ROWS},
     {"col", "rc", 2, 2, SHARE_ROWS},
-    {"rows_dot_product", "rr", 1, 2, SHARE_ROWS},
-    {"rows_dot_self", "r", 1, 2, SHARE_ROWS},
+    {"rows_dot_product", "rr", 2, 2, SHARE_ROWS},
+    {"rows_dot_self", "r", 2, 2, SHARE_ROWS},
+    {"_standardize", "rc", 1, 1, SHARE_ROWS},
+    {"_bspline", "rcc", 1, 1, SHARE_ROWS},
     {"to_vector", "r", 1, 1, SHARE_ROWS},
     {"to_array_1d", "r", 1, 1, SHARE_ROWS},
     {"rep_vector", "cn", 0, 0, SHARE_ROWS},
@@ -178,12 +180,13 @@ static share share_of_call(divider *d, const ast_expression *e) {
 static share share_of_size(divider *d, const ast_expression *e) {
     ast_type type = e->operands.items[0]->type;
     bool is_list = ast_rank(type) == 1;
-    if (e->builtin == BUILTIN_ROWS || (e->builtin == BUILTIN_NUM_ELEMENTS && is_list) ||
+    bool lies_across = is_list && type.base == TYPE_ROW_VECTOR;
+    if (e->builtin == BUILTIN_ROWS || e->builtin == BUILTIN_COLS)
+        return lies_across == (e->builtin == BUILTIN_COLS) ? SHARE_COUNT : SHARE_COMMON;
+    if ((e->builtin == BUILTIN_NUM_ELEMENTS && is_list) ||
         (e->builtin == BUILTIN_SIZE && (is_list || type.depth > 0)))
         return SHARE_COUNT;
-    if (e->builtin != BUILTIN_COLS)
-        divider_refuse_mixing(d, e->where);
-    return SHARE_COMMON;
+    divider_refuse_mixing(d, e->where);
 }
 
 static share share_of_other(divider *d, const ast_expression *e) {
@@ -199,7 +202,9 @@ static share share_of_other(divider *d, const ast_expression *e) {
 
 share share_of(divider *d, const ast_expression *e) {
     switch (e->kind) {
-    case EXPRESSION_VARIABLE: return d->shares[e->variable->slot];
+    case EXPRESSION_VARIABLE:
+        return e->skips_blanks && e->variable->is_summarised ? SHARE_COMMON
+                                                             : d->shares[e->variable->slot];
     case EXPRESSION_OPERATOR:
     case EXPRESSION_CHOICE: return share_of_elements(d, e);
     case EXPRESSION_INDEX: return share_of_index(d, e);

@@ -26,6 +26,8 @@ typedef struct column {
     bool na_is_label;
     bool takes_fractions; /* The weights of a Markov chain do. */
     cell_value *values;   /* A block. A label is its number in the dictionary. */
+    bool keeps_all;
+    cell_value *all_values; /* With keeps_all, those of every shard, without the blanks. */
     label_dictionary dictionary;
     unsigned conventions;                  /* A bit for each that is still possible. */
     cell_sample misfits[CONVENTION_LIMIT]; /* The first cell that each could not read. */

@@ -152,11 +152,20 @@ static void finish(binder *binder, binding *binding) {
     value->origin = binding;
     const table *source = binding->measured ? binding->measured->table : binding->table;
     value->is_sharded = source && source->shard_count;
+    if (value->is_sharded) {
+        value->own_rows = source->row_count;
+        value->whole_rows = source->whole_row_count;
+    }
+    if (value->is_sharded && binding->request.is_summarised) {
+        value->summarised = binding->columns.items[0]->all_values;
+        value->summarised_count = value->whole_rows - binding->columns.items[0]->blank_count;
+    }
     if (binding->table)
         finish_from_table(binder, binding);
     if (binding->measured) {
         value->integers = JOB_BLOCK(binder->job, int64_t, 1);
-        value->integers[0] = (int64_t)binding->measured->row_count;
+        value->integers[0] =
+            (int64_t)(value->is_sharded ? value->whole_rows : binding->measured->row_count);
     }
 }
 

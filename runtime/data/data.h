@@ -68,6 +68,7 @@ typedef struct {
     blank_policy blanks;
     span rows_coupled_at; /* If it has a place, dropping a row would change what others mean. */
     bool is_optional;     /* If nothing supplies it, the value has an absence and no elements. */
+    bool is_summarised;   /* Its mean or the like is taken, so every shard needs all its values. */
 } data_request;
 
 typedef struct data_origin data_origin;
@@ -85,7 +86,10 @@ typedef struct {
     const bool *blank;       /* NULL if no element is; a blank holds NaN or, as an integer, 0. */
     size_t blank_count;
     int table;       /* The table whose rows the first dimension follows, or -1. */
-    bool is_sharded; /* It follows the rows of one hand, or is their number. */
+    bool is_sharded; /* It follows the rows of one hand, or is the number of all the rows. */
+    size_t own_rows, whole_rows; /* Of a sharded value's table. */
+    const void *summarised;      /* If sharded and summarised, every row's value but the blanks. */
+    size_t summarised_count;
     const data_origin *origin;
     const char *absence; /* The error to show if an optional value turns out to be needed. */
 } data_value;

@@ -20,6 +20,8 @@ void binder_choose_shard(binder *binder) {
                       "the rows cannot be sharded: '%s' is gathered from all the rows of %s\nGive "
                       "it in a file of its own.",
                       each->request.name, largest->input->name);
+        if (each->table == largest)
+            each->columns.items[0]->keeps_all = each->request.is_summarised;
     }
     largest->shard = options->shard;
     largest->shard_count = options->shard_count;

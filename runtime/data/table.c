@@ -38,6 +38,10 @@ static void reserve_rows(table_reader *reader, size_t capacity) {
         column *column = table->columns.items[i];
         column->values =
             job_block_resize(reader->job, column->values, capacity, sizeof(cell_value));
+        if (column->keeps_all)
+            column->all_values =
+                job_block_resize(reader->job, column->all_values,
+                                 (capacity + 1) * table->shard_count, sizeof(cell_value));
     }
     reader->capacity = capacity;
 }
@@ -54,6 +58,9 @@ static void add_row(table_reader *reader, size_t row, const cell *cells, size_t 
         column *column = table->columns.items[i];
         cell cell = column->field < count ? cells[column->field] : (struct cell){"", 0};
         column->values[table->row_count] = column_read(reader->job, column, cell, row);
+        if (column->keeps_all)
+            column->all_values[reader->totals.count - column->blank_count] =
+                column->values[table->row_count];
         column->blank_count += column->values[table->row_count].integer == CELL_BLANK;
     }
     table->rows[table->row_count] = (uint32_t)row;
@@ -182,6 +189,8 @@ static table_reader read_rows(job *job, table *table, const data_options *option
                            .last_row = last_row,
                            .totals = totals_watch_new(job, table)};
     table->row_count = 0;
+    for (size_t i = 0; i < table->columns.count; i++)
+        table->columns.items[i]->blank_count = 0;
     size_t bad_row = scan_with_progress(&reader);
     if (bad_row)
         job_fail(job,
@@ -204,7 +213,6 @@ static void start_columns(table *table, const data_options *options) {
         column *column = table->columns.items[i];
         column->ambiguous = (cell_sample){0};
         column->dictionary = (label_dictionary){0};
-        column->blank_count = 0;
         for (int convention = 0; convention < CONVENTION_LIMIT; convention++)
             column->misfits[convention] = (cell_sample){0};
         column_start(column, options);

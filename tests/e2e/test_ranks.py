@@ -45,6 +45,17 @@ model {
   k ~ poisson_log_glm(X, a, b);
 }
 """
+SUMMARIES = """
+data { factor g; column real x1; column real x2; column real y; column int k; }
+transformed data { centred = (x2 - mean(x2)) / sd(x2); }
+priors { a[g] ~ normal(mean(y), sd(y)); w[5] ~ normal(min(x1), max(k)); }
+likelihood { y ~ normal(a[g] + w[1] * standardize(x1) + w[2] * centred + bspline(x2, 5) * w, 2); }
+"""
+DECLARATIONS = """
+data { int<lower=200> N; row_vector[N] x1; array[N] int<upper=N - 200> k; }
+parameters { real a; }
+model { k ~ poisson_log(a * x1); target += -square(a) * cols(x1); target += -a * rows(x1); }
+"""
 
 
 def launcher(ranks):
@@ -119,8 +130,17 @@ def test_groups_spread_over_ranks(mcmcc):
 
 
 @needs_mpi
-@pytest.mark.parametrize("ranks", [2, 4])
-@pytest.mark.parametrize(("name", "model"), [("m.model", MIXED), ("m.stan", STAN)])
+@pytest.mark.parametrize(
+    ("ranks", "name", "model"),
+    [
+        (2, "m.model", MIXED),
+        (4, "m.model", MIXED),
+        (2, "m.stan", STAN),
+        (4, "m.stan", STAN),
+        (3, "m.model", SUMMARIES),
+        (2, "m.stan", DECLARATIONS),
+    ],
+)
 def test_sharded_rows_give_the_same_gradient(mcmcc, ranks, name, model):
     files = [mcmcc.write(name, model), "d.csv"]
     rng = random.Random(ranks)
@@ -184,7 +204,7 @@ def test_a_lost_rank_ends_the_job_and_resume_continues_it(mcmcc, lost):
     ("rest", "message"),
     [
         ("likelihood { y ~ normal(standardize(X) * b, s); }", "'standardize' takes all the rows"),
-        ("likelihood { y ~ normal(a[g] + mean(y), s); }", "'mean' takes all the rows"),
+        ("likelihood { y ~ normal(a[g] + mean(y * y), s); }", "'mean' takes all the rows"),
         ("likelihood { k[1] ~ poisson(s); }", "relates rows"),
         ("likelihood { k[2:] ~ poisson(s); }", "relates rows"),
         ("likelihood { k ~ poisson(s / size(k)); }", "relates rows"),
@@ -199,6 +219,7 @@ def test_a_lost_rank_ends_the_job_and_resume_continues_it(mcmcc, lost):
         ("likelihood { target += poisson_lpmf(k | s) - s; }", "relates rows"),
         ("likelihood { target += square(sum(X * b)); }", "relates rows"),
         ("likelihood { target += -square(target()); }", "whole target"),
+        ("likelihood { target += -sqrt(rows_dot_self((b')[k])); }", "takes all the rows"),
         ("generated quantities { mu = X * b; }", "saved with the draws"),
     ],
 )
@@ -220,6 +241,8 @@ def test_what_sharding_refuses(mcmcc, rest, message):
         ),
         ("data { column int k; } priors { n ~ discrete_range(1, 3); }", [], "is discrete"),
         ("data { column int k; real x1; }", [], "gathered from all the rows"),
+        ("data { int N; ordered[N] x1; }", [], "relates its rows"),
+        ("data { column int k; } transformed data { int<lower=9> n = sum(k); }", [], "relates"),
         (MODEL, ["--drop-missing"], "cannot take --drop-missing"),
         (MODEL, ["--sampler", "gibbs"], "needs every row"),
     ],
