@@ -277,6 +277,20 @@ static void prepare_twins(const study *study, const new_rows *rows) {
         study_global(study, twins.items[i])->known = values.items[i];
 }
 
+static void note_draws(const reader *r) {
+    for (size_t i = 0; i < r->plan->fed.count; i++) {
+        const ast_variable *twin = r->plan->fed.items[i].variable;
+        if (twin->role == VARIABLE_PARAMETER)
+            job_warn(r->job,
+                     "note: '%s' has a value for each row, which is drawn afresh for new rows",
+                     twin->name);
+        else if (study_global(r->study, twin)->absence)
+            job_warn(r->job,
+                     "warning: the new data have no '%s', so it is drawn from its distribution",
+                     twin->name);
+    }
+}
+
 static const ast_variable *column_of_wanted(const tables *all, const bool *is_wanted) {
     size_t first = 0;
     while (!is_wanted[first])
@@ -316,11 +330,8 @@ new_rows *predict_read_rows(const tables *all, const bool *is_wanted, data_files
     request.level_counts = r.has_new_levels ? r.level_counts : NULL;
     new_rows *rows = new_rows_plan(all, is_wanted, request);
     rows->inputs = inputs;
-    for (size_t i = 0; i < r.plan->fed.count; i++)
-        if (r.plan->fed.items[i].variable->role == VARIABLE_PARAMETER)
-            job_warn(job, "note: '%s' has a value for each row, which is drawn afresh for new rows",
-                     r.plan->fed.items[i].variable->name);
     bind_data(&r, rows, coded);
+    note_draws(&r);
     prepare_twins(study, rows);
     return rows;
 }

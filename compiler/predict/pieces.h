@@ -22,6 +22,5 @@ typedef void piece_visitor(lowering *l, piece *piece, void *context);
 
 /* The caller sets the call, its count of operands and the companions. If the outcome is not NULL,
  * it takes the place of the first operand. */
-void pieces_visit(lowering *l, piece whole, const value *outcome, piece_visitor *visit,
-                  void *context);
+void pieces_visit(lowering *l, piece p, const value *outcome, piece_visitor *visit, void *context);
 ir_node *piece_density(lowering *l, const piece *piece);

@@ -237,6 +237,23 @@ def test_new_levels_are_drawn_once_from_their_prior(mcmcc):
     assert "no column 'rain'" in refusal(mcmcc, "--new-levels", rows=[{"g": "Z", "h": "u"}])
 
 
+def test_new_levels_of_nested_and_shared_factors(mcmcc):
+    text = """data { factor one in town; factor other in town; factor state by town;
+        column real y; }
+        priors { s[state] ~ normal(0, 3); vector[levels(town)] t;
+                 for (j in 1:levels(town)) t[j] ~ normal(s[state[j]], 1); }
+        likelihood { y ~ normal(t[one] - 2 * t[other], 1); }"""
+    states = mcmcc.write("states.csv", "town,state\nA,N\nB,N\nC,S\nX,S\nY,W\n")
+    rows = [{"one": a, "other": b, "y": i} for i, (a, b) in enumerate(["AB", "BC", "CA"])]
+    draws = fit(mcmcc, text, rows, [states, "--draws", 250])
+    new = mcmcc.write("new.csv", "one,other\nX,A\nA,X\nY,A\n")
+    found = predict(mcmcc, new, states, "--new-levels", "--expected", "--draws")["y"]["draws"]
+    x, y = found[0] + 2 * draws["t.1"], found[2] + 2 * draws["t.1"]
+    assert found[1] == pytest.approx(draws["t.1"] - 2 * x)
+    assert follows(x - draws["s.2"], stats.norm.cdf)
+    assert follows(y / 10**0.5, stats.norm.cdf)
+
+
 def test_parameters_of_rows_are_drawn_afresh(mcmcc):
     draws = fit(
         mcmcc,
@@ -317,6 +334,8 @@ def test_a_modelled_predictor_is_drawn_where_it_is_not_given(mcmcc):
     given, blank = predict(mcmcc, "--expected", "--draws", rows=new)["y"]["draws"]
     assert given == pytest.approx(5 * draws["b"] + draws["a.1"])
     assert follows((blank - draws["a.1"]) / draws["b"], stats.norm(3, 2).cdf)
+    done = mcmcc("predict", "m.fit", mcmcc.write("new.csv", "g\nA\n"), status=None)
+    assert "the new data have no 'x'" in done.stderr
 
 
 STAN = """data { int N; int K; array[N] vector[K] y; vector[N] x; real scale; }
