@@ -26,7 +26,7 @@ typedef struct {
     label_dictionary numbers;
     const char **records; /* One for each group, or NULL. */
     LIST(task) tasks;
-    int threads; /* For each fit. */
+    mc_fit_options each; /* For each fit, but for its seed. */
     journal *journal;
 
     /* Guards the job, and the rest. */
@@ -47,10 +47,8 @@ typedef struct {
 static void fit_one(void *argument) {
     attempt *a = argument;
     const groups_request *request = a->batch->request;
-    mc_fit_options options = *request->options;
+    mc_fit_options options = a->batch->each;
     options.seed = a->outcome.seed;
-    options.threads = a->batch->threads;
-    options.progress = NULL;
     a->handle->model =
         model_of_group(a->handle->session.job, request->model, a->group, options.seed);
     run_sample(&(run_request){a->handle, .options = &options});
@@ -145,7 +143,7 @@ static void plan_tasks(batch *b, const mc_team *team) {
     team_share(team, 0, all, count * sizeof *all);
     for (size_t i = team_rank(team); i < count; i += team_size(team))
         LIST_PUSH(b->job, b->tasks, all[i]);
-    b->threads = MAX(b->request->options->threads / (int)MAX(b->tasks.count, 1), 1);
+    b->each.threads = MAX(b->request->options->threads / (int)MAX(b->tasks.count, 1), 1);
 }
 
 static void gather_records(batch *b, const mc_team *team) {
@@ -160,12 +158,23 @@ static void gather_records(batch *b, const mc_team *team) {
     }
 }
 
+/* Each group reads the starting values, and the user's own file may change during the run. */
+static const char *lasting_start(job *job, const groups_request *request) {
+    json_object *copy = document_member(request->settings, "init");
+    return copy && request->destination
+               ? model_find_copy(job, destination_folder(request->destination), copy)
+               : request->options->init_path;
+}
+
 static void fit_all(void *argument) {
     batch *b = argument;
     const groups_request *request = b->request;
     const mc_team *team = request->model->options.team;
     const char *folder = request->destination ? folder_state(b->job, request->destination) : NULL;
     folder = team_share_text(b->job, team, 0, folder);
+    b->each = *request->options;
+    b->each.progress = NULL;
+    b->each.init_path = team_share_text(b->job, team, 0, lasting_start(b->job, request));
     b->journal = folder ? journal_open(b->job, folder, team_rank(team)) : NULL;
     plan_tasks(b, team);
     parallel_run(b->tasks.count, (size_t)request->options->threads, fit_group, b);
@@ -183,7 +192,7 @@ static void fit_all(void *argument) {
 
 static void save_results(job *job, const groups_request *request, group_results *results,
                          group_verdict verdict) {
-    text lines = {0};
+    text lines = results_room(job, results);
     for (size_t i = 0; i < results->records.count; i++)
         text_append(job, &lines, "%s\n", results->records.items[i]);
     json_object *record = folder_new_record(job, request->settings);

@@ -8,6 +8,8 @@
 #include "runtime/table.h"
 
 #include <string.h>
+#include <unistd.h>
+#include <xxhash.h>
 
 typedef struct {
     mc_model *model;
@@ -116,24 +118,61 @@ static bool is_serving(const mc_model *model) {
     return model->options.shard && team_rank(model->options.team) > 0;
 }
 
+static uint64_t hash_file(job *job, FILE *file, uint64_t hash) {
+    enum { PIECE_BYTES = 1 << 20 };
+    char *piece = JOB_BLOCK(job, char, PIECE_BYTES);
+    off_t done = 0;
+    for (ssize_t size; (size = pread(fileno(file), piece, PIECE_BYTES, done)) > 0; done += size)
+        hash = XXH3_64bits_withSeed(piece, (size_t)size, hash);
+    job_block_free(job, piece);
+    return hash;
+}
+
+/* One path may name a stale copy on another machine, and the results would still merge. */
+static void compare_ranks_inputs(const mc_model *model, const source *const *sources,
+                                 size_t count) {
+    job *job = model->session.job;
+    const mc_team *team = model->options.team;
+    const data_options *data = &model->compile->data;
+    if (!team)
+        return;
+    uint64_t own = XXH3_64bits(MCMCC_VERSION, sizeof MCMCC_VERSION);
+    for (size_t i = 0; i < count; i++)
+        own = XXH3_64bits_withSeed(sources[i]->text, sources[i]->length, own);
+    for (size_t i = 0; i < data->path_count; i++)
+        own = hash_file(job, data->opened[i], own);
+    for (size_t i = 0; i < data->frame_count; i++)
+        own = XXH3_64bits_withSeed(data->frames[i]->text, data->frames[i]->length, own);
+    uint64_t leaders = own;
+    team_share(team, 0, &leaders, sizeof leaders);
+    const char *stray =
+        team_first_text(job, team, own == leaders ? NULL : job_format(job, "%zu", team_rank(team)));
+    if (stray)
+        job_fail(job, "error: ranks 0 and %s have different copies of the model, the data or mcmcc",
+                 stray);
+}
+
 static void prepare(mc_model *model, compile_options *compile) {
     job *job = model->session.job;
     const mc_model_options *options = &model->options;
     model->compile = compile;
     if (options->by) {
         compile->batch = compile_split(job, compile, options->by);
-        keep_inputs(model, compile->batch->sources, compile->batch->source_count);
+        const ast_program *program = compile->batch->program;
+        compare_ranks_inputs(model, program->sources.items, program->sources.count);
+        keep_inputs(model, program->sources.items, program->sources.count);
         return;
     }
     compile_whole(model, job);
+    size_t count;
+    const source *const *sources = compiled_sources(model->compiled, &count);
+    compare_ranks_inputs(model, sources, count);
     if (is_serving(model)) {
         shards_serve(job, options->team, model->model);
         return;
     }
     if (options->shard && options->team)
         compiled_lead_shards(model->compiled, options->team);
-    size_t count;
-    const source *const *sources = compiled_sources(model->compiled, &count);
     if (options->use == MC_USE_FIT || options->use == MC_USE_SIMULATE)
         keep_inputs(model, sources, count);
     model_warn_of_engine(model);

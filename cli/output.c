@@ -8,9 +8,11 @@
 #include <string.h>
 #include <unistd.h>
 
+/* A launcher gives each rank a terminal of its own, even when the output goes to a file. */
 bool command_is_terminal(int descriptor) {
     const char *terminal = getenv("TERM");
-    return isatty(descriptor) && !(terminal && strcmp(terminal, "dumb") == 0);
+    return isatty(descriptor) && !ranks_are_launched() &&
+           !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
 static bool takes_colour(int descriptor) {

@@ -14,9 +14,12 @@
 /* Ranks often meet the same fault, and then rank 0 alone should tell of it. */
 enum { SECONDS_LEFT_TO_LEADER = 2 };
 
-static bool is_launched(void) {
+bool ranks_are_launched(void) {
     const char *size = getenv("OMPI_COMM_WORLD_SIZE");
-    return size ? strcmp(size, "1") != 0 : getenv("PMIX_RANK") != NULL;
+    if (!size && !getenv("PMIX_RANK"))
+        return false;
+    size = size ? size : getenv("SLURM_STEP_NUM_TASKS");
+    return !size || strcmp(size, "1") != 0;
 }
 
 /* Where it is installed, or where it was built. Open MPI's own plug-ins need its symbols. */
@@ -37,6 +40,13 @@ static bool has_leaders_arguments(const command *command, const mc_team *team) {
     return own == leaders;
 }
 
+static bool reads_standard_input(const command *command) {
+    for (size_t i = 0; command->operands[i]; i++)
+        if (strcmp(command->operands[i], "-") == 0)
+            return true;
+    return false;
+}
+
 bool ranks_is_follower(const command *command) {
     return command->team && command->team->rank > 0;
 }
@@ -54,7 +64,7 @@ void ranks_let_leader_speak(const command *command) {
 }
 
 int ranks_run(command *command, command_body *run, const void *context) {
-    if (!is_launched())
+    if (!ranks_are_launched())
         return run(command, context);
     const mpi_module *mpi = load_module();
     if (!mpi) {
@@ -68,6 +78,8 @@ int ranks_run(command *command, command_body *run, const void *context) {
     const char *fault = mpi->join(&team) ? NULL : "this MPI library does not allow threads";
     if (!fault && !has_leaders_arguments(command, &team))
         fault = "every rank must be given the same command";
+    if (!fault && team.size > 1 && reads_standard_input(command))
+        fault = "standard input reaches only one rank, so give the data as a file";
     if (fault)
         (void)fprintf(stderr, "error: %s\n", fault);
     command->team = team.size > 1 ? &team : NULL;

@@ -7,6 +7,7 @@
  * any rank ends them all. Returns the exit status. */
 int ranks_run(command *command, command_body *run, const void *context);
 
+bool ranks_are_launched(void);
 bool ranks_is_follower(const command *command);
 /* Only rank 0 shows warnings. */
 mc_listener ranks_listener(const command *command);

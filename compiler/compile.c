@@ -377,7 +377,7 @@ const compile_batch *compile_split(job *job, const compile_options *options, con
         lower_requests(job, &(lower_options){.checker = checker, .program = program});
     data_files *files = data_open(job, &options->data);
     compile_batch batch = {groups_split(job, files, requests.items, requests.count, column),
-                           native_ledger_new(job), program->sources.items, program->sources.count};
+                           native_ledger_new(job), program};
     return job_copy(job, &batch, 1, sizeof batch);
 }
 
@@ -386,7 +386,9 @@ compiled_model *compile_model(job *job, const compile_options *options) {
     compiled->job = job;
     compiled->shortages = JOB_NEW(job, atomic_uint);
     checker *checker = check_new(job);
-    compiled->program = check_program(checker, options->source);
+    const compile_batch *batch = options->batch;
+    compiled->program = batch ? check_program_again(checker, batch->program)
+                              : check_program(checker, options->source);
     lower_options lowering = {
         .checker = checker,
         .program = compiled->program,
@@ -398,7 +400,6 @@ compiled_model *compile_model(job *job, const compile_options *options) {
         .omits_priors = options->omits_priors,
         .is_for_simulation = options->is_for_simulation,
     };
-    const compile_batch *batch = options->batch;
     compiled->ledger = batch ? batch->ledger : NULL;
     lowering.files =
         batch ? groups_files(job, batch->groups, options->group) : data_open(job, &options->data);

@@ -15,8 +15,7 @@ typedef enum { ENGINE_AUTO, ENGINE_EVALUATOR, ENGINE_NATIVE } engine_choice;
 typedef struct {
     const data_groups *groups;
     struct build_ledger *ledger;
-    const source *const *sources; /* As from compiled_sources. */
-    size_t source_count;
+    const ast_program *program;
 } compile_batch;
 
 typedef struct {

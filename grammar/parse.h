@@ -11,7 +11,8 @@ enum { PARSE_MOST_INCLUDES = 1000 };
 /* Reads a model's file, unless it is too large to parse. */
 const source *parse_read(job *job, const char *path);
 
-ast_program *parse_program(job *job, const source *source);
+/* If `earlier`, a parse of the same source, is not NULL, its includes stand for the files. */
+ast_program *parse_program(job *job, const source *source, const ast_program *earlier);
 
 /* Parses one function definition in the library's dialect. */
 ast_function *parse_definition(job *job, span text);

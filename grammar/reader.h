@@ -27,6 +27,7 @@ typedef struct {
 struct reader {
     job *job;
     ast_program *program;
+    const ast_program *earlier; /* As for parse_program. */
     bool is_library;
     input inputs[PARSE_MOST_INCLUDE_DEPTH + 1];
     int include_depth, include_count;

@@ -161,6 +161,8 @@ static void open_text(reader *reader, span text) {
 
 /* Tries beside the file that has the directive, and then beside those that included it. */
 static const source *read_included(reader *reader, const char *name, span where) {
+    if (reader->earlier)
+        return reader->earlier->sources.items[reader->program->sources.count];
     for (int depth = reader->include_depth; depth >= 0; depth--) {
         const char *from = reader->inputs[depth].place.source->path, *slash = strrchr(from, '/');
         int folder = slash && name[0] != '/' ? (int)(slash - from) + 1 : 0;
@@ -247,10 +249,11 @@ int tokens_next(YYSTYPE *value, span *where, reader *reader) {
     return reader->current.kind;
 }
 
-static ast_program *parse(job *job, span text, bool is_library) {
+static ast_program *parse(job *job, span text, bool is_library, const ast_program *earlier) {
     reader reader = {.job = job,
                      .program = JOB_NEW(job, ast_program),
                      .is_library = is_library,
+                     .earlier = earlier,
                      .block = is_library ? BLOCK_FUNCTIONS : BLOCK_COUNT};
     reader.program->source = text.source;
     const char *extension = strrchr(text.source->path, '.');
@@ -260,10 +263,10 @@ static ast_program *parse(job *job, span text, bool is_library) {
     return reader.program;
 }
 
-ast_program *parse_program(job *job, const source *source) {
-    return parse(job, (span){source, 0, (uint32_t)source->length}, false);
+ast_program *parse_program(job *job, const source *source, const ast_program *earlier) {
+    return parse(job, (span){source, 0, (uint32_t)source->length}, false, earlier);
 }
 
 ast_function *parse_definition(job *job, span text) {
-    return parse(job, text, true)->functions.items[0];
+    return parse(job, text, true, NULL)->functions.items[0];
 }

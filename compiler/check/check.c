@@ -54,13 +54,12 @@ static void check_block(checker *checker, ast_block block) {
         scope_forget(checker, mark);
 }
 
-ast_program *check_program(checker *checker, const source *source) {
-    ast_program *program = parse_program(checker->job, source);
+static ast_program *check_parsed(checker *checker, ast_program *program) {
     bool has_block = false;
     for (int block = 0; block < BLOCK_COUNT; block++)
         has_block |= program->block_places[block].source != NULL;
     if (!has_block)
-        job_fail(checker->job, "%s: error: the model is empty", source->path);
+        job_fail(checker->job, "%s: error: the model is empty", program->source->path);
 
     checker->program = program;
     checker->frame = JOB_NEW(checker->job, frame);
@@ -73,6 +72,14 @@ ast_program *check_program(checker *checker, const source *source) {
     function_find_recursion(checker);
     rows_check(checker);
     return program;
+}
+
+ast_program *check_program(checker *checker, const source *source) {
+    return check_parsed(checker, parse_program(checker->job, source, NULL));
+}
+
+ast_program *check_program_again(checker *checker, const ast_program *earlier) {
+    return check_parsed(checker, parse_program(checker->job, earlier->source, earlier));
 }
 
 ast_expression *check_resolve(checker *checker, const char *name, const ast_type *types,

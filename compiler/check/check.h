@@ -11,6 +11,8 @@ checker *check_new(job *job);
 
 /* Parses and checks a program. Includes are read from beside the file that names them. */
 ast_program *check_program(checker *checker, const source *source);
+/* A tree of this checker's own from the same texts, whatever has become of their files. */
+ast_program *check_program_again(checker *checker, const ast_program *earlier);
 
 /* Resolves a call of a library function, private or not, on arguments of the given types, and
  * vectorises it if need be. Operand i of the result is an EXPRESSION_VARIABLE for a fresh variable

@@ -16,10 +16,6 @@ struct shards {
 };
 
 static shards *shards_new(job *job, const mc_team *team, size_t dimension) {
-    size_t leaders = dimension;
-    team_share(team, 0, &leaders, sizeof leaders);
-    if (leaders != dimension)
-        job_fail(job, "error: the ranks have read different models or data");
     shards made = {team, dimension, JOB_ARRAY(job, double, QUESTION_POSITION + dimension),
                    JOB_ARRAY(job, double, ANSWER_GRADIENT + dimension), PTHREAD_MUTEX_INITIALIZER};
     return job_copy(job, &made, 1, sizeof made);

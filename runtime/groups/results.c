@@ -50,6 +50,15 @@ void results_visit(job *job, const group_results *results,
                      results->folder ? results->folder : results->by, i + 1);
 }
 
+text results_room(job *job, const group_results *results) {
+    size_t size = 1;
+    for (size_t i = 0; i < results->records.count; i++)
+        size += strlen(results->records.items[i]) + 1;
+    text room = {.characters = JOB_BLOCK(job, char, size), .capacity = size};
+    room.characters[0] = '\0';
+    return room;
+}
+
 typedef struct {
     job *job;
     const char *label;

@@ -1,6 +1,7 @@
 /* The results of fitting one model to each group of a table's rows. */
 #pragma once
 
+#include "base/text.h"
 #include "runtime/fit/fit.h"
 
 /* One group's result as a line of JSON, with no line end: its label, rows, seed and warnings, and
@@ -46,5 +47,7 @@ void results_put_verdict(job *job, const group_results *results, group_verdict v
 const char *results_as_json(job *job, const group_results *results, group_verdict verdict);
 const char *results_as_text(job *job, const group_results *results, group_verdict verdict,
                             table_style style);
+/* An empty text that can take all the records without growing, which would leave copies behind. */
+text results_room(job *job, const group_results *results);
 /* A row for each group and variable. */
 const char *results_as_csv(job *job, const group_results *results);

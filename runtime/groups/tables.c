@@ -61,7 +61,7 @@ static void write_group(void *context, json_object *record) {
 }
 
 const char *results_as_csv(job *job, const group_results *results) {
-    csv_writer w = {.job = job};
+    csv_writer w = {job, results_room(job, results)};
     text_append(job, &w.out, "group,variable");
     for (size_t i = 0; i < COUNT_OF(STATISTICS); i++)
         text_append(job, &w.out, ",%s", STATISTICS[i]);

@@ -148,16 +148,34 @@ def test_commands_that_need_draws_say_so(mcmcc):
     assert "has changed since the fit" in mcmcc("summary", "m.fit", status=1).stderr
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
-def test_a_stopped_run_resumes_to_the_same_table(mcmcc, stop):
-    words = [*prepare(mcmcc, rows_of(range(60))), *QUICK, "--seed", 1, "--threads", 1]
-    mcmcc(*words, "--out", "whole", status=3)
+def start_until_some_groups_end(mcmcc, words):
     run = subprocess.Popen(
         [mcmcc.binary, *map(str, words)], cwd=mcmcc.folder, env=mcmcc.environment
     )
     journal = mcmcc.folder / "m.fit/resume/groups-0.jsonl"
     while run.poll() is None and not (journal.exists() and journal.stat().st_size > 5000):
         time.sleep(0.001)
+    return run, journal
+
+
+def test_files_edited_during_a_run_change_no_group(mcmcc):
+    words = [*prepare(mcmcc, rows_of(range(40))), *QUICK, "--seed", 1, "--threads", 1]
+    words += ["--init", mcmcc.write("start.json", {"b": 1})]
+    mcmcc.write("m.model", '#include "all.model"\n')
+    mcmcc.write("all.model", MODEL)
+    mcmcc(*words, "--out", "whole", status=3)
+    run, _ = start_until_some_groups_end(mcmcc, words)
+    mcmcc.write("all.model", MODEL.replace("normal(0, 5)", "normal(9, 1)"))
+    mcmcc.write("start.json", {"b": 2})
+    assert run.wait() == 3
+    assert saved_table(mcmcc, "m.fit") == saved_table(mcmcc, "whole")
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_a_stopped_run_resumes_to_the_same_table(mcmcc, stop):
+    words = [*prepare(mcmcc, rows_of(range(60))), *QUICK, "--seed", 1, "--threads", 1]
+    mcmcc(*words, "--out", "whole", status=3)
+    run, journal = start_until_some_groups_end(mcmcc, words)
     run.send_signal(stop)
     if run.wait() == 3:
         pytest.skip("the run ended before it could be stopped")

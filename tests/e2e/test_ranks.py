@@ -154,7 +154,8 @@ def test_sharded_rows_give_the_same_gradient(mcmcc, ranks, name, model):
 @needs_mpi
 def test_a_sharded_fit_is_an_ordinary_fit(mcmcc):
     words = ["fit", "m.model", "d.csv", "--seed", 1]
-    done = mcmcc(*words, "--shard", "--out", "sharded", launcher=launcher(2))
+    done = mcmcc(*words, "--shard", "--out", "sharded", launcher=launcher(2), env={"TERM": "xterm"})
+    assert "\033" not in done.stdout
     assert "a[rare]" in done.stdout and "is blank in 1 of 203" in done.stderr
     mcmcc(*words, "--out", "whole")
     mcmcc("compare", "sharded", "whole")
@@ -175,6 +176,28 @@ def test_ranks_must_have_one_command(mcmcc):
     first = [*launcher(1), BINARY, "fit", "m.model", "d.csv", ":", "-n", "1"]
     done = mcmcc("fit", "m.model", "d.csv", "--thin", 2, launcher=first, status=1)
     assert "the same command" in done.stderr
+
+
+@needs_mpi
+@pytest.mark.parametrize("options", [["--shard"], ["--by", "g"]])
+def test_ranks_must_have_the_same_files(mcmcc, options):
+    mcmcc.write("other/m.model", MODEL)
+    mcmcc.write("other/d.csv", (mcmcc.folder / "d.csv").read_text() + "a,u,1,1,1,1\n")
+    words = ["fit", "m.model", "d.csv", *options]
+    first = [*launcher(1), BINARY, *words, ":", "-n", "1", "--wdir", mcmcc.folder / "other"]
+    assert "ranks 0 and 1 have different" in mcmcc(*words, launcher=first, status=1).stderr
+
+
+@needs_mpi
+def test_ranks_take_no_standard_input(mcmcc):
+    done = mcmcc("fit", "m.model", "-", launcher=launcher(2), input="y\n1\n", status=1)
+    assert "give the data as a file" in done.stderr
+
+
+def test_one_slurm_task_needs_no_mpi(mcmcc, tmp_path):
+    mcmcc.binary = shutil.copy(BINARY, tmp_path)
+    task = {"PMIX_RANK": "0", "SLURM_STEP_NUM_TASKS": "1"}
+    assert "Trusted" in mcmcc("fit", "m.model", "d.csv", "--seed", 1, env=task).stdout
 
 
 @needs_mpi
