@@ -61,6 +61,8 @@ static int run(command *command, const void *context) {
     mc_model_options model_options = command_model_options(command, MC_USE_FIT);
     model_options.seed = options.seed;
     model_options.by = option_string(request->by);
+    if (request->by && request->by[1])
+        command_misuse(command, "give --by once; to group by two columns, join them into one");
     if (mc_model_options_fault(&model_options))
         command_misuse(command, "%s", mc_model_options_fault(&model_options));
     if (command->is_misused)

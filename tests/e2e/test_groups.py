@@ -123,7 +123,7 @@ def test_a_second_table_is_split_too(mcmcc):
 @pytest.mark.parametrize(
     ("extra", "words", "status", "message"),
     [
-        ([], ["--by", "shoq"], 1, "Did you mean 'shop'?"),
+        ([], ["--by", "kind"], 2, "give --by once"),
         ([("", "p", 1, 1)], [], 1, "column 'shop': error: the cell is blank"),
         ([("", "p", 1, 1)], ["--drop-missing"], 3, "dropped 1 of"),
         ([("a", "p", 1, 1)], [], 3, "'A' and 'a' are separate groups"),
@@ -134,6 +134,11 @@ def test_a_second_table_is_split_too(mcmcc):
 def test_what_is_refused_or_doubted(mcmcc, extra, words, status, message):
     done = mcmcc(*prepare(mcmcc, rows_of("AB") + extra), *QUICK, *words, status=status)
     assert message in done.stderr
+
+
+def test_a_misspelt_column_gets_a_hint(mcmcc):
+    words = prepare(mcmcc, rows_of("AB"))
+    assert "Did you mean 'shop'?" in mcmcc(*words[:-1], "shoq", status=1).stderr
 
 
 def test_commands_that_need_draws_say_so(mcmcc):
