@@ -40,6 +40,14 @@ set_target_properties(mcmcc_core PROPERTIES OUTPUT_NAME mcmcc)
 target_include_directories(mcmcc_core PUBLIC ${PROJECT_SOURCE_DIR} include ${PROJECT_BINARY_DIR})
 target_link_libraries(mcmcc_core PUBLIC Threads::Threads m)
 
+# Writes a file's bytes to NAME.inc, for a C file to include in an array.
+function(embed_file name path)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+  file(READ ${path} bytes HEX)
+  string(REGEX REPLACE "(..)" "0x\\1," bytes ${bytes})
+  file(CONFIGURE OUTPUT ${name}.inc CONTENT "${bytes}\n")
+endfunction()
+
 # Each part names the libraries and generated files that it needs.
 file(GLOB parts CONFIGURE_DEPENDS cmake/*.cmake)
 foreach(part ${parts})

@@ -62,10 +62,9 @@ void mc_interrupt_free(mc_interrupt *interrupt) {
     free(interrupt);
 }
 
-bool call_take_interrupt(session *session, mc_failure **error) {
+bool call_report_interrupt(session *session, mc_failure **error) {
     if (!*session->stop)
         return false;
-    session->own_stop = false;
     if (error) {
         mc_failure_free(*error);
         *error = (mc_failure *)&interrupted;
@@ -100,7 +99,7 @@ void *call_new_handle(size_t size, mc_listener listener, mc_failure **error) {
     }
     session *made = request.handle;
     *made = (session){.job = request.job, .listener = listener};
-    made->stop = listener.interrupt ? &listener.interrupt->is_raised : &made->own_stop;
+    made->stop = listener.interrupt ? &listener.interrupt->is_raised : &made->never_set;
     return made;
 }
 
@@ -167,7 +166,7 @@ bool call_run_interruptibly(session *session, void (*work)(void *), void *argume
                             mc_failure **error) {
     mc_failure *failure = NULL;
     run(&(call){session, work, argument, .watched = session->stop}, &failure);
-    call_take_interrupt(session, &failure);
+    call_report_interrupt(session, &failure);
     if (failure && error)
         *error = failure;
     else
@@ -189,10 +188,4 @@ int call_choice(const char *word, const char *const *choices) {
         if (strcmp(word, choices[i]) == 0)
             return i + 1;
     return word ? -1 : 0;
-}
-
-double call_seconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }

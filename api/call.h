@@ -16,7 +16,7 @@ typedef struct {
     mc_listener listener;
     size_t warnings_shown;
     atomic_bool *stop; /* The listener's interrupt or, with none, the next member. */
-    atomic_bool own_stop;
+    atomic_bool never_set;
     pthread_t roomy_thread; /* The last one whose stack was found large enough. */
 } session;
 
@@ -33,7 +33,7 @@ bool call_run_interruptibly(session *session, void (*work)(void *), void *argume
 void call_show_warnings(session *session);
 
 /* If the session was interrupted, replaces any error with that of an interrupt and returns true. */
-bool call_take_interrupt(session *session, mc_failure **error);
+bool call_report_interrupt(session *session, mc_failure **error);
 
 /* Of a list that ends with NULL, or is NULL. */
 size_t call_list_length(const char *const *list);
@@ -41,5 +41,3 @@ size_t call_list_length(const char *const *list);
 int call_choice(const char *word, const char *const *choices);
 /* The choices of --decimal, in the order of decimal_mark. */
 extern const char *const call_decimal_marks[];
-/* On a clock that never goes back. */
-double call_seconds(void);

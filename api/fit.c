@@ -2,6 +2,7 @@
 
 #include "runtime/fit/folder.h"
 #include "runtime/fit/mixing.h"
+#include "runtime/fit/opening.h"
 
 typedef struct {
     mc_fit *handle;
@@ -22,8 +23,8 @@ static void open_fit(void *argument) {
     if (call_list_length(call->paths) == 0 || !(call->interval >= 0 && call->interval < 1))
         job_fail(job, "error: a summary needs draws, and an interval between 0 and 1");
     call->handle->path = job_format(job, "%s", call->paths[0]);
-    call->handle->fit = folder_open(job, call->paths, call_list_length(call->paths), call->interval,
-                                    defaults.interval, (size_t)defaults.threads);
+    call->handle->fit = opening_read(job, call->paths, call_list_length(call->paths),
+                                     call->interval, defaults.interval, (size_t)defaults.threads);
 }
 
 mc_fit *mc_fit_open(const char *const *paths, double interval, mc_listener listener,

@@ -285,6 +285,6 @@ mc_result *mc_model_fit_groups(mc_model *model, const mc_fit_options *options, u
     mc_result *result = result_make(begin_groups, &(new_groups){model, options}, flags,
                                     model->session.listener, error);
     if (!result)
-        call_take_interrupt(&model->session, error);
+        call_report_interrupt(&model->session, error);
     return result_unless_empty(result);
 }

@@ -40,9 +40,6 @@ static inline const mc_team *model_spread(const mc_model *model) {
 /* The path of a copy that the settings name. Fails unless it lies in the folder. */
 const char *model_find_copy(job *job, const char *folder, json_object *place);
 
-/* Where the data are, and how to read them. */
-data_options model_data_options(job *job, const mc_model_options *options);
-
 /* Fails if the model was only checked. */
 void model_require_compiled(job *job, const mc_model *model);
 /* The one for densities. It fails the model's own job. */

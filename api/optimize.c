@@ -48,6 +48,6 @@ mc_result *mc_model_optimize(mc_model *model, const char *init_path, unsigned fl
     mc_result *result = result_make(optimize, &(optimization){model, init_path}, flags,
                                     model->session.listener, error);
     if (!result)
-        call_take_interrupt(&model->session, error);
+        call_report_interrupt(&model->session, error);
     return result;
 }

@@ -1,3 +1,4 @@
+#include "api/inputs.h"
 #include "api/model.h"
 #include "api/outcomes.h"
 #include "runtime/output_file.h"
@@ -67,11 +68,7 @@ static size_t choose_outcomes(job *job, mc_prediction *p) {
 }
 
 static data_files *open_new_data(job *job, const mc_prediction *p) {
-    mc_model_options given = *p->options.data;
-    given.path = p->fit->model->options.path;
-    if (mc_model_options_fault(&given))
-        job_fail(job, "error: %s", mc_model_options_fault(&given));
-    data_options data = model_data_options(job, &given);
+    data_options data = inputs_read_options(job, p->options.data, p->session.listener);
     const data_options *fitted = &p->fit->model->compile->data;
     data.decimal = data.decimal ? data.decimal : fitted->decimal;
     data.dates = data.dates ? data.dates : fitted->dates;
@@ -112,6 +109,8 @@ const char *mc_predict_options_fault(const mc_predict_options *options) {
     shared.interval = options->interval != 0 ? options->interval : shared.interval;
     if (options->new_levels && !options->data)
         return "--new-levels needs new data";
+    if (options->data && mc_data_options_fault(options->data))
+        return mc_data_options_fault(options->data);
     return mc_fit_options_fault(&shared);
 }
 

@@ -1,6 +1,7 @@
 /* A fit's model, from the copies in its folder. A folder may come from anyone, so nothing that it
  * names is read unless it lies inside. */
 #include "api/fit.h"
+#include "api/inputs.h"
 #include "api/model.h"
 #include "base/path.h"
 
@@ -16,22 +17,15 @@ static mc_model_options recorded_options(job *job, const char *folder, json_obje
     json_object *inputs = document_member(settings, "inputs");
     if (!document_word(inputs, "model"))
         job_fail(job, "%s: error: the fit's record names no model", folder);
-    json_object *data = document_member(inputs, "data"), *set = document_member(inputs, "set");
+    json_object *data = document_member(inputs, "data");
     const char **paths = JOB_ARRAY(job, const char *, document_length(data) + 1);
     for (size_t i = 0; i < document_length(data); i++)
         paths[i] = model_find_copy(job, folder, json_object_array_get_idx(data, i));
-    const char **assignments = JOB_ARRAY(job, const char *, document_length(set) + 1);
-    for (size_t i = 0; i < document_length(set); i++)
-        assignments[i] = document_string(json_object_array_get_idx(set, i));
+    mc_data_options reading = inputs_recall(job, inputs);
+    reading.paths = paths;
     return (mc_model_options){
         .path = model_find_copy(job, folder, document_member(inputs, "model")),
-        .data_paths = paths,
-        .assignments = assignments,
-        .drop_missing = json_object_get_boolean(document_member(inputs, "drop_missing")),
-        .decimal = document_word(inputs, "decimal"),
-        .dates = document_word(inputs, "dates"),
-        .empty_rows = document_word(inputs, "empty_rows"),
-        .totals = document_word(inputs, "totals"),
+        .data = reading,
         .by = document_word(inputs, "by"),
         .seed = json_object_get_uint64(document_member(inputs, "seed")),
         .use = json_object_get_boolean(document_member(inputs, "simulated")) ? MC_USE_SIMULATE

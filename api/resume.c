@@ -1,5 +1,6 @@
 #include "api/run.h"
 
+#include "runtime/fit/opening.h"
 #include "runtime/sampling/checkpoint.h"
 
 #include <math.h>
@@ -78,7 +79,7 @@ static void show_finished(job *job, mc_fit *handle, const resumption *found) {
     destination_commit(found->destination);
     job_warn(job, "%s: warning: the fit had already finished; --draws N extends it", name);
     handle->fit =
-        folder_open(job, &name, 1, 0, found->options.interval, (size_t)found->options.threads);
+        opening_read(job, &name, 1, 0, found->options.interval, (size_t)found->options.threads);
     handle->fit.folder = name;
 }
 
@@ -117,7 +118,7 @@ mc_fit *mc_fit_resume(const mc_resume_options *options, mc_failure **error) {
         return NULL;
     if (call_run(&handle->session, resume, &(resuming){handle, options}, error))
         return run_unless_empty(handle);
-    call_take_interrupt(&handle->session, error);
+    call_report_interrupt(&handle->session, error);
     mc_fit_free(handle);
     return NULL;
 }

@@ -43,6 +43,6 @@ const char *mc_fit_save(mc_fit *fit, const char *out, bool force, mc_failure **e
     bool is_saved = call_run(&fit->session, save_in_scratch, &call, error);
     mc_result_free(scratch);
     if (!is_saved && fit->model)
-        call_take_interrupt(&fit->model->session, error);
+        call_report_interrupt(&fit->model->session, error);
     return is_saved ? fit->fit.folder : NULL;
 }

@@ -1,5 +1,6 @@
 #include "base/path.h"
 
+#include <libgen.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,4 +11,14 @@ bool path_is_inside(const char *path, const char *folder) {
         return false;
     size_t length = strlen(outer);
     return strncmp(inner, outer, length) == 0 && (inner[length] == '/' || length == 1);
+}
+
+bool path_has_ending(const char *path, const char *ending) {
+    const char *dot = strrchr(path, '.');
+    return dot && strcasecmp(dot, ending) == 0;
+}
+
+const char *path_stem(job *job, const char *path) {
+    const char *name = basename(job_format(job, "%s", path)), *dot = strrchr(name, '.');
+    return job_string(job, name, dot && dot > name ? (size_t)(dot - name) : strlen(name));
 }

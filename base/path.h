@@ -1,7 +1,11 @@
 /* Questions about paths. */
 #pragma once
 
-#include <stdbool.h>
+#include "base/job.h"
 
 /* Whether the file exists and, with every link followed, lies within the folder. */
 bool path_is_inside(const char *path, const char *folder);
+/* Letter case is ignored. The ending starts with its dot. */
+bool path_has_ending(const char *path, const char *ending);
+/* The last part, with no ending: "runs/m.fit/" gives "m". */
+const char *path_stem(job *job, const char *path);

@@ -17,9 +17,9 @@ static int run(command *command, const void *context) {
 
 int command_check(command *command) {
     int lists_updates = 0;
-    const struct poptOption options[] = {{"updates", 0, POPT_ARG_NONE, &lists_updates, 0,
-                                          "List the Gibbs updates of a large model too", NULL},
-                                         POPT_TABLEEND};
+    const struct poptOption options[] = {
+        SWITCH("updates", lists_updates, "List the Gibbs updates of a large model too"),
+        POPT_TABLEEND};
     return command_parse(command, options, TAKES_MODEL | TAKES_PASSES | TAKES_OUT, run,
                          &lists_updates);
 }

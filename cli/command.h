@@ -25,6 +25,7 @@ typedef struct command {
     const char *name, *operands_help, *description;
     int argument_count;
     const char **arguments;
+    mc_interrupt *interrupt; /* That of every listener. */
     /* If set, command_parse does nothing but call this with each option. */
     void (*list_option)(const struct command *command, const struct poptOption *option);
 
@@ -69,9 +70,15 @@ uint64_t option_count(command *command, const char *name, option values, uint64_
                       uint64_t otherwise);
 double option_positive(command *command, const char *name, option values, double otherwise);
 
+/* A list of names, which may be given only once. */
+const char *option_names(command *command, const char *name, option values);
+
+/* The data are the operands after the first. */
+mc_data_options command_data_options(const command *command);
 mc_model_options command_model_options(command *command, mc_use use);
 double command_interval(command *command, double otherwise);
-mc_listener command_listener(void);
+/* It is silent on the ranks that only help. */
+mc_listener command_listener(const command *command);
 unsigned command_flags(const command *command);
 
 /* Opens each operand as a fit of its own. The caller frees the fits, even after a failure. */
@@ -81,9 +88,6 @@ bool command_open_fits(const command *command, mc_fit **fits, mc_failure **error
 mc_output command_output(const command *command);
 /* From --report and --force. */
 mc_output command_report_output(const command *command);
-/* Calls mc_output_save, and holds Ctrl-C back meanwhile so that no hidden file is left. */
-mc_result *command_save(mc_output output, const char *source, const char *ending, const char *text,
-                        mc_failure **error);
 
 /* Prints the result or, if that is NULL, the error, which it frees; with neither, memory ran out.
  * Returns the exit status. */

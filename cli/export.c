@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/interrupt.h"
 
 typedef struct {
     option to, seed;
@@ -18,8 +19,10 @@ static int run(command *command, const void *context) {
     if (command->is_misused)
         return EXIT_USAGE;
     mc_failure *error = NULL;
-    mc_fit *fit = mc_fit_open(command->operands, 0, command_listener(), &error);
+    mc_fit *fit = mc_fit_open(command->operands, 0, command_listener(command), &error);
+    interrupt_through(command->interrupt);
     mc_result *result = fit ? mc_fit_export(fit, &options, command_flags(command), &error) : NULL;
+    interrupt_through(NULL);
     int status = command_finish_result(command, result, error);
     mc_fit_free(fit);
     return status;

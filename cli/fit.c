@@ -15,13 +15,6 @@ static int read_int(command *command, const char *name, option values, int other
     return values ? (int)option_count(command, name, values, INT_MAX, 0) : otherwise;
 }
 
-/* Taking only the last list would silently lose the variables of the others. */
-static const char *read_names(command *command, const char *name, option values) {
-    if (values && values[1])
-        command_misuse(command, "give %s once, with commas between the names", name);
-    return option_string(values);
-}
-
 static mc_fit_options read_options(command *command, const fit_request *request) {
     mc_fit_options options = mc_fit_defaults();
     options.chains = read_int(command, "--chains", request->chains, options.chains);
@@ -42,8 +35,8 @@ static mc_fit_options read_options(command *command, const fit_request *request)
     options.target_accept = option_positive(command, "--target-accept", request->target_accept, 0);
     options.interval = command_interval(command, options.interval);
     options.init_path = option_string(request->init);
-    options.keep = read_names(command, "--keep", request->keep);
-    options.drop = read_names(command, "--drop", request->drop);
+    options.keep = option_names(command, "--keep", request->keep);
+    options.drop = option_names(command, "--drop", request->drop);
     options.save_warmup = request->save_warmup;
     options.save = true;
     options.checkpoint_seconds = option_positive(command, "--checkpoint", request->checkpoint, 0);
@@ -69,7 +62,7 @@ static int run(command *command, const void *context) {
         return EXIT_USAGE;
     mc_failure *error = NULL;
     mc_model *model = mc_model_open(&model_options, &error);
-    interrupt_through(model);
+    interrupt_through(command->interrupt);
     mc_fit *fit = model && !request->by ? mc_fit_run(model, &options, &error) : NULL;
     mc_result *groups = model && request->by
                             ? mc_model_fit_groups(model, &options, command_flags(command), &error)

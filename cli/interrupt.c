@@ -9,7 +9,6 @@
 enum { GRACE_SECONDS = 1 };
 
 /* A signal handler takes no context. */
-static _Atomic(mc_model *) running;    // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
 static _Atomic(mc_interrupt *) raised; // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
 
 static void leave(int number) {
@@ -19,11 +18,8 @@ static void leave(int number) {
 
 /* The alarm covers a model that never returns from one gradient. */
 static void stop(int number) {
-    mc_model *model = running;
     mc_interrupt *interrupt = raised;
-    if (model)
-        mc_model_interrupt(model);
-    else if (interrupt)
+    if (interrupt)
         mc_interrupt_set(interrupt, true);
     else
         leave(number);
@@ -43,10 +39,6 @@ void interrupt_install(void) {
     sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
 }
 
-void interrupt_through(mc_model *model) {
-    running = model;
-}
-
-void interrupt_raise(mc_interrupt *interrupt) {
+void interrupt_through(mc_interrupt *interrupt) {
     raised = interrupt;
 }

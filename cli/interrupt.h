@@ -5,7 +5,6 @@
 
 void interrupt_install(void);
 
-/* While a model is named here, Ctrl-C first gives its fit a moment to stop and clean up. */
-void interrupt_through(mc_model *model);
-/* Likewise for any call whose listener has this interrupt. */
-void interrupt_raise(mc_interrupt *interrupt);
+/* While an interrupt is named here, Ctrl-C first raises it, and gives the calls that watch it a
+ * moment to stop and clean up. */
+void interrupt_through(mc_interrupt *interrupt);

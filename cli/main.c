@@ -46,7 +46,7 @@ static void print_usage(FILE *out) {
                 out);
 }
 
-static int dispatch(int count, const char **arguments) {
+static int dispatch(int count, const char **arguments, mc_interrupt *interrupt) {
     const char *word = count > 1 ? arguments[1] : "";
     for (const command_entry *entry = commands; entry->name; entry++) {
         if (strcmp(word, entry->name) != 0)
@@ -56,7 +56,8 @@ static int dispatch(int count, const char **arguments) {
                                      .operands_help = entry->operands,
                                      .description = entry->description,
                                      .argument_count = count - 1,
-                                     .arguments = arguments + 1});
+                                     .arguments = arguments + 1,
+                                     .interrupt = interrupt});
     }
     if (strcmp(word, "--version") == 0) {
         (void)printf("mcmcc %s\n", mc_version());
@@ -74,7 +75,10 @@ static int dispatch(int count, const char **arguments) {
 
 int main(int count, const char **arguments) {
     interrupt_install();
-    int status = dispatch(count, arguments);
+    mc_interrupt *interrupt = mc_interrupt_new();
+    int status = interrupt ? dispatch(count, arguments, interrupt)
+                           : command_finish(&(command){0}, NULL, NULL);
+    mc_interrupt_free(interrupt);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         (void)fprintf(stderr, "error: cannot write the result: %s\n", strerror(errno));
         return EXIT_FAULT;

@@ -52,7 +52,7 @@ static int run(command *command, const void *context) {
         .simulated_steps = option_count(command, "--simulate", request->simulate, UINT64_MAX, 0),
         .seed = option_count(command, "--seed", request->seed, UINT64_MAX, mc_random_seed()),
         .versus_path = option_string(request->versus),
-        .listener = command_listener(),
+        .listener = command_listener(command),
     };
     if (command->operands[1])
         command_misuse(command, "give one file; to compare it with another, use --versus");

@@ -158,22 +158,35 @@ double option_positive(command *command, const char *name, option values, double
     return number;
 }
 
-mc_model_options command_model_options(command *command, mc_use use) {
-    mc_model_options options = {
-        .path = command->operands[0],
-        .data_paths = command->operands + 1,
+/* Taking only the last list would silently lose the variables of the others. */
+const char *option_names(command *command, const char *name, option values) {
+    if (values && values[1])
+        command_misuse(command, "give %s once, with commas between the names", name);
+    return option_string(values);
+}
+
+mc_data_options command_data_options(const command *command) {
+    return (mc_data_options){
+        .paths = command->operands + 1,
         .assignments = command->set,
         .drop_missing = command->drop_missing,
         .decimal = option_string(command->decimal),
         .dates = option_string(command->dates),
         .empty_rows = option_string(command->empty_rows),
         .totals = option_string(command->totals),
+    };
+}
+
+mc_model_options command_model_options(command *command, mc_use use) {
+    mc_model_options options = {
+        .path = command->operands[0],
+        .data = command_data_options(command),
         .engine = option_string(command->engine),
         .use = use,
         .skipped_passes = option_string(command->skipped_passes),
         .shard = command->shard,
         .team = command->team,
-        .listener = ranks_listener(command),
+        .listener = command_listener(command),
     };
     if (mc_model_options_fault(&options))
         command_misuse(command, "%s", mc_model_options_fault(&options));
@@ -189,8 +202,8 @@ double command_interval(command *command, double otherwise) {
 
 bool command_open_fits(const command *command, mc_fit **fits, mc_failure **error) {
     for (size_t i = 0; command->operands[i]; i++) {
-        fits[i] =
-            mc_fit_open((const char *[]){command->operands[i], NULL}, 0, command_listener(), error);
+        fits[i] = mc_fit_open((const char *[]){command->operands[i], NULL}, 0,
+                              command_listener(command), error);
         if (!fits[i])
             return false;
     }

@@ -34,8 +34,11 @@ static void print_warning(void *context, const char *message) {
     print_message(message, "warning:", "\033[1;33m");
 }
 
-mc_listener command_listener(void) {
+mc_listener command_listener(const command *command) {
+    if (ranks_is_follower(command))
+        return (mc_listener){.interrupt = command->interrupt};
     return (mc_listener){.warn = print_warning,
+                         .interrupt = command->interrupt,
                          .show_reading =
                              command_is_terminal(STDERR_FILENO) ? progress_show_reading : NULL};
 }
@@ -54,15 +57,15 @@ mc_output command_report_output(const command *command) {
     return (mc_output){option_string(command->report), command->force};
 }
 
-mc_result *command_save(mc_output output, const char *source, const char *ending, const char *text,
-                        mc_failure **error) {
+/* Holds Ctrl-C back meanwhile, so that no hidden file is left. */
+static mc_result *save(mc_output output, const char *text, mc_failure **error) {
     sigset_t held, before;
     sigemptyset(&held);
     sigaddset(&held, SIGINT);
     sigaddset(&held, SIGTERM);
     sigaddset(&held, SIGHUP);
     pthread_sigmask(SIG_BLOCK, &held, &before);
-    mc_result *saved = mc_output_save(&output, source, ending, text, error);
+    mc_result *saved = mc_output_save(&output, NULL, NULL, text, error);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return saved;
 }
@@ -72,7 +75,7 @@ int command_finish(const command *command, const char *result, mc_failure *error
         return EXIT_DONE;
     ranks_let_leader_speak(command);
     if (result && command->out) {
-        mc_result *saved = command_save(command_output(command), NULL, NULL, result, &error);
+        mc_result *saved = save(command_output(command), result, &error);
         mc_result_free(saved);
         if (saved)
             return EXIT_DONE;
@@ -101,8 +104,7 @@ int command_finish_fit(const command *command, mc_fit *fit, mc_failure *error) {
 int command_finish_result(const command *command, mc_result *result, mc_failure *error) {
     const char *text = result ? mc_result_text(result) : NULL;
     if (result && command->report) {
-        mc_result *saved = command_save(command_report_output(command), NULL, NULL,
-                                        mc_result_page(result), &error);
+        mc_result *saved = save(command_report_output(command), mc_result_page(result), &error);
         text = saved ? text : NULL;
         mc_result_free(saved);
     }

@@ -6,7 +6,7 @@
 #include <string.h>
 
 typedef struct {
-    option outcomes, interval, seed, threads;
+    option outcomes, seed, threads;
     int is_expected, has_draws, new_levels;
 } predict_request;
 
@@ -15,10 +15,10 @@ static bool print(void *context, const char *bytes, size_t length) {
     return fwrite(bytes, 1, length, stdout) == length;
 }
 
-static int predict(const command *command, const mc_predict_options *options, unsigned flags,
-                   mc_listener listener) {
+static int predict(const command *command, const mc_predict_options *options, unsigned flags) {
     mc_failure *error = NULL;
-    mc_fit *fit = mc_fit_open((const char *[]){command->operands[0], NULL}, 0, listener, &error);
+    mc_fit *fit = mc_fit_open((const char *[]){command->operands[0], NULL}, 0,
+                              command_listener(command), &error);
     mc_prediction *prediction = fit ? mc_fit_predict(fit, options, &error) : NULL;
     mc_output output = command_output(command);
     bool is_done =
@@ -38,30 +38,24 @@ static int run(command *command, const void *context) {
     const char *ending = strrchr(command->operands[0], '.');
     if (ending && strcasecmp(ending, ".csv") == 0)
         command_misuse(command, "the fit's folder comes first, and then any new data");
-    mc_model_options data = command_model_options(command, MC_USE_FIT);
-    command->interval = request->interval;
+    mc_data_options data = command_data_options(command);
     mc_predict_options options = {
         .data = command->operands[1] || command->set ? &data : NULL,
-        .outcomes = option_string(request->outcomes),
+        .outcomes = option_names(command, "--outcome", request->outcomes),
         .is_expected = request->is_expected,
         .new_levels = request->new_levels,
         .interval = command_interval(command, 0),
         .seed = option_count(command, "--seed", request->seed, UINT64_MAX, 1),
         .threads = (int)option_count(command, "--threads", request->threads, INT_MAX, 0),
     };
-    if (request->outcomes && request->outcomes[1])
-        command_misuse(command, "give --outcome once, with commas between the names");
     if (mc_predict_options_fault(&options))
         command_misuse(command, "%s", mc_predict_options_fault(&options));
     if (command->is_misused)
         return EXIT_USAGE;
-    mc_listener listener = command_listener();
-    interrupt_raise(listener.interrupt = mc_interrupt_new());
-    int status =
-        predict(command, &options,
-                command_flags(command) | (request->has_draws ? MC_SHOW_DRAWS : 0), listener);
-    interrupt_raise(NULL);
-    mc_interrupt_free(listener.interrupt);
+    interrupt_through(command->interrupt);
+    int status = predict(command, &options,
+                         command_flags(command) | (request->has_draws ? MC_SHOW_DRAWS : 0));
+    interrupt_through(NULL);
     return status;
 }
 
@@ -73,7 +67,7 @@ int command_predict(command *command) {
         SWITCH("new-levels", request.new_levels,
                "Draw a level that the fit never saw from its prior"),
         OPTION("outcome", request.outcomes, "A,B", "Predict only these outcomes"),
-        OPTION("interval", request.interval, "P", "Probability within the interval (the fit's)"),
+        OPTION("interval", command->interval, "P", "Probability within the interval (the fit's)"),
         OPTION("seed", request.seed, "N", "Seed for the draws (1)"),
         OPTION("threads", request.threads, "N", "Number of threads (the cores available)"),
         POPT_TABLEEND};

@@ -51,10 +51,6 @@ bool ranks_is_follower(const command *command) {
     return command->team && command->team->rank > 0;
 }
 
-mc_listener ranks_listener(const command *command) {
-    return ranks_is_follower(command) ? (mc_listener){0} : command_listener();
-}
-
 void ranks_let_leader_speak(const command *command) {
     if (!ranks_is_follower(command))
         return;

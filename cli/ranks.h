@@ -9,7 +9,5 @@ int ranks_run(command *command, command_body *run, const void *context);
 
 bool ranks_are_launched(void);
 bool ranks_is_follower(const command *command);
-/* Only rank 0 shows warnings. */
-mc_listener ranks_listener(const command *command);
 /* Call it before telling of a fault. */
 void ranks_let_leader_speak(const command *command);

@@ -3,22 +3,19 @@
 
 static int run(command *command, const void *context) {
     const option *keep = context;
+    const char *names = option_names(command, "--keep", *keep);
     double interval = command_interval(command, 0);
     if (command->is_misused)
         return EXIT_USAGE;
     mc_output output = command_output(command);
-    mc_report_options options = {option_string(*keep), &output};
+    mc_report_options options = {names, &output};
     mc_failure *error = NULL;
-    mc_listener listener = command_listener();
-    listener.interrupt = mc_interrupt_new();
-    mc_fit *fit =
-        listener.interrupt ? mc_fit_open(command->operands, interval, listener, &error) : NULL;
-    interrupt_raise(listener.interrupt);
+    mc_fit *fit = mc_fit_open(command->operands, interval, command_listener(command), &error);
+    interrupt_through(command->interrupt);
     mc_result *result = fit ? mc_fit_report(fit, &options, command_flags(command), &error) : NULL;
-    interrupt_raise(NULL);
+    interrupt_through(NULL);
     int status = command_finish_result(command, result, error);
     mc_fit_free(fit);
-    mc_interrupt_free(listener.interrupt);
     return status;
 }
 

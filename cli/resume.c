@@ -26,7 +26,7 @@ static int run(command *command, const void *context) {
         .threads = read_count(command, "--threads", request->threads),
         .checkpoint_seconds = option_positive(command, "--checkpoint", request->checkpoint, 0),
         .progress = command_is_terminal(STDERR_FILENO) ? progress_show : NULL,
-        .listener = ranks_listener(command),
+        .listener = command_listener(command),
         .team = command->team};
     if (command->team && !options.threads)
         options.threads = 1;
@@ -37,17 +37,14 @@ static int run(command *command, const void *context) {
     if (command->is_misused)
         return EXIT_USAGE;
     mc_failure *error = NULL;
-    mc_interrupt *interrupt = options.listener.interrupt = mc_interrupt_new();
-    interrupt_raise(interrupt);
+    interrupt_through(command->interrupt);
     bool is_grouped = mc_groups_are_at(options.path, true);
-    mc_fit *fit = interrupt && !is_grouped ? mc_fit_resume(&options, &error) : NULL;
+    mc_fit *fit = !is_grouped ? mc_fit_resume(&options, &error) : NULL;
     mc_result *groups =
-        interrupt && is_grouped ? mc_groups_resume(&options, command_flags(command), &error) : NULL;
-    interrupt_raise(NULL);
-    int status = groups ? command_finish_result(command, groups, error)
-                        : command_finish_fit(command, fit, error);
-    mc_interrupt_free(interrupt);
-    return status;
+        is_grouped ? mc_groups_resume(&options, command_flags(command), &error) : NULL;
+    interrupt_through(NULL);
+    return groups ? command_finish_result(command, groups, error)
+                  : command_finish_fit(command, fit, error);
 }
 
 int command_resume(command *command) {

@@ -29,13 +29,12 @@ static int run(command *command, const void *context) {
     if (command->is_misused)
         return EXIT_USAGE;
     mc_failure *error = NULL;
-    interrupt_raise(model_options.listener.interrupt = mc_interrupt_new());
+    interrupt_through(command->interrupt);
     mc_model *model = mc_model_open(&model_options, &error);
     mc_fit *fit = model ? mc_model_simulate(model, &options, &error) : NULL;
-    interrupt_raise(NULL);
+    interrupt_through(NULL);
     int status = command_finish_fit(command, fit, error);
     mc_model_free(model);
-    mc_interrupt_free(model_options.listener.interrupt);
     return status;
 }
 

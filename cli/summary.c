@@ -6,7 +6,7 @@ static int run(command *command, const void *context) {
     if (command->is_misused)
         return EXIT_USAGE;
     mc_failure *error = NULL;
-    mc_fit *fit = mc_fit_open(command->operands, interval, command_listener(), &error);
+    mc_fit *fit = mc_fit_open(command->operands, interval, command_listener(command), &error);
     if (fit || command->operands[1] || !mc_groups_are_at(command->operands[0], false))
         return command_finish_fit(command, fit, error);
     mc_failure_free(error);
@@ -15,8 +15,8 @@ static int run(command *command, const void *context) {
         command_misuse(command, "a fit made with --by keeps no draws for --interval or --mixing");
         return EXIT_USAGE;
     }
-    mc_result *groups =
-        mc_groups_open(command->operands[0], command_flags(command), command_listener(), &error);
+    mc_result *groups = mc_groups_open(command->operands[0], command_flags(command),
+                                       command_listener(command), &error);
     return command_finish_result(command, groups, error);
 }
 

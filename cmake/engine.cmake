@@ -11,7 +11,4 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
 endif()
 
 # Generated C starts with the same vector definitions that those routines are built from.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS compiler/lanes/vector.h)
-file(READ compiler/lanes/vector.h vector_bytes HEX)
-string(REGEX REPLACE "(..)" "0x\\1," vector_bytes ${vector_bytes})
-file(CONFIGURE OUTPUT vector_text.inc CONTENT "${vector_bytes}\n")
+embed_file(vector_text compiler/lanes/vector.h)

@@ -1,10 +1,3 @@
-set(embedded "#include \"runtime/page/styles.h\"\n")
-foreach(name summary page)
-  set(sheet ${PROJECT_SOURCE_DIR}/runtime/page/${name}.css)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sheet})
-  file(READ ${sheet} bytes HEX)
-  string(REGEX REPLACE "(..)" "0x\\1," bytes ${bytes})
-  string(APPEND embedded "const unsigned char styles_${name}[] = {${bytes}0};\n")
-endforeach()
-file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/page/styles.c CONTENT "${embedded}")
-target_sources(mcmcc_core PRIVATE ${PROJECT_BINARY_DIR}/page/styles.c)
+# Every page holds its own style sheets.
+embed_file(summary_css runtime/page/summary.css)
+embed_file(page_css runtime/page/page.css)

@@ -2,7 +2,10 @@
  *
  * No function exits, prints or depends on the locale. One that can fail returns NULL or false and,
  * unless its last argument is NULL, stores there an error for the caller to free. Returned strings
- * belong to their handle. Use a handle on one thread at a time. */
+ * belong to their handle. Use a handle on one thread at a time.
+ *
+ * Each mc_..._options_fault returns NULL, or a constant sentence that says which option is wrong.
+ * The call that takes the options makes the same check. */
 #ifndef MCMCC_H
 #define MCMCC_H
 
@@ -20,7 +23,8 @@ MC_API const char *mc_version(void);
 /* A seed from the system's source of randomness. */
 MC_API uint64_t mc_random_seed(void);
 
-/* Errors and warnings. Their text names the place and the cause, and is safe for a terminal. */
+/* Errors, warnings and interrupts. A message names the place and the cause, and is safe for a
+ * terminal. */
 
 typedef struct mc_failure mc_failure;
 
@@ -38,8 +42,8 @@ MC_API mc_interrupt *mc_interrupt_new(void);
 MC_API void mc_interrupt_set(mc_interrupt *interrupt, bool is_raised);
 MC_API void mc_interrupt_free(mc_interrupt *interrupt);
 
-/* Any member may be NULL. The function is called on the caller's thread or, if that has under 6 MB
- * of stack left, on one that does the work while the caller waits. */
+/* Any member may be NULL. The functions are called on the caller's thread or, if that has under 6
+ * MB of stack left, on one that does the work while the caller waits. */
 typedef struct {
     void (*warn)(void *context, const char *message);
     void *context;
@@ -49,7 +53,47 @@ typedef struct {
     void (*show_reading)(void *context, const char *file, double share);
 } mc_listener;
 
-/* Data in memory. The rules for data files apply, and a saved fit holds a copy. */
+/* Results. One holds text or JSON, as the flags ask. */
+
+/* Flags for every call that shows something. With none, the result is plain text. */
+enum {
+    MC_SHOW_JSON = 1,
+    MC_SHOW_COLOUR = 2,
+    MC_SHOW_ALL_ROWS = 4,
+    MC_SHOW_MIXING = 8,
+    MC_SHOW_UPDATES = 16, /* Gibbs updates, even for a model so large that finding them is slow. */
+    MC_SHOW_PAGE = 32,    /* A comparison or a Markov analysis also makes an HTML page. */
+    MC_SHOW_DRAWS = 64,   /* A prediction gives its draws instead of their summary. */
+    MC_SHOW_BOTH = 128    /* An optimum, a comparison, loo or groups also keep their JSON. */
+};
+
+typedef struct mc_result mc_result;
+
+MC_API const char *mc_result_text(const mc_result *result);
+/* NULL unless the result was made with MC_SHOW_BOTH. */
+MC_API const char *mc_result_json(const mc_result *result);
+/* A whole document. NULL unless the result is a report, or was made with MC_SHOW_PAGE. */
+MC_API const char *mc_result_page(const mc_result *result);
+MC_API bool mc_result_is_trusted(const mc_result *result);
+MC_API void mc_result_free(mc_result *result);
+
+/* Files of results. Each appears whole or not at all. */
+
+/* With no path, the file is named after its source: NAME.nc, or if that is taken NAME-2.nc, and so
+ * on. Only force lets it replace a file. */
+typedef struct {
+    const char *path;
+    bool force;
+} mc_output;
+
+/* Whether a file could be written there now. */
+MC_API bool mc_output_check(const mc_output *output, mc_failure **error);
+/* Writes text, with a final line break. The result's text is the file's path. The path of the
+ * source and an ending, such as ".html", make the default name; either may be NULL. */
+MC_API mc_result *mc_output_save(const mc_output *output, const char *source, const char *ending,
+                                 const char *text, mc_failure **error);
+
+/* Data. In memory they follow the rules for data files, and a saved fit holds a copy. */
 
 typedef enum {
     MC_REALS, /* double; in a column, NaN is a missing value. The rest are int64_t. */
@@ -80,6 +124,24 @@ typedef struct {
     bool is_table;
 } mc_data;
 
+/* Where the data are, and how to read them. Zero is the default for each. Lists end with NULL. */
+typedef struct {
+    const char *const *paths;
+    const mc_data *in_memory; /* Copied by the call that reads them. */
+    size_t in_memory_count;
+    const char *const *assignments; /* "name=value", with the value in JSON. */
+    bool drop_missing;
+    /* These settle what a table leaves ambiguous. */
+    const char *decimal;    /* "point" or "comma" */
+    const char *dates;      /* "dmy", "mdy" or "ymd" */
+    const char *empty_rows; /* "skip" or "blank" */
+    const char *totals;     /* "skip" or "keep" */
+} mc_data_options;
+
+MC_API const char *mc_data_options_fault(const mc_data_options *options);
+
+/* Teams. */
+
 /* Several processes that share a fit, as under MPI. Each makes the same calls with the same
  * options. Rank 0 gets the results; on the others a call that would give one returns NULL with no
  * error. After an error on any rank, the caller must end them all. Any thread may be the one to
@@ -98,7 +160,7 @@ typedef struct {
 typedef struct mc_model mc_model;
 
 typedef enum {
-    MC_USE_FIT,     /* Everything is available. */
+    MC_USE_FIT,     /* For fits and densities. */
     MC_USE_DENSITY, /* No fit, so derived and generated quantities need no code. */
     /* For mc_model_optimize alone. The density has no Jacobian and, for the second, no priors. */
     MC_USE_MODE,
@@ -107,23 +169,14 @@ typedef enum {
     MC_USE_CHECK     /* No fit. Given no data, only mc_model_describe is available. */
 } mc_use;
 
-/* Only the path or the text is required; zero is the default for the rest. Lists end with NULL. */
+/* Only the path or the text is required; zero is the default for the rest. */
 typedef struct {
     const char *path; /* Read as Stan if it ends in .stan. */
     /* The model itself. A path then only names it, and places its includes. Text is read as Stan
      * if it is valid Stan. */
     const char *text;
     const char *language; /* "stan" or "model", to overrule those two rules. */
-    const char *const *data_paths;
-    const mc_data *data; /* Copied while the model is opened. */
-    size_t data_count;
-    const char *const *assignments; /* "name=value", with the value in JSON. */
-    bool drop_missing;
-    /* These settle what a table leaves ambiguous. */
-    const char *decimal;    /* "point" or "comma" */
-    const char *dates;      /* "dmy", "mdy" or "ymd" */
-    const char *empty_rows; /* "skip" or "blank" */
-    const char *totals;     /* "skip" or "keep" */
+    mc_data_options data;
 
     const char *by;      /* A column that groups the rows, for mc_model_fit_groups alone. */
     const mc_team *team; /* NULL, or the processes over which chains or groups are spread. */
@@ -139,23 +192,9 @@ typedef struct {
     mc_listener listener;
 } mc_model_options;
 
-/* NULL, or a constant sentence that says which option is wrong. */
 MC_API const char *mc_model_options_fault(const mc_model_options *options);
-
 MC_API mc_model *mc_model_open(const mc_model_options *options, mc_failure **error);
 MC_API void mc_model_free(mc_model *model);
-
-/* Flags for descriptions and summaries. With none, the result is plain text. */
-enum {
-    MC_SHOW_JSON = 1,
-    MC_SHOW_COLOUR = 2,
-    MC_SHOW_ALL_ROWS = 4,
-    MC_SHOW_MIXING = 8,
-    MC_SHOW_UPDATES = 16, /* Gibbs updates, even for a model so large that finding them is slow. */
-    MC_SHOW_PAGE = 32,    /* A comparison or a Markov analysis also makes an HTML page. */
-    MC_SHOW_DRAWS = 64,   /* A prediction gives its draws instead of their summary. */
-    MC_SHOW_BOTH = 128    /* An optimum, a comparison, loo or groups also keep their JSON. */
-};
 
 /* The variables, with their sizes and supports, and what the compiler found. */
 MC_API const char *mc_model_describe(mc_model *model, unsigned flags, mc_failure **error);
@@ -178,10 +217,6 @@ MC_API bool mc_model_log_density(mc_model *model, const double *position, double
 MC_API const char *mc_model_report_density(mc_model *model, const double *position, bool is_timed,
                                            mc_failure **error);
 
-/* Raises the listener's interrupt or, with none, ends only the model's running or next long call.
- * Safe in any thread or a signal handler. */
-MC_API void mc_model_interrupt(mc_model *model);
-
 /* Fits. */
 
 typedef struct mc_fit mc_fit;
@@ -201,12 +236,12 @@ typedef struct {
     int steps;                     /* Of "hmc"; zero leaves them to the sampler. */
     int chains, threads;
     long draws, warmup; /* For each chain, or MC_AUTOMATIC. */
-    long thin;
+    long thin;          /* Keeps one draw in so many. */
     uint64_t seed;
     double step_size, target_accept; /* Zero leaves them to the sampler. */
     int max_depth;
     bool save_warmup;
-    double interval;
+    double interval;         /* The probability within the summary's intervals. */
     const char *init_path;   /* A point, as for mc_model_read_point; it may omit names. */
     const char *keep, *drop; /* Names of variables, separated by commas. */
 
@@ -223,8 +258,8 @@ typedef struct {
     void *progress_context;
 } mc_fit_options;
 
+/* Zero is not a default here: start from these. Their seed is zero, and they save nothing. */
 MC_API mc_fit_options mc_fit_defaults(void);
-/* NULL, or a constant sentence that says which option is wrong. */
 MC_API const char *mc_fit_options_fault(const mc_fit_options *options);
 
 /* The fit may outlive the model, and warns through the model's listener. */
@@ -246,7 +281,6 @@ typedef struct {
     const mc_team *team; /* As in mc_model_options. */
 } mc_resume_options;
 
-/* NULL, or a constant sentence that says which option is wrong. */
 MC_API const char *mc_resume_options_fault(const mc_resume_options *options);
 /* Continues a fit from its latest checkpoint, with the draws that an unbroken run would give. */
 MC_API mc_fit *mc_fit_resume(const mc_resume_options *options, mc_failure **error);
@@ -262,6 +296,8 @@ MC_API bool mc_fit_is_finished(const mc_fit *fit);
 MC_API bool mc_fit_is_trusted(const mc_fit *fit);
 /* The table and the verdict. */
 MC_API const char *mc_fit_summary(mc_fit *fit, unsigned flags, mc_failure **error);
+/* The same as one HTML element to put in another page, such as a notebook. */
+MC_API const char *mc_fit_summary_html(mc_fit *fit, mc_failure **error);
 
 /* Columns are counted from zero, and include any dropped parameters of a fit that has just run. */
 MC_API size_t mc_fit_chain_count(const mc_fit *fit);
@@ -281,27 +317,20 @@ MC_API bool mc_model_log_density_gradient(mc_model *model, const double *positio
 MC_API mc_fit *mc_fit_adopt(mc_model *model, const double *positions, const mc_fit_options *options,
                             mc_failure **error);
 
-/* Optima and finite Markov chains. A result holds text or JSON, as the flags ask. */
+/* One fit for each group of rows. */
 
-typedef struct mc_result mc_result;
-
-MC_API const char *mc_result_text(const mc_result *result);
-/* NULL unless the result was made with MC_SHOW_BOTH. */
-MC_API const char *mc_result_json(const mc_result *result);
-MC_API bool mc_result_is_trusted(const mc_result *result);
-MC_API void mc_result_free(mc_result *result);
-
-/* One fit for each group of rows, for a model that was opened with `by`. It keeps each group's
- * summary and verdict, and no draws. The result is trusted if every group is. */
+/* For a model that was opened with `by`. It keeps each group's summary and verdict, and no draws.
+ * The result is trusted if every group is. */
 MC_API mc_result *mc_model_fit_groups(mc_model *model, const mc_fit_options *options,
                                       unsigned flags, mc_failure **error);
-/* Whether a folder holds such a fit or, for resuming, whether the run to be resumed there is one.
- */
+/* Whether a folder holds such a fit or, with is_to_resume, such a run for mc_groups_resume. */
 MC_API bool mc_groups_are_at(const char *path, bool is_to_resume);
 MC_API mc_result *mc_groups_open(const char *path, unsigned flags, mc_listener listener,
                                  mc_failure **error);
 MC_API mc_result *mc_groups_resume(const mc_resume_options *options, unsigned flags,
                                    mc_failure **error);
+
+/* Optima and finite Markov chains. */
 
 /* Estimates and standard errors; it is an error if there is no finite optimum. The path is NULL or
  * names starting values. Free the result before the model. */
@@ -322,26 +351,11 @@ typedef struct {
     mc_listener listener;
 } mc_markov_options;
 
-/* NULL, or a constant sentence that says which option is wrong. */
 MC_API const char *mc_markov_options_fault(const mc_markov_options *options);
 MC_API mc_result *mc_markov_analyse(const mc_markov_options *options, unsigned flags,
                                     mc_failure **error);
 
-/* Files of results. Each appears whole or not at all. */
-
-/* With no path, the file is named after its source: NAME.nc, or if that is taken NAME-2.nc, and so
- * on. Only force lets it replace a file. */
-typedef struct {
-    const char *path;
-    bool force;
-} mc_output;
-
-/* Whether a file could be written there now. */
-MC_API bool mc_output_check(const mc_output *output, mc_failure **error);
-/* Writes text, with a final line break. The result's text is the file's path. The path of the
- * source and an ending, such as ".html", make the default name; either may be NULL. */
-MC_API mc_result *mc_output_save(const mc_output *output, const char *source, const char *ending,
-                                 const char *text, mc_failure **error);
+/* Exporting. */
 
 typedef struct {
     const char *format; /* "netcdf" or "pymc" */
@@ -350,7 +364,6 @@ typedef struct {
     bool omits_outcomes; /* The NetCDF file then has only the draws and the sampler's statistics. */
 } mc_export_options;
 
-/* NULL, or a constant sentence that says which option is wrong. */
 MC_API const char *mc_export_options_fault(const mc_export_options *options);
 /* The result names the file, and says how to use it. */
 MC_API mc_result *mc_fit_export(mc_fit *fit, const mc_export_options *options, unsigned flags,
@@ -388,8 +401,7 @@ typedef struct mc_prediction mc_prediction;
 
 /* Zero is the default for each. */
 typedef struct {
-    /* The new rows, or NULL for the fitted ones. Only the members about data are read. */
-    const mc_model_options *data;
+    const mc_data_options *data; /* The new rows, or NULL for the fitted ones. */
     const char *outcomes; /* Names separated by commas. NULL is those of the first one's table. */
     bool is_expected;     /* Each draw gives the outcome's mean, with no observation noise. */
     bool new_levels;      /* A level that the fit never saw is drawn from its prior. */
@@ -412,7 +424,6 @@ typedef struct {
     const size_t *rows;
 } mc_outcome;
 
-/* NULL, or a constant sentence that says which option is wrong. */
 MC_API const char *mc_predict_options_fault(const mc_predict_options *options);
 
 /* Draws are computed when they are asked for. Free the prediction before the fit. */
@@ -469,7 +480,7 @@ MC_API mc_result *mc_fit_loo(mc_fit *const *fits, const char *const *names, size
 /* The numbers for one of those fits, in the order given; NULL for any other index or result. */
 MC_API const mc_loo_estimate *mc_result_loo(const mc_result *result, size_t index);
 
-/* Pages: HTML that holds no script and loads nothing. */
+/* The report. Like every page, it is HTML that holds no script and loads nothing. */
 
 /* Zero is the default for each. */
 typedef struct {
@@ -480,10 +491,6 @@ typedef struct {
 /* The result's page is the report, and its text tells what the report found. */
 MC_API mc_result *mc_fit_report(mc_fit *fit, const mc_report_options *options, unsigned flags,
                                 mc_failure **error);
-/* A whole document. NULL unless the result is a report, or was made with MC_SHOW_PAGE. */
-MC_API const char *mc_result_page(const mc_result *result);
-/* The verdict and the table as one element to put in another page, such as a notebook. */
-MC_API const char *mc_fit_summary_html(mc_fit *fit, mc_failure **error);
 
 #ifdef __cplusplus
 }

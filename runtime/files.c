@@ -1,5 +1,7 @@
 #include "runtime/files.h"
 
+#include "base/list.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -10,6 +12,35 @@
 #include <unistd.h>
 
 enum { COPIED_BYTES = 1 << 26 };
+
+static void close_file(void *file) {
+    (void)fclose(file);
+}
+
+void files_close_with(job *job, FILE *file) {
+    job_defer(job, close_file, file);
+}
+
+static void close_folder(void *slot) {
+    DIR **folder = slot;
+    if (*folder)
+        closedir(*folder);
+    *folder = NULL;
+}
+
+const char *const *files_list(job *job, const char *path) {
+    DIR **folder = JOB_NEW(job, DIR *);
+    job_defer(job, close_folder, folder);
+    if (!(*folder = opendir(path)))
+        return NULL;
+    LIST(const char *) names = {0};
+    for (const struct dirent *entry; (entry = readdir(*folder));)
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            LIST_PUSH(job, names, job_format(job, "%s", entry->d_name));
+    close_folder(folder);
+    LIST_PUSH(job, names, NULL);
+    return names.items;
+}
 
 static void sync_at(int folder, const char *name) {
     int file = openat(folder, name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);

@@ -1,5 +1,7 @@
 #include "runtime/output_file.h"
 
+#include "base/path.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -138,9 +140,6 @@ const char *output_file_commit(output_file *file) {
 }
 
 const char *output_file_name_after(job *job, const char *path, const char *ending) {
-    const char *name = basename(job_format(job, "%s", path)), *dot = strrchr(name, '.');
-    if (name[strspn(name, "./")] == '\0')
-        return job_format(job, "fit%s", ending);
-    int stem = (int)(dot && dot > name ? (size_t)(dot - name) : strlen(name));
-    return job_format(job, "%.*s%s", stem, name, ending);
+    const char *stem = path_stem(job, path);
+    return job_format(job, "%s%s", stem[strspn(stem, "./")] ? stem : "fit", ending);
 }

@@ -1,8 +1,9 @@
 #include "compiler/native/cache.h"
 
 #include "base/list.h"
+#include "base/path.h"
+#include "runtime/files.h"
 
-#include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -111,25 +112,16 @@ static int newest_first(const void *first, const void *second) {
     return (x.tv_nsec < y.tv_nsec) - (x.tv_nsec > y.tv_nsec);
 }
 
-static void close_listing(void *listing) {
-    closedir(listing);
-}
-
 static void prune(job *job, const char *folder) {
-    DIR *listing = opendir(folder);
-    if (!listing)
-        return;
-    job_defer(job, close_listing, listing);
     LIST(entry) entries = {0};
-    for (const struct dirent *file; (file = readdir(listing));) {
-        char *path = job_format(job, "%s/%s", folder, file->d_name);
-        const char *suffix = strrchr(file->d_name, '.');
+    for (const char *const *name = files_list(job, folder); name && *name; name++) {
+        char *path = job_format(job, "%s/%s", folder, *name);
         struct stat status;
         if (lstat(path, &status) != 0)
             continue;
-        if (suffix && strcmp(suffix, ENTRY_SUFFIX) == 0)
+        if (path_has_ending(*name, ENTRY_SUFFIX))
             LIST_PUSH(job, entries, (entry){path, status.st_mtim, status.st_size});
-        else if (strncmp(file->d_name, WORKSHOP_PREFIX, strlen(WORKSHOP_PREFIX)) == 0 &&
+        else if (strncmp(*name, WORKSHOP_PREFIX, strlen(WORKSHOP_PREFIX)) == 0 &&
                  status.st_mtime + ABANDONED_AFTER_SECONDS < time(NULL))
             remove_workshop(path);
     }

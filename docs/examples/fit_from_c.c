@@ -8,7 +8,7 @@ int main(int count, const char **arguments) {
         return 2;
     mc_failure *error = NULL;
     mc_model *model = mc_model_open(
-        &(mc_model_options){.path = arguments[1], .data_paths = arguments + 2}, &error);
+        &(mc_model_options){.path = arguments[1], .data.paths = arguments + 2}, &error);
     mc_fit_options options = mc_fit_defaults();
     options.seed = 1;
     mc_fit *fit = model ? mc_fit_run(model, &options, &error) : NULL;

@@ -84,7 +84,7 @@ def for_data(data: Data) -> dict[str, object]:
     items = [] if data is None else list(data) if isinstance(data, list | tuple) else [data]
     paths = [item for item in items if isinstance(item, str | os.PathLike)]
     if len(paths) == len(items):
-        return {"data_paths": paths}
+        return {"paths": paths}
     # Imported here because NumPy takes longer to load than most fits take.
     from ._data import describe
 
@@ -93,7 +93,7 @@ def for_data(data: Data) -> dict[str, object]:
         for place, item in enumerate(items)
         if not isinstance(item, str | os.PathLike)
     ]
-    return {"data_paths": paths, "data": held, "data_count": len(held)}
+    return {"paths": paths, "in_memory": held, "in_memory_count": len(held)}
 
 
 @contextmanager

@@ -102,7 +102,7 @@ static PyObject *predict(PyObject *module, PyObject *arguments) {
         !(kept = PyList_New(0)))
         return NULL;
     mc_model_options rows = {0};
-    call.options.data = data == Py_None ? NULL : &rows;
+    call.options.data = data == Py_None ? NULL : &rows.data;
     bool is_done = (data == Py_None || arguments_fill(kept, data, models_fields, &rows)) &&
                    arguments_fill(kept, options, fields, &call.options) &&
                    calls_run(call.owner.channel, predict_body, &call);

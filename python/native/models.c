@@ -2,16 +2,26 @@
 #include "python/native/native.h"
 
 #define MODEL(member, kind) FIELD(mc_model_options, member, kind)
+#define MODEL_DATA(member, kind)                                                                   \
+    { #member, offsetof(mc_model_options, data.member), FIELD_##kind }
 #define FIT(member, kind) FIELD(mc_fit_options, member, kind)
 
-const field models_fields[] = {MODEL(path, TEXT),         MODEL(text, TEXT),
-                               MODEL(language, TEXT),     MODEL(data_paths, TEXTS),
-                               MODEL(data, DATA),         MODEL(data_count, UNSIGNED),
-                               MODEL(drop_missing, FLAG), MODEL(decimal, TEXT),
-                               MODEL(dates, TEXT),        MODEL(empty_rows, TEXT),
-                               MODEL(totals, TEXT),       MODEL(seed, UNSIGNED),
-                               MODEL(engine, TEXT),       MODEL(use, INT),
-                               MODEL(by, TEXT),           {0}};
+const field models_fields[] = {MODEL(path, TEXT),
+                               MODEL(text, TEXT),
+                               MODEL(language, TEXT),
+                               MODEL_DATA(paths, TEXTS),
+                               MODEL_DATA(in_memory, DATA),
+                               MODEL_DATA(in_memory_count, UNSIGNED),
+                               MODEL_DATA(drop_missing, FLAG),
+                               MODEL_DATA(decimal, TEXT),
+                               MODEL_DATA(dates, TEXT),
+                               MODEL_DATA(empty_rows, TEXT),
+                               MODEL_DATA(totals, TEXT),
+                               MODEL(seed, UNSIGNED),
+                               MODEL(engine, TEXT),
+                               MODEL(use, INT),
+                               MODEL(by, TEXT),
+                               {0}};
 
 static const field fit_fields[] = {FIT(sampler, TEXT),   FIT(proposal, TEXT),
                                    FIT(blocks, TEXT),    FIT(steps, INT),

@@ -1,6 +1,8 @@
 #include "runtime/data/input.h"
 
+#include "base/path.h"
 #include "runtime/data/frame_pack.h"
+#include "runtime/files.h"
 
 #include <errno.h>
 #include <string.h>
@@ -25,14 +27,10 @@ static _Noreturn void fail_to_read(job *job, const char *name) {
     job_fail(job, "%s: error: cannot read the file: %s", name, strerror(errno));
 }
 
-static void close_file(void *file) {
-    (void)fclose(file);
-}
-
 static FILE *owned_by_job(job *job, FILE *file, const char *name) {
     if (!file)
         fail_to_read(job, name);
-    job_defer(job, close_file, file);
+    files_close_with(job, file);
     return file;
 }
 
@@ -72,13 +70,12 @@ static void recognise(job *job, input *input, const char *head, size_t length) {
     const char *first = head + input->start + strspn(head + input->start, " \t\r\n");
     if (!*first && length < PIECE_BYTES)
         job_fail(job, "%s: error: the file is empty", input->name);
-    const char *extension = strrchr(input->name, '.');
-    if (extension && (strcasecmp(extension, ".R") == 0 || strcasecmp(extension, ".rdump") == 0))
+    if (path_has_ending(input->name, ".R") || path_has_ending(input->name, ".rdump"))
         job_fail(job,
                  "%s: error: this is an R dump file, which mcmcc does not read\nSave the data as "
                  "JSON, as cmdstanr::write_stan_json does.",
                  input->name);
-    input->is_json = *first == '{' || (extension && strcasecmp(extension, ".json") == 0);
+    input->is_json = *first == '{' || path_has_ending(input->name, ".json");
 }
 
 /* A pipe can be read only once, so its bytes go to an unnamed file. */

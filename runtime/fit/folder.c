@@ -3,16 +3,10 @@
 #include "base/text.h"
 #include "runtime/files.h"
 #include "runtime/fit/dimensions.h"
-#include "runtime/netcdf/netcdf.h"
-#include "runtime/netcdf/posterior.h"
-#include "runtime/printable.h"
-#include "runtime/sampling/checkpoint.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -22,14 +16,12 @@
 enum { FORMAT_VERSION = 1 };
 #define STATE "resume"
 #define CONFIG "chain-1_config.json"
-#define UNFINISHED "Not trusted: the fit is unfinished."
 
-static const char *chain_path(job *job, const char *folder, size_t chain) {
+const char *folder_chain_path(job *job, const char *folder, size_t chain) {
     return job_format(job, "%s/chain-%zu.csv", folder, chain + 1);
 }
 
-/* Covers what the CSV files hold, so that a recorded verdict is only shown for its own draws. */
-static const char *hash_draws(job *job, const draws *draws) {
+const char *folder_hash_draws(job *job, const draws *draws) {
     size_t count;
     const size_t *fields = draws_saved_fields(job, draws, &count);
     double *saved = JOB_ARRAY(job, double, count + 1),
@@ -65,7 +57,7 @@ static const char *cmdstan_config(job *job, const draws *draws, const stan_csv_h
     document_put_count(job, sample, "max_depth", (uint64_t)draws->max_depth);
     text files = {0};
     for (size_t c = 0; c < draws->chain_count; c++)
-        text_append(job, &files, "%s%s", c ? "," : "", chain_path(job, ".", c));
+        text_append(job, &files, "%s%s", c ? "," : "", folder_chain_path(job, ".", c));
     document_put_string(job, document_put_object(job, config, "output"), "file", files.characters);
     return document_text(job, config);
 }
@@ -102,7 +94,7 @@ static void publish(job *job, const destination *destination, const char *name) 
         destination_fail(destination, errno);
 }
 
-void folder_write_record(job *job, const destination *destination, json_object *record,
+static void write_record(job *job, const destination *destination, json_object *record,
                          bool is_durable) {
     folder_state(job, destination);
     stage(job, destination, "fit.json", document_text(job, record));
@@ -126,10 +118,10 @@ void folder_begin(job *job, const destination *destination, json_object *setting
     json_object *record = folder_new_record(job, settings);
     document_put_bool(job, record, "finished", false);
     document_put_bool(job, record, "trusted", false);
-    document_put_string(job, record, "verdict", UNFINISHED);
+    document_put_string(job, record, "verdict", FOLDER_UNFINISHED);
     document_put_shared(job, record, "seed", document_member(settings, "seed"));
     document_put_shared(job, record, "interval", document_member(settings, "interval"));
-    folder_write_record(job, destination, record, false);
+    write_record(job, destination, record, false);
 }
 
 void folder_mark_extension(job *job, const destination *destination, json_object *record,
@@ -137,7 +129,7 @@ void folder_mark_extension(job *job, const destination *destination, json_object
     json_object_object_del(record, "extending_to");
     if (draws > 0)
         document_put_count(job, record, "extending_to", (uint64_t)draws);
-    folder_write_record(job, destination, record, true);
+    write_record(job, destination, record, true);
 }
 
 void folder_stage_draws(job *job, const destination *destination, const fit *fit,
@@ -145,7 +137,7 @@ void folder_stage_draws(job *job, const destination *destination, const fit *fit
     size_t count = fit->draws->chain_count;
     const char **paths = JOB_ARRAY(job, const char *, count);
     for (size_t c = 0; c < count; c++)
-        (void)unlink(paths[c] = staged_path(job, destination, chain_path(job, ".", c)));
+        (void)unlink(paths[c] = staged_path(job, destination, folder_chain_path(job, ".", c)));
     int error = stan_csv_write(job, fit->draws, header, paths, threads);
     for (size_t c = 0; c < count && error; c++)
         (void)unlink(paths[c]);
@@ -154,8 +146,7 @@ void folder_stage_draws(job *job, const destination *destination, const fit *fit
     stage(job, destination, CONFIG, cmdstan_config(job, fit->draws, header));
 }
 
-/* The table is computed afresh whenever it is shown, and takes kilobytes for each column. */
-static void forget_variables(json_object *record) {
+void folder_forget_variables(json_object *record) {
     if (record)
         json_object_object_del(record, "variables");
 }
@@ -163,18 +154,18 @@ static void forget_variables(json_object *record) {
 /* Only renames are left once the record is staged, so a full disk cannot leave half a fit. */
 void folder_finish(job *job, destination *destination, fit *fit, json_object *settings) {
     json_object *record = folder_new_record(job, settings);
-    document_put_string(job, record, "draws_hash", hash_draws(job, fit->draws));
+    document_put_string(job, record, "draws_hash", folder_hash_draws(job, fit->draws));
     fit_as_json(job, fit, record);
     dimensions_record(job, fit->draws, record);
     draws_check(fit->draws);
     stage(job, destination, "fit.json", document_text(job, record));
-    forget_variables(record);
+    folder_forget_variables(record);
     json_object *seconds = document_member(document_member(record, "seconds"), "total");
     bool is_durable = document_real(seconds) > FILES_DURABLE_SECONDS;
     if (is_durable)
         files_sync_tree(destination_folder(destination));
     for (size_t c = 0; c < fit->draws->chain_count; c++)
-        publish(job, destination, chain_path(job, ".", c));
+        publish(job, destination, folder_chain_path(job, ".", c));
     publish(job, destination, CONFIG);
     publish(job, destination, "fit.json");
     if (is_durable)
@@ -193,40 +184,9 @@ void folder_finish_with(job *job, destination *destination, const folder_file *f
     }
     for (size_t i = 0; i < count; i++)
         publish(job, destination, files[i].name);
-    folder_write_record(job, destination, record, true);
+    write_record(job, destination, record, true);
     files_remove_tree(folder_state(job, destination));
     destination_commit(destination);
-}
-
-static bool ends_with(const char *path, const char *ending) {
-    const char *dot = strrchr(path, '.');
-    return dot && strcasecmp(dot, ending) == 0;
-}
-
-static int compare_paths(const void *a, const void *b) {
-    return strverscmp(*(const char *const *)a, *(const char *const *)b);
-}
-
-static void close_folder(void *folder) {
-    closedir(folder);
-}
-
-static void add_csv_files(job *job, name_list *files, const char *path) {
-    DIR *folder = opendir(path);
-    if (!folder) {
-        if (netcdf_is_file(path))
-            job_fail(job, "%s: error: a NetCDF file holds a whole fit, so give it alone", path);
-        LIST_PUSH(job, *files, path);
-        return;
-    }
-    job_defer(job, close_folder, folder);
-    size_t first = files->count;
-    for (const struct dirent *entry; (entry = readdir(folder));)
-        if (entry->d_name[0] != '.' && ends_with(entry->d_name, ".csv"))
-            LIST_PUSH(job, *files, job_format(job, "%s/%s", path, entry->d_name));
-    if (files->count == first)
-        job_fail(job, "%s: error: the folder holds neither a fit nor Stan CSV files", path);
-    qsort(files->items + first, files->count - first, sizeof *files->items, compare_paths);
 }
 
 bool folder_is_finished(json_object *record) {
@@ -253,41 +213,6 @@ json_object *folder_read_record(job *job, const char *folder) {
     return record;
 }
 
-static void add_chain_files(job *job, name_list *files, const char *folder, json_object *record) {
-    for (size_t c = 0; (double)c < document_real(document_member(record, "chains")); c++) {
-        LIST_PUSH(job, *files, chain_path(job, folder, c));
-        if (access(files->items[c], F_OK) != 0)
-            job_fail(job, "%s: error: the fit is incomplete: this file is missing",
-                     files->items[c]);
-    }
-}
-
-static void restore_labels(job *job, draws *draws, json_object *record) {
-    json_object *variables = document_member(record, "variables");
-    for (size_t k = 0; k < draws->column_count; k++) {
-        json_object *entry = document_member(variables, draws->columns[k].name);
-        const char *label = document_string(document_member(entry, "label"));
-        if (*label)
-            draws->columns[k].label = job_string(job, label, strlen(label));
-        if (document_member(entry, "probabilities"))
-            draws->variables[draws->columns[k].variable].is_discrete = true;
-    }
-}
-
-static draws *read_csv_files(job *job, const char *const *paths, size_t count, json_object *record,
-                             size_t threads) {
-    name_list files = {0};
-    if (record)
-        add_chain_files(job, &files, paths[0], record);
-    for (size_t i = 0; !record && i < count; i++)
-        add_csv_files(job, &files, paths[i]);
-    draws *read = stan_csv_read(job, files.items, files.count, threads);
-    restore_labels(job, read, record);
-    dimensions_restore(job, read, record);
-    forget_variables(record);
-    return read;
-}
-
 json_object *folder_open_record(job *job, const char *path) {
     json_object *record = folder_read_record(job, path);
     bool is_replaced = destination_has_replacement(job, path);
@@ -301,72 +226,4 @@ json_object *folder_open_record(job *job, const char *path) {
                  "'mcmcc resume %s' continues",
                  path, is_replaced ? "--force" : "extension", path);
     return record;
-}
-
-static draws *read_unfinished(job *job, const char *path) {
-    draws *draws = checkpoints_read_draws(job, folder_state_in(job, path));
-    if (!draws || draws->length == 0)
-        job_fail(job,
-                 "%s: error: the fit is unfinished, and has no draws yet\n"
-                 "Unless it is still running, 'mcmcc resume %s' continues it.",
-                 path, path);
-    job_warn(job, "%s: warning: the fit is unfinished", path);
-    return draws;
-}
-
-/* The sampler may yet discard these draws, so nothing else is said of them. */
-static verdict unfinished_verdict(job *job, const char *path, const draws *draws) {
-    verdict made = {.line = UNFINISHED};
-    LIST_PUSH(
-        job, made.problems,
-        (problem){
-            .cause = "unfinished",
-            .message = job_format(
-                job, "The run has not ended. At its latest checkpoint, every chain had %s.",
-                printable_amount(job, draws->length, "draw")),
-            .advice = job_format(
-                job, "Unless it is still running, continue it with 'mcmcc resume %s'.", path)});
-    return made;
-}
-
-fit folder_open(job *job, const char *const *paths, size_t count, double interval,
-                double default_interval, size_t threads) {
-    json_object *record = count == 1 ? folder_open_record(job, paths[0]) : NULL;
-    if (folder_grouping(record))
-        job_fail(job,
-                 "%s: error: a fit made with --by keeps a table, and no draws\nFor a group's "
-                 "draws, fit its rows alone with the seed in groups.csv.",
-                 paths[0]);
-    fit opened = {.run = record, .is_partial = !folder_is_finished(record)};
-    opened.is_simulated = json_object_get_boolean(document_member(record, "simulated"));
-    if (opened.is_partial)
-        opened.draws = read_unfinished(job, paths[0]);
-    else if (count == 1 && netcdf_is_file(paths[0]))
-        opened.draws = posterior_read(job, paths[0], &opened.is_simulated);
-    else
-        opened.draws = read_csv_files(job, paths, count, record, threads);
-    double recorded = document_real(document_member(record, "interval"));
-    opened.interval = recorded > 0 && recorded < 1 ? recorded : default_interval;
-    if (interval > 0)
-        opened.interval = interval;
-    opened.assessment =
-        diagnostics_assess(diagnostics_new(job, opened.draws, opened.interval, threads));
-
-    if (opened.is_partial) {
-        opened.verdict = unfinished_verdict(job, paths[0], opened.draws);
-        return opened;
-    }
-    /* The recorded verdict saw the model and any dropped parameters, which the files do not show.
-     */
-    const char *hash = document_string(document_member(record, "draws_hash"));
-    if (record && strcmp(hash, hash_draws(job, opened.draws)) == 0) {
-        opened.verdict = fit_recorded_verdict(job, record);
-        return opened;
-    }
-    if (record)
-        job_warn(job,
-                 "%s: warning: the draws have changed since the fit, so they are judged afresh",
-                 paths[0]);
-    opened.verdict = verdict_reach(job, opened.draws, opened.assessment);
-    return opened;
 }

@@ -5,6 +5,8 @@
 #include "runtime/fit/copies.h"
 #include "runtime/fit/fit.h"
 
+#define FOLDER_UNFINISHED "Not trusted: the fit is unfinished."
+
 /* Writes the copies and the record of an unfinished fit, after which it can be resumed. */
 void folder_begin(job *job, const destination *destination, json_object *settings,
                   folder_copies copies);
@@ -26,6 +28,7 @@ typedef struct {
 void folder_finish_with(job *job, destination *destination, const folder_file *files, size_t count,
                         json_object *record);
 
+/* Every record begins with these keys, which mark the folder as ours. */
 json_object *folder_new_record(job *job, json_object *settings);
 /* The column of a fit made with --by, or NULL. */
 const char *folder_grouping(json_object *record);
@@ -34,14 +37,12 @@ json_object *folder_open_record(job *job, const char *path);
 /* NULL if the path is not a fit folder. */
 json_object *folder_read_record(job *job, const char *folder);
 bool folder_is_finished(json_object *record);
-/* Every record begins with these keys, which mark the folder as ours. */
-void folder_write_record(job *job, const destination *destination, json_object *record,
-                         bool is_durable);
 /* Records the draws that a fit is being extended to; zero removes the mark. */
 void folder_mark_extension(job *job, const destination *destination, json_object *record,
                            long draws);
 
-/* Reads one fit folder or NetCDF file, or Stan CSV files and folders of them. An interval of zero
- * takes the fit's own, or else the default. */
-fit folder_open(job *job, const char *const *paths, size_t count, double interval,
-                double default_interval, size_t threads);
+const char *folder_chain_path(job *job, const char *folder, size_t chain);
+/* Covers what the CSV files hold, so that a recorded verdict is only shown for its own draws. */
+const char *folder_hash_draws(job *job, const draws *draws);
+/* The table is computed afresh whenever it is shown, and takes kilobytes for each column. */
+void folder_forget_variables(json_object *record);

@@ -19,10 +19,6 @@ static const char *journal_path(job *job, const char *folder, size_t rank) {
     return job_format(job, "%s/groups-%zu.jsonl", folder, rank);
 }
 
-static void close_file(void *file) {
-    (void)fclose(file);
-}
-
 journal *journal_open(job *job, const char *folder, size_t rank) {
     const char *path = journal_path(job, folder, rank);
     journal *made = JOB_NEW(job, journal);
@@ -35,7 +31,7 @@ journal *journal_open(job *job, const char *folder, size_t rank) {
             close(descriptor);
         job_fail(job, "%s: error: cannot save the results there: %s", path, strerror(error));
     }
-    job_defer(job, close_file, made->file);
+    files_close_with(job, made->file);
     return made;
 }
 

@@ -1,5 +1,7 @@
 #include "runtime/netcdf/netcdf.h"
 
+#include "base/path.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -20,10 +22,9 @@ static const char program_name[] = "mcmcc-netcdf";
 
 bool netcdf_is_file(const char *path) {
     static const char signature[] = "\211HDF";
-    const char *ending = strrchr(path, '.');
     struct stat status;
     bool exists = stat(path, &status) == 0;
-    if (ending && strcasecmp(ending, ".nc") == 0)
+    if (path_has_ending(path, ".nc"))
         return !exists || !S_ISDIR(status.st_mode);
     FILE *file = exists && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
     char start[sizeof signature] = "";

@@ -1,9 +1,15 @@
 #include "runtime/page/page.h"
 
-#include "runtime/page/styles.h"
 #include "runtime/printable.h"
 
 #include <string.h>
+
+static const char styles_summary[] = {
+#include "summary_css.inc"
+    0};
+static const char styles_page[] = {
+#include "page_css.inc"
+    0};
 
 /* Even markup that slipped through could then neither run nor load anything. */
 #define POLICY                                                                                     \

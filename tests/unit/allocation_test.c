@@ -119,7 +119,7 @@ static void write_data(void) {
 static uint64_t fit(const void *context, mc_failure **error) {
     const example *example = context;
     mc_model_options opening = {
-        .path = example->model, .data_paths = DATA, .engine = "evaluator", .use = example->use};
+        .path = example->model, .data.paths = DATA, .engine = "evaluator", .use = example->use};
     mc_model *model = mc_model_open(&opening, error);
     uint64_t hash = 0;
     if (model && example->use == MC_USE_MODE) {

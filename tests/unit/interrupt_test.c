@@ -133,7 +133,7 @@ static void reading_a_table_stops(void **state) {
     reading seen = {mc_interrupt_new(), 0, 0};
     mc_model_options options = {
         .path = scratch_write("m.model", "data { column real y; } priors { x ~ normal(0, 1); }"),
-        .data_paths = paths,
+        .data.paths = paths,
         .listener = {
             .context = &seen, .interrupt = seen.interrupt, .show_reading = raise_while_reading}};
     mc_failure *error = NULL;

@@ -6,11 +6,12 @@
 
 static mc_model *open_text(const char *text, const char *language, mc_failure **error) {
     mc_data_array y = {.name = "y", .rank = 1, .shape = (size_t[]){2}, .values = (double[]){1, 3}};
-    return mc_model_open(&(mc_model_options){.text = text,
-                                             .language = language,
-                                             .data = &(mc_data){.arrays = &y, .array_count = 1},
-                                             .data_count = 1},
-                         error);
+    return mc_model_open(
+        &(mc_model_options){.text = text,
+                            .language = language,
+                            .data.in_memory = &(mc_data){.arrays = &y, .array_count = 1},
+                            .data.in_memory_count = 1},
+        error);
 }
 
 static double density_at(const char *text, const char *language, double position) {

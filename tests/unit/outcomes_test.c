@@ -26,7 +26,7 @@ typedef struct {
 
 static trial fit_text(const char *text) {
     mc_model_options options = {
-        .text = text, .data_paths = (const char *[]){scratch_write("d.csv", table), NULL}};
+        .text = text, .data.paths = (const char *[]){scratch_write("d.csv", table), NULL}};
     mc_model *model = mc_model_open(&options, NULL);
     assert_non_null(model);
     mc_fit_options settings = mc_fit_defaults();

@@ -1,4 +1,4 @@
-#include "compiler/explain.h"
+#include "compiler/model/explain.h"
 
 #include "compiler/ir/copy.h"
 #include "compiler/passes/passes.h"

@@ -1,4 +1,4 @@
-#include "compiler/listing.h"
+#include "compiler/model/listing.h"
 
 #include "base/capacity.h"
 #include "compiler/engine/engine.h"

@@ -1,7 +1,7 @@
 /* The compiler's side of a model's list_location_scales. */
 #pragma once
 
-#include "compiler/explain.h"
+#include "compiler/model/explain.h"
 
 typedef struct listing listing;
 

@@ -1,0 +1,32 @@
+/* The inside of a compiled model, which is the compiler's side of runtime/model.h. */
+#pragma once
+
+#include "compiler/compile.h"
+#include "compiler/discrete/summing.h"
+#include "compiler/engine/engine.h"
+#include "compiler/native/native.h"
+#include "compiler/shards/shards.h"
+
+struct compiled_model {
+    model model;
+    job *job;
+    const ast_program *program;
+    const lowered *plain;
+    const ir_program *optimised;
+    engine *engine;
+    pass_session passes;
+    const atomic_bool *stop;
+    /* How often a workspace, a variant's included, has lacked memory. A sampler may take one failed
+     * call for a rejection, or have no way to hear of it, so every later call fails too. */
+    atomic_uint *shortages;
+    engine_choice engine_choice;
+    const summing *summing;             /* NULL unless the discrete values are summed out. */
+    atomic_bool may_look_up, may_build; /* What ENGINE_AUTO has yet to do. */
+    atomic_bool wants_native;
+    atomic_llong nanoseconds;
+    shards *shards;       /* If set, other ranks hold the rest of the rows. */
+    build_ledger *ledger; /* If set, it decides on a build, for many models at once. */
+};
+
+double compiled_gradient_cost(const compiled_model *compiled);
+void compiled_start_native(compiled_model *compiled);

@@ -1,0 +1,93 @@
+#include "compiler/model/variants.h"
+
+#include "compiler/conditionals/conditionals.h"
+#include "compiler/ir/cost.h"
+#include "compiler/model/workspace.h"
+
+enum { MOST_OPERATIONS_QUICKLY_PLANNED = 100000 };
+
+/* A sweep that costs more takes seconds, and so a fit takes hours. */
+#define MOST_OPERATIONS_A_SWEEP 1e9
+
+/* A model like another, which runs a program of its own. */
+static compiled_model *variant_of(job *job, const compiled_model *base, const lowered *plain,
+                                  const ir_program *program) {
+    compiled_model *made = JOB_NEW(job, compiled_model);
+    made->model = base->model;
+    made->model.dimension = plain->dimension;
+    made->plain = plain;
+    made->shortages = base->shortages;
+    made->ledger = base->ledger;
+    made->passes.skipped = base->passes.skipped;
+    made->passes.takes_few_as_many = base->passes.takes_few_as_many;
+    made->optimised = passes_run(job, program, &made->passes);
+    made->engine = engine_new(job, made->optimised);
+    engine_set_interrupt(made->engine, made->stop = base->stop);
+    made->model.gradient_cost = compiled_gradient_cost(made);
+    compiled_choose_engine(made, base->engine_choice);
+    return made;
+}
+
+const model *variants_sum_out(job *job, const model *model) {
+    const compiled_model *compiled = (const compiled_model *)model;
+    const lowered *plain = compiled->plain;
+    const ir_entry *entries = plain->program.entries.items;
+    const summing *summing = summing_find(job, entries[plain->density].function);
+    if (!summing)
+        return NULL;
+    ir_program program = {0};
+    for (size_t i = 0; i < plain->program.entries.count; i++) {
+        ir_entry entry = entries[i];
+        entry.function = i == plain->density ? summing->density : entry.function;
+        LIST_PUSH(job, program.entries, entry);
+    }
+    LIST_PUSH(job, program.entries, (ir_entry){.function = summing->table});
+    compiled_model *summed = variant_of(job, compiled, plain, &program);
+    summed->summing = summing;
+    summed->model.discrete_count = 0;
+    workspace_install_summed(&summed->model);
+    return workspace_stops_on_trial(job, summed) ? NULL : &summed->model;
+}
+
+static void lower_for_conditionals(void *argument) {
+    plan_request *request = argument;
+    request->model = lower_constrained(request->model, request->forms);
+}
+
+static plan_request request_plan(job *job, const compiled_model *compiled,
+                                 conditional_scope scope) {
+    plan_request request = {compiled->plain,
+                            JOB_ARRAY(job, state_form, compiled->model.variable_count), scope};
+    if (scope != CONDITIONALS_OF_DISCRETE &&
+        !job_run(compiled->job, lower_for_conditionals, &request))
+        job_fail(job, "%s", job_format(job, "%s", job_error(compiled->job)));
+    return request;
+}
+
+const conditionals *variants_find_conditionals(job *job, const model *base,
+                                               conditional_scope scope) {
+    const compiled_model *compiled = (const compiled_model *)base;
+    plan_request request = request_plan(job, compiled, scope);
+    const plan *plan = plan_updates(job, &request);
+    if ((double)plan->whole_count * base->gradient_cost > MOST_OPERATIONS_A_SWEEP)
+        job_fail(job,
+                 "%s: error: each sweep would evaluate the whole density for each of %zu elements, "
+                 "which would take too long\n%s",
+                 base->name, plan->whole_count,
+                 scope == CONDITIONALS_OF_DISCRETE
+                     ? "Sum the discrete parameters out, with log_sum_exp or hmm_marginal."
+                     : "Use the default sampler.");
+    const model *whole = plan->whole_count ? base : NULL;
+    if (whole && request.model != compiled->plain)
+        whole = &variant_of(job, compiled, request.model, &request.model->program)->model;
+    return conditionals_new(job, &request, plan, whole);
+}
+
+const char *const *compiled_updates(job *job, const compiled_model *compiled, bool only_if_quick) {
+    const ir_program *plain = &compiled->plain->program;
+    const ir_function *density = plain->entries.items[compiled->plain->density].function;
+    if (only_if_quick && ir_function_cost(plain, density) > MOST_OPERATIONS_QUICKLY_PLANNED)
+        return JOB_ARRAY(job, const char *, compiled->model.variable_count);
+    plan_request request = request_plan(job, compiled, CONDITIONALS_IN_BLOCKS);
+    return plan_updates(job, &request)->descriptions;
+}

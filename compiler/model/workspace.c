@@ -1,0 +1,247 @@
+#include "compiler/model/workspace.h"
+
+#include "base/clock.h"
+#include "compiler/model/explain.h"
+#include "compiler/model/listing.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Looking in the cache costs about as much as the first of these times. A build takes a tenth of a
+ * second or more, on a core of its own, so a fit that has spent less than the second in the
+ * evaluator is likely to end first. One call in so many is timed. */
+enum { NANOSECONDS_BEFORE_LOOK_UP = 2 * 1000 * 1000, NANOSECONDS_BEFORE_BUILD = 40 * 1000 * 1000 };
+enum { CALLS_PER_TIMING = 32 };
+
+struct workspace {
+    compiled_model *compiled;
+    machine *machine;
+    past_call last;
+    size_t calls;
+    job *explaining;
+    explanation cause; /* Of the last call; it has no message until one is asked for. */
+    listing *listing;
+    unsigned shortages; /* As many as it has seen; it fails once there are more. */
+    double *choices, drawn_log_probability; /* For summing_draw, and from it. */
+};
+
+static void workspace_free(workspace *work) {
+    if (!work)
+        return;
+    if (work->explaining)
+        job_free(work->explaining);
+    listing_free(work->listing);
+    machine_free(work->machine);
+    free(work->last.position);
+    free(work->last.discrete);
+    free(work->choices);
+    free(work);
+}
+
+void compiled_set_discrete(workspace *work, const int64_t *values) {
+    if (work->compiled->plain->discrete_count)
+        memcpy(work->last.discrete, values, work->compiled->plain->discrete_count * sizeof *values);
+}
+
+static workspace *workspace_new(const model *model) {
+    workspace *work = calloc(1, sizeof *work);
+    if (!work)
+        return NULL;
+    compiled_model *compiled = work->compiled = (compiled_model *)model;
+    work->shortages = *compiled->shortages;
+    work->machine = machine_new(compiled->engine);
+    work->last = (past_call){
+        .plain = compiled->plain,
+        .optimised = compiled->optimised,
+        .stop = compiled->stop,
+        .position = calloc(1, model->dimension * sizeof(double) + JOB_BLOCK_SLACK),
+        .discrete = calloc(1, compiled->plain->discrete_count * sizeof(int64_t) + JOB_BLOCK_SLACK),
+    };
+    if (compiled->summing)
+        work->choices =
+            calloc(1, summing_scratch_size(compiled->summing) * sizeof(double) + JOB_BLOCK_SLACK);
+    if (!work->machine || !work->last.position || !work->last.discrete ||
+        (compiled->summing && !work->choices)) {
+        workspace_free(work);
+        return NULL;
+    }
+    compiled_set_discrete(work, compiled->plain->discrete_start);
+    return work;
+}
+
+static void set_threads(workspace *work, size_t count) {
+    machine_set_threads(work->machine, count);
+    if (work->compiled->shards)
+        shards_set_threads(work->compiled->shards, count);
+}
+
+static void replay(void *argument) {
+    workspace *work = argument;
+    shards *shards = work->compiled->shards;
+    if (shards && !work->last.failed && !work->last.wrote_output)
+        work->cause.message = shards_explain(work->explaining, shards, work->last.position);
+    if (!work->cause.message)
+        work->cause = explain_call(work->explaining, &work->last);
+}
+
+static const char *explain(workspace *work) {
+    if (work->cause.message)
+        return work->cause.message;
+    if (work->explaining)
+        job_free(work->explaining);
+    work->cause.status = RUN_FATAL;
+    if (!(work->explaining = job_new()))
+        return "error: out of memory";
+    if (!job_run(work->explaining, replay, work))
+        work->cause.message = job_error(work->explaining);
+    return work->cause.message;
+}
+
+static void note_time(compiled_model *compiled, long long nanoseconds) {
+    long long total = atomic_fetch_add(&compiled->nanoseconds, nanoseconds) + nanoseconds;
+    if (compiled->ledger && total > NANOSECONDS_BEFORE_LOOK_UP)
+        engine_charge(compiled->engine, compiled->ledger, nanoseconds);
+    else if (total > NANOSECONDS_BEFORE_BUILD && atomic_exchange(&compiled->may_build, false))
+        compiled_start_native(compiled);
+    else if (total > NANOSECONDS_BEFORE_LOOK_UP && atomic_exchange(&compiled->may_look_up, false))
+        engine_try_cached_native(compiled->engine);
+}
+
+/* The first calls are all timed, since a slow model should not wait for many of them. The very
+ * first is not, as it also grows the buffers. */
+static size_t timing_weight(workspace *work) {
+    size_t number = work->calls++;
+    if (!atomic_load_explicit(&work->compiled->may_build, memory_order_relaxed) || number == 0)
+        return 0;
+    return number < CALLS_PER_TIMING ? 1 : number % CALLS_PER_TIMING ? 0 : CALLS_PER_TIMING;
+}
+
+static run_status run(workspace *work, const double *position, size_t function, bool differentiates,
+                      void **arguments) {
+    compiled_model *compiled = work->compiled;
+    if (work->shortages != atomic_load_explicit(compiled->shortages, memory_order_relaxed)) {
+        if (!work->cause.message || !machine_is_exhausted(work->machine))
+            work->cause = (explanation){.status = RUN_FATAL, .message = "error: out of memory"};
+        return RUN_FATAL;
+    }
+    if (compiled->model.dimension)
+        memcpy(work->last.position, position, compiled->model.dimension * sizeof *position);
+    arguments[LOWERED_POSITION] = work->last.position;
+    arguments[LOWERED_DISCRETE] = work->last.discrete;
+    long long weight = (long long)timing_weight(work), start = weight ? clock_nanoseconds() : 0;
+    run_status status = differentiates ? machine_call_derivative(work->machine, function, arguments)
+                                       : machine_call(work->machine, function, arguments);
+    if (weight)
+        note_time(compiled, weight * (clock_nanoseconds() - start));
+    work->cause.message = NULL;
+    work->last.failed = status == RUN_OK ? NULL : work->machine;
+    if (status != RUN_FATAL)
+        return status;
+    /* The optimiser may have moved this failure in front of one that only rejects. */
+    explain(work);
+    if (work->cause.status == RUN_REJECT)
+        return RUN_REJECT;
+    *compiled->shortages += machine_is_exhausted(work->machine);
+    return RUN_FATAL;
+}
+
+static run_status add_up(workspace *work, const double *position, double *sums, double *gradient) {
+    size_t dimension = work->compiled->model.dimension;
+    bool differentiates = gradient && dimension;
+    if (differentiates)
+        memset(gradient, 0, dimension * sizeof *gradient);
+    sums[0] = sums[1] = 0;
+    work->last.wrote_output = false;
+    void *arguments[] = {NULL, NULL, &sums[0], &sums[1], gradient};
+    shards *shards = work->compiled->shards;
+    if (shards)
+        shards_ask(shards, position, differentiates);
+    run_status own = run(work, position, work->compiled->plain->density, differentiates, arguments);
+    run_status others =
+        shards ? shards_collect(shards, sums, differentiates ? gradient : NULL) : RUN_OK;
+    return own == RUN_OK ? others : own;
+}
+
+run_status compiled_log_density(workspace *work, const double *position, double *lp,
+                                double *lp_jacobian, double *gradient) {
+    double sums[2];
+    work->shortages = *work->compiled->shortages;
+    run_status status = add_up(work, position, sums, gradient);
+    *lp = sums[0];
+    *lp_jacobian = sums[0] + sums[1];
+    return status;
+}
+
+static run_status log_density(workspace *work, const double *position, double *lp,
+                              double *gradient) {
+    double sums[2];
+    run_status status = add_up(work, position, sums, gradient);
+    *lp = sums[0] + sums[1];
+    return status;
+}
+
+static run_status write_output(workspace *work, const double *position, random_stream *random,
+                               double *row) {
+    work->last.wrote_output = true;
+    work->last.random = *random;
+    machine_set_random(work->machine, random);
+    void *arguments[] = {NULL, NULL, row};
+    return run(work, position, work->compiled->plain->output, false, arguments);
+}
+
+static const location_scale *list_location_scales(workspace *work, const double *position,
+                                                  size_t *count) {
+    memcpy(work->last.position, position, work->compiled->model.dimension * sizeof *position);
+    const location_scale *terms = NULL;
+    *work->compiled->shortages += !listing_run(&work->listing, &work->last, &terms, count);
+    return terms;
+}
+
+static run_status draw_and_write_output(workspace *work, const double *position,
+                                        random_stream *random, double *row) {
+    const compiled_model *compiled = work->compiled;
+    work->last.wrote_output = false;
+    void *arguments[] = {NULL, NULL, work->choices};
+    if (run(work, position, compiled->plain->program.entries.count, false, arguments) != RUN_OK)
+        return RUN_FATAL;
+    work->drawn_log_probability =
+        summing_draw(compiled->summing, work->choices, random, work->last.discrete);
+    return write_output(work, position, random, row);
+}
+
+static double drawn_log_probability(const workspace *work) {
+    return work->drawn_log_probability;
+}
+
+void workspace_install(model *model, bool needs_output) {
+    model->workspace_new = workspace_new;
+    model->workspace_free = workspace_free;
+    model->set_threads = set_threads;
+    model->log_density = log_density;
+    model->write_output = needs_output ? write_output : NULL;
+    model->list_location_scales = list_location_scales;
+    model->set_discrete = compiled_set_discrete;
+    model->explain = explain;
+}
+
+void workspace_install_summed(model *model) {
+    model->write_output = draw_and_write_output;
+    model->drawn_log_probability = drawn_log_probability;
+}
+
+bool workspace_stops_on_trial(job *job, compiled_model *summed) {
+    double *position = JOB_BLOCK(job, double, summed->model.dimension + 1);
+    for (size_t i = 0; i < summed->model.dimension; i++)
+        position[i] = LOWERED_ANY_POSITION;
+    workspace *work = workspace_new(&summed->model);
+    if (!work)
+        job_fail(job, "error: out of memory");
+    void *arguments[] = {position, work->last.discrete, work->choices};
+    run_status status =
+        machine_call(work->machine, summed->plain->program.entries.count, arguments);
+    bool is_exhausted = machine_is_exhausted(work->machine);
+    workspace_free(work);
+    if (is_exhausted)
+        job_fail(job, "error: out of memory");
+    return status == RUN_FATAL;
+}

@@ -1,0 +1,138 @@
+#include "runtime/fit/opening.h"
+
+#include "base/path.h"
+#include "runtime/files.h"
+#include "runtime/fit/dimensions.h"
+#include "runtime/fit/folder.h"
+#include "runtime/netcdf/netcdf.h"
+#include "runtime/netcdf/posterior.h"
+#include "runtime/printable.h"
+#include "runtime/sampling/checkpoint.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static int compare_paths(const void *a, const void *b) {
+    return strverscmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static void add_csv_files(job *job, name_list *files, const char *path) {
+    const char *const *names = files_list(job, path);
+    if (!names) {
+        if (netcdf_is_file(path))
+            job_fail(job, "%s: error: a NetCDF file holds a whole fit, so give it alone", path);
+        LIST_PUSH(job, *files, path);
+        return;
+    }
+    size_t first = files->count;
+    for (; *names; names++)
+        if (**names != '.' && path_has_ending(*names, ".csv"))
+            LIST_PUSH(job, *files, job_format(job, "%s/%s", path, *names));
+    if (files->count == first)
+        job_fail(job, "%s: error: the folder holds neither a fit nor Stan CSV files", path);
+    qsort(files->items + first, files->count - first, sizeof *files->items, compare_paths);
+}
+
+static void add_chain_files(job *job, name_list *files, const char *folder, json_object *record) {
+    for (size_t c = 0; (double)c < document_real(document_member(record, "chains")); c++) {
+        LIST_PUSH(job, *files, folder_chain_path(job, folder, c));
+        if (access(files->items[c], F_OK) != 0)
+            job_fail(job, "%s: error: the fit is incomplete: this file is missing",
+                     files->items[c]);
+    }
+}
+
+static void restore_labels(job *job, draws *draws, json_object *record) {
+    json_object *variables = document_member(record, "variables");
+    for (size_t k = 0; k < draws->column_count; k++) {
+        json_object *entry = document_member(variables, draws->columns[k].name);
+        const char *label = document_string(document_member(entry, "label"));
+        if (*label)
+            draws->columns[k].label = job_string(job, label, strlen(label));
+        if (document_member(entry, "probabilities"))
+            draws->variables[draws->columns[k].variable].is_discrete = true;
+    }
+}
+
+static draws *read_csv_files(job *job, const char *const *paths, size_t count, json_object *record,
+                             size_t threads) {
+    name_list files = {0};
+    if (record)
+        add_chain_files(job, &files, paths[0], record);
+    for (size_t i = 0; !record && i < count; i++)
+        add_csv_files(job, &files, paths[i]);
+    draws *read = stan_csv_read(job, files.items, files.count, threads);
+    restore_labels(job, read, record);
+    dimensions_restore(job, read, record);
+    folder_forget_variables(record);
+    return read;
+}
+
+static draws *read_unfinished(job *job, const char *path) {
+    draws *draws = checkpoints_read_draws(job, folder_state_in(job, path));
+    if (!draws || draws->length == 0)
+        job_fail(job,
+                 "%s: error: the fit is unfinished, and has no draws yet\n"
+                 "Unless it is still running, 'mcmcc resume %s' continues it.",
+                 path, path);
+    job_warn(job, "%s: warning: the fit is unfinished", path);
+    return draws;
+}
+
+/* The sampler may yet discard these draws, so nothing else is said of them. */
+static verdict unfinished_verdict(job *job, const char *path, const draws *draws) {
+    verdict made = {.line = FOLDER_UNFINISHED};
+    LIST_PUSH(
+        job, made.problems,
+        (problem){
+            .cause = "unfinished",
+            .message = job_format(
+                job, "The run has not ended. At its latest checkpoint, every chain had %s.",
+                printable_amount(job, draws->length, "draw")),
+            .advice = job_format(
+                job, "Unless it is still running, continue it with 'mcmcc resume %s'.", path)});
+    return made;
+}
+
+fit opening_read(job *job, const char *const *paths, size_t count, double interval,
+                 double default_interval, size_t threads) {
+    json_object *record = count == 1 ? folder_open_record(job, paths[0]) : NULL;
+    if (folder_grouping(record))
+        job_fail(job,
+                 "%s: error: a fit made with --by keeps a table, and no draws\nFor a group's "
+                 "draws, fit its rows alone with the seed in groups.csv.",
+                 paths[0]);
+    fit opened = {.run = record, .is_partial = !folder_is_finished(record)};
+    opened.is_simulated = json_object_get_boolean(document_member(record, "simulated"));
+    if (opened.is_partial)
+        opened.draws = read_unfinished(job, paths[0]);
+    else if (count == 1 && netcdf_is_file(paths[0]))
+        opened.draws = posterior_read(job, paths[0], &opened.is_simulated);
+    else
+        opened.draws = read_csv_files(job, paths, count, record, threads);
+    double recorded = document_real(document_member(record, "interval"));
+    opened.interval = recorded > 0 && recorded < 1 ? recorded : default_interval;
+    if (interval > 0)
+        opened.interval = interval;
+    opened.assessment =
+        diagnostics_assess(diagnostics_new(job, opened.draws, opened.interval, threads));
+
+    if (opened.is_partial) {
+        opened.verdict = unfinished_verdict(job, paths[0], opened.draws);
+        return opened;
+    }
+    /* The recorded verdict saw the model and any dropped parameters, which the files do not show.
+     */
+    const char *hash = document_string(document_member(record, "draws_hash"));
+    if (record && strcmp(hash, folder_hash_draws(job, opened.draws)) == 0) {
+        opened.verdict = fit_recorded_verdict(job, record);
+        return opened;
+    }
+    if (record)
+        job_warn(job,
+                 "%s: warning: the draws have changed since the fit, so they are judged afresh",
+                 paths[0]);
+    opened.verdict = verdict_reach(job, opened.draws, opened.assessment);
+    return opened;
+}

@@ -1,0 +1,9 @@
+/* A fit from the files that hold its draws. */
+#pragma once
+
+#include "runtime/fit/fit.h"
+
+/* Reads one fit folder or NetCDF file, or Stan CSV files and folders of them. An interval of zero
+ * takes the fit's own, or else the default. */
+fit opening_read(job *job, const char *const *paths, size_t count, double interval,
+                 double default_interval, size_t threads);
