@@ -100,6 +100,8 @@ def log_density_error(case: Case, script: Path, rewrites: str = "fast_compile") 
             mode=pytensor.compile.Mode("py", rewrites),
         )
         start = model.initial_point(random_seed=1)
+    if not all(np.isfinite(value).all() for value in start.values()):
+        raise RuntimeError("the script starts on a bound, from which it cannot sample")
     random = np.random.default_rng(1)
     pairs: list[tuple[float, float]] = []
     for reach in np.geomspace(0.7, 0.02, 20 * POINT_COUNT):

@@ -207,6 +207,19 @@ static void push_ordering(translator *t, const ast_variable *parameter, ast_stri
     LIST_PUSH(t->job, *items, job_format(t->job, "initval=%s", start));
 }
 
+/* PyMC would start at the centre of the whole distribution, even if that lies on a bound. */
+static void push_start_inside(translator *t, const law *law, const shape *shape,
+                              ast_strings *items) {
+    const char *pattern = !law->upper.code   ? "{0} + 1"
+                          : !law->lower.code ? "{1} - 1"
+                                             : "({0} + {1}) / 2";
+    phrase start = phrase_fill(t, pattern, PHRASES(law->lower, law->upper));
+    if (shape->rank)
+        start = phrase_fill(t, "{0} + np.zeros({1})",
+                            PHRASES(start, phrase_of(values_shape(t, shape))));
+    write_keyword(t, items, "initval", start);
+}
+
 /* Writes the random variable, whose first item is still to be named. If PyMC's values are not the
  * parameter's, those follow as a deterministic. */
 static void write_variable(translator *t, const ast_variable *parameter, binding *bound,
@@ -275,11 +288,18 @@ static bool define_by_prior(translator *t, const ast_variable *parameter, bindin
         class = density_class(t, &read, &items);
     if (!class)
         return false;
+    bool needs_start = strcmp(class, "Truncated") == 0 && !read.is_discrete &&
+                       strcmp(read.row->pymc, "Normal") != 0;
+    /* A starting value may not depend on other parameters. */
+    if (needs_start && (read.lower.is_symbolic || read.upper.is_symbolic))
+        return false;
     if (strncmp(class, "Ordered", strlen("Ordered")) == 0)
         LIST_PUSH(t->job, items, "compute_p=False");
     push_extents(t, parameter, &items);
     if (is_ordered(parameter->layout))
         push_ordering(t, parameter, &items);
+    else if (needs_start)
+        push_start_inside(t, &read, &values_description(t, parameter)->shape, &items);
     bound->value.can_stray = read.is_discrete && strcmp(class, "Bernoulli") != 0;
     write_variable(t, parameter, bound, job_format(t->job, "pm.%s", class), items, is_category);
     return true;

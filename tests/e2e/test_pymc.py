@@ -33,6 +33,9 @@ MODELS = {
       j ~ pareto(s, 3);
       vector<lower=x>[5] n ~ cauchy(m, s);
       o ~ uniform(-100, 100);
+      real<lower=0> p ~ std_normal();
+      real<lower=0, upper=10> r ~ cauchy(0, s);
+      real<lower=0, upper=2> q ~ normal(0, 1);
     }""",
     "ordered_priors": """priors {
       s ~ lognormal(0, 0.3);
