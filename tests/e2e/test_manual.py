@@ -1,35 +1,49 @@
-"""The console examples in the manual run, and print what they show apart from the numbers."""
+"""The manual's links lead somewhere, it names every command and option, and its console examples
+run and print what they show apart from the numbers."""
 
 import os
 import re
 import subprocess
 
 import pytest
+from conftest import ROOT
+
+PAGES = sorted((ROOT / "docs").glob("*.md"))
 
 
 def words(output):
     return re.sub(r"[->]?\d[\d,.]*(e[-+]\d+)?|\.\.\.|[▁-█]", "", output).split()
 
 
-@pytest.mark.parametrize(
-    "page",
-    [
-        "tutorial",
-        "commands",
-        "verdict",
-        "samplers",
-        "markov",
-        "optimize",
-        "gibbs",
-        "predict",
-        "compare",
-        "export",
-        "report",
-        "groups",
-        "gallery",
-        "export-pymc",
-    ],
-)
+def prose(page):
+    return re.sub(r"```.*?```", "", page.read_text(), flags=re.S)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", *PAGES], ids=lambda page: page.stem)
+def test_links(page):
+    for link in re.findall(r"\]\((?!https?:)([^)]+)\)", re.sub(r"`[^`]*`", "", prose(page))):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        assert target.exists(), link
+        assert not anchor or anchor in anchors(target), link
+
+
+def test_every_command_and_option_is_named(mcmcc):
+    manual = "".join(page.read_text() for page in PAGES)
+    commands = re.findall(r"^  (\w+) ", mcmcc("--help").stdout, re.M)
+    assert "fit" in commands
+    for command in commands:
+        assert f"| `mcmcc {command} " in (ROOT / "docs/commands.md").read_text()
+        for option in re.findall(r"^ +(--[\w-]+)", mcmcc(command, "--help").stdout, re.M):
+            assert re.search(rf"{option}(?![\w-])", manual), f"{command} {option}"
+
+
+@pytest.mark.parametrize("page", [x.stem for x in PAGES if "```console" in x.read_text()])
 def test_console_examples(mcmcc, root, page):
     (mcmcc.folder / "models").symlink_to(root / "models")
     path = f"{mcmcc.binary.parent}{os.pathsep}{os.environ['PATH']}"
