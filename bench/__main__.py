@@ -12,14 +12,14 @@ from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
 
-from bench import catalogue
+from bench import add_mcmcc_option, catalogue
 from bench.build_cache import default_cache
 from bench.measures import MEASURES, Pairing
 from bench.peers.base import DEFAULT_DRAWS, Peer
 from bench.peers.cmdstan import CmdStan
 from bench.peers.cmdstan_build import Toolchain
 from bench.peers.mcmcc import Mcmcc
-from bench.peers.python import ROOT, PythonPeer
+from bench.peers.python import PythonPeer
 from bench.process import Unmeasured
 from bench.report import markdown, number
 from bench.results import Figure, Results
@@ -60,7 +60,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--answers", type=absolute, help="a folder of JSON files, each naming a program and data")
     add("--programs", type=absolute, help="the folder of those Stan programs")
     add("--data", type=absolute, help="the folder of that data, as .json or .json.zip")
-    add("--mcmcc", type=absolute, default=ROOT / "build/mcmcc")
+    add_mcmcc_option(parser)
     add("--cmdstan", type=absolute, default=os.environ.get("CMDSTAN", "cmdstan"))
     add("--python", default=sys.executable, help="the interpreter that has the Python peers")
     add("--cache", type=absolute, default=default_cache(), help="for the peers' builds")

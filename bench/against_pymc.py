@@ -16,7 +16,8 @@ from typing import Any
 
 import numpy as np
 
-ROOT = Path(__file__).resolve().parents[1]
+from bench import ROOT, add_mcmcc_option
+
 # PyTensor keeps short constants in single precision.
 TOLERANCE = 1e-6
 POINT_COUNT = 5
@@ -174,7 +175,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="the cases to check (all)")
     parser.add_argument("--cases", type=Path, default=ROOT / "models", help="their folder (models)")
-    parser.add_argument("--mcmcc", type=Path, default=ROOT / "build/mcmcc")
+    add_mcmcc_option(parser)
     parser.add_argument("--no-sampling", action="store_true", help="check only the log densities")
     options = parser.parse_args()
     failures = 0
@@ -183,7 +184,7 @@ def main() -> int:
         if not files or (options.names and folder.name not in options.names):
             continue
         with tempfile.TemporaryDirectory() as work:
-            case = Case(options.mcmcc.resolve(), *files, Path(work))
+            case = Case(options.mcmcc, *files, Path(work))
             try:
                 passes, words = check(case, not options.no_sampling)
             except RuntimeError as error:

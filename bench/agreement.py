@@ -9,6 +9,7 @@ import json
 import tempfile
 from pathlib import Path
 
+from bench import add_mcmcc_option
 from bench.process import Runner
 
 SCHOOLS = """
@@ -47,7 +48,7 @@ MODELS = {
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--mcmcc", type=Path, default=Path("build/mcmcc"))
+    add_mcmcc_option(parser)
     parser.add_argument("--pairs", type=int, default=200, help="for each model")
     options = parser.parse_args()
     alarms = 0
@@ -56,7 +57,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
 
         def mcmcc(*words: object) -> str:
-            command = [options.mcmcc.resolve(), *words]
+            command = [options.mcmcc, *words]
             return Runner(60).run(command, Path(folder), statuses=(0, 3)).output
 
         def compare(models: list[str], pair: int, extra: list[str]) -> dict[str, bool]:

@@ -19,6 +19,7 @@ from typing import Any
 
 import arviz
 
+from bench import add_mcmcc_option
 from bench.process import Runner
 
 WIDE = "data { int N; } priors { vector[N] x ~ student_t(8, 0, 1); }"
@@ -44,7 +45,7 @@ class Bench:
         self.folder = folder
 
     def mcmcc(self, *words: object) -> tuple[float, str]:
-        command = [self.options.mcmcc.resolve(), *words]
+        command = [self.options.mcmcc, *words]
         outcome = Runner(600).run(command, self.folder, statuses=(0, 3))
         return outcome.seconds, outcome.output
 
@@ -81,7 +82,7 @@ def total_ess(summary: Any) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--mcmcc", type=Path, default=Path("build/mcmcc"))
+    add_mcmcc_option(parser)
     parser.add_argument("--variables", type=int, default=1000)
     parser.add_argument("--rows", type=int, default=10_000)
     parser.add_argument("--repeats", type=int, default=3)

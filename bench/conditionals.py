@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bench import add_mcmcc_option
 from bench.peers.base import CHAINS, Trial
 from bench.peers.mcmcc import Mcmcc
 from bench.peers.python import PythonPeer
@@ -185,13 +186,13 @@ def compare(contest: Contest, interpreter: str, repeats: int) -> list[list[str]]
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.conditionals", description=__doc__)
     parser.add_argument("--models", nargs="+", choices=CONJUGATE + DISCRETE)
-    parser.add_argument("--mcmcc", type=Path, default=Path("build/mcmcc"))
+    add_mcmcc_option(parser)
     parser.add_argument("--python", default=sys.executable, help="an interpreter that has PyMC")
     parser.add_argument("--draws", type=int, default=1000, help="for each chain")
     parser.add_argument("--repeats", type=int, default=1, help="takes the median of so many runs")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        mcmcc = Mcmcc(options.mcmcc.resolve(), Path(folder))
+        mcmcc = Mcmcc(options.mcmcc, Path(folder))
         try:
             rows = [
                 row

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from bench import add_mcmcc_option
 from bench.build_cache import default_cache
 from bench.process import Runner
 
@@ -89,7 +90,7 @@ def peer_seconds(peer: str, program: Path, groups: list[Data], cores: int) -> fl
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--mcmcc", type=Path, default=Path("build/mcmcc"))
+    add_mcmcc_option(parser)
     parser.add_argument("--groups", type=int, default=1000)
     parser.add_argument("--rows", type=int, default=100)
     parser.add_argument(
@@ -103,7 +104,7 @@ def main() -> None:
         program = MODELS / f"{name}.stan"
         with tempfile.TemporaryDirectory() as folder:
             write_table(Path(folder, "d.csv"), groups)
-            command = [options.mcmcc.resolve(), "fit", program, "d.csv", "--by", "group", "--json"]
+            command = [options.mcmcc, "fit", program, "d.csv", "--by", "group", "--json"]
             own = Runner(600).run(
                 [*command, "--seed", 1], Path(folder), {"XDG_CACHE_HOME": folder}, (0, 3)
             )

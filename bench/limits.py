@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from bench import add_mcmcc_option
 from bench.process import Runner, Unmeasured
 from bench.report import table
 
@@ -211,11 +212,11 @@ def time_growth(mcmcc: Path, folder: Path, name: str, scale: float) -> list[str]
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.limits", description=__doc__)
-    parser.add_argument("--mcmcc", type=Path, default=Path("build/mcmcc"))
+    add_mcmcc_option(parser)
     parser.add_argument("--growths", nargs="+", choices=GROWTHS, help="measures only these")
     parser.add_argument("--scale", type=float, default=1, help="multiplies their sizes")
     options = parser.parse_args()
-    mcmcc = options.mcmcc.resolve()
+    mcmcc = options.mcmcc
     with tempfile.TemporaryDirectory() as name:
         try:
             if not options.growths:

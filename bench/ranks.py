@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from bench import add_mcmcc_option
 from bench.process import Runner
 
 PREDICTORS = 10
@@ -35,7 +36,7 @@ def microseconds(options: argparse.Namespace, model: str, rows: int, size: int) 
         (folder / "m.model").write_text(model)
         (folder / "point.json").write_text(json.dumps([0.1] * size))
         alone = [
-            options.mcmcc.resolve(),
+            options.mcmcc,
             "logp",
             "m.model",
             "d.csv",
@@ -50,7 +51,7 @@ def microseconds(options: argparse.Namespace, model: str, rows: int, size: int) 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--mcmcc", type=Path, default=Path("build/mcmcc"))
+    add_mcmcc_option(parser)
     parser.add_argument("--launcher", default="mpirun -n 2")
     options = parser.parse_args()
     for rows in (300, 3_000, 30_000, 300_000):

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from bench import add_mcmcc_option
 from bench.build_cache import BUILD_LIMIT, default_cache
 from bench.catalogue import MODELS
 from bench.families import proportion
@@ -176,7 +177,7 @@ def main() -> None:
     add("--pilot-rows", type=int, default=10_000, help="for the fits that count gradients")
     add("--probe-draws", type=int, default=20, help="for the runs that time the peers' gradients")
     add("--peers", nargs="*", choices=peers, default=peers)
-    add("--mcmcc", type=os.path.abspath, default="build/mcmcc")
+    add_mcmcc_option(parser)
     add("--python", default=sys.executable, help="an interpreter that has the peers")
     add("--cmdstan", type=Path, default=os.environ.get("CMDSTAN", "cmdstan"))
     add("--cache", type=Path, default=default_cache(), help="for the tables and the peers' builds")

@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bench import ROOT
 from bench.build_cache import BUILD_LIMIT
 from bench.catalogue import MODELS
 from bench.large.tables import NAMES, Table
 from bench.peers.base import CHAINS, DEFAULT_DRAWS
 from bench.peers.cmdstan_build import Toolchain
-from bench.peers.python import ROOT
 from bench.problem import Array, Moments
 from bench.process import Runner
 from bench.scoring import Draws, effective_draws, read_stan_csv

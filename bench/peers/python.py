@@ -8,14 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
+from bench import ROOT
 from bench.build_cache import BUILD_LIMIT
 from bench.peers.base import CHAINS, Fit, Peer, Trial
 from bench.problem import Problem
 from bench.process import Runner, Unmeasured
 from bench.scoring import Draws
 from bench.workers.protocol import Task
-
-ROOT = Path(__file__).parents[2]
 
 
 @dataclass
