@@ -174,6 +174,11 @@ struct ast_variable {
     span needs_order;
 };
 
+static inline bool ast_is_ordered(const ast_layout *layout) {
+    return layout->constraint == CONSTRAINT_ORDERED ||
+           layout->constraint == CONSTRAINT_POSITIVE_ORDERED;
+}
+
 /* Expressions */
 
 typedef enum {

@@ -70,11 +70,6 @@ static ast_layout *implied_layout(checker *checker, const ast_expression *outcom
     return layout;
 }
 
-static bool is_ordered(const ast_layout *layout) {
-    return layout->constraint == CONSTRAINT_ORDERED ||
-           layout->constraint == CONSTRAINT_POSITIVE_ORDERED;
-}
-
 static void require_matching_support(checker *checker, const ast_variable *variable,
                                      const distribution *law, bool is_scalar_law) {
     const ast_layout *layout = variable->layout;
@@ -85,7 +80,7 @@ static void require_matching_support(checker *checker, const ast_variable *varia
         check_fail(checker, law->where, "%s needs '%s' to be declared as %s", law->name,
                    variable->name, wanted ? wanted : "a plain vector");
     }
-    if (is_scalar_law && layout->constraint && !is_ordered(layout))
+    if (is_scalar_law && layout->constraint && !ast_is_ordered(layout))
         check_fail(
             checker, law->where,
             "'%s' is declared as %s, so its prior must have that support\nFor any other density, "
@@ -126,7 +121,7 @@ static void line_up(checker *checker, ast_tilde *tilde, distribution *law,
                        "this is %s, which would give the single value '%s' several priors\nFor one "
                        "value each, write %s[n] ~, where n is a size or a factor.",
                        type_phrase(checker, given), variable->name, variable->name);
-        if (variable->layout && is_ordered(variable->layout))
+        if (variable->layout && ast_is_ordered(variable->layout))
             check_fail(checker, (*argument)->where,
                        "an ordered parameter takes one distribution for all its elements, so this "
                        "must be a single value");
@@ -246,7 +241,7 @@ static void give_prior(checker *checker, ast_statement *statement, distribution 
     }
     if (record) {
         require_matching_support(checker, variable, law, density != NULL);
-        if (is_ordered(variable->layout) && (!is_whole || !density))
+        if (ast_is_ordered(variable->layout) && (!is_whole || !density))
             check_fail(checker, statement->where,
                        "an ordered parameter takes one scalar distribution for all its elements");
         if (density)
@@ -312,7 +307,7 @@ static void check_top_tilde(checker *checker, ast_statement *statement, ast_stat
         priors_check_tilde(checker, statement);
     }
     LIST_PUSH(checker->job, *out, statement);
-    if (tilde->variable->block == BLOCK_PRIORS && is_ordered(tilde->variable->layout))
+    if (tilde->variable->block == BLOCK_PRIORS && ast_is_ordered(tilde->variable->layout))
         LIST_PUSH(checker->job, *out, sorting_constant(checker, tilde->variable, statement->where));
 }
 
@@ -326,7 +321,7 @@ static void finish_parameter(checker *checker, ast_variable *variable) {
     if (layout->offset || layout->multiplier)
         return;
     bounds all = support_intersect(checker, record->written, record->support);
-    if (is_ordered(layout)) {
+    if (ast_is_ordered(layout)) {
         bool is_positive = !all.upper && node_is_literal(all.lower) && node_literal(all.lower) == 0;
         layout->constraint = is_positive ? CONSTRAINT_POSITIVE_ORDERED : CONSTRAINT_ORDERED;
         all.lower = is_positive ? NULL : all.lower;

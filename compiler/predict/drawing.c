@@ -44,11 +44,6 @@ slice drawing_slice(const study *study, const drawn *variables, size_t count, as
     return made;
 }
 
-static bool is_ordered(const ast_layout *layout) {
-    return layout->constraint == CONSTRAINT_ORDERED ||
-           layout->constraint == CONSTRAINT_POSITIVE_ORDERED;
-}
-
 /* Whether all the elements of each vector are independent draws from one distribution. */
 static bool is_alike(const term *law) {
     const ast_expression *call = law->call, *outcome = call->operands.items[0];
@@ -78,13 +73,13 @@ static bool suits_constraint(const study *study, const term *law) {
         if (suited[i].constraint == layout->constraint &&
             strcmp(suited[i].name, law_name(study->job, law)) == 0)
             return true;
-    return layout->constraint == CONSTRAINT_NONE || is_ordered(layout);
+    return layout->constraint == CONSTRAINT_NONE || ast_is_ordered(layout);
 }
 
 static const char *flat_refusal(const ast_layout *layout, bool is_conditional) {
     if (layout->constraint == CONSTRAINT_SIMPLEX)
         return NULL;
-    if (layout->constraint != CONSTRAINT_NONE && !is_ordered(layout))
+    if (layout->constraint != CONSTRAINT_NONE && !ast_is_ordered(layout))
         return "no statement gives it a distribution";
     if (!layout->lower || !layout->upper)
         return "its prior is improper, since no statement gives it a distribution";
@@ -285,7 +280,7 @@ static void finish_parameter(lowering *l, const drawn *d) {
     function_point_at(l, variable->where);
     if (d->laws.count == 0)
         draw_flat(l, d);
-    bool sorts = is_ordered(variable->layout);
+    bool sorts = ast_is_ordered(variable->layout);
     for (size_t i = 0; i < d->laws.count; i++)
         sorts &= is_alike(&d->laws.items[i]);
     if (sorts) {

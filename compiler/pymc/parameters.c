@@ -165,18 +165,13 @@ static const char *half_class(translator *t, const law *law, bounds declared,
     return job_format(t->job, "Half%s", law->row->pymc);
 }
 
-static bool is_ordered(const ast_layout *layout) {
-    return layout->constraint == CONSTRAINT_ORDERED ||
-           layout->constraint == CONSTRAINT_POSITIVE_ORDERED;
-}
-
 /* Whether the class keeps to the declared structure, or can be made to by ordering. */
 static bool has_structure(translator *t, const ast_layout *layout, const law *law) {
     if (strcmp(law->row->name, "dirichlet") == 0)
         return layout->constraint == CONSTRAINT_SIMPLEX;
     if (*law->row->ranks > '0')
         return !layout->constraint && !layout->lower && !layout->upper;
-    if (!is_ordered(layout))
+    if (!ast_is_ordered(layout))
         return !layout->constraint;
     bounds own = own_bounds(t, law);
     bool is_positive = layout->constraint == CONSTRAINT_POSITIVE_ORDERED;
@@ -296,7 +291,7 @@ static bool define_by_prior(translator *t, const ast_variable *parameter, bindin
     if (strncmp(class, "Ordered", strlen("Ordered")) == 0)
         LIST_PUSH(t->job, items, "compute_p=False");
     push_extents(t, parameter, &items);
-    if (is_ordered(parameter->layout))
+    if (ast_is_ordered(parameter->layout))
         push_ordering(t, parameter, &items);
     else if (needs_start)
         push_start_inside(t, &read, &values_description(t, parameter)->shape, &items);
@@ -336,7 +331,7 @@ static const char *flat_within_bounds(translator *t, const ast_variable *paramet
                         declared.lower.is_symbolic || declared.upper.is_symbolic))
         translator_refuse(t, "this prior for '%s'\nDeclare it with a fixed lower and upper bound.",
                           parameter->name);
-    if (!declared.upper.code && !layout->lower && is_ordered(layout)) {
+    if (!declared.upper.code && !layout->lower && ast_is_ordered(layout)) {
         push_ordering(t, parameter, items);
         return declared.lower.code ? "pm.HalfFlat" : "pm.Flat";
     }
@@ -344,9 +339,9 @@ static const char *flat_within_bounds(translator *t, const ast_variable *paramet
         return declared.lower.code ? "pm.HalfFlat" : "pm.Flat";
     write_keyword(t, items, "lower", declared.lower);
     write_keyword(t, items, "upper", declared.upper);
-    if (is_ordered(layout))
+    if (ast_is_ordered(layout))
         LIST_PUSH(t->job, *items, "ordered=True");
-    bool is_literal = declared.lower.code && declared.upper.code && !is_ordered(layout) &&
+    bool is_literal = declared.lower.code && declared.upper.code && !ast_is_ordered(layout) &&
                       isfinite(number_in(t, declared.lower) - number_in(t, declared.upper));
     return is_discrete ? "pm.DiscreteUniform" : is_literal ? "pm.Uniform" : "flat_between";
 }
@@ -355,7 +350,7 @@ static void define_flat(translator *t, const ast_variable *parameter, binding *b
     ast_strings items = {0};
     LIST_PUSH(t->job, items, "");
     const ast_layout *layout = parameter->layout;
-    const char *callee = layout->constraint && !is_ordered(layout)
+    const char *callee = layout->constraint && !ast_is_ordered(layout)
                              ? flat_on_structure(t, parameter, &items)
                              : flat_within_bounds(t, parameter, &items);
     push_extents(t, parameter, &items);

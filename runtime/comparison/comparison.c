@@ -228,3 +228,14 @@ bool comparison_is_trusted(const comparison *comparison) {
     return comparison->differing_count == 0 && comparison->fits[0]->verdict.problems.count == 0 &&
            comparison->fits[1]->verdict.problems.count == 0;
 }
+
+/* Stan CSV files have no labels, so the other side's are the better ones. */
+const char *comparison_label(const comparison *comparison, const compared_column *column) {
+    const draws *first = comparison->fits[0]->draws;
+    const shape *shape = &first->variables[first->columns[column->columns[0]].variable].shape;
+    bool has_labels = false;
+    for (int d = 0; d < shape->rank; d++)
+        has_labels |= shape->labels[d] != NULL;
+    size_t side = !has_labels;
+    return comparison->fits[side]->draws->columns[column->columns[side]].label;
+}

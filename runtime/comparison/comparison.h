@@ -36,3 +36,10 @@ const char *comparison_verdict(job *job, const comparison *comparison);
 const char *comparison_as_text(job *job, const comparison *comparison, table_style style);
 const char *comparison_as_json(job *job, const comparison *comparison);
 const char *comparison_as_page(job *job, const comparison *comparison);
+
+const char *comparison_label(const comparison *comparison, const compared_column *column);
+
+static inline const column_summary *comparison_summary(const comparison *comparison,
+                                                       const compared_column *column, size_t side) {
+    return &comparison->fits[side]->assessment->columns[column->columns[side]];
+}

@@ -9,22 +9,6 @@
 
 enum { ROW_CELLS = 8, MOST_ROWS = 30, LARGEST_ROWS = 15, MOST_NAMES = 6 };
 
-static const column_summary *summary_of(const comparison *comparison, const compared_column *column,
-                                        size_t side) {
-    return &comparison->fits[side]->assessment->columns[column->columns[side]];
-}
-
-/* Stan CSV files have no labels, so the other side's are the better ones. */
-static const char *label_of(const comparison *comparison, const compared_column *column) {
-    const draws *first = comparison->fits[0]->draws;
-    const shape *shape = &first->variables[first->columns[column->columns[0]].variable].shape;
-    bool has_labels = false;
-    for (int d = 0; d < shape->rank; d++)
-        has_labels |= shape->labels[d] != NULL;
-    size_t side = !has_labels;
-    return comparison->fits[side]->draws->columns[column->columns[side]].label;
-}
-
 static double size_of(const compared_column *column) {
     return fmax(fmax(fabs(column->mean_z), fabs(column->sd_z)), 0);
 }
@@ -61,9 +45,9 @@ static const char *z_text(job *job, double z) {
 
 static void add_row(job *job, table *table, const comparison *comparison,
                     const compared_column *column) {
-    const char *cells[ROW_CELLS] = {label_of(comparison, column)};
+    const char *cells[ROW_CELLS] = {comparison_label(comparison, column)};
     for (size_t side = 0; side < 2; side++) {
-        const column_summary *summary = summary_of(comparison, column, side);
+        const column_summary *summary = comparison_summary(comparison, column, side);
         cells[1 + side] = cells_rounded(job, summary->mean, summary->mcse_mean);
         cells[4 + side] = cells_rounded(job, summary->sd, summary->mcse_sd);
     }
@@ -146,12 +130,12 @@ static void put_column(job *job, json_object *variables, const comparison *compa
                        const compared_column *column) {
     const char *name = comparison->fits[0]->draws->columns[column->columns[0]].name;
     json_object *entry = document_put_object(job, variables, name);
-    document_put_string(job, entry, "label", label_of(comparison, column));
+    document_put_string(job, entry, "label", comparison_label(comparison, column));
     json_object *means = document_put_array(job, entry, "mean");
     json_object *sds = document_put_array(job, entry, "sd");
     for (size_t side = 0; side < 2; side++) {
-        document_put_real(job, means, NULL, summary_of(comparison, column, side)->mean);
-        document_put_real(job, sds, NULL, summary_of(comparison, column, side)->sd);
+        document_put_real(job, means, NULL, comparison_summary(comparison, column, side)->mean);
+        document_put_real(job, sds, NULL, comparison_summary(comparison, column, side)->sd);
     }
     document_put_real(job, entry, "z_mean", column->mean_z);
     document_put_real(job, entry, "z_sd", column->sd_z);

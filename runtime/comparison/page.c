@@ -9,15 +9,6 @@ enum { MOST_ROWS = 40, MOST_PLOTS = 16, MOST_UNMATCHED = 10 };
 
 static const char *const letters[] = {"A", "B"};
 
-static const char *label_of(const comparison *comparison, const compared_column *column) {
-    return comparison->fits[0]->draws->columns[column->columns[0]].label;
-}
-
-static const column_summary *summary_of(const comparison *comparison, const compared_column *column,
-                                        size_t side) {
-    return &comparison->fits[side]->assessment->columns[column->columns[side]];
-}
-
 /* The greatest differences come first, and those that cannot be measured last. */
 static compared_column *sorted_columns(job *job, const comparison *comparison) {
     size_t count = comparison->column_count;
@@ -67,9 +58,11 @@ static void write_table(page *page, const comparison *comparison, const compared
     for (size_t i = 0; i < MIN(comparison->column_count, MOST_ROWS); i++) {
         const char *cells[2][CELL_COUNT];
         for (size_t side = 0; side < 2; side++)
-            cells_of_column(job, "", summary_of(comparison, &columns[i], side), cells[side]);
-        page_markup(page, "<tr><th>%s</th>",
-                    page_escaped(job, label_of(comparison, &columns[i]), PAGE_LABEL_LENGTH));
+            cells_of_column(job, "", comparison_summary(comparison, &columns[i], side),
+                            cells[side]);
+        page_markup(
+            page, "<tr><th>%s</th>",
+            page_escaped(job, comparison_label(comparison, &columns[i]), PAGE_LABEL_LENGTH));
         for (size_t cell = CELL_MEAN; cell <= CELL_SD; cell++) {
             page_markup(page, "<td>%s</td><td>%s</td>", cells[0][cell], cells[1][cell]);
             write_difference(page, comparison,
@@ -97,7 +90,8 @@ static void plot_both(page *page, const comparison *comparison, const compared_c
         job_block_free(job, values);
         spread_cover(&layers[side].spread, &x);
     }
-    plot_caption caption = {label_of(comparison, column), column->differs ? "differs" : NULL, true};
+    plot_caption caption = {comparison_label(comparison, column),
+                            column->differs ? "differs" : NULL, true};
     spread_plot(page, caption, x, layers, COUNT_OF(layers));
 }
 

@@ -1,9 +1,7 @@
 #include "runtime/fit/destination.h"
 
-#include "base/list.h"
 #include "runtime/files.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -35,8 +33,6 @@ struct destination {
     int lock; /* Negative unless it is held. */
     bool is_made, is_kept;
 };
-
-typedef LIST(const char *) entry_list;
 
 static const char *inside(job *job, const char *folder, const char *name) {
     return job_format(job, "%s/%s", folder, name);
@@ -98,24 +94,10 @@ static void lock(destination *destination) {
     }
 }
 
-static void close_folder(void *slot) {
-    DIR **folder = slot;
-    if (*folder)
-        closedir(*folder);
-    *folder = NULL;
-}
-
-static entry_list list_entries(const destination *destination, const char *path) {
-    job *job = destination->job;
-    DIR **folder = JOB_NEW(job, DIR *);
-    job_defer(job, close_folder, folder);
-    if (!(*folder = opendir(path)))
+static const char *const *list_entries(const destination *destination, const char *path) {
+    const char *const *names = files_list(destination->job, path);
+    if (!names)
         destination_fail(destination, errno);
-    entry_list names = {0};
-    for (const struct dirent *entry; (entry = readdir(*folder));)
-        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
-            LIST_PUSH(job, names, job_format(job, "%s", entry->d_name));
-    close_folder(folder);
     return names;
 }
 
@@ -123,14 +105,14 @@ static entry_list list_entries(const destination *destination, const char *path)
 static bool is_vacant(const destination *destination) {
     if (!is_real_folder(destination->path))
         return false;
-    entry_list names = list_entries(destination, destination->path);
-    size_t locks = 0, others = 0;
-    for (size_t i = 0; i < names.count; i++) {
-        locks += strcmp(names.items[i], LOCK) == 0;
+    const char *const *names = list_entries(destination, destination->path);
+    size_t count = 0, locks = 0, others = 0;
+    for (; names[count]; count++) {
+        locks += strcmp(names[count], LOCK) == 0;
         for (size_t k = 1; k < COUNT_OF(first_entries); k++)
-            others += strcmp(names.items[i], first_entries[k]) == 0;
+            others += strcmp(names[count], first_entries[k]) == 0;
     }
-    return names.count == (locks ? locks + others : 0);
+    return count == (locks ? locks + others : 0);
 }
 
 /* Other programs may write a fit.json too, so the name alone is not enough to delete a folder. Ours
@@ -178,12 +160,12 @@ static void finish_arriving(const destination *destination) {
     const char *arriving = inside(job, destination->path, ARRIVING);
     if (!is_real_folder(arriving))
         return;
-    entry_list names = list_entries(destination, arriving);
+    const char *const *names = list_entries(destination, arriving);
     for (int is_record = 0; is_record < 2; is_record++)
-        for (size_t i = 0; i < names.count; i++)
-            if ((strcmp(names.items[i], RECORD) == 0) == is_record)
-                move(destination, inside(job, arriving, names.items[i]),
-                     inside(job, destination->path, names.items[i]));
+        for (size_t i = 0; names[i]; i++)
+            if ((strcmp(names[i], RECORD) == 0) == is_record)
+                move(destination, inside(job, arriving, names[i]),
+                     inside(job, destination->path, names[i]));
     (void)rmdir(arriving);
 }
 
@@ -205,11 +187,11 @@ static bool is_part_of_fit(const char *name) {
 static void replace(const destination *destination) {
     job *job = destination->job;
     const char *path = destination->path;
-    entry_list names = list_entries(destination, path);
+    const char *const *names = list_entries(destination, path);
     (void)unlink(inside(job, path, RECORD));
-    for (size_t i = 0; i < names.count; i++)
-        if (is_part_of_fit(names.items[i]))
-            remove_tree(destination, inside(job, path, names.items[i]));
+    for (size_t i = 0; names[i]; i++)
+        if (is_part_of_fit(names[i]))
+            remove_tree(destination, inside(job, path, names[i]));
     move(destination, inside(job, path, REPLACEMENT), inside(job, path, ARRIVING));
     finish_arriving(destination);
 }
