@@ -1,6 +1,7 @@
 """`export --to netcdf`, as ArviZ reads it, and the care taken over any result's file."""
 
 import resource
+import shutil
 
 import arviz
 import numpy as np
@@ -121,3 +122,12 @@ def test_a_file_is_replaced_only_by_force_and_only_when_whole(mcmcc, fit):
     assert "not a plain file" in mcmcc(*words, "--out", fit, "--force", status=1).stderr
     assert "does not exist" in mcmcc(*words, "--out", "absent/x.nc", status=1).stderr
     assert "netcdf or pymc" in mcmcc("export", fit, status=2).stderr
+
+
+def test_an_interrupt_leaves_no_hidden_file(mcmcc, orders):
+    """A stand-in for the HDF5 program does what Ctrl-C would while the file is being written."""
+    mcmcc("fit", *orders, "--seed", 1)
+    mcmcc.write("bin/mcmcc-netcdf", "#!/bin/sh\nkill -INT $PPID $$\n").chmod(0o755)
+    mcmcc.binary = shutil.copy(mcmcc.binary, mcmcc.folder / "bin")
+    mcmcc("export", "orders.fit", "--to", "netcdf", status=130)
+    assert sorted(path.name for path in mcmcc.folder.iterdir()) == ["bin", "orders.fit"]

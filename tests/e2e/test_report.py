@@ -345,6 +345,16 @@ def test_compare_overlays_both_posteriors(mcmcc, random):
         assert height == pytest.approx(stats.norm.pdf(x, mean), abs=0.04)
 
 
+def test_compare_takes_labels_from_the_side_that_has_them(mcmcc, root):
+    signups = root / "models/signups/signups"
+    mcmcc("fit", f"{signups}.model", f"{signups}.csv", "--seed", 1)
+    (mcmcc.folder / "bare").mkdir()
+    for chain in (mcmcc.folder / "signups.fit").glob("chain-*.csv"):
+        mcmcc.write(f"bare/{chain.name}", chain.read_text())
+    mcmcc("compare", "bare", "signups.fit", "--report", "c.html")
+    assert "rate[Short]" in [x[0] for x in Page(mcmcc.folder / "c.html").figures("posteriors")]
+
+
 def test_markov_plots_the_exact_distance(mcmcc):
     mcmcc.write("p.csv", "0.95,0.05\n0.15,0.85\n")
     mcmcc("markov", "p.csv", "--report", "p.html")
