@@ -165,13 +165,14 @@ static void ask_for_large_pages(block_header *header) {
     (void)madvise((char *)header - before, before + malloc_usable_size(header), MADV_HUGEPAGE);
 }
 
-void *job_block_resize(job *job, void *block, size_t count, size_t size) {
+static void *resize_block(job *job, void *block, size_t count, size_t size, bool is_zeroed) {
     job_poll(job);
     size_t bytes = byte_count(job, count, size);
     block_header *old = block ? (block_header *)block - 1 : NULL;
     size_t other_bytes = job->held_bytes - malloc_usable_size(old);
     require_room(job, other_bytes + bytes);
-    block_header *header = realloc(old, sizeof *header + bytes + JOB_BLOCK_SLACK);
+    size_t whole = sizeof(block_header) + bytes + JOB_BLOCK_SLACK;
+    block_header *header = is_zeroed ? calloc(1, whole) : realloc(old, whole);
     if (!header)
         escape_with(job, NULL);
     if (bytes >= LARGE_BLOCK_BYTES)
@@ -182,6 +183,10 @@ void *job_block_resize(job *job, void *block, size_t count, size_t size) {
     header->previous->next = header->next->previous = header;
     memset((char *)(header + 1) + bytes, 0, JOB_BLOCK_SLACK);
     return header + 1;
+}
+
+void *job_block_resize(job *job, void *block, size_t count, size_t size) {
+    return resize_block(job, block, count, size, false);
 }
 
 void job_block_free(job *job, void *block) {
@@ -195,8 +200,8 @@ void job_block_free(job *job, void *block) {
 }
 
 /* Each chunk starts with the address of the one before. */
-static char *add_chunk(job *job, job_pool *pool, size_t bytes) {
-    void **chunk = job_block_resize(job, NULL, ALIGNMENT + bytes, 1);
+static char *add_chunk(job *job, job_pool *pool, size_t bytes, bool is_zeroed) {
+    void **chunk = resize_block(job, NULL, ALIGNMENT + bytes, 1, is_zeroed);
     *chunk = pool->newest_chunk;
     pool->newest_chunk = chunk;
     return (char *)chunk + ALIGNMENT;
@@ -204,10 +209,12 @@ static char *add_chunk(job *job, job_pool *pool, size_t bytes) {
 
 static void *take(job *job, job_pool *pool, size_t count, size_t size) {
     size_t bytes = (MAX(byte_count(job, count, size), 1) + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    /* Unlike memset, calloc leaves fresh pages alone, so they take no memory until they are used.
+     */
     if (bytes > CHUNK_BYTES / 4)
-        return memset(add_chunk(job, pool, bytes), 0, bytes);
+        return add_chunk(job, pool, bytes, true);
     if (bytes > pool->spare_bytes) {
-        pool->spare = add_chunk(job, pool, CHUNK_BYTES);
+        pool->spare = add_chunk(job, pool, CHUNK_BYTES, false);
         pool->spare_bytes = CHUNK_BYTES;
     }
     void *memory = pool->spare;

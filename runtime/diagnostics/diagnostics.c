@@ -1,5 +1,6 @@
 #include "runtime/diagnostics/diagnostics.h"
 
+#include "base/scratch.h"
 #include "runtime/diagnostics/column.h"
 #include "runtime/parallel.h"
 
@@ -22,7 +23,6 @@ struct diagnostics {
 
 typedef struct {
     diagnostics *diagnostics;
-    job *scratch;
     size_t block;
     column_workspace **workspaces;
     double **gathered;
@@ -53,7 +53,7 @@ static void summarise_block(void *context, size_t index, size_t worker) {
             task->workspaces[worker], gathered + k * count, task->diagnostics->interval);
 }
 
-static void summarise_in_scratch(void *context) {
+static void summarise_in_scratch(job *scratch, void *context) {
     summarising *task = context;
     const draws *draws = task->diagnostics->draws;
     size_t threads = task->diagnostics->threads;
@@ -62,13 +62,13 @@ static void summarise_in_scratch(void *context) {
                       draws->column_count / (4 * threads) + 1);
     size_t blocks = (draws->column_count + task->block - 1) / task->block;
     size_t workers = MIN(threads, blocks), count = draws->chain_count * draws->length;
-    const double *scores = column_scores(task->scratch, draws->chain_count, draws->length);
-    task->workspaces = JOB_ARRAY(task->scratch, column_workspace *, workers);
-    task->gathered = JOB_ARRAY(task->scratch, double *, workers);
+    const double *scores = column_scores(scratch, draws->chain_count, draws->length);
+    task->workspaces = JOB_ARRAY(scratch, column_workspace *, workers);
+    task->gathered = JOB_ARRAY(scratch, double *, workers);
     for (size_t w = 0; w < workers; w++) {
         task->workspaces[w] =
-            column_workspace_new(task->scratch, draws->chain_count, draws->length, scores);
-        task->gathered[w] = JOB_BLOCK(task->scratch, double, task->block *count);
+            column_workspace_new(scratch, draws->chain_count, draws->length, scores);
+        task->gathered[w] = JOB_BLOCK(scratch, double, task->block *count);
     }
     parallel_run(blocks, workers, summarise_block, task);
 }
@@ -78,11 +78,7 @@ static void summarise_columns(diagnostics *diagnostics) {
     const draws *draws = diagnostics->draws;
     if (draws->length == 0 || draws->length > UINT32_MAX / draws->chain_count)
         job_fail(draws->job, "error: a summary needs between 1 and %u draws in all", UINT32_MAX);
-    summarising task = {.diagnostics = diagnostics, .scratch = job_new()};
-    bool is_done = task.scratch && job_run(task.scratch, summarise_in_scratch, &task);
-    job_free(task.scratch);
-    if (!is_done)
-        job_fail(draws->job, "error: out of memory");
+    scratch_run(draws->job, summarise_in_scratch, &(summarising){.diagnostics = diagnostics});
     if (diagnostics->stop && *diagnostics->stop)
         job_fail(draws->job, "interrupted");
 }

@@ -127,20 +127,30 @@ static bool is_all_held(const draws *draws) {
     return draws->length <= draws->store->capacity;
 }
 
-void store_require_room(draws *draws, size_t length) {
-    struct draws_store *store = store_of(draws);
+static double bytes_of(const draws *draws, size_t length) {
+    return (double)length * (double)(draws_width(draws) * draws->chain_count) * sizeof(double);
+}
+
+/* In bytes, with what the file already takes. */
+static double disk_room(const struct draws_store *store) {
     struct statvfs disk;
     struct stat file = {0};
-    if (length <= most_held_rows(draws) || statvfs(store->place, &disk) != 0)
-        return;
+    if (statvfs(store->place, &disk) != 0 || disk.f_blocks == 0)
+        return INFINITY;
     (void)fstat(store->file, &file);
-    double needed = (double)length * (double)(draws_width(draws) * draws->chain_count) * 8;
-    double room = (double)disk.f_bavail * (double)disk.f_frsize + 512 * (double)file.st_blocks;
-    if (disk.f_blocks > 0 && needed > room)
+    return (double)disk.f_bavail * (double)disk.f_frsize + 512 * (double)file.st_blocks;
+}
+
+bool store_has_room(draws *draws, size_t length) {
+    return length <= most_held_rows(draws) || bytes_of(draws, length) <= disk_room(store_of(draws));
+}
+
+void store_require_room(draws *draws, size_t length) {
+    if (!store_has_room(draws, length))
         job_fail(draws->job,
                  "error: the draws would take %.1f GB, and the disk of %s has room for %.1f\n"
                  "Save fewer variables with --keep or --drop, or ask for fewer with --draws.",
-                 needed / 1e9, store->place, room / 1e9);
+                 bytes_of(draws, length) / 1e9, draws->store->place, disk_room(draws->store) / 1e9);
 }
 
 void draws_resize(draws *draws, size_t length) {

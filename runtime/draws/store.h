@@ -11,7 +11,9 @@ void store_attach(draws *draws, const char *path, bool is_written);
 /* Goes on with a private copy of the attached file. */
 void store_detach(draws *draws);
 
-/* Fails the job if that many rows of each chain would not fit on the disk. */
+/* Whether that many rows of each chain would fit on the disk. */
+bool store_has_room(draws *draws, size_t length);
+/* Fails the job if not. */
 void store_require_room(draws *draws, size_t length);
 
 /* Writes those of a chain's first rows that the attached file lacks. draws_check gives failures. */

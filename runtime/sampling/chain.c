@@ -2,8 +2,10 @@
 
 #include <math.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
-enum { POINT_VECTORS = 6 };
+enum { POINT_VECTORS = 6, LARGE_POINT_BYTES = 256 << 10 };
 
 static void free_workspace(void *resource) {
     chain *chain = resource;
@@ -39,6 +41,19 @@ chain *chain_new(job *job, const model *model, uint64_t seed, size_t index, int 
                                   .coordinates = next + 5 * stride};
     made->here = made->points;
     return made;
+}
+
+void chain_rest(chain *chain) {
+    size_t bytes = POINT_VECTORS * chain->stride * sizeof(double);
+    if (bytes < LARGE_POINT_BYTES)
+        return;
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    for (const point *spare = chain->points; spare->position; spare++) {
+        char *start = (char *)spare->position;
+        size_t skipped = page - (size_t)start % page;
+        if (spare != chain->here)
+            (void)madvise(start + skipped, (bytes - skipped) / page * page, MADV_DONTNEED);
+    }
 }
 
 void chain_set_threads(chain *chain, size_t count) {

@@ -64,6 +64,9 @@ struct chain {
 
 /* The kernel is left for the caller to set. */
 chain *chain_new(job *job, const model *model, uint64_t seed, size_t index, int max_depth);
+
+/* Between moves, gives back the memory of a wide chain's spare points until they are next used. */
+void chain_rest(chain *chain);
 /* Lets the chain share the model's long sums among so many threads, its own included. */
 void chain_set_threads(chain *chain, size_t count);
 

@@ -72,9 +72,10 @@ static matrix find_subspace(job *job, matrix draws, matrix gradients, size_t cou
     }
     for (int pass = 0; pass < SUBSPACE_PASSES; pass++) {
         orthonormalise(basis);
-        matrix next = cross(job, project(job, draws, basis), draws);
-        add_cross(next, -1, project(job, gradients, basis), gradients);
-        basis = next;
+        matrix of_draws = project(job, draws, basis), of_gradients = project(job, gradients, basis);
+        memset(basis.values, 0, count * basis.stride * sizeof *basis.values);
+        add_cross(basis, 1, of_draws, draws);
+        add_cross(basis, -1, of_gradients, gradients);
     }
     orthonormalise(basis);
     return basis;

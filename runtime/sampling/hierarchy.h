@@ -3,7 +3,7 @@
 
 #include "runtime/sampling/chain.h"
 
-/* Moves each element in turn from the chain's position, and watches the model's location-scale
- * terms. The links are linear approximations there, which most hierarchies follow exactly, and
- * they are fully non-centred. The centring has no links if the model has no such terms. */
+/* The links are linear approximations at the chain's position, which most hierarchies follow
+ * exactly, and they are fully non-centred. The centring has no links if the model has no such
+ * terms. */
 centring hierarchy_find(job *job, chain *chain);

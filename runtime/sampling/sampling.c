@@ -17,6 +17,7 @@ enum {
     DEFAULT_DRAWS = 1000,
     MOST_DRAWS = 32000,
     MOST_STORED_VALUES = 1 << 27,
+    MOST_WIDE_DRAWS = 4000, /* However many values they have. */
     MOST_RETRIES = 4,
 };
 #define MOST_OPERATIONS 1e12
@@ -25,6 +26,8 @@ enum {
 enum { FIRST_ROUND = 150 };
 /* The diagnostics of one column need about this many numbers for each of its draws. */
 enum { NUMBERS_TO_ASSESS = 14 };
+/* A value takes this many times its own size on disk, once its text is there too. */
+enum { SIZES_WITH_TEXT = 4 };
 
 sampling_options sampling_defaults(void) {
     cpu_set_t cores;
@@ -116,7 +119,8 @@ static long longer_length(const run *run, const assessment *found) {
     double values = (double)(draws_width(kept_draws(run)) * ensemble->count);
     double spent = operations_after(run, 0);
     double affordable = done + (MOST_OPERATIONS - spent) / (operations_after(run, 1) - spent);
-    double most = fmin(affordable, (double)thin * fmin(MOST_DRAWS, MOST_STORED_VALUES / values));
+    double storable = fmin(MOST_DRAWS, fmax(MOST_STORED_VALUES / values, MOST_WIDE_DRAWS));
+    double most = fmin(affordable, (double)thin * storable);
     double shortfall = DIAGNOSTICS_LEAST_ESS / found->least_ess;
     /* Chains that never meet count as a draw or two each, however long they run. */
     bool are_apart = found->least_ess < 2.5 * (double)ensemble->count;
@@ -125,6 +129,19 @@ static long longer_length(const run *run, const assessment *found) {
     shortfall = fmax(shortfall, (found->worst_r_hat - 1) / (found->r_hat_limit - 1));
     double wanted = done * fmin(fmax(1.3 * shortfall, 1.5), 4);
     return (long)fmin(wanted, most) / (100 * thin) * (100 * thin);
+}
+
+/* Processes that share a run must decide alike, and may see different disks. */
+static bool has_disk_for(const run *run, long iterations) {
+    ensemble *ensemble = run->ensemble;
+    const mc_team *team = ensemble->options->team;
+    size_t length = (size_t)(iterations / ensemble->options->thin);
+    bool has_room = store_has_room(kept_draws(run), SIZES_WITH_TEXT * length);
+    team_share(team, 0, &has_room, sizeof has_room);
+    if (!has_room)
+        LIST_PUSH(ensemble->job, ensemble->notes,
+                  "R-hat and ESS asked for more draws, but the disk has no room for them.");
+    return has_room;
 }
 
 static long first_length(const sampling_options *options) {
@@ -170,7 +187,7 @@ static attempt_outcome judge_draws(run *run) {
         can_retry(run, run->planned))
         return ATTEMPT_STALLED;
     long longer = longer_length(run, found);
-    if (longer <= run->done)
+    if (longer <= run->done || !has_disk_for(run, longer))
         return ATTEMPT_ENDED;
     plan_until(run, longer);
     return ATTEMPT_GOES_ON;
@@ -377,7 +394,9 @@ sampling_result sampling_run(job *job, const model *model, const sampling_option
         ensemble_start(run.ensemble);
     if (sample_with_retries(&run, checkpoints) && checkpoints)
         checkpoints_save(checkpoints);
-    for (size_t c = 0; c < run.ensemble->count; c++)
+    for (size_t c = 0; c < run.ensemble->count; c++) {
         history_free(job, &run.ensemble->members[c].history);
+        chain_rest(run.ensemble->members[c].chain);
+    }
     return report(&run);
 }

@@ -1,5 +1,6 @@
 #include "runtime/sampling/warmup.h"
 
+#include "base/scratch.h"
 #include "runtime/sampling/centring_fit.h"
 #include "runtime/sampling/hierarchy.h"
 #include "runtime/sampling/metric_fit.h"
@@ -177,23 +178,22 @@ bool warmup_round(warmup *warmup, const round_steps *steps) {
 
 typedef struct {
     warmup *warmup;
-    job *scratch;
     window window;
     bool are_apart;
 } shared_fit;
 
-static void fit_shared(void *context) {
+static void fit_shared(job *scratch, void *context) {
     const shared_fit *fit = context;
     warmup *warmup = fit->warmup;
     const ensemble *ensemble = warmup->ensemble;
     double share = warmup->retries > 0 ? 1 : CENTRING_SHARE;
     warmup->shared.centring =
-        centring_fit(ensemble->job, fit->scratch, &warmup->hierarchy, &fit->window, share);
+        centring_fit(ensemble->job, scratch, &warmup->hierarchy, &fit->window, share);
     double step_cost = ensemble_step_cost(ensemble);
     metric_budget budget = {step_cost, FIT_ITERATIONS * (double)ensemble->count *
                                            warmup->leapfrogs * step_cost};
-    sample sample = sample_new(fit->scratch, &fit->window, warmup->shared.centring, fit->are_apart);
-    metric fitted = metric_fit(ensemble->job, fit->scratch, &sample, budget);
+    sample sample = sample_new(scratch, &fit->window, warmup->shared.centring, fit->are_apart);
+    metric fitted = metric_fit(ensemble->job, scratch, &sample, budget);
     warmup->shared.metric = job_copy(ensemble->job, &fitted, 1, sizeof fitted);
 }
 
@@ -206,10 +206,6 @@ static void survey_hierarchy(warmup *warmup) {
     while (pooled->is_behind)
         pooled++;
     warmup->hierarchy = hierarchy_find(ensemble->job, pooled->chain);
-}
-
-static void free_scratch(void *scratch) {
-    job_free(*(job **)scratch);
 }
 
 static bool is_any_behind(const ensemble *ensemble) {
@@ -226,20 +222,15 @@ static double refit(warmup *warmup) {
     size_t recent = MIN(first->capacity, MIN(first->count, warmup->last_length + 4) / 2);
     if (recent < LEAST_WINDOW)
         return INFINITY;
-    /* The scratch is freed at once, or with the job if the fit fails. */
-    job **scratch = JOB_NEW(ensemble->job, job *);
-    job_defer(ensemble->job, free_scratch, scratch);
-    shared_fit fit = {warmup, *scratch = job_new(),
-                      pooling_choose(ensemble, warmup->shared.centring, recent), false};
+    for (size_t c = 0; c < ensemble->count; c++)
+        chain_rest(ensemble->members[c].chain);
+    shared_fit fit = {warmup, pooling_choose(ensemble, warmup->shared.centring, recent), false};
     warmup->pooled = fit.window;
     survey_hierarchy(warmup);
     double disagreement = is_any_behind(ensemble) ? INFINITY : window_disagreement(&fit.window);
     bool has_settled = warmup->round >= SETTLED_ROUND;
     fit.are_apart = has_settled && disagreement > 25;
-    if (!fit.scratch || !job_run(fit.scratch, fit_shared, &fit))
-        job_fail(ensemble->job, "out of memory");
-    job_free(*scratch);
-    *scratch = NULL;
+    scratch_run(ensemble->job, fit_shared, &fit);
     if (warmup->round >= 3 && ensemble->options->sampler == SAMPLER_AUTO)
         pooling_rescue(ensemble, recent, has_settled ? 0.1 : 0.01);
     return disagreement;
@@ -453,23 +444,31 @@ void warmup_plan_climb(warmup *warmup) {
 }
 
 typedef struct {
-    const centring *hierarchy;
+    const warmup *warmup;
     double *scratch;
+    bool has_finished;
 } climb_plan;
 
 static void climb(member *member, const void *context) {
     const climb_plan *plan = context;
     chain *chain = member->chain;
-    start_climb(chain, plan->hierarchy, member->own_metric.scales,
+    start_climb(chain, &plan->warmup->hierarchy, member->own_metric.scales,
                 plan->scratch + member->index * CLIMB_VECTORS * chain->stride);
+}
+
+static void run_climbs(job *scratch, void *context) {
+    climb_plan *plan = context;
+    ensemble *ensemble = plan->warmup->ensemble;
+    plan->scratch = vectors_new(scratch, ensemble->count * CLIMB_VECTORS,
+                                vector_stride(ensemble->model->dimension));
+    plan->has_finished = ensemble_round(ensemble, &(round_steps){.begin = climb}, plan);
 }
 
 bool warmup_climb(warmup *warmup) {
     ensemble *ensemble = warmup->ensemble;
     if (ensemble->options->initial || ensemble->options->warmup == 0)
         return true;
-    double *scratch = vectors_new(ensemble->job, ensemble->count * CLIMB_VECTORS,
-                                  vector_stride(ensemble->model->dimension));
-    return ensemble_round(ensemble, &(round_steps){.begin = climb},
-                          &(climb_plan){&warmup->hierarchy, scratch});
+    climb_plan plan = {.warmup = warmup};
+    scratch_run(ensemble->job, run_climbs, &plan);
+    return plan.has_finished;
 }

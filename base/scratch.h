@@ -1,0 +1,8 @@
+/* Memory for one step of a long job. */
+#pragma once
+
+#include "base/job.h"
+
+/* Calls work with a job of its own, which is freed afterwards, or with the owner if work fails
+ * that. A failure of the scratch becomes the owner's. */
+void scratch_run(job *owner, void (*work)(job *scratch, void *context), void *context);
