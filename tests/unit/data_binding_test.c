@@ -149,7 +149,7 @@ static void dropped_rows_take_their_levels_with_them(void **state) {
     assert_elements(got[2], "nan 3");
     assert_contains(data_locate(*state, &got[1], 1), "row 4");
     assert_contains(job_warning(*state, 0), "dropped 1 of 3 rows");
-    span lag = {&(source){"m.model", "y[t - 1]", 8, false}, 0, 8};
+    span lag = {&(source){.path = "m.model", .text = "y[t - 1]", .length = 8}, 0, 8};
     assert_contains(REFUSAL({"x,y\n1,1\n,2\n"},
                             {{REAL_COLUMN("x")}, {REAL_COLUMN("y"), .rows_coupled_at = lag}},
                             .options.drop_missing = true),

@@ -162,7 +162,7 @@ static void loops_branch_record_and_can_be_interrupted(void **state) {
 static void a_failed_check_gives_its_values_and_place(void **state) {
     const ir_message start = {.pieces = (const char *[]){"%s[", "]"}};
     const ir_message rest = {(const char *[]){" is ", ", not below 1"}, .failure = RUN_REJECT};
-    const source text = {"model", "x < 1", 5, false};
+    const source text = {.path = "model", .text = "x < 1", .length = 5};
     ir_builder b = begin(*state);
     b.where = (span){&text, 2, 3};
     ir_node *index = given(&b, IR_INT, 0), *x = given(&b, IR_REAL, 0);
