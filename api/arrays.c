@@ -137,18 +137,33 @@ static pointwise find_likelihood(job *job, mc_fit *fit) {
                               : likelihoods_among_draws(job, fit->fit.draws, fit->path, 1);
 }
 
+/* Where rows are left out, a position no longer tells the row, so labels must. */
+static void label_observed(job *job, const bool *is_empty, shape *rows) {
+    const char **labels = JOB_ARRAY(job, const char *, rows->extents[0]);
+    size_t count = 0;
+    for (size_t unit = 0; unit < rows->extents[0]; unit++)
+        if (!is_empty[unit])
+            labels[count++] =
+                rows->labels[0] ? rows->labels[0]->labels[unit] : job_format(job, "%zu", unit + 1);
+    rows->extents[0] = count;
+    rows->labels[0] = job_copy(job, &(label_set){count, labels}, 1, sizeof(label_set));
+    rows->names[0] = "observed_row";
+}
+
 static void add_likelihood(void *argument) {
     listing *list = argument;
     pointwise table = find_likelihood(list->job, list->fit);
     require_room(list, table.table->width);
-    shape rows = {.rank = 1};
-    for (size_t unit = 0; unit < table.table->width; unit++)
-        rows.extents[0] += !table.is_empty || !table.is_empty[unit];
+    shape rows = {.rank = 1, .extents = {table.table->width}};
     const shape *first = list->outcomes.count ? &list->outcomes.items[0].shape : &rows;
     if (first->rank > 0 && first->extents[0] == rows.extents[0]) {
         rows.labels[0] = first->labels[0];
         rows.names[0] = first->names[0];
+    } else {
+        rows.names[0] = "observed_row";
     }
+    if (table.is_empty)
+        label_observed(list->job, table.is_empty, &rows);
     add_array(list, "log_likelihood", table.name, MC_VALUES_REAL,
               (array_source){.origin = FROM_LIKELIHOOD, .shape = rows});
 }

@@ -65,6 +65,17 @@ void export_pymc(exporting *export) {
     if (asked && strcmp(basename(asked), "pymc.py") == 0)
         job_fail(job, "%s: error: a script with this name would import itself; choose another",
                  asked);
+    const char *ending = asked ? strrchr(asked, '.') : NULL;
+    if (ending && strcmp(ending, PYMC_DRAWS_ENDING) == 0)
+        job_fail(
+            job,
+            "%s: error: a script with this name would save its draws over itself; end it in .py",
+            asked);
+    if (export->fit->fit.is_simulated)
+        job_fail(job,
+                 "%s: error: these draws are from the prior, and the script would sample the "
+                 "posterior\nExport a fit, and call pm.sample_prior_predictive on its model.",
+                 fit_path(export->fit, "the fit"));
     const lowered *model = compiled_lowered(fit_model(job, export->fit)->compiled);
     pymc_files files = pymc_translate(job, model, export->options->seed);
     output_file_write(export->file, files.script.characters, files.script.length);

@@ -21,7 +21,7 @@ struct mc_prediction {
     bool *is_wanted;
     const new_rows *rows;
     input_columns inputs;
-    view asked, probabilities; /* A table of text gives the second for a factor. */
+    view asked, probabilities; /* A summary gives the second for a factor. */
     mc_outcome *outcomes;
 };
 
@@ -160,8 +160,8 @@ typedef struct {
     double *values[3];
 } copying;
 
-static const outcome *outcome_to_copy(const copying *call) {
-    const outcome_list *outcomes = &call->prediction->asked.outcomes;
+static const outcome *outcome_to_copy(const copying *call, const view *from) {
+    const outcome_list *outcomes = &from->outcomes;
     if (call->outcome >= outcomes->count)
         job_fail(call->prediction->session.job, "error: there is no outcome number %zu",
                  call->outcome);
@@ -186,7 +186,7 @@ static void copy_reordered(const shape *shape, const double *from, double *to) {
 static void copy_draws(void *argument) {
     const copying *call = argument;
     job *job = call->prediction->session.job;
-    const outcome *wanted = outcome_to_copy(call);
+    const outcome *wanted = outcome_to_copy(call, &call->prediction->asked);
     quantity *table = call->prediction->asked.table;
     size_t size = shape_size(&wanted->shape), block_size = quantity_block_size(table);
     if (size == table->width && wanted->shape.rank <= 1) {
@@ -216,10 +216,21 @@ static const intervals *summarise(const mc_prediction *p, view *v) {
     return &v->summary;
 }
 
+/* The mean of a factor's codes means nothing, so it is summarised by its levels' probabilities. */
+static view *view_to_summarise(mc_prediction *p, bool has_factor) {
+    if (!has_factor || p->options.is_expected)
+        return &p->asked;
+    if (!p->probabilities.table)
+        p->probabilities = view_new(p->session.job, p, false, true);
+    return &p->probabilities;
+}
+
 static void copy_summary(void *argument) {
     const copying *call = argument;
-    const outcome *wanted = outcome_to_copy(call);
-    const intervals *summary = summarise(call->prediction, &call->prediction->asked);
+    view *shown = view_to_summarise(
+        call->prediction, outcome_to_copy(call, &call->prediction->asked)->levels != NULL);
+    const outcome *wanted = outcome_to_copy(call, shown);
+    const intervals *summary = summarise(call->prediction, shown);
     const double *parts[] = {summary->mean, summary->lower, summary->upper};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         copy_reordered(&wanted->shape, parts[i] + wanted->offset, call->values[i]);
@@ -257,10 +268,7 @@ static void write_sheet(void *argument) {
     bool has_draws = call->flags & MC_SHOW_DRAWS, has_factor = false;
     for (size_t i = 0; i < p->asked.outcomes.count; i++)
         has_factor |= p->asked.outcomes.items[i].levels != NULL;
-    view *shown =
-        has_factor && !has_draws && !p->options.is_expected ? &p->probabilities : &p->asked;
-    if (!shown->table)
-        *shown = view_new(job, p, false, true);
+    view *shown = view_to_summarise(p, has_factor && !has_draws);
     prediction_sheet sheet = {.table = shown->table,
                               .outcomes = shown->outcomes,
                               .inputs = p->inputs,

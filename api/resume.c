@@ -65,6 +65,10 @@ resumption resume_begin(job *job, const mc_resume_options *given) {
     /* Rank 0 may change the record once all have read it. */
     if (team_first_text(job, given->team, found.record ? NULL : found.folder))
         job_fail(job, "%s: error: every rank must be able to read the fit's folder", given->path);
+    if (json_object_get_boolean(document_member(found.record, "simulated")))
+        job_fail(job,
+                 "%s: error: a simulation cannot be resumed; simulate again, with more --draws",
+                 given->path);
     found.settings = document_member(found.record, "settings");
     found.options = settings_recall(job, found.folder, found.settings);
     found.options.threads = given->threads ? given->threads : found.options.threads;

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 typedef struct {
     option outcomes, seed, threads;
@@ -38,6 +39,9 @@ static int run(command *command, const void *context) {
     const char *ending = strrchr(command->operands[0], '.');
     if (ending && strcasecmp(ending, ".csv") == 0)
         command_misuse(command, "the fit's folder comes first, and then any new data");
+    for (const char *const *word = command->operands + 1; request->has_draws && *word; word++)
+        if ((*word)[strspn(*word, "0123456789")] == '\0' && access(*word, F_OK) != 0)
+            command_misuse(command, "--draws takes no number here: it writes all the fit's draws");
     mc_data_options data = command_data_options(command);
     mc_predict_options options = {
         .data = command->operands[1] || command->set ? &data : NULL,

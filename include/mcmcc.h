@@ -435,7 +435,8 @@ MC_API const mc_outcome *mc_prediction_outcomes(const mc_prediction *prediction,
 /* Fills chain_count * draw_count arrays of the outcome's shape, chain after chain. */
 MC_API bool mc_prediction_copy_draws(mc_prediction *prediction, size_t outcome, double *values,
                                      mc_failure **error);
-/* Fills one such array each, with the mean and the ends of the equal-tailed interval. */
+/* Fills one such array each, with the mean and the ends of the equal-tailed interval. Those of a
+ * factor are always of its probabilities, so have a last dimension for its levels. */
 MC_API bool mc_prediction_copy_summary(mc_prediction *prediction, size_t outcome, double *mean,
                                        double *lower, double *upper, mc_failure **error);
 

@@ -146,11 +146,16 @@ static const char *explain(job *job, draw_workspace *held) {
     return work->code->conditional->explain(job, work->inner);
 }
 
-const draw_function *latents_sum_out(job *job, const latent_list *latents,
+const draw_function *latents_sum_out(const study *study, const latent_list *latents,
                                      const draw_function *conditional) {
-    marginal made = {
-        {conditional->width / 2, conditional->reads, workspace_new, workspace_free, run, explain},
-        conditional,
-        *latents};
+    job *job = study->job;
+    /* The fit need not have saved what is summed out. */
+    bool *reads =
+        job_copy(job, conditional->reads, study->unit->model->variables.count, sizeof *reads);
+    for (size_t k = 0; k < latents->count; k++)
+        reads[latents->items[k].described - study->unit->model->variables.items] = false;
+    marginal made = {{conditional->width / 2, reads, workspace_new, workspace_free, run, explain},
+                     conditional,
+                     *latents};
     return job_copy(job, &made, 1, sizeof made);
 }

@@ -18,5 +18,5 @@ size_t latents_choices(const latent_list *latents);
 
 /* From a function that gives each unit's log likelihood, and then the log prior of its latent
  * values, makes one that gives the marginal log likelihood. */
-const draw_function *latents_sum_out(job *job, const latent_list *latents,
+const draw_function *latents_sum_out(const study *study, const latent_list *latents,
                                      const draw_function *conditional);

@@ -81,6 +81,20 @@ static label_dictionary *levels_of(reader *r, const ast_variable *factor) {
     return levels;
 }
 
+/* Nothing, or a line on a new level that is probably a fitted one, spelt another way. */
+static const char *find_respelling(const reader *r, const ast_variable *factor) {
+    const label_dictionary *levels = &r->levels[factor->slot];
+    int64_t fitted = (int64_t)binding_labels(r->study->unit, factor)->count;
+    const char *pair[2];
+    const char *unseen = labels_find_lookalikes(
+        r->job, (label_set){levels->labels.count, levels->labels.items}, pair);
+    if (!unseen ||
+        (labels_find(levels, pair[0]) < fitted) == (labels_find(levels, pair[1]) < fitted))
+        return "";
+    return job_format(r->job, "\nThe levels %s look alike, but are not the same%s.",
+                      labels_list(r->job, (label_set){2, pair}), unseen);
+}
+
 static int64_t add_level(reader *r, const ast_variable *variable, const data_value *data,
                          size_t element) {
     const ast_variable *factor = variable->type.factor;
@@ -88,20 +102,40 @@ static int64_t add_level(reader *r, const ast_variable *variable, const data_val
     const char *label = data->levels->labels[data->integers[element] - 1];
     bool is_closed = variable->listed_levels.count || factor->listed_levels.count ||
                      tables_find_outcome(r->study, variable) != SIZE_MAX;
+    int64_t level = labels_add(r->job, &r->levels[factor->slot], label);
     if (is_closed || !r->allows_new_levels) {
         const char *nearest = text_nearest(label, fitted->labels, fitted->count);
-        job_fail(r->job, "%s: error: the fit has no level %s of '%s'%s\nIts levels are %s.%s",
+        const char *respelling = find_respelling(r, factor);
+        job_fail(r->job, "%s: error: the fit has no level %s of '%s'%s\nIts levels are %s.%s%s",
                  data_locate(r->job, data, element), labels_list(r->job, (label_set){1, &label}),
                  variable->name,
                  nearest ? job_format(r->job, "; is it the same as %s?",
                                       labels_list(r->job, (label_set){1, &nearest}))
                          : "",
-                 labels_list(r->job, *fitted),
+                 labels_list(r->job, *fitted), respelling,
                  is_closed ? "" : "\nAdd --new-levels to draw a new level from its prior.");
     }
     r->has_new_levels = true;
-    r->level_counts[factor->slot] = r->levels[factor->slot].labels.count + 1;
-    return labels_add(r->job, &r->levels[factor->slot], label);
+    r->level_counts[factor->slot] = r->levels[factor->slot].labels.count;
+    return level;
+}
+
+/* A misspelt label would otherwise lose what the fit learnt of its level, in silence. */
+static void note_new_levels(const reader *r) {
+    bool *is_noted = JOB_ARRAY(r->job, bool, r->study->first_twin + 1);
+    for (size_t i = 0; i < r->variables.count; i++) {
+        const ast_variable *factor = r->variables.items[i]->type.factor;
+        if (!factor || !r->level_counts[factor->slot] || is_noted[factor->slot])
+            continue;
+        is_noted[factor->slot] = true;
+        size_t fitted = binding_labels(r->study->unit, factor)->count;
+        label_set added = {r->level_counts[factor->slot] - fitted,
+                           r->levels[factor->slot].labels.items + fitted};
+        const char *respelling = find_respelling(r, factor);
+        job_warn(r->job, "%s: these levels of '%s' are new, and drawn from the prior: %s%s",
+                 *respelling ? "warning" : "note", factor->name, labels_list(r->job, added),
+                 respelling);
+    }
 }
 
 /* The fit's codes for a factor's values. The data keep their own, to be shown. */
@@ -331,6 +365,7 @@ new_rows *predict_read_rows(const tables *all, const bool *is_wanted, data_files
     new_rows *rows = new_rows_plan(all, is_wanted, request);
     rows->inputs = inputs;
     bind_data(&r, rows, coded);
+    note_new_levels(&r);
     note_draws(&r);
     prepare_twins(study, rows);
     return rows;

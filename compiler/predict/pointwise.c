@@ -182,6 +182,14 @@ static const draw_function *by_unit(const tables *all, const latent_list *latent
     return query_finish(&a.query);
 }
 
+/* Summing out leaves a count of terms zero only if it is so for every choice. */
+static const draw_function *summed_by_unit(const tables *all, const latent_list *latents,
+                                           bool only_counts, size_t call_count) {
+    const draw_function *conditional =
+        by_unit(all, latents, only_counts, call_count * latents_choices(latents));
+    return latents->count ? latents_sum_out(all->study, latents, conditional) : conditional;
+}
+
 static uint64_t hash_transforms(const study *study) {
     uint64_t hash = 0;
     for (size_t i = 0; i < study->terms.count; i++) {
@@ -197,12 +205,10 @@ static uint64_t hash_transforms(const study *study) {
 }
 
 pointwise_functions predict_pointwise(const tables *all, size_t call_count) {
-    pointwise_functions made = {.term_counts = by_unit(all, &(latent_list){0}, true, 1),
-                                .transforms = hash_transforms(all->study)};
     latent_list latents = latents_find(all);
-    made.log_likelihood = by_unit(all, &latents, false, call_count * latents_choices(&latents));
-    if (latents.count)
-        made.log_likelihood = latents_sum_out(all->study->job, &latents, made.log_likelihood);
+    pointwise_functions made = {.term_counts = summed_by_unit(all, &latents, true, 1),
+                                .transforms = hash_transforms(all->study)};
+    made.log_likelihood = summed_by_unit(all, &latents, false, call_count);
     return made;
 }
 

@@ -28,7 +28,8 @@ class Outcome:
     """One outcome's predictions. The rows are the first dimension after any chain and draw."""
 
     levels: list[str] | None
-    """For a factor, the labels of the codes 1, 2 and so on."""
+    """For a factor, the labels of the codes 1, 2 and so on. Its mean and interval are those of
+    each level's probability, in a last dimension."""
     rows: list[int] | None
     """If rows were dropped, the place of each one that is left in its table, from zero."""
 
@@ -48,7 +49,9 @@ class Outcome:
 
     @cached_property
     def _summary(self) -> dict[str, NDArray[np.float64]]:
-        return self._fill(self._shape, "mean", "lower", "upper")
+        has_codes = self._type != _native.VALUES_REAL
+        levels = [len(self.levels)] if self.levels and has_codes else []
+        return self._fill([*self._shape, *levels], "mean", "lower", "upper")
 
     @cached_property
     def draws(self) -> NDArray[Any]:

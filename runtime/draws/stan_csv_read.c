@@ -181,6 +181,12 @@ static void read_first_header(reader *reader, const chain_file *file, piece line
         reader->fields[k] = field_for(reader->draws, reader->names.items[k]);
         has_lp |= reader->fields[k] == STAT_LP;
     }
+    const char *ending = strrchr(file->path, '.');
+    if (!has_lp && ending && (strcmp(ending, ".model") == 0 || strcmp(ending, ".stan") == 0))
+        job_fail(job,
+                 "%s: error: this is a model, not its draws\nName the folder that 'mcmcc fit' "
+                 "writes for it.",
+                 file->path);
     if (!has_lp)
         job_fail(job,
                  "%s:%zu: error: this is not a Stan CSV file: its first line that is not a comment "

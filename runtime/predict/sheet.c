@@ -2,6 +2,7 @@
 
 #include "base/capacity.h"
 #include "base/number.h"
+#include "runtime/data/labels.h"
 #include "runtime/document.h"
 #include "runtime/sheet_text.h"
 
@@ -9,6 +10,7 @@
 #include <string.h>
 
 enum { BUFFER_SIZE = 1 << 16 };
+static const char *const parts[] = {"mean", "lower", "upper"};
 
 /* One number for each row: an outcome, or one element of each of its rows. */
 typedef struct {
@@ -23,6 +25,7 @@ typedef struct {
     LIST(field) fields;
     size_t row_count, next_row;
     bool has_header;
+    label_dictionary headers; /* Those of the input. */
     char *buffer, *end;
     text cell;
     double *held; /* The draws of some rows, by field and then by row. */
@@ -123,14 +126,36 @@ static const char *label_of(const field *f, double value) {
                : NULL;
 }
 
+static size_t columns_of_field(const writer *w) {
+    return w->sheet->summary ? COUNT_OF(parts) : w->sheet->table->draw_count;
+}
+
+static const char *name_column(const writer *w, const char *stem, size_t i) {
+    return w->sheet->summary ? job_format(w->job, "%s_%s", stem, parts[i])
+                             : job_format(w->job, "%s_draw_%zu", stem, i + 1);
+}
+
+static const char *find_taken(const writer *w, const char *stem) {
+    for (size_t i = 0; i < columns_of_field(w); i++)
+        if (labels_find(&w->headers, name_column(w, stem, i)) >= 0)
+            return name_column(w, stem, i);
+    return NULL;
+}
+
+/* The input may hold earlier predictions, and readers take the first column of a name. */
 static void put_header(writer *w) {
-    static const char *const parts[] = {"mean", "lower", "upper"};
-    const prediction_sheet *sheet = w->sheet;
+    bool has_warned = false;
     for (const field *f = w->fields.items; f < w->fields.items + w->fields.count; f++) {
-        for (size_t i = 0; i < (sheet->summary ? COUNT_OF(parts) : sheet->table->draw_count); i++) {
+        const char *stem = f->name;
+        for (size_t number = 2; find_taken(w, stem); number++)
+            stem = job_format(w->job, "%s_%zu", f->name, number);
+        if (stem != f->name && !has_warned)
+            job_warn(w->job, "warning: the data have a column '%s', so the new columns begin '%s_'",
+                     find_taken(w, f->name), stem);
+        has_warned |= stem != f->name;
+        for (size_t i = 0; i < columns_of_field(w); i++) {
             put(w, ",");
-            put_cell(w, sheet->summary ? job_format(w->job, "%s_%s", f->name, parts[i])
-                                       : job_format(w->job, "%s_draw_%zu", f->name, i + 1));
+            put_cell(w, name_column(w, stem, i));
         }
     }
 }
@@ -139,7 +164,7 @@ static void put_results(writer *w, size_t row) {
     const intervals *summary = w->sheet->summary;
     for (size_t k = 0; k < w->fields.count; k++) {
         const field *f = &w->fields.items[k];
-        size_t at = f->offset + row, count = summary ? 3 : w->sheet->table->draw_count;
+        size_t at = f->offset + row, count = columns_of_field(w);
         const double *values =
             summary ? (double[]){summary->mean[at], summary->lower[at], summary->upper[at]}
                     : draws_of(w, k, row);
@@ -167,6 +192,8 @@ static void put_table_row(void *context, label_set cells) {
     for (size_t i = 0; i < cells.count; i++) {
         put(w, i ? "," : "");
         put_cell(w, cells.labels[i]);
+        if (!w->has_header)
+            labels_add(w->job, &w->headers, cells.labels[i]);
     }
     finish_line(w);
 }
@@ -175,8 +202,10 @@ static void put_table_row(void *context, label_set cells) {
 static void put_array_rows(writer *w) {
     const input_columns *inputs = &w->sheet->inputs;
     put(w, "row");
-    for (size_t i = 0; i < inputs->count; i++)
+    for (size_t i = 0; i < inputs->count; i++) {
         put(w, job_format(w->job, ",%s", inputs->items[i].name));
+        labels_add(w->job, &w->headers, inputs->items[i].name);
+    }
     finish_line(w);
     for (size_t row = 0; row < w->row_count; row++) {
         put_number(w, (double)row + 1);

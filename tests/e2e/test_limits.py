@@ -49,3 +49,18 @@ def test_linear_algebra_neither_hangs_nor_exits_when_memory_is_short(mcmcc, mega
     words = ["fit", mcmcc.write("m.stan", text), "--draws", 4, "--warmup", 4, "--max-depth", 2]
     done = mcmcc(*words, "--threads", 4, preexec_fn=confine(mcmcc, megabytes << 20), status=None)
     assert done.returncode == 3 or (done.returncode == 1 and "memory" in done.stderr), done.stderr
+
+
+@pytest.mark.once
+def test_a_likelihood_too_large_to_hold(mcmcc):
+    """Its 4,000 draws of 3,500 rows are more than a quarter of 400 MB."""
+    model = "data { column real y; } priors { m ~ normal(0, 1); } likelihood { y ~ normal(m, 1); }"
+    table = "id,y\n" + "".join(f"{i},{i * 37 % 101 / 50 if i % 9 else ''}\n" for i in range(3500))
+    mcmcc("fit", mcmcc.write("m.model", model), mcmcc.write("d.csv", table), "--seed", 1)
+    short = {"preexec_fn": confine(mcmcc, 400 << 20)}
+    assert mcmcc.json("loo", "m.fit", **short) == mcmcc.json("loo", "m.fit")
+    done = mcmcc("export", "m.fit", "--to", "netcdf", **short)
+    assert "It has posterior, sample_stats, observed_data." in done.stdout
+    for group in ["log_likelihood", "posterior_predictive"]:
+        assert f"there is no {group} group: it would take 0.1 GB" in done.stderr
+    assert mcmcc.json("compare", "m.fit", "m.nc")["z_largest"] == 0

@@ -163,3 +163,17 @@ def test_a_likelihood_that_is_not_finite_is_an_error(mcmcc, bad):
 def test_a_file_without_a_likelihood_says_how_to_add_one(mcmcc):
     path = save(mcmcc.folder / "x.nc", posterior={"mu": normal(1)})
     assert "compute_log_likelihood" in mcmcc("loo", path, status=1).stderr
+
+
+def test_what_is_summed_out_need_not_be_saved(mcmcc):
+    model = """data { column real y; }
+    priors { mu ~ normal(0, 1); z[size(y)] ~ categorical([0.3, 0.7]); }
+    likelihood { y ~ normal([mu, 2]'[z], 1); }"""
+    table = mcmcc.write("d.csv", "row,y\n0,\n" + "".join(f"1,{y}\n" for y in Y))
+    mcmcc("fit", mcmcc.write("m.model", model), table, "--seed", 1, "--drop", "z")
+    mu = np.ravel(mcmcc.draws("m.fit")["mu"])[:, None]
+    rows = np.log(0.3 * stats.norm.pdf(Y, mu) + 0.7 * stats.norm.pdf(Y, 2))
+    mcmcc("export", "m.fit", "--to", "netcdf")
+    saved = arviz.from_netcdf(mcmcc.folder / "m.nc").log_likelihood["y"].values
+    assert np.allclose(saved.reshape(rows.shape), rows, rtol=1e-10)
+    assert_as_in_arviz(mcmcc.json("loo", "m.fit")["fits"][0], mcmcc.folder / "m.nc")

@@ -131,3 +131,16 @@ def test_an_interrupt_leaves_no_hidden_file(mcmcc, orders):
     mcmcc.binary = shutil.copy(mcmcc.binary, mcmcc.folder / "bin")
     mcmcc("export", "orders.fit", "--to", "netcdf", status=130)
     assert sorted(path.name for path in mcmcc.folder.iterdir()) == ["bin", "orders.fit"]
+
+
+def test_the_likelihood_names_its_rows_when_some_are_blank(mcmcc):
+    model = "data { column real y; } priors { m ~ normal(0, 1); } likelihood { y ~ normal(m, 1); }"
+    table = mcmcc.write("d.csv", "id,y\na,0.5\nb,\nc,1\nd,0\n")
+    mcmcc("fit", mcmcc.write("m.model", model), table, "--seed", 1)
+    loaded = export(mcmcc, "m.fit")
+    assert loaded.observed_data["y"].dims == ("y_dim_0",)
+    likelihood = loaded.log_likelihood["y"]
+    assert likelihood["observed_row"].values.tolist() == ["1", "3", "4"]
+    exact = stats.norm.logpdf(1, loaded.posterior["m"].values)
+    assert np.allclose(likelihood.sel(observed_row="3").values, exact)
+    assert "y[4]" in mcmcc("loo", "m.nc", "--all", status=None).stdout

@@ -438,3 +438,43 @@ def test_a_fit_needs_its_parameters_and_its_own_files(mcmcc):
     record["settings"]["inputs"]["model"] = "../moved.model"
     mcmcc.write("m.fit/fit.json", record)
     assert "not a file in its folder" in mcmcc("predict", "m.fit", status=1).stderr
+
+
+def test_new_levels_are_named_and_a_respelt_one_is_pointed_out(mcmcc):
+    rows = [row | {"g": {"A": "Caf\u00e9"}.get(row["g"], row["g"])} for row in ROWS]
+    fit(mcmcc, model("y ~ normal(a[g], 1);"), rows)
+
+    def told(label):
+        new = mcmcc.write("new.csv", f"g\nC\n{label}\n{label}\n")
+        return mcmcc("predict", "m.fit", new, "--new-levels", status=3).stderr
+
+    assert "note: these levels of 'g' are new, and drawn from the prior: 'Z'\n" in told("Z")
+    assert "'b'\nThe levels 'B', 'b' look alike" in told("b")
+    assert "NFD and NFC" in told("Cafe\u0301")
+    assert "NFD and NFC" in refusal(mcmcc, rows=[ROWS[0] | {"g": "Cafe\u0301"}])
+
+
+@pytest.mark.parametrize(("option", "ending"), [("--expected", "mean"), ("--draws", "draw_1")])
+def test_predicting_a_table_of_predictions_repeats_no_header(mcmcc, option, ending):
+    fit(mcmcc, model("y ~ normal(a[g], 1);"))
+    table = "d.csv"
+    for number in range(3):
+        done = mcmcc("predict", "m.fit", table, option, status=3)
+        assert ("so the new columns begin" in done.stderr) == (number > 0)
+        table = mcmcc.write("again.csv", done.stdout)
+    header = done.stdout.splitlines()[0].split(",")
+    assert len(set(header)) == len(header)
+    assert {f"y_{ending}", f"y_2_{ending}", f"y_3_{ending}"} <= set(header)
+
+
+def test_likely_slips_are_named(mcmcc):
+    fit(mcmcc, model("y ~ normal(a[g], 1);"))
+    assert "takes no number" in mcmcc("predict", "m.fit", "--draws", 100, status=2).stderr
+    for command in ["predict", "loo", "summary", "report"]:
+        assert "this is a model, not its draws" in mcmcc(command, "m.model", status=1).stderr
+    to_pymc = ["--to", "pymc", "--out"]
+    assert "over itself" in mcmcc("export", "m.fit", *to_pymc, "m.nc", status=1).stderr
+    mcmcc("simulate", "m.model", "d.csv", "--draws", 10)
+    assert "from the prior" in mcmcc("export", "m-prior.fit", *to_pymc, "m.py", status=1).stderr
+    assert "simulate again" in mcmcc("resume", "m-prior.fit", "--draws", 20, status=1).stderr
+    assert not {"m.nc", "m.py"} & {path.name for path in mcmcc.folder.iterdir()}

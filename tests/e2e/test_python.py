@@ -199,6 +199,17 @@ def test_predictions_and_loo_match_closed_forms(package):
     assert fit.loo()["fits"][0]["elpd"] == pytest.approx(elpd, abs=0.06)
 
 
+@pytest.mark.parametrize("expected", [False, True])
+def test_a_factor_is_summarised_by_its_probabilities(package, expected):
+    model = """data { factor pet; column real y; } priors { p ~ dirichlet([1, 1, 1]); }
+    likelihood { pet ~ categorical(p); y ~ normal(p[1], 1); }"""
+    fit = package.fit(model, {"pet": ["cat", "dog", "dog", "eel"], "y": Y}, seed=1)
+    predicted = fit.predict(expected=expected, seed=1)
+    assert predicted["pet"].draws.shape[2:] == ((4, 3) if expected else (4,))
+    assert predicted["pet"].mean == pytest.approx(np.tile(fit["p"].mean((0, 1)), (4, 1)))
+    assert predicted["y"].mean == pytest.approx(predicted["y"].draws.mean((0, 1)))
+
+
 def test_arviz_gets_labels_and_outcomes(package, root):
     import arviz
 
