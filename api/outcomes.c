@@ -124,12 +124,12 @@ pointwise fit_log_likelihood(job *job, mc_fit *fit) {
             if ((is_empty[unit] = counts[unit] == 0))
                 found.is_empty = is_empty;
         found.table = outcomes_table(job, fit, functions.log_likelihood, 0);
-        found.fingerprint = functions.transforms;
         found.name = outcomes.items[0].name;
         found.locate = predict_locate_unit;
         found.context = all;
     }
-    found.fingerprint += fingerprint_of(outcomes, &found);
+    found.fingerprint = fingerprint_of(outcomes, &found);
+    found.transforms = predict_transforms(all);
     return found;
 }
 

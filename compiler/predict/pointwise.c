@@ -190,7 +190,8 @@ static const draw_function *summed_by_unit(const tables *all, const latent_list 
     return latents->count ? latents_sum_out(all->study, latents, conditional) : conditional;
 }
 
-static uint64_t hash_transforms(const study *study) {
+uint64_t predict_transforms(const tables *all) {
+    const study *study = all->study;
     uint64_t hash = 0;
     for (size_t i = 0; i < study->terms.count; i++) {
         const term *each = &study->terms.items[i];
@@ -206,8 +207,7 @@ static uint64_t hash_transforms(const study *study) {
 
 pointwise_functions predict_pointwise(const tables *all, size_t call_count) {
     latent_list latents = latents_find(all);
-    pointwise_functions made = {.term_counts = summed_by_unit(all, &latents, true, 1),
-                                .transforms = hash_transforms(all->study)};
+    pointwise_functions made = {.term_counts = summed_by_unit(all, &latents, true, 1)};
     made.log_likelihood = summed_by_unit(all, &latents, false, call_count);
     return made;
 }

@@ -18,8 +18,10 @@ const char *predict_locate_unit(job *job, const void *context, size_t unit);
 typedef struct {
     const draw_function *log_likelihood; /* By unit. */
     const draw_function *term_counts;    /* How many terms each unit has. */
-    uint64_t transforms; /* A hash of the expressions, such as log(y), that stand for outcomes. */
 } pointwise_functions;
+
+/* A hash of the expressions, such as log(y), that stand for outcomes; zero if there are none. */
+uint64_t predict_transforms(const tables *all);
 
 pointwise_functions predict_pointwise(const tables *all, size_t call_count);
 /* Fills in the parts, but not their table. */

@@ -144,12 +144,22 @@ static void check_alike(job *job, const loo_fit *a, const loo_fit *b) {
             "%s: warning: this has no observed data, so the ranking assumes that the fits have "
             "the same outcomes in the same order",
             x->observed_hash ? second : first);
-    else if (has_models ? x->fingerprint != y->fingerprint : x->observed_hash != y->observed_hash)
+    else if ((has_models ? x->fingerprint != y->fingerprint
+                         : x->observed_hash != y->observed_hash) ||
+             (x->is_derived && y->is_derived && x->transforms != y->transforms))
         job_fail(job,
                  "error: %s and %s observe different values, or the same in another order, so they "
                  "cannot be ranked\nFit both to the same rows and outcomes. To weigh y against "
                  "log(y), write y ~ lognormal(...).",
                  first, second);
+    else if (x->transforms != y->transforms)
+        job_warn(
+            job,
+            "%s: warning: this gives a distribution to a function of an outcome, such as log(y), "
+            "so "
+            "the ranking holds only if both log likelihoods are on one scale\nFor log(y), log_lik "
+            "must subtract log(y).",
+            x->transforms ? first : second);
 }
 
 static const size_t *rank_fits(job *job, loo_fit *fits, size_t count) {

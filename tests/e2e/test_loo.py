@@ -177,3 +177,15 @@ def test_what_is_summed_out_need_not_be_saved(mcmcc):
     saved = arviz.from_netcdf(mcmcc.folder / "m.nc").log_likelihood["y"].values
     assert np.allclose(saved.reshape(rows.shape), rows, rtol=1e-10)
     assert_as_in_arviz(mcmcc.json("loo", "m.fit")["fits"][0], mcmcc.folder / "m.nc")
+
+
+def test_a_log_lik_on_another_scale_draws_a_warning(mcmcc):
+    start = "data { int N; vector[N] y; } parameters { real mu; } model { %s ~ normal(mu, 1); }"
+    own = LOG_LIK.replace("y - mu", "log(y) - mu")
+    programs = {"y": start % "y", "log": start % "log(y)", "own": start % "log(y)" + own}
+    data = mcmcc.write("d.json", {"N": len(Y), "y": np.exp(Y / 4).tolist()})
+    for name, program in programs.items():
+        mcmcc("fit", mcmcc.write(f"{name}.stan", program), data, "--seed", 1, "--out", name)
+    assert "cannot be ranked" in mcmcc("loo", "y", "log", status=1).stderr
+    assert "own: warning: this gives a distribution" in mcmcc("loo", "y", "own").stderr
+    assert mcmcc("loo", "log", "own").stderr == ""

@@ -139,7 +139,7 @@ static uint64_t fingerprint_of(const char *text) {
     trial t = fit_text(text);
     assert_true(job_run(t.job, find_pointwise, &t));
     finish(&t);
-    return t.found.fingerprint;
+    return t.found.fingerprint + t.found.transforms;
 }
 
 static void only_the_same_observations_share_a_fingerprint(void **state) {
