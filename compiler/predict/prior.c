@@ -132,6 +132,20 @@ const draw_function *predict_prior(const tables *all, const char **refusals, boo
     return query_finish(&query);
 }
 
+/* Here a summary such as max(y) is a statistic of the simulated outcomes. */
+static void lower_generated(const query *query, ast_statements statements, drawn_list outcomes) {
+    const value **given = JOB_ARRAY(query->study->job, const value *, outcomes.count + 1);
+    for (size_t i = 0; i < outcomes.count; i++) {
+        global *g = study_global(query->study, outcomes.items[i].variable);
+        given[i] = g->present;
+        g->present = NULL;
+    }
+    for (size_t i = 0; i < statements.count; i++)
+        lower_statement(query->l, statements.items[i]);
+    for (size_t i = 0; i < outcomes.count; i++)
+        study_global(query->study, outcomes.items[i].variable)->present = given[i];
+}
+
 const draw_function *predict_simulation(const tables *all, size_t call_count) {
     const study *study = all->study;
     size_t first = study->unit->model->output_count;
@@ -151,7 +165,7 @@ const draw_function *predict_simulation(const tables *all, size_t call_count) {
         global *g = study_global(study, outcome.variable);
         outcome.shape = g->known;
         outcome.given = g->absence ? NULL : g->known;
-        /* A summary such as mean(y) stays that of the data. */
+        /* In the likelihood, a summary such as mean(y) stays that of the data. */
         g->present = g->present ? g->present : outcome.given;
         LIST_PUSH(study->job, outcomes, outcome);
     }
@@ -162,17 +176,14 @@ const draw_function *predict_simulation(const tables *all, size_t call_count) {
                     outcomes.items[i].place);
 
     ast_variables saved = saved_variables(study, BLOCK_GENERATED_QUANTITIES);
-    ast_statements body = {0};
-    const ast_statements *blocks[] = {
-        &study->body, &study->unit->options.program->blocks[BLOCK_GENERATED_QUANTITIES]};
-    for (size_t b = 0; b < COUNT_OF(blocks); b++)
-        for (size_t i = 0; i < blocks[b]->count; i++)
-            LIST_PUSH(study->job, body, blocks[b]->items[i]);
     slice rest = slice_new(study);
     for (size_t i = 0; i < saved.count; i++)
         rest.needs[saved.items[i]->slot] = true;
-    slice_cut(study, &rest, body);
+    slice_cut(study, &rest, study->unit->options.program->blocks[BLOCK_GENERATED_QUANTITIES]);
+    ast_statements generated = rest.statements;
+    slice_cut(study, &rest, study->body);
     query_lower(&query, &rest, NULL, NULL);
+    lower_generated(&query, generated, outcomes);
     for (size_t i = 0; i < saved.count; i++)
         saved_write(query.l, saved.items[i], query.values);
     return query_finish(&query);

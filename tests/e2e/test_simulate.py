@@ -128,3 +128,17 @@ def test_an_extreme_draw_keeps_its_parameters(mcmcc):
     d = {name: np.ravel(chains) for name, chains in mcmcc.draws("m-prior.fit").items()}
     assert follows(d["a"] / 40, NORMAL)
     assert d["a"][np.isnan(d["n.1"])].min() > d["a"][~np.isnan(d["n.1"])].max()
+
+
+@pytest.mark.parametrize("table", ["x,y\n1,50\n2,60\n3,70\n", "x,y\n1,50\n2,\n3,70\n"])
+def test_generated_summaries_are_of_the_simulated_outcomes(mcmcc, table):
+    text = """data { column real x; column real y; } priors { b ~ normal(0, 0.1); }
+    likelihood { y ~ normal(mean(y) + b * x, 1); }
+    generated quantities { middle = mean(y); spread = sd(y); top = max(y); }"""
+    mcmcc("simulate", mcmcc.write("m.model", text), mcmcc.write("d.csv", table), "--seed", 1)
+    drawn = {name: np.ravel(chains) for name, chains in mcmcc.draws("m-prior.fit").items()}
+    y = np.array([drawn[f"y.{row}"] for row in (1, 2, 3)])
+    assert np.abs(y - 60).max() < 8
+    assert drawn["middle"] == pytest.approx(y.mean(0))
+    assert drawn["spread"] == pytest.approx(y.std(0, ddof=1))
+    assert drawn["top"] == pytest.approx(y.max(0))
