@@ -66,7 +66,7 @@ static mc_value_type type_of_fields(const listing *list, size_t first, size_t co
         is_whole = are_whole(values, draw_count(list->fit));
     }
     job_block_free(list->job, values);
-    return is_whole ? MC_VALUES_INTEGER : MC_VALUES_REAL;
+    return is_whole ? MC_VALUE_INTEGER : MC_VALUE_REAL;
 }
 
 static bool is_outcome(const listing *list, const char *name) {
@@ -97,12 +97,12 @@ static void add_stats(listing *list) {
             continue;
         bool is_count = stat == STAT_TREE_DEPTH || stat == STAT_LEAPFROGS;
         add_array(list, "sample_stats", posterior_stat_names[stat],
-                  stat == STAT_DIVERGENT ? MC_VALUES_BOOLEAN
+                  stat == STAT_DIVERGENT ? MC_VALUE_BOOLEAN
                   : is_count             ? type_of_fields(list, stat, 1)
-                                         : MC_VALUES_REAL,
+                                         : MC_VALUE_REAL,
                   (array_source){.origin = FROM_DRAWS, .first = stat});
         if (stat == STAT_TREE_DEPTH)
-            add_array(list, "sample_stats", "reached_max_treedepth", MC_VALUES_BOOLEAN,
+            add_array(list, "sample_stats", "reached_max_treedepth", MC_VALUE_BOOLEAN,
                       (array_source){.origin = FROM_DEPTH_LIMIT, .first = stat});
     }
 }
@@ -119,7 +119,7 @@ static void add_observed(listing *list) {
             continue;
         bool is_whole = each->is_integer && are_whole(each->observed, shape_size(&each->shape));
         add_array(
-            list, "observed_data", each->name, is_whole ? MC_VALUES_INTEGER : MC_VALUES_REAL,
+            list, "observed_data", each->name, is_whole ? MC_VALUE_INTEGER : MC_VALUE_REAL,
             (array_source){.origin = FROM_DATA, .shape = each->shape, .observed = each->observed});
     }
 }
@@ -164,7 +164,7 @@ static void add_likelihood(void *argument) {
     }
     if (table.is_empty)
         label_observed(list->job, table.is_empty, &rows);
-    add_array(list, "log_likelihood", table.name, MC_VALUES_REAL,
+    add_array(list, "log_likelihood", table.name, MC_VALUE_REAL,
               (array_source){.origin = FROM_LIKELIHOOD, .shape = rows});
 }
 
@@ -185,7 +185,7 @@ static void add_predictions(void *argument) {
         bool is_whole =
             each->is_integer && are_whole(sample + each->offset, shape_size(&each->shape));
         add_array(list, "posterior_predictive", each->name,
-                  is_whole ? MC_VALUES_INTEGER : MC_VALUES_REAL,
+                  is_whole ? MC_VALUE_INTEGER : MC_VALUE_REAL,
                   (array_source){
                       .origin = FROM_PREDICTIONS, .shape = each->shape, .first = each->offset});
     }

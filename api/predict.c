@@ -92,8 +92,7 @@ static void describe_outcomes(job *job, mc_prediction *p) {
         const outcome *each = &p->asked.outcomes.items[i];
         p->outcomes[i] = (mc_outcome){
             .name = each->name,
-            .type =
-                each->is_integer && !p->options.is_expected ? MC_VALUES_INTEGER : MC_VALUES_REAL,
+            .type = each->is_integer && !p->options.is_expected ? MC_VALUE_INTEGER : MC_VALUE_REAL,
             .rank = (size_t)each->shape.rank,
             .shape = each->shape.extents,
             .levels = each->levels ? each->levels->labels : NULL,

@@ -58,16 +58,16 @@ mc_output command_report_output(const command *command) {
 }
 
 /* Holds Ctrl-C back meanwhile, so that no hidden file is left. */
-static mc_result *save(mc_output output, const char *text, mc_failure **error) {
+static bool save(mc_output output, const char *text, mc_failure **error) {
     sigset_t held, before;
     sigemptyset(&held);
     sigaddset(&held, SIGINT);
     sigaddset(&held, SIGTERM);
     sigaddset(&held, SIGHUP);
     pthread_sigmask(SIG_BLOCK, &held, &before);
-    mc_result *saved = mc_output_save(&output, NULL, NULL, text, error);
+    bool is_saved = mc_output_save(&output, text, error);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return saved;
+    return is_saved;
 }
 
 int command_finish(const command *command, const char *result, mc_failure *error) {
@@ -75,9 +75,7 @@ int command_finish(const command *command, const char *result, mc_failure *error
         return EXIT_DONE;
     ranks_let_leader_speak(command);
     if (result && command->out) {
-        mc_result *saved = save(command_output(command), result, &error);
-        mc_result_free(saved);
-        if (saved)
+        if (save(command_output(command), result, &error))
             return EXIT_DONE;
         result = NULL;
     }
@@ -103,11 +101,9 @@ int command_finish_fit(const command *command, mc_fit *fit, mc_failure *error) {
 
 int command_finish_result(const command *command, mc_result *result, mc_failure *error) {
     const char *text = result ? mc_result_text(result) : NULL;
-    if (result && command->report) {
-        mc_result *saved = save(command_report_output(command), mc_result_page(result), &error);
-        text = saved ? text : NULL;
-        mc_result_free(saved);
-    }
+    if (result && command->report &&
+        !save(command_report_output(command), mc_result_page(result), &error))
+        text = NULL;
     int status = command_finish(command, text, error);
     if (status == EXIT_DONE && result && !mc_result_is_trusted(result))
         status = EXIT_UNTRUSTED;

@@ -1,8 +1,9 @@
 /* mcmcc: compile a model with its data, sample its posterior, and judge the draws.
  *
- * No function exits, prints or depends on the locale. One that can fail returns NULL or false and,
- * unless its last argument is NULL, stores there an error for the caller to free. Returned strings
- * belong to their handle. Use a handle on one thread at a time.
+ * No function exits or depends on the locale, and only a model's own `print` writes to standard
+ * error. One that can fail returns NULL or false and, unless its last argument is NULL, stores
+ * there an error for the caller to free. Returned strings belong to their handle. Use a handle on
+ * one thread at a time.
  *
  * Each mc_..._options_fault returns NULL, or a constant sentence that says which option is wrong.
  * The call that takes the options makes the same check. */
@@ -42,8 +43,8 @@ MC_API mc_interrupt *mc_interrupt_new(void);
 MC_API void mc_interrupt_set(mc_interrupt *interrupt, bool is_raised);
 MC_API void mc_interrupt_free(mc_interrupt *interrupt);
 
-/* Any member may be NULL. The functions are called on the caller's thread or, if that has under 6
- * MB of stack left, on one that does the work while the caller waits. */
+/* Any member may be NULL. The functions are called on the caller's thread or, if that has under
+ * 6 MB of stack left, on one that does the work while the caller waits. */
 typedef struct {
     void (*warn)(void *context, const char *message);
     void *context;
@@ -64,7 +65,7 @@ enum {
     MC_SHOW_UPDATES = 16, /* Gibbs updates, even for a model so large that finding them is slow. */
     MC_SHOW_PAGE = 32,    /* A comparison or a Markov analysis also makes an HTML page. */
     MC_SHOW_DRAWS = 64,   /* A prediction gives its draws instead of their summary. */
-    MC_SHOW_BOTH = 128    /* An optimum, a comparison, loo or groups also keep their JSON. */
+    MC_SHOW_BOTH = 128    /* A result also keeps its JSON; not of an export or a Markov chain. */
 };
 
 typedef struct mc_result mc_result;
@@ -86,21 +87,19 @@ typedef struct {
     bool force;
 } mc_output;
 
-/* Whether a file could be written there now. */
+/* These two need a path. The first tells whether a file could be written there now, and the second
+ * writes text, with a final line break. */
 MC_API bool mc_output_check(const mc_output *output, mc_failure **error);
-/* Writes text, with a final line break. The result's text is the file's path. The path of the
- * source and an ending, such as ".html", make the default name; either may be NULL. */
-MC_API mc_result *mc_output_save(const mc_output *output, const char *source, const char *ending,
-                                 const char *text, mc_failure **error);
+MC_API bool mc_output_save(const mc_output *output, const char *text, mc_failure **error);
 
 /* Data. In memory they follow the rules for data files, and a saved fit holds a copy. */
 
 typedef enum {
-    MC_REALS, /* double; in a column, NaN is a missing value. The rest are int64_t. */
-    MC_INTEGERS,
-    MC_BOOLEANS, /* 0 or 1 */
-    MC_DATES,    /* Days since 1970-01-01. */
-    MC_LABELS    /* Places in the labels, counted from zero. */
+    MC_DATA_REAL, /* double; in a column, NaN is a missing value. The rest are int64_t. */
+    MC_DATA_INTEGER,
+    MC_DATA_BOOLEAN, /* 0 or 1 */
+    MC_DATA_DATE,    /* Days since 1970-01-01. */
+    MC_DATA_LABEL    /* Places in the labels, counted from zero. */
 } mc_data_type;
 
 typedef struct {
@@ -371,7 +370,7 @@ MC_API mc_result *mc_fit_export(mc_fit *fit, const mc_export_options *options, u
 
 /* A fit as the arrays of ArviZ's InferenceData. */
 
-typedef enum { MC_VALUES_REAL, MC_VALUES_INTEGER, MC_VALUES_BOOLEAN } mc_value_type;
+typedef enum { MC_VALUE_REAL, MC_VALUE_INTEGER, MC_VALUE_BOOLEAN } mc_value_type;
 
 typedef struct {
     const char *name;

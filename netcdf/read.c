@@ -178,9 +178,8 @@ static void read_variable(reader reader, const char *group, member_list members,
     mc_dimension dimensions[PARCEL_MAX_RANK];
     for (unsigned d = 0; d < rank; d++)
         dimensions[d] = find_dimension(reader, members, variable, d, extents[d]);
-    mc_array array = {group, variable->name,
-                      class == H5T_FLOAT ? MC_VALUES_REAL : MC_VALUES_INTEGER, (size_t)rank,
-                      dimensions};
+    mc_array array = {group, variable->name, class == H5T_FLOAT ? MC_VALUE_REAL : MC_VALUE_INTEGER,
+                      (size_t)rank, dimensions};
     read_check(&reader, parcel_array_size(&array) == size ? 0 : -1);
     add_values(&reader, dataset, &array, size);
 }

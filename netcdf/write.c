@@ -72,12 +72,12 @@ static void put_variable(writer *writer, const parcel_array *variable) {
     hid_t scales[PARCEL_MAX_RANK];
     for (size_t d = 0; d < array->rank; d++)
         scales[d] = find_scale(writer, &array->dimensions[d]);
-    hid_t type = array->type == MC_VALUES_REAL      ? H5T_NATIVE_DOUBLE
-                 : array->type == MC_VALUES_INTEGER ? H5T_NATIVE_INT64
-                                                    : H5T_NATIVE_INT8;
+    hid_t type = array->type == MC_VALUE_REAL      ? H5T_NATIVE_DOUBLE
+                 : array->type == MC_VALUE_INTEGER ? H5T_NATIVE_INT64
+                                                   : H5T_NATIVE_INT8;
     hid_t dataset =
         put_dataset(writer, array->name, array, type, H5T_NATIVE_DOUBLE, variable->values);
-    if (array->type == MC_VALUES_BOOLEAN)
+    if (array->type == MC_VALUE_BOOLEAN)
         put_attribute(writer, dataset, "dtype", "bool");
     for (unsigned d = 0; d < array->rank; d++)
         check(writer, H5DSattach_scale(dataset, scales[d], d));

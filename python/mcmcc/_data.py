@@ -85,7 +85,7 @@ def _has_text(value: object) -> bool:
 
 
 def _typed(kind: int, values: Any, missing: _Mask | None) -> _Array:
-    held = np.asarray(values, np.float64 if kind == _native.REALS else np.int64, order="C")
+    held = np.asarray(values, np.float64 if kind == _native.DATA_REAL else np.int64, order="C")
     mask = np.asarray(missing, order="C") if missing is not None and missing.any() else None
     return {"type": kind, "values": held, "missing": mask}
 
@@ -95,15 +95,15 @@ def _from_numpy(values: NDArray[Any], missing: _Mask | None = None) -> _Array:
         values, missing = np.ma.getdata(values), np.ma.getmaskarray(values)
     kind = values.dtype.kind
     if kind == "f":
-        return _typed(_native.REALS, values, missing)
+        return _typed(_native.DATA_REAL, values, missing)
     if kind == "b":
-        return _typed(_native.BOOLEANS, values, missing)
+        return _typed(_native.DATA_BOOLEAN, values, missing)
     if kind == "i" or (kind == "u" and int(values.max(initial=0)) < 2**63):
-        return _typed(_native.INTEGERS, values, missing)
+        return _typed(_native.DATA_INTEGER, values, missing)
     if kind in "Mm":
         missing = np.isnat(values) if missing is None else missing | np.isnat(values)
     if kind == "M" and np.all((values == values.astype("M8[D]")) | missing):
-        return _typed(_native.DATES, values.astype("M8[D]"), missing)
+        return _typed(_native.DATA_DATE, values.astype("M8[D]"), missing)
     if kind in "Mm":
         values = values.astype(str)
     places: dict[object, int] = {}
@@ -144,7 +144,7 @@ def _from_codes(codes: NDArray[Any], distinct: Sequence[Any], is_ordered: bool =
     if common:
         return _from_numpy(np.asarray(np.array(kept, common)[codes]), missing)
     labels = {"labels": [_label(each) for each in kept], "label_count": len(kept)}
-    return _typed(_native.LABELS, codes, missing) | labels | {"labels_are_ordered": is_ordered}
+    return _typed(_native.DATA_LABEL, codes, missing) | labels | {"labels_are_ordered": is_ordered}
 
 
 def _from_pandas(column: Any) -> _Array:

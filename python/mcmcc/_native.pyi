@@ -7,14 +7,14 @@ _Dimension: TypeAlias = tuple[str, int, list[str] | None]
 _Outcome: TypeAlias = tuple[str, int, list[int], list[str] | None, list[int] | None]
 
 VERSION: str
-REALS: int
-INTEGERS: int
-BOOLEANS: int
-DATES: int
-LABELS: int
-VALUES_REAL: int
-VALUES_INTEGER: int
-VALUES_BOOLEAN: int
+DATA_REAL: int
+DATA_INTEGER: int
+DATA_BOOLEAN: int
+DATA_DATE: int
+DATA_LABEL: int
+VALUE_REAL: int
+VALUE_INTEGER: int
+VALUE_BOOLEAN: int
 USE_FIT: int
 USE_MODE: int
 USE_LIKELIHOOD: int

@@ -19,9 +19,9 @@ def as_type(values: NDArray[np.float64], kind: int) -> NDArray[Any]:
     """Whole numbers stay real if any is NaN."""
     import numpy as np
 
-    if kind == _native.VALUES_REAL or not np.isfinite(values).all():
+    if kind == _native.VALUE_REAL or not np.isfinite(values).all():
         return values
-    return values.astype(np.bool_ if kind == _native.VALUES_BOOLEAN else np.int64)
+    return values.astype(np.bool_ if kind == _native.VALUE_BOOLEAN else np.int64)
 
 
 class Outcome:
@@ -49,7 +49,7 @@ class Outcome:
 
     @cached_property
     def _summary(self) -> dict[str, NDArray[np.float64]]:
-        has_codes = self._type != _native.VALUES_REAL
+        has_codes = self._type != _native.VALUE_REAL
         levels = [len(self.levels)] if self.levels and has_codes else []
         return self._fill([*self._shape, *levels], "mean", "lower", "upper")
 

@@ -6,12 +6,12 @@
 static const struct {
     const char *name;
     long value;
-} constants[] = {CONSTANT(REALS),          CONSTANT(INTEGERS),       CONSTANT(BOOLEANS),
-                 CONSTANT(DATES),          CONSTANT(LABELS),         CONSTANT(VALUES_REAL),
-                 CONSTANT(VALUES_INTEGER), CONSTANT(VALUES_BOOLEAN), CONSTANT(USE_FIT),
-                 CONSTANT(USE_MODE),       CONSTANT(USE_LIKELIHOOD), CONSTANT(USE_SIMULATE),
-                 CONSTANT(SHOW_JSON),      CONSTANT(SHOW_ALL_ROWS),  CONSTANT(SHOW_MIXING),
-                 CONSTANT(SHOW_DRAWS),     CONSTANT(SHOW_BOTH)};
+} constants[] = {CONSTANT(DATA_REAL),     CONSTANT(DATA_INTEGER),   CONSTANT(DATA_BOOLEAN),
+                 CONSTANT(DATA_DATE),     CONSTANT(DATA_LABEL),     CONSTANT(VALUE_REAL),
+                 CONSTANT(VALUE_INTEGER), CONSTANT(VALUE_BOOLEAN),  CONSTANT(USE_FIT),
+                 CONSTANT(USE_MODE),      CONSTANT(USE_LIKELIHOOD), CONSTANT(USE_SIMULATE),
+                 CONSTANT(SHOW_JSON),     CONSTANT(SHOW_ALL_ROWS),  CONSTANT(SHOW_MIXING),
+                 CONSTANT(SHOW_DRAWS),    CONSTANT(SHOW_BOTH)};
 
 static PyObject *random_seed(PyObject *module, PyObject *nothing) {
     (void)module, (void)nothing;

@@ -61,9 +61,9 @@ static const frame_array *find_array(job *job, const frame *frame, const data_re
     if (is_empty ? found->shape.rank > request->rank : found->shape.rank != request->rank)
         job_fail(job, "%s: error: '%s' is declared with %d dimension%s, but has %d", frame->name,
                  request->name, request->rank, request->rank == 1 ? "" : "s", found->shape.rank);
-    if (!is_empty && (found->type == MC_LABELS || found->type == MC_DATES))
+    if (!is_empty && (found->type == MC_DATA_LABEL || found->type == MC_DATA_DATE))
         job_fail(job, "%s: error: '%s' is declared as numbers, but holds %s", frame->name,
-                 request->name, found->type == MC_LABELS ? "text" : "dates");
+                 request->name, found->type == MC_DATA_LABEL ? "text" : "dates");
     return found;
 }
 
@@ -71,12 +71,12 @@ static const frame_array *find_array(job *job, const frame *frame, const data_re
 static bool convert(cell_value given, mc_data_type type, data_value *value, size_t element) {
     if (!value->is_integer) {
 
-        value->reals[element] = type == MC_REALS ? given.real : (double)given.integer;
+        value->reals[element] = type == MC_DATA_REAL ? given.real : (double)given.integer;
         return given.integer != CELL_BLANK;
     }
     value->integers[element] = given.integer;
-    return type == MC_REALS ? cell_real_to_integer(given.real, &value->integers[element])
-                            : given.integer != CELL_BLANK;
+    return type == MC_DATA_REAL ? cell_real_to_integer(given.real, &value->integers[element])
+                                : given.integer != CELL_BLANK;
 }
 
 data_value frame_read_array(job *job, const json_data *document, const data_request *request) {

@@ -34,7 +34,7 @@ static void put_text(packer *out, const char *text) {
 }
 
 static size_t count_values(job *job, const char *name, const mc_data_array *array) {
-    if (!array->name || (unsigned)array->type > MC_LABELS || (array->rank && !array->shape) ||
+    if (!array->name || (unsigned)array->type > MC_DATA_LABEL || (array->rank && !array->shape) ||
         (array->label_count && !array->labels))
         job_fail(job, "%s: error: an array lacks its name, type, shape or labels", name);
     if (array->rank > SHAPE_MAX_RANK)
@@ -129,7 +129,7 @@ static const char *take_text(unpacker *in) {
 
 static frame_array take_array(unpacker *in) {
     frame_array array = {.name = take_text(in)};
-    array.type = (mc_data_type)take_number(in, MC_LABELS);
+    array.type = (mc_data_type)take_number(in, MC_DATA_LABEL);
     array.shape.rank = (int)take_number(in, SHAPE_MAX_RANK);
     size_t count = 1;
     for (int d = 0; d < array.shape.rank; d++) {
@@ -156,7 +156,7 @@ static void check_array(job *job, const frame *frame, const frame_array *array) 
         job_fail(job, "%s: error: the column %s has length %zu, but %s has %zu", frame->name,
                  cell_quoted(job, array->name), array->shape.extents[0],
                  cell_quoted(job, first->name), first->shape.extents[0]);
-    size_t count = array->type == MC_LABELS ? shape_size(&array->shape) : 0;
+    size_t count = array->type == MC_DATA_LABEL ? shape_size(&array->shape) : 0;
     for (size_t i = 0; i < count; i++) {
         int64_t code = array->values[i].integer;
         if (code != CELL_BLANK && (uint64_t)code >= array->labels.count)

@@ -17,7 +17,7 @@ typedef struct {
 /* NaN is how a data frame marks a missing number. */
 static bool is_missing(const frame_array *array, size_t index) {
     cell_value value = array->values[index];
-    return value.integer == CELL_BLANK || (array->type == MC_REALS && isnan(value.real));
+    return value.integer == CELL_BLANK || (array->type == MC_DATA_REAL && isnan(value.real));
 }
 
 static cell spell(const frame_array *array, size_t index, spelling *room) {
@@ -27,13 +27,13 @@ static cell spell(const frame_array *array, size_t index, spelling *room) {
     struct tm day;
     if (is_missing(array, index))
         text = "";
-    else if (array->type == MC_LABELS)
+    else if (array->type == MC_DATA_LABEL)
         text = array->labels.labels[whole];
-    else if (array->type == MC_BOOLEANS)
+    else if (array->type == MC_DATA_BOOLEAN)
         text = whole ? "True" : "False";
-    else if (array->type == MC_REALS && !cell_real_to_integer(value.real, &whole))
+    else if (array->type == MC_DATA_REAL && !cell_real_to_integer(value.real, &whole))
         *number_write(room->characters, value.real) = '\0';
-    else if (array->type == MC_DATES && whole > -MOST_DAYS && whole < MOST_DAYS &&
+    else if (array->type == MC_DATA_DATE && whole > -MOST_DAYS && whole < MOST_DAYS &&
              gmtime_r(&(time_t){whole * SECONDS_A_DAY}, &day))
         (void)strftime(room->characters, sizeof room->characters, "%F", &day);
     else
@@ -79,15 +79,15 @@ label_set frame_ordered_levels(const table *table, const column *column) {
 }
 
 static bool is_read_as_text(const column *column, const frame_array *array) {
-    return array->type == MC_LABELS || column->type == COLUMN_LABEL ||
-           (column->type == COLUMN_DATE && array->type != MC_DATES);
+    return array->type == MC_DATA_LABEL || column->type == COLUMN_LABEL ||
+           (column->type == COLUMN_DATE && array->type != MC_DATA_DATE);
 }
 
 /* Each distinct label is read once, at the first row that has it. */
 static void read_as_text(job *job, column *column, const frame_array *array, size_t count) {
     size_t *first_rows = JOB_ARRAY(job, size_t, array->labels.count);
     for (size_t i = 0; i < count; i++) {
-        size_t *first = array->type == MC_LABELS && !is_missing(array, i)
+        size_t *first = array->type == MC_DATA_LABEL && !is_missing(array, i)
                             ? &first_rows[array->values[i].integer]
                             : &(size_t){0};
         if (*first) {
@@ -112,11 +112,11 @@ static void read_as_typed(job *job, column *column, const frame_array *array, si
         cell_value value = array->values[i];
         if (is_missing(array, i))
             value.integer = CELL_BLANK;
-        else if (array->type == MC_DATES && column->type != COLUMN_DATE)
+        else if (array->type == MC_DATA_DATE && column->type != COLUMN_DATE)
             refuse(job, column, array, i, "is not a number\nDeclare the column as a date.");
-        else if (array->type != MC_REALS && column->type == COLUMN_REAL)
+        else if (array->type != MC_DATA_REAL && column->type == COLUMN_REAL)
             value.real = (double)value.integer;
-        else if (array->type == MC_REALS && column->type == COLUMN_INTEGER &&
+        else if (array->type == MC_DATA_REAL && column->type == COLUMN_INTEGER &&
                  !cell_real_to_integer(value.real, &value.integer))
             refuse(job, column, array, i,
                    "is not an integer\nIf the column has fractions, declare it as real.");
@@ -150,7 +150,7 @@ static size_t rows_above_totals(job *job, const table *table, totals_meaning mea
     totals_watch watch = totals_watch_new(job, table);
     for (size_t i = 0; i < table->row_count; i++) {
         spelling room;
-        cell start = first->type == MC_LABELS ? spell(first, i, &room) : (cell){"", 0};
+        cell start = first->type == MC_DATA_LABEL ? spell(first, i, &room) : (cell){"", 0};
         record row = {.row = i + 1,
                       .cells = &start,
                       .count = 1,

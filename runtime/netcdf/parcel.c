@@ -162,7 +162,7 @@ static const double *take_from_source(parcel *parcel, size_t offset, size_t coun
 static parcel_array take_array(parcel *parcel, cursor *cursor) {
     mc_array array = {.group = take_string(cursor)};
     array.name = take_string(cursor);
-    array.type = (mc_value_type)take_count(cursor, MC_VALUES_BOOLEAN);
+    array.type = (mc_value_type)take_count(cursor, MC_VALUE_BOOLEAN);
     array.rank = take_count(cursor, PARCEL_MAX_RANK);
     mc_dimension *dimensions = JOB_ARRAY(cursor->job, mc_dimension, array.rank);
     for (size_t d = 0; d < array.rank; d++)

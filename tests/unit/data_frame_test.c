@@ -9,7 +9,7 @@
     .values = (const type[]) {                                                                     \
         __VA_ARGS__                                                                                \
     }
-#define REALS(label, ...) .name = (label), .type = MC_REALS, VALUES(double, __VA_ARGS__)
+#define REALS(label, ...) .name = (label), .type = MC_DATA_REAL, VALUES(double, __VA_ARGS__)
 #define WHOLE(label, kind, ...) .name = (label), .type = (kind), VALUES(int64_t, __VA_ARGS__)
 #define LABELS(...) .labels = STRINGS(__VA_ARGS__), .label_count = COUNT_OF(STRINGS(__VA_ARGS__))
 #define ARRAYS(table, ...)                                                                         \
@@ -20,9 +20,9 @@
 
 static void columns_take_their_declared_types(void **state) {
     const source *data =
-        ARRAYS(true, {REALS("Home goals", 3, 0)}, {WHOLE("x", MC_INTEGERS, -2, 7)},
-               {WHOLE("won", MC_BOOLEANS, 1, 0)}, {WHOLE("day", MC_DATES, 19782, -1)},
-               {WHOLE("price", MC_LABELS, 1, 0), LABELS("2,5", " $1,25")});
+        ARRAYS(true, {REALS("Home goals", 3, 0)}, {WHOLE("x", MC_DATA_INTEGER, -2, 7)},
+               {WHOLE("won", MC_DATA_BOOLEAN, 1, 0)}, {WHOLE("day", MC_DATA_DATE, 19782, -1)},
+               {WHOLE("price", MC_DATA_LABEL, 1, 0), LABELS("2,5", " $1,25")});
     data_value *got = BIND({NULL},
                            {{INT_COLUMN("home_goals")},
                             {REAL_COLUMN("x")},
@@ -42,10 +42,11 @@ static void columns_take_their_declared_types(void **state) {
 }
 
 static void levels_are_sorted_unless_ordered(void **state) {
-    const source *data = ARRAYS(
-        true, {WHOLE("g", MC_LABELS, 0, 2, 0), LABELS("low", "mid", "high")},
-        {WHOLE("o", MC_LABELS, 0, 2, 0), LABELS("low", "mid", "high"), .labels_are_ordered = true},
-        {REALS("n", 100000, 9, 9)});
+    const source *data =
+        ARRAYS(true, {WHOLE("g", MC_DATA_LABEL, 0, 2, 0), LABELS("low", "mid", "high")},
+               {WHOLE("o", MC_DATA_LABEL, 0, 2, 0), LABELS("low", "mid", "high"),
+                .labels_are_ordered = true},
+               {REALS("n", 100000, 9, 9)});
     data_value *got = BIND({NULL},
                            {{FACTOR("g")},
                             {FACTOR("o")},
@@ -61,9 +62,9 @@ static void levels_are_sorted_unless_ordered(void **state) {
 
 static void blanks_fractions_and_totals_are_noticed(void **state) {
     const source *data = ARRAYS(
-        true, {WHOLE("g", MC_LABELS, 0, 0, 0, 1), LABELS("a", "Total")},
+        true, {WHOLE("g", MC_DATA_LABEL, 0, 0, 0, 1), LABELS("a", "Total")},
         {REALS("x", 1.5, NAN, 2, 9)},
-        {WHOLE("k", MC_INTEGERS, 1, 2, 3, 4), .missing = (bool[]){false, false, true, false}});
+        {WHOLE("k", MC_DATA_INTEGER, 1, 2, 3, 4), .missing = (bool[]){false, false, true, false}});
     assert_contains(REFUSAL({NULL}, {{REAL_COLUMN("x")}}, HELD(data)), "a row of totals");
     assert_contains(
         REFUSAL({NULL}, {{REAL_COLUMN("x")}}, HELD(data), .options.totals = TOTALS_SKIP),
@@ -76,7 +77,7 @@ static void blanks_fractions_and_totals_are_noticed(void **state) {
 
 static void loose_arrays_are_members_and_columns(void **state) {
     const source *data = ARRAYS(
-        false, {REALS("y", 1, 2, 3)}, {WHOLE("g", MC_LABELS, 0, 1), LABELS("b", "a")},
+        false, {REALS("y", 1, 2, 3)}, {WHOLE("g", MC_DATA_LABEL, 0, 1), LABELS("b", "a")},
         {.name = "X", .rank = 2, .shape = (size_t[]){2, 3}, .values = (double[]){1, 2, 3, 4, 5, 6}},
         {.name = "pair.1", .values = &(double){4}});
     data_value *got = BIND({NULL},
@@ -100,7 +101,7 @@ static void loose_arrays_are_members_and_columns(void **state) {
 
 static void damaged_bytes_are_refused(void **state) {
     const source *data =
-        ARRAYS(true, {WHOLE("g", MC_LABELS, 0, 1), LABELS("a", "b")}, {REALS("x", 1, 2)});
+        ARRAYS(true, {WHOLE("g", MC_DATA_LABEL, 0, 1), LABELS("a", "b")}, {REALS("x", 1, 2)});
     source damaged = *data;
     const source *held = &damaged;
     for (damaged.length = 8; damaged.length < data->length; damaged.length++)

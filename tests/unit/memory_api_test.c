@@ -69,8 +69,30 @@ static void positions_become_a_fit(void **state) {
     mc_model_free(model);
 }
 
+/* With mu ~ normal(0, 1) and y ~ normal(mu, 1), each y given the other is normal, with half the
+ * other as its mean and a variance of 1.5. */
+static void leaving_one_out_matches_the_closed_form(void **state) {
+    (void)state;
+    mc_model *model = open_text("data { column real y; } priors { mu ~ normal(0, 1); }"
+                                "likelihood { y ~ normal(mu, 1); }",
+                                NULL, NULL);
+    mc_fit_options options = mc_fit_defaults();
+    mc_fit *fit = mc_fit_run(model, &options, NULL);
+    assert_true(mc_fit_is_finished(fit));
+    mc_result *result = mc_fit_loo(&fit, NULL, 1, 0, NULL);
+    const mc_loo_estimate *estimate = mc_result_loo(result, 0);
+    assert_int_equal(estimate->row_count, 2);
+    assert_true(fabs(estimate->row_elpd[0] + 0.5 * log(3 * M_PI) + 0.25 / 3) < 0.03);
+    assert_true(fabs(estimate->elpd - estimate->row_elpd[0] - estimate->row_elpd[1]) < 1e-12);
+    assert_null(mc_result_loo(result, 1));
+    mc_result_free(result);
+    mc_fit_free(fit);
+    mc_model_free(model);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(text_is_stan_unless_it_needs_an_addition),
+    const struct CMUnitTest tests[] = {cmocka_unit_test(leaving_one_out_matches_the_closed_form),
+                                       cmocka_unit_test(text_is_stan_unless_it_needs_an_addition),
                                        cmocka_unit_test(a_rejected_point_is_no_error),
                                        cmocka_unit_test(positions_become_a_fit)};
     return cmocka_run_group_tests(tests, NULL, NULL);
