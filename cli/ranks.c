@@ -3,6 +3,8 @@
 #include "mpi/module.h"
 
 #include <dlfcn.h>
+#include <libgen.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,12 +24,20 @@ bool ranks_are_launched(void) {
     return !size || strcmp(size, "1") != 0;
 }
 
-/* Where it is installed, or where it was built. Open MPI's own plug-ins need its symbols. */
+/* $ORIGIN would be the folder of any library that wraps dlopen, as a sanitizer does. Open MPI's own
+ * plug-ins need the module's symbols. */
+static void *load_beside_program(const char *name) {
+    char program[PATH_MAX] = "", path[2 * PATH_MAX];
+    bool is_known = readlink("/proc/self/exe", program, sizeof program - 1) > 0;
+    (void)snprintf(path, sizeof path, "%s/%s", is_known ? dirname(program) : "$ORIGIN", name);
+    return dlopen(path, RTLD_NOW | RTLD_GLOBAL);
+}
+
+/* Where it is installed, or where it was built. */
 static const mpi_module *load_module(void) {
-    void *library =
-        dlopen("$ORIGIN/" MPI_MODULE_FOLDER "/" MPI_MODULE_FILE, RTLD_NOW | RTLD_GLOBAL);
+    void *library = load_beside_program(MPI_MODULE_FOLDER "/" MPI_MODULE_FILE);
     if (!library)
-        library = dlopen("$ORIGIN/" MPI_MODULE_FILE, RTLD_NOW | RTLD_GLOBAL);
+        library = load_beside_program(MPI_MODULE_FILE);
     return library ? dlsym(library, MPI_MODULE_SYMBOL) : NULL;
 }
 
