@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, TypeVar, Unpack
 
 from . import _native, _options
 from ._channel import Channel, UntrustedWarning, warn
@@ -161,6 +161,13 @@ class Fit:
         _call(_native.export_fit, [self], format=to, path=out, seed=seed, force=force)
 
 
+class _InferenceData(Protocol):
+    def to_netcdf(self, path: str, /) -> object: ...
+
+
+Draws: TypeAlias = Fit | FilePath | _InferenceData
+
+
 def _call(
     function: Callable[[list[object], dict[str, object]], _T],
     fits: Sequence[Fit],
@@ -203,15 +210,39 @@ def resume_groups(path: FilePath, *, threads: int | None = None) -> Groups:
     return judged(Groups, *_read_folder(_native.resume_groups, **options)[1])
 
 
-def loo(fits: Sequence[Fit] | Mapping[str, Fit]) -> Result:
+def _as_fit(draws: Draws, stack: ExitStack) -> Fit:
+    if isinstance(draws, Fit):
+        return draws
+    if isinstance(draws, str | os.PathLike):
+        return open_fit(draws)
+    if not hasattr(draws, "to_netcdf"):
+        raise TypeError(f"expected a fit, a path or InferenceData, and not {type(draws).__name__}")
+    from tempfile import TemporaryDirectory
+
+    path = os.path.join(stack.enter_context(TemporaryDirectory()), "InferenceData.nc")
+    draws.to_netcdf(path)
+    return open_fit(path)
+
+
+def loo(fits: Draws | Sequence[Draws] | Mapping[str, Draws]) -> Result:
     """Ranks fits by leave-one-out cross-validation. The keys of a dict name them."""
-    names = [str(name).encode() for name in fits] if isinstance(fits, Mapping) else None
-    listed = list(fits.values() if isinstance(fits, Mapping) else fits)
-    if not listed:
+    names = None
+    # InferenceData is a mapping too, and a path is a sequence.
+    if isinstance(fits, Fit | str | os.PathLike) or hasattr(fits, "to_netcdf"):
+        given: list[Any] = [fits]
+    elif isinstance(fits, Mapping):
+        names, given = [str(name).encode() for name in fits], list(fits.values())
+    else:
+        given = list(fits)
+    if not given:
         raise ValueError("loo needs at least one fit")
-    return judged(Result, *_call(_native.loo, listed, names=names, flags=_native.SHOW_BOTH))
+    with ExitStack() as stack:
+        listed = [_as_fit(each, stack) for each in given]
+        return judged(Result, *_call(_native.loo, listed, names=names, flags=_native.SHOW_BOTH))
 
 
-def compare(first: Fit, second: Fit) -> Result:
+def compare(first: Draws, second: Draws) -> Result:
     """Whether two posteriors agree within Monte Carlo error."""
-    return judged(Result, *_call(_native.compare, [first, second], flags=_native.SHOW_BOTH))
+    with ExitStack() as stack:
+        pair = [_as_fit(each, stack) for each in (first, second)]
+        return judged(Result, *_call(_native.compare, pair, flags=_native.SHOW_BOTH))

@@ -93,6 +93,12 @@ const char *binder_describe_absence(const binder *binder, const binding *binding
             describe_tables(binder, binding, request->name, &message);
         text_append(job, &message, "\nGive it in %sa JSON file, or with --set %s=VALUE.",
                     request->rank == 1 ? "a column, in " : "", request->name);
+    } else if (wanted && data_has(binder->files, wanted)) {
+        text_append(
+            job, &message,
+            "the data has no column '%s', but a value of that name outside any table\nGive it as "
+            "a column of a table, with an entry for each row. In Python a list will do.",
+            wanted);
     } else if (wanted) {
         text_append(job, &message, "the data has no column '%s'", wanted);
         describe_documents(binder, wanted, &message);

@@ -134,6 +134,7 @@ def test_faults_are_exceptions(package):
         (MEAN, {"y": Y}, {"seed": -1}, ValueError, "seed: "),
         (MEAN, {"y": Y}, {"draws": 1.5}, TypeError, "draws: "),
         (MEAN, {"y": Y}, {"tune": 5}, TypeError, "'tune' is not an option"),
+        (MIXED, ROWS | {"shop": 1}, {}, package.Error, "a value of that name outside any table"),
         (MEAN, Y, {}, TypeError, "not ndarray"),
         (MEAN, {"y": ["1\0"]}, {}, ValueError, "null"),
     ]:
@@ -222,6 +223,21 @@ def test_arviz_gets_labels_and_outcomes(package, root):
     theirs = arviz.summary(data, round_to="none")["ess_bulk"]
     assert fit.summary().to_pandas()["ess_bulk"].to_dict() == pytest.approx(theirs.to_dict())
     assert "&lt;b&gt;" in fit._repr_html_() and "a[<b>]" not in fit._repr_html_()
+
+
+def test_compare_and_loo_take_paths_and_inference_data(package):
+    fit = package.fit(MEAN, {"y": Y}, seed=1, out="mean.fit")
+    data, elpd = fit.to_arviz(), fit.loo()["fits"][0]["elpd"]
+    for draws in [fit, data, "mean.fit"]:
+        assert package.compare(fit, draws)["z_largest"] == 0
+        assert package.loo(draws)["fits"][0]["elpd"] == pytest.approx(elpd)
+    ranked = package.loo({"ours": fit, "theirs": data})["fits"]
+    assert {each["name"] for each in ranked} == {"ours", "theirs"}
+    data.posterior["mu"] += 1
+    with warnings.catch_warnings(action="ignore"):
+        assert not package.compare(fit, data)["agree"]
+    with pytest.raises(TypeError, match="not ndarray"):
+        package.compare(fit, fit["mu"])
 
 
 def test_the_density_serves_another_sampler(package):
