@@ -13,7 +13,8 @@ size_t tables_find_outcome(const study *study, const ast_variable *variable) {
     return SIZE_MAX;
 }
 
-const double *tables_observed(job *job, const value *known, const bool *blank) {
+/* A known value's elements as reals, with the first index varying fastest, and NaN for blanks. */
+static const double *tables_observed(job *job, const value *known, const bool *blank) {
     size_t count = 1;
     for (int d = 0; d < known->rank; d++)
         count *= value_count_of(known->extents[d]);

@@ -20,5 +20,3 @@ typedef struct tables {
 
 /* The place of a variable among the outcomes, or SIZE_MAX. */
 size_t tables_find_outcome(const study *study, const ast_variable *variable);
-/* A known value's elements as reals, with the first index varying fastest, and NaN for blanks. */
-const double *tables_observed(job *job, const value *known, const bool *blank);

@@ -97,7 +97,8 @@ static void align_axes(const axis *first, axis *second, size_t count) {
         }
 }
 
-const size_t *matching_elements(job *job, const shape *first, const shape *second) {
+/* For each element of the first shape, its place in the second, or MATCHING_NONE. */
+static const size_t *matching_elements(job *job, const shape *first, const shape *second) {
     axis own[SHAPE_MAX_RANK] = {0}, other[SHAPE_MAX_RANK] = {0};
     size_t rank = list_axes(first, first->rank == second->rank, own), size = shape_size(first);
     bool is_alike = rank == list_axes(second, first->rank == second->rank, other);

@@ -15,6 +15,4 @@ typedef struct {
 /* Matches variables by name, and their elements by label where both sides have labels. */
 matching matching_find(job *job, const draws *first, const draws *second);
 
-/* For each element of the first shape, its place in the second, or MATCHING_NONE. */
-const size_t *matching_elements(job *job, const shape *first, const shape *second);
 #define MATCHING_NONE SIZE_MAX

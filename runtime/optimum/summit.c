@@ -24,7 +24,9 @@ void summit_check(const summit *summit) {
                  chain->has_failed ? chain->model->explain(chain->work) : "interrupted");
 }
 
-point *summit_visit(summit *summit, const double *direction, double length) {
+/* Evaluates the density so far along a direction, and returns NULL if the model refuses. The point
+ * lasts until the next visit. */
+static point *summit_visit(summit *summit, const double *direction, double length) {
     chain *chain = summit->chain;
     point *there = chain_spare_point(chain, chain_point_bit(chain, chain->here));
     for (size_t i = 0; i < summit->dimension; i++)

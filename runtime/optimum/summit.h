@@ -28,9 +28,6 @@ typedef struct {
     size_t *coordinates;
 } summit;
 
-/* Evaluates the density so far along a direction, and returns NULL if the model refuses. The point
- * lasts until the next visit. */
-point *summit_visit(summit *summit, const double *direction, double length);
 /* How much lower the density is there; infinite if the model refuses. */
 double summit_drop(summit *summit, const double *direction, double length);
 

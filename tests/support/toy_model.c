@@ -153,3 +153,12 @@ sampling_result toy_run_peaks(job *job, size_t dimension, sampling_options optio
     options.resumes = true;
     return sampling_run(job, &toy->model, &options);
 }
+
+run_status toy_standard_normal(const toy_model *toy, const double *x, double *lp,
+                               double *gradient) {
+    for (size_t i = 0; i < toy->model.dimension; i++) {
+        *lp -= 0.5 * x[i] * x[i];
+        gradient[i] = -x[i];
+    }
+    return RUN_OK;
+}

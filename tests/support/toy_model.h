@@ -50,3 +50,5 @@ sampling_options toy_short_options(sampler_kind sampler);
 /* Samples a density with two peaks, going on from any checkpoint in the options' folder. */
 sampling_result toy_run_peaks(job *job, size_t dimension, sampling_options options,
                               toy_budget *budget);
+
+run_status toy_standard_normal(const toy_model *toy, const double *x, double *lp, double *gradient);

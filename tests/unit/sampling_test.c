@@ -4,15 +4,6 @@
 #include <gsl/gsl_sf_psi.h>
 #include <math.h>
 
-static run_status standard_normal(const toy_model *toy, const double *x, double *lp,
-                                  double *gradient) {
-    for (size_t i = 0; i < toy->model.dimension; i++) {
-        *lp -= 0.5 * x[i] * x[i];
-        gradient[i] = -x[i];
-    }
-    return RUN_OK;
-}
-
 /* The logs of gamma variables, with shapes 1, 2 and so on. */
 static run_status log_gammas(const toy_model *toy, const double *x, double *lp, double *gradient) {
     for (size_t i = 0; i < toy->model.dimension; i++) {
@@ -79,7 +70,7 @@ static void skewed_moments_match_under_each_sampler(void **state) {
 }
 
 static void a_normal_costs_few_gradients_for_its_mean_and_variance(void **state) {
-    toy_model *toy = toy_model_new(*state, 10, standard_normal);
+    toy_model *toy = toy_model_new(*state, 10, toy_standard_normal);
     sampling_options options = toy_options(2);
     sampling_result result = sampling_run(*state, &toy->model, &options);
     assert_true(assess(&result)->is_good);
@@ -140,7 +131,7 @@ static void divergences_bring_a_reported_retry(void **state) {
 
 /* A standard normal with a ripple above 2 that is too fine for the step, and too low to diverge. */
 static run_status rippled(const toy_model *toy, const double *x, double *lp, double *gradient) {
-    standard_normal(toy, x, lp, gradient);
+    toy_standard_normal(toy, x, lp, gradient);
     if (x[0] > 2) {
         *lp += 0.5 * (cos(12 * (x[0] - 2)) - 1);
         gradient[0] -= 6 * sin(12 * (x[0] - 2));
@@ -181,7 +172,7 @@ static void thinning_hides_no_divergence(void **state) {
 }
 
 static void slow_mixing_brings_more_draws_unless_they_are_given(void **state) {
-    toy_model *toy = toy_model_new(*state, 2, standard_normal);
+    toy_model *toy = toy_model_new(*state, 2, toy_standard_normal);
     sampling_options options = toy_options(6);
     options.max_depth = 1;
     options.step_size = 0.3;
@@ -230,7 +221,7 @@ static void given_lengths_are_exact(void **state) {
 }
 
 static void a_given_start_is_used(void **state) {
-    toy_model *toy = toy_model_new(*state, 2, standard_normal);
+    toy_model *toy = toy_model_new(*state, 2, toy_standard_normal);
     sampling_options options = toy_options(9);
     options.initial = (double[]){7, NAN};
     options.warmup = 0;
@@ -242,7 +233,7 @@ static void a_given_start_is_used(void **state) {
 }
 
 static void a_model_without_parameters_draws_its_outputs(void **state) {
-    toy_model *toy = toy_model_new(*state, 0, standard_normal);
+    toy_model *toy = toy_model_new(*state, 0, toy_standard_normal);
     sampling_options options = toy_options(10);
     sampling_result result = sampling_run(*state, &toy->model, &options);
     assert_true(assess(&result)->is_good);
@@ -269,7 +260,7 @@ static const char *error_of(job *job, const toy_model *toy) {
 /* Fails with the status in the data beyond 2.5; a rejection holds everywhere. */
 static run_status failing(const toy_model *toy, const double *x, double *lp, double *gradient) {
     run_status status = *(const run_status *)toy->data;
-    return status == RUN_REJECT || x[0] > 2.5 ? status : standard_normal(toy, x, lp, gradient);
+    return status == RUN_REJECT || x[0] > 2.5 ? status : toy_standard_normal(toy, x, lp, gradient);
 }
 
 static void failures_carry_the_models_explanation(void **state) {
@@ -278,13 +269,13 @@ static void failures_carry_the_models_explanation(void **state) {
     assert_contains(error_of(*state, toy), "explanation\nNone of 100 random starting points");
     toy->data = &(run_status){RUN_FATAL};
     assert_string_equal(error_of(*state, toy), "the toy's explanation");
-    toy->density = standard_normal;
+    toy->density = toy_standard_normal;
     toy->output_status = RUN_FATAL;
     assert_string_equal(error_of(*state, toy), "the toy's explanation");
 }
 
 static void a_rejected_output_is_nan_with_a_warning(void **state) {
-    toy_model *toy = toy_model_new(*state, 1, standard_normal);
+    toy_model *toy = toy_model_new(*state, 1, toy_standard_normal);
     toy->output_status = RUN_REJECT;
     sampling_options options = toy_options(12);
     sampling_result result = sampling_run(*state, &toy->model, &options);
@@ -318,7 +309,7 @@ static run_status interrupting(const toy_model *toy, const double *x, double *lp
     countdown *countdown = (void *)toy->data;
     if (--countdown->calls_left == 0)
         countdown->stop = true;
-    return standard_normal(toy, x, lp, gradient);
+    return toy_standard_normal(toy, x, lp, gradient);
 }
 
 static void an_interrupt_keeps_whole_rows_only(void **state) {

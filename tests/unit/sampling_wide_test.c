@@ -8,15 +8,6 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-static run_status standard_normal(const toy_model *toy, const double *x, double *lp,
-                                  double *gradient) {
-    for (size_t i = 0; i < toy->model.dimension; i++) {
-        *lp -= 0.5 * x[i] * x[i];
-        gradient[i] = -x[i];
-    }
-    return RUN_OK;
-}
-
 /* The last element is the log scale. Each other is located at the difference of two earlier ones,
  * but the first is at the sum of all, and has no term once the branching element is positive. */
 typedef struct {
@@ -45,7 +36,7 @@ static const location_scale *list_network(workspace *work, const double *x, size
 }
 
 static chain *network_chain(job *job, size_t dimension, network *net) {
-    toy_model *toy = toy_model_new(job, dimension, standard_normal);
+    toy_model *toy = toy_model_new(job, dimension, toy_standard_normal);
     toy->data = net;
     toy->model.list_location_scales = list_network;
     return chain_new(job, &toy->model, 1, 0, 1);
@@ -88,7 +79,7 @@ static bool is_resident(double *value) {
 }
 
 static void spare_points_take_memory_only_while_in_use(void **state) {
-    const toy_model *toy = toy_model_new(*state, 100000, standard_normal);
+    const toy_model *toy = toy_model_new(*state, 100000, toy_standard_normal);
     chain *chain = chain_new(*state, &toy->model, 1, 0, 10);
     double *spare = chain->points[20].momentum;
     assert_false(is_resident(spare));
@@ -112,7 +103,7 @@ static void sampling_does_not_go_on_to_fill_the_disk(void **state) {
     options.steps = 1;
     options.step_size = 0.5;
     sampling_result result =
-        sampling_run(*state, &toy_model_new(*state, 600, standard_normal)->model, &options);
+        sampling_run(*state, &toy_model_new(*state, 600, toy_standard_normal)->model, &options);
     assert_int_equal(result.draws->length, 1000);
     assert_false(diagnostics_assess(result.diagnostics)->has_mixed);
     assert_true(toy_has_note(&result, "the disk has no room"));
