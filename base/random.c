@@ -1,7 +1,7 @@
 #include "base/random.h"
 
-#include <limits.h>
 #include <math.h>
+#include <stdbool.h>
 
 enum { LAYER_COUNT = 256 };
 
@@ -342,34 +342,20 @@ static double normal_from_edge(random_stream *stream, unsigned layer, double x) 
     return is_under_curve(stream, layer, x) ? x : random_normal(stream);
 }
 
-double random_normal(random_stream *stream) {
-    uint64_t bits = next_bits(stream);
+static inline double normal_from_bits(random_stream *stream, uint64_t bits) {
     unsigned layer = bits % LAYER_COUNT;
     double x = point_in_layer(bits);
-    return fabs(x) < layer_edges[layer + 1] ? x : normal_from_edge(stream, layer, x);
+    bool is_inside = fabs(x) < layer_edges[layer + 1];
+    return __builtin_expect(is_inside, true) ? x : normal_from_edge(stream, layer, x);
 }
 
-void random_uniforms(random_stream *stream, double *values, size_t count) {
-    random_stream own = *stream;
+double random_normal(random_stream *stream) {
+    return normal_from_bits(stream, next_bits(stream));
+}
+
+void random_normals(random_stream *stream, const uint64_t *words, double *values, size_t count) {
     for (size_t i = 0; i < count; i++)
-        values[i] = unit_interval(next_bits(&own));
-    *stream = own;
-}
-
-/* A copy of the stream whose address goes nowhere can stay in registers. */
-void random_normals(random_stream *stream, double *values, size_t count) {
-    random_stream own = *stream;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t bits = next_bits(&own);
-        unsigned layer = bits % LAYER_COUNT;
-        double x = values[i] = point_in_layer(bits);
-        if (__builtin_expect(fabs(x) < layer_edges[layer + 1], 1))
-            continue;
-        *stream = own;
-        values[i] = normal_from_edge(stream, layer, x);
-        own = *stream;
-    }
-    *stream = own;
+        values[i] = normal_from_bits(stream, words[i]);
 }
 
 /* Marsaglia and Tsang (2000). */
@@ -407,26 +393,4 @@ size_t random_choice(random_stream *stream, double *log_weights, size_t count, s
         passed += weights[++chosen * stride];
     *share = isfinite(most) ? weights[chosen * stride] / total : NAN;
     return chosen;
-}
-
-static void gsl_reseed(void *stream, unsigned long seed) {
-    *(random_stream *)stream = random_seeded(seed, 0, RANDOM_DATA);
-}
-
-static unsigned long gsl_bits(void *stream) {
-    return (unsigned long)next_bits(stream);
-}
-
-static double gsl_uniform(void *stream) {
-    return random_uniform(stream);
-}
-
-gsl_rng random_as_gsl(random_stream *stream) {
-    static const gsl_rng_type type = {.name = "xoshiro256++",
-                                      .max = ULONG_MAX,
-                                      .size = sizeof(random_stream),
-                                      .set = gsl_reseed,
-                                      .get = gsl_bits,
-                                      .get_double = gsl_uniform};
-    return (gsl_rng){.type = &type, .state = stream};
 }

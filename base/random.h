@@ -1,7 +1,7 @@
 /* Seeded random streams. Each chain and purpose has its own, so draws do not depend on threads. */
 #pragma once
 
-#include <gsl/gsl_rng.h>
+#include <stddef.h>
 #include <stdint.h>
 
 typedef struct {
@@ -15,9 +15,8 @@ uint64_t random_bits(random_stream *stream);
 /* In the open interval (0, 1). */
 double random_uniform(random_stream *stream);
 double random_normal(random_stream *stream);
-/* The same numbers as so many calls would give, sooner. */
-void random_uniforms(random_stream *stream, double *values, size_t count);
-void random_normals(random_stream *stream, double *values, size_t count);
+/* Makes a normal of each random word. The stream serves the few that need more. */
+void random_normals(random_stream *stream, const uint64_t *words, double *values, size_t count);
 /* With a shape of at least 1, and a rate of 1. */
 double random_gamma(random_stream *stream, double shape);
 /* The logarithm of such a draw, for any positive shape; it never underflows. */
@@ -26,5 +25,3 @@ double random_log_gamma(random_stream *stream, double shape);
  * Gives the chosen one's share of the total, which is NaN if none has any weight. */
 size_t random_choice(random_stream *stream, double *log_weights, size_t count, size_t stride,
                      double *share);
-/* A view of the stream for GSL's gsl_ran_ functions. */
-gsl_rng random_as_gsl(random_stream *stream);

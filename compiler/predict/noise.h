@@ -1,5 +1,5 @@
-/* Draws a loop's plain normal and uniform numbers ahead of it, all at once. That is quicker in
- * itself, and leaves a loop that can run as vector code. */
+/* Draws a loop's random numbers ahead of it, all at once, after a loop that finds their arguments.
+ * That is quicker in itself, and leaves loops that can run as vector code. */
 #pragma once
 
 #include "compiler/ir/ir.h"

@@ -24,6 +24,7 @@ typedef struct {
     double *values;
     size_t count, ties;
     double limit;
+    double bar; /* No greater value matters. It is below the limit once there are ties enough. */
 } tail;
 
 typedef struct {
@@ -80,6 +81,7 @@ static void cut_back(const sweep *s, tail *t, double *scratch) {
         cut.ties += x <= cut.limit;
     }
     cut.ties -= cut.count;
+    cut.bar = cut.limit;
     *t = cut;
 }
 
@@ -94,6 +96,8 @@ static void take_marked(const sweep *s, tail *t, const double *values, uint64_t 
         own.count += x < own.limit;
         own.ties += x >= own.limit;
     }
+    if (own.bar == own.limit && own.ties >= s->needed)
+        own.bar = nextafter(own.limit, -INFINITY);
     *t = own;
 }
 
@@ -105,7 +109,7 @@ static void take_pair(const sweep *s, size_t column) {
     const double *values = s->block + s->first + column;
     double *means = s->result.mean + s->first + column;
     pair sums = {means[0], means[count - 1]};
-    pair lows = {first[0].limit, second[0].limit}, highs = {-first[1].limit, -second[1].limit};
+    pair lows = {first[0].bar, second[0].bar}, highs = {-first[1].bar, -second[1].bar};
     bit_pair below = {0, 0}, above = {0, 0};
     for (size_t i = 0; i < s->block_size; i++) {
         __builtin_prefetch(values + i * width + PREFETCHED);
@@ -163,7 +167,7 @@ static void take_columns(void *context, size_t index, size_t worker) {
 static void sweep_columns(job *job, sweep *s, double *block, size_t most_draws, double *store) {
     size_t draws = s->table->draw_count, blocks = (draws + most_draws - 1) / most_draws;
     for (size_t i = 0; i < 2 * s->count; i++)
-        s->tails[i] = (tail){store + i * s->capacity, .limit = INFINITY};
+        s->tails[i] = (tail){store + i * s->capacity, .limit = INFINITY, .bar = INFINITY};
     for (size_t i = 0; i < s->count; i++)
         s->result.mean[s->first + i] = 0;
     s->block = block;

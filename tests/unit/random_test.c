@@ -2,7 +2,6 @@
 #include "tests/support/testing.h"
 
 #include <gsl/gsl_cdf.h>
-#include <gsl/gsl_randist.h>
 #include <math.h>
 
 /* The first outputs of the reference xoshiro256++ from this state. */
@@ -43,26 +42,11 @@ static void normal_draws_fill_bins_as_the_cdf_says(void **state) {
     assert_true(gsl_cdf_chisq_Q(statistic, BINS - 1) > 1e-4);
 }
 
-static void gsl_draws_from_the_stream(void **state) {
-    (void)state;
-    enum { DRAWS = 20000 };
-    random_stream stream = random_seeded(2, 0, RANDOM_DATA);
-    gsl_rng view = random_as_gsl(&stream);
-    double gammas = 0, dice = 0;
-    for (int i = 0; i < DRAWS; i++) {
-        gammas += gsl_ran_gamma(&view, 4, 1);
-        dice += (double)gsl_rng_uniform_int(&view, 6);
-    }
-    assert_near(gammas / DRAWS, 4, 5 * 2 / sqrt(DRAWS));
-    assert_near(dice / DRAWS, 2.5, 5 * 1.71 / sqrt(DRAWS));
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bits_match_the_published_generator),
         cmocka_unit_test(each_seed_chain_and_purpose_has_its_own_stream),
         cmocka_unit_test(normal_draws_fill_bins_as_the_cdf_says),
-        cmocka_unit_test(gsl_draws_from_the_stream),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

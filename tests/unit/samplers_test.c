@@ -1,3 +1,4 @@
+#include "compiler/kernels/special/special.h"
 #include "runtime/sampling/metric_matrix.h"
 #include "runtime/tempering/ladder.h"
 #include "runtime/tempering/mixture.h"
@@ -56,12 +57,11 @@ static double share_below(const draws *draws, size_t column, double value) {
  * are uniform. Returns the worst z score of their mean and of their spread. */
 static double miscalibration(sampling_options options, double jacobians) {
     random_stream random = random_seeded(1, 0, RANDOM_DATA);
-    gsl_rng rng = random_as_gsl(&random);
     double sums[2][2] = {{0}};
     options.chains = 1;
     for (options.seed = 0; options.seed < DATA_SETS; options.seed++) {
-        double truth[2] = {log(gsl_ran_gamma(&rng, 2, 1)), 0.4 + random_normal(&random)};
-        experiment given = {.count = gsl_ran_poisson(&rng, exp(truth[0])),
+        double truth[2] = {random_log_gamma(&random, 2), 0.4 + random_normal(&random)};
+        experiment given = {.count = special_poisson_draw(&random, (double[]){exp(truth[0])}),
                             .degree = options.sampler == SAMPLER_TEMPERING ? 2 : 1,
                             .jacobians = jacobians};
         given.reading = pow(truth[1], given.degree) + 0.3 * random_normal(&random);

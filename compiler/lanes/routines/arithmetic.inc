@@ -24,6 +24,8 @@ static inline bool has(const lanes_operand *a, bool value, size_t count) {
 
 #include "compiler/lanes/routines/maths.inc"
 
+#include "compiler/lanes/routines/draws.inc"
+
 #define OPEN_reals(x) lanes_operand x##s = *x##_operand;
 #define OPEN_ints OPEN_reals
 #define OPEN_none(x) (void)x##_operand;
@@ -164,4 +166,9 @@ const lanes_routines ROUTINES = {
     .sum_products = sum_products,
     .total = total,
     .has = has,
+    .random_words = random_words,
+    .uniforms = uniforms,
+    .poissons = poissons,
+    .binomials = binomials,
+    .gammas = gammas,
 };

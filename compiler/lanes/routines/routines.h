@@ -22,6 +22,19 @@ typedef void lanes_arithmetic(ir_scalar *out, const lanes_operand *a, const lane
 typedef void lanes_maths(double *out, const double *a, const double *b, const int64_t *need,
                          size_t count);
 
+/* A random stream for each lane, so that the numbers do not depend on the processor's width. */
+typedef struct {
+    uint64_t state[4][LANES];
+} lanes_random;
+
+/* Up to a block of random draws. Those that vector code cannot settle are listed. */
+typedef struct {
+    double arguments[2][LANES_LARGEST_BLOCK], uniforms[LANES_LARGEST_BLOCK];
+    double normals[LANES_LARGEST_BLOCK], values[LANES_LARGEST_BLOCK];
+    uint16_t unsettled[LANES_LARGEST_BLOCK];
+    size_t count, unsettled_count;
+} lanes_draws;
+
 typedef struct {
     int width; /* The lanes in one of the processor's vectors. */
     bool has_fma;
@@ -47,6 +60,13 @@ typedef struct {
     double (*total)(const ir_scalar *parts);
     /* Whether any of the booleans has this value. */
     bool (*has)(const lanes_operand *a, bool value, size_t count);
+
+    void (*random_words)(lanes_random *random, uint64_t *out, size_t count);
+    void (*uniforms)(lanes_random *random, double *out, size_t count);
+    /* These turn uniforms into counts. One that is unsettled needs a fresh draw. */
+    void (*poissons)(lanes_draws *draws), (*binomials)(lanes_draws *draws);
+    /* Proposes from the normals, for shapes of at least 1. An unsettled one needs the full test. */
+    void (*gammas)(lanes_draws *draws);
 } lanes_routines;
 
 extern const lanes_routines lanes_avx512, lanes_avx2, lanes_baseline;
