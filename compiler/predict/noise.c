@@ -76,12 +76,27 @@ static void draw_for_loop(hoister *h, const ir_node *loop) {
     }
 }
 
+/* A count that becomes an integer and then a real again is unchanged, and the first of those steps
+ * would keep its loop out of vector code. */
+static const ir_node *count_behind(const ir_node *node) {
+    if (node->op != IR_TO_REAL || node->operands[0]->op != IR_TO_INT)
+        return NULL;
+    const ir_node *draw = node->operands[0]->operands[0];
+    bool is_count =
+        draw->op == IR_RANDOM && (draw->detail.special->random == special_poisson_draw ||
+                                  draw->detail.special->random == special_binomial_draw);
+    return is_count ? draw : NULL;
+}
+
 static void visit(ir_copier *c, const ir_node *node) {
     hoister *h = (hoister *)c;
     if (node->op == IR_FOR && ir_is_constant(node->operands[0]) &&
         node->operands[0]->low >= FEWEST_ROUNDS)
         draw_for_loop(h, node);
-    copy_or_load(h, node);
+    if (count_behind(node))
+        c->copies[node->id] = ir_copied(c, count_behind(node));
+    else
+        copy_or_load(h, node);
 }
 
 const ir_function *noise_draw_ahead(job *job, const ir_function *function) {
