@@ -91,6 +91,7 @@ static void spare_points_take_memory_only_while_in_use(void **state) {
 }
 
 /* In this program every disk is full. */
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 int statvfs(const char *path, struct statvfs *disk) {
     (void)path;
     *disk = (struct statvfs){.f_frsize = 4096, .f_blocks = 1};
