@@ -93,7 +93,8 @@ static bool may_pause_at(const ensemble *ensemble, warmup_stage stage) {
         return ensemble->round.length == 0;
     /* A walk skips an empty round, and windows that doubled from nothing would never end. */
     if (is_walk(sampler))
-        return stage >= STAGE_WALK_BURN_IN && stage <= STAGE_WALK_CLOSE && ensemble->round.length > 0;
+        return stage >= STAGE_WALK_BURN_IN && stage <= STAGE_WALK_CLOSE &&
+               ensemble->round.length > 0;
     return (stage >= STAGE_EXPLORE && stage <= STAGE_CLOSE) ||
            (stage == STAGE_LADDER && may_temper(sampler));
 }
