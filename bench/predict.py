@@ -24,7 +24,7 @@ FITTED_ROWS = 400
 ENDS = [0.055, 0.945]
 CUTS = [-1.5, -0.5, 0.5, 1.5]
 SCALE = "s ~ half_normal(5);"
-MODEL = """data {{ factor group; column real x; column int<lower=0> n; column {kind} y; }}
+MODEL = """data {{ factor group; column real x; {trials} column {kind} y; }}
 priors {{ spread ~ half_normal(1); a[group] ~ normal(0, spread); b ~ normal(0, 1); {prior} }}
 likelihood {{ y ~ {law}; }}
 """
@@ -118,7 +118,8 @@ def write_case(folder: Path, likelihood: Likelihood, rows: int) -> pd.DataFrame:
     table[:FITTED_ROWS].to_csv(folder / "fitted.csv", index=False)
     table[FITTED_ROWS:].to_csv(folder / "new.csv", index=False)
     law = likelihood.law.replace("eta", "a[group] + b * x")
-    text = MODEL.format(kind=likelihood.kind, prior=likelihood.prior, law=law)
+    trials = "column int n;" if "(n," in law else ""
+    text = MODEL.format(trials=trials, kind=likelihood.kind, prior=likelihood.prior, law=law)
     (folder / "m.model").write_text(text)
     return table[FITTED_ROWS:]
 
@@ -150,14 +151,19 @@ def timed(work: Callable[[], Any]) -> tuple[float, Any]:
     return time.perf_counter() - start, result
 
 
-def time_pymc(model: Any, posterior: Any) -> tuple[float, float, Any]:
+def time_pymc(model: Any, posterior: Any, thinning: int) -> tuple[float, float, Any]:
     """The seconds to draw, those to summarise as well, and the draws."""
     options = {"model": model, "var_names": ["y"], "progressbar": False, "random_seed": 1}
-    pm.sample_posterior_predictive(posterior.isel(chain=[0], draw=[0]), **options)
-    drawing, drawn = timed(lambda: pm.sample_posterior_predictive(posterior, **options))
+
+    def sample(draws: Any) -> tuple[float, Any]:
+        return timed(lambda: pm.sample_posterior_predictive(draws, **options))
+
+    overhead = min(sample(posterior.isel(chain=[0], draw=[0]))[0] for _ in range(2))
+    seconds, drawn = sample(posterior.thin(draw=thinning))
+    drawing = overhead + (seconds - overhead) * thinning
     y = drawn.posterior_predictive["y"].values
     summarising, _ = timed(lambda: (y.mean((0, 1)), np.quantile(y, ENDS, (0, 1))))
-    return drawing, drawing + summarising, y
+    return drawing, drawing + summarising * thinning, y
 
 
 def compare(name: str, folder: Path, options: argparse.Namespace) -> str:
@@ -176,16 +182,14 @@ def compare(name: str, folder: Path, options: argparse.Namespace) -> str:
         )
         for _ in range(options.repeats)
     ]
-    posterior = read_posterior(folder / name).thin(draw=likelihood.thinning)
-    *peers, y = time_pymc(pymc_model(likelihood, rows, posterior), posterior)
+    posterior = read_posterior(folder / name)
+    *peers, y = time_pymc(pymc_model(likelihood, rows, posterior), posterior, likelihood.thinning)
     # PyMC counts categories from zero.
     gap = pd.read_csv(folder / "p.csv")["y_mean"] - y.mean((0, 1)) - (name == "ordinal")
     error = y[:, :100].std((0, 1)) * np.sqrt((1 + likelihood.thinning) / (4 * options.draws))
     cells = [
         f"{own:.3f} s | {peer:.2f} s | {peer / own:.1f}x"
-        for own, peer in zip(
-            np.median(rounds, axis=0), np.multiply(peers, likelihood.thinning), strict=True
-        )
+        for own, peer in zip(np.median(rounds, axis=0), peers, strict=True)
     ]
     return f"| {name} | {' | '.join(cells)} | {np.sqrt(np.mean((gap / error) ** 2)):.2f} |"
 

@@ -14,14 +14,21 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+_CONVERTED_AT_ONCE = 1 << 16
+
 
 def as_type(values: NDArray[np.float64], kind: int) -> NDArray[Any]:
-    """Whole numbers stay real if any is NaN."""
+    """Whole numbers stay real if any is NaN. Integers take over the memory of the values."""
     import numpy as np
 
-    if kind == _native.VALUE_REAL or not np.isfinite(values).all():
+    if kind == _native.VALUE_REAL or not np.isfinite(values.sum()):
         return values
-    return values.astype(np.bool_ if kind == _native.VALUE_BOOLEAN else np.int64)
+    if kind == _native.VALUE_BOOLEAN:
+        return values.astype(np.bool_)
+    flat = values.reshape(-1)
+    for block in np.array_split(flat, 1 + flat.size // _CONVERTED_AT_ONCE):
+        block.view(np.int64)[:] = block.astype(np.int64)
+    return flat.view(np.int64).reshape(values.shape)
 
 
 class Outcome:
