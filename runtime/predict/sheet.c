@@ -164,7 +164,8 @@ static void put_results(writer *w, size_t row) {
     const intervals *summary = w->sheet->summary;
     for (size_t k = 0; k < w->fields.count; k++) {
         const field *f = &w->fields.items[k];
-        size_t at = f->offset + row, count = columns_of_field(w);
+        size_t at = f->offset + row,
+               count = summary ? COUNT_OF(parts) : w->sheet->table->draw_count;
         const double *values =
             summary ? (double[]){summary->mean[at], summary->lower[at], summary->upper[at]}
                     : draws_of(w, k, row);
