@@ -113,7 +113,7 @@ static void a_funnel_written_the_centred_way_is_sampled_exactly(void **state) {
         toy_expect_moments(&result, LOG_SCALE, 0, 1.5);
         toy_expect_moments(&result, MEAN, 0, 2);
 
-        double row[STAT_COUNT + DIMENSION];
+        double row[STAT_COUNT + DIMENSION + 1];
         draws_read_row(result.draws, 1, 5, row);
         double lp = 0, gradient[DIMENSION] = {0};
         hierarchical(toy, row + STAT_COUNT, &lp, gradient);

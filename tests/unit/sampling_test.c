@@ -326,7 +326,7 @@ static void an_interrupt_keeps_whole_rows_only(void **state) {
         assert_true(countdown.calls_left > -20);
         most_rows = MAX(most_rows, result.draws->length);
         for (size_t i = 0; i < result.draws->length; i++) {
-            double row[STAT_COUNT + 2], *x = row + STAT_COUNT;
+            double row[STAT_COUNT + 3], *x = row + STAT_COUNT;
             draws_read_row(result.draws, 3, i, row);
             assert_near(row[STAT_LP], -0.5 * (x[0] * x[0] + x[1] * x[1]), 1e-12);
         }
