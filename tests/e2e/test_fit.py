@@ -205,6 +205,13 @@ def test_a_fit_of_format_1_still_opens(mcmcc, root):
         assert result["variables"][name] == pytest.approx(entry)
 
 
+def test_data_from_memory_in_format_1_still_open(mcmcc, root):
+    mcmcc("predict", root / "tests/e2e/format-1-frame", "--out", "rows.csv", status=3)
+    given = (root / "tests/e2e/format-1/data/signups.csv").read_text().splitlines()[:7]
+    echoed = (mcmcc.folder / "rows.csv").read_text().splitlines()
+    assert [line.split(",")[:4] for line in echoed] == [line.split(",") for line in given]
+
+
 def test_a_changed_fit_is_noticed(mcmcc, files):
     mcmcc("fit", *files)
     fit = mcmcc.folder / "m.fit"

@@ -193,3 +193,16 @@ def test_a_stopped_run_resumes_to_the_same_table(mcmcc, stop):
     resumed = mcmcc.json("resume", "m.fit", status=3)
     assert all(group in resumed["groups"] for group in partial["groups"])
     assert saved_table(mcmcc, "m.fit") == saved_table(mcmcc, "whole")
+
+
+def test_groups_of_format_1_still_open(mcmcc, root):
+    folder = root / "tests/e2e/format-1-groups"
+    shown = {
+        (group["group"], variable["label"]): variable["mean"]
+        for group in mcmcc.json("summary", folder)["groups"]
+        for variable in group["variables"].values()
+    }
+    saved = {
+        (row["group"], row["variable"]): float(row["mean"]) for row in saved_table(mcmcc, folder)
+    }
+    assert shown == saved and len(saved) == 4
