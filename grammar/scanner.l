@@ -36,14 +36,16 @@ BLANK    [ \t\r\n\f\v]
 <COMMENT>[^*]+|"*"     { }
 <COMMENT><<EOF>>       { span_fail(yyextra->job, comment, "this comment is never closed"); }
 
-"#include"[ \t]*(\"[^"\r\n]*\"|"<"[^>\r\n]*">"|[^ \t\r\n"<]+) { return INCLUDE; }
+ /* No token may hold a NUL, which would cut its text short. */
+"#include"[ \t]*(\"[^"\r\n\0]*\"|"<"[^>\r\n\0]*">"|[^ \t\r\n"<\0]+) { return INCLUDE; }
+"#include"             { FAIL("this needs the name of a file, as in #include \"priors.stan\""); }
 
 [A-Za-z_][A-Za-z0-9_]* { return NAME; }
 {DIGITS}               { return tokens_number(yyextra, INTEGER, value); }
 "."{DIGITS}            { return tokens_number(yyextra, DOT_NUMBER, value); }
 {REAL}                 { return tokens_number(yyextra, NUMBER, value); }
 ({REAL}|"."?{DIGITS})i { FAIL("complex numbers are not implemented"); }
-\"[^"\r\n]*\"          {
+\"[^"\r\n\0]*\"        {
                          value->text = job_string(yyextra->job, yytext + 1, (size_t)yyleng - 2);
                          return STRING;
                        }

@@ -222,3 +222,15 @@ def test_a_changed_fit_is_noticed(mcmcc, files):
     assert "the fit is incomplete" in mcmcc("summary", fit, status=1).stderr
     mcmcc.write("m.fit/fit.json", {"format_version": 2})
     assert "the fit has format 2" in mcmcc("summary", fit, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("#include <\0>", "needs the name of a file"),
+        ('#include "\0"', "needs the name of a file"),
+        ('data { column real x from "x\0y"; }', "no closing quote"),
+    ],
+)
+def test_a_nul_cuts_no_name_short(mcmcc, text, message):
+    assert message in mcmcc("check", mcmcc.write("m.model", text), status=1).stderr
