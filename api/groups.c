@@ -4,7 +4,6 @@
 #include "base/clock.h"
 #include "runtime/data/groups.h"
 #include "runtime/data/labels.h"
-#include "runtime/files.h"
 #include "runtime/groups/journal.h"
 #include "runtime/parallel.h"
 
@@ -207,7 +206,7 @@ void groups_show(mc_result *result, unsigned flags, const group_results *results
                  group_verdict verdict) {
     job *job = result->session.job;
     table_style style = {flags & MC_SHOW_COLOUR, flags & MC_SHOW_ALL_ROWS};
-    result->is_trusted = !results->is_partial && verdict.trusted == results->records.count;
+    result->is_trusted = verdict.is_trusted;
     RESULT_SHOW(result, flags, results_as_json(job, results, verdict),
                 results_as_text(job, results, verdict, style));
 }

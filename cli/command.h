@@ -68,7 +68,10 @@ void command_misuse(command *command, const char *format, ...)
 const char *option_string(option values);
 uint64_t option_count(command *command, const char *name, option values, uint64_t most,
                       uint64_t otherwise);
+int option_int(command *command, const char *name, option values, int otherwise);
 double option_positive(command *command, const char *name, option values, double otherwise);
+/* It refuses zero, which stands for an option that was not given. */
+int option_int_from_one(command *command, const char *name, option values);
 
 /* A list of names, which may be given only once. */
 const char *option_names(command *command, const char *name, option values);

@@ -2,7 +2,6 @@
 #include "cli/interrupt.h"
 #include "cli/progress.h"
 
-#include <limits.h>
 #include <unistd.h>
 
 typedef struct {
@@ -11,24 +10,18 @@ typedef struct {
     int save_warmup, force;
 } fit_request;
 
-static int read_int(command *command, const char *name, option values, int otherwise) {
-    return values ? (int)option_count(command, name, values, INT_MAX, 0) : otherwise;
-}
-
 static mc_fit_options read_options(command *command, const fit_request *request) {
     mc_fit_options options = mc_fit_defaults();
-    options.chains = read_int(command, "--chains", request->chains, options.chains);
+    options.chains = option_int(command, "--chains", request->chains, options.chains);
     options.threads =
-        read_int(command, "--threads", request->threads, command->team ? 1 : options.threads);
-    options.draws = read_int(command, "--draws", request->draws, MC_AUTOMATIC);
-    options.warmup = read_int(command, "--warmup", request->warmup, MC_AUTOMATIC);
-    options.thin = read_int(command, "--thin", request->thin, 1);
-    options.max_depth = read_int(command, "--max-depth", request->max_depth, options.max_depth);
+        option_int(command, "--threads", request->threads, command->team ? 1 : options.threads);
+    options.draws = option_int(command, "--draws", request->draws, MC_AUTOMATIC);
+    options.warmup = option_int(command, "--warmup", request->warmup, MC_AUTOMATIC);
+    options.thin = option_int(command, "--thin", request->thin, 1);
+    options.max_depth = option_int(command, "--max-depth", request->max_depth, options.max_depth);
     options.seed = option_count(command, "--seed", request->seed, UINT64_MAX, mc_random_seed());
     options.sampler = option_string(request->sampler);
-    options.steps = read_int(command, "--steps", request->steps, 0);
-    if (request->steps && options.steps == 0)
-        command_misuse(command, "--steps must be at least 1");
+    options.steps = option_int_from_one(command, "--steps", request->steps);
     options.proposal = option_string(request->proposal);
     options.blocks = option_string(request->blocks);
     options.step_size = option_positive(command, "--step-size", request->step_size, 0);

@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <limits.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -144,6 +145,17 @@ uint64_t option_count(command *command, const char *name, option values, uint64_
         command_misuse(command, "%s takes a whole number in plain digits, not '%s'", name, value);
     else if (errno || count > most)
         command_misuse(command, "%s %s is too large", name, value);
+    return count;
+}
+
+int option_int(command *command, const char *name, option values, int otherwise) {
+    return values ? (int)option_count(command, name, values, INT_MAX, 0) : otherwise;
+}
+
+int option_int_from_one(command *command, const char *name, option values) {
+    int count = option_int(command, name, values, 0);
+    if (values && count == 0)
+        command_misuse(command, "%s must be at least 1", name);
     return count;
 }
 

@@ -1,7 +1,6 @@
 #include "cli/command.h"
 #include "cli/interrupt.h"
 
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -50,7 +49,7 @@ static int run(command *command, const void *context) {
         .new_levels = request->new_levels,
         .interval = command_interval(command, 0),
         .seed = option_count(command, "--seed", request->seed, UINT64_MAX, 1),
-        .threads = (int)option_count(command, "--threads", request->threads, INT_MAX, 0),
+        .threads = option_int(command, "--threads", request->threads, 0),
     };
     if (mc_predict_options_fault(&options))
         command_misuse(command, "%s", mc_predict_options_fault(&options));

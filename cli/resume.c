@@ -3,27 +3,18 @@
 #include "cli/progress.h"
 #include "cli/ranks.h"
 
-#include <limits.h>
 #include <unistd.h>
 
 typedef struct {
     option draws, threads, checkpoint;
 } resume_request;
 
-/* Zero stands for an option that was not given. */
-static int read_count(command *command, const char *name, option values) {
-    int count = (int)option_count(command, name, values, INT_MAX, 0);
-    if (values && count == 0)
-        command_misuse(command, "%s must be at least 1", name);
-    return count;
-}
-
 static int run(command *command, const void *context) {
     const resume_request *request = context;
     mc_resume_options options = {
         .path = command->operands[0],
-        .draws = read_count(command, "--draws", request->draws),
-        .threads = read_count(command, "--threads", request->threads),
+        .draws = option_int_from_one(command, "--draws", request->draws),
+        .threads = option_int_from_one(command, "--threads", request->threads),
         .checkpoint_seconds = option_positive(command, "--checkpoint", request->checkpoint, 0),
         .progress = command_is_terminal(STDERR_FILENO) ? progress_show : NULL,
         .listener = command_listener(command),

@@ -1,8 +1,6 @@
 #include "cli/command.h"
 #include "cli/interrupt.h"
 
-#include <limits.h>
-
 typedef struct {
     option chains, threads, draws, seed, out;
     int force;
@@ -11,12 +9,9 @@ typedef struct {
 static int run(command *command, const void *context) {
     const simulate_request *request = context;
     mc_fit_options options = mc_fit_defaults();
-    options.chains =
-        (int)option_count(command, "--chains", request->chains, INT_MAX, options.chains);
-    options.threads =
-        (int)option_count(command, "--threads", request->threads, INT_MAX, options.threads);
-    if (request->draws)
-        options.draws = (long)option_count(command, "--draws", request->draws, INT_MAX, 0);
+    options.chains = option_int(command, "--chains", request->chains, options.chains);
+    options.threads = option_int(command, "--threads", request->threads, options.threads);
+    options.draws = option_int(command, "--draws", request->draws, MC_AUTOMATIC);
     options.seed = option_count(command, "--seed", request->seed, UINT64_MAX, mc_random_seed());
     options.interval = command_interval(command, options.interval);
     options.save = true;

@@ -108,10 +108,11 @@ group_verdict results_verdict(job *job, const group_results *results) {
     tally t = {.job = job};
     results_visit(job, results, count_group, &t);
     group_verdict v = t.verdict;
+    v.is_trusted = !results->is_partial && v.trusted == results->records.count;
     const char *all = printable_amount(job, results->records.count, "group");
     if (results->is_partial)
         v.line = job_format(job, "Not trusted: the fit is unfinished, after %s.", all);
-    else if (v.trusted == results->records.count)
+    else if (v.is_trusted)
         v.line = job_format(job, "Trusted: %s, each of which passed every check.", all);
     else
         v.line = job_format(
@@ -125,8 +126,7 @@ group_verdict results_verdict(job *job, const group_results *results) {
 void results_put_verdict(job *job, const group_results *results, group_verdict verdict,
                          json_object *object) {
     document_put_bool(job, object, "finished", !results->is_partial);
-    document_put_bool(job, object, "trusted",
-                      !results->is_partial && verdict.trusted == results->records.count);
+    document_put_bool(job, object, "trusted", verdict.is_trusted);
     document_put_string(job, object, "verdict", verdict.line);
     document_put_string(job, object, "by", results->by);
     document_put_real(job, object, "interval", results->interval);

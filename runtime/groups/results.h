@@ -29,6 +29,7 @@ typedef struct {
 
 typedef struct {
     size_t trusted, untrusted, failed;
+    bool is_trusted; /* The fit is finished, and every group is trusted. */
     const char *first_error, *line;
 } group_verdict;
 
