@@ -1,5 +1,6 @@
 """`cmake --install`, the manual page and the completions. tests/packages has the packages."""
 
+import os
 import re
 import subprocess
 
@@ -37,6 +38,8 @@ def test_a_c_program_builds_against_the_installed_library(mcmcc, orders, prefix,
 def test_the_command_needs_only_baseline_x86_64(mcmcc, orders):
     if run("uname", "-m").strip() != "x86_64":
         pytest.skip("this is another processor")
+    if "OPENBLAS_CORETYPE" in os.environ:
+        pytest.skip("OPENBLAS_CORETYPE forces kernels that the emulated processor may lack")
     matrices = "parameters { cholesky_factor_corr[3] L; vector[3] x; } model {"
     matrices += "L ~ lkj_corr_cholesky(2); x ~ multi_normal(rep_vector(0, 3), inverse(L * L')); }"
     point = mcmcc.write("point.json", [0.1, -0.2, 0.3, 1, 2, 3])
