@@ -6,6 +6,7 @@
 #include "compiler/model/explain.h"
 #include "compiler/model/variants.h"
 #include "compiler/model/workspace.h"
+#include "compiler/priors/starts.h"
 #include "runtime/data/groups.h"
 
 double compiled_gradient_cost(const compiled_model *compiled) {
@@ -72,6 +73,7 @@ compiled_model *compile_model(job *job, const compile_options *options) {
         .gradient_cost = compiled_gradient_cost(compiled),
         .find_conditionals = variants_find_conditionals,
         .sum_out = variants_sum_out,
+        .find_prior_sampler = starts_find_sampler,
     };
     workspace_install(&compiled->model, options->needs_output);
     return compiled;

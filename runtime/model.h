@@ -52,6 +52,8 @@ typedef enum {
     CONDITIONALS_OF_DISCRETE
 } conditional_scope;
 
+typedef struct prior_sampler prior_sampler; /* See runtime/priors.h. */
+
 typedef struct model model;
 /* The mutable state of one chain. Threads share a model, and never a workspace. */
 typedef struct workspace workspace;
@@ -103,6 +105,9 @@ struct model {
      * discrete values in the last output. With the log density, it makes that of the first model.
      */
     double (*drawn_log_probability)(const workspace *work);
+
+    /* NULL if no prior can be drawn from. This member may be NULL. */
+    const prior_sampler *(*find_prior_sampler)(job *job, const model *model);
 
     /* Why the last call failed or was not finite, as a full message with the statement and the
      * value. It replays that call slowly, so the position must be unchanged. The text lasts until

@@ -319,6 +319,9 @@ void transform_unconstrain(lowering *l, leaf part, const value *free);
 /* saved.c: the variables of a draw. */
 
 const value *saved_declare_parameter(lowering *l, const ast_variable *variable);
+/* Stores a parameter's unconstrained values in the argument after the position and the discrete
+ * values; an integer's go in the next. */
+void saved_unconstrain(lowering *l, const ast_variable *variable, const value *given);
 /* The constant shape of a derived or generated quantity, whose initial value may be NULL. */
 const value *saved_shape(lowering *l, const ast_variable *variable, const value *initial);
 /* Adds the variable to the model's, unless it is there. */

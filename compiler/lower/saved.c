@@ -135,7 +135,7 @@ static void plan_parameter(lowering *l, const ast_variable *variable) {
         saved_list(l, variable);
 }
 
-static void unconstrain_given(lowering *l, const ast_variable *variable, const value *given) {
+void saved_unconstrain(lowering *l, const ast_variable *variable, const value *given) {
     size_t number = variable->type.base == TYPE_INT ? LOWERED_DISCRETE : LOWERED_POSITION;
     value_list free = free_leaves(l, variable, ir_argument_buffer(&l->b, LOWERED_ROW + number));
     leaf_list leaves = layout_leaves(l, variable, given, '.');
@@ -190,7 +190,7 @@ const value *saved_declare_parameter(lowering *l, const ast_variable *variable) 
     if (!g->shape)
         plan_parameter(l, variable);
     if (l->purpose == PURPOSE_UNCONSTRAIN && g->given) {
-        unconstrain_given(l, variable, g->given);
+        saved_unconstrain(l, variable, g->given);
         return g->given;
     }
     ir_node *buffer = variable->type.base == TYPE_INT ? l->discrete : l->position;

@@ -34,11 +34,14 @@ slice drawing_slice(const study *study, const drawn *variables, size_t count, as
     slice made = slice_new(study);
     made.draws_roots = true;
     for (const drawn *each = variables; each < variables + count; each++) {
-        const ast_layout *layout = cutting_layout(each->variable);
+        const ast_layout *layout =
+            each->reads_layout ? each->variable->layout : cutting_layout(each->variable);
         for (size_t i = 0; i < each->laws.count; i++)
             LIST_PUSH(study->job, made.roots, each->laws.items[i]);
         slice_want(&made, layout ? layout->lower : NULL);
         slice_want(&made, layout ? layout->upper : NULL);
+        slice_want(&made, layout && each->reads_layout ? layout->offset : NULL);
+        slice_want(&made, layout && each->reads_layout ? layout->multiplier : NULL);
     }
     slice_cut(study, &made, body);
     return made;
@@ -57,7 +60,7 @@ static bool is_alike(const term *law) {
     return call->is_mapped && ast_is_scalar(call->function->parameters.items[0]->type);
 }
 
-static bool suits_constraint(const study *study, const term *law) {
+bool drawing_suits_constraint(const study *study, const term *law) {
     static const struct {
         ast_constraint constraint;
         const char *name;
@@ -103,7 +106,7 @@ const char *drawing_refusal(const study *study, const ast_variable *parameter, b
         *where = law->statement->where;
         if (laws.count > 1 && law->is_whole)
             return "it has several distributions";
-        if (!suits_constraint(study, law))
+        if (!drawing_suits_constraint(study, law))
             return "this distribution does not have the support that it is declared with";
         if (law_refusal(study, law))
             return law_refusal(study, law);
@@ -273,6 +276,16 @@ static void draw_flat(lowering *l, const drawn *d) {
     value_end_loops(l, rank + branches);
 }
 
+void drawing_sort(lowering *l, const drawn *d) {
+    ir_node *at[SHAPE_MAX_RANK] = {0};
+    value_begin_loops(l, d->place, d->place->rank - 1, at);
+    const value *vector = value_at(l, d->place, at, d->place->rank - 1);
+    const value *sorted = call_library_named(l, "sort_asc", d->variable->name,
+                                             &(ast_type){.base = TYPE_VECTOR}, &vector, 1);
+    value_store(l, vector, value_copy(l, sorted, NULL));
+    value_end_loops(l, d->place->rank - 1);
+}
+
 /* Sorting gives the right distribution only to independent draws that are alike. Any others must
  * come out in order by themselves. */
 static void finish_parameter(lowering *l, const drawn *d) {
@@ -283,15 +296,8 @@ static void finish_parameter(lowering *l, const drawn *d) {
     bool sorts = ast_is_ordered(variable->layout);
     for (size_t i = 0; i < d->laws.count; i++)
         sorts &= is_alike(&d->laws.items[i]);
-    if (sorts) {
-        ir_node *at[SHAPE_MAX_RANK] = {0};
-        value_begin_loops(l, d->place, d->place->rank - 1, at);
-        const value *vector = value_at(l, d->place, at, d->place->rank - 1);
-        const value *sorted = call_library_named(l, "sort_asc", variable->name,
-                                                 &(ast_type){.base = TYPE_VECTOR}, &vector, 1);
-        value_store(l, vector, value_copy(l, sorted, NULL));
-        value_end_loops(l, d->place->rank - 1);
-    }
+    if (sorts)
+        drawing_sort(l, d);
     if (cutting_layout(variable))
         layout_check(l, variable, d->place);
 }
@@ -356,29 +362,38 @@ static bool *find_reach(const study *study, drawn_list variables, ast_statements
     return reach;
 }
 
-/* Variables that read one another are drawn together, in the order of their statements. */
-void drawing_feed(query *query, drawn_list variables, ast_statements body, bool is_conditional) {
-    lowering *l = query->l;
+drawing_groups drawing_order(const study *study, drawn_list variables, ast_statements body) {
     size_t count = variables.count;
-    const bool *reach = find_reach(query->study, variables, body);
-    for (drawn *d = variables.items; d < variables.items + count; d++) {
-        d->place = value_new(l, d->shape, IR_FILL_NONE, d->variable->name);
-        function_bind(l, d->variable, d->place);
-    }
-    bool *is_done = JOB_ARRAY(l->job, bool, count + 1);
+    const bool *reach = find_reach(study, variables, body);
+    bool *is_done = JOB_ARRAY(study->job, bool, count + 1);
+    drawing_groups groups = {0};
     for (size_t left = count, i = 0; left > 0; i = (i + 1) % count) {
-        pass p = {.study = query->study, .is_conditional = is_conditional};
+        drawing_group group = {.reads_itself = reach[i * count + i]};
         bool is_ready = !is_done[i];
         for (size_t j = 0; j < count; j++)
             is_ready &= !reach[i * count + j] || is_done[j] || reach[j * count + i];
         for (size_t j = 0; is_ready && j < count; j++) {
             if (j != i && !(reach[i * count + j] && reach[j * count + i]))
                 continue;
-            LIST_PUSH(l->job, p.variables, variables.items[j]);
+            LIST_PUSH(study->job, group.variables, variables.items[j]);
             is_done[j] = true;
             left--;
         }
         if (is_ready)
-            draw_group(query, &p, body, reach[i * count + i]);
+            LIST_PUSH(study->job, groups, group);
+    }
+    return groups;
+}
+
+/* Variables that read one another are drawn together, in the order of their statements. */
+void drawing_feed(query *query, drawn_list variables, ast_statements body, bool is_conditional) {
+    for (drawn *d = variables.items; d < variables.items + variables.count; d++) {
+        d->place = value_new(query->l, d->shape, IR_FILL_NONE, d->variable->name);
+        function_bind(query->l, d->variable, d->place);
+    }
+    drawing_groups groups = drawing_order(query->study, variables, body);
+    for (const drawing_group *g = groups.items; g < groups.items + groups.count; g++) {
+        pass p = {query->study, g->variables, .is_conditional = is_conditional};
+        draw_group(query, &p, body, g->reads_itself);
     }
 }

@@ -9,6 +9,7 @@ typedef struct {
     const value *shape;
     const value *given; /* NULL, or values for the elements that are not drawn. */
     const value *keeps; /* NULL, or 1 at each element that is to stay as it is given. */
+    bool reads_layout;  /* Its drawing needs all that its declaration reads. */
 
     /* These are set as it is drawn. */
     const value *place, *counts;
@@ -20,6 +21,22 @@ typedef LIST(drawn) drawn_list;
 drawn drawn_new(job *job, const ast_variable *variable, const term_list *terms);
 /* The statements that drawing the variables needs. */
 slice drawing_slice(const study *study, const drawn *variables, size_t count, ast_statements body);
+
+/* Variables that read one another, and so are drawn together. */
+typedef struct {
+    drawn_list variables;
+    bool reads_itself;
+} drawing_group;
+
+typedef LIST(drawing_group) drawing_groups;
+
+/* Each group comes after those that it reads. */
+drawing_groups drawing_order(const study *study, drawn_list variables, ast_statements body);
+/* Whether the law's draws have the structure, such as a simplex, that its subject is declared with.
+ */
+bool drawing_suits_constraint(const study *study, const term *law);
+/* Sorts each vector of the variable's place. */
+void drawing_sort(lowering *l, const drawn *d);
 
 /* NULL, or why a parameter cannot be drawn from the study's terms, with the place in `where`. With
  * is_conditional it is to be drawn given all the others. */

@@ -234,6 +234,23 @@ const value *law_draw(lowering *l, const study *study, law_use use) {
     return call_written(&w, use.piece->types[0], "_drawn_rng");
 }
 
+const value *law_draw_untruncated(lowering *l, const study *study, law_use use) {
+    writer w = writer_new(l, study, use);
+    if (!w.is_users)
+        return call_library_named(l, job_format(l->job, "%s_rng", w.name), w.name, w.types.items,
+                                  w.arguments.items, w.types.count - w.has_zeros);
+    write(&w, "return %s;", call_text(&w, "rng", NULL));
+    return call_written(&w, use.piece->types[0], "_drawn_rng");
+}
+
+void law_truncate(lowering *l, const study *study, law_use use, ir_node **low, ir_node **high) {
+    use.lower = value_of(l, *low);
+    use.upper = value_of(l, *high);
+    writer w = writer_new(l, study, use);
+    *low = w.lower->scalar;
+    *high = w.upper->scalar;
+}
+
 /* With no upper end, the part that is cut off is the finite one. */
 static void write_truncated_count_mean(writer *w, const char *mean) {
     const char *mass = call_text(w, "lpmf", "k");

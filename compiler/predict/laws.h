@@ -19,4 +19,8 @@ typedef struct {
 } law_use;
 
 const value *law_draw(lowering *l, const study *study, law_use use);
+/* A draw that ignores any truncation or wrapper, and so is quick to lower. */
+const value *law_draw_untruncated(lowering *l, const study *study, law_use use);
+/* Narrows two reals to the law's truncation. */
+void law_truncate(lowering *l, const study *study, law_use use, ir_node **low, ir_node **high);
 const value *law_mean(lowering *l, const study *study, law_use use);

@@ -32,22 +32,26 @@ struct draw_workspace {
     bool is_unsettled;
 };
 
+query query_begin_with(const study *study, const ir_argument *arguments, size_t count) {
+    lowering *l = function_begin(study->unit, NULL, PURPOSE_OUTPUT, "from_draw", arguments, count);
+    l->frame->slots = JOB_ARRAY(l->job, const value *, study->unit->slot_count + 1);
+    return (query){.study = study,
+                   .l = l,
+                   .reads = JOB_ARRAY(l->job, bool, study->unit->model->variables.count + 1)};
+}
+
 query query_begin(const study *study, size_t width, size_t call_count) {
     const lowered *model = study->unit->model;
     const ir_argument arguments[] = {{"row", IR_REAL, IR_INPUT, (int64_t)model->output_count},
                                      {"values", IR_REAL, IR_OUTPUT, (int64_t)width},
                                      {"before", IR_REAL, IR_INPUT, -1},
                                      {"after", IR_REAL, IR_OUTPUT, -1}};
-    lowering *l = function_begin(study->unit, NULL, PURPOSE_OUTPUT, "from_draw", arguments,
-                                 COUNT_OF(arguments));
-    l->row = ir_argument_buffer(&l->b, QUERY_ROW);
-    l->frame->slots = JOB_ARRAY(l->job, const value *, study->unit->slot_count + 1);
-    return (query){.study = study,
-                   .l = l,
-                   .values = ir_argument_buffer(&l->b, QUERY_VALUES),
-                   .width = width,
-                   .reads = JOB_ARRAY(l->job, bool, model->variables.count + 1),
-                   .call_count = call_count};
+    query begun = query_begin_with(study, arguments, COUNT_OF(arguments));
+    begun.l->row = ir_argument_buffer(&begun.l->b, QUERY_ROW);
+    begun.values = ir_argument_buffer(&begun.l->b, QUERY_VALUES);
+    begun.width = width;
+    begun.call_count = call_count;
+    return begun;
 }
 
 void query_fill(const query *query, double value) {
@@ -57,7 +61,7 @@ void query_fill(const query *query, double value) {
     ir_end(b);
 }
 
-static void note_read(const query *query, const ast_variable *parameter) {
+void query_note_read(const query *query, const ast_variable *parameter) {
     const global *g = study_global(query->study, parameter);
     for (size_t i = 0; i < value_leaves(query->l, g->shape).count; i++)
         query->reads[g->first_part + i] = true;
@@ -78,7 +82,7 @@ void query_bind(const query *query, const bool *needs) {
             else if (variable->role == VARIABLE_PARAMETER)
                 lower_declaration(l, variable);
             if (g->imputed || variable->role == VARIABLE_PARAMETER)
-                note_read(query, g->imputed ? g->imputed : variable);
+                query_note_read(query, g->imputed ? g->imputed : variable);
         }
     }
 }

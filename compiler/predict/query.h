@@ -21,6 +21,9 @@ typedef struct {
 } query;
 
 query query_begin(const study *study, size_t width, size_t call_count);
+/* For a function with other arguments, whose caller says where the parameters are and runs it. */
+query query_begin_with(const study *study, const ir_argument *arguments, size_t count);
+void query_note_read(const query *query, const ast_variable *parameter);
 /* Stores this in the values. */
 void query_fill(const query *query, double value);
 /* Binds each wanted parameter to the row, unless it is bound, and fails if wanted data are absent.

@@ -124,13 +124,17 @@ int term_censoring(const ast_statement *statement) {
            (strcmp(tilde->distribution, "left_censored") == 0);
 }
 
-static bool is_whole(const study *study, const term *term) {
+bool term_covers_subject(const term *term) {
     const ast_expression *outcome = term->call->operands.items[0];
     while (only_rearranges(outcome) && outcome->kind != EXPRESSION_INDEX)
         outcome = outcome->operands.items[0];
+    return outcome->kind == EXPRESSION_VARIABLE;
+}
+
+static bool is_whole(const study *study, const term *term) {
     for (size_t i = 0; i < study->body.count; i++)
         if (study->body.items[i] == term->statement)
-            return outcome->kind == EXPRESSION_VARIABLE;
+            return term_covers_subject(term);
     return false;
 }
 

@@ -40,6 +40,8 @@ int study_weigh(const study *study, const ast_expression *expression);
 
 /* Finds the call, the subject and is_law. */
 term term_describe(ast_statement *statement);
+/* Whether a law's outcome is all of its subject. */
+bool term_covers_subject(const term *term);
 /* NULL if the statement is none of theirs. */
 const term *term_find(const term_list *terms, const ast_statement *statement);
 /* 1 for a right-censored outcome, -1 for a left-censored one, and otherwise 0. */

@@ -4,6 +4,7 @@
 #include "runtime/draws/store.h"
 #include "runtime/parallel.h"
 #include "runtime/sampling/gibbs.h"
+#include "runtime/sampling/prior_start.h"
 #include "runtime/sampling/start.h"
 #include "runtime/sampling/transitions.h"
 
@@ -11,6 +12,7 @@
 #include <stdio.h>
 #include <string.h>
 
+enum { PRIOR_TRIES = 8 };
 #define REFUSAL 0.2
 /* A member looks at the clock after about this many operations, or else after every iteration. */
 #define UNTIMED_OPERATIONS 5000.0
@@ -36,12 +38,29 @@ static size_t most_on_a_rank(const ensemble *ensemble, size_t count) {
     return (count + ranks - 1) / ranks;
 }
 
-static void start_member(ensemble *ensemble, member *member) {
+/* The user's initial values stay. On failure the model can explain the last attempt. */
+static bool start_from_prior(ensemble *ensemble, prior_starts *starts, chain *chain,
+                             random_stream *random) {
+    const sampling_options *options = ensemble->options;
+    double *drawn = JOB_ARRAY(ensemble->job, double, ensemble->model->dimension + 1);
+    for (int tries = 0; tries < PRIOR_TRIES && !chain_must_stop(chain); tries++) {
+        if (!prior_starts_draw(starts, random, drawn))
+            return false;
+        for (size_t i = 0; options->initial && i < ensemble->model->dimension; i++)
+            drawn[i] = isnan(options->initial[i]) ? drawn[i] : options->initial[i];
+        if (start_find(chain, random, drawn, options->initial_discrete))
+            return true;
+    }
+    return false;
+}
+
+static void start_member(ensemble *ensemble, member *member, prior_starts *starts) {
     const model *model = ensemble->model;
     const sampling_options *options = ensemble->options;
     chain *chain = member->chain;
     random_stream random = random_seeded(options->seed, member->index, RANDOM_START);
-    if (start_find(chain, &random, options->initial, options->initial_discrete)) {
+    if (start_find(chain, &random, options->initial, options->initial_discrete) ||
+        (chain->gradient_count > 1 && start_from_prior(ensemble, starts, chain, &random))) {
         chain_settle(chain);
         return;
     }
@@ -89,8 +108,9 @@ ensemble *ensemble_new(job *job, const model *model, const sampling_options *opt
 }
 
 void ensemble_start(ensemble *ensemble) {
+    prior_starts *starts = prior_starts_new(ensemble->job, ensemble->model);
     for (size_t c = 0; c < ensemble->count; c++)
-        start_member(ensemble, &ensemble->members[c]);
+        start_member(ensemble, &ensemble->members[c], starts);
 }
 
 void ensemble_plan_round(ensemble *ensemble, round_plan plan) {

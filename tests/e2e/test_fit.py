@@ -234,3 +234,9 @@ def test_a_changed_fit_is_noticed(mcmcc, files):
 )
 def test_a_nul_cuts_no_name_short(mcmcc, text, message):
     assert message in mcmcc("check", mcmcc.write("m.model", text), status=1).stderr
+
+
+def test_chains_start_from_the_prior_when_only_it_knows_the_support(mcmcc):
+    model = "priors { rate[30] ~ normal(50, 1); } likelihood { rep_array(50, 30) ~ poisson(rate); }"
+    result = mcmcc.json("fit", mcmcc.write("far.model", model), "--seed", 1)
+    assert result["variables"]["rate.30"]["mean"] == pytest.approx(50, abs=0.2)
