@@ -54,7 +54,8 @@ def between(
 
     def value(u: Array) -> Array:
         # The prior leaves no mass where this stops short of the end.
-        return low + (high - low) / (1 + np.exp(-np.minimum(u, 30)))
+        share: Array = 1 / (1 + np.exp(-np.minimum(u, 30)))
+        return low + (high - low) * share
 
     def log_prior(u: Array) -> Array:
         logs: Array = log_density(value(u)) - np.logaddexp(0, u) - np.logaddexp(0, -u)
