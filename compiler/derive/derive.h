@@ -40,6 +40,7 @@ typedef struct {
     /* The first run only finds out what must be taped; the second can then tape it. */
     bool *is_taped;
     bool is_rehearsal, found_taped;
+    bool is_careful;
     node_state *nodes;
     block_state *blocks; /* Two for each node id, and a last one for the function's body. */
 } deriver;
@@ -55,6 +56,14 @@ const bool *activity_find(job *job, const ir_function *function);
 
 /* rules.c: passes a pure node's adjoint on to its operands. */
 void rules_apply(deriver *d, const ir_node *node, adjoint of_node);
+
+/* careful.c */
+/* The product or the quotient, where a factor of zero outweighs any other. */
+ir_node *careful_apply(ir_builder *b, ir_op op, ir_node *x, ir_node *y);
+/* The adjoint, or zero where its value was not finite. */
+adjoint careful_mask(deriver *d, const ir_node *value, adjoint a);
+/* In place of the adjoint of the kernel matrix_product, with the same operands. */
+void careful_reverse_product(ir_builder *b, ir_node *const *operands);
 
 /* adjoint.c */
 void adjoint_add(deriver *d, const ir_node *user, const ir_node *value, adjoint added);

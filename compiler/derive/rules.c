@@ -30,13 +30,17 @@ static bool is_surely_finite(const ir_node *x) {
            x->operands[0]->detail.data->is_finite;
 }
 
+static ir_node *chain(deriver *d, ir_op op, ir_node *x, ir_node *y) {
+    return (d->is_careful ? careful_apply : ir_binary)(&d->c.b, op, x, y);
+}
+
 static adjoint scaled(deriver *d, adjoint a, ir_node *factor) {
-    return (adjoint){ir_binary(&d->c.b, IR_MUL, a.value, factor), a.guard,
+    return (adjoint){chain(d, IR_MUL, a.value, factor), a.guard,
                      a.is_masked && is_surely_finite(factor)};
 }
 
 static adjoint divided(deriver *d, adjoint a, ir_node *divisor) {
-    return (adjoint){ir_binary(&d->c.b, IR_DIV, a.value, divisor), a.guard, false};
+    return (adjoint){chain(d, IR_DIV, a.value, divisor), a.guard, false};
 }
 
 static adjoint negated(deriver *d, adjoint a) {

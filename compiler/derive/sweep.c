@@ -155,7 +155,9 @@ static void reverse_kernel(deriver *d, const ir_node *node) {
     if (has_active_input && !kernel->adjoint)
         span_fail(b->job, node->where, "'%s' has no derivative, so it cannot take parameters",
                   kernel->name);
-    if (has_active_input)
+    if (has_active_input && d->is_careful && kernel == kernel_find("matrix_product"))
+        careful_reverse_product(b, operands);
+    else if (has_active_input)
         ir_emit(b, IR_ADJOINT, IR_VOID, node->detail, operands, total);
     for (size_t i = 0; i < count; i++) {
         const ir_node *output = node->operands[i];
@@ -172,6 +174,8 @@ static void reverse_value(deriver *d, const ir_node *node) {
     adjoint of_node = adjoint_of_value(d, node);
     if (!of_node.value)
         return;
+    if (d->is_careful)
+        of_node = careful_mask(d, node, of_node);
     if (node->op == IR_LOAD) {
         ir_node *adjoints = adjoint_buffer(d, node->operands[0]),
                 *index = tape_recall(d, node->operands[1]);
@@ -229,6 +233,7 @@ const ir_function *pass_differentiate(optimiser *o, const ir_function *function)
         .is_active = activity_find(o->job, function),
         .is_taped = JOB_ARRAY(o->job, bool, function->node_count),
         .is_rehearsal = true,
+        .is_careful = o->session->is_careful,
     };
     const ir_function *derivative = derive_once(&d, function);
     d.is_rehearsal = false;

@@ -1,3 +1,5 @@
+#include "base/clock.h"
+#include "compiler/engine/careful.h"
 #include "compiler/engine/crew.h"
 #include "compiler/engine/machine.h"
 #include "compiler/evaluator/evaluator.h"
@@ -16,6 +18,8 @@ struct engine {
     const lanes_routines *block_routines;
     int width;
     native *native;
+    atomic_bool awaits_native;
+    careful_engine *careful;
     const atomic_bool *interrupt;
 };
 
@@ -30,6 +34,7 @@ engine *engine_new_with_width(job *job, const ir_program *program, int width) {
         .program = *program,
         .block_routines = lanes_routines_up_to(LANES),
         .width = width,
+        .careful = careful_new(job, program, width),
         .interrupt = job_watched(job) ? job_watched(job) : &never_interrupted,
     };
     for (size_t i = 0; i < count; i++)
@@ -60,6 +65,7 @@ void engine_charge(engine *engine, build_ledger *ledger, long long nanoseconds) 
 }
 
 const char *engine_await_native(engine *engine) {
+    engine->awaits_native = true;
     native_await(engine->native);
     return native_problem(engine->native);
 }
@@ -90,6 +96,7 @@ void machine_free(machine *machine) {
     if (!machine)
         return;
     crew_free(machine->crew);
+    machine_free(machine->careful);
     for (size_t i = 0; machine->spare_frames && i < machine->engine->routine_count; i++)
         evaluator_free_frames(machine->spare_frames[i]);
     for (size_t i = 0; i < machine->log_count; i++)
@@ -158,4 +165,29 @@ run_status machine_call(machine *machine, size_t function, void *const *argument
 
 run_status machine_call_derivative(machine *machine, size_t function, void *const *arguments) {
     return call(machine, 2 * function + 1, arguments);
+}
+
+run_status machine_call_careful_derivative(machine *machine, size_t function,
+                                           void *const *arguments) {
+    const engine *engine = machine->engine;
+    if (!engine->careful)
+        return machine_call_derivative(machine, function, arguments);
+    if (!machine->careful) {
+        if (!(machine->careful = careful_machine_new(engine->careful, engine->interrupt)))
+            return *engine->interrupt
+                       ? machine_fail(machine, RUN_FATAL, "this call was interrupted")
+                       : machine_out_of_memory(machine);
+        machine_set_muted(machine->careful, true);
+        careful_charge(engine->careful, 0, engine->awaits_native && native_ready(engine->native));
+    }
+    machine_set_threads(machine->careful, machine->thread_count);
+    long long start = clock_nanoseconds();
+    run_status status = machine_call_derivative(machine->careful, function, arguments);
+    if (native_ready(engine->native))
+        careful_charge(engine->careful, clock_nanoseconds() - start, false);
+    if (status == RUN_OK)
+        return RUN_OK;
+    if (machine_is_exhausted(machine->careful))
+        return machine_out_of_memory(machine);
+    return machine_fail(machine, status, "%s", machine_failure(machine->careful, NULL));
 }

@@ -23,6 +23,10 @@ void engine_set_interrupt(engine *engine, const atomic_bool *flag);
 /* The program as C. */
 const char *engine_emit(job *job, const engine *engine);
 
+/* A build takes a tenth of a second or more, on a core of its own, so work that has spent less than
+ * this in the evaluator is likely to end first. */
+enum { ENGINE_NANOSECONDS_BEFORE_BUILD = 40 * 1000 * 1000 };
+
 /* Switches every machine of the engine to native code once it is ready: at once from the cache, or
  * after a build that runs in the background. Any thread may call it, any number of times. Freeing
  * the job stops the build. */
@@ -57,6 +61,10 @@ enum { MACHINE_MOST_DEPTH = 2000 };
  */
 run_status machine_call(machine *machine, size_t function, void *const *arguments);
 run_status machine_call_derivative(machine *machine, size_t function, void *const *arguments);
+/* For a derivative that was not finite although its function was: the same call, with the adjoints
+ * as they were before it, by the program's careful rules. It prints nothing. */
+run_status machine_call_careful_derivative(machine *machine, size_t function,
+                                           void *const *arguments);
 
 /* Memory that lasts until the current kernel returns, or NULL, which calls for RUN_FATAL. */
 void *machine_scratch(machine *machine, size_t count, size_t size);

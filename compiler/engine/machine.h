@@ -31,6 +31,7 @@ struct machine {
     bool is_muted, is_exhausted;
     size_t thread_count;
     struct crew *crew;
+    machine *careful; /* Runs the careful derivatives; NULL until one is needed. */
 
     machine_bytes pending_line, failure;
     span failed_at;

@@ -143,9 +143,18 @@ typedef struct {
     size_t caller;
 } ir_entry;
 
+typedef struct ir_careful_source ir_careful_source;
+
 typedef struct {
     LIST(ir_entry) entries;
+    const ir_careful_source *careful; /* NULL if there is none. */
 } ir_program;
+
+/* Makes the same program with careful derivatives. They are slower, but stay finite where only a
+ * value on the way is infinite. */
+struct ir_careful_source {
+    ir_program *(*make)(job *job, const ir_careful_source *source);
+};
 
 #define IR_EACH(node, block)                                                                       \
     for (ir_node **at_##node = (block)->nodes.items, *node;                                        \

@@ -1,5 +1,7 @@
 #include "compiler/kernels/table.h"
 
+#include "runtime/sampling/vector.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -21,4 +23,18 @@ bool kernel_all_finite(const double *values, size_t count) {
         if (!isfinite(values[i]))
             return false;
     return true;
+}
+
+VECTORISED double kernel_long_sum(const double *values, size_t count) {
+    const size_t step = VECTOR_LANES;
+    lanes sums = {0};
+    for (; count >= 4 * step; count -= 4 * step, values += 4 * step)
+        sums += LANES(values, 0) + LANES(values, step) + LANES(values, 2 * step) +
+                LANES(values, 3 * step);
+    for (; count >= step; count -= step, values += step)
+        sums += LANES(values, 0);
+    double sum = LANES_SUM(sums);
+    while (count > 0)
+        sum += values[--count];
+    return sum;
 }

@@ -21,6 +21,19 @@ static inline double *kernel_reals(machine *machine, size_t count) {
 }
 
 bool kernel_all_finite(const double *values, size_t count);
+double kernel_long_sum(const double *values, size_t count);
+
+/* A quicker test, for every gradient. Finite values fail it too if their sum overflows. */
+static inline bool kernel_sum_is_finite(const double *values, size_t count) {
+    enum { FEWEST_WORTH_A_CALL = 32 };
+    typedef double pair __attribute__((vector_size(2 * sizeof(double)), aligned(8)));
+    if (count >= FEWEST_WORTH_A_CALL)
+        return __builtin_isfinite(kernel_long_sum(values, count));
+    pair sums = {count % 2 ? values[0] : 0, 0};
+    for (const double *at = values + count % 2; at < values + count; at += 2)
+        sums += *(const pair *)at;
+    return __builtin_isfinite(sums[0] + sums[1]);
+}
 
 /* For vectors too short to be worth a call to BLAS. */
 static inline double kernel_dot(const double *a, const double *b, size_t count) {

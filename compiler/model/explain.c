@@ -127,7 +127,8 @@ static ir_program *with_probe(job *job, const past_call *call, probe *p) {
 static size_t find_bad_slope(job *job, const past_call *call, probe *p, double *gradient) {
     ir_program *program = with_probe(job, call, p);
     program->entries.items[call->plain->density].needs_derivative = true;
-    machine *runner = start_machine(job, call, passes_run(job, program, &(pass_session){0}));
+    pass_session session = {.is_careful = true};
+    machine *runner = start_machine(job, call, passes_run(job, program, &session));
     size_t dimension = call->plain->dimension, bad = 0;
     for (size_t i = 0; i < dimension; i++)
         gradient[i] = 0;

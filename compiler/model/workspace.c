@@ -1,17 +1,20 @@
 #include "compiler/model/workspace.h"
 
 #include "base/clock.h"
+#include "compiler/kernels/table.h"
 #include "compiler/model/explain.h"
 #include "compiler/model/listing.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* Looking in the cache costs about as much as the first of these times. A build takes a tenth of a
- * second or more, on a core of its own, so a fit that has spent less than the second in the
- * evaluator is likely to end first. One call in so many is timed. */
-enum { NANOSECONDS_BEFORE_LOOK_UP = 2 * 1000 * 1000, NANOSECONDS_BEFORE_BUILD = 40 * 1000 * 1000 };
+/* Looking in the cache costs about this much. One call in so many is timed. */
+enum { NANOSECONDS_BEFORE_LOOK_UP = 2 * 1000 * 1000 };
 enum { CALLS_PER_TIMING = 32 };
+
+/* The last argument of the density's derivative. */
+enum { GRADIENT = LOWERED_JACOBIAN + 1 };
 
 struct workspace {
     compiled_model *compiled;
@@ -101,7 +104,8 @@ static void note_time(compiled_model *compiled, long long nanoseconds) {
     long long total = atomic_fetch_add(&compiled->nanoseconds, nanoseconds) + nanoseconds;
     if (compiled->ledger && total > NANOSECONDS_BEFORE_LOOK_UP)
         engine_charge(compiled->engine, compiled->ledger, nanoseconds);
-    else if (total > NANOSECONDS_BEFORE_BUILD && atomic_exchange(&compiled->may_build, false))
+    else if (total > ENGINE_NANOSECONDS_BEFORE_BUILD &&
+             atomic_exchange(&compiled->may_build, false))
         compiled_start_native(compiled);
     else if (total > NANOSECONDS_BEFORE_LOOK_UP && atomic_exchange(&compiled->may_look_up, false))
         engine_try_cached_native(compiled->engine);
@@ -114,6 +118,20 @@ static size_t timing_weight(workspace *work) {
     if (!atomic_load_explicit(&work->compiled->may_build, memory_order_relaxed) || number == 0)
         return 0;
     return number < CALLS_PER_TIMING ? 1 : number % CALLS_PER_TIMING ? 0 : CALLS_PER_TIMING;
+}
+
+/* The density's sums stay as the ordinary derivative gave them. */
+static run_status differentiate(workspace *work, size_t function, void **arguments) {
+    run_status status = machine_call_derivative(work->machine, function, arguments);
+    size_t dimension = work->compiled->model.dimension;
+    double *gradient = arguments[GRADIENT], unused[2] = {0};
+    if (status != RUN_OK || kernel_sum_is_finite(gradient, dimension) ||
+        !isfinite(*(double *)arguments[LOWERED_TARGET] + *(double *)arguments[LOWERED_JACOBIAN]))
+        return status;
+    memset(gradient, 0, dimension * sizeof *gradient);
+    void *again[] = {arguments[LOWERED_POSITION], arguments[LOWERED_DISCRETE], &unused[0],
+                     &unused[1], gradient};
+    return machine_call_careful_derivative(work->machine, function, again);
 }
 
 static run_status run(workspace *work, const double *position, size_t function, bool differentiates,
@@ -129,7 +147,7 @@ static run_status run(workspace *work, const double *position, size_t function, 
     arguments[LOWERED_POSITION] = work->last.position;
     arguments[LOWERED_DISCRETE] = work->last.discrete;
     long long weight = (long long)timing_weight(work), start = weight ? clock_nanoseconds() : 0;
-    run_status status = differentiates ? machine_call_derivative(work->machine, function, arguments)
+    run_status status = differentiates ? differentiate(work, function, arguments)
                                        : machine_call(work->machine, function, arguments);
     if (weight)
         note_time(compiled, weight * (clock_nanoseconds() - start));

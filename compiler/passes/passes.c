@@ -140,9 +140,17 @@ static const ir_function *run_steps(optimiser *o, const step *steps, size_t coun
     return function;
 }
 
-const ir_function *passes_stage(job *job, const ir_function *function) {
+static optimiser *optimiser_new(job *job, const ir_program *program, pass_session *session) {
     optimiser *o = JOB_NEW(job, optimiser);
-    *o = (optimiser){.job = job, .session = JOB_NEW(job, pass_session), .columns = {.job = job}};
+    *o = (optimiser){.job = job,
+                     .session = session,
+                     .program = program,
+                     .columns = {.job = job, .takes_few_as_many = session->takes_few_as_many}};
+    return o;
+}
+
+const ir_function *passes_stage(job *job, const ir_function *function) {
+    optimiser *o = optimiser_new(job, NULL, JOB_NEW(job, pass_session));
     size_t count = 1;
     while (shaping[count - 1].run != pass_sums)
         count++;
@@ -171,35 +179,72 @@ static void note_costliest_line(optimiser *o, const ir_program *program) {
     }
 }
 
+/* What the careful derivatives are made from, so that the work on the data is not repeated. */
+typedef struct {
+    ir_careful_source shown;
+    const ir_program *given;
+    pass_session settings;
+    LIST(const ir_function *) functions; /* After shaping. */
+    bool *has_invalid_data;
+} shaped_program;
+
+static void add_entry(optimiser *o, const ir_function *shaped, ir_program *optimised) {
+    ir_entry entry = o->program->entries.items[optimised->entries.count];
+    o->routine = 2 * optimised->entries.count;
+    entry.function = finish(o, shaped);
+    o->routine++;
+    if (entry.needs_derivative)
+        entry.derivative = finish(o, run_steps(o, deriving, COUNT_OF(deriving), shaped, true));
+    LIST_PUSH(o->job, optimised->entries, entry);
+}
+
+static void add_blocks(optimiser *o, ir_program *optimised) {
+    for (size_t i = 0; i < o->blocks.count; i++) {
+        ir_entry entry = o->blocks.items[i];
+        entry.function = finish(o, entry.function);
+        LIST_PUSH(o->job, optimised->entries, entry);
+    }
+}
+
+static ir_program *make_careful(job *job, const ir_careful_source *source) {
+    const shaped_program *shaped = (const shaped_program *)source;
+    pass_session *session = job_copy(job, &shaped->settings, 1, sizeof *session);
+    optimiser *o = optimiser_new(job, shaped->given, session);
+    ir_program *careful = JOB_NEW(job, ir_program);
+    for (size_t i = 0; i < shaped->functions.count; i++) {
+        o->data_is_invalid = shaped->has_invalid_data[i];
+        add_entry(o, shaped->functions.items[i], careful);
+    }
+    add_blocks(o, careful);
+    return careful;
+}
+
 ir_program *passes_run(job *job, const ir_program *program, pass_session *session) {
     if (session->dumped)
         require_pass(job, session->dumped);
     ir_program *optimised = JOB_NEW(job, ir_program);
-    optimiser *o = JOB_NEW(job, optimiser);
-    *o = (optimiser){.job = job,
-                     .session = session,
-                     .program = program,
-                     .columns = {.job = job, .takes_few_as_many = session->takes_few_as_many}};
+    optimiser *o = optimiser_new(job, program, session);
+    shaped_program *kept = JOB_NEW(job, shaped_program);
+    *kept = (shaped_program){.shown = {make_careful},
+                             .given = job_copy(job, program, 1, sizeof *program),
+                             .settings = {.skipped = session->skipped,
+                                          .takes_few_as_many = session->takes_few_as_many,
+                                          .is_careful = true},
+                             .has_invalid_data = JOB_ARRAY(job, bool, program->entries.count)};
     for (size_t i = 0; i < program->entries.count; i++) {
         ir_entry entry = program->entries.items[i];
         o->data_is_invalid = false;
         dump_if_asked(o, "lower", entry.function);
         const ir_function *shaped = run_steps(o, shaping, COUNT_OF(shaping), entry.function,
                                               entry.needs_derivative || session->is_hot);
-        session->data_is_invalid |= o->data_is_invalid;
+        session->data_is_invalid |= kept->has_invalid_data[i] = o->data_is_invalid;
         column_store_keep(&o->columns, shaped);
-        o->routine = 2 * i;
-        entry.function = finish(o, shaped);
-        o->routine++;
-        if (entry.needs_derivative)
-            entry.derivative = finish(o, run_steps(o, deriving, COUNT_OF(deriving), shaped, true));
-        LIST_PUSH(job, optimised->entries, entry);
+        LIST_PUSH(job, kept->functions, shaped);
+        add_entry(o, shaped, optimised);
+        if (entry.needs_derivative && !session->is_careful)
+            optimised->careful = &kept->shown;
     }
-    for (size_t i = 0; i < o->blocks.count; i++) {
-        ir_entry entry = o->blocks.items[i];
-        entry.function = finish(o, entry.function);
-        LIST_PUSH(job, optimised->entries, entry);
-    }
+    add_blocks(o, optimised);
     note_costliest_line(o, optimised);
     return optimised;
 }

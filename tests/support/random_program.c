@@ -32,7 +32,10 @@ static const choice_list lists[] = {
         "($r + $r)", "($r - $r)", "($r * $r)", "($r / $s)", "tanh($r)", "sin($r)", "inv_logit($r)", "log($s)",
         "sqrt($s)", "pow($s, tanh($r))", "($v ? $r : $r)", "fmax($r, $r + 0.01)", "log_sum_exp($r, $r)", "bend($r, $r)",
         "(X[i] * beta)", "atan2($r, $s)", "erf($r)", "lgamma($s)", "cos($r)", "atan($r)", "asinh($r)", "cbrt($s)",
-        "expm1(tanh($r))", "(x[i] > 0 ? sqrt(x[i] * s) : -$r)", "(a > 0 ? log(a) : log(-a))", "($l)")},
+        "expm1(tanh($r))", "(x[i] > 0 ? sqrt(x[i] * s) : -$r)", "(a > 0 ? log(a) : log(-a))", "($l)", "$i")},
+    /* A finite real that passes through an infinite value, or slope, in some rows. */
+    {'i', 0, CHOICES("(1 / (1 + pow($s / few[i], $s)))", "exp($s * log(z[i]))", "log_sum_exp(log(z[i] * $s), $r)",
+        "inv_logit($r + $s * log(n[i]))", "cbrt(few[i] * $s)", "atan($s / n[i])", "log_mix(p * z[i], $r, $r)")},
     /* A positive real of row i. */
     {'s', 5, CHOICES("s", "v[h[i]]", "se[i]", "1.5", "(0.5 + p)", "(s * se[i])", "(1 + square($r))", "exp(tanh($r))")},
     /* A mean that is affine in the data, or nearly. */

@@ -6,6 +6,10 @@
 /* A derivative takes these after its function's arguments. */
 enum { STATE_ADJOINT = SOLVER_ARGUMENT_COUNT, ACTIVE_ADJOINT, RESULT_ADJOINT, ARGUMENT_COUNT };
 
+static size_t slope_count(const callback *callback) {
+    return callback->result_count * (callback->state_count + callback->active_count);
+}
+
 bool callback_start(callback *callback, machine *machine, const kernel_operand *operands,
                     size_t state_count, size_t result_count) {
     size_t active_count = (size_t)operands[SOLVER_ACTIVE_COUNT].integer;
@@ -16,7 +20,7 @@ bool callback_start(callback *callback, machine *machine, const kernel_operand *
     callback->result_count = result_count;
     callback->point[0] = callback->point[1] = 0;
     callback->seed = kernel_reals(machine, result_count);
-    callback->slopes = kernel_reals(machine, result_count * (state_count + active_count));
+    callback->slopes = kernel_reals(machine, slope_count(callback));
     return callback->seed && callback->slopes;
 }
 
@@ -36,11 +40,11 @@ run_status callback_evaluate(callback *callback, const double *state, double *re
     return machine_call(callback->machine, function, arguments);
 }
 
-run_status callback_differentiate(callback *callback, const double *state, double *result) {
+KERNEL_INLINE run_status find_slopes(callback *callback, const double *state, double *result,
+                                     bool is_careful) {
     void *arguments[ARGUMENT_COUNT];
     size_t function = prepare(callback, state, result, arguments), count = callback->result_count;
-    memset(callback->slopes, 0,
-           count * (callback->state_count + callback->active_count) * sizeof(double));
+    memset(callback->slopes, 0, slope_count(callback) * sizeof(double));
     arguments[RESULT_ADJOINT] = callback->seed;
     run_status status = RUN_OK;
     for (size_t row = 0; row < count && status == RUN_OK; row++) {
@@ -48,8 +52,18 @@ run_status callback_differentiate(callback *callback, const double *state, doubl
             callback->seed[i] = i == row;
         arguments[STATE_ADJOINT] = callback_row(callback, row);
         arguments[ACTIVE_ADJOINT] = callback_row(callback, row) + callback->state_count;
-        status = machine_call_derivative(callback->machine, function, arguments);
+        status = is_careful
+                     ? machine_call_careful_derivative(callback->machine, function, arguments)
+                     : machine_call_derivative(callback->machine, function, arguments);
     }
+    return status;
+}
+
+run_status callback_differentiate(callback *callback, const double *state, double *result) {
+    run_status status = find_slopes(callback, state, result, false);
+    if (status == RUN_OK && !kernel_sum_is_finite(callback->slopes, slope_count(callback)) &&
+        kernel_all_finite(result, callback->result_count))
+        status = find_slopes(callback, state, result, true);
     /* A derivative is always optimised, so only the function can say why a check failed. */
     if (status != RUN_OK)
         (void)callback_evaluate(callback, state, result);
