@@ -2,7 +2,10 @@
 
 #include "api/monitor.h"
 #include "api/options.h"
+#include "base/capacity.h"
 #include "base/clock.h"
+#include "compiler/priors/probe.h"
+#include "runtime/diagnostics/conflicts.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -51,6 +54,21 @@ void run_finish(const run_request *request, const sampling_result *result, doubl
         folder_finish(job, destination, fit, handle->settings);
 }
 
+static void find_conflicts(void *argument) {
+    mc_fit *handle = argument;
+    job *job = handle->session.job;
+    conflicts_find(job, probe_new(job, handle->model->compiled), handle->model->model->output_count,
+                   handle->fit.draws, &handle->fit.verdict);
+}
+
+/* Priors that cannot be examined cost the fit only its cautions. */
+static void examine_priors(mc_fit *handle) {
+    job *job = handle->session.job;
+    if (!job_run(job, find_conflicts, handle) &&
+        (capacity_was_short(job) || *handle->model->session.stop))
+        job_fail(job, "%s", job_error(job));
+}
+
 static void sample_and_judge(void *argument) {
     run_request *request = argument;
     const mc_fit_options *options = request->options;
@@ -82,6 +100,7 @@ static void sample_and_judge(void *argument) {
     fit->verdict = verdict_reach(job, fit->draws, fit->assessment);
     if (result.doubt)
         verdict_doubt_modes(job, &fit->verdict, result.doubt);
+    examine_priors(handle);
     if (result.is_extended)
         document_put_count(job, handle->settings, "draws", (uint64_t)request->extension);
 

@@ -43,24 +43,38 @@ static ir_node *marginal_scale(lowering *l, const value *matrix, bool is_factor,
     return ir_unary(b, IR_SQRT, ir_load(b, squares, ir_int(b, 0)));
 }
 
+bool density_has_normal_marginals(const char *distribution) {
+    return strcmp(distribution, "multi_normal") == 0 ||
+           strcmp(distribution, "multi_normal_cholesky") == 0;
+}
+
+int density_begin_marginals(lowering *l, const char *distribution, const value **arguments,
+                            ir_node **operands) {
+    if (!density_has_normal_marginals(distribution))
+        return 0;
+    const value *outcome = arguments[0], *location = arguments[1];
+    if (value_is_known(outcome) || location->rank > outcome->rank)
+        return 0;
+    bool is_factor = strcmp(distribution, "multi_normal") != 0;
+    ir_node *at[SHAPE_MAX_RANK] = {0};
+    value_begin_loops(l, outcome, outcome->rank, at);
+    operands[0] = value_element(l, outcome, at);
+    operands[1] = value_element(l, location, at + outcome->rank - location->rank);
+    operands[2] = marginal_scale(l, arguments[2], is_factor, at[outcome->rank - 1]);
+    return outcome->rank;
+}
+
 /* Marks each element of a multivariate normal's outcome with its own normal distribution. The marks
  * must follow the call, which checks the sizes. */
 static void mark_marginals(lowering *l, const ir_term *term, const value **arguments) {
-    bool is_factor = strcmp(term->distribution, "multi_normal_cholesky") == 0;
-    if (!is_factor && strcmp(term->distribution, "multi_normal") != 0)
-        return;
-    const value *outcome = arguments[0], *location = arguments[1];
-    if (value_is_known(outcome) || location->rank > outcome->rank)
+    ir_node *operands[3];
+    int loops = density_begin_marginals(l, term->distribution, arguments, operands);
+    if (!loops)
         return;
     ir_term *marginal = JOB_NEW(l->job, ir_term);
     *marginal = (ir_term){term->index, "normal"};
-    ir_node *at[SHAPE_MAX_RANK] = {0};
-    value_begin_loops(l, outcome, outcome->rank, at);
-    ir_node *operands[] = {value_element(l, outcome, at),
-                           value_element(l, location, at + outcome->rank - location->rank),
-                           marginal_scale(l, arguments[2], is_factor, at[outcome->rank - 1])};
     ir_emit(&l->b, IR_TERM, IR_VOID, (ir_detail){.term = marginal}, operands, COUNT_OF(operands));
-    value_end_loops(l, outcome->rank);
+    value_end_loops(l, loops);
 }
 
 /* A factor's codes name the categories, so a distribution with others would misread them. */

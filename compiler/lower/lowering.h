@@ -258,6 +258,11 @@ void lower_assignment(lowering *l, const ast_statement *statement);
 /* density.c, dependencies.c */
 
 void density_add(lowering *l, const ast_statement *statement);
+bool density_has_normal_marginals(const char *distribution);
+/* Opens loops over the outcome of such a distribution, unless that is known, and returns how many.
+ * The three operands are then an element, its mean and its standard deviation. */
+int density_begin_marginals(lowering *l, const char *distribution, const value **arguments,
+                            ir_node **operands);
 void dependencies_find(unit *unit);
 
 /* layout.c: declared sizes and constraints. */

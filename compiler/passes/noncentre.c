@@ -4,15 +4,17 @@
 
 #include <string.h>
 
-/* The location follows the outcome after this many other arguments, and the scale follows it. */
-static const struct family {
-    const char *name;
-    size_t skipped;
-    bool is_on_log_scale;
-} families[] = {
+static const location_scale_family families[] = {
     {"normal", 0, false}, {"lognormal", 0, true},           {"student_t", 1, false},
     {"cauchy", 0, false}, {"double_exponential", 0, false}, {"logistic", 0, false},
 };
+
+const location_scale_family *noncentre_family(const char *distribution) {
+    for (size_t i = 0; i < COUNT_OF(families); i++)
+        if (strcmp(families[i].name, distribution) == 0)
+            return &families[i];
+    return NULL;
+}
 
 /* How a value depends on the position. An integer that does may go on to index memory. */
 typedef enum { INDEPENDENT, THROUGH_REALS, THROUGH_INTEGERS } dependence;
@@ -45,13 +47,12 @@ static dependence context_of(const lister *l, const ir_node *node) {
     return node->block->owner ? l->dependences[node->block->owner->id] : INDEPENDENT;
 }
 
-static const struct family *family_of(const lister *l, const ir_node *node) {
-    for (const struct family *f = families; f < families + COUNT_OF(families); f++)
-        if (strcmp(f->name, node->detail.term->distribution) == 0 &&
-            node->operand_count == f->skipped + 3 && dependence_of(l, node->operands[0]) &&
-            dependence_of(l, node->operands[f->skipped + 2]))
-            return f;
-    return NULL;
+static const location_scale_family *family_of(const lister *l, const ir_node *node) {
+    const location_scale_family *f = noncentre_family(node->detail.term->distribution);
+    bool varies = f && node->operand_count == f->skipped + 3 &&
+                  dependence_of(l, node->operands[0]) &&
+                  dependence_of(l, node->operands[f->skipped + 2]);
+    return varies ? f : NULL;
 }
 
 static void trace(void *context, ir_node *node) {
@@ -68,7 +69,7 @@ static void trace(void *context, ir_node *node) {
     l->has_terms |= node->op == IR_TERM && family_of(l, node);
 }
 
-static void list_term(lister *l, const ir_node *node, const struct family *family) {
+static void list_term(lister *l, const ir_node *node, const location_scale_family *family) {
     ir_builder *b = &l->c.b;
     size_t first = l->c.old->argument_count;
     ir_node *counter = ir_argument_buffer(b, first + NONCENTRE_COUNT), *zero = ir_int(b, 0);
@@ -98,7 +99,7 @@ static bool is_dropped(const lister *l, const ir_node *node) {
 
 static void visit(ir_copier *c, const ir_node *node) {
     lister *l = (lister *)c;
-    const struct family *family = node->op == IR_TERM ? family_of(l, node) : NULL;
+    const location_scale_family *family = node->op == IR_TERM ? family_of(l, node) : NULL;
     if (family)
         list_term(l, node, family);
     else if (!is_dropped(l, node))
