@@ -21,6 +21,8 @@ static json_object *record_run(job *job, const run_request *call, const sampling
     document_put_count(job, run, "gradient_evaluations", result->gradient_count);
     document_put_string(job, run, "metric", result->metric);
     document_put_strings(job, run, "notes", result->notes, result->note_count);
+    if (result->relabelling)
+        document_put_shared(job, run, "relabelling", result->relabelling);
     json_object *seconds = document_put_object(job, run, "seconds");
     put_seconds(job, seconds, "prepare", call->handle->model->prepare_seconds);
     put_seconds(job, seconds, "warmup", result->warmup_seconds);

@@ -74,6 +74,7 @@ compiled_model *compile_model(job *job, const compile_options *options) {
         .find_conditionals = variants_find_conditionals,
         .sum_out = variants_sum_out,
         .find_prior_sampler = starts_find_sampler,
+        .find_symmetries = lowering.is_sharded ? NULL : variants_find_symmetries,
     };
     workspace_install(&compiled->model, options->needs_output);
     return compiled;

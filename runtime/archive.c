@@ -86,6 +86,11 @@ size_t archive_length(archive *archive, size_t length, size_t item_values) {
                           (archive->end - archive->position) / VALUE_BYTES / MAX(item_values, 1));
 }
 
+void archive_place(archive *archive, size_t *place, size_t count) {
+    *place = archive_number(archive, *place, count);
+    archive_require(archive, *place < count);
+}
+
 const char *archive_string(archive *archive, const char *string) {
     size_t size =
         archive_number(archive, string ? strlen(string) + 1 : 0, archive->end - archive->position);

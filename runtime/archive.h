@@ -17,6 +17,7 @@ typedef struct {
     char *bytes;
     size_t position, end;
     LIST(const void *) shared;
+    uint64_t version; /* Of a checkpoint's format, once its signature has passed. */
 } archive;
 
 typedef void archive_body(archive *archive, void *context);
@@ -46,12 +47,23 @@ void archive_flag(archive *archive, bool *value);
 uint64_t archive_number(archive *archive, uint64_t value, uint64_t most);
 /* The length of a list whose items take at least that many values, and so must fit in the rest. */
 size_t archive_length(archive *archive, size_t length, size_t item_values);
+/* An index into so many items. */
+void archive_place(archive *archive, size_t *place, size_t count);
 /* It may be NULL. */
 const char *archive_string(archive *archive, const char *string);
 
 /* For any type of integer or enum, from zero up to the most. */
 #define ARCHIVE_COUNT(archive, place, most)                                                        \
     ((place) = (__typeof__(place))archive_number(archive, (uint64_t)(place), (uint64_t)(most)))
+
+/* The length of a LIST, to which a load gives as many zeroed items. */
+#define ARCHIVE_LIST(archive, list, item_values)                                                   \
+    do {                                                                                           \
+        (list).count = archive_length(archive, (list).count, item_values);                         \
+        if ((archive)->is_loading)                                                                 \
+            (list).items =                                                                         \
+                job_alloc((archive)->job, (list).capacity = (list).count, sizeof *(list).items);   \
+    } while (0)
 
 /* An object that several others point to is stored once, and all such objects are of one type.
  * Returns whether its contents must follow. A load then makes the object, and passes it to

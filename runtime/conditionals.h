@@ -8,7 +8,9 @@
  * the simplexes; then the discrete values, as reals. */
 typedef struct {
     enum { FORM_POSITION, FORM_BOUNDED, FORM_SIMPLEX } kind;
-    size_t start; /* Of a variable's simplexes, which lie one after another. */
+    size_t start;  /* Of a variable's simplexes, which lie one after another. */
+    size_t size;   /* Of each of them. */
+    size_t stride; /* Between the free values of one, in the position. */
 } state_form;
 
 /* The proofs take every value to be within these, so updates must keep it so. */

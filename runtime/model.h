@@ -54,6 +54,9 @@ typedef enum {
 
 typedef struct prior_sampler prior_sampler; /* See runtime/priors.h. */
 
+/* See runtime/symmetries.h. */
+typedef struct symmetries symmetries;
+
 typedef struct model model;
 /* The mutable state of one chain. Threads share a model, and never a workspace. */
 typedef struct workspace workspace;
@@ -108,6 +111,11 @@ struct model {
 
     /* NULL if no prior can be drawn from. This member may be NULL. */
     const prior_sampler *(*find_prior_sampler)(job *job, const model *model);
+
+    /* The relabellings that are proved to leave the density as it is, and that only permute or
+     * negate the output, which is tested around the position. It costs a few hundred gradients. The
+     * result lasts as long as the job. This member may be NULL. */
+    const symmetries *(*find_symmetries)(job *job, const model *model, const double *position);
 
     /* Why the last call failed or was not finite, as a full message with the statement and the
      * value. It replays that call slowly, so the position must be unchanged. The text lasts until

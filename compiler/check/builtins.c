@@ -15,6 +15,7 @@ static const struct {
                 [BUILTIN_DETACH] = {"_detach", 1, 1},
                 [BUILTIN_IS_DATA] = {"_is_data", 1, 1},
                 [BUILTIN_IS_TEXTBOOK] = {"_is_textbook", 0, 0},
+                [BUILTIN_IS_SYMBOLIC] = {"_is_symbolic", 0, 0},
                 [BUILTIN_LIKE] = {"_like", 1, 2},
                 [BUILTIN_ARRAY_OF] = {"_array_of", 2, 2},
                 [BUILTIN_FLAT] = {"_flat", 1, 1}};

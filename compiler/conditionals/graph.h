@@ -34,6 +34,9 @@ typedef struct {
     node_id *table;
     size_t steps;
     node_id zero, one;
+    /* Whether unknown functions take their names and constant inputs as operands too, so that two
+     * of them are one node only if they are equal. */
+    bool names_kernels;
     uint32_t *first_user, stamp;
     node_id *users;
     size_t focus_size;

@@ -2,8 +2,8 @@
 
 #include "base/capacity.h"
 #include "compiler/conditionals/gaussian.h"
+#include "compiler/conditionals/state.h"
 #include "compiler/conditionals/trace.h"
-#include "compiler/discrete/ranges.h"
 #include "compiler/passes/passes.h"
 
 #include <math.h>
@@ -51,56 +51,26 @@ static const model_variable *variable_at(const planner *p, size_t index) {
     return &p->request->model->variables.items[index];
 }
 
-static size_t simplex_size(const model_variable *variable) {
-    return variable->shape.extents[variable->shape.rank - 1];
-}
-
 static slot_list slots_of(const planner *p, job *job, size_t index) {
-    const model_variable *variable = variable_at(p, index);
-    state_form form = p->request->forms[index];
-    size_t first = variable->position_offset, count = variable->position_count;
-    if (variable->is_integer)
-        first += p->request->model->dimension;
-    if (form.kind == FORM_SIMPLEX) {
-        first = form.start;
-        count = shape_size(&variable->shape);
-    }
-    slot_list slots = {JOB_ARRAY(job, size_t, count), count, count};
-    for (size_t i = 0; i < count; i++)
-        slots.items[i] = first + i;
+    state_run run = state_run_of(p->request->model, p->request->forms, index);
+    slot_list slots = {JOB_ARRAY(job, size_t, run.count), run.count, run.count};
+    for (size_t i = 0; i < run.count; i++)
+        slots.items[i] = run.first + i;
     return slots;
-}
-
-/* A continuous value never reaches its bounds. */
-static interval range_of(const model_variable *variable, state_form form) {
-    if (form.kind == FORM_SIMPLEX)
-        return (interval){STATE_TINY, 1};
-    if (form.kind == FORM_POSITION)
-        return (interval){-STATE_HUGE, STATE_HUGE};
-    double low = variable->lower, high = variable->upper;
-    return (interval){isfinite(low) ? low + fmax(STATE_TINY, 0x1p-51 * fabs(low)) : -STATE_HUGE,
-                      isfinite(high) ? high - fmax(STATE_TINY, 0x1p-51 * fabs(high)) : STATE_HUGE};
 }
 
 static void describe_state(planner *p) {
     const lowered *model = p->request->model;
-    const interval *discrete = ranges_find(p->job, p->density);
-    interval *ranges = JOB_ARRAY(p->job, interval, p->state_size);
     for (size_t v = 0; v < model->variables.count; v++) {
         const model_variable *variable = variable_at(p, v);
         /* A simplex leaves its place in the position unused. */
         for (size_t i = 0; !variable->is_integer && i < variable->position_count; i++)
             p->owners[variable->position_offset + i] = v;
-        slot_list slots = slots_of(p, p->job, v);
-        for (size_t i = 0; i < slots.count; i++) {
-            p->owners[slots.items[i]] = v;
-            ranges[slots.items[i]] = range_of(variable, p->request->forms[v]);
-        }
+        state_run run = state_run_of(model, p->request->forms, v);
+        for (size_t i = 0; i < run.count; i++)
+            p->owners[run.first + i] = v;
     }
-    for (size_t i = 0; i < model->discrete_count; i++)
-        ranges[model->dimension + i] = (interval){fmax(discrete[i].low, -STATE_GREATEST_INTEGER),
-                                                  fmin(discrete[i].high, STATE_GREATEST_INTEGER)};
-    p->plan->ranges = ranges;
+    p->plan->ranges = state_ranges(p->job, model, p->request->forms, p->density);
 }
 
 /* With no outputs, the update evaluates the whole density. */
@@ -297,9 +267,9 @@ static void plan_variables(planner *p) {
             continue;
         slot_list slots = slots_of(p, p->job, v);
         bool is_simplex = p->request->forms[v].kind == FORM_SIMPLEX;
-        for (size_t i = 0; i < slots.count; i += is_simplex ? simplex_size(variable) : 1) {
+        for (size_t i = 0; i < slots.count; i += is_simplex ? p->request->forms[v].size : 1) {
             if (is_simplex)
-                plan_simplex(p, slots.items + i, simplex_size(variable));
+                plan_simplex(p, slots.items + i, p->request->forms[v].size);
             else if (variable->is_integer)
                 plan_integer(p, slots.items[i]);
             else
@@ -312,12 +282,7 @@ static void plan_from_graph(void *argument) {
     planner *p = argument;
     const lowered *model = p->request->model;
     p->g = graph_new(p->scratch, p->plan->ranges, p->state_size, model->dimension);
-    for (size_t v = 0; v < model->variables.count; v++) {
-        state_form form = p->request->forms[v];
-        size_t size = form.kind == FORM_SIMPLEX ? shape_size(&variable_at(p, v)->shape) : 0;
-        for (size_t i = 0; i < size; i += simplex_size(variable_at(p, v)))
-            graph_note_simplex(p->g, (node_id)(form.start + i), simplex_size(variable_at(p, v)));
-    }
+    state_note_simplexes(p->g, model, p->request->forms);
     trace_density(p->g, p->density, model->dimension);
     p->expander = expander_new(p->g);
     p->writer = tape_begin(p->job, p->g, p->state_size);

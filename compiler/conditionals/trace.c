@@ -2,6 +2,7 @@
 
 #include "compiler/discrete/ranges.h"
 #include "compiler/kernels/kernel.h"
+#include "compiler/kernels/special/special.h"
 
 #include <math.h>
 #include <string.h>
@@ -37,7 +38,15 @@ static node_id value_of(const tracer *t, const ir_node *node) {
 }
 
 static node_id unknown_function(graph *g, node_id inputs, node_id another) {
-    return graph_is_constant(g, another) ? inputs : graph_binary(g, IR_KERNEL, inputs, another);
+    bool is_idle = graph_is_constant(g, another) && !g->names_kernels;
+    return is_idle ? inputs : graph_binary(g, IR_KERNEL, inputs, another);
+}
+
+static node_id named_function(graph *g, const char *name, node_id input) {
+    node_id result = graph_unary(g, IR_KERNEL, input);
+    for (; g->names_kernels && *name; name++)
+        result = unknown_function(g, result, graph_constant(g, *name));
+    return result;
 }
 
 static ir_op real_form(ir_op op) {
@@ -64,7 +73,7 @@ static node_id trace_pure(const tracer *t, const ir_node *node) {
         return g->one;
     node_id x[GRAPH_MOST_OPERANDS] = {0};
     if (node->operand_count > GRAPH_MOST_OPERANDS) {
-        x[0] = graph_unary(g, IR_KERNEL, g->zero);
+        x[0] = named_function(g, node->detail.special->name, g->zero);
         for (size_t i = 0; i < node->operand_count; i++)
             x[0] = unknown_function(g, x[0], value_of(t, node->operands[i]));
         return x[0];
@@ -191,24 +200,36 @@ static bool trace_product(tracer *t, const ir_node *node) {
     return true;
 }
 
+static node_id kernel_inputs(const tracer *t, const ir_node *node) {
+    graph *g = t->g;
+    node_id result = named_function(g, node->detail.kernel->name, t->guard);
+    for (size_t i = 0; i < node->operand_count; i++) {
+        const ir_node *operand = node->operands[i];
+        bool is_read = ir_is_buffer(operand) && !ir_writes_operand(node, i);
+        if (!g->names_kernels && ir_is_leaf(operand) && operand->op != IR_ARGUMENT)
+            continue;
+        for (size_t at = 0; is_read && at < size_of(t, operand); at++)
+            result = unknown_function(g, result, cell_of(t, operand, (double)at));
+        if (operand->op == IR_FUNCTION)
+            result = unknown_function(g, result, graph_constant(g, (double)operand->detail.number));
+        else if (!ir_is_buffer(operand))
+            result = unknown_function(g, result, value_of(t, operand));
+    }
+    return result;
+}
+
 /* A kernel may reject, so it is a term of its own. */
 static void trace_kernel(tracer *t, const ir_node *node) {
     graph *g = t->g;
     if (node->detail.kernel->has_effects)
         give_up(t);
-    node_id result = graph_unary(g, IR_KERNEL, t->guard);
-    for (size_t i = 0; i < node->operand_count; i++) {
-        const ir_node *operand = node->operands[i];
-        if (operand->op == IR_ALLOC || operand->op == IR_ARGUMENT)
-            for (size_t at = 0; at < size_of(t, operand); at++)
-                result = unknown_function(g, result, cell_of(t, operand, (double)at));
-        else if (!ir_is_leaf(operand))
-            result = unknown_function(g, result, value_of(t, operand));
-    }
-    for (size_t i = 0; i < node->operand_count; i++) {
+    node_id result = kernel_inputs(t, node);
+    for (size_t i = 0, written = 0; i < node->operand_count; i++) {
         const buffer *output = &t->buffers[node->operands[i]->id];
-        for (size_t at = 0; ir_writes_operand(node, i) && at < output->size; at++)
-            output->cells[at] = graph_binary(g, IR_KERNEL, result, graph_constant(g, (double)at));
+        for (size_t at = 0; ir_writes_operand(node, i) && at < output->size; at++) {
+            node_id cell = graph_binary(g, IR_KERNEL, result, graph_constant(g, (double)written++));
+            output->cells[at] = graph_select(g, t->guard, cell, output->cells[at]);
+        }
     }
     add_term(t, result);
 }

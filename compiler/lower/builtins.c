@@ -96,6 +96,7 @@ const value *lower_builtin(lowering *l, const ast_expression *expression) {
     case BUILTIN_IS_DATA:
         return value_of(l, ir_int(&l->b, value_is_known(lower_expression(l, operands[0]))));
     case BUILTIN_IS_TEXTBOOK: return value_of(l, ir_int(&l->b, l->unit->forms != NULL));
+    case BUILTIN_IS_SYMBOLIC: return value_of(l, ir_int(&l->b, l->unit->is_symbolic));
     case BUILTIN_LIKE:
     case BUILTIN_ARRAY_OF: return unset_like(l, expression);
     case BUILTIN_FLAT: return value_flat(l, lower_expression(l, operands[0]));

@@ -246,12 +246,13 @@ const lowered *lower_program(job *job, const lower_options *options) {
     return model;
 }
 
-const lowered *lower_constrained(const lowered *model, state_form *forms) {
+const lowered *lower_constrained(const lowered *model, state_form *forms, bool is_symbolic) {
     unit *whole = job_copy(model->unit->job, model->unit, 1, sizeof *whole);
     lowered *again = whole->model = job_copy(whole->job, model, 1, sizeof *model);
     again->terms = (__typeof__(again->terms)){0};
     whole->term_origins = (__typeof__(whole->term_origins)){0};
     whole->forms = forms;
+    whole->is_symbolic = is_symbolic;
     lowering *density = lower_density(whole);
     again->density = density->number;
     again->program = density->assembly->program;

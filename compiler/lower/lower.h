@@ -45,8 +45,9 @@ const lowered *lower_program(job *job, const lower_options *options);
 
 /* The density again, for finding conditionals. Where it can, it takes constrained values, and so
  * has no Jacobian for them; it sets a form for each variable to say where. Its formulas are those
- * of the textbooks. It works in the job that lowered the program. */
-const lowered *lower_constrained(const lowered *model, state_form *forms);
+ * of the textbooks. A symbolic density is only for algebra and never runs, so its formulas take no
+ * care over rounding or overflow. It works in the job that lowered the program. */
+const lowered *lower_constrained(const lowered *model, state_form *forms, bool is_symbolic);
 
 /* What the user's files gave as these contents, or NULL if they were worked out. */
 const data_value *lower_find_origin(const lowered *model, const ir_data *contents);

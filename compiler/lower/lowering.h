@@ -38,6 +38,7 @@ typedef struct unit {
     ast_statements row_terms; /* Of a sharded program. */
     lowered *model;
     state_form *forms; /* NULL except in lower_constrained. */
+    bool is_symbolic;  /* As given to that. */
     LIST(origin) term_origins;
     random_stream random;
     size_t frame_count, stash_count, depth;

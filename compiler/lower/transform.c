@@ -169,6 +169,26 @@ static const value *constrain_structure(lowering *l, leaf part, const value *fre
     return result;
 }
 
+/* Gives a variable's simplexes new places in the state, one simplex after another. */
+static const value *take_shares(lowering *l, leaf part, const model_variable *description,
+                                state_form *form) {
+    lowered *model = l->unit->model;
+    const shape *shape = &description->shape;
+    int last = shape->rank - 1;
+    int inner = last - (part.layout->constraint == CONSTRAINT_COLUMN_STOCHASTIC);
+    bool is_by_rows = part.layout->constraint == CONSTRAINT_ROW_STOCHASTIC;
+    *form = (state_form){FORM_SIMPLEX, model->dimension, shape->extents[inner],
+                         is_by_rows ? shape->extents[last - 1] : 1};
+    model->dimension += shape_size(shape);
+    value *shares = value_view(l, part.value, l->position, ir_int(&l->b, (int64_t)form->start));
+    size_t stride = form->size;
+    for (int d = last; d >= 0; d--) {
+        shares->strides[d] = ir_int(&l->b, d == inner ? 1 : (int64_t)stride);
+        stride *= d == inner ? 1 : shape->extents[d];
+    }
+    return shares;
+}
+
 /* For lower_constrained: the value itself, or NULL if it is to be transformed as usual. */
 static const value *take_constrained(lowering *l, leaf part, const model_variable *description,
                                      const value *free) {
@@ -184,14 +204,11 @@ static const value *take_constrained(lowering *l, leaf part, const model_variabl
         form->kind = FORM_BOUNDED;
         return value_read(l, free);
     }
-    if (layout->constraint != CONSTRAINT_SIMPLEX || is_bounded)
-        return NULL;
-    *form = (state_form){FORM_SIMPLEX, model->dimension};
-    model->dimension += shape_size(&description->shape);
-    value *shares = value_view(l, part.value, l->position, ir_int(&l->b, (int64_t)form->start));
-    for (int64_t d = shares->rank, stride = 1; d-- > 0; stride *= shares->extents[d]->low)
-        shares->strides[d] = ir_int(&l->b, stride);
-    return shares;
+    bool is_stochastic = layout->constraint == CONSTRAINT_ROW_STOCHASTIC ||
+                         layout->constraint == CONSTRAINT_COLUMN_STOCHASTIC;
+    bool has_shares =
+        layout->constraint == CONSTRAINT_SIMPLEX || (is_stochastic && l->unit->is_symbolic);
+    return has_shares && !is_bounded ? take_shares(l, part, description, form) : NULL;
 }
 
 const value *transform_constrain(lowering *l, leaf part, const model_variable *description,

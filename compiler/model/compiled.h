@@ -21,6 +21,7 @@ struct compiled_model {
     atomic_uint *shortages;
     engine_choice engine_choice;
     const summing *summing;             /* NULL unless the discrete values are summed out. */
+    const compiled_model *unsummed;     /* Then, the model that has them. */
     atomic_bool may_look_up, may_build; /* What ENGINE_AUTO has yet to do. */
     atomic_bool wants_native;
     atomic_llong nanoseconds;

@@ -3,6 +3,7 @@
 #include "compiler/conditionals/conditionals.h"
 #include "compiler/ir/cost.h"
 #include "compiler/model/workspace.h"
+#include "compiler/symmetry/symmetry.h"
 
 enum { MOST_OPERATIONS_QUICKLY_PLANNED = 100000 };
 
@@ -44,6 +45,7 @@ const model *variants_sum_out(job *job, const model *model) {
     LIST_PUSH(job, program.entries, (ir_entry){.function = summing->table});
     compiled_model *summed = variant_of(job, compiled, plain, &program);
     summed->summing = summing;
+    summed->unsummed = compiled;
     summed->model.discrete_count = 0;
     workspace_install_summed(&summed->model);
     return workspace_stops_on_trial(job, summed) ? NULL : &summed->model;
@@ -51,7 +53,7 @@ const model *variants_sum_out(job *job, const model *model) {
 
 static void lower_for_conditionals(void *argument) {
     plan_request *request = argument;
-    request->model = lower_constrained(request->model, request->forms);
+    request->model = lower_constrained(request->model, request->forms, false);
 }
 
 static plan_request request_plan(job *job, const compiled_model *compiled,
@@ -90,4 +92,11 @@ const char *const *compiled_updates(job *job, const compiled_model *compiled, bo
         return JOB_ARRAY(job, const char *, compiled->model.variable_count);
     plan_request request = request_plan(job, compiled, CONDITIONALS_IN_BLOCKS);
     return plan_updates(job, &request)->descriptions;
+}
+
+const symmetries *variants_find_symmetries(job *job, const model *model, const double *position) {
+    const compiled_model *compiled = (const compiled_model *)model;
+    compiled = compiled->unsummed ? compiled->unsummed : compiled;
+    return symmetry_find(job, &(symmetry_request){compiled->job, compiled->plain, &compiled->model,
+                                                  model->gradient_cost, position});
 }

@@ -6,3 +6,4 @@
 const model *variants_sum_out(job *job, const model *model);
 const conditionals *variants_find_conditionals(job *job, const model *base,
                                                conditional_scope scope);
+const symmetries *variants_find_symmetries(job *job, const model *model, const double *position);

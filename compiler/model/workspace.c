@@ -78,6 +78,10 @@ static void set_threads(workspace *work, size_t count) {
         shards_set_threads(work->compiled->shards, count);
 }
 
+void workspace_mute(workspace *work) {
+    machine_set_muted(work->machine, true);
+}
+
 static void replay(void *argument) {
     workspace *work = argument;
     shards *shards = work->compiled->shards;

@@ -1,5 +1,6 @@
 #include "runtime/comparison/comparison.h"
 
+#include "runtime/comparison/relabelled.h"
 #include "runtime/diagnostics/column.h"
 #include "runtime/diagnostics/order.h"
 #include "runtime/diagnostics/series.h"
@@ -198,8 +199,22 @@ static void judge(job *job, comparison *made) {
     }
 }
 
-const comparison *comparison_make(job *job, const fit *const fits[2], const char *const names[2],
+static name_list without(job *job, name_list names, name_list unwanted) {
+    name_list rest = {0};
+    for (size_t i = 0; i < names.count; i++) {
+        size_t k = 0;
+        while (k < unwanted.count && strcmp(names.items[i], unwanted.items[k]) != 0)
+            k++;
+        if (k == unwanted.count)
+            LIST_PUSH(job, rest, names.items[i]);
+    }
+    return rest;
+}
+
+const comparison *comparison_make(job *job, const fit *const given[2], const char *const names[2],
                                   size_t threads) {
+    relabelled_pair relabelled = relabelled_make(job, given, names, threads);
+    const fit *const *fits = relabelled.fits;
     matching matched = matching_find(job, fits[0]->draws, fits[1]->draws);
     if (matched.pairs.count == 0)
         job_fail(job,
@@ -211,7 +226,10 @@ const comparison *comparison_make(job *job, const fit *const fits[2], const char
                          .names = {names[0], names[1]},
                          .columns = JOB_ARRAY(job, compared_column, matched.pairs.count),
                          .column_count = matched.pairs.count,
-                         .unmatched = {matched.unmatched[0], matched.unmatched[1]}};
+                         .rule = relabelled.rule,
+                         .left_out = relabelled.left_out};
+    for (size_t side = 0; side < 2; side++)
+        made->unmatched[side] = without(job, matched.unmatched[side], made->left_out);
     for (size_t i = 0; i < made->column_count; i++) {
         const size_t *columns = matched.pairs.items[i].columns;
         made->columns[i] = (compared_column){

@@ -20,18 +20,24 @@ typedef struct {
     compared_column *columns;
     size_t column_count, differing_count;
     name_list unmatched[2];
+    const char *rule; /* These two are as in relabelled_pair. */
+    name_list left_out;
     double limit;   /* A greater difference counts. It allows for the number of tests. */
     double largest; /* Of the differences' sizes. */
 } comparison;
 
-/* Fails if the fits have nothing in common. */
-const comparison *comparison_make(job *job, const fit *const fits[2], const char *const names[2],
+/* It first applies any rule for relabelling that either fit has recorded. Fails if the fits have
+ * nothing in common. */
+const comparison *comparison_make(job *job, const fit *const given[2], const char *const names[2],
                                   size_t threads);
 
 /* They agree, and each is trusted. */
 bool comparison_is_trusted(const comparison *comparison);
 /* One sentence. */
 const char *comparison_verdict(job *job, const comparison *comparison);
+
+/* What was relabelled, in a sentence or two; NULL if nothing was. */
+const char *comparison_relabelling(job *job, const comparison *comparison);
 
 const char *comparison_as_text(job *job, const comparison *comparison, table_style style);
 const char *comparison_as_json(job *job, const comparison *comparison);

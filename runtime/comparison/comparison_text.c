@@ -83,15 +83,34 @@ static void write_table(job *job, const comparison *comparison, table_style styl
     text_append(job, out, "z is A less B, in Monte Carlo standard errors.\n\n");
 }
 
-static void write_unmatched(job *job, name_list names, char letter, text *out) {
-    if (names.count == 0)
-        return;
-    text_append(job, out, "Only in %c, so not compared: ", letter);
+static void write_names(job *job, name_list names, text *out) {
     for (size_t i = 0; i < MIN(names.count, MOST_NAMES); i++)
         text_append(job, out, "%s%s", i ? ", " : "", printable_line(job, names.items[i]));
     if (names.count > MOST_NAMES)
         text_append(job, out, " and %s more", printable_count(job, names.count - MOST_NAMES));
-    text_append(job, out, ".\n");
+    text_append(job, out, ".");
+}
+
+static void write_unmatched(job *job, name_list names, char letter, text *out) {
+    if (names.count == 0)
+        return;
+    text_append(job, out, "Only in %c, so not compared: ", letter);
+    write_names(job, names, out);
+    text_append(job, out, "\n");
+}
+
+const char *comparison_relabelling(job *job, const comparison *comparison) {
+    if (!comparison->rule)
+        return NULL;
+    text out = {0};
+    text_append(job, &out, "In both, each draw is relabelled so that %s.",
+                printable_line(job, comparison->rule));
+    if (comparison->left_out.count) {
+        text_append(job, &out,
+                    " That needs more than the saved draws for these, so they are not compared: ");
+        write_names(job, comparison->left_out, &out);
+    }
+    return out.characters;
 }
 
 const char *comparison_as_text(job *job, const comparison *comparison, table_style style) {
@@ -106,6 +125,8 @@ const char *comparison_as_text(job *job, const comparison *comparison, table_sty
         if (fit->verdict.problems.count)
             text_append(job, &out, "  %s\n", printable_line(job, fit->verdict.line));
     }
+    if (comparison->rule)
+        text_append(job, &out, "%s\n", comparison_relabelling(job, comparison));
     for (size_t side = 0; side < 2; side++)
         write_unmatched(job, comparison->unmatched[side], "AB"[side], &out);
     const char *colour = comparison_is_trusted(comparison) ? "\033[1;32m" : "\033[1;31m";
@@ -152,6 +173,12 @@ const char *comparison_as_json(job *job, const comparison *comparison) {
     document_put_string(job, document, "verdict", comparison_verdict(job, comparison));
     document_put_real(job, document, "z_limit", comparison->limit);
     document_put_real(job, document, "z_largest", comparison->largest);
+    if (comparison->rule) {
+        json_object *relabelling = document_put_object(job, document, "relabelling");
+        document_put_string(job, relabelling, "rule", comparison->rule);
+        document_put_strings(job, relabelling, "left_out", comparison->left_out.items,
+                             comparison->left_out.count);
+    }
     json_object *fits = document_put_array(job, document, "fits");
     for (size_t side = 0; side < 2; side++) {
         const verdict *verdict = &comparison->fits[side]->verdict;

@@ -105,6 +105,8 @@ const char *comparison_as_page(job *job, const comparison *comparison) {
         write_side(&page, comparison, side);
         keys[side].meaning = job_format(job, "%s: %s", letters[side], comparison->names[side]);
     }
+    if (comparison->rule)
+        page_paragraph(&page, "note", "%s", comparison_relabelling(job, comparison));
     const compared_column *columns = sorted_columns(job, comparison);
     page_section(&page, "posteriors", "Posteriors",
                  "Each value's distribution in both runs, from the greatest difference. Small "

@@ -10,7 +10,8 @@ typedef struct {
     const assessment *assessment;
     verdict verdict;
     const char *folder; /* NULL unless the fit is saved. */
-    /* The keys seed, gradient_evaluations, seconds, metric and notes; NULL for bare CSV files. */
+    /* The keys seed, gradient_evaluations, seconds, metric, notes and perhaps relabelling; NULL for
+     * bare CSV files. */
     json_object *run;
     bool is_partial;   /* The run has not ended, and these are its draws so far. */
     bool is_simulated; /* The draws are from the prior and the prior predictive distribution. */

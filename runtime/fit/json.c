@@ -71,6 +71,8 @@ void fit_as_json(job *job, const fit *fit, json_object *object) {
     put_problems(job, object, "cautions", fit->verdict.cautions);
     for (size_t i = 0; i < COUNT_OF(run_keys); i++)
         document_put_shared(job, object, run_keys[i], document_member(fit->run, run_keys[i]));
+    if (document_member(fit->run, "relabelling"))
+        document_put_shared(job, object, "relabelling", document_member(fit->run, "relabelling"));
     document_put_count(job, object, "chains", draws->chain_count);
     document_put_count(job, object, "draws", draws->length);
     document_put_count(job, object, "divergences", assessment->divergences);

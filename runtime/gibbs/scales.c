@@ -19,15 +19,35 @@ double scale_unconstrain(interval bounds, double value) {
     return has_low ? log(value - bounds.low) : has_high ? log(bounds.high - value) : value;
 }
 
+void helmert_expand(const double *free, size_t stride, size_t size, double *values) {
+    double later = 0;
+    for (size_t k = size; k-- > 0;) {
+        double step = k ? free[(k - 1) * stride] / sqrt((double)k * (double)(k + 1)) : 0;
+        values[k] = later - (double)k * step;
+        later += step;
+    }
+}
+
+static void project(const double *values, bool takes_logs, size_t size, double *free,
+                    size_t stride) {
+    double earlier = takes_logs ? log(values[0]) : values[0];
+    for (size_t k = 1; k < size; k++) {
+        double own = takes_logs ? log(values[k]) : values[k];
+        free[(k - 1) * stride] = (earlier - (double)k * own) / sqrt((double)k * (double)(k + 1));
+        earlier += own;
+    }
+}
+
+void helmert_project(const double *values, size_t size, double *free, size_t stride) {
+    project(values, false, size, free, stride);
+}
+
 /* The free values are the coordinates of the logarithms in Helmert's basis. */
 void simplex_constrain(const double *free, size_t size, double *shares) {
-    double later = 0, most = -INFINITY, total = 0;
-    for (size_t k = size; k-- > 0;) {
-        double step = k ? free[k - 1] / sqrt((double)k * (double)(k + 1)) : 0;
-        shares[k] = later - (double)k * step;
-        later += step;
+    double most = -INFINITY, total = 0;
+    helmert_expand(free, 1, size, shares);
+    for (size_t k = 0; k < size; k++)
         most = fmax(most, shares[k]);
-    }
     for (size_t k = 0; k < size; k++)
         total += shares[k] = exp(shares[k] - most);
     for (size_t k = 0; k < size; k++)
@@ -35,10 +55,5 @@ void simplex_constrain(const double *free, size_t size, double *shares) {
 }
 
 void simplex_unconstrain(const double *shares, size_t size, double *free) {
-    double earlier = log(shares[0]);
-    for (size_t k = 1; k < size; k++) {
-        double own = log(shares[k]);
-        free[k - 1] = (earlier - (double)k * own) / sqrt((double)k * (double)(k + 1));
-        earlier += own;
-    }
+    project(shares, true, size, free, 1);
 }

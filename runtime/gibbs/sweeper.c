@@ -96,6 +96,16 @@ void sweeper_copy_discrete(sweeper *to, const sweeper *from) {
     publish_discrete(to);
 }
 
+const int64_t *sweeper_discrete(const sweeper *s) {
+    return s->discrete;
+}
+
+void sweeper_set_discrete(sweeper *s, const int64_t *values) {
+    for (size_t i = 0; i < s->model->discrete_count; i++)
+        s->state[s->all->first_discrete + i] = (double)values[i];
+    publish_discrete(s);
+}
+
 void sweeper_transfer(archive *archive, sweeper *s) {
     const conditionals *all = s->all;
     archive_reals(archive, s->state, all->state_size);

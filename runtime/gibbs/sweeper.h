@@ -17,6 +17,8 @@ sweeper *sweeper_new(job *job, const model *model, const conditionals *all, work
 #define SWEEPER_ANY INT64_MIN
 bool sweeper_scatter(sweeper *s, random_stream *random, int attempt, const int64_t *given);
 void sweeper_copy_discrete(sweeper *to, const sweeper *from);
+const int64_t *sweeper_discrete(const sweeper *s);
+void sweeper_set_discrete(sweeper *s, const int64_t *values);
 
 void sweeper_transfer(archive *archive, sweeper *s);
 

@@ -3,13 +3,14 @@
 #include "base/clock.h"
 #include "runtime/draws/store.h"
 #include "runtime/files.h"
+#include "runtime/relabelling/relabelling.h"
 #include "runtime/sampling/samplers.h"
 
 #include <math.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { FORMAT_VERSION = 1 };
+enum { FORMAT_VERSION = 2 };
 #define SIGNATURE 0x000a0d63636d636dULL /* "mcmcc\r\n" */
 
 /* In seconds. The time between checkpoints is a share of the time worked, within these bounds, and
@@ -30,7 +31,8 @@ struct checkpoints {
 
 static void transfer_signature(archive *archive) {
     archive_require(archive, archive_number(archive, SIGNATURE, UINT64_MAX) == SIGNATURE);
-    if (archive_number(archive, FORMAT_VERSION, UINT64_MAX) != FORMAT_VERSION)
+    archive->version = archive_number(archive, FORMAT_VERSION, UINT64_MAX);
+    if (archive->version > FORMAT_VERSION)
         job_fail(archive->job, "%s: error: a newer mcmcc wrote this; update it", archive->name);
 }
 
@@ -105,6 +107,8 @@ static void transfer_run(archive *archive, void *context) {
         if (may_tune)
             history_transfer(archive, &m->history);
     }
+    if (archive->version >= 2)
+        relabelling_transfer(archive, ensemble->relabelling);
     long length = run->is_sampling ? (run->planned + options->thin - 1) / options->thin : 0;
     archive_require(archive, ensemble->draws[DRAWS_KEPT]->length == (size_t)length &&
                                  (length > 0) == (run->warmup->stage == STAGE_TUNED) &&

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "runtime/draws/store.h"
 #include "runtime/parallel.h"
+#include "runtime/relabelling/relabelling.h"
 #include "runtime/sampling/gibbs.h"
 #include "runtime/sampling/prior_start.h"
 #include "runtime/sampling/start.h"
@@ -104,6 +105,7 @@ ensemble *ensemble_new(job *job, const model *model, const sampling_options *opt
                                          .max_depth = options->max_depth};
     }
     gibbs_equip(made);
+    made->relabelling = relabelling_new(made);
     return made;
 }
 
@@ -375,8 +377,8 @@ static void blank_generated(member *member) {
 
 void ensemble_store(const ensemble *ensemble, member *member, draws_kind kind) {
     chain *chain = member->chain;
-    run_status status = chain->model->write_output(chain->work, chain->here->position,
-                                                   &chain->output_random, chain->output);
+    run_status status =
+        relabelling_write_output(kind == DRAWS_KEPT ? ensemble->relabelling : NULL, member);
     if (status == RUN_FATAL) {
         chain->has_failed = true;
         return;

@@ -57,7 +57,8 @@ typedef struct {
     draws *draws[DRAWS_KINDS]; /* The second is NULL unless the options ask for it. */
     round_plan round;
     LIST(const char *) notes;
-    const char *doubt; /* As in sampling_result. */
+    const char *doubt;               /* As in sampling_result. */
+    struct relabelling *relabelling; /* It may be NULL. */
 
     /* If there is a function, rounds pause to call it, and it sets when it is next due. */
     struct {

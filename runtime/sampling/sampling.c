@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "runtime/draws/store.h"
+#include "runtime/relabelling/relabelling.h"
 #include "runtime/sampling/checkpoint.h"
 #include "runtime/sampling/samplers.h"
 #include "runtime/sampling/transitions.h"
@@ -150,6 +151,7 @@ static long first_length(const sampling_options *options) {
 
 static void begin_attempt(run *run) {
     ensemble *ensemble = run->ensemble;
+    relabelling_fix_rule(ensemble->relabelling);
     run->is_sampling = true;
     run->done = 0;
     run->warmup_seconds = clock_seconds() - run->began;
@@ -358,6 +360,7 @@ static sampling_result report(const run *run) {
         if (!run->has_ended)
             draws_resize(ensemble->draws[kind], ensemble_common_rows(ensemble, kind));
     note_effort(run);
+    json_object *rule = relabelling_report(ensemble->relabelling);
     double seconds = clock_seconds() - run->began;
     double warmup_seconds = run->is_sampling ? run->warmup_seconds : seconds;
     sampling_result result = {.draws = kept_draws(run),
@@ -371,7 +374,8 @@ static sampling_result report(const run *run) {
                               .sampling_seconds = seconds - warmup_seconds,
                               .notes = ensemble->notes.items,
                               .note_count = ensemble->notes.count,
-                              .doubt = ensemble->doubt};
+                              .doubt = ensemble->doubt,
+                              .relabelling = rule};
     describe_chains(run, &result);
     return result;
 }

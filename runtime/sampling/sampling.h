@@ -83,6 +83,7 @@ typedef struct {
     const char *const *notes; /* What the sampler chose to do, such as a retry, as sentences. */
     size_t note_count;
     const char *doubt; /* NULL, or why modes may be missing although the chains agree. */
+    struct json_object *relabelling; /* NULL, or the rule by which the draws were relabelled. */
 } sampling_result;
 
 /* Four chains on the cores available, with everything else left to the sampler. */

@@ -1,6 +1,7 @@
 #include "runtime/sampling/warmup.h"
 
 #include "base/scratch.h"
+#include "runtime/relabelling/relabelling.h"
 #include "runtime/sampling/centring_fit.h"
 #include "runtime/sampling/hierarchy.h"
 #include "runtime/sampling/metric_fit.h"
@@ -222,6 +223,7 @@ static double refit(warmup *warmup) {
     size_t recent = MIN(first->capacity, MIN(first->count, warmup->last_length + 4) / 2);
     if (recent < LEAST_WINDOW)
         return INFINITY;
+    relabelling_gather(ensemble->relabelling, recent);
     for (size_t c = 0; c < ensemble->count; c++)
         chain_rest(ensemble->members[c].chain);
     shared_fit fit = {warmup, pooling_choose(ensemble, warmup->shared.centring, recent), false};

@@ -10,9 +10,6 @@ enum { MOST_MEASUREMENTS = 6, VALLEY_POINTS = 9 };
 #define DIFFERENCE 0.1
 /* In log density. Chains cross a shallower valley by themselves. */
 #define VALLEY_DEPTH 1.0
-#define SAME_HEIGHT 0.02
-/* A share of how far an element moves. */
-#define SAME_VALUE 0.02
 
 /* Evaluates a point on the line through two others. NULL if the model refuses it. */
 static point *probe(chain *chain, const double *from, const double *to, double share) {
@@ -101,39 +98,6 @@ bool mode_is_apart(chain *chain, const mode *first, const mode *second) {
             return true;
     }
     return false;
-}
-
-/* The values of the continuous parameters; every other entry of the row is zero. */
-static const double *values_at(job *job, chain *chain, const mode *mode) {
-    const model *model = chain->model;
-    random_stream unused = chain->output_random;
-    double *values = JOB_ARRAY(job, double, model->output_count);
-    if (model->write_output(chain->work, mode->centre, &unused, chain->output) == RUN_FATAL)
-        return values;
-    for (size_t v = 0; v < model->variable_count; v++) {
-        const model_variable *variable = &model->variables[v];
-        if (variable->role == ROLE_PARAMETER && !variable->is_integer)
-            memcpy(values + variable->offset, chain->output + variable->offset,
-                   shape_size(&variable->shape) * sizeof *values);
-    }
-    return values;
-}
-
-bool mode_is_relabelling(job *job, chain *chain, const mode *first, const mode *second) {
-    if (fabs(first->lp - second->lp) > SAME_HEIGHT)
-        return false;
-    const double *before = values_at(job, chain, first), *after = values_at(job, chain, second);
-    size_t count = chain->model->output_count, traded = 0;
-    for (size_t i = 0; i < count; i++) {
-        double tolerance = SAME_VALUE * fabs(after[i] - before[i]);
-        for (size_t j = 0; j < count && tolerance > 0; j++)
-            if (fabs(after[i] - before[j]) < tolerance &&
-                SAME_VALUE * fabs(after[j] - before[j]) > tolerance / 100) {
-                traded++;
-                break;
-            }
-    }
-    return traded >= 2;
 }
 
 void mode_transfer_list(archive *archive, mode_list *modes, size_t dimension) {

@@ -24,7 +24,4 @@ bool mode_holds(const mode *mode, const point *point, size_t dimension);
 /* Whether the density dips clearly on the line between the two. */
 bool mode_is_apart(chain *chain, const mode *first, const mode *second);
 
-/* Whether the two are equally high, and elements of the parameters trade values between them. */
-bool mode_is_relabelling(job *job, chain *chain, const mode *first, const mode *second);
-
 void mode_transfer_list(archive *archive, mode_list *modes, size_t dimension);

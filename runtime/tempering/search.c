@@ -1,5 +1,6 @@
 #include "runtime/tempering/search.h"
 
+#include "runtime/relabelling/relabelling.h"
 #include "runtime/sampling/climb.h"
 #include "runtime/sampling/metric_matrix.h"
 #include "runtime/tempering/view.h"
@@ -12,6 +13,8 @@ enum { LEAST_CLIMBS = 1000, MOST_CLIMBS = 100000, MOST_SUMMITS = 1000, LONG_BUDG
 enum { PATIENCE = 12 };
 /* A step that gains less than this in log density is at the top. */
 #define LEVEL_GAIN 1e-5
+/* In log density: climbs to two images of a mode end this close. */
+#define SAME_HEIGHT 0.1
 #define MOST_OPERATIONS 3e10
 /* Logs of shares of another mode's mass: what starts tempering, and what a mixture holds. */
 #define NOTABLE_SHARE (-7.0)
@@ -112,6 +115,35 @@ static bool reach_summit(const search *search) {
     return false;
 }
 
+static bool has_weight(const search *search, const mode *summit) {
+    return summit->log_mass > search->best_mass + LEAST_SHARE;
+}
+
+/* One image stands for all those of a mode, unless the modes of weight differ in how many they
+ * have.
+ */
+static bool is_image(search *search, const mode *found) {
+    relabelling *relabelling = search->ensemble->relabelling;
+    const mode *summits = search->summits.items;
+    size_t weighty = 0, overlapping = 0;
+    for (size_t k = 0; k < search->measured; k++)
+        if (has_weight(search, &summits[k])) {
+            weighty++;
+            overlapping += relabelling_overlaps(relabelling, summits[k].centre, summits[k].widths);
+        }
+    for (size_t k = 0; k < search->summits.count && (weighty < 2 || overlapping == 0); k++) {
+        if (fabs(found->lp - summits[k].lp) > SAME_HEIGHT ||
+            !relabelling_find(relabelling, summits[k].centre))
+            continue;
+        point moved = {.position = search->scratch, .lp = found->lp};
+        memcpy(moved.position, found->centre, search->dimension * sizeof(double));
+        relabelling_align(relabelling, summits[k].centre, moved.position);
+        if (mode_holds(&summits[k], &moved, search->dimension))
+            return true;
+    }
+    return false;
+}
+
 /* Returns whether it added a summit. */
 static bool climb_from(search *search, const double *start) {
     job *job = search->ensemble->job;
@@ -122,8 +154,10 @@ static bool climb_from(search *search, const double *start) {
     double *vectors = vectors_new(job, 2, climber->stride), *widths = vectors + climber->stride;
     view_place(search->view, climber->here->position, vectors);
     memcpy(widths, search->widths, climber->stride * sizeof *widths);
-    LIST_PUSH(job, search->summits,
-              (mode){vectors, climber->here->lp, widths, .log_mass = -INFINITY});
+    mode found = {vectors, climber->here->lp, widths, .log_mass = -INFINITY};
+    if (is_image(search, &found))
+        return false;
+    LIST_PUSH(job, search->summits, found);
     return true;
 }
 
@@ -143,8 +177,7 @@ static bool finds_rival(search *search, const double *start) {
     const mode *home = search->summits.items, *rival = &home[search->summits.count - 1];
     /* No likely difference in width would make up for a peak this low. */
     if (rival->lp < home->lp + NOTABLE_SHARE - 5 - 2 * (double)search->dimension ||
-        !mode_is_apart(search->chain, home, rival) ||
-        mode_is_relabelling(search->ensemble->job, search->chain, home, rival))
+        !mode_is_apart(search->chain, home, rival))
         return false;
     measure_summits(search);
     return home->shape && rival->log_mass > home->log_mass + NOTABLE_SHARE;
@@ -232,10 +265,6 @@ bool search_glance(search *search) {
         if (scan_finds_rival(search, home, i, 1) || scan_finds_rival(search, home, i, -1))
             return true;
     return finds_rival(search, start_mirrored(search, home));
-}
-
-static bool has_weight(const search *search, const mode *summit) {
-    return summit->log_mass > search->best_mass + LEAST_SHARE;
 }
 
 /* Anywhere in a box a little larger than the one that holds the modes. */

@@ -14,7 +14,7 @@ search *search_new(ensemble *ensemble, long climb_budget);
 search *search_transfer(archive *archive, search *search, ensemble *ensemble);
 
 /* A few short climbs. Returns whether they found a separate mode that has real weight beside the
- * first chain's, and is no mere swap of labels. */
+ * first chain's, and is no relabelling of it. */
 bool search_glance(search *search);
 
 /* Climbs until it is long since one found a mode of real weight. Returns false if it had to stop

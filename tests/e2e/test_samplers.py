@@ -206,7 +206,8 @@ def test_auto_finds_a_mode_that_no_chain_starts_near(mcmcc, text, name, mean):
 @pytest.mark.parametrize("mean", ["m * m", "m * k"])
 def test_a_free_sign_is_reported_where_there_is_no_search(mcmcc, rest, mean):
     text = f"""priors {{ m ~ normal(0, 1); k ~ normal(0, 1); {rest} }}
-        likelihood {{ 6 ~ normal({mean}, 0.5); }}"""
+        likelihood {{ 6 ~ normal({mean}, 0.5); }}
+        generated quantities {{ growth = exp(m); }}"""
     model = mcmcc.write("m.model", text)
     # Two chains start on the same side half of the time.
     for seed in range(1, 5):

@@ -103,14 +103,14 @@ BROKEN = {
     "mixture": (
         "vector[2] m;",
         "m ~ normal(0, 5);" + mixture("m[1]", "m[2]"),
-        "--chains 8",
+        f"{PLAIN} --chains 8",
         "swapped_labels",
         "m",
     ),
     "named components": (
         "real left; real right;",
         "left ~ normal(0, 5); right ~ normal(0, 5);" + mixture("left", "right"),
-        "--chains 8",
+        f"{PLAIN} --chains 8",
         "swapped_labels",
         "left right",
     ),
