@@ -2,6 +2,7 @@
 
 #include "runtime/diagnostics/order.h"
 #include "runtime/diagnostics/series.h"
+#include "runtime/diagnostics/tails.h"
 
 #include <float.h>
 #include <gsl/gsl_cdf.h>
@@ -146,6 +147,8 @@ static void summarise_moments(column_workspace *work, double unit, column_summar
     double variance = second / count, spread = MAX(fourth / count - variance * variance, 0);
     summary->mcse_mean = summary->sd / sqrt(ess_of(work, work->values));
     summary->mcse_sd = sqrt(spread / ess_of(work, work->derived) / variance / 4) * unit;
+    summary->mcse_sd *= tails_widening(work->sorted, work->count,
+                                       (moments){mean, variance, fourth / count}, work->folded);
 }
 
 static double quantile_ess(column_workspace *work, double probability) {

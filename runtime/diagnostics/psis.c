@@ -2,13 +2,14 @@
 
 #include "compiler/lanes/routines/routines.h"
 #include "runtime/diagnostics/order.h"
+#include "runtime/diagnostics/pareto.h"
 #include "runtime/sampling/vector.h"
 
 #include <float.h>
 #include <math.h>
 #include <string.h>
 
-enum { SHORTEST_TAIL = 5, LEAST_GRID = 30, FACTORS_AT_ONCE = 128, SAMPLE_STEP = 16 };
+enum { SHORTEST_TAIL = 5, SAMPLE_STEP = 16 };
 /* The weak prior that steadies k: so many observations of a half. */
 #define PRIOR_COUNT 10.0
 /* Below this span of log ratios, no ratio or sum of reciprocals leaves the range of a double. */
@@ -24,7 +25,6 @@ struct psis {
     double *excesses, *smoothed;
     double *quantiles; /* Of the unit exponential, for a tail of quantile_count draws. */
     size_t quantile_count;
-    double *grid, *profile;
 };
 
 /* The draws above the cutoff, from the least. The excesses are in the workspace. */
@@ -34,10 +34,6 @@ typedef struct {
     double cutoff, k;
     bool is_smoothed;
 } tail;
-
-static size_t grid_size(size_t tail_length) {
-    return LEAST_GRID + (size_t)sqrt((double)tail_length);
-}
 
 psis *psis_new(job *job, size_t count, double efficiency) {
     double draws = (double)count;
@@ -57,8 +53,6 @@ psis *psis_new(job *job, size_t count, double efficiency) {
         .excesses = vectors_new(job, 1, length + LANES),
         .smoothed = vectors_new(job, 1, length + LANES),
         .quantiles = JOB_ARRAY(job, double, length + 1),
-        .grid = JOB_ARRAY(job, double, grid_size(length)),
-        .profile = JOB_ARRAY(job, double, grid_size(length)),
     };
     return work;
 }
@@ -129,49 +123,6 @@ static tail find_tail(psis *work) {
     return found_tail;
 }
 
-/* The mean of log(1 - theta x). One logarithm serves for a product of many factors, unless that
- * leaves the range of a double or is so near 1 that it has lost digits. */
-VECTORISED static double mean_log_factor(const double *excesses, size_t count, double theta) {
-    double sum = 0;
-    for (size_t first = 0; first < count; first += FACTORS_AT_ONCE) {
-        size_t end = MIN(first + FACTORS_AT_ONCE, count);
-        lanes products = {1, 1, 1, 1};
-        for (size_t i = first; i < end; i += VECTOR_LANES)
-            products *= 1 - theta * LANES(excesses, i);
-        double product = (products[0] * products[1]) * (products[2] * products[3]);
-        if (isnormal(product) && fabs(product - 1) > 1e-4)
-            sum += log(product);
-        else
-            for (size_t i = first; i < end; i++)
-                sum += log1p(-theta * excesses[i]);
-    }
-    return sum / (double)count;
-}
-
-/* The estimate of Zhang and Stephens (2009): the mean of theta = -k / scale over a grid, weighted
- * by its profile likelihood. */
-static double fit_pareto(psis *work, size_t count, double *scale) {
-    const double *excesses = work->excesses;
-    size_t size = grid_size(count);
-    double quartile = excesses[(count + 2) / 4 - 1], best = -INFINITY, total = 0, theta = 0;
-    for (size_t j = 0; j < size; j++) {
-        work->grid[j] =
-            1 / excesses[count - 1] + (1 - sqrt((double)size / ((double)j + 0.5))) / (3 * quartile);
-        double k = mean_log_factor(excesses, count, work->grid[j]);
-        work->profile[j] = (double)count * (log(-work->grid[j] / k) - k - 1);
-        best = MAX(best, work->profile[j]);
-    }
-    for (size_t j = 0; j < size; j++) {
-        double weight = exp(work->profile[j] - best);
-        total += weight;
-        theta += weight * work->grid[j];
-    }
-    theta /= total;
-    double k = mean_log_factor(excesses, count, theta);
-    *scale = -k / theta;
-    return ((double)count * k + PRIOR_COUNT / 2) / ((double)count + PRIOR_COUNT);
-}
-
 /* Leaves in the workspace the fitted distribution's quantiles, none above the greatest weight. */
 static tail smooth_tail(psis *work) {
     tail made = find_tail(work);
@@ -183,7 +134,9 @@ static tail smooth_tail(psis *work) {
         made.k = NAN;
         return made;
     }
-    double scale = NAN, k = count >= SHORTEST_TAIL ? fit_pareto(work, count, &scale) : NAN;
+    pareto fitted = count >= SHORTEST_TAIL ? pareto_fit(work->excesses, count) : (pareto){NAN, NAN};
+    double scale = fitted.scale;
+    double k = ((double)count * fitted.k + PRIOR_COUNT / 2) / ((double)count + PRIOR_COUNT);
     if (!isfinite(k) || !(scale > 0))
         return made;
     for (size_t i = 0; work->quantile_count != count && i < count; i++)

@@ -3,6 +3,7 @@
 import arviz
 import numpy as np
 import pytest
+from scipy import stats
 
 # Its compiled paths are slow to start, and one of them fails with recent NumPy.
 arviz.Numba.disable_numba()
@@ -65,9 +66,43 @@ def test_diagnostics_match_arviz(mcmcc, random, shape):
             "mcse_mean": arviz.mcse(draws, method="mean"),
             "mcse_sd": arviz.mcse(draws, method="sd"),
         }
+        if name == "heavy":
+            assert 1 - 1e-7 < result[name]["mcse_sd"] / expected.pop("mcse_sd") < 3 + 1e-7
         for key, value in expected.items():
             if np.isfinite(value):
                 assert result[name][key] == pytest.approx(float(value), rel=1e-7), (name, key)
+
+
+def student(freedom):
+    return lambda z: stats.t.ppf(stats.norm.cdf(z), freedom), np.sqrt(freedom / (freedom - 2))
+
+
+def plateau(z):
+    """A uniform on (0, 1), but for 1% of the mass, which is uniform on (10, 60)."""
+    return np.interp(stats.norm.cdf(z), [0, 0.99, 0.99, 1], [0, 1, 10, 60])
+
+
+# A function of a normal draw, and the standard deviation of the result.
+TAILS = {
+    "student 3": student(3),
+    "student 6": student(6),
+    "lognormal": (lambda z: np.exp(1.3 * z), stats.lognorm(1.3).std()),
+    "plateau": (plateau, np.sqrt(0.99 / 3 + 0.01 * 4300 / 3 - (0.495 + 0.35) ** 2)),
+}
+
+
+@pytest.mark.parametrize("name", TAILS)
+def test_the_error_of_an_sd_allows_for_a_heavy_tail(mcmcc, random, name):
+    """Each column is a replication. Two errors should miss the truth in 10 of 200, give or take 3.
+    ArviZ's miss it in over 40 for the first and the third."""
+    function, sd = TAILS[name]
+    grid = np.linspace(-6, 6, 12001)
+    draws = np.interp(autoregression(random, (2 * 200, 1000), 0.4), grid, function(grid))
+    columns = {f"x.{i + 1}": x for i, x in enumerate(draws.reshape(200, 2, 1000).round(4))}
+    rows = summarise(mcmcc, columns)["variables"].values()
+    misses, errors = np.array([(abs(row["sd"] - sd), row["mcse_sd"]) for row in rows]).T
+    assert (misses > 2 * errors).sum() <= 24
+    assert np.median(errors) < 2.5 * np.sqrt(np.mean(misses**2))
 
 
 def test_energy_divergences_and_depth_are_counted(mcmcc, random):
