@@ -1,5 +1,6 @@
 #include "runtime/comparison/loo.h"
 #include "api/fit.h"
+#include "api/model.h"
 #include "api/result.h"
 #include "runtime/netcdf/netcdf.h"
 
@@ -35,6 +36,7 @@ static void analyse(void *argument) {
             request->names ? request->names[i] : fit_path(fit, job_format(job, "fit %zu", i + 1));
         fits[i] = (loo_fit){&fit->fit, find_likelihoods(job, fit, name, threads),
                             .estimate.name = job_format(job, "%s", name)};
+        fits[i].model = fit->model ? fit->model->model : NULL;
     }
     loo_analysis analysis = loo_analyse(job, fits, request->count, threads);
     for (size_t i = 0; i < analysis.count; i++)

@@ -96,7 +96,8 @@ static void adopt(void *argument) {
     fit->interval = options->interval;
     fit->assessment = diagnostics_assess(
         diagnostics_new(job, fit->draws, fit->interval, (size_t)options->threads));
-    fit->verdict = verdict_reach(job, fit->draws, fit->assessment);
+    fit->verdict =
+        verdict_reach(job, fit->draws, fit->assessment, (provenance){.model = model->model});
     prepare_for_saving(job, call->handle, options->seed);
 }
 

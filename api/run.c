@@ -9,6 +9,7 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <string.h>
 
 static void put_seconds(job *job, json_object *seconds, const char *key, double value) {
     document_put_real(job, seconds, key, round(value * 1e6) / 1e6);
@@ -71,6 +72,14 @@ static void examine_priors(mc_fit *handle) {
         job_fail(job, "%s", job_error(job));
 }
 
+/* The default sampler turns to tempering by itself, and says so in a note. */
+static bool is_tempered(const sampling_options *options, const sampling_result *result) {
+    bool is_noted = false;
+    for (size_t i = 0; i < result->note_count; i++)
+        is_noted |= strstr(result->notes[i], "Used tempering") != NULL;
+    return is_noted || options->sampler == SAMPLER_TEMPERING;
+}
+
 static void sample_and_judge(void *argument) {
     run_request *request = argument;
     const mc_fit_options *options = request->options;
@@ -99,7 +108,9 @@ static void sample_and_judge(void *argument) {
     fit->draws = result.draws;
     fit->interval = options->interval;
     fit->assessment = diagnostics_assess(result.diagnostics);
-    fit->verdict = verdict_reach(job, fit->draws, fit->assessment);
+    fit->verdict =
+        verdict_reach(job, fit->draws, fit->assessment,
+                      (provenance){model->model, &sampling, is_tempered(&sampling, &result)});
     if (result.doubt)
         verdict_doubt_modes(job, &fit->verdict, result.doubt);
     examine_priors(handle);

@@ -22,6 +22,7 @@ typedef struct {
     /* For parameters only. */
     const char *support; /* In the user's words: "positive", "(0, 1)", "simplex". */
     double lower, upper; /* Bounds that are the same for every element and draw, or infinite. */
+    bool has_multiplier; /* Its declaration makes it non-centred. */
     size_t position_offset, position_count; /* In the position, or among the discrete values. */
 } model_variable;
 
@@ -31,6 +32,7 @@ typedef struct {
     const char *distribution; /* NULL when the term is opaque, as most of `target +=` are. */
     const char *variable;     /* What is distributed, or NULL if that is an expression. */
     bool is_observed;
+    bool is_location_scale;     /* The distribution is a family that can be non-centred. */
     const size_t *dependencies; /* The parameters that it reads, as indices of variables. */
     size_t dependency_count;
 } model_term;

@@ -1,6 +1,8 @@
 /* Additions to the log density. Each element's term goes straight into the sum. */
 #include "compiler/lower/lowering.h"
 
+#include "compiler/passes/noncentre.h"
+
 #include <string.h>
 
 typedef struct {
@@ -225,6 +227,7 @@ static const ir_term *add_term(lowering *l, const ast_statement *statement) {
         term.distribution = statement->tilde->distribution;
     else if (statement->kind == STATEMENT_TARGET)
         term.distribution = distribution_of(l, density);
+    term.is_location_scale = term.distribution && noncentre_family(term.distribution);
     if (variable) {
         term.variable = variable->name;
         term.is_observed =

@@ -41,6 +41,7 @@ static void describe_support(unit *unit, const ast_layout *layout, model_variabl
     double upper = layout->upper ? uniform_bound(unit, layout->upper) : INFINITY;
     described->lower = isnan(lower) ? -INFINITY : lower;
     described->upper = isnan(upper) ? INFINITY : upper;
+    described->has_multiplier = layout->multiplier != NULL;
     const char *from = describe_bound(job, layout->lower, lower);
     const char *to = describe_bound(job, layout->upper, upper), *range = NULL;
     if (described->is_integer)

@@ -11,6 +11,7 @@ typedef struct {
     mc_loo_estimate estimate;
     const size_t *units; /* The source's unit for each row. */
     size_t high_k_count;
+    const model *model; /* NULL for bare draws. */
 } loo_fit;
 
 typedef struct {

@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { ESTIMATE_CELLS = 5, RANKING_CELLS = 8, WORST_ROWS = 5, FEW_ROWS = 100 };
 /* Below this difference, its standard error is unreliable and the fits predict much the same
@@ -104,30 +105,61 @@ static const char *verdict_of(job *job, const loo_analysis *analysis) {
                       printable_amount(job, analysis->fits[0].estimate.row_count, "row"));
 }
 
+/* ", or student_t in place of normal", if the likelihood has a relative with heavier tails. */
+static const char *heavier_tails(job *job, const model *model) {
+    static const char *const relatives[][2] = {{"normal", "student_t"},
+                                               {"multi_normal", "multi_student_t"},
+                                               {"poisson", "neg_binomial_2"},
+                                               {"poisson_log", "neg_binomial_2_log"},
+                                               {"binomial", "beta_binomial"}};
+    for (size_t t = 0; model && t < model->term_count; t++) {
+        const model_term *term = &model->terms[t];
+        for (size_t r = 0; term->is_observed && term->distribution && r < COUNT_OF(relatives); r++)
+            if (strcmp(term->distribution, relatives[r][0]) == 0)
+                return job_format(job, ", or %s in place of %s", relatives[r][1], relatives[r][0]);
+    }
+    return "";
+}
+
+static const char *less_flexibility(job *job, const loo_fit *subject) {
+    const model *model = subject->model;
+    for (size_t v = 0; model && v < model->variable_count; v++)
+        if (model->variables[v].role == ROLE_PARAMETER &&
+            shape_size(&model->variables[v].shape) == subject->estimate.row_count)
+            return job_format(job, "a narrower prior for %s, or summing it out",
+                              model->variables[v].name);
+    return "fewer parameters, or priors that hold them closer";
+}
+
 /* Lines that start with a line break. */
 static const char *advice_of(job *job, const loo_analysis *analysis) {
-    bool has_bad_draws = false, has_few_draws = false, has_high_k = false, is_flexible = false;
+    bool has_bad_draws = false, has_few_draws = false;
+    const loo_fit *high = NULL, *flexible = NULL;
     for (const loo_fit *each = analysis->fits; each < analysis->fits + analysis->count; each++) {
         const mc_loo_estimate *estimate = &each->estimate;
         has_bad_draws |= each->fit->verdict.problems.count > 0;
         has_few_draws |= each->high_k_count && worst_k(estimate) <= 0.7;
-        has_high_k |= worst_k(estimate) > 0.7;
-        is_flexible |= worst_k(estimate) > 0.7 && estimate->p_loo > (double)estimate->row_count / 5;
+        if (!(worst_k(estimate) > 0.7))
+            continue;
+        high = each;
+        flexible = estimate->p_loo > (double)estimate->row_count / 5 ? each : flexible;
     }
-    return job_format(
-        job, "%s%s%s%s",
-        has_bad_draws ? "\nTry: 'mcmcc summary' on that fit, for the likely cause." : "",
-        has_few_draws ? "\nTry: more draws; from 2,200 in all, a k of up to 0.7 is reliable." : "",
-        has_high_k
-            ? "\nSuch a row moves the posterior too far for its elpd to be estimated, which is then"
-              "\nusually too high."
-              "\nTry: checking those rows for mistakes, or heavier tails (student_t, "
-              "neg_binomial_2)."
-            : "",
-        is_flexible
-            ? "\nTry: stronger pooling, or summing out each row's own parameter; p_loo is large for"
-              "\n     so few rows."
-            : "");
+    text out = {0};
+    if (has_bad_draws)
+        text_append(job, &out, "\nTry: 'mcmcc summary' on that fit, for the likely cause.");
+    if (has_few_draws)
+        text_append(job, &out,
+                    "\nTry: more draws; from 2,200 in all, a k of up to 0.7 is reliable.");
+    if (high)
+        text_append(
+            job, &out,
+            "\nSuch a row moves the posterior too far for its elpd to be estimated, which is then"
+            "\nusually too high.\nTry: checking those rows for mistakes%s.",
+            heavier_tails(job, high->model));
+    if (flexible)
+        text_append(job, &out, "\nTry: %s; p_loo is large for so few rows.",
+                    less_flexibility(job, flexible));
+    return text_string(&out);
 }
 
 static void write_finding(job *job, const loo_analysis *analysis, text *out) {

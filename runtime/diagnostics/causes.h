@@ -7,6 +7,7 @@ typedef struct {
     job *job;
     const draws *draws;
     const assessment *assessment;
+    provenance origin;
     size_t count; /* Of the draws of all chains. */
     double *rows; /* Room for two. */
     /* Columns of parameters that vary, those with the fewest effective draws first. */
@@ -35,6 +36,7 @@ bool find_wall(inquiry *inquiry);
 bool find_mass_at_bound(inquiry *inquiry);
 
 /* Chains that disagree. */
+bool find_collapse(inquiry *inquiry);
 bool find_modes(inquiry *inquiry);
 bool find_frozen_discrete(inquiry *inquiry);
 bool find_switching(inquiry *inquiry);
@@ -42,6 +44,9 @@ bool find_switching(inquiry *inquiry);
 /* Shapes that no one step size suits. */
 /* A funnel is centred when the squeezed variable's prior reads the scale. */
 bool find_funnel(inquiry *inquiry, bool must_be_centred);
+/* A funnel of a vector of effects, or a centred one, whose scale is this column. The sign is 1 if
+ * the effects spread out as it grows, and -1 if they close up. */
+bool find_funnel_of(inquiry *inquiry, size_t scale, double sign);
 bool find_ridge(inquiry *inquiry);
 /* A ridge along which the chains have run away. */
 void find_endless_ridge(inquiry *inquiry);

@@ -9,12 +9,18 @@
 
 /* More threads than this share the memory of that many blocks of columns. */
 enum { MOST_BLOCKS = 8, COLUMNS_AT_PLAIN_LIMIT = 10 };
+/* The ESS that a rare event needs: this much, and this share of the slowest other column's. */
+#define RARE_LEAST_ESS 150.0
+#define RARE_LEAST_SHARE 0.125
+/* Above this, the chains disagree on how often it happens. */
+#define RARE_MOST_R_HAT 1.025
 
 struct diagnostics {
     const draws *draws;
     double interval;
     size_t threads;
     const atomic_bool *stop;
+    double kept_limit; /* Of R-hat, or zero. */
     bool is_assessed;
     size_t revision;
     column_summary *columns;
@@ -37,6 +43,14 @@ diagnostics *diagnostics_new(job *job, const draws *draws, double interval, size
 
 void diagnostics_stop_at(diagnostics *diagnostics, const atomic_bool *stop) {
     diagnostics->stop = stop;
+}
+
+void diagnostics_keep_limit(diagnostics *diagnostics, double r_hat_limit) {
+    diagnostics->kept_limit = r_hat_limit;
+}
+
+double diagnostics_least_ess(const column_summary *summary) {
+    return isnan(summary->ess_bulk) ? 0 : fmin(summary->ess_bulk, summary->ess_tail);
 }
 
 static void summarise_block(void *context, size_t index, size_t worker) {
@@ -104,6 +118,8 @@ static void assess_sampler(const draws *draws, assessment *result) {
         draws_read(draws, c, all, (draws_range){STAT_DIVERGENT, 1}, values);
         for (size_t i = 0; i < draws->length; i++)
             result->divergences += values[i] > 0;
+        result->records_divergences |=
+            !isnan(values[0]) && !isnan(draws_value(draws, c, 0, STAT_ACCEPT));
         draws_read(draws, c, all, (draws_range){STAT_TREE_DEPTH, 1}, values);
         for (size_t i = 0; i < draws->length; i++)
             result->max_depth_hits += draws->max_depth && values[i] >= draws->max_depth;
@@ -116,28 +132,63 @@ static void assess_sampler(const draws *draws, assessment *result) {
  * limit grows as the largest of that many such variables does. */
 static double r_hat_limit(size_t chain_count, size_t column_count) {
     if (column_count <= COLUMNS_AT_PLAIN_LIMIT)
-        return 1.01;
+        return DIAGNOSTICS_MOST_R_HAT;
     double freedom = 2 * (double)chain_count - 1, chance = 0.05;
     /* Wilson and Hilferty's cube, which unlike an iterative quantile cannot fail. */
     double variance = 2 / (9 * freedom), centre = 1 - variance, sd = sqrt(variance);
     double many = centre + sd * gsl_cdf_ugaussian_Qinv(chance / (double)column_count);
     double few = centre + sd * gsl_cdf_ugaussian_Qinv(chance / COLUMNS_AT_PLAIN_LIMIT);
-    return 1 + 0.01 * pow(many / few, 3);
+    /* Whole thousandths, so that the limit is exactly as it is shown. */
+    return round(1000 + 10 * pow(many / few, 3)) / 1000;
 }
 
-static void assess_columns(const draws *draws, column_summary *columns, assessment *result) {
-    size_t judged = 0;
+/* A rare event's ESS is about the number of draws over the length of its stays, and rests on a few
+ * of them, so an honest one can miss the limits by chance. It is excused if its stays are still
+ * short, and not far longer than the other columns' memory. Longer stays mark a state that the
+ * chains enter and leave too seldom to weigh, however rare it looks, so that column is judged.
+ * Only saved columns set the standard, so that a fit gets the same one when it is opened again. */
+static void excuse_rare_events(const draws *draws, column_summary *columns) {
+    double slowest = INFINITY;
     for (size_t k = 0; k < draws->column_count; k++)
-        judged += columns[k].kind == COLUMN_VARIES;
-    result->r_hat_limit = r_hat_limit(draws->chain_count, judged);
+        if (columns[k].kind == COLUMN_VARIES &&
+            draws->variables[draws->columns[k].variable].is_saved)
+            slowest = fmin(slowest, diagnostics_least_ess(&columns[k]));
     for (column_summary *column = columns; column < columns + draws->column_count; column++) {
+        if (column->kind != COLUMN_RARE)
+            continue;
+        double ess = diagnostics_least_ess(column);
+        bool passes = ess >= DIAGNOSTICS_LEAST_ESS && column->r_hat <= DIAGNOSTICS_MOST_R_HAT;
+        if (passes || ess < fmax(RARE_LEAST_ESS, RARE_LEAST_SHARE * slowest) ||
+            column->r_hat > RARE_MOST_R_HAT)
+            column->kind = COLUMN_VARIES;
+        else
+            column->ess_bulk = column->ess_tail = column->r_hat = NAN;
+    }
+}
+
+static void assess_columns(const diagnostics *diagnostics, assessment *result) {
+    const draws *draws = diagnostics->draws;
+    excuse_rare_events(draws, diagnostics->columns);
+    for (size_t k = 0; k < draws->column_count; k++)
+        result->judged_count += diagnostics->columns[k].kind == COLUMN_VARIES;
+    result->r_hat_limit = diagnostics->kept_limit >= DIAGNOSTICS_MOST_R_HAT
+                              ? diagnostics->kept_limit
+                              : r_hat_limit(draws->chain_count, result->judged_count);
+    for (size_t k = 0; k < draws->column_count; k++) {
+        column_summary *column = &diagnostics->columns[k];
         if (column->kind != COLUMN_VARIES)
             continue;
-        double ess = isnan(column->ess_bulk) ? 0 : fmin(column->ess_bulk, column->ess_tail);
+        double ess = diagnostics_least_ess(column);
         column->lacks_ess = ess < DIAGNOSTICS_LEAST_ESS;
         column->fails_r_hat = column->r_hat > result->r_hat_limit;
-        result->least_ess = fmin(result->least_ess, ess);
-        result->worst_r_hat = fmax(result->worst_r_hat, column->r_hat);
+        if (ess < result->least_ess) {
+            result->least_ess = ess;
+            result->least_ess_column = k;
+        }
+        if (column->r_hat > result->worst_r_hat) {
+            result->worst_r_hat = column->r_hat;
+            result->worst_r_hat_column = k;
+        }
     }
 }
 
@@ -152,7 +203,7 @@ const assessment *diagnostics_assess(diagnostics *diagnostics) {
                            .least_ess = INFINITY,
                            .worst_r_hat = 1};
     assess_sampler(draws, result);
-    assess_columns(draws, diagnostics->columns, result);
+    assess_columns(diagnostics, result);
     result->has_mixed =
         result->least_ess >= DIAGNOSTICS_LEAST_ESS && result->worst_r_hat <= result->r_hat_limit;
     result->is_good = result->has_mixed && result->divergences == 0 &&

@@ -1,5 +1,5 @@
 /* Chains that settle in different places, or in the same places in different orders. */
-#include "runtime/diagnostics/causes.h"
+#include "runtime/diagnostics/advice.h"
 
 #include "runtime/diagnostics/column.h"
 
@@ -117,41 +117,27 @@ static void report_swap(inquiry *inquiry, size_t column, const char *partner) {
                    listed, names.count > 1 ? "one" : "an"));
 }
 
-static bool has_discrete(const draws *draws) {
-    for (size_t v = 0; v < draws->variable_count; v++)
-        if (draws->variables[v].is_discrete)
-            return true;
-    return false;
-}
-
+/* A mode's probability is its density times its volume, so the log density ranks no chain. */
 static void report_modes(inquiry *inquiry, split split, name_list names, double lp_gap) {
-    job *job = inquiry->job;
     place low = place_of(inquiry, split.low, STAT_COUNT + split.column);
     place high = place_of(inquiry, split.high, STAT_COUNT + split.column);
     const char *label = inquiry->draws->columns[split.column].label;
-    const char *advice =
-        "Use --sampler tempering to weigh the modes, or add a prior or a constraint "
-        "that rules out those that make no sense.";
-    if (has_discrete(inquiry->draws))
-        advice = job_format(job, "%s Tempering needs discrete parameters that can be summed out.",
-                            advice);
-    if (are_close(low, (place){.mean = -high.mean, .sd = high.sd}) && fabs(lp_gap) < 2)
-        advice = job_format(job,
-                            "The modes mirror each other, so the sign is not identified. Declare "
-                            "%s with <lower=0>.",
-                            label);
-    else if (fabs(lp_gap) > 10)
-        advice = job_format(job,
-                            "The log density is %.0f higher in chain %zu. Start there with --init, "
-                            "or add a prior that rules out the other mode.",
-                            fabs(lp_gap), (lp_gap > 0 ? split.high : split.low) + 1);
+    bool are_mirrored =
+        are_close(low, (place){.mean = -high.mean, .sd = high.sd}) && fabs(lp_gap) < 2;
+    advice advice = {inquiry, {0}};
+    if (are_mirrored)
+        advice_add(&advice, "constrain %s to be positive if its sign has no meaning", label);
+    advice_temper(&advice);
+    if (!are_mirrored)
+        advice_add(&advice,
+                   "add a prior or a constraint that rules out any mode that makes no sense");
     inquiry_report(
         inquiry, "modes", names,
-        job_format(job,
+        job_format(inquiry->job,
                    "The chains are in different modes: %s stays near %.4g in chain %zu "
                    "and near %.4g in chain %zu. The draws do not weigh the modes rightly.",
                    label, low.mean, split.low + 1, high.mean, split.high + 1),
-        advice);
+        advice_text(&advice));
 }
 
 bool find_modes(inquiry *inquiry) {
@@ -188,22 +174,44 @@ static bool is_frozen(const inquiry *inquiry, size_t column) {
     return true;
 }
 
+static const char *advise_summing(const inquiry *inquiry, name_list names) {
+    advice advice = {inquiry, {0}};
+    name_list unbounded = {0};
+    for (size_t i = 0; i < names.count; i++) {
+        const model_variable *declared = advice_declaration(inquiry, names.items[i]);
+        if (declared && isinf(declared->upper))
+            inquiry_name(inquiry, &unbounded, declared->name);
+    }
+    if (advice_can_sum_out(inquiry)) {
+        advice_leave_out(&advice, CHOICE_OF_SAMPLER);
+        advice_temper(&advice);
+    } else if (unbounded.count) {
+        advice_add(
+            &advice,
+            "give %s a fixed upper bound, which the default sampler needs in order to sum them out",
+            inquiry_listed(inquiry, unbounded));
+    }
+    if (advice.clauses.count == 0)
+        advice_add(&advice, "sum over %s in the model", inquiry_listed(inquiry, names));
+    return advice_text(&advice);
+}
+
 bool find_frozen_discrete(inquiry *inquiry) {
     name_list names = {0};
     for (size_t k = 0; k < inquiry->draws->column_count; k++)
         if (inquiry_variable(inquiry, k)->is_discrete && inquiry_is_slow(inquiry, k) &&
             is_frozen(inquiry, k))
             inquiry_name(inquiry, &names, inquiry_variable(inquiry, k)->name);
-    if (names.count)
-        inquiry_report(
-            inquiry, "modes", names,
-            job_format(inquiry->job,
-                       "Each chain keeps its own values of %s, because no single change "
-                       "leads from one likely set of values to another.",
-                       inquiry_listed(inquiry, names)),
-            "Use the default sampler, and give each count an upper bound, so that they can be "
-            "summed out; or sum over them in the model.");
-    return names.count > 0;
+    if (names.count == 0)
+        return false;
+    const char *listed = inquiry_listed(inquiry, names);
+    inquiry_report(inquiry, "modes", names,
+                   job_format(inquiry->job,
+                              "Each chain keeps its own values of %s, because no single change "
+                              "leads from one likely set of values to another.",
+                              listed),
+                   advise_summing(inquiry, names));
+    return true;
 }
 
 /* The least bulk ESS of a variable's elements, once those of each draw are put in order. */

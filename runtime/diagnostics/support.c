@@ -1,8 +1,9 @@
 /* Causes that lie in the support: no end to it, an end that is not declared, or too much mass at a
  * declared one. */
-#include "runtime/diagnostics/causes.h"
+#include "runtime/diagnostics/advice.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { COLUMNS_EXAMINED = 200 };
 /* No real quantity is known this badly, in any unit. */
@@ -21,7 +22,7 @@ static bool runs_away(const inquiry *inquiry, size_t column) {
 }
 
 bool find_improper(inquiry *inquiry) {
-    name_list names = {0};
+    name_list names = {0}, unused = {0};
     bool is_flat = true;
     double largest = 0;
     for (size_t s = 0; s < inquiry->suspects.count; s++) {
@@ -29,24 +30,28 @@ bool find_improper(inquiry *inquiry) {
         if (!runs_away(inquiry, column))
             continue;
         const column_summary *summary = &inquiry->assessment->columns[column];
-        inquiry_name(inquiry, &names, inquiry_variable(inquiry, column)->name);
+        const char *name = inquiry_variable(inquiry, column)->name;
+        inquiry_name(inquiry, &names, name);
+        if (advice_is_in_likelihood(inquiry, NULL) && !advice_is_in_likelihood(inquiry, name))
+            inquiry_name(inquiry, &unused, name);
         is_flat &= inquiry_variable(inquiry, column)->has_flat_prior;
         largest = fmax(largest, fmax(fabs(summary->mean), summary->sd));
     }
     if (names.count == 0)
         return false;
     const char *listed = inquiry_listed(inquiry, names);
+    const char *check = !unused.count
+                            ? ""
+                            : job_format(inquiry->job, ", and check that the likelihood uses %s",
+                                         inquiry_listed(inquiry, unused));
     inquiry_report(
         inquiry, "improper", names,
         job_format(inquiry->job,
-                   "The posterior looks improper: the draws of %s drift out to %.0e. %s, "
-                   "and the data do not hold them in.",
-                   listed, largest,
-                   is_flat ? "There is no prior" : "The prior is flat or too wide"),
-        job_format(inquiry->job,
-                   "Give %s a proper prior on the scale that you expect, and check that "
-                   "the likelihood uses %s.",
-                   listed, names.count > 1 ? "them" : "it"));
+                   "The posterior looks improper: the draws of %s drift out to %.0e, and %s "
+                   "holds them in.",
+                   listed, largest, is_flat ? "no prior" : "nothing"),
+        job_format(inquiry->job, "Give %s a proper prior on the scale that you expect%s.", listed,
+                   check));
     find_endless_ridge(inquiry);
     return true;
 }
@@ -55,6 +60,12 @@ bool find_improper(inquiry *inquiry) {
 static double from_end(const double *sorted, size_t count, bool is_upper, double share) {
     size_t place = (size_t)(share * (double)count);
     return sorted[is_upper ? count - 1 - place : place];
+}
+
+static const char *vanishing_prior(const model_variable *declared) {
+    if (declared && strcmp(declared->support, "positive") == 0)
+        return ", such as gamma(2, ...)";
+    return declared && strcmp(declared->support, "(0, 1)") == 0 ? ", such as beta(2, 2)" : "";
 }
 
 /* Distances from the bound that span many powers of ten mean a density that is infinite there. */
@@ -74,11 +85,11 @@ static bool report_mass(inquiry *inquiry, size_t column, const double *sorted, b
                    "The draws of %s pile up against its %s bound of %g, closer than a number can "
                    "tell. The density is infinite there, and the posterior may be improper.",
                    label, is_upper ? "upper" : "lower", bound),
-        job_format(
-            inquiry->job,
-            "Give %s a prior that vanishes at the bound, such as gamma(2, ...) or beta(2, 2), "
-            "and check that the model cannot fit the data exactly.",
-            variable->name));
+        job_format(inquiry->job, "Give %s a prior that vanishes at the bound%s%s.", variable->name,
+                   vanishing_prior(advice_declaration(inquiry, variable->name)),
+                   advice_is_in_likelihood(inquiry, variable->name)
+                       ? ", and check that the model cannot fit the data exactly"
+                       : ""));
     return true;
 }
 
@@ -98,18 +109,24 @@ static bool report_wall(inquiry *inquiry, size_t column, const double *sorted, b
         return false;
     name_list names = {0};
     const char *label = inquiry->draws->columns[column].label, *side = is_upper ? "upper" : "lower";
+    /* A structure such as a simplex takes no bounds. */
+    const model_variable *declared = advice_declaration(inquiry, variable->name);
+    bool is_plain = declared && !declared->has_multiplier &&
+                    declared->position_count == variable->column_count &&
+                    !strstr(declared->support, "ordered");
     double digit = pow(10, floor(log10(inner)));
     inquiry_name(inquiry, &names, label);
     inquiry_report(
         inquiry, "bound", names,
         job_format(inquiry->job,
-                   "The draws of %s stop dead at about %g, against a bound that its declaration "
-                   "does not state. Trajectories diverge when they hit it.",
-                   label, round(edge / digit) * digit + 0.0),
-        job_format(
-            inquiry->job,
-            "Declare the limit that its distribution or a reject() sets, as in <%s=...> on %s.",
-            side, variable->name));
+                   "The draws of %s stop dead at about %g, against a bound%s. Trajectories "
+                   "diverge when they hit it.",
+                   label, round(edge / digit) * digit + 0.0,
+                   declared ? " that its declaration does not state" : ""),
+        is_plain
+            ? job_format(inquiry->job, "Declare the bound, as in <%s=...> on %s.", side,
+                         variable->name)
+            : job_format(inquiry->job, "Transform %s so that it cannot pass the bound.", label));
     return true;
 }
 

@@ -1,7 +1,6 @@
-#include "runtime/diagnostics/causes.h"
+#include "runtime/diagnostics/advice.h"
 
-#include "base/text.h"
-#include "runtime/printable.h"
+#include "runtime/diagnostics/line.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -10,14 +9,10 @@
 /* With fewer draws in a chain, noise passes for any shape. */
 enum { LEAST_DRAWS_FOR_CAUSES = 100, LEAST_DRAWS_TO_MOVE = 10 };
 
-static double least_ess(const column_summary *summary) {
-    return isnan(summary->ess_bulk) ? 0 : fmin(summary->ess_bulk, summary->ess_tail);
-}
-
 static int compare_ess(const void *a, const void *b, void *columns) {
     size_t first = *(const size_t *)a, second = *(const size_t *)b;
-    double gap = least_ess((const column_summary *)columns + first) -
-                 least_ess((const column_summary *)columns + second);
+    double gap = diagnostics_least_ess((const column_summary *)columns + first) -
+                 diagnostics_least_ess((const column_summary *)columns + second);
     if (gap == 0)
         return first < second ? -1 : 1;
     return gap < 0 ? -1 : 1;
@@ -59,7 +54,9 @@ static bool find_identical_chains(inquiry *inquiry) {
                            "Chains %zu and %zu are identical, so their agreement is no "
                            "evidence and the effective sample sizes are too large.",
                            first + 1, second + 1),
-                "Give each file once, and run each chain with its own seed or chain id.");
+                draws->has_model
+                    ? "Run each chain with its own seed."
+                    : "Give each chain once, and run each with its own seed or chain id.");
             return true;
         }
     return false;
@@ -87,19 +84,23 @@ static bool find_stuck_chain(inquiry *inquiry) {
         chain++;
     if (chain == draws->chain_count || (draws->dimension == 0 && inquiry->suspects.count == 0))
         return false;
-    if (find_improper(inquiry) || find_mass_at_bound(inquiry) ||
-        (draws->dimension == 0 && find_frozen_discrete(inquiry)))
+    if (find_improper(inquiry) ||
+        (draws->length >= LEAST_DRAWS_FOR_CAUSES && find_collapse(inquiry)) ||
+        find_mass_at_bound(inquiry) || (draws->dimension == 0 && find_frozen_discrete(inquiry)))
         return true;
     name_list names = {0};
     for (size_t v = 0; v < draws->variable_count; v++)
         if (draws->variables[v].role == ROLE_PARAMETER)
             inquiry_name(inquiry, &names, draws->variables[v].name);
+    advice advice = {inquiry, {0}};
+    advice_leave_out(&advice, CHOICE_OF_TUNING | CHOICE_OF_START | CHOICE_OF_SAMPLER);
+    advice_add(&advice,
+               "check that the density is finite, and not far lower, close to those values");
     inquiry_report(inquiry, "stuck", names,
                    job_format(inquiry->job,
                               "Chain %zu never moved: all its draws of %s are the same.", chain + 1,
                               inquiry_listed(inquiry, names)),
-                   "Leave out --step-size and --warmup, and check that the density is smooth at "
-                   "those values.");
+                   advice_text(&advice));
     return true;
 }
 
@@ -115,7 +116,10 @@ static bool find_not_finite(inquiry *inquiry) {
                                   "Some draws of %s are not finite, so the posterior is probably "
                                   "improper.",
                                   inquiry_listed(inquiry, names)),
-                       "Give each of them a proper prior on the scale that you expect.");
+                       job_format(inquiry->job,
+                                  "Check that %s %s a proper prior on the scale that you expect.",
+                                  inquiry_listed(inquiry, names),
+                                  names.count > 1 ? "each have" : "has"));
     return names.count > 0;
 }
 
@@ -127,39 +131,49 @@ static name_list slow_variables(const inquiry *inquiry) {
     return names;
 }
 
-static void report_slow_mixing(inquiry *inquiry) {
-    job *job = inquiry->job;
-    const assessment *assessment = inquiry->assessment;
-    const draws *draws = inquiry->draws;
-    name_list names = slow_variables(inquiry);
+static void report_tree_depth(inquiry *inquiry, name_list names) {
+    int depth = inquiry->draws->max_depth;
     const char *listed = inquiry_listed(inquiry, names);
+    advice advice = {inquiry, {0}};
+    advice_leave_out(&advice, CHOICE_OF_TUNING);
+    if (!inquiry->origin.options)
+        advice_add(&advice, "allow deeper trees");
+    else if (depth < SAMPLING_DEPTH_LIMIT)
+        advice_add(&advice, "use --max-depth %d", MIN(MAX(depth + 2, 10), SAMPLING_DEPTH_LIMIT));
+    advice_add(&advice, "reparameterise so that the parameters depend less on each other");
+    inquiry_report(inquiry, "tree_depth", names,
+                   job_format(inquiry->job,
+                              "The chains cross %s slowly, because %zu%% of the trajectories were "
+                              "cut short at depth %d.",
+                              listed, 100 * inquiry->assessment->max_depth_hits / inquiry->count,
+                              depth),
+                   advice_text(&advice));
+}
+
+static void report_slow_mixing(inquiry *inquiry) {
+    const assessment *assessment = inquiry->assessment;
+    size_t length = inquiry->draws->length;
+    name_list names = slow_variables(inquiry);
+    if (assessment->max_depth_hits > inquiry->count / 10) {
+        report_tree_depth(inquiry, names);
+        return;
+    }
+    bool is_short = (length < 1000 && assessment->least_ess > 0.02 * (double)inquiry->count) ||
+                    length < LEAST_DRAWS_FOR_CAUSES;
     double needed = 1.5 * DIAGNOSTICS_LEAST_ESS / MAX(assessment->least_ess, 1);
-    size_t wanted = (size_t)ceil((double)draws->length * MAX(needed, 2) / 1000) * 1000;
-    if (assessment->max_depth_hits > inquiry->count / 10)
-        inquiry_report(
-            inquiry, "tree_depth", names,
-            job_format(
-                job,
-                "The chains cross %s slowly, because %zu%% of the trajectories were cut short "
-                "at depth %d. The parameters are probably strongly dependent.",
-                listed, 100 * assessment->max_depth_hits / inquiry->count, draws->max_depth),
-            job_format(job,
-                       "Standardize the predictors, tighten the priors, or use --max-depth %d.",
-                       draws->max_depth + 2));
-    else if ((draws->length < 1000 && assessment->least_ess > 0.02 * (double)inquiry->count) ||
-             draws->length < LEAST_DRAWS_FOR_CAUSES)
-        inquiry_report(
-            inquiry, "too_few_draws", names,
-            job_format(job, "The run is too short for R-hat and ESS to vouch for %s.", listed),
-            "Leave out --draws, so that sampling goes on until there are enough.");
-    else
-        inquiry_report(
-            inquiry, "slow_mixing", names,
-            job_format(job,
-                       "The chains mix slowly in %s, so R-hat or ESS falls short. The data may "
-                       "say little about them.",
-                       listed),
-            job_format(job, "Run longer with --draws %zu, or give them tighter priors.", wanted));
+    advice advice = {inquiry, {0}};
+    if (!is_short)
+        advice_leave_out(&advice, CHOICE_OF_TUNING | CHOICE_OF_SAMPLER);
+    advice_lengthen_run(&advice, (size_t)ceil((double)length * MAX(needed, 2) / 1000) * 1000);
+    if (!is_short)
+        advice_narrow_priors(&advice, names);
+    inquiry_report(inquiry, is_short ? "too_few_draws" : "slow_mixing", names,
+                   job_format(inquiry->job,
+                              is_short
+                                  ? "The run is too short for R-hat and ESS to vouch for %s."
+                                  : "The chains mix slowly in %s, so R-hat or ESS falls short.",
+                              inquiry_listed(inquiry, names)),
+                   advice_text(&advice));
 }
 
 /* The variable in which divergent draws lie furthest from the others. */
@@ -190,32 +204,61 @@ static void report_divergences(inquiry *inquiry) {
             place = job_format(inquiry->job, ", mostly where %s is %s", label,
                                sums[worst] < 0 ? "low" : "high");
     }
-    inquiry_report(
-        inquiry, "divergences", names,
-        job_format(inquiry->job,
-                   "Trajectories diverged%s: the density bends or jumps too sharply for "
-                   "the step size, so the draws may miss that region.",
-                   place),
-        "Use --target-accept 0.99 with no --step-size. If they remain, tighten the priors "
-        "and remove any jump or reject() that depends on a parameter.");
+    advice advice = {inquiry, {0}};
+    advice_leave_out(&advice, CHOICE_OF_TUNING | CHOICE_OF_SAMPLER);
+    advice_shorten_step(&advice);
+    advice_add(&advice, "rewrite the model so that its density is smooth%s",
+               *place ? " there" : "");
+    inquiry_report(inquiry, "divergences", names,
+                   job_format(inquiry->job,
+                              "Trajectories diverged%s: the density bends or jumps too sharply for "
+                              "the step size, so the draws may miss that region.",
+                              place),
+                   advice_text(&advice));
+}
+
+/* Offers lighter tails for the variable's prior, or else for that of a variable which it reads. */
+static void lighten_tails(advice *advice, const draws_variable *variable) {
+    const model *model = advice->inquiry->origin.model;
+    for (size_t p = 0; model && p <= variable->parents.count; p++) {
+        const char *name =
+            p ? advice->inquiry->draws->variables[variable->parents.items[p - 1]].name
+              : variable->name;
+        for (const model_term *t = model->terms; t < model->terms + model->term_count; t++)
+            if (advice_is_prior_of(t, name) && t->distribution &&
+                (strstr(t->distribution, "cauchy") || strstr(t->distribution, "student_t"))) {
+                advice_add(advice, "give %s a prior with lighter tails than its %s", name,
+                           t->distribution);
+                return;
+            }
+    }
 }
 
 static void report_energy(inquiry *inquiry) {
     name_list names = {0};
-    if (inquiry->suspects.count)
-        inquiry_name(inquiry, &names, inquiry_variable(inquiry, inquiry->suspects.items[0])->name);
+    advice advice = {inquiry, {0}};
+    advice_leave_out(&advice, CHOICE_OF_TUNING | CHOICE_OF_SAMPLER);
+    const char *slowest = "";
+    if (inquiry->suspects.count) {
+        const draws_variable *variable = inquiry_variable(inquiry, inquiry->suspects.items[0]);
+        inquiry_name(inquiry, &names, variable->name);
+        lighten_tails(&advice, variable);
+        slowest = job_format(inquiry->job, " The slowest to move is %s.", variable->name);
+    }
+    advice_add(&advice, "reparameterise so that the posterior is closer to a normal");
     inquiry_report(inquiry, "energy", names,
                    job_format(inquiry->job,
                               "The chains change energy slowly (low E-BFMI), so they may miss the "
-                              "tails. A heavy tail or a loosely known scale does that; look at %s.",
-                              names.count ? names.items[0] : "the scales"),
-                   "Use a prior with lighter tails, such as a normal in place of a Cauchy.");
+                              "tails.%s",
+                              slowest),
+                   advice_text(&advice));
 }
 
 /* The first cause found explains the other symptoms too, so the order matters. */
 static bool find_shape(inquiry *inquiry) {
-    if (find_improper(inquiry) || find_mass_at_bound(inquiry) || find_modes(inquiry) ||
-        find_switching(inquiry) || find_frozen_discrete(inquiry) || find_wall(inquiry))
+    if (find_improper(inquiry) || find_collapse(inquiry) || find_mass_at_bound(inquiry) ||
+        find_modes(inquiry) || find_switching(inquiry) || find_frozen_discrete(inquiry) ||
+        find_wall(inquiry))
         return true;
     /* A curved ridge narrows like a funnel, so beside one only a funnel in the priors counts. */
     bool has_ridge = find_ridge(inquiry);
@@ -232,42 +275,6 @@ static void find_causes(inquiry *inquiry) {
         report_energy(inquiry);
     if (!assessment->has_mixed)
         report_slow_mixing(inquiry);
-}
-
-static const char *untrusted_line(const inquiry *inquiry) {
-    job *job = inquiry->job;
-    const assessment *assessment = inquiry->assessment;
-    const char *worst_r_hat = NULL, *worst_ess = NULL;
-    for (size_t k = inquiry->draws->column_count; k-- > 0;) {
-        const column_summary *summary = &assessment->columns[k];
-        if (summary->fails_r_hat && summary->r_hat == assessment->worst_r_hat)
-            worst_r_hat = inquiry->draws->columns[k].label;
-        if (summary->lacks_ess && least_ess(summary) == assessment->least_ess)
-            worst_ess = inquiry->draws->columns[k].label;
-    }
-    text symptoms = {0};
-    if (worst_r_hat)
-        text_append(job, &symptoms, "; R-hat is %s%.4g for %s",
-                    assessment->worst_r_hat > 100 ? "over " : "", MIN(assessment->worst_r_hat, 100),
-                    worst_r_hat);
-    if (worst_ess)
-        text_append(job, &symptoms, "; ESS is %.0f for %s", floor(assessment->least_ess),
-                    worst_ess);
-    if (assessment->divergences)
-        text_append(job, &symptoms, "; %s",
-                    printable_amount(job, assessment->divergences, "divergence"));
-    if (assessment->least_bfmi < DIAGNOSTICS_LEAST_BFMI)
-        text_append(job, &symptoms, "; E-BFMI is %.2g", assessment->least_bfmi);
-    return job_format(job, "Not trusted: %s.",
-                      symptoms.length ? symptoms.characters + 2 : "the draws are degenerate");
-}
-
-static const char *trusted_line(job *job, const assessment *assessment) {
-    if (isinf(assessment->least_ess))
-        return "Trusted: no quantity varies enough to need checking.";
-    return job_format(job, "Trusted: R-hat at most %.3f, ESS at least %s, no divergences.",
-                      ceil(assessment->worst_r_hat * 1000) / 1000,
-                      printable_count(job, (size_t)assessment->least_ess));
 }
 
 /* Zero and one are where a quantity ends by nature. Other bounds are someone's guess. */
@@ -294,7 +301,7 @@ static problem_list find_cautions(inquiry inquiry) {
             inquiry_report(&inquiry, "bound", names,
                            job_format(inquiry.job,
                                       "The draws of %s pile up against its %s bound of %g, so the "
-                                      "bound, not the data, decides its value.",
+                                      "bound decides its value.",
                                       names.items[0], is_low ? "lower" : "upper",
                                       is_low ? variable->lower : variable->upper),
                            "Widen the bound, or use a prior with no hard limit.");
@@ -304,17 +311,23 @@ static problem_list find_cautions(inquiry inquiry) {
     return inquiry.problems;
 }
 
-verdict verdict_reach(job *job, const draws *draws, const assessment *assessment) {
-    inquiry inquiry = {job, draws, assessment, .count = draws->chain_count * draws->length,
+verdict verdict_reach(job *job, const draws *draws, const assessment *assessment,
+                      provenance origin) {
+    inquiry inquiry = {job,
+                       draws,
+                       assessment,
+                       origin,
+                       .count = draws->chain_count * draws->length,
                        .rows = JOB_ARRAY(job, double, 2 * draws_width(draws))};
     list_suspects(&inquiry);
-    bool is_degenerate = find_not_finite(&inquiry) ||
-                         (draws->length >= LEAST_DRAWS_TO_MOVE && find_stuck_chain(&inquiry)) ||
+    /* A short chain may stand still by chance, but if they all do, no other test would notice. */
+    bool should_move = draws->length >= LEAST_DRAWS_TO_MOVE || inquiry.suspects.count == 0;
+    bool is_degenerate = find_not_finite(&inquiry) || (should_move && find_stuck_chain(&inquiry)) ||
                          find_identical_chains(&inquiry);
     if (!is_degenerate && !assessment->is_good)
         find_causes(&inquiry);
     const char *line =
-        inquiry.problems.count ? untrusted_line(&inquiry) : trusted_line(job, assessment);
+        (inquiry.problems.count ? line_of_distrust : line_of_trust)(job, draws, assessment);
     return (verdict){line, inquiry.problems, find_cautions(inquiry)};
 }
 

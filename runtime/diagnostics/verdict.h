@@ -3,6 +3,7 @@
 
 #include "base/list.h"
 #include "runtime/diagnostics/diagnostics.h"
+#include "runtime/sampling/sampling.h"
 
 typedef LIST(const char *) name_list;
 
@@ -20,7 +21,15 @@ typedef struct {
     problem_list cautions; /* The draws are right for the model, but the model looks mistaken. */
 } verdict;
 
-verdict verdict_reach(job *job, const draws *draws, const assessment *assessment);
+/* What is known of where the draws came from. Advice names nothing that this does not show. */
+typedef struct {
+    const model *model;              /* NULL for draws that were read from files. */
+    const sampling_options *options; /* NULL for those too, and for another sampler's positions. */
+    bool is_tempered;
+} provenance;
+
+verdict verdict_reach(job *job, const draws *draws, const assessment *assessment,
+                      provenance origin);
 
 /* Withholds trust because the sampler knows that it may have missed modes. */
 void verdict_doubt_modes(job *job, verdict *verdict, const char *message);

@@ -1,5 +1,7 @@
 #include "runtime/fit/cells.h"
 
+#include "runtime/diagnostics/figures.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -20,19 +22,6 @@ const char *cells_rounded(job *job, double value, double error) {
 /* The end of a count's interval is a count, and needs no decimals. */
 static const char *interval_end(job *job, double value, double error) {
     return cells_rounded(job, value, value == rint(value) ? fmax(error, 1) : error);
-}
-
-static const char *ess_text(job *job, double ess) {
-    return isnan(ess) ? "-" : job_format(job, "%.0f", floor(ess));
-}
-
-static const char *r_hat_text(job *job, const column_summary *summary) {
-    if (isnan(summary->r_hat))
-        return "-";
-    if (summary->r_hat >= 100)
-        return ">100";
-    return job_format(job, "%.*f", summary->fails_r_hat && summary->r_hat < 1.02 ? 3 : 2,
-                      summary->r_hat);
 }
 
 void cells_of_heading(job *job, double interval, const char *cells[CELL_COUNT]) {
@@ -69,9 +58,10 @@ void cells_of_column(job *job, const char *label, const column_summary *summary,
         double end_error = fmin(2 * error, width / sqrt(summary->ess_tail));
         cells[CELL_LOWER] = interval_end(job, summary->eti_lower, end_error);
         cells[CELL_UPPER] = interval_end(job, summary->eti_upper, end_error);
-        cells[CELL_ESS_BULK] = ess_text(job, summary->ess_bulk);
-        cells[CELL_ESS_TAIL] = ess_text(job, summary->ess_tail);
-        cells[CELL_R_HAT] = r_hat_text(job, summary);
+        cells[CELL_ESS_BULK] =
+            summary->kind == COLUMN_RARE ? "rare" : figures_ess(job, summary->ess_bulk);
+        cells[CELL_ESS_TAIL] = figures_ess(job, summary->ess_tail);
+        cells[CELL_R_HAT] = figures_r_hat(job, summary->r_hat);
         cells[CELL_MCSE_MEAN] = cells_rounded(job, summary->mcse_mean, summary->mcse_mean / 10);
         cells[CELL_MCSE_SD] = cells_rounded(job, summary->mcse_sd, summary->mcse_sd / 10);
     }

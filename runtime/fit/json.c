@@ -51,6 +51,8 @@ static void put_column(job *job, json_object *variables, const draws_column *col
     document_put_real(job, entry, "mcse_sd", summary->mcse_sd);
     if (summary->kind == COLUMN_FIXED)
         document_put_bool(job, entry, "fixed", true);
+    if (summary->kind == COLUMN_RARE)
+        document_put_bool(job, entry, "rare", true);
     json_object *listed = shares.count ? document_put_object(job, entry, "probabilities") : NULL;
     for (const value_share *s = shares.items; listed && s < shares.items + shares.count; s++)
         document_put_real(job, listed, job_format(job, "%.0f", s->value), s->share);
@@ -78,6 +80,7 @@ void fit_as_json(job *job, const fit *fit, json_object *object) {
     document_put_count(job, object, "divergences", assessment->divergences);
     document_put_count(job, object, "max_depth_hits", assessment->max_depth_hits);
     document_put_real(job, object, "e_bfmi", assessment->least_bfmi);
+    document_put_real(job, object, "r_hat_limit", assessment->r_hat_limit);
     document_put_real(job, object, "interval", fit->interval);
     json_object *variables = document_put_object(job, object, "variables");
     for (size_t k = 0; k < draws->column_count; k++)

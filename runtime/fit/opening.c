@@ -1,6 +1,7 @@
 #include "runtime/fit/opening.h"
 
 #include "base/path.h"
+#include "runtime/diagnostics/line.h"
 #include "runtime/files.h"
 #include "runtime/fit/dimensions.h"
 #include "runtime/fit/folder.h"
@@ -95,6 +96,35 @@ static verdict unfinished_verdict(job *job, const char *path, const draws *draws
     return made;
 }
 
+/* The recorded verdict saw the model and any dropped parameters, which the files do not show. */
+static void judge_finished(job *job, fit *opened, const char *path, size_t threads) {
+    json_object *record = opened->run;
+    const char *hash = document_string(document_member(record, "draws_hash"));
+    bool is_recorded = record && strcmp(hash, folder_hash_draws(job, opened->draws)) == 0;
+    diagnostics *diagnostics = diagnostics_new(job, opened->draws, opened->interval, threads);
+    if (is_recorded)
+        diagnostics_keep_limit(diagnostics, document_real(document_member(record, "r_hat_limit")));
+    opened->assessment = diagnostics_assess(diagnostics);
+    if (record && !is_recorded)
+        job_warn(job,
+                 "%s: warning: the draws have changed since the fit, so they are judged afresh",
+                 path);
+    if (!is_recorded) {
+        opened->verdict = verdict_reach(job, opened->draws, opened->assessment, (provenance){0});
+        return;
+    }
+    opened->verdict = fit_recorded_verdict(job, record);
+    if (document_member(record, "r_hat_limit") || opened->is_simulated ||
+        opened->verdict.problems.count)
+        return;
+    /* Version 0.1.0 recorded no limit and judged no rare event, so its line may not fit the table.
+     */
+    if (opened->assessment->has_mixed)
+        opened->verdict.line = line_of_trust(job, opened->draws, opened->assessment);
+    else
+        opened->verdict = verdict_reach(job, opened->draws, opened->assessment, (provenance){0});
+}
+
 fit opening_read(job *job, const char *const *paths, size_t count, double interval,
                  double default_interval, size_t threads) {
     json_object *record = count == 1 ? folder_open_record(job, paths[0]) : NULL;
@@ -115,24 +145,12 @@ fit opening_read(job *job, const char *const *paths, size_t count, double interv
     opened.interval = recorded > 0 && recorded < 1 ? recorded : default_interval;
     if (interval > 0)
         opened.interval = interval;
-    opened.assessment =
-        diagnostics_assess(diagnostics_new(job, opened.draws, opened.interval, threads));
-
     if (opened.is_partial) {
+        opened.assessment =
+            diagnostics_assess(diagnostics_new(job, opened.draws, opened.interval, threads));
         opened.verdict = unfinished_verdict(job, paths[0], opened.draws);
-        return opened;
+    } else {
+        judge_finished(job, &opened, paths[0], threads);
     }
-    /* The recorded verdict saw the model and any dropped parameters, which the files do not show.
-     */
-    const char *hash = document_string(document_member(record, "draws_hash"));
-    if (record && strcmp(hash, folder_hash_draws(job, opened.draws)) == 0) {
-        opened.verdict = fit_recorded_verdict(job, record);
-        return opened;
-    }
-    if (record)
-        job_warn(job,
-                 "%s: warning: the draws have changed since the fit, so they are judged afresh",
-                 paths[0]);
-    opened.verdict = verdict_reach(job, opened.draws, opened.assessment);
     return opened;
 }

@@ -25,7 +25,13 @@ static void add_column(job *job, table *table, const char *label, const column_s
     table_add_row(job, table, cells);
 }
 
-/* A long variable shows its ends and a few elements in trouble. Returns whether it hid any. */
+static bool is_in_verdict(const assessment *assessment, size_t column) {
+    return (assessment->columns[column].lacks_ess && column == assessment->least_ess_column) ||
+           (assessment->columns[column].fails_r_hat && column == assessment->worst_r_hat_column);
+}
+
+/* A long variable shows its ends, the elements that the verdict's line names, and a few others in
+ * trouble. Returns whether it hid any. */
 static bool add_variable(job *job, table *table, const fit *fit, const draws_variable *variable,
                          table_style style) {
     size_t count = variable->column_count, hidden = 0, troubled = 0;
@@ -34,6 +40,7 @@ static bool add_variable(job *job, table *table, const fit *fit, const draws_var
         const column_summary *summary = &fit->assessment->columns[variable->first_column + i];
         bool is_shown =
             is_whole || i < FIRST_ROWS || i + LAST_ROWS >= count ||
+            is_in_verdict(fit->assessment, variable->first_column + i) ||
             ((summary->lacks_ess || summary->fails_r_hat) && troubled++ < TROUBLED_ROWS);
         if (!is_shown) {
             hidden++;

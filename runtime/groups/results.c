@@ -90,7 +90,19 @@ const char *results_trouble(job *job, json_object *record) {
 typedef struct {
     job *job;
     group_verdict verdict;
+    bool has_raised_limit; /* Some trusted group needs its higher limit on R-hat. */
 } tally;
+
+static bool exceeds_plain_limit(json_object *variables) {
+    if (!json_object_is_type(variables, json_type_object))
+        return false;
+    json_object_object_foreach(variables, name, variable) {
+        (void)name;
+        if (document_real(document_member(variable, "r_hat")) > DIAGNOSTICS_MOST_R_HAT)
+            return true;
+    }
+    return false;
+}
 
 static void count_group(void *context, json_object *record) {
     tally *t = context;
@@ -99,6 +111,7 @@ static void count_group(void *context, json_object *record) {
     if (error && !t->verdict.first_error)
         t->verdict.first_error = job_format(t->job, "%s\nThat is in the group '%s'.", error,
                                             document_word(record, "group"));
+    t->has_raised_limit |= is_trusted && exceeds_plain_limit(document_member(record, "variables"));
     t->verdict.failed += error != NULL;
     t->verdict.trusted += is_trusted;
     t->verdict.untrusted += !error && !is_trusted;
@@ -113,7 +126,10 @@ group_verdict results_verdict(job *job, const group_results *results) {
     if (results->is_partial)
         v.line = job_format(job, "Not trusted: the fit is unfinished, after %s.", all);
     else if (v.is_trusted)
-        v.line = job_format(job, "Trusted: %s, each of which passed every check.", all);
+        v.line = job_format(
+            job, "Trusted: %s, each of which passed every check.%s", all,
+            t.has_raised_limit ? " Among so many values, chance allows an R-hat a little over 1.01."
+                               : "");
     else
         v.line = job_format(
             job,

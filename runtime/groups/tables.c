@@ -85,6 +85,7 @@ typedef struct {
 static void show_variable(view *v, const char *group, json_object *variable) {
     column_summary summary = {
         .kind = document_member(variable, "fixed")   ? COLUMN_FIXED
+                : document_member(variable, "rare")  ? COLUMN_RARE
                 : isnan(number_of(variable, "mean")) ? COLUMN_NOT_FINITE
                                                      : COLUMN_VARIES,
         .mean = number_of(variable, "mean"),

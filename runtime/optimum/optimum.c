@@ -64,8 +64,8 @@ static void climb_from_starts(search *s, double *lowest_top) {
         if (!is_started && start > 0)
             break;
         if (!is_started)
-            job_fail(s->job, "%s\nNo starting point has a finite density; give one with --init.",
-                     s->model->explain(chain->work));
+            job_fail(s->job, "%s\nNo starting point has a finite density; give %s with --init.",
+                     s->model->explain(chain->work), s->options->initial ? "another" : "one");
         bool ends = climb_to_top(s, best + chain->stride);
         summit_check(&s->summit);
         *lowest_top = fmin(*lowest_top, ends ? chain->here->lp : INFINITY);
@@ -122,12 +122,12 @@ static const char *take_marked(search *s) {
 }
 
 static _Noreturn void fail_at_edge(const search *s, const char *names) {
-    job_fail(s->job,
-             "error: no finite optimum: the %s keeps rising towards the edge of the support of "
-             "%s\nThis is usual when a scale can shrink to zero, as in a hierarchical model or a "
-             "mixture. Use 'mcmcc fit', a prior that vanishes at that edge, or --init to look for "
-             "a local optimum.",
-             objective_name(s), names);
+    job_fail(
+        s->job,
+        "error: no finite optimum: the %s keeps rising towards the edge of the support of "
+        "%s\nThat edge may hold little probability, however high its density. Use 'mcmcc fit'%s, "
+        "or --init to look for a local optimum.",
+        objective_name(s), names, s->options->is_likelihood ? "" : ", a prior that vanishes there");
 }
 
 static const char *owner_of(const search *s, size_t coordinate) {
@@ -151,6 +151,13 @@ static void refuse_funnel(search *s) {
         fail_at_edge(s, names);
 }
 
+static bool has_likelihood(const model *model) {
+    for (size_t t = 0; t < model->term_count; t++)
+        if (model->terms[t].is_observed)
+            return true;
+    return false;
+}
+
 /* Where the density falls on one side and never on the other, the best point is at an infinite
  * position. That is a finite optimum only if the parameters and the density both have limits. */
 static bool follow_to_limit(search *s, const double *direction) {
@@ -170,9 +177,11 @@ static bool follow_to_limit(search *s, const double *direction) {
     const char *names = take_marked(s);
     if (names)
         job_fail(s->job,
-                 "error: no finite optimum: the %s keeps rising as %s go%s off to infinity\nThis "
-                 "is usual when a predictor separates the outcomes, or a group has no events. %s",
+                 "error: no finite optimum: the %s keeps rising as %s go%s off to infinity\n%s%s",
                  objective_name(s), names, strchr(names, ',') ? "" : "es",
+                 has_likelihood(s->model)
+                     ? "This is usual when the model can fit some observations perfectly. "
+                     : "",
                  s->options->is_likelihood ? "With proper priors, drop --likelihood for the mode."
                                            : "A proper prior would keep the estimate finite.");
     if (beyond < -REAL_CHANGE)

@@ -1,4 +1,5 @@
 /* Plots that compare the chains, and that follow the sampler. */
+#include "runtime/diagnostics/figures.h"
 #include "runtime/fit/cells.h"
 #include "runtime/printable.h"
 #include "runtime/report/sections.h"
@@ -249,8 +250,9 @@ static void plot_energy(report *report) {
     spread_cover(&layers[0].spread, &x);
     spread_cover(&layers[1].spread, &x);
     double bfmi = report->fit->assessment->least_bfmi;
-    plot_caption caption = {"Energy", job_format(report->job, "least E-BFMI %.2f", bfmi),
-                            bfmi < DIAGNOSTICS_LEAST_BFMI};
+    plot_caption caption = {
+        "Energy", job_format(report->job, "least E-BFMI %s", figures_bfmi(report->job, bfmi)),
+        bfmi < DIAGNOSTICS_LEAST_BFMI};
     spread_plot(&report->page, caption, x, layers, COUNT_OF(layers));
 }
 

@@ -1,5 +1,8 @@
 """mcmcc summary on Stan CSV files that the tests make, so that the draws are known."""
 
+import json
+import re
+
 import arviz
 import numpy as np
 import pytest
@@ -129,7 +132,7 @@ def test_scale_changes_no_diagnostic(mcmcc, random, scale):
 
 def test_constants_and_rare_indicators_raise_no_alarm(mcmcc, random):
     x, rare = random.normal(size=(4, 1000)), np.zeros((4, 1000))
-    rare[0, 100:140] = 1
+    rare[0, 100:104] = rare[2, 7] = 1
     columns = {"x": x, "three": 0 * x + 3, "rounded": (x * 0.3) / x, "rare": rare}
     result = summarise(mcmcc, columns, status=0)
     assert result["trusted"] and result["problems"] == []
@@ -137,6 +140,125 @@ def test_constants_and_rare_indicators_raise_no_alarm(mcmcc, random):
         assert result["variables"][name]["fixed"]
         assert result["variables"][name]["ess_bulk"] is None
     assert "fixed" in mcmcc("summary", "draws").stdout
+
+
+def stays(*spans):
+    """An indicator that is 1 for each (chain, start, length)."""
+    draws = np.zeros((4, 1000))
+    for chain, start, length in spans:
+        draws[chain, start : start + length] = 1
+    return draws
+
+
+@pytest.mark.parametrize(
+    ("spans", "memory", "trusted", "rare"),
+    [
+        ([(0, 100, 1), (3, 5, 2)], 0, True, False),
+        ([(1, 100, 14)], 0.6, True, True),
+        ([(1, 100, 14)], 0, False, False),
+        ([(1, 100, 60)], 0.6, False, False),
+        ([(2, 940, 60)], 0.6, False, False),
+        ([(0, 100, 30), (3, 700, 40)], 0.6, False, False),
+        ([(0, start, 1) for start in range(0, 1000, 14)], 0.6, False, False),
+    ],
+)
+def test_a_rare_event_is_judged_by_its_stays(mcmcc, random, spans, memory, trusted, rare):
+    x = autoregression(random, (4, 1000), memory)
+    result = summarise(mcmcc, {"x": x, "z": stays(*spans)})
+    z = result["variables"]["z"]
+    assert (result["trusted"], "rare" in z, z["ess_bulk"] is None) == (trusted, rare, rare)
+    assert trusted or "for z" in result["verdict"]
+
+
+def assert_line_fits_table(mcmcc, *paths):
+    """Returns the line, once its figures are found to agree with the text and the JSON."""
+    result = mcmcc.json("summary", *paths, status=None)
+    line, text = result["verdict"], mcmcc("summary", *paths, status=None).stdout
+    cells = [row.split() for row in text.split("\n\n")[0].splitlines()[1:]]
+    shown = {row[0]: row[5:8] for row in cells if len(row) > 8 and row[5].isdigit()}
+    exact = [[x["ess_bulk"], x["ess_tail"], x["r_hat"]] for x in result["variables"].values()]
+    rows = np.array([x for x in exact if x[0]] + list(shown.values()), dtype=float)
+    ess, r_hat = int(rows[:, :2].min()), rows[:, 2].max()
+    assert line in text
+    if result["trusted"]:
+        most, least = re.search(r"at most ([\d.]+), ESS at least ([\d,]*\d)", line).groups()
+        assert r_hat <= float(most) <= result["r_hat_limit"] and float(most) < r_hat + 0.001 + 1e-9
+        assert ess == int(least.replace(",", "")) >= 400
+        assert (r_hat > 1.01) == (f"allows an R-hat of {result['r_hat_limit']:.3f}" in line)
+        return line
+    named = re.search(r"R-hat is (\S+) for (\S+)[;.]", line)
+    assert bool(named) == (r_hat > result["r_hat_limit"])
+    assert not named or (shown[named[2]][2] == named[1] and float(named[1]) > result["r_hat_limit"])
+    named = re.search(r"ESS is (\d+) for (\S+)[;.]", line)
+    assert bool(named) == (ess < 400)
+    assert not named or min(map(int, shown[named[2]][:2])) == int(named[1]) == ess
+    return line
+
+
+def test_the_line_never_contradicts_the_table(mcmcc, random):
+    lines = []
+    for trial in range(24):
+        count = [3, 30][trial % 2]
+        x = autoregression(random, (4 * count, 1000), 0.4).reshape(count, 4, 1000).round(3)
+        # One chain of some columns strays by an amount that puts R-hat near its limits.
+        for column in random.choice(count, 1 + trial % 3 * 3):
+            x[column, 0] += random.uniform(0.15, 0.35)
+        z = stays((1, 200, random.integers(1, 20)))
+        write_chains(mcmcc, {f"x.{i + 1}": each for i, each in enumerate(x)} | {"z": z})
+        lines.append(assert_line_fits_table(mcmcc, "draws"))
+    for words in "Trusted", "chance allows", "R-hat is", "ESS is":
+        assert any(words in line for line in lines), words
+    assert not any("divergences" in line for line in lines), "the files record none"
+
+
+def test_a_fit_keeps_the_limit_that_counted_its_dropped_parameters(mcmcc):
+    model = mcmcc.write("m.model", "priors { a[100] ~ normal(0, 1); b ~ normal(0, 1); }")
+    fitted = mcmcc.json("fit", model, "--drop", "a", "--seed", 1)
+    assert mcmcc.json("summary", "m.fit")["r_hat_limit"] == fitted["r_hat_limit"] == 1.013
+
+
+def test_the_line_of_an_older_fit_is_worked_out_again(mcmcc):
+    mcmcc("fit", mcmcc.write("m.model", "priors { a ~ normal(0, 1); }"), "--seed", 1)
+    record = json.loads((mcmcc.folder / "m.fit/fit.json").read_text())
+    del record["r_hat_limit"]
+    mcmcc.write("m.fit/fit.json", record | {"verdict": "Trusted: ESS at least 99,999."})
+    assert assert_line_fits_table(mcmcc, "m.fit") == record["verdict"]
+
+
+def test_chains_too_short_for_an_ess_are_not_given_one(mcmcc, random):
+    line = summarise(mcmcc, {"x": random.normal(size=(4, 3))}, status=3)["verdict"]
+    assert line == "Not trusted: there are too few draws to estimate ESS."
+
+
+def latent_draws(random, levels, memories):
+    """Twenty values that fit their data to within sigma, whose log has a level in each chain."""
+    noise = [autoregression(random, (1, 1000), memory)[0] for memory in memories]
+    sigma = np.exp(np.array(levels)[:, None] + 0.2 * np.array(noise))
+    z = random.normal(size=(20, 4, 1000))
+    columns = {"lp__": -19 * np.log(sigma) - (z**2).sum(axis=0) / 2, "sigma": sigma}
+    return columns | {f"x.{i + 1}": i + sigma * each for i, each in enumerate(z)}
+
+
+def test_a_collapsed_chain_is_named_and_not_recommended(mcmcc, random):
+    columns = latent_draws(random, [0, 0, -9, 0], [0.3, 0.3, 0.99, 0.3])
+    (problem,) = summarise(mcmcc, columns, status=3)["problems"]
+    assert (problem["cause"], problem["variables"]) == ("collapsed", ["sigma"])
+    assert problem["message"].startswith("Chain 3 has collapsed: sigma sinks")
+    assert "other chains" not in problem["message"] and "chain" not in problem["advice"]
+
+
+def test_a_precision_can_collapse_too(mcmcc, random):
+    columns = latent_draws(random, [-7, 0, -9, 0], [0.99, 0.3, 0.99, 0.99])
+    columns["precision"] = columns.pop("sigma") ** -2
+    (problem,) = summarise(mcmcc, columns, status=3)["problems"]
+    assert problem["message"].startswith("Chains 1 and 3 have collapsed: precision climbs")
+    assert "other chains may be no better" in problem["message"]
+
+
+def test_a_denser_mode_is_neither_preferred_nor_called_a_collapse(mcmcc, random):
+    columns = latent_draws(random, [0, 0, -9, 0], [0.3] * 4)
+    (problem,) = summarise(mcmcc, columns, status=3)["problems"]
+    assert problem["cause"] == "modes" and not re.search("chain|--", problem["advice"])
 
 
 def test_many_healthy_columns_are_trusted(mcmcc, random):
@@ -168,6 +290,7 @@ def test_causes_are_found_without_a_model(mcmcc, random):
     slow = 30 * autoregression(random, (4, 1000), 0.99)
     result = summarise(mcmcc, {"a": slow, "b": noise[0] - slow, "c": noise[1]})
     assert causes(result) == ["ridge"] and result["problems"][0]["variables"] == ["a", "b"]
+    assert "Make a + b a parameter" in result["problems"][0]["advice"]
 
 
 def test_the_table_shows_only_supported_digits(mcmcc, random):

@@ -1,5 +1,7 @@
 """Models broken on purpose get the right cause, and healthy ones get no warning."""
 
+import re
+
 import pytest
 
 DATA = {
@@ -149,6 +151,23 @@ def inputs(mcmcc, text):
     return mcmcc.write("m.model", DECLARATIONS + text), mcmcc.write("d.json", DATA), "--seed", 1
 
 
+def assert_advice_applies(problems, text="", options=None):
+    """Options of None stand for draws from files."""
+    for problem in problems:
+        advice, said = problem["advice"], f"{problem['message']} {problem['advice']}".lower()
+        for word in "predictor", "intercept", "slope", "cauchy", "reject", "start there":
+            assert word not in said or word in text, said
+        if options is None:
+            assert not re.search("--|centred|likelihood|the data", said), said
+            continue
+        for clause in re.findall(r"[Ll]eave out ((?:--[\w-]+(?:, | and )?)+)", advice):
+            assert all(x in options for x in re.findall(r"--[\w-]+", clause)), advice
+        for offer in re.findall(r"[Uu]se (--[\w-]+ [\w.]*\w)", advice):
+            assert offer not in options, advice
+        if re.search("gibbs|metropolis|--step-size", options):
+            assert "--target-accept" not in advice
+
+
 @pytest.mark.parametrize("name", BROKEN)
 def test_a_broken_model_gets_its_cause(mcmcc, name):
     parameters, model, options, cause, variables = BROKEN[name]
@@ -159,6 +178,61 @@ def test_a_broken_model_gets_its_cause(mcmcc, name):
     assert set(variables.split()) <= set(problem["variables"])
     assert all(variable in problem["message"] for variable in variables.split())
     assert mcmcc.json("summary", "m.fit", status=3)["problems"] == result["problems"]
+    assert_advice_applies(result["problems"], model, options)
+    chains = sorted(mcmcc.folder.glob("m.fit/chain-?.csv"))
+    assert_advice_applies(mcmcc.json("summary", *chains, status=None)["problems"])
+
+
+NECK = "priors { v ~ normal(0, 3); %s }"
+JUMP = "parameters { real m; } model { m ~ normal(0, 1); if (m > 2) target += -1e4; }"
+ROOTS = "priors { w ~ normal(0, 9); %s } likelihood { 1 ~ normal((w - 1) * (w + 0.5), 0.05); }"
+COUNTS = "priors { n ~ %s; k ~ %s; } likelihood { 8 ~ normal(n + k, 0.01); }"
+WALK = "--sampler metropolis --draws 1000"
+
+# name: the model, options, what the advice must say, and what it must not.
+ADVISED = {
+    "centred": (NECK % "z[9] ~ normal(0, exp(v / 2));", PLAIN, "z in non-centred", "target"),
+    "other family": (NECK % "z[9] ~ gumbel(0, exp(v / 2));", PLAIN, "spread of z", "centred"),
+    "step adapted": (JUMP, PLAIN, "--target-accept 0.99", "--step-size"),
+    "step given": (JUMP, PLAIN + " --step-size 0.5", "out --step-size", "--target-accept"),
+    "target given": (JUMP, PLAIN + " --target-accept 0.995", "smooth", "--target-accept"),
+    "nuts stops": ("priors { a ~ normal(0, 1); }", PLAIN + " --draws 50", "with --draws", "out"),
+    "thinned": ("priors { a ~ normal(0, 1); }", PLAIN + " --draws 150 --thin 3", "000", "out"),
+    "slow walk": ("priors { a ~ normal(0, 1); }", WALK + " --step-size 0.3", "--step-", "--warm"),
+    "no tempering": (ROOTS % "n ~ poisson(3);", PLAIN + " --chains 8", "rules out", "tempering"),
+    "bounded counts": (
+        COUNTS % (("binomial(9, 0.5)",) * 2),
+        "--sampler gibbs",
+        "--sampler",
+        "bound",
+    ),
+    "unbounded counts": (COUNTS % (("poisson(4)",) * 2), "", "upper bound", "--sampler"),
+}
+
+
+@pytest.mark.parametrize("name", ADVISED)
+def test_advice_follows_the_model_and_the_options(mcmcc, name):
+    text, options, said, unsaid = ADVISED[name]
+    problems = mcmcc.json("fit", *inputs(mcmcc, text), *options.split(), status=3)["problems"]
+    advice = " ".join(problem["advice"] for problem in problems)
+    assert said in advice and unsaid not in advice
+    assert_advice_applies(problems, text, options)
+
+
+def test_chains_started_in_a_vanishing_scale_are_said_to_have_collapsed(mcmcc):
+    text = """priors { s ~ half_normal(1); level[8] ~ normal(0, 3); }
+        likelihood { y ~ normal(level, s); }"""
+    start = mcmcc.write("start.json", {"s": 1e-9, "level": DATA["y"]})
+    options = *WALK.split(), "--init", start, "--warmup", 0, "--step-size", 1e-10
+    (problem,) = mcmcc.json("fit", *inputs(mcmcc, text), *options, status=3)["problems"]
+    assert (problem["cause"], problem["variables"]) == ("collapsed", ["s"])
+    assert re.match("Leave out .*--init", problem["advice"])
+
+
+def test_a_few_draws_that_never_moved_are_not_taken_for_a_constant(mcmcc):
+    files = inputs(mcmcc, "priors { m ~ normal(0, 1); }")
+    options = *PLAIN.split(), "--chains", 1, "--draws", 5, "--step-size", 1000
+    assert mcmcc.json("fit", *files, *options, status=3)["problems"][0]["cause"] == "stuck"
 
 
 @pytest.mark.parametrize("name", HEALTHY)
@@ -177,7 +251,7 @@ def test_an_example_prints_no_warning(mcmcc, root, name):
 def test_dropping_a_parameter_does_not_hide_its_trouble(mcmcc):
     files = inputs(mcmcc, "parameters { real m; real spare; } model { y ~ normal(m, 1); }")
     assert "spare" in mcmcc("fit", *files, "--drop", "spare", *SHALLOW.split(), status=3).stdout
-    assert "spare" in mcmcc("summary", "m.fit", status=3).stdout
+    assert "for spare (not saved)" in mcmcc("summary", "m.fit", status=3).stdout
 
 
 def test_a_bound_that_the_data_contradict_draws_a_caution(mcmcc):
