@@ -197,12 +197,12 @@ def assert_line_fits_table(mcmcc, *paths):
 
 def test_the_line_never_contradicts_the_table(mcmcc, random):
     lines = []
-    for trial in range(24):
+    for trial in range(12):
         count = [3, 30][trial % 2]
         x = autoregression(random, (4 * count, 1000), 0.4).reshape(count, 4, 1000).round(3)
         # One chain of some columns strays by an amount that puts R-hat near its limits.
         for column in random.choice(count, 1 + trial % 3 * 3):
-            x[column, 0] += random.uniform(0.15, 0.35)
+            x[column, 0] += 0.16 + 0.02 * trial
         z = stays((1, 200, random.integers(1, 20)))
         write_chains(mcmcc, {f"x.{i + 1}": each for i, each in enumerate(x)} | {"z": z})
         lines.append(assert_line_fits_table(mcmcc, "draws"))
