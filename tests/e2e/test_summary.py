@@ -196,15 +196,19 @@ def assert_line_fits_table(mcmcc, *paths):
 
 
 def test_the_line_never_contradicts_the_table(mcmcc, random):
+    def draw(count, memory):
+        return autoregression(random, (4 * count, 1000), memory).reshape(count, 4, 1000)
+
+    sets = [draw(3, memory) for memory in (0.3, 0.6, 0.7, 0.8, 0.85)] + [draw(30, 0.9)]
+    # Stretching the middle of one chain takes the folded R-hat through its limits, and not the ESS.
+    many = draw(40, 0.3)
+    for stretch in 0.18, 0.2, 0.22:
+        sets.append(many.copy())
+        sets[-1][20, 0] += stretch * np.sign(many[20, 0]) * (abs(many[20, 0]) < 1.2)
     lines = []
-    for trial in range(12):
-        count = [3, 30][trial % 2]
-        x = autoregression(random, (4 * count, 1000), 0.4).reshape(count, 4, 1000).round(3)
-        # One chain of some columns strays by an amount that puts R-hat near its limits.
-        for column in random.choice(count, 1 + trial % 3 * 3):
-            x[column, 0] += 0.16 + 0.02 * trial
-        z = stays((1, 200, random.integers(1, 20)))
-        write_chains(mcmcc, {f"x.{i + 1}": each for i, each in enumerate(x)} | {"z": z})
+    for x in sets:
+        z = stays((1, 200, random.integers(1, 20 if len(x) < 40 else 5)))
+        write_chains(mcmcc, {f"x.{i + 1}": each for i, each in enumerate(x.round(3))} | {"z": z})
         lines.append(assert_line_fits_table(mcmcc, "draws"))
     for words in "Trusted", "chance allows", "R-hat is", "ESS is":
         assert any(words in line for line in lines), words
