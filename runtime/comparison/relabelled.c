@@ -132,7 +132,7 @@ static draws *copy_columns(job *job, const draws *old, const bool *is_lost) {
 static verdict judge(job *job, const fit *old, const fit *made) {
     if (record_of(old))
         return old->verdict;
-    verdict fresh = verdict_reach(job, made->draws, made->assessment);
+    verdict fresh = verdict_reach(job, made->draws, made->assessment, (provenance){0});
     for (size_t i = 0; i < old->verdict.problems.count; i++) {
         const problem *problem = &old->verdict.problems.items[i];
         if (strcmp(problem->cause, "modes") == 0 && problem->variables.count == 0)
