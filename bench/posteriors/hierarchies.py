@@ -182,7 +182,7 @@ def gamma_poisson(author: Author) -> Model:
         second = author.positive("m", author.one_of(*priors), mean)
     else:
         shape = author.positive("shape", ("exponential", author.one_of(1, 0.1)), strength)
-        prior = author.one_of((0.1, 1), (1, 1), (1, 0.01))
+        prior = author.one_of((0.5, 1), (1, 1), (1, 0.01))
         second = author.positive("rate", ("gamma", *prior), strength / mean)
     program.parameter(
         "lambda", ("gamma", "shape", "shape / m" if has_mean else "rate"), "N", "lower=0"

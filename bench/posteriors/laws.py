@@ -1,11 +1,12 @@
 """Distributions of one quantity, vectorised over the nodes of a grid, and their mixtures."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from bench.problem import Array
 
@@ -83,6 +84,10 @@ class Mixture:
         return Answer(
             float(mean), float(self.weights @ (second + square)), float(self.weights @ fourth)
         )
+
+    def restricted(self, is_kept: NDArray[np.bool_]) -> "Mixture":
+        weights = self.weights * is_kept
+        return replace(self, weights=weights / weights.sum())
 
     def draw(self, rng: Generator, count: int) -> Array:
         chosen = rng.choice(len(self.weights), count, p=self.weights)

@@ -196,7 +196,7 @@ class Program:
     def source(self) -> str:
         blocks = dict(self.blocks)
         if not self.spelling.is_stan:
-            sizes = {"N": f"size({next(reversed(self.table))})", "P": "cols(X)"}
+            sizes = {"N": f"size({next(reversed(self.table), '')})", "P": "cols(X)"}
             body = " ".join(line for lines in blocks.values() for line in lines)
             blocks["transformed data"] = [
                 f"{size} = {value};"
@@ -212,6 +212,8 @@ class Program:
 
     def description(self) -> str:
         sizes = [f"{len(next(iter(self.table.values())))} rows"]
+        factors = {name: cells for name, cells in self.table.items() if isinstance(cells[0], str)}
+        sizes += [f"{len(set(cells))} levels of {name}" for name, cells in factors.items()]
         return "; ".join([str(self.spelling), *sizes, *self.priors])
 
     def files(self) -> dict[str, str]:

@@ -86,6 +86,22 @@ class Axis:
         wider = indices[:, None] + np.arange(-margin, margin + 1)
         return np.unique(wider.clip(*self.limits()))
 
+    def edges(self, needed: Indices) -> Indices:
+        """The needed nodes that lack a neighbour."""
+        return needed[~np.isin(needed - 1, self.indices) | ~np.isin(needed + 1, self.indices)]
+
+    def widened(self, edges: Indices) -> "Axis":
+        if np.isin(self.limits(), edges).any():
+            raise ArithmeticError("the posterior reaches the end of an axis")
+        wider = np.union1d(self.indices, self.around(edges, 1 + len(self.indices) // 4))
+        return replace(self, indices=wider)
+
+    def trimmed(self, needed: Indices, halves: bool) -> "Axis":
+        if not halves:
+            return replace(self, indices=self.around(needed, 2))
+        finer = replace(self, step=self.step / 2)
+        return replace(finer, indices=finer.around(2 * needed, 3))
+
 
 def log_sum(logs: Array, axis: int | tuple[int, ...] | None = None) -> Array:
     top = np.maximum(logs.max(axis, keepdims=True), -1e300)
@@ -166,25 +182,27 @@ class Lattice:
         for axis, (values, _), place in zip(self.axes, self.nodes, places, strict=True):
             if axis.unknown.label:
                 judged = axis.unknown.judged(values)[place]
-                mixtures[axis.unknown.label] = Mixture(weights, NORMAL, judged, 0 * judged)
+                mixtures[axis.unknown.label] = Mixture(
+                    weights, NORMAL, judged, np.zeros_like(judged)
+                )
         return mixtures, places
 
     def marginal(self, k: int) -> Mixture:
-        """An unknown's posterior on 64 times the nodes, by cubics through its log density."""
+        """An unknown's posterior on 64 times the nodes, by quintics through its log density."""
         axis, logs = self.axes[k], log_sum(self.logs, self.others(k))
-        is_inner = axis.indices[3:] - axis.indices[:-3] == 3
-        first = np.flatnonzero(is_inner & (np.minimum(logs[1:-2], logs[2:-1]) > logs.max() - 25))
-        offsets = 1 + (np.arange(64) + 0.5) / 64
-        basis = np.vander(offsets, 4) @ np.linalg.inv(np.vander(np.arange(4.0)))
-        weights = np.exp((logs[first[:, None] + np.arange(4)] - logs.max()) @ basis.T).ravel()
+        is_inner = axis.indices[5:] - axis.indices[:-5] == 5
+        first = np.flatnonzero(is_inner & (np.minimum(logs[2:-3], logs[3:-2]) > logs.max() - 21))
+        offsets = 2 + (np.arange(64) + 0.5) / 64
+        basis = np.vander(offsets, 6) @ np.linalg.inv(np.vander(np.arange(6.0)))
+        weights = np.exp((logs[first[:, None] + np.arange(6)] - logs.max()) @ basis.T).ravel()
         values, _ = axis.unknown.at((axis.indices[first, None] + offsets).ravel() * axis.step)
-        return Mixture(weights / weights.sum(), NORMAL, axis.unknown.judged(values), 0 * values)
+        return Mixture(
+            weights / weights.sum(), NORMAL, axis.unknown.judged(values), np.zeros_like(values)
+        )
 
 
-def changes(mixture: Mixture, whole: Answer, is_kept: NDArray[np.bool_], tolerance: float) -> bool:
-    """Whether some of the components alone give another mean or variance."""
-    weights = mixture.weights * is_kept
-    part = replace(mixture, weights=weights / weights.sum()).answer()
+def differs(mixture: Mixture, whole: Answer, tolerance: float) -> bool:
+    part = mixture.answer()
     return bool(
         abs(part.mean - whole.mean) > tolerance * np.sqrt(whole.variance)
         or abs(part.variance - whole.variance) > tolerance * np.sqrt(whole.fourth)
@@ -201,16 +219,28 @@ def with_tails(answer: Answer, marginal: Mixture) -> Answer:
     )
 
 
-def refine(axis: Axis, needed: Indices, halves: bool) -> Axis:
-    if halves:
-        finer = replace(axis, step=axis.step / 2)
-        return replace(finer, indices=finer.around(2 * needed, 3))
-    return replace(axis, indices=axis.around(needed, 2))
-
-
 class Solution(NamedTuple):
     answers: dict[str, Answer]
     marginals: dict[str, Mixture]
+
+
+def settle(lattice: Lattice, precision: Precision) -> tuple[Solution, list[bool]]:
+    """The lattice's answers, and for each axis whether they still depend on its step."""
+    mixtures, places = lattice.mixtures(precision.depth)
+    answers = {label: mixture.answer() for label, mixture in mixtures.items()}
+    is_coarse = []
+    for axis, place in zip(lattice.axes, places, strict=True):
+        is_even = axis.indices[place] % 2 == 0
+        halves = ((mixtures[label].restricted(is_even), answers[label]) for label in answers)
+        is_coarse.append(any(differs(*pair, precision.change) for pair in halves))
+    for k, axis in enumerate(lattice.axes):
+        if label := axis.unknown.label:
+            mixtures[label] = lattice.marginal(k)
+            # Interpolating a tail that falls as exp(-e^u) takes shorter steps than summing it.
+            is_coarse[k] |= axis.step > 0.5
+            is_coarse[k] |= differs(mixtures[label], answers[label], precision.change / 10)
+            answers[label] = with_tails(answers[label], mixtures[label])
+    return Solution(answers, mixtures), is_coarse
 
 
 def integrate(unknowns: Sequence[Unknown], given: Given, precision: Precision) -> Solution:
@@ -220,31 +250,13 @@ def integrate(unknowns: Sequence[Unknown], given: Given, precision: Precision) -
     for _ in range(60):
         lattice = Lattice(axes, given)
         needed, is_coarse = lattice.survey(precision)
-        pairs = list(zip(axes, needed, strict=True))
         if not any(is_coarse):
-            edges = [
-                nodes[~np.isin(nodes - 1, a.indices) | ~np.isin(nodes + 1, a.indices)]
-                for a, nodes in pairs
-            ]
-            if any(np.isin(a.limits(), nodes).any() for a, nodes in pairs):
-                raise ArithmeticError("the posterior reaches the end of an axis")
+            edges = list(map(Axis.edges, axes, needed))
             if any(map(len, edges)):
-                axes = [
-                    replace(a, indices=np.union1d(a.indices, a.around(edge, len(a.indices) // 4)))
-                    for a, edge in zip(axes, edges, strict=True)
-                ]
+                axes = list(map(Axis.widened, axes, edges))
                 continue
-            mixtures, places = lattice.mixtures(precision.depth)
-            answers = {label: mixture.answer() for label, mixture in mixtures.items()}
-            is_coarse = [
-                any(changes(mixtures[x], answers[x], is_even, precision.change) for x in answers)
-                for is_even in (a.indices[p] % 2 == 0 for a, p in zip(axes, places, strict=True))
-            ]
-        if not any(is_coarse):
-            for k, unknown in enumerate(unknowns):
-                if label := unknown.label:
-                    mixtures[label] = lattice.marginal(k)
-                    answers[label] = with_tails(answers[label], mixtures[label])
-            return Solution(answers, mixtures)
-        axes = [refine(*pair, halves) for pair, halves in zip(pairs, is_coarse, strict=True)]
+            solution, is_coarse = settle(lattice, precision)
+            if not any(is_coarse):
+                return solution
+        axes = list(map(Axis.trimmed, axes, needed, is_coarse))
     raise ArithmeticError("the lattice did not converge")

@@ -20,7 +20,7 @@ from bench.scoring import read_stan_csv
 class Trial:
     number: int
     description: str
-    end: Literal["right", "wrong", "untrusted", "refused", "timed out"]
+    end: Literal["right", "wrong", "untrusted", "refused", "timed out", "unsolved"]
     verdict: str
     seconds: float
     gradients: int | None = None
@@ -65,12 +65,15 @@ class Trials:
     def run(self, number: int) -> Trial:
         """The seed is the posterior's number, unless the options give one."""
         posterior = generate(number)
-        answers = posterior.answers(self.cache)
+        description = posterior.program.description()
+        try:
+            answers = posterior.answers(self.cache)
+        except ArithmeticError as error:
+            return Trial(number, description, "unsolved", f"No exact answer: {error}.", 0)
         if self.keep:
             write_files(posterior, self.keep / str(number))
             record = {label: answer._asdict() for label, answer in answers.items()}
             (self.keep / str(number) / "answer.json").write_text(json.dumps(record, indent=1))
-        description = posterior.program.description()
         defaults = {"--seed": number, "--threads": 1}
         options = [x for pair in defaults.items() if pair[0] not in self.options for x in pair]
         with tempfile.TemporaryDirectory() as scratch:
