@@ -10,8 +10,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define RELATIVE_TOLERANCE 1e-9
-/* For a value such as 1 - p or sum(w) - 1, whose rounding error is that of larger ones. */
+/* Shares of a value. The far points are there to reach other branches, and at them probabilities
+ * saturate, so that their logarithms keep few digits. */
+#define NEAR_TOLERANCE 1e-9
+#define FAR_TOLERANCE 1e-2
+/* For a value such as 1 - p or sum(w) - 1, whose rounding error is that of larger ones. It shrinks
+ * for a column that is always small. */
 #define ABSOLUTE_TOLERANCE 1e-12
 #define SIGNATURE_TOLERANCE 1e-6
 
@@ -26,6 +30,7 @@ typedef struct {
     size_t width;
     const model_variable **owners;
     signed_column *sorted; /* By signature, which equal or opposite columns share. */
+    double *sizes;         /* The greatest of each column, up to 1. */
     bool *is_settled;
     bool *is_redrawn; /* For each variable, under the present change. */
     /* Of the present change. */
@@ -52,15 +57,16 @@ static int compare_signatures(const void *first, const void *second) {
 
 /* Whether one column of the images is shift + sign * another of the rows. Far out, the order of a
  * sum can decide whether it overflows. */
-static bool follows(const matcher *m, exchange e, double allowance) {
+static bool follows(const matcher *m, exchange e, double size) {
     const trials *t = m->t;
     for (size_t i = 0; i < t->count; i++) {
         double found = t->images[i * m->width + e.first];
         double wanted = e.shift + e.sign * t->rows[i * m->width + e.second];
+        double share = i < t->near_count ? NEAR_TOLERANCE : FAR_TOLERANCE;
         if (!isfinite(found) || !isfinite(wanted)) {
             if (i < t->near_count && found != wanted && !(isnan(found) && isnan(wanted)))
                 return false;
-        } else if (fabs(found - wanted) > RELATIVE_TOLERANCE * fabs(wanted) + allowance +
+        } else if (fabs(found - wanted) > share * fabs(wanted) + ABSOLUTE_TOLERANCE * size +
                                               t->errors[i * m->width + e.second]) {
             return false;
         }
@@ -69,9 +75,9 @@ static bool follows(const matcher *m, exchange e, double allowance) {
 }
 
 static bool try_exchange(matcher *m, exchange e) {
-    double allowance = e.shift * ABSOLUTE_TOLERANCE;
-    if (e.second >= m->width || m->is_settled[e.second] || !follows(m, e, allowance) ||
-        !follows(m, (exchange){e.second, e.first, e.sign, e.shift}, allowance))
+    double size = fmax(e.shift, m->sizes[e.second]);
+    if (m->is_settled[e.second] || !follows(m, e, size) ||
+        !follows(m, (exchange){e.second, e.first, e.sign, e.shift}, size))
         return false;
     m->is_settled[e.first] = m->is_settled[e.second] = true;
     if (e.first != e.second || e.sign < 0)
@@ -154,7 +160,7 @@ static bool settle_column(matcher *m, size_t column) {
     exchange same = {column, column, 1, 0};
     return m->is_settled[column] || try_partner(m, column, column) || find_partner(m, column) ||
            (may_rename(m, variable) && try_exchange(m, (exchange){column, column, -1, 1})) ||
-           (variable->role != ROLE_PARAMETER && follows(m, same, ABSOLUTE_TOLERANCE));
+           (variable->role != ROLE_PARAMETER && follows(m, same, 1));
 }
 
 static bool is_random(const matcher *m, const model_variable *variable) {
@@ -167,7 +173,7 @@ static bool settle_variable(matcher *m, size_t index) {
     size_t first = variable->offset, end = first + shape_size(&variable->shape);
     if (is_random(m, variable)) {
         for (size_t k = first; k < end; k++)
-            m->is_redrawn[index] |= !follows(m, (exchange){k, k, 1, 0}, ABSOLUTE_TOLERANCE);
+            m->is_redrawn[index] |= !follows(m, (exchange){k, k, 1, 0}, 1);
         return true;
     }
     if (variable->is_integer && may_rename(m, variable))
@@ -247,6 +253,7 @@ void outputs_keep_groups(job *job, struct job *scratch, const symmetry_request *
                  .width = width,
                  .owners = JOB_ARRAY(scratch, const model_variable *, width),
                  .sorted = JOB_ARRAY(scratch, signed_column, width),
+                 .sizes = JOB_ARRAY(scratch, double, width),
                  .is_settled = JOB_ARRAY(scratch, bool, width),
                  .is_redrawn = JOB_ARRAY(scratch, bool, model->variable_count)};
     if (!m.t)
@@ -257,6 +264,8 @@ void outputs_keep_groups(job *job, struct job *scratch, const symmetry_request *
             m.owners[k] = v;
             m.sorted[k] = (signed_column){signature_of(&m, m.t->rows, k), k};
         }
+    for (size_t i = 0; i < m.t->count * width; i++)
+        m.sizes[i % width] = fmin(fmax(m.sizes[i % width], fabs(m.t->rows[i])), 1);
     qsort(m.sorted, width, sizeof *m.sorted, compare_signatures);
     bool *is_redrawn = JOB_ARRAY(scratch, bool, model->variable_count);
     for (size_t g = 0; g < groups.count; g++)

@@ -128,9 +128,19 @@ static draws *copy_columns(job *job, const draws *old, const bool *is_lost) {
     return made;
 }
 
-/* A verdict on draws in different images is out of date, but a sampler's own doubts still stand. */
+static bool has_chains_apart(const verdict *verdict) {
+    for (size_t i = 0; i < verdict->problems.count; i++) {
+        const problem *problem = &verdict->problems.items[i];
+        if (strcmp(problem->cause, "swapped_labels") == 0 || strcmp(problem->cause, "modes") == 0)
+            return true;
+    }
+    return false;
+}
+
+/* A verdict on draws in different images is out of date, but a sampler's own doubts still stand. So
+ * does the verdict on draws that were all in one image, which saw the model too. */
 static verdict judge(job *job, const fit *old, const fit *made) {
-    if (record_of(old))
+    if (record_of(old) && !has_chains_apart(&old->verdict))
         return old->verdict;
     verdict fresh = verdict_reach(job, made->draws, made->assessment, (provenance){0});
     for (size_t i = 0; i < old->verdict.problems.count; i++) {
@@ -142,14 +152,14 @@ static verdict judge(job *job, const fit *old, const fit *made) {
 }
 
 static const fit *relabel(job *job, const application *a, const fit *old, size_t threads,
-                          name_list *left_out) {
+                          label_dictionary *left_out) {
     const draws *draws = old->draws;
     bool *is_lost = JOB_ARRAY(job, bool, draws->variable_count);
     if (!find_lost(job, a, is_lost))
         return old;
     for (size_t v = 0; v < draws->variable_count; v++)
         if (is_lost[v] && draws->variables[v].is_saved)
-            LIST_PUSH(job, *left_out, draws->variables[v].name);
+            labels_add(job, left_out, draws->variables[v].name);
     fit *made = job_copy(job, old, 1, sizeof *old);
     made->draws = copy_columns(job, draws, is_lost);
     draws_resize(made->draws, draws->length);
@@ -167,24 +177,30 @@ static const fit *relabel(job *job, const application *a, const fit *old, size_t
     return made;
 }
 
-/* The fit that recorded a rule obeys it already. */
+/* The fit that recorded a rule obeys it even if it did not save the keys. */
 relabelled_pair relabelled_make(job *job, const fit *const fits[2], const char *const names[2],
                                 size_t threads) {
     relabelled_pair made = {.fits = {fits[0], fits[1]}};
+    label_dictionary left_out = {0};
     for (size_t owner = 0; owner < 2 && !made.rule; owner++) {
         if (!record_of(fits[owner]))
             continue;
         recorded_rule rule = record_read(job, record_of(fits[owner]), names[owner]);
         application other = locate(job, &rule, fits[owner]->draws, fits[!owner]->draws);
-        if (has_keys(&other)) {
-            made.rule = rule.words;
-            made.fits[!owner] = relabel(job, &other, fits[!owner], threads, &made.left_out);
-        }
+        if (!has_keys(&other))
+            continue;
+        made.rule = rule.words;
+        made.fits[!owner] = relabel(job, &other, fits[!owner], threads, &left_out);
+        application own = locate(job, &rule, fits[owner]->draws, fits[owner]->draws);
+        if (has_keys(&own))
+            made.fits[owner] = relabel(job, &own, fits[owner], threads, &left_out);
     }
     for (size_t owner = 0; owner < 2 && !made.rule; owner++)
         if (record_of(fits[owner]))
             job_warn(job,
                      "%s: warning: it was relabelled, but %s lacks the columns that its rule reads",
                      names[owner], names[!owner]);
+    for (size_t i = 0; i < left_out.labels.count; i++)
+        LIST_PUSH(job, made.left_out, left_out.labels.items[i]);
     return made;
 }

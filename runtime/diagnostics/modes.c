@@ -105,16 +105,17 @@ static void report_swap(inquiry *inquiry, size_t column, const char *partner) {
     inquiry_name(inquiry, &names, inquiry_variable(inquiry, column)->name);
     inquiry_name(inquiry, &names, partner);
     const char *listed = inquiry_listed(inquiry, names);
+    advice advice = {inquiry, {0}};
+    advice_leave_out(&advice, CHOICE_OF_SAMPLER);
+    advice_add(&advice, "declare %s as %s ordered vector", listed, names.count > 1 ? "one" : "an");
+    advice_add(&advice, "give the components priors that tell them apart");
     inquiry_report(
         inquiry, "swapped_labels", names,
         job_format(inquiry->job,
                    "The labels of %s are swapped: the chains find the same values, but in "
                    "different orders (label switching).",
                    listed),
-        job_format(inquiry->job,
-                   "Declare %s as %s ordered vector, or give the components priors that "
-                   "tell them apart.",
-                   listed, names.count > 1 ? "one" : "an"));
+        advice_text(&advice));
 }
 
 /* A mode's probability is its density times its volume, so the log density ranks no chain. */

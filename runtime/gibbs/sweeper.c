@@ -102,7 +102,8 @@ const int64_t *sweeper_discrete(const sweeper *s) {
 
 void sweeper_set_discrete(sweeper *s, const int64_t *values) {
     for (size_t i = 0; i < s->model->discrete_count; i++)
-        s->state[s->all->first_discrete + i] = (double)values[i];
+        s->state[s->all->first_discrete + i] =
+            within(s->all->discrete_ranges[i], (double)values[i]);
     publish_discrete(s);
 }
 

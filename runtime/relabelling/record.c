@@ -86,8 +86,8 @@ const char *record_note(job *job, const record_source *source) {
     text names = {0};
     list_variables(job, source->draws, is_moved, &names);
     return job_format(
-        job, "The model leaves the %s of %s open, so each draw was relabelled so that %s.",
-        permutes ? "labels" : "sign", text_string(&names), describe_rules(job, source));
+        job, "Relabelled each draw so that %s, as the model leaves the %s of %s open.",
+        describe_rules(job, source), permutes ? "labels" : "sign", text_string(&names));
 }
 
 /* A value that the fit does not hold has no name. */

@@ -132,7 +132,9 @@ void relabelling_read_state(const relabelling *r, const chain *chain, double *st
 
 void relabelling_read_discrete(const relabelling *r, const double *state, int64_t *discrete) {
     for (size_t i = 0; i < r->ensemble->model->discrete_count; i++)
-        discrete[i] = (int64_t)state[r->all->first_discrete + i];
+        discrete[i] =
+            (int64_t)fmin(fmax(state[r->all->first_discrete + i], -STATE_GREATEST_INTEGER),
+                          STATE_GREATEST_INTEGER);
 }
 
 /* The keys are parameters, so the first row's random numbers have no say in the image. Writing the
@@ -187,6 +189,13 @@ json_object *relabelling_report(const relabelling *r) {
     return record_write(ensemble->job, &source);
 }
 
+static bool is_parameter(const model *model, size_t place) {
+    for (size_t v = 0; v < model->variable_count; v++)
+        if (place - model->variables[v].offset < shape_size(&model->variables[v].shape))
+            return model->variables[v].role == ROLE_PARAMETER;
+    return false;
+}
+
 void relabelling_transfer(archive *archive, relabelling *r) {
     if (!r)
         return;
@@ -202,4 +211,8 @@ void relabelling_transfer(archive *archive, relabelling *r) {
     if (archive->is_loading)
         adopt(r, all);
     rule_transfer_list(archive, &r->rules, all->of_row, model->output_count);
+    for (size_t i = 0; i < r->rules.count; i++)
+        for (size_t k = 0; k < r->rules.items[i].keys.count; k++)
+            archive_require(archive,
+                            is_parameter(model, r->rules.items[i].keys.items[k].mirror.first));
 }

@@ -39,6 +39,11 @@ priors { rate ~ lognormal(1, 0.5); n ~ poisson(rate); }
 likelihood { 2 ~ normal(n, 3); }
 """
 
+MIXTURE = """
+priors { m[3] ~ normal(0, 5); z[3] ~ discrete_range(1, 3); }
+likelihood { [-4, 1, 5] ~ normal(m[z], 0.3); }
+"""
+
 # Each has a model, its options, and words that show that it takes the intended path.
 RUNS = {
     "auto": (PLAIN, "--warmup 1500 --save-warmup --thin 3", ""),
@@ -52,6 +57,7 @@ RUNS = {
     "tempering": (PEAKS, "--sampler tempering --draws 300", "jumps between the 2 modes"),
     "summed": (SUMMED, "--warmup 1500", "were summed out"),
     "discrete": (COUNTED, "--warmup 1000 --draws 1000", "one at a time"),
+    "relabelled": (MIXTURE, "--warmup 1500", "Relabelled"),
 }
 OFTEN = "--checkpoint", 0.002
 ENDLESS = "--draws", 1_000_000_000, "--thin", 2000

@@ -200,6 +200,12 @@ ADVISED = {
     "thinned": ("priors { a ~ normal(0, 1); }", PLAIN + " --draws 150 --thin 3", "000", "out"),
     "slow walk": ("priors { a ~ normal(0, 1); }", WALK + " --step-size 0.3", "--step-", "--warm"),
     "no tempering": (ROOTS % "n ~ poisson(3);", PLAIN + " --chains 8", "rules out", "tempering"),
+    "swapped": (
+        "priors { m[2] ~ normal(0, 5); } model { [0, -4] ~ normal([sum(m), prod(m)], 0.3); }",
+        PLAIN + " --chains 8",
+        "out --sampler",
+        "tempering",
+    ),
     "bounded counts": (
         COUNTS % (("binomial(9, 0.5)",) * 2),
         "--sampler gibbs",
