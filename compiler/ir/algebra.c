@@ -186,6 +186,7 @@ ir_node *algebra_rewrite(ir_builder *b, ir_node *draft) {
     case IR_SELECT:
     case IR_ISELECT: return rewrite_select(b, x, y, draft->operands[2]);
     case IR_DETACH: return x->is_known || x->op == IR_DETACH ? x : NULL;
+    case IR_NEAR: return x->is_known ? x : NULL;
     case IR_SLOPE: return y->is_known ? x : NULL;
     default: return NULL;
     }

@@ -1,5 +1,6 @@
 /* The IR function that is being built, and the variables that it can see. */
 #include "compiler/lower/lowering.h"
+#include "compiler/passes/distances.h"
 
 /* Inlining can multiply a program's size, and it recurses on the C stack. */
 enum { MOST_INLINED_CALLS = 200000, MOST_DEPTH = 2000 };
@@ -21,8 +22,10 @@ lowering *function_begin(unit *unit, assembly *assembly, purpose purpose, const 
 }
 
 void function_end(lowering *l, bool needs_derivative) {
+    const ir_function *function =
+        distances_apply(l->job, ir_end_function(&l->b), l->unit->forms != NULL);
     l->assembly->program.entries.items[l->number] =
-        (ir_entry){.function = ir_end_function(&l->b), .needs_derivative = needs_derivative};
+        (ir_entry){.function = function, .needs_derivative = needs_derivative};
 }
 
 frame *function_push_frame(lowering *l, const ast_function *function, size_t slot_count) {

@@ -32,7 +32,10 @@ static const choice_list lists[] = {
         "($r + $r)", "($r - $r)", "($r * $r)", "($r / $s)", "tanh($r)", "sin($r)", "inv_logit($r)", "log($s)",
         "sqrt($s)", "pow($s, tanh($r))", "($v ? $r : $r)", "fmax($r, $r + 0.01)", "log_sum_exp($r, $r)", "bend($r, $r)",
         "(X[i] * beta)", "atan2($r, $s)", "erf($r)", "lgamma($s)", "cos($r)", "atan($r)", "asinh($r)", "cbrt($s)",
-        "expm1(tanh($r))", "(x[i] > 0 ? sqrt(x[i] * s) : -$r)", "(a > 0 ? log(a) : log(-a))", "($l)", "$i")},
+        "expm1(tanh($r))", "(x[i] > 0 ? sqrt(x[i] * s) : -$r)", "(a > 0 ? log(a) : log(-a))", "($l)", "$i", "log($q)", "log1m($q)", "(1 - $q)")},
+    /* A share, strictly between 0 and 1, that comes from a bounded parameter. */
+    {'q', 5, CHOICES("p", "w[g[i]]", "odd[g[i]]", "(1 - square(rho))", "((capped[g[i]] - low[g[i]]) / (s - low[g[i]]))", "(1 - $q)",
+        "($v ? $q : $q)", "($w ? $q : 0.4)", "pow($q, $s)", "((rho + 1) / 2)", "($q * $q)", "($q < 1 ? $q : 0.5)")},
     /* A finite real that passes through an infinite value, or slope, in some rows. */
     {'i', 0, CHOICES("(1 / (1 + pow($s / few[i], $s)))", "exp($s * log(z[i]))", "log_sum_exp(log(z[i] * $s), $r)",
         "inv_logit($r + $s * log(n[i]))", "cbrt(few[i] * $s)", "atan($s / n[i])", "log_mix(p * z[i], $r, $r)")},
@@ -54,8 +57,8 @@ static const choice_list lists[] = {
         "target += log_mix(p, normal_lpdf(y[i] | $r, $s), normal_lpdf(y[i] | $r, $s));", "z[i] ~ bernoulli(inv_logit(tanh($r)));",
         "if (i > 1) m[i] = tanh(m[i - 1] * $c + $r);", "m[N + 1 - i] = tanh($r);", "total = tanh(total + $r);",
         "target += tanh(sums[g[i]] + total);", "if ($w) { $t }", "if ($w) { $t } else { $t }", "if ($v) { $t } else { $t $t }",
-        "$t $t", "if ($v) continue;", "if (i > 5 && $v) break;", "if (g[i] < G) target += tanh(u[g[i] + 1]);",
-        "{ vector[G] shares = softmax(u * $c); target += shares[g[i]] * $r; }", "{ vector[K] w = exp(beta); w[1] = $r; target += tanh(sum(w)); }",
+        "z[i] ~ bernoulli($q);", "odd[g[i]] = $q;", "$t $t", "if ($v) continue;", "if (i > 5 && $v) break;", "if (g[i] < G) target += tanh(u[g[i] + 1]);",
+        "{ vector[G] shares = softmax(u * $c); target += shares[g[i]] * $r; }", "{ vector[K] t = exp(beta); t[1] = $r; target += tanh(sum(t)); }",
         "target += multi_normal_lpdf(rep_vector($r, G) | u, add_diag(rep_matrix(p, G, G), s)) / G;", "$f",
         "for (round_$# in 1:n[i]) { $t }", "for (round_$# in 1:3) { $t }", "{ real held = $m; $m += 0.1 * a; for (k in 1:n[i]) target += sin(k * held); }",
         "if (a > 5 && i > 1) target += e[i + 1000];",
@@ -92,12 +95,15 @@ static const char skeleton[] =
     "  vector[N] far; matrix[N, K] X; array[N] int z; array[N] int n; array[N] int g; array[N] int h;\n"
     "  vector[G] level; array[G] int sizes;\n"
     "}\n"
+    "transformed data { vector[G] low = -exp(level); }\n"
     "parameters {\n"
     "  real a; real b; real<lower=0> s; real<lower=0, upper=1> p; vector[G] u; vector<lower=0>[H] v;\n"
     "  vector[K] beta; matrix[G, H] W; vector[N] e;\n"
+    "  real<lower=-1, upper=1> rho; vector<lower=0, upper=1>[G] w; vector<lower=low, upper=s>[G] capped;\n"
     "}\n"
     "model {\n"
     "  vector[N] m = x / 2; vector[G] sums = rep_vector(0, G); real total = 0; int seen = 0;\n"
+    "  vector[G] odd = reverse(w);\n"
     "  $T\n  $T\n  $T\n"
     "}\n";
 // clang-format on
