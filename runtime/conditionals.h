@@ -2,6 +2,7 @@
  * a function of those alone. */
 #pragma once
 
+#include "base/wide.h"
 #include "runtime/model.h"
 
 /* The state is the position, in which some variables hold their constrained values instead; then
@@ -62,6 +63,8 @@ struct conditionals {
      * the caller may overwrite. Updates share work, so a sweep must prepare them all, in order, and
      * change only the elements of the one that it last prepared. */
     double *(*prepare)(conditional_space *space, size_t update);
+    /* For a prepared normal update of several elements: its coefficients again, to 32 digits. */
+    wide *(*prepare_wide)(conditional_space *space, size_t update);
 
     /* For a prepared update without coefficients, up to a constant. It is minus infinity or NaN
      * where the model rejects the state, and plus infinity where it would stop with an error. */

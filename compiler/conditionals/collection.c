@@ -123,7 +123,8 @@ static const entry *merge(collection *c, const entry *e) {
     make_room(c);
     uint32_t *slot = slot_of(c, e);
     if (*slot) {
-        c->entries[*slot - 1].sum.weight += e->sum.weight;
+        c->entries[*slot - 1].sum.weight =
+            wide_add(c->entries[*slot - 1].sum.weight, e->sum.weight);
         return &c->entries[*slot - 1];
     }
     entry *added = &c->entries[c->count];
@@ -138,14 +139,16 @@ static const entry *merge(collection *c, const entry *e) {
 void collection_add(collection *c, const monomial *m) {
     entry e = {.sum = *m};
     linear_form form;
-    for (const factor *f = m->factors; f < m->factors + m->count && isfinite(m->weight); f++) {
+    /* The reduction works in doubles, so it would spoil wide coefficients. */
+    bool reduces = isfinite(m->weight.high) && !c->g->is_wide;
+    for (const factor *f = m->factors; f < m->factors + m->count && reduces; f++) {
         if (f->power != 2 || !linear_form_of(c->g, f->base, &form))
             continue;
         monomial_include(&e.sum, f->base, -2);
         e.squared = form.bases;
-        e.sign = m->weight < 0 ? -1 : 1;
+        e.sign = m->weight.high < 0 ? -1 : 1;
         size_t first_cell = merge(c, &e)->first_cell;
-        squares_add(c->cells.items + first_cell, &form, m->weight);
+        squares_add(c->cells.items + first_cell, &form, m->weight.high);
         return;
     }
     merge(c, &e);
@@ -156,12 +159,12 @@ static void restore_squares(collection *c) {
         entry e = c->entries[i];
         if (!e.sign)
             continue;
-        c->entries[i].sum.weight = 0;
+        c->entries[i].sum.weight = wide_of(0);
         const double *cells = c->cells.items + e.first_cell;
         for (size_t row = 0; row <= e.squared.count; row++) {
             entry square = {.sum = e.sum};
-            square.sum.weight = squares_weight(cells, &e.squared, row);
-            if (square.sum.weight == 0)
+            square.sum.weight = wide_of(squares_weight(cells, &e.squared, row));
+            if (square.sum.weight.high == 0)
                 continue;
             node_id base = squares_node(c->g, cells, &e.squared, row);
             if (base != c->g->one)
@@ -184,7 +187,7 @@ static void put_varying_first(collection *c) {
                 if (graph_varies(c->g, factors[k].base) == varies)
                     e.sum.factors[placed++] = factors[k];
         }
-        if (e.varying > 0 && e.sum.weight != 0)
+        if (e.varying > 0 && e.sum.weight.high != 0)
             c->entries[kept++] = e;
     }
     c->count = kept;
@@ -220,7 +223,7 @@ static node_id sum_of(graph *g, const entry *entries, size_t count, size_t skipp
                                   sum_of(g, entries + i, length, skipped + 1));
         } else {
             part = product_of(g, m->factors + skipped, m->count - skipped);
-            part = graph_binary(g, IR_MUL, part, graph_constant(g, m->weight));
+            part = graph_binary(g, IR_MUL, part, graph_wide_constant(g, m->weight));
             part = graph_select(g, m->condition, part, g->zero);
         }
         sum = graph_binary(g, IR_ADD, sum, part);

@@ -5,7 +5,7 @@
 
 /* A weight times some factors where a condition holds, and zero elsewhere. */
 typedef struct {
-    double weight;
+    wide weight;
     node_id condition;
     uint32_t count;
     factor factors[MOST_FACTORS]; /* In the order of their bases; the rest are zero. */

@@ -12,7 +12,8 @@ typedef struct {
 
 struct conditional_space {
     const planned *all;
-    double *registers, *coefficients;
+    double *registers, *coefficients, *lows;
+    wide *wide_coefficients;
     workspace *work;
     int64_t *discrete;
 };
@@ -23,6 +24,8 @@ static void space_free(conditional_space *space) {
     if (space->work)
         space->all->whole->workspace_free(space->work);
     free(space->registers);
+    free(space->lows);
+    free(space->wide_coefficients);
     free(space->discrete);
     free(space);
 }
@@ -35,14 +38,19 @@ static conditional_space *space_new(const conditionals *shown) {
     size_t count = all->plan->register_count;
     space->registers =
         calloc(1, (count + all->plan->most_outputs) * sizeof(double) + JOB_BLOCK_SLACK);
+    space->lows = calloc(count + 1, sizeof(double));
+    space->wide_coefficients = calloc(all->plan->most_outputs + 1, sizeof(wide));
     space->discrete = calloc(shown->state_size - shown->first_discrete + 1, sizeof(int64_t));
     space->work = all->whole ? all->whole->workspace_new(all->whole) : NULL;
-    if (!space->registers || !space->discrete || (all->whole && !space->work)) {
+    if (!space->registers || !space->lows || !space->wide_coefficients || !space->discrete ||
+        (all->whole && !space->work)) {
         space_free(space);
         return NULL;
     }
     if (count > 0)
         memcpy(space->registers, all->plan->registers, count * sizeof(double));
+    for (size_t i = 0; i < all->plan->lows.count; i++)
+        space->lows[all->plan->lows.items[i].place] = all->plan->lows.items[i].value;
     space->coefficients = space->registers + count;
     return space;
 }
@@ -58,6 +66,12 @@ static double *prepare(conditional_space *space, size_t update) {
     for (size_t i = 0; i < t->output_count; i++)
         space->coefficients[i] = space->registers[t->outputs[i]];
     return space->coefficients;
+}
+
+static wide *prepare_wide(conditional_space *space, size_t update) {
+    tape_run_wide(&space->all->plan->tapes.items[update], space->registers, space->lows,
+                  space->wide_coefficients);
+    return space->wide_coefficients;
 }
 
 static double whole_density(conditional_space *space) {
@@ -94,6 +108,7 @@ const conditionals *conditionals_new(job *job, const plan_request *request, cons
                                  .space_free = space_free,
                                  .state = state,
                                  .prepare = prepare,
+                                 .prepare_wide = prepare_wide,
                                  .log_conditional = log_conditional};
     return &made->shown;
 }

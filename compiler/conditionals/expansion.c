@@ -63,11 +63,12 @@ static bool multiply(expander *e, monomial *m, node_id id, double power, int dep
     bool is_whole = power == floor(power);
     if (node.op == IR_CONSTANT) {
         double value = graph_value(g, id);
-        m->weight *= power == 1 ? value : power == 2 ? value * value : pow(value, power);
+        wide by = wide_of(power == 1 || power == 2 ? value : pow(value, power));
+        m->weight = wide_multiply(m->weight, power == 2 ? wide_multiply(by, by) : by);
         return true;
     }
     if (node.op == IR_NEG && is_whole) {
-        m->weight *= (int)power % 2 ? -1 : 1;
+        m->weight = (int)power % 2 ? wide_negate(m->weight) : m->weight;
         return multiply(e, m, x, power, depth + 1);
     }
     if (node.op == IR_MUL && x == y && (is_whole || graph_is_positive(g, x)))
@@ -117,7 +118,7 @@ static bool split_sum(expander *e, monomial m, node_id sum, int depth) {
     monomial_include(&m, sum, -1);
     if (!distribute_with(e, m, node.operands[0], 1, depth))
         return false;
-    m.weight *= node.op == IR_SUB ? -1 : 1;
+    m.weight = node.op == IR_SUB ? wide_negate(m.weight) : m.weight;
     return distribute_with(e, m, node.operands[1], 1, depth);
 }
 
@@ -143,7 +144,7 @@ static bool distribute(expander *e, const monomial *m, int depth) {
         degree += varies ? f->power : 0;
         is_polynomial &= !varies || (node->op == IR_ARGUMENT && (f->power == 1 || f->power == 2));
     }
-    if (varying == 0 || m->weight == 0)
+    if (varying == 0 || m->weight.high == 0)
         return true;
     if (sums[true] == 1 || (sums[true] > 1 && e->is_quadratic))
         return split_sum(e, *m, last_sum[true].base, depth);
@@ -163,7 +164,7 @@ bool expansion_run(expander *e, bool is_quadratic, pieces *found) {
     collection_clear(e->collected);
     for (size_t i = 0; i < g->terms.count; i++) {
         const graph_node *term = &g->nodes[g->terms.items[i]];
-        monomial whole = {.weight = term->weight, .condition = g->one};
+        monomial whole = {.weight = wide_of(term->weight), .condition = g->one};
         e->steps = 0;
         bool is_done = !term->is_opaque && distribute_with(e, whole, g->terms.items[i], 1, 0);
         graph_spend(g, e->steps);

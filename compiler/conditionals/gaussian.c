@@ -112,8 +112,7 @@ static void list_coefficients(graph *g, gaussian *found, element *elements, cons
     }
 }
 
-const gaussian *gaussian_find(graph *g, expander *e, const size_t *slots, size_t count) {
-    graph_focus(g, slots, count);
+static const gaussian *find_in_focus(graph *g, expander *e, const size_t *slots, size_t count) {
     pieces all;
     if (count == 0 || !expansion_run(e, true, &all))
         return NULL;
@@ -138,5 +137,15 @@ const gaussian *gaussian_find(graph *g, expander *e, const size_t *slots, size_t
     if (!is_affordable(found, all.count))
         return NULL;
     list_coefficients(g, found, elements, &all);
+    return found;
+}
+
+/* A block's precision is a sum of products, which cancel as it is factored if a predictor is far
+ * from 0. So its constants are kept wide, for the sweeps that need them. */
+const gaussian *gaussian_find(graph *g, expander *e, const size_t *slots, size_t count) {
+    graph_focus(g, slots, count);
+    g->is_wide = count > 1;
+    const gaussian *found = find_in_focus(g, e, slots, count);
+    g->is_wide = false;
     return found;
 }

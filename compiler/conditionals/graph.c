@@ -55,12 +55,18 @@ static node_id intern(graph *g, const graph_node *node) {
     return *slot;
 }
 
-node_id graph_constant(graph *g, double value) {
+node_id graph_wide_constant(graph *g, wide exact) {
+    double value = exact.high, low = g->is_wide && exact.low != 0 ? exact.low : 0;
     interval range = isnan(value) ? (interval){-INFINITY, INFINITY} : (interval){value, value};
     return intern(g, &(graph_node){.op = IR_CONSTANT,
                                    .branches = 1,
+                                   .low_parts = {0, low},
                                    .detail.constant.real = value == 0 ? 0 : value,
                                    .range = range});
+}
+
+node_id graph_constant(graph *g, double value) {
+    return graph_wide_constant(g, wide_of(value));
 }
 
 graph *graph_new(job *job, const interval *ranges, size_t count, size_t first_discrete) {
@@ -138,7 +144,12 @@ node_id graph_apply(graph *g, ir_op op, ir_detail detail, const node_id *operand
         node.is_opaque |= operand->is_opaque;
         node.is_continuous |= operand->is_continuous;
     }
-    if (is_known && op != IR_KERNEL)
+    if (is_known && g->is_wide && (op == IR_ADD || op == IR_MUL)) {
+        wide x = graph_wide_value(g, operands[0]), y = graph_wide_value(g, operands[1]);
+        return graph_wide_constant(g, op == IR_ADD ? wide_add(x, y) : wide_multiply(x, y));
+    }
+    /* A select of constants is simplified instead, which keeps their low parts. */
+    if (is_known && op != IR_KERNEL && op != IR_SELECT)
         return graph_constant(g, graph_evaluate(op, detail, values, count));
     node_id found = simplify(g, op, node.operands);
     if (found == NO_NODE && op != IR_KERNEL && !is_known)

@@ -20,7 +20,10 @@ typedef struct {
     bool is_continuous; /* It depends on a continuous element. */
     bool is_linked;     /* A term needs it. */
     uint16_t branches;  /* Of a tree of selects on discrete values; otherwise 1. */
-    node_id operands[GRAPH_MOST_OPERANDS];
+    union {
+        node_id operands[GRAPH_MOST_OPERANDS];
+        double low_parts[2]; /* For a constant, 0 and then the low part of its wide value. */
+    };
     ir_detail detail;
     interval range;  /* The whole line if it may be NaN. */
     uint32_t stamp;  /* The last focus that it depended on. */
@@ -37,6 +40,8 @@ typedef struct {
     /* Whether unknown functions take their names and constant inputs as operands too, so that two
      * of them are one node only if they are equal. */
     bool names_kernels;
+    bool
+        is_wide; /* While set, new constants keep their low parts, as do their sums and products. */
     uint32_t *first_user, stamp;
     node_id *users;
     size_t focus_size;
@@ -49,6 +54,7 @@ graph *graph_new(job *job, const interval *ranges, size_t count, size_t first_di
 void graph_spend(graph *g, size_t steps);
 
 node_id graph_constant(graph *g, double value);
+node_id graph_wide_constant(graph *g, wide exact);
 /* Takes as many operands as the operation does. */
 node_id graph_apply(graph *g, ir_op op, ir_detail detail, const node_id *operands, size_t count);
 node_id graph_unary(graph *g, ir_op op, node_id x);
@@ -74,6 +80,10 @@ static inline bool graph_is_constant(const graph *g, node_id id) {
 
 static inline double graph_value(const graph *g, node_id id) {
     return g->nodes[id].detail.constant.real;
+}
+
+static inline wide graph_wide_value(const graph *g, node_id id) {
+    return (wide){graph_value(g, id), g->nodes[id].low_parts[1]};
 }
 
 static inline bool graph_is_finite(const graph *g, node_id id) {

@@ -288,6 +288,7 @@ static void plan_from_graph(void *argument) {
     p->writer = tape_begin(p->job, p->g, p->state_size);
     plan_variables(p);
     p->plan->registers = p->writer.registers.items;
+    p->plan->lows = p->writer.lows;
     p->plan->register_count = p->writer.registers.count;
 }
 

@@ -14,6 +14,7 @@ typedef struct {
     LIST(update) updates;
     LIST(tape) tapes; /* For each update; one with no outputs stands for the whole density. */
     const double *registers;
+    low_parts lows;
     size_t register_count, most_outputs;
     size_t whole_count; /* Of the updates that evaluate the whole density. */
     const char **descriptions;

@@ -13,7 +13,10 @@ static void cover_nodes(tape_writer *w) {
 static uint32_t register_of(tape_writer *w, node_id id) {
     tape_entry *entry = &w->by_node.items[id];
     if (!entry->place) {
-        LIST_PUSH(w->job, w->registers, graph_is_constant(w->g, id) ? graph_value(w->g, id) : 0);
+        wide start = graph_is_constant(w->g, id) ? graph_wide_value(w->g, id) : wide_of(0);
+        if (start.low != 0)
+            LIST_PUSH(w->job, w->lows, (low_part){(uint32_t)w->registers.count, start.low});
+        LIST_PUSH(w->job, w->registers, start.high);
         entry->place = (uint32_t)w->registers.count;
     }
     return entry->place - 1;
@@ -171,4 +174,31 @@ void tape_run(const instruction *code, size_t count, double *registers) {
         default: *result = run_rare(step, registers);
         }
     }
+}
+
+/* Any other function is as good as exact, since all its uses get the same value. */
+static wide run_step_wide(const instruction *step, double *registers, const double *lows) {
+    wide x[3];
+    for (size_t k = 0; k < COUNT_OF(x); k++)
+        x[k] = (wide){registers[step->operands[k]], lows[step->operands[k]]};
+    switch (step->op) {
+    case IR_FMA: return wide_add(wide_multiply(x[0], x[1]), x[2]);
+    case IR_DIV: return wide_divide(x[0], x[1]);
+    case IR_NEG: return wide_negate(x[0]);
+    case IR_SQRT: return wide_sqrt(x[0]);
+    case IR_SELECT: return x[x[0].high != 0 ? 1 : 2];
+    default: tape_run(step, 1, registers); return wide_of(registers[step->result]);
+    }
+}
+
+void tape_run_wide(const tape *t, double *registers, double *lows, wide *outputs) {
+    for (const instruction *step = t->code; step < t->code + t->fixed_count; step++) {
+        wide result = run_step_wide(step, registers, lows);
+        registers[step->result] = result.high;
+        lows[step->result] = result.low;
+    }
+    for (size_t i = 0; i < t->output_count; i++)
+        outputs[i] = (wide){registers[t->outputs[i]], lows[t->outputs[i]]};
+    for (size_t i = 0; i < t->fixed_count; i++)
+        lows[t->code[i].result] = 0;
 }

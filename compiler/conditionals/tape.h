@@ -28,10 +28,19 @@ typedef struct {
     bool is_fused;  /* It is a product that its one user works out. */
 } tape_entry;
 
+/* Of a register that holds a wide constant. */
+typedef struct {
+    uint32_t place;
+    double value;
+} low_part;
+
+typedef LIST(low_part) low_parts;
+
 typedef struct {
     job *job; /* For the tapes and the registers. */
     graph *g;
     LIST(double) registers; /* At the start. */
+    low_parts lows;
     LIST(tape_entry) by_node;
     node_ids needed;
     uint32_t visit;
@@ -46,3 +55,6 @@ tape tape_write(tape_writer *w, const node_id *outputs, size_t count);
 void tape_skip(tape_writer *w);
 
 void tape_run(const instruction *code, size_t count, double *registers);
+/* Runs the part that does not depend on the focus, with its arithmetic wide, and gives the outputs.
+ * Lows has each register's low part, and is left as it was. */
+void tape_run_wide(const tape *t, double *registers, double *lows, wide *outputs);

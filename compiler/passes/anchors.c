@@ -1,6 +1,7 @@
 /* An anchor is worked out by the same rounded operations as its value. So (x - a) / (b - a) has the
  * anchors 0 and 1 exactly, whatever a and b are. Any anchor is correct, since the offset of a value
- * from an anchor that it lacks is a plain difference; anchors only decide where precision is kept. */
+ * from an anchor that it lacks is a plain difference; anchors only decide where precision is kept.
+ */
 #include "compiler/passes/anchors.h"
 
 #include "compiler/ir/build.h"
@@ -223,7 +224,8 @@ static void spread(void *context, ir_node *node) {
     if (node->op == IR_STORE) {
         const ir_node *buffer = node->operands[0];
         anchor_set stored = f->table.sets[node->operands[2]->id];
-        for (int i = 0; i < stored.count && buffer->op == IR_ALLOC && !f->is_opaque[buffer->id]; i++)
+        for (int i = 0; i < stored.count && buffer->op == IR_ALLOC && !f->is_opaque[buffer->id];
+             i++)
             note_store(f, node, stored.items[i]);
     } else if (node->op != IR_ALLOC && node->type == IR_REAL) {
         f->table.sets[node->id] = anchors_of_value(f, node);

@@ -43,8 +43,8 @@ static ir_node *offset_from(tracker *t, const ir_node *value, const anchor *a) {
 /* x^y - 1, given x - 1. */
 static ir_node *offset_of_power(tracker *t, const ir_node *node, ir_node *offset) {
     ir_builder *b = &t->c.b;
-    ir_node *exponent = ir_binary(b, IR_MUL, ir_copied(&t->c, node->operands[1]),
-                                  ir_unary(b, IR_LOG1P, offset));
+    ir_node *exponent =
+        ir_binary(b, IR_MUL, ir_copied(&t->c, node->operands[1]), ir_unary(b, IR_LOG1P, offset));
     ir_node *is_close = ir_binary(b, IR_LT, ir_unary(b, IR_FABS, offset), ir_real(b, 0x1p-10));
     return ir_select(b, is_close, ir_unary(b, IR_EXPM1, exponent),
                      ir_binary(b, IR_SUB, ir_copied(&t->c, node), ir_real(b, 1)));
@@ -65,7 +65,8 @@ static ir_node *offset_of_arithmetic(tracker *t, const ir_node *node, const anch
         return offset_of_power(t, node, offset);
     ir_node *other = ir_copied(&t->c, node->operands[1]);
     if (node->op == IR_MUL && x == node->operands[1])
-        other = ir_binary(b, IR_ADD, other, emit_anchor(t, &t->anchors.sets[x->id].items[a->source]));
+        other =
+            ir_binary(b, IR_ADD, other, emit_anchor(t, &t->anchors.sets[x->id].items[a->source]));
     return ir_binary(b, node->op, offset, other);
 }
 

@@ -2,12 +2,21 @@
 
 #include <math.h>
 
+/* A pivot is what is left of its diagonal cell, and the digits that cancelled are lost. A block
+ * that would keep less than the first share is factored again in wide arithmetic, and one that
+ * keeps less than the second even so is singular. */
+#define LEAST_PIVOT 1e-6
+#define LEAST_WIDE_PIVOT 1e-27
+/* Likewise if rounding a shift could move the mean by more than 1e-5 standard deviations. */
+#define MOST_SCALED_SHIFT 1e11
+
 static bool is_positive(double x) {
     return x > 0 && x < INFINITY;
 }
 
 /* Each row of the envelope becomes a row of the Cholesky factor, with the reciprocal of its
- * diagonal, and the shifts are solved against it on the way. */
+ * diagonal, and the shifts are solved against it on the way. Returns false if doubles fall short.
+ */
 static bool factor(const update *update, double *shifts, double *cells) {
     const size_t *first = update->first_columns;
     for (size_t i = 0; i < update->count; i++) {
@@ -22,10 +31,12 @@ static bool factor(const update *update, double *shifts, double *cells) {
             pivot -= cell * cell;
             shift -= cell * shifts[j];
         }
-        if (!is_positive(pivot) || !isfinite(shift))
+        if (!is_positive(pivot) || !isfinite(shift) || pivot < LEAST_PIVOT * row[i - first[i]])
             return false;
-        row[i - first[i]] = 1 / sqrt(pivot);
-        shifts[i] = shift * row[i - first[i]];
+        double scale = row[i - first[i]] = 1 / sqrt(pivot);
+        if (update->count > 1 && fabs(shifts[i]) * scale > MOST_SCALED_SHIFT)
+            return false;
+        shifts[i] = shift * scale;
     }
     return true;
 }
@@ -43,6 +54,46 @@ static bool draw_normal(const update *update, double *shifts, random_stream *ran
         for (size_t j = first[i]; j < i; j++)
             shifts[j] -= row[j - first[i]] * x;
         state[update->slots[i]] = within(update->range, x);
+    }
+    return true;
+}
+
+static bool factor_wide(const update *update, wide *shifts, wide *cells) {
+    const size_t *first = update->first_columns;
+    for (size_t i = 0; i < update->count; i++) {
+        wide *row = cells + update->row_starts[i], *diagonal = &row[i - first[i]];
+        double least = LEAST_WIDE_PIVOT * diagonal->high;
+        for (size_t j = first[i]; j < i; j++) {
+            const wide *above = cells + update->row_starts[j];
+            wide *cell = &row[j - first[i]];
+            for (size_t k = MAX(first[i], first[j]); k < j; k++)
+                *cell = wide_less_product(*cell, row[k - first[i]], above[k - first[j]]);
+            *cell = wide_multiply(*cell, above[j - first[j]]);
+            *diagonal = wide_less_product(*diagonal, *cell, *cell);
+            shifts[i] = wide_less_product(shifts[i], *cell, shifts[j]);
+        }
+        if (!is_positive(diagonal->high) || diagonal->high < least || !isfinite(shifts[i].high))
+            return false;
+        *diagonal = wide_divide(wide_of(1), wide_sqrt(*diagonal));
+        shifts[i] = wide_multiply(shifts[i], *diagonal);
+    }
+    return true;
+}
+
+/* Each element is drawn given the later ones as they were rounded. */
+static bool draw_wide_normal(const update *update, wide *shifts, random_stream *random,
+                             double *state) {
+    wide *cells = shifts + update->count;
+    if (!factor_wide(update, shifts, cells))
+        return false;
+    for (size_t i = update->count; i-- > 0;) {
+        size_t first = update->first_columns[i];
+        const wide *row = cells + update->row_starts[i];
+        wide noisy = wide_add(shifts[i], wide_of(random_normal(random)));
+        double x = within(update->range, wide_multiply(noisy, row[i - first]).high);
+        state[update->slots[i]] = x;
+        for (size_t j = first; j < i; j++)
+            shifts[j] = wide_less_product(shifts[j], row[j - first], wide_of(x));
     }
     return true;
 }
@@ -78,9 +129,14 @@ static bool draw_shares(const update *update, double *shares, random_stream *ran
     return true;
 }
 
-bool exact_draw(const update *update, double *coefficients, random_stream *random, double *state) {
+bool exact_draw(const conditionals *all, conditional_space *space, size_t index,
+                double *coefficients, random_stream *random) {
+    const update *update = &all->updates[index];
+    double *state = all->state(space);
     if (update->kind == UPDATE_NORMAL)
-        return draw_normal(update, coefficients, random, state);
+        return draw_normal(update, coefficients, random, state) ||
+               (update->count > 1 &&
+                draw_wide_normal(update, all->prepare_wide(space, index), random, state));
     if (update->kind == UPDATE_GAMMA)
         return draw_gamma(update, coefficients, random, state);
     return draw_shares(update, coefficients, random, state);

@@ -240,7 +240,7 @@ void sweeper_run(sweeper *s, random_stream *random) {
             enumerate(s, i, random);
         else if (update->kind > UPDATE_ENUMERATE)
             slice(s, i, random);
-        else if (exact_draw(update, coefficients, random, s->state))
+        else if (exact_draw(all, s->space, i, coefficients, random))
             s->failures[i] = 0;
         else if (++s->failures[i] >= MOST_FAILURES)
             s->improper = &s->model->variables[update->variable];

@@ -262,3 +262,51 @@ def test_a_large_model_lists_its_updates_only_on_request(mcmcc):
     data = mcmcc.write("d.csv", "y\n" + "".join(f"{i / 7}\n" for i in range(20_000)))
     assert mcmcc.json("check", model, data)["parameters"][0]["gibbs"] is None
     assert mcmcc.json("check", model, data, "--updates")["parameters"][0]["gibbs"] == "normal"
+
+
+def far_regression(count, predictor_offset, outcome_offset):
+    """Data far from 0, and their predictors and outcome with the offsets taken off again."""
+    random = np.random.default_rng(1)
+    x, groups = random.uniform(0, 30, (60, count)), np.arange(60) % 4
+    y = x.sum(axis=1) / 4 + random.normal(size=4)[groups] + random.normal(size=60)
+    x, y = x + predictor_offset, y + outcome_offset
+    data = {"K": count, "X": x.tolist(), "y": y.tolist(), "g": (groups + 1).tolist()}
+    return data, x - predictor_offset, y - outcome_offset
+
+
+FAR = "data { int K; matrix[60, K] X; vector[60] y; array[60] int g; }"
+FAR_NOISE = FAR + "parameters { real a; vector[K] b; real<lower=0> s; }"
+FAR_NOISE += "model { y ~ normal(a + X * b, s); }"
+
+
+@pytest.mark.parametrize("shape", [(1, 1.7e9, 0), (1, 1.7e12, -3e10), (1, 1e3, 1e12), (10, 1e8, 0)])
+def test_a_block_is_right_when_its_data_are_far_from_zero(mcmcc, shape):
+    data, x, y = far_regression(*shape)
+    design = np.column_stack([x, np.ones(60)])
+    best, (squares,), *_ = np.linalg.lstsq(design, y)
+    freedom = 60 - design.shape[1] - 1
+    scale = np.sqrt(squares / freedom * np.linalg.inv(design.T @ design)[0, 0])
+    found = fit(mcmcc, FAR_NOISE, *GIBBS, data=data)
+    assert_moments(found, {"b.1": stats.t(freedom, best[0], scale)})
+
+
+@pytest.mark.parametrize(
+    "statements",
+    [
+        "u ~ normal(a, 0.7); y ~ normal(u[g] + X * b, 1.3);",
+        "u ~ normal(0, 1); target += -square((y - a - 0.7 * u[g] - X * b) / 1.3) / 2;",
+    ],
+)
+def test_a_hierarchy_is_right_when_its_data_are_far_from_zero(mcmcc, statements):
+    data, x, y = far_regression(2, 1.7e9, 1e6)
+    design, groups = np.column_stack([x, np.ones(60)]), np.array(data["g"])
+    weighted = design.T @ np.linalg.inv(0.7**2 * (groups[:, None] == groups) + 1.3**2 * np.eye(60))
+    variance = np.linalg.inv(weighted @ design)
+    model = f"{FAR} parameters {{ real a; vector[K] b; vector[4] u; }} model {{ {statements} }}"
+    law = stats.norm((variance @ weighted @ y)[0], np.sqrt(variance[0, 0]))
+    assert_moments(fit(mcmcc, model, *GIBBS, data=data), {"b.1": law})
+
+
+def test_single_updates_on_such_a_ridge_are_not_trusted(mcmcc):
+    data = far_regression(1, 1.7e9, 0)[0]
+    fit(mcmcc, FAR_NOISE, *GIBBS, "--blocks", "none", data=data, status=3)
