@@ -8,7 +8,8 @@
 /* The state is the position, in which some variables hold their constrained values instead; then
  * the simplexes; then the discrete values, as reals. */
 typedef struct {
-    enum { FORM_POSITION, FORM_BOUNDED, FORM_SIMPLEX } kind;
+    /* A transformed variable has constant bounds, but keeps its unconstrained values. */
+    enum { FORM_POSITION, FORM_TRANSFORMED, FORM_BOUNDED, FORM_SIMPLEX } kind;
     size_t start;  /* Of a variable's simplexes, which lie one after another. */
     size_t size;   /* Of each of them. */
     size_t stride; /* Between the free values of one, in the position. */
@@ -18,6 +19,7 @@ typedef struct {
 #define STATE_TINY 1e-300
 #define STATE_HUGE 1e300
 #define STATE_BELOW_ONE (1 - 0x1p-51)
+#define STATE_LOG_HUGE 690.0
 #define STATE_GREATEST_INTEGER 0x1p52
 
 /* For the first four, the log conditional is a sum of these functions times its coefficients. */
@@ -25,7 +27,7 @@ typedef enum {
     UPDATE_NORMAL,    /* Each x[i]; then -x[i] x[j] for each j from first_columns[i] to i, halved
                          where j is i. */
     UPDATE_GAMMA,     /* log(x), and x to the update's power. */
-    UPDATE_BETA,      /* log(x), and log(1 - x). */
+    UPDATE_BETA,      /* log(p), and log(1 - p), where x is the log odds of p. */
     UPDATE_DIRICHLET, /* Each log(x[i]). */
     UPDATE_ENUMERATE,
     UPDATE_SLICE,

@@ -72,6 +72,10 @@ interval bounds_of(const graph *g, const graph_node *node) {
         return truth(false, false);
     if (!graph_is_finite(g, ids[0]) || !graph_is_finite(g, ids[node->count > 1]))
         return anything;
+    if (graph_calls(node, special_share))
+        return (interval){STATE_TINY, STATE_BELOW_ONE};
+    if (graph_calls(node, special_log_share))
+        return (interval){-STATE_HUGE, -STATE_TINY};
     interval found = arithmetic(op, x, y, ids[0] == ids[node->count > 1]);
     bool is_product = op == IR_MUL || op == IR_DIV;
     if (may_be_nan(found) && op != IR_MUL && !(op == IR_DIV && (y.low > 0 || y.high < 0)))

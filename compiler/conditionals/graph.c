@@ -96,6 +96,23 @@ double graph_evaluate(ir_op op, ir_detail detail, const double *operands, size_t
     return op == IR_SPECIAL || ir_ops[op].result == IR_REAL ? result.real : (double)result.integer;
 }
 
+node_id graph_log_share(graph *g, node_id x) {
+    return graph_apply(g, IR_SPECIAL, (ir_detail){.special = special_find("log_share")}, &x, 1);
+}
+
+/* The complement of a share, and the logarithm of either, come from its log odds, where they do not
+ * cancel. */
+static node_id simplify_share(graph *g, ir_op op, const node_id *x) {
+    bool is_log1m = op == IR_LOG1P && g->nodes[x[0]].op == IR_NEG;
+    bool is_complement = op == IR_SUB && x[0] == g->one;
+    graph_node share = g->nodes[is_log1m ? g->nodes[x[0]].operands[0] : x[is_complement]];
+    if (!(op == IR_LOG || is_log1m || is_complement) || !graph_calls(&share, special_share))
+        return NO_NODE;
+    node_id odds = op == IR_LOG ? share.operands[0] : graph_unary(g, IR_NEG, share.operands[0]);
+    return is_complement ? graph_apply(g, IR_SPECIAL, share.detail, &odds, 1)
+                         : graph_log_share(g, odds);
+}
+
 static node_id simplify(graph *g, ir_op op, const node_id *x) {
     for (int side = 0; side < 2; side++) {
         node_id known = x[side], other = x[!side];
@@ -109,7 +126,9 @@ static node_id simplify(graph *g, ir_op op, const node_id *x) {
         return x[0];
     if (op == IR_SELECT && (graph_is_constant(g, x[0]) || x[1] == x[2]))
         return x[0] == g->zero ? x[2] : x[1];
-    return NO_NODE;
+    if (op == IR_NEG && g->nodes[x[0]].op == IR_NEG)
+        return g->nodes[x[0]].operands[0];
+    return op == IR_LOG || op == IR_LOG1P || op == IR_SUB ? simplify_share(g, op, x) : NO_NODE;
 }
 
 /* An operation on values that one discrete condition selects becomes a select of its results. So

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "compiler/ir/ir.h"
+#include "compiler/kernels/special/special.h"
 #include "runtime/conditionals.h"
 
 enum { GRAPH_MOST_OPERANDS = 4 };
@@ -61,6 +62,9 @@ node_id graph_unary(graph *g, ir_op op, node_id x);
 node_id graph_binary(graph *g, ir_op op, node_id x, node_id y);
 node_id graph_select(graph *g, node_id condition, node_id then, node_id otherwise);
 
+/* log(inv_logit(x)), in the one form that every spelling of it takes. */
+node_id graph_log_share(graph *g, node_id x);
+
 /* Declares that so many elements sum to 1. */
 void graph_note_simplex(graph *g, node_id first, size_t count);
 void graph_add_term(graph *g, node_id term);
@@ -76,6 +80,10 @@ double graph_evaluate(ir_op op, ir_detail detail, const double *operands, size_t
 
 static inline bool graph_is_constant(const graph *g, node_id id) {
     return g->nodes[id].op == IR_CONSTANT;
+}
+
+static inline bool graph_calls(const graph_node *node, double (*special)(const double *)) {
+    return node->op == IR_SPECIAL && node->detail.special->pure == special;
 }
 
 static inline double graph_value(const graph *g, node_id id) {

@@ -162,27 +162,34 @@ static bool match_two(const graph *g, const pieces *all, node_id coefficients[2]
     return true;
 }
 
-static bool add_gamma_or_beta(planner *p, size_t slot, const pieces *all) {
-    graph *g = p->g;
-    const model_variable *variable = variable_at(p, p->owners[slot]);
+static bool add_gamma(planner *p, size_t slot, const pieces *all) {
     node_id coefficients[2];
     factor other;
-    if (p->request->forms[p->owners[slot]].kind != FORM_BOUNDED || variable->lower != 0 ||
-        !match_two(g, all, coefficients, &other))
+    if (p->request->forms[p->owners[slot]].kind != FORM_BOUNDED ||
+        !match_two(p->g, all, coefficients, &other) || other.power == 0 || other.base != slot)
         return false;
-    if (variable->upper == INFINITY && other.power != 0 && other.base == slot) {
-        add_update(p, UPDATE_GAMMA, &slot, 1, coefficients, 2)->power = other.power;
-        note_method(p, slot,
-                    other.power == 1    ? METHOD_GAMMA
-                    : other.power == -1 ? METHOD_INVERSE_GAMMA
-                                        : METHOD_GENERAL_GAMMA);
-        return true;
+    add_update(p, UPDATE_GAMMA, &slot, 1, coefficients, 2)->power = other.power;
+    note_method(p, slot,
+                other.power == 1    ? METHOD_GAMMA
+                : other.power == -1 ? METHOD_INVERSE_GAMMA
+                                    : METHOD_GENERAL_GAMMA);
+    return true;
+}
+
+static bool add_beta(planner *p, size_t slot, const pieces *all) {
+    graph *g = p->g;
+    if (p->request->forms[p->owners[slot]].kind != FORM_TRANSFORMED)
+        return false;
+    node_id log_share = graph_log_share(g, (node_id)slot);
+    node_id log_rest = graph_log_share(g, graph_unary(g, IR_NEG, (node_id)slot));
+    node_id shapes[2] = {g->zero, g->zero};
+    for (const piece *part = all->items; part < all->items + all->count; part++) {
+        factor only = part->factors[0];
+        if (part->count > 1 || only.power != 1 || (only.base != log_share && only.base != log_rest))
+            return false;
+        shapes[only.base == log_rest] = part->coefficient;
     }
-    node_id log_complement = graph_unary(g, IR_LOG1P, graph_unary(g, IR_NEG, (node_id)slot));
-    if (variable->upper != 1 ||
-        (other.power != 0 && (other.power != 1 || other.base != log_complement)))
-        return false;
-    add_update(p, UPDATE_BETA, &slot, 1, coefficients, 2);
+    add_update(p, UPDATE_BETA, &slot, 1, shapes, 2);
     note_method(p, slot, METHOD_BETA);
     return true;
 }
@@ -195,7 +202,7 @@ static void plan_real(planner *p, size_t slot) {
         return;
     }
     const pieces *expanded = expand(p, &slot, 1, &(pieces){0});
-    if (expanded && add_gamma_or_beta(p, slot, expanded))
+    if (expanded && (add_gamma(p, slot, expanded) || add_beta(p, slot, expanded)))
         return;
     add_search(p, UPDATE_SLICE, &slot, 1, expanded);
     note_method(p, slot, METHOD_SLICE);

@@ -18,6 +18,8 @@ static interval range_of(const model_variable *variable, state_form form) {
         return (interval){STATE_TINY, 1};
     if (form.kind == FORM_POSITION)
         return (interval){-STATE_HUGE, STATE_HUGE};
+    if (form.kind == FORM_TRANSFORMED)
+        return (interval){-STATE_LOG_HUGE, STATE_LOG_HUGE};
     double low = variable->lower, high = variable->upper;
     return (interval){isfinite(low) ? low + fmax(STATE_TINY, 0x1p-51 * fabs(low)) : -STATE_HUGE,
                       isfinite(high) ? high - fmax(STATE_TINY, 0x1p-51 * fabs(high)) : STATE_HUGE};

@@ -201,8 +201,10 @@ static const value *take_constrained(lowering *l, leaf part, const model_variabl
         (layout->upper && !isfinite(description->upper)))
         return NULL;
     if (layout->constraint == CONSTRAINT_NONE && is_bounded) {
-        form->kind = FORM_BOUNDED;
-        return value_read(l, free);
+        /* A value keeps its distance from a bound only if that is 0. */
+        bool is_held = l->unit->is_symbolic || (!layout->upper && description->lower == 0);
+        form->kind = is_held ? FORM_BOUNDED : FORM_TRANSFORMED;
+        return is_held ? value_read(l, free) : NULL;
     }
     bool is_stochastic = layout->constraint == CONSTRAINT_ROW_STOCHASTIC ||
                          layout->constraint == CONSTRAINT_COLUMN_STOCHASTIC;

@@ -111,10 +111,19 @@ static bool draw_gamma(const update *update, const double *coefficients, random_
     return true;
 }
 
-/* A beta is the first share of two. */
+/* The odds of a beta draw are a ratio of gamma draws. */
+static bool draw_beta(const update *update, const double *shapes, random_stream *random,
+                      double *state) {
+    if (!is_positive(shapes[0]) || !is_positive(shapes[1]))
+        return false;
+    double first = random_log_gamma(random, shapes[0]);
+    state[update->slots[0]] = within(update->range, first - random_log_gamma(random, shapes[1]));
+    return true;
+}
+
 static bool draw_shares(const update *update, double *shares, random_stream *random,
                         double *state) {
-    size_t count = MAX(update->count, 2);
+    size_t count = update->count;
     double most = -INFINITY, total = 0;
     for (size_t k = 0; k < count; k++) {
         if (!is_positive(shares[k] + 1))
@@ -124,7 +133,7 @@ static bool draw_shares(const update *update, double *shares, random_stream *ran
     }
     for (size_t k = 0; k < count; k++)
         total += shares[k] = shares[k] == most ? 1 : exp(shares[k] - most);
-    for (size_t k = 0; k < update->count; k++)
+    for (size_t k = 0; k < count; k++)
         state[update->slots[k]] = within(update->range, shares[k] / total);
     return true;
 }
@@ -139,5 +148,7 @@ bool exact_draw(const conditionals *all, conditional_space *space, size_t index,
                 draw_wide_normal(update, all->prepare_wide(space, index), random, state));
     if (update->kind == UPDATE_GAMMA)
         return draw_gamma(update, coefficients, random, state);
+    if (update->kind == UPDATE_BETA)
+        return draw_beta(update, coefficients, random, state);
     return draw_shares(update, coefficients, random, state);
 }

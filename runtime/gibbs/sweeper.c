@@ -122,6 +122,13 @@ void sweeper_transfer(archive *archive, sweeper *s) {
     archive_real(archive, &s->adaptations);
     archive_flag(archive, &s->is_frozen);
     archive_flag(archive, &s->is_stored);
+    /* Checkpoints of version 0.1.0 hold these variables' constrained values instead. */
+    for (size_t v = 0; archive->is_loading && s->is_stored && v < s->model->variable_count; v++) {
+        size_t at = s->model->variables[v].position_offset;
+        if (all->forms[v].kind == FORM_TRANSFORMED)
+            memcpy(s->state + at, s->stored + at,
+                   s->model->variables[v].position_count * sizeof(double));
+    }
     if (archive->is_loading)
         publish_discrete(s);
 }

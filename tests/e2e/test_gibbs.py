@@ -49,6 +49,7 @@ def assert_moments(found, expected):
         ("m ~ gamma(2, 3);", "n ~ poisson(m * x);", "gamma"),
         ("m[3] ~ gamma(a, 3);", "y ~ exponential(m[g]);", "gamma"),
         ("m ~ beta(2, 3);", "n ~ binomial(9, m); b ~ bernoulli(m);", "beta"),
+        ("m[3] ~ beta(a, 3);", "b ~ bernoulli(1 - m[g]);", "beta"),
         ("m ~ dirichlet([1, 2, 3]');", "g ~ categorical(m);", "Dirichlet"),
         ("m ~ discrete_range(1, 6);", "y ~ normal(x[m], 1);", "enumeration"),
         ("m ~ poisson(9);", "n ~ binomial(m, 0.5);", "slice"),
@@ -310,3 +311,19 @@ def test_a_hierarchy_is_right_when_its_data_are_far_from_zero(mcmcc, statements)
 def test_single_updates_on_such_a_ridge_are_not_trusted(mcmcc):
     data = far_regression(1, 1.7e9, 0)[0]
     fit(mcmcc, FAR_NOISE, *GIBBS, "--blocks", "none", data=data, status=3)
+
+
+@pytest.mark.parametrize(
+    "declared, term",
+    [
+        ("real<lower=0, upper=1> p;", "p ~ beta(1, b); d = 1 - p;"),
+        ("real<lower=-3, upper=-2> p;", "d = -2 - p; target += log(b) + (b - 1) * log(d);"),
+        ("real<upper=1> p;", "d = 1 - p; d ~ gamma(b, 1);"),
+        ("real<lower=7> p;", "d = p - 7; d ~ gamma(b, 1);"),
+    ],
+)
+def test_a_shape_sees_how_near_a_value_is_to_its_bound(mcmcc, declared, term):
+    """With no data the shape keeps its prior, though a sixth of the mass is within 1e-16."""
+    model = f"""parameters {{ real<lower=0> b; {declared} }}
+      model {{ real d; b ~ gamma(20, 400); {term} }}"""
+    assert_moments(fit(mcmcc, model, *GIBBS), {"b": stats.gamma(20, scale=1 / 400)})

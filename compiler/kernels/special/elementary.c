@@ -26,6 +26,14 @@ double special_normal_quantile(const double *x) {
     return x[0] >= 0 && x[0] <= 1 ? gsl_cdf_ugaussian_Pinv(x[0]) : NAN;
 }
 
+double special_share(const double *x) {
+    return 1 / (1 + exp(-x[0]));
+}
+
+double special_log_share(const double *x) {
+    return (x[0] < 0 ? x[0] : 0) - log1p(exp(-fabs(x[0])));
+}
+
 /* Far from the branch point, W = log|x| - log|W| contracts quickly. GSL's iteration overflows
  * there, or starts from the wrong guess. */
 static double lambert_far(double log_x) {
