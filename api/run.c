@@ -24,6 +24,7 @@ static json_object *record_run(job *job, const run_request *call, const sampling
     document_put_strings(job, run, "notes", result->notes, result->note_count);
     if (result->relabelling)
         document_put_shared(job, run, "relabelling", result->relabelling);
+    document_put_strings(job, run, "details", result->details, result->detail_count);
     json_object *seconds = document_put_object(job, run, "seconds");
     put_seconds(job, seconds, "prepare", call->handle->model->prepare_seconds);
     put_seconds(job, seconds, "warmup", result->warmup_seconds);
@@ -72,14 +73,6 @@ static void examine_priors(mc_fit *handle) {
         job_fail(job, "%s", job_error(job));
 }
 
-/* The default sampler turns to tempering by itself, and says so in a note. */
-static bool is_tempered(const sampling_options *options, const sampling_result *result) {
-    bool is_noted = false;
-    for (size_t i = 0; i < result->note_count; i++)
-        is_noted |= strstr(result->notes[i], "Used tempering") != NULL;
-    return is_noted || options->sampler == SAMPLER_TEMPERING;
-}
-
 static void sample_and_judge(void *argument) {
     run_request *request = argument;
     const mc_fit_options *options = request->options;
@@ -108,11 +101,10 @@ static void sample_and_judge(void *argument) {
     fit->draws = result.draws;
     fit->interval = options->interval;
     fit->assessment = diagnostics_assess(result.diagnostics);
-    fit->verdict =
-        verdict_reach(job, fit->draws, fit->assessment,
-                      (provenance){model->model, &sampling, is_tempered(&sampling, &result)});
-    if (result.doubt)
-        verdict_doubt_modes(job, &fit->verdict, result.doubt);
+    fit->verdict = verdict_reach(job, fit->draws, fit->assessment,
+                                 (provenance){model->model, &sampling, result.is_tempered});
+    for (size_t k = 0; k < result.doubts.count; k++)
+        verdict_doubt(job, &fit->verdict, result.doubts.items[k]);
     examine_priors(handle);
     if (result.is_extended)
         document_put_count(job, handle->settings, "draws", (uint64_t)request->extension);

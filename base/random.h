@@ -8,7 +8,13 @@ typedef struct {
     uint64_t state[4];
 } random_stream;
 
-typedef enum { RANDOM_DATA, RANDOM_START, RANDOM_SAMPLER, RANDOM_OUTPUT } random_purpose;
+typedef enum {
+    RANDOM_DATA,
+    RANDOM_START,
+    RANDOM_SAMPLER,
+    RANDOM_OUTPUT,
+    RANDOM_SEARCH
+} random_purpose;
 
 random_stream random_seeded(uint64_t seed, uint64_t chain, random_purpose purpose);
 uint64_t random_bits(random_stream *stream);

@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "compiler/ir/cost.h"
+#include "compiler/model/classify.h"
 #include "compiler/model/compiled.h"
 #include "compiler/model/explain.h"
 #include "compiler/model/variants.h"
@@ -71,6 +72,7 @@ compiled_model *compile_model(job *job, const compile_options *options) {
         .terms = plain->terms.items,
         .term_count = plain->terms.count,
         .gradient_cost = compiled_gradient_cost(compiled),
+        .classify = classify_elements,
         .find_conditionals = variants_find_conditionals,
         .sum_out = variants_sum_out,
         .find_prior_sampler = starts_find_sampler,

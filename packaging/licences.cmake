@@ -38,4 +38,5 @@ function(install_licences destination)
 endfunction()
 
 set(static_libraries ${GSL_ARCHIVE} ${OPENBLAS_LIBRARY} ${LAPACKE_LIBRARY} ${CVODES_LIBRARY}
+                     ${SUITESPARSE_LIBRARIES}
                      ${netcdf_libraries} ${RAPIDJSON_HEADERS}/rapidjson/reader.h libstdc++.a)

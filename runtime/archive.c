@@ -101,6 +101,11 @@ const char *archive_string(archive *archive, const char *string) {
     return characters;
 }
 
+void archive_skip_retired(archive *archive, size_t count) {
+    for (size_t i = 0; archive->is_first_format && i < count; i++)
+        archive_number(archive, 0, UINT64_MAX);
+}
+
 void archive_share(archive *archive, const void *object) {
     LIST_PUSH(archive->job, archive->shared, object);
 }

@@ -17,7 +17,7 @@ typedef struct {
     char *bytes;
     size_t position, end;
     LIST(const void *) shared;
-    uint64_t version; /* Of a checkpoint's format, once its signature has passed. */
+    bool is_first_format; /* A checkpoint that lacks the state added since. */
 } archive;
 
 typedef void archive_body(archive *archive, void *context);
@@ -51,6 +51,9 @@ size_t archive_length(archive *archive, size_t length, size_t item_values);
 void archive_place(archive *archive, size_t *place, size_t count);
 /* It may be NULL. */
 const char *archive_string(archive *archive, const char *string);
+
+/* Passes over values that the first format has here, and that nothing needs any more. */
+void archive_skip_retired(archive *archive, size_t count);
 
 /* For any type of integer or enum, from zero up to the most. */
 #define ARCHIVE_COUNT(archive, place, most)                                                        \

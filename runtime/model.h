@@ -6,6 +6,8 @@
 #include "base/source.h"
 #include "base/status.h"
 
+#include <math.h>
+
 typedef enum { ROLE_PARAMETER, ROLE_DERIVED, ROLE_GENERATED } variable_role;
 
 /* One variable of a draw. Its values are in Stan's CSV order: the first index varies fastest. */
@@ -26,6 +28,18 @@ typedef struct {
     size_t position_offset, position_count; /* In the position, or among the discrete values. */
 } model_variable;
 
+static inline bool variable_is_continuous(const model_variable *variable) {
+    return variable->role == ROLE_PARAMETER && !variable->is_integer;
+}
+
+static inline bool variable_is_discrete(const model_variable *variable) {
+    return variable->role == ROLE_PARAMETER && variable->is_integer;
+}
+
+static inline bool variable_is_bounded(const model_variable *variable) {
+    return isfinite(variable->lower) || isfinite(variable->upper);
+}
+
 /* One statement's addition to the log density. */
 typedef struct {
     span where;
@@ -33,6 +47,7 @@ typedef struct {
     const char *variable;     /* What is distributed, or NULL if that is an expression. */
     bool is_observed;
     bool is_location_scale;     /* The distribution is a family that can be non-centred. */
+    bool is_plain;              /* It is one of the library's distributions, as that stands. */
     const size_t *dependencies; /* The parameters that it reads, as indices of variables. */
     size_t dependency_count;
 } model_term;
@@ -45,6 +60,17 @@ typedef struct {
 typedef struct {
     double low, high;
 } interval;
+
+/* What an element of the position does to the density of the others. Given every element that is
+ * not latent, the density of the latent ones is bounded and smooth, and usually close to normal. */
+typedef enum {
+    ELEMENT_LATENT,
+    ELEMENT_PLAIN_LATENT, /* One that only sums and products act on, as in a normal density. */
+    ELEMENT_COEFFICIENT,  /* It multiplies latent values, as the slope on a noisy predictor does. */
+    ELEMENT_SCALE,        /* Or a concentration, a shape or a correlation. */
+    ELEMENT_ANGLE,        /* It reaches a sine or a cosine. */
+    ELEMENT_THRESHOLD     /* It is compared or rounded, so the density may jump. */
+} element_kind;
 
 /* See runtime/conditionals.h. */
 typedef struct conditionals conditionals;
@@ -75,7 +101,8 @@ struct model {
     bool takes_turns; /* Two densities are never worked out at once, as when rows are sharded. */
     double gradient_cost; /* A rough count of operations, the same for every engine. */
 
-    /* Returns NULL when memory is short. */
+    /* Returns NULL when memory is short. A model for one chain may leave these two members NULL,
+     * and is then its own workspace. */
     workspace *(*workspace_new)(const model *model);
     void (*workspace_free)(workspace *work);
     /* Lets a workspace share its long sums among so many threads, the caller's included. No result
@@ -97,6 +124,10 @@ struct model {
     const location_scale *(*list_location_scales)(workspace *work, const double *position,
                                                   size_t *count);
 
+    /* Gives a kind for each element of the position. They guide the sampler, and no draw is less
+     * exact for a wrong one. This member may be NULL, which makes them all latent. */
+    const element_kind *(*classify)(job *job, const model *model);
+
     /* These two are for Gibbs sampling and for discrete values. The conditionals last as long as
      * the job. */
     const conditionals *(*find_conditionals)(job *job, const model *model, conditional_scope scope);
@@ -106,9 +137,9 @@ struct model {
      * draws them exactly. NULL if the sum does not factorise. Only a model that has discrete values
      * needs this member. The result lasts as long as the job. */
     const model *(*sum_out)(job *job, const model *model);
-    /* For a model from sum_out, and otherwise NULL: the log probability, given the position, of the
-     * discrete values in the last output. With the log density, it makes that of the first model.
-     */
+    /* NULL unless the model is another form of the user's: what must be added to the log density at
+     * the last output to make that of the user's model. For a model from sum_out, it is the log
+     * probability of the discrete values drawn. */
     double (*drawn_log_probability)(const workspace *work);
 
     /* NULL if no prior can be drawn from. This member may be NULL. */

@@ -233,10 +233,11 @@ static const ir_term *add_term(lowering *l, const ast_statement *statement) {
         term.is_observed =
             variable->role == VARIABLE_DATA || variable->role == VARIABLE_TRANSFORMED_DATA;
     }
+    term.is_plain = term.distribution && (!statement->tilde || statement->tilde->is_plain) &&
+                    !call_is_users(density->function);
     LIST_PUSH(l->job, l->unit->model->terms, term);
     LIST_PUSH(l->job, l->unit->term_origins, l->origin);
-    if (!term.distribution || (statement->tilde && !statement->tilde->is_plain) ||
-        call_is_users(density->function))
+    if (!term.is_plain)
         return NULL;
     ir_term *marked = JOB_NEW(l->job, ir_term);
     *marked = (ir_term){l->unit->model->terms.count - 1, term.distribution};

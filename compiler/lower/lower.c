@@ -250,6 +250,7 @@ const lowered *lower_constrained(const lowered *model, state_form *forms, bool i
     unit *whole = job_copy(model->unit->job, model->unit, 1, sizeof *whole);
     lowered *again = whole->model = job_copy(whole->job, model, 1, sizeof *model);
     again->terms = (__typeof__(again->terms)){0};
+    again->comparisons = (__typeof__(again->comparisons)){0};
     whole->term_origins = (__typeof__(whole->term_origins)){0};
     whole->forms = forms;
     whole->is_symbolic = is_symbolic;

@@ -18,6 +18,7 @@ typedef struct lowered {
     size_t dimension, discrete_count, output_count;
     LIST(model_variable) variables;
     LIST(model_term) terms;
+    LIST(span) comparisons;  /* Where the user's own code compares reals in the density. */
     int64_t *discrete_start; /* Each discrete value at its lower bound. */
     struct unit *unit;
 } lowered;

@@ -60,7 +60,10 @@ static ir_node *apply_operator(lowering *l, const ast_expression *expression,
                        : value_type_of(expression->operands.items[0]->type);
     ir_node *x = ir_convert(&l->b, operands[0], type);
     ir_node *y = ir_convert(&l->b, operands[expression->operands.count - 1], type);
-    return calculate(l, operation, x, y);
+    ir_node *result = calculate(l, operation, x, y);
+    if (type == IR_REAL && result->type == IR_BOOL && !l->callee && l->purpose == PURPOSE_DENSITY)
+        LIST_PUSH(l->job, l->unit->model->comparisons, result->where);
+    return result;
 }
 
 const value *lower_operator(lowering *l, const ast_expression *expression) {

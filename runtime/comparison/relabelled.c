@@ -146,7 +146,7 @@ static verdict judge(job *job, const fit *old, const fit *made) {
     for (size_t i = 0; i < old->verdict.problems.count; i++) {
         const problem *problem = &old->verdict.problems.items[i];
         if (strcmp(problem->cause, "modes") == 0 && problem->variables.count == 0)
-            verdict_doubt_modes(job, &fresh, problem->message);
+            verdict_doubt(job, &fresh, problem_of_missed_modes(problem->message));
     }
     return fresh;
 }

@@ -331,12 +331,9 @@ verdict verdict_reach(job *job, const draws *draws, const assessment *assessment
     return (verdict){line, inquiry.problems, find_cautions(inquiry)};
 }
 
-void verdict_doubt_modes(job *job, verdict *verdict, const char *message) {
+void verdict_doubt(job *job, verdict *verdict, problem doubt) {
     if (verdict->problems.count == 0)
-        verdict->line = "Not trusted: the draws may miss modes of the posterior.";
-    LIST_PUSH(job, verdict->problems,
-              (problem){.cause = "modes",
-                        .message = message,
-                        .advice = "Add a prior or a constraint that rules out the modes that make "
-                                  "no sense."});
+        verdict->line = job_format(job, "Not trusted: the draws may miss %s of the posterior.",
+                                   strcmp(doubt.cause, "modes") == 0 ? "modes" : "part");
+    LIST_PUSH(job, verdict->problems, doubt);
 }

@@ -1,19 +1,9 @@
 /* Whether draws can be trusted and, if not, the likely cause and the change to make. */
 #pragma once
 
-#include "base/list.h"
 #include "runtime/diagnostics/diagnostics.h"
+#include "runtime/diagnostics/problem.h"
 #include "runtime/sampling/sampling.h"
-
-typedef LIST(const char *) name_list;
-
-typedef struct {
-    const char *cause; /* A word for scripts, such as "funnel". */
-    name_list variables;
-    const char *message, *advice;
-} problem;
-
-typedef LIST(problem) problem_list;
 
 typedef struct {
     const char *line;
@@ -31,5 +21,5 @@ typedef struct {
 verdict verdict_reach(job *job, const draws *draws, const assessment *assessment,
                       provenance origin);
 
-/* Withholds trust because the sampler knows that it may have missed modes. */
-void verdict_doubt_modes(job *job, verdict *verdict, const char *message);
+/* Withholds trust because the sampler knows that it may have missed mass. */
+void verdict_doubt(job *job, verdict *verdict, problem doubt);

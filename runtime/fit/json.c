@@ -59,8 +59,8 @@ static void put_column(job *job, json_object *variables, const draws_column *col
 }
 
 void fit_as_json(job *job, const fit *fit, json_object *object) {
-    static const char *const run_keys[] = {"seed", "gradient_evaluations", "seconds", "metric",
-                                           "notes"};
+    static const char *const run_keys[] = {
+        "seed", "gradient_evaluations", "seconds", "metric", "notes", "details"};
     const draws *draws = fit->draws;
     const assessment *assessment = fit->assessment;
     if (fit->run)

@@ -107,6 +107,11 @@ void sweeper_set_discrete(sweeper *s, const int64_t *values) {
     publish_discrete(s);
 }
 
+void sweeper_set_one(sweeper *s, size_t element, int64_t value) {
+    s->state[s->all->first_discrete + element] = (double)(s->discrete[element] = value);
+    s->model->set_discrete(s->work, s->discrete);
+}
+
 void sweeper_transfer(archive *archive, sweeper *s) {
     const conditionals *all = s->all;
     archive_reals(archive, s->state, all->state_size);
@@ -234,7 +239,7 @@ static void slice(sweeper *s, size_t index, random_stream *random) {
         *width += (3 * fabs(end - start) - *width) / sqrt(1 + s->adaptations);
 }
 
-void sweeper_run(sweeper *s, random_stream *random) {
+void sweeper_run(sweeper *s, random_stream *random, bool only_discrete) {
     const conditionals *all = s->all;
     memcpy(s->earlier, s->state, all->state_size * sizeof(double));
     s->adaptations++;
@@ -243,6 +248,8 @@ void sweeper_run(sweeper *s, random_stream *random) {
         if (s->stop && atomic_load_explicit(s->stop, memory_order_relaxed))
             break;
         double *coefficients = all->prepare(s->space, i);
+        if (only_discrete && update->slots[0] - all->first_discrete >= s->model->discrete_count)
+            continue;
         if (update->kind == UPDATE_ENUMERATE)
             enumerate(s, i, random);
         else if (update->kind > UPDATE_ENUMERATE)

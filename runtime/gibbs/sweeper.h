@@ -19,6 +19,7 @@ bool sweeper_scatter(sweeper *s, random_stream *random, int attempt, const int64
 void sweeper_copy_discrete(sweeper *to, const sweeper *from);
 const int64_t *sweeper_discrete(const sweeper *s);
 void sweeper_set_discrete(sweeper *s, const int64_t *values);
+void sweeper_set_one(sweeper *s, size_t element, int64_t value);
 
 void sweeper_transfer(archive *archive, sweeper *s);
 
@@ -26,8 +27,9 @@ void sweeper_transfer(archive *archive, sweeper *s);
 void sweeper_load(sweeper *s, const double *position);
 void sweeper_store(sweeper *s, double *position);
 
-/* Makes every update once. Slices learn their widths until the sweeper is frozen. */
-void sweeper_run(sweeper *s, random_stream *random);
+/* Makes every update once, or only those of discrete values. Slices learn their widths until the
+ * sweeper is frozen. */
+void sweeper_run(sweeper *s, random_stream *random, bool only_discrete);
 void sweeper_freeze(sweeper *s);
 /* Takes back the latest sweep. */
 void sweeper_undo(sweeper *s);

@@ -138,8 +138,9 @@ static void decide(job *scratch, void *context) {
     }
 }
 
+/* A user who gives a start has chosen an image. */
 void relabelling_fix_rule(relabelling *r) {
-    if (!r)
+    if (!r || r->ensemble->options->initial)
         return;
     const ensemble *ensemble = r->ensemble;
     const history *history = &ensemble->members->history;

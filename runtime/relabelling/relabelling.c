@@ -26,6 +26,7 @@ static void adopt(relabelling *r, const symmetries *all) {
     const ensemble *ensemble = r->ensemble;
     job *job = ensemble->job;
     r->all = all;
+    r->aligners.count = 0;
     if (all->of_state.count == 0)
         return;
     r->states = vectors_new(job, ensemble->count, all->state_size);
@@ -173,8 +174,12 @@ run_status relabelling_write_output(const relabelling *r, member *member) {
     return status;
 }
 
+bool relabelling_has_rule(const relabelling *r) {
+    return r && r->rules.count > 0;
+}
+
 json_object *relabelling_report(const relabelling *r) {
-    if (!r || r->rules.count == 0)
+    if (!relabelling_has_rule(r))
         return NULL;
     ensemble *ensemble = r->ensemble;
     const draws *draws = ensemble->draws[DRAWS_KEPT];

@@ -33,6 +33,7 @@ void relabelling_gather(relabelling *r, size_t recent);
 
 /* At the end of warm-up: fixes the rule, for those groups whose images the chains seldom cross. */
 void relabelling_fix_rule(relabelling *r);
+bool relabelling_has_rule(const relabelling *r);
 
 /* Writes the member's output row, for the image of its point that the rule picks. */
 run_status relabelling_write_output(const relabelling *r, member *member);

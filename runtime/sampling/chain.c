@@ -15,11 +15,11 @@ static void free_workspace(void *resource) {
 chain *chain_new(job *job, const model *model, uint64_t seed, size_t index, int max_depth) {
     size_t stride = vector_stride(model->dimension);
     /* Each level of a tree holds two ends and a proposal while its second half is built. */
-    size_t point_count = 3 * (size_t)max_depth + 1;
+    size_t point_count = 3 * (size_t)max_depth + 1 + 2;
     double *next = vectors_new(job, POINT_VECTORS * point_count + 2 + CENTRING_VECTORS, stride);
     chain *made = JOB_NEW(job, chain);
     *made = (chain){.model = model,
-                    .work = model->workspace_new(model),
+                    .work = model->workspace_new ? model->workspace_new(model) : (workspace *)model,
                     .stride = stride,
                     .random = random_seeded(seed, index, RANDOM_SAMPLER),
                     .output_random = random_seeded(seed, index, RANDOM_OUTPUT),
@@ -29,7 +29,8 @@ chain *chain_new(job *job, const model *model, uint64_t seed, size_t index, int 
                     .output = vectors_new(job, 1, model->output_count)};
     if (!made->work)
         job_fail(job, "out of memory");
-    job_defer(job, free_workspace, made);
+    if (model->workspace_free)
+        job_defer(job, free_workspace, made);
 
     next += (2 + CENTRING_VECTORS) * stride;
     for (size_t p = 0; p < point_count; p++, next += POINT_VECTORS * stride)
@@ -40,7 +41,12 @@ chain *chain_new(job *job, const model *model, uint64_t seed, size_t index, int 
                                   .force = next + 4 * stride,
                                   .coordinates = next + 5 * stride};
     made->here = made->points;
+    made->between = made->points + point_count - 2;
     return made;
+}
+
+double chain_step_cost(const model *model) {
+    return model->gradient_cost + 150 + 6 * (double)model->dimension;
 }
 
 void chain_rest(chain *chain) {
@@ -78,6 +84,8 @@ void chain_transfer(archive *archive, chain *chain) {
     archive_stream(archive, &chain->output_random);
     ARCHIVE_COUNT(archive, chain->gradient_count, CHAIN_MOST_COUNT);
     chain_transfer_step(archive, &chain->kernel.step);
+    if (!archive->is_first_format)
+        ARCHIVE_COUNT(archive, chain->unresolved_steps, CHAIN_MOST_COUNT);
     if (chain->sweeper)
         sweeper_transfer(archive, chain->sweeper);
     if (chain->kernel.transfer_context)
@@ -150,9 +158,9 @@ void chain_launch(chain *chain) {
  * integrated exactly, whatever its centre. The step stays reversible and keeps volume. */
 leap chain_leap_of(const kernel *kernel, double step) {
     if (!kernel->rotates)
-        return (leap){.kick = step / 2, .drift = step};
+        return (leap){.kick = step / 2, .drift = step, .time = step};
     double sine = sin(step / 2), cosine = cos(step / 2);
-    return (leap){.kick = sine / cosine, .drift = 2 * sine * cosine};
+    return (leap){.kick = sine / cosine, .drift = 2 * sine * cosine, .time = step};
 }
 
 VECTORISED void chain_leapfrog(chain *chain, const point *from, point *to, leap leap) {

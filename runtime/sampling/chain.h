@@ -23,10 +23,11 @@ typedef struct {
 
 /* One step of the integrator, signed by its direction in time. */
 typedef struct {
-    double kick, drift;
+    double kick, drift, time;
 } leap;
 
 typedef struct chain chain;
+typedef struct carrier carrier; /* See runtime/marginal/carrier.h. */
 
 /* Moves the chain once, and fills in its stats. */
 typedef void transition(chain *chain);
@@ -37,6 +38,7 @@ typedef struct {
     const centring *centring; /* NULL when the coordinates are the position. */
     double step;
     bool rotates; /* Whether steps are exact for a standard normal; if not, plain leapfrog. */
+    bool refines; /* Whether a step that is too long where it is gets split into shorter ones. */
     int max_depth;
     int steps;                                                /* For hmc_move. */
     void *context;                                            /* Whatever else the move needs. */
@@ -49,21 +51,28 @@ struct chain {
     size_t stride;
     kernel kernel;
     sweeper *sweeper; /* NULL unless the chain samples from conditionals. */
+    carrier *carrier; /* NULL unless it makes long moves. */
     random_stream random, output_random;
     const atomic_bool *stop;
 
     point *points; /* At most 64, so that a set of them is one word. */
     point *here;
+    point *between; /* The last two, for the parts of a split step. */
     double *scratch[2], *centring_scratch, *output;
 
     double stats[STAT_COUNT];
     uint64_t gradient_count;
-    bool has_failed; /* The model can say why. */
+    bool splits_steps;       /* In this trajectory. */
+    size_t unresolved_steps; /* Those that no splitting made accurate. */
+    bool has_failed;         /* The model can say why. */
     char apart_from_next[CACHE_LINE];
 };
 
 /* The kernel is left for the caller to set. */
 chain *chain_new(job *job, const model *model, uint64_t seed, size_t index, int max_depth);
+
+/* The operations in one leapfrog step under a diagonal metric. */
+double chain_step_cost(const model *model);
 
 /* Between moves, gives back the memory of a wide chain's spare points until they are next used. */
 void chain_rest(chain *chain);
@@ -105,6 +114,10 @@ void chain_settle(chain *chain);
 void chain_launch(chain *chain);
 
 leap chain_leap_of(const kernel *kernel, double step);
+
+static inline leap leap_reversed(leap forward) {
+    return (leap){-forward.kick, -forward.drift, -forward.time};
+}
 
 /* Takes one step. The new point's energy is infinite if it is outside the support. */
 void chain_leapfrog(chain *chain, const point *from, point *to, leap leap);

@@ -29,11 +29,16 @@ struct checkpoints {
     bool exists, is_durable;
 };
 
-static void transfer_signature(archive *archive) {
+/* Returns whether the chains hold indicators, which decides the form of the model that they sample.
+ */
+static bool transfer_head(archive *archive, bool has_indicators) {
     archive_require(archive, archive_number(archive, SIGNATURE, UINT64_MAX) == SIGNATURE);
-    archive->version = archive_number(archive, FORMAT_VERSION, UINT64_MAX);
-    if (archive->version > FORMAT_VERSION)
+    uint64_t version = archive_number(archive, FORMAT_VERSION, UINT64_MAX);
+    archive_require(archive, version > 0);
+    archive->is_first_format = version == 1;
+    if (version > FORMAT_VERSION)
         job_fail(archive->job, "%s: error: a newer mcmcc wrote this; update it", archive->name);
+    return !archive->is_first_format && archive_number(archive, has_indicators, 1);
 }
 
 static void expect(archive *archive, uint64_t value) {
@@ -73,41 +78,55 @@ static void transfer_draws(archive *archive, ensemble *ensemble) {
     }
 }
 
-static void transfer_attempt(archive *archive, run *run) {
+static void transfer_discarded(archive *archive, discarded *past, size_t column_count) {
+    ARCHIVE_COUNT(archive, past->attempts, INT16_MAX);
+    ARCHIVE_COUNT(archive, past->divergences, CHAIN_MOST_COUNT);
+    if (past->attempts > 0 && archive->is_loading)
+        past->ranges = JOB_ARRAY(archive->job, interval, column_count);
+    for (size_t k = 0; past->attempts > 0 && k < column_count; k++) {
+        archive_real(archive, &past->ranges[k].low);
+        archive_real(archive, &past->ranges[k].high);
+    }
+}
+
+/* Returns whether the chains' recent warm-up draws are stored too. */
+static bool transfer_attempt(archive *archive, run *run) {
     archive_flag(archive, &run->is_sampling);
     archive_flag(archive, &run->has_ended);
     ARCHIVE_COUNT(archive, run->planned, SAMPLING_MOST_ITERATIONS);
     ARCHIVE_COUNT(archive, run->done, run->planned);
-    archive_flag(archive, &run->ends_at_trouble);
+    bool may_tune_again = archive_number(archive, false, 1) && !run->has_ended;
     archive_flag(archive, &run->is_lengthened);
     archive_flag(archive, &run->is_extended);
-    ARCHIVE_COUNT(archive, run->last_failure, ATTEMPT_STALLED);
+    archive_skip_retired(archive, 1);
+    if (!archive->is_first_format)
+        transfer_discarded(archive, &run->discarded, run_draws(run)->column_count);
     double worked = clock_seconds() - run->began;
     archive_real_within(archive, &worked, 0, 1e10);
     archive_real_within(archive, &run->warmup_seconds, 0, worked);
     if (archive->is_loading)
         run->began = clock_seconds() - worked;
+    return !run->is_sampling || may_tune_again;
 }
 
 static void transfer_run(archive *archive, void *context) {
     run *run = context;
     ensemble *ensemble = run->ensemble;
     const sampling_options *options = ensemble->options;
-    transfer_signature(archive);
+    transfer_head(archive, ensemble->exploration && ensemble->exploration->is_conditional);
     transfer_draws(archive, ensemble);
     expect(archive, options->seed);
     expect(archive, options->sampler);
     expect(archive, (uint64_t)options->thin);
-    transfer_attempt(archive, run);
+    bool has_history = transfer_attempt(archive, run);
     ensemble_transfer(archive, ensemble);
     samplers_transfer(archive, run->warmup);
-    bool may_tune = !run->is_sampling || (run->ends_at_trouble && !run->has_ended);
     for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++) {
         member_transfer(archive, m);
-        if (may_tune)
+        if (has_history)
             history_transfer(archive, &m->history);
     }
-    if (archive->version >= 2)
+    if (!archive->is_first_format)
         relabelling_transfer(archive, ensemble->relabelling);
     long length = run->is_sampling ? (run->planned + options->thin - 1) / options->thin : 0;
     archive_require(archive, ensemble->draws[DRAWS_KEPT]->length == (size_t)length &&
@@ -175,6 +194,17 @@ bool checkpoints_exist(job *job, const char *folder) {
     return access(checkpoint_path(job, folder), F_OK) == 0;
 }
 
+static void read_head(archive *archive, void *has_indicators) {
+    *(bool *)has_indicators = transfer_head(archive, false);
+}
+
+bool checkpoints_lack_indicators(job *job, const char *folder) {
+    bool has_indicators = true;
+    if (folder && checkpoints_exist(job, folder))
+        archive_load(job, checkpoint_path(job, folder), read_head, &has_indicators);
+    return !has_indicators;
+}
+
 static void attach(draws *draws, const char *folder, draws_kind kind, bool is_written) {
     store_attach(draws, job_format(draws->job, "%s/%s", folder, draws_files[kind]), is_written);
 }
@@ -201,9 +231,10 @@ static bool has_same_density(const chain *chain, double *gradient) {
 }
 
 bool checkpoints_load(checkpoints *checkpoints) {
+    ensemble *ensemble = checkpoints->run->ensemble;
+    schedule(checkpoints, 0);
     if (!checkpoints->exists)
         return false;
-    ensemble *ensemble = checkpoints->run->ensemble;
     archive_load(ensemble->job, checkpoints->path, transfer_run, checkpoints->run);
     for (size_t c = 0; c < ensemble->count; c++) {
         /* The code with a gradient may round differently, and either may have been the last. */
@@ -229,7 +260,7 @@ typedef struct {
 static void read_kept_draws(archive *archive, void *context) {
     const reading *task = context;
     draws *draws = task->draws;
-    transfer_signature(archive);
+    transfer_head(archive, false);
     draws_transfer_columns(archive, draws);
     attach(draws, task->folder, DRAWS_KEPT, false);
     transfer_length(archive, draws);

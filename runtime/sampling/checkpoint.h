@@ -16,6 +16,8 @@ void checkpoints_save(checkpoints *checkpoints);
 void checkpoints_expire(checkpoints *checkpoints);
 
 bool checkpoints_exist(job *job, const char *folder);
+/* Whether there is one whose chains do not move indicators, and so must go on without. */
+bool checkpoints_lack_indicators(job *job, const char *folder);
 /* The draws that every chain had kept at the latest checkpoint, or NULL if there is none. It needs
  * no model. */
 draws *checkpoints_read_draws(job *job, const char *folder);

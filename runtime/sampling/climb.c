@@ -3,15 +3,12 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_BACKTRACKS = 25 };
+enum { MOST_BACKTRACKS = 25, MOST_STEPS = 200, PATIENCE = 8 };
 
 /* With no gradient, an element never moves. */
-static void hold_scales(const climb *climb, point *point) {
-    for (size_t k = 0; climb->hierarchy && k < climb->hierarchy->link_count; k++) {
-        const affine *log_scale = &climb->hierarchy->links[k].log_scale;
-        for (size_t i = 0; i < log_scale->input_count; i++)
-            point->gradient[log_scale->inputs[i].element] = 0;
-    }
+static void hold(const climb *climb, point *point) {
+    for (size_t i = 0; climb->is_held && i < climb->chain->model->dimension; i++)
+        point->gradient[i] = climb->is_held[i] ? 0 : point->gradient[i];
 }
 
 /* The two-loop recursion (Nocedal and Wright, algorithm 7.4). */
@@ -46,7 +43,7 @@ static point *search_line(climb *climb) {
         memcpy(to->position, from->position, climb->stride * sizeof(double));
         vector_add_scaled(to->position, length, climb->heading, climb->stride);
         double promised = length * slope;
-        double gain = chain_evaluate(chain, to) ? to->lp - from->lp : -INFINITY;
+        double gain = chain_try(chain, to) ? to->lp - from->lp : -INFINITY;
         if (gain >= 1e-4 * promised)
             return to;
         length *= fmax(0.1, 0.5 * promised / (promised - gain));
@@ -85,16 +82,16 @@ static void learn(climb *climb, const point *from, const point *to) {
     climb->curvatures[k] = curvature;
 }
 
-climb climb_begin(chain *chain, const centring *hierarchy, double *scratch) {
+climb climb_begin(chain *chain, const bool *is_held, double *scratch) {
     size_t stride = chain->stride;
     climb climb = {.chain = chain,
-                   .hierarchy = hierarchy,
+                   .is_held = is_held,
                    .stride = stride,
                    .variances = scratch,
                    .heading = scratch + stride,
                    .moves = scratch + 2 * stride,
                    .turns = scratch + (2 + CLIMB_HISTORY) * stride};
-    hold_scales(&climb, chain->here);
+    hold(&climb, chain->here);
     double steepness = sqrt(vector_dot(chain->here->gradient, chain->here->gradient, stride));
     for (size_t i = 0; i < chain->model->dimension; i++)
         climb.variances[i] = 1 / (1 + steepness);
@@ -106,8 +103,42 @@ bool climb_step(climb *climb) {
     point *next = search_line(climb);
     if (!next)
         return false;
-    hold_scales(climb, next);
+    hold(climb, next);
     learn(climb, climb->chain->here, next);
     climb->chain->here = next;
     return true;
+}
+
+/* Laplace's estimate of the mass nearby, from the climb's diagonal. */
+static double log_mass(const climb *climb) {
+    double total = climb->chain->here->lp;
+    for (size_t i = 0; i < climb->chain->model->dimension; i++)
+        total += climb->is_held && climb->is_held[i] ? 0 : 0.5 * log(climb->variances[i]);
+    return total;
+}
+
+void climb_to_mass(chain *chain, const bool *is_held, double *scales, double *scratch) {
+    size_t stride = chain->stride, dimension = chain->model->dimension;
+    climb climb = climb_begin(chain, is_held, scratch + stride);
+    double *best = scratch, best_mass = -INFINITY, last_lp = chain->here->lp;
+    memcpy(best, chain->here->position, stride * sizeof *best);
+
+    for (int step = 0, last_gain = 0; step < MOST_STEPS && step - last_gain < PATIENCE; step++) {
+        if (!climb_step(&climb))
+            break;
+        const point *next = chain->here;
+        double mass = log_mass(&climb);
+        if (next->lp > last_lp + 0.5) {
+            last_lp = next->lp;
+            last_gain = step;
+        }
+        if (mass > best_mass) {
+            best_mass = mass;
+            memcpy(best, next->position, stride * sizeof *best);
+            for (size_t i = 0; i < dimension; i++)
+                scales[i] = sqrt(climb.variances[i]);
+        }
+    }
+    memcpy(chain->here->position, best, stride * sizeof *best);
+    chain_evaluate(chain, chain->here);
 }

@@ -4,10 +4,11 @@
 #include "runtime/sampling/chain.h"
 
 enum { CLIMB_HISTORY = 10, CLIMB_SCRATCH_VECTORS = 2 * CLIMB_HISTORY + 2 };
+enum { CLIMB_VECTORS = CLIMB_SCRATCH_VECTORS + 1 };
 
 typedef struct {
     chain *chain;
-    const centring *hierarchy;
+    const bool *is_held;
     size_t stride;
     size_t count;          /* Of the pairs ever stored; the latest CLIMB_HISTORY are held. */
     double *moves, *turns; /* Changes in the position, and in minus the gradient. */
@@ -16,9 +17,13 @@ typedef struct {
     double *heading;
 } climb;
 
-/* Starts at the chain's point, which has been evaluated. The scales of the hierarchy, which may be
- * NULL, stay where they are. */
-climb climb_begin(chain *chain, const centring *hierarchy, double *scratch);
+/* Starts at the chain's point, which has been evaluated. The flags, which may be NULL, mark
+ * elements that stay where they are. */
+climb climb_begin(chain *chain, const bool *is_held, double *scratch);
 
 /* Moves the chain uphill, or returns false if it finds no way up. */
 bool climb_step(climb *climb);
+
+/* Moves the chain towards the nearest mass, and sets scales to a guess at the posterior's widths
+ * there. The scratch has CLIMB_VECTORS vectors. */
+void climb_to_mass(chain *chain, const bool *is_held, double *scales, double *scratch);

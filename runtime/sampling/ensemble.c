@@ -5,16 +5,13 @@
 #include "runtime/parallel.h"
 #include "runtime/relabelling/relabelling.h"
 #include "runtime/sampling/gibbs.h"
-#include "runtime/sampling/prior_start.h"
-#include "runtime/sampling/start.h"
+#include "runtime/sampling/long_steps.h"
 #include "runtime/sampling/transitions.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
-enum { PRIOR_TRIES = 8 };
-#define REFUSAL 0.2
 /* A member looks at the clock after about this many operations, or else after every iteration. */
 #define UNTIMED_OPERATIONS 5000.0
 
@@ -37,45 +34,6 @@ static bool is_own(const ensemble *ensemble, size_t index) {
 static size_t most_on_a_rank(const ensemble *ensemble, size_t count) {
     size_t ranks = team_size(ensemble->options->team);
     return (count + ranks - 1) / ranks;
-}
-
-/* The user's initial values stay. On failure the model can explain the last attempt. */
-static bool start_from_prior(ensemble *ensemble, prior_starts *starts, chain *chain,
-                             random_stream *random) {
-    const sampling_options *options = ensemble->options;
-    double *drawn = JOB_ARRAY(ensemble->job, double, ensemble->model->dimension + 1);
-    for (int tries = 0; tries < PRIOR_TRIES && !chain_must_stop(chain); tries++) {
-        if (!prior_starts_draw(starts, random, drawn))
-            return false;
-        for (size_t i = 0; options->initial && i < ensemble->model->dimension; i++)
-            drawn[i] = isnan(options->initial[i]) ? drawn[i] : options->initial[i];
-        if (start_find(chain, random, drawn, options->initial_discrete))
-            return true;
-    }
-    return false;
-}
-
-static void start_member(ensemble *ensemble, member *member, prior_starts *starts) {
-    const model *model = ensemble->model;
-    const sampling_options *options = ensemble->options;
-    chain *chain = member->chain;
-    random_stream random = random_seeded(options->seed, member->index, RANDOM_START);
-    if (start_find(chain, &random, options->initial, options->initial_discrete) ||
-        (chain->gradient_count > 1 && start_from_prior(ensemble, starts, chain, &random))) {
-        chain_settle(chain);
-        return;
-    }
-    if (ensemble_is_interrupted(ensemble))
-        return;
-    const char *why = model->explain(chain->work);
-    if (chain->has_failed || model->dimension + model->discrete_count == 0)
-        job_fail(ensemble->job, "%s", why);
-    if (chain->gradient_count == 1)
-        job_fail(ensemble->job, "%s\nThe chains cannot start from the initial values given.", why);
-    job_fail(ensemble->job,
-             "%s\nNone of %d random starting points had a finite density and gradient; this is "
-             "the last. Check the parameters' bounds, or give a start with --init.",
-             why, START_ATTEMPTS);
 }
 
 ensemble *ensemble_new(job *job, const model *model, const sampling_options *options) {
@@ -109,12 +67,6 @@ ensemble *ensemble_new(job *job, const model *model, const sampling_options *opt
     return made;
 }
 
-void ensemble_start(ensemble *ensemble) {
-    prior_starts *starts = prior_starts_new(ensemble->job, ensemble->model);
-    for (size_t c = 0; c < ensemble->count; c++)
-        start_member(ensemble, &ensemble->members[c], starts);
-}
-
 void ensemble_plan_round(ensemble *ensemble, round_plan plan) {
     ensemble->round = plan;
     for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++) {
@@ -131,15 +83,18 @@ static void count_one(atomic_long *counter) {
 }
 
 /* Returns false if the round must end without this transition. */
-static bool move_member(member *member) {
+static bool move_member(const ensemble *ensemble, member *member) {
     chain *chain = member->chain;
     chain->kernel.move(chain);
+    if (ensemble->long_steps && !chain_must_stop(chain))
+        long_steps_move(ensemble->long_steps, chain);
+    if (chain->carrier && chain->kernel.move != alternating_move && !chain_must_stop(chain))
+        carrier_move(chain);
     if (chain->sweeper && chain->kernel.move != gibbs_move && !chain_must_stop(chain))
         gibbs_move_discrete(chain);
     if (chain_must_stop(chain))
         return false;
     bool is_divergent = chain->stats[STAT_DIVERGENT] != 0;
-    member->refusals = chain->stats[STAT_ACCEPT] < REFUSAL ? member->refusals + 1 : 0;
     member->iterations++;
     member->leapfrogs += (long)chain->stats[STAT_LEAPFROGS];
     member->divergences += is_divergent;
@@ -172,7 +127,7 @@ static bool iterate(const round_task *task, member *member, double deadline) {
                 return false;
             untimed = task->untimed - 1;
         }
-        if (!move_member(member))
+        if (!move_member(task->ensemble, member))
             return false;
         if (task->steps->after_move && !task->steps->after_move(member, task->context))
             break;
@@ -296,7 +251,8 @@ static void exchange_members(ensemble *ensemble) {
 /* An interrupt leaves a chain in the middle of a move, so no pause is taken after one. */
 bool ensemble_round(ensemble *ensemble, const round_steps *steps, const void *context) {
     round_task task = {ensemble, steps, context,
-                       .untimed = 1 + (long)(UNTIMED_OPERATIONS / ensemble_step_cost(ensemble))};
+                       .untimed =
+                           1 + (long)(UNTIMED_OPERATIONS / chain_step_cost(ensemble->model))};
     show_progress(ensemble);
     for (bool has_run = false; !ensemble_is_interrupted(ensemble); has_run = true) {
         check_members(ensemble);
@@ -322,6 +278,7 @@ void ensemble_transfer(archive *archive, ensemble *ensemble) {
     ARCHIVE_COUNT(archive, round->before, CHAIN_MOST_COUNT);
     ARCHIVE_COUNT(archive, round->planned, CHAIN_MOST_COUNT);
     ensemble->doubt = archive_string(archive, ensemble->doubt);
+    long_steps_transfer(archive, ensemble);
     for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++) {
         archive_flag(archive, &m->is_pooled);
         archive_flag(archive, &m->is_behind);
@@ -335,7 +292,7 @@ void member_transfer(archive *archive, member *member) {
     ARCHIVE_COUNT(archive, member->iterations, SAMPLING_MOST_ITERATIONS);
     ARCHIVE_COUNT(archive, member->leapfrogs, CHAIN_MOST_COUNT);
     ARCHIVE_COUNT(archive, member->divergences, member->iterations);
-    ARCHIVE_COUNT(archive, member->refusals, CHAIN_MOST_COUNT);
+    archive_skip_retired(archive, 1);
     archive_flag(archive, &member->has_diverged);
     step_tuner_transfer(archive, &member->tuner);
     archive_reals(archive, member->own_metric.scales, member->own_metric.dimension);
@@ -343,6 +300,8 @@ void member_transfer(archive *archive, member *member) {
     if (archive->is_loading && complaint)
         (void)snprintf(member->output_complaint, OUTPUT_COMPLAINT_SIZE, "%s", complaint);
     chain_transfer(archive, member->chain);
+    if (!archive->is_first_format)
+        carrier_transfer(archive, member->chain->carrier);
 }
 
 bool ensemble_is_interrupted(const ensemble *ensemble) {
@@ -354,10 +313,6 @@ uint64_t ensemble_gradient_count(const ensemble *ensemble) {
     for (size_t c = 0; c < ensemble->count; c++)
         count += ensemble->members[c].chain->gradient_count;
     return count;
-}
-
-double ensemble_step_cost(const ensemble *ensemble) {
-    return ensemble->model->gradient_cost + 150 + 6 * (double)ensemble->model->dimension;
 }
 
 /* As in Stan, a rejection among the generated quantities costs only those of that draw. */

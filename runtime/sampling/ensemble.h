@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/list.h"
+#include "runtime/marginal/carrier.h"
 #include "runtime/sampling/history.h"
 #include "runtime/sampling/sampling.h"
 #include "runtime/sampling/step_size.h"
@@ -27,8 +28,6 @@ typedef struct {
     double overrun;    /* In seconds, past the latest pause. */
     bool has_diverged; /* Since the last row. */
 
-    size_t refusals; /* How many of the latest iterations in a row accepted almost nothing. */
-
     size_t stored[DRAWS_KINDS]; /* Rows. */
     size_t stored_at_pause[DRAWS_KINDS];
     char output_complaint[OUTPUT_COMPLAINT_SIZE]; /* Why an output first failed, if one has. */
@@ -48,6 +47,8 @@ typedef struct {
     void (*end)(member *member, const void *context);
 } round_steps;
 
+typedef struct long_steps long_steps; /* See long_steps.h. */
+
 typedef struct {
     job *job;
     const model *model;
@@ -56,9 +57,17 @@ typedef struct {
     size_t count;
     draws *draws[DRAWS_KINDS]; /* The second is NULL unless the options ask for it. */
     round_plan round;
-    LIST(const char *) notes;
-    const char *doubt;               /* As in sampling_result. */
-    struct relabelling *relabelling; /* It may be NULL. */
+    LIST(const char *) notes, details; /* As in sampling_result. */
+    const char *doubt;                 /* NULL, or why a search for modes may have missed some. */
+    struct relabelling *relabelling;   /* It may be NULL, as may the next. */
+    long_steps *long_steps;
+
+    /* Each of these may be NULL. None is saved, since a resumed run finds them again. */
+    const partition *partition;
+    const exploration *exploration;
+    const indicators *indicators;
+    const conditionals *conditionals;
+    bool is_gibbs_asked; /* It is also used where there is nothing continuous to sample. */
 
     /* If there is a function, rounds pause to call it, and it sets when it is next due. */
     struct {
@@ -69,10 +78,8 @@ typedef struct {
     } pause;
 } ensemble;
 
-/* Makes the chains and their draws. */
+/* Makes the chains and their draws. They have no starts yet. */
 ensemble *ensemble_new(job *job, const model *model, const sampling_options *options);
-/* Finds each chain a start, or fails the job. */
-void ensemble_start(ensemble *ensemble);
 
 void ensemble_plan_round(ensemble *ensemble, round_plan plan);
 /* Runs what is left of that round, on threads. Fails the job if the model has failed, and returns
@@ -87,9 +94,6 @@ void member_transfer(archive *archive, member *member);
 bool ensemble_is_interrupted(const ensemble *ensemble);
 
 uint64_t ensemble_gradient_count(const ensemble *ensemble);
-
-/* The operations in one leapfrog step under a diagonal metric. */
-double ensemble_step_cost(const ensemble *ensemble);
 
 /* Stores the present point as the member's next row. */
 void ensemble_store(const ensemble *ensemble, member *member, draws_kind kind);

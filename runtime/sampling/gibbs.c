@@ -18,6 +18,7 @@ void gibbs_equip(ensemble *ensemble) {
     conditional_scope scope = options->avoids_blocks ? CONDITIONALS_SINGLY : CONDITIONALS_IN_BLOCKS;
     const conditionals *all = model->find_conditionals(
         ensemble->job, model, sweeps_all ? scope : CONDITIONALS_OF_DISCRETE);
+    ensemble->conditionals = all;
     for (size_t c = 0; c < ensemble->count; c++) {
         chain *chain = ensemble->members[c].chain;
         chain->sweeper = sweeper_new(ensemble->job, model, all, chain->work, options->stop);
@@ -29,7 +30,7 @@ void gibbs_equip(ensemble *ensemble) {
 void gibbs_move(chain *chain) {
     point *next = chain_spare_point(chain, chain_point_bit(chain, chain->here));
     sweeper_load(chain->sweeper, chain->here->position);
-    sweeper_run(chain->sweeper, &chain->random);
+    sweeper_run(chain->sweeper, &chain->random, false);
     sweeper_store(chain->sweeper, next->position);
     run_status status = chain->model->log_density(chain->work, next->position, &next->lp, NULL);
     chain->has_failed |= status == RUN_FATAL || sweeper_improper(chain->sweeper);
@@ -42,7 +43,7 @@ void gibbs_move(chain *chain) {
 
 void gibbs_move_discrete(chain *chain) {
     sweeper_load(chain->sweeper, chain->here->position);
-    sweeper_run(chain->sweeper, &chain->random);
+    sweeper_run(chain->sweeper, &chain->random, true);
     if (!chain_evaluate(chain, chain->here) && !chain->has_failed) {
         sweeper_undo(chain->sweeper);
         chain_evaluate(chain, chain->here);

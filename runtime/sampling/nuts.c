@@ -1,5 +1,7 @@
 #include "runtime/sampling/transitions.h"
 
+#include "runtime/sampling/refinement.h"
+
 #include <math.h>
 
 /* Keeps the weights' sum finite while a chain falls towards the typical set. */
@@ -49,8 +51,9 @@ static bool has_union_turned(const trajectory *path, const tree *older, const tr
 
 static bool build_leaf(trajectory *path, const point *from, uint64_t held, tree *built) {
     point *to = chain_spare_point(path->chain, held);
-    chain_leapfrog(path->chain, from, to, path->leap);
     path->leapfrogs++;
+    if (!refinement_step(path->chain, from, to, path->leap))
+        return false;
     double log_weight = path->initial_energy - to->energy;
     if (log_weight < -DIVERGENT_ERROR) {
         path->is_divergent = true;
@@ -78,7 +81,7 @@ static bool build_tree(trajectory *path, int depth, const point *from, uint64_t 
 }
 
 void nuts_move(chain *chain) {
-    chain_launch(chain);
+    refinement_launch(chain);
     trajectory path = {.chain = chain,
                        .leap = chain_leap_of(&chain->kernel, chain->kernel.step),
                        .initial_energy = chain->here->energy};
@@ -87,7 +90,7 @@ void nuts_move(chain *chain) {
     int depth = 0;
     while (depth < chain->kernel.max_depth) {
         if (reversals >> depth & 1) {
-            path.leap = (leap){-path.leap.kick, -path.leap.drift};
+            path.leap = leap_reversed(path.leap);
             whole = (tree){whole.last, whole.first, whole.proposal, whole.weight};
         }
         tree newer;

@@ -3,6 +3,9 @@
 #include <math.h>
 #include <string.h>
 
+/* In the logarithm of a scale. */
+#define SAME_SCALE 1.0
+
 /* A gap in log density or log mass that chains in one mode do not show. */
 static double clear_gap(const ensemble *ensemble) {
     return 15 + 4 * sqrt((double)ensemble->model->dimension);
@@ -80,6 +83,28 @@ static const member *next_ahead(const ensemble *ensemble, size_t after) {
     return &ensemble->members[after];
 }
 
+/* Where scales can vanish, the chain with the higher density may be the one down a funnel, so the
+ * estimates of mass must have the latent values integrated out. Failing that, two chains must
+ * agree: no two go down a funnel equally far. */
+static bool is_outweighed(const ensemble *ensemble, const member *lost, const member *guide) {
+    const exploration *e = ensemble->exploration;
+    if (!e || !e->marginal || e->is_conditional) {
+        size_t ahead = 0;
+        for (size_t c = 0; c < ensemble->count; c++)
+            ahead += !ensemble->members[c].is_behind && !ensemble->members[c].was_rescued;
+        for (size_t i = 0; ahead < 2 && i < ensemble->model->dimension; i++)
+            if (ensemble->partition->kinds[i] == ELEMENT_SCALE &&
+                fabs(guide->chain->here->position[i] - lost->chain->here->position[i]) > SAME_SCALE)
+                return false;
+        return true;
+    }
+    uint64_t before = e->marginal->chain->gradient_count;
+    bool is_lighter = exploration_weigh(e, guide->chain->here) == MASS_REAL &&
+                      exploration_weigh(e, lost->chain->here) != MASS_REAL;
+    lost->chain->gradient_count += e->marginal->chain->gradient_count - before;
+    return is_lighter;
+}
+
 void pooling_rescue(ensemble *ensemble, size_t recent, double share) {
     for (size_t c = 0; c < ensemble->count; c++) {
         member *lost = &ensemble->members[c];
@@ -89,7 +114,8 @@ void pooling_rescue(ensemble *ensemble, size_t recent, double share) {
         double lp = history_mean_lp(&lost->history, 0, recent / 2);
         double rise = lp - history_mean_lp(&lost->history, recent / 2, recent);
         double gap = history_mean_lp(&guide->history, 0, recent / 2) - lp;
-        if (gap < clear_gap(ensemble) || rise > share * gap)
+        if (gap < clear_gap(ensemble) || rise > share * gap ||
+            !is_outweighed(ensemble, lost, guide))
             continue;
         point *to = lost->chain->here;
         const point *from = guide->chain->here;

@@ -3,7 +3,11 @@
 
 #include "runtime/sampling/warmup.h"
 
-typedef enum { ATTEMPT_GOES_ON, ATTEMPT_ENDED, ATTEMPT_DIVERGED, ATTEMPT_STALLED } attempt_outcome;
+/* What is remembered of the draws of attempts that another kernel then replaced. */
+typedef struct {
+    size_t attempts, divergences;
+    interval *ranges; /* For each column, where most of them lay; NULL if there were none. */
+} discarded;
 
 typedef struct {
     ensemble *ensemble;
@@ -11,11 +15,15 @@ typedef struct {
     diagnostics *diagnostics;
     bool is_sampling, has_ended;
     long done, planned; /* Iterations of each chain in this attempt, before the present round. */
-    bool ends_at_trouble;
-    bool is_lengthened; /* The diagnostics have asked for more draws. */
+    bool is_lengthened; /* The diagnostics or the audit have asked for more draws. */
     bool is_extended;   /* The user has, after the run had ended. */
-    attempt_outcome last_failure;
+    bool has_long_moves;
+    discarded discarded;
 
     /* For reports only. A resumed run is taken to have begun as long ago as it had worked. */
     double began, warmup_seconds;
 } run;
+
+static inline draws *run_draws(const run *run) {
+    return run->ensemble->draws[DRAWS_KEPT];
+}

@@ -1,5 +1,6 @@
 #include "runtime/sampling/samplers.h"
 
+#include "runtime/sampling/alternation.h"
 #include "runtime/sampling/gibbs.h"
 #include "runtime/sampling/transitions.h"
 #include "runtime/sampling/walk.h"
@@ -45,17 +46,23 @@ static bool advance(warmup *warmup) {
     sampler_kind sampler = warmup->ensemble->options->sampler;
     switch (warmup->stage) {
     case STAGE_START:
+    case STAGE_STARTED:
         if (!has_parameters(warmup->ensemble->model))
             warmup->stage = STAGE_TUNED;
+        else if (sampler == SAMPLER_GIBBS)
+            gibbs_plan(warmup);
+        else if (alternation_is_preferred(warmup->ensemble))
+            alternation_plan(warmup);
         else
-            (sampler == SAMPLER_GIBBS ? gibbs_plan : warmup_plan_climb)(warmup);
+            (is_walk(sampler) ? walk_warmup_plan : warmup_plan_nuts)(warmup);
         return true;
-    case STAGE_CLIMB:
-        if (!warmup_climb(warmup))
-            return false;
-        (is_walk(sampler) ? walk_warmup_plan : warmup_plan_nuts)(warmup);
-        return true;
+    case STAGE_ALTERNATING: return alternation_advance(warmup);
     case STAGE_EXPLORE:
+        if (!warmup_advance(warmup))
+            return false;
+        if (alternation_beats_nuts(warmup))
+            alternation_plan(warmup);
+        return true;
     case STAGE_TRIAL:
     case STAGE_CLOSE: return warmup_advance(warmup);
     case STAGE_NUTS_TUNED:
@@ -78,8 +85,13 @@ bool samplers_tune(warmup *warmup) {
     return true;
 }
 
-void samplers_retry(warmup *warmup) {
-    (tempering_is_used(warmup->ensemble) ? tempering_retry : warmup_retry)(warmup);
+/* Warm-up tunes the step for the bulk of the posterior, so its steps are never split. */
+bool samplers_finish(warmup *warmup) {
+    const ensemble *ensemble = warmup->ensemble;
+    for (size_t c = 0; c < ensemble->count; c++)
+        ensemble->members[c].chain->kernel.refines =
+            may_temper(ensemble->options->sampler) && ensemble->options->step_size == 0;
+    return alternation_add_long_moves(warmup);
 }
 
 /* Whether this sampler has such a stage, with a round in which to pause. */
@@ -89,8 +101,10 @@ static bool may_pause_at(const ensemble *ensemble, warmup_stage stage) {
         return stage == STAGE_TUNED;
     if (stage == STAGE_GIBBS || sampler == SAMPLER_GIBBS)
         return stage == STAGE_GIBBS && sampler == SAMPLER_GIBBS;
-    if (stage == STAGE_CLIMB)
+    if (stage == STAGE_STARTED)
         return ensemble->round.length == 0;
+    if (stage == STAGE_ALTERNATING)
+        return sampler == SAMPLER_AUTO;
     /* A walk skips an empty round, and windows that doubled from nothing would never end. */
     if (is_walk(sampler))
         return stage >= STAGE_WALK_BURN_IN && stage <= STAGE_WALK_CLOSE &&
@@ -101,7 +115,8 @@ static bool may_pause_at(const ensemble *ensemble, warmup_stage stage) {
 
 /* A move is stored as its place among those that the kernel's context allows. */
 static void transfer_move(archive *archive, kernel *kernel, sampler_kind sampler) {
-    static transition *const hamiltonian[] = {nuts_move, quarter_turn_move, hmc_move, NULL};
+    static transition *const hamiltonian[] = {nuts_move, quarter_turn_move, hmc_move,
+                                              alternating_move, NULL};
     static transition *const walks[] = {walk_move, walk_sweep, NULL};
     transition *const *moves = is_walk(sampler) && kernel->context ? walks : hamiltonian;
     size_t index = 0, count = 0;
@@ -127,15 +142,19 @@ static void transfer_kernel(archive *archive, const warmup *warmup, kernel *kern
 void samplers_transfer(archive *archive, warmup *warmup) {
     ensemble *ensemble = warmup->ensemble;
     sampler_kind sampler = ensemble->options->sampler;
-    ARCHIVE_COUNT(archive, warmup->stage, STAGE_TUNED);
+    ARCHIVE_COUNT(archive, warmup->stage, STAGE_ALTERNATING);
     archive_require(archive, may_pause_at(ensemble, warmup->stage));
     warmup_transfer(archive, warmup);
-    if (ensemble->model->dimension > 0 && warmup->stage != STAGE_CLIMB) {
+    if (ensemble->model->dimension > 0 && warmup->stage != STAGE_STARTED) {
         if (archive->is_loading && is_walk(sampler))
             walk_warmup_equip(warmup);
         if (may_temper(sampler))
             tempering_transfer(archive, warmup);
     }
-    for (size_t c = 0; c < ensemble->count; c++)
-        transfer_kernel(archive, warmup, &ensemble->members[c].chain->kernel);
+    for (size_t c = 0; c < ensemble->count; c++) {
+        chain *chain = ensemble->members[c].chain;
+        transfer_kernel(archive, warmup, &chain->kernel);
+        archive_require(archive, chain->carrier || (chain->kernel.move != alternating_move &&
+                                                    warmup->stage != STAGE_ALTERNATING));
+    }
 }

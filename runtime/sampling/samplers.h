@@ -6,8 +6,9 @@
 /* Goes on from the present stage. Returns false after an interrupt; otherwise every kernel is left
  * fixed. */
 bool samplers_tune(warmup *warmup);
-/* Plans more tuning, after sampling has gone badly. */
-void samplers_retry(warmup *warmup);
+/* Adds what only kept draws use: split steps and long moves. Returns whether there are long moves.
+ */
+bool samplers_finish(warmup *warmup);
 
 /* The stage, all that the tuning has decided between rounds, and each chain's kernel. */
 void samplers_transfer(archive *archive, warmup *warmup);

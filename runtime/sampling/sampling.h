@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/diagnostics/diagnostics.h"
+#include "runtime/diagnostics/problem.h"
 #include "runtime/model.h"
 #include "runtime/team.h"
 
@@ -75,14 +76,16 @@ typedef struct {
     /* After an interrupt, the draws that every chain had finished, which may be none. */
     draws *draws;
     draws *warmup; /* NULL unless the options ask for it. */
-    bool is_interrupted, is_extended;
+    bool is_interrupted, is_extended, is_tempered;
     diagnostics *diagnostics; /* Of the draws; it keeps the test that ended the sampling. */
-    const char *metric;       /* "diagonal", "low-rank" or "dense". */
+    const char *metric;       /* "diagonal", "low-rank", "dense" or "laplace". */
     uint64_t gradient_count;  /* Of all chains, warm-up included. */
     double warmup_seconds, sampling_seconds; /* Discarded attempts count as warm-up. */
-    const char *const *notes; /* What the sampler chose to do, such as a retry, as sentences. */
-    size_t note_count;
-    const char *doubt; /* NULL, or why modes may be missing although the chains agree. */
+    /* What the sampler chose to do, as sentences: those that a reader of the draws should see, and
+     * those that only explain the run. */
+    const char *const *notes, *const *details;
+    size_t note_count, detail_count;
+    problem_list doubts;             /* Why mass may be missing although the chains agree. */
     struct json_object *relabelling; /* NULL, or the rule by which the draws were relabelled. */
 } sampling_result;
 

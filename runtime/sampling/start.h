@@ -1,16 +1,16 @@
-/* Where a chain begins. */
+/* Where the chains begin. */
 #pragma once
 
-#include "runtime/sampling/chain.h"
+#include "runtime/sampling/ensemble.h"
 
-enum { START_ATTEMPTS = 100, CLIMB_VECTORS = 23 };
+enum { START_ATTEMPTS = 100 };
 
 /* Tries random positions until the density and its gradient are finite. The elements of initial
  * that are not NaN are kept; it may be NULL. On failure the model can explain the last attempt. */
 bool start_find(chain *chain, random_stream *random, const double *initial,
                 const int64_t *initial_discrete);
 
-/* Moves the chain towards the nearest mass by L-BFGS, and sets scales to a guess at the posterior's
- * widths there. The scales of the hierarchy stay where they are, since the density rises all the
- * way down a funnel. The scratch has CLIMB_VECTORS vectors. */
-void start_climb(chain *chain, const centring *hierarchy, double *scales, double *scratch);
+/* Finds each chain a start, or fails the job; explores the posterior from there; and moves the
+ * chains to the mass that was found. The explored model is the ensemble's, or that with its
+ * discrete parameters summed out, or NULL for no exploration. */
+void start_chains(ensemble *ensemble, const model *explored);

@@ -1,6 +1,8 @@
 /* Hamiltonian trajectories whose length is set before they start. */
 #include "runtime/sampling/transitions.h"
 
+#include "runtime/sampling/refinement.h"
+
 #include <math.h>
 
 /* The duration varies, so that no direction of the posterior resonates with it. */
@@ -10,19 +12,19 @@
 
 static void follow(chain *chain, double step, long steps) {
     leap leap = chain_leap_of(&chain->kernel, step);
-    chain_launch(chain);
+    refinement_launch(chain);
     point *start = chain->here, *end = start;
     long taken = 0;
-    bool is_divergent = false;
-    while (taken < steps && !is_divergent) {
+    bool is_divergent = false, is_reversible = true;
+    while (taken < steps && !is_divergent && is_reversible) {
         point *next =
             chain_spare_point(chain, chain_point_bit(chain, start) | chain_point_bit(chain, end));
-        chain_leapfrog(chain, end, next, leap);
+        is_reversible = refinement_step(chain, end, next, leap);
         end = next;
         taken++;
         is_divergent = end->energy - start->energy > DIVERGENT_ERROR;
     }
-    double accept = exp(MIN(start->energy - end->energy, 0));
+    double accept = is_reversible ? exp(MIN(start->energy - end->energy, 0)) : 0;
     chain_arrive(chain, random_uniform(&chain->random) < accept ? end : start, accept, 0, taken,
                  is_divergent);
 }

@@ -4,9 +4,9 @@
 #include "runtime/relabelling/relabelling.h"
 #include "runtime/sampling/centring_fit.h"
 #include "runtime/sampling/hierarchy.h"
+#include "runtime/sampling/long_steps.h"
 #include "runtime/sampling/metric_fit.h"
 #include "runtime/sampling/pooling.h"
-#include "runtime/sampling/start.h"
 #include "runtime/sampling/step_size.h"
 #include "runtime/sampling/transitions.h"
 
@@ -27,10 +27,6 @@ enum {
 
 #define DEFAULT_ACCEPT 0.85
 #define WARY_ACCEPT 0.94
-/* What a retry does to the step. After many timid cuts an attempt would pass by the luck of missing
- * the hard region, which biases the tails. */
-#define FIRST_CUT 0.6
-#define LATER_CUT 0.4
 #define QUARTER_TURN_ACCEPT 0.9
 /* Quarter turns are tried below this many leapfrog steps an iteration, and kept below this
  * correlation between successive draws. */
@@ -40,18 +36,23 @@ enum {
 #define EASY_LEAPFROGS 6.0
 /* A fit may cost as much as this many iterations of every chain. */
 #define FIT_ITERATIONS 40.0
-/* Until sampling diverges, non-centring must earn its cost by this margin. */
+/* Until a trajectory diverges, non-centring must earn its cost by this margin. */
 #define CENTRING_SHARE 0.75
+
+static window all_chains(const ensemble *ensemble) {
+    window all = {JOB_ARRAY(ensemble->job, const history *, ensemble->count),
+                  .chain_count = ensemble->count};
+    for (size_t c = 0; c < ensemble->count; c++)
+        all.chains[c] = &ensemble->members[c].history;
+    return all;
+}
 
 warmup *warmup_new(ensemble *ensemble) {
     warmup *made = JOB_NEW(ensemble->job, warmup);
     double given = ensemble->options->target_accept;
     *made = (warmup){ensemble, .target_accept = given > 0 ? given : DEFAULT_ACCEPT};
     made->shared = (kernel){.move = nuts_move, .metric = &ensemble->members[0].own_metric};
-    made->pooled = (window){JOB_ARRAY(ensemble->job, const history *, ensemble->count),
-                            .chain_count = ensemble->count};
-    for (size_t c = 0; c < ensemble->count; c++)
-        made->pooled.chains[c] = &ensemble->members[c].history;
+    made->pooled = all_chains(ensemble);
     return made;
 }
 
@@ -68,7 +69,9 @@ static void transfer_pooled(archive *archive, const ensemble *ensemble, window *
 
 void warmup_transfer(archive *archive, warmup *warmup) {
     size_t dimension = warmup->ensemble->model->dimension;
-    ARCHIVE_COUNT(archive, warmup->retries, INT16_MAX);
+    warmup->avoids_quarter_turns = archive_number(archive, warmup->avoids_quarter_turns, INT16_MAX);
+    if (!archive->is_first_format)
+        archive_flag(archive, &warmup->has_alternated);
     ARCHIVE_COUNT(archive, warmup->round, INT16_MAX);
     ARCHIVE_COUNT(archive, warmup->iterations, SAMPLING_MOST_ITERATIONS);
     ARCHIVE_COUNT(archive, warmup->last_length, SAMPLING_MOST_ITERATIONS);
@@ -77,7 +80,7 @@ void warmup_transfer(archive *archive, warmup *warmup) {
                        &warmup->round_accept, &warmup->round_gain};
     for (size_t i = 0; i < COUNT_OF(reals); i++)
         archive_real(archive, reals[i]);
-    chain_transfer_step(archive, &warmup->most_step);
+    archive_skip_retired(archive, 1);
     transfer_pooled(archive, warmup->ensemble, &warmup->pooled);
     warmup->shared.metric = metric_transfer(archive, warmup->shared.metric, dimension);
     archive_require(archive, warmup->shared.metric != NULL);
@@ -187,10 +190,12 @@ static void fit_shared(job *scratch, void *context) {
     const shared_fit *fit = context;
     warmup *warmup = fit->warmup;
     const ensemble *ensemble = warmup->ensemble;
-    double share = warmup->retries > 0 ? 1 : CENTRING_SHARE;
+    double share = warmup->round >= SETTLED_ROUND && warmup->divergences > 0 ? 1 : CENTRING_SHARE;
+    /* A long step may take a chain down a neck that warm-up has not seen. */
+    share = long_steps_are_needed_for_scales(ensemble) ? INFINITY : share;
     warmup->shared.centring =
         centring_fit(ensemble->job, scratch, &warmup->hierarchy, &fit->window, share);
-    double step_cost = ensemble_step_cost(ensemble);
+    double step_cost = chain_step_cost(ensemble->model);
     metric_budget budget = {step_cost, FIT_ITERATIONS * (double)ensemble->count *
                                            warmup->leapfrogs * step_cost};
     sample sample = sample_new(scratch, &fit->window, warmup->shared.centring, fit->are_apart);
@@ -233,8 +238,10 @@ static double refit(warmup *warmup) {
     bool has_settled = warmup->round >= SETTLED_ROUND;
     fit.are_apart = has_settled && disagreement > 25;
     scratch_run(ensemble->job, fit_shared, &fit);
-    if (warmup->round >= 3 && ensemble->options->sampler == SAMPLER_AUTO)
+    if (warmup->round >= 3 && ensemble->options->sampler == SAMPLER_AUTO) {
         pooling_rescue(ensemble, recent, has_settled ? 0.1 : 0.01);
+        long_steps_plan(ensemble, &fit.window, warmup->leapfrogs);
+    }
     return disagreement;
 }
 
@@ -276,7 +283,7 @@ static long closing_length(const warmup *warmup) {
 static void plan_exploring(warmup *warmup, long most_length) {
     size_t index = MIN((size_t)warmup->round, COUNT_OF(round_lengths) - 1);
     long length = lengthen(warmup, round_lengths[index]);
-    if (warmup->round > MOST_ROUNDS && warmup->retries == 0)
+    if (warmup->round > MOST_ROUNDS)
         length = MAX(length, warmup->iterations / 2);
     length = 2 * length > most_length ? most_length : length;
     bool is_early = warmup->round < SETTLED_ROUND;
@@ -302,7 +309,7 @@ static bool is_free(const sampling_options *options) {
 }
 
 static void close_with_nuts(warmup *warmup, long length) {
-    /* Divergences this late would recur in sampling, and cost a retry. */
+    /* Divergences this late show a tight region, where many steps would have to be split. */
     if (is_free(warmup->ensemble->options) && warmup->divergences > 0)
         warmup->target_accept = WARY_ACCEPT;
     plan_closing(warmup, STAGE_CLOSE, nuts_move, length);
@@ -315,8 +322,9 @@ static long trial_length(const warmup *warmup) {
 /* Tries quarter turns where NUTS's trees are small, and keeps them if they mix well. */
 static void begin_closing(warmup *warmup) {
     warmup->earlier_leapfrogs = warmup->leapfrogs;
-    if (is_free(warmup->ensemble->options) && warmup->leapfrogs < QUARTER_TURN_LEAPFROGS &&
-        warmup->divergences == 0 && trial_length(warmup) >= CLOSING_LENGTH)
+    if (is_free(warmup->ensemble->options) && !warmup->avoids_quarter_turns &&
+        warmup->leapfrogs < QUARTER_TURN_LEAPFROGS && warmup->divergences == 0 &&
+        trial_length(warmup) >= CLOSING_LENGTH)
         plan_closing(warmup, STAGE_TRIAL, quarter_turn_move, trial_length(warmup));
     else
         close_with_nuts(warmup, closing_length(warmup));
@@ -329,21 +337,10 @@ static void end_nuts(warmup *warmup) {
     warmup->stage = STAGE_NUTS_TUNED;
 }
 
-static void end_retry(warmup *warmup) {
-    const ensemble *ensemble = warmup->ensemble;
-    for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++) {
-        m->chain->kernel.move = nuts_move;
-        m->chain->kernel.step = fmin(m->chain->kernel.step, fmin(warmup->most_step, 1));
-    }
-    warmup->stage = STAGE_TUNED;
-}
-
 static void after_closing(warmup *warmup) {
     /* One wild draw can spoil the last fit, and only the closing round would show it. */
     bool is_spoilt = !(warmup->leapfrogs < 3 * warmup->earlier_leapfrogs);
-    if (warmup->retries > 0)
-        end_retry(warmup);
-    else if (!is_given(warmup) && is_spoilt && warmup->round < MOST_ROUNDS)
+    if (!is_given(warmup) && is_spoilt && warmup->round < MOST_ROUNDS)
         plan_exploring(warmup, LONG_MAX);
     else
         end_nuts(warmup);
@@ -391,9 +388,7 @@ static bool is_tuned(const warmup *warmup, double disagreement) {
 static void after_exploring(warmup *warmup) {
     warmup->round++;
     double disagreement = refit(warmup);
-    if (warmup->retries > 0)
-        plan_closing(warmup, STAGE_CLOSE, nuts_move, closing_length(warmup));
-    else if (is_given(warmup))
+    if (is_given(warmup))
         plan_exactly(warmup);
     else if (is_tuned(warmup, disagreement))
         begin_closing(warmup);
@@ -401,7 +396,24 @@ static void after_exploring(warmup *warmup) {
         plan_exploring(warmup, LONG_MAX);
 }
 
+/* A checkpoint holds no recent draws while the chains sample, so a later warm-up does without. */
+void warmup_forget_draws(warmup *warmup) {
+    ensemble *ensemble = warmup->ensemble;
+    for (size_t c = 0; c < ensemble->count; c++)
+        ensemble->members[c].history.count = 0;
+    warmup->pooled = all_chains(ensemble);
+}
+
 void warmup_plan_nuts(warmup *warmup) {
+    ensemble *ensemble = warmup->ensemble;
+    for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++) {
+        if (m->chain->kernel.move == alternating_move)
+            chain_evaluate(m->chain, m->chain->here);
+        m->is_pooled = false;
+    }
+    warmup->leapfrogs = 0;
+    if (ensemble->options->sampler == SAMPLER_AUTO)
+        warmup->hierarchy = hierarchy_find(ensemble->job, ensemble->members[0].chain);
     if (is_given(warmup))
         plan_exactly(warmup);
     else
@@ -420,57 +432,18 @@ bool warmup_advance(warmup *warmup) {
     return true;
 }
 
-void warmup_retry(warmup *warmup) {
-    ensemble *ensemble = warmup->ensemble;
-    bool was_nuts = ensemble->members[0].chain->kernel.move == nuts_move;
-    double cut = !was_nuts ? 0.8 : warmup->retries == 0 ? FIRST_CUT : LATER_CUT;
-    warmup->retries++;
-    warmup->most_step = 0;
-    for (size_t c = 0; c < ensemble->count; c++)
-        warmup->most_step = fmax(warmup->most_step, cut * ensemble->members[c].chain->kernel.step);
-    warmup->target_accept = 1 - (1 - warmup->target_accept) / (was_nuts ? 2.5 : 1.5);
-    /* A warm-up of a given length is over, so only the step can change. */
-    if (is_given(warmup)) {
-        end_retry(warmup);
+void warmup_plan_nuts_again(warmup *warmup) {
+    const ensemble *ensemble = warmup->ensemble;
+    warmup->avoids_quarter_turns = true;
+    warmup->target_accept = WARY_ACCEPT;
+    if (!is_given(warmup)) {
+        warmup->round = MAX(warmup->round, SETTLED_ROUND);
+        plan_exploring(warmup, LONG_MAX);
         return;
     }
-    warmup->round = MAX(warmup->round, SETTLED_ROUND);
-    plan_exploring(warmup, LONG_MAX);
-}
-
-void warmup_plan_climb(warmup *warmup) {
-    ensemble *ensemble = warmup->ensemble;
-    if (ensemble->options->sampler == SAMPLER_AUTO)
-        warmup->hierarchy = hierarchy_find(ensemble->job, ensemble->members[0].chain);
-    warmup_plan_round(warmup, STAGE_CLIMB, 0, 0);
-}
-
-typedef struct {
-    const warmup *warmup;
-    double *scratch;
-    bool has_finished;
-} climb_plan;
-
-static void climb(member *member, const void *context) {
-    const climb_plan *plan = context;
-    chain *chain = member->chain;
-    start_climb(chain, &plan->warmup->hierarchy, member->own_metric.scales,
-                plan->scratch + member->index * CLIMB_VECTORS * chain->stride);
-}
-
-static void run_climbs(job *scratch, void *context) {
-    climb_plan *plan = context;
-    ensemble *ensemble = plan->warmup->ensemble;
-    plan->scratch = vectors_new(scratch, ensemble->count * CLIMB_VECTORS,
-                                vector_stride(ensemble->model->dimension));
-    plan->has_finished = ensemble_round(ensemble, &(round_steps){.begin = climb}, plan);
-}
-
-bool warmup_climb(warmup *warmup) {
-    ensemble *ensemble = warmup->ensemble;
-    if (ensemble->options->initial || ensemble->options->warmup == 0)
-        return true;
-    climb_plan plan = {.warmup = warmup};
-    scratch_run(ensemble->job, run_climbs, &plan);
-    return plan.has_finished;
+    /* A warm-up of a given length is over, so the step can only be guessed. */
+    for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++) {
+        m->chain->kernel.move = nuts_move;
+        m->chain->kernel.step = fmin(0.8 * m->chain->kernel.step, 1);
+    }
 }

@@ -7,8 +7,8 @@
 
 /* The round that is planned. The numbers are stored in checkpoints. */
 typedef enum {
-    STAGE_START, /* No round yet. */
-    STAGE_CLIMB,
+    STAGE_START,   /* No round yet. */
+    STAGE_STARTED, /* As the last, in the first format of checkpoint. */
     STAGE_EXPLORE,
     STAGE_TRIAL,
     STAGE_CLOSE,
@@ -21,7 +21,8 @@ typedef enum {
     STAGE_WALK_CLOSE,
     STAGE_GIBBS,
     STAGE_LADDER,
-    STAGE_TUNED /* No round: every kernel is fixed. */
+    STAGE_TUNED, /* No round: every kernel is fixed. */
+    STAGE_ALTERNATING
 } warmup_stage;
 
 typedef struct {
@@ -32,7 +33,7 @@ typedef struct {
     centring hierarchy;    /* Every link that the centring might use. */
     window pooled;         /* That of the latest fit. */
     struct search *search; /* For modes, or NULL. */
-    int retries;
+    bool avoids_quarter_turns, has_alternated;
     int round;          /* Of NUTS's exploring, or of a walk's windows. */
     long iterations;    /* Of each chain, so far. */
     size_t last_length; /* Of the latest round. */
@@ -40,7 +41,6 @@ typedef struct {
     double divergences; /* Likewise. */
     double earlier_leapfrogs;
     double round_accept, round_gain; /* For the tuners of the planned round. */
-    double most_step;                /* After a retry. */
     int searches, ladder_round;
     uint64_t gradients_before; /* The round of a ladder. */
 } warmup;
@@ -50,15 +50,14 @@ warmup *warmup_new(ensemble *ensemble);
 /* All but the stage and the search. */
 void warmup_transfer(archive *archive, warmup *warmup);
 
-/* The climb brings each chain near the mass, and guesses the scales of its own metric. */
-void warmup_plan_climb(warmup *warmup);
-bool warmup_climb(warmup *warmup);
-
-/* NUTS's warm-up, which follows the climb and ends at STAGE_NUTS_TUNED. */
+/* NUTS's warm-up, which ends at STAGE_NUTS_TUNED. */
 void warmup_plan_nuts(warmup *warmup);
 bool warmup_advance(warmup *warmup);
-/* Plans for a kernel that is more careful than the last, after sampling has gone badly. */
-void warmup_retry(warmup *warmup);
+/* Plans for NUTS itself, after quarter turns have mixed badly. */
+void warmup_plan_nuts_again(warmup *warmup);
+
+/* Call it when sampling begins. */
+void warmup_forget_draws(warmup *warmup);
 
 /* The parts that the warm-ups of other kernels share. */
 

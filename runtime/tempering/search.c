@@ -3,6 +3,7 @@
 #include "runtime/relabelling/relabelling.h"
 #include "runtime/sampling/climb.h"
 #include "runtime/sampling/metric_matrix.h"
+#include "runtime/sampling/outskirts.h"
 #include "runtime/tempering/view.h"
 
 #include <math.h>
@@ -19,15 +20,6 @@ enum { PATIENCE = 12 };
 /* Logs of shares of another mode's mass: what starts tempering, and what a mixture holds. */
 #define NOTABLE_SHARE (-7.0)
 #define LEAST_SHARE (-10.0)
-/* A bounded parameter's position is a log or a logit. Further than this, solvers can crawl. */
-#define BOUNDED_REACH 4.0
-
-/* In standard deviations. A glance climbs from both sides at each. */
-static const double glance_radii[] = {5, 12, 40};
-/* With few dimensions, lines out from the first mode pass near much of the space. */
-enum { MOST_SCANNED_DIMENSIONS = 3, SCAN_POINTS = 34 };
-#define SCAN_FIRST_RADIUS 2.5
-#define SCAN_RATIO 1.1
 
 struct search {
     ensemble *ensemble;
@@ -39,7 +31,6 @@ struct search {
     bool has_home;     /* Whether the first summit is the first chain's. */
     size_t measured;
     double best_mass;
-    bool *is_bounded;
     double *start, *draw, *widths, *scratch;
 };
 
@@ -58,19 +49,11 @@ search *search_new(ensemble *ensemble, long climb_budget) {
                                       ensemble->options->seed, 2 * ensemble->count),
                      .budget = climb_budget,
                      .best_mass = -INFINITY,
-                     .is_bounded = JOB_ARRAY(job, bool, model->dimension),
                      .start = vectors + stride,
                      .draw = vectors + 2 * stride,
                      .widths = vectors + 3 * stride,
                      .scratch = vectors + 4 * stride};
     metric_widths(chain->kernel.metric, made->widths);
-    for (size_t v = 0; v < model->variable_count; v++) {
-        const model_variable *variable = &model->variables[v];
-        if (variable->role == ROLE_PARAMETER && !variable->is_integer)
-            memset(made->is_bounded + variable->position_offset,
-                   isfinite(variable->lower) || isfinite(variable->upper),
-                   variable->position_count);
-    }
     return made;
 }
 
@@ -197,10 +180,7 @@ static void draw_direction(search *search) {
 }
 
 static const double *keep_in_reach(search *search, const double *anchor) {
-    for (size_t i = 0; i < search->dimension; i++)
-        if (search->is_bounded[i])
-            search->start[i] =
-                fmin(fmax(search->start[i], anchor[i] - BOUNDED_REACH), anchor[i] + BOUNDED_REACH);
+    outskirts_keep_in_reach(search->ensemble->model, anchor, search->start);
     return search->start;
 }
 
@@ -213,8 +193,8 @@ static const double *start_along(search *search, const double *anchor, double ra
 
 /* Signs that the data do not identify give modes that no nearby start would reach. */
 static const double *start_mirrored(search *search, const double *anchor) {
-    for (size_t i = 0; i < search->dimension; i++)
-        search->start[i] = search->is_bounded[i] ? anchor[i] : -anchor[i];
+    outskirts_mirror(search->ensemble->model, search->ensemble->partition->kinds, anchor,
+                     search->start);
     return search->start;
 }
 
@@ -225,27 +205,23 @@ static bool is_elsewhere(search *search, const double *centre, const double *pos
     return vector_dot(search->draw, search->draw, search->chain->stride) > 4 + 2 * dimension;
 }
 
-/* Steps out along one axis, and climbs wherever the density has risen again. */
-static bool scan_finds_rival(search *search, const double *home, size_t axis, int side) {
-    chain *climber = search->view->chain;
-    for (size_t i = 0; i < search->dimension; i++)
-        search->draw[i] = i == axis ? side : 0;
-    double last_lp = INFINITY;
-    for (int k = 0; k < SCAN_POINTS; k++) {
-        const double *start = start_along(search, home, SCAN_FIRST_RADIUS * pow(SCAN_RATIO, k));
-        view_whiten(search->view, start, climber->here->position);
-        if (!chain_evaluate(climber, climber->here))
-            return false;
-        double lp = climber->here->lp;
-        if (lp > last_lp && finds_rival(search, start))
-            return true;
-        last_lp = lp;
-    }
-    return false;
+static void confine(void *context) {
+    search *search = context;
+    double *whitened = search->view->chain->here->position;
+    view_place(search->view, whitened, search->start);
+    view_whiten(search->view, keep_in_reach(search, search->summits.items[0].centre), whitened);
+}
+
+static bool climbs_to_rival(void *context) {
+    search *search = context;
+    return finds_rival(search, search->start);
 }
 
 bool search_glance(search *search) {
     const ensemble *ensemble = search->ensemble;
+    const exploration *explored = ensemble->exploration;
+    if (explored->marginal && exploration_separate_peaks(explored) > 0)
+        return true;
     search->has_home = climb_from(search, search->view->origin);
     if (!search->has_home)
         return false;
@@ -255,16 +231,13 @@ bool search_glance(search *search) {
         if (is_elsewhere(search, home, position) && finds_rival(search, position))
             return true;
     }
-    for (size_t k = 0; k < COUNT_OF(glance_radii); k++) {
-        draw_direction(search);
-        if (finds_rival(search, start_along(search, home, glance_radii[k])) ||
-            finds_rival(search, start_along(search, home, -glance_radii[k])))
-            return true;
-    }
-    for (size_t i = 0; i < search->dimension && search->dimension <= MOST_SCANNED_DIMENSIONS; i++)
-        if (scan_finds_rival(search, home, i, 1) || scan_finds_rival(search, home, i, -1))
-            return true;
-    return finds_rival(search, start_mirrored(search, home));
+    if (explored->marginal)
+        return false;
+    double *centre = vectors_new(ensemble->job, 1, search->chain->stride);
+    view_whiten(search->view, home, centre);
+    return outskirts_search(&(outskirts){search->view->chain, centre, random_of(search),
+                                         search->draw, search, confine, climbs_to_rival}) ||
+           finds_rival(search, start_mirrored(search, home));
 }
 
 /* Anywhere in a box a little larger than the one that holds the modes. */
@@ -325,8 +298,10 @@ bool search_thoroughly(search *search) {
     if (search->summits.count)
         measure_summits(search);
     search_from_chains(search);
+    for (size_t k = 0; k < ensemble->exploration->peaks.count; k++)
+        finds_weight(search, ensemble->exploration->peaks.items[k].mode.position);
     double most_gradients =
-        (double)search->chain->gradient_count + MOST_OPERATIONS / ensemble_step_cost(ensemble);
+        (double)search->chain->gradient_count + MOST_OPERATIONS / chain_step_cost(ensemble->model);
     long climbs = 0, latest = 0;
     for (; climbs < LEAST_CLIMBS + PATIENCE * latest; climbs++) {
         if (climbs == MOST_CLIMBS || search->summits.count >= MOST_SUMMITS ||

@@ -77,6 +77,7 @@ static void build_ladders(ensemble *ensemble, mode_list modes) {
     for (size_t k = 0; k < modes.count; k++)
         if (k == 0 || metric_log_volume(modes.items[k].shape) > metric_log_volume(metric))
             metric = modes.items[k].shape;
+    ensemble->long_steps = NULL;
     equip(ensemble, modes, metric, reference_centre(ensemble, modes));
     double powers[FIRST_RUNGS] = {0};
     for (int k = 1; k < FIRST_RUNGS; k++)
@@ -209,10 +210,11 @@ static bool may_look_around(const sampling_options *options) {
     return !options->initial && options->step_size == 0 && options->warmup != 0;
 }
 
-/* A funnel that needs centring has no peak to climb. */
+/* A funnel that needs centring has no peak to climb, and long steps cross the seams of angles. */
 static bool may_glance(const warmup *warmup) {
     return may_look_around(warmup->ensemble->options) && !warmup->shared.centring &&
-           warmup->ensemble->model->discrete_count == 0;
+           warmup->ensemble->model->discrete_count == 0 &&
+           !warmup->ensemble->partition->has_loose_angles;
 }
 
 void tempering_plan(warmup *warmup) {
@@ -227,24 +229,18 @@ void tempering_plan(warmup *warmup) {
         mirror_spread(ensemble);
     if (!is_asked && !(warmup->search && search_glance(warmup->search)))
         return;
-    if (is_asked || ensemble_step_cost(ensemble) < MOST_STEP_COST)
+    if (is_asked || chain_step_cost(ensemble->model) < MOST_STEP_COST)
         search_and_plan(warmup, 1);
-    else
+    else if (!ensemble->members[0].chain->carrier)
         ensemble->doubt = "Warm-up found a second mode. Tempering would be slow on this model, so "
                           "it was not begun without --sampler tempering.";
 }
 
-void tempering_retry(warmup *warmup) {
-    ensemble *ensemble = warmup->ensemble;
-    warmup->retries++;
-    if (has_met_new_mode(warmup)) {
-        search_and_plan(warmup, 1);
-        return;
-    }
-    for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++) {
-        m->chain->kernel.step /= 2;
-        ladder_of(m)->round_trips = 0;
-    }
+bool tempering_search_again(warmup *warmup) {
+    if (!has_met_new_mode(warmup))
+        return false;
+    search_and_plan(warmup, 1);
+    return true;
 }
 
 void tempering_report(ensemble *ensemble) {

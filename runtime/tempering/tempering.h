@@ -13,9 +13,8 @@ void tempering_transfer(archive *archive, warmup *warmup);
 
 bool tempering_is_used(const ensemble *ensemble);
 
-/* Plans to tune again if a chain has met a new mode, and otherwise shortens the chains' own steps.
- */
-void tempering_retry(warmup *warmup);
+/* Plans to search and tune again if a chain has met a new mode, and returns whether one has. */
+bool tempering_search_again(warmup *warmup);
 
 /* Notes the ladder, the modes and the round trips. */
 void tempering_report(ensemble *ensemble);

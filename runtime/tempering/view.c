@@ -38,23 +38,11 @@ static run_status log_density(workspace *work, const double *whitened, double *l
     return RUN_OK;
 }
 
-/* A view has one chain, so it is its own workspace. */
-static workspace *lend_workspace(const model *model) {
-    return (workspace *)model;
-}
-
-static void return_workspace(workspace *work) {
-    (void)work;
-}
-
 view *view_new(job *job, chain *base, const metric *metric, const double *origin, uint64_t seed,
                size_t stream) {
     view *made = JOB_NEW(job, view);
     double *vectors = vectors_new(job, 2, base->stride);
-    *made = (view){.model = {.dimension = base->model->dimension,
-                             .workspace_new = lend_workspace,
-                             .workspace_free = return_workspace,
-                             .log_density = log_density},
+    *made = (view){.model = {.dimension = base->model->dimension, .log_density = log_density},
                    .base = base,
                    .metric = metric,
                    .origin = origin,

@@ -107,6 +107,7 @@ def test_the_wheel_in_a_target_folder(tmp_path):
         "openblas",
         "lapack",
         "sundials",
+        "suitesparse",
         "sleef",
         "json-c",
         "libcsv",

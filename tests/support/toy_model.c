@@ -94,6 +94,9 @@ bool toy_has_note(const sampling_result *result, const char *part) {
     for (size_t i = 0; i < result->note_count; i++)
         if (strstr(result->notes[i], part))
             return true;
+    for (size_t i = 0; i < result->detail_count; i++)
+        if (strstr(result->details[i], part))
+            return true;
     return false;
 }
 
@@ -123,7 +126,7 @@ void toy_expect_same_draws(const draws *first, const draws *second) {
 /* Two peaks in the first element, with the rest standard normal. */
 static run_status peaks(const toy_model *toy, const double *x, double *lp, double *gradient) {
     toy_budget *budget = (void *)toy->data;
-    if (++budget->calls == budget->most_calls)
+    if (budget->progress[0].phase != PHASE_STARTING && ++budget->calls == budget->most_calls)
         budget->stop = true;
     for (size_t i = 0; i < toy->model.dimension; i++) {
         *lp -= 0.5 * x[i] * x[i];
@@ -149,6 +152,7 @@ sampling_result toy_run_peaks(job *job, size_t dimension, sampling_options optio
     toy_model *toy = toy_model_new(job, dimension, peaks);
     toy->data = budget;
     options.stop = &budget->stop;
+    options.progress = budget->progress;
     options.has_checkpoint = &budget->has_checkpoint;
     options.resumes = true;
     return sampling_run(job, &toy->model, &options);

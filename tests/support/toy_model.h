@@ -29,6 +29,7 @@ sampling_options toy_options(uint64_t seed);
  * of these. */
 void toy_expect_moments(const sampling_result *result, size_t column, double mean, double sd);
 
+/* Among the notes or the details. */
 bool toy_has_note(const sampling_result *result, const char *part);
 
 /* For CMocka: each test's state is a job. */
@@ -39,8 +40,10 @@ int toy_tear_down(void **state);
 /* Bit for bit. */
 void toy_expect_same_draws(const draws *first, const draws *second);
 
-/* Stops a run at a number of calls of the density. */
+/* Stops a run of up to four chains at a number of calls of the density. Those of the start, which a
+ * resumed run repeats, do not count. */
 typedef struct {
+    sampling_progress progress[4];
     atomic_bool stop;
     long calls, most_calls;
     bool has_checkpoint;

@@ -113,12 +113,12 @@ static void draws_do_not_depend_on_threads(void **state) {
     toy_expect_same_draws(serial.draws, threaded.draws);
 }
 
-static void divergences_bring_a_reported_retry(void **state) {
+static void steps_are_split_where_they_would_diverge(void **state) {
     toy_model *toy = toy_model_new(*state, 2, banana);
     sampling_options options = toy_options(5);
     options.target_accept = 0.6;
     sampling_result result = sampling_run(*state, &toy->model, &options);
-    assert_true(toy_has_note(&result, "discarded"));
+    assert_false(toy_has_note(&result, "discarded"));
     assert_true(assess(&result)->is_good);
     toy_expect_moments(&result, 0, 0, 1);
     toy_expect_moments(&result, 1, 1, sqrt(2.09));
@@ -139,13 +139,21 @@ static run_status rippled(const toy_model *toy, const double *x, double *lp, dou
     return RUN_OK;
 }
 
-static void a_chain_that_sticks_brings_a_retry(void **state) {
+static void a_tight_region_gets_its_share(void **state) {
     toy_model *toy = toy_model_new(*state, 1, rippled);
+    double moments[3] = {0};
+    for (int k = -8000; k < 8000; k++) {
+        double x = k / 1000.0, lp = 0, slope;
+        rippled(toy, &x, &lp, &slope);
+        for (int power = 0; power < 3; power++)
+            moments[power] += exp(lp) * pow(x, power);
+    }
+    double mean = moments[1] / moments[0];
     sampling_options options = toy_options(1);
-    options.draws = 10000;
+    options.draws = 100000;
     sampling_result result = sampling_run(*state, &toy->model, &options);
-    assert_true(toy_has_note(&result, "mixed slowly"));
     assert_true(assess(&result)->is_good);
+    toy_expect_moments(&result, 0, mean, sqrt(moments[2] / moments[0] - mean * mean));
 }
 
 /* The valley tightens without limit along its arms, so too long a step cuts them off. */
@@ -195,7 +203,6 @@ static void only_a_negligible_mode_is_abandoned(void **state) {
 
     toy->data = &(double){-100};
     result = sampling_run(*state, &toy->model, &options);
-    assert_true(toy_has_note(&result, "restarted"));
     toy_expect_moments(&result, 0, 1, sqrt(0.5e-4));
 }
 
@@ -340,8 +347,8 @@ int main(void) {
         TOY_TEST(a_normal_costs_few_gradients_for_its_mean_and_variance),
         TOY_TEST(the_metric_fits_the_correlation_and_the_dimension),
         TOY_TEST(draws_do_not_depend_on_threads),
-        TOY_TEST(divergences_bring_a_reported_retry),
-        TOY_TEST(a_chain_that_sticks_brings_a_retry),
+        TOY_TEST(steps_are_split_where_they_would_diverge),
+        TOY_TEST(a_tight_region_gets_its_share),
         TOY_TEST(a_curved_valley_keeps_its_spread),
         TOY_TEST(thinning_hides_no_divergence),
         TOY_TEST(slow_mixing_brings_more_draws_unless_they_are_given),

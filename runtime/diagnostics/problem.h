@@ -1,0 +1,21 @@
+/* A reason not to trust draws, or to look at a model again. */
+#pragma once
+
+#include "base/list.h"
+
+typedef LIST(const char *) name_list;
+
+typedef struct {
+    const char *cause; /* A word for scripts, such as "funnel". */
+    name_list variables;
+    const char *message, *advice;
+} problem;
+
+typedef LIST(problem) problem_list;
+
+/* The doubt that modes are missing, for this reason. */
+static inline problem problem_of_missed_modes(const char *message) {
+    return (problem){
+        "modes", .message = message,
+        .advice = "Add a prior or a constraint that rules out the modes that make no sense."};
+}

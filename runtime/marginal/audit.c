@@ -1,0 +1,172 @@
+/* The audit looks only for mass that the draws lack, and only where its lack would change a
+ * summary. The exploration is approximate, so a shortfall must be large: the more so, the further
+ * the latent values are from normal. Laplace's method may then shift a whole hill, so the hill is
+ * not judged. */
+#include "runtime/marginal/audit.h"
+
+#include "base/scratch.h"
+
+#include <string.h>
+
+/* The shares of the mass in the tails that are compared. */
+static const double tail_shares[] = {0.3, 0.1, 0.03, 0.01, 0.003, 0.001, 3e-4, 1e-4, 3e-5, 1e-5};
+/* A tail matters if it has this share of the mass, or that one of the variance. */
+#define MATTERING_MASS 0.01
+#define MATTERING_VARIANCE 0.04
+#define LEAST_PEAK_SHARE 0.001
+/* With a greater misfit, the latent values are not close to normal. */
+#define MOST_MISFIT 0.3
+/* Fewer effective draws than this may be missing by chance. */
+#define SURE_COUNT 30.0
+#define REMOTE_SHARE 2e-4
+
+typedef struct {
+    const exploration *exploration;
+    const draws *draws;
+    const assessment *assessment;
+    bool has_tried_peaks;
+    chain *chain;
+    double *position, *rows[3], *values;
+    size_t count; /* Of all chains' draws. */
+    audit_finding worst;
+} auditor;
+
+static const double *row_at(const auditor *a, const double *position, double *row) {
+    random_stream unused = a->chain->output_random;
+    if (a->chain->model->write_output(a->chain->work, position, &unused, row) == RUN_FATAL)
+        for (size_t i = 0; i < a->chain->model->output_count; i++)
+            row[i] = NAN;
+    return row;
+}
+
+static const draws_variable *variable_of(const auditor *a, size_t column) {
+    return &a->draws->variables[a->draws->columns[column].variable];
+}
+
+static bool is_judged(const auditor *a, size_t column) {
+    const draws_variable *variable = variable_of(a, column);
+    return variable->role == ROLE_PARAMETER && !variable->is_discrete;
+}
+
+static double value_in(const auditor *a, const double *row, size_t column) {
+    const draws_variable *variable = variable_of(a, column);
+    return row[variable->output_offset + column - variable->first_column];
+}
+
+static double share_beyond(const auditor *a, double value, bool is_below) {
+    size_t count = 0;
+    for (size_t i = 0; i < a->count; i++)
+        count += is_below ? a->values[i] <= value : a->values[i] >= value;
+    return (double)count / (double)a->count;
+}
+
+static double effective_count(const auditor *a, size_t column) {
+    const column_summary *summary = &a->assessment->columns[column];
+    return fmin((double)a->count, fmin(summary->ess_bulk, summary->ess_tail));
+}
+
+static void report(auditor *a, audit_finding finding, size_t column) {
+    finding.column = &a->draws->columns[column];
+    finding.may_be_bad_luck = finding.share * effective_count(a, column) < SURE_COUNT;
+    finding.is_remote = finding.share < REMOTE_SHARE;
+    if (finding.share - finding.drawn > a->worst.share - a->worst.drawn)
+        a->worst = finding;
+}
+
+/* A column that is a function of the element and of no other, or SIZE_MAX. */
+static size_t column_of(auditor *a, const double *home, size_t element) {
+    size_t dimension = a->chain->model->dimension;
+    row_at(a, home, a->rows[0]);
+    for (int own = 0; own < 2; own++) {
+        for (size_t i = 0; i < dimension; i++)
+            a->position[i] = home[i] + ((i == element) == own ? 1e-3 * (2 + sin((double)i)) : 0);
+        row_at(a, a->position, a->rows[1 + own]);
+    }
+    for (size_t k = 0; k < a->draws->column_count; k++)
+        if (is_judged(a, k) && value_in(a, a->rows[1], k) == value_in(a, a->rows[0], k) &&
+            value_in(a, a->rows[2], k) != value_in(a, a->rows[0], k))
+            return k;
+    return SIZE_MAX;
+}
+
+static void audit_scan(auditor *a, const scan *scan) {
+    const exploration *e = a->exploration;
+    const peak *peak = &e->peaks.items[scan->peak];
+    size_t element = e->partition->hypers[scan->hyper];
+    size_t column = column_of(a, peak->mode.position, element);
+    if (column == SIZE_MAX)
+        return;
+    bool rises = value_in(a, a->rows[2], column) > value_in(a, a->rows[0], column);
+    bool is_close = peak->misfit < MOST_MISFIT && !e->partition->has_latent_scales;
+    double allowed = !is_close ? 0.1 : e->partition->hyper_count == 1 ? 0.6 : 0.35;
+    double weight = exploration_scanned_share(e, scan);
+    draws_gather(a->draws, STAT_COUNT + column, a->values);
+    memcpy(a->position, peak->mode.position, a->chain->stride * sizeof *a->position);
+    for (size_t k = 0; k < 2 * COUNT_OF(tail_shares); k++) {
+        bool is_low = k % 2;
+        double share = tail_shares[k / 2];
+        double at = a->position[element] =
+            profile_quantile(&scan->density, is_low ? share : 1 - share);
+        share *= weight;
+        bool shapes_spread =
+            weight * scan_tail_variance(scan, at) > MATTERING_VARIANCE + 25 * share;
+        if ((share < MATTERING_MASS && !shapes_spread) ||
+            (!is_close && at > scan->hill.low && at < scan->hill.high))
+            continue;
+        double value = value_in(a, row_at(a, a->position, a->rows[0]), column);
+        double drawn = share_beyond(a, value, is_low == rises), least = allowed * share;
+        double error = sqrt(least / effective_count(a, column));
+        if (drawn < fmax(least - 2.5 * error, shapes_spread ? 0.5 * least : 0))
+            report(a, (audit_finding){NULL, false, is_low == rises, value, share, .drawn = drawn},
+                   column);
+    }
+}
+
+/* A peak is judged in the column where it stands furthest from the draws. */
+static void audit_peak(auditor *a, const peak *peak) {
+    double share = exploration_share(a->exploration, peak), furthest = 0;
+    const double *row = row_at(a, peak->mode.position, a->rows[0]);
+    size_t column = SIZE_MAX;
+    for (size_t k = 0; k < a->draws->column_count; k++) {
+        const column_summary *summary = &a->assessment->columns[k];
+        double distance = fabs(value_in(a, row, k) - summary->mean) / summary->sd;
+        if (is_judged(a, k) && distance > furthest) {
+            furthest = distance;
+            column = k;
+        }
+    }
+    if (column == SIZE_MAX || share < LEAST_PEAK_SHARE)
+        return;
+    double value = value_in(a, row, column), mean = a->assessment->columns[column].mean;
+    draws_gather(a->draws, STAT_COUNT + column, a->values);
+    double drawn = share_beyond(a, value + (mean - value) / 3, value < mean);
+    if (drawn < 0.1 * share)
+        report(a, (audit_finding){NULL, true, value < mean, value, share, .drawn = drawn}, column);
+}
+
+static void audit(job *scratch, void *context) {
+    auditor *a = context;
+    const exploration *e = a->exploration;
+    a->position = vectors_new(scratch, 1, a->chain->stride);
+    for (size_t k = 0; k < COUNT_OF(a->rows); k++)
+        a->rows[k] = vectors_new(scratch, 1, a->chain->model->output_count);
+    a->values = JOB_BLOCK(scratch, double, a->count);
+    for (size_t k = 0; k < e->scans.count; k++)
+        audit_scan(a, &e->scans.items[k]);
+    for (const peak *p = e->peaks.items; p < e->peaks.items + e->peaks.count; p++)
+        if (exploration_separate_peaks(e) > 0 && !p->is_scanned &&
+            !(a->has_tried_peaks && p->misfit < 10 * MOST_MISFIT))
+            audit_peak(a, p);
+}
+
+audit_finding audit_run(const exploration *exploration, const draws *draws,
+                        const assessment *assessment, bool has_tried_peaks) {
+    auditor a = {exploration, draws, assessment, has_tried_peaks,
+                 .count = draws->length * draws->chain_count};
+    if (exploration->marginal && a.count > 0 &&
+        (exploration->scans.count > 0 || exploration->peaks.count > 1)) {
+        a.chain = exploration->marginal->chain;
+        scratch_run(exploration->job, audit, &a);
+    }
+    return a.worst;
+}

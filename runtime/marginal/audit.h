@@ -1,0 +1,19 @@
+/* Compares the mass that an exploration found with the mass that the draws have. */
+#pragma once
+
+#include "runtime/diagnostics/diagnostics.h"
+#include "runtime/marginal/exploration.h"
+
+typedef struct {
+    const draws_column *column; /* NULL if the draws pass. */
+    bool is_peak;               /* Whether a separate peak is missing, and not a tail. */
+    bool is_below;
+    double value;         /* The peak's, or the one that the tail lies beyond. */
+    double share, drawn;  /* Of the mass, and of the draws. */
+    bool is_remote;       /* So rare that even independent draws seldom go there. */
+    bool may_be_bad_luck; /* So few draws were due there that more may mend it. */
+} audit_finding;
+
+/* Gives the worst shortfall. A peak that exact moves have often been offered is left to them. */
+audit_finding audit_run(const exploration *exploration, const draws *draws,
+                        const assessment *assessment, bool has_tried_peaks);

@@ -1,0 +1,372 @@
+#include "runtime/marginal/exploration.h"
+
+#include "base/scratch.h"
+#include "runtime/sampling/climb.h"
+#include "runtime/sampling/metric_matrix.h"
+
+#include <string.h>
+
+enum { MOST_FAILURES = 3, MOST_RESCANS = 3, MOST_RIVALS = 4, MOST_SHRINKS = 8, JUMP_POINTS = 12 };
+/* The work allowed: a second or two, and a share of what sampling will take. */
+#define FREE_OPERATIONS 3e9
+#define GRADIENTS_A_HYPERPARAMETER 1e4
+/* The log of the least share of the greatest peak's mass that is real. */
+#define LEAST_SHARE (-7.5)
+/* In log density. */
+#define NEGLIGIBLE_DROP 15.0
+/* A plateau with this share of the mass or of the variance calls for long moves. Where they are
+ * cheap, so does any tail beyond the hill with that share of the variance. The audit watches over
+ * the rest. */
+#define LEAST_PLATEAU_SHARE 5e-5
+#define PLATEAU_PART 0.05
+#define LEAST_PLATEAU_VARIANCE 0.03
+#define LEAST_VARIANCE_OFF_HILL 0.1
+
+/* Roughly, in a whole exploration. */
+static double expected_hessians(const partition *partition) {
+    double count = (double)partition->hyper_count;
+    return 6 + count * (60 + 45 * count);
+}
+
+static bool has_real_mass(const peak_search *search, const peak *peak) {
+    return peak->log_mass > search->peaks.items[search->best].log_mass + LEAST_SHARE;
+}
+
+static size_t rank_of(const peak_search *search, size_t index) {
+    size_t rank = 0;
+    for (size_t k = 0; k < search->peaks.count; k++) {
+        double gap = search->peaks.items[k].log_mass - search->peaks.items[index].log_mass;
+        rank += gap > 0 || (gap == 0 && k < index);
+    }
+    return rank;
+}
+
+static bool is_rough(const partition *partition, size_t hyper) {
+    return partition->kinds[partition->hypers[hyper]] >= ELEMENT_ANGLE;
+}
+
+/* A rough density has many small hills, which its scan covers; only a higher one needs a climb. */
+static void climb_rivals(peak_search *search, const scan *scan, size_t origin) {
+    marginal *m = search->marginal;
+    double ceiling = INFINITY;
+    for (int tries = 0; tries < MOST_RIVALS; tries++) {
+        const knot *best = NULL;
+        for (const knot *k = scan->knots.items; k < scan->knots.items + scan->knots.count; k++)
+            if (k->log_density < ceiling && (!best || k->log_density > best->log_density) &&
+                scan_has_rival_at(scan, &search->peaks.items[origin],
+                                  (size_t)(k - scan->knots.items)))
+                best = k;
+        if (!best || (tries > 0 && is_rough(m->partition, scan->hyper)))
+            return;
+        ceiling = best->log_density;
+        if (marginal_enter(m, best->centre,
+                           best->mode.position ? best->mode : search->peaks.items[origin].mode))
+            peak_search_from_here(search);
+    }
+}
+
+/* The greatest peak that deserves scans and has had none, or SIZE_MAX. */
+static size_t next_to_scan(const peak_search *search, uint64_t done) {
+    size_t next = SIZE_MAX, least = MOST_SCANNED_PEAKS;
+    for (size_t k = 0; k < search->peaks.count; k++)
+        if (!(done >> k & 1) && has_real_mass(search, &search->peaks.items[k]) &&
+            rank_of(search, k) < least) {
+            next = k;
+            least = rank_of(search, k);
+        }
+    return next;
+}
+
+/* A scan may find a greater peak, after which the rest of those from its own may not be needed. */
+static void scan_peaks(exploration *e, peak_search *search) {
+    uint64_t done = 0;
+    for (size_t k, rounds = 0; !search->has_images && rounds < MOST_SCANNED_PEAKS + MOST_RESCANS &&
+                               (k = next_to_scan(search, done)) != SIZE_MAX;
+         rounds++) {
+        done |= (uint64_t)1 << k;
+        for (size_t j = 0;
+             j < e->partition->hyper_count && has_real_mass(search, &search->peaks.items[k]); j++) {
+            scan found = scan_run(e->marginal, &search->peaks.items[k], k, j);
+            if (found.knots.count == 0)
+                continue;
+            climb_rivals(search, &found, k);
+            scan_trim(e->job, &found);
+            LIST_PUSH(e->job, e->scans, found);
+        }
+    }
+}
+
+/* Keeps the peaks with real mass and their scans, and numbers them by rank. A scan would pass from
+ * one relabelling to the next, so with those none is kept. */
+static void keep_real_peaks(exploration *e, const peak_search *search, size_t start_count) {
+    for (size_t rank = 0; rank < search->peaks.count; rank++)
+        for (size_t k = 0; k < search->peaks.count; k++)
+            if (rank_of(search, k) == rank && has_real_mass(search, &search->peaks.items[k]))
+                LIST_PUSH(e->job, e->peaks, search->peaks.items[k]);
+    for (size_t s = 0; s < start_count; s++)
+        if (e->arrivals[s] != SIZE_MAX)
+            e->arrivals[s] = MIN(rank_of(search, e->arrivals[s]), e->peaks.count);
+    size_t kept = 0;
+    for (const scan *s = e->scans.items; s < e->scans.items + e->scans.count; s++) {
+        size_t rank = rank_of(search, s->peak);
+        if (rank < MIN(e->peaks.count, MOST_SCANNED_PEAKS) && !e->has_images) {
+            e->scans.items[kept] = *s;
+            e->scans.items[kept++].peak = rank;
+        }
+    }
+    e->scans.count = kept;
+}
+
+static bool passes_through(const exploration *e, const scan *scan, const peak *peak) {
+    double at = peak->hypers[scan->hyper];
+    knot between = scan_between(scan, at);
+    hyper_vector whitened;
+    scan_whiten(scan, &between, peak->hypers, whitened);
+    if (!isfinite(profile_log_density(&scan->density, at)) ||
+        vector_dot(whitened, whitened, MOST_HYPERPARAMETERS) >
+            3 * (double)e->partition->hyper_count)
+        return false;
+    return marginal_enter(e->marginal, peak->hypers, *exploration_anchor(e, peak->hypers, 0)) &&
+           (e->partition->is_normal || marginal_is_at(e->marginal, peak));
+}
+
+static void relate_peaks(exploration *e) {
+    e->is_complete = !marginal_is_spent(e->marginal);
+    size_t wanted = MIN(e->peaks.count, MOST_SCANNED_PEAKS) * e->partition->hyper_count;
+    e->is_complete &= e->scans.count == wanted;
+    for (const scan *s = e->scans.items; s < e->scans.items + e->scans.count; s++) {
+        e->is_complete &= s->is_closed;
+        for (peak *p = e->peaks.items + 1; s->peak == 0 && p < e->peaks.items + e->peaks.count; p++)
+            p->is_scanned = p->is_scanned || passes_through(e, s, p);
+    }
+    for (const peak *p = e->peaks.items + 1; p < e->peaks.items + e->peaks.count; p++) {
+        e->is_complete &= p->is_scanned || p < e->peaks.items + MOST_SCANNED_PEAKS;
+        for (const peak *greater = e->peaks.items; greater < p && !p->is_scanned; greater++)
+            e->has_twins |= !e->partition->is_normal && peak_distance(greater, p->hypers) < 50;
+    }
+}
+
+/* Where the density jumps, its gradient does not add up to its change. */
+static bool jumps_along(const exploration *e, const scan *scan) {
+    chain *chain = e->marginal->chain;
+    point *trial = chain->here;
+    size_t element = e->partition->hypers[scan->hyper];
+    double low = profile_quantile(&scan->density, 1e-3) - scan->sd;
+    double step = (profile_quantile(&scan->density, 1 - 1e-3) + scan->sd - low) / (JUMP_POINTS - 1);
+    double lp = NAN, slope = NAN, unexplained = 0, change = 0;
+    memcpy(trial->position, e->peaks.items[0].mode.position, chain->stride * sizeof(double));
+    for (int k = 0; k < JUMP_POINTS; k++) {
+        trial->position[element] = low + k * step;
+        if (!chain_try(chain, trial))
+            return false;
+        if (k > 0) {
+            unexplained += fabs(trial->lp - lp - step * (trial->gradient[element] + slope) / 2);
+            change += fabs(trial->lp - lp);
+        }
+        lp = trial->lp;
+        slope = trial->gradient[element];
+    }
+    return unexplained > 0.3 + 0.1 * change;
+}
+
+/* The starts that keep their own hyperparameters. The scan of a lone one misses nothing, and climbs
+ * among many are dear. */
+static size_t count_whole_starts(const partition *partition) {
+    return partition->hyper_count < 2 || partition->hyper_count > 4 ? 1 : 3;
+}
+
+typedef struct {
+    chain *chain;
+    const partition *partition;
+    const double *start;
+    bool has_started;
+} first_climb;
+
+/* At a random start, rounding may hide small entries of the Hessian beside huge ones. */
+static void climb_first(job *scratch, void *context) {
+    first_climb *first = context;
+    chain *chain = first->chain;
+    double *vectors = vectors_new(scratch, 1 + CLIMB_VECTORS, chain->stride);
+    memcpy(chain->here->position, first->start, chain->stride * sizeof(double));
+    first->has_started = chain_try(chain, chain->here);
+    if (first->has_started)
+        climb_to_mass(chain, first->partition->is_held, vectors, vectors + chain->stride);
+}
+
+exploration *exploration_run(job *job, const partition *given, chain *chain,
+                             const exploration_request *request) {
+    partition *partition = job_copy(job, given, 1, sizeof *given);
+    exploration *e = JOB_NEW(job, exploration);
+    *e = (exploration){job, partition, .is_conditional = request->discrete != NULL,
+                       .arrivals = JOB_ARRAY(job, size_t, request->start_count)};
+    memset(e->arrivals, 0xff, request->start_count * sizeof *e->arrivals);
+    double most_work = FREE_OPERATIONS + GRADIENTS_A_HYPERPARAMETER *
+                                             chain_step_cost(chain->model) *
+                                             (double)(1 + partition->hyper_count);
+    if (partition->has_loose_angles)
+        return e;
+    first_climb first = {chain, partition, .start = request->starts[0]};
+    scratch_run(job, climb_first, &first);
+    if (!first.has_started || !partition_plan(job, partition, chain, request->discrete,
+                                              most_work / expected_hessians(partition)))
+        return e;
+    marginal *marginal = marginal_new(job, partition, chain, 2 * most_work);
+    peak_search search =
+        peak_search_new(marginal, request->aligner, random_seeded(request->seed, 0, RANDOM_SEARCH));
+    for (size_t s = 0; s < request->start_count; s++) {
+        size_t same = 0;
+        while (request->starts[same] != request->starts[s])
+            same++;
+        if (same < s)
+            e->arrivals[s] = e->arrivals[same];
+        else if (search.peaks.count > 0 || s < MOST_FAILURES)
+            e->arrivals[s] =
+                peak_search_from(&search, s ? request->starts[s] : chain->here->position,
+                                 s < count_whole_starts(partition));
+    }
+    if (search.peaks.count == 0)
+        return e;
+    e->marginal = marginal;
+    if (request->looks_around)
+        peak_search_around(&search);
+    scan_peaks(e, &search);
+    e->has_images = search.has_images;
+    keep_real_peaks(e, &search, request->start_count);
+    relate_peaks(e);
+    for (const scan *s = e->scans.items; s < e->scans.items + e->scans.count; s++)
+        e->has_jumps |= s->peak == 0 &&
+                        partition->kinds[partition->hypers[s->hyper]] == ELEMENT_THRESHOLD &&
+                        jumps_along(e, s);
+    /* What follows is a few fits at a time, and must not depend on what was spent before. */
+    marginal->most_work = INFINITY;
+    return e;
+}
+
+double exploration_share(const exploration *e, const peak *peak) {
+    double total = 0;
+    for (size_t k = 0; k < e->peaks.count; k++)
+        total += exp(e->peaks.items[k].log_mass - peak->log_mass);
+    return 1 / total;
+}
+
+double exploration_scanned_share(const exploration *e, const scan *scan) {
+    double total = e->peaks.items[0].log_mass - log(exploration_share(e, e->peaks.items));
+    for (size_t k = 0; k < e->scans.count; k++)
+        total = fmax(total, scan_log_mass(&e->scans.items[k]));
+    return exp(scan_log_mass(scan) - total);
+}
+
+size_t exploration_separate_peaks(const exploration *e) {
+    size_t count = 0;
+    for (size_t k = 1; k < e->peaks.count; k++)
+        count += !e->peaks.items[k].is_scanned;
+    return count;
+}
+
+bool exploration_needs_long_moves(const exploration *e) {
+    bool needs = e->peaks.count > 1 || e->has_jumps;
+    for (const scan *s = e->scans.items; s < e->scans.items + e->scans.count; s++)
+        needs |= scan_plateau_share(s) > LEAST_PLATEAU_SHARE ||
+                 (scan_plateau_share(s) > PLATEAU_PART * scan_share_off_hill(s) &&
+                  scan_variance_off_hill(s) > LEAST_PLATEAU_VARIANCE) ||
+                 (e->partition->is_normal && scan_variance_off_hill(s) > LEAST_VARIANCE_OFF_HILL);
+    return needs;
+}
+
+static double scaled_distance(const exploration *e, const double *hypers, const double *other) {
+    double squares = 0;
+    for (size_t j = 0; j < e->partition->hyper_count; j++) {
+        double distance = (hypers[j] - other[j]) / e->peaks.items[0].widths[j];
+        squares += distance * distance;
+    }
+    return squares;
+}
+
+const anchor *exploration_anchor(const exploration *e, const double *hypers, size_t peak) {
+    const anchor *nearest =
+        &e->peaks.items[peak == SIZE_MAX || e->partition->is_normal ? 0 : peak].mode;
+    if (e->partition->is_normal)
+        return nearest;
+    double least = INFINITY;
+    for (size_t k = 0; k < e->peaks.count; k++) {
+        double distance = scaled_distance(e, hypers, e->peaks.items[k].hypers);
+        if ((peak == SIZE_MAX || peak == k) && distance < least) {
+            least = distance;
+            nearest = &e->peaks.items[k].mode;
+        }
+    }
+    for (const scan *s = e->scans.items; s < e->scans.items + e->scans.count; s++)
+        for (size_t k = 0; (peak == SIZE_MAX || peak == s->peak) && k < s->knots.count; k++) {
+            const knot *knot = &s->knots.items[k];
+            double distance =
+                knot->mode.position ? scaled_distance(e, hypers, knot->centre) : least;
+            if (distance < least) {
+                least = distance;
+                nearest = &knot->mode;
+            }
+        }
+    return nearest;
+}
+
+static bool draw_near(marginal *m, const peak *peak, double spread, random_stream *random,
+                      point *drawn) {
+    const partition *partition = m->partition;
+    hyper_vector whitened = {0}, hypers = {0};
+    for (size_t j = 0; j < partition->hyper_count; j++)
+        whitened[j] = spread * random_normal(random);
+    if (peak->shape)
+        metric_colour(peak->shape, whitened, hypers);
+    vector_add_scaled(hypers, 1, peak->hypers, MOST_HYPERPARAMETERS);
+    bool is_there = partition->hyper_count == 0 && marginal_level(m) == peak->log_density &&
+                    marginal_is_at(m, peak);
+    if (!is_there && (!marginal_enter(m, hypers, peak->mode) ||
+                      marginal_level(m) < peak->log_density - 4 - (double)partition->hyper_count))
+        return false;
+    double *latents = m->chain->here->momentum;
+    for (size_t k = 0; k < partition->latent_count; k++)
+        latents[k] = spread * random_normal(random);
+    laplace_colour(m->space, m->here, latents, drawn->position);
+    return true;
+}
+
+bool exploration_place(const exploration *e, const peak *peak, random_stream *random, chain *chain,
+                       double *scales) {
+    marginal *m = e->marginal;
+    const partition *partition = e->partition;
+    point *drawn = m->chain->here,
+          *next = chain_spare_point(chain, chain_point_bit(chain, chain->here));
+    for (int tries = 0; tries < MOST_SHRINKS; tries++) {
+        if (!draw_near(m, peak, pow(0.6, tries), random, drawn) || !chain_try(m->chain, drawn) ||
+            drawn->lp < m->here->lp - 6 - (double)partition->latent_count)
+            continue;
+        memcpy(next->position, drawn->position, chain->stride * sizeof(double));
+        if (!chain_try(chain, next))
+            continue;
+        chain->here = next;
+        for (size_t k = 0; k < partition->latent_count; k++)
+            scales[partition->latents[k]] = m->here->mode.widths[partition->latents[k]];
+        for (size_t j = 0; j < partition->hyper_count; j++)
+            scales[partition->hypers[j]] = peak->widths[j];
+        return true;
+    }
+    return false;
+}
+
+mass_estimate exploration_weigh(const exploration *e, const point *point) {
+    marginal *m = e->marginal;
+    const peak *best = e->peaks.items;
+    hyper_vector hypers;
+    marginal_gather(e->partition, point->position, hypers);
+    if (!m || !marginal_enter(m, hypers, (anchor){point->position, best->mode.widths}) ||
+        !m->here->is_sound)
+        return MASS_UNKNOWN;
+    /* Latent values lie below their mode by half their number, give or take its root. */
+    double count = (double)e->partition->latent_count;
+    double shortfall = fmax(m->here->lp - point->lp - count / 2 - 3 * sqrt(count), 0);
+    double least = best->log_density - NEGLIGIBLE_DROP - 2 * (double)e->partition->hyper_count;
+    if (marginal_level(m) - shortfall > least)
+        return MASS_REAL;
+    peak found;
+    bool is_new = marginal_climb(m, e->peaks.items, e->peaks.count, &found) == e->peaks.count;
+    return is_new && found.log_mass > best->log_mass + LEAST_SHARE ? MASS_REAL : MASS_NEGLIGIBLE;
+}

@@ -1,0 +1,18 @@
+/* The latent values as a model of their own, whitened by a Laplace approximation, with the
+ * hyperparameters fixed. */
+#pragma once
+
+#include "runtime/marginal/laplace.h"
+
+typedef struct {
+    model model;
+    chain *chain; /* On that model, with the identity for its metric. */
+    chain *base;  /* Lends its workspace, and counts the gradients. */
+    const laplace_space *space;
+    const laplace *fit; /* For the caller to set. */
+    point seen;         /* The base's, at the latest evaluation. */
+    metric identity;
+} latent_view;
+
+latent_view *latent_view_new(job *job, chain *base, const laplace_space *space, size_t latent_count,
+                             int max_depth);

@@ -1,0 +1,329 @@
+/* The Hessian comes from differences of the gradient. Entry (i, j), with j eliminated no earlier
+ * than i, is read from the difference in which j moves. So columns can move together unless one is
+ * the later partner of a row that also meets another. A mean that all effects share is eliminated
+ * last, and takes one colour; the effects all take a second. A wrong pattern only spoils the
+ * approximation, never the draws. */
+#include "runtime/marginal/partition.h"
+
+#include "base/scratch.h"
+#include "runtime/sampling/probe.h"
+
+#include <amd.h>
+#include <ldl.h>
+#include <limits.h>
+#include <math.h>
+#include <string.h>
+
+/* Each of these is scanned on a fine grid. */
+enum { MOST_ROUGH = 4 };
+
+static size_t count_candidates(const element_kind *kinds, const model_variable *variable) {
+    size_t count = 0;
+    for (size_t i = 0; i < variable->position_count; i++)
+        count += kinds[variable->position_offset + i] >= ELEMENT_COEFFICIENT;
+    return count;
+}
+
+/* Whole variables are taken, the smallest first. */
+static void choose_hyperparameters(partition *p, const model *model, bool *is_hyper) {
+    size_t rough_count = 0;
+    for (size_t size = 1; size <= MOST_HYPERPARAMETERS; size++)
+        for (size_t v = 0; v < model->variable_count; v++) {
+            const model_variable *variable = &model->variables[v];
+            if (!variable_is_continuous(variable) || count_candidates(p->kinds, variable) != size ||
+                p->hyper_count + size > MOST_HYPERPARAMETERS)
+                continue;
+            size_t first = variable->position_offset;
+            if (p->kinds[first] >= ELEMENT_ANGLE && rough_count + size > MOST_ROUGH)
+                continue;
+            rough_count += p->kinds[first] >= ELEMENT_ANGLE ? size : 0;
+            for (size_t i = first; i < first + variable->position_count; i++)
+                if ((is_hyper[i] = p->kinds[i] >= ELEMENT_COEFFICIENT))
+                    p->hypers[p->hyper_count++] = i;
+        }
+}
+
+partition *partition_new(job *job, const model *model) {
+    partition *p = JOB_NEW(job, partition);
+    p->kinds = model->classify ? model->classify(job, model)
+                               : JOB_ARRAY(job, element_kind, model->dimension);
+    p->is_held = JOB_ARRAY(job, bool, model->dimension);
+    choose_hyperparameters(p, model, p->is_held);
+    p->latents = JOB_ARRAY(job, size_t, model->dimension);
+    for (size_t i = 0; i < model->dimension; i++)
+        if (!p->is_held[i]) {
+            p->is_held[i] = p->kinds[i] == ELEMENT_SCALE;
+            p->latents[p->latent_count++] = i;
+            p->has_loose_angles |=
+                p->kinds[i] == ELEMENT_ANGLE && partition_is_loose_interval(p, model, i);
+            p->has_latent_scales |=
+                p->kinds[i] == ELEMENT_SCALE || p->kinds[i] == ELEMENT_COEFFICIENT;
+        }
+    return p;
+}
+
+typedef LIST(int) neighbour_list;
+
+typedef struct {
+    job *job, *scratch;
+    partition *partition;
+    chain *chain;
+    const int64_t *const *discrete;
+    double most_cost;
+    point trial;
+    double *slopes;
+    neighbour_list *neighbours; /* Of each latent value, itself left out. */
+    bool is_planned;
+} planner;
+
+static const double *latent_slopes(void *context, const double *values) {
+    planner *p = context;
+    const partition *partition = p->partition;
+    memset(p->slopes, 0, partition->latent_count * sizeof *p->slopes);
+    for (size_t k = 0; k < partition->latent_count; k++)
+        p->trial.position[partition->latents[k]] = values[k];
+    for (int side = 0; side < (p->discrete ? 2 : 1); side++) {
+        if (p->discrete)
+            p->chain->model->set_discrete(p->chain->work, p->discrete[side]);
+        if (chain_must_stop(p->chain) || !chain_try(p->chain, &p->trial))
+            return NULL;
+        for (size_t k = 0; k < partition->latent_count; k++)
+            p->slopes[k] += p->trial.gradient[partition->latents[k]];
+    }
+    return p->slopes;
+}
+
+static void join(planner *p, size_t first, size_t second) {
+    LIST_PUSH(p->scratch, p->neighbours[first], (int)second);
+    LIST_PUSH(p->scratch, p->neighbours[second], (int)first);
+}
+
+static void note_entry(void *context, size_t row, size_t column, const double *value, double step) {
+    (void)value;
+    (void)step;
+    if (row != column)
+        join(context, row, column);
+}
+
+static void remove_repeats(planner *p) {
+    size_t count = p->partition->latent_count, *seen_by = JOB_ARRAY(p->scratch, size_t, count);
+    for (size_t k = 0; k < count; k++) {
+        neighbour_list *list = &p->neighbours[k];
+        size_t kept = 0;
+        for (size_t i = 0; i < list->count; i++)
+            if (seen_by[list->items[i]] != k + 1) {
+                seen_by[list->items[i]] = k + 1;
+                list->items[kept++] = list->items[i];
+            }
+        list->count = kept;
+    }
+}
+
+/* A row that the probe gave up on is known by symmetry, except where it meets another such row. */
+static bool find_neighbours(planner *p) {
+    const partition *partition = p->partition;
+    size_t count = partition->latent_count;
+    double *values = JOB_ARRAY(p->scratch, double, count);
+    for (size_t k = 0; k < count; k++)
+        values[k] = p->trial.position[partition->latents[k]];
+    if (!latent_slopes(p, values))
+        return false;
+    double step_cost = chain_step_cost(p->chain->model);
+    const bool *is_dense = probe_run(
+        p->scratch, &(probe){values, job_copy(p->scratch, p->slopes, count, sizeof(double)), count,
+                             count, 1, 4 * PROBE_MOST_INPUTS + 2 * p->most_cost / step_cost, p,
+                             latent_slopes, note_entry});
+    if (!is_dense || chain_must_stop(p->chain))
+        return false;
+    LIST(size_t) dense = {0};
+    for (size_t k = 0; k < count; k++)
+        if (is_dense[k])
+            LIST_PUSH(p->scratch, dense, k);
+    if (pow((double)dense.count, 3) / 3 + (double)dense.count * step_cost > p->most_cost)
+        return false;
+    for (size_t a = 0; a < dense.count; a++)
+        for (size_t b = 0; b < a; b++)
+            join(p, dense.items[a], dense.items[b]);
+    remove_repeats(p);
+    return true;
+}
+
+/* Renumbers the latent values by approximate minimum degree, and returns the number of entries. */
+static size_t order(planner *p) {
+    size_t count = p->partition->latent_count, total = 0;
+    int *starts = JOB_ARRAY(p->scratch, int, count + 1);
+    for (size_t k = 0; k < count && total < INT_MAX / 4; k++)
+        starts[k + 1] = (int)(total += p->neighbours[k].count);
+    if (total >= INT_MAX / 4)
+        return 0;
+    int *rows = JOB_ARRAY(p->scratch, int, total + 1), *old = JOB_ARRAY(p->scratch, int, count);
+    for (size_t k = 0; k < count; k++)
+        for (size_t i = 0; i < p->neighbours[k].count; i++)
+            rows[(size_t)starts[k] + i] = p->neighbours[k].items[i];
+    if (amd_order((int)count, starts, rows, old, NULL, NULL) < AMD_OK)
+        job_fail(p->job, "error: out of memory");
+    const neighbour_list *lists = job_copy(p->scratch, p->neighbours, count, sizeof *lists);
+    const size_t *elements = job_copy(p->scratch, p->partition->latents, count, sizeof *elements);
+    int *renumbered = starts;
+    for (size_t k = 0; k < count; k++) {
+        renumbered[old[k]] = (int)k;
+        p->neighbours[k] = lists[old[k]];
+        p->partition->latents[k] = elements[old[k]];
+    }
+    for (size_t k = 0; k < count; k++)
+        for (size_t i = 0; i < p->neighbours[k].count; i++)
+            p->neighbours[k].items[i] = renumbered[p->neighbours[k].items[i]];
+    return total / 2 + count;
+}
+
+static void lay_out(planner *p, size_t entry_count) {
+    partition *made = p->partition;
+    int count = (int)made->latent_count, next = 0;
+    made->column_starts = JOB_ARRAY(p->job, int, made->latent_count + 1);
+    made->factor_starts = JOB_ARRAY(p->job, int, made->latent_count + 1);
+    made->parents = JOB_ARRAY(p->job, int, made->latent_count);
+    made->rows = JOB_ARRAY(p->job, int, entry_count);
+    for (int column = 0; column < count; column++) {
+        for (size_t i = 0; i < p->neighbours[column].count; i++)
+            if (p->neighbours[column].items[i] < column)
+                made->rows[next++] = p->neighbours[column].items[i];
+        made->rows[next++] = column;
+        made->column_starts[column + 1] = next;
+    }
+    int *lengths = JOB_ARRAY(p->scratch, int, 2 * made->latent_count);
+    ldl_symbolic(count, made->column_starts, made->rows, made->factor_starts, made->parents,
+                 lengths, lengths + count, NULL, NULL);
+    for (int column = 0; column < count; column++)
+        made->factor_cost += pow(lengths[column] + 2, 2) + 12 * (lengths[column] + 3);
+}
+
+static void forbid_later(const neighbour_list *later, int row, int column, const int *colours,
+                         int *forbidden_for) {
+    if (row > column)
+        forbidden_for[colours[row]] = column + 1;
+    for (size_t i = 0; i < later[row].count; i++)
+        if (later[row].items[i] > column)
+            forbidden_for[colours[later[row].items[i]]] = column + 1;
+}
+
+static void colour(planner *p) {
+    partition *made = p->partition;
+    size_t count = made->latent_count;
+    neighbour_list *later = JOB_ARRAY(p->scratch, neighbour_list, count);
+    for (int column = 0; column < (int)count; column++)
+        for (int at = made->column_starts[column]; made->rows[at] != column; at++)
+            LIST_PUSH(p->scratch, later[made->rows[at]], column);
+    int *colours = JOB_ARRAY(p->scratch, int, count);
+    int *forbidden_for = JOB_ARRAY(p->scratch, int, count + 1);
+    made->colour_starts = JOB_ARRAY(p->job, int, count + 1);
+    for (int column = (int)count; column-- > 0;) {
+        forbid_later(later, column, column, colours, forbidden_for);
+        for (size_t i = 0; i < p->neighbours[column].count; i++)
+            forbid_later(later, p->neighbours[column].items[i], column, colours, forbidden_for);
+        while (forbidden_for[colours[column]] == column + 1)
+            colours[column]++;
+        made->colour_starts[colours[column]]++;
+        made->colour_count = MAX(made->colour_count, (size_t)colours[column] + 1);
+    }
+    for (size_t c = 0; c < made->colour_count; c++)
+        made->colour_starts[c + 1] += made->colour_starts[c];
+    made->coloured = JOB_ARRAY(p->job, int, count);
+    for (int column = (int)count; column-- > 0;)
+        made->coloured[--made->colour_starts[colours[column]]] = column;
+}
+
+/* A polynomial is a quadratic if its gradient is linear along a line. */
+static bool is_normal(planner *p) {
+    static const double places[] = {-3, 2, 0.4, 1e-4};
+    const partition *partition = p->partition;
+    size_t count = partition->latent_count;
+    for (size_t k = 0; k < count; k++)
+        if (partition->kinds[partition->latents[k]] != ELEMENT_PLAIN_LATENT)
+            return false;
+    double *values = JOB_ARRAY(p->scratch, double, 3 * count),
+           *ends[] = {values + count, values + 2 * count};
+    for (size_t at = 0; at < COUNT_OF(places) && count > 0; at++) {
+        for (size_t k = 0; k < count; k++)
+            values[k] =
+                places[at] * (p->chain->here->position[partition->latents[k]] + sin(1 + (double)k));
+        if (!latent_slopes(p, values))
+            return false;
+        if (at < 2)
+            memcpy(ends[at], p->slopes, count * sizeof *values);
+        double share = (places[at] - places[0]) / (places[1] - places[0]);
+        for (size_t k = 0; k < count && at >= 2; k++)
+            if (!(fabs(ends[0][k] + share * (ends[1][k] - ends[0][k]) - p->slopes[k]) <=
+                  1e-9 * (fabs(ends[0][k]) + fabs(ends[1][k]))))
+                return false;
+    }
+    return true;
+}
+
+/* A correlation near zero would hide the entries between distant states, which fall as its powers.
+ */
+static void strengthen_links(planner *p) {
+    const partition *partition = p->partition;
+    double *position = p->trial.position;
+    if (partition->hyper_count == 0)
+        return;
+    for (size_t j = 0; j < partition->hyper_count; j++) {
+        size_t element = partition->hypers[j];
+        const model_variable *variable = partition_variable(p->chain->model, element);
+        if (partition->kinds[element] >= ELEMENT_ANGLE)
+            continue;
+        if (isfinite(variable->lower) && variable->upper <= 1)
+            position[element] = 5;
+        else if (!variable_is_bounded(variable))
+            position[element] = 0.99;
+    }
+    if (!chain_try(p->chain, &p->trial))
+        memcpy(position, p->chain->here->position, p->chain->stride * sizeof *position);
+}
+
+static void plan(job *scratch, void *context) {
+    planner *p = context;
+    partition *partition = p->partition;
+    size_t stride = p->chain->stride, count = partition->latent_count;
+    p->scratch = scratch;
+    p->trial.position = job_copy(scratch, p->chain->here->position, stride, sizeof(double));
+    p->trial.gradient = vectors_new(scratch, 2, stride);
+    p->slopes = p->trial.gradient + stride;
+    p->neighbours = JOB_ARRAY(scratch, neighbour_list, count);
+    strengthen_links(p);
+    size_t entry_count = count && find_neighbours(p) ? order(p) : 0;
+    if (count && entry_count == 0)
+        return;
+    lay_out(p, entry_count);
+    if (partition->factor_cost > p->most_cost)
+        return;
+    colour(p);
+    partition->is_normal = is_normal(p);
+    p->is_planned = partition_cost(partition, p->chain->model) <= p->most_cost;
+}
+
+bool partition_plan(job *job, partition *partition, chain *chain, const int64_t *const discrete[2],
+                    double most_cost) {
+    planner p = {job, .partition = partition, .chain = chain, .discrete = discrete,
+                 .most_cost = most_cost};
+    scratch_run(job, plan, &p);
+    return p.is_planned;
+}
+
+double partition_cost(const partition *partition, const model *model) {
+    return (double)(partition->colour_count + 1) * chain_step_cost(model) + partition->factor_cost;
+}
+
+const model_variable *partition_variable(const model *model, size_t element) {
+    const model_variable *variable = model->variables;
+    while (!variable_is_continuous(variable) ||
+           element - variable->position_offset >= variable->position_count)
+        variable++;
+    return variable;
+}
+
+bool partition_is_loose_interval(const partition *partition, const model *model, size_t element) {
+    if (partition->kinds[element] < ELEMENT_ANGLE || partition->is_held[element])
+        return false;
+    const model_variable *variable = partition_variable(model, element);
+    return isfinite(variable->upper - variable->lower);
+}

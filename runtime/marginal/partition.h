@@ -1,0 +1,45 @@
+/* Splits the position into a few hyperparameters and the latent values, and plans how to measure
+ * and factor the latent values' Hessian. */
+#pragma once
+
+#include "runtime/sampling/chain.h"
+
+enum { MOST_HYPERPARAMETERS = 12 };
+
+/* Latent values are numbered in their order of elimination. The matrices are in compressed columns,
+ * as SuiteSparse has them. */
+typedef struct {
+    const element_kind *kinds; /* For each element of the position. */
+    bool *is_held; /* Likewise: it is a hyperparameter or a scale, so no climb may move it. */
+    size_t hypers[MOST_HYPERPARAMETERS]; /* Elements of the position, */
+    size_t hyper_count;
+    size_t *latents; /* as are these. */
+    size_t latent_count;
+    bool has_latent_scales; /* There were too many to make them all hyperparameters. */
+    bool has_loose_angles;  /* Likewise. Each may have a mode at both ends of its interval. */
+
+    int *column_starts, *rows; /* Of the Hessian's upper triangle; the diagonal ends each column. */
+    int *factor_starts, *parents;
+    /* Columns of one colour are measured by one difference of the gradient. */
+    int *colour_starts, *coloured;
+    size_t colour_count;
+    double factor_cost; /* In operations. */
+    bool is_normal;     /* Whether the log density is quadratic in the latent values. */
+} partition;
+
+/* Chooses the hyperparameters. */
+partition *partition_new(job *job, const model *model);
+
+/* Plans the Hessian from its pattern at the chain's point. Where discrete values switch terms on
+ * and off, it is the union of the patterns under the two sets of values; otherwise those are NULL.
+ * Returns false if measuring and factoring it once would take more than so many operations. */
+bool partition_plan(job *job, partition *partition, chain *chain, const int64_t *const discrete[2],
+                    double most_cost);
+
+/* The operations in measuring and factoring the Hessian once. */
+double partition_cost(const partition *partition, const model *model);
+
+/* The parameter that an element of the position belongs to. */
+const model_variable *partition_variable(const model *model, size_t element);
+/* Whether it is an angle or a threshold that is bounded on both sides, and no hyperparameter. */
+bool partition_is_loose_interval(const partition *partition, const model *model, size_t element);
