@@ -12,6 +12,11 @@ enum { MOST_STEPS = 60, MOST_HESSIANS = 25, MOST_BACKTRACKS = 20, MISFIT_DRAWS =
 /* A pivot below this share of its diagonal entry is rounding error. */
 #define LEAST_PIVOT 1e-14
 #define MOST_UNCONFIRMED_GAIN 10.0
+/* Over this many standard deviations, a smooth density has between these multiples of its
+ * curvature at the mode. */
+#define SMOOTHNESS_STEP 0.3
+#define LEAST_RESPONSE 0.1
+#define MOST_RESPONSE 30.0
 
 struct laplace_space {
     const partition *partition;
@@ -290,6 +295,30 @@ bool laplace_is_precise(laplace_space *space, const laplace *fit) {
     for (int side = -1; side <= 1; side += 2)
         if (!(fabs(density_near_mode(space, fit, side * 1e-13) - lp) < 0.01))
             return false;
+    return true;
+}
+
+/* The whitened gradient should change as much as the whitened values do. Taking both sides cancels
+ * the effect of skew. */
+bool laplace_is_smooth(laplace_space *space, const laplace *fit) {
+    size_t count = space->partition->latent_count;
+    if (space->partition->is_normal)
+        return true;
+    point *sides[] = {&space->here, &space->trial};
+    for (size_t k = 0; k < count; k++)
+        space->step[k] = copysign(SMOOTHNESS_STEP, sin((double)(k * k + 1)));
+    for (int side = 0; side < 2; side++) {
+        move_by(space, fit, fit->mode.position, space->step, 2 * side - 1, sides[side]->position);
+        if (!evaluate(space, sides[side]))
+            return true;
+    }
+    vector_add_scaled(space->here.gradient, -1, space->trial.gradient, space->chain->stride);
+    laplace_pull_back(space, fit, space->here.gradient, space->scratch);
+    for (size_t k = 0; k < count; k++) {
+        double response = fabs(space->scratch[k]) / (2 * SMOOTHNESS_STEP);
+        if (response < LEAST_RESPONSE || response > MOST_RESPONSE)
+            return false;
+    }
     return true;
 }
 

@@ -50,6 +50,9 @@ void laplace_confirm(laplace_space *space, laplace *fit);
 /* Whether the model's own rounding errors at the mode are small. Far down a funnel, a density that
  * is written out by hand can be all rounding error, with peaks of any height. */
 bool laplace_is_precise(laplace_space *space, const laplace *fit);
+/* False if there is a kink at the mode or near it, as a double exponential has. The curvature at
+ * the mode then says nothing of the volume. */
+bool laplace_is_smooth(laplace_space *space, const laplace *fit);
 
 /* The log of the hyperparameters' marginal density, less a constant. */
 static inline double laplace_log_mass(const laplace *fit) {

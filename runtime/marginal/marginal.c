@@ -259,6 +259,19 @@ static bool describe_peak(marginal *m, const frame *f, peak *found) {
     return true;
 }
 
+/* A climb also stops where Laplace's method begins to fail, which is no top. */
+static bool is_true_top(marginal *m, const frame *f) {
+    if (!m->here->is_sound || !laplace_is_precise(m->space, m->here) ||
+        !laplace_is_smooth(m->space, m->here))
+        return false;
+    hyper_vector hypers;
+    for (size_t k = 0; k < 2 * f->count && !m->partition->is_normal; k++)
+        if (fit_trial(m, along(m, f->axes[k / 2], k % 2 ? -1 : 1, hypers), m->here->mode) &&
+            !(m->trial->is_sound && laplace_is_smooth(m->space, m->trial)))
+            return false;
+    return true;
+}
+
 size_t marginal_climb(marginal *m, const peak *known, size_t count, peak *found) {
     frame f = {.count = m->partition->hyper_count};
     f.stride = vector_stride(f.count);
@@ -270,10 +283,7 @@ size_t marginal_climb(marginal *m, const peak *known, size_t count, peak *found)
             if (m->here->is_sound && marginal_is_at(m, &known[k]))
                 return k;
         if (is_level)
-            return m->here->is_sound && laplace_is_precise(m->space, m->here) &&
-                           describe_peak(m, &f, found)
-                       ? count
-                       : SIZE_MAX;
+            return is_true_top(m, &f) && describe_peak(m, &f, found) ? count : SIZE_MAX;
         double before = marginal_level(m);
         climb_axes(m, &f);
         if (!m->here->is_sound || marginal_is_spent(m))

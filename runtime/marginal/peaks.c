@@ -60,18 +60,6 @@ static size_t find_original(peak_search *s, const peak *found) {
     return SIZE_MAX;
 }
 
-/* At a kink, the curvature is whatever Newton's method happened to end on. */
-static bool is_repeatable(peak_search *s, const peak *found) {
-    marginal *m = s->marginal;
-    if (m->partition->is_normal)
-        return true;
-    for (size_t i = 0; i < m->chain->model->dimension; i++)
-        s->start[i] =
-            found->mode.position[i] + 0.01 * found->mode.widths[i] * random_normal(&s->random);
-    return marginal_enter(m, found->hypers, (anchor){s->start, found->mode.widths}) &&
-           fabs(marginal_level(m) - found->log_density) < 0.5;
-}
-
 /* A known peak that no valley parts from this one, or SIZE_MAX: a climb can stop short of the top.
  */
 static size_t find_same_hill(peak_search *s, const peak *found) {
@@ -110,8 +98,7 @@ size_t peak_search_from_here(peak_search *s) {
     if (index != s->peaks.count)
         return index;
     found.misfit = laplace_misfit(m->space, m->here, &s->random);
-    if (!(found.misfit < most_misfit(m->partition)) || index == MOST_PEAKS ||
-        !is_repeatable(s, &found))
+    if (!(found.misfit < most_misfit(m->partition)) || index == MOST_PEAKS)
         return SIZE_MAX;
     size_t original = find_same_hill(s, &found);
     if (original != SIZE_MAX && found.log_density < s->peaks.items[original].log_density)
