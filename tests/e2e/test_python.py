@@ -303,8 +303,8 @@ def test_the_examples_in_the_manual(package, root, tmp_path):
 
 
 def test_fits_in_memory_are_relabelled_and_compared(package):
-    text = """priors { m[2] ~ normal(0, 5); z[2] ~ discrete_range(1, 2); }
-        likelihood { [-3, 2] ~ normal(m[z], 0.3); }"""
+    text = """priors { m[2] ~ normal(0, 5); z[6] ~ discrete_range(1, 2); }
+        likelihood { [-3, 2, -3.2, 2.1, -2.9, 1.8] ~ normal(m[z], 0.3); }"""
     folded = package.fit(text, seed=1)
     plain = package.fit(text, seed=2, sampler="nuts", init={"m": [2, -3]})
     assert (np.diff(folded["m"]) > 0).all() and (np.diff(plain["m"]) < 0).all()

@@ -200,16 +200,24 @@ def test_auto_finds_a_mode_that_no_chain_starts_near(mcmcc, text, name, mean):
     assert found["mean"] == pytest.approx(mean, rel=0.15)
 
 
-@pytest.mark.parametrize(
-    "rest", ["t ~ normal(0, 1.5); x[5] ~ normal(0, exp(t));", "n ~ poisson(3);"]
-)
-@pytest.mark.parametrize("mean", ["m * m", "m * k"])
-def test_a_free_sign_is_reported_where_there_is_no_search(mcmcc, rest, mean):
-    text = f"""priors {{ m ~ normal(0, 1); k ~ normal(0, 1); {rest} }}
+def free_sign(mean, rest):
+    return f"""priors {{ m ~ normal(0, 1); k ~ normal(0, 1); {rest} }}
         likelihood {{ 6 ~ normal({mean}, 0.5); }}
-        generated quantities {{ growth = exp(m); }}"""
-    model = mcmcc.write("m.model", text)
-    # Two chains start on the same side half of the time.
+        generated quantities {{ growth = exp(m); left = m < 0; }}"""
+
+
+# Two chains start on the same side half of the time, so each of these tries several seeds.
+@pytest.mark.parametrize("mean", ["m * m", "m * k"])
+def test_both_signs_are_weighed_beside_a_funnel(mcmcc, mean):
+    model = mcmcc.write("m.model", free_sign(mean, "t ~ normal(0, 1.5); x[5] ~ normal(0, exp(t));"))
+    for seed in range(1, 5):
+        left = mcmcc.json("fit", model, "--seed", seed, "--chains", 2)["variables"]["left"]
+        assert left["mean"] == pytest.approx(0.5, abs=4 * left["mcse_mean"])
+
+
+@pytest.mark.parametrize("mean", ["m * m", "m * k"])
+def test_a_free_sign_is_reported_where_there_is_no_search(mcmcc, mean):
+    model = mcmcc.write("m.model", free_sign(mean, "n ~ poisson(3);"))
     for seed in range(1, 5):
         result = mcmcc.json("fit", model, "--seed", seed, "--chains", 2, status=3)
         assert result["problems"][0]["cause"] == "modes"

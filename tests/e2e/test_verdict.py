@@ -1,5 +1,6 @@
 """Models broken on purpose get the right cause, and healthy ones get no warning."""
 
+import json
 import re
 
 import pytest
@@ -70,7 +71,7 @@ BROKEN = {
     "hidden funnel": (
         "real v; vector[9] z;",
         "v ~ normal(0, 3); target += -dot_self(z) / 2 * exp(-v) - 4.5 * v;",
-        "--draws 500",
+        f"{PLAIN} --draws 500",
         "funnel",
         "v z",
     ),
@@ -128,7 +129,13 @@ BROKEN = {
     "spike": ("real<lower=0, upper=1> p;", "p ~ beta(0.01, 0.01);", "", "bound", "p"),
     "short run": ("real m;", "y ~ normal(m, 1);", "--draws 30", "too_few_draws", "m"),
     "huge step": ("real m;", "y ~ normal(m, 1);", PLAIN + " --step-size 1000", "stuck", "m"),
-    "jump": ("real m;", "m ~ normal(0, 1); if (m > 2.5) target += -1e4;", "", "divergences", "m"),
+    "jump": (
+        "real m;",
+        "m ~ normal(0, 1); if (m > 2.5) target += -1e4;",
+        PLAIN,
+        "divergences",
+        "m",
+    ),
 }
 
 HEALTHY = {
@@ -141,6 +148,7 @@ HEALTHY = {
     "rare event": "priors { a ~ normal(0, 1); } generated quantities { far = a > 3.2; }",
     "many columns": "priors { a[500] ~ normal(0, 1); }",
     "no parameters": "generated quantities { z = normal_rng(0, 1); }",
+    "jump": "priors { m ~ normal(0, 1); } model { if (m > 2.5) target += -1e4; }",
     "ordered mixture": "parameters { ordered[2] m; } model { m ~ normal(0, 5);"
     + mixture("m[1]", "m[2]")
     + "}",
@@ -252,6 +260,17 @@ def test_an_example_prints_no_warning(mcmcc, root, name):
     files = sorted((root / "models" / name).iterdir(), key=lambda path: path.suffix == ".csv")
     done = mcmcc("fit", *files, "--seed", 1)
     assert done.stderr == "" and done.stdout.splitlines()[-1].startswith("Trusted")
+
+
+def test_how_a_healthy_fit_went_is_recorded_but_not_printed(mcmcc):
+    text = """priors { tau ~ lognormal(-1, 3); level[8] ~ normal(0, tau); }
+        likelihood { y ~ normal(level, 1); }"""
+    done = mcmcc("fit", *inputs(mcmcc, text))
+    record = json.loads((mcmcc.folder / "m.fit/fit.json").read_text())
+    assert record["notes"] == record["cautions"] == []
+    assert any("audited" in detail and "tau" in detail for detail in record["details"])
+    printed = " ".join((done.stdout + done.stderr).split())
+    assert not any(detail in printed for detail in record["details"])
 
 
 def test_dropping_a_parameter_does_not_hide_its_trouble(mcmcc):
