@@ -11,6 +11,7 @@ import re
 import resource
 import shutil
 import signal
+import statistics
 import subprocess
 import time
 from pathlib import Path
@@ -29,6 +30,38 @@ parameters { real<lower=0> tau; vector[6] x; }
 model { tau ~ normal(0, 2); x ~ normal(0, tau); [1, -2, 0, 3, 1, 0] ~ normal(x, 3); }
 """
 BANANA = "parameters { real x; real y; } model { x ~ normal(1, 1); y ~ normal(x^2, 0.3); }"
+WALL = """
+priors { s ~ lognormal(0, 0.2); m ~ normal(0, 1); x[3] ~ normal(m, s); }
+model { if (sum(x) > 7) reject("too large"); }
+"""
+NECK = """
+priors { tau ~ lognormal(-1, 3); x[6] ~ normal(0, tau); }
+likelihood { [1, -2, 0, 4, 1, -3] ~ normal(x, 1); }
+"""
+RATES = """
+priors { shape ~ lognormal(3, 2); rate[6] ~ gamma(shape, shape / 8); }
+likelihood { {4, 11, 7, 15, 6, 3} ~ poisson(rate); }
+"""
+LOCAL_SCALES = """
+priors { tau ~ lognormal(0, 1); s[13] ~ lognormal(0, 0.5); x[13] ~ normal(0, tau * s); }
+"""
+ANGLES = "priors { a[5] ~ von_mises(3, 4); }"
+TWINS = """
+priors { m ~ normal(0, 1); t ~ normal(0, 1.5); x[5] ~ normal(0, exp(t)); }
+likelihood { 6 ~ normal(m^2, 0.5); }
+generated quantities { growth = exp(m); }
+"""
+INDICATORS = """
+priors { z[3] ~ bernoulli(0.4); b[3] ~ normal(0, z ? 2.0 : 0.01); }
+likelihood { [0.2, 1.5, 3] ~ normal(b, 1); }
+"""
+SPIKES = """
+parameters { vector[3] b; }
+model {
+  for (v in b) target += log_mix(0.4, normal_lpdf(v | 0, 2), normal_lpdf(v | 0, 0.01));
+  [0.2, 1.5, 3] ~ normal(b, 1);
+}
+"""
 PEAKS = """
 parameters { real x; real y; }
 model { target += log_mix(0.3, normal_lpdf(x | -6, 1), normal_lpdf(x | 6, 0.5)); y ~ normal(x, 9); }
@@ -38,17 +71,25 @@ COUNTED = """
 priors { rate ~ lognormal(1, 0.5); n ~ poisson(rate); }
 likelihood { 2 ~ normal(n, 3); }
 """
-
 MIXTURE = """
-priors { m[3] ~ normal(0, 5); z[3] ~ discrete_range(1, 3); }
-likelihood { [-4, 1, 5] ~ normal(m[z], 0.3); }
+priors { m[3] ~ normal(0, 5); z[9] ~ discrete_range(1, 3); }
+likelihood { [-4, 1, 5, -4.2, 1.3, 5.1, -3.9, 0.8, 4.7] ~ normal(m[z], 0.3); }
 """
 
-# Each has a model, its options, and words that show that it takes the intended path.
+# Each has a model, its options, and words in fit.json that show that it takes the intended path.
 RUNS = {
     "auto": (PLAIN, "--warmup 1500 --save-warmup --thin 3", ""),
     "centred": (FUNNEL, "", "non-centred"),
-    "retried": (BANANA, "", "began again"),
+    "split_steps": (BANANA, "--draws 1500", ""),
+    "discarded": (WALL, "", "were discarded"),
+    "alternating": (NECK, "--warmup 1000 --save-warmup", "alternated with"),
+    "alternating_rates": (RATES, "", "alternated with"),
+    "long_moves": (TWINS, "", "Long moves"),
+    "long_steps": (LOCAL_SCALES, "", "Long steps"),
+    "angles": (ANGLES, "", "Long steps"),
+    "indicators": (INDICATORS, "--warmup 1000", "moved together"),
+    "gibbs_indicators": (INDICATORS, "--sampler gibbs --warmup 1000", "moved together"),
+    "hidden_spikes": (SPIKES, "--warmup 1000", '"metric": "laplace"'),
     "nuts": (PLAIN, "--sampler nuts --warmup 1000 --drop a", ""),
     "hmc": (PLAIN, "--sampler hmc --warmup 1500 --chains 3", ""),
     "metropolis": (PLAIN, "--sampler metropolis", "asked for more draws"),
@@ -69,8 +110,8 @@ def fit_words(mcmcc, kind="auto"):
     return ["fit", path, "--seed", 1, "--engine", "evaluator", *options.split()]
 
 
-def plain_words(mcmcc):
-    return ["fit", mcmcc.write("m.model", PLAIN), "--seed", 1, "--engine", "evaluator"]
+def plain_words(mcmcc, model=PLAIN):
+    return ["fit", mcmcc.write("m.model", model), "--seed", 1, "--engine", "evaluator"]
 
 
 def record(fit):
@@ -121,7 +162,7 @@ def wait_for_draws(mcmcc, fit):
 
 def unbroken(mcmcc, kind):
     done = mcmcc(*fit_words(mcmcc, kind), "--out", "whole", "--threads", 1, status=None)
-    assert RUNS[kind][2] in " ".join(done.stdout.split())
+    assert RUNS[kind][2] in (mcmcc.folder / "whole/fit.json").read_text()
     return contents(mcmcc.folder / "whole"), done.returncode
 
 
@@ -158,7 +199,9 @@ def test_a_killed_run_resumes_bit_for_bit(mcmcc, start, kind):
     print(kind, {phase: phases.count(phase) for phase in phases})
 
 
-@pytest.mark.parametrize("kind", RUNS if KILLS > 1 else ["auto", "retried", "gibbs"])
+@pytest.mark.parametrize(
+    "kind", RUNS if KILLS > 1 else ["auto", "discarded", "indicators", "gibbs"]
+)
 def test_a_run_that_ran_out_of_space_resumes_bit_for_bit(mcmcc, kind):
     expected, status = unbroken(mcmcc, kind)
     largest = max(path.stat().st_size for path in (mcmcc.folder / "whole").rglob("*"))
@@ -211,9 +254,22 @@ def test_two_runs_cannot_share_a_folder(mcmcc, start):
     assert mcmcc.json(*words)["folder"] == "m-2.fit"
 
 
-@pytest.mark.parametrize("options", ["--thin 2", "--sampler gibbs", "--sampler tempering"])
-def test_an_extension_has_the_draws_of_a_longer_run(mcmcc, options):
-    words, fit = [*plain_words(mcmcc), *options.split()], mcmcc.folder / "m.fit"
+EXTENDED = {
+    "thinned": (PLAIN, "--thin 2"),
+    "gibbs": (PLAIN, "--sampler gibbs"),
+    "tempering": (PLAIN, "--sampler tempering"),
+    "alternating": (NECK, ""),
+    "long_moves": (TWINS, ""),
+    "long_steps": (LOCAL_SCALES, ""),
+    "indicators": (INDICATORS, ""),
+    "hidden_spikes": (SPIKES, ""),
+}
+
+
+@pytest.mark.parametrize("kind", EXTENDED)
+def test_an_extension_has_the_draws_of_a_longer_run(mcmcc, kind):
+    model, options = EXTENDED[kind]
+    words, fit = [*plain_words(mcmcc, model), *options.split()], mcmcc.folder / "m.fit"
     mcmcc(*words, "--draws", 300, "--out", "long", status=None)
     mcmcc(*words, "--draws", 100, status=None)
     before = contents(fit)
@@ -304,6 +360,28 @@ def test_saved_fits_of_format_1_still_resume(mcmcc, root, saved):
     assert mcmcc.draws(saved)["rate.2"][0][: partial["draws"]] == before[0][: partial["draws"]]
     assert mcmcc.json("resume", finished, "--draws", 2000)["draws"] == 2000
     assert [chain[: len(before[0])] for chain in mcmcc.draws(finished)["rate.2"]] == before
+
+
+# Other unfinished fits that the first release wrote, each with the exact means of its model.
+FORMAT_1 = {
+    "gibbs": {"low": -3, "z": 0.3, "m": 0.3},
+    # It holds the indicator summed out, which is no longer how that model is sampled.
+    "warm-up": {"z": 0.4110, "b": 0.5661},
+}
+
+
+@pytest.mark.parametrize("kind", FORMAT_1)
+def test_a_checkpoint_of_format_1_keeps_its_draws_and_its_posterior(mcmcc, root, kind):
+    fit = shutil.copytree(root / f"tests/e2e/format-1-{kind}", mcmcc.folder / "m.fit")
+    partial = None if kind == "warm-up" else mcmcc.json("summary", fit, status=3)
+    assert mcmcc.json("resume", fit, status=None)["draws"] == 400
+    result, draws = mcmcc.json("resume", fit, "--draws", 4000, status=None), mcmcc.draws(fit)
+    for name, mean in FORMAT_1[kind].items():
+        found = result["variables"][name]
+        assert found["mean"] == pytest.approx(mean, abs=4.5 * found["mcse_mean"])
+        if partial:
+            kept = [value for chain in draws[name] for value in chain[: partial["draws"]]]
+            assert statistics.fmean(kept) == pytest.approx(partial["variables"][name]["mean"])
 
 
 @pytest.mark.parametrize(
