@@ -137,6 +137,14 @@ static bool has_chains_apart(const verdict *verdict) {
     return false;
 }
 
+/* Where the chains agree, a mode that is named cannot have come from comparing them. */
+static bool is_samplers_doubt(const fit *old, const problem *problem) {
+    if (strcmp(problem->cause, "modes") == 0)
+        return problem->variables.count == 0 || old->assessment->has_mixed;
+    return strcmp(problem->cause, "missed_mass") == 0 ||
+           strcmp(problem->cause, "frozen_indicators") == 0;
+}
+
 /* A verdict on draws in different images is out of date, but a sampler's own doubts still stand. So
  * does the verdict on draws that were all in one image, which saw the model too. */
 static verdict judge(job *job, const fit *old, const fit *made) {
@@ -145,8 +153,8 @@ static verdict judge(job *job, const fit *old, const fit *made) {
     verdict fresh = verdict_reach(job, made->draws, made->assessment, (provenance){0});
     for (size_t i = 0; i < old->verdict.problems.count; i++) {
         const problem *problem = &old->verdict.problems.items[i];
-        if (strcmp(problem->cause, "modes") == 0 && problem->variables.count == 0)
-            verdict_doubt(job, &fresh, problem_of_missed_modes(problem->message));
+        if (is_samplers_doubt(old, problem))
+            verdict_doubt(job, &fresh, *problem);
     }
     return fresh;
 }

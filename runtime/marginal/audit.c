@@ -73,8 +73,14 @@ static void report(auditor *a, audit_finding finding, size_t column) {
         a->worst = finding;
 }
 
-/* A column that is a function of the element and of no other, or SIZE_MAX. */
-static size_t column_of(auditor *a, const double *home, size_t element) {
+typedef struct {
+    size_t index;  /* SIZE_MAX if no column moves with the element. */
+    bool is_alone; /* It is a function of no other element, as it is not under a shared constraint.
+                    */
+} witness;
+
+/* The column that best shows an element. */
+static witness witness_of(auditor *a, const double *home, size_t element) {
     size_t dimension = a->chain->model->dimension;
     row_at(a, home, a->rows[0]);
     for (int own = 0; own < 2; own++) {
@@ -82,42 +88,60 @@ static size_t column_of(auditor *a, const double *home, size_t element) {
             a->position[i] = home[i] + ((i == element) == own ? 1e-3 * (2 + sin((double)i)) : 0);
         row_at(a, a->position, a->rows[1 + own]);
     }
-    for (size_t k = 0; k < a->draws->column_count; k++)
-        if (is_judged(a, k) && value_in(a, a->rows[1], k) == value_in(a, a->rows[0], k) &&
-            value_in(a, a->rows[2], k) != value_in(a, a->rows[0], k))
-            return k;
-    return SIZE_MAX;
+    witness best = {SIZE_MAX, false};
+    double most = 0;
+    for (size_t k = 0; k < a->draws->column_count; k++) {
+        double value = value_in(a, a->rows[0], k),
+               change = fabs(value_in(a, a->rows[2], k) - value);
+        if (!is_judged(a, k) || !(change > 0))
+            continue;
+        if (value_in(a, a->rows[1], k) == value)
+            return (witness){k, true};
+        if (change > most * a->assessment->columns[k].sd) {
+            most = change / a->assessment->columns[k].sd;
+            best.index = k;
+        }
+    }
+    return best;
+}
+
+/* The column's value at a place on the scan, with the other hyperparameters at their mode. */
+static double value_along(auditor *a, const scan *scan, double at, size_t column) {
+    const partition *partition = a->exploration->partition;
+    knot between = scan_between(scan, at);
+    for (size_t j = 0; j < partition->hyper_count; j++)
+        a->position[partition->hypers[j]] = between.centre[j];
+    return value_in(a, row_at(a, a->position, a->rows[0]), column);
 }
 
 static void audit_scan(auditor *a, const scan *scan) {
     const exploration *e = a->exploration;
     const peak *peak = &e->peaks.items[scan->peak];
-    size_t element = e->partition->hypers[scan->hyper];
-    size_t column = column_of(a, peak->mode.position, element);
+    witness shown = witness_of(a, peak->mode.position, e->partition->hypers[scan->hyper]);
+    size_t column = shown.index;
     if (column == SIZE_MAX)
         return;
-    bool rises = value_in(a, a->rows[2], column) > value_in(a, a->rows[0], column);
-    bool is_close = peak->misfit < MOST_MISFIT && !e->partition->has_latent_scales;
+    bool is_close =
+        peak->misfit < MOST_MISFIT && !e->partition->has_latent_scales && shown.is_alone;
     double allowed = !is_close ? 0.1 : e->partition->hyper_count == 1 ? 0.6 : 0.35;
     double weight = exploration_scanned_share(e, scan);
     draws_gather(a->draws, STAT_COUNT + column, a->values);
     memcpy(a->position, peak->mode.position, a->chain->stride * sizeof *a->position);
+    double middle = value_along(a, scan, profile_quantile(&scan->density, 0.5), column);
     for (size_t k = 0; k < 2 * COUNT_OF(tail_shares); k++) {
-        bool is_low = k % 2;
         double share = tail_shares[k / 2];
-        double at = a->position[element] =
-            profile_quantile(&scan->density, is_low ? share : 1 - share);
+        double at = profile_quantile(&scan->density, k % 2 ? share : 1 - share);
         share *= weight;
         bool shapes_spread =
             weight * scan_tail_variance(scan, at) > MATTERING_VARIANCE + 25 * share;
         if ((share < MATTERING_MASS && !shapes_spread) ||
             (!is_close && at > scan->hill.low && at < scan->hill.high))
             continue;
-        double value = value_in(a, row_at(a, a->position, a->rows[0]), column);
-        double drawn = share_beyond(a, value, is_low == rises), least = allowed * share;
+        double value = value_along(a, scan, at, column);
+        double drawn = share_beyond(a, value, value < middle), least = allowed * share;
         double error = sqrt(least / effective_count(a, column));
         if (drawn < fmax(least - 2.5 * error, shapes_spread ? 0.5 * least : 0))
-            report(a, (audit_finding){NULL, false, is_low == rises, value, share, .drawn = drawn},
+            report(a, (audit_finding){NULL, false, value < middle, value, share, .drawn = drawn},
                    column);
     }
 }

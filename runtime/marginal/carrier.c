@@ -1,7 +1,8 @@
 /* Each move here keeps the whitened latent values fixed. Laplace's approximation is a function of
  * the hyperparameters, the discrete values and an anchor that depends on nothing else, so whitening
  * is a change of variables, whose Jacobian is the approximation's volume. Every move is then a
- * Metropolis or slice move on the true density, and is exact however poor the approximation is.
+ * Metropolis or slice move on the true density, and is exact however poor the approximation is,
+ * though it cannot go where the model refuses the anchor.
  * Where it is exact, they are moves on the hyperparameters' marginal, to which a funnel is flat. */
 #include "runtime/marginal/carrier.h"
 
@@ -20,6 +21,9 @@
 #define FURTHEST_JUMP 100.0
 /* A fit of latent values that are not normal costs about this many Hessians. */
 #define HESSIANS_A_FIT 2.5
+/* The tries for each hyperparameter, and their spread in the logarithm of a scale. */
+enum { RESCALINGS = 3 };
+#define RESCALING_WIDTH 4.0
 
 struct carrier {
     const exploration *exploration;
@@ -32,7 +36,7 @@ struct carrier {
     double *whitened;
     point *trial;
     double long_chance, tries, accepts;
-    bool uses_slices;
+    bool uses_slices, has_moved;
     char apart_from_next[CACHE_LINE];
 };
 
@@ -107,6 +111,7 @@ static void accept(carrier *c) {
     c->proposed = before;
     c->anchor = c->proposed_anchor;
     c->chain->here = c->trial;
+    c->has_moved = true;
 }
 
 static bool passes(const carrier *c, double log_ratio) {
@@ -205,15 +210,28 @@ static int64_t change_indicator(carrier *c, const indicator *chosen) {
 }
 
 /* The second may be NULL. Two at once let one predictor stand in for another. */
-static void flip(carrier *c, const indicator *first, const indicator *second) {
+static void flip(carrier *c, const indicator *first, const indicator *second,
+                 const double *hypers) {
     int64_t before[2] = {change_indicator(c, first), second ? change_indicator(c, second) : 0};
-    if (passes(c, propose(c, c->fit->hypers, 0) - present_level(c))) {
+    if (passes(c, propose(c, hypers, 0) - present_level(c))) {
         accept(c);
         return;
     }
     if (second)
         sweeper_set_one(c->chain->sweeper, second->element, before[1]);
     sweeper_set_one(c->chain->sweeper, first->element, before[0]);
+}
+
+/* An indicator that multiplies a scale can only move if the scale makes up for it. */
+static void flip_and_rescale(carrier *c) {
+    const partition *partition = partition_of(c);
+    size_t chosen = random_below(c, partition->hyper_count);
+    if (partition->kinds[partition->hypers[chosen]] != ELEMENT_SCALE)
+        return;
+    hyper_vector hypers;
+    memcpy(hypers, c->fit->hypers, sizeof hypers);
+    hypers[chosen] += RESCALING_WIDTH * random_normal(&c->chain->random);
+    flip(c, &c->indicators->items[random_below(c, c->indicators->count)], NULL, hypers);
 }
 
 /* An indicator is left alone now and then, or one with even odds would only alternate. */
@@ -224,10 +242,13 @@ static void flip_indicators(carrier *c) {
         return;
     for (size_t k = 0; k < count && !chain_must_stop(c->chain); k++) {
         if (random_below(c, 8) > 0)
-            flip(c, &all[k], NULL);
+            flip(c, &all[k], NULL, c->fit->hypers);
         if (count > 1 && random_below(c, 3) == 0)
-            flip(c, &all[k], &all[(k + 1 + random_below(c, count - 1)) % count]);
+            flip(c, &all[k], &all[(k + 1 + random_below(c, count - 1)) % count], c->fit->hypers);
     }
+    for (size_t k = 0; k < RESCALINGS * partition_of(c)->hyper_count && !c->indicators->are_hidden;
+         k++)
+        flip_and_rescale(c);
 }
 
 void carrier_set_chance_of_long_moves(carrier *carrier, double chance) {
@@ -236,14 +257,14 @@ void carrier_set_chance_of_long_moves(carrier *carrier, double chance) {
 
 void carrier_move(chain *chain) {
     carrier *c = chain->carrier;
-    double before = chain->here->lp;
+    c->has_moved = false;
     c->anchor = NULL;
     if (c->indicators)
         flip_indicators(c);
     if (c->long_chance > 0 && random_uniform(&chain->random) < c->long_chance)
         move_hyperparameters(c, 0);
     c->anchor = NULL;
-    if (chain->here->lp != before)
+    if (c->has_moved)
         chain_settle(chain);
     chain->stats[STAT_LP] = chain->here->lp;
 }

@@ -1,13 +1,15 @@
 #include "runtime/marginal/exploration.h"
 
 #include "base/scratch.h"
+#include "runtime/marginal/aliases.h"
 #include "runtime/sampling/climb.h"
 #include "runtime/sampling/metric_matrix.h"
 
 #include <string.h>
 
 enum { MOST_FAILURES = 3, MOST_RESCANS = 3, MOST_RIVALS = 4, MOST_SHRINKS = 8, JUMP_POINTS = 12 };
-/* The work allowed: a second or two, and a share of what sampling will take. */
+/* The work that may be expected: a second or two, and a share of what sampling will take. An
+ * exploration is cut short at twice that. */
 #define FREE_OPERATIONS 3e9
 #define GRADIENTS_A_HYPERPARAMETER 1e4
 /* The log of the least share of the greatest peak's mass that is real. */
@@ -86,7 +88,15 @@ static void scan_peaks(exploration *e, peak_search *search) {
         done |= (uint64_t)1 << k;
         for (size_t j = 0;
              j < e->partition->hyper_count && has_real_mass(search, &search->peaks.items[k]); j++) {
-            scan found = scan_run(e->marginal, &search->peaks.items[k], k, j);
+            scan found = scan_run(e->marginal, search->peaks.items, search->peaks.count, k, j);
+            if (found.knots.count == 0)
+                continue;
+            bool may_have_aliases =
+                rounds == 0 && e->partition->kinds[e->partition->hypers[j]] == ELEMENT_ANGLE;
+            if (may_have_aliases && aliases_search(search, &found)) {
+                scan_free(e->job, &found);
+                found = scan_run(e->marginal, search->peaks.items, search->peaks.count, k, j);
+            }
             if (found.knots.count == 0)
                 continue;
             climb_rivals(search, &found, k);
@@ -112,6 +122,8 @@ static void keep_real_peaks(exploration *e, const peak_search *search, size_t st
         if (rank < MIN(e->peaks.count, MOST_SCANNED_PEAKS) && !e->has_images) {
             e->scans.items[kept] = *s;
             e->scans.items[kept++].peak = rank;
+        } else {
+            scan_free(e->job, s);
         }
     }
     e->scans.count = kept;
@@ -367,6 +379,27 @@ mass_estimate exploration_weigh(const exploration *e, const point *point) {
     if (marginal_level(m) - shortfall > least)
         return MASS_REAL;
     peak found;
-    bool is_new = marginal_climb(m, e->peaks.items, e->peaks.count, &found) == e->peaks.count;
-    return is_new && found.log_mass > best->log_mass + LEAST_SHARE ? MASS_REAL : MASS_NEGLIGIBLE;
+    size_t reached = marginal_climb(m, e->peaks.items, e->peaks.count, &found);
+    if (reached == SIZE_MAX)
+        return MASS_UNKNOWN;
+    return reached == e->peaks.count && found.log_mass > best->log_mass + LEAST_SHARE
+               ? MASS_REAL
+               : MASS_NEGLIGIBLE;
+}
+
+refit_levels exploration_refit(const exploration *e, const double *position) {
+    marginal *m = e->marginal;
+    hyper_vector hypers;
+    marginal_gather(e->partition, position, hypers);
+    if (!marginal_enter(m, hypers, (anchor){(double *)position, e->peaks.items[0].mode.widths}))
+        return (refit_levels){-INFINITY, -INFINITY};
+    double before = marginal_level(m);
+    for (size_t k = 0; k < 2 * e->partition->hyper_count; k++) {
+        size_t j = k % e->partition->hyper_count;
+        hyper_vector axis = {0};
+        double width = e->peaks.items[0].widths[j];
+        axis[j] = 1;
+        marginal_climb_line(m, axis, &width, 0.5);
+    }
+    return (refit_levels){before, marginal_level(m)};
 }

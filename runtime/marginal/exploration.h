@@ -60,3 +60,11 @@ typedef enum { MASS_UNKNOWN, MASS_NEGLIGIBLE, MASS_REAL } mass_estimate;
 
 /* Of the region that a point is in, with the latent values integrated out. */
 mass_estimate exploration_weigh(const exploration *exploration, const point *point);
+
+typedef struct {
+    double before, after;
+} refit_levels;
+
+/* The marginal log density at a position's hyperparameters, and after a short climb from them. It
+ * is under the discrete values that the exploration's chain has been given. */
+refit_levels exploration_refit(const exploration *exploration, const double *position);

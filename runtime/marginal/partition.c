@@ -6,7 +6,7 @@
 #include "runtime/marginal/partition.h"
 
 #include "base/scratch.h"
-#include "runtime/sampling/probe.h"
+#include "runtime/sampling/sparsity.h"
 
 #include <amd.h>
 #include <ldl.h>
@@ -59,6 +59,8 @@ partition *partition_new(job *job, const model *model) {
             p->has_latent_scales |=
                 p->kinds[i] == ELEMENT_SCALE || p->kinds[i] == ELEMENT_COEFFICIENT;
         }
+    for (size_t i = 0; i < model->dimension; i++)
+        p->held_count += p->is_held[i];
     return p;
 }
 
@@ -119,7 +121,7 @@ static void remove_repeats(planner *p) {
     }
 }
 
-/* A row that the probe gave up on is known by symmetry, except where it meets another such row. */
+/* A row that was given up on is known by symmetry, except where it meets another such row. */
 static bool find_neighbours(planner *p) {
     const partition *partition = p->partition;
     size_t count = partition->latent_count;
@@ -129,10 +131,11 @@ static bool find_neighbours(planner *p) {
     if (!latent_slopes(p, values))
         return false;
     double step_cost = chain_step_cost(p->chain->model);
-    const bool *is_dense = probe_run(
-        p->scratch, &(probe){values, job_copy(p->scratch, p->slopes, count, sizeof(double)), count,
-                             count, 1, 4 * PROBE_MOST_INPUTS + 2 * p->most_cost / step_cost, p,
-                             latent_slopes, note_entry});
+    const bool *is_dense = sparsity_find(
+        p->scratch,
+        &(sparse_function){values, job_copy(p->scratch, p->slopes, count, sizeof(double)), count,
+                           count, 1, 4 * SPARSITY_MOST_INPUTS + 2 * p->most_cost / step_cost, p,
+                           latent_slopes, note_entry});
     if (!is_dense || chain_must_stop(p->chain))
         return false;
     LIST(size_t) dense = {0};
@@ -160,8 +163,12 @@ static size_t order(planner *p) {
     for (size_t k = 0; k < count; k++)
         for (size_t i = 0; i < p->neighbours[k].count; i++)
             rows[(size_t)starts[k] + i] = p->neighbours[k].items[i];
-    if (amd_order((int)count, starts, rows, old, NULL, NULL) < AMD_OK)
+    double info[AMD_INFO];
+    if (amd_order((int)count, starts, rows, old, NULL, info) < AMD_OK)
         job_fail(p->job, "error: out of memory");
+    /* Laying out a factor takes as long as it is large, so a hopeless one is refused first. */
+    if (info[AMD_LNZ] > fmin(p->most_cost, INT_MAX / 4))
+        return 0;
     const neighbour_list *lists = job_copy(p->scratch, p->neighbours, count, sizeof *lists);
     const size_t *elements = job_copy(p->scratch, p->partition->latents, count, sizeof *elements);
     int *renumbered = starts;

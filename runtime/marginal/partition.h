@@ -12,7 +12,7 @@ typedef struct {
     const element_kind *kinds; /* For each element of the position. */
     bool *is_held; /* Likewise: it is a hyperparameter or a scale, so no climb may move it. */
     size_t hypers[MOST_HYPERPARAMETERS]; /* Elements of the position, */
-    size_t hyper_count;
+    size_t hyper_count, held_count;
     size_t *latents; /* as are these. */
     size_t latent_count;
     bool has_latent_scales; /* There were too many to make them all hyperparameters. */

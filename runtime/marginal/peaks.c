@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-enum { MOST_PEAKS = 16, CLIMB_BUDGET = 80 };
+enum { MOST_PEAKS = 32, CLIMB_BUDGET = 80 };
 /* A step that gains less than this in log density is at the top. */
 #define LEVEL_GAIN 1e-4
 /* In its logarithm: climbs to two images of a peak measure them this much alike. */

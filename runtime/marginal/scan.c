@@ -272,7 +272,27 @@ static void summarise(scanner *s) {
                       is_closed_at(scan, knots + count - 1, knots + count - 2);
 }
 
-scan scan_run(marginal *marginal, const peak *peak, size_t peak_index, size_t hyper) {
+static bool has_knot_within(const scan *scan, double at, double distance) {
+    for (size_t k = 0; k < scan->knots.count; k++)
+        if (fabs(scan->knots.items[k].at - at) < distance)
+            return true;
+    return false;
+}
+
+/* An alias is far narrower than the gaps between knots. */
+static void take_in(scanner *s, const peak *alias) {
+    static const double distances[] = {0, 1, -1, 2, -2, 4, -4, 8, -8, 16, -16};
+    double at = alias->hypers[s->scan.hyper], sd = alias->widths[s->scan.hyper];
+    knot top = {at, .log_density = alias->log_density, .mode = alias->mode};
+    memcpy(top.centre, alias->hypers, sizeof top.centre);
+    for (size_t k = 0; k < COUNT_OF(distances) && sd < step_at(s, at); k++)
+        if (!has_knot_within(&s->scan, at + distances[k] * sd, sd / 4))
+            add_knot(s, at + distances[k] * sd, top, (hyper_vector){0});
+}
+
+scan scan_run(marginal *marginal, const peak *peaks, size_t peak_count, size_t peak_index,
+              size_t hyper) {
+    const peak *peak = &peaks[peak_index];
     const partition *partition = marginal->partition;
     scanner s = {marginal,
                  peak,
@@ -287,6 +307,9 @@ scan scan_run(marginal *marginal, const peak *peak, size_t peak_index, size_t hy
     s.top = s.scan.knots.items[0].log_density;
     step_out(&s, 1);
     step_out(&s, -1);
+    for (size_t k = 0; k < peak_count && s.kind == ELEMENT_ANGLE; k++)
+        if (k != peak_index && peaks[k].log_density > s.top - NEGLIGIBLE_DROP)
+            take_in(&s, &peaks[k]);
     refine(&s);
     laplace_allow_error(marginal->space, 0);
     if (s.scan.knots.count < 3)
@@ -316,6 +339,11 @@ void scan_trim(job *job, scan *scan) {
             job_block_free(job, k->mode.position);
             k->mode = (anchor){0};
         }
+}
+
+void scan_free(job *job, const scan *scan) {
+    for (size_t k = 0; k < scan->knots.count; k++)
+        job_block_free(job, scan->knots.items[k].mode.position);
 }
 
 knot scan_between(const scan *scan, double at) {

@@ -24,13 +24,16 @@ typedef struct {
     bool is_closed; /* It reached negligible mass on both sides. */
 } scan;
 
-/* Scans from the peak, which has that index. */
-scan scan_run(marginal *marginal, const peak *peak, size_t peak_index, size_t hyper);
+/* Scans from the peak with that index. The scan of an angle takes in the other peaks too. */
+scan scan_run(marginal *marginal, const peak *peaks, size_t peak_count, size_t peak_index,
+              size_t hyper);
 
 /* Whether the knot is the top of another hill, which deserves a climb. */
 bool scan_has_rival_at(const scan *scan, const peak *peak, size_t knot);
 /* Gives back the memory of the knots that no chain will come near. */
 void scan_trim(job *job, scan *scan);
+/* And of all of them. */
+void scan_free(job *job, const scan *scan);
 
 /* The centre and the widths at any place. */
 knot scan_between(const scan *scan, double at);

@@ -47,13 +47,16 @@ static double cost_of(const ensemble *ensemble) {
 }
 
 bool alternation_is_possible(const ensemble *ensemble) {
-    const sampling_options *options = ensemble->options;
     const exploration *e = ensemble->exploration;
-    if (!is_explored(ensemble) || options->sampler != SAMPLER_AUTO || options->target_accept > 0 ||
-        options->step_size > 0 || e->has_twins || e->partition->has_latent_scales)
+    if (!is_explored(ensemble) || !sampling_chooses_kernel(ensemble->options) || e->has_twins ||
+        e->partition->has_latent_scales)
+        return false;
+    /* The kernel cannot go where Laplace's method fails, so the scans must have found no mass
+     * there. */
+    if (e->partition->hyper_count > 0 && !e->is_complete)
         return false;
     return ensemble->model->discrete_count > 0 ||
-           (e->partition->hyper_count > 0 && e->is_complete && cost_of(ensemble) < MOST_COST);
+           (e->partition->hyper_count > 0 && cost_of(ensemble) < MOST_COST);
 }
 
 /* In leapfrog steps, for an effective draw. */

@@ -109,6 +109,18 @@ static bool transfer_attempt(archive *archive, run *run) {
     return !run->is_sampling || may_tune_again;
 }
 
+/* In the first format, a chain's round could end early, at a divergence whose row was not kept. */
+static void reopen_short_rounds(run *run) {
+    ensemble *ensemble = run->ensemble;
+    for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++) {
+        long kept = (long)m->stored[DRAWS_KEPT] * ensemble->options->thin - run->done;
+        if (m->state == ROUND_DONE && kept >= 0 && kept < ensemble->round.length) {
+            m->state = ROUND_BEGUN;
+            m->iterations = kept;
+        }
+    }
+}
+
 static void transfer_run(archive *archive, void *context) {
     run *run = context;
     ensemble *ensemble = run->ensemble;
@@ -128,6 +140,8 @@ static void transfer_run(archive *archive, void *context) {
     }
     if (!archive->is_first_format)
         relabelling_transfer(archive, ensemble->relabelling);
+    else if (run->is_sampling && !run->has_ended)
+        reopen_short_rounds(run);
     long length = run->is_sampling ? (run->planned + options->thin - 1) / options->thin : 0;
     archive_require(archive, ensemble->draws[DRAWS_KEPT]->length == (size_t)length &&
                                  (length > 0) == (run->warmup->stage == STAGE_TUNED) &&

@@ -8,15 +8,21 @@
 #include <math.h>
 #include <string.h>
 
-/* Larger variables hold local scales, such as a horseshoe's. */
-enum { LARGEST_VARIABLE = 8, STEPS_A_TRY = 6, TRIES_OF_INTERVALS = 16 };
+/* A larger variable holds local scales, such as a horseshoe's, unless the model has this many
+ * latent values for each of its elements. */
+enum { LARGEST_VARIABLE = 8, LEAST_GOVERNED = 3 };
+enum { STEPS_A_TRY = 6, TRIES_OF_INTERVALS = 16, MOST_KERNEL_COSTS = 2 };
 #define NEAR_WIDTHS 1.5
 /* In the logarithm of a scale. */
 #define FAR_WIDTH 3.0
 
 static bool is_global_scale(const ensemble *ensemble, size_t element) {
-    return ensemble->partition->kinds[element] == ELEMENT_SCALE &&
-           partition_variable(ensemble->model, element)->position_count <= LARGEST_VARIABLE;
+    const partition *partition = ensemble->partition;
+    if (partition->kinds[element] != ELEMENT_SCALE)
+        return false;
+    size_t size = partition_variable(ensemble->model, element)->position_count;
+    return size <= LARGEST_VARIABLE ||
+           LEAST_GOVERNED * size <= ensemble->model->dimension - partition->held_count;
 }
 
 bool long_steps_are_needed_for_scales(const ensemble *ensemble) {
@@ -108,8 +114,13 @@ static void move_in_interval(chain *chain, size_t element) {
     try_value(chain, element, after, log_logistic(before) - log_logistic(after));
 }
 
+/* Each of many scales still needs its share, though not at many times the kernel's own cost. */
+static size_t scale_tries(const long_steps *steps) {
+    return MIN(steps->scales.count, MOST_KERNEL_COSTS * STEPS_A_TRY * steps->tries);
+}
+
 void long_steps_move(const long_steps *steps, chain *chain) {
-    for (size_t k = 0; k < MIN(steps->tries, steps->scales.count); k++)
+    for (size_t k = 0; k < scale_tries(steps); k++)
         move_scale(chain, &steps->scales.items[random_bits(&chain->random) % steps->scales.count]);
     size_t count = steps->intervals.count;
     for (size_t k = 0; k < MIN(TRIES_OF_INTERVALS * steps->tries, 2 * count); k++)

@@ -100,7 +100,7 @@ static bool is_outweighed(const ensemble *ensemble, const member *lost, const me
     }
     uint64_t before = e->marginal->chain->gradient_count;
     bool is_lighter = exploration_weigh(e, guide->chain->here) == MASS_REAL &&
-                      exploration_weigh(e, lost->chain->here) != MASS_REAL;
+                      exploration_weigh(e, lost->chain->here) == MASS_NEGLIGIBLE;
     lost->chain->gradient_count += e->marginal->chain->gradient_count - before;
     return is_lighter;
 }

@@ -94,6 +94,15 @@ bool samplers_finish(warmup *warmup) {
     return alternation_add_long_moves(warmup);
 }
 
+void samplers_reopen(warmup *warmup) {
+    const ensemble *ensemble = warmup->ensemble;
+    for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++) {
+        m->chain->kernel.refines = false;
+        if (m->chain->carrier)
+            carrier_set_chance_of_long_moves(m->chain->carrier, 0);
+    }
+}
+
 /* Whether this sampler has such a stage, with a round in which to pause. */
 static bool may_pause_at(const ensemble *ensemble, warmup_stage stage) {
     sampler_kind sampler = ensemble->options->sampler;

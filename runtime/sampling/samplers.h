@@ -9,6 +9,8 @@ bool samplers_tune(warmup *warmup);
 /* Adds what only kept draws use: split steps and long moves. Returns whether there are long moves.
  */
 bool samplers_finish(warmup *warmup);
+/* Undoes that, for a further warm-up. */
+void samplers_reopen(warmup *warmup);
 
 /* The stage, all that the tuning has decided between rounds, and each chain's kernel. */
 void samplers_transfer(archive *archive, warmup *warmup);

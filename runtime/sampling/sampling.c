@@ -7,7 +7,8 @@
 #include "runtime/relabelling/relabelling.h"
 #include "runtime/sampling/alternation.h"
 #include "runtime/sampling/checkpoint.h"
-#include "runtime/sampling/findings.h"
+#include "runtime/sampling/doubts.h"
+#include "runtime/sampling/notes.h"
 #include "runtime/sampling/samplers.h"
 #include "runtime/sampling/start.h"
 #include "runtime/sampling/transitions.h"
@@ -190,7 +191,7 @@ static attempt_outcome judge_draws(run *run) {
     if (run->is_extended || options->sampler == SAMPLER_NUTS)
         return ATTEMPT_ENDED;
     const assessment *found = diagnostics_assess(run->diagnostics);
-    audit_finding missing = found->is_good ? findings_audit(run) : (audit_finding){0};
+    audit_finding missing = found->is_good ? doubts_audit(run) : (audit_finding){0};
     bool may_lengthen = options->draws == SAMPLING_AUTOMATIC;
     bool needs_more = found->has_mixed ? missing.column && missing.may_be_bad_luck : true;
     bool is_flawed = found->divergences > 0 || (found->has_mixed && !found->is_good) ||
@@ -230,7 +231,8 @@ static void require_room(const run *run, long iterations) {
 }
 
 static void discard(run *run, checkpoints *checkpoints) {
-    findings_note_discarded(run);
+    doubts_note_discarded(run);
+    samplers_reopen(run->warmup);
     run->is_sampling = false;
     draws_resize(run_draws(run), 0);
     for (size_t c = 0; c < run->ensemble->count; c++)
@@ -296,10 +298,9 @@ static forms choose_forms(job *job, const model *given, sampling_options *option
                     !(options->resumes && checkpoints_lack_indicators(job, options->folder));
     const indicators *indicators = NULL;
     if (given->discrete_count == 0) {
-        bool is_free = options->sampler == SAMPLER_AUTO && options->target_accept == 0 &&
-                       options->step_size == 0;
-        const model *spiked =
-            may_flip && is_free ? spikes_add_indicators(job, given, &indicators) : NULL;
+        const model *spiked = may_flip && sampling_chooses_kernel(options)
+                                  ? spikes_add_indicators(job, given, &indicators)
+                                  : NULL;
         options->initial_discrete = NULL;
         return (forms){spiked ? spiked : given, spiked ? spiked : given, indicators};
     }
@@ -318,7 +319,7 @@ static sampling_result report(const run *run) {
     for (draws_kind kind = 0; kind < DRAWS_KINDS && ensemble->draws[kind]; kind++)
         if (!run->has_ended)
             draws_resize(ensemble->draws[kind], ensemble_common_rows(ensemble, kind));
-    findings_describe(run);
+    notes_write(run);
     json_object *rule = relabelling_report(ensemble->relabelling);
     double seconds = clock_seconds() - run->began;
     double warmup_seconds = run->is_sampling ? run->warmup_seconds : seconds;
@@ -340,7 +341,7 @@ static sampling_result report(const run *run) {
                               .details = ensemble->details.items,
                               .detail_count = ensemble->details.count};
     if (run->has_ended)
-        result.doubts = findings_doubts(run);
+        result.doubts = doubts_find(run);
     describe_chains(run, &result);
     return result;
 }

@@ -32,7 +32,7 @@ enum { SAMPLING_AUTOMATIC = -1, SAMPLING_DEPTH_LIMIT = 20 };
 typedef enum { PHASE_STARTING, PHASE_WARMUP, PHASE_SAMPLING } sampling_phase;
 
 /* One chain's progress, which another thread may poll. The counts are of iterations in the present
- * phase; the plan can grow, and a retry goes back to warm-up. */
+ * phase; the plan can grow, and a discarded attempt goes back to warm-up. */
 typedef struct {
     _Alignas(64) atomic_int phase;
     atomic_long done, planned, divergences;
@@ -71,6 +71,17 @@ typedef struct {
     const atomic_bool *stop;         /* Set from anywhere to interrupt. */
     sampling_progress *progress;     /* One for each chain. */
 } sampling_options;
+
+/* Whether the user has left the choice of kernel to the sampler. */
+static inline bool sampling_chooses_kernel(const sampling_options *options) {
+    return options->sampler == SAMPLER_AUTO && options->target_accept == 0 &&
+           options->step_size == 0;
+}
+
+/* A user who gives a start, or no warm-up, has chosen where the chains begin. */
+static inline bool sampling_chooses_starts(const sampling_options *options) {
+    return !options->initial && options->warmup != 0;
+}
 
 typedef struct {
     /* After an interrupt, the draws that every chain had finished, which may be none. */

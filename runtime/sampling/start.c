@@ -90,11 +90,6 @@ static void find_start(const starter *s, member *member) {
              why, START_ATTEMPTS);
 }
 
-/* A user who gives a start, or no warm-up, has chosen where the chains begin. */
-static bool may_move(const sampling_options *options) {
-    return !options->initial && options->warmup != 0;
-}
-
 /* The member whose start is the exploration's with this index, or SIZE_MAX for one from the prior.
  * Easy posteriors use only the first few. */
 static const size_t start_owners[] = {0, 1, SIZE_MAX, SIZE_MAX, 2, 3};
@@ -102,7 +97,7 @@ static const size_t start_owners[] = {0, 1, SIZE_MAX, SIZE_MAX, 2, 3};
 static const double *start_to_explore(const starter *s, chain *explorer, size_t index) {
     const ensemble *ensemble = s->ensemble;
     size_t owner = start_owners[index];
-    if (owner < ensemble->count || !may_move(ensemble->options))
+    if (owner < ensemble->count || !sampling_chooses_starts(ensemble->options))
         return ensemble->members[owner < ensemble->count ? owner : 0].chain->here->position;
     random_stream random = random_seeded(ensemble->options->seed, 1 + index, RANDOM_SEARCH);
     bool is_drawn = owner == SIZE_MAX && prior_starts_draw(s->prior, &random, s->drawn);
@@ -149,7 +144,7 @@ static void explore(starter *s, const model *explored) {
         exploration_run(ensemble->job, s->partition, explorer,
                         &(exploration_request){starts,
                                                COUNT_OF(starts),
-                                               may_move(options),
+                                               sampling_chooses_starts(options),
                                                explored->discrete_count ? s->discrete : NULL,
                                                {align, ensemble->relabelling},
                                                options->seed});
@@ -290,7 +285,7 @@ void start_chains(ensemble *ensemble, const model *explored) {
         ensemble->partition = s.partition = partition_new(job, model);
         if (explored)
             explore(&s, explored);
-        if (may_move(ensemble->options) && !ensemble_is_interrupted(ensemble))
+        if (sampling_chooses_starts(ensemble->options) && !ensemble_is_interrupted(ensemble))
             move_to_mass(&s);
     }
     if (s.explorer)

@@ -1,10 +1,11 @@
 #include "runtime/sampling/survey.h"
 
-#include "runtime/sampling/probe.h"
+#include "runtime/sampling/sparsity.h"
 
 #include <math.h>
 
-_Static_assert(sizeof(location_scale) == 3 * sizeof(double), "a term is one output of the probe");
+_Static_assert(sizeof(location_scale) == 3 * sizeof(double),
+               "a term is one output of the function");
 
 typedef struct {
     job *job;
@@ -56,8 +57,8 @@ survey survey_take(job *job, chain *chain) {
                    {position, terms, JOB_ARRAY(job, term_slopes, count), count,
                     JOB_ARRAY(job, size_t, dimension)}};
     const bool *is_dense =
-        probe_run(job, &(probe){position, (const double *)terms, dimension, count, 3, INFINITY, &s,
-                                list_terms, note_slopes});
+        sparsity_find(job, &(sparse_function){position, (const double *)terms, dimension, count, 3,
+                                              INFINITY, &s, list_terms, note_slopes});
     if (!is_dense || chain_must_stop(chain))
         return (survey){0};
     for (size_t t = 0; t < count; t++)

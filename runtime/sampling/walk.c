@@ -8,7 +8,7 @@
 const walk_element *walk_elements(job *job, const model *model, proposal_kind proposal) {
     walk_element *elements = JOB_ARRAY(job, walk_element, model->dimension);
     for (size_t i = 0; i < model->dimension; i++)
-        elements[i] = (walk_element){-INFINITY, INFINITY, false};
+        elements[i] = (walk_element){{-INFINITY, INFINITY}, false};
     for (size_t v = 0; v < model->variable_count && proposal != PROPOSAL_UNCONSTRAINED; v++) {
         const model_variable *variable = &model->variables[v];
         /* The elements of a simplex, say, cannot step one by one. */
@@ -18,60 +18,34 @@ const walk_element *walk_elements(job *job, const model *model, proposal_kind pr
         bool multiplies = proposal == PROPOSAL_MULTIPLICATIVE && variable->lower >= 0;
         for (size_t i = 0; i < variable->position_count; i++)
             elements[variable->position_offset + i] =
-                (walk_element){variable->lower, variable->upper, multiplies};
+                (walk_element){{variable->lower, variable->upper}, multiplies};
     }
     return elements;
 }
 
-static bool is_free(const walk_element *element) {
-    return isinf(element->lower) && isinf(element->upper);
-}
-
-/* The transforms of bounds, as in Stan. */
-static double value_at(const walk_element *element, double position) {
-    if (isinf(element->upper))
-        return element->lower + exp(position);
-    if (isinf(element->lower))
-        return element->upper - exp(position);
-    return element->lower + (element->upper - element->lower) / (1 + exp(-position));
-}
-
-static double position_of(const walk_element *element, double value) {
-    if (isinf(element->upper))
-        return log(value - element->lower);
-    if (isinf(element->lower))
-        return log(element->upper - value);
-    return log((value - element->lower) / (element->upper - value));
-}
-
-/* The slope of the value by the position, up to a constant factor. */
-static double slope_at(const walk_element *element, double value) {
-    return (isinf(element->lower) ? 1 : value - element->lower) *
-           (isinf(element->upper) ? 1 : element->upper - value);
-}
-
 double walk_coordinate(const walk_element *element, double position) {
-    if (is_free(element))
+    if (bounds_are_open(element->bounds))
         return position;
-    double value = value_at(element, position);
+    double value = bounds_value(element->bounds, position);
     return element->multiplies ? log(value) : value;
 }
 
 /* Returns what the step adds to the log acceptance ratio; minus infinity if it leaves the bounds.
  */
 static double take_step(const walk_element *element, double step, double *position) {
-    if (is_free(element)) {
+    if (bounds_are_open(element->bounds)) {
         *position += step;
         return 0;
     }
-    double before = value_at(element, *position);
+    double before = bounds_value(element->bounds, *position);
     double after = element->multiplies ? before * exp(step) : before + step;
-    if (!(after > element->lower && after < element->upper))
+    if (!(after > element->bounds.low && after < element->bounds.high))
         return -INFINITY;
-    *position = position_of(element, after);
+    *position = bounds_position(element->bounds, after);
     double hastings = element->multiplies ? step : 0;
     /* The model's density includes the transform's Jacobian, which the values' density lacks. */
-    double jacobian = log(slope_at(element, before) / slope_at(element, after));
+    double jacobian =
+        log(bounds_slope(element->bounds, before) / bounds_slope(element->bounds, after));
     return hastings + jacobian;
 }
 

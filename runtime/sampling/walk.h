@@ -1,12 +1,13 @@
 /* Random walks with Metropolis's or Barker's rule of acceptance. They need no gradient. */
 #pragma once
 
+#include "runtime/bounds.h"
 #include "runtime/sampling/chain.h"
 #include "runtime/sampling/sampling.h"
 
 /* How one element steps. With no finite bound, it steps as the position does. */
 typedef struct {
-    double lower, upper;
+    interval bounds;
     bool multiplies;
 } walk_element;
 

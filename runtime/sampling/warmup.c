@@ -303,14 +303,9 @@ static void plan_closing(warmup *warmup, warmup_stage stage, transition *move, l
     warmup_plan_round(warmup, stage, length, warmup->iterations + length);
 }
 
-static bool is_free(const sampling_options *options) {
-    return options->sampler == SAMPLER_AUTO && options->target_accept == 0 &&
-           options->step_size == 0;
-}
-
 static void close_with_nuts(warmup *warmup, long length) {
     /* Divergences this late show a tight region, where many steps would have to be split. */
-    if (is_free(warmup->ensemble->options) && warmup->divergences > 0)
+    if (sampling_chooses_kernel(warmup->ensemble->options) && warmup->divergences > 0)
         warmup->target_accept = WARY_ACCEPT;
     plan_closing(warmup, STAGE_CLOSE, nuts_move, length);
 }
@@ -322,7 +317,7 @@ static long trial_length(const warmup *warmup) {
 /* Tries quarter turns where NUTS's trees are small, and keeps them if they mix well. */
 static void begin_closing(warmup *warmup) {
     warmup->earlier_leapfrogs = warmup->leapfrogs;
-    if (is_free(warmup->ensemble->options) && !warmup->avoids_quarter_turns &&
+    if (sampling_chooses_kernel(warmup->ensemble->options) && !warmup->avoids_quarter_turns &&
         warmup->leapfrogs < QUARTER_TURN_LEAPFROGS && warmup->divergences == 0 &&
         trial_length(warmup) >= CLOSING_LENGTH)
         plan_closing(warmup, STAGE_TRIAL, quarter_turn_move, trial_length(warmup));

@@ -207,7 +207,7 @@ bool tempering_advance(warmup *warmup) {
 
 /* A user who gives a start, a step or no warm-up has chosen where and how to sample. */
 static bool may_look_around(const sampling_options *options) {
-    return !options->initial && options->step_size == 0 && options->warmup != 0;
+    return sampling_chooses_starts(options) && options->step_size == 0;
 }
 
 /* A funnel that needs centring has no peak to climb, and long steps cross the seams of angles. */

@@ -4,7 +4,7 @@
 #include "base/job.h"
 
 /* An output that moves with more inputs than this may be given up on. */
-enum { PROBE_MOST_INPUTS = 128 };
+enum { SPARSITY_MOST_INPUTS = 128 };
 
 typedef struct {
     const double *inputs, *outputs; /* Where the function is probed, and its value there. */
@@ -16,8 +16,8 @@ typedef struct {
     const double *(*call)(void *context, const double *inputs);
     /* Hears that an output became this when one input alone moved by the step. */
     void (*note)(void *context, size_t output, size_t input, const double *value, double step);
-} probe;
+} sparse_function;
 
 /* Returns a flag for each output that was given up on, and whose notes are incomplete; or NULL if
  * the work would be too great. The calls for a hierarchy grow with the logarithm of its size. */
-const bool *probe_run(job *job, const probe *probe);
+const bool *sparsity_find(job *job, const sparse_function *function);

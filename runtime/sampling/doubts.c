@@ -1,23 +1,36 @@
-#include "runtime/sampling/findings.h"
+#include "runtime/sampling/doubts.h"
 
-#include "base/text.h"
+#include "base/scratch.h"
 #include "runtime/printable.h"
 #include "runtime/relabelling/relabelling.h"
 #include "runtime/sampling/alternation.h"
 #include "runtime/sampling/discrete_search.h"
 #include "runtime/tempering/tempering.h"
 
+#include <gsl/gsl_statistics_double.h>
 #include <math.h>
 
 /* Discarded draws further than this from the kept ones, in their standard deviations, lay in a
  * region that those never reached. */
 #define FURTHEST_DISCARDED 6.0
+/* The share of its draws that an attempt must have had there. */
+#define LONG_SHARE 0.05
 enum { DRAWS_FOR_REMOTE_MASS = 4000 };
 
-audit_finding findings_audit(const run *run) {
+const char *doubts_why_unaudited(const ensemble *ensemble) {
+    const exploration *e = ensemble->exploration;
+    if (!e || !e->marginal)
+        return "the latent values could not be integrated out";
+    if (e->is_conditional)
+        return "the scans hold for only one setting of the indicators";
+    if (e->has_images || relabelling_has_rule(ensemble->relabelling))
+        return "a scan would pass from one labelling to another";
+    return NULL;
+}
+
+audit_finding doubts_audit(const run *run) {
     const ensemble *ensemble = run->ensemble;
-    if (!ensemble->exploration || ensemble->exploration->is_conditional ||
-        relabelling_has_rule(ensemble->relabelling))
+    if (doubts_why_unaudited(ensemble))
         return (audit_finding){0};
     bool has_tried_peaks =
         tempering_is_used(ensemble) || (run->has_long_moves && ensemble->exploration->is_complete);
@@ -31,143 +44,30 @@ audit_finding findings_audit(const run *run) {
     return found;
 }
 
-void findings_note_discarded(run *run) {
-    const assessment *found = diagnostics_assess(run->diagnostics);
+static void widen_ranges(job *scratch, void *context) {
+    run *run = context;
+    const draws *draws = run_draws(run);
+    size_t count = draws->length * draws->chain_count, tail = (size_t)(LONG_SHARE * (double)count);
+    double *values = JOB_BLOCK(scratch, double, count);
+    for (size_t k = 0; k < draws->column_count; k++) {
+        interval *range = &run->discarded.ranges[k];
+        if (run->discarded.attempts == 0)
+            *range = (interval){NAN, NAN};
+        if (draws->variables[draws->columns[k].variable].role != ROLE_PARAMETER)
+            continue;
+        draws_gather(draws, STAT_COUNT + k, values);
+        range->low = fmin(range->low, gsl_stats_select(values, 1, count, tail));
+        range->high = fmax(range->high, gsl_stats_select(values, 1, count, count - 1 - tail));
+    }
+}
+
+void doubts_note_discarded(run *run) {
     discarded *past = &run->discarded;
-    size_t count = run_draws(run)->column_count;
     if (!past->ranges)
-        past->ranges = JOB_ARRAY(run->ensemble->job, interval, count);
-    for (size_t k = 0; k < count; k++) {
-        interval before = past->attempts ? past->ranges[k] : (interval){NAN, NAN};
-        past->ranges[k] = (interval){fmin(before.low, found->columns[k].eti_lower),
-                                     fmax(before.high, found->columns[k].eti_upper)};
-    }
+        past->ranges = JOB_ARRAY(run->ensemble->job, interval, run_draws(run)->column_count);
+    scratch_run(run->ensemble->job, widen_ranges, run);
     past->attempts++;
-    past->divergences += found->divergences;
-}
-
-static void add_name(job *job, text *names, const char *name) {
-    text_append(job, names, "%s%s", names->length ? ", " : "", name);
-}
-
-static void note_centring(ensemble *ensemble, const centring *centring) {
-    const model *model = ensemble->model;
-    text names = {0};
-    for (size_t v = 0; v < model->variable_count; v++) {
-        const model_variable *variable = &model->variables[v];
-        bool is_linked = false;
-        for (size_t k = 0; k < centring->link_count && !variable->is_integer; k++)
-            is_linked |=
-                centring->links[k].element - variable->position_offset < variable->position_count;
-        if (is_linked)
-            add_name(ensemble->job, &names, variable->name);
-    }
-    LIST_PUSH(ensemble->job, ensemble->notes,
-              job_format(ensemble->job,
-                         "Sampled in a non-centred form, and reported as written: %s.",
-                         text_string(&names)));
-}
-
-static const char *hyperparameter_names(const ensemble *ensemble) {
-    const partition *partition = ensemble->partition;
-    const model_variable *last = NULL;
-    text names = {0};
-    for (size_t j = 0; j < partition->hyper_count; j++) {
-        const model_variable *variable = partition_variable(ensemble->model, partition->hypers[j]);
-        if (variable != last)
-            add_name(ensemble->job, &names, variable->name);
-        last = variable;
-    }
-    return text_string(&names);
-}
-
-static void describe_exploration(const run *run) {
-    ensemble *ensemble = run->ensemble;
-    job *job = ensemble->job;
-    const exploration *e = ensemble->exploration;
-    if (ensemble->model->dimension == 0)
-        return;
-    if (!e || !e->marginal) {
-        LIST_PUSH(job, ensemble->details,
-                  "The latent values could not be integrated out, so there was no audit.");
-        return;
-    }
-    const char *names = hyperparameter_names(ensemble);
-    LIST_PUSH(job, ensemble->details,
-              job_format(job, "The search found %s with real mass.",
-                         printable_amount(job, e->peaks.count, "mode")));
-    if (e->scans.count > 0 && !e->is_conditional)
-        LIST_PUSH(job, ensemble->details,
-                  job_format(job, "The draws were audited against %s scans of %s.",
-                             e->is_complete ? "whole" : "partial", names));
-    if (alternation_is_used(ensemble) && e->scans.count > 0)
-        LIST_PUSH(job, ensemble->details,
-                  job_format(job,
-                             "Moves of %s carried the other parameters along, and alternated "
-                             "with moves of those.",
-                             names));
-    else if (run->has_long_moves && !alternation_is_used(ensemble))
-        LIST_PUSH(job, ensemble->details, "Long moves were added to the kernel.");
-}
-
-static void describe_rescues(ensemble *ensemble) {
-    size_t count = 0;
-    for (size_t c = 0; c < ensemble->count; c++)
-        count += ensemble->members[c].was_rescued;
-    if (count > 0)
-        LIST_PUSH(
-            ensemble->job, ensemble->details,
-            job_format(
-                ensemble->job,
-                "Warm-up restarted %zu of %zu chains from a region of negligible probability.",
-                count, ensemble->count));
-}
-
-static const char *discrete_note(const ensemble *ensemble) {
-    if (ensemble->indicators && ensemble->indicators->are_hidden)
-        return NULL;
-    if (ensemble->model->drawn_log_probability)
-        return "The discrete parameters were summed out, and drawn exactly for each draw.";
-    if (ensemble->indicators && ensemble->members[0].chain->carrier)
-        return "Each indicator was moved together with the values that it governs.";
-    if (ensemble->model->discrete_count > 0 && !ensemble->is_gibbs_asked)
-        return "The discrete parameters could not be summed out, so they were updated one at a "
-               "time.";
-    return NULL;
-}
-
-void findings_describe(const run *run) {
-    ensemble *ensemble = run->ensemble;
-    job *job = ensemble->job;
-    if (discrete_note(ensemble))
-        LIST_PUSH(job, ensemble->notes, discrete_note(ensemble));
-    describe_exploration(run);
-    if (ensemble->long_steps)
-        LIST_PUSH(job, ensemble->details,
-                  "Long steps of single elements were added to the kernel.");
-    describe_rescues(ensemble);
-    if (run->warmup->shared.centring)
-        note_centring(ensemble, run->warmup->shared.centring);
-    if (tempering_is_used(ensemble))
-        tempering_report(ensemble);
-    if (run->discarded.attempts > 0)
-        LIST_PUSH(job, ensemble->details,
-                  job_format(job, "The draws of %s, with %s, were discarded for another kernel's.",
-                             printable_amount(job, run->discarded.attempts, "attempt"),
-                             printable_amount(job, run->discarded.divergences, "divergence")));
-    if (run->is_extended)
-        LIST_PUSH(job, ensemble->notes, "The fit was extended after it had finished.");
-    else if (run->is_lengthened)
-        LIST_PUSH(job, ensemble->details,
-                  job_format(job,
-                             "R-hat, ESS or the audit asked for more draws, so each chain has %zu.",
-                             run_draws(run)->length));
-    for (size_t c = 0; c < ensemble->count; c++)
-        if (ensemble->members[c].output_complaint[0]) {
-            job_warn(job, "%s\nThe generated quantities of such draws are NaN.",
-                     ensemble->members[c].output_complaint);
-            break;
-        }
+    past->divergences += diagnostics_assess(run->diagnostics)->divergences;
 }
 
 static name_list one_name(job *job, const char *name) {
@@ -219,8 +119,7 @@ static void doubt_discarded(const run *run, problem_list *doubts) {
         const column_summary *kept = &found->columns[k];
         interval range = run->discarded.ranges[k];
         double far = kept->mean - range.low > range.high - kept->mean ? range.low : range.high;
-        if (draws->variables[draws->columns[k].variable].role != ROLE_PARAMETER ||
-            kept->kind != COLUMN_VARIES ||
+        if (kept->kind != COLUMN_VARIES ||
             !(fabs(far - kept->mean) > FURTHEST_DISCARDED * kept->sd))
             continue;
         const char *label = draws->columns[k].label;
@@ -237,6 +136,24 @@ static void doubt_discarded(const run *run, problem_list *doubts) {
                                  label)});
         return;
     }
+}
+
+/* Only an audit that has scanned every scale can vouch for the region where a kernel diverged. */
+static void doubt_discarded_divergences(const run *run, problem_list *doubts) {
+    const ensemble *ensemble = run->ensemble;
+    job *job = ensemble->job;
+    if (run->discarded.divergences == 0 ||
+        (ensemble->exploration && ensemble->exploration->marginal &&
+         ensemble->exploration->is_complete))
+        return;
+    LIST_PUSH(job, *doubts,
+              (problem){"missed_mass",
+                        .message = job_format(
+                            job,
+                            "An earlier attempt, which was discarded, had %s. These draws may only "
+                            "have kept away from the cause.",
+                            printable_amount(job, run->discarded.divergences, "divergence")),
+                        .advice = "Fit with --sampler nuts to see where they are."});
 }
 
 /* Given its coefficient an indicator is nearly certain, so without joint moves its stillness says
@@ -279,8 +196,7 @@ static void doubt_indicators(const run *run, problem_list *doubts) {
 static void doubt_discrete_modes(const run *run, problem_list *doubts) {
     const ensemble *ensemble = run->ensemble;
     job *job = ensemble->job;
-    const exploration *e = ensemble->exploration;
-    if (ensemble->model->discrete_count == 0 || (e && e->marginal) || ensemble->options->initial ||
+    if (ensemble->model->discrete_count == 0 || ensemble->options->initial ||
         relabelling_has_rule(ensemble->relabelling))
         return;
     double value;
@@ -298,7 +214,7 @@ static void doubt_discrete_modes(const run *run, problem_list *doubts) {
                 "Sum the discrete parameters out, with log_sum_exp or hmm_marginal."});
 }
 
-problem_list findings_doubts(const run *run) {
+problem_list doubts_find(const run *run) {
     const ensemble *ensemble = run->ensemble;
     problem_list doubts = {0};
     const char *doubt = ensemble->doubt;
@@ -311,10 +227,11 @@ problem_list findings_doubts(const run *run) {
     /* Draws that have not mixed fall short everywhere, and the verdict will say why. */
     if (!diagnostics_assess(run->diagnostics)->is_good)
         return doubts;
-    audit_finding found = findings_audit(run);
+    audit_finding found = doubts_audit(run);
     if (found.column)
         LIST_PUSH(ensemble->job, doubts, audit_problem(run, &found));
     doubt_discarded(run, &doubts);
+    doubt_discarded_divergences(run, &doubts);
     doubt_indicators(run, &doubts);
     doubt_discrete_modes(run, &doubts);
     return doubts;

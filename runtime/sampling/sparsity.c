@@ -1,6 +1,6 @@
 /* Runs of inputs are nudged, and each run is split while some output moves with it. Runs that share
  * no output are nudged at once, since an output that moves can then be moving with only one. */
-#include "runtime/sampling/probe.h"
+#include "runtime/sampling/sparsity.h"
 
 #include "base/list.h"
 
@@ -22,7 +22,7 @@ typedef LIST(input_run) run_list;
 
 typedef struct {
     job *job;
-    const probe *probe;
+    const sparse_function *function;
     double *nudged;
     /* For each output: the last batch with a run that it may read, how many runs of this level it
      * moves with, and whether that is so many that it would keep every run apart. */
@@ -58,25 +58,25 @@ static bool claim(prober *p, const input_run *run) {
     return true;
 }
 
-static bool has_moved(const probe *probe, const double *outputs, size_t output) {
-    for (size_t i = output * probe->width; i < (output + 1) * probe->width; i++)
-        if (outputs[i] != probe->outputs[i])
+static bool has_moved(const sparse_function *function, const double *outputs, size_t output) {
+    for (size_t i = output * function->width; i < (output + 1) * function->width; i++)
+        if (outputs[i] != function->outputs[i])
             return true;
     return false;
 }
 
 static void observe(prober *p, input_run run, const double *outputs) {
-    const probe *probe = p->probe;
+    const sparse_function *function = p->function;
     size_t count = 0;
     for (size_t k = 0; k < run.output_count; k++) {
         size_t output = run.outputs[k];
-        if (p->is_dense[output] || !has_moved(probe, outputs, output))
+        if (p->is_dense[output] || !has_moved(function, outputs, output))
             continue;
-        if (++p->run_counts[output] > PROBE_MOST_INPUTS)
+        if (++p->run_counts[output] > SPARSITY_MOST_INPUTS)
             p->is_dense[output] = true;
         else if (run.count == 1)
-            probe->note(probe->context, output, run.first, outputs + output * probe->width,
-                        p->nudged[run.first] - probe->inputs[run.first]);
+            function->note(function->context, output, run.first, outputs + output * function->width,
+                           p->nudged[run.first] - function->inputs[run.first]);
         else
             p->moved[count++] = output;
     }
@@ -88,7 +88,7 @@ static void observe(prober *p, input_run run, const double *outputs) {
 
 /* Moves the runs of the batch to the end, and returns how many others there are. */
 static size_t run_batch(prober *p, input_run *runs, size_t count) {
-    const probe *probe = p->probe;
+    const sparse_function *function = p->function;
     size_t left = count;
     p->batch++;
     for (size_t k = count; k-- > 0;)
@@ -97,23 +97,23 @@ static size_t run_batch(prober *p, input_run *runs, size_t count) {
             runs[k] = runs[--left];
             runs[left] = taken;
         }
-    const double *outputs = probe->call(probe->context, p->nudged);
-    p->work += (double)probe->output_count;
+    const double *outputs = function->call(function->context, p->nudged);
+    p->work += (double)function->output_count;
     for (const input_run *run = runs + left; run < runs + count; run++) {
         if (outputs)
             observe(p, *run, outputs);
         else if (run->count > 1)
             split(p, *run, LATER_PARTS);
-        memcpy(p->nudged + run->first, probe->inputs + run->first, run->count * sizeof(double));
+        memcpy(p->nudged + run->first, function->inputs + run->first, run->count * sizeof(double));
     }
     return left;
 }
 
-const bool *probe_run(job *job, const probe *probe) {
-    size_t count = probe->output_count;
+const bool *sparsity_find(job *job, const sparse_function *function) {
+    size_t count = function->output_count;
     prober p = {.job = job,
-                .probe = probe,
-                .nudged = job_copy(job, probe->inputs, probe->input_count, sizeof(double)),
+                .function = function,
+                .nudged = job_copy(job, function->inputs, function->input_count, sizeof(double)),
                 .claimed_in = JOB_ARRAY(job, size_t, count),
                 .run_counts = JOB_ARRAY(job, size_t, count),
                 .is_dense = JOB_ARRAY(job, bool, count),
@@ -121,13 +121,13 @@ const bool *probe_run(job *job, const probe *probe) {
     size_t *all = JOB_ARRAY(job, size_t, count);
     for (size_t k = 0; k < count; k++)
         all[k] = k;
-    split(&p, (input_run){0, probe->input_count, all, count}, FIRST_PARTS);
+    split(&p, (input_run){0, function->input_count, all, count}, FIRST_PARTS);
     while (p.finer.count > 0) {
         run_list level = p.finer;
         p.finer = (run_list){0};
         memset(p.run_counts, 0, count * sizeof *p.run_counts);
         for (size_t left = level.count; left > 0; left = run_batch(&p, level.items, left))
-            if (p.work > MOST_WORK || (double)p.batch > probe->most_calls)
+            if (p.work > MOST_WORK || (double)p.batch > function->most_calls)
                 return NULL;
     }
     return p.is_dense;

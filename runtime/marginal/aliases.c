@@ -1,0 +1,119 @@
+/* A periodic likelihood has many peaks, each about as narrow in frequency as any other, and a scan
+ * steps over them. The sweep keeps no knots and holds the other hyperparameters, so it can afford
+ * thousands of points. */
+#include "runtime/marginal/aliases.h"
+
+#include "runtime/bounds.h"
+
+#include <string.h>
+
+enum { MOST_POINTS_A_SIDE = 4000, MOST_CANDIDATES = 10 };
+/* A direction has a hill at each end of its interval. */
+enum { MOST_PLAIN_HILLS = 2 };
+/* In the peak's standard deviations. A peak stands out over several times this. */
+#define STEP 4.0
+/* Far from the peak, a step is at least this share of the distance. */
+#define LEAST_RESOLUTION 0.001
+/* A scan sees a peak that is wider than this share of its gaps. */
+#define VISIBLE_SHARE 0.25
+
+typedef struct {
+    double at, level;
+} candidate;
+
+typedef struct {
+    marginal *marginal;
+    peak origin;
+    size_t hyper;
+    interval bounds, range; /* Of the value. */
+    double value, sd;       /* The peak's. */
+    candidate best[MOST_CANDIDATES];
+} sweep;
+
+static bool enter(const sweep *s, double value) {
+    hyper_vector hypers;
+    memcpy(hypers, s->origin.hypers, sizeof hypers);
+    hypers[s->hyper] = bounds_position(s->bounds, value);
+    return marginal_enter(s->marginal, hypers, s->origin.mode);
+}
+
+static void consider(sweep *s, candidate found) {
+    for (size_t k = 0; k < MOST_CANDIDATES; k++)
+        if (found.level > s->best[k].level) {
+            candidate displaced = s->best[k];
+            s->best[k] = found;
+            found = displaced;
+        }
+}
+
+/* A positive value may be a period, whose peaks narrow as its square. */
+static double step_at(const sweep *s, double value) {
+    double ratio = s->bounds.low >= 0 ? fmin(value / s->value, 1) : 1;
+    return ratio * fmax(STEP * s->sd * ratio, LEAST_RESOLUTION * fabs(value - s->value));
+}
+
+/* Half of the work allowed is left for the climbs and the scans. */
+static void sweep_side(sweep *s, int side) {
+    const marginal *m = s->marginal;
+    candidate last = {s->value, INFINITY};
+    bool is_rising = false;
+    for (int k = 0; k < MOST_POINTS_A_SIDE && laplace_work(m->space) < m->most_work / 2; k++) {
+        candidate next = {last.at + side * step_at(s, last.at), -INFINITY};
+        if (!(next.at > s->range.low && next.at < s->range.high))
+            return;
+        if (enter(s, next.at))
+            next.level = marginal_level(m);
+        if (is_rising && next.level <= last.level)
+            consider(s, last);
+        is_rising = next.level > last.level;
+        last = next;
+    }
+}
+
+static double widest_gap(const scan *scan, interval bounds, interval within) {
+    double widest = 0;
+    for (const knot *k = scan->knots.items + 1; k < scan->knots.items + scan->knots.count; k++) {
+        double low = bounds_value(bounds, k[-1].at), high = bounds_value(bounds, k->at);
+        if (low < within.high && high > within.low)
+            widest = fmax(widest, fabs(high - low));
+    }
+    return widest;
+}
+
+static size_t count_hills(const scan *scan) {
+    size_t count = 0;
+    for (const knot *k = scan->knots.items + 1; k + 1 < scan->knots.items + scan->knots.count; k++)
+        count += k->log_density > fmax(k[-1].log_density, k[1].log_density) + 0.01;
+    return count;
+}
+
+bool aliases_search(peak_search *search, const scan *scan) {
+    marginal *m = search->marginal;
+    const model_variable *variable =
+        partition_variable(m->chain->model, m->partition->hypers[scan->hyper]);
+    sweep s = {m, search->peaks.items[scan->peak], scan->hyper,
+               .bounds = {variable->lower, variable->upper}};
+    double at = s.origin.hypers[s.hyper];
+    double first = bounds_value(s.bounds, scan->knots.items[0].at);
+    double last = bounds_value(s.bounds, scan->knots.items[scan->knots.count - 1].at);
+    s.value = bounds_value(s.bounds, at);
+    s.sd = fabs(bounds_value(s.bounds, at + s.origin.widths[s.hyper]) - s.value);
+    s.range = isfinite(s.bounds.high - s.bounds.low)
+                  ? s.bounds
+                  : (interval){fmin(first, last), fmax(first, last)};
+    interval near = {s.value - 3 * fabs(s.value), s.value + 3 * fabs(s.value)};
+    /* Among many hills, the one that the scan began on may be a broad one that fits only noise. */
+    if (count_hills(scan) > MOST_PLAIN_HILLS)
+        s.sd = fmin(s.sd, LEAST_RESOLUTION / 2 * fmax(fabs(s.value), s.sd));
+    else if (s.sd > VISIBLE_SHARE * widest_gap(scan, s.bounds, near))
+        return false;
+    size_t known = search->peaks.count;
+    for (size_t k = 0; k < MOST_CANDIDATES; k++)
+        s.best[k].level = -INFINITY;
+    sweep_side(&s, 1);
+    sweep_side(&s, -1);
+    for (size_t k = 0; k < MOST_CANDIDATES && isfinite(s.best[k].level); k++)
+        if (enter(&s, s.best[k].at))
+            peak_search_from_here(search);
+    return search->peaks.count > known;
+}

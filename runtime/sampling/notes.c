@@ -1,0 +1,132 @@
+#include "runtime/sampling/notes.h"
+
+#include "base/text.h"
+#include "runtime/printable.h"
+#include "runtime/sampling/alternation.h"
+#include "runtime/sampling/doubts.h"
+#include "runtime/tempering/tempering.h"
+
+static void add_name(job *job, text *names, const char *name) {
+    text_append(job, names, "%s%s", names->length ? ", " : "", name);
+}
+
+static void note_centring(ensemble *ensemble, const centring *centring) {
+    const model *model = ensemble->model;
+    text names = {0};
+    for (size_t v = 0; v < model->variable_count; v++) {
+        const model_variable *variable = &model->variables[v];
+        bool is_linked = false;
+        for (size_t k = 0; k < centring->link_count && !variable->is_integer; k++)
+            is_linked |=
+                centring->links[k].element - variable->position_offset < variable->position_count;
+        if (is_linked)
+            add_name(ensemble->job, &names, variable->name);
+    }
+    LIST_PUSH(ensemble->job, ensemble->notes,
+              job_format(ensemble->job,
+                         "Sampled in a non-centred form, and reported as written: %s.",
+                         text_string(&names)));
+}
+
+static const char *hyperparameter_names(const ensemble *ensemble) {
+    const partition *partition = ensemble->partition;
+    const model_variable *last = NULL;
+    text names = {0};
+    for (size_t j = 0; j < partition->hyper_count; j++) {
+        const model_variable *variable = partition_variable(ensemble->model, partition->hypers[j]);
+        if (variable != last)
+            add_name(ensemble->job, &names, variable->name);
+        last = variable;
+    }
+    return text_string(&names);
+}
+
+static void describe_exploration(const run *run) {
+    ensemble *ensemble = run->ensemble;
+    job *job = ensemble->job;
+    const exploration *e = ensemble->exploration;
+    if (ensemble->model->dimension == 0)
+        return;
+    const char *why = doubts_why_unaudited(ensemble);
+    if (why)
+        LIST_PUSH(job, ensemble->details, job_format(job, "There was no audit, as %s.", why));
+    if (!e || !e->marginal)
+        return;
+    const char *names = hyperparameter_names(ensemble);
+    LIST_PUSH(job, ensemble->details,
+              job_format(job, "The search found %s with real mass.",
+                         printable_amount(job, e->peaks.count, "mode")));
+    if (e->scans.count > 0 && !why && run->has_ended &&
+        diagnostics_assess(run->diagnostics)->is_good)
+        LIST_PUSH(job, ensemble->details,
+                  job_format(job, "The draws were audited against %s scans of %s.",
+                             e->is_complete ? "whole" : "partial", names));
+    if (alternation_is_used(ensemble) && e->scans.count > 0)
+        LIST_PUSH(job, ensemble->details,
+                  job_format(job,
+                             "Moves of %s carried the other parameters along, and alternated "
+                             "with moves of those.",
+                             names));
+    else if (run->has_long_moves && !alternation_is_used(ensemble))
+        LIST_PUSH(job, ensemble->details, "Long moves were added to the kernel.");
+}
+
+static void describe_rescues(ensemble *ensemble) {
+    size_t count = 0;
+    for (size_t c = 0; c < ensemble->count; c++)
+        count += ensemble->members[c].was_rescued;
+    if (count > 0)
+        LIST_PUSH(
+            ensemble->job, ensemble->details,
+            job_format(
+                ensemble->job,
+                "Warm-up restarted %zu of %zu chains from a region of negligible probability.",
+                count, ensemble->count));
+}
+
+static const char *discrete_note(const ensemble *ensemble) {
+    if (ensemble->indicators && ensemble->indicators->are_hidden)
+        return NULL;
+    if (ensemble->model->drawn_log_probability)
+        return "The discrete parameters were summed out, and drawn exactly for each draw.";
+    if (ensemble->indicators && ensemble->members[0].chain->carrier)
+        return "Each indicator was moved together with the values that it governs.";
+    if (ensemble->model->discrete_count > 0 && !ensemble->is_gibbs_asked)
+        return "The discrete parameters could not be summed out, so they were updated one at a "
+               "time.";
+    return NULL;
+}
+
+void notes_write(const run *run) {
+    ensemble *ensemble = run->ensemble;
+    job *job = ensemble->job;
+    if (discrete_note(ensemble))
+        LIST_PUSH(job, ensemble->notes, discrete_note(ensemble));
+    describe_exploration(run);
+    if (ensemble->long_steps)
+        LIST_PUSH(job, ensemble->details,
+                  "Long steps of single elements were added to the kernel.");
+    describe_rescues(ensemble);
+    if (run->warmup->shared.centring)
+        note_centring(ensemble, run->warmup->shared.centring);
+    if (tempering_is_used(ensemble))
+        tempering_report(ensemble);
+    if (run->discarded.attempts > 0)
+        LIST_PUSH(job, ensemble->details,
+                  job_format(job, "The draws of %s, with %s, were discarded for another kernel's.",
+                             printable_amount(job, run->discarded.attempts, "attempt"),
+                             printable_amount(job, run->discarded.divergences, "divergence")));
+    if (run->is_extended)
+        LIST_PUSH(job, ensemble->notes, "The fit was extended after it had finished.");
+    else if (run->is_lengthened)
+        LIST_PUSH(job, ensemble->details,
+                  job_format(job,
+                             "R-hat, ESS or the audit asked for more draws, so each chain has %zu.",
+                             run_draws(run)->length));
+    for (size_t c = 0; c < ensemble->count; c++)
+        if (ensemble->members[c].output_complaint[0]) {
+            job_warn(job, "%s\nThe generated quantities of such draws are NaN.",
+                     ensemble->members[c].output_complaint);
+            break;
+        }
+}
