@@ -367,6 +367,8 @@ FORMAT_1 = {
     "gibbs": {"low": -3, "z": 0.3, "m": 0.3},
     # It holds the indicator summed out, which is no longer how that model is sampled.
     "warm-up": {"z": 0.4110, "b": 0.5661},
+    # One chain has ended its round at a divergence, and the other has not.
+    "diverged": {"x": 0, "y": 1},
 }
 
 
