@@ -260,7 +260,7 @@ static funnel widest_funnel(const inquiry *inquiry, const size_t *scales, size_t
     funnel best = {0};
     for (size_t v = 0; v < MIN(inquiry->draws->variable_count, EFFECTS_EXAMINED); v++) {
         const draws_variable *effect = &inquiry->draws->variables[v];
-        if (effect->role == ROLE_PARAMETER && effect->column_count)
+        if (effect->role == ROLE_PARAMETER && !effect->is_discrete && effect->column_count)
             weigh_effect(inquiry, effect, scales, orders, scale_count, &best);
     }
     for (size_t s = 0; s < scale_count; s++)

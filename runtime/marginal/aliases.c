@@ -22,7 +22,7 @@ typedef struct {
 } candidate;
 
 typedef struct {
-    marginal *marginal;
+    peak_search *search;
     peak origin;
     size_t hyper;
     interval bounds, range; /* Of the value. */
@@ -34,7 +34,7 @@ static bool enter(const sweep *s, double value) {
     hyper_vector hypers;
     memcpy(hypers, s->origin.hypers, sizeof hypers);
     hypers[s->hyper] = bounds_position(s->bounds, value);
-    return marginal_enter(s->marginal, hypers, s->origin.mode);
+    return marginal_enter(s->search->marginal, hypers, s->origin.mode);
 }
 
 static void consider(sweep *s, candidate found) {
@@ -52,17 +52,15 @@ static double step_at(const sweep *s, double value) {
     return ratio * fmax(STEP * s->sd * ratio, LEAST_RESOLUTION * fabs(value - s->value));
 }
 
-/* Half of the work allowed is left for the climbs and the scans. */
 static void sweep_side(sweep *s, int side) {
-    const marginal *m = s->marginal;
     candidate last = {s->value, INFINITY};
     bool is_rising = false;
-    for (int k = 0; k < MOST_POINTS_A_SIDE && laplace_work(m->space) < m->most_work / 2; k++) {
+    for (int k = 0; k < MOST_POINTS_A_SIDE && peak_search_has_time(s->search); k++) {
         candidate next = {last.at + side * step_at(s, last.at), -INFINITY};
         if (!(next.at > s->range.low && next.at < s->range.high))
             return;
         if (enter(s, next.at))
-            next.level = marginal_level(m);
+            next.level = marginal_level(s->search->marginal);
         if (is_rising && next.level <= last.level)
             consider(s, last);
         is_rising = next.level > last.level;
@@ -91,7 +89,7 @@ bool aliases_search(peak_search *search, const scan *scan) {
     marginal *m = search->marginal;
     const model_variable *variable =
         partition_variable(m->chain->model, m->partition->hypers[scan->hyper]);
-    sweep s = {m, search->peaks.items[scan->peak], scan->hyper,
+    sweep s = {search, search->peaks.items[scan->peak], scan->hyper,
                .bounds = {variable->lower, variable->upper}};
     double at = s.origin.hypers[s.hyper];
     double first = bounds_value(s.bounds, scan->knots.items[0].at);
@@ -105,7 +103,8 @@ bool aliases_search(peak_search *search, const scan *scan) {
     /* Among many hills, the one that the scan began on may be a broad one that fits only noise. */
     if (count_hills(scan) > MOST_PLAIN_HILLS)
         s.sd = fmin(s.sd, LEAST_RESOLUTION / 2 * fmax(fabs(s.value), s.sd));
-    else if (s.sd > VISIBLE_SHARE * widest_gap(scan, s.bounds, near))
+    else if (m->partition->kinds[m->partition->hypers[s.hyper]] != ELEMENT_ANGLE ||
+             s.sd > VISIBLE_SHARE * widest_gap(scan, s.bounds, near))
         return false;
     size_t known = search->peaks.count;
     for (size_t k = 0; k < MOST_CANDIDATES; k++)

@@ -5,6 +5,7 @@
 #include "runtime/marginal/audit.h"
 
 #include "base/scratch.h"
+#include "runtime/marginal/thermodynamic.h"
 
 #include <string.h>
 
@@ -19,6 +20,9 @@ static const double tail_shares[] = {0.3, 0.1, 0.03, 0.01, 0.003, 0.001, 3e-4, 1
 /* Fewer effective draws than this may be missing by chance. */
 #define SURE_COUNT 30.0
 #define REMOTE_SHARE 2e-4
+/* The part of a tail's mass that the draws must have, by a rough scan and by one that errs low. */
+#define LOOSELY_ALLOWED 0.1
+#define SAFELY_ALLOWED 0.5
 
 typedef struct {
     const exploration *exploration;
@@ -105,29 +109,35 @@ static witness witness_of(auditor *a, const double *home, size_t element) {
     return best;
 }
 
+typedef struct {
+    const scan *scan;
+    size_t element;
+    const double *home; /* A position on it. */
+    double weight;      /* Its share of the mass. */
+    bool is_close;      /* It is accurate enough to judge its own hill by. */
+    double allowed;     /* The part of a tail's mass that the draws must have. */
+} claim;
+
 /* The column's value at a place on the scan, with the other hyperparameters at their mode. */
-static double value_along(auditor *a, const scan *scan, double at, size_t column) {
-    const partition *partition = a->exploration->partition;
-    knot between = scan_between(scan, at);
-    for (size_t j = 0; j < partition->hyper_count; j++)
-        a->position[partition->hypers[j]] = between.centre[j];
+static double value_along(auditor *a, const claim *claim, double at, size_t column) {
+    knot between = scan_between(claim->scan, at);
+    for (size_t j = 0; claim->scan->axes && j < claim->scan->axes->dimension; j++)
+        a->position[a->exploration->partition->hypers[j]] = between.centre[j];
+    a->position[claim->element] = at;
     return value_in(a, row_at(a, a->position, a->rows[0]), column);
 }
 
-static void audit_scan(auditor *a, const scan *scan) {
-    const exploration *e = a->exploration;
-    const peak *peak = &e->peaks.items[scan->peak];
-    witness shown = witness_of(a, peak->mode.position, e->partition->hypers[scan->hyper]);
+static void audit_claim(auditor *a, const claim *claim) {
+    const scan *scan = claim->scan;
+    witness shown = witness_of(a, claim->home, claim->element);
     size_t column = shown.index;
     if (column == SIZE_MAX)
         return;
-    bool is_close =
-        peak->misfit < MOST_MISFIT && !e->partition->has_latent_scales && shown.is_alone;
-    double allowed = !is_close ? 0.1 : e->partition->hyper_count == 1 ? 0.6 : 0.35;
-    double weight = exploration_scanned_share(e, scan);
+    bool is_close = claim->is_close && shown.is_alone;
+    double allowed = shown.is_alone ? claim->allowed : LOOSELY_ALLOWED, weight = claim->weight;
     draws_gather(a->draws, STAT_COUNT + column, a->values);
-    memcpy(a->position, peak->mode.position, a->chain->stride * sizeof *a->position);
-    double middle = value_along(a, scan, profile_quantile(&scan->density, 0.5), column);
+    memcpy(a->position, claim->home, a->chain->stride * sizeof *a->position);
+    double middle = value_along(a, claim, profile_quantile(&scan->density, 0.5), column);
     for (size_t k = 0; k < 2 * COUNT_OF(tail_shares); k++) {
         double share = tail_shares[k / 2];
         double at = profile_quantile(&scan->density, k % 2 ? share : 1 - share);
@@ -137,13 +147,23 @@ static void audit_scan(auditor *a, const scan *scan) {
         if ((share < MATTERING_MASS && !shapes_spread) ||
             (!is_close && at > scan->hill.low && at < scan->hill.high))
             continue;
-        double value = value_along(a, scan, at, column);
+        double value = value_along(a, claim, at, column);
         double drawn = share_beyond(a, value, value < middle), least = allowed * share;
         double error = sqrt(least / effective_count(a, column));
         if (drawn < fmax(least - 2.5 * error, shapes_spread ? 0.5 * least : 0))
             report(a, (audit_finding){NULL, false, value < middle, value, share, .drawn = drawn},
                    column);
     }
+}
+
+static void audit_scan(auditor *a, const scan *scan) {
+    const exploration *e = a->exploration;
+    const peak *peak = &e->peaks.items[scan->peak];
+    bool is_close = peak->misfit < MOST_MISFIT && !e->partition->has_latent_scales;
+    double closely_allowed = e->partition->hyper_count == 1 ? 0.6 : 0.35;
+    audit_claim(a, &(claim){scan, e->partition->hypers[scan->hyper], peak->mode.position,
+                            exploration_scanned_share(e, scan), is_close,
+                            is_close ? closely_allowed : LOOSELY_ALLOWED});
 }
 
 /* A peak is judged in the column where it stands furthest from the draws. */
@@ -168,13 +188,18 @@ static void audit_peak(auditor *a, const peak *peak) {
         report(a, (audit_finding){NULL, true, value < mean, value, share, .drawn = drawn}, column);
 }
 
-static void audit(job *scratch, void *context) {
-    auditor *a = context;
-    const exploration *e = a->exploration;
+static void prepare(job *scratch, auditor *a) {
+    a->count = a->draws->length * a->draws->chain_count;
     a->position = vectors_new(scratch, 1, a->chain->stride);
     for (size_t k = 0; k < COUNT_OF(a->rows); k++)
         a->rows[k] = vectors_new(scratch, 1, a->chain->model->output_count);
     a->values = JOB_BLOCK(scratch, double, a->count);
+}
+
+static void audit(job *scratch, void *context) {
+    auditor *a = context;
+    const exploration *e = a->exploration;
+    prepare(scratch, a);
     for (size_t k = 0; k < e->scans.count; k++)
         audit_scan(a, &e->scans.items[k]);
     for (const peak *p = e->peaks.items; p < e->peaks.items + e->peaks.count; p++)
@@ -186,11 +211,50 @@ static void audit(job *scratch, void *context) {
 audit_finding audit_run(const exploration *exploration, const draws *draws,
                         const assessment *assessment, bool has_tried_peaks) {
     auditor a = {exploration, draws, assessment, has_tried_peaks,
-                 .count = draws->length * draws->chain_count};
-    if (exploration->marginal && a.count > 0 &&
-        (exploration->scans.count > 0 || exploration->peaks.count > 1)) {
-        a.chain = exploration->marginal->chain;
+                 .chain = exploration->marginal->chain};
+    if (exploration->scans.count > 0 || exploration->peaks.count > 1)
         scratch_run(exploration->job, audit, &a);
-    }
     return a.worst;
+}
+
+typedef struct {
+    auditor auditor;
+    const audit_scales *scales;
+    uint64_t gradient_count;
+} integration;
+
+static void integrate(job *scratch, void *context) {
+    integration *all = context;
+    auditor *a = &all->auditor;
+    const audit_scales *scales = all->scales;
+    const chain *sampler = scales->sampler;
+    a->chain = chain_new(scratch, sampler->model, scales->seed, a->draws->chain_count, 1);
+    a->chain->stop = sampler->stop;
+    prepare(scratch, a);
+    double *widths = vectors_new(scratch, 1, sampler->stride);
+    metric_variances(sampler->kernel.metric, widths);
+    for (size_t i = 0; i < sampler->model->dimension; i++)
+        widths[i] = sqrt(widths[i]);
+    const double *draw = sampler->here->position;
+    for (size_t i = 0; i < sampler->model->dimension && !a->worst.column &&
+                       (double)a->chain->gradient_count < scales->most_gradients;
+         i++) {
+        if (!partition_is_global_scale(scales->partition, sampler->model, i))
+            continue;
+        scan found = thermodynamic_scan(scratch, a->chain, draw, widths, i);
+        /* The hill that the draw is on may be too narrow, as the other values move slowly. */
+        bool is_elsewhere = draw[i] < found.hill.low || draw[i] > found.hill.high;
+        if (found.knots.count > 0)
+            audit_claim(a, &(claim){&found, i, draw, 1, is_elsewhere,
+                                    is_elsewhere ? LOOSELY_ALLOWED : SAFELY_ALLOWED});
+    }
+    all->gradient_count = a->chain->gradient_count;
+}
+
+audit_finding audit_integrate(job *job, const audit_scales *scales, const draws *draws,
+                              const assessment *assessment, uint64_t *gradient_count) {
+    integration all = {{.draws = draws, .assessment = assessment}, .scales = scales};
+    scratch_run(job, integrate, &all);
+    *gradient_count = all.gradient_count;
+    return all.auditor.worst;
 }

@@ -17,3 +17,14 @@ typedef struct {
 /* Gives the worst shortfall. A peak that exact moves have often been offered is left to them. */
 audit_finding audit_run(const exploration *exploration, const draws *draws,
                         const assessment *assessment, bool has_tried_peaks);
+
+typedef struct {
+    const partition *partition;
+    const chain *sampler; /* One that made the draws. It is left as it is. */
+    uint64_t seed;
+    double most_gradients; /* No scan is begun past so many. */
+} audit_scales;
+
+/* The same, from scans of the scales by thermodynamic integration. */
+audit_finding audit_integrate(job *job, const audit_scales *scales, const draws *draws,
+                              const assessment *assessment, uint64_t *gradient_count);

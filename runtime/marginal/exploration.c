@@ -12,26 +12,25 @@ enum { MOST_FAILURES = 3, MOST_RESCANS = 3, MOST_RIVALS = 4, MOST_SHRINKS = 8, J
  * exploration is cut short at twice that. */
 #define FREE_OPERATIONS 3e9
 #define GRADIENTS_A_HYPERPARAMETER 1e4
-/* The log of the least share of the greatest peak's mass that is real. */
-#define LEAST_SHARE (-7.5)
 /* In log density. */
 #define NEGLIGIBLE_DROP 15.0
 /* A plateau with this share of the mass or of the variance calls for long moves. Where they are
  * cheap, so does any tail beyond the hill with that share of the variance. The audit watches over
  * the rest. */
 #define LEAST_PLATEAU_SHARE 5e-5
+/* The log of the factor by which a poor fit in the neck may shrink that share. */
+#define MOST_UNDERESTIMATE 8.0
 #define PLATEAU_PART 0.05
 #define LEAST_PLATEAU_VARIANCE 0.03
 #define LEAST_VARIANCE_OFF_HILL 0.1
+
+/* With more, Laplace's method may be wrong about a neck's mass many times over. */
+#define MOST_RELIABLE_MISFIT 2.0
 
 /* Roughly, in a whole exploration. */
 static double expected_hessians(const partition *partition) {
     double count = (double)partition->hyper_count;
     return 6 + count * (60 + 45 * count);
-}
-
-static bool has_real_mass(const peak_search *search, const peak *peak) {
-    return peak->log_mass > search->peaks.items[search->best].log_mass + LEAST_SHARE;
 }
 
 static size_t rank_of(const peak_search *search, size_t index) {
@@ -71,7 +70,7 @@ static void climb_rivals(peak_search *search, const scan *scan, size_t origin) {
 static size_t next_to_scan(const peak_search *search, uint64_t done) {
     size_t next = SIZE_MAX, least = MOST_SCANNED_PEAKS;
     for (size_t k = 0; k < search->peaks.count; k++)
-        if (!(done >> k & 1) && has_real_mass(search, &search->peaks.items[k]) &&
+        if (!(done >> k & 1) && peak_search_is_real(search, &search->peaks.items[k]) &&
             rank_of(search, k) < least) {
             next = k;
             least = rank_of(search, k);
@@ -87,12 +86,13 @@ static void scan_peaks(exploration *e, peak_search *search) {
          rounds++) {
         done |= (uint64_t)1 << k;
         for (size_t j = 0;
-             j < e->partition->hyper_count && has_real_mass(search, &search->peaks.items[k]); j++) {
+             j < e->partition->hyper_count && peak_search_is_real(search, &search->peaks.items[k]);
+             j++) {
             scan found = scan_run(e->marginal, search->peaks.items, search->peaks.count, k, j);
             if (found.knots.count == 0)
                 continue;
             bool may_have_aliases =
-                rounds == 0 && e->partition->kinds[e->partition->hypers[j]] == ELEMENT_ANGLE;
+                rounds == 0 && e->partition->kinds[e->partition->hypers[j]] != ELEMENT_THRESHOLD;
             if (may_have_aliases && aliases_search(search, &found)) {
                 scan_free(e->job, &found);
                 found = scan_run(e->marginal, search->peaks.items, search->peaks.count, k, j);
@@ -111,7 +111,7 @@ static void scan_peaks(exploration *e, peak_search *search) {
 static void keep_real_peaks(exploration *e, const peak_search *search, size_t start_count) {
     for (size_t rank = 0; rank < search->peaks.count; rank++)
         for (size_t k = 0; k < search->peaks.count; k++)
-            if (rank_of(search, k) == rank && has_real_mass(search, &search->peaks.items[k]))
+            if (rank_of(search, k) == rank && peak_search_is_real(search, &search->peaks.items[k]))
                 LIST_PUSH(e->job, e->peaks, search->peaks.items[k]);
     for (size_t s = 0; s < start_count; s++)
         if (e->arrivals[s] != SIZE_MAX)
@@ -205,6 +205,25 @@ static void climb_first(job *scratch, void *context) {
         climb_to_mass(chain, first->partition->is_held, vectors, vectors + chain->stride);
 }
 
+/* A term that is no family of the library may well be a mixture. */
+static bool has_opaque_term(const marginal *m) {
+    const model *model = m->chain->model;
+    for (size_t k = 0; k < model->term_count && !m->partition->is_normal; k++)
+        if (!model->terms[k].is_plain)
+            return true;
+    return false;
+}
+
+static void look_around(peak_search *search, const exploration_request *request) {
+    peak_search_around(search);
+    bool may_have_more =
+        search->peaks.count > 1 || search->has_images || has_opaque_term(search->marginal);
+    for (size_t s = 0; s < request->start_count && !may_have_more; s++)
+        may_have_more = restarts_see_convexity(search, request->starts[s]);
+    if (may_have_more)
+        restarts_run(search, request->source);
+}
+
 exploration *exploration_run(job *job, const partition *given, chain *chain,
                              const exploration_request *request) {
     partition *partition = job_copy(job, given, 1, sizeof *given);
@@ -240,7 +259,7 @@ exploration *exploration_run(job *job, const partition *given, chain *chain,
         return e;
     e->marginal = marginal;
     if (request->looks_around)
-        peak_search_around(&search);
+        look_around(&search, request);
     scan_peaks(e, &search);
     e->has_images = search.has_images;
     keep_real_peaks(e, &search, request->start_count);
@@ -278,11 +297,21 @@ size_t exploration_separate_peaks(const exploration *e) {
 bool exploration_needs_long_moves(const exploration *e) {
     bool needs = e->peaks.count > 1 || e->has_jumps;
     for (const scan *s = e->scans.items; s < e->scans.items + e->scans.count; s++)
-        needs |= scan_plateau_share(s) > LEAST_PLATEAU_SHARE ||
+        needs |= scan_plateau_share(s) * exp(fmin(2 * s->far_misfit, MOST_UNDERESTIMATE)) >
+                     LEAST_PLATEAU_SHARE ||
                  (scan_plateau_share(s) > PLATEAU_PART * scan_share_off_hill(s) &&
                   scan_variance_off_hill(s) > LEAST_PLATEAU_VARIANCE) ||
                  (e->partition->is_normal && scan_variance_off_hill(s) > LEAST_VARIANCE_OFF_HILL);
     return needs;
+}
+
+bool exploration_is_reliable(const exploration *e) {
+    if (!e->is_complete || e->partition->has_latent_scales)
+        return false;
+    double misfit = e->peaks.items[0].misfit;
+    for (size_t k = 0; k < e->scans.count; k++)
+        misfit = fmax(misfit, e->scans.items[k].far_misfit);
+    return misfit < MOST_RELIABLE_MISFIT;
 }
 
 static double scaled_distance(const exploration *e, const double *hypers, const double *other) {
@@ -382,7 +411,7 @@ mass_estimate exploration_weigh(const exploration *e, const point *point) {
     size_t reached = marginal_climb(m, e->peaks.items, e->peaks.count, &found);
     if (reached == SIZE_MAX)
         return MASS_UNKNOWN;
-    return reached == e->peaks.count && found.log_mass > best->log_mass + LEAST_SHARE
+    return reached == e->peaks.count && found.log_mass > best->log_mass + PEAK_LEAST_SHARE
                ? MASS_REAL
                : MASS_NEGLIGIBLE;
 }

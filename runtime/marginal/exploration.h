@@ -3,7 +3,7 @@
  * starts and the seed, so a resumed run works it out again. */
 #pragma once
 
-#include "runtime/marginal/peaks.h"
+#include "runtime/marginal/restarts.h"
 #include "runtime/marginal/scan.h"
 
 /* Peaks past this many get no scans, and no jumps. */
@@ -32,6 +32,7 @@ typedef struct {
     /* NULL, or two sets of discrete values, as for partition_plan. It explores under the second. */
     const int64_t *const *discrete;
     aligner aligner;
+    start_source source;
     uint64_t seed;
 } exploration_request;
 
@@ -47,6 +48,9 @@ double exploration_scanned_share(const exploration *exploration, const scan *sca
 size_t exploration_separate_peaks(const exploration *exploration);
 /* Whether there is mass that small steps would seldom reach: a plateau, or another hill. */
 bool exploration_needs_long_moves(const exploration *exploration);
+
+/* Whether every scale has a whole scan whose masses can be believed. */
+bool exploration_is_reliable(const exploration *exploration);
 
 /* The anchor nearest to the hyperparameters, among those of one peak or, for SIZE_MAX, of all. */
 const anchor *exploration_anchor(const exploration *exploration, const double *hypers, size_t peak);

@@ -10,6 +10,8 @@
 #include <string.h>
 
 enum { MOST_VALUES = 4, MOST_TRIED = 3 };
+/* A scalar may have more, as the order of a polynomial does. */
+enum { MOST_SCALAR_VALUES = 16 };
 /* In standard deviations. */
 #define LEAST_SHIFT 4.0
 #define NUDGE 1e-4
@@ -106,6 +108,12 @@ static indicator element_of(const model_variable *variable, size_t index) {
                        (int64_t)(variable->upper - variable->lower) + 1};
 }
 
+static bool has_few_values(const model_variable *variable) {
+    return variable_is_discrete(variable) && variable->upper > variable->lower &&
+           variable->upper - variable->lower <
+               (variable->position_count == 1 ? MOST_SCALAR_VALUES : MOST_VALUES);
+}
+
 static void find(job *scratch, void *context) {
     finder *f = context;
     const model *model = f->model;
@@ -121,10 +129,7 @@ static void find(job *scratch, void *context) {
                 (int64_t)(v->lower + fmod((double)i, v->upper - v->lower + 1));
     for (const model_variable *v = model->variables; v < end; v++) {
         bool has_indicators = false;
-        for (size_t i = 0;
-             variable_is_discrete(v) && v->upper > v->lower && v->upper - v->lower < MOST_VALUES &&
-             i < MIN(v->position_count, MOST_TRIED);
-             i++)
+        for (size_t i = 0; has_few_values(v) && i < MIN(v->position_count, MOST_TRIED); i++)
             for (size_t setting = 0; setting < INDICATORS_SCALE_COUNT && !has_indicators; setting++)
                 has_indicators =
                     is_indicator(f, (size_t)(v - model->variables), element_of(v, i), setting);
@@ -139,7 +144,7 @@ const indicators *indicators_find(job *job, const model *model) {
          v++) {
         if (variable_is_discrete(v) && !isfinite(v->lower))
             return NULL;
-        may_have_any |= variable_is_discrete(v) && v->upper - v->lower < MOST_VALUES;
+        may_have_any |= has_few_values(v);
     }
     finder f = {job, .model = model};
     if (may_have_any && model->dimension > 0)

@@ -16,6 +16,9 @@
 
 /* Each of these is scanned on a fine grid. */
 enum { MOST_ROUGH = 4 };
+/* A variable with more scales than a few holds local ones, unless the model has this many latent
+ * values for each. */
+enum { FEW_SCALES = 8, LEAST_GOVERNED = 3 };
 
 static size_t count_candidates(const element_kind *kinds, const model_variable *variable) {
     size_t count = 0;
@@ -333,4 +336,11 @@ bool partition_is_loose_interval(const partition *partition, const model *model,
         return false;
     const model_variable *variable = partition_variable(model, element);
     return isfinite(variable->upper - variable->lower);
+}
+
+bool partition_is_global_scale(const partition *partition, const model *model, size_t element) {
+    if (partition->kinds[element] != ELEMENT_SCALE)
+        return false;
+    size_t size = partition_variable(model, element)->position_count;
+    return size <= FEW_SCALES || LEAST_GOVERNED * size <= model->dimension - partition->held_count;
 }

@@ -43,3 +43,5 @@ double partition_cost(const partition *partition, const model *model);
 const model_variable *partition_variable(const model *model, size_t element);
 /* Whether it is an angle or a threshold that is bounded on both sides, and no hyperparameter. */
 bool partition_is_loose_interval(const partition *partition, const model *model, size_t element);
+/* Whether it is a scale that may govern many values, as a horseshoe's local ones do not. */
+bool partition_is_global_scale(const partition *partition, const model *model, size_t element);

@@ -3,6 +3,7 @@
  * whitened coordinates, where the way back takes a few gradients and no Hessian. */
 #include "runtime/marginal/peaks.h"
 
+#include "base/scratch.h"
 #include "runtime/sampling/climb.h"
 #include "runtime/sampling/outskirts.h"
 
@@ -17,6 +18,10 @@ enum { MOST_PEAKS = 32, CLIMB_BUDGET = 80 };
 #define NEAR 16.0
 /* With up to this many, each is also tried at zero, where a prior may have a spike. */
 enum { MOST_ZEROED = 64 };
+/* Distances in standard deviations, which rise to a million. */
+enum { FAR_POINTS = 32, MOST_FAR_TRIES = 200 };
+#define FIRST_FAR 4.0
+#define FAR_RATIO 1.5
 
 peak_search peak_search_new(marginal *marginal, aligner aligner, random_stream random) {
     job *job = marginal->job;
@@ -30,6 +35,15 @@ peak_search peak_search_new(marginal *marginal, aligner aligner, random_stream r
                          .home = laplace_new(job, marginal->space),
                          .start = vectors,
                          .scratch = vectors + stride};
+}
+
+bool peak_search_is_real(const peak_search *search, const peak *peak) {
+    return peak->log_mass > search->peaks.items[search->best].log_mass + PEAK_LEAST_SHARE;
+}
+
+bool peak_search_has_time(const peak_search *search) {
+    const marginal *m = search->marginal;
+    return laplace_work(m->space) < m->most_work / 2 && !chain_must_stop(m->chain);
 }
 
 /* Where the approximation is far off, the mode is in a funnel or on a flat, and its mass is no
@@ -99,6 +113,9 @@ size_t peak_search_from_here(peak_search *s) {
         return index;
     found.misfit = laplace_misfit(m->space, m->here, &s->random);
     if (!(found.misfit < most_misfit(m->partition)) || index == MOST_PEAKS)
+        return SIZE_MAX;
+    /* Half of the places are kept for peaks that matter. */
+    if (2 * index >= MOST_PEAKS && !peak_search_is_real(s, &found))
         return SIZE_MAX;
     size_t original = find_same_hill(s, &found);
     if (original != SIZE_MAX && found.log_density < s->peaks.items[original].log_density)
@@ -212,6 +229,47 @@ static void try_zero(peak_search *s, size_t element) {
         climb_in_view(s);
 }
 
+static bool slopes_outwards(peak_search *s, size_t axis) {
+    const point *here = s->view->chain->here;
+    return here->gradient[axis] * here->position[axis] > 0;
+}
+
+/* Along an axis from the mode, a density with one peak only falls. */
+static void try_far_axis(peak_search *s, size_t axis, double distance) {
+    chain *climber = s->view->chain;
+    memset(climber->here->position, 0, climber->stride * sizeof(double));
+    climber->here->position[axis] = distance;
+    confine(s);
+    if (chain_try(climber, climber->here) && slopes_outwards(s, axis))
+        climb_in_view(s);
+}
+
+/* Where a heavy-tailed prior and the data conflict, one value has a second peak at any distance.
+ * All the values go out together, and each whose slope turns outwards is then tried alone. */
+static void try_far_out(job *scratch, void *context) {
+    peak_search *s = context;
+    chain *climber = s->view->chain;
+    size_t count = climber->model->dimension, tries = 0;
+    double *turns = JOB_ARRAY(scratch, double, 2 * count);
+    for (size_t side = 0; side < 2; side++)
+        for (int step = 0; step < FAR_POINTS; step++) {
+            double distance = (side ? -FIRST_FAR : FIRST_FAR) * pow(FAR_RATIO, step);
+            for (size_t k = 0; k < count; k++)
+                climber->here->position[k] = distance;
+            confine(s);
+            if (chain_must_stop(climber) || !chain_try(climber, climber->here))
+                break;
+            for (size_t k = 0; k < count; k++)
+                if (turns[2 * k + side] == 0 && slopes_outwards(s, k))
+                    turns[2 * k + side] = distance;
+        }
+    for (size_t k = 0; k < 2 * count && tries < MOST_FAR_TRIES && peak_search_has_time(s); k++)
+        if (turns[k] != 0) {
+            try_far_axis(s, k / 2, turns[k]);
+            tries++;
+        }
+}
+
 void peak_search_around(peak_search *s) {
     const partition *partition = s->marginal->partition;
     size_t count = partition->latent_count, stride = s->marginal->chain->stride;
@@ -226,6 +284,7 @@ void peak_search_around(peak_search *s) {
         return;
     outskirts_search(&(outskirts){s->view->chain, NULL, &s->random, image + stride, s, confine,
                                   climb_and_go_on});
+    scratch_run(s->marginal->job, try_far_out, s);
     for (size_t k = 0; k < count && count <= MOST_ZEROED && !marginal_is_spent(s->marginal); k++)
         try_zero(s, partition->latents[k]);
 }

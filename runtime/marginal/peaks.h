@@ -4,6 +4,9 @@
 #include "runtime/marginal/latent_view.h"
 #include "runtime/marginal/marginal.h"
 
+/* The log of the least share of the greatest peak's mass that is real. */
+#define PEAK_LEAST_SHARE (-7.5)
+
 /* Replaces a position by its relabelling that is nearest to a reference. Returns false if the model
  * has no relabellings. */
 typedef struct {
@@ -24,6 +27,10 @@ typedef struct {
 } peak_search;
 
 peak_search peak_search_new(marginal *marginal, aligner aligner, random_stream random);
+
+bool peak_search_is_real(const peak_search *search, const peak *peak);
+/* Whether less than half of the work allowed is spent. The rest is kept for the scans. */
+bool peak_search_has_time(const peak_search *search);
 
 /* These return the index of the peak that the climb ends at, or SIZE_MAX. The first starts from any
  * position or, far more cheaply, from its latent values with the best peak's hyperparameters. The

@@ -250,26 +250,46 @@ static bool is_closed_at(const scan *scan, const knot *end, const knot *before) 
     return end->log_density + log(length) < scan->density.log_total + log(3e-4);
 }
 
-static void summarise(scanner *s) {
-    scan *scan = &s->scan;
+void scan_summarise(job *job, scan *scan) {
     size_t count = scan->knots.count;
     const knot *knots = scan->knots.items, *top = knots;
-    double *places = JOB_ARRAY(s->marginal->job, double, 3 * count);
+    for (size_t k = 0; k < count; k++)
+        top = knots[k].log_density > top->log_density ? &knots[k] : top;
+    double *places = JOB_ARRAY(job, double, 3 * count);
     double *heights = places + count, *proposed = heights + count;
     for (size_t k = 0; k < count; k++) {
-        double below = knots[k].log_density - s->top;
+        double below = knots[k].log_density - top->log_density;
         places[k] = knots[k].at;
         heights[k] = knots[k].log_density;
         proposed[k] = TAIL_POWER * below + log(TAIL_WEIGHT + exp((1 - TAIL_POWER) * below));
-        top = below == 0 ? &knots[k] : top;
     }
-    scan->density = profile_new(s->marginal->job, places, heights, count);
-    scan->proposal = profile_new(s->marginal->job, places, proposed, count);
+    scan->density = profile_new(job, places, heights, count);
+    scan->proposal = profile_new(job, places, proposed, count);
     scan->mean = top->at + profile_moment(&scan->density, -INFINITY, INFINITY, top->at, 1);
     scan->sd = sqrt(profile_moment(&scan->density, -INFINITY, INFINITY, scan->mean, 2));
     scan->hill = (interval){end_of_hill(scan, top, -1), end_of_hill(scan, top, 1)};
     scan->is_closed = is_closed_at(scan, knots, knots + 1) &&
                       is_closed_at(scan, knots + count - 1, knots + count - 2);
+}
+
+/* In a neck the latent values have their prior's shape, which may be far less normal than theirs on
+ * the hill. */
+static double measure_far_misfit(scanner *s) {
+    const scan *scan = &s->scan;
+    const knot *chosen = NULL;
+    double most = s->top - 2 * NEGLIGIBLE_DROP;
+    for (const knot *k = scan->knots.items; k < scan->knots.items + scan->knots.count; k++) {
+        double log_variance = k->log_density + 2 * log(fabs(k->at - scan->mean) / scan->sd);
+        if ((k->at < scan->hill.low || k->at > scan->hill.high) && log_variance > most) {
+            most = log_variance;
+            chosen = k;
+        }
+    }
+    if (!chosen || s->kind != ELEMENT_SCALE || s->marginal->partition->is_normal ||
+        !marginal_enter(s->marginal, chosen->centre, chosen->mode))
+        return 0;
+    random_stream random = random_seeded(0, 0, RANDOM_SEARCH);
+    return laplace_misfit(s->marginal->space, s->marginal->here, &random);
 }
 
 static bool has_knot_within(const scan *scan, double at, double distance) {
@@ -307,14 +327,15 @@ scan scan_run(marginal *marginal, const peak *peaks, size_t peak_count, size_t p
     s.top = s.scan.knots.items[0].log_density;
     step_out(&s, 1);
     step_out(&s, -1);
-    for (size_t k = 0; k < peak_count && s.kind == ELEMENT_ANGLE; k++)
+    for (size_t k = 0; k < peak_count && (s.kind == ELEMENT_ANGLE || hyper_count(&s) == 1); k++)
         if (k != peak_index && peaks[k].log_density > s.top - NEGLIGIBLE_DROP)
             take_in(&s, &peaks[k]);
     refine(&s);
     laplace_allow_error(marginal->space, 0);
     if (s.scan.knots.count < 3)
         return (scan){0};
-    summarise(&s);
+    scan_summarise(marginal->job, &s.scan);
+    s.scan.far_misfit = measure_far_misfit(&s);
     return s.scan;
 }
 

@@ -20,13 +20,19 @@ typedef struct {
     LIST(knot) knots;
     profile density, proposal; /* The second has heavier tails. */
     double mean, sd;
-    interval hill;  /* About the top, for as far as the density keeps falling about as steeply. */
-    bool is_closed; /* It reached negligible mass on both sides. */
+    interval hill; /* About the top, for as far as the density keeps falling about as steeply. */
+    double far_misfit; /* Of the latent values, where a scale's density beyond the hill matters
+                          most. */
+    bool is_closed;    /* It reached negligible mass on both sides. */
 } scan;
 
-/* Scans from the peak with that index. The scan of an angle takes in the other peaks too. */
+/* Scans from the peak with that index. The scan of an angle, or of a lone hyperparameter, takes in
+ * the other peaks too. */
 scan scan_run(marginal *marginal, const peak *peaks, size_t peak_count, size_t peak_index,
               size_t hyper);
+
+/* Sets all that follows from the knots. */
+void scan_summarise(job *job, scan *scan);
 
 /* Whether the knot is the top of another hill, which deserves a climb. */
 bool scan_has_rival_at(const scan *scan, const peak *peak, size_t knot);

@@ -16,6 +16,8 @@ enum { IN_SPIKE, IN_SLAB };
 #define NUDGE 1e-9
 /* In widths of the spike: a place where nothing is left of it. */
 #define CLEAR_DISTANCE 12.0
+/* As a share of the spike's slope. */
+#define MOST_SKEW 0.03
 
 typedef struct {
     size_t element;
@@ -188,6 +190,7 @@ typedef struct {
     LIST(size_t) free; /* The elements that may have a spike. */
     spike *found;      /* For each of those; the precision is zero until one is. */
     double *places, *slopes[3];
+    double *middles; /* The mean of the two gradients, in the latest look. */
 } finder;
 
 /* Sets half the difference of the gradient between the places and their negatives, and returns the
@@ -196,13 +199,16 @@ static double look_both_ways(finder *f, double factor, double *slopes) {
     point *trial = f->chain->here;
     double lp = 0;
     memset(slopes, 0, f->free.count * sizeof *slopes);
+    memset(f->middles, 0, f->free.count * sizeof *f->middles);
     for (int side = -1; side <= 1; side += 2) {
         for (size_t k = 0; k < f->free.count; k++)
             trial->position[f->free.items[k]] = side * factor * f->places[k];
         if (!chain_try(f->chain, trial))
             return NAN;
-        for (size_t k = 0; k < f->free.count; k++)
+        for (size_t k = 0; k < f->free.count; k++) {
             slopes[k] += side * trial->gradient[f->free.items[k]] / 2;
+            f->middles[k] += trial->gradient[f->free.items[k]] / 2;
+        }
         lp += trial->lp / 2;
     }
     return lp;
@@ -215,15 +221,27 @@ static bool has_spike_shape(const finder *f, size_t k, double curvature) {
     return near > 0 && fabs(far - near) < 0.1 * near && curvature > INDICATORS_LEAST_CHANGE * near;
 }
 
+/* Data can make a bump too, as for a mixture's mean, but not one that is centred on zero. */
+static bool is_centred(finder *f, size_t k, double curvature, double slope_at_zero) {
+    for (int widths = 1; widths < CLEAR_DISTANCE; widths *= 2) {
+        f->places[k] = widths / sqrt(curvature);
+        if (isnan(look_both_ways(f, 1, f->slopes[0])) ||
+            !(fabs(f->middles[k] - slope_at_zero) < MOST_SKEW * curvature * f->places[k]))
+            return false;
+    }
+    return true;
+}
+
 static void measure_spike(finder *f, size_t k) {
     memset(f->places, 0, f->free.count * sizeof *f->places);
     f->places[k] = NUDGE;
     double top = look_both_ways(f, 1, f->slopes[0]), curvature = -f->slopes[0][k] / NUDGE;
+    double slope_at_zero = f->middles[k];
     double place = f->places[k] = CLEAR_DISTANCE / sqrt(curvature);
     double lp = look_both_ways(f, 1, f->slopes[1]), slab = -f->slopes[1][k] / place;
     double height = top - lp - 0.5 * slab * place * place;
     if (isfinite(look_both_ways(f, 2, f->slopes[2])) && has_spike_shape(f, k, curvature) &&
-        height > 0.1)
+        height > 0.1 && is_centred(f, k, curvature, slope_at_zero))
         f->found[k] = (spike){f->free.items[k], height + log(-expm1(-height)),
                               (curvature - slab) / -expm1(-height)};
 }
@@ -255,6 +273,7 @@ static void find_spikes(job *scratch, void *context) {
     const element_kind *kinds = partition_new(scratch, f->base)->kinds;
     f->chain = chain_new(scratch, f->base, 0, 0, 1);
     f->places = JOB_ARRAY(scratch, double, f->free.count);
+    f->middles = JOB_ARRAY(scratch, double, f->free.count);
     for (size_t k = 0; k < COUNT_OF(f->slopes); k++)
         f->slopes[k] = JOB_ARRAY(scratch, double, f->free.count);
     for (size_t k = 0; k < INDICATORS_SCALE_COUNT; k++) {

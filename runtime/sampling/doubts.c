@@ -16,32 +16,61 @@
 /* The share of its draws that an attempt must have had there. */
 #define LONG_SHARE 0.05
 enum { DRAWS_FOR_REMOTE_MASS = 4000 };
+/* What thermodynamic integration may spend. */
+#define FREE_OPERATIONS 3e9
+#define SHARE_OF_SAMPLING 0.5
+
+bool doubts_use_exploration(const ensemble *ensemble) {
+    const exploration *e = ensemble->exploration;
+    return e && e->marginal && !doubts_why_unaudited(ensemble);
+}
+
+bool doubts_use_integration(const ensemble *ensemble) {
+    const exploration *e = ensemble->exploration;
+    return ensemble->partition && !doubts_why_unaudited(ensemble) &&
+           ensemble->model->discrete_count == 0 &&
+           !(doubts_use_exploration(ensemble) && exploration_is_reliable(e));
+}
 
 const char *doubts_why_unaudited(const ensemble *ensemble) {
     const exploration *e = ensemble->exploration;
-    if (!e || !e->marginal)
-        return "the latent values could not be integrated out";
-    if (e->is_conditional)
-        return "the scans hold for only one setting of the indicators";
-    if (e->has_images || relabelling_has_rule(ensemble->relabelling))
+    if (ensemble->model->discrete_count > 0 && (!e || !e->marginal || e->is_conditional))
+        return "a scan would hold for only one setting of the discrete values";
+    if ((e && e->has_images) || relabelling_has_rule(ensemble->relabelling))
         return "a scan would pass from one labelling to another";
     return NULL;
 }
 
-audit_finding doubts_audit(const run *run) {
+static audit_finding audit_afresh(const run *run, uint64_t *gradient_count) {
     const ensemble *ensemble = run->ensemble;
-    if (doubts_why_unaudited(ensemble))
-        return (audit_finding){0};
-    bool has_tried_peaks =
-        tempering_is_used(ensemble) || (run->has_long_moves && ensemble->exploration->is_complete);
-    audit_finding found = audit_run(ensemble->exploration, run_draws(run),
-                                    diagnostics_assess(run->diagnostics), has_tried_peaks);
+    const assessment *assessment = diagnostics_assess(run->diagnostics);
+    audit_finding found = {0};
+    if (doubts_use_exploration(ensemble))
+        found = audit_run(ensemble->exploration, run_draws(run), assessment,
+                          run->has_long_moves && ensemble->exploration->is_complete);
+    if (found.column || !doubts_use_integration(ensemble))
+        return found;
+    audit_scales scales = {ensemble->partition, ensemble->members[0].chain, ensemble->options->seed,
+                           FREE_OPERATIONS / chain_step_cost(ensemble->model) +
+                               SHARE_OF_SAMPLING * (double)run->done * (double)ensemble->count *
+                                   run->warmup->leapfrogs};
+    return audit_integrate(ensemble->job, &scales, run_draws(run), assessment, gradient_count);
+}
+
+audit_finding doubts_audit(run *run) {
+    const ensemble *ensemble = run->ensemble;
+    if (run->audit.length != run->done) {
+        run->audit = (kept_audit){.length = run->done};
+        run->audit.found = audit_afresh(run, &run->audit.gradient_count);
+    }
     /* Long moves are offered a remote region far more often than its share, so not to have been
      * there is no fault of the kernel's. */
-    if (found.is_remote && (run->has_long_moves || alternation_is_used(ensemble)) &&
+    bool has_long_moves =
+        run->has_long_moves || alternation_is_used(ensemble) || ensemble->long_steps;
+    if (run->audit.found.is_remote && has_long_moves &&
         (run->done >= DRAWS_FOR_REMOTE_MASS || ensemble->options->draws != SAMPLING_AUTOMATIC))
         return (audit_finding){0};
-    return found;
+    return run->audit.found;
 }
 
 static void widen_ranges(job *scratch, void *context) {
@@ -67,6 +96,7 @@ void doubts_note_discarded(run *run) {
         past->ranges = JOB_ARRAY(run->ensemble->job, interval, run_draws(run)->column_count);
     scratch_run(run->ensemble->job, widen_ranges, run);
     past->attempts++;
+    run->audit = (kept_audit){0};
     past->divergences += diagnostics_assess(run->diagnostics)->divergences;
 }
 
@@ -214,7 +244,7 @@ static void doubt_discrete_modes(const run *run, problem_list *doubts) {
                 "Sum the discrete parameters out, with log_sum_exp or hmm_marginal."});
 }
 
-problem_list doubts_find(const run *run) {
+problem_list doubts_find(run *run) {
     const ensemble *ensemble = run->ensemble;
     problem_list doubts = {0};
     const char *doubt = ensemble->doubt;

@@ -1,16 +1,18 @@
 /* The reasons to withhold trust from a run that its draws alone do not show. */
 #pragma once
 
-#include "runtime/marginal/audit.h"
 #include "runtime/sampling/run.h"
 
 /* Why the run's draws cannot be audited, as the end of a sentence; or NULL if they can. */
 const char *doubts_why_unaudited(const ensemble *ensemble);
+/* Whether the audit uses the exploration's scans, and scans by thermodynamic integration. */
+bool doubts_use_exploration(const ensemble *ensemble);
+bool doubts_use_integration(const ensemble *ensemble);
 /* Audits the draws as they stand. */
-audit_finding doubts_audit(const run *run);
+audit_finding doubts_audit(run *run);
 
 /* Remembers the draws, which are about to be discarded. */
 void doubts_note_discarded(run *run);
 
 /* For a finished run. */
-problem_list doubts_find(const run *run);
+problem_list doubts_find(run *run);

@@ -8,22 +8,10 @@
 #include <math.h>
 #include <string.h>
 
-/* A larger variable holds local scales, such as a horseshoe's, unless the model has this many
- * latent values for each of its elements. */
-enum { LARGEST_VARIABLE = 8, LEAST_GOVERNED = 3 };
 enum { STEPS_A_TRY = 6, TRIES_OF_INTERVALS = 16, MOST_KERNEL_COSTS = 2 };
 #define NEAR_WIDTHS 1.5
 /* In the logarithm of a scale. */
 #define FAR_WIDTH 3.0
-
-static bool is_global_scale(const ensemble *ensemble, size_t element) {
-    const partition *partition = ensemble->partition;
-    if (partition->kinds[element] != ELEMENT_SCALE)
-        return false;
-    size_t size = partition_variable(ensemble->model, element)->position_count;
-    return size <= LARGEST_VARIABLE ||
-           LEAST_GOVERNED * size <= ensemble->model->dimension - partition->held_count;
-}
 
 bool long_steps_are_needed_for_scales(const ensemble *ensemble) {
     const exploration *e = ensemble->exploration;
@@ -32,7 +20,7 @@ bool long_steps_are_needed_for_scales(const ensemble *ensemble) {
         return false;
     bool has_any = false;
     for (size_t i = 0; i < ensemble->model->dimension && !has_any; i++)
-        has_any = is_global_scale(ensemble, i);
+        has_any = partition_is_global_scale(ensemble->partition, ensemble->model, i);
     return has_any && ensemble->partition->latent_count > 1 &&
            (!e || !e->marginal || !e->is_complete || e->is_conditional ||
             e->partition->has_latent_scales || exploration_needs_long_moves(e));
@@ -53,7 +41,8 @@ void long_steps_plan(ensemble *ensemble, const window *window, double leapfrogs)
     long_steps made = {.tries = 1 + (size_t)(leapfrogs / STEPS_A_TRY)};
     bool has_scales = window->length > 1 && long_steps_are_needed_for_scales(ensemble);
     for (size_t i = 0; i < ensemble->model->dimension; i++) {
-        if (has_scales && is_global_scale(ensemble, i) && fit_proposal(window, i).width > 0)
+        if (has_scales && partition_is_global_scale(ensemble->partition, ensemble->model, i) &&
+            fit_proposal(window, i).width > 0)
             LIST_PUSH(ensemble->job, made.scales, fit_proposal(window, i));
         if (partition_is_loose_interval(ensemble->partition, ensemble->model, i))
             LIST_PUSH(ensemble->job, made.intervals, i);

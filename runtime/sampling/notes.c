@@ -50,14 +50,18 @@ static void describe_exploration(const run *run) {
     const char *why = doubts_why_unaudited(ensemble);
     if (why)
         LIST_PUSH(job, ensemble->details, job_format(job, "There was no audit, as %s.", why));
+    bool was_audited = run->audit.length > 0;
+    if (was_audited && doubts_use_integration(ensemble))
+        LIST_PUSH(job, ensemble->details,
+                  "Laplace's method could not be relied on, so any scale of many values was "
+                  "audited by thermodynamic integration.");
     if (!e || !e->marginal)
         return;
     const char *names = hyperparameter_names(ensemble);
     LIST_PUSH(job, ensemble->details,
               job_format(job, "The search found %s with real mass.",
                          printable_amount(job, e->peaks.count, "mode")));
-    if (e->scans.count > 0 && !why && run->has_ended &&
-        diagnostics_assess(run->diagnostics)->is_good)
+    if (e->scans.count > 0 && !why && was_audited)
         LIST_PUSH(job, ensemble->details,
                   job_format(job, "The draws were audited against %s scans of %s.",
                              e->is_complete ? "whole" : "partial", names));

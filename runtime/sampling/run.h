@@ -1,6 +1,7 @@
 /* The whole state of a run. With the model and the options, it decides every later draw. */
 #pragma once
 
+#include "runtime/marginal/audit.h"
 #include "runtime/sampling/warmup.h"
 
 /* What is remembered of the draws of attempts that another kernel then replaced. */
@@ -8,6 +9,13 @@ typedef struct {
     size_t attempts, divergences;
     interval *ranges; /* For each column, where most of them lay; NULL if there were none. */
 } discarded;
+
+/* The latest audit. It is not saved, as it follows from the rest. */
+typedef struct {
+    long length; /* The iterations that it judged. */
+    audit_finding found;
+    uint64_t gradient_count; /* Those that no chain has been charged yet. */
+} kept_audit;
 
 typedef struct {
     ensemble *ensemble;
@@ -19,6 +27,7 @@ typedef struct {
     bool is_extended;   /* The user has, after the run had ended. */
     bool has_long_moves;
     discarded discarded;
+    kept_audit audit;
 
     /* For reports only. A resumed run is taken to have begun as long ago as it had worked. */
     double began, warmup_seconds;

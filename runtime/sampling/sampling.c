@@ -188,10 +188,12 @@ static attempt_outcome judge_draws(run *run) {
     const ensemble *ensemble = run->ensemble;
     const sampling_options *options = ensemble->options;
     require_all_rows(ensemble);
-    if (run->is_extended || options->sampler == SAMPLER_NUTS)
-        return ATTEMPT_ENDED;
     const assessment *found = diagnostics_assess(run->diagnostics);
     audit_finding missing = found->is_good ? doubts_audit(run) : (audit_finding){0};
+    ensemble->members[0].chain->gradient_count += run->audit.gradient_count;
+    run->audit.gradient_count = 0;
+    if (run->is_extended || options->sampler == SAMPLER_NUTS)
+        return ATTEMPT_ENDED;
     bool may_lengthen = options->draws == SAMPLING_AUTOMATIC;
     bool needs_more = found->has_mixed ? missing.column && missing.may_be_bad_luck : true;
     bool is_flawed = found->divergences > 0 || (found->has_mixed && !found->is_good) ||
@@ -266,6 +268,9 @@ static bool sample(run *run, checkpoints *checkpoints) {
         if (!ensemble_round(run->ensemble, &(round_steps){.after_move = keep_draw}, run))
             return false;
         attempt_outcome outcome = after_round(run);
+        /* An interrupt cuts the audit short. */
+        if (ensemble_is_interrupted(run->ensemble))
+            return false;
         run->has_ended = outcome == ATTEMPT_ENDED;
         if (outcome == ATTEMPT_REPLACED)
             discard(run, checkpoints);
@@ -314,11 +319,12 @@ static forms choose_forms(job *job, const model *given, sampling_options *option
     return (forms){summed && !is_gibbs ? summed : given, summed, indicators};
 }
 
-static sampling_result report(const run *run) {
+static sampling_result report(run *run) {
     ensemble *ensemble = run->ensemble;
     for (draws_kind kind = 0; kind < DRAWS_KINDS && ensemble->draws[kind]; kind++)
         if (!run->has_ended)
             draws_resize(ensemble->draws[kind], ensemble_common_rows(ensemble, kind));
+    problem_list doubts = run->has_ended ? doubts_find(run) : (problem_list){0};
     notes_write(run);
     json_object *rule = relabelling_report(ensemble->relabelling);
     double seconds = clock_seconds() - run->began;
@@ -338,10 +344,9 @@ static sampling_result report(const run *run) {
                               .notes = ensemble->notes.items,
                               .note_count = ensemble->notes.count,
                               .relabelling = rule,
+                              .doubts = doubts,
                               .details = ensemble->details.items,
                               .detail_count = ensemble->details.count};
-    if (run->has_ended)
-        result.doubts = doubts_find(run);
     describe_chains(run, &result);
     return result;
 }

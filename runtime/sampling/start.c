@@ -94,18 +94,24 @@ static void find_start(const starter *s, member *member) {
  * Easy posteriors use only the first few. */
 static const size_t start_owners[] = {0, 1, SIZE_MAX, SIZE_MAX, 2, 3};
 
-static const double *start_to_explore(const starter *s, chain *explorer, size_t index) {
+static bool draw_start(void *context, random_stream *random, bool is_from_prior) {
+    const starter *s = context;
+    bool is_drawn = is_from_prior && prior_starts_draw(s->prior, random, s->drawn);
+    bool is_found = start_find(s->explorer, random, is_drawn ? s->drawn : NULL, NULL);
+    s->explorer->has_failed = false;
+    return is_found;
+}
+
+static const double *start_to_explore(starter *s, size_t index) {
     const ensemble *ensemble = s->ensemble;
     size_t owner = start_owners[index];
     if (owner < ensemble->count || !sampling_chooses_starts(ensemble->options))
         return ensemble->members[owner < ensemble->count ? owner : 0].chain->here->position;
     random_stream random = random_seeded(ensemble->options->seed, 1 + index, RANDOM_SEARCH);
-    bool is_drawn = owner == SIZE_MAX && prior_starts_draw(s->prior, &random, s->drawn);
-    bool is_found = start_find(explorer, &random, is_drawn ? s->drawn : NULL, NULL);
-    explorer->has_failed = false;
-    return is_found
-               ? job_copy(ensemble->job, explorer->here->position, explorer->stride, sizeof(double))
-               : ensemble->members[0].chain->here->position;
+    if (!draw_start(s, &random, owner == SIZE_MAX))
+        return ensemble->members[0].chain->here->position;
+    return job_copy(ensemble->job, s->explorer->here->position, s->explorer->stride,
+                    sizeof(double));
 }
 
 /* The first chain's discrete values, with every indicator at its lowest or its highest. */
@@ -129,7 +135,7 @@ static bool align(void *relabelling, const double *reference, double *position) 
 static void explore(starter *s, const model *explored) {
     ensemble *ensemble = s->ensemble;
     const sampling_options *options = ensemble->options;
-    chain *explorer = chain_new(ensemble->job, explored, options->seed, 0, 1);
+    chain *explorer = s->explorer = chain_new(ensemble->job, explored, options->seed, 0, 1);
     explorer->stop = options->stop;
     if (explored->discrete_count) {
         for (int side = 0; side < 2; side++)
@@ -138,7 +144,7 @@ static void explore(starter *s, const model *explored) {
     }
     const double *starts[COUNT_OF(start_owners)];
     for (size_t k = 0; k < COUNT_OF(starts); k++)
-        starts[k] = start_to_explore(s, explorer, k);
+        starts[k] = start_to_explore(s, k);
     chain_set_threads(explorer, (size_t)options->threads);
     ensemble->exploration =
         exploration_run(ensemble->job, s->partition, explorer,
@@ -147,9 +153,9 @@ static void explore(starter *s, const model *explored) {
                                                sampling_chooses_starts(options),
                                                explored->discrete_count ? s->discrete : NULL,
                                                {align, ensemble->relabelling},
+                                               {draw_start, s},
                                                options->seed});
     chain_set_threads(explorer, 1);
-    s->explorer = explorer;
 }
 
 /* A chain keeps the peak that its start led to, if that has real mass. Every peak that matters then
@@ -248,8 +254,8 @@ static void climb_members(job *scratch, void *context) {
 /* A climb with the scales held at small values misses any mode where a scale is huge. A chain that
  * does not climb tends to find that one. */
 static bool may_have_wide_mode(const starter *s) {
-    for (size_t j = 0; j < s->partition->hyper_count; j++)
-        if (s->partition->kinds[s->partition->hypers[j]] == ELEMENT_SCALE)
+    for (size_t i = 0; i < s->ensemble->model->dimension; i++)
+        if (s->partition->kinds[i] == ELEMENT_SCALE)
             return s->partition->latent_count > LEAST_HIERARCHY;
     return false;
 }
