@@ -84,3 +84,10 @@ size_t order_count_below(const double *sorted, size_t count, double limit) {
     }
     return low;
 }
+
+double order_share_beyond(const double *values, size_t count, double limit, bool is_below) {
+    size_t beyond = 0;
+    for (size_t i = 0; i < count; i++)
+        beyond += is_below ? values[i] <= limit : values[i] >= limit;
+    return (double)beyond / (double)count;
+}

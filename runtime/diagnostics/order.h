@@ -1,6 +1,7 @@
 /* Sorting draws, with the place that each came from. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -15,3 +16,6 @@ void order_values(const double *values, size_t count, order_entry *entries, orde
 /* Interpolates between neighbours. There is at least one value. */
 double order_quantile(const double *sorted, size_t count, double probability);
 size_t order_count_below(const double *sorted, size_t count, double limit);
+
+/* The share of the values, in any order, that are at the limit or past it on that side. */
+double order_share_beyond(const double *values, size_t count, double limit, bool is_below);

@@ -185,7 +185,8 @@ static void weigh_effect(const inquiry *inquiry, const draws_variable *effect, c
     double *scratch = JOB_BLOCK(inquiry->job, double, inquiry->count);
     for (size_t s = 0; s < scale_count; s++) {
         size_t scale = scales[s];
-        if (inquiry_variable(inquiry, scale) == effect)
+        if (inquiry_variable(inquiry, scale) == effect ||
+            inquiry_variable(inquiry, scale)->is_discrete)
             continue;
         funnel here = {scale, effect, widening(inquiry, orders[s], spreads, scratch), 0,
                        reads(effect, inquiry->draws->columns[scale].variable)};

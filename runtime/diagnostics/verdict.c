@@ -189,7 +189,8 @@ static void report_divergences(inquiry *inquiry) {
             for (size_t s = 0; s < inquiry->suspects.count; s++) {
                 size_t k = inquiry->suspects.items[s];
                 const column_summary *summary = &inquiry->assessment->columns[k];
-                sums[s] += (row[STAT_COUNT + k] - summary->mean) / summary->sd;
+                if (!inquiry_variable(inquiry, k)->is_discrete)
+                    sums[s] += (row[STAT_COUNT + k] - summary->mean) / summary->sd;
             }
         }
     size_t worst = 0;

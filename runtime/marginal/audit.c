@@ -5,6 +5,7 @@
 #include "runtime/marginal/audit.h"
 
 #include "base/scratch.h"
+#include "runtime/diagnostics/order.h"
 #include "runtime/marginal/thermodynamic.h"
 
 #include <string.h>
@@ -55,13 +56,6 @@ static bool is_judged(const auditor *a, size_t column) {
 static double value_in(const auditor *a, const double *row, size_t column) {
     const draws_variable *variable = variable_of(a, column);
     return row[variable->output_offset + column - variable->first_column];
-}
-
-static double share_beyond(const auditor *a, double value, bool is_below) {
-    size_t count = 0;
-    for (size_t i = 0; i < a->count; i++)
-        count += is_below ? a->values[i] <= value : a->values[i] >= value;
-    return (double)count / (double)a->count;
 }
 
 static double effective_count(const auditor *a, size_t column) {
@@ -148,7 +142,8 @@ static void audit_claim(auditor *a, const claim *claim) {
             (!is_close && at > scan->hill.low && at < scan->hill.high))
             continue;
         double value = value_along(a, claim, at, column);
-        double drawn = share_beyond(a, value, value < middle), least = allowed * share;
+        double drawn = order_share_beyond(a->values, a->count, value, value < middle),
+               least = allowed * share;
         double error = sqrt(least / effective_count(a, column));
         if (drawn < fmax(least - 2.5 * error, shapes_spread ? 0.5 * least : 0))
             report(a, (audit_finding){NULL, false, value < middle, value, share, .drawn = drawn},
@@ -183,7 +178,8 @@ static void audit_peak(auditor *a, const peak *peak) {
         return;
     double value = value_in(a, row, column), mean = a->assessment->columns[column].mean;
     draws_gather(a->draws, STAT_COUNT + column, a->values);
-    double drawn = share_beyond(a, value + (mean - value) / 3, value < mean);
+    double drawn =
+        order_share_beyond(a->values, a->count, value + (mean - value) / 3, value < mean);
     if (drawn < 0.1 * share)
         report(a, (audit_finding){NULL, true, value < mean, value, share, .drawn = drawn}, column);
 }
@@ -223,30 +219,38 @@ typedef struct {
     uint64_t gradient_count;
 } integration;
 
-static void integrate(job *scratch, void *context) {
-    integration *all = context;
-    auditor *a = &all->auditor;
-    const audit_scales *scales = all->scales;
-    const chain *sampler = scales->sampler;
-    a->chain = chain_new(scratch, sampler->model, scales->seed, a->draws->chain_count, 1);
-    a->chain->stop = sampler->stop;
-    prepare(scratch, a);
-    double *widths = vectors_new(scratch, 1, sampler->stride);
+static audit_finding integrate_from(job *scratch, auditor *a, const chain *sampler, size_t element,
+                                    double *widths) {
     metric_variances(sampler->kernel.metric, widths);
     for (size_t i = 0; i < sampler->model->dimension; i++)
         widths[i] = sqrt(widths[i]);
     const double *draw = sampler->here->position;
-    for (size_t i = 0; i < sampler->model->dimension && !a->worst.column &&
+    scan found = thermodynamic_scan(scratch, a->chain, draw, widths, element);
+    /* The hill that the draw is on may be too narrow, as the other values move slowly. */
+    bool is_elsewhere = draw[element] < found.hill.low || draw[element] > found.hill.high;
+    a->worst = (audit_finding){0};
+    if (found.knots.count > 0)
+        audit_claim(a, &(claim){&found, element, draw, 1, is_elsewhere,
+                                is_elsewhere ? LOOSELY_ALLOWED : SAFELY_ALLOWED});
+    return a->worst;
+}
+
+/* A value that moves slowly can tilt a whole scan, so a finding must show from every draw. */
+static void integrate(job *scratch, void *context) {
+    integration *all = context;
+    auditor *a = &all->auditor;
+    const audit_scales *scales = all->scales;
+    const model *model = scales->samplers[0]->model;
+    a->chain = chain_new(scratch, model, scales->seed, a->draws->chain_count, 1);
+    a->chain->stop = scales->samplers[0]->stop;
+    prepare(scratch, a);
+    double *widths = vectors_new(scratch, 1, a->chain->stride);
+    for (size_t i = 0; i < model->dimension && !a->worst.column &&
                        (double)a->chain->gradient_count < scales->most_gradients;
          i++) {
-        if (!partition_is_global_scale(scales->partition, sampler->model, i))
-            continue;
-        scan found = thermodynamic_scan(scratch, a->chain, draw, widths, i);
-        /* The hill that the draw is on may be too narrow, as the other values move slowly. */
-        bool is_elsewhere = draw[i] < found.hill.low || draw[i] > found.hill.high;
-        if (found.knots.count > 0)
-            audit_claim(a, &(claim){&found, i, draw, 1, is_elsewhere,
-                                    is_elsewhere ? LOOSELY_ALLOWED : SAFELY_ALLOWED});
+        bool is_suspect = partition_is_global_scale(scales->partition, model, i);
+        for (size_t k = 0; k < AUDIT_DRAWS && is_suspect; k++)
+            is_suspect = integrate_from(scratch, a, scales->samplers[k], i, widths).column;
     }
     all->gradient_count = a->chain->gradient_count;
 }
@@ -257,4 +261,13 @@ audit_finding audit_integrate(job *job, const audit_scales *scales, const draws 
     scratch_run(job, integrate, &all);
     *gradient_count = all.gradient_count;
     return all.auditor.worst;
+}
+
+double audit_share_beyond(const draws *draws, size_t column, double value, bool is_below) {
+    size_t count = draws->length * draws->chain_count;
+    double *values = JOB_BLOCK(draws->job, double, count);
+    draws_gather(draws, STAT_COUNT + column, values);
+    double share = order_share_beyond(values, count, value, is_below);
+    job_block_free(draws->job, values);
+    return share;
 }

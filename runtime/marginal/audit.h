@@ -18,9 +18,12 @@ typedef struct {
 audit_finding audit_run(const exploration *exploration, const draws *draws,
                         const assessment *assessment, bool has_tried_peaks);
 
+enum { AUDIT_DRAWS = 3 };
+
 typedef struct {
     const partition *partition;
-    const chain *sampler; /* One that made the draws. It is left as it is. */
+    const chain
+        *samplers[AUDIT_DRAWS]; /* Scans start from their points, and leave them as they are. */
     uint64_t seed;
     double most_gradients; /* No scan is begun past so many. */
 } audit_scales;
@@ -28,3 +31,6 @@ typedef struct {
 /* The same, from scans of the scales by thermodynamic integration. */
 audit_finding audit_integrate(job *job, const audit_scales *scales, const draws *draws,
                               const assessment *assessment, uint64_t *gradient_count);
+
+/* The share of a column's draws that are at the value, or past it on that side. */
+double audit_share_beyond(const draws *draws, size_t column, double value, bool is_below);

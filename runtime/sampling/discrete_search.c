@@ -5,6 +5,7 @@
 #include "runtime/sampling/discrete_search.h"
 
 #include "base/scratch.h"
+#include "runtime/marginal/audit.h"
 #include "runtime/sampling/climb.h"
 #include "runtime/sampling/gibbs.h"
 
@@ -54,7 +55,8 @@ static void find_distant_column(discrete_search *s, const double *position) {
         const column_summary *drawn = &s->assessment->columns[k];
         s->value = chain->output[variable->output_offset + k - variable->first_column];
         if (variable->is_discrete && drawn->kind != COLUMN_RARE &&
-            fabs(s->value - drawn->mean) > 0.5 + LEAST_DISTANCE * drawn->sd)
+            fabs(s->value - drawn->mean) > 0.5 + LEAST_DISTANCE * drawn->sd &&
+            audit_share_beyond(draws, k, s->value, s->value < drawn->mean) == 0)
             s->column = &draws->columns[k];
     }
 }

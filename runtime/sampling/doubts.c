@@ -50,10 +50,12 @@ static audit_finding audit_afresh(const run *run, uint64_t *gradient_count) {
                           run->has_long_moves && ensemble->exploration->is_complete);
     if (found.column || !doubts_use_integration(ensemble))
         return found;
-    audit_scales scales = {ensemble->partition, ensemble->members[0].chain, ensemble->options->seed,
-                           FREE_OPERATIONS / chain_step_cost(ensemble->model) +
-                               SHARE_OF_SAMPLING * (double)run->done * (double)ensemble->count *
-                                   run->warmup->leapfrogs};
+    double sampled = (double)run->done * (double)ensemble->count * run->warmup->leapfrogs;
+    audit_scales scales = {ensemble->partition, .seed = ensemble->options->seed,
+                           .most_gradients = FREE_OPERATIONS / chain_step_cost(ensemble->model) +
+                                             SHARE_OF_SAMPLING * sampled};
+    for (size_t k = 0; k < AUDIT_DRAWS; k++)
+        scales.samplers[k] = ensemble->members[k % ensemble->count].chain;
     return audit_integrate(ensemble->job, &scales, run_draws(run), assessment, gradient_count);
 }
 
@@ -150,7 +152,8 @@ static void doubt_discarded(const run *run, problem_list *doubts) {
         interval range = run->discarded.ranges[k];
         double far = kept->mean - range.low > range.high - kept->mean ? range.low : range.high;
         if (kept->kind != COLUMN_VARIES ||
-            !(fabs(far - kept->mean) > FURTHEST_DISCARDED * kept->sd))
+            !(fabs(far - kept->mean) > FURTHEST_DISCARDED * kept->sd) ||
+            audit_share_beyond(draws, k, far, far < kept->mean) > LONG_SHARE / 20)
             continue;
         const char *label = draws->columns[k].label;
         LIST_PUSH(

@@ -38,6 +38,8 @@ enum {
 #define FIT_ITERATIONS 40.0
 /* Until a trajectory diverges, non-centring must earn its cost by this margin. */
 #define CENTRING_SHARE 0.75
+/* Where a neck may lie unseen, it is kept unless it does this much harm. */
+#define CAUTIOUS_CENTRING_SHARE 1.5
 
 static window all_chains(const ensemble *ensemble) {
     window all = {JOB_ARRAY(ensemble->job, const history *, ensemble->count),
@@ -192,7 +194,7 @@ static void fit_shared(job *scratch, void *context) {
     const ensemble *ensemble = warmup->ensemble;
     double share = warmup->round >= SETTLED_ROUND && warmup->divergences > 0 ? 1 : CENTRING_SHARE;
     /* A long step may take a chain down a neck that warm-up has not seen. */
-    share = long_steps_are_needed_for_scales(ensemble) ? INFINITY : share;
+    share = long_steps_are_needed_for_scales(ensemble) ? CAUTIOUS_CENTRING_SHARE : share;
     warmup->shared.centring =
         centring_fit(ensemble->job, scratch, &warmup->hierarchy, &fit->window, share);
     double step_cost = chain_step_cost(ensemble->model);
