@@ -20,6 +20,8 @@ static const double tail_shares[] = {0.3, 0.1, 0.03, 0.01, 0.003, 0.001, 3e-4, 1
 #define MOST_MISFIT 0.3
 /* Fewer effective draws than this may be missing by chance. */
 #define SURE_COUNT 30.0
+/* But where this many were due at the least, a tail is not empty by chance. */
+#define LEAST_MISSED_COUNT 3.0
 #define REMOTE_SHARE 2e-4
 /* The part of a tail's mass that the draws must have, by a rough scan and by one that errs low. */
 #define LOOSELY_ALLOWED 0.1
@@ -145,7 +147,8 @@ static void audit_claim(auditor *a, const claim *claim) {
         double drawn = order_share_beyond(a->values, a->count, value, value < middle),
                least = allowed * share;
         double error = sqrt(least / effective_count(a, column));
-        if (drawn < fmax(least - 2.5 * error, shapes_spread ? 0.5 * least : 0))
+        bool is_empty = drawn == 0 && least * effective_count(a, column) > LEAST_MISSED_COUNT;
+        if (is_empty || drawn < fmax(least - 2.5 * error, shapes_spread ? 0.5 * least : 0))
             report(a, (audit_finding){NULL, false, value < middle, value, share, .drawn = drawn},
                    column);
     }
@@ -219,13 +222,17 @@ typedef struct {
     uint64_t gradient_count;
 } integration;
 
-static audit_finding integrate_from(job *scratch, auditor *a, const chain *sampler, size_t element,
+static audit_finding integrate_from(job *scratch, integration *all, size_t index, size_t element,
                                     double *widths) {
+    auditor *a = &all->auditor;
+    const chain *sampler = all->scales->samplers[index];
     metric_variances(sampler->kernel.metric, widths);
     for (size_t i = 0; i < sampler->model->dimension; i++)
         widths[i] = sqrt(widths[i]);
     const double *draw = sampler->here->position;
-    scan found = thermodynamic_scan(scratch, a->chain, draw, widths, element);
+    scan found = thermodynamic_scan(
+        scratch, a->chain,
+        (thermodynamic_plan){element, draw, widths, index > 0, all->scales->most_gradients});
     /* The hill that the draw is on may be too narrow, as the other values move slowly. */
     bool is_elsewhere = draw[element] < found.hill.low || draw[element] > found.hill.high;
     a->worst = (audit_finding){0};
@@ -250,7 +257,7 @@ static void integrate(job *scratch, void *context) {
          i++) {
         bool is_suspect = partition_is_global_scale(scales->partition, model, i);
         for (size_t k = 0; k < AUDIT_DRAWS && is_suspect; k++)
-            is_suspect = integrate_from(scratch, a, scales->samplers[k], i, widths).column;
+            is_suspect = integrate_from(scratch, all, k, i, widths).column;
     }
     all->gradient_count = a->chain->gradient_count;
 }

@@ -42,8 +42,7 @@ typedef struct {
 typedef struct {
     job *job, *scratch;
     chain *chain;
-    const double *draw, *widths;
-    size_t element;
+    thermodynamic_plan plan;
     LIST(size_t) governed;
     metric metric;
     double *squares; /* Of each element's gradient, summed over a rung. */
@@ -58,9 +57,9 @@ static void find_governed(integrator *t) {
     chain *chain = t->chain;
     const model *model = chain->model;
     point *base = chain->points, *nudged = base + 1;
-    memcpy(base->position, t->draw, chain->stride * sizeof(double));
-    memcpy(nudged->position, t->draw, chain->stride * sizeof(double));
-    nudged->position[t->element] += 0.01;
+    memcpy(base->position, t->plan.draw, chain->stride * sizeof(double));
+    memcpy(nudged->position, t->plan.draw, chain->stride * sizeof(double));
+    nudged->position[t->plan.element] += 0.01;
     if (!chain_try(chain, base) || !chain_try(chain, nudged))
         return;
     for (const model_variable *v = model->variables; v < model->variables + model->variable_count;
@@ -68,7 +67,7 @@ static void find_governed(integrator *t) {
         __typeof__(t->governed) found = {0};
         for (size_t k = 0, i = v->position_offset;
              variable_is_continuous(v) && k < v->position_count; k++, i++)
-            if (i != t->element &&
+            if (i != t->plan.element &&
                 fabs(nudged->gradient[i] - base->gradient[i]) > 1e-9 * fabs(base->gradient[i]))
                 LIST_PUSH(t->scratch, found, i);
         if (found.count > t->governed.count)
@@ -101,7 +100,7 @@ static void move(chain *chain) {
 static void refit_metric(integrator *t, size_t length) {
     for (size_t i = 0; i < t->metric.dimension; i++) {
         double *scale = &t->metric.scales[i], width = sqrt((double)length / t->squares[i]);
-        *scale = i == t->element ? HELD : fmin(sqrt(*scale * width), 4 * *scale);
+        *scale = i == t->plan.element ? HELD : fmin(sqrt(*scale * width), 4 * *scale);
         t->squares[i] = 0;
     }
     chain_settle(t->chain);
@@ -114,7 +113,7 @@ static slope measure(integrator *t, size_t length) {
         move(chain);
     for (size_t k = 0; k < length; k++) {
         move(chain);
-        slopes[k] = chain->here->gradient[t->element];
+        slopes[k] = chain->here->gradient[t->plan.element];
         controls[k] = control_variate(t);
         for (size_t i = 0; i < t->metric.dimension; i++)
             t->squares[i] += chain->here->gradient[i] * chain->here->gradient[i];
@@ -133,7 +132,7 @@ static bool step_by(integrator *t, double gap, double power) {
         position[*i] = mean + stretch * (position[*i] - mean);
         t->metric.scales[*i] *= stretch;
     }
-    position[t->element] += gap;
+    position[t->plan.element] += gap;
     if (chain_must_stop(chain) || !chain_try(chain, chain->here))
         return false;
     chain_settle(chain);
@@ -142,9 +141,9 @@ static bool step_by(integrator *t, double gap, double power) {
 
 static bool return_to_draw(integrator *t) {
     chain *chain = t->chain;
-    memcpy(chain->here->position, t->draw, chain->stride * sizeof(double));
-    memcpy(t->metric.scales, t->widths, t->metric.dimension * sizeof(double));
-    t->metric.scales[t->element] = HELD;
+    memcpy(chain->here->position, t->plan.draw, chain->stride * sizeof(double));
+    memcpy(t->metric.scales, t->plan.widths, t->metric.dimension * sizeof(double));
+    t->metric.scales[t->plan.element] = HELD;
     chain->kernel = (kernel){.metric = &t->metric, .step = 0.1, .steps = LEAPFROG_STEPS};
     if (!step_by(t, 0, 0))
         return false;
@@ -155,7 +154,7 @@ static bool return_to_draw(integrator *t) {
 
 /* Adds the rungs on one side of the draw, outwards. */
 static void climb_side(integrator *t, int side) {
-    double origin = t->draw[t->element];
+    double origin = t->plan.draw[t->plan.element];
     if (!return_to_draw(t))
         return;
     rung last = {origin, 0, 0};
@@ -163,7 +162,8 @@ static void climb_side(integrator *t, int side) {
     for (int k = 0; k < MOST_RUNGS_A_SIDE; k++) {
         double drop = t->top - last.log_density, distance = fabs(last.at - origin);
         bool is_near = drop < NEGLIGIBLE_DROP + 2 * sqrt(last.variance);
-        double gap = fmin(fmax(t->widths[t->element], distance / 2), (is_near ? 1 : 2) * NEAR_GAP);
+        double gap =
+            fmin(fmax(t->plan.widths[t->plan.element], distance / 2), (is_near ? 1 : 2) * NEAR_GAP);
         if (drop > HOPELESS_DROP + DROP_A_VALUE * (double)t->governed.count || distance > REACH ||
             !step_by(t, side * gap, before.power))
             return;
@@ -188,16 +188,17 @@ static void integrate(integrator *t) {
         t->rungs.items[low] = t->rungs.items[high];
         t->rungs.items[high] = swapped;
     }
-    LIST_PUSH(t->scratch, t->rungs, (rung){t->draw[t->element], 0, 0});
+    LIST_PUSH(t->scratch, t->rungs, (rung){t->plan.draw[t->plan.element], 0, 0});
     climb_side(t, 1);
 }
 
-/* Whether a place beyond the draws' own range may have mass that matters, for all that is known. */
+/* Whether a place beyond the draws' own range may have mass that matters. A short run understates
+ * its own error, so the margin is wide. */
 static bool is_unsure(const integrator *t) {
     for (const rung *r = t->rungs.items; r < t->rungs.items + t->rungs.count; r++)
-        if (fabs(r->at - t->draw[t->element]) > 5 * t->widths[t->element] &&
+        if (fabs(r->at - t->plan.draw[t->plan.element]) > 5 * t->plan.widths[t->plan.element] &&
             r->variance > SURE_ERROR * SURE_ERROR &&
-            r->log_density + 2 * sqrt(r->variance) > t->top - NEGLIGIBLE_DROP / 2)
+            r->log_density + 4 * sqrt(r->variance) > t->top - NEGLIGIBLE_DROP / 2)
             return true;
     return false;
 }
@@ -210,9 +211,12 @@ static void run(job *scratch, void *context) {
         return;
     t->metric = metric_new(scratch, t->chain->model->dimension, 0);
     t->squares = vectors_new(scratch, 1, t->chain->stride);
+    double before = (double)t->chain->gradient_count;
     integrate(t);
-    if (is_unsure(t)) {
-        t->effort = CAREFUL_FACTOR;
+    double after = (double)t->chain->gradient_count;
+    double affordable = (t->plan.most_gradients - after) / (after - before);
+    if ((t->plan.is_careful || is_unsure(t)) && affordable >= 2) {
+        t->effort = (size_t)fmin(affordable, CAREFUL_FACTOR);
         integrate(t);
     }
     for (const rung *r = t->rungs.items; r < t->rungs.items + t->rungs.count && t->rungs.count > 2;
@@ -221,10 +225,8 @@ static void run(job *scratch, void *context) {
                   (knot){r->at, .log_density = r->log_density - 2 * sqrt(r->variance)});
 }
 
-scan thermodynamic_scan(job *job, chain *chain, const double *draw, const double *widths,
-                        size_t element) {
-    integrator t = {job,        .chain = chain, .draw = draw, .widths = widths, .element = element,
-                    .effort = 1};
+scan thermodynamic_scan(job *job, chain *chain, thermodynamic_plan plan) {
+    integrator t = {job, .chain = chain, .plan = plan, .effort = 1};
     scratch_run(job, run, &t);
     if (t.scan.knots.count > 0)
         scan_summarise(job, &t.scan);

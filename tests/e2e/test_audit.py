@@ -85,3 +85,36 @@ def test_a_second_mode_of_a_count_is_found(mcmcc, rest):
         likelihood {{ 37^2 ~ normal((n - 40)^2, 80); }}"""
     problem = only_problem(mcmcc, fit(mcmcc, text), "modes", "n")
     assert abs(int(re.search(r"n at (\d+)", problem["message"])[1]) - 77) <= 4
+
+
+def test_a_scale_whose_bound_is_a_parameter_is_audited(mcmcc):
+    text = """parameters { real<lower=0> most; real<lower=0, upper=most> tau; vector[30] x; }
+        model { most ~ normal(50, 1); tau ~ lognormal(-4, 1); x ~ normal(0, tau);
+          linspaced_vector(30, -3.1, 3.1) ~ normal(x, 1); }"""
+    only_problem(mcmcc, fit(mcmcc, text, "--sampler", "nuts"), "missed_mass", "tau")
+
+
+def test_a_neck_is_found_where_kinks_rule_out_laplaces_method(mcmcc):
+    text = """parameters { real u; vector[60] x; }
+        model { u ~ normal(-6, 1.5); target += -60 * u - sum(abs(x)) * exp(-u);
+          linspaced_vector(60, -2.58, 2.58) ~ normal(x, 1); }"""
+    u, y = np.linspace(-14, 2, 2000), np.linspace(-2.58, 2.58, 60)[:, None]
+    sides = sum(special.erfcx((np.exp(-u) + side * y) / np.sqrt(2)) for side in (1, -1))
+    weights = special.softmax(stats.norm.logpdf(u, -6, 1.5) + (np.log(sides) - u).sum(0))
+    assert 0.02 < weights[u < -2].sum() < 0.3
+    problem = only_problem(mcmcc, fit(mcmcc, text), "missed_mass", "u")
+    share, limit = re.search(r"([\d.]+)% .* below (-[\d.]+),", problem["message"]).groups()
+    # Thermodynamic integration errs on the low side.
+    assert 0.1 < float(share) / 100 / weights[u < float(limit)].sum() < 1.5
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_a_wide_mode_is_not_missed_among_too_many_scales_to_explore(mcmcc, seed):
+    """The last group's data are far from its prior, so nearly all the mass has a huge scale."""
+    text = """parameters { vector[13] mu; vector<lower=0>[13] tau; array[13] vector[8] x; }
+        model { mu ~ normal(0, 10); tau ~ cauchy(0, 5);
+          for (k in 1:13) { x[k] ~ normal(mu[k], tau[k]);
+            linspaced_vector(8, -2, 2) + (k == 13) * 100 ~ normal(x[k], 0.5); } }"""
+    options = "--seed", seed, "--engine", "evaluator"
+    result = mcmcc.json("fit", mcmcc.write("m.model", text), *options, status=None)
+    assert not result["trusted"] or result["variables"]["tau.13"]["mean"] > 50

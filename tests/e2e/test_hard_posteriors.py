@@ -253,3 +253,71 @@ def test_a_predictor_with_a_huge_offset_keeps_its_slope(mcmcc, sampler):
     # Under flat priors the slope's variance has the divisor n - 5, where least squares has n - 2.
     line = stats.linregress(metres, y)
     expect(result, "b", line.slope, line.stderr * np.sqrt(28 / 25))
+
+
+def test_an_indicator_that_multiplies_a_scale_moves_with_it(mcmcc):
+    text = """priors { wide ~ bernoulli(0.5); tau ~ lognormal(3, 3);
+          x[10] ~ normal(0, wide ? tau : 0.02 * tau); }
+        likelihood { y ~ normal(x, 1); }"""
+    u, wide = axes((-6, 14))[0][:, None], np.array([False, True])
+    variance = 1 + (np.exp(u) * np.where(wide, 1, 0.02)) ** 2
+    log_density = stats.norm.logpdf(u, 3, 3) + log_normal(ESTIMATES, (variance, np.eye(10)))
+    expect_on_grid(fit(mcmcc, text, y=ESTIMATES), log_density, wide=wide)
+
+
+def test_the_order_of_a_polynomial_moves_under_vague_priors(mcmcc):
+    powers = np.vander(np.linspace(-1, 1, 10), 6, increasing=True)
+    y = powers[:, 1] + 0.4 * powers[:, 2] + ESTIMATES / 40
+    text = """priors { order ~ discrete_range(1, 6); b[6] ~ normal(0, 50); }
+        likelihood { vector[10] mean = rep_vector(0, 10);
+          for (j in 1:6) mean += (j <= order) * b[j] * powers[:, j];
+          y ~ normal(mean, 0.12); }"""
+    orders = np.arange(1, 7)
+    covariances = [powers[:, :k] @ powers[:, :k].T for k in orders]
+    log_density = [log_normal(y, (50**2, c), (0.12**2, np.eye(10))) for c in covariances]
+    expect_on_grid(fit(mcmcc, text, y=y, powers=powers), np.array(log_density), order=orders)
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_the_aliases_of_a_frequency_get_equal_shares(mcmcc, seed):
+    """At whole times, the frequencies 0.23, 0.77 and 1.23 give the same cosine."""
+    t = np.arange(40.0)
+    text = """priors { f ~ uniform(0, 1.5); a ~ normal(0, 3); }
+        likelihood { y ~ normal(a * cos(2 * pi() * f * t), 0.5); }
+        generated quantities { is_low = f < 0.5; is_high = f > 1; }"""
+    result = fit(mcmcc, text, seed=seed, t=t, y=2 * np.cos(2 * np.pi * 0.23 * t))
+    expect(result, "is_low", 1 / 3)
+    expect(result, "is_high", 1 / 3)
+
+
+def test_a_far_datum_outweighs_a_heavy_tailed_prior(mcmcc):
+    """Each mode holds the other density's tail, and those are as the cubes of the scales."""
+    text = """priors { x ~ student_t(3, 0, 1.5); } likelihood { 700 ~ student_t(3, x, 1); }
+        generated quantities { is_far = x > 350; }"""
+    expect(fit(mcmcc, text), "is_far", 1.5**3 / (1.5**3 + 1))
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_a_mixture_that_is_nearly_symmetric_has_both_orders(mcmcc, seed):
+    """The clusters are clear, so each order's mass is the prior's beta integral."""
+    spread = stats.norm.ppf((np.arange(20) + 0.5) / 20)
+    y = np.concatenate([spread - 5, spread + 6, spread + 6])
+    text = """priors { w ~ beta(2, 1); m[2] ~ normal(0, 5); s[2] ~ lognormal(0, 1); }
+        likelihood { for (one in y)
+          target += log_mix(w, normal_lpdf(one | m[1], s[1]), normal_lpdf(one | m[2], s[2])); }
+        generated quantities { first_is_high = m[1] > m[2]; }"""
+    expect(fit(mcmcc, text, seed=seed, y=y), "first_is_high", 41 / 62)
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3, 4])
+def test_a_kink_in_the_likelihood_makes_no_false_mode(mcmcc, seed):
+    text = """priors { mu ~ normal(0, 5); tau ~ lognormal(-2, 3); x[10] ~ normal(mu, tau); }
+        likelihood { y ~ double_exponential(x, 2); } generated quantities { log_tau = log(tau); }"""
+    mu, u = axes((-10, 12), (-16, 4), count=150)
+    tau = np.exp(u)
+    log_density = stats.norm.logpdf(mu, 0, 5) + stats.norm.logpdf(u, -2, 3)
+    for gaps in np.multiply.outer(np.array([1, -1]), ESTIMATES[:, None, None] - mu).swapaxes(0, 1):
+        sides = -gaps / 2 + special.log_ndtr(gaps / tau - tau / 2)
+        log_density = log_density + tau**2 / 8 + special.logsumexp(sides, axis=0)
+    result = fit(mcmcc, text, seed=seed, y=ESTIMATES)
+    expect_on_grid(result, log_density, mu=mu, log_tau=u)
