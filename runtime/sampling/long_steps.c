@@ -5,6 +5,7 @@
  * of a circle. */
 #include "runtime/sampling/long_steps.h"
 
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 
@@ -124,6 +125,7 @@ void long_steps_transfer(archive *archive, ensemble *ensemble) {
     if (archive->is_loading)
         ensemble->long_steps = JOB_NEW(archive->job, long_steps);
     long_steps *steps = ensemble->long_steps;
+    assert(steps);
     ARCHIVE_COUNT(archive, steps->tries, 1 << SAMPLING_DEPTH_LIMIT);
     ARCHIVE_LIST(archive, steps->scales, 3);
     for (scale_proposal *s = steps->scales.items; s < steps->scales.items + steps->scales.count;
