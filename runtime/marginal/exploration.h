@@ -37,7 +37,7 @@ typedef struct {
 } exploration_request;
 
 /* The chain is the exploration's own from then on. */
-exploration *exploration_run(job *job, const partition *partition, chain *chain,
+exploration *exploration_run(job *job, const partition *given, chain *chain,
                              const exploration_request *request);
 
 /* A peak's share of the mass, by Laplace's estimate. */

@@ -5,4 +5,4 @@
 
 /* If there are any, gives the model with a hidden indicator for each, and sets those; otherwise
  * NULL. Its outputs are the first model's, which must have no discrete values. */
-const model *spikes_add_indicators(job *job, const model *model, const indicators **added);
+const model *spikes_add_indicators(job *job, const model *base, const indicators **added);
