@@ -59,6 +59,11 @@ static bool fit_trial(marginal *m, const double *hypers, anchor from) {
     return true;
 }
 
+bool marginal_believes(marginal *marginal, const laplace *fit) {
+    return fit->is_sound &&
+           (marginal->chain->model->discrete_count > 0 || laplace_is_smooth(marginal->space, fit));
+}
+
 static void take_trial(marginal *m) {
     laplace *before = m->here;
     m->here = m->trial;
@@ -261,13 +266,12 @@ static bool describe_peak(marginal *m, const frame *f, peak *found) {
 
 /* A climb also stops where Laplace's method begins to fail, which is no top. */
 static bool is_true_top(marginal *m, const frame *f) {
-    if (!m->here->is_sound || !laplace_is_precise(m->space, m->here) ||
-        !laplace_is_smooth(m->space, m->here))
+    if (!marginal_believes(m, m->here) || !laplace_is_precise(m->space, m->here))
         return false;
     hyper_vector hypers;
     for (size_t k = 0; k < 2 * f->count && !m->partition->is_normal; k++)
         if (fit_trial(m, along(m, f->axes[k / 2], k % 2 ? -1 : 1, hypers), m->here->mode) &&
-            !(m->trial->is_sound && laplace_is_smooth(m->space, m->trial)))
+            !marginal_believes(m, m->trial))
             return false;
     return true;
 }

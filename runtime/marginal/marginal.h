@@ -32,6 +32,10 @@ marginal *marginal_new(job *job, const partition *partition, chain *chain, doubl
 bool marginal_is_spent(const marginal *marginal);
 void marginal_gather(const partition *partition, const double *position, double *hypers);
 
+/* Whether the mass of a fit means anything. Under indicators it only guides proposals, and a hidden
+ * spike leaves a dent that would pass for a kink, so any sound fit will do. */
+bool marginal_believes(marginal *marginal, const laplace *fit);
+
 /* Puts the climber there. Returns false if the model refuses it. */
 bool marginal_enter(marginal *marginal, const double *hypers, anchor from);
 /* The log density at the climber's place. */

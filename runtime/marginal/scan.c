@@ -123,7 +123,7 @@ static bool add_knot(scanner *s, double at, knot neighbour, const double *slope)
             marginal_prefer(m, has_moved ? made.centre : moved, from);
         follow_others(s, &made);
     }
-    if (!is_far && !laplace_is_smooth(m->space, m->here))
+    if (!is_far && !marginal_believes(m, m->here))
         return false;
     memcpy(made.centre, m->here->hypers, sizeof made.centre);
     made.log_density = marginal_level(m) + scan_log_volume(&made);
