@@ -11,6 +11,14 @@ ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("MCMCC", ROOT / "build" / "mcmcc")).resolve()
 
 
+def launcher(ranks):
+    """The words that start a command on that many MPI ranks of this machine."""
+    settings = "--mca btl self,vader --mca pml ob1 --mca mpi_yield_when_idle 1"
+    return (
+        f"mpirun --allow-run-as-root --oversubscribe --bind-to none -n {ranks} {settings}".split()
+    )
+
+
 class Command:
     """Runs mcmcc in a test's own folder."""
 

@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
-from conftest import BINARY
+from conftest import BINARY, launcher
 
 needs_mpi = pytest.mark.skipif(
     not shutil.which("mpirun") or not (BINARY.parent / "mcmcc-mpi.so").exists(),
@@ -56,27 +56,6 @@ data { int<lower=200> N; row_vector[N] x1; array[N] int<upper=N - 200> k; }
 parameters { real a; }
 model { k ~ poisson_log(a * x1); target += -square(a) * cols(x1); target += -a * rows(x1); }
 """
-
-
-def launcher(ranks):
-    return [
-        "mpirun",
-        "--allow-run-as-root",
-        "--oversubscribe",
-        "--bind-to",
-        "none",
-        "-n",
-        str(ranks),
-        "--mca",
-        "btl",
-        "self,vader",
-        "--mca",
-        "pml",
-        "ob1",
-        "--mca",
-        "mpi_yield_when_idle",
-        "1",
-    ]
 
 
 @pytest.fixture

@@ -1,0 +1,246 @@
+"""The grammar of the random models. Each rule gives a piece of a model and its meaning in NumPy.
+
+In a rule, $V1 stands for a random choice from RULES["V"], and repeats wherever the digit does. A
+choice with an entry for each row has two texts: $V1 is the whole vector, and $v1 is its entry for
+row i. $N is the number of rows, $G the number of levels of g, and @ is a fresh name.
+
+A meaning is a Python expression over the names of `meaning.py`. Its arrays have the draws first
+and the rows last, and its factors count from 0.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Rule:
+    text: str
+    meaning: str = ""  # By default, the text.
+    entry: str = ""  # The entry for row i. By default, the text with each choice's entry.
+    setup: str = ""  # Statements that come first; in transformed data if they read only data.
+    # What may refuse it: "new" rows, "levels" that are new, "predict", "simulate", "drop",
+    # "shard" or "pymc". A command that is not listed must accept it. "coupled" says that rows
+    # depend on each other, so that "new" and "drop" must refuse it, and "summary" that each reads
+    # all the fitted rows. "model" or "stan" keeps it to that kind of file.
+    marks: str = ""
+
+
+COUPLED = "coupled new levels drop shard"
+SUMMARY = "summary shard"
+EACH_ROW = "for (i in 1:$N)"
+
+FUNCTIONS = {
+    "bend": "real bend(real l, real r) { real t = l * r; return t / (1 + square(l)); }",
+    "shift": "vector shift(vector l, real r) { return l + r; }",
+    "centre": "vector centre(vector l) { real m = mean(l); return l - m; }",
+    "at": "real at(vector l, int j) { return l[j]; }",
+    "lag": "vector lag(vector l) { return append_row(0, l[1:rows(l) - 1]); }",
+    "scaled": """vector scaled(vector l, real r) {
+    vector[rows(l)] out;
+    for (j in 1:rows(l)) out[j] = r * l[j];
+    return out;
+  }""",
+}
+
+
+def leaf(name: str, meaning: str = "", marks: str = "") -> Rule:
+    return Rule(name, meaning, f"{name}[i]", marks=marks)
+
+
+def stored(setup: str, meaning: str, marks: str = "") -> Rule:
+    return Rule("@", meaning, "@[i]", setup, marks)
+
+
+def of_rows(kind: str) -> list[Rule]:
+    """The ways to make a vector of rows from others, which serve for data and parameters alike."""
+    one, two, first, second = (f"${x}{n}" for x in (kind, kind.lower()) for n in (1, 2))
+    common = "$C1" if kind == "V" else "$K1"
+    empty = "vector[$N] @;"
+    return [
+        Rule(f"({one} + {two})"),
+        Rule(f"({one} - {two})"),
+        Rule(f"({one} .* {two})"),
+        Rule(f"({common} * {one})"),
+        Rule(f"({one} + {common})"),
+        Rule(f"tanh({one})"),
+        Rule(f"sin({one})"),
+        Rule(f"inv_logit({one})"),
+        Rule(f"rep_vector({common}, $N)", f"({common} + 0 * x)", common),
+        Rule(f"to_vector(to_array_1d({one}))", one, first),
+        Rule(f"($B1 ? {one} : {two})", f"where($B1, {one}, {two})", marks="model"),
+        Rule(f"bend({one}, {two})", marks="model"),
+        Rule(
+            f"(append_col({one}, {two}) * [0.5, {common}]')",
+            f"(0.5 * {one} + {common} * {two})",
+            f"([{first}, {second}] * [0.5, {common}]')",
+            marks="shard",
+        ),
+        Rule(
+            f"shift({one}, {common})",
+            f"({one} + {common})",
+            f"shift({one}, {common})[i]",
+            marks="shard",
+        ),
+        Rule(
+            f"scaled({one}, {common})",
+            f"({one} * {common})",
+            f"at({one}, i) * {common}",
+            marks="shard index new",
+        ),
+        stored(f"vector[$N] @ = {one};", one),
+        stored(f"@ = {one}; @ += {two};", f"({one} + {two})", "model"),
+        stored(f"{empty} {EACH_ROW} @[i] = {first};", one),
+        stored(f"{empty} {EACH_ROW} {{ real t = {first}; @[i] = bend(t, {second}); }}",
+               f"bend({one}, {two})"),
+        stored(f"{empty} {EACH_ROW} {{ if ($b1) @[i] = {first}; else @[i] = {second}; }}",
+               f"where($B1, {one}, {two})"),
+        stored(f"vector[$N] @ = {one}; {EACH_ROW} if ($b1) @[i] += {second};",
+               f"({one} + where($B1, {two}, 0))"),
+        stored(f"vector[$N] @ = {one}; {EACH_ROW} for (j in 1:2) @[i] += X[i, j] * {common};",
+               f"({one} + (q1 + q2) * {common})"),
+        stored(f"@ = zeros_vector($N); {EACH_ROW} for (j in 1:n[i]) @[i] += {first} / 4;",
+               f"(n * {one} / 4)", "shard model"),
+        # A summary of the rows keeps its value in the fit.
+        Rule(f"({one} - mean({two}))", f"({one} - fitted(lambda r: mean({two})))", marks=SUMMARY),
+        Rule(f"({one} + sum({two}) / $N)", f"({one} + fitted(lambda r: mean({two})))",
+             marks=SUMMARY),
+        Rule(f"centre({one})", f"({one} - fitted(lambda r: mean({one})))", f"centre({one})[i]",
+             marks=SUMMARY),
+        Rule(f"({one} + @ / 9)", f"({one} + fitted(lambda r: total({two})) / 9)",
+             setup=f"real @ = 0; {EACH_ROW} @ += {second};", marks=SUMMARY),
+        Rule("@[g]", f"fitted(lambda r: by_level({one}, g))[..., g] / 4", "@[g[i]]",
+             f"vector[$G] @ = rep_vector(0, $G); {EACH_ROW} @[g[i]] += {first} / 4;",
+             SUMMARY + " levels"),
+    ]  # fmt: skip
+
+
+def coupling(kind: str) -> list[Rule]:
+    """The ways in which a row can depend on the other rows, or on its place among them."""
+    one, first = f"${kind}1", f"${kind.lower()}1"
+    empty = "vector[$N] @;"
+    return [
+        Rule(f"(cumulative_sum({one}) / 4)", entry=f"(cumulative_sum({one})[i] / 4)",
+             marks=COUPLED),
+        Rule(f"reverse({one})", entry=f"({one})[$N + 1 - i]", marks=COUPLED),
+        Rule(f"lag({one})", entry=f"(i > 1 ? at({one}, i - 1) : 0)", marks=COUPLED + " pymc"),
+        Rule(f"({one})[n]", f"fitted(lambda r: {one})[..., n - 1]", f"({one})[n[i]]",
+             marks=SUMMARY + " drop new"),
+        Rule(f"({one} + linspaced_vector($N, 1, $N) / 9)", f"({one} + place(x) / 9)",
+             f"({first} + i / 9.0)", marks=COUPLED),
+        stored(f"vector[$N] @ = {one}; for (i in 2:$N) @[i] += @[i - 1] / 2;",
+               f"recurrence({one})", COUPLED),
+        stored(f"{empty} real @_last = 0; {EACH_ROW} {{ @[i] = @_last; @_last = {first}; }}",
+               f"lag({one})", COUPLED),
+        stored(f"vector[$N] @ = {one}; @[1] = 0;", f"({one} * (place(x) > 1))", COUPLED),
+        Rule(f"({one} - x[2])", f"({one} - fitted(lambda r: x[1]))", marks="drop shard"),
+    ]  # fmt: skip
+
+
+COLUMNS = [
+    leaf("x"),
+    leaf("w"),
+    Rule("to_vector(n)", "n", "(1.0 * n[i])"),
+    Rule("col(X, 2)", "q2", "X[i, 2]"),
+    Rule("X[:, 1]", "q1", "X[i, 1]"),
+    Rule("rain[g]", "rain[g]", "rain[g[i]]"),
+    Rule("(rows_dot_self(X) / 2)", "((q1**2 + q2**2) / 2)", "(dot_self(X[i]) / 2)"),
+    Rule("(w - mean(w))", "(w - fitted(lambda r: mean(w)))", "(w[i] - mean(w))"),
+    Rule("(x / sd(x))", "(x / fitted(lambda r: sd(x)))", "(x[i] / sd(x))"),
+    Rule(
+        "standardize(x)",
+        "((x - fitted(lambda r: mean(x))) / fitted(lambda r: sd(x)))",
+        "standardize(x)[i]",
+        marks="model",
+    ),
+]
+
+EFFECTS = [
+    Rule("(b * $D1)"),
+    Rule("(a + b * $D1)"),
+    Rule("u[g]", "u[:, g]", "u[g[i]]"),
+    Rule("(a + u[g])", "(a + u[:, g])", "(a + u[g[i]])"),
+    Rule("(v[h] .* $D1)", "(v[:, h] * $D1)", "(v[h[i]] * $d1)"),
+    Rule("c[g, h]", "c[:, g, h]", "c[g[i], h[i]]", marks="model"),
+    Rule("(X * beta)", "(beta[:, :1] * q1 + beta[:, 1:] * q2)", "(X[i] * beta)"),
+    Rule("(u[g] - mean(u))", "(u[:, g] - fitted(lambda r: mean(u)))", "(u[g[i]] - mean(u))"),
+    leaf("e", marks="shard drop"),
+]
+
+DISCRETE = [
+    Rule("(b * to_vector(z))", "(b * z)", "(b * z[i])", marks="model shard drop"),
+    Rule("(z ? a : b)", "where(z, a, b)", "(z[i] ? a : b)", marks="model shard drop"),
+    Rule("(a * to_vector(on[g]))", "(a * on[:, g])", "(a * on[g[i]])", marks="model shard"),
+    Rule("(k * $D1 / 3)", marks="model shard"),
+    Rule("(n > k ? a : b)", "where(n > k, a, b)", "(n[i] > k ? a : b)", marks="model shard"),
+    stored(f"vector[$N] @; {EACH_ROW} @[i] = beta[1 + z[i]];",
+           "where(z, beta[:, 1:], beta[:, :1])", "model shard drop"),
+]  # fmt: skip
+
+
+# For each kind, the choices that end a chain of rules, and those that go on.
+RULES: dict[str, tuple[list[Rule], list[Rule]]] = {
+    # A constant, and any real that all rows share.
+    "K": ([Rule("0.7"), Rule("(-0.4)"), Rule("rain[1]", "fitted(lambda r: rain[0])")], []),
+    "C": (
+        [Rule("a"), Rule("b"), Rule("p"), Rule("0.6"), Rule("beta[2]", "beta[:, 1:]")],
+        [Rule("($C1 * $C2)"), Rule("tanh($C1)"), Rule("@", "$C1", setup="real @ = $C1;")],
+    ),
+    # A condition on a row's data.
+    "B": (
+        [
+            leaf("flag"),
+            Rule("(x > 0.1)", entry="(x[i] > 0.1)"),
+            Rule("(n == 2)", entry="(n[i] == 2)"),
+            Rule('(h == "h1")', "(h == 0)", '(h[i] == "h1")', marks="model"),
+        ],
+        [Rule("($B1 && $B2)", "logical_and($B1, $B2)")],
+    ),
+    # A row's data, a real of the row, and a positive one.
+    "D": (COLUMNS, of_rows("D")),
+    "V": (EFFECTS, of_rows("V")),
+    "S": (
+        [Rule("s"), Rule("s"), Rule("0.8"), Rule("sqrt(s)")],
+        [Rule("exp(tanh($V1) / 2)"), Rule("(s * (1 + inv_logit($D1)))")],
+    ),
+}
+
+# The laws of an outcome, by the values that it takes.
+LAWS = {
+    "real": [
+        "normal($V1, $S1)",
+        "normal($V1, $S1)",
+        "student_t(5, $V1, $S1)",
+        "logistic($V1, $S1)",
+        "double_exponential($V1, $S1)",
+    ],
+    "positive": [
+        "lognormal(tanh($V1), $S1)",
+        "gamma(3, $S1 .* exp(tanh($V1)))",
+        "exponential(s * inv_logit($V1))",
+        "weibull(2, exp(tanh($V1)))",
+    ],
+    "count": [
+        "poisson_log(2 * tanh($V1))",
+        "poisson(s * inv_logit($V1))",
+        "neg_binomial_2_log(tanh($V1), 1 + $S1)",
+        "binomial_logit(6, $V1)",
+    ],
+    "binary": ["bernoulli_logit($V1)", "bernoulli(p * inv_logit($V1))"],
+}
+
+# A parameter's sizes in `priors`, its type in `parameters`, and its priors. Each prior reads only
+# the parameters above it. Scales have priors that vanish at 0, so that every posterior has a mode.
+PARAMETERS = {
+    "a": ("", "real", ["normal(0, 1)", "normal(0.3, 0.6)"]),
+    "b": ("", "real", ["normal(0, 1)", "student_t(7, 0.2, 0.7)", "normal(a / 2, 0.8)"]),
+    "s": ("", "real<lower=0>", ["gamma(16, 14)", "inv_gamma(6, 6)", "lognormal(0.1, 0.4)"]),
+    "tau": ("", "real<lower=0>", ["inv_gamma(7, 5)", "lognormal(-0.3, 0.3)"]),
+    "p": ("", "real<lower=0, upper=1>", ["beta(3, 4)"]),
+    "beta": ("[2]", "vector[2]", ["normal(0, 0.7)", "normal(0, tau)"]),
+    "u": ("[g]", "vector[G]", ["normal(0, tau)", "normal(a, tau)", "normal(b * rain, 0.7)"]),
+    "v": ("[h]", "vector[H]", ["normal(0, 0.7)", "logistic(a, 0.5)"]),
+    "c": ("[g, h]", "", ["normal(0, tau)"]),
+    "e": ("[size(x)]", "vector[N]", ["normal(0, tau)", "normal(b * w, 0.6)"]),
+    "z": ("[size(x)]", "", ["bernoulli(p)", "bernoulli(0.4)", "bernoulli_logit(a * x)"]),
+    "on": ("[g]", "", ["bernoulli(p)", "bernoulli(0.6)"]),
+    "k": ("", "", ["binomial(3, p)", "discrete_range(0, 3)"]),
+}
