@@ -31,8 +31,7 @@ const char *advice_text(const advice *advice) {
 
 /* With only discrete parameters that it cannot sum out, the default is Gibbs sampling too. */
 static bool is_default_better(const inquiry *inquiry) {
-    sampler_kind sampler = inquiry->origin.options->sampler;
-    return sampler != SAMPLER_AUTO && sampler != SAMPLER_TEMPERING &&
+    return !sampler_of(inquiry->origin.options)->may_temper &&
            (inquiry->draws->dimension > 0 || advice_can_sum_out(inquiry));
 }
 
@@ -62,8 +61,7 @@ void advice_shorten_step(advice *advice) {
             advice_add(advice, "sample with a smaller step size");
         return;
     }
-    bool has_trajectories = options->sampler != SAMPLER_METROPOLIS &&
-                            options->sampler != SAMPLER_BARKER && options->sampler != SAMPLER_GIBBS;
+    bool has_trajectories = sampler_of(options)->moves == MOVES_BY_TRAJECTORY;
     if (has_trajectories && advice->inquiry->draws->dimension > 0 && options->step_size == 0 &&
         options->target_accept < HIGH_TARGET)
         advice_add(advice, "use --target-accept %g", HIGH_TARGET);
@@ -75,7 +73,7 @@ void advice_lengthen_run(advice *advice, size_t length) {
     if (!options)
         advice_add(advice, "run longer, to about %s in each chain",
                    printable_amount(advice->inquiry->job, length, "draw"));
-    else if (options->draws != SAMPLING_AUTOMATIC && options->sampler != SAMPLER_NUTS &&
+    else if (options->draws != SAMPLING_AUTOMATIC && !sampler_of(options)->never_draws_on &&
              advice->inquiry->draws->length < 1000)
         advice_add(advice, "leave out --draws, so that sampling goes on until there are enough");
     else

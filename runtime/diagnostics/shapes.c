@@ -215,7 +215,7 @@ static const char *centred_family(const inquiry *inquiry, funnel found) {
     const sampling_options *options = inquiry->origin.options;
     const model_variable *effect = advice_declaration(inquiry, found.effect->name);
     if (!effect || effect->has_multiplier || strcmp(effect->support, "real") != 0 ||
-        (options && options->sampler == SAMPLER_AUTO))
+        (options && sampler_of(options)->adapts_to_model))
         return NULL;
     for (const model_term *t = model->terms; t < model->terms + model->term_count; t++)
         if (t->is_location_scale && advice_is_prior_of(t, effect->name) &&

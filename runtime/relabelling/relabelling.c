@@ -14,7 +14,7 @@ enum { LEAST_WARMUP = 50 };
 relabelling *relabelling_new(ensemble *ensemble) {
     const model *model = ensemble->model;
     const sampling_options *options = ensemble->options;
-    if (options->sampler != SAMPLER_AUTO || !model->find_symmetries || model->dimension == 0 ||
+    if (!sampler_of(options)->adapts_to_model || !model->find_symmetries || model->dimension == 0 ||
         (options->warmup != SAMPLING_AUTOMATIC && options->warmup < LEAST_WARMUP))
         return NULL;
     relabelling *made = JOB_NEW(ensemble->job, relabelling);

@@ -30,12 +30,6 @@ static bool has_carriers(const ensemble *ensemble) {
     return ensemble->members[0].chain->carrier != NULL;
 }
 
-/* The other samplers are there to be compared with their textbook forms. */
-static bool may_make_long_moves(const sampling_options *options) {
-    return options->sampler == SAMPLER_AUTO || options->sampler == SAMPLER_GIBBS ||
-           options->sampler == SAMPLER_TEMPERING;
-}
-
 static bool is_explored(const ensemble *ensemble) {
     const exploration *e = ensemble->exploration;
     return e && e->marginal && !e->has_images && e->marginal->chain->model == ensemble->model;
@@ -118,7 +112,7 @@ bool alternation_is_used(const ensemble *ensemble) {
 void alternation_equip(ensemble *ensemble) {
     const indicators *indicators = ensemble->model->discrete_count ? ensemble->indicators : NULL;
     if (!is_explored(ensemble) || !(indicators || alternation_is_possible(ensemble) ||
-                                    (may_make_long_moves(ensemble->options) &&
+                                    (sampler_of(ensemble->options)->has_long_moves &&
                                      exploration_needs_long_moves(ensemble->exploration))))
         return;
     for (size_t c = 0; c < ensemble->count; c++) {
@@ -131,7 +125,7 @@ void alternation_equip(ensemble *ensemble) {
 /* They may cost about as much as the kernel does. */
 bool alternation_add_long_moves(const warmup *warmup) {
     const ensemble *ensemble = warmup->ensemble;
-    if (!has_carriers(ensemble) || !may_make_long_moves(ensemble->options) ||
+    if (!has_carriers(ensemble) || !sampler_of(ensemble->options)->has_long_moves ||
         !exploration_needs_long_moves(ensemble->exploration))
         return false;
     double own = warmup->leapfrogs * chain_step_cost(ensemble->model) + CHEAP_COST;

@@ -115,7 +115,7 @@ static const char *percentage(job *job, double share) {
 static const char *audit_advice(const run *run, const audit_finding *found) {
     const sampling_options *options = run->ensemble->options;
     job *job = run->ensemble->job;
-    if (options->sampler != SAMPLER_AUTO)
+    if (!sampler_of(options)->adapts_to_model)
         return "Use the default sampler, which makes long moves.";
     if (found->may_be_bad_luck && options->draws != SAMPLING_AUTOMATIC)
         return "Leave out --draws, so that sampling goes on until there are enough.";

@@ -12,7 +12,7 @@ enum { FIRST_LENGTH = 200, MOST_LENGTH = 3200 };
 void gibbs_equip(ensemble *ensemble) {
     const model *model = ensemble->model;
     const sampling_options *options = ensemble->options;
-    bool sweeps_all = options->sampler == SAMPLER_GIBBS;
+    bool sweeps_all = sampler_of(options)->moves == MOVES_BY_SWEEP;
     if (!sweeps_all && model->discrete_count == 0)
         return;
     conditional_scope scope = options->avoids_blocks ? CONDITIONALS_SINGLY : CONDITIONALS_IN_BLOCKS;

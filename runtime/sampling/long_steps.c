@@ -17,7 +17,7 @@ enum { STEPS_A_TRY = 6, TRIES_OF_INTERVALS = 16, MOST_KERNEL_COSTS = 2 };
 bool long_steps_are_needed_for_scales(const ensemble *ensemble) {
     const exploration *e = ensemble->exploration;
     const sampling_options *options = ensemble->options;
-    if (options->sampler != SAMPLER_AUTO || options->step_size > 0 || !ensemble->partition)
+    if (!sampler_of(options)->adapts_to_model || options->step_size > 0 || !ensemble->partition)
         return false;
     bool has_any = false;
     for (size_t i = 0; i < ensemble->model->dimension && !has_any; i++)

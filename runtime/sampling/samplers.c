@@ -34,27 +34,19 @@ static bool has_parameters(const model *model) {
     return model->dimension + model->discrete_count > 0;
 }
 
-static bool is_walk(sampler_kind sampler) {
-    return sampler == SAMPLER_METROPOLIS || sampler == SAMPLER_BARKER;
-}
-
-static bool may_temper(sampler_kind sampler) {
-    return sampler == SAMPLER_AUTO || sampler == SAMPLER_TEMPERING;
-}
-
 static bool advance(warmup *warmup) {
-    sampler_kind sampler = warmup->ensemble->options->sampler;
+    const sampler_properties *sampler = sampler_of(warmup->ensemble->options);
     switch (warmup->stage) {
     case STAGE_START:
     case STAGE_STARTED:
         if (!has_parameters(warmup->ensemble->model))
             warmup->stage = STAGE_TUNED;
-        else if (sampler == SAMPLER_GIBBS)
+        else if (sampler->moves == MOVES_BY_SWEEP)
             gibbs_plan(warmup);
         else if (alternation_is_preferred(warmup->ensemble))
             alternation_plan(warmup);
         else
-            (is_walk(sampler) ? walk_warmup_plan : warmup_plan_nuts)(warmup);
+            (sampler->moves == MOVES_BY_WALK ? walk_warmup_plan : warmup_plan_nuts)(warmup);
         return true;
     case STAGE_ALTERNATING: return alternation_advance(warmup);
     case STAGE_EXPLORE:
@@ -67,9 +59,9 @@ static bool advance(warmup *warmup) {
     case STAGE_CLOSE: return warmup_advance(warmup);
     case STAGE_NUTS_TUNED:
         warmup->stage = STAGE_TUNED;
-        if (sampler == SAMPLER_HMC)
+        if (sampler->has_fixed_steps)
             tune_hmc(warmup);
-        else if (may_temper(sampler))
+        else if (sampler->may_temper)
             tempering_plan(warmup);
         return true;
     case STAGE_GIBBS: return gibbs_advance(warmup);
@@ -90,7 +82,7 @@ bool samplers_finish(warmup *warmup) {
     const ensemble *ensemble = warmup->ensemble;
     for (size_t c = 0; c < ensemble->count; c++)
         ensemble->members[c].chain->kernel.refines =
-            may_temper(ensemble->options->sampler) && ensemble->options->step_size == 0;
+            sampler_of(ensemble->options)->may_temper && ensemble->options->step_size == 0;
     return alternation_add_long_moves(warmup);
 }
 
@@ -105,29 +97,30 @@ void samplers_reopen(warmup *warmup) {
 
 /* Whether this sampler has such a stage, with a round in which to pause. */
 static bool may_pause_at(const ensemble *ensemble, warmup_stage stage) {
-    sampler_kind sampler = ensemble->options->sampler;
+    const sampler_properties *sampler = sampler_of(ensemble->options);
     if (stage == STAGE_TUNED || !has_parameters(ensemble->model))
         return stage == STAGE_TUNED;
-    if (stage == STAGE_GIBBS || sampler == SAMPLER_GIBBS)
-        return stage == STAGE_GIBBS && sampler == SAMPLER_GIBBS;
+    if (stage == STAGE_GIBBS || sampler->moves == MOVES_BY_SWEEP)
+        return stage == STAGE_GIBBS && sampler->moves == MOVES_BY_SWEEP;
     if (stage == STAGE_STARTED)
         return ensemble->round.length == 0;
     if (stage == STAGE_ALTERNATING)
-        return sampler == SAMPLER_AUTO;
+        return sampler->adapts_to_model;
     /* A walk skips an empty round, and windows that doubled from nothing would never end. */
-    if (is_walk(sampler))
+    if (sampler->moves == MOVES_BY_WALK)
         return stage >= STAGE_WALK_BURN_IN && stage <= STAGE_WALK_CLOSE &&
                ensemble->round.length > 0;
     return (stage >= STAGE_EXPLORE && stage <= STAGE_CLOSE) ||
-           (stage == STAGE_LADDER && may_temper(sampler));
+           (stage == STAGE_LADDER && sampler->may_temper);
 }
 
 /* A move is stored as its place among those that the kernel's context allows. */
-static void transfer_move(archive *archive, kernel *kernel, sampler_kind sampler) {
+static void transfer_move(archive *archive, kernel *kernel, const sampler_properties *sampler) {
     static transition *const hamiltonian[] = {nuts_move, quarter_turn_move, hmc_move,
                                               alternating_move, NULL};
     static transition *const walks[] = {walk_move, walk_sweep, NULL};
-    transition *const *moves = is_walk(sampler) && kernel->context ? walks : hamiltonian;
+    transition *const *moves =
+        sampler->moves == MOVES_BY_WALK && kernel->context ? walks : hamiltonian;
     size_t index = 0, count = 0;
     for (; moves[count]; count++)
         index = moves[count] == kernel->move ? count : index;
@@ -138,7 +131,7 @@ static void transfer_kernel(archive *archive, const warmup *warmup, kernel *kern
     const ensemble *ensemble = warmup->ensemble;
     size_t dimension = ensemble->model->dimension;
     if (dimension > 0 && kernel->move != gibbs_move && kernel->move != ladder_move)
-        transfer_move(archive, kernel, ensemble->options->sampler);
+        transfer_move(archive, kernel, sampler_of(ensemble->options));
     kernel->metric = metric_transfer(archive, kernel->metric, dimension);
     archive_require(archive, kernel->metric != NULL);
     bool is_centred = archive_number(archive, kernel->centring != NULL, 1);
@@ -150,14 +143,14 @@ static void transfer_kernel(archive *archive, const warmup *warmup, kernel *kern
 
 void samplers_transfer(archive *archive, warmup *warmup) {
     ensemble *ensemble = warmup->ensemble;
-    sampler_kind sampler = ensemble->options->sampler;
+    const sampler_properties *sampler = sampler_of(ensemble->options);
     ARCHIVE_COUNT(archive, warmup->stage, STAGE_ALTERNATING);
     archive_require(archive, may_pause_at(ensemble, warmup->stage));
     warmup_transfer(archive, warmup);
     if (ensemble->model->dimension > 0 && warmup->stage != STAGE_STARTED) {
-        if (archive->is_loading && is_walk(sampler))
+        if (archive->is_loading && sampler->moves == MOVES_BY_WALK)
             walk_warmup_equip(warmup);
-        if (may_temper(sampler))
+        if (sampler->may_temper)
             tempering_transfer(archive, warmup);
     }
     for (size_t c = 0; c < ensemble->count; c++) {

@@ -192,7 +192,7 @@ static attempt_outcome judge_draws(run *run) {
     audit_finding missing = found->is_good ? doubts_audit(run) : (audit_finding){0};
     ensemble->members[0].chain->gradient_count += run->audit.gradient_count;
     run->audit.gradient_count = 0;
-    if (run->is_extended || options->sampler == SAMPLER_NUTS)
+    if (run->is_extended || sampler_of(options)->never_draws_on)
         return ATTEMPT_ENDED;
     bool may_lengthen = options->draws == SAMPLING_AUTOMATIC;
     bool needs_more = found->has_mixed ? missing.column && missing.may_be_bad_luck : true;
@@ -299,7 +299,7 @@ typedef struct {
 /* Discrete parameters are summed out where they can be, except indicators, which move with the
  * values that they govern. Gibbs sampling needs the sum only to explore. */
 static forms choose_forms(job *job, const model *given, sampling_options *options) {
-    bool may_flip = options->sampler != SAMPLER_TEMPERING &&
+    bool may_flip = !sampler_of(options)->always_tempers &&
                     !(options->resumes && checkpoints_lack_indicators(job, options->folder));
     const indicators *indicators = NULL;
     if (given->discrete_count == 0) {
@@ -312,7 +312,7 @@ static forms choose_forms(job *job, const model *given, sampling_options *option
     indicators = indicators_find(job, given);
     if (indicators && indicators->are_few && may_flip)
         return (forms){given, given, indicators};
-    bool is_gibbs = options->sampler == SAMPLER_GIBBS;
+    bool is_gibbs = sampler_of(options)->moves == MOVES_BY_SWEEP;
     const model *summed = is_gibbs && given->dimension == 0 ? NULL : given->sum_out(job, given);
     if (!summed && given->dimension == 0)
         options->sampler = SAMPLER_GIBBS;
@@ -357,7 +357,7 @@ sampling_result sampling_run(job *job, const model *model, const sampling_option
     forms forms = choose_forms(job, model, &chosen);
     run.ensemble = ensemble_new(job, forms.sampled, &chosen);
     run.ensemble->indicators = forms.indicators;
-    run.ensemble->is_gibbs_asked = options->sampler == SAMPLER_GIBBS;
+    run.ensemble->is_gibbs_asked = sampler_of(options)->moves == MOVES_BY_SWEEP;
     options = &chosen;
     run.warmup = warmup_new(run.ensemble);
     run.diagnostics =

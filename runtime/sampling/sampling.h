@@ -4,19 +4,10 @@
 #include "runtime/diagnostics/diagnostics.h"
 #include "runtime/diagnostics/problem.h"
 #include "runtime/model.h"
+#include "runtime/sampling/sampler_table.h"
 #include "runtime/team.h"
 
 #include <stdatomic.h>
-
-typedef enum {
-    SAMPLER_AUTO,
-    SAMPLER_NUTS,
-    SAMPLER_HMC,
-    SAMPLER_METROPOLIS,
-    SAMPLER_BARKER,
-    SAMPLER_GIBBS,
-    SAMPLER_TEMPERING
-} sampler_kind;
 
 /* The scale on which a random walk steps. */
 typedef enum {
@@ -39,7 +30,7 @@ typedef struct {
 } sampling_progress;
 
 typedef struct {
-    sampler_kind sampler; /* Only SAMPLER_AUTO reparameterises; SAMPLER_NUTS never samples on. */
+    sampler_kind sampler;
     int chains;
     int threads;
     long draws;  /* Iterations of each chain before thinning, or SAMPLING_AUTOMATIC. */
@@ -49,7 +40,7 @@ typedef struct {
     double step_size;     /* Positive to fix the step; 0 to adapt it. */
     double target_accept; /* 0 to leave it to the sampler. */
     int max_depth;        /* At most SAMPLING_DEPTH_LIMIT. */
-    int steps;            /* Of SAMPLER_HMC; 0 to adapt them. */
+    int steps;            /* Of a sampler with fixed steps; 0 to adapt them. */
     proposal_kind proposal;
     bool avoids_blocks; /* Whether to update one element at a time. */
     bool save_warmup;
@@ -72,9 +63,13 @@ typedef struct {
     sampling_progress *progress;     /* One for each chain. */
 } sampling_options;
 
+static inline const sampler_properties *sampler_of(const sampling_options *options) {
+    return sampler_table_row(options->sampler);
+}
+
 /* Whether the user has left the choice of kernel to the sampler. */
 static inline bool sampling_chooses_kernel(const sampling_options *options) {
-    return options->sampler == SAMPLER_AUTO && options->target_accept == 0 &&
+    return sampler_of(options)->adapts_to_model && options->target_accept == 0 &&
            options->step_size == 0;
 }
 

@@ -51,7 +51,7 @@ static void transfer_tally(archive *archive, chain *chain) {
 static double target_accept(const sampling_options *options, size_t moved) {
     if (options->target_accept > 0)
         return options->target_accept;
-    bool uses_barker = options->sampler == SAMPLER_BARKER;
+    bool uses_barker = sampler_of(options)->uses_barker;
     if (moved == 1)
         return uses_barker ? 0.27 : 0.44;
     return uses_barker ? 0.158 : 0.234;
@@ -281,7 +281,7 @@ void walk_warmup_equip(warmup *warmup) {
     const walk_element *elements = walk_elements(job, ensemble->model, ensemble->options->proposal);
     for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++) {
         double *vectors = vectors_new(job, 4 + product_rows(dimension), stride);
-        tally made = {.walk = {elements, ensemble->options->sampler == SAMPLER_BARKER, vectors},
+        tally made = {.walk = {elements, sampler_of(ensemble->options)->uses_barker, vectors},
                       .tuners = JOB_ARRAY(job, step_tuner, dimension),
                       .origin = vectors + stride,
                       .deviation = vectors + 2 * stride,

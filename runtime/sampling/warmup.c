@@ -240,7 +240,7 @@ static double refit(warmup *warmup) {
     bool has_settled = warmup->round >= SETTLED_ROUND;
     fit.are_apart = has_settled && disagreement > 25;
     scratch_run(ensemble->job, fit_shared, &fit);
-    if (warmup->round >= 3 && ensemble->options->sampler == SAMPLER_AUTO) {
+    if (warmup->round >= 3 && sampler_of(ensemble->options)->adapts_to_model) {
         pooling_rescue(ensemble, recent, has_settled ? 0.1 : 0.01);
         long_steps_plan(ensemble, &fit.window, warmup->leapfrogs);
     }
@@ -409,7 +409,7 @@ void warmup_plan_nuts(warmup *warmup) {
         m->is_pooled = false;
     }
     warmup->leapfrogs = 0;
-    if (ensemble->options->sampler == SAMPLER_AUTO)
+    if (sampler_of(ensemble->options)->adapts_to_model)
         warmup->hierarchy = hierarchy_find(ensemble->job, ensemble->members[0].chain);
     if (is_given(warmup))
         plan_exactly(warmup);

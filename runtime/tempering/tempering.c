@@ -219,7 +219,7 @@ static bool may_glance(const warmup *warmup) {
 
 void tempering_plan(warmup *warmup) {
     ensemble *ensemble = warmup->ensemble;
-    bool is_asked = ensemble->options->sampler == SAMPLER_TEMPERING;
+    bool is_asked = sampler_of(ensemble->options)->always_tempers;
     if (is_asked && ensemble->model->discrete_count > 0)
         job_fail(ensemble->job, "error: tempering needs discrete parameters that can be summed "
                                 "out, and these cannot; use --sampler auto or gibbs");
