@@ -180,12 +180,3 @@ size_t call_list_length(const char *const *list) {
         length++;
     return length;
 }
-
-const char *const call_decimal_marks[] = {"point", "comma", NULL};
-
-int call_choice(const char *word, const char *const *choices) {
-    for (int i = 0; word && choices[i]; i++)
-        if (strcmp(word, choices[i]) == 0)
-            return i + 1;
-    return word ? -1 : 0;
-}

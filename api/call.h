@@ -37,7 +37,3 @@ bool call_report_interrupt(session *session, mc_failure **error);
 
 /* Of a list that ends with NULL, or is NULL. */
 size_t call_list_length(const char *const *list);
-/* The place of a word in such a list, counted from one; zero for no word; -1 for a wrong one. */
-int call_choice(const char *word, const char *const *choices);
-/* The choices of --decimal, in the order of decimal_mark. */
-extern const char *const call_decimal_marks[];

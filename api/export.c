@@ -1,29 +1,23 @@
 #include "api/export.h"
 
+#include "api/option_table.h"
 #include "api/result.h"
 #include "runtime/printable.h"
 
-#include <string.h>
-
 typedef struct {
-    const char *name, *ending;
+    const char *ending;
     void (*write)(exporting *export);
 } export_format;
 
+/* In the order of the choices of --to. */
 static const export_format formats[] = {
-    {"netcdf", ".nc", export_netcdf},
-    {"pymc", "_pymc.py", export_pymc},
+    {".nc", export_netcdf},
+    {"_pymc.py", export_pymc},
 };
 
-static const export_format *find_format(const char *name) {
-    for (size_t i = 0; name && i < COUNT_OF(formats); i++)
-        if (strcmp(name, formats[i].name) == 0)
-            return &formats[i];
-    return NULL;
-}
-
 const char *mc_export_options_fault(const mc_export_options *options) {
-    return find_format(options->format) ? NULL : "--to takes netcdf or pymc";
+    mc_export_options no_format = {.format = ""};
+    return option_part_fault("export", options->format ? options : &no_format);
 }
 
 static void write_export(void *argument) {
@@ -34,13 +28,13 @@ static void write_export(void *argument) {
     if (mc_export_options_fault(options))
         job_fail(job, "error: %s", mc_export_options_fault(options));
     fit_require_finished(job, export.fit);
-    const export_format *format = find_format(options->format);
+    const export_format *format = &formats[option_choice("to", options->format) - 1];
     export.job = job;
     export.fit_path = fit_path(export.fit, NULL);
     const char *name = output_file_name_after(job, fit_path(export.fit, ""), format->ending);
     export.file = output_file_new(job, options->output.path, name, options->output.force);
     export.record = document_new(job);
-    document_put_string(job, export.record, "format", format->name);
+    document_put_string(job, export.record, "format", options->format);
     format->write(&export);
     document_put_string(job, export.record, "path", export.path);
     call->result->is_trusted = true;

@@ -7,8 +7,6 @@
 
 #include <string.h>
 
-const char *const language_names[] = {"stan", "model", NULL};
-
 typedef struct {
     job *job;
     const source *source;

@@ -2,6 +2,8 @@
 
 #include "api/inputs.h"
 #include "api/language.h"
+#include "api/option_table.h"
+#include "api/settings.h"
 #include "base/clock.h"
 #include "base/path.h"
 #include "compiler/shards/shards.h"
@@ -9,19 +11,14 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-/* In the order of engine_choice. */
-static const char *const engines[] = {"auto", "evaluator", "native", NULL};
-
 const char *mc_model_options_fault(const mc_model_options *options) {
     if (!options->path && !options->text)
         return "no model was given";
     if (!options->text &&
         (path_has_ending(options->path, ".csv") || path_has_ending(options->path, ".json")))
         return "the model comes first, and then its data";
-    if (call_choice(options->language, language_names) < 0)
-        return "the language is stan or model";
-    if (call_choice(options->engine, engines) < 0)
-        return "--engine takes auto, evaluator or native";
+    if (option_part_fault("model", options))
+        return option_part_fault("model", options);
     if (options->by && options->shard)
         return "--by spreads whole groups over the ranks, so it takes no --shard";
     if (options->by && (!*options->by || options->use != MC_USE_FIT))
@@ -46,9 +43,8 @@ static void keep_inputs(mc_model *model, const source *const *sources, size_t co
     for (size_t i = 0; i < data->frame_count; i++)
         document_put_string(job, places, NULL,
                             folder_add_frame(job, &model->copies, data->frames[i]));
-    inputs_record(job, model->inputs, &model->options.data);
-    document_put_string(job, model->inputs, "by", model->options.by);
-    document_put_bool(job, model->inputs, "shard", model->options.shard);
+    settings_record_part(job, model->inputs, "data", &model->options.data);
+    settings_record_part(job, model->inputs, "model", &model->options);
     if (model->options.use == MC_USE_SIMULATE)
         document_put_bool(job, model->inputs, "simulated", true);
     document_put_count(job, model->inputs, "seed", model->options.seed);
@@ -57,7 +53,7 @@ static void keep_inputs(mc_model *model, const source *const *sources, size_t co
 static void compile_whole(mc_model *model, job *job) {
     model->compiled = compile_model(job, model->compile);
     model->model = compiled_as_model(model->compiled);
-    compiled_choose_engine(model->compiled, call_choice(model->options.engine, engines) - 1);
+    compiled_choose_engine(model->compiled, option_choice("engine", model->options.engine) - 1);
 }
 
 mc_model *model_of_group(job *job, const mc_model *whole, size_t group, uint64_t seed) {
@@ -146,7 +142,7 @@ static void open_model(void *argument) {
     double start = clock_seconds();
     if (mc_model_options_fault(options))
         job_fail(job, "error: %s", mc_model_options_fault(options));
-    options->engine = own_string(job, options->engine ? options->engine : engines[ENGINE_AUTO]);
+    options->engine = own_string(job, options->engine ? options->engine : "auto");
     options->path = own_string(job, options->path ? options->path : "model");
     options->skipped_passes = own_string(job, options->skipped_passes);
     options->by = own_string(job, options->by);

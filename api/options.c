@@ -1,37 +1,18 @@
 #include "api/options.h"
 
+#include "api/option_table.h"
 #include "runtime/gibbs/sweeper.h"
 
-#include <math.h>
 #include <string.h>
 
-enum {
-    MOST_CHAINS = 1000,
-    MOST_THREADS = 1024,
-    MOST_STEPS = 1000000,
-    MOST_ITERATIONS = 1000000000
-};
+enum { MOST_DEFAULT_THREADS = 1024 };
 _Static_assert((int)MC_AUTOMATIC == (int)SAMPLING_AUTOMATIC, "counts are passed on as they are");
-_Static_assert(SAMPLING_DEPTH_LIMIT == 20, "the message about --max-depth gives the limit");
-
-static const char *const samplers[] = {[SAMPLER_AUTO] = "auto",
-                                       [SAMPLER_NUTS] = "nuts",
-                                       [SAMPLER_HMC] = "hmc",
-                                       [SAMPLER_METROPOLIS] = "metropolis",
-                                       [SAMPLER_BARKER] = "barker",
-                                       [SAMPLER_GIBBS] = "gibbs",
-                                       [SAMPLER_TEMPERING] = "tempering",
-                                       NULL};
-static const char *const proposals[] = {[PROPOSAL_UNCONSTRAINED] = "unconstrained",
-                                        [PROPOSAL_CONSTRAINED] = "constrained",
-                                        [PROPOSAL_MULTIPLICATIVE] = "multiplicative",
-                                        NULL};
-static const char *const block_choices[] = {"auto", "none", NULL};
+_Static_assert(SAMPLING_DEPTH_LIMIT == 20, "the row of --max-depth gives the limit");
 
 mc_fit_options mc_fit_defaults(void) {
     sampling_options sampling = sampling_defaults();
     return (mc_fit_options){.chains = sampling.chains,
-                            .threads = MIN(sampling.threads, MOST_THREADS),
+                            .threads = MIN(sampling.threads, MOST_DEFAULT_THREADS),
                             .draws = MC_AUTOMATIC,
                             .warmup = MC_AUTOMATIC,
                             .thin = 1,
@@ -39,68 +20,31 @@ mc_fit_options mc_fit_defaults(void) {
                             .interval = 0.89};
 }
 
-static bool is_within(long value, long least, long most) {
-    return value >= least && value <= most;
-}
-
 /* The first choice is the default. */
-static int chosen(const char *word, const char *const *choices) {
-    return word ? call_choice(word, choices) - 1 : 0;
-}
-
-static const char *sampler_fault(const mc_fit_options *options) {
-    int sampler = chosen(options->sampler, samplers);
-    bool is_walk = sampler == SAMPLER_METROPOLIS || sampler == SAMPLER_BARKER;
-    if (sampler < 0)
-        return "--sampler takes auto, nuts, hmc, metropolis, barker, gibbs or tempering";
-    if (!is_within(options->steps, 0, MOST_STEPS))
-        return "--steps must be between 1 and 1,000,000";
-    if (options->steps && sampler != SAMPLER_HMC)
-        return "--steps needs --sampler hmc";
-    if (chosen(options->proposal, proposals) < 0)
-        return "--proposal takes unconstrained, constrained or multiplicative";
-    if (options->proposal && !is_walk)
-        return "--proposal needs --sampler metropolis or barker";
-    if (chosen(options->blocks, block_choices) < 0)
-        return "--blocks takes auto or none";
-    if (options->blocks && !is_walk && sampler != SAMPLER_GIBBS)
-        return "--blocks needs --sampler metropolis, barker or gibbs";
-    if (sampler == SAMPLER_GIBBS && (options->step_size != 0 || options->target_accept != 0))
-        return "--sampler gibbs rejects no step, so it takes no --step-size or --target-accept";
-    if ((is_walk || sampler == SAMPLER_GIBBS) &&
-        options->max_depth != sampling_defaults().max_depth)
-        return "--max-depth needs --sampler auto, nuts, hmc or tempering";
-    if (sampler == SAMPLER_BARKER && options->target_accept >= 0.5)
-        return "--target-accept must be below 0.5, the most that Barker's rule accepts";
-    return NULL;
+static int chosen(const char *name, const char *word) {
+    return word ? option_choice(name, word) - 1 : 0;
 }
 
 const char *mc_fit_options_fault(const mc_fit_options *options) {
-    if (sampler_fault(options))
-        return sampler_fault(options);
-    if (!is_within(options->chains, 1, MOST_CHAINS))
-        return "--chains must be between 1 and 1,000";
-    if (!is_within(options->threads, 1, MOST_THREADS))
-        return "--threads must be between 1 and 1,024";
-    if (options->draws != MC_AUTOMATIC && !is_within(options->draws, 1, MOST_ITERATIONS))
-        return "--draws must be between 1 and 1,000,000,000";
-    if (options->warmup != MC_AUTOMATIC && !is_within(options->warmup, 0, MOST_ITERATIONS))
-        return "--warmup must be between 0 and 1,000,000,000";
-    if (!is_within(options->thin, 1, MOST_ITERATIONS))
-        return "--thin must be between 1 and 1,000,000,000";
-    if (!is_within(options->max_depth, 1, SAMPLING_DEPTH_LIMIT))
-        return "--max-depth must be between 1 and 20";
-    if (!(options->step_size >= 0 && isfinite(options->step_size)))
-        return "--step-size must be positive";
-    if (!(options->target_accept >= 0 && options->target_accept < 1))
-        return "--target-accept must be between 0 and 1, such as 0.95";
-    if (!(options->interval > 0 && options->interval < 1))
-        return "--interval must be between 0 and 1, such as 0.95";
-    if (!(options->checkpoint_seconds >= 0))
-        return "--checkpoint must be positive";
-    if (options->out && !*options->out)
-        return "--out must not be empty";
-    return NULL;
+    const char *fault = option_part_fault("fit", options);
+    if (fault)
+        return fault;
+    const sampler_properties *sampler = sampler_table_row(chosen("sampler", options->sampler));
+    if (options->steps && !sampler->has_fixed_steps)
+        return "--steps needs --sampler hmc";
+    if (options->proposal && sampler->moves != MOVES_BY_WALK)
+        return "--proposal needs --sampler metropolis or barker";
+    if (options->blocks && sampler->moves == MOVES_BY_TRAJECTORY)
+        return "--blocks needs --sampler metropolis, barker or gibbs";
+    if (sampler->moves == MOVES_BY_SWEEP &&
+        (options->step_size != 0 || options->target_accept != 0))
+        return "--sampler gibbs rejects no step, so it takes no --step-size or --target-accept";
+    if (sampler->moves != MOVES_BY_TRAJECTORY &&
+        options->max_depth != sampling_defaults().max_depth)
+        return "--max-depth needs --sampler auto, nuts, hmc or tempering";
+    if (sampler->uses_barker && options->target_accept >= 0.5)
+        return "--target-accept must be below 0.5, the most that Barker's rule accepts";
+    return options->out && !*options->out ? "--out must not be empty" : NULL;
 }
 
 /* A tuple's name stands for all its parts. */
@@ -156,12 +100,12 @@ static void read_initial(job *job, mc_model *model, const char *path, sampling_o
 
 sampling_options options_for_sampling(job *job, mc_model *model, const mc_fit_options *options) {
     sampling_options sampling = sampling_defaults();
-    sampling.sampler = chosen(options->sampler, samplers);
-    if (sampling.sampler == SAMPLER_GIBBS && model->options.shard)
+    sampling.sampler = chosen("sampler", options->sampler);
+    if (sampler_of(&sampling)->moves == MOVES_BY_SWEEP && model->options.shard)
         job_fail(job, "error: --sampler gibbs needs every row, so it cannot take --shard");
     sampling.steps = options->steps;
-    sampling.proposal = chosen(options->proposal, proposals);
-    sampling.avoids_blocks = chosen(options->blocks, block_choices) == 1;
+    sampling.proposal = chosen("proposal", options->proposal);
+    sampling.avoids_blocks = chosen("blocks", options->blocks) == 1;
     sampling.chains = options->chains;
     sampling.threads = options->threads;
     sampling.draws = options->draws;

@@ -1,5 +1,6 @@
 #include "api/inputs.h"
 #include "api/model.h"
+#include "api/option_table.h"
 #include "api/outcomes.h"
 #include "runtime/output_file.h"
 #include "runtime/predict/sheet.h"
@@ -103,14 +104,11 @@ static void describe_outcomes(job *job, mc_prediction *p) {
 }
 
 const char *mc_predict_options_fault(const mc_predict_options *options) {
-    mc_fit_options shared = mc_fit_defaults();
-    shared.threads = options->threads ? options->threads : shared.threads;
-    shared.interval = options->interval != 0 ? options->interval : shared.interval;
     if (options->new_levels && !options->data)
         return "--new-levels needs new data";
     if (options->data && mc_data_options_fault(options->data))
         return mc_data_options_fault(options->data);
-    return mc_fit_options_fault(&shared);
+    return option_part_fault("predict", options);
 }
 
 static void prepare(void *argument) {

@@ -1,8 +1,8 @@
 /* A fit's model, from the copies in its folder. A folder may come from anyone, so nothing that it
  * names is read unless it lies inside. */
 #include "api/fit.h"
-#include "api/inputs.h"
 #include "api/model.h"
+#include "api/settings.h"
 #include "base/path.h"
 
 const char *model_find_copy(job *job, const char *folder, json_object *place) {
@@ -21,17 +21,17 @@ static mc_model_options recorded_options(job *job, const char *folder, json_obje
     const char **paths = JOB_ARRAY(job, const char *, document_length(data) + 1);
     for (size_t i = 0; i < document_length(data); i++)
         paths[i] = model_find_copy(job, folder, json_object_array_get_idx(data, i));
-    mc_data_options reading = inputs_recall(job, inputs);
-    reading.paths = paths;
-    return (mc_model_options){
+    mc_model_options options = {
         .path = model_find_copy(job, folder, document_member(inputs, "model")),
-        .data = reading,
-        .by = document_word(inputs, "by"),
+        .data.paths = paths,
         .seed = json_object_get_uint64(document_member(inputs, "seed")),
         .use = json_object_get_boolean(document_member(inputs, "simulated")) ? MC_USE_SIMULATE
                                                                              : MC_USE_FIT,
         .engine = document_word(settings, "engine"),
     };
+    settings_recall_part(job, inputs, "data", &options.data);
+    settings_recall_part(job, inputs, "model", &options);
+    return options;
 }
 
 static void release_failure(void *failure) {
@@ -42,8 +42,7 @@ mc_model *model_reopen(job *job, const char *folder, json_object *settings, mc_l
                        const mc_team *team) {
     mc_model_options options = recorded_options(job, folder, settings);
     options.team = team;
-    options.shard = team && json_object_get_boolean(
-                                document_member(document_member(settings, "inputs"), "shard"));
+    options.shard = team && options.shard;
     options.listener = listener;
     options.listener.warn = NULL;
     mc_failure *failure = NULL;

@@ -1,5 +1,7 @@
 #include "api/run.h"
 
+#include "api/option_table.h"
+#include "api/settings.h"
 #include "runtime/fit/opening.h"
 #include "runtime/sampling/checkpoint.h"
 
@@ -11,11 +13,7 @@ typedef struct {
 } resuming;
 
 const char *mc_resume_options_fault(const mc_resume_options *options) {
-    mc_fit_options fit = mc_fit_defaults();
-    fit.draws = options->draws ? options->draws : fit.draws;
-    fit.threads = options->threads ? options->threads : fit.threads;
-    fit.checkpoint_seconds = options->checkpoint_seconds;
-    return options->path ? mc_fit_options_fault(&fit) : "no fit was given";
+    return options->path ? option_part_fault("resume", options) : "no fit was given";
 }
 
 static long count_of(json_object *record, const char *key) {

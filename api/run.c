@@ -2,6 +2,7 @@
 
 #include "api/monitor.h"
 #include "api/options.h"
+#include "api/settings.h"
 #include "base/capacity.h"
 #include "base/clock.h"
 #include "compiler/priors/probe.h"

@@ -40,9 +40,3 @@ void run_finish(const run_request *request, const sampling_result *result, doubl
 
 /* Frees a fit that has no draws, as on the ranks that only help. */
 mc_fit *run_unless_empty(mc_fit *handle);
-
-/* The options that decide the draws, as fit.json holds them. It adds any --init to the copies. */
-json_object *settings_record(job *job, const mc_model *model, const mc_fit_options *options,
-                             folder_copies *copies);
-/* Fails unless they are valid, and any path that they name lies in the folder. */
-mc_fit_options settings_recall(job *job, const char *folder, json_object *settings);

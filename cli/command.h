@@ -1,85 +1,50 @@
 /* What the commands share: reading their options, and printing results and errors. */
 #pragma once
 
-#include "mcmcc.h"
-
-#include <popt.h>
+#include "api/option_table.h"
 
 enum { EXIT_DONE = 0, EXIT_FAULT = 1, EXIT_USAGE = 2, EXIT_UNTRUSTED = 3, EXIT_INTERRUPTED = 130 };
 
-/* Every option is read as a list of strings, so that a message about a value can name the option.
- * The last one given counts, unless the option is one that repeats. */
-typedef const char **option;
+#define COMMAND_HELP "Show this help"
 
-/* The manual page and the completions are made from these. A help text that starts in lower case
- * starts with the option's choices, as "a, b or c". */
-#define OPTION(name, target, placeholder, help)                                                    \
-    { name, '\0', POPT_ARG_ARGV, (void *)&(target), 0, help, placeholder }
-#define SWITCH(name, target, help)                                                                 \
-    { name, '\0', POPT_ARG_NONE, &(target), 0, help, NULL }
+typedef struct command command;
 
-#define REPORT_OPTION(command)                                                                     \
-    OPTION("report", (command)->report, "FILE", "Also write this HTML page of plots")
+typedef struct {
+    const char *name, *operands, *description;
+    int (*run)(command *); /* Returns the exit status. */
+    bool takes_ranks;      /* It may run under MPI. */
+} command_entry;
 
-typedef struct command {
-    const char *name, *operands_help, *description;
+/* Ends with an entry that has no name. */
+extern const command_entry commands[];
+
+struct command {
+    const command_entry *entry;
     int argument_count;
     const char **arguments;
     mc_interrupt *interrupt; /* That of every listener. */
-    /* If set, command_parse does nothing but call this with each option. */
-    void (*list_option)(const struct command *command, const struct poptOption *option);
 
-    /* These are set by command_parse. */
+    /* These are set by command_run. */
     const char **operands; /* At least one, then NULL. */
-    int json, drop_missing, all_rows, mixing, help;
-    option set, decimal, dates, empty_rows, totals, engine, skipped_passes, interval, out;
-    option file;   /* The --out of a command that makes a file, and prints only a note of it. */
-    option report; /* The path of an HTML page to write as well. */
-    int force;
-    int shard;
-    const mc_team *team; /* NULL unless there are other ranks. */
-    bool is_misused;
-} command;
-
-/* The sets of shared options that a command takes. */
-enum {
-    TAKES_MODEL = 1,
-    TAKES_ENGINE = 2,
-    TAKES_PASSES = 4,
-    TAKES_TABLE = 8,
-    TAKES_OUT = 16,
-    TAKES_FILE = 32,
-    TAKES_SHARD = 64,
-    TAKES_RANKS = 128 /* It has no options, and lets the command run under MPI. */
+    option_values options; /* As given, or else the command's defaults. */
+    struct given *given;   /* What was typed, for each row of the table. */
+    const mc_team *team;   /* NULL unless there are other ranks. */
+    char misuse[512];
 };
 
-typedef int command_body(command *command, const void *context);
+/* Reads the options, and runs the command unless they are wrong or ask for help. Returns the exit
+ * status. */
+int command_run(command *command);
+bool command_takes(const command_entry *entry, const option *row);
+bool command_was_given(const command *command, const char *name);
 
-/* Reads the options, and calls run unless they are wrong or ask for help. Returns the exit status.
- */
-int command_parse(command *command, const struct poptOption *own, unsigned takes, command_body *run,
-                  const void *context);
+/* Notes the first wrong use of a command, for command_run to report, and returns EXIT_USAGE. */
+int command_misuse(command *command, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* The same for what an mc_..._options_fault gives. Returns whether the command is misused. */
+bool command_refuses(command *command, const char *fault);
 
-/* Reports the first wrong use of a command, and marks it misused. */
-void command_misuse(command *command, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
-
-/* Each returns its last argument if the option was not given, and marks a bad value as misuse. */
-const char *option_string(option values);
-uint64_t option_count(command *command, const char *name, option values, uint64_t most,
-                      uint64_t otherwise);
-int option_int(command *command, const char *name, option values, int otherwise);
-double option_positive(command *command, const char *name, option values, double otherwise);
-/* It refuses zero, which stands for an option that was not given. */
-int option_int_from_one(command *command, const char *name, option values);
-
-/* A list of names, which may be given only once. */
-const char *option_names(command *command, const char *name, option values);
-
-/* The data are the operands after the first. */
-mc_data_options command_data_options(const command *command);
+/* The model is the first operand, and its data are the rest. It notes any misuse. */
 mc_model_options command_model_options(command *command, mc_use use);
-double command_interval(command *command, double otherwise);
 /* It is silent on the ranks that only help. */
 mc_listener command_listener(const command *command);
 unsigned command_flags(const command *command);
@@ -102,14 +67,6 @@ int command_finish_result(const command *command, mc_result *result, mc_failure 
 
 /* Whether the file descriptor is a terminal that understands escape codes. */
 bool command_is_terminal(int descriptor);
-
-typedef struct {
-    const char *name, *operands, *description;
-    int (*run)(command *);
-} command_entry;
-
-/* Ends with an entry that has no name. */
-extern const command_entry commands[];
 
 int command_manual(command *command);
 int command_fit(command *command);

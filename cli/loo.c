@@ -2,8 +2,7 @@
 
 #include <stdlib.h>
 
-static int run(command *command, const void *context) {
-    (void)context;
+int command_loo(command *command) {
     size_t count = 1;
     while (command->operands[count])
         count++;
@@ -17,10 +16,4 @@ static int run(command *command, const void *context) {
         mc_fit_free(fits[i]);
     free((void *)fits);
     return status;
-}
-
-int command_loo(command *command) {
-    const struct poptOption options[] = {
-        SWITCH("all", command->all_rows, "Show elpd and Pareto k for every row"), POPT_TABLEEND};
-    return command_parse(command, options, TAKES_OUT, run, NULL);
 }

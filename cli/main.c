@@ -7,32 +7,35 @@
 
 const command_entry commands[] = {
     {"fit", "MODEL [DATA...]", "Sample, save the draws, and print a summary and a verdict.",
-     command_fit},
-    {"resume", "FIT", "Continue an interrupted fit, or extend a finished one.", command_resume},
+     .run = command_fit, .takes_ranks = true},
+    {"resume", "FIT", "Continue an interrupted fit, or extend a finished one.",
+     .run = command_resume, .takes_ranks = true},
     {"check", "MODEL [DATA...]", "Check a model without sampling, and list its variables.",
-     command_check},
+     .run = command_check},
     {"summary", "DRAWS...", "Summarise and judge a saved fit, Stan CSV files or a .nc file.",
-     command_summary},
+     .run = command_summary},
     {"report", "DRAWS...", "Write one HTML page with the verdict, the table and plots.",
-     command_report},
+     .run = command_report},
     {"logp", "MODEL [DATA...] --at POINT.json",
-     "Print the log density and its gradient at a point.", command_logp},
-    {"emit", "MODEL [DATA...]", "Print the generated C.", command_emit},
+     "Print the log density and its gradient at a point.", .run = command_logp,
+     .takes_ranks = true},
+    {"emit", "MODEL [DATA...]", "Print the generated C.", .run = command_emit},
     {"optimize", "MODEL [DATA...]", "Find the posterior mode or the maximum-likelihood estimate.",
-     command_optimize},
+     .run = command_optimize},
     {"simulate", "MODEL [DATA...]", "Draw from the prior and the prior predictive distribution.",
-     command_simulate},
+     .run = command_simulate},
     {"predict", "FIT [DATA...]", "Predict the outcomes of the fitted rows, or of new ones.",
-     command_predict},
-    {"loo", "FIT...", "Estimate predictive accuracy by leaving rows out; rank fits.", command_loo},
+     .run = command_predict},
+    {"loo", "FIT...", "Estimate predictive accuracy by leaving rows out; rank fits.",
+     .run = command_loo},
     {"compare", "DRAWS DRAWS", "Test whether two posteriors agree within Monte Carlo error.",
-     command_compare},
+     .run = command_compare},
     {"export", "FIT --to netcdf|pymc", "Write a fit for ArviZ, or its model as a PyMC script.",
-     command_export},
-    {"markov", "P.csv", "Analyse a finite Markov chain exactly.", command_markov},
+     .run = command_export},
+    {"markov", "P.csv", "Analyse a finite Markov chain exactly.", .run = command_markov},
     {"manual", "man|bash|zsh|fish", "Print the manual page, or a shell's completions.",
-     command_manual},
-    {NULL, NULL, NULL, NULL},
+     .run = command_manual},
+    {0},
 };
 
 static void print_usage(FILE *out) {
@@ -52,12 +55,7 @@ static int dispatch(int count, const char **arguments, mc_interrupt *interrupt) 
         if (strcmp(word, entry->name) != 0)
             continue;
         arguments[1] = "mcmcc";
-        return entry->run(&(command){.name = entry->name,
-                                     .operands_help = entry->operands,
-                                     .description = entry->description,
-                                     .argument_count = count - 1,
-                                     .arguments = arguments + 1,
-                                     .interrupt = interrupt});
+        return command_run(&(command){entry, count - 1, arguments + 1, .interrupt = interrupt});
     }
     if (strcmp(word, "--version") == 0) {
         (void)printf("mcmcc %s\n", mc_version());

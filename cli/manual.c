@@ -1,14 +1,16 @@
-/* The manual page and the shells' completions, from the tables that the commands parse with. */
+/* The manual page and the shells' completions, from the table of options. */
 #include "cli/command.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
-typedef void option_printer(const command *command, const struct poptOption *option);
+typedef void option_printer(const command_entry *entry, const option *row);
 
 static void print_options(const command_entry *entry, option_printer *print) {
-    entry->run(&(command){.name = entry->name, .list_option = print});
+    for (const option *row = option_table; row->name; row++)
+        if (command_takes(entry, row))
+            print(entry, row);
+    print(entry, &(option){.name = "help", .help = COMMAND_HELP});
 }
 
 /* Puts a backslash before each special character. */
@@ -17,27 +19,16 @@ static void print_escaped(const char *text, const char *special) {
         (void)printf("%s%c", strchr(special, *text) ? "\\" : "", *text);
 }
 
-static bool has_choices(const struct poptOption *option) {
-    return option->argDescrip && islower((unsigned char)*option->descrip);
-}
-
-/* From "a (the default), b or c, if ...", prints "a b c". */
-static void print_choices(const struct poptOption *option) {
-    bool is_last = false;
-    for (const char *word = option->descrip; *word; word += strspn(word, ", ")) {
-        int length = (int)(*word == '(' ? strcspn(word, ")") + 1 : strcspn(word, ",: "));
-        bool is_or = length == 2 && strncmp(word, "or", 2) == 0;
-        if (*word != '(' && !is_or)
-            (void)printf("%s%.*s", word == option->descrip ? "" : " ", length, word);
-        if (is_last || length == 0 || length > (int)strlen(word))
-            return;
-        is_last = is_or;
-        word += length;
+/* From "a, b or c", prints "a b c". */
+static void print_choices(const option *row) {
+    for (const char *next = row->choices; *next; next++) {
+        next += *next == ',' ? 1 : strncmp(next, " or ", 4) == 0 ? 3 : 0;
+        (void)putchar(*next);
     }
 }
 
-static bool takes_path(const struct poptOption *option) {
-    const char *name = option->argDescrip;
+static bool takes_path(const option *row) {
+    const char *name = row->placeholder;
     return name && (strchr(name, '.') || strstr(name, "FILE") || strstr(name, "DIR") ||
                     strstr(name, "PATH"));
 }
@@ -48,12 +39,12 @@ static void print_roff_line(const char *text) {
     (void)putchar('\n');
 }
 
-static void print_man_option(const command *command, const struct poptOption *option) {
-    (void)command;
+static void print_man_option(const command_entry *entry, const option *row) {
+    (void)entry;
     (void)fputs(".TP\n\\fB\\-\\-", stdout);
-    print_escaped(option->longName, "-");
-    (void)printf("\\fR \\fI%s\\fR\n", option->argDescrip ? option->argDescrip : "");
-    print_roff_line(option->descrip);
+    print_escaped(row->name, "-");
+    (void)printf("\\fR \\fI%s\\fR\n", row->placeholder ? row->placeholder : "");
+    print_roff_line(row->help);
 }
 
 static void print_man(void) {
@@ -83,18 +74,18 @@ static void print_man(void) {
                  EXIT_DONE, EXIT_FAULT, EXIT_USAGE, EXIT_UNTRUSTED, EXIT_INTERRUPTED);
 }
 
-static void print_bash_value(const command *command, const struct poptOption *option) {
-    if (!option->argDescrip || takes_path(option))
+static void print_bash_value(const command_entry *entry, const option *row) {
+    if (!row->placeholder || takes_path(row))
         return;
-    (void)printf("    '%s --%s') compopt +o default; words='", command->name, option->longName);
-    if (has_choices(option))
-        print_choices(option);
+    (void)printf("    '%s --%s') compopt +o default; words='", entry->name, row->name);
+    if (row->choices)
+        print_choices(row);
     (void)puts("' ;;");
 }
 
-static void print_bash_name(const command *command, const struct poptOption *option) {
-    (void)command;
-    (void)printf(" --%s", option->longName);
+static void print_bash_name(const command_entry *entry, const option *row) {
+    (void)entry;
+    (void)printf(" --%s", row->name);
 }
 
 static void print_bash(void) {
@@ -115,16 +106,16 @@ static void print_bash(void) {
                "complete -o default -F _mcmcc mcmcc");
 }
 
-static void print_zsh_option(const command *command, const struct poptOption *option) {
-    (void)command;
-    (void)printf(" \\\n        \"*--%s%s[", option->longName, option->argDescrip ? "=" : "");
-    print_escaped(option->descrip, "\"$`[]");
+static void print_zsh_option(const command_entry *entry, const option *row) {
+    (void)entry;
+    (void)printf(" \\\n        \"*--%s%s[", row->name, row->placeholder ? "=" : "");
+    print_escaped(row->help, "\"$`[]");
     (void)putchar(']');
-    if (option->argDescrip)
-        (void)printf(":%s:%s", option->argDescrip, takes_path(option) ? "_files" : "");
-    if (has_choices(option)) {
+    if (row->placeholder)
+        (void)printf(":%s:%s", row->placeholder, takes_path(row) ? "_files" : "");
+    if (row->choices) {
         (void)putchar('(');
-        print_choices(option);
+        print_choices(row);
         (void)putchar(')');
     }
     (void)putchar('"');
@@ -154,17 +145,17 @@ static void print_fish_description(const char *text) {
     (void)puts("'");
 }
 
-static void print_fish_option(const command *command, const struct poptOption *option) {
-    (void)printf("complete -c mcmcc -n '__fish_seen_subcommand_from %s' -l %s", command->name,
-                 option->longName);
-    if (option->argDescrip)
-        (void)fputs(takes_path(option) ? " -r" : " -x", stdout);
-    if (has_choices(option)) {
+static void print_fish_option(const command_entry *entry, const option *row) {
+    (void)printf("complete -c mcmcc -n '__fish_seen_subcommand_from %s' -l %s", entry->name,
+                 row->name);
+    if (row->placeholder)
+        (void)fputs(takes_path(row) ? " -r" : " -x", stdout);
+    if (row->choices) {
         (void)fputs(" -a '", stdout);
-        print_choices(option);
+        print_choices(row);
         (void)putchar('\'');
     }
-    print_fish_description(option->descrip);
+    print_fish_description(row->help);
 }
 
 static void print_fish(void) {
@@ -175,26 +166,19 @@ static void print_fish(void) {
     }
 }
 
-static int run(command *command, const void *context) {
+int command_manual(command *command) {
     static const struct {
         const char *name;
         void (*print)(void);
     } formats[] = {
         {"man", print_man}, {"bash", print_bash}, {"zsh", print_zsh}, {"fish", print_fish}};
-    (void)context;
-    if (command->json)
+    if (command->options.command.json)
         command_misuse(command, "these texts have no JSON form");
-    for (size_t i = 0; !command->is_misused && i < sizeof formats / sizeof *formats; i++) {
+    for (size_t i = 0; !*command->misuse && i < sizeof formats / sizeof *formats; i++) {
         if (strcmp(command->operands[0], formats[i].name) == 0 && !command->operands[1]) {
             formats[i].print();
             return EXIT_DONE;
         }
     }
-    command_misuse(command, "name one of man, bash, zsh and fish");
-    return EXIT_USAGE;
-}
-
-int command_manual(command *command) {
-    const struct poptOption options[] = {POPT_TABLEEND};
-    return command_parse(command, options, 0, run, NULL);
+    return command_misuse(command, "name one of man, bash, zsh and fish");
 }

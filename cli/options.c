@@ -1,3 +1,4 @@
+/* Reads a command's options, as the table describes them. */
 #include "cli/command.h"
 #include "cli/ranks.h"
 
@@ -5,211 +6,186 @@
 #include <errno.h>
 #include <limits.h>
 #include <math.h>
+#include <popt.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define INCLUDE(table)                                                                             \
-    ((struct poptOption){NULL, '\0', POPT_ARG_INCLUDE_TABLE, (void *)(table), 0, NULL, NULL})
+/* Every value is read as a list of strings, so that a message about it can name the option. */
+typedef struct given {
+    const char **values;
+    int is_on;
+} given;
 
-void command_misuse(command *command, const char *format, ...) {
-    if (command->is_misused)
-        return;
-    command->is_misused = true;
-    ranks_let_leader_speak(command);
+int command_misuse(command *command, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    (void)fprintf(stderr, "mcmcc %s: ", command->name);
-    (void)vfprintf(stderr, format, arguments);
-    (void)fprintf(stderr, "\nUsage: mcmcc %s %s\n'mcmcc %s --help' lists the options.\n",
-                  command->name, command->operands_help, command->name);
+    if (!*command->misuse)
+        (void)vsnprintf(command->misuse, sizeof command->misuse, format, arguments);
     va_end(arguments);
+    return EXIT_USAGE;
 }
 
-static void free_values(const struct poptOption *table) {
-    for (; table->longName || table->arg; table++) {
-        if (table->argInfo == POPT_ARG_INCLUDE_TABLE)
-            free_values(table->arg);
-        if (table->argInfo != POPT_ARG_ARGV)
-            continue;
-        option values = *(option *)table->arg;
-        for (option value = values; value && *value; value++)
-            free((void *)*value);
-        free((void *)values);
-    }
+bool command_refuses(command *command, const char *fault) {
+    if (fault)
+        command_misuse(command, "%s", fault);
+    return *command->misuse;
 }
 
-static void list_options(const command *command, const struct poptOption *table) {
-    for (; table->longName || table->arg; table++)
-        if (table->argInfo == POPT_ARG_INCLUDE_TABLE)
-            list_options(command, table->arg);
-        else
-            command->list_option(command, table);
+static int report_misuse(const command *command) {
+    const char *name = command->entry->name;
+    ranks_let_leader_speak(command);
+    (void)fprintf(stderr,
+                  "mcmcc %s: %s\nUsage: mcmcc %s %s\n'mcmcc %s --help' lists the options.\n", name,
+                  command->misuse, name, command->entry->operands, name);
+    return EXIT_USAGE;
 }
 
-static int parse_and_run(command *command, poptContext parser, unsigned takes, command_body *run,
-                         const void *context) {
+bool command_takes(const command_entry *entry, const option *row) {
+    return !row->is_python_only && option_is_for(row, entry->name);
+}
+
+bool command_was_given(const command *command, const char *name) {
+    const given *typed = command->given;
+    for (const option *row = option_table; row->name; row++, typed++)
+        if ((typed->values || typed->is_on) && strcmp(row->name, name) == 0)
+            return true;
+    return false;
+}
+
+static void read_count(command *command, const option *row, const char *value, void *member) {
+    char *end;
+    errno = 0;
+    uint64_t count = strtoull(value, &end, 10);
+    if (!isdigit((unsigned char)*value) || *end)
+        command_misuse(command, "--%s takes a whole number in plain digits, not '%s'", row->name,
+                       value);
+    else if (errno || (row->type != OPTION_UNSIGNED && count > INT_MAX))
+        command_misuse(command, "--%s %s is too large", row->name, value);
+    else if (row->type == OPTION_UNSIGNED)
+        *(uint64_t *)member = count;
+    else
+        option_set_number(row, member, (double)count);
+}
+
+static void read_real(command *command, const option *row, const char *value, double *member) {
+    char *end;
+    *member = strtod(value, &end);
+    if (*end || !(*member > 0 && isfinite(*member)))
+        command_misuse(command, "--%s takes a positive number, such as 0.9, not '%s'", row->name,
+                       value);
+}
+
+static void read_option(command *command, const option *row, given typed) {
+    void *member = (char *)&command->options + row->part_offset + row->offset;
+    if (typed.is_on)
+        *(bool *)member = true;
+    if (!typed.values)
+        return;
+    const char **last = typed.values;
+    while (last[1])
+        last++;
+    command_refuses(command, last > typed.values ? row->if_twice : NULL);
+    if (row->type == OPTION_TEXTS)
+        *(const char *const **)member = typed.values;
+    else if (row->type == OPTION_TEXT)
+        *(const char **)member = *last;
+    else if (row->type == OPTION_REAL)
+        read_real(command, row, *last, member);
+    else
+        read_count(command, row, *last, member);
+    command_refuses(command, option_is_valid(row, member) ? NULL : row->fault);
+}
+
+/* This comes after the ranks have joined, so that only one of them tells of a misuse. */
+static int run_unless_misused(command *command) {
+    int status = *command->misuse ? EXIT_USAGE : command->entry->run(command);
+    return status == EXIT_USAGE ? report_misuse(command) : status;
+}
+
+static int read_and_run(command *command) {
+    option_values *options = &command->options;
+    options->fit = mc_fit_defaults();
+    options->fit.seed = options->markov.seed = mc_random_seed();
+    options->predict.seed = options->export.seed = 1;
+    options->data.paths = command->operands + 1;
+    for (size_t i = 0; option_table[i].name; i++)
+        read_option(command, &option_table[i], command->given[i]);
+
+    mc_output output = command_output(command), page = command_report_output(command);
+    if (output.path && page.path && strcmp(output.path, page.path) == 0)
+        command_misuse(command, "--out and --report name the same file");
+    mc_failure *error = NULL;
+    if (!*command->misuse && ((output.path && !mc_output_check(&output, &error)) ||
+                              (page.path && !mc_output_check(&page, &error))))
+        return command_finish(command, NULL, error);
+    return command->entry->takes_ranks ? ranks_run(command, run_unless_misused)
+                                       : run_unless_misused(command);
+}
+
+static int parse_and_run(command *command, poptContext parser, const int *wants_help) {
+    const command_entry *entry = command->entry;
     int status = poptGetNextOpt(parser);
     command->operands = poptGetArgs(parser);
     if (status < -1) {
         command_misuse(command, "%s: %s", poptBadOption(parser, 0), poptStrerror(status));
-    } else if (command->help) {
+    } else if (*wants_help) {
         char usage[128];
-        (void)snprintf(usage, sizeof usage, "%s %s [OPTION...]\n", command->name,
-                       command->operands_help);
+        (void)snprintf(usage, sizeof usage, "%s %s [OPTION...]\n", entry->name, entry->operands);
         poptSetOtherOptionHelp(parser, usage);
-        (void)printf("%s\n\n", command->description);
+        (void)printf("%s\n\n", entry->description);
         poptPrintHelp(parser, stdout, 0);
         return EXIT_DONE;
     } else if (!command->operands) {
         command_misuse(command, "no file was given");
     }
-    if (command->is_misused)
-        return EXIT_USAGE;
-    mc_output output = command_output(command), page = command_report_output(command);
-    if (output.path && page.path && strcmp(output.path, page.path) == 0) {
-        command_misuse(command, "--out and --report name the same file");
-        return EXIT_USAGE;
-    }
-    mc_failure *error = NULL;
-    if ((output.path && !mc_output_check(&output, &error)) ||
-        (page.path && !mc_output_check(&page, &error)))
-        return command_finish(command, NULL, error);
-    return takes & TAKES_RANKS ? ranks_run(command, run, context) : run(command, context);
+    return *command->misuse ? report_misuse(command) : read_and_run(command);
 }
 
-int command_parse(command *command, const struct poptOption *own, unsigned takes, command_body *run,
-                  const void *context) {
-    const struct poptOption shared[][7] = {
-        {OPTION("set", command->set, "NAME=VALUE", "Give a data value, in JSON; may be repeated"),
-         SWITCH("drop-missing", command->drop_missing, "Drop rows that have a blank predictor"),
-         OPTION("decimal", command->decimal, "MARK", "point or comma, if 1,234 leaves it open"),
-         OPTION("dates", command->dates, "ORDER", "dmy, mdy or ymd, if the dates leave it open"),
-         OPTION("empty-rows", command->empty_rows, "WHAT",
-                "skip or blank, in a table of one column"),
-         OPTION("totals", command->totals, "WHAT",
-                "skip or keep a last row that looks like totals")},
-        {OPTION("engine", command->engine, "NAME", "auto (the default), evaluator or native")},
-        {OPTION("skip-passes", command->skipped_passes, "A,B", "Leave out these compiler passes")},
-        {OPTION("interval", command->interval, "P", "Probability within the interval (0.89)"),
-         SWITCH("all", command->all_rows, "Show every row of a long variable"),
-         SWITCH("mixing", command->mixing,
-                "Add acceptance, autocorrelation and asymptotic variance")},
-        {OPTION("out", command->out, "FILE", "Write the result to this new file"),
-         SWITCH("force", command->force, "Replace that file if it exists")},
-        {OPTION("out", command->file, "FILE", "Write this new file (one named after the fit)"),
-         SWITCH("force", command->force, "Replace that file if it exists")},
-        {SWITCH("shard", command->shard, "Under MPI, deal the rows among the ranks")},
-    };
-    const struct poptOption common[] = {
-        SWITCH("json", command->json, "Print the result as JSON"),
-        {"help", 'h', POPT_ARG_NONE, &command->help, 0, "Show this help", NULL},
-        POPT_TABLEEND};
-    struct poptOption tables[sizeof shared / sizeof *shared + 3] = {INCLUDE(own)};
-    size_t count = 1;
-    for (size_t i = 0; i < sizeof shared / sizeof *shared; i++)
-        if (takes & 1U << i)
-            tables[count++] = INCLUDE(shared[i]);
-    tables[count] = INCLUDE(common);
-    if (command->list_option) {
-        list_options(command, tables);
-        return EXIT_DONE;
+int command_run(command *command) {
+    given typed[OPTION_MOST_ROWS] = {0};
+    struct poptOption table[OPTION_MOST_ROWS + 1] = {0}, *next = table;
+    for (size_t i = 0; option_table[i].name; i++) {
+        const option *row = &option_table[i];
+        bool is_switch = row->type == OPTION_SWITCH;
+        if (command_takes(command->entry, row))
+            *next++ =
+                (struct poptOption){row->name,
+                                    '\0',
+                                    is_switch ? POPT_ARG_NONE : POPT_ARG_ARGV,
+                                    is_switch ? (void *)&typed[i].is_on : (void *)&typed[i].values,
+                                    0,
+                                    row->help,
+                                    row->placeholder};
     }
-
+    int wants_help = 0;
+    *next = (struct poptOption){"help", 'h', POPT_ARG_NONE, &wants_help, 0, COMMAND_HELP, NULL};
     poptContext parser =
-        poptGetContext(NULL, command->argument_count, command->arguments, tables, 0);
+        poptGetContext(NULL, command->argument_count, command->arguments, table, 0);
     if (!parser)
         return command_finish(command, NULL, NULL);
-    int status = parse_and_run(command, parser, takes, run, context);
+    command->given = typed;
+    int status = parse_and_run(command, parser, &wants_help);
+    command->given = NULL;
     poptFreeContext(parser);
-    free_values(tables);
+    for (size_t i = 0; option_table[i].name; i++) {
+        for (const char **value = typed[i].values; value && *value; value++)
+            free((void *)*value);
+        free((void *)typed[i].values);
+    }
     return status;
 }
 
-const char *option_string(option values) {
-    while (values && values[1])
-        values++;
-    return values ? *values : NULL;
-}
-
-uint64_t option_count(command *command, const char *name, option values, uint64_t most,
-                      uint64_t otherwise) {
-    const char *value = option_string(values);
-    if (!value)
-        return otherwise;
-    char *end;
-    errno = 0;
-    uint64_t count = strtoull(value, &end, 10);
-    if (!isdigit((unsigned char)*value) || *end)
-        command_misuse(command, "%s takes a whole number in plain digits, not '%s'", name, value);
-    else if (errno || count > most)
-        command_misuse(command, "%s %s is too large", name, value);
-    return count;
-}
-
-int option_int(command *command, const char *name, option values, int otherwise) {
-    return values ? (int)option_count(command, name, values, INT_MAX, 0) : otherwise;
-}
-
-int option_int_from_one(command *command, const char *name, option values) {
-    int count = option_int(command, name, values, 0);
-    if (values && count == 0)
-        command_misuse(command, "%s must be at least 1", name);
-    return count;
-}
-
-double option_positive(command *command, const char *name, option values, double otherwise) {
-    const char *value = option_string(values);
-    if (!value)
-        return otherwise;
-    char *end;
-    double number = strtod(value, &end);
-    if (*end || !(number > 0 && isfinite(number)))
-        command_misuse(command, "%s takes a positive number, such as 0.9, not '%s'", name, value);
-    return number;
-}
-
-/* Taking only the last list would silently lose the variables of the others. */
-const char *option_names(command *command, const char *name, option values) {
-    if (values && values[1])
-        command_misuse(command, "give %s once, with commas between the names", name);
-    return option_string(values);
-}
-
-mc_data_options command_data_options(const command *command) {
-    return (mc_data_options){
-        .paths = command->operands + 1,
-        .assignments = command->set,
-        .drop_missing = command->drop_missing,
-        .decimal = option_string(command->decimal),
-        .dates = option_string(command->dates),
-        .empty_rows = option_string(command->empty_rows),
-        .totals = option_string(command->totals),
-    };
-}
-
 mc_model_options command_model_options(command *command, mc_use use) {
-    mc_model_options options = {
-        .path = command->operands[0],
-        .data = command_data_options(command),
-        .engine = option_string(command->engine),
-        .use = use,
-        .skipped_passes = option_string(command->skipped_passes),
-        .shard = command->shard,
-        .team = command->team,
-        .listener = command_listener(command),
-    };
-    if (mc_model_options_fault(&options))
-        command_misuse(command, "%s", mc_model_options_fault(&options));
+    mc_model_options options = command->options.model;
+    options.path = command->operands[0];
+    options.data = command->options.data;
+    options.use = use;
+    options.team = command->team;
+    options.listener = command_listener(command);
+    command_refuses(command, mc_model_options_fault(&options));
     return options;
-}
-
-double command_interval(command *command, double otherwise) {
-    double interval = option_positive(command, "--interval", command->interval, otherwise);
-    if (interval >= 1)
-        command_misuse(command, "--interval must be between 0 and 1, such as 0.95");
-    return interval;
 }
 
 bool command_open_fits(const command *command, mc_fit **fits, mc_failure **error) {

@@ -44,17 +44,20 @@ mc_listener command_listener(const command *command) {
 }
 
 unsigned command_flags(const command *command) {
-    return (command->json ? MC_SHOW_JSON : 0) | (command->all_rows ? MC_SHOW_ALL_ROWS : 0) |
-           (command->mixing ? MC_SHOW_MIXING : 0) | (command->report ? MC_SHOW_PAGE : 0) |
-           (!command->out && takes_colour(STDOUT_FILENO) ? MC_SHOW_COLOUR : 0);
+    const command_options *own = &command->options.command;
+    return (own->json ? MC_SHOW_JSON : 0) | (own->all_rows ? MC_SHOW_ALL_ROWS : 0) |
+           (own->mixing ? MC_SHOW_MIXING : 0) | (own->page ? MC_SHOW_PAGE : 0) |
+           (own->lists_updates ? MC_SHOW_UPDATES : 0) | (own->has_draws ? MC_SHOW_DRAWS : 0) |
+           (!own->out && takes_colour(STDOUT_FILENO) ? MC_SHOW_COLOUR : 0);
 }
 
 mc_output command_output(const command *command) {
-    return (mc_output){option_string(command->out ? command->out : command->file), command->force};
+    const command_options *own = &command->options.command;
+    return (mc_output){own->out ? own->out : own->file, own->force};
 }
 
 mc_output command_report_output(const command *command) {
-    return (mc_output){option_string(command->report), command->force};
+    return (mc_output){command->options.command.page, command->options.command.force};
 }
 
 /* Holds Ctrl-C back meanwhile, so that no hidden file is left. */
@@ -74,7 +77,7 @@ int command_finish(const command *command, const char *result, mc_failure *error
     if (ranks_is_follower(command) && !error)
         return EXIT_DONE;
     ranks_let_leader_speak(command);
-    if (result && command->out) {
+    if (result && command->options.command.out) {
         if (save(command_output(command), result, &error))
             return EXIT_DONE;
         result = NULL;
@@ -101,7 +104,7 @@ int command_finish_fit(const command *command, mc_fit *fit, mc_failure *error) {
 
 int command_finish_result(const command *command, mc_result *result, mc_failure *error) {
     const char *text = result ? mc_result_text(result) : NULL;
-    if (result && command->report &&
+    if (result && command->options.command.page &&
         !save(command_report_output(command), mc_result_page(result), &error))
         text = NULL;
     int status = command_finish(command, text, error);

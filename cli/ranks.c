@@ -42,7 +42,7 @@ static const mpi_module *load_module(void) {
 }
 
 static bool has_leaders_arguments(const command *command, const mc_team *team) {
-    uint64_t own = XXH3_64bits(command->name, strlen(command->name));
+    uint64_t own = XXH3_64bits(command->entry->name, strlen(command->entry->name));
     for (int i = 0; i < command->argument_count; i++)
         own = XXH3_64bits_withSeed(command->arguments[i], strlen(command->arguments[i]), own);
     uint64_t leaders = own;
@@ -69,9 +69,9 @@ void ranks_let_leader_speak(const command *command) {
     (void)fprintf(stderr, "On rank %d:\n", command->team->rank);
 }
 
-int ranks_run(command *command, command_body *run, const void *context) {
+int ranks_run(command *command, int (*run)(struct command *)) {
     if (!ranks_are_launched())
-        return run(command, context);
+        return run(command);
     const mpi_module *mpi = load_module();
     if (!mpi) {
         (void)fprintf(stderr,
@@ -89,7 +89,7 @@ int ranks_run(command *command, command_body *run, const void *context) {
     if (fault)
         (void)fprintf(stderr, "error: %s\n", fault);
     command->team = team.size > 1 ? &team : NULL;
-    int status = fault ? EXIT_FAULT : run(command, context);
+    int status = fault ? EXIT_FAULT : run(command);
     (void)fflush(stdout);
     if (status != EXIT_DONE && status != EXIT_UNTRUSTED)
         mpi->abandon(status);

@@ -5,7 +5,7 @@
 
 /* Joins the other ranks, if there are any, and calls run. Only rank 0 prints a result; a fault on
  * any rank ends them all. Returns the exit status. */
-int ranks_run(command *command, command_body *run, const void *context);
+int ranks_run(command *command, int (*run)(struct command *));
 
 bool ranks_are_launched(void);
 bool ranks_is_follower(const command *command);

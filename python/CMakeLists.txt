@@ -9,8 +9,8 @@ if(NOT Python_FOUND)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS native/*.c)
-Python_add_library(mcmcc_python MODULE ${sources})
-target_link_libraries(mcmcc_python PRIVATE mcmcc_shared Threads::Threads)
+Python_add_library(mcmcc_python MODULE ${sources} ${option_table_sources})
+target_link_libraries(mcmcc_python PRIVATE mcmcc_shared Threads::Threads m)
 target_include_directories(mcmcc_python PRIVATE ${PROJECT_SOURCE_DIR})
 set_target_properties(mcmcc_python PROPERTIES OUTPUT_NAME _native SUFFIX .abi3.so
                                               LIBRARY_OUTPUT_DIRECTORY mcmcc)

@@ -6,6 +6,7 @@ import warnings
 from _thread import allocate_lock
 
 from . import _native
+from ._spelling import respell
 
 _SECONDS_BEFORE_PROGRESS = 1
 
@@ -46,7 +47,7 @@ class _Display:
     def hear(self, news: str | tuple[str, int, int, int]) -> None:
         if isinstance(news, str):
             self.clear()
-            warn(news)
+            warn(respell(news))
             return
         is_watched = sys.stderr is not None and (sys.stderr.isatty() or "ipykernel" in sys.modules)
         if not is_watched or time.monotonic() - self.start < _SECONDS_BEFORE_PROGRESS:
@@ -70,7 +71,7 @@ class Channel:
     def __init__(self) -> None:
         self.lock = allocate_lock()
         self._display = _Display()
-        self.handle = _native.new_channel(self._display.hear, Error)
+        self.handle = _native.new_channel(self._display.hear, lambda text: Error(respell(text)))
 
     def __enter__(self) -> None:
         self._display.start = time.monotonic()

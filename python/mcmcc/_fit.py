@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, TypeVar, Un
 
 from . import _native, _options
 from ._channel import Channel, UntrustedWarning, warn
-from ._options import Data, DataOptions, FilePath, Names
+from ._keywords import ExportOptions, PredictOptions, ReportOptions, ResumeOptions
+from ._options import Data, FilePath
 from ._prediction import Prediction, as_type
-from ._result import Groups, Result, Summary, judged
+from ._result import Groups, Result, Summary, both_forms, judged
+from ._spelling import respell
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -86,38 +88,22 @@ class Fit:
         return repr(self.summary())
 
     def _repr_html_(self) -> str:
-        return _call(_native.summary_html, [self])
+        return respell(_call(_native.summary_html, [self]))
 
     def predict(
-        self,
-        data: Data = None,
-        *,
-        expected: bool = False,
-        new_levels: bool = False,
-        outcomes: Names | None = None,
-        interval: float | None = None,
-        seed: int | None = None,
-        threads: int | None = None,
-        **options: Unpack[DataOptions],
+        self, data: Data = None, *, seed: int | None = None, **options: Unpack[PredictOptions]
     ) -> Prediction:
         """Predictions for new rows or, with no data, for the fitted ones."""
-        _options.check(options, DataOptions)
-        rows = None if data is None else {**options, **_options.for_data(data)}
-        settings = {
-            "is_expected": expected,
-            "new_levels": new_levels,
-            "outcomes": _options.joined(outcomes),
-            "interval": interval,
-            "seed": _options.seed_or_random(seed),
-            "threads": threads,
-        }
+        parts = _options.sort(options, "predict", "data", "predict")
+        parts["predict"]["seed"] = _options.seed_or_random(seed)
+        settings = {**parts, **_options.for_data(data)}
         with self._channel:
-            handle = _native.predict(self._handle, rows, settings)
+            handle = _native.predict(self._handle, settings, data is not None)
         return Prediction(self._channel, handle, _native.count_draws(self._handle))
 
-    def loo(self) -> Result:
+    def loo(self, *, all_rows: bool = False) -> Result:
         """Leave-one-out cross-validation, by Pareto-smoothed importance sampling."""
-        return loo([self])
+        return loo([self], all_rows=all_rows)
 
     def to_arviz(self, *, outcomes: bool = True, seed: int | None = None) -> Any:
         """ArviZ's InferenceData or, from ArviZ 1, its DataTree. With outcomes, it also has the
@@ -144,9 +130,12 @@ class Fit:
         self._summaries.clear()
         return _call(_native.save, [self], path=out, force=force)
 
-    def report(self, out: FilePath, *, keep: Names | None = None, force: bool = False) -> None:
+    def report(
+        self, out: FilePath, *, force: bool = False, **options: Unpack[ReportOptions]
+    ) -> None:
         """Writes one HTML page of plots."""
-        _call(_native.report, [self], keep=_options.joined(keep), path=out, force=force)
+        parts = _options.sort(options, "report", "report")
+        _call(_native.report, [self], path=out, force=force, **parts)
 
     def export(
         self,
@@ -155,10 +144,12 @@ class Fit:
         to: Literal["netcdf", "pymc"],
         seed: int | None = None,
         force: bool = False,
+        **options: Unpack[ExportOptions],
     ) -> None:
         """Writes an InferenceData file, or the same model as a PyMC script."""
-        seed = _options.seed_or_random(seed)
-        _call(_native.export_fit, [self], format=to, path=out, seed=seed, force=force)
+        parts = _options.sort(options, "export", "export")
+        parts["export"] |= {"to": to, "seed": _options.seed_or_random(seed)}
+        _call(_native.export_fit, [self], path=out, force=force, **parts)
 
 
 class _InferenceData(Protocol):
@@ -193,21 +184,25 @@ def open_fit(*paths: FilePath, interval: float | None = None) -> Fit:
     return Fit(*_read_folder(_native.open_fit, paths=list(paths), interval=interval))
 
 
-def resume(path: FilePath, *, draws: int | None = None, threads: int | None = None) -> Fit:
+def resume(path: FilePath, **options: Unpack[ResumeOptions]) -> Fit:
     """Continues a fit that was run with `out`, or extends it to `draws` in each chain."""
-    return Fit(*_read_folder(_native.resume, path=os.fspath(path), draws=draws, threads=threads))
+    parts = _options.sort(options, "resume", "resume")
+    return Fit(*_read_folder(_native.resume, path=os.fspath(path), **parts))
 
 
-def open_groups(path: FilePath) -> Groups:
+def open_groups(path: FilePath, *, all_rows: bool = False) -> Groups:
     """Opens the folder that `fit_groups` wrote."""
-    options = {"path": os.fspath(path), "flags": _native.SHOW_BOTH}
+    options = {"path": os.fspath(path), "flags": both_forms(all_rows)}
     return judged(Groups, *_read_folder(_native.open_groups, **options)[1])
 
 
-def resume_groups(path: FilePath, *, threads: int | None = None) -> Groups:
+def resume_groups(
+    path: FilePath, *, all_rows: bool = False, **options: Unpack[ResumeOptions]
+) -> Groups:
     """Fits the groups that an interrupted `fit_groups` left."""
-    options = {"path": os.fspath(path), "threads": threads, "flags": _native.SHOW_BOTH}
-    return judged(Groups, *_read_folder(_native.resume_groups, **options)[1])
+    parts = _options.sort(options, "resume", "resume")
+    settings = {"path": os.fspath(path), "flags": both_forms(all_rows), **parts}
+    return judged(Groups, *_read_folder(_native.resume_groups, **settings)[1])
 
 
 def _as_fit(draws: Draws, stack: ExitStack) -> Fit:
@@ -224,7 +219,7 @@ def _as_fit(draws: Draws, stack: ExitStack) -> Fit:
     return open_fit(path)
 
 
-def loo(fits: Draws | Sequence[Draws] | Mapping[str, Draws]) -> Result:
+def loo(fits: Draws | Sequence[Draws] | Mapping[str, Draws], *, all_rows: bool = False) -> Result:
     """Ranks fits by leave-one-out cross-validation. The keys of a dict name them."""
     names = None
     # InferenceData is a mapping too, and a path is a sequence.
@@ -238,11 +233,11 @@ def loo(fits: Draws | Sequence[Draws] | Mapping[str, Draws]) -> Result:
         raise ValueError("loo needs at least one fit")
     with ExitStack() as stack:
         listed = [_as_fit(each, stack) for each in given]
-        return judged(Result, *_call(_native.loo, listed, names=names, flags=_native.SHOW_BOTH))
+        return judged(Result, *_call(_native.loo, listed, names=names, flags=both_forms(all_rows)))
 
 
-def compare(first: Draws, second: Draws) -> Result:
+def compare(first: Draws, second: Draws, *, all_rows: bool = False) -> Result:
     """Whether two posteriors agree within Monte Carlo error."""
     with ExitStack() as stack:
         pair = [_as_fit(each, stack) for each in (first, second)]
-        return judged(Result, *_call(_native.compare, pair, flags=_native.SHOW_BOTH))
+        return judged(Result, *_call(_native.compare, pair, flags=both_forms(all_rows)))

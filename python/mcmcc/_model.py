@@ -10,16 +10,9 @@ from typing import TYPE_CHECKING, Any, Unpack
 from . import _native, _options
 from ._channel import Channel
 from ._fit import Fit
-from ._options import (
-    Data,
-    DrawOptions,
-    FilePath,
-    FitOptions,
-    ModelOptions,
-    SamplerOptions,
-    SimulateOptions,
-)
-from ._result import Groups, Result, judged
+from ._keywords import FitOptions, ModelOptions, SamplerOptions, SimulateOptions
+from ._options import Data, FilePath, Parts
+from ._result import Groups, Result, both_forms, judged
 
 if TYPE_CHECKING:
     import numpy as np
@@ -27,16 +20,16 @@ if TYPE_CHECKING:
 
 
 def _open(
-    model: FilePath, data: Data, use: int, seed: int | None, options: Mapping[str, object]
+    model: FilePath, data: Data, use: int, seed: int | None, parts: Parts
 ) -> tuple[Channel, object]:
     is_text = isinstance(model, str) and ("{" in model or "\n" in model)
     source = {"text": str(model).encode()} if is_text else {"path": model}
-    settings = {**options, **source, **_options.for_data(data), "use": use}
+    rows = _options.for_data(data)
+    own = parts["model"] | {"seed": _options.seed_or_random(seed)}
+    settings = {"model": own, "data": parts["data"], "use": use}
     channel = Channel()
     with channel:
-        return channel, _native.open_model(
-            channel.handle, settings | {"seed": _options.seed_or_random(seed)}
-        )
+        return channel, _native.open_model(channel.handle, settings | source | rows)
 
 
 def _run(
@@ -59,17 +52,17 @@ class Model:
         seed: int | None = None,
         **options: Unpack[ModelOptions],
     ) -> None:
-        _options.check(options, ModelOptions)
-        self._channel, self._handle = _open(model, data, _native.USE_FIT, seed, options)
+        parts = _options.sort(options, "fit", "data", "model")
+        self._channel, self._handle = _open(model, data, _native.USE_FIT, seed, parts)
         self.dimension: int = _native.dimension(self._handle)
         """The number of unconstrained values in a position."""
 
-    def check(self) -> Result:
+    def check(self, *, updates: bool = False) -> Result:
         """The variables, with their sizes and supports, and what the compiler found."""
 
         def show(flags: int) -> str:
             with self._channel:
-                return _native.describe(self._handle, flags)
+                return _native.describe(self._handle, flags | _native.SHOW_UPDATES * updates)
 
         return Result(show)
 
@@ -78,8 +71,8 @@ class Model:
 
     def fit(self, *, seed: int | None = None, **options: Unpack[SamplerOptions]) -> Fit:
         """Samples the posterior."""
-        _options.check(options, SamplerOptions)
-        return _run(self._channel, self._handle, seed, options, from_prior=False)
+        parts = _options.sort(options, "fit", "fit")
+        return _run(self._channel, self._handle, seed, parts["fit"], from_prior=False)
 
     @cached_property
     def _numpy(self) -> ModuleType:
@@ -118,22 +111,28 @@ def fit(
     model: FilePath, data: Data = None, *, seed: int | None = None, **options: Unpack[FitOptions]
 ) -> Fit:
     """Compiles a model with its data, and samples the posterior. Only `out` writes a fit folder."""
-    _options.check(options, FitOptions)
+    parts = _options.sort(options, "fit", "data", "model", "fit")
     seed = _options.seed_or_random(seed)
-    compiled = Model(model, data, seed=seed, **_options.choose(options, ModelOptions))
-    return compiled.fit(seed=seed, **_options.choose(options, SamplerOptions))
+    compiled = Model(model, data, seed=seed, **parts["data"], **parts["model"])
+    return compiled.fit(seed=seed, **parts["fit"])
 
 
 def fit_groups(
-    model: FilePath, data: Data, *, by: str, seed: int | None = None, **options: Unpack[FitOptions]
+    model: FilePath,
+    data: Data,
+    *,
+    by: str,
+    seed: int | None = None,
+    all_rows: bool = False,
+    **options: Unpack[FitOptions],
 ) -> Groups:
     """Fits the model to each group of rows by itself. No draws are kept."""
-    _options.check(options, FitOptions)
+    parts = _options.sort(options, "fit", "data", "model", "fit")
     seed = _options.seed_or_random(seed)
-    settings = _options.choose(options, ModelOptions) | {"by": by.encode()}
-    channel, handle = _open(model, data, _native.USE_FIT, seed, settings)
-    with _options.for_run(_options.choose(options, SamplerOptions), seed) as ready, channel:
-        fitted = _native.fit_groups(handle, ready, _native.SHOW_BOTH)
+    parts["model"]["by"] = by.encode()
+    channel, handle = _open(model, data, _native.USE_FIT, seed, parts)
+    with _options.for_run(parts["fit"], seed) as ready, channel:
+        fitted = _native.fit_groups(handle, ready, both_forms(all_rows))
     return judged(Groups, *fitted)
 
 
@@ -145,10 +144,10 @@ def simulate(
     **options: Unpack[SimulateOptions],
 ) -> Fit:
     """Draws from the prior and the prior predictive distribution."""
-    _options.check(options, SimulateOptions)
+    parts = _options.sort(options, "simulate", "data", "model", "fit")
     seed = _options.seed_or_random(seed)
-    opened = _open(model, data, _native.USE_SIMULATE, seed, _options.choose(options, ModelOptions))
-    return _run(*opened, seed, _options.choose(options, DrawOptions), from_prior=True)
+    opened = _open(model, data, _native.USE_SIMULATE, seed, parts)
+    return _run(*opened, seed, parts["fit"], from_prior=True)
 
 
 def optimize(
@@ -158,12 +157,13 @@ def optimize(
     likelihood: bool = False,
     init: FilePath | Mapping[str, Any] | None = None,
     seed: int = 0,
+    all_rows: bool = False,
     **options: Unpack[ModelOptions],
 ) -> Result:
     """The posterior mode or, with `likelihood`, the maximum-likelihood estimate."""
     use = _native.USE_LIKELIHOOD if likelihood else _native.USE_MODE
-    _options.check(options, ModelOptions)
-    channel, handle = _open(model, data, use, seed, options)
+    parts = _options.sort(options, "optimize", "data", "model")
+    channel, handle = _open(model, data, use, seed, parts)
     with _options.for_run({"init": init}, seed) as ready, channel:
-        found = _native.optimize(handle, ready, _native.SHOW_BOTH)
+        found = _native.optimize(handle, ready, both_forms(all_rows))
     return judged(Result, *found)

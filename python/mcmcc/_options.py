@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, Literal, TypeAlias, TypedDict
+from functools import cache
+from typing import Any, NamedTuple, TypeAlias
 
 from . import _native
 
@@ -13,78 +14,66 @@ FilePath: TypeAlias = str | os.PathLike[str]
 Names: TypeAlias = str | Sequence[str]
 # A path, a pandas or polars frame, a mapping of names to arrays, or a list of those.
 Data: TypeAlias = Any
+# The keywords, under the name of the part of the C API's options that each sets.
+Parts: TypeAlias = dict[str, dict[str, Any]]
 
 
-class DataOptions(TypedDict, total=False):
-    drop_missing: bool
-    decimal: Literal["point", "comma"] | None
-    dates: Literal["dmy", "mdy", "ymd"] | None
-    empty_rows: Literal["skip", "blank"] | None
-    totals: Literal["skip", "keep"] | None
+class Row(NamedTuple):
+    """Of the library's table of options."""
+
+    flag: str
+    keyword: str
+    part: str
+    kind: str
+    placeholder: str | None
+    commands: list[str]
+    choices: list[str]
 
 
-class ModelOptions(DataOptions, total=False):
-    language: Literal["stan", "model"] | None
-    engine: Literal["auto", "evaluator", "native"] | None
+# The functions take these by name, where they take them at all.
+_ARGUMENTS = {"seed", "by", "to"}
 
 
-class DrawOptions(TypedDict, total=False):
-    chains: int | None
-    draws: int | None
-    threads: int | None
-    interval: float | None
-    keep: Names | None
-    drop: Names | None
-    out: FilePath | None
-    force: bool
+def _words(listed: str | None) -> list[str]:
+    return listed.replace(" or ", ", ").split(", ") if listed else []
 
 
-class SamplerOptions(DrawOptions, total=False):
-    sampler: Literal["auto", "nuts", "hmc", "metropolis", "barker", "gibbs", "tempering"] | None
-    warmup: int | None
-    thin: int | None
-    init: FilePath | Mapping[str, Any] | None
-    step_size: float | None
-    target_accept: float | None
-    max_depth: int | None
-    steps: int | None
-    proposal: Literal["unconstrained", "constrained", "multiplicative"] | None
-    blocks: Literal["auto", "none"] | None
-    save_warmup: bool
+@cache
+def table() -> list[Row]:
+    return [Row(*row[:5], _words(row[5]), _words(row[6])) for row in _native.list_options()]
 
 
-class FitOptions(ModelOptions, SamplerOptions, total=False):
-    pass
+def rows_of(command: str, *parts: str) -> list[Row]:
+    return [
+        row
+        for row in table()
+        if row.part in parts and command in row.commands and row.keyword not in _ARGUMENTS
+    ]
 
 
-class SimulateOptions(ModelOptions, DrawOptions, total=False):
-    pass
-
-
-def check(options: Mapping[str, object], known: Any) -> None:
-    for name in options:
-        if name not in known.__optional_keys__:
-            choices = ", ".join(sorted(known.__optional_keys__))
+def sort(options: Mapping[str, object], command: str, *parts: str) -> Parts:
+    """Gives each keyword to the part that it belongs to, and refuses any other."""
+    known = {row.keyword: row for row in rows_of(command, *parts)}
+    sorted_out: Parts = {part: {} for part in parts}
+    for name, value in options.items():
+        if name not in known:
+            choices = ", ".join(sorted(known))
             raise TypeError(f"{name!r} is not an option here. Besides the arguments: {choices}")
-
-
-def choose(options: Mapping[str, object], kind: Any) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if name in kind.__optional_keys__}
+        if known[name].placeholder == "A,B" and isinstance(value, Iterable):
+            value = value if isinstance(value, str) else ",".join(value)
+        sorted_out[known[name].part][name] = value
+    return sorted_out
 
 
 def seed_or_random(seed: int | None) -> int:
     return _native.random_seed() if seed is None else seed
 
 
-def joined(names: Names | None) -> str | None:
-    return names if names is None or isinstance(names, str) else ",".join(names)
-
-
 def for_data(data: Data) -> dict[str, object]:
     items = [] if data is None else list(data) if isinstance(data, list | tuple) else [data]
     paths = [item for item in items if isinstance(item, str | os.PathLike)]
     if len(paths) == len(items):
-        return {"paths": paths}
+        return {"data.paths": paths}
     # Imported here because NumPy takes longer to load than most fits take.
     from ._data import describe
 
@@ -93,16 +82,16 @@ def for_data(data: Data) -> dict[str, object]:
         for place, item in enumerate(items)
         if not isinstance(item, str | os.PathLike)
     ]
-    return {"paths": paths, "in_memory": held, "in_memory_count": len(held)}
+    return {"data.paths": paths, "data.in_memory": held, "data.in_memory_count": len(held)}
 
 
 @contextmanager
 def for_run(options: Mapping[str, Any], seed: int | None) -> Iterator[dict[str, object]]:
-    ready = {**options, "seed": seed_or_random(seed), "save": options.get("out") is not None}
-    ready |= {name: joined(options.get(name)) for name in ("keep", "drop")}
-    init = ready.pop("init", None)
+    ready = {**options, "seed": seed_or_random(seed)}
+    saves = options.get("out") is not None
+    init = options.get("init")
     if not isinstance(init, Mapping):
-        yield ready | {"init_path": init}
+        yield {"fit": ready, "save": saves}
         return
     import json
     import tempfile
@@ -111,4 +100,4 @@ def for_run(options: Mapping[str, Any], seed: int | None) -> Iterator[dict[str, 
         path = os.path.join(folder, "init.json")
         with open(path, "w", encoding="utf-8") as file:
             json.dump(dict(init), file, default=lambda array: array.tolist())
-        yield ready | {"init_path": path}
+        yield {"fit": ready | {"init": path}, "save": saves}

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _native
 from ._channel import UntrustedWarning, warn
+from ._spelling import respell, respell_members
 
 if TYPE_CHECKING:
     import pandas
@@ -25,11 +26,11 @@ class Result(Mapping[str, Any]):
     def _values(self) -> dict[str, Any]:
         import json
 
-        return dict(json.loads(self._show(_native.SHOW_JSON)))
+        return dict(json.loads(self._show(_native.SHOW_JSON), object_hook=respell_members))
 
     @cached_property
     def _text(self) -> str:
-        return self._show(0)
+        return respell(self._show(0))
 
     def __getitem__(self, key: str) -> Any:
         return self._values[key]
@@ -68,8 +69,13 @@ class Groups(Result):
         ).set_index(["group", "label"])
 
 
+def both_forms(all_rows: bool) -> int:
+    """The flags of a call whose result goes to `judged`."""
+    return _native.SHOW_BOTH | _native.SHOW_ALL_ROWS * all_rows
+
+
 def judged(kind: type[_Kind], text: str, json: str, is_trusted: bool) -> _Kind:
     """From what a call with the flag SHOW_BOTH gives."""
     if not is_trusted:
-        warn(text, UntrustedWarning)
+        warn(respell(text), UntrustedWarning)
     return kind(lambda flags: json if flags else text)

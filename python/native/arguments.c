@@ -98,21 +98,44 @@ static void name_the_option(PyObject *name) {
     Py_XDECREF(trace);
 }
 
-bool arguments_fill(PyObject *kept, PyObject *values, const field *fields, void *structure) {
+/* These two give a field with no name if there is none. */
+static field find_field(const field *fields, PyObject *name) {
+    while (fields->name && PyUnicode_CompareWithASCIIString(name, fields->name) != 0)
+        fields++;
+    return *fields;
+}
+
+static field find_option(const char *part, PyObject *name) {
+    char keyword[OPTION_KEYWORD_SIZE];
+    const option *row = option_table;
+    while (row->name && (strcmp(row->part, part) != 0 ||
+                         PyUnicode_CompareWithASCIIString(name, option_keyword(row, keyword)) != 0))
+        row++;
+    return (field){row->name, row->offset, (field_kind)row->type};
+}
+
+/* The names are those of the fields or, with none, the keywords of the part. */
+static bool fill(PyObject *kept, PyObject *values, const field *fields, const char *part,
+                 char *structure) {
     PyObject *name, *value;
     for (Py_ssize_t place = 0; PyDict_Next(values, &place, &name, &value);) {
-        const field *match = fields;
-        while (match->name && PyUnicode_CompareWithASCIIString(name, match->name) != 0)
-            match++;
-        if (!match->name) {
+        field match = fields ? find_field(fields, name) : find_option(part, name);
+        if (!match.name) {
             PyErr_Format(PyExc_TypeError, "%R is not an option", name);
             return false;
         }
-        if (value != Py_None &&
-            !convert(kept, value, match->kind, (char *)structure + match->offset)) {
+        if (match.kind == FIELD_OPTIONS) {
+            if (!fill(kept, value, NULL, match.name, structure + match.offset))
+                return false;
+        } else if (value != Py_None &&
+                   !convert(kept, value, match.kind, structure + match.offset)) {
             name_the_option(name);
             return false;
         }
     }
     return true;
+}
+
+bool arguments_fill(PyObject *kept, PyObject *values, const field *fields, void *structure) {
+    return fill(kept, values, fields, NULL, structure);
 }

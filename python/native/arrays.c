@@ -13,23 +13,17 @@ typedef struct {
     double *values, *mean, *lower, *upper;
     const char *path;
     bool force;
-    mc_predict_options options;
+    mc_predict_options predict;
+    mc_data_options data;
     mc_prediction *prediction;
 } array_call;
-
-/* Takes over the item, which may be NULL. On failure, the list becomes NULL. */
-static void append(PyObject **list, PyObject *item) {
-    if (!item || PyList_Append(*list, item) != 0)
-        Py_CLEAR(*list);
-    Py_XDECREF(item);
-}
 
 static PyObject *describe_array(const mc_array *array) {
     PyObject *dimensions = PyList_New(0);
     for (size_t d = 0; dimensions && d < array->rank; d++) {
         const mc_dimension *each = &array->dimensions[d];
-        append(&dimensions, Py_BuildValue("NnN", calls_string(each->name), each->size,
-                                          handles_labels(each->labels, each->size)));
+        handles_append(&dimensions, Py_BuildValue("NnN", calls_string(each->name), each->size,
+                                                  handles_labels(each->labels, each->size)));
     }
     return dimensions ? Py_BuildValue("sNiNN", array->group, calls_string(array->name), array->type,
                                       dimensions, PyCapsule_New((void *)array, ARRAY, NULL))
@@ -49,7 +43,7 @@ static PyObject *list_arrays(PyObject *module, PyObject *arguments) {
         return NULL;
     PyObject *list = PyList_New(0);
     for (size_t i = 0; list && i < call.count; i++)
-        append(&list, describe_array(&call.arrays[i]));
+        handles_append(&list, describe_array(&call.arrays[i]));
     return list;
 }
 
@@ -84,27 +78,21 @@ static PyObject *copy_array(PyObject *module, PyObject *arguments) {
 
 static void predict_body(void *argument, mc_failure **error) {
     array_call *call = argument;
-    call->prediction = mc_fit_predict(call->owner.pointer, &call->options, error);
+    call->prediction = mc_fit_predict(call->owner.pointer, &call->predict, error);
 }
 
 static PyObject *predict(PyObject *module, PyObject *arguments) {
     (void)module;
-    static const field fields[] = {FIELD(mc_predict_options, outcomes, TEXT),
-                                   FIELD(mc_predict_options, is_expected, FLAG),
-                                   FIELD(mc_predict_options, new_levels, FLAG),
-                                   FIELD(mc_predict_options, interval, REAL),
-                                   FIELD(mc_predict_options, seed, UNSIGNED),
-                                   FIELD(mc_predict_options, threads, INT),
-                                   {0}};
+    static const field fields[] = {
+        FIELD(array_call, predict, OPTIONS), DATA_FIELDS(array_call), {0}};
     array_call call = {.owner.kind = HANDLE_FIT};
-    PyObject *data, *options, *kept;
-    if (!PyArg_ParseTuple(arguments, "O&OO", handles_find, &call.owner, &data, &options) ||
+    PyObject *options, *kept;
+    int has_data;
+    if (!PyArg_ParseTuple(arguments, "O&Op", handles_find, &call.owner, &options, &has_data) ||
         !(kept = PyList_New(0)))
         return NULL;
-    mc_model_options rows = {0};
-    call.options.data = data == Py_None ? NULL : &rows.data;
-    bool is_done = (data == Py_None || arguments_fill(kept, data, models_fields, &rows)) &&
-                   arguments_fill(kept, options, fields, &call.options) &&
+    call.predict.data = has_data ? &call.data : NULL;
+    bool is_done = arguments_fill(kept, options, fields, &call) &&
                    calls_run(call.owner.channel, predict_body, &call);
     Py_DECREF(kept);
     return handles_wrap(&call.owner, HANDLE_PREDICTION, call.prediction, is_done);
@@ -113,7 +101,7 @@ static PyObject *predict(PyObject *module, PyObject *arguments) {
 static PyObject *list_sizes(const size_t *sizes, size_t count) {
     PyObject *list = PyList_New(0);
     for (size_t i = 0; list && i < count; i++)
-        append(&list, PyLong_FromSize_t(sizes[i]));
+        handles_append(&list, PyLong_FromSize_t(sizes[i]));
     return list;
 }
 
@@ -126,11 +114,11 @@ static PyObject *list_outcomes(PyObject *module, PyObject *capsule) {
     const mc_outcome *outcomes = mc_prediction_outcomes(prediction.pointer, &count);
     PyObject *list = PyList_New(0);
     for (const mc_outcome *each = outcomes; list && each < outcomes + count; each++)
-        append(&list, Py_BuildValue("NiNNN", calls_string(each->name), each->type,
-                                    list_sizes(each->shape, each->rank),
-                                    handles_labels(each->levels, each->level_count),
-                                    each->rows ? list_sizes(each->rows, each->shape[0])
-                                               : Py_NewRef(Py_None)));
+        handles_append(&list, Py_BuildValue("NiNNN", calls_string(each->name), each->type,
+                                            list_sizes(each->shape, each->rank),
+                                            handles_labels(each->levels, each->level_count),
+                                            each->rows ? list_sizes(each->rows, each->shape[0])
+                                                       : Py_NewRef(Py_None)));
     return list;
 }
 

@@ -15,7 +15,7 @@ typedef struct warning {
 
 /* The library's threads write to it without the GIL. */
 struct channel {
-    PyObject *hook, *error_class;
+    PyObject *hook, *make_error;
     mc_interrupt *interrupt;
     _Atomic(warning *) newest;
     atomic_long done, planned, divergences;
@@ -90,14 +90,14 @@ static void free_channel(PyObject *capsule) {
     pass_on_warnings(channel, false);
     mc_interrupt_free(channel->interrupt);
     Py_DECREF(channel->hook);
-    Py_DECREF(channel->error_class);
+    Py_DECREF(channel->make_error);
     free(channel);
 }
 
 PyObject *calls_new_channel(PyObject *module, PyObject *arguments) {
     (void)module;
-    PyObject *hook, *error_class;
-    if (!PyArg_ParseTuple(arguments, "OO", &hook, &error_class))
+    PyObject *hook, *make_error;
+    if (!PyArg_ParseTuple(arguments, "OO", &hook, &make_error))
         return NULL;
     channel *made = calloc(1, sizeof *made);
     mc_interrupt *interrupt = mc_interrupt_new();
@@ -107,7 +107,7 @@ PyObject *calls_new_channel(PyObject *module, PyObject *arguments) {
         free(made);
         return PyErr_NoMemory();
     }
-    *made = (channel){Py_NewRef(hook), Py_NewRef(error_class), .interrupt = interrupt};
+    *made = (channel){Py_NewRef(hook), Py_NewRef(make_error), .interrupt = interrupt};
     return capsule;
 }
 
@@ -124,8 +124,11 @@ mc_listener calls_listener(channel *channel) {
 bool calls_finish(channel *channel, mc_failure *error) {
     bool is_well = pass_on_warnings(channel, !PyErr_Occurred());
     PyObject *message = is_well && error ? calls_string(mc_failure_message(error)) : NULL;
-    if (message)
-        PyErr_SetObject(channel->error_class, message);
+    PyObject *made =
+        message ? PyObject_CallFunctionObjArgs(channel->make_error, message, NULL) : NULL;
+    if (made)
+        PyErr_SetObject((PyObject *)Py_TYPE(made), made);
+    Py_XDECREF(made);
     Py_XDECREF(message);
     mc_failure_free(error);
     return is_well && !error;

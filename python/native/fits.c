@@ -7,20 +7,20 @@ typedef struct {
     size_t count;
     unsigned flags;
     const char *const *paths, *const *names;
-    const char *keep, *format, *path;
+    const char *path;
     bool force;
     double interval;
-    uint64_t seed;
-    long draws;
-    int threads;
+    mc_resume_options resume;
+    mc_export_options export;
+    mc_report_options report;
     void *made;
 } fit_call;
 
-static const field fields[] = {
-    FIELD(fit_call, flags, INT),  FIELD(fit_call, paths, TEXTS),   FIELD(fit_call, names, TEXTS),
-    FIELD(fit_call, keep, TEXT),  FIELD(fit_call, format, TEXT),   FIELD(fit_call, path, TEXT),
-    FIELD(fit_call, force, FLAG), FIELD(fit_call, interval, REAL), FIELD(fit_call, seed, UNSIGNED),
-    FIELD(fit_call, draws, LONG), FIELD(fit_call, threads, INT),   {0}};
+static const field fields[] = {FIELD(fit_call, flags, INT),      FIELD(fit_call, paths, TEXTS),
+                               FIELD(fit_call, names, TEXTS),    FIELD(fit_call, path, TEXT),
+                               FIELD(fit_call, force, FLAG),     FIELD(fit_call, interval, REAL),
+                               FIELD(fit_call, resume, OPTIONS), FIELD(fit_call, export, OPTIONS),
+                               FIELD(fit_call, report, OPTIONS), {0}};
 
 /* The arguments are a list of handles, of which the first gives the channel, and a dict. */
 static bool run(fit_call *call, handle_kind kind, PyObject *arguments, call_body *body) {
@@ -77,35 +77,36 @@ static PyObject *run_for_fit(PyObject *arguments, call_body *body) {
         return runner(arguments, name##_body);                                                     \
     }
 
-#define RESUMING(call)                                                                             \
-    &(mc_resume_options) {                                                                         \
-        .path = (call)->path, .draws = (call)->draws, .threads = (call)->threads,                  \
-        .progress = calls_note_progress, .progress_context = (call)->fit.channel,                  \
-        .listener = calls_listener((call)->fit.channel)                                            \
-    }
+static const mc_resume_options *resuming(fit_call *call) {
+    call->resume.path = call->path;
+    call->resume.progress = calls_note_progress;
+    call->resume.progress_context = call->fit.channel;
+    call->resume.listener = calls_listener(call->fit.channel);
+    return &call->resume;
+}
+
+/* The file that a report or an export makes. */
+static fit_call *with_output(fit_call *call) {
+    call->export.output = (mc_output){call->path, call->force};
+    call->report.output = &call->export.output;
+    return call;
+}
 
 FUNCTION(open_fit, run_for_fit,
          mc_fit_open(call->paths, call->interval, calls_listener(call->fit.channel), error))
-FUNCTION(resume, run_for_fit, mc_fit_resume(RESUMING(call), error))
+FUNCTION(resume, run_for_fit, mc_fit_resume(resuming(call), error))
 FUNCTION(open_groups, run_for_groups,
          mc_groups_open(call->path, call->flags, calls_listener(call->fit.channel), error))
-FUNCTION(resume_groups, run_for_groups, mc_groups_resume(RESUMING(call), call->flags, error))
+FUNCTION(resume_groups, run_for_groups, mc_groups_resume(resuming(call), call->flags, error))
 FUNCTION(save, run_for_text, mc_fit_save(call->fits[0], call->path, call->force, error))
 FUNCTION(summary, run_for_text, mc_fit_summary(call->fits[0], call->flags, error))
 FUNCTION(summary_html, run_for_text, mc_fit_summary_html(call->fits[0], error))
 FUNCTION(report, run_for_result,
-         mc_fit_report(call->fits[0],
-                       &(mc_report_options){.keep = call->keep,
-                                            .output = &(mc_output){call->path, call->force}},
-                       call->flags, error))
+         mc_fit_report(call->fits[0], &with_output(call)->report, call->flags, error))
 FUNCTION(loo, run_for_result, mc_fit_loo(call->fits, call->names, call->count, call->flags, error))
 FUNCTION(compare, run_for_result, mc_fit_compare(call->fits[0], call->fits[1], call->flags, error))
 FUNCTION(export_fit, run_for_result,
-         mc_fit_export(call->fits[0],
-                       &(mc_export_options){.format = call->format,
-                                            .output = {call->path, call->force},
-                                            .seed = call->seed},
-                       call->flags, error))
+         mc_fit_export(call->fits[0], &with_output(call)->export, call->flags, error))
 
 static PyObject *is_trusted(PyObject *module, PyObject *capsule) {
     (void)module;

@@ -55,3 +55,9 @@ PyObject *handles_labels(const char *const *labels, size_t count) {
     }
     return list;
 }
+
+void handles_append(PyObject **list, PyObject *item) {
+    if (!item || PyList_Append(*list, item) != 0)
+        Py_CLEAR(*list);
+    Py_XDECREF(item);
+}

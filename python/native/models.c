@@ -1,39 +1,13 @@
 /* Opening a model, and what can be done with one. */
 #include "python/native/native.h"
 
-#define MODEL(member, kind) FIELD(mc_model_options, member, kind)
-#define MODEL_DATA(member, kind)                                                                   \
-    { #member, offsetof(mc_model_options, data.member), FIELD_##kind }
-#define FIT(member, kind) FIELD(mc_fit_options, member, kind)
+static const field model_fields[] = {
+    {"model", 0, FIELD_OPTIONS},         FIELD(mc_model_options, path, TEXT),
+    FIELD(mc_model_options, text, TEXT), FIELD(mc_model_options, use, INT),
+    DATA_FIELDS(mc_model_options),       {0}};
 
-const field models_fields[] = {MODEL(path, TEXT),
-                               MODEL(text, TEXT),
-                               MODEL(language, TEXT),
-                               MODEL_DATA(paths, TEXTS),
-                               MODEL_DATA(in_memory, DATA),
-                               MODEL_DATA(in_memory_count, UNSIGNED),
-                               MODEL_DATA(drop_missing, FLAG),
-                               MODEL_DATA(decimal, TEXT),
-                               MODEL_DATA(dates, TEXT),
-                               MODEL_DATA(empty_rows, TEXT),
-                               MODEL_DATA(totals, TEXT),
-                               MODEL(seed, UNSIGNED),
-                               MODEL(engine, TEXT),
-                               MODEL(use, INT),
-                               MODEL(by, TEXT),
-                               {0}};
-
-static const field fit_fields[] = {FIT(sampler, TEXT),   FIT(proposal, TEXT),
-                                   FIT(blocks, TEXT),    FIT(steps, INT),
-                                   FIT(chains, INT),     FIT(threads, INT),
-                                   FIT(draws, LONG),     FIT(warmup, LONG),
-                                   FIT(thin, LONG),      FIT(seed, UNSIGNED),
-                                   FIT(step_size, REAL), FIT(target_accept, REAL),
-                                   FIT(max_depth, INT),  FIT(save_warmup, FLAG),
-                                   FIT(interval, REAL),  FIT(init_path, TEXT),
-                                   FIT(keep, TEXT),      FIT(drop, TEXT),
-                                   FIT(save, FLAG),      FIT(out, TEXT),
-                                   FIT(force, FLAG),     {0}};
+static const field fit_fields[] = {
+    {"fit", 0, FIELD_OPTIONS}, FIELD(mc_fit_options, save, FLAG), {0}};
 
 typedef struct {
     handle model;
@@ -58,7 +32,7 @@ static PyObject *open_model(PyObject *module, PyObject *arguments) {
         !(kept = PyList_New(0)))
         return NULL;
     model_call call = {.model_options.listener = calls_listener(channel.channel)};
-    bool is_done = arguments_fill(kept, options, models_fields, &call.model_options) &&
+    bool is_done = arguments_fill(kept, options, model_fields, &call.model_options) &&
                    calls_run(channel.channel, open_body, &call);
     Py_DECREF(kept);
     return handles_wrap(&channel, HANDLE_MODEL, call.made, is_done);

@@ -11,15 +11,33 @@ static const struct {
                  CONSTANT(VALUE_INTEGER), CONSTANT(VALUE_BOOLEAN),  CONSTANT(USE_FIT),
                  CONSTANT(USE_MODE),      CONSTANT(USE_LIKELIHOOD), CONSTANT(USE_SIMULATE),
                  CONSTANT(SHOW_JSON),     CONSTANT(SHOW_ALL_ROWS),  CONSTANT(SHOW_MIXING),
-                 CONSTANT(SHOW_DRAWS),    CONSTANT(SHOW_BOTH)};
+                 CONSTANT(SHOW_DRAWS),    CONSTANT(SHOW_BOTH),      CONSTANT(SHOW_UPDATES)};
 
 static PyObject *random_seed(PyObject *module, PyObject *nothing) {
     (void)module, (void)nothing;
     return PyLong_FromUnsignedLongLong(mc_random_seed());
 }
 
+/* The rows that Python has keywords for, as the tuples of mcmcc._options.Row. */
+static PyObject *list_options(PyObject *module, PyObject *nothing) {
+    (void)module, (void)nothing;
+    static const char *const kinds[] = {
+        [OPTION_SWITCH] = "bool", [OPTION_TEXT] = "str", [OPTION_TEXTS] = "list[str]",
+        [OPTION_INT] = "int",     [OPTION_LONG] = "int", [OPTION_UNSIGNED] = "int",
+        [OPTION_REAL] = "float"};
+    char keyword[OPTION_KEYWORD_SIZE];
+    PyObject *list = PyList_New(0);
+    for (const option *row = option_table; list && row->name; row++)
+        if (!row->is_command_only)
+            handles_append(&list, Py_BuildValue("sssszzz", row->name, option_keyword(row, keyword),
+                                                row->part, kinds[row->type], row->placeholder,
+                                                row->commands, row->choices));
+    return list;
+}
+
 static const PyMethodDef own_functions[] = {{"new_channel", calls_new_channel, METH_VARARGS, NULL},
                                             {"random_seed", random_seed, METH_NOARGS, NULL},
+                                            {"list_options", list_options, METH_NOARGS, NULL},
                                             {0}};
 
 /* Python finds it by this name, and writes to its definition. */

@@ -5,7 +5,7 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
-#include "mcmcc.h"
+#include "api/option_table.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -14,16 +14,17 @@
 /* arguments.c. What is converted points into objects that are added to the list `kept`. */
 
 typedef enum {
-    FIELD_TEXT,
-    FIELD_TEXTS,
-    FIELD_FLAG,
-    FIELD_INT,
-    FIELD_LONG,
-    FIELD_UNSIGNED, /* Of 64 bits. */
-    FIELD_REAL,
+    FIELD_FLAG = OPTION_SWITCH,
+    FIELD_TEXT = OPTION_TEXT,
+    FIELD_TEXTS = OPTION_TEXTS,
+    FIELD_INT = OPTION_INT,
+    FIELD_LONG = OPTION_LONG,
+    FIELD_UNSIGNED = OPTION_UNSIGNED,
+    FIELD_REAL = OPTION_REAL,
     FIELD_BUFFER,
     FIELD_DATA,
-    FIELD_ARRAYS
+    FIELD_ARRAYS,
+    FIELD_OPTIONS /* A dict of keywords, for the part of option_values that has the field's name. */
 } field_kind;
 
 typedef struct {
@@ -39,13 +40,18 @@ typedef struct {
  * Returns false with an exception set. */
 bool arguments_fill(PyObject *kept, PyObject *values, const field *fields, void *structure);
 
+/* The fields that say where the data are, of a structure whose member `data` is mc_data_options. */
+#define DATA_FIELDS(type)                                                                          \
+    FIELD(type, data, OPTIONS), FIELD(type, data.paths, TEXTS), FIELD(type, data.in_memory, DATA), \
+        FIELD(type, data.in_memory_count, UNSIGNED)
+
 /* calls.c */
 
 /* A model and its fits share one, as does the C API's listener. */
 typedef struct channel channel;
 
-/* Takes the hook, which is called with each warning, and with None or a tuple for progress, and the
- * class of our errors. */
+/* Takes the hook, which is called with each warning, and with None or a tuple for progress, and a
+ * function that makes an error of a message. */
 PyObject *calls_new_channel(PyObject *module, PyObject *arguments);
 /* Of a channel's capsule or a handle's. */
 channel *calls_channel_of(PyObject *capsule);
@@ -80,10 +86,11 @@ int handles_find(PyObject *capsule, void *wanted);
 PyObject *handles_wrap(const handle *parent, handle_kind kind, void *pointer, bool is_done);
 /* The tuple (text, JSON, is trusted), or NULL if the call failed. Frees the result. */
 PyObject *handles_unwrap_result(mc_result *result, bool is_done);
+/* Takes over the item, which may be NULL. On failure, the list becomes NULL. */
+void handles_append(PyObject **list, PyObject *item);
 /* A list of texts, or None for no labels. */
 PyObject *handles_labels(const char *const *labels, size_t count);
 
 /* The module's functions. */
 
-extern const field models_fields[];
 extern const PyMethodDef models_functions[], fits_functions[], arrays_functions[];

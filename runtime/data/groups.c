@@ -24,8 +24,8 @@ static const column *add_key(job *job, table *table, const char *name) {
         if (header_compare(table->header.names[field], name) != best)
             continue;
         if (key)
-            job_fail(job, "%s: error: --by %s matches two columns, %s and %s", table->input->name,
-                     name, cell_quoted(job, key->header),
+            job_fail(job, "%s: error: --by names %s, which matches two columns, %s and %s",
+                     table->input->name, name, cell_quoted(job, key->header),
                      cell_quoted(job, table->header.names[field]));
         key = table_add_column(job, table, field, COLUMN_LABEL);
     }

@@ -33,7 +33,7 @@ def test_help_and_version(mcmcc):
         ("fit m --seed 18446744073709551616", "too large"),
         ("fit m --sampler slice", "--sampler takes auto, nuts"),
         ("fit m --steps 5", "--steps needs --sampler hmc"),
-        ("fit m --sampler hmc --steps 0", "--steps must be at least 1"),
+        ("fit m --sampler hmc --steps 0", "--steps must be between 1 and"),
         ("fit m --proposal constrained", "--proposal needs --sampler metropolis"),
         ("fit m --sampler barker --proposal wide", "--proposal takes unconstrained"),
         ("fit m --sampler barker --target-accept 0.6", "must be below 0.5"),

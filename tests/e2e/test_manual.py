@@ -43,6 +43,14 @@ def test_every_command_and_option_is_named(mcmcc):
             assert re.search(rf"{option}(?![\w-])", manual), f"{command} {option}"
 
 
+def test_messages_name_only_options_that_exist(mcmcc):
+    options = set(re.findall(r"--[a-z-]+", mcmcc("manual", "bash").stdout))
+    for folder in ("api", "cli", "compiler", "runtime"):
+        for path in (ROOT / folder).rglob("*.c"):
+            strings = " ".join(re.findall(r'"(?:[^"\\\n]|\\.)*"', path.read_text("utf-8")))
+            assert set(re.findall(r'(?<=[ "])--[a-z][a-z-]+', strings)) <= options, path
+
+
 @pytest.mark.parametrize("page", [x.stem for x in PAGES if "```console" in x.read_text()])
 def test_console_examples(mcmcc, root, page):
     (mcmcc.folder / "models").symlink_to(root / "models")

@@ -170,6 +170,52 @@ def test_a_fit_of_a_frame_is_extended(package):
     assert (package.resume("short.fit", draws=800)["mu"] == whole["mu"]).all()
 
 
+def test_the_keywords_are_those_of_the_table(package, root):
+    from scripts.python_keywords import module
+
+    assert (root / "python/mcmcc/_keywords.py").read_text("utf-8") == module()
+    fit = package.fit(MEAN, {"y": Y}, seed=1, draws=500, out="a.fit", checkpoint=1e-3, keep=["mu"])
+    longer = package.resume("a.fit", draws=600, checkpoint=1e-3)
+    assert (longer["mu"][:, :500] == fit["mu"]).all()
+    with pytest.raises(package.Error, match="checkpoint= must be positive"):
+        package.resume("a.fit", checkpoint=-1)
+    for name in ("shard", "json", "by"):
+        with pytest.raises(TypeError, match="is not an option"):
+            package.fit(MEAN, {"y": Y}, **{name: True})
+    with pytest.raises(TypeError, match="'keep' is not an option"):
+        package.simulate(MEAN, {"y": Y}, keep="mu")
+
+
+def test_messages_spell_options_as_keywords(package):
+    for options, words in [
+        ({"target_accept": 2}, "target_accept= must be between 0 and 1"),
+        ({"proposal": "constrained"}, 'proposal= needs sampler="metropolis" or "barker"'),
+        ({"keep": "--draws"}, "keep= names '--draws'"),
+    ]:
+        with pytest.raises(package.Error, match=words):
+            package.fit(MEAN, {"y": Y}, **options)
+    with pytest.raises(package.Error, match="add drop_missing=True to"):
+        package.fit(MIXED, ROWS | {"price": [None, 1, 2, 3, 4, 5]})
+    with pytest.raises(package.Error, match=r"normal\(0, --draws\)"):
+        package.fit("priors { mu ~ normal(0, --draws); }")
+    with pytest.warns(package.UntrustedWarning, match=r"run longer with draws=\d+|out draws=,"):
+        short = package.fit(MEAN, {"y": Y}, draws=20, seed=1)
+    for shown in (repr(short), short._repr_html_(), str(short.summary()["problems"])):
+        assert "draws=" in shown and "--draws" not in shown
+
+    respell = importlib.import_module("mcmcc._spelling").respell
+    for said, meant in {
+        "use --target-accept 0.95.": "use target_accept=0.95.",
+        "(--all shows every row)": "(all_rows=True shows every row)",
+        "with --dates dmy, --dates mdy or": 'with dates="dmy", dates="mdy" or',
+        "'k' is left out; --outcome k says why": """'k' is left out; outcomes="k" says why""",
+        "or with --set N=VALUE.": 'or with data={"N": VALUE}.',
+        "'mcmcc resume a.fit' continues it": 'mcmcc.resume("a.fit") continues it',
+        "the model's --init, or a--init": "the model's init=, or a--init",
+    }.items():
+        assert respell(said) == meant
+
+
 def test_groups_give_one_table(package):
     rows = pd.DataFrame({"g": [*"aabbc"], "y": [*Y, np.inf]})
     with pytest.warns(package.UntrustedWarning):

@@ -1,0 +1,77 @@
+"""The keywords' types. scripts/python_keywords.py writes them from the table."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, TypedDict
+
+from ._options import FilePath, Names
+
+
+class DataOptions(TypedDict, total=False):
+    drop_missing: bool
+    decimal: Literal["point", "comma"] | None
+    dates: Literal["dmy", "mdy", "ymd"] | None
+    empty_rows: Literal["skip", "blank"] | None
+    totals: Literal["skip", "keep"] | None
+
+
+class ModelOptions(DataOptions, total=False):
+    language: Literal["stan", "model"] | None
+    engine: Literal["auto", "evaluator", "native"] | None
+
+
+class SamplerOptions(TypedDict, total=False):
+    out: FilePath | None
+    force: bool
+    chains: int | None
+    threads: int | None
+    draws: int | None
+    warmup: int | None
+    thin: int | None
+    sampler: Literal["auto", "nuts", "hmc", "metropolis", "barker", "gibbs", "tempering"] | None
+    steps: int | None
+    proposal: Literal["unconstrained", "constrained", "multiplicative"] | None
+    blocks: Literal["auto", "none"] | None
+    step_size: float | None
+    target_accept: float | None
+    max_depth: int | None
+    init: FilePath | Mapping[str, Any] | None
+    keep: Names | None
+    drop: Names | None
+    save_warmup: bool
+    checkpoint: float | None
+    interval: float | None
+
+
+class FitOptions(ModelOptions, SamplerOptions, total=False):
+    pass
+
+
+class SimulateOptions(ModelOptions, total=False):
+    out: FilePath | None
+    force: bool
+    chains: int | None
+    threads: int | None
+    draws: int | None
+    interval: float | None
+
+
+class ResumeOptions(TypedDict, total=False):
+    draws: int | None
+    threads: int | None
+    checkpoint: float | None
+
+
+class PredictOptions(DataOptions, total=False):
+    expected: bool
+    new_levels: bool
+    outcomes: Names | None
+    interval: float | None
+    threads: int | None
+
+
+class ExportOptions(TypedDict, total=False):
+    no_outcomes: bool
+
+
+class ReportOptions(TypedDict, total=False):
+    keep: Names | None
