@@ -26,7 +26,7 @@ const char *hint_nearest_variable(checker *checker, const char *name) {
 
 static void add_candidate(checker *checker, ast_strings *names, const char *name,
                           bool wants_distributions) {
-    if (!name || name[0] == '_')
+    if (name[0] == '_')
         return;
     if (!wants_distributions)
         LIST_PUSH(checker->job, *names, name);
@@ -37,8 +37,8 @@ static void add_candidate(checker *checker, ast_strings *names, const char *name
 
 static const char *nearest_function(checker *checker, const char *name, bool wants_distributions) {
     ast_strings names = {0};
-    for (size_t i = 0; i < checker->user_functions.capacity; i++)
-        add_candidate(checker, &names, checker->user_functions.entries[i].name,
+    for (size_t i = 0; i < checker->user_functions.entries.count; i++)
+        add_candidate(checker, &names, checker->user_functions.entries.items[i].name,
                       wants_distributions);
     for (size_t i = 0; i < library_entry_count; i++)
         add_candidate(checker, &names, library_name(checker->job, &library_entries[i]),

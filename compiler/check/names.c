@@ -3,30 +3,23 @@
 #include <string.h>
 #include <xxhash.h>
 
-enum { FIRST_CAPACITY = 16 };
-
-static name_entry *find_entry(const name_table *table, const char *name) {
-    for (size_t i = XXH3_64bits(name, strlen(name));; i++) {
-        name_entry *entry = &table->entries[i & (table->capacity - 1)];
-        if (!entry->name || strcmp(entry->name, name) == 0)
-            return entry;
-    }
+static bool has_name(const void *entries, size_t number, const void *name) {
+    return strcmp(((const name_entry *)entries)[number].name, name) == 0;
 }
 
 void *names_get(const name_table *table, const char *name) {
-    return table->count ? find_entry(table, name)->value : NULL;
+    size_t number = hash_find(&table->numbers, XXH3_64bits(name, strlen(name)), has_name,
+                              table->entries.items, name);
+    return number == HASH_ABSENT ? NULL : table->entries.items[number].value;
 }
 
 void names_set(job *job, name_table *table, const char *name, void *value) {
-    if (2 * table->count >= table->capacity) {
-        name_table old = *table;
-        table->capacity = MAX(2 * old.capacity, FIRST_CAPACITY);
-        table->entries = JOB_ARRAY(job, name_entry, table->capacity);
-        for (size_t i = 0; i < old.capacity; i++)
-            if (old.entries[i].name)
-                *find_entry(table, old.entries[i].name) = old.entries[i];
+    uint64_t hash = XXH3_64bits(name, strlen(name));
+    size_t number = hash_find(&table->numbers, hash, has_name, table->entries.items, name);
+    if (number != HASH_ABSENT) {
+        table->entries.items[number] = (name_entry){name, value};
+        return;
     }
-    name_entry *entry = find_entry(table, name);
-    table->count += !entry->name;
-    *entry = (name_entry){name, value};
+    LIST_PUSH(job, table->entries, (name_entry){name, value});
+    hash_add(job, &table->numbers, hash, table->entries.count - 1);
 }

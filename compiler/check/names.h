@@ -1,7 +1,8 @@
 /* A table from names to pointers, in a job's memory. A zeroed table is empty. */
 #pragma once
 
-#include "base/job.h"
+#include "base/hash.h"
+#include "base/list.h"
 
 typedef struct {
     const char *name;
@@ -9,8 +10,8 @@ typedef struct {
 } name_entry;
 
 typedef struct {
-    name_entry *entries;
-    size_t count, capacity;
+    LIST(name_entry) entries; /* In the order in which they were first set. */
+    hash_table numbers;
 } name_table;
 
 /* NULL if the name has no value. */

@@ -22,7 +22,7 @@ struct collection {
     graph *g;
     entry *entries;
     size_t count, capacity;
-    uint32_t *table; /* An entry's index plus 1, or 0. */
+    hash_table numbers;
     LIST(double) cells;
 };
 
@@ -77,6 +77,7 @@ collection *collection_new(graph *g) {
 
 void collection_clear(collection *c) {
     c->count = c->capacity = c->cells.count = 0;
+    hash_clear(c->g->job, &c->numbers);
 }
 
 static int compare_factors(const factor *a, const factor *b, size_t count) {
@@ -89,22 +90,20 @@ static int compare_factors(const factor *a, const factor *b, size_t count) {
     return 0;
 }
 
-static uint32_t *slot_of(const collection *c, const entry *e) {
-    const uint64_t odd = 0x9E3779B97F4A7C15U;
-    uint64_t hash = e->sum.condition * odd;
+static uint64_t hash_entry(const entry *e) {
+    uint64_t hash = hash_mix(0, e->sum.condition);
     for (size_t i = 0; i < e->squared.count; i++)
-        hash = (hash + e->squared.ids[i]) * odd;
+        hash = hash_mix(hash, e->squared.ids[i]);
     for (size_t i = 0; i < e->sum.count; i++)
-        hash = (hash + e->sum.factors[i].base) * odd;
-    size_t mask = 2 * c->capacity - 1;
-    for (size_t at = hash >> 32 & mask;; at = (at + 1) & mask) {
-        const entry *other = c->table[at] ? &c->entries[c->table[at] - 1] : NULL;
-        if (!other || (other->sum.condition == e->sum.condition &&
-                       memcmp(&other->squared, &e->squared, sizeof e->squared) == 0 &&
-                       other->sign == e->sign &&
-                       compare_factors(other->sum.factors, e->sum.factors, MOST_FACTORS) == 0))
-            return &c->table[at];
-    }
+        hash = hash_mix(hash, e->sum.factors[i].base);
+    return hash;
+}
+
+static bool same_entry(const void *entries, size_t number, const void *key) {
+    const entry *x = (const entry *)entries + number, *y = key;
+    return x->sum.condition == y->sum.condition && x->sign == y->sign &&
+           memcmp(&x->squared, &y->squared, sizeof x->squared) == 0 &&
+           compare_factors(x->sum.factors, y->sum.factors, MOST_FACTORS) == 0;
 }
 
 static void make_room(collection *c) {
@@ -113,22 +112,18 @@ static void make_room(collection *c) {
     c->capacity = MAX(2 * c->capacity, FIRST_CAPACITY);
     graph_spend(c->g, 16 * c->capacity);
     c->entries = job_block_resize(c->g->job, c->entries, c->capacity, sizeof *c->entries);
-    c->table = job_block_resize(c->g->job, c->table, 2 * c->capacity, sizeof *c->table);
-    memset(c->table, 0, 2 * c->capacity * sizeof *c->table);
-    for (uint32_t i = 0; i < c->count; i++)
-        *slot_of(c, &c->entries[i]) = i + 1;
 }
 
 static const entry *merge(collection *c, const entry *e) {
     make_room(c);
-    uint32_t *slot = slot_of(c, e);
-    if (*slot) {
-        c->entries[*slot - 1].sum.weight =
-            wide_add(c->entries[*slot - 1].sum.weight, e->sum.weight);
-        return &c->entries[*slot - 1];
+    uint64_t hash = hash_entry(e);
+    size_t number = hash_find(&c->numbers, hash, same_entry, c->entries, e);
+    if (number != HASH_ABSENT) {
+        c->entries[number].sum.weight = wide_add(c->entries[number].sum.weight, e->sum.weight);
+        return &c->entries[number];
     }
-    entry *added = &c->entries[c->count];
-    *slot = (uint32_t)++c->count;
+    hash_add(c->g->job, &c->numbers, hash, c->count);
+    entry *added = &c->entries[c->count++];
     *added = *e;
     added->first_cell = c->cells.count;
     for (size_t i = e->sign ? squares_size(&e->squared) : 0; i > 0; i--)

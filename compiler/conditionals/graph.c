@@ -15,21 +15,10 @@ void graph_spend(graph *g, size_t steps) {
         job_fail(g->job, "the model is too large to analyse");
 }
 
-static node_id *slot_of(const graph *g, const graph_node *node) {
-    const uint64_t odd = 0x9E3779B97F4A7C15U;
-    uint64_t detail = (uint64_t)node->detail.constant.integer;
-    uint64_t hash = ((detail ^ detail >> 32) + node->op) * odd;
-    for (size_t i = 0; i < node->count; i++)
-        hash = (hash + node->operands[i]) * odd;
-    size_t mask = 2 * g->capacity - 1;
-    for (size_t at = hash >> 32 & mask;; at = (at + 1) & mask) {
-        if (g->table[at] == NO_NODE)
-            return &g->table[at];
-        const graph_node *other = &g->nodes[g->table[at]];
-        if (other->op == node->op && other->detail.constant.integer == (int64_t)detail &&
-            memcmp(other->operands, node->operands, sizeof node->operands) == 0)
-            return &g->table[at];
-    }
+static bool same_node(const void *nodes, size_t id, const void *key) {
+    const graph_node *x = (const graph_node *)nodes + id, *y = key;
+    return x->op == y->op && x->detail.constant.integer == y->detail.constant.integer &&
+           memcmp(x->operands, y->operands, sizeof x->operands) == 0;
 }
 
 static void make_room(graph *g) {
@@ -39,20 +28,20 @@ static void make_room(graph *g) {
         graph_spend(g, MOST_STEPS);
     g->capacity = MAX(2 * g->capacity, FIRST_CAPACITY);
     g->nodes = job_block_resize(g->job, g->nodes, g->capacity, sizeof *g->nodes);
-    g->table = job_block_resize(g->job, g->table, 2 * g->capacity, sizeof *g->table);
-    memset(g->table, 0xff, 2 * g->capacity * sizeof *g->table);
-    for (node_id id = 0; id < g->count; id++)
-        *slot_of(g, &g->nodes[id]) = id;
+    hash_reserve(g->job, &g->ids, g->capacity);
 }
 
 static node_id intern(graph *g, const graph_node *node) {
     make_room(g);
-    node_id *slot = slot_of(g, node);
-    if (*slot == NO_NODE) {
-        *slot = (node_id)g->count;
+    uint64_t hash = hash_mix(hash_mix(0, node->op), (uint64_t)node->detail.constant.integer);
+    for (size_t i = 0; i < node->count; i++)
+        hash = hash_mix(hash, node->operands[i]);
+    size_t id = hash_find(&g->ids, hash, same_node, g->nodes, node);
+    if (id == HASH_ABSENT) {
+        hash_add(g->job, &g->ids, hash, id = g->count);
         g->nodes[g->count++] = *node;
     }
-    return *slot;
+    return (node_id)id;
 }
 
 node_id graph_wide_constant(graph *g, wide exact) {

@@ -3,6 +3,7 @@
  * underflows; they settle the guards that the library puts around its formulas. */
 #pragma once
 
+#include "base/hash.h"
 #include "compiler/ir/ir.h"
 #include "compiler/kernels/special/special.h"
 #include "runtime/conditionals.h"
@@ -35,7 +36,7 @@ typedef struct {
     job *job;
     graph_node *nodes;
     size_t count, capacity;
-    node_id *table;
+    hash_table ids;
     size_t steps;
     node_id zero, one;
     /* Whether unknown functions take their names and constant inputs as operands too, so that two

@@ -5,7 +5,7 @@
 #include <assert.h>
 #include <string.h>
 
-enum { FIRST_SHARED_CAPACITY = 128, MOST_FOLDED_OPERANDS = 16 };
+enum { FIRST_SHARED_CAPACITY = 64, MOST_FOLDED_OPERANDS = 16 };
 
 static ir_block *block_new(ir_builder *b, ir_node *owner) {
     ir_block *block = job_alloc_pooled(b->job, 1, sizeof *block);
@@ -31,20 +31,21 @@ ir_function *ir_end_function(ir_builder *b) {
     assert(b->block == b->function->body);
     job_block_free(b->job, b->shared);
     b->shared = NULL;
-    b->shared_capacity = b->shared_count = 0;
+    b->shared_capacity = 0;
+    hash_clear(b->job, &b->shared_numbers);
     return b->function;
 }
 
 static uint64_t hash_node(const ir_node *node) {
-    const uint64_t odd = 0x9E3779B97F4A7C15U;
-    uint64_t detail = (uint64_t)node->detail.constant.integer;
-    uint64_t hash = ((detail ^ detail >> 32) + ((uint64_t)node->op << 2 | node->type) * odd) * odd;
+    uint64_t hash = hash_mix(hash_mix(0, (uint64_t)node->op << 2 | node->type),
+                             (uint64_t)node->detail.constant.integer);
     for (size_t i = 0; i < node->operand_count; i++)
-        hash = (hash + node->operands[i]->id) * odd;
-    return hash >> 32;
+        hash = hash_mix(hash, node->operands[i]->id);
+    return hash;
 }
 
-static bool same_value(const ir_node *x, const ir_node *y) {
+static bool same_value(const void *shared, size_t number, const void *draft) {
+    const ir_node *x = ((ir_node *const *)shared)[number], *y = draft;
     if (x->op != y->op || x->type != y->type || x->operand_count != y->operand_count ||
         x->detail.constant.integer != y->detail.constant.integer)
         return false;
@@ -52,27 +53,6 @@ static bool same_value(const ir_node *x, const ir_node *y) {
         if (x->operands[i] != y->operands[i])
             return false;
     return true;
-}
-
-static ir_node **shared_slot(const ir_builder *b, const ir_node *node) {
-    size_t mask = b->shared_capacity - 1, i = hash_node(node) & mask;
-    while (b->shared[i] && !same_value(b->shared[i], node))
-        i = (i + 1) & mask;
-    return &b->shared[i];
-}
-
-static void make_room_to_share(ir_builder *b) {
-    if (2 * b->shared_count < b->shared_capacity)
-        return;
-    ir_node **old = b->shared;
-    size_t old_capacity = b->shared_capacity;
-    b->shared_capacity = MAX(4 * old_capacity, FIRST_SHARED_CAPACITY);
-    b->shared = JOB_BLOCK(b->job, ir_node *, b->shared_capacity);
-    memset(b->shared, 0, b->shared_capacity * sizeof(ir_node *));
-    for (size_t i = 0; i < old_capacity; i++)
-        if (old[i])
-            *shared_slot(b, old[i]) = old[i];
-    job_block_free(b->job, old);
 }
 
 static bool reads_fixed_contents(const ir_builder *b, const ir_node *node) {
@@ -132,13 +112,24 @@ static ir_node *append(ir_builder *b, const ir_node *draft) {
 }
 
 static ir_node *append_or_share(ir_builder *b, const ir_node *draft) {
-    make_room_to_share(b);
-    ir_node **slot = shared_slot(b, draft);
-    /* A pass may step out to an outer block while inner ones are still open. */
-    if (*slot && (*slot)->block->is_open && (*slot)->block->depth <= b->block->depth)
-        return *slot;
-    b->shared_count += !*slot;
-    return *slot = append(b, draft);
+    uint64_t hash = hash_node(draft);
+    size_t number = hash_find(&b->shared_numbers, hash, same_value, b->shared, draft);
+    if (number != HASH_ABSENT) {
+        ir_node *old = b->shared[number];
+        /* A pass may step out to an outer block while inner ones are still open. */
+        bool is_visible = old->block->is_open && old->block->depth <= b->block->depth;
+        return is_visible ? old : (b->shared[number] = append(b, draft));
+    }
+    number = b->shared_numbers.count;
+    if (number == b->shared_capacity) {
+        size_t capacity = MAX(4 * number, FIRST_SHARED_CAPACITY);
+        hash_reserve(b->job, &b->shared_numbers, capacity);
+        b->shared = job_block_resize(b->job, b->shared, capacity, sizeof(ir_node *));
+        b->shared_capacity = capacity;
+    }
+    b->shared[number] = append(b, draft);
+    hash_add(b->job, &b->shared_numbers, hash, number);
+    return b->shared[number];
 }
 
 /* Brings in a constant or data that was made for another function. */

@@ -4,6 +4,7 @@
  * function may be used in another. */
 #pragma once
 
+#include "base/hash.h"
 #include "compiler/ir/ir.h"
 
 typedef struct {
@@ -13,8 +14,9 @@ typedef struct {
     span where;      /* Given to each new node. */
     /* Allows rewrites of values that are not known which keep them only to rounding error. */
     bool is_relaxed;
-    ir_node **shared; /* A hash table of the values so far. */
-    size_t shared_capacity, shared_count;
+    ir_node **shared; /* The distinct values so far. */
+    size_t shared_capacity;
+    hash_table shared_numbers;
 } ir_builder;
 
 /* Copies the arguments. */

@@ -8,7 +8,6 @@ enum { BYTES_WORTH_A_SWEEP = 1 << 20 };
 struct column_entry {
     uint64_t hash;
     const ir_data *data;
-    column_entry *next;
     bool is_owned; /* Its values are a block of its own, and not a stretch of other data. */
     enum { UNUSED, IN_USE, KEPT } use;
 };
@@ -33,6 +32,12 @@ static bool find_line(column *c, const ir_scalar *values) {
     return true;
 }
 
+static bool same_contents(const void *entries, size_t number, const void *key) {
+    const ir_data *x = ((const column_entry *)entries)[number].data, *y = key;
+    return x->type == y->type && x->count == y->count &&
+           memcmp(x->values, y->values, x->count * sizeof *x->values) == 0;
+}
+
 static column intern(column_store *store, ir_type type, const ir_scalar *values, size_t count,
                      const char *name, bool is_owned) {
     column line = {.type = type, .count = count};
@@ -41,19 +46,16 @@ static column intern(column_store *store, ir_type type, const ir_scalar *values,
     ir_type stored = type == IR_REAL ? IR_REAL : IR_INT;
     size_t bytes = count * sizeof *values;
     uint64_t hash = XXH3_64bits(values, bytes);
-    column_entry **bucket = &store->buckets[hash % COUNT_OF(store->buckets)], *entry = *bucket;
-    while (entry &&
-           !(entry->hash == hash && entry->data->type == stored && entry->data->count == count &&
-             memcmp(entry->data->values, values, bytes) == 0))
-        entry = entry->next;
-    if (!entry) {
-        entry = JOB_NEW(store->job, column_entry);
-        *entry = (column_entry){hash, ir_data_new(store->job, stored, values, count, name), *bucket,
-                                is_owned, UNUSED};
-        *bucket = entry;
+    size_t number = hash_find(&store->numbers, hash, same_contents, store->entries.items,
+                              &(ir_data){.type = stored, .values = values, .count = count});
+    if (number == HASH_ABSENT) {
+        const ir_data *data = ir_data_new(store->job, stored, values, count, name);
+        number = store->entries.count;
+        LIST_PUSH(store->job, store->entries, (column_entry){hash, data, is_owned, UNUSED});
+        hash_add(store->job, &store->numbers, hash, number);
         store->new_bytes += is_owned ? bytes : 0;
     }
-    return (column){.type = type, .count = count, .data = entry->data};
+    return (column){.type = type, .count = count, .data = store->entries.items[number].data};
 }
 
 column column_take(column_store *store, ir_type type, ir_scalar *values, size_t count) {
@@ -172,14 +174,13 @@ ir_node *column_emit(column_store *store, ir_builder *b, const column *c, ir_nod
 
 static void mark_entries(column_store *store, const ir_data *data, bool keeps) {
     uintptr_t address = (uintptr_t)data->values;
-    for (size_t i = 0; i < COUNT_OF(store->buckets); i++) {
-        for (column_entry *entry = store->buckets[i]; entry; entry = entry->next) {
-            uintptr_t offset = address - (uintptr_t)entry->data->values;
-            bool holds_it = entry->data == data ||
-                            (entry->is_owned && offset < entry->data->count * sizeof(ir_scalar));
-            if (holds_it && entry->use != KEPT)
-                entry->use = keeps ? KEPT : IN_USE;
-        }
+    for (size_t i = 0; i < store->entries.count; i++) {
+        column_entry *entry = &store->entries.items[i];
+        uintptr_t offset = address - (uintptr_t)entry->data->values;
+        bool holds_it = entry->data == data ||
+                        (entry->is_owned && offset < entry->data->count * sizeof(ir_scalar));
+        if (holds_it && entry->use != KEPT)
+            entry->use = keeps ? KEPT : IN_USE;
     }
 }
 
@@ -213,15 +214,19 @@ void column_store_sweep(column_store *store, const ir_function *function) {
         return;
     store->new_bytes = 0;
     mark(store, function, false);
-    for (size_t i = 0; i < COUNT_OF(store->buckets); i++) {
-        for (column_entry **link = &store->buckets[i], *entry; (entry = *link);) {
-            if (entry->use == UNUSED) {
-                job_block_free(store->job, entry->is_owned ? (void *)entry->data->values : NULL);
-                *link = entry->next;
-            } else {
-                entry->use = entry->use == KEPT ? KEPT : UNUSED;
-                link = &entry->next;
-            }
+    hash_table numbers = {0};
+    hash_reserve(store->job, &numbers, store->entries.count);
+    for (size_t i = 0; i < store->entries.count; i++) {
+        column_entry entry = store->entries.items[i];
+        if (entry.use == UNUSED) {
+            job_block_free(store->job, entry.is_owned ? (void *)entry.data->values : NULL);
+            continue;
         }
+        entry.use = entry.use == KEPT ? KEPT : UNUSED;
+        store->entries.items[numbers.count] = entry;
+        hash_add(store->job, &numbers, entry.hash, numbers.count);
     }
+    hash_clear(store->job, &store->numbers);
+    store->numbers = numbers;
+    store->entries.count = numbers.count;
 }

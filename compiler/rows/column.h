@@ -16,7 +16,8 @@ typedef struct column_entry column_entry;
 /* Keeps one copy of equal contents, so that the builder sees equal columns as one value. */
 typedef struct {
     job *job;
-    column_entry *buckets[256];
+    LIST(column_entry) entries;
+    hash_table numbers;
     size_t new_bytes;       /* Since the last sweep. */
     bool takes_few_as_many; /* As in pass_session. */
 } column_store;

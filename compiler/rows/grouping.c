@@ -17,26 +17,31 @@ typedef LIST(column) columns;
 typedef struct grouping_memo {
     const void *first, *second;
     const grouping *result;
-    struct grouping_memo *next;
 } memo;
 
-static memo **memo_bucket(grouper *g, const void *first, const void *second) {
-    uint64_t hash = ((uintptr_t)first + 3 * (uintptr_t)second) * 0x9E3779B97F4A7C15U;
-    return &g->memos[(hash >> 32) % COUNT_OF(g->memos)];
+static uint64_t hash_memo(const memo *m) {
+    return hash_mix(hash_mix(0, (uintptr_t)m->first), (uintptr_t)m->second);
 }
 
+static bool same_subject(const void *memos, size_t number, const void *key) {
+    const memo *x = (const memo *)memos + number, *y = key;
+    return x->first == y->first && x->second == y->second;
+}
+
+/* The result lasts until the next memo is made. */
 static const memo *recall(grouper *g, const void *first, const void *second) {
-    const memo *found = *memo_bucket(g, first, second);
-    while (found && (found->first != first || found->second != second))
-        found = found->next;
-    return found;
+    memo key = {first, second, NULL};
+    size_t number =
+        hash_find(&g->memo_numbers, hash_memo(&key), same_subject, g->memos.items, &key);
+    return number == HASH_ABSENT ? NULL : &g->memos.items[number];
 }
 
 static const grouping *remember(grouper *g, const void *first, const void *second,
                                 const grouping *result) {
-    memo **bucket = memo_bucket(g, first, second), *added = JOB_NEW(g->finder->store->job, memo);
-    *added = (memo){first, second, result, *bucket};
-    *bucket = added;
+    job *job = g->finder->store->job;
+    memo added = {first, second, result};
+    LIST_PUSH(job, g->memos, added);
+    hash_add(job, &g->memo_numbers, hash_memo(&added), g->memos.count - 1);
     return result;
 }
 
@@ -88,25 +93,26 @@ static size_t number_small_keys(job *job, ir_scalar *keys, size_t size, int64_t 
     return count;
 }
 
+static bool same_key(const void *seen, size_t number, const void *key) {
+    return ((const int64_t *)seen)[number] == *(const int64_t *)key;
+}
+
 static size_t number_any_keys(job *job, ir_scalar *keys, size_t size, size_t most) {
-    int bits = 4;
-    while ((size_t)1 << bits < 2 * most)
-        bits++;
-    size_t capacity = (size_t)1 << bits, count = 0;
-    uint32_t *slots = memset(JOB_BLOCK(job, uint32_t, capacity), 0, capacity * sizeof(uint32_t));
+    hash_table numbers = {0};
+    hash_reserve(job, &numbers, MIN(most + 1, MANY_ROWS));
     int64_t *seen = JOB_BLOCK(job, int64_t, most + 1);
+    size_t count = 0;
     for (size_t row = 0; row < size && count <= most; row++) {
-        uint64_t key = (uint64_t)keys[row].integer;
-        size_t slot = (key ^ key >> 32) * 0x9E3779B97F4A7C15U >> (64 - bits);
-        while (slots[slot] && seen[slots[slot] - 1] != keys[row].integer)
-            slot = (slot + 1) & (capacity - 1);
-        if (!slots[slot]) {
-            seen[count++] = keys[row].integer;
-            slots[slot] = (uint32_t)count;
+        int64_t key = keys[row].integer;
+        uint64_t hash = hash_mix(0, (uint64_t)key);
+        size_t number = hash_find(&numbers, hash, same_key, seen, &key);
+        if (number == HASH_ABSENT) {
+            seen[number = count++] = key;
+            hash_add(job, &numbers, hash, number);
         }
-        keys[row].integer = slots[slot] - 1;
+        keys[row].integer = (int64_t)number;
     }
-    job_block_free(job, slots);
+    hash_clear(job, &numbers);
     job_block_free(job, seen);
     return count;
 }
@@ -196,7 +202,7 @@ static bool try_column(trial *t, column values) {
     LIST_PUSH(job, t->read, values);
     for (size_t i = 0; i < t->size; i++)
         t->groups[i].integer = column_at(&values, t->rows[i]).integer ^
-                               (int64_t)((uint64_t)t->groups[i].integer * 0x9E3779B97F4A7C15U);
+                               (int64_t)hash_mix(0, (uint64_t)t->groups[i].integer);
     size_t repeats = t->size - number_keys(job, t->groups, t->size, t->size);
     return repeats >= MIN(FEWEST_SAMPLED_REPEATS, t->size / 2);
 }

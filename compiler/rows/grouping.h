@@ -14,7 +14,8 @@ typedef struct {
     row_finder *finder;
     const rows *rows;
     const grouping *whole; /* All rows in one group. */
-    struct grouping_memo *memos[64];
+    LIST(struct grouping_memo) memos;
+    hash_table memo_numbers;
     LIST(const ir_node *) reached_from; /* By id: the last value whose columns were listed. */
 } grouper;
 

@@ -7,40 +7,30 @@
 #include <string.h>
 #include <xxhash.h>
 
-enum { FIRST_SLOT_COUNT = 16, MOST_LISTED = 12 };
+enum { MOST_LISTED = 12 };
 
-static uint32_t *find_slot(const label_dictionary *dictionary, const char *label, size_t length) {
-    for (size_t at = XXH3_64bits(label, length);; at++) {
-        uint32_t *slot = &dictionary->slots[at & (dictionary->slot_count - 1)];
-        const char *held = *slot ? dictionary->labels.items[*slot - 1] : NULL;
-        if (!held || (strncmp(held, label, length) == 0 && !held[length]))
-            return slot;
-    }
-}
-
-static void rebuild_slots(job *job, label_dictionary *dictionary, size_t slot_count) {
-    dictionary->slots = job_block_resize(job, dictionary->slots, slot_count, sizeof(uint32_t));
-    dictionary->slot_count = slot_count;
-    memset(dictionary->slots, 0, slot_count * sizeof(uint32_t));
-    for (size_t i = 0; i < dictionary->labels.count; i++) {
-        const char *label = dictionary->labels.items[i];
-        *find_slot(dictionary, label, strlen(label)) = (uint32_t)i + 1;
-    }
+static bool is_label(const void *labels, size_t number, const void *key) {
+    const char *held = ((const char *const *)labels)[number];
+    const cell *sought = key;
+    return strncmp(held, sought->text, sought->length) == 0 && !held[sought->length];
 }
 
 int64_t labels_add(job *job, label_dictionary *dictionary, const char *label) {
-    if (2 * dictionary->labels.count >= dictionary->slot_count)
-        rebuild_slots(job, dictionary, MAX(2 * dictionary->slot_count, FIRST_SLOT_COUNT));
-    uint32_t *slot = find_slot(dictionary, label, strlen(label));
-    if (*slot == 0) {
-        LIST_PUSH(job, dictionary->labels, job_string(job, label, strlen(label)));
-        *slot = (uint32_t)dictionary->labels.count;
+    cell key = {label, strlen(label)};
+    uint64_t hash = XXH3_64bits(label, key.length);
+    size_t number = hash_find(&dictionary->numbers, hash, is_label, dictionary->labels.items, &key);
+    if (number == HASH_ABSENT) {
+        number = dictionary->labels.count;
+        LIST_PUSH(job, dictionary->labels, job_string(job, label, key.length));
+        hash_add(job, &dictionary->numbers, hash, number);
     }
-    return (int64_t)*slot - 1;
+    return (int64_t)number;
 }
 
 int64_t labels_find_part(const label_dictionary *dictionary, const char *text, size_t length) {
-    return dictionary->slot_count ? (int64_t)*find_slot(dictionary, text, length) - 1 : -1;
+    size_t number = hash_find(&dictionary->numbers, XXH3_64bits(text, length), is_label,
+                              dictionary->labels.items, &(cell){text, length});
+    return number == HASH_ABSENT ? -1 : (int64_t)number;
 }
 
 int64_t labels_find(const label_dictionary *dictionary, const char *label) {
@@ -80,10 +70,13 @@ bool labels_sort(job *job, label_dictionary *dictionary) {
     for (size_t i = 0; !are_numbers && i < count; i++)
         keys[i].value = 0;
     qsort(keys, count, sizeof *keys, compare_keys);
-    for (size_t i = 0; i < count; i++)
-        dictionary->labels.items[i] = keys[i].label;
+    hash_clear(job, &dictionary->numbers);
+    hash_reserve(job, &dictionary->numbers, count);
+    for (size_t i = 0; i < count; i++) {
+        const char *label = dictionary->labels.items[i] = keys[i].label;
+        hash_add(job, &dictionary->numbers, XXH3_64bits(label, strlen(label)), i);
+    }
     job_block_free(job, keys);
-    rebuild_slots(job, dictionary, dictionary->slot_count);
     return are_numbers;
 }
 

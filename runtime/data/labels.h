@@ -1,6 +1,7 @@
 /* Distinct labels, numbered from zero in the order met. A zeroed dictionary is empty. */
 #pragma once
 
+#include "base/hash.h"
 #include "base/list.h"
 #include "base/shape.h"
 
@@ -8,8 +9,7 @@
 
 typedef struct {
     LIST(const char *) labels;
-    uint32_t *slots; /* A label's number plus one, or zero. */
-    size_t slot_count;
+    hash_table numbers;
 } label_dictionary;
 
 /* Returns the label's number, having copied the label in if it is new. */
