@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/fit.h"
-#include "runtime/output_file.h"
+#include "base/output_file.h"
 
 typedef struct {
     job *job; /* That of the result, which is not the fit's. */

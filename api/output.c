@@ -1,5 +1,5 @@
 #include "api/result.h"
-#include "runtime/output_file.h"
+#include "base/output_file.h"
 
 #include <string.h>
 

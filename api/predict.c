@@ -2,7 +2,7 @@
 #include "api/model.h"
 #include "api/option_table.h"
 #include "api/outcomes.h"
-#include "runtime/output_file.h"
+#include "base/output_file.h"
 #include "runtime/predict/sheet.h"
 
 #include <string.h>

@@ -2,8 +2,8 @@
 #include "api/fit.h"
 #include "api/model.h"
 #include "api/result.h"
+#include "base/output_file.h"
 #include "base/text.h"
-#include "runtime/output_file.h"
 #include "runtime/printable.h"
 
 #include <string.h>

@@ -1,5 +1,7 @@
 #include "runtime/archive.h"
 
+#include "base/files.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -166,17 +168,14 @@ static void run_body(void *argument) {
 
 int archive_save(job *job, const char *path, bool is_durable, archive_body *body, void *context) {
     const char *staged = job_format(job, "%s.new", path);
-    (void)unlink(staged);
-    FILE *file = fopen(staged, "w+xe");
+    FILE *file = files_create(staged);
     if (!file)
         return errno;
     bool has_run = job_run(job, run_body, &(file_task){{job, .file = file}, body, context});
-    bool is_written = has_run && archive_seal(file) && (!is_durable || fsync(fileno(file)) == 0);
-    int error = is_written ? 0 : errno ? errno : EIO;
-    if (fclose(file) != 0 || (!error && rename(staged, path) != 0))
-        error = error ? error : errno;
-    if (error)
-        (void)unlink(staged);
+    if (has_run && archive_seal(file))
+        return files_commit(file, staged, path, is_durable);
+    int error = errno ? errno : EIO;
+    files_abandon(file, staged);
     if (!has_run)
         job_fail(job, "%s", job_error(job));
     return error;

@@ -1,13 +1,12 @@
 #include "compiler/native/cache.h"
 
+#include "base/files.h"
 #include "base/list.h"
 #include "base/path.h"
-#include "runtime/files.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,13 +15,13 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-enum { ABANDONED_AFTER_SECONDS = 3600, OPEN_FOLDERS = 4 };
+enum { ABANDONED_AFTER_SECONDS = 3600 };
 
 #define ENTRY_SUFFIX ".so"
 #define WORKSHOP_PREFIX "build-"
 
-static _Noreturn void fail_to_write(job *job, const char *path) {
-    job_fail(job, "the cache folder cannot be written (%s: %s)", path, strerror(errno));
+void cache_fail_to_write(job *job, const char *path, int error) {
+    job_fail(job, "the cache folder cannot be written (%s: %s)", path, strerror(error));
 }
 
 const char *cache_folder(job *job) {
@@ -37,7 +36,7 @@ const char *cache_folder(job *job) {
         mkdir(job_string(job, folder, (size_t)(slash - folder)), S_IRWXU);
     struct stat status;
     if ((mkdir(folder, S_IRWXU) != 0 && errno != EEXIST) || stat(folder, &status) != 0)
-        fail_to_write(job, folder);
+        cache_fail_to_write(job, folder, errno);
     /* Whoever can write here can run code in this process. */
     if (status.st_uid != geteuid() || status.st_mode & (S_IWGRP | S_IWOTH))
         job_fail(job, "the cache folder %s is not used, as other users can write to it", folder);
@@ -81,20 +80,14 @@ void *cache_load(job *job, const char *folder, const char *key) {
     return dlopen(path, RTLD_NOW | RTLD_LOCAL);
 }
 
-static int remove_one(const char *path, const struct stat *status, int kind, struct FTW *place) {
-    (void)status, (void)kind, (void)place;
-    remove(path);
-    return 0;
-}
-
 static void remove_workshop(void *path) {
-    nftw(path, remove_one, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+    files_remove_tree(path);
 }
 
 const char *cache_workshop(job *job, const char *folder) {
     char *path = job_format(job, "%s/" WORKSHOP_PREFIX "XXXXXX", folder);
     if (!mkdtemp(path))
-        fail_to_write(job, folder);
+        cache_fail_to_write(job, folder, errno);
     job_defer(job, remove_workshop, path);
     return path;
 }
@@ -143,9 +136,10 @@ void cache_add(job *job, const char *folder, const char *key, const char *librar
     XXH64_hash_t sum = checksum(key, bytes, size);
     FILE *file = fopen(library, "abe");
     if (!file)
-        fail_to_write(job, library);
-    bool is_written = fwrite(&sum, sizeof sum, 1, file) == 1;
-    if (fclose(file) != 0 || !is_written || rename(library, path) != 0)
-        fail_to_write(job, path);
+        cache_fail_to_write(job, library, errno);
+    (void)fwrite(&sum, sizeof sum, 1, file);
+    int error = files_commit(file, library, path, false);
+    if (error)
+        cache_fail_to_write(job, path, error);
     prune(job, folder);
 }

@@ -18,3 +18,6 @@ const char *cache_workshop(job *job, const char *folder);
 /* Moves a library from a workshop into the cache, and drops the entries that were least recently
  * used if there are now too many. */
 void cache_add(job *job, const char *folder, const char *key, const char *library);
+
+/* Fails with a message that names the path and the errno. */
+_Noreturn void cache_fail_to_write(job *job, const char *path, int error);

@@ -1,8 +1,10 @@
 #include "compiler/native/toolchain.h"
 
+#include "base/files.h"
 #include "base/list.h"
 #include "base/source.h"
 #include "base/text.h"
+#include "compiler/native/cache.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -151,10 +153,9 @@ const char *toolchain_build(job *job, toolchain *tools, const char *code, const 
     const char *input = job_format(job, "%s/model.c", folder);
     const char *output = job_format(job, "%s/model.so", folder);
     const char *log = job_format(job, "%s/log", folder);
-    FILE *file = fopen(input, "we");
-    bool is_written = file && fputs(code, file) >= 0;
-    if ((file && fclose(file) != 0) || !is_written)
-        job_fail(job, "the cache folder cannot be written (%s: %s)", input, strerror(errno));
+    int error = files_write(input, code, strlen(code), false);
+    if (error)
+        cache_fail_to_write(job, input, error);
     strings words = command(job, tools);
     push_all(job, &words, (const char *[]){"-o", output, input, NULL});
     LIST_PUSH(job, words, NULL);

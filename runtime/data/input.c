@@ -1,8 +1,8 @@
 #include "runtime/data/input.h"
 
+#include "base/files.h"
 #include "base/path.h"
 #include "runtime/data/frame_pack.h"
-#include "runtime/files.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,5 +1,6 @@
 #include "runtime/draws/stan_csv.h"
 
+#include "base/files.h"
 #include "base/number.h"
 #include "runtime/parallel.h"
 
@@ -102,7 +103,7 @@ static void write_chain(void *context, size_t index, size_t worker) {
     const writing *task = context;
     double *row = task->rows + worker * draws_width(task->draws);
     const draws_chain *chain = &task->draws->chains[index];
-    FILE *file = fopen(task->paths[index], "wxe");
+    FILE *file = files_create(task->paths[index]);
     if (!file) {
         task->errors[index] = errno;
         return;
@@ -117,9 +118,7 @@ static void write_chain(void *context, size_t index, size_t worker) {
     write_seconds(file, "", chain->sampling_seconds, "Sampling");
     write_seconds(file, "", chain->warmup_seconds + chain->sampling_seconds, "Total");
     (void)fputs("#\n", file);
-    bool has_failed = ferror(file);
-    if (fclose(file) != 0 || has_failed)
-        task->errors[index] = errno;
+    task->errors[index] = files_finish(file, task->paths[index], false);
 }
 
 int stan_csv_write(job *job, const draws *draws, const stan_csv_header *header,

@@ -2,7 +2,7 @@
  * file is a series of blocks of rows, one for each chain in turn. */
 #include "runtime/draws/store.h"
 
-#include "runtime/files.h"
+#include "base/files.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 #include "runtime/fit/copies.h"
 
-#include "runtime/files.h"
+#include "base/files.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -89,6 +89,15 @@ static bool is_unchanged(const folder_copy *copy) {
            now.st_mtim.tv_nsec == copy->status.st_mtim.tv_nsec;
 }
 
+static int write_open_file(const folder_copy *copy, const char *path) {
+    FILE *file = files_create(path);
+    int error = file ? files_copy(copy->file, fileno(file)) : 0;
+    if (!error)
+        return files_finish(file, path, false);
+    files_abandon(file, path);
+    return error;
+}
+
 void folder_write_copy(job *job, const destination *destination, const folder_copy *copy) {
     const char *folder = destination_folder(destination);
     char *path = job_format(job, "%s/%s", folder, copy->path);
@@ -97,16 +106,11 @@ void folder_write_copy(job *job, const destination *destination, const folder_co
         if (mkdir(path, ACCESSPERMS) != 0 && errno != EEXIST)
             destination_fail(destination, errno);
     }
-    (void)unlink(path);
-    FILE *file = fopen(path, "wxe");
-    if (!file)
-        destination_fail(destination, errno);
     const source *held = copy->source;
-    int error = held ? 0 : files_copy(copy->file, fileno(file));
-    if (held && fwrite(held->text, 1, held->length, file) != held->length)
-        error = errno;
-    if (fclose(file) != 0 || error)
-        destination_fail(destination, error ? error : errno);
+    int error =
+        held ? files_write(path, held->text, held->length, false) : write_open_file(copy, path);
+    if (error)
+        destination_fail(destination, error);
     if (!held && !is_unchanged(copy))
         job_fail(job,
                  "%s: error: the file has changed since it was read, so the fit cannot hold it",

@@ -1,6 +1,6 @@
 #include "runtime/fit/destination.h"
 
-#include "runtime/files.h"
+#include "base/files.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 #include "runtime/fit/folder.h"
 
+#include "base/files.h"
 #include "base/text.h"
-#include "runtime/files.h"
 #include "runtime/fit/dimensions.h"
 
 #include <errno.h>
@@ -81,11 +81,12 @@ static const char *staged_path(job *job, const destination *destination, const c
     return job_format(job, "%s/" STATE "/%s.new", destination_folder(destination), basename(name));
 }
 
-static void stage(job *job, const destination *destination, const char *name, const char *text) {
-    source bytes = {.text = text, .length = strlen(text)};
-    folder_write_copy(
-        job, destination,
-        &(folder_copy){.path = job_format(job, STATE "/%s.new", name), .source = &bytes});
+static void stage(job *job, const destination *destination, const char *name, const char *text,
+                  bool is_durable) {
+    folder_state(job, destination);
+    int error = files_write(staged_path(job, destination, name), text, strlen(text), is_durable);
+    if (error)
+        destination_fail(destination, error);
 }
 
 static void publish(job *job, const destination *destination, const char *name) {
@@ -96,10 +97,7 @@ static void publish(job *job, const destination *destination, const char *name) 
 
 static void write_record(job *job, const destination *destination, json_object *record,
                          bool is_durable) {
-    folder_state(job, destination);
-    stage(job, destination, "fit.json", document_text(job, record));
-    if (is_durable)
-        files_sync(staged_path(job, destination, "fit.json"));
+    stage(job, destination, "fit.json", document_text(job, record), is_durable);
     publish(job, destination, "fit.json");
 }
 
@@ -137,13 +135,13 @@ void folder_stage_draws(job *job, const destination *destination, const fit *fit
     size_t count = fit->draws->chain_count;
     const char **paths = JOB_ARRAY(job, const char *, count);
     for (size_t c = 0; c < count; c++)
-        (void)unlink(paths[c] = staged_path(job, destination, folder_chain_path(job, ".", c)));
+        paths[c] = staged_path(job, destination, folder_chain_path(job, ".", c));
     int error = stan_csv_write(job, fit->draws, header, paths, threads);
     for (size_t c = 0; c < count && error; c++)
         (void)unlink(paths[c]);
     if (error)
         destination_fail(destination, error);
-    stage(job, destination, CONFIG, cmdstan_config(job, fit->draws, header));
+    stage(job, destination, CONFIG, cmdstan_config(job, fit->draws, header), false);
 }
 
 void folder_forget_variables(json_object *record) {
@@ -158,7 +156,7 @@ void folder_finish(job *job, destination *destination, fit *fit, json_object *se
     fit_as_json(job, fit, record);
     dimensions_record(job, fit->draws, record);
     draws_check(fit->draws);
-    stage(job, destination, "fit.json", document_text(job, record));
+    stage(job, destination, "fit.json", document_text(job, record), false);
     folder_forget_variables(record);
     json_object *seconds = document_member(document_member(record, "seconds"), "total");
     bool is_durable = document_real(seconds) > FILES_DURABLE_SECONDS;
@@ -178,10 +176,8 @@ void folder_finish(job *job, destination *destination, fit *fit, json_object *se
 
 void folder_finish_with(job *job, destination *destination, const folder_file *files, size_t count,
                         json_object *record) {
-    for (size_t i = 0; i < count; i++) {
-        stage(job, destination, files[i].name, files[i].text);
-        files_sync(staged_path(job, destination, files[i].name));
-    }
+    for (size_t i = 0; i < count; i++)
+        stage(job, destination, files[i].name, files[i].text, true);
     for (size_t i = 0; i < count; i++)
         publish(job, destination, files[i].name);
     write_record(job, destination, record, true);

@@ -1,8 +1,8 @@
 #include "runtime/fit/opening.h"
 
+#include "base/files.h"
 #include "base/path.h"
 #include "runtime/diagnostics/line.h"
-#include "runtime/files.h"
 #include "runtime/fit/dimensions.h"
 #include "runtime/fit/folder.h"
 #include "runtime/netcdf/netcdf.h"

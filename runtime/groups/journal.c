@@ -1,7 +1,7 @@
 #include "runtime/groups/journal.h"
 
 #include "base/clock.h"
-#include "runtime/files.h"
+#include "base/files.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,8 +2,8 @@
  * start, and some damaged files make it crash or loop. */
 #pragma once
 
+#include "base/output_file.h"
 #include "runtime/netcdf/parcel.h"
-#include "runtime/output_file.h"
 
 /* Whether the path ends in .nc, or the file starts as HDF5's do. */
 bool netcdf_is_file(const char *path);

@@ -1,8 +1,8 @@
 #include "runtime/sampling/checkpoint.h"
 
 #include "base/clock.h"
+#include "base/files.h"
 #include "runtime/draws/store.h"
-#include "runtime/files.h"
 #include "runtime/relabelling/relabelling.h"
 #include "runtime/sampling/samplers.h"
 

@@ -1,7 +1,7 @@
 /* Checkpoints and the stored draws. Random bytes would get no further than the first few values, so
  * the input picks a real checkpoint with its first byte, and the rest is a list of changes to it.
  * The checksum is then made right again, as anyone could, and the run is resumed. */
-#include "runtime/files.h"
+#include "base/files.h"
 #include "runtime/sampling/checkpoint.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/toy_model.h"

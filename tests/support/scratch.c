@@ -1,6 +1,6 @@
 #include "tests/support/scratch.h"
 
-#include "runtime/files.h"
+#include "base/files.h"
 #include "tests/support/testing.h"
 
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /* Draws on disk, and runs that stop and go on from their checkpoints. */
-#include "runtime/files.h"
+#include "base/files.h"
 #include "runtime/sampling/checkpoint.h"
 #include "tests/support/testing.h"
 #include "tests/support/toy_model.h"

@@ -1,5 +1,6 @@
-#include "runtime/output_file.h"
+#include "base/output_file.h"
 
+#include "base/files.h"
 #include "base/path.h"
 
 #include <errno.h>
@@ -19,18 +20,15 @@ struct output_file {
     const char *asked; /* As the user wrote it. */
     const char *path;  /* With links followed. */
     bool is_named, force;
-    const char *staged; /* NULL when there is nothing to remove. */
-    FILE *stream;
+    const char *staged;
+    FILE *stream; /* NULL when there is nothing to remove. */
 };
 
 static void discard(void *argument) {
     output_file *file = argument;
     if (file->stream)
-        (void)fclose(file->stream);
-    if (file->staged)
-        (void)unlink(file->staged);
+        files_abandon(file->stream, file->staged);
     file->stream = NULL;
-    file->staged = NULL;
 }
 
 void output_file_fail(const output_file *file, const char *cause) {
@@ -40,7 +38,7 @@ void output_file_fail(const output_file *file, const char *cause) {
 /* Unlike mkstemp, this gives the permissions of any other new file. */
 const char *output_file_staged(output_file *file) {
     job *job = file->job;
-    for (size_t number = 0; !file->staged; number++) {
+    for (size_t number = 0; !file->stream; number++) {
         const char *parent = dirname(job_format(job, "%s", file->path));
         const char *path = job_format(job, "%s/.mcmcc-%d-%zu", parent, (int)getpid(), number);
         file->stream = fopen(path, "wxe");
@@ -89,54 +87,43 @@ void output_file_write(output_file *file, const void *bytes, size_t length) {
 }
 
 /* Creating the name first settles a race between two runs, on any file system. */
-static bool move_if_free(const output_file *file, const char *path) {
-    int claim = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR);
-    if (claim < 0 && errno == EEXIST)
-        return false;
-    if (claim >= 0 && close(claim) == 0 && rename(file->staged, path) == 0)
-        return true;
-    int error = errno;
-    if (claim >= 0)
-        (void)unlink(path);
-    output_file_fail(file, strerror(error));
-}
-
-static const char *move_to_numbered(const output_file *file) {
-    const char *ending = strrchr(file->asked, '.');
-    int stem = (int)(ending ? (size_t)(ending - file->asked) : strlen(file->asked));
-    for (size_t number = 2;; number++) {
-        const char *path =
-            job_format(file->job, "%.*s-%zu%s", stem, file->asked, number, file->asked + stem);
-        if (move_if_free(file, path))
-            return path;
-    }
-}
-
-/* The new file reaches the disk before the old one goes, and is no more public than that was. */
-static bool prepare_to_replace(const output_file *file) {
-    struct stat old;
-    if (stat(file->path, &old) != 0)
-        return true;
-    (void)fchmod(fileno(file->stream), old.st_mode & ACCESSPERMS);
-    return fsync(fileno(file->stream)) == 0;
-}
-
-const char *output_file_commit(output_file *file) {
-    output_file_staged(file);
-    if (fflush(file->stream) != 0 || (file->force && !prepare_to_replace(file)))
+static bool claim(const output_file *file, const char *path) {
+    int made = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR);
+    if (made < 0 && errno != EEXIST)
         output_file_fail(file, strerror(errno));
-    bool is_closed = fclose(file->stream) == 0;
-    file->stream = NULL;
-    if (!is_closed || (file->force && rename(file->staged, file->path) != 0))
-        output_file_fail(file, strerror(errno));
-    const char *path = file->asked;
-    if (!file->force && !move_if_free(file, file->path)) {
+    if (made >= 0)
+        close(made);
+    return made >= 0;
+}
+
+static const char *claim_free_name(const output_file *file) {
+    const char *path = file->asked, *ending = strrchr(path, '.');
+    int stem = (int)(ending ? (size_t)(ending - path) : strlen(path));
+    for (size_t number = 2; !claim(file, path); number++) {
         if (file->is_named)
             output_file_fail(file, TAKEN);
-        path = move_to_numbered(file);
+        path = job_format(file->job, "%.*s-%zu%s", stem, file->asked, number, file->asked + stem);
     }
-    file->staged = NULL;
     return path;
+}
+
+/* A new file reaches the disk before the old one goes, and is no more public than that was. */
+const char *output_file_commit(output_file *file) {
+    output_file_staged(file);
+    if (fflush(file->stream) != 0)
+        output_file_fail(file, strerror(errno));
+    struct stat old;
+    bool replaces = file->force && stat(file->path, &old) == 0;
+    if (replaces)
+        (void)fchmod(fileno(file->stream), old.st_mode & ACCESSPERMS);
+    const char *place = file->force ? file->path : claim_free_name(file);
+    int error = files_commit(file->stream, file->staged, place, replaces);
+    file->stream = NULL;
+    if (error && !file->force)
+        (void)unlink(place);
+    if (error)
+        output_file_fail(file, strerror(error));
+    return file->force ? file->asked : place;
 }
 
 const char *output_file_name_after(job *job, const char *path, const char *ending) {

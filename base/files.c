@@ -1,4 +1,4 @@
-#include "runtime/files.h"
+#include "base/files.h"
 
 #include "base/list.h"
 
@@ -12,6 +12,49 @@
 #include <unistd.h>
 
 enum { COPIED_BYTES = 1 << 26 };
+
+FILE *files_create(const char *path) {
+    (void)unlink(path);
+    return fopen(path, "w+xe");
+}
+
+/* EINVAL means that the file system has no way to sync. */
+static bool is_written(FILE *file, bool is_durable) {
+    return fflush(file) == 0 && !ferror(file) &&
+           (!is_durable || fsync(fileno(file)) == 0 || errno == EINVAL);
+}
+
+int files_finish(FILE *file, const char *path, bool is_durable) {
+    if (!file)
+        return errno;
+    int error = is_written(file, is_durable) ? 0 : errno ? errno : EIO;
+    if (fclose(file) != 0 && !error)
+        error = errno;
+    if (error)
+        (void)unlink(path);
+    return error;
+}
+
+int files_commit(FILE *file, const char *staged, const char *place, bool is_durable) {
+    int error = files_finish(file, staged, is_durable);
+    if (error || rename(staged, place) == 0)
+        return error;
+    error = errno;
+    (void)unlink(staged);
+    return error;
+}
+
+void files_abandon(FILE *file, const char *path) {
+    (void)fclose(file);
+    (void)unlink(path);
+}
+
+int files_write(const char *path, const void *bytes, size_t length, bool is_durable) {
+    FILE *file = files_create(path);
+    if (file)
+        (void)fwrite(bytes, 1, length, file);
+    return files_finish(file, path, is_durable);
+}
 
 static void close_file(void *file) {
     (void)fclose(file);
