@@ -4,8 +4,8 @@
  * of the continuous values is a signed permutation. */
 #pragma once
 
+#include "base/archive.h"
 #include "base/list.h"
-#include "runtime/archive.h"
 #include "runtime/model.h"
 
 enum { SYMMETRY_MOST_LABELS = 32 };

@@ -2,8 +2,8 @@
  * file, so they are always read by copying. Any number of threads may read at once. */
 #pragma once
 
+#include "base/archive.h"
 #include "base/list.h"
-#include "runtime/archive.h"
 #include "runtime/model.h"
 
 /* Every row starts with these, in the order of Stan's CSV format. */

@@ -1,7 +1,7 @@
 /* What a run needs of the rows of its draws, beyond reading them: a lasting file. */
 #pragma once
 
-#include "runtime/archive.h"
+#include "base/archive.h"
 #include "runtime/draws/draws.h"
 
 /* Keeps the rows in this file, and not in an unnamed one. Call it before the first row is stored.

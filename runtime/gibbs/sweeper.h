@@ -1,7 +1,7 @@
 /* One chain's sweeps through a model's full conditionals. It keeps the chain's discrete values. */
 #pragma once
 
-#include "runtime/archive.h"
+#include "base/archive.h"
 #include "runtime/conditionals.h"
 
 #include <stdatomic.h>

@@ -1,5 +1,7 @@
 #include "runtime/netcdf/parcel.h"
 
+#include "base/archive.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -58,27 +60,39 @@ static parcel_mapping map(int file, size_t offset, size_t length, int protection
     return bytes == MAP_FAILED ? (parcel_mapping){0} : (parcel_mapping){bytes, length};
 }
 
-static void put_count(parcel *parcel, size_t count) {
-    (void)fwrite(&count, sizeof count, 1, parcel->file);
+static const char *transfer_name(archive *a, const char *name) {
+    name = archive_string(a, name);
+    archive_require(a, name != NULL);
+    return name;
 }
 
-static void put_string(parcel *parcel, const char *string) {
-    (void)fwrite(string, 1, strlen(string) + 1, parcel->file);
+static mc_dimension transfer_dimension(archive *a, mc_dimension dimension) {
+    dimension.name = transfer_name(a, dimension.name);
+    if (!archive_number(a, dimension.labels != NULL, 1)) {
+        ARCHIVE_COUNT(a, dimension.size, SIZE_MAX);
+        return dimension;
+    }
+    dimension.size = archive_length(a, dimension.size, 1);
+    dimension.labels = archive_strings(a, dimension.labels, dimension.size, transfer_name);
+    return dimension;
+}
+
+static mc_array transfer_description(archive *a, mc_array array) {
+    array.group = transfer_name(a, array.group);
+    array.name = transfer_name(a, array.name);
+    ARCHIVE_COUNT(a, array.type, MC_VALUE_BOOLEAN);
+    ARCHIVE_COUNT(a, array.rank, PARCEL_MAX_RANK);
+    mc_dimension *dimensions = JOB_ARRAY(a->job, mc_dimension, array.rank);
+    for (size_t d = 0; d < array.rank; d++)
+        dimensions[d] = transfer_dimension(a, a->is_loading ? dimensions[d] : array.dimensions[d]);
+    array.dimensions = dimensions;
+    return array;
 }
 
 static void put_description(parcel *parcel, const mc_array *array, size_t source_offset) {
-    put_string(parcel, array->group);
-    put_string(parcel, array->name);
-    put_count(parcel, array->type);
-    put_count(parcel, array->rank);
-    for (const mc_dimension *d = array->dimensions; d < array->dimensions + array->rank; d++) {
-        put_string(parcel, d->name);
-        put_count(parcel, d->size);
-        put_count(parcel, d->labels != NULL);
-        for (size_t i = 0; d->labels && i < d->size; i++)
-            put_string(parcel, d->labels[i]);
-    }
-    put_count(parcel, source_offset);
+    archive out = {parcel->job, .file = parcel->file};
+    transfer_description(&out, *array);
+    archive_number(&out, source_offset, SIZE_MAX);
 }
 
 void parcel_refer(parcel *parcel, const mc_array *array, size_t offset) {
@@ -102,47 +116,15 @@ double *parcel_add(parcel *parcel, const mc_array *array) {
 }
 
 /* The writer may have read a damaged file, so nothing in a parcel is taken on trust. */
-typedef struct {
-    job *job;
-    const char *bytes;
-    size_t offset, length;
-} cursor;
-
-static void require(const cursor *cursor, bool holds) {
-    if (!holds)
-        job_fail(cursor->job, "error: the arrays from the NetCDF file are damaged");
+static archive read_mapping(job *job, parcel_mapping mapping) {
+    return (archive){job, true, .bytes = mapping.bytes, .end = mapping.length,
+                     .damage = "error: the arrays from the NetCDF file are damaged"};
 }
 
-static const char *take(cursor *cursor, size_t count, size_t size) {
-    require(cursor,
-            cursor->offset <= cursor->length && count <= (cursor->length - cursor->offset) / size);
-    cursor->offset += count * size;
-    return cursor->bytes + cursor->offset - count * size;
-}
-
-static size_t take_count(cursor *cursor, size_t most) {
-    size_t count;
-    memcpy(&count, take(cursor, 1, sizeof count), sizeof count);
-    require(cursor, count <= most);
-    return count;
-}
-
-static const char *take_string(cursor *cursor) {
-    size_t length = strnlen(cursor->bytes + cursor->offset, cursor->length - cursor->offset);
-    return job_string(cursor->job, take(cursor, length + 1, 1), length);
-}
-
-static mc_dimension take_dimension(cursor *cursor) {
-    mc_dimension dimension = {.name = take_string(cursor)};
-    dimension.size = take_count(cursor, SIZE_MAX);
-    if (!take_count(cursor, 1))
-        return dimension;
-    require(cursor, dimension.size <= cursor->length);
-    const char **labels = JOB_ARRAY(cursor->job, const char *, dimension.size);
-    for (size_t i = 0; i < dimension.size; i++)
-        labels[i] = take_string(cursor);
-    dimension.labels = labels;
-    return dimension;
+static const double *take_values(archive *in, size_t offset, size_t count) {
+    archive_require(in, offset <= in->end && offset % sizeof(double) == 0);
+    in->position = offset;
+    return archive_in_place(in, NULL, count, sizeof(double));
 }
 
 static const double *take_from_source(parcel *parcel, size_t offset, size_t count) {
@@ -154,26 +136,15 @@ static const double *take_from_source(parcel *parcel, size_t offset, size_t coun
         if (!parcel->source.bytes)
             fail(parcel);
     }
-    cursor source = {parcel->job, parcel->source.bytes, offset, parcel->source.length};
-    require(&source, offset % sizeof(double) == 0);
-    return (const void *)take(&source, count, sizeof(double));
+    archive source = read_mapping(parcel->job, parcel->source);
+    return take_values(&source, offset, count);
 }
 
-static parcel_array take_array(parcel *parcel, cursor *cursor) {
-    mc_array array = {.group = take_string(cursor)};
-    array.name = take_string(cursor);
-    array.type = (mc_value_type)take_count(cursor, MC_VALUE_BOOLEAN);
-    array.rank = take_count(cursor, PARCEL_MAX_RANK);
-    mc_dimension *dimensions = JOB_ARRAY(cursor->job, mc_dimension, array.rank);
-    for (size_t d = 0; d < array.rank; d++)
-        dimensions[d] = take_dimension(cursor);
-    array.dimensions = dimensions;
-    size_t offset = take_count(cursor, SIZE_MAX);
-    if (offset)
-        return (parcel_array){array, take_from_source(parcel, offset, parcel_array_size(&array))};
-    cursor->offset = page_after(cursor->offset);
-    const void *values = take(cursor, parcel_array_size(&array), sizeof(double));
-    return (parcel_array){array, values};
+static parcel_array take_array(parcel *parcel, archive *in) {
+    mc_array array = transfer_description(in, (mc_array){0});
+    size_t offset = archive_number(in, 0, SIZE_MAX), count = parcel_array_size(&array);
+    return (parcel_array){array, offset ? take_from_source(parcel, offset, count)
+                                        : take_values(in, page_after(in->position), count)};
 }
 
 parcel_contents parcel_unpack(parcel *parcel) {
@@ -187,8 +158,8 @@ parcel_contents parcel_unpack(parcel *parcel) {
     parcel->own = map(fileno(parcel->file), 0, (size_t)status.st_size, PROT_READ);
     if (!parcel->own.bytes)
         fail(parcel);
-    cursor cursor = {parcel->job, parcel->own.bytes, 0, parcel->own.length};
-    while (cursor.offset < cursor.length)
-        LIST_PUSH(parcel->job, contents, take_array(parcel, &cursor));
+    archive in = read_mapping(parcel->job, parcel->own);
+    while (in.position < in.end)
+        LIST_PUSH(parcel->job, contents, take_array(parcel, &in));
     return contents;
 }

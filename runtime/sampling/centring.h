@@ -5,7 +5,7 @@
  * they decide only how well the chain mixes. */
 #pragma once
 
-#include "runtime/archive.h"
+#include "base/archive.h"
 
 enum { CENTRING_VECTORS = 4 };
 

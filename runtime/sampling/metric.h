@@ -3,7 +3,7 @@
  * orthonormal directions. */
 #pragma once
 
-#include "runtime/archive.h"
+#include "base/archive.h"
 #include "runtime/sampling/vector.h"
 
 typedef struct {

@@ -1,23 +1,15 @@
-#include "runtime/archive.h"
+#include "base/archive.h"
 
-#include "base/files.h"
-
-#include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <xxhash.h>
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "values are stored as they are held");
 
-enum { VALUE_BYTES = 8, PIECE_BYTES = 32 * 1024 };
-
 void archive_require(const archive *archive, bool holds) {
-    if (archive->is_loading && !holds)
-        job_fail(archive->job, "%s: error: this is damaged, or belongs to another fit",
-                 archive->name);
+    if (!archive->is_loading || holds)
+        return;
+    if (archive->damage)
+        job_fail(archive->job, "%s", archive->damage);
+    job_fail(archive->job, "%s: error: this is damaged, or belongs to another fit", archive->name);
 }
 
 /* A failed write is found afterwards, from the stream's error flag. */
@@ -26,6 +18,8 @@ static void put(archive *archive, const void *bytes, size_t size) {
         (void)fwrite(bytes, 1, size, archive->file);
         return;
     }
+    if (archive->is_measuring)
+        return;
     if (archive->position + size > archive->end) {
         archive->end = 2 * (archive->position + size);
         archive->bytes = job_block_resize(archive->job, archive->bytes, archive->end, 1);
@@ -49,12 +43,22 @@ static void transfer(archive *archive, void *bytes, size_t size) {
     archive->position += size;
 }
 
+const void *archive_in_place(archive *archive, const void *items, size_t count, size_t size) {
+    if (!archive->is_loading) {
+        transfer(archive, (void *)items, count * size);
+        return items;
+    }
+    archive_require(archive, count <= (archive->end - archive->position) / size);
+    archive->position += count * size;
+    return archive->bytes + archive->position - count * size;
+}
+
 void archive_bits(archive *archive, uint64_t *values, size_t count) {
-    transfer(archive, values, count * VALUE_BYTES);
+    transfer(archive, values, count * ARCHIVE_WORD);
 }
 
 void archive_reals(archive *archive, double *values, size_t count) {
-    transfer(archive, values, count * VALUE_BYTES);
+    transfer(archive, values, count * ARCHIVE_WORD);
 }
 
 void archive_real(archive *archive, double *value) {
@@ -85,7 +89,7 @@ void archive_flag(archive *archive, bool *value) {
 
 size_t archive_length(archive *archive, size_t length, size_t item_values) {
     return archive_number(archive, length,
-                          (archive->end - archive->position) / VALUE_BYTES / MAX(item_values, 1));
+                          (archive->end - archive->position) / ARCHIVE_WORD / MAX(item_values, 1));
 }
 
 void archive_place(archive *archive, size_t *place, size_t count) {
@@ -101,6 +105,18 @@ const char *archive_string(archive *archive, const char *string) {
     char *characters = archive->is_loading ? job_alloc(archive->job, size, 1) : (char *)string;
     transfer(archive, characters, size - 1);
     return characters;
+}
+
+const char *const *archive_strings(archive *archive, const char *const *strings, size_t count,
+                                   archive_text *each) {
+    const char **loaded = archive->is_loading ? JOB_ARRAY(archive->job, const char *, count) : NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (loaded)
+            loaded[i] = each(archive, NULL);
+        else
+            each(archive, strings[i]);
+    }
+    return loaded ? loaded : strings;
 }
 
 void archive_skip_retired(archive *archive, size_t count) {
@@ -135,77 +151,4 @@ char *archive_pack(job *job, archive_body *body, void *context, size_t *size) {
 
 void archive_unpack(job *job, archive_body *body, void *context, const char *bytes, size_t size) {
     body(&(archive){job, true, "a chain's state", .bytes = (char *)bytes, .end = size}, context);
-}
-
-/* Of the first bytes of the file, which it leaves at their end. */
-static uint64_t checksum(FILE *file, size_t size) {
-    char piece[PIECE_BYTES];
-    uint64_t hash = 0;
-    (void)fseeko(file, 0, SEEK_SET);
-    for (size_t got; size > 0 && (got = fread(piece, 1, MIN(size, sizeof piece), file));
-         size -= got)
-        hash = XXH3_64bits_withSeed(piece, got, hash);
-    return hash;
-}
-
-bool archive_seal(FILE *file) {
-    if (fflush(file) != 0 || ferror(file))
-        return false;
-    uint64_t hash = checksum(file, SIZE_MAX);
-    return fwrite(&hash, sizeof hash, 1, file) == 1 && fflush(file) == 0 && !ferror(file);
-}
-
-typedef struct {
-    archive archive;
-    archive_body *body;
-    void *context;
-} file_task;
-
-static void run_body(void *argument) {
-    file_task *task = argument;
-    task->body(&task->archive, task->context);
-}
-
-int archive_save(job *job, const char *path, bool is_durable, archive_body *body, void *context) {
-    const char *staged = job_format(job, "%s.new", path);
-    FILE *file = files_create(staged);
-    if (!file)
-        return errno;
-    bool has_run = job_run(job, run_body, &(file_task){{job, .file = file}, body, context});
-    if (has_run && archive_seal(file))
-        return files_commit(file, staged, path, is_durable);
-    int error = errno ? errno : EIO;
-    files_abandon(file, staged);
-    if (!has_run)
-        job_fail(job, "%s", job_error(job));
-    return error;
-}
-
-static void check_and_load(void *argument) {
-    archive *archive = &((file_task *)argument)->archive;
-    struct stat status;
-    archive_require(archive, fstat(fileno(archive->file), &status) == 0 &&
-                                 S_ISREG(status.st_mode) && status.st_size >= VALUE_BYTES);
-    archive->end = (size_t)status.st_size - VALUE_BYTES;
-    uint64_t found = checksum(archive->file, archive->end), stored;
-    archive_require(archive, fread(&stored, sizeof stored, 1, archive->file) == 1 &&
-                                 stored == found && fseeko(archive->file, 0, SEEK_SET) == 0);
-    run_body(argument);
-}
-
-void archive_load(job *job, const char *path, archive_body *body, void *context) {
-    /* Opening a named pipe would otherwise wait for ever. */
-    int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "r");
-    if (!file) {
-        int error = errno;
-        if (descriptor >= 0)
-            close(descriptor);
-        job_fail(job, "%s: error: cannot read the file: %s", path, strerror(error));
-    }
-    bool has_run =
-        job_run(job, check_and_load, &(file_task){{job, true, path, .file = file}, body, context});
-    (void)fclose(file);
-    if (!has_run)
-        job_fail(job, "%s", job_error(job));
 }

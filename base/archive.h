@@ -9,6 +9,8 @@
 #include <stdint.h>
 #include <stdio.h>
 
+enum { ARCHIVE_WORD = 8 };
+
 typedef struct {
     job *job;
     bool is_loading;
@@ -17,10 +19,13 @@ typedef struct {
     char *bytes;
     size_t position, end;
     LIST(const void *) shared;
+    const char *damage;   /* If not NULL, the whole message for bytes that cannot be right. */
+    bool is_measuring;    /* Saving only counts the bytes. */
     bool is_first_format; /* A checkpoint that lacks the state added since. */
 } archive;
 
 typedef void archive_body(archive *archive, void *context);
+typedef const char *archive_text(archive *archive, const char *string);
 
 /* Returns a block, which the caller may free. */
 char *archive_pack(job *job, archive_body *body, void *context, size_t *size);
@@ -51,6 +56,12 @@ size_t archive_length(archive *archive, size_t length, size_t item_values);
 void archive_place(archive *archive, size_t *place, size_t count);
 /* It may be NULL. */
 const char *archive_string(archive *archive, const char *string);
+/* So many strings, each by way of the function. The count must be known to fit in the archive. */
+const char *const *archive_strings(archive *archive, const char *const *strings, size_t count,
+                                   archive_text *each);
+
+/* Loads from memory with no copy, by returning where the items lie. */
+const void *archive_in_place(archive *archive, const void *items, size_t count, size_t size);
 
 /* Passes over values that the first format has here, and that nothing needs any more. */
 void archive_skip_retired(archive *archive, size_t count);
