@@ -9,6 +9,9 @@ enum { NUMBER_TEXT_SIZE = 32 };
 
 /* Writes the shortest text that reads back to the same bits, with no NUL; returns its end. */
 char *number_write(char *out, double value);
+/* The same, but a whole number below 2^53 gets no exponent. */
+char *number_write_in_full(char *out, double value);
+typedef char *number_writer(char *out, double value);
 
 /* Reads the number that starts at begin. Returns its end, or begin if there is none or no double
  * can hold it. */

@@ -1,16 +1,13 @@
 #include "runtime/draws/stan_csv.h"
 
+#include "base/csv_writer.h"
 #include "base/files.h"
-#include "base/number.h"
 #include "runtime/parallel.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
-#include <string.h>
-
-enum { BUFFER_BYTES = 32 * 1024 };
 
 typedef struct {
     const draws *draws;
@@ -24,40 +21,35 @@ typedef struct {
 
 /* Counts are written in full, since readers take 1e+05 for a real. */
 static char *write_value(char *out, double value) {
-    if (isnan(value))
-        return mempcpy(out, "nan", 3);
-    if (signbit(value) || value >= 1e15 || value != (double)(int64_t)value)
-        return number_write(out, value);
-    char *end = out + 1;
-    for (int64_t rest = (int64_t)value; rest >= 10; rest /= 10)
-        end++;
-    char *digit = end;
-    for (int64_t rest = (int64_t)value; digit > out; rest /= 10)
-        *--digit = (char)('0' + rest % 10);
-    return end;
+    return signbit(value) || value >= 1e15 ? number_write(out, value)
+                                           : number_write_in_full(out, value);
 }
 
 static void write_number(FILE *file, const char *before, double value) {
     char digits[NUMBER_TEXT_SIZE];
-    (void)fprintf(file, "%s%.*s", before, (int)(write_value(digits, value) - digits), digits);
+    *write_value(digits, value) = '\0';
+    (void)fprintf(file, "%s%s", before, isnan(value) ? "nan" : digits);
 }
 
 /* A failed write is found afterwards, from the stream's error flag. */
-static void write_rows(FILE *file, const writing *task, const draws *draws, size_t chain,
+static void write_bytes(void *file, const char *bytes, size_t length) {
+    (void)fwrite(bytes, 1, length, file);
+}
+
+static void write_rows(csv_writer *w, const writing *task, const draws *draws, size_t chain,
                        double *row) {
-    char buffer[BUFFER_BYTES + NUMBER_TEXT_SIZE], *out = buffer;
-    for (size_t i = 0; i < draws->length && !ferror(file) && !*task->header->stop; i++) {
+    const size_t *fields = task->fields, *end = fields + task->field_count;
+    for (size_t i = 0; i < draws->length && !ferror(w->out.context) && !*task->header->stop; i++) {
         draws_read_row(draws, chain, i, row);
-        for (size_t f = 0; f < task->field_count; f++) {
-            out = write_value(out, row[task->fields[f]]);
-            *out++ = f + 1 < task->field_count ? ',' : '\n';
-            if (out - buffer >= BUFFER_BYTES) {
-                (void)fwrite(buffer, 1, (size_t)(out - buffer), file);
-                out = buffer;
-            }
+        for (const size_t *field = fields; field < end; field++) {
+            if (isnan(row[*field]))
+                csv_put_word(w, "nan");
+            else
+                csv_put_number(w, write_value, row[*field]);
         }
+        csv_end_row(w);
     }
-    (void)fwrite(buffer, 1, (size_t)(out - buffer), file);
+    sink_flush(&w->out);
 }
 
 size_t stan_csv_warmup(const draws *draws, const stan_csv_header *header) {
@@ -65,11 +57,11 @@ size_t stan_csv_warmup(const draws *draws, const stan_csv_header *header) {
                           : draws->chains[0].warmup_iterations;
 }
 
-static void write_header(FILE *file, const writing *task, size_t chain) {
+static void write_header(csv_writer *w, const writing *task, size_t chain) {
     const draws *draws = task->draws;
     const stan_csv_header *header = task->header;
     size_t thin = (size_t)header->thin;
-    (void)fprintf(file,
+    (void)fprintf(w->out.context,
                   "# model = %s\n# method = sample\n# num_samples = %zu\n# num_warmup = %zu\n"
                   "# save_warmup = %s\n# thin = %zu\n# algorithm = hmc\n# max_depth = %d\n"
                   "# metric = diag_e\n# id = %zu\n# seed = %" PRIu64 "\n# mcmcc_version = %s\n",
@@ -78,10 +70,11 @@ static void write_header(FILE *file, const writing *task, size_t chain) {
                   header->seed, MCMCC_VERSION);
     for (size_t f = 0; f < task->field_count; f++) {
         size_t field = task->fields[f];
-        (void)fputs(f < STAT_COUNT ? draws_stat_names[f] : draws->columns[field - STAT_COUNT].name,
-                    file);
-        (void)fputc(f + 1 < task->field_count ? ',' : '\n', file);
+        csv_put_word(w, f < STAT_COUNT ? draws_stat_names[f]
+                                       : draws->columns[field - STAT_COUNT].name);
     }
+    csv_end_row(w);
+    sink_flush(&w->out);
 }
 
 static void write_adaptation(FILE *file, const draws *draws, const draws_chain *chain) {
@@ -108,11 +101,12 @@ static void write_chain(void *context, size_t index, size_t worker) {
         task->errors[index] = errno;
         return;
     }
-    write_header(file, task, index);
+    csv_writer w = {.out = {.write = write_bytes, .context = file}};
+    write_header(&w, task, index);
     if (task->header->warmup)
-        write_rows(file, task, task->header->warmup, index, row);
+        write_rows(&w, task, task->header->warmup, index, row);
     write_adaptation(file, task->draws, chain);
-    write_rows(file, task, task->draws, index, row);
+    write_rows(&w, task, task->draws, index, row);
     (void)fputs("#\n", file);
     write_seconds(file, "Elapsed Time:", chain->warmup_seconds, "Warm-up");
     write_seconds(file, "", chain->sampling_seconds, "Sampling");

@@ -1,9 +1,8 @@
 /* The groups' results as a CSV file, and for a terminal. */
-#include "base/number.h"
+#include "base/csv_writer.h"
 #include "runtime/fit/cells.h"
 #include "runtime/groups/results.h"
 #include "runtime/printable.h"
-#include "runtime/sheet_text.h"
 #include "runtime/table.h"
 
 #include <math.h>
@@ -19,27 +18,27 @@ static double number_of(json_object *object, const char *key) {
 
 typedef struct {
     job *job;
-    text out;
-} csv_writer;
+    text file;
+    csv_writer csv;
+} writing;
 
-static void write_number(csv_writer *w, double value) {
-    char digits[NUMBER_TEXT_SIZE];
-    *(isnan(value) ? digits : number_write(digits, value)) = '\0';
-    text_append(w->job, &w->out, ",%s", digits);
+static void keep_bytes(void *context, const char *bytes, size_t length) {
+    writing *w = context;
+    text_append(w->job, &w->file, "%.*s", (int)length, bytes);
 }
 
 /* The variable is NULL for a group that failed. */
-static void write_row(csv_writer *w, json_object *record, json_object *variable,
+static void write_row(csv_writer *csv, json_object *record, json_object *variable,
                       const char *trouble) {
-    sheet_text_append(w->job, &w->out, document_word(record, "group"));
-    text_append(w->job, &w->out, ",");
-    sheet_text_append(w->job, &w->out, document_string(document_member(variable, "label")));
+    csv_put_text(csv, document_word(record, "group"));
+    csv_put_text(csv, document_string(document_member(variable, "label")));
     for (size_t i = 0; i < COUNT_OF(STATISTICS); i++)
-        write_number(w, number_of(variable, STATISTICS[i]));
-    text_append(w->job, &w->out, ",%.0f,%.0f,%s,", number_of(record, "rows"),
-                number_of(record, "seed"), trouble ? "false" : "true");
-    sheet_text_append(w->job, &w->out, trouble ? trouble : "");
-    text_append(w->job, &w->out, "\n");
+        csv_put_number(csv, number_write, number_of(variable, STATISTICS[i]));
+    csv_put_number(csv, number_write_in_full, number_of(record, "rows"));
+    csv_put_number(csv, number_write_in_full, number_of(record, "seed"));
+    csv_put_word(csv, trouble ? "false" : "true");
+    csv_put_text(csv, trouble ? trouble : "");
+    csv_end_row(csv);
 }
 
 static json_object *variables_of(json_object *record) {
@@ -48,26 +47,28 @@ static json_object *variables_of(json_object *record) {
 }
 
 static void write_group(void *context, json_object *record) {
-    csv_writer *w = context;
+    writing *w = context;
     const char *trouble = results_trouble(w->job, record);
     if (!variables_of(record)) {
-        write_row(w, record, NULL, trouble);
+        write_row(&w->csv, record, NULL, trouble);
         return;
     }
     json_object_object_foreach(variables_of(record), name, variable) {
         (void)name;
-        write_row(w, record, variable, trouble);
+        write_row(&w->csv, record, variable, trouble);
     }
 }
 
 const char *results_as_csv(job *job, const group_results *results) {
-    csv_writer w = {job, results_room(job, results)};
-    text_append(job, &w.out, "group,variable");
+    writing w = {job, results_room(job, results), {.out = {.write = keep_bytes, .context = &w}}};
+    csv_put_word(&w.csv, "group,variable");
     for (size_t i = 0; i < COUNT_OF(STATISTICS); i++)
-        text_append(job, &w.out, ",%s", STATISTICS[i]);
-    text_append(job, &w.out, ",rows,seed,trusted,problem\n");
+        csv_put_word(&w.csv, STATISTICS[i]);
+    csv_put_word(&w.csv, "rows,seed,trusted,problem");
+    csv_end_row(&w.csv);
     results_visit(job, results, write_group, &w);
-    return w.out.characters;
+    sink_flush(&w.csv.out);
+    return w.file.characters;
 }
 
 /* The group's label, and then the summary's cells up to R-hat. */

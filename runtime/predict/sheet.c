@@ -1,15 +1,13 @@
 #include "runtime/predict/sheet.h"
 
 #include "base/capacity.h"
-#include "base/number.h"
+#include "base/csv_writer.h"
+#include "base/text.h"
 #include "runtime/data/labels.h"
 #include "runtime/document.h"
-#include "runtime/sheet_text.h"
 
 #include <math.h>
-#include <string.h>
 
-enum { BUFFER_SIZE = 1 << 16 };
 static const char *const parts[] = {"mean", "lower", "upper"};
 
 /* One number for each row: an outcome, or one element of each of its rows. */
@@ -26,39 +24,15 @@ typedef struct {
     size_t row_count, next_row;
     bool has_header;
     label_dictionary headers; /* Those of the input. */
-    char *buffer, *end;
-    text cell;
-    double *held; /* The draws of some rows, by field and then by row. */
+    double *held;             /* The draws of some rows, by field and then by row. */
     size_t first_held, held_count, most_held;
+    csv_writer csv; /* JSON goes straight to its sink. */
 } writer;
 
-static void flush(writer *w) {
+static void pass_on(void *context, const char *bytes, size_t length) {
+    writer *w = context;
     job_poll(w->job);
-    w->sheet->write(w->sheet->context, w->buffer, (size_t)(w->end - w->buffer));
-    w->end = w->buffer;
-}
-
-static void put(writer *w, const char *characters) {
-    for (; *characters; *w->end++ = *characters++)
-        if (w->end >= w->buffer + BUFFER_SIZE)
-            flush(w);
-}
-
-/* Whole numbers get no exponent. */
-static void put_number(writer *w, double value) {
-    if (w->end >= w->buffer + BUFFER_SIZE)
-        flush(w);
-    char *start = w->end;
-    w->end = number_write(start, value);
-    if (fabs(value) < 0x1p53 && value == trunc(value) &&
-        memchr(start, 'e', (size_t)(w->end - start)))
-        w->end = start + snprintf(start, NUMBER_TEXT_SIZE, "%.0f", value);
-}
-
-static void put_cell(writer *w, const char *cell) {
-    w->cell.length = 0;
-    sheet_text_append(w->job, &w->cell, cell);
-    put(w, text_string(&w->cell));
+    w->sheet->write(w->sheet->context, bytes, length);
 }
 
 static const char *name_field(job *job, const outcome *each, size_t element) {
@@ -74,22 +48,24 @@ static const char *name_field(job *job, const outcome *each, size_t element) {
     return text_string(&name);
 }
 
-static writer writer_new(job *job, const prediction_sheet *sheet) {
+static writer *writer_new(job *job, const prediction_sheet *sheet) {
     const outcome *first = sheet->outcomes.items;
-    writer w = {
-        .job = job, .sheet = sheet, .row_count = first->shape.rank ? first->shape.extents[0] : 1};
-    w.buffer = w.end = job_alloc(job, BUFFER_SIZE + NUMBER_TEXT_SIZE, 1);
+    writer *w = JOB_NEW(job, writer);
+    *w = (writer){.job = job,
+                  .sheet = sheet,
+                  .row_count = first->shape.rank ? first->shape.extents[0] : 1,
+                  .csv.out = {.write = pass_on, .context = w}};
     for (const outcome *each = first; each < first + sheet->outcomes.count; each++)
-        for (size_t i = 0; i * w.row_count < shape_size(&each->shape); i++)
+        for (size_t i = 0; i * w->row_count < shape_size(&each->shape); i++)
             LIST_PUSH(
-                job, w.fields,
+                job, w->fields,
                 ((field){name_field(job, each, i), each->shape.rank == 1 ? each->levels : NULL,
-                         each->offset + i * w.row_count}));
+                         each->offset + i * w->row_count}));
     if (sheet->summary)
         return w;
-    size_t per_row = MAX(w.fields.count, 1) * sheet->table->draw_count;
-    w.most_held = MIN(MAX((size_t)capacity_of_container() / 4 / per_row, 1), w.row_count);
-    w.held = JOB_BLOCK(job, double, w.most_held *per_row + 1);
+    size_t per_row = MAX(w->fields.count, 1) * sheet->table->draw_count;
+    w->most_held = MIN(MAX((size_t)capacity_of_container() / 4 / per_row, 1), w->row_count);
+    w->held = JOB_BLOCK(job, double, w->most_held *per_row + 1);
     return w;
 }
 
@@ -153,10 +129,8 @@ static void put_header(writer *w) {
             job_warn(w->job, "warning: the data have a column '%s', so the new columns begin '%s_'",
                      find_taken(w, f->name), stem);
         has_warned |= stem != f->name;
-        for (size_t i = 0; i < columns_of_field(w); i++) {
-            put(w, ",");
-            put_cell(w, name_column(w, stem, i));
-        }
+        for (size_t i = 0; i < columns_of_field(w); i++)
+            csv_put_text(&w->csv, name_column(w, stem, i));
     }
 }
 
@@ -170,11 +144,10 @@ static void put_results(writer *w, size_t row) {
             summary ? (double[]){summary->mean[at], summary->lower[at], summary->upper[at]}
                     : draws_of(w, k, row);
         for (size_t i = 0; i < count; i++) {
-            put(w, ",");
             if (label_of(f, values[i]))
-                put_cell(w, label_of(f, values[i]));
-            else if (!isnan(values[i]))
-                put_number(w, values[i]);
+                csv_put_text(&w->csv, label_of(f, values[i]));
+            else
+                csv_put_number(&w->csv, number_write_in_full, values[i]);
         }
     }
 }
@@ -185,14 +158,13 @@ static void finish_line(writer *w) {
     else
         put_header(w);
     w->has_header = true;
-    put(w, "\n");
+    csv_end_row(&w->csv);
 }
 
 static void put_table_row(void *context, label_set cells) {
     writer *w = context;
     for (size_t i = 0; i < cells.count; i++) {
-        put(w, i ? "," : "");
-        put_cell(w, cells.labels[i]);
+        csv_put_text(&w->csv, cells.labels[i]);
         if (!w->has_header)
             labels_add(w->job, &w->headers, cells.labels[i]);
     }
@@ -202,19 +174,23 @@ static void put_table_row(void *context, label_set cells) {
 /* Data that came from no table are shown after the number of the row. */
 static void put_array_rows(writer *w) {
     const input_columns *inputs = &w->sheet->inputs;
-    put(w, "row");
+    csv_put_word(&w->csv, "row");
     for (size_t i = 0; i < inputs->count; i++) {
-        put(w, job_format(w->job, ",%s", inputs->items[i].name));
+        csv_put_text(&w->csv, inputs->items[i].name);
         labels_add(w->job, &w->headers, inputs->items[i].name);
     }
     finish_line(w);
     for (size_t row = 0; row < w->row_count; row++) {
-        put_number(w, (double)row + 1);
+        csv_put_number(&w->csv, number_write_in_full, (double)row + 1);
         for (size_t i = 0; i < inputs->count; i++) {
             const data_value *data = inputs->items[i].data;
-            put(w, ",");
-            if (!data->blank || !data->blank[row])
-                put_number(w, data->is_integer ? (double)data->integers[row] : data->reals[row]);
+            double value = data->is_integer ? (double)data->integers[row] : data->reals[row];
+            if (data->blank && data->blank[row])
+                csv_put_word(&w->csv, "");
+            else if (isnan(value))
+                csv_put_word(&w->csv, signbit(value) ? "-nan" : "nan");
+            else
+                csv_put_number(&w->csv, number_write_in_full, value);
         }
         finish_line(w);
     }
@@ -228,16 +204,20 @@ const data_value *sheet_table_column(input_columns inputs) {
 }
 
 void sheet_write_csv(job *job, const prediction_sheet *sheet) {
-    writer w = writer_new(job, sheet);
+    writer *w = writer_new(job, sheet);
     const data_value *column = sheet_table_column(sheet->inputs);
-    if (!sheet->summary && w.row_count)
-        hold_rows(&w, 0);
+    if (!sheet->summary && w->row_count)
+        hold_rows(w, 0);
     if (column)
-        data_visit_rows(job, column, put_table_row, &w);
+        data_visit_rows(job, column, put_table_row, w);
     else
-        put_array_rows(&w);
-    flush(&w);
-    job_block_free(job, w.held);
+        put_array_rows(w);
+    sink_flush(&w->csv.out);
+    job_block_free(job, w->held);
+}
+
+static void put(writer *w, const char *string) {
+    sink_put(&w->csv.out, string);
 }
 
 static void put_list(writer *w, const char *before, const double *values, size_t count) {
@@ -246,7 +226,7 @@ static void put_list(writer *w, const char *before, const double *values, size_t
     for (size_t i = 0; i < count; i++) {
         put(w, i ? ", " : "");
         if (isfinite(values[i]))
-            put_number(w, values[i]);
+            sink_put_number(&w->csv.out, number_write_in_full, values[i]);
         else
             put(w, "null");
     }
@@ -281,25 +261,25 @@ static void put_json_field(writer *w, size_t number) {
 }
 
 void sheet_write_json(job *job, const prediction_sheet *sheet) {
-    writer w = writer_new(job, sheet);
+    writer *w = writer_new(job, sheet);
     const data_value *column = sheet_table_column(sheet->inputs);
     const size_t *kept = column ? data_kept_rows(job, column) : NULL;
-    if (!sheet->summary && w.row_count)
-        hold_rows(&w, 0);
-    put(&w,
+    if (!sheet->summary && w->row_count)
+        hold_rows(w, 0);
+    put(w,
         job_format(job,
                    "{\n  \"expected\": %s,\n  \"seed\": %llu,\n  \"draws\": %zu,\n  \"interval\": ",
                    sheet->is_expected ? "true" : "false", (unsigned long long)sheet->table->seed,
                    sheet->table->draw_count));
-    put_number(&w, sheet->interval);
-    double *rows = JOB_BLOCK(job, double, w.row_count + 1);
-    for (size_t i = 0; i < w.row_count; i++)
+    sink_put_number(&w->csv.out, number_write_in_full, sheet->interval);
+    double *rows = JOB_BLOCK(job, double, w->row_count + 1);
+    for (size_t i = 0; i < w->row_count; i++)
         rows[i] = (double)(kept ? kept[i] : i) + 1;
-    put_list(&w, ",\n  \"rows\": ", rows, w.row_count);
-    put(&w, ",\n  \"outcomes\": {");
-    for (size_t k = 0; k < w.fields.count; k++)
-        put_json_field(&w, k);
-    put(&w, "\n  }\n}\n");
-    flush(&w);
-    job_block_free(job, w.held);
+    put_list(w, ",\n  \"rows\": ", rows, w->row_count);
+    put(w, ",\n  \"outcomes\": {");
+    for (size_t k = 0; k < w->fields.count; k++)
+        put_json_field(w, k);
+    put(w, "\n  }\n}\n");
+    sink_flush(&w->csv.out);
+    job_block_free(job, w->held);
 }
