@@ -1,6 +1,7 @@
 /* The public options for data: checking them, and their form for the reader. */
 #pragma once
 
+#include "base/document.h"
 #include "mcmcc.h"
 #include "runtime/data/data.h"
 

@@ -7,6 +7,6 @@ target_link_libraries(mcmcc_core PUBLIC PkgConfig::JSON_C PkgConfig::XXHASH ${CS
 
 # RapidJSON finds that its stack is empty by adding to a null pointer.
 if(MCMCC_SANITIZE)
-  set_source_files_properties(runtime/data/json_scan.cpp PROPERTIES COMPILE_OPTIONS
+  set_source_files_properties(base/json_scan.cpp PROPERTIES COMPILE_OPTIONS
                               -fno-sanitize=pointer-overflow)
 endif()

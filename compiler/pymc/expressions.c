@@ -1,6 +1,8 @@
 /* Expressions other than indices and calls. */
 #include "compiler/pymc/translator.h"
 
+#include "base/document.h"
+
 #include <string.h>
 
 /* The second pattern, if there is one, is for a symbolic operand. */
@@ -54,7 +56,7 @@ static phrase translate_variable(translator *t, const ast_expression *expression
 static phrase translate_label(translator *t, const ast_expression *label) {
     const char *code =
         job_format(t->job, "coords[\"%s\"].index(%s)", values_dimension(t, label->variable),
-                   phrase_quote(t->job, label->text));
+                   document_quote(t->job, label->text));
     return phrase_plus(phrase_of(code), 1);
 }
 

@@ -3,7 +3,6 @@
 
 #include "base/number.h"
 
-#include <json-c/json.h>
 #include <math.h>
 #include <string.h>
 
@@ -187,18 +186,4 @@ phrase phrase_settle(translator *t, phrase value, const char *name) {
     write_line(t, "%s = %s", name, value.code);
     value.code = name;
     return value;
-}
-
-static void release_string(void *string) {
-    json_object_put(string);
-}
-
-const char *phrase_quote(job *job, const char *characters) {
-    json_object *string = json_object_new_string(characters);
-    job_defer(job, release_string, string);
-    const char *quoted =
-        string ? json_object_to_json_string_ext(string, JSON_C_TO_STRING_NOSLASHESCAPE) : NULL;
-    if (!quoted)
-        job_fail(job, "error: out of memory");
-    return quoted;
 }

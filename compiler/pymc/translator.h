@@ -98,8 +98,6 @@ phrase phrase_widen(translator *t, phrase value, int added);
 phrase phrase_settle(translator *t, phrase value, const char *name);
 /* The first space outside brackets and strings, or NULL. */
 const char *phrase_next_space(const char *code);
-/* A literal that is the same in Python and in JSON. */
-const char *phrase_quote(job *job, const char *characters);
 
 /* writing.c */
 

@@ -1,7 +1,7 @@
 /* The data of the script, as the compiler bound or computed them, and the model's dimensions. */
 #include "compiler/pymc/translator.h"
 
-#include "base/number.h"
+#include "base/document.h"
 
 #include <math.h>
 #include <string.h>
@@ -119,12 +119,8 @@ static void write_element(translator *t, const datum *item, size_t element, bool
         text_append(t->job, out, "%s", truths[is_json][!value->blank[element]]);
     } else if (value->is_integer) {
         text_append(t->job, out, "%lld", (long long)(value->integers[element] - item->origin));
-    } else if (!is_json) {
+    } else if (!is_json || isfinite(value->reals[element])) {
         text_append(t->job, out, "%s", phrase_real(t, value->reals[element]).code);
-    } else if (isfinite(value->reals[element])) {
-        char digits[NUMBER_TEXT_SIZE + 1];
-        *number_write(digits, value->reals[element]) = '\0';
-        text_append(t->job, out, "%s%s", digits, strpbrk(digits, ".e") ? "" : ".0");
     } else {
         double number = value->reals[element];
         text_append(t->job, out, isnan(number) ? "NaN" : number > 0 ? "Infinity" : "-Infinity");
@@ -188,7 +184,8 @@ static void write_dimension(job *job, const dimension *written, text *script, te
     text *out = json ? json : script;
     text_append(job, out, "[");
     for (size_t i = 0; i < written->extent; i++)
-        text_append(job, out, "%s%s", i ? ", " : "", phrase_quote(job, written->labels->labels[i]));
+        text_append(job, out, "%s%s", i ? ", " : "",
+                    document_quote(job, written->labels->labels[i]));
     text_append(job, out, "]");
     text_append(job, script, ",\n");
 }

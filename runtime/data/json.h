@@ -1,9 +1,9 @@
 /* Stan's JSON data format. */
 #pragma once
 
+#include "base/json_tokens.h"
 #include "runtime/data/data.h"
 #include "runtime/data/input.h"
-#include "runtime/data/json_tokens.h"
 #include "runtime/data/labels.h"
 
 typedef struct {

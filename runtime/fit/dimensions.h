@@ -1,7 +1,7 @@
 /* The shapes and labels of a fit's variables, which Stan CSV files do not hold. */
 #pragma once
 
-#include "runtime/document.h"
+#include "base/document.h"
 #include "runtime/draws/draws.h"
 
 /* Adds the key "dimensions", for the saved variables that have labels. */

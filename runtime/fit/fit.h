@@ -1,8 +1,8 @@
 /* A finished fit: its draws, their summary and verdict, and a record of the run. */
 #pragma once
 
+#include "base/document.h"
 #include "runtime/diagnostics/verdict.h"
-#include "runtime/document.h"
 
 typedef struct {
     draws *draws;

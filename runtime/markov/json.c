@@ -1,4 +1,4 @@
-#include "runtime/document.h"
+#include "base/document.h"
 #include "runtime/markov/analysis.h"
 
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "runtime/document.h"
+#include "base/document.h"
 #include "runtime/optimum/optimum.h"
 #include "runtime/printable.h"
 #include "runtime/table.h"

@@ -2,9 +2,9 @@
 
 #include "base/capacity.h"
 #include "base/csv_writer.h"
+#include "base/document.h"
 #include "base/text.h"
 #include "runtime/data/labels.h"
-#include "runtime/document.h"
 
 #include <math.h>
 
@@ -236,10 +236,7 @@ static void put_list(writer *w, const char *before, const double *values, size_t
 static void put_json_field(writer *w, size_t number) {
     const field *f = &w->fields.items[number];
     const intervals *summary = w->sheet->summary;
-    json_object *about = document_new(w->job);
-    document_put_string(w->job, about, "name", f->name);
-    put(w, job_format(w->job, "%s\n    %s: {", number ? "," : "",
-                      document_line(w->job, document_member(about, "name"))));
+    put(w, job_format(w->job, "%s\n    %s: {", number ? "," : "", document_quote(w->job, f->name)));
     if (summary) {
         put_list(w, "\"mean\": ", summary->mean + f->offset, w->row_count);
         put_list(w, ", \"eti_lower\": ", summary->lower + f->offset, w->row_count);
@@ -249,6 +246,7 @@ static void put_json_field(writer *w, size_t number) {
     }
     const label_set *levels = f->levels;
     if (levels) {
+        json_object *about = document_new(w->job);
         document_put_strings(w->job, about, "levels", levels->labels, levels->count);
         put(w, job_format(w->job, "\"levels\": %s, ",
                           document_line(w->job, document_member(about, "levels"))));

@@ -1,8 +1,8 @@
 /* A fit's rule in words, and as fit.json has it, where columns go by name. */
 #pragma once
 
+#include "base/document.h"
 #include "runtime/data/labels.h"
-#include "runtime/document.h"
 #include "runtime/draws/draws.h"
 #include "runtime/relabelling/rule.h"
 

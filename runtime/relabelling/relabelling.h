@@ -7,7 +7,7 @@
  * relabelling_write_output belong between rounds, on the job's thread. */
 #pragma once
 
-#include "runtime/document.h"
+#include "base/document.h"
 #include "runtime/sampling/ensemble.h"
 
 typedef struct relabelling relabelling;

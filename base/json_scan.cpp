@@ -1,4 +1,4 @@
-#include "runtime/data/json_scan.h"
+#include "base/json_scan.h"
 
 #include "base/number.h"
 

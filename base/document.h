@@ -14,6 +14,8 @@ json_object *document_read(job *job, const char *path);
 const char *document_text(job *job, json_object *document);
 /* The same on one line. */
 const char *document_line(job *job, json_object *document);
+/* A string in quotes, for JSON that is too large to hold as a document. Python reads it too. */
+const char *document_quote(job *job, const char *string);
 
 json_object *document_put_object(job *job, json_object *parent, const char *key);
 json_object *document_put_array(job *job, json_object *parent, const char *key);

@@ -1,4 +1,4 @@
-#include "runtime/data/json_tokens.h"
+#include "base/json_tokens.h"
 
 #include "base/source.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/job.h"
-#include "runtime/data/json_scan.h"
+#include "base/json_scan.h"
 
 /* The text is under 2 GB, and a NUL follows it. The name is for messages. */
 json_tokens json_tokens_read(job *job, const char *name, const char *text, size_t length);

@@ -1,8 +1,8 @@
-#include "runtime/document.h"
+#include "base/document.h"
 
+#include "base/json_tokens.h"
 #include "base/number.h"
 #include "base/source.h"
-#include "runtime/data/json_tokens.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -39,6 +39,12 @@ const char *document_text(job *job, json_object *document) {
 
 const char *document_line(job *job, json_object *document) {
     return write_document(job, document, JSON_C_TO_STRING_PLAIN);
+}
+
+const char *document_quote(job *job, const char *string) {
+    json_object *value = allocated(job, json_object_new_string(string));
+    job_defer(job, release, value);
+    return document_line(job, value);
 }
 
 static json_object *put(job *job, json_object *parent, const char *key, json_object *value) {
