@@ -173,9 +173,7 @@ static void report_density(void *argument) {
     json_object *document = document_new(job);
     document_put_real(job, document, "lp", call->lp);
     document_put_real(job, document, "lp_jacobian", call->lp_jacobian);
-    json_object *gradient = document_put_array(job, document, "gradient");
-    for (size_t i = 0; i < mc_model_dimension(model); i++)
-        document_put_real(job, gradient, NULL, call->gradient[i]);
+    document_put_reals(job, document, "gradient", call->gradient, mc_model_dimension(model));
     if (!isfinite(call->lp_jacobian))
         warn_not_finite(job, model, call->lp_jacobian);
     if (call->is_timed)

@@ -5,9 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <xxhash.h>
 
@@ -57,31 +55,16 @@ int archive_save(job *job, const char *path, bool is_durable, archive_body *body
     return error;
 }
 
-static void check_and_load(void *argument) {
-    archive *archive = &((file_task *)argument)->archive;
-    struct stat status;
-    archive_require(archive, fstat(fileno(archive->file), &status) == 0 &&
-                                 S_ISREG(status.st_mode) && status.st_size >= ARCHIVE_WORD);
-    archive->end = (size_t)status.st_size - ARCHIVE_WORD;
-    uint64_t found = checksum(archive->file, archive->end), stored;
-    archive_require(archive, fread(&stored, sizeof stored, 1, archive->file) == 1 &&
-                                 stored == found && fseeko(archive->file, 0, SEEK_SET) == 0);
-    run_body(argument);
-}
-
 void archive_load(job *job, const char *path, archive_body *body, void *context) {
-    /* Opening a named pipe would otherwise wait for ever. */
-    int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "r");
-    if (!file) {
-        int error = errno;
-        if (descriptor >= 0)
-            close(descriptor);
-        job_fail(job, "%s: error: cannot read the file: %s", path, strerror(error));
-    }
-    bool has_run =
-        job_run(job, check_and_load, &(file_task){{job, true, path, .file = file}, body, context});
-    (void)fclose(file);
-    if (!has_run)
-        job_fail(job, "%s", job_error(job));
+    FILE *file = files_own(job, files_open(path, O_RDONLY, "r"), path);
+    archive in = {job, true, path, .file = file};
+    struct stat status;
+    archive_require(&in, fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode) &&
+                             status.st_size >= ARCHIVE_WORD);
+    in.end = (size_t)status.st_size - ARCHIVE_WORD;
+    uint64_t found = checksum(file, in.end), stored;
+    archive_require(&in, fread(&stored, sizeof stored, 1, file) == 1 && stored == found &&
+                             fseeko(file, 0, SEEK_SET) == 0);
+    body(&in, context);
+    job_release(job, file);
 }

@@ -20,9 +20,7 @@ static void release(void *document) {
 }
 
 json_object *document_new(job *job) {
-    json_object *document = allocated(job, json_object_new_object());
-    job_defer(job, release, document);
-    return document;
+    return job_own(job, release, json_object_new_object());
 }
 
 static const char *write_document(job *job, json_object *document, int layout) {
@@ -42,9 +40,7 @@ const char *document_line(job *job, json_object *document) {
 }
 
 const char *document_quote(job *job, const char *string) {
-    json_object *value = allocated(job, json_object_new_string(string));
-    job_defer(job, release, value);
-    return document_line(job, value);
+    return document_line(job, job_own(job, release, json_object_new_string(string)));
 }
 
 static json_object *put(job *job, json_object *parent, const char *key, json_object *value) {
@@ -80,6 +76,13 @@ void document_put_count(job *job, json_object *parent, const char *key, uint64_t
 
 void document_put_bool(job *job, json_object *parent, const char *key, bool value) {
     put(job, parent, key, allocated(job, json_object_new_boolean(value)));
+}
+
+void document_put_reals(job *job, json_object *parent, const char *key, const double *values,
+                        size_t count) {
+    json_object *array = document_put_array(job, parent, key);
+    for (size_t i = 0; i < count; i++)
+        document_put_real(job, array, NULL, values[i]);
 }
 
 void document_put_strings(job *job, json_object *parent, const char *key, const char *const *values,

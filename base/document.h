@@ -24,6 +24,8 @@ void document_put_real(job *job, json_object *parent, const char *key, double va
 void document_put_string(job *job, json_object *parent, const char *key, const char *value);
 void document_put_count(job *job, json_object *parent, const char *key, uint64_t value);
 void document_put_bool(job *job, json_object *parent, const char *key, bool value);
+void document_put_reals(job *job, json_object *parent, const char *key, const double *values,
+                        size_t count);
 void document_put_strings(job *job, json_object *parent, const char *key, const char *const *values,
                           size_t count);
 /* Shares a value of another document. */

@@ -60,27 +60,38 @@ static void close_file(void *file) {
     (void)fclose(file);
 }
 
-void files_close_with(job *job, FILE *file) {
-    job_defer(job, close_file, file);
+void files_fail_to_read(job *job, const char *name) {
+    job_fail(job, "%s: error: cannot read the file: %s", name, strerror(errno));
 }
 
-static void close_folder(void *slot) {
-    DIR **folder = slot;
-    if (*folder)
-        closedir(*folder);
-    *folder = NULL;
+FILE *files_own(job *job, FILE *file, const char *name) {
+    if (!file)
+        files_fail_to_read(job, name);
+    return job_own(job, close_file, file);
+}
+
+FILE *files_open(const char *path, int flags, const char *mode) {
+    int descriptor = open(path, flags | O_NONBLOCK | O_CLOEXEC, DEFFILEMODE);
+    FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, mode);
+    if (!file && descriptor >= 0)
+        close(descriptor);
+    return file;
+}
+
+static void close_folder(void *folder) {
+    closedir(folder);
 }
 
 const char *const *files_list(job *job, const char *path) {
-    DIR **folder = JOB_NEW(job, DIR *);
-    job_defer(job, close_folder, folder);
-    if (!(*folder = opendir(path)))
+    DIR *folder = opendir(path);
+    if (!folder)
         return NULL;
+    job_defer(job, close_folder, folder);
     LIST(const char *) names = {0};
-    for (const struct dirent *entry; (entry = readdir(*folder));)
+    for (const struct dirent *entry; (entry = readdir(folder));)
         if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
             LIST_PUSH(job, names, job_format(job, "%s", entry->d_name));
-    close_folder(folder);
+    job_release(job, folder);
     LIST_PUSH(job, names, NULL);
     return names.items;
 }

@@ -24,8 +24,13 @@ void files_abandon(FILE *file, const char *path);
 /* Creates, writes and finishes a file. */
 int files_write(const char *path, const void *bytes, size_t length, bool is_durable);
 
-/* Closes the file when the job is freed. */
-void files_close_with(job *job, FILE *file);
+/* Takes the result of opening a file, and returns it. It is closed with the job, or earlier by
+ * job_release. NULL fails as files_fail_to_read does. */
+FILE *files_own(job *job, FILE *file, const char *name);
+/* Fails with a message that names the file and errno. */
+_Noreturn void files_fail_to_read(job *job, const char *name);
+/* Like fopen, but with the flags of open too. It never waits for the other end of a named pipe. */
+FILE *files_open(const char *path, int flags, const char *mode);
 
 /* The names in a folder, without "." and "..", and then NULL. Returns NULL with errno set if the
  * folder cannot be opened. */

@@ -141,6 +141,23 @@ void job_defer(job *job, void (*release)(void *), void *resource) {
     job->deferred = call;
 }
 
+void *job_own(job *job, void (*release)(void *), void *resource) {
+    if (!resource)
+        escape_with(job, NULL);
+    job_defer(job, release, resource);
+    return resource;
+}
+
+void job_release(job *job, void *resource) {
+    deferred **link = &job->deferred;
+    while ((*link)->resource != resource)
+        link = &(*link)->next;
+    deferred *call = *link;
+    *link = call->next;
+    call->release(resource);
+    free(call);
+}
+
 static size_t byte_count(job *job, size_t count, size_t size) {
     size_t bytes;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX / 2)

@@ -39,6 +39,10 @@ const char *job_warning(const job *job, size_t index);
 
 /* Calls release(resource) when the job is freed, or at once if that cannot be arranged. */
 void job_defer(job *job, void (*release)(void *), void *resource);
+/* The same for a resource that was just made, which it returns. NULL fails as a lack of memory. */
+void *job_own(job *job, void (*release)(void *), void *resource);
+/* Makes the resource's deferred call now, and forgets it. */
+void job_release(job *job, void *resource);
 
 /* Zeroed memory that lasts as long as the job. A job fails before it outgrows base/capacity.h. */
 void *job_alloc(job *job, size_t count, size_t size);

@@ -6,10 +6,12 @@ typedef struct {
     void *context;
 } step;
 
-static void release(void *resource) {
-    step *taken = resource;
-    job_free(taken->scratch);
-    taken->scratch = NULL;
+static void release(void *scratch) {
+    job_free(scratch);
+}
+
+job *scratch_new(job *owner) {
+    return job_own(owner, release, job_new());
 }
 
 static void take(void *argument) {
@@ -18,12 +20,8 @@ static void take(void *argument) {
 }
 
 void scratch_run(job *owner, void (*work)(job *scratch, void *context), void *context) {
-    step *taken = JOB_NEW(owner, step);
-    *taken = (step){job_new(), work, context};
-    job_defer(owner, release, taken);
-    if (!taken->scratch)
-        job_fail(owner, "error: out of memory");
-    if (!job_run(taken->scratch, take, taken))
-        job_fail(owner, "%s", job_error(taken->scratch));
-    release(taken);
+    job *scratch = scratch_new(owner);
+    if (!job_run(scratch, take, &(step){scratch, work, context}))
+        job_fail(owner, "%s", job_error(scratch));
+    job_release(owner, scratch);
 }

@@ -3,6 +3,9 @@
 
 #include "base/job.h"
 
+/* A job that is freed with its owner, or earlier by job_release. */
+job *scratch_new(job *owner);
+
 /* Calls work with a job of its own, which is freed afterwards, or with the owner if work fails
  * that. A failure of the scratch becomes the owner's. */
 void scratch_run(job *owner, void (*work)(job *scratch, void *context), void *context);

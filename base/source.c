@@ -1,35 +1,26 @@
 #include "base/source.h"
 
+#include "base/files.h"
 #include "base/text.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
 /* How much of a very long line is shown on each side of the caret. */
 enum { CONTEXT_BYTES = 120, FIRST_READ_BYTES = 16 * 1024 };
 
-static void close_file(void *slot) {
-    FILE **file = slot;
-    if (*file)
-        (void)fclose(*file);
-    *file = NULL;
-}
-
 source *source_read(job *job, const char *path) {
-    FILE **file = JOB_NEW(job, FILE *);
-    job_defer(job, close_file, file);
-    *file = fopen(path, "rbe");
+    FILE *file = files_own(job, fopen(path, "rbe"), path);
     char *bytes = NULL;
     size_t length = 0;
-    for (size_t capacity = FIRST_READ_BYTES; *file && !feof(*file) && !ferror(*file);
+    for (size_t capacity = FIRST_READ_BYTES; !bytes || (!feof(file) && !ferror(file));
          capacity *= 2) {
         bytes = job_block_resize(job, bytes, capacity + 1, 1);
-        length += fread(bytes + length, 1, capacity - length, *file);
+        length += fread(bytes + length, 1, capacity - length, file);
     }
-    if (!bytes || ferror(*file))
-        job_fail(job, "%s: error: cannot read the file: %s", path, strerror(errno));
-    close_file(file);
+    if (ferror(file))
+        files_fail_to_read(job, path);
+    job_release(job, file);
     bytes[length] = '\0';
     source *read = JOB_NEW(job, source);
     *read = (source){.path = job_format(job, "%s", path), .text = bytes, .length = length};

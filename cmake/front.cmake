@@ -8,8 +8,8 @@ bison_target(parser ${PROJECT_SOURCE_DIR}/grammar/parser.y ${generated}/parser.c
 flex_target(scanner ${PROJECT_SOURCE_DIR}/grammar/scanner.l ${generated}/scanner.c)
 add_flex_bison_dependency(scanner parser)
 
-add_executable(index_library tools/index_library.c base/capacity.c base/job.c base/list.c
-                             base/source.c base/text.c)
+add_executable(index_library tools/index_library.c base/capacity.c base/files.c base/job.c
+                             base/list.c base/source.c base/text.c)
 target_include_directories(index_library PRIVATE ${PROJECT_SOURCE_DIR})
 file(GLOB_RECURSE function_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
      compiler/library/*.functions)

@@ -1,6 +1,7 @@
 #include "compiler/conditionals/plan.h"
 
 #include "base/capacity.h"
+#include "base/scratch.h"
 #include "compiler/conditionals/gaussian.h"
 #include "compiler/conditionals/state.h"
 #include "compiler/conditionals/trace.h"
@@ -322,13 +323,6 @@ static const char *describe_methods(job *job, unsigned methods) {
     return words.characters;
 }
 
-static void free_scratch(void *argument) {
-    planner *p = argument;
-    if (p->scratch)
-        job_free(p->scratch);
-    p->scratch = NULL;
-}
-
 const plan *plan_updates(job *job, const plan_request *request) {
     const lowered *model = request->model;
     size_t state_size = model->dimension + model->discrete_count;
@@ -344,16 +338,13 @@ const plan *plan_updates(job *job, const plan_request *request) {
         .is_blocked = JOB_ARRAY(job, bool, model->variables.count),
     };
     describe_state(p);
-    job_defer(job, free_scratch, p);
-    p->scratch = job_new();
-    if (!p->scratch)
-        job_fail(job, "error: out of memory");
+    p->scratch = scratch_new(job);
     job_watch(p->scratch, job_watched(job));
     bool has_graph = job_run(p->scratch, plan_from_graph, p);
     job_poll(job);
     if (!has_graph && capacity_was_short(p->scratch))
         job_fail(job, "%s", job_error(p->scratch));
-    free_scratch(p);
+    job_release(job, p->scratch);
     if (!has_graph)
         plan_without_graph(p);
     p->plan->descriptions = JOB_ARRAY(job, const char *, model->variables.count);

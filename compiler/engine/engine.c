@@ -113,6 +113,14 @@ void machine_free(machine *machine) {
     free(machine);
 }
 
+static void release(void *machine) {
+    machine_free(machine);
+}
+
+machine *machine_in_job(job *job, const engine *engine) {
+    return job_own(job, release, machine_new(engine));
+}
+
 void machine_set_threads(machine *machine, size_t count) {
     if (count == machine->thread_count)
         return;

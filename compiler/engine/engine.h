@@ -44,6 +44,8 @@ const char *engine_native_problem(const engine *engine);
 /* Returns NULL when memory is short. */
 machine *machine_new(const engine *engine);
 void machine_free(machine *machine);
+/* One that is freed with the job, or earlier by job_release. */
+machine *machine_in_job(job *job, const engine *engine);
 
 /* How many threads may share a long loop, the caller's included. No result depends on it. */
 void machine_set_threads(machine *machine, size_t count);

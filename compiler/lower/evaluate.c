@@ -70,24 +70,14 @@ static const value *recall_value(lowering *l, const value *v, const ir_scalar **
     return evaluate_contents(l, shape, contents, v->kind == VALUE_VIEW ? v->buffer->name : NULL);
 }
 
-static void release_machine(void *slot) {
-    machine **held = slot;
-    if (*held)
-        machine_free(*held);
-    *held = NULL;
-}
-
-static machine **start_machine(lowering *l) {
+static machine *start_machine(lowering *l) {
     const ir_program *plain = &l->assembly->program, *optimised = NULL;
     if (plain->entries.count > 1)
         optimised = passes_run(l->job, plain, &(pass_session){0});
     engine *prepared = engine_new(l->job, lower_with_callbacks(l->job, plain, optimised));
-    machine **held = JOB_NEW(l->job, machine *);
-    job_defer(l->job, release_machine, held);
-    if (!(*held = machine_new(prepared)))
-        job_fail(l->job, "error: out of memory");
-    machine_set_random(*held, &l->unit->random);
-    machine_set_muted(*held, l->purpose != PURPOSE_SCRATCH);
+    machine *held = machine_in_job(l->job, prepared);
+    machine_set_random(held, &l->unit->random);
+    machine_set_muted(held, l->purpose != PURPOSE_SCRATCH);
     return held;
 }
 
@@ -103,19 +93,19 @@ const char *evaluate_try(lowering *l, const value **values, size_t count, void *
     function_end(l, false);
     if (l->b.function->body->nodes.count == 0)
         return NULL;
-    machine **held = start_machine(l);
+    machine *held = start_machine(l);
     const char *cause = NULL;
-    if (machine_call(*held, l->number, arguments) != RUN_OK)
-        cause = job_format(l->job, "%s", machine_failure(*held, where));
+    if (machine_call(held, l->number, arguments) != RUN_OK)
+        cause = job_format(l->job, "%s", machine_failure(held, where));
     size_t length;
-    const ir_scalar *log = cause || count == 0 ? NULL : machine_log(*held, 0, &length);
+    const ir_scalar *log = cause || count == 0 ? NULL : machine_log(held, 0, &length);
     for (size_t i = 0; !cause && i < count; i++) {
         for (size_t k = 0; k < leaves[i].count; k++)
             if (!is_result(l, leaves[i].items[k]))
                 leaves[i].items[k] = recall_value(l, leaves[i].items[k], &log);
         values[i] = value_with_leaves(l, values[i], leaves[i].items);
     }
-    release_machine(held);
+    job_release(l->job, held);
     return cause;
 }
 

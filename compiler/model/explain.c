@@ -5,17 +5,10 @@
 
 #include <math.h>
 
-static void release_machine(void *held) {
-    machine_free(held);
-}
-
 static machine *start_machine(job *job, const past_call *call, const ir_program *program) {
     engine *prepared = engine_new(job, program);
     engine_set_interrupt(prepared, call->stop);
-    machine *started = machine_new(prepared);
-    if (!started)
-        job_fail(job, "error: out of memory");
-    job_defer(job, release_machine, started);
+    machine *started = machine_in_job(job, prepared);
     machine_set_muted(started, true);
     return started;
 }

@@ -25,8 +25,7 @@ static void prepare(void *argument) {
     program->entries.items[plain->density] = (ir_entry){.function = function};
     engine *prepared = engine_new(l->job, program);
     engine_set_interrupt(prepared, l->call->stop);
-    if (!(l->machine = machine_new(prepared)))
-        job_fail(l->job, "error: out of memory");
+    l->machine = machine_in_job(l->job, prepared);
     machine_set_muted(l->machine, true);
 }
 
@@ -69,7 +68,6 @@ bool listing_run(listing **held, const past_call *call, const location_scale **t
 void listing_free(listing *listing) {
     if (!listing)
         return;
-    machine_free(listing->machine);
     job_free(listing->job);
     free(listing);
 }

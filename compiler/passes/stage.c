@@ -107,14 +107,7 @@ static void visit_early(ir_copier *c, const ir_node *node) {
         record(s, node, c->copies[node->id]);
 }
 
-static void free_machine(void *slot) {
-    machine **machine = slot;
-    if (*machine)
-        machine_free(*machine);
-    *machine = NULL;
-}
-
-static bool run_early_part(optimiser *o, stager *s, const ir_function *function, machine **slot) {
+static bool run_early_part(optimiser *o, stager *s, const ir_function *function) {
     s->c = ir_copier_new(o->job, function, visit_early);
     ir_builder *b = &s->c.b;
     *b = ir_begin_function(o->job, "data_stage", NULL, 0);
@@ -128,10 +121,10 @@ static bool run_early_part(optimiser *o, stager *s, const ir_function *function,
     }
     ir_program *program = JOB_NEW(o->job, ir_program);
     LIST_PUSH(o->job, program->entries, (ir_entry){.function = pass_prune(o, ir_end_function(b))});
-    s->machine = *slot = machine_new(engine_new(o->job, program));
-    bool is_done = s->machine && machine_call(s->machine, 0, NULL) == RUN_OK;
+    s->machine = machine_in_job(o->job, engine_new(o->job, program));
+    bool is_done = machine_call(s->machine, 0, NULL) == RUN_OK;
     job_poll(o->job);
-    if (!s->machine || machine_is_exhausted(s->machine))
+    if (machine_is_exhausted(s->machine))
         job_fail(o->job, "error: out of memory");
     return is_done;
 }
@@ -186,16 +179,14 @@ const ir_function *pass_stage(optimiser *o, const ir_function *function) {
     s.is_wanted = JOB_ARRAY(o->job, bool, function->node_count);
     s.log_of = JOB_ARRAY(o->job, size_t, function->node_count);
     find_wanted(&s, function->body);
-    machine **slot = JOB_NEW(o->job, machine *);
-    job_defer(o->job, free_machine, slot);
     const ir_function *late = function;
-    if (run_early_part(o, &s, function, slot)) {
+    if (run_early_part(o, &s, function)) {
         s.c = ir_copier_new(o->job, function, visit_late);
         s.finder = rows_begin(&o->columns, s.c.b.function);
         late = ir_copy_function(&s.c);
     } else {
         o->data_is_invalid = true;
     }
-    free_machine(slot);
+    job_release(o->job, s.machine);
     return s.has_too_many_rows ? function : late;
 }

@@ -152,21 +152,14 @@ static run_status run(draw_workspace *work, double *row, random_stream *random, 
     return status;
 }
 
-static void release_machine(void *held) {
-    machine_free(held);
-}
-
 static const char *explain(job *job, draw_workspace *work) {
     const runnable *code = work->code;
     if (work->is_unsettled)
         return span_message(job, code->state_place, "error",
                             "this cannot be drawn, because it reads values that are drawn later\n"
                             "Write it as a loop in which each value depends on earlier ones.");
-    machine *plain =
-        machine_new(engine_new(job, lower_with_callbacks(job, code->plain, code->optimised)));
-    if (!plain)
-        return "error: out of memory";
-    job_defer(job, release_machine, plain);
+    machine *plain = machine_in_job(
+        job, engine_new(job, lower_with_callbacks(job, code->plain, code->optimised)));
     random_stream random = work->start;
     machine_set_random(plain, &random);
     machine_set_muted(plain, true);

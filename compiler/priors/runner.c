@@ -7,10 +7,6 @@
  * arguments, out of the calls. */
 #define OPERATIONS_TO_OPTIMISE 1e6
 
-static void release_machine(void *held) {
-    machine_free(held);
-}
-
 machine *runner_finish(lowering *l, size_t call_count) {
     function_end(l, false);
     const ir_program *program = &l->assembly->program;
@@ -18,10 +14,7 @@ machine *runner_finish(lowering *l, size_t call_count) {
     /* A solver needs the derivative of its callback. */
     if (program->entries.count > 1 || work > OPERATIONS_TO_OPTIMISE)
         program = passes_run(l->job, program, &(pass_session){0});
-    machine *made = machine_new(engine_new(l->job, program));
-    if (!made)
-        job_fail(l->job, "error: out of memory");
-    job_defer(l->job, release_machine, made);
+    machine *made = machine_in_job(l->job, engine_new(l->job, program));
     machine_set_muted(made, true);
     return made;
 }

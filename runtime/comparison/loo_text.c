@@ -211,12 +211,8 @@ static void put_fit(job *job, json_object *entry, const loo_fit *subject) {
         document_put_count(job, place, "index", high[i]);
         document_put_string(job, place, "label", place_of(job, subject, high[i]));
     }
-    json_object *elpd = document_put_array(job, entry, "row_elpd");
-    json_object *k = document_put_array(job, entry, "pareto_k");
-    for (size_t row = 0; row < estimate->row_count; row++) {
-        document_put_real(job, elpd, NULL, estimate->row_elpd[row]);
-        document_put_real(job, k, NULL, estimate->pareto_k[row]);
-    }
+    document_put_reals(job, entry, "row_elpd", estimate->row_elpd, estimate->row_count);
+    document_put_reals(job, entry, "pareto_k", estimate->pareto_k, estimate->row_count);
 }
 
 const char *loo_as_json(job *job, const loo_analysis *analysis) {

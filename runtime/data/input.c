@@ -4,7 +4,6 @@
 #include "base/path.h"
 #include "runtime/data/frame_pack.h"
 
-#include <errno.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
@@ -23,27 +22,16 @@ static const struct {
     {"\xFE\xFF", "UTF-16 text"},
 };
 
-static _Noreturn void fail_to_read(job *job, const char *name) {
-    job_fail(job, "%s: error: cannot read the file: %s", name, strerror(errno));
-}
-
-static FILE *owned_by_job(job *job, FILE *file, const char *name) {
-    if (!file)
-        fail_to_read(job, name);
-    files_close_with(job, file);
-    return file;
-}
-
 size_t input_read(job *job, const input *input, char *bytes, size_t capacity) {
     size_t count = fread(bytes, 1, capacity, input->file);
     if (ferror(input->file))
-        fail_to_read(job, input->name);
+        files_fail_to_read(job, input->name);
     return count;
 }
 
 void input_rewind(job *job, const input *input) {
     if (fseek(input->file, input->start, SEEK_SET) != 0)
-        fail_to_read(job, input->name);
+        files_fail_to_read(job, input->name);
 }
 
 double input_share_read(const input *input) {
@@ -80,17 +68,17 @@ static void recognise(job *job, input *input, const char *head, size_t length) {
 
 /* A pipe can be read only once, so its bytes go to an unnamed file. */
 static FILE *spool(job *job, const input *input, char *piece, size_t length) {
-    FILE *copy = owned_by_job(job, tmpfile(), input->name);
+    FILE *copy = files_own(job, tmpfile(), input->name);
     for (; length > 0; length = input_read(job, input, piece, PIECE_BYTES))
         if (fwrite(piece, 1, length, copy) != length)
-            fail_to_read(job, input->name);
+            files_fail_to_read(job, input->name);
     return copy;
 }
 
 input input_open(job *job, const char *path) {
     bool is_standard = strcmp(path, "-") == 0;
     input opened = {.name = is_standard ? "standard input" : job_format(job, "%s", path)};
-    opened.file = is_standard ? stdin : owned_by_job(job, fopen(path, "rbe"), path);
+    opened.file = is_standard ? stdin : files_own(job, fopen(path, "rbe"), path);
     char head[PIECE_BYTES + 1];
     size_t length = input_read(job, &opened, head, PIECE_BYTES);
     head[length] = '\0';
@@ -111,7 +99,7 @@ input input_open(job *job, const char *path) {
 size_t input_size(job *job, const input *input) {
     long size = fseek(input->file, 0, SEEK_END) == 0 ? ftell(input->file) : -1;
     if (size < 0)
-        fail_to_read(job, input->name);
+        files_fail_to_read(job, input->name);
     return (size_t)size;
 }
 

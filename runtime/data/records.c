@@ -30,7 +30,6 @@ static void release_scanner(void *resource) {
     csv_free(&scan->parser);
     if (scan->has_decoder)
         iconv_close(scan->decoder);
-    scan->has_decoder = false;
 }
 
 static _Noreturn void fail_for_memory(job *job) {
@@ -138,7 +137,7 @@ size_t records_scan(job *job, const input *input, unsigned char delimiter, recor
         is_sound = length > 0 ? parse_piece(scan, piece, length)
                               : csv_fini(&scan->parser, on_field, on_line_end, scan) == 0;
     }
-    release_scanner(scan);
+    job_release(job, scan);
     job_block_free(job, scan->characters);
     return is_sound || scan->is_stopped ? 0 : scan->row + 1;
 }

@@ -1,12 +1,12 @@
 #include "runtime/draws/stan_csv.h"
 
+#include "base/files.h"
 #include "base/list.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "runtime/parallel.h"
 #include "runtime/printable.h"
 
-#include <errno.h>
 #include <math.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -34,7 +34,6 @@ typedef struct {
     size_t *fields;           /* Where each goes in a row. */
     size_t threads;
 
-    FILE *stream;
     char *bytes;
     size_t byte_capacity;
     LIST(pending_row) pending;
@@ -335,37 +334,30 @@ static const char *read_lines(reader *reader, chain_file *file, const char *next
     return next;
 }
 
-static void close_stream(void *argument) {
-    reader *reader = argument;
-    if (reader->stream)
-        (void)fclose(reader->stream);
-    reader->stream = NULL;
-}
-
 static void read_pieces(reader *reader, chain_file *file) {
     const char *mark = "\xEF\xBB\xBF";
-    reader->stream = fopen(file->path, "rbe");
-    for (size_t held = 0; reader->stream && !ferror(reader->stream);) {
+    FILE *stream = files_own(reader->job, fopen(file->path, "rbe"), file->path);
+    for (size_t held = 0; !ferror(stream);) {
         /* Several lines must fit, for the threads to share. */
         if (held >= reader->byte_capacity / 4) {
             reader->byte_capacity = MAX(2 * reader->byte_capacity, PIECE_BYTES);
             reader->bytes =
                 job_block_resize(reader->job, reader->bytes, reader->byte_capacity + 1, 1);
         }
-        held += fread(reader->bytes + held, 1, reader->byte_capacity - held, reader->stream);
+        held += fread(reader->bytes + held, 1, reader->byte_capacity - held, stream);
         char *bytes = reader->bytes;
         bytes[held] = '\0';
         bool is_marked = file->line == 0 && strncmp(bytes, mark, strlen(mark)) == 0;
-        const char *rest = read_lines(reader, file, bytes + is_marked * strlen(mark), bytes + held,
-                                      feof(reader->stream));
-        if (feof(reader->stream)) {
-            close_stream(reader);
+        const char *rest =
+            read_lines(reader, file, bytes + is_marked * strlen(mark), bytes + held, feof(stream));
+        if (feof(stream)) {
+            job_release(reader->job, stream);
             return;
         }
         held -= (size_t)(rest - bytes);
         memmove(bytes, rest, held);
     }
-    job_fail(reader->job, "%s: error: cannot read the file: %s", file->path, strerror(errno));
+    files_fail_to_read(reader->job, file->path);
 }
 
 static chain_file read_chain(reader *reader, const char *path, size_t chain) {
@@ -387,7 +379,6 @@ draws *stan_csv_read(job *job, const char *const *paths, size_t count, size_t th
     *read = (draws){.job = job, .chain_count = count, .chains = JOB_ARRAY(job, draws_chain, count)};
     reader *reading = JOB_NEW(job, reader);
     *reading = (reader){.job = job, .draws = read, .first_path = paths[0], .threads = threads};
-    job_defer(job, close_stream, reading);
     for (size_t c = 0; c < count; c++) {
         chain_file file = read_chain(reading, paths[c], c);
         if (file.row_count != read->length)

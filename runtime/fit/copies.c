@@ -77,7 +77,7 @@ const char *folder_add_data(job *job, folder_copies *copies, const char *path, F
         copy.source = job_copy(job, &(source){.text = text, .length = length}, 1, sizeof(source));
     }
     if (!is_read)
-        job_fail(job, "%s: error: cannot read the file: %s", path, strerror(errno));
+        files_fail_to_read(job, path);
     LIST_PUSH(job, *copies, copy);
     return place;
 }

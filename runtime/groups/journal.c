@@ -22,16 +22,10 @@ static const char *journal_path(job *job, const char *folder, size_t rank) {
 journal *journal_open(job *job, const char *folder, size_t rank) {
     const char *path = journal_path(job, folder, rank);
     journal *made = JOB_NEW(job, journal);
-    int descriptor = open(path, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC,
-                          DEFFILEMODE);
-    *made = (journal){descriptor < 0 ? NULL : fdopen(descriptor, "a"), clock_seconds()};
-    if (!made->file) {
-        int error = errno;
-        if (descriptor >= 0)
-            close(descriptor);
-        job_fail(job, "%s: error: cannot save the results there: %s", path, strerror(error));
-    }
-    files_close_with(job, made->file);
+    FILE *file = files_open(path, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW, "a");
+    if (!file)
+        job_fail(job, "%s: error: cannot save the results there: %s", path, strerror(errno));
+    *made = (journal){files_own(job, file, path), clock_seconds()};
     return made;
 }
 

@@ -6,13 +6,6 @@
 /* A graph in many pieces would otherwise need the square of its size, nearly all in zeros. */
 enum { MOST_STATIONARY_ENTRIES = 2 * 1000 * 1000 };
 
-static void put_vector(job *job, json_object *parent, const char *key, const double *values,
-                       size_t count) {
-    json_object *array = document_put_array(job, parent, key);
-    for (size_t i = 0; i < count; i++)
-        document_put_real(job, array, NULL, values[i]);
-}
-
 static void put_matrix(job *job, json_object *parent, const char *key, const double *values,
                        size_t count) {
     if (!values) {
@@ -21,7 +14,7 @@ static void put_matrix(job *job, json_object *parent, const char *key, const dou
     }
     json_object *rows = document_put_array(job, parent, key);
     for (size_t i = 0; i < count; i++)
-        put_vector(job, rows, NULL, values + i * count, count);
+        document_put_reals(job, rows, NULL, values + i * count, count);
 }
 
 static void put_whole(job *job, json_object *parent, const char *key, double value) {
@@ -54,7 +47,7 @@ static void put_stationary(job *job, json_object *document, const markov_analysi
     size_t count = a->chain.count;
     if (partition->closed_count > 1 && partition->closed_count * count > MOST_STATIONARY_ENTRIES) {
         document_put_string(job, document, "stationary", NULL);
-        put_vector(job, document, "stationary_within_class", a->equilibrium.shares, count);
+        document_put_reals(job, document, "stationary_within_class", a->equilibrium.shares, count);
         return;
     }
     json_object *list = document_put_array(job, document, "stationary");
@@ -85,10 +78,10 @@ const char *markov_as_json(job *job, const markov_analysis *a) {
     if (options->has_steps)
         put_matrix(job, document, "power", a->power, count);
     if (a->distribution)
-        put_vector(job, document, "distribution", a->distribution, count);
+        document_put_reals(job, document, "distribution", a->distribution, count);
     if (a->frequencies) {
         document_put_count(job, document, "seed", options->seed);
-        put_vector(job, document, "frequencies", a->frequencies, count);
+        document_put_reals(job, document, "frequencies", a->frequencies, count);
     }
     if (options->function_count) {
         document_put_real(job, document, "expectation", a->expectation);

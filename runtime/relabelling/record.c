@@ -125,9 +125,7 @@ static void write_involution(job *job, const record_source *source, const involu
             continue;
         if (!columns) {
             json_object *entry = document_put_object(job, array_in(job, object, "rename"), NULL);
-            json_object *labels = document_put_array(job, entry, "labels");
-            for (int side = 0; side < 2; side++)
-                document_put_real(job, labels, NULL, swap->labels[side]);
+            document_put_reals(job, entry, "labels", swap->labels, 2);
             columns = document_put_array(job, entry, "columns");
         }
         document_put_string(job, columns, NULL, name_at(source, swap->place));
