@@ -30,19 +30,21 @@ class Refused(Exception):
 
 
 def assert_close(found: Any, expected: Any, what: str) -> None:
+    """NaN stands for a row with no prediction."""
     found = np.array(found, dtype=float)
     expected = np.broadcast_to(expected, found.shape)
-    np.testing.assert_allclose(found, expected, 1e-7, 1e-8, equal_nan=False, err_msg=what)
+    np.testing.assert_allclose(found, expected, 1e-7, 1e-8, err_msg=what)
 
 
 def assert_independent_uniforms(shares: Any, what: str) -> None:
     """Takes a row for each draw. Tests each column, and then the columns together."""
+    shares = shares[:, ~np.isnan(shares).all(axis=0)]
     scores = special.ndtri(np.clip(shares, 1e-12, 1 - 1e-12))
     moments = np.stack([scores, (scores**2 - 1) / np.sqrt(2)])
     pairs = (scores.T @ scores)[np.triu_indices(scores.shape[1], 1)] / np.sqrt(len(scores))
     errors = {
         "a column's mean or spread": moments.sum(axis=1) / np.sqrt(len(scores)),
-        "the pooled mean or spread": moments.sum(axis=(1, 2)) / np.sqrt(scores.size),
+        "the pooled mean or spread": moments.sum(axis=(1, 2)) / np.sqrt(max(scores.size, 1)),
         "a correlation": pairs,
     }
     for name, error in errors.items():
@@ -59,7 +61,9 @@ class Trial:
         self.path = mcmcc.write(f"m.{model.dialect}", model.text)
         self.data = self.write("d", model.data)
 
-    def write(self, name: str, rows: Values) -> list[Path]:
+    def write(self, name: str, rows: Values, is_alone: bool = False) -> list[Path]:
+        """The table, and a file of the levels' data unless the table is to stand alone."""
+
         def cell(column: str, value: float) -> str:
             if np.isnan(value):
                 return ""
@@ -72,7 +76,12 @@ class Trial:
             return self.mcmcc.write(path, "".join(",".join(x) + "\n" for x in [columns, *cells]))
 
         rain = rows["rain"]
-        main = table(f"{name}.csv", {key: x for key, x in rows.items() if key != "rain"})
+        columns = {key: x for key, x in rows.items() if key != "rain"}
+        if is_alone and self.model.dialect == "model":
+            columns["rain"] = rain[rows["g"]]
+        main = table(f"{name}.csv", columns)
+        if is_alone:
+            return [main]
         if self.model.dialect == "model":
             return [main, table(f"{name}-levels.csv", {"g": range(len(rain)), "rain": rain})]
         sizes = {"G": len(rain), "H": 2, "rain": rain.tolist()}
@@ -101,6 +110,8 @@ class Trial:
 
     def fit(self, *options: object) -> dict[str, Any]:
         words = ["fit", self.path, *self.data, "--seed", self.model.seed, "--threads", 1]
+        # The engines give the same bits, and the C compiler would take most of the time.
+        words += ["--engine", "evaluator"]
         self.run(*words, "--out", "m.fit", "--force", *(options or BRIEFLY))
         return {name: x for name, x in self.draws("m.fit").items() if name in self.model.priors}
 
@@ -126,7 +137,7 @@ class Trial:
 
     def predict(self, *words: object, mark: str) -> dict[str, Any]:
         found = self.run("predict", "m.fit", *words, "--draws", mark=mark)["outcomes"]
-        assert list(found) == list(self.model.outcomes) or "predict" in self.model.marks
+        assert found.keys() == self.model.outcomes.keys() or "predict" in self.model.marks
         return {name: np.array(x["draws"], dtype=float).T for name, x in found.items()}
 
 
@@ -165,7 +176,8 @@ def compare_new_rows(trial: Trial, new_level_count: int) -> None:
     # As many rows as were fitted would hide a mix-up of the two tables from any check of sizes.
     rows = make_rows(model, trial.random.choice([1, 4, model.row_count]), rain, trial.random)
     rows["g"][:new_level_count] = range(len(rain) - new_level_count, len(rain))[: len(rows["g"])]
-    words = trial.write("new", {k: x for k, x in rows.items() if k not in model.outcomes})
+    hidden = ["y2"] if "chained" in model.marks else model.outcomes
+    words = trial.write("new", {k: x for k, x in rows.items() if k not in hidden}, is_alone=True)
     words += ["--new-levels"] * bool(new_level_count)
     mark = "new levels" if new_level_count else "new"
     # A summary of coupled rows, or an outcome that is left out, does not couple the predictions.
@@ -188,8 +200,10 @@ def compare_new_rows(trial: Trial, new_level_count: int) -> None:
             mean = evaluate(model.outcomes[name], values, fitted).mean()
             others.append(np.broadcast_to(mean, found[name].shape))
         gaps = np.array(others) - found[name]
+        assert (np.isnan(others[0]) == np.isnan(found[name])).all(), f"{name} has other blanks"
         below, ties = (gaps < -1e-7).sum(axis=0), (abs(gaps) <= 1e-7).sum(axis=0)
         shares = (below + (ties + 1) * trial.random.random(below.shape)) / (len(others) + 1)
+        shares[np.isnan(found[name])] = np.nan
         for row, column in enumerate(shares.T):
             assert_independent_uniforms(column[:, None], f"the expected {name} of new row {row}")
 
@@ -206,7 +220,7 @@ def check_simulate(trial: Trial) -> None:
     """Each value must follow its law, given the values that it reads."""
     model = trial.model
     words = ["simulate", trial.path, *trial.data, "--seed", model.seed, "--out", "prior.fit"]
-    trial.run(*words, "--chains", 1, "--draws", 1000)
+    trial.run(*words, "--chains", 1, "--draws", 1000, mark="simulate")
     draws = trial.draws("prior.fit")
     values = model.data | draws
     left_out = [name for name in model.outcomes if name not in draws]
@@ -224,6 +238,7 @@ def check_loo(trial: Trial) -> None:
     model, draws = trial.model, trial.fit()
     values = model.data | draws
     terms = np.broadcast_to(model.row_terms(values), (40, model.row_count))
+    has_term = (terms != 0).any(axis=0)
     may_mix_rows = {"coupled", "summary", "index"} & model.marks
     found = trial.run("loo", "m.fit", mark="predict" if may_mix_rows else "")["fits"][0]
     if "z" in draws and not (may_mix_rows and "conditional on its draws" in trial.messages):
@@ -231,7 +246,7 @@ def check_loo(trial: Trial) -> None:
         terms = np.logaddexp(
             *(model.row_terms(x) + model.prior("z", x).log_density(x["z"]) for x in choices)
         )
-    terms = terms[:, ~np.isnan([model.data[name] for name in model.outcomes]).all(axis=0)]
+    terms = terms[:, has_term]
     header = ",".join(["lp__", *(f"log_lik.{i + 1}" for i in range(terms.shape[1]))])
     table = np.column_stack([terms.sum(axis=1), terms])
     np.savetxt(trial.mcmcc.folder / "numpy.csv", table, "%.17g", ",", header=header, comments="")
@@ -368,6 +383,8 @@ REFUSALS = {
     "simulate": "simulate",
     "drop_missing": "drop",
     "shard": "shard",
+    "gibbs": "curved",
+    "pymc": "pymc",
 }
 
 
@@ -377,7 +394,8 @@ def run_check(name: str, seed: int, mcmcc: Command) -> bool:
     avoided = REFUSALS.get(name, "") if seed % 3 else ""
     model = generate(seed, name == "summing_out" or (seed % 5 == 0 and name != "shard"), avoided)
     try:
-        CHECKS[name](Trial(mcmcc, model))
+        with np.errstate(all="ignore"):
+            CHECKS[name](Trial(mcmcc, model))
     except Refused:
         return False
     except Exception as error:

@@ -9,7 +9,7 @@ import numpy as np
 
 from tests.random_models import rules
 from tests.random_models.meaning import Law, Values, evaluate
-from tests.random_models.rules import EACH_ROW, Rule
+from tests.random_models.rules import Rule
 
 DECLARATIONS = {
     "model": """factor g; factor h; column real rain by g; column real x; column real w;
@@ -61,8 +61,7 @@ class Model:
         """The log likelihood for each draw and row."""
         result = 0.0
         for name, meaning in self.outcomes.items():
-            with np.errstate(all="ignore"):
-                terms = evaluate(meaning, values).log_density(values[name])
+            terms = evaluate(meaning, values).log_density(values[name])
             result = result + np.where(np.isnan(values[name]), 0, terms)
         return result
 
@@ -81,6 +80,7 @@ def make_rows(model: Model, count: int, rain: Any, source: np.random.Generator) 
         "real": lambda: source.normal(0, 1, count).round(2),
         "positive": lambda: (0.1 + source.gamma(2, 0.5, count)).round(2),
         "count": lambda: source.integers(0, 5, count).astype(float),
+        "rank": lambda: source.integers(1, 4, count).astype(float),
         "binary": lambda: source.integers(0, 2, count).astype(float),
     }
     return {
@@ -104,6 +104,7 @@ class Generator:
         self.avoided = {"stan", "model"} - {self.model.dialect}
         self.avoided.add(avoided)
         self.is_discrete = is_discrete
+        self.may_chain = False
         self.couples = self.random.random() < 0.3
 
     def allowed(self, choices: list[Rule]) -> list[Rule]:
@@ -117,6 +118,8 @@ class Generator:
                 choices = self.allowed(rules.coupling(kind)) or further
         elif kind == "V" and self.is_discrete and self.random.random() < 0.6:
             choices = self.allowed(rules.DISCRETE) or choices
+        elif kind == "V" and self.may_chain and self.random.random() < 0.3:
+            choices = [rules.CHAINED]
         return self.expand(self.random.choice(self.allowed(choices)), depth + 1, kind == "D")
 
     def expand(self, rule: Rule, depth: int, is_data: bool = False) -> Piece:
@@ -148,59 +151,21 @@ class Generator:
 
     def statement(self, y: str, support: str) -> Piece:
         """A statement of the likelihood, whose meaning is the law of y."""
-        a, b = self.random.choices(rules.LAWS[support], k=2)
-        suffix = "_lpdf" if support in ("real", "positive") else "_lpmf"
-
-        def each(text: str) -> str:
-            return re.sub(r"\$[A-Z]", lambda hole: hole[0].lower(), text)
-
-        def scored(text: str, outcome: str) -> str:
-            return text.replace("(", f"{suffix}({outcome} | ", 1)
-
-        b = re.sub(r"(\$[A-Z])1", r"\g<1>2", b)
-        a_i, b_i = scored(each(a), f"{y}[i]"), scored(each(b), f"{y}[i]")
-        undrawn = "predict simulate new levels whole"
-        forms = [
-            Rule(f"{y} ~ {a};", a),
-            Rule(f"{y} ~ {a};", a),
-            Rule(f"{EACH_ROW} {y}[i] ~ {each(a)};", a),
-            Rule(f"{EACH_ROW} {y}[i] ~ {each(a)};", a),
-            Rule(f"target += {scored(a, y)};", a, marks="stan"),
-            Rule(f"{EACH_ROW} target += {a_i};", a, marks="stan"),
-            Rule(
-                f"{EACH_ROW} {{ if ($b1) {y}[i] ~ {each(a)}; else {y}[i] ~ {each(b)}; }}",
-                f"either($B1, {a}, {b})",
-            ),
-            Rule(f"{EACH_ROW} target += n[i] * {a_i};", f"weighted({a}, n)", marks=undrawn),
-            Rule(
-                f"{EACH_ROW} target += log_mix(p, {a_i}, {b_i});",
-                f"mixture(p, {a}, {b})",
-                marks=undrawn,
-            ),
-        ]
-        linear = "$V1 + beta[:, :1] * q1 + beta[:, 1:] * q2"
-        wrapped = {
-            "real": [
-                (f"left_censored({a}, $B1)", "", "model"),
-                (f"right_censored({a}, $B1)", "", "model"),
-                ("normal_id_glm(X, $V1, beta, s)", f"normal({linear}, s)", "whole"),
-            ],
-            "positive": [
-                ("normal(tanh($V1), $S1) T[0, ]", "positive_normal(tanh($V1), $S1)", ""),
-                (f"right_censored({a}, $B1)", "", "model"),
-            ],
-            "count": [(f"zero_inflated(p, {a})", "", "model"), (f"hurdle(p, {a})", "", "model")],
-            "binary": [
-                ("bernoulli_logit_glm(X, $V1, beta)", f"bernoulli_logit({linear})", "whole")
-            ],
-        }
-        for text, meaning, marks in wrapped[support]:
-            forms.append(Rule(f"{y} ~ {text};", meaning or text, marks=marks))
-            if "glm" not in text:
-                forms.append(
-                    Rule(f"{EACH_ROW} {y}[i] ~ {each(text)};", meaning or text, "", "", marks)
-                )
+        laws = rules.CONJUGATE_LAWS if "curved" in self.avoided else rules.LAWS
+        a, b = self.random.choices(laws[support], k=2)
+        forms = rules.statements(y, support, a, b)
         return self.expand(self.random.choice(self.allowed(forms)), 0)
+
+    def prior(self, name: str, sizes: str, law: str) -> str:
+        is_stan = self.model.dialect == "stan"
+        count = {"u": "$G", "e": "$N"}.get(name)
+        if count and self.random.random() < 0.3:
+            entry = re.sub(r"\b(rain|w)\b", r"\1[j]", law)
+            declaration = "" if is_stan else f"vector[{count}] {name}; "
+            return f"{declaration}for (j in 1:{count}) {name}[j] ~ {entry};"
+        if is_stan and self.random.random() < 0.3:
+            return f"target += {law.replace('(', f'_lpdf({name} | ', 1)};"
+        return f"{name}{'' if is_stan else sizes} ~ {law};"
 
     def priors(self, text: str) -> tuple[list[str], list[str]]:
         """The declarations and the statements of the parameters that the text reads."""
@@ -212,7 +177,7 @@ class Generator:
             text += f" {law}"
             self.model.priors = {name: law} | self.model.priors
             declarations.insert(0, f"{kind} {name};")
-            statements.insert(0, f"{name}{sizes * (self.model.dialect == 'model')} ~ {law};")
+            statements.insert(0, self.prior(name, sizes, law))
         return declarations, statements
 
     def write(self) -> None:
@@ -223,14 +188,21 @@ class Generator:
             support = model.supports[name] = self.random.choice(["real", *rules.LAWS])
             piece = self.statement(name, support)
             model.outcomes[name] = piece.meaning
-            statements.append(piece.text)
+            statements.insert(self.random.choice([0, 1]), piece.text)
+            self.may_chain = support in ("real", "positive")
             kind = "real" if support in ("real", "positive") else "int"
             declared = {"real": "vector[N]", "int": "array[N] int"}[kind]
             data.append(f"{declared if is_stan else f'column {kind}'} {name};")
         prepared = [STAN_MATRIX] * is_stan + self.setups["data"]
-        likelihood = self.setups["parameters"] + statements
-        text = " ".join(prepared + likelihood)
-        declarations, priors = self.priors(" ".join(likelihood))
+        setups, derived = self.setups["parameters"], []
+        text = " ".join(prepared + setups + statements)
+        declarations, priors = self.priors(" ".join(setups + statements))
+        may_save = "shard" not in self.avoided and "chained" not in model.marks
+        if setups and may_save and self.random.random() < 0.4:
+            count = self.random.randint(1, len(setups))
+            derived, setups = setups[:count], setups[count:]
+            model.marks.add("shard")
+        likelihood = setups + statements
         blocks = {
             "functions": [
                 x for name, x in rules.FUNCTIONS.items() if re.search(rf"\b{name}\(", text)
@@ -239,9 +211,10 @@ class Generator:
             "transformed data": prepared,
         }
         if is_stan:
-            blocks |= {"parameters": declarations, "model": priors + likelihood}
+            blocks |= {"parameters": declarations, "transformed parameters": derived}
+            blocks |= {"model": priors + likelihood}
         else:
-            blocks |= {"priors": priors, "likelihood": likelihood}
+            blocks |= {"priors": priors + derived, "likelihood": likelihood}
         text = "".join(
             f"{name} {{\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
             for name, lines in blocks.items()
@@ -263,8 +236,8 @@ def generate(seed: int, is_discrete: bool, avoided: str) -> Model:
             break
     model.seed = seed
     source = np.random.default_rng(seed)
-    rain = source.normal(0, 0.8, source.integers(2, 4)).round(2)
-    count = source.choice([5, 6] if is_discrete else [5, 9, 14, 37])
+    rain = source.normal(0, 0.8, source.integers(2, 4 if is_discrete else 5)).round(2)
+    count = source.choice([5, 6] if is_discrete else [4, 9, 14, 37])
     data = model.data = make_rows(model, count, rain, source)
     data["g"][-len(rain) :], data["h"][:2] = range(len(rain)), [1, 0]
     # A statement that is marked "whole" cannot skip a blank outcome.

@@ -19,6 +19,7 @@ class Law:
     mean: Callable[[], Any]
     is_discrete: bool
     quantile: Callable[[Any], Any] | None = None
+    log_above: Callable[[Any], Any] | None = None
 
     def uniform(self, value: Any, random: np.random.Generator) -> Any:
         """Is uniform on (0, 1) exactly when the value was drawn from this law."""
@@ -36,6 +37,7 @@ def law(family: Any, *shapes: Any, **options: Any) -> Law:
         lambda: family.mean(*shapes, **options),
         is_discrete,
         lambda share: family.ppf(share, *shapes, **options),
+        lambda y: family.logsf(y, *shapes, **options),
     )
 
 
@@ -81,6 +83,43 @@ def binomial_logit(n: int, eta: Any) -> Law:
     )
 
 
+def listed(first: int, chances: list[Any]) -> Law:
+    """The law of the whole numbers from `first` on that has these chances."""
+    pairs = list(enumerate(chances, first))
+    return Law(
+        lambda y: np.log(sum(chance * (y == k) for k, chance in pairs)),
+        lambda y: sum(chance * (y >= k) for k, chance in pairs),
+        lambda: sum(chance * k for k, chance in pairs),
+        True,
+    )
+
+
+def ordered_logistic(eta: Any, cuts: list[Any]) -> Law:
+    low, high = cuts[0] - eta, cuts[1] - eta
+    middle = special.expit(high) * special.expit(-low) * -np.expm1(low - high)
+    return listed(1, [special.expit(low), middle, special.expit(-high)])
+
+
+def at_most(count: Law, bound: int) -> Law:
+    return listed(0, [np.exp(count.log_density(k)) / count.cdf(bound) for k in range(bound + 1)])
+
+
+def only(condition: Any, plain: Law) -> Law:
+    """The other rows have no term, and no prediction."""
+    nothing = Law(lambda y: 0.0, lambda y: np.nan, lambda: np.nan, plain.is_discrete)
+    return either(condition, plain, nothing)
+
+
+def product(first: Law, second: Law) -> Law:
+    """Two statements on one outcome, which then has no law to draw from."""
+    return Law(
+        lambda y: first.log_density(y) + second.log_density(y),
+        lambda y: np.inf,
+        lambda: np.inf,
+        first.is_discrete,
+    )
+
+
 def left_censored(plain: Law, is_censored: Any) -> Law:
     return rescored(
         plain, lambda y: np.where(is_censored, np.log(plain.cdf(y)), plain.log_density(y))
@@ -88,8 +127,12 @@ def left_censored(plain: Law, is_censored: Any) -> Law:
 
 
 def right_censored(plain: Law, is_censored: Any) -> Law:
+    """A count may equal its recorded value."""
     return rescored(
-        plain, lambda y: np.where(is_censored, np.log1p(-plain.cdf(y)), plain.log_density(y))
+        plain,
+        lambda y: np.where(
+            is_censored, plain.log_above(y - plain.is_discrete), plain.log_density(y)
+        ),
     )
 
 
@@ -100,7 +143,19 @@ def recurrence(values: Any) -> Any:
     return result
 
 
-ZERO = Law(lambda y: np.where(y == 0, 0, -np.inf), lambda y: 1.0 * (y >= 0), lambda: 0, True)
+def held(condition: Any, values: Any) -> Any:
+    """The value of the last row so far that meets the condition, or 0."""
+    last = np.maximum.accumulate(np.where(condition, np.arange(len(condition)), -1))
+    return np.where(last >= 0, values[..., last], 0)
+
+
+def last_of_level(values: Any, codes: Any) -> Any:
+    """The value of the last earlier row of the same level, or 0."""
+    last = [max(np.flatnonzero(codes[:i] == code), default=-1) for i, code in enumerate(codes)]
+    return np.where(np.array(last) >= 0, values[..., last], 0)
+
+
+ZERO = listed(0, [1.0])
 NAMES = {
     "normal": lambda m, s: law(stats.norm, m, s),
     "student_t": lambda nu, m, s: law(stats.t, nu, m, s),
@@ -120,6 +175,7 @@ NAMES = {
     "bernoulli": lambda p: law(stats.bernoulli, p),
     "bernoulli_logit": lambda eta: binomial_logit(1, eta),
     "discrete_range": lambda low, high: law(stats.randint, low, high + 1),
+    "categorical": lambda chances: listed(1, chances),
     "positive_normal": lambda m, s: law(stats.truncnorm, -m / s, np.inf, m, s),
     "zero_inflated": lambda p, count: mixture(p, ZERO, count),
     "hurdle": lambda p, count: mixture(p, ZERO, without_zero(count)),
@@ -134,18 +190,19 @@ NAMES = {
     "reverse": lambda x: x[..., ::-1],
     "lag": lambda x: np.concatenate([0 * x[..., :1], x[..., :-1]], axis=-1),
     "place": lambda x: np.arange(1, len(x) + 1),
-    **{x.__name__: x for x in (either, mixture, left_censored, right_censored, recurrence)},
+    **{x.__name__: x for x in (either, mixture, left_censored, right_censored)},
+    **{x.__name__: x for x in (ordered_logistic, at_most, only, product)},
+    **{x.__name__: x for x in (recurrence, held, last_of_level)},
     **{name: getattr(np, name) for name in ("tanh", "sin", "exp", "sqrt", "where", "logical_and")},
 }
 
 
 def evaluate(meaning: str, values: Values, fitted: Values | None = None) -> Any:
     """A meaning's value. Its summaries of rows read `fitted`, which by default is `values`."""
-    source = re.sub(r"\bbeta\(", "beta_law(", meaning).replace(".*", "*")
+    source = re.sub(r"\bbeta\(", "beta_law(", meaning).replace(".*", "*").replace("]'", "]")
     source = re.sub(r"\b[A-Za-z]\w*", lambda x: "r." * (x[0] in values) + x[0], source)
     scope = {
         "r": SimpleNamespace(**values),
         "fitted": lambda summary: summary(SimpleNamespace(**(fitted or values))),
     }
-    with np.errstate(all="ignore"):
-        return eval(source, NAMES | scope)
+    return eval(source, NAMES | scope)

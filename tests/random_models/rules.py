@@ -6,8 +6,20 @@ row i. $N is the number of rows, $G the number of levels of g, and @ is a fresh 
 
 A meaning is a Python expression over the names of `meaning.py`. Its arrays have the draws first
 and the rows last, and its factors count from 0.
+
+A command may refuse a model only if one of its rules has the command's mark: "predict", "new" (for
+new rows), "levels" (for new levels), "simulate", "drop", "shard" or "pymc". The other marks are:
+
+    model, stan  only that kind of file has the rule
+    coupled      rows depend on each other's order, so new rows and --drop-missing must be refused
+    summary      each row reads all the fitted rows
+    index        loo may be unable to tell that rows are kept apart
+    chained      one outcome reads the other
+    whole        the outcome cannot have blanks
+    curved       the rule is not affine in the parameters, which rules out exact Gibbs updates
 """
 
+import re
 from dataclasses import dataclass
 
 
@@ -17,10 +29,6 @@ class Rule:
     meaning: str = ""  # By default, the text.
     entry: str = ""  # The entry for row i. By default, the text with each choice's entry.
     setup: str = ""  # Statements that come first; in transformed data if they read only data.
-    # What may refuse it: "new" rows, "levels" that are new, "predict", "simulate", "drop",
-    # "shard" or "pymc". A command that is not listed must accept it. "coupled" says that rows
-    # depend on each other, so that "new" and "drop" must refuse it, and "summary" that each reads
-    # all the fitted rows. "model" or "stan" keeps it to that kind of file.
     marks: str = ""
 
 
@@ -33,6 +41,7 @@ FUNCTIONS = {
     "shift": "vector shift(vector l, real r) { return l + r; }",
     "centre": "vector centre(vector l) { real m = mean(l); return l - m; }",
     "at": "real at(vector l, int j) { return l[j]; }",
+    "observe_lp": "void observe_lp(vector l, vector m, real r) { l ~ normal(m, r); }",
     "lag": "vector lag(vector l) { return append_row(0, l[1:rows(l) - 1]); }",
     "scaled": """vector scaled(vector l, real r) {
     vector[rows(l)] out;
@@ -55,19 +64,27 @@ def of_rows(kind: str) -> list[Rule]:
     one, two, first, second = (f"${x}{n}" for x in (kind, kind.lower()) for n in (1, 2))
     common = "$C1" if kind == "V" else "$K1"
     empty = "vector[$N] @;"
+    curved = "curved" if kind == "V" else ""
     return [
         Rule(f"({one} + {two})"),
         Rule(f"({one} - {two})"),
-        Rule(f"({one} .* {two})"),
+        Rule(f"({one} .* {two})", marks=curved),
+        Rule(f"({one}' .* $D3')'", f"({one} * $D3)", f"({first} * $d3)", marks="shard"),
         Rule(f"({common} * {one})"),
         Rule(f"({one} + {common})"),
-        Rule(f"tanh({one})"),
-        Rule(f"sin({one})"),
-        Rule(f"inv_logit({one})"),
+        Rule(f"tanh({one})", marks=curved),
+        Rule(f"sin({one})", marks=curved),
+        Rule(f"inv_logit({one})", marks=curved),
+        Rule(f"({one})[1:$N]", one, first, marks="shard"),
+        Rule(f"(diag_pre_multiply({one}, X) * [1, -1]')", f"({one} * (q1 - q2))",
+             f"({first} * (X[i] * [1, -1]'))", marks="shard drop"),
+        Rule(f"rows_dot_product(X, rep_matrix({one}, 2))", f"({one} * (q1 + q2))",
+             f"({first} * sum(X[i]))", marks="shard"),
+        Rule(f"({one} * 6 / $N)", f"({one} * 6 / fitted(lambda r: len(x)))", marks="shard"),
         Rule(f"rep_vector({common}, $N)", f"({common} + 0 * x)", common),
         Rule(f"to_vector(to_array_1d({one}))", one, first),
         Rule(f"($B1 ? {one} : {two})", f"where($B1, {one}, {two})", marks="model"),
-        Rule(f"bend({one}, {two})", marks="model"),
+        Rule(f"bend({one}, {two})", marks=f"model {curved}"),
         Rule(
             f"(append_col({one}, {two}) * [0.5, {common}]')",
             f"(0.5 * {one} + {common} * {two})",
@@ -90,7 +107,20 @@ def of_rows(kind: str) -> list[Rule]:
         stored(f"@ = {one}; @ += {two};", f"({one} + {two})", "model"),
         stored(f"{empty} {EACH_ROW} @[i] = {first};", one),
         stored(f"{empty} {EACH_ROW} {{ real t = {first}; @[i] = bend(t, {second}); }}",
-               f"bend({one}, {two})"),
+               f"bend({one}, {two})", curved),
+        stored(f"vector[$N] @_old = {one}; vector[$N] @ = @_old; @_old = {two}; @ -= @_old;",
+               f"({one} - {two})"),
+        stored(f"{empty} real @_work; {EACH_ROW} {{ @_work = {first}; @_work += {second}; "
+               "@[i] = @_work; }", f"({one} + {two})", "shard"),
+        stored(f"{empty} {EACH_ROW} {{ vector[2] t = [{first}, {second}]'; "
+               "@[i] = t[1 + flag[i]]; }", f"where(flag, {two}, {one})"),
+        Rule("(@ * [1, 0.5]')", f"({one} + {two} / 2)", "(@[i, 1] + @[i, 2] / 2)",
+             f"matrix[$N, 2] @; @[:, 1] = {one}; {EACH_ROW} @[i, 2] = {second};"),
+        stored(f"{empty} for (j in 1:$G) {EACH_ROW} if (g[i] == j) @[i] = {first};", one,
+               "levels shard"),
+        stored(f"vector[$N] @ = {one}; {EACH_ROW} {{ if ($b1) continue; @[i] = {second}; }}",
+               f"where($B1, {one}, {two})", "pymc"),
+        stored(f"vector[$N] @ = {one}; if ({common} > -99) @ = {two};", two),
         stored(f"{empty} {EACH_ROW} {{ if ($b1) @[i] = {first}; else @[i] = {second}; }}",
                f"where($B1, {one}, {two})"),
         stored(f"vector[$N] @ = {one}; {EACH_ROW} if ($b1) @[i] += {second};",
@@ -107,6 +137,15 @@ def of_rows(kind: str) -> list[Rule]:
              marks=SUMMARY),
         Rule(f"({one} + @ / 9)", f"({one} + fitted(lambda r: total({two})) / 9)",
              setup=f"real @ = 0; {EACH_ROW} @ += {second};", marks=SUMMARY),
+        Rule(f"({one} + @ / 9)", f"({one} + fitted(lambda r: total({two})) / 9)",
+             setup=f"real @ = 0; for (t in {two}) @ += t;", marks=SUMMARY),
+        Rule(f"(X * (X' * {one}) / 20)",
+             f"(q1 * fitted(lambda r: total(q1 * {one})) / 20"
+             f" + q2 * fitted(lambda r: total(q2 * {one})) / 20)",
+             f"(X[i] * (X' * {one}) / 20)", marks=SUMMARY + " drop"),
+        Rule(f"({one} + dot_product({two}, w) / 9)",
+             f"({one} + fitted(lambda r: total({two} * w)) / 9)",
+             f"({first} + dot_product({two}, w) / 9)", marks=SUMMARY),
         Rule("@[g]", f"fitted(lambda r: by_level({one}, g))[..., g] / 4", "@[g[i]]",
              f"vector[$G] @ = rep_vector(0, $G); {EACH_ROW} @[g[i]] += {first} / 4;",
              SUMMARY + " levels"),
@@ -131,6 +170,15 @@ def coupling(kind: str) -> list[Rule]:
         stored(f"{empty} real @_last = 0; {EACH_ROW} {{ @[i] = @_last; @_last = {first}; }}",
                f"lag({one})", COUPLED),
         stored(f"vector[$N] @ = {one}; @[1] = 0;", f"({one} * (place(x) > 1))", COUPLED),
+        stored(f"vector[$N] @ = {one}; {EACH_ROW} {{ if ($b1) break; @[i] = 0; }}",
+               f"({one} * (cumulative_sum($B1) > 0))", COUPLED + " pymc"),
+        stored(f"{empty} real @_m = 0; {EACH_ROW} {{ if ($b1) @_m = {first}; @[i] = @_m; }}",
+               f"held($B1, {one})", COUPLED),
+        stored(f"{empty} real @_at = 0; {EACH_ROW} {{ @_at += 1; @[i] = {first} + @_at / 9.0; }}",
+               f"({one} + place(x) / 9)", COUPLED),
+        stored(f"{empty} vector[$G] @_last = rep_vector(0, $G); "
+               f"{EACH_ROW} {{ @[i] = @_last[g[i]]; @_last[g[i]] = {first}; }}",
+               f"last_of_level({one}, g)", COUPLED),
         Rule(f"({one} - x[2])", f"({one} - fitted(lambda r: x[1]))", marks="drop shard"),
     ]  # fmt: skip
 
@@ -162,8 +210,17 @@ EFFECTS = [
     Rule("c[g, h]", "c[:, g, h]", "c[g[i], h[i]]", marks="model"),
     Rule("(X * beta)", "(beta[:, :1] * q1 + beta[:, 1:] * q2)", "(X[i] * beta)"),
     Rule("(u[g] - mean(u))", "(u[:, g] - fitted(lambda r: mean(u)))", "(u[g[i]] - mean(u))"),
+    Rule("@[g]", "(a + tau * u)[:, g]", "@[g[i]]", "vector[$G] @ = a + tau * u;"),
+    Rule("@[g]", "(u + b * rain)[:, g]", "@[g[i]]",
+         "vector[$G] @; for (j in 1:$G) @[j] = u[j] + b * rain[j];"),
+    Rule("(u[g] - u[1])", "(u[:, g] - u[:, :1])", "(u[g[i]] - u[1])"),
+    Rule("cumulative_sum(u)[g]", "cumulative_sum(u)[:, g]", "cumulative_sum(u)[g[i]]",
+         marks="levels"),
     leaf("e", marks="shard drop"),
-]
+]  # fmt: skip
+
+# The first outcome as a predictor of the second.
+CHAINED = Rule("(b * y1)", entry="(b * y1[i])", marks="chained whole")
 
 DISCRETE = [
     Rule("(b * to_vector(z))", "(b * z)", "(b * z[i])", marks="model shard drop"),
@@ -171,6 +228,10 @@ DISCRETE = [
     Rule("(a * to_vector(on[g]))", "(a * on[:, g])", "(a * on[g[i]])", marks="model shard"),
     Rule("(k * $D1 / 3)", marks="model shard"),
     Rule("(n > k ? a : b)", "where(n > k, a, b)", "(n[i] > k ? a : b)", marks="model shard"),
+    stored("vector[$N] @ = $V1; for (j in 1:k) @ += b / 3;", "($V1 + k * b / 3)",
+           "model shard pymc"),
+    stored(f"vector[$N] @ = $V1; {EACH_ROW} if (z[i] != on[g[i]]) @[i] = $v2;",
+           "where(z != on[:, g], $V2, $V1)", "model shard drop"),
     stored(f"vector[$N] @; {EACH_ROW} @[i] = beta[1 + z[i]];",
            "where(z, beta[:, 1:], beta[:, :1])", "model shard drop"),
 ]  # fmt: skip
@@ -198,8 +259,8 @@ RULES: dict[str, tuple[list[Rule], list[Rule]]] = {
     "D": (COLUMNS, of_rows("D")),
     "V": (EFFECTS, of_rows("V")),
     "S": (
-        [Rule("s"), Rule("s"), Rule("0.8"), Rule("sqrt(s)")],
-        [Rule("exp(tanh($V1) / 2)"), Rule("(s * (1 + inv_logit($D1)))")],
+        [Rule("s"), Rule("s"), Rule("0.8"), Rule("sqrt(s)"), Rule("(1 / sqrt(s))")],
+        [Rule("exp(tanh($V1) / 2)", marks="curved"), Rule("(s * (1 + inv_logit($D1)))")],
     ),
 }
 
@@ -225,7 +286,85 @@ LAWS = {
         "binomial_logit(6, $V1)",
     ],
     "binary": ["bernoulli_logit($V1)", "bernoulli(p * inv_logit($V1))"],
+    "rank": ["ordered_logistic($V1, [-s, 1]')"],
 }
+
+# Laws under which Gibbs sampling has exact updates, if no rule is "curved".
+CONJUGATE_LAWS = {
+    "real": ["normal($V1, $S1)"],
+    "positive": ["lognormal($V1 / 4, $S1)", "gamma(3, s * inv_logit($D1))", "weibull(2, s)"],
+    "count": ["poisson(s * inv_logit($D1))", "binomial(6, p)"],
+    "binary": ["bernoulli(p)", "bernoulli(1 - p)"],
+    "rank": ["categorical([p / 2, 1 - p, p / 2]')"],
+}
+
+
+def statements(y: str, support: str, a: str, b: str) -> list[Rule]:
+    """The ways to give an outcome one or both of two laws. The meaning is the outcome's law."""
+
+    def each(law: str) -> str:
+        return re.sub(r"\$[A-Z]", lambda hole: hole[0].lower(), law)
+
+    def scored(law: str, outcome: str) -> str:
+        suffix = "_lpdf" if support in ("real", "positive") else "_lpmf"
+        return law.replace("(", f"{suffix}({outcome} | ", 1)
+
+    def both_ways(law: str, meaning: str = "", marks: str = "") -> list[Rule]:
+        texts = [f"{y} ~ {law};", f"{EACH_ROW} {y}[i] ~ {each(law)};"]
+        return [Rule(text, meaning or law, marks=marks) for text in texts]
+
+    b = re.sub(r"(\$[A-Z])1", r"\g<1>2", b)
+    row_a, row_b = f"{y}[i] ~ {each(a)};", f"{y}[i] ~ {each(b)};"
+    term_a, term_b = scored(each(a), f"{y}[i]"), scored(each(b), f"{y}[i]")
+    undrawn = "predict simulate new levels whole"
+    linear = "$V1 + beta[:, :1] * q1 + beta[:, 1:] * q2"
+    start = f"{y}[1] ~ normal(0, s);"
+    series = f"normal((place(x) > 1) * (p * lag({y}) + $V1), s)"
+    common = [
+        *both_ways(a) * 3,
+        Rule(f"target += {scored(a, y)};", a, marks="stan"),
+        Rule(f"{EACH_ROW} target += {term_a};", a, marks="stan"),
+        Rule(f"{EACH_ROW} {{ if ($b1) {row_a} else {row_b} }}", f"either($B1, {a}, {b})"),
+        Rule(f"{EACH_ROW} if ($b1) {row_a} {EACH_ROW} if (!$b1) {row_b}", f"either($B1, {a}, {b})"),
+        Rule(f"{EACH_ROW} if (x[i] < 0.8) {row_a}", f"only(x < 0.8, {a})"),
+        Rule(f"for (j in 1:$G) {EACH_ROW} if (g[i] == j) {row_a}", a, marks="levels shard"),
+        Rule(f"for (i in 1:2) {row_a} for (i in 3:$N) {row_b}", f"either(place(x) < 3, {a}, {b})",
+             marks=COUPLED),
+        Rule(f"{y} ~ {a}; {EACH_ROW} {row_b}", f"product({a}, {b})", marks=undrawn),
+        Rule(f"{EACH_ROW} target += n[i] * {term_a};", f"weighted({a}, n)", marks=undrawn),
+        Rule(f"{EACH_ROW} target += log_mix(p, {term_a}, {term_b});", f"mixture(p, {a}, {b})",
+             marks=undrawn),
+    ]  # fmt: skip
+    special = {
+        "real": [
+            *both_ways(f"left_censored({a}, $B1)", marks="model"),
+            *both_ways(f"right_censored({a}, $B1)", marks="model"),
+            Rule(f"{y} ~ normal_id_glm(X, $V1, beta, s);", f"normal({linear}, s)", marks="whole"),
+            Rule(f"({y} - $V1) ~ normal(0, s);", "normal($V1, s)", marks=undrawn + " index"),
+            Rule(f"observe_lp({y}, $V1, s);", "normal($V1, s)", marks=undrawn + " index shard"),
+            Rule(f"{start} {y}[2:$N] ~ normal(p * {y}[1:$N - 1] + ($V1)[2:$N], s);", series,
+                 marks=COUPLED + " whole"),
+            Rule(f"{start} for (i in 2:$N) {y}[i] ~ normal(p * {y}[i - 1] + $v1, s);", series,
+                 marks=COUPLED + " whole"),
+        ],
+        "positive": [
+            *both_ways("normal(tanh($V1), $S1) T[0, ]", "positive_normal(tanh($V1), $S1)"),
+            *both_ways(f"right_censored({a}, $B1)", marks="model"),
+        ],
+        "count": [
+            *both_ways(f"zero_inflated(p, {a})", marks="model"),
+            *both_ways(f"hurdle(p, {a})", marks="model"),
+            *both_ways("poisson(exp(tanh($V1))) T[, 4]", "at_most(poisson(exp(tanh($V1))), 4)"),
+            *both_ways("right_censored(poisson(s * exp(tanh($V1))), $B1)", marks="model"),
+        ],
+        "binary": [
+            Rule(f"{y} ~ bernoulli_logit_glm(X, $V1, beta);", f"bernoulli_logit({linear})",
+                 marks="whole"),
+        ],
+        "rank": [],
+    }  # fmt: skip
+    return common + special[support]
+
 
 # A parameter's sizes in `priors`, its type in `parameters`, and its priors. Each prior reads only
 # the parameters above it. Scales have priors that vanish at 0, so that every posterior has a mode.
