@@ -136,11 +136,9 @@ static blank_policy blank_policy_of(const ast_variable *variable) {
 }
 
 static const char *length_name_of(const ast_variable *variable) {
-    const ast_layout *layout = variable->layout;
     if (variable->column || ast_rank(variable->type) != 1)
         return NULL;
-    const ast_expression *size =
-        layout->dimensions.count ? layout->dimensions.items[0] : layout->sizes.items[0];
+    const ast_expression *size = walk_extent(variable->layout, 0);
     return size->kind == EXPRESSION_VARIABLE ? size->variable->name : NULL;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "compiler/analysis/walk.h"
 #include "compiler/check/check.h"
 #include "compiler/check/names.h"
 
@@ -135,7 +136,6 @@ ast_expression *expression_check_or_text(checker *checker, ast_expression *node)
 ast_expression *expression_check_sparing_blanks(checker *checker, ast_expression *node);
 ast_expression *expression_check_int(checker *checker, ast_expression *node, const char *what);
 void expression_check_all(checker *checker, ast_expressions nodes);
-ast_variable *expression_root(const ast_expression *node);
 
 /* operators.c */
 ast_expression *operator_check(checker *checker, ast_expression *node);

@@ -129,9 +129,3 @@ void expression_check_all(checker *checker, ast_expressions nodes) {
     for (size_t i = 0; i < nodes.count; i++)
         nodes.items[i] = expression_check(checker, nodes.items[i]);
 }
-
-ast_variable *expression_root(const ast_expression *node) {
-    while (node->kind == EXPRESSION_INDEX || node->kind == EXPRESSION_PART)
-        node = node->operands.items[0];
-    return node->kind == EXPRESSION_VARIABLE ? node->variable : NULL;
-}

@@ -78,7 +78,7 @@ const ast_variable *factor_labels_of_size(const ast_expression *size) {
 void factor_refuse(checker *checker, const ast_expression *value) {
     if (!value->type.factor)
         return;
-    const ast_variable *root = expression_root(value);
+    const ast_variable *root = walk_root(value);
     const char *name = root ? root->name : value->type.factor->name;
     check_fail(
         checker, value->where,

@@ -57,7 +57,7 @@ static void check_index(checker *checker, ast_index *index, const ast_expression
         index->kind = INDEX_MANY;
         return;
     }
-    const ast_variable *column = expression_root(index->first);
+    const ast_variable *column = walk_root(index->first);
     if (column && column->column == COLUMN_NUMBER && column->type.base == TYPE_VECTOR)
         check_fail(checker, index->first->where,
                    "an index must be an int, but '%s' is a real column\nFor groups, declare it as: "

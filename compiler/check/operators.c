@@ -180,7 +180,7 @@ static ast_expression *compare(checker *checker, binary use) {
     if (factor && node_is_literal(other))
         check_fail(checker, other->where, "a factor is compared with a label, in quotes: \"%g\"",
                    node_literal(other));
-    const ast_variable *column = expression_root(other);
+    const ast_variable *column = walk_root(other);
     if (factor && column && column->column && !other->type.factor)
         factor_refuse(checker, left ? use.left : use.right);
     if (factor && is_ordering(use.operation))

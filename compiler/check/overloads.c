@@ -141,7 +141,7 @@ static void note_argument(checker *checker, const ast_function *function,
         check_fail(checker, argument->where,
                    "the argument '%s' of %s is marked data, but this may depend on parameters",
                    parameter->name, function->name);
-    ast_variable *variable = expression_root(argument);
+    ast_variable *variable = walk_root(argument);
     if (!function->body && ast_rank(parameter->type) > 0 && variable &&
         variable->role == VARIABLE_LOCAL)
         variable->is_reassigned = true;

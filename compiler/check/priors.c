@@ -146,19 +146,10 @@ static ast_expression *piece_of(checker *checker, ast_expression *bound,
                        piece->indices);
 }
 
-static bool reads_since(const ast_expression *value, const ast_variable *variable) {
-    if (!value)
-        return false;
-    if (value->kind == EXPRESSION_VARIABLE)
-        return value->variable->slot >= variable->slot || value->variable->role == VARIABLE_LOOP;
-    for (size_t i = 0; i < value->operands.count; i++)
-        if (reads_since(value->operands.items[i], variable))
-            return true;
-    for (size_t i = 0; i < value->indices.count; i++)
-        if (reads_since(value->indices.items[i].first, variable) ||
-            reads_since(value->indices.items[i].last, variable))
-            return true;
-    return false;
+static bool is_later_variable(const ast_expression *e, const void *variable) {
+    return e->kind == EXPRESSION_VARIABLE &&
+           (e->variable->slot >= ((const ast_variable *)variable)->slot ||
+            e->variable->role == VARIABLE_LOOP);
 }
 
 /* A bound joins the declaration only if it holds for every element and is known there. Without it
@@ -166,7 +157,7 @@ static bool reads_since(const ast_expression *value, const ast_variable *variabl
 static ast_expression *common_bound(const parameter *record, const ast_variable *variable,
                                     bool is_whole, ast_expression *so_far, ast_expression *bound) {
     if (is_whole)
-        return reads_since(bound, variable) ? NULL : bound;
+        return walk_find(bound, is_later_variable, variable) ? NULL : bound;
     if (!node_is_literal(bound))
         return NULL;
     bool agrees = node_is_literal(so_far) && node_literal(so_far) == node_literal(bound);
@@ -212,7 +203,7 @@ static void count_prior(checker *checker, parameter *record, ast_tilde *tilde, b
 
 static void give_prior(checker *checker, ast_statement *statement, distribution *law) {
     ast_tilde *tilde = statement->tilde;
-    ast_variable *variable = tilde->variable = expression_root(tilde->outcome);
+    ast_variable *variable = tilde->variable = walk_root(tilde->outcome);
     if (variable && variable->role == VARIABLE_DATA)
         check_fail(checker, tilde->outcome->where,
                    "'%s' is data, so its distribution belongs in the likelihood block",

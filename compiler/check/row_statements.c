@@ -115,7 +115,7 @@ static void store(tracer *tracer, const ast_expression *target, const ast_expres
     }
     bool is_own_row = false;
     trace place = of_target(tracer, target, &is_own_row);
-    traced_variable *traced = in_this_loop(tracer, expression_root(target));
+    traced_variable *traced = in_this_loop(tracer, walk_root(target));
     trace after = stored(tracer, place, value, values);
     if (target->kind == EXPRESSION_VARIABLE)
         traced->trace = after;

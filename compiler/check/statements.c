@@ -97,7 +97,7 @@ static void check_assignment(checker *checker, ast_statement *statement) {
     ast_expression *value = expression_check(checker, statement->value);
     if (statement->operation != OPERATOR_NONE)
         value = operator_apply(checker, statement->operation, statement->where, target, value);
-    const ast_variable *variable = expression_root(target);
+    const ast_variable *variable = walk_root(target);
     statement->target = target;
     statement->value =
         statement_assigned_value(checker, variable ? variable->name : "(...)", target->type, value);

@@ -92,7 +92,7 @@ static ast_expression *plain_density(checker *checker, const distribution *law,
     if (chosen.definition)
         return overload_call(checker, chosen, law->name, where, arguments);
     if (law->is_discrete && outcome->type.base != TYPE_INT) {
-        const ast_variable *variable = expression_root(outcome);
+        const ast_variable *variable = walk_root(outcome);
         check_fail(checker, outcome->where, "%s is a distribution of ints, but this is %s%s",
                    law->name, type_phrase(checker, outcome->type),
                    variable && variable->column ? "\nDeclare it as a column int." : "");
@@ -150,7 +150,7 @@ void tilde_check(checker *checker, ast_statement *statement) {
     distribution law = tilde_distribution(checker, tilde);
     if (law.wrapper == WRAPPER_REFERENCE)
         check_fail(checker, tilde->call->where, "reference belongs in the priors block");
-    ast_variable *variable = tilde->variable = expression_root(tilde->outcome);
+    ast_variable *variable = tilde->variable = walk_root(tilde->outcome);
     tilde->is_observed = variable && (variable->role == VARIABLE_DATA ||
                                       variable->role == VARIABLE_TRANSFORMED_DATA);
     tilde_finish(checker, statement, &law);

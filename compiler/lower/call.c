@@ -3,15 +3,6 @@
 
 #include <string.h>
 
-bool call_is_users(const ast_function *function) {
-    return function->where.source && !function->where.source->is_library;
-}
-
-bool call_reaches_target(const ast_function *function) {
-    const char *suffix = strrchr(function->name, '_');
-    return suffix && (strcmp(suffix, "_lp") == 0 || strcmp(suffix, "_jacobian") == 0);
-}
-
 const value *call_inline(lowering *l, const ast_function *function, const value **arguments) {
     frame *callee = function_push_frame(l, function, function->slot_count);
     for (size_t i = 0; i < function->parameters.count; i++)
@@ -26,7 +17,7 @@ const value *call_inline(lowering *l, const ast_function *function, const value 
 const value *call_once(lowering *l, const ast_expression *call, const value **arguments) {
     const ast_function *function = call->function;
     const char *before = l->callee;
-    if (call_is_users(function))
+    if (function_is_users(function))
         l->callee = NULL;
     else if (!before)
         l->callee = call->text;
@@ -133,7 +124,7 @@ const value *lower_call(lowering *l, const ast_expression *call) {
     case MAP_ELEMENTS: {
         /* The user's function may print or reject, so it runs for every element, now. */
         const value *mapped = value_map(l, call, call_on_scalars, arguments);
-        return call_is_users(call->function) ? value_settle(l, mapped) : mapped;
+        return function_is_users(call->function) ? value_settle(l, mapped) : mapped;
     }
     case MAP_ARRAY:
         return collect(l, call, arguments, call->type.depth - call->function->result.depth);

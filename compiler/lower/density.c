@@ -85,7 +85,8 @@ static void check_categories(lowering *l, const ast_expression *call, const valu
     const ast_variable *factor = count ? call->operands.items[0]->type.factor : NULL;
     const char *name = call->function->name;
     bool is_ordinal = strncmp(name, "ordered_", strlen("ordered_")) == 0;
-    if (!factor || call_is_users(call->function) || (!is_ordinal && !strstr(name, "categorical")))
+    if (!factor || function_is_users(call->function) ||
+        (!is_ordinal && !strstr(name, "categorical")))
         return;
     const value *last = arguments[count - 1];
     const ast_labels *labels = call->operands.items[count - 1]->labels;
@@ -132,13 +133,10 @@ static bool is_summed_call(const ast_expression *expression) {
            (expression->map == MAP_SUM || expression->map == MAP_NONE);
 }
 
-static bool may_read_target(const ast_expression *expression) {
-    if (expression->kind == EXPRESSION_BUILTIN && expression->builtin == BUILTIN_TARGET)
-        return true;
-    for (size_t i = 0; i < expression->operands.count; i++)
-        if (may_read_target(expression->operands.items[i]))
-            return true;
-    return expression->kind == EXPRESSION_CALL && call_reaches_target(expression->function);
+static bool may_read_target(const ast_expression *e, const void *unused) {
+    (void)unused;
+    return (e->kind == EXPRESSION_BUILTIN && e->builtin == BUILTIN_TARGET) ||
+           function_is_call(e, SUFFIX_TARGET);
 }
 
 static void add_expression(lowering *l, addition a, const ast_expression *expression) {
@@ -146,7 +144,7 @@ static void add_expression(lowering *l, addition a, const ast_expression *expres
         expression->kind == EXPRESSION_OPERATOR && ast_is_scalar(expression->type) &&
         (expression->operation == OPERATOR_ADD || expression->operation == OPERATOR_SUBTRACT);
     /* What reads the target must not see half of a statement. */
-    if (is_sum && !may_read_target(expression->operands.items[1])) {
+    if (is_sum && !walk_find(expression->operands.items[1], may_read_target, NULL)) {
         add_expression(l, a, expression->operands.items[0]);
         a.is_negated ^= expression->operation == OPERATOR_SUBTRACT;
         add_expression(l, a, expression->operands.items[1]);
@@ -184,24 +182,6 @@ static void count_prior(lowering *l, const ast_tilde *tilde) {
     value_end_loops(l, counts->rank);
 }
 
-/* "normal" for a call of normal_lpdf, and NULL for an expression that is no density. */
-static const char *distribution_of(lowering *l, const ast_expression *expression) {
-    if (!is_summed_call(expression))
-        return NULL;
-    const char *name = expression->function->name, *suffix = strrchr(name, '_');
-    if (!suffix || (strcmp(suffix, "_lpdf") != 0 && strcmp(suffix, "_lpmf") != 0))
-        return NULL;
-    return job_string(l->job, name, (size_t)(suffix - name));
-}
-
-/* The variable that the statement gives a distribution, or NULL. */
-static const ast_variable *subject_of(lowering *l, const ast_statement *statement) {
-    if (statement->tilde)
-        return statement->tilde->variable;
-    bool is_density = statement->kind == STATEMENT_TARGET && distribution_of(l, statement->value);
-    return is_density ? lower_root(statement->value->operands.items[0]) : NULL;
-}
-
 static bool is_row_term(const unit *unit, const ast_statement *statement) {
     for (size_t i = 0; i < unit->row_terms.count; i++)
         if (unit->row_terms.items[i] == statement)
@@ -210,37 +190,31 @@ static bool is_row_term(const unit *unit, const ast_statement *statement) {
 }
 
 /* The prior on a discrete parameter stays, since the likelihood sums over it. */
-static bool is_omitted(lowering *l, const ast_statement *statement) {
+static bool is_omitted(lowering *l, const term *term) {
+    const ast_statement *statement = term->statement;
     if (l->unit->options.is_follower && !is_row_term(l->unit, statement))
         return true;
     if (statement->kind == STATEMENT_JACOBIAN)
         return l->unit->options.is_objective;
-    const ast_variable *subject = l->unit->options.omits_priors ? subject_of(l, statement) : NULL;
+    const ast_variable *subject = l->unit->options.omits_priors ? term->variable : NULL;
     return subject && subject->role == VARIABLE_PARAMETER && subject->type.base != TYPE_INT;
 }
 
-static const ir_term *add_term(lowering *l, const ast_statement *statement) {
-    model_term term = {.where = statement->where};
-    const ast_expression *density = statement->tilde ? statement->tilde->density : statement->value;
-    const ast_variable *variable = subject_of(l, statement);
-    if (statement->tilde)
-        term.distribution = statement->tilde->distribution;
-    else if (statement->kind == STATEMENT_TARGET)
-        term.distribution = distribution_of(l, density);
-    term.is_location_scale = term.distribution && noncentre_family(term.distribution);
-    if (variable) {
-        term.variable = variable->name;
-        term.is_observed =
-            variable->role == VARIABLE_DATA || variable->role == VARIABLE_TRANSFORMED_DATA;
-    }
-    term.is_plain = term.distribution && (!statement->tilde || statement->tilde->is_plain) &&
-                    !call_is_users(density->function);
-    LIST_PUSH(l->job, l->unit->model->terms, term);
+static const ir_term *add_term(lowering *l, const term *own) {
+    model_term listed = {
+        .where = own->statement->where,
+        .distribution = own->distribution,
+        .variable = own->variable ? own->variable->name : NULL,
+        .is_observed = own->variable && term_is_data(own->variable),
+        .is_location_scale = own->distribution && noncentre_family(own->distribution),
+        .is_plain = own->is_plain,
+    };
+    LIST_PUSH(l->job, l->unit->model->terms, listed);
     LIST_PUSH(l->job, l->unit->term_origins, l->origin);
-    if (!term.is_plain)
+    if (!own->is_plain)
         return NULL;
     ir_term *marked = JOB_NEW(l->job, ir_term);
-    *marked = (ir_term){l->unit->model->terms.count - 1, term.distribution};
+    *marked = (ir_term){l->unit->model->terms.count - 1, own->distribution};
     return marked;
 }
 
@@ -250,10 +224,11 @@ void density_add(lowering *l, const ast_statement *statement) {
         count_prior(l, tilde);
     addition a = {.sum = statement->kind == STATEMENT_JACOBIAN ? l->jacobian : l->target,
                   .where = l->b.where};
-    if (!a.sum || is_omitted(l, statement))
+    term own = term_describe(l->job, statement);
+    if (!a.sum || is_omitted(l, &own))
         return;
     if (!l->callee && l->purpose == PURPOSE_DENSITY)
-        a.term = add_term(l, statement);
+        a.term = add_term(l, &own);
     if (!tilde) {
         add_expression(l, a, statement->value);
         return;
@@ -265,4 +240,43 @@ void density_add(lowering *l, const ast_statement *statement) {
             a.blanks = locate_outcome(l, tilde->outcome, column->blanks);
     }
     add_call(l, &a, tilde->density);
+}
+
+/* For each of the model's variables, the parameter or the column with blanks that it is part of. */
+static const ast_variable **find_holders(const unit *unit) {
+    const lowered *model = unit->model;
+    const ast_variable **holders =
+        JOB_ARRAY(unit->job, const ast_variable *, model->variables.count + 1);
+    for (ast_block block = BLOCK_DATA; block <= BLOCK_PRIORS; block++) {
+        for (size_t i = 0; i < unit->declared[block].count; i++) {
+            const ast_variable *holder = unit->declared[block].items[i];
+            const ast_variable *own = unit->globals[holder->slot].imputed;
+            if (!own && holder->role != VARIABLE_PARAMETER)
+                continue;
+            own = own ? own : holder;
+            for (size_t k = unit->globals[own->slot].first_part; k < model->variables.count; k++) {
+                const model_variable *part = &model->variables.items[k];
+                if (part->declared.source != own->where.source ||
+                    part->declared.begin != own->where.begin)
+                    break;
+                holders[k] = part->role == ROLE_PARAMETER ? holder : NULL;
+            }
+        }
+    }
+    return holders;
+}
+
+void density_list_dependencies(unit *unit) {
+    const dependencies *d = unit->dependencies;
+    const ast_variable **holders = find_holders(unit);
+    for (size_t t = 0; t < unit->term_origins.count; t++) {
+        origin from = unit->term_origins.items[t];
+        const uint64_t *set = dependencies_unknowns(d, from.statement, from.outermost);
+        LIST(size_t) found = {0};
+        for (size_t i = 0; i < unit->model->variables.count; i++)
+            if (holders[i] && dependencies_has(d, set, holders[i]))
+                LIST_PUSH(unit->job, found, i);
+        unit->model->terms.items[t].dependencies = found.items;
+        unit->model->terms.items[t].dependency_count = found.count;
+    }
 }

@@ -14,13 +14,6 @@ ir_node *lower_scalar(lowering *l, const ast_expression *expression, ir_type typ
     return value_scalar(l, lower_expression(l, expression), type);
 }
 
-const ast_variable *lower_root(const ast_expression *expression) {
-    while (expression->kind == EXPRESSION_INDEX || expression->kind == EXPRESSION_PART ||
-           expression->kind == EXPRESSION_CONVERT)
-        expression = expression->operands.items[0];
-    return expression->kind == EXPRESSION_VARIABLE ? expression->variable : NULL;
-}
-
 static const value *convert(lowering *l, const value *v, ast_type type) {
     if (v->kind != VALUE_TUPLE)
         return type.base == TYPE_INT ? v : value_as_reals(l, v);
@@ -120,7 +113,7 @@ const value *lower_place(lowering *l, const ast_expression *expression) {
 static const value *read_place(lowering *l, const ast_expression *expression) {
     if (expression->skips_blanks && l->unit->globals[expression->variable->slot].present)
         return l->unit->globals[expression->variable->slot].present;
-    const ast_variable *root = l->purpose == PURPOSE_SCRATCH ? lower_root(expression) : NULL;
+    const ast_variable *root = l->purpose == PURPOSE_SCRATCH ? walk_root(expression) : NULL;
     root = expression->skips_blanks ? expression->variable : root;
     if (root && root->role == VARIABLE_DATA && l->unit->globals[root->slot].absence)
         job_fail(l->job, "%s", l->unit->globals[root->slot].absence);

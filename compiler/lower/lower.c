@@ -230,6 +230,7 @@ request_list lower_requests(job *job, const lower_options *options) {
 
 const lowered *lower_program(job *job, const lower_options *options) {
     unit *whole = unit_new(job, options);
+    whole->dependencies = dependencies_find(job, options->program);
     lowered *model = whole->model;
     binding_read_data(whole);
     if (options->is_sharded)
@@ -237,7 +238,7 @@ const lowered *lower_program(job *job, const lower_options *options) {
     run_transformed_data(whole);
     lowering *density = lower_density(whole);
     model->density = density->number;
-    dependencies_find(whole);
+    density_list_dependencies(whole);
     choose_discrete_start(job, model);
     take_census(whole);
     if (options->needs_output)

@@ -1,6 +1,9 @@
 /* What the files of this folder share. */
 #pragma once
 
+#include "compiler/analysis/functions.h"
+#include "compiler/analysis/terms.h"
+#include "compiler/analysis/walk.h"
 #include "compiler/lower/lower.h"
 #include "compiler/lower/value.h"
 
@@ -39,6 +42,7 @@ typedef struct unit {
     lowered *model;
     state_form *forms; /* NULL except in lower_constrained. */
     bool is_symbolic;  /* As given to that. */
+    const dependencies *dependencies;
     LIST(origin) term_origins;
     random_stream random;
     size_t frame_count, stash_count, depth;
@@ -221,8 +225,6 @@ ir_node *lower_scalar(lowering *l, const ast_expression *expression, ir_type typ
 const value **lower_operands(lowering *l, const ast_expression *expression);
 /* Like lower_expression, but it reads nothing of a variable or of its parts. */
 const value *lower_place(lowering *l, const ast_expression *expression);
-/* The variable that an expression is, or indexes, or NULL. */
-const ast_variable *lower_root(const ast_expression *expression);
 const value *lower_operator(lowering *l, const ast_expression *expression);
 const value *lower_indices(lowering *l, const value *base, const ast_expression *expression);
 const value *lower_builtin(lowering *l, const ast_expression *expression);
@@ -232,9 +234,6 @@ ir_node *lower_extent(lowering *l, ir_node *extent, const char *name);
 /* call.c, primitive.c, solver.c, recursion.c */
 
 const value *lower_call(lowering *l, const ast_expression *call);
-bool call_is_users(const ast_function *function);
-/* Whether the function is of a kind that may read the target, or add to it. */
-bool call_reaches_target(const ast_function *function);
 /* One call of the function itself, with no vectorising. */
 const value *call_once(lowering *l, const ast_expression *call, const value **arguments);
 const value *call_inline(lowering *l, const ast_function *function, const value **arguments);
@@ -264,7 +263,7 @@ bool density_has_normal_marginals(const char *distribution);
  * The three operands are then an element, its mean and its standard deviation. */
 int density_begin_marginals(lowering *l, const char *distribution, const value **arguments,
                             ir_node **operands);
-void dependencies_find(unit *unit);
+void density_list_dependencies(unit *unit);
 
 /* layout.c: declared sizes and constraints. */
 

@@ -97,7 +97,7 @@ const value *recursion_call(lowering *l, const ast_function *function, const val
                                  result.tokens, result.extents, number};
     ir_emit(b, IR_KERNEL, IR_VOID, (ir_detail){.kernel = &CALL}, x, OPERAND_COUNT);
     int64_t first_sum = ir_buffer_size(b->function, result.tokens) - SUM_COUNT;
-    for (int i = 0; l->target && call_reaches_target(function) && i < SUM_COUNT; i++)
+    for (int i = 0; l->target && function_ends_in(function, SUFFIX_TARGET) && i < SUM_COUNT; i++)
         ir_accumulate(b, *sums_of(l, i), ir_int(b, 0),
                       ir_load(b, result.tokens, ir_int(b, first_sum + i)));
     return has_result ? stash_take(l, result) : NULL;

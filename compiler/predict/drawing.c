@@ -31,7 +31,7 @@ static const ast_layout *cutting_layout(const ast_variable *variable) {
 }
 
 slice drawing_slice(const study *study, const drawn *variables, size_t count, ast_statements body) {
-    slice made = slice_new(study);
+    slice made = study_slice(study);
     made.draws_roots = true;
     for (const drawn *each = variables; each < variables + count; each++) {
         const ast_layout *layout =
@@ -43,7 +43,7 @@ slice drawing_slice(const study *study, const drawn *variables, size_t count, as
         slice_want(&made, layout && each->reads_layout ? layout->offset : NULL);
         slice_want(&made, layout && each->reads_layout ? layout->multiplier : NULL);
     }
-    slice_cut(study, &made, body);
+    slice_cut(&made, body);
     return made;
 }
 
@@ -60,7 +60,7 @@ static bool is_alike(const term *law) {
     return call->is_mapped && ast_is_scalar(call->function->parameters.items[0]->type);
 }
 
-bool drawing_suits_constraint(const study *study, const term *law) {
+bool drawing_suits_constraint(const term *law) {
     static const struct {
         ast_constraint constraint;
         const char *name;
@@ -73,8 +73,7 @@ bool drawing_suits_constraint(const study *study, const term *law) {
                   {CONSTRAINT_CHOLESKY_FACTOR_COV, "inv_wishart_cholesky"}};
     const ast_layout *layout = law->subject->layout;
     for (size_t i = 0; i < COUNT_OF(suited); i++)
-        if (suited[i].constraint == layout->constraint &&
-            strcmp(suited[i].name, law_name(study->job, law)) == 0)
+        if (suited[i].constraint == layout->constraint && strcmp(suited[i].name, law->family) == 0)
             return true;
     return layout->constraint == CONSTRAINT_NONE || ast_is_ordered(layout);
 }
@@ -97,16 +96,16 @@ const char *drawing_refusal(const study *study, const ast_variable *parameter, b
     for (const term *each = study->terms.items; each < study->terms.items + study->terms.count;
          each++) {
         *where = each->statement->where;
-        const bool *needs = each->is_law ? NULL : slice_reads_of(study, each);
+        const bool *needs = each->is_law ? NULL : study_reads_of(study, each);
         if (needs && needs[parameter->slot] &&
-            !(each->is_likelihood && slice_has_outcome(study, needs)))
+            !(each->is_likelihood && study_has_outcome(study, needs)))
             return "a statement weighs on it, but is neither its distribution nor an outcome's";
     }
     for (const term *law = laws.items; law < laws.items + laws.count; law++) {
         *where = law->statement->where;
         if (laws.count > 1 && law->is_whole)
             return "it has several distributions";
-        if (!drawing_suits_constraint(study, law))
+        if (!drawing_suits_constraint(law))
             return "this distribution does not have the support that it is declared with";
         if (law_refusal(study, law))
             return law_refusal(study, law);
@@ -197,7 +196,7 @@ static bool draw_term(lowering *l, const ast_statement *statement) {
     const ast_expression *call = p->term->call;
     const drawn *d = p->current;
     piece whole = {.call = call,
-                   .count = call->operands.count - (term_censoring(statement) != 0),
+                   .count = call->operands.count - (p->term->censoring != 0),
                    .companions = {d->place, d->counts, d->keeps, d->given}};
     for (size_t i = 0; i < PIECE_MOST_COMPANIONS; i++)
         if (whole.companions[i])

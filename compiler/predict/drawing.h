@@ -34,7 +34,7 @@ typedef LIST(drawing_group) drawing_groups;
 drawing_groups drawing_order(const study *study, drawn_list variables, ast_statements body);
 /* Whether the law's draws have the structure, such as a simplex, that its subject is declared with.
  */
-bool drawing_suits_constraint(const study *study, const term *law);
+bool drawing_suits_constraint(const term *law);
 /* Sorts each vector of the variable's place. */
 void drawing_sort(lowering *l, const drawn *d);
 

@@ -1,7 +1,5 @@
 #include "compiler/predict/latent.h"
 
-#include "compiler/predict/slice.h"
-
 #include <math.h>
 #include <stdlib.h>
 
@@ -23,13 +21,13 @@ size_t latents_choices(const latent_list *latents) {
 static bool stays_in_its_row(const study *study, const row_table *rows, const ast_variable *z) {
     for (size_t t = 0; t < study->terms.count; t++) {
         const term *each = &study->terms.items[t];
-        if (!slice_reads_of(study, each)[z->slot])
+        if (!study_reads_of(study, each)[z->slot])
             continue;
-        slice again = slice_new(study);
+        slice again = study_slice(study);
         for (size_t i = 0; i < rows->twins.terms.count; i++)
             if (rows->twins.terms.items[i].original == each)
                 LIST_PUSH(study->job, again.roots, rows->twins.terms.items[i].twin);
-        slice_cut(study, &again, rows->twins.body);
+        slice_cut(&again, rows->twins.body);
         bool follows_rows =
             !each->subject || twins_axis(&rows->twins, each->subject, 0) == AXIS_ROWS;
         if (!again.roots.count || again.obstacle || again.needs[z->slot] || !follows_rows ||

@@ -16,21 +16,6 @@ typedef struct {
     LIST(ast_type) types;
 } writer;
 
-static const char *without_suffix(job *job, const ast_expression *call) {
-    const char *name = call->function->name;
-    return job_string(job, name, (size_t)(strrchr(name, '_') - name));
-}
-
-const char *law_name(job *job, const term *term) {
-    const ast_tilde *tilde = term->statement->tilde;
-    return tilde ? tilde->inner : without_suffix(job, term->call);
-}
-
-static bool is_users(const term *term) {
-    const ast_tilde *tilde = term->statement->tilde;
-    return tilde ? tilde->is_users : call_is_users(term->call->function);
-}
-
 static bool is_defined(const study *study, bool by_user, const char *format, const char *stem) {
     const char *name = job_format(study->job, format, stem); // NOLINT: the formats are literals.
     const ast_functions *functions = &study->unit->options.program->functions;
@@ -43,21 +28,19 @@ static bool is_defined(const study *study, bool by_user, const char *format, con
 }
 
 const char *law_refusal(const study *study, const term *term) {
-    const char *name = law_name(study->job, term);
-    if (is_defined(study, is_users(term), "%s_rng", name) ||
-        (!is_users(term) && strstr(name, "_glm")))
+    const char *name = term->family;
+    if (is_defined(study, term->is_users, "%s_rng", name) ||
+        function_has(term->call, FUNCTION_IS_REGRESSION))
         return NULL;
     return job_format(study->job, "there is no %s_rng to draw with%s", name,
-                      is_users(term) ? "\nDefine it in the functions block." : "");
+                      term->is_users ? "\nDefine it in the functions block." : "");
 }
 
 bool law_can_be_bounded(const study *study, const term *term) {
-    const ast_tilde *tilde = term->statement->tilde;
-    const char *name = law_name(study->job, term);
-    return (!tilde || tilde->distribution == tilde->inner) &&
-           ast_is_scalar(term->call->function->parameters.items[0]->type) &&
-           is_defined(study, is_users(term), "%s_lcdf", name) &&
-           is_defined(study, is_users(term), "%s_lccdf", name);
+    const char *name = term->family;
+    return !term->is_wrapped && ast_is_scalar(term->call->function->parameters.items[0]->type) &&
+           is_defined(study, term->is_users, "%s_lcdf", name) &&
+           is_defined(study, term->is_users, "%s_lccdf", name);
 }
 
 static void add_parameter(writer *w, const char *name, ast_type type, const value *argument) {
@@ -102,12 +85,11 @@ static writer writer_new(lowering *l, const study *study, law_use use) {
     tilde = p->call == use.term->call ? tilde : NULL;
     writer w = {.l = l,
                 .study = study,
-                .name = tilde ? tilde->inner : without_suffix(l->job, p->call),
-                .is_users = is_users(use.term),
-                .is_discrete = name_ends(p->call->function->name, "_lpmf"),
+                .name = tilde ? tilde->inner : function_stem(l->job, p->call->function),
+                .is_users = use.term->is_users,
+                .is_discrete = function_is_call(p->call, SUFFIX_LPMF),
                 .is_hurdle = tilde && strcmp(tilde->distribution, "hurdle") == 0};
-    w.has_zeros =
-        tilde && tilde->distribution != tilde->inner && !term_censoring(use.term->statement);
+    w.has_zeros = tilde && use.term->is_wrapped && !use.term->censoring;
     w.is_hurdle &= w.has_zeros && w.is_discrete;
     size_t count = p->count;
     const value *chance = w.has_zeros ? p->arguments[--count] : NULL;

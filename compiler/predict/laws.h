@@ -4,8 +4,6 @@
 
 #include "compiler/predict/pieces.h"
 
-/* The distribution within any wrapper: "normal". */
-const char *law_name(job *job, const term *term);
 /* NULL, or why there can be no draw. */
 const char *law_refusal(const study *study, const term *term);
 /* Whether law_draw can take bounds. */

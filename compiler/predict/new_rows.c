@@ -87,7 +87,7 @@ new_rows *new_rows_plan(const tables *all, const bool *is_wanted, twin_request r
     const study *study = all->study;
     new_rows *rows = JOB_NEW(study->job, new_rows);
     rows->twins = twins_make(study, request);
-    rows->needs = slice_new(study).needs;
+    rows->needs = study_slice(study).needs;
     for (size_t i = 0; i < study->outcomes.count; i++)
         if (is_wanted[i])
             LIST_PUSH(study->job, rows->outcomes,
@@ -96,7 +96,7 @@ new_rows *new_rows_plan(const tables *all, const bool *is_wanted, twin_request r
         continue;
 
     /* All of the fit's transformed data is run again, so that its random draws are the same. */
-    slice preparation = slice_new(study);
+    slice preparation = study_slice(study);
     for (size_t slot = 0; slot < study->first_twin; slot++)
         preparation.needs[slot] = true;
     bool is_needed = false;
@@ -106,7 +106,7 @@ new_rows *new_rows_plan(const tables *all, const bool *is_wanted, twin_request r
         is_needed |= preparation.needs[slot] = rows->needs[slot];
     }
     if (is_needed)
-        slice_cut(study, &preparation, rows->twins.preparation);
+        slice_cut(&preparation, rows->twins.preparation);
     add_needs(study, &request, rows, &preparation);
     rows->must_exist = preparation.needs;
     rows->preparation = preparation.statements;

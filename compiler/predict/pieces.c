@@ -1,7 +1,5 @@
 #include "compiler/predict/pieces.h"
 
-#include <string.h>
-
 static void follow_outcome(lowering *l, piece *p, bool is_mapped) {
     p->is_repeated = !is_mapped;
     for (size_t i = 0; is_mapped && i < PIECE_MOST_COMPANIONS; i++)
@@ -30,7 +28,7 @@ static void visit_regression(lowering *l, piece p, piece_visitor *visit, void *c
 
 /* The multivariate normals take their arrays whole, so that they factor the matrix once. */
 static const bool *find_members(lowering *l, const piece *p) {
-    if (call_is_users(p->call->function) || strncmp(p->call->function->name, "multi_", 6) != 0)
+    if (!function_has(p->call, FUNCTION_TAKES_ARRAYS))
         return NULL;
     bool *is_array = JOB_ARRAY(l->job, bool, p->count), has_array = false;
     for (size_t i = 0; i < p->count; i++)
@@ -59,7 +57,7 @@ void pieces_visit(lowering *l, piece p, const value *outcome, piece_visitor *vis
         follow_outcome(l, &p, mapping.is_mapped[0]);
         visit(l, &p, context);
         ir_end(&l->b);
-    } else if (!call_is_users(function) && strstr(function->name, "_glm_")) {
+    } else if (function_has(p.call, FUNCTION_IS_REGRESSION)) {
         visit_regression(l, p, visit, context);
     } else {
         visit(l, &p, context);

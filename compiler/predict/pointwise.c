@@ -4,7 +4,6 @@
 #include "compiler/predict/predict.h"
 #include "compiler/predict/query.h"
 
-#include <string.h>
 #include <xxhash.h>
 
 enum { UNITS, BLANKS };
@@ -81,7 +80,7 @@ static ir_node *sum_of(lowering *l, const ast_statement *statement) {
 }
 
 static void add_along_rows(lowering *l, adder *a, const ast_expression *e) {
-    if (ast_is_scalar(e->type) && strcmp(e->function->name, "sum") != 0) {
+    if (ast_is_scalar(e->type) && !function_has(e, FUNCTION_TOTALS)) {
         pieces_visit(l, (piece){.call = e, .count = e->operands.count}, NULL, add_piece, a);
         return;
     }
@@ -110,20 +109,19 @@ static bool add_term(lowering *l, const ast_statement *statement) {
 }
 
 static void note_tail(void *found, const ast_expression *e) {
-    *(bool *)found |= e->kind == EXPRESSION_CALL && (name_ends(e->function->name, "_lcdf") ||
-                                                     name_ends(e->function->name, "_lccdf"));
+    *(bool *)found |= function_is_call(e, SUFFIX_TAIL);
 }
 
 /* A term with no subject belongs to a row if it would make sense for that row alone, and is about
  * its outcome. */
 static bool follows_rows(const tables *all, const row_table *rows, const twin_term *candidate) {
     const study *study = all->study;
-    slice reads = slice_new(study);
+    slice reads = study_slice(study);
     LIST_PUSH(study->job, reads.roots, candidate->twin);
-    slice_cut(study, &reads, rows->twins.body);
-    slice_cut(study, &reads, rows->twins.preparation);
+    slice_cut(&reads, rows->twins.body);
+    slice_cut(&reads, rows->twins.preparation);
     bool is_about_outcome = false;
-    study_visit_all(candidate->original->statement, note_tail, &is_about_outcome);
+    walk_all(candidate->original->statement, note_tail, &is_about_outcome);
     for (size_t i = 0; i < study->outcomes.count; i++)
         is_about_outcome |= reads.needs[study->first_twin + study->outcomes.items[i]->slot];
     return !reads.obstacle && is_about_outcome &&
@@ -157,7 +155,7 @@ static const draw_function *by_unit(const tables *all, const latent_list *latent
     const study *study = all->study;
     adder a = {.query =
                    query_begin(study, all->unit_count * (1 + (latents->count > 0)), call_count),
-               .slice = slice_new(study),
+               .slice = study_slice(study),
                .only_counts = only_counts};
     for (const term *each = study->terms.items; each < study->terms.items + study->terms.count;
          each++) {
@@ -176,7 +174,7 @@ static const draw_function *by_unit(const tables *all, const latent_list *latent
         numbers[i] = (int64_t)i;
     a.numbers =
         ir_data_buffer(&l->b, ir_data_new(l->job, IR_INT, numbers, all->unit_count + 1, NULL));
-    slice_cut(study, &a.slice, study->body);
+    slice_cut(&a.slice, study->body);
     query_fill(&a.query, 0);
     query_lower(&a.query, &a.slice, add_term, &a);
     return query_finish(&a.query);
@@ -198,7 +196,8 @@ uint64_t predict_transforms(const tables *all) {
         if (!each->is_likelihood || !each->call || each->subject)
             continue;
         const ast_expression *outcome = each->call->operands.items[0];
-        if (study_weigh(study, outcome) && !lower_root(outcome) && outcome->operands.count)
+        if (dependencies_of(study->unit->dependencies, outcome) & ON_SIZES && !walk_root(outcome) &&
+            outcome->operands.count)
             hash += XXH3_64bits(outcome->where.source->text + outcome->where.begin,
                                 outcome->where.end - outcome->where.begin);
     }
@@ -222,7 +221,7 @@ static bool add_part(lowering *l, const ast_statement *statement) {
 }
 
 static bool reads_other_parameters(const study *study, const term *term) {
-    const bool *needs = slice_reads_of(study, term);
+    const bool *needs = study_reads_of(study, term);
     size_t count = 0;
     for (ast_block block = BLOCK_PARAMETERS; block <= BLOCK_PRIORS; block++)
         for (size_t i = 0; i < study->unit->declared[block].count; i++) {
@@ -235,7 +234,7 @@ static bool reads_other_parameters(const study *study, const term *term) {
 const draw_function *predict_parts(const tables *all, density_parts *parts, size_t call_count) {
     const study *study = all->study;
     adder a = {.query = query_begin(study, study->terms.count, call_count),
-               .slice = slice_new(study)};
+               .slice = study_slice(study)};
     a.slice.roots = study->terms;
     for (const term *each = study->terms.items; each < study->terms.items + study->terms.count;
          each++)
@@ -243,7 +242,7 @@ const draw_function *predict_parts(const tables *all, density_parts *parts, size
                   ((density_part){each->statement->where,
                                   each->subject ? each->subject->name : NULL, each->is_likelihood,
                                   !each->is_likelihood && !reads_other_parameters(study, each)}));
-    slice_cut(study, &a.slice, study->body);
+    slice_cut(&a.slice, study->body);
     query_fill(&a.query, 0);
     query_lower(&a.query, &a.slice, add_part, &a);
     return query_finish(&a.query);
@@ -252,7 +251,7 @@ const draw_function *predict_parts(const tables *all, density_parts *parts, size
 static void mark_piece(lowering *l, piece *p, void *context) {
     const adder *a = context;
     ir_node *is_censored = value_scalar(l, p->arguments[p->count - 1], IR_BOOL);
-    ir_node *mark = ir_real(&l->b, term_censoring(a->current->statement));
+    ir_node *mark = ir_real(&l->b, a->current->censoring);
     value_put(l, p->companions[0], NULL, ir_select(&l->b, is_censored, mark, ir_real(&l->b, 0)));
 }
 
@@ -271,17 +270,16 @@ static bool mark_term(lowering *l, const ast_statement *statement) {
 
 const draw_function *predict_censoring(const tables *all) {
     const study *study = all->study;
-    adder a = {.query = query_begin(study, all->width, 1), .slice = slice_new(study)};
+    adder a = {.query = query_begin(study, all->width, 1), .slice = study_slice(study)};
     for (const term *each = study->terms.items; each < study->terms.items + study->terms.count;
          each++) {
         size_t outcome = tables_find_outcome(study, each->subject);
-        if (term_censoring(each->statement) && outcome != SIZE_MAX &&
-            !all->outcomes.items[outcome].refusal)
+        if (each->censoring && outcome != SIZE_MAX && !all->outcomes.items[outcome].refusal)
             want(&a, each, (destination){all->outcomes.items[outcome].offset, NULL});
     }
     if (a.slice.roots.count == 0)
         return NULL;
-    slice_cut(study, &a.slice, study->body);
+    slice_cut(&a.slice, study->body);
     query_fill(&a.query, 0);
     query_lower(&a.query, &a.slice, mark_term, &a);
     return query_finish(&a.query);

@@ -10,7 +10,7 @@ static void keep_fitted_levels(const query *query, const twins *twins, drawn *d)
     for (int k = 0; k < d->shape->rank; k++)
         if (twins_axis(twins, original, k) == AXIS_ROWS)
             return;
-    bool *needs = slice_new(query->study).needs;
+    bool *needs = study_slice(query->study).needs;
     needs[original->slot] = true;
     query_bind(query, needs);
     const value *fitted = function_look_up(l, original);
@@ -50,7 +50,7 @@ static void fill_blanks(const query *query, const drawn *outcome, drawn_list fed
     if (!source && !g->imputed)
         return;
     if (!source) {
-        bool *needs = slice_new(query->study).needs;
+        bool *needs = study_slice(query->study).needs;
         needs[outcome->variable->slot] = true;
         query_bind(query, needs);
     }

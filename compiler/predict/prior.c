@@ -25,9 +25,9 @@ static const bool *reads_of(const study *study, const ast_variable *variable) {
         drawn alone = drawn_new(study->job, variable, &study->terms);
         return drawing_slice(study, &alone, 1, study->body).needs;
     }
-    slice reads = slice_new(study);
+    slice reads = study_slice(study);
     reads.needs[variable->slot] = true;
-    slice_cut(study, &reads, study->body);
+    slice_cut(&reads, study->body);
     return reads.needs;
 }
 
@@ -101,7 +101,7 @@ const draw_function *predict_prior(const tables *all, const char **refusals, boo
         refusals[i] = "it depends on the outcomes";
     drawn_list parameters = {0};
     ast_variables written = {0};
-    slice rest = slice_new(study);
+    slice rest = study_slice(study);
     rest.keeps_guards = true;
     for (size_t i = 0; i < s.variables.count; i++) {
         ast_variable *variable = s.variables.items[i];
@@ -109,7 +109,7 @@ const draw_function *predict_prior(const tables *all, const char **refusals, boo
         const char *reason = s.reasons[variable->slot];
         rest.keeps_guards &= !reason;
         if (!reason && variable->role != VARIABLE_PARAMETER &&
-            slice_has_outcome(study, s.reads[variable->slot]))
+            study_has_outcome(study, s.reads[variable->slot]))
             continue;
         for (size_t k = 0; k < value_leaves(query.l, g->shape).count; k++)
             refusals[g->first_part + k] = reason;
@@ -125,7 +125,7 @@ const draw_function *predict_prior(const tables *all, const char **refusals, boo
     }
     query_fill(&query, NAN);
     drawing_feed(&query, parameters, study->body, false);
-    slice_cut(study, &rest, study->body);
+    slice_cut(&rest, study->body);
     query_lower(&query, &rest, NULL, NULL);
     for (size_t i = 0; i < written.count; i++)
         write_checked(&query, written.items[i]);
@@ -176,12 +176,12 @@ const draw_function *predict_simulation(const tables *all, size_t call_count) {
                     outcomes.items[i].place);
 
     ast_variables saved = saved_variables(study, BLOCK_GENERATED_QUANTITIES);
-    slice rest = slice_new(study);
+    slice rest = study_slice(study);
     for (size_t i = 0; i < saved.count; i++)
         rest.needs[saved.items[i]->slot] = true;
-    slice_cut(study, &rest, study->unit->options.program->blocks[BLOCK_GENERATED_QUANTITIES]);
+    slice_cut(&rest, study->unit->options.program->blocks[BLOCK_GENERATED_QUANTITIES]);
     ast_statements generated = rest.statements;
-    slice_cut(study, &rest, study->body);
+    slice_cut(&rest, study->body);
     query_lower(&query, &rest, NULL, NULL);
     lower_generated(&query, generated, outcomes);
     for (size_t i = 0; i < saved.count; i++)

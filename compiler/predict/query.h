@@ -1,7 +1,7 @@
 /* Lowering and running a function of one draw's parameters. */
 #pragma once
 
-#include "compiler/predict/slice.h"
+#include "compiler/predict/study.h"
 
 /* `before` and `after` hold the variables that read themselves while they are drawn. */
 enum { QUERY_ROW, QUERY_VALUES, QUERY_BEFORE, QUERY_AFTER };

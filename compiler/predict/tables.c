@@ -2,7 +2,6 @@
 
 #include "compiler/predict/laws.h"
 #include "compiler/predict/predict.h"
-#include "compiler/predict/slice.h"
 
 #include <math.h>
 
@@ -36,8 +35,8 @@ static const double *tables_observed(job *job, const value *known, const bool *b
 static bool may_change(const study *study, const term *other, const ast_variable *outcome) {
     if (!other->is_likelihood || other->is_law || !other->reads_parameters)
         return false;
-    const bool *needs = slice_reads_of(study, other);
-    return needs[outcome->slot] || !slice_has_outcome(study, needs);
+    const bool *needs = study_reads_of(study, other);
+    return needs[outcome->slot] || !study_has_outcome(study, needs);
 }
 
 static void judge(const study *study, const ast_variable *variable, outcome *described) {

@@ -229,8 +229,8 @@ static bool flattens(const ast_expression *e) {
 static form of_call(twinner *t, const ast_expression *call, const form *operands, form made) {
     const char *name = call->function->name;
     size_t count = call->operands.count;
-    bool has_axis = any_has_axis(operands, count), is_users = call_is_users(call->function);
-    if (name_ends(name, "_rng"))
+    bool has_axis = any_has_axis(operands, count), is_users = function_is_users(call->function);
+    if (function_is_call(call, SUFFIX_RNG))
         return (form){.is_local = true,
                       .loss = call->where,
                       .obstacle = twin_obstacle(t, call->where,
@@ -395,7 +395,7 @@ form twin_expression(twinner *t, const ast_expression *e) {
 static const bool *mark_rows(const twinner *t, const ast_expression *call) {
     const char *name = call->function->name;
     bool is_glm = strstr(name, "_glm_"), is_multivariate = strncmp(name, "multi_", 6) == 0;
-    if (call->map == MAP_SUM || call_is_users(call->function) || !(is_glm || is_multivariate))
+    if (call->map == MAP_SUM || function_is_users(call->function) || !(is_glm || is_multivariate))
         return call->map == MAP_SUM ? call->is_mapped : NULL;
     bool *marks = JOB_ARRAY(t->study->job, bool, call->operands.count);
     for (size_t i = 0; i < call->operands.count; i++) {
@@ -415,7 +415,7 @@ static const bool *mark_rows(const twinner *t, const ast_expression *call) {
 form twin_addition(twinner *t, const ast_expression *e) {
     if (e->kind != EXPRESSION_CALL || !ast_is_scalar(e->type))
         return twin_expression(t, e);
-    if (strcmp(e->function->name, "sum") == 0 && !call_is_users(e->function) && !t->loops.count)
+    if (strcmp(e->function->name, "sum") == 0 && !function_is_users(e->function) && !t->loops.count)
         return twin_expression(t, e->operands.items[0]);
     const form *operands = of_operands(t, e);
     form made = rebuilt(t, e, operands);

@@ -2,8 +2,6 @@
  * fit's statement, so that both see the same values of the fit. */
 #include "compiler/predict/twinner.h"
 
-#include "compiler/predict/slice.h"
-
 #include <string.h>
 
 enum { DEEPEST_CALL = 8 };
@@ -127,18 +125,18 @@ static bool stays_in_own_entries(twinner *t, const ast_expression *target, const
 
 static void spoil(twinner *t, const ast_expression *target, ast_expression *obstacle,
                   ast_statements *out) {
-    const ast_variable *root = lower_root(target);
-    for (size_t i = 0; !root && i < target->operands.count; i++)
-        spoil(t, target->operands.items[i], obstacle, out);
-    if (!root || !t->slots[root->slot].twin)
-        return;
-    ast_expression *whole = ast_expression_new(t->study->job, EXPRESSION_VARIABLE, target->where);
-    whole->variable = t->slots[root->slot].twin;
-    emit(t, out, (ast_statement){.kind = STATEMENT_ASSIGN, .target = whole, .value = obstacle});
+    WALK_STORED (variable, target) {
+        ast_expression *whole =
+            ast_expression_new(t->study->job, EXPRESSION_VARIABLE, target->where);
+        whole->variable = t->slots[variable->slot].twin;
+        if (whole->variable)
+            emit(t, out,
+                 (ast_statement){.kind = STATEMENT_ASSIGN, .target = whole, .value = obstacle});
+    }
 }
 
 static void assign(twinner *t, const ast_statement *s, ast_statements *out) {
-    const ast_variable *root = lower_root(s->target);
+    const ast_variable *root = walk_root(s->target);
     twin_slot *slot = root ? &t->slots[root->slot] : NULL;
     form value = twin_expression(t, s->value), place = {0};
     if (slot && slot->twin) {
@@ -183,7 +181,8 @@ static void add_term(twinner *t, const term *original, ast_statements *out) {
     } else {
         twin->value = value;
     }
-    twin_term found = {.original = original, .twin = term_describe(twin), .axis = added.axes[0]};
+    twin_term found = {
+        .original = original, .twin = term_describe(t->study->job, twin), .axis = added.axes[0]};
     if (subject && found.twin.subject != subject) {
         *twin = (ast_statement){.kind = STATEMENT_TARGET, .value = twin_coupling(t, e, &added)};
         found.twin = (term){.statement = twin, .subject = subject, .is_law = original->is_law};
@@ -197,13 +196,8 @@ static void add_term(twinner *t, const term *original, ast_statements *out) {
 
 /* A variable from outside that a loop over an axis changes is either stored entry by entry, or is
  * scratch space, which each round must set before it reads it. */
-static void prepare_target(twinner *t, const ast_expression *target, axis over,
+static void prepare_stored(twinner *t, ast_variable *root, span where, axis over,
                            ast_statements *out) {
-    const ast_variable *root = lower_root(target);
-    for (size_t i = 0; !root && i < target->operands.count; i++)
-        prepare_target(t, target->operands.items[i], over, out);
-    if (!root)
-        return;
     twin_slot *slot = &t->slots[root->slot];
     slot->form.is_local = true;
     slot->is_stale |= !has_axis(&slot->form, over);
@@ -213,24 +207,20 @@ static void prepare_target(twinner *t, const ast_expression *target, axis over,
     twin->role = VARIABLE_LOCAL;
     twin->value = NULL;
     if (!root->layout) {
-        twin->value = ast_expression_new(t->study->job, EXPRESSION_VARIABLE, target->where);
-        *twin->value = (ast_expression){
-            .kind = EXPRESSION_VARIABLE, .type = root->type, .variable = (ast_variable *)root};
+        twin->value = ast_expression_new(t->study->job, EXPRESSION_VARIABLE, where);
+        twin->value->type = root->type;
+        twin->value->variable = root;
     }
     emit(t, out, (ast_statement){.kind = STATEMENT_DECLARE, .variable = twin});
 }
 
 static void prepare_loop(twinner *t, const ast_statement *s, const ast_statement *loop, axis over,
                          ast_statements *out) {
-    if (!s)
-        return;
-    const ast_variable *root = s->target ? lower_root(s->target) : NULL;
-    if (s->target && !(root && root->slot > loop->variable->slot))
-        prepare_target(t, s->target, over, out);
-    prepare_loop(t, s->body, loop, over, out);
-    prepare_loop(t, s->otherwise, loop, over, out);
-    for (size_t i = 0; i < s->statements.count; i++)
-        prepare_loop(t, s->statements.items[i], loop, over, out);
+    WALK_STORED (variable, s->target)
+        if (variable->slot <= loop->variable->slot)
+            prepare_stored(t, variable, s->where, over, out);
+    WALK_INNER (inner, s)
+        prepare_loop(t, inner, loop, over, out);
 }
 
 static twin_slot *copy_slots(const twinner *t) {
@@ -281,14 +271,13 @@ static void note_filling(twinner *t, const ast_statement *loop, const ast_statem
     for (size_t i = 0; i < s->statements.count; i++)
         note_filling(t, loop, s->statements.items[i]);
     const ast_expression *target = s->kind == STATEMENT_ASSIGN ? s->target : NULL;
-    const ast_variable *root = target ? lower_root(target) : NULL;
+    const ast_variable *root = target ? walk_root(target) : NULL;
     if (!root || !root->layout || ast_rank(root->type) != 1 || target->indices.count != 1)
         return;
     const ast_expression *index = target->indices.items[0].first;
-    ast_expressions sizes = root->type.depth ? root->layout->dimensions : root->layout->sizes;
     if (ast_is_scalar(target->type) && index->kind == EXPRESSION_VARIABLE &&
         index->variable == loop->variable && loop->value->kind == EXPRESSION_INTEGER &&
-        loop->value->integer == 1 && is_same_size(sizes.items[0], loop->last))
+        loop->value->integer == 1 && is_same_size(walk_extent(root->layout, 0), loop->last))
         t->slots[root->slot].is_stale = false;
 }
 
@@ -389,7 +378,7 @@ form twin_call(twinner *t, const ast_expression *call, const form *operands) {
     }
     twin->function->body = follow_body(&inner, function->body);
     bool fails = inner.returns.count == 0 || !form_has_axis(inner.returns.items);
-    study_visit_all(twin->function->body, note_obstacle, &fails);
+    walk_all(twin->function->body, note_obstacle, &fails);
     for (size_t i = 0; i < inner.returns.count; i++)
         fails |= !form_has_same_axes(&inner.returns.items[i], inner.returns.items);
     if (fails)
@@ -400,12 +389,8 @@ form twin_call(twinner *t, const ast_expression *call, const form *operands) {
 }
 
 static const ast_variable *first_size(const ast_variable *variable) {
-    const ast_layout *layout = variable->layout;
-    if (variable->column || ast_rank(variable->type) == 0 || !layout)
-        return NULL;
-    const ast_expression *size =
-        (layout->dimensions.count ? layout->dimensions : layout->sizes).items[0];
-    return size->kind == EXPRESSION_VARIABLE ? size->variable : NULL;
+    const ast_expression *size = variable->column ? NULL : walk_extent(variable->layout, 0);
+    return size && size->kind == EXPRESSION_VARIABLE ? size->variable : NULL;
 }
 
 /* Columns that come from JSON belong to no table, and pair with any of their length. */
@@ -482,9 +467,9 @@ const ast_variable *twins_find_column(const study *study, const ast_variable *ou
         return NULL;
     if (outcome->role == VARIABLE_DATA)
         return outcome;
-    slice sources = slice_new(study);
+    slice sources = study_slice(study);
     sources.needs[outcome->slot] = true;
-    slice_cut(study, &sources, study->unit->options.program->blocks[BLOCK_TRANSFORMED_DATA]);
+    slice_cut(&sources, study->unit->options.program->blocks[BLOCK_TRANSFORMED_DATA]);
     const ast_variables *data = &study->unit->declared[BLOCK_DATA];
     for (size_t i = 0; i < data->count; i++) {
         const ast_variable *column = data->items[i];

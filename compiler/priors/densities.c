@@ -25,8 +25,8 @@ static void note_added(void *is_added, const ast_expression *addend) {
 }
 
 static bool list_term(study *study, ast_statement *statement, bool is_top) {
-    term found = term_describe(statement);
-    if (!found.call || !(name_ends(found.call->function->name, "_lpdf") || found.is_law))
+    term found = term_describe(study->job, statement);
+    if (!found.call || !(function_is_call(found.call, SUFFIX_LPDF) || found.is_law))
         return false;
     found.is_whole = found.is_law && is_top && term_covers_subject(&found);
     LIST_PUSH(study->job, study->terms, found);

@@ -19,20 +19,14 @@ static search search_new(const study *study, expression_visitor *visit, void *co
 typedef void store_visitor(search *s, const ast_variable *variable, const ast_expression *value,
                            const void *context);
 
-static void visit_stores(search *s, const ast_statements *statements, store_visitor *visit,
+static void visit_stores(search *s, const ast_statement *each, store_visitor *visit,
                          const void *context) {
-    for (size_t i = 0; i < statements->count; i++) {
-        ast_statement *each = statements->items[i];
-        if (!each)
-            continue;
-        if (each->kind == STATEMENT_ASSIGN && lower_root(each->target))
-            visit(s, lower_root(each->target), each->value, context);
-        if (each->kind == STATEMENT_DECLARE && each->variable->value)
-            visit(s, each->variable, each->variable->value, context);
-        ast_statement *sides[] = {each->body, each->otherwise};
-        visit_stores(s, &(ast_statements){sides, 2, 2}, visit, context);
-        visit_stores(s, &each->statements, visit, context);
-    }
+    if (each->kind == STATEMENT_ASSIGN && walk_root(each->target))
+        visit(s, walk_root(each->target), each->value, context);
+    if (each->kind == STATEMENT_DECLARE && each->variable->value)
+        visit(s, each->variable, each->variable->value, context);
+    WALK_INNER (inner, each)
+        visit_stores(s, inner, visit, context);
 }
 
 static void expand(void *context, const ast_expression *addend);
@@ -45,12 +39,13 @@ static void expand_store(search *s, const ast_variable *variable, const ast_expr
 
 static void expand(void *context, const ast_expression *addend) {
     search *s = context;
-    const ast_variable *root = lower_root(addend);
+    const ast_variable *root = walk_root(addend);
     if (!root || root->role == VARIABLE_PARAMETER) {
         s->visit(s->context, addend);
     } else if (!addend->is_data && !s->is_expanded[root->slot]) {
         s->is_expanded[root->slot] = true;
-        visit_stores(s, &s->study->body, expand_store, root);
+        visit_stores(s, &(ast_statement){.kind = STATEMENT_BLOCK, .statements = s->study->body},
+                     expand_store, root);
     }
 }
 
@@ -70,7 +65,7 @@ static bool may_be_product(const ast_expression *e) {
 static bool is_effect(const search *s, const ast_expression *e) {
     if (e->kind == EXPRESSION_BUILTIN && e->builtin == BUILTIN_TRANSPOSE)
         return is_effect(s, e->operands.items[0]);
-    return lower_root(e) && s->is_effect[lower_root(e)->slot];
+    return walk_root(e) && s->is_effect[walk_root(e)->slot];
 }
 
 static const ast_expression *multiplier_in(const search *s, const ast_expression *e) {
@@ -95,7 +90,7 @@ const ast_expression *effects_multiplier(const study *study, const ast_variable 
     search s = search_new(study, NULL, NULL);
     s.is_effect[effects->slot] = true;
     for (size_t i = 0; i < study->body.count; i++)
-        study_visit_all(study->body.items[i], note_multiplier, &s);
+        walk_all(study->body.items[i], note_multiplier, &s);
     return s.multiplier;
 }
 
@@ -131,7 +126,8 @@ void effects_visit_partners(const study *study, const ast_variable *effects,
                             expression_visitor *visit, void *context) {
     search s = search_new(study, visit, context);
     s.is_effect[effects->slot] = true;
-    visit_stores(&s, &study->body, spread_effect, NULL);
+    visit_stores(&s, &(ast_statement){.kind = STATEMENT_BLOCK, .statements = study->body},
+                 spread_effect, NULL);
     for (size_t i = 0; i < study->body.count; i++)
-        study_visit_all(study->body.items[i], visit_if_partnered, &s);
+        walk_all(study->body.items[i], visit_if_partnered, &s);
 }

@@ -74,7 +74,7 @@ static void list_element(lowering *l, const pass *p, ir_node *const *operands, s
                          ir_node *lower, ir_node *upper) {
     ir_builder *b = &l->b;
     const term *term = &p->prober->study->terms.items[p->current];
-    const location_scale_family *family = noncentre_family(statements_family(l->job, term));
+    const location_scale_family *family = noncentre_family(statements_family(term));
     ir_node *residual = count == 1 ? operands[0] : NULL, *standardised = residual;
     if (family) {
         residual = family->is_on_log_scale ? ir_unary(b, IR_LOG, operands[0]) : operands[0];
@@ -96,7 +96,7 @@ static void list_piece(lowering *l, piece *part, void *context) {
     ir_node *operands[DENSITY_MOST_ARGUMENTS + 1];
     ir_node *lower = ir_real(&l->b, -INFINITY), *upper = ir_real(&l->b, INFINITY);
     if (part->arguments[0]->rank) {
-        int loops = density_begin_marginals(l, law_name(l->job, term), part->arguments, operands);
+        int loops = density_begin_marginals(l, term->family, part->arguments, operands);
         if (loops)
             list_element(l, p, operands, 3, lower, upper);
         value_end_loops(l, loops);
@@ -132,13 +132,13 @@ static machine *lower_listing(const prober *prober, const density_statement *obs
     query query = query_begin_with(study, arguments, COUNT_OF(arguments));
     ir_builder *b = &query.l->b;
     query.l->row = ir_argument_buffer(b, ROW);
-    slice wanted = slice_new(study);
+    slice wanted = study_slice(study);
     for (size_t i = 0; i < study->terms.count; i++) {
         const density_statement *each = &prober->probe.statements[i];
         if (observed ? each == observed : !each->is_observed)
             LIST_PUSH(study->job, wanted.roots, study->terms.items[i]);
     }
-    slice_cut(study, &wanted, study->body);
+    slice_cut(&wanted, study->body);
     pass p = {prober,
               .seen = observed ? ir_alloc(b, IR_REAL, ir_int(b, 1), IR_FILL_ZERO, NULL) : NULL};
     query_lower(&query, &wanted, list_statement, &p);
@@ -214,7 +214,7 @@ static void lower_tails(prober *p) {
         const term *term = &study->terms.items[i];
         if (p->probe.statements[i].is_observed)
             continue;
-        names[i] = statements_family(l->job, term);
+        names[i] = statements_family(term);
         size_t *first = &p->families[i];
         while (!names[*first] || strcmp(names[*first], names[i]) != 0)
             ++*first;

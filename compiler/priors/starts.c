@@ -217,8 +217,7 @@ static drawn describe(const study *study, const ast_variable *parameter) {
     term_list usable = {0}, laws = drawn_new(study->job, parameter, &study->terms).laws;
     for (const term *law = laws.items; law < laws.items + laws.count; law++) {
         ast_type outcome = law->call->function->parameters.items[0]->type;
-        if (drawing_suits_constraint(study, law) && !law_refusal(study, law) &&
-            !term_censoring(law->statement) &&
+        if (drawing_suits_constraint(law) && !law_refusal(study, law) && !law->censoring &&
             (parameter->type.base != TYPE_INT || ast_is_scalar(outcome)))
             LIST_PUSH(study->job, usable, *law);
     }
@@ -232,7 +231,7 @@ static drawn_list find_involved(const study *study) {
         for (size_t i = 0; i < study->unit->declared[block].count; i++)
             if (study->unit->declared[block].items[i]->role == VARIABLE_PARAMETER)
                 LIST_PUSH(study->job, all, describe(study, study->unit->declared[block].items[i]));
-    const bool *needs = slice_new(study).needs;
+    const bool *needs = study_slice(study).needs;
     for (size_t before = SIZE_MAX; involved.count != before;) {
         before = involved.count;
         involved.count = 0;

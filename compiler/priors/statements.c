@@ -6,13 +6,13 @@
 
 #include <string.h>
 
-static bool is_regression(job *job, const term *term) {
-    return strcmp(law_name(job, term), "normal_id_glm") == 0;
+static bool is_regression(const term *term) {
+    return strcmp(term->family, "normal_id_glm") == 0;
 }
 
-const char *statements_family(job *job, const term *term) {
-    const char *name = law_name(job, term);
-    return density_has_normal_marginals(name) || is_regression(job, term) ? "normal" : name;
+const char *statements_family(const term *term) {
+    const char *name = term->family;
+    return density_has_normal_marginals(name) || is_regression(term) ? "normal" : name;
 }
 
 size_t statements_operand_count(const term *term) {
@@ -26,44 +26,40 @@ static bool is_observed(const term *term) {
 }
 
 static bool can_be_probed(const study *study, const term *term) {
-    const ast_tilde *tilde = term->statement->tilde;
     const ast_expression *call = term->call;
-    if ((tilde ? tilde->is_users || tilde->distribution != tilde->inner
-               : call_is_users(call->function)) ||
-        !name_ends(call->function->name, "_lpdf") || (call->is_mapped && !call->is_mapped[0]))
+    if (term->is_users || term->is_wrapped || !function_is_call(call, SUFFIX_LPDF) ||
+        (call->is_mapped && !call->is_mapped[0]))
         return false;
     if (!term->subject && !is_observed(term) &&
-        study_weigh(study, call->operands.items[0]) == WEIGHT_OF_CONTAINERS)
+        depends_on(dependencies_of(study->unit->dependencies, call->operands.items[0]), ON_COLUMNS))
         return false;
-    if (strcmp(statements_family(study->job, term), law_name(study->job, term)) != 0)
+    if (strcmp(statements_family(term), term->family) != 0)
         return true;
     return law_can_be_bounded(study, term) &&
            statements_operand_count(term) <= DENSITY_MOST_ARGUMENTS + 1;
 }
 
-static void note_first_variable(void *found, const ast_expression *e) {
-    const ast_variable **first = found;
-    if (!*first && e->kind == EXPRESSION_VARIABLE && !e->is_data && e->type.base != TYPE_INT)
-        *first = e->variable;
+static bool is_real_unknown(const ast_expression *e, const void *unused) {
+    (void)unused;
+    return e->kind == EXPRESSION_VARIABLE && !e->is_data && e->type.base != TYPE_INT;
 }
 
 static const char *first_variable(const ast_expression *e) {
-    const ast_variable *first = NULL;
-    study_visit(e, note_first_variable, (void *)&first);
-    return first ? first->name : NULL;
+    const ast_expression *first = walk_find(e, is_real_unknown, NULL);
+    return first ? first->variable->name : NULL;
 }
 
 /* The operand that is the location, or holds the intercept; NULL in any other family. */
-static const ast_expression *location_of(job *job, const term *term) {
-    const location_scale_family *family = noncentre_family(statements_family(job, term));
-    size_t place = is_regression(job, term) ? 2 : family ? family->skipped + 1 : 0;
+static const ast_expression *location_of(const term *term) {
+    const location_scale_family *family = noncentre_family(statements_family(term));
+    size_t place = is_regression(term) ? 2 : family ? family->skipped + 1 : 0;
     return place ? term->call->operands.items[place] : NULL;
 }
 
 static density_statement describe(const study *study, const term *term) {
     const ast_expressions *operands = &term->call->operands;
-    const ast_expression *outcome = operands->items[0], *location = location_of(study->job, term);
-    const ast_variable *root = term->subject ? term->subject : lower_root(outcome);
+    const ast_expression *outcome = operands->items[0], *location = location_of(term);
+    const ast_variable *root = term->subject ? term->subject : walk_root(outcome);
     density_statement made = {
         .where = term->statement->where,
         .is_included =
@@ -101,7 +97,7 @@ static void consider(void *context, const ast_expression *addend) {
     bool is_product = addend->kind == EXPRESSION_CALL && addend->operands.count == 2 &&
                       addend->operands.items[0]->is_data &&
                       ast_rank(addend->operands.items[0]->type) > 0;
-    const ast_variable *root = lower_root(is_product ? addend->operands.items[1] : addend);
+    const ast_variable *root = walk_root(is_product ? addend->operands.items[1] : addend);
     if (!root)
         return;
     intercept_kind kind = is_product             ? AMONG_COEFFICIENTS
@@ -133,7 +129,7 @@ const density_statement *statements_describe(study *study) {
         density_statement *own = &all.items[i];
         candidates c = {study, all.items, own, NO_INTERCEPT};
         if (own->learns_scale && !own->has_fixed_location)
-            effects_visit_addends(study, location_of(study->job, &kept.items[i]), consider, &c);
+            effects_visit_addends(study, location_of(&kept.items[i]), consider, &c);
         if (own->learns_scale && !own->intercept && kept.items[i].subject && !own->is_observed)
             effects_visit_partners(study, kept.items[i].subject, consider, &c);
     }

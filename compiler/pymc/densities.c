@@ -22,30 +22,19 @@ static bool is_wrapped(const ast_expression *call) {
     return strncmp(call->function->name, wrapped_prefix, strlen(wrapped_prefix)) == 0;
 }
 
-static const char *suffix_of(const ast_expression *call) {
-    const char *suffix = strrchr(call->function->name, '_');
-    return suffix ? suffix : "";
-}
-
-static bool is_density(const ast_expression *call) {
-    return is(suffix_of(call), "_lpdf") || is(suffix_of(call), "_lpmf");
-}
-
 static bool hides_library(const ast_expression *part, const void *name) {
     return part->kind == EXPRESSION_CALL && is(part->function->name, name) &&
            !part->function->where.source->is_library;
 }
 
 const distribution_row *density_find(const ast_expression *call) {
-    if (call->kind != EXPRESSION_CALL || !call->function->where.source->is_library)
+    if (!function_is_call(call, SUFFIX_DENSITY | SUFFIX_TAIL) || function_is_users(call->function))
         return NULL;
-    const char *name = call->function->name, *suffix = suffix_of(call);
-    if (!is_density(call) && !is(suffix, "_lcdf") && !is(suffix, "_lccdf"))
-        return NULL;
+    const char *name = call->function->name, *suffix = strrchr(name, '_');
     if (is_wrapped(call)) {
         const ast_statements *body = &call->function->body->statements;
         name += strlen(wrapped_prefix);
-        if (survey_any(body->items[body->count - 1]->value, hides_library, name))
+        if (walk_find(body->items[body->count - 1]->value, hides_library, name))
             return NULL;
     }
     for (size_t i = 0; i < COUNT_OF(distributions); i++)
@@ -55,11 +44,8 @@ const distribution_row *density_find(const ast_expression *call) {
     return NULL;
 }
 
-const ast_expression *density_of(const ast_statement *statement) {
-    const ast_expression *call = statement->kind == STATEMENT_TILDE    ? statement->tilde->density
-                                 : statement->kind == STATEMENT_TARGET ? statement->value
-                                                                       : NULL;
-    return call && density_find(call) && is_density(call) ? call : NULL;
+const ast_expression *density_of(const term *term) {
+    return term->distribution && density_find(term->value) ? term->value : NULL;
 }
 
 /* The checker flattens an outcome together with the arguments that go with it. */
@@ -106,7 +92,7 @@ law density_read(translator *t, const ast_expression *call, const char *wrapper,
     for (size_t i = !wants_outcome; i < call->operands.count; i++) {
         phrase value =
             translate_expression(t, i ? unflattened(call->operands.items[i]) : made.outcome);
-        if (value.is_batched && strstr(made.row->name, "_glm"))
+        if (value.is_batched && function_has(call, FUNCTION_IS_REGRESSION))
             translator_refuse(t, "'%s' in a loop", call->text);
         value = phrase_widen(t, value, made.rank - spare_rank(call, i));
         phrase *place = value_of(&made, call, i);
@@ -251,8 +237,8 @@ static phrase sum_of(translator *t, phrase terms, int rank) {
 
 phrase density_translate_call(translator *t, const ast_expression *call) {
     law read = density_read(t, call, "", true);
-    const char *kind = is_density(call)               ? "logp"
-                       : is(suffix_of(call), "_lcdf") ? "logcdf"
+    const char *kind = function_is_call(call, SUFFIX_DENSITY)               ? "logp"
+                       : is(strrchr(call->function->name, '_'), "_lcdf") ? "logcdf"
                                                       : "logccdf";
     return sum_of(t, evaluate(t, &read, kind, read.values[0]), read.rank);
 }
@@ -324,9 +310,10 @@ static bool observe(translator *t, const ast_expression *call, const law *law, c
     return true;
 }
 
-static void translate_other_term(translator *t, const ast_statement *statement) {
-    const ast_expression *value = statement->tilde ? statement->tilde->density : statement->value;
-    const ast_variable *subject = statement->tilde ? statement->tilde->variable : NULL;
+static void translate_other_term(translator *t, const term *term) {
+    const ast_statement *statement = term->statement;
+    const ast_expression *value = term->value;
+    const ast_variable *subject = statement->tilde ? term->variable : NULL;
     if (subject && subject->role == VARIABLE_DATA && translator_binding(t, subject)->present &&
         !known_imputing(t->model, subject))
         translator_refuse(t, "blank cells under '%s'", value->text);
@@ -338,12 +325,13 @@ static void translate_other_term(translator *t, const ast_statement *statement) 
 }
 
 void density_translate_statement(translator *t, const ast_statement *statement) {
-    const ast_expression *call = density_of(statement);
+    term described = term_describe(t->job, statement);
+    const ast_expression *call = density_of(&described);
     if (!call) {
-        translate_other_term(t, statement);
+        translate_other_term(t, &described);
         return;
     }
-    const ast_variable *subject = survey_root(density_outcome(call));
+    const ast_variable *subject = walk_root(density_outcome(call));
     if (subject && translator_binding(t, subject)->prior == statement)
         return;
     law read = density_read(t, call, statement->tilde ? statement->tilde->distribution : "", true);

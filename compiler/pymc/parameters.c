@@ -24,7 +24,7 @@ static const char *const transforms[CONSTRAINT_COUNT] = {
 /* The parameter whose free elements are a density's outcome, or NULL. */
 static const ast_variable *subject_of(const ast_expression *call) {
     const ast_expression *outcome = density_outcome(call);
-    const ast_variable *root = survey_root(outcome);
+    const ast_variable *root = walk_root(outcome);
     if (!root || root->role != VARIABLE_PARAMETER)
         return NULL;
     /* The first statement about a parameter with a reference level is its prior. */
@@ -36,7 +36,8 @@ void parameters_find_priors(translator *t) {
     for (ast_block block = BLOCK_PRIORS; block <= BLOCK_MODEL; block++) {
         for (size_t i = 0; i < program->blocks[block].count; i++) {
             const ast_statement *statement = program->blocks[block].items[i];
-            const ast_expression *call = density_of(statement);
+            term described = term_describe(t->job, statement);
+            const ast_expression *call = density_of(&described);
             const ast_variable *subject = call ? subject_of(call) : NULL;
             if (subject && !t->globals[subject->slot].prior)
                 t->globals[subject->slot].prior = statement;
@@ -66,8 +67,8 @@ static bool is_unavailable(const ast_expression *part, const void *context) {
     if (bound->is_set)
         return false;
     return bound->is_being_defined || variable->block != BLOCK_PARAMETERS ||
-           survey_any(variable->layout->lower, is_unavailable, context) ||
-           survey_any(variable->layout->upper, is_unavailable, context);
+           walk_find(variable->layout->lower, is_unavailable, context) ||
+           walk_find(variable->layout->upper, is_unavailable, context);
 }
 
 /* The compiler's own bound may be a call of the library, whose value it then has already. */
@@ -261,9 +262,9 @@ static bool ends_at_last_category(translator *t, const ast_variable *parameter,
 }
 
 static bool define_by_prior(translator *t, const ast_variable *parameter, binding *bound) {
-    const ast_expression *call = density_of(bound->prior);
+    const ast_expression *call = term_describe(t->job, bound->prior).value;
     for (size_t i = 1; i < call->operands.count; i++)
-        if (survey_any(call->operands.items[i], is_unavailable, &(definition){t, parameter}))
+        if (walk_find(call->operands.items[i], is_unavailable, &(definition){t, parameter}))
             return false;
     const char *wrapper = bound->prior->tilde ? bound->prior->tilde->distribution : "";
     law read = density_read(t, call, wrapper, false);

@@ -154,7 +154,7 @@ static void accumulate(translator *t, phrase total, const ast_expression *increm
 }
 
 static void assign(translator *t, const ast_statement *statement) {
-    const ast_variable *variable = survey_root(statement->target);
+    const ast_variable *variable = walk_root(statement->target);
     if (!variable)
         translator_refuse(t, "an assignment to a tuple");
     binding *bound = translator_binding(t, variable);

@@ -1,43 +1,10 @@
 /* Questions about the checked tree. */
 #include "compiler/pymc/translator.h"
 
-bool survey_any(const ast_expression *expression, expression_test *test, const void *context) {
-    if (!expression)
-        return false;
-    if (test(expression, context))
-        return true;
-    for (size_t i = 0; i < expression->operands.count; i++)
-        if (survey_any(expression->operands.items[i], test, context))
-            return true;
-    for (size_t i = 0; i < expression->indices.count; i++)
-        if (survey_any(expression->indices.items[i].first, test, context) ||
-            survey_any(expression->indices.items[i].last, test, context))
-            return true;
-    return false;
-}
-
 const ast_expression *survey_without_conversion(const ast_expression *expression) {
     while (expression->kind == EXPRESSION_CONVERT)
         expression = expression->operands.items[0];
     return expression;
-}
-
-const ast_variable *survey_root(const ast_expression *expression) {
-    while (expression->kind == EXPRESSION_INDEX || expression->kind == EXPRESSION_PART)
-        expression = expression->operands.items[0];
-    return expression->kind == EXPRESSION_VARIABLE ? expression->variable : NULL;
-}
-
-typedef void statement_visit(const ast_statement *statement, void *context);
-
-static void visit_all(const ast_statement *statement, statement_visit *visit, void *context) {
-    if (!statement)
-        return;
-    visit(statement, context);
-    visit_all(statement->body, visit, context);
-    visit_all(statement->otherwise, visit, context);
-    for (size_t i = 0; i < statement->statements.count; i++)
-        visit_all(statement->statements.items[i], visit, context);
 }
 
 typedef struct {
@@ -45,20 +12,14 @@ typedef struct {
     ast_variables *found;
 } gathering;
 
-static void gather_targets(const ast_expression *target, gathering *gathered) {
-    if (survey_root(target))
-        LIST_PUSH(gathered->job, *gathered->found, (ast_variable *)survey_root(target));
-    for (size_t i = 0; target->kind == EXPRESSION_TUPLE && i < target->operands.count; i++)
-        gather_targets(target->operands.items[i], gathered);
-}
-
-static void gather_assigned(const ast_statement *statement, void *context) {
-    if (statement->kind == STATEMENT_ASSIGN)
-        gather_targets(statement->target, context);
+static void gather_assigned(void *context, const ast_statement *statement) {
+    gathering *gathered = context;
+    WALK_STORED (variable, statement->target)
+        LIST_PUSH(gathered->job, *gathered->found, variable);
 }
 
 void survey_assigned(job *job, const ast_statement *statement, ast_variables *found) {
-    visit_all(statement, gather_assigned, &(gathering){job, found});
+    walk_statements(statement, gather_assigned, &(gathering){job, found});
 }
 
 typedef struct {
@@ -66,15 +27,15 @@ typedef struct {
     size_t count;
 } tally;
 
-static void count_assignment(const ast_statement *statement, void *context) {
+static void count_assignment(void *context, const ast_statement *statement) {
     tally *counted = context;
     counted->count +=
-        statement->kind == STATEMENT_ASSIGN && survey_root(statement->target) == counted->variable;
+        statement->kind == STATEMENT_ASSIGN && walk_root(statement->target) == counted->variable;
 }
 
 size_t survey_assignment_count(const ast_statement *statement, const ast_variable *variable) {
     tally counted = {variable, 0};
-    visit_all(statement, count_assignment, &counted);
+    walk_statements(statement, count_assignment, &counted);
     return counted.count;
 }
 
@@ -91,18 +52,17 @@ static bool is_variable(const ast_expression *expression, const ast_variable *va
     return expression->kind == EXPRESSION_VARIABLE && expression->variable == variable;
 }
 
-static bool note_use(const ast_expression *expression, const void *context) {
-    uses *found = (uses *)context;
+static void note_use(void *context, const ast_expression *expression) {
+    uses *found = context;
     found->count += is_variable(expression, found->variable);
     if (expression->kind != EXPRESSION_INDEX ||
         !is_variable(expression->operands.items[0], found->variable))
-        return false;
+        return;
     for (size_t i = 0; i < expression->indices.count; i++) {
         ast_index index = expression->indices.items[i];
         found->counted_at[i] +=
             index.kind == INDEX_SINGLE && is_variable(index.first, found->counter);
     }
-    return false;
 }
 
 const ast_expression *survey_increment(const ast_statement *statement) {
@@ -114,23 +74,17 @@ const ast_expression *survey_increment(const ast_statement *statement) {
     return is_increment ? sum->operands.items[1] : NULL;
 }
 
-static void note_uses(const ast_statement *statement, void *context) {
+static void note_uses(void *context, const ast_statement *statement) {
     uses *found = context;
     found->increment_count +=
         survey_increment(statement) && statement->target->variable == found->variable;
     if (statement->kind == STATEMENT_DECLARE) {
         found->is_declared_inside |= statement->variable == found->variable;
-        survey_any(statement->variable->value, note_use, found);
-        const ast_layout *layout = statement->variable->layout;
-        for (size_t i = 0; layout && i < layout->dimensions.count; i++)
-            survey_any(layout->dimensions.items[i], note_use, found);
-        for (size_t i = 0; layout && i < layout->sizes.count; i++)
-            survey_any(layout->sizes.items[i], note_use, found);
+        for (size_t d = 0; d < SHAPE_MAX_RANK; d++)
+            walk_expression(walk_extent(statement->variable->layout, d), note_use, found);
     }
-    survey_any(statement->target, note_use, found);
-    survey_any(statement->value, note_use, found);
-    survey_any(statement->last, note_use, found);
-    survey_any(statement->tilde ? statement->tilde->density : NULL, note_use, found);
+    WALK_OWN (own, statement)
+        walk_expression(own, note_use, found);
 }
 
 bool survey_rounds_are_independent(job *job, const ast_statement *loop) {
@@ -138,7 +92,7 @@ bool survey_rounds_are_independent(job *job, const ast_statement *loop) {
     survey_assigned(job, loop->body, &assigned);
     for (size_t v = 0; v < assigned.count; v++) {
         uses found = {.variable = assigned.items[v], .counter = loop->variable};
-        visit_all(loop->body, note_uses, &found);
+        walk_statements(loop->body, note_uses, &found);
         /* An increment uses its variable twice, and the order of increments does not matter. */
         bool is_own = found.is_declared_inside || found.count == 2 * found.increment_count;
         for (size_t i = 0; i < SHAPE_MAX_RANK; i++)
@@ -151,7 +105,7 @@ bool survey_rounds_are_independent(job *job, const ast_statement *loop) {
 
 static size_t use_count(const ast_statement *statement, const ast_variable *variable) {
     uses found = {.variable = variable};
-    visit_all(statement, note_uses, &found);
+    walk_statements(statement, note_uses, &found);
     return found.count;
 }
 
@@ -177,18 +131,16 @@ static bool overwrites(const ast_statement *body, const ast_variable *variable) 
         return false;
     if (ast_is_scalar(variable->type))
         return first->kind == STATEMENT_ASSIGN && is_variable(first->target, variable);
-    const ast_layout *layout = variable->layout;
-    const ast_expression *size =
-        (layout->sizes.count ? layout->sizes : layout->dimensions).items[0];
+    const ast_expression *size = walk_extent(variable->layout, 0);
     if (first->kind != STATEMENT_FOR)
         return first->kind == STATEMENT_ASSIGN && is_variable(first->target, variable) &&
                is_same_size(size, size);
     const ast_statement *inner = first_use(first->body, variable);
     uses found = {.variable = variable, .counter = first->variable};
-    visit_all(inner, note_uses, &found);
+    walk_statements(inner, note_uses, &found);
     return first->value->kind == EXPRESSION_INTEGER && first->value->integer == 1 &&
            is_same_size(size, first->last) && inner->kind == STATEMENT_ASSIGN &&
-           survey_root(inner->target) == variable && found.counted_at[0] == 1;
+           walk_root(inner->target) == variable && found.counted_at[0] == 1;
 }
 
 /* The place of the one statement that uses a variable, or the count if there is no such one. */

@@ -5,6 +5,9 @@
  * batch: whatever differs between its rounds gains a first axis. */
 #pragma once
 
+#include "compiler/analysis/functions.h"
+#include "compiler/analysis/terms.h"
+#include "compiler/analysis/walk.h"
 #include "compiler/check/names.h"
 #include "compiler/lower/known.h"
 #include "compiler/pymc/pymc.h"
@@ -122,11 +125,7 @@ void name_collect(job *job, const char *code, name_table *words);
 
 /* survey.c: questions about the tree. */
 
-typedef bool expression_test(const ast_expression *expression, const void *context);
-/* Whether the test holds for any part. The expression may be NULL. */
-bool survey_any(const ast_expression *expression, expression_test *test, const void *context);
 const ast_expression *survey_without_conversion(const ast_expression *expression);
-const ast_variable *survey_root(const ast_expression *expression);
 size_t survey_assignment_count(const ast_statement *statement, const ast_variable *variable);
 void survey_assigned(job *job, const ast_statement *statement, ast_variables *found);
 /* The y of a statement `x = x + y` on a single number, or NULL. */
@@ -197,7 +196,7 @@ typedef struct {
 /* The row for a call of a library's density or tail, wrapped or not; else NULL. */
 const distribution_row *density_find(const ast_expression *call);
 /* The call by which a statement adds one density to the target, or NULL. */
-const ast_expression *density_of(const ast_statement *statement);
+const ast_expression *density_of(const term *term);
 /* The outcome of a call, without what only changes its type or flattens it. */
 const ast_expression *density_outcome(const ast_expression *call);
 /* The outcome is left out of the values unless it is wanted. */

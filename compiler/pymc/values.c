@@ -44,8 +44,7 @@ static bool varies(const ast_expression *part, const void *model) {
 }
 
 bool values_evaluate(translator *t, const ast_expression *expression, data_value *result) {
-    return !survey_any(expression, varies, t->model) &&
-           known_evaluate(t->model, expression, result);
+    return !walk_find(expression, varies, t->model) && known_evaluate(t->model, expression, result);
 }
 
 phrase values_add(translator *t, const data_value *value, ast_type type, const char *name) {

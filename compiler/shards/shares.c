@@ -150,7 +150,7 @@ static bool matches(const char *pattern, const share *shares, size_t count) {
 }
 
 static share share_of_whole_call(divider *d, const ast_expression *e, const share *shares) {
-    for (size_t i = 0; !call_is_users(e->function) && i < COUNT_OF(ROW_FUNCTIONS); i++) {
+    for (size_t i = 0; !function_is_users(e->function) && i < COUNT_OF(ROW_FUNCTIONS); i++) {
         if (strcmp(e->function->name, ROW_FUNCTIONS[i].name) != 0 ||
             !matches(ROW_FUNCTIONS[i].pattern, shares, e->operands.count))
             continue;
@@ -169,7 +169,7 @@ static share share_of_call(divider *d, const ast_expression *e) {
         result = share_of_whole_call(d, e, shares);
     else
         require_aligned(d, e, shares);
-    if (call_reaches_target(e->function))
+    if (function_ends_in(e->function, SUFFIX_TARGET))
         division_refuse(d->job, e->where,
                         "this function uses the target; return its terms instead");
     if (strstr(e->function->name, "_rng") && (result != SHARE_COMMON || d->is_in_rows))

@@ -1,0 +1,47 @@
+/* The record of each statement that adds to the log density, and the outcomes that they observe. */
+#pragma once
+
+#include "compiler/analysis/dependencies.h"
+
+typedef struct {
+    const ast_statement *statement;
+    const ast_expression *value; /* All that it adds; NULL if a function does the adding. */
+    /* If that is one density: its name as written, which for a wrapper is the wrapper's; and the
+     * variable that its outcome is, or indexes. Either may be NULL. */
+    const char *distribution;
+    const ast_variable *variable;
+    bool is_plain; /* That density is the library's, with no wrapper or truncation. */
+
+    /* The density or tail probability that is all of it, apart from a prior's constants; or NULL.
+     */
+    const ast_expression *call;
+    const char *family; /* The call's distribution, within any wrapper: "normal". */
+    bool is_users;      /* That distribution is the user's own. */
+    bool is_wrapped;
+    int censoring; /* 1 for a right-censored outcome, -1 for a left-censored one, or 0. */
+    /* The data or the parameter that the call's first operand is a part of, or NULL. */
+    const ast_variable *subject;
+    bool is_law; /* It gives each of those elements a distribution. */
+
+    /* These depend on the rest of the program, so term_describe leaves them false. */
+    bool is_whole; /* It is a law that runs once, for all of the subject. */
+    bool is_likelihood;
+    bool reads_parameters;
+} term;
+
+typedef LIST(term) term_list;
+
+term term_describe(job *job, const ast_statement *statement);
+/* Whether a law's outcome is all of its subject. */
+bool term_covers_subject(const term *term);
+/* NULL if the statement is none of theirs. */
+const term *term_find(const term_list *terms, const ast_statement *statement);
+
+/* The terms outside functions. Sets `jacobian` if the program adjusts the Jacobian itself. */
+term_list terms_list(job *job, const dependencies *d, span *jacobian);
+/* The data that the statements observe, in order of appearance. */
+ast_variables terms_outcomes(job *job, const dependencies *d, ast_statements statements);
+
+static inline bool term_is_data(const ast_variable *variable) {
+    return variable->role == VARIABLE_DATA || variable->role == VARIABLE_TRANSFORMED_DATA;
+}

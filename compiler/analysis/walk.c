@@ -1,0 +1,90 @@
+#include "compiler/analysis/walk.h"
+
+ast_expression *walk_next_part(const ast_expression *e, size_t *at) {
+    ast_expression *part = NULL;
+    while (!part && *at < walk_part_count(e))
+        part = *walk_part(e, (*at)++);
+    return part;
+}
+
+ast_expression *walk_next_own(const ast_statement *s, size_t *at) {
+    ast_expression *all[] = {s->kind == STATEMENT_DECLARE ? s->variable->value : s->value,
+                             s->target, s->last, s->tilde ? s->tilde->density : NULL};
+    ast_expression *own = NULL;
+    while (!own && *at < COUNT_OF(all))
+        own = all[(*at)++];
+    return own;
+}
+
+ast_statement *walk_next_inner(const ast_statement *s, size_t *at) {
+    ast_statement *inner = NULL;
+    for (; !inner && *at < 2 + s->statements.count; ++*at)
+        inner = *at == 0 ? s->body : *at == 1 ? s->otherwise : s->statements.items[*at - 2];
+    return inner;
+}
+
+static ast_variable *stored_after(const ast_expression *target, size_t *skipped) {
+    if (target->kind != EXPRESSION_TUPLE)
+        return (*skipped)-- ? NULL : walk_root(target);
+    ast_variable *found = NULL;
+    for (size_t i = 0; !found && i < target->operands.count; i++)
+        found = stored_after(target->operands.items[i], skipped);
+    return found;
+}
+
+ast_variable *walk_next_stored(const ast_expression *target, size_t *at) {
+    size_t skipped = (*at)++;
+    return target ? stored_after(target, &skipped) : NULL;
+}
+
+const ast_expression *walk_find(const ast_expression *e, expression_test *test,
+                                const void *context) {
+    if (!e || test(e, context))
+        return e;
+    WALK_PARTS (part, e) {
+        const ast_expression *found = walk_find(part, test, context);
+        if (found)
+            return found;
+    }
+    return NULL;
+}
+
+void walk_expression(const ast_expression *e, expression_visitor *visit, void *context) {
+    if (!e)
+        return;
+    visit(context, e);
+    WALK_PARTS (part, e)
+        walk_expression(part, visit, context);
+}
+
+void walk_statements(const ast_statement *s, statement_visitor *visit, void *context) {
+    if (!s)
+        return;
+    visit(context, s);
+    WALK_INNER (inner, s)
+        walk_statements(inner, visit, context);
+}
+
+void walk_all(const ast_statement *s, expression_visitor *visit, void *context) {
+    if (!s)
+        return;
+    WALK_OWN (own, s)
+        walk_expression(own, visit, context);
+    WALK_INNER (inner, s)
+        walk_all(inner, visit, context);
+}
+
+ast_variable *walk_root(const ast_expression *e) {
+    while (e->kind == EXPRESSION_INDEX || e->kind == EXPRESSION_PART ||
+           e->kind == EXPRESSION_CONVERT)
+        e = e->operands.items[0];
+    return e->kind == EXPRESSION_VARIABLE ? e->variable : NULL;
+}
+
+ast_expression *walk_extent(const ast_layout *layout, size_t dimension) {
+    if (!layout || dimension >= layout->dimensions.count + layout->sizes.count)
+        return NULL;
+    size_t depth = layout->dimensions.count;
+    return dimension < depth ? layout->dimensions.items[dimension]
+                             : layout->sizes.items[dimension - depth];
+}
