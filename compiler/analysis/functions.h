@@ -29,7 +29,7 @@ enum {
  * A form is operands, a '>' and the result's dimensions, as in "Mi.,V.>i". Spaces separate the
  * forms, and the first whose types fit applies. An operand starts with a letter for its type:
  *
- *   M matrix   V vector   R row vector   A array   N number   S any of rank 1   T any of rank 2
+ *   M matrix   V vector   R row vector   a array   N number   S any of rank 1   T any of rank 2
  *   C anything, with `use` for every dimension     F a sample to learn from     * anything
  *
  * A small letter also fits other types, whose dimensions are then unnamed. The letters i and j name

@@ -61,15 +61,15 @@ term term_describe(job *job, const ast_statement *statement) {
         made.variable = tilde->variable;
         made.family = tilde->inner;
         made.is_users = tilde->is_users;
-        made.is_wrapped = tilde->distribution != tilde->inner;
+        made.is_wrapped = strcmp(tilde->distribution, tilde->inner) != 0;
+        if (made.is_wrapped)
+            made.censoring = (strcmp(made.distribution, "right_censored") == 0) -
+                             (strcmp(made.distribution, "left_censored") == 0);
     } else if (is_call(made.value, SUFFIX_DENSITY) && ast_is_scalar(made.value->type)) {
         made.distribution = made.family;
         made.variable = walk_root(made.value->operands.items[0]);
     }
     made.is_plain = made.distribution && !made.is_users && (!tilde || tilde->is_plain);
-    if (made.is_wrapped)
-        made.censoring = (strcmp(made.distribution, "right_censored") == 0) -
-                         (strcmp(made.distribution, "left_censored") == 0);
     return made;
 }
 

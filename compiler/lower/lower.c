@@ -195,16 +195,16 @@ static void take_census(unit *unit) {
 }
 
 static void divide_rows(unit *unit) {
-    share *shares = JOB_ARRAY(unit->job, share, unit->slot_count);
+    ast_variables sharded = {0};
     for (size_t i = 0; i < unit->declared[BLOCK_DATA].count; i++) {
         const ast_variable *variable = unit->declared[BLOCK_DATA].items[i];
         const global *g = &unit->globals[variable->slot];
         if (g->imputed && g->data->is_sharded)
             division_refuse(unit->job, variable->where, "this column's blanks would be parameters");
         if (g->data->is_sharded)
-            shares[variable->slot] = g->data->shape.rank ? SHARE_ROWS : SHARE_COUNT;
+            LIST_PUSH(unit->job, sharded, (ast_variable *)variable);
     }
-    unit->row_terms = division_find(unit->job, unit->options.program, shares);
+    unit->row_terms = division_find(unit->job, unit->options.program, sharded);
 }
 
 static unit *unit_new(job *job, const lower_options *options) {

@@ -6,10 +6,8 @@
 /* What an expression is for the new rows. */
 typedef struct {
     ast_expression *twin; /* NULL if it has the fit's value. */
-    axis axes[SHAPE_MAX_RANK];
-    axis counts;   /* For an int that is the length of an axis. As a number it is the fit's. */
-    axis position; /* For the variable of a loop over all of an axis. */
-    bool is_local; /* It changes within such a loop, so the fit has no value for it. */
+    row_form rows;        /* A length, as a number, is the fit's. */
+    bool is_local; /* It changes within a loop over an axis, so the fit has no value for it. */
     ast_expression *obstacle;
     span loss; /* If it has a place, the value was made there from several rows at once. */
 } form;
@@ -37,17 +35,6 @@ struct axis_loop {
     axis axis;
     const ast_variable *variable;
 };
-
-static inline bool form_has_axis(const form *f) {
-    for (int d = 0; d < SHAPE_MAX_RANK; d++)
-        if (f->axes[d])
-            return true;
-    return false;
-}
-
-static inline bool form_has_same_axes(const form *a, const form *b) {
-    return __builtin_memcmp(a->axes, b->axes, sizeof a->axes) == 0;
-}
 
 /* twin_expressions.c */
 

@@ -41,7 +41,7 @@ static ast_expression *value_of_twin(twinner *t, const ast_expression *e) {
 
 static ast_expression *twin_bound(twinner *t, const ast_expression *bound, const form *bounded) {
     form f = bound ? twin_expression(t, bound) : (form){0};
-    if (bound && ast_rank(bound->type) > 0 && !form_has_same_axes(&f, bounded))
+    if (bound && ast_rank(bound->type) > 0 && !rows_have_same_axes(&f.rows, &bounded->rows))
         return twin_coupling(t, bound, &f);
     return bound ? twin_value(t, bound, &f) : NULL;
 }
@@ -56,8 +56,9 @@ static ast_layout *twin_layout(twinner *t, const ast_layout *layout, form *f) {
         sizes->items = job_copy(job, sizes->items, sizes->count, sizeof *sizes->items);
         for (size_t i = 0; i < sizes->count; i++, d++) {
             form size = twin_expression(t, sizes->items[i]);
-            size.counts = layout->base == TYPE_TUPLE ? AXIS_NONE : size.counts;
-            size.counts = f->axes[d] = f->axes[d] ? f->axes[d] : size.counts;
+            size.rows.counts = layout->base == TYPE_TUPLE ? AXIS_NONE : size.rows.counts;
+            size.rows.counts = f->rows.axes[d] =
+                f->rows.axes[d] ? f->rows.axes[d] : size.rows.counts;
             sizes->items[i] = twin_size(t, sizes->items[i], &size);
         }
     }
@@ -73,37 +74,31 @@ static void declare(twinner *t, const ast_statement *s, ast_statements *out) {
     ast_layout *layout = variable->layout ? twin_layout(t, variable->layout, &own) : NULL;
     form given = variable->value ? twin_expression(t, variable->value) : own;
     if (!layout)
-        memcpy(own.axes, given.axes, sizeof own.axes);
+        memcpy(own.rows.axes, given.rows.axes, sizeof own.rows.axes);
     if (!variable->is_reassigned) {
-        own.counts = given.counts;
-        own.position = given.position;
+        own.rows.counts = given.rows.counts;
+        own.rows.position = given.rows.position;
         own.loss = given.loss;
     }
     own.is_local = t->loops.count > 0;
     *slot = (twin_slot){.form = own};
-    if (!own.is_local && !form_has_axis(&own))
+    if (!own.is_local && !rows_have_axis(&own.rows))
         return;
     ast_variable *twin = new_twin(t, variable);
     twin->layout = layout;
-    if (own.position)
+    if (own.rows.position)
         twin->value = given.twin;
     else if (variable->value)
-        twin->value = form_has_same_axes(&own, &given) ? twin_value(t, variable->value, &given)
-                                                       : twin_coupling(t, variable->value, &given);
+        twin->value = rows_have_same_axes(&own.rows, &given.rows)
+                          ? twin_value(t, variable->value, &given)
+                          : twin_coupling(t, variable->value, &given);
     emit(t, out, (ast_statement){.kind = STATEMENT_DECLARE, .where = s->where, .variable = twin});
-}
-
-static bool has_axis(const form *f, axis wanted) {
-    for (int d = 0; d < SHAPE_MAX_RANK; d++)
-        if (f->axes[d] == wanted)
-            return true;
-    return false;
 }
 
 static bool has_position(twinner *t, const ast_expression *target, axis wanted) {
     for (size_t i = 0; i < target->indices.count; i++) {
         const ast_expression *index = target->indices.items[i].first;
-        if (index && twin_expression(t, index).position == wanted)
+        if (index && twin_expression(t, index).rows.position == wanted)
             return true;
     }
     return target->operands.count && has_position(t, target->operands.items[0], wanted);
@@ -112,12 +107,12 @@ static bool has_position(twinner *t, const ast_expression *target, axis wanted) 
 /* Whether each round of the loops around an assignment stores only in its own entries. */
 static bool stays_in_own_entries(twinner *t, const ast_expression *target, const form *variable) {
     for (int d = 0; d < SHAPE_MAX_RANK; d++) {
-        axis own = variable->axes[d];
+        axis own = variable->rows.axes[d];
         form place = twin_expression(t, target);
-        if (own && !has_axis(&place, own) && !has_position(t, target, own))
+        if (own && !rows_count_axes(&place.rows, own) && !has_position(t, target, own))
             return false;
     }
-    for (size_t i = 0; i < t->loops.count && form_has_axis(variable); i++)
+    for (size_t i = 0; i < t->loops.count && rows_have_axis(&variable->rows); i++)
         if (!has_position(t, target, t->loops.items[i].axis))
             return false;
     return true;
@@ -149,7 +144,7 @@ static void assign(twinner *t, const ast_statement *s, ast_statements *out) {
     }
     if (!place.twin)
         spoil(t, s->target, twin_coupling(t, s->target, &place), out);
-    else if (!form_has_same_axes(&place, &value))
+    else if (!rows_have_same_axes(&place.rows, &value.rows))
         spoil(t, s->target, twin_coupling(t, s->value, &value), out);
     else
         emit(t, out,
@@ -166,7 +161,7 @@ static void add_term(twinner *t, const term *original, ast_statements *out) {
     const ast_expression *e = original->call ? original->call : s->value;
     const ast_variable *subject = original->subject ? t->slots[original->subject->slot].twin : NULL;
     form added = twin_addition(t, e);
-    if (!subject && !t->loops.count && !form_has_axis(&added))
+    if (!subject && !t->loops.count && !rows_have_axis(&added.rows))
         return;
     ast_statement *twin = emit(t, out, *s);
     ast_expression *value = twin_value(t, e, &added);
@@ -181,8 +176,9 @@ static void add_term(twinner *t, const term *original, ast_statements *out) {
     } else {
         twin->value = value;
     }
-    twin_term found = {
-        .original = original, .twin = term_describe(t->study->job, twin), .axis = added.axes[0]};
+    twin_term found = {.original = original,
+                       .twin = term_describe(t->study->job, twin),
+                       .axis = added.rows.axes[0]};
     if (subject && found.twin.subject != subject) {
         *twin = (ast_statement){.kind = STATEMENT_TARGET, .value = twin_coupling(t, e, &added)};
         found.twin = (term){.statement = twin, .subject = subject, .is_law = original->is_law};
@@ -200,7 +196,7 @@ static void prepare_stored(twinner *t, ast_variable *root, span where, axis over
                            ast_statements *out) {
     twin_slot *slot = &t->slots[root->slot];
     slot->form.is_local = true;
-    slot->is_stale |= !has_axis(&slot->form, over);
+    slot->is_stale |= !rows_count_axes(&slot->form.rows, over);
     if (slot->twin)
         return;
     ast_variable *twin = new_twin(t, root);
@@ -228,9 +224,10 @@ static twin_slot *copy_slots(const twinner *t) {
 }
 
 static axis axis_of_loop(twinner *t, const ast_statement *s) {
-    if (s->kind != STATEMENT_FOR || s->value->kind != EXPRESSION_INTEGER || s->value->integer != 1)
+    if (s->kind != STATEMENT_FOR)
         return AXIS_NONE;
-    axis over = twin_expression(t, s->last).counts;
+    form first = twin_expression(t, s->value), last = twin_expression(t, s->last);
+    axis over = rows_of_loop(&first.rows, &last.rows);
     for (size_t i = 0; i < t->loops.count; i++)
         if (t->loops.items[i].axis == over)
             return AXIS_NONE;
@@ -242,8 +239,8 @@ static void follow_axis_loop(twinner *t, const ast_statement *s, axis over, ast_
     t->slots = copy_slots(t);
     prepare_loop(t, s->body, s, over, out);
     ast_statement loop = *s;
-    loop.last = twin_size(t, s->last, &(form){.counts = over});
-    t->slots[s->variable->slot] = (twin_slot){.form = {.position = over, .is_local = true}};
+    loop.last = twin_size(t, s->last, &(form){.rows.counts = over});
+    t->slots[s->variable->slot] = (twin_slot){.form = {.rows.position = over, .is_local = true}};
     loop.variable = new_twin(t, s->variable);
     LIST_PUSH(t->study->job, t->loops, ((struct axis_loop){over, s->variable}));
     t->may_break = false;
@@ -377,14 +374,14 @@ form twin_call(twinner *t, const ast_expression *call, const form *operands) {
         LIST_PUSH(job, twin->operands, operands[i].twin);
     }
     twin->function->body = follow_body(&inner, function->body);
-    bool fails = inner.returns.count == 0 || !form_has_axis(inner.returns.items);
+    bool fails = inner.returns.count == 0 || !rows_have_axis(&inner.returns.items->rows);
     walk_all(twin->function->body, note_obstacle, &fails);
     for (size_t i = 0; i < inner.returns.count; i++)
-        fails |= !form_has_same_axes(&inner.returns.items[i], inner.returns.items);
+        fails |= !rows_have_same_axes(&inner.returns.items[i].rows, &inner.returns.items->rows);
     if (fails)
         return (form){0};
     form made = {.twin = twin};
-    memcpy(made.axes, inner.returns.items[0].axes, sizeof made.axes);
+    memcpy(made.rows.axes, inner.returns.items[0].rows.axes, sizeof made.rows.axes);
     return made;
 }
 
@@ -410,12 +407,12 @@ static void mark_data(twinner *t) {
         const ast_variable *variable = data->items[i];
         form *own = &t->slots[variable->slot].form;
         if (variable->by.text)
-            own->axes[0] = twin_level_axis(t, variable->labels.of[0]);
+            own->rows.axes[0] = twin_level_axis(t, variable->labels.of[0]);
         if (!is_in_same_table(t->study, variable, t->request.column))
             continue;
-        own->axes[0] = AXIS_ROWS;
+        own->rows.axes[0] = AXIS_ROWS;
         if (first_size(variable))
-            t->slots[first_size(variable)->slot].form.counts = AXIS_ROWS;
+            t->slots[first_size(variable)->slot].form.rows.counts = AXIS_ROWS;
     }
 }
 
@@ -445,11 +442,11 @@ ast_variable *twins_variable(const twins *twins, const ast_variable *variable) {
 }
 
 axis twins_axis(const twins *twins, const ast_variable *variable, int dimension) {
-    return twins->twinner->slots[variable->slot].form.axes[dimension];
+    return twins->twinner->slots[variable->slot].form.rows.axes[dimension];
 }
 
 bool twins_counts_rows(const twins *twins, const ast_variable *variable) {
-    return twins->twinner->slots[variable->slot].form.counts == AXIS_ROWS;
+    return twins->twinner->slots[variable->slot].form.rows.counts == AXIS_ROWS;
 }
 
 const value *twins_shape(lowering *l, const twins *twins, const ast_variable *variable) {

@@ -7,11 +7,8 @@
  * EXPRESSION_STRING that gives the reason. That is an error only if a slice needs the statement. */
 #pragma once
 
+#include "compiler/analysis/rows.h"
 #include "compiler/predict/study.h"
-
-/* What a dimension runs over. The levels of a factor are AXIS_LEVELS plus its slot. */
-typedef size_t axis;
-enum { AXIS_NONE, AXIS_ROWS, AXIS_FLAT /* Several dimensions as one. */, AXIS_LEVELS };
 
 typedef struct {
     const ast_variable *column; /* Data whose first dimension is the rows. */

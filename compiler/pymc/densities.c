@@ -237,9 +237,9 @@ static phrase sum_of(translator *t, phrase terms, int rank) {
 
 phrase density_translate_call(translator *t, const ast_expression *call) {
     law read = density_read(t, call, "", true);
-    const char *kind = function_is_call(call, SUFFIX_DENSITY)               ? "logp"
+    const char *kind = function_is_call(call, SUFFIX_DENSITY)            ? "logp"
                        : is(strrchr(call->function->name, '_'), "_lcdf") ? "logcdf"
-                                                      : "logccdf";
+                                                                         : "logccdf";
     return sum_of(t, evaluate(t, &read, kind, read.values[0]), read.rank);
 }
 

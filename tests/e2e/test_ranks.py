@@ -43,6 +43,8 @@ model {
   a ~ normal(0, 1); s ~ gamma(2, 2);
   k ~ poisson_log(mu);
   k ~ poisson_log_glm(X, a, b);
+  k[1:N] ~ poisson_log(b' * append_col(x1, zeros_vector(N) + z)' / 5);
+  { matrix[2, N] M; for (n in 1:N) M[:, n] = b * x1[n]; target += -sum(square(M + X')) / 100; }
 }
 """
 SUMMARIES = """
@@ -220,6 +222,8 @@ def test_a_lost_rank_ends_the_job_and_resume_continues_it(mcmcc, lost):
         ("likelihood { v = a; for (n in 1:size(k)) v[g[n]] += 1; v ~ normal(0, 1); }", "relates"),
         ("likelihood { target += poisson_lpmf(k | s) - s; }", "relates rows"),
         ("likelihood { target += square(sum(X * b)); }", "relates rows"),
+        ("likelihood { v = X * b; target += -sum(v * v'); }", "relates rows"),
+        ("likelihood { matrix[size(k), size(k)] M; }", "relates rows"),
         ("likelihood { target += -square(target()); }", "whole target"),
         ("likelihood { target += -sqrt(rows_dot_self((b')[k])); }", "takes all the rows"),
         ("generated quantities { mu = X * b; }", "saved with the draws"),

@@ -1,5 +1,7 @@
 """Rows, levels and blanks: what may be dropped, paired or imputed."""
 
+import json
+
 import numpy as np
 import pytest
 from scipy import interpolate, stats
@@ -63,6 +65,10 @@ DROP = ["--drop-missing", "--set", "K=1", "--set", "w=[1]"]
         "tail(y, 3) ~ normal(head(gappy, 3), 1);",
         "y[3] ~ normal(gappy[3], 1);",
         "y ~ multi_normal(gappy, identity_matrix(N));",
+        "target += dot_product(gappy, linspaced_vector(N, 1, N));",
+        "y ~ normal_id_glm(append_col(gappy, y), linspaced_vector(N, 1, N), [a, 0]', 1);",
+        "target += sum(append_col(gappy', a) .* append_col(a, gappy'));",
+        "m = w; for (i in 1:N) for (k in 1:K) { y[i] ~ normal(m[k], 1); m[k] = gappy[i]; }",
     ],
 )
 def test_coupled_rows_are_never_dropped(mcmcc, likelihood):
@@ -82,13 +88,46 @@ def test_coupled_rows_are_never_dropped(mcmcc, likelihood):
         "real m; for (i in 1:N) { if (n[i]) m = gappy[i]; else m = 0; y[i] ~ normal(a * m, 1); }",
         "t = 0.0; for (i in 1:N) t += normal_lpdf(y[i] | a * gappy[i], 1); target += t;",
         "m = rep_vector(0, N); m += a * (gappy - mean(gappy)); y ~ normal(m + a * mean(gappy), 1);",
-        "y ~ normal(append_col(gappy, y) * [a, 0]', 1);",
     ],
 )
 def test_independent_rows_are_dropped(mcmcc, likelihood):
     expected = stats.norm.logpdf([0.7, *(Y - 0.7 * X)[KEPT]]).sum()
     paths = files(mcmcc, GAPPY, likelihood)
     assert density(mcmcc, paths, [0.7], *DROP) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    "likelihood",
+    [
+        "y ~ normal(append_col(x, x) * [a, 0]', 1);",
+        "y ~ normal([a, 0] * append_col(x, x)', 1);",
+        "y ~ normal([a, 0] * [x', x'], 1);",
+        "y[1:N] ~ normal(zeros_vector(N) + col(rep_matrix(a * x, 2), 2), 1);",
+        "y ~ normal(col(diag_pre_multiply(x, rep_matrix(a, N, 2)), 1), 1);",
+        "y ~ normal_id_glm(append_col(x, x), zeros_vector(N), [a, 0]', ones_vector(N));",
+        "matrix[2, N] M; for (i in 1:N) M[:, i] = [a * x[i], 0]'; y ~ normal(M[1], 1);",
+        "array[N] vector[1] m; for (i in 1:N) m[i, 1] = a * x[i] - y[i];"
+        "target += multi_normal_lpdf(m | [0]', [[1]]);",
+    ],
+)
+def test_dropping_sharding_and_predicting_agree_on_what_is_row_wise(mcmcc, likelihood):
+    data = "int N; vector[N] y; column real x;"
+    paths = files(mcmcc, data, likelihood)
+    assert density(mcmcc, paths, [0.7], "--shard") == pytest.approx(
+        stats.norm.logpdf([0.7, *(Y - 0.7 * X)]).sum()
+    )
+    if "~" in likelihood:
+        mcmcc("fit", *paths, "--chains", 1, "--warmup", 20, "--draws", 10, status=None)
+        new = mcmcc.write("new.csv", "x\n-4\n9\n")
+        done = mcmcc("predict", "m.fit", new, "--expected", "--json", status=None)
+        slope = np.mean(mcmcc.draws("m.fit")["a"])
+        assert json.loads(done.stdout)["outcomes"]["y"]["mean"] == pytest.approx(
+            [-4 * slope, 9 * slope]
+        )
+    paths = files(mcmcc, data.replace(" x;", ' x from "gappy";'), likelihood)
+    assert density(mcmcc, paths, [0.7], "--drop-missing") == pytest.approx(
+        stats.norm.logpdf([0.7, *(Y - 0.7 * X)[KEPT]]).sum()
+    )
 
 
 @pytest.mark.parametrize(

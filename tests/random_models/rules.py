@@ -89,7 +89,6 @@ def of_rows(kind: str) -> list[Rule]:
             f"(append_col({one}, {two}) * [0.5, {common}]')",
             f"(0.5 * {one} + {common} * {two})",
             f"([{first}, {second}] * [0.5, {common}]')",
-            marks="shard",
         ),
         Rule(
             f"shift({one}, {common})",
@@ -128,7 +127,7 @@ def of_rows(kind: str) -> list[Rule]:
         stored(f"vector[$N] @ = {one}; {EACH_ROW} for (j in 1:2) @[i] += X[i, j] * {common};",
                f"({one} + (q1 + q2) * {common})"),
         stored(f"@ = zeros_vector($N); {EACH_ROW} for (j in 1:n[i]) @[i] += {first} / 4;",
-               f"(n * {one} / 4)", "shard model"),
+               f"(n * {one} / 4)", "model"),
         # A summary of the rows keeps its value in the fit.
         Rule(f"({one} - mean({two}))", f"({one} - fitted(lambda r: mean({two})))", marks=SUMMARY),
         Rule(f"({one} + sum({two}) / $N)", f"({one} + fitted(lambda r: mean({two})))",
