@@ -23,21 +23,11 @@ typedef struct {
     const char *report;
 } evaluation;
 
-static void free_workspace(void *argument) {
-    mc_model *model = argument;
-    model->model->workspace_free(model->work);
-    model->work = NULL;
-}
-
 workspace *model_workspace(mc_model *model) {
     job *job = model->session.job;
     model_require_compiled(job, model);
-    if (!model->work) {
-        model->work = model->model->workspace_new(model->model);
-        if (!model->work)
-            job_fail(job, "error: out of memory");
-        job_defer(job, free_workspace, model);
-    }
+    if (!model->work)
+        model->work = model_workspace_in_job(job, model->model);
     return model->work;
 }
 

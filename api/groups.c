@@ -184,8 +184,7 @@ static void fit_all(void *argument) {
     if (b->error && b->error != ENOMEM)
         job_fail(b->job, "%s: error: cannot save the results there: %s", folder,
                  strerror(b->error));
-    if (b->error)
-        job_fail(b->job, "error: out of memory");
+    job_require_memory(b->job, !b->error);
     gather_records(b, team);
 }
 

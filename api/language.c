@@ -1,6 +1,7 @@
 #include "api/language.h"
 
 #include "base/capacity.h"
+#include "base/scratch.h"
 #include "grammar/parse.h"
 
 #include "compiler/compile.h"
@@ -29,14 +30,11 @@ static void check(void *argument) {
 /* The trial has a job of its own, so that its warnings are not shown. */
 static bool is_plain_stan(job *job, const source *text) {
     trial attempt = {.source = in_language(job, text, "stan")};
-    attempt.job = job_new();
-    if (!attempt.job)
-        job_fail(job, "error: out of memory");
+    attempt.job = scratch_new(job);
     bool is_stan = job_run(attempt.job, check, &attempt);
     bool lacked_memory = !is_stan && capacity_was_short(attempt.job);
-    job_free(attempt.job);
-    if (lacked_memory)
-        job_fail(job, "error: out of memory");
+    job_release(job, attempt.job);
+    job_require_memory(job, !lacked_memory);
     return is_stan;
 }
 

@@ -22,7 +22,7 @@ void export_netcdf(exporting *export) {
         text_append(job, &listed, "%s%s", i ? ", " : "", array->group);
     }
     netcdf_write(parcel, export->file);
-    parcel_close(parcel);
+    job_release(job, parcel);
     job_poll(job);
     export->path = output_file_commit(export->file);
     export->advice =

@@ -107,6 +107,12 @@ const char *archive_string(archive *archive, const char *string) {
     return characters;
 }
 
+const char *archive_name(archive *archive, const char *name) {
+    name = archive_string(archive, name);
+    archive_require(archive, name != NULL);
+    return name;
+}
+
 const char *const *archive_strings(archive *archive, const char *const *strings, size_t count,
                                    archive_text *each) {
     const char **loaded = archive->is_loading ? JOB_ARRAY(archive->job, const char *, count) : NULL;

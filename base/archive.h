@@ -56,6 +56,8 @@ size_t archive_length(archive *archive, size_t length, size_t item_values);
 void archive_place(archive *archive, size_t *place, size_t count);
 /* It may be NULL. */
 const char *archive_string(archive *archive, const char *string);
+/* A string that may not. */
+const char *archive_name(archive *archive, const char *name);
 /* So many strings, each by way of the function. The count must be known to fit in the archive. */
 const char *const *archive_strings(archive *archive, const char *const *strings, size_t count,
                                    archive_text *each);

@@ -10,8 +10,7 @@
 #include <string.h>
 
 static void *allocated(job *job, const void *memory) {
-    if (!memory)
-        job_fail(job, "error: out of memory");
+    job_require_memory(job, memory);
     return (void *)memory;
 }
 
@@ -21,6 +20,11 @@ static void release(void *document) {
 
 json_object *document_new(job *job) {
     return job_own(job, release, json_object_new_object());
+}
+
+json_object *document_parse(job *job, const char *line) {
+    json_object *parsed = json_tokener_parse(line);
+    return parsed ? job_own(job, release, parsed) : document_new(job);
 }
 
 static const char *write_document(job *job, json_object *document, int layout) {

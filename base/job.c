@@ -101,6 +101,11 @@ const char *job_error(const job *job) {
     return job->error ? job->error : "error: out of memory";
 }
 
+void job_require_memory(job *job, bool had_enough) {
+    if (!had_enough)
+        escape_with(job, NULL);
+}
+
 void job_watch(job *job, const atomic_bool *stop) {
     job->stop = stop;
 }
@@ -142,8 +147,7 @@ void job_defer(job *job, void (*release)(void *), void *resource) {
 }
 
 void *job_own(job *job, void (*release)(void *), void *resource) {
-    if (!resource)
-        escape_with(job, NULL);
+    job_require_memory(job, resource);
     job_defer(job, release, resource);
     return resource;
 }

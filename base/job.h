@@ -24,6 +24,8 @@ bool job_run(job *job, void (*work)(void *), void *argument);
 /* Leaves the innermost job_run. The message is shown to the user as it stands. */
 _Noreturn void job_fail(job *job, const char *format, ...) PRINTF_LIKE(2, 3);
 const char *job_error(const job *job);
+/* Fails as a lack of memory, unless there was enough. */
+void job_require_memory(job *job, bool had_enough);
 
 /* While a job watches a flag that is set, it fails at its next large allocation or job_poll, and so
  * does the code of any engine that it makes. NULL ends the watch. */

@@ -155,3 +155,6 @@ struct model {
      * the workspace is next used. */
     const char *(*explain)(workspace *work);
 };
+
+/* A workspace that is freed with the job. */
+workspace *model_workspace_in_job(job *job, const model *model);

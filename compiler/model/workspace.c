@@ -256,14 +256,12 @@ bool workspace_stops_on_trial(job *job, compiled_model *summed) {
     for (size_t i = 0; i < summed->model.dimension; i++)
         position[i] = LOWERED_ANY_POSITION;
     workspace *work = workspace_new(&summed->model);
-    if (!work)
-        job_fail(job, "error: out of memory");
+    job_require_memory(job, work);
     void *arguments[] = {position, work->last.discrete, work->choices};
     run_status status =
         machine_call(work->machine, summed->plain->program.entries.count, arguments);
     bool is_exhausted = machine_is_exhausted(work->machine);
     workspace_free(work);
-    if (is_exhausted)
-        job_fail(job, "error: out of memory");
+    job_require_memory(job, !is_exhausted);
     return status == RUN_FATAL;
 }

@@ -124,8 +124,7 @@ static bool run_early_part(optimiser *o, stager *s, const ir_function *function)
     s->machine = machine_in_job(o->job, engine_new(o->job, program));
     bool is_done = machine_call(s->machine, 0, NULL) == RUN_OK;
     job_poll(o->job);
-    if (machine_is_exhausted(s->machine))
-        job_fail(o->job, "error: out of memory");
+    job_require_memory(o->job, !machine_is_exhausted(s->machine));
     return is_done;
 }
 

@@ -149,8 +149,7 @@ static machine *lower_listing(const prober *prober, const density_statement *obs
 static bool call(job *job, machine *machine, void *const *arguments) {
     if (machine_call(machine, 0, arguments) == RUN_OK)
         return true;
-    if (machine_is_exhausted(machine))
-        job_fail(job, "error: out of memory");
+    job_require_memory(job, !machine_is_exhausted(machine));
     job_poll(job);
     return false;
 }

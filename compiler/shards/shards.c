@@ -89,16 +89,6 @@ const char *shards_explain(job *job, shards *s, const double *position) {
     return asked.cause;
 }
 
-typedef struct {
-    const model *model;
-    workspace *work;
-} server;
-
-static void free_workspace(void *argument) {
-    const server *own = argument;
-    own->model->workspace_free(own->work);
-}
-
 static bool is_finite(const double *values, size_t count) {
     double zero = 0;
     for (size_t i = 0; i < count; i++)
@@ -108,15 +98,11 @@ static bool is_finite(const double *values, size_t count) {
 
 void shards_serve(job *job, const mc_team *team, const model *model) {
     shards *s = shards_new(job, team, model->dimension);
-    server *own = JOB_NEW(job, server);
-    *own = (server){model, model->workspace_new(model)};
-    if (!own->work)
-        job_fail(job, "error: out of memory");
-    job_defer(job, free_workspace, own);
+    workspace *work = model_workspace_in_job(job, model);
     for (question_kind kind; (kind = share_question(s)) != ASK_TO_LEAVE;) {
-        model->set_threads(own->work, (size_t)s->question[QUESTION_THREADS]);
+        model->set_threads(work, (size_t)s->question[QUESTION_THREADS]);
         double *gradient = kind == ASK_DENSITY ? NULL : s->answer + ANSWER_GRADIENT;
-        run_status status = model->log_density(own->work, s->question + QUESTION_POSITION,
+        run_status status = model->log_density(work, s->question + QUESTION_POSITION,
                                                s->answer + ANSWER_LP, gradient);
         s->answer[ANSWER_REJECTS] = status == RUN_REJECT;
         s->answer[ANSWER_FATALS] = status == RUN_FATAL;
@@ -125,6 +111,6 @@ void shards_serve(job *job, const mc_team *team, const model *model) {
         else if (status == RUN_OK && is_finite(s->answer + ANSWER_LP, 1 + s->dimension))
             team_first_text(job, team, NULL);
         else
-            team_first_text(job, team, model->explain(own->work));
+            team_first_text(job, team, model->explain(work));
     }
 }

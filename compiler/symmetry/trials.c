@@ -128,11 +128,6 @@ static bool measure(scatterer *s, const double *state) {
     return true;
 }
 
-static void free_workspace(void *resource) {
-    const trials *t = resource;
-    t->model->workspace_free(t->work);
-}
-
 static trials *allocate(job *job, const model *model, symmetries *all) {
     size_t values = TRIAL_COUNT * model->output_count;
     trials *t = JOB_NEW(job, trials);
@@ -147,9 +142,7 @@ static trials *allocate(job *job, const model *model, symmetries *all) {
                   .state = JOB_ARRAY(job, double, all->state_size),
                   .position = JOB_ARRAY(job, double, all->dimension),
                   .discrete = JOB_ARRAY(job, int64_t, model->discrete_count + 1)};
-    if (!(t->work = model->workspace_new(model)))
-        job_fail(job, "error: out of memory");
-    job_defer(job, free_workspace, t);
+    t->work = model_workspace_in_job(job, model);
     workspace_mute(t->work);
     return t;
 }

@@ -32,10 +32,6 @@ static void release_scanner(void *resource) {
         iconv_close(scan->decoder);
 }
 
-static _Noreturn void fail_for_memory(job *job) {
-    job_fail(job, "error: out of memory");
-}
-
 static bool record_is_utf8(scanner *scan) {
     unsigned char bits = 0;
     size_t ends = 0;
@@ -48,8 +44,7 @@ static bool record_is_utf8(scanner *scan) {
     if (!scan->has_decoder) {
         scan->decoder = iconv_open("WCHAR_T", "UTF-8");
         scan->has_decoder = (intptr_t)scan->decoder != -1;
-        if (!scan->has_decoder)
-            fail_for_memory(scan->job);
+        job_require_memory(scan->job, scan->has_decoder);
     }
     char *text = scan->characters, decoded[PIECE_BYTES];
     for (size_t left = scan->length; left > 0;) {
@@ -106,8 +101,7 @@ static bool parse_piece(scanner *scan, const char *bytes, size_t length) {
         done += csv_parse(parser, bytes + done, length - done, on_field, on_line_end, scan);
         if (done == length)
             break;
-        if (csv_error(parser) != CSV_EPARSE)
-            fail_for_memory(scan->job);
+        job_require_memory(scan->job, csv_error(parser) == CSV_EPARSE);
         if (parser->quoted)
             return false;
         csv_set_opts(parser, CSV_REPALL_NL);

@@ -120,15 +120,9 @@ draws *draws_new(job *job, const model *model, size_t chain_count, const bool *i
     return made;
 }
 
-static const char *transfer_name(archive *archive, const char *name) {
-    name = archive_string(archive, name);
-    archive_require(archive, name != NULL);
-    return name;
-}
-
 static void transfer_variable(archive *archive, draws *draws, size_t index, size_t first) {
     draws_variable *variable = &draws->variables[index];
-    variable->name = transfer_name(archive, variable->name);
+    variable->name = archive_name(archive, variable->name);
     variable->first_column = first;
     ARCHIVE_COUNT(archive, variable->column_count, draws->column_count - first);
     ARCHIVE_COUNT(archive, variable->role, ROLE_GENERATED);
@@ -138,8 +132,8 @@ static void transfer_variable(archive *archive, draws *draws, size_t index, size
     archive_real(archive, &variable->upper);
     for (size_t k = first; k < first + variable->column_count; k++) {
         draws_column *column = &draws->columns[k];
-        column->name = transfer_name(archive, column->name);
-        column->label = transfer_name(archive, column->label);
+        column->name = archive_name(archive, column->name);
+        column->label = archive_name(archive, column->label);
         column->variable = index;
     }
 }

@@ -53,8 +53,8 @@ sweeper *sweeper_new(job *job, const model *model, const conditionals *all, work
                    .widths = vectors_new(job, 1, all->update_count),
                    .failures = vectors_new(job, 1, all->update_count),
                    .discrete = JOB_ARRAY(job, int64_t, model->discrete_count + CACHE_LINE)};
-    if (!(s->space = all->space_new(all)))
-        job_fail(job, "out of memory");
+    s->space = all->space_new(all);
+    job_require_memory(job, s->space);
     job_defer(job, free_space, s);
     s->state = all->state(s->space);
     for (size_t i = 0; i < all->update_count; i++)

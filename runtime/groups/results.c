@@ -19,35 +19,16 @@ const char *results_record(job *job, const group_outcome *outcome) {
     return document_line(job, record);
 }
 
-typedef struct {
-    job *job;
-    json_object *record;
-    void (*visit)(void *context, json_object *record);
-    void *context;
-} visiting;
-
-static void call_visit(void *argument) {
-    const visiting *call = argument;
-    call->visit(call->context, call->record);
-}
-
-/* Returns false if the text is no record. */
-static bool visit_record(visiting call, const char *text) {
-    call.record = json_tokener_parse(text);
-    bool is_record = document_word(call.record, "group") != NULL;
-    bool has_failed = is_record && !job_run(call.job, call_visit, &call);
-    json_object_put(call.record);
-    if (has_failed)
-        job_fail(call.job, "%s", job_error(call.job));
-    return is_record;
-}
-
 void results_visit(job *job, const group_results *results,
                    void (*visit)(void *context, json_object *record), void *context) {
-    for (size_t i = 0; i < results->records.count; i++)
-        if (!visit_record((visiting){job, NULL, visit, context}, results->records.items[i]))
+    for (size_t i = 0; i < results->records.count; i++) {
+        json_object *record = document_parse(job, results->records.items[i]);
+        if (!document_word(record, "group"))
             job_fail(job, "%s: error: the result of group number %zu cannot be read",
                      results->folder ? results->folder : results->by, i + 1);
+        visit(context, record);
+        job_release(job, record);
+    }
 }
 
 text results_room(job *job, const group_results *results) {
@@ -59,20 +40,12 @@ text results_room(job *job, const group_results *results) {
     return room;
 }
 
-typedef struct {
-    job *job;
-    const char *label;
-} label_search;
-
-static void take_label(void *context, json_object *record) {
-    label_search *search = context;
-    search->label = job_format(search->job, "%s", document_word(record, "group"));
-}
-
 const char *results_label(job *job, const char *record) {
-    label_search search = {job, NULL};
-    visit_record((visiting){job, NULL, take_label, &search}, record);
-    return search.label;
+    json_object *parsed = document_parse(job, record);
+    const char *label = document_word(parsed, "group");
+    label = label ? job_format(job, "%s", label) : NULL;
+    job_release(job, parsed);
+    return label;
 }
 
 const char *results_trouble(job *job, json_object *record) {

@@ -167,8 +167,7 @@ static size_t order(planner *p) {
         for (size_t i = 0; i < p->neighbours[k].count; i++)
             rows[(size_t)starts[k] + i] = p->neighbours[k].items[i];
     double info[AMD_INFO];
-    if (amd_order((int)count, starts, rows, old, NULL, info) < AMD_OK)
-        job_fail(p->job, "error: out of memory");
+    job_require_memory(p->job, amd_order((int)count, starts, rows, old, NULL, info) >= AMD_OK);
     /* Laying out a factor takes as long as it is large, so a hopeless one is refused first. */
     if (info[AMD_LNZ] > fmin(p->most_cost, INT_MAX / 4))
         return 0;

@@ -125,8 +125,7 @@ double powers_second_eigenvalue(job *job, const transitions *chain, bool is_reve
                                : LAPACKE_dgeev(LAPACK_COL_MAJOR, 'N', 'N', n, matrix, n, real,
                                                imaginary, NULL, 1, NULL, 1);
     job_block_free(job, matrix);
-    if (status == LAPACK_WORK_MEMORY_ERROR)
-        job_fail(job, "error: out of memory");
+    job_require_memory(job, status != LAPACK_WORK_MEMORY_ERROR);
     double largest = 0, second = 0;
     for (size_t i = 0; i < count; i++) {
         double modulus = fmin(hypot(real[i], imaginary[i]), 1);

@@ -15,16 +15,12 @@ static void unmap(parcel_mapping *mapping) {
     *mapping = (parcel_mapping){0};
 }
 
-void parcel_close(parcel *parcel) {
+static void release(void *resource) {
+    parcel *parcel = resource;
     unmap(&parcel->own);
     unmap(&parcel->source);
     if (parcel->file)
         (void)fclose(parcel->file);
-    parcel->file = NULL;
-}
-
-static void release(void *argument) {
-    parcel_close(argument);
 }
 
 static _Noreturn void fail(const parcel *parcel) {
@@ -60,26 +56,20 @@ static parcel_mapping map(int file, size_t offset, size_t length, int protection
     return bytes == MAP_FAILED ? (parcel_mapping){0} : (parcel_mapping){bytes, length};
 }
 
-static const char *transfer_name(archive *a, const char *name) {
-    name = archive_string(a, name);
-    archive_require(a, name != NULL);
-    return name;
-}
-
 static mc_dimension transfer_dimension(archive *a, mc_dimension dimension) {
-    dimension.name = transfer_name(a, dimension.name);
+    dimension.name = archive_name(a, dimension.name);
     if (!archive_number(a, dimension.labels != NULL, 1)) {
         ARCHIVE_COUNT(a, dimension.size, SIZE_MAX);
         return dimension;
     }
     dimension.size = archive_length(a, dimension.size, 1);
-    dimension.labels = archive_strings(a, dimension.labels, dimension.size, transfer_name);
+    dimension.labels = archive_strings(a, dimension.labels, dimension.size, archive_name);
     return dimension;
 }
 
 static mc_array transfer_description(archive *a, mc_array array) {
-    array.group = transfer_name(a, array.group);
-    array.name = transfer_name(a, array.name);
+    array.group = archive_name(a, array.group);
+    array.name = archive_name(a, array.name);
     ARCHIVE_COUNT(a, array.type, MC_VALUE_BOOLEAN);
     ARCHIVE_COUNT(a, array.rank, PARCEL_MAX_RANK);
     mc_dimension *dimensions = JOB_ARRAY(a->job, mc_dimension, array.rank);

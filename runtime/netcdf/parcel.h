@@ -40,9 +40,8 @@ double *parcel_add(parcel *parcel, const mc_array *array);
 /* Appends an array whose values lie ready in the source file, at an offset that is not zero. */
 void parcel_refer(parcel *parcel, const mc_array *array, size_t offset);
 
-/* The arrays last as long as the job, or until the parcel is closed. */
+/* The arrays last as long as the job, or until job_release closes the parcel. */
 parcel_contents parcel_unpack(parcel *parcel);
-void parcel_close(parcel *parcel);
 
 /* The number of values, or SIZE_MAX if there are more. */
 size_t parcel_array_size(const mc_array *array);

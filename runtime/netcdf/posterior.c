@@ -164,6 +164,6 @@ draws *posterior_read(job *job, const char *path, bool *is_prior) {
         read->variables[v].has_flat_prior = false;
     draws_resize(read, reader.arrays.items[0].length);
     fill_rows(&reader, read);
-    parcel_close(parcel);
+    job_release(job, parcel);
     return read;
 }

@@ -98,8 +98,7 @@ static void find_principal_axes(summit *summit, size_t count) {
     blas_require(summit->job);
     int status = LAPACKE_dsyevd(LAPACK_COL_MAJOR, 'V', 'U', (int)count, matrix, (int)count,
                                 summit->curvatures);
-    if (status == LAPACK_WORK_MEMORY_ERROR)
-        job_fail(summit->job, "error: out of memory");
+    job_require_memory(summit->job, status != LAPACK_WORK_MEMORY_ERROR);
     if (status)
         job_fail(summit->job, "error: the Hessian's eigenvalues could not be found");
     for (size_t k = 0; k < count; k++) {

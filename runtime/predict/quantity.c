@@ -31,8 +31,8 @@ static quantity_worker *worker_new(job *job, const quantity *table) {
     memset(worker->row, 0, (table->row_size + 1) * sizeof(double));
     if (!table->function)
         return worker;
-    if (!(worker->work = table->function->workspace_new(table->function)))
-        job_fail(job, "error: out of memory");
+    worker->work = table->function->workspace_new(table->function);
+    job_require_memory(job, worker->work);
     job_defer(job, release_worker, worker);
     return worker;
 }

@@ -7,11 +7,6 @@
 
 enum { POINT_VECTORS = 6, LARGE_POINT_BYTES = 256 << 10 };
 
-static void free_workspace(void *resource) {
-    chain *chain = resource;
-    chain->model->workspace_free(chain->work);
-}
-
 chain *chain_new(job *job, const model *model, uint64_t seed, size_t index, int max_depth) {
     size_t stride = vector_stride(model->dimension);
     /* Each level of a tree holds two ends and a proposal while its second half is built. */
@@ -19,7 +14,7 @@ chain *chain_new(job *job, const model *model, uint64_t seed, size_t index, int 
     double *next = vectors_new(job, POINT_VECTORS * point_count + 2 + CENTRING_VECTORS, stride);
     chain *made = JOB_NEW(job, chain);
     *made = (chain){.model = model,
-                    .work = model->workspace_new ? model->workspace_new(model) : (workspace *)model,
+                    .work = model_workspace_in_job(job, model),
                     .stride = stride,
                     .random = random_seeded(seed, index, RANDOM_SAMPLER),
                     .output_random = random_seeded(seed, index, RANDOM_OUTPUT),
@@ -27,10 +22,6 @@ chain *chain_new(job *job, const model *model, uint64_t seed, size_t index, int 
                     .scratch = {next, next + stride},
                     .centring_scratch = next + 2 * stride,
                     .output = vectors_new(job, 1, model->output_count)};
-    if (!made->work)
-        job_fail(job, "out of memory");
-    if (model->workspace_free)
-        job_defer(job, free_workspace, made);
 
     next += (2 + CENTRING_VECTORS) * stride;
     for (size_t p = 0; p < point_count; p++, next += POINT_VECTORS * stride)
