@@ -14,11 +14,9 @@ void archive_require(const archive *archive, bool holds) {
 
 /* A failed write is found afterwards, from the stream's error flag. */
 static void put(archive *archive, const void *bytes, size_t size) {
-    if (archive->file) {
+    if (archive->file)
         (void)fwrite(bytes, 1, size, archive->file);
-        return;
-    }
-    if (archive->is_measuring)
+    if (archive->file || archive->is_measuring)
         return;
     if (archive->position + size > archive->end) {
         archive->end = 2 * (archive->position + size);

@@ -194,8 +194,7 @@ static void *resize_block(job *job, void *block, size_t count, size_t size, bool
     require_room(job, other_bytes + bytes);
     size_t whole = sizeof(block_header) + bytes + JOB_BLOCK_SLACK;
     block_header *header = is_zeroed ? calloc(1, whole) : realloc(old, whole);
-    if (!header)
-        escape_with(job, NULL);
+    job_require_memory(job, header);
     if (bytes >= LARGE_BLOCK_BYTES)
         ask_for_large_pages(header);
     job->held_bytes = other_bytes + malloc_usable_size(header);

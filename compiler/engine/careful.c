@@ -13,8 +13,7 @@ struct careful_engine {
 
 static void release(void *resource) {
     careful_engine *careful = resource;
-    if (careful->job)
-        job_free(careful->job);
+    job_free(careful->job);
     careful->job = NULL;
 }
 

@@ -152,8 +152,7 @@ static void release(void *context) {
     native_await(n);
     if (n->library)
         dlclose(n->library);
-    if (n->job)
-        job_free(n->job);
+    job_free(n->job);
 }
 
 native *native_new(job *job, const ir_program *program, const lanes_routines *routines, int width) {

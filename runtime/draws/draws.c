@@ -1,6 +1,7 @@
 #include "runtime/draws/draws.h"
 
 #include "base/text.h"
+#include "runtime/data/labels.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -38,29 +39,21 @@ static const char *name_element(job *job, const model_variable *variable, size_t
     return job_format(job, "%s%s", shape->rank ? scratch->characters : "", rest);
 }
 
-static int compare_names(const void *a, const void *b) {
-    return strcmp((*(draws_variable *const *)a)->name, (*(draws_variable *const *)b)->name);
-}
-
 /* A parameter's prior is flat when no term distributes it and no opaque term can stand in for one.
  * held_index maps the model's variables to those of the draws. */
 static void describe_priors(draws *draws, const model *model, const size_t *held_index) {
-    size_t count = draws->variable_count;
-    draws_variable **by_name = JOB_ARRAY(draws->job, draws_variable *, count);
-    for (size_t v = 0; v < count; v++)
-        by_name[v] = &draws->variables[v];
-    qsort(by_name, count, sizeof *by_name, compare_names);
+    label_dictionary names = {0};
+    for (size_t v = 0; v < draws->variable_count; v++)
+        labels_add(draws->job, &names, draws->variables[v].name);
     for (size_t t = 0; t < model->term_count; t++) {
         const model_term *term = &model->terms[t];
-        const draws_variable *key = &(draws_variable){.name = term->variable};
-        draws_variable **subject =
-            term->variable ? bsearch(&key, by_name, count, sizeof *by_name, compare_names) : NULL;
-        if (subject)
-            (*subject)->has_flat_prior = false;
+        int64_t subject = term->variable ? labels_find(&names, term->variable) : -1;
+        if (subject >= 0)
+            draws->variables[subject].has_flat_prior = false;
         for (size_t d = 0; d < term->dependency_count; d++) {
             size_t read = held_index[term->dependencies[d]];
-            if (subject)
-                LIST_PUSH(draws->job, (*subject)->parents, read);
+            if (subject >= 0)
+                LIST_PUSH(draws->job, draws->variables[subject].parents, read);
             else if (!term->is_observed)
                 draws->variables[read].has_flat_prior = false;
         }

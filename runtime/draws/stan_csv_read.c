@@ -4,6 +4,7 @@
 #include "base/list.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "runtime/data/labels.h"
 #include "runtime/parallel.h"
 #include "runtime/printable.h"
 
@@ -163,10 +164,6 @@ static size_t field_for(draws *draws, const char *name) {
     return add_column(draws, name);
 }
 
-static int compare_names(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static void read_first_header(reader *reader, const chain_file *file, piece line) {
     job *job = reader->job;
     size_t count = count_fields(line);
@@ -191,12 +188,13 @@ static void read_first_header(reader *reader, const chain_file *file, piece line
                  "%s:%zu: error: this is not a Stan CSV file: its first line that is not a comment "
                  "must name the columns, lp__ among them, with commas between",
                  file->path, file->line);
-    const char **sorted = job_copy(job, reader->names.items, count, sizeof *sorted);
-    qsort(sorted, count, sizeof *sorted, compare_names);
-    for (size_t k = 1; k < count; k++)
-        if (*sorted[k] && strcmp(sorted[k - 1], sorted[k]) == 0)
+    label_dictionary seen = {0};
+    for (const char **name = reader->names.items; name < reader->names.items + count; name++) {
+        int64_t fresh = (int64_t)seen.labels.count;
+        if (**name && labels_add(job, &seen, *name) != fresh)
             job_fail(job, "%s:%zu: error: two columns are named '%s'", file->path, file->line,
-                     sorted[k]);
+                     *name);
+    }
 }
 
 static void check_header(const reader *reader, const chain_file *file, piece line) {
