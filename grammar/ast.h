@@ -349,7 +349,6 @@ typedef struct {
     ast_expression *density;
     /* The variable that the outcome is, or indexes; NULL if it is any other expression. */
     ast_variable *variable;
-    bool is_observed; /* `variable` is data or transformed data. */
     /* The density is the named distribution's own, with its arguments after the outcome. */
     bool is_plain;
     ast_variable *piece_of; /* See has_prior_in_pieces. */

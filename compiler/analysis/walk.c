@@ -74,6 +74,30 @@ void walk_all(const ast_statement *s, expression_visitor *visit, void *context) 
         walk_all(inner, visit, context);
 }
 
+bool walk_can_jump(const ast_statement *s, ast_statement_kind jump) {
+    if (jump != STATEMENT_RETURN && (s->kind == STATEMENT_FOR || s->kind == STATEMENT_WHILE))
+        return false;
+    WALK_INNER (inner, s)
+        if (walk_can_jump(inner, jump))
+            return true;
+    return s->kind == jump;
+}
+
+bool walk_fills(const ast_statement *loop, const ast_statement *s) {
+    const ast_variable *v = s->target ? walk_root(s->target) : NULL;
+    if (!v || !v->layout || ast_rank(v->type) != 1 || !ast_is_scalar(s->target->type) ||
+        s->target->indices.count != 1 || loop->kind != STATEMENT_FOR)
+        return false;
+    const ast_expression *index = s->target->indices.items[0].first, *last = loop->last;
+    const ast_expression *size = walk_extent(v->layout, 0);
+    return size && walk_is_steady(size) && size->kind == last->kind &&
+           size->integer == last->integer && size->variable == last->variable &&
+           index->kind == EXPRESSION_VARIABLE && index->variable == loop->variable &&
+           loop->value->kind == EXPRESSION_INTEGER && loop->value->integer == 1 &&
+           !walk_can_jump(loop->body, STATEMENT_BREAK) &&
+           !walk_can_jump(loop->body, STATEMENT_CONTINUE);
+}
+
 ast_variable *walk_root(const ast_expression *e) {
     while (e->kind == EXPRESSION_INDEX || e->kind == EXPRESSION_PART ||
            e->kind == EXPRESSION_CONVERT)

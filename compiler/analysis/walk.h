@@ -49,12 +49,25 @@ void walk_statements(const ast_statement *s, statement_visitor *visit, void *con
 /* Every expression of a statement and of those inside it. */
 void walk_all(const ast_statement *s, expression_visitor *visit, void *context);
 
+/* Whether it holds a return, or a break or continue of the loop around it: whichever is asked. */
+bool walk_can_jump(const ast_statement *s, ast_statement_kind jump);
+/* Whether the loop is `for (k in 1:K)`, and the statement in it is `v[k] = ...` for a v of size K.
+ */
+bool walk_fills(const ast_statement *loop, const ast_statement *s);
+
 /* The variable that an expression is, or is an indexed or converted part of; or NULL. */
 ast_variable *walk_root(const ast_expression *e);
 
 /* Whether the expression reads only its operand's extents. */
 static inline bool walk_is_size(const ast_expression *e) {
     return e->kind == EXPRESSION_BUILTIN && e->builtin <= BUILTIN_NUM_ELEMENTS;
+}
+
+/* Whether it is an integer literal, or a variable that cannot change within its block. */
+static inline bool walk_is_steady(const ast_expression *e) {
+    return e->kind == EXPRESSION_VARIABLE
+               ? !(e->variable->is_reassigned && e->variable->role == VARIABLE_LOCAL)
+               : e->kind == EXPRESSION_INTEGER;
 }
 
 /* The size of one dimension, array dimensions first; NULL past the last, or with no layout. */

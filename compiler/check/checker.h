@@ -281,7 +281,7 @@ void priors_check_block(checker *checker, ast_statements *block);
 void priors_check_tilde(checker *checker, ast_statement *statement);
 void priors_note_assignment(checker *checker, ast_variable *variable, span where);
 
-/* row_statements.c: finds the rows that are coupled, and the columns that pair by position. */
+/* rows.c: finds the rows that are coupled, and the columns that pair by position. */
 void rows_check(checker *checker);
 
 /* hints.c */

@@ -278,16 +278,6 @@ void statement_check(checker *checker, ast_statement *statement) {
     }
 }
 
-static bool can_jump(const ast_statement *statement, ast_statement_kind jump) {
-    if (!statement || statement->kind == jump)
-        return statement != NULL;
-    for (size_t i = 0; i < statement->statements.count; i++)
-        if (can_jump(statement->statements.items[i], jump))
-            return true;
-    return statement->kind == STATEMENT_IF &&
-           (can_jump(statement->body, jump) || can_jump(statement->otherwise, jump));
-}
-
 static bool runs_once_at_least(const ast_statement *loop) {
     return node_is_literal(loop->value) && node_is_literal(loop->last) &&
            node_literal(loop->value) <= node_literal(loop->last);
@@ -302,11 +292,11 @@ bool statement_always_leaves(const ast_statement *statement) {
                statement_always_leaves(statement->otherwise);
     if (statement->kind == STATEMENT_WHILE)
         return node_is_literal(statement->value) && node_literal(statement->value) != 0 &&
-               !can_jump(statement->body, STATEMENT_BREAK);
+               !walk_can_jump(statement->body, STATEMENT_BREAK);
     if (statement->kind == STATEMENT_FOR)
         return runs_once_at_least(statement) && statement_always_leaves(statement->body) &&
-               !can_jump(statement->body, STATEMENT_BREAK) &&
-               !can_jump(statement->body, STATEMENT_CONTINUE);
+               !walk_can_jump(statement->body, STATEMENT_BREAK) &&
+               !walk_can_jump(statement->body, STATEMENT_CONTINUE);
     return statement->kind == STATEMENT_RETURN || statement->kind == STATEMENT_REJECT ||
            statement->kind == STATEMENT_FATAL;
 }

@@ -1,4 +1,5 @@
 /* The `~` statement: its distribution, wrapper and truncation, and its log density. */
+#include "compiler/analysis/terms.h"
 #include "compiler/check/checker.h"
 
 static const struct {
@@ -151,9 +152,7 @@ void tilde_check(checker *checker, ast_statement *statement) {
     if (law.wrapper == WRAPPER_REFERENCE)
         check_fail(checker, tilde->call->where, "reference belongs in the priors block");
     ast_variable *variable = tilde->variable = walk_root(tilde->outcome);
-    tilde->is_observed = variable && (variable->role == VARIABLE_DATA ||
-                                      variable->role == VARIABLE_TRANSFORMED_DATA);
     tilde_finish(checker, statement, &law);
-    if (tilde->is_observed && checker->frame->is_extended)
+    if (variable && term_is_data(variable) && checker->frame->is_extended)
         note_outcome(checker, variable, &law);
 }

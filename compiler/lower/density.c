@@ -159,14 +159,16 @@ static void add_expression(lowering *l, addition a, const ast_expression *expres
     }
 }
 
-/* The outcome's place within another value that has its variable's shape. */
-static const value *locate_outcome(lowering *l, const ast_expression *outcome, const value *other) {
+const value *density_locate(lowering *l, const ast_expression *outcome, const value *whole) {
     if (outcome->kind == EXPRESSION_VARIABLE)
-        return other;
-    const value *base = locate_outcome(l, outcome->operands.items[0], other);
+        return whole;
+    const value *base = density_locate(l, outcome->operands.items[0], whole);
     if (outcome->kind == EXPRESSION_PART)
         return base->parts[outcome->integer];
-    return outcome->kind == EXPRESSION_INDEX ? lower_indices(l, base, outcome) : base;
+    if (outcome->kind == EXPRESSION_INDEX || outcome->kind == EXPRESSION_CONVERT)
+        return outcome->kind == EXPRESSION_INDEX ? lower_indices(l, base, outcome) : base;
+    bool turns = outcome->kind == EXPRESSION_BUILTIN && outcome->builtin == BUILTIN_TRANSPOSE;
+    return turns ? value_transpose(l, base) : value_flat(l, base);
 }
 
 static void count_prior(lowering *l, const ast_tilde *tilde) {
@@ -174,7 +176,7 @@ static void count_prior(lowering *l, const ast_tilde *tilde) {
     const ast_variable *counted = is_data ? tilde->variable : tilde->piece_of;
     if (!counted || !l->prior_counts[counted->slot])
         return;
-    const value *counts = locate_outcome(l, tilde->outcome, l->prior_counts[counted->slot]);
+    const value *counts = density_locate(l, tilde->outcome, l->prior_counts[counted->slot]);
     ir_node *at[SHAPE_MAX_RANK] = {0};
     value_begin_loops(l, counts, counts->rank, at);
     value_put(l, counts, at,
@@ -237,7 +239,7 @@ void density_add(lowering *l, const ast_statement *statement) {
         const global *column = &l->unit->globals[tilde->variable->slot];
         a.outcome = tilde->variable;
         if (column->blanks && !column->imputed)
-            a.blanks = locate_outcome(l, tilde->outcome, column->blanks);
+            a.blanks = density_locate(l, tilde->outcome, column->blanks);
     }
     add_call(l, &a, tilde->density);
 }

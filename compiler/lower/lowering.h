@@ -255,7 +255,7 @@ void lower_body(lowering *l, ast_statement *body);
 void lower_declaration(lowering *l, const ast_variable *variable);
 void lower_assignment(lowering *l, const ast_statement *statement);
 
-/* density.c, dependencies.c */
+/* density.c */
 
 void density_add(lowering *l, const ast_statement *statement);
 bool density_has_normal_marginals(const char *distribution);
@@ -263,6 +263,8 @@ bool density_has_normal_marginals(const char *distribution);
  * The three operands are then an element, its mean and its standard deviation. */
 int density_begin_marginals(lowering *l, const char *distribution, const value **arguments,
                             ir_node **operands);
+/* Where a term's outcome lies within another value that has its variable's shape. */
+const value *density_locate(lowering *l, const ast_expression *outcome, const value *whole);
 void density_list_dependencies(unit *unit);
 
 /* layout.c: declared sizes and constraints. */

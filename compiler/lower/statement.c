@@ -45,18 +45,6 @@ static bool always_leaves(const ast_statement *s) {
            s->kind == STATEMENT_CONTINUE;
 }
 
-static bool stops_loop(const ast_statement *s, bool counts_break) {
-    if (!s)
-        return false;
-    if (s->kind == STATEMENT_RETURN || (s->kind == STATEMENT_BREAK && counts_break))
-        return true;
-    for (size_t i = 0; i < s->statements.count; i++)
-        if (stops_loop(s->statements.items[i], counts_break))
-            return true;
-    counts_break &= s->kind == STATEMENT_IF;
-    return stops_loop(s->body, counts_break) || stops_loop(s->otherwise, counts_break);
-}
-
 /* The reject or fatal_error that is all of a statement, or NULL. */
 static const ast_statement *sole_failure(const ast_statement *s) {
     while (s->kind == STATEMENT_BLOCK && s->statements.count == 1)
@@ -125,7 +113,8 @@ static flow lower_for(lowering *l, const ast_statement *loop) {
     ir_node *last = lower_scalar(l, loop->last, IR_INT);
     if (last->high < first->low)
         return FLOW_ON;
-    if (!stops_loop(loop->body, true)) {
+    if (!walk_can_jump(loop->body, STATEMENT_BREAK) &&
+        !walk_can_jump(loop->body, STATEMENT_RETURN)) {
         message_require(l, ir_binary(b, IR_ISUB_FITS, last, first), RUN_FATAL, VALUES(first, last),
                         "integer overflow: the length of the range {}:{} does not fit in 64 bits");
         ir_node *count = ir_binary(b, IR_IADD, ir_binary(b, IR_ISUB, last, first), one);

@@ -200,7 +200,7 @@ static bool draw_term(lowering *l, const ast_statement *statement) {
                    .companions = {d->place, d->counts, d->keeps, d->given}};
     for (size_t i = 0; i < PIECE_MOST_COMPANIONS; i++)
         if (whole.companions[i])
-            whole.companions[i] = term_locate(l, call->operands.items[0], whole.companions[i]);
+            whole.companions[i] = density_locate(l, call->operands.items[0], whole.companions[i]);
     pieces_visit(l, whole, whole.companions[PLACE], draw_piece, p);
     return true;
 }

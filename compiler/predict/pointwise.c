@@ -63,8 +63,8 @@ static void add_by_subject(lowering *l, adder *a, const term *term) {
     const ast_expression *outcome = term->call->operands.items[0];
     const value *blanks = study_global(a->query.study, term->subject)->blanks;
     piece whole = {.call = term->call, .count = term->call->operands.count};
-    whole.companions[UNITS] = term_locate(l, outcome, units);
-    whole.companions[BLANKS] = blanks ? term_locate(l, outcome, blanks) : NULL;
+    whole.companions[UNITS] = density_locate(l, outcome, units);
+    whole.companions[BLANKS] = blanks ? density_locate(l, outcome, blanks) : NULL;
     pieces_visit(l, whole, NULL, add_piece, a);
 }
 
@@ -263,7 +263,7 @@ static bool mark_term(lowering *l, const ast_statement *statement) {
     const value *marks = saved_place(l, study_shape(a->query.study, term->subject), a->query.values,
                                      a->destinations.items[term - a->slice.roots.items].first);
     piece whole = {.call = term->call, .count = term->call->operands.count};
-    whole.companions[0] = term_locate(l, term->call->operands.items[0], marks);
+    whole.companions[0] = density_locate(l, term->call->operands.items[0], marks);
     pieces_visit(l, whole, NULL, mark_piece, a);
     return true;
 }

@@ -2,18 +2,6 @@
 
 #include <string.h>
 
-const value *term_locate(lowering *l, const ast_expression *outcome, const value *whole) {
-    if (outcome->kind == EXPRESSION_VARIABLE)
-        return whole;
-    const value *base = term_locate(l, outcome->operands.items[0], whole);
-    if (outcome->kind == EXPRESSION_INDEX)
-        return lower_indices(l, base, outcome);
-    if (outcome->kind == EXPRESSION_CONVERT)
-        return base;
-    bool turns = outcome->kind == EXPRESSION_BUILTIN && outcome->builtin == BUILTIN_TRANSPOSE;
-    return turns ? value_transpose(l, base) : value_flat(l, base);
-}
-
 slice study_slice(const study *study) {
     return slice_new(study->job, study->unit->dependencies, study->unit->slot_count);
 }

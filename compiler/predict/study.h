@@ -26,9 +26,6 @@ slice study_slice(const study *study);
 const bool *study_reads_of(const study *study, const term *term);
 bool study_has_outcome(const study *study, const bool *needs);
 
-/* Where the term's outcome lies within another value that has its subject's shape. */
-const value *term_locate(lowering *l, const ast_expression *outcome, const value *whole);
-
 static inline global *study_global(const study *study, const ast_variable *variable) {
     return &study->unit->globals[variable->slot];
 }

@@ -257,25 +257,12 @@ static void follow_axis_loop(twinner *t, const ast_statement *s, axis over, ast_
     t->exit = outer.exit;
 }
 
-static bool is_same_size(const ast_expression *a, const ast_expression *b) {
-    return a->kind == b->kind && (a->kind == EXPRESSION_INTEGER    ? a->integer == b->integer
-                                  : a->kind == EXPRESSION_VARIABLE ? a->variable == b->variable
-                                                                   : false);
-}
-
 /* Scratch space is also set by `for (k in 1:K) v[k] = ...`, if it has K elements. */
 static void note_filling(twinner *t, const ast_statement *loop, const ast_statement *s) {
     for (size_t i = 0; i < s->statements.count; i++)
         note_filling(t, loop, s->statements.items[i]);
-    const ast_expression *target = s->kind == STATEMENT_ASSIGN ? s->target : NULL;
-    const ast_variable *root = target ? walk_root(target) : NULL;
-    if (!root || !root->layout || ast_rank(root->type) != 1 || target->indices.count != 1)
-        return;
-    const ast_expression *index = target->indices.items[0].first;
-    if (ast_is_scalar(target->type) && index->kind == EXPRESSION_VARIABLE &&
-        index->variable == loop->variable && loop->value->kind == EXPRESSION_INTEGER &&
-        loop->value->integer == 1 && is_same_size(walk_extent(root->layout, 0), loop->last))
-        t->slots[root->slot].is_stale = false;
+    if (walk_fills(loop, s))
+        t->slots[walk_root(s->target)->slot].is_stale = false;
 }
 
 /* A branch or a loop that is not over an axis. The twins within share it with the fit. */

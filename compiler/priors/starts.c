@@ -144,11 +144,11 @@ static bool draw_law(lowering *l, const ast_statement *statement) {
             continue;
         const ast_expression *call = p->law->call;
         piece whole = {call, .count = call->operands.count,
-                       .companions = {term_locate(l, call->operands.items[0], d->place)}};
+                       .companions = {density_locate(l, call->operands.items[0], d->place)}};
         for (int side = LOWER; side <= UPPER; side++) {
             const value *bound = p->bounds[d->variable->slot].of[side];
             if (bound->rank)
-                whole.companions[side] = term_locate(l, call->operands.items[0], bound);
+                whole.companions[side] = density_locate(l, call->operands.items[0], bound);
         }
         pieces_visit(l, whole, whole.companions[PLACE], draw_piece, p);
         return true;

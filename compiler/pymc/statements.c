@@ -113,15 +113,17 @@ static void declare_changing(translator *t, const ast_variable *variable) {
 }
 
 /* Whether one statement among these sets the whole variable, and nothing else assigns to it. */
-static bool is_set_once(const ast_variable *variable, ast_statements statements) {
+static bool is_set_once(job *job, const ast_variable *variable, ast_statements statements) {
     size_t count = 0, whole_count = 0;
+    ast_variables assigned = {0};
     for (size_t i = 0; i < statements.count; i++) {
-        const ast_statement *statement = statements.items[i];
-        size_t here = survey_assignment_count(statement, variable);
-        count += here;
-        whole_count += here && statement->kind == STATEMENT_ASSIGN &&
-                       statement->target->kind == EXPRESSION_VARIABLE;
+        const ast_expression *target = statements.items[i]->target;
+        survey_assigned(job, statements.items[i], &assigned);
+        whole_count +=
+            target && target->kind == EXPRESSION_VARIABLE && target->variable == variable;
     }
+    for (size_t i = 0; i < assigned.count; i++)
+        count += assigned.items[i] == variable;
     return count == 1 && whole_count == 1;
 }
 
@@ -137,7 +139,7 @@ static void declare(translator *t, const ast_variable *variable, ast_statements 
     if (bound->is_left_out)
         return;
     bound->is_being_defined =
-        !variable->value && variable->is_reassigned && is_set_once(variable, scope);
+        !variable->value && variable->is_reassigned && is_set_once(t->job, variable, scope);
     if (variable->value && !variable->is_reassigned)
         translator_bind(t, variable, translate_expression(t, variable->value));
     else if (!bound->is_being_defined)

@@ -22,23 +22,6 @@ void survey_assigned(job *job, const ast_statement *statement, ast_variables *fo
     walk_statements(statement, gather_assigned, &(gathering){job, found});
 }
 
-typedef struct {
-    const ast_variable *variable;
-    size_t count;
-} tally;
-
-static void count_assignment(void *context, const ast_statement *statement) {
-    tally *counted = context;
-    counted->count +=
-        statement->kind == STATEMENT_ASSIGN && walk_root(statement->target) == counted->variable;
-}
-
-size_t survey_assignment_count(const ast_statement *statement, const ast_variable *variable) {
-    tally counted = {variable, 0};
-    walk_statements(statement, count_assignment, &counted);
-    return counted.count;
-}
-
 /* The uses of one variable in a loop's body. */
 typedef struct {
     const ast_variable *variable, *counter;
@@ -117,13 +100,6 @@ static const ast_statement *first_use(const ast_statement *body, const ast_varia
     return body;
 }
 
-static bool is_same_size(const ast_expression *a, const ast_expression *b) {
-    if (a->kind == EXPRESSION_INTEGER)
-        return b->kind == EXPRESSION_INTEGER && a->integer == b->integer;
-    return a->kind == EXPRESSION_VARIABLE && is_variable(b, a->variable) &&
-           !(a->variable->is_reassigned && a->variable->role == VARIABLE_LOCAL);
-}
-
 /* Whether a loop's body sets all of a scalar or a sequence before it reads any. */
 static bool overwrites(const ast_statement *body, const ast_variable *variable) {
     const ast_statement *first = first_use(body, variable);
@@ -131,16 +107,11 @@ static bool overwrites(const ast_statement *body, const ast_variable *variable) 
         return false;
     if (ast_is_scalar(variable->type))
         return first->kind == STATEMENT_ASSIGN && is_variable(first->target, variable);
-    const ast_expression *size = walk_extent(variable->layout, 0);
     if (first->kind != STATEMENT_FOR)
         return first->kind == STATEMENT_ASSIGN && is_variable(first->target, variable) &&
-               is_same_size(size, size);
+               walk_is_steady(walk_extent(variable->layout, 0));
     const ast_statement *inner = first_use(first->body, variable);
-    uses found = {.variable = variable, .counter = first->variable};
-    walk_statements(inner, note_uses, &found);
-    return first->value->kind == EXPRESSION_INTEGER && first->value->integer == 1 &&
-           is_same_size(size, first->last) && inner->kind == STATEMENT_ASSIGN &&
-           walk_root(inner->target) == variable && found.counted_at[0] == 1;
+    return walk_fills(first, inner) && walk_root(inner->target) == variable;
 }
 
 /* The place of the one statement that uses a variable, or the count if there is no such one. */

@@ -126,7 +126,6 @@ void name_collect(job *job, const char *code, name_table *words);
 /* survey.c: questions about the tree. */
 
 const ast_expression *survey_without_conversion(const ast_expression *expression);
-size_t survey_assignment_count(const ast_statement *statement, const ast_variable *variable);
 void survey_assigned(job *job, const ast_statement *statement, ast_variables *found);
 /* The y of a statement `x = x + y` on a single number, or NULL. */
 const ast_expression *survey_increment(const ast_statement *statement);

@@ -272,6 +272,11 @@ COUPLED = {
     "b * i": model("for (i in 1:size(y)) y[i] ~ normal(a[g[i]] + b * i, 1);"),
     "m + x[i]": model("m = b; for (i in 1:size(y)) { m = m + x[i]; y[i] ~ normal(m + a[1], 1); }"),
     "m, 1": model("m = b; for (i in 1:size(y)) { if (x[i] > 3) m = a[2]; y[i] ~ normal(m, 1); }"),
+    "sum(v)": model(
+        "vector[2] v = [0, 0]'; for (i in 1:size(y)) {\n"
+        "for (k in 1:2) { if (x[i] > 2 * k) continue; v[k] = w[i]; }\n"
+        "y[i] ~ normal(a[1] + b * sum(v), 1); }"
+    ),
     "break": model("for (i in 1:size(y)) { y[i] ~ normal(a[1], 1); if (x[i] > 5) break; }"),
     "multi_normal": model("y ~ multi_normal(a[g], add_diag(gp_exp_quad_cov(x, b^2, 1), 1));"),
     "u[1]": model(

@@ -53,6 +53,7 @@ DROP = ["--drop-missing", "--set", "K=1", "--set", "w=[1]"]
         "m = 0.0; for (i in 1:N) { if (n[i] > 1) m = gappy[i]; y[i] ~ normal(m, 1); }",
         "m = zeros_vector(3); for (i in 1:N) { y[i] ~ normal(m[n[i]], 1); m[n[i]] = gappy[i]; }",
         "for (k in 1:K) { m = w[k]; for (i in 1:N) { y[i] ~ normal(m, 1); m = gappy[i]; } }",
+        "m = zeros_vector(3); for (i in 1:N) { m[n[i]] = gappy[i]; y[i] ~ normal(m[1], 1); }",
         "for (i in 1:N) for (j in 1:N) y[i] ~ normal(gappy[j], 1);",
         "for (i in 1:N) y[i] ~ normal(a * i + gappy[i], 1);",
         "for (i in 1:N) { if (gappy[i] > 3) break; y[i] ~ normal(a, 1); }",
