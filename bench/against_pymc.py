@@ -106,8 +106,11 @@ def log_density_error(case: Case, script: Path, rewrites: str = "fast_compile") 
     random = np.random.default_rng(1)
     pairs: list[tuple[float, float]] = []
     for reach in np.geomspace(0.7, 0.02, 20 * POINT_COUNT):
-        with np.errstate(all="ignore"):
-            results = evaluate({name: moved(x, random, reach) for name, x in start.items()})
+        try:
+            with np.errstate(all="ignore"):
+                results = evaluate({name: moved(x, random, reach) for name, x in start.items()})
+        except IndexError:
+            continue  # A discrete value that is used as an index was moved out of its range.
         values = results[: len(names)]
         theirs = sum(np.sum(term, dtype=float) for term in results[len(names) :])
         if np.isfinite(theirs):

@@ -100,6 +100,17 @@ def ordered_logistic(eta: Any, cuts: list[Any]) -> Law:
     return listed(1, [special.expit(low), middle, special.expit(-high)])
 
 
+def positive_normal(m: Any, s: Any) -> Law:
+    """SciPy's truncnorm is many times slower."""
+    whole, kept = law(stats.norm, m, s), special.ndtr(m / s)
+    return Law(
+        lambda y: whole.log_density(y) - np.log(kept),
+        lambda y: 1 - special.ndtr((m - y) / s) / kept,
+        lambda: m + s * stats.norm.pdf(m / s) / kept,
+        False,
+    )
+
+
 def at_most(count: Law, bound: int) -> Law:
     return listed(0, [np.exp(count.log_density(k)) / count.cdf(bound) for k in range(bound + 1)])
 
@@ -176,7 +187,7 @@ NAMES = {
     "bernoulli_logit": lambda eta: binomial_logit(1, eta),
     "discrete_range": lambda low, high: law(stats.randint, low, high + 1),
     "categorical": lambda chances: listed(1, chances),
-    "positive_normal": lambda m, s: law(stats.truncnorm, -m / s, np.inf, m, s),
+    "positive_normal": positive_normal,
     "zero_inflated": lambda p, count: mixture(p, ZERO, count),
     "hurdle": lambda p, count: mixture(p, ZERO, without_zero(count)),
     "weighted": lambda plain, weight: rescored(plain, lambda y: weight * plain.log_density(y)),
