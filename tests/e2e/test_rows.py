@@ -52,6 +52,8 @@ DROP = ["--drop-missing", "--set", "K=1", "--set", "w=[1]"]
         "m = 0.0; for (i in 1:N) { m += gappy[i]; y[i] ~ normal(m, 1); }",
         "m = 0.0; for (i in 1:N) { if (n[i] > 1) m = gappy[i]; y[i] ~ normal(m, 1); }",
         "m = zeros_vector(3); for (i in 1:N) { y[i] ~ normal(m[n[i]], 1); m[n[i]] = gappy[i]; }",
+        "m = zeros_vector(K); for (i in 1:N) { j = min(n[i], K); y[i] ~ normal(m[j], 1); "
+        "m[j] = gappy[i]; }",
         "for (k in 1:K) { m = w[k]; for (i in 1:N) { y[i] ~ normal(m, 1); m = gappy[i]; } }",
         "m = zeros_vector(3); for (i in 1:N) { m[n[i]] = gappy[i]; y[i] ~ normal(m[1], 1); }",
         "for (i in 1:N) for (j in 1:N) y[i] ~ normal(gappy[j], 1);",

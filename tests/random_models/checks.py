@@ -238,7 +238,9 @@ def check_loo(trial: Trial) -> None:
     model, draws = trial.model, trial.fit()
     values = model.data | draws
     terms = np.broadcast_to(model.row_terms(values), (40, model.row_count))
-    has_term = (terms != 0).any(axis=0)
+    has_term = np.zeros(model.row_count, dtype=bool)
+    for name, meaning in model.outcomes.items():
+        has_term |= ~np.isnan(evaluate(meaning, values).mean() + values[name] + terms).all(axis=0)
     may_mix_rows = {"coupled", "summary", "index"} & model.marks
     found = trial.run("loo", "m.fit", mark="predict" if may_mix_rows else "")["fits"][0]
     if "z" in draws and not (may_mix_rows and "conditional on its draws" in trial.messages):
@@ -253,7 +255,9 @@ def check_loo(trial: Trial) -> None:
     expected = trial.run("loo", "numpy.csv")["fits"][0]
     pointwise = (special.logsumexp(terms, axis=0) - np.log(len(terms))).sum()
     assert_close(found["elpd"] + found["p_loo"], pointwise, "the log pointwise density")
-    assert_close(found["row_elpd"], expected["row_elpd"], "each row's elpd")
+    # Discrete values give ties, and whether rounding keeps a tie decides how the tail is smoothed.
+    rows = (np.diff(np.sort(terms, axis=0), axis=0) > 1e-9).all(axis=0) | (not model.discrete)
+    assert_close(*(np.compress(rows, x["row_elpd"]) for x in (found, expected)), "each row's elpd")
 
 
 def check_drop_missing(trial: Trial) -> None:

@@ -94,7 +94,7 @@ def of_rows(kind: str) -> list[Rule]:
             f"shift({one}, {common})",
             f"({one} + {common})",
             f"shift({one}, {common})[i]",
-            marks="shard",
+            marks="shard index",
         ),
         Rule(
             f"scaled({one}, {common})",
