@@ -18,10 +18,11 @@ FILE *files_create(const char *path) {
     return fopen(path, "w+xe");
 }
 
-/* EINVAL means that the file system has no way to sync. */
+/* These errors mean that the file system has no way to sync. */
 static bool is_written(FILE *file, bool is_durable) {
     return fflush(file) == 0 && !ferror(file) &&
-           (!is_durable || fsync(fileno(file)) == 0 || errno == EINVAL);
+           (!is_durable || fsync(fileno(file)) == 0 || errno == EINVAL || errno == ENOTSUP ||
+            errno == ENOSYS);
 }
 
 int files_finish(FILE *file, const char *path, bool is_durable) {
