@@ -20,7 +20,7 @@ double *inquiry_sorted(const inquiry *inquiry, size_t column) {
 }
 
 const draws_variable *inquiry_variable(const inquiry *inquiry, size_t column) {
-    return &inquiry->draws->variables[inquiry->draws->columns[column].variable];
+    return draws_variable_of(inquiry->draws, column);
 }
 
 bool inquiry_is_slow(const inquiry *inquiry, size_t column) {

@@ -12,10 +12,3 @@ typedef struct {
 } problem;
 
 typedef LIST(problem) problem_list;
-
-/* The doubt that modes are missing, for this reason. */
-static inline problem problem_of_missed_modes(const char *message) {
-    return (problem){
-        "modes", .message = message,
-        .advice = "Add a prior or a constraint that rules out the modes that make no sense."};
-}

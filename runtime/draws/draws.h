@@ -99,6 +99,16 @@ void draws_read(const draws *draws, size_t chain, draws_range rows, draws_range 
 void draws_read_row(const draws *draws, size_t chain, size_t index, double *row);
 double draws_value(const draws *draws, size_t chain, size_t index, size_t field);
 
+static inline const draws_variable *draws_variable_of(const draws *draws, size_t column) {
+    return &draws->variables[draws->columns[column].variable];
+}
+
+/* Where a column is in a row of the model's output. */
+static inline size_t draws_output_place(const draws *draws, size_t column) {
+    const draws_variable *variable = draws_variable_of(draws, column);
+    return variable->output_offset + column - variable->first_column;
+}
+
 /* Copies one field of every row, chain after chain. Taking the fields in order is quickest. */
 void draws_gather(const draws *draws, size_t field, double *values);
 /* The same for neighbouring fields, one after another. */

@@ -46,18 +46,13 @@ static const double *row_at(const auditor *a, const double *position, double *ro
     return row;
 }
 
-static const draws_variable *variable_of(const auditor *a, size_t column) {
-    return &a->draws->variables[a->draws->columns[column].variable];
-}
-
 static bool is_judged(const auditor *a, size_t column) {
-    const draws_variable *variable = variable_of(a, column);
+    const draws_variable *variable = draws_variable_of(a->draws, column);
     return variable->role == ROLE_PARAMETER && !variable->is_discrete;
 }
 
 static double value_in(const auditor *a, const double *row, size_t column) {
-    const draws_variable *variable = variable_of(a, column);
-    return row[variable->output_offset + column - variable->first_column];
+    return row[draws_output_place(a->draws, column)];
 }
 
 static double effective_count(const auditor *a, size_t column) {
@@ -201,9 +196,10 @@ static void audit(job *scratch, void *context) {
     prepare(scratch, a);
     for (size_t k = 0; k < e->scans.count; k++)
         audit_scan(a, &e->scans.items[k]);
+    if (exploration_separate_peaks(e) == 0)
+        return;
     for (const peak *p = e->peaks.items; p < e->peaks.items + e->peaks.count; p++)
-        if (exploration_separate_peaks(e) > 0 && !p->is_scanned &&
-            !(a->has_tried_peaks && p->misfit < 10 * MOST_MISFIT))
+        if (!p->is_scanned && !(a->has_tried_peaks && p->misfit < 10 * MOST_MISFIT))
             audit_peak(a, p);
 }
 

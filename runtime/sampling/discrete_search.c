@@ -51,10 +51,9 @@ static void find_distant_column(discrete_search *s, const double *position) {
         RUN_FATAL)
         return;
     for (size_t k = 0; k < draws->column_count && !s->column; k++) {
-        const draws_variable *variable = &draws->variables[draws->columns[k].variable];
         const column_summary *drawn = &s->assessment->columns[k];
-        s->value = chain->output[variable->output_offset + k - variable->first_column];
-        if (variable->is_discrete && drawn->kind != COLUMN_RARE &&
+        s->value = chain->output[draws_output_place(draws, k)];
+        if (draws_variable_of(draws, k)->is_discrete && drawn->kind != COLUMN_RARE &&
             fabs(s->value - drawn->mean) > 0.5 + LEAST_DISTANCE * drawn->sd &&
             audit_share_beyond(draws, k, s->value, s->value < drawn->mean) == 0)
             s->column = &draws->columns[k];

@@ -20,7 +20,7 @@ enum { DRAWS_FOR_REMOTE_MASS = 4000 };
 #define FREE_OPERATIONS 3e9
 #define SHARE_OF_SAMPLING 0.5
 
-bool doubts_use_exploration(const ensemble *ensemble) {
+static bool uses_exploration(const ensemble *ensemble) {
     const exploration *e = ensemble->exploration;
     return e && e->marginal && !doubts_why_unaudited(ensemble);
 }
@@ -29,7 +29,7 @@ bool doubts_use_integration(const ensemble *ensemble) {
     const exploration *e = ensemble->exploration;
     return ensemble->partition && !doubts_why_unaudited(ensemble) &&
            ensemble->model->discrete_count == 0 &&
-           !(doubts_use_exploration(ensemble) && exploration_is_reliable(e));
+           !(uses_exploration(ensemble) && exploration_is_reliable(e));
 }
 
 const char *doubts_why_unaudited(const ensemble *ensemble) {
@@ -45,7 +45,7 @@ static audit_finding audit_afresh(const run *run, uint64_t *gradient_count) {
     const ensemble *ensemble = run->ensemble;
     const assessment *assessment = diagnostics_assess(run->diagnostics);
     audit_finding found = {0};
-    if (doubts_use_exploration(ensemble))
+    if (uses_exploration(ensemble))
         found = audit_run(ensemble->exploration, run_draws(run), assessment,
                           run->has_long_moves && ensemble->exploration->is_complete);
     if (found.column || !doubts_use_integration(ensemble))
@@ -84,7 +84,7 @@ static void widen_ranges(job *scratch, void *context) {
         interval *range = &run->discarded.ranges[k];
         if (run->discarded.attempts == 0)
             *range = (interval){NAN, NAN};
-        if (draws->variables[draws->columns[k].variable].role != ROLE_PARAMETER)
+        if (draws_variable_of(draws, k)->role != ROLE_PARAMETER)
             continue;
         draws_gather(draws, STAT_COUNT + k, values);
         range->low = fmin(range->low, gsl_stats_select(values, 1, count, tail));
@@ -112,6 +112,11 @@ static const char *percentage(job *job, double share) {
     return share == 0 ? "none" : job_format(job, "%.2g%%", 100 * fmin(share, 0.99));
 }
 
+static const char *advice_to_rule_out(job *job, const char *label) {
+    return job_format(
+        job, "If such values of %s make no sense, give it a prior that rules them out.", label);
+}
+
 static const char *audit_advice(const run *run, const audit_finding *found) {
     const sampling_options *options = run->ensemble->options;
     job *job = run->ensemble->job;
@@ -122,9 +127,7 @@ static const char *audit_advice(const run *run, const audit_finding *found) {
     if (options->target_accept > 0 || options->step_size > 0)
         return job_format(job, "Leave out %s, so that the sampler may choose its kernel.",
                           options->step_size > 0 ? "--step-size" : "--target-accept");
-    return job_format(job,
-                      "If such values of %s make no sense, give it a prior that rules them out.",
-                      found->column->label);
+    return advice_to_rule_out(job, found->column->label);
 }
 
 static problem audit_problem(const run *run, const audit_finding *found) {
@@ -163,10 +166,7 @@ static void doubt_discarded(const run *run, problem_list *doubts) {
                                  "An earlier attempt, which was discarded, spent long where %s is "
                                  "near %.3g. These draws seldom or never go there.",
                                  label, far),
-                      job_format(job,
-                                 "If such values of %s make no sense, give it a prior that "
-                                 "rules them out.",
-                                 label)});
+                      advice_to_rule_out(job, label)});
         return;
     }
 }
@@ -209,7 +209,7 @@ static void doubt_indicators(const run *run, problem_list *doubts) {
     size_t still = 0;
     const char *name = NULL;
     for (size_t k = 0; k < draws->column_count; k++) {
-        const draws_variable *variable = &draws->variables[draws->columns[k].variable];
+        const draws_variable *variable = draws_variable_of(draws, k);
         if (variable->is_discrete && found->columns[k].kind != COLUMN_VARIES) {
             name = variable->name;
             still++;
@@ -256,7 +256,12 @@ problem_list doubts_find(run *run) {
         doubt = "The search found modes that differ in more than their labels, and the chains had "
                 "no move between them.";
     if (doubt)
-        LIST_PUSH(ensemble->job, doubts, problem_of_missed_modes(doubt));
+        LIST_PUSH(
+            ensemble->job, doubts,
+            (problem){
+                "modes", .message = doubt,
+                .advice =
+                    "Add a prior or a constraint that rules out the modes that make no sense."});
     /* Draws that have not mixed fall short everywhere, and the verdict will say why. */
     if (!diagnostics_assess(run->diagnostics)->is_good)
         return doubts;

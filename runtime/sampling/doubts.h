@@ -5,8 +5,7 @@
 
 /* Why the run's draws cannot be audited, as the end of a sentence; or NULL if they can. */
 const char *doubts_why_unaudited(const ensemble *ensemble);
-/* Whether the audit uses the exploration's scans, and scans by thermodynamic integration. */
-bool doubts_use_exploration(const ensemble *ensemble);
+/* Whether the audit includes scans by thermodynamic integration. */
 bool doubts_use_integration(const ensemble *ensemble);
 /* Audits the draws as they stand. */
 audit_finding doubts_audit(run *run);
