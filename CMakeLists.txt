@@ -34,7 +34,8 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS
-     api/*.c base/*.c base/*.cpp compiler/*.c grammar/*.c runtime/*.c runtime/*.cpp)
+     base/*.c base/*.cpp compiler/*.c grammar/*.c interfaces/api/*.c runtime/*.c)
+list(FILTER library_sources EXCLUDE REGEX /index_library.c$)
 add_library(mcmcc_core STATIC ${library_sources})
 set_target_properties(mcmcc_core PROPERTIES OUTPUT_NAME mcmcc)
 target_include_directories(mcmcc_core PUBLIC ${PROJECT_SOURCE_DIR} include ${PROJECT_BINARY_DIR})
@@ -49,12 +50,12 @@ function(embed_file name path)
 endfunction()
 
 # Each part names the libraries and generated files that it needs.
-file(GLOB parts CONFIGURE_DEPENDS cmake/*.cmake)
+file(GLOB parts CONFIGURE_DEPENDS scripts/cmake/*.cmake)
 foreach(part ${parts})
   include(${part})
 endforeach()
 
-add_subdirectory(python)
+add_subdirectory(interfaces/python python)
 add_subdirectory(packaging)
 
 if(MCMCC_TESTS)

@@ -1,4 +1,4 @@
-"""Writes python/mcmcc/_keywords.py, which tells type checkers of the table of options. The package
+"""Writes interfaces/python/mcmcc/_keywords.py, which tells type checkers of the table of options. The package
 itself reads the table, so a new option works before this is run:
 
     PYTHONPATH=build/python python scripts/python_keywords.py
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mcmcc import _options
 
-PATH = Path(__file__).parent.parent / "python/mcmcc/_keywords.py"
+PATH = Path(__file__).parent.parent / "interfaces/python/mcmcc/_keywords.py"
 HEAD = '''"""The keywords' types. scripts/python_keywords.py writes them from the table."""
 
 from collections.abc import Mapping

@@ -1,5 +1,5 @@
+#include "compiler/backend/kernels/kernel.h"
 #include "compiler/derive/derive.h"
-#include "compiler/kernels/kernel.h"
 
 typedef struct {
     const ir_function *function;

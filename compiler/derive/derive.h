@@ -7,9 +7,9 @@
  * from a tape. */
 #pragma once
 
+#include "compiler/ir/rows/rows.h"
 #include "compiler/ir/survey.h"
 #include "compiler/passes/pass.h"
-#include "compiler/rows/rows.h"
 
 /* An adjoint counts only where its guard holds; elsewhere its value may be anything. That is how an
  * arm that is not taken adds zero and not NaN. */

@@ -1,6 +1,6 @@
 /* The forward and reverse sweeps over blocks, effects and control. */
+#include "compiler/backend/kernels/kernel.h"
 #include "compiler/derive/derive.h"
-#include "compiler/kernels/kernel.h"
 
 #include <string.h>
 

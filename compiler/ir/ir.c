@@ -1,7 +1,6 @@
 #include "compiler/ir/ir.h"
 
-#include "compiler/kernels/kernel.h"
-#include "compiler/kernels/special/special.h"
+#include "compiler/ir/primitives.h"
 
 #include <assert.h>
 #include <math.h>

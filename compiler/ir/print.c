@@ -1,8 +1,7 @@
 /* The IR as text, for `mcmcc emit --ir`. */
 #include "base/number.h"
 #include "compiler/ir/ir.h"
-#include "compiler/kernels/kernel.h"
-#include "compiler/kernels/special/special.h"
+#include "compiler/ir/primitives.h"
 
 #include <inttypes.h>
 

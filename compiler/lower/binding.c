@@ -1,7 +1,7 @@
 /* From the user's files to known values, checked against their declarations. */
 #include "compiler/lower/lowering.h"
 
-#include "compiler/shards/division.h"
+#include "compiler/analysis/division.h"
 #include "runtime/data/labels.h"
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Work on data that lowering needs the result of: it is lowered by itself, and run at once. */
-#include "compiler/engine/engine.h"
+#include "compiler/backend/engine/engine.h"
 #include "compiler/lower/lowering.h"
-#include "compiler/passes/passes.h"
+#include "compiler/pipeline/passes.h"
 
 #include <string.h>
 

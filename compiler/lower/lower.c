@@ -1,6 +1,6 @@
 /* The functions that are made from a program's blocks. */
+#include "compiler/analysis/division.h"
 #include "compiler/lower/lowering.h"
-#include "compiler/shards/division.h"
 
 #include <math.h>
 

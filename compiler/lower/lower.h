@@ -3,7 +3,7 @@
 
 #include "compiler/check/check.h"
 #include "compiler/ir/ir.h"
-#include "runtime/conditionals.h"
+#include "runtime/model/conditionals.h"
 
 /* The arguments of the density and of the output function, which start alike. */
 enum { LOWERED_POSITION, LOWERED_DISCRETE, LOWERED_TARGET, LOWERED_JACOBIAN };

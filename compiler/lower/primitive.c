@@ -1,6 +1,6 @@
 /* Library functions that have no body: IR operations, special functions and kernels. */
-#include "compiler/kernels/kernel.h"
-#include "compiler/kernels/special/special.h"
+#include "compiler/backend/kernels/kernel.h"
+#include "compiler/backend/special/special.h"
 #include "compiler/lower/lowering.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 /* A recursive function is inlined for as long as constants decide whether it goes on. Otherwise it
  * becomes an IR function, which takes packed arguments and stashes its result. */
-#include "compiler/kernels/kernel.h"
+#include "compiler/backend/kernels/kernel.h"
 #include "compiler/lower/lowering.h"
 
 enum { MOST_INLINED_RECURSIONS = 64 };

@@ -1,6 +1,6 @@
 /* Calls of the kernels that call a user's function in turn; solvers.h gives their operands. */
-#include "compiler/kernels/kernel.h"
-#include "compiler/kernels/solvers/solvers.h"
+#include "compiler/backend/kernels/kernel.h"
+#include "compiler/backend/kernels/solvers/solvers.h"
 #include "compiler/lower/lowering.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 /* A buffer ends with its block, so a value whose size is found only inside a branch or a call
  * leaves it through the machine. Each put is followed at once by its take, and the adjoint goes
  * back the same way, in the next stash. */
-#include "compiler/kernels/kernel.h"
+#include "compiler/backend/kernels/kernel.h"
 #include "compiler/lower/lowering.h"
 
 #include <string.h>

@@ -5,7 +5,7 @@
  * linear functions of the other parameters. The smaller side is chosen, so that few are held. */
 #include "compiler/model/classify.h"
 
-#include "compiler/kernels/kernel.h"
+#include "compiler/backend/kernels/kernel.h"
 #include "compiler/model/compiled.h"
 
 #include <math.h>

@@ -1,11 +1,11 @@
-/* The inside of a compiled model, which is the compiler's side of runtime/model.h. */
+/* The inside of a compiled model, which is the compiler's side of runtime/model/model.h. */
 #pragma once
 
-#include "compiler/compile.h"
-#include "compiler/discrete/summing.h"
-#include "compiler/engine/engine.h"
-#include "compiler/native/native.h"
-#include "compiler/shards/shards.h"
+#include "compiler/backend/engine/engine.h"
+#include "compiler/backend/native/native.h"
+#include "compiler/forms/discrete/summing.h"
+#include "compiler/forms/shards/shards.h"
+#include "compiler/model/compile.h"
 
 struct compiled_model {
     model model;

@@ -1,7 +1,7 @@
 #include "compiler/model/explain.h"
 
 #include "compiler/ir/copy.h"
-#include "compiler/passes/passes.h"
+#include "compiler/pipeline/passes.h"
 
 #include <math.h>
 

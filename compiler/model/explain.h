@@ -2,7 +2,7 @@
  * program as it was lowered. */
 #pragma once
 
-#include "compiler/engine/engine.h"
+#include "compiler/backend/engine/engine.h"
 #include "compiler/lower/lower.h"
 
 typedef struct {

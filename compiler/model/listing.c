@@ -1,7 +1,7 @@
 #include "compiler/model/listing.h"
 
 #include "base/capacity.h"
-#include "compiler/engine/engine.h"
+#include "compiler/backend/engine/engine.h"
 #include "compiler/passes/noncentre.h"
 
 #include <stdlib.h>

@@ -1,9 +1,10 @@
 #include "compiler/model/variants.h"
 
-#include "compiler/conditionals/conditionals.h"
+#include "compiler/forms/conditionals/conditionals.h"
+#include "compiler/forms/priors/starts.h"
+#include "compiler/forms/symmetry/symmetry.h"
 #include "compiler/ir/cost.h"
 #include "compiler/model/workspace.h"
-#include "compiler/symmetry/symmetry.h"
 
 enum { MOST_OPERATIONS_QUICKLY_PLANNED = 100000 };
 
@@ -94,9 +95,13 @@ const char *const *compiled_updates(job *job, const compiled_model *compiled, bo
     return plan_updates(job, &request)->descriptions;
 }
 
+const prior_sampler *variants_find_prior_sampler(job *job, const model *model) {
+    return starts_find_sampler(job, compiled_original((const compiled_model *)model));
+}
+
 const symmetries *variants_find_symmetries(job *job, const model *model, const double *position) {
     const compiled_model *compiled = (const compiled_model *)model;
     compiled = compiled->unsummed ? compiled->unsummed : compiled;
     return symmetry_find(job, &(symmetry_request){compiled->job, compiled->plain, &compiled->model,
-                                                  model->gradient_cost, position});
+                                                  model->gradient_cost, position, workspace_mute});
 }

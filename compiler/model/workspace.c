@@ -1,7 +1,7 @@
 #include "compiler/model/workspace.h"
 
 #include "base/clock.h"
-#include "compiler/kernels/table.h"
+#include "compiler/backend/kernels/table.h"
 #include "compiler/model/explain.h"
 #include "compiler/model/listing.h"
 

@@ -1,8 +1,8 @@
 /* Rows that are equal in all that a term reads become one row, with the sum of their weights. */
+#include "compiler/ir/rows/grouping.h"
+#include "compiler/ir/rows/term.h"
+#include "compiler/ir/rows/view.h"
 #include "compiler/passes/pass.h"
-#include "compiler/rows/grouping.h"
-#include "compiler/rows/term.h"
-#include "compiler/rows/view.h"
 
 /* A term keeps to finer groups than its own, where it may share work, unless it saves this much. */
 enum { WORTHWHILE_RATIO = 4 };

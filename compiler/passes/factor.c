@@ -2,11 +2,11 @@
  * a gathered scale, and work in a recurrence that does not depend on earlier rounds and so can be
  * vector code. */
 #include "compiler/ir/cost.h"
+#include "compiler/ir/rows/grouping.h"
+#include "compiler/ir/rows/term.h"
+#include "compiler/ir/rows/view.h"
 #include "compiler/ir/survey.h"
 #include "compiler/passes/pass.h"
-#include "compiler/rows/grouping.h"
-#include "compiler/rows/term.h"
-#include "compiler/rows/view.h"
 
 enum { GATHER_COST = 8, LOOK_UP_COST = 10, FEWEST_ROWS = 16, WORTH_VECTOR_CODE = 12 };
 

@@ -1,10 +1,10 @@
 /* Turns a nest whose loops and branches depend on data alone into flat loops: one for each stretch
  * of straight code, over all the rows of its block. Variables inside the nest get a copy for each
  * row. That changes the order of work, so it is tried on the very indices first. */
+#include "compiler/ir/rows/order.h"
+#include "compiler/ir/rows/view.h"
 #include "compiler/ir/survey.h"
 #include "compiler/passes/pass.h"
-#include "compiler/rows/order.h"
-#include "compiler/rows/view.h"
 
 enum { LONG_INNER_LOOP = 48, LARGEST_SPREAD_BUFFER = 1 << 22 };
 

@@ -1,9 +1,9 @@
 /* Computes a buffer's elements where they are used. When all that a flat loop loads from a buffer
  * was stored by one statement, the loop gets that statement's expression instead, and the buffer
  * often disappears. This fuses a likelihood with the loops that built its mean. */
+#include "compiler/ir/rows/view.h"
 #include "compiler/ir/survey.h"
 #include "compiler/passes/pass.h"
-#include "compiler/rows/view.h"
 
 #include <string.h>
 

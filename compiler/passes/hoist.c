@@ -1,8 +1,8 @@
 /* Moves whole pieces of work that are the same in every round ahead of their loop: the factoring of
  * a covariance matrix, say, with the buffers that it fills. The builder hoists only single values.
  */
+#include "compiler/backend/kernels/kernel.h"
 #include "compiler/ir/survey.h"
-#include "compiler/kernels/kernel.h"
 #include "compiler/passes/pass.h"
 
 enum { MOST_LEVELS = 3 };

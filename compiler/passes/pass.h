@@ -1,10 +1,10 @@
 /* What the passes share. Each takes a function and returns a copy, or the same function if it has
- * nothing to change. passes.c gives their order. */
+ * nothing to change. compiler/pipeline/passes.c gives their order. */
 #pragma once
 
 #include "compiler/ir/copy.h"
-#include "compiler/passes/passes.h"
-#include "compiler/rows/column.h"
+#include "compiler/ir/rows/column.h"
+#include "compiler/passes/session.h"
 
 typedef struct {
     job *job;

@@ -1,7 +1,7 @@
 /* Runs a kernel once where the program runs it again on the same inputs, as it does to take the
  * eigenvectors and then the eigenvalues of one matrix. A repeat becomes a copy of the outputs. */
+#include "compiler/backend/kernels/kernel.h"
 #include "compiler/ir/survey.h"
-#include "compiler/kernels/kernel.h"
 #include "compiler/passes/pass.h"
 
 #include <string.h>

@@ -1,10 +1,10 @@
 /* Splits a loop's rows by the lengths of the short loops and vectors inside it, such as the number
  * of categories of each row's item. In each part those lengths are constants, and can be unrolled.
  */
+#include "compiler/ir/rows/grouping.h"
+#include "compiler/ir/rows/term.h"
 #include "compiler/ir/survey.h"
 #include "compiler/passes/pass.h"
-#include "compiler/rows/grouping.h"
-#include "compiler/rows/term.h"
 
 enum { MOST_PARTS = 12, FEWEST_ROWS_IN_PART = 8, LONGEST = 32, LARGEST_COPIES = 4000 };
 

@@ -1,9 +1,9 @@
 /* Splits the rows of a flat loop by their branches on data, so that each row does only the work of
  * the arms that it takes. */
 #include "compiler/ir/cost.h"
+#include "compiler/ir/rows/view.h"
 #include "compiler/ir/survey.h"
 #include "compiler/passes/pass.h"
-#include "compiler/rows/view.h"
 
 enum { MOST_SPLITS = 4, MOST_CANDIDATES = 24, LOOP_COST = 400, GATHER_COST = 6 };
 

@@ -1,10 +1,10 @@
 /* A term that is the square of something affine in the data, as in a normal likelihood, needs only
  * a triangular factor of each group's rows. Its cost then no longer grows with the rows. */
+#include "compiler/ir/rows/affine.h"
+#include "compiler/ir/rows/term.h"
+#include "compiler/ir/rows/triangle.h"
+#include "compiler/ir/rows/view.h"
 #include "compiler/passes/pass.h"
-#include "compiler/rows/affine.h"
-#include "compiler/rows/term.h"
-#include "compiler/rows/triangle.h"
-#include "compiler/rows/view.h"
 
 #include <float.h>
 #include <math.h>

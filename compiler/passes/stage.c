@@ -2,10 +2,10 @@
  * in. Such a variable becomes known contents; where the rest of the program reads one that is still
  * changing, the values that it reads are recorded. Afterwards every value that depends on data
  * alone is a known one. */
+#include "compiler/backend/kernels/kernel.h"
+#include "compiler/ir/rows/rows.h"
 #include "compiler/ir/survey.h"
-#include "compiler/kernels/kernel.h"
 #include "compiler/passes/pass.h"
-#include "compiler/rows/rows.h"
 
 #include <string.h>
 

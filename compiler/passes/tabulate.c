@@ -1,8 +1,8 @@
 /* Replaces the known values in loops by columns, so that work on data is done once, and settles the
  * checks and terms that are the same in every call. */
+#include "compiler/ir/rows/term.h"
 #include "compiler/ir/survey.h"
 #include "compiler/passes/pass.h"
-#include "compiler/rows/term.h"
 
 typedef struct {
     ir_copier c;

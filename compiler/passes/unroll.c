@@ -1,8 +1,8 @@
 /* Unrolls short loops, so that small vectors become values and the loop over rows around them
  * becomes a straight line. Loops over rows are never unrolled. */
+#include "compiler/ir/rows/rows.h"
 #include "compiler/ir/survey.h"
 #include "compiler/passes/pass.h"
-#include "compiler/rows/rows.h"
 
 enum {
     TINY_COUNT = 4,

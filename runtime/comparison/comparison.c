@@ -1,10 +1,10 @@
 #include "runtime/comparison/comparison.h"
 
+#include "base/parallel.h"
 #include "runtime/comparison/relabelled.h"
 #include "runtime/diagnostics/column.h"
 #include "runtime/diagnostics/order.h"
 #include "runtime/diagnostics/series.h"
-#include "runtime/parallel.h"
 
 #include <gsl/gsl_cdf.h>
 #include <math.h>

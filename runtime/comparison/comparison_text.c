@@ -1,8 +1,8 @@
 #include "runtime/comparison/comparison.h"
 
+#include "base/printable.h"
+#include "base/text_table.h"
 #include "runtime/fit/cells.h"
-#include "runtime/printable.h"
-#include "runtime/table.h"
 
 #include <math.h>
 #include <stdlib.h>

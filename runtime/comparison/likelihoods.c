@@ -1,10 +1,10 @@
 #include "runtime/comparison/likelihoods.h"
 
 #include "base/capacity.h"
+#include "base/parallel.h"
 #include "base/text.h"
 #include "runtime/netcdf/netcdf.h"
 #include "runtime/netcdf/posterior.h"
-#include "runtime/parallel.h"
 
 #include <math.h>
 #include <string.h>

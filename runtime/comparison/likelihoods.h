@@ -1,7 +1,7 @@
 /* The log likelihood of each row in each draw, from a model or from a file. */
 #pragma once
 
-#include "runtime/outcomes.h"
+#include "runtime/predict/outcomes.h"
 
 typedef struct likelihoods likelihoods;
 struct likelihoods {

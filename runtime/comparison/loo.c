@@ -1,9 +1,9 @@
 #include "runtime/comparison/loo.h"
 
+#include "base/parallel.h"
+#include "base/printable.h"
 #include "runtime/comparison/stacking.h"
 #include "runtime/diagnostics/psis.h"
-#include "runtime/parallel.h"
-#include "runtime/printable.h"
 
 #include <math.h>
 #include <sys/mman.h>

@@ -1,7 +1,7 @@
 #include "runtime/comparison/loo.h"
 
-#include "runtime/printable.h"
-#include "runtime/table.h"
+#include "base/printable.h"
+#include "base/text_table.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Which columns of two sets of draws stand for the same quantity. */
 #pragma once
 
-#include "runtime/diagnostics/verdict.h"
+#include "runtime/verdict/verdict.h"
 
 typedef struct {
     size_t columns[2];

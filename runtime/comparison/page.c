@@ -1,7 +1,7 @@
+#include "base/printable.h"
 #include "runtime/comparison/comparison.h"
 #include "runtime/fit/cells.h"
 #include "runtime/page/spread.h"
-#include "runtime/printable.h"
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
 #include "runtime/diagnostics/diagnostics.h"
 
+#include "base/parallel.h"
 #include "base/scratch.h"
 #include "runtime/diagnostics/column.h"
-#include "runtime/parallel.h"
 
 #include <gsl/gsl_cdf.h>
 #include <math.h>

@@ -2,7 +2,7 @@
  * by its profile likelihood. */
 #include "runtime/diagnostics/pareto.h"
 
-#include "runtime/sampling/vector.h"
+#include "base/vector.h"
 
 #include <math.h>
 

@@ -1,9 +1,8 @@
 #include "runtime/diagnostics/psis.h"
 
-#include "compiler/lanes/routines/routines.h"
+#include "base/vector.h"
 #include "runtime/diagnostics/order.h"
 #include "runtime/diagnostics/pareto.h"
-#include "runtime/sampling/vector.h"
 
 #include <float.h>
 #include <math.h>
@@ -16,7 +15,6 @@ enum { SHORTEST_TAIL = 5, SAMPLE_STEP = 16 };
 #define SAFE_SPAN 600.0
 
 struct psis {
-    const lanes_routines *routines;
     size_t count, tail_length;
     double *logs, *weights; /* The raw ratios over the largest. */
     double *candidates;     /* The larger logs, and where each came from. */
@@ -41,17 +39,16 @@ psis *psis_new(job *job, size_t count, double efficiency) {
     length = MIN(length, count - 1);
     psis *work = JOB_NEW(job, psis);
     *work = (psis){
-        .routines = lanes_routines_up_to(LANES),
         .count = count,
         .tail_length = length,
-        .logs = vectors_new(job, 1, count + LANES),
-        .weights = vectors_new(job, 1, count + LANES),
+        .logs = vectors_new(job, 1, count + VECTOR_LANES),
+        .weights = vectors_new(job, 1, count + VECTOR_LANES),
         .candidates = JOB_ARRAY(job, double, count + 1),
         .places = JOB_ARRAY(job, uint32_t, count + 1),
         .order = JOB_ARRAY(job, order_entry, count),
         .scratch = JOB_ARRAY(job, order_entry, count),
-        .excesses = vectors_new(job, 1, length + LANES),
-        .smoothed = vectors_new(job, 1, length + LANES),
+        .excesses = vectors_new(job, 1, length + VECTOR_LANES),
+        .smoothed = vectors_new(job, 1, length + VECTOR_LANES),
         .quantiles = JOB_ARRAY(job, double, length + 1),
     };
     return work;
@@ -83,8 +80,8 @@ VECTORISED static double load(psis *work, const double *values, double sign, dou
         LANES(logs, i) = sign * LANES(values, i) - greatest;
     for (; i < count; i++)
         logs[i] = sign * values[i] - greatest;
-    work->routines->maths[IR_EXP](work->weights, logs, NULL, NULL, count);
-    memset(work->weights + count, 0, LANES * sizeof *work->weights);
+    vector_exp(work->weights, logs, count);
+    memset(work->weights + count, 0, VECTOR_LANES * sizeof *work->weights);
     *span = high - low;
     return greatest;
 }
@@ -119,7 +116,7 @@ static tail find_tail(psis *work) {
     for (size_t i = 0; i < found_tail.count; i++)
         work->excesses[i] =
             work->weights[work->places[found_tail.order[i].index]] - found_tail.cutoff;
-    memset(work->excesses + found_tail.count, 0, LANES * sizeof *work->excesses);
+    memset(work->excesses + found_tail.count, 0, VECTOR_LANES * sizeof *work->excesses);
     return found_tail;
 }
 
@@ -145,7 +142,7 @@ static tail smooth_tail(psis *work) {
     double shape = k == 0 ? DBL_EPSILON : k;
     for (size_t i = 0; i < count; i++)
         work->smoothed[i] = shape * work->quantiles[i];
-    work->routines->maths[IR_EXPM1](work->smoothed, work->smoothed, NULL, NULL, count);
+    vector_expm1(work->smoothed, work->smoothed, count);
     for (size_t i = 0; i < count; i++)
         work->smoothed[i] = MIN(made.cutoff + scale / shape * work->smoothed[i], 1);
     made.k = k;

@@ -1,6 +1,6 @@
 #include "runtime/diagnostics/series.h"
 
-#include "runtime/sampling/vector.h"
+#include "base/vector.h"
 
 #include <gsl/gsl_fft_halfcomplex.h>
 #include <gsl/gsl_fft_real.h>

@@ -8,8 +8,8 @@
  * value in about 88% to 96% of runs, for Student's t, lognormal and inverse gamma draws. */
 #include "runtime/diagnostics/tails.h"
 
+#include "base/vector.h"
 #include "runtime/diagnostics/pareto.h"
-#include "runtime/sampling/vector.h"
 
 #include <math.h>
 #include <string.h>

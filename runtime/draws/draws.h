@@ -4,7 +4,7 @@
 
 #include "base/archive.h"
 #include "base/list.h"
-#include "runtime/model.h"
+#include "runtime/model/model.h"
 
 /* Every row starts with these, in the order of Stan's CSV format. */
 typedef enum {

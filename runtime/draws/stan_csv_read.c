@@ -3,10 +3,10 @@
 #include "base/files.h"
 #include "base/list.h"
 #include "base/number.h"
+#include "base/parallel.h"
+#include "base/printable.h"
 #include "base/text.h"
 #include "runtime/data/labels.h"
-#include "runtime/parallel.h"
-#include "runtime/printable.h"
 
 #include <math.h>
 #include <stdatomic.h>

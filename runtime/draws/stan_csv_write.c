@@ -2,7 +2,7 @@
 
 #include "base/csv_writer.h"
 #include "base/files.h"
-#include "runtime/parallel.h"
+#include "base/parallel.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/document.h"
-#include "runtime/diagnostics/verdict.h"
+#include "runtime/verdict/verdict.h"
 
 typedef struct {
     draws *draws;

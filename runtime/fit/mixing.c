@@ -1,6 +1,6 @@
 #include "runtime/fit/mixing.h"
 
-#include "runtime/table.h"
+#include "base/text_table.h"
 
 #include <gsl/gsl_statistics_double.h>
 #include <math.h>

@@ -2,13 +2,13 @@
 
 #include "base/files.h"
 #include "base/path.h"
-#include "runtime/diagnostics/line.h"
+#include "base/printable.h"
 #include "runtime/fit/dimensions.h"
 #include "runtime/fit/folder.h"
 #include "runtime/netcdf/netcdf.h"
 #include "runtime/netcdf/posterior.h"
-#include "runtime/printable.h"
 #include "runtime/sampling/checkpoint.h"
+#include "runtime/verdict/line.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,9 +1,9 @@
 #include "runtime/fit/fit.h"
 
+#include "base/printable.h"
+#include "base/text_table.h"
 #include "runtime/fit/cells.h"
 #include "runtime/fit/shares.h"
-#include "runtime/printable.h"
-#include "runtime/table.h"
 
 #include <string.h>
 

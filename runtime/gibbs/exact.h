@@ -1,7 +1,7 @@
 /* Exact draws from conjugate conditionals. */
 #pragma once
 
-#include "runtime/conditionals.h"
+#include "runtime/model/conditionals.h"
 
 /* Consumes a prepared update's coefficients. Returns false, with the state unchanged, if they make
  * no proper distribution. */

@@ -1,9 +1,9 @@
 #include "runtime/gibbs/sweeper.h"
 
+#include "base/vector.h"
 #include "runtime/gibbs/exact.h"
-#include "runtime/gibbs/scales.h"
 #include "runtime/gibbs/slice.h"
-#include "runtime/sampling/vector.h"
+#include "runtime/model/scales.h"
 
 #include <math.h>
 #include <string.h>

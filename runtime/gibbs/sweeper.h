@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/archive.h"
-#include "runtime/conditionals.h"
+#include "runtime/model/conditionals.h"
 
 #include <stdatomic.h>
 

@@ -1,6 +1,6 @@
 #include "runtime/groups/results.h"
 
-#include "runtime/printable.h"
+#include "base/printable.h"
 
 #include <string.h>
 

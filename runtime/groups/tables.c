@@ -1,9 +1,9 @@
 /* The groups' results as a CSV file, and for a terminal. */
 #include "base/csv_writer.h"
+#include "base/printable.h"
+#include "base/text_table.h"
 #include "runtime/fit/cells.h"
 #include "runtime/groups/results.h"
-#include "runtime/printable.h"
-#include "runtime/table.h"
 
 #include <math.h>
 

@@ -3,7 +3,7 @@
  * thousands of points. */
 #include "runtime/marginal/aliases.h"
 
-#include "runtime/bounds.h"
+#include "runtime/model/bounds.h"
 
 #include <string.h>
 

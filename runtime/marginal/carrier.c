@@ -6,10 +6,10 @@
  * Where it is exact, they are moves on the hyperparameters' marginal, to which a funnel is flat. */
 #include "runtime/marginal/carrier.h"
 
+#include "runtime/chain/metric_matrix.h"
+#include "runtime/chain/transitions.h"
 #include "runtime/gibbs/slice.h"
 #include "runtime/marginal/latent_view.h"
-#include "runtime/sampling/metric_matrix.h"
-#include "runtime/sampling/transitions.h"
 
 #include <string.h>
 

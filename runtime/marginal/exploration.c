@@ -1,9 +1,9 @@
 #include "runtime/marginal/exploration.h"
 
 #include "base/scratch.h"
+#include "runtime/chain/climb.h"
+#include "runtime/chain/metric_matrix.h"
 #include "runtime/marginal/aliases.h"
-#include "runtime/sampling/climb.h"
-#include "runtime/sampling/metric_matrix.h"
 
 #include <string.h>
 

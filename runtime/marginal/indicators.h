@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/list.h"
-#include "runtime/model.h"
+#include "runtime/model/model.h"
 
 typedef struct {
     size_t element; /* Among the discrete values. */

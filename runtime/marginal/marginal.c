@@ -3,7 +3,7 @@
  * curvature as it goes. */
 #include "runtime/marginal/marginal.h"
 
-#include "runtime/sampling/metric_matrix.h"
+#include "runtime/chain/metric_matrix.h"
 
 #include <string.h>
 

@@ -6,7 +6,7 @@
 #include "runtime/marginal/partition.h"
 
 #include "base/scratch.h"
-#include "runtime/sampling/sparsity.h"
+#include "runtime/chain/sparsity.h"
 
 #include <amd.h>
 #include <ldl.h>

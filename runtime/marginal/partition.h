@@ -2,7 +2,7 @@
  * and factor the latent values' Hessian. */
 #pragma once
 
-#include "runtime/sampling/chain.h"
+#include "runtime/chain/chain.h"
 
 enum { MOST_HYPERPARAMETERS = 12 };
 

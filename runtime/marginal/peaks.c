@@ -4,8 +4,8 @@
 #include "runtime/marginal/peaks.h"
 
 #include "base/scratch.h"
-#include "runtime/sampling/climb.h"
-#include "runtime/sampling/outskirts.h"
+#include "runtime/chain/climb.h"
+#include "runtime/chain/outskirts.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
  * second hill beyond a very deep one. It then halves each gap that may hide mass or misplace it. */
 #include "runtime/marginal/scan.h"
 
-#include "runtime/sampling/metric_matrix.h"
+#include "runtime/chain/metric_matrix.h"
 
 #include <string.h>
 

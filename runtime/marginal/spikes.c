@@ -6,8 +6,8 @@
 #include "runtime/marginal/spikes.h"
 
 #include "base/scratch.h"
-#include "runtime/conditionals.h"
 #include "runtime/marginal/partition.h"
+#include "runtime/model/conditionals.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -9,7 +9,7 @@
 #include "runtime/marginal/thermodynamic.h"
 
 #include "base/scratch.h"
-#include "runtime/sampling/transitions.h"
+#include "runtime/chain/transitions.h"
 
 #include <gsl/gsl_fit.h>
 #include <string.h>

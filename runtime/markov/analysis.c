@@ -1,10 +1,10 @@
 #include "runtime/markov/analysis.h"
 
+#include "base/printable.h"
 #include "runtime/data/cell.h"
 #include "runtime/data/labels.h"
 #include "runtime/markov/powers.h"
 #include "runtime/markov/reading.h"
-#include "runtime/printable.h"
 
 #include <math.h>
 #include <string.h>

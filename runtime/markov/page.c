@@ -1,7 +1,7 @@
+#include "base/printable.h"
 #include "runtime/markov/analysis.h"
 #include "runtime/markov/powers.h"
 #include "runtime/page/spread.h"
-#include "runtime/printable.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,6 +1,6 @@
+#include "base/printable.h"
 #include "runtime/markov/reading.h"
 #include "runtime/markov/sheet.h"
-#include "runtime/printable.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,6 +1,6 @@
+#include "base/printable.h"
+#include "base/text_table.h"
 #include "runtime/markov/analysis.h"
-#include "runtime/printable.h"
-#include "runtime/table.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,11 +1,11 @@
 #include "runtime/optimum/optimum.h"
 
+#include "base/printable.h"
 #include "base/text.h"
+#include "runtime/chain/climb.h"
+#include "runtime/ensemble/start.h"
 #include "runtime/optimum/summit.h"
-#include "runtime/printable.h"
-#include "runtime/sampling/climb.h"
 #include "runtime/sampling/sampling.h"
-#include "runtime/sampling/start.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "base/document.h"
+#include "base/printable.h"
+#include "base/text_table.h"
 #include "runtime/optimum/optimum.h"
-#include "runtime/printable.h"
-#include "runtime/table.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* The density around the best point found, which is the chain's present one. */
 #pragma once
 
-#include "runtime/sampling/chain.h"
+#include "runtime/chain/chain.h"
 
 /* The Hessian is dense, so it is found in at most this many dimensions. */
 enum { MOST_HESSIAN_DIMENSIONS = 2000 };

@@ -1,6 +1,6 @@
 #include "runtime/page/page.h"
 
-#include "runtime/printable.h"
+#include "base/printable.h"
 
 #include <string.h>
 

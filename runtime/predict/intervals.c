@@ -3,7 +3,7 @@
 #include "runtime/predict/intervals.h"
 
 #include "base/capacity.h"
-#include "runtime/parallel.h"
+#include "base/parallel.h"
 
 #include <math.h>
 #include <stdatomic.h>

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "runtime/outcomes.h"
+#include "runtime/predict/outcomes.h"
 
 typedef struct {
     double *mean, *lower, *upper;

@@ -1,6 +1,6 @@
 /* Computing a table's numbers from the draws. */
-#include "runtime/outcomes.h"
-#include "runtime/parallel.h"
+#include "base/parallel.h"
+#include "runtime/predict/outcomes.h"
 
 #include <stdatomic.h>
 #include <string.h>

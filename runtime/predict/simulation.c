@@ -1,6 +1,6 @@
 #include "runtime/predict/simulation.h"
 
-#include "runtime/printable.h"
+#include "base/printable.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Independent draws of the parameters and then of the outcomes, kept as the draws of a fit. */
 #pragma once
 
-#include "runtime/outcomes.h"
+#include "runtime/predict/outcomes.h"
 
 typedef struct {
     const model *model;

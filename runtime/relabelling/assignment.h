@@ -1,7 +1,7 @@
 /* The cheapest way to give each place a label of its own. */
 #pragma once
 
-#include "runtime/symmetries.h"
+#include "runtime/model/symmetries.h"
 
 typedef double assignment_costs[SYMMETRY_MOST_LABELS][SYMMETRY_MOST_LABELS];
 

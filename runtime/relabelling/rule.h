@@ -3,7 +3,7 @@
  * rises, it puts the labels in the order of that key. It works alike on states and on rows. */
 #pragma once
 
-#include "runtime/symmetries.h"
+#include "runtime/model/symmetries.h"
 
 /* A value that goes wherever its label goes. */
 typedef struct {

@@ -1,8 +1,8 @@
 /* A cheap test that spares most models the proof. */
 #pragma once
 
-#include "runtime/sampling/history.h"
-#include "runtime/symmetries.h"
+#include "runtime/chain/history.h"
+#include "runtime/model/symmetries.h"
 
 /* Each suspect is a pair of elements of the position that some symmetry may exchange, or one that
  * it may negate. It takes one gradient, or up to three while some suspects remain. */

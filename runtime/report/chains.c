@@ -1,7 +1,7 @@
 /* Plots that compare the chains, and that follow the sampler. */
+#include "base/printable.h"
 #include "runtime/diagnostics/figures.h"
 #include "runtime/fit/cells.h"
-#include "runtime/printable.h"
 #include "runtime/report/sections.h"
 
 #include <gsl/gsl_statistics_double.h>

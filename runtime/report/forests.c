@@ -1,5 +1,5 @@
 /* The elements of each variable, side by side. */
-#include "runtime/printable.h"
+#include "base/printable.h"
 #include "runtime/report/sections.h"
 
 #include <math.h>

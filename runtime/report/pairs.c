@@ -1,5 +1,5 @@
 /* Scatter plots of the pairs of columns that say most about the posterior's shape. */
-#include "runtime/printable.h"
+#include "base/printable.h"
 #include "runtime/report/sections.h"
 
 #include <gsl/gsl_statistics_double.h>

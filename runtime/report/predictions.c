@@ -1,5 +1,5 @@
 /* Predictive checks: the observed outcomes among data sets that the model simulates. */
-#include "runtime/printable.h"
+#include "base/printable.h"
 #include "runtime/report/sections.h"
 
 #include <gsl/gsl_statistics_double.h>

@@ -1,7 +1,7 @@
 #include "runtime/report/sections.h"
 
 #include "base/capacity.h"
-#include "runtime/printable.h"
+#include "base/printable.h"
 
 #include <gsl/gsl_statistics_double.h>
 #include <math.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/fit/fit.h"
-#include "runtime/outcomes.h"
+#include "runtime/predict/outcomes.h"
 
 /* What the page can learn from a fit's model. Each function may fail the job with its reason, which
  * the page then gives in place of a section. */

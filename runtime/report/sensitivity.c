@@ -1,5 +1,5 @@
 /* Sensitivity to the prior and the likelihood. */
-#include "runtime/printable.h"
+#include "base/printable.h"
 #include "runtime/report/power.h"
 #include "runtime/report/sections.h"
 

@@ -1,6 +1,6 @@
 /* The verdict and the table. */
+#include "base/printable.h"
 #include "runtime/fit/cells.h"
-#include "runtime/printable.h"
 #include "runtime/report/sections.h"
 
 #include <math.h>

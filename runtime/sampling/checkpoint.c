@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "runtime/draws/store.h"
-#include "runtime/relabelling/relabelling.h"
+#include "runtime/ensemble/relabelling.h"
 #include "runtime/sampling/samplers.h"
 
 #include <math.h>

@@ -5,9 +5,9 @@
 #include "runtime/sampling/discrete_search.h"
 
 #include "base/scratch.h"
+#include "runtime/chain/climb.h"
+#include "runtime/ensemble/gibbs.h"
 #include "runtime/marginal/audit.h"
-#include "runtime/sampling/climb.h"
-#include "runtime/sampling/gibbs.h"
 
 #include <math.h>
 #include <string.h>

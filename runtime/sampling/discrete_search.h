@@ -2,7 +2,8 @@
  * time leads to. */
 #pragma once
 
-#include "runtime/sampling/ensemble.h"
+#include "runtime/diagnostics/diagnostics.h"
+#include "runtime/ensemble/ensemble.h"
 
 /* Returns a column in which such values differ from all the draws, and sets its value there; or
  * NULL. It leaves the chains as they are. */

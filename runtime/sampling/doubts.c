@@ -1,9 +1,9 @@
 #include "runtime/sampling/doubts.h"
 
+#include "base/printable.h"
 #include "base/scratch.h"
-#include "runtime/printable.h"
-#include "runtime/relabelling/relabelling.h"
-#include "runtime/sampling/alternation.h"
+#include "runtime/ensemble/alternation.h"
+#include "runtime/ensemble/relabelling.h"
 #include "runtime/sampling/discrete_search.h"
 #include "runtime/tempering/tempering.h"
 

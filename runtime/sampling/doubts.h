@@ -1,6 +1,7 @@
 /* The reasons to withhold trust from a run that its draws alone do not show. */
 #pragma once
 
+#include "runtime/diagnostics/problem.h"
 #include "runtime/sampling/run.h"
 
 /* Why the run's draws cannot be audited, as the end of a sentence; or NULL if they can. */

@@ -1,8 +1,8 @@
 #include "runtime/sampling/notes.h"
 
+#include "base/printable.h"
 #include "base/text.h"
-#include "runtime/printable.h"
-#include "runtime/sampling/alternation.h"
+#include "runtime/ensemble/alternation.h"
 #include "runtime/sampling/doubts.h"
 #include "runtime/tempering/tempering.h"
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/sampling/run.h"
+#include "runtime/sampling/sampling.h"
 
 /* Adds to the ensemble's notes, which are printed, and its details, which are only saved. */
 void notes_write(const run *run);

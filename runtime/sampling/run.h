@@ -1,8 +1,8 @@
 /* The whole state of a run. With the model and the options, it decides every later draw. */
 #pragma once
 
+#include "runtime/ensemble/warmup.h"
 #include "runtime/marginal/audit.h"
-#include "runtime/sampling/warmup.h"
 
 /* What is remembered of the draws of attempts that another kernel then replaced. */
 typedef struct {

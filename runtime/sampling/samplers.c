@@ -1,10 +1,10 @@
 #include "runtime/sampling/samplers.h"
 
-#include "runtime/sampling/alternation.h"
-#include "runtime/sampling/gibbs.h"
-#include "runtime/sampling/transitions.h"
-#include "runtime/sampling/walk.h"
-#include "runtime/sampling/walk_warmup.h"
+#include "runtime/chain/transitions.h"
+#include "runtime/chain/walk.h"
+#include "runtime/ensemble/alternation.h"
+#include "runtime/ensemble/gibbs.h"
+#include "runtime/ensemble/walk_warmup.h"
 #include "runtime/tempering/ladder.h"
 #include "runtime/tempering/tempering.h"
 

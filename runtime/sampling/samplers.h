@@ -1,7 +1,7 @@
 /* Gives the chains the kernel that the options ask for, and tunes it. */
 #pragma once
 
-#include "runtime/sampling/warmup.h"
+#include "runtime/ensemble/warmup.h"
 
 /* Goes on from the present stage. Returns false after an interrupt; otherwise every kernel is left
  * fixed. */

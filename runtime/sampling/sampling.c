@@ -2,16 +2,16 @@
 
 #include "base/capacity.h"
 #include "base/clock.h"
+#include "runtime/chain/transitions.h"
 #include "runtime/draws/store.h"
+#include "runtime/ensemble/alternation.h"
+#include "runtime/ensemble/relabelling.h"
+#include "runtime/ensemble/start.h"
 #include "runtime/marginal/spikes.h"
-#include "runtime/relabelling/relabelling.h"
-#include "runtime/sampling/alternation.h"
 #include "runtime/sampling/checkpoint.h"
 #include "runtime/sampling/doubts.h"
 #include "runtime/sampling/notes.h"
 #include "runtime/sampling/samplers.h"
-#include "runtime/sampling/start.h"
-#include "runtime/sampling/transitions.h"
 #include "runtime/tempering/tempering.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "runtime/tempering/ladder.h"
 
-#include "runtime/sampling/transitions.h"
+#include "runtime/chain/transitions.h"
 #include "runtime/tempering/mixture.h"
 
 #include <math.h>

@@ -2,7 +2,7 @@
  * bottom rung draws from the reference, and the top one is the chain itself. */
 #pragma once
 
-#include "runtime/sampling/step_size.h"
+#include "runtime/chain/step_size.h"
 #include "runtime/tempering/mode.h"
 #include "runtime/tempering/view.h"
 

@@ -1,7 +1,7 @@
 #include "runtime/tempering/mixture.h"
 
-#include "runtime/sampling/metric_matrix.h"
-#include "runtime/sampling/transitions.h"
+#include "runtime/chain/metric_matrix.h"
+#include "runtime/chain/transitions.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "runtime/tempering/mode.h"
 
-#include "runtime/sampling/metric_matrix.h"
+#include "runtime/chain/metric_matrix.h"
 
 #include <math.h>
 #include <string.h>

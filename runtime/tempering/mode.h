@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/list.h"
-#include "runtime/sampling/chain.h"
+#include "runtime/chain/chain.h"
 
 typedef struct {
     const double *centre;

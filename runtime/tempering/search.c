@@ -1,9 +1,9 @@
 #include "runtime/tempering/search.h"
 
-#include "runtime/relabelling/relabelling.h"
-#include "runtime/sampling/climb.h"
-#include "runtime/sampling/metric_matrix.h"
-#include "runtime/sampling/outskirts.h"
+#include "runtime/chain/climb.h"
+#include "runtime/chain/metric_matrix.h"
+#include "runtime/chain/outskirts.h"
+#include "runtime/ensemble/relabelling.h"
 #include "runtime/tempering/view.h"
 
 #include <math.h>

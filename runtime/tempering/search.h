@@ -1,7 +1,7 @@
 /* Looks for the posterior's modes by climbing from dispersed starts. */
 #pragma once
 
-#include "runtime/sampling/ensemble.h"
+#include "runtime/ensemble/ensemble.h"
 #include "runtime/tempering/mode.h"
 
 typedef struct search search;

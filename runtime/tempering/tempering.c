@@ -1,8 +1,8 @@
 #include "runtime/tempering/tempering.h"
 
-#include "runtime/printable.h"
-#include "runtime/sampling/metric_matrix.h"
-#include "runtime/sampling/transitions.h"
+#include "base/printable.h"
+#include "runtime/chain/metric_matrix.h"
+#include "runtime/chain/transitions.h"
 #include "runtime/tempering/ladder.h"
 #include "runtime/tempering/mirror.h"
 #include "runtime/tempering/mixture.h"

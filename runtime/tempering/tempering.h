@@ -1,7 +1,7 @@
 /* Sets up parallel tempering, with jumps between the modes that a search finds. */
 #pragma once
 
-#include "runtime/sampling/warmup.h"
+#include "runtime/ensemble/warmup.h"
 
 /* Call it after NUTS's warm-up. SAMPLER_TEMPERING always gets a ladder, and SAMPLER_AUTO only if a
  * glance finds separate modes. With none, it leaves the stage as it is. */

@@ -1,6 +1,6 @@
 #include "runtime/tempering/view.h"
 
-#include "runtime/sampling/metric_matrix.h"
+#include "runtime/chain/metric_matrix.h"
 
 void view_place(const view *view, const double *whitened, double *position) {
     metric_colour(view->metric, whitened, position);

@@ -1,7 +1,7 @@
 /* A chain's posterior, seen in whitened coordinates and blended with a broad normal reference. */
 #pragma once
 
-#include "runtime/sampling/chain.h"
+#include "runtime/chain/chain.h"
 
 typedef struct {
     model model;  /* Its density is power * posterior + (1 - power) * reference, in logs. */

@@ -45,7 +45,7 @@ def test_every_command_and_option_is_named(mcmcc):
 
 def test_messages_name_only_options_that_exist(mcmcc):
     options = set(re.findall(r"--[a-z-]+", mcmcc("manual", "bash").stdout))
-    for folder in ("api", "cli", "compiler", "runtime"):
+    for folder in ("interfaces", "compiler", "runtime"):
         for path in (ROOT / folder).rglob("*.c"):
             strings = " ".join(re.findall(r'"(?:[^"\\\n]|\\.)*"', path.read_text("utf-8")))
             assert set(re.findall(r'(?<=[ "])--[a-z][a-z-]+', strings)) <= options, path

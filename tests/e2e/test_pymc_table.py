@@ -1,4 +1,4 @@
-"""Each row of compiler/pymc/table.def means in PyMC what it means to mcmcc."""
+"""Each row of compiler/forms/pymc/table.def means in PyMC what it means to mcmcc."""
 
 import re
 
@@ -7,7 +7,7 @@ from conftest import ROOT
 
 pytestmark = pytest.mark.once
 
-TABLE = (ROOT / "compiler/pymc/table.def").read_text()
+TABLE = (ROOT / "compiler/forms/pymc/table.def").read_text()
 
 PARAMETERS = """
 parameters {

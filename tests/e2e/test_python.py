@@ -173,7 +173,7 @@ def test_a_fit_of_a_frame_is_extended(package):
 def test_the_keywords_are_those_of_the_table(package, root):
     from scripts.python_keywords import module
 
-    assert (root / "python/mcmcc/_keywords.py").read_text("utf-8") == module()
+    assert (root / "interfaces/python/mcmcc/_keywords.py").read_text("utf-8") == module()
     fit = package.fit(MEAN, {"y": Y}, seed=1, draws=500, out="a.fit", checkpoint=1e-3, keep=["mu"])
     longer = package.resume("a.fit", draws=600, checkpoint=1e-3)
     assert (longer["mu"][:, :500] == fit["mu"]).all()

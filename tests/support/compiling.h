@@ -1,7 +1,7 @@
 /* Compiles a program from text, with JSON or CSV text as its data, and evaluates it. */
 #pragma once
 
-#include "compiler/compile.h"
+#include "compiler/model/compile.h"
 
 typedef struct {
     job *job;

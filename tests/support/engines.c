@@ -1,6 +1,6 @@
 #include "tests/support/engines.h"
 
-#include "compiler/lanes/lanes.h"
+#include "compiler/passes/lanes/lanes.h"
 #include "tests/support/testing.h"
 
 #include <ftw.h>

@@ -1,7 +1,7 @@
 /* Running hand-built IR in both engines. */
 #pragma once
 
-#include "compiler/engine/engine.h"
+#include "compiler/backend/engine/engine.h"
 #include "compiler/ir/build.h"
 
 /* A CMocka fixture: a job as the state, and an empty cache folder in XDG_CACHE_HOME. */

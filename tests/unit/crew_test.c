@@ -1,5 +1,5 @@
 /* Blocks of work on several threads. */
-#include "compiler/engine/crew.h"
+#include "compiler/backend/engine/crew.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,6 +1,6 @@
 /* Draws, one at a time and in batches, against their distribution functions. */
-#include "compiler/engine/machine.h"
-#include "compiler/predict/batches.h"
+#include "compiler/backend/machine/state.h"
+#include "compiler/forms/predict/batches.h"
 #include "tests/support/testing.h"
 
 #include <gsl/gsl_cdf.h>

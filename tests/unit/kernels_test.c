@@ -1,5 +1,5 @@
 /* What the end-to-end tests of the library cannot show: kernels that run on several threads. */
-#include "compiler/kernels/kernel.h"
+#include "compiler/backend/kernels/kernel.h"
 #include "tests/support/testing.h"
 
 #include <pthread.h>

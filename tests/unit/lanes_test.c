@@ -1,6 +1,6 @@
 /* Loops in lanes: near to the scalar loops that they came from, and the same bits in every engine.
  */
-#include "compiler/kernels/special/special.h"
+#include "compiler/backend/special/special.h"
 #include "compiler/passes/pass.h"
 #include "tests/support/engines.h"
 #include "tests/support/testing.h"

@@ -1,6 +1,6 @@
 /* Scalar code, memory and effects, in the evaluator and in native code. */
-#include "compiler/kernels/kernel.h"
-#include "compiler/kernels/special/special.h"
+#include "compiler/backend/kernels/kernel.h"
+#include "compiler/backend/special/special.h"
 #include "tests/support/engines.h"
 #include "tests/support/testing.h"
 

@@ -1,5 +1,5 @@
 /* Building and caching native code, and carrying on when that cannot be done. */
-#include "compiler/native/cache.h"
+#include "compiler/backend/native/cache.h"
 #include "tests/support/engines.h"
 #include "tests/support/testing.h"
 

@@ -1,5 +1,5 @@
 /* The pointwise likelihood and the other tables of a fit, against formulas. */
-#include "api/fit.h"
+#include "interfaces/api/fit.h"
 #include "tests/support/scratch.h"
 #include "tests/support/testing.h"
 

@@ -1,5 +1,5 @@
 /* Starts from the prior, on the scale that the user declared, against the priors' quantiles. */
-#include "runtime/sampling/prior_start.h"
+#include "runtime/chain/prior_start.h"
 #include "tests/support/compiling.h"
 #include "tests/support/testing.h"
 

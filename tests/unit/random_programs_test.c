@@ -1,6 +1,6 @@
 /* Every pass, on and off, in both engines, on random programs. Arguments, if given, are the first
  * seed and the number of seeds, for a longer search. */
-#include "compiler/compile.h"
+#include "compiler/model/compile.h"
 #include "tests/support/random_program.h"
 #include "tests/support/testing.h"
 

@@ -1,6 +1,6 @@
 /* The block routines of every instruction set that this processor can run. */
 #include "base/random.h"
-#include "compiler/lanes/routines/routines.h"
+#include "compiler/backend/vector/routines.h"
 #include "tests/support/testing.h"
 
 #include <float.h>

@@ -1,5 +1,5 @@
-#include "compiler/kernels/special/special.h"
-#include "runtime/sampling/metric_matrix.h"
+#include "compiler/backend/special/special.h"
+#include "runtime/chain/metric_matrix.h"
 #include "runtime/tempering/ladder.h"
 #include "runtime/tempering/mixture.h"
 #include "tests/support/testing.h"

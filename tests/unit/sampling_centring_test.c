@@ -1,4 +1,4 @@
-#include "runtime/sampling/hierarchy.h"
+#include "runtime/chain/hierarchy.h"
 #include "tests/support/testing.h"
 #include "tests/support/toy_model.h"
 

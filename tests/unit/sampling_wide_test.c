@@ -1,5 +1,5 @@
-#include "runtime/sampling/hierarchy.h"
-#include "runtime/sampling/survey.h"
+#include "runtime/chain/hierarchy.h"
+#include "runtime/chain/survey.h"
 #include "tests/support/testing.h"
 #include "tests/support/toy_model.h"
 

@@ -1,6 +1,6 @@
 /* Values and slopes are tested against mpmath through the compiler. This tests the promise that
  * lets a special run on either side of a branch: any arguments at all give an answer. */
-#include "compiler/kernels/special/special.h"
+#include "compiler/backend/special/special.h"
 #include "tests/support/testing.h"
 
 #include <float.h>
@@ -10,7 +10,7 @@
 static const char *const names[] = {
 #define SPECIAL(name, arity) #name,
 #define RANDOM(name, arity) #name,
-#include "compiler/kernels/special/specials.def"
+#include "compiler/backend/special/specials.def"
 };
 
 static const double awkward[] = {NAN, INFINITY, -INFINITY, DBL_MAX, -DBL_MAX, DBL_MIN, 5e-324,

@@ -1,0 +1,49 @@
+/* Vectors of doubles, padded with zeros to whole groups of lanes. Sums run lane by lane in a fixed
+ * order, so they give the same bits on every instruction set. */
+#pragma once
+
+#include "base/job.h"
+
+enum { VECTOR_LANES = 4, CACHE_LINE = 64 };
+
+typedef double lanes __attribute__((vector_size(VECTOR_LANES * sizeof(double)), aligned(8)));
+
+#define LANES(vector, index) (*(lanes *)((vector) + (index)))
+#define LANES_SUM(sums) (((sums)[0] + (sums)[2]) + ((sums)[1] + (sums)[3]))
+
+/* Marks a function that is also compiled for wider registers, with its inlined helpers. */
+#if defined(__x86_64__) && defined(__linux__) && !defined(__clang__) &&                            \
+    !defined(__SANITIZE_THREAD__)
+#define VECTORISED __attribute__((target_clones("avx2", "default"), flatten))
+#else
+#define VECTORISED
+#endif
+
+/* The padded length of a vector. */
+static inline size_t vector_stride(size_t dimension) {
+    return (dimension + VECTOR_LANES - 1) / VECTOR_LANES * VECTOR_LANES;
+}
+
+static inline double vector_dot(const double *a, const double *b, size_t stride) {
+    lanes sums = {0};
+    for (size_t i = 0; i < stride; i += VECTOR_LANES)
+        sums += LANES(a, i) * LANES(b, i);
+    return LANES_SUM(sums);
+}
+
+static inline void vector_add_scaled(double *sum, double factor, const double *term,
+                                     size_t stride) {
+    for (size_t i = 0; i < stride; i += VECTOR_LANES)
+        LANES(sum, i) += factor * LANES(term, i);
+}
+
+/* These work on the padding too, and the output may be the input. */
+void vector_exp(double *out, const double *x, size_t count);
+void vector_expm1(double *out, const double *x, size_t count);
+
+/* Zeroed vectors, one after another, that share no cache line with any other allocation. */
+static inline double *vectors_new(job *job, size_t count, size_t stride) {
+    char *bytes =
+        job_alloc(job, count * stride + 2 * (CACHE_LINE / sizeof(double)), sizeof(double));
+    return (double *)(bytes + CACHE_LINE - (size_t)bytes % CACHE_LINE);
+}

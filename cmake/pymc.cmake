@@ -1,2 +1,0 @@
-# An exported script takes its helpers from this text.
-embed_file(pymc_helpers compiler/pymc/helpers.py)

@@ -1,0 +1,8 @@
+/* Kernels: heavy work on whole buffers, with hand-written adjoints. */
+#pragma once
+
+#include "compiler/backend/engine/engine.h"
+#include "compiler/ir/primitives.h"
+
+/* Returns NULL if there is none. */
+const kernel_info *kernel_find(const char *name);

@@ -1,0 +1,132 @@
+#include "compiler/backend/native/budget.h"
+
+#include "compiler/backend/machine/state.h"
+#include "compiler/ir/survey.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Costs were measured with gcc 12, which builds about ten thousand units in a second. */
+enum { TOTAL_BUDGET = 20000, SIDE_BUDGET = 2000, LOOP_COST = 15, STAGE_COST = 60 };
+/* The cost of one C function doubles by this size, as choosing registers takes quadratic time. */
+enum { DOUBLING_SIZE = 2200 };
+enum { LIKELY_ROUNDS = 100, LARGEST_KNOWN_COUNT = 1 << 30 };
+
+/* A loop with less than this share of a function's work is not worth building. */
+static const double LEAST_SHARE = 0.001;
+
+typedef struct {
+    const ir_node *loop;
+    double work;
+} candidate;
+
+typedef LIST(candidate) candidates;
+
+static bool is_in_lanes(const ir_node *node) {
+    return node->op == IR_FOR && node->detail.in_lanes;
+}
+
+static double block_cost(const budgeted_function *f, const ir_block *block) {
+    double cost = 0;
+    if (block)
+        IR_EACH (node, block)
+            cost += budget_cost(f, node);
+    return cost;
+}
+
+double budget_cost(const budgeted_function *f, const ir_node *node) {
+    if (!is_in_lanes(node))
+        return (node->body ? LOOP_COST : 1) + block_cost(f, node->body) +
+               block_cost(f, node->other);
+    if (f->is_delegated[node->id])
+        return LOOP_COST;
+    double cost = STAGE_COST;
+    IR_EACH (inner, node->body)
+        cost += ir_is_costly(inner) ? STAGE_COST / 2 : 3;
+    return cost;
+}
+
+/* Only the top level is cut into separate C functions. */
+static double top_level_cost(const budgeted_function *f, const ir_node *node) {
+    double cost = budget_cost(f, node);
+    return cost * (1 + cost / DOUBLING_SIZE);
+}
+
+/* Returns the work of the block. */
+static double list_loops(job *job, candidates *found, const ir_block *block, double runs) {
+    double work = runs * (double)block->nodes.count;
+    IR_EACH (node, block) {
+        int64_t most = node->op == IR_FOR ? node->operands[0]->high : INT64_MAX;
+        double rounds = node->op == IR_IF            ? 1
+                        : most < LARGEST_KNOWN_COUNT ? (double)most
+                                                     : LIKELY_ROUNDS;
+        double inner = node->body ? list_loops(job, found, node->body, runs * rounds) : 0;
+        if (is_in_lanes(node))
+            LIST_PUSH(job, *found, (candidate){node, inner});
+        work += inner + (node->other ? list_loops(job, found, node->other, runs) : 0);
+    }
+    return work;
+}
+
+static int busiest_first(const void *first, const void *second) {
+    const candidate *x = first, *y = second;
+    if (x->work != y->work)
+        return x->work < y->work ? 1 : -1;
+    return x->loop->id < y->loop->id ? -1 : 1;
+}
+
+/* Returns what it spent. */
+static double choose(job *job, budgeted_function *f, const ir_function *function, double budget) {
+    candidates loops = {0};
+    double work = list_loops(job, &loops, function->body, 1), spent = 0;
+    f->is_delegated = JOB_ARRAY(job, bool, function->node_count);
+    for (size_t i = 0; i < loops.count; i++)
+        f->is_delegated[loops.items[i].loop->id] = true;
+    IR_EACH (node, function->body)
+        spent += top_level_cost(f, node);
+    if (spent > budget)
+        return 0;
+    f->function = function;
+    if (loops.count)
+        qsort(loops.items, loops.count, sizeof(candidate), busiest_first);
+    for (size_t i = 0; i < loops.count && loops.items[i].work >= LEAST_SHARE * work; i++) {
+        const ir_node *loop = loops.items[i].loop, *holder = ir_holder_in(loop, function->body);
+        double before = top_level_cost(f, holder);
+        f->is_delegated[loop->id] = false;
+        double more = top_level_cost(f, holder) - before;
+        f->is_delegated[loop->id] = spent + more > budget;
+        spent += f->is_delegated[loop->id] ? 0 : more;
+    }
+    return spent;
+}
+
+typedef enum { RANK_DERIVATIVE, RANK_HOT, RANK_SIDE, RANK_NEVER } rank;
+
+/* A density is nearly always called for its derivative. Beside that, a function that has none runs
+ * once for each saved draw at most. */
+static rank rank_of(const ir_program *program, size_t routine) {
+    const ir_entry *entry = &program->entries.items[routine / 2];
+    if (!machine_routine(program, routine))
+        return RANK_NEVER;
+    if (entry->block_count)
+        return rank_of(program, entry->caller);
+    if (routine % 2)
+        return RANK_DERIVATIVE;
+    if (entry->derivative)
+        return ir_is_density(entry->function) ? RANK_NEVER : RANK_HOT;
+    return RANK_SIDE;
+}
+
+const budgeted_function *budget_choose(job *job, const ir_program *program) {
+    size_t count = machine_routine_count(program);
+    budgeted_function *chosen = JOB_ARRAY(job, budgeted_function, count);
+    double left = TOTAL_BUDGET;
+    for (rank r = RANK_DERIVATIVE; r < RANK_NEVER; r++) {
+        if (r == RANK_SIDE && left < TOTAL_BUDGET)
+            left = fmin(left, SIDE_BUDGET);
+        for (size_t i = 0; i < count; i++)
+            if (rank_of(program, i) == r)
+                left -= choose(job, &chosen[i], machine_routine(program, i), left);
+    }
+    return chosen;
+}

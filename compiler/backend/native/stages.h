@@ -1,0 +1,28 @@
+/* A call in the middle of a vector loop spills every register. So a loop in lanes is cut at its
+ * calls into stages, each a tight loop over one block of rounds, with whole-block calls between. */
+#pragma once
+
+#include "compiler/backend/vector/plan.h"
+
+enum { NO_BLOCK = -1 };
+
+typedef struct {
+    int stage;        /* A call runs after its stage. */
+    bool is_repeated; /* So cheap that each stage that uses it works it out again. */
+    int block;        /* Holds the value for calls and later stages. */
+} staged_step;
+
+typedef struct {
+    lanes_plan plan;
+    const uint32_t *numbers;
+    staged_step *steps;
+    /* The last stage holds the indexed writes and nothing else, as they go one round at a time. */
+    int stage_count, block_count;
+    int revisited_count; /* Of the columns that later stages sum, which must stay in the cache. */
+} staged_plan;
+
+staged_plan stages_plan(job *job, const ir_node *loop, uint32_t *numbers);
+
+/* The position of the step that gives a step its input, or its need if that is one past its last
+ * input. Returns -1 if there is none, or if the value comes from outside the loop. */
+ptrdiff_t stages_source(const staged_plan *staged, size_t position, size_t input);

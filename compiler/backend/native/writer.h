@@ -1,0 +1,61 @@
+/* What the parts of the C generator share. */
+#pragma once
+
+#include "compiler/backend/native/budget.h"
+#include "compiler/backend/native/generate.h"
+
+typedef struct {
+    job *job;
+    const lanes_routines *routines;
+    int width;
+
+    text members; /* Of the table of links. */
+    LIST(native_link) links;
+    LIST(const char *) link_names;
+    LIST(size_t) named_functions; /* The links that are shared by name. */
+
+    const ir_function *function;
+    const budgeted_function *budgeted;
+    text body;
+    int depth;
+    span last_place;
+    int last_line;
+    const char **names;     /* By node id. */
+    uint32_t *step_numbers; /* By node id, for loops in lanes. */
+    /* By node id, for the values that a later part of the function uses. */
+    bool *outlives_part;
+    const char **declarations;
+    int64_t fixed_top, fixed_count, local_count;
+} writer;
+
+/* A line that ends with an opening brace indents those after it, until one starts by closing it. */
+void writer_line(writer *w, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Notes the node's line in the model, if that has changed. */
+void writer_place(writer *w, const ir_node *node);
+
+/* An expression for a value or a buffer. */
+const char *writer_name(writer *w, const ir_node *node);
+const char *writer_type(ir_type type);
+/* The member of `union value` that holds it. */
+const char *writer_member(const ir_node *node);
+
+/* Each returns the expression for a new link. A declaration has %s where the name goes. */
+const char *writer_link(writer *w, const char *declaration, const char *stem, native_link value);
+const char *writer_link_function(writer *w, const char *declaration, const char *name,
+                                 void (*function)(void));
+
+/* An expression from a table of operations, with a, b and c replaced. */
+const char *writer_fill_in(writer *w, const char *pattern, const char *const *operands);
+const char *writer_arithmetic(writer *w, ir_op op, const char *const *operands);
+
+/* A call of machine_perform. */
+const char *writer_perform(writer *w, const ir_node *node, const char *values);
+/* Ends a round by looking for an interrupt, if the loop may be long. */
+void writer_poll(writer *w, const ir_node *loop);
+
+/* Sets aside scalars in the call's fixed memory, and returns their offset. */
+int64_t writer_reserve(writer *w, int64_t count);
+
+/* Returns the first buffer that came from the machine's stack, or NULL. */
+const ir_node *write_nodes(writer *w, ir_node *const *nodes, size_t count);
+void write_lanes(writer *w, const ir_node *loop);

@@ -1,0 +1,83 @@
+/* Bessel functions. */
+#include "compiler/backend/special/special.h"
+#include "compiler/backend/special/stepped.h"
+
+#include <gsl/gsl_errno.h>
+#include <gsl/gsl_sf_bessel.h>
+
+/* The recurrences take a step for each order, so a larger one gives NaN. */
+enum { LARGEST_ORDER = 100000, DEBYE_RADIUS = 500 };
+
+double special_bessel_j(const double *x) {
+    return fabs(x[0]) <= LARGEST_ORDER ? jn((int)x[0], x[1]) : NAN;
+}
+
+double special_bessel_y(const double *x) {
+    return fabs(x[0]) <= LARGEST_ORDER ? yn((int)x[0], x[1]) : NAN;
+}
+
+double special_bessel_k(const double *x) {
+    gsl_sf_result scaled;
+    if (!(fabs(x[0]) <= LARGEST_ORDER && x[1] > 0))
+        return NAN;
+    if (gsl_sf_bessel_Kn_scaled_e((int)x[0], x[1], &scaled) != GSL_SUCCESS)
+        return INFINITY;
+    return scaled.val * exp(-x[1]);
+}
+
+/* log(I) - x by Debye's expansion (DLMF 10.41.3), in powers of 1 / hypot(order, x). */
+static stepped debye_scaled(stepped order, stepped x) {
+    double length = hypot(creal(order), creal(x));
+    stepped r =
+        stepped_make(length, creal(order) / length * cimag(order) + creal(x) / length * cimag(x));
+    stepped t = stepped_inverse(r), q = (order * t) * (order * t);
+    stepped first = (3 - 5 * q) / 24;
+    stepped second = (81 + q * (-462 + q * 385)) / 1152;
+    stepped third = (30375 + q * (-369603 + q * (765765 - q * 425425))) / 414720;
+    stepped fourth =
+        (4465125 + q * (-94121676 + q * (349922430 + q * (-446185740 + q * 185910725)))) / 39813120;
+    stepped excess = order * (order * stepped_inverse(r + x));
+    return excess - order * stepped_log1p((order + excess) * stepped_inverse(x)) -
+           0.5 * (log(2 * M_PI) + stepped_log(r)) +
+           stepped_log1p(t * (first + t * (second + t * (third + t * fourth))));
+}
+
+/* log(I) by its power series (DLMF 10.25.2), whose terms are all positive. */
+static stepped series_log(stepped order, stepped x) {
+    stepped term = 1, total = 0;
+    for (int k = 1; creal(term) > 1e-18 * creal(total); k++) {
+        term *= 0.25 * x * x * stepped_inverse(k * (order + k));
+        total += term;
+    }
+    return order * stepped_log(0.5 * x) - gamma_log_stepped(order + 1) + stepped_log1p(total);
+}
+
+static double log_bessel_i(const double *x, bool scaled) {
+    /* The order -1 has the same function as 1, whose series has no pole. */
+    stepped order = x[0] == -1 ? 1 : stepped_argument(x, 0, 2), z = stepped_argument(x, 1, 2);
+    stepped value;
+    if (!(x[0] >= -1 && x[1] >= 0))
+        return NAN;
+    if (x[1] == 0)
+        value = x[0] != 0 ? -creal(order) * INFINITY : scaled ? -z : 0;
+    else if (isinf(x[1]))
+        value = scaled ? -INFINITY : INFINITY;
+    else if (hypot(x[0], x[1]) < DEBYE_RADIUS)
+        value = series_log(order, z) - (scaled ? z : 0);
+    else
+        value = debye_scaled(order, z) + (scaled ? 0 : z);
+    return stepped_part(value, x, 2);
+}
+
+double special_log_bessel_i(const double *x) {
+    return log_bessel_i(x, false);
+}
+
+double special_log_scaled_bessel_i(const double *x) {
+    return log_bessel_i(x, true);
+}
+
+double special_bessel_i(const double *x) {
+    double size = exp(log_bessel_i((double[]){fabs(x[0]), fabs(x[1]), 0}, false));
+    return x[1] < 0 && fmod(x[0], 2) != 0 ? -size : size;
+}

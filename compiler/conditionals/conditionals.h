@@ -1,9 +1,0 @@
-/* The compiler's side of runtime/conditionals.h. */
-#pragma once
-
-#include "compiler/conditionals/plan.h"
-
-/* Where the plan needs the whole density, that is a model whose position is the continuous part of
- * the state; otherwise it is NULL. */
-const conditionals *conditionals_new(job *job, const plan_request *request, const plan *plan,
-                                     const model *whole);

@@ -1,0 +1,9 @@
+/* Runs a staged density on unknown parameters, and so builds its graph. */
+#pragma once
+
+#include "compiler/forms/conditionals/graph.h"
+
+/* A check becomes a term that is zero where it holds; where it does not, the term is minus infinity
+ * if it rejects, and plus infinity if it is fatal. Fails the graph's job if the course of the
+ * program depends on parameters in a way that has no small bound. */
+void trace_density(graph *g, const ir_function *density, size_t first_discrete);

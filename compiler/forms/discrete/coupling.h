@@ -1,0 +1,25 @@
+/* Which discrete elements each term of a density reads, on the actual indices. Elements that meet
+ * in a term form a group, and the sum over all discrete values is a product of one sum a group. */
+#pragma once
+
+#include "compiler/ir/rows/rows.h"
+
+typedef struct coupling coupling;
+
+/* Takes a staged density. NULL if discrete values reach a kernel or a `while`, whose failure for
+ * one value could not be kept from the others. */
+coupling *coupling_find(row_finder *finder, const ir_function *density);
+
+/* Whether a node, or anything inside it, may differ from one choice of discrete values to the next.
+ * The top-level nodes that do not can all run before those that do. */
+bool coupling_reaches(const coupling *c, const ir_node *node);
+
+/* The rows of the block, or of the nearest one around it whose control depends on data alone. */
+const rows *coupling_rows(const coupling *c, const ir_block *block);
+
+size_t coupling_group_count(const coupling *c);
+size_t coupling_group_of(const coupling *c, size_t element);
+/* For a term or a check that is reached, its group on each of its coupling_rows. */
+column coupling_groups(const coupling *c, const ir_node *effect);
+/* The most rows that a reached node has. */
+size_t coupling_most_rows(const coupling *c);

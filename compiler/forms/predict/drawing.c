@@ -1,0 +1,398 @@
+#include "compiler/forms/predict/drawing.h"
+
+#include "compiler/forms/predict/laws.h"
+
+#include <string.h>
+
+enum { PLACE, COUNTS, KEEPS, GIVEN };
+
+typedef struct {
+    const study *study;
+    drawn_list variables;
+    drawing_goal goal;
+    bool is_conditional;
+    const drawn *current;
+    const term *term;
+} pass;
+
+drawn drawn_new(job *job, const ast_variable *variable, const term_list *terms) {
+    drawn made = {.variable = variable};
+    for (size_t i = 0; i < terms->count; i++)
+        if (terms->items[i].subject == variable && terms->items[i].is_law)
+            LIST_PUSH(job, made.laws, terms->items[i]);
+    return made;
+}
+
+/* In the priors block, bounds are part of the distribution. Elsewhere they only cut it off. */
+static const ast_layout *cutting_layout(const ast_variable *variable) {
+    return variable->role == VARIABLE_PARAMETER && variable->block == BLOCK_PARAMETERS
+               ? variable->layout
+               : NULL;
+}
+
+slice drawing_slice(const study *study, const drawn *variables, size_t count, ast_statements body) {
+    slice made = study_slice(study);
+    made.draws_roots = true;
+    for (const drawn *each = variables; each < variables + count; each++) {
+        const ast_layout *layout =
+            each->reads_layout ? each->variable->layout : cutting_layout(each->variable);
+        for (size_t i = 0; i < each->laws.count; i++)
+            LIST_PUSH(study->job, made.roots, each->laws.items[i]);
+        slice_want(&made, layout ? layout->lower : NULL);
+        slice_want(&made, layout ? layout->upper : NULL);
+        slice_want(&made, layout && each->reads_layout ? layout->offset : NULL);
+        slice_want(&made, layout && each->reads_layout ? layout->multiplier : NULL);
+    }
+    slice_cut(&made, body);
+    return made;
+}
+
+/* Whether all the elements of each vector are independent draws from one distribution. */
+static bool is_alike(const term *law) {
+    const ast_expression *call = law->call, *outcome = call->operands.items[0];
+    for (size_t i = 1; call->is_mapped && i < call->operands.count; i++)
+        if (call->is_mapped[i])
+            return false;
+    for (; outcome->operands.count; outcome = outcome->operands.items[0])
+        for (size_t i = 0; i < outcome->indices.count; i++)
+            if (outcome->indices.items[i].kind != INDEX_SINGLE)
+                return false;
+    return call->is_mapped && ast_is_scalar(call->function->parameters.items[0]->type);
+}
+
+bool drawing_suits_constraint(const term *law) {
+    static const struct {
+        ast_constraint constraint;
+        const char *name;
+    } suited[] = {{CONSTRAINT_SIMPLEX, "dirichlet"},
+                  {CONSTRAINT_CORR_MATRIX, "lkj_corr"},
+                  {CONSTRAINT_CHOLESKY_FACTOR_CORR, "lkj_corr_cholesky"},
+                  {CONSTRAINT_COV_MATRIX, "wishart"},
+                  {CONSTRAINT_COV_MATRIX, "inv_wishart"},
+                  {CONSTRAINT_CHOLESKY_FACTOR_COV, "wishart_cholesky"},
+                  {CONSTRAINT_CHOLESKY_FACTOR_COV, "inv_wishart_cholesky"}};
+    const ast_layout *layout = law->subject->layout;
+    for (size_t i = 0; i < COUNT_OF(suited); i++)
+        if (suited[i].constraint == layout->constraint && strcmp(suited[i].name, law->family) == 0)
+            return true;
+    return layout->constraint == CONSTRAINT_NONE || ast_is_ordered(layout);
+}
+
+static const char *flat_refusal(const ast_layout *layout, bool is_conditional) {
+    if (layout->constraint == CONSTRAINT_SIMPLEX)
+        return NULL;
+    if (layout->constraint != CONSTRAINT_NONE && !ast_is_ordered(layout))
+        return "no statement gives it a distribution";
+    if (!layout->lower || !layout->upper)
+        return "its prior is improper, since no statement gives it a distribution";
+    return is_conditional || (layout->lower->is_data && layout->upper->is_data)
+               ? NULL
+               : "it is flat between bounds that depend on other parameters";
+}
+
+const char *drawing_refusal(const study *study, const ast_variable *parameter, bool is_conditional,
+                            span *where) {
+    term_list laws = drawn_new(study->job, parameter, &study->terms).laws;
+    for (const term *each = study->terms.items; each < study->terms.items + study->terms.count;
+         each++) {
+        *where = each->statement->where;
+        const bool *needs = each->is_law ? NULL : study_reads_of(study, each);
+        if (needs && needs[parameter->slot] &&
+            !(each->is_likelihood && study_has_outcome(study, needs)))
+            return "a statement weighs on it, but is neither its distribution nor an outcome's";
+    }
+    for (const term *law = laws.items; law < laws.items + laws.count; law++) {
+        *where = law->statement->where;
+        if (laws.count > 1 && law->is_whole)
+            return "it has several distributions";
+        if (!drawing_suits_constraint(law))
+            return "this distribution does not have the support that it is declared with";
+        if (law_refusal(study, law))
+            return law_refusal(study, law);
+    }
+    if (study->jacobian.source && (*where = study->jacobian, !is_conditional))
+        return "the program adjusts its Jacobian";
+    *where = parameter->where;
+    return laws.count ? NULL : flat_refusal(parameter->layout, is_conditional);
+}
+
+/* Opens a branch for an element, or a vector, that is to be drawn. Returns how many it opened. */
+static int begin_unless_kept(lowering *l, const value *keeps) {
+    if (!keeps)
+        return 0;
+    ir_node *first[SHAPE_MAX_RANK];
+    for (int d = 0; d < keeps->rank; d++)
+        first[d] = ir_int(&l->b, 0);
+    ir_node *is_kept = ir_convert(&l->b, value_element(l, keeps, first), IR_BOOL);
+    ir_begin_if(&l->b, ir_unary(&l->b, IR_NOT, is_kept));
+    return 1;
+}
+
+/* Cutting a distribution off changes its total, which is no matter if that is a constant. */
+static void add_bounds(lowering *l, const pass *p, law_use *use) {
+    const ast_layout *layout = cutting_layout(p->current->variable);
+    if (!layout || !law_can_be_bounded(p->study, p->term))
+        return;
+    const ast_expression *bounds[] = {layout->lower, layout->upper};
+    bool is_constant = true;
+    for (size_t i = 1; i < p->term->call->operands.count; i++)
+        is_constant &= p->term->call->operands.items[i]->is_data;
+    for (size_t i = 0; i < COUNT_OF(bounds); i++)
+        if (bounds[i] && ast_is_scalar(bounds[i]->type) &&
+            (p->is_conditional || (is_constant && bounds[i]->is_data)))
+            *(i ? &use->upper : &use->lower) = lower_expression(l, bounds[i]);
+    if (layout->constraint == CONSTRAINT_POSITIVE_ORDERED && (is_constant || p->is_conditional))
+        use->lower = value_of(l, ir_real(&l->b, 0));
+}
+
+static void put_probabilities(lowering *l, piece *part) {
+    const value *place = part->companions[PLACE];
+    ir_node *level = ir_begin_for(&l->b, place->extents[0]);
+    part->arguments[0] = value_of(l, ir_binary(&l->b, IR_IADD, level, ir_int(&l->b, 1)));
+    value_put(l, place, &level, ir_unary(&l->b, IR_EXP, piece_density(l, part)));
+    ir_end(&l->b);
+}
+
+static void count_elements(lowering *l, const value *counts) {
+    ir_node *at[SHAPE_MAX_RANK] = {0};
+    value_begin_loops(l, counts, counts->rank, at);
+    value_put(l, counts, at,
+              ir_binary(&l->b, IR_IADD, value_element(l, counts, at), ir_int(&l->b, 1)));
+    value_end_loops(l, counts->rank);
+}
+
+static void draw_piece(lowering *l, piece *part, void *context) {
+    const pass *p = context;
+    const value *place = part->companions[PLACE];
+    if (part->is_repeated)
+        span_fail(l->job, l->b.where,
+                  "this gives '%s' several distributions, so it cannot be drawn",
+                  p->current->variable->name);
+    int branches = begin_unless_kept(l, part->companions[KEEPS]);
+    law_use use = {.term = p->term, .piece = part, .given = part->companions[GIVEN]};
+    if (p->current->place->rank > p->current->shape->rank) {
+        put_probabilities(l, part);
+    } else {
+        add_bounds(l, p, &use);
+        const value *result = (p->goal == GOAL_DRAW ? law_draw : law_mean)(l, p->study, use);
+        if (place->rank)
+            value_match_all(l, place, result, "the outcome", "its draw");
+        value_store(l, place, result);
+    }
+    if (part->companions[COUNTS])
+        count_elements(l, part->companions[COUNTS]);
+    value_end_loops(l, branches);
+}
+
+static bool draw_term(lowering *l, const ast_statement *statement) {
+    pass *p = l->context;
+    p->term = NULL;
+    for (size_t i = 0; !p->term && i < p->variables.count; i++) {
+        p->current = &p->variables.items[i];
+        p->term = term_find(&p->current->laws, statement);
+    }
+    if (!p->term)
+        return false;
+    const ast_expression *call = p->term->call;
+    const drawn *d = p->current;
+    piece whole = {.call = call,
+                   .count = call->operands.count - (p->term->censoring != 0),
+                   .companions = {d->place, d->counts, d->keeps, d->given}};
+    for (size_t i = 0; i < PIECE_MOST_COMPANIONS; i++)
+        if (whole.companions[i])
+            whole.companions[i] = density_locate(l, call->operands.items[0], whole.companions[i]);
+    pieces_visit(l, whole, whole.companions[PLACE], draw_piece, p);
+    return true;
+}
+
+static const value *new_counts(lowering *l, const drawn *d) {
+    if (d->laws.count == 0 || (d->laws.count == 1 && d->laws.items[0].is_whole))
+        return NULL;
+    value *shape = value_shape(l, d->shape);
+    shape->type = IR_INT;
+    return value_new(l, shape, IR_FILL_ZERO, NULL);
+}
+
+static void check_counts(lowering *l, const drawn *d, bool needs_all) {
+    if (!d->counts)
+        return;
+    ir_builder *b = &l->b;
+    function_point_at(l, d->laws.items[0].statement->where);
+    int rank = d->counts->rank;
+    ir_node *at[SHAPE_MAX_RANK] = {0}, *shown[SHAPE_MAX_RANK + 1] = {0};
+    value_begin_loops(l, d->counts, rank, at);
+    for (int k = 0; k < rank; k++)
+        shown[k] = ir_binary(b, IR_IADD, at[k], ir_int(b, 1));
+    ir_node *count = shown[rank] = value_element(l, d->counts, at);
+    ir_node *least = ir_int(b, needs_all && (!d->given || d->keeps));
+    if (needs_all && d->keeps)
+        least = ir_binary(b, IR_ISUB, least, value_element(l, d->keeps, at));
+    message_require(l,
+                    ir_binary(b, IR_AND, ir_binary(b, IR_ILE, least, count),
+                              ir_binary(b, IR_ILE, count, ir_int(b, 1))),
+                    RUN_FATAL, shown, "%s%s has {} distributions, but drawing it needs exactly one",
+                    d->variable->name, message_indices(l, rank));
+    value_end_loops(l, rank);
+}
+
+static void run_pass(query *query, pass *p, ast_statements body, bool needs_all) {
+    slice statements = drawing_slice(p->study, p->variables.items, p->variables.count, body);
+    for (size_t i = 0; i < p->variables.count; i++)
+        p->variables.items[i].counts = new_counts(query->l, &p->variables.items[i]);
+    query->is_random |= p->goal == GOAL_DRAW;
+    query_lower(query, &statements, draw_term, p);
+    for (size_t i = 0; i < p->variables.count; i++)
+        check_counts(query->l, &p->variables.items[i], needs_all);
+}
+
+void drawing_replicate(query *query, drawn_list variables, ast_statements body, drawing_goal goal) {
+    run_pass(query, &(pass){query->study, variables, goal, false, NULL, NULL}, body, false);
+}
+
+static void draw_flat(lowering *l, const drawn *d) {
+    const ast_layout *layout = d->variable->layout;
+    leaf part = {d->variable->name, layout, d->place, NULL};
+    bool is_simplex = layout->constraint == CONSTRAINT_SIMPLEX;
+    const value *lower = layout_bound(l, part, layout->lower);
+    const value *upper = layout_bound(l, part, layout->upper);
+    int rank = d->place->rank - is_simplex;
+    ir_node *at[SHAPE_MAX_RANK] = {0};
+    value_begin_loops(l, d->place, rank, at);
+    int branches = begin_unless_kept(l, d->keeps ? value_at(l, d->keeps, at, rank) : NULL);
+    ast_type type = {.base = is_simplex || d->place->type == IR_INT ? TYPE_INT : TYPE_REAL};
+    const char *name = type.base == TYPE_INT ? "discrete_range_rng" : "uniform_rng";
+    const value *arguments[2];
+    if (is_simplex) {
+        name = "vector _flat_rng(int K) { return dirichlet_rng(ones_vector(K)); }";
+        arguments[0] = value_of(l, d->place->extents[rank]);
+    } else {
+        arguments[0] = value_of(l, layout_bound_at(l, part, lower, at));
+        arguments[1] = value_of(l, layout_bound_at(l, part, upper, at));
+    }
+    value_store(l, value_at(l, d->place, at, rank),
+                call_library_named(l, name, part.name, (ast_type[]){type, type}, arguments,
+                                   2 - is_simplex));
+    value_end_loops(l, rank + branches);
+}
+
+void drawing_sort(lowering *l, const drawn *d) {
+    ir_node *at[SHAPE_MAX_RANK] = {0};
+    value_begin_loops(l, d->place, d->place->rank - 1, at);
+    const value *vector = value_at(l, d->place, at, d->place->rank - 1);
+    const value *sorted = call_library_named(l, "sort_asc", d->variable->name,
+                                             &(ast_type){.base = TYPE_VECTOR}, &vector, 1);
+    value_store(l, vector, value_copy(l, sorted, NULL));
+    value_end_loops(l, d->place->rank - 1);
+}
+
+/* Sorting gives the right distribution only to independent draws that are alike. Any others must
+ * come out in order by themselves. */
+static void finish_parameter(lowering *l, const drawn *d) {
+    const ast_variable *variable = d->variable;
+    function_point_at(l, variable->where);
+    if (d->laws.count == 0)
+        draw_flat(l, d);
+    bool sorts = ast_is_ordered(variable->layout);
+    for (size_t i = 0; i < d->laws.count; i++)
+        sorts &= is_alike(&d->laws.items[i]);
+    if (sorts)
+        drawing_sort(l, d);
+    if (cutting_layout(variable))
+        layout_check(l, variable, d->place);
+}
+
+static ir_node *unless_nan(ir_builder *b, ir_node *x, ir_node *otherwise) {
+    x = ir_convert(b, x, IR_REAL);
+    return ir_select(b, ir_binary(b, IR_EQ, x, x), x, otherwise);
+}
+
+/* An element starts as 1 unless it is given, since most distributions take that as an argument. */
+static void start_variable(lowering *l, const drawn *d, const value *before) {
+    ir_node *at[SHAPE_MAX_RANK] = {0}, *x = ir_real(&l->b, 1);
+    value_begin_loops(l, d->place, d->place->rank, at);
+    if (d->given)
+        x = unless_nan(&l->b, value_element(l, d->given, at), x);
+    if (before)
+        x = unless_nan(&l->b, value_element(l, before, at), x);
+    value_put(l, d->place, at, x);
+    value_end_loops(l, d->place->rank);
+}
+
+static void draw_group(query *query, pass *p, ast_statements body, bool reads_itself) {
+    lowering *l = query->l;
+    const value **states = JOB_ARRAY(l->job, const value *, p->variables.count);
+    for (size_t i = 0; i < p->variables.count; i++) {
+        const drawn *d = &p->variables.items[i];
+        const value *before = NULL;
+        if (reads_itself) {
+            before = saved_place(l, d->shape, ir_argument_buffer(&l->b, QUERY_BEFORE),
+                                 query->state_count);
+            states[i] = saved_place(l, d->shape, ir_argument_buffer(&l->b, QUERY_AFTER),
+                                    query->state_count);
+            query->state_count += value_count_of(value_size(l, d->shape));
+            if (!query->state_place.source && d->laws.count)
+                query->state_place = d->laws.items[d->laws.count - 1].statement->where;
+        }
+        start_variable(l, d, before);
+    }
+    run_pass(query, p, body, true);
+    for (size_t i = 0; i < p->variables.count; i++) {
+        const drawn *d = &p->variables.items[i];
+        if (d->variable->role == VARIABLE_PARAMETER)
+            finish_parameter(l, d);
+        if (states[i])
+            value_store(l, states[i], d->place);
+    }
+}
+
+/* Entry i * count + j says whether drawing variable i reads variable j, however indirectly. */
+static bool *find_reach(const study *study, drawn_list variables, ast_statements body) {
+    size_t count = variables.count;
+    bool *reach = JOB_ARRAY(study->job, bool, count *count + 1);
+    for (size_t i = 0; i < count; i++) {
+        const bool *needs = drawing_slice(study, &variables.items[i], 1, body).needs;
+        for (size_t j = 0; j < count; j++)
+            reach[i * count + j] = needs[variables.items[j].variable->slot];
+    }
+    for (size_t via = 0; via < count; via++)
+        for (size_t i = 0; i < count; i++)
+            for (size_t j = 0; reach[i * count + via] && j < count; j++)
+                reach[i * count + j] |= reach[via * count + j];
+    return reach;
+}
+
+drawing_groups drawing_order(const study *study, drawn_list variables, ast_statements body) {
+    size_t count = variables.count;
+    const bool *reach = find_reach(study, variables, body);
+    bool *is_done = JOB_ARRAY(study->job, bool, count + 1);
+    drawing_groups groups = {0};
+    for (size_t left = count, i = 0; left > 0; i = (i + 1) % count) {
+        drawing_group group = {.reads_itself = reach[i * count + i]};
+        bool is_ready = !is_done[i];
+        for (size_t j = 0; j < count; j++)
+            is_ready &= !reach[i * count + j] || is_done[j] || reach[j * count + i];
+        for (size_t j = 0; is_ready && j < count; j++) {
+            if (j != i && !(reach[i * count + j] && reach[j * count + i]))
+                continue;
+            LIST_PUSH(study->job, group.variables, variables.items[j]);
+            is_done[j] = true;
+            left--;
+        }
+        if (is_ready)
+            LIST_PUSH(study->job, groups, group);
+    }
+    return groups;
+}
+
+/* Variables that read one another are drawn together, in the order of their statements. */
+void drawing_feed(query *query, drawn_list variables, ast_statements body, bool is_conditional) {
+    for (drawn *d = variables.items; d < variables.items + variables.count; d++) {
+        d->place = value_new(query->l, d->shape, IR_FILL_NONE, d->variable->name);
+        function_bind(query->l, d->variable, d->place);
+    }
+    drawing_groups groups = drawing_order(query->study, variables, body);
+    for (const drawing_group *g = groups.items; g < groups.items + groups.count; g++) {
+        pass p = {query->study, g->variables, .is_conditional = is_conditional};
+        draw_group(query, &p, body, g->reads_itself);
+    }
+}

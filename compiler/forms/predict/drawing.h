@@ -1,0 +1,54 @@
+/* Drawing variables from the distributions that a program gives them. */
+#pragma once
+
+#include "compiler/forms/predict/query.h"
+
+typedef struct {
+    const ast_variable *variable;
+    term_list laws;
+    const value *shape;
+    const value *given; /* NULL, or values for the elements that are not drawn. */
+    const value *keeps; /* NULL, or 1 at each element that is to stay as it is given. */
+    bool reads_layout;  /* Its drawing needs all that its declaration reads. */
+
+    /* These are set as it is drawn. */
+    const value *place, *counts;
+} drawn;
+
+typedef LIST(drawn) drawn_list;
+
+/* With the laws that these terms give the variable. */
+drawn drawn_new(job *job, const ast_variable *variable, const term_list *terms);
+/* The statements that drawing the variables needs. */
+slice drawing_slice(const study *study, const drawn *variables, size_t count, ast_statements body);
+
+/* Variables that read one another, and so are drawn together. */
+typedef struct {
+    drawn_list variables;
+    bool reads_itself;
+} drawing_group;
+
+typedef LIST(drawing_group) drawing_groups;
+
+/* Each group comes after those that it reads. */
+drawing_groups drawing_order(const study *study, drawn_list variables, ast_statements body);
+/* Whether the law's draws have the structure, such as a simplex, that its subject is declared with.
+ */
+bool drawing_suits_constraint(const term *law);
+/* Sorts each vector of the variable's place. */
+void drawing_sort(lowering *l, const drawn *d);
+
+/* NULL, or why a parameter cannot be drawn from the study's terms, with the place in `where`. With
+ * is_conditional it is to be drawn given all the others. */
+const char *drawing_refusal(const study *study, const ast_variable *parameter, bool is_conditional,
+                            span *where);
+
+/* Draws the variables so that each comes after those that it reads, and binds them. Unless
+ * is_conditional, a parameter outside its bounds rejects the whole draw. */
+void drawing_feed(query *query, drawn_list variables, ast_statements body, bool is_conditional);
+
+typedef enum { GOAL_DRAW, GOAL_MEAN } drawing_goal;
+
+/* Fills the places, which the caller sets and no statement reads. If that of a factor has
+ * a last dimension for its levels, it takes their probabilities. */
+void drawing_replicate(query *query, drawn_list variables, ast_statements body, drawing_goal goal);

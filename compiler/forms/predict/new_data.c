@@ -1,0 +1,372 @@
+/* Reading new rows, and putting them in the terms of the fit. */
+#include "compiler/forms/predict/new_rows.h"
+
+#include "runtime/data/labels.h"
+
+#include <string.h>
+
+typedef struct {
+    const study *study;
+    job *job;
+    const new_rows *plan; /* For the fit's own levels. */
+    bool allows_new_levels;
+    ast_variables variables;
+    request_list requests;
+    data_value *values;
+    label_dictionary *levels; /* By a factor's slot: the fit's, and then the new ones. */
+    size_t *level_counts;     /* As in twin_request. */
+    bool has_new_levels;
+} reader;
+
+static bool follows_rows(const reader *r, const ast_variable *variable, int *dimension) {
+    for (int d = 0; d < ast_rank(variable->type); d++)
+        if (twins_axis(&r->plan->twins, variable, *dimension = d) == AXIS_ROWS)
+            return true;
+    return false;
+}
+
+static bool is_needed(const reader *r, const new_rows *rows, const ast_variable *variable) {
+    return rows->needs[r->study->first_twin + variable->slot];
+}
+
+static bool has_key(const reader *r, const ast_variable *joined) {
+    for (size_t i = 0; i < r->variables.count; i++)
+        if (r->variables.items[i]->type.factor == joined->labels.of[0] &&
+            (is_needed(r, r->plan, r->variables.items[i]) || r->variables.items[i]->by.text))
+            return true;
+    return false;
+}
+
+static bool may_be_drawn(const reader *r, const ast_variable *variable) {
+    for (size_t i = 0; i < r->plan->fed.count; i++)
+        if (r->plan->fed.items[i].variable == twins_variable(&r->plan->twins, variable))
+            return !r->plan->must_exist[r->study->first_twin + variable->slot];
+    return false;
+}
+
+/* Besides what the rows need, it asks for what can show their number, and for what the fit keeps,
+ * since another value for that must not be passed over in silence. */
+static void add_request(reader *r, ast_variable *variable, const data_files *files) {
+    const data_value *fitted = study_global(r->study, variable)->data;
+    data_request request = check_data_request(variable);
+    int dimension;
+    bool is_wanted =
+        follows_rows(r, variable, &dimension)
+            ? is_needed(r, r->plan, variable) || tables_find_outcome(r->study, variable) != SIZE_MAX
+        : variable->by.text
+            ? has_key(r, variable)
+            : data_has(files, variable->name) || (request.rank == 0 && data_is_from_table(fitted));
+    if (!is_wanted || variable->type.base == TYPE_TUPLE)
+        return;
+    request.is_optional = !is_needed(r, r->plan, variable) || may_be_drawn(r, variable);
+    request.blanks = request.is_optional ? BLANKS_KEPT : BLANKS_REFUSED;
+    request.rows_coupled_at = (span){0};
+    bool lists_na = false;
+    for (size_t i = 0; i < request.listed_levels.count; i++)
+        lists_na |= strcmp(request.listed_levels.labels[i], "NA") == 0;
+    request.listed_levels = lists_na ? request.listed_levels : (label_set){0};
+    if (variable->column == COLUMN_MATRIX && fitted->shape.labels[1]) {
+        request.headers = fitted->shape.labels[1]->labels;
+        request.header_count = fitted->shape.labels[1]->count;
+    }
+    LIST_PUSH(r->job, r->variables, variable);
+    LIST_PUSH(r->job, r->requests, request);
+}
+
+static label_dictionary *levels_of(reader *r, const ast_variable *factor) {
+    label_dictionary *levels = &r->levels[factor->slot];
+    const label_set *fitted = binding_labels(r->study->unit, factor);
+    for (size_t i = levels->labels.count; i < fitted->count; i++)
+        labels_add(r->job, levels, fitted->labels[i]);
+    return levels;
+}
+
+/* Nothing, or a line on a new level that is probably a fitted one, spelt another way. */
+static const char *find_respelling(const reader *r, const ast_variable *factor) {
+    const label_dictionary *levels = &r->levels[factor->slot];
+    int64_t fitted = (int64_t)binding_labels(r->study->unit, factor)->count;
+    const char *pair[2];
+    const char *unseen = labels_find_lookalikes(
+        r->job, (label_set){levels->labels.count, levels->labels.items}, pair);
+    if (!unseen ||
+        (labels_find(levels, pair[0]) < fitted) == (labels_find(levels, pair[1]) < fitted))
+        return "";
+    return job_format(r->job, "\nThe levels %s look alike, but are not the same%s.",
+                      labels_list(r->job, (label_set){2, pair}), unseen);
+}
+
+static int64_t add_level(reader *r, const ast_variable *variable, const data_value *data,
+                         size_t element) {
+    const ast_variable *factor = variable->type.factor;
+    const label_set *fitted = binding_labels(r->study->unit, factor);
+    const char *label = data->levels->labels[data->integers[element] - 1];
+    bool is_closed = variable->listed_levels.count || factor->listed_levels.count ||
+                     tables_find_outcome(r->study, variable) != SIZE_MAX;
+    int64_t level = labels_add(r->job, &r->levels[factor->slot], label);
+    if (is_closed || !r->allows_new_levels) {
+        const char *nearest = text_nearest(label, fitted->labels, fitted->count);
+        const char *respelling = find_respelling(r, factor);
+        job_fail(r->job, "%s: error: the fit has no level %s of '%s'%s\nIts levels are %s.%s%s",
+                 data_locate(r->job, data, element), labels_list(r->job, (label_set){1, &label}),
+                 variable->name,
+                 nearest ? job_format(r->job, "; is it the same as %s?",
+                                      labels_list(r->job, (label_set){1, &nearest}))
+                         : "",
+                 labels_list(r->job, *fitted), respelling,
+                 is_closed ? "" : "\nAdd --new-levels to draw a new level from its prior.");
+    }
+    r->has_new_levels = true;
+    r->level_counts[factor->slot] = r->levels[factor->slot].labels.count;
+    return level;
+}
+
+/* A misspelt label would otherwise lose what the fit learnt of its level, in silence. */
+static void note_new_levels(const reader *r) {
+    bool *is_noted = JOB_ARRAY(r->job, bool, r->study->first_twin + 1);
+    for (size_t i = 0; i < r->variables.count; i++) {
+        const ast_variable *factor = r->variables.items[i]->type.factor;
+        if (!factor || !r->level_counts[factor->slot] || is_noted[factor->slot])
+            continue;
+        is_noted[factor->slot] = true;
+        size_t fitted = binding_labels(r->study->unit, factor)->count;
+        label_set added = {r->level_counts[factor->slot] - fitted,
+                           r->levels[factor->slot].labels.items + fitted};
+        const char *respelling = find_respelling(r, factor);
+        job_warn(r->job, "%s: these levels of '%s' are new, and drawn from the prior: %s%s",
+                 *respelling ? "warning" : "note", factor->name, labels_list(r->job, added),
+                 respelling);
+    }
+}
+
+/* The fit's codes for a factor's values. The data keep their own, to be shown. */
+static data_value recoded(reader *r, const ast_variable *variable, const data_value *data) {
+    const label_dictionary *levels = levels_of(r, variable->type.factor);
+    data_value coded = *data;
+    size_t count = shape_size(&data->shape);
+    coded.integers = JOB_BLOCK(r->job, int64_t, count + 1);
+    for (size_t i = 0; i < count; i++) {
+        bool is_blank = data->blank && data->blank[i];
+        int64_t level =
+            is_blank ? 0 : labels_find(levels, data->levels->labels[data->integers[i] - 1]);
+        coded.integers[i] = 1 + (level < 0 ? add_level(r, variable, data, i) : level);
+    }
+    return coded;
+}
+
+static _Noreturn void refuse_change(const reader *r, const ast_variable *variable,
+                                    const data_value *data, size_t element) {
+    job_fail(r->job,
+             "%s: error: '%s' differs from its value in the fit\nOnly what has an entry for each "
+             "row can change. Leave it out, or fit again.",
+             data_locate(r->job, data, element), variable->name);
+}
+
+static bool is_same(const data_value *a, size_t i, const data_value *b, size_t j) {
+    return (a->blank && a->blank[i]) || (b->blank && b->blank[j]) ||
+           a->integers[i] == b->integers[j] || (!a->is_integer && a->reals[i] == b->reals[j]);
+}
+
+static void require_unchanged(const reader *r, const ast_variable *variable,
+                              const data_value *data) {
+    const data_value *fitted = study_global(r->study, variable)->data;
+    size_t count = shape_size(&data->shape);
+    for (size_t i = 0; i < count; i++)
+        if (count != shape_size(&fitted->shape) || !is_same(data, i, fitted, i))
+            refuse_change(r, variable, data, i);
+}
+
+/* A value for each level: the fit's, and then those that the new data give for the new levels. */
+static const void *joined_contents(reader *r, const ast_variable *variable,
+                                   const data_value *data) {
+    const data_value *fitted = study_global(r->study, variable)->data;
+    const label_dictionary *levels = levels_of(r, variable->labels.of[0]);
+    size_t old = fitted->shape.extents[0], all = levels->labels.count;
+    size_t given = data->shape.extents[0], width = shape_size(&fitted->shape) / old;
+    int64_t *contents = JOB_BLOCK(r->job, int64_t, all * width);
+    for (size_t c = 0; c < width; c++) {
+        memcpy(contents + c * all, fitted->integers + c * old, old * sizeof *contents);
+        for (size_t i = 0, from = c * given; i < given; i++, from++) {
+            int64_t level = labels_find(levels, data->shape.labels[0]->labels[i]);
+            if (level >= (int64_t)old && data->blank && data->blank[from])
+                job_fail(r->job, "%s: error: the cell is blank, and the new level needs a value",
+                         data_locate(r->job, data, from));
+            if (level >= (int64_t)old)
+                contents[c * all + (size_t)level] = data->integers[from];
+            else if (level >= 0 && !is_same(data, from, fitted, c * old + (size_t)level))
+                refuse_change(r, variable, data, from);
+        }
+    }
+    return contents;
+}
+
+static size_t count_rows(reader *r, data_files *files, input_columns *inputs) {
+    const data_value *first = NULL, *length = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < r->variables.count; i++) {
+        const ast_variable *variable = r->variables.items[i];
+        const data_value *data = &r->values[i];
+        int d;
+        if (!data->absence && twins_counts_rows(&r->plan->twins, variable))
+            length = data;
+        if (data->absence || !follows_rows(r, variable, &d))
+            continue;
+        if (first && first->table != data->table && first->table >= 0 && data->table >= 0)
+            span_fail(r->job, variable->where,
+                      "'%s' must be in the same table as the other new rows", variable->name);
+        count = first ? count : data->shape.extents[d];
+        first = first ? first : data;
+        if (data->shape.rank == 1 || data->table >= 0)
+            LIST_PUSH(r->job, *inputs, ((input_column){variable->name, data}));
+    }
+    if (first && length && length->integers[0] != (int64_t)count)
+        job_fail(r->job, "%s: error: this is %lld, but the new data have %zu rows",
+                 data_locate(r->job, length, 0), (long long)length->integers[0], count);
+    if (first || length)
+        return first ? count : (size_t)MIN(MAX(length->integers[0], 0), VALUE_MOST_ELEMENTS);
+    const data_value *bare = data_bare_rows(r->job, files);
+    if (!bare)
+        job_fail(r->job,
+                 "error: the new data do not show how many rows to predict\nGive one table, "
+                 "or the size of the outcome.");
+    LIST_PUSH(r->job, *inputs, ((input_column){NULL, bare}));
+    return bare->shape.extents[0];
+}
+
+static const value *flags_of(lowering *l, const value *shape, const bool *flags, bool is_inverted) {
+    size_t count = value_count_of(value_size(l, shape));
+    int64_t *contents = JOB_BLOCK(l->job, int64_t, count + 1);
+    for (size_t i = 0; i < count; i++)
+        contents[i] = (flags && flags[i]) != is_inverted;
+    value *integers = value_shape(l, shape);
+    integers->type = IR_INT;
+    return evaluate_contents(l, integers, contents, NULL);
+}
+
+/* Only a needed value is checked, and only against bounds that are the same for every row. */
+static void bind_twin(reader *r, lowering *l, new_rows *rows, const ast_variable *variable,
+                      const data_value *data) {
+    ast_variable *twin = twins_variable(&rows->twins, variable);
+    global *g = study_global(r->study, twin);
+    const value *shape = twins_shape(l, &rows->twins, variable);
+    *g = (global){.absence = data->absence, .data = data};
+    if (data->absence)
+        return;
+    ast_expression **bounds[] = {&twin->layout->lower, &twin->layout->upper};
+    for (size_t i = 0; i < COUNT_OF(bounds); i++)
+        if (*bounds[i] && (!is_needed(r, rows, variable) || !ast_is_scalar((*bounds[i])->type)))
+            *bounds[i] = NULL;
+    g->known = binding_take(l, twin, shape, data);
+    for (size_t i = 0; i < rows->fed.count; i++)
+        if (rows->fed.items[i].variable == twin)
+            rows->fed.items[i].keeps = flags_of(l, shape, data->blank, true);
+}
+
+static void bind_data(reader *r, new_rows *rows, const data_value *coded) {
+    lowering *l = evaluate_begin(r->study->unit, (span){0});
+    for (size_t i = 0; i < r->variables.count; i++) {
+        const ast_variable *variable = r->variables.items[i];
+        const ast_variable *twin = twins_variable(&rows->twins, variable);
+        l->b.where = variable->where;
+        if (variable->by.text && !coded[i].absence) {
+            const void *contents = joined_contents(r, variable, &coded[i]);
+            if (twin)
+                study_global(r->study, twin)->known =
+                    evaluate_contents(l, twins_shape(l, &rows->twins, variable), contents, NULL);
+        } else if (twin) {
+            bind_twin(r, l, rows, variable, &coded[i]);
+        } else if (!coded[i].absence && !twins_counts_rows(&rows->twins, variable)) {
+            require_unchanged(r, variable, &coded[i]);
+        }
+    }
+    const ast_variables *data = &r->study->unit->declared[BLOCK_DATA];
+    for (size_t i = 0; i < data->count; i++) {
+        const global *g = &r->study->unit->globals[r->study->first_twin + data->items[i]->slot];
+        if (g->known || !is_needed(r, rows, data->items[i]) || may_be_drawn(r, data->items[i]))
+            continue;
+        if (g->absence)
+            job_fail(r->job, "%s", g->absence);
+        span_fail(r->job, data->items[i]->where, "the new data must give '%s'",
+                  data->items[i]->name);
+    }
+}
+
+static void prepare_twins(const study *study, const new_rows *rows) {
+    unit *unit = study->unit;
+    unit->random = random_seeded(unit->options.seed, 0, RANDOM_DATA);
+    lowering *l = evaluate_begin(unit, (span){0});
+    for (size_t i = 0; i < rows->preparation.count; i++)
+        lower_statement(l, rows->preparation.items[i]);
+    value_list values = {0};
+    ast_variables twins = {0};
+    for (size_t i = 0; i < unit->declared[BLOCK_TRANSFORMED_DATA].count; i++) {
+        ast_variable *twin =
+            twins_variable(&rows->twins, unit->declared[BLOCK_TRANSFORMED_DATA].items[i]);
+        if (!twin || !rows->needs[twin->slot])
+            continue;
+        LIST_PUSH(l->job, twins, twin);
+        LIST_PUSH(l->job, values, function_look_up(l, twin));
+    }
+    evaluate_values(l, values.items, values.count);
+    for (size_t i = 0; i < twins.count; i++)
+        study_global(study, twins.items[i])->known = values.items[i];
+}
+
+static void note_draws(const reader *r) {
+    for (size_t i = 0; i < r->plan->fed.count; i++) {
+        const ast_variable *twin = r->plan->fed.items[i].variable;
+        if (twin->role == VARIABLE_PARAMETER)
+            job_warn(r->job,
+                     "note: '%s' has a value for each row, which is drawn afresh for new rows",
+                     twin->name);
+        else if (study_global(r->study, twin)->absence)
+            job_warn(r->job,
+                     "warning: the new data have no '%s', so it is drawn from its distribution",
+                     twin->name);
+    }
+}
+
+static const ast_variable *column_of_wanted(const tables *all, const bool *is_wanted) {
+    size_t first = 0;
+    while (!is_wanted[first])
+        first++;
+    const ast_variable *column = all->tables.items[all->table_of[first]].column;
+    const outcome *described = &all->outcomes.items[first];
+    if (!column)
+        span_fail(
+            all->study->job, described->where,
+            "new rows cannot be predicted: '%s' does not have an entry for each row of the data",
+            described->name);
+    return column;
+}
+
+new_rows *predict_read_rows(const tables *all, const bool *is_wanted, data_files *files,
+                            bool allows_new_levels) {
+    const study *study = all->study;
+    job *job = study->job;
+    twin_request request = {.column = column_of_wanted(all, is_wanted)};
+    reader r = {.study = study,
+                .job = job,
+                .plan = new_rows_plan(all, is_wanted, request),
+                .allows_new_levels = allows_new_levels,
+                .levels = JOB_ARRAY(job, label_dictionary, study->first_twin + 1),
+                .level_counts = JOB_ARRAY(job, size_t, study->first_twin + 1)};
+    for (size_t i = 0; i < study->unit->declared[BLOCK_DATA].count; i++)
+        add_request(&r, study->unit->declared[BLOCK_DATA].items[i], files);
+    r.values = data_bind(job, files, r.requests.items, r.requests.count);
+    data_value *coded = job_copy(job, r.values, r.variables.count, sizeof *coded);
+    for (size_t i = 0; i < r.variables.count; i++) {
+        const ast_variable *variable = r.variables.items[i];
+        if (coded[i].levels && (variable->by.text || is_needed(&r, r.plan, variable)))
+            coded[i] = recoded(&r, variable, &r.values[i]);
+    }
+    input_columns inputs = {0};
+    request.row_count = count_rows(&r, files, &inputs);
+    request.level_counts = r.has_new_levels ? r.level_counts : NULL;
+    new_rows *rows = new_rows_plan(all, is_wanted, request);
+    rows->inputs = inputs;
+    bind_data(&r, rows, coded);
+    note_new_levels(&r);
+    note_draws(&r);
+    prepare_twins(study, rows);
+    return rows;
+}

@@ -1,0 +1,286 @@
+/* The log density, by row and by statement. */
+#include "compiler/forms/predict/latent.h"
+#include "compiler/forms/predict/pieces.h"
+#include "compiler/forms/predict/predict.h"
+#include "compiler/forms/predict/query.h"
+
+#include <xxhash.h>
+
+enum { UNITS, BLANKS };
+
+/* Where a term goes. */
+typedef struct {
+    size_t first;                 /* The column of its table's first row. */
+    const ast_variable *position; /* For a term with no subject, any loop variable for its row. */
+} destination;
+
+typedef struct {
+    query query;
+    slice slice;
+    LIST(destination) destinations; /* For each root. */
+    ir_node *numbers;               /* Known contents: 0, 1, 2 and so on. */
+    bool only_counts;
+    const term *current;
+} adder;
+
+static _Noreturn void refuse(job *job, const term *term, const char *reason) {
+    span_fail(job, term->statement->where,
+              "the likelihood cannot be split by row: %s\nWrite it with one ~ for each row, or "
+              "give each row's log likelihood as log_lik in generated quantities.",
+              reason);
+}
+
+static void add_to_row(const adder *a, ir_node *row, ir_node *value) {
+    ir_builder *b = &a->query.l->b;
+    size_t first = a->destinations.items[a->current - a->slice.roots.items].first;
+    ir_accumulate(b, a->query.values, ir_binary(b, IR_IADD, row, ir_int(b, (int64_t)first)),
+                  a->only_counts ? ir_real(b, 1) : value);
+}
+
+static ir_node *row_of(lowering *l, const adder *a, const value *units) {
+    bool is_view = units->kind == VALUE_VIEW && units->buffer == a->numbers;
+    for (int d = 0; d < units->rank; d++)
+        if (!is_view || !ir_is_integer(units->strides[d], 0))
+            refuse(l->job, a->current, "this distribution takes several rows at once");
+    return is_view ? units->offset : value_scalar(l, value_read(l, units), IR_INT);
+}
+
+static void add_piece(lowering *l, piece *p, void *context) {
+    const adder *a = context;
+    ir_node *row = p->companions[UNITS] ? row_of(l, a, p->companions[UNITS]) : p->index;
+    const value *blank = p->companions[BLANKS];
+    if (blank)
+        ir_begin_if(&l->b, ir_unary(&l->b, IR_NOT, value_scalar(l, value_read(l, blank), IR_BOOL)));
+    add_to_row(a, row, a->only_counts ? NULL : piece_density(l, p));
+    value_end_loops(l, blank != NULL);
+}
+
+static void add_by_subject(lowering *l, adder *a, const term *term) {
+    value *units =
+        value_view(l, study_shape(a->query.study, term->subject), a->numbers, ir_int(&l->b, 0));
+    for (int d = 0; d < units->rank; d++)
+        units->strides[d] = ir_int(&l->b, d == 0);
+    const ast_expression *outcome = term->call->operands.items[0];
+    const value *blanks = study_global(a->query.study, term->subject)->blanks;
+    piece whole = {.call = term->call, .count = term->call->operands.count};
+    whole.companions[UNITS] = density_locate(l, outcome, units);
+    whole.companions[BLANKS] = blanks ? density_locate(l, outcome, blanks) : NULL;
+    pieces_visit(l, whole, NULL, add_piece, a);
+}
+
+/* Lowers the statement as usual, and returns all that it adds. */
+static ir_node *sum_of(lowering *l, const ast_statement *statement) {
+    bool (*intercept)(lowering *, const ast_statement *) = l->intercept;
+    ir_node *sum = l->target = ir_alloc(&l->b, IR_REAL, ir_int(&l->b, 1), IR_FILL_ZERO, NULL);
+    l->intercept = NULL;
+    lower_statement(l, (ast_statement *)statement);
+    l->intercept = intercept;
+    l->target = NULL;
+    return ir_load(&l->b, sum, ir_int(&l->b, 0));
+}
+
+static void add_along_rows(lowering *l, adder *a, const ast_expression *e) {
+    if (ast_is_scalar(e->type) && !function_has(e, FUNCTION_TOTALS)) {
+        pieces_visit(l, (piece){.call = e, .count = e->operands.count}, NULL, add_piece, a);
+        return;
+    }
+    const value *v = lower_expression(l, ast_is_scalar(e->type) ? e->operands.items[0] : e);
+    ir_node *at[SHAPE_MAX_RANK] = {0};
+    value_begin_loops(l, v, v->rank, at);
+    add_to_row(a, at[0], ir_convert(&l->b, value_element(l, v, at), IR_REAL));
+    value_end_loops(l, v->rank);
+}
+
+static bool add_term(lowering *l, const ast_statement *statement) {
+    adder *a = l->context;
+    const term *term = a->current = term_find(&a->slice.roots, statement);
+    if (!term)
+        return false;
+    const ast_variable *position = a->destinations.items[term - a->slice.roots.items].position;
+    if (term->subject)
+        add_by_subject(l, a, term);
+    else if (position)
+        add_to_row(
+            a, ir_binary(&l->b, IR_ISUB, function_look_up(l, position)->scalar, ir_int(&l->b, 1)),
+            sum_of(l, statement));
+    else
+        add_along_rows(l, a, term->call ? term->call : statement->value);
+    return true;
+}
+
+static void note_tail(void *found, const ast_expression *e) {
+    *(bool *)found |= function_is_call(e, SUFFIX_TAIL);
+}
+
+/* A term with no subject belongs to a row if it would make sense for that row alone, and is about
+ * its outcome. */
+static bool follows_rows(const tables *all, const row_table *rows, const twin_term *candidate) {
+    const study *study = all->study;
+    slice reads = study_slice(study);
+    LIST_PUSH(study->job, reads.roots, candidate->twin);
+    slice_cut(&reads, rows->twins.body);
+    slice_cut(&reads, rows->twins.preparation);
+    bool is_about_outcome = false;
+    walk_all(candidate->original->statement, note_tail, &is_about_outcome);
+    for (size_t i = 0; i < study->outcomes.count; i++)
+        is_about_outcome |= reads.needs[study->first_twin + study->outcomes.items[i]->slot];
+    return !reads.obstacle && is_about_outcome &&
+           (candidate->position || candidate->axis == AXIS_ROWS);
+}
+
+static destination find_destination(const tables *all, const term *term) {
+    size_t outcome = tables_find_outcome(all->study, term->subject);
+    if (outcome != SIZE_MAX)
+        return (destination){all->outcomes.items[outcome].first_unit, NULL};
+    for (size_t t = 0; !term->subject && t < all->tables.count; t++) {
+        const row_table *rows = &all->tables.items[t];
+        for (size_t i = 0; i < rows->twins.terms.count; i++) {
+            const twin_term *candidate = &rows->twins.terms.items[i];
+            if (candidate->original == term && follows_rows(all, rows, candidate))
+                return (destination){rows->first_unit, candidate->position};
+        }
+    }
+    refuse(all->study->job, term, "this depends on the data, but belongs to no one row");
+}
+
+static void want(adder *a, const term *term, destination to) {
+    job *job = a->query.l->job;
+    LIST_PUSH(job, a->slice.roots, *term);
+    LIST_PUSH(job, a->destinations, to);
+}
+
+/* After the units comes, for each again, the log prior of its latent values. */
+static const draw_function *by_unit(const tables *all, const latent_list *latents, bool only_counts,
+                                    size_t call_count) {
+    const study *study = all->study;
+    adder a = {.query =
+                   query_begin(study, all->unit_count * (1 + (latents->count > 0)), call_count),
+               .slice = study_slice(study),
+               .only_counts = only_counts};
+    for (const term *each = study->terms.items; each < study->terms.items + study->terms.count;
+         each++) {
+        if (each->is_likelihood)
+            want(&a, each, find_destination(all, each));
+        for (size_t i = 0; i < latents->count; i++)
+            if (each->subject == latents->items[i].variable)
+                want(&a, each, (destination){all->unit_count + latents->items[i].first_unit, NULL});
+    }
+    if (a.slice.roots.count == 0)
+        job_fail(study->job, "%s: error: the model observes no data, so it has no likelihood",
+                 study->unit->options.program->source->path);
+    lowering *l = a.query.l;
+    int64_t *numbers = JOB_BLOCK(l->job, int64_t, all->unit_count + 1);
+    for (size_t i = 0; i <= all->unit_count; i++)
+        numbers[i] = (int64_t)i;
+    a.numbers =
+        ir_data_buffer(&l->b, ir_data_new(l->job, IR_INT, numbers, all->unit_count + 1, NULL));
+    slice_cut(&a.slice, study->body);
+    query_fill(&a.query, 0);
+    query_lower(&a.query, &a.slice, add_term, &a);
+    return query_finish(&a.query);
+}
+
+/* Summing out leaves a count of terms zero only if it is so for every choice. */
+static const draw_function *summed_by_unit(const tables *all, const latent_list *latents,
+                                           bool only_counts, size_t call_count) {
+    const draw_function *conditional =
+        by_unit(all, latents, only_counts, call_count * latents_choices(latents));
+    return latents->count ? latents_sum_out(all->study, latents, conditional) : conditional;
+}
+
+uint64_t predict_transforms(const tables *all) {
+    const study *study = all->study;
+    uint64_t hash = 0;
+    for (size_t i = 0; i < study->terms.count; i++) {
+        const term *each = &study->terms.items[i];
+        if (!each->is_likelihood || !each->call || each->subject)
+            continue;
+        const ast_expression *outcome = each->call->operands.items[0];
+        if (dependencies_of(study->unit->dependencies, outcome) & ON_SIZES && !walk_root(outcome) &&
+            outcome->operands.count)
+            hash += XXH3_64bits(outcome->where.source->text + outcome->where.begin,
+                                outcome->where.end - outcome->where.begin);
+    }
+    return hash;
+}
+
+pointwise_functions predict_pointwise(const tables *all, size_t call_count) {
+    latent_list latents = latents_find(all);
+    pointwise_functions made = {.term_counts = summed_by_unit(all, &latents, true, 1)};
+    made.log_likelihood = summed_by_unit(all, &latents, false, call_count);
+    return made;
+}
+
+static bool add_part(lowering *l, const ast_statement *statement) {
+    const adder *a = l->context;
+    const term *term = term_find(&a->slice.roots, statement);
+    if (term)
+        ir_accumulate(&l->b, a->query.values, ir_int(&l->b, term - a->slice.roots.items),
+                      sum_of(l, statement));
+    return term != NULL;
+}
+
+static bool reads_other_parameters(const study *study, const term *term) {
+    const bool *needs = study_reads_of(study, term);
+    size_t count = 0;
+    for (ast_block block = BLOCK_PARAMETERS; block <= BLOCK_PRIORS; block++)
+        for (size_t i = 0; i < study->unit->declared[block].count; i++) {
+            const ast_variable *variable = study->unit->declared[block].items[i];
+            count += variable->role == VARIABLE_PARAMETER && needs[variable->slot];
+        }
+    return count > 1;
+}
+
+const draw_function *predict_parts(const tables *all, density_parts *parts, size_t call_count) {
+    const study *study = all->study;
+    adder a = {.query = query_begin(study, study->terms.count, call_count),
+               .slice = study_slice(study)};
+    a.slice.roots = study->terms;
+    for (const term *each = study->terms.items; each < study->terms.items + study->terms.count;
+         each++)
+        LIST_PUSH(study->job, parts->parts,
+                  ((density_part){each->statement->where,
+                                  each->subject ? each->subject->name : NULL, each->is_likelihood,
+                                  !each->is_likelihood && !reads_other_parameters(study, each)}));
+    slice_cut(&a.slice, study->body);
+    query_fill(&a.query, 0);
+    query_lower(&a.query, &a.slice, add_part, &a);
+    return query_finish(&a.query);
+}
+
+static void mark_piece(lowering *l, piece *p, void *context) {
+    const adder *a = context;
+    ir_node *is_censored = value_scalar(l, p->arguments[p->count - 1], IR_BOOL);
+    ir_node *mark = ir_real(&l->b, a->current->censoring);
+    value_put(l, p->companions[0], NULL, ir_select(&l->b, is_censored, mark, ir_real(&l->b, 0)));
+}
+
+static bool mark_term(lowering *l, const ast_statement *statement) {
+    adder *a = l->context;
+    const term *term = a->current = term_find(&a->slice.roots, statement);
+    if (!term)
+        return false;
+    const value *marks = saved_place(l, study_shape(a->query.study, term->subject), a->query.values,
+                                     a->destinations.items[term - a->slice.roots.items].first);
+    piece whole = {.call = term->call, .count = term->call->operands.count};
+    whole.companions[0] = density_locate(l, term->call->operands.items[0], marks);
+    pieces_visit(l, whole, NULL, mark_piece, a);
+    return true;
+}
+
+const draw_function *predict_censoring(const tables *all) {
+    const study *study = all->study;
+    adder a = {.query = query_begin(study, all->width, 1), .slice = study_slice(study)};
+    for (const term *each = study->terms.items; each < study->terms.items + study->terms.count;
+         each++) {
+        size_t outcome = tables_find_outcome(study, each->subject);
+        if (each->censoring && outcome != SIZE_MAX && !all->outcomes.items[outcome].refusal)
+            want(&a, each, (destination){all->outcomes.items[outcome].offset, NULL});
+    }
+    if (a.slice.roots.count == 0)
+        return NULL;
+    slice_cut(&a.slice, study->body);
+    query_fill(&a.query, 0);
+    query_lower(&a.query, &a.slice, mark_term, &a);
+    return query_finish(&a.query);
+}

@@ -1,0 +1,202 @@
+#include "compiler/forms/predict/query.h"
+#include "compiler/pipeline/passes.h"
+
+#include "compiler/backend/engine/engine.h"
+#include "compiler/forms/predict/noise.h"
+#include "compiler/ir/cost.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_TRIES = 10000 };
+
+/* In all the calls. Optimising costs about as much as the first, and building native code as the
+ * second. */
+#define OPERATIONS_TO_OPTIMISE 1e5
+#define OPERATIONS_TO_BUILD 2e8
+
+typedef struct {
+    draw_function function;
+    const ir_program *plain, *optimised;
+    engine *engine;
+    bool retries;
+    size_t state_count;
+    span state_place;
+} runnable;
+
+struct draw_workspace {
+    const runnable *code;
+    machine *machine;
+    void *arguments[QUERY_AFTER + 1];
+    random_stream start; /* Of the last call. */
+    bool is_unsettled;
+};
+
+query query_begin_with(const study *study, const ir_argument *arguments, size_t count) {
+    lowering *l = function_begin(study->unit, NULL, PURPOSE_OUTPUT, "from_draw", arguments, count);
+    l->frame->slots = JOB_ARRAY(l->job, const value *, study->unit->slot_count + 1);
+    return (query){.study = study,
+                   .l = l,
+                   .reads = JOB_ARRAY(l->job, bool, study->unit->model->variables.count + 1)};
+}
+
+query query_begin(const study *study, size_t width, size_t call_count) {
+    const lowered *model = study->unit->model;
+    const ir_argument arguments[] = {{"row", IR_REAL, IR_INPUT, (int64_t)model->output_count},
+                                     {"values", IR_REAL, IR_OUTPUT, (int64_t)width},
+                                     {"before", IR_REAL, IR_INPUT, -1},
+                                     {"after", IR_REAL, IR_OUTPUT, -1}};
+    query begun = query_begin_with(study, arguments, COUNT_OF(arguments));
+    begun.l->row = ir_argument_buffer(&begun.l->b, QUERY_ROW);
+    begun.values = ir_argument_buffer(&begun.l->b, QUERY_VALUES);
+    begun.width = width;
+    begun.call_count = call_count;
+    return begun;
+}
+
+void query_fill(const query *query, double value) {
+    ir_builder *b = &query->l->b;
+    ir_store(b, query->values, ir_begin_for(b, ir_int(b, (int64_t)query->width)),
+             ir_real(b, value));
+    ir_end(b);
+}
+
+void query_note_read(const query *query, const ast_variable *parameter) {
+    const global *g = study_global(query->study, parameter);
+    for (size_t i = 0; i < value_leaves(query->l, g->shape).count; i++)
+        query->reads[g->first_part + i] = true;
+}
+
+void query_bind(const query *query, const bool *needs) {
+    lowering *l = query->l;
+    for (ast_block block = BLOCK_DATA; block <= BLOCK_PRIORS; block++) {
+        for (size_t i = 0; i < l->unit->declared[block].count; i++) {
+            const ast_variable *variable = l->unit->declared[block].items[i];
+            const global *g = study_global(query->study, variable);
+            if (!needs[variable->slot] || l->frame->slots[variable->slot])
+                continue;
+            if (g->absence)
+                job_fail(l->job, "%s", g->absence);
+            if (g->imputed)
+                function_bind(l, variable, saved_impute(l, variable));
+            else if (variable->role == VARIABLE_PARAMETER)
+                lower_declaration(l, variable);
+            if (g->imputed || variable->role == VARIABLE_PARAMETER)
+                query_note_read(query, g->imputed ? g->imputed : variable);
+        }
+    }
+}
+
+void query_lower(const query *query, const slice *slice,
+                 bool (*intercept)(lowering *, const ast_statement *), void *context) {
+    lowering *l = query->l;
+    query_bind(query, slice->needs);
+    l->intercept = intercept;
+    l->context = context;
+    for (size_t i = 0; i < slice->statements.count; i++)
+        lower_statement(l, slice->statements.items[i]);
+    l->intercept = NULL;
+}
+
+static void workspace_free(draw_workspace *work) {
+    if (!work)
+        return;
+    machine_free(work->machine);
+    free(work->arguments[QUERY_BEFORE]);
+    free(work->arguments[QUERY_AFTER]);
+    free(work);
+}
+
+static draw_workspace *workspace_new(const draw_function *function) {
+    draw_workspace *work = calloc(1, sizeof *work);
+    if (!work)
+        return NULL;
+    work->code = (const runnable *)function;
+    work->machine = machine_new(work->code->engine);
+    for (size_t i = QUERY_BEFORE; i <= QUERY_AFTER; i++)
+        work->arguments[i] = calloc(1, work->code->state_count * sizeof(double) + JOB_BLOCK_SLACK);
+    if (!work->machine || !work->arguments[QUERY_BEFORE] || !work->arguments[QUERY_AFTER]) {
+        workspace_free(work);
+        return NULL;
+    }
+    machine_set_muted(work->machine, true);
+    return work;
+}
+
+/* A variable that reads itself has been drawn in the right order if the same random numbers give
+ * the same values again when it starts from those values. */
+static run_status try_once(draw_workspace *work, random_stream *random) {
+    size_t count = work->code->state_count;
+    double *before = work->arguments[QUERY_BEFORE], *after = work->arguments[QUERY_AFTER];
+    for (size_t i = 0; i < count; i++)
+        before[i] = NAN;
+    work->start = *random;
+    run_status status = machine_call(work->machine, 0, work->arguments);
+    if (status != RUN_OK || count == 0)
+        return status;
+    memcpy(before, after, count * sizeof *before);
+    *random = work->start;
+    status = machine_call(work->machine, 0, work->arguments);
+    work->is_unsettled = status != RUN_OK || memcmp(before, after, count * sizeof *before) != 0;
+    return work->is_unsettled ? RUN_FATAL : RUN_OK;
+}
+
+static run_status run(draw_workspace *work, double *row, random_stream *random, double *values) {
+    work->arguments[QUERY_ROW] = row;
+    work->arguments[QUERY_VALUES] = values;
+    work->is_unsettled = false;
+    machine_set_random(work->machine, random);
+    run_status status = try_once(work, random);
+    for (int tries = 1; status == RUN_REJECT && work->code->retries && tries < MOST_TRIES; tries++)
+        status = try_once(work, random);
+    return status;
+}
+
+static const char *explain(job *job, draw_workspace *work) {
+    const runnable *code = work->code;
+    if (work->is_unsettled)
+        return span_message(job, code->state_place, "error",
+                            "this cannot be drawn, because it reads values that are drawn later\n"
+                            "Write it as a loop in which each value depends on earlier ones.");
+    machine *plain = machine_in_job(
+        job, engine_new(job, lower_with_callbacks(job, code->plain, code->optimised)));
+    random_stream random = work->start;
+    machine_set_random(plain, &random);
+    machine_set_muted(plain, true);
+    run_status status = machine_call(plain, 0, work->arguments);
+    span where;
+    const char *cause = machine_failure(status == RUN_OK ? work->machine : plain, &where);
+    if (code->retries && status == RUN_REJECT)
+        cause = job_format(job, "%s\nNone of %d draws from the prior met the model's constraints.",
+                           cause, MOST_TRIES);
+    return span_message(job, where, "error", cause);
+}
+
+const draw_function *query_finish(const query *query) {
+    lowering *l = query->l;
+    function_end(l, false);
+    ir_entry *entry = l->assembly->program.entries.items;
+    if (query->is_random)
+        entry->function = noise_draw_ahead(l->job, entry->function);
+    runnable *made = JOB_NEW(l->job, runnable);
+    *made = (runnable){
+        .function = {query->width, query->reads, workspace_new, workspace_free, run, explain},
+        .plain = &l->assembly->program,
+        .retries = query->retries,
+        .state_count = query->state_count,
+        .state_place = query->state_place,
+    };
+    double work = ir_function_cost(made->plain, entry->function) * (double)query->call_count;
+    pass_session session = {.skipped = query->study->original.skipped_passes,
+                            .is_hot = !query->is_random && query->call_count > 1 &&
+                                      work > OPERATIONS_TO_OPTIMISE};
+    made->optimised = passes_run(l->job, made->plain, &session);
+    made->engine = engine_new(l->job, made->optimised);
+    engine_choice choice = query->study->original.engine_choice;
+    if (choice == ENGINE_NATIVE || (choice == ENGINE_AUTO && work > OPERATIONS_TO_BUILD))
+        engine_start_native(made->engine);
+    if (choice == ENGINE_NATIVE)
+        engine_await_native(made->engine);
+    return &made->function;
+}

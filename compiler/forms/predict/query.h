@@ -1,0 +1,35 @@
+/* Lowering and running a function of one draw's parameters. */
+#pragma once
+
+#include "compiler/forms/predict/study.h"
+
+/* `before` and `after` hold the variables that read themselves while they are drawn. */
+enum { QUERY_ROW, QUERY_VALUES, QUERY_BEFORE, QUERY_AFTER };
+
+typedef struct {
+    const study *study;
+    lowering *l;
+    ir_node *values;
+    size_t width;
+    bool *reads; /* As in draw_function. */
+
+    size_t call_count; /* How often it is likely to run, which says how much to optimise it. */
+    bool is_random;
+    bool retries; /* A rejection calls for another try, as it does in a prior with bounds. */
+    size_t state_count;
+    span state_place; /* Of the first statement whose variable reads itself. */
+} query;
+
+query query_begin(const study *study, size_t width, size_t call_count);
+/* For a function with other arguments, whose caller says where the parameters are and runs it. */
+query query_begin_with(const study *study, const ir_argument *arguments, size_t count);
+void query_note_read(const query *query, const ast_variable *parameter);
+/* Stores this in the values. */
+void query_fill(const query *query, double value);
+/* Binds each wanted parameter to the row, unless it is bound, and fails if wanted data are absent.
+ */
+void query_bind(const query *query, const bool *needs);
+/* Binds what the slice needs, and lowers it, offering each statement to intercept first. */
+void query_lower(const query *query, const slice *slice,
+                 bool (*intercept)(lowering *, const ast_statement *), void *context);
+const draw_function *query_finish(const query *query);

@@ -1,0 +1,136 @@
+/* Calls. The library's functions come from the table, and the user's are inlined. */
+#include "compiler/forms/pymc/translator.h"
+
+#include <string.h>
+
+enum { MOST_NESTED_CALLS = 50 };
+
+typedef struct {
+    const char *name;
+    const char *arguments; /* NULL for a function of scalars. */
+    size_t count;
+    const char *pattern, *batched_pattern;
+} function_row;
+
+#define SAME ""
+
+static const function_row functions[] = {
+#define DISTRIBUTION(...)
+#define SCALAR(name, count, pattern) {name, NULL, count, pattern, SAME},
+#define FUNCTION(name, arguments, pattern, batched)                                                \
+    {name, arguments, sizeof(arguments) - 1, pattern, batched},
+#include "compiler/forms/pymc/table.def"
+};
+
+static bool fits(char letter, ast_type type) {
+    switch (letter) {
+    case 'v': return type.depth == 0 && type.base == TYPE_VECTOR;
+    case 'r': return type.depth == 0 && type.base == TYPE_ROW_VECTOR;
+    case 'm': return type.depth == 0 && type.base == TYPE_MATRIX;
+    case '*': return type.base != TYPE_TUPLE;
+    default: return ast_rank(type) == letter - '0';
+    }
+}
+
+static const function_row *find_function(const ast_expression *call) {
+    const ast_function *function = call->function;
+    for (const function_row *row = functions; row < functions + COUNT_OF(functions); row++) {
+        bool matches = row->count == call->operands.count && strcmp(row->name, function->name) == 0;
+        for (size_t i = 0; matches && i < row->count; i++)
+            matches = fits((char)(row->arguments ? row->arguments[i] : '0'),
+                           function->parameters.items[i]->type);
+        if (matches && (!row->arguments || call->map == MAP_NONE))
+            return row;
+    }
+    return NULL;
+}
+
+static phrase translate_from_table(translator *t, const ast_expression *call,
+                                   const function_row *row) {
+    if (!row->arguments)
+        return phrase_fill(t, row->pattern, translate_operands(t, call));
+    phrase *values = JOB_ARRAY(t->job, phrase, row->count + 1);
+    bool is_batched = false, has_symbolic_place = false;
+    for (size_t i = 0; i < row->count; i++) {
+        values[i] = translate_expression(t, call->operands.items[i]);
+        is_batched |= values[i].is_batched;
+        has_symbolic_place |=
+            values[i].is_symbolic && call->operands.items[i]->type.base == TYPE_INT;
+    }
+    if (has_symbolic_place)
+        values[0] = phrase_tensor(t, values[0]);
+    if (is_batched && !row->batched_pattern)
+        translator_refuse(t, "'%s' in a loop", call->text);
+    return phrase_fill(t, is_batched && *row->batched_pattern ? row->batched_pattern : row->pattern,
+                       values);
+}
+
+/* A call that is mapped over containers becomes a batch of its own. */
+static void begin_mapping(translator *t, const ast_expression *call, phrase *values) {
+    if (t->at.batch || (call->map != MAP_SUM && ast_rank(call->type) != 1))
+        translator_refuse(t, "this call of '%s' on containers", call->text);
+    for (size_t i = 0; i < call->operands.count; i++) {
+        if (!call->is_mapped[i])
+            continue;
+        values[i] = phrase_settle(t, values[i], call->function->parameters.items[i]->name);
+        values[i].is_batched = true;
+        t->at.batch =
+            phrase_fill(t, values[i].is_symbolic ? "range({0}.shape[0].eval())" : "{0}", &values[i])
+                .code;
+    }
+}
+
+static phrase end_mapping(translator *t, const ast_expression *call, phrase result) {
+    if (!result.is_batched)
+        result = phrase_fill(t, "$.full({1}, {0})", PHRASES(result, translator_batch_size(t)));
+    if (call->map != MAP_ELEMENTS)
+        result = phrase_fill(t, call->map == MAP_SUM ? "{0}.sum()" : "{0}.prod()", &result);
+    result.is_batched = false;
+    return result;
+}
+
+static phrase inline_call(translator *t, const ast_expression *call) {
+    const ast_function *function = call->function;
+    if (function->is_recursive || t->at.depth > MOST_NESTED_CALLS)
+        translator_refuse(t, "the recursive function '%s'", call->text);
+    phrase *values = JOB_ARRAY(t->job, phrase, call->operands.count + 1);
+    for (size_t i = 0; i < call->operands.count; i++)
+        values[i] = translate_expression(t, call->operands.items[i]);
+    context outside = t->at;
+    if (call->map != MAP_NONE)
+        begin_mapping(t, call, values);
+    t->at.bindings = JOB_ARRAY(t->job, binding, function->slot_count + 1);
+    t->at.depth++;
+    for (size_t i = 0; i < call->operands.count; i++)
+        translator_bind(t, function->parameters.items[i], values[i]);
+    ast_statements body = function->body->statements;
+    if (function->body->kind != STATEMENT_BLOCK)
+        body = (ast_statements){(ast_statement **)&function->body, 1, 1};
+    const ast_statement *last = body.count ? body.items[body.count - 1] : NULL;
+    bool returns = last && last->kind == STATEMENT_RETURN;
+    body.count -= returns;
+    translate_statements(t, body);
+    phrase result = returns && last->value ? translate_expression(t, last->value) : phrase_of("");
+    if (call->map != MAP_NONE)
+        result = end_mapping(t, call, result);
+    t->at = outside;
+    return result;
+}
+
+phrase translate_call(translator *t, const ast_expression *call) {
+    bool is_users = !call->function->where.source->is_library;
+    const function_row *row = is_users ? NULL : find_function(call);
+    /* NumPy repeats simple work on the data. The rest, the compiler has the means to do now. */
+    bool is_simple = row && !strstr(row->pattern, "pt.") && !strstr(row->pattern, "pm.");
+    data_value known;
+    if (!is_simple && values_evaluate(t, call, &known))
+        return values_add(t, &known, call->type, job_format(t->job, "%s_values", call->text));
+    if (is_users)
+        return inline_call(t, call);
+    if (density_find(call))
+        return density_translate_call(t, call);
+    if (!row)
+        translator_refuse(t, "'%s'%s", call->text,
+                          call->operands.count ? " with these arguments" : "");
+    return translate_from_table(t, call, row);
+}

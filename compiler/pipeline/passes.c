@@ -1,0 +1,250 @@
+/* The pipeline. */
+#include "base/printable.h"
+#include "compiler/ir/cost.h"
+#include "compiler/passes/lanes/lanes.h"
+#include "compiler/passes/pass.h"
+#include "compiler/passes/threads/threads.h"
+
+#include <string.h>
+
+typedef struct {
+    const char *name;
+    pass *run;
+    enum {
+        ALWAYS,
+        OPTIONAL,
+        WHEN_HOT, /* Needs valid data, and pays only in a function that has a derivative. */
+    } when;
+} step;
+
+/* These make a function's final form, from which its derivative is made. */
+static const step shaping[] = {
+    {"running-sum", pass_running_sum, ALWAYS}, {"prune", pass_prune, ALWAYS},
+    {"promote", pass_promote, OPTIONAL},       {"repeats", pass_repeats, WHEN_HOT},
+    {"stage", pass_stage, OPTIONAL},           {"sums", pass_sums, WHEN_HOT},
+    {"hoist", pass_hoist, OPTIONAL},           {"specialise", pass_specialise, WHEN_HOT},
+    {"unroll", pass_unroll, OPTIONAL},         {"pick", pass_pick, WHEN_HOT},
+    {"promote", pass_promote, OPTIONAL},       {"powers", pass_powers, WHEN_HOT},
+    {"tabulate", pass_tabulate, OPTIONAL},     {"flatten", pass_flatten, WHEN_HOT},
+    {"forward", pass_forward, WHEN_HOT},       {"split", pass_split, WHEN_HOT},
+    {"relax", pass_relax, WHEN_HOT},           {"sums", pass_sums, WHEN_HOT},
+    {"tabulate", pass_tabulate, WHEN_HOT},     {"fuse", pass_fuse, WHEN_HOT},
+    {"squares", pass_squares, WHEN_HOT},       {"collapse", pass_collapse, WHEN_HOT},
+    {"factor", pass_factor, WHEN_HOT},         {"fuse", pass_fuse, WHEN_HOT},
+    {"relax", pass_relax, WHEN_HOT},
+};
+
+static const step deriving[] = {
+    {"differentiate", pass_differentiate, ALWAYS},
+    {"sums", pass_sums, OPTIONAL},
+    {"relax", pass_relax, OPTIONAL},
+};
+
+/* These prepare a function or a derivative for the engines. */
+static const step finishing[] = {
+    {"threads", threads_cut, WHEN_HOT},     {"lanes", lanes_mark, OPTIONAL},
+    {"pool", lanes_pool, OPTIONAL},         {"carry", lanes_carry, OPTIONAL},
+    {"contract", lanes_contract, OPTIONAL}, {"demand", lanes_demand, OPTIONAL},
+};
+
+typedef LIST(const char *) names;
+
+static bool has_name(const names *list, const char *name) {
+    for (size_t i = 0; i < list->count; i++)
+        if (strcmp(list->items[i], name) == 0)
+            return true;
+    return false;
+}
+
+static names list_names(job *job, bool only_optional) {
+    const step *const lists[] = {shaping, deriving, finishing};
+    const size_t counts[] = {COUNT_OF(shaping), COUNT_OF(deriving), COUNT_OF(finishing)};
+    names found = {0};
+    if (!only_optional)
+        LIST_PUSH(job, found, "lower");
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        for (const step *s = lists[i]; s < lists[i] + counts[i]; s++)
+            if (!(only_optional && s->when == ALWAYS) && !has_name(&found, s->name))
+                LIST_PUSH(job, found, s->name);
+    if (!only_optional)
+        LIST_PUSH(job, found, "final");
+    return found;
+}
+
+const char *const *passes_optional(job *job, size_t *count) {
+    names found = list_names(job, true);
+    *count = found.count;
+    return found.items;
+}
+
+static void require_pass(job *job, const char *name) {
+    names all = list_names(job, false);
+    if (has_name(&all, name))
+        return;
+    text listed = {0};
+    for (size_t i = 0; i < all.count; i++)
+        text_append(job, &listed, "%s%s", i ? ", " : "", all.items[i]);
+    job_fail(job, "error: there is no pass '%s'; the passes are %s", name, text_string(&listed));
+}
+
+void pass_note_reduction(optimiser *o, span where, size_t rows, size_t fewer, const char *thing) {
+    const char *words = job_format(o->job, "%s rows reduced to %s", printable_count(o->job, rows),
+                                   printable_amount(o->job, fewer, thing));
+    LIST_PUSH(o->job, o->session->findings, (finding){where, words});
+}
+
+static bool is_listed(const char *list, const char *name) {
+    for (const char *item = list; item && *item; item += strspn(item, ",")) {
+        size_t length = strcspn(item, ",");
+        if (length == strlen(name) && strncmp(item, name, length) == 0)
+            return true;
+        item += length;
+    }
+    return false;
+}
+
+static void dump_if_asked(optimiser *o, const char *name, const ir_function *function) {
+    if (!o->session->dumped || strcmp(o->session->dumped, name) != 0)
+        return;
+    text_append(o->job, &o->session->dump, "// after %s\n", name);
+    ir_print(o->job, &o->session->dump, function);
+}
+
+/* A pass makes its nodes in a pool of its own. Held is that of the function that it is given, which
+ * is of no more use once there is a new one. */
+static const ir_function *run_pass(optimiser *o, pass *run, const ir_function *function,
+                                   job_pool *held) {
+    job_pool *own = JOB_NEW(o->job, job_pool), *outer = job_use_pool(o->job, own);
+    uint32_t node_count = function->node_count;
+    const ir_function *result = run(o, function);
+    job_use_pool(o->job, outer);
+    if (result != function) {
+        job_empty_pool(o->job, held);
+        *held = *own;
+    } else if (result->node_count == node_count) {
+        job_empty_pool(o->job, own);
+    }
+    return result;
+}
+
+static const ir_function *run_steps(optimiser *o, const step *steps, size_t count,
+                                    const ir_function *function, bool is_hot) {
+    job_pool held = {0};
+    for (const step *s = steps; s < steps + count; s++) {
+        bool applies = s->when != WHEN_HOT || (is_hot && !o->data_is_invalid);
+        if (s->when == ALWAYS || (applies && !is_listed(o->session->skipped, s->name)))
+            function = run_pass(o, s->run, function, &held);
+        column_store_sweep(&o->columns, function);
+        dump_if_asked(o, s->name, function);
+    }
+    return function;
+}
+
+static optimiser *optimiser_new(job *job, const ir_program *program, pass_session *session) {
+    optimiser *o = JOB_NEW(job, optimiser);
+    *o = (optimiser){.job = job,
+                     .session = session,
+                     .program = program,
+                     .columns = {.job = job, .takes_few_as_many = session->takes_few_as_many}};
+    return o;
+}
+
+const ir_function *passes_stage(job *job, const ir_function *function) {
+    optimiser *o = optimiser_new(job, NULL, JOB_NEW(job, pass_session));
+    size_t count = 1;
+    while (shaping[count - 1].run != pass_sums)
+        count++;
+    return run_steps(o, shaping, count, function, true);
+}
+
+static const ir_function *finish(optimiser *o, const ir_function *function) {
+    function = run_steps(o, finishing, COUNT_OF(finishing), function, true);
+    column_store_keep(&o->columns, function);
+    dump_if_asked(o, "final", function);
+    return function;
+}
+
+static void note_costliest_line(optimiser *o, const ir_program *program) {
+    for (size_t i = 0; i < program->entries.count; i++) {
+        const ir_function *derivative = program->entries.items[i].derivative;
+        if (!derivative || !ir_is_density(derivative))
+            continue;
+        double share;
+        span where = ir_costliest_line(o->job, program, derivative, &share);
+        const char *words =
+            job_format(o->job, "costs most, at roughly %.0f%% of each gradient", 100 * share);
+        if (where.source)
+            LIST_PUSH(o->job, o->session->findings, (finding){where, words});
+        return;
+    }
+}
+
+/* What the careful derivatives are made from, so that the work on the data is not repeated. */
+typedef struct {
+    ir_careful_source shown;
+    const ir_program *given;
+    pass_session settings;
+    LIST(const ir_function *) functions; /* After shaping. */
+    bool *has_invalid_data;
+} shaped_program;
+
+static void add_entry(optimiser *o, const ir_function *shaped, ir_program *optimised) {
+    ir_entry entry = o->program->entries.items[optimised->entries.count];
+    o->routine = 2 * optimised->entries.count;
+    entry.function = finish(o, shaped);
+    o->routine++;
+    if (entry.needs_derivative)
+        entry.derivative = finish(o, run_steps(o, deriving, COUNT_OF(deriving), shaped, true));
+    LIST_PUSH(o->job, optimised->entries, entry);
+}
+
+static void add_blocks(optimiser *o, ir_program *optimised) {
+    for (size_t i = 0; i < o->blocks.count; i++) {
+        ir_entry entry = o->blocks.items[i];
+        entry.function = finish(o, entry.function);
+        LIST_PUSH(o->job, optimised->entries, entry);
+    }
+}
+
+static ir_program *make_careful(job *job, const ir_careful_source *source) {
+    const shaped_program *shaped = (const shaped_program *)source;
+    pass_session *session = job_copy(job, &shaped->settings, 1, sizeof *session);
+    optimiser *o = optimiser_new(job, shaped->given, session);
+    ir_program *careful = JOB_NEW(job, ir_program);
+    for (size_t i = 0; i < shaped->functions.count; i++) {
+        o->data_is_invalid = shaped->has_invalid_data[i];
+        add_entry(o, shaped->functions.items[i], careful);
+    }
+    add_blocks(o, careful);
+    return careful;
+}
+
+ir_program *passes_run(job *job, const ir_program *program, pass_session *session) {
+    if (session->dumped)
+        require_pass(job, session->dumped);
+    ir_program *optimised = JOB_NEW(job, ir_program);
+    optimiser *o = optimiser_new(job, program, session);
+    shaped_program *kept = JOB_NEW(job, shaped_program);
+    *kept = (shaped_program){.shown = {make_careful},
+                             .given = job_copy(job, program, 1, sizeof *program),
+                             .settings = {.skipped = session->skipped,
+                                          .takes_few_as_many = session->takes_few_as_many,
+                                          .is_careful = true},
+                             .has_invalid_data = JOB_ARRAY(job, bool, program->entries.count)};
+    for (size_t i = 0; i < program->entries.count; i++) {
+        ir_entry entry = program->entries.items[i];
+        o->data_is_invalid = false;
+        dump_if_asked(o, "lower", entry.function);
+        const ir_function *shaped = run_steps(o, shaping, COUNT_OF(shaping), entry.function,
+                                              entry.needs_derivative || session->is_hot);
+        session->data_is_invalid |= kept->has_invalid_data[i] = o->data_is_invalid;
+        column_store_keep(&o->columns, shaped);
+        LIST_PUSH(job, kept->functions, shaped);
+        add_entry(o, shaped, optimised);
+        if (entry.needs_derivative && !session->is_careful)
+            optimised->careful = &kept->shown;
+    }
+    add_blocks(o, optimised);
+    note_costliest_line(o, optimised);
+    return optimised;
+}

@@ -1,9 +1,0 @@
-/* Many random draws at once. Each has the distribution of its special, though not its numbers. */
-#pragma once
-
-#include "compiler/kernels/kernel.h"
-#include "compiler/kernels/special/special.h"
-
-/* NULL if the special has no such form. The kernel takes a buffer for the draws, one for each of
- * the special's arguments, and their count. */
-const kernel_info *batches_kernel(const special_info *special);

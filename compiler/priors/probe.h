@@ -1,8 +1,0 @@
-/* Setting a fit's draws against the distributions that the program gives them. */
-#pragma once
-
-#include "compiler/compile.h"
-#include "runtime/priors.h"
-
-/* It lasts as long as the job, and lowers each of its functions when that is first needed. */
-prior_probe *probe_new(job *job, const compiled_model *compiled);

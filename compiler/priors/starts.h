@@ -1,7 +1,0 @@
-/* Rough draws from the prior, as positions at which chains can start. */
-#pragma once
-
-#include "runtime/priors.h"
-
-/* The find_prior_sampler of a compiled model. */
-const prior_sampler *starts_find_sampler(job *job, const model *model);

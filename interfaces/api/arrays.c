@@ -1,0 +1,343 @@
+#include "interfaces/api/arrays.h"
+
+#include "base/capacity.h"
+#include "interfaces/api/result.h"
+#include "runtime/comparison/likelihoods.h"
+#include "runtime/netcdf/dimension_names.h"
+#include "runtime/netcdf/posterior.h"
+
+#include <math.h>
+#include <string.h>
+
+typedef enum { FROM_DRAWS, FROM_DEPTH_LIMIT, FROM_DATA, FROM_LIKELIHOOD, FROM_PREDICTIONS } origin;
+
+/* An array's dimensions lead back to the rest of this. */
+typedef struct {
+    mc_dimension dimensions[PARCEL_MAX_RANK];
+    origin origin;
+    shape shape;
+    size_t first; /* The field of the draws, or the column of the predictions. */
+    const double *observed;
+} array_source;
+
+typedef struct {
+    job *job;
+    mc_fit *fit;
+    fit_arrays arrays;
+    outcome_list outcomes;
+    dimension_names names;
+} listing;
+
+static size_t draw_count(const mc_fit *fit) {
+    return fit->fit.draws->chain_count * fit->fit.draws->length;
+}
+
+static void add_array(listing *list, const char *group, const char *name, mc_value_type type,
+                      array_source source) {
+    job *job = list->job;
+    array_source *kept = job_copy(job, &source, 1, sizeof source);
+    size_t rank = 0;
+    if (source.origin != FROM_DATA) {
+        kept->dimensions[rank++] = (mc_dimension){"chain", list->fit->fit.draws->chain_count, NULL};
+        kept->dimensions[rank++] = (mc_dimension){"draw", list->fit->fit.draws->length, NULL};
+    }
+    name = dimension_names_variable(job, name);
+    dimension_names_choose(job, &list->names, name, &source.shape, kept->dimensions + rank);
+    if (shape_size(&source.shape) > 0)
+        LIST_PUSH(
+            job, list->arrays,
+            (mc_array){group, name, type, rank + (size_t)source.shape.rank, kept->dimensions});
+}
+
+static bool are_whole(const double *values, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (!(fabs(values[i]) < 0x1p53) || values[i] != rint(values[i]))
+            return false;
+    return true;
+}
+
+/* Stan CSV files do not give types, and ArviZ plots whole numbers differently. */
+static mc_value_type type_of_fields(const listing *list, size_t first, size_t count) {
+    const draws *draws = list->fit->fit.draws;
+    bool is_whole = are_whole(&(double){draws_value(draws, 0, 0, first)}, 1);
+    double *values = is_whole ? JOB_BLOCK(list->job, double, draw_count(list->fit)) : NULL;
+    for (size_t field = first; is_whole && field < first + count; field++) {
+        draws_gather(draws, field, values);
+        is_whole = are_whole(values, draw_count(list->fit));
+    }
+    job_block_free(list->job, values);
+    return is_whole ? MC_VALUE_INTEGER : MC_VALUE_REAL;
+}
+
+static bool is_outcome(const listing *list, const char *name) {
+    for (size_t i = 0; i < list->outcomes.count; i++)
+        if (strcmp(list->outcomes.items[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+/* A simulation holds its outcomes among its draws. */
+static void add_draws(listing *list, const char *group, bool takes_outcomes) {
+    const fit *fit = &list->fit->fit;
+    for (size_t v = 0; v < fit->draws->variable_count; v++) {
+        const draws_variable *variable = &fit->draws->variables[v];
+        size_t field = STAT_COUNT + variable->first_column;
+        if (variable->is_saved && variable->column_count > 0 &&
+            takes_outcomes == (fit->is_simulated && is_outcome(list, variable->name)))
+            add_array(
+                list, group, variable->name, type_of_fields(list, field, variable->column_count),
+                (array_source){.origin = FROM_DRAWS, .shape = variable->shape, .first = field});
+    }
+}
+
+static void add_stats(listing *list) {
+    const draws *draws = list->fit->fit.draws;
+    for (size_t stat = 0; stat < STAT_COUNT; stat++) {
+        if (isnan(draws_value(draws, 0, 0, stat)))
+            continue;
+        bool is_count = stat == STAT_TREE_DEPTH || stat == STAT_LEAPFROGS;
+        add_array(list, "sample_stats", posterior_stat_names[stat],
+                  stat == STAT_DIVERGENT ? MC_VALUE_BOOLEAN
+                  : is_count             ? type_of_fields(list, stat, 1)
+                                         : MC_VALUE_REAL,
+                  (array_source){.origin = FROM_DRAWS, .first = stat});
+        if (stat == STAT_TREE_DEPTH)
+            add_array(list, "sample_stats", "reached_max_treedepth", MC_VALUE_BOOLEAN,
+                      (array_source){.origin = FROM_DEPTH_LIMIT, .first = stat});
+    }
+}
+
+static void find_outcomes(void *argument) {
+    listing *list = argument;
+    list->outcomes = fit_outcomes(list->job, list->fit);
+}
+
+static void add_observed(listing *list) {
+    for (size_t i = 0; i < list->outcomes.count; i++) {
+        const outcome *each = &list->outcomes.items[i];
+        if (!each->observed)
+            continue;
+        bool is_whole = each->is_integer && are_whole(each->observed, shape_size(&each->shape));
+        add_array(
+            list, "observed_data", each->name, is_whole ? MC_VALUE_INTEGER : MC_VALUE_REAL,
+            (array_source){.origin = FROM_DATA, .shape = each->shape, .observed = each->observed});
+    }
+}
+
+/* Both of the large groups, and the file that is made of them, must fit in memory together. */
+static void require_room(const listing *list, size_t width) {
+    double count = (double)width * (double)draw_count(list->fit);
+    if (count > (double)capacity_of_container())
+        job_fail(list->job, "error: it would take %.1f GB of memory; fit with fewer --draws for it",
+                 count * sizeof(double) / 1e9);
+}
+
+static pointwise find_likelihood(job *job, mc_fit *fit) {
+    return fit_has_model(fit) ? fit_log_likelihood(job, fit)
+                              : likelihoods_among_draws(job, fit->fit.draws, fit->path, 1);
+}
+
+/* Where rows are left out, a position no longer tells the row, so labels must. */
+static void label_observed(job *job, const bool *is_empty, shape *rows) {
+    const char **labels = JOB_ARRAY(job, const char *, rows->extents[0]);
+    size_t count = 0;
+    for (size_t unit = 0; unit < rows->extents[0]; unit++)
+        if (!is_empty[unit])
+            labels[count++] =
+                rows->labels[0] ? rows->labels[0]->labels[unit] : job_format(job, "%zu", unit + 1);
+    rows->extents[0] = count;
+    rows->labels[0] = job_copy(job, &(label_set){count, labels}, 1, sizeof(label_set));
+    rows->names[0] = "observed_row";
+}
+
+static void add_likelihood(void *argument) {
+    listing *list = argument;
+    pointwise table = find_likelihood(list->job, list->fit);
+    require_room(list, table.table->width);
+    shape rows = {.rank = 1, .extents = {table.table->width}};
+    const shape *first = list->outcomes.count ? &list->outcomes.items[0].shape : &rows;
+    if (first->rank > 0 && first->extents[0] == rows.extents[0]) {
+        rows.labels[0] = first->labels[0];
+        rows.names[0] = first->names[0];
+    } else {
+        rows.names[0] = "observed_row";
+    }
+    if (table.is_empty)
+        label_observed(list->job, table.is_empty, &rows);
+    add_array(list, "log_likelihood", table.name, MC_VALUE_REAL,
+              (array_source){.origin = FROM_LIKELIHOOD, .shape = rows});
+}
+
+/* One draw shows which elements have no distribution, and so no whole number. */
+static void add_predictions(void *argument) {
+    listing *list = argument;
+    quantity *table = fit_predictions(list->job, list->fit, false, 0);
+    require_room(list, table->width);
+    double *sample = JOB_BLOCK(list->job, double, table->width);
+    quantity_fill(list->job, table, 0, 1, 1, sample);
+    for (size_t i = 0; i < list->outcomes.count; i++) {
+        const outcome *each = &list->outcomes.items[i];
+        if (each->refusal) {
+            job_warn(list->job, "warning: posterior_predictive lacks '%s'\n%s", each->name,
+                     each->refusal);
+            continue;
+        }
+        bool is_whole =
+            each->is_integer && are_whole(sample + each->offset, shape_size(&each->shape));
+        add_array(list, "posterior_predictive", each->name,
+                  is_whole ? MC_VALUE_INTEGER : MC_VALUE_REAL,
+                  (array_source){
+                      .origin = FROM_PREDICTIONS, .shape = each->shape, .first = each->offset});
+    }
+    job_block_free(list->job, sample);
+}
+
+/* The group is NULL if its absence needs no explanation. */
+static bool attempt(listing *list, void (*add)(void *), const char *group) {
+    if (job_run(list->job, add, list))
+        return true;
+    job_poll(list->job);
+    const char *cause = job_error(list->job), *mark = "error: ", *word = strstr(cause, mark);
+    if (group)
+        job_warn(list->job, "warning: there is no %s: %.*s%s", group,
+                 word ? (int)(word - cause) : 0, cause, word ? word + strlen(mark) : cause);
+    return false;
+}
+
+fit_arrays arrays_list(job *job, mc_fit *fit, bool with_outcomes) {
+    listing list = {.job = job, .fit = fit};
+    bool is_simulated = fit->fit.is_simulated;
+    bool has_outcomes = fit_has_model(fit) && (with_outcomes || is_simulated) &&
+                        attempt(&list, find_outcomes, "group for the outcomes");
+    for (size_t v = 0; v < fit->fit.draws->variable_count; v++) {
+        const draws_variable *variable = &fit->fit.draws->variables[v];
+        dimension_names_note(job, &list.names, variable->name, &variable->shape);
+    }
+    for (size_t i = 0; i < list.outcomes.count; i++)
+        dimension_names_note(job, &list.names, list.outcomes.items[i].name,
+                             &list.outcomes.items[i].shape);
+    add_draws(&list, is_simulated ? "prior" : "posterior", false);
+    if (is_simulated)
+        add_draws(&list, "prior_predictive", true);
+    else
+        add_stats(&list);
+    if (with_outcomes && !is_simulated)
+        attempt(&list, add_likelihood, list.outcomes.count ? "log_likelihood group" : NULL);
+    if (with_outcomes && !is_simulated && list.outcomes.count)
+        attempt(&list, add_predictions, "posterior_predictive group");
+    if (with_outcomes && has_outcomes)
+        add_observed(&list);
+    return list.arrays;
+}
+
+/* For each value in C's order, its place in Stan's, counted from first. */
+static size_t *stan_places(job *job, const shape *shape, size_t first) {
+    size_t size = shape_size(shape), *places = JOB_ARRAY(job, size_t, size), filled = 1;
+    places[0] = first;
+    for (int d = shape->rank - 1; d >= 0; filled *= shape->extents[d--]) {
+        size /= shape->extents[d];
+        for (size_t i = filled; i < filled * shape->extents[d]; i++)
+            places[i] = places[i - filled] + size;
+    }
+    return places;
+}
+
+static void pick(const double *from, const size_t *places, size_t count, double *to) {
+    for (size_t i = 0; i < count; i++)
+        to[i] = from[places[i]];
+}
+
+static void copy_draws(job *job, const draws *draws, const array_source *source, double *values) {
+    size_t size = shape_size(&source->shape), count = draws->chain_count * draws->length;
+    for (size_t c = 0; c < draws->chain_count; c++)
+        draws_read(draws, c, (draws_range){0, draws->length}, (draws_range){source->first, size},
+                   values + c * draws->length * size);
+    for (size_t i = 0; source->origin == FROM_DEPTH_LIMIT && i < count; i++)
+        values[i] = draws->max_depth && values[i] >= draws->max_depth;
+    if (source->shape.rank < 2)
+        return;
+    const size_t *places = stan_places(job, &source->shape, 0);
+    double *row = JOB_ARRAY(job, double, size);
+    for (size_t i = 0; i < count; i++, values += size)
+        pick(memcpy(row, values, size * sizeof *row), places, size, values);
+}
+
+static void copy_quantity(job *job, quantity *table, const size_t *places, size_t size,
+                          double *values) {
+    size_t block = quantity_block_size(table);
+    double *rows = JOB_BLOCK(job, double, block * table->width);
+    for (size_t first = 0; first < table->draw_count; first += block) {
+        size_t count = MIN(block, table->draw_count - first);
+        quantity_fill(job, table, first, 1, count, rows);
+        for (size_t i = 0; i < count; i++)
+            pick(rows + i * table->width, places, size, values + (first + i) * size);
+        job_poll(job);
+    }
+    job_block_free(job, rows);
+}
+
+void arrays_copy(job *job, mc_fit *fit, const mc_array *array, uint64_t seed, double *values) {
+    const array_source *source = (const array_source *)array->dimensions;
+    size_t size = shape_size(&source->shape);
+    if (source->origin == FROM_DATA) {
+        pick(source->observed, stan_places(job, &source->shape, 0), size, values);
+    } else if (source->origin == FROM_PREDICTIONS) {
+        copy_quantity(job, fit_predictions(job, fit, false, seed),
+                      stan_places(job, &source->shape, source->first), size, values);
+    } else if (source->origin == FROM_LIKELIHOOD) {
+        pointwise table = find_likelihood(job, fit);
+        size_t *units = JOB_ARRAY(job, size_t, size);
+        for (size_t unit = 0, row = 0; row < size; unit++)
+            if (!table.is_empty || !table.is_empty[unit])
+                units[row++] = unit;
+        copy_quantity(job, table.table, units, size, values);
+    } else {
+        copy_draws(job, fit->fit.draws, source, values);
+    }
+    draws_check_in(job, fit->fit.draws);
+}
+
+typedef struct {
+    mc_fit *fit;
+    bool with_outcomes;
+    fit_arrays arrays;
+} list_request;
+
+static void list_arrays(void *argument) {
+    list_request *request = argument;
+    job *job = request->fit->session.job;
+    request->arrays = arrays_list(job, request->fit, request->with_outcomes);
+    if (request->arrays.count == 0)
+        request->arrays.items = JOB_NEW(job, mc_array);
+}
+
+const mc_array *mc_fit_arrays(mc_fit *fit, bool with_outcomes, size_t *count, mc_failure **error) {
+    list_request request = {fit, with_outcomes, {0}};
+    if (!call_run_interruptibly(&fit->session, list_arrays, &request, error))
+        return NULL;
+    *count = request.arrays.count;
+    return request.arrays.items;
+}
+
+typedef struct {
+    mc_fit *fit;
+    const mc_array *array;
+    uint64_t seed;
+    double *values;
+} copy_request;
+
+static void copy_array(void *argument) {
+    const result_call *call = argument;
+    const copy_request *request = call->request;
+    arrays_copy(call->result->session.job, request->fit, request->array, request->seed,
+                request->values);
+}
+
+/* A job of its own gives back the working memory at once. */
+bool mc_fit_copy_array(mc_fit *fit, const mc_array *array, uint64_t seed, double *values,
+                       mc_failure **error) {
+    mc_result *result = result_make(copy_array, &(copy_request){fit, array, seed, values}, 0,
+                                    fit->session.listener, error);
+    mc_result_free(result);
+    return result != NULL;
+}

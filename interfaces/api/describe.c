@@ -1,0 +1,129 @@
+/* What `check` and `emit` show of a model. */
+#include "base/printable.h"
+#include "base/text_table.h"
+#include "interfaces/api/model.h"
+
+typedef struct {
+    mc_model *model;
+    unsigned flags;
+    const char *result;
+} showing;
+
+static const char *role_name(const model_variable *variable) {
+    if (variable->role == ROLE_PARAMETER)
+        return variable->is_integer ? "discrete parameter" : "parameter";
+    return variable->role == ROLE_DERIVED ? "derived" : "generated";
+}
+
+static const char *describe_as_json(job *job, const mc_model *model, unsigned flags) {
+    json_object *document = document_new(job);
+    document_put_string(job, document, "model", model->name);
+    document_put_bool(job, document, "sizes_checked", model->compiled != NULL);
+    if (!model->compiled)
+        return document_text(job, document);
+    document_put_count(job, document, "dimension", model->model->dimension);
+    const char *const *updates = compiled_updates(job, model->compiled, !(flags & MC_SHOW_UPDATES));
+    json_object *parameters = document_put_array(job, document, "parameters");
+    json_object *quantities = document_put_array(job, document, "quantities");
+    for (size_t v = 0; v < model->model->variable_count; v++) {
+        const model_variable *variable = &model->model->variables[v];
+        bool is_parameter = variable->role == ROLE_PARAMETER;
+        json_object *entry = document_put_object(job, is_parameter ? parameters : quantities, NULL);
+        document_put_string(job, entry, "name", variable->name);
+        document_put_string(job, entry, "role", role_name(variable));
+        json_object *extents = document_put_array(job, entry, "shape");
+        for (int d = 0; d < variable->shape.rank; d++)
+            document_put_count(job, extents, NULL, variable->shape.extents[d]);
+        document_put_count(job, entry, "size", shape_size(&variable->shape));
+        if (is_parameter) {
+            document_put_string(job, entry, "support", variable->support);
+            document_put_string(job, entry, "gibbs", updates[v]);
+        }
+    }
+    json_object *findings = document_put_array(job, document, "findings");
+    const pass_session *passes = compiled_passes(model->compiled);
+    for (size_t i = 0; i < passes->findings.count; i++) {
+        const finding *found = &passes->findings.items[i];
+        json_object *entry = document_put_object(job, findings, NULL);
+        if (found->where.source)
+            document_put_count(job, entry, "line", (uint64_t)span_line(found->where));
+        document_put_string(job, entry, "text", found->text);
+    }
+    return document_text(job, document);
+}
+
+static const char *size_text(job *job, const shape *shape) {
+    text size = {0};
+    for (int d = 0; d < shape->rank; d++)
+        text_append(job, &size, "%s%s", d ? " x " : "", printable_count(job, shape->extents[d]));
+    return shape->rank ? size.characters : "scalar";
+}
+
+static const char *describe_as_text(job *job, const mc_model *model, unsigned flags) {
+    const char *path = printable_line(job, model->options.path);
+    if (!model->compiled)
+        return job_format(job,
+                          "%s: the syntax and types are right. Sizes were not checked, because no "
+                          "data were given.",
+                          path);
+    const char *const *updates = compiled_updates(job, model->compiled, !(flags & MC_SHOW_UPDATES));
+    bool has_updates = false;
+    for (size_t v = 0; v < model->model->variable_count; v++)
+        has_updates |= updates[v] != NULL;
+    table table = {.column_count = 4 + has_updates, .left_count = 4 + has_updates};
+    table_add_row(job, &table, (const char *[]){"name", "role", "size", "support", "gibbs update"});
+    for (size_t v = 0; v < model->model->variable_count; v++) {
+        const model_variable *variable = &model->model->variables[v];
+        table_add_row(job, &table,
+                      (const char *[]){variable->name, role_name(variable),
+                                       size_text(job, &variable->shape),
+                                       variable->support ? variable->support : "",
+                                       updates[v] ? updates[v] : ""});
+    }
+    text out = {0};
+    table_write(job, &table, &out);
+    text_append(job, &out, "\n");
+    const pass_session *passes = compiled_passes(model->compiled);
+    for (size_t i = 0; i < passes->findings.count; i++) {
+        const finding *found = &passes->findings.items[i];
+        if (found->where.source)
+            text_append(job, &out, "line %d: ", span_line(found->where));
+        text_append(job, &out, "%s\n", printable_line(job, found->text));
+    }
+    if (!has_updates && model->model->dimension + model->model->discrete_count > 0)
+        text_append(job, &out, "Add --updates to list the Gibbs updates, which takes a while.\n");
+    text_append(job, &out, "%s: no errors; %s to sample.", path,
+                printable_amount(job, model->model->dimension, "dimension"));
+    return out.characters;
+}
+
+static void describe(void *argument) {
+    showing *call = argument;
+    call->result = (call->flags & MC_SHOW_JSON ? describe_as_json : describe_as_text)(
+        call->model->session.job, call->model, call->flags);
+}
+
+const char *mc_model_describe(mc_model *model, unsigned flags, mc_failure **error) {
+    showing call = {model, flags, NULL};
+    return call_run_interruptibly(&model->session, describe, &call, error) ? call.result : NULL;
+}
+
+static void emit(void *argument) {
+    showing *call = argument;
+    const mc_model *model = call->model;
+    job *job = model->session.job;
+    model_require_compiled(job, model);
+    bool is_ir = model->options.dumped_pass != NULL;
+    call->result = is_ir ? text_string(&compiled_passes(model->compiled)->dump)
+                         : compiled_c(job, model->compiled);
+    if (call->flags & MC_SHOW_JSON) {
+        json_object *document = document_new(job);
+        document_put_string(job, document, is_ir ? "ir" : "c", call->result);
+        call->result = document_text(job, document);
+    }
+}
+
+const char *mc_model_emit(mc_model *model, unsigned flags, mc_failure **error) {
+    showing call = {model, flags, NULL};
+    return call_run(&model->session, emit, &call, error) ? call.result : NULL;
+}

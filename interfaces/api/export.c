@@ -1,0 +1,51 @@
+#include "interfaces/api/export.h"
+
+#include "base/printable.h"
+#include "interfaces/api/option_table.h"
+#include "interfaces/api/result.h"
+
+typedef struct {
+    const char *ending;
+    void (*write)(exporting *export);
+} export_format;
+
+/* In the order of the choices of --to. */
+static const export_format formats[] = {
+    {".nc", export_netcdf},
+    {"_pymc.py", export_pymc},
+};
+
+const char *mc_export_options_fault(const mc_export_options *options) {
+    mc_export_options no_format = {.format = ""};
+    return option_part_fault("export", options->format ? options : &no_format);
+}
+
+static void write_export(void *argument) {
+    const result_call *call = argument;
+    exporting export = *(const exporting *)call->request;
+    job *job = call->result->session.job;
+    const mc_export_options *options = export.options;
+    if (mc_export_options_fault(options))
+        job_fail(job, "error: %s", mc_export_options_fault(options));
+    fit_require_finished(job, export.fit);
+    const export_format *format = &formats[option_choice("to", options->format) - 1];
+    export.job = job;
+    export.fit_path = fit_path(export.fit, NULL);
+    const char *name = output_file_name_after(job, fit_path(export.fit, ""), format->ending);
+    export.file = output_file_new(job, options->output.path, name, options->output.force);
+    export.record = document_new(job);
+    document_put_string(job, export.record, "format", options->format);
+    format->write(&export);
+    document_put_string(job, export.record, "path", export.path);
+    call->result->is_trusted = true;
+    call->result->text =
+        call->flags & MC_SHOW_JSON
+            ? document_text(job, export.record)
+            : printable_lines(job, job_format(job, "Wrote %s.\n%s", export.path, export.advice));
+}
+
+mc_result *mc_fit_export(mc_fit *fit, const mc_export_options *options, unsigned flags,
+                         mc_failure **error) {
+    return result_make(write_export, &(exporting){.fit = fit, .options = options}, flags,
+                       fit->session.listener, error);
+}

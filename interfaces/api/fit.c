@@ -1,0 +1,113 @@
+#include "interfaces/api/fit.h"
+
+#include "runtime/fit/folder.h"
+#include "runtime/fit/mixing.h"
+#include "runtime/fit/opening.h"
+
+typedef struct {
+    mc_fit *handle;
+    const char *const *paths;
+    double interval;
+} opening;
+
+typedef struct {
+    mc_fit *handle;
+    unsigned flags;
+    const char *result;
+} summarising;
+
+static void open_fit(void *argument) {
+    const opening *call = argument;
+    job *job = call->handle->session.job;
+    mc_fit_options defaults = mc_fit_defaults();
+    if (call_list_length(call->paths) == 0 || !(call->interval >= 0 && call->interval < 1))
+        job_fail(job, "error: a summary needs draws, and an interval between 0 and 1");
+    call->handle->path = job_format(job, "%s", call->paths[0]);
+    call->handle->fit = opening_read(job, call->paths, call_list_length(call->paths),
+                                     call->interval, defaults.interval, (size_t)defaults.threads);
+}
+
+mc_fit *mc_fit_open(const char *const *paths, double interval, mc_listener listener,
+                    mc_failure **error) {
+    mc_fit *handle = call_new_handle(sizeof *handle, listener, error);
+    if (handle && call_run_interruptibly(&handle->session, open_fit,
+                                         &(opening){handle, paths, interval}, error))
+        return handle;
+    mc_fit_free(handle);
+    return NULL;
+}
+
+void mc_fit_free(mc_fit *fit) {
+    if (!fit)
+        return;
+    mc_model *model = fit->model;
+    job_free(fit->session.job);
+    mc_model_free(model);
+}
+
+const char *fit_path(const mc_fit *fit, const char *otherwise) {
+    return fit->fit.folder ? fit->fit.folder : fit->path ? fit->path : otherwise;
+}
+
+void fit_require_finished(job *job, const mc_fit *fit) {
+    if (fit->fit.is_partial)
+        job_fail(job, "%s: error: this needs a finished fit; 'mcmcc resume %s' continues it",
+                 fit->path, fit->path);
+}
+
+bool mc_fit_is_finished(const mc_fit *fit) {
+    return !fit->fit.is_partial;
+}
+
+bool fit_has_model(const mc_fit *fit) {
+    return fit->model || fit->fit.run;
+}
+
+bool mc_fit_is_trusted(const mc_fit *fit) {
+    return fit->fit.verdict.problems.count == 0;
+}
+
+static void summarise(void *argument) {
+    summarising *call = argument;
+    job *job = call->handle->session.job;
+    const fit *fit = &call->handle->fit;
+    if (call->flags & MC_SHOW_JSON) {
+        json_object *document = document_new(job);
+        fit_as_json(job, fit, document);
+        if (call->flags & MC_SHOW_MIXING)
+            mixing_as_json(job, fit, document);
+        if (fit->folder)
+            document_put_string(job, document, "folder", fit->folder);
+        call->result = document_text(job, document);
+    } else {
+        table_style style = {call->flags & MC_SHOW_COLOUR, call->flags & MC_SHOW_ALL_ROWS};
+        call->result = fit_as_text(job, fit, style);
+        if (call->flags & MC_SHOW_MIXING)
+            call->result = job_format(job, "%s\n\n%s", call->result, mixing_as_text(job, fit));
+    }
+}
+
+const char *mc_fit_summary(mc_fit *fit, unsigned flags, mc_failure **error) {
+    summarising call = {fit, flags, NULL};
+    return call_run(&fit->session, summarise, &call, error) ? call.result : NULL;
+}
+
+size_t mc_fit_chain_count(const mc_fit *fit) {
+    return fit->fit.draws->chain_count;
+}
+
+size_t mc_fit_draw_count(const mc_fit *fit) {
+    return fit->fit.draws->length;
+}
+
+size_t mc_fit_column_count(const mc_fit *fit) {
+    return fit->fit.draws->column_count;
+}
+
+const char *mc_fit_column_name(const mc_fit *fit, size_t column) {
+    return fit->fit.draws->columns[column].name;
+}
+
+void mc_fit_copy_column(const mc_fit *fit, size_t column, double *values) {
+    draws_gather(fit->fit.draws, STAT_COUNT + column, values);
+}

@@ -1,0 +1,41 @@
+/* The inside of the public fit handle. */
+#pragma once
+
+#include "interfaces/api/call.h"
+#include "runtime/fit/folder.h"
+#include "runtime/predict/outcomes.h"
+
+struct mc_fit {
+    session session;
+    fit fit;
+    const char *path; /* The first that it was read from, or NULL. */
+    mc_model *model;  /* NULL for a fit that was read from files, until fit_model opens it. */
+    /* For saving a fit that has just run. */
+    json_object *settings;
+    folder_copies copies;
+    stan_csv_header header;
+};
+
+/* Where the fit is saved or was read from, if anywhere. */
+const char *fit_path(const mc_fit *fit, const char *otherwise);
+
+/* False for bare draws: Stan CSV files, or a NetCDF file. */
+bool fit_has_model(const mc_fit *fit);
+
+/* Each of these fails the job, which need not be the fit's, with a message for the user. */
+
+void fit_require_finished(job *job, const mc_fit *fit);
+
+/* The model with its data, which is opened from the copies in the fit's folder if need be. It
+ * belongs to the fit. */
+mc_model *fit_model(job *job, mc_fit *fit);
+
+/* The results of the rest last as long as the job, which must not outlive the fit. */
+
+outcome_list fit_outcomes(job *job, mc_fit *fit);
+pointwise fit_log_likelihood(job *job, mc_fit *fit);
+density_parts fit_density_parts(job *job, mc_fit *fit);
+/* For the fitted rows: draws of the outcomes or, if is_expected, their means given each draw. The
+ * columns are those of fit_outcomes, and it is an error if there are none. */
+quantity *fit_predictions(job *job, mc_fit *fit, bool is_expected, uint64_t seed);
+prior_draws fit_prior_draws(job *job, mc_fit *fit, size_t count, uint64_t seed);

@@ -1,0 +1,52 @@
+#include "interfaces/api/language.h"
+
+#include "base/capacity.h"
+#include "base/scratch.h"
+#include "grammar/parse.h"
+
+#include "compiler/model/compile.h"
+
+#include <string.h>
+
+typedef struct {
+    job *job;
+    const source *source;
+} trial;
+
+static const source *in_language(job *job, const source *given, const char *language) {
+    const char *dot = strrchr(given->path, '.');
+    if (dot && strcmp(dot + 1, language) == 0)
+        return given;
+    source *renamed = job_copy(job, given, 1, sizeof *given);
+    renamed->path = job_format(job, "%s.%s", given->path, language);
+    return renamed;
+}
+
+static void check(void *argument) {
+    const trial *attempt = argument;
+    compile_check_only(attempt->job, attempt->source);
+}
+
+/* The trial has a job of its own, so that its warnings are not shown. */
+static bool is_plain_stan(job *job, const source *text) {
+    trial attempt = {.source = in_language(job, text, "stan")};
+    attempt.job = scratch_new(job);
+    bool is_stan = job_run(attempt.job, check, &attempt);
+    bool lacked_memory = !is_stan && capacity_was_short(attempt.job);
+    job_release(job, attempt.job);
+    job_require_memory(job, !lacked_memory);
+    return is_stan;
+}
+
+const source *language_read_model(job *job, const mc_model_options *options) {
+    if (!options->text) {
+        const source *file = parse_read(job, options->path);
+        return options->language ? in_language(job, file, options->language) : file;
+    }
+    source text = {.path = options->path, .length = strlen(options->text)};
+    text.text = job_string(job, options->text, text.length);
+    const source *kept = job_copy(job, &text, 1, sizeof text);
+    if (options->language)
+        return in_language(job, kept, options->language);
+    return in_language(job, kept, is_plain_stan(job, kept) ? "stan" : "model");
+}

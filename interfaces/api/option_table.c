@@ -1,0 +1,189 @@
+#include "interfaces/api/option_table.h"
+
+#include "runtime/chain/sampler_table.h"
+
+#include <stddef.h>
+
+/* clang-format off */
+#define TYPE_OF(member)                                                                            \
+    _Generic((member), bool: OPTION_SWITCH, const char *: OPTION_TEXT,                             \
+             const char *const *: OPTION_TEXTS, int: OPTION_INT, long: OPTION_LONG,                \
+             uint64_t: OPTION_UNSIGNED, double: OPTION_REAL)
+
+/* A row gives its name, its commands, the part and the member that it sets, the placeholder and the
+ * limits that its kind has, and its help. Any other fields of `option` may follow by name. */
+#define VALUE(flag, in, group, member, shown, ...)                                                 \
+    {.name = (flag), .commands = (in), .part = #group,                                             \
+     .part_offset = offsetof(option_values, group),                                                \
+     .offset = offsetof(option_values, group.member) - offsetof(option_values, group),             \
+     .type = TYPE_OF(((option_values *)0)->group.member), .placeholder = (shown),                  \
+     .help = __VA_ARGS__}
+#define SWITCH(flag, in, group, member, ...) VALUE(flag, in, group, member, NULL, __VA_ARGS__)
+/* The help goes on from the list of choices. */
+#define CHOICE(flag, in, group, member, shown, list, ...)                                          \
+    VALUE(flag, in, group, member, shown, list __VA_ARGS__, .choices = (list),                     \
+          .fault = "--" flag " takes " list)
+#define COUNT(flag, in, group, member, low, high, ...)                                             \
+    VALUE(flag, in, group, member, "N", __VA_ARGS__, .least = (low), .most = (high),               \
+          .fault = "--" flag " must be between " #low " and " high)
+#define POSITIVE(flag, in, group, member, shown, ...)                                              \
+    VALUE(flag, in, group, member, shown, __VA_ARGS__, .fault = "--" flag " must be positive")
+#define PROBABILITY(flag, in, group, member, example, ...)                                         \
+    VALUE(flag, in, group, member, "P", __VA_ARGS__, .most = "1",                                  \
+          .fault = "--" flag " must be between 0 and 1, such as " example)
+/* Taking only the last list would silently lose the names of the others. */
+#define NAMES(flag, in, group, member, ...)                                                        \
+    VALUE(flag, in, group, member, "A,B", __VA_ARGS__,                                             \
+          .if_twice = "give --" flag " once, with commas between the names")
+
+#define OPTIONAL .is_optional = true
+#define AUTOMATIC OPTIONAL, .unset = MC_AUTOMATIC
+#define UNRECORDED .is_unrecorded = true
+#define COMMAND_ONLY .is_command_only = true
+
+#define BILLION "1,000,000,000"
+#define READERS "fit, simulate, check, logp, emit, optimize, predict"
+#define PRINTERS "check, logp, emit, optimize, predict, summary, loo, compare, markov"
+
+/* Options that mean the same to several commands, whose C structures differ. */
+#define THREADS(in, group, ...)                                                                    \
+    COUNT("threads", in, group, threads, 1, "1,024", "Number of threads (the cores available)",    \
+          __VA_ARGS__)
+#define CHECKPOINT(in, group)                                                                      \
+    POSITIVE("checkpoint", in, group, checkpoint_seconds, "SECONDS",                               \
+             "Time between checkpoints (adapted)", OPTIONAL, UNRECORDED)
+#define INTERVAL(in, group, ...)                                                                   \
+    PROBABILITY("interval", in, group, interval, "0.95",                                           \
+                "Probability within the interval " __VA_ARGS__)
+#define DECIMAL(in, group)                                                                         \
+    CHOICE("decimal", in, group, decimal, "MARK", "point or comma", ", if 1,234 leaves it open")
+#define ALL(in, help) SWITCH("all", in, command, all_rows, help, .keyword = "all_rows")
+
+/* A command's help lists its options in this order. Choices are in the order of the enum that they
+ * stand for. */
+const option option_table[] = {
+    VALUE("out", "fit", fit, out, "DIR", "Save here (NAME.fit, then NAME-2.fit)", UNRECORDED),
+    VALUE("out", "simulate", fit, out, "DIR", "Save here (NAME-prior.fit, then NAME-prior-2.fit)"),
+    SWITCH("force", "fit, simulate", fit, force, "Replace an earlier fit in that place",
+           UNRECORDED),
+    VALUE("seed", "fit, simulate", fit, seed, "N", "Seed for the draws (random)"),
+    COUNT("chains", "fit, simulate", fit, chains, 1, "1,000", "Number of chains (4)"),
+    THREADS("fit, simulate", fit, UNRECORDED),
+    COUNT("draws", "fit", fit, draws, 1, BILLION,
+          "Draws for each chain (1000, and more if needed)", AUTOMATIC),
+    COUNT("draws", "simulate", fit, draws, 1, BILLION, "Draws for each chain (1000)", AUTOMATIC),
+    COUNT("warmup", "fit", fit, warmup, 0, BILLION, "Warm-up iterations (as many as needed)",
+          AUTOMATIC),
+    COUNT("thin", "fit", fit, thin, 1, BILLION, "Keep every Nth draw (1)"),
+    CHOICE("sampler", "fit", fit, sampler, "NAME", SAMPLER_NAMES, " (auto)"),
+    COUNT("steps", "fit", fit, steps, 1, "1,000,000", "Leapfrog steps of hmc (adapted)", OPTIONAL),
+    CHOICE("proposal", "fit", fit, proposal, "SCALE",
+           "unconstrained, constrained or multiplicative", " steps of a walk"),
+    CHOICE("blocks", "fit", fit, blocks, "WHICH", "auto or none",
+           ", which updates one element at a time"),
+    POSITIVE("step-size", "fit", fit, step_size, "X", "Fix the step size (adapted)", OPTIONAL),
+    PROBABILITY("target-accept", "fit", fit, target_accept, "0.95",
+                "Acceptance rate to adapt towards", OPTIONAL),
+    COUNT("max-depth", "fit", fit, max_depth, 1, "20", "Greatest tree depth (10)"),
+    VALUE("init", "fit, optimize", fit, init_path, "FILE", "Starting values by name, in JSON"),
+    NAMES("keep", "fit", fit, keep, "Save only these variables"),
+    NAMES("drop", "fit", fit, drop, "Do not save these variables"),
+    VALUE("by", "fit", model, by, "COLUMN", "Fit each group of rows by itself, and save one table",
+          .if_twice = "give --by once; to group by two columns, join them into one"),
+    SWITCH("save-warmup", "fit", fit, save_warmup, "Save the warm-up draws too"),
+    CHECKPOINT("fit", fit),
+    INTERVAL("fit, simulate", fit, "(0.89)"),
+
+    COUNT("draws", "resume", resume, draws, 1, BILLION,
+          "Go on until each chain has this many draws", OPTIONAL),
+    THREADS("resume", resume, OPTIONAL),
+    CHECKPOINT("resume", resume),
+
+    SWITCH("expected", "predict", predict, is_expected, "Leave out the noise of observation"),
+    SWITCH("draws", "predict", command, has_draws, "Write every draw, instead of their summary"),
+    SWITCH("new-levels", "predict", predict, new_levels,
+           "Draw a level that the fit never saw from its prior"),
+    NAMES("outcome", "predict", predict, outcomes, "Predict only these outcomes",
+          .keyword = "outcomes"),
+    INTERVAL("predict", predict, "(the fit's)", OPTIONAL),
+    VALUE("seed", "predict", predict, seed, "N", "Seed for the draws (1)"),
+    THREADS("predict", predict, OPTIONAL),
+
+    CHOICE("to", "export", export, format, "FORMAT", "netcdf or pymc", ": for ArviZ, or a script"),
+    VALUE("seed", "export", export, seed, "N", "Seed for the predictive draws or the script (1)"),
+    SWITCH("no-outcomes", "export", export, omits_outcomes,
+           "For netcdf, leave out the groups with a value for each row"),
+
+    NAMES("keep", "report", report, keep, "Show only these variables"),
+    INTERVAL("summary, report", command, "(0.89)", OPTIONAL),
+
+    SWITCH("updates", "check", command, lists_updates,
+           "List the Gibbs updates of a large model too"),
+    VALUE("at", "logp", command, point, "POINT.json",
+          "An array of unconstrained values, or an object of values by name", COMMAND_ONLY),
+    SWITCH("time", "logp", command, is_timed, "Add the nanoseconds that a gradient takes",
+           COMMAND_ONLY),
+    VALUE("ir", "emit", model, dumped_pass, "PASS", "Print the IR after this pass instead",
+          COMMAND_ONLY),
+    SWITCH("likelihood", "optimize", command, is_likelihood,
+           "Leave out the priors: maximum likelihood"),
+    VALUE("seed", "optimize", model, seed, "N", "Seed for the starting points (1)"),
+
+    VALUE("steps", "markov", markov, steps, "N",
+          "The N-step matrix, or the distribution from --start"),
+    VALUE("start", "markov", markov, start, "STATE", "Where --steps and --simulate begin"),
+    COUNT("simulate", "markov", markov, simulated_steps, 1, BILLION,
+          "The frequencies in a path of N steps", OPTIONAL),
+    VALUE("seed", "markov", markov, seed, "N", "Seed for that path (random)"),
+    VALUE("function", "markov", command, function, "1,0,0",
+          "Its expectation and asymptotic variance"),
+    VALUE("target", "markov", command, target, "1,3,2",
+          "Take the file as a proposal for these weights"),
+    CHOICE("accept", "markov", markov, accept, "RULE", "metropolis or barker", " (metropolis)"),
+    VALUE("versus", "markov", markov, versus_path, "Q.csv",
+          "Compare with this matrix in Peskun's order"),
+    SWITCH("edges", "markov", markov, is_edge_list, "Take the file as a graph's edge list"),
+    SWITCH("directed", "markov", markov, is_directed, "Follow each edge one way only"),
+    PROBABILITY("damping", "markov", markov, damping, "0.85",
+                "PageRank: follow an edge with this probability", OPTIONAL),
+    DECIMAL("markov", markov),
+
+    VALUE("set", READERS, data, assignments, "NAME=VALUE",
+          "Give a data value, in JSON; may be repeated", COMMAND_ONLY),
+    SWITCH("drop-missing", READERS, data, drop_missing, "Drop rows that have a blank predictor"),
+    DECIMAL(READERS, data),
+    CHOICE("dates", READERS, data, dates, "ORDER", "dmy, mdy or ymd",
+           ", if the dates leave it open"),
+    CHOICE("empty-rows", READERS, data, empty_rows, "WHAT", "skip or blank",
+           ", in a table of one column"),
+    CHOICE("totals", READERS, data, totals, "WHAT", "skip or keep",
+           " a last row that looks like totals"),
+
+    CHOICE("language", "fit, simulate, optimize", model, language, "NAME", "stan or model", "",
+           UNRECORDED, .is_python_only = true),
+    /* A fit records it beside its own options, and not among the model's inputs. */
+    CHOICE("engine", "fit, simulate, logp, optimize", model, engine, "NAME",
+           "auto, evaluator or native", " (auto)", UNRECORDED),
+    VALUE("skip-passes", "check, logp, emit", model, skipped_passes, "A,B",
+          "Leave out these compiler passes", COMMAND_ONLY),
+    SWITCH("shard", "fit, logp", model, shard, "Under MPI, deal the rows among the ranks",
+           COMMAND_ONLY),
+
+    ALL("fit, simulate, summary, optimize", "Show every row of a long variable"),
+    ALL("compare", "Show every row, not only the largest differences"),
+    ALL("loo", "Show elpd and Pareto k for every row"),
+    ALL("markov", "Show every state"),
+    SWITCH("mixing", "fit, simulate, summary", command, mixing,
+           "Add acceptance, autocorrelation and asymptotic variance"),
+    VALUE("report", "compare, markov", command, page, "FILE", "Also write this HTML page of plots",
+          COMMAND_ONLY),
+    VALUE("out", PRINTERS, command, out, "FILE", "Write the result to this new file"),
+    VALUE("out", "report, export", command, file, "FILE",
+          "Write this new file (one named after the fit)"),
+    SWITCH("force", PRINTERS ", report, export", command, force, "Replace that file if it exists"),
+    SWITCH("json", NULL, command, json, "Print the result as JSON", COMMAND_ONLY),
+    {0}};
+/* clang-format on */
+
+_Static_assert(sizeof option_table / sizeof *option_table <= OPTION_MOST_ROWS,
+               "the command has room for so many rows");

@@ -1,0 +1,125 @@
+#include "interfaces/api/options.h"
+
+#include "interfaces/api/option_table.h"
+#include "runtime/gibbs/sweeper.h"
+
+#include <string.h>
+
+enum { MOST_DEFAULT_THREADS = 1024 };
+_Static_assert((int)MC_AUTOMATIC == (int)SAMPLING_AUTOMATIC, "counts are passed on as they are");
+_Static_assert(SAMPLING_DEPTH_LIMIT == 20, "the row of --max-depth gives the limit");
+
+mc_fit_options mc_fit_defaults(void) {
+    sampling_options sampling = sampling_defaults();
+    return (mc_fit_options){.chains = sampling.chains,
+                            .threads = MIN(sampling.threads, MOST_DEFAULT_THREADS),
+                            .draws = MC_AUTOMATIC,
+                            .warmup = MC_AUTOMATIC,
+                            .thin = 1,
+                            .max_depth = sampling.max_depth,
+                            .interval = 0.89};
+}
+
+/* The first choice is the default. */
+static int chosen(const char *name, const char *word) {
+    return word ? option_choice(name, word) - 1 : 0;
+}
+
+const char *mc_fit_options_fault(const mc_fit_options *options) {
+    const char *fault = option_part_fault("fit", options);
+    if (fault)
+        return fault;
+    const sampler_properties *sampler = sampler_table_row(chosen("sampler", options->sampler));
+    if (options->steps && !sampler->has_fixed_steps)
+        return "--steps needs --sampler hmc";
+    if (options->proposal && sampler->moves != MOVES_BY_WALK)
+        return "--proposal needs --sampler metropolis or barker";
+    if (options->blocks && sampler->moves == MOVES_BY_TRAJECTORY)
+        return "--blocks needs --sampler metropolis, barker or gibbs";
+    if (sampler->moves == MOVES_BY_SWEEP &&
+        (options->step_size != 0 || options->target_accept != 0))
+        return "--sampler gibbs rejects no step, so it takes no --step-size or --target-accept";
+    if (sampler->moves != MOVES_BY_TRAJECTORY &&
+        options->max_depth != sampling_defaults().max_depth)
+        return "--max-depth needs --sampler auto, nuts, hmc or tempering";
+    if (sampler->uses_barker && options->target_accept >= 0.5)
+        return "--target-accept must be below 0.5, the most that Barker's rule accepts";
+    return options->out && !*options->out ? "--out must not be empty" : NULL;
+}
+
+/* A tuple's name stands for all its parts. */
+static void mark_variable(job *job, const model *model, const char *name, bool is_kept,
+                          bool *flags) {
+    name_list known = {0};
+    size_t length = strlen(name), matches = 0;
+    for (size_t v = 0; v < model->variable_count; v++) {
+        const char *candidate = model->variables[v].name;
+        LIST_PUSH(job, known, candidate);
+        if (strncmp(candidate, name, length) == 0 && strchr(":", candidate[length])) {
+            flags[v] = is_kept;
+            matches++;
+        }
+    }
+    if (matches)
+        return;
+    const char *nearest = text_nearest(name, known.items, known.count);
+    job_fail(job, "error: %s names '%s', which is not a variable of the draws%s",
+             is_kept ? "--keep" : "--drop", name,
+             nearest ? job_format(job, "; did you mean '%s'?", nearest) : "");
+}
+
+static void mark_variables(job *job, const model *model, const char *names, bool is_kept,
+                           bool *flags) {
+    char *rest = names ? job_format(job, "%s", names) : NULL;
+    for (const char *name; (name = strsep(&rest, ", "));)
+        if (*name)
+            mark_variable(job, model, name, is_kept, flags);
+}
+
+static const bool *saved_flags(job *job, const model *model, const mc_fit_options *options) {
+    if (!options->keep && !options->drop)
+        return NULL;
+    bool *flags = JOB_ARRAY(job, bool, model->variable_count);
+    memset(flags, !options->keep, model->variable_count);
+    mark_variables(job, model, options->keep, true, flags);
+    mark_variables(job, model, options->drop, false, flags);
+    if (!memchr(flags, true, model->variable_count))
+        job_fail(job, "error: --keep and --drop leave no variable to save");
+    return flags;
+}
+
+static void read_initial(job *job, mc_model *model, const char *path, sampling_options *sampling) {
+    if (!path)
+        return;
+    int64_t *discrete = JOB_ARRAY(job, int64_t, model->model->discrete_count);
+    for (size_t i = 0; i < model->model->discrete_count; i++)
+        discrete[i] = SWEEPER_ANY;
+    sampling->initial = model_read_start(job, model, path, discrete);
+    sampling->initial_discrete = discrete;
+}
+
+sampling_options options_for_sampling(job *job, mc_model *model, const mc_fit_options *options) {
+    sampling_options sampling = sampling_defaults();
+    sampling.sampler = chosen("sampler", options->sampler);
+    if (sampler_of(&sampling)->moves == MOVES_BY_SWEEP && model->options.shard)
+        job_fail(job, "error: --sampler gibbs needs every row, so it cannot take --shard");
+    sampling.steps = options->steps;
+    sampling.proposal = chosen("proposal", options->proposal);
+    sampling.avoids_blocks = chosen("blocks", options->blocks) == 1;
+    sampling.chains = options->chains;
+    sampling.threads = options->threads;
+    sampling.draws = options->draws;
+    sampling.warmup = options->warmup;
+    sampling.thin = options->thin;
+    sampling.seed = options->seed;
+    sampling.step_size = options->step_size;
+    sampling.target_accept = options->target_accept;
+    sampling.max_depth = options->max_depth;
+    sampling.save_warmup = options->save_warmup;
+    sampling.interval = options->interval;
+    sampling.checkpoint_seconds = options->checkpoint_seconds;
+    read_initial(job, model, options->init_path, &sampling);
+    sampling.keep = saved_flags(job, model->model, options);
+    sampling.stop = model->session.stop;
+    return sampling;
+}

@@ -1,0 +1,173 @@
+#include "interfaces/api/outcomes.h"
+
+#include "interfaces/api/model.h"
+
+#include <math.h>
+#include <string.h>
+#include <xxhash.h>
+
+tables *outcomes_study(job *job, mc_fit *fit) {
+    return predict_tables(job, compiled_original(fit_model(job, fit)->compiled));
+}
+
+size_t outcomes_draw_count(const mc_fit *fit) {
+    return fit->fit.draws->chain_count * fit->fit.draws->length;
+}
+
+/* The parts of a tuple may lie apart in a file, so each column is found by its own name. */
+static bool add_copies(job *job, quantity *table, const draws *named, size_t variable,
+                       size_t place) {
+    const draws_variable *wanted = &named->variables[variable];
+    const draws *held = table->draws;
+    for (size_t i = 0, column = 0; i < wanted->column_count; i++, column++) {
+        const char *name = named->columns[wanted->first_column + i].name;
+        size_t tries = 0;
+        for (; tries < held->column_count; tries++, column++)
+            if (strcmp(held->columns[column %= held->column_count].name, name) == 0)
+                break;
+        if (tries == held->column_count)
+            return false;
+        quantity_copy *last = table->copies.items + table->copies.count - (table->copies.count > 0);
+        if (table->copies.count && last->field + last->count == STAT_COUNT + column &&
+            last->place + last->count == place + i)
+            last->count++;
+        else
+            LIST_PUSH(job, table->copies, ((quantity_copy){STAT_COUNT + column, place + i, 1}));
+    }
+    return true;
+}
+
+static quantity *new_table(job *job, const mc_fit *fit, size_t width) {
+    quantity *table = JOB_NEW(job, quantity);
+    *table = (quantity){.width = width,
+                        .draw_count = outcomes_draw_count(fit),
+                        .threads = (size_t)mc_fit_defaults().threads,
+                        .draws = fit->fit.draws,
+                        .row_size = fit->model->model->output_count};
+    return table;
+}
+
+quantity *outcomes_table(job *job, mc_fit *fit, const draw_function *function, uint64_t seed) {
+    const model *model = fit->model->model;
+    quantity *table = new_table(job, fit, function->width);
+    table->function = function;
+    table->seed = seed;
+    const draws *named = draws_new(job, model, 1, NULL);
+    for (size_t v = 0; v < model->variable_count; v++)
+        if (function->reads[v] && !add_copies(job, table, named, v, model->variables[v].offset))
+            job_fail(job,
+                     "%s: error: this needs the parameter '%s', which the fit did not save\nFit "
+                     "again without --keep or --drop.",
+                     fit->path ? fit->path : model->name, model->variables[v].name);
+    return table;
+}
+
+static const double *at_first_draw(job *job, mc_fit *fit, const draw_function *function) {
+    double *values = JOB_BLOCK(job, double, function->width + 1);
+    quantity_fill(job, outcomes_table(job, fit, function, 0), 0, 1, 1, values);
+    return values;
+}
+
+outcome_list fit_outcomes(job *job, mc_fit *fit) {
+    const tables *all = outcomes_study(job, fit);
+    outcome_list outcomes = predict_outcomes(all);
+    const draw_function *censoring = fit->fit.is_simulated ? NULL : predict_censoring(all);
+    const double *marks = censoring ? at_first_draw(job, fit, censoring) : NULL;
+    for (outcome *each = outcomes.items; marks && each < outcomes.items + outcomes.count; each++) {
+        size_t count = each->refusal ? 0 : shape_size(&each->shape);
+        signed char *flags = JOB_ARRAY(job, signed char, count + 1);
+        for (size_t i = 0; i < count; i++)
+            if ((flags[i] = (signed char)marks[each->offset + i]))
+                each->censoring = flags;
+    }
+    return outcomes;
+}
+
+/* It leaves out names and the order of the outcomes. */
+static uint64_t fingerprint_of(outcome_list outcomes, const pointwise *found) {
+    uint64_t hash = 0;
+    for (const outcome *each = outcomes.items; each < outcomes.items + outcomes.count; each++)
+        if (each->observed)
+            hash += XXH3_64bits(each->observed, shape_size(&each->shape) * sizeof(double));
+    for (size_t unit = 0; unit < found->table->width; unit++)
+        if (!found->is_empty || !found->is_empty[unit])
+            hash = XXH3_64bits_withSeed(&unit, sizeof unit, hash);
+    return hash;
+}
+
+/* NULL unless the model computes log_lik itself, and the fit has it. */
+static quantity *own_log_likelihood(job *job, const mc_fit *fit) {
+    const model *model = fit->model->model;
+    for (size_t v = 0; v < model->variable_count; v++) {
+        const model_variable *own = &model->variables[v];
+        if (strcmp(own->name, "log_lik") != 0 || own->role == ROLE_PARAMETER)
+            continue;
+        quantity *table = new_table(job, fit, shape_size(&own->shape));
+        if (table->width && add_copies(job, table, draws_new(job, model, 1, NULL), v, 0))
+            return table;
+    }
+    return NULL;
+}
+
+pointwise fit_log_likelihood(job *job, mc_fit *fit) {
+    const tables *all = outcomes_study(job, fit);
+    outcome_list outcomes = predict_outcomes(all);
+    if (fit->fit.is_simulated)
+        job_fail(job, "%s: error: these draws are from the prior, and were fitted to no data",
+                 fit->path ? fit->path : fit->model->name);
+    pointwise found = {.table = own_log_likelihood(job, fit), .name = "log_lik"};
+    if (!found.table) {
+        pointwise_functions functions = predict_pointwise(all, outcomes_draw_count(fit));
+        const double *counts = at_first_draw(job, fit, functions.term_counts);
+        bool *is_empty = JOB_ARRAY(job, bool, functions.term_counts->width + 1);
+        for (size_t unit = 0; unit < functions.term_counts->width; unit++)
+            if ((is_empty[unit] = counts[unit] == 0))
+                found.is_empty = is_empty;
+        found.table = outcomes_table(job, fit, functions.log_likelihood, 0);
+        found.name = outcomes.items[0].name;
+        found.locate = predict_locate_unit;
+        found.context = all;
+    }
+    found.fingerprint = fingerprint_of(outcomes, &found);
+    found.transforms = predict_transforms(all);
+    return found;
+}
+
+density_parts fit_density_parts(job *job, mc_fit *fit) {
+    density_parts parts = {0};
+    const draw_function *function =
+        predict_parts(outcomes_study(job, fit), &parts, outcomes_draw_count(fit));
+    parts.table = outcomes_table(job, fit, function, 0);
+    return parts;
+}
+
+void outcomes_require_some(job *job, const mc_fit *fit, outcome_list outcomes) {
+    for (size_t i = 0; i < outcomes.count; i++)
+        if (!outcomes.items[i].refusal)
+            return;
+    if (outcomes.count)
+        job_fail(job, "%s", outcomes.items[0].refusal);
+    job_fail(job,
+             "%s: error: no statement gives data a distribution, so there is nothing to predict",
+             fit->model->options.path);
+}
+
+quantity *fit_predictions(job *job, mc_fit *fit, bool is_expected, uint64_t seed) {
+    const tables *all = outcomes_study(job, fit);
+    outcomes_require_some(job, fit, predict_outcomes(all));
+    prediction_request request = {.is_expected = is_expected,
+                                  .call_count = outcomes_draw_count(fit)};
+    return outcomes_table(job, fit, predict_function(all, NULL, request).function, seed);
+}
+
+prior_draws fit_prior_draws(job *job, mc_fit *fit, size_t count, uint64_t seed) {
+    const tables *all = outcomes_study(job, fit);
+    const char **refusals = JOB_ARRAY(job, const char *, fit->model->model->variable_count + 1);
+    const draw_function *function = predict_prior(all, refusals, false, count);
+    quantity *table = new_table(job, fit, function->width);
+    table->function = function;
+    table->draws = NULL;
+    table->draw_count = count;
+    table->seed = seed;
+    return (prior_draws){table, refusals};
+}

@@ -1,0 +1,36 @@
+#include "base/output_file.h"
+#include "interfaces/api/result.h"
+
+#include <string.h>
+
+typedef struct {
+    const mc_output *output;
+    const char *text; /* NULL only checks the place. */
+} saving;
+
+static void save(void *argument) {
+    const result_call *call = argument;
+    const saving *request = call->request;
+    job *job = call->result->session.job;
+    if (!request->output->path)
+        job_fail(job, "error: no file was named for the result");
+    output_file *file = output_file_new(job, request->output->path, NULL, request->output->force);
+    if (!request->text)
+        return;
+    size_t length = strlen(request->text);
+    output_file_write(file, request->text, length);
+    if (length && request->text[length - 1] != '\n')
+        output_file_write(file, "\n", 1);
+    output_file_commit(file);
+}
+
+bool mc_output_check(const mc_output *output, mc_failure **error) {
+    return mc_output_save(output, NULL, error);
+}
+
+bool mc_output_save(const mc_output *output, const char *text, mc_failure **error) {
+    mc_result *scratch = result_make(save, &(saving){output, text}, 0, (mc_listener){0}, error);
+    bool is_saved = scratch != NULL;
+    mc_result_free(scratch);
+    return is_saved;
+}

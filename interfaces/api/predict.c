@@ -1,0 +1,292 @@
+#include "base/output_file.h"
+#include "interfaces/api/inputs.h"
+#include "interfaces/api/model.h"
+#include "interfaces/api/option_table.h"
+#include "interfaces/api/outcomes.h"
+#include "runtime/predict/sheet.h"
+
+#include <string.h>
+
+/* The outcomes as draws or as means. */
+typedef struct {
+    quantity *table;
+    outcome_list outcomes;
+    intervals summary; /* Found when first needed. */
+} view;
+
+struct mc_prediction {
+    session session;
+    mc_fit *fit;
+    mc_predict_options options;
+    tables *all;
+    bool *is_wanted;
+    const new_rows *rows;
+    input_columns inputs;
+    view asked, probabilities; /* A summary gives the second for a factor. */
+    mc_outcome *outcomes;
+};
+
+static size_t find_outcome(job *job, outcome_list outcomes, const char *name) {
+    const char **names = JOB_ARRAY(job, const char *, outcomes.count);
+    for (size_t i = 0; i < outcomes.count; i++)
+        if (strcmp(names[i] = outcomes.items[i].name, name) == 0)
+            return i;
+    const char *nearest = text_nearest(name, names, outcomes.count);
+    job_fail(job, "error: --outcome names '%s', which is not an outcome of the model%s", name,
+             nearest ? job_format(job, "; did you mean '%s'?", nearest) : "");
+}
+
+/* Returns the first. They must have the same rows, so as to share a table. */
+static size_t choose_outcomes(job *job, mc_prediction *p) {
+    outcome_list outcomes = predict_outcomes(p->all);
+    outcomes_require_some(job, p->fit, outcomes);
+    p->is_wanted = JOB_ARRAY(job, bool, outcomes.count);
+    char *rest = p->options.outcomes ? job_format(job, "%s", p->options.outcomes) : NULL;
+    bool is_named = false;
+    for (const char *name; (name = strsep(&rest, ", "));)
+        if (*name)
+            is_named = p->is_wanted[find_outcome(job, outcomes, name)] = true;
+    size_t first = 0;
+    while (is_named ? !p->is_wanted[first] : outcomes.items[first].refusal != NULL)
+        first++;
+    for (size_t i = 0; i < outcomes.count; i++) {
+        const outcome *each = &outcomes.items[i];
+        bool has_same_rows = predict_share_rows(p->all, i, first);
+        if (p->is_wanted[i] && each->refusal)
+            job_fail(job, "%s", each->refusal);
+        if (p->is_wanted[i] && !has_same_rows)
+            job_fail(job, "error: '%s' and '%s' have different rows, so predict them one at a time",
+                     outcomes.items[first].name, each->name);
+        if (is_named)
+            continue;
+        p->is_wanted[i] = has_same_rows && !each->refusal;
+        if (!p->is_wanted[i])
+            job_warn(job, "warning: '%s' is left out, as %s; --outcome %s %s", each->name,
+                     each->refusal ? "it cannot be predicted" : "it has other rows", each->name,
+                     each->refusal ? "says why" : "predicts it");
+    }
+    return first;
+}
+
+static data_files *open_new_data(job *job, const mc_prediction *p) {
+    data_options data = inputs_read_options(job, p->options.data, p->session.listener);
+    const data_options *fitted = &p->fit->model->compile->data;
+    data.decimal = data.decimal ? data.decimal : fitted->decimal;
+    data.dates = data.dates ? data.dates : fitted->dates;
+    return data_open(job, &data);
+}
+
+static view view_new(job *job, const mc_prediction *p, bool is_expected, bool spreads_levels) {
+    prediction_request request = {p->is_wanted, is_expected, spreads_levels,
+                                  outcomes_draw_count(p->fit)};
+    prediction_function made = predict_function(p->all, p->rows, request);
+    quantity *table = outcomes_table(job, p->fit, made.function, p->options.seed);
+    table->threads = p->options.threads ? (size_t)p->options.threads : table->threads;
+    return (view){.table = table, .outcomes = made.outcomes};
+}
+
+static void describe_outcomes(job *job, mc_prediction *p) {
+    const data_value *column = sheet_table_column(p->inputs);
+    const size_t *kept = column ? data_kept_rows(job, column) : NULL;
+    p->outcomes = JOB_ARRAY(job, mc_outcome, p->asked.outcomes.count);
+    for (size_t i = 0; i < p->asked.outcomes.count; i++) {
+        const outcome *each = &p->asked.outcomes.items[i];
+        p->outcomes[i] = (mc_outcome){
+            .name = each->name,
+            .type = each->is_integer && !p->options.is_expected ? MC_VALUE_INTEGER : MC_VALUE_REAL,
+            .rank = (size_t)each->shape.rank,
+            .shape = each->shape.extents,
+            .levels = each->levels ? each->levels->labels : NULL,
+            .level_count = each->levels ? each->levels->count : 0,
+            .rows = kept,
+        };
+    }
+}
+
+const char *mc_predict_options_fault(const mc_predict_options *options) {
+    if (options->new_levels && !options->data)
+        return "--new-levels needs new data";
+    if (options->data && mc_data_options_fault(options->data))
+        return mc_data_options_fault(options->data);
+    return option_part_fault("predict", options);
+}
+
+static void prepare(void *argument) {
+    mc_prediction *p = argument;
+    job *job = p->session.job;
+    if (mc_predict_options_fault(&p->options))
+        job_fail(job, "error: %s", mc_predict_options_fault(&p->options));
+    p->options.interval = p->options.interval > 0 ? p->options.interval : p->fit->fit.interval;
+    p->all = outcomes_study(job, p->fit);
+    size_t first = choose_outcomes(job, p);
+    if (p->options.data)
+        p->rows =
+            predict_read_rows(p->all, p->is_wanted, open_new_data(job, p), p->options.new_levels);
+    p->inputs = predict_inputs(p->all, p->rows, first);
+    p->asked = view_new(job, p, p->options.is_expected, p->options.is_expected);
+    describe_outcomes(job, p);
+    if (!mc_fit_is_trusted(p->fit))
+        job_warn(job, "warning: the fit is not to be trusted, and so neither are its predictions");
+}
+
+mc_prediction *mc_fit_predict(mc_fit *fit, const mc_predict_options *options, mc_failure **error) {
+    mc_prediction *p = call_new_handle(sizeof *p, fit->session.listener, error);
+    if (!p)
+        return NULL;
+    p->fit = fit;
+    p->options = *options;
+    if (call_run_interruptibly(&p->session, prepare, p, error))
+        return p;
+    mc_prediction_free(p);
+    return NULL;
+}
+
+void mc_prediction_free(mc_prediction *prediction) {
+    if (prediction)
+        job_free(prediction->session.job);
+}
+
+const mc_outcome *mc_prediction_outcomes(const mc_prediction *prediction, size_t *count) {
+    *count = prediction->asked.outcomes.count;
+    return prediction->outcomes;
+}
+
+typedef struct {
+    mc_prediction *prediction;
+    size_t outcome;
+    double *values[3];
+} copying;
+
+static const outcome *outcome_to_copy(const copying *call, const view *from) {
+    const outcome_list *outcomes = &from->outcomes;
+    if (call->outcome >= outcomes->count)
+        job_fail(call->prediction->session.job, "error: there is no outcome number %zu",
+                 call->outcome);
+    return &outcomes->items[call->outcome];
+}
+
+/* From the order in which the first index varies fastest to that in which the last does. */
+static void copy_reordered(const shape *shape, const double *from, double *to) {
+    size_t count = shape_size(shape);
+    if (shape->rank <= 1) {
+        memcpy(to, from, count * sizeof *to);
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        size_t place = 0, rest = i;
+        for (int d = 0; d < shape->rank; rest /= shape->extents[d++])
+            place = place * shape->extents[d] + rest % shape->extents[d];
+        to[place] = from[i];
+    }
+}
+
+static void copy_draws(void *argument) {
+    const copying *call = argument;
+    job *job = call->prediction->session.job;
+    const outcome *wanted = outcome_to_copy(call, &call->prediction->asked);
+    quantity *table = call->prediction->asked.table;
+    size_t size = shape_size(&wanted->shape), block_size = quantity_block_size(table);
+    if (size == table->width && wanted->shape.rank <= 1) {
+        quantity_fill(job, table, 0, 1, table->draw_count, call->values[0]);
+        return;
+    }
+    double *block = JOB_BLOCK(job, double, block_size * table->width + 1);
+    for (size_t first = 0; first < table->draw_count; first += block_size) {
+        size_t count = MIN(block_size, table->draw_count - first);
+        quantity_fill(job, table, first, 1, count, block);
+        for (size_t i = 0; i < count; i++)
+            copy_reordered(&wanted->shape, block + i * table->width + wanted->offset,
+                           call->values[0] + (first + i) * size);
+    }
+    job_block_free(job, block);
+}
+
+bool mc_prediction_copy_draws(mc_prediction *prediction, size_t outcome, double *values,
+                              mc_failure **error) {
+    return call_run_interruptibly(&prediction->session, copy_draws,
+                                  &(copying){prediction, outcome, {values}}, error);
+}
+
+static const intervals *summarise(const mc_prediction *p, view *v) {
+    if (!v->summary.mean)
+        v->summary = intervals_find(p->session.job, v->table, p->options.interval);
+    return &v->summary;
+}
+
+/* The mean of a factor's codes means nothing, so it is summarised by its levels' probabilities. */
+static view *view_to_summarise(mc_prediction *p, bool has_factor) {
+    if (!has_factor || p->options.is_expected)
+        return &p->asked;
+    if (!p->probabilities.table)
+        p->probabilities = view_new(p->session.job, p, false, true);
+    return &p->probabilities;
+}
+
+static void copy_summary(void *argument) {
+    const copying *call = argument;
+    view *shown = view_to_summarise(
+        call->prediction, outcome_to_copy(call, &call->prediction->asked)->levels != NULL);
+    const outcome *wanted = outcome_to_copy(call, shown);
+    const intervals *summary = summarise(call->prediction, shown);
+    const double *parts[] = {summary->mean, summary->lower, summary->upper};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        copy_reordered(&wanted->shape, parts[i] + wanted->offset, call->values[i]);
+}
+
+bool mc_prediction_copy_summary(mc_prediction *prediction, size_t outcome, double *mean,
+                                double *lower, double *upper, mc_failure **error) {
+    return call_run_interruptibly(&prediction->session, copy_summary,
+                                  &(copying){prediction, outcome, {mean, lower, upper}}, error);
+}
+
+typedef struct {
+    mc_prediction *prediction;
+    unsigned flags;
+    mc_sink sink;
+    const mc_output *output;
+    output_file *file;
+} writing;
+
+static void pass_on(void *context, const char *bytes, size_t length) {
+    const writing *call = context;
+    if (call->file)
+        output_file_write(call->file, bytes, length);
+    else if (!call->sink.write(call->sink.context, bytes, length))
+        job_fail(call->prediction->session.job, "error: cannot write the predictions");
+}
+
+static void write_sheet(void *argument) {
+    writing *call = argument;
+    mc_prediction *p = call->prediction;
+    job *job = p->session.job;
+    if (call->output)
+        call->file =
+            output_file_new(job, call->output->path, "predictions.csv", call->output->force);
+    bool has_draws = call->flags & MC_SHOW_DRAWS, has_factor = false;
+    for (size_t i = 0; i < p->asked.outcomes.count; i++)
+        has_factor |= p->asked.outcomes.items[i].levels != NULL;
+    view *shown = view_to_summarise(p, has_factor && !has_draws);
+    prediction_sheet sheet = {.table = shown->table,
+                              .outcomes = shown->outcomes,
+                              .inputs = p->inputs,
+                              .summary = has_draws ? NULL : summarise(p, shown),
+                              .interval = p->options.interval,
+                              .is_expected = p->options.is_expected,
+                              .write = pass_on,
+                              .context = call};
+    (call->flags & MC_SHOW_JSON ? sheet_write_json : sheet_write_csv)(job, &sheet);
+    if (call->file)
+        output_file_commit(call->file);
+}
+
+bool mc_prediction_write(mc_prediction *prediction, unsigned flags, mc_sink sink,
+                         mc_failure **error) {
+    return call_run_interruptibly(&prediction->session, write_sheet,
+                                  &(writing){prediction, flags, .sink = sink}, error);
+}
+
+bool mc_prediction_save(mc_prediction *prediction, unsigned flags, const mc_output *output,
+                        mc_failure **error) {
+    return call_run_interruptibly(&prediction->session, write_sheet,
+                                  &(writing){prediction, flags, .output = output}, error);
+}

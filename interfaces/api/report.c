@@ -1,0 +1,109 @@
+#include "runtime/report/report.h"
+#include "base/output_file.h"
+#include "base/printable.h"
+#include "base/text.h"
+#include "interfaces/api/fit.h"
+#include "interfaces/api/model.h"
+#include "interfaces/api/result.h"
+
+#include <string.h>
+
+/* The same draws always give the same page. */
+enum { SEED = 1, MOST_NAMED = 5 };
+
+typedef struct {
+    mc_fit *fit;
+    const mc_report_options *options;
+} reporting;
+
+static const model *find_model(job *job, void *fit) {
+    return fit_model(job, fit)->model;
+}
+
+static const source *const *find_sources(job *job, void *fit, size_t *count) {
+    return compiled_sources(fit_model(job, fit)->compiled, count);
+}
+
+static prior_draws find_prior(job *job, void *fit, size_t count) {
+    return fit_prior_draws(job, fit, count, SEED);
+}
+
+static quantity *find_predictions(job *job, void *fit, outcome_list *outcomes) {
+    *outcomes = fit_outcomes(job, fit);
+    return fit_predictions(job, fit, false, SEED);
+}
+
+static density_parts find_parts(job *job, void *fit) {
+    return fit_density_parts(job, fit);
+}
+
+static const char *name_after(job *job, const mc_fit *fit, const char *ending) {
+    return output_file_name_after(job, fit_path(fit, fit->model ? fit->model->name : ""), ending);
+}
+
+static const char *describe_sensitivity(job *job, json_object *findings) {
+    json_object *all = document_member(findings, "sensitivity");
+    text names = {0};
+    size_t count = 0;
+    if (!all)
+        return "";
+    json_object_object_foreach(all, name, entry) {
+        (void)name;
+        if (document_member(entry, "diagnosis") && count++ < MOST_NAMED)
+            text_append(job, &names, "%s%s", count > 1 ? ", " : "Sensitive to the prior: ",
+                        document_string(document_member(entry, "label")));
+    }
+    if (count > MOST_NAMED)
+        text_append(job, &names, " and %zu more", count - MOST_NAMED);
+    return count ? job_format(job, "%s.\n", printable_line(job, names.characters)) : "";
+}
+
+static void make_report(void *argument) {
+    const result_call *call = argument;
+    const reporting *request = call->request;
+    const mc_output *output = request->options->output;
+    job *job = call->result->session.job;
+    mc_fit *fit = request->fit;
+    json_object *findings = document_new(job);
+    call->result->is_trusted = mc_fit_is_trusted(fit);
+    document_put_bool(job, findings, "trusted", call->result->is_trusted);
+    document_put_string(job, findings, "verdict", fit->fit.verdict.line);
+    report_model model = {find_model, find_sources, find_prior, find_predictions, find_parts, fit};
+    call->result->page = report_make(
+        job, &(report_request){&fit->fit, name_after(job, fit, ""), request->options->keep, model},
+        findings);
+    draws_check(fit->fit.draws);
+    const char *note = "";
+    if (output) {
+        output_file *file =
+            output_file_new(job, output->path, name_after(job, fit, ".html"), output->force);
+        output_file_write(file, call->result->page, strlen(call->result->page));
+        const char *path = output_file_commit(file);
+        document_put_string(job, findings, "path", path);
+        note = job_format(job, "Wrote %s.\n", printable_line(job, path));
+    }
+    RESULT_SHOW(call->result, call->flags, document_text(job, findings),
+                job_format(job, "%s%s%s", note, describe_sensitivity(job, findings),
+                           printable_line(job, fit->fit.verdict.line)));
+}
+
+mc_result *mc_fit_report(mc_fit *fit, const mc_report_options *options, unsigned flags,
+                         mc_failure **error) {
+    return result_make(make_report, &(reporting){fit, options}, flags, fit->session.listener,
+                       error);
+}
+
+typedef struct {
+    mc_fit *fit;
+    const char *markup;
+} viewing;
+
+static void make_fragment(void *argument) {
+    viewing *call = argument;
+    call->markup = report_make_fragment(call->fit->session.job, &call->fit->fit);
+}
+
+const char *mc_fit_summary_html(mc_fit *fit, mc_failure **error) {
+    viewing call = {fit, NULL};
+    return call_run(&fit->session, make_fragment, &call, error) ? call.markup : NULL;
+}

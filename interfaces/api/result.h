@@ -1,0 +1,33 @@
+/* The inside of the public handle for a finished analysis. */
+#pragma once
+
+#include "base/list.h"
+#include "interfaces/api/call.h"
+
+struct mc_result {
+    session session;
+    const char *text;
+    const char *json, *page; /* Or NULL. */
+    bool is_trusted;
+    LIST(mc_loo_estimate) estimates;
+};
+
+typedef struct {
+    mc_result *result;
+    const void *request;
+    unsigned flags;
+} result_call;
+
+/* Sets the result's text, evaluating only the forms that the flags ask for. */
+#define RESULT_SHOW(result, flags, as_json, as_text)                                               \
+    do {                                                                                           \
+        (result)->json = (flags)&MC_SHOW_BOTH ? (as_json) : NULL;                                  \
+        (result)->text = (flags)&MC_SHOW_JSON ? (as_json) : (as_text);                             \
+    } while (0)
+
+/* Makes a result, which work fills in. Its argument is a result_call. */
+mc_result *result_make(void (*work)(void *), const void *request, unsigned flags,
+                       mc_listener listener, mc_failure **error);
+
+/* Frees a result that has no text, as on the ranks that only help. */
+mc_result *result_unless_empty(mc_result *result);

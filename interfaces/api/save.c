@@ -1,0 +1,48 @@
+/* Saves a fit that was made with no folder. */
+#include "interfaces/api/fit.h"
+#include "interfaces/api/model.h"
+#include "interfaces/api/result.h"
+
+typedef struct {
+    mc_fit *handle;
+    job *job;
+    const char *out;
+    bool force;
+    const char *folder;
+} saving;
+
+static void save(void *argument) {
+    saving *call = argument;
+    mc_fit *handle = call->handle;
+    if (handle->copies.count == 0)
+        job_fail(call->job, "error: this fit was read from files, so copy those instead");
+    fit saved = handle->fit;
+    destination *destination =
+        destination_new(call->job, call->out, handle->model->name, call->force);
+    folder_begin(call->job, destination, handle->settings, handle->copies);
+    folder_stage_draws(call->job, destination, &saved, &handle->header,
+                       (size_t)mc_fit_defaults().threads);
+    folder_finish(call->job, destination, &saved, handle->settings);
+    call->folder = saved.folder;
+}
+
+/* A job of its own removes and unlocks the folder at once after a failure. */
+static void save_in_scratch(void *argument) {
+    saving *call = argument;
+    job *job = call->handle->session.job;
+    if (!job_run(call->job, save, call))
+        job_fail(job, "%s", job_error(call->job));
+    call->handle->fit.folder = job_format(job, "%s", call->folder);
+}
+
+const char *mc_fit_save(mc_fit *fit, const char *out, bool force, mc_failure **error) {
+    mc_result *scratch = call_new_handle(sizeof *scratch, (mc_listener){0}, error);
+    if (!scratch)
+        return NULL;
+    saving call = {fit, scratch->session.job, out, force, NULL};
+    bool is_saved = call_run(&fit->session, save_in_scratch, &call, error);
+    mc_result_free(scratch);
+    if (!is_saved && fit->model)
+        call_report_interrupt(&fit->model->session, error);
+    return is_saved ? fit->fit.folder : NULL;
+}

@@ -1,0 +1,58 @@
+#include "base/clock.h"
+#include "interfaces/api/outcomes.h"
+#include "interfaces/api/run.h"
+#include "runtime/predict/simulation.h"
+
+enum { DEFAULT_DRAWS = 1000 };
+
+static simulation plan_simulation(job *job, const mc_model *model, const mc_fit_options *options) {
+    const tables *all = predict_tables(job, compiled_original(model->compiled));
+    size_t count = (size_t)options->chains * (size_t)options->draws;
+    const char **refusals = JOB_ARRAY(job, const char *, model->model->variable_count + 1);
+    simulation plan = {.model = model->model,
+                       .prior = predict_prior(all, refusals, true, count),
+                       .outcomes = predict_outcomes(all),
+                       .chains = (size_t)options->chains,
+                       .length = (size_t)options->draws,
+                       .threads = (size_t)options->threads,
+                       .seed = options->seed};
+    plan.completion = predict_simulation(all, count);
+    if (plan.completion->width == 0)
+        job_fail(job, "%s: error: the model has nothing to draw", model->options.path);
+    return plan;
+}
+
+static void simulate(void *argument) {
+    run_request request = *(const run_request *)argument;
+    mc_fit *handle = request.handle;
+    job *job = handle->session.job;
+    mc_fit_options options = *request.options;
+    double start = clock_seconds();
+    options.draws = options.draws == MC_AUTOMATIC ? DEFAULT_DRAWS : options.draws;
+    options.thin = 1;
+    request.options = &options;
+    request.destination = run_begin(job, handle->model, MC_USE_SIMULATE, &options, &handle->copies,
+                                    &handle->settings);
+    simulation plan = plan_simulation(job, handle->model, &options);
+    fit *fit = &handle->fit;
+    fit->draws = simulation_run(job, &plan);
+    fit->is_simulated = true;
+    fit->interval = options.interval;
+    fit->assessment =
+        diagnostics_assess(diagnostics_new(job, fit->draws, fit->interval, plan.threads));
+    fit->verdict.line = "These are independent draws from the prior. No data were fitted.";
+    run_finish(&request, &(sampling_result){.sampling_seconds = clock_seconds() - start}, start);
+}
+
+mc_fit *mc_model_simulate(mc_model *model, const mc_fit_options *options, mc_failure **error) {
+    mc_fit *handle = call_new_handle(sizeof *handle, model->session.listener, error);
+    if (!handle)
+        return NULL;
+    handle->model = model;
+    model->fit_count++;
+    if (call_run_interruptibly(&handle->session, simulate,
+                               &(run_request){handle, .options = options}, error))
+        return handle;
+    mc_fit_free(handle);
+    return NULL;
+}

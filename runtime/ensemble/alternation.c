@@ -1,0 +1,200 @@
+#include "runtime/ensemble/alternation.h"
+
+#include "runtime/chain/transitions.h"
+
+#include <math.h>
+
+/* Warm-up doubles from the first length while the chains disagree. */
+enum { FIRST_LENGTH = 40, MOST_LENGTH = 1280 };
+#define MOST_DISAGREEMENT 0.5
+#define TARGET_ACCEPT 0.88
+#define FIRST_STEP 0.6
+/* Where fewer long moves than this are accepted, slice moves are added. */
+#define LEAST_ACCEPTANCE 0.4
+/* In operations, for one iteration. */
+#define MOST_COST 5e7
+#define CHEAP_COST 1e5
+#define MOST_STEPS 500.0
+/* Beyond this, the scans propose poorly. */
+#define MOST_MISFIT 4.0
+/* The log of the factor by which a funnel changes the latent values' widths. */
+#define LEAST_DEPTH 0.6
+/* NUTS is judged once it has a metric, and by its slowest element, which looks slower than it is.
+ */
+enum { FIRST_COMPARED_ROUND = 5, LEAST_COMPARED = 30 };
+#define MOST_CORRELATION 0.97
+#define MARGIN 4.0
+#define LEAST_LONG_CHANCE 0.1
+
+static bool has_carriers(const ensemble *ensemble) {
+    return ensemble->members[0].chain->carrier != NULL;
+}
+
+static bool is_explored(const ensemble *ensemble) {
+    const exploration *e = ensemble->exploration;
+    return e && e->marginal && !e->has_images && e->marginal->chain->model == ensemble->model;
+}
+
+static double cost_of(const ensemble *ensemble) {
+    return carrier_cost(ensemble->exploration,
+                        ensemble->model->discrete_count ? ensemble->indicators : NULL);
+}
+
+bool alternation_is_possible(const ensemble *ensemble) {
+    const exploration *e = ensemble->exploration;
+    if (!is_explored(ensemble) || !sampling_chooses_kernel(ensemble->options) || e->has_twins ||
+        e->partition->has_latent_scales)
+        return false;
+    /* The kernel cannot go where Laplace's method fails, so the scans must have found no mass
+     * there. */
+    if (e->partition->hyper_count > 0 && !e->is_complete)
+        return false;
+    return ensemble->model->discrete_count > 0 ||
+           (e->partition->hyper_count > 0 && cost_of(ensemble) < MOST_COST);
+}
+
+/* In leapfrog steps, for an effective draw. */
+static double expected_steps(const ensemble *ensemble) {
+    const exploration *e = ensemble->exploration;
+    double iterations = e->partition->is_normal ? 1.3 : 2 + 2 * e->peaks.items[0].misfit;
+    return iterations * (2 + cost_of(ensemble) / chain_step_cost(ensemble->model));
+}
+
+static bool is_affordable(const ensemble *ensemble) {
+    return ensemble->exploration->peaks.items[0].misfit < MOST_MISFIT &&
+           (expected_steps(ensemble) < MOST_STEPS || cost_of(ensemble) < CHEAP_COST);
+}
+
+bool alternation_is_preferred(const ensemble *ensemble) {
+    const exploration *e = ensemble->exploration;
+    if (!alternation_is_possible(ensemble))
+        return false;
+    if (ensemble->model->discrete_count > 0 || e->has_jumps)
+        return true;
+    /* Tempering looks harder for further peaks. */
+    return exploration_needs_long_moves(e) && exploration_separate_peaks(e) <= 1 &&
+           is_affordable(ensemble);
+}
+
+static double funnel_depth(const exploration *e) {
+    double depth = 0;
+    for (size_t k = 0; k < e->scans.count; k++)
+        depth = fmax(depth, scan_funnel_depth(&e->scans.items[k]));
+    return depth / (double)MAX(e->partition->latent_count, 1);
+}
+
+bool alternation_beats_nuts(const warmup *warmup) {
+    const ensemble *ensemble = warmup->ensemble;
+    if (warmup->has_alternated || !alternation_is_possible(ensemble) ||
+        exploration_separate_peaks(ensemble->exploration) > 1)
+        return false;
+    /* Where non-centring has not opened a deep funnel, NUTS visits its neck seldom and for long,
+     * and a run that has not yet been there looks healthy. */
+    bool is_ending = warmup->stage != STAGE_EXPLORE,
+         is_late = warmup->round >= FIRST_COMPARED_ROUND;
+    bool is_shut = !warmup->shared.centring || warmup->divergences > 0;
+    if ((is_ending || is_late) && is_shut && funnel_depth(ensemble->exploration) > LEAST_DEPTH &&
+        is_affordable(ensemble))
+        return true;
+    window latest = warmup->pooled;
+    latest.length = MIN(warmup->last_length, latest.chains[0]->capacity);
+    if (!is_late || latest.length < LEAST_COMPARED)
+        return false;
+    double correlation = fmin(window_autocorrelation(&latest), MOST_CORRELATION);
+    double steps = warmup->leapfrogs * (1 + correlation) / (1 - correlation);
+    return steps > MARGIN * expected_steps(ensemble);
+}
+
+bool alternation_is_used(const ensemble *ensemble) {
+    return ensemble->members[0].chain->kernel.move == alternating_move;
+}
+
+void alternation_equip(ensemble *ensemble) {
+    const indicators *indicators = ensemble->model->discrete_count ? ensemble->indicators : NULL;
+    if (!is_explored(ensemble) || !(indicators || alternation_is_possible(ensemble) ||
+                                    (sampler_of(ensemble->options)->has_long_moves &&
+                                     exploration_needs_long_moves(ensemble->exploration))))
+        return;
+    for (size_t c = 0; c < ensemble->count; c++) {
+        chain *chain = ensemble->members[c].chain;
+        chain->carrier = carrier_new(ensemble->job, ensemble->exploration, indicators, chain,
+                                     ensemble->options->max_depth);
+    }
+}
+
+/* They may cost about as much as the kernel does. */
+bool alternation_add_long_moves(const warmup *warmup) {
+    const ensemble *ensemble = warmup->ensemble;
+    if (!has_carriers(ensemble) || !sampler_of(ensemble->options)->has_long_moves ||
+        !exploration_needs_long_moves(ensemble->exploration))
+        return false;
+    double own = warmup->leapfrogs * chain_step_cost(ensemble->model) + CHEAP_COST;
+    for (size_t c = 0; c < ensemble->count; c++)
+        carrier_set_chance_of_long_moves(ensemble->members[c].chain->carrier,
+                                         fmax(own / cost_of(ensemble), LEAST_LONG_CHANCE));
+    return true;
+}
+
+static void plan_round(warmup *warmup, long length) {
+    long given = warmup->ensemble->options->warmup;
+    length = given == SAMPLING_AUTOMATIC ? length : given - warmup->iterations;
+    if (length > 0)
+        warmup_plan_round(warmup, STAGE_ALTERNATING, length, warmup->iterations + length);
+    else
+        warmup->stage = STAGE_TUNED;
+}
+
+void alternation_plan(warmup *warmup) {
+    ensemble *ensemble = warmup->ensemble;
+    warmup->has_alternated = true;
+    warmup->shared.centring = NULL;
+    ensemble->long_steps = NULL;
+    warmup->leapfrogs = 1 + cost_of(ensemble) / chain_step_cost(ensemble->model);
+    for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++) {
+        m->is_pooled = true;
+        m->chain->kernel = (kernel){.move = alternating_move,
+                                    .metric = &m->own_metric,
+                                    .step = FIRST_STEP,
+                                    .max_depth = ensemble->options->max_depth};
+    }
+    plan_round(warmup, FIRST_LENGTH);
+}
+
+static void begin_tuning(member *member, const void *context) {
+    (void)context;
+    kernel inner = {.move = nuts_move, .step = member->chain->kernel.step};
+    member->tuner = step_tuner_new(&inner, TARGET_ACCEPT, 3);
+}
+
+static bool tune(member *member, const void *context) {
+    chain *chain = member->chain;
+    history_add(&member->history, chain->here);
+    chain->kernel.step = step_tuner_update(&member->tuner, chain->stats[STAT_ACCEPT]);
+    return warmup_save(member, context);
+}
+
+bool alternation_use_slices(const ensemble *ensemble, bool uses_slices) {
+    bool has_changed = false;
+    for (size_t c = 0; c < ensemble->count; c++)
+        has_changed = carrier_use_slices(ensemble->members[c].chain->carrier, uses_slices);
+    return has_changed;
+}
+
+bool alternation_advance(warmup *warmup) {
+    ensemble *ensemble = warmup->ensemble;
+    if (!warmup_round(warmup, &(round_steps){begin_tuning, tune, warmup_end_tuning}))
+        return false;
+    double acceptance = 0;
+    for (size_t c = 0; c < ensemble->count; c++)
+        acceptance += carrier_take_acceptance(ensemble->members[c].chain->carrier);
+    bool uses_slices = ensemble->model->discrete_count > 0 ||
+                       acceptance < LEAST_ACCEPTANCE * (double)ensemble->count;
+    alternation_use_slices(ensemble, uses_slices);
+    window latest = warmup->pooled;
+    latest.length = MIN(warmup->last_length * 3 / 4, latest.chains[0]->capacity);
+    if (2 * warmup->last_length <= MOST_LENGTH && window_disagreement(&latest) > MOST_DISAGREEMENT)
+        plan_round(warmup, 2 * (long)warmup->last_length);
+    else
+        warmup->stage = STAGE_TUNED;
+    return true;
+}

@@ -1,0 +1,16 @@
+/* Where the chains begin. */
+#pragma once
+
+#include "runtime/ensemble/ensemble.h"
+
+enum { START_ATTEMPTS = 100 };
+
+/* Tries random positions until the density and its gradient are finite. The elements of initial
+ * that are not NaN are kept; it may be NULL. On failure the model can explain the last attempt. */
+bool start_find(chain *chain, random_stream *random, const double *initial,
+                const int64_t *initial_discrete);
+
+/* Finds each chain a start, or fails the job; explores the posterior from there; and moves the
+ * chains to the mass that was found. The explored model is the ensemble's, or that with its
+ * discrete parameters summed out, or NULL for no exploration. */
+void start_chains(ensemble *ensemble, const model *explored);

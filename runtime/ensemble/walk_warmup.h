@@ -1,0 +1,11 @@
+/* Tunes a random walk: each element's scale, then their covariance, then the size of the step. */
+#pragma once
+
+#include "runtime/ensemble/warmup.h"
+
+/* It follows the climb, and ends at STAGE_TUNED. */
+void walk_warmup_plan(warmup *warmup);
+bool walk_warmup_advance(warmup *warmup);
+
+/* Gives each chain's kernel the context that a walk has at the present stage. */
+void walk_warmup_equip(warmup *warmup);

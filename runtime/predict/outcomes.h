@@ -1,0 +1,117 @@
+/* What a model's `~` statements say about a fit, as numbers for each of its draws. The compiler
+ * supplies the functions, and interfaces/api/fit.h joins them to a fit. */
+#pragma once
+
+#include "runtime/data/data.h"
+#include "runtime/draws/draws.h"
+
+/* One thread's state for a draw_function. */
+typedef struct draw_workspace draw_workspace;
+
+/* From the parameters of a draw, at their places in the model's output row, to some numbers. */
+typedef struct draw_function draw_function;
+struct draw_function {
+    size_t width;      /* Of the result. */
+    const bool *reads; /* For each of the model's variables, whether it is read from the row. */
+    /* Returns NULL when memory is short. */
+    draw_workspace *(*workspace_new)(const draw_function *function);
+    void (*workspace_free)(draw_workspace *work);
+    run_status (*run)(draw_workspace *work, double *row, random_stream *random, double *values);
+    /* Why the last run failed, as a full message. The row must be unchanged. */
+    const char *(*explain)(job *job, draw_workspace *work);
+};
+
+/* Some fields of a draw, and their place in the row. */
+typedef struct {
+    size_t field, place, count;
+} quantity_copy;
+
+/* A table with `width` numbers for each draw, which are computed when they are asked for. Draws are
+ * counted from zero, chain after chain. A draw's numbers depend only on the seed and on its number,
+ * never on the threads or on the order of the calls. */
+typedef struct {
+    size_t width, draw_count;
+    size_t threads;
+    uint64_t seed;
+
+    const draw_function *function; /* If NULL, the numbers are the copied ones themselves. */
+    const draws *draws;            /* NULL if nothing is copied. */
+    LIST(quantity_copy) copies;
+    size_t row_size;
+    LIST(struct quantity_worker *) workers; /* Kept between calls. */
+} quantity;
+
+/* Fills values[i * width + column] for the draws first + i * step, on several threads. To bound the
+ * memory, take a block of draws at a time; quantity_block_size gives a good count. */
+void quantity_fill(job *job, quantity *table, size_t first, size_t step, size_t count,
+                   double *values);
+size_t quantity_block_size(const quantity *table);
+
+/* Fills values[c * draw_count + draw] for the columns first + c. Each call computes every draw
+ * whole, so ask for as many columns as memory allows. */
+void quantity_fill_columns(job *job, quantity *table, size_t first, size_t count, double *values);
+
+/* A variable that the model observes. Its elements are in Stan's CSV order: the first index, which
+ * is the row, varies fastest. */
+typedef struct {
+    const char *name;
+    span where; /* Of the first statement that observes it. */
+    shape shape;
+    bool is_integer;
+    const label_set *levels; /* For a factor, whose values are codes from 1. Otherwise NULL. */
+    const double *observed;  /* NaN at a blank. NULL if the data lack the variable. */
+    /* NULL, or for each element: 1 if the true value is at least the observed one, -1 if it is at
+     * most that, and otherwise 0. Predictions are of the true value. */
+    const signed char *censoring;
+    size_t first_unit; /* That of its first row. Outcomes of one table share their units. */
+    /* Its first column among the predictions, which are NaN where no statement gives an element a
+     * distribution. */
+    size_t offset;
+    const char *refusal; /* NULL, or why it cannot be predicted; it then has no columns. */
+} outcome;
+
+typedef LIST(outcome) outcome_list;
+
+typedef struct {
+    const char *name; /* NULL for a column that only stands for its table. */
+    const data_value *data;
+} input_column;
+
+typedef LIST(input_column) input_columns;
+
+/* The pointwise log likelihood. A unit is a row, and each table with outcomes has its own. */
+typedef struct {
+    quantity *table; /* A column for each unit. */
+    /* NULL, or a flag for each unit that no statement reaches, such as a row with a blank outcome.
+     * Its column is zero, and it is not an observation. */
+    const bool *is_empty;
+    /* Equal for two fits only if they have the same observed values in the same units. */
+    uint64_t fingerprint;
+    uint64_t transforms; /* A hash of any expressions, such as log(y), that stand for outcomes. */
+    const char *name;    /* Of the first outcome, or "log_lik". */
+    /* NULL, or "orders.csv: row 7" for a unit. */
+    const char *(*locate)(job *job, const void *context, size_t unit);
+    const void *context;
+} pointwise;
+
+/* A statement that adds to the log density. */
+typedef struct {
+    span where;
+    const char *variable; /* What it distributes, or NULL. */
+    bool is_likelihood;   /* It weighs data. The rest are the prior. */
+    bool is_top_level;    /* A prior that reads no parameter but the one that it distributes. */
+} density_part;
+
+/* The parts sum to the log density, with no Jacobian and nothing summed out. */
+typedef struct {
+    quantity *table; /* A column for each part. */
+    LIST(density_part) parts;
+} density_parts;
+
+/* Independent draws from the prior. */
+typedef struct {
+    quantity *table; /* Its columns are the model's output row; see model_variable.offset. */
+    /* For each of the model's variables: NULL, or a sentence that says why it has no draws, as when
+     * its prior is improper. Its columns are then NaN. */
+    const char *const *refusals;
+} prior_draws;

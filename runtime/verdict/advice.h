@@ -1,0 +1,43 @@
+/* The changes that a problem's advice offers. Each is offered only where the model and the run's
+ * options show that it applies, so draws from files get those that suit any model and sampler. */
+#pragma once
+
+#include "runtime/verdict/causes.h"
+
+/* Clauses such as "use --max-depth 12", the most promising first. */
+typedef struct {
+    const inquiry *inquiry;
+    name_list clauses;
+} advice;
+
+void advice_add(advice *advice, const char *format, ...) PRINTF_LIKE(2, 3);
+/* One sentence that offers each clause in turn. There is at least one. */
+const char *advice_text(const advice *advice);
+
+typedef enum {
+    CHOICE_OF_TUNING = 1, /* --step-size, or a short --warmup */
+    CHOICE_OF_START = 2,
+    CHOICE_OF_SAMPLER = 4
+} user_choice;
+
+/* Offers to leave out whichever of these the user gave. */
+void advice_leave_out(advice *advice, unsigned choices);
+/* For a sampler that adapts a step which can diverge, unless its target is already high. */
+void advice_shorten_step(advice *advice);
+/* A longer run, which would have so many draws in each chain. */
+void advice_lengthen_run(advice *advice, size_t length);
+/* A prior, or a narrower one, for those of the variables that are continuous parameters. */
+void advice_narrow_priors(advice *advice, name_list variables);
+/* Tempering, unless the run used it or the model cannot. */
+void advice_temper(advice *advice);
+
+/* What the model says. Each gives NULL or false for draws that came without one. */
+
+const model_variable *advice_declaration(const inquiry *inquiry, const char *variable);
+/* Whether the term is the variable's prior, or part of it. */
+bool advice_is_prior_of(const model_term *term, const char *variable);
+bool advice_term_reads(const inquiry *inquiry, const model_term *term, const char *variable);
+/* Whether some term of the likelihood reads the variable, or any at all if that is NULL. */
+bool advice_is_in_likelihood(const inquiry *inquiry, const char *variable);
+/* Whether the model has no discrete parameter that it cannot sum out. */
+bool advice_can_sum_out(const inquiry *inquiry);

@@ -1,0 +1,165 @@
+/* Causes that lie in the support: no end to it, an end that is not declared, or too much mass at a
+ * declared one. */
+#include "runtime/verdict/advice.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { COLUMNS_EXAMINED = 200 };
+/* No real quantity is known this badly, in any unit. */
+#define ABSURD_SD 1e15
+/* For a chain that also fails to settle, and has no prior to hold it. */
+#define DRIFTING_SD 1e3
+#define DRIFTING_R_HAT 1.05
+
+static bool runs_away(const inquiry *inquiry, size_t column) {
+    const draws_variable *variable = inquiry_variable(inquiry, column);
+    const column_summary *summary = &inquiry->assessment->columns[column];
+    if (variable->has_flat_prior && isinf(variable->upper - variable->lower) &&
+        summary->sd > DRIFTING_SD && summary->r_hat > DRIFTING_R_HAT)
+        return true;
+    return summary->sd > ABSURD_SD;
+}
+
+bool find_improper(inquiry *inquiry) {
+    name_list names = {0}, unused = {0};
+    bool is_flat = true;
+    double largest = 0;
+    for (size_t s = 0; s < inquiry->suspects.count; s++) {
+        size_t column = inquiry->suspects.items[s];
+        if (!runs_away(inquiry, column))
+            continue;
+        const column_summary *summary = &inquiry->assessment->columns[column];
+        const char *name = inquiry_variable(inquiry, column)->name;
+        inquiry_name(inquiry, &names, name);
+        if (advice_is_in_likelihood(inquiry, NULL) && !advice_is_in_likelihood(inquiry, name))
+            inquiry_name(inquiry, &unused, name);
+        is_flat &= inquiry_variable(inquiry, column)->has_flat_prior;
+        largest = fmax(largest, fmax(fabs(summary->mean), summary->sd));
+    }
+    if (names.count == 0)
+        return false;
+    const char *listed = inquiry_listed(inquiry, names);
+    const char *check = !unused.count
+                            ? ""
+                            : job_format(inquiry->job, ", and check that the likelihood uses %s",
+                                         inquiry_listed(inquiry, unused));
+    inquiry_report(
+        inquiry, "improper", names,
+        job_format(inquiry->job,
+                   "The posterior looks improper: the draws of %s drift out to %.0e, and %s "
+                   "holds them in.",
+                   listed, largest, is_flat ? "no prior" : "nothing"),
+        job_format(inquiry->job, "Give %s a proper prior on the scale that you expect%s.", listed,
+                   check));
+    find_endless_ridge(inquiry);
+    return true;
+}
+
+/* The draw at a share of the way in from one end. */
+static double from_end(const double *sorted, size_t count, bool is_upper, double share) {
+    size_t place = (size_t)(share * (double)count);
+    return sorted[is_upper ? count - 1 - place : place];
+}
+
+static const char *vanishing_prior(const model_variable *declared) {
+    if (declared && strcmp(declared->support, "positive") == 0)
+        return ", such as gamma(2, ...)";
+    return declared && strcmp(declared->support, "(0, 1)") == 0 ? ", such as beta(2, 2)" : "";
+}
+
+/* Distances from the bound that span many powers of ten mean a density that is infinite there. */
+static bool report_mass(inquiry *inquiry, size_t column, const double *sorted, bool is_upper) {
+    const draws_variable *variable = inquiry_variable(inquiry, column);
+    double bound = is_upper ? variable->upper : variable->lower;
+    double near = fabs(from_end(sorted, inquiry->count, is_upper, 0.05) - bound);
+    double far = fabs(from_end(sorted, inquiry->count, is_upper, 0.95) - bound);
+    if (isinf(bound) || (near > 1e-12 * fmax(far, fabs(bound)) && near > 1e-100))
+        return false;
+    name_list names = {0};
+    const char *label = inquiry->draws->columns[column].label;
+    inquiry_name(inquiry, &names, label);
+    inquiry_report(
+        inquiry, "bound", names,
+        job_format(inquiry->job,
+                   "The draws of %s pile up against its %s bound of %g, closer than a number can "
+                   "tell. The density is infinite there, and the posterior may be improper.",
+                   label, is_upper ? "upper" : "lower", bound),
+        job_format(inquiry->job, "Give %s a prior that vanishes at the bound%s%s.", variable->name,
+                   vanishing_prior(advice_declaration(inquiry, variable->name)),
+                   advice_is_in_likelihood(inquiry, variable->name)
+                       ? ", and check that the model cannot fit the data exactly"
+                       : ""));
+    return true;
+}
+
+/* Near a wall the draws are as dense as further in. In a tail they thin out: for a normal, the
+ * outermost twentieth spreads over about twice the distance of the next fifth. */
+static bool report_wall(inquiry *inquiry, size_t column, const double *sorted, bool is_upper) {
+    const draws_variable *variable = inquiry_variable(inquiry, column);
+    double edge = from_end(sorted, inquiry->count, is_upper, 0);
+    double outer = fabs(from_end(sorted, inquiry->count, is_upper, 0.05) - edge);
+    double inner = fabs(from_end(sorted, inquiry->count, is_upper, 0.25) - edge) - outer;
+    double gap = fabs((is_upper ? variable->upper : variable->lower) - edge);
+    /* Without the model, an edge near zero is most likely a declared bound. */
+    if (!inquiry->draws->has_model)
+        gap = fabs(edge);
+    if (!(outer < 0.45 * inner && gap > inner) ||
+        inquiry->assessment->columns[column].ess_bulk < 100)
+        return false;
+    name_list names = {0};
+    const char *label = inquiry->draws->columns[column].label, *side = is_upper ? "upper" : "lower";
+    /* A structure such as a simplex takes no bounds. */
+    const model_variable *declared = advice_declaration(inquiry, variable->name);
+    bool is_plain = declared && !declared->has_multiplier &&
+                    declared->position_count == variable->column_count &&
+                    !strstr(declared->support, "ordered");
+    double digit = pow(10, floor(log10(inner)));
+    inquiry_name(inquiry, &names, label);
+    inquiry_report(
+        inquiry, "bound", names,
+        job_format(inquiry->job,
+                   "The draws of %s stop dead at about %g, against a bound%s. Trajectories "
+                   "diverge when they hit it.",
+                   label, round(edge / digit) * digit + 0.0,
+                   declared ? " that its declaration does not state" : ""),
+        is_plain
+            ? job_format(inquiry->job, "Declare the bound, as in <%s=...> on %s.", side,
+                         variable->name)
+            : job_format(inquiry->job, "Transform %s so that it cannot pass the bound.", label));
+    return true;
+}
+
+typedef bool end_test(inquiry *inquiry, size_t column, const double *sorted, bool is_upper);
+
+static bool examine_column(inquiry *inquiry, size_t column, end_test *report) {
+    double *sorted = inquiry_sorted(inquiry, column);
+    bool is_found = report(inquiry, column, sorted, false) || report(inquiry, column, sorted, true);
+    job_block_free(inquiry->job, sorted);
+    return is_found;
+}
+
+static bool examine_ends(inquiry *inquiry, end_test *report) {
+    for (size_t s = 0; s < MIN(inquiry->suspects.count, COLUMNS_EXAMINED); s++)
+        if (examine_column(inquiry, inquiry->suspects.items[s], report))
+            return true;
+    return false;
+}
+
+bool find_mass_at_bound(inquiry *inquiry) {
+    /* A scalar that has sunk all the way to its bound looks like a constant. */
+    for (size_t k = 0; k < inquiry->draws->column_count; k++) {
+        const draws_variable *variable = inquiry_variable(inquiry, k);
+        if (variable->role == ROLE_PARAMETER && variable->column_count == 1 &&
+            inquiry->assessment->columns[k].kind == COLUMN_FIXED &&
+            examine_column(inquiry, k, report_mass))
+            return true;
+    }
+    return examine_ends(inquiry, report_mass);
+}
+
+/* A wall that the draws reach stops a good share of the trajectories. */
+bool find_wall(inquiry *inquiry) {
+    return inquiry->assessment->divergences > inquiry->count / 50 &&
+           examine_ends(inquiry, report_wall);
+}

@@ -1,0 +1,24 @@
+find_package(BISON 3.6 REQUIRED)
+find_package(FLEX REQUIRED)
+
+set(generated ${PROJECT_BINARY_DIR}/grammar)
+file(MAKE_DIRECTORY ${generated})
+bison_target(parser ${PROJECT_SOURCE_DIR}/grammar/parser.y ${generated}/parser.c
+             DEFINES_FILE ${generated}/parser.h COMPILE_FLAGS "-Wall -Werror")
+flex_target(scanner ${PROJECT_SOURCE_DIR}/grammar/scanner.l ${generated}/scanner.c)
+add_flex_bison_dependency(scanner parser)
+
+add_executable(index_library compiler/library/index_library.c base/capacity.c base/files.c base/job.c
+                             base/list.c base/source.c base/text.c)
+target_include_directories(index_library PRIVATE ${PROJECT_SOURCE_DIR})
+file(GLOB_RECURSE function_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+     compiler/library/*.functions)
+add_custom_command(
+  OUTPUT ${generated}/library_index.c
+  COMMAND index_library ${generated}/library_index.c ${function_files}
+  DEPENDS index_library ${function_files}
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+  VERBATIM)
+
+target_sources(mcmcc_core PRIVATE ${BISON_parser_OUTPUTS} ${FLEX_scanner_OUTPUTS}
+                                  ${generated}/library_index.c)
