@@ -4,7 +4,7 @@ typedef struct {
     job *scratch;
     void (*work)(job *, void *);
     void *context;
-} step;
+} scratch_call;
 
 static void release(void *scratch) {
     job_free(scratch);
@@ -15,13 +15,13 @@ job *scratch_new(job *owner) {
 }
 
 static void take(void *argument) {
-    const step *taken = argument;
+    const scratch_call *taken = argument;
     taken->work(taken->scratch, taken->context);
 }
 
 void scratch_run(job *owner, void (*work)(job *scratch, void *context), void *context) {
     job *scratch = scratch_new(owner);
-    if (!job_run(scratch, take, &(step){scratch, work, context}))
+    if (!job_run(scratch, take, &(scratch_call){scratch, work, context}))
         job_fail(owner, "%s", job_error(scratch));
     job_release(owner, scratch);
 }

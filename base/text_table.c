@@ -5,17 +5,17 @@
 /* A wider cell pushes its own row along, so that one long label does not spread every row. */
 enum { WIDEST_COLUMN = 40, GAP = 2 };
 
-static bool is_drawing(const table *table, size_t column) {
+static bool is_drawing(const text_table *table, size_t column) {
     return table->ends_with_drawing && column + 1 == table->column_count;
 }
 
-void table_add_row(job *job, table *table, const char *const *cells) {
+void text_table_add_row(job *job, text_table *table, const char *const *cells) {
     for (size_t c = 0; c < table->column_count; c++)
         LIST_PUSH(job, table->cells,
                   is_drawing(table, c) ? cells[c] : printable_line(job, cells[c]));
 }
 
-void table_write(job *job, const table *table, text *out) {
+void text_table_write(job *job, const text_table *table, text *out) {
     size_t *widths = JOB_ARRAY(job, size_t, table->cells.count);
     size_t *column_widths = JOB_ARRAY(job, size_t, table->column_count);
     for (size_t i = 0; i < table->cells.count; i++) {

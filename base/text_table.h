@@ -10,8 +10,8 @@ typedef struct {
     /* The last column is our own text and is not aligned. This spares loading a locale. */
     bool ends_with_drawing;
     LIST(const char *) cells; /* Row after row. */
-} table;
+} text_table;
 
 /* Adds column_count cells, which may hold any text. */
-void table_add_row(job *job, table *table, const char *const *cells);
-void table_write(job *job, const table *table, text *out);
+void text_table_add_row(job *job, text_table *table, const char *const *cells);
+void text_table_write(job *job, const text_table *table, text *out);

@@ -22,14 +22,14 @@ typedef struct {
 typedef struct {
     void *scanner;
     span place; /* Of the text that the scanner matched last. */
-} input;
+} scanner_input;
 
 struct reader {
     job *job;
     ast_program *program;
     const ast_program *earlier; /* As for parse_program. */
     bool is_library;
-    input inputs[PARSE_MOST_INCLUDE_DEPTH + 1];
+    scanner_input inputs[PARSE_MOST_INCLUDE_DEPTH + 1];
     int include_depth, include_count;
     size_t text_bytes; /* Of the model and all that it has included. */
 
@@ -54,7 +54,7 @@ static inline span *tokens_place(reader *reader) {
     return &reader->inputs[reader->include_depth].place;
 }
 
-/* build.c */
+/* ast_build.c */
 span build_span(span first, span last);
 ast_expression *build_node(reader *reader, ast_expression_kind kind, span where,
                            ast_expressions operands);
@@ -80,8 +80,8 @@ void build_clause(reader *reader, ast_variable *variable, span word, ast_word na
                   ast_strings strings);
 void build_block(reader *reader, span name);
 
-/* habits.c */
-void habits_fail_if_known(job *job, span where);
+/* foreign_syntax.c */
+void foreign_syntax_fail_if_known(job *job, span where);
 
 /* syntax_errors.c */
 typedef struct {

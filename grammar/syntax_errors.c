@@ -45,7 +45,7 @@ void syntax_fail_character(reader *reader) {
         {"\u2264", "'at most' is written <="},
         {"\u2265", "'at least' is written >="}};
     span where = *tokens_place(reader);
-    habits_fail_if_known(reader->job, where);
+    foreign_syntax_fail_if_known(reader->job, where);
     const char *message = find_hint(where, hints, COUNT_OF(hints));
     unsigned char first = (unsigned char)where.source->text[where.begin];
     if (message)
@@ -174,7 +174,7 @@ void syntax_fail(reader *reader, const expectation *expected) {
         span_fail(job, after_previous, "a ';' is missing at the end of this statement%s",
                   is_cut_by_comment(after_previous) ? "\n// starts a comment; %/% divides integers."
                                                     : "");
-    habits_fail_if_known(job, here.where);
+    foreign_syntax_fail_if_known(job, here.where);
     if (open.kind && (here.kind == YYEOF || (open.kind != '{' && !expected->value &&
                                              (here.kind == ';' || here.kind == '}'))))
         span_fail(job, open.where, "this '%c' is never closed", open.kind);

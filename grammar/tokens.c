@@ -156,7 +156,7 @@ static void open_text(reader *reader, span text) {
                   reader->is_library ? 0 : reader->text_bytes);
     LIST_PUSH(reader->job, reader->program->sources, text.source);
     reader->inputs[reader->include_depth] =
-        (input){scanner_new(reader, text), {text.source, text.begin, text.begin}};
+        (scanner_input){scanner_new(reader, text), {text.source, text.begin, text.begin}};
 }
 
 /* Tries beside the file that has the directive, and then beside those that included it. */

@@ -14,7 +14,7 @@ typedef struct {
     uint64_t *set;        /* Gathers the unknowns that are read; may be NULL. */
     uint64_t *conditions; /* Those of the outermost statement. */
     bool has_grown;
-} reader;
+} read_collector;
 
 static bool add_set(const dependencies *d, uint64_t *to, const uint64_t *from) {
     uint64_t added = 0;
@@ -30,7 +30,7 @@ static unsigned as_control(unsigned flags) {
     return depends_on(flags, ON_COLUMNS) ? flags : flags & ON_PARAMETERS;
 }
 
-static unsigned read_expression(const reader *r, const ast_expression *e) {
+static unsigned read_expression(const read_collector *r, const ast_expression *e) {
     const dependencies *d = r->d;
     if (e->kind == EXPRESSION_VARIABLE) {
         if (r->set && !e->skips_blanks)
@@ -55,7 +55,7 @@ static unsigned read_expression(const reader *r, const ast_expression *e) {
     return all & ON_PARAMETERS && function_is_call(e, SUFFIX_TAIL) ? all | ON_SIZES : all;
 }
 
-static unsigned read_statement(const reader *r, const ast_statement *s, unsigned around) {
+static unsigned read_statement(const read_collector *r, const ast_statement *s, unsigned around) {
     unsigned flags = 0;
     WALK_OWN (own, s)
         flags |= read_expression(r, own);
@@ -67,14 +67,14 @@ static void read_condition(void *r, const ast_statement *s) {
         read_statement(r, s, 0);
 }
 
-static void store(reader *r, const ast_variable *variable, unsigned flags) {
+static void store(read_collector *r, const ast_variable *variable, unsigned flags) {
     const dependencies *d = r->d;
     r->has_grown |= add_set(d, d->sets + variable->slot * d->words, r->set);
     r->has_grown |= !depends_on(d->flags[variable->slot], flags);
     d->flags[variable->slot] |= flags;
 }
 
-static void spread(reader *r, const ast_statement *s, unsigned around) {
+static void spread(read_collector *r, const ast_statement *s, unsigned around) {
     memcpy(r->set, r->conditions, r->d->words * sizeof *r->set);
     unsigned flags = read_statement(r, s, around);
     const ast_variable *own = s->variable;
@@ -118,14 +118,14 @@ const dependencies *dependencies_find(job *job, const ast_program *program) {
                         JOB_ARRAY(job, uint64_t, slots * words),
                         n.bits,
                         words};
-    reader r = {d, JOB_ARRAY(job, uint64_t, words), JOB_ARRAY(job, uint64_t, words), true};
+    read_collector r = {d, JOB_ARRAY(job, uint64_t, words), JOB_ARRAY(job, uint64_t, words), true};
     while (r.has_grown) {
         r.has_grown = false;
         for (ast_block block = BLOCK_DATA; block <= BLOCK_MODEL; block++) {
             for (size_t i = 0; i < program->blocks[block].count; i++) {
                 memset(r.conditions, 0, words * sizeof *r.conditions);
                 walk_statements(program->blocks[block].items[i], read_condition,
-                                &(reader){.d = d, .set = r.conditions});
+                                &(read_collector){.d = d, .set = r.conditions});
                 spread(&r, program->blocks[block].items[i], 0);
             }
         }
@@ -134,16 +134,16 @@ const dependencies *dependencies_find(job *job, const ast_program *program) {
 }
 
 unsigned dependencies_of(const dependencies *d, const ast_expression *e) {
-    return e ? read_expression(&(reader){.d = d}, e) : 0;
+    return e ? read_expression(&(read_collector){.d = d}, e) : 0;
 }
 
 unsigned dependencies_of_statement(const dependencies *d, const ast_statement *s, unsigned around) {
-    return read_statement(&(reader){.d = d}, s, around);
+    return read_statement(&(read_collector){.d = d}, s, around);
 }
 
 const uint64_t *dependencies_unknowns(const dependencies *d, const ast_statement *s,
                                       const ast_statement *outermost) {
-    reader r = {.d = d, .set = JOB_ARRAY(d->job, uint64_t, d->words)};
+    read_collector r = {.d = d, .set = JOB_ARRAY(d->job, uint64_t, d->words)};
     walk_statements(outermost, read_condition, &r);
     read_statement(&r, s, 0);
     return r.set;

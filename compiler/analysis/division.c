@@ -116,7 +116,7 @@ static void require_plain(const divider *d, const ast_expression *e) {
 static share share_of_layout(const divider *d, const ast_layout *layout) {
     share result = {0};
     for (size_t k = 0; walk_extent(layout, k); k++) {
-        axis counts = share_of(d, walk_extent(layout, k)).rows.counts;
+        row_axis counts = share_of(d, walk_extent(layout, k)).rows.counts;
         bool is_constrained = layout->constraint && k >= layout->dimensions.count;
         if (counts && !is_constrained && is_plain(result))
             result.rows.axes[k] = counts;
@@ -175,7 +175,7 @@ static void divide(divider *d, const ast_statement *s);
 static void divide_loop(divider *d, const ast_statement *s) {
     bool was_in_rows = d->is_in_rows, was_nearest = d->is_rows_nearest;
     share first = share_of(d, s->value), last = share_of(d, s->last);
-    axis over = was_in_rows ? AXIS_NONE : rows_of_loop(&first.rows, &last.rows);
+    row_axis over = was_in_rows ? AXIS_NONE : rows_of_loop(&first.rows, &last.rows);
     if (!over) {
         require_plain(d, s->value);
         require_plain(d, s->last);

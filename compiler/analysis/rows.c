@@ -14,7 +14,7 @@ enum { NAME_COUNT = 2 * SHAPE_MAX_RANK + 1, NAME_OF_NOTHING = NAME_COUNT - 1 };
 typedef struct {
     size_t part;
     int dimension, name;
-    axis axis;
+    row_axis axis;
 } naming;
 
 typedef struct {
@@ -24,69 +24,69 @@ typedef struct {
     row_step step;
     unsigned *is_settled; /* For each part, a bit for each dimension that has been dealt with. */
     LIST(naming) namings;
-    axis named[NAME_COUNT]; /* The first axis to be given each name. */
+    row_axis named[NAME_COUNT]; /* The first axis to be given each name. */
     int result[SHAPE_MAX_RANK + 1], rank;
-} stepper;
+} row_stepper;
 
-int rows_count_axes(const row_form *form, axis wanted) {
+int rows_count_axes(const row_form *form, row_axis wanted) {
     int count = 0;
     for (int d = 0; d < SHAPE_MAX_RANK; d++)
         count += form->axes[d] && (!wanted || form->axes[d] == wanted);
     return count;
 }
 
-static void find(stepper *s, row_use use, axis own, size_t part) {
+static void find(row_stepper *s, row_use use, row_axis own, size_t part) {
     if (own && use != ROWS_APART)
         LIST_PUSH(s->job, s->step.findings, ((row_finding){.use = use, .axis = own, .part = part}));
 }
 
 /* Deals with all the dimensions of a part that are left. */
-static void settle(stepper *s, size_t part, row_use use) {
+static void settle(row_stepper *s, size_t part, row_use use) {
     for (int d = 0; d < SHAPE_MAX_RANK; d++)
         if (!(s->is_settled[part] >> d & 1))
             find(s, use, s->parts[part].axes[d], part);
     s->is_settled[part] = ~0U;
 }
 
-static void name_axis(stepper *s, naming given) {
+static void name_axis(row_stepper *s, naming given) {
     s->named[given.name] = s->named[given.name] ? s->named[given.name] : given.axis;
     LIST_PUSH(s->job, s->namings, given);
 }
 
-static void name_dimension(stepper *s, size_t part, int dimension, int name) {
+static void name_dimension(row_stepper *s, size_t part, int dimension, int name) {
     s->is_settled[part] |= 1U << dimension;
     name_axis(s, (naming){part, dimension, name, s->parts[part].axes[dimension]});
 }
 
-static void name_length(stepper *s, size_t part, int name) {
+static void name_length(row_stepper *s, size_t part, int name) {
     s->step.roles[part] = s->parts[part].counts ? PART_LENGTH : PART_VALUE;
     name_axis(s, (naming){part, 0, name, s->parts[part].counts});
 }
 
-static void add_to_result(stepper *s, int name) {
+static void add_to_result(row_stepper *s, int name) {
     s->result[s->rank++] = name;
 }
 
-static int rank_of(const stepper *s, size_t operand) {
+static int rank_of(const row_stepper *s, size_t operand) {
     return ast_rank(s->e->operands.items[operand]->type);
 }
 
 /* The leading dimensions of the mapped operands, or of all the containers, advance together. */
-static void name_elements(stepper *s, int rank) {
+static void name_elements(row_stepper *s, int rank) {
     for (size_t i = 0; i < s->e->operands.count; i++)
         for (int d = 0; d < MIN(rank, rank_of(s, i)); d++)
             if (!s->e->is_mapped || s->e->is_mapped[i])
                 name_dimension(s, i, d, d);
 }
 
-static void follow_elements(stepper *s, int rank) {
+static void follow_elements(row_stepper *s, int rank) {
     name_elements(s, rank);
     for (int d = 0; d < rank; d++)
         add_to_result(s, d);
 }
 
 /* A reference level is left out by starting at the second. */
-static bool takes_all(const stepper *s, axis base, size_t first) {
+static bool takes_all(const row_stepper *s, row_axis base, size_t first) {
     const ast_expression *from = *walk_part(s->e, first), *to = *walk_part(s->e, first + 1);
     bool skips_reference = base & AXIS_LEVELS && !(base & AXIS_FLAT) && from &&
                            from->kind == EXPRESSION_INTEGER && from->integer == 2;
@@ -94,7 +94,7 @@ static bool takes_all(const stepper *s, axis base, size_t first) {
            (!to || s->parts[first + 1].counts);
 }
 
-static void follow_indices(stepper *s) {
+static void follow_indices(row_stepper *s) {
     int codes = NAME_OF_NOTHING;
     for (int d = 0; d < rank_of(s, 0); d++) {
         name_dimension(s, 0, d, d);
@@ -104,7 +104,7 @@ static void follow_indices(stepper *s) {
         }
         ast_index index = s->e->indices.items[d];
         size_t first = 1 + 2 * (size_t)d;
-        axis base = s->parts[0].axes[d], position = s->parts[first].position;
+        row_axis base = s->parts[0].axes[d], position = s->parts[first].position;
         if (index.kind == INDEX_RANGE) {
             bool is_whole = takes_all(s, base, first);
             if (is_whole && index.last)
@@ -126,21 +126,21 @@ static void follow_indices(stepper *s) {
 }
 
 /* The checker flattens only operands that have one shape, so their first axis is still aligned. */
-static void flatten(stepper *s, bool is_aligned) {
+static void flatten(row_stepper *s, bool is_aligned) {
     int d = 0;
     while (d + 1 < SHAPE_MAX_RANK && !s->parts[0].axes[d])
         d++;
-    axis first = s->parts[0].axes[d];
+    row_axis first = s->parts[0].axes[d];
     s->step.form.axes[0] = first && rank_of(s, 0) > 1 ? first | AXIS_FLAT : first;
     s->is_settled[0] = (unsigned)is_aligned << d;
     settle(s, 0, ROWS_FLATTENED);
 }
 
-static void follow_size(stepper *s) {
+static void follow_size(row_stepper *s) {
     ast_type type = s->e->operands.items[0]->type;
-    const axis *axes = s->parts[0].axes;
+    const row_axis *axes = s->parts[0].axes;
     int rank = ast_rank(type);
-    axis counts = AXIS_NONE;
+    row_axis counts = AXIS_NONE;
     if (s->e->builtin == BUILTIN_ROWS)
         counts = type.base == TYPE_ROW_VECTOR ? AXIS_NONE : axes[0];
     else if (s->e->builtin == BUILTIN_COLS)
@@ -154,7 +154,7 @@ static void follow_size(stepper *s) {
     s->step.form.counts = counts & AXIS_FLAT ? AXIS_NONE : counts;
 }
 
-static void follow_builtin(stepper *s) {
+static void follow_builtin(row_stepper *s) {
     if (walk_is_size(s->e))
         follow_size(s);
     if (s->e->builtin == BUILTIN_FLAT)
@@ -191,7 +191,7 @@ static bool fits(const ast_expression *call, const char *form) {
     return *form == '>';
 }
 
-static void follow_form(stepper *s, const char *form, row_use use) {
+static void follow_form(row_stepper *s, const char *form, row_use use) {
     for (size_t i = 0; *form != '>'; i++, form += *form == ',') {
         char type = *form++;
         if (type == 'C' || type == 'F')
@@ -211,7 +211,7 @@ static void follow_form(stepper *s, const char *form, row_use use) {
     find(s, use, s->named[1], 0);
 }
 
-static void follow_call(stepper *s) {
+static void follow_call(row_stepper *s) {
     const ast_expression *call = s->e;
     if (call->map == MAP_ELEMENTS || call->map == MAP_ARRAY) {
         follow_elements(s, call->map == MAP_ARRAY ? 1 : ast_rank(call->type));
@@ -236,7 +236,7 @@ static void follow_call(stepper *s) {
         s->step.summed = s->named[0];
 }
 
-static void follow(stepper *s) {
+static void follow(row_stepper *s) {
     switch (s->e->kind) {
     case EXPRESSION_OPERATOR:
     case EXPRESSION_CONVERT:
@@ -263,7 +263,7 @@ row_step rows_step(job *job, const ast_expression *e, const row_form *parts) {
         has_rows |= rows_have_axis(&parts[i]) || parts[i].counts || parts[i].position;
     if (!has_rows)
         return plain;
-    stepper s = {job, e, parts, plain, .is_settled = JOB_ARRAY(job, unsigned, count)};
+    row_stepper s = {job, e, parts, plain, .is_settled = JOB_ARRAY(job, unsigned, count)};
     follow(&s);
     for (int d = 0; d < s.rank; d++)
         s.step.form.axes[d] = s.named[s.result[d]];

@@ -11,14 +11,14 @@
 /* What a dimension runs over. A caller that follows several tables adds the slot of a column to
  * AXIS_ROWS, and the levels of a factor are AXIS_LEVELS plus its slot. AXIS_FLAT is a flag for an
  * axis that has been run together with other dimensions. */
-typedef uint32_t axis;
+typedef uint32_t row_axis;
 enum { AXIS_NONE, AXIS_ROWS, AXIS_LEVELS = 1 << 28, AXIS_FLAT = 1 << 29 };
 
 typedef struct {
-    axis axes[SHAPE_MAX_RANK];
-    axis counts;   /* For an int that is the length of an axis. */
-    axis position; /* For the variable of a loop over all of an axis. */
-    bool is_one;   /* The integer 1, where such a loop starts. */
+    row_axis axes[SHAPE_MAX_RANK];
+    row_axis counts;   /* For an int that is the length of an axis. */
+    row_axis position; /* For the variable of a loop over all of an axis. */
+    bool is_one;       /* The integer 1, where such a loop starts. */
 } row_form;
 
 /* What an expression takes one of its parts for. */
@@ -31,16 +31,16 @@ typedef enum {
 
 typedef struct {
     row_use use;
-    axis axis;
+    row_axis axis;
     size_t part; /* The number of the part concerned, as for walk_part. */
     /* For ROWS_PAIRED, the dimension of that part that meets the axis, and what it runs over. */
     int dimension;
-    axis other;
+    row_axis other;
 } row_finding;
 
 typedef struct {
     row_form form;
-    axis summed;      /* What a density adds a term for each entry of. */
+    row_axis summed;  /* What a density adds a term for each entry of. */
     part_role *roles; /* For each part. */
     LIST(row_finding) findings;
 } row_step;
@@ -49,7 +49,7 @@ typedef struct {
 row_step rows_step(job *job, const ast_expression *e, const row_form *parts);
 
 /* How many dimensions run over this axis or, for AXIS_NONE, over any. */
-int rows_count_axes(const row_form *form, axis wanted);
+int rows_count_axes(const row_form *form, row_axis wanted);
 
 static inline bool rows_have_axis(const row_form *form) {
     return rows_count_axes(form, AXIS_NONE) > 0;
@@ -60,6 +60,6 @@ static inline bool rows_have_same_axes(const row_form *a, const row_form *b) {
 }
 
 /* The axis whose every entry a `for` with these ends visits, or AXIS_NONE. */
-static inline axis rows_of_loop(const row_form *first, const row_form *last) {
+static inline row_axis rows_of_loop(const row_form *first, const row_form *last) {
     return first->is_one ? last->counts : AXIS_NONE;
 }

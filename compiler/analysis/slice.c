@@ -8,7 +8,7 @@
 typedef struct {
     slice *slice;
     bool has_grown;
-} cutter;
+} slicer;
 
 slice slice_new(job *job, const dependencies *dependencies, size_t slot_count) {
     return (slice){job, dependencies, .needs = JOB_ARRAY(job, bool, slot_count + 1)};
@@ -20,11 +20,11 @@ static bool has_fixed_shape(const ast_expression *e) {
     return v && (v->role == VARIABLE_DATA || v->role == VARIABLE_PARAMETER);
 }
 
-static void read(cutter *c, const ast_expression *e, bool reads_root) {
+static void read(slicer *c, const ast_expression *e, bool reads_root) {
     if (!e)
         return;
-    if (e->kind == EXPRESSION_STRING && !c->slice->obstacle)
-        c->slice->obstacle = e;
+    if (e->kind == EXPRESSION_STRING && !c->slice->poison)
+        c->slice->poison = e;
     if (e->kind == EXPRESSION_VARIABLE && reads_root && !e->skips_blanks) {
         c->has_grown |= !c->slice->needs[e->variable->slot];
         c->slice->needs[e->variable->slot] = true;
@@ -36,10 +36,10 @@ static void read(cutter *c, const ast_expression *e, bool reads_root) {
 }
 
 void slice_want(slice *slice, const ast_expression *expression) {
-    read(&(cutter){.slice = slice}, expression, true);
+    read(&(slicer){.slice = slice}, expression, true);
 }
 
-static void read_layout(cutter *c, const ast_layout *layout, bool reads_bounds) {
+static void read_layout(slicer *c, const ast_layout *layout, bool reads_bounds) {
     for (size_t d = 0; walk_extent(layout, d); d++)
         read(c, walk_extent(layout, d), true);
     for (size_t i = 0; i < layout->parts.count; i++)
@@ -48,7 +48,7 @@ static void read_layout(cutter *c, const ast_layout *layout, bool reads_bounds) 
     read(c, reads_bounds ? layout->upper : NULL, true);
 }
 
-static void read_statement(cutter *c, const ast_statement *s) {
+static void read_statement(slicer *c, const ast_statement *s) {
     const term *root = c->slice->draws_roots ? term_find(&c->slice->roots, s) : NULL;
     if (root && root->call) {
         const ast_expressions *operands = &root->call->operands;
@@ -65,7 +65,7 @@ static void read_statement(cutter *c, const ast_statement *s) {
             read(c, s->items.items[i], true);
 }
 
-static bool stores_needed(const cutter *c, const ast_expression *target) {
+static bool stores_needed(const slicer *c, const ast_expression *target) {
     WALK_STORED (variable, target)
         if (c->slice->needs[variable->slot])
             return true;
@@ -76,7 +76,7 @@ typedef struct {
     bool exits, guards;
 } keeping;
 
-static keeping within(const cutter *c, const ast_statement *s, keeping k) {
+static keeping within(const slicer *c, const ast_statement *s, keeping k) {
     k.exits &= s->kind != STATEMENT_FOR && s->kind != STATEMENT_WHILE;
     k.guards =
         k.guards &&
@@ -84,7 +84,7 @@ static keeping within(const cutter *c, const ast_statement *s, keeping k) {
     return k;
 }
 
-static bool is_kept(const cutter *c, const ast_statement *s, keeping k) {
+static bool is_kept(const slicer *c, const ast_statement *s, keeping k) {
     if (term_find(&c->slice->roots, s))
         return true;
     switch (s->kind) {
@@ -103,7 +103,7 @@ static bool is_kept(const cutter *c, const ast_statement *s, keeping k) {
 }
 
 /* Returns NULL if nothing of the statement is kept. */
-static ast_statement *cut(cutter *c, ast_statement *s, keeping k) {
+static ast_statement *cut(slicer *c, ast_statement *s, keeping k) {
     if (!s || !is_kept(c, s, k))
         return NULL;
     read_statement(c, s);
@@ -130,7 +130,7 @@ void slice_cut(slice *slice, ast_statements body) {
     ast_statement **kept = JOB_ARRAY(slice->job, ast_statement *, body.count + 1);
     size_t first = body.count;
     for (size_t i = body.count; i-- > 0;) {
-        cutter c = {slice, true};
+        slicer c = {slice, true};
         ast_statement *part = NULL;
         while (c.has_grown) {
             c.has_grown = false;

@@ -13,7 +13,7 @@ typedef struct {
     bool *needs;
 
     ast_statements statements;
-    const ast_expression *obstacle; /* The first string among their values; see twins.h. */
+    const ast_expression *poison; /* The first string among their values; see twins.h. */
 } slice;
 
 /* With nothing wanted yet. */

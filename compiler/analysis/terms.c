@@ -53,8 +53,8 @@ term term_describe(job *job, const ast_statement *statement) {
         made.family = function_stem(job, call->function);
         made.is_users = function_is_users(call->function);
         made.subject = subject_of(call->operands.items[0]);
-        made.is_law = made.subject && is_call(call, SUFFIX_DENSITY) &&
-                      (!call->is_mapped || call->is_mapped[0]);
+        made.is_distribution = made.subject && is_call(call, SUFFIX_DENSITY) &&
+                               (!call->is_mapped || call->is_mapped[0]);
     }
     if (tilde) {
         made.distribution = tilde->distribution;
@@ -93,13 +93,13 @@ typedef struct {
     term_list terms;
     span jacobian;
     ast_variables outcomes;
-} lister;
+} term_lister;
 
 static bool is_call_of(const ast_expression *e, const void *suffix) {
     return function_is_call(e, *(const function_suffix *)suffix);
 }
 
-static void list(lister *l, const ast_statement *s, unsigned around, bool runs_once) {
+static void list(term_lister *l, const ast_statement *s, unsigned around, bool runs_once) {
     unsigned flags = dependencies_of_statement(l->d, s, around);
     bool adds = s->kind == STATEMENT_TILDE || s->kind == STATEMENT_TARGET;
     WALK_OWN (own, s) {
@@ -111,7 +111,7 @@ static void list(lister *l, const ast_statement *s, unsigned around, bool runs_o
     l->jacobian = s->kind == STATEMENT_JACOBIAN ? s->where : l->jacobian;
     if (adds) {
         term made = term_describe(l->job, s);
-        made.is_whole = made.is_law && runs_once && term_covers_subject(&made);
+        made.is_whole = made.is_distribution && runs_once && term_covers_subject(&made);
         made.reads_parameters = flags & ON_PARAMETERS;
         made.is_likelihood = made.subject
                                  ? term_is_data(made.subject)
@@ -123,7 +123,7 @@ static void list(lister *l, const ast_statement *s, unsigned around, bool runs_o
 }
 
 term_list terms_list(job *job, const dependencies *d, span *jacobian) {
-    lister l = {.job = job, .d = d};
+    term_lister l = {.job = job, .d = d};
     for (ast_block block = BLOCK_TRANSFORMED_PARAMETERS; block <= BLOCK_MODEL; block++)
         for (size_t i = 0; i < d->program->blocks[block].count; i++)
             list(&l, d->program->blocks[block].items[i], 0, true);
@@ -137,7 +137,7 @@ static bool is_data_container(const ast_expression *e, const void *unused) {
 }
 
 static void note_outcome(void *context, const ast_expression *e) {
-    lister *l = context;
+    term_lister *l = context;
     if (!is_call(e, SUFFIX_DENSITY | SUFFIX_TAIL))
         return;
     const ast_expression *operand = e->operands.items[0];
@@ -155,7 +155,7 @@ static void note_outcome(void *context, const ast_expression *e) {
 }
 
 ast_variables terms_outcomes(job *job, const dependencies *d, ast_statements statements) {
-    lister l = {.job = job, .d = d};
+    term_lister l = {.job = job, .d = d};
     for (size_t i = 0; i < statements.count; i++)
         walk_all(statements.items[i], note_outcome, &l);
     return l.outcomes;

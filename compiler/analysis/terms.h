@@ -21,7 +21,7 @@ typedef struct {
     int censoring; /* 1 for a right-censored outcome, -1 for a left-censored one, or 0. */
     /* The data or the parameter that the call's first operand is a part of, or NULL. */
     const ast_variable *subject;
-    bool is_law; /* It gives each of those elements a distribution. */
+    bool is_distribution; /* It gives each of those elements a distribution. */
 
     /* These depend on the rest of the program, so term_describe leaves them false. */
     bool is_whole; /* It is a law that runs once, for all of the subject. */

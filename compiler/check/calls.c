@@ -17,7 +17,7 @@ const char *call_normalised_name(checker *checker, const char *name) {
 }
 
 static bool is_inside(const checker *checker, const char *suffix) {
-    const frame *frame = checker->frame;
+    const check_frame *frame = checker->frame;
     return frame->is_library ||
            (frame->routine && has_suffix(frame->routine->function.name, suffix));
 }

@@ -62,7 +62,7 @@ static ast_program *check_parsed(checker *checker, ast_program *program) {
         job_fail(checker->job, "%s: error: the model is empty", program->source->path);
 
     checker->program = program;
-    checker->frame = JOB_NEW(checker->job, frame);
+    checker->frame = JOB_NEW(checker->job, check_frame);
     checker->frame->is_extended = !program->is_stan;
     function_check_users(checker);
     for (int block = BLOCK_DATA; block < BLOCK_COUNT; block++)
@@ -84,7 +84,7 @@ ast_program *check_program_again(checker *checker, const ast_program *earlier) {
 
 ast_expression *check_resolve(checker *checker, const char *name, const ast_type *types,
                               size_t count, span where) {
-    checker->frame = JOB_NEW(checker->job, frame);
+    checker->frame = JOB_NEW(checker->job, check_frame);
     checker->frame->is_library = checker->frame->is_extended = true;
     checker->user_call = NULL;
     checker->instance_depth = 0;

@@ -30,12 +30,12 @@ typedef struct {
     size_t slot_count;
     int scope_depth, loop_depth;
     ast_statements returns;
-} frame;
+} check_frame;
 
 struct checker {
     job *job;
     ast_program *program;
-    frame *frame;
+    check_frame *frame;
     name_table user_functions, library_functions, made_functions; /* Each holds routines. */
     name_table shared_sets;                                       /* To their first members. */
     name_table priors; /* To what priors.c knows of a parameter. */
@@ -252,36 +252,37 @@ typedef struct {
 
 distribution tilde_distribution(checker *checker, const ast_tilde *tilde);
 /* The arguments of its density. */
-ast_expressions tilde_arguments(checker *checker, const distribution *law, ast_expression *outcome);
+ast_expressions tilde_arguments(checker *checker, const distribution *dist,
+                                ast_expression *outcome);
 /* Fills in the statement, whose outcome is checked. */
-void tilde_finish(checker *checker, ast_statement *statement, const distribution *law);
+void tilde_finish(checker *checker, ast_statement *statement, const distribution *dist);
 void tilde_check(checker *checker, ast_statement *statement);
 
 /* wrappers.c */
 /* The overload of a distribution's density for one row, if its outcome is a scalar; or NULL. */
-const ast_function *wrapper_scalar_density(checker *checker, const distribution *law);
-ast_expression *wrapper_density(checker *checker, const distribution *law, ast_expression *outcome,
+const ast_function *wrapper_scalar_density(checker *checker, const distribution *dist);
+ast_expression *wrapper_density(checker *checker, const distribution *dist, ast_expression *outcome,
                                 const char *shown, span where);
 
 /* supports.c */
 typedef struct {
     ast_expression *lower, *upper; /* NULL where there is none. */
-} bounds;
+} bound_expressions;
 
-bounds support_bounds(checker *checker, const distribution *law);
+bound_expressions support_bounds(checker *checker, const distribution *dist);
 /* The _NAME_support function of a structured support, or NULL; and the first extent it gives. */
-const routine *support_structure(checker *checker, const distribution *law);
-ast_expression *support_extent(checker *checker, const distribution *law);
-bounds support_intersect(checker *checker, bounds a, bounds b);
+const routine *support_structure(checker *checker, const distribution *dist);
+ast_expression *support_extent(checker *checker, const distribution *dist);
+bound_expressions support_intersect(checker *checker, bound_expressions a, bound_expressions b);
 /* Those of the wanted bounds that may cut into the support. */
-bounds support_cuts(bounds wanted, bounds support);
+bound_expressions support_cuts(bound_expressions wanted, bound_expressions support);
 
 /* priors.c */
 void priors_check_block(checker *checker, ast_statements *block);
 void priors_check_tilde(checker *checker, ast_statement *statement);
 void priors_note_assignment(checker *checker, ast_variable *variable, span where);
 
-/* rows.c: finds the rows that are coupled, and the columns that pair by position. */
+/* data_rows.c: finds the rows that are coupled, and the columns that pair by position. */
 void rows_check(checker *checker);
 
 /* hints.c */

@@ -67,12 +67,12 @@ static void infer_result(checker *checker, ast_function *function) {
 static void check_body(checker *checker, routine *checked) {
     ast_function *function = &checked->function;
     bool is_library = function->where.source->is_library;
-    frame *outer = checker->frame;
-    checker->frame = JOB_NEW(checker->job, frame);
-    *checker->frame = (frame){.routine = checked,
-                              .block = BLOCK_FUNCTIONS,
-                              .is_library = is_library,
-                              .is_extended = is_library || !checker->program->is_stan};
+    check_frame *outer = checker->frame;
+    checker->frame = JOB_NEW(checker->job, check_frame);
+    *checker->frame = (check_frame){.routine = checked,
+                                    .block = BLOCK_FUNCTIONS,
+                                    .is_library = is_library,
+                                    .is_extended = is_library || !checker->program->is_stan};
     checked->state = ROUTINE_CHECKING;
     LIST_PUSH(checker->job, checker->checked, checked);
     for (size_t i = 0; i < function->parameters.count; i++)

@@ -1,6 +1,6 @@
 /* Messages for names that mean nothing here, with what the user most likely meant. */
 #include "compiler/check/checker.h"
-#include "compiler/check/habits.h"
+#include "compiler/check/foreign_names.h"
 #include "compiler/check/library.h"
 
 #include <ctype.h>
@@ -9,7 +9,7 @@ enum { MOST_SIGNATURES_SHOWN = 8 };
 
 typedef struct {
     const char *name, *advice;
-} habit;
+} name_hint;
 
 static const char *suggest(checker *checker, const char *name, ast_strings candidates) {
     const char *nearest = text_nearest(name, candidates.items, candidates.count);
@@ -92,7 +92,7 @@ void hint_unknown_variable(checker *checker, const ast_expression *node) {
                    "'%s' is a set of levels, not a column\nIndex with one of its factors, or count "
                    "it with levels(%s).",
                    name, name);
-    const char *advice = habits_of_variable(checker->job, name);
+    const char *advice = foreign_names_of_variable(checker->job, name);
     if (!advice)
         advice = hint_nearest_variable(checker, name);
     if (!*advice && checker->frame->block == BLOCK_LIKELIHOOD)
@@ -106,7 +106,7 @@ void hint_unknown_variable(checker *checker, const ast_expression *node) {
 }
 
 static void fail_if_not_implemented(checker *checker, const char *name, span where) {
-    static const habit features[] = {
+    static const name_hint features[] = {
         {"dae", "differential-algebraic equations"},
         {"ode_adjoint", "adjoint ODE solvers"},
         {"laplace_marginal", "embedded Laplace approximations"},
@@ -142,9 +142,9 @@ static void fail_if_not_implemented(checker *checker, const char *name, span whe
 
 /* The existing function that the name gives with one ending swapped for another, or NULL. */
 static const char *with_other_ending(checker *checker, const char *name) {
-    static const habit endings[] = {{"_ccdf_log", "_lccdf"}, {"_cdf_log", "_lcdf"},
-                                    {"_log", "_lpdf"},       {"_log", "_lpmf"},
-                                    {"_lpdf", "_lpmf"},      {"_lpmf", "_lpdf"}};
+    static const name_hint endings[] = {{"_ccdf_log", "_lccdf"}, {"_cdf_log", "_lcdf"},
+                                        {"_log", "_lpdf"},       {"_log", "_lpmf"},
+                                        {"_lpdf", "_lpmf"},      {"_lpmf", "_lpdf"}};
     for (size_t i = 0; i < COUNT_OF(endings); i++) {
         if (!has_suffix(name, endings[i].name))
             continue;
@@ -175,9 +175,9 @@ void hint_unknown_function(checker *checker, const char *name, span where) {
         check_fail(checker, where,
                    "'%s' is a variable, not a function\nIndex it as %s[i], or multiply with *.",
                    name, name);
-    const char *advice = habits_of_function(checker->job, name);
+    const char *advice = foreign_names_of_function(checker->job, name);
     if (!advice &&
-        (habits_of_distribution(job, name) || is_capitalised_distribution(checker, name)))
+        (foreign_names_of_distribution(job, name) || is_capitalised_distribution(checker, name)))
         advice = "\nA distribution follows a ~, as in: mu ~ normal(0, 1); for its log density, "
                  "write as in normal_lpdf(y | 0, 1).";
     check_fail(checker, where, "there is no function '%s'%s", name,
@@ -192,7 +192,7 @@ void hint_unknown_distribution(checker *checker, const char *name, span where) {
                    (int)(strrchr(name, '_') - name), name);
     if (function_user(checker, job_format(job, "%s_log", name)))
         check_fail(checker, where, "a density's name ends in _lpdf or _lpmf; rename %s_log", name);
-    const char *advice = habits_of_distribution(checker->job, name);
+    const char *advice = foreign_names_of_distribution(checker->job, name);
     check_fail(checker, where, "there is no distribution '%s'%s", name,
                advice ? advice : nearest_function(checker, name, true));
 }

@@ -3,8 +3,8 @@
 
 /* What the priors of one parameter have said so far. */
 typedef struct {
-    bounds written; /* In its declaration. */
-    bounds support; /* Common to all its priors. */
+    bound_expressions written; /* In its declaration. */
+    bound_expressions support; /* Common to all its priors. */
     size_t prior_count;
     span first_prior;
     bool has_whole_prior;
@@ -15,7 +15,7 @@ static void note_parameter(checker *checker, ast_variable *variable) {
     ast_layout *layout = variable->layout =
         job_copy(checker->job, variable->layout, 1, sizeof *layout);
     parameter *record = JOB_NEW(checker->job, parameter);
-    record->written = (bounds){layout->lower, layout->upper};
+    record->written = (bound_expressions){layout->lower, layout->upper};
     if (layout->constraint == CONSTRAINT_POSITIVE_ORDERED)
         record->written.lower = node_real(checker, layout->where, 0);
     variable->role = VARIABLE_PARAMETER;
@@ -47,20 +47,20 @@ static ast_expressions check_extents(checker *checker, const ast_expression *out
 }
 
 static ast_layout *implied_layout(checker *checker, const ast_expression *outcome,
-                                  const distribution *law) {
+                                  const distribution *dist) {
     ast_layout *layout = JOB_NEW(checker->job, ast_layout);
     *layout = (ast_layout){.where = outcome->where,
-                           .base = law->is_discrete ? TYPE_INT : TYPE_REAL,
+                           .base = dist->is_discrete ? TYPE_INT : TYPE_REAL,
                            .dimensions = check_extents(checker, outcome),
                            .is_checked = true};
-    const routine *structure = support_structure(checker, law);
+    const routine *structure = support_structure(checker, dist);
     if (structure) {
         layout->base = structure->support_base;
         layout->constraint = structure->function.result_constraint;
-        ast_expression *extent = support_extent(checker, law);
+        ast_expression *extent = support_extent(checker, dist);
         layout->sizes = layout->base == TYPE_MATRIX ? LIST_OF(checker, extent, extent)
                                                     : LIST_OF(checker, extent);
-    } else if (!law->is_discrete && layout->dimensions.count > 0) {
+    } else if (!dist->is_discrete && layout->dimensions.count > 0) {
         size_t inner = MIN(layout->dimensions.count, 2);
         layout->dimensions.count -= inner;
         layout->base = inner == 2 ? TYPE_MATRIX : TYPE_VECTOR;
@@ -71,24 +71,24 @@ static ast_layout *implied_layout(checker *checker, const ast_expression *outcom
 }
 
 static void require_matching_support(checker *checker, const ast_variable *variable,
-                                     const distribution *law, bool is_scalar_law) {
+                                     const distribution *dist, bool is_scalar_distribution) {
     const ast_layout *layout = variable->layout;
-    const routine *structure = support_structure(checker, law);
+    const routine *structure = support_structure(checker, dist);
     const char *keyword = ast_constraints[layout->constraint].keyword;
     if (structure && structure->function.result_constraint != layout->constraint) {
         const char *wanted = ast_constraints[structure->function.result_constraint].keyword;
-        check_fail(checker, law->where, "%s needs '%s' to be declared as %s", law->name,
+        check_fail(checker, dist->where, "%s needs '%s' to be declared as %s", dist->name,
                    variable->name, wanted ? wanted : "a plain vector");
     }
-    if (is_scalar_law && layout->constraint && !ast_is_ordered(layout))
+    if (is_scalar_distribution && layout->constraint && !ast_is_ordered(layout))
         check_fail(
-            checker, law->where,
+            checker, dist->where,
             "'%s' is declared as %s, so its prior must have that support\nFor any other density, "
             "use the parameters and model blocks.",
             variable->name, keyword);
-    if (!law->is_discrete && layout->base == TYPE_INT)
-        check_fail(checker, law->where, "'%s' is an int, but %s is a distribution of reals",
-                   variable->name, law->name);
+    if (!dist->is_discrete && layout->base == TYPE_INT)
+        check_fail(checker, dist->where, "'%s' is an int, but %s is a distribution of reals",
+                   variable->name, dist->name);
 }
 
 static ast_expression *flattened(checker *checker, ast_expression *value) {
@@ -105,14 +105,14 @@ static ast_expression *without_first(checker *checker, ast_expression *value) {
 }
 
 /* Brings the outcome, and the arguments that go with it element by element, to one dimension. */
-static void line_up(checker *checker, ast_tilde *tilde, distribution *law,
+static void line_up(checker *checker, ast_tilde *tilde, distribution *dist,
                     const ast_function *density) {
     ast_type type = tilde->outcome->type;
     const ast_variable *variable = tilde->variable;
     ast_expression *(*adjust)(struct checker *, ast_expression *) =
-        law->wrapper == WRAPPER_REFERENCE ? without_first : flattened;
-    for (size_t i = 0; i < law->arguments.count; i++) {
-        ast_expression **argument = &law->arguments.items[i];
+        dist->wrapper == WRAPPER_REFERENCE ? without_first : flattened;
+    for (size_t i = 0; i < dist->arguments.count; i++) {
+        ast_expression **argument = &dist->arguments.items[i];
         ast_type given = (*argument)->type;
         if (ast_rank(given) == 0 || !ast_is_scalar(density->parameters.items[i + 1]->type))
             continue;
@@ -133,8 +133,8 @@ static void line_up(checker *checker, ast_tilde *tilde, distribution *law,
         *argument = adjust(checker, *argument);
     }
     tilde->outcome = adjust(checker, tilde->outcome);
-    law->lower = adjust(checker, law->lower);
-    law->upper = adjust(checker, law->upper);
+    dist->lower = adjust(checker, dist->lower);
+    dist->upper = adjust(checker, dist->upper);
 }
 
 /* The part of a declared bound that goes with a piece of the parameter. */
@@ -165,27 +165,27 @@ static ast_expression *common_bound(const parameter *record, const ast_variable 
 }
 
 static void apply_bounds(checker *checker, parameter *record, const ast_tilde *tilde,
-                         distribution *law, bool is_whole) {
+                         distribution *dist, bool is_whole) {
     const ast_variable *variable = tilde->variable;
-    bounds truncation = {law->lower, law->upper}, own = support_bounds(checker, law);
-    bounds written = {piece_of(checker, record->written.lower, tilde->outcome),
-                      piece_of(checker, record->written.upper, tilde->outcome)};
-    bounds cuts = support_cuts(support_intersect(checker, written, truncation), own);
-    if ((cuts.lower || cuts.upper) && law->wrapper != WRAPPER_NONE &&
-        law->wrapper != WRAPPER_REFERENCE)
-        check_fail(checker, law->where, "a wrapped distribution cannot also be bounded");
-    law->lower = cuts.lower;
-    law->upper = cuts.upper;
-    law->outcome_is_in_bounds = !truncation.lower && !truncation.upper;
-    bounds support = support_intersect(checker, own, truncation);
+    bound_expressions truncation = {dist->lower, dist->upper}, own = support_bounds(checker, dist);
+    bound_expressions written = {piece_of(checker, record->written.lower, tilde->outcome),
+                                 piece_of(checker, record->written.upper, tilde->outcome)};
+    bound_expressions cuts = support_cuts(support_intersect(checker, written, truncation), own);
+    if ((cuts.lower || cuts.upper) && dist->wrapper != WRAPPER_NONE &&
+        dist->wrapper != WRAPPER_REFERENCE)
+        check_fail(checker, dist->where, "a wrapped distribution cannot also be bounded");
+    dist->lower = cuts.lower;
+    dist->upper = cuts.upper;
+    dist->outcome_is_in_bounds = !truncation.lower && !truncation.upper;
+    bound_expressions support = support_intersect(checker, own, truncation);
     record->support.lower =
         common_bound(record, variable, is_whole, record->support.lower, support.lower);
     record->support.upper =
         common_bound(record, variable, is_whole, record->support.upper, support.upper);
-    if (law->wrapper == WRAPPER_REFERENCE &&
+    if (dist->wrapper == WRAPPER_REFERENCE &&
         (support.lower || support.upper || written.lower || written.upper))
         check_fail(
-            checker, law->where,
+            checker, dist->where,
             "reference fixes the first level at 0, so it needs a distribution with no bounds");
 }
 
@@ -201,7 +201,7 @@ static void count_prior(checker *checker, parameter *record, ast_tilde *tilde, b
     tilde->piece_of = is_whole ? NULL : tilde->variable;
 }
 
-static void give_prior(checker *checker, ast_statement *statement, distribution *law) {
+static void give_prior(checker *checker, ast_statement *statement, distribution *dist) {
     ast_tilde *tilde = statement->tilde;
     ast_variable *variable = tilde->variable = walk_root(tilde->outcome);
     if (variable && variable->role == VARIABLE_DATA)
@@ -212,17 +212,17 @@ static void give_prior(checker *checker, ast_statement *statement, distribution 
         check_fail(checker, tilde->outcome->where,
                    "only a parameter can have a prior, and this value is computed\nA density on it "
                    "can go in the model block.");
-    if (law->wrapper == WRAPPER_RIGHT_CENSORED || law->wrapper == WRAPPER_LEFT_CENSORED)
+    if (dist->wrapper == WRAPPER_RIGHT_CENSORED || dist->wrapper == WRAPPER_LEFT_CENSORED)
         check_fail(checker, statement->where,
                    "only data can be censored\nTo truncate a prior, give its parameter bounds.");
-    if (!law->is_discrete && law->wrapper != WRAPPER_NONE && law->wrapper != WRAPPER_REFERENCE)
+    if (!dist->is_discrete && dist->wrapper != WRAPPER_NONE && dist->wrapper != WRAPPER_REFERENCE)
         check_fail(checker, statement->where,
                    "a real parameter is never exactly 0, so this prior would lose its zeros\n"
                    "Multiply the parameter by a discrete one, as in: on ~ bernoulli(0.5);");
     parameter *record = names_get(&checker->priors, variable->name);
-    const ast_function *density = wrapper_scalar_density(checker, law);
+    const ast_function *density = wrapper_scalar_density(checker, dist);
     bool is_whole = tilde->outcome->kind == EXPRESSION_VARIABLE && checker->frame->scope_depth == 0;
-    if (law->wrapper == WRAPPER_REFERENCE) {
+    if (dist->wrapper == WRAPPER_REFERENCE) {
         if (!record || !is_whole || !density || !type_equal(variable->type, VECTOR_TYPE) ||
             variable->layout->constraint)
             check_fail(
@@ -231,21 +231,21 @@ static void give_prior(checker *checker, ast_statement *statement, distribution 
         variable->has_reference = true;
     }
     if (record) {
-        require_matching_support(checker, variable, law, density != NULL);
+        require_matching_support(checker, variable, dist, density != NULL);
         if (ast_is_ordered(variable->layout) && (!is_whole || !density))
             check_fail(checker, statement->where,
                        "an ordered parameter takes one scalar distribution for all its elements");
         if (density)
-            apply_bounds(checker, record, tilde, law, is_whole);
+            apply_bounds(checker, record, tilde, dist, is_whole);
         else {
-            law->lower = law->lower ? law->lower : record->written.lower;
-            law->upper = law->upper ? law->upper : record->written.upper;
+            dist->lower = dist->lower ? dist->lower : record->written.lower;
+            dist->upper = dist->upper ? dist->upper : record->written.upper;
         }
         count_prior(checker, record, tilde, is_whole, statement->where);
     }
     if (density)
-        line_up(checker, tilde, law, density);
-    tilde_finish(checker, statement, law);
+        line_up(checker, tilde, dist, density);
+    tilde_finish(checker, statement, dist);
 }
 
 void priors_check_tilde(checker *checker, ast_statement *statement) {
@@ -259,8 +259,8 @@ void priors_check_tilde(checker *checker, ast_statement *statement) {
                    "it above, as in: vector[N] %s;",
                    name->text, hint_nearest_variable(checker, name->text), name->text);
     tilde->outcome = expression_check(checker, tilde->outcome);
-    distribution law = tilde_distribution(checker, tilde);
-    give_prior(checker, statement, &law);
+    distribution dist = tilde_distribution(checker, tilde);
+    give_prior(checker, statement, &dist);
 }
 
 /* Sorting K independent draws multiplies their density by K!. */
@@ -282,10 +282,10 @@ static void check_top_tilde(checker *checker, ast_statement *statement, ast_stat
                                      ? tilde->outcome->operands.items[0]
                                      : tilde->outcome;
     if (name->kind == EXPRESSION_VARIABLE && !scope_find(checker, name->text)) {
-        distribution law = tilde_distribution(checker, tilde);
+        distribution dist = tilde_distribution(checker, tilde);
         ast_variable *variable = JOB_NEW(checker->job, ast_variable);
         *variable = (ast_variable){.name = name->text, .where = name->where};
-        variable->layout = implied_layout(checker, tilde->outcome, &law);
+        variable->layout = implied_layout(checker, tilde->outcome, &dist);
         variable->type = declaration_type(checker, variable->layout);
         declaration_enter(checker, variable, VARIABLE_PARAMETER);
         note_parameter(checker, variable);
@@ -293,7 +293,7 @@ static void check_top_tilde(checker *checker, ast_statement *statement, ast_stat
                   node_statement(checker, statement->where,
                                  (ast_statement){.kind = STATEMENT_DECLARE, .variable = variable}));
         tilde->outcome = node_variable(checker, name->where, variable);
-        give_prior(checker, statement, &law);
+        give_prior(checker, statement, &dist);
     } else {
         priors_check_tilde(checker, statement);
     }
@@ -311,7 +311,7 @@ static void finish_parameter(checker *checker, ast_variable *variable) {
                    variable->name, variable->name);
     if (layout->offset || layout->multiplier)
         return;
-    bounds all = support_intersect(checker, record->written, record->support);
+    bound_expressions all = support_intersect(checker, record->written, record->support);
     if (ast_is_ordered(layout)) {
         bool is_positive = !all.upper && node_is_literal(all.lower) && node_literal(all.lower) == 0;
         layout->constraint = is_positive ? CONSTRAINT_POSITIVE_ORDERED : CONSTRAINT_ORDERED;

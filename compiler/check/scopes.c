@@ -14,7 +14,7 @@ static void give_slot(checker *checker, ast_variable *variable, ast_role role) {
 }
 
 void scope_declare(checker *checker, ast_variable *variable, ast_role role) {
-    frame *frame = checker->frame;
+    check_frame *frame = checker->frame;
     const char *name = variable->name;
     const ast_variable *other = scope_find(checker, name);
     if (!other && !frame->routine)
@@ -55,7 +55,7 @@ static bool should_be_used(const checker *checker, const ast_variable *variable)
 void scope_forget(checker *checker, size_t mark) {
     /* Each warning searches the names in scope, so a flood of them would take quadratic time. */
     enum { MOST_WARNINGS = 20 };
-    frame *frame = checker->frame;
+    check_frame *frame = checker->frame;
     for (size_t i = mark; i < frame->in_scope.count; i++) {
         const ast_variable *variable = frame->in_scope.items[i];
         if (frame->is_extended && !frame->is_library && !variable->is_used &&

@@ -154,7 +154,7 @@ static void check_call(checker *checker, ast_statement *statement) {
 }
 
 static void check_return(checker *checker, ast_statement *statement) {
-    frame *frame = checker->frame;
+    check_frame *frame = checker->frame;
     if (!frame->routine)
         check_fail(checker, statement->where, "return belongs in a function");
     const ast_function *function = &frame->routine->function;

@@ -1,17 +1,17 @@
 /* What the library says of a distribution's support, and how bounds combine. */
 #include "compiler/check/checker.h"
 
-static const routines *library_fact(checker *checker, const distribution *law, const char *fact) {
-    if (function_user(checker, law->density_name))
+static const routines *library_fact(checker *checker, const distribution *dist, const char *fact) {
+    if (function_user(checker, dist->density_name))
         return NULL;
     const routines *found =
-        function_library(checker, job_format(checker->job, "_%s_%s", law->name, fact));
+        function_library(checker, job_format(checker->job, "_%s_%s", dist->name, fact));
     return found->count ? found : NULL;
 }
 
 /* A fact such as a size is the same for every row, so the first row's arguments serve. */
-static ast_expression *call_fact(checker *checker, const distribution *law, const routines *fact) {
-    ast_expressions arguments = node_list(checker, law->arguments.items, law->arguments.count);
+static ast_expression *call_fact(checker *checker, const distribution *dist, const routines *fact) {
+    ast_expressions arguments = node_list(checker, dist->arguments.items, dist->arguments.count);
     const ast_function *function = &fact->items[0]->function;
     overload chosen = overload_among(fact, arguments, true, true);
     for (size_t i = 0; !chosen.definition && i < MIN(arguments.count, function->parameters.count);
@@ -20,25 +20,25 @@ static ast_expression *call_fact(checker *checker, const distribution *law, cons
         if (!type_is_generic(wanted) && ast_rank(arguments.items[i]->type) > ast_rank(wanted))
             arguments.items[i] =
                 index_one(checker, arguments.items[i],
-                          (ast_index){INDEX_SINGLE, node_integer(checker, law->where, 1), NULL});
+                          (ast_index){INDEX_SINGLE, node_integer(checker, dist->where, 1), NULL});
         if (type_equal(wanted, VECTOR_TYPE) && type_is_sequence(arguments.items[i]->type))
             arguments.items[i] = node_convert(checker, arguments.items[i], wanted);
     }
     chosen = overload_among(fact, arguments, true, true);
     if (!chosen.definition) {
-        ast_expression *outcome = node_placeholder(checker, law->where, REAL_TYPE);
-        hint_no_overload(checker, law->density_name, law->name, law->where,
-                         tilde_arguments(checker, law, outcome));
+        ast_expression *outcome = node_placeholder(checker, dist->where, REAL_TYPE);
+        hint_no_overload(checker, dist->density_name, dist->name, dist->where,
+                         tilde_arguments(checker, dist, outcome));
     }
-    return overload_call(checker, chosen, law->name, law->where, arguments);
+    return overload_call(checker, chosen, dist->name, dist->where, arguments);
 }
 
 /* Most bounds are a constant or one of the arguments. Saying so keeps them scalar and simple. */
-static ast_expression *bound_of(checker *checker, const distribution *law, const char *side) {
-    const routines *fact = library_fact(checker, law, side);
+static ast_expression *bound_of(checker *checker, const distribution *dist, const char *side) {
+    const routines *fact = library_fact(checker, dist, side);
     if (!fact)
         return NULL;
-    ast_expression *call = call_fact(checker, law, fact);
+    ast_expression *call = call_fact(checker, dist, fact);
     const ast_statement *first = call->function->body->statements.items[0];
     if (first->kind != STATEMENT_RETURN)
         return call;
@@ -47,24 +47,25 @@ static ast_expression *bound_of(checker *checker, const distribution *law, const
     if (!node_is_literal(first->value))
         return call;
     ast_expression *literal = job_copy(checker->job, first->value, 1, sizeof *literal);
-    literal->where = law->where;
+    literal->where = dist->where;
     return literal;
 }
 
-bounds support_bounds(checker *checker, const distribution *law) {
-    bounds support = {bound_of(checker, law, "lower"), bound_of(checker, law, "upper")};
-    if (law->wrapper == WRAPPER_ZERO_INFLATED || law->wrapper == WRAPPER_HURDLE)
-        support.lower = support.lower ? node_integer(checker, law->where, 0) : NULL;
+bound_expressions support_bounds(checker *checker, const distribution *dist) {
+    bound_expressions support = {bound_of(checker, dist, "lower"),
+                                 bound_of(checker, dist, "upper")};
+    if (dist->wrapper == WRAPPER_ZERO_INFLATED || dist->wrapper == WRAPPER_HURDLE)
+        support.lower = support.lower ? node_integer(checker, dist->where, 0) : NULL;
     return support;
 }
 
-const routine *support_structure(checker *checker, const distribution *law) {
-    const routines *fact = library_fact(checker, law, "support");
+const routine *support_structure(checker *checker, const distribution *dist) {
+    const routines *fact = library_fact(checker, dist, "support");
     return fact ? fact->items[0] : NULL;
 }
 
-ast_expression *support_extent(checker *checker, const distribution *law) {
-    return call_fact(checker, law, library_fact(checker, law, "support"));
+ast_expression *support_extent(checker *checker, const distribution *dist) {
+    return call_fact(checker, dist, library_fact(checker, dist, "support"));
 }
 
 /* The sign is 1 for lower bounds and -1 for upper ones. */
@@ -87,11 +88,13 @@ static ast_expression *tighter(checker *checker, ast_expression *a, ast_expressi
     return call_library(checker, names[are_ints][sign > 0], a->where, LIST_OF(checker, a, b));
 }
 
-bounds support_intersect(checker *checker, bounds a, bounds b) {
-    return (bounds){tighter(checker, a.lower, b.lower, 1), tighter(checker, a.upper, b.upper, -1)};
+bound_expressions support_intersect(checker *checker, bound_expressions a, bound_expressions b) {
+    return (bound_expressions){tighter(checker, a.lower, b.lower, 1),
+                               tighter(checker, a.upper, b.upper, -1)};
 }
 
-bounds support_cuts(bounds wanted, bounds support) {
-    return (bounds){is_plainly_as_tight(support.lower, wanted.lower, 1) ? NULL : wanted.lower,
-                    is_plainly_as_tight(support.upper, wanted.upper, -1) ? NULL : wanted.upper};
+bound_expressions support_cuts(bound_expressions wanted, bound_expressions support) {
+    return (bound_expressions){
+        is_plainly_as_tight(support.lower, wanted.lower, 1) ? NULL : wanted.lower,
+        is_plainly_as_tight(support.upper, wanted.upper, -1) ? NULL : wanted.upper};
 }

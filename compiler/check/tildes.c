@@ -29,28 +29,28 @@ static wrapper_kind find_wrapper(checker *checker, const char *name) {
 
 /* Returns the call of the distribution inside the wrapper. */
 static const ast_expression *unwrap(checker *checker, const ast_expression *call,
-                                    distribution *law) {
-    size_t inner = wrappers[law->wrapper].inner, count = wrappers[law->wrapper].count;
+                                    distribution *dist) {
+    size_t inner = wrappers[dist->wrapper].inner, count = wrappers[dist->wrapper].count;
     if (call->operands.count != count || call->operands.items[inner]->kind != EXPRESSION_CALL)
         check_fail(checker, call->where, "%s is written as in %s(%s)", call->text, call->text,
-                   wrappers[law->wrapper].usage);
+                   wrappers[dist->wrapper].usage);
     if (count > 1)
-        law->wrapper_argument = expression_check(checker, call->operands.items[1 - inner]);
+        dist->wrapper_argument = expression_check(checker, call->operands.items[1 - inner]);
     call = call->operands.items[inner];
     if (find_wrapper(checker, call->text))
         check_fail(checker, call->where, "one wrapper cannot go inside another");
     return call;
 }
 
-static ast_expression *check_truncation(checker *checker, const distribution *law,
+static ast_expression *check_truncation(checker *checker, const distribution *dist,
                                         ast_expression *bound) {
     if (!bound)
         return NULL;
-    if (law->wrapper != WRAPPER_NONE && law->wrapper != WRAPPER_REFERENCE)
+    if (dist->wrapper != WRAPPER_NONE && dist->wrapper != WRAPPER_REFERENCE)
         check_fail(checker, bound->where, "a %s distribution cannot also be truncated",
-                   wrappers[law->wrapper].name);
+                   wrappers[dist->wrapper].name);
     bound = expression_check(checker, bound);
-    ast_type type = law->is_discrete ? INT_TYPE : REAL_TYPE;
+    ast_type type = dist->is_discrete ? INT_TYPE : REAL_TYPE;
     if (checker->frame->is_extended && type_is_sequence(bound->type))
         type.depth = 1;
     return node_require(checker, bound, type, "a bound of the truncation");
@@ -58,63 +58,63 @@ static ast_expression *check_truncation(checker *checker, const distribution *la
 
 distribution tilde_distribution(checker *checker, const ast_tilde *tilde) {
     const ast_expression *call = tilde->call;
-    distribution law = {.wrapper = find_wrapper(checker, call->text)};
-    if (law.wrapper)
-        call = unwrap(checker, call, &law);
-    law.name = call->text;
-    law.where = call->where;
-    law.density_name = find_density(checker, law.name);
-    if (!law.density_name)
-        hint_unknown_distribution(checker, law.name, law.where);
+    distribution dist = {.wrapper = find_wrapper(checker, call->text)};
+    if (dist.wrapper)
+        call = unwrap(checker, call, &dist);
+    dist.name = call->text;
+    dist.where = call->where;
+    dist.density_name = find_density(checker, dist.name);
+    if (!dist.density_name)
+        hint_unknown_distribution(checker, dist.name, dist.where);
     if (call->has_bar)
         check_fail(checker, call->where, "after ~, arguments are separated by commas, not |");
-    law.is_discrete = has_suffix(law.density_name, "_lpmf");
-    law.arguments = call->operands;
-    expression_check_all(checker, law.arguments);
-    for (size_t i = 0; i < law.arguments.count && !function_user(checker, law.density_name); i++)
-        factor_refuse(checker, law.arguments.items[i]);
-    law.lower = check_truncation(checker, &law, tilde->lower);
-    law.upper = check_truncation(checker, &law, tilde->upper);
-    return law;
+    dist.is_discrete = has_suffix(dist.density_name, "_lpmf");
+    dist.arguments = call->operands;
+    expression_check_all(checker, dist.arguments);
+    for (size_t i = 0; i < dist.arguments.count && !function_user(checker, dist.density_name); i++)
+        factor_refuse(checker, dist.arguments.items[i]);
+    dist.lower = check_truncation(checker, &dist, tilde->lower);
+    dist.upper = check_truncation(checker, &dist, tilde->upper);
+    return dist;
 }
 
-ast_expressions tilde_arguments(checker *checker, const distribution *law,
+ast_expressions tilde_arguments(checker *checker, const distribution *dist,
                                 ast_expression *outcome) {
     ast_expressions arguments = LIST_OF(checker, outcome);
-    for (size_t i = 0; i < law->arguments.count; i++)
-        LIST_PUSH(checker->job, arguments, law->arguments.items[i]);
+    for (size_t i = 0; i < dist->arguments.count; i++)
+        LIST_PUSH(checker->job, arguments, dist->arguments.items[i]);
     return arguments;
 }
 
-static ast_expression *plain_density(checker *checker, const distribution *law,
+static ast_expression *plain_density(checker *checker, const distribution *dist,
                                      ast_expression *outcome, span where) {
-    ast_expressions arguments = tilde_arguments(checker, law, outcome);
-    overload chosen = overload_find(checker, law->density_name, arguments);
+    ast_expressions arguments = tilde_arguments(checker, dist, outcome);
+    overload chosen = overload_find(checker, dist->density_name, arguments);
     if (chosen.definition)
-        return overload_call(checker, chosen, law->name, where, arguments);
-    if (law->is_discrete && outcome->type.base != TYPE_INT) {
+        return overload_call(checker, chosen, dist->name, where, arguments);
+    if (dist->is_discrete && outcome->type.base != TYPE_INT) {
         const ast_variable *variable = walk_root(outcome);
         check_fail(checker, outcome->where, "%s is a distribution of ints, but this is %s%s",
-                   law->name, type_phrase(checker, outcome->type),
+                   dist->name, type_phrase(checker, outcome->type),
                    variable && variable->column ? "\nDeclare it as a column int." : "");
     }
-    hint_no_overload(checker, law->density_name, law->name, law->where, arguments);
+    hint_no_overload(checker, dist->density_name, dist->name, dist->where, arguments);
 }
 
-void tilde_finish(checker *checker, ast_statement *statement, const distribution *law) {
+void tilde_finish(checker *checker, ast_statement *statement, const distribution *dist) {
     ast_tilde *tilde = statement->tilde;
-    factor_check_outcome(checker, tilde->outcome, law->name);
-    bool is_wrapped = law->wrapper != WRAPPER_NONE && law->wrapper != WRAPPER_REFERENCE;
-    tilde->distribution = is_wrapped ? wrappers[law->wrapper].name : law->name;
-    tilde->is_plain = !is_wrapped && !law->lower && !law->upper;
-    tilde->density = plain_density(checker, law, tilde->outcome, statement->where);
-    tilde->inner = law->name;
+    factor_check_outcome(checker, tilde->outcome, dist->name);
+    bool is_wrapped = dist->wrapper != WRAPPER_NONE && dist->wrapper != WRAPPER_REFERENCE;
+    tilde->distribution = is_wrapped ? wrappers[dist->wrapper].name : dist->name;
+    tilde->is_plain = !is_wrapped && !dist->lower && !dist->upper;
+    tilde->density = plain_density(checker, dist, tilde->outcome, statement->where);
+    tilde->inner = dist->name;
     tilde->is_users = !tilde->density->function->where.source->is_library;
-    tilde->has_lower = law->lower;
-    tilde->has_upper = law->upper;
+    tilde->has_lower = dist->lower;
+    tilde->has_upper = dist->upper;
     if (!tilde->is_plain)
         tilde->density =
-            wrapper_density(checker, law, tilde->outcome, tilde->distribution, statement->where);
+            wrapper_density(checker, dist, tilde->outcome, tilde->distribution, statement->where);
     tilde->call = tilde->lower = tilde->upper = NULL;
 }
 
@@ -127,17 +127,17 @@ static ast_expression *shared_bound(checker *checker, const ast_variable *column
     return node_convert(checker, bound, REAL_TYPE);
 }
 
-static void note_outcome(checker *checker, ast_variable *column, const distribution *law) {
-    bounds support = {0};
-    if (!law->is_discrete && wrapper_scalar_density(checker, law)) {
-        bounds truncation = {node_is_literal(law->lower) ? law->lower : NULL,
-                             node_is_literal(law->upper) ? law->upper : NULL};
-        support = support_intersect(checker, support_bounds(checker, law), truncation);
+static void note_outcome(checker *checker, ast_variable *column, const distribution *dist) {
+    bound_expressions support = {0};
+    if (!dist->is_discrete && wrapper_scalar_density(checker, dist)) {
+        bound_expressions truncation = {node_is_literal(dist->lower) ? dist->lower : NULL,
+                                        node_is_literal(dist->upper) ? dist->upper : NULL};
+        support = support_intersect(checker, support_bounds(checker, dist), truncation);
     }
     column->support_lower = shared_bound(checker, column, column->support_lower, support.lower);
     column->support_upper = shared_bound(checker, column, column->support_upper, support.upper);
     column->is_outcome = true;
-    column->has_point_masses |= law->wrapper != WRAPPER_NONE;
+    column->has_point_masses |= dist->wrapper != WRAPPER_NONE;
 }
 
 void tilde_check(checker *checker, ast_statement *statement) {
@@ -148,11 +148,11 @@ void tilde_check(checker *checker, ast_statement *statement) {
         return;
     }
     tilde->outcome = expression_check_sparing_blanks(checker, tilde->outcome);
-    distribution law = tilde_distribution(checker, tilde);
-    if (law.wrapper == WRAPPER_REFERENCE)
+    distribution dist = tilde_distribution(checker, tilde);
+    if (dist.wrapper == WRAPPER_REFERENCE)
         check_fail(checker, tilde->call->where, "reference belongs in the priors block");
     ast_variable *variable = tilde->variable = walk_root(tilde->outcome);
-    tilde_finish(checker, statement, &law);
+    tilde_finish(checker, statement, &dist);
     if (variable && term_is_data(variable) && checker->frame->is_extended)
-        note_outcome(checker, variable, &law);
+        note_outcome(checker, variable, &dist);
 }

@@ -6,7 +6,7 @@ typedef struct {
     bool *is_varied; /* Depends on an active argument. */
     bool *is_active; /* Is varied, and reaches a result. */
     bool changed;
-} analysis;
+} activity_analysis;
 
 static bool carries_derivative(const ir_node *node, size_t position) {
     switch (node->op) {
@@ -25,18 +25,18 @@ static bool carries_derivative(const ir_node *node, size_t position) {
     }
 }
 
-static bool has_role(const analysis *a, const ir_node *node, ir_role role) {
+static bool has_role(const activity_analysis *a, const ir_node *node, ir_role role) {
     return node->op == IR_ARGUMENT && node->type == IR_REAL &&
            a->function->arguments[node->detail.number].role == role;
 }
 
-static void set_buffer(analysis *a, bool *flags, const ir_node *buffer) {
+static void set_buffer(activity_analysis *a, bool *flags, const ir_node *buffer) {
     a->changed |= !flags[buffer->id];
     flags[buffer->id] = true;
 }
 
 static void find_varied(void *context, ir_node *node) {
-    analysis *a = context;
+    activity_analysis *a = context;
     for (size_t i = 0; i < node->operand_count; i++) {
         const ir_node *operand = node->operands[i];
         a->is_varied[operand->id] |= has_role(a, operand, IR_ACTIVE);
@@ -47,7 +47,7 @@ static void find_varied(void *context, ir_node *node) {
             set_buffer(a, a->is_varied, node->operands[i]);
 }
 
-static bool find_active(analysis *a, const ir_block *block) {
+static bool find_active(activity_analysis *a, const ir_block *block) {
     bool any = false;
     IR_EACH_REVERSED (node, block) {
         bool *is_active = &a->is_active[node->id];
@@ -79,8 +79,8 @@ static bool find_active(analysis *a, const ir_block *block) {
 }
 
 const bool *activity_find(job *job, const ir_function *function) {
-    analysis a = {function, JOB_ARRAY(job, bool, function->node_count),
-                  JOB_ARRAY(job, bool, function->node_count), false};
+    activity_analysis a = {function, JOB_ARRAY(job, bool, function->node_count),
+                           JOB_ARRAY(job, bool, function->node_count), false};
     do {
         a.changed = false;
         ir_walk(function->body, find_varied, &a);

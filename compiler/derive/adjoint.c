@@ -35,7 +35,7 @@ static adjoint sum_of(deriver *d, adjoint x, adjoint y) {
 
 /* Allocates in the block that holds the node's reverse, ahead of whatever is open inside it. */
 static ir_node *spill(deriver *d, const ir_node *node, const ir_node *sized_like) {
-    node_state *state = &d->nodes[node->id];
+    derived_node *state = &d->nodes[node->id];
     if (!state->spilled) {
         ir_builder *b = &d->c.b;
         ir_block *here = b->block;
@@ -49,7 +49,7 @@ static ir_node *spill(deriver *d, const ir_node *node, const ir_node *sized_like
 }
 
 void adjoint_add(deriver *d, const ir_node *user, const ir_node *value, adjoint added) {
-    node_state *state = &d->nodes[value->id];
+    derived_node *state = &d->nodes[value->id];
     if (value->block == user->block) {
         state->adjoint = sum_of(d, state->adjoint, added);
         return;
@@ -59,7 +59,7 @@ void adjoint_add(deriver *d, const ir_node *user, const ir_node *value, adjoint 
 }
 
 adjoint adjoint_of_value(deriver *d, const ir_node *value) {
-    const node_state *state = &d->nodes[value->id];
+    const derived_node *state = &d->nodes[value->id];
     if (!state->spilled)
         return state->adjoint;
     ir_node *inner = ir_load(&d->c.b, state->spilled, ir_int(&d->c.b, 0));

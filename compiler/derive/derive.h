@@ -7,8 +7,8 @@
  * from a tape. */
 #pragma once
 
-#include "compiler/ir/rows/rows.h"
-#include "compiler/ir/survey.h"
+#include "compiler/ir/rows/loop_rows.h"
+#include "compiler/ir/usage.h"
 #include "compiler/passes/pass.h"
 
 /* An adjoint counts only where its guard holds; elsewhere its value may be anything. That is how an
@@ -25,7 +25,7 @@ typedef struct {
     ir_node *recalled;
     ir_node *table;
     int recall_cost;
-} node_state;
+} derived_node;
 
 typedef struct {
     ir_block *reverse; /* The new block that holds its reverse. */
@@ -41,7 +41,7 @@ typedef struct {
     bool *is_taped;
     bool is_rehearsal, found_taped;
     bool is_careful;
-    node_state *nodes;
+    derived_node *nodes;
     block_state *blocks; /* Two for each node id, and a last one for the function's body. */
 } deriver;
 

@@ -43,12 +43,12 @@ static bool rounds_own_elements(const gathered *g) {
     for (size_t i = 0; owned && i < g->accesses.count; i++) {
         const ir_node *access = g->accesses.items[i];
         const rows *runs = access->operands[1]->is_known ? rows_of(finder, access->block) : NULL;
-        column index = runs ? rows_column(finder, runs, access->operands[1]) : (column){0};
-        owned = runs && column_within(&index, size);
-        column round = owned ? rows_ancestors(finder, runs, g->loop->body) : (column){0};
+        ir_column index = runs ? rows_column(finder, runs, access->operands[1]) : (ir_column){0};
+        owned = runs && ir_column_within(&index, size);
+        ir_column round = owned ? rows_ancestors(finder, runs, g->loop->body) : (ir_column){0};
         for (size_t row = 0; owned && row < runs->count; row++) {
-            size_t *slot = &owner[column_index_at(&index, row)],
-                   mark = column_index_at(&round, row) + 1;
+            size_t *slot = &owner[ir_column_index_at(&index, row)],
+                   mark = ir_column_index_at(&round, row) + 1;
             owned = *slot == 0 || *slot == mark;
             *slot = mark;
         }

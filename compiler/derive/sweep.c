@@ -220,7 +220,7 @@ static ir_function *derive_once(deriver *d, const ir_function *function) {
     d->c = ir_copier_new(job, function, forward);
     d->c.b = ir_begin_function(job, job_format(job, "d_%s", function->name), arguments, count);
     d->c.b.is_relaxed = true;
-    d->nodes = JOB_ARRAY(job, node_state, function->node_count);
+    d->nodes = JOB_ARRAY(job, derived_node, function->node_count);
     d->blocks = JOB_ARRAY(job, block_state, 2 * (size_t)function->node_count + 1);
     sweep(d, function->body);
     return ir_end_function(&d->c.b);
@@ -228,7 +228,7 @@ static ir_function *derive_once(deriver *d, const ir_function *function) {
 
 const ir_function *pass_differentiate(optimiser *o, const ir_function *function) {
     deriver d = {
-        .usage = ir_survey(o->job, function),
+        .usage = ir_find_usage(o->job, function),
         .finder = rows_begin(&o->columns, function),
         .is_active = activity_find(o->job, function),
         .is_taped = JOB_ARRAY(o->job, bool, function->node_count),

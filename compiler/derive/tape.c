@@ -98,7 +98,7 @@ ir_node *tape_pop(deriver *d, ir_type type) {
 ir_node *tape_recall(deriver *d, const ir_node *value) {
     if (is_swept(d, value->block))
         return ir_copied(&d->c, value);
-    node_state *state = &d->nodes[value->id];
+    derived_node *state = &d->nodes[value->id];
     if (state->recalled)
         return state->recalled;
     ir_builder *b = &d->c.b;
@@ -146,7 +146,7 @@ void tape_save_block(deriver *d, const ir_block *block) {
 
 void tape_restore_block(deriver *d, const ir_block *block) {
     IR_EACH_REVERSED (node, block) {
-        node_state *state = &d->nodes[node->id];
+        derived_node *state = &d->nodes[node->id];
         if (!d->is_taped[node->id])
             continue;
         ir_node *value = state->table ? ir_load(&d->c.b, state->table, table_place(d, block, true))

@@ -138,7 +138,8 @@ typedef struct {
     const ir_function *derivative; /* NULL until it is made, and for functions that need none. */
     bool needs_derivative;
     /* For a function that runs one block of a loop: how many blocks there are, and the routine that
-     * the loop came from, numbered as in compiler/backend/machine/state.h. Otherwise both are zero.
+     * the loop came from, numbered as in compiler/backend/machine/machine_state.h. Otherwise both
+     * are zero.
      */
     int64_t block_count;
     size_t caller;

@@ -1,10 +1,10 @@
 /* Interval arithmetic on integers, which proves most index and overflow checks needless. */
 #include "compiler/ir/algebra.h"
 
-typedef __int128 wide;
+typedef __int128 int128;
 
 typedef struct {
-    wide low, high;
+    int128 low, high;
 } range;
 
 static const range ANY_INTEGER = {INT64_MIN, INT64_MAX};
@@ -22,7 +22,7 @@ static range truth(bool always, bool never) {
 }
 
 static range product(range x, range y) {
-    wide a = x.low * y.low, b = x.low * y.high, c = x.high * y.low, d = x.high * y.high;
+    int128 a = x.low * y.low, b = x.low * y.high, c = x.high * y.low, d = x.high * y.high;
     return (range){MIN(MIN(a, b), MIN(c, d)), MAX(MAX(a, b), MAX(c, d))};
 }
 

@@ -14,14 +14,14 @@
 typedef struct {
     const char *name;
     size_t order, file, begin, end, name_begin;
-} definition;
+} library_definition;
 
 typedef struct {
     job *job;
     char **paths;
     size_t path_count;
     const char *output_path;
-    LIST(definition) definitions;
+    LIST(library_definition) definitions;
     text out;
 } indexer;
 
@@ -46,7 +46,7 @@ static size_t token_length(const char *at) {
 }
 
 static void find_definitions(indexer *indexer, const source *file, size_t number) {
-    definition next = {0};
+    library_definition next = {0};
     bool has_begun = false;
     int depth = 0;
     for (size_t at = 0, length = 0; at < file->length; at += length) {
@@ -55,7 +55,8 @@ static void find_definitions(indexer *indexer, const source *file, size_t number
         if (isspace((unsigned char)first) || first == '/')
             continue;
         if (!has_begun)
-            next = (definition){.order = indexer->definitions.count, .file = number, .begin = at};
+            next = (library_definition){
+                .order = indexer->definitions.count, .file = number, .begin = at};
         has_begun = true;
         /* The name is the last word outside all brackets, as the result type comes before it. */
         if (depth == 0 && is_word_character(first)) {
@@ -90,7 +91,7 @@ static void write_file(indexer *indexer, const source *file) {
 }
 
 static int compare_definitions(const void *first, const void *second) {
-    const definition *a = first, *b = second;
+    const library_definition *a = first, *b = second;
     int order = strcmp(a->name, b->name);
     return order ? order : (a->order > b->order) - (a->order < b->order);
 }
@@ -109,10 +110,10 @@ static void write_index(void *argument) {
     size_t count = indexer->definitions.count;
     if (count == 0)
         job_fail(job, "the library has no definitions");
-    qsort(indexer->definitions.items, count, sizeof(definition), compare_definitions);
+    qsort(indexer->definitions.items, count, sizeof(library_definition), compare_definitions);
     text_append(job, out, "};\nconst library_entry library_entries[] = {\n");
     for (size_t i = 0; i < count; i++) {
-        definition entry = indexer->definitions.items[i];
+        library_definition entry = indexer->definitions.items[i];
         text_append(job, out, "{%zu, %zu, %zu, %zu, %zu},\n", entry.file, entry.begin, entry.end,
                     entry.name_begin, entry.name_begin + strlen(entry.name));
     }

@@ -59,27 +59,27 @@ void branch_give(lowering *l, merge *m, const value *v) {
     ir_block *side = branch_move_to(l, m->home);
     if (fits && !m->place)
         m->place = value_new(l, v, IR_FILL_NONE, NULL);
-    if (!fits && !m->was_stashed) {
-        m->stashed = stash_new(l, v, 0);
-        m->was_stashed = branch_flag(l, m->home);
+    if (!fits && !m->was_spilled) {
+        m->spilled = spill_new(l, v, 0);
+        m->was_spilled = branch_flag(l, m->home);
     }
     branch_move_to(l, side);
     if (fits) {
         value_store(l, m->place, v);
     } else {
-        stash_put(l, m->stashed, v);
-        branch_set(l, m->was_stashed, true);
+        spill_put(l, m->spilled, v);
+        branch_set(l, m->was_spilled, true);
     }
 }
 
 const value *branch_take(lowering *l, merge *m, ast_type type) {
-    if (m->was_stashed && m->place) {
-        ir_begin_if(&l->b, ir_unary(&l->b, IR_NOT, branch_is_set(l, m->was_stashed)));
-        stash_put(l, m->stashed, m->place);
+    if (m->was_spilled && m->place) {
+        ir_begin_if(&l->b, ir_unary(&l->b, IR_NOT, branch_is_set(l, m->was_spilled)));
+        spill_put(l, m->spilled, m->place);
         ir_end(&l->b);
     }
-    if (m->was_stashed)
-        return stash_take(l, m->stashed);
+    if (m->was_spilled)
+        return spill_take(l, m->spilled);
     /* When no branch gives a value, every one has failed, and nothing will read this. */
     if (!m->place)
         m->place = value_new(l, value_shape_of_type(l, type), IR_FILL_ZERO, NULL);

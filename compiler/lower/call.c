@@ -4,7 +4,7 @@
 #include <string.h>
 
 const value *call_inline(lowering *l, const ast_function *function, const value **arguments) {
-    frame *callee = function_push_frame(l, function, function->slot_count);
+    call_frame *callee = function_push_frame(l, function, function->slot_count);
     for (size_t i = 0; i < function->parameters.count; i++)
         callee->slots[function->parameters.items[i]->slot] = value_settle(l, arguments[i]);
     lower_body(l, function->body);

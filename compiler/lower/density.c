@@ -272,7 +272,7 @@ void density_list_dependencies(unit *unit) {
     const dependencies *d = unit->dependencies;
     const ast_variable **holders = find_holders(unit);
     for (size_t t = 0; t < unit->term_origins.count; t++) {
-        origin from = unit->term_origins.items[t];
+        term_origin from = unit->term_origins.items[t];
         const uint64_t *set = dependencies_unknowns(d, from.statement, from.outermost);
         LIST(size_t) found = {0};
         for (size_t i = 0; i < unit->model->variables.count; i++)

@@ -28,14 +28,14 @@ void function_end(lowering *l, bool needs_derivative) {
         (ir_entry){.function = function, .needs_derivative = needs_derivative};
 }
 
-frame *function_push_frame(lowering *l, const ast_function *function, size_t slot_count) {
+call_frame *function_push_frame(lowering *l, const ast_function *function, size_t slot_count) {
     if (l->unit->frame_count >= MOST_INLINED_CALLS)
         span_fail(l->job, l->b.where,
                   "the program is too large: with every function written out where it is called, "
                   "it makes more than %d calls",
                   MOST_INLINED_CALLS);
-    frame *pushed = JOB_NEW(l->job, frame);
-    *pushed = (frame){
+    call_frame *pushed = JOB_NEW(l->job, call_frame);
+    *pushed = (call_frame){
         .caller = l->frame,
         .function = function,
         .number = ++l->unit->frame_count,

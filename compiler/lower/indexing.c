@@ -8,9 +8,9 @@ typedef struct {
     const ast_variable *variable; /* NULL when the user would not know the name. */
     const value *base;
     int number;
-} dimension;
+} indexed_dimension;
 
-static const char *describe(lowering *l, const dimension *d) {
+static const char *describe(lowering *l, const indexed_dimension *d) {
     const char *name = d->variable ? job_format(l->job, "'%s'", d->variable->name) : "the value";
     if (d->base->is_matrix && d->number >= d->base->rank - 2)
         return job_format(l->job, "%s has {} %s", name,
@@ -25,14 +25,15 @@ static ir_node *lies_within(lowering *l, ir_node *first, ir_node *last, ir_node 
     return ir_binary(&l->b, IR_AND, starts_inside, ir_binary(&l->b, IR_ILE, last, extent));
 }
 
-static void check_index(lowering *l, const dimension *d, ir_node *index) {
+static void check_index(lowering *l, const indexed_dimension *d, ir_node *index) {
     ir_node *is_inside = lies_within(l, index, index, d->extent);
     if (!ir_is_integer(is_inside, true))
         message_require(l, is_inside, RUN_FATAL, VALUES(index, d->extent),
                         "index {} is out of range: %s", describe(l, d));
 }
 
-static const value *checked_list(lowering *l, const dimension *d, const ast_expression *indices) {
+static const value *checked_list(lowering *l, const indexed_dimension *d,
+                                 const ast_expression *indices) {
     const value *list = value_settle(l, lower_expression(l, indices));
     if (list->kind == VALUE_VIEW && list->buffer->op == IR_DATA) {
         const ir_data *data = list->buffer->detail.data;
@@ -46,7 +47,8 @@ static const value *checked_list(lowering *l, const dimension *d, const ast_expr
 }
 
 /* As in Stan, a range that ends before it starts is empty wherever it lies. */
-static ir_node *checked_range(lowering *l, const dimension *d, ast_index range, ir_node **start) {
+static ir_node *checked_range(lowering *l, const indexed_dimension *d, ast_index range,
+                              ir_node **start) {
     ir_builder *b = &l->b;
     ir_node *first = range.first ? lower_scalar(l, range.first, IR_INT) : ir_int(b, 1);
     ir_node *last = range.last ? lower_scalar(l, range.last, IR_INT) : d->extent;
@@ -85,7 +87,7 @@ static void warn_of_label(lowering *l, const ast_expression *indexed, int number
 const value *lower_indices(lowering *l, const value *base, const ast_expression *expression) {
     selection chosen = {.count = (int)expression->indices.count};
     const ast_expression *indexed = expression->operands.items[0];
-    dimension d = {.base = base};
+    indexed_dimension d = {.base = base};
     if (indexed->kind == EXPRESSION_VARIABLE && !l->callee)
         d.variable = indexed->variable;
     const selector *leader = NULL;

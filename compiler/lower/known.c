@@ -6,15 +6,15 @@ typedef struct {
     unit *unit;
     const ast_expression *expression;
     const value *result;
-} evaluation;
+} known_evaluation;
 
 static void evaluate(void *argument) {
-    evaluation *call = argument;
+    known_evaluation *call = argument;
     call->result = evaluate_expression(call->unit, call->expression);
 }
 
 bool known_evaluate(const lowered *model, const ast_expression *expression, data_value *result) {
-    evaluation call = {model->unit, expression, NULL};
+    known_evaluation call = {model->unit, expression, NULL};
     model->unit->depth = 0;
     if (expression->kind == EXPRESSION_VARIABLE && !expression->skips_blanks)
         call.result = model->unit->globals[expression->variable->slot].known;

@@ -28,7 +28,7 @@ typedef struct {
 /* The statement outside functions that led to a term, and the outermost one around that. */
 typedef struct {
     const ast_statement *statement, *outermost;
-} origin;
+} term_origin;
 
 /* One compilation. */
 typedef struct unit {
@@ -43,9 +43,9 @@ typedef struct unit {
     state_form *forms; /* NULL except in lower_constrained. */
     bool is_symbolic;  /* As given to that. */
     const dependencies *dependencies;
-    LIST(origin) term_origins;
+    LIST(term_origin) term_origins;
     random_stream random;
-    size_t frame_count, stash_count, depth;
+    size_t frame_count, spill_count, depth;
 } unit;
 
 /* Says where to find a value that the machine keeps for a moment. */
@@ -53,15 +53,15 @@ typedef struct {
     const value *shape; /* Only its types and ranks count. */
     ir_node *tokens;    /* A real for each leaf, which derivatives are seen to flow through. */
     ir_node *extents;   /* SHAPE_MAX_RANK integers for each leaf. */
-    size_t first_stash;
-} ticket;
+    size_t first_spill;
+} spill_handle;
 
 /* A value that branches give to the block that holds them. */
 typedef struct {
     ir_block *home;
-    const value *place; /* For values whose extents are known at home. */
-    ticket stashed;     /* For the rest. */
-    ir_node *was_stashed;
+    const value *place;   /* For values whose extents are known at home. */
+    spill_handle spilled; /* For the rest. */
+    ir_node *was_spilled;
 } merge;
 
 /* The body of a function or a loop, which a statement may leave early. */
@@ -74,15 +74,15 @@ typedef struct region {
 } region;
 
 /* One inlined call, or the program's blocks. */
-typedef struct frame {
-    struct frame *caller;
+typedef struct call_frame {
+    struct call_frame *caller;
     const ast_function *function;
     size_t number;
     const value **slots;
     region *region;
     const value *result; /* When no branch lies around the return. */
     merge results;
-} frame;
+} call_frame;
 
 typedef enum {
     PURPOSE_SCRATCH, /* Work on data that runs once, now. */
@@ -96,7 +96,7 @@ typedef enum {
 /* A recursive function that has been made callable. */
 typedef struct {
     const ast_function *function;
-    size_t number, first_stash;
+    size_t number, first_spill;
 } callable;
 
 /* The functions of one IR program. */
@@ -113,9 +113,9 @@ struct lowering {
     assembly *assembly;
     size_t number;
     purpose purpose;
-    frame *frame;
+    call_frame *frame;
     const char *callee; /* Within the library, what the user called; it starts each message. */
-    origin origin;
+    term_origin origin;
     ir_node *position, *discrete;
     ir_node *target, *jacobian; /* NULL where the density is not wanted. */
     ir_node *row;               /* If set, the parameters are read from this output row instead. */
@@ -134,7 +134,7 @@ struct lowering {
 lowering *function_begin(unit *unit, assembly *assembly, purpose purpose, const char *name,
                          const ir_argument *arguments, size_t argument_count);
 void function_end(lowering *l, bool needs_derivative);
-frame *function_push_frame(lowering *l, const ast_function *function, size_t slot_count);
+call_frame *function_push_frame(lowering *l, const ast_function *function, size_t slot_count);
 void function_bind(lowering *l, const ast_variable *variable, const value *v);
 /* The variable as a place. Scratch work gets an unset stand-in for what it cannot know. */
 const value *function_look_up(lowering *l, const ast_variable *variable);
@@ -191,12 +191,12 @@ const value *branch_take(lowering *l, merge *m, ast_type type);
 const value *branch_logic(lowering *l, const ast_expression *expression);
 const value *branch_choice(lowering *l, const ast_expression *expression);
 
-/* stash.c: carrying values of any size out of a branch or a call. */
+/* spill.c: carrying values of any size out of a branch or a call. */
 
 /* The ticket has room for this many more tokens than the value has leaves. */
-ticket stash_new(lowering *l, const value *shape, size_t more_tokens);
-void stash_put(lowering *l, ticket where, const value *v);
-const value *stash_take(lowering *l, ticket where);
+spill_handle spill_new(lowering *l, const value *shape, size_t more_tokens);
+void spill_put(lowering *l, spill_handle where, const value *v);
+const value *spill_take(lowering *l, spill_handle where);
 
 /* packing.c: handing values to a function that is not inlined. */
 
@@ -212,11 +212,11 @@ typedef struct {
     size_t count;
     const bool *is_passive; /* For each value; NULL if all the reals are active. */
     bool shares_constants;  /* Constants and known contents are compiled into the function. */
-} cargo;
+} pack_request;
 
-pack packing_pack(lowering *l, const cargo *load);
+pack packing_pack(lowering *l, const pack_request *load);
 /* Within the function, the values again. Of the cargo's it reads only shapes and constants. */
-const value **packing_unpack(lowering *l, const cargo *load, ir_node *const *buffers);
+const value **packing_unpack(lowering *l, const pack_request *load, ir_node *const *buffers);
 
 /* expression.c, operator.c, indexing.c, builtins.c */
 

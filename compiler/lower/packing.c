@@ -1,7 +1,7 @@
 /* Values laid end to end in three buffers. Each leaf's extents go among the integers, before it. */
 #include "compiler/lower/lowering.h"
 
-typedef enum { STEP_MEASURE, STEP_PACK, STEP_UNPACK } step;
+typedef enum { STEP_MEASURE, STEP_PACK, STEP_UNPACK } packing_step;
 
 static bool is_constant(const value *v) {
     if (v->kind == VALUE_SCALAR)
@@ -19,8 +19,8 @@ static ir_node *advance(lowering *l, pack *cursor, pack_kind kind, ir_node *coun
     return start;
 }
 
-static const value *visit_leaf(lowering *l, const cargo *load, const value *v, pack_kind kind,
-                               step what, pack *cursor) {
+static const value *visit_leaf(lowering *l, const pack_request *load, const value *v,
+                               pack_kind kind, packing_step what, pack *cursor) {
     value *shape = value_shape(l, v);
     for (int d = 0; d < v->rank; d++) {
         if (load->shares_constants && ir_is_constant(v->extents[d]))
@@ -40,7 +40,7 @@ static const value *visit_leaf(lowering *l, const cargo *load, const value *v, p
     return what == STEP_PACK ? v : value_read(l, place);
 }
 
-static const value **visit(lowering *l, const cargo *load, step what, pack *cursor) {
+static const value **visit(lowering *l, const pack_request *load, packing_step what, pack *cursor) {
     const value **results = JOB_ARRAY(l->job, const value *, load->count);
     for (pack_kind kind = 0; kind < PACK_COUNT; kind++)
         cursor->sizes[kind] = ir_int(&l->b, 0);
@@ -60,7 +60,7 @@ static const value **visit(lowering *l, const cargo *load, step what, pack *curs
     return results;
 }
 
-pack packing_pack(lowering *l, const cargo *load) {
+pack packing_pack(lowering *l, const pack_request *load) {
     pack packed = {0};
     visit(l, load, STEP_MEASURE, &packed);
     for (pack_kind kind = 0; kind < PACK_COUNT; kind++)
@@ -70,7 +70,7 @@ pack packing_pack(lowering *l, const cargo *load) {
     return packed;
 }
 
-const value **packing_unpack(lowering *l, const cargo *load, ir_node *const *buffers) {
+const value **packing_unpack(lowering *l, const pack_request *load, ir_node *const *buffers) {
     pack cursor = {
         .buffers = {buffers[PACK_ACTIVE], buffers[PACK_PASSIVE], buffers[PACK_INTEGERS]}};
     return visit(l, load, STEP_UNPACK, &cursor);

@@ -27,7 +27,7 @@ static run_status call_adjoint(machine *machine, const kernel_operand *x, double
 static const kernel_info CALL = {"call", "bBoOf", call, call_adjoint, true};
 
 bool recursion_can_inline(lowering *l, const ast_function *function) {
-    const frame *outer = l->frame;
+    const call_frame *outer = l->frame;
     while (outer && outer->function != function)
         outer = outer->caller;
     if (!outer)
@@ -39,8 +39,8 @@ static ir_node **sums_of(lowering *l, int number) {
     return number ? &l->jacobian : &l->target;
 }
 
-static void lower_callable(lowering *l, const ast_function *function, const cargo *load,
-                           ticket result) {
+static void lower_callable(lowering *l, const ast_function *function, const pack_request *load,
+                           spill_handle result) {
     ir_builder *b = &l->b;
     ir_node *reals = ir_argument_buffer(b, REALS);
     const value **arguments =
@@ -56,12 +56,12 @@ static void lower_callable(lowering *l, const ast_function *function, const carg
         ir_store(b, result.tokens, ir_int(b, first_sum + i),
                  ir_load(b, *sums_of(l, i), ir_int(b, 0)));
     if (v)
-        stash_put(l, result, v);
+        spill_put(l, result, v);
     function_end(l, true);
 }
 
-static callable find_callable(lowering *caller, const ast_function *function, const cargo *load,
-                              ticket result) {
+static callable find_callable(lowering *caller, const ast_function *function,
+                              const pack_request *load, spill_handle result) {
     assembly *all = caller->assembly;
     for (size_t i = 0; i < all->callables.count; i++)
         if (all->callables.items[i].function == function)
@@ -76,7 +76,7 @@ static callable find_callable(lowering *caller, const ast_function *function, co
         function_begin(caller->unit, all, PURPOSE_CALLBACK, "recursive", arguments, ARGUMENT_COUNT);
     l->b.where = caller->b.where;
     l->callee = caller->callee;
-    callable made = {function, l->number, result.first_stash};
+    callable made = {function, l->number, result.first_spill};
     LIST_PUSH(l->job, all->callables, made);
     lower_callable(l, function, load, result);
     return made;
@@ -84,13 +84,13 @@ static callable find_callable(lowering *caller, const ast_function *function, co
 
 const value *recursion_call(lowering *l, const ast_function *function, const value **arguments) {
     ir_builder *b = &l->b;
-    cargo load = {.values = arguments, .count = function->parameters.count};
+    pack_request load = {.values = arguments, .count = function->parameters.count};
     pack packed = packing_pack(l, &load);
     bool has_result = function->result.base != TYPE_VOID;
-    ticket result =
-        stash_new(l, has_result ? value_shape_of_type(l, function->result) : NULL, SUM_COUNT);
+    spill_handle result =
+        spill_new(l, has_result ? value_shape_of_type(l, function->result) : NULL, SUM_COUNT);
     callable callee = find_callable(l, function, &load, result);
-    result.first_stash = callee.first_stash;
+    result.first_spill = callee.first_spill;
     ir_node *number =
         ir_emit(b, IR_FUNCTION, IR_INT, (ir_detail){.number = callee.number}, NULL, 0);
     ir_node *x[OPERAND_COUNT] = {packed.buffers[PACK_ACTIVE], packed.buffers[PACK_INTEGERS],
@@ -100,5 +100,5 @@ const value *recursion_call(lowering *l, const ast_function *function, const val
     for (int i = 0; l->target && function_ends_in(function, SUFFIX_TARGET) && i < SUM_COUNT; i++)
         ir_accumulate(b, *sums_of(l, i), ir_int(b, 0),
                       ir_load(b, result.tokens, ir_int(b, first_sum + i)));
-    return has_result ? stash_take(l, result) : NULL;
+    return has_result ? spill_take(l, result) : NULL;
 }

@@ -21,7 +21,8 @@ static int64_t size_if_constant(const ir_node *size) {
 }
 
 /* The last value of the cargo is the size of the state. */
-static void lower_callback_body(lowering *l, const ast_expression *solve, const cargo *load) {
+static void lower_callback_body(lowering *l, const ast_expression *solve,
+                                const pack_request *load) {
     ir_builder *b = &l->b;
     ir_node *buffers[SOLVER_ARGUMENT_COUNT], *zero = ir_int(b, 0);
     for (size_t i = 0; i < SOLVER_ARGUMENT_COUNT; i++)
@@ -43,8 +44,8 @@ static void lower_callback_body(lowering *l, const ast_expression *solve, const 
     value_store(l, place, result);
 }
 
-static ir_node *lower_callback(lowering *caller, const ast_expression *solve, const cargo *load,
-                               const pack *packed) {
+static ir_node *lower_callback(lowering *caller, const ast_expression *solve,
+                               const pack_request *load, const pack *packed) {
     int64_t state = size_if_constant(load->values[load->count - 1]->scalar);
     bool is_integral = solve->solver == SOLVER_INTEGRATE;
     ir_argument arguments[SOLVER_ARGUMENT_COUNT] = {
@@ -119,7 +120,7 @@ const value *lower_solver(lowering *l, const ast_expression *solve) {
     bool is_integral = solve->solver == SOLVER_INTEGRATE;
     size_t count = solve->operands.count - solve->fixed_count;
     bool *passive = JOB_ARRAY(l->job, bool, count + 1);
-    cargo load = {JOB_ARRAY(l->job, const value *, count + 1), count + 1, passive, true};
+    pack_request load = {JOB_ARRAY(l->job, const value *, count + 1), count + 1, passive, true};
     for (size_t i = 0, k = solve->fixed_count; i < count; i++, k++) {
         load.values[i] = given[k];
         passive[i] = is_passive(l, solve->operands.items[k], given[k]);

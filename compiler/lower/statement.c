@@ -12,26 +12,28 @@ typedef enum {
 } flow;
 
 /* The statements that are still to be lowered. */
-typedef struct agenda {
+typedef struct continuation {
     ast_statement *const *items;
     size_t count;
-    const struct agenda *then;
-} agenda;
+    const struct continuation *then;
+} continuation;
 
-static flow lower_agenda(lowering *l, agenda todo, bool is_last);
+static flow lower_continuation(lowering *l, continuation todo, bool is_last);
 
-static bool is_done(agenda *todo) {
+static bool is_done(continuation *todo) {
     while (todo->count == 0 && todo->then)
         *todo = *todo->then;
     return todo->count == 0;
 }
 
-static agenda put_first(lowering *l, ast_statement *const *items, size_t count, agenda rest) {
-    return (agenda){items, count, is_done(&rest) ? NULL : job_copy(l->job, &rest, 1, sizeof rest)};
+static continuation put_first(lowering *l, ast_statement *const *items, size_t count,
+                              continuation rest) {
+    return (continuation){items, count,
+                          is_done(&rest) ? NULL : job_copy(l->job, &rest, 1, sizeof rest)};
 }
 
-static agenda only(ast_statement *const *statement) {
-    return (agenda){statement, *statement != NULL, NULL};
+static continuation only(ast_statement *const *statement) {
+    return (continuation){statement, *statement != NULL, NULL};
 }
 
 static bool always_leaves(const ast_statement *s) {
@@ -59,7 +61,7 @@ static void skip_rest(lowering *l, region *r) {
 }
 
 static flow lower_exit(lowering *l, const ast_statement *s, bool is_last) {
-    frame *f = l->frame;
+    call_frame *f = l->frame;
     const value *result = s->value ? lower_expression(l, s->value) : NULL;
     if (s->kind == STATEMENT_RETURN && l->b.block == f->results.home) {
         f->result = result;
@@ -80,7 +82,7 @@ static flow lower_exit(lowering *l, const ast_statement *s, bool is_last) {
 static flow lower_round(lowering *l, const ast_statement *loop, ir_node *running) {
     region round = {.outer = l->frame->region, .block = l->b.block, .running = running};
     l->frame->region = &round;
-    lower_agenda(l, only(&loop->body), true);
+    lower_continuation(l, only(&loop->body), true);
     l->frame->region = round.outer;
     return round.has_return ? FLOW_MAY_LEAVE : FLOW_ON;
 }
@@ -135,16 +137,16 @@ static flow lower_for(lowering *l, const ast_statement *loop) {
 }
 
 /* Takes over the rest of the agenda when one side is sure to leave. */
-static flow lower_if(lowering *l, const ast_statement *s, agenda *todo, bool is_last) {
+static flow lower_if(lowering *l, const ast_statement *s, continuation *todo, bool is_last) {
     ir_node *condition = lower_scalar(l, s->value, IR_BOOL);
-    agenda sides[2] = {only(&s->body), only(&s->otherwise)};
+    continuation sides[2] = {only(&s->body), only(&s->otherwise)};
     const ast_statement *failure = sole_failure(s->body);
     if (ir_is_constant(condition) || failure) {
         if (!ir_is_constant(condition)) {
             function_point_at(l, failure->where);
             message_statement(l, failure, condition);
         }
-        agenda live = sides[!ir_is_integer(condition, true)];
+        continuation live = sides[!ir_is_integer(condition, true)];
         *todo = put_first(l, live.items, live.count, *todo);
         return FLOW_ON;
     }
@@ -153,20 +155,20 @@ static flow lower_if(lowering *l, const ast_statement *s, agenda *todo, bool is_
         for (int side = 0; side < 2; side++)
             if (!leaves[side])
                 sides[side] = put_first(l, sides[side].items, sides[side].count, *todo);
-        *todo = (agenda){0};
+        *todo = (continuation){0};
     }
     is_last &= is_done(todo);
     ir_begin_if(&l->b, condition);
-    flow then = lower_agenda(l, sides[0], is_last);
+    flow then = lower_continuation(l, sides[0], is_last);
     ir_begin_else(&l->b);
-    flow otherwise = lower_agenda(l, sides[1], is_last);
+    flow otherwise = lower_continuation(l, sides[1], is_last);
     ir_end(&l->b);
     if (then == FLOW_FAILS || otherwise == FLOW_FAILS)
         return then == FLOW_FAILS ? otherwise : then;
     return then == otherwise ? then : FLOW_MAY_LEAVE;
 }
 
-static flow lower_next(lowering *l, agenda *todo, bool is_last) {
+static flow lower_next(lowering *l, continuation *todo, bool is_last) {
     const ast_statement *s = *todo->items++;
     todo->count--;
     function_point_at(l, s->where);
@@ -198,7 +200,7 @@ static flow lower_next(lowering *l, agenda *todo, bool is_last) {
 }
 
 /* With is_last, nothing follows the agenda in its function or its round of a loop. */
-static flow lower_agenda(lowering *l, agenda todo, bool is_last) {
+static flow lower_continuation(lowering *l, continuation todo, bool is_last) {
     span before = l->b.where;
     function_descend(l);
     flow result = FLOW_ON;
@@ -206,7 +208,7 @@ static flow lower_agenda(lowering *l, agenda todo, bool is_last) {
         result = lower_next(l, &todo, is_last);
     if (result == FLOW_MAY_LEAVE && !is_done(&todo)) {
         ir_begin_if(&l->b, ir_unary(&l->b, IR_NOT, branch_is_set(l, l->frame->region->left)));
-        if (lower_agenda(l, todo, is_last) >= FLOW_LEAVES)
+        if (lower_continuation(l, todo, is_last) >= FLOW_LEAVES)
             result = FLOW_LEAVES;
         ir_end(&l->b);
     }
@@ -216,7 +218,7 @@ static flow lower_agenda(lowering *l, agenda todo, bool is_last) {
 }
 
 void lower_statement(lowering *l, ast_statement *statement) {
-    lower_agenda(l, only(&statement), true);
+    lower_continuation(l, only(&statement), true);
 }
 
 void lower_body(lowering *l, ast_statement *body) {

@@ -27,7 +27,7 @@ typedef struct {
 
 typedef struct {
     reads sides[2];
-} product;
+} product_reads;
 
 typedef struct {
     job *job;
@@ -36,7 +36,7 @@ typedef struct {
     reads *reads; /* By id, as is the next. */
     bool *is_live;
     bool has_changed;
-    LIST(product) products;
+    LIST(product_reads) products;
     parameter_set sets[ELEMENT_THRESHOLD + 1];
 } classifier;
 
@@ -134,7 +134,7 @@ static void spread_liveness(classifier *c, const ir_block *block) {
 }
 
 static void note_product(classifier *c, reads left, reads right) {
-    product found = {{left, right}};
+    product_reads found = {{left, right}};
     if (!left.all || !right.all || left.all == right.all)
         return;
     for (size_t k = 0; k < c->products.count; k++)
@@ -234,7 +234,8 @@ static bool hold_one_side(classifier *c) {
     parameter_set held = c->sets[ELEMENT_SCALE] | c->sets[ELEMENT_COEFFICIENT];
     reads best = {0};
     double least = INFINITY;
-    for (const product *p = c->products.items; p < c->products.items + c->products.count; p++) {
+    for (const product_reads *p = c->products.items; p < c->products.items + c->products.count;
+         p++) {
         parameter_set free[2] = {p->sides[0].all & ~held, p->sides[1].all & ~held};
         for (int side = 0; side < 2 && free[0] && free[1] && free[0] != free[1]; side++) {
             parameter_set chosen = to_hold(free[side], free[!side]);

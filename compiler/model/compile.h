@@ -4,8 +4,8 @@
 #include "compiler/forms/original.h"
 #include "compiler/pipeline/passes.h"
 #include "runtime/data/data.h"
+#include "runtime/model/communicator.h"
 #include "runtime/model/model.h"
-#include "runtime/model/team.h"
 
 #include <stdatomic.h>
 

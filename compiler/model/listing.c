@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-struct listing {
+struct term_listing {
     job *job;
     const past_call *call;
     machine *machine; /* NULL if the model has no such terms. */
@@ -15,7 +15,7 @@ struct listing {
 };
 
 static void prepare(void *argument) {
-    listing *l = argument;
+    term_listing *l = argument;
     const lowered *plain = l->call->plain;
     const ir_function *function =
         noncentre_listing(l->job, plain->program.entries.items[plain->density].function);
@@ -30,7 +30,7 @@ static void prepare(void *argument) {
 }
 
 static void list(void *argument) {
-    listing *l = argument;
+    term_listing *l = argument;
     double sums[2] = {0};
     do {
         if (l->count > l->capacity) {
@@ -45,14 +45,14 @@ static void list(void *argument) {
     } while (l->count > l->capacity);
 }
 
-bool listing_run(listing **held, const past_call *call, const location_scale **terms,
+bool listing_run(term_listing **held, const past_call *call, const location_scale **terms,
                  size_t *count) {
     *count = 0;
-    listing *l = *held;
+    term_listing *l = *held;
     if (!l) {
         if (!(l = *held = calloc(1, sizeof *l)))
             return false;
-        *l = (listing){.job = job_new(), .call = call};
+        *l = (term_listing){.job = job_new(), .call = call};
         if (!l->job || (!job_run(l->job, prepare, l) && capacity_was_short(l->job)))
             return false;
     }
@@ -65,7 +65,7 @@ bool listing_run(listing **held, const past_call *call, const location_scale **t
     return true;
 }
 
-void listing_free(listing *listing) {
+void listing_free(term_listing *listing) {
     if (!listing)
         return;
     job_free(listing->job);

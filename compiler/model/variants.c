@@ -71,7 +71,7 @@ const conditionals *variants_find_conditionals(job *job, const model *base,
                                                conditional_scope scope) {
     const compiled_model *compiled = (const compiled_model *)base;
     plan_request request = request_plan(job, compiled, scope);
-    const plan *plan = plan_updates(job, &request);
+    const update_plan *plan = plan_updates(job, &request);
     if ((double)plan->whole_count * base->gradient_cost > MOST_OPERATIONS_A_SWEEP)
         job_fail(job,
                  "%s: error: each sweep would evaluate the whole density for each of %zu elements, "

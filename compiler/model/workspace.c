@@ -1,7 +1,7 @@
 #include "compiler/model/workspace.h"
 
 #include "base/clock.h"
-#include "compiler/backend/kernels/table.h"
+#include "compiler/backend/kernels/kernel_functions.h"
 #include "compiler/model/explain.h"
 #include "compiler/model/listing.h"
 
@@ -23,7 +23,7 @@ struct workspace {
     size_t calls;
     job *explaining;
     explanation cause; /* Of the last call; it has no message until one is asked for. */
-    listing *listing;
+    term_listing *listing;
     unsigned shortages; /* As many as it has seen; it fails once there are more. */
     double *choices, drawn_log_probability; /* For summing_draw, and from it. */
 };

@@ -1,7 +1,7 @@
 /* Rows that are equal in all that a term reads become one row, with the sum of their weights. */
 #include "compiler/ir/rows/grouping.h"
+#include "compiler/ir/rows/row_view.h"
 #include "compiler/ir/rows/term.h"
-#include "compiler/ir/rows/view.h"
 #include "compiler/passes/pass.h"
 
 /* A term keeps to finer groups than its own, where it may share work, unless it saves this much. */
@@ -9,7 +9,7 @@ enum { WORTHWHILE_RATIO = 4 };
 
 typedef struct {
     const ir_node *node;
-    const grouping *groups;
+    const row_grouping *groups;
 } mover;
 
 typedef struct {
@@ -20,10 +20,10 @@ typedef struct {
 } collapser;
 
 static void emit_weighted(collapser *k, row_view *view, const ir_node *term,
-                          const grouping *groups) {
+                          const row_grouping *groups) {
     ir_builder *b = &k->c.b;
-    column weights = term_weights(&k->finder, view->rows, term);
-    column totals = column_totals(k->finder.store, &weights, &groups->group, groups->count);
+    ir_column weights = term_weights(&k->finder, view->rows, term);
+    ir_column totals = ir_column_totals(k->finder.store, &weights, &groups->group, groups->count);
     const ir_node *core = term_core(term);
     ir_node *value = core ? view_value(view, core) : ir_real(b, 1);
     b->where = term->where;
@@ -32,7 +32,7 @@ static void emit_weighted(collapser *k, row_view *view, const ir_node *term,
 }
 
 static void emit_groups(collapser *k, const rows *rows, const mover *movers, size_t count,
-                        const grouping *groups) {
+                        const row_grouping *groups) {
     row_view view = view_begin(&k->finder, rows, groups->sample, &k->c);
     for (const mover *m = movers; m < movers + count; m++) {
         if (m->groups != groups)
@@ -49,7 +49,7 @@ static void emit_groups(collapser *k, const rows *rows, const mover *movers, siz
 /* Sharing work with a term that keeps all its rows counts as having those rows. */
 static void share_groups(grouper *g, mover *movers, size_t count) {
     for (mover *m = movers; m < movers + count; m++) {
-        const grouping *own = m->groups;
+        const row_grouping *own = m->groups;
         for (const mover *other = movers; own && m->groups && other < movers + count; other++) {
             size_t finer = other->groups ? other->groups->count : g->rows->count;
             if (finer > m->groups->count && finer < WORTHWHILE_RATIO * own->count &&

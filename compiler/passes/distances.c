@@ -9,12 +9,12 @@
 #include "compiler/passes/distances.h"
 
 #include "compiler/ir/copy.h"
-#include "compiler/passes/anchors.h"
+#include "compiler/passes/endpoints.h"
 
 typedef struct {
     ir_copier c;
-    anchor_table anchors;
-    ir_node *(*offsets)[MOST_ANCHORS]; /* By id; for a buffer, its twins. */
+    endpoint_table endpoints;
+    ir_node *(*offsets)[MOST_ENDPOINTS]; /* By id; for a buffer, its twins. */
     bool is_textbook;
 } tracker;
 
@@ -28,16 +28,16 @@ static ir_node *emit_reference(tracker *t, reference r) {
     return ir_load(b, ir_copied(&t->c, r.node), ir_binary(b, IR_IADD, index, ir_int(b, r.shift)));
 }
 
-static ir_node *emit_anchor(tracker *t, const anchor *a) {
+static ir_node *emit_endpoint(tracker *t, const endpoint *a) {
     ir_node *bound = emit_reference(t, a->bound);
     return a->less.node ? ir_binary(&t->c.b, IR_SUB, bound, emit_reference(t, a->less)) : bound;
 }
 
-static ir_node *offset_from(tracker *t, const ir_node *value, const anchor *a) {
-    int own = anchors_position(&t->anchors.sets[value->id], a);
+static ir_node *offset_from(tracker *t, const ir_node *value, const endpoint *a) {
+    int own = endpoints_position(&t->endpoints.sets[value->id], a);
     if (own >= 0)
         return t->offsets[value->id][own];
-    return ir_binary(&t->c.b, IR_SUB, ir_copied(&t->c, value), emit_anchor(t, a));
+    return ir_binary(&t->c.b, IR_SUB, ir_copied(&t->c, value), emit_endpoint(t, a));
 }
 
 /* x^y - 1, given x - 1. */
@@ -50,11 +50,11 @@ static ir_node *offset_of_power(tracker *t, const ir_node *node, ir_node *offset
                      ir_binary(b, IR_SUB, ir_copied(&t->c, node), ir_real(b, 1)));
 }
 
-static ir_node *offset_of_arithmetic(tracker *t, const ir_node *node, const anchor *a) {
+static ir_node *offset_of_arithmetic(tracker *t, const ir_node *node, const endpoint *a) {
     ir_builder *b = &t->c.b;
     const ir_node *x = node->operands[a->operand];
     ir_node *const *offsets = t->offsets[x->id];
-    if (a->source == ANCHOR_FROM_BOTH)
+    if (a->source == ENDPOINT_FROM_BOTH)
         return ir_binary(b, IR_MUL, offsets[0], offsets[1]);
     ir_node *offset = offsets[a->source];
     if (node->op == IR_NEG || (node->op == IR_SUB && a->operand == 1))
@@ -65,24 +65,24 @@ static ir_node *offset_of_arithmetic(tracker *t, const ir_node *node, const anch
         return offset_of_power(t, node, offset);
     ir_node *other = ir_copied(&t->c, node->operands[1]);
     if (node->op == IR_MUL && x == node->operands[1])
-        other =
-            ir_binary(b, IR_ADD, other, emit_anchor(t, &t->anchors.sets[x->id].items[a->source]));
+        other = ir_binary(b, IR_ADD, other,
+                          emit_endpoint(t, &t->endpoints.sets[x->id].items[a->source]));
     return ir_binary(b, node->op, offset, other);
 }
 
 /* The node has been copied. */
 static ir_node *emit_offset(tracker *t, const ir_node *node, int which) {
     ir_builder *b = &t->c.b;
-    const anchor *a = &t->anchors.sets[node->id].items[which];
+    const endpoint *a = &t->endpoints.sets[node->id].items[which];
     ir_node *const *x = node->operands;
-    if (anchor_is(a, 0) && node->op != IR_ADD && node->op != IR_SUB)
+    if (endpoint_is(a, 0) && node->op != IR_ADD && node->op != IR_SUB)
         return ir_copied(&t->c, node);
     switch (node->op) {
     case IR_ALLOC: return ir_alloc(b, IR_REAL, ir_copied(&t->c, x[0]), node->detail.fill, NULL);
     case IR_LOAD: return ir_load(b, t->offsets[x[0]->id][which], ir_copied(&t->c, x[1]));
     case IR_NEAR:
-        return anchors_match(&t->anchors, node, x[1]) == which ? ir_copied(&t->c, x[2])
-                                                               : offset_from(t, x[0], a);
+        return endpoints_match(&t->endpoints, node, x[1]) == which ? ir_copied(&t->c, x[2])
+                                                                   : offset_from(t, x[0], a);
     case IR_SELECT: {
         ir_node *then = offset_from(t, x[1], a);
         return ir_select(b, ir_copied(&t->c, x[0]), then, offset_from(t, x[2], a));
@@ -93,10 +93,10 @@ static ir_node *emit_offset(tracker *t, const ir_node *node, int which) {
 
 static void store_offsets(tracker *t, const ir_node *store) {
     ir_node *const *x = store->operands;
-    const anchor_set *set = &t->anchors.sets[x[0]->id];
+    const endpoint_set *set = &t->endpoints.sets[x[0]->id];
     for (int i = 0; i < set->count; i++) {
-        anchor own = anchor_of_element(set->items[i], store);
-        if (!anchor_is(&own, 0))
+        endpoint own = endpoint_of_element(set->items[i], store);
+        if (!endpoint_is(&own, 0))
             ir_store(&t->c.b, t->offsets[x[0]->id][i], ir_copied(&t->c, x[1]),
                      offset_from(t, x[2], &own));
     }
@@ -105,7 +105,7 @@ static void store_offsets(tracker *t, const ir_node *store) {
 static ir_node *compare_offset(tracker *t, const ir_node *node) {
     for (int side = 0; side < 2; side++) {
         const ir_node *x = node->operands[side];
-        int matched = anchors_match(&t->anchors, x, node->operands[1 - side]);
+        int matched = endpoints_match(&t->endpoints, x, node->operands[1 - side]);
         if (matched < 0)
             continue;
         ir_node *offset = t->offsets[x->id][matched], *zero = ir_real(&t->c.b, 0);
@@ -128,11 +128,11 @@ static ir_node *precise_log(tracker *t, ir_node *value, ir_node *excess) {
 
 static ir_node *take_logarithm(tracker *t, const ir_node *node) {
     const ir_node *x = node->operands[0];
-    const anchor_set *set = &t->anchors.sets[x->id];
+    const endpoint_set *set = &t->endpoints.sets[x->id];
     for (int i = 0; i < set->count; i++) {
-        if (node->op == IR_LOG && anchor_is(&set->items[i], 1))
+        if (node->op == IR_LOG && endpoint_is(&set->items[i], 1))
             return precise_log(t, ir_copied(&t->c, x), t->offsets[x->id][i]);
-        if (node->op == IR_LOG1P && anchor_is(&set->items[i], -1))
+        if (node->op == IR_LOG1P && endpoint_is(&set->items[i], -1))
             return precise_log(t, t->offsets[x->id][i], ir_copied(&t->c, x));
     }
     return NULL;
@@ -140,7 +140,7 @@ static ir_node *take_logarithm(tracker *t, const ir_node *node) {
 
 /* The node's value by other means than its own operation, or NULL. */
 static ir_node *replacement(tracker *t, const ir_node *node) {
-    const anchor_set *set = &t->anchors.sets[node->id];
+    const endpoint_set *set = &t->endpoints.sets[node->id];
     switch (node->op) {
     case IR_NEAR: return ir_copied(&t->c, node->operands[0]);
     case IR_LT:
@@ -151,7 +151,7 @@ static ir_node *replacement(tracker *t, const ir_node *node) {
     case IR_ADD:
     case IR_SUB:
         for (int i = 0; i < set->count; i++)
-            if (anchor_is(&set->items[i], 0))
+            if (endpoint_is(&set->items[i], 0))
                 return emit_offset(t, node, i);
         return NULL;
     default: return NULL;
@@ -167,7 +167,7 @@ static void visit(ir_copier *c, const ir_node *node) {
         replaced->name = node->name;
     if (node->op == IR_STORE)
         store_offsets(t, node);
-    for (int i = 0; i < t->anchors.sets[node->id].count; i++)
+    for (int i = 0; i < t->endpoints.sets[node->id].count; i++)
         t->offsets[node->id][i] = emit_offset(t, node, i);
 }
 
@@ -180,7 +180,7 @@ const ir_function *distances_apply(job *job, const ir_function *function, bool i
     if (!ir_block_any(function->body, is_near, NULL))
         return function;
     tracker t = {.c = ir_copier_new(job, function, visit),
-                 .anchors = anchors_find(job, function),
+                 .endpoints = endpoints_find(job, function),
                  .offsets = job_alloc(job, function->node_count, sizeof *t.offsets),
                  .is_textbook = is_textbook};
     return ir_copy_function(&t.c);

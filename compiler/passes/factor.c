@@ -3,16 +3,16 @@
  * vector code. */
 #include "compiler/ir/cost.h"
 #include "compiler/ir/rows/grouping.h"
+#include "compiler/ir/rows/row_view.h"
 #include "compiler/ir/rows/term.h"
-#include "compiler/ir/rows/view.h"
-#include "compiler/ir/survey.h"
+#include "compiler/ir/usage.h"
 #include "compiler/passes/pass.h"
 
 enum { GATHER_COST = 8, LOOK_UP_COST = 10, FEWEST_ROWS = 16, WORTH_VECTOR_CODE = 12 };
 
 typedef struct {
     ir_node *table;
-    column place; /* For each row. */
+    ir_column place; /* For each row. */
 } tabled;
 
 typedef struct {
@@ -41,7 +41,7 @@ static bool is_worth_a_table(factorer *f, grouper *g, const ir_node *value) {
     if (f->is_recurrence)
         return work >= WORTH_VECTOR_CODE;
     size_t rows = g->rows->count;
-    const grouping *groups = work > LOOK_UP_COST ? grouping_of(g, value) : NULL;
+    const row_grouping *groups = work > LOOK_UP_COST ? grouping_of(g, value) : NULL;
     return groups && work * (int64_t)(rows - groups->count) > LOOK_UP_COST * (int64_t)rows;
 }
 
@@ -59,10 +59,11 @@ static void search(factorer *f, grouper *g, const ir_node *value, ir_nodes *foun
         search(f, g, value->operands[i], found);
 }
 
-static void emit_tables(factorer *f, grouper *g, const ir_nodes *found, const grouping *groups) {
+static void emit_tables(factorer *f, grouper *g, const ir_nodes *found,
+                        const row_grouping *groups) {
     ir_builder *b = &f->c.b;
-    column all = column_counting(g->rows->count);
-    column chosen = groups ? groups->sample : all;
+    ir_column all = ir_column_counting(g->rows->count);
+    ir_column chosen = groups ? groups->sample : all;
     ir_nodes members = {0};
     for (size_t i = 0; i < found->count; i++) {
         ir_node *value = found->items[i];
@@ -129,7 +130,7 @@ static void visit(ir_copier *c, const ir_node *node) {
     }
     ir_node *row = rows_emit_number(&f->finder, rows_of(&f->finder, node->block), &c->b, c);
     c->copies[node->id] =
-        ir_load(&c->b, entry->table, column_emit(f->finder.store, &c->b, &entry->place, row));
+        ir_load(&c->b, entry->table, ir_column_emit(f->finder.store, &c->b, &entry->place, row));
 }
 
 const ir_function *pass_factor(optimiser *o, const ir_function *function) {

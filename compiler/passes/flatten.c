@@ -1,9 +1,9 @@
 /* Turns a nest whose loops and branches depend on data alone into flat loops: one for each stretch
  * of straight code, over all the rows of its block. Variables inside the nest get a copy for each
  * row. That changes the order of work, so it is tried on the very indices first. */
-#include "compiler/ir/rows/order.h"
-#include "compiler/ir/rows/view.h"
-#include "compiler/ir/survey.h"
+#include "compiler/ir/rows/loop_order.h"
+#include "compiler/ir/rows/row_view.h"
+#include "compiler/ir/usage.h"
 #include "compiler/passes/pass.h"
 
 enum { LONG_INNER_LOOP = 48, LARGEST_SPREAD_BUFFER = 1 << 22 };
@@ -46,7 +46,7 @@ static ir_node *spread_address(row_view *view, const ir_node *access, ir_node **
     const ir_node *variable = access->operands[0];
     if (variable->block->depth == 0)
         return NULL;
-    column all = order_addresses(view->finder, view->rows, access);
+    ir_column all = order_addresses(view->finder, view->rows, access);
     *buffer = ir_copied(view->copier, variable);
     return view_column(view, &all);
 }
@@ -62,7 +62,7 @@ static void emit_stretch(flattener *f, const stretch *s) {
     }
     if (s->rows->count == 0)
         return;
-    row_view view = view_begin(&f->finder, s->rows, column_counting(s->rows->count), &f->c);
+    row_view view = view_begin(&f->finder, s->rows, ir_column_counting(s->rows->count), &f->c);
     view.address = spread_address;
     for (size_t i = 0; i < s->count; i++) {
         /* Loads keep their places among the writes. */

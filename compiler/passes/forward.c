@@ -1,8 +1,8 @@
 /* Computes a buffer's elements where they are used. When all that a flat loop loads from a buffer
  * was stored by one statement, the loop gets that statement's expression instead, and the buffer
  * often disappears. This fuses a likelihood with the loops that built its mean. */
-#include "compiler/ir/rows/view.h"
-#include "compiler/ir/survey.h"
+#include "compiler/ir/rows/row_view.h"
+#include "compiler/ir/usage.h"
 #include "compiler/passes/pass.h"
 
 #include <string.h>
@@ -15,78 +15,79 @@ typedef struct {
     size_t moment;
     size_t element_count; /* That still hold what it stored. */
     bool is_read;
-} site;
+} store_site;
 
 enum { UNTOUCHED, UNKNOWN, FIRST_SITE };
 
 typedef struct {
     uint32_t site, row;
-} writer;
+} element_writer;
 
 typedef struct {
     ir_node *buffer;
-    writer *writers; /* For each element; made when first needed. */
-    LIST(site) sites;
+    element_writer *writers; /* For each element; made when first needed. */
+    LIST(store_site) sites;
     size_t last_moment; /* When it was last written. */
     bool is_opaque;     /* Elements without a site may have been written. */
-} ledger;
+} buffer_stores;
 
 typedef struct {
     ir_copier c;
     const ir_usage *usage;
     row_finder old_rows, new_rows;
-    LIST(ledger *) ledgers; /* By new id. */
-    size_t moment;          /* Counts top-level nodes. */
-    const ir_node *loop;    /* The flat loop that is being copied. */
+    LIST(buffer_stores *) buffers; /* By new id. */
+    size_t moment;                 /* Counts top-level nodes. */
+    const ir_node *loop;           /* The flat loop that is being copied. */
 } forwarder;
 
-static ledger *ledger_of(forwarder *f, ir_node *buffer) {
-    while (f->ledgers.count <= buffer->id)
-        LIST_PUSH(f->c.b.job, f->ledgers, NULL);
-    ledger **slot = &f->ledgers.items[buffer->id];
+static buffer_stores *stores_of(forwarder *f, ir_node *buffer) {
+    while (f->buffers.count <= buffer->id)
+        LIST_PUSH(f->c.b.job, f->buffers, NULL);
+    buffer_stores **slot = &f->buffers.items[buffer->id];
     if (!*slot) {
-        *slot = JOB_NEW(f->c.b.job, ledger);
+        *slot = JOB_NEW(f->c.b.job, buffer_stores);
         (*slot)->buffer = buffer;
         for (int i = 0; i < FIRST_SITE; i++)
-            LIST_PUSH(f->c.b.job, (*slot)->sites, (site){0});
+            LIST_PUSH(f->c.b.job, (*slot)->sites, (store_site){0});
         (*slot)->sites.items[UNTOUCHED].element_count =
             (size_t)ir_buffer_size(f->c.b.function, buffer);
     }
     return *slot;
 }
 
-static void note_read(ledger *l) {
+static void note_read(buffer_stores *l) {
     for (size_t i = 0; i < l->sites.count; i++)
         l->sites.items[i].is_read |= l->sites.items[i].element_count > 0;
 }
 
 /* Whether the column lists the elements that a load or write of a top-level variable touches. */
 static bool find_elements(row_finder *finder, const ir_function *function, const ir_node *access,
-                          column *elements) {
+                          ir_column *elements) {
     const ir_node *buffer = access->operands[0];
     if (buffer->op != IR_ALLOC || !access->operands[1]->is_known ||
         !ir_is_constant(buffer->operands[0]))
         return false;
     *elements = rows_column(finder, rows_of(finder, access->block), access->operands[1]);
     return elements->count < UINT32_MAX &&
-           column_within(elements, ir_buffer_size(function, buffer));
+           ir_column_within(elements, ir_buffer_size(function, buffer));
 }
 
-static void note_write(forwarder *f, ledger *l, ir_node *write, const column *elements) {
+static void note_write(forwarder *f, buffer_stores *l, ir_node *write, const ir_column *elements) {
     if (!l->writers) {
         size_t size = (size_t)ir_buffer_size(f->c.b.function, l->buffer);
-        l->writers = memset(JOB_BLOCK(f->c.b.job, writer, size), 0, size * sizeof(writer));
+        l->writers =
+            memset(JOB_BLOCK(f->c.b.job, element_writer, size), 0, size * sizeof(element_writer));
     }
     uint32_t number = UNKNOWN;
     if (write->op == IR_STORE) {
         number = (uint32_t)l->sites.count;
-        LIST_PUSH(f->c.b.job, l->sites, (site){.store = write, .moment = f->moment});
+        LIST_PUSH(f->c.b.job, l->sites, (store_site){.store = write, .moment = f->moment});
     }
     for (size_t row = 0; row < elements->count; row++) {
-        writer *w = &l->writers[column_index_at(elements, row)];
+        element_writer *w = &l->writers[ir_column_index_at(elements, row)];
         l->sites.items[w->site].element_count--;
         l->sites.items[w->site].is_read |= number == UNKNOWN;
-        *w = (writer){number, (uint32_t)row};
+        *w = (element_writer){number, (uint32_t)row};
         l->sites.items[number].element_count++;
     }
 }
@@ -103,8 +104,8 @@ static void note_effects(void *context, ir_node *node) {
     for (size_t i = 0; i < node->operand_count; i++) {
         if (node->operands[i]->op != IR_ALLOC && node->operands[i]->op != IR_ARGUMENT)
             continue;
-        ledger *l = ledger_of(f, node->operands[i]);
-        column elements;
+        buffer_stores *l = stores_of(f, node->operands[i]);
+        ir_column elements;
         bool is_plain = ir_is_write(node) &&
                         (node->block->depth == 0 || (f->loop && is_only_writer(node))) &&
                         find_elements(&f->new_rows, f->c.b.function, node, &elements);
@@ -124,13 +125,14 @@ static void note_effects(void *context, ir_node *node) {
 }
 
 /* Adds up the cost of an expression; it is huge if a buffer that it loads has changed since. */
-static int64_t cost_to_repeat(forwarder *f, const site *s, const ir_node *value, int64_t cost) {
+static int64_t cost_to_repeat(forwarder *f, const store_site *s, const ir_node *value,
+                              int64_t cost) {
     if (value->block->depth == 0 || value->is_known || cost > LARGEST_EXPRESSION)
         return cost;
     if (value->op == IR_LOAD) {
         ir_node *buffer = value->operands[0];
         bool has_changed = !ir_is_read_only(f->c.b.function, buffer) &&
-                           ledger_of(f, buffer)->last_moment >= s->moment;
+                           stores_of(f, buffer)->last_moment >= s->moment;
         IR_EACH (node, f->loop->body)
             has_changed |= ir_is_write(node) && ir_copied(&f->c, node->operands[0]) == buffer;
         if (has_changed)
@@ -141,8 +143,8 @@ static int64_t cost_to_repeat(forwarder *f, const site *s, const ir_node *value,
     return cost + 1;
 }
 
-static bool is_worth_repeating(forwarder *f, const ir_node *access, const site *s,
-                               const column *rows) {
+static bool is_worth_repeating(forwarder *f, const ir_node *access, const store_site *s,
+                               const ir_column *rows) {
     const ir_node *value = s->store->operands[2];
     int64_t cost = cost_to_repeat(f, s, value, 0);
     if (cost > LARGEST_EXPRESSION)
@@ -156,25 +158,25 @@ static bool is_worth_repeating(forwarder *f, const ir_node *access, const site *
 
 /* In the loop itself, only one write may touch the buffer: later, and in the round's own element.
  */
-static bool is_unchanged_in_loop(forwarder *f, const ir_node *access, const column *elements) {
+static bool is_unchanged_in_loop(forwarder *f, const ir_node *access, const ir_column *elements) {
     IR_EACH (node, access->block)
         if (ir_is_write(node) && node->operands[0] == access->operands[0] &&
             (node->id < access->id || node->operands[1] != access->operands[1] ||
-             column_has_repeats(f->c.b.job, elements)))
+             ir_column_has_repeats(f->c.b.job, elements)))
             return false;
     return true;
 }
 
 /* What the elements that an access touches hold just before it, or NULL. */
 static ir_node *recompute(forwarder *f, const ir_node *access) {
-    column elements;
+    ir_column elements;
     if (!find_elements(&f->old_rows, f->c.old, access, &elements) ||
         !is_unchanged_in_loop(f, access, &elements))
         return NULL;
-    ledger *l = ledger_of(f, ir_copied(&f->c, access->operands[0]));
-    uint32_t number = l->writers ? l->writers[column_index_at(&elements, 0)].site : UNTOUCHED;
+    buffer_stores *l = stores_of(f, ir_copied(&f->c, access->operands[0]));
+    uint32_t number = l->writers ? l->writers[ir_column_index_at(&elements, 0)].site : UNTOUCHED;
     for (size_t row = 0; l->writers && row < elements.count; row++)
-        if (l->writers[column_index_at(&elements, row)].site != number)
+        if (l->writers[ir_column_index_at(&elements, row)].site != number)
             return NULL;
     if (l->is_opaque || number == UNKNOWN)
         return NULL;
@@ -182,11 +184,11 @@ static ir_node *recompute(forwarder *f, const ir_node *access) {
         return l->buffer->detail.fill == IR_FILL_ZERO
                    ? ir_constant(&f->c.b, l->buffer->type, (ir_scalar){0})
                    : NULL;
-    const site *s = &l->sites.items[number];
+    const store_site *s = &l->sites.items[number];
     ir_scalar *stored_at = JOB_BLOCK(f->c.b.job, ir_scalar, elements.count);
     for (size_t row = 0; row < elements.count; row++)
-        stored_at[row].integer = l->writers[column_index_at(&elements, row)].row;
-    column rows = column_take(f->new_rows.store, IR_INT, stored_at, elements.count);
+        stored_at[row].integer = l->writers[ir_column_index_at(&elements, row)].row;
+    ir_column rows = ir_column_take(f->new_rows.store, IR_INT, stored_at, elements.count);
     if (!is_worth_repeating(f, access, s, &rows))
         return NULL;
     row_view view = {.finder = &f->new_rows,
@@ -229,7 +231,7 @@ static void visit(ir_copier *c, const ir_node *node) {
 }
 
 /* Drops the stores, and the fill, that nothing has read. */
-static void settle(forwarder *f, ledger *l) {
+static void settle(forwarder *f, buffer_stores *l) {
     job_block_free(f->c.b.job, l->writers);
     if (l->buffer->op != IR_ALLOC)
         return;
@@ -243,13 +245,13 @@ static void settle(forwarder *f, ledger *l) {
 const ir_function *pass_forward(optimiser *o, const ir_function *function) {
     forwarder f = {
         .c = ir_copier_new(o->job, function, visit),
-        .usage = ir_survey(o->job, function),
+        .usage = ir_find_usage(o->job, function),
         .old_rows = rows_begin(&o->columns, function),
     };
     f.new_rows = rows_begin(&o->columns, f.c.b.function);
     const ir_function *forwarded = ir_copy_function(&f.c);
-    for (size_t i = 0; i < f.ledgers.count; i++)
-        if (f.ledgers.items[i])
-            settle(&f, f.ledgers.items[i]);
+    for (size_t i = 0; i < f.buffers.count; i++)
+        if (f.buffers.items[i])
+            settle(&f, f.buffers.items[i]);
     return pass_prune(o, forwarded);
 }

@@ -1,7 +1,7 @@
 /* Merges flat loops of one length that only add terms and make checks, so that they share their
  * common work. Such a loop is put off until something needs it to have run. */
 #include "compiler/ir/rows/term.h"
-#include "compiler/ir/survey.h"
+#include "compiler/ir/usage.h"
 #include "compiler/passes/pass.h"
 
 typedef struct {

@@ -2,7 +2,7 @@
  * a covariance matrix, say, with the buffers that it fills. The builder hoists only single values.
  */
 #include "compiler/backend/kernels/kernel.h"
-#include "compiler/ir/survey.h"
+#include "compiler/ir/usage.h"
 #include "compiler/passes/pass.h"
 
 enum { MOST_LEVELS = 3 };
@@ -14,23 +14,23 @@ typedef struct {
     /* By id: the loop in which a statement, a value or a buffer changes from round to round. */
     const ir_node **varies_in;
     bool changed, has_hoisted;
-} hoister;
+} loop_hoister;
 
-static bool varies(const hoister *h, const ir_node *node) {
+static bool varies(const loop_hoister *h, const ir_node *node) {
     return h->varies_in[node->id] == h->loop;
 }
 
-static void set_varies(hoister *h, const ir_node *node) {
+static void set_varies(loop_hoister *h, const ir_node *node) {
     h->changed |= !varies(h, node);
     h->varies_in[node->id] = h->loop;
 }
 
-static bool is_local(const hoister *h, const ir_node *node) {
+static bool is_local(const loop_hoister *h, const ir_node *node) {
     return node->block->depth >= h->loop->body->depth;
 }
 
 static bool ties_to_round(const ir_node *node, const void *context) {
-    const hoister *h = context;
+    const loop_hoister *h = context;
     for (size_t i = 0; i < node->operand_count; i++)
         if (varies(h, node->operands[i]) ||
             (ir_writes_operand(node, i) && !is_local(h, node->operands[i])) ||
@@ -43,7 +43,7 @@ static bool ties_to_round(const ir_node *node, const void *context) {
 
 /* A buffer that a varying statement writes, or reads before it is finished, varies too. */
 static void spread_to_buffers(void *context, ir_node *node) {
-    hoister *h = context;
+    loop_hoister *h = context;
     uint32_t position = h->usage[ir_holder_in(node, h->loop->body)->id].position;
     for (size_t i = 0; i < node->operand_count; i++) {
         const ir_node *buffer = node->operands[i];
@@ -54,7 +54,7 @@ static void spread_to_buffers(void *context, ir_node *node) {
 }
 
 /* Returns whether a loop, a branch or a kernel can leave. */
-static bool classify(hoister *h) {
+static bool classify(loop_hoister *h) {
     set_varies(h, h->loop->body->index);
     bool is_worthwhile;
     do {
@@ -74,7 +74,7 @@ static bool classify(hoister *h) {
 }
 
 static void visit(ir_copier *c, const ir_node *node) {
-    hoister *h = (hoister *)c;
+    loop_hoister *h = (loop_hoister *)c;
     h->loop = node;
     if (node->op != IR_FOR || node->operands[0]->low < 1 || !classify(h)) {
         ir_copy_node(c, node);
@@ -101,9 +101,9 @@ static bool is_nested_work(const ir_node *node, const void *context) {
 const ir_function *pass_hoist(optimiser *o, const ir_function *function) {
     for (int level = 0; level < MOST_LEVELS && ir_block_any(function->body, is_nested_work, NULL);
          level++) {
-        hoister h = {
+        loop_hoister h = {
             .c = ir_copier_new(o->job, function, visit),
-            .usage = ir_survey(o->job, function),
+            .usage = ir_find_usage(o->job, function),
             .varies_in = JOB_ARRAY(o->job, const ir_node *, function->node_count),
         };
         const ir_function *hoisted = ir_copy_function(&h.c);

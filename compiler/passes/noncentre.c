@@ -23,9 +23,9 @@ typedef struct {
     ir_copier c;
     dependence *dependences; /* By id. */
     bool has_changed, has_terms;
-} lister;
+} location_scale_lister;
 
-static void raise_to(lister *l, const ir_node *node, dependence level) {
+static void raise_to(location_scale_lister *l, const ir_node *node, dependence level) {
     if (level != INDEPENDENT && node->type == IR_INT)
         level = THROUGH_INTEGERS;
     if (level > l->dependences[node->id]) {
@@ -34,7 +34,7 @@ static void raise_to(lister *l, const ir_node *node, dependence level) {
     }
 }
 
-static dependence dependence_of(const lister *l, const ir_node *node) {
+static dependence dependence_of(const location_scale_lister *l, const ir_node *node) {
     if (node->op == IR_ARGUMENT)
         return l->c.old->arguments[node->detail.number].role != IR_INPUT ? THROUGH_REALS
                : node->type == IR_INT                                    ? THROUGH_INTEGERS
@@ -43,11 +43,11 @@ static dependence dependence_of(const lister *l, const ir_node *node) {
 }
 
 /* That of the control around a node. */
-static dependence context_of(const lister *l, const ir_node *node) {
+static dependence context_of(const location_scale_lister *l, const ir_node *node) {
     return node->block->owner ? l->dependences[node->block->owner->id] : INDEPENDENT;
 }
 
-static const location_scale_family *family_of(const lister *l, const ir_node *node) {
+static const location_scale_family *family_of(const location_scale_lister *l, const ir_node *node) {
     const location_scale_family *f = noncentre_family(node->detail.term->distribution);
     bool varies = f && node->operand_count == f->skipped + 3 &&
                   dependence_of(l, node->operands[0]) &&
@@ -56,7 +56,7 @@ static const location_scale_family *family_of(const lister *l, const ir_node *no
 }
 
 static void trace(void *context, ir_node *node) {
-    lister *l = context;
+    location_scale_lister *l = context;
     dependence level = context_of(l, node);
     for (size_t i = 0; i < node->operand_count; i++)
         level = MAX(level, dependence_of(l, node->operands[i]));
@@ -69,7 +69,8 @@ static void trace(void *context, ir_node *node) {
     l->has_terms |= node->op == IR_TERM && family_of(l, node);
 }
 
-static void list_term(lister *l, const ir_node *node, const location_scale_family *family) {
+static void list_term(location_scale_lister *l, const ir_node *node,
+                      const location_scale_family *family) {
     ir_builder *b = &l->c.b;
     size_t first = l->c.old->argument_count;
     ir_node *counter = ir_argument_buffer(b, first + NONCENTRE_COUNT), *zero = ir_int(b, 0);
@@ -91,14 +92,14 @@ static void list_term(lister *l, const ir_node *node, const location_scale_famil
 
 /* Checks would keep every row of the likelihood alive. One stays only if it may guard memory in a
  * way that the density's earlier success does not vouch for. */
-static bool is_dropped(const lister *l, const ir_node *node) {
+static bool is_dropped(const location_scale_lister *l, const ir_node *node) {
     if (node->op == IR_CHECK)
         return !context_of(l, node) && dependence_of(l, node->operands[0]) != THROUGH_INTEGERS;
     return node->op == IR_PRINT || (ir_is_write(node) && ir_is_sum(l->c.old, node->operands[0]));
 }
 
 static void visit(ir_copier *c, const ir_node *node) {
-    lister *l = (lister *)c;
+    location_scale_lister *l = (location_scale_lister *)c;
     const location_scale_family *family = node->op == IR_TERM ? family_of(l, node) : NULL;
     if (family)
         list_term(l, node, family);
@@ -107,8 +108,8 @@ static void visit(ir_copier *c, const ir_node *node) {
 }
 
 const ir_function *noncentre_listing(job *job, const ir_function *density) {
-    lister l = {.c = {.old = density, .visit = visit},
-                .dependences = JOB_ARRAY(job, dependence, density->node_count)};
+    location_scale_lister l = {.c = {.old = density, .visit = visit},
+                               .dependences = JOB_ARRAY(job, dependence, density->node_count)};
     do {
         l.has_changed = false;
         ir_walk(density->body, trace, &l);

@@ -3,13 +3,13 @@
 #pragma once
 
 #include "compiler/ir/copy.h"
-#include "compiler/ir/rows/column.h"
+#include "compiler/ir/rows/ir_column.h"
 #include "compiler/passes/session.h"
 
 typedef struct {
     job *job;
     pass_session *session;
-    column_store columns;
+    ir_column_store columns;
     /* Set when a check on data alone fails. Indices may then be wild, so rows are left alone. */
     bool data_is_invalid;
     const ir_program *program; /* As it was given. */

@@ -1,6 +1,6 @@
 /* In a loop, x^y becomes exp(y log x) wherever that is accurate. It is quicker, its logarithm can
  * leave the loop or be data, and the derivative needs that logarithm anyway. */
-#include "compiler/ir/survey.h"
+#include "compiler/ir/usage.h"
 #include "compiler/passes/pass.h"
 
 /* The relative error is about this many times the rounding error at worst. */

@@ -1,8 +1,8 @@
 /* Turns variables into values and branches into selects, so that loop bodies become straight lines.
  * Both arms of such a branch run: their stores wait until the arms meet, and their indices are
  * clamped, since the checks of an arm that is not taken do not count. */
-#include "compiler/ir/survey.h"
-#include "compiler/passes/memory.h"
+#include "compiler/ir/usage.h"
+#include "compiler/passes/buffer_contents.h"
 #include "compiler/passes/pass.h"
 
 enum { LARGEST_ARMS = 1500, MOST_WAITING_STORES = 64 };
@@ -228,7 +228,7 @@ static void visit(ir_copier *c, const ir_node *node) {
 
 static const ir_function *promote(optimiser *o, const ir_function *function, bool is_relaxed) {
     promoter p = {.c = ir_copier_new(o->job, function, visit),
-                  .usage = ir_survey(o->job, function)};
+                  .usage = ir_find_usage(o->job, function)};
     p.c.b.is_relaxed = is_relaxed;
     p.memory.b = &p.c.b;
     return pass_prune(o, ir_copy_function(&p.c));

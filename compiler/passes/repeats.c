@@ -1,7 +1,7 @@
 /* Runs a kernel once where the program runs it again on the same inputs, as it does to take the
  * eigenvectors and then the eigenvalues of one matrix. A repeat becomes a copy of the outputs. */
 #include "compiler/backend/kernels/kernel.h"
-#include "compiler/ir/survey.h"
+#include "compiler/ir/usage.h"
 #include "compiler/passes/pass.h"
 
 #include <string.h>
@@ -15,7 +15,7 @@ typedef struct {
     ir_nodes settled;          /* Runs whose buffers never change afterwards. */
     const ir_node **originals; /* By the id of a repeat. */
     bool found_repeat;
-} finder;
+} repeat_finder;
 
 static bool repeats(const ir_node *node, const ir_node *earlier) {
     if (node->detail.kernel != earlier->detail.kernel ||
@@ -27,7 +27,7 @@ static bool repeats(const ir_node *node, const ir_node *earlier) {
     return true;
 }
 
-static bool is_settled(const finder *f, const ir_node *node) {
+static bool is_settled(const repeat_finder *f, const ir_node *node) {
     for (size_t i = 0; i < node->operand_count; i++)
         if (f->usage[node->operands[i]->id].last_write > f->usage[node->id].position)
             return false;
@@ -44,7 +44,7 @@ static bool fills_own_buffers(const ir_node *node) {
 }
 
 static void find(void *context, ir_node *node) {
-    finder *f = context;
+    repeat_finder *f = context;
     if (node->op != IR_KERNEL || !fills_own_buffers(node))
         return;
     for (size_t back = 1; back <= MIN(f->settled.count, MOST_COMPARED); back++) {
@@ -60,7 +60,7 @@ static void find(void *context, ir_node *node) {
 }
 
 static void visit(ir_copier *c, const ir_node *node) {
-    const ir_node *original = ((finder *)c)->originals[node->id];
+    const ir_node *original = ((repeat_finder *)c)->originals[node->id];
     if (!original) {
         ir_copy_node(c, node);
         return;
@@ -77,9 +77,9 @@ static void visit(ir_copier *c, const ir_node *node) {
 }
 
 const ir_function *pass_repeats(optimiser *o, const ir_function *function) {
-    finder f = {.c = ir_copier_new(o->job, function, visit),
-                .usage = ir_survey(o->job, function),
-                .originals = JOB_ARRAY(o->job, const ir_node *, function->node_count)};
+    repeat_finder f = {.c = ir_copier_new(o->job, function, visit),
+                       .usage = ir_find_usage(o->job, function),
+                       .originals = JOB_ARRAY(o->job, const ir_node *, function->node_count)};
     ir_walk(function->body, find, &f);
     return f.found_repeat ? pass_prune(o, ir_copy_function(&f.c)) : function;
 }

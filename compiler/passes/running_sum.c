@@ -1,15 +1,15 @@
 /* The other passes add to a sum in any order, which target() would see. So a sum that the function
  * reads becomes an ordinary variable, added to the real sum at the end. */
-#include "compiler/ir/survey.h"
+#include "compiler/ir/usage.h"
 #include "compiler/passes/pass.h"
 
 typedef struct {
     ir_copier c;
     LIST(const ir_node *) read_sums;
-} finder;
+} running_sum_finder;
 
 static void find_read(void *context, ir_node *node) {
-    finder *f = context;
+    running_sum_finder *f = context;
     if (node->op != IR_LOAD || !ir_is_sum(f->c.old, node->operands[0]))
         return;
     const ir_node *sum = node->operands[0];
@@ -20,7 +20,7 @@ static void find_read(void *context, ir_node *node) {
 }
 
 const ir_function *pass_running_sum(optimiser *o, const ir_function *function) {
-    finder f = {.c = ir_copier_new(o->job, function, NULL)};
+    running_sum_finder f = {.c = ir_copier_new(o->job, function, NULL)};
     ir_builder *b = &f.c.b;
     ir_walk(function->body, find_read, &f);
     if (f.read_sums.count == 0)

@@ -3,7 +3,7 @@
  */
 #include "compiler/ir/rows/grouping.h"
 #include "compiler/ir/rows/term.h"
-#include "compiler/ir/survey.h"
+#include "compiler/ir/usage.h"
 #include "compiler/passes/pass.h"
 
 enum { MOST_PARTS = 12, FEWEST_ROWS_IN_PART = 8, LONGEST = 32, LARGEST_COPIES = 4000 };
@@ -14,7 +14,7 @@ typedef struct {
     const ir_usage *usage;
     const ir_node *loop;
     grouper grouper;
-    const grouping *parts;
+    const row_grouping *parts;
 } specialiser;
 
 static bool needs_order(const ir_node *node, const void *context) {
@@ -53,12 +53,13 @@ static void visit(ir_copier *c, const ir_node *node) {
         ir_copy_node(c, node);
         return;
     }
-    column all = column_counting(s->parts->group.count);
+    ir_column all = ir_column_counting(s->parts->group.count);
     for (size_t part = 0; part < s->parts->count; part++) {
-        column chosen = column_rows_where(s->finder.store, &all, &s->parts->group, (int64_t)part);
+        ir_column chosen =
+            ir_column_rows_where(s->finder.store, &all, &s->parts->group, (int64_t)part);
         c->b.where = node->where;
         ir_node *round = ir_begin_for(&c->b, ir_int(&c->b, (int64_t)chosen.count));
-        c->copies[node->body->index->id] = column_emit(s->finder.store, &c->b, &chosen, round);
+        c->copies[node->body->index->id] = ir_column_emit(s->finder.store, &c->b, &chosen, round);
         ir_copy_block(c, node->body);
         ir_end(&c->b);
     }
@@ -75,7 +76,7 @@ const ir_function *pass_specialise(optimiser *o, const ir_function *function) {
     specialiser s = {
         .c = ir_copier_new(o->job, function, visit),
         .finder = rows_begin(&o->columns, function),
-        .usage = ir_survey(o->job, function),
+        .usage = ir_find_usage(o->job, function),
     };
     return pass_tabulate(o, ir_copy_function(&s.c));
 }

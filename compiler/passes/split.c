@@ -1,8 +1,8 @@
 /* Splits the rows of a flat loop by their branches on data, so that each row does only the work of
  * the arms that it takes. */
 #include "compiler/ir/cost.h"
-#include "compiler/ir/rows/view.h"
-#include "compiler/ir/survey.h"
+#include "compiler/ir/rows/row_view.h"
+#include "compiler/ir/usage.h"
 #include "compiler/passes/pass.h"
 
 enum { MOST_SPLITS = 4, MOST_CANDIDATES = 24, LOOP_COST = 400, GATHER_COST = 6 };
@@ -14,32 +14,32 @@ typedef struct {
     const rows *rows;
     bool *is_counted; /* By id. */
     bool has_split;
-} splitter;
+} loop_splitter;
 
 /* Which rows are meant: those of the list where, if there is a condition, it has the value. */
 typedef struct {
-    const column *chosen;
+    const ir_column *chosen;
     const ir_node *condition;
     bool value;
     ir_nodes *open_conditions; /* If set, receives the conditions that these rows do not settle. */
 } assumption;
 
-static const ir_node *taken_arm(splitter *s, const ir_node *select, const assumption *a) {
+static const ir_node *taken_arm(loop_splitter *s, const ir_node *select, const assumption *a) {
     ir_node *condition = select->operands[0];
     if (condition == a->condition)
         return select->operands[a->value ? 1 : 2];
     if (!condition->is_known)
         return NULL;
-    column all = rows_column(&s->finder, s->rows, condition);
-    column chosen = column_gather(s->finder.store, &all, a->chosen);
-    if (column_is_uniform(&chosen))
+    ir_column all = rows_column(&s->finder, s->rows, condition);
+    ir_column chosen = ir_column_gather(s->finder.store, &all, a->chosen);
+    if (ir_column_is_uniform(&chosen))
         return select->operands[chosen.start ? 1 : 2];
     if (a->open_conditions && !s->is_counted[condition->id])
         LIST_PUSH(s->c.b.job, *a->open_conditions, condition);
     return NULL;
 }
 
-static int64_t cost_of(splitter *s, const ir_node *node, const assumption *a) {
+static int64_t cost_of(loop_splitter *s, const ir_node *node, const assumption *a) {
     if (node->block != s->loop->body || s->is_counted[node->id])
         return 0;
     s->is_counted[node->id] = true;
@@ -59,7 +59,7 @@ static int64_t cost_of(splitter *s, const ir_node *node, const assumption *a) {
     return cost;
 }
 
-static int64_t row_cost(splitter *s, assumption a) {
+static int64_t row_cost(loop_splitter *s, assumption a) {
     int64_t cost = 0;
     IR_EACH (node, s->loop->body)
         s->is_counted[node->id] = false;
@@ -69,17 +69,17 @@ static int64_t row_cost(splitter *s, assumption a) {
     return cost;
 }
 
-static const ir_node *best_condition(splitter *s, const column *chosen) {
+static const ir_node *best_condition(loop_splitter *s, const ir_column *chosen) {
     ir_nodes candidates = {0};
     int64_t cost = row_cost(s, (assumption){.chosen = chosen, .open_conditions = &candidates});
     int64_t least = cost * (int64_t)chosen->count * 9 / 10 - LOOP_COST;
     const ir_node *best = NULL;
     for (size_t i = 0; i < MIN(candidates.count, MOST_CANDIDATES); i++) {
         const ir_node *condition = candidates.items[i];
-        column holds = rows_column(&s->finder, s->rows, condition);
+        ir_column holds = rows_column(&s->finder, s->rows, condition);
         int64_t count = 0;
         for (size_t row = 0; row < chosen->count; row++)
-            count += column_at(&holds, column_index_at(chosen, row)).integer;
+            count += ir_column_at(&holds, ir_column_index_at(chosen, row)).integer;
         int64_t total = count * row_cost(s, (assumption){chosen, condition, true, NULL}) +
                         ((int64_t)chosen->count - count) *
                             row_cost(s, (assumption){chosen, condition, false, NULL});
@@ -91,12 +91,12 @@ static const ir_node *best_condition(splitter *s, const column *chosen) {
     return best;
 }
 
-static void emit_parts(splitter *s, column chosen, int splits_left) {
+static void emit_parts(loop_splitter *s, ir_column chosen, int splits_left) {
     const ir_node *condition = splits_left ? best_condition(s, &chosen) : NULL;
     if (condition) {
-        column holds = rows_column(&s->finder, s->rows, condition);
+        ir_column holds = rows_column(&s->finder, s->rows, condition);
         for (int64_t value = 1; value >= 0; value--)
-            emit_parts(s, column_rows_where(s->finder.store, &chosen, &holds, value),
+            emit_parts(s, ir_column_rows_where(s->finder.store, &chosen, &holds, value),
                        splits_left - 1);
     } else if (splits_left == MOST_SPLITS) {
         ir_copy_node(&s->c, s->loop);
@@ -111,7 +111,7 @@ static void emit_parts(splitter *s, column chosen, int splits_left) {
     }
 }
 
-static bool rows_may_reorder(splitter *s) {
+static bool rows_may_reorder(loop_splitter *s) {
     IR_EACH (write, s->loop->body) {
         if (!ir_is_write(write))
             continue;
@@ -124,9 +124,9 @@ static bool rows_may_reorder(splitter *s) {
             continue;
         if (!write->operands[1]->is_known)
             return false;
-        column index = rows_column(&s->finder, s->rows, write->operands[1]);
-        if (!column_within(&index, ir_buffer_size(s->c.old, write->operands[0])) ||
-            column_has_repeats(s->c.b.job, &index))
+        ir_column index = rows_column(&s->finder, s->rows, write->operands[1]);
+        if (!ir_column_within(&index, ir_buffer_size(s->c.old, write->operands[0])) ||
+            ir_column_has_repeats(s->c.b.job, &index))
             return false;
     }
     return true;
@@ -138,12 +138,12 @@ static bool is_branch_on_data(const ir_node *node, const void *context) {
 }
 
 static void visit(ir_copier *c, const ir_node *node) {
-    splitter *s = (splitter *)c;
+    loop_splitter *s = (loop_splitter *)c;
     if (rows_is_flat_loop(node) && ir_block_any(node->body, is_branch_on_data, NULL)) {
         s->loop = node;
         s->rows = rows_of(&s->finder, node->body);
         if (rows_may_reorder(s)) {
-            emit_parts(s, column_counting(s->rows->count), MOST_SPLITS);
+            emit_parts(s, ir_column_counting(s->rows->count), MOST_SPLITS);
             return;
         }
     }
@@ -153,7 +153,7 @@ static void visit(ir_copier *c, const ir_node *node) {
 const ir_function *pass_split(optimiser *o, const ir_function *function) {
     if (!ir_block_any(function->body, is_branch_on_data, NULL))
         return function;
-    splitter s = {
+    loop_splitter s = {
         .c = ir_copier_new(o->job, function, visit),
         .finder = rows_begin(&o->columns, function),
         .is_counted = JOB_ARRAY(o->job, bool, function->node_count),

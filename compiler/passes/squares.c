@@ -1,9 +1,9 @@
 /* A term that is the square of something affine in the data, as in a normal likelihood, needs only
  * a triangular factor of each group's rows. Its cost then no longer grows with the rows. */
-#include "compiler/ir/rows/affine.h"
+#include "compiler/ir/rows/affine_sum.h"
+#include "compiler/ir/rows/row_view.h"
 #include "compiler/ir/rows/term.h"
 #include "compiler/ir/rows/triangle.h"
-#include "compiler/ir/rows/view.h"
 #include "compiler/passes/pass.h"
 
 #include <float.h>
@@ -22,7 +22,7 @@ typedef struct {
     affine_product scale;
     affine_sum parts;
     size_t local_count;
-    const grouping *groups;
+    const row_grouping *groups;
     ir_nodes seen;
     double sign;
 } square;
@@ -41,22 +41,22 @@ static const ir_node *take_squared_sum(affine_product *product) {
     return NULL;
 }
 
-static const grouping *group_factors(grouper *g, const affine_product *product) {
-    const grouping *groups = g->whole;
+static const row_grouping *group_factors(grouper *g, const affine_product *product) {
+    const row_grouping *groups = g->whole;
     for (size_t i = 0; i < product->factor_count; i++)
         groups = grouping_join(g, groups, grouping_of(g, product->factors[i].value));
     return groups;
 }
 
-static bool is_finite_column(const column *c) {
-    return c->data ? c->data->is_finite : isfinite(column_at(c, 0).real);
+static bool is_finite_column(const ir_column *c) {
+    return c->data ? c->data->is_finite : isfinite(ir_column_at(c, 0).real);
 }
 
 static bool find_sign(square *s) {
     bool has_positive = false, has_negative = false;
     for (size_t row = 0; row < s->scale.data.count; row++) {
-        has_positive |= column_at(&s->scale.data, row).real > 0;
-        has_negative |= column_at(&s->scale.data, row).real < 0;
+        has_positive |= ir_column_at(&s->scale.data, row).real > 0;
+        has_negative |= ir_column_at(&s->scale.data, row).real < 0;
     }
     s->sign = has_negative ? -1 : 1;
     return has_positive != has_negative && is_finite_column(&s->scale.data);
@@ -69,10 +69,10 @@ static bool find_square(grouper *g, square *s) {
     const ir_node *base = take_squared_sum(&s->scale);
     if (!base || !find_sign(s) || !affine_expand(g->finder, g->rows, base, &s->parts, &s->seen))
         return false;
-    const grouping *of_scale = s->groups = group_factors(g, &s->scale);
+    const row_grouping *of_scale = s->groups = group_factors(g, &s->scale);
     for (size_t i = 0; s->groups && i < s->parts.count; i++) {
         affine_product part = s->parts.items[i];
-        const grouping *of_part = group_factors(g, &part);
+        const row_grouping *of_part = group_factors(g, &part);
         s->groups = is_finite_column(&part.data) ? grouping_join(g, s->groups, of_part) : NULL;
         if (of_part != g->whole || of_scale != g->whole) {
             s->parts.items[i] = s->parts.items[s->local_count];
@@ -82,7 +82,7 @@ static bool find_square(grouper *g, square *s) {
     if (!s->groups)
         return false;
     /* Rows that are simply equal are cheaper to merge. */
-    const grouping *equal = grouping_of(g, base);
+    const row_grouping *equal = grouping_of(g, base);
     size_t reduced = s->groups->count * s->local_count + s->parts.count - s->local_count;
     return 3 * reduced <= 2 * (equal ? equal->count : g->rows->count);
 }
@@ -98,7 +98,7 @@ static ir_node *emit_product(row_view *view, const affine_product *product, ir_n
 static void emit_rows(reducer *r, const rows *rows, const square *s, reduced_rows reduced,
                       size_t first_part) {
     ir_builder *b = &r->c.b;
-    column samples = column_take(r->finder.store, IR_INT, reduced.samples, reduced.count);
+    ir_column samples = ir_column_take(r->finder.store, IR_INT, reduced.samples, reduced.count);
     if (reduced.count > 0) {
         row_view view = view_begin(&r->finder, rows, samples, &r->c);
         ir_node *sum = ir_real(b, 0);
@@ -106,7 +106,7 @@ static void emit_rows(reducer *r, const rows *rows, const square *s, reduced_row
             ir_scalar *values = JOB_BLOCK(b->job, ir_scalar, reduced.count);
             for (size_t i = 0; i < reduced.count; i++)
                 values[i].real = reduced.values[i * s->parts.count + j];
-            column data = column_take(r->finder.store, IR_REAL, values, reduced.count);
+            ir_column data = ir_column_take(r->finder.store, IR_REAL, values, reduced.count);
             sum = ir_binary(b, IR_ADD, sum,
                             emit_product(&view, &s->parts.items[j], view_column(&view, &data)));
         }
@@ -151,7 +151,7 @@ static ir_scalar when_finite(const square *s, const ir_node *node, bool *is_simp
 
 static void reduce(reducer *r, const rows *rows, const square *s) {
     job *job = r->c.b.job;
-    column *columns = JOB_ARRAY(job, column, s->parts.count);
+    ir_column *columns = JOB_ARRAY(job, ir_column, s->parts.count);
     for (size_t j = 0; j < s->parts.count; j++)
         columns[j] = s->parts.items[j].data;
     reduced_rows grouped, pooled;

@@ -3,8 +3,8 @@
  * changing, the values that it reads are recorded. Afterwards every value that depends on data
  * alone is a known one. */
 #include "compiler/backend/kernels/kernel.h"
-#include "compiler/ir/rows/rows.h"
-#include "compiler/ir/survey.h"
+#include "compiler/ir/rows/loop_rows.h"
+#include "compiler/ir/usage.h"
 #include "compiler/passes/pass.h"
 
 #include <string.h>
@@ -137,11 +137,11 @@ static ir_scalar *read_log(const stager *s, const ir_node *node, size_t *count) 
 static ir_node *replay(stager *s, const ir_node *load) {
     size_t count;
     ir_scalar *values = read_log(s, load, &count);
-    column recorded = column_take(s->finder.store, load->type, values, count);
+    ir_column recorded = ir_column_take(s->finder.store, load->type, values, count);
     const rows *rows = rows_of(&s->finder, s->c.b.block);
     s->has_too_many_rows |= !rows;
     ir_node *row = rows ? rows_emit_number(&s->finder, rows, &s->c.b, NULL) : ir_int(&s->c.b, 0);
-    return column_emit(s->finder.store, &s->c.b, &recorded, row);
+    return ir_column_emit(s->finder.store, &s->c.b, &recorded, row);
 }
 
 static void visit_late(ir_copier *c, const ir_node *node) {
@@ -166,7 +166,7 @@ static bool is_early_work(const ir_node *node, const void *context) {
 
 const ir_function *pass_stage(optimiser *o, const ir_function *function) {
     stager s = {
-        .usage = ir_survey(o->job, function),
+        .usage = ir_find_usage(o->job, function),
         .is_late = JOB_ARRAY(o->job, bool, function->node_count),
     };
     do {

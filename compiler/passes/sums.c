@@ -1,6 +1,6 @@
 /* Makes each term of the log density its own addition to the sum, so that later passes can move
  * terms one by one. A variable that only gathers terms on their way to the sum is bypassed. */
-#include "compiler/ir/survey.h"
+#include "compiler/ir/usage.h"
 #include "compiler/passes/pass.h"
 
 typedef struct {
@@ -13,14 +13,14 @@ typedef struct {
     const ir_usage *usage;
     bypass *bypasses;
     bool *is_overwritten; /* For buffers: written other than by additions to a starting value. */
-} splitter;
+} sum_splitter;
 
 /* Splitting a value that is needed whole elsewhere would compute it twice. */
-static bool is_private(const splitter *s, const ir_node *value, const ir_block *block) {
+static bool is_private(const sum_splitter *s, const ir_node *value, const ir_block *block) {
     return value->block == block && s->usage[value->id].uses == 1 && !value->is_known;
 }
 
-static bool is_last_look(const splitter *s, const ir_node *load) {
+static bool is_last_look(const sum_splitter *s, const ir_node *load) {
     const ir_node *cell = load->operands[0];
     const ir_usage *usage = &s->usage[cell->id];
     return cell->op == IR_ALLOC && cell->block == load->block &&
@@ -28,7 +28,7 @@ static bool is_last_look(const splitter *s, const ir_node *load) {
            usage->last_write < s->usage[load->id].position && !s->is_overwritten[cell->id];
 }
 
-static void find_bypasses(splitter *s, const ir_node *value, const ir_block *block, bypass to) {
+static void find_bypasses(sum_splitter *s, const ir_node *value, const ir_block *block, bypass to) {
     if (!is_private(s, value, block))
         return;
     ir_node *const *x = value->operands;
@@ -47,7 +47,7 @@ static void find_bypasses(splitter *s, const ir_node *value, const ir_block *blo
 }
 
 static void note_writes(void *context, ir_node *node) {
-    splitter *s = context;
+    sum_splitter *s = context;
     for (size_t i = 0; i < node->operand_count; i++) {
         const ir_node *buffer = node->operands[i];
         if (!ir_writes_operand(node, i) || buffer->op != IR_ALLOC)
@@ -59,7 +59,7 @@ static void note_writes(void *context, ir_node *node) {
     }
 }
 
-static bypass destination(const splitter *s, const ir_node *node) {
+static bypass destination(const sum_splitter *s, const ir_node *node) {
     if (!ir_is_write(node))
         return (bypass){0};
     const ir_node *buffer = node->operands[0];
@@ -68,7 +68,7 @@ static bypass destination(const splitter *s, const ir_node *node) {
     return ir_is_sum(s->c.old, buffer) ? (bypass){buffer, 1} : (bypass){0};
 }
 
-static void search_block(splitter *s, const ir_block *block) {
+static void search_block(sum_splitter *s, const ir_block *block) {
     IR_EACH_REVERSED (node, block) {
         bypass to = destination(s, node);
         if (to.sum)
@@ -80,7 +80,7 @@ static void search_block(splitter *s, const ir_block *block) {
     }
 }
 
-static void add_terms(splitter *s, ir_node *sum, const ir_node *value, const ir_block *block,
+static void add_terms(sum_splitter *s, ir_node *sum, const ir_node *value, const ir_block *block,
                       ir_node *weight) {
     ir_builder *b = &s->c.b;
     ir_node *const *x = value->operands;
@@ -100,7 +100,7 @@ static void add_terms(splitter *s, ir_node *sum, const ir_node *value, const ir_
 }
 
 static void visit(ir_copier *c, const ir_node *node) {
-    splitter *s = (splitter *)c;
+    sum_splitter *s = (sum_splitter *)c;
     bypass to = destination(s, node);
     if (to.sum)
         add_terms(s, ir_copied(c, to.sum), node->operands[2], node->block,
@@ -112,9 +112,9 @@ static void visit(ir_copier *c, const ir_node *node) {
 }
 
 const ir_function *pass_sums(optimiser *o, const ir_function *function) {
-    splitter s = {
+    sum_splitter s = {
         .c = ir_copier_new(o->job, function, visit),
-        .usage = ir_survey(o->job, function),
+        .usage = ir_find_usage(o->job, function),
         .bypasses = JOB_ARRAY(o->job, bypass, function->node_count),
         .is_overwritten = JOB_ARRAY(o->job, bool, function->node_count),
     };

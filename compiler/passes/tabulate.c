@@ -1,7 +1,7 @@
 /* Replaces the known values in loops by columns, so that work on data is done once, and settles the
  * checks and terms that are the same in every call. */
 #include "compiler/ir/rows/term.h"
-#include "compiler/ir/survey.h"
+#include "compiler/ir/usage.h"
 #include "compiler/passes/pass.h"
 
 typedef struct {
@@ -34,17 +34,17 @@ static bool is_cheap_in_nest(const ir_node *value) {
 static void tabulate(tabulator *t, const rows *rows, const ir_node *value) {
     if (value->block->depth > 1 && is_cheap_in_nest(value))
         return;
-    column values = rows_column(&t->finder, rows, value);
+    ir_column values = rows_column(&t->finder, rows, value);
     ir_node *row = rows_emit_number(&t->finder, rows, &t->c.b, &t->c);
-    t->c.copies[value->id] = column_emit(t->finder.store, &t->c.b, &values, row);
+    t->c.copies[value->id] = ir_column_emit(t->finder.store, &t->c.b, &values, row);
 }
 
 static bool settle_check(tabulator *t, const rows *rows, const ir_node *check) {
     const ir_node *condition = check->operands[0];
     if (!condition->is_known)
         return false;
-    column holds = rows_column(&t->finder, rows, condition);
-    bool always = column_is_uniform(&holds) && holds.start;
+    ir_column holds = rows_column(&t->finder, rows, condition);
+    bool always = ir_column_is_uniform(&holds) && holds.start;
     t->o->data_is_invalid |= !always;
     return always;
 }
@@ -61,10 +61,10 @@ static bool hoist(tabulator *t, const rows *rows, const ir_node *node) {
     ir_block *here = b->block;
     b->block = b->function->body;
     if (is_term) {
-        column weights = term_weights(&t->finder, rows, node);
-        column one_group = column_uniform(IR_INT, (ir_scalar){0}, rows->count);
-        column total = column_totals(t->finder.store, &weights, &one_group, 1);
-        ir_node *term = ir_real(b, column_at(&total, 0).real);
+        ir_column weights = term_weights(&t->finder, rows, node);
+        ir_column one_group = ir_column_uniform(IR_INT, (ir_scalar){0}, rows->count);
+        ir_column total = ir_column_totals(t->finder.store, &weights, &one_group, 1);
+        ir_node *term = ir_real(b, ir_column_at(&total, 0).real);
         ir_accumulate(b, ir_copied(&t->c, node->operands[0]), ir_int(b, 0),
                       core ? ir_binary(b, IR_MUL, ir_copied(&t->c, core), term) : term);
     } else {

@@ -1,7 +1,7 @@
 /* Unrolls short loops, so that small vectors become values and the loop over rows around them
  * becomes a straight line. Loops over rows are never unrolled. */
-#include "compiler/ir/rows/rows.h"
-#include "compiler/ir/survey.h"
+#include "compiler/ir/rows/loop_rows.h"
+#include "compiler/ir/usage.h"
 #include "compiler/passes/pass.h"
 
 enum {

@@ -15,10 +15,10 @@ typedef struct {
         OPTIONAL,
         WHEN_HOT, /* Needs valid data, and pays only in a function that has a derivative. */
     } when;
-} step;
+} pipeline_step;
 
 /* These make a function's final form, from which its derivative is made. */
-static const step shaping[] = {
+static const pipeline_step shaping[] = {
     {"running-sum", pass_running_sum, ALWAYS}, {"prune", pass_prune, ALWAYS},
     {"promote", pass_promote, OPTIONAL},       {"repeats", pass_repeats, WHEN_HOT},
     {"stage", pass_stage, OPTIONAL},           {"sums", pass_sums, WHEN_HOT},
@@ -34,14 +34,14 @@ static const step shaping[] = {
     {"relax", pass_relax, WHEN_HOT},
 };
 
-static const step deriving[] = {
+static const pipeline_step deriving[] = {
     {"differentiate", pass_differentiate, ALWAYS},
     {"sums", pass_sums, OPTIONAL},
     {"relax", pass_relax, OPTIONAL},
 };
 
 /* These prepare a function or a derivative for the engines. */
-static const step finishing[] = {
+static const pipeline_step finishing[] = {
     {"threads", threads_cut, WHEN_HOT},     {"lanes", lanes_mark, OPTIONAL},
     {"pool", lanes_pool, OPTIONAL},         {"carry", lanes_carry, OPTIONAL},
     {"contract", lanes_contract, OPTIONAL}, {"demand", lanes_demand, OPTIONAL},
@@ -57,13 +57,13 @@ static bool has_name(const names *list, const char *name) {
 }
 
 static names list_names(job *job, bool only_optional) {
-    const step *const lists[] = {shaping, deriving, finishing};
+    const pipeline_step *const lists[] = {shaping, deriving, finishing};
     const size_t counts[] = {COUNT_OF(shaping), COUNT_OF(deriving), COUNT_OF(finishing)};
     names found = {0};
     if (!only_optional)
         LIST_PUSH(job, found, "lower");
     for (size_t i = 0; i < COUNT_OF(lists); i++)
-        for (const step *s = lists[i]; s < lists[i] + counts[i]; s++)
+        for (const pipeline_step *s = lists[i]; s < lists[i] + counts[i]; s++)
             if (!(only_optional && s->when == ALWAYS) && !has_name(&found, s->name))
                 LIST_PUSH(job, found, s->name);
     if (!only_optional)
@@ -127,14 +127,14 @@ static const ir_function *run_pass(optimiser *o, pass *run, const ir_function *f
     return result;
 }
 
-static const ir_function *run_steps(optimiser *o, const step *steps, size_t count,
+static const ir_function *run_steps(optimiser *o, const pipeline_step *steps, size_t count,
                                     const ir_function *function, bool is_hot) {
     job_pool held = {0};
-    for (const step *s = steps; s < steps + count; s++) {
+    for (const pipeline_step *s = steps; s < steps + count; s++) {
         bool applies = s->when != WHEN_HOT || (is_hot && !o->data_is_invalid);
         if (s->when == ALWAYS || (applies && !is_listed(o->session->skipped, s->name)))
             function = run_pass(o, s->run, function, &held);
-        column_store_sweep(&o->columns, function);
+        ir_column_store_sweep(&o->columns, function);
         dump_if_asked(o, s->name, function);
     }
     return function;
@@ -159,7 +159,7 @@ const ir_function *passes_stage(job *job, const ir_function *function) {
 
 static const ir_function *finish(optimiser *o, const ir_function *function) {
     function = run_steps(o, finishing, COUNT_OF(finishing), function, true);
-    column_store_keep(&o->columns, function);
+    ir_column_store_keep(&o->columns, function);
     dump_if_asked(o, "final", function);
     return function;
 }
@@ -238,7 +238,7 @@ ir_program *passes_run(job *job, const ir_program *program, pass_session *sessio
         const ir_function *shaped = run_steps(o, shaping, COUNT_OF(shaping), entry.function,
                                               entry.needs_derivative || session->is_hot);
         session->data_is_invalid |= kept->has_invalid_data[i] = o->data_is_invalid;
-        column_store_keep(&o->columns, shaped);
+        ir_column_store_keep(&o->columns, shaped);
         LIST_PUSH(job, kept->functions, shaped);
         add_entry(o, shaped, optimised);
         if (entry.needs_derivative && !session->is_careful)

@@ -9,12 +9,18 @@
 #include <math.h>
 #include <string.h>
 
-typedef enum { FROM_DRAWS, FROM_DEPTH_LIMIT, FROM_DATA, FROM_LIKELIHOOD, FROM_PREDICTIONS } origin;
+typedef enum {
+    FROM_DRAWS,
+    FROM_DEPTH_LIMIT,
+    FROM_DATA,
+    FROM_LIKELIHOOD,
+    FROM_PREDICTIONS
+} array_origin;
 
 /* An array's dimensions lead back to the rest of this. */
 typedef struct {
-    mc_dimension dimensions[PARCEL_MAX_RANK];
-    origin origin;
+    mc_dimension dimensions[ARRAY_FILE_MAX_RANK];
+    array_origin origin;
     shape shape;
     size_t first; /* The field of the draws, or the column of the predictions. */
     const double *observed;
@@ -26,13 +32,13 @@ typedef struct {
     fit_arrays arrays;
     outcome_list outcomes;
     dimension_names names;
-} listing;
+} array_listing;
 
 static size_t draw_count(const mc_fit *fit) {
     return fit->fit.draws->chain_count * fit->fit.draws->length;
 }
 
-static void add_array(listing *list, const char *group, const char *name, mc_value_type type,
+static void add_array(array_listing *list, const char *group, const char *name, mc_value_type type,
                       array_source source) {
     job *job = list->job;
     array_source *kept = job_copy(job, &source, 1, sizeof source);
@@ -57,7 +63,7 @@ static bool are_whole(const double *values, size_t count) {
 }
 
 /* Stan CSV files do not give types, and ArviZ plots whole numbers differently. */
-static mc_value_type type_of_fields(const listing *list, size_t first, size_t count) {
+static mc_value_type type_of_fields(const array_listing *list, size_t first, size_t count) {
     const draws *draws = list->fit->fit.draws;
     bool is_whole = are_whole(&(double){draws_value(draws, 0, 0, first)}, 1);
     double *values = is_whole ? JOB_BLOCK(list->job, double, draw_count(list->fit)) : NULL;
@@ -69,7 +75,7 @@ static mc_value_type type_of_fields(const listing *list, size_t first, size_t co
     return is_whole ? MC_VALUE_INTEGER : MC_VALUE_REAL;
 }
 
-static bool is_outcome(const listing *list, const char *name) {
+static bool is_outcome(const array_listing *list, const char *name) {
     for (size_t i = 0; i < list->outcomes.count; i++)
         if (strcmp(list->outcomes.items[i].name, name) == 0)
             return true;
@@ -77,7 +83,7 @@ static bool is_outcome(const listing *list, const char *name) {
 }
 
 /* A simulation holds its outcomes among its draws. */
-static void add_draws(listing *list, const char *group, bool takes_outcomes) {
+static void add_draws(array_listing *list, const char *group, bool takes_outcomes) {
     const fit *fit = &list->fit->fit;
     for (size_t v = 0; v < fit->draws->variable_count; v++) {
         const draws_variable *variable = &fit->draws->variables[v];
@@ -90,7 +96,7 @@ static void add_draws(listing *list, const char *group, bool takes_outcomes) {
     }
 }
 
-static void add_stats(listing *list) {
+static void add_stats(array_listing *list) {
     const draws *draws = list->fit->fit.draws;
     for (size_t stat = 0; stat < STAT_COUNT; stat++) {
         if (isnan(draws_value(draws, 0, 0, stat)))
@@ -108,11 +114,11 @@ static void add_stats(listing *list) {
 }
 
 static void find_outcomes(void *argument) {
-    listing *list = argument;
+    array_listing *list = argument;
     list->outcomes = fit_outcomes(list->job, list->fit);
 }
 
-static void add_observed(listing *list) {
+static void add_observed(array_listing *list) {
     for (size_t i = 0; i < list->outcomes.count; i++) {
         const outcome *each = &list->outcomes.items[i];
         if (!each->observed)
@@ -125,7 +131,7 @@ static void add_observed(listing *list) {
 }
 
 /* Both of the large groups, and the file that is made of them, must fit in memory together. */
-static void require_room(const listing *list, size_t width) {
+static void require_room(const array_listing *list, size_t width) {
     double count = (double)width * (double)draw_count(list->fit);
     if (count > (double)capacity_of_container())
         job_fail(list->job, "error: it would take %.1f GB of memory; fit with fewer --draws for it",
@@ -151,7 +157,7 @@ static void label_observed(job *job, const bool *is_empty, shape *rows) {
 }
 
 static void add_likelihood(void *argument) {
-    listing *list = argument;
+    array_listing *list = argument;
     pointwise table = find_likelihood(list->job, list->fit);
     require_room(list, table.table->width);
     shape rows = {.rank = 1, .extents = {table.table->width}};
@@ -170,7 +176,7 @@ static void add_likelihood(void *argument) {
 
 /* One draw shows which elements have no distribution, and so no whole number. */
 static void add_predictions(void *argument) {
-    listing *list = argument;
+    array_listing *list = argument;
     quantity *table = fit_predictions(list->job, list->fit, false, 0);
     require_room(list, table->width);
     double *sample = JOB_BLOCK(list->job, double, table->width);
@@ -193,7 +199,7 @@ static void add_predictions(void *argument) {
 }
 
 /* The group is NULL if its absence needs no explanation. */
-static bool attempt(listing *list, void (*add)(void *), const char *group) {
+static bool attempt(array_listing *list, void (*add)(void *), const char *group) {
     if (job_run(list->job, add, list))
         return true;
     job_poll(list->job);
@@ -205,7 +211,7 @@ static bool attempt(listing *list, void (*add)(void *), const char *group) {
 }
 
 fit_arrays arrays_list(job *job, mc_fit *fit, bool with_outcomes) {
-    listing list = {.job = job, .fit = fit};
+    array_listing list = {.job = job, .fit = fit};
     bool is_simulated = fit->fit.is_simulated;
     bool has_outcomes = fit_has_model(fit) && (with_outcomes || is_simulated) &&
                         attempt(&list, find_outcomes, "group for the outcomes");

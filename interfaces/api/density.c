@@ -21,7 +21,7 @@ typedef struct {
     double lp, lp_jacobian, *gradient;
     bool is_timed;
     const char *report;
-} evaluation;
+} timed_evaluation;
 
 workspace *model_workspace(mc_model *model) {
     job *job = model->session.job;
@@ -107,7 +107,7 @@ bool mc_model_read_point(mc_model *model, const char *path, double *position, mc
 }
 
 static void evaluate(void *argument) {
-    evaluation *call = argument;
+    timed_evaluation *call = argument;
     workspace *work = model_workspace(call->model);
     if (compiled_log_density(work, call->position, &call->lp, &call->lp_jacobian, call->gradient) !=
         RUN_OK)
@@ -116,7 +116,7 @@ static void evaluate(void *argument) {
 
 bool mc_model_log_density(mc_model *model, const double *position, double *lp, double *lp_jacobian,
                           double *gradient, mc_failure **error) {
-    evaluation call = {.model = model, .position = position, .gradient = gradient};
+    timed_evaluation call = {.model = model, .position = position, .gradient = gradient};
     if (!call_run_interruptibly(&model->session, evaluate, &call, error))
         return false;
     *lp = call.lp;
@@ -124,7 +124,7 @@ bool mc_model_log_density(mc_model *model, const double *position, double *lp, d
     return true;
 }
 
-static double time_batch(const evaluation *call, long count) {
+static double time_batch(const timed_evaluation *call, long count) {
     const model *model = call->model->model;
     double start = clock_seconds(), lp;
     for (long i = 0; i < count; i++)
@@ -134,7 +134,7 @@ static double time_batch(const evaluation *call, long count) {
 
 /* Finding the size of a batch warms up. The best batch is the one that the machine disturbed least.
  */
-static double seconds_per_gradient(const evaluation *call) {
+static double seconds_per_gradient(const timed_evaluation *call) {
     double start = clock_seconds();
     long count = 1;
     while (time_batch(call, count) < BATCH_SECONDS)
@@ -155,7 +155,7 @@ static void warn_not_finite(job *job, const mc_model *model, double lp) {
 }
 
 static void report_density(void *argument) {
-    evaluation *call = argument;
+    timed_evaluation *call = argument;
     mc_model *model = call->model;
     job *job = model->session.job;
     call->gradient = JOB_ARRAY(job, double, mc_model_dimension(model));
@@ -174,7 +174,7 @@ static void report_density(void *argument) {
 
 const char *mc_model_report_density(mc_model *model, const double *position, bool is_timed,
                                     mc_failure **error) {
-    evaluation call = {.model = model, .position = position, .is_timed = is_timed};
+    timed_evaluation call = {.model = model, .position = position, .is_timed = is_timed};
     return call_run_interruptibly(&model->session, report_density, &call, error) ? call.report
                                                                                  : NULL;
 }

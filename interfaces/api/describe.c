@@ -70,18 +70,19 @@ static const char *describe_as_text(job *job, const mc_model *model, unsigned fl
     bool has_updates = false;
     for (size_t v = 0; v < model->model->variable_count; v++)
         has_updates |= updates[v] != NULL;
-    table table = {.column_count = 4 + has_updates, .left_count = 4 + has_updates};
-    table_add_row(job, &table, (const char *[]){"name", "role", "size", "support", "gibbs update"});
+    text_table table = {.column_count = 4 + has_updates, .left_count = 4 + has_updates};
+    text_table_add_row(job, &table,
+                       (const char *[]){"name", "role", "size", "support", "gibbs update"});
     for (size_t v = 0; v < model->model->variable_count; v++) {
         const model_variable *variable = &model->model->variables[v];
-        table_add_row(job, &table,
-                      (const char *[]){variable->name, role_name(variable),
-                                       size_text(job, &variable->shape),
-                                       variable->support ? variable->support : "",
-                                       updates[v] ? updates[v] : ""});
+        text_table_add_row(job, &table,
+                           (const char *[]){variable->name, role_name(variable),
+                                            size_text(job, &variable->shape),
+                                            variable->support ? variable->support : "",
+                                            updates[v] ? updates[v] : ""});
     }
     text out = {0};
-    table_write(job, &table, &out);
+    text_table_write(job, &table, &out);
     text_append(job, &out, "\n");
     const pass_session *passes = compiled_passes(model->compiled);
     for (size_t i = 0; i < passes->findings.count; i++) {

@@ -14,7 +14,7 @@ typedef struct {
     mc_fit *handle;
     unsigned flags;
     const char *result;
-} summarising;
+} summary_call;
 
 static void open_fit(void *argument) {
     const opening *call = argument;
@@ -68,7 +68,7 @@ bool mc_fit_is_trusted(const mc_fit *fit) {
 }
 
 static void summarise(void *argument) {
-    summarising *call = argument;
+    summary_call *call = argument;
     job *job = call->handle->session.job;
     const fit *fit = &call->handle->fit;
     if (call->flags & MC_SHOW_JSON) {
@@ -88,7 +88,7 @@ static void summarise(void *argument) {
 }
 
 const char *mc_fit_summary(mc_fit *fit, unsigned flags, mc_failure **error) {
-    summarising call = {fit, flags, NULL};
+    summary_call call = {fit, flags, NULL};
     return call_run(&fit->session, summarise, &call, error) ? call.result : NULL;
 }
 

@@ -1,7 +1,7 @@
 /* The inside of the public fit handle. */
 #pragma once
 
-#include "interfaces/api/call.h"
+#include "interfaces/api/entry.h"
 #include "runtime/fit/folder.h"
 #include "runtime/predict/outcomes.h"
 

@@ -33,18 +33,18 @@ typedef struct {
     size_t done;
     double shown;
     atomic_int error; /* An errno, which ends the work. */
-} batch;
+} group_batch;
 
 typedef struct {
-    batch *batch;
+    group_batch *batch;
     mc_fit *handle;
     group_outcome outcome;
     size_t group;
     const char *record;
-} attempt;
+} group_attempt;
 
 static void fit_one(void *argument) {
-    attempt *a = argument;
+    group_attempt *a = argument;
     const groups_request *request = a->batch->request;
     mc_fit_options options = a->batch->each;
     options.seed = a->outcome.seed;
@@ -63,7 +63,7 @@ static bool has_warned(const job *job, const char *warning) {
 }
 
 static void fit_and_record(void *argument) {
-    attempt *a = argument;
+    group_attempt *a = argument;
     job *job = a->handle->session.job;
     if (!job_run(job, fit_one, a))
         a->outcome.error = job_format(job, "%s", job_error(job));
@@ -74,8 +74,8 @@ static void fit_and_record(void *argument) {
 }
 
 static void keep_record(void *argument) {
-    const attempt *a = argument;
-    batch *b = a->batch;
+    const group_attempt *a = argument;
+    group_batch *b = a->batch;
     const mc_fit_options *options = b->request->options;
     b->records[a->group] = job_string(b->job, a->record, strlen(a->record));
     int error = b->journal ? journal_append(b->journal, a->record) : 0;
@@ -93,17 +93,17 @@ static void keep_record(void *argument) {
 /* Its seed is of the size that mc_random_seed gives, and depends on no other group. */
 static void fit_group(void *context, size_t index, size_t worker) {
     (void)worker;
-    batch *b = context;
+    group_batch *b = context;
     const atomic_bool *stop = b->request->model->session.stop;
     if (*stop || b->error)
         return;
     task own = b->tasks.items[index];
     const char *label = b->labels.labels[own.group];
     uint32_t seed = (uint32_t)XXH3_64bits_withSeed(label, strlen(label), b->request->options->seed);
-    attempt a = {b,
-                 call_new_handle(sizeof(mc_fit), (mc_listener){0}, NULL),
-                 {.label = label, .rows = own.rows, .seed = seed},
-                 .group = own.group};
+    group_attempt a = {b,
+                       call_new_handle(sizeof(mc_fit), (mc_listener){0}, NULL),
+                       {.label = label, .rows = own.rows, .seed = seed},
+                       .group = own.group};
     bool is_done = a.handle && call_run(&a.handle->session, fit_and_record, &a, NULL);
     pthread_mutex_lock(&b->lock);
     if (!*stop && !(is_done && job_run(b->job, keep_record, &a)))
@@ -113,7 +113,7 @@ static void fit_group(void *context, size_t index, size_t worker) {
         job_free(a.handle->session.job);
 }
 
-static void place_records(batch *b, name_list records) {
+static void place_records(group_batch *b, name_list records) {
     for (size_t i = 0; i < records.count; i++) {
         int64_t group = labels_find(&b->numbers, results_label(b->job, records.items[i]));
         if (group >= 0)
@@ -128,7 +128,7 @@ static int compare_tasks(const void *left, const void *right) {
 }
 
 /* The largest groups go first, so that no core is left with a long one at the end. */
-static void plan_tasks(batch *b, const mc_team *team) {
+static void plan_tasks(group_batch *b, const mc_team *team) {
     const data_groups *groups = b->request->model->compile->batch->groups;
     task *all = JOB_ARRAY(b->job, task, b->labels.count);
     size_t count = 0;
@@ -136,23 +136,23 @@ static void plan_tasks(batch *b, const mc_team *team) {
         if (!b->records[g])
             all[count++] = (task){g, groups_row_count(groups, g)};
     qsort(all, count, sizeof *all, compare_tasks);
-    team_share(team, 0, &count, sizeof count);
+    comm_broadcast(team, 0, &count, sizeof count);
     if (count > b->labels.count)
         job_fail(b->job, "error: the ranks have read different data");
-    team_share(team, 0, all, count * sizeof *all);
-    for (size_t i = team_rank(team); i < count; i += team_size(team))
+    comm_broadcast(team, 0, all, count * sizeof *all);
+    for (size_t i = comm_rank(team); i < count; i += comm_size(team))
         LIST_PUSH(b->job, b->tasks, all[i]);
     b->each.threads = MAX(b->request->options->threads / (int)MAX(b->tasks.count, 1), 1);
 }
 
-static void gather_records(batch *b, const mc_team *team) {
+static void gather_records(group_batch *b, const mc_team *team) {
     text own = {0};
-    for (size_t i = 0; team_rank(team) > 0 && i < b->tasks.count; i++)
+    for (size_t i = 0; comm_rank(team) > 0 && i < b->tasks.count; i++)
         text_append(b->job, &own, "%s\n", b->records[b->tasks.items[i].group]);
-    for (size_t rank = 1; rank < team_size(team); rank++) {
-        const char *lines = team_share_text(b->job, team, rank, text_string(&own));
+    for (size_t rank = 1; rank < comm_size(team); rank++) {
+        const char *lines = comm_broadcast_text(b->job, team, rank, text_string(&own));
         name_list records = {0};
-        journal_split(b->job, team_rank(team) == 0 ? lines : "", &records);
+        journal_split(b->job, comm_rank(team) == 0 ? lines : "", &records);
         place_records(b, records);
     }
 }
@@ -166,15 +166,15 @@ static const char *lasting_start(job *job, const groups_request *request) {
 }
 
 static void fit_all(void *argument) {
-    batch *b = argument;
+    group_batch *b = argument;
     const groups_request *request = b->request;
     const mc_team *team = request->model->options.team;
     const char *folder = request->destination ? folder_state(b->job, request->destination) : NULL;
-    folder = team_share_text(b->job, team, 0, folder);
+    folder = comm_broadcast_text(b->job, team, 0, folder);
     b->each = *request->options;
     b->each.progress = NULL;
-    b->each.init_path = team_share_text(b->job, team, 0, lasting_start(b->job, request));
-    b->journal = folder ? journal_open(b->job, folder, team_rank(team)) : NULL;
+    b->each.init_path = comm_broadcast_text(b->job, team, 0, lasting_start(b->job, request));
+    b->journal = folder ? journal_open(b->job, folder, comm_rank(team)) : NULL;
     plan_tasks(b, team);
     parallel_run(b->tasks.count, (size_t)request->options->threads, fit_group, b);
     if (request->options->progress)
@@ -211,7 +211,7 @@ void groups_show(mc_result *result, unsigned flags, const group_results *results
 }
 
 static void conclude(void *argument) {
-    const batch *b = argument;
+    const group_batch *b = argument;
     const groups_request *request = b->request;
     group_results results = {request->model->options.by, request->options->interval,
                              .records = {.items = b->records, .count = b->labels.count}};
@@ -222,7 +222,7 @@ static void conclude(void *argument) {
 }
 
 /* A fault that every group meets is the model's or the options', and leaves nothing to keep. */
-static void refuse_if_all_failed(const batch *b) {
+static void refuse_if_all_failed(const group_batch *b) {
     group_results first = {.records = {.items = b->records, .count = 1}};
     if (!results_verdict(b->job, &first).failed)
         return;
@@ -240,8 +240,8 @@ static _Noreturn void fail_unfinished(job *job, destination *destination) {
 
 void groups_fit(const groups_request *request) {
     job *job = request->result->session.job;
-    batch b = {request, job, groups_labels(request->model->compile->batch->groups),
-               .lock = PTHREAD_MUTEX_INITIALIZER, .shown = clock_seconds()};
+    group_batch b = {request, job, groups_labels(request->model->compile->batch->groups),
+                     .lock = PTHREAD_MUTEX_INITIALIZER, .shown = clock_seconds()};
     b.records = JOB_ARRAY(job, const char *, b.labels.count);
     for (size_t g = 0; g < b.labels.count; g++)
         labels_add(job, &b.numbers, b.labels.labels[g]);
@@ -249,7 +249,7 @@ void groups_fit(const groups_request *request) {
     call_show_warnings(&request->result->session);
     if (!job_run(job, fit_all, &b))
         fail_unfinished(job, request->destination);
-    if (team_rank(request->model->options.team) > 0)
+    if (comm_rank(request->model->options.team) > 0)
         return;
     refuse_if_all_failed(&b);
     if (!job_run(job, conclude, &b))

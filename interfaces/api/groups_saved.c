@@ -7,17 +7,17 @@ typedef struct {
     job *job;
     const char *path;
     bool is_to_resume, has_groups;
-} inquiry;
+} folder_query;
 
 static void look_for_groups(void *argument) {
-    inquiry *asked = argument;
+    folder_query *asked = argument;
     const char *folder =
         asked->is_to_resume ? destination_newest(asked->job, asked->path) : asked->path;
     asked->has_groups = folder_grouping(folder_read_record(asked->job, folder)) != NULL;
 }
 
 bool mc_groups_are_at(const char *path, bool is_to_resume) {
-    inquiry asked = {job_new(), path, is_to_resume, false};
+    folder_query asked = {job_new(), path, is_to_resume, false};
     if (asked.job)
         job_run(asked.job, look_for_groups, &asked);
     job_free(asked.job);

@@ -1,8 +1,8 @@
 #include "interfaces/api/inputs.h"
 
-#include "interfaces/api/call.h"
+#include "interfaces/api/entry.h"
 #include "interfaces/api/option_table.h"
-#include "runtime/data/frame_pack.h"
+#include "runtime/data/data_frame_pack.h"
 
 const char *mc_data_options_fault(const mc_data_options *options) {
     return option_part_fault("data", options);
@@ -19,7 +19,7 @@ static const char *const *own_list(job *job, const char *const *list) {
 static const source *const *pack_frames(job *job, const mc_data_options *options) {
     const source **frames = JOB_ARRAY(job, const source *, options->in_memory_count);
     for (size_t i = 0; i < options->in_memory_count; i++)
-        frames[i] = frame_pack(job, &options->in_memory[i]);
+        frames[i] = data_frame_pack(job, &options->in_memory[i]);
     return frames;
 }
 

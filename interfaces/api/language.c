@@ -11,7 +11,7 @@
 typedef struct {
     job *job;
     const source *source;
-} trial;
+} language_trial;
 
 static const source *in_language(job *job, const source *given, const char *language) {
     const char *dot = strrchr(given->path, '.');
@@ -23,13 +23,13 @@ static const source *in_language(job *job, const source *given, const char *lang
 }
 
 static void check(void *argument) {
-    const trial *attempt = argument;
+    const language_trial *attempt = argument;
     compile_check_only(attempt->job, attempt->source);
 }
 
 /* The trial has a job of its own, so that its warnings are not shown. */
 static bool is_plain_stan(job *job, const source *text) {
-    trial attempt = {.source = in_language(job, text, "stan")};
+    language_trial attempt = {.source = in_language(job, text, "stan")};
     attempt.job = scratch_new(job);
     bool is_stan = job_run(attempt.job, check, &attempt);
     bool lacked_memory = !is_stan && capacity_was_short(attempt.job);

@@ -72,7 +72,7 @@ mc_model *model_of_group(job *job, const mc_model *whole, size_t group, uint64_t
 }
 
 static bool is_serving(const mc_model *model) {
-    return model->options.shard && team_rank(model->options.team) > 0;
+    return model->options.shard && comm_rank(model->options.team) > 0;
 }
 
 static uint64_t hash_file(job *job, FILE *file, uint64_t hash) {
@@ -101,9 +101,9 @@ static void compare_ranks_inputs(const mc_model *model, const source *const *sou
     for (size_t i = 0; i < data->frame_count; i++)
         own = XXH3_64bits_withSeed(data->frames[i]->text, data->frames[i]->length, own);
     uint64_t leaders = own;
-    team_share(team, 0, &leaders, sizeof leaders);
+    comm_broadcast(team, 0, &leaders, sizeof leaders);
     const char *stray =
-        team_first_text(job, team, own == leaders ? NULL : job_format(job, "%zu", team_rank(team)));
+        comm_first_text(job, team, own == leaders ? NULL : job_format(job, "%zu", comm_rank(team)));
     if (stray)
         job_fail(job, "error: ranks 0 and %s have different copies of the model, the data or mcmcc",
                  stray);
@@ -146,7 +146,7 @@ static void open_model(void *argument) {
     options->path = own_string(job, options->path ? options->path : "model");
     options->skipped_passes = own_string(job, options->skipped_passes);
     options->by = own_string(job, options->by);
-    team_share(options->team, 0, &options->seed, sizeof options->seed);
+    comm_broadcast(options->team, 0, &options->seed, sizeof options->seed);
     options->dumped_pass = own_string(job, options->dumped_pass);
     model->name = path_stem(job, options->path);
 
@@ -166,8 +166,8 @@ static void open_model(void *argument) {
         .needs_output = options->use != MC_USE_DENSITY,
     };
     if (options->shard) {
-        compile->data.shard = team_rank(options->team);
-        compile->data.shard_count = team_size(options->team);
+        compile->data.shard = comm_rank(options->team);
+        compile->data.shard_count = comm_size(options->team);
     }
     bool has_data =
         compile->data.path_count || compile->data.frame_count || compile->data.assignment_count;

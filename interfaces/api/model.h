@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compiler/model/compile.h"
-#include "interfaces/api/call.h"
+#include "interfaces/api/entry.h"
 #include "runtime/fit/folder.h"
 
 #include <stdatomic.h>

@@ -10,19 +10,20 @@ void export_netcdf(exporting *export) {
     if (export->fit->path && netcdf_is_file(export->fit->path))
         job_fail(job, "%s: error: this is a NetCDF file already", export->fit->path);
     fit_arrays arrays = arrays_list(job, export->fit, !export->options->omits_outcomes);
-    parcel *parcel = netcdf_new_parcel(job);
+    array_file *array_file = netcdf_new_array_file(job);
     json_object *groups = document_put_array(job, export->record, "groups");
     text listed = {0};
     for (size_t i = 0; i < arrays.count; i++) {
         const mc_array *array = &arrays.items[i];
-        arrays_copy(job, export->fit, array, export->options->seed, parcel_add(parcel, array));
+        arrays_copy(job, export->fit, array, export->options->seed,
+                    array_file_add(array_file, array));
         if (i > 0 && strcmp(array->group, array[-1].group) == 0)
             continue;
         document_put_string(job, groups, NULL, array->group);
         text_append(job, &listed, "%s%s", i ? ", " : "", array->group);
     }
-    netcdf_write(parcel, export->file);
-    job_release(job, parcel);
+    netcdf_write(array_file, export->file);
+    job_release(job, array_file);
     job_poll(job);
     export->path = output_file_commit(export->file);
     export->advice =

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <xxhash.h>
 
-tables *outcomes_study(job *job, mc_fit *fit) {
+outcome_tables *outcomes_tables(job *job, mc_fit *fit) {
     return predict_tables(job, compiled_original(fit_model(job, fit)->compiled));
 }
 
@@ -69,7 +69,7 @@ static const double *at_first_draw(job *job, mc_fit *fit, const draw_function *f
 }
 
 outcome_list fit_outcomes(job *job, mc_fit *fit) {
-    const tables *all = outcomes_study(job, fit);
+    const outcome_tables *all = outcomes_tables(job, fit);
     outcome_list outcomes = predict_outcomes(all);
     const draw_function *censoring = fit->fit.is_simulated ? NULL : predict_censoring(all);
     const double *marks = censoring ? at_first_draw(job, fit, censoring) : NULL;
@@ -110,7 +110,7 @@ static quantity *own_log_likelihood(job *job, const mc_fit *fit) {
 }
 
 pointwise fit_log_likelihood(job *job, mc_fit *fit) {
-    const tables *all = outcomes_study(job, fit);
+    const outcome_tables *all = outcomes_tables(job, fit);
     outcome_list outcomes = predict_outcomes(all);
     if (fit->fit.is_simulated)
         job_fail(job, "%s: error: these draws are from the prior, and were fitted to no data",
@@ -136,7 +136,7 @@ pointwise fit_log_likelihood(job *job, mc_fit *fit) {
 density_parts fit_density_parts(job *job, mc_fit *fit) {
     density_parts parts = {0};
     const draw_function *function =
-        predict_parts(outcomes_study(job, fit), &parts, outcomes_draw_count(fit));
+        predict_parts(outcomes_tables(job, fit), &parts, outcomes_draw_count(fit));
     parts.table = outcomes_table(job, fit, function, 0);
     return parts;
 }
@@ -153,7 +153,7 @@ void outcomes_require_some(job *job, const mc_fit *fit, outcome_list outcomes) {
 }
 
 quantity *fit_predictions(job *job, mc_fit *fit, bool is_expected, uint64_t seed) {
-    const tables *all = outcomes_study(job, fit);
+    const outcome_tables *all = outcomes_tables(job, fit);
     outcomes_require_some(job, fit, predict_outcomes(all));
     prediction_request request = {.is_expected = is_expected,
                                   .call_count = outcomes_draw_count(fit)};
@@ -161,7 +161,7 @@ quantity *fit_predictions(job *job, mc_fit *fit, bool is_expected, uint64_t seed
 }
 
 prior_draws fit_prior_draws(job *job, mc_fit *fit, size_t count, uint64_t seed) {
-    const tables *all = outcomes_study(job, fit);
+    const outcome_tables *all = outcomes_tables(job, fit);
     const char **refusals = JOB_ARRAY(job, const char *, fit->model->model->variable_count + 1);
     const draw_function *function = predict_prior(all, refusals, false, count);
     quantity *table = new_table(job, fit, function->width);

@@ -4,7 +4,7 @@
 #include "compiler/forms/predict/predict.h"
 #include "interfaces/api/fit.h"
 
-tables *outcomes_study(job *job, mc_fit *fit);
+outcome_tables *outcomes_tables(job *job, mc_fit *fit);
 size_t outcomes_draw_count(const mc_fit *fit);
 /* Fails if the fit lacks a parameter that the function reads. */
 quantity *outcomes_table(job *job, mc_fit *fit, const draw_function *function, uint64_t seed);

@@ -6,11 +6,11 @@
 typedef struct {
     const mc_output *output;
     const char *text; /* NULL only checks the place. */
-} saving;
+} output_saving;
 
 static void save(void *argument) {
     const result_call *call = argument;
-    const saving *request = call->request;
+    const output_saving *request = call->request;
     job *job = call->result->session.job;
     if (!request->output->path)
         job_fail(job, "error: no file was named for the result");
@@ -29,7 +29,8 @@ bool mc_output_check(const mc_output *output, mc_failure **error) {
 }
 
 bool mc_output_save(const mc_output *output, const char *text, mc_failure **error) {
-    mc_result *scratch = result_make(save, &(saving){output, text}, 0, (mc_listener){0}, error);
+    mc_result *scratch =
+        result_make(save, &(output_saving){output, text}, 0, (mc_listener){0}, error);
     bool is_saved = scratch != NULL;
     mc_result_free(scratch);
     return is_saved;

@@ -10,7 +10,7 @@ typedef struct {
     mc_model *model;
     const double *position;
     double *lp, *gradient;
-} evaluation;
+} position_evaluation;
 
 typedef struct {
     mc_fit *handle;
@@ -28,7 +28,7 @@ static void prepare(void *argument) {
 }
 
 static void evaluate(void *argument) {
-    const evaluation *call = argument;
+    const position_evaluation *call = argument;
     job *job = call->model->session.job;
     prepare(call->model);
     workspace *work = call->model->work;
@@ -47,7 +47,7 @@ static void evaluate(void *argument) {
 bool mc_model_log_density_gradient(mc_model *model, const double *position, double *lp,
                                    double *gradient, mc_failure **error) {
     return call_run_interruptibly(&model->session, evaluate,
-                                  &(evaluation){model, position, lp, gradient}, error);
+                                  &(position_evaluation){model, position, lp, gradient}, error);
 }
 
 static void store_chain(job *job, const adoption *call, size_t chain, double *output) {

@@ -3,7 +3,7 @@
 #include "interfaces/api/model.h"
 #include "interfaces/api/option_table.h"
 #include "interfaces/api/outcomes.h"
-#include "runtime/predict/sheet.h"
+#include "runtime/predict/prediction_output.h"
 
 #include <string.h>
 
@@ -12,17 +12,17 @@ typedef struct {
     quantity *table;
     outcome_list outcomes;
     intervals summary; /* Found when first needed. */
-} view;
+} prediction_view;
 
 struct mc_prediction {
     session session;
     mc_fit *fit;
     mc_predict_options options;
-    tables *all;
+    outcome_tables *all;
     bool *is_wanted;
     const new_rows *rows;
     input_columns inputs;
-    view asked, probabilities; /* A summary gives the second for a factor. */
+    prediction_view asked, probabilities; /* A summary gives the second for a factor. */
     mc_outcome *outcomes;
 };
 
@@ -76,17 +76,18 @@ static data_files *open_new_data(job *job, const mc_prediction *p) {
     return data_open(job, &data);
 }
 
-static view view_new(job *job, const mc_prediction *p, bool is_expected, bool spreads_levels) {
+static prediction_view view_new(job *job, const mc_prediction *p, bool is_expected,
+                                bool spreads_levels) {
     prediction_request request = {p->is_wanted, is_expected, spreads_levels,
                                   outcomes_draw_count(p->fit)};
     prediction_function made = predict_function(p->all, p->rows, request);
     quantity *table = outcomes_table(job, p->fit, made.function, p->options.seed);
     table->threads = p->options.threads ? (size_t)p->options.threads : table->threads;
-    return (view){.table = table, .outcomes = made.outcomes};
+    return (prediction_view){.table = table, .outcomes = made.outcomes};
 }
 
 static void describe_outcomes(job *job, mc_prediction *p) {
-    const data_value *column = sheet_table_column(p->inputs);
+    const data_value *column = prediction_table_column(p->inputs);
     const size_t *kept = column ? data_kept_rows(job, column) : NULL;
     p->outcomes = JOB_ARRAY(job, mc_outcome, p->asked.outcomes.count);
     for (size_t i = 0; i < p->asked.outcomes.count; i++) {
@@ -117,7 +118,7 @@ static void prepare(void *argument) {
     if (mc_predict_options_fault(&p->options))
         job_fail(job, "error: %s", mc_predict_options_fault(&p->options));
     p->options.interval = p->options.interval > 0 ? p->options.interval : p->fit->fit.interval;
-    p->all = outcomes_study(job, p->fit);
+    p->all = outcomes_tables(job, p->fit);
     size_t first = choose_outcomes(job, p);
     if (p->options.data)
         p->rows =
@@ -157,7 +158,7 @@ typedef struct {
     double *values[3];
 } copying;
 
-static const outcome *outcome_to_copy(const copying *call, const view *from) {
+static const outcome *outcome_to_copy(const copying *call, const prediction_view *from) {
     const outcome_list *outcomes = &from->outcomes;
     if (call->outcome >= outcomes->count)
         job_fail(call->prediction->session.job, "error: there is no outcome number %zu",
@@ -207,14 +208,14 @@ bool mc_prediction_copy_draws(mc_prediction *prediction, size_t outcome, double 
                                   &(copying){prediction, outcome, {values}}, error);
 }
 
-static const intervals *summarise(const mc_prediction *p, view *v) {
+static const intervals *summarise(const mc_prediction *p, prediction_view *v) {
     if (!v->summary.mean)
         v->summary = intervals_find(p->session.job, v->table, p->options.interval);
     return &v->summary;
 }
 
 /* The mean of a factor's codes means nothing, so it is summarised by its levels' probabilities. */
-static view *view_to_summarise(mc_prediction *p, bool has_factor) {
+static prediction_view *view_to_summarise(mc_prediction *p, bool has_factor) {
     if (!has_factor || p->options.is_expected)
         return &p->asked;
     if (!p->probabilities.table)
@@ -224,7 +225,7 @@ static view *view_to_summarise(mc_prediction *p, bool has_factor) {
 
 static void copy_summary(void *argument) {
     const copying *call = argument;
-    view *shown = view_to_summarise(
+    prediction_view *shown = view_to_summarise(
         call->prediction, outcome_to_copy(call, &call->prediction->asked)->levels != NULL);
     const outcome *wanted = outcome_to_copy(call, shown);
     const intervals *summary = summarise(call->prediction, shown);
@@ -245,18 +246,18 @@ typedef struct {
     mc_sink sink;
     const mc_output *output;
     output_file *file;
-} writing;
+} prediction_writing;
 
 static void pass_on(void *context, const char *bytes, size_t length) {
-    const writing *call = context;
+    const prediction_writing *call = context;
     if (call->file)
         output_file_write(call->file, bytes, length);
     else if (!call->sink.write(call->sink.context, bytes, length))
         job_fail(call->prediction->session.job, "error: cannot write the predictions");
 }
 
-static void write_sheet(void *argument) {
-    writing *call = argument;
+static void write_output(void *argument) {
+    prediction_writing *call = argument;
     mc_prediction *p = call->prediction;
     job *job = p->session.job;
     if (call->output)
@@ -265,28 +266,29 @@ static void write_sheet(void *argument) {
     bool has_draws = call->flags & MC_SHOW_DRAWS, has_factor = false;
     for (size_t i = 0; i < p->asked.outcomes.count; i++)
         has_factor |= p->asked.outcomes.items[i].levels != NULL;
-    view *shown = view_to_summarise(p, has_factor && !has_draws);
-    prediction_sheet sheet = {.table = shown->table,
-                              .outcomes = shown->outcomes,
-                              .inputs = p->inputs,
-                              .summary = has_draws ? NULL : summarise(p, shown),
-                              .interval = p->options.interval,
-                              .is_expected = p->options.is_expected,
-                              .write = pass_on,
-                              .context = call};
-    (call->flags & MC_SHOW_JSON ? sheet_write_json : sheet_write_csv)(job, &sheet);
+    prediction_view *shown = view_to_summarise(p, has_factor && !has_draws);
+    prediction_output contents = {.table = shown->table,
+                                  .outcomes = shown->outcomes,
+                                  .inputs = p->inputs,
+                                  .summary = has_draws ? NULL : summarise(p, shown),
+                                  .interval = p->options.interval,
+                                  .is_expected = p->options.is_expected,
+                                  .write = pass_on,
+                                  .context = call};
+    (call->flags & MC_SHOW_JSON ? prediction_write_json : prediction_write_csv)(job, &contents);
     if (call->file)
         output_file_commit(call->file);
 }
 
 bool mc_prediction_write(mc_prediction *prediction, unsigned flags, mc_sink sink,
                          mc_failure **error) {
-    return call_run_interruptibly(&prediction->session, write_sheet,
-                                  &(writing){prediction, flags, .sink = sink}, error);
+    return call_run_interruptibly(&prediction->session, write_output,
+                                  &(prediction_writing){prediction, flags, .sink = sink}, error);
 }
 
 bool mc_prediction_save(mc_prediction *prediction, unsigned flags, const mc_output *output,
                         mc_failure **error) {
-    return call_run_interruptibly(&prediction->session, write_sheet,
-                                  &(writing){prediction, flags, .output = output}, error);
+    return call_run_interruptibly(&prediction->session, write_output,
+                                  &(prediction_writing){prediction, flags, .output = output},
+                                  error);
 }

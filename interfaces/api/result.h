@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/list.h"
-#include "interfaces/api/call.h"
+#include "interfaces/api/entry.h"
 
 struct mc_result {
     session session;

@@ -54,14 +54,14 @@ resumption resume_begin(job *job, const mc_resume_options *given) {
     if (mc_resume_options_fault(given))
         job_fail(job, "error: %s", mc_resume_options_fault(given));
     resumption found = {0};
-    if (team_rank(given->team) == 0) {
+    if (comm_rank(given->team) == 0) {
         found.destination = destination_reopen(job, given->path);
         found.folder = destination_folder(found.destination);
     }
-    found.folder = team_share_text(job, given->team, 0, found.folder);
+    found.folder = comm_broadcast_text(job, given->team, 0, found.folder);
     found.record = folder_read_record(job, found.folder);
     /* Rank 0 may change the record once all have read it. */
-    if (team_first_text(job, given->team, found.record ? NULL : found.folder))
+    if (comm_first_text(job, given->team, found.record ? NULL : found.folder))
         job_fail(job, "%s: error: every rank must be able to read the fit's folder", given->path);
     if (json_object_get_boolean(document_member(found.record, "simulated")))
         job_fail(job,

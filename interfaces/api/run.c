@@ -85,8 +85,8 @@ static void sample_and_judge(void *argument) {
     sampling_options sampling = options_for_sampling(job, model, options);
     sampling.folder = destination ? folder_state(job, destination) : NULL;
     sampling.team = model_spread(model);
-    sampling.folder = team_share_text(job, sampling.team, 0, sampling.folder);
-    sampling.only_loads = team_rank(sampling.team) > 0;
+    sampling.folder = comm_broadcast_text(job, sampling.team, 0, sampling.folder);
+    sampling.only_loads = comm_rank(sampling.team) > 0;
     sampling.resumes = request->resumes;
     sampling.extension = request->extension;
     sampling.has_checkpoint = &request->has_checkpoint;
@@ -104,8 +104,8 @@ static void sample_and_judge(void *argument) {
     fit->assessment = diagnostics_assess(result.diagnostics);
     fit->verdict = verdict_reach(job, fit->draws, fit->assessment,
                                  (provenance){model->model, &sampling, result.is_tempered});
-    for (size_t k = 0; k < result.doubts.count; k++)
-        verdict_doubt(job, &fit->verdict, result.doubts.items[k]);
+    for (size_t k = 0; k < result.problems.count; k++)
+        verdict_withhold_trust(job, &fit->verdict, result.problems.items[k]);
     examine_priors(handle);
     if (result.is_extended)
         document_put_count(job, handle->settings, "draws", (uint64_t)request->extension);
@@ -138,13 +138,13 @@ destination *run_begin(job *job, mc_model *model, mc_use use, mc_fit_options *op
     if (model->options.use != use)
         job_fail(job, "%s: error: the model was not opened for %s", model->options.path,
                  simulates ? "simulating" : "fitting");
-    team_share(model_spread(model), 0, &options->seed, sizeof options->seed);
+    comm_broadcast(model_spread(model), 0, &options->seed, sizeof options->seed);
     for (size_t i = 0; i < model->copies.count; i++)
         LIST_PUSH(job, *copies, model->copies.items[i]);
     *settings = settings_record(job, model, options, copies);
     if (simulates)
         document_put_string(job, *settings, "sampler", NULL);
-    if (!options->save || team_rank(model->options.team) > 0)
+    if (!options->save || comm_rank(model->options.team) > 0)
         return NULL;
     const char *name = simulates ? job_format(job, "%s-prior", model->name) : model->name;
     destination *begun = destination_new(job, options->out, name, options->force);

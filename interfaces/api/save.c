@@ -9,10 +9,10 @@ typedef struct {
     const char *out;
     bool force;
     const char *folder;
-} saving;
+} fit_saving;
 
 static void save(void *argument) {
-    saving *call = argument;
+    fit_saving *call = argument;
     mc_fit *handle = call->handle;
     if (handle->copies.count == 0)
         job_fail(call->job, "error: this fit was read from files, so copy those instead");
@@ -28,7 +28,7 @@ static void save(void *argument) {
 
 /* A job of its own removes and unlocks the folder at once after a failure. */
 static void save_in_scratch(void *argument) {
-    saving *call = argument;
+    fit_saving *call = argument;
     job *job = call->handle->session.job;
     if (!job_run(call->job, save, call))
         job_fail(job, "%s", job_error(call->job));
@@ -39,7 +39,7 @@ const char *mc_fit_save(mc_fit *fit, const char *out, bool force, mc_failure **e
     mc_result *scratch = call_new_handle(sizeof *scratch, (mc_listener){0}, error);
     if (!scratch)
         return NULL;
-    saving call = {fit, scratch->session.job, out, force, NULL};
+    fit_saving call = {fit, scratch->session.job, out, force, NULL};
     bool is_saved = call_run(&fit->session, save_in_scratch, &call, error);
     mc_result_free(scratch);
     if (!is_saved && fit->model)

@@ -6,7 +6,7 @@
 enum { DEFAULT_DRAWS = 1000 };
 
 static simulation plan_simulation(job *job, const mc_model *model, const mc_fit_options *options) {
-    const tables *all = predict_tables(job, compiled_original(model->compiled));
+    const outcome_tables *all = predict_tables(job, compiled_original(model->compiled));
     size_t count = (size_t)options->chains * (size_t)options->draws;
     const char **refusals = JOB_ARRAY(job, const char *, model->model->variable_count + 1);
     simulation plan = {.model = model->model,

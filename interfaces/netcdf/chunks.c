@@ -22,7 +22,7 @@ typedef struct {
     const mc_array *array;
     double *values;
     bool is_shuffled;
-    hsize_t chunk[PARCEL_MAX_RANK];
+    hsize_t chunk[ARRAY_FILE_MAX_RANK];
     size_t chunk_size; /* In values. */
     inflater inflaters[MOST_THREADS];
     pthread_mutex_t lock; /* Over HDF5. */
@@ -88,7 +88,7 @@ static void place_chunk(const inflation *task, const unsigned char *bytes, const
 
 static void read_chunk(void *context, size_t index, size_t worker) {
     inflation *task = context;
-    hsize_t corner[PARCEL_MAX_RANK] = {0};
+    hsize_t corner[ARRAY_FILE_MAX_RANK] = {0};
     for (size_t d = task->array->rank; d-- > 0; index /= chunks_along(task, d))
         corner[d] = index % chunks_along(task, d) * task->chunk[d];
     if (!task->has_failed && inflate_chunk(task, &task->inflaters[worker], corner))
@@ -109,7 +109,7 @@ static size_t describe_chunks(inflation *task) {
     if (filters != 1 + task->is_shuffled ||
         !is_filter(properties, filters - 1, H5Z_FILTER_DEFLATE) ||
         H5Tequal(H5Dget_type(task->dataset), H5T_NATIVE_DOUBLE) <= 0 || task->array->rank == 0 ||
-        H5Pget_chunk(properties, PARCEL_MAX_RANK, task->chunk) != (int)task->array->rank)
+        H5Pget_chunk(properties, ARRAY_FILE_MAX_RANK, task->chunk) != (int)task->array->rank)
         return 0;
     size_t count = 1;
     for (size_t d = 0; d < task->array->rank; d++) {

@@ -10,12 +10,12 @@ enum { SECONDS_A_DAY = 86400, MOMENT_SIZE = 64 };
 /* Beyond this many seconds from 1970, a year no longer has four digits. */
 #define FARTHEST_MOMENT 2.5e11
 
-static void read_values(const reader *reader, hid_t scale, hid_t type, void *values) {
+static void read_values(const netcdf_reader *reader, hid_t scale, hid_t type, void *values) {
     read_check(reader, H5Dread(scale, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
 }
 
 /* NetCDF may store a string as a row of characters, so a label may take several values. */
-static void read_strings(const reader *reader, hid_t scale, size_t size, size_t value_count,
+static void read_strings(const netcdf_reader *reader, hid_t scale, size_t size, size_t value_count,
                          const char **labels) {
     job *job = reader->job;
     hid_t type = H5Dget_type(scale);
@@ -59,8 +59,8 @@ static double read_time_units(const char *units, double *origin) {
 }
 
 /* Writes them as pandas does: with the time of day only if some have one. */
-static bool label_moments(const reader *reader, hid_t scale, const double *values, size_t size,
-                          const char **labels) {
+static bool label_moments(const netcdf_reader *reader, hid_t scale, const double *values,
+                          size_t size, const char **labels) {
     double origin = 0, unit = read_time_units(read_attribute(reader, scale, "units"), &origin);
     bool has_times = false;
     for (size_t i = 0; i < size; i++) {
@@ -79,7 +79,8 @@ static bool label_moments(const reader *reader, hid_t scale, const double *value
     return true;
 }
 
-static bool label_integers(const reader *reader, hid_t scale, size_t size, const char **labels) {
+static bool label_integers(const netcdf_reader *reader, hid_t scale, size_t size,
+                           const char **labels) {
     long long *values = JOB_ARRAY(reader->job, long long, size);
     read_values(reader, scale, H5T_NATIVE_LLONG, values);
     const char *kind = read_attribute(reader, scale, "dtype");
@@ -93,7 +94,7 @@ static bool label_integers(const reader *reader, hid_t scale, size_t size, const
     return !only_counts;
 }
 
-const char *const *coordinates_read(const reader *reader, hid_t scale, size_t size) {
+const char *const *coordinates_read(const netcdf_reader *reader, hid_t scale, size_t size) {
     job *job = reader->job;
     const char *name = read_attribute(reader, scale, "NAME");
     H5T_class_t class = H5Tget_class(H5Dget_type(scale));

@@ -18,11 +18,11 @@ static void serve(void *argument) {
     H5dont_atexit();
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
     H5PLset_loading_state(0);
-    parcel *parcel = parcel_new(call->job, STDIN_FILENO);
+    array_file *array_file = array_file_new(call->job, STDIN_FILENO);
     if (call->words[3])
-        read_file(parcel, call->words[2], call->words[3]);
+        read_file(array_file, call->words[2], call->words[3]);
     else
-        write_file(parcel, call->words[2]);
+        write_file(array_file, call->words[2]);
 }
 
 int main(int count, char **arguments) {
@@ -43,7 +43,7 @@ int main(int count, char **arguments) {
     bool is_done = call.job && job_run(call.job, serve, &call);
     const char *fault = call.job ? job_error(call.job) : "out of memory", *lead = "error: ";
     fault += strncmp(fault, lead, strlen(lead)) == 0 ? strlen(lead) : 0;
-    (void)fputs(is_done ? PARCEL_DONE : fault, stdout);
+    (void)fputs(is_done ? ARRAY_FILE_DONE : fault, stdout);
     if (fflush(stdout) != 0 && !reads)
         (void)unlink(arguments[3]);
     job_free(call.job);

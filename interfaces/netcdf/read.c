@@ -20,17 +20,17 @@ typedef struct {
     haddr_t address;
     bool is_read;
     mc_dimension dimension;
-} member;
+} group_dataset;
 
-typedef LIST(member) member_list;
+typedef LIST(group_dataset) member_list;
 
-int64_t read_check(const reader *reader, int64_t result) {
+int64_t read_check(const netcdf_reader *reader, int64_t result) {
     if (result < 0)
         job_fail(reader->job, "the file is damaged: cannot read %s", reader->place);
     return result;
 }
 
-const char *read_attribute(const reader *reader, hid_t object, const char *name) {
+const char *read_attribute(const netcdf_reader *reader, hid_t object, const char *name) {
     if (!read_check(reader, H5Aexists(object, name)))
         return NULL;
     hid_t attribute = read_check(reader, H5Aopen(object, name, H5P_DEFAULT));
@@ -50,7 +50,7 @@ const char *read_attribute(const reader *reader, hid_t object, const char *name)
     return string;
 }
 
-static void check_storage(const reader *reader, hid_t properties) {
+static void check_storage(const netcdf_reader *reader, hid_t properties) {
     if (H5Pget_layout(properties) == H5D_VIRTUAL || H5Pget_external_count(properties) != 0)
         job_fail(reader->job, "%s keeps its values in other files, which are never opened; %s",
                  reader->place, PLAIN_SAVE);
@@ -77,7 +77,7 @@ static bool has_every_chunk(hid_t dataset, hid_t properties, hid_t space) {
     return H5Dget_num_chunks(dataset, space, &stored) >= 0 && (double)stored >= needed;
 }
 
-size_t read_size(const reader *reader, hid_t dataset) {
+size_t read_size(const netcdf_reader *reader, hid_t dataset) {
     hid_t properties = read_check(reader, H5Dget_create_plist(dataset));
     check_storage(reader, properties);
     hid_t space = read_check(reader, H5Dget_space(dataset));
@@ -107,13 +107,13 @@ static herr_t note_scale(hid_t dataset, unsigned dimension, hid_t scale, void *a
 }
 
 /* NetCDF stores a dimension as a dataset, which holds the coordinate if there is one. */
-static mc_dimension find_dimension(reader reader, member_list members, const member *variable,
-                                   unsigned place, size_t size) {
+static mc_dimension find_dimension(netcdf_reader reader, member_list members,
+                                   const group_dataset *variable, unsigned place, size_t size) {
     haddr_t address = HADDR_UNDEF;
     if (read_check(&reader, H5DSget_num_scales(variable->dataset, place)) > 0)
         read_check(&reader,
                    H5DSiterate_scales(variable->dataset, place, NULL, note_scale, &address));
-    for (member *scale = members.items; scale < members.items + members.count; scale++) {
+    for (group_dataset *scale = members.items; scale < members.items + members.count; scale++) {
         if (scale->address != address)
             continue;
         reader.place = job_format(reader.job, "the coordinate '%s'", scale->name);
@@ -128,7 +128,7 @@ static mc_dimension find_dimension(reader reader, member_list members, const mem
 }
 
 /* The value that stands for a missing one. */
-static double fill_value(const reader *reader, hid_t dataset) {
+static double fill_value(const netcdf_reader *reader, hid_t dataset) {
     double fill = NAN;
     if (H5Aexists(dataset, "_FillValue") <= 0)
         return fill;
@@ -139,16 +139,17 @@ static double fill_value(const reader *reader, hid_t dataset) {
 }
 
 /* Plain doubles stay where they are, since copying them would cost more than all the rest. */
-static void add_values(const reader *reader, hid_t dataset, const mc_array *array, size_t count) {
+static void add_values(const netcdf_reader *reader, hid_t dataset, const mc_array *array,
+                       size_t count) {
     double fill = fill_value(reader, dataset);
     haddr_t offset = H5Dget_offset(dataset);
     if (isnan(fill) && offset > 0 && offset < reader->file_bytes && offset % sizeof(double) == 0 &&
         count <= (reader->file_bytes - offset) / sizeof(double) &&
         H5Tequal(H5Dget_type(dataset), H5T_NATIVE_DOUBLE) > 0) {
-        parcel_refer(reader->parcel, array, offset);
+        array_file_refer(reader->array_file, array, offset);
         return;
     }
-    double *values = parcel_add(reader->parcel, array);
+    double *values = array_file_add(reader->array_file, array);
     if (!chunks_inflate(reader->job, dataset, array, values))
         read_check(reader,
                    H5Dread(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
@@ -156,8 +157,8 @@ static void add_values(const reader *reader, hid_t dataset, const mc_array *arra
         values[i] = values[i] == fill ? NAN : values[i];
 }
 
-static void read_variable(reader reader, const char *group, member_list members,
-                          const member *variable) {
+static void read_variable(netcdf_reader reader, const char *group, member_list members,
+                          const group_dataset *variable) {
     hid_t dataset = variable->dataset;
     reader.place = job_format(reader.job, "'%s' in the group '%s'", variable->name, group);
     H5T_class_t class = read_check(&reader, H5Tget_class(H5Dget_type(dataset)));
@@ -171,21 +172,21 @@ static void read_variable(reader reader, const char *group, member_list members,
     hsize_t extents[H5S_MAX_RANK];
     int64_t rank =
         read_check(&reader, H5Sget_simple_extent_dims(H5Dget_space(dataset), extents, NULL));
-    if (rank > PARCEL_MAX_RANK)
-        job_fail(reader.job, "%s has more than %d dimensions", reader.place, PARCEL_MAX_RANK);
+    if (rank > ARRAY_FILE_MAX_RANK)
+        job_fail(reader.job, "%s has more than %d dimensions", reader.place, ARRAY_FILE_MAX_RANK);
     if (size == 0)
         return;
-    mc_dimension dimensions[PARCEL_MAX_RANK];
+    mc_dimension dimensions[ARRAY_FILE_MAX_RANK];
     for (unsigned d = 0; d < rank; d++)
         dimensions[d] = find_dimension(reader, members, variable, d, extents[d]);
     mc_array array = {group, variable->name, class == H5T_FLOAT ? MC_VALUE_REAL : MC_VALUE_INTEGER,
                       (size_t)rank, dimensions};
-    read_check(&reader, parcel_array_size(&array) == size ? 0 : -1);
+    read_check(&reader, mapped_array_size(&array) == size ? 0 : -1);
     add_values(&reader, dataset, &array, size);
 }
 
 /* Any other kind of link could lead out of the file. */
-static hid_t open_linked(const reader *reader, hid_t parent, const char *name) {
+static hid_t open_linked(const netcdf_reader *reader, hid_t parent, const char *name) {
     H5L_info_t link;
     read_check(reader, H5Lget_info(parent, name, &link, H5P_DEFAULT));
     if (link.type != H5L_TYPE_HARD)
@@ -195,30 +196,31 @@ static hid_t open_linked(const reader *reader, hid_t parent, const char *name) {
 }
 
 typedef struct {
-    const reader *reader;
+    const netcdf_reader *reader;
     member_list members;
-} listing;
+} group_listing;
 
 /* A failure leaves HDF5 in mid-call, which is harmless since it is never called again. */
 static herr_t add_member(hid_t group, const char *name, const H5L_info_t *link, void *context) {
     (void)link;
-    listing *list = context;
+    group_listing *list = context;
     job *job = list->reader->job;
     hid_t object = open_linked(list->reader, group, name);
     if (H5Iget_type(object) == H5I_DATASET)
-        LIST_PUSH(job, list->members,
-                  (member){job_format(job, "%s", name), object, address_of(object), false, {0}});
+        LIST_PUSH(
+            job, list->members,
+            (group_dataset){job_format(job, "%s", name), object, address_of(object), false, {0}});
     return 0;
 }
 
-static void list_members(listing *list, hid_t group) {
+static void list_members(group_listing *list, hid_t group) {
     unsigned order = 0;
     H5Pget_link_creation_order(H5Gget_create_plist(group), &order);
     read_check(list->reader, H5Literate(group, order ? H5_INDEX_CRT_ORDER : H5_INDEX_NAME,
                                         H5_ITER_INC, NULL, add_member, list));
 }
 
-static void read_group(reader reader, hid_t file, const char *name) {
+static void read_group(netcdf_reader reader, hid_t file, const char *name) {
     reader.place = job_format(reader.job, "the group '%s'", name);
     bool is_root = strcmp(name, "/") == 0;
     if (!is_root && !read_check(&reader, H5Lexists(file, name, H5P_DEFAULT)))
@@ -227,7 +229,7 @@ static void read_group(reader reader, hid_t file, const char *name) {
     hid_t group = is_root ? root : open_linked(&reader, file, name);
     if (H5Iget_type(group) != H5I_GROUP)
         return;
-    listing list = {.reader = &reader};
+    group_listing list = {.reader = &reader};
     list_members(&list, group);
     size_t own_count = list.members.count;
     /* A group may use the dimensions of the root. */
@@ -266,8 +268,8 @@ static size_t check_file(job *job, const char *path) {
     return (size_t)status.st_size;
 }
 
-void read_file(parcel *parcel, const char *path, const char *groups) {
-    reader reader = {parcel->job, parcel, check_file(parcel->job, path), NULL};
+void read_file(array_file *array_file, const char *path, const char *groups) {
+    netcdf_reader reader = {array_file->job, array_file, check_file(array_file->job, path), NULL};
     limit_resources(reader.file_bytes);
     /* A notebook that has merely loaded the file may hold a lock on it. */
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);

@@ -13,9 +13,9 @@ typedef struct {
     hid_t string_type;
     hid_t group;
     LIST(scale) scales; /* Of the present group. */
-} writer;
+} netcdf_writer;
 
-static int64_t check(const writer *writer, int64_t result) {
+static int64_t check(const netcdf_writer *writer, int64_t result) {
     if (result < 0)
         job_fail(writer->job, "%s", errno ? strerror(errno) : "the HDF5 library refused it");
     errno = 0;
@@ -33,15 +33,16 @@ static hid_t new_properties(hid_t class) {
     return properties;
 }
 
-static void put_attribute(const writer *writer, hid_t object, const char *name, const char *value) {
+static void put_attribute(const netcdf_writer *writer, hid_t object, const char *name,
+                          const char *value) {
     check(writer, H5LTset_attribute_string(object, ".", name, value));
 }
 
-static hid_t put_dataset(const writer *writer, const char *name, const mc_array *array,
+static hid_t put_dataset(const netcdf_writer *writer, const char *name, const mc_array *array,
                          hid_t stored_type, hid_t given_type, const void *values) {
     if (strchr(name, '/'))
         job_fail(writer->job, "NetCDF allows no slash in a name, as in '%s'", name);
-    hsize_t extents[PARCEL_MAX_RANK];
+    hsize_t extents[ARRAY_FILE_MAX_RANK];
     for (size_t d = 0; d < array->rank; d++)
         extents[d] = array->dimensions[d].size;
     hid_t space = check(writer, H5Screate_simple((int)array->rank, extents, NULL));
@@ -51,7 +52,7 @@ static hid_t put_dataset(const writer *writer, const char *name, const mc_array 
     return dataset;
 }
 
-static hid_t find_scale(writer *writer, const mc_dimension *dimension) {
+static hid_t find_scale(netcdf_writer *writer, const mc_dimension *dimension) {
     for (size_t i = 0; i < writer->scales.count; i++)
         if (strcmp(writer->scales.items[i].name, dimension->name) == 0)
             return writer->scales.items[i].dataset;
@@ -67,9 +68,9 @@ static hid_t find_scale(writer *writer, const mc_dimension *dimension) {
     return dataset;
 }
 
-static void put_variable(writer *writer, const parcel_array *variable) {
+static void put_variable(netcdf_writer *writer, const mapped_array *variable) {
     const mc_array *array = &variable->array;
-    hid_t scales[PARCEL_MAX_RANK];
+    hid_t scales[ARRAY_FILE_MAX_RANK];
     for (size_t d = 0; d < array->rank; d++)
         scales[d] = find_scale(writer, &array->dimensions[d]);
     hid_t type = array->type == MC_VALUE_REAL      ? H5T_NATIVE_DOUBLE
@@ -84,9 +85,9 @@ static void put_variable(writer *writer, const parcel_array *variable) {
     check(writer, H5Dclose(dataset));
 }
 
-void write_file(parcel *parcel, const char *path) {
-    parcel_contents contents = parcel_unpack(parcel);
-    writer writer = {.job = parcel->job, .string_type = H5Tcopy(H5T_C_S1)};
+void write_file(array_file *array_file, const char *path) {
+    mapped_arrays contents = array_file_unpack(array_file);
+    netcdf_writer writer = {.job = array_file->job, .string_type = H5Tcopy(H5T_C_S1)};
     H5Tset_size(writer.string_type, H5T_VARIABLE);
     H5Tset_cset(writer.string_type, H5T_CSET_UTF8);
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);

@@ -19,12 +19,12 @@ _Static_assert(sizeof(link_slopes) == CENTRING_VECTORS * sizeof(double), "one fo
 typedef struct {
     double log_scale, prior_precision;
     double product, log_sum;
-} sweep;
+} centring_sweep;
 
-static const sweep sweep_start = {.prior_precision = 1, .product = 1};
+static const centring_sweep sweep_start = {.prior_precision = 1, .product = 1};
 
 /* Leaves in by_log_scale only the part that comes from the mean. */
-static inline link_slopes condition(sweep *sweep, const centring_link *link,
+static inline link_slopes condition(centring_sweep *sweep, const centring_link *link,
                                     const double *position) {
     double log_scale = affine_value(&link->log_scale, position);
     if (log_scale != sweep->log_scale) {
@@ -43,14 +43,14 @@ static inline link_slopes condition(sweep *sweep, const centring_link *link,
     return (link_slopes){sqrt(variance), prior_share, 2 * prior_share * shift, location + shift};
 }
 
-static double log_jacobian(const sweep *sweep) {
+static double log_jacobian(const centring_sweep *sweep) {
     return 0.5 * (sweep->log_sum + log(sweep->product));
 }
 
 double centring_apply(const centring *centring, const double *coordinates, double *position,
                       double *scratch) {
     link_slopes *slopes = (link_slopes *)scratch;
-    sweep sweep = sweep_start;
+    centring_sweep sweep = sweep_start;
     memcpy(position, coordinates, centring->stride * sizeof *position);
     for (size_t k = 0; k < centring->link_count; k++) {
         const centring_link *link = &centring->links[k];
@@ -66,7 +66,7 @@ double centring_apply(const centring *centring, const double *coordinates, doubl
 double centring_invert(const centring *centring, const double *position, double *coordinates,
                        double *scratch) {
     link_slopes *slopes = (link_slopes *)scratch;
-    sweep sweep = sweep_start;
+    centring_sweep sweep = sweep_start;
     memcpy(coordinates, position, centring->stride * sizeof *position);
     for (size_t k = 0; k < centring->link_count; k++) {
         const centring_link *link = &centring->links[k];
@@ -79,7 +79,7 @@ double centring_invert(const centring *centring, const double *position, double 
     return log_jacobian(&sweep);
 }
 
-static inline void spread(const affine *function, double adjoint, double *gradient) {
+static inline void spread(const affine_map *function, double adjoint, double *gradient) {
     for (size_t k = 0; k < function->input_count; k++)
         gradient[function->inputs[k].element] += function->inputs[k].weight * adjoint;
 }
@@ -97,7 +97,7 @@ void centring_pull_back(const centring *centring, const double *scratch, const d
     }
 }
 
-static void transfer_affine(archive *archive, affine *function, size_t dimension) {
+static void transfer_affine(archive *archive, affine_map *function, size_t dimension) {
     archive_real(archive, &function->constant);
     function->input_count = archive_length(archive, function->input_count, 2);
     if (archive->is_loading)

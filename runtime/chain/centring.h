@@ -19,11 +19,11 @@ typedef struct {
     double constant;
     const affine_input *inputs;
     size_t input_count;
-} affine;
+} affine_map;
 
 typedef struct {
     size_t element;
-    affine location, log_scale;
+    affine_map location, log_scale;
     double precision, pull;
 } centring_link;
 
@@ -34,7 +34,7 @@ typedef struct {
     size_t link_count;
 } centring;
 
-static inline double affine_value(const affine *function, const double *position) {
+static inline double affine_value(const affine_map *function, const double *position) {
     double value = function->constant;
     for (size_t k = 0; k < function->input_count; k++)
         value += function->inputs[k].weight * position[function->inputs[k].element];

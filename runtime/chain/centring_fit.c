@@ -60,7 +60,7 @@ static bool fit_link(centring_link *link, const window *window, observation *see
 
 static const double *gradient_squares(job *scratch, const window *window,
                                       const centring *centring) {
-    sample sample = sample_new(scratch, window, centring, false);
+    warmup_sample sample = sample_new(scratch, window, centring, false);
     const double *squares = sample_squares(scratch, &sample, sample.gradients);
     job_block_free(scratch, sample.coordinates);
     job_block_free(scratch, sample.gradients);

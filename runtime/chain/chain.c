@@ -147,14 +147,14 @@ void chain_launch(chain *chain) {
 
 /* Three shears make a rotation: with these in place of step / 2 and step, a standard normal is
  * integrated exactly, whatever its centre. The step stays reversible and keeps volume. */
-leap chain_leap_of(const kernel *kernel, double step) {
+leapfrog_step chain_leap_of(const kernel *kernel, double step) {
     if (!kernel->rotates)
-        return (leap){.kick = step / 2, .drift = step, .time = step};
+        return (leapfrog_step){.kick = step / 2, .drift = step, .time = step};
     double sine = sin(step / 2), cosine = cos(step / 2);
-    return (leap){.kick = sine / cosine, .drift = 2 * sine * cosine, .time = step};
+    return (leapfrog_step){.kick = sine / cosine, .drift = 2 * sine * cosine, .time = step};
 }
 
-VECTORISED void chain_leapfrog(chain *chain, const point *from, point *to, leap leap) {
+VECTORISED void chain_leapfrog(chain *chain, const point *from, point *to, leapfrog_step leap) {
     const metric *metric = chain->kernel.metric;
     const centring *centring = chain->kernel.centring;
     size_t stride = chain->stride;

@@ -24,10 +24,10 @@ typedef struct {
 /* One step of the integrator, signed by its direction in time. */
 typedef struct {
     double kick, drift, time;
-} leap;
+} leapfrog_step;
 
 typedef struct chain chain;
-typedef struct carrier carrier; /* See runtime/marginal/carrier.h. */
+typedef struct transport transport; /* See runtime/marginal/transport.h. */
 
 /* Moves the chain once, and fills in its stats. */
 typedef void transition(chain *chain);
@@ -50,8 +50,8 @@ struct chain {
     workspace *work;
     size_t stride;
     kernel kernel;
-    sweeper *sweeper; /* NULL unless the chain samples from conditionals. */
-    carrier *carrier; /* NULL unless it makes long moves. */
+    sweeper *sweeper;     /* NULL unless the chain samples from conditionals. */
+    transport *transport; /* NULL unless it makes long moves. */
     random_stream random, output_random;
     const atomic_bool *stop;
 
@@ -113,14 +113,14 @@ void chain_settle(chain *chain);
 /* Draws a new momentum, and starts a trajectory at the present point. */
 void chain_launch(chain *chain);
 
-leap chain_leap_of(const kernel *kernel, double step);
+leapfrog_step chain_leap_of(const kernel *kernel, double step);
 
-static inline leap leap_reversed(leap forward) {
-    return (leap){-forward.kick, -forward.drift, -forward.time};
+static inline leapfrog_step leap_reversed(leapfrog_step forward) {
+    return (leapfrog_step){-forward.kick, -forward.drift, -forward.time};
 }
 
 /* Takes one step. The new point's energy is infinite if it is outside the support. */
-void chain_leapfrog(chain *chain, const point *from, point *to, leap leap);
+void chain_leapfrog(chain *chain, const point *from, point *to, leapfrog_step leap);
 
 /* Ends a transition at the point. */
 void chain_arrive(chain *chain, point *chosen, double accept, int depth, long leapfrogs,

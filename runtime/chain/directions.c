@@ -129,7 +129,7 @@ static bool solve(job *job, matrix draws, matrix gradients, matrix *axes) {
     return decompose(job, *axes) != NULL;
 }
 
-const double *directions_find(job *job, const sample *sample, size_t count) {
+const double *directions_find(job *job, const warmup_sample *sample, size_t count) {
     matrix draws = {sample->training_count, sample->dimension, sample->stride, sample->coordinates};
     matrix gradients = draws, axes;
     gradients.values = sample->gradients;
@@ -148,7 +148,7 @@ const double *directions_find(job *job, const sample *sample, size_t count) {
     return found.values;
 }
 
-double directions_cost(const sample *sample, size_t count) {
+double directions_cost(const warmup_sample *sample, size_t count) {
     double size = (double)count;
     double products = count == sample->dimension ? 4 : 4 * SUBSPACE_PASSES + 3;
     return 30 * size * size * size +

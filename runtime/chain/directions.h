@@ -6,10 +6,10 @@
 /* Orthonormal vectors, from the sample's training rows. Fewer than the dimension are sought where
  * the two covariances differ most, in time linear in the dimension. NULL if the rows are too
  * degenerate. */
-const double *directions_find(job *job, const sample *sample, size_t count);
+const double *directions_find(job *job, const warmup_sample *sample, size_t count);
 
 /* In operations. */
-double directions_cost(const sample *sample, size_t count);
+double directions_cost(const warmup_sample *sample, size_t count);
 
 /* Replaces the padded rows of a symmetric matrix by its eigenvectors, and returns the eigenvalues;
  * NULL if it is not finite. */

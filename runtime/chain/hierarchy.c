@@ -1,7 +1,7 @@
 #include "runtime/chain/hierarchy.h"
 
 #include "base/scratch.h"
-#include "runtime/chain/survey.h"
+#include "runtime/chain/term_jacobian.h"
 
 #include <math.h>
 #include <stdint.h>
@@ -15,12 +15,13 @@ static double slope_by(slope_list list, size_t element) {
 
 /* The element that a term is about: of those in its outcome, the one that fewest others share. It
  * must enter unscaled, which rules out bounded elements and those that are non-centred already. */
-static bool find_subject(const survey *survey, const term_slopes *slopes, size_t *subject) {
+static bool find_subject(const term_jacobian *jacobian, const term_slopes *slopes,
+                         size_t *subject) {
     size_t fewest = SIZE_MAX;
     for (size_t k = 0; k < slopes->outcome.count; k++) {
         size_t element = slopes->outcome.items[k].element;
-        if (survey->appearances[element] <= fewest) {
-            fewest = survey->appearances[element];
+        if (jacobian->appearances[element] <= fewest) {
+            fewest = jacobian->appearances[element];
             *subject = element;
         }
     }
@@ -29,31 +30,31 @@ static bool find_subject(const survey *survey, const term_slopes *slopes, size_t
 }
 
 /* The function with this value at the position, and these slopes times a factor. */
-static affine affine_through(job *job, const survey *survey, double value, slope_list slopes,
-                             double factor, size_t subject) {
+static affine_map affine_through(job *job, const term_jacobian *jacobian, double value,
+                                 slope_list slopes, double factor, size_t subject) {
     affine_input *inputs = JOB_ARRAY(job, affine_input, slopes.count);
-    affine made = {.inputs = inputs};
+    affine_map made = {.inputs = inputs};
     for (size_t k = 0; k < slopes.count; k++)
         if (slopes.items[k].element != subject)
             inputs[made.input_count++] =
                 (affine_input){slopes.items[k].element, factor * slopes.items[k].weight};
-    made.constant = value - affine_value(&made, survey->position);
+    made.constant = value - affine_value(&made, jacobian->position);
     return made;
 }
 
-static bool make_link(job *job, const survey *survey, size_t index, centring_link *link) {
-    const term_slopes *slopes = &survey->slopes[index];
-    location_scale term = survey->terms[index];
+static bool make_link(job *job, const term_jacobian *jacobian, size_t index, centring_link *link) {
+    const term_slopes *slopes = &jacobian->slopes[index];
+    location_scale term = jacobian->terms[index];
     size_t subject = 0;
-    if (slopes->log_scale.count == 0 || slopes->log_scale.count > SURVEY_MOST_INPUTS ||
-        slopes->residual.count > SURVEY_MOST_INPUTS || !find_subject(survey, slopes, &subject))
+    if (slopes->log_scale.count == 0 || slopes->log_scale.count > JACOBIAN_MOST_INPUTS ||
+        slopes->residual.count > JACOBIAN_MOST_INPUTS || !find_subject(jacobian, slopes, &subject))
         return false;
     double slope = slope_by(slopes->residual, subject);
-    double location = survey->position[subject] - (term.outcome - term.location) / slope;
+    double location = jacobian->position[subject] - (term.outcome - term.location) / slope;
     *link = (centring_link){
         .element = subject,
-        .location = affine_through(job, survey, location, slopes->residual, -1 / slope, subject),
-        .log_scale = affine_through(job, survey, log(term.scale), slopes->log_scale, 1, subject),
+        .location = affine_through(job, jacobian, location, slopes->residual, -1 / slope, subject),
+        .log_scale = affine_through(job, jacobian, log(term.scale), slopes->log_scale, 1, subject),
     };
     return isfinite(link->location.constant + link->log_scale.constant);
 }
@@ -62,7 +63,7 @@ typedef enum { UNLINKED, WAITING, OPEN, PLACED } link_state;
 
 /* The first of a link's inputs in this state, or SIZE_MAX. */
 static size_t find_input(const centring_link *link, const link_state *states, link_state wanted) {
-    const affine *functions[] = {&link->location, &link->log_scale};
+    const affine_map *functions[] = {&link->location, &link->log_scale};
     for (size_t f = 0; f < COUNT_OF(functions); f++)
         for (size_t k = 0; k < functions[f]->input_count; k++)
             if (states[functions[f]->inputs[k].element] == wanted)
@@ -102,18 +103,18 @@ typedef struct {
     job *job;
     chain *chain;
     centring found;
-} search;
+} hierarchy_search;
 
 static void find_links(job *scratch, void *context) {
-    search *search = context;
+    hierarchy_search *search = context;
     size_t dimension = search->chain->model->dimension;
-    survey survey = survey_take(scratch, search->chain);
-    if (survey.count == 0)
+    term_jacobian jacobian = term_jacobian_find(scratch, search->chain);
+    if (jacobian.count == 0)
         return;
     centring_link *by_element = JOB_ARRAY(scratch, centring_link, dimension), link;
     link_state *states = JOB_ARRAY(scratch, link_state, dimension);
-    for (size_t t = 0; t < survey.count; t++)
-        if (make_link(search->job, &survey, t, &link) && states[link.element] == UNLINKED) {
+    for (size_t t = 0; t < jacobian.count; t++)
+        if (make_link(search->job, &jacobian, t, &link) && states[link.element] == UNLINKED) {
             by_element[link.element] = link;
             states[link.element] = WAITING;
         }
@@ -121,7 +122,7 @@ static void find_links(job *scratch, void *context) {
 }
 
 centring hierarchy_find(job *job, chain *chain) {
-    search search = {job, chain, {0}};
+    hierarchy_search search = {job, chain, {0}};
     if (chain->model->list_location_scales)
         scratch_run(job, find_links, &search);
     return search.found;

@@ -20,7 +20,7 @@ double metric_fit_scale(double draw_squares, double gradient_squares, double old
 }
 
 /* Multiplies the scales by the factors, and whitens the sample to match. */
-VECTORISED static void rescale(sample *sample, double *scales, const double *factors) {
+VECTORISED static void rescale(warmup_sample *sample, double *scales, const double *factors) {
     for (size_t i = 0; i < sample->dimension; i++)
         scales[i] *= factors[i];
     for (size_t row = 0; row < sample->count; row++)
@@ -35,9 +35,9 @@ typedef struct {
     const double *direction;
     double width, stiffness; /* The variances of the draws and of the gradients along it. */
     double log_stretch;      /* Zero if it is within the noise. */
-} candidate;
+} direction_candidate;
 
-VECTORISED static candidate judge(const sample *sample, const double *direction) {
+VECTORISED static direction_candidate judge(const warmup_sample *sample, const double *direction) {
     double count = (double)(sample->count - sample->training_count);
     double width = 0, stiffness = 0, product = 0;
     for (size_t row = sample->training_count; row < sample->count; row++) {
@@ -52,11 +52,11 @@ VECTORISED static candidate judge(const sample *sample, const double *direction)
     /* Noise that the draws share with their gradients cancels in the ratio. */
     double noise = 0.5 * sqrt(fmax(1 - product * product / (width * stiffness), 0) / count);
     bool is_clear = isfinite(log_stretch) && fabs(log_stretch) > 1.5 * noise;
-    return (candidate){direction, width, stiffness, is_clear ? log_stretch : 0};
+    return (direction_candidate){direction, width, stiffness, is_clear ? log_stretch : 0};
 }
 
 static int by_falling_stretch(const void *first, const void *second) {
-    const candidate *a = first, *b = second;
+    const direction_candidate *a = first, *b = second;
     if (fabs(a->log_stretch) != fabs(b->log_stretch))
         return fabs(a->log_stretch) < fabs(b->log_stretch) ? 1 : -1;
     return (a->direction > b->direction) - (a->direction < b->direction);
@@ -64,7 +64,7 @@ static int by_falling_stretch(const void *first, const void *second) {
 
 /* Steps for each effective draw, up to a constant, if the first candidates are stretched: the
  * widest direction sets a trajectory's length, and the stiff ones together set its step. */
-static double steps_needed(const candidate *candidates, size_t count, size_t rank) {
+static double steps_needed(const direction_candidate *candidates, size_t count, size_t rank) {
     double widest = 1, excess = 0;
     for (size_t k = 0; k < count; k++) {
         double variance = k < rank ? exp(2 * candidates[k].log_stretch) : 1;
@@ -75,7 +75,7 @@ static double steps_needed(const candidate *candidates, size_t count, size_t ran
     return sqrt(widest * (1 + sqrt(excess)));
 }
 
-static size_t choose_rank(const candidate *candidates, size_t count, size_t dimension,
+static size_t choose_rank(const direction_candidate *candidates, size_t count, size_t dimension,
                           double step_cost) {
     size_t best = 0;
     double least_effort = INFINITY;
@@ -93,7 +93,7 @@ static size_t choose_rank(const candidate *candidates, size_t count, size_t dime
 }
 
 /* Fewer directions than draws, since a covariance from fewer draws is singular. */
-static size_t search_size(const sample *sample, double allowance) {
+static size_t search_size(const warmup_sample *sample, double allowance) {
     size_t dimension = sample->dimension;
     if (3 * dimension <= 2 * sample->training_count &&
         (dimension <= 2 * LEAST_SEARCH || directions_cost(sample, dimension) <= allowance))
@@ -105,25 +105,26 @@ static size_t search_size(const sample *sample, double allowance) {
 }
 
 typedef struct {
-    const candidate *best_first;
+    const direction_candidate *best_first;
     size_t rank;
-} choice;
+} direction_choice;
 
-static choice choose_directions(job *scratch, const sample *sample, size_t count,
-                                double step_cost) {
+static direction_choice choose_directions(job *scratch, const warmup_sample *sample, size_t count,
+                                          double step_cost) {
     const double *directions = count > 1 ? directions_find(scratch, sample, count) : NULL;
     if (!directions)
-        return (choice){0};
-    candidate *candidates = JOB_ARRAY(scratch, candidate, count);
+        return (direction_choice){0};
+    direction_candidate *candidates = JOB_ARRAY(scratch, direction_candidate, count);
     for (size_t k = 0; k < count; k++)
         candidates[k] = judge(sample, directions + k * sample->stride);
     qsort(candidates, count, sizeof *candidates, by_falling_stretch);
-    return (choice){candidates, choose_rank(candidates, count, sample->dimension, step_cost)};
+    return (direction_choice){candidates,
+                              choose_rank(candidates, count, sample->dimension, step_cost)};
 }
 
 /* Each element's sum of squares over the rows, outside the chosen directions. */
-VECTORISED static double *remaining_squares(job *scratch, const sample *sample, const double *rows,
-                                            choice chosen) {
+VECTORISED static double *remaining_squares(job *scratch, const warmup_sample *sample,
+                                            const double *rows, direction_choice chosen) {
     size_t stride = sample->stride;
     double *squares = vectors_new(scratch, 2, stride), *rest = squares + stride;
     for (size_t row = 0; row < sample->count; row++) {
@@ -139,7 +140,8 @@ VECTORISED static double *remaining_squares(job *scratch, const sample *sample, 
 }
 
 /* Fits the scales to what the chosen directions leave, as far as each element lies outside them. */
-static void fit_scales(job *scratch, sample *sample, choice chosen, double *scales) {
+static void fit_scales(job *scratch, warmup_sample *sample, direction_choice chosen,
+                       double *scales) {
     const double *of_draws = remaining_squares(scratch, sample, sample->coordinates, chosen);
     const double *of_gradients = remaining_squares(scratch, sample, sample->gradients, chosen);
     double count = (double)sample->count, *factors = vectors_new(scratch, 1, sample->stride);
@@ -153,10 +155,10 @@ static void fit_scales(job *scratch, sample *sample, choice chosen, double *scal
     rescale(sample, scales, factors);
 }
 
-metric metric_fit(job *job, struct job *scratch, sample *sample, metric_budget budget) {
+metric metric_fit(job *job, struct job *scratch, warmup_sample *sample, metric_budget budget) {
     size_t dimension = sample->dimension, stride = sample->stride;
     double *scales = metric_new(scratch, dimension, 0).scales;
-    fit_scales(scratch, sample, (choice){0}, scales);
+    fit_scales(scratch, sample, (direction_choice){0}, scales);
     size_t count = search_size(sample, budget.allowance);
     /* A factor that many elements share inflates all their scales, and no few directions could undo
      * that. So a first look finds such factors, and the scales are fitted again without them. */
@@ -164,12 +166,12 @@ metric metric_fit(job *job, struct job *scratch, sample *sample, metric_budget b
         fit_scales(scratch, sample,
                    choose_directions(scratch, sample, MIN(count, FIRST_LOOK), budget.step_cost),
                    scales);
-    choice chosen = choose_directions(scratch, sample, count, budget.step_cost);
+    direction_choice chosen = choose_directions(scratch, sample, count, budget.step_cost);
 
     metric fitted = metric_new(job, dimension, chosen.rank);
     memcpy(fitted.scales, scales, stride * sizeof *scales);
     for (size_t k = 0; k < chosen.rank; k++) {
-        const candidate *kept = &chosen.best_first[k];
+        const direction_candidate *kept = &chosen.best_first[k];
         memcpy(fitted.directions + k * stride, kept->direction, stride * sizeof(double));
         fitted.stretches[k] = expm1(kept->log_stretch);
     }

@@ -16,4 +16,4 @@ typedef struct {
 
 /* Adds as many directions to the diagonal as repay their cost on the held-out draws. It overwrites
  * the sample. The metric belongs to the job, and all else to the scratch. */
-metric metric_fit(job *job, struct job *scratch, sample *sample, metric_budget budget);
+metric metric_fit(job *job, struct job *scratch, warmup_sample *sample, metric_budget budget);

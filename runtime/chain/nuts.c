@@ -1,6 +1,6 @@
 #include "runtime/chain/transitions.h"
 
-#include "runtime/chain/refinement.h"
+#include "runtime/chain/step_splitting.h"
 
 #include <math.h>
 
@@ -16,7 +16,7 @@ typedef struct {
 
 typedef struct {
     chain *chain;
-    leap leap;
+    leapfrog_step leap;
     double initial_energy, accept_sum;
     long leapfrogs;
     bool is_divergent;
@@ -52,7 +52,7 @@ static bool has_union_turned(const trajectory *path, const tree *older, const tr
 static bool build_leaf(trajectory *path, const point *from, uint64_t held, tree *built) {
     point *to = chain_spare_point(path->chain, held);
     path->leapfrogs++;
-    if (!refinement_step(path->chain, from, to, path->leap))
+    if (!step_splitting_leapfrog(path->chain, from, to, path->leap))
         return false;
     double log_weight = path->initial_energy - to->energy;
     if (log_weight < -DIVERGENT_ERROR) {
@@ -81,7 +81,7 @@ static bool build_tree(trajectory *path, int depth, const point *from, uint64_t 
 }
 
 void nuts_move(chain *chain) {
-    refinement_launch(chain);
+    step_splitting_launch(chain);
     trajectory path = {.chain = chain,
                        .leap = chain_leap_of(&chain->kernel, chain->kernel.step),
                        .initial_energy = chain->here->energy};

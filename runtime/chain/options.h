@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/chain/sampler_table.h"
-#include "runtime/model/team.h"
+#include "runtime/model/communicator.h"
 
 #include <stdatomic.h>
 

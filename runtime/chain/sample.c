@@ -3,7 +3,7 @@
 #include <string.h>
 
 /* Successive rows belong to successive chains. */
-static void remove_means(const sample *sample, double *rows, size_t groups, double *mean) {
+static void remove_means(const warmup_sample *sample, double *rows, size_t groups, double *mean) {
     size_t stride = sample->stride;
     double share = (double)groups / (double)sample->count;
     for (size_t group = 0; group < groups; group++) {
@@ -15,15 +15,15 @@ static void remove_means(const sample *sample, double *rows, size_t groups, doub
     }
 }
 
-VECTORISED sample sample_new(job *job, const window *window, const centring *centring,
-                             bool are_apart) {
+VECTORISED warmup_sample sample_new(job *job, const window *window, const centring *centring,
+                                    bool are_apart) {
     size_t stride = window->chains[0]->stride, count = window->length * window->chain_count;
-    sample made = {.dimension = window->chains[0]->dimension,
-                   .stride = stride,
-                   .count = count,
-                   .training_count = count * 2 / 3,
-                   .coordinates = JOB_BLOCK(job, double, count *stride),
-                   .gradients = JOB_BLOCK(job, double, count *stride)};
+    warmup_sample made = {.dimension = window->chains[0]->dimension,
+                          .stride = stride,
+                          .count = count,
+                          .training_count = count * 2 / 3,
+                          .coordinates = JOB_BLOCK(job, double, count *stride),
+                          .gradients = JOB_BLOCK(job, double, count *stride)};
     double *scratch = vectors_new(job, CENTRING_VECTORS, stride);
     for (size_t row = 0; row < count; row++) {
         const history *chain = window->chains[row % window->chain_count];
@@ -44,7 +44,7 @@ VECTORISED sample sample_new(job *job, const window *window, const centring *cen
     return made;
 }
 
-VECTORISED double *sample_squares(job *job, const sample *sample, const double *rows) {
+VECTORISED double *sample_squares(job *job, const warmup_sample *sample, const double *rows) {
     double *squares = vectors_new(job, 1, sample->stride);
     for (size_t row = 0; row < sample->count; row++, rows += sample->stride)
         for (size_t i = 0; i < sample->stride; i += VECTOR_LANES)

@@ -32,9 +32,9 @@ typedef struct {
     size_t batch;
     double work;
     run_list finer;
-} prober;
+} sparsity_prober;
 
-static void split(prober *p, input_run whole, size_t parts) {
+static void split(sparsity_prober *p, input_run whole, size_t parts) {
     size_t length = (whole.count + parts - 1) / parts;
     for (size_t done = 0; done < whole.count; done += length)
         LIST_PUSH(p->job, p->finer,
@@ -43,7 +43,7 @@ static void split(prober *p, input_run whole, size_t parts) {
 }
 
 /* Adds the run to the batch, unless it shares an output with one that is there. */
-static bool claim(prober *p, const input_run *run) {
+static bool claim(sparsity_prober *p, const input_run *run) {
     for (size_t k = 0; k < run->output_count; k++) {
         p->work++;
         if (p->claimed_in[run->outputs[k]] == p->batch && !p->is_dense[run->outputs[k]])
@@ -65,7 +65,7 @@ static bool has_moved(const sparse_function *function, const double *outputs, si
     return false;
 }
 
-static void observe(prober *p, input_run run, const double *outputs) {
+static void observe(sparsity_prober *p, input_run run, const double *outputs) {
     const sparse_function *function = p->function;
     size_t count = 0;
     for (size_t k = 0; k < run.output_count; k++) {
@@ -87,7 +87,7 @@ static void observe(prober *p, input_run run, const double *outputs) {
 }
 
 /* Moves the runs of the batch to the end, and returns how many others there are. */
-static size_t run_batch(prober *p, input_run *runs, size_t count) {
+static size_t run_batch(sparsity_prober *p, input_run *runs, size_t count) {
     const sparse_function *function = p->function;
     size_t left = count;
     p->batch++;
@@ -111,13 +111,14 @@ static size_t run_batch(prober *p, input_run *runs, size_t count) {
 
 const bool *sparsity_find(job *job, const sparse_function *function) {
     size_t count = function->output_count;
-    prober p = {.job = job,
-                .function = function,
-                .nudged = job_copy(job, function->inputs, function->input_count, sizeof(double)),
-                .claimed_in = JOB_ARRAY(job, size_t, count),
-                .run_counts = JOB_ARRAY(job, size_t, count),
-                .is_dense = JOB_ARRAY(job, bool, count),
-                .moved = JOB_ARRAY(job, size_t, count)};
+    sparsity_prober p = {.job = job,
+                         .function = function,
+                         .nudged =
+                             job_copy(job, function->inputs, function->input_count, sizeof(double)),
+                         .claimed_in = JOB_ARRAY(job, size_t, count),
+                         .run_counts = JOB_ARRAY(job, size_t, count),
+                         .is_dense = JOB_ARRAY(job, bool, count),
+                         .moved = JOB_ARRAY(job, size_t, count)};
     size_t *all = JOB_ARRAY(job, size_t, count);
     for (size_t k = 0; k < count; k++)
         all[k] = k;

@@ -16,7 +16,7 @@ static double step_limit(const kernel *kernel) {
 step_tuner step_tuner_new(const kernel *kernel, double target, double gain) {
     return (step_tuner){.target = target,
                         .gain = gain,
-                        .log_anchor = log(kernel->step),
+                        .log_centre = log(kernel->step),
                         .log_limit = log(step_limit(kernel)),
                         .log_average = log(kernel->step)};
 }
@@ -25,9 +25,9 @@ double step_tuner_update(step_tuner *tuner, double accept) {
     double count = ++tuner->count;
     double weight = tuner->gain * sqrt(count) / (count + DAMPING_COUNT);
     /* Credit that builds up while the step is at its limit would delay the next correction. */
-    double least_shortfall = (tuner->log_anchor - tuner->log_limit) / weight;
+    double least_shortfall = (tuner->log_centre - tuner->log_limit) / weight;
     tuner->shortfall = MAX(tuner->shortfall + tuner->target - accept, least_shortfall);
-    double log_step = MAX(tuner->log_anchor - weight * tuner->shortfall, log(LEAST_STEP));
+    double log_step = MAX(tuner->log_centre - weight * tuner->shortfall, log(LEAST_STEP));
     tuner->log_average += (log_step - tuner->log_average) * 2 / (count + 1);
     return exp(log_step);
 }
@@ -37,7 +37,7 @@ double step_tuner_result(const step_tuner *tuner) {
 }
 
 void step_tuner_transfer(archive *archive, step_tuner *tuner) {
-    double *values[] = {&tuner->target, &tuner->gain,      &tuner->log_anchor, &tuner->log_limit,
+    double *values[] = {&tuner->target, &tuner->gain,      &tuner->log_centre, &tuner->log_limit,
                         &tuner->count,  &tuner->shortfall, &tuner->log_average};
     for (size_t i = 0; i < COUNT_OF(values); i++)
         archive_real(archive, values[i]);

@@ -5,7 +5,7 @@
 
 /* Dual averaging (Hoffman and Gelman, 2014), anchored at the first step. */
 typedef struct {
-    double target, gain, log_anchor, log_limit;
+    double target, gain, log_centre, log_limit;
     double count, shortfall, log_average;
 } step_tuner;
 

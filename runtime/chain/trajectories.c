@@ -1,7 +1,7 @@
 /* Hamiltonian trajectories whose length is set before they start. */
 #include "runtime/chain/transitions.h"
 
-#include "runtime/chain/refinement.h"
+#include "runtime/chain/step_splitting.h"
 
 #include <math.h>
 
@@ -11,15 +11,15 @@
 #define JITTER 0.2
 
 static void follow(chain *chain, double step, long steps) {
-    leap leap = chain_leap_of(&chain->kernel, step);
-    refinement_launch(chain);
+    leapfrog_step leap = chain_leap_of(&chain->kernel, step);
+    step_splitting_launch(chain);
     point *start = chain->here, *end = start;
     long taken = 0;
     bool is_divergent = false, is_reversible = true;
     while (taken < steps && !is_divergent && is_reversible) {
         point *next =
             chain_spare_point(chain, chain_point_bit(chain, start) | chain_point_bit(chain, end));
-        is_reversible = refinement_step(chain, end, next, leap);
+        is_reversible = step_splitting_leapfrog(chain, end, next, leap);
         end = next;
         taken++;
         is_divergent = end->energy - start->energy > DIVERGENT_ERROR;

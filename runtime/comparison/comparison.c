@@ -2,8 +2,8 @@
 
 #include "base/parallel.h"
 #include "runtime/comparison/relabelled.h"
-#include "runtime/diagnostics/column.h"
-#include "runtime/diagnostics/order.h"
+#include "runtime/diagnostics/column_summary.h"
+#include "runtime/diagnostics/ranking.h"
 #include "runtime/diagnostics/series.h"
 
 #include <gsl/gsl_cdf.h>
@@ -28,23 +28,23 @@ typedef struct {
     double *halves;
     order_entry *order, *scratch;
     series *series[2];
-} bench;
+} comparison_workspace;
 
 typedef struct {
     comparison *comparison;
     size_t counts[2], total;
     const double *scores;
-    bench *benches;
+    comparison_workspace *workspaces;
 } testing;
 
 typedef struct {
     double mean, variance, ess;
-} estimate;
+} mean_estimate;
 
-static estimate estimate_mean(const bench *bench, const draws *draws, size_t side,
-                              const double *values) {
+static mean_estimate estimate_mean(const comparison_workspace *work, const draws *draws,
+                                   size_t side, const double *values) {
     size_t count = draws->chain_count * draws->length, half = draws->length / 2;
-    estimate made = {0};
+    mean_estimate made = {0};
     for (size_t i = 0; i < count; i++)
         made.mean += values[i];
     made.mean /= (double)count;
@@ -52,23 +52,23 @@ static estimate estimate_mean(const bench *bench, const draws *draws, size_t sid
         made.variance += (values[i] - made.mean) * (values[i] - made.mean);
     made.variance /= (double)count;
     for (size_t h = 0; h < 2 * draws->chain_count; h++)
-        memcpy(bench->halves + h * half,
+        memcpy(work->halves + h * half,
                values + h / 2 * draws->length + h % 2 * (draws->length - half),
                half * sizeof *values);
-    series_load(bench->series[side], bench->halves);
-    made.ess = series_ess(bench->series[side]);
+    series_load(work->series[side], work->halves);
+    made.ess = series_ess(work->series[side]);
     return made;
 }
 
 /* A run that has missed a tail understates its own error, so the error is at least what the two
  * runs' common variance would give. */
-static double test_means(const testing *task, const bench *bench, double means[2],
+static double test_means(const testing *task, const comparison_workspace *work, double means[2],
                          double *least_ess) {
-    estimate sides[2];
+    mean_estimate sides[2];
     double separate = 0, pooled = 0;
     for (size_t side = 0; side < 2; side++) {
-        sides[side] = estimate_mean(bench, task->comparison->fits[side]->draws, side,
-                                    bench->values + side * task->counts[0]);
+        sides[side] = estimate_mean(work, task->comparison->fits[side]->draws, side,
+                                    work->values + side * task->counts[0]);
         means[side] = sides[side].mean;
         separate += sides[side].variance / sides[side].ess;
         pooled += sides[side].variance * (double)task->counts[side] / (double)task->total;
@@ -100,11 +100,11 @@ static double standardise(double *values, size_t count) {
 }
 
 /* Equal values share the score of their mean rank. With an odd count, the scores lack a rank. */
-static void replace_by_scores(const testing *task, const bench *bench) {
-    double *values = bench->values;
-    const order_entry *order = bench->order;
+static void replace_by_scores(const testing *task, const comparison_workspace *work) {
+    double *values = work->values;
+    const order_entry *order = work->order;
     size_t top = 2 * (task->total - task->total % 2) - 2;
-    order_values(values, task->total, bench->order, bench->scratch);
+    order_values(values, task->total, work->order, work->scratch);
     for (size_t first = 0, last; first < task->total; first = last + 1) {
         double value = values[order[first].index];
         for (last = first; last + 1 < task->total && values[order[last + 1].index] == value;)
@@ -130,7 +130,7 @@ static bool test_constant(const column_summary *a, const column_summary *b,
 
 static void test_column(void *context, size_t index, size_t worker) {
     const testing *task = context;
-    const bench *bench = &task->benches[worker];
+    const comparison_workspace *work = &task->workspaces[worker];
     const fit *const *fits = task->comparison->fits;
     compared_column *column = &task->comparison->columns[index];
     const column_summary *a = &fits[0]->assessment->columns[column->columns[0]];
@@ -139,17 +139,17 @@ static void test_column(void *context, size_t index, size_t worker) {
         return;
     for (size_t side = 0; side < 2; side++)
         draws_gather(fits[side]->draws, STAT_COUNT + column->columns[side],
-                     bench->values + side * task->counts[0]);
-    column->is_by_rank = standardise(bench->values, task->total) > HEAVY_KURTOSIS;
+                     work->values + side * task->counts[0]);
+    column->is_by_rank = standardise(work->values, task->total) > HEAVY_KURTOSIS;
     if (column->is_by_rank)
-        replace_by_scores(task, bench);
+        replace_by_scores(task, work);
     double means[2];
-    column->mean_z = test_means(task, bench, means, &column->least_ess);
+    column->mean_z = test_means(task, work, means, &column->least_ess);
     for (size_t i = 0; i < task->total; i++) {
-        double deviation = bench->values[i] - means[i >= task->counts[0]];
-        bench->values[i] = column->is_by_rank ? fabs(bench->values[i]) : deviation * deviation;
+        double deviation = work->values[i] - means[i >= task->counts[0]];
+        work->values[i] = column->is_by_rank ? fabs(work->values[i]) : deviation * deviation;
     }
-    column->sd_z = test_means(task, bench, means, &column->least_ess);
+    column->sd_z = test_means(task, work, means, &column->least_ess);
 }
 
 static void test_columns(job *job, comparison *made, size_t threads) {
@@ -164,12 +164,12 @@ static void test_columns(job *job, comparison *made, size_t threads) {
     }
     task.scores = column_scores(job, 1, task.total);
     size_t workers = MAX(MIN(threads, made->column_count), 1);
-    task.benches = JOB_ARRAY(job, bench, workers);
-    for (bench *each = task.benches; each < task.benches + workers; each++) {
-        *each = (bench){.values = JOB_BLOCK(job, double, task.total),
-                        .halves = JOB_BLOCK(job, double, task.total),
-                        .order = JOB_BLOCK(job, order_entry, task.total),
-                        .scratch = JOB_BLOCK(job, order_entry, task.total)};
+    task.workspaces = JOB_ARRAY(job, comparison_workspace, workers);
+    for (comparison_workspace *each = task.workspaces; each < task.workspaces + workers; each++) {
+        *each = (comparison_workspace){.values = JOB_BLOCK(job, double, task.total),
+                                       .halves = JOB_BLOCK(job, double, task.total),
+                                       .order = JOB_BLOCK(job, order_entry, task.total),
+                                       .scratch = JOB_BLOCK(job, order_entry, task.total)};
         for (size_t side = 0; side < 2; side++) {
             const draws *draws = made->fits[side]->draws;
             each->series[side] = series_new(job, 2 * draws->chain_count, draws->length / 2);

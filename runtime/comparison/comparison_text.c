@@ -14,8 +14,8 @@ static double size_of(const compared_column *column) {
 }
 
 const char *comparison_verdict(job *job, const comparison *comparison) {
-    bool doubts[2] = {comparison->fits[0]->verdict.problems.count > 0,
-                      comparison->fits[1]->verdict.problems.count > 0};
+    bool untrusted[2] = {comparison->fits[0]->verdict.problems.count > 0,
+                         comparison->fits[1]->verdict.problems.count > 0};
     const char *finding =
         comparison->differing_count
             ? job_format(job, "%s of %s by more than %.1f standard errors",
@@ -26,11 +26,11 @@ const char *comparison_verdict(job *job, const comparison *comparison) {
             : job_format(job,
                          "the largest difference is %.1f standard errors, and chance allows %.1f",
                          comparison->largest, comparison->limit);
-    if (doubts[0] && doubts[1])
+    if (untrusted[0] && untrusted[1])
         return job_format(job, "Cannot tell, as neither run is trusted: %s.", finding);
-    if (doubts[0] || doubts[1])
+    if (untrusted[0] || untrusted[1])
         return job_format(job, "Cannot tell, as %s is not trusted: %s.",
-                          comparison->names[doubts[1]], finding);
+                          comparison->names[untrusted[1]], finding);
     return job_format(job, "They %s: %s.", comparison->differing_count ? "disagree" : "agree",
                       finding);
 }
@@ -43,7 +43,7 @@ static const char *z_text(job *job, double z) {
     return job_format(job, "%.1f", round(z * 10) / 10 + 0.0);
 }
 
-static void add_row(job *job, table *table, const comparison *comparison,
+static void add_row(job *job, text_table *table, const comparison *comparison,
                     const compared_column *column) {
     const char *cells[ROW_CELLS] = {comparison_label(comparison, column)};
     for (size_t side = 0; side < 2; side++) {
@@ -55,7 +55,7 @@ static void add_row(job *job, table *table, const comparison *comparison,
     cells[6] = z_text(job, column->sd_z);
     cells[7] = column->differs ? (column->is_by_rank ? "differs (by rank)" : "differs")
                                : (column->is_by_rank ? "(by rank)" : "");
-    table_add_row(job, table, cells);
+    text_table_add_row(job, table, cells);
 }
 
 static int compare_sizes(const void *a, const void *b) {
@@ -71,12 +71,13 @@ static void write_table(job *job, const comparison *comparison, table_style styl
     bool is_shortened = !style.has_all_rows && count > MOST_ROWS;
     if (is_shortened)
         qsort(rows, count, sizeof *rows, compare_sizes);
-    table table = {.column_count = ROW_CELLS, .left_count = 1, .ends_with_drawing = true};
-    table_add_row(job, &table,
-                  (const char *[]){"", "mean_A", "mean_B", "z_mean", "sd_A", "sd_B", "z_sd", ""});
+    text_table table = {.column_count = ROW_CELLS, .left_count = 1, .ends_with_drawing = true};
+    text_table_add_row(
+        job, &table,
+        (const char *[]){"", "mean_A", "mean_B", "z_mean", "sd_A", "sd_B", "z_sd", ""});
     for (size_t i = 0; i < (is_shortened ? LARGEST_ROWS : count); i++)
         add_row(job, &table, comparison, &rows[i]);
-    table_write(job, &table, out);
+    text_table_write(job, &table, out);
     if (is_shortened)
         text_append(job, out, "(the %d largest differences of %s; --all shows every row)\n",
                     LARGEST_ROWS, printable_count(job, count));

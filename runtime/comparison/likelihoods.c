@@ -98,11 +98,11 @@ typedef struct {
     const stored_likelihoods *stored;
     size_t first, count;
     double *values;
-} filling;
+} likelihood_task;
 
 static void fill_tile(void *context, size_t index, size_t worker) {
     (void)worker;
-    const filling *task = context;
+    const likelihood_task *task = context;
     const stored_likelihoods *stored = task->stored;
     size_t length = stored->draws->length, total = stored->draws->chain_count * length;
     size_t start = index * TILE_DRAWS, size = MIN(TILE_DRAWS, total - start), filled = 0;
@@ -127,7 +127,7 @@ static void fill_from_file(job *job, const likelihoods *source, size_t first, si
     const stored_likelihoods *stored = source->context;
     size_t total = stored->draws->chain_count * stored->draws->length;
     parallel_run((total + TILE_DRAWS - 1) / TILE_DRAWS, stored->threads, fill_tile,
-                 &(filling){stored, first, count, values});
+                 &(likelihood_task){stored, first, count, values});
 }
 
 static const char *locate_in_file(job *job, const likelihoods *source, size_t unit) {
@@ -155,7 +155,7 @@ static bool share_rows(const shape *a, const shape *b) {
     return is_same;
 }
 
-static void add_part(job *job, likelihoods *made, const char *path, const parcel_array *array) {
+static void add_part(job *job, likelihoods *made, const char *path, const mapped_array *array) {
     stored_likelihoods *stored = made->context;
     part added = {array->array.name, posterior_describe(job, array), made->unit_count, 0};
     added.unit_count = shape_size(&added.array.shape);
@@ -180,10 +180,10 @@ likelihoods likelihoods_of_file(job *job, const char *path, const draws *draws, 
         .context = job_copy(job, &(stored_likelihoods){.draws = draws, .threads = threads}, 1,
                             sizeof(stored_likelihoods)),
     };
-    parcel_contents contents =
-        parcel_unpack(netcdf_read(job, path, "log_likelihood,observed_data"));
+    mapped_arrays contents =
+        array_file_unpack(netcdf_read(job, path, "log_likelihood,observed_data"));
     for (size_t i = 0; i < contents.count; i++) {
-        const parcel_array *array = &contents.items[i];
+        const mapped_array *array = &contents.items[i];
         if (strcmp(array->array.group, "log_likelihood") == 0) {
             add_part(job, &made, path, array);
             continue;

@@ -25,21 +25,21 @@ static double worst_k(const mc_loo_estimate *estimate) {
 }
 
 static void write_estimates(job *job, const loo_analysis *analysis, text *out) {
-    table table = {.column_count = analysis->count > 1 ? RANKING_CELLS : ESTIMATE_CELLS,
-                   .left_count = 1};
-    table_add_row(
+    text_table table = {.column_count = analysis->count > 1 ? RANKING_CELLS : ESTIMATE_CELLS,
+                        .left_count = 1};
+    text_table_add_row(
         job, &table,
         (const char *[]){"", "elpd", "se", "p_loo", "max_k", "elpd_diff", "diff_se", "weight"});
     for (size_t i = 0; i < analysis->count; i++) {
         const mc_loo_estimate *e = &analysis->fits[analysis->ranking[i]].estimate;
-        table_add_row(
+        text_table_add_row(
             job, &table,
             (const char *[]){e->name, decimals(job, e->elpd, 1), decimals(job, e->elpd_se, 1),
                              decimals(job, e->p_loo, 1), decimals(job, worst_k(e), 2),
                              decimals(job, e->elpd_difference, 1),
                              decimals(job, e->difference_se, 1), decimals(job, e->weight, 2)});
     }
-    table_write(job, &table, out);
+    text_table_write(job, &table, out);
 }
 
 static int compare_k(const void *a, const void *b, void *values) {
@@ -71,36 +71,36 @@ static void write_rows(job *job, const loo_fit *subject, bool has_all_rows, text
     const size_t *high = high_rows(job, subject);
     if (count == 0)
         return;
-    table table = {.column_count = 3, .left_count = 1};
-    table_add_row(job, &table, (const char *[]){estimate->name, "elpd", "pareto_k"});
+    text_table table = {.column_count = 3, .left_count = 1};
+    text_table_add_row(job, &table, (const char *[]){estimate->name, "elpd", "pareto_k"});
     for (size_t i = 0; i < count; i++) {
         size_t row = has_all_rows ? i : high[i];
-        table_add_row(job, &table,
-                      (const char *[]){place_of(job, subject, row),
-                                       decimals(job, estimate->row_elpd[row], 2),
-                                       decimals(job, estimate->pareto_k[row], 2)});
+        text_table_add_row(job, &table,
+                           (const char *[]){place_of(job, subject, row),
+                                            decimals(job, estimate->row_elpd[row], 2),
+                                            decimals(job, estimate->pareto_k[row], 2)});
     }
     text_append(job, out, "\n");
-    table_write(job, &table, out);
+    text_table_write(job, &table, out);
     if (count < subject->high_k_count)
         text_append(job, out, "(the worst %zu; --all shows every row)\n", count);
 }
 
 static const char *verdict_of(job *job, const loo_analysis *analysis) {
-    text doubts = {0};
+    text untrusted = {0};
     double limit = 0;
     for (const loo_fit *each = analysis->fits; each < analysis->fits + analysis->count; each++) {
         const mc_loo_estimate *estimate = &each->estimate;
         limit = fmax(limit, estimate->k_limit);
         if (each->fit->verdict.problems.count)
-            text_append(job, &doubts, "; the draws of %s are not trusted", estimate->name);
+            text_append(job, &untrusted, "; the draws of %s are not trusted", estimate->name);
         if (each->high_k_count)
-            text_append(job, &doubts, "; Pareto k is above %.2g for %s of %s in %s",
+            text_append(job, &untrusted, "; Pareto k is above %.2g for %s of %s in %s",
                         estimate->k_limit, printable_count(job, each->high_k_count),
                         printable_amount(job, estimate->row_count, "row"), estimate->name);
     }
-    if (doubts.length)
-        return job_format(job, "Not trusted: %s.", doubts.characters + 2);
+    if (untrusted.length)
+        return job_format(job, "Not trusted: %s.", untrusted.characters + 2);
     return job_format(job, "Trusted: Pareto k is at most %.2g for all %s.", limit,
                       printable_amount(job, analysis->fits[0].estimate.row_count, "row"));
 }

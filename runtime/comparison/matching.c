@@ -10,7 +10,7 @@ typedef struct {
     size_t size, stride;
     const label_set *labels;
     const char *name;
-} axis;
+} array_axis;
 
 /* pandas turns the label "01" or "1.0" into the number 1, and "true" into True. */
 static const char *plain_label(job *job, const char *label) {
@@ -25,7 +25,7 @@ static const char *plain_label(job *job, const char *label) {
 
 /* An axis without labels has the numbers from origin. Returns how many places have a match, which
  * is none if a label is repeated. */
-static size_t match_labels(job *job, const axis axes[2], size_t origin, bool is_loose,
+static size_t match_labels(job *job, const array_axis axes[2], size_t origin, bool is_loose,
                            size_t *places) {
     label_dictionary known[2] = {0};
     for (size_t side = 0; side < 2; side++) {
@@ -46,14 +46,14 @@ static size_t match_labels(job *job, const axis axes[2], size_t origin, bool is_
     return matched;
 }
 
-static bool have_equal_labels(const axis axes[2]) {
+static bool have_equal_labels(const array_axis axes[2]) {
     for (size_t i = 0; i < axes[0].size; i++)
         if (strcmp(axes[0].labels->labels[i], axes[1].labels->labels[i]) != 0)
             return false;
     return true;
 }
 
-static const size_t *match_axis(job *job, const axis axes[2]) {
+static const size_t *match_axis(job *job, const array_axis axes[2]) {
     size_t size = axes[0].size, *places = JOB_ARRAY(job, size_t, size);
     bool is_positional = size == axes[1].size;
     if (axes[0].labels && axes[1].labels) {
@@ -74,16 +74,17 @@ static const size_t *match_axis(job *job, const axis axes[2]) {
 
 /* Leaves out dimensions of one element unless told to keep them, as one tool may and another not.
  */
-static size_t list_axes(const shape *shape, bool keeps_all, axis *axes) {
+static size_t list_axes(const shape *shape, bool keeps_all, array_axis *axes) {
     size_t count = 0, stride = 1;
     for (int d = 0; d < shape->rank; stride *= shape->extents[d++])
         if (keeps_all || shape->extents[d] != 1)
-            axes[count++] = (axis){shape->extents[d], stride, shape->labels[d], shape->names[d]};
+            axes[count++] =
+                (array_axis){shape->extents[d], stride, shape->labels[d], shape->names[d]};
     return count;
 }
 
 /* Brings the second's axes into the first's order, as far as their names show it. */
-static void align_axes(const axis *first, axis *second, size_t count) {
+static void align_axes(const array_axis *first, array_axis *second, size_t count) {
     for (size_t d = 0; d < count; d++)
         for (size_t other = 0; first[d].name && other < count; other++) {
             bool is_settled = second[d].name && strcmp(second[d].name, first[d].name) == 0;
@@ -91,7 +92,7 @@ static void align_axes(const axis *first, axis *second, size_t count) {
             if (is_settled || !name || strcmp(name, first[d].name) != 0 ||
                 (first[other].name && strcmp(name, first[other].name) == 0))
                 continue;
-            axis moved = second[d];
+            array_axis moved = second[d];
             second[d] = second[other];
             second[other] = moved;
         }
@@ -99,7 +100,7 @@ static void align_axes(const axis *first, axis *second, size_t count) {
 
 /* For each element of the first shape, its place in the second, or MATCHING_NONE. */
 static const size_t *matching_elements(job *job, const shape *first, const shape *second) {
-    axis own[SHAPE_MAX_RANK] = {0}, other[SHAPE_MAX_RANK] = {0};
+    array_axis own[SHAPE_MAX_RANK] = {0}, other[SHAPE_MAX_RANK] = {0};
     size_t rank = list_axes(first, first->rank == second->rank, own), size = shape_size(first);
     bool is_alike = rank == list_axes(second, first->rank == second->rank, other);
     size_t *elements = JOB_ARRAY(job, size_t, size);
@@ -107,7 +108,7 @@ static const size_t *matching_elements(job *job, const shape *first, const shape
         elements[i] = MATCHING_NONE;
     align_axes(own, other, rank);
     for (size_t d = 0; is_alike && d < rank; d++) {
-        const size_t *places = match_axis(job, (axis[]){own[d], other[d]});
+        const size_t *places = match_axis(job, (array_axis[]){own[d], other[d]});
         for (size_t i = 0; i < size; i++) {
             size_t place = places[i / own[d].stride % own[d].size];
             bool is_lost = place == MATCHING_NONE || elements[i] == MATCHING_NONE;

@@ -138,7 +138,7 @@ static bool has_chains_apart(const verdict *verdict) {
 }
 
 /* Where the chains agree, a mode that is named cannot have come from comparing them. */
-static bool is_samplers_doubt(const fit *old, const problem *problem) {
+static bool is_from_sampler(const fit *old, const problem *problem) {
     if (strcmp(problem->cause, "modes") == 0)
         return problem->variables.count == 0 || old->assessment->has_mixed;
     return strcmp(problem->cause, "missed_mass") == 0 ||
@@ -153,8 +153,8 @@ static verdict judge(job *job, const fit *old, const fit *made) {
     verdict fresh = verdict_reach(job, made->draws, made->assessment, (provenance){0});
     for (size_t i = 0; i < old->verdict.problems.count; i++) {
         const problem *problem = &old->verdict.problems.items[i];
-        if (is_samplers_doubt(old, problem))
-            verdict_doubt(job, &fresh, *problem);
+        if (is_from_sampler(old, problem))
+            verdict_withhold_trust(job, &fresh, *problem);
     }
     return fresh;
 }

@@ -8,10 +8,10 @@
 typedef struct {
     const char *name;
     size_t distance, position;
-} candidate;
+} name_candidate;
 
 static int compare_candidates(const void *left, const void *right) {
-    const candidate *a = left, *b = right;
+    const name_candidate *a = left, *b = right;
     if (a->distance != b->distance)
         return a->distance < b->distance ? -1 : 1;
     return a->position < b->position ? -1 : 1;
@@ -19,13 +19,14 @@ static int compare_candidates(const void *left, const void *right) {
 
 /* A header that has the name inside it, as "Radon (pCi/L)" has radon, is the nearest of all. */
 static label_set nearest_first(job *job, label_set names, const char *wanted) {
-    candidate *candidates = JOB_ARRAY(job, candidate, names.count);
+    name_candidate *candidates = JOB_ARRAY(job, name_candidate, names.count);
     size_t count = 0;
     for (size_t i = 0; i < names.count; i++) {
         const char *name = names.labels[i];
         bool contains = strlen(wanted) > 2 && strcasestr(name, wanted);
         if (*name)
-            candidates[count++] = (candidate){name, contains ? 0 : text_distance(name, wanted), i};
+            candidates[count++] =
+                (name_candidate){name, contains ? 0 : text_distance(name, wanted), i};
     }
     qsort(candidates, count, sizeof *candidates, compare_candidates);
     const char **sorted = JOB_ARRAY(job, const char *, count);
@@ -35,7 +36,7 @@ static label_set nearest_first(job *job, label_set names, const char *wanted) {
 }
 
 /* The first header asked for that no table has, or NULL. */
-static const char *missing_header(const binder *binder, const binding *binding) {
+static const char *missing_header(const binder *binder, const data_binding *binding) {
     label_set headers = binding_headers(binding);
     for (size_t i = 0; i < headers.count; i++) {
         size_t t = 0;
@@ -48,11 +49,12 @@ static const char *missing_header(const binder *binder, const binding *binding) 
     return NULL;
 }
 
-static void describe_tables(const binder *binder, const binding *binding, const char *wanted,
+static void describe_tables(const binder *binder, const data_binding *binding, const char *wanted,
                             text *message) {
     job *job = binder->job;
     LIST(const char *) nearest = {0};
-    for (const table *each = binder->tables; each < binder->tables + binder->table_count; each++) {
+    for (const data_table *each = binder->tables; each < binder->tables + binder->table_count;
+         each++) {
         label_set names = {each->header.count, each->header.names};
         names = nearest_first(job, names, wanted);
         text_append(job, message, "\nThe columns of %s, nearest first, are %s.", each->input->name,
@@ -81,7 +83,7 @@ static void describe_documents(const binder *binder, const char *wanted, text *m
     }
 }
 
-const char *binder_describe_absence(const binder *binder, const binding *binding) {
+const char *binder_describe_absence(const binder *binder, const data_binding *binding) {
     job *job = binder->job;
     const data_request *request = &binding->request;
     const char *wanted = missing_header(binder, binding);

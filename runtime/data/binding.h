@@ -1,12 +1,12 @@
 /* The state of data_bind, shared by its steps. */
 #pragma once
 
+#include "runtime/data/data_table.h"
 #include "runtime/data/json.h"
-#include "runtime/data/table.h"
 
 struct data_files {
     data_options options;
-    LIST(input) tables;
+    LIST(data_input) tables;
     LIST(json_data) documents;
     LIST(json_data) assignments;
     const data_groups *groups; /* If set, the tables have been read, and only one group is seen. */
@@ -20,42 +20,42 @@ typedef struct data_origin {
 
     /* Where it comes from: a document, a table, the length of another, or nowhere. */
     const json_data *document;
-    table *table;
+    data_table *table;
     const struct data_origin *measured;
 
-    LIST(column *) columns;
+    LIST(data_column *) columns;
     const uint32_t *rows; /* The file's row for each entry of the columns. */
     size_t row_count;
 
     struct data_origin *key; /* The factor after `by`. */
-    column *key_column;      /* Its labels in this table. */
+    data_column *key_column; /* Its labels in this table. */
     bool is_joining;
 
     const label_dictionary *levels; /* Set once a factor's columns hold codes. */
-} binding;
+} data_binding;
 
 typedef struct {
     job *job;
     const data_files *files;
-    table *tables;
+    data_table *tables;
     size_t table_count;
-    binding *bindings;
+    data_binding *bindings;
     size_t count;
     data_value *values;
     const char *other_header; /* NULL, or a column that is wanted although no request names it. */
 } binder;
 
 /* The name that a factor's levels go by. */
-static inline const char *binding_set_name(const binding *factor) {
+static inline const char *binding_set_name(const data_binding *factor) {
     return factor->request.shared_set ? factor->request.shared_set : factor->request.name;
 }
 
-static inline bool binding_follows_rows(const binding *binding, const table *table) {
+static inline bool binding_follows_rows(const data_binding *binding, const data_table *table) {
     return binding->table == table && !binding->key && binding->request.rank > 0;
 }
 
 /* False for a table that is only looked up in, or holds only scalars. */
-bool binder_has_rows(const binder *binder, const table *table);
+bool binder_has_rows(const binder *binder, const data_table *table);
 /* Marks the table whose rows are to be dealt out, or fails. */
 void binder_choose_shard(binder *binder);
 
@@ -63,29 +63,29 @@ void binder_choose_shard(binder *binder);
 binder binder_begin(job *job, const data_files *files, const data_request *requests, size_t count,
                     const char *other_header);
 
-/* For the files of one group, these stand in for header_find and table_read. */
+/* For the files of one group, these stand in for header_find and data_table_read. */
 header groups_header(const data_groups *groups, size_t table);
-void groups_fill(binder *binder, table *part);
+void groups_fill(binder *binder, data_table *part);
 
 /* Decides where each value comes from, and adds the columns to their tables. */
 void binder_find_sources(binder *binder);
 
 /* Refuses or drops the rows of the table that have a blank where none may be. */
-void binder_remove_blanks(binder *binder, table *table);
+void binder_remove_blanks(binder *binder, data_table *table);
 /* Moves the marks of blanks from a finished value's elements to its mask. */
-void binder_mark_blanks(binder *binder, const binding *binding);
+void binder_mark_blanks(binder *binder, const data_binding *binding);
 
 /* Gives a binding with `by` one entry for each level of its key. Does nothing the second time. */
-void binder_join(binder *binder, binding *joined);
+void binder_join(binder *binder, data_binding *joined);
 /* Turns the labels of a factor, and of those that share its set, into codes. Does nothing the
  * second time. */
-void binder_code_factor(binder *binder, binding *factor);
+void binder_code_factor(binder *binder, data_binding *factor);
 
 /* The error for a request that nothing supplies. */
-const char *binder_describe_absence(const binder *binder, const binding *binding);
+const char *binder_describe_absence(const binder *binder, const data_binding *binding);
 
 /* The headers that a request asks for. */
-static inline label_set binding_headers(const binding *binding) {
+static inline label_set binding_headers(const data_binding *binding) {
     const data_request *request = &binding->request;
     return request->header_count ? (label_set){request->header_count, request->headers}
                                  : (label_set){1, &request->name};

@@ -4,15 +4,16 @@
 #include <math.h>
 #include <string.h>
 
-static const binding *find_coupled(const binder *binder, const table *table) {
-    for (const binding *each = binder->bindings; each < binder->bindings + binder->count; each++)
+static const data_binding *find_coupled(const binder *binder, const data_table *table) {
+    for (const data_binding *each = binder->bindings; each < binder->bindings + binder->count;
+         each++)
         if (binding_follows_rows(each, table) && each->request.rows_coupled_at.source)
             return each;
     return NULL;
 }
 
-static _Noreturn void refuse_blank(const binder *binder, const binding *binding,
-                                   const column *column, size_t row) {
+static _Noreturn void refuse_blank(const binder *binder, const data_binding *binding,
+                                   const data_column *column, size_t row) {
     job *job = binder->job;
     const struct data_origin *coupled = find_coupled(binder, binding->table);
     const char *remedy =
@@ -26,20 +27,21 @@ static _Noreturn void refuse_blank(const binder *binder, const binding *binding,
             span_message(job, coupled->request.rows_coupled_at, "note",
                          "the rows' order matters here"));
     job_fail(job, "%s: error: the cell is blank, and the model needs a value for '%s'\n%s%s",
-             column_locate(job, column, row), binding->request.name, remedy,
+             data_column_locate(job, column, row), binding->request.name, remedy,
              column->type == COLUMN_LABEL ? "\nNA is a label only if it is listed: in {\"NA\", ...}"
                                           : "");
 }
 
 /* Returns a flag for each row, or NULL if every row stays. */
-static bool *find_dropped_rows(const binder *binder, const table *table) {
+static bool *find_dropped_rows(const binder *binder, const data_table *table) {
     bool may_drop = binder->files->options.drop_missing && !find_coupled(binder, table);
     bool *is_dropped = NULL;
-    for (const binding *each = binder->bindings; each < binder->bindings + binder->count; each++) {
+    for (const data_binding *each = binder->bindings; each < binder->bindings + binder->count;
+         each++) {
         if (!binding_follows_rows(each, table) || each->request.blanks != BLANKS_REFUSED)
             continue;
         for (size_t c = 0; c < each->columns.count; c++) {
-            const column *column = each->columns.items[c];
+            const data_column *column = each->columns.items[c];
             for (size_t i = 0; i < table->row_count; i++) {
                 if (column->values[i].integer != CELL_BLANK)
                     continue;
@@ -63,7 +65,7 @@ static size_t compact(void *items, size_t size, const bool *is_dropped, size_t c
     return kept;
 }
 
-void binder_remove_blanks(binder *binder, table *table) {
+void binder_remove_blanks(binder *binder, data_table *table) {
     job *job = binder->job;
     const bool *is_dropped = find_dropped_rows(binder, table);
     if (!is_dropped)
@@ -76,7 +78,7 @@ void binder_remove_blanks(binder *binder, table *table) {
                  table->input->name);
     job_warn(job, "%s: warning: dropped %zu of %zu rows for their blank cells", table->input->name,
              count - kept, count);
-    for (binding *each = binder->bindings; each < binder->bindings + binder->count; each++) {
+    for (data_binding *each = binder->bindings; each < binder->bindings + binder->count; each++) {
         if (!binding_follows_rows(each, table))
             continue;
         for (size_t c = 0; c < each->columns.count; c++)
@@ -86,7 +88,7 @@ void binder_remove_blanks(binder *binder, table *table) {
     }
 }
 
-void binder_mark_blanks(binder *binder, const binding *binding) {
+void binder_mark_blanks(binder *binder, const data_binding *binding) {
     data_value *value = binding->value;
     cell_value *elements = (cell_value *)value->reals;
     size_t size = shape_size(&value->shape);

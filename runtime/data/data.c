@@ -1,6 +1,6 @@
 #include "runtime/data/binding.h"
 
-#include "runtime/data/frame.h"
+#include "runtime/data/data_frame.h"
 
 #include <string.h>
 
@@ -8,11 +8,11 @@ data_files *data_open(job *job, const data_options *options) {
     data_files *files = JOB_NEW(job, data_files);
     files->options = *options;
     for (size_t i = 0; i < options->path_count; i++) {
-        input opened = input_open(job, options->paths[i]);
+        data_input opened = input_open(job, options->paths[i]);
         if (options->opened)
             options->opened[i] = opened.file;
         if (opened.frame) {
-            frame_open(job, files, opened.frame);
+            data_frame_open(job, files, opened.frame);
             continue;
         }
         if (!opened.is_json) {
@@ -22,7 +22,7 @@ data_files *data_open(job *job, const data_options *options) {
         LIST_PUSH(job, files->documents, json_data_load(job, &opened));
     }
     for (size_t i = 0; i < options->frame_count; i++)
-        frame_open(job, files, frame_unpack(job, options->frames[i]));
+        data_frame_open(job, files, data_frame_unpack(job, options->frames[i]));
     for (size_t i = 0; i < options->assignment_count; i++)
         LIST_PUSH(job, files->assignments, json_data_assign(job, options->assignments[i]));
     return files;
@@ -37,21 +37,22 @@ bool data_has(const data_files *files, const char *name) {
     return has;
 }
 
-static binding binding_of(data_request request, data_value *value) {
+static data_binding binding_of(data_request request, data_value *value) {
     if (request.kind != DATA_DECLARED) {
         request.is_matrix = request.kind == DATA_MATRIX;
         request.rank = request.is_matrix ? 2 : 1;
         request.is_integer |= request.kind == DATA_FACTOR || request.kind == DATA_DATE;
     }
     *value = (data_value){.is_integer = request.is_integer, .shape.rank = request.rank};
-    return (binding){.request = request, .value = value};
+    return (data_binding){.request = request, .value = value};
 }
 
 /* A missing length is usually the fault of the column that would have given it, so arrays are
  * reported first. */
 static void report_absences(const binder *binder) {
     const char *error = NULL;
-    for (const binding *each = binder->bindings; each < binder->bindings + binder->count; each++) {
+    for (const data_binding *each = binder->bindings; each < binder->bindings + binder->count;
+         each++) {
         if (each->document || each->table || each->measured)
             continue;
         each->value->absence = binder_describe_absence(binder, each);
@@ -68,7 +69,7 @@ static void refuse_unused_assignments(const binder *binder) {
     for (size_t i = 0; i < binder->files->assignments.count; i++) {
         const json_data *assignment = &binder->files->assignments.items[i];
         bool is_used = false;
-        for (const binding *each = binder->bindings; each < binder->bindings + binder->count;
+        for (const data_binding *each = binder->bindings; each < binder->bindings + binder->count;
              each++)
             is_used |= each->document && json_data_has(assignment, each->request.name);
         if (!is_used)
@@ -77,7 +78,7 @@ static void refuse_unused_assignments(const binder *binder) {
     }
 }
 
-static void read_table(binder *binder, table *table) {
+static void read_table(binder *binder, data_table *table) {
     if (table->columns.count == 0) {
         if (!table->input->frame || !table->input->frame->whole)
             job_warn(binder->job, "%s: warning: the model reads none of its columns",
@@ -87,8 +88,8 @@ static void read_table(binder *binder, table *table) {
     if (binder->files->groups)
         groups_fill(binder, table);
     else
-        table_read(binder->job, table, &binder->files->options);
-    for (binding *each = binder->bindings; each < binder->bindings + binder->count; each++) {
+        data_table_read(binder->job, table, &binder->files->options);
+    for (data_binding *each = binder->bindings; each < binder->bindings + binder->count; each++) {
         if (each->table == table) {
             each->rows = table->rows;
             each->row_count = table->row_count;
@@ -98,13 +99,13 @@ static void read_table(binder *binder, table *table) {
 }
 
 /* A scalar may be in the first row of its column, or repeated down it. */
-static void check_constant(job *job, const binding *scalar) {
-    const column *column = scalar->columns.items[0];
+static void check_constant(job *job, const data_binding *scalar) {
+    const data_column *column = scalar->columns.items[0];
     for (size_t i = 0; i < scalar->row_count; i++) {
         int64_t bits = column->values[i].integer;
         if (bits == CELL_BLANK ? i == 0 : bits != column->values[0].integer)
             job_fail(job, "%s: error: '%s' is declared as one number, but %s",
-                     column_locate(job, column, scalar->rows[i]), scalar->request.name,
+                     data_column_locate(job, column, scalar->rows[i]), scalar->request.name,
                      i == 0 ? "the cell is blank"
                             : "its column has several\nFor one value a row, declare it as a column "
                               "or a vector.");
@@ -112,13 +113,13 @@ static void check_constant(job *job, const binding *scalar) {
 }
 
 /* Each column is given back as soon as it is copied, so the matrix needs little extra memory. */
-static void assemble_matrix(job *job, const binding *matrix) {
+static void assemble_matrix(job *job, const data_binding *matrix) {
     size_t height = matrix->row_count, width = matrix->columns.count;
     data_value *value = matrix->value;
     value->reals = JOB_BLOCK(job, double, width *height);
     const char **headers = JOB_ARRAY(job, const char *, width);
     for (size_t c = 0; c < width; c++) {
-        column *column = matrix->columns.items[c];
+        data_column *column = matrix->columns.items[c];
         memcpy(value->reals + c * height, column->values, height * sizeof(double));
         job_block_free(job, column->values);
         column->values = NULL;
@@ -128,7 +129,7 @@ static void assemble_matrix(job *job, const binding *matrix) {
     value->shape.labels[1] = job_copy(job, &(label_set){width, headers}, 1, sizeof(label_set));
 }
 
-static void finish_from_table(binder *binder, binding *binding) {
+static void finish_from_table(binder *binder, data_binding *binding) {
     data_value *value = binding->value;
     int rank = binding->request.rank;
     if (rank == 0)
@@ -144,13 +145,13 @@ static void finish_from_table(binder *binder, binding *binding) {
     binder_mark_blanks(binder, binding);
 }
 
-static void finish(binder *binder, binding *binding) {
+static void finish(binder *binder, data_binding *binding) {
     data_value *value = binding->value;
     if (binding->document)
         *value = json_data_read(binder->job, binding->document, &binding->request);
     value->table = -1;
     value->origin = binding;
-    const table *source = binding->measured ? binding->measured->table : binding->table;
+    const data_table *source = binding->measured ? binding->measured->table : binding->table;
     value->is_sharded = source && source->shard_count;
     if (value->is_sharded) {
         value->own_rows = source->row_count;
@@ -174,9 +175,9 @@ binder binder_begin(job *job, const data_files *files, const data_request *reque
     data_value *values = JOB_ARRAY(job, data_value, count);
     binder binder = {.job = job,
                      .files = files,
-                     .tables = JOB_ARRAY(job, table, files->tables.count),
+                     .tables = JOB_ARRAY(job, data_table, files->tables.count),
                      .table_count = files->tables.count,
-                     .bindings = JOB_ARRAY(job, binding, count),
+                     .bindings = JOB_ARRAY(job, data_binding, count),
                      .count = count,
                      .values = values,
                      .other_header = other_header};
@@ -196,7 +197,7 @@ data_value *data_bind(job *job, data_files *files, const data_request *requests,
     binder binder = binder_begin(job, files, requests, count, NULL);
     for (size_t i = 0; i < binder.table_count; i++)
         read_table(&binder, &binder.tables[i]);
-    for (binding *each = binder.bindings; each < binder.bindings + count; each++) {
+    for (data_binding *each = binder.bindings; each < binder.bindings + count; each++) {
         if (each->table && each->key)
             binder_join(&binder, each);
         if (each->table && each->request.kind == DATA_FACTOR)
@@ -208,7 +209,7 @@ data_value *data_bind(job *job, data_files *files, const data_request *requests,
 }
 
 const char *data_locate(job *job, const data_value *value, size_t element) {
-    const binding *origin = value->origin;
+    const data_binding *origin = value->origin;
     if (origin->document)
         return json_data_locate(job, origin->document, &origin->request, &value->shape, element);
     if (origin->measured)
@@ -216,6 +217,6 @@ const char *data_locate(job *job, const data_value *value, size_t element) {
                           cell_quoted(job, origin->measured->columns.items[0]->header));
     if (!origin->table || origin->row_count == 0)
         return origin->request.name;
-    return column_locate(job, origin->columns.items[element / origin->row_count],
-                         origin->rows[element % origin->row_count]);
+    return data_column_locate(job, origin->columns.items[element / origin->row_count],
+                              origin->rows[element % origin->row_count]);
 }

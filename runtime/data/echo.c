@@ -12,19 +12,19 @@ bool data_is_from_table(const data_value *value) {
 const data_value *data_bare_rows(job *job, data_files *files) {
     if (files->tables.count != 1)
         return NULL;
-    table *only = JOB_NEW(job, table);
+    data_table *only = JOB_NEW(job, data_table);
     only->input = files->tables.items;
     only->header = header_find(job, only->input, (label_set){0});
-    table_add_column(job, only, 0, COLUMN_LABEL);
-    table_read(job, only, &files->options);
-    binding *origin = JOB_NEW(job, binding);
-    *origin = (binding){.table = only, .rows = only->rows, .row_count = only->row_count};
+    data_table_add_column(job, only, 0, COLUMN_LABEL);
+    data_table_read(job, only, &files->options);
+    data_binding *origin = JOB_NEW(job, data_binding);
+    *origin = (data_binding){.table = only, .rows = only->rows, .row_count = only->row_count};
     data_value rows = {.shape = {.rank = 1, .extents = {only->row_count}}, .origin = origin};
     return job_copy(job, &rows, 1, sizeof rows);
 }
 
 const size_t *data_kept_rows(job *job, const data_value *column) {
-    const binding *origin = column->origin;
+    const data_binding *origin = column->origin;
     if (origin->row_count == origin->table->row_count)
         return NULL;
     size_t *places = JOB_ARRAY(job, size_t, origin->row_count);
@@ -36,7 +36,7 @@ const size_t *data_kept_rows(job *job, const data_value *column) {
 
 typedef struct {
     job *job;
-    const binding *origin;
+    const data_binding *origin;
     data_row_visitor *visit;
     void *context;
     size_t next;
@@ -58,7 +58,7 @@ static void show_row(echo *e, const cell *cells, size_t count) {
 
 static bool show_record(void *context, const record *record) {
     echo *e = context;
-    const binding *origin = e->origin;
+    const data_binding *origin = e->origin;
     /* Some programs start each row, but not the header, with the row's number. */
     size_t skipped = record->count == origin->table->header.count + 1 &&
                      record->cells[record->count - 1].length > 0;
@@ -70,7 +70,7 @@ static bool show_record(void *context, const record *record) {
 }
 
 void data_visit_rows(job *job, const data_value *column, data_row_visitor *visit, void *context) {
-    const table *table = column->origin->table;
+    const data_table *table = column->origin->table;
     size_t width = table->header.count;
     echo e = {job,
               column->origin,

@@ -1,18 +1,18 @@
 /* Levels, and the joins that look values up by them. */
 #include "base/text.h"
 #include "runtime/data/binding.h"
-#include "runtime/data/frame.h"
+#include "runtime/data/data_frame.h"
 
 #include <string.h>
 
-static bool shares_levels(const binding *member, const binding *factor) {
+static bool shares_levels(const data_binding *member, const data_binding *factor) {
     return member->request.kind == DATA_FACTOR && member->table &&
            strcmp(binding_set_name(member), binding_set_name(factor)) == 0;
 }
 
 /* Dropped rows leave labels in the dictionary that no entry has, and those are not levels. */
-static void add_labels_in_use(job *job, const binding *member, label_dictionary *levels) {
-    const column *column = member->columns.items[0];
+static void add_labels_in_use(job *job, const data_binding *member, label_dictionary *levels) {
+    const data_column *column = member->columns.items[0];
     /* A shard drops no rows, and has the levels of the other shards too. */
     for (size_t i = 0; member->table->shard_count && i < column->dictionary.labels.count; i++)
         labels_add(job, levels, column->dictionary.labels.items[i]);
@@ -26,7 +26,7 @@ static void add_labels_in_use(job *job, const binding *member, label_dictionary 
     }
 }
 
-static void add_listed_labels(job *job, const binding *member, label_set listed,
+static void add_listed_labels(job *job, const data_binding *member, label_set listed,
                               label_dictionary *levels) {
     for (size_t i = 0; i < listed.count; i++) {
         cell label = cell_trimmed(listed.labels[i], strlen(listed.labels[i]));
@@ -41,8 +41,8 @@ static const char *suggest_label(job *job, const char *label, const label_dictio
     return nearest ? job_format(job, "; is it the same as %s?", cell_quoted(job, nearest)) : "";
 }
 
-static void assign_codes(job *job, binding *member) {
-    column *column = member->columns.items[0];
+static void assign_codes(job *job, data_binding *member) {
+    data_column *column = member->columns.items[0];
     const int64_t *numbers = labels_translate(job, &column->dictionary, member->levels);
     for (size_t i = 0; i < member->row_count; i++) {
         int64_t label = column->values[i].integer;
@@ -51,7 +51,7 @@ static void assign_codes(job *job, binding *member) {
         const char *text = column->dictionary.labels.items[label];
         if (numbers[label] < 0)
             job_fail(job, "%s: error: %s is not a level of '%s'%s\nThe levels are %s.",
-                     column_locate(job, column, member->rows[i]), cell_quoted(job, text),
+                     data_column_locate(job, column, member->rows[i]), cell_quoted(job, text),
                      member->request.name, suggest_label(job, text, member->levels),
                      labels_list(job, *member->value->levels));
         column->values[i].integer = numbers[label] + 1;
@@ -73,24 +73,24 @@ static void warn_of_doubtful_labels(job *job, const data_request *factor, label_
                   cell_quoted(job, mark), factor->name);
 }
 
-void binder_code_factor(binder *binder, binding *factor) {
+void binder_code_factor(binder *binder, data_binding *factor) {
     if (factor->levels)
         return;
     job *job = binder->job;
-    binding *end = binder->bindings + binder->count;
+    data_binding *end = binder->bindings + binder->count;
     label_dictionary *levels = JOB_NEW(job, label_dictionary);
-    for (binding *each = binder->bindings; each < end; each++) {
+    for (data_binding *each = binder->bindings; each < end; each++) {
         if (shares_levels(each, factor) && each->key)
             binder_join(binder, each);
         if (shares_levels(each, factor) && levels->labels.count == 0)
             add_listed_labels(job, each, each->request.listed_levels, levels);
     }
-    for (binding *each = binder->bindings; levels->labels.count == 0 && each < end; each++)
+    for (data_binding *each = binder->bindings; levels->labels.count == 0 && each < end; each++)
         if (shares_levels(each, factor))
-            add_listed_labels(job, each, frame_ordered_levels(each->table, each->columns.items[0]),
-                              levels);
+            add_listed_labels(
+                job, each, data_frame_ordered_levels(each->table, each->columns.items[0]), levels);
     bool is_listed = levels->labels.count > 0;
-    for (binding *each = binder->bindings; !is_listed && each < end; each++)
+    for (data_binding *each = binder->bindings; !is_listed && each < end; each++)
         if (shares_levels(each, factor))
             add_labels_in_use(job, each, levels);
     bool is_ordered = is_listed || labels_sort(job, levels);
@@ -98,7 +98,7 @@ void binder_code_factor(binder *binder, binding *factor) {
     *set = (label_set){levels->labels.count, levels->labels.items};
     if (!is_listed)
         warn_of_doubtful_labels(job, &factor->request, *set);
-    for (binding *each = binder->bindings; each < end; each++) {
+    for (data_binding *each = binder->bindings; each < end; each++) {
         if (!shares_levels(each, factor))
             continue;
         each->levels = levels;
@@ -108,11 +108,11 @@ void binder_code_factor(binder *binder, binding *factor) {
     }
 }
 
-static bool are_equal(const column *column, cell_value a, cell_value b) {
+static bool are_equal(const data_column *column, cell_value a, cell_value b) {
     return column->type == COLUMN_REAL ? a.real == b.real : a.integer == b.integer;
 }
 
-static const char *describe_value(job *job, const column *column, cell_value value) {
+static const char *describe_value(job *job, const data_column *column, cell_value value) {
     if (column->type == COLUMN_LABEL)
         return cell_quoted(job, column->dictionary.labels.items[value.integer]);
     if (column->type == COLUMN_DATE)
@@ -122,7 +122,8 @@ static const char *describe_value(job *job, const column *column, cell_value val
 }
 
 /* Replaces the column's values with one for each level, and notes the rows that gave them. */
-static void gather_by_level(job *job, const binding *joined, column *column, uint32_t *rows) {
+static void gather_by_level(job *job, const data_binding *joined, data_column *column,
+                            uint32_t *rows) {
     const label_dictionary *levels = joined->key->levels;
     const int64_t *numbers = labels_translate(job, &joined->key_column->dictionary, levels);
     cell_value *values = JOB_BLOCK(job, cell_value, levels->labels.count);
@@ -138,7 +139,7 @@ static void gather_by_level(job *job, const binding *joined, column *column, uin
         } else if (level >= 0 && value.integer != CELL_BLANK &&
                    !are_equal(column, value, values[level])) {
             job_fail(job, "%s: error: the %s %s has %s here, but %s in row %u\n%s",
-                     column_locate(job, column, joined->rows[i]), joined->request.by,
+                     data_column_locate(job, column, joined->rows[i]), joined->request.by,
                      cell_quoted(job, levels->labels.items[level]),
                      describe_value(job, column, value),
                      column->type == COLUMN_DATE ? "another"
@@ -150,7 +151,7 @@ static void gather_by_level(job *job, const binding *joined, column *column, uin
     column->values = values;
 }
 
-static void check_every_level(job *job, const binding *joined, const column *column,
+static void check_every_level(job *job, const data_binding *joined, const data_column *column,
                               const uint32_t *rows) {
     const label_dictionary *levels = joined->key->levels;
     for (size_t level = 0; level < levels->labels.count; level++) {
@@ -161,12 +162,12 @@ static void check_every_level(job *job, const binding *joined, const column *col
                      suggest_label(job, label, &joined->key_column->dictionary));
         if (column->values[level].integer == CELL_BLANK && joined->request.blanks == BLANKS_REFUSED)
             job_fail(job, "%s: error: the cell is blank, and the %s %s needs a value",
-                     column_locate(job, column, rows[level]), joined->request.by,
+                     data_column_locate(job, column, rows[level]), joined->request.by,
                      cell_quoted(job, label));
     }
 }
 
-void binder_join(binder *binder, binding *joined) {
+void binder_join(binder *binder, data_binding *joined) {
     job *job = binder->job;
     if (joined->value->shape.labels[0])
         return;

@@ -6,20 +6,20 @@
 #include <string.h>
 
 typedef struct {
-    const column *key; /* NULL if every group sees all of the table. */
-    size_t *starts;    /* Of each group in the order, and of the end. */
-    uint32_t *order;   /* The table's entries, group after group. */
-} grouping;
+    const data_column *key; /* NULL if every group sees all of the table. */
+    size_t *starts;         /* Of each group in the order, and of the end. */
+    uint32_t *order;        /* The table's entries, group after group. */
+} rows_by_key;
 
 struct data_groups {
     binder whole;
-    grouping *groupings; /* One for each table. */
+    rows_by_key *groupings; /* One for each table. */
     label_dictionary labels;
 };
 
-static const column *add_key(job *job, table *table, const char *name) {
+static const data_column *add_key(job *job, data_table *table, const char *name) {
     header_match best = header_best_match(&table->header, name);
-    const column *key = NULL;
+    const data_column *key = NULL;
     for (size_t field = 0; best && table->columns.count && field < table->header.count; field++) {
         if (header_compare(table->header.names[field], name) != best)
             continue;
@@ -27,14 +27,15 @@ static const column *add_key(job *job, table *table, const char *name) {
             job_fail(job, "%s: error: --by names %s, which matches two columns, %s and %s",
                      table->input->name, name, cell_quoted(job, key->header),
                      cell_quoted(job, table->header.names[field]));
-        key = table_add_column(job, table, field, COLUMN_LABEL);
+        key = data_table_add_column(job, table, field, COLUMN_LABEL);
     }
     return key;
 }
 
 static _Noreturn void fail_without_column(const binder *binder, const char *name) {
     job *job = binder->job;
-    for (const table *each = binder->tables; each < binder->tables + binder->table_count; each++) {
+    for (const data_table *each = binder->tables; each < binder->tables + binder->table_count;
+         each++) {
         if (!binder_has_rows(binder, each))
             continue;
         label_set names = {each->header.count, each->header.names};
@@ -47,14 +48,15 @@ static _Noreturn void fail_without_column(const binder *binder, const char *name
     job_fail(job, "error: --by groups the rows of a table, and the model reads no table's rows");
 }
 
-static void check_blank_keys(job *job, const table *table, const column *key, bool may_drop) {
+static void check_blank_keys(job *job, const data_table *table, const data_column *key,
+                             bool may_drop) {
     size_t blanks = 0;
     for (size_t i = 0; i < table->row_count; i++) {
         if (key->values[i].integer == CELL_BLANK && !may_drop)
             job_fail(job,
                      "%s: error: the cell is blank or NA, so the row is in no group\nFill it in, "
                      "or add --drop-missing to leave out such rows.",
-                     column_locate(job, key, table->rows[i]));
+                     data_column_locate(job, key, table->rows[i]));
         blanks += key->values[i].integer == CELL_BLANK;
     }
     if (blanks == table->row_count)
@@ -66,9 +68,9 @@ static void check_blank_keys(job *job, const table *table, const column *key, bo
 }
 
 /* A counting sort, so that each group keeps the file's order. */
-static void order_rows(job *job, const table *table, const label_dictionary *labels,
-                       grouping *grouping) {
-    const column *key = grouping->key;
+static void order_rows(job *job, const data_table *table, const label_dictionary *labels,
+                       rows_by_key *grouping) {
+    const data_column *key = grouping->key;
     const int64_t *groups = labels_translate(job, &key->dictionary, labels);
     size_t *next = JOB_ARRAY(job, size_t, labels->labels.count + 2);
     for (size_t i = 0; i < table->row_count; i++)
@@ -96,7 +98,7 @@ const data_groups *groups_split(job *job, data_files *files, const data_request 
     data_groups *groups = JOB_NEW(job, data_groups);
     binder *whole = &groups->whole;
     *whole = binder_begin(job, files, requests, count, column);
-    groups->groupings = JOB_ARRAY(job, grouping, whole->table_count);
+    groups->groupings = JOB_ARRAY(job, rows_by_key, whole->table_count);
     bool is_found = false;
     for (size_t t = 0; t < whole->table_count; t++) {
         groups->groupings[t].key = add_key(job, &whole->tables[t], column);
@@ -105,10 +107,10 @@ const data_groups *groups_split(job *job, data_files *files, const data_request 
     if (!is_found)
         fail_without_column(whole, column);
     for (size_t t = 0; t < whole->table_count; t++) {
-        table *table = &whole->tables[t];
-        const struct column *key = groups->groupings[t].key;
+        data_table *table = &whole->tables[t];
+        const struct data_column *key = groups->groupings[t].key;
         if (table->columns.count)
-            table_read(job, table, &files->options);
+            data_table_read(job, table, &files->options);
         if (!key || !binder_has_rows(whole, table))
             continue;
         check_blank_keys(job, table, key, files->options.drop_missing);
@@ -130,7 +132,7 @@ label_set groups_labels(const data_groups *groups) {
 size_t groups_row_count(const data_groups *groups, size_t group) {
     size_t count = 0;
     for (size_t t = 0; t < groups->whole.table_count; t++) {
-        const grouping *grouping = &groups->groupings[t];
+        const rows_by_key *grouping = &groups->groupings[t];
         if (grouping->key && binder_has_rows(&groups->whole, &groups->whole.tables[t]))
             count += grouping->starts[group + 1] - grouping->starts[group];
     }
@@ -148,12 +150,12 @@ header groups_header(const data_groups *groups, size_t table) {
     return groups->whole.tables[table].header;
 }
 
-void groups_fill(binder *binder, table *part) {
+void groups_fill(binder *binder, data_table *part) {
     job *job = binder->job;
     const data_groups *groups = binder->files->groups;
     size_t group = binder->files->group;
-    const table *whole = &groups->whole.tables[part - binder->tables];
-    const grouping *grouping = &groups->groupings[part - binder->tables];
+    const data_table *whole = &groups->whole.tables[part - binder->tables];
+    const rows_by_key *grouping = &groups->groupings[part - binder->tables];
     const uint32_t *order = grouping->key ? grouping->order + grouping->starts[group] : NULL;
     size_t count = order ? grouping->starts[group + 1] - grouping->starts[group] : whole->row_count;
     if (count == 0)
@@ -163,8 +165,8 @@ void groups_fill(binder *binder, table *part) {
     for (size_t i = 0; i < count; i++)
         part->rows[i] = whole->rows[order ? order[i] : i];
     for (size_t c = 0; c < part->columns.count; c++) {
-        const column *from = whole->columns.items[c];
-        column *to = part->columns.items[c];
+        const data_column *from = whole->columns.items[c];
+        data_column *to = part->columns.items[c];
         to->values = JOB_BLOCK(job, cell_value, count);
         for (size_t i = 0; i < count; i++) {
             cell_value value = from->values[order ? order[i] : i];

@@ -1,6 +1,6 @@
 #include "runtime/data/header.h"
 
-#include "runtime/data/frame.h"
+#include "runtime/data/data_frame.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -121,7 +121,7 @@ static bool try_width(void *context, const record *record) {
 
 /* R's write.table puts one space between cells. Headers have spaces too, so this is a last resort,
  * and the next row must agree. */
-static header between_spaces(const header_search *failed, const input *input) {
+static header between_spaces(const header_search *failed, const data_input *input) {
     header_search search = {.job = failed->job, .wanted = failed->wanted, .delimiter = ' '};
     records_scan(search.job, input, ' ', consider_row, &search);
     width_trial trial = {search.best.row, search.best.count, false};
@@ -130,10 +130,10 @@ static header between_spaces(const header_search *failed, const input *input) {
     return trial.fits ? search.best : failed->best;
 }
 
-header header_find(job *job, const input *input, label_set wanted) {
+header header_find(job *job, const data_input *input, label_set wanted) {
     static const unsigned char DELIMITERS[] = {NO_DELIMITER, ',', '\t', ';', '|'};
     if (input->frame)
-        return frame_header(job, input->frame);
+        return data_frame_header(job, input->frame);
     header_search search = {.job = job, .wanted = wanted};
     for (size_t i = 0; i < COUNT_OF(DELIMITERS); i++) {
         search.delimiter = DELIMITERS[i];

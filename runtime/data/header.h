@@ -11,7 +11,7 @@ typedef struct {
 } header;
 
 /* The header is the row, under whichever delimiter, that has the most of the wanted names. */
-header header_find(job *job, const input *input, label_set wanted);
+header header_find(job *job, const data_input *input, label_set wanted);
 
 /* A loose match ignores case, spaces, '_', '-' and '.'. */
 typedef enum { MATCH_NONE, MATCH_LOOSE, MATCH_EXACT } header_match;

@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "base/path.h"
-#include "runtime/data/frame_pack.h"
+#include "runtime/data/data_frame_pack.h"
 
 #include <string.h>
 #include <strings.h>
@@ -22,19 +22,19 @@ static const struct {
     {"\xFE\xFF", "UTF-16 text"},
 };
 
-size_t input_read(job *job, const input *input, char *bytes, size_t capacity) {
+size_t input_read(job *job, const data_input *input, char *bytes, size_t capacity) {
     size_t count = fread(bytes, 1, capacity, input->file);
     if (ferror(input->file))
         files_fail_to_read(job, input->name);
     return count;
 }
 
-void input_rewind(job *job, const input *input) {
+void input_rewind(job *job, const data_input *input) {
     if (fseek(input->file, input->start, SEEK_SET) != 0)
         files_fail_to_read(job, input->name);
 }
 
-double input_share_read(const input *input) {
+double input_share_read(const data_input *input) {
     struct stat status;
     if (fstat(fileno(input->file), &status) != 0 || status.st_size == 0)
         return 0;
@@ -45,7 +45,7 @@ static bool starts_with(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-static void recognise(job *job, input *input, const char *head, size_t length) {
+static void recognise(job *job, data_input *input, const char *head, size_t length) {
     const char *foreign = memchr(head, '\0', length) ? "binary data or UTF-16 text" : NULL;
     for (size_t i = 0; i < COUNT_OF(FOREIGN_FORMATS); i++)
         if (starts_with(head, FOREIGN_FORMATS[i].signature))
@@ -67,7 +67,7 @@ static void recognise(job *job, input *input, const char *head, size_t length) {
 }
 
 /* A pipe can be read only once, so its bytes go to an unnamed file. */
-static FILE *spool(job *job, const input *input, char *piece, size_t length) {
+static FILE *spool(job *job, const data_input *input, char *piece, size_t length) {
     FILE *copy = files_own(job, tmpfile(), input->name);
     for (; length > 0; length = input_read(job, input, piece, PIECE_BYTES))
         if (fwrite(piece, 1, length, copy) != length)
@@ -75,14 +75,14 @@ static FILE *spool(job *job, const input *input, char *piece, size_t length) {
     return copy;
 }
 
-input input_open(job *job, const char *path) {
+data_input input_open(job *job, const char *path) {
     bool is_standard = strcmp(path, "-") == 0;
-    input opened = {.name = is_standard ? "standard input" : job_format(job, "%s", path)};
+    data_input opened = {.name = is_standard ? "standard input" : job_format(job, "%s", path)};
     opened.file = is_standard ? stdin : files_own(job, fopen(path, "rbe"), path);
     char head[PIECE_BYTES + 1];
     size_t length = input_read(job, &opened, head, PIECE_BYTES);
     head[length] = '\0';
-    bool is_packed = frame_is_packed(head, length);
+    bool is_packed = data_frame_is_packed(head, length);
     if (!is_packed)
         recognise(job, &opened, head, length);
     struct stat status;
@@ -91,19 +91,19 @@ input input_open(job *job, const char *path) {
     if (is_packed) {
         source packed = {.path = opened.name};
         packed.text = input_read_all(job, &opened, &packed.length);
-        opened.frame = frame_unpack(job, &packed);
+        opened.frame = data_frame_unpack(job, &packed);
     }
     return opened;
 }
 
-size_t input_size(job *job, const input *input) {
+size_t input_size(job *job, const data_input *input) {
     long size = fseek(input->file, 0, SEEK_END) == 0 ? ftell(input->file) : -1;
     if (size < 0)
         files_fail_to_read(job, input->name);
     return (size_t)size;
 }
 
-char *input_read_all(job *job, const input *input, size_t *length) {
+char *input_read_all(job *job, const data_input *input, size_t *length) {
     size_t size = input_size(job, input);
     input_rewind(job, input);
     char *bytes = JOB_BLOCK(job, char, size + 1);

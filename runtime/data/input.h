@@ -10,21 +10,21 @@ typedef struct {
     FILE *file;
     long start; /* Past any byte-order mark. */
     bool is_json;
-    const struct frame *frame; /* If set, it holds the data, and the file is not read. */
-} input;
+    const struct data_frame *frame; /* If set, it holds the data, and the file is not read. */
+} data_input;
 
 /* Refuses a file that is empty, or plainly not text. The path "-" is standard input. */
-input input_open(job *job, const char *path);
+data_input input_open(job *job, const char *path);
 
-void input_rewind(job *job, const input *input);
+void input_rewind(job *job, const data_input *input);
 /* Returns how many bytes it read, which is zero at the end. */
-size_t input_read(job *job, const input *input, char *bytes, size_t capacity);
+size_t input_read(job *job, const data_input *input, char *bytes, size_t capacity);
 /* How much of the file has been read, from 0 to 1. */
-double input_share_read(const input *input);
+double input_share_read(const data_input *input);
 /* In bytes. It moves to the end of the file. */
-size_t input_size(job *job, const input *input);
+size_t input_size(job *job, const data_input *input);
 /* The whole text with a NUL after it, in a block. */
-char *input_read_all(job *job, const input *input, size_t *length);
+char *input_read_all(job *job, const data_input *input, size_t *length);
 
 #define INPUT_HOW_TO_SAVE                                                                          \
     "Save it as UTF-8 text: in Excel, File > Save As > \"CSV UTF-8\"; in LibreOffice, \"Text "     \

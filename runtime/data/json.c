@@ -2,7 +2,7 @@
 
 #include "base/number.h"
 #include "base/text.h"
-#include "runtime/data/frame.h"
+#include "runtime/data/data_frame.h"
 
 #include <limits.h>
 #include <string.h>
@@ -25,7 +25,7 @@ static json_data parse(job *job, const char *name, const char *text, size_t leng
     return data;
 }
 
-json_data json_data_load(job *job, const input *input) {
+json_data json_data_load(job *job, const data_input *input) {
     if (input_size(job, input) > INT_MAX)
         job_fail(job, "%s: error: JSON data may be at most 2 GB; a table has no such limit",
                  input->name);
@@ -211,7 +211,7 @@ static void walk(json_reader *reader, size_t token, const char *path, int depth,
 
 data_value json_data_read(job *job, const json_data *data, const data_request *request) {
     if (data->frame)
-        return frame_read_array(job, data, request);
+        return data_frame_read_array(job, data, request);
     json_reader reader = {.job = job, .data = data, .request = request};
     reader.value = (data_value){.is_integer = request->is_integer, .shape.rank = request->rank};
     size_t token = data->members[member_number(data, request->name)];

@@ -10,12 +10,12 @@ typedef struct {
     const char *name; /* For messages. */
     label_dictionary names;
     json_tokens tokens;
-    size_t *members;           /* For each name, the token of its value. */
-    const struct frame *frame; /* If set, it holds the values, and there are no tokens. */
+    size_t *members;                /* For each name, the token of its value. */
+    const struct data_frame *frame; /* If set, it holds the values, and there are no tokens. */
 } json_data;
 
 /* The file must hold one object. */
-json_data json_data_load(job *job, const input *input);
+json_data json_data_load(job *job, const data_input *input);
 /* An object of one member, from "name=value". */
 json_data json_data_assign(job *job, const char *assignment);
 

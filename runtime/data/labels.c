@@ -149,7 +149,7 @@ static const char *mask_accents(job *job, const char *label) {
 }
 
 /* Finds a label with combining accents, and one with whole accented letters in the same places. */
-static bool find_accent_twins(job *job, label_set labels, const char *pair[2]) {
+static bool find_accent_variants(job *job, label_set labels, const char *pair[2]) {
     label_dictionary masks = {0};
     LIST(const char *) combined = {0};
     for (size_t i = 0; i < labels.count; i++)
@@ -177,7 +177,7 @@ const char *labels_find_lookalikes(job *job, label_set labels, const char *pair[
             return "";
         }
     }
-    return find_accent_twins(job, labels, pair)
+    return find_accent_variants(job, labels, pair)
                ? ", and their accents are encoded differently (Unicode NFD and NFC)"
                : NULL;
 }

@@ -1,7 +1,7 @@
 #include "runtime/data/records.h"
 
 #include "base/list.h"
-#include "runtime/data/frame.h"
+#include "runtime/data/data_frame.h"
 
 #include <csv.h>
 #include <errno.h>
@@ -12,7 +12,7 @@ enum { PIECE_BYTES = 8 * 1024, CHECK_OPTIONS = CSV_REPALL_NL | CSV_STRICT | CSV_
 
 typedef struct {
     job *job;
-    const input *input;
+    const data_input *input;
     record_visitor *visit;
     void *context;
     struct csv_parser parser;
@@ -23,16 +23,16 @@ typedef struct {
     LIST(cell) cells;
     size_t row;
     int previous_ending;
-} scanner;
+} record_scanner;
 
 static void release_scanner(void *resource) {
-    scanner *scan = resource;
+    record_scanner *scan = resource;
     csv_free(&scan->parser);
     if (scan->has_decoder)
         iconv_close(scan->decoder);
 }
 
-static bool record_is_utf8(scanner *scan) {
+static bool record_is_utf8(record_scanner *scan) {
     unsigned char bits = 0;
     size_t ends = 0;
     for (size_t i = 0; i < scan->length; i++) {
@@ -57,7 +57,7 @@ static bool record_is_utf8(scanner *scan) {
 }
 
 static void on_field(void *text, size_t length, void *context) {
-    scanner *scan = context;
+    record_scanner *scan = context;
     if (scan->is_stopped)
         return;
     cell trimmed = cell_trimmed(text, length);
@@ -74,7 +74,7 @@ static void on_field(void *text, size_t length, void *context) {
 }
 
 static void on_line_end(int ending, void *context) {
-    scanner *scan = context;
+    record_scanner *scan = context;
     bool completes_pair = ending == '\n' && scan->previous_ending == '\r' && !scan->cells.count;
     scan->previous_ending = ending;
     if (scan->is_stopped || completes_pair)
@@ -95,7 +95,7 @@ static void on_line_end(int ending, void *context) {
 
 /* A quotation mark inside a bare cell, as in 5" nails, is text. One inside a quoted cell is
  * refused, since reading on could swallow the rows that follow. */
-static bool parse_piece(scanner *scan, const char *bytes, size_t length) {
+static bool parse_piece(record_scanner *scan, const char *bytes, size_t length) {
     struct csv_parser *parser = &scan->parser;
     for (size_t done = 0; done < length;) {
         done += csv_parse(parser, bytes + done, length - done, on_field, on_line_end, scan);
@@ -111,14 +111,14 @@ static bool parse_piece(scanner *scan, const char *bytes, size_t length) {
     return true;
 }
 
-size_t records_scan(job *job, const input *input, unsigned char delimiter, record_visitor *visit,
-                    void *context) {
+size_t records_scan(job *job, const data_input *input, unsigned char delimiter,
+                    record_visitor *visit, void *context) {
     if (input->frame) {
-        frame_scan(job, input->frame, visit, context);
+        data_frame_scan(job, input->frame, visit, context);
         return 0;
     }
-    scanner *scan = JOB_NEW(job, scanner);
-    *scan = (scanner){.job = job, .input = input, .visit = visit, .context = context};
+    record_scanner *scan = JOB_NEW(job, record_scanner);
+    *scan = (record_scanner){.job = job, .input = input, .visit = visit, .context = context};
     csv_init(&scan->parser, CHECK_OPTIONS);
     job_defer(job, release_scanner, scan);
     csv_set_delim(&scan->parser, delimiter);

@@ -19,5 +19,5 @@ typedef bool record_visitor(void *context, const record *record);
 
 /* Visits the records from the start of the file. Returns zero, or the row at which a quotation mark
  * is out of place. Fails on text that is not UTF-8. */
-size_t records_scan(job *job, const input *input, unsigned char delimiter, record_visitor *visit,
-                    void *context);
+size_t records_scan(job *job, const data_input *input, unsigned char delimiter,
+                    record_visitor *visit, void *context);

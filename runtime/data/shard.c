@@ -4,8 +4,8 @@
 void binder_choose_shard(binder *binder) {
     job *job = binder->job;
     const data_options *options = &binder->files->options;
-    table *largest = NULL;
-    for (table *each = binder->tables; each < binder->tables + binder->table_count; each++)
+    data_table *largest = NULL;
+    for (data_table *each = binder->tables; each < binder->tables + binder->table_count; each++)
         if (!each->input->frame && binder_has_rows(binder, each) &&
             (!largest || input_size(job, each->input) > input_size(job, largest->input)))
             largest = each;
@@ -14,7 +14,8 @@ void binder_choose_shard(binder *binder) {
                  "error: --shard deals out the rows of a text table, and the model reads none");
     if (options->drop_missing)
         job_fail(job, "error: --shard cannot take --drop-missing; remove those rows from the file");
-    for (const binding *each = binder->bindings; each < binder->bindings + binder->count; each++) {
+    for (const data_binding *each = binder->bindings; each < binder->bindings + binder->count;
+         each++) {
         if (each->table == largest && !binding_follows_rows(each, largest))
             span_fail(job, each->request.where,
                       "the rows cannot be sharded: '%s' is gathered from all the rows of %s\nGive "

@@ -1,23 +1,23 @@
 /* Which file, and which of its columns, each declaration reads. */
 #include "runtime/data/binding.h"
 
-#include "runtime/data/frame.h"
+#include "runtime/data/data_frame.h"
 
 #include <string.h>
 
-static bool may_be_in_table(const binding *binding) {
+static bool may_be_in_table(const data_binding *binding) {
     const data_request *request = &binding->request;
     return request->kind != DATA_DECLARED || request->header_count > 0 ||
            (request->rank <= 1 && !strchr(request->name, '.'));
 }
 
-static bool may_be_in_json(const binding *binding) {
+static bool may_be_in_json(const data_binding *binding) {
     data_kind kind = binding->request.kind;
     return !binding->request.by && kind != DATA_FACTOR && kind != DATA_DATE;
 }
 
-static binding *find_key(const binder *binder, const binding *joined) {
-    for (binding *other = binder->bindings; other < binder->bindings + binder->count; other++)
+static data_binding *find_key(const binder *binder, const data_binding *joined) {
+    for (data_binding *other = binder->bindings; other < binder->bindings + binder->count; other++)
         if (other != joined && other->request.kind == DATA_FACTOR &&
             (strcmp(other->request.name, joined->request.by) == 0 ||
              strcmp(binding_set_name(other), joined->request.by) == 0))
@@ -28,8 +28,8 @@ static binding *find_key(const binder *binder, const binding *joined) {
 
 /* A table may head a join's key as the factor's own column does, or with its name or its set's.
  * Returns NULL if it does none of these. */
-static const char *key_header(const binding *joined, const table *table) {
-    const binding *key = joined->key;
+static const char *key_header(const data_binding *joined, const data_table *table) {
+    const data_binding *key = joined->key;
     bool names_factor = strcmp(key->request.name, joined->request.by) == 0;
     const char *choices[] = {names_factor ? binding_headers(key).labels[0] : joined->request.by,
                              joined->request.by, binding_set_name(key)};
@@ -41,7 +41,8 @@ static const char *key_header(const binding *joined, const table *table) {
 
 static void find_headers(binder *binder) {
     label_dictionary wanted = {0};
-    for (const binding *each = binder->bindings; each < binder->bindings + binder->count; each++) {
+    for (const data_binding *each = binder->bindings; each < binder->bindings + binder->count;
+         each++) {
         label_set headers = binding_headers(each);
         for (size_t i = 0; may_be_in_table(each) && i < headers.count; i++)
             labels_add(binder->job, &wanted, headers.labels[i]);
@@ -59,7 +60,7 @@ static void find_headers(binder *binder) {
 }
 
 /* How well the table has all that the binding needs of it. */
-static header_match table_match(const binding *binding, const table *table) {
+static header_match table_match(const data_binding *binding, const data_table *table) {
     if (!may_be_in_table(binding) || (binding->key && !key_header(binding, table)))
         return MATCH_NONE;
     label_set headers = binding_headers(binding);
@@ -71,7 +72,7 @@ static header_match table_match(const binding *binding, const table *table) {
     return worst;
 }
 
-static bool is_key(const binder *binder, const binding *factor) {
+static bool is_key(const binder *binder, const data_binding *factor) {
     for (size_t i = 0; i < binder->count; i++)
         if (binder->bindings[i].key == factor)
             return true;
@@ -80,9 +81,11 @@ static bool is_key(const binder *binder, const binding *factor) {
 
 /* A key is in several tables. Its levels come from the table of rows, which is the one with the
  * plain columns or, failing that, the one that is not looked up in. */
-static int rank_as_table_of_rows(const binder *binder, const binding *key, const table *table) {
+static int rank_as_table_of_rows(const binder *binder, const data_binding *key,
+                                 const data_table *table) {
     bool has_plain_column = false, is_looked_up = false;
-    for (const binding *each = binder->bindings; each < binder->bindings + binder->count; each++) {
+    for (const data_binding *each = binder->bindings; each < binder->bindings + binder->count;
+         each++) {
         if (each == key || !table_match(each, table))
             continue;
         is_looked_up |= each->key == key;
@@ -91,7 +94,7 @@ static int rank_as_table_of_rows(const binder *binder, const binding *key, const
     return 1 + 2 * has_plain_column + !is_looked_up;
 }
 
-static _Noreturn void fail_as_repeated(const binder *binder, const binding *binding,
+static _Noreturn void fail_as_repeated(const binder *binder, const data_binding *binding,
                                        const char *first, const char *second) {
     span_fail(binder->job, binding->request.where,
               "'%s' is in both %s and %s\nRename it in one of them, or leave one file out.",
@@ -99,11 +102,11 @@ static _Noreturn void fail_as_repeated(const binder *binder, const binding *bind
 }
 
 /* Returns the best match, having set the table. */
-static header_match choose_table(const binder *binder, binding *binding) {
+static header_match choose_table(const binder *binder, data_binding *binding) {
     bool as_key = is_key(binder, binding);
     int best = 0;
-    const table *rival = NULL;
-    for (table *each = binder->tables; each < binder->tables + binder->table_count; each++) {
+    const data_table *rival = NULL;
+    for (data_table *each = binder->tables; each < binder->tables + binder->table_count; each++) {
         int rank = (int)table_match(binding, each);
         if (rank && as_key)
             rank = rank_as_table_of_rows(binder, binding, each);
@@ -120,9 +123,9 @@ static header_match choose_table(const binder *binder, binding *binding) {
 
 /* An array in memory may be both a member of a document and a column. It is read as a column where
  * a JSON file would not do. */
-static void choose_between_twins(const binder *binder, binding *binding) {
+static void choose_between_duplicates(const binder *binder, data_binding *binding) {
     const data_request *request = &binding->request;
-    const frame *columns = binding->table ? binding->table->input->frame : NULL;
+    const data_frame *columns = binding->table ? binding->table->input->frame : NULL;
     if (!binding->document || !columns || !columns->whole ||
         columns->whole != binding->document->frame)
         return;
@@ -133,7 +136,7 @@ static void choose_between_twins(const binder *binder, binding *binding) {
         binding->table = NULL;
 }
 
-static void choose_source(const binder *binder, binding *binding) {
+static void choose_source(const binder *binder, data_binding *binding) {
     const data_files *files = binder->files;
     const char *name = binding->request.name;
     for (size_t i = 0; may_be_in_json(binding) && i < files->assignments.count; i++)
@@ -151,7 +154,7 @@ static void choose_source(const binder *binder, binding *binding) {
     }
     header_match match = choose_table(binder, binding);
     if (match == MATCH_EXACT)
-        choose_between_twins(binder, binding);
+        choose_between_duplicates(binder, binding);
     if (binding->document && binding->table && match == MATCH_EXACT)
         fail_as_repeated(binder, binding, binding->document->name, binding->table->input->name);
     if (binding->document)
@@ -159,12 +162,13 @@ static void choose_source(const binder *binder, binding *binding) {
 }
 
 /* A length wins over a column that is only like its name, as the column n is like N. */
-static void infer_length(const binder *binder, binding *length) {
+static void infer_length(const binder *binder, data_binding *length) {
     const data_request *request = &length->request;
     if (request->rank > 0 || !request->is_integer || length->document ||
         (length->table && table_match(length, length->table) == MATCH_EXACT))
         return;
-    for (const binding *each = binder->bindings; each < binder->bindings + binder->count; each++) {
+    for (const data_binding *each = binder->bindings; each < binder->bindings + binder->count;
+         each++) {
         const char *name = each->request.length_name;
         if (each->table && name && strcmp(name, request->name) == 0) {
             length->measured = each;
@@ -175,15 +179,16 @@ static void infer_length(const binder *binder, binding *length) {
 }
 
 /* Finds the next field from the one given that matches as well as any does. */
-static bool next_field(const table *table, const char *wanted, header_match best, size_t *field) {
+static bool next_field(const data_table *table, const char *wanted, header_match best,
+                       size_t *field) {
     while (*field < table->header.count &&
            header_compare(table->header.names[*field], wanted) != best)
         ++*field;
     return *field < table->header.count;
 }
 
-static size_t only_field(const binder *binder, const binding *binding, const char *wanted) {
-    const table *table = binding->table;
+static size_t only_field(const binder *binder, const data_binding *binding, const char *wanted) {
+    const data_table *table = binding->table;
     header_match best = header_best_match(&table->header, wanted);
     size_t first = 0;
     next_field(table, wanted, best, &first);
@@ -208,8 +213,9 @@ static column_type type_of(const data_request *request) {
     return request->is_integer ? COLUMN_INTEGER : COLUMN_REAL;
 }
 
-static bool lists_na(const binder *binder, const binding *factor) {
-    for (const binding *each = binder->bindings; each < binder->bindings + binder->count; each++) {
+static bool lists_na(const binder *binder, const data_binding *factor) {
+    for (const data_binding *each = binder->bindings; each < binder->bindings + binder->count;
+         each++) {
         label_set listed = each->request.listed_levels;
         for (size_t i = 0; i < listed.count; i++)
             if (strcmp(listed.labels[i], "NA") == 0 &&
@@ -219,9 +225,9 @@ static bool lists_na(const binder *binder, const binding *factor) {
     return false;
 }
 
-static void add_columns(const binder *binder, binding *binding) {
+static void add_columns(const binder *binder, data_binding *binding) {
     job *job = binder->job;
-    table *table = binding->table;
+    data_table *table = binding->table;
     label_set headers = binding_headers(binding);
     bool *is_taken = JOB_ARRAY(job, bool, table->header.count);
     for (size_t i = 0; i < headers.count; i++) {
@@ -232,7 +238,7 @@ static void add_columns(const binder *binder, binding *binding) {
         for (; next_field(table, wanted, best, &field); field++) {
             if (!is_taken[field])
                 LIST_PUSH(job, binding->columns,
-                          table_add_column(job, table, field, type_of(&binding->request)));
+                          data_table_add_column(job, table, field, type_of(&binding->request)));
             is_taken[field] = true;
         }
     }
@@ -240,28 +246,29 @@ static void add_columns(const binder *binder, binding *binding) {
         binding->columns.items[0]->na_is_label = lists_na(binder, binding);
     if (binding->key) {
         size_t field = only_field(binder, binding, key_header(binding, table));
-        binding->key_column = table_add_column(job, table, field, COLUMN_LABEL);
+        binding->key_column = data_table_add_column(job, table, field, COLUMN_LABEL);
         binding->key_column->na_is_label = lists_na(binder, binding->key);
     }
 }
 
 void binder_find_sources(binder *binder) {
-    binding *first = binder->bindings, *end = first + binder->count;
-    for (binding *each = first; each < end; each++)
+    data_binding *first = binder->bindings, *end = first + binder->count;
+    for (data_binding *each = first; each < end; each++)
         if (each->request.by)
             each->key = find_key(binder, each);
     find_headers(binder);
-    for (binding *each = first; each < end; each++)
+    for (data_binding *each = first; each < end; each++)
         choose_source(binder, each);
-    for (binding *each = first; each < end; each++) {
+    for (data_binding *each = first; each < end; each++) {
         infer_length(binder, each);
         if (each->table)
             add_columns(binder, each);
     }
 }
 
-bool binder_has_rows(const binder *binder, const table *table) {
-    for (const binding *each = binder->bindings; each < binder->bindings + binder->count; each++)
+bool binder_has_rows(const binder *binder, const data_table *table) {
+    for (const data_binding *each = binder->bindings; each < binder->bindings + binder->count;
+         each++)
         if (binding_follows_rows(each, table))
             return true;
     return false;

@@ -46,7 +46,7 @@ static bool is_note(cell alone, bool follows_gap) {
            (follows_gap && strchr(alone.text, ' ') != strrchr(alone.text, ' '));
 }
 
-totals_watch totals_watch_new(job *job, const table *table) {
+totals_watch totals_watch_new(job *job, const data_table *table) {
     return (totals_watch){.tallies = JOB_ARRAY(job, totals_tally, table->columns.count)};
 }
 
@@ -54,7 +54,8 @@ static totals_sign sign_of(job *job, const totals_watch *watch, const record *re
     return (totals_sign){job_string(job, first.text, first.length), watch->count, record->row};
 }
 
-void totals_watch_row(job *job, totals_watch *watch, const table *table, const record *record) {
+void totals_watch_row(job *job, totals_watch *watch, const data_table *table,
+                      const record *record) {
     const cell *first = record->cells;
     if (record->filled == 0)
         return;
@@ -76,9 +77,9 @@ void totals_watch_row(job *job, totals_watch *watch, const table *table, const r
     }
 }
 
-void totals_watch_entry(totals_watch *watch, const table *table, size_t entry, size_t row) {
+void totals_watch_entry(totals_watch *watch, const data_table *table, size_t entry, size_t row) {
     for (size_t i = 0; i < table->columns.count; i++) {
-        const column *column = table->columns.items[i];
+        const data_column *column = table->columns.items[i];
         cell_value value = column->values[entry];
         double number = column->type == COLUMN_INTEGER ? (double)value.integer : value.real;
         if (column->type > COLUMN_INTEGER || value.integer == CELL_BLANK || number == 0)
@@ -101,7 +102,7 @@ static bool ends_with_its_sum(const totals_tally *tally, size_t count) {
            fabs(tally->latest - tally->sum) < SUM_TOLERANCE * fabs(tally->latest);
 }
 
-static void warn_of_subtotal(job *job, const table *table, totals_sign sign, size_t kept) {
+static void warn_of_subtotal(job *job, const data_table *table, totals_sign sign, size_t kept) {
     if (sign.text && sign.index < kept)
         job_warn(job,
                  "%s: row %zu: warning: %s looks like a subtotal, but is read as data\nDelete such "
@@ -109,7 +110,7 @@ static void warn_of_subtotal(job *job, const table *table, totals_sign sign, siz
                  table->input->name, sign.row, cell_quoted(job, sign.text));
 }
 
-size_t totals_first_footer(job *job, const table *table, const totals_watch *watch,
+size_t totals_first_footer(job *job, const data_table *table, const totals_watch *watch,
                            totals_meaning meaning) {
     if (meaning == TOTALS_KEEP)
         return 0;

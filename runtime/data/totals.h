@@ -1,7 +1,7 @@
 /* Noticing totals and notes under the data, which would pass for observations. */
 #pragma once
 
-#include "runtime/data/table.h"
+#include "runtime/data/data_table.h"
 
 typedef struct {
     const char *text;  /* The first cell of the row, or NULL if there is no such row. */
@@ -22,12 +22,12 @@ typedef struct {
     size_t count, latest_row;
 } totals_watch;
 
-totals_watch totals_watch_new(job *job, const table *table);
+totals_watch totals_watch_new(job *job, const data_table *table);
 /* For each row in turn: first its text, if it has any, and then the entry that holds its values. */
-void totals_watch_row(job *job, totals_watch *watch, const table *table, const record *record);
-void totals_watch_entry(totals_watch *watch, const table *table, size_t entry, size_t row);
+void totals_watch_row(job *job, totals_watch *watch, const data_table *table, const record *record);
+void totals_watch_entry(totals_watch *watch, const data_table *table, size_t entry, size_t row);
 
 /* The file's first row that is not data, or zero. Fails if that depends on a meaning that was not
  * stated. */
-size_t totals_first_footer(job *job, const table *table, const totals_watch *watch,
+size_t totals_first_footer(job *job, const data_table *table, const totals_watch *watch,
                            totals_meaning meaning);

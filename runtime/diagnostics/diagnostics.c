@@ -2,7 +2,7 @@
 
 #include "base/parallel.h"
 #include "base/scratch.h"
-#include "runtime/diagnostics/column.h"
+#include "runtime/diagnostics/column_summary.h"
 
 #include <gsl/gsl_cdf.h>
 #include <math.h>
@@ -32,7 +32,7 @@ typedef struct {
     size_t block;
     column_workspace **workspaces;
     double **gathered;
-} summarising;
+} summary_task;
 
 diagnostics *diagnostics_new(job *job, const draws *draws, double interval, size_t threads) {
     diagnostics *made = JOB_NEW(job, diagnostics);
@@ -54,7 +54,7 @@ double diagnostics_least_ess(const column_summary *summary) {
 }
 
 static void summarise_block(void *context, size_t index, size_t worker) {
-    const summarising *task = context;
+    const summary_task *task = context;
     const draws *draws = task->diagnostics->draws;
     size_t first = index * task->block, width = MIN(task->block, draws->column_count - first);
     size_t count = draws->chain_count * draws->length;
@@ -68,7 +68,7 @@ static void summarise_block(void *context, size_t index, size_t worker) {
 }
 
 static void summarise_in_scratch(job *scratch, void *context) {
-    summarising *task = context;
+    summary_task *task = context;
     const draws *draws = task->diagnostics->draws;
     size_t threads = task->diagnostics->threads;
     size_t widest = draws_block_width(draws);
@@ -92,7 +92,7 @@ static void summarise_columns(diagnostics *diagnostics) {
     const draws *draws = diagnostics->draws;
     if (draws->length == 0 || draws->length > UINT32_MAX / draws->chain_count)
         job_fail(draws->job, "error: a summary needs between 1 and %u draws in all", UINT32_MAX);
-    scratch_run(draws->job, summarise_in_scratch, &(summarising){.diagnostics = diagnostics});
+    scratch_run(draws->job, summarise_in_scratch, &(summary_task){.diagnostics = diagnostics});
     if (diagnostics->stop && *diagnostics->stop)
         job_fail(draws->job, "interrupted");
 }

@@ -1,8 +1,8 @@
 #include "runtime/diagnostics/psis.h"
 
 #include "base/vector.h"
-#include "runtime/diagnostics/order.h"
 #include "runtime/diagnostics/pareto.h"
+#include "runtime/diagnostics/ranking.h"
 
 #include <float.h>
 #include <math.h>
@@ -31,7 +31,7 @@ typedef struct {
     const order_entry *order;
     double cutoff, k;
     bool is_smoothed;
-} tail;
+} weight_tail;
 
 psis *psis_new(job *job, size_t count, double efficiency) {
     double draws = (double)count;
@@ -100,7 +100,7 @@ static size_t sort_from(psis *work, double threshold, size_t step) {
 }
 
 /* A sample suggests where the tail starts, so that usually little more than the tail is sorted. */
-static tail find_tail(psis *work) {
+static weight_tail find_tail(psis *work) {
     double least = log(DBL_MIN), expected = (double)work->tail_length / SAMPLE_STEP;
     size_t rank = (size_t)(expected + 2 * sqrt(expected)) + 1, found = 0;
     size_t sampled = sort_from(work, least, SAMPLE_STEP);
@@ -112,7 +112,7 @@ static tail find_tail(psis *work) {
     double cutoff = first ? work->candidates[work->order[first - 1].index] : least;
     while (first < found && work->candidates[work->order[first].index] == cutoff)
         first++;
-    tail found_tail = {found - first, work->order + first, exp(cutoff), INFINITY, false};
+    weight_tail found_tail = {found - first, work->order + first, exp(cutoff), INFINITY, false};
     for (size_t i = 0; i < found_tail.count; i++)
         work->excesses[i] =
             work->weights[work->places[found_tail.order[i].index]] - found_tail.cutoff;
@@ -121,8 +121,8 @@ static tail find_tail(psis *work) {
 }
 
 /* Leaves in the workspace the fitted distribution's quantiles, none above the greatest weight. */
-static tail smooth_tail(psis *work) {
-    tail made = find_tail(work);
+static weight_tail smooth_tail(psis *work) {
+    weight_tail made = find_tail(work);
     size_t count = made.count;
     /* Ties at the cutoff, as among the few values of a discrete model, leave nothing extreme. */
     bool is_level = made.cutoff > 1 - 16 * DBL_EPSILON;
@@ -151,7 +151,7 @@ static tail smooth_tail(psis *work) {
 }
 
 /* Puts the smoothed weights in place, and returns the sum of each over its raw weight. */
-static double replace_tail(psis *work, tail tail) {
+static double replace_tail(psis *work, weight_tail tail) {
     size_t count = tail.is_smoothed ? tail.count : 0;
     double gains = (double)(work->count - count);
     for (size_t i = 0; i < count; i++) {
@@ -176,7 +176,7 @@ VECTORISED static double sum_of(const double *values, size_t count, bool takes_r
 psis_weights psis_smooth(psis *work, const double *log_ratios) {
     double span;
     load(work, log_ratios, 1, &span);
-    tail tail = smooth_tail(work);
+    weight_tail tail = smooth_tail(work);
     replace_tail(work, tail);
     double total = sum_of(work->weights, work->count, false);
     for (size_t i = 0; i < work->count; i++)
@@ -189,7 +189,7 @@ psis_row psis_leave_out(psis *work, const double *log_likelihoods) {
     size_t count = work->count;
     double span, least = -load(work, log_likelihoods, -1, &span);
     double within = least + log(sum_of(work->weights, count, true) / (double)count);
-    tail tail = smooth_tail(work);
+    weight_tail tail = smooth_tail(work);
     double gains = replace_tail(work, tail);
     double left_out = least + log(gains) - log(sum_of(work->weights, count, false));
     if (span > SAFE_SPAN) {

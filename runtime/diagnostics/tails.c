@@ -57,7 +57,7 @@ static double fitted_fourth(pareto tail, double cutoff, double reach) {
     return sum;
 }
 
-double tails_widening(const double *sorted, size_t count, moments sample, double *scratch) {
+double tails_widening(const double *sorted, size_t count, central_moments sample, double *scratch) {
     double square = sample.second * sample.second;
     if (count < LEAST_DRAWS || !(sample.fourth > LIGHT_KURTOSIS * square))
         return 1;

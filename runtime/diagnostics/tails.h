@@ -6,8 +6,8 @@
 /* The second and the fourth are about the mean. */
 typedef struct {
     double mean, second, fourth;
-} moments;
+} central_moments;
 
 /* The factor by which the usual estimate of that error is too small: exactly 1 for a light tail,
  * and at most 3. The scratch has room for as many values as there are draws. */
-double tails_widening(const double *sorted, size_t count, moments sample, double *scratch);
+double tails_widening(const double *sorted, size_t count, central_moments sample, double *scratch);

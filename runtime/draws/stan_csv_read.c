@@ -20,10 +20,10 @@ enum { SHOWN_BYTES = 40, PIECE_BYTES = 1 << 20, BATCH_VALUES = 1 << 19, TASK_VAL
 
 typedef struct {
     const char *begin, *end;
-} piece;
+} text_range;
 
 typedef struct {
-    piece text;
+    text_range text;
     size_t line;
 } pending_row;
 
@@ -40,7 +40,7 @@ typedef struct {
     LIST(pending_row) pending;
     double *batch; /* Their values. */
     atomic_bool has_fault;
-} reader;
+} stan_csv_reader;
 
 typedef struct {
     const char *path;
@@ -50,7 +50,7 @@ typedef struct {
     size_t row_count, skipped;
 } chain_file;
 
-static piece trim(piece text, const char *padding) {
+static text_range trim(text_range text, const char *padding) {
     while (text.begin < text.end && *text.begin && strchr(padding, *text.begin))
         text.begin++;
     while (text.begin < text.end && text.end[-1] && strchr(padding, text.end[-1]))
@@ -59,14 +59,14 @@ static piece trim(piece text, const char *padding) {
 }
 
 /* Takes the next field off a line. After the last one, the line begins past its end. */
-static piece take_field(piece *line) {
+static text_range take_field(text_range *line) {
     const char *comma = memchr(line->begin, ',', (size_t)(line->end - line->begin));
-    piece field = {line->begin, comma ? comma : line->end};
+    text_range field = {line->begin, comma ? comma : line->end};
     line->begin = field.end + 1;
     return trim(field, " \t\"");
 }
 
-static size_t count_fields(piece line) {
+static size_t count_fields(text_range line) {
     size_t count = 1;
     for (const char *c = line.begin; c < line.end; c++)
         count += *c == ',';
@@ -74,7 +74,7 @@ static size_t count_fields(piece line) {
 }
 
 /* The text after "key = ", or NULL if the comment sets something else. */
-static const char *setting(piece comment, const char *key) {
+static const char *setting(text_range comment, const char *key) {
     size_t length = strlen(key);
     if (strncmp(comment.begin, key, length) != 0)
         return NULL;
@@ -82,13 +82,13 @@ static const char *setting(piece comment, const char *key) {
     return *equals == '=' ? equals + 1 + strspn(equals + 1, " ") : NULL;
 }
 
-static void read_count(piece comment, const char *key, long *count) {
+static void read_count(text_range comment, const char *key, long *count) {
     const char *value = setting(comment, key);
     if (value)
         *count = MAX(strtol(value, NULL, 10), 0);
 }
 
-static void read_comment(reader *reader, chain_file *file, piece comment) {
+static void read_comment(stan_csv_reader *reader, chain_file *file, text_range comment) {
     if (file->metric_follows && comment.begin < comment.end)
         reader->draws->dimension = count_fields(comment);
     file->metric_follows = memmem(comment.begin, (size_t)(comment.end - comment.begin),
@@ -164,7 +164,7 @@ static size_t field_for(draws *draws, const char *name) {
     return add_column(draws, name);
 }
 
-static void read_first_header(reader *reader, const chain_file *file, piece line) {
+static void read_first_header(stan_csv_reader *reader, const chain_file *file, text_range line) {
     job *job = reader->job;
     size_t count = count_fields(line);
     reader->draws->columns = JOB_ARRAY(job, draws_column, count);
@@ -172,7 +172,7 @@ static void read_first_header(reader *reader, const chain_file *file, piece line
     reader->fields = JOB_ARRAY(job, size_t, count);
     bool has_lp = false;
     for (size_t k = 0; k < count; k++) {
-        piece name = take_field(&line);
+        text_range name = take_field(&line);
         LIST_PUSH(job, reader->names, job_string(job, name.begin, (size_t)(name.end - name.begin)));
         reader->fields[k] = field_for(reader->draws, reader->names.items[k]);
         has_lp |= reader->fields[k] == STAT_LP;
@@ -197,10 +197,10 @@ static void read_first_header(reader *reader, const chain_file *file, piece line
     }
 }
 
-static void check_header(const reader *reader, const chain_file *file, piece line) {
+static void check_header(const stan_csv_reader *reader, const chain_file *file, text_range line) {
     bool is_same = count_fields(line) == reader->names.count;
     for (size_t k = 0; is_same && k < reader->names.count; k++) {
-        piece name = take_field(&line);
+        text_range name = take_field(&line);
         size_t length = (size_t)(name.end - name.begin);
         is_same = strlen(reader->names.items[k]) == length &&
                   memcmp(reader->names.items[k], name.begin, length) == 0;
@@ -213,7 +213,8 @@ static void check_header(const reader *reader, const chain_file *file, piece lin
 }
 
 /* Returns the first field that is not a number, or the count of the fields. */
-static size_t parse_row(const reader *reader, piece line, double *row, piece *field) {
+static size_t parse_row(const stan_csv_reader *reader, text_range line, double *row,
+                        text_range *field) {
     for (size_t stat = 0; stat < STAT_COUNT; stat++)
         row[stat] = NAN;
     size_t k = 0;
@@ -234,13 +235,13 @@ static size_t parse_row(const reader *reader, piece line, double *row, piece *fi
     return k + (line.begin <= line.end);
 }
 
-static void check_row(const reader *reader, const chain_file *file, pending_row row) {
+static void check_row(const stan_csv_reader *reader, const chain_file *file, pending_row row) {
     job *job = reader->job;
     size_t count = count_fields(row.text);
     if (count != reader->names.count)
         job_fail(job, "%s:%zu: error: the row has %s, but the header names %zu columns", file->path,
                  row.line, printable_amount(job, count, "value"), reader->names.count);
-    piece field = row.text;
+    text_range field = row.text;
     size_t k = parse_row(reader, row.text, reader->batch, &field);
     if (k < count)
         job_fail(job, "%s:%zu: error: '%.*s' in column '%s' is not a number", file->path, row.line,
@@ -248,19 +249,19 @@ static void check_row(const reader *reader, const chain_file *file, pending_row 
                  reader->names.items[k]);
 }
 
-static size_t rows_of_task(const reader *reader) {
+static size_t rows_of_task(const stan_csv_reader *reader) {
     return TASK_VALUES / draws_width(reader->draws) + 1;
 }
 
-static size_t rows_of_batch(const reader *reader) {
+static size_t rows_of_batch(const stan_csv_reader *reader) {
     return MAX(BATCH_VALUES / draws_width(reader->draws), 1);
 }
 
 static void parse_rows(void *context, size_t index, size_t worker) {
     (void)worker;
-    reader *reader = context;
+    stan_csv_reader *reader = context;
     size_t count = rows_of_task(reader), width = draws_width(reader->draws);
-    piece field;
+    text_range field;
     for (size_t i = index * count; i < MIN((index + 1) * count, reader->pending.count); i++)
         if (parse_row(reader, reader->pending.items[i].text, reader->batch + i * width, &field) !=
             reader->names.count)
@@ -268,7 +269,7 @@ static void parse_rows(void *context, size_t index, size_t worker) {
 }
 
 /* The first file sets the length. The rows of another beyond it are only counted. */
-static void read_pending(reader *reader, chain_file *file) {
+static void read_pending(stan_csv_reader *reader, chain_file *file) {
     draws *draws = reader->draws;
     size_t count = reader->pending.count, width = draws_width(draws);
     if (count == 0)
@@ -288,8 +289,8 @@ static void read_pending(reader *reader, chain_file *file) {
     draws_check(draws);
 }
 
-static void read_line(reader *reader, chain_file *file, piece line) {
-    piece content = trim(line, " \t,\"");
+static void read_line(stan_csv_reader *reader, chain_file *file, text_range line) {
+    text_range content = trim(line, " \t,\"");
     if (content.begin == content.end)
         return;
     /* A row may start with a spreadsheet's error value, such as #NUM!. */
@@ -314,10 +315,10 @@ static void read_line(reader *reader, chain_file *file, piece line) {
 
 /* Returns where the first unfinished line begins. A return at the very end may be half of a pair.
  */
-static const char *read_lines(reader *reader, chain_file *file, const char *next, const char *end,
-                              bool is_last) {
+static const char *read_lines(stan_csv_reader *reader, chain_file *file, const char *next,
+                              const char *end, bool is_last) {
     while (next < end) {
-        piece line = {next, next + strcspn(next, "\r\n")};
+        text_range line = {next, next + strcspn(next, "\r\n")};
         if (line.end < end && !*line.end)
             job_fail(reader->job, "%s: error: this is not a Stan CSV file: it is not UTF-8 text",
                      file->path);
@@ -332,7 +333,7 @@ static const char *read_lines(reader *reader, chain_file *file, const char *next
     return next;
 }
 
-static void read_pieces(reader *reader, chain_file *file) {
+static void read_pieces(stan_csv_reader *reader, chain_file *file) {
     const char *mark = "\xEF\xBB\xBF";
     FILE *stream = files_own(reader->job, fopen(file->path, "rbe"), file->path);
     for (size_t held = 0; !ferror(stream);) {
@@ -358,7 +359,7 @@ static void read_pieces(reader *reader, chain_file *file) {
     files_fail_to_read(reader->job, file->path);
 }
 
-static chain_file read_chain(reader *reader, const char *path, size_t chain) {
+static chain_file read_chain(stan_csv_reader *reader, const char *path, size_t chain) {
     job *job = reader->job;
     chain_file file = {.path = path, .chain = chain};
     read_pieces(reader, &file);
@@ -375,8 +376,9 @@ static chain_file read_chain(reader *reader, const char *path, size_t chain) {
 draws *stan_csv_read(job *job, const char *const *paths, size_t count, size_t threads) {
     draws *read = JOB_NEW(job, draws);
     *read = (draws){.job = job, .chain_count = count, .chains = JOB_ARRAY(job, draws_chain, count)};
-    reader *reading = JOB_NEW(job, reader);
-    *reading = (reader){.job = job, .draws = read, .first_path = paths[0], .threads = threads};
+    stan_csv_reader *reading = JOB_NEW(job, stan_csv_reader);
+    *reading =
+        (stan_csv_reader){.job = job, .draws = read, .first_path = paths[0], .threads = threads};
     for (size_t c = 0; c < count; c++) {
         chain_file file = read_chain(reading, paths[c], c);
         if (file.row_count != read->length)

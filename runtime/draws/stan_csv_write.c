@@ -17,7 +17,7 @@ typedef struct {
     size_t field_count;
     double *rows; /* One for each worker. */
     int *errors;
-} writing;
+} stan_csv_task;
 
 /* Counts are written in full, since readers take 1e+05 for a real. */
 static char *write_value(char *out, double value) {
@@ -36,7 +36,7 @@ static void write_bytes(void *file, const char *bytes, size_t length) {
     (void)fwrite(bytes, 1, length, file);
 }
 
-static void write_rows(csv_writer *w, const writing *task, const draws *draws, size_t chain,
+static void write_rows(csv_writer *w, const stan_csv_task *task, const draws *draws, size_t chain,
                        double *row) {
     const size_t *fields = task->fields, *end = fields + task->field_count;
     for (size_t i = 0; i < draws->length && !ferror(w->out.context) && !*task->header->stop; i++) {
@@ -57,7 +57,7 @@ size_t stan_csv_warmup(const draws *draws, const stan_csv_header *header) {
                           : draws->chains[0].warmup_iterations;
 }
 
-static void write_header(csv_writer *w, const writing *task, size_t chain) {
+static void write_header(csv_writer *w, const stan_csv_task *task, size_t chain) {
     const draws *draws = task->draws;
     const stan_csv_header *header = task->header;
     size_t thin = (size_t)header->thin;
@@ -93,7 +93,7 @@ static void write_seconds(FILE *file, const char *before, double seconds, const 
 }
 
 static void write_chain(void *context, size_t index, size_t worker) {
-    const writing *task = context;
+    const stan_csv_task *task = context;
     double *row = task->rows + worker * draws_width(task->draws);
     const draws_chain *chain = &task->draws->chains[index];
     FILE *file = files_create(task->paths[index]);
@@ -117,7 +117,7 @@ static void write_chain(void *context, size_t index, size_t worker) {
 
 int stan_csv_write(job *job, const draws *draws, const stan_csv_header *header,
                    const char *const *paths, size_t threads) {
-    writing task = {draws, header, paths, .errors = JOB_ARRAY(job, int, draws->chain_count)};
+    stan_csv_task task = {draws, header, paths, .errors = JOB_ARRAY(job, int, draws->chain_count)};
     task.fields = draws_saved_fields(job, draws, &task.field_count);
     task.rows = JOB_ARRAY(job, double, MIN(threads, draws->chain_count) * draws_width(draws));
     parallel_run(draws->chain_count, threads, write_chain, &task);

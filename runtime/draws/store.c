@@ -30,7 +30,7 @@ typedef struct {
     double *rows;
     size_t first_held, written;
     uint64_t checksum; /* Of the rows written. */
-} shelf;
+} chain_store;
 
 /* A caller that gathers one field after another is served from a block of them. */
 typedef struct {
@@ -40,7 +40,7 @@ typedef struct {
 } lookahead;
 
 struct draws_store {
-    shelf *shelves;
+    chain_store *shelves;
     size_t capacity; /* The rows that a shelf can hold. */
     int file;
     const char *place; /* For messages. */
@@ -64,7 +64,7 @@ static struct draws_store *store_of(draws *draws) {
     if (draws->store)
         return draws->store;
     struct draws_store *store = JOB_NEW(draws->job, struct draws_store);
-    *store = (struct draws_store){.shelves = JOB_ARRAY(draws->job, shelf, draws->chain_count),
+    *store = (struct draws_store){.shelves = JOB_ARRAY(draws->job, chain_store, draws->chain_count),
                                   .file = -1,
                                   .place = temporary_folder(draws->job),
                                   .ahead.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -157,12 +157,12 @@ void draws_resize(draws *draws, size_t length) {
     struct draws_store *store = store_of(draws);
     size_t most = most_held_rows(draws);
     size_t capacity = length <= most ? MAX(length, 1) : MIN(block_rows(draws), most);
-    for (shelf *s = store->shelves; s < store->shelves + draws->chain_count; s++) {
+    for (chain_store *s = store->shelves; s < store->shelves + draws->chain_count; s++) {
         if (capacity > store->capacity)
             s->rows = job_block_resize(draws->job, s->rows, capacity,
                                        draws_width(draws) * sizeof(double));
         if (length == 0)
-            *s = (shelf){.rows = s->rows};
+            *s = (chain_store){.rows = s->rows};
     }
     store->capacity = MAX(store->capacity, capacity);
     if (length > store->capacity && store->file < 0)
@@ -205,22 +205,23 @@ static void read_values(struct draws_store *store, double *values, size_t count,
         values[i] = NAN;
 }
 
-static void add_to_checksum(const draws *draws, shelf *shelf, const double *rows, size_t count) {
+static void add_to_checksum(const draws *draws, chain_store *stored, const double *rows,
+                            size_t count) {
     size_t width = draws_width(draws);
     for (const double *row = rows; row < rows + count * width; row += width)
-        shelf->checksum = XXH3_64bits_withSeed(row, width * sizeof *row, shelf->checksum);
-    shelf->written += count;
+        stored->checksum = XXH3_64bits_withSeed(row, width * sizeof *row, stored->checksum);
+    stored->written += count;
 }
 
 void store_flush(draws *draws, size_t chain, size_t count) {
-    shelf *shelf = &draws->store->shelves[chain];
+    chain_store *stored = &draws->store->shelves[chain];
     size_t width = draws_width(draws), block = block_rows(draws);
-    while (shelf->written < count) {
-        size_t rows = MIN(count - shelf->written, block - shelf->written % block);
-        const double *values = shelf->rows + (shelf->written - shelf->first_held) * width;
+    while (stored->written < count) {
+        size_t rows = MIN(count - stored->written, block - stored->written % block);
+        const double *values = stored->rows + (stored->written - stored->first_held) * width;
         write_values(draws->store, values, rows * width,
-                     offset_of(draws, chain, shelf->written, 0));
-        add_to_checksum(draws, shelf, values, rows);
+                     offset_of(draws, chain, stored->written, 0));
+        add_to_checksum(draws, stored, values, rows);
     }
 }
 
@@ -230,12 +231,12 @@ void store_sync(draws *draws) {
 }
 
 double *draws_place_row(draws *draws, size_t chain, size_t index) {
-    shelf *shelf = &draws->store->shelves[chain];
-    if (index == shelf->first_held + draws->store->capacity) {
+    chain_store *stored = &draws->store->shelves[chain];
+    if (index == stored->first_held + draws->store->capacity) {
         store_flush(draws, chain, index);
-        shelf->first_held = index;
+        stored->first_held = index;
     }
-    return shelf->rows + (index - shelf->first_held) * draws_width(draws);
+    return stored->rows + (index - stored->first_held) * draws_width(draws);
 }
 
 /* Where a part of the rows goes: each value at values[row * row_step + field * field_step]. */
@@ -269,13 +270,13 @@ static void read_from_file(const draws *draws, size_t chain, size_t index, size_
 }
 
 static void read_part(const draws *draws, size_t chain, size_t index, size_t end, target *to) {
-    const shelf *shelf = &draws->store->shelves[chain];
-    size_t width = draws_width(draws), held = MAX(index, shelf->first_held);
+    const chain_store *stored = &draws->store->shelves[chain];
+    size_t width = draws_width(draws), held = MAX(index, stored->first_held);
     if (index < held)
         read_from_file(draws, chain, index, MIN(held, end), to);
     if (held < end)
-        scatter(to, shelf->rows + (held - shelf->first_held) * width + to->first_field, end - held,
-                width);
+        scatter(to, stored->rows + (held - stored->first_held) * width + to->first_field,
+                end - held, width);
 }
 
 void draws_read(const draws *draws, size_t chain, draws_range rows, draws_range fields,
@@ -320,23 +321,23 @@ void draws_gather(const draws *draws, size_t field, double *values) {
 }
 
 void store_transfer_checksum(archive *archive, draws *draws, size_t chain, size_t count) {
-    shelf *shelf = &draws->store->shelves[chain];
-    uint64_t checksum = shelf->checksum;
+    chain_store *stored = &draws->store->shelves[chain];
+    uint64_t checksum = stored->checksum;
     archive_bits(archive, &checksum, 1);
     if (!archive->is_loading)
         return;
     size_t width = draws_width(draws), block = block_rows(draws);
-    while (shelf->written < count && !draws->store->error) {
-        size_t index = shelf->written;
+    while (stored->written < count && !draws->store->error) {
+        size_t index = stored->written;
         size_t rows = MIN(MIN(count - index, block - index % block), draws->store->capacity);
-        double *values = shelf->rows + (is_all_held(draws) ? index * width : 0);
+        double *values = stored->rows + (is_all_held(draws) ? index * width : 0);
         read_values(draws->store, values, rows * width, offset_of(draws, chain, index, 0));
-        add_to_checksum(draws, shelf, values, rows);
+        add_to_checksum(draws, stored, values, rows);
     }
-    if (draws->store->error || shelf->checksum != checksum)
+    if (draws->store->error || stored->checksum != checksum)
         job_fail(draws->job, "%s: error: this is damaged: it lacks the draws that %s records",
                  draws->store->place, archive->name);
-    shelf->first_held = is_all_held(draws) ? 0 : count;
+    stored->first_held = is_all_held(draws) ? 0 : count;
 }
 
 void store_transfer_rows(archive *archive, draws *draws, size_t chain, size_t first, size_t end) {

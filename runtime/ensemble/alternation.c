@@ -26,8 +26,8 @@ enum { FIRST_COMPARED_ROUND = 5, LEAST_COMPARED = 30 };
 #define MARGIN 4.0
 #define LEAST_LONG_CHANCE 0.1
 
-static bool has_carriers(const ensemble *ensemble) {
-    return ensemble->members[0].chain->carrier != NULL;
+static bool has_transports(const ensemble *ensemble) {
+    return ensemble->members[0].chain->transport != NULL;
 }
 
 static bool is_explored(const ensemble *ensemble) {
@@ -36,13 +36,13 @@ static bool is_explored(const ensemble *ensemble) {
 }
 
 static double cost_of(const ensemble *ensemble) {
-    return carrier_cost(ensemble->exploration,
-                        ensemble->model->discrete_count ? ensemble->indicators : NULL);
+    return transport_cost(ensemble->exploration,
+                          ensemble->model->discrete_count ? ensemble->indicators : NULL);
 }
 
 bool alternation_is_possible(const ensemble *ensemble) {
     const exploration *e = ensemble->exploration;
-    if (!is_explored(ensemble) || !sampling_chooses_kernel(ensemble->options) || e->has_twins ||
+    if (!is_explored(ensemble) || !sampling_chooses_kernel(ensemble->options) || e->has_clones ||
         e->partition->has_latent_scales)
         return false;
     /* The kernel cannot go where Laplace's method fails, so the scans must have found no mass
@@ -117,21 +117,21 @@ void alternation_equip(ensemble *ensemble) {
         return;
     for (size_t c = 0; c < ensemble->count; c++) {
         chain *chain = ensemble->members[c].chain;
-        chain->carrier = carrier_new(ensemble->job, ensemble->exploration, indicators, chain,
-                                     ensemble->options->max_depth);
+        chain->transport = transport_new(ensemble->job, ensemble->exploration, indicators, chain,
+                                         ensemble->options->max_depth);
     }
 }
 
 /* They may cost about as much as the kernel does. */
 bool alternation_add_long_moves(const warmup *warmup) {
     const ensemble *ensemble = warmup->ensemble;
-    if (!has_carriers(ensemble) || !sampler_of(ensemble->options)->has_long_moves ||
+    if (!has_transports(ensemble) || !sampler_of(ensemble->options)->has_long_moves ||
         !exploration_needs_long_moves(ensemble->exploration))
         return false;
     double own = warmup->leapfrogs * chain_step_cost(ensemble->model) + CHEAP_COST;
     for (size_t c = 0; c < ensemble->count; c++)
-        carrier_set_chance_of_long_moves(ensemble->members[c].chain->carrier,
-                                         fmax(own / cost_of(ensemble), LEAST_LONG_CHANCE));
+        transport_set_chance_of_long_moves(ensemble->members[c].chain->transport,
+                                           fmax(own / cost_of(ensemble), LEAST_LONG_CHANCE));
     return true;
 }
 
@@ -176,7 +176,7 @@ static bool tune(member *member, const void *context) {
 bool alternation_use_slices(const ensemble *ensemble, bool uses_slices) {
     bool has_changed = false;
     for (size_t c = 0; c < ensemble->count; c++)
-        has_changed = carrier_use_slices(ensemble->members[c].chain->carrier, uses_slices);
+        has_changed = transport_use_slices(ensemble->members[c].chain->transport, uses_slices);
     return has_changed;
 }
 
@@ -186,7 +186,7 @@ bool alternation_advance(warmup *warmup) {
         return false;
     double acceptance = 0;
     for (size_t c = 0; c < ensemble->count; c++)
-        acceptance += carrier_take_acceptance(ensemble->members[c].chain->carrier);
+        acceptance += transport_take_acceptance(ensemble->members[c].chain->transport);
     bool uses_slices = ensemble->model->discrete_count > 0 ||
                        acceptance < LEAST_ACCEPTANCE * (double)ensemble->count;
     alternation_use_slices(ensemble, uses_slices);

@@ -23,16 +23,16 @@ static void stand_still(chain *chain) {
 
 /* Ranks take the chains in turn. */
 static size_t owner_of(const ensemble *ensemble, size_t index) {
-    return index % team_size(ensemble->options->team);
+    return index % comm_size(ensemble->options->team);
 }
 
 static bool is_own(const ensemble *ensemble, size_t index) {
-    return owner_of(ensemble, index) == team_rank(ensemble->options->team);
+    return owner_of(ensemble, index) == comm_rank(ensemble->options->team);
 }
 
 /* Of so many members, the most that one rank has. */
 static size_t most_on_a_rank(const ensemble *ensemble, size_t count) {
-    size_t ranks = team_size(ensemble->options->team);
+    size_t ranks = comm_size(ensemble->options->team);
     return (count + ranks - 1) / ranks;
 }
 
@@ -88,8 +88,8 @@ static bool move_member(const ensemble *ensemble, member *member) {
     chain->kernel.move(chain);
     if (ensemble->long_steps && !chain_must_stop(chain))
         long_steps_move(ensemble->long_steps, chain);
-    if (chain->carrier && chain->kernel.move != alternating_move && !chain_must_stop(chain))
-        carrier_move(chain);
+    if (chain->transport && chain->kernel.move != alternating_move && !chain_must_stop(chain))
+        transport_move(chain);
     if (chain->sweeper && chain->kernel.move != gibbs_move && !chain_must_stop(chain))
         gibbs_move_discrete(chain);
     if (chain_must_stop(chain))
@@ -195,7 +195,7 @@ static void run_until_pause(round_task *task) {
     size_t turns = (most_on_a_rank(ensemble, count_unfinished(ensemble)) + threads - 1) / threads;
     task->seconds =
         ensemble->pause.take ? (ensemble->pause.due - clock_seconds()) / (double)turns : INFINITY;
-    team_share(ensemble->options->team, 0, &task->seconds, sizeof task->seconds);
+    comm_broadcast(ensemble->options->team, 0, &task->seconds, sizeof task->seconds);
     for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++)
         memcpy(m->stored_at_pause, m->stored, sizeof m->stored);
     parallel_run(ensemble->count, threads, run_member, task);
@@ -230,7 +230,7 @@ static void exchange_members(ensemble *ensemble) {
     const mc_team *team = ensemble->options->team;
     if (!ensemble_is_interrupted(ensemble))
         check_members(ensemble);
-    const char *stop = team_first_text(
+    const char *stop = comm_first_text(
         job, team,
         ensemble_is_interrupted(ensemble) ? "error: another rank was interrupted" : NULL);
     if (stop && !ensemble_is_interrupted(ensemble))
@@ -240,7 +240,7 @@ static void exchange_members(ensemble *ensemble) {
         size_t size = 0;
         const char *bytes =
             is_own(ensemble, c) ? archive_pack(job, transfer_work, &place, &size) : NULL;
-        bytes = team_share_block(job, team, owner_of(ensemble, c), bytes, &size);
+        bytes = comm_broadcast_block(job, team, owner_of(ensemble, c), bytes, &size);
         if (!is_own(ensemble, c))
             archive_unpack(job, transfer_work, &place, bytes, size);
         job_block_free(job, (void *)bytes);
@@ -277,7 +277,7 @@ void ensemble_transfer(archive *archive, ensemble *ensemble) {
     ARCHIVE_COUNT(archive, round->phase, PHASE_SAMPLING);
     ARCHIVE_COUNT(archive, round->before, CHAIN_MOST_COUNT);
     ARCHIVE_COUNT(archive, round->planned, CHAIN_MOST_COUNT);
-    ensemble->doubt = archive_string(archive, ensemble->doubt);
+    ensemble->mode_warning = archive_string(archive, ensemble->mode_warning);
     long_steps_transfer(archive, ensemble);
     for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++) {
         archive_flag(archive, &m->is_pooled);
@@ -301,7 +301,7 @@ void member_transfer(archive *archive, member *member) {
         (void)snprintf(member->output_complaint, OUTPUT_COMPLAINT_SIZE, "%s", complaint);
     chain_transfer(archive, member->chain);
     if (!archive->is_first_format)
-        carrier_transfer(archive, member->chain->carrier);
+        transport_transfer(archive, member->chain->transport);
 }
 
 bool ensemble_is_interrupted(const ensemble *ensemble) {

@@ -7,7 +7,7 @@
 #include "runtime/chain/history.h"
 #include "runtime/chain/options.h"
 #include "runtime/chain/step_size.h"
-#include "runtime/marginal/carrier.h"
+#include "runtime/marginal/transport.h"
 
 enum { OUTPUT_COMPLAINT_SIZE = 1024 };
 
@@ -58,7 +58,7 @@ typedef struct {
     draws *draws[DRAWS_KINDS]; /* The second is NULL unless the options ask for it. */
     round_plan round;
     LIST(const char *) notes, details; /* As in sampling_result. */
-    const char *doubt;                 /* NULL, or why a search for modes may have missed some. */
+    const char *mode_warning;          /* NULL, or why a search for modes may have missed some. */
     struct relabelling *relabelling;   /* It may be NULL, as may the next. */
     long_steps *long_steps;
 

@@ -11,7 +11,7 @@ enum { LEAST_RECENT = 6, MOST_RECENT = 20 };
 typedef struct {
     relabelling *r;
     size_t recent;
-} gathering;
+} gather_task;
 
 static recent_draws states_of(job *job, const symmetries *all, const history *history,
                               size_t length) {
@@ -50,7 +50,7 @@ static void move_member(const relabelling *r, member *member, const label_group 
 }
 
 static void gather(job *scratch, void *context) {
-    const gathering *task = context;
+    const gather_task *task = context;
     relabelling *r = task->r;
     const ensemble *ensemble = r->ensemble;
     window latest = relabelling_window(scratch, ensemble, task->recent);
@@ -79,5 +79,5 @@ static void gather(job *scratch, void *context) {
 void relabelling_gather(relabelling *r, size_t recent) {
     if (r && r->ensemble->count > 1 && recent >= LEAST_RECENT &&
         (r->all ? r->aligners.count : relabelling_suspects(r)->exchanges.count) > 0)
-        scratch_run(r->ensemble->job, gather, &(gathering){r, MIN(recent, MOST_RECENT)});
+        scratch_run(r->ensemble->job, gather, &(gather_task){r, MIN(recent, MOST_RECENT)});
 }

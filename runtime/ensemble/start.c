@@ -26,7 +26,7 @@ typedef struct {
     random_stream *streams; /* For each member. */
     double *drawn;
     const int64_t *discrete[2]; /* As for the exploration, or NULL. */
-} starter;
+} chain_starter;
 
 /* Stan's range comes first. Later attempts vary it, as a support may be narrow or far away. */
 static double start_radius(int attempt) {
@@ -56,7 +56,7 @@ bool start_find(chain *chain, random_stream *random, const double *initial,
 }
 
 /* The user's initial values stay. On failure the model can explain the last attempt. */
-static bool find_in_prior(const starter *s, chain *chain, random_stream *random) {
+static bool find_in_prior(const chain_starter *s, chain *chain, random_stream *random) {
     const sampling_options *options = s->ensemble->options;
     for (int tries = 0; tries < PRIOR_TRIES && !chain_must_stop(chain); tries++) {
         if (!prior_starts_draw(s->prior, random, s->drawn))
@@ -69,7 +69,7 @@ static bool find_in_prior(const starter *s, chain *chain, random_stream *random)
     return false;
 }
 
-static void find_start(const starter *s, member *member) {
+static void find_start(const chain_starter *s, member *member) {
     ensemble *ensemble = s->ensemble;
     const model *model = ensemble->model;
     const sampling_options *options = ensemble->options;
@@ -95,14 +95,14 @@ static void find_start(const starter *s, member *member) {
 static const size_t start_owners[] = {0, 1, SIZE_MAX, SIZE_MAX, 2, 3};
 
 static bool draw_start(void *context, random_stream *random, bool is_from_prior) {
-    const starter *s = context;
+    const chain_starter *s = context;
     bool is_drawn = is_from_prior && prior_starts_draw(s->prior, random, s->drawn);
     bool is_found = start_find(s->explorer, random, is_drawn ? s->drawn : NULL, NULL);
     s->explorer->has_failed = false;
     return is_found;
 }
 
-static const double *start_to_explore(starter *s, size_t index) {
+static const double *start_to_explore(chain_starter *s, size_t index) {
     const ensemble *ensemble = s->ensemble;
     size_t owner = start_owners[index];
     if (owner < ensemble->count || !sampling_chooses_starts(ensemble->options))
@@ -132,7 +132,7 @@ static bool align(void *relabelling, const double *reference, double *position) 
     return has_any;
 }
 
-static void explore(starter *s, const model *explored) {
+static void explore(chain_starter *s, const model *explored) {
     ensemble *ensemble = s->ensemble;
     const sampling_options *options = ensemble->options;
     chain *explorer = s->explorer = chain_new(ensemble->job, explored, options->seed, 0, 1);
@@ -183,7 +183,7 @@ static size_t *choose_peaks(const ensemble *ensemble) {
     return chosen;
 }
 
-static bool place(const starter *s, member *member, const peak *peak) {
+static bool place(const chain_starter *s, member *member, const peak *peak) {
     chain *chain = member->chain;
     if (s->discrete[1])
         sweeper_set_discrete(chain->sweeper, s->discrete[1]);
@@ -200,7 +200,7 @@ static bool place(const starter *s, member *member, const peak *peak) {
 }
 
 typedef struct {
-    const starter *starter;
+    const chain_starter *starter;
     LIST(member *) members;
     const double **rivals; /* For each of those, NULL or a second start. */
     double *scratch;
@@ -236,7 +236,7 @@ static void climb_member(void *context, size_t index, size_t worker) {
 
 static void climb_members(job *scratch, void *context) {
     climbs *all = context;
-    const starter *s = all->starter;
+    const chain_starter *s = all->starter;
     const ensemble *ensemble = s->ensemble;
     size_t stride = ensemble->members[0].chain->stride;
     size_t threads = ensemble->model->takes_turns ? 1 : (size_t)ensemble->options->threads;
@@ -253,7 +253,7 @@ static void climb_members(job *scratch, void *context) {
 
 /* A climb with the scales held at small values misses any mode where a scale is huge. A chain that
  * does not climb tends to find that one. */
-static bool may_have_wide_mode(const starter *s) {
+static bool may_have_wide_mode(const chain_starter *s) {
     for (size_t i = 0; i < s->ensemble->model->dimension; i++)
         if (s->partition->kinds[i] == ELEMENT_SCALE)
             return s->partition->latent_count > LEAST_HIERARCHY;
@@ -262,7 +262,7 @@ static bool may_have_wide_mode(const starter *s) {
 
 /* A chain whose start led to no peak only climbs, with the scales held: nothing is known of the
  * mass where it is. Every other such chain also climbs from the prior. */
-static void move_to_mass(const starter *s) {
+static void move_to_mass(const chain_starter *s) {
     ensemble *ensemble = s->ensemble;
     const exploration *e = ensemble->exploration;
     const size_t *peaks = e && e->marginal ? choose_peaks(ensemble) : NULL;
@@ -280,9 +280,9 @@ static void move_to_mass(const starter *s) {
 void start_chains(ensemble *ensemble, const model *explored) {
     job *job = ensemble->job;
     const model *model = ensemble->model;
-    starter s = {ensemble, prior_starts_new(job, model),
-                 .streams = JOB_ARRAY(job, random_stream, ensemble->count),
-                 .drawn = vectors_new(job, 1, vector_stride(model->dimension))};
+    chain_starter s = {ensemble, prior_starts_new(job, model),
+                       .streams = JOB_ARRAY(job, random_stream, ensemble->count),
+                       .drawn = vectors_new(job, 1, vector_stride(model->dimension))};
     for (size_t c = 0; c < ensemble->count; c++) {
         s.streams[c] = random_seeded(ensemble->options->seed, c, RANDOM_START);
         find_start(&s, &ensemble->members[c]);

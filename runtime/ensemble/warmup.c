@@ -200,13 +200,14 @@ static void fit_shared(job *scratch, void *context) {
     double step_cost = chain_step_cost(ensemble->model);
     metric_budget budget = {step_cost, FIT_ITERATIONS * (double)ensemble->count *
                                            warmup->leapfrogs * step_cost};
-    sample sample = sample_new(scratch, &fit->window, warmup->shared.centring, fit->are_apart);
+    warmup_sample sample =
+        sample_new(scratch, &fit->window, warmup->shared.centring, fit->are_apart);
     metric fitted = metric_fit(ensemble->job, scratch, &sample, budget);
     warmup->shared.metric = job_copy(ensemble->job, &fitted, 1, sizeof fitted);
 }
 
 /* The links are linear approximations, so they are made again as the chains settle. */
-static void survey_hierarchy(warmup *warmup) {
+static void find_hierarchy(warmup *warmup) {
     const ensemble *ensemble = warmup->ensemble;
     if (warmup->hierarchy.link_count == 0 || (warmup->round != 1 && warmup->round != SETTLED_ROUND))
         return;
@@ -235,7 +236,7 @@ static double refit(warmup *warmup) {
         chain_rest(ensemble->members[c].chain);
     shared_fit fit = {warmup, pooling_choose(ensemble, warmup->shared.centring, recent), false};
     warmup->pooled = fit.window;
-    survey_hierarchy(warmup);
+    find_hierarchy(warmup);
     double disagreement = is_any_behind(ensemble) ? INFINITY : window_disagreement(&fit.window);
     bool has_settled = warmup->round >= SETTLED_ROUND;
     fit.are_apart = has_settled && disagreement > 25;

@@ -29,10 +29,10 @@ typedef struct {
     ensemble *ensemble;
     warmup_stage stage;
     double target_accept;
-    kernel shared;         /* The metric and centring of the pooled chains. */
-    centring hierarchy;    /* Every link that the centring might use. */
-    window pooled;         /* That of the latest fit. */
-    struct search *search; /* For modes, or NULL. */
+    kernel shared;              /* The metric and centring of the pooled chains. */
+    centring hierarchy;         /* Every link that the centring might use. */
+    window pooled;              /* That of the latest fit. */
+    struct mode_search *search; /* For modes, or NULL. */
     bool avoids_quarter_turns, has_alternated;
     int round;          /* Of NUTS's exploring, or of a walk's windows. */
     long iterations;    /* Of each chain, so far. */

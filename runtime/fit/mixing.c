@@ -63,11 +63,11 @@ static const char *fixed_text(job *job, double value, int decimals) {
 }
 
 const char *mixing_as_text(job *job, const fit *fit) {
-    table table = {.column_count = CELL_COUNT, .left_count = 1};
+    text_table table = {.column_count = CELL_COUNT, .left_count = 1};
     const char *cells[CELL_COUNT] = {"", [LAG_COUNT + 1] = "tau", "asymptotic_var"};
     for (size_t k = 0; k < LAG_COUNT; k++)
         cells[1 + k] = job_format(job, "lag%zu", lags[k]);
-    table_add_row(job, &table, cells);
+    text_table_add_row(job, &table, cells);
     for (size_t column = 0; column < fit->draws->column_count; column++) {
         if (!is_saved(fit->draws, column))
             continue;
@@ -78,10 +78,10 @@ const char *mixing_as_text(job *job, const fit *fit) {
         cells[LAG_COUNT + 1] = fixed_text(job, found.time, 1);
         cells[LAG_COUNT + 2] =
             isnan(found.variance) ? "-" : job_format(job, "%.3g", found.variance);
-        table_add_row(job, &table, cells);
+        text_table_add_row(job, &table, cells);
     }
     text out = {0};
-    table_write(job, &table, &out);
+    text_table_write(job, &table, &out);
     text_append(job, &out, "\nAcceptance rate: %s",
                 fixed_text(job, acceptance_rate(job, fit->draws), 3));
     return text_string(&out);

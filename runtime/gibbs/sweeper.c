@@ -2,7 +2,7 @@
 
 #include "base/vector.h"
 #include "runtime/gibbs/exact.h"
-#include "runtime/gibbs/slice.h"
+#include "runtime/gibbs/slice_sampler.h"
 #include "runtime/model/scales.h"
 
 #include <math.h>

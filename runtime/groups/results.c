@@ -64,7 +64,7 @@ typedef struct {
     job *job;
     group_verdict verdict;
     bool has_raised_limit; /* Some trusted group needs its higher limit on R-hat. */
-} tally;
+} verdict_tally;
 
 static bool exceeds_plain_limit(json_object *variables) {
     if (!json_object_is_type(variables, json_type_object))
@@ -78,7 +78,7 @@ static bool exceeds_plain_limit(json_object *variables) {
 }
 
 static void count_group(void *context, json_object *record) {
-    tally *t = context;
+    verdict_tally *t = context;
     const char *error = document_word(record, "error");
     bool is_trusted = json_object_get_boolean(document_member(record, "trusted"));
     if (error && !t->verdict.first_error)
@@ -91,7 +91,7 @@ static void count_group(void *context, json_object *record) {
 }
 
 group_verdict results_verdict(job *job, const group_results *results) {
-    tally t = {.job = job};
+    verdict_tally t = {.job = job};
     results_visit(job, results, count_group, &t);
     group_verdict v = t.verdict;
     v.is_trusted = !results->is_partial && v.trusted == results->records.count;

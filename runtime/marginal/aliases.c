@@ -9,7 +9,7 @@
 
 enum { MOST_POINTS_A_SIDE = 4000, MOST_CANDIDATES = 10 };
 /* A direction has a hill at each end of its interval. */
-enum { MOST_PLAIN_HILLS = 2 };
+enum { MOST_PLAIN_BASINS = 2 };
 /* In the peak's standard deviations. A peak stands out over several times this. */
 #define STEP 4.0
 /* Far from the peak, a step is at least this share of the distance. */
@@ -19,7 +19,7 @@ enum { MOST_PLAIN_HILLS = 2 };
 
 typedef struct {
     double at, level;
-} candidate;
+} alias_candidate;
 
 typedef struct {
     peak_search *search;
@@ -27,36 +27,36 @@ typedef struct {
     size_t hyper;
     interval bounds, range; /* Of the value. */
     double value, sd;       /* The peak's. */
-    candidate best[MOST_CANDIDATES];
-} sweep;
+    alias_candidate best[MOST_CANDIDATES];
+} alias_sweep;
 
-static bool enter(const sweep *s, double value) {
+static bool enter(const alias_sweep *s, double value) {
     hyper_vector hypers;
     memcpy(hypers, s->origin.hypers, sizeof hypers);
     hypers[s->hyper] = bounds_position(s->bounds, value);
     return marginal_enter(s->search->marginal, hypers, s->origin.mode);
 }
 
-static void consider(sweep *s, candidate found) {
+static void consider(alias_sweep *s, alias_candidate found) {
     for (size_t k = 0; k < MOST_CANDIDATES; k++)
         if (found.level > s->best[k].level) {
-            candidate displaced = s->best[k];
+            alias_candidate displaced = s->best[k];
             s->best[k] = found;
             found = displaced;
         }
 }
 
 /* A positive value may be a period, whose peaks narrow as its square. */
-static double step_at(const sweep *s, double value) {
+static double step_at(const alias_sweep *s, double value) {
     double ratio = s->bounds.low >= 0 ? fmin(value / s->value, 1) : 1;
     return ratio * fmax(STEP * s->sd * ratio, LEAST_RESOLUTION * fabs(value - s->value));
 }
 
-static void sweep_side(sweep *s, int side) {
-    candidate last = {s->value, INFINITY};
+static void sweep_side(alias_sweep *s, int side) {
+    alias_candidate last = {s->value, INFINITY};
     bool is_rising = false;
     for (int k = 0; k < MOST_POINTS_A_SIDE && peak_search_has_time(s->search); k++) {
-        candidate next = {last.at + side * step_at(s, last.at), -INFINITY};
+        alias_candidate next = {last.at + side * step_at(s, last.at), -INFINITY};
         if (!(next.at > s->range.low && next.at < s->range.high))
             return;
         if (enter(s, next.at))
@@ -78,7 +78,7 @@ static double widest_gap(const scan *scan, interval bounds, interval within) {
     return widest;
 }
 
-static size_t count_hills(const scan *scan) {
+static size_t count_basins(const scan *scan) {
     size_t count = 0;
     for (const knot *k = scan->knots.items + 1; k + 1 < scan->knots.items + scan->knots.count; k++)
         count += k->log_density > fmax(k[-1].log_density, k[1].log_density) + 0.01;
@@ -89,8 +89,8 @@ bool aliases_search(peak_search *search, const scan *scan) {
     marginal *m = search->marginal;
     const model_variable *variable =
         partition_variable(m->chain->model, m->partition->hypers[scan->hyper]);
-    sweep s = {search, search->peaks.items[scan->peak], scan->hyper,
-               .bounds = {variable->lower, variable->upper}};
+    alias_sweep s = {search, search->peaks.items[scan->peak], scan->hyper,
+                     .bounds = {variable->lower, variable->upper}};
     double at = s.origin.hypers[s.hyper];
     double first = bounds_value(s.bounds, scan->knots.items[0].at);
     double last = bounds_value(s.bounds, scan->knots.items[scan->knots.count - 1].at);
@@ -101,7 +101,7 @@ bool aliases_search(peak_search *search, const scan *scan) {
                   : (interval){fmin(first, last), fmax(first, last)};
     interval near = {s.value - 3 * fabs(s.value), s.value + 3 * fabs(s.value)};
     /* Among many hills, the one that the scan began on may be a broad one that fits only noise. */
-    if (count_hills(scan) > MOST_PLAIN_HILLS)
+    if (count_basins(scan) > MOST_PLAIN_BASINS)
         s.sd = fmin(s.sd, LEAST_RESOLUTION / 2 * fmax(fabs(s.value), s.sd));
     else if (m->partition->kinds[m->partition->hypers[s.hyper]] != ELEMENT_ANGLE ||
              s.sd > VISIBLE_SHARE * widest_gap(scan, s.bounds, near))

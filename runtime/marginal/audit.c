@@ -5,7 +5,7 @@
 #include "runtime/marginal/audit.h"
 
 #include "base/scratch.h"
-#include "runtime/diagnostics/order.h"
+#include "runtime/diagnostics/ranking.h"
 #include "runtime/marginal/thermodynamic.h"
 
 #include <string.h>
@@ -72,10 +72,10 @@ typedef struct {
     size_t index;  /* SIZE_MAX if no column moves with the element. */
     bool is_alone; /* It is a function of no other element, as it is not under a shared constraint.
                     */
-} witness;
+} tracking_column;
 
 /* The column that best shows an element. */
-static witness witness_of(auditor *a, const double *home, size_t element) {
+static tracking_column witness_of(auditor *a, const double *home, size_t element) {
     size_t dimension = a->chain->model->dimension;
     row_at(a, home, a->rows[0]);
     for (int own = 0; own < 2; own++) {
@@ -83,7 +83,7 @@ static witness witness_of(auditor *a, const double *home, size_t element) {
             a->position[i] = home[i] + ((i == element) == own ? 1e-3 * (2 + sin((double)i)) : 0);
         row_at(a, a->position, a->rows[1 + own]);
     }
-    witness best = {SIZE_MAX, false};
+    tracking_column best = {SIZE_MAX, false};
     double most = 0;
     for (size_t k = 0; k < a->draws->column_count; k++) {
         double value = value_in(a, a->rows[0], k),
@@ -91,7 +91,7 @@ static witness witness_of(auditor *a, const double *home, size_t element) {
         if (!is_judged(a, k) || !(change > 0))
             continue;
         if (value_in(a, a->rows[1], k) == value)
-            return (witness){k, true};
+            return (tracking_column){k, true};
         if (change > most * a->assessment->columns[k].sd) {
             most = change / a->assessment->columns[k].sd;
             best.index = k;
@@ -107,10 +107,10 @@ typedef struct {
     double weight;      /* Its share of the mass. */
     bool is_close;      /* It is accurate enough to judge its own hill by. */
     double allowed;     /* The part of a tail's mass that the draws must have. */
-} claim;
+} mass_claim;
 
 /* The column's value at a place on the scan, with the other hyperparameters at their mode. */
-static double value_along(auditor *a, const claim *claim, double at, size_t column) {
+static double value_along(auditor *a, const mass_claim *claim, double at, size_t column) {
     knot between = scan_between(claim->scan, at);
     for (size_t j = 0; claim->scan->axes && j < claim->scan->axes->dimension; j++)
         a->position[a->exploration->partition->hypers[j]] = between.centre[j];
@@ -118,9 +118,9 @@ static double value_along(auditor *a, const claim *claim, double at, size_t colu
     return value_in(a, row_at(a, a->position, a->rows[0]), column);
 }
 
-static void audit_claim(auditor *a, const claim *claim) {
+static void audit_claim(auditor *a, const mass_claim *claim) {
     const scan *scan = claim->scan;
-    witness shown = witness_of(a, claim->home, claim->element);
+    tracking_column shown = witness_of(a, claim->home, claim->element);
     size_t column = shown.index;
     if (column == SIZE_MAX)
         return;
@@ -136,7 +136,7 @@ static void audit_claim(auditor *a, const claim *claim) {
         bool shapes_spread =
             weight * scan_tail_variance(scan, at) > MATTERING_VARIANCE + 25 * share;
         if ((share < MATTERING_MASS && !shapes_spread) ||
-            (!is_close && at > scan->hill.low && at < scan->hill.high))
+            (!is_close && at > scan->basin.low && at < scan->basin.high))
             continue;
         double value = value_along(a, claim, at, column);
         double drawn = order_share_beyond(a->values, a->count, value, value < middle),
@@ -154,9 +154,9 @@ static void audit_scan(auditor *a, const scan *scan) {
     const peak *peak = &e->peaks.items[scan->peak];
     bool is_close = peak->misfit < MOST_MISFIT && !e->partition->has_latent_scales;
     double closely_allowed = e->partition->hyper_count == 1 ? 0.6 : 0.35;
-    audit_claim(a, &(claim){scan, e->partition->hypers[scan->hyper], peak->mode.position,
-                            exploration_scanned_share(e, scan), is_close,
-                            is_close ? closely_allowed : LOOSELY_ALLOWED});
+    audit_claim(a, &(mass_claim){scan, e->partition->hypers[scan->hyper], peak->mode.position,
+                                 exploration_scanned_share(e, scan), is_close,
+                                 is_close ? closely_allowed : LOOSELY_ALLOWED});
 }
 
 /* A peak is judged in the column where it stands furthest from the draws. */
@@ -230,11 +230,11 @@ static audit_finding integrate_from(job *scratch, integration *all, size_t index
         scratch, a->chain,
         (thermodynamic_plan){element, draw, widths, index > 0, all->scales->most_gradients});
     /* The hill that the draw is on may be too narrow, as the other values move slowly. */
-    bool is_elsewhere = draw[element] < found.hill.low || draw[element] > found.hill.high;
+    bool is_elsewhere = draw[element] < found.basin.low || draw[element] > found.basin.high;
     a->worst = (audit_finding){0};
     if (found.knots.count > 0)
-        audit_claim(a, &(claim){&found, element, draw, 1, is_elsewhere,
-                                is_elsewhere ? LOOSELY_ALLOWED : SAFELY_ALLOWED});
+        audit_claim(a, &(mass_claim){&found, element, draw, 1, is_elsewhere,
+                                     is_elsewhere ? LOOSELY_ALLOWED : SAFELY_ALLOWED});
     return a->worst;
 }
 

@@ -22,7 +22,7 @@ enum { MOST_FAILURES = 3, MOST_RESCANS = 3, MOST_RIVALS = 4, MOST_SHRINKS = 8, J
 #define MOST_UNDERESTIMATE 8.0
 #define PLATEAU_PART 0.05
 #define LEAST_PLATEAU_VARIANCE 0.03
-#define LEAST_VARIANCE_OFF_HILL 0.1
+#define LEAST_VARIANCE_OFF_BASIN 0.1
 
 /* With more, Laplace's method may be wrong about a neck's mass many times over. */
 #define MOST_RELIABLE_MISFIT 2.0
@@ -42,7 +42,7 @@ static size_t rank_of(const peak_search *search, size_t index) {
     return rank;
 }
 
-static bool is_rough(const partition *partition, size_t hyper) {
+static bool is_irregular(const partition *partition, size_t hyper) {
     return partition->kinds[partition->hypers[hyper]] >= ELEMENT_ANGLE;
 }
 
@@ -57,7 +57,7 @@ static void climb_rivals(peak_search *search, const scan *scan, size_t origin) {
                 scan_has_rival_at(scan, &search->peaks.items[origin],
                                   (size_t)(k - scan->knots.items)))
                 best = k;
-        if (!best || (tries > 0 && is_rough(m->partition, scan->hyper)))
+        if (!best || (tries > 0 && is_irregular(m->partition, scan->hyper)))
             return;
         ceiling = best->log_density;
         if (marginal_enter(m, best->centre,
@@ -138,7 +138,7 @@ static bool passes_through(const exploration *e, const scan *scan, const peak *p
         vector_dot(whitened, whitened, MOST_HYPERPARAMETERS) >
             3 * (double)e->partition->hyper_count)
         return false;
-    return marginal_enter(e->marginal, peak->hypers, *exploration_anchor(e, peak->hypers, 0)) &&
+    return marginal_enter(e->marginal, peak->hypers, *exploration_warm_start(e, peak->hypers, 0)) &&
            (e->partition->is_normal || marginal_is_at(e->marginal, peak));
 }
 
@@ -154,7 +154,7 @@ static void relate_peaks(exploration *e) {
     for (const peak *p = e->peaks.items + 1; p < e->peaks.items + e->peaks.count; p++) {
         e->is_complete &= p->is_scanned || p < e->peaks.items + MOST_SCANNED_PEAKS;
         for (const peak *greater = e->peaks.items; greater < p && !p->is_scanned; greater++)
-            e->has_twins |= !e->partition->is_normal && peak_distance(greater, p->hypers) < 50;
+            e->has_clones |= !e->partition->is_normal && peak_distance(greater, p->hypers) < 50;
     }
 }
 
@@ -299,9 +299,9 @@ bool exploration_needs_long_moves(const exploration *e) {
     for (const scan *s = e->scans.items; s < e->scans.items + e->scans.count; s++)
         needs |= scan_plateau_share(s) * exp(fmin(2 * s->far_misfit, MOST_UNDERESTIMATE)) >
                      LEAST_PLATEAU_SHARE ||
-                 (scan_plateau_share(s) > PLATEAU_PART * scan_share_off_hill(s) &&
-                  scan_variance_off_hill(s) > LEAST_PLATEAU_VARIANCE) ||
-                 (e->partition->is_normal && scan_variance_off_hill(s) > LEAST_VARIANCE_OFF_HILL);
+                 (scan_plateau_share(s) > PLATEAU_PART * scan_share_off_basin(s) &&
+                  scan_variance_off_basin(s) > LEAST_PLATEAU_VARIANCE) ||
+                 (e->partition->is_normal && scan_variance_off_basin(s) > LEAST_VARIANCE_OFF_BASIN);
     return needs;
 }
 
@@ -323,8 +323,9 @@ static double scaled_distance(const exploration *e, const double *hypers, const 
     return squares;
 }
 
-const anchor *exploration_anchor(const exploration *e, const double *hypers, size_t peak) {
-    const anchor *nearest =
+const latent_point *exploration_warm_start(const exploration *e, const double *hypers,
+                                           size_t peak) {
+    const latent_point *nearest =
         &e->peaks.items[peak == SIZE_MAX || e->partition->is_normal ? 0 : peak].mode;
     if (e->partition->is_normal)
         return nearest;
@@ -398,7 +399,7 @@ mass_estimate exploration_weigh(const exploration *e, const point *point) {
     const peak *best = e->peaks.items;
     hyper_vector hypers;
     marginal_gather(e->partition, point->position, hypers);
-    if (!m || !marginal_enter(m, hypers, (anchor){point->position, best->mode.widths}) ||
+    if (!m || !marginal_enter(m, hypers, (latent_point){point->position, best->mode.widths}) ||
         !m->here->is_sound)
         return MASS_UNKNOWN;
     /* Latent values lie below their mode by half their number, give or take its root. */
@@ -420,7 +421,8 @@ refit_levels exploration_refit(const exploration *e, const double *position) {
     marginal *m = e->marginal;
     hyper_vector hypers;
     marginal_gather(e->partition, position, hypers);
-    if (!marginal_enter(m, hypers, (anchor){(double *)position, e->peaks.items[0].mode.widths}))
+    if (!marginal_enter(m, hypers,
+                        (latent_point){(double *)position, e->peaks.items[0].mode.widths}))
         return (refit_levels){-INFINITY, -INFINITY};
     double before = marginal_level(m);
     for (size_t k = 0; k < 2 * e->partition->hyper_count; k++) {

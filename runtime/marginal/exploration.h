@@ -21,7 +21,7 @@ typedef struct {
     bool is_complete;    /* Every peak has every scan, and each reached negligible mass. */
     bool is_conditional; /* It holds for one set of discrete values, so it can only propose. */
     bool has_images;     /* Each peak stands for its relabellings too. */
-    bool has_twins;      /* Two peaks differ in little but their latent values. */
+    bool has_clones;     /* Two peaks differ in little but their latent values. */
     bool has_jumps;      /* The density jumps along some hyperparameter. */
 } exploration;
 
@@ -53,7 +53,8 @@ bool exploration_needs_long_moves(const exploration *exploration);
 bool exploration_is_reliable(const exploration *exploration);
 
 /* The anchor nearest to the hyperparameters, among those of one peak or, for SIZE_MAX, of all. */
-const anchor *exploration_anchor(const exploration *exploration, const double *hypers, size_t peak);
+const latent_point *exploration_warm_start(const exploration *exploration, const double *hypers,
+                                           size_t peak);
 
 /* Sets the chain's point to a draw from the approximation at a peak, and the scales to its widths.
  * Returns false, and leaves the chain as it was, if the model refuses every draw. */

@@ -39,10 +39,10 @@ typedef struct {
     double *curvatures[2]; /* Each is followed by the gradient. */
     bool chooses_prior;    /* Of the continuous variable that is being tried. */
     LIST(indicator) found;
-} finder;
+} indicator_finder;
 
 /* The change in the gradient when a run of elements is nudged. */
-static bool measure(finder *f, size_t first, size_t count, double *curvatures) {
+static bool measure(indicator_finder *f, size_t first, size_t count, double *curvatures) {
     point *base = f->chain->here, *nudged = base + 1;
     f->model->set_discrete(f->chain->work, f->discrete);
     memcpy(nudged->position, base->position, f->chain->stride * sizeof(double));
@@ -57,7 +57,7 @@ static bool measure(finder *f, size_t first, size_t count, double *curvatures) {
 }
 
 /* The element of the run whose curvature the flip changes most, if by enough; else SIZE_MAX. */
-static size_t most_changed(finder *f, indicator flipped, size_t first, size_t count) {
+static size_t most_changed(indicator_finder *f, indicator flipped, size_t first, size_t count) {
     int64_t *value = &f->discrete[flipped.element], before = *value;
     bool is_measured = measure(f, first, count, f->curvatures[0]);
     *value = flipped.lowest + (before - flipped.lowest + 1) % flipped.value_count;
@@ -88,7 +88,7 @@ static bool is_read_by_prior(const model *model, size_t read, const model_variab
 }
 
 /* Curvatures of several elements can cancel, so the one found is measured again alone. */
-static bool is_indicator(finder *f, size_t owner, indicator tried, size_t setting) {
+static bool is_indicator(indicator_finder *f, size_t owner, indicator tried, size_t setting) {
     indicators_set_trial_position(f->model, f->kinds, setting, f->chain->here->position);
     for (size_t v = 0; v < f->model->variable_count; v++) {
         const model_variable *variable = &f->model->variables[v];
@@ -115,7 +115,7 @@ static bool has_few_values(const model_variable *variable) {
 }
 
 static void find(job *scratch, void *context) {
-    finder *f = context;
+    indicator_finder *f = context;
     const model *model = f->model;
     const model_variable *end = model->variables + model->variable_count;
     f->kinds = partition_new(scratch, model)->kinds;
@@ -146,7 +146,7 @@ const indicators *indicators_find(job *job, const model *model) {
             return NULL;
         may_have_any |= has_few_values(v);
     }
-    finder f = {job, .model = model};
+    indicator_finder f = {job, .model = model};
     if (may_have_any && model->dimension > 0)
         scratch_run(job, find, &f);
     indicators found = {f.found.items, f.found.count, indicators_are_few(model, f.found.count),

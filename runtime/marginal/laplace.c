@@ -69,10 +69,10 @@ void laplace_copy(const laplace_space *space, laplace *to, const laplace *from) 
     to->factor_rows = own.factor_rows;
 }
 
-anchor anchor_copy(job *job, const laplace_space *space, anchor from) {
+latent_point latent_point_copy(job *job, const laplace_space *space, latent_point from) {
     size_t stride = space->chain->stride;
-    return (anchor){job_copy(job, from.position, stride, sizeof(double)),
-                    job_copy(job, from.widths, stride, sizeof(double))};
+    return (latent_point){job_copy(job, from.position, stride, sizeof(double)),
+                          job_copy(job, from.widths, stride, sizeof(double))};
 }
 
 void laplace_allow_error(laplace_space *space, double error) {
@@ -240,7 +240,7 @@ static bool is_last_step(const laplace_space *space, double decrement) {
            (space->partition->is_normal && decrement * space->conditioning < 1e11);
 }
 
-bool laplace_fit(laplace_space *space, laplace *fit, const double *hypers, anchor from) {
+bool laplace_fit(laplace_space *space, laplace *fit, const double *hypers, latent_point from) {
     const partition *p = space->partition;
     memcpy(space->here.position, from.position, space->chain->stride * sizeof(double));
     for (size_t j = 0; j < p->hyper_count; j++)

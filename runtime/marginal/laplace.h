@@ -12,10 +12,10 @@
 typedef struct {
     double *position;
     double *widths; /* Each latent value's standard deviation, given all the others. */
-} anchor;
+} latent_point;
 
 typedef struct {
-    anchor mode;
+    latent_point mode;
     double hypers[MOST_HYPERPARAMETERS];
     double lp;             /* At the mode. */
     double log_volume;     /* Of a whitened unit cube. */
@@ -32,7 +32,7 @@ typedef struct laplace_space laplace_space;
 laplace_space *laplace_space_new(job *job, const partition *partition, chain *chain);
 laplace *laplace_new(job *job, const laplace_space *space);
 void laplace_copy(const laplace_space *space, laplace *to, const laplace *from);
-anchor anchor_copy(job *job, const laplace_space *space, anchor from);
+latent_point latent_point_copy(job *job, const laplace_space *space, latent_point from);
 
 /* Lets later fits stop this far below the mode, in log density. They start out precise. */
 void laplace_allow_error(laplace_space *space, double error);
@@ -42,7 +42,7 @@ double laplace_work(const laplace_space *space);
 
 /* The result is a function of the hyperparameters and the anchor alone, and whitens one to one even
  * where it is not sound. Returns false if the model refuses the anchor. */
-bool laplace_fit(laplace_space *space, laplace *fit, const double *hypers, anchor from);
+bool laplace_fit(laplace_space *space, laplace *fit, const double *hypers, latent_point from);
 
 /* A fit only predicts the density at its mode, which rounding can spoil. This evaluates it, and
  * makes the fit unsound if it is not as predicted. */

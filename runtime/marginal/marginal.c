@@ -15,7 +15,7 @@ enum { MOST_LINE_ROUNDS = 12, MOST_DOUBLINGS = 24, MOST_PASSES = 24, PASSES_BETW
 /* In the logarithm or the logit of a bounded value. A scale past the first is running away, and a
  * threshold past the second soon rounds to its bound. */
 #define FURTHEST_SCALE 80.0
-#define FURTHEST_ROUGH 25.0
+#define FURTHEST_IRREGULAR 25.0
 
 marginal *marginal_new(job *job, const partition *partition, chain *chain, double most_work) {
     laplace_space *space = laplace_space_new(job, partition, chain);
@@ -37,7 +37,7 @@ static bool is_out_of_range(const marginal *m, const double *hypers) {
     for (size_t j = 0; j < m->partition->hyper_count; j++) {
         size_t element = m->partition->hypers[j];
         double furthest =
-            m->partition->kinds[element] >= ELEMENT_ANGLE ? FURTHEST_ROUGH : FURTHEST_SCALE;
+            m->partition->kinds[element] >= ELEMENT_ANGLE ? FURTHEST_IRREGULAR : FURTHEST_SCALE;
         if (!(fabs(hypers[j]) < furthest) &&
             variable_is_bounded(partition_variable(m->chain->model, element)))
             return true;
@@ -46,7 +46,7 @@ static bool is_out_of_range(const marginal *m, const double *hypers) {
 }
 
 /* A normal's Hessian is measured better from near its mode, so it gets a second try from there. */
-static bool fit_trial(marginal *m, const double *hypers, anchor from) {
+static bool fit_trial(marginal *m, const double *hypers, latent_point from) {
     if (is_out_of_range(m, hypers))
         return false;
     for (int tries = 0; tries < 2; tries++, from = m->trial->mode) {
@@ -70,7 +70,7 @@ static void take_trial(marginal *m) {
     m->trial = before;
 }
 
-bool marginal_enter(marginal *marginal, const double *hypers, anchor from) {
+bool marginal_enter(marginal *marginal, const double *hypers, latent_point from) {
     if (!fit_trial(marginal, hypers, from))
         return false;
     take_trial(marginal);
@@ -85,7 +85,7 @@ static double level_at(marginal *m, const double *hypers) {
     return fit_trial(m, hypers, m->here->mode) ? laplace_log_mass(m->trial) : -INFINITY;
 }
 
-bool marginal_prefer(marginal *marginal, const double *hypers, anchor from) {
+bool marginal_prefer(marginal *marginal, const double *hypers, latent_point from) {
     bool is_higher = fit_trial(marginal, hypers, from) &&
                      laplace_log_mass(marginal->trial) > marginal_level(marginal);
     if (is_higher)
@@ -192,9 +192,9 @@ bool marginal_is_at(marginal *m, const peak *peak) {
 typedef struct {
     size_t count, stride;
     hyper_vector axes[MOST_HYPERPARAMETERS]; /* Each about a standard deviation long. */
-} frame;
+} hyper_basis;
 
-static void climb_axes(marginal *m, frame *f) {
+static void climb_axes(marginal *m, hyper_basis *f) {
     hyper_vector travel;
     memcpy(travel, m->here->hypers, sizeof travel);
     double before = marginal_level(m);
@@ -218,7 +218,7 @@ static double bend_along(marginal *m, const double *axis) {
 }
 
 /* Makes the axes independent, and returns the strongest correlation that they had. */
-static double turn_axes(marginal *m, frame *f) {
+static double turn_axes(marginal *m, hyper_basis *f) {
     double rows[MOST_HYPERPARAMETERS * MOST_HYPERPARAMETERS] = {0}, strongest = 0;
     for (size_t a = 0; a < f->count; a++) {
         double own = rows[a * f->stride + a] = fmax(bend_along(m, f->axes[a]), LEAST_BEND);
@@ -236,7 +236,7 @@ static double turn_axes(marginal *m, frame *f) {
     const metric *turn = strongest > 0 ? metric_of_precision(m->job, rows, f->count) : NULL;
     if (!turn)
         return 0;
-    frame before = *f;
+    hyper_basis before = *f;
     for (size_t a = 0; a < f->count; a++) {
         hyper_vector unit = {0}, weights = {0};
         unit[a] = 1;
@@ -248,7 +248,7 @@ static double turn_axes(marginal *m, frame *f) {
     return strongest;
 }
 
-static bool describe_peak(marginal *m, const frame *f, peak *found) {
+static bool describe_peak(marginal *m, const hyper_basis *f, peak *found) {
     double *covariance = vectors_new(m->job, f->count, f->stride);
     *found = (peak){.covariance = covariance, .log_density = marginal_level(m)};
     memcpy(found->hypers, m->here->hypers, sizeof found->hypers);
@@ -260,12 +260,12 @@ static bool describe_peak(marginal *m, const frame *f, peak *found) {
     if (f->count && !(found->shape = metric_of_covariance(m->job, covariance, f->count)))
         return false;
     found->log_mass = found->log_density + (f->count ? metric_log_volume(found->shape) : 0);
-    found->mode = anchor_copy(m->job, m->space, m->here->mode);
+    found->mode = latent_point_copy(m->job, m->space, m->here->mode);
     return true;
 }
 
 /* A climb also stops where Laplace's method begins to fail, which is no top. */
-static bool is_true_top(marginal *m, const frame *f) {
+static bool is_true_top(marginal *m, const hyper_basis *f) {
     if (!marginal_believes(m, m->here) || !laplace_is_precise(m->space, m->here))
         return false;
     hyper_vector hypers;
@@ -277,7 +277,7 @@ static bool is_true_top(marginal *m, const frame *f) {
 }
 
 size_t marginal_climb(marginal *m, const peak *known, size_t count, peak *found) {
-    frame f = {.count = m->partition->hyper_count};
+    hyper_basis f = {.count = m->partition->hyper_count};
     f.stride = vector_stride(f.count);
     for (size_t a = 0; a < f.count; a++)
         f.axes[a][a] = 0.5;

@@ -19,7 +19,7 @@ typedef struct {
 } marginal;
 
 typedef struct {
-    anchor mode;
+    latent_point mode;
     hyper_vector hypers, widths; /* The latter are standard deviations. */
     const double *covariance;    /* With padded rows. */
     const metric *shape;         /* That whitens it; NULL if there are no hyperparameters. */
@@ -37,11 +37,11 @@ void marginal_gather(const partition *partition, const double *position, double 
 bool marginal_believes(marginal *marginal, const laplace *fit);
 
 /* Puts the climber there. Returns false if the model refuses it. */
-bool marginal_enter(marginal *marginal, const double *hypers, anchor from);
+bool marginal_enter(marginal *marginal, const double *hypers, latent_point from);
 /* The log density at the climber's place. */
 double marginal_level(const marginal *marginal);
 /* Moves there if it is higher, and says whether it is. */
-bool marginal_prefer(marginal *marginal, const double *hypers, anchor from);
+bool marginal_prefer(marginal *marginal, const double *hypers, latent_point from);
 
 /* Climbs along an axis until less than the tolerance is left to gain, and corrects a guess at the
  * standard deviation along it, in units of the axis. */

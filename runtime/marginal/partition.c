@@ -15,7 +15,7 @@
 #include <string.h>
 
 /* Each of these is scanned on a fine grid. */
-enum { MOST_ROUGH = 4 };
+enum { MOST_IRREGULAR = 4 };
 /* A variable with more scales than a few holds local ones, unless the model has this many latent
  * values for each. */
 enum { FEW_SCALES = 8, LEAST_GOVERNED = 3 };
@@ -29,7 +29,7 @@ static size_t count_candidates(const element_kind *kinds, const model_variable *
 
 /* Whole variables are taken, the smallest first. */
 static void choose_hyperparameters(partition *p, const model *model, bool *is_hyper) {
-    size_t rough_count = 0;
+    size_t irregular_count = 0;
     for (size_t size = 1; size <= MOST_HYPERPARAMETERS; size++)
         for (size_t v = 0; v < model->variable_count; v++) {
             const model_variable *variable = &model->variables[v];
@@ -37,9 +37,9 @@ static void choose_hyperparameters(partition *p, const model *model, bool *is_hy
                 p->hyper_count + size > MOST_HYPERPARAMETERS)
                 continue;
             size_t first = variable->position_offset;
-            if (p->kinds[first] >= ELEMENT_ANGLE && rough_count + size > MOST_ROUGH)
+            if (p->kinds[first] >= ELEMENT_ANGLE && irregular_count + size > MOST_IRREGULAR)
                 continue;
-            rough_count += p->kinds[first] >= ELEMENT_ANGLE ? size : 0;
+            irregular_count += p->kinds[first] >= ELEMENT_ANGLE ? size : 0;
             for (size_t i = first; i < first + variable->position_count; i++)
                 if ((is_hyper[i] = p->kinds[i] >= ELEMENT_COEFFICIENT))
                     p->hypers[p->hyper_count++] = i;
@@ -79,10 +79,10 @@ typedef struct {
     double *slopes;
     neighbour_list *neighbours; /* Of each latent value, itself left out. */
     bool is_planned;
-} planner;
+} partition_planner;
 
 static const double *latent_slopes(void *context, const double *values) {
-    planner *p = context;
+    partition_planner *p = context;
     const partition *partition = p->partition;
     memset(p->slopes, 0, partition->latent_count * sizeof *p->slopes);
     for (size_t k = 0; k < partition->latent_count; k++)
@@ -98,7 +98,7 @@ static const double *latent_slopes(void *context, const double *values) {
     return p->slopes;
 }
 
-static void join(planner *p, size_t first, size_t second) {
+static void join(partition_planner *p, size_t first, size_t second) {
     LIST_PUSH(p->scratch, p->neighbours[first], (int)second);
     LIST_PUSH(p->scratch, p->neighbours[second], (int)first);
 }
@@ -110,7 +110,7 @@ static void note_entry(void *context, size_t row, size_t column, const double *v
         join(context, row, column);
 }
 
-static void remove_repeats(planner *p) {
+static void remove_repeats(partition_planner *p) {
     size_t count = p->partition->latent_count, *seen_by = JOB_ARRAY(p->scratch, size_t, count);
     for (size_t k = 0; k < count; k++) {
         neighbour_list *list = &p->neighbours[k];
@@ -125,7 +125,7 @@ static void remove_repeats(planner *p) {
 }
 
 /* A row that was given up on is known by symmetry, except where it meets another such row. */
-static bool find_neighbours(planner *p) {
+static bool find_neighbours(partition_planner *p) {
     const partition *partition = p->partition;
     size_t count = partition->latent_count;
     double *values = JOB_ARRAY(p->scratch, double, count);
@@ -155,7 +155,7 @@ static bool find_neighbours(planner *p) {
 }
 
 /* Renumbers the latent values by approximate minimum degree, and returns the number of entries. */
-static size_t order(planner *p) {
+static size_t order(partition_planner *p) {
     size_t count = p->partition->latent_count, total = 0;
     int *starts = JOB_ARRAY(p->scratch, int, count + 1);
     for (size_t k = 0; k < count && total < INT_MAX / 4; k++)
@@ -185,7 +185,7 @@ static size_t order(planner *p) {
     return total / 2 + count;
 }
 
-static void lay_out(planner *p, size_t entry_count) {
+static void lay_out(partition_planner *p, size_t entry_count) {
     partition *made = p->partition;
     int count = (int)made->latent_count, next = 0;
     made->column_starts = JOB_ARRAY(p->job, int, made->latent_count + 1);
@@ -215,7 +215,7 @@ static void forbid_later(const neighbour_list *later, int row, int column, const
             forbidden_for[colours[later[row].items[i]]] = column + 1;
 }
 
-static void colour(planner *p) {
+static void colour(partition_planner *p) {
     partition *made = p->partition;
     size_t count = made->latent_count;
     neighbour_list *later = JOB_ARRAY(p->scratch, neighbour_list, count);
@@ -242,7 +242,7 @@ static void colour(planner *p) {
 }
 
 /* A polynomial is a quadratic if its gradient is linear along a line. */
-static bool is_normal(planner *p) {
+static bool is_normal(partition_planner *p) {
     static const double places[] = {-3, 2, 0.4, 1e-4};
     const partition *partition = p->partition;
     size_t count = partition->latent_count;
@@ -270,7 +270,7 @@ static bool is_normal(planner *p) {
 
 /* A correlation near zero would hide the entries between distant states, which fall as its powers.
  */
-static void strengthen_links(planner *p) {
+static void strengthen_links(partition_planner *p) {
     const partition *partition = p->partition;
     double *position = p->trial.position;
     if (partition->hyper_count == 0)
@@ -290,7 +290,7 @@ static void strengthen_links(planner *p) {
 }
 
 static void plan(job *scratch, void *context) {
-    planner *p = context;
+    partition_planner *p = context;
     partition *partition = p->partition;
     size_t stride = p->chain->stride, count = partition->latent_count;
     p->scratch = scratch;
@@ -312,8 +312,8 @@ static void plan(job *scratch, void *context) {
 
 bool partition_plan(job *job, partition *partition, chain *chain, const int64_t *const discrete[2],
                     double most_cost) {
-    planner p = {job, .partition = partition, .chain = chain, .discrete = discrete,
-                 .most_cost = most_cost};
+    partition_planner p = {job, .partition = partition, .chain = chain, .discrete = discrete,
+                           .most_cost = most_cost};
     scratch_run(job, plan, &p);
     return p.is_planned;
 }

@@ -4,8 +4,8 @@
 #include "runtime/marginal/peaks.h"
 
 #include "base/scratch.h"
+#include "runtime/chain/basin_search.h"
 #include "runtime/chain/climb.h"
-#include "runtime/chain/outskirts.h"
 
 #include <string.h>
 
@@ -67,7 +67,7 @@ static size_t find_original(peak_search *s, const peak *found) {
         if (!s->aligner.align(s->aligner.context, known->mode.position, s->start))
             break;
         marginal_gather(m->partition, s->start, hypers);
-        if (marginal_enter(m, hypers, (anchor){s->start, known->mode.widths}) &&
+        if (marginal_enter(m, hypers, (latent_point){s->start, known->mode.widths}) &&
             marginal_is_at(m, known))
             return k;
     }
@@ -76,7 +76,7 @@ static size_t find_original(peak_search *s, const peak *found) {
 
 /* A known peak that no valley parts from this one, or SIZE_MAX: a climb can stop short of the top.
  */
-static size_t find_same_hill(peak_search *s, const peak *found) {
+static size_t find_same_basin(peak_search *s, const peak *found) {
     marginal *m = s->marginal;
     for (size_t k = 0; k < s->peaks.count && m->partition->hyper_count > 0; k++) {
         const peak *known = &s->peaks.items[k];
@@ -117,7 +117,7 @@ size_t peak_search_from_here(peak_search *s) {
     /* Half of the places are kept for peaks that matter. */
     if (2 * index >= MOST_PEAKS && !peak_search_is_real(s, &found))
         return SIZE_MAX;
-    size_t original = find_same_hill(s, &found);
+    size_t original = find_same_basin(s, &found);
     if (original != SIZE_MAX && found.log_density < s->peaks.items[original].log_density)
         return original;
     if (original != SIZE_MAX)
@@ -130,7 +130,7 @@ size_t peak_search_from_here(peak_search *s) {
     return record(s, &found, index);
 }
 
-static size_t enter_and_climb(peak_search *s, anchor from) {
+static size_t enter_and_climb(peak_search *s, latent_point from) {
     marginal *m = s->marginal;
     hyper_vector hypers;
     marginal_gather(m->partition, from.position, hypers);
@@ -157,7 +157,7 @@ static size_t climb_in_view(peak_search *s) {
             return s->best;
         if (!climb_step(&climb) || climber->here->lp - before < LEVEL_GAIN) {
             laplace_colour(s->marginal->space, s->home, climber->here->position, s->start);
-            return enter_and_climb(s, (anchor){s->start, s->home->mode.widths});
+            return enter_and_climb(s, (latent_point){s->start, s->home->mode.widths});
         }
     }
     return SIZE_MAX;
@@ -180,17 +180,17 @@ size_t peak_search_from(peak_search *s, const double *position, bool keeps_hyper
     for (size_t i = 0; i < chain->model->dimension; i++)
         s->start[i] = 1;
     if (m->partition->is_normal)
-        return enter_and_climb(s, (anchor){chain->here->position, s->start});
+        return enter_and_climb(s, (latent_point){chain->here->position, s->start});
     climb_to_mass(chain, m->partition->is_held, s->start, s->scratch);
     hyper_vector hypers;
     marginal_gather(m->partition, chain->here->position, hypers);
-    bool has_entered = marginal_enter(m, hypers, (anchor){chain->here->position, s->start});
+    bool has_entered = marginal_enter(m, hypers, (latent_point){chain->here->position, s->start});
     /* Where there is no funnel, a climb with nothing held gets near the peak far more cheaply. The
      * marginal density judges whether it has. */
     if (m->partition->hyper_count > 0) {
         climb_to_mass(chain, NULL, s->start, s->scratch);
         marginal_gather(m->partition, chain->here->position, hypers);
-        anchor free = {chain->here->position, s->start};
+        latent_point free = {chain->here->position, s->start};
         if (has_entered)
             marginal_prefer(m, hypers, free);
         else
@@ -201,7 +201,7 @@ size_t peak_search_from(peak_search *s, const double *position, bool keeps_hyper
 
 /* Makes the start the view's point. */
 static void whiten_start(peak_search *s) {
-    outskirts_keep_in_reach(s->marginal->chain->model, s->home->mode.position, s->start);
+    basin_search_keep_in_reach(s->marginal->chain->model, s->home->mode.position, s->start);
     laplace_whiten(s->marginal->space, s->home, s->start, s->view->chain->here->position);
 }
 
@@ -218,7 +218,7 @@ static bool climb_and_go_on(void *context) {
 }
 
 static void try_zero(peak_search *s, size_t element) {
-    const anchor *home = &s->home->mode;
+    const latent_point *home = &s->home->mode;
     double distance = home->position[element] / home->widths[element];
     memcpy(s->start, home->position, s->marginal->chain->stride * sizeof *s->start);
     s->start[element] = 0;
@@ -277,13 +277,14 @@ void peak_search_around(peak_search *s) {
     bool has_signs = !partition->is_normal;
     for (size_t j = 0; j < partition->hyper_count; j++)
         has_signs |= partition->kinds[partition->hypers[j]] == ELEMENT_COEFFICIENT;
-    outskirts_mirror(s->marginal->chain->model, partition->kinds, s->home->mode.position, image);
+    basin_search_flip_signs(s->marginal->chain->model, partition->kinds, s->home->mode.position,
+                            image);
     if (has_signs)
         peak_search_from(s, image, partition->hyper_count > 0);
     if (partition->is_normal)
         return;
-    outskirts_search(&(outskirts){s->view->chain, NULL, &s->random, image + stride, s, confine,
-                                  climb_and_go_on});
+    basin_search_run(&(basin_search){s->view->chain, NULL, &s->random, image + stride, s, confine,
+                                     climb_and_go_on});
     scratch_run(s->marginal->job, try_far_out, s);
     for (size_t k = 0; k < count && count <= MOST_ZEROED && !marginal_is_spent(s->marginal); k++)
         try_zero(s, partition->latents[k]);

@@ -31,13 +31,13 @@ typedef struct {
     element_kind kind;
     double top;
     hyper_vector ridge; /* How the others move with this one, at the peak. */
-} scanner;
+} marginal_scanner;
 
-static size_t hyper_count(const scanner *s) {
+static size_t hyper_count(const marginal_scanner *s) {
     return s->marginal->partition->hyper_count;
 }
 
-static void condition_on_hyper(scanner *s) {
+static void condition_on_hyper(marginal_scanner *s) {
     size_t count = hyper_count(s), stride = vector_stride(count), own = s->scan.hyper;
     const double *covariance = s->peak->covariance, *row = covariance + own * stride;
     double rows[MOST_HYPERPARAMETERS * MOST_HYPERPARAMETERS] = {0};
@@ -51,7 +51,7 @@ static void condition_on_hyper(scanner *s) {
 }
 
 /* Of the climber, with the knot's widths. */
-static double drop_at(const scanner *s, const knot *knot) {
+static double drop_at(const marginal_scanner *s, const knot *knot) {
     return fmax(s->top - marginal_level(s->marginal) - scan_log_volume(knot), 0);
 }
 
@@ -61,7 +61,7 @@ static bool follows_always(const partition *partition) {
 
 /* Nothing is to be gained where the density is as the peak's normal has it, or where it was already
  * negligible at the last knot. */
-static bool is_worth_following(const scanner *s, const knot *made, const knot *neighbour) {
+static bool is_worth_following(const marginal_scanner *s, const knot *made, const knot *neighbour) {
     double z = (made->at - s->peak->hypers[s->scan.hyper]) / s->peak->widths[s->scan.hyper];
     double drop = drop_at(s, made), expected = s->top - s->peak->log_density + 0.5 * z * z;
     return follows_always(s->marginal->partition) ||
@@ -69,7 +69,7 @@ static bool is_worth_following(const scanner *s, const knot *made, const knot *n
             fmin(drop, s->top - neighbour->log_density) < NEGLIGIBLE_DROP);
 }
 
-static void follow_others(scanner *s, knot *made) {
+static void follow_others(marginal_scanner *s, knot *made) {
     double tolerance = 0.1 + 0.05 * drop_at(s, made);
     for (int pass = 0; pass < (hyper_count(s) > 2 ? MOST_PASSES : 1); pass++) {
         double before = marginal_level(s->marginal);
@@ -89,19 +89,19 @@ static void follow_others(scanner *s, knot *made) {
     }
 }
 
-static anchor keep_mode(const marginal *m) {
+static latent_point keep_mode(const marginal *m) {
     if (m->partition->is_normal)
-        return (anchor){0};
+        return (latent_point){0};
     size_t stride = m->chain->stride;
     double *block = JOB_BLOCK(m->job, double, 2 * stride);
     memcpy(block, m->here->mode.position, stride * sizeof *block);
     memcpy(block + stride, m->here->mode.widths, stride * sizeof *block);
-    return (anchor){block, block + stride};
+    return (latent_point){block, block + stride};
 }
 
 /* The others start where the slope takes them from the neighbour, or stay there if that is better.
  */
-static bool add_knot(scanner *s, double at, knot neighbour, const double *slope) {
+static bool add_knot(marginal_scanner *s, double at, knot neighbour, const double *slope) {
     marginal *m = s->marginal;
     knot made = neighbour;
     hyper_vector moved = {0};
@@ -110,7 +110,7 @@ static bool add_knot(scanner *s, double at, knot neighbour, const double *slope)
     made.at = made.centre[s->scan.hyper] = moved[s->scan.hyper] = at;
     double drop = s->top - neighbour.log_density;
     bool is_far = drop > NEGLIGIBLE_DROP;
-    anchor from = made.mode.position ? made.mode : s->peak->mode;
+    latent_point from = made.mode.position ? made.mode : s->peak->mode;
     laplace_allow_error(m->space, is_far ? 0.02 * drop : 0);
     bool has_moved = !is_far && marginal_enter(m, moved, from) && m->here->is_sound;
     if (!has_moved && (!marginal_enter(m, made.centre, from) || !m->here->is_sound))
@@ -145,7 +145,7 @@ static const double *slope_between(const knot *a, const knot *b, double *slope) 
 }
 
 /* Steps grow with the distance, but never so far as to pass over a whole hill. */
-static double step_at(const scanner *s, double at) {
+static double step_at(const marginal_scanner *s, double at) {
     double origin = s->peak->hypers[s->scan.hyper], sd = s->peak->widths[s->scan.hyper];
     double distance = fabs(at - origin);
     if (s->kind == ELEMENT_SCALE)
@@ -157,7 +157,7 @@ static double step_at(const scanner *s, double at) {
     return fmin(fmax(sd / 2, distance / 4), (2 + 2 * cosh(at)) / grid);
 }
 
-static bool is_far_enough(const scanner *s, const knot *last, double last_notable) {
+static bool is_far_enough(const marginal_scanner *s, const knot *last, double last_notable) {
     double origin = s->peak->hypers[s->scan.hyper], sd = s->peak->widths[s->scan.hyper];
     double drop = s->top - last->log_density, beyond = fabs(last->at - last_notable);
     bool is_hopeless = drop > 1000 + 10 * fabs(s->top);
@@ -168,7 +168,7 @@ static bool is_far_enough(const scanner *s, const knot *last, double last_notabl
     return fabs(last->at) > 6 && (is_hopeless || beyond > 10 + 3 * fabs(origin) + 30 * sd);
 }
 
-static void step_out(scanner *s, int side) {
+static void step_out(marginal_scanner *s, int side) {
     hyper_vector slope;
     memcpy(slope, s->ridge, sizeof slope);
     double last_notable = s->peak->hypers[s->scan.hyper];
@@ -198,7 +198,7 @@ static double curvature_at(const scan *scan, size_t k) {
 }
 
 /* How much it is worth to halve the gap after a knot; nothing if it is not positive. */
-static double worth_of_halving(const scanner *s, size_t k) {
+static double worth_of_halving(const marginal_scanner *s, size_t k) {
     const knot *a = s->scan.knots.items + k, *b = a + 1;
     double gap = b->at - a->at;
     double bend = fmax(fabs(curvature_at(&s->scan, k)), fabs(curvature_at(&s->scan, k + 1)));
@@ -211,7 +211,7 @@ static double worth_of_halving(const scanner *s, size_t k) {
     return (error - 0.15 - 0.1 * fmax(drop, 0)) * gap * exp(-0.5 * fmax(drop, 0));
 }
 
-static void refine(scanner *s) {
+static void refine(marginal_scanner *s) {
     for (int round = 0; round < MOST_REFINEMENTS; round++) {
         size_t best = 0;
         double most = 0;
@@ -231,7 +231,7 @@ static void refine(scanner *s) {
 }
 
 /* The side's last knot on the hill, or infinity if the hill never ends. */
-static double end_of_hill(const scan *scan, const knot *top, int side) {
+static double end_of_basin(const scan *scan, const knot *top, int side) {
     const knot *end = side > 0 ? scan->knots.items + scan->knots.count - 1 : scan->knots.items;
     double steepest = 0;
     for (const knot *k = top; k != end; k += side) {
@@ -267,20 +267,20 @@ void scan_summarise(job *job, scan *scan) {
     scan->proposal = profile_new(job, places, proposed, count);
     scan->mean = top->at + profile_moment(&scan->density, -INFINITY, INFINITY, top->at, 1);
     scan->sd = sqrt(profile_moment(&scan->density, -INFINITY, INFINITY, scan->mean, 2));
-    scan->hill = (interval){end_of_hill(scan, top, -1), end_of_hill(scan, top, 1)};
+    scan->basin = (interval){end_of_basin(scan, top, -1), end_of_basin(scan, top, 1)};
     scan->is_closed = is_closed_at(scan, knots, knots + 1) &&
                       is_closed_at(scan, knots + count - 1, knots + count - 2);
 }
 
 /* In a neck the latent values have their prior's shape, which may be far less normal than theirs on
  * the hill. */
-static double measure_far_misfit(scanner *s) {
+static double measure_far_misfit(marginal_scanner *s) {
     const scan *scan = &s->scan;
     const knot *chosen = NULL;
     double most = s->top - 2 * NEGLIGIBLE_DROP;
     for (const knot *k = scan->knots.items; k < scan->knots.items + scan->knots.count; k++) {
         double log_variance = k->log_density + 2 * log(fabs(k->at - scan->mean) / scan->sd);
-        if ((k->at < scan->hill.low || k->at > scan->hill.high) && log_variance > most) {
+        if ((k->at < scan->basin.low || k->at > scan->basin.high) && log_variance > most) {
             most = log_variance;
             chosen = k;
         }
@@ -300,7 +300,7 @@ static bool has_knot_within(const scan *scan, double at, double distance) {
 }
 
 /* An alias is far narrower than the gaps between knots. */
-static void take_in(scanner *s, const peak *alias) {
+static void take_in(marginal_scanner *s, const peak *alias) {
     static const double distances[] = {0, 1, -1, 2, -2, 4, -4, 8, -8, 16, -16};
     double at = alias->hypers[s->scan.hyper], sd = alias->widths[s->scan.hyper];
     knot top = {at, .log_density = alias->log_density, .mode = alias->mode};
@@ -314,11 +314,11 @@ scan scan_run(marginal *marginal, const peak *peaks, size_t peak_count, size_t p
               size_t hyper) {
     const peak *peak = &peaks[peak_index];
     const partition *partition = marginal->partition;
-    scanner s = {marginal,
-                 peak,
-                 {.hyper = hyper, .peak = peak_index},
-                 partition->kinds[partition->hypers[hyper]],
-                 .top = peak->log_density};
+    marginal_scanner s = {marginal,
+                          peak,
+                          {.hyper = hyper, .peak = peak_index},
+                          partition->kinds[partition->hypers[hyper]],
+                          .top = peak->log_density};
     condition_on_hyper(&s);
     knot first = {peak->hypers[hyper], .log_density = peak->log_density};
     memcpy(first.centre, peak->hypers, sizeof first.centre);
@@ -358,7 +358,7 @@ void scan_trim(job *job, scan *scan) {
     for (knot *k = scan->knots.items; k < scan->knots.items + scan->knots.count; k++)
         if (profile_log_density(&scan->density, k->at) + log(scan->sd) < -1.5 * NEGLIGIBLE_DROP) {
             job_block_free(job, k->mode.position);
-            k->mode = (anchor){0};
+            k->mode = (latent_point){0};
         }
 }
 
@@ -420,20 +420,20 @@ double scan_plateau_share(const scan *scan) {
         double slope =
             (p->log_heights[k + 1] - p->log_heights[k]) / (p->places[k + 1] - p->places[k]);
         double least = fmin(PLATEAU_SLOPE, 1 / scan->sd);
-        if ((p->places[k] < scan->hill.low && slope < least) ||
-            (p->places[k] >= scan->hill.high && -slope < least))
+        if ((p->places[k] < scan->basin.low && slope < least) ||
+            (p->places[k] >= scan->basin.high && -slope < least))
             share += p->below[k + 1] - p->below[k];
     }
     return share;
 }
 
-double scan_share_off_hill(const scan *scan) {
-    return profile_share_below(&scan->density, scan->hill.low) + 1 -
-           profile_share_below(&scan->density, scan->hill.high);
+double scan_share_off_basin(const scan *scan) {
+    return profile_share_below(&scan->density, scan->basin.low) + 1 -
+           profile_share_below(&scan->density, scan->basin.high);
 }
 
-double scan_variance_off_hill(const scan *scan) {
-    return 1 - profile_moment(&scan->density, scan->hill.low, scan->hill.high, scan->mean, 2) /
+double scan_variance_off_basin(const scan *scan) {
+    return 1 - profile_moment(&scan->density, scan->basin.low, scan->basin.high, scan->mean, 2) /
                    (scan->sd * scan->sd);
 }
 

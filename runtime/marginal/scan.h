@@ -10,7 +10,7 @@ typedef struct {
     hyper_vector centre;     /* The hyperparameters' mode, given this one. */
     hyper_vector log_widths; /* Of the others there, along the scan's axes. */
     double log_volume;       /* Of the latent values. */
-    anchor mode; /* Its position is NULL unless it differs from the peak's, and matters. */
+    latent_point mode; /* Its position is NULL unless it differs from the peak's, and matters. */
 } knot;
 
 typedef struct {
@@ -20,7 +20,7 @@ typedef struct {
     LIST(knot) knots;
     profile density, proposal; /* The second has heavier tails. */
     double mean, sd;
-    interval hill; /* About the top, for as far as the density keeps falling about as steeply. */
+    interval basin; /* About the top, for as far as the density keeps falling about as steeply. */
     double far_misfit; /* Of the latent values, where a scale's density beyond the hill matters
                           most. */
     bool is_closed;    /* It reached negligible mass on both sides. */
@@ -53,8 +53,8 @@ double scan_log_mass(const scan *scan);
 /* The share of the mass that lies outside the hill where the density is nearly level, or rises. */
 double scan_plateau_share(const scan *scan);
 /* The shares of the mass and of the variance that lie outside the hill. */
-double scan_share_off_hill(const scan *scan);
-double scan_variance_off_hill(const scan *scan);
+double scan_share_off_basin(const scan *scan);
+double scan_variance_off_basin(const scan *scan);
 /* The most that the latent values' log volume changes from the middle of the mass to a far tail. */
 double scan_funnel_depth(const scan *scan);
 /* The share of the variance that comes from below the place or, if it is above the mean, above. */

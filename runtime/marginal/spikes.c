@@ -191,11 +191,11 @@ typedef struct {
     spike *found;      /* For each of those; the precision is zero until one is. */
     double *places, *slopes[3];
     double *middles; /* The mean of the two gradients, in the latest look. */
-} finder;
+} spike_finder;
 
 /* Sets half the difference of the gradient between the places and their negatives, and returns the
  * mean of the two densities. */
-static double look_both_ways(finder *f, double factor, double *slopes) {
+static double look_both_ways(spike_finder *f, double factor, double *slopes) {
     point *trial = f->chain->here;
     double lp = 0;
     memset(slopes, 0, f->free.count * sizeof *slopes);
@@ -216,13 +216,13 @@ static double look_both_ways(finder *f, double factor, double *slopes) {
 
 /* Clear of a spike the gradient is linear again, and far less steep. A heavy tail's is not linear.
  */
-static bool has_spike_shape(const finder *f, size_t k, double curvature) {
+static bool has_spike_shape(const spike_finder *f, size_t k, double curvature) {
     double near = -f->slopes[1][k] / f->places[k], far = -f->slopes[2][k] / (2 * f->places[k]);
     return near > 0 && fabs(far - near) < 0.1 * near && curvature > INDICATORS_LEAST_CHANGE * near;
 }
 
 /* Data can make a bump too, as for a mixture's mean, but not one that is centred on zero. */
-static bool is_centred(finder *f, size_t k, double curvature, double slope_at_zero) {
+static bool is_centred(spike_finder *f, size_t k, double curvature, double slope_at_zero) {
     for (int widths = 1; widths < CLEAR_DISTANCE; widths *= 2) {
         f->places[k] = widths / sqrt(curvature);
         if (isnan(look_both_ways(f, 1, f->slopes[0])) ||
@@ -232,7 +232,7 @@ static bool is_centred(finder *f, size_t k, double curvature, double slope_at_ze
     return true;
 }
 
-static void measure_spike(finder *f, size_t k) {
+static void measure_spike(spike_finder *f, size_t k) {
     memset(f->places, 0, f->free.count * sizeof *f->places);
     f->places[k] = NUDGE;
     double top = look_both_ways(f, 1, f->slopes[0]), curvature = -f->slopes[0][k] / NUDGE;
@@ -247,7 +247,7 @@ static void measure_spike(finder *f, size_t k) {
 }
 
 /* A few gradients screen all the elements at once. */
-static void screen(finder *f, job *scratch) {
+static void screen(spike_finder *f, job *scratch) {
     for (size_t k = 0; k < f->free.count; k++)
         f->places[k] = NUDGE;
     if (isnan(look_both_ways(f, 1, f->slopes[0])))
@@ -269,7 +269,7 @@ static void screen(finder *f, job *scratch) {
 }
 
 static void find_spikes(job *scratch, void *context) {
-    finder *f = context;
+    spike_finder *f = context;
     const element_kind *kinds = partition_new(scratch, f->base)->kinds;
     f->chain = chain_new(scratch, f->base, 0, 0, 1);
     f->places = JOB_ARRAY(scratch, double, f->free.count);
@@ -292,7 +292,7 @@ static bool has_opaque_prior(const model *model, size_t variable) {
 }
 
 const model *spikes_add_indicators(job *job, const model *base, const indicators **added) {
-    finder f = {.base = base};
+    spike_finder f = {.base = base};
     for (size_t v = 0; v < base->variable_count; v++) {
         const model_variable *variable = &base->variables[v];
         if (variable_is_continuous(variable) && !variable_is_bounded(variable) &&

@@ -33,7 +33,7 @@ enum { SETTLING = 4, NEAR_LENGTH = 20, FAR_LENGTH = 6, CAREFUL_FACTOR = 16 };
 
 typedef struct {
     double at, log_density, variance; /* The last is that of the estimate before it. */
-} rung;
+} path_point;
 
 typedef struct {
     double mean, variance, power;
@@ -47,13 +47,13 @@ typedef struct {
     metric metric;
     double *squares; /* Of each element's gradient, summed over a rung. */
     size_t effort;
-    LIST(rung) rungs;
+    LIST(path_point) rungs;
     double top;
     scan scan;
-} integrator;
+} path_integrator;
 
 /* The elements of one variable whose gradients change with the scale: the most that there are. */
-static void find_governed(integrator *t) {
+static void find_governed(path_integrator *t) {
     chain *chain = t->chain;
     const model *model = chain->model;
     point *base = chain->points, *nudged = base + 1;
@@ -75,14 +75,14 @@ static void find_governed(integrator *t) {
     }
 }
 
-static double governed_mean(const integrator *t) {
+static double governed_mean(const path_integrator *t) {
     double total = 0;
     for (size_t k = 0; k < t->governed.count; k++)
         total += t->chain->here->position[t->governed.items[k]];
     return total / (double)t->governed.count;
 }
 
-static double control_variate(const integrator *t) {
+static double control_variate(const path_integrator *t) {
     const point *here = t->chain->here;
     double mean = governed_mean(t), total = (double)t->governed.count - 1;
     for (const size_t *i = t->governed.items; i < t->governed.items + t->governed.count; i++)
@@ -97,7 +97,7 @@ static void move(chain *chain) {
 }
 
 /* The gradient's size gives each element's width, given the others. */
-static void refit_metric(integrator *t, size_t length) {
+static void refit_metric(path_integrator *t, size_t length) {
     for (size_t i = 0; i < t->metric.dimension; i++) {
         double *scale = &t->metric.scales[i], width = sqrt((double)length / t->squares[i]);
         *scale = i == t->plan.element ? HELD : fmin(sqrt(*scale * width), 4 * *scale);
@@ -106,7 +106,7 @@ static void refit_metric(integrator *t, size_t length) {
     chain_settle(t->chain);
 }
 
-static slope measure(integrator *t, size_t length) {
+static slope measure(path_integrator *t, size_t length) {
     chain *chain = t->chain;
     double slopes[CAREFUL_FACTOR * NEAR_LENGTH], controls[CAREFUL_FACTOR * NEAR_LENGTH];
     for (size_t k = 0; k < SETTLING + length / 8; k++)
@@ -125,7 +125,7 @@ static slope measure(integrator *t, size_t length) {
     return (slope){mean, AUTOCORRELATION_TIME * variance, fmin(fmax(-factor, -1), 1)};
 }
 
-static bool step_by(integrator *t, double gap, double power) {
+static bool step_by(path_integrator *t, double gap, double power) {
     chain *chain = t->chain;
     double mean = governed_mean(t), stretch = exp(power * gap), *position = chain->here->position;
     for (const size_t *i = t->governed.items; i < t->governed.items + t->governed.count; i++) {
@@ -139,7 +139,7 @@ static bool step_by(integrator *t, double gap, double power) {
     return true;
 }
 
-static bool return_to_draw(integrator *t) {
+static bool return_to_draw(path_integrator *t) {
     chain *chain = t->chain;
     memcpy(chain->here->position, t->plan.draw, chain->stride * sizeof(double));
     memcpy(t->metric.scales, t->plan.widths, t->metric.dimension * sizeof(double));
@@ -153,11 +153,11 @@ static bool return_to_draw(integrator *t) {
 }
 
 /* Adds the rungs on one side of the draw, outwards. */
-static void climb_side(integrator *t, int side) {
+static void climb_side(path_integrator *t, int side) {
     double origin = t->plan.draw[t->plan.element];
     if (!return_to_draw(t))
         return;
-    rung last = {origin, 0, 0};
+    path_point last = {origin, 0, 0};
     slope before = measure(t, t->effort * NEAR_LENGTH);
     for (int k = 0; k < MOST_RUNGS_A_SIDE; k++) {
         double drop = t->top - last.log_density, distance = fabs(last.at - origin);
@@ -168,9 +168,9 @@ static void climb_side(integrator *t, int side) {
             !step_by(t, side * gap, before.power))
             return;
         slope now = measure(t, t->effort * (is_near ? NEAR_LENGTH : FAR_LENGTH));
-        last = (rung){last.at + side * gap,
-                      last.log_density + side * gap * (before.mean + now.mean) / 2,
-                      last.variance + gap * gap * (before.variance + now.variance) / 2};
+        last = (path_point){last.at + side * gap,
+                            last.log_density + side * gap * (before.mean + now.mean) / 2,
+                            last.variance + gap * gap * (before.variance + now.variance) / 2};
         if (!isfinite(last.log_density + last.variance))
             return;
         LIST_PUSH(t->scratch, t->rungs, last);
@@ -179,23 +179,23 @@ static void climb_side(integrator *t, int side) {
     }
 }
 
-static void integrate(integrator *t) {
+static void integrate(path_integrator *t) {
     t->rungs.count = 0;
     t->top = 0;
     climb_side(t, -1);
     for (size_t low = 0, high = t->rungs.count; low + 1 < high--; low++) {
-        rung swapped = t->rungs.items[low];
+        path_point swapped = t->rungs.items[low];
         t->rungs.items[low] = t->rungs.items[high];
         t->rungs.items[high] = swapped;
     }
-    LIST_PUSH(t->scratch, t->rungs, (rung){t->plan.draw[t->plan.element], 0, 0});
+    LIST_PUSH(t->scratch, t->rungs, (path_point){t->plan.draw[t->plan.element], 0, 0});
     climb_side(t, 1);
 }
 
 /* Whether a place beyond the draws' own range may have mass that matters. A short run understates
  * its own error, so the margin is wide. */
-static bool is_unsure(const integrator *t) {
-    for (const rung *r = t->rungs.items; r < t->rungs.items + t->rungs.count; r++)
+static bool is_unsure(const path_integrator *t) {
+    for (const path_point *r = t->rungs.items; r < t->rungs.items + t->rungs.count; r++)
         if (fabs(r->at - t->plan.draw[t->plan.element]) > 5 * t->plan.widths[t->plan.element] &&
             r->variance > SURE_ERROR * SURE_ERROR &&
             r->log_density + 4 * sqrt(r->variance) > t->top - NEGLIGIBLE_DROP / 2)
@@ -204,7 +204,7 @@ static bool is_unsure(const integrator *t) {
 }
 
 static void run(job *scratch, void *context) {
-    integrator *t = context;
+    path_integrator *t = context;
     t->scratch = scratch;
     find_governed(t);
     if (t->governed.count < LEAST_GOVERNED)
@@ -219,14 +219,14 @@ static void run(job *scratch, void *context) {
         t->effort = (size_t)fmin(affordable, CAREFUL_FACTOR);
         integrate(t);
     }
-    for (const rung *r = t->rungs.items; r < t->rungs.items + t->rungs.count && t->rungs.count > 2;
-         r++)
+    for (const path_point *r = t->rungs.items;
+         r < t->rungs.items + t->rungs.count && t->rungs.count > 2; r++)
         LIST_PUSH(t->job, t->scan.knots,
                   (knot){r->at, .log_density = r->log_density - 2 * sqrt(r->variance)});
 }
 
 scan thermodynamic_scan(job *job, chain *chain, thermodynamic_plan plan) {
-    integrator t = {job, .chain = chain, .plan = plan, .effort = 1};
+    path_integrator t = {job, .chain = chain, .plan = plan, .effort = 1};
     scratch_run(job, run, &t);
     if (t.scan.knots.count > 0)
         scan_summarise(job, &t.scan);

@@ -3,7 +3,7 @@
 #include "base/printable.h"
 #include "runtime/data/cell.h"
 #include "runtime/data/labels.h"
-#include "runtime/markov/powers.h"
+#include "runtime/markov/matrix_powers.h"
 #include "runtime/markov/reading.h"
 
 #include <math.h>
@@ -111,7 +111,7 @@ static bool has_likelier_move(const transitions *chain, const transitions *other
 }
 
 static const char *peskun_order(job *job, markov_analysis *a, const transitions *rival) {
-    partition classes = partition_find(job, rival);
+    class_partition classes = partition_find(job, rival);
     equilibrium other = equilibrium_find(job, rival, &classes);
     if (!keeps(job, rival, a->equilibrium.shares) && !keeps(job, &a->chain, other.shares)) {
         LIST_PUSH(job, a->notes,

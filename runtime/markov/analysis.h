@@ -10,7 +10,7 @@
 typedef struct {
     const mc_markov_options *options;
     transitions chain;
-    partition partition;
+    class_partition partition;
     equilibrium equilibrium;
     double second_eigenvalue, mixing_time;
     size_t start;

@@ -8,15 +8,15 @@ typedef struct {
     size_t *next_arc;
     uint32_t seen, component_count;
     size_t depth, waiting_count;
-} search;
+} component_search;
 
-static void enter(search *s, uint32_t state) {
+static void enter(component_search *s, uint32_t state) {
     s->order[state] = s->lowest[state] = ++s->seen;
     s->next_arc[state] = s->chain->starts[state];
     s->path[s->depth++] = s->waiting[s->waiting_count++] = state;
 }
 
-static void explore(search *s, uint32_t root) {
+static void explore(component_search *s, uint32_t root) {
     for (enter(s, root); s->depth;) {
         uint32_t state = s->path[s->depth - 1];
         if (s->next_arc[state] == s->chain->starts[state + 1]) {
@@ -39,9 +39,9 @@ static void explore(search *s, uint32_t root) {
     }
 }
 
-static void number_classes(job *job, const transitions *chain, partition *found) {
+static void number_classes(job *job, const transitions *chain, class_partition *found) {
     size_t count = chain->count;
-    search s = {.chain = chain, .next_arc = JOB_ARRAY(job, size_t, count)};
+    component_search s = {.chain = chain, .next_arc = JOB_ARRAY(job, size_t, count)};
     uint32_t **arrays[] = {&s.order, &s.lowest, &s.component, &s.path, &s.waiting};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         *arrays[i] = JOB_ARRAY(job, uint32_t, count);
@@ -57,7 +57,7 @@ static void number_classes(job *job, const transitions *chain, partition *found)
     }
 }
 
-static void list_members(job *job, size_t count, partition *found) {
+static void list_members(job *job, size_t count, class_partition *found) {
     found->classes = JOB_ARRAY(job, state_class, found->count);
     for (size_t state = 0; state < count; state++)
         found->classes[found->class_of[state]].count++;
@@ -79,7 +79,7 @@ static size_t common_divisor(size_t a, size_t b) {
 
 /* The period divides the amount by which each arc misses the next level of a breadth-first search,
  * and is the greatest number that does. */
-static void survey(const transitions *chain, const uint32_t *class_of, state_class *subject,
+static void finder(const transitions *chain, const uint32_t *class_of, state_class *subject,
                    uint32_t *levels, uint32_t *queue) {
     levels[queue[0] = subject->states[0]] = 1;
     for (size_t done = 0, queued = 1; done < queued; done++) {
@@ -96,8 +96,8 @@ static void survey(const transitions *chain, const uint32_t *class_of, state_cla
     }
 }
 
-partition partition_find(job *job, const transitions *chain) {
-    partition found = {.count = 1, .class_of = JOB_ARRAY(job, uint32_t, chain->count)};
+class_partition partition_find(job *job, const transitions *chain) {
+    class_partition found = {.count = 1, .class_of = JOB_ARRAY(job, uint32_t, chain->count)};
     if (!chain->jumps)
         number_classes(job, chain, &found);
     list_members(job, chain->count, &found);
@@ -107,7 +107,7 @@ partition partition_find(job *job, const transitions *chain) {
         if (chain->jumps)
             each->period = 1;
         else
-            survey(chain, found.class_of, each, levels, queue);
+            finder(chain, found.class_of, each, levels, queue);
         if (each->is_closed)
             found.period = !found.closed_count++ || found.period == each->period ? each->period : 0;
     }

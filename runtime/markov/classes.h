@@ -1,7 +1,7 @@
 /* The communicating classes of a finite chain, and its stationary distributions. */
 #pragma once
 
-#include "runtime/markov/transitions.h"
+#include "runtime/markov/transition_matrix.h"
 
 typedef struct {
     uint32_t *states; /* In order. */
@@ -15,9 +15,9 @@ typedef struct {
     size_t count, closed_count;
     uint32_t *class_of;
     size_t period; /* That of every closed class, or zero if they differ. */
-} partition;
+} class_partition;
 
-partition partition_find(job *job, const transitions *chain);
+class_partition partition_find(job *job, const transitions *chain);
 
 typedef struct {
     /* Each closed class's distribution on its own states, and zero on the rest. */
@@ -26,4 +26,4 @@ typedef struct {
     bool is_reversible;
 } equilibrium;
 
-equilibrium equilibrium_find(job *job, const transitions *chain, const partition *partition);
+equilibrium equilibrium_find(job *job, const transitions *chain, const class_partition *partition);

@@ -120,7 +120,7 @@ static bool jumps_are_balanced(const transitions *chain, const double *shares) {
     return true;
 }
 
-equilibrium equilibrium_find(job *job, const transitions *chain, const partition *partition) {
+equilibrium equilibrium_find(job *job, const transitions *chain, const class_partition *partition) {
     size_t count = chain->count;
     solver s = {job,
                 chain,

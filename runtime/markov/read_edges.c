@@ -1,5 +1,5 @@
+#include "runtime/markov/raw_table.h"
 #include "runtime/markov/reading.h"
-#include "runtime/markov/sheet.h"
 
 enum { ROWS_SAMPLED = 40, FROM = 0, TO, WEIGHT, ROLE_COUNT };
 
@@ -10,74 +10,77 @@ static const char *const HEADERS[ROLE_COUNT][9] = {
 };
 
 /* The column with one of a role's names, or the width if there is none. */
-static size_t find_header(const sheet *sheet, int role) {
+static size_t find_header(const raw_table *raw_table, int role) {
     for (const char *const *name = HEADERS[role]; *name; name++)
-        for (size_t i = 0; i < sheet->width; i++)
-            if (header_compare(sheet->first.cells[i], *name))
+        for (size_t i = 0; i < raw_table->width; i++)
+            if (header_compare(raw_table->first.cells[i], *name))
                 return i;
-    return sheet->width;
+    return raw_table->width;
 }
 
 /* Sets each role's column, and returns whether the first row is a header. */
-static bool find_roles(job *job, const sheet *sheet, size_t *fields) {
-    const sheet_row *first = &sheet->first, *last = &sheet->last;
+static bool find_roles(job *job, const raw_table *raw_table, size_t *fields) {
+    const raw_table_row *first = &raw_table->first, *last = &raw_table->last;
     for (int role = 0; role < ROLE_COUNT; role++)
-        fields[role] = find_header(sheet, role);
-    bool is_named = fields[FROM] < sheet->width && fields[TO] < sheet->width;
-    if (is_named && fields[WEIGHT] == sheet->width && sheet->width > 2)
+        fields[role] = find_header(raw_table, role);
+    bool is_named = fields[FROM] < raw_table->width && fields[TO] < raw_table->width;
+    if (is_named && fields[WEIGHT] == raw_table->width && raw_table->width > 2)
         job_warn(job, "%s: warning: no column is named 'weight', so every edge weighs the same",
-                 sheet->input.name);
+                 raw_table->input.name);
     if (is_named)
         return true;
-    if (sheet->width < 2 || fields[WEIGHT] < MIN(WEIGHT, sheet->width) || sheet->width > ROLE_COUNT)
+    if (raw_table->width < 2 || fields[WEIGHT] < MIN(WEIGHT, raw_table->width) ||
+        raw_table->width > ROLE_COUNT)
         job_fail(job,
                  "%s: error: an edge list has two nodes and perhaps a weight in each row\nIn any "
                  "other layout, head these 'from', 'to' and 'weight'.",
-                 sheet->input.name);
+                 raw_table->input.name);
     for (int role = 0; role < ROLE_COUNT; role++)
         fields[role] = (size_t)role;
     if (*first->cells[WEIGHT])
-        return !sheet_is_number(first->cells[WEIGHT]) && !sheet_is_number(first->cells[FROM]);
-    return !sheet_is_number(first->cells[FROM]) && !sheet_is_number(first->cells[TO]) &&
-           sheet_is_number(last->cells[FROM]) && sheet_is_number(last->cells[TO]);
+        return !raw_table_is_number(first->cells[WEIGHT]) &&
+               !raw_table_is_number(first->cells[FROM]);
+    return !raw_table_is_number(first->cells[FROM]) && !raw_table_is_number(first->cells[TO]) &&
+           raw_table_is_number(last->cells[FROM]) && raw_table_is_number(last->cells[TO]);
 }
 
-static void add_labels(job *job, label_dictionary *nodes, const column *column) {
+static void add_labels(job *job, label_dictionary *nodes, const data_column *column) {
     for (size_t i = 0; i < column->dictionary.labels.count; i++)
         labels_add(job, nodes, column->dictionary.labels.items[i]);
 }
 
 /* The node for each of the column's own labels. */
-static uint32_t *map_labels(job *job, const label_dictionary *nodes, const column *column) {
+static uint32_t *map_labels(job *job, const label_dictionary *nodes, const data_column *column) {
     uint32_t *map = JOB_ARRAY(job, uint32_t, column->dictionary.labels.count);
     for (size_t i = 0; i < column->dictionary.labels.count; i++)
         map[i] = (uint32_t)labels_find(nodes, column->dictionary.labels.items[i]);
     return map;
 }
 
-static void warn_if_header(job *job, const sheet *sheet, const arc *arcs, size_t count) {
+static void warn_if_header(job *job, const raw_table *raw_table, const arc *arcs, size_t count) {
     for (size_t i = 1; i < count; i++)
         if (arcs[i].from == arcs[0].from || arcs[i].from == arcs[0].to ||
             arcs[i].to == arcs[0].from || arcs[i].to == arcs[0].to)
             return;
-    if (count > 1 && !sheet_is_number(sheet->first.cells[FROM]))
+    if (count > 1 && !raw_table_is_number(raw_table->first.cells[FROM]))
         job_warn(job,
                  "%s: row %zu: warning: this row is read as an edge, though no other has its "
                  "nodes\nIf it is a header, change it to from,to.",
-                 sheet->input.name, sheet->first.row);
+                 raw_table->input.name, raw_table->first.row);
 }
 
 transitions reading_edges(job *job, const char *path, decimal_mark decimal, bool is_directed) {
-    const sheet *sheet = sheet_open(job, path, ROWS_SAMPLED);
+    const raw_table *raw_table = raw_table_open(job, path, ROWS_SAMPLED);
     size_t fields[ROLE_COUNT];
-    bool has_header = find_roles(job, sheet, fields);
-    table table = sheet_table(job, sheet, has_header);
-    column *from = sheet_add_column(job, sheet, &table, fields[FROM], COLUMN_LABEL);
-    column *to = sheet_add_column(job, sheet, &table, fields[TO], COLUMN_LABEL);
-    column *weights = fields[WEIGHT] < sheet->width
-                          ? sheet_add_column(job, sheet, &table, fields[WEIGHT], COLUMN_REAL)
-                          : NULL;
-    sheet_read(job, &table, decimal);
+    bool has_header = find_roles(job, raw_table, fields);
+    data_table table = raw_table_to_data(job, raw_table, has_header);
+    data_column *from = raw_table_add_column(job, raw_table, &table, fields[FROM], COLUMN_LABEL);
+    data_column *to = raw_table_add_column(job, raw_table, &table, fields[TO], COLUMN_LABEL);
+    data_column *weights =
+        fields[WEIGHT] < raw_table->width
+            ? raw_table_add_column(job, raw_table, &table, fields[WEIGHT], COLUMN_REAL)
+            : NULL;
+    raw_table_read(job, &table, decimal);
 
     label_dictionary nodes = {0};
     add_labels(job, &nodes, from);
@@ -87,19 +90,19 @@ transitions reading_edges(job *job, const char *path, decimal_mark decimal, bool
     const char *pair[2];
     const char *unseen = labels_find_lookalikes(job, states, pair);
     if (unseen)
-        job_warn(job, "%s: warning: %s and %s are taken as two nodes%s", sheet->input.name,
+        job_warn(job, "%s: warning: %s and %s are taken as two nodes%s", raw_table->input.name,
                  cell_quoted(job, pair[0]), cell_quoted(job, pair[1]), unseen);
 
     const uint32_t *starts = map_labels(job, &nodes, from), *ends = map_labels(job, &nodes, to);
     size_t count = table.row_count;
     arc *arcs = JOB_BLOCK(job, arc, is_directed ? count : 2 * count);
     for (size_t i = 0; i < count; i++) {
-        arcs[i].from = starts[sheet_label(job, &table, from, i)];
-        arcs[i].to = ends[sheet_label(job, &table, to, i)];
-        arcs[i].weight = weights ? sheet_weight(job, &table, weights, i) : 1;
+        arcs[i].from = starts[raw_table_label(job, &table, from, i)];
+        arcs[i].to = ends[raw_table_label(job, &table, to, i)];
+        arcs[i].weight = weights ? raw_table_weight(job, &table, weights, i) : 1;
     }
     if (!has_header && !weights)
-        warn_if_header(job, sheet, arcs, count);
+        warn_if_header(job, raw_table, arcs, count);
     for (size_t i = 0; !is_directed && i < table.row_count; i++)
         if (arcs[i].from != arcs[i].to)
             arcs[count++] = (arc){arcs[i].to, arcs[i].from, arcs[i].weight};

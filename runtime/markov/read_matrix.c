@@ -1,33 +1,33 @@
 #include "base/printable.h"
+#include "runtime/markov/raw_table.h"
 #include "runtime/markov/reading.h"
-#include "runtime/markov/sheet.h"
 
 #include <math.h>
 #include <string.h>
 
 typedef struct {
     job *job;
-    const sheet *sheet;
+    const raw_table *raw_table;
     bool has_header;
-    table table;
-    column *row_names; /* NULL if there are none. */
-    column **columns;  /* In the order of the rows. */
+    data_table table;
+    data_column *row_names; /* NULL if there are none. */
+    data_column **columns;  /* In the order of the rows. */
     size_t count;
 } matrix_file;
 
 /* States may be numbered, but a fraction is never a name. */
 static bool may_be_name(const char *text) {
-    return *text && (!sheet_is_number(text) || !strpbrk(text, ".,/"));
+    return *text && (!raw_table_is_number(text) || !strpbrk(text, ".,/"));
 }
 
 /* Where the numbers alone make a square, any columns of words may be anywhere. The names are those
  * with no header, or else the first, and the rest are remarks. */
-static const sheet *with_names_first(job *job, const sheet *whole) {
+static const raw_table *with_names_first(job *job, const raw_table *whole) {
     size_t *order = JOB_ARRAY(job, size_t, whole->width + 1), width = 1;
     bool has_names = false;
     for (size_t j = 0; j < whole->width; j++) {
         const char *last = whole->last.cells[j];
-        if (sheet_is_number(last)) {
+        if (raw_table_is_number(last)) {
             order[width++] = j;
         } else if (*last && (!has_names || !*whole->first.cells[j])) {
             order[0] = j;
@@ -36,44 +36,44 @@ static const sheet *with_names_first(job *job, const sheet *whole) {
     }
     bool is_usual = order[0] == 0 && width == whole->width;
     return has_names && !is_usual && width == whole->row_count && width > 2
-               ? sheet_select(job, whole, order, width)
+               ? raw_table_select(job, whole, order, width)
                : whole;
 }
 
 /* A header of numbers shows only in the shape of the table. */
-static bool has_header(const sheet *sheet) {
-    const sheet_row *first = &sheet->first;
-    bool has_words = first->width == 1 && !sheet_is_number(first->cells[0]);
+static bool has_header(const raw_table *raw_table) {
+    const raw_table_row *first = &raw_table->first;
+    bool has_words = first->width == 1 && !raw_table_is_number(first->cells[0]);
     for (size_t i = 1; i < first->width; i++) {
         if (!may_be_name(first->cells[i]))
             return false;
-        has_words |= !sheet_is_number(first->cells[i]);
+        has_words |= !raw_table_is_number(first->cells[i]);
     }
     if (has_words || !*first->cells[0])
         return true;
-    if (sheet->row_count == sheet->width)
-        return !sheet_is_number(first->cells[0]) || first->width + 1 == sheet->width;
-    return sheet->row_count == sheet->width + 1 && may_be_name(first->cells[0]);
+    if (raw_table->row_count == raw_table->width)
+        return !raw_table_is_number(first->cells[0]) || first->width + 1 == raw_table->width;
+    return raw_table->row_count == raw_table->width + 1 && may_be_name(first->cells[0]);
 }
 
-static bool has_row_names(const sheet *sheet, size_t row_count) {
-    const char *name = sheet->last.cells[0];
-    return sheet->width != row_count && may_be_name(name) &&
-           (sheet->width == row_count + 1 || !sheet_is_number(name));
+static bool has_row_names(const raw_table *raw_table, size_t row_count) {
+    const char *name = raw_table->last.cells[0];
+    return raw_table->width != row_count && may_be_name(name) &&
+           (raw_table->width == row_count + 1 || !raw_table_is_number(name));
 }
 
 static void add_name(const matrix_file *file, label_dictionary *names, const char *name,
                      size_t row) {
     size_t before = names->labels.count;
     if ((size_t)labels_add(file->job, names, name) != before)
-        job_fail(file->job, "%s: row %zu: error: two states are named %s", file->sheet->input.name,
-                 row, cell_quoted(file->job, name));
+        job_fail(file->job, "%s: row %zu: error: two states are named %s",
+                 file->raw_table->input.name, row, cell_quoted(file->job, name));
 }
 
 /* Headers that share no name with the rows, such as V1 and V2, are taken in order. */
 static void match_columns(matrix_file *file, const label_dictionary *rows,
                           const label_dictionary *headers) {
-    column **matched = JOB_ARRAY(file->job, column *, file->count);
+    data_column **matched = JOB_ARRAY(file->job, data_column *, file->count);
     const char *unmatched = NULL;
     size_t match_count = 0;
     for (size_t i = 0; i < file->count; i++) {
@@ -86,23 +86,23 @@ static void match_columns(matrix_file *file, const label_dictionary *rows,
     }
     if (match_count && unmatched)
         job_fail(file->job, "%s: error: the state %s has a row, but no column",
-                 file->sheet->input.name, cell_quoted(file->job, unmatched));
+                 file->raw_table->input.name, cell_quoted(file->job, unmatched));
     if (match_count)
         file->columns = matched;
 }
 
 static label_set name_states(matrix_file *file) {
     label_dictionary rows = {0}, headers = {0};
-    const sheet_row *first = &file->sheet->first;
+    const raw_table_row *first = &file->raw_table->first;
     if (file->has_header && first->width < file->count)
         job_fail(file->job, "%s: row %zu: error: the header has %s for %zu states",
-                 file->sheet->input.name, first->row,
+                 file->raw_table->input.name, first->row,
                  printable_amount(file->job, first->width, "name"), file->count);
     for (size_t i = 0; i < file->count; i++) {
         if (file->has_header)
             add_name(file, &headers, first->cells[first->width - file->count + i], first->row);
         if (file->row_names) {
-            uint32_t label = sheet_label(file->job, &file->table, file->row_names, i);
+            uint32_t label = raw_table_label(file->job, &file->table, file->row_names, i);
             add_name(file, &rows, file->row_names->dictionary.labels.items[label],
                      file->table.rows[i]);
         } else if (!file->has_header) {
@@ -134,13 +134,13 @@ static transitions gather(const matrix_file *file, label_set states) {
     for (size_t i = 0; i < file->count; i++) {
         double sum = 0;
         for (size_t j = 0; j < file->count; j++) {
-            double weight = sheet_weight(job, &file->table, file->columns[j], i);
+            double weight = raw_table_weight(job, &file->table, file->columns[j], i);
             sum += weight;
             arc_count += weight > 0;
         }
         if (fabs(sum - 1) > TYPED_TOLERANCE)
             job_fail(job, "%s: row %u: error: the row of state %s sums to %.8g, not 1\n%s",
-                     file->sheet->input.name, file->table.rows[i],
+                     file->raw_table->input.name, file->table.rows[i],
                      cell_quoted(job, states.labels[i]), sum, hint_for_sum(file, sum));
     }
     arc *arcs = JOB_BLOCK(job, arc, arc_count), *next = arcs;
@@ -154,25 +154,26 @@ static transitions gather(const matrix_file *file, label_set states) {
 }
 
 transitions reading_matrix(job *job, const char *path, decimal_mark decimal) {
-    const sheet *sheet = with_names_first(job, sheet_open(job, path, SIZE_MAX));
-    matrix_file file = {.job = job, .sheet = sheet, .has_header = has_header(sheet)};
-    file.count = sheet->row_count - file.has_header;
-    bool is_labelled = has_row_names(sheet, file.count);
-    if (sheet->width - is_labelled != file.count || !file.count)
+    const raw_table *raw_table = with_names_first(job, raw_table_open(job, path, SIZE_MAX));
+    matrix_file file = {.job = job, .raw_table = raw_table, .has_header = has_header(raw_table)};
+    file.count = raw_table->row_count - file.has_header;
+    bool is_labelled = has_row_names(raw_table, file.count);
+    if (raw_table->width - is_labelled != file.count || !file.count)
         job_fail(job,
                  "%s: error: a transition matrix is square, but apart from names this has %s and "
                  "%s\nIf it lists the edges of a graph, add --edges.",
-                 sheet->input.name, printable_amount(job, file.count, "row"),
-                 printable_amount(job, sheet->width - is_labelled, "column"));
-    file.table = sheet_table(job, sheet, file.has_header);
+                 raw_table->input.name, printable_amount(job, file.count, "row"),
+                 printable_amount(job, raw_table->width - is_labelled, "column"));
+    file.table = raw_table_to_data(job, raw_table, file.has_header);
     if (is_labelled)
-        file.row_names = sheet_add_column(job, sheet, &file.table, 0, COLUMN_LABEL);
-    file.columns = JOB_ARRAY(job, column *, file.count);
+        file.row_names = raw_table_add_column(job, raw_table, &file.table, 0, COLUMN_LABEL);
+    file.columns = JOB_ARRAY(job, data_column *, file.count);
     for (size_t j = 0; j < file.count; j++)
-        file.columns[j] = sheet_add_column(job, sheet, &file.table, is_labelled + j, COLUMN_REAL);
-    sheet_read(job, &file.table, decimal);
+        file.columns[j] =
+            raw_table_add_column(job, raw_table, &file.table, is_labelled + j, COLUMN_REAL);
+    raw_table_read(job, &file.table, decimal);
     if (file.table.row_count != file.count)
-        job_fail(job, "%s: error: the matrix has a blank row", sheet->input.name);
+        job_fail(job, "%s: error: the matrix has a blank row", raw_table->input.name);
     label_set states = name_states(&file);
     transitions chain = gather(&file, states);
     chain.is_named = file.has_header || is_labelled;

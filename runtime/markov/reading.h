@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/data/data.h"
-#include "runtime/markov/transitions.h"
+#include "runtime/markov/transition_matrix.h"
 
 /* The states' names may be in a header, a first column, both or neither. */
 transitions reading_matrix(job *job, const char *path, decimal_mark decimal);

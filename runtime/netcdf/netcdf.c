@@ -35,8 +35,8 @@ bool netcdf_is_file(const char *path) {
     return is_read && strcmp(start, signature) == 0;
 }
 
-parcel *netcdf_new_parcel(job *job) {
-    return parcel_new(job, memfd_create(program_name, MFD_CLOEXEC));
+array_file *netcdf_new_array_file(job *job) {
+    return array_file_new(job, memfd_create(program_name, MFD_CLOEXEC));
 }
 
 /* It is beside the command or the shared library that holds this code, or else on the PATH. */
@@ -51,12 +51,13 @@ static const char *find_program(job *job) {
 }
 
 /* Returns zero or an errno. */
-static int start(const char *const *words, int parcel_file, int answer_file, pid_t *child) {
+static int start(const char *const *words, int array_file_descriptor, int answer_file,
+                 pid_t *child) {
     posix_spawn_file_actions_t files;
     int error = posix_spawn_file_actions_init(&files);
     if (error)
         return error;
-    if (posix_spawn_file_actions_adddup2(&files, parcel_file, STDIN_FILENO) ||
+    if (posix_spawn_file_actions_adddup2(&files, array_file_descriptor, STDIN_FILENO) ||
         posix_spawn_file_actions_adddup2(&files, answer_file, STDOUT_FILENO) ||
         posix_spawn_file_actions_addopen(&files, STDERR_FILENO, "/dev/null", O_WRONLY, 0))
         error = ENOMEM;
@@ -68,15 +69,16 @@ static int start(const char *const *words, int parcel_file, int answer_file, pid
 
 /* Returns NULL if the program did its work, and otherwise its answer, which is empty if it died.
  * The answer tells more than the exit status, which a host that ignores SIGCHLD never gets. */
-static const char *run(parcel *parcel, const char *action, const char *path, const char *groups) {
-    job *job = parcel->job;
+static const char *run(array_file *array_file, const char *action, const char *path,
+                       const char *groups) {
+    job *job = array_file->job;
     const char *words[] = {find_program(job), MCMCC_VERSION, action, path, groups, NULL};
     char *answer = job_alloc(job, LONGEST_ANSWER + 1, 1);
     int ends[2], status = 0;
     pid_t child = 0;
     if (pipe2(ends, O_CLOEXEC) != 0)
         return strerror(errno);
-    int error = start(words, fileno(parcel->file), ends[1], &child);
+    int error = start(words, fileno(array_file->file), ends[1], &child);
     close(ends[1]);
     ssize_t got = 1;
     for (size_t length = 0; got > 0; length += (size_t)got)
@@ -90,21 +92,21 @@ static const char *run(parcel *parcel, const char *action, const char *path, con
     TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
     if (WIFSIGNALED(status) && WTERMSIG(status) == SIGINT)
         return "interrupted";
-    return strcmp(answer, PARCEL_DONE) == 0 ? NULL : answer;
+    return strcmp(answer, ARRAY_FILE_DONE) == 0 ? NULL : answer;
 }
 
-parcel *netcdf_read(job *job, const char *path, const char *groups) {
-    parcel *parcel = netcdf_new_parcel(job);
-    parcel->source_path = path;
-    const char *fault = run(parcel, "read", path, groups);
+array_file *netcdf_read(job *job, const char *path, const char *groups) {
+    array_file *array_file = netcdf_new_array_file(job);
+    array_file->source_path = path;
+    const char *fault = run(array_file, "read", path, groups);
     if (fault)
         job_fail(job, "%s: error: %s", path,
                  *fault ? fault : "the file is damaged: the HDF5 library could not get through it");
-    return parcel;
+    return array_file;
 }
 
-void netcdf_write(parcel *parcel, output_file *file) {
-    const char *fault = run(parcel, "write", output_file_staged(file), NULL);
+void netcdf_write(array_file *array_file, output_file *file) {
+    const char *fault = run(array_file, "write", output_file_staged(file), NULL);
     if (fault)
         output_file_fail(file, *fault ? fault : "the HDF5 library failed");
 }

@@ -3,14 +3,14 @@
 #pragma once
 
 #include "base/output_file.h"
-#include "runtime/netcdf/parcel.h"
+#include "runtime/netcdf/array_file.h"
 
 /* Whether the path ends in .nc, or the file starts as HDF5's do. */
 bool netcdf_is_file(const char *path);
 
-parcel *netcdf_new_parcel(job *job);
+array_file *netcdf_new_array_file(job *job);
 
 /* The numeric variables of those groups, named with commas between, that the file has. */
-parcel *netcdf_read(job *job, const char *path, const char *groups);
+array_file *netcdf_read(job *job, const char *path, const char *groups);
 /* The caller commits the file. */
-void netcdf_write(parcel *parcel, output_file *file);
+void netcdf_write(array_file *array_file, output_file *file);

@@ -14,11 +14,11 @@ static const char *const nutpie_stat_names[STAT_COUNT] = {
 typedef struct {
     job *job;
     const char *path;
-    parcel_contents contents;
+    mapped_arrays contents;
     LIST(model_variable) variables;
     LIST(drawn_array) arrays;
     size_t column_count;
-} reader;
+} posterior_reader;
 
 static void add_dimension(job *job, shape *shape, const mc_dimension *dimension) {
     label_set labels = {dimension->size, dimension->labels};
@@ -27,9 +27,9 @@ static void add_dimension(job *job, shape *shape, const mc_dimension *dimension)
     shape->labels[shape->rank++] = labels.labels ? job_copy(job, &labels, 1, sizeof labels) : NULL;
 }
 
-drawn_array posterior_describe(job *job, const parcel_array *array) {
+drawn_array posterior_describe(job *job, const mapped_array *array) {
     drawn_array made = {.values = array->values};
-    size_t stride = parcel_array_size(&array->array), strides[SHAPE_MAX_RANK] = {0};
+    size_t stride = mapped_array_size(&array->array), strides[SHAPE_MAX_RANK] = {0};
     if (stride == 0)
         return (drawn_array){.shape = {.rank = 1}};
     for (size_t d = 0; d < array->array.rank; d++) {
@@ -56,7 +56,7 @@ drawn_array posterior_describe(job *job, const parcel_array *array) {
     return made;
 }
 
-static bool matches_first(const reader *reader, const drawn_array *array) {
+static bool matches_first(const posterior_reader *reader, const drawn_array *array) {
     const drawn_array *first = reader->arrays.count ? reader->arrays.items : array;
     return array->chain_count == first->chain_count && array->length == first->length;
 }
@@ -66,12 +66,12 @@ static bool is_internal(const char *name) {
     return strlen(name) > 2 && strcmp(name + strlen(name) - 2, "__") == 0;
 }
 
-static void add_variables(reader *reader, const char *group) {
+static void add_variables(posterior_reader *reader, const char *group) {
     job *job = reader->job;
     for (size_t i = 0; i < reader->contents.count; i++) {
         const mc_array *array = &reader->contents.items[i].array;
         if (strcmp(array->group, group) != 0 || is_internal(array->name) ||
-            parcel_array_size(array) == 0)
+            mapped_array_size(array) == 0)
             continue;
         drawn_array drawn = posterior_describe(job, &reader->contents.items[i]);
         if (!drawn.chain_count)
@@ -91,7 +91,8 @@ static void add_variables(reader *reader, const char *group) {
 }
 
 /* Has no values if the file lacks it. */
-static drawn_array find_stat(const reader *reader, const char *name, const char *other_name) {
+static drawn_array find_stat(const posterior_reader *reader, const char *name,
+                             const char *other_name) {
     for (size_t i = 0; i < reader->contents.count; i++) {
         const mc_array *array = &reader->contents.items[i].array;
         if (strcmp(array->group, "sample_stats") != 0 ||
@@ -116,7 +117,7 @@ static double stat_at(const drawn_array *stat, size_t chain, size_t draw) {
     return value;
 }
 
-static void fill_rows(const reader *reader, draws *draws) {
+static void fill_rows(const posterior_reader *reader, draws *draws) {
     drawn_array stats[STAT_COUNT];
     for (size_t s = 0; s < STAT_COUNT; s++)
         stats[s] = find_stat(reader, posterior_stat_names[s], nutpie_stat_names[s]);
@@ -143,16 +144,16 @@ draws *posterior_read(job *job, const char *path, bool *is_prior) {
     /* A file saved from one group alone has its variables at the root. */
     static const char *const sources[][2] = {
         {"posterior", "posterior,sample_stats"}, {"prior", "prior"}, {"/", "/"}};
-    reader reader = {.job = job, .path = path};
-    parcel *parcel = NULL;
+    posterior_reader reader = {.job = job, .path = path};
+    array_file *array_file = NULL;
     for (size_t s = 0; reader.variables.count == 0; s++) {
         if (s == COUNT_OF(sources))
             job_fail(job,
                      "%s: error: this is not InferenceData: it has no posterior or prior group "
                      "with variables over the dimensions 'chain' and 'draw'",
                      path);
-        parcel = netcdf_read(job, path, sources[s][1]);
-        reader.contents = parcel_unpack(parcel);
+        array_file = netcdf_read(job, path, sources[s][1]);
+        reader.contents = array_file_unpack(array_file);
         add_variables(&reader, sources[s][0]);
         *is_prior = strcmp(sources[s][0], "prior") == 0;
     }
@@ -164,6 +165,6 @@ draws *posterior_read(job *job, const char *path, bool *is_prior) {
         read->variables[v].has_flat_prior = false;
     draws_resize(read, reader.arrays.items[0].length);
     fill_rows(&reader, read);
-    job_release(job, parcel);
+    job_release(job, array_file);
     return read;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/draws/draws.h"
-#include "runtime/netcdf/parcel.h"
+#include "runtime/netcdf/array_file.h"
 
 /* ArviZ's name for each of the sampler's values. */
 extern const char *const posterior_stat_names[STAT_COUNT];
@@ -20,7 +20,7 @@ typedef struct {
 } drawn_array;
 
 /* An array without the dimensions "chain" and "draw" has no chains. */
-drawn_array posterior_describe(job *job, const parcel_array *array);
+drawn_array posterior_describe(job *job, const mapped_array *array);
 
 static inline const double *posterior_draw(const drawn_array *array, size_t chain, size_t draw) {
     return array->values + chain * array->chain_stride + draw * array->draw_stride;

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "runtime/chain/climb.h"
 #include "runtime/ensemble/start.h"
-#include "runtime/optimum/summit.h"
+#include "runtime/optimum/newton.h"
 #include "runtime/sampling/sampling.h"
 
 #include <math.h>
@@ -23,21 +23,21 @@ typedef struct {
     job *job;
     const model *model;
     const optimum_options *options;
-    summit summit;
+    newton_state newton;
     const draws *layout;
     double *values, *moved; /* Output rows: at the best point, and somewhere near. */
     bool *is_marked;        /* The outputs that a message is to name. */
     bool is_on_boundary;
     optimum result;
-} search;
+} optimum_search;
 
-static const char *objective_name(const search *s) {
+static const char *objective_name(const optimum_search *s) {
     return s->options->is_likelihood ? "likelihood" : "posterior density";
 }
 
 /* Returns whether the climb ended by itself. */
-static bool climb_to_top(search *s, double *scratch) {
-    chain *chain = s->summit.chain;
+static bool climb_to_top(optimum_search *s, double *scratch) {
+    chain *chain = s->newton.chain;
     climb climb = climb_begin(chain, NULL, scratch);
     for (int step = 0, idle = 0; step < MOST_STEPS; step++) {
         double before = chain->here->lp;
@@ -52,22 +52,22 @@ static bool climb_to_top(search *s, double *scratch) {
 }
 
 /* Leaves the chain at the best of several tops. */
-static void climb_from_starts(search *s, double *lowest_top) {
-    chain *chain = s->summit.chain;
+static void climb_from_starts(optimum_search *s, double *lowest_top) {
+    chain *chain = s->newton.chain;
     size_t bytes = chain->stride * sizeof(double);
     double *best = vectors_new(s->job, CLIMB_SCRATCH_VECTORS + 1, chain->stride);
     double best_lp = -INFINITY;
     random_stream random = random_seeded(s->options->seed, 0, RANDOM_START);
     for (int start = 0; start < (s->options->initial ? 1 : STARTS); start++) {
         bool is_started = start_find(chain, &random, s->options->initial, NULL);
-        summit_check(&s->summit);
+        newton_check(&s->newton);
         if (!is_started && start > 0)
             break;
         if (!is_started)
             job_fail(s->job, "%s\nNo starting point has a finite density; give %s with --init.",
                      s->model->explain(chain->work), s->options->initial ? "another" : "one");
         bool ends = climb_to_top(s, best + chain->stride);
-        summit_check(&s->summit);
+        newton_check(&s->newton);
         *lowest_top = fmin(*lowest_top, ends ? chain->here->lp : INFINITY);
         if (chain->here->lp > best_lp) {
             best_lp = chain->here->lp;
@@ -79,8 +79,8 @@ static void climb_from_starts(search *s, double *lowest_top) {
 }
 
 /* The output row so far along a direction, or NaN where the model refuses. */
-static void write_row(search *s, const double *direction, double length, double *row) {
-    chain *chain = s->summit.chain;
+static void write_row(optimum_search *s, const double *direction, double length, double *row) {
+    chain *chain = s->newton.chain;
     double *position = chain->scratch[0];
     for (size_t i = 0; i < s->model->dimension; i++)
         position[i] = chain->here->position[i] + length * direction[i];
@@ -91,12 +91,12 @@ static void write_row(search *s, const double *direction, double length, double 
 }
 
 /* The length that moves the direction's leading coordinate by one more than its own size. */
-static double long_way(const search *s, const double *direction, size_t *leading) {
+static double long_way(const optimum_search *s, const double *direction, size_t *leading) {
     *leading = 0;
     for (size_t i = 0; i < s->model->dimension; i++)
         if (fabs(direction[i]) > fabs(direction[*leading]))
             *leading = i;
-    return (1 + fabs(s->summit.chain->here->position[*leading])) / fabs(direction[*leading]);
+    return (1 + fabs(s->newton.chain->here->position[*leading])) / fabs(direction[*leading]);
 }
 
 static bool is_continuous_parameter(const model_variable *variable) {
@@ -104,7 +104,7 @@ static bool is_continuous_parameter(const model_variable *variable) {
 }
 
 /* Names the marked elements of parameters, and clears the marks. Returns NULL if there are none. */
-static const char *take_marked(search *s) {
+static const char *take_marked(optimum_search *s) {
     text names = {0};
     size_t count = 0;
     for (size_t c = 0; c < s->layout->column_count; c++) {
@@ -121,7 +121,7 @@ static const char *take_marked(search *s) {
     return names.characters;
 }
 
-static _Noreturn void fail_at_edge(const search *s, const char *names) {
+static _Noreturn void fail_at_edge(const optimum_search *s, const char *names) {
     job_fail(
         s->job,
         "error: no finite optimum: the %s keeps rising towards the edge of the support of "
@@ -130,7 +130,7 @@ static _Noreturn void fail_at_edge(const search *s, const char *names) {
         objective_name(s), names, s->options->is_likelihood ? "" : ", a prior that vanishes there");
 }
 
-static const char *owner_of(const search *s, size_t coordinate) {
+static const char *owner_of(const optimum_search *s, size_t coordinate) {
     const model_variable *variable = s->model->variables;
     while (!is_continuous_parameter(variable) ||
            coordinate - variable->position_offset >= variable->position_count)
@@ -139,7 +139,7 @@ static const char *owner_of(const search *s, size_t coordinate) {
 }
 
 /* Deep in a funnel, rounding stops the climb while the density is still rising. */
-static void refuse_funnel(search *s) {
+static void refuse_funnel(optimum_search *s) {
     for (size_t v = 0; v < s->model->variable_count; v++) {
         const model_variable *variable = &s->model->variables[v];
         for (size_t j = variable->offset; j < variable->offset + shape_size(&variable->shape); j++)
@@ -160,14 +160,14 @@ static bool has_likelihood(const model *model) {
 
 /* Where the density falls on one side and never on the other, the best point is at an infinite
  * position. That is a finite optimum only if the parameters and the density both have limits. */
-static bool follow_to_limit(search *s, const double *direction) {
+static bool follow_to_limit(optimum_search *s, const double *direction) {
     size_t leading;
     double length = long_way(s, direction, &leading);
-    length = copysign(length, direction[leading] * s->summit.chain->here->position[leading]);
+    length = copysign(length, direction[leading] * s->newton.chain->here->position[leading]);
     if (!isfinite(length))
         return false;
-    double beyond = summit_drop(&s->summit, direction, length / 4);
-    if (beyond > NO_CHANGE || summit_drop(&s->summit, direction, -length) < REAL_CHANGE)
+    double beyond = newton_drop(&s->newton, direction, length / 4);
+    if (beyond > NO_CHANGE || newton_drop(&s->newton, direction, -length) < REAL_CHANGE)
         return false;
     if (beyond < -REAL_CHANGE)
         refuse_funnel(s);
@@ -191,11 +191,12 @@ static bool follow_to_limit(search *s, const double *direction) {
 }
 
 /* The delta method: each curved axis adds its share to the variance of each output. */
-static void add_variances(search *s, double *variances) {
-    for (const axis *each = s->summit.axes; each < s->summit.axes + s->model->dimension; each++) {
+static void add_variances(optimum_search *s, double *variances) {
+    for (const principal_axis *each = s->newton.axes; each < s->newton.axes + s->model->dimension;
+         each++) {
         if (each->kind != AXIS_CURVED)
             continue;
-        double step = 1e-4, *behind = s->summit.chain->output;
+        double step = 1e-4, *behind = s->newton.chain->output;
         write_row(s, each->direction, step, s->moved);
         write_row(s, each->direction, -step, behind);
         for (size_t j = 0; j < s->model->output_count; j++)
@@ -203,12 +204,13 @@ static void add_variances(search *s, double *variances) {
     }
 }
 
-static void examine_axes(search *s, bool has_converged, double *variances) {
+static void examine_axes(optimum_search *s, bool has_converged, double *variances) {
     size_t output_count = s->model->output_count;
     bool *is_undetermined = JOB_ARRAY(s->job, bool, output_count);
     bool *is_withheld = JOB_ARRAY(s->job, bool, output_count);
     add_variances(s, variances);
-    for (const axis *each = s->summit.axes; each < s->summit.axes + s->model->dimension; each++) {
+    for (const principal_axis *each = s->newton.axes; each < s->newton.axes + s->model->dimension;
+         each++) {
         if (each->kind == AXIS_CURVED)
             continue;
         bool has_limit = follow_to_limit(s, each->direction);
@@ -239,7 +241,7 @@ static void examine_axes(search *s, bool has_converged, double *variances) {
 }
 
 /* With discrete parameters summed out, whatever is derived may rest on a random draw of them. */
-static void list_estimates(search *s, const double *variances) {
+static void list_estimates(optimum_search *s, const double *variances) {
     for (size_t c = 0; c < s->layout->column_count; c++) {
         const draws_column *column = &s->layout->columns[c];
         const draws_variable *variable = &s->layout->variables[column->variable];
@@ -247,8 +249,8 @@ static void list_estimates(search *s, const double *variances) {
         if (!s->model->drawn_log_probability ||
             is_continuous_parameter(&s->model->variables[column->variable]))
             LIST_PUSH(s->job, s->result.estimates,
-                      (estimate){column->name, column->label, s->values[j],
-                                 variances ? sqrt(variances[j]) : NAN});
+                      (point_estimate){column->name, column->label, s->values[j],
+                                       variances ? sqrt(variances[j]) : NAN});
     }
 }
 
@@ -261,9 +263,9 @@ static const model *continuous_form(job *job, const model *model) {
     return model;
 }
 
-static void add_remarks(search *s, double lowest_top) {
+static void add_remarks(optimum_search *s, double lowest_top) {
     job *job = s->job;
-    if (!s->summit.axes)
+    if (!s->newton.axes)
         LIST_PUSH(job, s->result.problems,
                   job_format(job,
                              "With more than %s dimensions the Hessian is not computed, so the "
@@ -286,19 +288,19 @@ optimum optimum_find(job *job, const model *model, const optimum_options *option
     chain *chain = chain_new(job, model, options->seed, 0, 1);
     chain->stop = options->stop;
     chain_set_threads(chain, (size_t)sampling_defaults().threads);
-    search s = {.job = job,
-                .model = model,
-                .options = options,
-                .summit = {.job = job, .chain = chain, .dimension = model->dimension},
-                .layout = draws_new(job, model, 1, NULL),
-                .values = JOB_ARRAY(job, double, model->output_count),
-                .moved = JOB_ARRAY(job, double, model->output_count),
-                .is_marked = JOB_ARRAY(job, bool, model->output_count),
-                .result = {.is_likelihood = options->is_likelihood}};
+    optimum_search s = {.job = job,
+                        .model = model,
+                        .options = options,
+                        .newton = {.job = job, .chain = chain, .dimension = model->dimension},
+                        .layout = draws_new(job, model, 1, NULL),
+                        .values = JOB_ARRAY(job, double, model->output_count),
+                        .moved = JOB_ARRAY(job, double, model->output_count),
+                        .is_marked = JOB_ARRAY(job, bool, model->output_count),
+                        .result = {.is_likelihood = options->is_likelihood}};
     double lowest_top = INFINITY, *variances = NULL;
     climb_from_starts(&s, &lowest_top);
     bool has_hessian = model->dimension <= MOST_HESSIAN_DIMENSIONS;
-    bool has_converged = has_hessian && summit_polish(&s.summit);
+    bool has_converged = has_hessian && newton_polish(&s.newton);
     write_row(&s, chain->here->position, 0, s.values);
     follow_to_limit(&s, chain->here->position);
     if (has_hessian)

@@ -15,13 +15,13 @@ typedef struct {
 typedef struct {
     const char *name, *label;
     double value, standard_error; /* The latter is NaN where the curvature gives none. */
-} estimate;
+} point_estimate;
 
 typedef struct {
     bool is_likelihood;
     double lp;
     uint64_t gradient_count;
-    LIST(estimate) estimates;
+    LIST(point_estimate) estimates;
     LIST(const char *) problems, notes; /* It is trusted if it has no problems. */
 } optimum;
 

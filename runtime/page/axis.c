@@ -8,18 +8,18 @@
 /* Differences between values of this size are still finite. */
 #define FARTHEST (DBL_MAX / 4)
 
-axis axis_empty(const char *title) {
-    return (axis){.title = title, .low = INFINITY, .high = -INFINITY};
+plot_axis axis_empty(const char *title) {
+    return (plot_axis){.title = title, .low = INFINITY, .high = -INFINITY};
 }
 
-void axis_cover(axis *axis, double value) {
+void axis_cover(plot_axis *axis, double value) {
     if (!isfinite(value))
         return;
     axis->low = fmin(axis->low, value);
     axis->high = fmax(axis->high, value);
 }
 
-axis axis_settled(axis axis) {
+plot_axis axis_settled(plot_axis axis) {
     if (!(axis.low <= axis.high))
         axis.low = axis.high = 0;
     axis.low = fmin(fmax(axis.low, -FARTHEST), FARTHEST);
@@ -35,7 +35,7 @@ axis axis_settled(axis axis) {
     return axis;
 }
 
-axis axis_padded(axis axis) {
+plot_axis axis_padded(plot_axis axis) {
     axis = axis_settled(axis);
     double factor = axis.is_log ? exp(MARGIN * (log(axis.high) - log(axis.low))) : 1;
     double margin = axis.is_log ? 0 : MARGIN * (axis.high - axis.low);
@@ -44,7 +44,7 @@ axis axis_padded(axis axis) {
     return axis;
 }
 
-double axis_fraction(const axis *axis, double value) {
+double axis_fraction(const plot_axis *axis, double value) {
     double fraction = axis->is_log
                           ? (log(value) - log(axis->low)) / (log(axis->high) - log(axis->low))
                           : (value - axis->low) / (axis->high - axis->low);
@@ -61,7 +61,7 @@ static const char *tick_label(job *job, double value, double largest, int place)
     return job_format(job, "%.*fe%d", MAX(leading - place, 0), value / pow(10, leading), leading);
 }
 
-static void add_tick(axis_ticks *ticks, const axis *axis, double value, const char *label) {
+static void add_tick(axis_ticks *ticks, const plot_axis *axis, double value, const char *label) {
     double slack = axis->is_log ? 0 : 1e-9 * (axis->high - axis->low);
     if (value < axis->low - slack || value > axis->high + slack || ticks->count == AXIS_MOST_TICKS)
         return;
@@ -70,7 +70,7 @@ static void add_tick(axis_ticks *ticks, const axis *axis, double value, const ch
     ticks->longest_label = MAX(ticks->longest_label, strlen(label));
 }
 
-static axis_ticks log_ticks(job *job, const axis *axis, size_t wanted) {
+static axis_ticks log_ticks(job *job, const plot_axis *axis, size_t wanted) {
     static const double multiples[] = {1, 2, 5};
     axis_ticks ticks = {0};
     double decades = log10(axis->high) - log10(axis->low);
@@ -84,7 +84,7 @@ static axis_ticks log_ticks(job *job, const axis *axis, size_t wanted) {
     return ticks;
 }
 
-axis_ticks axis_choose_ticks(job *job, const axis *axis, size_t wanted) {
+axis_ticks axis_choose_ticks(job *job, const plot_axis *axis, size_t wanted) {
     axis_ticks ticks = {0};
     if (axis->has_no_ticks)
         return ticks;

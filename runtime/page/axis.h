@@ -7,7 +7,7 @@ typedef struct {
     const char *title; /* Or NULL. */
     double low, high;
     bool is_log, is_whole, has_no_ticks;
-} axis;
+} plot_axis;
 
 enum { AXIS_MOST_TICKS = 12 };
 
@@ -18,15 +18,15 @@ typedef struct {
 } axis_ticks;
 
 /* Covers nothing yet. */
-axis axis_empty(const char *title);
+plot_axis axis_empty(const char *title);
 /* Widens the axis to hold the value, if that is finite. */
-void axis_cover(axis *axis, double value);
+void axis_cover(plot_axis *axis, double value);
 /* Adds a margin at both ends. */
-axis axis_padded(axis axis);
+plot_axis axis_padded(plot_axis axis);
 /* Widens an axis that has no length, which the functions below need. */
-axis axis_settled(axis axis);
+plot_axis axis_settled(plot_axis axis);
 
 /* How far along the value lies, held between 0 and 1. */
-double axis_fraction(const axis *axis, double value);
+double axis_fraction(const plot_axis *axis, double value);
 /* Round values, no more than about so many. */
-axis_ticks axis_choose_ticks(job *job, const axis *axis, size_t wanted);
+axis_ticks axis_choose_ticks(job *job, const plot_axis *axis, size_t wanted);

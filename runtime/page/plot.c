@@ -65,7 +65,8 @@ static void write_x_axis(const plot *plot) {
                     plot->bottom + TICK_ROOM + 11, page_escaped(page->job, plot->x.title, 40));
 }
 
-static plot begin_frame(page *page, plot_caption caption, axis x, axis y, plot_point size) {
+static plot begin_frame(page *page, plot_caption caption, plot_axis x, plot_axis y,
+                        plot_point size) {
     plot made = plot_begin_drawing(page, caption, size.x, size.y);
     made.x = axis_settled(x);
     made.y = axis_settled(y);
@@ -80,7 +81,8 @@ void plot_name_level(const plot *plot, double y, const char *name) {
                 down(plot, y) + 4, page_escaped(plot->page->job, name, ROW_LABEL_LENGTH));
 }
 
-static plot begin_with_axes(page *page, plot_caption caption, axis x, axis y, plot_point size) {
+static plot begin_with_axes(page *page, plot_caption caption, plot_axis x, plot_axis y,
+                            plot_point size) {
     plot made = begin_frame(page, caption, x, y, size);
     axis_ticks ticks = axis_choose_ticks(page->job, &made.y, 5);
     made.left = round(CHARACTER_WIDTH * (double)MAX(ticks.longest_label, 3)) + 6 + TITLE_ROOM;
@@ -96,17 +98,17 @@ static plot begin_with_axes(page *page, plot_caption caption, axis x, axis y, pl
     return made;
 }
 
-plot plot_begin(page *page, plot_caption caption, axis x, axis y) {
+plot plot_begin(page *page, plot_caption caption, plot_axis x, plot_axis y) {
     return begin_with_axes(page, caption, x, y, (plot_point){SMALL_WIDTH, SMALL_HEIGHT});
 }
 
-plot plot_begin_wide(page *page, plot_caption caption, axis x, axis y) {
+plot plot_begin_wide(page *page, plot_caption caption, plot_axis x, plot_axis y) {
     return begin_with_axes(page, caption, x, y, (plot_point){WIDE_WIDTH, WIDE_HEIGHT});
 }
 
-plot plot_begin_rows(page *page, plot_caption caption, axis x, const char *const *labels,
+plot plot_begin_rows(page *page, plot_caption caption, plot_axis x, const char *const *labels,
                      size_t count) {
-    axis y = {.low = 0.4 - (double)count, .high = 0.6};
+    plot_axis y = {.low = 0.4 - (double)count, .high = 0.6};
     double height = (double)(ROW_HEIGHT * count) + TOP + TICK_ROOM + TITLE_ROOM + 4;
     plot made = begin_frame(page, caption, x, y, (plot_point){WIDE_WIDTH, height});
     size_t longest = 2;

@@ -13,16 +13,16 @@ typedef struct {
 
 typedef struct {
     page *page;
-    axis x, y;
+    plot_axis x, y;
     double left, right, top, bottom;
 } plot;
 
 /* For a grid of the class "small". */
-plot plot_begin(page *page, plot_caption caption, axis x, axis y);
+plot plot_begin(page *page, plot_caption caption, plot_axis x, plot_axis y);
 /* These two are for a grid of the class "wide". */
-plot plot_begin_wide(page *page, plot_caption caption, axis x, axis y);
+plot plot_begin_wide(page *page, plot_caption caption, plot_axis x, plot_axis y);
 /* The rows run downwards, and the first is at a height of zero. */
-plot plot_begin_rows(page *page, plot_caption caption, axis x, const char *const *labels,
+plot plot_begin_rows(page *page, plot_caption caption, plot_axis x, const char *const *labels,
                      size_t count);
 /* With no axes: the units are those of the drawing, with heights measured downwards. */
 plot plot_begin_drawing(page *page, plot_caption caption, double width, double height);

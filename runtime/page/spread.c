@@ -1,6 +1,6 @@
 #include "runtime/page/spread.h"
 
-#include "runtime/diagnostics/order.h"
+#include "runtime/diagnostics/ranking.h"
 
 #include <float.h>
 #include <math.h>
@@ -52,7 +52,7 @@ static double share_of(const spread *spread, double value) {
     return (double)equal / (double)MAX(spread->count, 1);
 }
 
-void spread_cover(const spread *spread, axis *axis) {
+void spread_cover(const spread *spread, plot_axis *axis) {
     double low = spread_quantile(spread, 0.1), high = spread_quantile(spread, 0.9);
     double reach = high > low ? LONGEST_TAIL * (high - low) : INFINITY;
     if (spread->is_whole)
@@ -64,7 +64,7 @@ void spread_cover(const spread *spread, axis *axis) {
     axis_cover(axis, spread->is_whole ? ceil(high) : high);
 }
 
-static bool is_countable(const axis *axis) {
+static bool is_countable(const plot_axis *axis) {
     return axis->is_whole && axis->high >= axis->low && axis->high - axis->low < MOST_COUNTED;
 }
 
@@ -98,7 +98,7 @@ static bool is_crowded(const spread *spread, double end, double reach) {
 }
 
 /* Mass that would spill past a bound is reflected. */
-static size_t trace_density(const spread *spread, const axis *x, plot_point *points) {
+static size_t trace_density(const spread *spread, const plot_axis *x, plot_point *points) {
     if (spread->count == 0)
         return 0;
     double least = spread->sorted[0], most = spread->sorted[spread->count - 1];
@@ -120,7 +120,7 @@ static size_t trace_density(const spread *spread, const axis *x, plot_point *poi
     return CURVE_POINTS;
 }
 
-static size_t trace_shares(const spread *spread, const axis *x, plot_point *points) {
+static size_t trace_shares(const spread *spread, const plot_axis *x, plot_point *points) {
     size_t count = (size_t)(floor(x->high) - ceil(x->low) + 1);
     for (size_t i = 0; i < count; i++) {
         double value = ceil(x->low) + (double)i;
@@ -143,7 +143,7 @@ static void draw_shares(const plot *plot, const spread_layer *layer, const plot_
                          (plot_point){top->x + 0.4, top->y});
 }
 
-void spread_plot(page *page, plot_caption caption, axis x, const spread_layer *layers,
+void spread_plot(page *page, plot_caption caption, plot_axis x, const spread_layer *layers,
                  size_t count) {
     x.is_whole = true;
     for (size_t k = 0; k < count; k++)
@@ -151,7 +151,7 @@ void spread_plot(page *page, plot_caption caption, axis x, const spread_layer *l
     bool is_counted = is_countable(&x);
     plot_point *points = JOB_ARRAY(page->job, plot_point, count * CURVE_POINTS);
     size_t *lengths = JOB_ARRAY(page->job, size_t, count);
-    axis y = {.title = is_counted ? "probability" : "density"};
+    plot_axis y = {.title = is_counted ? "probability" : "density"};
     x = is_counted ? x : axis_settled(x);
     for (size_t k = 0; k < count; k++) {
         plot_point *curve = points + k * CURVE_POINTS;
@@ -175,7 +175,7 @@ void spread_plot(page *page, plot_caption caption, axis x, const spread_layer *l
     plot_end(&plot);
 }
 
-plot spread_begin_histogram(page *page, plot_caption caption, axis x, const char *counted,
+plot spread_begin_histogram(page *page, plot_caption caption, plot_axis x, const char *counted,
                             const spread *spread) {
     axis_cover(&x, spread_quantile(spread, 0));
     axis_cover(&x, spread_quantile(spread, 1));
@@ -187,7 +187,7 @@ plot spread_begin_histogram(page *page, plot_caption caption, axis x, const char
         x.low = floor(x.low) - 0.5;
     }
     plot_point bars[HISTOGRAM_BARS + 1];
-    axis y = {.title = counted, .high = 1, .is_whole = true};
+    plot_axis y = {.title = counted, .high = 1, .is_whole = true};
     size_t count = 0;
     for (; count < COUNT_OF(bars) && x.low + (double)count * width <= x.high; count++) {
         double low = x.low + (double)count * width;

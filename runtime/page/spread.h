@@ -19,7 +19,7 @@ void spread_free(job *job, spread *spread);
 double spread_quantile(const spread *spread, double probability);
 
 /* Widens an axis to hold the values, apart from the far ends of long tails. */
-void spread_cover(const spread *spread, axis *axis);
+void spread_cover(const spread *spread, plot_axis *axis);
 
 typedef struct {
     spread spread;
@@ -27,9 +27,9 @@ typedef struct {
 } spread_layer;
 
 /* Overlays smoothed densities or, for a few whole numbers, the shares of the values. */
-void spread_plot(page *page, plot_caption caption, axis x, const spread_layer *layers,
+void spread_plot(page *page, plot_caption caption, plot_axis x, const spread_layer *layers,
                  size_t count);
 
 /* Leaves the plot open. The axis is widened to hold every value. */
-plot spread_begin_histogram(page *page, plot_caption caption, axis x, const char *counted,
+plot spread_begin_histogram(page *page, plot_caption caption, plot_axis x, const char *counted,
                             const spread *spread);

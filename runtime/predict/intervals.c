@@ -25,7 +25,7 @@ typedef struct {
     size_t count, ties;
     double limit;
     double bar; /* No greater value matters. It is below the limit once there are ties enough. */
-} tail;
+} tail_values;
 
 typedef struct {
     quantity *table;
@@ -39,10 +39,10 @@ typedef struct {
     atomic_bool has_missed;
 
     size_t first, count; /* Of the columns in hand. */
-    tail *tails;
+    tail_values *tails;
     const double *block;
     size_t block_size, seen; /* The draws seen include the block's. */
-} sweep;
+} interval_sweep;
 
 /* The value with this rank, from zero, or one up to `slack` higher. The scratch has room for the
  * values twice. No branch looks at a value, since none could be foreseen. */
@@ -67,14 +67,15 @@ static double select_rank(const double *values, size_t count, size_t rank, size_
 }
 
 /* The guess leaves room for six standard deviations of the tail's count among the draws seen. */
-static void cut_back(const sweep *s, tail *t, double *scratch) {
+static void cut_back(const interval_sweep *s, tail_values *t, double *scratch) {
     double expected = s->share * (double)s->seen;
     size_t kept = s->needed;
     if (s->guesses)
         kept = MIN(kept, (size_t)(expected + 6 * sqrt(expected) + 8));
     if (t->count <= kept + kept / 4)
         return;
-    tail cut = {t->values, .limit = select_rank(t->values, t->count, kept, kept / 4, scratch)};
+    tail_values cut = {t->values,
+                       .limit = select_rank(t->values, t->count, kept, kept / 4, scratch)};
     for (size_t i = 0; i < t->count; i++) {
         double x = cut.values[cut.count] = t->values[i];
         cut.count += x < cut.limit;
@@ -86,9 +87,9 @@ static void cut_back(const sweep *s, tail *t, double *scratch) {
 }
 
 /* The last draw of the block has the lowest bit. */
-static void take_marked(const sweep *s, tail *t, const double *values, uint64_t marks,
-                        double sign) {
-    tail own = *t;
+static void take_marked(const interval_sweep *s, tail_values *t, const double *values,
+                        uint64_t marks, double sign) {
+    tail_values own = *t;
     size_t width = s->table->width, last = s->block_size - 1;
     for (; marks; marks &= marks - 1) {
         double x = sign * values[(last - (size_t)__builtin_ctzll(marks)) * width];
@@ -103,9 +104,9 @@ static void take_marked(const sweep *s, tail *t, const double *values, uint64_t 
 
 /* Sums the block's draws of two columns, and marks those that lie in each tail. A last column that
  * has no partner goes with whatever follows it. */
-static void take_pair(const sweep *s, size_t column) {
+static void take_pair(const interval_sweep *s, size_t column) {
     size_t count = MIN(2, s->count - column), width = s->table->width;
-    tail *first = &s->tails[2 * column], *second = first + 2 * (count - 1);
+    tail_values *first = &s->tails[2 * column], *second = first + 2 * (count - 1);
     const double *values = s->block + s->first + column;
     double *means = s->result.mean + s->first + column;
     pair sums = {means[0], means[count - 1]};
@@ -125,7 +126,7 @@ static void take_pair(const sweep *s, size_t column) {
     }
 }
 
-static double quantile_of(sweep *s, const tail *t, double *scratch) {
+static double quantile_of(interval_sweep *s, const tail_values *t, double *scratch) {
     double place = s->share * (double)(s->seen - 1), part = place - floor(place);
     size_t rank = (size_t)place, not_above = 0;
     if (t->count + t->ties < s->needed)
@@ -141,7 +142,7 @@ static double quantile_of(sweep *s, const tail *t, double *scratch) {
     return part == 0 || next == at || isinf(at) ? at : at + part * (next - at);
 }
 
-static void finish_column(sweep *s, size_t column, double *scratch) {
+static void finish_column(interval_sweep *s, size_t column, double *scratch) {
     size_t place = s->first + column;
     bool is_undefined = isnan(s->result.mean[place] /= (double)s->seen);
     s->result.lower[place] = is_undefined ? NAN : quantile_of(s, &s->tails[2 * column], scratch);
@@ -150,7 +151,7 @@ static void finish_column(sweep *s, size_t column, double *scratch) {
 }
 
 static void take_columns(void *context, size_t index, size_t worker) {
-    sweep *s = context;
+    interval_sweep *s = context;
     double *scratch = s->scratch + worker * 2 * s->capacity;
     size_t first = index * COLUMNS_IN_A_TASK, count = MIN(COLUMNS_IN_A_TASK, s->count - first);
     for (size_t c = 0; c < count; c += 2)
@@ -158,16 +159,17 @@ static void take_columns(void *context, size_t index, size_t worker) {
     bool is_last = s->seen == s->table->draw_count;
     for (size_t c = 0; is_last && c < count; c++)
         finish_column(s, first + c, scratch);
-    for (tail *t = s->tails + 2 * first; !is_last && t < s->tails + 2 * (first + count); t++)
+    for (tail_values *t = s->tails + 2 * first; !is_last && t < s->tails + 2 * (first + count); t++)
         if (s->is_cutting || t->count > s->room)
             cut_back(s, t, scratch);
 }
 
 /* Each block takes evenly spaced draws, so that it samples every chain and every stretch of one. */
-static void sweep_columns(job *job, sweep *s, double *block, size_t most_draws, double *store) {
+static void sweep_columns(job *job, interval_sweep *s, double *block, size_t most_draws,
+                          double *store) {
     size_t draws = s->table->draw_count, blocks = (draws + most_draws - 1) / most_draws;
     for (size_t i = 0; i < 2 * s->count; i++)
-        s->tails[i] = (tail){store + i * s->capacity, .limit = INFINITY, .bar = INFINITY};
+        s->tails[i] = (tail_values){store + i * s->capacity, .limit = INFINITY, .bar = INFINITY};
     for (size_t i = 0; i < s->count; i++)
         s->result.mean[s->first + i] = 0;
     s->block = block;
@@ -185,10 +187,11 @@ static void sweep_columns(job *job, sweep *s, double *block, size_t most_draws, 
 
 intervals intervals_find(job *job, quantity *table, double interval) {
     size_t width = table->width, draws = table->draw_count;
-    sweep s = {.table = table,
-               .result = {JOB_BLOCK(job, double, width + 1), JOB_BLOCK(job, double, width + 1),
-                          JOB_BLOCK(job, double, width + 1)},
-               .share = (1 - interval) / 2};
+    interval_sweep s = {.table = table,
+                        .result = {JOB_BLOCK(job, double, width + 1),
+                                   JOB_BLOCK(job, double, width + 1),
+                                   JOB_BLOCK(job, double, width + 1)},
+                        .share = (1 - interval) / 2};
     s.needed = MIN((size_t)(s.share * (double)(draws - 1)) + 2, draws);
     s.room = 2 * s.needed;
     size_t most_draws = MIN(MAX(MOST_NUMBERS_IN_A_BLOCK / (width + 1), 8), MOST_DRAWS_IN_A_BLOCK);
@@ -198,7 +201,7 @@ intervals intervals_find(job *job, quantity *table, double interval) {
     size_t most_columns = MIN(MAX((size_t)capacity_of_container() / 4 / per_column, 1), width);
     double *block = JOB_BLOCK(job, double, most_draws *width + PREFETCHED);
     double *store = JOB_BLOCK(job, double, most_columns *per_column + 1);
-    s.tails = JOB_BLOCK(job, tail, 2 * most_columns + 1);
+    s.tails = JOB_BLOCK(job, tail_values, 2 * most_columns + 1);
     for (; s.first < width; s.first += s.count) {
         s.count = MIN(most_columns, width - s.first);
         s.guesses = true;

@@ -71,10 +71,10 @@ typedef struct {
     size_t first, step, count; /* Of the draws or, for fill_line, the columns. */
     double *values;
     atomic_bool has_failed;
-} filling;
+} quantity_task;
 
 static void fill_draw(void *context, size_t index, size_t worker) {
-    filling *f = context;
+    quantity_task *f = context;
     if (!f->has_failed && !compute(f->table->workers.items[worker], f->first + index * f->step,
                                    f->values + index * f->table->width))
         f->has_failed = true;
@@ -82,7 +82,7 @@ static void fill_draw(void *context, size_t index, size_t worker) {
 
 /* One thread fills each line of the cache. */
 static void fill_line(void *context, size_t index, size_t worker) {
-    filling *f = context;
+    quantity_task *f = context;
     size_t draws = f->table->draw_count, end = MIN((index + 1) * DRAWS_IN_A_LINE, draws);
     for (size_t draw = index * DRAWS_IN_A_LINE; draw < end && !f->has_failed; draw++) {
         quantity_worker *own = f->table->workers.items[worker];
@@ -93,7 +93,7 @@ static void fill_line(void *context, size_t index, size_t worker) {
     }
 }
 
-static void run_tasks(job *job, filling *f, size_t count, parallel_task *task) {
+static void run_tasks(job *job, quantity_task *f, size_t count, parallel_task *task) {
     quantity *table = f->table;
     size_t threads = MAX(MIN(table->threads, count), 1);
     while (table->workers.count < threads)
@@ -113,7 +113,7 @@ static void run_tasks(job *job, filling *f, size_t count, parallel_task *task) {
 
 void quantity_fill(job *job, quantity *table, size_t first, size_t step, size_t count,
                    double *values) {
-    run_tasks(job, &(filling){table, first, step, count, values, false}, count, fill_draw);
+    run_tasks(job, &(quantity_task){table, first, step, count, values, false}, count, fill_draw);
 }
 
 size_t quantity_block_size(const quantity *table) {
@@ -123,5 +123,5 @@ size_t quantity_block_size(const quantity *table) {
 
 void quantity_fill_columns(job *job, quantity *table, size_t first, size_t count, double *values) {
     size_t lines = (table->draw_count + DRAWS_IN_A_LINE - 1) / DRAWS_IN_A_LINE;
-    run_tasks(job, &(filling){table, first, 1, count, values, false}, lines, fill_line);
+    run_tasks(job, &(quantity_task){table, first, 1, count, values, false}, lines, fill_line);
 }

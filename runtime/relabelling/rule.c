@@ -1,6 +1,6 @@
 #include "runtime/relabelling/rule.h"
 
-#include "runtime/relabelling/assignment.h"
+#include "runtime/relabelling/hungarian.h"
 
 #include <math.h>
 
@@ -12,17 +12,18 @@ typedef struct {
     size_t partners[2];    /* Under the even swaps and the odd ones. */
     exchange mirror;
     bool is_barred;
-} fate;
+} column_action;
 
 static exchange from_side(exchange e, int side) {
     return side ? (exchange){e.second, e.first, e.sign, e.shift} : e;
 }
 
-static void note_generator(fate *fates, const label_group *group, size_t index, bool is_later) {
+static void note_generator(column_action *actions, const label_group *group, size_t index,
+                           bool is_later) {
     const involution *change = &group->generators[index];
     for (size_t i = 0; i < 2 * change->exchanges.count; i++) {
         exchange e = from_side(change->exchanges.items[i / 2], i % 2);
-        fate *own = &fates[e.first];
+        column_action *own = &actions[e.first];
         if (is_later) {
             own->is_barred = true;
         } else if (index + 1 < group->label_count) {
@@ -37,34 +38,35 @@ static void note_generator(fate *fates, const label_group *group, size_t index, 
 }
 
 /* Follows a place of the first label through the swaps. A key is moved only by its own label's. */
-static bool follow(const fate *fates, const bool *is_allowed, size_t count, size_t *places) {
+static bool follow(const column_action *actions, const bool *is_allowed, size_t count,
+                   size_t *places) {
     for (size_t k = 0; k < count; k++) {
-        const fate *own = &fates[places[k]];
+        const column_action *own = &actions[places[k]];
         uint32_t bit = (uint32_t)1 << k, swaps = bit >> 1 | (k + 1 < count ? bit : 0);
         if (own->is_barred || !is_allowed[places[k]] || !is_allowed[own->mirror.second] ||
-            own->swaps != swaps || own->flips != (fates[places[0]].flips ? bit : 0))
+            own->swaps != swaps || own->flips != (actions[places[0]].flips ? bit : 0))
             return false;
         if (k + 1 < count)
             places[k + 1] = own->partners[k % 2];
     }
     /* Nothing else says which of a pair with no sign is the first. */
-    return fates[places[0]].flips || (count > 1 && (count > 2 || places[0] < places[1]));
+    return actions[places[0]].flips || (count > 1 && (count > 2 || places[0] < places[1]));
 }
 
 rule rule_with_all_keys(job *job, label_groups groups, size_t group, const bool *is_allowed,
                         size_t width) {
-    fate *fates = JOB_BLOCK(job, fate, width);
+    column_action *actions = JOB_BLOCK(job, column_action, width);
     for (size_t place = 0; place < width; place++)
-        fates[place] = (fate){.mirror = {place, place, 1, 0}};
+        actions[place] = (column_action){.mirror = {place, place, 1, 0}};
     for (size_t g = group; g < groups.count; g++)
         for (size_t i = 0; i < label_group_size(&groups.items[g]); i++)
-            note_generator(fates, &groups.items[g], i, g > group);
+            note_generator(actions, &groups.items[g], i, g > group);
     rule made = {.group = group};
     size_t count = groups.items[group].label_count, places[SYMMETRY_MOST_LABELS];
     for (places[0] = 0; places[0] < width && made.keys.count < MOST_KEYS; places[0]++)
-        for (size_t k = follow(fates, is_allowed, count, places) ? 0 : count; k < count; k++)
-            LIST_PUSH(job, made.keys, (rule_key){fates[places[k]].mirror, .weight = 1});
-    job_block_free(job, fates);
+        for (size_t k = follow(actions, is_allowed, count, places) ? 0 : count; k < count; k++)
+            LIST_PUSH(job, made.keys, (rule_key){actions[places[k]].mirror, .weight = 1});
+    job_block_free(job, actions);
     return made;
 }
 

@@ -5,7 +5,7 @@
 #include "runtime/relabelling/suspects.h"
 
 #include "base/scratch.h"
-#include "runtime/diagnostics/order.h"
+#include "runtime/diagnostics/ranking.h"
 
 #include <math.h>
 #include <string.h>
@@ -18,7 +18,7 @@ typedef struct {
     job *job;
     chain *chain;
     involution found;
-} screening;
+} symmetry_screening;
 
 /* Ties are made exact, or the next steps would blow their rounding errors up. */
 static involution find_ties(job *job, double *gradient, size_t dimension) {
@@ -59,7 +59,7 @@ static void take_step(const model *model, point *trial) {
 /* Where the test cannot be made, every element is a suspect. Discrete values that are not summed
  * out would break the symmetry of the origin. */
 static void screen(job *scratch, void *context) {
-    screening *s = context;
+    symmetry_screening *s = context;
     chain *chain = s->chain;
     const model *model = chain->model;
     point *trial = chain_spare_point(chain, chain_point_bit(chain, chain->here));
@@ -76,7 +76,7 @@ static void screen(job *scratch, void *context) {
 }
 
 involution suspects_find(job *job, chain *chain) {
-    screening s = {.job = job, .chain = chain};
+    symmetry_screening s = {.job = job, .chain = chain};
     scratch_run(job, screen, &s);
     return s.found;
 }

@@ -41,8 +41,8 @@ static plot_caption caption_of(const report *report, const featured *one, bool i
                           is_r_hat ? one->summary->fails_r_hat : one->summary->lacks_ess};
 }
 
-static axis draw_axis(const report *report) {
-    return (axis){.title = "draw", .high = (double)report->draws->length, .is_whole = true};
+static plot_axis draw_axis(const report *report) {
+    return (plot_axis){.title = "draw", .high = (double)report->draws->length, .is_whole = true};
 }
 
 /* Each stretch keeps its least and greatest draws, so that no excursion is lost. */
@@ -62,7 +62,7 @@ static void draw_trace(const plot *plot, const char *class, const double *values
 static void plot_traces(report *report, plot_caption caption, const double *values,
                         const double *divergent) {
     size_t length = report->draws->length;
-    axis y = axis_empty("value");
+    plot_axis y = axis_empty("value");
     y.is_whole = true;
     for (size_t i = 0; i < report->draw_count; i++) {
         axis_cover(&y, values[i]);
@@ -125,9 +125,9 @@ static void plot_ranks(report *report, const featured *one) {
     double width = (double)report->draw_count / RANK_BINS, unit = 0.92 / tallest;
     plot plot = plot_begin(
         &report->page, caption_of(report, one, true),
-        (axis){
+        (plot_axis){
             .title = "rank among all draws", .high = (double)report->draw_count, .is_whole = true},
-        (axis){.title = "chain", .high = (double)report->chain_count, .has_no_ticks = true});
+        (plot_axis){.title = "chain", .high = (double)report->chain_count, .has_no_ticks = true});
     for (size_t k = 0; k < report->chain_count; k++) {
         double base = (double)(report->chain_count - 1 - k);
         plot_point bars[RANK_BINS];
@@ -169,7 +169,7 @@ static void plot_autocorrelation(report *report, const featured *one) {
     size_t last = MIN((size_t)fmax(reach, 20), length - 1);
     size_t stride = last / (MOST_LAGS + 1) + 1, count = last / stride + 1;
     plot_point curves[MOST_CHAINS_SHOWN][MOST_LAGS + 1];
-    axis y = {.title = "correlation", .low = -0.15, .high = 1};
+    plot_axis y = {.title = "correlation", .low = -0.15, .high = 1};
     for (size_t k = 0; k < report->chain_count; k++) {
         const double *values = one->values + report->chains[k] * length;
         double squares = lagged_products(one, values, length, 0);
@@ -179,9 +179,9 @@ static void plot_autocorrelation(report *report, const featured *one) {
             axis_cover(&y, curves[k][i].y);
         }
     }
-    plot plot =
-        plot_begin(&report->page, caption_of(report, one, false),
-                   (axis){.title = "lag", .high = (double)last, .is_whole = true}, axis_padded(y));
+    plot plot = plot_begin(&report->page, caption_of(report, one, false),
+                           (plot_axis){.title = "lag", .high = (double)last, .is_whole = true},
+                           axis_padded(y));
     plot_level(&plot, "frame", 0);
     for (size_t k = 0; k < report->chain_count; k++)
         plot_line(&plot, chain_class(report, "line", k), curves[k], count);
@@ -202,7 +202,7 @@ void section_autocorrelation(report *report) {
 static void plot_running_means(report *report, const featured *one) {
     size_t length = report->draws->length, total = MIN(length, MEAN_POINTS), skipped = total / 30;
     plot_point curves[MOST_CHAINS_SHOWN][MEAN_POINTS];
-    axis y = axis_empty("mean so far");
+    plot_axis y = axis_empty("mean so far");
     for (size_t k = 0; k < report->chain_count; k++) {
         const double *values = one->values + report->chains[k] * length;
         double mean = 0;
@@ -246,7 +246,7 @@ static void plot_energy(report *report) {
     spread_layer layers[] = {
         {spread_new(report->job, energies, report->draw_count), "line c0", "area c0"},
         {spread_new(report->job, steps, step_count), "line c1", NULL}};
-    axis x = axis_empty("energy, centred");
+    plot_axis x = axis_empty("energy, centred");
     spread_cover(&layers[0].spread, &x);
     spread_cover(&layers[1].spread, &x);
     double bfmi = report->fit->assessment->least_bfmi;

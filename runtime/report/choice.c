@@ -14,17 +14,18 @@ enum { TIER_WORST, TIER_VARYING, TIER_NOT_FINITE, TIER_FIXED };
 
 typedef struct {
     double keys[KEY_COUNT];
-} candidate;
+} column_candidate;
 
 static int compare_candidates(const void *first, const void *second) {
-    const double *a = ((const candidate *)first)->keys, *b = ((const candidate *)second)->keys;
+    const double *a = ((const column_candidate *)first)->keys,
+                 *b = ((const column_candidate *)second)->keys;
     for (size_t k = 0; k < KEY_COUNT; k++)
         if (a[k] != b[k])
             return a[k] < b[k] ? -1 : 1;
     return 0;
 }
 
-static size_t *sorted_columns(job *job, candidate *candidates, size_t count) {
+static size_t *sorted_columns(job *job, column_candidate *candidates, size_t count) {
     qsort(candidates, count, sizeof *candidates, compare_candidates);
     size_t *columns = JOB_ARRAY(job, size_t, count);
     for (size_t i = 0; i < count; i++)
@@ -96,19 +97,19 @@ static int tier_of(const fit *fit, const column_summary *summary, size_t rank) {
                                                                                    : TIER_VARYING;
 }
 
-choice choice_make(job *job, const fit *fit, const char *keep,
-                   const model_variable *const *declared) {
+column_choice choice_make(job *job, const fit *fit, const char *keep,
+                          const model_variable *const *declared) {
     const draws *draws = fit->draws;
     const column_summary *summaries = fit->assessment->columns;
-    choice made = {.is_kept = kept_variables(job, draws, keep),
-                   .rule = fit->is_simulated ? "the first few of each variable"
-                                             : "those that mixed worst in each variable"};
-    candidate *all = JOB_ARRAY(job, candidate, draws->column_count);
+    column_choice made = {.is_kept = kept_variables(job, draws, keep),
+                          .rule = fit->is_simulated ? "the first few of each variable"
+                                                    : "those that mixed worst in each variable"};
+    column_candidate *all = JOB_ARRAY(job, column_candidate, draws->column_count);
     for (size_t k = 0; k < draws->column_count; k++)
         if (made.is_kept[draws->columns[k].variable])
             all[made.count++] =
-                (candidate){{[KEY_HEALTH] = fit->is_simulated ? 0 : health_of(&summaries[k]),
-                             [KEY_COLUMN] = (double)k}};
+                (column_candidate){{[KEY_HEALTH] = fit->is_simulated ? 0 : health_of(&summaries[k]),
+                                    [KEY_COLUMN] = (double)k}};
 
     double *standings = JOB_ARRAY(job, double, draws->variable_count);
     for (size_t v = 0; v < draws->variable_count; v++) {
@@ -133,9 +134,9 @@ choice choice_make(job *job, const fit *fit, const char *keep,
     return made;
 }
 
-size_t *choice_leading(job *job, const fit *fit, const choice *choice, size_t count,
+size_t *choice_leading(job *job, const fit *fit, const column_choice *choice, size_t count,
                        bool troubled_first) {
-    candidate *leading = JOB_ARRAY(job, candidate, count);
+    column_candidate *leading = JOB_ARRAY(job, column_candidate, count);
     for (size_t i = 0; i < count; i++) {
         const column_summary *summary = &fit->assessment->columns[choice->columns[i]];
         bool leads = troubled_first && choice_is_troubled(fit, summary);

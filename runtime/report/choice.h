@@ -10,14 +10,14 @@ typedef struct {
     size_t varying_count; /* So many of the first can be plotted. */
     const char *rule;     /* The order, in words. */
     bool *is_kept;        /* For each variable. */
-} choice;
+} column_choice;
 
 /* Keep is NULL or lists names. For each variable, declared has that of the model or NULL. */
-choice choice_make(job *job, const fit *fit, const char *keep,
-                   const model_variable *const *declared);
+column_choice choice_make(job *job, const fit *fit, const char *keep,
+                          const model_variable *const *declared);
 
 /* The first so many, in the order of the draws. With troubled_first, those lead, from the worst. */
-size_t *choice_leading(job *job, const fit *fit, const choice *choice, size_t count,
+size_t *choice_leading(job *job, const fit *fit, const column_choice *choice, size_t count,
                        bool troubled_first);
 
 bool choice_is_troubled(const fit *fit, const column_summary *summary);

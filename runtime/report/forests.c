@@ -26,7 +26,7 @@ static const char *short_label(const report *report, size_t column) {
 
 static void plot_forest(report *report, plot_caption caption, column_list columns) {
     const char **labels = JOB_ARRAY(report->job, const char *, columns.count);
-    axis x = axis_empty("value");
+    plot_axis x = axis_empty("value");
     for (size_t row = 0; row < columns.count; row++) {
         labels[row] = short_label(report, columns.items[row]);
         const column_summary *summary = summary_of(report, columns.items[row]);
@@ -54,7 +54,7 @@ static void plot_forest(report *report, plot_caption caption, column_list column
 static void plot_overview(report *report, const char *name, column_list columns) {
     plot_point lows[OVERVIEW_POINTS], highs[OVERVIEW_POINTS];
     size_t count = MIN(columns.count, OVERVIEW_POINTS);
-    axis y = axis_empty("value");
+    plot_axis y = axis_empty("value");
     for (size_t p = 0; p < count; p++) {
         size_t first = p * columns.count / count, end = (p + 1) * columns.count / count;
         lows[p] = highs[p] = (plot_point){(double)(first + end + 1) / 2, 0};
@@ -68,7 +68,7 @@ static void plot_overview(report *report, const char *name, column_list columns)
     }
     const char *remark = job_format(report->job, "the intervals of all %s",
                                     printable_count(report->job, columns.count));
-    axis x = {
+    plot_axis x = {
         .title = "elements, from the lowest", .high = (double)columns.count, .is_whole = true};
     plot plot =
         plot_begin_wide(&report->page, (plot_caption){name, remark, false}, x, axis_padded(y));

@@ -19,7 +19,7 @@ typedef struct {
 typedef struct {
     const ranked *x, *y;
     double correlation;
-} pair;
+} plotted_pair;
 
 static bool rank_column(const report *report, const featured *one, const double *divergent,
                         ranked *made) {
@@ -51,26 +51,27 @@ static double correlation(const report *report, const double *a, const double *b
 
 /* A funnel shows as one value's rank going with the other's distance from its middle. The value
  * that sets the width goes up the page. */
-static double make_pair(const report *report, const ranked *a, const ranked *b, pair *made) {
+static double make_pair(const report *report, const ranked *a, const ranked *b,
+                        plotted_pair *made) {
     double plain = correlation(report, a->ranks, b->ranks);
     double by_a = fabs(correlation(report, a->ranks, b->distances));
     double by_b = fabs(correlation(report, b->ranks, a->distances));
-    *made = by_a > by_b + 0.05 ? (pair){b, a, plain} : (pair){a, b, plain};
+    *made = by_a > by_b + 0.05 ? (plotted_pair){b, a, plain} : (plotted_pair){a, b, plain};
     return fmax(fabs(plain), 2 * fmax(by_a, by_b)) + fmax(a->pull, b->pull);
 }
 
-static axis axis_of(const featured *one) {
+static plot_axis axis_of(const featured *one) {
     const spread *spread = &one->spread;
-    axis made = {
+    plot_axis made = {
         .title = one->label, .low = spread->sorted[0], .high = spread->sorted[spread->count - 1]};
     made.is_log = made.low > 0 &&
                   spread_quantile(spread, 0.99) > LOG_SCALE_RATIO * spread_quantile(spread, 0.01);
     return axis_padded(made);
 }
 
-static void plot_pair(report *report, const pair *pair, const double *divergent) {
+static void plot_pair(report *report, const plotted_pair *pair, const double *divergent) {
     const featured *x = pair->x->featured, *y = pair->y->featured;
-    axis across = axis_of(x), up = axis_of(y);
+    plot_axis across = axis_of(x), up = axis_of(y);
     const char *remark =
         job_format(report->job, "%.2f%s", round(100 * pair->correlation) / 100 + 0.0,
                    across.is_log || up.is_log ? ", log scale" : "");
@@ -101,7 +102,7 @@ void section_pairs(report *report) {
         count += rank_column(report, &report->featured.items[i], divergent, &columns[count]);
     if (count < 2)
         job_fail(job, "fewer than two values are continuous");
-    pair *pairs = JOB_ARRAY(job, pair, count * count);
+    plotted_pair *pairs = JOB_ARRAY(job, plotted_pair, count * count);
     double *interest = JOB_ARRAY(job, double, count *count);
     for (size_t a = 0; a < count; a++)
         for (size_t b = a + 1; b < count; b++, pair_count++)

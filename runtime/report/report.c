@@ -133,10 +133,10 @@ static const section sections[] = {
 typedef struct {
     report *report;
     const section *section;
-} writing;
+} section_writing;
 
 static void write_section(void *argument) {
-    const writing *call = argument;
+    const section_writing *call = argument;
     report *report = call->report;
     if (call->section->needs & NEEDS_VARYING && report->featured.count == 0)
         job_fail(report->job, "no value both varies and is finite");
@@ -171,7 +171,8 @@ const char *report_make(job *job, const report_request *request, json_object *fi
     json_object *left_out = document_put_object(job, findings, "left_out");
     for (const section *next = sections; next < sections + COUNT_OF(sections); next++) {
         job_poll(job);
-        const char *reason = sections_attempt(&made, write_section, &(writing){&made, next});
+        const char *reason =
+            sections_attempt(&made, write_section, &(section_writing){&made, next});
         if (!reason)
             continue;
         page_omit(&made.page, next->name, reason);

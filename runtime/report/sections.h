@@ -28,7 +28,7 @@ typedef struct {
 
     /* For each variable of the draws, that of the model or NULL. */
     const model_variable **declared;
-    choice choice;
+    column_choice choice;
     LIST(featured) featured; /* Those in trouble come first. */
     size_t chains[MOST_CHAINS_SHOWN], chain_count;
 } report;

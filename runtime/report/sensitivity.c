@@ -119,7 +119,7 @@ static void plot_shift(report *report, size_t column,
     const column_summary *summary = &report->fit->assessment->columns[column];
     const double *values = sections_gather(report, STAT_COUNT + column);
     plot_point lines[SIDE_COUNT][LINE_COUNT][POWER_COUNT];
-    axis y = axis_empty("mean ± sd");
+    plot_axis y = axis_empty("mean ± sd");
     for (size_t side = 0; side < SIDE_COUNT; side++)
         for (size_t p = 0; p < POWER_COUNT; p++) {
             const power_weights *own = &weights[side][p];
@@ -138,7 +138,7 @@ static void plot_shift(report *report, size_t column,
         }
     plot plot =
         plot_begin(&report->page, (plot_caption){.title = report->draws->columns[column].label},
-                   (axis){"power", 0.5, 2, .is_log = true}, axis_padded(y));
+                   (plot_axis){"power", 0.5, 2, .is_log = true}, axis_padded(y));
     for (int line = LOW; line < LINE_COUNT; line++) {
         plot_line(&plot, line == MEAN ? "line c0" : "line thin c0", lines[LIKELIHOOD][line],
                   POWER_COUNT);

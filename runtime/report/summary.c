@@ -95,7 +95,7 @@ static void write_folded_table(report *report) {
 }
 
 static void plot_diagnostic(report *report, const char *name, size_t member, double limit) {
-    const choice *choice = &report->choice;
+    const column_choice *choice = &report->choice;
     double *values = JOB_ARRAY(report->job, double, choice->varying_count);
     for (size_t i = 0; i < choice->varying_count; i++) {
         const column_summary *summary = &report->fit->assessment->columns[choice->columns[i]];
@@ -104,8 +104,8 @@ static void plot_diagnostic(report *report, const char *name, size_t member, dou
     }
     spread spread = spread_new(report->job, values, choice->varying_count);
     plot plot = spread_begin_histogram(&report->page, (plot_caption){.title = name},
-                                       (axis){.title = name, .low = limit, .high = limit}, "values",
-                                       &spread);
+                                       (plot_axis){.title = name, .low = limit, .high = limit},
+                                       "values", &spread);
     plot_upright(&plot, "line c5", limit);
     plot_end(&plot);
 }

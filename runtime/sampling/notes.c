@@ -3,7 +3,7 @@
 #include "base/printable.h"
 #include "base/text.h"
 #include "runtime/ensemble/alternation.h"
-#include "runtime/sampling/doubts.h"
+#include "runtime/sampling/trust.h"
 #include "runtime/tempering/tempering.h"
 
 static void add_name(job *job, text *names, const char *name) {
@@ -47,11 +47,11 @@ static void describe_exploration(const run *run) {
     const exploration *e = ensemble->exploration;
     if (ensemble->model->dimension == 0)
         return;
-    const char *why = doubts_why_unaudited(ensemble);
+    const char *why = trust_why_unaudited(ensemble);
     if (why)
         LIST_PUSH(job, ensemble->details, job_format(job, "There was no audit, as %s.", why));
     bool was_audited = run->audit.length > 0;
-    if (was_audited && doubts_use_integration(ensemble))
+    if (was_audited && trust_use_integration(ensemble))
         LIST_PUSH(job, ensemble->details,
                   "Laplace's method could not be relied on, so any scale of many values was "
                   "audited by thermodynamic integration.");
@@ -93,7 +93,7 @@ static const char *discrete_note(const ensemble *ensemble) {
         return NULL;
     if (ensemble->model->drawn_log_probability)
         return "The discrete parameters were summed out, and drawn exactly for each draw.";
-    if (ensemble->indicators && ensemble->members[0].chain->carrier)
+    if (ensemble->indicators && ensemble->members[0].chain->transport)
         return "Each indicator was moved together with the values that it governs.";
     if (ensemble->model->discrete_count > 0 && !ensemble->is_gibbs_asked)
         return "The discrete parameters could not be summed out, so they were updated one at a "

@@ -1,10 +1,10 @@
 #include "runtime/sampling/samplers.h"
 
+#include "runtime/chain/random_walk.h"
 #include "runtime/chain/transitions.h"
-#include "runtime/chain/walk.h"
 #include "runtime/ensemble/alternation.h"
 #include "runtime/ensemble/gibbs.h"
-#include "runtime/ensemble/walk_warmup.h"
+#include "runtime/ensemble/random_walk_warmup.h"
 #include "runtime/tempering/ladder.h"
 #include "runtime/tempering/tempering.h"
 
@@ -90,8 +90,8 @@ void samplers_reopen(warmup *warmup) {
     const ensemble *ensemble = warmup->ensemble;
     for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++) {
         m->chain->kernel.refines = false;
-        if (m->chain->carrier)
-            carrier_set_chance_of_long_moves(m->chain->carrier, 0);
+        if (m->chain->transport)
+            transport_set_chance_of_long_moves(m->chain->transport, 0);
     }
 }
 
@@ -156,7 +156,7 @@ void samplers_transfer(archive *archive, warmup *warmup) {
     for (size_t c = 0; c < ensemble->count; c++) {
         chain *chain = ensemble->members[c].chain;
         transfer_kernel(archive, warmup, &chain->kernel);
-        archive_require(archive, chain->carrier || (chain->kernel.move != alternating_move &&
-                                                    warmup->stage != STAGE_ALTERNATING));
+        archive_require(archive, chain->transport || (chain->kernel.move != alternating_move &&
+                                                      warmup->stage != STAGE_ALTERNATING));
     }
 }

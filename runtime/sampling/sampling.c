@@ -9,9 +9,9 @@
 #include "runtime/ensemble/start.h"
 #include "runtime/marginal/spikes.h"
 #include "runtime/sampling/checkpoint.h"
-#include "runtime/sampling/doubts.h"
 #include "runtime/sampling/notes.h"
 #include "runtime/sampling/samplers.h"
+#include "runtime/sampling/trust.h"
 #include "runtime/tempering/tempering.h"
 
 #include <math.h>
@@ -111,7 +111,7 @@ static bool has_disk_for(const run *run, long iterations) {
     const mc_team *team = ensemble->options->team;
     size_t length = (size_t)(iterations / ensemble->options->thin);
     bool has_room = store_has_room(run_draws(run), SIZES_WITH_TEXT * length);
-    team_share(team, 0, &has_room, sizeof has_room);
+    comm_broadcast(team, 0, &has_room, sizeof has_room);
     if (!has_room)
         LIST_PUSH(ensemble->job, ensemble->notes,
                   "R-hat and ESS asked for more draws, but the disk has no room for them.");
@@ -189,7 +189,7 @@ static attempt_outcome judge_draws(run *run) {
     const sampling_options *options = ensemble->options;
     require_all_rows(ensemble);
     const assessment *found = diagnostics_assess(run->diagnostics);
-    audit_finding missing = found->is_good ? doubts_audit(run) : (audit_finding){0};
+    audit_finding missing = found->is_good ? trust_audit(run) : (audit_finding){0};
     ensemble->members[0].chain->gradient_count += run->audit.gradient_count;
     run->audit.gradient_count = 0;
     if (run->is_extended || sampler_of(options)->never_draws_on)
@@ -233,7 +233,7 @@ static void require_room(const run *run, long iterations) {
 }
 
 static void discard(run *run, checkpoints *checkpoints) {
-    doubts_note_discarded(run);
+    trust_note_discarded(run);
     samplers_reopen(run->warmup);
     run->is_sampling = false;
     draws_resize(run_draws(run), 0);
@@ -324,7 +324,7 @@ static sampling_result report(run *run) {
     for (draws_kind kind = 0; kind < DRAWS_KINDS && ensemble->draws[kind]; kind++)
         if (!run->has_ended)
             draws_resize(ensemble->draws[kind], ensemble_common_rows(ensemble, kind));
-    problem_list doubts = run->has_ended ? doubts_find(run) : (problem_list){0};
+    problem_list problems = run->has_ended ? trust_find_problems(run) : (problem_list){0};
     notes_write(run);
     json_object *rule = relabelling_report(ensemble->relabelling);
     double seconds = clock_seconds() - run->began;
@@ -344,7 +344,7 @@ static sampling_result report(run *run) {
                               .notes = ensemble->notes.items,
                               .note_count = ensemble->notes.count,
                               .relabelling = rule,
-                              .doubts = doubts,
+                              .problems = problems,
                               .details = ensemble->details.items,
                               .detail_count = ensemble->details.count};
     describe_chains(run, &result);

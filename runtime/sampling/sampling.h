@@ -19,7 +19,7 @@ typedef struct {
      * those that only explain the run. */
     const char *const *notes, *const *details;
     size_t note_count, detail_count;
-    problem_list doubts;             /* Why mass may be missing although the chains agree. */
+    problem_list problems;           /* Why mass may be missing although the chains agree. */
     struct json_object *relabelling; /* NULL, or the rule by which the draws were relabelled. */
 } sampling_result;
 

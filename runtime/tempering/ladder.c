@@ -9,7 +9,7 @@
 enum { RUNG_DEPTH = 3 };
 #define RUNG_ACCEPT 0.75
 
-ladder *ladder_new(job *job, view *view, mode_list modes) {
+ladder *ladder_new(job *job, whitened_view *view, mode_list modes) {
     ladder *made = JOB_NEW(job, ladder);
     size_t stride = view->base->stride;
     *made = (ladder){view, modes, vectors_new(job, 1, modes.count + stride), .count = 1};
@@ -24,7 +24,7 @@ ladder *ladder_new(job *job, view *view, mode_list modes) {
 }
 
 void ladder_set_powers(ladder *ladder, const double *powers, size_t count) {
-    const view *view = ladder->view;
+    const whitened_view *view = ladder->view;
     for (size_t k = 0; k < count; k++) {
         rung *rung = &ladder->rungs[k];
         rung->power = powers[k];
@@ -49,7 +49,7 @@ void ladder_tune(ladder *ladder, bool is_tuning) {
 }
 
 static void draw_reference(ladder *ladder) {
-    view *view = ladder->view;
+    whitened_view *view = ladder->view;
     replica *replica = &ladder->rungs[0].replica;
     for (size_t i = 0; i < view->model.dimension; i++)
         replica->whitened[i] = view->widths[i] * random_normal(&view->chain->random);
@@ -61,7 +61,7 @@ static void draw_reference(ladder *ladder) {
 }
 
 static void explore(ladder *ladder, rung *rung) {
-    view *view = ladder->view;
+    whitened_view *view = ladder->view;
     chain *chain = view->chain;
     double *whitened = rung->replica.whitened;
     view->power = rung->power;
@@ -79,7 +79,7 @@ static void explore(ladder *ladder, rung *rung) {
 }
 
 /* Moves the chain itself to a replica's place. */
-static bool enter(const view *view, const replica *replica) {
+static bool enter(const whitened_view *view, const replica *replica) {
     chain *chain = view->base;
     point *to = chain_spare_point(chain, chain_point_bit(chain, chain->here));
     view_place(view, replica->whitened, to->position);

@@ -4,7 +4,7 @@
 
 #include "runtime/chain/step_size.h"
 #include "runtime/tempering/mode.h"
-#include "runtime/tempering/view.h"
+#include "runtime/tempering/whitened_view.h"
 
 enum { LEAST_RUNGS = 3, MOST_RUNGS = 32 };
 
@@ -27,7 +27,7 @@ typedef struct {
 
 /* The context of a tempered chain's kernel. */
 typedef struct {
-    view *view;
+    whitened_view *view;
     mode_list modes;
     double *shares;
     rung rungs[MOST_RUNGS];
@@ -37,7 +37,7 @@ typedef struct {
 } ladder;
 
 /* Every replica starts where the view's base is. */
-ladder *ladder_new(job *job, view *view, mode_list modes);
+ladder *ladder_new(job *job, whitened_view *view, mode_list modes);
 
 /* The powers rise from 0 to 1. */
 void ladder_set_powers(ladder *ladder, const double *powers, size_t count);

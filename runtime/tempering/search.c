@@ -1,15 +1,15 @@
 #include "runtime/tempering/search.h"
 
+#include "runtime/chain/basin_search.h"
 #include "runtime/chain/climb.h"
 #include "runtime/chain/metric_matrix.h"
-#include "runtime/chain/outskirts.h"
 #include "runtime/ensemble/relabelling.h"
-#include "runtime/tempering/view.h"
+#include "runtime/tempering/whitened_view.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { LEAST_CLIMBS = 1000, MOST_CLIMBS = 100000, MOST_SUMMITS = 1000, LONG_BUDGET = 300 };
+enum { LEAST_CLIMBS = 1000, MOST_CLIMBS = 100000, MOST_OPTIMA = 1000, LONG_BUDGET = 300 };
 /* The search goes on for this many times the climbs that it took to find the latest mode. */
 enum { PATIENCE = 12 };
 /* A step that gains less than this in log density is at the top. */
@@ -21,68 +21,68 @@ enum { PATIENCE = 12 };
 #define NOTABLE_SHARE (-7.0)
 #define LEAST_SHARE (-10.0)
 
-struct search {
+struct mode_search {
     ensemble *ensemble;
     chain *chain; /* The first member's, which lends its workspace. */
     size_t dimension;
-    view *view;
+    whitened_view *view;
     long budget;
-    mode_list summits; /* Where climbs have ended, true peaks or not. */
-    bool has_home;     /* Whether the first summit is the first chain's. */
+    mode_list optima; /* Where climbs have ended, true peaks or not. */
+    bool has_home;    /* Whether the first summit is the first chain's. */
     size_t measured;
     double best_mass;
     double *start, *draw, *widths, *scratch;
 };
 
-search *search_new(ensemble *ensemble, long climb_budget) {
+mode_search *search_new(ensemble *ensemble, long climb_budget) {
     job *job = ensemble->job;
     const model *model = ensemble->model;
     chain *chain = ensemble->members[0].chain;
     size_t stride = chain->stride;
     double *vectors = vectors_new(job, 4 + CLIMB_SCRATCH_VECTORS, stride);
     memcpy(vectors, chain->here->position, stride * sizeof *vectors);
-    search *made = JOB_NEW(job, search);
-    *made = (search){.ensemble = ensemble,
-                     .chain = chain,
-                     .dimension = model->dimension,
-                     .view = view_new(job, chain, chain->kernel.metric, vectors,
-                                      ensemble->options->seed, 2 * ensemble->count),
-                     .budget = climb_budget,
-                     .best_mass = -INFINITY,
-                     .start = vectors + stride,
-                     .draw = vectors + 2 * stride,
-                     .widths = vectors + 3 * stride,
-                     .scratch = vectors + 4 * stride};
+    mode_search *made = JOB_NEW(job, mode_search);
+    *made = (mode_search){.ensemble = ensemble,
+                          .chain = chain,
+                          .dimension = model->dimension,
+                          .view = view_new(job, chain, chain->kernel.metric, vectors,
+                                           ensemble->options->seed, 2 * ensemble->count),
+                          .budget = climb_budget,
+                          .best_mass = -INFINITY,
+                          .start = vectors + stride,
+                          .draw = vectors + 2 * stride,
+                          .widths = vectors + 3 * stride,
+                          .scratch = vectors + 4 * stride};
     metric_widths(chain->kernel.metric, made->widths);
     return made;
 }
 
-search *search_transfer(archive *archive, search *search, ensemble *ensemble) {
+mode_search *search_transfer(archive *archive, mode_search *search, ensemble *ensemble) {
     if (archive->is_loading)
         search = search_new(ensemble, 0);
     view_transfer_frame(archive, search->view, search->dimension);
     archive_stream(archive, &search->view->chain->random);
     archive_reals(archive, search->widths, search->dimension);
     ARCHIVE_COUNT(archive, search->budget, CHAIN_MOST_COUNT);
-    mode_transfer_list(archive, &search->summits, search->dimension);
-    ARCHIVE_COUNT(archive, search->measured, search->summits.count);
+    mode_transfer_list(archive, &search->optima, search->dimension);
+    ARCHIVE_COUNT(archive, search->measured, search->optima.count);
     archive_flag(archive, &search->has_home);
     archive_real(archive, &search->best_mass);
     return search;
 }
 
 /* Of the point that was last evaluated. */
-static bool is_known(const search *search) {
+static bool is_known(const mode_search *search) {
     point seen = {.position = search->view->position, .lp = search->view->chain->here->lp};
-    for (size_t k = 0; k < search->summits.count; k++)
-        if (mode_holds(&search->summits.items[k], &seen, search->dimension))
+    for (size_t k = 0; k < search->optima.count; k++)
+        if (mode_holds(&search->optima.items[k], &seen, search->dimension))
             return true;
     return false;
 }
 
 /* Climbs until the density rises no more. Returns false if it first spends its budget, or nears a
  * known summit. */
-static bool reach_summit(const search *search) {
+static bool reach_optimum(const mode_search *search) {
     chain *climber = search->view->chain;
     climb climb = climb_begin(climber, NULL, search->scratch);
     for (size_t i = 0; i < search->dimension; i++)
@@ -98,41 +98,41 @@ static bool reach_summit(const search *search) {
     return false;
 }
 
-static bool has_weight(const search *search, const mode *summit) {
-    return summit->log_mass > search->best_mass + LEAST_SHARE;
+static bool has_weight(const mode_search *search, const mode *optimum) {
+    return optimum->log_mass > search->best_mass + LEAST_SHARE;
 }
 
 /* One image stands for all those of a mode, unless the modes of weight differ in how many they
  * have.
  */
-static bool is_image(search *search, const mode *found) {
+static bool is_image(mode_search *search, const mode *found) {
     relabelling *relabelling = search->ensemble->relabelling;
-    const mode *summits = search->summits.items;
+    const mode *optima = search->optima.items;
     size_t weighty = 0, overlapping = 0;
     for (size_t k = 0; k < search->measured; k++)
-        if (has_weight(search, &summits[k])) {
+        if (has_weight(search, &optima[k])) {
             weighty++;
-            overlapping += relabelling_overlaps(relabelling, summits[k].centre, summits[k].widths);
+            overlapping += relabelling_overlaps(relabelling, optima[k].centre, optima[k].widths);
         }
-    for (size_t k = 0; k < search->summits.count && (weighty < 2 || overlapping == 0); k++) {
-        if (fabs(found->lp - summits[k].lp) > SAME_HEIGHT ||
-            !relabelling_find(relabelling, summits[k].centre))
+    for (size_t k = 0; k < search->optima.count && (weighty < 2 || overlapping == 0); k++) {
+        if (fabs(found->lp - optima[k].lp) > SAME_HEIGHT ||
+            !relabelling_find(relabelling, optima[k].centre))
             continue;
         point moved = {.position = search->scratch, .lp = found->lp};
         memcpy(moved.position, found->centre, search->dimension * sizeof(double));
-        relabelling_align(relabelling, summits[k].centre, moved.position);
-        if (mode_holds(&summits[k], &moved, search->dimension))
+        relabelling_align(relabelling, optima[k].centre, moved.position);
+        if (mode_holds(&optima[k], &moved, search->dimension))
             return true;
     }
     return false;
 }
 
 /* Returns whether it added a summit. */
-static bool climb_from(search *search, const double *start) {
+static bool climb_from(mode_search *search, const double *start) {
     job *job = search->ensemble->job;
     chain *climber = search->view->chain;
     view_whiten(search->view, start, climber->here->position);
-    if (!chain_evaluate(climber, climber->here) || !reach_summit(search))
+    if (!chain_evaluate(climber, climber->here) || !reach_optimum(search))
         return false;
     double *vectors = vectors_new(job, 2, climber->stride), *widths = vectors + climber->stride;
     view_place(search->view, climber->here->position, vectors);
@@ -140,38 +140,38 @@ static bool climb_from(search *search, const double *start) {
     mode found = {vectors, climber->here->lp, widths, .log_mass = -INFINITY};
     if (is_image(search, &found))
         return false;
-    LIST_PUSH(job, search->summits, found);
+    LIST_PUSH(job, search->optima, found);
     return true;
 }
 
 /* Measuring waits until it is needed, since a lone mode needs none. */
-static const mode *measure_summits(search *search) {
-    for (; search->measured < search->summits.count; search->measured++) {
-        mode *summit = &search->summits.items[search->measured];
-        mode_measure(search->ensemble->job, search->chain, summit);
-        search->best_mass = fmax(search->best_mass, summit->log_mass);
+static const mode *measure_optima(mode_search *search) {
+    for (; search->measured < search->optima.count; search->measured++) {
+        mode *optimum = &search->optima.items[search->measured];
+        mode_measure(search->ensemble->job, search->chain, optimum);
+        search->best_mass = fmax(search->best_mass, optimum->log_mass);
     }
-    return &search->summits.items[search->summits.count - 1];
+    return &search->optima.items[search->optima.count - 1];
 }
 
-static bool finds_rival(search *search, const double *start) {
+static bool finds_rival(mode_search *search, const double *start) {
     if (!climb_from(search, start))
         return false;
-    const mode *home = search->summits.items, *rival = &home[search->summits.count - 1];
+    const mode *home = search->optima.items, *rival = &home[search->optima.count - 1];
     /* No likely difference in width would make up for a peak this low. */
     if (rival->lp < home->lp + NOTABLE_SHARE - 5 - 2 * (double)search->dimension ||
         !mode_is_apart(search->chain, home, rival))
         return false;
-    measure_summits(search);
+    measure_optima(search);
     return home->shape && rival->log_mass > home->log_mass + NOTABLE_SHARE;
 }
 
-static random_stream *random_of(const search *search) {
+static random_stream *random_of(const mode_search *search) {
     return &search->view->chain->random;
 }
 
 /* Its elements have a mean square of one. */
-static void draw_direction(search *search) {
+static void draw_direction(mode_search *search) {
     for (size_t i = 0; i < search->dimension; i++)
         search->draw[i] = random_normal(random_of(search));
     double squares = vector_dot(search->draw, search->draw, search->chain->stride);
@@ -179,45 +179,45 @@ static void draw_direction(search *search) {
         search->draw[i] *= sqrt((double)search->dimension / squares);
 }
 
-static const double *keep_in_reach(search *search, const double *anchor) {
-    outskirts_keep_in_reach(search->ensemble->model, anchor, search->start);
+static const double *keep_in_reach(mode_search *search, const double *around) {
+    basin_search_keep_in_reach(search->ensemble->model, around, search->start);
     return search->start;
 }
 
-static const double *start_along(search *search, const double *anchor, double radius) {
+static const double *start_along(mode_search *search, const double *around, double radius) {
     metric_colour(search->view->metric, search->draw, search->start);
     for (size_t i = 0; i < search->dimension; i++)
-        search->start[i] = anchor[i] + radius * search->start[i];
-    return keep_in_reach(search, anchor);
+        search->start[i] = around[i] + radius * search->start[i];
+    return keep_in_reach(search, around);
 }
 
 /* Signs that the data do not identify give modes that no nearby start would reach. */
-static const double *start_mirrored(search *search, const double *anchor) {
-    outskirts_mirror(search->ensemble->model, search->ensemble->partition->kinds, anchor,
-                     search->start);
+static const double *start_mirrored(mode_search *search, const double *around) {
+    basin_search_flip_signs(search->ensemble->model, search->ensemble->partition->kinds, around,
+                            search->start);
     return search->start;
 }
 
 /* A chain in the first one's mode is seldom this far from its centre. */
-static bool is_elsewhere(search *search, const double *centre, const double *position) {
+static bool is_elsewhere(mode_search *search, const double *centre, const double *position) {
     metric_whiten(search->view->metric, centre, position, search->draw);
     double dimension = (double)search->dimension;
     return vector_dot(search->draw, search->draw, search->chain->stride) > 4 + 2 * dimension;
 }
 
 static void confine(void *context) {
-    search *search = context;
+    mode_search *search = context;
     double *whitened = search->view->chain->here->position;
     view_place(search->view, whitened, search->start);
-    view_whiten(search->view, keep_in_reach(search, search->summits.items[0].centre), whitened);
+    view_whiten(search->view, keep_in_reach(search, search->optima.items[0].centre), whitened);
 }
 
 static bool climbs_to_rival(void *context) {
-    search *search = context;
+    mode_search *search = context;
     return finds_rival(search, search->start);
 }
 
-bool search_glance(search *search) {
+bool search_finds_second_mode(mode_search *search) {
     const ensemble *ensemble = search->ensemble;
     const exploration *explored = ensemble->exploration;
     if (explored->marginal && exploration_separate_peaks(explored) > 0)
@@ -225,7 +225,7 @@ bool search_glance(search *search) {
     search->has_home = climb_from(search, search->view->origin);
     if (!search->has_home)
         return false;
-    const double *home = search->summits.items[0].centre;
+    const double *home = search->optima.items[0].centre;
     for (size_t c = 1; c < ensemble->count; c++) {
         const double *position = ensemble->members[c].chain->here->position;
         if (is_elsewhere(search, home, position) && finds_rival(search, position))
@@ -235,20 +235,20 @@ bool search_glance(search *search) {
         return false;
     double *centre = vectors_new(ensemble->job, 1, search->chain->stride);
     view_whiten(search->view, home, centre);
-    return outskirts_search(&(outskirts){search->view->chain, centre, random_of(search),
-                                         search->draw, search, confine, climbs_to_rival}) ||
+    return basin_search_run(&(basin_search){search->view->chain, centre, random_of(search),
+                                            search->draw, search, confine, climbs_to_rival}) ||
            finds_rival(search, start_mirrored(search, home));
 }
 
 /* Anywhere in a box a little larger than the one that holds the modes. */
-static const double *start_among_modes(search *search) {
+static const double *start_among_modes(mode_search *search) {
     for (size_t i = 0; i < search->dimension; i++) {
         double low = search->view->origin[i], high = low;
-        for (size_t k = 0; k < search->summits.count; k++) {
-            const mode *summit = &search->summits.items[k];
-            if (has_weight(search, summit)) {
-                low = MIN(low, summit->centre[i] - summit->widths[i]);
-                high = MAX(high, summit->centre[i] + summit->widths[i]);
+        for (size_t k = 0; k < search->optima.count; k++) {
+            const mode *optimum = &search->optima.items[k];
+            if (has_weight(search, optimum)) {
+                low = MIN(low, optimum->centre[i] - optimum->widths[i]);
+                high = MAX(high, optimum->centre[i] + optimum->widths[i]);
             }
         }
         search->start[i] = low + (high - low) * (1.2 * random_uniform(random_of(search)) - 0.1);
@@ -258,45 +258,45 @@ static const double *start_among_modes(search *search) {
 
 /* The kinds of start take turns: among the modes, at some distance from one, and as chains start
  * but more widely. */
-static const double *next_start(search *search, long turn) {
+static const double *next_start(mode_search *search, long turn) {
     random_stream *random = random_of(search);
-    const double *anchor = search->view->origin;
-    if (search->summits.count) {
-        const mode *summit = &search->summits.items[random_bits(random) % search->summits.count];
-        anchor = has_weight(search, summit) ? summit->centre : anchor;
+    const double *around = search->view->origin;
+    if (search->optima.count) {
+        const mode *optimum = &search->optima.items[random_bits(random) % search->optima.count];
+        around = has_weight(search, optimum) ? optimum->centre : around;
     }
     double reach = random_uniform(random);
     if (turn % 2 == 0)
         return start_among_modes(search);
     if (turn % 4 == 1) {
         draw_direction(search);
-        return start_along(search, anchor, pow(50, reach));
+        return start_along(search, around, pow(50, reach));
     }
     if (turn % 32 == 3)
-        return start_mirrored(search, anchor);
+        return start_mirrored(search, around);
     for (size_t i = 0; i < search->dimension; i++)
         search->start[i] = pow(20, reach) * (2 * random_uniform(random) - 1);
-    return keep_in_reach(search, anchor);
+    return keep_in_reach(search, around);
 }
 
-static bool finds_weight(search *search, const double *start) {
-    return climb_from(search, start) && has_weight(search, measure_summits(search));
+static bool finds_weight(mode_search *search, const double *start) {
+    return climb_from(search, start) && has_weight(search, measure_optima(search));
 }
 
-bool search_from_chains(search *search) {
+bool search_from_chains(mode_search *search) {
     bool has_found = false;
-    for (size_t c = 0; c < search->ensemble->count && search->summits.count < MOST_SUMMITS; c++)
+    for (size_t c = 0; c < search->ensemble->count && search->optima.count < MOST_OPTIMA; c++)
         has_found |= finds_weight(search, search->ensemble->members[c].chain->here->position);
     return has_found;
 }
 
-bool search_thoroughly(search *search) {
+bool search_thoroughly(mode_search *search) {
     const ensemble *ensemble = search->ensemble;
     search->budget = MAX(search->budget, LONG_BUDGET);
-    if (search->summits.count == 0)
+    if (search->optima.count == 0)
         search->has_home = climb_from(search, search->view->origin);
-    if (search->summits.count)
-        measure_summits(search);
+    if (search->optima.count)
+        measure_optima(search);
     search_from_chains(search);
     for (size_t k = 0; k < ensemble->exploration->peaks.count; k++)
         finds_weight(search, ensemble->exploration->peaks.items[k].mode.position);
@@ -304,7 +304,7 @@ bool search_thoroughly(search *search) {
         (double)search->chain->gradient_count + MOST_OPERATIONS / chain_step_cost(ensemble->model);
     long climbs = 0, latest = 0;
     for (; climbs < LEAST_CLIMBS + PATIENCE * latest; climbs++) {
-        if (climbs == MOST_CLIMBS || search->summits.count >= MOST_SUMMITS ||
+        if (climbs == MOST_CLIMBS || search->optima.count >= MOST_OPTIMA ||
             (double)search->chain->gradient_count > most_gradients ||
             ensemble_is_interrupted(ensemble))
             return climbs >= PATIENCE / 3 * latest;
@@ -314,12 +314,12 @@ bool search_thoroughly(search *search) {
     return true;
 }
 
-mode_list search_result(const search *search) {
+mode_list search_result(const mode_search *search) {
     mode_list found = {0};
-    for (size_t k = 0; k < search->summits.count; k++)
-        if (has_weight(search, &search->summits.items[k]))
-            LIST_PUSH(search->ensemble->job, found, search->summits.items[k]);
-    if (found.count == 1 && (!search->has_home || has_weight(search, search->summits.items)))
+    for (size_t k = 0; k < search->optima.count; k++)
+        if (has_weight(search, &search->optima.items[k]))
+            LIST_PUSH(search->ensemble->job, found, search->optima.items[k]);
+    if (found.count == 1 && (!search->has_home || has_weight(search, search->optima.items)))
         found.count = 0;
     return found;
 }

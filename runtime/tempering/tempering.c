@@ -4,9 +4,9 @@
 #include "runtime/chain/metric_matrix.h"
 #include "runtime/chain/transitions.h"
 #include "runtime/tempering/ladder.h"
-#include "runtime/tempering/mirror.h"
 #include "runtime/tempering/mixture.h"
 #include "runtime/tempering/search.h"
+#include "runtime/tempering/sign_flips.h"
 
 #include <math.h>
 #include <string.h>
@@ -48,7 +48,7 @@ static const double *reference_centre(const ensemble *ensemble, mode_list modes)
     return centre;
 }
 
-static const double *reference_widths(job *job, const view *view, mode_list modes) {
+static const double *reference_widths(job *job, const whitened_view *view, mode_list modes) {
     double *widths = vectors_new(job, 2, view->base->stride), *offset = widths + view->base->stride;
     for (size_t k = 0; k < modes.count; k++) {
         view_whiten(view, modes.items[k].centre, offset);
@@ -62,8 +62,8 @@ static const double *reference_widths(job *job, const view *view, mode_list mode
 
 static void equip(ensemble *ensemble, mode_list modes, const metric *metric, const double *centre) {
     for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++) {
-        view *view = view_new(ensemble->job, m->chain, metric, centre, ensemble->options->seed,
-                              ensemble->count + m->index);
+        whitened_view *view = view_new(ensemble->job, m->chain, metric, centre,
+                                       ensemble->options->seed, ensemble->count + m->index);
         view->widths = reference_widths(ensemble->job, view, modes);
         kernel *kernel = &m->chain->kernel;
         kernel->move = ladder_move;
@@ -107,7 +107,7 @@ void tempering_transfer(archive *archive, warmup *warmup) {
     mode_transfer_list(archive, &modes, dimension);
     for (size_t k = 0; k < modes.count; k++)
         archive_require(archive, modes.items[k].shape != NULL);
-    view frame = first ? *first->view : (view){0};
+    whitened_view frame = first ? *first->view : (whitened_view){0};
     view_transfer_frame(archive, &frame, dimension);
     if (archive->is_loading)
         equip(ensemble, modes, frame.metric, frame.origin);
@@ -178,8 +178,9 @@ static bool has_met_new_mode(const warmup *warmup) {
 static void search_and_plan(warmup *warmup, int searches) {
     ensemble *ensemble = warmup->ensemble;
     if (warmup->search && !search_thoroughly(warmup->search))
-        ensemble->doubt = "The search for modes reached its limit while it was still finding "
-                          "new ones, so the draws may leave some out.";
+        ensemble->mode_warning =
+            "The search for modes reached its limit while it was still finding "
+            "new ones, so the draws may leave some out.";
     mode_list modes = warmup->search ? search_result(warmup->search) : (mode_list){0};
     mixture_weigh(modes);
     build_ladders(ensemble, modes);
@@ -211,7 +212,7 @@ static bool may_look_around(const sampling_options *options) {
 }
 
 /* A funnel that needs centring has no peak to climb, and long steps cross the seams of angles. */
-static bool may_glance(const warmup *warmup) {
+static bool may_search_briefly(const warmup *warmup) {
     return may_look_around(warmup->ensemble->options) && !warmup->shared.centring &&
            warmup->ensemble->model->discrete_count == 0 &&
            !warmup->ensemble->partition->has_loose_angles;
@@ -223,17 +224,19 @@ void tempering_plan(warmup *warmup) {
     if (is_asked && ensemble->model->discrete_count > 0)
         job_fail(ensemble->job, "error: tempering needs discrete parameters that can be summed "
                                 "out, and these cannot; use --sampler auto or gibbs");
-    if (ensemble->model->dimension <= METRIC_MATRIX_LIMIT && (is_asked || may_glance(warmup)))
+    if (ensemble->model->dimension <= METRIC_MATRIX_LIMIT &&
+        (is_asked || may_search_briefly(warmup)))
         warmup->search = search_new(ensemble, 40 + lround(CLIMB_ITERATIONS * warmup->leapfrogs));
     else if (!is_asked && may_look_around(ensemble->options))
-        mirror_spread(ensemble);
-    if (!is_asked && !(warmup->search && search_glance(warmup->search)))
+        sign_flips_spread(ensemble);
+    if (!is_asked && !(warmup->search && search_finds_second_mode(warmup->search)))
         return;
     if (is_asked || chain_step_cost(ensemble->model) < MOST_STEP_COST)
         search_and_plan(warmup, 1);
-    else if (!ensemble->members[0].chain->carrier)
-        ensemble->doubt = "Warm-up found a second mode. Tempering would be slow on this model, so "
-                          "it was not begun without --sampler tempering.";
+    else if (!ensemble->members[0].chain->transport)
+        ensemble->mode_warning =
+            "Warm-up found a second mode. Tempering would be slow on this model, so "
+            "it was not begun without --sampler tempering.";
 }
 
 bool tempering_search_again(warmup *warmup) {

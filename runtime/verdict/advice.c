@@ -12,8 +12,8 @@ enum { AMPLE_WARMUP = 500 };
 
 void advice_add(advice *advice, const char *format, ...) {
     const char *clause;
-    TEXT_FORMAT_ARGUMENTS(advice->inquiry->job, clause, format);
-    LIST_PUSH(advice->inquiry->job, advice->clauses, clause);
+    TEXT_FORMAT_ARGUMENTS(advice->diagnosis->job, clause, format);
+    LIST_PUSH(advice->diagnosis->job, advice->clauses, clause);
 }
 
 const char *advice_text(const advice *advice) {
@@ -22,7 +22,7 @@ const char *advice_text(const advice *advice) {
     for (size_t i = 0; i < count; i++) {
         const char *clause = advice->clauses.items[i];
         const char *before = i + 1 < count ? "; " : count > 2 ? "; or " : ", or ";
-        text_append(advice->inquiry->job, &sentence, "%s%c%s%s", i ? before : "",
+        text_append(advice->diagnosis->job, &sentence, "%s%c%s%s", i ? before : "",
                     i ? *clause : toupper((unsigned char)*clause), clause + 1,
                     i + 1 < count ? "" : ".");
     }
@@ -30,59 +30,59 @@ const char *advice_text(const advice *advice) {
 }
 
 /* With only discrete parameters that it cannot sum out, the default is Gibbs sampling too. */
-static bool is_default_better(const inquiry *inquiry) {
-    return !sampler_of(inquiry->origin.options)->may_temper &&
-           (inquiry->draws->dimension > 0 || advice_can_sum_out(inquiry));
+static bool is_default_better(const diagnosis *diagnosis) {
+    return !sampler_of(diagnosis->origin.options)->may_temper &&
+           (diagnosis->draws->dimension > 0 || advice_can_sum_out(diagnosis));
 }
 
 void advice_leave_out(advice *advice, unsigned choices) {
-    const inquiry *inquiry = advice->inquiry;
-    const sampling_options *options = inquiry->origin.options;
+    const diagnosis *diagnosis = advice->diagnosis;
+    const sampling_options *options = diagnosis->origin.options;
     if (!options)
         return;
     name_list given = {0};
     if (choices & CHOICE_OF_TUNING && options->step_size > 0)
-        inquiry_name(inquiry, &given, "--step-size");
+        diagnosis_name(diagnosis, &given, "--step-size");
     if (choices & CHOICE_OF_TUNING && options->warmup != SAMPLING_AUTOMATIC &&
         options->warmup < AMPLE_WARMUP)
-        inquiry_name(inquiry, &given, "--warmup");
+        diagnosis_name(diagnosis, &given, "--warmup");
     if (choices & CHOICE_OF_START && options->initial)
-        inquiry_name(inquiry, &given, "--init");
-    if (choices & CHOICE_OF_SAMPLER && is_default_better(inquiry))
-        inquiry_name(inquiry, &given, "--sampler");
+        diagnosis_name(diagnosis, &given, "--init");
+    if (choices & CHOICE_OF_SAMPLER && is_default_better(diagnosis))
+        diagnosis_name(diagnosis, &given, "--sampler");
     if (given.count)
-        advice_add(advice, "leave out %s", inquiry_listed(inquiry, given));
+        advice_add(advice, "leave out %s", diagnosis_listed(diagnosis, given));
 }
 
 void advice_shorten_step(advice *advice) {
-    const sampling_options *options = advice->inquiry->origin.options;
+    const sampling_options *options = advice->diagnosis->origin.options;
     if (!options) {
-        if (advice->inquiry->assessment->divergences)
+        if (advice->diagnosis->assessment->divergences)
             advice_add(advice, "sample with a smaller step size");
         return;
     }
     bool has_trajectories = sampler_of(options)->moves == MOVES_BY_TRAJECTORY;
-    if (has_trajectories && advice->inquiry->draws->dimension > 0 && options->step_size == 0 &&
+    if (has_trajectories && advice->diagnosis->draws->dimension > 0 && options->step_size == 0 &&
         options->target_accept < HIGH_TARGET)
         advice_add(advice, "use --target-accept %g", HIGH_TARGET);
 }
 
 /* Left to itself, every sampler but plain NUTS draws on until it has enough. */
 void advice_lengthen_run(advice *advice, size_t length) {
-    const sampling_options *options = advice->inquiry->origin.options;
+    const sampling_options *options = advice->diagnosis->origin.options;
     if (!options)
         advice_add(advice, "run longer, to about %s in each chain",
-                   printable_amount(advice->inquiry->job, length, "draw"));
+                   printable_amount(advice->diagnosis->job, length, "draw"));
     else if (options->draws != SAMPLING_AUTOMATIC && !sampler_of(options)->never_draws_on &&
-             advice->inquiry->draws->length < 1000)
+             advice->diagnosis->draws->length < 1000)
         advice_add(advice, "leave out --draws, so that sampling goes on until there are enough");
     else
         advice_add(advice, "run longer with --draws %zu", length * (size_t)options->thin);
 }
 
 void advice_narrow_priors(advice *advice, name_list variables) {
-    const inquiry *inquiry = advice->inquiry;
-    const draws *draws = inquiry->draws;
+    const diagnosis *diagnosis = advice->diagnosis;
+    const draws *draws = diagnosis->draws;
     name_list flat = {0}, others = {0};
     for (size_t v = 0; draws->has_model && v < draws->variable_count; v++) {
         const draws_variable *variable = &draws->variables[v];
@@ -90,25 +90,26 @@ void advice_narrow_priors(advice *advice, name_list variables) {
             continue;
         for (size_t i = 0; i < variables.count; i++)
             if (strcmp(variables.items[i], variable->name) == 0)
-                inquiry_name(inquiry, variable->has_flat_prior ? &flat : &others, variable->name);
+                diagnosis_name(diagnosis, variable->has_flat_prior ? &flat : &others,
+                               variable->name);
     }
     if (flat.count)
-        advice_add(advice, "give %s a prior", inquiry_listed(inquiry, flat));
+        advice_add(advice, "give %s a prior", diagnosis_listed(diagnosis, flat));
     else if (others.count)
-        advice_add(advice, "give %s a narrower prior", inquiry_listed(inquiry, others));
+        advice_add(advice, "give %s a narrower prior", diagnosis_listed(diagnosis, others));
 }
 
 void advice_temper(advice *advice) {
-    const inquiry *inquiry = advice->inquiry;
-    if (!inquiry->origin.options)
+    const diagnosis *diagnosis = advice->diagnosis;
+    if (!diagnosis->origin.options)
         advice_add(advice, "use a sampler that can move between modes");
-    else if (!inquiry->origin.is_tempered && inquiry->draws->dimension > 0 &&
-             advice_can_sum_out(inquiry))
+    else if (!diagnosis->origin.is_tempered && diagnosis->draws->dimension > 0 &&
+             advice_can_sum_out(diagnosis))
         advice_add(advice, "use --sampler tempering to weigh the modes");
 }
 
-const model_variable *advice_declaration(const inquiry *inquiry, const char *variable) {
-    const model *model = inquiry->origin.model;
+const model_variable *advice_declaration(const diagnosis *diagnosis, const char *variable) {
+    const model *model = diagnosis->origin.model;
     for (size_t v = 0; model && v < model->variable_count; v++)
         if (strcmp(model->variables[v].name, variable) == 0)
             return &model->variables[v];
@@ -119,18 +120,18 @@ bool advice_is_prior_of(const model_term *term, const char *variable) {
     return term->variable && strcmp(term->variable, variable) == 0;
 }
 
-bool advice_term_reads(const inquiry *inquiry, const model_term *term, const char *variable) {
+bool advice_term_reads(const diagnosis *diagnosis, const model_term *term, const char *variable) {
     for (size_t d = 0; d < term->dependency_count; d++)
-        if (strcmp(inquiry->origin.model->variables[term->dependencies[d]].name, variable) == 0)
+        if (strcmp(diagnosis->origin.model->variables[term->dependencies[d]].name, variable) == 0)
             return true;
     return false;
 }
 
-bool advice_is_in_likelihood(const inquiry *inquiry, const char *variable) {
-    const model *model = inquiry->origin.model;
+bool advice_is_in_likelihood(const diagnosis *diagnosis, const char *variable) {
+    const model *model = diagnosis->origin.model;
     for (size_t t = 0; model && t < model->term_count; t++)
         if (model->terms[t].is_observed &&
-            (!variable || advice_term_reads(inquiry, &model->terms[t], variable)))
+            (!variable || advice_term_reads(diagnosis, &model->terms[t], variable)))
             return true;
     return false;
 }
@@ -146,9 +147,10 @@ static void try_summing(void *argument) {
 }
 
 /* The draws are already made, so a failure to compile the sum must not cost the user the fit. */
-bool advice_can_sum_out(const inquiry *inquiry) {
-    summing_trial trial = {inquiry->job, inquiry->origin.model, NULL};
+bool advice_can_sum_out(const diagnosis *diagnosis) {
+    summing_trial trial = {diagnosis->job, diagnosis->origin.model, NULL};
     if (!trial.model || trial.model->discrete_count == 0)
         return trial.model != NULL;
-    return !trial.model->takes_turns && job_run(inquiry->job, try_summing, &trial) && trial.summed;
+    return !trial.model->takes_turns && job_run(diagnosis->job, try_summing, &trial) &&
+           trial.summed;
 }

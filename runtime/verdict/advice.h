@@ -2,11 +2,11 @@
  * options show that it applies, so draws from files get those that suit any model and sampler. */
 #pragma once
 
-#include "runtime/verdict/causes.h"
+#include "runtime/verdict/diagnosis.h"
 
 /* Clauses such as "use --max-depth 12", the most promising first. */
 typedef struct {
-    const inquiry *inquiry;
+    const diagnosis *diagnosis;
     name_list clauses;
 } advice;
 
@@ -33,11 +33,11 @@ void advice_temper(advice *advice);
 
 /* What the model says. Each gives NULL or false for draws that came without one. */
 
-const model_variable *advice_declaration(const inquiry *inquiry, const char *variable);
+const model_variable *advice_declaration(const diagnosis *diagnosis, const char *variable);
 /* Whether the term is the variable's prior, or part of it. */
 bool advice_is_prior_of(const model_term *term, const char *variable);
-bool advice_term_reads(const inquiry *inquiry, const model_term *term, const char *variable);
+bool advice_term_reads(const diagnosis *diagnosis, const model_term *term, const char *variable);
 /* Whether some term of the likelihood reads the variable, or any at all if that is NULL. */
-bool advice_is_in_likelihood(const inquiry *inquiry, const char *variable);
+bool advice_is_in_likelihood(const diagnosis *diagnosis, const char *variable);
 /* Whether the model has no discrete parameter that it cannot sum out. */
-bool advice_can_sum_out(const inquiry *inquiry);
+bool advice_can_sum_out(const diagnosis *diagnosis);

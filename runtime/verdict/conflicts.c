@@ -27,16 +27,16 @@ typedef struct {
     const density_element *elements[DRAW_COUNT];
     size_t count;
     bool is_blamed, is_excused;
-} sample;
+} statement_sample;
 
 typedef struct {
     job *job;
     prior_probe *probe;
     const draws *draws;
     double *rows[DRAW_COUNT];
-    sample *samples; /* For each statement. */
+    statement_sample *samples; /* For each statement. */
     problem_list found;
-} inquest;
+} conflict_search;
 
 static double median(double values[DRAW_COUNT]) {
     for (size_t d = 0; d < DRAW_COUNT; d++)
@@ -45,11 +45,11 @@ static double median(double values[DRAW_COUNT]) {
     return gsl_stats_median(values, 1, DRAW_COUNT);
 }
 
-static sample *sample_of(const inquest *q, const density_statement *statement) {
+static statement_sample *sample_of(const conflict_search *q, const density_statement *statement) {
     return &q->samples[statement - q->probe->statements];
 }
 
-static void read_rows(inquest *q, size_t row_size) {
+static void read_rows(conflict_search *q, size_t row_size) {
     const draws *draws = q->draws;
     for (size_t d = 0; d < DRAW_COUNT; d++) {
         size_t draw = (2 * d + 1) * draws->chain_count * draws->length / (2 * (size_t)DRAW_COUNT);
@@ -64,7 +64,7 @@ static void read_rows(inquest *q, size_t row_size) {
 }
 
 /* A statement under a branch may have other elements in each draw, and then keeps none. */
-static void list_priors(const inquest *q, size_t d) {
+static void list_priors(const conflict_search *q, size_t d) {
     size_t count, statement_count = q->probe->statement_count;
     const density_element *all = q->probe->list_priors(q->probe, q->rows[d], &count);
     size_t *counts = JOB_ARRAY(q->job, size_t, statement_count);
@@ -72,7 +72,7 @@ static void list_priors(const inquest *q, size_t d) {
     for (size_t i = 0; i < count; i++)
         counts[(size_t)all[i].statement]++;
     for (size_t s = 0; s < statement_count; s++) {
-        sample *own = &q->samples[s];
+        statement_sample *own = &q->samples[s];
         own->count = d == 0 || own->count == counts[s] ? counts[s] : 0;
         own->elements[d] = next[s] = JOB_ARRAY(q->job, density_element, counts[s] + 1);
     }
@@ -80,7 +80,8 @@ static void list_priors(const inquest *q, size_t d) {
         *next[(size_t)all[i].statement]++ = all[i];
 }
 
-static const draws_variable *variable_of(const inquest *q, const density_statement *statement) {
+static const draws_variable *variable_of(const conflict_search *q,
+                                         const density_statement *statement) {
     for (size_t v = 0; statement->variable && v < q->draws->variable_count; v++)
         if (strcmp(q->draws->variables[v].name, statement->variable) == 0)
             return &q->draws->variables[v];
@@ -94,7 +95,7 @@ typedef struct {
     double ends[2];
 } prior;
 
-static prior prior_of(const inquest *q, const density_statement *statement,
+static prior prior_of(const conflict_search *q, const density_statement *statement,
                       const draws_variable *variable, const density_element *element) {
     bool is_bounded = variable && variable->role == ROLE_PARAMETER && !statement->outcome.source;
     return (prior){q->probe,
@@ -160,7 +161,8 @@ static const char *rounded(job *job, double x) {
     return job_format(job, fabs(x) >= 100 && fabs(x) < 1e6 ? "%.0f" : "%.3g", x);
 }
 
-static const char *label_of(const inquest *q, const density_statement *statement, double value) {
+static const char *label_of(const conflict_search *q, const density_statement *statement,
+                            double value) {
     if (statement->outcome.source)
         return quote(q->job, statement->outcome);
     const draws_variable *variable = variable_of(q, statement);
@@ -170,7 +172,7 @@ static const char *label_of(const inquest *q, const density_statement *statement
     return statement->variable;
 }
 
-static void report(inquest *q, const density_statement *blamed, const char *message,
+static void report(conflict_search *q, const density_statement *blamed, const char *message,
                    const char *advice) {
     name_list names = {0};
     LIST_PUSH(q->job, names, blamed->variable);
@@ -178,17 +180,17 @@ static void report(inquest *q, const density_statement *blamed, const char *mess
     sample_of(q, blamed)->is_blamed = true;
 }
 
-static double median_value(const sample *own, size_t element) {
+static double median_value(const statement_sample *own, size_t element) {
     double values[DRAW_COUNT];
     for (size_t d = 0; d < DRAW_COUNT; d++)
         values[d] = own->elements[d][element].value;
     return median(values);
 }
 
-static void report_tail(inquest *q, const density_statement *statement, const prior *p,
+static void report_tail(conflict_search *q, const density_statement *statement, const prior *p,
                         size_t element, bool is_upper) {
     job *job = q->job;
-    const sample *own = sample_of(q, statement);
+    const statement_sample *own = sample_of(q, statement);
     const char *label = label_of(q, statement, p->element->value);
     const char *value = rounded(job, median_value(own, element));
     report(q, statement,
@@ -209,8 +211,9 @@ typedef struct {
     double share;
 } extreme;
 
-static void find_extremes(const inquest *q, const density_statement *statement, extreme sides[2]) {
-    const sample *own = sample_of(q, statement);
+static void find_extremes(const conflict_search *q, const density_statement *statement,
+                          extreme sides[2]) {
+    const statement_sample *own = sample_of(q, statement);
     const draws_variable *variable = variable_of(q, statement);
     for (size_t i = 0; i < own->count; i++) {
         prior first = prior_of(q, statement, variable, &own->elements[0][i]);
@@ -234,8 +237,8 @@ static void find_extremes(const inquest *q, const density_statement *statement, 
 
 /* Some groups of a hierarchy may well be outliers, so there it takes half of them. A density that
  * is flat, or nearly so, up to its bound does not push a value away from it. */
-static void check_tails(inquest *q, const density_statement *statement) {
-    const sample *own = sample_of(q, statement);
+static void check_tails(conflict_search *q, const density_statement *statement) {
+    const statement_sample *own = sample_of(q, statement);
     extreme sides[2] = {{.share = 1}, {.share = 1}};
     find_extremes(q, statement, sides);
     if (statement->is_hierarchical && 2 * (sides[0].far_count + sides[1].far_count) < own->count)
@@ -273,8 +276,8 @@ static double lean(const density_element *elements, size_t count, double *offset
 }
 
 /* An intercept that the data have pinned down well inside its prior is not held back by it. */
-static bool may_be_held(const inquest *q, const density_statement *intercept) {
-    const sample *own = sample_of(q, intercept);
+static bool may_be_held(const conflict_search *q, const density_statement *intercept) {
+    const statement_sample *own = sample_of(q, intercept);
     for (size_t i = 0; i < own->count; i++) {
         double least = 1, most = 0;
         for (size_t d = 0; d < DRAW_COUNT; d++) {
@@ -289,7 +292,7 @@ static bool may_be_held(const inquest *q, const density_statement *intercept) {
     return false;
 }
 
-static void report_lean(inquest *q, const density_statement *statement, double offset) {
+static void report_lean(conflict_search *q, const density_statement *statement, double offset) {
     job *job = q->job;
     const density_statement *blamed = statement->intercept ? statement->intercept : statement;
     const char *name = blamed->variable, *side = offset > 0 ? "above" : "below";
@@ -318,7 +321,7 @@ static void report_lean(inquest *q, const density_statement *statement, double o
 }
 
 /* The first rows may lean only because the data are sorted, so this can only clear a statement. */
-static bool first_rows_lean(const inquest *q, const density_statement *observed) {
+static bool first_rows_lean(const conflict_search *q, const density_statement *observed) {
     size_t count;
     double offset;
     const density_element *first =
@@ -326,7 +329,7 @@ static bool first_rows_lean(const inquest *q, const density_statement *observed)
     return lean(first, count, &offset) != 0;
 }
 
-static void check_lean(inquest *q, const density_statement *statement) {
+static void check_lean(conflict_search *q, const density_statement *statement) {
     const density_statement *intercept = statement->intercept;
     const draws_variable *variable = variable_of(q, statement);
     bool has_own_centre =
@@ -364,7 +367,7 @@ void conflicts_find(job *job, prior_probe *probe, size_t row_size, const draws *
         prior_count += !first[s].is_observed;
     if (prior_count == 0 || draws->chain_count * draws->length < DRAW_COUNT)
         return;
-    inquest q = {job, probe, draws, .samples = JOB_ARRAY(job, sample, count)};
+    conflict_search q = {job, probe, draws, .samples = JOB_ARRAY(job, statement_sample, count)};
     read_rows(&q, row_size);
     for (size_t d = 0; d < DRAW_COUNT; d++)
         list_priors(&q, d);

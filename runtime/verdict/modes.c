@@ -1,7 +1,7 @@
 /* Chains that settle in different places, or in the same places in different orders. */
 #include "runtime/verdict/advice.h"
 
-#include "runtime/diagnostics/column.h"
+#include "runtime/diagnostics/column_summary.h"
 
 #include <gsl/gsl_sort_double.h>
 #include <gsl/gsl_statistics_double.h>
@@ -19,16 +19,16 @@ typedef struct {
     double memory;          /* The correlation of one draw with the next. */
 } place;
 
-static place place_of(const inquiry *inquiry, size_t chain, size_t field) {
-    const draws *draws = inquiry->draws;
+static place place_of(const diagnosis *diagnosis, size_t chain, size_t field) {
+    const draws *draws = diagnosis->draws;
     size_t length = draws->length, half = length / 2;
-    double *values = JOB_BLOCK(inquiry->job, double, length);
+    double *values = JOB_BLOCK(diagnosis->job, double, length);
     draws_read(draws, chain, (draws_range){0, length}, (draws_range){field, 1}, values);
     double mean = gsl_stats_mean(values, 1, length);
     place found = {mean, gsl_stats_sd_m(values, 1, length, mean),
                    fabs(gsl_stats_mean(values, 1, half) - gsl_stats_mean(values + half, 1, half)),
                    gsl_stats_lag1_autocorrelation_m(values, 1, length, mean)};
-    job_block_free(inquiry->job, values);
+    job_block_free(diagnosis->job, values);
     return found;
 }
 
@@ -39,12 +39,12 @@ typedef struct {
 
 /* Chains that drift or crawl, as in the neck of a funnel, have not found a mode and do not count.
  */
-static split split_of(const inquiry *inquiry, size_t column) {
-    const draws *draws = inquiry->draws;
+static split split_of(const diagnosis *diagnosis, size_t column) {
+    const draws *draws = diagnosis->draws;
     split found = {.column = column};
     place low = {.mean = INFINITY}, high = {.mean = -INFINITY};
     for (size_t c = 0; c < draws->chain_count; c++) {
-        place here = place_of(inquiry, c, STAT_COUNT + column);
+        place here = place_of(diagnosis, c, STAT_COUNT + column);
         if (!(here.drift < SETTLED * here.sd && here.memory < CRAWLING))
             continue;
         if (here.mean < low.mean) {
@@ -66,13 +66,13 @@ static bool are_close(place a, place b) {
 }
 
 /* Whether each element in one chain sits where some element of the variable sits in the other. */
-static bool is_permuted(const inquiry *inquiry, split split, size_t first, size_t count) {
+static bool is_permuted(const diagnosis *diagnosis, split split, size_t first, size_t count) {
     bool is_taken[MOST_LABELS] = {false};
     place others[MOST_LABELS];
     for (size_t i = 0; i < count; i++)
-        others[i] = place_of(inquiry, split.high, STAT_COUNT + first + i);
+        others[i] = place_of(diagnosis, split.high, STAT_COUNT + first + i);
     for (size_t i = 0; i < count; i++) {
-        place here = place_of(inquiry, split.low, STAT_COUNT + first + i);
+        place here = place_of(diagnosis, split.low, STAT_COUNT + first + i);
         size_t match = 0;
         while (match < count && (is_taken[match] || !are_close(here, others[match])))
             match++;
@@ -84,34 +84,34 @@ static bool is_permuted(const inquiry *inquiry, split split, size_t first, size_
 }
 
 /* Components may also be scalars with names of their own, which then trade places. */
-static const char *swapped_partner(const inquiry *inquiry, split split) {
-    const draws_variable *variable = inquiry_variable(inquiry, split.column);
+static const char *swapped_partner(const diagnosis *diagnosis, split split) {
+    const draws_variable *variable = diagnosis_variable(diagnosis, split.column);
     if (variable->column_count > 1 && variable->column_count <= MOST_LABELS &&
-        is_permuted(inquiry, split, variable->first_column, variable->column_count))
+        is_permuted(diagnosis, split, variable->first_column, variable->column_count))
         return variable->name;
-    place low = place_of(inquiry, split.low, STAT_COUNT + split.column);
-    place high = place_of(inquiry, split.high, STAT_COUNT + split.column);
-    for (size_t s = 0; s < MIN(inquiry->suspects.count, COLUMNS_EXAMINED); s++) {
-        size_t other = inquiry->suspects.items[s];
-        if (are_close(low, place_of(inquiry, split.high, STAT_COUNT + other)) &&
-            are_close(high, place_of(inquiry, split.low, STAT_COUNT + other)))
-            return inquiry_variable(inquiry, other)->name;
+    place low = place_of(diagnosis, split.low, STAT_COUNT + split.column);
+    place high = place_of(diagnosis, split.high, STAT_COUNT + split.column);
+    for (size_t s = 0; s < MIN(diagnosis->suspects.count, COLUMNS_EXAMINED); s++) {
+        size_t other = diagnosis->suspects.items[s];
+        if (are_close(low, place_of(diagnosis, split.high, STAT_COUNT + other)) &&
+            are_close(high, place_of(diagnosis, split.low, STAT_COUNT + other)))
+            return diagnosis_variable(diagnosis, other)->name;
     }
     return NULL;
 }
 
-static void report_swap(inquiry *inquiry, size_t column, const char *partner) {
+static void report_swap(diagnosis *diagnosis, size_t column, const char *partner) {
     name_list names = {0};
-    inquiry_name(inquiry, &names, inquiry_variable(inquiry, column)->name);
-    inquiry_name(inquiry, &names, partner);
-    const char *listed = inquiry_listed(inquiry, names);
-    advice advice = {inquiry, {0}};
+    diagnosis_name(diagnosis, &names, diagnosis_variable(diagnosis, column)->name);
+    diagnosis_name(diagnosis, &names, partner);
+    const char *listed = diagnosis_listed(diagnosis, names);
+    advice advice = {diagnosis, {0}};
     advice_leave_out(&advice, CHOICE_OF_SAMPLER);
     advice_add(&advice, "declare %s as %s ordered vector", listed, names.count > 1 ? "one" : "an");
     advice_add(&advice, "give the components priors that tell them apart");
-    inquiry_report(
-        inquiry, "swapped_labels", names,
-        job_format(inquiry->job,
+    diagnosis_report(
+        diagnosis, "swapped_labels", names,
+        job_format(diagnosis->job,
                    "The labels of %s are swapped: the chains find the same values, but in "
                    "different orders (label switching).",
                    listed),
@@ -119,133 +119,136 @@ static void report_swap(inquiry *inquiry, size_t column, const char *partner) {
 }
 
 /* A mode's probability is its density times its volume, so the log density ranks no chain. */
-static void report_modes(inquiry *inquiry, split split, name_list names, double lp_gap) {
-    place low = place_of(inquiry, split.low, STAT_COUNT + split.column);
-    place high = place_of(inquiry, split.high, STAT_COUNT + split.column);
-    const char *label = inquiry->draws->columns[split.column].label;
+static void report_modes(diagnosis *diagnosis, split split, name_list names, double lp_gap) {
+    place low = place_of(diagnosis, split.low, STAT_COUNT + split.column);
+    place high = place_of(diagnosis, split.high, STAT_COUNT + split.column);
+    const char *label = diagnosis->draws->columns[split.column].label;
     bool are_mirrored =
         are_close(low, (place){.mean = -high.mean, .sd = high.sd}) && fabs(lp_gap) < 2;
-    advice advice = {inquiry, {0}};
+    advice advice = {diagnosis, {0}};
     if (are_mirrored)
         advice_add(&advice, "constrain %s to be positive if its sign has no meaning", label);
     advice_temper(&advice);
     if (!are_mirrored)
         advice_add(&advice,
                    "add a prior or a constraint that rules out any mode that makes no sense");
-    inquiry_report(
-        inquiry, "modes", names,
-        job_format(inquiry->job,
+    diagnosis_report(
+        diagnosis, "modes", names,
+        job_format(diagnosis->job,
                    "The chains are in different modes: %s stays near %.4g in chain %zu "
                    "and near %.4g in chain %zu. The draws do not weigh the modes rightly.",
                    label, low.mean, split.low + 1, high.mean, split.high + 1),
         advice_text(&advice));
 }
 
-bool find_modes(inquiry *inquiry) {
+bool find_modes(diagnosis *diagnosis) {
     split widest = {0};
     name_list names = {0};
-    for (size_t s = 0; s < MIN(inquiry->suspects.count, COLUMNS_EXAMINED); s++) {
-        size_t column = inquiry->suspects.items[s];
-        split here = inquiry_is_slow(inquiry, column) ? split_of(inquiry, column) : (split){0};
+    for (size_t s = 0; s < MIN(diagnosis->suspects.count, COLUMNS_EXAMINED); s++) {
+        size_t column = diagnosis->suspects.items[s];
+        split here =
+            diagnosis_is_slow(diagnosis, column) ? split_of(diagnosis, column) : (split){0};
         if (here.distance > APART)
-            inquiry_name(inquiry, &names, inquiry_variable(inquiry, column)->name);
+            diagnosis_name(diagnosis, &names, diagnosis_variable(diagnosis, column)->name);
         if (here.distance > widest.distance)
             widest = here;
     }
     if (names.count == 0)
         return false;
     /* Chains that stick at different depths of a funnel differ in its scale. */
-    if (inquiry_variable(inquiry, widest.column)->lower == 0 && find_funnel(inquiry, true))
+    if (diagnosis_variable(diagnosis, widest.column)->lower == 0 && find_funnel(diagnosis, true))
         return true;
-    place low = place_of(inquiry, widest.low, STAT_LP),
-          high = place_of(inquiry, widest.high, STAT_LP);
+    place low = place_of(diagnosis, widest.low, STAT_LP),
+          high = place_of(diagnosis, widest.high, STAT_LP);
     double lp_gap = high.mean - low.mean;
-    const char *partner = fabs(lp_gap) > 10 ? NULL : swapped_partner(inquiry, widest);
+    const char *partner = fabs(lp_gap) > 10 ? NULL : swapped_partner(diagnosis, widest);
     if (partner)
-        report_swap(inquiry, widest.column, partner);
+        report_swap(diagnosis, widest.column, partner);
     else
-        report_modes(inquiry, widest, names, lp_gap);
+        report_modes(diagnosis, widest, names, lp_gap);
     return true;
 }
 
-static bool is_frozen(const inquiry *inquiry, size_t column) {
-    for (size_t c = 0; c < inquiry->draws->chain_count; c++)
-        if (place_of(inquiry, c, STAT_COUNT + column).sd > 0)
+static bool is_frozen(const diagnosis *diagnosis, size_t column) {
+    for (size_t c = 0; c < diagnosis->draws->chain_count; c++)
+        if (place_of(diagnosis, c, STAT_COUNT + column).sd > 0)
             return false;
     return true;
 }
 
-static const char *advise_summing(const inquiry *inquiry, name_list names) {
-    advice advice = {inquiry, {0}};
+static const char *advise_summing(const diagnosis *diagnosis, name_list names) {
+    advice advice = {diagnosis, {0}};
     name_list unbounded = {0};
     for (size_t i = 0; i < names.count; i++) {
-        const model_variable *declared = advice_declaration(inquiry, names.items[i]);
+        const model_variable *declared = advice_declaration(diagnosis, names.items[i]);
         if (declared && isinf(declared->upper))
-            inquiry_name(inquiry, &unbounded, declared->name);
+            diagnosis_name(diagnosis, &unbounded, declared->name);
     }
-    if (advice_can_sum_out(inquiry)) {
+    if (advice_can_sum_out(diagnosis)) {
         advice_leave_out(&advice, CHOICE_OF_SAMPLER);
         advice_temper(&advice);
     } else if (unbounded.count) {
         advice_add(
             &advice,
             "give %s a fixed upper bound, which the default sampler needs in order to sum them out",
-            inquiry_listed(inquiry, unbounded));
+            diagnosis_listed(diagnosis, unbounded));
     }
     if (advice.clauses.count == 0)
-        advice_add(&advice, "sum over %s in the model", inquiry_listed(inquiry, names));
+        advice_add(&advice, "sum over %s in the model", diagnosis_listed(diagnosis, names));
     return advice_text(&advice);
 }
 
-bool find_frozen_discrete(inquiry *inquiry) {
+bool find_frozen_discrete(diagnosis *diagnosis) {
     name_list names = {0};
-    for (size_t k = 0; k < inquiry->draws->column_count; k++)
-        if (inquiry_variable(inquiry, k)->is_discrete && inquiry_is_slow(inquiry, k) &&
-            is_frozen(inquiry, k))
-            inquiry_name(inquiry, &names, inquiry_variable(inquiry, k)->name);
+    for (size_t k = 0; k < diagnosis->draws->column_count; k++)
+        if (diagnosis_variable(diagnosis, k)->is_discrete && diagnosis_is_slow(diagnosis, k) &&
+            is_frozen(diagnosis, k))
+            diagnosis_name(diagnosis, &names, diagnosis_variable(diagnosis, k)->name);
     if (names.count == 0)
         return false;
-    const char *listed = inquiry_listed(inquiry, names);
-    inquiry_report(inquiry, "modes", names,
-                   job_format(inquiry->job,
-                              "Each chain keeps its own values of %s, because no single change "
-                              "leads from one likely set of values to another.",
-                              listed),
-                   advise_summing(inquiry, names));
+    const char *listed = diagnosis_listed(diagnosis, names);
+    diagnosis_report(diagnosis, "modes", names,
+                     job_format(diagnosis->job,
+                                "Each chain keeps its own values of %s, because no single change "
+                                "leads from one likely set of values to another.",
+                                listed),
+                     advise_summing(diagnosis, names));
     return true;
 }
 
 /* The least bulk ESS of a variable's elements, once those of each draw are put in order. */
-static double ess_when_sorted(const inquiry *inquiry, const draws_variable *variable,
+static double ess_when_sorted(const diagnosis *diagnosis, const draws_variable *variable,
                               column_workspace *work) {
-    const draws *draws = inquiry->draws;
+    const draws *draws = diagnosis->draws;
     size_t width = variable->column_count;
-    double *sorted = JOB_BLOCK(inquiry->job, double, width * inquiry->count), least = INFINITY;
+    double *sorted = JOB_BLOCK(diagnosis->job, double, width * diagnosis->count), least = INFINITY;
     for (size_t k = 0; k < width; k++)
-        draws_gather(draws, STAT_COUNT + variable->first_column + k, sorted + k * inquiry->count);
-    for (size_t i = 0; i < inquiry->count; i++)
-        gsl_sort(sorted + i, inquiry->count, width);
+        draws_gather(draws, STAT_COUNT + variable->first_column + k, sorted + k * diagnosis->count);
+    for (size_t i = 0; i < diagnosis->count; i++)
+        gsl_sort(sorted + i, diagnosis->count, width);
     for (size_t k = 0; k < width; k++)
-        least = fmin(least, column_summarise(work, sorted + k * inquiry->count, 0.5).ess_bulk);
-    job_block_free(inquiry->job, sorted);
+        least = fmin(least, column_summarise(work, sorted + k * diagnosis->count, 0.5).ess_bulk);
+    job_block_free(diagnosis->job, sorted);
     return least;
 }
 
 /* Components that overlap trade places within a chain too. They mix well once sorted. */
-bool find_switching(inquiry *inquiry) {
-    const draws *draws = inquiry->draws;
-    if (inquiry->suspects.count == 0 || !inquiry_is_slow(inquiry, inquiry->suspects.items[0]))
+bool find_switching(diagnosis *diagnosis) {
+    const draws *draws = diagnosis->draws;
+    if (diagnosis->suspects.count == 0 ||
+        !diagnosis_is_slow(diagnosis, diagnosis->suspects.items[0]))
         return false;
-    size_t column = inquiry->suspects.items[0];
-    const draws_variable *variable = inquiry_variable(inquiry, column);
+    size_t column = diagnosis->suspects.items[0];
+    const draws_variable *variable = diagnosis_variable(diagnosis, column);
     if (variable->column_count < 2 || variable->column_count > MOST_SWITCHING)
         return false;
     column_workspace *work =
-        column_workspace_new(inquiry->job, draws->chain_count, draws->length,
-                             column_scores(inquiry->job, draws->chain_count, draws->length));
-    double unsorted = inquiry->assessment->columns[column].ess_bulk;
-    if (!(ess_when_sorted(inquiry, variable, work) > MAX(5 * unsorted, DIAGNOSTICS_LEAST_ESS / 4)))
+        column_workspace_new(diagnosis->job, draws->chain_count, draws->length,
+                             column_scores(diagnosis->job, draws->chain_count, draws->length));
+    double unsorted = diagnosis->assessment->columns[column].ess_bulk;
+    if (!(ess_when_sorted(diagnosis, variable, work) >
+          MAX(5 * unsorted, DIAGNOSTICS_LEAST_ESS / 4)))
         return false;
-    report_swap(inquiry, column, variable->name);
+    report_swap(diagnosis, column, variable->name);
     return true;
 }

@@ -28,9 +28,9 @@ static bool are_tied_by_prior(const draws *draws, size_t a, size_t b) {
 }
 
 /* Sizes come in by their logarithm, which makes the ridge of a product straight. */
-static double *ridge_values(const inquiry *inquiry, size_t column, bool as_size) {
-    double *values = inquiry_values(inquiry, column);
-    for (size_t i = 0; as_size && i < inquiry->count; i++)
+static double *ridge_values(const diagnosis *diagnosis, size_t column, bool as_size) {
+    double *values = diagnosis_values(diagnosis, column);
+    for (size_t i = 0; as_size && i < diagnosis->count; i++)
         values[i] = log(fabs(values[i]));
     return values;
 }
@@ -44,35 +44,35 @@ typedef struct {
 
 /* Centres each stretch of the given length on its own mean, and scales the whole to unit
  * length. Returns the length that it had. */
-static double standardise(const inquiry *inquiry, double *values, size_t length) {
-    for (double *chain = values; chain < values + inquiry->count; chain += length) {
+static double standardise(const diagnosis *diagnosis, double *values, size_t length) {
+    for (double *chain = values; chain < values + diagnosis->count; chain += length) {
         double mean = gsl_stats_mean(chain, 1, length);
         for (size_t i = 0; i < length; i++)
             chain[i] -= mean;
     }
-    double size = sqrt(gsl_stats_tss_m(values, 1, inquiry->count, 0));
-    for (size_t i = 0; i < inquiry->count; i++)
+    double size = sqrt(gsl_stats_tss_m(values, 1, diagnosis->count, 0));
+    for (size_t i = 0; i < diagnosis->count; i++)
         values[i] /= size;
     return size;
 }
 
-static ridge sharpest_ridge(const inquiry *inquiry, bool is_curved, size_t stretch) {
-    size_t count = MIN(inquiry->suspects.count, RIDGE_COLUMNS);
-    const size_t *columns = inquiry->suspects.items;
+static ridge sharpest_ridge(const diagnosis *diagnosis, bool is_curved, size_t stretch) {
+    size_t count = MIN(diagnosis->suspects.count, RIDGE_COLUMNS);
+    const size_t *columns = diagnosis->suspects.items;
     double *values[RIDGE_COLUMNS], sizes[RIDGE_COLUMNS];
     ridge best = {0};
     for (size_t a = 0; a < count; a++) {
-        values[a] = ridge_values(inquiry, columns[a], is_curved);
-        sizes[a] = standardise(inquiry, values[a], stretch);
+        values[a] = ridge_values(diagnosis, columns[a], is_curved);
+        sizes[a] = standardise(diagnosis, values[a], stretch);
         for (size_t b = 0; b < a; b++) {
             /* A simplex's elements, or effects that follow a third variable, move together too. */
-            bool are_siblings =
-                inquiry_variable(inquiry, columns[a]) == inquiry_variable(inquiry, columns[b]);
-            if ((are_siblings && !inquiry_is_slow(inquiry, columns[a])) ||
-                are_tied_by_prior(inquiry->draws, columns[a], columns[b]))
+            bool are_siblings = diagnosis_variable(diagnosis, columns[a]) ==
+                                diagnosis_variable(diagnosis, columns[b]);
+            if ((are_siblings && !diagnosis_is_slow(diagnosis, columns[a])) ||
+                are_tied_by_prior(diagnosis->draws, columns[a], columns[b]))
                 continue;
             double correlation = 0;
-            for (size_t i = 0; i < inquiry->count; i++)
+            for (size_t i = 0; i < diagnosis->count; i++)
                 correlation += values[a][i] * values[b][i];
             double strength = fabs(correlation) * (are_siblings ? 0.995 : 1);
             double ratio = columns[a] < columns[b] ? sizes[a] / sizes[b] : sizes[b] / sizes[a];
@@ -86,7 +86,7 @@ static ridge sharpest_ridge(const inquiry *inquiry, bool is_curved, size_t stret
         }
     }
     for (size_t a = 0; a < count; a++)
-        job_block_free(inquiry->job, values[a]);
+        job_block_free(diagnosis->job, values[a]);
     return best;
 }
 
@@ -102,55 +102,55 @@ static const char *combination_of(job *job, ridge found, name_list names) {
                       names.items[names.count - 1]);
 }
 
-static void report_ridge(inquiry *inquiry, ridge found) {
-    job *job = inquiry->job;
+static void report_ridge(diagnosis *diagnosis, ridge found) {
+    job *job = diagnosis->job;
     name_list names = {0};
-    inquiry_name(inquiry, &names, inquiry->draws->columns[found.first].label);
-    inquiry_name(inquiry, &names, inquiry->draws->columns[found.second].label);
+    diagnosis_name(diagnosis, &names, diagnosis->draws->columns[found.first].label);
+    diagnosis_name(diagnosis, &names, diagnosis->draws->columns[found.second].label);
     const char *known[2][2] = {{"a sum", "a difference"}, {"a product", "a ratio"}};
-    advice advice = {inquiry, {0}};
+    advice advice = {diagnosis, {0}};
     advice_add(&advice, "make %s a parameter in place of %s", combination_of(job, found, names),
                names.items[0]);
     advice_add(&advice, "remove one of the two");
     advice_add(&advice, "give one a tight prior");
-    inquiry_report(inquiry, "ridge", names,
-                   job_format(job,
-                              "There is a ridge between %s: only %s of the two is well "
-                              "determined, and neither is by itself.",
-                              inquiry_listed(inquiry, names),
-                              known[found.is_curved][found.correlation > 0]),
-                   advice_text(&advice));
+    diagnosis_report(diagnosis, "ridge", names,
+                     job_format(job,
+                                "There is a ridge between %s: only %s of the two is well "
+                                "determined, and neither is by itself.",
+                                diagnosis_listed(diagnosis, names),
+                                known[found.is_curved][found.correlation > 0]),
+                     advice_text(&advice));
 }
 
 /* Chains that sit apart correlate any two columns, so only movement within a chain counts. */
-bool find_ridge(inquiry *inquiry) {
-    ridge straight = sharpest_ridge(inquiry, false, inquiry->draws->length);
-    ridge curved = sharpest_ridge(inquiry, true, inquiry->draws->length);
+bool find_ridge(diagnosis *diagnosis) {
+    ridge straight = sharpest_ridge(diagnosis, false, diagnosis->draws->length);
+    ridge curved = sharpest_ridge(diagnosis, true, diagnosis->draws->length);
     ridge found = straight.strength >= MIN(curved.strength, 0.999) ? straight : curved;
     bool is_found = fabs(found.correlation) >= RIDGE_CORRELATION;
     if (is_found)
-        report_ridge(inquiry, found);
+        report_ridge(diagnosis, found);
     return is_found;
 }
 
 /* So far out, rounding hides movement within a chain, but the pooled draws lie on an exact line. */
-void find_endless_ridge(inquiry *inquiry) {
-    ridge found = sharpest_ridge(inquiry, false, inquiry->count);
+void find_endless_ridge(diagnosis *diagnosis) {
+    ridge found = sharpest_ridge(diagnosis, false, diagnosis->count);
     if (!(fabs(found.correlation) >= EXACT_CORRELATION))
-        found = sharpest_ridge(inquiry, true, inquiry->count);
+        found = sharpest_ridge(diagnosis, true, diagnosis->count);
     if (fabs(found.correlation) >= EXACT_CORRELATION)
-        report_ridge(inquiry, found);
+        report_ridge(diagnosis, found);
 }
 
 /* The log of how far apart neighbouring elements are in each draw; a lone element is measured from
  * its median. This suits exchangeable effects and random walks alike. */
-static double *log_spreads(const inquiry *inquiry, const draws_variable *effect) {
-    const draws *draws = inquiry->draws;
-    double *spreads = inquiry_sorted(inquiry, effect->first_column);
-    double median = spreads[inquiry->count / 2];
+static double *log_spreads(const diagnosis *diagnosis, const draws_variable *effect) {
+    const draws *draws = diagnosis->draws;
+    double *spreads = diagnosis_sorted(diagnosis, effect->first_column);
+    double median = spreads[diagnosis->count / 2];
     draws_range fields = {STAT_COUNT + effect->first_column,
                           MIN(effect->column_count, ELEMENTS_EXAMINED)};
-    for (size_t n = 0; n < inquiry->count; n++) {
+    for (size_t n = 0; n < diagnosis->count; n++) {
         double values[ELEMENTS_EXAMINED];
         draws_read(draws, n / draws->length, (draws_range){n % draws->length, 1}, fields, values);
         double sum = effect->column_count == 1 ? fabs(values[0] - median) : 0;
@@ -162,12 +162,12 @@ static double *log_spreads(const inquiry *inquiry, const draws_variable *effect)
 }
 
 /* The difference in median log spread between the highest and lowest fifth of the scale's draws. */
-static double widening(const inquiry *inquiry, const size_t *order, const double *spreads,
+static double widening(const diagnosis *diagnosis, const size_t *order, const double *spreads,
                        double *scratch) {
-    size_t fifth = inquiry->count / 5;
+    size_t fifth = diagnosis->count / 5;
     for (size_t i = 0; i < fifth; i++) {
         scratch[i] = spreads[order[i]];
-        scratch[fifth + i] = spreads[order[inquiry->count - 1 - i]];
+        scratch[fifth + i] = spreads[order[diagnosis->count - 1 - i]];
     }
     return gsl_stats_median(scratch + fifth, 1, fifth) - gsl_stats_median(scratch, 1, fifth);
 }
@@ -179,23 +179,24 @@ typedef struct {
     bool is_centred; /* The effect's prior reads the scale. */
 } funnel;
 
-static void weigh_effect(const inquiry *inquiry, const draws_variable *effect, const size_t *scales,
-                         size_t *const *orders, size_t scale_count, funnel *best) {
-    double *spreads = log_spreads(inquiry, effect);
-    double *scratch = JOB_BLOCK(inquiry->job, double, inquiry->count);
+static void weigh_effect(const diagnosis *diagnosis, const draws_variable *effect,
+                         const size_t *scales, size_t *const *orders, size_t scale_count,
+                         funnel *best) {
+    double *spreads = log_spreads(diagnosis, effect);
+    double *scratch = JOB_BLOCK(diagnosis->job, double, diagnosis->count);
     for (size_t s = 0; s < scale_count; s++) {
         size_t scale = scales[s];
-        if (inquiry_variable(inquiry, scale) == effect ||
-            inquiry_variable(inquiry, scale)->is_discrete)
+        if (diagnosis_variable(diagnosis, scale) == effect ||
+            diagnosis_variable(diagnosis, scale)->is_discrete)
             continue;
-        funnel here = {scale, effect, widening(inquiry, orders[s], spreads, scratch), 0,
-                       reads(effect, inquiry->draws->columns[scale].variable)};
+        funnel here = {scale, effect, widening(diagnosis, orders[s], spreads, scratch), 0,
+                       reads(effect, diagnosis->draws->columns[scale].variable)};
         /* The spread of a lone positive parameter grows with anything that it correlates with. */
         bool is_plausible = here.is_centred || effect->column_count > 1 || isinf(effect->lower);
         /* Among the many elements of a vector of locations, some seem to matter by chance. */
-        const draws_variable *owner = inquiry_variable(inquiry, scale);
-        is_plausible &= here.is_centred || !inquiry->draws->has_model || owner->column_count == 1 ||
-                        isfinite(owner->lower);
+        const draws_variable *owner = diagnosis_variable(diagnosis, scale);
+        is_plausible &= here.is_centred || !diagnosis->draws->has_model ||
+                        owner->column_count == 1 || isfinite(owner->lower);
         /* Chains stuck in a neck make the location seem to matter too, so a positive parent wins.
          */
         bool is_positive = owner->lower == 0;
@@ -204,33 +205,33 @@ static void weigh_effect(const inquiry *inquiry, const draws_variable *effect, c
             here.strength > best->strength)
             *best = here;
     }
-    job_block_free(inquiry->job, scratch);
-    job_block_free(inquiry->job, spreads);
+    job_block_free(diagnosis->job, scratch);
+    job_block_free(diagnosis->job, spreads);
 }
 
 /* Whether the effect is written in the centred form of a location-scale family. The default sampler
  * has already tried the other form. */
-static const char *centred_family(const inquiry *inquiry, funnel found) {
-    const model *model = inquiry->origin.model;
-    const sampling_options *options = inquiry->origin.options;
-    const model_variable *effect = advice_declaration(inquiry, found.effect->name);
+static const char *centred_family(const diagnosis *diagnosis, funnel found) {
+    const model *model = diagnosis->origin.model;
+    const sampling_options *options = diagnosis->origin.options;
+    const model_variable *effect = advice_declaration(diagnosis, found.effect->name);
     if (!effect || effect->has_multiplier || strcmp(effect->support, "real") != 0 ||
         (options && sampler_of(options)->adapts_to_model))
         return NULL;
     for (const model_term *t = model->terms; t < model->terms + model->term_count; t++)
         if (t->is_location_scale && advice_is_prior_of(t, effect->name) &&
-            advice_term_reads(inquiry, t, inquiry_variable(inquiry, found.scale)->name))
+            advice_term_reads(diagnosis, t, diagnosis_variable(diagnosis, found.scale)->name))
             return t->distribution;
     return NULL;
 }
 
-static void report_funnel(inquiry *inquiry, funnel found) {
-    const char *scale = inquiry->draws->columns[found.scale].label, *effect = found.effect->name;
-    const char *family = centred_family(inquiry, found);
+static void report_funnel(diagnosis *diagnosis, funnel found) {
+    const char *scale = diagnosis->draws->columns[found.scale].label, *effect = found.effect->name;
+    const char *family = centred_family(diagnosis, found);
     name_list names = {0};
-    inquiry_name(inquiry, &names, scale);
-    inquiry_name(inquiry, &names, effect);
-    advice advice = {inquiry, {0}};
+    diagnosis_name(diagnosis, &names, scale);
+    diagnosis_name(diagnosis, &names, effect);
+    advice advice = {diagnosis, {0}};
     advice_leave_out(&advice, CHOICE_OF_TUNING | CHOICE_OF_START | CHOICE_OF_SAMPLER);
     if (family) {
         advice_add(&advice,
@@ -242,47 +243,47 @@ static void report_funnel(inquiry *inquiry, funnel found) {
         advice_shorten_step(&advice);
     }
     advice_add(&advice, "give %s a prior that keeps it from extreme values", scale);
-    inquiry_report(inquiry, "funnel", names,
-                   job_format(inquiry->job,
-                              "The posterior is a funnel whose scale is %s: as it %s, %s is "
-                              "squeezed into a neck too narrow for the sampler.",
-                              scale, found.widening > 0 ? "falls" : "rises", effect),
-                   advice_text(&advice));
+    diagnosis_report(diagnosis, "funnel", names,
+                     job_format(diagnosis->job,
+                                "The posterior is a funnel whose scale is %s: as it %s, %s is "
+                                "squeezed into a neck too narrow for the sampler.",
+                                scale, found.widening > 0 ? "falls" : "rises", effect),
+                     advice_text(&advice));
 }
 
-static funnel widest_funnel(const inquiry *inquiry, const size_t *scales, size_t scale_count) {
+static funnel widest_funnel(const diagnosis *diagnosis, const size_t *scales, size_t scale_count) {
     size_t *orders[SCALES_EXAMINED];
     for (size_t s = 0; s < scale_count; s++) {
-        double *values = inquiry_values(inquiry, scales[s]);
-        orders[s] = JOB_BLOCK(inquiry->job, size_t, inquiry->count);
-        gsl_sort_index(orders[s], values, 1, inquiry->count);
-        job_block_free(inquiry->job, values);
+        double *values = diagnosis_values(diagnosis, scales[s]);
+        orders[s] = JOB_BLOCK(diagnosis->job, size_t, diagnosis->count);
+        gsl_sort_index(orders[s], values, 1, diagnosis->count);
+        job_block_free(diagnosis->job, values);
     }
     funnel best = {0};
-    for (size_t v = 0; v < MIN(inquiry->draws->variable_count, EFFECTS_EXAMINED); v++) {
-        const draws_variable *effect = &inquiry->draws->variables[v];
+    for (size_t v = 0; v < MIN(diagnosis->draws->variable_count, EFFECTS_EXAMINED); v++) {
+        const draws_variable *effect = &diagnosis->draws->variables[v];
         if (effect->role == ROLE_PARAMETER && !effect->is_discrete && effect->column_count)
-            weigh_effect(inquiry, effect, scales, orders, scale_count, &best);
+            weigh_effect(diagnosis, effect, scales, orders, scale_count, &best);
     }
     for (size_t s = 0; s < scale_count; s++)
-        job_block_free(inquiry->job, orders[s]);
+        job_block_free(diagnosis->job, orders[s]);
     return best;
 }
 
-bool find_funnel(inquiry *inquiry, bool must_be_centred) {
-    funnel best = widest_funnel(inquiry, inquiry->suspects.items,
-                                MIN(inquiry->suspects.count, SCALES_EXAMINED));
+bool find_funnel(diagnosis *diagnosis, bool must_be_centred) {
+    funnel best = widest_funnel(diagnosis, diagnosis->suspects.items,
+                                MIN(diagnosis->suspects.count, SCALES_EXAMINED));
     bool is_found = best.effect && (best.is_centred || !must_be_centred);
     if (is_found)
-        report_funnel(inquiry, best);
+        report_funnel(diagnosis, best);
     return is_found;
 }
 
-bool find_funnel_of(inquiry *inquiry, size_t scale, double sign) {
-    funnel best = widest_funnel(inquiry, &scale, 1);
+bool find_funnel_of(diagnosis *diagnosis, size_t scale, double sign) {
+    funnel best = widest_funnel(diagnosis, &scale, 1);
     bool is_found = best.effect && best.widening * sign > 0 &&
                     (best.is_centred || best.effect->column_count > 1);
     if (is_found)
-        report_funnel(inquiry, best);
+        report_funnel(diagnosis, best);
     return is_found;
 }

@@ -12,47 +12,47 @@ enum { COLUMNS_EXAMINED = 200 };
 #define DRIFTING_SD 1e3
 #define DRIFTING_R_HAT 1.05
 
-static bool runs_away(const inquiry *inquiry, size_t column) {
-    const draws_variable *variable = inquiry_variable(inquiry, column);
-    const column_summary *summary = &inquiry->assessment->columns[column];
+static bool runs_away(const diagnosis *diagnosis, size_t column) {
+    const draws_variable *variable = diagnosis_variable(diagnosis, column);
+    const column_summary *summary = &diagnosis->assessment->columns[column];
     if (variable->has_flat_prior && isinf(variable->upper - variable->lower) &&
         summary->sd > DRIFTING_SD && summary->r_hat > DRIFTING_R_HAT)
         return true;
     return summary->sd > ABSURD_SD;
 }
 
-bool find_improper(inquiry *inquiry) {
+bool find_improper(diagnosis *diagnosis) {
     name_list names = {0}, unused = {0};
     bool is_flat = true;
     double largest = 0;
-    for (size_t s = 0; s < inquiry->suspects.count; s++) {
-        size_t column = inquiry->suspects.items[s];
-        if (!runs_away(inquiry, column))
+    for (size_t s = 0; s < diagnosis->suspects.count; s++) {
+        size_t column = diagnosis->suspects.items[s];
+        if (!runs_away(diagnosis, column))
             continue;
-        const column_summary *summary = &inquiry->assessment->columns[column];
-        const char *name = inquiry_variable(inquiry, column)->name;
-        inquiry_name(inquiry, &names, name);
-        if (advice_is_in_likelihood(inquiry, NULL) && !advice_is_in_likelihood(inquiry, name))
-            inquiry_name(inquiry, &unused, name);
-        is_flat &= inquiry_variable(inquiry, column)->has_flat_prior;
+        const column_summary *summary = &diagnosis->assessment->columns[column];
+        const char *name = diagnosis_variable(diagnosis, column)->name;
+        diagnosis_name(diagnosis, &names, name);
+        if (advice_is_in_likelihood(diagnosis, NULL) && !advice_is_in_likelihood(diagnosis, name))
+            diagnosis_name(diagnosis, &unused, name);
+        is_flat &= diagnosis_variable(diagnosis, column)->has_flat_prior;
         largest = fmax(largest, fmax(fabs(summary->mean), summary->sd));
     }
     if (names.count == 0)
         return false;
-    const char *listed = inquiry_listed(inquiry, names);
+    const char *listed = diagnosis_listed(diagnosis, names);
     const char *check = !unused.count
                             ? ""
-                            : job_format(inquiry->job, ", and check that the likelihood uses %s",
-                                         inquiry_listed(inquiry, unused));
-    inquiry_report(
-        inquiry, "improper", names,
-        job_format(inquiry->job,
+                            : job_format(diagnosis->job, ", and check that the likelihood uses %s",
+                                         diagnosis_listed(diagnosis, unused));
+    diagnosis_report(
+        diagnosis, "improper", names,
+        job_format(diagnosis->job,
                    "The posterior looks improper: the draws of %s drift out to %.0e, and %s "
                    "holds them in.",
                    listed, largest, is_flat ? "no prior" : "nothing"),
-        job_format(inquiry->job, "Give %s a proper prior on the scale that you expect%s.", listed,
+        job_format(diagnosis->job, "Give %s a proper prior on the scale that you expect%s.", listed,
                    check));
-    find_endless_ridge(inquiry);
+    find_endless_ridge(diagnosis);
     return true;
 }
 
@@ -69,25 +69,25 @@ static const char *vanishing_prior(const model_variable *declared) {
 }
 
 /* Distances from the bound that span many powers of ten mean a density that is infinite there. */
-static bool report_mass(inquiry *inquiry, size_t column, const double *sorted, bool is_upper) {
-    const draws_variable *variable = inquiry_variable(inquiry, column);
+static bool report_mass(diagnosis *diagnosis, size_t column, const double *sorted, bool is_upper) {
+    const draws_variable *variable = diagnosis_variable(diagnosis, column);
     double bound = is_upper ? variable->upper : variable->lower;
-    double near = fabs(from_end(sorted, inquiry->count, is_upper, 0.05) - bound);
-    double far = fabs(from_end(sorted, inquiry->count, is_upper, 0.95) - bound);
+    double near = fabs(from_end(sorted, diagnosis->count, is_upper, 0.05) - bound);
+    double far = fabs(from_end(sorted, diagnosis->count, is_upper, 0.95) - bound);
     if (isinf(bound) || (near > 1e-12 * fmax(far, fabs(bound)) && near > 1e-100))
         return false;
     name_list names = {0};
-    const char *label = inquiry->draws->columns[column].label;
-    inquiry_name(inquiry, &names, label);
-    inquiry_report(
-        inquiry, "bound", names,
-        job_format(inquiry->job,
+    const char *label = diagnosis->draws->columns[column].label;
+    diagnosis_name(diagnosis, &names, label);
+    diagnosis_report(
+        diagnosis, "bound", names,
+        job_format(diagnosis->job,
                    "The draws of %s pile up against its %s bound of %g, closer than a number can "
                    "tell. The density is infinite there, and the posterior may be improper.",
                    label, is_upper ? "upper" : "lower", bound),
-        job_format(inquiry->job, "Give %s a prior that vanishes at the bound%s%s.", variable->name,
-                   vanishing_prior(advice_declaration(inquiry, variable->name)),
-                   advice_is_in_likelihood(inquiry, variable->name)
+        job_format(diagnosis->job, "Give %s a prior that vanishes at the bound%s%s.",
+                   variable->name, vanishing_prior(advice_declaration(diagnosis, variable->name)),
+                   advice_is_in_likelihood(diagnosis, variable->name)
                        ? ", and check that the model cannot fit the data exactly"
                        : ""));
     return true;
@@ -95,71 +95,73 @@ static bool report_mass(inquiry *inquiry, size_t column, const double *sorted, b
 
 /* Near a wall the draws are as dense as further in. In a tail they thin out: for a normal, the
  * outermost twentieth spreads over about twice the distance of the next fifth. */
-static bool report_wall(inquiry *inquiry, size_t column, const double *sorted, bool is_upper) {
-    const draws_variable *variable = inquiry_variable(inquiry, column);
-    double edge = from_end(sorted, inquiry->count, is_upper, 0);
-    double outer = fabs(from_end(sorted, inquiry->count, is_upper, 0.05) - edge);
-    double inner = fabs(from_end(sorted, inquiry->count, is_upper, 0.25) - edge) - outer;
+static bool report_wall(diagnosis *diagnosis, size_t column, const double *sorted, bool is_upper) {
+    const draws_variable *variable = diagnosis_variable(diagnosis, column);
+    double edge = from_end(sorted, diagnosis->count, is_upper, 0);
+    double outer = fabs(from_end(sorted, diagnosis->count, is_upper, 0.05) - edge);
+    double inner = fabs(from_end(sorted, diagnosis->count, is_upper, 0.25) - edge) - outer;
     double gap = fabs((is_upper ? variable->upper : variable->lower) - edge);
     /* Without the model, an edge near zero is most likely a declared bound. */
-    if (!inquiry->draws->has_model)
+    if (!diagnosis->draws->has_model)
         gap = fabs(edge);
     if (!(outer < 0.45 * inner && gap > inner) ||
-        inquiry->assessment->columns[column].ess_bulk < 100)
+        diagnosis->assessment->columns[column].ess_bulk < 100)
         return false;
     name_list names = {0};
-    const char *label = inquiry->draws->columns[column].label, *side = is_upper ? "upper" : "lower";
+    const char *label = diagnosis->draws->columns[column].label,
+               *side = is_upper ? "upper" : "lower";
     /* A structure such as a simplex takes no bounds. */
-    const model_variable *declared = advice_declaration(inquiry, variable->name);
+    const model_variable *declared = advice_declaration(diagnosis, variable->name);
     bool is_plain = declared && !declared->has_multiplier &&
                     declared->position_count == variable->column_count &&
                     !strstr(declared->support, "ordered");
     double digit = pow(10, floor(log10(inner)));
-    inquiry_name(inquiry, &names, label);
-    inquiry_report(
-        inquiry, "bound", names,
-        job_format(inquiry->job,
+    diagnosis_name(diagnosis, &names, label);
+    diagnosis_report(
+        diagnosis, "bound", names,
+        job_format(diagnosis->job,
                    "The draws of %s stop dead at about %g, against a bound%s. Trajectories "
                    "diverge when they hit it.",
                    label, round(edge / digit) * digit + 0.0,
                    declared ? " that its declaration does not state" : ""),
         is_plain
-            ? job_format(inquiry->job, "Declare the bound, as in <%s=...> on %s.", side,
+            ? job_format(diagnosis->job, "Declare the bound, as in <%s=...> on %s.", side,
                          variable->name)
-            : job_format(inquiry->job, "Transform %s so that it cannot pass the bound.", label));
+            : job_format(diagnosis->job, "Transform %s so that it cannot pass the bound.", label));
     return true;
 }
 
-typedef bool end_test(inquiry *inquiry, size_t column, const double *sorted, bool is_upper);
+typedef bool end_test(diagnosis *diagnosis, size_t column, const double *sorted, bool is_upper);
 
-static bool examine_column(inquiry *inquiry, size_t column, end_test *report) {
-    double *sorted = inquiry_sorted(inquiry, column);
-    bool is_found = report(inquiry, column, sorted, false) || report(inquiry, column, sorted, true);
-    job_block_free(inquiry->job, sorted);
+static bool examine_column(diagnosis *diagnosis, size_t column, end_test *report) {
+    double *sorted = diagnosis_sorted(diagnosis, column);
+    bool is_found =
+        report(diagnosis, column, sorted, false) || report(diagnosis, column, sorted, true);
+    job_block_free(diagnosis->job, sorted);
     return is_found;
 }
 
-static bool examine_ends(inquiry *inquiry, end_test *report) {
-    for (size_t s = 0; s < MIN(inquiry->suspects.count, COLUMNS_EXAMINED); s++)
-        if (examine_column(inquiry, inquiry->suspects.items[s], report))
+static bool examine_ends(diagnosis *diagnosis, end_test *report) {
+    for (size_t s = 0; s < MIN(diagnosis->suspects.count, COLUMNS_EXAMINED); s++)
+        if (examine_column(diagnosis, diagnosis->suspects.items[s], report))
             return true;
     return false;
 }
 
-bool find_mass_at_bound(inquiry *inquiry) {
+bool find_mass_at_bound(diagnosis *diagnosis) {
     /* A scalar that has sunk all the way to its bound looks like a constant. */
-    for (size_t k = 0; k < inquiry->draws->column_count; k++) {
-        const draws_variable *variable = inquiry_variable(inquiry, k);
+    for (size_t k = 0; k < diagnosis->draws->column_count; k++) {
+        const draws_variable *variable = diagnosis_variable(diagnosis, k);
         if (variable->role == ROLE_PARAMETER && variable->column_count == 1 &&
-            inquiry->assessment->columns[k].kind == COLUMN_FIXED &&
-            examine_column(inquiry, k, report_mass))
+            diagnosis->assessment->columns[k].kind == COLUMN_FIXED &&
+            examine_column(diagnosis, k, report_mass))
             return true;
     }
-    return examine_ends(inquiry, report_mass);
+    return examine_ends(diagnosis, report_mass);
 }
 
 /* A wall that the draws reach stops a good share of the trajectories. */
-bool find_wall(inquiry *inquiry) {
-    return inquiry->assessment->divergences > inquiry->count / 50 &&
-           examine_ends(inquiry, report_wall);
+bool find_wall(diagnosis *diagnosis) {
+    return diagnosis->assessment->divergences > diagnosis->count / 50 &&
+           examine_ends(diagnosis, report_wall);
 }

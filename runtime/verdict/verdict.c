@@ -18,20 +18,20 @@ static int compare_ess(const void *a, const void *b, void *columns) {
     return gap < 0 ? -1 : 1;
 }
 
-static void list_suspects(inquiry *inquiry) {
-    for (size_t k = 0; k < inquiry->draws->column_count; k++)
-        if (inquiry->assessment->columns[k].kind == COLUMN_VARIES &&
-            inquiry_variable(inquiry, k)->role == ROLE_PARAMETER)
-            LIST_PUSH(inquiry->job, inquiry->suspects, k);
-    if (inquiry->suspects.count)
-        qsort_r(inquiry->suspects.items, inquiry->suspects.count, sizeof(size_t), compare_ess,
-                (void *)inquiry->assessment->columns);
+static void list_suspects(diagnosis *diagnosis) {
+    for (size_t k = 0; k < diagnosis->draws->column_count; k++)
+        if (diagnosis->assessment->columns[k].kind == COLUMN_VARIES &&
+            diagnosis_variable(diagnosis, k)->role == ROLE_PARAMETER)
+            LIST_PUSH(diagnosis->job, diagnosis->suspects, k);
+    if (diagnosis->suspects.count)
+        qsort_r(diagnosis->suspects.items, diagnosis->suspects.count, sizeof(size_t), compare_ess,
+                (void *)diagnosis->assessment->columns);
 }
 
-static bool chains_are_equal(const inquiry *inquiry, size_t first, size_t second) {
-    const draws *draws = inquiry->draws;
+static bool chains_are_equal(const diagnosis *diagnosis, size_t first, size_t second) {
+    const draws *draws = diagnosis->draws;
     size_t width = draws_width(draws);
-    double *row = inquiry->rows, *other = row + width;
+    double *row = diagnosis->rows, *other = row + width;
     for (size_t i = 0; i < draws->length; i++) {
         draws_read_row(draws, first, i, row);
         draws_read_row(draws, second, i, other);
@@ -42,15 +42,15 @@ static bool chains_are_equal(const inquiry *inquiry, size_t first, size_t second
     return true;
 }
 
-static bool find_identical_chains(inquiry *inquiry) {
-    const draws *draws = inquiry->draws;
-    for (size_t second = 1; inquiry->suspects.count && second < draws->chain_count; second++)
+static bool find_identical_chains(diagnosis *diagnosis) {
+    const draws *draws = diagnosis->draws;
+    for (size_t second = 1; diagnosis->suspects.count && second < draws->chain_count; second++)
         for (size_t first = 0; first < second; first++) {
-            if (!chains_are_equal(inquiry, first, second))
+            if (!chains_are_equal(diagnosis, first, second))
                 continue;
-            inquiry_report(
-                inquiry, "identical_chains", (name_list){0},
-                job_format(inquiry->job,
+            diagnosis_report(
+                diagnosis, "identical_chains", (name_list){0},
+                job_format(diagnosis->job,
                            "Chains %zu and %zu are identical, so their agreement is no "
                            "evidence and the effective sample sizes are too large.",
                            first + 1, second + 1),
@@ -62,168 +62,169 @@ static bool find_identical_chains(inquiry *inquiry) {
     return false;
 }
 
-static bool chain_moves(const inquiry *inquiry, size_t chain) {
-    const draws *draws = inquiry->draws;
-    double *first = inquiry->rows, *row = first + draws_width(draws);
+static bool chain_moves(const diagnosis *diagnosis, size_t chain) {
+    const draws *draws = diagnosis->draws;
+    double *first = diagnosis->rows, *row = first + draws_width(draws);
     draws_read_row(draws, chain, 0, first);
     for (size_t i = 1; i < draws->length; i++) {
         draws_read_row(draws, chain, i, row);
         for (size_t k = 0; k < draws->column_count; k++)
             if (row[STAT_COUNT + k] != first[STAT_COUNT + k] &&
-                inquiry_variable(inquiry, k)->role == ROLE_PARAMETER)
+                diagnosis_variable(diagnosis, k)->role == ROLE_PARAMETER)
                 return true;
     }
     return false;
 }
 
 /* Chains that all stay at one starting point would otherwise pass for constants. */
-static bool find_stuck_chain(inquiry *inquiry) {
-    const draws *draws = inquiry->draws;
+static bool find_stuck_chain(diagnosis *diagnosis) {
+    const draws *draws = diagnosis->draws;
     size_t chain = 0;
-    while (chain < draws->chain_count && chain_moves(inquiry, chain))
+    while (chain < draws->chain_count && chain_moves(diagnosis, chain))
         chain++;
-    if (chain == draws->chain_count || (draws->dimension == 0 && inquiry->suspects.count == 0))
+    if (chain == draws->chain_count || (draws->dimension == 0 && diagnosis->suspects.count == 0))
         return false;
-    if (find_improper(inquiry) ||
-        (draws->length >= LEAST_DRAWS_FOR_CAUSES && find_collapse(inquiry)) ||
-        find_mass_at_bound(inquiry) || (draws->dimension == 0 && find_frozen_discrete(inquiry)))
+    if (find_improper(diagnosis) ||
+        (draws->length >= LEAST_DRAWS_FOR_CAUSES && find_collapse(diagnosis)) ||
+        find_mass_at_bound(diagnosis) || (draws->dimension == 0 && find_frozen_discrete(diagnosis)))
         return true;
     name_list names = {0};
     for (size_t v = 0; v < draws->variable_count; v++)
         if (draws->variables[v].role == ROLE_PARAMETER)
-            inquiry_name(inquiry, &names, draws->variables[v].name);
-    advice advice = {inquiry, {0}};
+            diagnosis_name(diagnosis, &names, draws->variables[v].name);
+    advice advice = {diagnosis, {0}};
     advice_leave_out(&advice, CHOICE_OF_TUNING | CHOICE_OF_START | CHOICE_OF_SAMPLER);
     advice_add(&advice,
                "check that the density is finite, and not far lower, close to those values");
-    inquiry_report(inquiry, "stuck", names,
-                   job_format(inquiry->job,
-                              "Chain %zu never moved: all its draws of %s are the same.", chain + 1,
-                              inquiry_listed(inquiry, names)),
-                   advice_text(&advice));
+    diagnosis_report(diagnosis, "stuck", names,
+                     job_format(diagnosis->job,
+                                "Chain %zu never moved: all its draws of %s are the same.",
+                                chain + 1, diagnosis_listed(diagnosis, names)),
+                     advice_text(&advice));
     return true;
 }
 
-static bool find_not_finite(inquiry *inquiry) {
+static bool find_not_finite(diagnosis *diagnosis) {
     name_list names = {0};
-    for (size_t k = 0; k < inquiry->draws->column_count; k++)
-        if (inquiry->assessment->columns[k].kind == COLUMN_NOT_FINITE &&
-            inquiry_variable(inquiry, k)->role == ROLE_PARAMETER)
-            inquiry_name(inquiry, &names, inquiry_variable(inquiry, k)->name);
+    for (size_t k = 0; k < diagnosis->draws->column_count; k++)
+        if (diagnosis->assessment->columns[k].kind == COLUMN_NOT_FINITE &&
+            diagnosis_variable(diagnosis, k)->role == ROLE_PARAMETER)
+            diagnosis_name(diagnosis, &names, diagnosis_variable(diagnosis, k)->name);
     if (names.count)
-        inquiry_report(inquiry, "improper", names,
-                       job_format(inquiry->job,
-                                  "Some draws of %s are not finite, so the posterior is probably "
-                                  "improper.",
-                                  inquiry_listed(inquiry, names)),
-                       job_format(inquiry->job,
-                                  "Check that %s %s a proper prior on the scale that you expect.",
-                                  inquiry_listed(inquiry, names),
-                                  names.count > 1 ? "each have" : "has"));
+        diagnosis_report(diagnosis, "improper", names,
+                         job_format(diagnosis->job,
+                                    "Some draws of %s are not finite, so the posterior is probably "
+                                    "improper.",
+                                    diagnosis_listed(diagnosis, names)),
+                         job_format(diagnosis->job,
+                                    "Check that %s %s a proper prior on the scale that you expect.",
+                                    diagnosis_listed(diagnosis, names),
+                                    names.count > 1 ? "each have" : "has"));
     return names.count > 0;
 }
 
-static name_list slow_variables(const inquiry *inquiry) {
+static name_list slow_variables(const diagnosis *diagnosis) {
     name_list names = {0};
-    for (size_t k = 0; k < inquiry->draws->column_count; k++)
-        if (inquiry_is_slow(inquiry, k))
-            inquiry_name(inquiry, &names, inquiry_variable(inquiry, k)->name);
+    for (size_t k = 0; k < diagnosis->draws->column_count; k++)
+        if (diagnosis_is_slow(diagnosis, k))
+            diagnosis_name(diagnosis, &names, diagnosis_variable(diagnosis, k)->name);
     return names;
 }
 
-static void report_tree_depth(inquiry *inquiry, name_list names) {
-    int depth = inquiry->draws->max_depth;
-    const char *listed = inquiry_listed(inquiry, names);
-    advice advice = {inquiry, {0}};
+static void report_tree_depth(diagnosis *diagnosis, name_list names) {
+    int depth = diagnosis->draws->max_depth;
+    const char *listed = diagnosis_listed(diagnosis, names);
+    advice advice = {diagnosis, {0}};
     advice_leave_out(&advice, CHOICE_OF_TUNING);
-    if (!inquiry->origin.options)
+    if (!diagnosis->origin.options)
         advice_add(&advice, "allow deeper trees");
     else if (depth < SAMPLING_DEPTH_LIMIT)
         advice_add(&advice, "use --max-depth %d", MIN(MAX(depth + 2, 10), SAMPLING_DEPTH_LIMIT));
     advice_add(&advice, "reparameterise so that the parameters depend less on each other");
-    inquiry_report(inquiry, "tree_depth", names,
-                   job_format(inquiry->job,
-                              "The chains cross %s slowly, because %zu%% of the trajectories were "
-                              "cut short at depth %d.",
-                              listed, 100 * inquiry->assessment->max_depth_hits / inquiry->count,
-                              depth),
-                   advice_text(&advice));
+    diagnosis_report(
+        diagnosis, "tree_depth", names,
+        job_format(diagnosis->job,
+                   "The chains cross %s slowly, because %zu%% of the trajectories were "
+                   "cut short at depth %d.",
+                   listed, 100 * diagnosis->assessment->max_depth_hits / diagnosis->count, depth),
+        advice_text(&advice));
 }
 
-static void report_slow_mixing(inquiry *inquiry) {
-    const assessment *assessment = inquiry->assessment;
-    size_t length = inquiry->draws->length;
-    name_list names = slow_variables(inquiry);
-    if (assessment->max_depth_hits > inquiry->count / 10) {
-        report_tree_depth(inquiry, names);
+static void report_slow_mixing(diagnosis *diagnosis) {
+    const assessment *assessment = diagnosis->assessment;
+    size_t length = diagnosis->draws->length;
+    name_list names = slow_variables(diagnosis);
+    if (assessment->max_depth_hits > diagnosis->count / 10) {
+        report_tree_depth(diagnosis, names);
         return;
     }
-    bool is_short = (length < 1000 && assessment->least_ess > 0.02 * (double)inquiry->count) ||
+    bool is_short = (length < 1000 && assessment->least_ess > 0.02 * (double)diagnosis->count) ||
                     length < LEAST_DRAWS_FOR_CAUSES;
     double needed = 1.5 * DIAGNOSTICS_LEAST_ESS / MAX(assessment->least_ess, 1);
-    advice advice = {inquiry, {0}};
+    advice advice = {diagnosis, {0}};
     if (!is_short)
         advice_leave_out(&advice, CHOICE_OF_TUNING | CHOICE_OF_SAMPLER);
     advice_lengthen_run(&advice, (size_t)ceil((double)length * MAX(needed, 2) / 1000) * 1000);
     if (!is_short)
         advice_narrow_priors(&advice, names);
-    inquiry_report(inquiry, is_short ? "too_few_draws" : "slow_mixing", names,
-                   job_format(inquiry->job,
-                              is_short
-                                  ? "The run is too short for R-hat and ESS to vouch for %s."
-                                  : "The chains mix slowly in %s, so R-hat or ESS falls short.",
-                              inquiry_listed(inquiry, names)),
-                   advice_text(&advice));
+    diagnosis_report(diagnosis, is_short ? "too_few_draws" : "slow_mixing", names,
+                     job_format(diagnosis->job,
+                                is_short
+                                    ? "The run is too short for R-hat and ESS to vouch for %s."
+                                    : "The chains mix slowly in %s, so R-hat or ESS falls short.",
+                                diagnosis_listed(diagnosis, names)),
+                     advice_text(&advice));
 }
 
 /* The variable in which divergent draws lie furthest from the others. */
-static void report_divergences(inquiry *inquiry) {
-    const draws *draws = inquiry->draws;
-    double *sums = JOB_ARRAY(inquiry->job, double, inquiry->suspects.count);
+static void report_divergences(diagnosis *diagnosis) {
+    const draws *draws = diagnosis->draws;
+    double *sums = JOB_ARRAY(diagnosis->job, double, diagnosis->suspects.count);
     for (size_t c = 0; c < draws->chain_count; c++)
         for (size_t i = 0; i < draws->length; i++) {
             if (!(draws_value(draws, c, i, STAT_DIVERGENT) > 0))
                 continue;
-            double *row = inquiry->rows;
+            double *row = diagnosis->rows;
             draws_read_row(draws, c, i, row);
-            for (size_t s = 0; s < inquiry->suspects.count; s++) {
-                size_t k = inquiry->suspects.items[s];
-                const column_summary *summary = &inquiry->assessment->columns[k];
-                if (!inquiry_variable(inquiry, k)->is_discrete)
+            for (size_t s = 0; s < diagnosis->suspects.count; s++) {
+                size_t k = diagnosis->suspects.items[s];
+                const column_summary *summary = &diagnosis->assessment->columns[k];
+                if (!diagnosis_variable(diagnosis, k)->is_discrete)
                     sums[s] += (row[STAT_COUNT + k] - summary->mean) / summary->sd;
             }
         }
     size_t worst = 0;
-    for (size_t s = 0; s < inquiry->suspects.count; s++)
+    for (size_t s = 0; s < diagnosis->suspects.count; s++)
         worst = fabs(sums[s]) > fabs(sums[worst]) ? s : worst;
     name_list names = {0};
     const char *place = "";
-    if (inquiry->suspects.count) {
-        const char *label = draws->columns[inquiry->suspects.items[worst]].label;
-        inquiry_name(inquiry, &names, label);
-        if (fabs(sums[worst]) > 3 * sqrt((double)inquiry->assessment->divergences))
-            place = job_format(inquiry->job, ", mostly where %s is %s", label,
+    if (diagnosis->suspects.count) {
+        const char *label = draws->columns[diagnosis->suspects.items[worst]].label;
+        diagnosis_name(diagnosis, &names, label);
+        if (fabs(sums[worst]) > 3 * sqrt((double)diagnosis->assessment->divergences))
+            place = job_format(diagnosis->job, ", mostly where %s is %s", label,
                                sums[worst] < 0 ? "low" : "high");
     }
-    advice advice = {inquiry, {0}};
+    advice advice = {diagnosis, {0}};
     advice_leave_out(&advice, CHOICE_OF_TUNING | CHOICE_OF_SAMPLER);
     advice_shorten_step(&advice);
     advice_add(&advice, "rewrite the model so that its density is smooth%s",
                *place ? " there" : "");
-    inquiry_report(inquiry, "divergences", names,
-                   job_format(inquiry->job,
-                              "Trajectories diverged%s: the density bends or jumps too sharply for "
-                              "the step size, so the draws may miss that region.",
-                              place),
-                   advice_text(&advice));
+    diagnosis_report(
+        diagnosis, "divergences", names,
+        job_format(diagnosis->job,
+                   "Trajectories diverged%s: the density bends or jumps too sharply for "
+                   "the step size, so the draws may miss that region.",
+                   place),
+        advice_text(&advice));
 }
 
 /* Offers lighter tails for the variable's prior, or else for that of a variable which it reads. */
 static void lighten_tails(advice *advice, const draws_variable *variable) {
-    const model *model = advice->inquiry->origin.model;
+    const model *model = advice->diagnosis->origin.model;
     for (size_t p = 0; model && p <= variable->parents.count; p++) {
         const char *name =
-            p ? advice->inquiry->draws->variables[variable->parents.items[p - 1]].name
+            p ? advice->diagnosis->draws->variables[variable->parents.items[p - 1]].name
               : variable->name;
         for (const model_term *t = model->terms; t < model->terms + model->term_count; t++)
             if (advice_is_prior_of(t, name) && t->distribution &&
@@ -235,47 +236,49 @@ static void lighten_tails(advice *advice, const draws_variable *variable) {
     }
 }
 
-static void report_energy(inquiry *inquiry) {
+static void report_energy(diagnosis *diagnosis) {
     name_list names = {0};
-    advice advice = {inquiry, {0}};
+    advice advice = {diagnosis, {0}};
     advice_leave_out(&advice, CHOICE_OF_TUNING | CHOICE_OF_SAMPLER);
     const char *slowest = "";
-    if (inquiry->suspects.count) {
-        const draws_variable *variable = inquiry_variable(inquiry, inquiry->suspects.items[0]);
-        inquiry_name(inquiry, &names, variable->name);
+    if (diagnosis->suspects.count) {
+        const draws_variable *variable =
+            diagnosis_variable(diagnosis, diagnosis->suspects.items[0]);
+        diagnosis_name(diagnosis, &names, variable->name);
         lighten_tails(&advice, variable);
-        slowest = job_format(inquiry->job, " The slowest to move is %s.", variable->name);
+        slowest = job_format(diagnosis->job, " The slowest to move is %s.", variable->name);
     }
     advice_add(&advice, "reparameterise so that the posterior is closer to a normal");
-    inquiry_report(inquiry, "energy", names,
-                   job_format(inquiry->job,
-                              "The chains change energy slowly (low E-BFMI), so they may miss the "
-                              "tails.%s",
-                              slowest),
-                   advice_text(&advice));
+    diagnosis_report(
+        diagnosis, "energy", names,
+        job_format(diagnosis->job,
+                   "The chains change energy slowly (low E-BFMI), so they may miss the "
+                   "tails.%s",
+                   slowest),
+        advice_text(&advice));
 }
 
 /* The first cause found explains the other symptoms too, so the order matters. */
-static bool find_shape(inquiry *inquiry) {
-    if (find_improper(inquiry) || find_collapse(inquiry) || find_mass_at_bound(inquiry) ||
-        find_modes(inquiry) || find_switching(inquiry) || find_frozen_discrete(inquiry) ||
-        find_wall(inquiry))
+static bool find_shape(diagnosis *diagnosis) {
+    if (find_improper(diagnosis) || find_collapse(diagnosis) || find_mass_at_bound(diagnosis) ||
+        find_modes(diagnosis) || find_switching(diagnosis) || find_frozen_discrete(diagnosis) ||
+        find_wall(diagnosis))
         return true;
     /* A curved ridge narrows like a funnel, so beside one only a funnel in the priors counts. */
-    bool has_ridge = find_ridge(inquiry);
-    return find_funnel(inquiry, has_ridge) || has_ridge;
+    bool has_ridge = find_ridge(diagnosis);
+    return find_funnel(diagnosis, has_ridge) || has_ridge;
 }
 
-static void find_causes(inquiry *inquiry) {
-    const assessment *assessment = inquiry->assessment;
-    if (inquiry->draws->length >= LEAST_DRAWS_FOR_CAUSES && find_shape(inquiry))
+static void find_causes(diagnosis *diagnosis) {
+    const assessment *assessment = diagnosis->assessment;
+    if (diagnosis->draws->length >= LEAST_DRAWS_FOR_CAUSES && find_shape(diagnosis))
         return;
     if (assessment->divergences)
-        report_divergences(inquiry);
+        report_divergences(diagnosis);
     if (assessment->least_bfmi < DIAGNOSTICS_LEAST_BFMI)
-        report_energy(inquiry);
+        report_energy(diagnosis);
     if (!assessment->has_mixed)
-        report_slow_mixing(inquiry);
+        report_slow_mixing(diagnosis);
 }
 
 /* Zero and one are where a quantity ends by nature. Other bounds are someone's guess. */
@@ -285,56 +288,58 @@ static bool presses_on(const column_summary *summary, double bound, double range
            distance < 1.3 * summary->sd;
 }
 
-static problem_list find_cautions(inquiry inquiry) {
-    inquiry.problems = (problem_list){0};
-    for (size_t v = 0; v < inquiry.draws->variable_count; v++) {
-        const draws_variable *variable = &inquiry.draws->variables[v];
+static problem_list find_cautions(diagnosis diagnosis) {
+    diagnosis.problems = (problem_list){0};
+    for (size_t v = 0; v < diagnosis.draws->variable_count; v++) {
+        const draws_variable *variable = &diagnosis.draws->variables[v];
         double range = variable->upper - variable->lower;
         if (variable->role != ROLE_PARAMETER || !isfinite(range))
             continue;
         for (size_t i = 0, k = variable->first_column; i < variable->column_count; i++, k++) {
-            const column_summary *summary = &inquiry.assessment->columns[k];
+            const column_summary *summary = &diagnosis.assessment->columns[k];
             bool is_low = presses_on(summary, variable->lower, range);
             if (!is_low && !presses_on(summary, variable->upper, range))
                 continue;
             name_list names = {0};
-            inquiry_name(&inquiry, &names, inquiry.draws->columns[k].label);
-            inquiry_report(&inquiry, "bound", names,
-                           job_format(inquiry.job,
-                                      "The draws of %s pile up against its %s bound of %g, so the "
-                                      "bound decides its value.",
-                                      names.items[0], is_low ? "lower" : "upper",
-                                      is_low ? variable->lower : variable->upper),
-                           "Widen the bound, or use a prior with no hard limit.");
+            diagnosis_name(&diagnosis, &names, diagnosis.draws->columns[k].label);
+            diagnosis_report(
+                &diagnosis, "bound", names,
+                job_format(diagnosis.job,
+                           "The draws of %s pile up against its %s bound of %g, so the "
+                           "bound decides its value.",
+                           names.items[0], is_low ? "lower" : "upper",
+                           is_low ? variable->lower : variable->upper),
+                "Widen the bound, or use a prior with no hard limit.");
             break;
         }
     }
-    return inquiry.problems;
+    return diagnosis.problems;
 }
 
 verdict verdict_reach(job *job, const draws *draws, const assessment *assessment,
                       provenance origin) {
-    inquiry inquiry = {job,
-                       draws,
-                       assessment,
-                       origin,
-                       .count = draws->chain_count * draws->length,
-                       .rows = JOB_ARRAY(job, double, 2 * draws_width(draws))};
-    list_suspects(&inquiry);
+    diagnosis diagnosis = {job,
+                           draws,
+                           assessment,
+                           origin,
+                           .count = draws->chain_count * draws->length,
+                           .rows = JOB_ARRAY(job, double, 2 * draws_width(draws))};
+    list_suspects(&diagnosis);
     /* A short chain may stand still by chance, but if they all do, no other test would notice. */
-    bool should_move = draws->length >= LEAST_DRAWS_TO_MOVE || inquiry.suspects.count == 0;
-    bool is_degenerate = find_not_finite(&inquiry) || (should_move && find_stuck_chain(&inquiry)) ||
-                         find_identical_chains(&inquiry);
+    bool should_move = draws->length >= LEAST_DRAWS_TO_MOVE || diagnosis.suspects.count == 0;
+    bool is_degenerate = find_not_finite(&diagnosis) ||
+                         (should_move && find_stuck_chain(&diagnosis)) ||
+                         find_identical_chains(&diagnosis);
     if (!is_degenerate && !assessment->is_good)
-        find_causes(&inquiry);
+        find_causes(&diagnosis);
     const char *line =
-        (inquiry.problems.count ? line_of_distrust : line_of_trust)(job, draws, assessment);
-    return (verdict){line, inquiry.problems, find_cautions(inquiry)};
+        (diagnosis.problems.count ? line_of_distrust : line_of_trust)(job, draws, assessment);
+    return (verdict){line, diagnosis.problems, find_cautions(diagnosis)};
 }
 
-void verdict_doubt(job *job, verdict *verdict, problem doubt) {
+void verdict_withhold_trust(job *job, verdict *verdict, problem reason) {
     if (verdict->problems.count == 0)
         verdict->line = job_format(job, "Not trusted: the draws may miss %s of the posterior.",
-                                   strcmp(doubt.cause, "modes") == 0 ? "modes" : "part");
-    LIST_PUSH(job, verdict->problems, doubt);
+                                   strcmp(reason.cause, "modes") == 0 ? "modes" : "part");
+    LIST_PUSH(job, verdict->problems, reason);
 }

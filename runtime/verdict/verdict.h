@@ -22,4 +22,4 @@ verdict verdict_reach(job *job, const draws *draws, const assessment *assessment
                       provenance origin);
 
 /* Withholds trust because the sampler knows that it may have missed mass. */
-void verdict_doubt(job *job, verdict *verdict, problem doubt);
+void verdict_withhold_trust(job *job, verdict *verdict, problem reason);

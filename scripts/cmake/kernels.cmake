@@ -22,5 +22,5 @@ target_link_options(mcmcc_core PUBLIC LINKER:--wrap=blas_memory_alloc,--wrap=bla
 
 # These hold hot loops of their own, which gain from being unrolled and vectorised.
 set_source_files_properties(
-  compiler/backend/kernels/algebra/cholesky.c compiler/backend/kernels/markov.c compiler/backend/kernels/solvers/explicit.c
+  compiler/backend/kernels/algebra/cholesky.c compiler/backend/kernels/hmm.c compiler/backend/kernels/solvers/explicit.c
   compiler/backend/kernels/solvers/ode.c PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)

@@ -1,5 +1,5 @@
 /* Data from memory follow the rules for files. */
-#include "runtime/data/frame_pack.h"
+#include "runtime/data/data_frame_pack.h"
 #include "tests/support/data_testing.h"
 
 #include <math.h>
@@ -13,9 +13,9 @@
 #define WHOLE(label, kind, ...) .name = (label), .type = (kind), VALUES(int64_t, __VA_ARGS__)
 #define LABELS(...) .labels = STRINGS(__VA_ARGS__), .label_count = COUNT_OF(STRINGS(__VA_ARGS__))
 #define ARRAYS(table, ...)                                                                         \
-    frame_pack(*state, &(mc_data){.arrays = (mc_data_array[]){__VA_ARGS__},                        \
-                                  .array_count = COUNT_OF(((mc_data_array[]){__VA_ARGS__})),       \
-                                  .is_table = (table)})
+    data_frame_pack(*state, &(mc_data){.arrays = (mc_data_array[]){__VA_ARGS__},                   \
+                                       .array_count = COUNT_OF(((mc_data_array[]){__VA_ARGS__})),  \
+                                       .is_table = (table)})
 #define HELD(packed) .options.frames = &(packed), .options.frame_count = 1
 
 static void columns_take_their_declared_types(void **state) {

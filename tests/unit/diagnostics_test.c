@@ -2,7 +2,7 @@
 #include "tests/support/toy_model.h"
 
 #include "runtime/diagnostics/diagnostics.h"
-#include "runtime/diagnostics/order.h"
+#include "runtime/diagnostics/ranking.h"
 #include "runtime/draws/stan_csv.h"
 
 #include <float.h>

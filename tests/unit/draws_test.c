@@ -1,5 +1,5 @@
 /* Draws, one at a time and in batches, against their distribution functions. */
-#include "compiler/backend/machine/state.h"
+#include "compiler/backend/machine/machine_state.h"
 #include "compiler/forms/predict/batches.h"
 #include "tests/support/testing.h"
 
@@ -13,9 +13,9 @@ enum { COUNT = 1003, ROUNDS = 200, BINS = 40 };
 typedef struct {
     const char *name;
     double x[2];
-} law;
+} dist;
 
-static const law laws[] = {
+static const dist distributions[] = {
     {"normal_draw", {0}},
     {"uniform_draw", {0}},
     {"log_gamma_draw", {1e-6}},
@@ -45,12 +45,12 @@ static const law laws[] = {
     {"binomial_draw", {1e15, 0.7}},
 };
 
-static bool is(const law *of, const char *name) {
+static bool is(const dist *of, const char *name) {
     return special_find(of->name) == special_find(name);
 }
 
 /* At the extremes, each is its limit to far within what the test can see. */
-static double cdf(const law *of, double y) {
+static double cdf(const dist *of, double y) {
     double a = of->x[0], p = is(of, "binomial_draw") ? of->x[1] : 0, mean = p > 0 ? a * p : a;
     if (is(of, "normal_draw"))
         return gsl_cdf_ugaussian_P(y);
@@ -77,7 +77,7 @@ static void draw_batch(const char *name, int width, random_stream *stream, doubl
 }
 
 /* A width of zero draws them one at a time. */
-static void draw(const law *of, int width, random_stream *stream, double *draws) {
+static void draw(const dist *of, int width, random_stream *stream, double *draws) {
     double first[COUNT], second[COUNT];
     for (size_t i = 0; i < COUNT; i++) {
         first[i] = of->x[0];
@@ -89,7 +89,7 @@ static void draw(const law *of, int width, random_stream *stream, double *draws)
 }
 
 /* The bins are evenly spaced between the extremes of a first sample, so they resolve the tails. */
-static double fit_probability(const law *of, int width, random_stream *stream) {
+static double fit_probability(const dist *of, int width, random_stream *stream) {
     double draws[COUNT], low = INFINITY, high = -INFINITY, counts[BINS + 1] = {0};
     draw(of, width, stream, draws);
     for (size_t i = 0; i < COUNT; i++) {
@@ -124,7 +124,7 @@ static double fit_probability(const law *of, int width, random_stream *stream) {
 static void draws_fill_bins_as_the_cdf_says(void **state) {
     (void)state;
     random_stream stream = random_seeded(1, 0, RANDOM_DATA);
-    for (const law *of = laws; of < laws + COUNT_OF(laws); of++) {
+    for (const dist *of = distributions; of < distributions + COUNT_OF(distributions); of++) {
         for (int width = 0; width <= LANES; width += LANES) {
             double probability = fit_probability(of, width, &stream);
             if (!(probability > 1e-4))
@@ -136,7 +136,7 @@ static void draws_fill_bins_as_the_cdf_says(void **state) {
 
 static void every_width_gives_the_same_draws(void **state) {
     (void)state;
-    for (const law *of = laws; of < laws + COUNT_OF(laws); of++) {
+    for (const dist *of = distributions; of < distributions + COUNT_OF(distributions); of++) {
         double widest[COUNT], narrow[COUNT];
         random_stream start = random_seeded(2, 0, RANDOM_DATA), stream = start;
         draw(of, LANES, &stream, widest);

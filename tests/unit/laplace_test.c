@@ -26,15 +26,15 @@ typedef struct {
     chain *chain;
     laplace_space *space;
     laplace *fit;
-    anchor origin;
+    latent_point origin;
 } approximation;
 
 static approximation approximation_open(const char *program) {
     test_model *m = compiling_require("a.stan", program, DATA);
     approximation a = {m, partition_new(m->job, m->model),
                        .chain = chain_new(m->job, m->model, 1, 0, 1)};
-    a.origin =
-        (anchor){vectors_new(m->job, 1, a.chain->stride), vectors_new(m->job, 1, a.chain->stride)};
+    a.origin = (latent_point){vectors_new(m->job, 1, a.chain->stride),
+                              vectors_new(m->job, 1, a.chain->stride)};
     for (size_t i = 0; i < m->model->dimension; i++)
         a.origin.widths[i] = 1;
     assert_true(chain_evaluate(a.chain, a.chain->here));

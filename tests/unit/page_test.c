@@ -26,7 +26,7 @@ static void ticks_say_where_they_are_at_any_scale(void **state) {
     for (int trial = 0; trial < 3000; trial++) {
         double scale = pow(10, random_normal(&random) * (trial % 2 ? 4 : 50));
         double low = scale * random_normal(&random) * (trial % 5 ? 1 : 1e6);
-        axis side = axis_padded((axis){.low = low, .high = low + scale});
+        plot_axis side = axis_padded((plot_axis){.low = low, .high = low + scale});
         axis_ticks ticks = axis_choose_ticks(job, &side, 5);
         assert_in_range(ticks.count, 2, 7);
         for (size_t t = 0; t < ticks.count; t++)

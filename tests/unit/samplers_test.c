@@ -136,7 +136,7 @@ static void expect_the_peaks_weighed(job *job, mode_list modes, const double *po
     chain *chain = chain_new(job, &toy_model_new(job, 1, peaks_density)->model, 1, 0, 10);
     chain->here->position[0] = 6;
     assert_true(chain_evaluate(chain, chain->here));
-    view *view = view_new(job, chain, metric_of_width(job, 1), origin, 1, 1);
+    whitened_view *view = view_new(job, chain, metric_of_width(job, 1), origin, 1, 1);
     view->widths = widths;
     ladder *ladder = ladder_new(job, view, modes);
     ladder_set_powers(ladder, powers, count);

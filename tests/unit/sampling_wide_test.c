@@ -1,5 +1,5 @@
 #include "runtime/chain/hierarchy.h"
-#include "runtime/chain/survey.h"
+#include "runtime/chain/term_jacobian.h"
 #include "tests/support/testing.h"
 #include "tests/support/toy_model.h"
 
@@ -64,7 +64,7 @@ static void a_large_hierarchy_is_found_in_few_listings(void **state) {
 static void an_element_that_changes_the_terms_costs_few_slopes(void **state) {
     enum { DIMENSION = 1000 };
     network net = {.branching = 700};
-    survey found = survey_take(*state, network_chain(*state, DIMENSION, &net));
+    term_jacobian found = term_jacobian_find(*state, network_chain(*state, DIMENSION, &net));
     size_t seen = 0;
     for (size_t i = 2; i < DIMENSION - 1; i++)
         seen += found.appearances[i];

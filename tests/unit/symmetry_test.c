@@ -1,5 +1,5 @@
 /* Which changes are relabellings, and the choice of an image. */
-#include "runtime/relabelling/assignment.h"
+#include "runtime/relabelling/hungarian.h"
 #include "tests/support/compiling.h"
 #include "tests/support/testing.h"
 

@@ -1,8 +1,8 @@
 #include "base/clock.h"
 #include "compiler/backend/engine/careful.h"
-#include "compiler/backend/engine/crew.h"
+#include "compiler/backend/engine/thread_pool.h"
 #include "compiler/backend/evaluator/evaluator.h"
-#include "compiler/backend/machine/state.h"
+#include "compiler/backend/machine/machine_state.h"
 #include "compiler/backend/native/native.h"
 
 #include <assert.h>
@@ -95,7 +95,7 @@ machine *machine_new(const engine *engine) {
 void machine_free(machine *machine) {
     if (!machine)
         return;
-    crew_free(machine->crew);
+    thread_pool_free(machine->thread_pool);
     machine_free(machine->careful);
     for (size_t i = 0; machine->spare_frames && i < machine->engine->routine_count; i++)
         evaluator_free_frames(machine->spare_frames[i]);
@@ -104,9 +104,9 @@ void machine_free(machine *machine) {
     machine_free_stack(machine);
     free(machine->spare_frames);
     free(machine->logs);
-    for (size_t i = 0; i < machine->stash_count; i++)
-        free(machine->stashes[i].bytes);
-    free(machine->stashes);
+    for (size_t i = 0; i < machine->spill_count; i++)
+        free(machine->spills[i].bytes);
+    free(machine->spills);
     free(machine->tape);
     free(machine->pending_line.bytes);
     free(machine->failure.bytes);
@@ -124,8 +124,8 @@ machine *machine_in_job(job *job, const engine *engine) {
 void machine_set_threads(machine *machine, size_t count) {
     if (count == machine->thread_count)
         return;
-    crew_free(machine->crew);
-    machine->crew = NULL;
+    thread_pool_free(machine->thread_pool);
+    machine->thread_pool = NULL;
     machine->thread_count = count;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compiler/backend/evaluator/blocks.h"
-#include "compiler/backend/vector/plan.h"
+#include "compiler/backend/vector/lanes_plan.h"
 
 typedef enum {
     BLOCK_ARITHMETIC,

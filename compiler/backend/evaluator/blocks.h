@@ -1,7 +1,7 @@
 /* The evaluator's loops in lanes: each step runs on a whole block of rounds before the next. */
 #pragma once
 
-#include "compiler/backend/machine/state.h"
+#include "compiler/backend/machine/machine_state.h"
 
 typedef struct blocks_loop blocks_loop;
 

@@ -7,7 +7,7 @@ typedef struct {
     const kernel_operand *registers;
     const lanes_routines *routines;
     size_t block_size;
-} workspace;
+} block_workspace;
 
 int64_t blocks_scratch_count(const blocks_loop *loop) {
     size_t slot_count = loop->block_count + loop->shared.count;
@@ -17,22 +17,22 @@ int64_t blocks_scratch_count(const blocks_loop *loop) {
 }
 
 /* Points the code's slot back at its own block, once the inputs have been noted. */
-static ir_scalar *claim(const workspace *w, const block_code *code) {
+static ir_scalar *claim(const block_workspace *w, const block_code *code) {
     ir_scalar *block = w->blocks + code->target * w->block_size;
     w->slots[code->target].values = block;
     return block;
 }
 
-static const ir_scalar *input(const workspace *w, const block_code *code, size_t i) {
+static const ir_scalar *input(const block_workspace *w, const block_code *code, size_t i) {
     return w->slots[code->inputs[i]].values;
 }
 
-static int64_t stride_of(const workspace *w, const block_code *code) {
+static int64_t stride_of(const block_workspace *w, const block_code *code) {
     return code->pattern == PATTERN_CONTIGUOUS ? 1 : w->registers[code->stride].integer;
 }
 
 /* Where the block's first round is, or where its indices count from. */
-static ir_scalar *address(const workspace *w, const block_code *code, int64_t start) {
+static ir_scalar *address(const block_workspace *w, const block_code *code, int64_t start) {
     const kernel_operand *r = w->registers;
     int64_t offset = r[code->offsets[0]].integer + r[code->offsets[1]].integer;
     if (code->pattern != PATTERN_INDEXED)
@@ -40,7 +40,8 @@ static ir_scalar *address(const workspace *w, const block_code *code, int64_t st
     return (ir_scalar *)r[code->buffer].reals + offset;
 }
 
-static void load_block(const workspace *w, const block_code *code, int64_t start, size_t count) {
+static void load_block(const block_workspace *w, const block_code *code, int64_t start,
+                       size_t count) {
     const ir_scalar *from = address(w, code, start), *places = input(w, code, 0);
     if (code->pattern == PATTERN_INDEXED)
         w->routines->gather(claim(w, code), from, places, count);
@@ -50,7 +51,8 @@ static void load_block(const workspace *w, const block_code *code, int64_t start
         w->routines->store(claim(w, code), &(lanes_operand){from, LANES}, count);
 }
 
-static void write_block(const workspace *w, const block_code *code, int64_t start, size_t count) {
+static void write_block(const block_workspace *w, const block_code *code, int64_t start,
+                        size_t count) {
     ir_scalar *to = address(w, code, start);
     bool is_store = code->op == IR_STORE;
     if (code->pattern == PATTERN_CONTIGUOUS) {
@@ -70,7 +72,7 @@ static void write_block(const workspace *w, const block_code *code, int64_t star
     }
 }
 
-static void call(const workspace *w, const block_code *code, size_t count) {
+static void call(const block_workspace *w, const block_code *code, size_t count) {
     const int64_t *need = code->need == NO_NEED ? NULL : &w->slots[code->need].values->integer;
     const double *inputs[SPECIAL_MAX_ARITY] = {0};
     for (size_t i = 0; i < code->node->operand_count; i++)
@@ -82,7 +84,8 @@ static void call(const workspace *w, const block_code *code, size_t count) {
         lanes_maths_for(w->routines, code->node)(out, inputs[0], inputs[1], need, count);
 }
 
-static void run_other(const workspace *w, const block_code *code, int64_t start, size_t count) {
+static void run_other(const block_workspace *w, const block_code *code, int64_t start,
+                      size_t count) {
     switch (code->kind) {
     case BLOCK_INDEX: w->routines->count_from(claim(w, code), start, count); break;
     case BLOCK_SPREAD: w->routines->spread(claim(w, code), *input(w, code, 0), count); break;
@@ -95,7 +98,7 @@ static void run_other(const workspace *w, const block_code *code, int64_t start,
 
 /* Returns the check that failed, or NULL. The common kinds are told apart by plain tests, which
  * cost less than a jump through a table. */
-static const ir_node *run_block(const blocks_loop *loop, const workspace *w, int64_t start,
+static const ir_node *run_block(const blocks_loop *loop, const block_workspace *w, int64_t start,
                                 size_t count) {
     const lanes_routines *routines = w->routines;
     lanes_operand *slots = w->slots;
@@ -128,7 +131,7 @@ run_status blocks_run(const blocks_loop *loop, const kernel_operand *registers, 
     int64_t count = registers[loop->count].integer, size = (int64_t)loop->block_size;
     if (count < 1 || loop->codes.count == 0)
         return RUN_OK;
-    workspace w = {scratch, .registers = registers, machine->routines, loop->block_size};
+    block_workspace w = {scratch, .registers = registers, machine->routines, loop->block_size};
     w.shared = w.blocks + loop->block_count * loop->block_size;
     w.sums = w.shared + loop->shared.count * LANES;
     w.slots = (lanes_operand *)(w.sums + loop->sums.count * LANES);

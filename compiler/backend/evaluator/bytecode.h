@@ -1,4 +1,4 @@
-/* The form that prepare.c writes and run.c reads. */
+/* The form that prepare.c writes and interpret.c reads. */
 #pragma once
 
 #include "compiler/backend/evaluator/blocks.h"
@@ -44,7 +44,7 @@ typedef struct {
 typedef struct {
     const ir_node *node;
     const uint32_t *registers;
-} site;
+} bytecode_site;
 
 typedef struct {
     uint32_t number;
@@ -54,7 +54,7 @@ typedef struct {
 /* The arguments are the first registers. */
 struct evaluator_routine {
     LIST(instruction) code;
-    LIST(site) sites;
+    LIST(bytecode_site) sites;
     LIST(preset) presets;
     LIST(const blocks_loop *) loops;
     uint32_t argument_count, register_count;

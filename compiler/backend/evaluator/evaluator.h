@@ -1,7 +1,7 @@
 /* The evaluator: IR as register bytecode, which is ready at once and needs no C compiler. */
 #pragma once
 
-#include "compiler/backend/machine/state.h"
+#include "compiler/backend/machine/machine_state.h"
 
 typedef struct evaluator_routine evaluator_routine;
 /* The registers of one call. They are kept between calls, so constants are set only once. */

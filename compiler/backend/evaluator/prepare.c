@@ -13,13 +13,13 @@ typedef struct {
     uint32_t number; /* Of its register, plus one; zero until it has one. */
     uint32_t uses;
     bool needs_address; /* For a buffer, which otherwise lives in registers. */
-} node_state;
+} prepared_node;
 
 typedef struct {
     job *job;
     const ir_function *function;
     evaluator_routine *routine;
-    node_state *states;
+    prepared_node *states;
     uint32_t *step_numbers; /* For loops in lanes. */
     uint32_t zero;
     int64_t fixed_top;
@@ -39,7 +39,7 @@ static void count_uses(void *context, ir_node *node) {
     bool is_scalar_access = ir_is_access(node) && !is_in_lanes(node);
     for (size_t i = 0; i < node->operand_count; i++) {
         const ir_node *operand = node->operands[i];
-        node_state *state = &p->states[operand->id];
+        prepared_node *state = &p->states[operand->id];
         /* An access adds the two halves of its index by itself. */
         state->uses += !(is_scalar_access && i == 1 && operand->op == IR_IADD);
         if (operand->op != IR_ALLOC || node->op == IR_WHILE)
@@ -75,7 +75,7 @@ static uint32_t first_register(preparer *p, const ir_node *node) {
 }
 
 static uint32_t register_of(preparer *p, const ir_node *node) {
-    node_state *state = &p->states[node->id];
+    prepared_node *state = &p->states[node->id];
     if (!state->number)
         state->number = first_register(p, node) + 1;
     return state->number - 1;
@@ -98,7 +98,7 @@ static uint32_t add_site(preparer *p, const ir_node *node) {
     uint32_t *registers = JOB_ARRAY(p->job, uint32_t, node->operand_count);
     for (size_t i = 0; i < node->operand_count; i++)
         registers[i] = register_of(p, node->operands[i]);
-    LIST_PUSH(p->job, p->routine->sites, (site){node, registers});
+    LIST_PUSH(p->job, p->routine->sites, (bytecode_site){node, registers});
     p->routine->most_site_operands = MAX(p->routine->most_site_operands, node->operand_count);
     return (uint32_t)p->routine->sites.count - 1;
 }
@@ -281,7 +281,7 @@ const evaluator_routine *evaluator_prepare(job *job, const ir_function *function
     evaluator_routine *routine = JOB_NEW(job, evaluator_routine);
     routine->register_count = routine->argument_count = (uint32_t)function->argument_count;
     preparer p = {.job = job, .function = function, .routine = routine};
-    p.states = JOB_BLOCK(job, node_state, function->node_count + 1);
+    p.states = JOB_BLOCK(job, prepared_node, function->node_count + 1);
     memset(p.states, 0, function->node_count * sizeof *p.states);
     p.zero = preset_register(&p, (kernel_operand){0});
     ir_walk(function->body, count_uses, &p);

@@ -1,4 +1,4 @@
-#include "compiler/backend/kernels/table.h"
+#include "compiler/backend/kernels/kernel_functions.h"
 
 #include <math.h>
 #include <stdlib.h>

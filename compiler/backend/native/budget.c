@@ -1,7 +1,7 @@
 #include "compiler/backend/native/budget.h"
 
-#include "compiler/backend/machine/state.h"
-#include "compiler/ir/survey.h"
+#include "compiler/backend/machine/machine_state.h"
+#include "compiler/ir/usage.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -18,9 +18,9 @@ static const double LEAST_SHARE = 0.001;
 typedef struct {
     const ir_node *loop;
     double work;
-} candidate;
+} loop_candidate;
 
-typedef LIST(candidate) candidates;
+typedef LIST(loop_candidate) loop_candidates;
 
 static bool is_in_lanes(const ir_node *node) {
     return node->op == IR_FOR && node->detail.in_lanes;
@@ -53,7 +53,7 @@ static double top_level_cost(const budgeted_function *f, const ir_node *node) {
 }
 
 /* Returns the work of the block. */
-static double list_loops(job *job, candidates *found, const ir_block *block, double runs) {
+static double list_loops(job *job, loop_candidates *found, const ir_block *block, double runs) {
     double work = runs * (double)block->nodes.count;
     IR_EACH (node, block) {
         int64_t most = node->op == IR_FOR ? node->operands[0]->high : INT64_MAX;
@@ -62,14 +62,14 @@ static double list_loops(job *job, candidates *found, const ir_block *block, dou
                                                      : LIKELY_ROUNDS;
         double inner = node->body ? list_loops(job, found, node->body, runs * rounds) : 0;
         if (is_in_lanes(node))
-            LIST_PUSH(job, *found, (candidate){node, inner});
+            LIST_PUSH(job, *found, (loop_candidate){node, inner});
         work += inner + (node->other ? list_loops(job, found, node->other, runs) : 0);
     }
     return work;
 }
 
 static int busiest_first(const void *first, const void *second) {
-    const candidate *x = first, *y = second;
+    const loop_candidate *x = first, *y = second;
     if (x->work != y->work)
         return x->work < y->work ? 1 : -1;
     return x->loop->id < y->loop->id ? -1 : 1;
@@ -77,7 +77,7 @@ static int busiest_first(const void *first, const void *second) {
 
 /* Returns what it spent. */
 static double choose(job *job, budgeted_function *f, const ir_function *function, double budget) {
-    candidates loops = {0};
+    loop_candidates loops = {0};
     double work = list_loops(job, &loops, function->body, 1), spent = 0;
     f->is_delegated = JOB_ARRAY(job, bool, function->node_count);
     for (size_t i = 0; i < loops.count; i++)
@@ -88,7 +88,7 @@ static double choose(job *job, budgeted_function *f, const ir_function *function
         return 0;
     f->function = function;
     if (loops.count)
-        qsort(loops.items, loops.count, sizeof(candidate), busiest_first);
+        qsort(loops.items, loops.count, sizeof(loop_candidate), busiest_first);
     for (size_t i = 0; i < loops.count && loops.items[i].work >= LEAST_SHARE * work; i++) {
         const ir_node *loop = loops.items[i].loop, *holder = ir_holder_in(loop, function->body);
         double before = top_level_cost(f, holder);

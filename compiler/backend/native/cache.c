@@ -96,30 +96,30 @@ typedef struct {
     const char *path;
     struct timespec used;
     off_t size;
-} entry;
+} cache_entry;
 
 static int newest_first(const void *first, const void *second) {
-    struct timespec x = ((const entry *)first)->used, y = ((const entry *)second)->used;
+    struct timespec x = ((const cache_entry *)first)->used, y = ((const cache_entry *)second)->used;
     if (x.tv_sec != y.tv_sec)
         return x.tv_sec < y.tv_sec ? 1 : -1;
     return (x.tv_nsec < y.tv_nsec) - (x.tv_nsec > y.tv_nsec);
 }
 
 static void prune(job *job, const char *folder) {
-    LIST(entry) entries = {0};
+    LIST(cache_entry) entries = {0};
     for (const char *const *name = files_list(job, folder); name && *name; name++) {
         char *path = job_format(job, "%s/%s", folder, *name);
         struct stat status;
         if (lstat(path, &status) != 0)
             continue;
         if (path_has_ending(*name, ENTRY_SUFFIX))
-            LIST_PUSH(job, entries, (entry){path, status.st_mtim, status.st_size});
+            LIST_PUSH(job, entries, (cache_entry){path, status.st_mtim, status.st_size});
         else if (strncmp(*name, WORKSHOP_PREFIX, strlen(WORKSHOP_PREFIX)) == 0 &&
                  status.st_mtime + ABANDONED_AFTER_SECONDS < time(NULL))
             remove_workshop(path);
     }
     if (entries.count)
-        qsort(entries.items, entries.count, sizeof(entry), newest_first);
+        qsort(entries.items, entries.count, sizeof(cache_entry), newest_first);
     off_t total = 0;
     for (size_t i = 0; i < entries.count; i++) {
         total += entries.items[i].size;

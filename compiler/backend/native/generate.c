@@ -23,25 +23,25 @@ static const char COMMON_TEXT[] =
     "struct machine { union value *tape_top, *tape_end; const volatile _Bool *interrupt; };\n";
 
 typedef struct {
-    writer *w;
+    c_writer *w;
     int64_t next_slot;
     size_t part;
     size_t *last_part, *declared_in; /* By node id. Parts count from 1. */
-} splitter;
+} function_splitter;
 
 static const ir_node *used_by(const ir_node *node, size_t i) {
     return i < node->operand_count ? node->operands[i] : node->need;
 }
 
 static void note_uses(void *context, ir_node *node) {
-    splitter *s = context;
+    function_splitter *s = context;
     for (size_t i = 0; i <= node->operand_count; i++)
         if (used_by(node, i))
             s->last_part[used_by(node, i)->id] = s->part;
 }
 
 static void declare_again(void *context, ir_node *node) {
-    splitter *s = context;
+    function_splitter *s = context;
     for (size_t i = 0; i <= node->operand_count; i++) {
         const ir_node *used = used_by(node, i);
         if (used && s->w->declarations[used->id] && s->declared_in[used->id] != s->part) {
@@ -51,8 +51,8 @@ static void declare_again(void *context, ir_node *node) {
     }
 }
 
-static void hand_on(splitter *s, const ir_node *node) {
-    writer *w = s->w;
+static void hand_on(function_splitter *s, const ir_node *node) {
+    c_writer *w = s->w;
     s->declared_in[node->id] = s->part;
     if (!w->outlives_part[node->id] || w->declarations[node->id])
         return;
@@ -68,7 +68,7 @@ static void hand_on(splitter *s, const ir_node *node) {
 
 /* A value is fetched just before its first use and saved as soon as it is made, so few are live at
  * once. Nodes with the same need stay together. */
-static void write_part(splitter *s, ir_node *const *nodes, size_t count) {
+static void write_part(function_splitter *s, ir_node *const *nodes, size_t count) {
     for (size_t first = 0, end = 1; first < count; first = end++) {
         while (end < count && nodes[first]->need && nodes[end]->need == nodes[first]->need)
             end++;
@@ -82,7 +82,7 @@ static void write_part(splitter *s, ir_node *const *nodes, size_t count) {
     }
 }
 
-static size_t part_length(const writer *w, size_t first) {
+static size_t part_length(const c_writer *w, size_t first) {
     const ir_nodes *nodes = &w->function->body->nodes;
     double cost = 0;
     size_t end = first;
@@ -92,7 +92,7 @@ static size_t part_length(const writer *w, size_t first) {
 }
 
 /* Buffers never alias, and only parameters can tell that to a C compiler. */
-static void begin_part(writer *w, size_t routine, size_t part, bool is_alone) {
+static void begin_part(c_writer *w, size_t routine, size_t part, bool is_alone) {
     text parameters = {0};
     for (size_t i = 0; i < w->function->argument_count; i++)
         text_append(w->job, &parameters, ",\n        %s *restrict %s",
@@ -106,10 +106,10 @@ static void begin_part(writer *w, size_t routine, size_t part, bool is_alone) {
 }
 
 /* Returns how many there are. */
-static size_t write_parts(writer *w, size_t routine) {
+static size_t write_parts(c_writer *w, size_t routine) {
     const ir_nodes *nodes = &w->function->body->nodes;
-    splitter s = {w, 0, 0, JOB_ARRAY(w->job, size_t, w->function->node_count),
-                  JOB_ARRAY(w->job, size_t, w->function->node_count)};
+    function_splitter s = {w, 0, 0, JOB_ARRAY(w->job, size_t, w->function->node_count),
+                           JOB_ARRAY(w->job, size_t, w->function->node_count)};
     for (size_t i = 0; i < nodes->count;) {
         s.part++;
         for (size_t end = i + part_length(w, i); i < end; i++)
@@ -127,7 +127,7 @@ static size_t write_parts(writer *w, size_t routine) {
     return part_count;
 }
 
-static void write_function(writer *w, size_t routine) {
+static void write_function(c_writer *w, size_t routine) {
     size_t node_count = w->function->node_count;
     w->names = JOB_ARRAY(w->job, const char *, node_count);
     w->declarations = JOB_ARRAY(w->job, const char *, node_count);
@@ -155,7 +155,7 @@ static void write_function(writer *w, size_t routine) {
 
 native_source native_generate(job *job, const ir_program *program, const lanes_routines *routines,
                               int width) {
-    writer w = {.job = job, .routines = routines, .width = width};
+    c_writer w = {.job = job, .routines = routines, .width = width};
     writer_link_function(&w, "void *(*%s)(struct machine *, int64_t)", "take",
                          (void (*)(void))machine_take);
     const budgeted_function *functions = budget_choose(job, program);

@@ -2,7 +2,7 @@
  * through a table of links, so the same text serves other data of the same shape. */
 #pragma once
 
-#include "compiler/backend/machine/state.h"
+#include "compiler/backend/machine/machine_state.h"
 
 typedef union {
     const void *pointer;

@@ -11,18 +11,18 @@ enum { LARGEST_LOCAL_BUFFER = 16, MOST_LOCAL_SCALARS = 192 };
 
 #define FUNCTION(f) ((void (*)(void))(f))
 
-static const char *operand(writer *w, const ir_node *node, size_t i) {
+static const char *operand(c_writer *w, const ir_node *node, size_t i) {
     return writer_name(w, node->operands[i]);
 }
 
-static const char *operand_list(writer *w, const ir_node *node) {
+static const char *operand_list(c_writer *w, const ir_node *node) {
     text list = {0};
     for (size_t i = 0; i < node->operand_count; i++)
         text_append(w->job, &list, "%s%s", i ? ", " : "", operand(w, node, i));
     return text_string(&list);
 }
 
-static const char *pure_value(writer *w, const ir_node *node) {
+static const char *pure_value(c_writer *w, const ir_node *node) {
     static void (*const maths[IR_OP_COUNT])(void) = {
 #define IR_MATHS(op, name, arity) [IR_##op] = FUNCTION(name),
 #include "compiler/ir/ops.def"
@@ -49,7 +49,7 @@ static const char *pure_value(writer *w, const ir_node *node) {
     return writer_arithmetic(w, node->op, operands);
 }
 
-static const char *values_of(writer *w, ir_node *const *nodes, size_t count) {
+static const char *values_of(c_writer *w, ir_node *const *nodes, size_t count) {
     text list = {0};
     for (size_t i = 0; i < count; i++)
         text_append(w->job, &list, "%s{.%s = %s%s}", i ? ", " : "", writer_member(nodes[i]),
@@ -57,7 +57,7 @@ static const char *values_of(writer *w, ir_node *const *nodes, size_t count) {
     return count ? text_string(&list) : "{0}";
 }
 
-static void write_effect(writer *w, const ir_node *node) {
+static void write_effect(c_writer *w, const ir_node *node) {
     if (node->op == IR_RANDOM)
         writer_line(w, "double %s;", writer_name(w, node));
     writer_line(w, "{");
@@ -70,7 +70,7 @@ static void write_effect(writer *w, const ir_node *node) {
     writer_line(w, "}");
 }
 
-static void write_check(writer *w, const ir_node *node) {
+static void write_check(c_writer *w, const ir_node *node) {
     const char *values = node->operand_count == 1
                              ? "0"
                              : job_format(w->job, "(union value[]){%s}",
@@ -79,7 +79,7 @@ static void write_check(writer *w, const ir_node *node) {
                 writer_perform(w, node, values));
 }
 
-static void write_fill(writer *w, const ir_node *node) {
+static void write_fill(c_writer *w, const ir_node *node) {
     const char *name = writer_name(w, node);
     int64_t size = ir_buffer_size(w->function, node);
     if (size < 0 || size > LARGEST_LOCAL_BUFFER) {
@@ -97,7 +97,7 @@ static void write_fill(writer *w, const ir_node *node) {
 }
 
 /* Returns whether the buffer came from the machine's stack. */
-static bool write_alloc(writer *w, const ir_node *node) {
+static bool write_alloc(c_writer *w, const ir_node *node) {
     const char *name = writer_name(w, node), *type = writer_type(node->type);
     int64_t size = ir_buffer_size(w->function, node);
     bool is_taken = !machine_may_fix(size, w->fixed_top);
@@ -120,7 +120,7 @@ static bool write_alloc(writer *w, const ir_node *node) {
     return is_taken;
 }
 
-static void write_push(writer *w, const ir_node *node) {
+static void write_push(c_writer *w, const ir_node *node) {
     const char *grow = writer_link_function(w, "int (*%s)(struct machine *)", "grow_tape",
                                             FUNCTION(machine_grow_tape));
     writer_line(w,
@@ -130,7 +130,7 @@ static void write_push(writer *w, const ir_node *node) {
                 operand(w, node, 0));
 }
 
-static void write_block(writer *w, const ir_block *block) {
+static void write_block(c_writer *w, const ir_block *block) {
     int64_t fixed_top = w->fixed_top;
     const ir_node *first_taken = write_nodes(w, block->nodes.items, block->nodes.count);
     if (first_taken)
@@ -142,7 +142,7 @@ static void write_block(writer *w, const ir_block *block) {
 }
 
 typedef struct {
-    writer *w;
+    c_writer *w;
     ir_nodes nodes;
 } register_list;
 
@@ -159,7 +159,7 @@ static uint32_t add_register(void *context, const ir_node *node) {
     return (uint32_t)i + 1;
 }
 
-static void write_delegated(writer *w, const ir_node *node) {
+static void write_delegated(c_writer *w, const ir_node *node) {
     register_list list = {.w = w};
     const blocks_loop *loop = blocks_prepare(w->job, node, w->step_numbers, add_register, &list);
     const char *run = writer_link_function(
@@ -174,7 +174,7 @@ static void write_delegated(writer *w, const ir_node *node) {
                 run, code, values_of(w, list.nodes.items, list.nodes.count), scratch);
 }
 
-static void write_control(writer *w, const ir_node *node) {
+static void write_control(c_writer *w, const ir_node *node) {
     if (node->op == IR_FOR) {
         const char *index = writer_name(w, node->body->index);
         writer_line(w, "for (int64_t %s = 0; %s < %s; %s++) {", index, index, operand(w, node, 0),
@@ -191,11 +191,11 @@ static void write_control(writer *w, const ir_node *node) {
     writer_line(w, "}");
 }
 
-static void define(writer *w, const ir_node *node, const char *value) {
+static void define(c_writer *w, const ir_node *node, const char *value) {
     writer_line(w, "%s %s = %s;", writer_type(node->type), writer_name(w, node), value);
 }
 
-static void write_node(writer *w, const ir_node *node) {
+static void write_node(c_writer *w, const ir_node *node) {
     switch (node->op) {
     case IR_TERM: break;
     case IR_FOR:
@@ -230,7 +230,7 @@ static void write_node(writer *w, const ir_node *node) {
 }
 
 /* Writes the nodes from here on that have the same need, and returns how many there are. */
-static size_t write_needed(writer *w, ir_node *const *nodes, size_t most) {
+static size_t write_needed(c_writer *w, ir_node *const *nodes, size_t most) {
     size_t count = 0;
     for (; count < most && nodes[count]->need == nodes[0]->need; count++)
         define(w, nodes[count], "0");
@@ -241,7 +241,7 @@ static size_t write_needed(writer *w, ir_node *const *nodes, size_t most) {
     return count;
 }
 
-const ir_node *write_nodes(writer *w, ir_node *const *nodes, size_t count) {
+const ir_node *write_nodes(c_writer *w, ir_node *const *nodes, size_t count) {
     const ir_node *first_taken = NULL;
     for (size_t i = 0; i < count; i++) {
         const ir_node *node = nodes[i];

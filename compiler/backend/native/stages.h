@@ -2,7 +2,7 @@
  * calls into stages, each a tight loop over one block of rounds, with whole-block calls between. */
 #pragma once
 
-#include "compiler/backend/vector/plan.h"
+#include "compiler/backend/vector/lanes_plan.h"
 
 enum { NO_BLOCK = -1 };
 

@@ -9,7 +9,7 @@
 
 enum { INDENT = 4, LONGEST_STEM = 24, PLAIN_SCALE = 1024 };
 
-void writer_line(writer *w, const char *format, ...) {
+void writer_line(c_writer *w, const char *format, ...) {
     w->depth -= format[0] == '}';
     text_append(w->job, &w->body, "%*s", INDENT * w->depth, "");
     va_list arguments;
@@ -20,7 +20,7 @@ void writer_line(writer *w, const char *format, ...) {
     w->depth += format[strlen(format) - 1] == '{';
 }
 
-void writer_place(writer *w, const ir_node *node) {
+void writer_place(c_writer *w, const ir_node *node) {
     span where = node->where;
     if (!where.source ||
         (where.source == w->last_place.source && where.begin == w->last_place.begin))
@@ -41,7 +41,7 @@ static bool is_in_word(char c) {
 }
 
 /* Of a user's name only letters and digits are kept, so none of it can be read as code. */
-static const char *identifier(writer *w, const char *stem, size_t number) {
+static const char *identifier(c_writer *w, const char *stem, size_t number) {
     char safe[LONGEST_STEM + 1] = "v";
     size_t length = 0;
     for (; stem && *stem && length < LONGEST_STEM; stem++)
@@ -50,7 +50,7 @@ static const char *identifier(writer *w, const char *stem, size_t number) {
     return job_format(w->job, "%s_%zu", safe, number);
 }
 
-static const char *add_link(writer *w, const char *declaration, const char *name,
+static const char *add_link(c_writer *w, const char *declaration, const char *name,
                             native_link value) {
     const char *gap = strstr(declaration, "%s");
     text_append(w->job, &w->members, "    %.*s%s%s;\n", (int)(gap - declaration), declaration, name,
@@ -60,11 +60,11 @@ static const char *add_link(writer *w, const char *declaration, const char *name
     return job_format(w->job, "known->%s", name);
 }
 
-const char *writer_link(writer *w, const char *declaration, const char *stem, native_link value) {
+const char *writer_link(c_writer *w, const char *declaration, const char *stem, native_link value) {
     return add_link(w, declaration, identifier(w, stem, w->links.count), value);
 }
 
-const char *writer_link_function(writer *w, const char *declaration, const char *name,
+const char *writer_link_function(c_writer *w, const char *declaration, const char *name,
                                  void (*function)(void)) {
     for (size_t i = 0; i < w->named_functions.count; i++)
         if (strcmp(w->link_names.items[w->named_functions.items[i]], name) == 0)
@@ -74,7 +74,7 @@ const char *writer_link_function(writer *w, const char *declaration, const char 
 }
 
 /* Any number but a plain one may have come from the data. */
-static const char *real_constant(writer *w, double value) {
+static const char *real_constant(c_writer *w, double value) {
     if (isinf(value))
         return value > 0 ? "__builtin_inf()" : "(-__builtin_inf())";
     if (!(fabs(value) <= PLAIN_SCALE) || value * PLAIN_SCALE != floor(value * PLAIN_SCALE))
@@ -85,13 +85,13 @@ static const char *real_constant(writer *w, double value) {
                       strpbrk(digits, ".e") ? "" : ".0");
 }
 
-static const char *integer_constant(writer *w, int64_t value) {
+static const char *integer_constant(c_writer *w, int64_t value) {
     if (value == INT64_MIN)
         return "(-__INT64_MAX__ - 1)";
     return job_format(w->job, value < 0 ? "(%" PRId64 "L)" : "%" PRId64 "L", value);
 }
 
-static const char *first_name(writer *w, const ir_node *node) {
+static const char *first_name(c_writer *w, const ir_node *node) {
     switch (node->op) {
     case IR_CONSTANT:
         return node->type == IR_REAL ? real_constant(w, node->detail.constant.real)
@@ -111,7 +111,7 @@ static const char *first_name(writer *w, const ir_node *node) {
     }
 }
 
-const char *writer_name(writer *w, const ir_node *node) {
+const char *writer_name(c_writer *w, const ir_node *node) {
     if (node->op == IR_ARGUMENT)
         return first_name(w, node);
     if (!w->names[node->id])
@@ -129,7 +129,7 @@ const char *writer_member(const ir_node *node) {
     return node->type == IR_REAL ? "real" : "integer";
 }
 
-const char *writer_fill_in(writer *w, const char *pattern, const char *const *operands) {
+const char *writer_fill_in(c_writer *w, const char *pattern, const char *const *operands) {
     text filled = {0};
     const char *copied = pattern;
     for (const char *at = pattern; *at; at++) {
@@ -142,7 +142,7 @@ const char *writer_fill_in(writer *w, const char *pattern, const char *const *op
     return text_string(&filled);
 }
 
-const char *writer_arithmetic(writer *w, ir_op op, const char *const *operands) {
+const char *writer_arithmetic(c_writer *w, ir_op op, const char *const *operands) {
     static const char *const patterns[IR_OP_COUNT] = {
 #define IR_ARITHMETIC(op, name, result, first, second, third, value) [IR_##op] = #value,
 #include "compiler/ir/ops.def"
@@ -155,7 +155,7 @@ const char *writer_arithmetic(writer *w, ir_op op, const char *const *operands) 
     return writer_fill_in(w, plain ? plain : patterns[op], operands);
 }
 
-const char *writer_perform(writer *w, const ir_node *node, const char *values) {
+const char *writer_perform(c_writer *w, const ir_node *node, const char *values) {
     const char *stem = node->op == IR_KERNEL || node->op == IR_ADJOINT ? node->detail.kernel->name
                                                                        : ir_ops[node->op].name;
     const char *perform =
@@ -165,12 +165,12 @@ const char *writer_perform(writer *w, const ir_node *node, const char *values) {
     return job_format(w->job, "%s(machine, %s, %s)", perform, site, values);
 }
 
-void writer_poll(writer *w, const ir_node *loop) {
+void writer_poll(c_writer *w, const ir_node *loop) {
     if (ir_may_run_long(loop))
         writer_line(w, "if (RARELY(*machine->interrupt)) return %s;", writer_perform(w, loop, "0"));
 }
 
-int64_t writer_reserve(writer *w, int64_t count) {
+int64_t writer_reserve(c_writer *w, int64_t count) {
     int64_t first = w->fixed_top;
     w->fixed_top += (MAX(count, 1) + LANES - 1) / LANES * LANES;
     w->fixed_count = MAX(w->fixed_count, w->fixed_top);

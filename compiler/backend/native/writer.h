@@ -26,36 +26,36 @@ typedef struct {
     bool *outlives_part;
     const char **declarations;
     int64_t fixed_top, fixed_count, local_count;
-} writer;
+} c_writer;
 
 /* A line that ends with an opening brace indents those after it, until one starts by closing it. */
-void writer_line(writer *w, const char *format, ...) PRINTF_LIKE(2, 3);
+void writer_line(c_writer *w, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Notes the node's line in the model, if that has changed. */
-void writer_place(writer *w, const ir_node *node);
+void writer_place(c_writer *w, const ir_node *node);
 
 /* An expression for a value or a buffer. */
-const char *writer_name(writer *w, const ir_node *node);
+const char *writer_name(c_writer *w, const ir_node *node);
 const char *writer_type(ir_type type);
 /* The member of `union value` that holds it. */
 const char *writer_member(const ir_node *node);
 
 /* Each returns the expression for a new link. A declaration has %s where the name goes. */
-const char *writer_link(writer *w, const char *declaration, const char *stem, native_link value);
-const char *writer_link_function(writer *w, const char *declaration, const char *name,
+const char *writer_link(c_writer *w, const char *declaration, const char *stem, native_link value);
+const char *writer_link_function(c_writer *w, const char *declaration, const char *name,
                                  void (*function)(void));
 
 /* An expression from a table of operations, with a, b and c replaced. */
-const char *writer_fill_in(writer *w, const char *pattern, const char *const *operands);
-const char *writer_arithmetic(writer *w, ir_op op, const char *const *operands);
+const char *writer_fill_in(c_writer *w, const char *pattern, const char *const *operands);
+const char *writer_arithmetic(c_writer *w, ir_op op, const char *const *operands);
 
 /* A call of machine_perform. */
-const char *writer_perform(writer *w, const ir_node *node, const char *values);
+const char *writer_perform(c_writer *w, const ir_node *node, const char *values);
 /* Ends a round by looking for an interrupt, if the loop may be long. */
-void writer_poll(writer *w, const ir_node *loop);
+void writer_poll(c_writer *w, const ir_node *loop);
 
 /* Sets aside scalars in the call's fixed memory, and returns their offset. */
-int64_t writer_reserve(writer *w, int64_t count);
+int64_t writer_reserve(c_writer *w, int64_t count);
 
 /* Returns the first buffer that came from the machine's stack, or NULL. */
-const ir_node *write_nodes(writer *w, ir_node *const *nodes, size_t count);
-void write_lanes(writer *w, const ir_node *loop);
+const ir_node *write_nodes(c_writer *w, ir_node *const *nodes, size_t count);
+void write_lanes(c_writer *w, const ir_node *loop);

@@ -14,17 +14,17 @@ typedef struct {
     stepped log_mass;
     /* The density over the mass, where the variable is log(x) or the log odds. */
     double log_hazard;
-} tail;
+} tail_mass;
 
-static tail tail_from_ratio(stepped log_density, stepped ratio) {
-    return (tail){log_density + stepped_log(ratio), -log(creal(ratio))};
+static tail_mass tail_from_ratio(stepped log_density, stepped ratio) {
+    return (tail_mass){log_density + stepped_log(ratio), -log(creal(ratio))};
 }
 
-static tail tail_from_mass(stepped log_density, stepped log_mass) {
-    return (tail){log_mass, creal(log_density - log_mass)};
+static tail_mass tail_from_mass(stepped log_density, stepped log_mass) {
+    return (tail_mass){log_mass, creal(log_density - log_mass)};
 }
 
-static tail tail_complement(tail small) {
+static tail_mass tail_complement(tail_mass small) {
     return tail_from_mass(small.log_mass + small.log_hazard,
                           stepped_log_complement(small.log_mass));
 }
@@ -80,7 +80,7 @@ static stepped gamma_height(double distance, const stepped *context) {
     return stepped_exp((a - x) * v - x * exp_curve(v));
 }
 
-static tail gamma_small_tail(stepped a, double x, bool above) {
+static tail_mass gamma_small_tail(stepped a, double x, bool above) {
     stepped log_density = mass_poisson(a, x) + stepped_log(a);
     if (creal(a) > QUADRATURE_SHAPE) {
         double scale = 2 / fmax(sqrt(x), fabs(creal(a) - x));
@@ -117,7 +117,7 @@ static double gamma_tail(const double *x, bool above) {
         return (x[1] == 0) == above ? 0 : -INFINITY;
     }
     bool small_above = x[1] >= x[0] + 1;
-    tail found = gamma_small_tail(stepped_argument(x, 0, 2), x[1], small_above);
+    tail_mass found = gamma_small_tail(stepped_argument(x, 0, 2), x[1], small_above);
     if (above != small_above)
         found = tail_complement(found);
     if (x[2] == 2)
@@ -163,7 +163,7 @@ static stepped beta_fraction(stepped a, stepped b, double x, stepped gap) {
     return sum.value;
 }
 
-static tail beta_small_tail(stepped a, stepped b, double u) {
+static tail_mass beta_small_tail(stepped a, stepped b, double u) {
     double x = 1 / (1 + exp(-u)), y = 1 / (1 + exp(u));
     stepped log_density = logit_beta_density(a, b, u), gap = binomial_gap(a, b, u);
     if (fmin(creal(a), creal(b)) > QUADRATURE_SHAPE) {
@@ -179,7 +179,7 @@ static tail beta_small_tail(stepped a, stepped b, double u) {
     return tail_from_ratio(log_density, stepped_inverse(beta_fraction(a, b, x, gap)));
 }
 
-static tail beta_lower_tail(stepped a, stepped b, double u) {
+static tail_mass beta_lower_tail(stepped a, stepped b, double u) {
     if (u < log((creal(a) + 1) / (creal(b) + 1)))
         return beta_small_tail(a, b, u);
     return tail_complement(beta_small_tail(b, a, -u));
@@ -190,7 +190,7 @@ double special_log_beta_below(const double *x) {
         return NAN;
     if (isinf(x[2]))
         return x[3] != 0 || x[2] > 0 ? 0 : -INFINITY;
-    tail found = beta_lower_tail(stepped_argument(x, 0, 3), stepped_argument(x, 1, 3), x[2]);
+    tail_mass found = beta_lower_tail(stepped_argument(x, 0, 3), stepped_argument(x, 1, 3), x[2]);
     return x[3] == 3 ? exp(found.log_hazard) : stepped_part(found.log_mass, x, 3);
 }
 
@@ -203,7 +203,7 @@ double special_beta_quantile_log_odds(const double *x) {
         return -special_beta_quantile_log_odds((double[]){b, a, 1 - p});
     double u = p == 0 ? -INFINITY : log(a / b);
     for (int i = 0; i < 100 && isfinite(u); i++) {
-        tail found = beta_lower_tail(a, b, u);
+        tail_mass found = beta_lower_tail(a, b, u);
         double miss = log(p) - creal(found.log_mass);
         u += miss * exp(-found.log_hazard);
         if (fabs(miss) < 1e-10)

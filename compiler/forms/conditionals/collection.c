@@ -1,6 +1,6 @@
 #include "compiler/forms/conditionals/collection.h"
 
-#include "compiler/forms/conditionals/squares.h"
+#include "compiler/forms/conditionals/weighted_squares.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -16,11 +16,11 @@ typedef struct {
     int sign;             /* Of the weights if there is such a factor; otherwise 0. */
     size_t first_cell;    /* Of its sum of squares. */
     uint32_t varying;     /* For the pieces, how many of the factors vary; those are put first. */
-} entry;
+} collection_entry;
 
 struct collection {
     graph *g;
-    entry *entries;
+    collection_entry *entries;
     size_t count, capacity;
     hash_table numbers;
     LIST(double) cells;
@@ -90,7 +90,7 @@ static int compare_factors(const factor *a, const factor *b, size_t count) {
     return 0;
 }
 
-static uint64_t hash_entry(const entry *e) {
+static uint64_t hash_entry(const collection_entry *e) {
     uint64_t hash = hash_mix(0, e->sum.condition);
     for (size_t i = 0; i < e->squared.count; i++)
         hash = hash_mix(hash, e->squared.ids[i]);
@@ -100,7 +100,7 @@ static uint64_t hash_entry(const entry *e) {
 }
 
 static bool same_entry(const void *entries, size_t number, const void *key) {
-    const entry *x = (const entry *)entries + number, *y = key;
+    const collection_entry *x = (const collection_entry *)entries + number, *y = key;
     return x->sum.condition == y->sum.condition && x->sign == y->sign &&
            memcmp(&x->squared, &y->squared, sizeof x->squared) == 0 &&
            compare_factors(x->sum.factors, y->sum.factors, MOST_FACTORS) == 0;
@@ -114,7 +114,7 @@ static void make_room(collection *c) {
     c->entries = job_block_resize(c->g->job, c->entries, c->capacity, sizeof *c->entries);
 }
 
-static const entry *merge(collection *c, const entry *e) {
+static const collection_entry *merge(collection *c, const collection_entry *e) {
     make_room(c);
     uint64_t hash = hash_entry(e);
     size_t number = hash_find(&c->numbers, hash, same_entry, c->entries, e);
@@ -123,7 +123,7 @@ static const entry *merge(collection *c, const entry *e) {
         return &c->entries[number];
     }
     hash_add(c->g->job, &c->numbers, hash, c->count);
-    entry *added = &c->entries[c->count++];
+    collection_entry *added = &c->entries[c->count++];
     *added = *e;
     added->first_cell = c->cells.count;
     for (size_t i = e->sign ? squares_size(&e->squared) : 0; i > 0; i--)
@@ -132,7 +132,7 @@ static const entry *merge(collection *c, const entry *e) {
 }
 
 void collection_add(collection *c, const monomial *m) {
-    entry e = {.sum = *m};
+    collection_entry e = {.sum = *m};
     linear_form form;
     /* The reduction works in doubles, so it would spoil wide coefficients. */
     bool reduces = isfinite(m->weight.high) && !c->g->is_wide;
@@ -151,13 +151,13 @@ void collection_add(collection *c, const monomial *m) {
 
 static void restore_squares(collection *c) {
     for (size_t i = 0, count = c->count; i < count; i++) {
-        entry e = c->entries[i];
+        collection_entry e = c->entries[i];
         if (!e.sign)
             continue;
         c->entries[i].sum.weight = wide_of(0);
         const double *cells = c->cells.items + e.first_cell;
         for (size_t row = 0; row <= e.squared.count; row++) {
-            entry square = {.sum = e.sum};
+            collection_entry square = {.sum = e.sum};
             square.sum.weight = wide_of(squares_weight(cells, &e.squared, row));
             if (square.sum.weight.high == 0)
                 continue;
@@ -173,7 +173,7 @@ static void restore_squares(collection *c) {
 static void put_varying_first(collection *c) {
     size_t kept = 0;
     for (size_t i = 0; i < c->count; i++) {
-        entry e = c->entries[i];
+        collection_entry e = c->entries[i];
         const factor *factors = c->entries[i].sum.factors;
         size_t placed = 0;
         for (int varies = 1; varies >= 0; varies--) {
@@ -189,7 +189,7 @@ static void put_varying_first(collection *c) {
 }
 
 static int compare_entries(const void *first, const void *second) {
-    const entry *a = first, *b = second;
+    const collection_entry *a = first, *b = second;
     if (a->varying != b->varying)
         return a->varying < b->varying ? -1 : 1;
     int order = compare_factors(a->sum.factors, b->sum.factors, MOST_FACTORS);
@@ -198,7 +198,7 @@ static int compare_entries(const void *first, const void *second) {
 }
 
 /* How many entries from the first on share its first factors. */
-static size_t run_length(const entry *entries, size_t count, size_t shared) {
+static size_t run_length(const collection_entry *entries, size_t count, size_t shared) {
     size_t length = 1;
     while (length < count && entries[length].varying == entries->varying &&
            compare_factors(entries[length].sum.factors, entries->sum.factors, shared) == 0)
@@ -207,7 +207,7 @@ static size_t run_length(const entry *entries, size_t count, size_t shared) {
 }
 
 /* The sum of entries without their first factors. A factor that several share is taken out. */
-static node_id sum_of(graph *g, const entry *entries, size_t count, size_t skipped) {
+static node_id sum_of(graph *g, const collection_entry *entries, size_t count, size_t skipped) {
     node_id sum = g->zero;
     for (size_t i = 0, length; i < count; i += length) {
         const monomial *m = &entries[i].sum;
@@ -226,17 +226,17 @@ static node_id sum_of(graph *g, const entry *entries, size_t count, size_t skipp
     return sum;
 }
 
-pieces collection_pieces(collection *c) {
+expansion_pieces collection_pieces(collection *c) {
     restore_squares(c);
     put_varying_first(c);
     if (c->count > 0)
         qsort(c->entries, c->count, sizeof *c->entries, compare_entries);
-    pieces found = {0};
+    expansion_pieces found = {0};
     for (size_t i = 0, length; i < c->count; i += length) {
-        const entry *first = &c->entries[i];
+        const collection_entry *first = &c->entries[i];
         length = run_length(first, c->count - i, first->varying);
-        piece p = {.count = first->varying,
-                   .coefficient = sum_of(c->g, first, length, first->varying)};
+        expansion_piece p = {.count = first->varying,
+                             .coefficient = sum_of(c->g, first, length, first->varying)};
         memcpy(p.factors, first->sum.factors, p.count * sizeof(factor));
         LIST_PUSH(c->g->job, found, p);
     }

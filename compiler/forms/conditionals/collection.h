@@ -23,4 +23,4 @@ typedef struct collection collection;
 collection *collection_new(graph *g);
 void collection_clear(collection *c);
 void collection_add(collection *c, const monomial *m);
-pieces collection_pieces(collection *c);
+expansion_pieces collection_pieces(collection *c);

@@ -6,7 +6,7 @@
 
 typedef struct {
     conditionals shown;
-    const plan *plan;
+    const update_plan *plan;
     const model *whole;
 } planned;
 
@@ -92,7 +92,7 @@ static double log_conditional(conditional_space *space, size_t update) {
     return space->registers[t->outputs[0]];
 }
 
-const conditionals *conditionals_new(job *job, const plan_request *request, const plan *plan,
+const conditionals *conditionals_new(job *job, const plan_request *request, const update_plan *plan,
                                      const model *whole) {
     size_t dimension = request->model->dimension;
     planned *made = JOB_NEW(job, planned);

@@ -157,7 +157,7 @@ static bool distribute(expander *e, const monomial *m, int depth) {
     return true;
 }
 
-bool expansion_run(expander *e, bool is_quadratic, pieces *found) {
+bool expansion_run(expander *e, bool is_quadratic, expansion_pieces *found) {
     graph *g = e->g;
     e->is_quadratic = is_quadratic;
     e->most_steps = MIN(STEPS_AN_ELEMENT * (g->focus_size + 1), MOST_STEPS_A_TERM);
@@ -175,9 +175,9 @@ bool expansion_run(expander *e, bool is_quadratic, pieces *found) {
     return true;
 }
 
-node_id expansion_sum(graph *g, const pieces *all) {
+node_id expansion_sum(graph *g, const expansion_pieces *all) {
     node_id sum = g->zero;
-    for (const piece *p = all->items; p < all->items + all->count; p++)
+    for (const expansion_piece *p = all->items; p < all->items + all->count; p++)
         sum = graph_binary(g, IR_ADD, sum, monomial_scale(g, p->factors, p->count, p->coefficient));
     return sum;
 }

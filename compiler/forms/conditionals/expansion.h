@@ -16,9 +16,9 @@ typedef struct {
     factor factors[MOST_FACTORS];
     size_t count;
     node_id coefficient;
-} piece;
+} expansion_piece;
 
-typedef LIST(piece) pieces;
+typedef LIST(expansion_piece) expansion_pieces;
 typedef struct expander expander;
 
 expander *expander_new(graph *g);
@@ -26,7 +26,7 @@ expander *expander_new(graph *g);
 /* Leaves out what does not vary. Returns false if the terms are too tangled. With is_quadratic, it
  * also multiplies out squares, and returns false unless each piece is a product of one or two
  * elements. The pieces last as long as the graph. */
-bool expansion_run(expander *e, bool is_quadratic, pieces *found);
+bool expansion_run(expander *e, bool is_quadratic, expansion_pieces *found);
 
 /* The sum of the pieces. */
-node_id expansion_sum(graph *g, const pieces *all);
+node_id expansion_sum(graph *g, const expansion_pieces *all);

@@ -5,36 +5,39 @@
 /* Factoring may cost this many operations for each piece. */
 enum { MOST_COST_A_PIECE = 400 };
 
-typedef struct element element;
+typedef struct gaussian_element gaussian_element;
 
-struct element {
+struct gaussian_element {
     size_t slot, row;
-    LIST(element *) neighbours;
+    LIST(gaussian_element *) neighbours;
     bool has_square, is_placed;
 };
 
 static int compare_slots(const void *first, const void *second) {
-    const element *a = first, *b = second;
+    const gaussian_element *a = first, *b = second;
     return (a->slot > b->slot) - (a->slot < b->slot);
 }
 
 static int compare_degrees(const void *first, const void *second) {
-    const element *a = *(element *const *)first, *b = *(element *const *)second;
+    const gaussian_element *a = *(gaussian_element *const *)first,
+                           *b = *(gaussian_element *const *)second;
     size_t x = a->neighbours.count, y = b->neighbours.count;
     return x != y ? (x > y) - (x < y) : compare_slots(a, b);
 }
 
-static element *element_at(element *elements, size_t count, factor f) {
-    return bsearch(&(element){.slot = f.base}, elements, count, sizeof *elements, compare_slots);
+static gaussian_element *element_at(gaussian_element *elements, size_t count, factor f) {
+    return bsearch(&(gaussian_element){.slot = f.base}, elements, count, sizeof *elements,
+                   compare_slots);
 }
 
 /* Elements that are tied to unusually many others go last, which suits a hierarchy. The rest go in
  * the reverse of a breadth-first search, which keeps neighbours close (George, 1971). */
-static void choose_rows(job *job, element *elements, size_t count) {
-    element **sorted = JOB_ARRAY(job, element *, count), **queue = JOB_ARRAY(job, element *, count);
+static void choose_rows(job *job, gaussian_element *elements, size_t count) {
+    gaussian_element **sorted = JOB_ARRAY(job, gaussian_element *, count),
+                     **queue = JOB_ARRAY(job, gaussian_element *, count);
     for (size_t i = 0; i < count; i++)
         sorted[i] = &elements[i];
-    qsort(sorted, count, sizeof(element *), compare_degrees);
+    qsort(sorted, count, sizeof(gaussian_element *), compare_degrees);
     size_t usual = 2 * sorted[(count - 1) / 2]->neighbours.count + 2, rest = count;
     for (; sorted[rest - 1]->neighbours.count > usual; rest--) {
         sorted[rest - 1]->row = rest - 1;
@@ -45,7 +48,7 @@ static void choose_rows(job *job, element *elements, size_t count) {
             root++;
         if (queued == next)
             (queue[queued++] = sorted[root])->is_placed = true;
-        element *here = queue[next];
+        gaussian_element *here = queue[next];
         here->row = rest - 1 - next;
         for (size_t i = 0; i < here->neighbours.count; i++)
             if (!here->neighbours.items[i]->is_placed)
@@ -53,14 +56,15 @@ static void choose_rows(job *job, element *elements, size_t count) {
     }
 }
 
-static element *list_elements(job *job, const pieces *all, const size_t *slots, size_t count) {
-    element *elements = JOB_ARRAY(job, element, count);
+static gaussian_element *list_elements(job *job, const expansion_pieces *all, const size_t *slots,
+                                       size_t count) {
+    gaussian_element *elements = JOB_ARRAY(job, gaussian_element, count);
     for (size_t i = 0; i < count; i++)
         elements[i].slot = slots[i];
     qsort(elements, count, sizeof *elements, compare_slots);
-    for (const piece *p = all->items; p < all->items + all->count; p++) {
+    for (const expansion_piece *p = all->items; p < all->items + all->count; p++) {
         for (size_t k = 0; k < p->count; k++) {
-            element *found = element_at(elements, count, p->factors[k]);
+            gaussian_element *found = element_at(elements, count, p->factors[k]);
             found->has_square |= p->factors[k].power == 2;
             if (p->count == 2)
                 LIST_PUSH(job, found->neighbours, element_at(elements, count, p->factors[!k]));
@@ -73,8 +77,8 @@ static element *list_elements(job *job, const pieces *all, const size_t *slots, 
     return elements;
 }
 
-static void find_cell(const gaussian *found, element *elements, const piece *p, size_t *row,
-                      size_t *column) {
+static void find_cell(const gaussian *found, gaussian_element *elements, const expansion_piece *p,
+                      size_t *row, size_t *column) {
     size_t a = element_at(elements, found->count, p->factors[0])->row;
     size_t b = element_at(elements, found->count, p->factors[p->count - 1])->row;
     *row = MAX(a, b);
@@ -91,7 +95,8 @@ static bool is_affordable(const gaussian *found, size_t piece_count) {
     return cost <= most;
 }
 
-static void list_coefficients(graph *g, gaussian *found, element *elements, const pieces *all) {
+static void list_coefficients(graph *g, gaussian *found, gaussian_element *elements,
+                              const expansion_pieces *all) {
     size_t total = found->count;
     found->row_starts = JOB_ARRAY(g->job, size_t, found->count);
     for (size_t row = 0; row < found->count; row++) {
@@ -101,7 +106,7 @@ static void list_coefficients(graph *g, gaussian *found, element *elements, cons
     graph_spend(g, total);
     for (size_t i = 0; i < total; i++)
         LIST_PUSH(g->job, found->coefficients, g->zero);
-    for (const piece *p = all->items; p < all->items + all->count; p++) {
+    for (const expansion_piece *p = all->items; p < all->items + all->count; p++) {
         size_t row, column;
         find_cell(found, elements, p, &row, &column);
         double degree = p->count == 2 ? 2 : p->factors[0].power;
@@ -113,10 +118,10 @@ static void list_coefficients(graph *g, gaussian *found, element *elements, cons
 }
 
 static const gaussian *find_in_focus(graph *g, expander *e, const size_t *slots, size_t count) {
-    pieces all;
+    expansion_pieces all;
     if (count == 0 || !expansion_run(e, true, &all))
         return NULL;
-    element *elements = list_elements(g->job, &all, slots, count);
+    gaussian_element *elements = list_elements(g->job, &all, slots, count);
     if (!elements)
         return NULL;
     gaussian *found = JOB_NEW(g->job, gaussian);
@@ -124,12 +129,12 @@ static const gaussian *find_in_focus(graph *g, expander *e, const size_t *slots,
                         .first_columns = JOB_ARRAY(g->job, size_t, count),
                         .is_tied = JOB_ARRAY(g->job, bool, count),
                         .count = count};
-    for (const element *listed = elements; listed < elements + count; listed++) {
+    for (const gaussian_element *listed = elements; listed < elements + count; listed++) {
         found->slots[listed->row] = listed->slot;
         found->first_columns[listed->row] = listed->row;
         found->is_tied[listed->row] = listed->neighbours.count > 0;
     }
-    for (const piece *p = all.items; p < all.items + all.count; p++) {
+    for (const expansion_piece *p = all.items; p < all.items + all.count; p++) {
         size_t row, column;
         find_cell(found, elements, p, &row, &column);
         found->first_columns[row] = MIN(found->first_columns[row], column);

@@ -1,6 +1,6 @@
 #include "compiler/forms/conditionals/graph.h"
 
-#include "compiler/forms/conditionals/bounds.h"
+#include "compiler/forms/conditionals/interval_arithmetic.h"
 
 #include <math.h>
 #include <string.h>

@@ -22,9 +22,9 @@ typedef struct {
     node_id *values; /* By IR node, as are the buffers. */
     buffer *buffers;
     node_id guard; /* Whether the present block runs. Both sides of a branch are traced. */
-} tracer;
+} graph_tracer;
 
-static _Noreturn void give_up(const tracer *t) {
+static _Noreturn void give_up(const graph_tracer *t) {
     job_fail(t->g->job, "the course of the program depends on parameters");
 }
 
@@ -32,7 +32,7 @@ static node_id scalar(graph *g, ir_type type, ir_scalar value) {
     return graph_constant(g, type == IR_REAL ? value.real : (double)value.integer);
 }
 
-static node_id value_of(const tracer *t, const ir_node *node) {
+static node_id value_of(const graph_tracer *t, const ir_node *node) {
     return ir_is_constant(node) ? scalar(t->g, node->type, node->detail.constant)
                                 : t->values[node->id];
 }
@@ -64,7 +64,7 @@ static ir_op real_form(ir_op op) {
     }
 }
 
-static node_id trace_pure(const tracer *t, const ir_node *node) {
+static node_id trace_pure(const graph_tracer *t, const ir_node *node) {
     graph *g = t->g;
     ir_op op = real_form(node->op);
     if (op == IR_TO_REAL || op == IR_DETACH || op == IR_SLOPE)
@@ -85,13 +85,13 @@ static node_id trace_pure(const tracer *t, const ir_node *node) {
     return graph_apply(g, op, node->detail, x, node->operand_count);
 }
 
-static size_t size_of(const tracer *t, const ir_node *source) {
+static size_t size_of(const graph_tracer *t, const ir_node *source) {
     return source->op == IR_ALLOC ? t->buffers[source->id].size
                                   : (size_t)MAX(ir_buffer_size(t->function, source), 0);
 }
 
 /* An index out of range has failed a check, or is in a branch that is not taken. */
-static node_id cell_of(const tracer *t, const ir_node *source, double index) {
+static node_id cell_of(const graph_tracer *t, const ir_node *source, double index) {
     if (!(index >= 0 && index < (double)size_of(t, source)))
         return t->g->zero;
     size_t at = (size_t)index;
@@ -109,7 +109,7 @@ typedef struct {
     double start, stride;
 } address;
 
-static node_id choose_cell(const tracer *t, const address *a, double low, double high) {
+static node_id choose_cell(const graph_tracer *t, const address *a, double low, double high) {
     if (low >= high)
         return cell_of(t, a->source, a->start + a->stride * low);
     double middle = floor((low + high) / 2);
@@ -119,7 +119,7 @@ static node_id choose_cell(const tracer *t, const address *a, double low, double
 }
 
 /* Constants are peeled off the index, so that loads from one row select on the same conditions. */
-static node_id load(const tracer *t, address a) {
+static node_id load(const graph_tracer *t, address a) {
     graph *g = t->g;
     graph_node core = g->nodes[a.core];
     if (core.op == IR_CONSTANT)
@@ -141,7 +141,7 @@ static node_id load(const tracer *t, address a) {
     return choose_cell(t, &a, low, high);
 }
 
-static void write_cells(tracer *t, const ir_node *node) {
+static void write_cells(graph_tracer *t, const ir_node *node) {
     graph *g = t->g;
     const buffer *target = &t->buffers[node->operands[0]->id];
     node_id index = value_of(t, node->operands[1]), value = value_of(t, node->operands[2]);
@@ -159,7 +159,7 @@ static void write_cells(tracer *t, const ir_node *node) {
     }
 }
 
-static void allocate(tracer *t, const ir_node *node) {
+static void allocate(graph_tracer *t, const ir_node *node) {
     graph *g = t->g;
     /* This may add a node, which moves the others. */
     node_id count = value_of(t, node->operands[0]);
@@ -177,11 +177,11 @@ static void allocate(tracer *t, const ir_node *node) {
         made->cells[i] = fill;
 }
 
-static void add_term(const tracer *t, node_id term) {
+static void add_term(const graph_tracer *t, node_id term) {
     graph_add_term(t->g, graph_select(t->g, t->guard, term, t->g->zero));
 }
 
-static bool trace_product(tracer *t, const ir_node *node) {
+static bool trace_product(graph_tracer *t, const ir_node *node) {
     graph *g = t->g;
     ir_node *const *x = node->operands;
     if (strcmp(node->detail.kernel->name, "matrix_product") != 0 || t->guard != g->one ||
@@ -200,7 +200,7 @@ static bool trace_product(tracer *t, const ir_node *node) {
     return true;
 }
 
-static node_id kernel_inputs(const tracer *t, const ir_node *node) {
+static node_id kernel_inputs(const graph_tracer *t, const ir_node *node) {
     graph *g = t->g;
     node_id result = named_function(g, node->detail.kernel->name, t->guard);
     for (size_t i = 0; i < node->operand_count; i++) {
@@ -219,7 +219,7 @@ static node_id kernel_inputs(const tracer *t, const ir_node *node) {
 }
 
 /* A kernel may reject, so it is a term of its own. */
-static void trace_kernel(tracer *t, const ir_node *node) {
+static void trace_kernel(graph_tracer *t, const ir_node *node) {
     graph *g = t->g;
     if (node->detail.kernel->has_effects)
         give_up(t);
@@ -234,9 +234,9 @@ static void trace_kernel(tracer *t, const ir_node *node) {
     add_term(t, result);
 }
 
-static void trace_block(tracer *t, const ir_block *block, node_id condition);
+static void trace_block(graph_tracer *t, const ir_block *block, node_id condition);
 
-static void trace_for(tracer *t, const ir_node *node) {
+static void trace_for(graph_tracer *t, const ir_node *node) {
     graph *g = t->g;
     node_id count = value_of(t, node->operands[0]);
     double most = g->nodes[count].range.high;
@@ -248,7 +248,7 @@ static void trace_for(tracer *t, const ir_node *node) {
     }
 }
 
-static void trace_while(tracer *t, const ir_node *node) {
+static void trace_while(graph_tracer *t, const ir_node *node) {
     for (node_id flag; (flag = cell_of(t, node->operands[0], 0)) != t->g->zero;) {
         if (!graph_is_constant(t->g, flag))
             give_up(t);
@@ -256,7 +256,7 @@ static void trace_while(tracer *t, const ir_node *node) {
     }
 }
 
-static void trace_node(tracer *t, const ir_node *node) {
+static void trace_node(graph_tracer *t, const ir_node *node) {
     graph *g = t->g;
     ir_node *const *x = node->operands;
     switch (node->op) {
@@ -293,7 +293,7 @@ static void trace_node(tracer *t, const ir_node *node) {
     }
 }
 
-static void trace_block(tracer *t, const ir_block *block, node_id condition) {
+static void trace_block(graph_tracer *t, const ir_block *block, node_id condition) {
     node_id outer = t->guard;
     t->guard = graph_binary(t->g, IR_AND, outer, condition);
     graph_spend(t->g, block->nodes.count);
@@ -304,12 +304,12 @@ static void trace_block(tracer *t, const ir_block *block, node_id condition) {
 }
 
 void trace_density(graph *g, const ir_function *density, size_t first_discrete) {
-    tracer t = {.g = g,
-                .function = density,
-                .first_discrete = first_discrete,
-                .values = JOB_ARRAY(g->job, node_id, density->node_count),
-                .buffers = JOB_ARRAY(g->job, buffer, density->node_count),
-                .guard = g->one};
+    graph_tracer t = {.g = g,
+                      .function = density,
+                      .first_discrete = first_discrete,
+                      .values = JOB_ARRAY(g->job, node_id, density->node_count),
+                      .buffers = JOB_ARRAY(g->job, buffer, density->node_count),
+                      .guard = g->one};
     trace_block(&t, density->body, g->one);
     graph_link(g);
 }

@@ -106,10 +106,11 @@ static void tie_to_cells(coupling *c, item *items, const rows *rows, const ir_no
     item first = c->facts[buffer->id].first_cell;
     int64_t size = ir_buffer_size(c->function, buffer);
     if (index->is_known && ir_block_within(rows->block, index->block)) {
-        column addresses = rows_column(c->finder, rows, index);
+        ir_column addresses = rows_column(c->finder, rows, index);
         for (size_t row = 0; row < rows->count; row++)
-            if (column_index_at(&addresses, row) < (size_t)size)
-                items[row] = unite(c, items[row], first + (item)column_index_at(&addresses, row));
+            if (ir_column_index_at(&addresses, row) < (size_t)size)
+                items[row] =
+                    unite(c, items[row], first + (item)ir_column_index_at(&addresses, row));
         return;
     }
     item all = NO_ITEM;
@@ -127,9 +128,10 @@ static void tie_to_operands(coupling *c, item *items, const rows *rows, const ir
             tie_to_cells(c, items, rows, node);
         } else if (known->items && known->items != items) {
             const ir_block *outer = coupling_rows(c, operand->block)->block;
-            column ancestors = rows_ancestors(c->finder, rows, outer);
+            ir_column ancestors = rows_ancestors(c->finder, rows, outer);
             for (size_t row = 0; row < rows->count; row++)
-                items[row] = unite(c, items[row], known->items[column_index_at(&ancestors, row)]);
+                items[row] =
+                    unite(c, items[row], known->items[ir_column_index_at(&ancestors, row)]);
         }
     }
 }
@@ -205,7 +207,7 @@ size_t coupling_group_of(const coupling *c, size_t element) {
 }
 
 /* A row that reads no element adds the same to every choice, so any group may take it. */
-column coupling_groups(const coupling *c, const ir_node *effect) {
+ir_column coupling_groups(const coupling *c, const ir_node *effect) {
     size_t count = coupling_rows(c, effect->block)->count;
     const item *items = c->facts[effect->id].items;
     ir_scalar *groups = JOB_BLOCK(c->job, ir_scalar, count);
@@ -213,7 +215,7 @@ column coupling_groups(const coupling *c, const ir_node *effect) {
         item root = items[row] == NO_ITEM ? NO_ITEM : root_of(c, items[row]);
         groups[row].integer = root < c->element_count ? (int64_t)c->groups[root] : 0;
     }
-    return column_take(c->finder->store, IR_INT, groups, count);
+    return ir_column_take(c->finder->store, IR_INT, groups, count);
 }
 
 size_t coupling_most_rows(const coupling *c) {

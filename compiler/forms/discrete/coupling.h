@@ -2,7 +2,7 @@
  * in a term form a group, and the sum over all discrete values is a product of one sum a group. */
 #pragma once
 
-#include "compiler/ir/rows/rows.h"
+#include "compiler/ir/rows/loop_rows.h"
 
 typedef struct coupling coupling;
 
@@ -20,6 +20,6 @@ const rows *coupling_rows(const coupling *c, const ir_block *block);
 size_t coupling_group_count(const coupling *c);
 size_t coupling_group_of(const coupling *c, size_t element);
 /* For a term or a check that is reached, its group on each of its coupling_rows. */
-column coupling_groups(const coupling *c, const ir_node *effect);
+ir_column coupling_groups(const coupling *c, const ir_node *effect);
 /* The most rows that a reached node has. */
 size_t coupling_most_rows(const coupling *c);

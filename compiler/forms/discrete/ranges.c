@@ -1,6 +1,6 @@
 #include "compiler/forms/discrete/ranges.h"
 
-#include "compiler/ir/rows/rows.h"
+#include "compiler/ir/rows/loop_rows.h"
 
 #include <math.h>
 
@@ -8,7 +8,7 @@ typedef struct {
     row_finder finder;
     interval *ranges;
     size_t count;
-} search;
+} range_search;
 
 static bool is_element(const ir_node *node) {
     return node->op == IR_LOAD && is_discrete_argument(node->operands[0]) &&
@@ -16,17 +16,17 @@ static bool is_element(const ir_node *node) {
 }
 
 /* Notes that lesser + gap <= greater on every row. */
-static void note_order(search *s, const rows *rows, const ir_node *lesser, const ir_node *greater,
-                       double gap) {
+static void note_order(range_search *s, const rows *rows, const ir_node *lesser,
+                       const ir_node *greater, double gap) {
     bool is_upper = is_element(lesser);
     const ir_node *element = is_upper ? lesser : greater, *bound = is_upper ? greater : lesser;
     if (!is_element(element) || !bound->is_known)
         return;
-    column indices = rows_column(&s->finder, rows, element->operands[1]);
-    column bounds = rows_column(&s->finder, rows, bound);
+    ir_column indices = rows_column(&s->finder, rows, element->operands[1]);
+    ir_column bounds = rows_column(&s->finder, rows, bound);
     for (size_t row = 0; row < rows->count; row++) {
-        size_t index = column_index_at(&indices, row);
-        double value = (double)column_at(&bounds, row).integer;
+        size_t index = ir_column_index_at(&indices, row);
+        double value = (double)ir_column_at(&bounds, row).integer;
         if (index < s->count && is_upper)
             s->ranges[index].high = fmin(s->ranges[index].high, value - gap);
         else if (index < s->count)
@@ -34,7 +34,7 @@ static void note_order(search *s, const rows *rows, const ir_node *lesser, const
     }
 }
 
-static void note_truth(search *s, const rows *rows, const ir_node *condition, bool holds) {
+static void note_truth(range_search *s, const rows *rows, const ir_node *condition, bool holds) {
     ir_node *const *x = condition->operands;
     if (condition->op == IR_NOT) {
         note_truth(s, rows, x[0], !holds);
@@ -47,7 +47,7 @@ static void note_truth(search *s, const rows *rows, const ir_node *condition, bo
 }
 
 static void note_check(void *context, ir_node *node) {
-    search *s = context;
+    range_search *s = context;
     if (node->op != IR_CHECK || node->detail.message->failure != RUN_REJECT ||
         node->operands[0]->is_known)
         return;
@@ -57,10 +57,10 @@ static void note_check(void *context, ir_node *node) {
 }
 
 const interval *ranges_find(job *job, const ir_function *density) {
-    column_store *store = JOB_NEW(job, column_store);
+    ir_column_store *store = JOB_NEW(job, ir_column_store);
     store->job = job;
-    search s = {.finder = rows_begin(store, density),
-                .count = (size_t)density->arguments[LOWERED_DISCRETE].size};
+    range_search s = {.finder = rows_begin(store, density),
+                      .count = (size_t)density->arguments[LOWERED_DISCRETE].size};
     s.ranges = JOB_ARRAY(job, interval, s.count);
     for (size_t i = 0; i < s.count; i++)
         s.ranges[i] = (interval){-INFINITY, INFINITY};

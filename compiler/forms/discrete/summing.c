@@ -20,19 +20,19 @@ typedef struct {
     /* Successive terms and checks of one block and the same groups make one addition. */
     struct {
         const ir_block *block;
-        column groups;
+        ir_column groups;
         ir_node *sum, *holds;
     } pending;
-} rewriter;
+} sum_rewriter;
 
 /* The select also keeps an impossible choice's slopes, which may be infinite, from the gradient. */
-static void flush(rewriter *r) {
+static void flush(sum_rewriter *r) {
     if (!r->pending.block)
         return;
     ir_builder *b = &r->c.b;
     const rows *rows = coupling_rows(r->coupling, r->pending.block);
     ir_node *row = rows_emit_number(r->finder, rows, b, &r->c);
-    ir_node *group = column_emit(r->finder->store, b, &r->pending.groups, row);
+    ir_node *group = ir_column_emit(r->finder->store, b, &r->pending.groups, row);
     ir_node *first = ir_binary(b, IR_IMUL, r->choice, ir_int(b, (int64_t)r->plan->group_count));
     ir_node *never = ir_real(b, -INFINITY), *sum = r->pending.sum;
     ir_node *is_possible = ir_binary(b, IR_AND, r->pending.holds, ir_binary(b, IR_LT, never, sum));
@@ -41,10 +41,10 @@ static void flush(rewriter *r) {
     r->pending.block = NULL;
 }
 
-static void add_to_table(rewriter *r, const ir_node *effect) {
+static void add_to_table(sum_rewriter *r, const ir_node *effect) {
     ir_builder *b = &r->c.b;
-    column groups = coupling_groups(r->coupling, effect);
-    if (r->pending.block && !column_equal(&groups, &r->pending.groups))
+    ir_column groups = coupling_groups(r->coupling, effect);
+    if (r->pending.block && !ir_column_equal(&groups, &r->pending.groups))
         flush(r);
     if (!r->pending.block) {
         r->pending.block = effect->block;
@@ -60,7 +60,7 @@ static void add_to_table(rewriter *r, const ir_node *effect) {
             ir_binary(b, IR_ADD, r->pending.sum, ir_copied(&r->c, effect->operands[2]));
 }
 
-static ir_node *chosen_value(rewriter *r, ir_node *element) {
+static ir_node *chosen_value(sum_rewriter *r, ir_node *element) {
     ir_builder *b = &r->c.b;
     const summing *plan = r->plan;
     bool is_fixed = ir_is_constant(r->choice);
@@ -69,13 +69,14 @@ static ir_node *chosen_value(rewriter *r, ir_node *element) {
     ir_scalar *values = JOB_BLOCK(b->job, ir_scalar, count);
     for (size_t i = 0; i < count; i++)
         values[i].integer = first[i];
-    column all = column_take(r->finder->store, IR_INT, values, count);
+    ir_column all = ir_column_take(r->finder->store, IR_INT, values, count);
     ir_node *skipped = ir_int(b, is_fixed ? 0 : (int64_t)plan->element_count);
-    return column_emit(r->finder->store, b, &all,
-                       ir_binary(b, IR_IADD, ir_binary(b, IR_IMUL, r->choice, skipped), element));
+    return ir_column_emit(
+        r->finder->store, b, &all,
+        ir_binary(b, IR_IADD, ir_binary(b, IR_IMUL, r->choice, skipped), element));
 }
 
-static void add_common_term(rewriter *r, const ir_node *node) {
+static void add_common_term(sum_rewriter *r, const ir_node *node) {
     if (!r->wants_sums)
         return;
     ir_builder *b = &r->c.b;
@@ -86,7 +87,7 @@ static void add_common_term(rewriter *r, const ir_node *node) {
 }
 
 static void visit(ir_copier *c, const ir_node *node) {
-    rewriter *r = (rewriter *)c;
+    sum_rewriter *r = (sum_rewriter *)c;
     bool is_reached = coupling_reaches(r->coupling, node), is_top = node->block->depth == 0;
     if (is_top && is_reached != (r->choice != NULL))
         return;
@@ -106,7 +107,7 @@ static void visit(ir_copier *c, const ir_node *node) {
         flush(r);
 }
 
-static void fill_table(rewriter *r, const size_t *sizes) {
+static void fill_table(sum_rewriter *r, const size_t *sizes) {
     ir_builder *b = &r->c.b;
     const summing *plan = r->plan;
     size_t cell_count = plan->choice_count * plan->group_count;
@@ -115,9 +116,9 @@ static void fill_table(rewriter *r, const size_t *sizes) {
     ir_scalar *starts = JOB_BLOCK(b->job, ir_scalar, cell_count);
     for (size_t i = 0; i < cell_count; i++)
         starts[i].real = i / plan->group_count < sizes[i % plan->group_count] ? 0 : -INFINITY;
-    column start = column_take(r->finder->store, IR_REAL, starts, cell_count);
+    ir_column start = ir_column_take(r->finder->store, IR_REAL, starts, cell_count);
     ir_node *cell = ir_begin_for(b, ir_int(b, (int64_t)cell_count));
-    ir_store(b, r->table, cell, column_emit(r->finder->store, b, &start, cell));
+    ir_store(b, r->table, cell, ir_column_emit(r->finder->store, b, &start, cell));
     ir_end(b);
     bool is_unrolled = plan->choice_count <= MOST_UNROLLED;
     for (size_t k = 0; k < (is_unrolled ? plan->choice_count : 1); k++) {
@@ -131,14 +132,14 @@ static void fill_table(rewriter *r, const size_t *sizes) {
 }
 
 /* Opens a loop over the choices, and gives the group's cell for each. */
-static ir_node *begin_cells(rewriter *r, ir_node *group) {
+static ir_node *begin_cells(sum_rewriter *r, ir_node *group) {
     ir_builder *b = &r->c.b;
     ir_node *choice = ir_begin_for(b, ir_int(b, (int64_t)r->plan->choice_count));
     ir_node *first = ir_binary(b, IR_IMUL, choice, ir_int(b, (int64_t)r->plan->group_count));
     return ir_load(b, r->table, ir_binary(b, IR_IADD, first, group));
 }
 
-static void add_log_sums(rewriter *r) {
+static void add_log_sums(sum_rewriter *r) {
     ir_builder *b = &r->c.b;
     ir_node *zero = ir_int(b, 0), *one = ir_int(b, 1);
     ir_node *group = ir_begin_for(b, ir_int(b, (int64_t)r->plan->group_count));
@@ -156,7 +157,7 @@ static void add_log_sums(rewriter *r) {
     ir_end(b);
 }
 
-static const ir_function *rewrite(rewriter r, const ir_function *density, const size_t *sizes) {
+static const ir_function *rewrite(sum_rewriter r, const ir_function *density, const size_t *sizes) {
     job *job = r.finder->store->job;
     int64_t cell_count = (int64_t)(r.plan->choice_count * r.plan->group_count);
     r.c = ir_copier_new(job, density, visit);
@@ -204,7 +205,7 @@ static bool list_choices(job *job, summing *plan, const interval *ranges, size_t
 
 const summing *summing_find(job *job, const ir_function *density) {
     density = passes_stage(job, density);
-    column_store *store = JOB_NEW(job, column_store);
+    ir_column_store *store = JOB_NEW(job, ir_column_store);
     store->job = job;
     row_finder finder = rows_begin(store, density);
     const coupling *coupling = coupling_find(&finder, density);
@@ -220,7 +221,7 @@ const summing *summing_find(job *job, const ir_function *density) {
     plan->group_of = group_of;
     if (!list_choices(job, plan, ranges_find(job, density), coupling_most_rows(coupling), sizes))
         return NULL;
-    rewriter r = {.plan = plan, .coupling = coupling, .finder = &finder};
+    sum_rewriter r = {.plan = plan, .coupling = coupling, .finder = &finder};
     plan->table = rewrite(r, density, sizes);
     r.wants_sums = true;
     plan->density = rewrite(r, density, sizes);

@@ -1,7 +1,7 @@
 /* Vector code makes the common draws, and scalar code whichever are left. */
 #include "compiler/forms/predict/batches.h"
 
-#include "compiler/backend/machine/state.h"
+#include "compiler/backend/machine/machine_state.h"
 
 #include <math.h>
 #include <string.h>
@@ -13,9 +13,9 @@ typedef struct {
     random_stream *stream;
     lanes_random lanes;
     lanes_draws draws;
-} batch;
+} draw_batch;
 
-static void begin(batch *b, machine *machine) {
+static void begin(draw_batch *b, machine *machine) {
     b->routines = machine->routines;
     b->stream = machine_random(machine);
     uint64_t seed = random_bits(b->stream);
@@ -26,7 +26,7 @@ static void begin(batch *b, machine *machine) {
     }
 }
 
-static void fill_normals(batch *b, double *values, size_t count) {
+static void fill_normals(draw_batch *b, double *values, size_t count) {
     uint64_t words[BLOCK];
     for (size_t start = 0; start < count; start += BLOCK) {
         size_t size = MIN((size_t)BLOCK, count - start);
@@ -36,14 +36,14 @@ static void fill_normals(batch *b, double *values, size_t count) {
 }
 
 static run_status draw_normals(machine *machine, const kernel_operand *operands) {
-    batch b;
+    draw_batch b;
     begin(&b, machine);
     fill_normals(&b, operands[0].reals, (size_t)operands[1].integer);
     return RUN_OK;
 }
 
 static run_status draw_uniforms(machine *machine, const kernel_operand *operands) {
-    batch b;
+    draw_batch b;
     begin(&b, machine);
     size_t count = (size_t)operands[1].integer, whole = count - count % LANES;
     b.routines->uniforms(&b.lanes, operands[0].reals, whole);
@@ -53,8 +53,8 @@ static run_status draw_uniforms(machine *machine, const kernel_operand *operands
 }
 
 static run_status draw_blocks(machine *machine, const kernel_operand *operands, size_t arity,
-                              void (*draw)(batch *b)) {
-    batch b = {0};
+                              void (*draw)(draw_batch *b)) {
+    draw_batch b = {0};
     begin(&b, machine);
     lanes_draws *draws = &b.draws;
     size_t count = (size_t)operands[1 + arity].integer;
@@ -71,7 +71,7 @@ static run_status draw_blocks(machine *machine, const kernel_operand *operands, 
     return RUN_OK;
 }
 
-static void draw_unsettled(batch *b, double (*special)(random_stream *, const double *)) {
+static void draw_unsettled(draw_batch *b, double (*special)(random_stream *, const double *)) {
     lanes_draws *draws = &b->draws;
     for (size_t k = 0; k < draws->unsettled_count; k++) {
         size_t i = draws->unsettled[k];
@@ -80,18 +80,18 @@ static void draw_unsettled(batch *b, double (*special)(random_stream *, const do
     }
 }
 
-static void poisson_block(batch *b) {
+static void poisson_block(draw_batch *b) {
     b->routines->poissons(&b->draws);
     draw_unsettled(b, special_poisson_draw);
 }
 
-static void binomial_block(batch *b) {
+static void binomial_block(draw_batch *b) {
     b->routines->binomials(&b->draws);
     draw_unsettled(b, special_binomial_draw);
 }
 
 /* The full test of the proposal that the routine `gammas` describes. */
-static void settle_gamma(batch *b, size_t i) {
+static void settle_gamma(draw_batch *b, size_t i) {
     lanes_draws *draws = &b->draws;
     double shape = draws->arguments[0][i], d = shape - 1.0 / 3;
     double t = draws->normals[i] / (3 * sqrt(d));
@@ -102,7 +102,7 @@ static void settle_gamma(batch *b, size_t i) {
 }
 
 /* A shape below 1 takes the draw for one that is greater by 1, and shrinks it. */
-static void log_gamma_block(batch *b) {
+static void log_gamma_block(draw_batch *b) {
     lanes_draws *draws = &b->draws;
     double *shapes = draws->arguments[0], *given = draws->arguments[1];
     ir_scalar is_small[BLOCK], one[LANES];

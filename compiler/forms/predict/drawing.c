@@ -1,25 +1,25 @@
 #include "compiler/forms/predict/drawing.h"
 
-#include "compiler/forms/predict/laws.h"
+#include "compiler/forms/predict/distributions.h"
 
 #include <string.h>
 
 enum { PLACE, COUNTS, KEEPS, GIVEN };
 
 typedef struct {
-    const study *study;
+    const model_info *info;
     drawn_list variables;
     drawing_goal goal;
     bool is_conditional;
     const drawn *current;
     const term *term;
-} pass;
+} drawing_pass;
 
 drawn drawn_new(job *job, const ast_variable *variable, const term_list *terms) {
     drawn made = {.variable = variable};
     for (size_t i = 0; i < terms->count; i++)
-        if (terms->items[i].subject == variable && terms->items[i].is_law)
-            LIST_PUSH(job, made.laws, terms->items[i]);
+        if (terms->items[i].subject == variable && terms->items[i].is_distribution)
+            LIST_PUSH(job, made.distributions, terms->items[i]);
     return made;
 }
 
@@ -30,14 +30,15 @@ static const ast_layout *cutting_layout(const ast_variable *variable) {
                : NULL;
 }
 
-slice drawing_slice(const study *study, const drawn *variables, size_t count, ast_statements body) {
-    slice made = study_slice(study);
+slice drawing_slice(const model_info *info, const drawn *variables, size_t count,
+                    ast_statements body) {
+    slice made = model_info_slice(info);
     made.draws_roots = true;
     for (const drawn *each = variables; each < variables + count; each++) {
         const ast_layout *layout =
             each->reads_layout ? each->variable->layout : cutting_layout(each->variable);
-        for (size_t i = 0; i < each->laws.count; i++)
-            LIST_PUSH(study->job, made.roots, each->laws.items[i]);
+        for (size_t i = 0; i < each->distributions.count; i++)
+            LIST_PUSH(info->job, made.roots, each->distributions.items[i]);
         slice_want(&made, layout ? layout->lower : NULL);
         slice_want(&made, layout ? layout->upper : NULL);
         slice_want(&made, layout && each->reads_layout ? layout->offset : NULL);
@@ -48,8 +49,8 @@ slice drawing_slice(const study *study, const drawn *variables, size_t count, as
 }
 
 /* Whether all the elements of each vector are independent draws from one distribution. */
-static bool is_alike(const term *law) {
-    const ast_expression *call = law->call, *outcome = call->operands.items[0];
+static bool is_alike(const term *dist) {
+    const ast_expression *call = dist->call, *outcome = call->operands.items[0];
     for (size_t i = 1; call->is_mapped && i < call->operands.count; i++)
         if (call->is_mapped[i])
             return false;
@@ -60,7 +61,7 @@ static bool is_alike(const term *law) {
     return call->is_mapped && ast_is_scalar(call->function->parameters.items[0]->type);
 }
 
-bool drawing_suits_constraint(const term *law) {
+bool drawing_suits_constraint(const term *dist) {
     static const struct {
         ast_constraint constraint;
         const char *name;
@@ -71,9 +72,9 @@ bool drawing_suits_constraint(const term *law) {
                   {CONSTRAINT_COV_MATRIX, "inv_wishart"},
                   {CONSTRAINT_CHOLESKY_FACTOR_COV, "wishart_cholesky"},
                   {CONSTRAINT_CHOLESKY_FACTOR_COV, "inv_wishart_cholesky"}};
-    const ast_layout *layout = law->subject->layout;
+    const ast_layout *layout = dist->subject->layout;
     for (size_t i = 0; i < COUNT_OF(suited); i++)
-        if (suited[i].constraint == layout->constraint && strcmp(suited[i].name, law->family) == 0)
+        if (suited[i].constraint == layout->constraint && strcmp(suited[i].name, dist->family) == 0)
             return true;
     return layout->constraint == CONSTRAINT_NONE || ast_is_ordered(layout);
 }
@@ -90,30 +91,31 @@ static const char *flat_refusal(const ast_layout *layout, bool is_conditional) {
                : "it is flat between bounds that depend on other parameters";
 }
 
-const char *drawing_refusal(const study *study, const ast_variable *parameter, bool is_conditional,
-                            span *where) {
-    term_list laws = drawn_new(study->job, parameter, &study->terms).laws;
-    for (const term *each = study->terms.items; each < study->terms.items + study->terms.count;
+const char *drawing_refusal(const model_info *info, const ast_variable *parameter,
+                            bool is_conditional, span *where) {
+    term_list distributions = drawn_new(info->job, parameter, &info->terms).distributions;
+    for (const term *each = info->terms.items; each < info->terms.items + info->terms.count;
          each++) {
         *where = each->statement->where;
-        const bool *needs = each->is_law ? NULL : study_reads_of(study, each);
+        const bool *needs = each->is_distribution ? NULL : model_info_reads_of(info, each);
         if (needs && needs[parameter->slot] &&
-            !(each->is_likelihood && study_has_outcome(study, needs)))
+            !(each->is_likelihood && model_info_has_outcome(info, needs)))
             return "a statement weighs on it, but is neither its distribution nor an outcome's";
     }
-    for (const term *law = laws.items; law < laws.items + laws.count; law++) {
-        *where = law->statement->where;
-        if (laws.count > 1 && law->is_whole)
+    for (const term *dist = distributions.items; dist < distributions.items + distributions.count;
+         dist++) {
+        *where = dist->statement->where;
+        if (distributions.count > 1 && dist->is_whole)
             return "it has several distributions";
-        if (!drawing_suits_constraint(law))
+        if (!drawing_suits_constraint(dist))
             return "this distribution does not have the support that it is declared with";
-        if (law_refusal(study, law))
-            return law_refusal(study, law);
+        if (distribution_refusal(info, dist))
+            return distribution_refusal(info, dist);
     }
-    if (study->jacobian.source && (*where = study->jacobian, !is_conditional))
+    if (info->jacobian.source && (*where = info->jacobian, !is_conditional))
         return "the program adjusts its Jacobian";
     *where = parameter->where;
-    return laws.count ? NULL : flat_refusal(parameter->layout, is_conditional);
+    return distributions.count ? NULL : flat_refusal(parameter->layout, is_conditional);
 }
 
 /* Opens a branch for an element, or a vector, that is to be drawn. Returns how many it opened. */
@@ -129,9 +131,9 @@ static int begin_unless_kept(lowering *l, const value *keeps) {
 }
 
 /* Cutting a distribution off changes its total, which is no matter if that is a constant. */
-static void add_bounds(lowering *l, const pass *p, law_use *use) {
+static void add_bounds(lowering *l, const drawing_pass *p, distribution_use *use) {
     const ast_layout *layout = cutting_layout(p->current->variable);
-    if (!layout || !law_can_be_bounded(p->study, p->term))
+    if (!layout || !distribution_can_be_bounded(p->info, p->term))
         return;
     const ast_expression *bounds[] = {layout->lower, layout->upper};
     bool is_constant = true;
@@ -145,7 +147,7 @@ static void add_bounds(lowering *l, const pass *p, law_use *use) {
         use->lower = value_of(l, ir_real(&l->b, 0));
 }
 
-static void put_probabilities(lowering *l, piece *part) {
+static void put_probabilities(lowering *l, density_piece *part) {
     const value *place = part->companions[PLACE];
     ir_node *level = ir_begin_for(&l->b, place->extents[0]);
     part->arguments[0] = value_of(l, ir_binary(&l->b, IR_IADD, level, ir_int(&l->b, 1)));
@@ -161,20 +163,21 @@ static void count_elements(lowering *l, const value *counts) {
     value_end_loops(l, counts->rank);
 }
 
-static void draw_piece(lowering *l, piece *part, void *context) {
-    const pass *p = context;
+static void draw_piece(lowering *l, density_piece *part, void *context) {
+    const drawing_pass *p = context;
     const value *place = part->companions[PLACE];
     if (part->is_repeated)
         span_fail(l->job, l->b.where,
                   "this gives '%s' several distributions, so it cannot be drawn",
                   p->current->variable->name);
     int branches = begin_unless_kept(l, part->companions[KEEPS]);
-    law_use use = {.term = p->term, .piece = part, .given = part->companions[GIVEN]};
+    distribution_use use = {.term = p->term, .piece = part, .given = part->companions[GIVEN]};
     if (p->current->place->rank > p->current->shape->rank) {
         put_probabilities(l, part);
     } else {
         add_bounds(l, p, &use);
-        const value *result = (p->goal == GOAL_DRAW ? law_draw : law_mean)(l, p->study, use);
+        const value *result =
+            (p->goal == GOAL_DRAW ? distribution_draw : distribution_mean)(l, p->info, use);
         if (place->rank)
             value_match_all(l, place, result, "the outcome", "its draw");
         value_store(l, place, result);
@@ -185,19 +188,19 @@ static void draw_piece(lowering *l, piece *part, void *context) {
 }
 
 static bool draw_term(lowering *l, const ast_statement *statement) {
-    pass *p = l->context;
+    drawing_pass *p = l->context;
     p->term = NULL;
     for (size_t i = 0; !p->term && i < p->variables.count; i++) {
         p->current = &p->variables.items[i];
-        p->term = term_find(&p->current->laws, statement);
+        p->term = term_find(&p->current->distributions, statement);
     }
     if (!p->term)
         return false;
     const ast_expression *call = p->term->call;
     const drawn *d = p->current;
-    piece whole = {.call = call,
-                   .count = call->operands.count - (p->term->censoring != 0),
-                   .companions = {d->place, d->counts, d->keeps, d->given}};
+    density_piece whole = {.call = call,
+                           .count = call->operands.count - (p->term->censoring != 0),
+                           .companions = {d->place, d->counts, d->keeps, d->given}};
     for (size_t i = 0; i < PIECE_MOST_COMPANIONS; i++)
         if (whole.companions[i])
             whole.companions[i] = density_locate(l, call->operands.items[0], whole.companions[i]);
@@ -206,7 +209,8 @@ static bool draw_term(lowering *l, const ast_statement *statement) {
 }
 
 static const value *new_counts(lowering *l, const drawn *d) {
-    if (d->laws.count == 0 || (d->laws.count == 1 && d->laws.items[0].is_whole))
+    if (d->distributions.count == 0 ||
+        (d->distributions.count == 1 && d->distributions.items[0].is_whole))
         return NULL;
     value *shape = value_shape(l, d->shape);
     shape->type = IR_INT;
@@ -217,7 +221,7 @@ static void check_counts(lowering *l, const drawn *d, bool needs_all) {
     if (!d->counts)
         return;
     ir_builder *b = &l->b;
-    function_point_at(l, d->laws.items[0].statement->where);
+    function_point_at(l, d->distributions.items[0].statement->where);
     int rank = d->counts->rank;
     ir_node *at[SHAPE_MAX_RANK] = {0}, *shown[SHAPE_MAX_RANK + 1] = {0};
     value_begin_loops(l, d->counts, rank, at);
@@ -235,8 +239,8 @@ static void check_counts(lowering *l, const drawn *d, bool needs_all) {
     value_end_loops(l, rank);
 }
 
-static void run_pass(query *query, pass *p, ast_statements body, bool needs_all) {
-    slice statements = drawing_slice(p->study, p->variables.items, p->variables.count, body);
+static void run_pass(query *query, drawing_pass *p, ast_statements body, bool needs_all) {
+    slice statements = drawing_slice(p->info, p->variables.items, p->variables.count, body);
     for (size_t i = 0; i < p->variables.count; i++)
         p->variables.items[i].counts = new_counts(query->l, &p->variables.items[i]);
     query->is_random |= p->goal == GOAL_DRAW;
@@ -246,7 +250,7 @@ static void run_pass(query *query, pass *p, ast_statements body, bool needs_all)
 }
 
 void drawing_replicate(query *query, drawn_list variables, ast_statements body, drawing_goal goal) {
-    run_pass(query, &(pass){query->study, variables, goal, false, NULL, NULL}, body, false);
+    run_pass(query, &(drawing_pass){query->info, variables, goal, false, NULL, NULL}, body, false);
 }
 
 static void draw_flat(lowering *l, const drawn *d) {
@@ -290,11 +294,11 @@ void drawing_sort(lowering *l, const drawn *d) {
 static void finish_parameter(lowering *l, const drawn *d) {
     const ast_variable *variable = d->variable;
     function_point_at(l, variable->where);
-    if (d->laws.count == 0)
+    if (d->distributions.count == 0)
         draw_flat(l, d);
     bool sorts = ast_is_ordered(variable->layout);
-    for (size_t i = 0; i < d->laws.count; i++)
-        sorts &= is_alike(&d->laws.items[i]);
+    for (size_t i = 0; i < d->distributions.count; i++)
+        sorts &= is_alike(&d->distributions.items[i]);
     if (sorts)
         drawing_sort(l, d);
     if (cutting_layout(variable))
@@ -318,7 +322,7 @@ static void start_variable(lowering *l, const drawn *d, const value *before) {
     value_end_loops(l, d->place->rank);
 }
 
-static void draw_group(query *query, pass *p, ast_statements body, bool reads_itself) {
+static void draw_group(query *query, drawing_pass *p, ast_statements body, bool reads_itself) {
     lowering *l = query->l;
     const value **states = JOB_ARRAY(l->job, const value *, p->variables.count);
     for (size_t i = 0; i < p->variables.count; i++) {
@@ -330,8 +334,9 @@ static void draw_group(query *query, pass *p, ast_statements body, bool reads_it
             states[i] = saved_place(l, d->shape, ir_argument_buffer(&l->b, QUERY_AFTER),
                                     query->state_count);
             query->state_count += value_count_of(value_size(l, d->shape));
-            if (!query->state_place.source && d->laws.count)
-                query->state_place = d->laws.items[d->laws.count - 1].statement->where;
+            if (!query->state_place.source && d->distributions.count)
+                query->state_place =
+                    d->distributions.items[d->distributions.count - 1].statement->where;
         }
         start_variable(l, d, before);
     }
@@ -346,11 +351,11 @@ static void draw_group(query *query, pass *p, ast_statements body, bool reads_it
 }
 
 /* Entry i * count + j says whether drawing variable i reads variable j, however indirectly. */
-static bool *find_reach(const study *study, drawn_list variables, ast_statements body) {
+static bool *find_reach(const model_info *info, drawn_list variables, ast_statements body) {
     size_t count = variables.count;
-    bool *reach = JOB_ARRAY(study->job, bool, count *count + 1);
+    bool *reach = JOB_ARRAY(info->job, bool, count *count + 1);
     for (size_t i = 0; i < count; i++) {
-        const bool *needs = drawing_slice(study, &variables.items[i], 1, body).needs;
+        const bool *needs = drawing_slice(info, &variables.items[i], 1, body).needs;
         for (size_t j = 0; j < count; j++)
             reach[i * count + j] = needs[variables.items[j].variable->slot];
     }
@@ -361,10 +366,10 @@ static bool *find_reach(const study *study, drawn_list variables, ast_statements
     return reach;
 }
 
-drawing_groups drawing_order(const study *study, drawn_list variables, ast_statements body) {
+drawing_groups drawing_order(const model_info *info, drawn_list variables, ast_statements body) {
     size_t count = variables.count;
-    const bool *reach = find_reach(study, variables, body);
-    bool *is_done = JOB_ARRAY(study->job, bool, count + 1);
+    const bool *reach = find_reach(info, variables, body);
+    bool *is_done = JOB_ARRAY(info->job, bool, count + 1);
     drawing_groups groups = {0};
     for (size_t left = count, i = 0; left > 0; i = (i + 1) % count) {
         drawing_group group = {.reads_itself = reach[i * count + i]};
@@ -374,12 +379,12 @@ drawing_groups drawing_order(const study *study, drawn_list variables, ast_state
         for (size_t j = 0; is_ready && j < count; j++) {
             if (j != i && !(reach[i * count + j] && reach[j * count + i]))
                 continue;
-            LIST_PUSH(study->job, group.variables, variables.items[j]);
+            LIST_PUSH(info->job, group.variables, variables.items[j]);
             is_done[j] = true;
             left--;
         }
         if (is_ready)
-            LIST_PUSH(study->job, groups, group);
+            LIST_PUSH(info->job, groups, group);
     }
     return groups;
 }
@@ -390,9 +395,9 @@ void drawing_feed(query *query, drawn_list variables, ast_statements body, bool 
         d->place = value_new(query->l, d->shape, IR_FILL_NONE, d->variable->name);
         function_bind(query->l, d->variable, d->place);
     }
-    drawing_groups groups = drawing_order(query->study, variables, body);
+    drawing_groups groups = drawing_order(query->info, variables, body);
     for (const drawing_group *g = groups.items; g < groups.items + groups.count; g++) {
-        pass p = {query->study, g->variables, .is_conditional = is_conditional};
+        drawing_pass p = {query->info, g->variables, .is_conditional = is_conditional};
         draw_group(query, &p, body, g->reads_itself);
     }
 }

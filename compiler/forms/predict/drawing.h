@@ -5,7 +5,7 @@
 
 typedef struct {
     const ast_variable *variable;
-    term_list laws;
+    term_list distributions;
     const value *shape;
     const value *given; /* NULL, or values for the elements that are not drawn. */
     const value *keeps; /* NULL, or 1 at each element that is to stay as it is given. */
@@ -20,7 +20,8 @@ typedef LIST(drawn) drawn_list;
 /* With the laws that these terms give the variable. */
 drawn drawn_new(job *job, const ast_variable *variable, const term_list *terms);
 /* The statements that drawing the variables needs. */
-slice drawing_slice(const study *study, const drawn *variables, size_t count, ast_statements body);
+slice drawing_slice(const model_info *info, const drawn *variables, size_t count,
+                    ast_statements body);
 
 /* Variables that read one another, and so are drawn together. */
 typedef struct {
@@ -31,17 +32,17 @@ typedef struct {
 typedef LIST(drawing_group) drawing_groups;
 
 /* Each group comes after those that it reads. */
-drawing_groups drawing_order(const study *study, drawn_list variables, ast_statements body);
+drawing_groups drawing_order(const model_info *info, drawn_list variables, ast_statements body);
 /* Whether the law's draws have the structure, such as a simplex, that its subject is declared with.
  */
-bool drawing_suits_constraint(const term *law);
+bool drawing_suits_constraint(const term *dist);
 /* Sorts each vector of the variable's place. */
 void drawing_sort(lowering *l, const drawn *d);
 
 /* NULL, or why a parameter cannot be drawn from the study's terms, with the place in `where`. With
  * is_conditional it is to be drawn given all the others. */
-const char *drawing_refusal(const study *study, const ast_variable *parameter, bool is_conditional,
-                            span *where);
+const char *drawing_refusal(const model_info *info, const ast_variable *parameter,
+                            bool is_conditional, span *where);
 
 /* Draws the variables so that each comes after those that it reads, and binds them. Unless
  * is_conditional, a parameter outside its bounds rejects the whole draw. */

@@ -18,58 +18,58 @@ size_t latents_choices(const latent_list *latents) {
 
 /* Every term that reads the variable must be a likelihood or its own prior, and read only the value
  * of its own row. */
-static bool stays_in_its_row(const study *study, const row_table *rows, const ast_variable *z) {
-    for (size_t t = 0; t < study->terms.count; t++) {
-        const term *each = &study->terms.items[t];
-        if (!study_reads_of(study, each)[z->slot])
+static bool stays_in_its_row(const model_info *info, const row_table *rows, const ast_variable *z) {
+    for (size_t t = 0; t < info->terms.count; t++) {
+        const term *each = &info->terms.items[t];
+        if (!model_info_reads_of(info, each)[z->slot])
             continue;
-        slice again = study_slice(study);
-        for (size_t i = 0; i < rows->twins.terms.count; i++)
-            if (rows->twins.terms.items[i].original == each)
-                LIST_PUSH(study->job, again.roots, rows->twins.terms.items[i].twin);
-        slice_cut(&again, rows->twins.body);
+        slice again = model_info_slice(info);
+        for (size_t i = 0; i < rows->clones.terms.count; i++)
+            if (rows->clones.terms.items[i].original == each)
+                LIST_PUSH(info->job, again.roots, rows->clones.terms.items[i].clone);
+        slice_cut(&again, rows->clones.body);
         bool follows_rows =
-            !each->subject || twins_axis(&rows->twins, each->subject, 0) == AXIS_ROWS;
-        if (!again.roots.count || again.obstacle || again.needs[z->slot] || !follows_rows ||
+            !each->subject || clones_axis(&rows->clones, each->subject, 0) == AXIS_ROWS;
+        if (!again.roots.count || again.poison || again.needs[z->slot] || !follows_rows ||
             !(each->is_likelihood || (each->subject && each->subject->type.base == TYPE_INT)))
             return false;
     }
     return true;
 }
 
-static void add_latents(const study *study, const row_table *rows, latent_list *found) {
+static void add_latents(const model_info *info, const row_table *rows, latent_list *found) {
     latent_list own = *found;
     const ast_variable *failed = NULL;
     double choices = (double)latents_choices(found);
     for (ast_block block = BLOCK_PARAMETERS; block <= BLOCK_PRIORS; block++) {
-        for (size_t i = 0; i < study->unit->declared[block].count; i++) {
-            const ast_variable *z = study->unit->declared[block].items[i];
+        for (size_t i = 0; i < info->unit->declared[block].count; i++) {
+            const ast_variable *z = info->unit->declared[block].items[i];
             if (z->role != VARIABLE_PARAMETER || z->type.base != TYPE_INT ||
-                twins_axis(&rows->twins, z, 0) != AXIS_ROWS)
+                clones_axis(&rows->clones, z, 0) != AXIS_ROWS)
                 continue;
             const model_variable *described =
-                &study->unit->model->variables.items[study_global(study, z)->first_part];
+                &info->unit->model->variables.items[model_info_global(info, z)->first_part];
             choices *= choices_of(described);
             if (ast_rank(z->type) > 1 || !(choices <= MOST_CHOICES) ||
-                !stays_in_its_row(study, rows, z))
+                !stays_in_its_row(info, rows, z))
                 failed = failed ? failed : z;
-            LIST_PUSH(study->job, own, ((latent){z, described, rows->first_unit}));
+            LIST_PUSH(info->job, own, ((latent){z, described, rows->first_unit}));
         }
     }
     if (!failed)
         *found = own;
     else
-        span_warn(study->job, failed->where,
+        span_warn(info->job, failed->where,
                   "'%s' cannot be summed out row by row, so each row's likelihood is conditional "
                   "on its draws",
                   failed->name);
 }
 
-latent_list latents_find(const tables *all) {
+latent_list latents_find(const outcome_tables *all) {
     latent_list found = {0};
     for (size_t i = 0; i < all->tables.count; i++)
         if (all->tables.items[i].column)
-            add_latents(all->study, &all->tables.items[i], &found);
+            add_latents(all->info, &all->tables.items[i], &found);
     return found;
 }
 
@@ -77,10 +77,10 @@ typedef struct {
     draw_function function;
     const draw_function *conditional;
     latent_list latents;
-} marginal;
+} summed_likelihood;
 
 typedef struct {
-    const marginal *code;
+    const summed_likelihood *code;
     draw_workspace *inner;
     double *terms, *log_priors;
 } marginal_workspace;
@@ -97,7 +97,7 @@ static draw_workspace *workspace_new(const draw_function *function) {
     marginal_workspace *work = calloc(1, sizeof *work);
     if (!work)
         return NULL;
-    work->code = (const marginal *)function;
+    work->code = (const summed_likelihood *)function;
     work->inner = work->code->conditional->workspace_new(work->code->conditional);
     work->terms = calloc(1, 2 * function->width * sizeof(double) + JOB_BLOCK_SLACK);
     work->log_priors = calloc(function->width + 1, sizeof(double));
@@ -115,7 +115,7 @@ static double log_add(double a, double b) {
 /* Every row takes the same choice at once, since none reads another's. */
 static run_status run(draw_workspace *held, double *row, random_stream *random, double *values) {
     marginal_workspace *work = (marginal_workspace *)held;
-    const marginal *code = work->code;
+    const summed_likelihood *code = work->code;
     size_t width = code->function.width, choices = latents_choices(&code->latents);
     for (size_t i = 0; i < width; i++)
         values[i] = work->log_priors[i] = -INFINITY;
@@ -144,16 +144,17 @@ static const char *explain(job *job, draw_workspace *held) {
     return work->code->conditional->explain(job, work->inner);
 }
 
-const draw_function *latents_sum_out(const study *study, const latent_list *latents,
+const draw_function *latents_sum_out(const model_info *info, const latent_list *latents,
                                      const draw_function *conditional) {
-    job *job = study->job;
+    job *job = info->job;
     /* The fit need not have saved what is summed out. */
     bool *reads =
-        job_copy(job, conditional->reads, study->unit->model->variables.count, sizeof *reads);
+        job_copy(job, conditional->reads, info->unit->model->variables.count, sizeof *reads);
     for (size_t k = 0; k < latents->count; k++)
-        reads[latents->items[k].described - study->unit->model->variables.items] = false;
-    marginal made = {{conditional->width / 2, reads, workspace_new, workspace_free, run, explain},
-                     conditional,
-                     *latents};
+        reads[latents->items[k].described - info->unit->model->variables.items] = false;
+    summed_likelihood made = {
+        {conditional->width / 2, reads, workspace_new, workspace_free, run, explain},
+        conditional,
+        *latents};
     return job_copy(job, &made, 1, sizeof made);
 }

@@ -6,7 +6,7 @@
 #include <string.h>
 
 typedef struct {
-    const study *study;
+    const model_info *info;
     job *job;
     const new_rows *plan; /* For the fit's own levels. */
     bool allows_new_levels;
@@ -14,22 +14,23 @@ typedef struct {
     request_list requests;
     data_value *values;
     label_dictionary *levels; /* By a factor's slot: the fit's, and then the new ones. */
-    size_t *level_counts;     /* As in twin_request. */
+    size_t *level_counts;     /* As in clone_request. */
     bool has_new_levels;
-} reader;
+} new_data_reader;
 
-static bool follows_rows(const reader *r, const ast_variable *variable, int *dimension) {
+static bool follows_rows(const new_data_reader *r, const ast_variable *variable, int *dimension) {
     for (int d = 0; d < ast_rank(variable->type); d++)
-        if (twins_axis(&r->plan->twins, variable, *dimension = d) == AXIS_ROWS)
+        if (clones_axis(&r->plan->clones, variable, *dimension = d) == AXIS_ROWS)
             return true;
     return false;
 }
 
-static bool is_needed(const reader *r, const new_rows *rows, const ast_variable *variable) {
-    return rows->needs[r->study->first_twin + variable->slot];
+static bool is_needed(const new_data_reader *r, const new_rows *rows,
+                      const ast_variable *variable) {
+    return rows->needs[r->info->first_clone + variable->slot];
 }
 
-static bool has_key(const reader *r, const ast_variable *joined) {
+static bool has_key(const new_data_reader *r, const ast_variable *joined) {
     for (size_t i = 0; i < r->variables.count; i++)
         if (r->variables.items[i]->type.factor == joined->labels.of[0] &&
             (is_needed(r, r->plan, r->variables.items[i]) || r->variables.items[i]->by.text))
@@ -37,25 +38,25 @@ static bool has_key(const reader *r, const ast_variable *joined) {
     return false;
 }
 
-static bool may_be_drawn(const reader *r, const ast_variable *variable) {
+static bool may_be_drawn(const new_data_reader *r, const ast_variable *variable) {
     for (size_t i = 0; i < r->plan->fed.count; i++)
-        if (r->plan->fed.items[i].variable == twins_variable(&r->plan->twins, variable))
-            return !r->plan->must_exist[r->study->first_twin + variable->slot];
+        if (r->plan->fed.items[i].variable == clones_variable(&r->plan->clones, variable))
+            return !r->plan->must_exist[r->info->first_clone + variable->slot];
     return false;
 }
 
 /* Besides what the rows need, it asks for what can show their number, and for what the fit keeps,
  * since another value for that must not be passed over in silence. */
-static void add_request(reader *r, ast_variable *variable, const data_files *files) {
-    const data_value *fitted = study_global(r->study, variable)->data;
+static void add_request(new_data_reader *r, ast_variable *variable, const data_files *files) {
+    const data_value *fitted = model_info_global(r->info, variable)->data;
     data_request request = check_data_request(variable);
     int dimension;
-    bool is_wanted =
-        follows_rows(r, variable, &dimension)
-            ? is_needed(r, r->plan, variable) || tables_find_outcome(r->study, variable) != SIZE_MAX
-        : variable->by.text
-            ? has_key(r, variable)
-            : data_has(files, variable->name) || (request.rank == 0 && data_is_from_table(fitted));
+    bool is_wanted = follows_rows(r, variable, &dimension)
+                         ? is_needed(r, r->plan, variable) ||
+                               outcome_tables_find_outcome(r->info, variable) != SIZE_MAX
+                     : variable->by.text ? has_key(r, variable)
+                                         : data_has(files, variable->name) ||
+                                               (request.rank == 0 && data_is_from_table(fitted));
     if (!is_wanted || variable->type.base == TYPE_TUPLE)
         return;
     request.is_optional = !is_needed(r, r->plan, variable) || may_be_drawn(r, variable);
@@ -73,18 +74,18 @@ static void add_request(reader *r, ast_variable *variable, const data_files *fil
     LIST_PUSH(r->job, r->requests, request);
 }
 
-static label_dictionary *levels_of(reader *r, const ast_variable *factor) {
+static label_dictionary *levels_of(new_data_reader *r, const ast_variable *factor) {
     label_dictionary *levels = &r->levels[factor->slot];
-    const label_set *fitted = binding_labels(r->study->unit, factor);
+    const label_set *fitted = binding_labels(r->info->unit, factor);
     for (size_t i = levels->labels.count; i < fitted->count; i++)
         labels_add(r->job, levels, fitted->labels[i]);
     return levels;
 }
 
 /* Nothing, or a line on a new level that is probably a fitted one, spelt another way. */
-static const char *find_respelling(const reader *r, const ast_variable *factor) {
+static const char *find_respelling(const new_data_reader *r, const ast_variable *factor) {
     const label_dictionary *levels = &r->levels[factor->slot];
-    int64_t fitted = (int64_t)binding_labels(r->study->unit, factor)->count;
+    int64_t fitted = (int64_t)binding_labels(r->info->unit, factor)->count;
     const char *pair[2];
     const char *unseen = labels_find_lookalikes(
         r->job, (label_set){levels->labels.count, levels->labels.items}, pair);
@@ -95,13 +96,13 @@ static const char *find_respelling(const reader *r, const ast_variable *factor) 
                       labels_list(r->job, (label_set){2, pair}), unseen);
 }
 
-static int64_t add_level(reader *r, const ast_variable *variable, const data_value *data,
+static int64_t add_level(new_data_reader *r, const ast_variable *variable, const data_value *data,
                          size_t element) {
     const ast_variable *factor = variable->type.factor;
-    const label_set *fitted = binding_labels(r->study->unit, factor);
+    const label_set *fitted = binding_labels(r->info->unit, factor);
     const char *label = data->levels->labels[data->integers[element] - 1];
     bool is_closed = variable->listed_levels.count || factor->listed_levels.count ||
-                     tables_find_outcome(r->study, variable) != SIZE_MAX;
+                     outcome_tables_find_outcome(r->info, variable) != SIZE_MAX;
     int64_t level = labels_add(r->job, &r->levels[factor->slot], label);
     if (is_closed || !r->allows_new_levels) {
         const char *nearest = text_nearest(label, fitted->labels, fitted->count);
@@ -121,14 +122,14 @@ static int64_t add_level(reader *r, const ast_variable *variable, const data_val
 }
 
 /* A misspelt label would otherwise lose what the fit learnt of its level, in silence. */
-static void note_new_levels(const reader *r) {
-    bool *is_noted = JOB_ARRAY(r->job, bool, r->study->first_twin + 1);
+static void note_new_levels(const new_data_reader *r) {
+    bool *is_noted = JOB_ARRAY(r->job, bool, r->info->first_clone + 1);
     for (size_t i = 0; i < r->variables.count; i++) {
         const ast_variable *factor = r->variables.items[i]->type.factor;
         if (!factor || !r->level_counts[factor->slot] || is_noted[factor->slot])
             continue;
         is_noted[factor->slot] = true;
-        size_t fitted = binding_labels(r->study->unit, factor)->count;
+        size_t fitted = binding_labels(r->info->unit, factor)->count;
         label_set added = {r->level_counts[factor->slot] - fitted,
                            r->levels[factor->slot].labels.items + fitted};
         const char *respelling = find_respelling(r, factor);
@@ -139,7 +140,8 @@ static void note_new_levels(const reader *r) {
 }
 
 /* The fit's codes for a factor's values. The data keep their own, to be shown. */
-static data_value recoded(reader *r, const ast_variable *variable, const data_value *data) {
+static data_value recoded(new_data_reader *r, const ast_variable *variable,
+                          const data_value *data) {
     const label_dictionary *levels = levels_of(r, variable->type.factor);
     data_value coded = *data;
     size_t count = shape_size(&data->shape);
@@ -153,7 +155,7 @@ static data_value recoded(reader *r, const ast_variable *variable, const data_va
     return coded;
 }
 
-static _Noreturn void refuse_change(const reader *r, const ast_variable *variable,
+static _Noreturn void refuse_change(const new_data_reader *r, const ast_variable *variable,
                                     const data_value *data, size_t element) {
     job_fail(r->job,
              "%s: error: '%s' differs from its value in the fit\nOnly what has an entry for each "
@@ -166,9 +168,9 @@ static bool is_same(const data_value *a, size_t i, const data_value *b, size_t j
            a->integers[i] == b->integers[j] || (!a->is_integer && a->reals[i] == b->reals[j]);
 }
 
-static void require_unchanged(const reader *r, const ast_variable *variable,
+static void require_unchanged(const new_data_reader *r, const ast_variable *variable,
                               const data_value *data) {
-    const data_value *fitted = study_global(r->study, variable)->data;
+    const data_value *fitted = model_info_global(r->info, variable)->data;
     size_t count = shape_size(&data->shape);
     for (size_t i = 0; i < count; i++)
         if (count != shape_size(&fitted->shape) || !is_same(data, i, fitted, i))
@@ -176,9 +178,9 @@ static void require_unchanged(const reader *r, const ast_variable *variable,
 }
 
 /* A value for each level: the fit's, and then those that the new data give for the new levels. */
-static const void *joined_contents(reader *r, const ast_variable *variable,
+static const void *joined_contents(new_data_reader *r, const ast_variable *variable,
                                    const data_value *data) {
-    const data_value *fitted = study_global(r->study, variable)->data;
+    const data_value *fitted = model_info_global(r->info, variable)->data;
     const label_dictionary *levels = levels_of(r, variable->labels.of[0]);
     size_t old = fitted->shape.extents[0], all = levels->labels.count;
     size_t given = data->shape.extents[0], width = shape_size(&fitted->shape) / old;
@@ -199,14 +201,14 @@ static const void *joined_contents(reader *r, const ast_variable *variable,
     return contents;
 }
 
-static size_t count_rows(reader *r, data_files *files, input_columns *inputs) {
+static size_t count_rows(new_data_reader *r, data_files *files, input_columns *inputs) {
     const data_value *first = NULL, *length = NULL;
     size_t count = 0;
     for (size_t i = 0; i < r->variables.count; i++) {
         const ast_variable *variable = r->variables.items[i];
         const data_value *data = &r->values[i];
         int d;
-        if (!data->absence && twins_counts_rows(&r->plan->twins, variable))
+        if (!data->absence && clones_counts_rows(&r->plan->clones, variable))
             length = data;
         if (data->absence || !follows_rows(r, variable, &d))
             continue;
@@ -243,44 +245,44 @@ static const value *flags_of(lowering *l, const value *shape, const bool *flags,
 }
 
 /* Only a needed value is checked, and only against bounds that are the same for every row. */
-static void bind_twin(reader *r, lowering *l, new_rows *rows, const ast_variable *variable,
-                      const data_value *data) {
-    ast_variable *twin = twins_variable(&rows->twins, variable);
-    global *g = study_global(r->study, twin);
-    const value *shape = twins_shape(l, &rows->twins, variable);
+static void bind_clone(new_data_reader *r, lowering *l, new_rows *rows,
+                       const ast_variable *variable, const data_value *data) {
+    ast_variable *clone = clones_variable(&rows->clones, variable);
+    global *g = model_info_global(r->info, clone);
+    const value *shape = clones_shape(l, &rows->clones, variable);
     *g = (global){.absence = data->absence, .data = data};
     if (data->absence)
         return;
-    ast_expression **bounds[] = {&twin->layout->lower, &twin->layout->upper};
+    ast_expression **bounds[] = {&clone->layout->lower, &clone->layout->upper};
     for (size_t i = 0; i < COUNT_OF(bounds); i++)
         if (*bounds[i] && (!is_needed(r, rows, variable) || !ast_is_scalar((*bounds[i])->type)))
             *bounds[i] = NULL;
-    g->known = binding_take(l, twin, shape, data);
+    g->known = binding_take(l, clone, shape, data);
     for (size_t i = 0; i < rows->fed.count; i++)
-        if (rows->fed.items[i].variable == twin)
+        if (rows->fed.items[i].variable == clone)
             rows->fed.items[i].keeps = flags_of(l, shape, data->blank, true);
 }
 
-static void bind_data(reader *r, new_rows *rows, const data_value *coded) {
-    lowering *l = evaluate_begin(r->study->unit, (span){0});
+static void bind_data(new_data_reader *r, new_rows *rows, const data_value *coded) {
+    lowering *l = evaluate_begin(r->info->unit, (span){0});
     for (size_t i = 0; i < r->variables.count; i++) {
         const ast_variable *variable = r->variables.items[i];
-        const ast_variable *twin = twins_variable(&rows->twins, variable);
+        const ast_variable *clone = clones_variable(&rows->clones, variable);
         l->b.where = variable->where;
         if (variable->by.text && !coded[i].absence) {
             const void *contents = joined_contents(r, variable, &coded[i]);
-            if (twin)
-                study_global(r->study, twin)->known =
-                    evaluate_contents(l, twins_shape(l, &rows->twins, variable), contents, NULL);
-        } else if (twin) {
-            bind_twin(r, l, rows, variable, &coded[i]);
-        } else if (!coded[i].absence && !twins_counts_rows(&rows->twins, variable)) {
+            if (clone)
+                model_info_global(r->info, clone)->known =
+                    evaluate_contents(l, clones_shape(l, &rows->clones, variable), contents, NULL);
+        } else if (clone) {
+            bind_clone(r, l, rows, variable, &coded[i]);
+        } else if (!coded[i].absence && !clones_counts_rows(&rows->clones, variable)) {
             require_unchanged(r, variable, &coded[i]);
         }
     }
-    const ast_variables *data = &r->study->unit->declared[BLOCK_DATA];
+    const ast_variables *data = &r->info->unit->declared[BLOCK_DATA];
     for (size_t i = 0; i < data->count; i++) {
-        const global *g = &r->study->unit->globals[r->study->first_twin + data->items[i]->slot];
+        const global *g = &r->info->unit->globals[r->info->first_clone + data->items[i]->slot];
         if (g->known || !is_needed(r, rows, data->items[i]) || may_be_drawn(r, data->items[i]))
             continue;
         if (g->absence)
@@ -290,42 +292,42 @@ static void bind_data(reader *r, new_rows *rows, const data_value *coded) {
     }
 }
 
-static void prepare_twins(const study *study, const new_rows *rows) {
-    unit *unit = study->unit;
+static void prepare_clones(const model_info *info, const new_rows *rows) {
+    unit *unit = info->unit;
     unit->random = random_seeded(unit->options.seed, 0, RANDOM_DATA);
     lowering *l = evaluate_begin(unit, (span){0});
     for (size_t i = 0; i < rows->preparation.count; i++)
         lower_statement(l, rows->preparation.items[i]);
     value_list values = {0};
-    ast_variables twins = {0};
+    ast_variables clones = {0};
     for (size_t i = 0; i < unit->declared[BLOCK_TRANSFORMED_DATA].count; i++) {
-        ast_variable *twin =
-            twins_variable(&rows->twins, unit->declared[BLOCK_TRANSFORMED_DATA].items[i]);
-        if (!twin || !rows->needs[twin->slot])
+        ast_variable *clone =
+            clones_variable(&rows->clones, unit->declared[BLOCK_TRANSFORMED_DATA].items[i]);
+        if (!clone || !rows->needs[clone->slot])
             continue;
-        LIST_PUSH(l->job, twins, twin);
-        LIST_PUSH(l->job, values, function_look_up(l, twin));
+        LIST_PUSH(l->job, clones, clone);
+        LIST_PUSH(l->job, values, function_look_up(l, clone));
     }
     evaluate_values(l, values.items, values.count);
-    for (size_t i = 0; i < twins.count; i++)
-        study_global(study, twins.items[i])->known = values.items[i];
+    for (size_t i = 0; i < clones.count; i++)
+        model_info_global(info, clones.items[i])->known = values.items[i];
 }
 
-static void note_draws(const reader *r) {
+static void note_draws(const new_data_reader *r) {
     for (size_t i = 0; i < r->plan->fed.count; i++) {
-        const ast_variable *twin = r->plan->fed.items[i].variable;
-        if (twin->role == VARIABLE_PARAMETER)
+        const ast_variable *clone = r->plan->fed.items[i].variable;
+        if (clone->role == VARIABLE_PARAMETER)
             job_warn(r->job,
                      "note: '%s' has a value for each row, which is drawn afresh for new rows",
-                     twin->name);
-        else if (study_global(r->study, twin)->absence)
+                     clone->name);
+        else if (model_info_global(r->info, clone)->absence)
             job_warn(r->job,
                      "warning: the new data have no '%s', so it is drawn from its distribution",
-                     twin->name);
+                     clone->name);
     }
 }
 
-static const ast_variable *column_of_wanted(const tables *all, const bool *is_wanted) {
+static const ast_variable *column_of_wanted(const outcome_tables *all, const bool *is_wanted) {
     size_t first = 0;
     while (!is_wanted[first])
         first++;
@@ -333,25 +335,25 @@ static const ast_variable *column_of_wanted(const tables *all, const bool *is_wa
     const outcome *described = &all->outcomes.items[first];
     if (!column)
         span_fail(
-            all->study->job, described->where,
+            all->info->job, described->where,
             "new rows cannot be predicted: '%s' does not have an entry for each row of the data",
             described->name);
     return column;
 }
 
-new_rows *predict_read_rows(const tables *all, const bool *is_wanted, data_files *files,
+new_rows *predict_read_rows(const outcome_tables *all, const bool *is_wanted, data_files *files,
                             bool allows_new_levels) {
-    const study *study = all->study;
-    job *job = study->job;
-    twin_request request = {.column = column_of_wanted(all, is_wanted)};
-    reader r = {.study = study,
-                .job = job,
-                .plan = new_rows_plan(all, is_wanted, request),
-                .allows_new_levels = allows_new_levels,
-                .levels = JOB_ARRAY(job, label_dictionary, study->first_twin + 1),
-                .level_counts = JOB_ARRAY(job, size_t, study->first_twin + 1)};
-    for (size_t i = 0; i < study->unit->declared[BLOCK_DATA].count; i++)
-        add_request(&r, study->unit->declared[BLOCK_DATA].items[i], files);
+    const model_info *info = all->info;
+    job *job = info->job;
+    clone_request request = {.column = column_of_wanted(all, is_wanted)};
+    new_data_reader r = {.info = info,
+                         .job = job,
+                         .plan = new_rows_plan(all, is_wanted, request),
+                         .allows_new_levels = allows_new_levels,
+                         .levels = JOB_ARRAY(job, label_dictionary, info->first_clone + 1),
+                         .level_counts = JOB_ARRAY(job, size_t, info->first_clone + 1)};
+    for (size_t i = 0; i < info->unit->declared[BLOCK_DATA].count; i++)
+        add_request(&r, info->unit->declared[BLOCK_DATA].items[i], files);
     r.values = data_bind(job, files, r.requests.items, r.requests.count);
     data_value *coded = job_copy(job, r.values, r.variables.count, sizeof *coded);
     for (size_t i = 0; i < r.variables.count; i++) {
@@ -367,6 +369,6 @@ new_rows *predict_read_rows(const tables *all, const bool *is_wanted, data_files
     bind_data(&r, rows, coded);
     note_new_levels(&r);
     note_draws(&r);
-    prepare_twins(study, rows);
+    prepare_clones(info, rows);
     return rows;
 }

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "compiler/forms/predict/drawing.h"
+#include "compiler/forms/predict/outcome_tables.h"
 #include "compiler/forms/predict/predict.h"
-#include "compiler/forms/predict/tables.h"
 
 struct new_rows {
-    twins twins;
+    row_clones clones;
     drawn_list outcomes; /* The twins of the wanted ones. */
     /* The twins that those read and that the data do not give: parameters of rows and of levels,
      * and outcomes. */
@@ -18,6 +18,6 @@ struct new_rows {
 };
 
 /* Makes the twins, and finds which are needed. It fails if they cannot be proved right. */
-new_rows *new_rows_plan(const tables *all, const bool *is_wanted, twin_request request);
+new_rows *new_rows_plan(const outcome_tables *all, const bool *is_wanted, clone_request request);
 /* The variable of the fit that a twin stands for. */
-const ast_variable *new_rows_original(const study *study, const ast_variable *twin);
+const ast_variable *new_rows_original(const model_info *info, const ast_variable *clone);

@@ -2,7 +2,7 @@
 
 #include "compiler/forms/predict/batches.h"
 #include "compiler/ir/copy.h"
-#include "compiler/ir/survey.h"
+#include "compiler/ir/usage.h"
 
 enum { FEWEST_ROUNDS = 16 };
 
@@ -11,16 +11,16 @@ typedef struct {
     ir_copier copier;
     ir_node **buffers; /* For a draw or an argument that has been found for every round. */
     bool *is_early;    /* Whether it can be found ahead of its loop. */
-} hoister;
+} noise_hoister;
 
 /* The loop's checks stay behind, so an index must be in range without them. */
-static bool is_safe_load(const hoister *h, const ir_node *node) {
+static bool is_safe_load(const noise_hoister *h, const ir_node *node) {
     const ir_node *buffer = node->operands[0], *index = node->operands[1];
     return index->low >= 0 && index->high < ir_buffer_size(h->copier.old, buffer) &&
            !ir_block_writes(node->block, buffer);
 }
 
-static bool can_go_early(const hoister *h, const ir_node *node) {
+static bool can_go_early(const noise_hoister *h, const ir_node *node) {
     for (size_t i = 0; i < node->operand_count; i++) {
         const ir_node *operand = node->operands[i];
         if (operand->block == node->block && operand->op != IR_INDEX && !h->is_early[operand->id])
@@ -31,7 +31,7 @@ static bool can_go_early(const hoister *h, const ir_node *node) {
     return node->op == IR_LOAD ? is_safe_load(h, node) : ir_is_pure(node);
 }
 
-static void copy_or_load(hoister *h, const ir_node *node) {
+static void copy_or_load(noise_hoister *h, const ir_node *node) {
     ir_copier *c = &h->copier;
     if (h->buffers[node->id])
         c->copies[node->id] =
@@ -41,7 +41,8 @@ static void copy_or_load(hoister *h, const ir_node *node) {
 }
 
 /* Copies all that goes before the draw, and leaves it to later passes to drop what is not used. */
-static void find_arguments(hoister *h, const ir_node *draw, ir_node *count, ir_node **buffers) {
+static void find_arguments(noise_hoister *h, const ir_node *draw, ir_node *count,
+                           ir_node **buffers) {
     ir_copier *c = &h->copier;
     for (size_t i = 0; i < draw->operand_count; i++)
         buffers[i] = ir_alloc(&c->b, IR_REAL, count, IR_FILL_NONE, NULL);
@@ -58,7 +59,7 @@ static void find_arguments(hoister *h, const ir_node *draw, ir_node *count, ir_n
     ir_end(&c->b);
 }
 
-static void draw_for_loop(hoister *h, const ir_node *loop) {
+static void draw_for_loop(noise_hoister *h, const ir_node *loop) {
     ir_builder *b = &h->copier.b;
     ir_node *count = ir_copied(&h->copier, loop->operands[0]);
     IR_EACH (node, loop->body) {
@@ -89,7 +90,7 @@ static const ir_node *count_behind(const ir_node *node) {
 }
 
 static void visit(ir_copier *c, const ir_node *node) {
-    hoister *h = (hoister *)c;
+    noise_hoister *h = (noise_hoister *)c;
     if (node->op == IR_FOR && ir_is_constant(node->operands[0]) &&
         node->operands[0]->low >= FEWEST_ROUNDS)
         draw_for_loop(h, node);
@@ -100,8 +101,8 @@ static void visit(ir_copier *c, const ir_node *node) {
 }
 
 const ir_function *noise_draw_ahead(job *job, const ir_function *function) {
-    hoister h = {ir_copier_new(job, function, visit),
-                 JOB_ARRAY(job, ir_node *, function->node_count + 1),
-                 JOB_ARRAY(job, bool, function->node_count + 1)};
+    noise_hoister h = {ir_copier_new(job, function, visit),
+                       JOB_ARRAY(job, ir_node *, function->node_count + 1),
+                       JOB_ARRAY(job, bool, function->node_count + 1)};
     return ir_copy_function(&h.copier);
 }

@@ -1,6 +1,6 @@
 #include "compiler/forms/predict/pieces.h"
 
-static void follow_outcome(lowering *l, piece *p, bool is_mapped) {
+static void follow_outcome(lowering *l, density_piece *p, bool is_mapped) {
     p->is_repeated = !is_mapped;
     for (size_t i = 0; is_mapped && i < PIECE_MOST_COMPANIONS; i++)
         if (p->companions[i])
@@ -8,10 +8,10 @@ static void follow_outcome(lowering *l, piece *p, bool is_mapped) {
 }
 
 /* The body of a regression form ends by returning a plain density of the same outcome. */
-static void visit_regression(lowering *l, piece p, piece_visitor *visit, void *context) {
+static void visit_regression(lowering *l, density_piece p, piece_visitor *visit, void *context) {
     const ast_function *function = p.call->function;
     const ast_statements *body = &function->body->statements;
-    frame *callee = function_push_frame(l, function, function->slot_count);
+    call_frame *callee = function_push_frame(l, function, function->slot_count);
     for (size_t i = 0; i < p.count; i++)
         callee->slots[i] = value_settle(l, p.arguments[i]);
     const char *before = l->callee;
@@ -27,7 +27,7 @@ static void visit_regression(lowering *l, piece p, piece_visitor *visit, void *c
 }
 
 /* The multivariate normals take their arrays whole, so that they factor the matrix once. */
-static const bool *find_members(lowering *l, const piece *p) {
+static const bool *find_members(lowering *l, const density_piece *p) {
     if (!function_has(p->call, FUNCTION_TAKES_ARRAYS))
         return NULL;
     bool *is_array = JOB_ARRAY(l->job, bool, p->count), has_array = false;
@@ -36,7 +36,8 @@ static const bool *find_members(lowering *l, const piece *p) {
     return has_array ? is_array : NULL;
 }
 
-void pieces_visit(lowering *l, piece p, const value *outcome, piece_visitor *visit, void *context) {
+void pieces_visit(lowering *l, density_piece p, const value *outcome, piece_visitor *visit,
+                  void *context) {
     const ast_function *function = p.call->function;
     span before = function_point_at(l, p.call->where);
     p.arguments = JOB_ARRAY(l->job, const value *, p.count);
@@ -65,7 +66,7 @@ void pieces_visit(lowering *l, piece p, const value *outcome, piece_visitor *vis
     l->b.where = before;
 }
 
-ir_node *piece_density(lowering *l, const piece *p) {
+ir_node *piece_density(lowering *l, const density_piece *p) {
     const value *density = p->is_member
                                ? call_library_named(l, p->call->function->name, p->call->text,
                                                     p->types, p->arguments, p->count)

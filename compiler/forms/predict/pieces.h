@@ -2,7 +2,7 @@
  * multivariate distribution. */
 #pragma once
 
-#include "compiler/forms/predict/study.h"
+#include "compiler/forms/predict/model_info.h"
 
 enum { PIECE_MOST_COMPANIONS = 4 };
 
@@ -16,11 +16,12 @@ typedef struct {
     bool is_repeated; /* Every term has the same outcome. */
     /* Values with the shape of the outcome, or NULL. They are indexed along with it. */
     const value *companions[PIECE_MOST_COMPANIONS];
-} piece;
+} density_piece;
 
-typedef void piece_visitor(lowering *l, piece *piece, void *context);
+typedef void piece_visitor(lowering *l, density_piece *piece, void *context);
 
 /* The caller sets the call, its count of operands and the companions. If the outcome is not NULL,
  * it takes the place of the first operand. */
-void pieces_visit(lowering *l, piece p, const value *outcome, piece_visitor *visit, void *context);
-ir_node *piece_density(lowering *l, const piece *piece);
+void pieces_visit(lowering *l, density_piece p, const value *outcome, piece_visitor *visit,
+                  void *context);
+ir_node *piece_density(lowering *l, const density_piece *piece);

@@ -12,13 +12,13 @@ enum { UNITS, BLANKS };
 typedef struct {
     size_t first;                 /* The column of its table's first row. */
     const ast_variable *position; /* For a term with no subject, any loop variable for its row. */
-} destination;
+} term_destination;
 
 typedef struct {
     query query;
     slice slice;
-    LIST(destination) destinations; /* For each root. */
-    ir_node *numbers;               /* Known contents: 0, 1, 2 and so on. */
+    LIST(term_destination) destinations; /* For each root. */
+    ir_node *numbers;                    /* Known contents: 0, 1, 2 and so on. */
     bool only_counts;
     const term *current;
 } adder;
@@ -45,7 +45,7 @@ static ir_node *row_of(lowering *l, const adder *a, const value *units) {
     return is_view ? units->offset : value_scalar(l, value_read(l, units), IR_INT);
 }
 
-static void add_piece(lowering *l, piece *p, void *context) {
+static void add_piece(lowering *l, density_piece *p, void *context) {
     const adder *a = context;
     ir_node *row = p->companions[UNITS] ? row_of(l, a, p->companions[UNITS]) : p->index;
     const value *blank = p->companions[BLANKS];
@@ -57,12 +57,12 @@ static void add_piece(lowering *l, piece *p, void *context) {
 
 static void add_by_subject(lowering *l, adder *a, const term *term) {
     value *units =
-        value_view(l, study_shape(a->query.study, term->subject), a->numbers, ir_int(&l->b, 0));
+        value_view(l, model_info_shape(a->query.info, term->subject), a->numbers, ir_int(&l->b, 0));
     for (int d = 0; d < units->rank; d++)
         units->strides[d] = ir_int(&l->b, d == 0);
     const ast_expression *outcome = term->call->operands.items[0];
-    const value *blanks = study_global(a->query.study, term->subject)->blanks;
-    piece whole = {.call = term->call, .count = term->call->operands.count};
+    const value *blanks = model_info_global(a->query.info, term->subject)->blanks;
+    density_piece whole = {.call = term->call, .count = term->call->operands.count};
     whole.companions[UNITS] = density_locate(l, outcome, units);
     whole.companions[BLANKS] = blanks ? density_locate(l, outcome, blanks) : NULL;
     pieces_visit(l, whole, NULL, add_piece, a);
@@ -81,7 +81,7 @@ static ir_node *sum_of(lowering *l, const ast_statement *statement) {
 
 static void add_along_rows(lowering *l, adder *a, const ast_expression *e) {
     if (ast_is_scalar(e->type) && !function_has(e, FUNCTION_TOTALS)) {
-        pieces_visit(l, (piece){.call = e, .count = e->operands.count}, NULL, add_piece, a);
+        pieces_visit(l, (density_piece){.call = e, .count = e->operands.count}, NULL, add_piece, a);
         return;
     }
     const value *v = lower_expression(l, ast_is_scalar(e->type) ? e->operands.items[0] : e);
@@ -114,89 +114,90 @@ static void note_tail(void *found, const ast_expression *e) {
 
 /* A term with no subject belongs to a row if it would make sense for that row alone, and is about
  * its outcome. */
-static bool follows_rows(const tables *all, const row_table *rows, const twin_term *candidate) {
-    const study *study = all->study;
-    slice reads = study_slice(study);
-    LIST_PUSH(study->job, reads.roots, candidate->twin);
-    slice_cut(&reads, rows->twins.body);
-    slice_cut(&reads, rows->twins.preparation);
+static bool follows_rows(const outcome_tables *all, const row_table *rows,
+                         const clone_term *candidate) {
+    const model_info *info = all->info;
+    slice reads = model_info_slice(info);
+    LIST_PUSH(info->job, reads.roots, candidate->clone);
+    slice_cut(&reads, rows->clones.body);
+    slice_cut(&reads, rows->clones.preparation);
     bool is_about_outcome = false;
     walk_all(candidate->original->statement, note_tail, &is_about_outcome);
-    for (size_t i = 0; i < study->outcomes.count; i++)
-        is_about_outcome |= reads.needs[study->first_twin + study->outcomes.items[i]->slot];
-    return !reads.obstacle && is_about_outcome &&
+    for (size_t i = 0; i < info->outcomes.count; i++)
+        is_about_outcome |= reads.needs[info->first_clone + info->outcomes.items[i]->slot];
+    return !reads.poison && is_about_outcome &&
            (candidate->position || candidate->axis == AXIS_ROWS);
 }
 
-static destination find_destination(const tables *all, const term *term) {
-    size_t outcome = tables_find_outcome(all->study, term->subject);
+static term_destination find_destination(const outcome_tables *all, const term *term) {
+    size_t outcome = outcome_tables_find_outcome(all->info, term->subject);
     if (outcome != SIZE_MAX)
-        return (destination){all->outcomes.items[outcome].first_unit, NULL};
+        return (term_destination){all->outcomes.items[outcome].first_unit, NULL};
     for (size_t t = 0; !term->subject && t < all->tables.count; t++) {
         const row_table *rows = &all->tables.items[t];
-        for (size_t i = 0; i < rows->twins.terms.count; i++) {
-            const twin_term *candidate = &rows->twins.terms.items[i];
+        for (size_t i = 0; i < rows->clones.terms.count; i++) {
+            const clone_term *candidate = &rows->clones.terms.items[i];
             if (candidate->original == term && follows_rows(all, rows, candidate))
-                return (destination){rows->first_unit, candidate->position};
+                return (term_destination){rows->first_unit, candidate->position};
         }
     }
-    refuse(all->study->job, term, "this depends on the data, but belongs to no one row");
+    refuse(all->info->job, term, "this depends on the data, but belongs to no one row");
 }
 
-static void want(adder *a, const term *term, destination to) {
+static void want(adder *a, const term *term, term_destination to) {
     job *job = a->query.l->job;
     LIST_PUSH(job, a->slice.roots, *term);
     LIST_PUSH(job, a->destinations, to);
 }
 
 /* After the units comes, for each again, the log prior of its latent values. */
-static const draw_function *by_unit(const tables *all, const latent_list *latents, bool only_counts,
-                                    size_t call_count) {
-    const study *study = all->study;
-    adder a = {.query =
-                   query_begin(study, all->unit_count * (1 + (latents->count > 0)), call_count),
-               .slice = study_slice(study),
+static const draw_function *by_unit(const outcome_tables *all, const latent_list *latents,
+                                    bool only_counts, size_t call_count) {
+    const model_info *info = all->info;
+    adder a = {.query = query_begin(info, all->unit_count * (1 + (latents->count > 0)), call_count),
+               .slice = model_info_slice(info),
                .only_counts = only_counts};
-    for (const term *each = study->terms.items; each < study->terms.items + study->terms.count;
+    for (const term *each = info->terms.items; each < info->terms.items + info->terms.count;
          each++) {
         if (each->is_likelihood)
             want(&a, each, find_destination(all, each));
         for (size_t i = 0; i < latents->count; i++)
             if (each->subject == latents->items[i].variable)
-                want(&a, each, (destination){all->unit_count + latents->items[i].first_unit, NULL});
+                want(&a, each,
+                     (term_destination){all->unit_count + latents->items[i].first_unit, NULL});
     }
     if (a.slice.roots.count == 0)
-        job_fail(study->job, "%s: error: the model observes no data, so it has no likelihood",
-                 study->unit->options.program->source->path);
+        job_fail(info->job, "%s: error: the model observes no data, so it has no likelihood",
+                 info->unit->options.program->source->path);
     lowering *l = a.query.l;
     int64_t *numbers = JOB_BLOCK(l->job, int64_t, all->unit_count + 1);
     for (size_t i = 0; i <= all->unit_count; i++)
         numbers[i] = (int64_t)i;
     a.numbers =
         ir_data_buffer(&l->b, ir_data_new(l->job, IR_INT, numbers, all->unit_count + 1, NULL));
-    slice_cut(&a.slice, study->body);
+    slice_cut(&a.slice, info->body);
     query_fill(&a.query, 0);
     query_lower(&a.query, &a.slice, add_term, &a);
     return query_finish(&a.query);
 }
 
 /* Summing out leaves a count of terms zero only if it is so for every choice. */
-static const draw_function *summed_by_unit(const tables *all, const latent_list *latents,
+static const draw_function *summed_by_unit(const outcome_tables *all, const latent_list *latents,
                                            bool only_counts, size_t call_count) {
     const draw_function *conditional =
         by_unit(all, latents, only_counts, call_count * latents_choices(latents));
-    return latents->count ? latents_sum_out(all->study, latents, conditional) : conditional;
+    return latents->count ? latents_sum_out(all->info, latents, conditional) : conditional;
 }
 
-uint64_t predict_transforms(const tables *all) {
-    const study *study = all->study;
+uint64_t predict_transforms(const outcome_tables *all) {
+    const model_info *info = all->info;
     uint64_t hash = 0;
-    for (size_t i = 0; i < study->terms.count; i++) {
-        const term *each = &study->terms.items[i];
+    for (size_t i = 0; i < info->terms.count; i++) {
+        const term *each = &info->terms.items[i];
         if (!each->is_likelihood || !each->call || each->subject)
             continue;
         const ast_expression *outcome = each->call->operands.items[0];
-        if (dependencies_of(study->unit->dependencies, outcome) & ON_SIZES && !walk_root(outcome) &&
+        if (dependencies_of(info->unit->dependencies, outcome) & ON_SIZES && !walk_root(outcome) &&
             outcome->operands.count)
             hash += XXH3_64bits(outcome->where.source->text + outcome->where.begin,
                                 outcome->where.end - outcome->where.begin);
@@ -204,7 +205,7 @@ uint64_t predict_transforms(const tables *all) {
     return hash;
 }
 
-pointwise_functions predict_pointwise(const tables *all, size_t call_count) {
+pointwise_functions predict_pointwise(const outcome_tables *all, size_t call_count) {
     latent_list latents = latents_find(all);
     pointwise_functions made = {.term_counts = summed_by_unit(all, &latents, true, 1)};
     made.log_likelihood = summed_by_unit(all, &latents, false, call_count);
@@ -220,35 +221,35 @@ static bool add_part(lowering *l, const ast_statement *statement) {
     return term != NULL;
 }
 
-static bool reads_other_parameters(const study *study, const term *term) {
-    const bool *needs = study_reads_of(study, term);
+static bool reads_other_parameters(const model_info *info, const term *term) {
+    const bool *needs = model_info_reads_of(info, term);
     size_t count = 0;
     for (ast_block block = BLOCK_PARAMETERS; block <= BLOCK_PRIORS; block++)
-        for (size_t i = 0; i < study->unit->declared[block].count; i++) {
-            const ast_variable *variable = study->unit->declared[block].items[i];
+        for (size_t i = 0; i < info->unit->declared[block].count; i++) {
+            const ast_variable *variable = info->unit->declared[block].items[i];
             count += variable->role == VARIABLE_PARAMETER && needs[variable->slot];
         }
     return count > 1;
 }
 
-const draw_function *predict_parts(const tables *all, density_parts *parts, size_t call_count) {
-    const study *study = all->study;
-    adder a = {.query = query_begin(study, study->terms.count, call_count),
-               .slice = study_slice(study)};
-    a.slice.roots = study->terms;
-    for (const term *each = study->terms.items; each < study->terms.items + study->terms.count;
-         each++)
-        LIST_PUSH(study->job, parts->parts,
+const draw_function *predict_parts(const outcome_tables *all, density_parts *parts,
+                                   size_t call_count) {
+    const model_info *info = all->info;
+    adder a = {.query = query_begin(info, info->terms.count, call_count),
+               .slice = model_info_slice(info)};
+    a.slice.roots = info->terms;
+    for (const term *each = info->terms.items; each < info->terms.items + info->terms.count; each++)
+        LIST_PUSH(info->job, parts->parts,
                   ((density_part){each->statement->where,
                                   each->subject ? each->subject->name : NULL, each->is_likelihood,
-                                  !each->is_likelihood && !reads_other_parameters(study, each)}));
-    slice_cut(&a.slice, study->body);
+                                  !each->is_likelihood && !reads_other_parameters(info, each)}));
+    slice_cut(&a.slice, info->body);
     query_fill(&a.query, 0);
     query_lower(&a.query, &a.slice, add_part, &a);
     return query_finish(&a.query);
 }
 
-static void mark_piece(lowering *l, piece *p, void *context) {
+static void mark_piece(lowering *l, density_piece *p, void *context) {
     const adder *a = context;
     ir_node *is_censored = value_scalar(l, p->arguments[p->count - 1], IR_BOOL);
     ir_node *mark = ir_real(&l->b, a->current->censoring);
@@ -260,26 +261,27 @@ static bool mark_term(lowering *l, const ast_statement *statement) {
     const term *term = a->current = term_find(&a->slice.roots, statement);
     if (!term)
         return false;
-    const value *marks = saved_place(l, study_shape(a->query.study, term->subject), a->query.values,
-                                     a->destinations.items[term - a->slice.roots.items].first);
-    piece whole = {.call = term->call, .count = term->call->operands.count};
+    const value *marks =
+        saved_place(l, model_info_shape(a->query.info, term->subject), a->query.values,
+                    a->destinations.items[term - a->slice.roots.items].first);
+    density_piece whole = {.call = term->call, .count = term->call->operands.count};
     whole.companions[0] = density_locate(l, term->call->operands.items[0], marks);
     pieces_visit(l, whole, NULL, mark_piece, a);
     return true;
 }
 
-const draw_function *predict_censoring(const tables *all) {
-    const study *study = all->study;
-    adder a = {.query = query_begin(study, all->width, 1), .slice = study_slice(study)};
-    for (const term *each = study->terms.items; each < study->terms.items + study->terms.count;
+const draw_function *predict_censoring(const outcome_tables *all) {
+    const model_info *info = all->info;
+    adder a = {.query = query_begin(info, all->width, 1), .slice = model_info_slice(info)};
+    for (const term *each = info->terms.items; each < info->terms.items + info->terms.count;
          each++) {
-        size_t outcome = tables_find_outcome(study, each->subject);
+        size_t outcome = outcome_tables_find_outcome(info, each->subject);
         if (each->censoring && outcome != SIZE_MAX && !all->outcomes.items[outcome].refusal)
-            want(&a, each, (destination){all->outcomes.items[outcome].offset, NULL});
+            want(&a, each, (term_destination){all->outcomes.items[outcome].offset, NULL});
     }
     if (a.slice.roots.count == 0)
         return NULL;
-    slice_cut(&a.slice, study->body);
+    slice_cut(&a.slice, info->body);
     query_fill(&a.query, 0);
     query_lower(&a.query, &a.slice, mark_term, &a);
     return query_finish(&a.query);

@@ -6,12 +6,12 @@
 #include "compiler/forms/original.h"
 #include "runtime/predict/outcomes.h"
 
-typedef struct tables tables;
+typedef struct outcome_tables outcome_tables;
 
-tables *predict_tables(job *job, original_model original);
+outcome_tables *predict_tables(job *job, original_model original);
 /* With no censoring. */
-outcome_list predict_outcomes(const tables *all);
-bool predict_share_rows(const tables *all, size_t outcome, size_t other);
+outcome_list predict_outcomes(const outcome_tables *all);
+bool predict_share_rows(const outcome_tables *all, size_t outcome, size_t other);
 /* As in pointwise; the context is the tables. */
 const char *predict_locate_unit(job *job, const void *context, size_t unit);
 
@@ -21,13 +21,14 @@ typedef struct {
 } pointwise_functions;
 
 /* A hash of the expressions, such as log(y), that stand for outcomes; zero if there are none. */
-uint64_t predict_transforms(const tables *all);
+uint64_t predict_transforms(const outcome_tables *all);
 
-pointwise_functions predict_pointwise(const tables *all, size_t call_count);
+pointwise_functions predict_pointwise(const outcome_tables *all, size_t call_count);
 /* Fills in the parts, but not their table. */
-const draw_function *predict_parts(const tables *all, density_parts *parts, size_t call_count);
+const draw_function *predict_parts(const outcome_tables *all, density_parts *parts,
+                                   size_t call_count);
 /* The censoring of each column of the predictions, or NULL if none is censored. */
-const draw_function *predict_censoring(const tables *all);
+const draw_function *predict_censoring(const outcome_tables *all);
 
 typedef struct {
     const bool *is_wanted; /* For each outcome; NULL is all that can be predicted. */
@@ -44,18 +45,18 @@ typedef struct {
 /* Other rows for the table of the wanted outcomes. */
 typedef struct new_rows new_rows;
 
-new_rows *predict_read_rows(const tables *all, const bool *is_wanted, data_files *files,
+new_rows *predict_read_rows(const outcome_tables *all, const bool *is_wanted, data_files *files,
                             bool allows_new_levels);
 /* With no new rows, it is for the fitted ones. */
-prediction_function predict_function(const tables *all, const new_rows *rows,
+prediction_function predict_function(const outcome_tables *all, const new_rows *rows,
                                      prediction_request request);
 /* The data that have the same rows as an outcome. */
-input_columns predict_inputs(const tables *all, const new_rows *rows, size_t outcome);
+input_columns predict_inputs(const outcome_tables *all, const new_rows *rows, size_t outcome);
 
 /* Gives the model's output row, with the parameters and what is derived from them. Sets a refusal,
  * as in prior_draws, for each of the model's variables. With `requires_all`, one is an error. */
-const draw_function *predict_prior(const tables *all, const char **refusals, bool requires_all,
-                                   size_t call_count);
+const draw_function *predict_prior(const outcome_tables *all, const char **refusals,
+                                   bool requires_all, size_t call_count);
 /* From the parameters: the whole output row, and after it the outcomes, which later statements
  * read in place of the data. */
-const draw_function *predict_simulation(const tables *all, size_t call_count);
+const draw_function *predict_simulation(const outcome_tables *all, size_t call_count);

@@ -4,13 +4,13 @@
 #include <math.h>
 
 /* The fit's values of a parameter, at the start of each dimension that has new levels. */
-static void keep_fitted_levels(const query *query, const twins *twins, drawn *d) {
+static void keep_fitted_levels(const query *query, const row_clones *clones, drawn *d) {
     lowering *l = query->l;
-    const ast_variable *original = new_rows_original(query->study, d->variable);
+    const ast_variable *original = new_rows_original(query->info, d->variable);
     for (int k = 0; k < d->shape->rank; k++)
-        if (twins_axis(twins, original, k) == AXIS_ROWS)
+        if (clones_axis(clones, original, k) == AXIS_ROWS)
             return;
-    bool *needs = study_slice(query->study).needs;
+    bool *needs = model_info_slice(query->info).needs;
     needs[original->slot] = true;
     query_bind(query, needs);
     const value *fitted = function_look_up(l, original);
@@ -30,27 +30,27 @@ static drawn_list feed_new_rows(query *query, const new_rows *rows) {
     fed.items = job_copy(query->l->job, fed.items, fed.count, sizeof *fed.items);
     for (drawn *d = fed.items; d < fed.items + fed.count; d++) {
         d->shape =
-            twins_shape(query->l, &rows->twins, new_rows_original(query->study, d->variable));
-        d->given = study_global(query->study, d->variable)->known;
+            clones_shape(query->l, &rows->clones, new_rows_original(query->info, d->variable));
+        d->given = model_info_global(query->info, d->variable)->known;
         if (d->variable->role == VARIABLE_PARAMETER)
-            keep_fitted_levels(query, &rows->twins, d);
+            keep_fitted_levels(query, &rows->clones, d);
         query->retries |= d->variable->role == VARIABLE_PARAMETER;
     }
-    drawing_feed(query, fed, rows->twins.body, true);
+    drawing_feed(query, fed, rows->clones.body, true);
     return fed;
 }
 
 /* A blank that other statements read already has a value, with which theirs must agree. */
 static void fill_blanks(const query *query, const drawn *outcome, drawn_list fed) {
     lowering *l = query->l;
-    const global *g = study_global(query->study, outcome->variable);
+    const global *g = model_info_global(query->info, outcome->variable);
     const drawn *source = NULL;
     for (size_t i = 0; i < fed.count; i++)
         source = fed.items[i].variable == outcome->variable ? &fed.items[i] : source;
     if (!source && !g->imputed)
         return;
     if (!source) {
-        bool *needs = study_slice(query->study).needs;
+        bool *needs = model_info_slice(query->info).needs;
         needs[outcome->variable->slot] = true;
         query_bind(query, needs);
     }
@@ -63,20 +63,21 @@ static void fill_blanks(const query *query, const drawn *outcome, drawn_list fed
     value_end_loops(l, outcome->place->rank + 1);
 }
 
-static outcome_list describe_wanted(const tables *all, const new_rows *rows,
+static outcome_list describe_wanted(const outcome_tables *all, const new_rows *rows,
                                     prediction_request request, drawn_list *variables) {
-    const study *study = all->study;
-    lowering *l = evaluate_begin(study->unit, (span){0});
+    const model_info *info = all->info;
+    lowering *l = evaluate_begin(info->unit, (span){0});
     outcome_list wanted = {0};
     for (size_t i = 0, offset = 0; i < all->outcomes.count; i++) {
         outcome described = all->outcomes.items[i];
-        const ast_variable *variable = study->outcomes.items[i];
+        const ast_variable *variable = info->outcomes.items[i];
         if (request.is_wanted ? !request.is_wanted[i] : described.refusal != NULL)
             continue;
         drawn d =
-            rows ? rows->outcomes.items[wanted.count] : drawn_new(l->job, variable, &study->terms);
-        d.shape = rows ? twins_shape(l, &rows->twins, variable) : study_shape(study, variable);
-        const global *g = study_global(study, d.variable);
+            rows ? rows->outcomes.items[wanted.count] : drawn_new(l->job, variable, &info->terms);
+        d.shape =
+            rows ? clones_shape(l, &rows->clones, variable) : model_info_shape(info, variable);
+        const global *g = model_info_global(info, d.variable);
         d.given = g->absence ? NULL : g->known;
         for (int k = 0; k < d.shape->rank; k++)
             described.shape.extents[k] = value_count_of(d.shape->extents[k]);
@@ -105,24 +106,24 @@ static const value *place_of(const query *query, const outcome *described, const
     return d->shape->rank > 1 ? value_new(l, shape, IR_FILL_NAN, NULL) : *final;
 }
 
-prediction_function predict_function(const tables *all, const new_rows *rows,
+prediction_function predict_function(const outcome_tables *all, const new_rows *rows,
                                      prediction_request request) {
-    const study *study = all->study;
+    const model_info *info = all->info;
     drawn_list variables = {0};
     prediction_function made = {.outcomes = describe_wanted(all, rows, request, &variables)};
     const outcome *last = &made.outcomes.items[made.outcomes.count - 1];
-    query query = query_begin(study, last->offset + shape_size(&last->shape), request.call_count);
-    const value **finals = JOB_ARRAY(study->job, const value *, variables.count);
+    query query = query_begin(info, last->offset + shape_size(&last->shape), request.call_count);
+    const value **finals = JOB_ARRAY(info->job, const value *, variables.count);
     bool is_covered = true;
     for (size_t i = 0; i < variables.count; i++) {
         drawn *d = &variables.items[i];
         d->place = place_of(&query, &made.outcomes.items[i], d, &finals[i]);
-        is_covered &= d->laws.count == 1 && d->laws.items[0].is_whole;
+        is_covered &= d->distributions.count == 1 && d->distributions.items[0].is_whole;
     }
     if (!is_covered)
         query_fill(&query, NAN);
     drawn_list fed = rows ? feed_new_rows(&query, rows) : (drawn_list){0};
-    drawing_replicate(&query, variables, rows ? rows->twins.body : study->body,
+    drawing_replicate(&query, variables, rows ? rows->clones.body : info->body,
                       request.is_expected ? GOAL_MEAN : GOAL_DRAW);
     for (size_t i = 0; i < variables.count; i++) {
         if (!request.is_expected && finals[i]->rank == variables.items[i].shape->rank)
@@ -134,18 +135,18 @@ prediction_function predict_function(const tables *all, const new_rows *rows,
     return made;
 }
 
-input_columns predict_inputs(const tables *all, const new_rows *rows, size_t outcome) {
+input_columns predict_inputs(const outcome_tables *all, const new_rows *rows, size_t outcome) {
     if (rows)
         return rows->inputs;
-    const study *study = all->study;
+    const model_info *info = all->info;
     const row_table *table = &all->tables.items[all->table_of[outcome]];
     input_columns inputs = {0};
-    for (size_t i = 0; table->column && i < study->unit->declared[BLOCK_DATA].count; i++) {
-        const ast_variable *variable = study->unit->declared[BLOCK_DATA].items[i];
-        const data_value *data = study_global(study, variable)->data;
-        if (twins_axis(&table->twins, variable, 0) == AXIS_ROWS && !data->absence &&
+    for (size_t i = 0; table->column && i < info->unit->declared[BLOCK_DATA].count; i++) {
+        const ast_variable *variable = info->unit->declared[BLOCK_DATA].items[i];
+        const data_value *data = model_info_global(info, variable)->data;
+        if (clones_axis(&table->clones, variable, 0) == AXIS_ROWS && !data->absence &&
             (data->shape.rank == 1 || data->table >= 0))
-            LIST_PUSH(study->job, inputs, ((input_column){variable->name, data}));
+            LIST_PUSH(info->job, inputs, ((input_column){variable->name, data}));
     }
     return inputs;
 }

@@ -33,21 +33,21 @@ struct draw_workspace {
     bool is_unsettled;
 };
 
-query query_begin_with(const study *study, const ir_argument *arguments, size_t count) {
-    lowering *l = function_begin(study->unit, NULL, PURPOSE_OUTPUT, "from_draw", arguments, count);
-    l->frame->slots = JOB_ARRAY(l->job, const value *, study->unit->slot_count + 1);
-    return (query){.study = study,
+query query_begin_with(const model_info *info, const ir_argument *arguments, size_t count) {
+    lowering *l = function_begin(info->unit, NULL, PURPOSE_OUTPUT, "from_draw", arguments, count);
+    l->frame->slots = JOB_ARRAY(l->job, const value *, info->unit->slot_count + 1);
+    return (query){.info = info,
                    .l = l,
-                   .reads = JOB_ARRAY(l->job, bool, study->unit->model->variables.count + 1)};
+                   .reads = JOB_ARRAY(l->job, bool, info->unit->model->variables.count + 1)};
 }
 
-query query_begin(const study *study, size_t width, size_t call_count) {
-    const lowered *model = study->unit->model;
+query query_begin(const model_info *info, size_t width, size_t call_count) {
+    const lowered *model = info->unit->model;
     const ir_argument arguments[] = {{"row", IR_REAL, IR_INPUT, (int64_t)model->output_count},
                                      {"values", IR_REAL, IR_OUTPUT, (int64_t)width},
                                      {"before", IR_REAL, IR_INPUT, -1},
                                      {"after", IR_REAL, IR_OUTPUT, -1}};
-    query begun = query_begin_with(study, arguments, COUNT_OF(arguments));
+    query begun = query_begin_with(info, arguments, COUNT_OF(arguments));
     begun.l->row = ir_argument_buffer(&begun.l->b, QUERY_ROW);
     begun.values = ir_argument_buffer(&begun.l->b, QUERY_VALUES);
     begun.width = width;
@@ -63,7 +63,7 @@ void query_fill(const query *query, double value) {
 }
 
 void query_note_read(const query *query, const ast_variable *parameter) {
-    const global *g = study_global(query->study, parameter);
+    const global *g = model_info_global(query->info, parameter);
     for (size_t i = 0; i < value_leaves(query->l, g->shape).count; i++)
         query->reads[g->first_part + i] = true;
 }
@@ -73,7 +73,7 @@ void query_bind(const query *query, const bool *needs) {
     for (ast_block block = BLOCK_DATA; block <= BLOCK_PRIORS; block++) {
         for (size_t i = 0; i < l->unit->declared[block].count; i++) {
             const ast_variable *variable = l->unit->declared[block].items[i];
-            const global *g = study_global(query->study, variable);
+            const global *g = model_info_global(query->info, variable);
             if (!needs[variable->slot] || l->frame->slots[variable->slot])
                 continue;
             if (g->absence)
@@ -188,12 +188,12 @@ const draw_function *query_finish(const query *query) {
         .state_place = query->state_place,
     };
     double work = ir_function_cost(made->plain, entry->function) * (double)query->call_count;
-    pass_session session = {.skipped = query->study->original.skipped_passes,
+    pass_session session = {.skipped = query->info->original.skipped_passes,
                             .is_hot = !query->is_random && query->call_count > 1 &&
                                       work > OPERATIONS_TO_OPTIMISE};
     made->optimised = passes_run(l->job, made->plain, &session);
     made->engine = engine_new(l->job, made->optimised);
-    engine_choice choice = query->study->original.engine_choice;
+    engine_choice choice = query->info->original.engine_choice;
     if (choice == ENGINE_NATIVE || (choice == ENGINE_AUTO && work > OPERATIONS_TO_BUILD))
         engine_start_native(made->engine);
     if (choice == ENGINE_NATIVE)

@@ -1,13 +1,13 @@
 /* Lowering and running a function of one draw's parameters. */
 #pragma once
 
-#include "compiler/forms/predict/study.h"
+#include "compiler/forms/predict/model_info.h"
 
 /* `before` and `after` hold the variables that read themselves while they are drawn. */
 enum { QUERY_ROW, QUERY_VALUES, QUERY_BEFORE, QUERY_AFTER };
 
 typedef struct {
-    const study *study;
+    const model_info *info;
     lowering *l;
     ir_node *values;
     size_t width;
@@ -20,9 +20,9 @@ typedef struct {
     span state_place; /* Of the first statement whose variable reads itself. */
 } query;
 
-query query_begin(const study *study, size_t width, size_t call_count);
+query query_begin(const model_info *info, size_t width, size_t call_count);
 /* For a function with other arguments, whose caller says where the parameters are and runs it. */
-query query_begin_with(const study *study, const ir_argument *arguments, size_t count);
+query query_begin_with(const model_info *info, const ir_argument *arguments, size_t count);
 void query_note_read(const query *query, const ast_variable *parameter);
 /* Stores this in the values. */
 void query_fill(const query *query, double value);

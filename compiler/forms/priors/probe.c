@@ -1,10 +1,10 @@
 #include "compiler/forms/priors/probe.h"
 
-#include "compiler/forms/predict/laws.h"
+#include "compiler/forms/predict/distributions.h"
 #include "compiler/forms/predict/query.h"
-#include "compiler/forms/priors/densities.h"
+#include "compiler/forms/priors/density_statements.h"
+#include "compiler/forms/priors/prior_statements.h"
 #include "compiler/forms/priors/runner.h"
-#include "compiler/forms/priors/statements.h"
 #include "compiler/passes/noncentre.h"
 
 #include <math.h>
@@ -18,31 +18,31 @@ enum { ROW, CAPACITY, COUNT, ELEMENTS, SHARE };
 typedef struct {
     machine *machine;
     int64_t capacity; /* The most elements that it has listed. */
-} lister;
+} element_lister;
 
 typedef struct {
     prior_probe probe;
-    const study *study;
-    lister *listers; /* For each statement, and then for all the priors. */
+    const model_info *info;
+    element_lister *listers; /* For each statement, and then for all the priors. */
     machine *tails;
     size_t *families; /* For each statement, the first with the same distribution. */
-} prober;
+} prior_prober;
 
 typedef struct {
-    const prober *prober;
+    const prior_prober *prober;
     size_t current;
     ir_node *seen; /* For a list of rows, the cell that thins them. */
-} pass;
+} probe_pass;
 
-static size_t most_rows(const study *study) {
+static size_t most_rows(const model_info *info) {
     size_t most = 1;
-    for (size_t i = 0; i < study->outcomes.count; i++)
-        most = MAX(most, study_row_count(study, study->outcomes.items[i]));
+    for (size_t i = 0; i < info->outcomes.count; i++)
+        most = MAX(most, model_info_row_count(info, info->outcomes.items[i]));
     return most;
 }
 
 /* Steps of the golden ratio round a circle follow no order or period that the rows may have. */
-static ir_node *is_sampled(lowering *l, const pass *p) {
+static ir_node *is_sampled(lowering *l, const probe_pass *p) {
     ir_builder *b = &l->b;
     ir_node *zero = ir_int(b, 0);
     ir_node *turn = ir_binary(b, IR_ADD, ir_load(b, p->seen, zero), ir_real(b, 0.6180339887498949));
@@ -52,7 +52,7 @@ static ir_node *is_sampled(lowering *l, const pass *p) {
 }
 
 /* A list of rows ends the function once it is full. A list of priors goes on counting. */
-static void append(lowering *l, const pass *p, ir_node *const *fields) {
+static void append(lowering *l, const probe_pass *p, ir_node *const *fields) {
     ir_builder *b = &l->b;
     ir_node *zero = ir_int(b, 0), *counter = ir_argument_buffer(b, COUNT);
     ir_node *count = ir_load(b, counter, zero);
@@ -70,10 +70,10 @@ static void append(lowering *l, const pass *p, ir_node *const *fields) {
 
 /* The operands are the outcome and the distribution's arguments. One with no arguments is already
  * in its standard form. */
-static void list_element(lowering *l, const pass *p, ir_node *const *operands, size_t count,
+static void list_element(lowering *l, const probe_pass *p, ir_node *const *operands, size_t count,
                          ir_node *lower, ir_node *upper) {
     ir_builder *b = &l->b;
-    const term *term = &p->prober->study->terms.items[p->current];
+    const term *term = &p->prober->info->terms.items[p->current];
     const location_scale_family *family = noncentre_family(statements_family(term));
     ir_node *residual = count == 1 ? operands[0] : NULL, *standardised = residual;
     if (family) {
@@ -90,9 +90,9 @@ static void list_element(lowering *l, const pass *p, ir_node *const *operands, s
     ir_end(b);
 }
 
-static void list_piece(lowering *l, piece *part, void *context) {
-    const pass *p = context;
-    const term *term = &p->prober->study->terms.items[p->current];
+static void list_piece(lowering *l, density_piece *part, void *context) {
+    const probe_pass *p = context;
+    const term *term = &p->prober->info->terms.items[p->current];
     ir_node *operands[DENSITY_MOST_ARGUMENTS + 1];
     ir_node *lower = ir_real(&l->b, -INFINITY), *upper = ir_real(&l->b, INFINITY);
     if (part->arguments[0]->rank) {
@@ -105,42 +105,43 @@ static void list_piece(lowering *l, piece *part, void *context) {
     size_t count = part->count - (term->call->operands.count - statements_operand_count(term));
     for (size_t i = 0; i < count; i++)
         operands[i] = value_scalar(l, part->arguments[i], IR_REAL);
-    law_truncate(l, p->prober->study, (law_use){term, .piece = part}, &lower, &upper);
+    distribution_truncate(l, p->prober->info, (distribution_use){term, .piece = part}, &lower,
+                          &upper);
     list_element(l, p, operands, count, lower, upper);
 }
 
 static bool list_statement(lowering *l, const ast_statement *statement) {
-    pass *p = l->context;
-    const term_list *terms = &p->prober->study->terms;
+    probe_pass *p = l->context;
+    const term_list *terms = &p->prober->info->terms;
     const term *found = term_find(terms, statement);
     if (!found)
         return false;
     p->current = (size_t)(found - terms->items);
-    pieces_visit(l, (piece){found->call, .count = found->call->operands.count}, NULL, list_piece,
-                 p);
+    pieces_visit(l, (density_piece){found->call, .count = found->call->operands.count}, NULL,
+                 list_piece, p);
     return true;
 }
 
-static machine *lower_listing(const prober *prober, const density_statement *observed) {
-    const study *study = prober->study;
+static machine *lower_listing(const prior_prober *prober, const density_statement *observed) {
+    const model_info *info = prober->info;
     const ir_argument arguments[] = {
-        [ROW] = {"row", IR_REAL, IR_INPUT, (int64_t)study->unit->model->output_count},
+        [ROW] = {"row", IR_REAL, IR_INPUT, (int64_t)info->unit->model->output_count},
         [CAPACITY] = {"capacity", IR_INT, IR_INPUT, 1},
         [COUNT] = {"count", IR_INT, IR_OUTPUT, 1},
         [ELEMENTS] = {"elements", IR_REAL, IR_OUTPUT, -1},
         [SHARE] = {"share", IR_REAL, IR_INPUT, 1}};
-    query query = query_begin_with(study, arguments, COUNT_OF(arguments));
+    query query = query_begin_with(info, arguments, COUNT_OF(arguments));
     ir_builder *b = &query.l->b;
     query.l->row = ir_argument_buffer(b, ROW);
-    slice wanted = study_slice(study);
-    for (size_t i = 0; i < study->terms.count; i++) {
+    slice wanted = model_info_slice(info);
+    for (size_t i = 0; i < info->terms.count; i++) {
         const density_statement *each = &prober->probe.statements[i];
         if (observed ? each == observed : !each->is_observed)
-            LIST_PUSH(study->job, wanted.roots, study->terms.items[i]);
+            LIST_PUSH(info->job, wanted.roots, info->terms.items[i]);
     }
-    slice_cut(&wanted, study->body);
-    pass p = {prober,
-              .seen = observed ? ir_alloc(b, IR_REAL, ir_int(b, 1), IR_FILL_ZERO, NULL) : NULL};
+    slice_cut(&wanted, info->body);
+    probe_pass p = {
+        prober, .seen = observed ? ir_alloc(b, IR_REAL, ir_int(b, 1), IR_FILL_ZERO, NULL) : NULL};
     query_lower(&query, &wanted, list_statement, &p);
     /* Most lists of rows end early, long before optimising would pay. */
     return runner_finish(query.l, observed ? 0 : LIKELY_CALLS);
@@ -154,9 +155,9 @@ static bool call(job *job, machine *machine, void *const *arguments) {
     return false;
 }
 
-static lister *lister_for(prober *p, const density_statement *observed) {
+static element_lister *lister_for(prior_prober *p, const density_statement *observed) {
     const prior_probe *probe = &p->probe;
-    lister *own =
+    element_lister *own =
         &p->listers[observed ? (size_t)(observed - probe->statements) : probe->statement_count];
     if (!own->machine)
         own->machine = lower_listing(p, observed);
@@ -164,9 +165,9 @@ static lister *lister_for(prober *p, const density_statement *observed) {
 }
 
 static const density_element *list_priors(prior_probe *probe, double *row, size_t *count) {
-    prober *p = (prober *)probe;
-    job *job = p->study->job;
-    lister *own = lister_for(p, NULL);
+    prior_prober *p = (prior_prober *)probe;
+    job *job = p->info->job;
+    element_lister *own = lister_for(p, NULL);
     for (;;) {
         density_element *elements = JOB_ARRAY(job, density_element, (size_t)own->capacity + 1);
         int64_t found = 0;
@@ -182,9 +183,9 @@ static const density_element *list_priors(prior_probe *probe, double *row, size_
 
 static const density_element *list_rows(prior_probe *probe, const density_statement *observed,
                                         bool is_spread, double *row, size_t *count) {
-    prober *p = (prober *)probe;
-    job *job = p->study->job;
-    size_t rows = most_rows(p->study);
+    prior_prober *p = (prior_prober *)probe;
+    job *job = p->info->job;
+    size_t rows = most_rows(p->info);
     int64_t capacity = (int64_t)MIN(rows, ROWS_LISTED), found = 0;
     double share = is_spread ? (double)capacity / (double)rows : 1;
     density_element *elements = JOB_ARRAY(job, density_element, (size_t)capacity);
@@ -195,11 +196,11 @@ static const density_element *list_rows(prior_probe *probe, const density_statem
 }
 
 /* One function for all the priors, with a branch for each distribution. */
-static void lower_tails(prober *p) {
-    const study *study = p->study;
+static void lower_tails(prior_prober *p) {
+    const model_info *info = p->info;
     const ir_argument arguments[] = {{"inputs", IR_REAL, IR_INPUT, DENSITY_MOST_ARGUMENTS + 2},
                                      {"result", IR_REAL, IR_OUTPUT, 1}};
-    lowering *l = query_begin_with(study, arguments, COUNT_OF(arguments)).l;
+    lowering *l = query_begin_with(info, arguments, COUNT_OF(arguments)).l;
     ir_builder *b = &l->b;
     const value *inputs[DENSITY_MOST_ARGUMENTS + 2];
     ast_type types[DENSITY_MOST_ARGUMENTS + 2];
@@ -207,10 +208,10 @@ static void lower_tails(prober *p) {
         inputs[i] = value_of(l, ir_load(b, ir_argument_buffer(b, 0), ir_int(b, i)));
         types[i] = (ast_type){.base = TYPE_REAL};
     }
-    const char **names = JOB_ARRAY(l->job, const char *, study->terms.count);
-    p->families = JOB_ARRAY(l->job, size_t, study->terms.count);
-    for (size_t i = 0; i < study->terms.count; i++) {
-        const term *term = &study->terms.items[i];
+    const char **names = JOB_ARRAY(l->job, const char *, info->terms.count);
+    p->families = JOB_ARRAY(l->job, size_t, info->terms.count);
+    for (size_t i = 0; i < info->terms.count; i++) {
+        const term *term = &info->terms.items[i];
         if (p->probe.statements[i].is_observed)
             continue;
         names[i] = statements_family(term);
@@ -231,22 +232,23 @@ static void lower_tails(prober *p) {
 }
 
 static double log_below(prior_probe *probe, const density_element *element, double x) {
-    prober *p = (prober *)probe;
+    prior_prober *p = (prior_prober *)probe;
     if (!p->tails)
         lower_tails(p);
     double inputs[DENSITY_MOST_ARGUMENTS + 2] = {(double)p->families[(size_t)element->statement],
                                                  x};
     memcpy(inputs + 2, element->arguments, sizeof element->arguments);
     double result = NAN;
-    return call(p->study->job, p->tails, (void *[]){inputs, &result}) ? result : NAN;
+    return call(p->info->job, p->tails, (void *[]){inputs, &result}) ? result : NAN;
 }
 
 prior_probe *probe_new(job *job, original_model original) {
-    study *study = densities_study(job, original);
-    const density_statement *statements = statements_describe(study);
-    prober *made = JOB_NEW(job, prober);
-    *made = (prober){.probe = {statements, study->terms.count, list_priors, list_rows, log_below},
-                     .study = study,
-                     .listers = JOB_ARRAY(job, lister, study->terms.count + 1)};
+    model_info *info = densities_model_info(job, original);
+    const density_statement *statements = statements_describe(info);
+    prior_prober *made = JOB_NEW(job, prior_prober);
+    *made =
+        (prior_prober){.probe = {statements, info->terms.count, list_priors, list_rows, log_below},
+                       .info = info,
+                       .listers = JOB_ARRAY(job, element_lister, info->terms.count + 1)};
     return &made->probe;
 }

@@ -6,9 +6,9 @@
 #include "compiler/forms/priors/starts.h"
 
 #include "base/capacity.h"
+#include "compiler/forms/predict/distributions.h"
 #include "compiler/forms/predict/drawing.h"
-#include "compiler/forms/predict/laws.h"
-#include "compiler/forms/priors/densities.h"
+#include "compiler/forms/priors/density_statements.h"
 #include "compiler/forms/priors/runner.h"
 
 #include <math.h>
@@ -25,18 +25,18 @@ typedef struct {
     original_model original;
     machine *machine; /* NULL if nothing is drawn. */
     double *given;
-} starter;
+} start_sampler;
 
 typedef struct {
     const value *of[UPPER + 1]; /* Scalars, or shaped like the variable. */
-} bounds;
+} bound_values;
 
 typedef struct {
-    const study *study;
-    const bounds *bounds; /* By slot. */
+    const model_info *info;
+    const bound_values *bounds; /* By slot. */
     drawn_list variables;
-    const term *law;
-} pass;
+    const term *dist;
+} start_pass;
 
 static ir_node *central(lowering *l, ir_node *const *candidates, ir_node *low, ir_node *high) {
     const value *arguments[] = {value_of(l, candidates[0]), value_of(l, candidates[1]),
@@ -54,7 +54,7 @@ static ir_node *increment(lowering *l, ir_node *cell, ir_node *amount) {
 }
 
 /* If too few attempts land inside, the last candidate is outside or NaN. */
-static ir_node *draw_real(lowering *l, const study *study, law_use use, ir_node *low,
+static ir_node *draw_real(lowering *l, const model_info *info, distribution_use use, ir_node *low,
                           ir_node *high) {
     ir_builder *b = &l->b;
     ir_node *zero = ir_int(b, 0), *wanted = ir_int(b, CANDIDATES);
@@ -63,7 +63,7 @@ static ir_node *draw_real(lowering *l, const study *study, law_use use, ir_node 
     ir_node *running = branch_flag(l, b->block);
     branch_set(l, running, true);
     ir_begin_while(b, running);
-    ir_node *x = value_scalar(l, law_draw_untruncated(l, study, use), IR_REAL);
+    ir_node *x = value_scalar(l, distribution_draw_untruncated(l, info, use), IR_REAL);
     ir_store(b, held, ir_load(b, found, zero), x);
     ir_node *is_inside =
         ir_binary(b, IR_AND, ir_binary(b, IR_LT, low, x), ir_binary(b, IR_LT, x, high));
@@ -79,18 +79,18 @@ static ir_node *draw_real(lowering *l, const study *study, law_use use, ir_node 
     return central(l, candidates, low, high);
 }
 
-static ir_node *limit_at(lowering *l, const pass *p, const piece *part, int side,
+static ir_node *limit_at(lowering *l, const start_pass *p, const density_piece *part, int side,
                          ir_node *const *at) {
     const value *each = part->companions[side];
     return each ? ir_convert(&l->b, value_element(l, each, at), IR_REAL)
-                : value_scalar(l, p->bounds[p->law->subject->slot].of[side], IR_REAL);
+                : value_scalar(l, p->bounds[p->dist->subject->slot].of[side], IR_REAL);
 }
 
 /* A vector or a matrix is drawn once, and only the elements outside their bounds are replaced. */
-static void draw_container(lowering *l, const pass *p, law_use use) {
-    const ast_layout *layout = p->law->subject->layout;
+static void draw_container(lowering *l, const start_pass *p, distribution_use use) {
+    const ast_layout *layout = p->dist->subject->layout;
     const value *place = use.piece->companions[PLACE];
-    const value *result = law_draw_untruncated(l, p->study, use);
+    const value *result = distribution_draw_untruncated(l, p->info, use);
     if (layout->constraint == CONSTRAINT_SIMPLEX)
         result = call_library_named(l, "_inner_simplex", "a start", &VECTOR, &result, 1);
     value_match_all(l, place, result, "the outcome", "its draw");
@@ -103,29 +103,29 @@ static void draw_container(lowering *l, const pass *p, law_use use) {
     value_end_loops(l, place->rank);
 }
 
-static void draw_piece(lowering *l, piece *part, void *context) {
-    const pass *p = context;
+static void draw_piece(lowering *l, density_piece *part, void *context) {
+    const start_pass *p = context;
     ir_builder *b = &l->b;
     const value *place = part->companions[PLACE];
-    law_use use = {.term = p->law, .piece = part};
+    distribution_use use = {.term = p->dist, .piece = part};
     if (place->rank) {
         draw_container(l, p, use);
         return;
     }
     ir_node *at[SHAPE_MAX_RANK] = {0}, *x;
     ir_node *low = limit_at(l, p, part, LOWER, at), *high = limit_at(l, p, part, UPPER, at);
-    law_truncate(l, p->study, use, &low, &high);
+    distribution_truncate(l, p->info, use, &low, &high);
     if (place->type == IR_INT) {
-        x = value_scalar(l, law_draw_untruncated(l, p->study, use), IR_REAL);
+        x = value_scalar(l, distribution_draw_untruncated(l, p->info, use), IR_REAL);
         x = ir_unary(b, IR_TO_INT, ir_binary(b, IR_FMIN, ir_binary(b, IR_FMAX, x, low), high));
     } else {
-        x = draw_real(l, p->study, use, low, high);
+        x = draw_real(l, p->info, use, low, high);
     }
     value_put(l, place, at, x);
 }
 
 /* Once for the variable, since a bound may be long work and its laws may be in a loop. */
-static void find_bounds(lowering *l, const drawn *d, bounds *found) {
+static void find_bounds(lowering *l, const drawn *d, bound_values *found) {
     const ast_layout *layout = d->variable->layout;
     leaf part = {d->variable->name, layout, d->place, NULL};
     double least = layout->constraint == CONSTRAINT_POSITIVE_ORDERED ? 0 : -INFINITY;
@@ -136,14 +136,15 @@ static void find_bounds(lowering *l, const drawn *d, bounds *found) {
     }
 }
 
-static bool draw_law(lowering *l, const ast_statement *statement) {
-    pass *p = l->context;
+static bool draw_distribution(lowering *l, const ast_statement *statement) {
+    start_pass *p = l->context;
     for (const drawn *d = p->variables.items; d < p->variables.items + p->variables.count; d++) {
-        if (!(p->law = term_find(&d->laws, statement)))
+        if (!(p->dist = term_find(&d->distributions, statement)))
             continue;
-        const ast_expression *call = p->law->call;
-        piece whole = {call, .count = call->operands.count,
-                       .companions = {density_locate(l, call->operands.items[0], d->place)}};
+        const ast_expression *call = p->dist->call;
+        density_piece whole = {
+            call, .count = call->operands.count,
+            .companions = {density_locate(l, call->operands.items[0], d->place)}};
         for (int side = LOWER; side <= UPPER; side++) {
             const value *bound = p->bounds[d->variable->slot].of[side];
             if (bound->rank)
@@ -155,14 +156,15 @@ static bool draw_law(lowering *l, const ast_statement *statement) {
     return false;
 }
 
-static void run_pass(const query *query, const bounds *all, drawn_list variables) {
-    const study *study = query->study;
-    slice statements = drawing_slice(study, variables.items, variables.count, study->body);
-    query_lower(query, &statements, draw_law, &(pass){study, all, .variables = variables});
+static void run_pass(const query *query, const bound_values *all, drawn_list variables) {
+    const model_info *info = query->info;
+    slice statements = drawing_slice(info, variables.items, variables.count, info->body);
+    query_lower(query, &statements, draw_distribution,
+                &(start_pass){info, all, .variables = variables});
 }
 
-static bool reads_any(const study *study, const drawn *d, drawn_list variables) {
-    const bool *needs = drawing_slice(study, d, 1, study->body).needs;
+static bool reads_any(const model_info *info, const drawn *d, drawn_list variables) {
+    const bool *needs = drawing_slice(info, d, 1, info->body).needs;
     for (size_t i = 0; i < variables.count; i++)
         if (needs[variables.items[i].variable->slot])
             return true;
@@ -171,14 +173,14 @@ static bool reads_any(const study *study, const drawn *d, drawn_list variables) 
 
 /* The first value of a walk may have its prior after the loop, so the distributions that read
  * nothing of the group go first. */
-static void draw_walks(const query *query, const bounds *all, drawn_list group) {
-    job *job = query->study->job;
+static void draw_walks(const query *query, const bound_values *all, drawn_list group) {
+    job *job = query->info->job;
     drawn_list rounds[2] = {0};
     for (const drawn *d = group.items; d < group.items + group.count; d++)
-        for (size_t i = 0; i < d->laws.count; i++) {
+        for (size_t i = 0; i < d->distributions.count; i++) {
             drawn one = *d;
-            one.laws = (term_list){&d->laws.items[i], 1, 1};
-            drawn_list *round = &rounds[reads_any(query->study, &one, group)];
+            one.distributions = (term_list){&d->distributions.items[i], 1, 1};
+            drawn_list *round = &rounds[reads_any(query->info, &one, group)];
             LIST_PUSH(job, *round, one);
         }
     run_pass(query, all, rounds[0]);
@@ -186,74 +188,77 @@ static void draw_walks(const query *query, const bounds *all, drawn_list group) 
 }
 
 static bool is_covered(const drawn *d) {
-    for (size_t i = 0; i < d->laws.count; i++)
-        if (d->laws.items[i].is_whole)
+    for (size_t i = 0; i < d->distributions.count; i++)
+        if (d->distributions.items[i].is_whole)
             return true;
     return false;
 }
 
-static void draw_group(const query *query, bounds *all, const drawing_group *group) {
+static void draw_group(const query *query, bound_values *all, const drawing_group *group) {
     lowering *l = query->l;
     const drawn *first = group->variables.items, *end = first + group->variables.count;
     for (const drawn *d = first; d < end; d++) {
         drawn bare = {.variable = d->variable, .reads_layout = true};
         run_pass(query, all, (drawn_list){&bare, 1, 1});
-        if (d->laws.count)
+        if (d->distributions.count)
             find_bounds(l, d, &all[d->variable->slot]);
         if (!is_covered(d) || group->reads_itself)
             value_store(l, d->place, saved_declare_parameter(l, d->variable));
     }
     (group->reads_itself ? draw_walks : run_pass)(query, all, group->variables);
     for (const drawn *d = first; d < end; d++) {
-        if (d->laws.count && ast_is_ordered(d->variable->layout))
+        if (d->distributions.count && ast_is_ordered(d->variable->layout))
             drawing_sort(l, d);
-        if (d->laws.count && d->variable->type.base != TYPE_INT)
+        if (d->distributions.count && d->variable->type.base != TYPE_INT)
             saved_unconstrain(l, d->variable, d->place);
     }
 }
 
-static drawn describe(const study *study, const ast_variable *parameter) {
-    term_list usable = {0}, laws = drawn_new(study->job, parameter, &study->terms).laws;
-    for (const term *law = laws.items; law < laws.items + laws.count; law++) {
-        ast_type outcome = law->call->function->parameters.items[0]->type;
-        if (drawing_suits_constraint(law) && !law_refusal(study, law) && !law->censoring &&
-            (parameter->type.base != TYPE_INT || ast_is_scalar(outcome)))
-            LIST_PUSH(study->job, usable, *law);
+static drawn describe(const model_info *info, const ast_variable *parameter) {
+    term_list usable = {0},
+              distributions = drawn_new(info->job, parameter, &info->terms).distributions;
+    for (const term *dist = distributions.items; dist < distributions.items + distributions.count;
+         dist++) {
+        ast_type outcome = dist->call->function->parameters.items[0]->type;
+        if (drawing_suits_constraint(dist) && !distribution_refusal(info, dist) &&
+            !dist->censoring && (parameter->type.base != TYPE_INT || ast_is_scalar(outcome)))
+            LIST_PUSH(info->job, usable, *dist);
     }
-    return (drawn){parameter, usable, study_shape(study, parameter), .reads_layout = true};
+    return (drawn){parameter, usable, model_info_shape(info, parameter), .reads_layout = true};
 }
 
 /* The continuous parameters that have a distribution, and all the parameters that those read. */
-static drawn_list find_involved(const study *study) {
+static drawn_list find_involved(const model_info *info) {
     drawn_list all = {0}, involved = {0};
     for (ast_block block = BLOCK_PARAMETERS; block <= BLOCK_PRIORS; block++)
-        for (size_t i = 0; i < study->unit->declared[block].count; i++)
-            if (study->unit->declared[block].items[i]->role == VARIABLE_PARAMETER)
-                LIST_PUSH(study->job, all, describe(study, study->unit->declared[block].items[i]));
-    const bool *needs = study_slice(study).needs;
+        for (size_t i = 0; i < info->unit->declared[block].count; i++)
+            if (info->unit->declared[block].items[i]->role == VARIABLE_PARAMETER)
+                LIST_PUSH(info->job, all, describe(info, info->unit->declared[block].items[i]));
+    const bool *needs = model_info_slice(info).needs;
     for (size_t before = SIZE_MAX; involved.count != before;) {
         before = involved.count;
         involved.count = 0;
         for (const drawn *d = all.items; d < all.items + all.count; d++)
-            if (needs[d->variable->slot] || (d->laws.count && d->variable->type.base != TYPE_INT))
-                LIST_PUSH(study->job, involved, *d);
-        needs = drawing_slice(study, involved.items, involved.count, study->body).needs;
+            if (needs[d->variable->slot] ||
+                (d->distributions.count && d->variable->type.base != TYPE_INT))
+                LIST_PUSH(info->job, involved, *d);
+        needs = drawing_slice(info, involved.items, involved.count, info->body).needs;
     }
     return involved;
 }
 
 static void prepare(void *argument) {
-    starter *s = argument;
-    const study *study = densities_study(s->job, s->original);
-    const lowered *model = study->unit->model;
-    drawn_list involved = find_involved(study);
+    start_sampler *s = argument;
+    const model_info *info = densities_model_info(s->job, s->original);
+    const lowered *model = info->unit->model;
+    drawn_list involved = find_involved(info);
     if (involved.count == 0)
         return;
     const ir_argument arguments[] = {
         {"position", IR_REAL, IR_INPUT, (int64_t)model->dimension},
         {"discrete", IR_INT, IR_INPUT, (int64_t)model->discrete_count},
         {"new_position", IR_REAL, IR_OUTPUT, (int64_t)model->dimension}};
-    query query = query_begin_with(study, arguments, COUNT_OF(arguments));
+    query query = query_begin_with(info, arguments, COUNT_OF(arguments));
     lowering *l = query.l;
     l->position = ir_argument_buffer(&l->b, LOWERED_POSITION);
     l->discrete = ir_argument_buffer(&l->b, LOWERED_DISCRETE);
@@ -262,8 +267,8 @@ static void prepare(void *argument) {
         function_bind(l, d->variable, d->place);
         query_note_read(&query, d->variable);
     }
-    drawing_groups groups = drawing_order(study, involved, study->body);
-    bounds *all = JOB_ARRAY(s->job, bounds, study->first_twin + 1);
+    drawing_groups groups = drawing_order(info, involved, info->body);
+    bound_values *all = JOB_ARRAY(s->job, bound_values, info->first_clone + 1);
     for (size_t i = 0; i < groups.count; i++)
         draw_group(&query, all, &groups.items[i]);
     s->sampler.is_involved = query.reads;
@@ -272,7 +277,7 @@ static void prepare(void *argument) {
 }
 
 static bool draw(const prior_sampler *sampler, random_stream *random, double *position) {
-    const starter *s = (const starter *)sampler;
+    const start_sampler *s = (const start_sampler *)sampler;
     const lowered *plain = s->original.plain;
     memcpy(s->given, position, plain->dimension * sizeof *position);
     machine_set_random(s->machine, random);
@@ -285,8 +290,8 @@ static bool draw(const prior_sampler *sampler, random_stream *random, double *po
 
 /* Starts must not depend on how much memory there is, so a lack of it fails the model's calls. */
 const prior_sampler *starts_find_sampler(job *job, original_model original) {
-    starter *s = JOB_NEW(job, starter);
-    *s = (starter){.sampler.draw = draw, .job = job, .original = original};
+    start_sampler *s = JOB_NEW(job, start_sampler);
+    *s = (start_sampler){.sampler.draw = draw, .job = job, .original = original};
     if (!job_run(job, prepare, s))
         *s->original.shortages += capacity_was_short(job);
     return s->machine ? &s->sampler : NULL;

@@ -99,7 +99,7 @@ static phrase inline_call(translator *t, const ast_expression *call) {
     context outside = t->at;
     if (call->map != MAP_NONE)
         begin_mapping(t, call, values);
-    t->at.bindings = JOB_ARRAY(t->job, binding, function->slot_count + 1);
+    t->at.bindings = JOB_ARRAY(t->job, python_binding, function->slot_count + 1);
     t->at.depth++;
     for (size_t i = 0; i < call->operands.count; i++)
         translator_bind(t, function->parameters.items[i], values[i]);

@@ -82,9 +82,9 @@ static const char *range_of(translator *t, const ast_statement *loop) {
 
 static const char *bind_counter(translator *t, const ast_variable *counter, bool is_batched) {
     const char *name = name_claim(t->job, &t->python, counter->name, true);
-    *translator_binding(t, counter) = (binding){.value = {name, 1, .is_batched = is_batched},
-                                                .is_set = true,
-                                                .filter_count = t->at.filters.count};
+    *translator_binding(t, counter) = (python_binding){.value = {name, 1, .is_batched = is_batched},
+                                                       .is_set = true,
+                                                       .filter_count = t->at.filters.count};
     return name;
 }
 
@@ -124,7 +124,7 @@ static void translate_unrolled(translator *t, const ast_statement *loop) {
 
 void translate_for(translator *t, const ast_statement *loop) {
     size_t name_count = t->python.scoped.count;
-    if (t->at.batch || !survey_rounds_are_independent(t->job, loop) ||
+    if (t->at.batch || !tree_rounds_are_independent(t->job, loop) ||
         !translator_try(t, translate_as_batch, loop))
         translate_unrolled(t, loop);
     name_release(&t->python, name_count);

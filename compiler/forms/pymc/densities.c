@@ -50,9 +50,9 @@ const ast_expression *density_of(const term *term) {
 
 /* The checker flattens an outcome together with the arguments that go with it. */
 static const ast_expression *unflattened(const ast_expression *operand) {
-    operand = survey_without_conversion(operand);
+    operand = tree_without_conversion(operand);
     bool is_flat = operand->kind == EXPRESSION_BUILTIN && operand->builtin == BUILTIN_FLAT;
-    return is_flat ? survey_without_conversion(operand->operands.items[0]) : operand;
+    return is_flat ? tree_without_conversion(operand->operands.items[0]) : operand;
 }
 
 const ast_expression *density_outcome(const ast_expression *call) {
@@ -74,17 +74,17 @@ static int spare_rank(const ast_expression *call, size_t number) {
     return ast_rank(operand->type) - (number < strlen(ranks) ? ranks[number] - '0' : 0);
 }
 
-static phrase *value_of(law *law, const ast_expression *call, size_t number) {
+static phrase *value_of(dist *dist, const ast_expression *call, size_t number) {
     const char *name = is_wrapped(call) ? call->function->parameters.items[number]->name : "";
-    return is(name, "lower")   ? &law->lower
-           : is(name, "upper") ? &law->upper
-           : is(name, "extra") ? &law->extra
-                               : &law->values[number];
+    return is(name, "lower")   ? &dist->lower
+           : is(name, "upper") ? &dist->upper
+           : is(name, "extra") ? &dist->extra
+                               : &dist->values[number];
 }
 
-law density_read(translator *t, const ast_expression *call, const char *wrapper,
-                 bool wants_outcome) {
-    law made = {.row = density_find(call), .wrapper = "", .outcome = density_outcome(call)};
+dist density_read(translator *t, const ast_expression *call, const char *wrapper,
+                  bool wants_outcome) {
+    dist made = {.row = density_find(call), .wrapper = "", .outcome = density_outcome(call)};
     made.is_discrete = call->operands.items[0]->type.base == TYPE_INT;
     for (size_t i = 0; i < call->operands.count; i++)
         made.rank = MAX(made.rank, spare_rank(call, i));
@@ -107,12 +107,12 @@ law density_read(translator *t, const ast_expression *call, const char *wrapper,
     return made;
 }
 
-static bool is_censored(const law *law) {
-    return strstr(law->wrapper, "censored") != NULL;
+static bool is_censored(const dist *dist) {
+    return strstr(dist->wrapper, "censored") != NULL;
 }
 
-static phrase class_arguments(translator *t, const law *law) {
-    return phrase_fill(t, law->row->arguments, law->values);
+static phrase class_arguments(translator *t, const dist *dist) {
+    return phrase_fill(t, dist->row->arguments, dist->values);
 }
 
 static phrase unnamed(translator *t, const char *class, phrase arguments) {
@@ -120,51 +120,51 @@ static phrase unnamed(translator *t, const char *class, phrase arguments) {
 }
 
 /* PyMC takes a value to be censored if it equals its bound. */
-static void push_censoring(translator *t, const law *law, ast_strings *arguments) {
-    bool is_right = is(law->wrapper, "right_censored");
+static void push_censoring(translator *t, const dist *dist, ast_strings *arguments) {
+    bool is_right = is(dist->wrapper, "right_censored");
     phrase bound =
         phrase_fill(t, is_right ? "np.where({0}, {1}, np.inf)" : "np.where({0}, {1}, -np.inf)",
-                    PHRASES(phrase_truth(t, law->extra), law->values[0]));
+                    PHRASES(phrase_truth(t, dist->extra), dist->values[0]));
     write_keyword(t, arguments, "lower", is_right ? phrase_of("None") : bound);
     write_keyword(t, arguments, "upper", is_right ? bound : phrase_of("None"));
 }
 
-const char *density_class(translator *t, const law *law, ast_strings *arguments) {
-    const distribution_row *row = law->row;
-    bool is_truncated = law->lower.code || law->upper.code;
-    if (!row->pymc || (!law->values[0].code && strstr(row->arguments, "{0}")))
+const char *density_class(translator *t, const dist *dist, ast_strings *arguments) {
+    const distribution_row *row = dist->row;
+    bool is_truncated = dist->lower.code || dist->upper.code;
+    if (!row->pymc || (!dist->values[0].code && strstr(row->arguments, "{0}")))
         return NULL;
-    if (is_truncated || is_censored(law)) {
-        if (!(row->traits & HAS_TAILS) || (is_censored(law) && law->extra.is_symbolic))
+    if (is_truncated || is_censored(dist)) {
+        if (!(row->traits & HAS_TAILS) || (is_censored(dist) && dist->extra.is_symbolic))
             return NULL;
-        LIST_PUSH(t->job, *arguments, unnamed(t, row->pymc, class_arguments(t, law)).code);
-        write_keyword(t, arguments, "lower", law->lower);
-        write_keyword(t, arguments, "upper", law->upper);
+        LIST_PUSH(t->job, *arguments, unnamed(t, row->pymc, class_arguments(t, dist)).code);
+        write_keyword(t, arguments, "lower", dist->lower);
+        write_keyword(t, arguments, "upper", dist->upper);
         if (!is_truncated)
-            push_censoring(t, law, arguments);
+            push_censoring(t, dist, arguments);
         return is_truncated ? "Truncated" : "Censored";
     }
     /* A continuous distribution has no mass at zero, so the two wrappers then agree. */
-    bool is_hurdle = is(law->wrapper, "hurdle") || !law->is_discrete;
-    if (*law->wrapper && !(row->traits & (is_hurdle ? HAS_HURDLE : HAS_INFLATED)))
+    bool is_hurdle = is(dist->wrapper, "hurdle") || !dist->is_discrete;
+    if (*dist->wrapper && !(row->traits & (is_hurdle ? HAS_HURDLE : HAS_INFLATED)))
         return NULL;
-    if (*law->wrapper)
-        LIST_PUSH(t->job, *arguments, phrase_fill(t, "psi=1 - {0}", &law->extra).code);
-    LIST_PUSH(t->job, *arguments, class_arguments(t, law).code);
-    const char *prefix = !*law->wrapper ? "" : is_hurdle ? "Hurdle" : "ZeroInflated";
+    if (*dist->wrapper)
+        LIST_PUSH(t->job, *arguments, phrase_fill(t, "psi=1 - {0}", &dist->extra).code);
+    LIST_PUSH(t->job, *arguments, class_arguments(t, dist).code);
+    const char *prefix = !*dist->wrapper ? "" : is_hurdle ? "Hurdle" : "ZeroInflated";
     return job_format(t->job, "%s%s", prefix, row->pymc);
 }
 
 /* "logp", "logcdf" or "logccdf" of the distribution itself, element by element. */
-static phrase evaluate(translator *t, const law *law, const char *kind, phrase point) {
-    const distribution_row *row = law->row;
+static phrase evaluate(translator *t, const dist *dist, const char *kind, phrase point) {
+    const distribution_row *row = dist->row;
     if (!is(kind, "logp") && !(row->traits & HAS_TAILS))
         translator_refuse(t, "the tails of '%s', which bounds and censoring need", row->name);
     if (row->pymc)
         return phrase_fill(
             t, "pm.{0}({1}, {2})",
-            PHRASES(phrase_of(kind), unnamed(t, row->pymc, class_arguments(t, law)), point));
-    phrase rest = phrase_join(t, law->values + 1, law->count - 1);
+            PHRASES(phrase_of(kind), unnamed(t, row->pymc, class_arguments(t, dist)), point));
+    phrase rest = phrase_join(t, dist->values + 1, dist->count - 1);
     const char *pattern = is(kind, "logp")     ? "{0}_logp({1}, {2})"
                           : is(kind, "logcdf") ? "{0}_logcdf({1}, {2})"
                                                : "pt.log1mexp({0}_logcdf({1}, {2}))";
@@ -173,56 +173,57 @@ static phrase evaluate(translator *t, const law *law, const char *kind, phrase p
     return result;
 }
 
-static phrase truncated_logp(translator *t, const law *law) {
-    phrase y = law->values[0], below = phrase_plus(law->lower, -law->is_discrete), mass, inside;
-    if (law->lower.code && law->upper.code) {
+static phrase truncated_logp(translator *t, const dist *dist) {
+    phrase y = dist->values[0], below = phrase_plus(dist->lower, -dist->is_discrete), mass, inside;
+    if (dist->lower.code && dist->upper.code) {
         mass = phrase_fill(
             t, "pm.math.logdiffexp({0}, {1})",
-            PHRASES(evaluate(t, law, "logcdf", law->upper), evaluate(t, law, "logcdf", below)));
-        inside = phrase_fill(t, "({0} >= {1}) & ({0} <= {2})", PHRASES(y, law->lower, law->upper));
-    } else if (law->lower.code) {
-        mass = evaluate(t, law, "logccdf", below);
-        inside = phrase_fill(t, "{0} >= {1}", PHRASES(y, law->lower));
+            PHRASES(evaluate(t, dist, "logcdf", dist->upper), evaluate(t, dist, "logcdf", below)));
+        inside =
+            phrase_fill(t, "({0} >= {1}) & ({0} <= {2})", PHRASES(y, dist->lower, dist->upper));
+    } else if (dist->lower.code) {
+        mass = evaluate(t, dist, "logccdf", below);
+        inside = phrase_fill(t, "{0} >= {1}", PHRASES(y, dist->lower));
     } else {
-        mass = evaluate(t, law, "logcdf", law->upper);
-        inside = phrase_fill(t, "{0} <= {1}", PHRASES(y, law->upper));
+        mass = evaluate(t, dist, "logcdf", dist->upper);
+        inside = phrase_fill(t, "{0} <= {1}", PHRASES(y, dist->upper));
     }
     return phrase_fill(t, "pt.where({0}, {1} - {2}, -np.inf)",
-                       PHRASES(inside, evaluate(t, law, "logp", y), mass));
+                       PHRASES(inside, evaluate(t, dist, "logp", y), mass));
 }
 
-static phrase logp_with_zeros(translator *t, const law *law) {
-    phrase y = law->values[0], zero = phrase_integer(0);
+static phrase logp_with_zeros(translator *t, const dist *dist) {
+    phrase y = dist->values[0], zero = phrase_integer(0);
     /* The density of a real is never needed at 0, where it might spoil the gradient. */
-    phrase point = law->is_discrete ? y : phrase_fill(t, "pt.where(pt.eq({0}, 0), 1.0, {0})", &y);
-    phrase other = evaluate(t, law, "logp", point);
-    if (law->is_discrete && is(law->wrapper, "hurdle"))
+    phrase point = dist->is_discrete ? y : phrase_fill(t, "pt.where(pt.eq({0}, 0), 1.0, {0})", &y);
+    phrase other = evaluate(t, dist, "logp", point);
+    if (dist->is_discrete && is(dist->wrapper, "hurdle"))
         other = phrase_fill(t, "{0} - pt.log1mexp({1})",
-                            PHRASES(other, evaluate(t, law, "logp", zero)));
+                            PHRASES(other, evaluate(t, dist, "logp", zero)));
     return phrase_fill(
         t,
-        law->is_discrete && is(law->wrapper, "zero_inflated")
+        dist->is_discrete && is(dist->wrapper, "zero_inflated")
             ? "pt.logaddexp(pt.where(pt.eq({0}, 0), pt.log({1}), -np.inf), pt.log1p(-{1}) + {2})"
             : "pt.where(pt.eq({0}, 0), pt.log({1}), pt.log1p(-{1}) + {2})",
-        PHRASES(y, law->extra, other));
+        PHRASES(y, dist->extra, other));
 }
 
-static phrase logp_of(translator *t, law law) {
-    phrase y = law.values[0];
-    if (!*law.wrapper && !law.lower.code && !law.upper.code)
-        return evaluate(t, &law, "logp", y);
-    for (size_t i = 0; i < law.count; i++)
-        law.values[i] = phrase_settle(t, law.values[i], "value");
-    y = law.values[0];
-    if (!*law.wrapper)
-        return truncated_logp(t, &law);
-    if (!is_censored(&law))
-        return logp_with_zeros(t, &law);
-    phrase tail = is(law.wrapper, "left_censored")
-                      ? evaluate(t, &law, "logcdf", y)
-                      : evaluate(t, &law, "logccdf", phrase_plus(y, -law.is_discrete));
+static phrase logp_of(translator *t, dist dist) {
+    phrase y = dist.values[0];
+    if (!*dist.wrapper && !dist.lower.code && !dist.upper.code)
+        return evaluate(t, &dist, "logp", y);
+    for (size_t i = 0; i < dist.count; i++)
+        dist.values[i] = phrase_settle(t, dist.values[i], "value");
+    y = dist.values[0];
+    if (!*dist.wrapper)
+        return truncated_logp(t, &dist);
+    if (!is_censored(&dist))
+        return logp_with_zeros(t, &dist);
+    phrase tail = is(dist.wrapper, "left_censored")
+                      ? evaluate(t, &dist, "logcdf", y)
+                      : evaluate(t, &dist, "logccdf", phrase_plus(y, -dist.is_discrete));
     return phrase_fill(t, "pt.where({0}, {1}, {2})",
-                       PHRASES(phrase_truth(t, law.extra), tail, evaluate(t, &law, "logp", y)));
+                       PHRASES(phrase_truth(t, dist.extra), tail, evaluate(t, &dist, "logp", y)));
 }
 
 static phrase sum_of(translator *t, phrase terms, int rank) {
@@ -236,7 +237,7 @@ static phrase sum_of(translator *t, phrase terms, int rank) {
 }
 
 phrase density_translate_call(translator *t, const ast_expression *call) {
-    law read = density_read(t, call, "", true);
+    dist read = density_read(t, call, "", true);
     const char *kind = function_is_call(call, SUFFIX_DENSITY)            ? "logp"
                        : is(strrchr(call->function->name, '_'), "_lcdf") ? "logcdf"
                                                                          : "logccdf";
@@ -260,28 +261,29 @@ void density_add_term(translator *t, phrase term, int rank, const char *name) {
 }
 
 /* The mask of an outcome's cells that count, with no code if all do. */
-static phrase present_cells(translator *t, const ast_statement *statement, const law *law) {
+static phrase present_cells(translator *t, const ast_statement *statement, const dist *dist) {
     const ast_variable *column = statement->tilde ? statement->tilde->variable : NULL;
-    binding *bound = column && column->role == VARIABLE_DATA ? translator_binding(t, column) : NULL;
+    python_binding *bound =
+        column && column->role == VARIABLE_DATA ? translator_binding(t, column) : NULL;
     if (!bound || !bound->present || known_imputing(t->model, column))
         return (phrase){0};
     phrase whole = bound->value;
     bound->value = phrase_of(bound->present);
-    phrase mask = translate_expression(t, law->outcome);
+    phrase mask = translate_expression(t, dist->outcome);
     bound->value = whole;
     return mask;
 }
 
 /* Leaves out the rows whose outcome is blank. Returns how many indents that took. */
-static int skip_blanks(translator *t, const ast_expression *call, law *law, phrase mask) {
+static int skip_blanks(translator *t, const ast_expression *call, dist *dist, phrase mask) {
     if (!mask.is_batched && spare_rank(call, 0) == 0) {
         write_line(t, "if %s:", mask.code);
         return 1;
     }
-    if (law->rank + (t->at.batch != NULL) > 1 || t->at.guard.is_batched)
+    if (dist->rank + (t->at.batch != NULL) > 1 || t->at.guard.is_batched)
         translator_refuse(t, "blank cells in this statement");
     for (size_t i = 0; i < call->operands.count; i++) {
-        phrase *value = value_of(law, call, i), part = *value;
+        phrase *value = value_of(dist, call, i), part = *value;
         if (!value->is_batched && spare_rank(call, i) == 0)
             continue;
         part.offset = 0;
@@ -291,15 +293,15 @@ static int skip_blanks(translator *t, const ast_expression *call, law *law, phra
     return 0;
 }
 
-static bool observe(translator *t, const ast_expression *call, const law *law, const char *name) {
-    phrase outcome = law->values[0];
+static bool observe(translator *t, const ast_expression *call, const dist *dist, const char *name) {
+    phrase outcome = dist->values[0];
     /* An observed variable has one term for each element of its data, and no more. */
-    if (outcome.is_symbolic || t->at.guard.code || spare_rank(call, 0) < law->rank ||
+    if (outcome.is_symbolic || t->at.guard.code || spare_rank(call, 0) < dist->rank ||
         outcome.is_batched != (t->at.batch != NULL))
         return false;
     ast_strings items = {0};
     LIST_PUSH(t->job, items, "");
-    const char *class = density_class(t, law, &items);
+    const char *class = density_class(t, dist, &items);
     if (!class)
         return false;
     items.items[0] = name_term(t, name);
@@ -334,7 +336,7 @@ void density_translate_statement(translator *t, const ast_statement *statement) 
     const ast_variable *subject = walk_root(density_outcome(call));
     if (subject && translator_binding(t, subject)->prior == statement)
         return;
-    law read = density_read(t, call, statement->tilde ? statement->tilde->distribution : "", true);
+    dist read = density_read(t, call, statement->tilde ? statement->tilde->distribution : "", true);
     phrase mask = present_cells(t, statement, &read);
     int indents = mask.code ? skip_blanks(t, call, &read, mask) : 0;
     t->at.indent += indents;

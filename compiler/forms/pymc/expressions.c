@@ -25,7 +25,7 @@ static const char *const operator_patterns[][2] = {
     [OPERATOR_OR] = {"{0} | {1}"},
 };
 
-binding *translator_binding(translator *t, const ast_variable *variable) {
+python_binding *translator_binding(translator *t, const ast_variable *variable) {
     return &t->at.bindings[variable->slot];
 }
 
@@ -41,7 +41,7 @@ static phrase translate_variable(translator *t, const ast_expression *expression
         translator_refuse(t, "the tuple '%s'", variable->name);
     if (variable->role == VARIABLE_PARAMETER)
         parameters_define(t, variable);
-    const binding *bound = translator_binding(t, variable);
+    const python_binding *bound = translator_binding(t, variable);
     if (!bound->is_set)
         translator_refuse(t, "'%s', which has no value here", variable->name);
     phrase value = bound->value;
@@ -128,7 +128,7 @@ static phrase translate_list(translator *t, const ast_expression *list) {
 
 /* An extent of a value. That of a saved variable is known, which a loop's bounds need. */
 static phrase extent_of(translator *t, const ast_expression *expression, int axis) {
-    expression = survey_without_conversion(expression);
+    expression = tree_without_conversion(expression);
     const ast_variable *variable =
         expression->kind == EXPRESSION_VARIABLE ? expression->variable : NULL;
     if (variable && variable->role >= VARIABLE_PARAMETER)

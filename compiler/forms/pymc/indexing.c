@@ -144,7 +144,7 @@ phrase translate_place(translator *t, const ast_expression *target) {
         target = gather_indices(t, target, &indices);
     if (target->kind != EXPRESSION_VARIABLE)
         translator_refuse(t, "an assignment to a tuple, or to a part of a range");
-    const binding *bound = translator_binding(t, target->variable);
+    const python_binding *bound = translator_binding(t, target->variable);
     if (!bound->is_set)
         translator_refuse(t, "'%s', which has no value here", target->variable->name);
     subscript made = translate_indices(t, bound->value, indices);

@@ -9,7 +9,7 @@
 /* Either may have no code. */
 typedef struct {
     phrase lower, upper;
-} bounds;
+} bound_phrases;
 
 /* The transforms that keep a flat variable to a structured type. */
 static const char *const transforms[CONSTRAINT_COUNT] = {
@@ -48,18 +48,18 @@ void parameters_find_priors(translator *t) {
 typedef struct {
     translator *translator;
     const ast_variable *parameter;
-} definition;
+} parameter_definition;
 
 /* A definition may come before its statement, so it reads only what is final already, or a
  * parameter that can be defined first. */
 static bool is_unavailable(const ast_expression *part, const void *context) {
-    const definition *made = context;
+    const parameter_definition *made = context;
     if (part->kind == EXPRESSION_CALL)
         return !part->function->where.source->is_library && !part->is_data;
     if (part->kind != EXPRESSION_VARIABLE)
         return false;
     const ast_variable *variable = part->variable;
-    const binding *bound = &made->translator->globals[variable->slot];
+    const python_binding *bound = &made->translator->globals[variable->slot];
     if (variable->role != VARIABLE_PARAMETER)
         return !bound->is_set ||
                (variable->is_reassigned && variable->role >= VARIABLE_PARAMETER) ||
@@ -81,11 +81,13 @@ static phrase translate_bound(translator *t, const ast_expression *bound, double
     return value.code ? value : phrase_of(phrase_spell(t, value));
 }
 
-static bounds declared_bounds(translator *t, const ast_variable *parameter, bool wants_upper) {
+static bound_phrases declared_bounds(translator *t, const ast_variable *parameter,
+                                     bool wants_upper) {
     const ast_layout *layout = parameter->layout;
     const model_variable *described = values_description(t, parameter);
-    bounds declared = {translate_bound(t, layout->lower, described->lower),
-                       translate_bound(t, wants_upper ? layout->upper : NULL, described->upper)};
+    bound_phrases declared = {
+        translate_bound(t, layout->lower, described->lower),
+        translate_bound(t, wants_upper ? layout->upper : NULL, described->upper)};
     if (layout->constraint == CONSTRAINT_POSITIVE_ORDERED)
         declared.lower = phrase_of("0.0");
     return declared;
@@ -110,27 +112,27 @@ static bool is_zero(translator *t, phrase value) {
     return value.code && number_in(t, value) == 0;
 }
 
-static bounds own_bounds(translator *t, const law *law) {
-    bounds own = {0};
-    if (law->row->lower)
-        own.lower = phrase_fill(t, law->row->lower, law->values);
-    if (law->row->upper)
-        own.upper = phrase_fill(t, law->row->upper, law->values);
+static bound_phrases own_bounds(translator *t, const dist *dist) {
+    bound_phrases own = {0};
+    if (dist->row->lower)
+        own.lower = phrase_fill(t, dist->row->lower, dist->values);
+    if (dist->row->upper)
+        own.upper = phrase_fill(t, dist->row->upper, dist->values);
     return own;
 }
 
-static bool has_symbolic_part(const law *law) {
-    bool found = law->lower.is_symbolic || law->upper.is_symbolic;
-    for (size_t i = 1; i < law->count; i++)
-        found |= law->values[i].is_symbolic;
+static bool has_symbolic_part(const dist *dist) {
+    bool found = dist->lower.is_symbolic || dist->upper.is_symbolic;
+    for (size_t i = 1; i < dist->count; i++)
+        found |= dist->values[i].is_symbolic;
     return found;
 }
 
 /* Declared bounds cut a prior without normalising it. Truncating it instead changes the density by
  * a constant only if the prior and its bounds are fixed. */
-static bool truncate_to_declared(translator *t, law *law, bounds declared) {
-    bounds own = own_bounds(t, law);
-    phrase *cuts[] = {&law->lower, &law->upper};
+static bool truncate_to_declared(translator *t, dist *dist, bound_phrases declared) {
+    bound_phrases own = own_bounds(t, dist);
+    phrase *cuts[] = {&dist->lower, &dist->upper};
     const phrase wanted[] = {declared.lower, declared.upper}, given[] = {own.lower, own.upper};
     bool must_be_fixed = false;
     for (int side = 0, sign = 1; side < 2; side++, sign = -1) {
@@ -144,41 +146,41 @@ static bool truncate_to_declared(translator *t, law *law, bounds declared) {
         must_be_fixed = true;
     }
     /* PyMC keeps a truncated variable within the bounds that it is given, and no others. */
-    for (int side = 0; side < 2 && !law->is_discrete && (law->lower.code || law->upper.code);
+    for (int side = 0; side < 2 && !dist->is_discrete && (dist->lower.code || dist->upper.code);
          side++) {
         must_be_fixed |= !cuts[side]->code && given[side].code;
         *cuts[side] = cuts[side]->code ? *cuts[side] : given[side];
     }
-    return !must_be_fixed || (!has_symbolic_part(law) && !*law->wrapper);
+    return !must_be_fixed || (!has_symbolic_part(dist) && !*dist->wrapper);
 }
 
 /* Half of a distribution that is centred on 0 has twice its density, whatever the scale. */
-static const char *half_class(translator *t, const law *law, bounds declared,
+static const char *half_class(translator *t, const dist *dist, bound_phrases declared,
                               ast_strings *arguments) {
-    if (!(law->row->traits & HAS_HALF) || !is_zero(t, law->values[law->count - 2]) ||
-        !is_zero(t, declared.lower) || declared.upper.code || law->upper.code ||
-        (law->lower.code && !is_zero(t, law->lower)))
+    if (!(dist->row->traits & HAS_HALF) || !is_zero(t, dist->values[dist->count - 2]) ||
+        !is_zero(t, declared.lower) || declared.upper.code || dist->upper.code ||
+        (dist->lower.code && !is_zero(t, dist->lower)))
         return NULL;
-    if (law->count > 3)
-        write_keyword(t, arguments, "nu", law->values[1]);
-    write_keyword(t, arguments, strcmp(law->row->name, "cauchy") == 0 ? "beta" : "sigma",
-                  law->values[law->count - 1]);
-    return job_format(t->job, "Half%s", law->row->pymc);
+    if (dist->count > 3)
+        write_keyword(t, arguments, "nu", dist->values[1]);
+    write_keyword(t, arguments, strcmp(dist->row->name, "cauchy") == 0 ? "beta" : "sigma",
+                  dist->values[dist->count - 1]);
+    return job_format(t->job, "Half%s", dist->row->pymc);
 }
 
 /* Whether the class keeps to the declared structure, or can be made to by ordering. */
-static bool has_structure(translator *t, const ast_layout *layout, const law *law) {
-    if (strcmp(law->row->name, "dirichlet") == 0)
+static bool has_structure(translator *t, const ast_layout *layout, const dist *dist) {
+    if (strcmp(dist->row->name, "dirichlet") == 0)
         return layout->constraint == CONSTRAINT_SIMPLEX;
-    if (*law->row->ranks > '0')
+    if (*dist->row->ranks > '0')
         return !layout->constraint && !layout->lower && !layout->upper;
     if (!ast_is_ordered(layout))
         return !layout->constraint;
-    bounds own = own_bounds(t, law);
+    bound_phrases own = own_bounds(t, dist);
     bool is_positive = layout->constraint == CONSTRAINT_POSITIVE_ORDERED;
-    return !layout->lower && !layout->upper && !own.upper.code && !law->upper.code &&
+    return !layout->lower && !layout->upper && !own.upper.code && !dist->upper.code &&
            (!own.lower.code || (is_positive && is_zero(t, own.lower))) &&
-           (!law->lower.code || (is_positive && is_zero(t, law->lower)));
+           (!dist->lower.code || (is_positive && is_zero(t, dist->lower)));
 }
 
 static void push_extents(translator *t, const ast_variable *parameter, ast_strings *items) {
@@ -204,12 +206,12 @@ static void push_ordering(translator *t, const ast_variable *parameter, ast_stri
 }
 
 /* PyMC would start at the centre of the whole distribution, even if that lies on a bound. */
-static void push_start_inside(translator *t, const law *law, const shape *shape,
+static void push_start_inside(translator *t, const dist *dist, const shape *shape,
                               ast_strings *items) {
-    const char *pattern = !law->upper.code   ? "{0} + 1"
-                          : !law->lower.code ? "{1} - 1"
-                                             : "({0} + {1}) / 2";
-    phrase start = phrase_fill(t, pattern, PHRASES(law->lower, law->upper));
+    const char *pattern = !dist->upper.code   ? "{0} + 1"
+                          : !dist->lower.code ? "{1} - 1"
+                                              : "({0} + {1}) / 2";
+    phrase start = phrase_fill(t, pattern, PHRASES(dist->lower, dist->upper));
     if (shape->rank)
         start = phrase_fill(t, "{0} + np.zeros({1})",
                             PHRASES(start, phrase_of(values_shape(t, shape))));
@@ -218,7 +220,7 @@ static void push_start_inside(translator *t, const law *law, const shape *shape,
 
 /* Writes the random variable, whose first item is still to be named. If PyMC's values are not the
  * parameter's, those follow as a deterministic. */
-static void write_variable(translator *t, const ast_variable *parameter, binding *bound,
+static void write_variable(translator *t, const ast_variable *parameter, python_binding *bound,
                            const char *callee, ast_strings items, int64_t offset) {
     const char *name = bound->value.code, *saved = job_format(t->job, "\"%s\"", bound->saved_name);
     const char *kind = parameter->has_reference ? "others" : offset ? "index" : NULL;
@@ -261,13 +263,14 @@ static bool ends_at_last_category(translator *t, const ast_variable *parameter,
            values_description(t, parameter)->upper >= (double)(*count.integers + has_cuts);
 }
 
-static bool define_by_prior(translator *t, const ast_variable *parameter, binding *bound) {
+static bool define_by_prior(translator *t, const ast_variable *parameter, python_binding *bound) {
     const ast_expression *call = term_describe(t->job, bound->prior).value;
     for (size_t i = 1; i < call->operands.count; i++)
-        if (walk_find(call->operands.items[i], is_unavailable, &(definition){t, parameter}))
+        if (walk_find(call->operands.items[i], is_unavailable,
+                      &(parameter_definition){t, parameter}))
             return false;
     const char *wrapper = bound->prior->tilde ? bound->prior->tilde->distribution : "";
-    law read = density_read(t, call, wrapper, false);
+    dist read = density_read(t, call, wrapper, false);
     int own_rank = *read.row->ranks ? *read.row->ranks - '0' : 0;
     bool is_inflated = read.is_discrete && !strstr(read.wrapper, "censored");
     if (ast_rank(read.outcome->type) - own_rank < read.rank || (*read.wrapper && !is_inflated) ||
@@ -278,7 +281,7 @@ static bool define_by_prior(translator *t, const ast_variable *parameter, bindin
     bool is_category = read.row->traits & COUNTS_FROM_0;
     if (is_category && !ends_at_last_category(t, parameter, call))
         return false;
-    bounds declared = declared_bounds(t, parameter, !is_category);
+    bound_phrases declared = declared_bounds(t, parameter, !is_category);
     const char *class = half_class(t, &read, declared, &items);
     if (!class && truncate_to_declared(t, &read, declared))
         class = density_class(t, &read, &items);
@@ -326,7 +329,7 @@ static const char *flat_on_structure(translator *t, const ast_variable *paramete
 static const char *flat_within_bounds(translator *t, const ast_variable *parameter,
                                       ast_strings *items) {
     const ast_layout *layout = parameter->layout;
-    bounds declared = declared_bounds(t, parameter, true);
+    bound_phrases declared = declared_bounds(t, parameter, true);
     bool is_discrete = layout->base == TYPE_INT;
     if (is_discrete && (!declared.lower.code || !declared.upper.code ||
                         declared.lower.is_symbolic || declared.upper.is_symbolic))
@@ -347,7 +350,7 @@ static const char *flat_within_bounds(translator *t, const ast_variable *paramet
     return is_discrete ? "pm.DiscreteUniform" : is_literal ? "pm.Uniform" : "flat_between";
 }
 
-static void define_flat(translator *t, const ast_variable *parameter, binding *bound) {
+static void define_flat(translator *t, const ast_variable *parameter, python_binding *bound) {
     ast_strings items = {0};
     LIST_PUSH(t->job, items, "");
     const ast_layout *layout = parameter->layout;
@@ -360,7 +363,7 @@ static void define_flat(translator *t, const ast_variable *parameter, binding *b
 }
 
 void parameters_define(translator *t, const ast_variable *parameter) {
-    binding *bound = &t->globals[parameter->slot];
+    python_binding *bound = &t->globals[parameter->slot];
     if (bound->is_set)
         return;
     span before = t->where;
@@ -377,11 +380,11 @@ void parameters_define(translator *t, const ast_variable *parameter) {
 
 void parameters_impute(translator *t, const ast_variable *column) {
     const ast_variable *parameter = known_imputing(t->model, column);
-    binding blanks = {.value.code = name_claim(t->job, &t->python, parameter->name, false),
-                      .saved_name = name_claim(t->job, &t->pymc, parameter->name, false)};
+    python_binding blanks = {.value.code = name_claim(t->job, &t->python, parameter->name, false),
+                             .saved_name = name_claim(t->job, &t->pymc, parameter->name, false)};
     t->where = column->where;
     define_flat(t, parameter, &blanks);
-    binding *bound = &t->globals[column->slot];
+    python_binding *bound = &t->globals[column->slot];
     const char *whole =
         name_claim(t->job, &t->python, job_format(t->job, "%s_filled", column->name), false);
     write_line(t, "%s = pt.as_tensor(%s)[~%s].set(%s)", whole, bound->cells, bound->present,

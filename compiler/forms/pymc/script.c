@@ -17,9 +17,9 @@ static const char reserved_in_pymc[] = "chain draw";
 
 typedef struct {
     const char *name, *source;
-} helper;
+} python_helper;
 
-typedef LIST(helper) helpers;
+typedef LIST(python_helper) helpers;
 
 /* Two empty lines part the definitions of helpers.py from each other, and from its imports. */
 static helpers split_helpers(job *job) {
@@ -28,9 +28,10 @@ static helpers split_helpers(job *job) {
     for (const char *at = strstr(helpers_source, gap); at;) {
         const char *start = at + strlen(gap), *name = strchr(start, ' ') + 1;
         at = strstr(start, gap);
-        LIST_PUSH(job, found,
-                  (helper){job_string(job, name, strcspn(name, "(")),
-                           job_string(job, start, at ? (size_t)(at - start) : strlen(start) - 1)});
+        LIST_PUSH(
+            job, found,
+            (python_helper){job_string(job, name, strcspn(name, "(")),
+                            job_string(job, start, at ? (size_t)(at - start) : strlen(start) - 1)});
     }
     return found;
 }
@@ -48,7 +49,7 @@ static void name_variables(translator *t) {
     for (ast_block block = BLOCK_PARAMETERS; block < BLOCK_COUNT; block++) {
         ast_variables declared = known_declared(t->model, block);
         for (size_t i = 0; i < declared.count; i++) {
-            binding *bound = &t->globals[declared.items[i]->slot];
+            python_binding *bound = &t->globals[declared.items[i]->slot];
             bound->value.code = name_claim(t->job, &t->python, declared.items[i]->name, false);
             bound->saved_name = name_claim(t->job, &t->pymc, declared.items[i]->name, false);
         }
@@ -98,7 +99,7 @@ pymc_files pymc_translate(job *job, const lowered *model, uint64_t seed) {
     translator *t = JOB_NEW(job, translator);
     t->job = job;
     t->model = model;
-    t->globals = JOB_ARRAY(job, binding, known_program(model)->slot_count + 1);
+    t->globals = JOB_ARRAY(job, python_binding, known_program(model)->slot_count + 1);
     t->at = (context){.bindings = t->globals, .indent = 1, .suffix = "", .round_count = 1};
     helpers all = split_helpers(job);
     reserve(job, &t->python, reserved_in_python);

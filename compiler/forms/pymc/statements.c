@@ -26,7 +26,7 @@ static const char *python_name(translator *t, const ast_variable *variable) {
 }
 
 static void set_binding(translator *t, const ast_variable *variable, phrase value) {
-    binding *bound = translator_binding(t, variable);
+    python_binding *bound = translator_binding(t, variable);
     bound->value = value;
     bound->is_set = true;
     bound->filter_count = t->at.filters.count;
@@ -118,7 +118,7 @@ static bool is_set_once(job *job, const ast_variable *variable, ast_statements s
     ast_variables assigned = {0};
     for (size_t i = 0; i < statements.count; i++) {
         const ast_expression *target = statements.items[i]->target;
-        survey_assigned(job, statements.items[i], &assigned);
+        tree_assigned(job, statements.items[i], &assigned);
         whole_count +=
             target && target->kind == EXPRESSION_VARIABLE && target->variable == variable;
     }
@@ -134,7 +134,7 @@ static void declare(translator *t, const ast_variable *variable, ast_statements 
     }
     if (variable->type.base == TYPE_TUPLE)
         translator_refuse(t, "the tuple '%s'", variable->name);
-    binding *bound = translator_binding(t, variable);
+    python_binding *bound = translator_binding(t, variable);
     bound->is_set = false;
     if (bound->is_left_out)
         return;
@@ -159,9 +159,9 @@ static void assign(translator *t, const ast_statement *statement) {
     const ast_variable *variable = walk_root(statement->target);
     if (!variable)
         translator_refuse(t, "an assignment to a tuple");
-    binding *bound = translator_binding(t, variable);
-    if (t->at.batch && bound->is_set && !bound->value.is_batched && survey_increment(statement)) {
-        accumulate(t, bound->value, survey_increment(statement));
+    python_binding *bound = translator_binding(t, variable);
+    if (t->at.batch && bound->is_set && !bound->value.is_batched && tree_increment(statement)) {
+        accumulate(t, bound->value, tree_increment(statement));
         return;
     }
     phrase value = translate_expression(t, statement->value);
@@ -213,7 +213,7 @@ void translate_statement(translator *t, const ast_statement *statement) {
 }
 
 void translate_statements(translator *t, ast_statements statements) {
-    statements = survey_sink_scratch(t->job, statements);
+    statements = tree_sink_scratch(t->job, statements);
     for (size_t i = 0; i < statements.count; i++)
         translate_in_scope(t, statements.items[i], statements);
 }
@@ -242,11 +242,11 @@ static void try_each_generated(translator *t, ast_statements statements) {
         if (translator_try(t, translate_generated, statement))
             continue;
         ast_variables lost = {0};
-        survey_assigned(t->job, statement, &lost);
+        tree_assigned(t->job, statement, &lost);
         if (statement->kind == STATEMENT_DECLARE)
             LIST_PUSH(t->job, lost, statement->variable);
         for (size_t v = 0; v < lost.count; v++) {
-            binding *bound = translator_binding(t, lost.items[v]);
+            python_binding *bound = translator_binding(t, lost.items[v]);
             bound->is_set = bound->is_being_defined = false;
         }
     }
@@ -256,7 +256,7 @@ static void try_each_generated(translator *t, ast_statements statements) {
 static void translate_generated_block(translator *t, ast_statements statements) {
     size_t length = t->body.length, slot_count = known_program(t->model)->slot_count;
     size_t name_count = t->python.scoped.count;
-    binding *before = job_copy(t->job, t->globals, slot_count, sizeof *before);
+    python_binding *before = job_copy(t->job, t->globals, slot_count, sizeof *before);
     try_each_generated(t, statements);
     for (size_t slot = 0; slot < slot_count; slot++) {
         before[slot].is_left_out = before[slot].saved_name && !t->globals[slot].is_set;
@@ -276,7 +276,7 @@ void translate_block(translator *t, ast_block block) {
     ast_variables declared = known_declared(t->model, block);
     for (size_t i = 0; i < declared.count; i++) {
         const ast_variable *variable = declared.items[i];
-        const binding *bound = translator_binding(t, variable);
+        const python_binding *bound = translator_binding(t, variable);
         t->where = variable->where;
         if (!bound->is_set)
             LIST_PUSH(t->job, t->left_out, variable->name);

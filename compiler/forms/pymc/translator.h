@@ -31,7 +31,7 @@ typedef struct {
     const char *cells;          /* Of a column with blanks: its values as they were read, */
     const char *present;        /* and the mask of those that are not blank. */
     const ast_statement *prior; /* The statement that a parameter's definition stands for. */
-} binding;
+} python_binding;
 
 /* A value that the script loads if it uses the name. */
 typedef struct {
@@ -46,7 +46,7 @@ typedef struct {
     const char *name;
     const label_set *labels; /* NULL if the entries are only numbered. */
     size_t extent;
-} dimension;
+} named_dimension;
 
 typedef struct {
     name_table claims;
@@ -55,7 +55,7 @@ typedef struct {
 
 /* Where in the program's loops and branches the translation is. */
 typedef struct {
-    binding *bindings; /* By slot, of the program or of the function being inlined. */
+    python_binding *bindings; /* By slot, of the program or of the function being inlined. */
     int indent, depth;
     const char *batch; /* The array of the batch's rounds, or NULL. */
     /* Each picks, from the rounds that those before it left, the ones in which a branch runs. */
@@ -69,12 +69,12 @@ typedef struct {
     job *job;
     const lowered *model;
     context at;
-    binding *globals;
+    python_binding *globals;
     span where;
     text body;
     name_space python, pymc;
     LIST(datum) data;
-    LIST(dimension) dimensions;
+    LIST(named_dimension) dimensions;
     name_table dimension_of; /* From the name of what gives labels to that of its dimension. */
     ast_strings left_out;
 } translator;
@@ -123,17 +123,17 @@ const char *name_term(translator *t, const char *wanted);
 /* Adds each word of some code to a table. */
 void name_collect(job *job, const char *code, name_table *words);
 
-/* survey.c: questions about the tree. */
+/* tree_queries.c: questions about the tree. */
 
-const ast_expression *survey_without_conversion(const ast_expression *expression);
-void survey_assigned(job *job, const ast_statement *statement, ast_variables *found);
+const ast_expression *tree_without_conversion(const ast_expression *expression);
+void tree_assigned(job *job, const ast_statement *statement, ast_variables *found);
 /* The y of a statement `x = x + y` on a single number, or NULL. */
-const ast_expression *survey_increment(const ast_statement *statement);
+const ast_expression *tree_increment(const ast_statement *statement);
 /* The statements, with a local variable declared inside a loop if it is only that loop's scratch.
  */
-ast_statements survey_sink_scratch(job *job, ast_statements statements);
+ast_statements tree_sink_scratch(job *job, ast_statements statements);
 /* Whether no round of a loop meets what another one assigns. */
-bool survey_rounds_are_independent(job *job, const ast_statement *loop);
+bool tree_rounds_are_independent(job *job, const ast_statement *loop);
 
 /* values.c: the data. */
 
@@ -161,7 +161,7 @@ phrase translate_index(translator *t, const ast_expression *expression);
 /* The part of a variable that an assignment replaces, in all the rounds that run. */
 phrase translate_place(translator *t, const ast_expression *target);
 phrase translate_call(translator *t, const ast_expression *call);
-binding *translator_binding(translator *t, const ast_variable *variable);
+python_binding *translator_binding(translator *t, const ast_variable *variable);
 /* The number of the batch's rounds that run. */
 phrase translator_batch_size(translator *t);
 
@@ -190,7 +190,7 @@ typedef struct {
     size_t count;
     int rank; /* Of its elements' terms, beyond the batch's axis. */
     bool is_discrete;
-} law;
+} dist;
 
 /* The row for a call of a library's density or tail, wrapped or not; else NULL. */
 const distribution_row *density_find(const ast_expression *call);
@@ -199,10 +199,10 @@ const ast_expression *density_of(const term *term);
 /* The outcome of a call, without what only changes its type or flattens it. */
 const ast_expression *density_outcome(const ast_expression *call);
 /* The outcome is left out of the values unless it is wanted. */
-law density_read(translator *t, const ast_expression *call, const char *wrapper,
-                 bool wants_outcome);
+dist density_read(translator *t, const ast_expression *call, const char *wrapper,
+                  bool wants_outcome);
 /* The class and the arguments of a PyMC distribution with this law, or NULL if there is none. */
-const char *density_class(translator *t, const law *law, ast_strings *arguments);
+const char *density_class(translator *t, const dist *dist, ast_strings *arguments);
 phrase density_translate_call(translator *t, const ast_expression *call);
 void density_translate_statement(translator *t, const ast_statement *statement);
 /* Terms whose sum counts a value once for each round in which its statement runs. */

@@ -20,7 +20,7 @@ void values_declare(translator *t, const ast_variable *variable) {
     ast_expression whole = {.kind = EXPRESSION_VARIABLE, .variable = (ast_variable *)variable};
     if (!known_evaluate(t->model, &whole, &item.value))
         return;
-    binding *bound = translator_binding(t, variable);
+    python_binding *bound = translator_binding(t, variable);
     item.origin = variable->column == COLUMN_FACTOR;
     bound->value = add_datum(t, item);
     bound->is_set = true;
@@ -54,7 +54,7 @@ phrase values_add(translator *t, const data_value *value, ast_type type, const c
 }
 
 static const char *add_dimension(translator *t, const char *key, const char *wanted,
-                                 dimension made) {
+                                 named_dimension made) {
     const char *found = names_get(&t->dimension_of, key);
     if (found)
         return found;
@@ -69,7 +69,7 @@ const char *values_dimension(translator *t, const ast_variable *labeller) {
     if (labeller->column == COLUMN_MATRIX)
         name = job_format(t->job, "%s_column", name);
     const label_set *labels = known_labels(t->model, labeller);
-    return add_dimension(t, labeller->name, name, (dimension){NULL, labels, labels->count});
+    return add_dimension(t, labeller->name, name, (named_dimension){NULL, labels, labels->count});
 }
 
 const model_variable *values_description(translator *t, const ast_variable *variable) {
@@ -104,7 +104,7 @@ const char *values_extents_argument(translator *t, const ast_variable *variable,
         name = labeller && !is_repeated
                    ? values_dimension(t, labeller)
                    : add_dimension(t, name, name,
-                                   (dimension){NULL, shape->labels[d], shape->extents[d]});
+                                   (named_dimension){NULL, shape->labels[d], shape->extents[d]});
         text_append(t->job, &names, "%s\"%s\"", d ? ", " : "", name);
     }
     return job_format(t->job, shape->rank == 1 ? "dims=%s" : "dims=(%s)", names.characters);
@@ -171,7 +171,7 @@ static void write_datum(translator *t, const datum *item, text *script, text *js
     text_append(t->job, script, "\n");
 }
 
-static void write_dimension(job *job, const dimension *written, text *script, text *json) {
+static void write_dimension(job *job, const named_dimension *written, text *script, text *json) {
     text_append(job, script, "    \"%s\": ", written->name);
     if (!written->labels) {
         text_append(job, script, "range(%zu),\n", written->extent);

@@ -11,7 +11,7 @@ static const char word_characters[] =
 typedef struct {
     bool is_held;
     size_t last_number; /* Of the names made from this one. The first has only an underscore. */
-} claim;
+} name_reservation;
 
 _Noreturn void translator_refuse(translator *t, const char *format, ...) {
     const char *cause;
@@ -23,10 +23,10 @@ typedef struct {
     translator *translator;
     void (*translate)(translator *, const ast_statement *);
     const ast_statement *statement;
-} attempt;
+} translation_attempt;
 
 static void run_attempt(void *argument) {
-    const attempt *call = argument;
+    const translation_attempt *call = argument;
     call->translate(call->translator, call->statement);
 }
 
@@ -41,7 +41,7 @@ bool translator_try(translator *t, void (*translate)(translator *, const ast_sta
     context before = t->at;
     size_t length = t->body.length;
     size_t python_count = t->python.scoped.count, pymc_count = t->pymc.scoped.count;
-    if (job_run(t->job, run_attempt, &(attempt){t, translate, statement}))
+    if (job_run(t->job, run_attempt, &(translation_attempt){t, translate, statement}))
         return true;
     /* Only a refusal may be passed over. A lack of memory or an interrupt ends the job. */
     if (!strstr(job_error(t->job), "PyMC has no translation"))
@@ -90,7 +90,7 @@ void write_call(translator *t, const char *target, const char *callee, ast_strin
 
 /* A lasting name may be defined at the top of the script, so it avoids those of ended scopes. */
 static bool is_free(const name_space *space, const char *name, bool is_scoped) {
-    const claim *found = names_get(&space->claims, name);
+    const name_reservation *found = names_get(&space->claims, name);
     return !found || (is_scoped && !found->is_held);
 }
 
@@ -100,14 +100,14 @@ const char *name_claim(job *job, name_space *space, const char *wanted, bool is_
         if (!strchr(word_characters, *at))
             *at = '_';
     const char *name = stem;
-    claim *first = names_get(&space->claims, stem);
+    name_reservation *first = names_get(&space->claims, stem);
     /* A search goes on from the last one, so that many uses of a name take linear time. */
     while (!is_free(space, name, is_scoped)) {
         size_t number = ++first->last_number;
         name = number == 1 ? job_format(job, "%s_", stem) : job_format(job, "%s_%zu", stem, number);
     }
-    claim *made = JOB_NEW(job, claim);
-    *made = (claim){.is_held = true, .last_number = is_scoped};
+    name_reservation *made = JOB_NEW(job, name_reservation);
+    *made = (name_reservation){.is_held = true, .last_number = is_scoped};
     names_set(job, &space->claims, name, made);
     if (is_scoped)
         LIST_PUSH(job, space->scoped, name);
@@ -116,7 +116,8 @@ const char *name_claim(job *job, name_space *space, const char *wanted, bool is_
 
 void name_release(name_space *space, size_t kept_count) {
     while (space->scoped.count > kept_count) {
-        claim *held = names_get(&space->claims, space->scoped.items[--space->scoped.count]);
+        name_reservation *held =
+            names_get(&space->claims, space->scoped.items[--space->scoped.count]);
         held->is_held = false;
     }
 }

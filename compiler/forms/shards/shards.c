@@ -22,7 +22,7 @@ static shards *shards_new(job *job, const mc_team *team, size_t dimension) {
 }
 
 static question_kind share_question(shards *s) {
-    team_share(s->team, 0, s->question, (QUESTION_POSITION + s->dimension) * sizeof(double));
+    comm_broadcast(s->team, 0, s->question, (QUESTION_POSITION + s->dimension) * sizeof(double));
     return (question_kind)s->question[QUESTION_KIND];
 }
 
@@ -73,15 +73,15 @@ typedef struct {
     job *job;
     shards *shards;
     const char *cause;
-} inquiry;
+} shard_query;
 
 static void hear_cause(void *argument) {
-    inquiry *asked = argument;
-    asked->cause = team_first_text(asked->job, asked->shards->team, NULL);
+    shard_query *asked = argument;
+    asked->cause = comm_first_text(asked->job, asked->shards->team, NULL);
 }
 
 const char *shards_explain(job *job, shards *s, const double *position) {
-    inquiry asked = {job, s, "error: out of memory"};
+    shard_query asked = {job, s, "error: out of memory"};
     pthread_mutex_lock(&s->turn);
     ask(s, ASK_WHY, position);
     job_run(job, hear_cause, &asked);
@@ -109,8 +109,8 @@ void shards_serve(job *job, const mc_team *team, const model *model) {
         if (kind != ASK_WHY)
             team->add(team->context, s->answer, answer_length(s));
         else if (status == RUN_OK && is_finite(s->answer + ANSWER_LP, 1 + s->dimension))
-            team_first_text(job, team, NULL);
+            comm_first_text(job, team, NULL);
         else
-            team_first_text(job, team, model->explain(work));
+            comm_first_text(job, team, model->explain(work));
     }
 }

@@ -2,8 +2,8 @@
  * what the others find for their rows to its own result. */
 #pragma once
 
+#include "runtime/model/communicator.h"
 #include "runtime/model/model.h"
-#include "runtime/model/team.h"
 
 typedef struct shards shards;
 

@@ -29,23 +29,23 @@ typedef enum {
     STEP_MULTIPLY,
     STEP_INVERT,
     STEP_HASH /* Its second operand is the salt. */
-} step_kind;
+} field_step_kind;
 
 typedef struct {
-    step_kind kind;
+    field_step_kind kind;
     step_id a, b;
-} step;
+} field_step;
 
 struct fingerprint {
     job *job;
-    step *steps;
+    field_step *steps;
     residue *values, *adjoints;
     size_t count, capacity, input_count;
     step_id zero, one, half, total;
     bool was_singular;
 };
 
-static inline residue evaluate(step s, const residue *values) {
+static inline residue evaluate(field_step s, const residue *values) {
     switch (s.kind) {
     case STEP_ADD: return residue_add(values[s.a], values[s.b]);
     case STEP_SUBTRACT: return residue_subtract(values[s.a], values[s.b]);
@@ -55,7 +55,7 @@ static inline residue evaluate(step s, const residue *values) {
     }
 }
 
-static step_id append(fingerprint *f, step s, residue value) {
+static step_id append(fingerprint *f, field_step s, residue value) {
     if (f->count == f->capacity) {
         if (f->count >= MOST_STEPS)
             job_fail(f->job, "the model is too large to analyse");
@@ -69,14 +69,14 @@ static step_id append(fingerprint *f, step s, residue value) {
 }
 
 static step_id constant(fingerprint *f, residue value) {
-    return append(f, (step){.kind = STEP_CONSTANT}, value);
+    return append(f, (field_step){.kind = STEP_CONSTANT}, value);
 }
 
-static step_id emit(fingerprint *f, step_kind kind, step_id a, step_id b) {
+static step_id emit(fingerprint *f, field_step_kind kind, step_id a, step_id b) {
     bool is_known = f->steps[a].kind == STEP_CONSTANT &&
                     (kind == STEP_INVERT ? f->values[a] != 0
                                          : kind == STEP_HASH || f->steps[b].kind == STEP_CONSTANT);
-    step s = {kind, a, b};
+    field_step s = {kind, a, b};
     return is_known ? constant(f, evaluate(s, f->values)) : append(f, s, 0);
 }
 
@@ -129,16 +129,16 @@ typedef struct {
     fingerprint *f;
     const graph *g;
     translation *made;
-} translator;
+} field_translator;
 
-static step_id inverse_of(const translator *t, node_id id) {
+static step_id inverse_of(const field_translator *t, node_id id) {
     translation *made = &t->made[id];
     if (!made->inverse)
         made->inverse = emit(t->f, STEP_INVERT, made->value, 0);
     return made->inverse;
 }
 
-static step_id unknown_function(const translator *t, const graph_node *node) {
+static step_id unknown_function(const field_translator *t, const graph_node *node) {
     fingerprint *f = t->f;
     uint32_t salt = node->op;
     if (node->op == IR_SPECIAL) {
@@ -151,7 +151,7 @@ static step_id unknown_function(const translator *t, const graph_node *node) {
     return hash(f, mixed, salt);
 }
 
-static step_id power(const translator *t, const graph_node *node) {
+static step_id power(const field_translator *t, const graph_node *node) {
     node_id base = node->operands[0], exponent = node->operands[1];
     double count = graph_is_constant(t->g, exponent) ? graph_value(t->g, exponent) : NAN;
     if (!(fabs(count) <= MOST_EXPANDED_POWER && count == floor(count)))
@@ -162,7 +162,7 @@ static step_id power(const translator *t, const graph_node *node) {
     return product;
 }
 
-static step_id extreme(const translator *t, node_id id) {
+static step_id extreme(const field_translator *t, node_id id) {
     const graph_node *node = &t->g->nodes[id];
     step_id parts[2];
     for (size_t i = 0; i < 2; i++) {
@@ -174,7 +174,7 @@ static step_id extreme(const translator *t, node_id id) {
     return hash(t->f, t->made[id].members, node->op);
 }
 
-static step_id translate_value(const translator *t, node_id id) {
+static step_id translate_value(const field_translator *t, node_id id) {
     fingerprint *f = t->f;
     const graph_node *node = &t->g->nodes[id];
     const translation *first = &t->made[node->operands[0]];
@@ -221,7 +221,7 @@ static step_id translate_value(const translator *t, node_id id) {
     }
 }
 
-static step_id translate_exponential(const translator *t, node_id id) {
+static step_id translate_exponential(const field_translator *t, node_id id) {
     fingerprint *f = t->f;
     const graph_node *node = &t->g->nodes[id];
     const translation *x = &t->made[node->operands[0]], *y = &t->made[node->operands[1]];
@@ -235,7 +235,7 @@ static step_id translate_exponential(const translator *t, node_id id) {
     }
 }
 
-static void find_needs(const translator *t) {
+static void find_needs(const field_translator *t) {
     for (size_t id = t->g->count; id-- > 0;) {
         const graph_node *node = &t->g->nodes[id];
         translation *made = &t->made[id];
@@ -256,9 +256,9 @@ static void find_needs(const translator *t) {
 fingerprint *fingerprint_new(job *job, const unknowns *all) {
     fingerprint *f = JOB_NEW(job, fingerprint);
     *f = (fingerprint){.job = job, .input_count = all->count};
-    translator t = {f, all->g, JOB_ARRAY(job, translation, all->g->count)};
+    field_translator t = {f, all->g, JOB_ARRAY(job, translation, all->g->count)};
     for (size_t i = 0; i < all->count; i++)
-        t.made[i].value = append(f, (step){.kind = STEP_INPUT}, 0);
+        t.made[i].value = append(f, (field_step){.kind = STEP_INPUT}, 0);
     f->total = f->zero = constant(f, 0);
     f->one = constant(f, RESIDUE_ONE);
     f->half = constant(f, residue_of_real(0.5));
@@ -294,7 +294,7 @@ static void differentiate(const fingerprint *f) {
     memset(adjoints, 0, f->count * sizeof *adjoints);
     adjoints[f->total] = RESIDUE_ONE;
     for (size_t i = f->count; i-- > f->input_count;) {
-        step s = f->steps[i];
+        field_step s = f->steps[i];
         residue pull = adjoints[i];
         if (s.kind == STEP_ADD || s.kind == STEP_SUBTRACT) {
             add_to(&adjoints[s.a], pull);
@@ -316,7 +316,7 @@ residue fingerprint_take(fingerprint *f, const residue *point, residue *gradient
     memcpy(f->values, point, f->input_count * sizeof *point);
     f->was_singular = false;
     for (size_t i = f->input_count; i < f->count; i++) {
-        step s = f->steps[i];
+        field_step s = f->steps[i];
         if (s.kind != STEP_CONSTANT)
             f->values[i] = evaluate(s, f->values);
         f->was_singular |= s.kind == STEP_INVERT && f->values[i] == 0;

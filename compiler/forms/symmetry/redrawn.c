@@ -10,11 +10,11 @@ enum { DRAW_COUNT = 128 };
 typedef struct {
     double mean, squares;
     bool is_label; /* Every draw has been a small natural number. */
-} moments;
+} draw_moments;
 
-static moments *draw_many(trials *t, const involution *change) {
+static draw_moments *draw_many(trials *t, const involution *change) {
     size_t width = t->model->output_count;
-    moments *found = JOB_ARRAY(t->job, moments, width);
+    draw_moments *found = JOB_ARRAY(t->job, draw_moments, width);
     double *row = JOB_BLOCK(t->job, double, width), count = 0;
     for (uint64_t seed = 0; seed < DRAW_COUNT; seed++) {
         if (!trials_redraw(t, change, seed, row))
@@ -32,13 +32,13 @@ static moments *draw_many(trials *t, const involution *change) {
     return found;
 }
 
-static bool are_alike(moments a, moments b) {
+static bool are_alike(draw_moments a, draw_moments b) {
     double error = sqrt(a.squares + b.squares) / DRAW_COUNT + 1e-9 * fabs(a.mean);
     return !(fabs(fabs(a.mean) - fabs(b.mean)) > MOST_DIFFERENCE * error);
 }
 
-static bool has_partner(const model *model, const bool *is_redrawn, const moments *before,
-                        moments own) {
+static bool has_partner(const model *model, const bool *is_redrawn, const draw_moments *before,
+                        draw_moments own) {
     for (size_t v = 0; v < model->variable_count; v++) {
         const model_variable *variable = &model->variables[v];
         for (size_t k = 0; is_redrawn[v] && k < shape_size(&variable->shape); k++)
@@ -52,7 +52,7 @@ bool redrawn_look_alike(trials *t, const involution *change, const bool *is_redr
     const model *model = t->model;
     if (!memchr(is_redrawn, true, model->variable_count))
         return true;
-    const moments *before = draw_many(t, NULL), *after = draw_many(t, change);
+    const draw_moments *before = draw_many(t, NULL), *after = draw_many(t, change);
     bool permutes = involution_permutes(change);
     for (size_t v = 0; v < model->variable_count; v++) {
         const model_variable *variable = &model->variables[v];

@@ -2,7 +2,7 @@
 
 #include "base/capacity.h"
 #include "base/scratch.h"
-#include "compiler/forms/symmetry/groups.h"
+#include "compiler/forms/symmetry/label_groups.h"
 #include "compiler/forms/symmetry/outputs.h"
 #include "compiler/ir/cost.h"
 
@@ -20,20 +20,20 @@ typedef struct {
     const unknowns *unknowns;
     label_groups groups;
     symmetries *result;
-} finder;
+} symmetry_finder;
 
 static void lower_symbolically(void *argument) {
-    finder *f = argument;
+    symmetry_finder *f = argument;
     f->symbolic = lower_constrained(f->request->plain, f->forms, true);
 }
 
 static void find_groups(void *argument) {
-    finder *f = argument;
+    symmetry_finder *f = argument;
     f->unknowns = unknowns_trace(f->scratch, f->symbolic, f->forms);
     f->groups = groups_find(f->scratch, f->unknowns);
 }
 
-static void describe_state(const finder *f) {
+static void describe_state(const symmetry_finder *f) {
     symmetries *all = f->result;
     all->first_discrete = f->unknowns->first_discrete;
     all->state_size = f->unknowns->first_indicator;
@@ -52,7 +52,7 @@ static void describe_state(const finder *f) {
 }
 
 /* A model that the proof cannot handle merely has no relabelling. */
-static bool attempt(const finder *f, job *worker, void (*work)(void *)) {
+static bool attempt(const symmetry_finder *f, job *worker, void (*work)(void *)) {
     bool has_worked = job_run(worker, work, (void *)f);
     job_poll(f->job);
     if (!has_worked && capacity_was_short(worker))
@@ -61,7 +61,7 @@ static bool attempt(const finder *f, job *worker, void (*work)(void *)) {
 }
 
 static void find(job *scratch, void *context) {
-    finder *f = context;
+    symmetry_finder *f = context;
     f->scratch = scratch;
     job_watch(scratch, job_watched(f->job));
     if (!attempt(f, f->request->lowering_job, lower_symbolically) ||
@@ -73,10 +73,10 @@ static void find(job *scratch, void *context) {
 
 const symmetries *symmetry_find(job *job, const symmetry_request *request) {
     const lowered *plain = request->plain;
-    finder f = {.job = job,
-                .request = request,
-                .forms = JOB_ARRAY(job, state_form, plain->variables.count),
-                .result = JOB_NEW(job, symmetries)};
+    symmetry_finder f = {.job = job,
+                         .request = request,
+                         .forms = JOB_ARRAY(job, state_form, plain->variables.count),
+                         .result = JOB_NEW(job, symmetries)};
     f.result->dimension = f.result->first_discrete = plain->dimension;
     f.result->state_size = plain->dimension + plain->discrete_count;
     double cost =

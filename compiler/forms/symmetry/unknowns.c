@@ -2,7 +2,7 @@
 
 #include "compiler/forms/conditionals/state.h"
 #include "compiler/forms/conditionals/trace.h"
-#include "compiler/forms/symmetry/indicators.h"
+#include "compiler/forms/symmetry/discrete_cases.h"
 #include "compiler/pipeline/passes.h"
 #include "runtime/model/symmetries.h"
 

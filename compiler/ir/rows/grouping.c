@@ -11,12 +11,12 @@ enum { MANY_ROWS = 1 << 16 };
  * rows is then expected to hold 36 such pairs or more, even if they are all neighbours. */
 enum { SAMPLE_PER_ROOT = 12, FEWEST_SAMPLED_REPEATS = 12 };
 
-typedef LIST(column) columns;
+typedef LIST(ir_column) columns;
 
 /* Remembers the grouping of a node, of a column's data, or of the join of two groupings. */
 typedef struct grouping_memo {
     const void *first, *second;
-    const grouping *result;
+    const row_grouping *result;
 } memo;
 
 static uint64_t hash_memo(const memo *m) {
@@ -36,8 +36,8 @@ static const memo *recall(grouper *g, const void *first, const void *second) {
     return number == HASH_ABSENT ? NULL : &g->memos.items[number];
 }
 
-static const grouping *remember(grouper *g, const void *first, const void *second,
-                                const grouping *result) {
+static const row_grouping *remember(grouper *g, const void *first, const void *second,
+                                    const row_grouping *result) {
     job *job = g->finder->store->job;
     memo added = {first, second, result};
     LIST_PUSH(job, g->memos, added);
@@ -46,8 +46,9 @@ static const grouping *remember(grouper *g, const void *first, const void *secon
 }
 
 grouper grouping_begin(row_finder *finder, const rows *rows) {
-    grouping *whole = JOB_NEW(finder->store->job, grouping);
-    *whole = (grouping){1, column_uniform(IR_INT, (ir_scalar){0}, rows->count), column_counting(1)};
+    row_grouping *whole = JOB_NEW(finder->store->job, row_grouping);
+    *whole = (row_grouping){1, ir_column_uniform(IR_INT, (ir_scalar){0}, rows->count),
+                            ir_column_counting(1)};
     return (grouper){.finder = finder, .rows = rows, .whole = whole};
 }
 
@@ -61,8 +62,8 @@ static size_t most_groups(const grouper *g) {
 }
 
 /* Takes over group, a job block. */
-static const grouping *grouping_new(grouper *g, ir_scalar *group, size_t count) {
-    column_store *store = g->finder->store;
+static const row_grouping *grouping_new(grouper *g, ir_scalar *group, size_t count) {
+    ir_column_store *store = g->finder->store;
     if (count > most_groups(g)) {
         job_block_free(store->job, group);
         return NULL;
@@ -70,9 +71,9 @@ static const grouping *grouping_new(grouper *g, ir_scalar *group, size_t count) 
     ir_scalar *sample = JOB_BLOCK(store->job, ir_scalar, count);
     for (size_t row = g->rows->count; row-- > 0;)
         sample[group[row].integer].integer = (int64_t)row;
-    grouping *made = JOB_NEW(store->job, grouping);
-    *made = (grouping){count, column_take(store, IR_INT, group, g->rows->count),
-                       column_take(store, IR_INT, sample, count)};
+    row_grouping *made = JOB_NEW(store->job, row_grouping);
+    *made = (row_grouping){count, ir_column_take(store, IR_INT, group, g->rows->count),
+                           ir_column_take(store, IR_INT, sample, count)};
     const memo *same = recall(g, made->group.data, g);
     return same ? same->result : remember(g, made->group.data, g, made);
 }
@@ -131,17 +132,17 @@ static size_t number_keys(job *job, ir_scalar *keys, size_t size, size_t most) {
 }
 
 /* Takes over keys, a job block. */
-static const grouping *group_keys(grouper *g, ir_scalar *keys) {
+static const row_grouping *group_keys(grouper *g, ir_scalar *keys) {
     return grouping_new(g, keys,
                         number_keys(g->finder->store->job, keys, g->rows->count, most_groups(g)));
 }
 
-static ir_scalar *copy_keys(grouper *g, const column *values) {
+static ir_scalar *copy_keys(grouper *g, const ir_column *values) {
     ir_scalar *keys = JOB_BLOCK(g->finder->store->job, ir_scalar, values->count);
     return memcpy(keys, values->data->values, values->count * sizeof *keys);
 }
 
-const grouping *grouping_join(grouper *g, const grouping *a, const grouping *b) {
+const row_grouping *grouping_join(grouper *g, const row_grouping *a, const row_grouping *b) {
     if (!a || !b)
         return NULL;
     if (a == b || b == g->whole)
@@ -153,15 +154,15 @@ const grouping *grouping_join(grouper *g, const grouping *a, const grouping *b) 
         return known->result;
     ir_scalar *keys = JOB_BLOCK(g->finder->store->job, ir_scalar, g->rows->count);
     for (size_t row = 0; row < g->rows->count; row++)
-        keys[row].integer =
-            (int64_t)(column_index_at(&a->group, row) + column_index_at(&b->group, row) * a->count);
-    const grouping *joined = group_keys(g, keys);
+        keys[row].integer = (int64_t)(ir_column_index_at(&a->group, row) +
+                                      ir_column_index_at(&b->group, row) * a->count);
+    const row_grouping *joined = group_keys(g, keys);
     if (joined && joined->count == MAX(a->count, b->count))
         joined = a->count >= b->count ? a : b;
     return remember(g, a, b, joined);
 }
 
-static const grouping *group_column(grouper *g, column values) {
+static const row_grouping *group_column(grouper *g, ir_column values) {
     if (!values.data)
         return values.step == 0 ? g->whole : NULL;
     const memo *known = recall(g, values.data, NULL);
@@ -177,13 +178,13 @@ typedef struct {
     columns read;
     size_t *rows, size;
     ir_scalar *groups; /* Of those rows, by the columns so far. */
-} trial;
+} grouping_trial;
 
-static trial trial_begin(grouper *g, const ir_node *value) {
+static grouping_trial trial_begin(grouper *g, const ir_node *value) {
     job *job = g->finder->store->job;
     size_t count = g->rows->count, most = (size_t)(2 * SAMPLE_PER_ROOT * sqrt((double)count));
-    trial t = {g, value, .rows = JOB_BLOCK(job, size_t, most),
-               .groups = JOB_BLOCK(job, ir_scalar, most)};
+    grouping_trial t = {g, value, .rows = JOB_BLOCK(job, size_t, most),
+                        .groups = JOB_BLOCK(job, ir_scalar, most)};
     random_stream random = random_seeded(count, 0, RANDOM_START);
     double longest_gap = 4 * (double)count / (double)MAX(most, 1);
     for (size_t row = 0; row < count && t.size < most;
@@ -195,19 +196,19 @@ static trial trial_begin(grouper *g, const ir_node *value) {
 }
 
 /* Returns whether enough of the tried rows are still equal. */
-static bool try_column(trial *t, column values) {
+static bool try_column(grouping_trial *t, ir_column values) {
     job *job = t->g->finder->store->job;
     if (!values.data)
         return values.step == 0;
     LIST_PUSH(job, t->read, values);
     for (size_t i = 0; i < t->size; i++)
-        t->groups[i].integer = column_at(&values, t->rows[i]).integer ^
+        t->groups[i].integer = ir_column_at(&values, t->rows[i]).integer ^
                                (int64_t)hash_mix(0, (uint64_t)t->groups[i].integer);
     size_t repeats = t->size - number_keys(job, t->groups, t->size, t->size);
     return repeats >= MIN(FEWEST_SAMPLED_REPEATS, t->size / 2);
 }
 
-static bool try_columns(trial *t, const ir_node *node) {
+static bool try_columns(grouping_trial *t, const ir_node *node) {
     grouper *g = t->g;
     while (g->reached_from.count <= node->id)
         LIST_PUSH(g->finder->store->job, g->reached_from, NULL);
@@ -223,7 +224,7 @@ static bool try_columns(trial *t, const ir_node *node) {
 }
 
 /* Refines one array of keys, and keeps no grouping on the way. */
-static const grouping *group_columns(grouper *g, const columns *read) {
+static const row_grouping *group_columns(grouper *g, const columns *read) {
     if (read->count < 2)
         return read->count ? group_column(g, read->items[0]) : g->whole;
     job *job = g->finder->store->job;
@@ -242,21 +243,21 @@ static const grouping *group_columns(grouper *g, const columns *read) {
 }
 
 /* Most values of a large table differ from row to row, which a sample shows at little cost. */
-static const grouping *group_many_rows(grouper *g, const ir_node *value) {
-    trial t = trial_begin(g, value);
+static const row_grouping *group_many_rows(grouper *g, const ir_node *value) {
+    grouping_trial t = trial_begin(g, value);
     bool may_repeat = try_columns(&t, value);
     job_block_free(g->finder->store->job, t.rows);
     job_block_free(g->finder->store->job, t.groups);
     return may_repeat ? group_columns(g, &t.read) : NULL;
 }
 
-const grouping *grouping_of(grouper *g, const ir_node *value) {
+const row_grouping *grouping_of(grouper *g, const ir_node *value) {
     if (value->block->depth == 0)
         return g->whole;
     const memo *known = recall(g, value, NULL);
     if (known)
         return known->result;
-    const grouping *result = g->whole;
+    const row_grouping *result = g->whole;
     if (has_many_rows(g))
         result = group_many_rows(g, value);
     else if (value->is_known)

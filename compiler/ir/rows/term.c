@@ -26,13 +26,13 @@ const ir_node *term_core(const ir_node *addition) {
     return value;
 }
 
-column term_weights(row_finder *finder, const rows *rows, const ir_node *addition) {
+ir_column term_weights(row_finder *finder, const rows *rows, const ir_node *addition) {
     const ir_node *value = addition->operands[2], *factor, *rest;
-    const column minus_one = column_uniform(IR_REAL, (ir_scalar){.real = -1}, rows->count);
-    column weights = column_uniform(IR_REAL, (ir_scalar){.real = 1}, rows->count);
+    const ir_column minus_one = ir_column_uniform(IR_REAL, (ir_scalar){.real = -1}, rows->count);
+    ir_column weights = ir_column_uniform(IR_REAL, (ir_scalar){.real = 1}, rows->count);
     for (; value && (rest = peel(value, &factor)) != value; value = rest) {
-        column by = factor ? rows_column(finder, rows, factor) : minus_one;
-        weights = column_combine(finder->store, IR_MUL, &weights, &by);
+        ir_column by = factor ? rows_column(finder, rows, factor) : minus_one;
+        weights = ir_column_combine(finder->store, IR_MUL, &weights, &by);
     }
     return weights;
 }

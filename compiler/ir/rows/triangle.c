@@ -33,16 +33,16 @@ static void fold_column(double *triangle_row, double *block, size_t rows, size_t
 }
 
 /* Lists the rows group by group; starts gets where each group begins, and the end. */
-static size_t *sort_by_group(job *job, const grouping *groups, size_t **starts) {
+static size_t *sort_by_group(job *job, const row_grouping *groups, size_t **starts) {
     size_t *order = JOB_BLOCK(job, size_t, groups->group.count);
     size_t *next =
         memset(JOB_BLOCK(job, size_t, groups->count + 2), 0, (groups->count + 2) * sizeof(size_t));
     for (size_t row = 0; row < groups->group.count; row++)
-        next[column_index_at(&groups->group, row) + 2]++;
+        next[ir_column_index_at(&groups->group, row) + 2]++;
     for (size_t g = 2; g < groups->count + 2; g++)
         next[g] += next[g - 1];
     for (size_t row = 0; row < groups->group.count; row++)
-        order[next[column_index_at(&groups->group, row) + 1]++] = row;
+        order[next[ir_column_index_at(&groups->group, row) + 1]++] = row;
     *starts = next;
     return order;
 }
@@ -65,8 +65,8 @@ static void keep_rows(reduced_rows *into, const double *triangle, size_t first, 
     }
 }
 
-void triangle_reduce(job *job, const column *columns, size_t column_count, size_t local_count,
-                     const column *weights, const grouping *groups, reduced_rows *grouped,
+void triangle_reduce(job *job, const ir_column *columns, size_t column_count, size_t local_count,
+                     const ir_column *weights, const row_grouping *groups, reduced_rows *grouped,
                      reduced_rows *pooled) {
     size_t *starts, *order = sort_by_group(job, groups, &starts);
     double *triangle = JOB_ARRAY(job, double, column_count *column_count);
@@ -78,10 +78,10 @@ void triangle_reduce(job *job, const column *columns, size_t column_count, size_
         for (size_t first = starts[g]; first < starts[g + 1]; first += BLOCK_ROWS) {
             size_t rows = MIN(BLOCK_ROWS, starts[g + 1] - first);
             for (size_t i = 0; i < rows; i++) {
-                double scale = sqrt(fabs(column_at(weights, order[first + i]).real));
+                double scale = sqrt(fabs(ir_column_at(weights, order[first + i]).real));
                 for (size_t j = 0; j < column_count; j++)
                     block[j * BLOCK_ROWS + i] =
-                        scale * column_at(&columns[j], order[first + i]).real;
+                        scale * ir_column_at(&columns[j], order[first + i]).real;
             }
             for (size_t j = 0; j < column_count; j++)
                 fold_column(triangle + j * column_count, block, rows, j, column_count);

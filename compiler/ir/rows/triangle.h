@@ -14,6 +14,6 @@ typedef struct {
 /* The first local_count columns have coefficients that differ by group; the rest have the same in
  * all. Each group is left with local_count rows at most. What remains of all groups, in the shared
  * columns alone, is pooled. Every row is first multiplied by the root of its weight's magnitude. */
-void triangle_reduce(job *job, const column *columns, size_t column_count, size_t local_count,
-                     const column *weights, const grouping *groups, reduced_rows *grouped,
+void triangle_reduce(job *job, const ir_column *columns, size_t column_count, size_t local_count,
+                     const ir_column *weights, const row_grouping *groups, reduced_rows *grouped,
                      reduced_rows *pooled);

@@ -1,58 +1,60 @@
 /* A recurrence reads in each round what it wrote in the one before, and the trip through memory can
  * take as long as the arithmetic. This pass hands such values on in variables as well. */
-#include "compiler/passes/lanes/affine.h"
+#include "compiler/passes/lanes/affine_index.h"
 #include "compiler/passes/lanes/lanes.h"
 
 enum { MOST_ELEMENTS = 64, MOST_CARRIED = 12, FEWEST_ROUNDS = 8 };
 
 /* An element that each round touches, at a place that moves with the round. */
-typedef struct element {
+typedef struct carried_element {
     const ir_node *buffer;
-    affine form;
+    affine_index form;
     bool starts_with_read, is_written;
-    struct element *source; /* What this element was in the round before, if it is carried. */
+    struct carried_element
+        *source; /* What this element was in the round before, if it is carried. */
     bool is_source;
     ir_node *variable, *value;
-} element;
+} carried_element;
 
 typedef struct {
     ir_copier copier;
     bool *varies, *is_irregular; /* By the old node's id; the second is for buffers. */
     const ir_node *loop;
-    element elements[MOST_ELEMENTS];
+    carried_element elements[MOST_ELEMENTS];
     size_t count;
-} carrier;
+} recurrence_rewriter;
 
-static element *find_element(carrier *c, const ir_node *buffer, const affine *form, int64_t shift) {
-    for (element *e = c->elements; e < c->elements + c->count; e++)
+static carried_element *find_element(recurrence_rewriter *c, const ir_node *buffer,
+                                     const affine_index *form, int64_t shift) {
+    for (carried_element *e = c->elements; e < c->elements + c->count; e++)
         if (e->buffer == buffer && e->form.constant == form->constant + shift)
             return e;
     return NULL;
 }
 
 /* Elements of one buffer must differ only by constants, so that they are known to be distinct. */
-static bool note_access(carrier *c, const ir_node *node) {
+static bool note_access(recurrence_rewriter *c, const ir_node *node) {
     const ir_node *buffer = node->operands[0], *index = node->operands[1];
-    affine form = affine_of(index, c->loop, c->varies);
+    affine_index form = affine_of(index, c->loop, c->varies);
     if (form.stride == 0 || form.term_count > 0 || index->low < 0 ||
         index->high >= ir_buffer_size(c->copier.old, buffer))
         return false;
     for (size_t i = 0; i < c->count; i++)
         if (c->elements[i].buffer == buffer && c->elements[i].form.stride != form.stride)
             return false;
-    element *e = find_element(c, buffer, &form, 0);
+    carried_element *e = find_element(c, buffer, &form, 0);
     if (!e && c->count == MOST_ELEMENTS)
         return false;
     if (!e) {
         e = &c->elements[c->count++];
-        *e = (element){buffer, form, .starts_with_read = node->op != IR_STORE};
+        *e = (carried_element){buffer, form, .starts_with_read = node->op != IR_STORE};
     }
     e->is_written |= ir_is_write(node);
     return true;
 }
 
 static void note_node(void *context, ir_node *node) {
-    carrier *c = context;
+    recurrence_rewriter *c = context;
     for (size_t i = 0; i < node->operand_count; i++) {
         const ir_node *buffer = node->operands[i];
         if (ir_is_buffer(buffer) && !ir_is_read_only(c->copier.old, buffer))
@@ -64,10 +66,10 @@ static void note_node(void *context, ir_node *node) {
 
 static void forget_node(void *context, ir_node *node) {
     for (size_t i = 0; i < node->operand_count; i++)
-        ((carrier *)context)->is_irregular[node->operands[i]->id] = false;
+        ((recurrence_rewriter *)context)->is_irregular[node->operands[i]->id] = false;
 }
 
-static bool find_carried(carrier *c, const ir_node *loop) {
+static bool find_carried(recurrence_rewriter *c, const ir_node *loop) {
     if (loop->op != IR_FOR || loop->detail.in_lanes || loop->operands[0]->high < FEWEST_ROUNDS)
         return false;
     IR_EACH (node, loop->body)
@@ -78,8 +80,9 @@ static bool find_carried(carrier *c, const ir_node *loop) {
     ir_walk(loop->body, forget_node, c);
     ir_walk(loop->body, note_node, c);
     size_t carried = 0;
-    for (element *e = c->elements; e < c->elements + c->count && carried < MOST_CARRIED; e++) {
-        element *source = find_element(c, e->buffer, &e->form, e->form.stride);
+    for (carried_element *e = c->elements; e < c->elements + c->count && carried < MOST_CARRIED;
+         e++) {
+        carried_element *source = find_element(c, e->buffer, &e->form, e->form.stride);
         if (c->is_irregular[e->buffer->id] || !e->starts_with_read || !source ||
             !source->is_written)
             continue;
@@ -90,7 +93,7 @@ static bool find_carried(carrier *c, const ir_node *loop) {
     return carried > 0;
 }
 
-static void copy_access(carrier *c, const ir_node *node, element *e) {
+static void copy_access(recurrence_rewriter *c, const ir_node *node, carried_element *e) {
     ir_copier *copier = &c->copier;
     ir_node *buffer = ir_copied(copier, e->buffer), *index = ir_copied(copier, node->operands[1]);
     if (!e->value && node->op != IR_STORE)
@@ -104,12 +107,12 @@ static void copy_access(carrier *c, const ir_node *node, element *e) {
     ir_store(&copier->b, buffer, index, e->value);
 }
 
-static void copy_body(carrier *c) {
+static void copy_body(recurrence_rewriter *c) {
     IR_EACH (node, c->loop->body) {
         c->copier.b.where = node->where;
-        element *e = NULL;
+        carried_element *e = NULL;
         if (ir_is_access(node)) {
-            affine form = affine_of(node->operands[1], c->loop, c->varies);
+            affine_index form = affine_of(node->operands[1], c->loop, c->varies);
             e = find_element(c, node->operands[0], &form, 0);
         }
         if (e && (e->source || e->is_source))
@@ -120,15 +123,15 @@ static void copy_body(carrier *c) {
 }
 
 static void visit(ir_copier *copier, const ir_node *node) {
-    carrier *c = (carrier *)copier;
+    recurrence_rewriter *c = (recurrence_rewriter *)copier;
     if (!find_carried(c, node)) {
         ir_copy_node(copier, node);
         return;
     }
     ir_builder *b = &copier->b;
     ir_node *zero = ir_int(b, 0);
-    element *end = c->elements + c->count;
-    for (element *e = c->elements; e < end; e++) {
+    carried_element *end = c->elements + c->count;
+    for (carried_element *e = c->elements; e < end; e++) {
         if (!e->source)
             continue;
         e->variable = ir_alloc(b, e->buffer->type, ir_int(b, 1), IR_FILL_NONE, "carried");
@@ -136,17 +139,17 @@ static void visit(ir_copier *copier, const ir_node *node) {
         ir_store(b, e->variable, zero, first);
     }
     copier->copies[node->body->index->id] = ir_begin_for(b, ir_copied(copier, node->operands[0]));
-    for (element *e = c->elements; e < end; e++)
+    for (carried_element *e = c->elements; e < end; e++)
         e->value = e->source ? ir_load(b, e->variable, zero) : NULL;
     copy_body(c);
-    for (element *e = c->elements; e < end; e++)
+    for (carried_element *e = c->elements; e < end; e++)
         if (e->source)
             ir_store(b, e->variable, zero, e->source->value);
     ir_end(b);
 }
 
 const ir_function *lanes_carry(optimiser *o, const ir_function *function) {
-    carrier *c = JOB_NEW(o->job, carrier);
+    recurrence_rewriter *c = JOB_NEW(o->job, recurrence_rewriter);
     c->copier = ir_copier_new(o->job, function, visit);
     c->varies = JOB_ARRAY(o->job, bool, function->node_count);
     c->is_irregular = JOB_ARRAY(o->job, bool, function->node_count);

@@ -39,7 +39,7 @@ typedef struct {
     value_state *states;
     ir_block *block;
     LIST(group *) groups;
-} analysis;
+} demand_analysis;
 
 static bool guard_has(const guard *g, literal l) {
     for (size_t i = 0; i < g->count; i++)
@@ -68,7 +68,7 @@ static guard guard_common(const guard *x, const guard *y) {
     return common;
 }
 
-static void note_use(analysis *a, const ir_node *user, size_t position) {
+static void note_use(demand_analysis *a, const ir_node *user, size_t position) {
     const ir_node *operand = user->operands[position];
     value_state *state = &a->states[operand->id];
     guard g = {0};
@@ -84,7 +84,7 @@ static void note_use(analysis *a, const ir_node *user, size_t position) {
     state->guard = g.count ? job_copy(a->job, &g, 1, sizeof g) : NULL;
 }
 
-static group *group_for(analysis *a, const guard *g) {
+static group *group_for(demand_analysis *a, const guard *g) {
     for (size_t i = a->groups.count; i-- > 0;) {
         group *other = a->groups.items[i];
         if (other->guard.count == g->count && guard_common(g, &other->guard).count == g->count)
@@ -98,7 +98,7 @@ static group *group_for(analysis *a, const guard *g) {
     return fresh;
 }
 
-static ir_node *add_logic(analysis *a, ir_op op, ir_node *x, ir_node *y) {
+static ir_node *add_logic(demand_analysis *a, ir_op op, ir_node *x, ir_node *y) {
     ir_node *node = JOB_NEW(a->job, ir_node);
     *node = (ir_node){.op = op, .type = IR_BOOL, .block = a->block, .high = 1, .where = x->where};
     node->id = a->function->node_count++;
@@ -108,9 +108,9 @@ static ir_node *add_logic(analysis *a, ir_op op, ir_node *x, ir_node *y) {
     return node;
 }
 
-static void place(analysis *a, ir_node *node);
+static void place(demand_analysis *a, ir_node *node);
 
-static ir_node *need_of(analysis *a, group *g) {
+static ir_node *need_of(demand_analysis *a, group *g) {
     if (!g || g->cost < LEAST_SKIPPED_COST)
         return NULL;
     for (size_t i = 0; i < g->guard.count; i++)
@@ -126,7 +126,7 @@ static ir_node *need_of(analysis *a, group *g) {
 }
 
 /* Values with a guard wait until something uses them, by when their conditions can be known. */
-static void place(analysis *a, ir_node *node) {
+static void place(demand_analysis *a, ir_node *node) {
     value_state *state = &a->states[node->id];
     if (state->is_placed || node->block != a->block || ir_is_leaf(node) || node->op == IR_INDEX)
         return;
@@ -137,11 +137,11 @@ static void place(analysis *a, ir_node *node) {
     LIST_PUSH(a->job, a->block->nodes, node);
 }
 
-static bool is_live(const analysis *a, const ir_node *node) {
+static bool is_live(const demand_analysis *a, const ir_node *node) {
     return a->states[node->id].is_used || !(ir_is_pure(node) || node->op == IR_LOAD);
 }
 
-static void rearrange(analysis *a, ir_block *block) {
+static void rearrange(demand_analysis *a, ir_block *block) {
     ir_block old = *block;
     a->block = block;
     a->groups.count = 0;
@@ -160,7 +160,7 @@ static void rearrange(analysis *a, ir_block *block) {
             place(a, node);
 }
 
-static void analyse(analysis *a, ir_block *block) {
+static void analyse(demand_analysis *a, ir_block *block) {
     IR_EACH_REVERSED (node, block) {
         if (node->body)
             analyse(a, node->body);
@@ -175,7 +175,7 @@ static void analyse(analysis *a, ir_block *block) {
 const ir_function *lanes_demand(optimiser *o, const ir_function *function) {
     job *job = o->job;
     ir_copier copier = ir_copier_new(job, function, NULL);
-    analysis a = {.job = job, .function = ir_copy_function(&copier)};
+    demand_analysis a = {.job = job, .function = ir_copy_function(&copier)};
     a.states = JOB_ARRAY(job, value_state, a.function->node_count);
     analyse(&a, a.function->body);
     return a.function;

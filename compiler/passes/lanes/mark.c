@@ -8,24 +8,24 @@
 
 enum { FEWEST_ROUNDS = 5, FEWEST_COSTLY_ROUNDS = 3, MOST_ACCESSES = 2048 };
 
-typedef struct access {
+typedef struct lane_access {
     const ir_node *node;
-    affine index;
+    affine_index index;
     /* An addition that a load or a store of the same round depends on. */
     bool is_pinned;
-    struct access *merged_into; /* A later addition to the same element. */
+    struct lane_access *merged_into; /* A later addition to the same element. */
     bool is_deferred;
     const scatter_plan *scatter;
     ir_node *earlier;         /* The sum of the values merged into it. */
     ir_node *values, *places; /* The buffers of a deferred addition. */
-} access;
+} lane_access;
 
 typedef struct {
     ir_copier copier;
     row_finder rows;
     bool *varies; /* By the old node's id. */
     const ir_node *loop;
-    LIST(access) accesses;
+    LIST(lane_access) accesses;
 } marker;
 
 static bool has_vector_form(const ir_node *node) {
@@ -67,15 +67,15 @@ static bool has_suitable_body(marker *m) {
            m->loop->operands[0]->high >= (is_costly ? FEWEST_COSTLY_ROUNDS : FEWEST_ROUNDS);
 }
 
-static bool is_addition(const access *a) {
+static bool is_addition(const lane_access *a) {
     return a->node->op == IR_ACCUMULATE;
 }
 
-static bool is_sum(const marker *m, const access *a) {
+static bool is_sum(const marker *m, const lane_access *a) {
     return is_addition(a) && !m->varies[a->node->operands[1]->id];
 }
 
-static affine_meeting meet(const marker *m, const access *x, const access *y) {
+static affine_meeting meet(const marker *m, const lane_access *x, const lane_access *y) {
     if (x->node->operands[0] != y->node->operands[0] ||
         (x->node->op == IR_LOAD && y->node->op == IR_LOAD))
         return MEET_NEVER;
@@ -83,7 +83,8 @@ static affine_meeting meet(const marker *m, const access *x, const access *y) {
 }
 
 #define EACH_ACCESS(a, m)                                                                          \
-    for (access *a = (m)->accesses.items; a && a < (m)->accesses.items + (m)->accesses.count; a++)
+    for (lane_access *a = (m)->accesses.items; a && a < (m)->accesses.items + (m)->accesses.count; \
+         a++)
 
 static bool has_independent_rounds(marker *m) {
     m->accesses.count = 0;
@@ -91,13 +92,14 @@ static bool has_independent_rounds(marker *m) {
         if (node->op == IR_STORE && !m->varies[node->operands[1]->id])
             return false;
         if (ir_is_access(node))
-            LIST_PUSH(m->copier.b.job, m->accesses,
-                      (access){node, .index = affine_of(node->operands[1], m->loop, m->varies)});
+            LIST_PUSH(
+                m->copier.b.job, m->accesses,
+                (lane_access){node, .index = affine_of(node->operands[1], m->loop, m->varies)});
     }
     if (m->accesses.count > MOST_ACCESSES)
         return false;
     EACH_ACCESS (x, m) {
-        for (access *y = m->accesses.items; y < x; y++) {
+        for (lane_access *y = m->accesses.items; y < x; y++) {
             affine_meeting meeting = is_addition(x) && is_addition(y) ? MEET_NEVER : meet(m, x, y);
             if (meeting == MEET_ACROSS_ROUNDS)
                 return false;
@@ -108,14 +110,14 @@ static bool has_independent_rounds(marker *m) {
     return true;
 }
 
-static bool is_free_addition(const access *a) {
+static bool is_free_addition(const lane_access *a) {
     return is_addition(a) && !a->is_pinned && !a->merged_into;
 }
 
 /* Merges and defers additions until those left in the loop meet only within a round. */
 static void arrange_additions(marker *m) {
     EACH_ACCESS (x, m) {
-        for (access *y = m->accesses.items; y < x && is_free_addition(x); y++)
+        for (lane_access *y = m->accesses.items; y < x && is_free_addition(x); y++)
             if (is_free_addition(y) && x->node->operands[0] == y->node->operands[0] &&
                 x->node->operands[1] == y->node->operands[1])
                 y->merged_into = x;
@@ -125,17 +127,17 @@ static void arrange_additions(marker *m) {
             continue;
         x->scatter = scatter_choose(&m->rows, &x->index, m->loop, m->loop->operands[0]->high);
         x->is_deferred = x->scatter != NULL;
-        for (access *y = m->accesses.items; y < x && !x->is_deferred; y++)
+        for (lane_access *y = m->accesses.items; y < x && !x->is_deferred; y++)
             x->is_deferred = is_free_addition(y) && !y->is_deferred && !is_sum(m, y) &&
                              meet(m, x, y) == MEET_ACROSS_ROUNDS;
     }
 }
 
-static ir_node *whole_index(marker *m, const access *a, ir_node *varying_part) {
+static ir_node *whole_index(marker *m, const lane_access *a, ir_node *varying_part) {
     return ir_binary(&m->copier.b, IR_IADD, varying_part, affine_emit(&m->copier, &a->index, NULL));
 }
 
-static void copy_access(marker *m, access *a, ir_node *round) {
+static void copy_access(marker *m, lane_access *a, ir_node *round) {
     ir_copier *c = &m->copier;
     ir_node *operands[3] = {ir_copied(c, a->node->operands[0])};
     if (a->node->op != IR_LOAD)
@@ -162,7 +164,7 @@ static ir_node *begin_lanes(ir_builder *b, ir_node *count) {
     return round;
 }
 
-static void finish_deferred(marker *m, const access *a, ir_node *count) {
+static void finish_deferred(marker *m, const lane_access *a, ir_node *count) {
     ir_builder *b = &m->copier.b;
     ir_node *target = ir_copied(&m->copier, a->node->operands[0]);
     b->where = a->node->where;
@@ -194,7 +196,7 @@ static void copy_in_lanes(marker *m, ir_node *count) {
             a->places = ir_alloc(&c->b, IR_INT, count, IR_FILL_NONE, "places");
     }
     ir_node *round = c->copies[m->loop->body->index->id] = begin_lanes(&c->b, count);
-    access *next = m->accesses.items;
+    lane_access *next = m->accesses.items;
     IR_EACH (node, m->loop->body) {
         c->b.where = node->where;
         if (m->varies[node->id] && ir_is_access(node))

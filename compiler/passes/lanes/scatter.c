@@ -30,7 +30,7 @@ static run_status add_runs(machine *machine, const kernel_operand *x) {
 
 static const kernel_info ADD_RUNS = {.name = "add_runs", .signature = "aibiiBB", .run = add_runs};
 
-static bool fill_places(int64_t *places, const affine *index, row_finder *finder,
+static bool fill_places(int64_t *places, const affine_index *index, row_finder *finder,
                         const rows *rows) {
     for (size_t i = 0; i < rows->count; i++)
         places[i] = index->stride * (int64_t)i;
@@ -39,10 +39,10 @@ static bool fill_places(int64_t *places, const affine *index, row_finder *finder
             continue;
         if (!term->node->is_known)
             return false;
-        column values = rows_column(finder, rows, term->node);
+        ir_column values = rows_column(finder, rows, term->node);
         for (size_t i = 0; i < rows->count; i++) {
             int64_t part;
-            if (__builtin_mul_overflow(term->factor, column_at(&values, i).integer, &part) ||
+            if (__builtin_mul_overflow(term->factor, ir_column_at(&values, i).integer, &part) ||
                 __builtin_add_overflow(places[i], part, &places[i]))
                 return false;
         }
@@ -107,8 +107,8 @@ static scatter_plan *plan_slots(job *job, const int64_t *places, size_t count, s
     return job_copy(job, &plan, 1, sizeof plan);
 }
 
-const scatter_plan *scatter_choose(row_finder *finder, const affine *index, const ir_node *loop,
-                                   int64_t block_length) {
+const scatter_plan *scatter_choose(row_finder *finder, const affine_index *index,
+                                   const ir_node *loop, int64_t block_length) {
     if (!ir_is_constant(loop->operands[0]) || !affine_is_irregular(index) || loop->block->depth > 0)
         return NULL;
     job *job = finder->store->job;

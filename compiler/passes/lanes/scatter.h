@@ -3,8 +3,8 @@
  * kernel adds up its runs after the loop. */
 #pragma once
 
-#include "compiler/ir/rows/rows.h"
-#include "compiler/passes/lanes/affine.h"
+#include "compiler/ir/rows/loop_rows.h"
+#include "compiler/passes/lanes/affine_index.h"
 
 typedef struct {
     /* The element of the zeroed buffer that each round adds to, or NULL if each stores its own. */
@@ -15,8 +15,8 @@ typedef struct {
 
 /* Plans for the part of the index that varies. Returns NULL if that is not known, or if adding
  * directly is as quick. The loop runs in blocks of the given length, which may be all of it. */
-const scatter_plan *scatter_choose(row_finder *finder, const affine *index, const ir_node *loop,
-                                   int64_t block_length);
+const scatter_plan *scatter_choose(row_finder *finder, const affine_index *index,
+                                   const ir_node *loop, int64_t block_length);
 
 /* These go before a block, inside it and after it. The round counts within the block, and the row
  * among all. The target's elements count from the offset. */

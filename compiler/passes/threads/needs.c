@@ -1,7 +1,7 @@
 #include "compiler/passes/threads/needs.h"
 
 #include "compiler/backend/kernels/kernel.h"
-#include "compiler/passes/lanes/affine.h"
+#include "compiler/passes/lanes/affine_index.h"
 
 #include <string.h>
 
@@ -12,7 +12,7 @@ typedef struct {
     const ir_node *node, *buffer;
     enum { USE_READ, USE_WRITE, USE_ADD } kind;
     bool is_whole; /* As for a kernel, which may touch any element. */
-    affine index;
+    affine_index index;
 } use;
 
 typedef struct {
@@ -23,7 +23,7 @@ typedef struct {
     bool *is_listed; /* By node id. */
     LIST(use) uses;
     bool has_ordered_effect;
-} survey;
+} needs_finder;
 
 static void mark_inside(void *context, ir_node *node) {
     bool *is_inside = context;
@@ -51,7 +51,7 @@ static bool only_adds(const ir_node *node, size_t position) {
     return false;
 }
 
-static void note_use(survey *s, const ir_node *node, size_t position) {
+static void note_use(needs_finder *s, const ir_node *node, size_t position) {
     use found = {node, node->operands[position], USE_READ, .is_whole = !ir_is_access(node)};
     if (ir_writes_operand(node, position))
         found.kind = only_adds(node, position) ? USE_ADD : USE_WRITE;
@@ -61,7 +61,7 @@ static void note_use(survey *s, const ir_node *node, size_t position) {
 }
 
 static void note_operands(void *context, ir_node *node) {
-    survey *s = context;
+    needs_finder *s = context;
     loop_needs *needs = s->needs;
     s->has_ordered_effect |= is_ordered_effect(node);
     for (size_t i = 0; i < node->operand_count; i++) {
@@ -85,7 +85,7 @@ static void note_operands(void *context, ir_node *node) {
         if (each->buffer == (wanted))
 
 /* Whether the use may touch what one of the direct uses up to it touches in another round. */
-static bool clashes(const survey *s, const use *x) {
+static bool clashes(const needs_finder *s, const use *x) {
     EACH_USE (y, s, x->buffer) {
         bool is_direct =
             !s->needs->adds_to_sums[y->node->id] && !(y->is_whole && y->kind == USE_ADD);
@@ -98,7 +98,7 @@ static bool clashes(const survey *s, const use *x) {
 }
 
 /* Widens the stretch that the sums stand for. Returns false if that has no known end. */
-static bool cover(const survey *s, outer_buffer *outer, const use *addition) {
+static bool cover(const needs_finder *s, outer_buffer *outer, const use *addition) {
     int64_t size = ir_buffer_size(s->function, outer->buffer);
     int64_t low = 0, high = size < 0 ? INT64_MAX : MAX(size - 1, 0);
     if (!addition->is_whole) {
@@ -116,7 +116,7 @@ static bool cover(const survey *s, outer_buffer *outer, const use *addition) {
     return true;
 }
 
-static bool arrange(survey *s, outer_buffer *outer) {
+static bool arrange(needs_finder *s, outer_buffer *outer) {
     bool is_only_added_to = true;
     EACH_USE (x, s, outer->buffer)
         is_only_added_to &= x->kind == USE_ADD;
@@ -137,8 +137,8 @@ static bool arrange(survey *s, outer_buffer *outer) {
 bool needs_find(job *job, const ir_function *function, const ir_node *loop, loop_needs *needs) {
     *needs = (loop_needs){.is_inside = JOB_ARRAY(job, bool, function->node_count),
                           .adds_to_sums = JOB_ARRAY(job, bool, function->node_count)};
-    survey s = {job, function, loop, needs,
-                .is_listed = JOB_ARRAY(job, bool, function->node_count)};
+    needs_finder s = {job, function, loop, needs,
+                      .is_listed = JOB_ARRAY(job, bool, function->node_count)};
     ir_walk_node((ir_node *)loop, mark_inside, needs->is_inside);
     ir_walk(loop->body, note_operands, &s);
     bool is_independent = !s.has_ordered_effect && s.uses.count <= MOST_USES;

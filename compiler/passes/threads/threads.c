@@ -1,10 +1,10 @@
 #include "compiler/passes/threads/threads.h"
 
-#include "compiler/backend/engine/crew.h"
+#include "compiler/backend/engine/thread_pool.h"
 #include "compiler/ir/cost.h"
-#include "compiler/ir/survey.h"
+#include "compiler/ir/usage.h"
 #include "compiler/passes/lanes/scatter.h"
-#include "compiler/passes/threads/call.h"
+#include "compiler/passes/threads/block_kernel.h"
 #include "compiler/passes/threads/needs.h"
 
 /* A shorter loop is left, in the hope of a longer one inside it. */
@@ -20,7 +20,7 @@ typedef struct {
     ir_copier c;
     optimiser *o;
     row_finder finder;
-} cutter;
+} loop_cutter;
 
 /* Where the additions to one outer buffer go. */
 typedef struct {
@@ -31,7 +31,7 @@ typedef struct {
 typedef struct {
     const ir_node *addition;
     const scatter_plan *plan;
-    affine index;
+    affine_index index;
     ir_node *values;
 } scattered;
 
@@ -40,7 +40,7 @@ typedef struct {
     ir_copier c;
     const ir_node *loop;
     loop_needs needs;
-    crew_blocks blocks;
+    thread_pool_blocks blocks;
     block_sums *sums; /* By the old buffer's id. */
     LIST(scattered) scatters;
     ir_node *round, *row; /* Within the block, and among all. */
@@ -61,7 +61,7 @@ static void add_argument(job *job, argument_list *list, const char *name, int64_
 }
 
 /* The scalars that the loop reads go in one buffer for reals, and one for the rest. */
-static void pass_values(cutter *k, const ir_nodes *values, ir_type type, argument_list *list) {
+static void pass_values(loop_cutter *k, const ir_nodes *values, ir_type type, argument_list *list) {
     ir_builder *b = &k->c.b;
     int64_t size = (int64_t)values->count;
     ir_node *buffer = ir_alloc(b, type, ir_int(b, size), IR_FILL_NONE, NULL);
@@ -73,7 +73,7 @@ static void pass_values(cutter *k, const ir_nodes *values, ir_type type, argumen
                  (call_argument){.buffer = buffer});
 }
 
-static argument_list pass_arguments(cutter *k, const loop_needs *needs) {
+static argument_list pass_arguments(loop_cutter *k, const loop_needs *needs) {
     job *job = k->o->job;
     argument_list list = {0};
     LIST_PUSH(job, list.declared, (ir_argument){"block", IR_INT, IR_INPUT, 1});
@@ -159,7 +159,7 @@ static void plan_scatters(outliner *l, row_finder *finder) {
     IR_EACH (node, l->loop->body) {
         if (!l->needs.adds_to_sums[node->id])
             continue;
-        affine index = affine_of(node->operands[1], l->loop, l->needs.is_inside);
+        affine_index index = affine_of(node->operands[1], l->loop, l->needs.is_inside);
         const scatter_plan *plan = scatter_choose(finder, &index, l->loop, l->blocks.length);
         if (plan)
             LIST_PUSH(l->c.b.job, l->scatters,
@@ -198,17 +198,18 @@ static bool is_solver(const ir_node *node, const void *context) {
     return node->op == IR_KERNEL && node->operands[0]->op == IR_FUNCTION;
 }
 
-static double cost_of(const cutter *k, const ir_node *loop) {
+static double cost_of(const loop_cutter *k, const ir_node *loop) {
     double cost = ir_node_cost(k->o->program, k->c.old, loop);
     return ir_block_any(loop->body, is_solver, NULL) ? SOLVER_OVERHEAD * cost : cost;
 }
 
-static crew_blocks choose_blocks(const cutter *k, const ir_node *loop, int64_t sum_count) {
+static thread_pool_blocks choose_blocks(const loop_cutter *k, const ir_node *loop,
+                                        int64_t sum_count) {
     int64_t rows = loop->operands[0]->high;
     if (!k->o->session->takes_few_as_many)
-        return crew_cut(rows, cost_of(k, loop), sum_count);
+        return thread_pool_cut(rows, cost_of(k, loop), sum_count);
     int64_t length = (rows + BLOCKS_IN_TESTS - 1) / BLOCKS_IN_TESTS;
-    return (crew_blocks){(rows + length - 1) / length, length};
+    return (thread_pool_blocks){(rows + length - 1) / length, length};
 }
 
 static bool is_long_loop(const ir_node *node, const void *context) {
@@ -217,7 +218,7 @@ static bool is_long_loop(const ir_node *node, const void *context) {
            choose_blocks(context, node, 0).count > 1;
 }
 
-static bool cut(cutter *k, const ir_node *loop) {
+static bool cut(loop_cutter *k, const ir_node *loop) {
     optimiser *o = k->o;
     outliner l = {.loop = loop};
     if (!needs_find(o->job, k->c.old, loop, &l.needs))
@@ -237,20 +238,20 @@ static bool cut(cutter *k, const ir_node *loop) {
     l.sums = JOB_ARRAY(o->job, block_sums, k->c.old->node_count);
     const ir_function *function = outline(&l, &k->finder);
     job_use_pool(o->job, pool);
-    column_store_keep(&o->columns, function);
+    ir_column_store_keep(&o->columns, function);
     LIST_PUSH(o->job, o->blocks,
               (ir_entry){function, .block_count = l.blocks.count, .caller = o->routine});
     return true;
 }
 
 static void visit(ir_copier *c, const ir_node *node) {
-    cutter *k = (cutter *)c;
+    loop_cutter *k = (loop_cutter *)c;
     if (!is_long_loop(node, k) || !cut(k, node))
         ir_copy_node(c, node);
 }
 
 const ir_function *threads_cut(optimiser *o, const ir_function *function) {
-    cutter k = {.c.old = function, .o = o, .finder = rows_begin(&o->columns, function)};
+    loop_cutter k = {.c.old = function, .o = o, .finder = rows_begin(&o->columns, function)};
     if (!ir_is_density(function) || !ir_block_any(function->body, is_long_loop, &k))
         return function;
     k.c = ir_copier_new(o->job, function, visit);

@@ -2,22 +2,22 @@
 
 _Static_assert(sizeof(size_t) == sizeof(uint64_t), "sizes and seeds are converted alike");
 
-static const field data_fields[] = {FIELD(mc_data, name, TEXT),
-                                    FIELD(mc_data, arrays, ARRAYS),
-                                    FIELD(mc_data, array_count, UNSIGNED),
-                                    FIELD(mc_data, is_table, FLAG),
-                                    {0}};
+static const struct_field data_fields[] = {FIELD(mc_data, name, TEXT),
+                                           FIELD(mc_data, arrays, ARRAYS),
+                                           FIELD(mc_data, array_count, UNSIGNED),
+                                           FIELD(mc_data, is_table, FLAG),
+                                           {0}};
 
-static const field array_fields[] = {FIELD(mc_data_array, name, TEXT),
-                                     FIELD(mc_data_array, type, INT),
-                                     FIELD(mc_data_array, rank, UNSIGNED),
-                                     FIELD(mc_data_array, shape, BUFFER),
-                                     FIELD(mc_data_array, values, BUFFER),
-                                     FIELD(mc_data_array, missing, BUFFER),
-                                     FIELD(mc_data_array, labels, TEXTS),
-                                     FIELD(mc_data_array, label_count, UNSIGNED),
-                                     FIELD(mc_data_array, labels_are_ordered, FLAG),
-                                     {0}};
+static const struct_field array_fields[] = {FIELD(mc_data_array, name, TEXT),
+                                            FIELD(mc_data_array, type, INT),
+                                            FIELD(mc_data_array, rank, UNSIGNED),
+                                            FIELD(mc_data_array, shape, BUFFER),
+                                            FIELD(mc_data_array, values, BUFFER),
+                                            FIELD(mc_data_array, missing, BUFFER),
+                                            FIELD(mc_data_array, labels, TEXTS),
+                                            FIELD(mc_data_array, label_count, UNSIGNED),
+                                            FIELD(mc_data_array, labels_are_ordered, FLAG),
+                                            {0}};
 
 /* Takes over a new reference, which may be NULL. */
 static PyObject *keep(PyObject *kept, PyObject *object) {
@@ -46,7 +46,7 @@ static bool convert_buffer(PyObject *kept, PyObject *value, const void **bytes) 
 }
 
 /* With no fields, the items are texts. A zeroed item follows the last. */
-static bool convert_list(PyObject *kept, PyObject *list, const field *fields, size_t size,
+static bool convert_list(PyObject *kept, PyObject *list, const struct_field *fields, size_t size,
                          const void **items) {
     Py_ssize_t count = PyList_Size(list), length = (count + 1) * (Py_ssize_t)size;
     PyObject *room = count < 0 ? NULL : keep(kept, PyByteArray_FromStringAndSize(NULL, length));
@@ -99,27 +99,27 @@ static void name_the_option(PyObject *name) {
 }
 
 /* These two give a field with no name if there is none. */
-static field find_field(const field *fields, PyObject *name) {
+static struct_field find_field(const struct_field *fields, PyObject *name) {
     while (fields->name && PyUnicode_CompareWithASCIIString(name, fields->name) != 0)
         fields++;
     return *fields;
 }
 
-static field find_option(const char *part, PyObject *name) {
+static struct_field find_option(const char *part, PyObject *name) {
     char keyword[OPTION_KEYWORD_SIZE];
     const option *row = option_table;
     while (row->name && (strcmp(row->part, part) != 0 ||
                          PyUnicode_CompareWithASCIIString(name, option_keyword(row, keyword)) != 0))
         row++;
-    return (field){row->name, row->offset, (field_kind)row->type};
+    return (struct_field){row->name, row->offset, (field_kind)row->type};
 }
 
 /* The names are those of the fields or, with none, the keywords of the part. */
-static bool fill(PyObject *kept, PyObject *values, const field *fields, const char *part,
+static bool fill(PyObject *kept, PyObject *values, const struct_field *fields, const char *part,
                  char *structure) {
     PyObject *name, *value;
     for (Py_ssize_t place = 0; PyDict_Next(values, &place, &name, &value);) {
-        field match = fields ? find_field(fields, name) : find_option(part, name);
+        struct_field match = fields ? find_field(fields, name) : find_option(part, name);
         if (!match.name) {
             PyErr_Format(PyExc_TypeError, "%R is not an option", name);
             return false;
@@ -136,6 +136,6 @@ static bool fill(PyObject *kept, PyObject *values, const field *fields, const ch
     return true;
 }
 
-bool arguments_fill(PyObject *kept, PyObject *values, const field *fields, void *structure) {
+bool arguments_fill(PyObject *kept, PyObject *values, const struct_field *fields, void *structure) {
     return fill(kept, values, fields, NULL, structure);
 }

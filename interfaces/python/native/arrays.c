@@ -48,7 +48,7 @@ static PyObject *list_arrays(PyObject *module, PyObject *arguments) {
 }
 
 static PyObject *run_with_options(array_call *call, PyObject *options, call_body *body) {
-    static const field fields[] = {
+    static const struct_field fields[] = {
         FIELD(array_call, outcome, UNSIGNED), FIELD(array_call, flags, INT),
         FIELD(array_call, seed, UNSIGNED),    FIELD(array_call, values, BUFFER),
         FIELD(array_call, mean, BUFFER),      FIELD(array_call, lower, BUFFER),
@@ -83,7 +83,7 @@ static void predict_body(void *argument, mc_failure **error) {
 
 static PyObject *predict(PyObject *module, PyObject *arguments) {
     (void)module;
-    static const field fields[] = {
+    static const struct_field fields[] = {
         FIELD(array_call, predict, OPTIONS), DATA_FIELDS(array_call), {0}};
     array_call call = {.owner.kind = HANDLE_FIT};
     PyObject *options, *kept;

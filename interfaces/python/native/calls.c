@@ -139,16 +139,16 @@ typedef struct {
     void *argument;
     mc_failure *error;
     sem_t ended;
-} call;
+} python_call;
 
 static void *run_body(void *argument) {
-    call *running = argument;
+    python_call *running = argument;
     running->body(running->argument, &running->error);
     sem_post(&running->ended);
     return NULL;
 }
 
-static bool ends_soon(call *running) {
+static bool ends_soon(python_call *running) {
     struct timespec until;
     clock_gettime(CLOCK_MONOTONIC, &until);
     until.tv_nsec += NANOSECONDS_A_LOOK;
@@ -161,7 +161,7 @@ static bool ends_soon(call *running) {
 }
 
 bool calls_run(channel *channel, call_body *body, void *argument) {
-    call running = {.body = body, .argument = argument};
+    python_call running = {.body = body, .argument = argument};
     sem_init(&running.ended, 0, 0);
     pthread_t worker;
     errno = pthread_create(&worker, NULL, run_body, &running);

@@ -16,11 +16,12 @@ typedef struct {
     void *made;
 } fit_call;
 
-static const field fields[] = {FIELD(fit_call, flags, INT),      FIELD(fit_call, paths, TEXTS),
-                               FIELD(fit_call, names, TEXTS),    FIELD(fit_call, path, TEXT),
-                               FIELD(fit_call, force, FLAG),     FIELD(fit_call, interval, REAL),
-                               FIELD(fit_call, resume, OPTIONS), FIELD(fit_call, export, OPTIONS),
-                               FIELD(fit_call, report, OPTIONS), {0}};
+static const struct_field fields[] = {
+    FIELD(fit_call, flags, INT),      FIELD(fit_call, paths, TEXTS),
+    FIELD(fit_call, names, TEXTS),    FIELD(fit_call, path, TEXT),
+    FIELD(fit_call, force, FLAG),     FIELD(fit_call, interval, REAL),
+    FIELD(fit_call, resume, OPTIONS), FIELD(fit_call, export, OPTIONS),
+    FIELD(fit_call, report, OPTIONS), {0}};
 
 /* The arguments are a list of handles, of which the first gives the channel, and a dict. */
 static bool run(fit_call *call, handle_kind kind, PyObject *arguments, call_body *body) {

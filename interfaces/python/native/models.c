@@ -1,12 +1,12 @@
 /* Opening a model, and what can be done with one. */
 #include "interfaces/python/native/native.h"
 
-static const field model_fields[] = {
+static const struct_field model_fields[] = {
     {"model", 0, FIELD_OPTIONS},         FIELD(mc_model_options, path, TEXT),
     FIELD(mc_model_options, text, TEXT), FIELD(mc_model_options, use, INT),
     DATA_FIELDS(mc_model_options),       {0}};
 
-static const field fit_fields[] = {
+static const struct_field fit_fields[] = {
     {"fit", 0, FIELD_OPTIONS}, FIELD(mc_fit_options, save, FLAG), {0}};
 
 typedef struct {

@@ -31,14 +31,14 @@ typedef struct {
     const char *name;
     size_t offset;
     field_kind kind;
-} field;
+} struct_field;
 
 #define FIELD(type, member, kind)                                                                  \
     { #member, offsetof(type, member), FIELD_##kind }
 
 /* Sets a structure's members from a dict. None leaves one as it is. The fields end with no name.
  * Returns false with an exception set. */
-bool arguments_fill(PyObject *kept, PyObject *values, const field *fields, void *structure);
+bool arguments_fill(PyObject *kept, PyObject *values, const struct_field *fields, void *structure);
 
 /* The fields that say where the data are, of a structure whose member `data` is mc_data_options. */
 #define DATA_FIELDS(type)                                                                          \

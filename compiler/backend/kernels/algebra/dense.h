@@ -1,7 +1,7 @@
 /* Views of column-major matrices, and BLAS on them. Any extent may be zero. */
 #pragma once
 
-#include "compiler/backend/kernels/table.h"
+#include "compiler/backend/kernels/kernel_functions.h"
 
 typedef struct {
     double *values;

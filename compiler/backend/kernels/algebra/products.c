@@ -1,4 +1,4 @@
-#include "compiler/backend/engine/crew.h"
+#include "compiler/backend/engine/thread_pool.h"
 #include "compiler/backend/kernels/algebra/dense.h"
 
 enum { TALL_RATIO = 16, ROWS_WORTH_A_CALL = 32 };
@@ -7,35 +7,35 @@ enum { TALL_RATIO = 16, ROWS_WORTH_A_CALL = 32 };
 typedef struct {
     dense c, a, b; /* For the adjoint, c is that of the product. */
     dense a_adjoint, b_adjoint;
-    crew_blocks blocks;
-} product;
+    thread_pool_blocks blocks;
+} matrix_product;
 
-static product product_of(const kernel_operand *operands, double *c) {
+static matrix_product product_of(const kernel_operand *operands, double *c) {
     int64_t m = operands[3].integer, k = operands[4].integer, n = operands[5].integer;
     double cost = 2 * (double)m * (double)k * (double)n;
     /* BLAS reuses what it loads only across many rows, so a square product stays whole. */
     bool is_tall = m >= TALL_RATIO * MAX(k, n);
-    return (product){dense_of(c, m, n), dense_of(operands[1].reals, m, k),
-                     dense_of(operands[2].reals, k, n),
-                     .blocks = crew_cut(m, is_tall ? cost : 0, k * n * ROWS_WORTH_A_CALL)};
+    return (matrix_product){
+        dense_of(c, m, n), dense_of(operands[1].reals, m, k), dense_of(operands[2].reals, k, n),
+        .blocks = thread_pool_cut(m, is_tall ? cost : 0, k * n * ROWS_WORTH_A_CALL)};
 }
 
-static dense rows_in(const product *p, dense a, int64_t block) {
+static dense rows_in(const matrix_product *p, dense a, int64_t block) {
     int64_t first = block * p->blocks.length, count = MIN(p->blocks.length, a.rows - first);
     return a.values ? dense_block(a, (int)first, 0, (int)count, a.columns) : a;
 }
 
-// NOLINTNEXTLINE(readability-non-const-parameter): it is a crew_task.
+// NOLINTNEXTLINE(readability-non-const-parameter): it is a thread_pool_task.
 static run_status multiply_rows(machine *worker, const void *context, int64_t block, double *sums) {
     (void)worker, (void)sums;
-    const product *p = context;
+    const matrix_product *p = context;
     dense_multiply(rows_in(p, p->c, block), 0, 1, rows_in(p, p->a, block), p->b);
     return RUN_OK;
 }
 
 static run_status reverse_rows(machine *worker, const void *context, int64_t block, double *sums) {
     (void)worker;
-    const product *p = context;
+    const matrix_product *p = context;
     dense c_adjoint = rows_in(p, p->c, block);
     dense_multiply(rows_in(p, p->a_adjoint, block), 1, 1, c_adjoint, dense_transpose(p->b));
     dense_multiply(dense_of(p->b_adjoint.values ? sums : NULL, p->b.rows, p->b.columns), 1, 1,
@@ -44,23 +44,24 @@ static run_status reverse_rows(machine *worker, const void *context, int64_t blo
 }
 
 run_status kernel_matrix_product(machine *machine, const kernel_operand *operands) {
-    product p = product_of(operands, operands[0].reals);
+    matrix_product p = product_of(operands, operands[0].reals);
     if (p.blocks.count == 1)
         return multiply_rows(machine, &p, 0, NULL);
     double *totals;
-    return crew_run(machine, &(crew_work){multiply_rows, &p, p.blocks.count, 0}, &totals);
+    return thread_pool_run(machine, &(thread_pool_work){multiply_rows, &p, p.blocks.count, 0},
+                           &totals);
 }
 
 run_status kernel_matrix_product_adjoint(machine *machine, const kernel_operand *operands,
                                          double *const *adjoints) {
-    product p = product_of(operands, adjoints[0]);
+    matrix_product p = product_of(operands, adjoints[0]);
     p.a_adjoint = dense_of(adjoints[1], p.a.rows, p.a.columns);
     p.b_adjoint = dense_of(adjoints[2], p.b.rows, p.b.columns);
     if (p.blocks.count == 1)
         return reverse_rows(machine, &p, 0, adjoints[2]);
-    crew_work work = {reverse_rows, &p, p.blocks.count, (int64_t)dense_size(p.b)};
+    thread_pool_work work = {reverse_rows, &p, p.blocks.count, (int64_t)dense_size(p.b)};
     double *totals;
-    run_status status = crew_run(machine, &work, &totals);
+    run_status status = thread_pool_run(machine, &work, &totals);
     if (status == RUN_OK)
         dense_add(p.b_adjoint, 1, dense_of(totals, p.b.rows, p.b.columns));
     return status;

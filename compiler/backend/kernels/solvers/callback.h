@@ -1,8 +1,8 @@
 /* Calling the user's function from a solver. */
 #pragma once
 
+#include "compiler/backend/kernels/kernel_functions.h"
 #include "compiler/backend/kernels/solvers/solvers.h"
-#include "compiler/backend/kernels/table.h"
 
 /* Where a solver finds the adjoints of the operands that all of them have. */
 enum { ADJOINT_ACTIVE, ADJOINT_PASSIVE, ADJOINT_SOLVER_COUNT };

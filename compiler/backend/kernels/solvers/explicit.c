@@ -49,11 +49,11 @@ typedef struct {
     const tableau *tableau;
     double *rates[STAGE_COUNT], *trial, *errors;
     double step;
-} stepper;
+} runge_kutta;
 
 /* Sets each result to the weighted sum of the first stages' rates, added to a base if there is one.
  */
-KERNEL_INLINE void combine(const stepper *stepper, double step, const double *weights,
+KERNEL_INLINE void combine(const runge_kutta *stepper, double step, const double *weights,
                            int stage_count, const double *base, double *restrict results) {
     for (size_t i = 0, count = stepper->ode->value_count; i < count; i++) {
         double total = weights[0] * stepper->rates[0][i];
@@ -63,7 +63,7 @@ KERNEL_INLINE void combine(const stepper *stepper, double step, const double *we
     }
 }
 
-static run_status run_stages(const stepper *stepper, double step) {
+static run_status run_stages(const runge_kutta *stepper, double step) {
     ode *ode = stepper->ode;
 #pragma GCC unroll 6
     for (int stage = 1; stage < STAGE_COUNT; stage++) {
@@ -82,7 +82,7 @@ static double allowance(const ode *ode, double size) {
 }
 
 /* The largest error of the trial as a share of what is allowed; infinite if any is NaN. */
-static double trial_error(const stepper *stepper, double step) {
+static double trial_error(const runge_kutta *stepper, double step) {
     const ode *ode = stepper->ode;
     combine(stepper, step, stepper->tableau->errors, STAGE_COUNT, NULL, stepper->errors);
     double worst = 0, total = 0;
@@ -96,7 +96,7 @@ static double trial_error(const stepper *stepper, double step) {
 }
 
 /* A step over which the state changes by about a hundredth. */
-static double first_step(const stepper *stepper) {
+static double first_step(const runge_kutta *stepper) {
     const ode *ode = stepper->ode;
     double size = 1, speed = 0, span = ode->times[ode->time_count - 1] - ode->time;
     for (size_t i = 0; i < ode->state_count; i++) {
@@ -114,7 +114,7 @@ static void swap(double **a, double **b) {
 }
 
 /* Tries one step towards the goal, and sets the size of the next. */
-static run_status try_step(stepper *stepper, double goal) {
+static run_status try_step(runge_kutta *stepper, double goal) {
     ode *ode = stepper->ode;
     /* Equal steps leave no sliver before the goal. */
     double count = ceil((goal - ode->time) / (1.05 * stepper->step));
@@ -139,7 +139,7 @@ run_status ode_advance_explicitly(ode *ode, ode_pair pair, bool may_stop) {
     double *room = kernel_reals(machine, (STAGE_COUNT + 2) * ode->value_count);
     if (!room)
         return RUN_FATAL;
-    stepper stepper = {
+    runge_kutta stepper = {
         .ode = ode, .tableau = &tableaus[pair], .trial = room, .errors = room + ode->value_count};
     for (int stage = 0; stage < STAGE_COUNT; stage++)
         stepper.rates[stage] = room + (stage + 2) * ode->value_count;

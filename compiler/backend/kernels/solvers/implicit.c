@@ -18,9 +18,9 @@ typedef struct {
     SUNMatrix jacobian;
     SUNLinearSolver linear_solver;
     void *memory;
-} integrator;
+} implicit_integrator;
 
-static int outcome(integrator *integrator, run_status status, N_Vector rate) {
+static int outcome(implicit_integrator *integrator, run_status status, N_Vector rate) {
     integrator->status = status;
     if (status != RUN_OK)
         return status == RUN_FATAL ? CALL_STOP : CALL_RETRY;
@@ -29,14 +29,15 @@ static int outcome(integrator *integrator, run_status status, N_Vector rate) {
 }
 
 static int state_rate(double time, N_Vector state, N_Vector rate, void *context) {
-    integrator *integrator = context;
+    implicit_integrator *integrator = context;
     callback *function = &integrator->ode->function;
     function->point[0] = time;
     return outcome(integrator, callback_evaluate(function, NV_DATA_S(state), NV_DATA_S(rate)),
                    rate);
 }
 
-static int differentiate(integrator *integrator, double time, N_Vector state, N_Vector spare) {
+static int differentiate(implicit_integrator *integrator, double time, N_Vector state,
+                         N_Vector spare) {
     callback *function = &integrator->ode->function;
     function->point[0] = time;
     run_status status = callback_differentiate(function, NV_DATA_S(state), NV_DATA_S(spare));
@@ -46,7 +47,7 @@ static int differentiate(integrator *integrator, double time, N_Vector state, N_
 static int state_jacobian(double time, N_Vector state, N_Vector rate, SUNMatrix jacobian,
                           void *context, N_Vector spare, N_Vector unused, N_Vector also_unused) {
     (void)rate, (void)unused, (void)also_unused;
-    const ode *ode = ((integrator *)context)->ode;
+    const ode *ode = ((implicit_integrator *)context)->ode;
     int result = differentiate(context, time, state, spare);
     for (size_t i = 0; i < ode->state_count; i++)
         for (size_t j = 0; j < ode->state_count; j++)
@@ -59,12 +60,12 @@ static int slope_rates(int count, double time, N_Vector state, N_Vector rate, N_
     (void)rate, (void)unused;
     int result = differentiate(context, time, state, spare);
     for (int column = 0; column < count; column++)
-        ode_slope_rates(((integrator *)context)->ode, column, 1, NV_DATA_S(slopes[column]),
+        ode_slope_rates(((implicit_integrator *)context)->ode, column, 1, NV_DATA_S(slopes[column]),
                         NV_DATA_S(rates[column]));
     return result;
 }
 
-static bool allocate(integrator *integrator, bool is_bdf) {
+static bool allocate(implicit_integrator *integrator, bool is_bdf) {
     const ode *ode = integrator->ode;
     size_t n = ode->state_count;
     integrator->columns =
@@ -80,7 +81,7 @@ static bool allocate(integrator *integrator, bool is_bdf) {
            (integrator->memory = CVodeCreate(is_bdf ? CV_BDF : CV_ADAMS, integrator->context));
 }
 
-static bool configure(integrator *integrator) {
+static bool configure(implicit_integrator *integrator) {
     const ode *ode = integrator->ode;
     void *memory = integrator->memory;
     if (CVodeSetErrFile(memory, NULL) ||
@@ -98,7 +99,7 @@ static bool configure(integrator *integrator) {
              CVodeSensEEtolerances(memory) || CVodeSetSensErrCon(memory, SUNTRUE));
 }
 
-static void release(integrator *integrator) {
+static void release(implicit_integrator *integrator) {
     CVodeFree(&integrator->memory);
     SUNLinSolFree(integrator->linear_solver);
     SUNMatDestroy(integrator->jacobian);
@@ -108,7 +109,7 @@ static void release(integrator *integrator) {
         SUNContext_Free(&integrator->context);
 }
 
-static run_status advance(integrator *integrator) {
+static run_status advance(implicit_integrator *integrator) {
     ode *ode = integrator->ode;
     for (; ode->next_output < ode->time_count; ode_record(ode)) {
         double goal = ode->times[ode->next_output];
@@ -131,7 +132,7 @@ static run_status advance(integrator *integrator) {
 }
 
 run_status ode_advance_implicitly(ode *ode, bool is_bdf) {
-    integrator integrator = {.ode = ode};
+    implicit_integrator integrator = {.ode = ode};
     run_status status = allocate(&integrator, is_bdf) && configure(&integrator)
                             ? advance(&integrator)
                             : machine_out_of_memory(ode->function.machine);

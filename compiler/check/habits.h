@@ -1,9 +1,0 @@
-/* What names from PyMC, NumPy, BUGS, R and older Stan are called here. */
-#pragma once
-
-#include "base/job.h"
-
-/* Each gives a line break and then advice, or NULL. Case is ignored. */
-const char *habits_of_variable(job *job, const char *name);
-const char *habits_of_function(job *job, const char *name);
-const char *habits_of_distribution(job *job, const char *name);

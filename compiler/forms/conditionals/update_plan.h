@@ -1,0 +1,24 @@
+/* Chooses an update for every element of the state. */
+#pragma once
+
+#include "compiler/forms/conditionals/node_code.h"
+#include "compiler/lower/lower.h"
+
+typedef struct {
+    const lowered *model; /* Its position is the continuous part of the state. */
+    state_form *forms;
+    conditional_scope scope;
+} plan_request;
+
+typedef struct {
+    LIST(update) updates;
+    LIST(tape) tapes; /* For each update; one with no outputs stands for the whole density. */
+    const double *registers;
+    low_parts lows;
+    size_t register_count, most_outputs;
+    size_t whole_count; /* Of the updates that evaluate the whole density. */
+    const char **descriptions;
+    const interval *ranges; /* For each element of the state. */
+} update_plan;
+
+const update_plan *plan_updates(job *job, const plan_request *request);

@@ -1,0 +1,26 @@
+/* Draws from the distribution that a term gives its outcome, and that distribution's mean. Each is
+ * written as a function in the library's dialect, wrapper and truncation included. */
+#pragma once
+
+#include "compiler/forms/predict/pieces.h"
+
+/* NULL, or why there can be no draw. */
+const char *distribution_refusal(const model_info *info, const term *term);
+/* Whether distribution_draw can take bounds. */
+bool distribution_can_be_bounded(const model_info *info, const term *term);
+
+typedef struct {
+    const term *term;
+    const density_piece *piece;
+    const value *given;         /* The piece's outcome in the data, or NULL. */
+    const value *lower, *upper; /* NULL, or scalars that truncate it further. */
+} distribution_use;
+
+const value *distribution_draw(lowering *l, const model_info *info, distribution_use use);
+/* A draw that ignores any truncation or wrapper, and so is quick to lower. */
+const value *distribution_draw_untruncated(lowering *l, const model_info *info,
+                                           distribution_use use);
+/* Narrows two reals to the law's truncation. */
+void distribution_truncate(lowering *l, const model_info *info, distribution_use use, ir_node **low,
+                           ir_node **high);
+const value *distribution_mean(lowering *l, const model_info *info, distribution_use use);

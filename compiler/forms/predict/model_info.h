@@ -1,0 +1,42 @@
+/* A compiled model with its terms and outcomes. The files of this folder make new programs from
+ * its statements. */
+#pragma once
+
+#include "compiler/analysis/slice.h"
+#include "compiler/forms/original.h"
+#include "compiler/lower/lowering.h"
+#include "runtime/predict/outcomes.h"
+
+typedef struct {
+    job *job;
+    original_model original;
+    unit *unit;          /* A copy of the model's, with room for twins among its slots. */
+    size_t first_clone;  /* The slot of a variable's twin is this much after its own. */
+    ast_statements body; /* From transformed parameters to the model block. */
+    term_list terms;
+    ast_variables outcomes;
+    span jacobian; /* Has a place if the program adjusts the Jacobian itself. */
+} model_info;
+
+model_info *model_info_new(job *job, original_model original);
+
+/* With nothing wanted yet. */
+slice model_info_slice(const model_info *info);
+/* By slot, what one of the study's terms depends on. */
+const bool *model_info_reads_of(const model_info *info, const term *term);
+bool model_info_has_outcome(const model_info *info, const bool *needs);
+
+static inline global *model_info_global(const model_info *info, const ast_variable *variable) {
+    return &info->unit->globals[variable->slot];
+}
+
+/* The constant extents of data, transformed data or a parameter. */
+static inline const value *model_info_shape(const model_info *info, const ast_variable *variable) {
+    const global *g = model_info_global(info, variable);
+    return g->shape ? g->shape : g->known;
+}
+
+static inline size_t model_info_row_count(const model_info *info, const ast_variable *variable) {
+    const value *shape = model_info_shape(info, variable);
+    return shape->rank ? value_count_of(shape->extents[0]) : 1;
+}

@@ -1,0 +1,134 @@
+#include "compiler/forms/predict/outcome_tables.h"
+
+#include "compiler/forms/predict/distributions.h"
+#include "compiler/forms/predict/predict.h"
+
+#include <math.h>
+
+size_t outcome_tables_find_outcome(const model_info *info, const ast_variable *variable) {
+    for (size_t i = 0; i < info->outcomes.count; i++)
+        if (info->outcomes.items[i] == variable)
+            return i;
+    return SIZE_MAX;
+}
+
+/* A known value's elements as reals, with the first index varying fastest, and NaN for blanks. */
+static const double *tables_observed(job *job, const value *known, const bool *blank) {
+    size_t count = 1;
+    for (int d = 0; d < known->rank; d++)
+        count *= value_count_of(known->extents[d]);
+    double *values = JOB_BLOCK(job, double, count + 1);
+    for (size_t i = 0; i < count; i++) {
+        size_t dense = 0, rest = i;
+        for (int d = 0; d < known->rank; rest /= value_count_of(known->extents[d++]))
+            dense += rest % value_count_of(known->extents[d]) * value_count_of(known->strides[d]);
+        ir_scalar x = evaluate_element(known, dense);
+        values[i] = blank && blank[dense]    ? NAN
+                    : known->type == IR_REAL ? x.real
+                                             : (double)x.integer;
+    }
+    return values;
+}
+
+/* A term that is no distribution changes those of the outcomes that it reads. If it reads none, it
+ * may change any. */
+static bool may_change(const model_info *info, const term *other, const ast_variable *outcome) {
+    if (!other->is_likelihood || other->is_distribution || !other->reads_parameters)
+        return false;
+    const bool *needs = model_info_reads_of(info, other);
+    return needs[outcome->slot] || !model_info_has_outcome(info, needs);
+}
+
+static void judge(const model_info *info, const ast_variable *variable, outcome *described) {
+    const char *reason = "no statement gives it a distribution";
+    bool has_distribution = false;
+    for (size_t i = 0; i < info->terms.count; i++) {
+        const term *each = &info->terms.items[i];
+        bool is_own = each->is_distribution && each->subject == variable;
+        const char *fault = is_own ? distribution_refusal(info, each) : NULL;
+        if (!is_own && may_change(info, each, variable))
+            fault = "this adds to the likelihood, but is not a distribution that can be drawn "
+                    "from\nWrite the likelihood with ~, or draw in generated quantities.";
+        if (fault || (is_own && !has_distribution))
+            described->where = each->statement->where;
+        has_distribution = (has_distribution || is_own) && !fault;
+        reason = fault ? fault : reason;
+        if (fault)
+            break;
+    }
+    if (!has_distribution)
+        described->refusal = span_message(
+            info->job, described->where, "error",
+            job_format(info->job, "'%s' cannot be predicted: %s", variable->name, reason));
+}
+
+static outcome describe(lowering *l, const model_info *info, const ast_variable *variable) {
+    const global *g = model_info_global(info, variable);
+    const ast_variable *factor = variable->type.factor;
+    outcome described = {
+        .name = variable->name,
+        .where = variable->where,
+        .shape = layout_describe(l, variable, g->known),
+        .is_integer = g->known->type == IR_INT,
+        .levels = factor ? binding_labels(info->unit, factor) : NULL,
+        .observed =
+            g->absence ? NULL : tables_observed(l->job, g->known, g->data ? g->data->blank : NULL),
+    };
+    judge(info, variable, &described);
+    return described;
+}
+
+static size_t find_table(outcome_tables *all, const ast_variable *variable) {
+    const model_info *info = all->info;
+    for (size_t i = 0; i < all->tables.count; i++) {
+        const row_table *known = &all->tables.items[i];
+        if (known->column && clones_axis(&known->clones, variable, 0) == AXIS_ROWS)
+            return i;
+    }
+    row_table made = {.column = clones_find_column(info, variable),
+                      .first_unit = all->unit_count,
+                      .row_count = model_info_row_count(info, variable)};
+    if (made.column)
+        made.clones = clones_make(info, (clone_request){made.column, made.row_count, NULL});
+    all->unit_count += made.row_count;
+    LIST_PUSH(info->job, all->tables, made);
+    return all->tables.count - 1;
+}
+
+outcome_tables *predict_tables(job *job, original_model original) {
+    outcome_tables *all = JOB_NEW(job, outcome_tables);
+    const model_info *info = all->info = model_info_new(job, original);
+    all->table_of = JOB_ARRAY(job, size_t, info->outcomes.count + 1);
+    lowering *l = evaluate_begin(info->unit, (span){0});
+    for (size_t i = 0; i < info->outcomes.count; i++) {
+        outcome described = describe(l, info, info->outcomes.items[i]);
+        all->table_of[i] = find_table(all, info->outcomes.items[i]);
+        described.first_unit = all->tables.items[all->table_of[i]].first_unit;
+        described.offset = all->width;
+        all->width += described.refusal ? 0 : shape_size(&described.shape);
+        LIST_PUSH(job, all->outcomes, described);
+    }
+    return all;
+}
+
+outcome_list predict_outcomes(const outcome_tables *all) {
+    return all->outcomes;
+}
+
+bool predict_share_rows(const outcome_tables *all, size_t outcome, size_t other) {
+    return all->table_of[outcome] == all->table_of[other];
+}
+
+const char *predict_locate_unit(job *job, const void *context, size_t unit) {
+    const outcome_tables *all = context;
+    const row_table *rows = all->tables.items;
+    while (unit - rows->first_unit >= rows->row_count)
+        rows++;
+    size_t first = 0, row = unit - rows->first_unit;
+    while (all->outcomes.items[first].first_unit != rows->first_unit)
+        first++;
+    const data_value *data = rows->column ? model_info_global(all->info, rows->column)->data : NULL;
+    if (data && data->table >= 0)
+        return data_locate(job, data, row);
+    return job_format(job, "%s[%zu]", all->outcomes.items[first].name, row + 1);
+}

@@ -1,7 +1,0 @@
-#pragma once
-
-#include "compiler/ir/rows/rows.h"
-
-/* Computes a known value of the block itself, a few rows at a time, so that the values on the way
- * to it take no memory in proportion to the rows. */
-column evaluate_column(row_finder *finder, const rows *rows, const ir_node *value);

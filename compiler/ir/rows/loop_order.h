@@ -1,0 +1,23 @@
+/* Whether the parts of a nest may run one after another, each for all of its rows. */
+#pragma once
+
+#include "compiler/ir/rows/loop_rows.h"
+
+/* The nodes of a block between one loop or branch and the next. */
+typedef struct {
+    const rows *rows;
+    ir_node *const *nodes;
+    size_t count;
+} stretch;
+
+typedef LIST(stretch) stretches;
+
+/* Lists the stretches of a top-level loop in program order, and says whether running them in that
+ * order gives every load the value that it had. Each block in the loop must have rows. */
+bool order_allows_stretches(row_finder *finder, const ir_function *function, const ir_node *loop,
+                            stretches *parts);
+
+/* A buffer of the nest is spread: it has a copy for each row of its block, side by side. */
+int64_t order_spread_size(row_finder *finder, const ir_function *function, const ir_node *buffer);
+/* The known index of a load or write, in the spread buffer, for rows of its block or one inside. */
+ir_column order_addresses(row_finder *finder, const rows *rows, const ir_node *access);

@@ -1,0 +1,209 @@
+#include "runtime/data/data_column.h"
+
+#include <string.h>
+#include <strings.h>
+
+#define BIT(convention) (1U << (unsigned)(convention))
+
+void data_column_start(data_column *column, const data_options *options) {
+    bool is_date = column->type == COLUMN_DATE;
+    int stated = is_date ? (int)options->dates : (int)options->decimal;
+    unsigned all = is_date ? BIT(DATES_DMY) | BIT(DATES_MDY) | BIT(DATES_YMD)
+                           : BIT(DECIMAL_POINT) | BIT(DECIMAL_COMMA);
+    column->conventions = stated ? BIT(stated) : all;
+}
+
+const char *data_column_locate(job *job, const data_column *column, size_t row) {
+    return job_format(job, "%s: row %zu, column %s", column->file, row,
+                      cell_quoted(job, column->header));
+}
+
+static bool read_as(column_type type, int convention, cell cell, cell_value *value) {
+    if (type == COLUMN_DATE)
+        return cell_read_date(cell, (date_order)convention, &value->integer);
+    if (type == COLUMN_INTEGER)
+        return cell_read_integer(cell, (decimal_mark)convention, &value->integer);
+    return cell_read_real(cell, (decimal_mark)convention, &value->real);
+}
+
+static cell_sample sample_of(job *job, cell cell, size_t row) {
+    return (cell_sample){row, job_string(job, cell.text, cell.length)};
+}
+
+cell_value data_column_read(job *job, data_column *column, cell cell, size_t row) {
+    cell_value first = {.integer = CELL_BLANK};
+    if (cell_is_blank(cell) && !(column->na_is_label && cell.length > 0))
+        return first;
+    if (column->type == COLUMN_LABEL)
+        return (cell_value){.integer = labels_add(job, &column->dictionary, cell.text)};
+    cell_value value;
+    if (column->takes_fractions && cell_read_fraction(cell, &value.real))
+        return value;
+    for (int convention = 1; convention < CONVENTION_LIMIT; convention++) {
+        if (!(column->conventions & BIT(convention)))
+            continue;
+        if (!read_as(column->type, convention, cell, &value)) {
+            column->conventions &= ~BIT(convention);
+            column->misfits[convention] = sample_of(job, cell, row);
+        } else if (first.integer == CELL_BLANK) {
+            first = value;
+        } else if (value.integer != first.integer && !column->ambiguous.row) {
+            column->ambiguous = sample_of(job, cell, row);
+        }
+    }
+    return first;
+}
+
+static bool reads_somehow(column_type type, const char *text) {
+    int last = type == COLUMN_DATE ? DATES_YMD : DECIMAL_COMMA;
+    cell_value value;
+    for (int convention = 1; convention <= last; convention++)
+        if (read_as(type, convention, (cell){text, strlen(text)}, &value))
+            return true;
+    return false;
+}
+
+static bool may_mean_blank(const char *text) {
+    static const char *const MARKS[] = {"na",   "n/a", "#n/a", "<na>",    "nan", "nat", "null",
+                                        "none", "-",   ".",    "missing", "?",   "–",   "—"};
+    for (size_t i = 0; i < COUNT_OF(MARKS); i++)
+        if (strcasecmp(text, MARKS[i]) == 0)
+            return true;
+    return false;
+}
+
+static const char *fault_of(const data_column *column, const char *text) {
+    if (column->takes_fractions)
+        return "is not a plain number\nWrite it as in 0.25 or 1/4.";
+    if (may_mean_blank(text))
+        return "is not a value\nWhere a value is missing, leave the cell empty or write NA.";
+    if (text[0] == '#')
+        return "is a spreadsheet's error, or a comment\nMend it, or leave the cell empty.";
+    if (column->type == COLUMN_DATE)
+        return "is not a date\nWrite a day, a month and a year, as in 2024-03-31.";
+    if (column->type == COLUMN_INTEGER && reads_somehow(COLUMN_REAL, text))
+        return "is not an integer\nIf the column has fractions, or numbers past 64 bits, declare "
+               "it as real.";
+    if (text[strlen(text) - 1] == '%')
+        return "is a percentage, which could mean two numbers\nSave the column as plain numbers, "
+               "in the unit that the model expects.";
+    if (strstr(text, "\xEF\xBC"))
+        return "has full-width characters\nWrite the number with plain digits, as in 12.5.";
+    if (strpbrk(text, "0123456789"))
+        return "is not a plain number\nRemove any unit or mark from it. If the column holds "
+               "labels, declare it as a factor.";
+    return "is not a number\nIf the column holds labels, declare it as a factor.";
+}
+
+void data_column_check(job *job, const data_column *column, size_t first_row) {
+    if (column->conventions)
+        return;
+    /* The convention that lasted longest is the column's own, so its misfit is the odd cell. */
+    cell_sample odd = {0}, earlier = {0};
+    for (int convention = 1; convention < CONVENTION_LIMIT; convention++)
+        if (column->misfits[convention].row > odd.row)
+            odd = column->misfits[convention];
+    for (int convention = 1; convention < CONVENTION_LIMIT; convention++)
+        if (column->misfits[convention].row < odd.row &&
+            column->misfits[convention].row > earlier.row)
+            earlier = column->misfits[convention];
+    const char *place = data_column_locate(job, column, odd.row),
+               *text = cell_quoted(job, odd.text);
+    bool is_date = column->type == COLUMN_DATE;
+    if (!reads_somehow(column->type, odd.text))
+        job_fail(job, "%s: error: %s %s%s", place, text, fault_of(column, odd.text),
+                 odd.row == first_row
+                     ? "\nIf this row gives units, or is a second header, delete it."
+                     : "");
+    if (!earlier.row)
+        job_fail(job, "%s: error: %s does not suit the %s that was given", place, text,
+                 is_date ? "--dates" : "--decimal");
+    job_fail(job, "%s: error: %s has another %s than %s in row %zu", place, text,
+             is_date ? "order of day and month" : "decimal mark", cell_quoted(job, earlier.text),
+             earlier.row);
+}
+
+static bool is_single(unsigned conventions) {
+    return (conventions & (conventions - 1)) == 0;
+}
+
+/* Narrows the conventions to the preferred ones, unless that would leave none. */
+static unsigned prefer(unsigned conventions, unsigned preferred) {
+    return conventions & preferred ? conventions & preferred : conventions;
+}
+
+/* "1.234" in a column of integers may be a fraction declared wrongly, so it proves nothing. */
+static bool rests_on_integers(const data_column *column) {
+    if (column->type != COLUMN_INTEGER || !is_single(column->conventions))
+        return false;
+    int other = column->conventions == BIT(DECIMAL_POINT) ? DECIMAL_COMMA : DECIMAL_POINT;
+    const char *text = column->misfits[other].text;
+    double real;
+    return text && cell_read_real((cell){text, strlen(text)}, (decimal_mark)other, &real);
+}
+
+static unsigned conventions_of_others(const data_column *subject, data_column *const *table,
+                                      size_t count) {
+    unsigned shared = ~0U;
+    for (size_t i = 0; i < count; i++)
+        if (table[i] != subject && table[i]->type != COLUMN_LABEL && !rests_on_integers(table[i]) &&
+            (table[i]->type == COLUMN_DATE) == (subject->type == COLUMN_DATE))
+            shared &= table[i]->conventions;
+    return shared;
+}
+
+static unsigned usual_conventions(const data_column *column, const char *text,
+                                  unsigned char delimiter) {
+    if (column->type == COLUMN_DATE)
+        return strchr(text, '-') ? ~0U : BIT(DATES_DMY) | BIT(DATES_MDY);
+    bool point_is_usual =
+        strchr(text, '.') ? delimiter != ';' : column->type == COLUMN_INTEGER && delimiter != ';';
+    return point_is_usual ? BIT(DECIMAL_POINT) : ~0U;
+}
+
+static _Noreturn void fail_as_ambiguous(job *job, const data_column *column, cell_sample sample) {
+    const char *place = data_column_locate(job, column, sample.row);
+    if (column->type == COLUMN_DATE)
+        job_fail(job,
+                 "%s: error: %s is ambiguous: no date in the column shows the order of day, month "
+                 "and year\nSay which with --dates dmy, --dates mdy or --dates ymd.",
+                 place, cell_quoted(job, sample.text));
+    bool has_comma = strchr(sample.text, ',') != NULL;
+    job_fail(job,
+             "%s: error: %s is ambiguous: the %s may mark decimals or thousands\nFor decimals, add "
+             "--decimal %s; for thousands, --decimal %s.",
+             place, cell_quoted(job, sample.text), has_comma ? "comma" : "point",
+             has_comma ? "comma" : "point", has_comma ? "point" : "comma");
+}
+
+/* A column of integers that reads only as thousands needs the rest of the table to agree. */
+static void confirm_thousands(job *job, const data_column *subject, unsigned others,
+                              unsigned char delimiter) {
+    bool is_point = subject->conventions == BIT(DECIMAL_POINT);
+    cell_sample sample = subject->misfits[is_point ? DECIMAL_COMMA : DECIMAL_POINT];
+    unsigned likely = prefer(prefer(BIT(DECIMAL_POINT) | BIT(DECIMAL_COMMA), others),
+                             usual_conventions(subject, sample.text, delimiter));
+    if (likely != subject->conventions)
+        job_fail(job,
+                 "%s: error: %s is not an integer\nIf the column has fractions, declare it as "
+                 "real. If that mark separates thousands, add --decimal %s.",
+                 data_column_locate(job, subject, sample.row), cell_quoted(job, sample.text),
+                 is_point ? "point" : "comma");
+}
+
+bool data_column_settle(job *job, data_column *subject, data_column *const *table, size_t count,
+                        unsigned char delimiter) {
+    if (rests_on_integers(subject))
+        confirm_thousands(job, subject, conventions_of_others(subject, table, count), delimiter);
+    if (!subject->ambiguous.row)
+        return false;
+    unsigned settled = subject->conventions;
+    if (!is_single(settled))
+        settled = prefer(prefer(settled, conventions_of_others(subject, table, count)),
+                         usual_conventions(subject, subject->ambiguous.text, delimiter));
+    if (!is_single(settled))
+        fail_as_ambiguous(job, subject, subject->ambiguous);
+    subject->conventions = settled;
+    /* The values kept are those of the first convention that was possible at the time. */
+    return settled != BIT(1);
+}

@@ -1,0 +1,50 @@
+/* One column of a table, converted cell by cell as the rows go past.
+ *
+ * "1,234" and "03/04/2024" mean what the rest of their column says that they mean. So each cell is
+ * read under every convention that has suited the cells before it, and the column is settled at
+ * the end. */
+#pragma once
+
+#include "runtime/data/cell.h"
+#include "runtime/data/labels.h"
+
+typedef enum { COLUMN_REAL, COLUMN_INTEGER, COLUMN_DATE, COLUMN_LABEL } column_type;
+
+/* A convention is a decimal_mark or a date_order; zero is none. */
+enum { CONVENTION_LIMIT = DATES_YMD + 1 };
+
+typedef struct {
+    size_t row; /* Zero if there is no such cell. */
+    const char *text;
+} cell_sample;
+
+typedef struct data_column {
+    column_type type;
+    const char *file, *header;
+    size_t field;
+    size_t blank_count; /* In all the rows read, whichever shard they went to. */
+    bool na_is_label;
+    bool takes_fractions; /* The weights of a Markov chain do. */
+    cell_value *values;   /* A block. A label is its number in the dictionary. */
+    bool keeps_all;
+    cell_value *all_values; /* With keeps_all, those of every shard, without the blanks. */
+    label_dictionary dictionary;
+    unsigned conventions;                  /* A bit for each that is still possible. */
+    cell_sample misfits[CONVENTION_LIMIT]; /* The first cell that each could not read. */
+    cell_sample ambiguous;                 /* The first that two read differently. */
+} data_column;
+
+/* Allows the convention that the options state, or else all of them. */
+void data_column_start(data_column *column, const data_options *options);
+cell_value data_column_read(job *job, data_column *column, cell cell, size_t row);
+
+/* Fails if no convention reads every cell. The first row, if not zero, might hold units. */
+void data_column_check(job *job, const data_column *column, size_t first_row);
+
+/* Leaves the column one convention, or fails. Its own cells come first; then the other columns of
+ * its table; then the delimiter. Returns whether its cells must be read again. */
+bool data_column_settle(job *job, data_column *subject, data_column *const *table, size_t count,
+                        unsigned char delimiter);
+
+/* "orders.csv: row 7, column 'value'". */
+const char *data_column_locate(job *job, const data_column *column, size_t row);

@@ -1,0 +1,254 @@
+#include "runtime/data/data_table.h"
+
+#include "runtime/data/data_frame.h"
+#include "runtime/data/totals.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { FIRST_CAPACITY = 256, MOST_ROWS = INT32_MAX, CELLS_BETWEEN_REPORTS = 1 << 20 };
+
+typedef struct {
+    job *job;
+    data_table *table;
+    const data_options *options;
+    size_t capacity;
+    size_t last_row;      /* The file's rows after this one are left out. */
+    size_t empty_row;     /* The first of the empty rows since the last value, or zero. */
+    bool has_row_numbers; /* R can write a first column with no cell in the header. */
+    size_t first_row, short_row;
+    totals_watch totals;
+    size_t cell_count, bad_row;
+} table_reader;
+
+data_column *data_table_add_column(job *job, data_table *table, size_t field, column_type type) {
+    data_column *added = JOB_NEW(job, data_column);
+    *added = (data_column){.type = type,
+                           .file = table->input->name,
+                           .header = table->header.names[field],
+                           .field = field};
+    LIST_PUSH(job, table->columns, added);
+    return added;
+}
+
+static void reserve_rows(table_reader *reader, size_t capacity) {
+    data_table *table = reader->table;
+    table->rows = job_block_resize(reader->job, table->rows, capacity, sizeof *table->rows);
+    for (size_t i = 0; i < table->columns.count; i++) {
+        data_column *column = table->columns.items[i];
+        column->values =
+            job_block_resize(reader->job, column->values, capacity, sizeof(cell_value));
+        if (column->keeps_all)
+            column->all_values =
+                job_block_resize(reader->job, column->all_values,
+                                 (capacity + 1) * table->shard_count, sizeof(cell_value));
+    }
+    reader->capacity = capacity;
+}
+
+static void add_row(table_reader *reader, size_t row, const cell *cells, size_t count) {
+    data_table *table = reader->table;
+    if (row > MOST_ROWS)
+        job_fail(reader->job, "%s: error: a table may have at most %d rows", table->input->name,
+                 MOST_ROWS);
+    if (table->row_count == reader->capacity)
+        reserve_rows(reader, MAX(reader->capacity + reader->capacity / 2,
+                                 FIRST_CAPACITY / table->columns.count + 2));
+    for (size_t i = 0; i < table->columns.count; i++) {
+        data_column *column = table->columns.items[i];
+        cell cell = column->field < count ? cells[column->field] : (struct cell){"", 0};
+        column->values[table->row_count] = data_column_read(reader->job, column, cell, row);
+        if (column->keeps_all)
+            column->all_values[reader->totals.count - column->blank_count] =
+                column->values[table->row_count];
+        column->blank_count += column->values[table->row_count].integer == CELL_BLANK;
+    }
+    table->rows[table->row_count] = (uint32_t)row;
+    /* Every rank reads every cell, so that all agree on the levels and the conventions. */
+    bool is_own = !table->shard_count || reader->totals.count % table->shard_count == table->shard;
+    totals_watch_entry(&reader->totals, table, table->row_count, row);
+    reader->first_row = reader->first_row ? reader->first_row : row;
+    table->row_count += is_own;
+}
+
+static void resolve_empty_rows(table_reader *reader, size_t next_row) {
+    if (reader->options->empty_rows == EMPTY_ROWS_UNSTATED)
+        job_fail(
+            reader->job,
+            "%s: error: the row is empty, and in a table of one column that may be a blank "
+            "value or only a gap\nSay which with --empty-rows blank or --empty-rows skip.",
+            data_column_locate(reader->job, reader->table->columns.items[0], reader->empty_row));
+    if (reader->options->empty_rows == EMPTY_ROWS_BLANK)
+        for (size_t row = reader->empty_row; row < next_row; row++)
+            add_row(reader, row, NULL, 0);
+    reader->empty_row = 0;
+}
+
+static bool starts_with_own_number(const table_reader *reader, const record *record) {
+    char *end;
+    return record->count == reader->table->header.count + 1 &&
+           strtoull(record->cells[0].text, &end, 10) == reader->totals.count + 1 && !*end;
+}
+
+static void check_width(table_reader *reader, const record *record) {
+    const data_table *table = reader->table;
+    size_t width = table->header.count, count = record->count;
+    while (count > width && record->cells[count - 1].length == 0)
+        count--;
+    if (!reader->first_row)
+        reader->has_row_numbers = count > width && starts_with_own_number(reader, record);
+    if (reader->has_row_numbers ? !starts_with_own_number(reader, record) : count > width)
+        job_fail(
+            reader->job,
+            "%s: row %zu: error: the row has %zu cells, but the header has %zu\nA cell that "
+            "contains the delimiter must be in double quotes, and every column needs a header.",
+            table->input->name, reader->has_row_numbers ? reader->first_row : record->row,
+            reader->has_row_numbers ? width + 1 : count, width);
+    if (count < width && table->header.delimiter == ' ')
+        job_fail(reader->job,
+                 "%s: row %zu: error: the row has %zu cells, but the header has %zu\nBetween "
+                 "spaces, write NA for a blank.",
+                 table->input->name, record->row, count, width);
+    if (count < width && *table->header.names[width - 1] && !reader->short_row)
+        reader->short_row = record->row;
+}
+
+/* As where files were joined end to end. A header of years or codes could be a row of data too. */
+static bool repeats_header(const header *header, const record *record) {
+    if (record->count != header->count || record->filled < 2)
+        return false;
+    bool has_word = false;
+    for (size_t i = 0; i < record->count; i++) {
+        if (strcmp(record->cells[i].text, header->names[i]) != 0)
+            return false;
+        has_word |= (unsigned char)header->names[i][0] >= 'A' && header->names[i][1];
+    }
+    return has_word;
+}
+
+static void report_progress(table_reader *reader, const record *record) {
+    size_t reports = reader->cell_count / CELLS_BETWEEN_REPORTS;
+    reader->cell_count += record->count;
+    if (reader->cell_count / CELLS_BETWEEN_REPORTS == reports)
+        return;
+    const data_options *options = reader->options;
+    const data_input *input = reader->table->input;
+    if (options->show_reading)
+        options->show_reading(options->reading_context, input->name, input_share_read(input));
+    job_poll(reader->job);
+}
+
+static bool read_record(void *context, const record *record) {
+    table_reader *reader = context;
+    const data_table *table = reader->table;
+    report_progress(reader, record);
+    if (record->row <= table->header.row)
+        return true;
+    if (record->row > reader->last_row)
+        return false;
+    /* In one column, a pair of quotation marks is how a blank is told from an empty line. */
+    bool is_one_column = table->header.count == 1;
+    if (record->filled == 0 && !(is_one_column && record->count == 1)) {
+        if (is_one_column && reader->first_row && !reader->empty_row)
+            reader->empty_row = record->row;
+        return true;
+    }
+    if (repeats_header(&table->header, record))
+        return true;
+    if (reader->empty_row)
+        resolve_empty_rows(reader, record->row);
+    check_width(reader, record);
+    totals_watch_row(reader->job, &reader->totals, table, record);
+    size_t skipped = reader->has_row_numbers;
+    add_row(reader, record->row, record->cells + skipped, record->count - skipped);
+    return true;
+}
+
+static void scan_records(void *argument) {
+    table_reader *reader = argument;
+    const data_table *table = reader->table;
+    reader->bad_row =
+        records_scan(reader->job, table->input, table->header.delimiter, read_record, reader);
+}
+
+/* The progress is taken down before any message is shown. */
+static size_t scan_with_progress(table_reader *reader) {
+    bool has_ended = job_run(reader->job, scan_records, reader);
+    const data_options *options = reader->options;
+    if (options->show_reading && reader->cell_count >= CELLS_BETWEEN_REPORTS)
+        options->show_reading(options->reading_context, NULL, 1);
+    if (!has_ended)
+        job_fail(reader->job, "%s", job_error(reader->job));
+    return reader->bad_row;
+}
+
+static table_reader read_rows(job *job, data_table *table, const data_options *options,
+                              size_t last_row) {
+    table_reader reader = {.job = job,
+                           .table = table,
+                           .options = options,
+                           .last_row = last_row,
+                           .totals = totals_watch_new(job, table)};
+    table->row_count = 0;
+    for (size_t i = 0; i < table->columns.count; i++)
+        table->columns.items[i]->blank_count = 0;
+    size_t bad_row = scan_with_progress(&reader);
+    if (bad_row)
+        job_fail(job,
+                 "%s: row %zu: error: a cell opens with a quotation mark, but does not end with "
+                 "one\nWrite a quotation mark inside a quoted cell twice: \"5\"\" nails\".",
+                 table->input->name, bad_row);
+    if (!reader.first_row)
+        job_fail(job, "%s: error: the table has a header, but no rows", table->input->name);
+    if (reader.totals.count < table->shard_count)
+        job_fail(job, "%s: error: the table has fewer rows than there are ranks",
+                 table->input->name);
+    table->whole_row_count = reader.totals.count;
+    reserve_rows(&reader, table->row_count);
+    return reader;
+}
+
+/* Forgets what earlier rows showed, since a row of totals may have been among them. */
+static void start_columns(data_table *table, const data_options *options) {
+    for (size_t i = 0; i < table->columns.count; i++) {
+        data_column *column = table->columns.items[i];
+        column->ambiguous = (cell_sample){0};
+        column->dictionary = (label_dictionary){0};
+        for (int convention = 0; convention < CONVENTION_LIMIT; convention++)
+            column->misfits[convention] = (cell_sample){0};
+        data_column_start(column, options);
+    }
+}
+
+static void settle_columns(job *job, data_table *table, const data_options *options,
+                           size_t last_row) {
+    data_column **columns = table->columns.items;
+    size_t count = table->columns.count;
+    for (size_t i = 0; i < count; i++)
+        data_column_check(job, columns[i], table->rows[0]);
+    bool is_stale = false;
+    for (size_t i = 0; i < count; i++)
+        is_stale |= data_column_settle(job, columns[i], columns, count, table->header.delimiter);
+    if (is_stale)
+        read_rows(job, table, options, last_row);
+}
+
+void data_table_read(job *job, data_table *table, const data_options *options) {
+    if (table->input->frame) {
+        data_frame_read_table(job, table, options);
+        return;
+    }
+    start_columns(table, options);
+    table_reader reader = read_rows(job, table, options, SIZE_MAX);
+    size_t footer = totals_first_footer(job, table, &reader.totals, options->totals);
+    if (footer) {
+        start_columns(table, options);
+        reader = read_rows(job, table, options, footer - 1);
+    }
+    settle_columns(job, table, options, reader.last_row);
+    if (reader.short_row)
+        job_warn(job,
+                 "%s: row %zu: warning: the row has fewer cells than the header; those missing "
+                 "from the end are taken as blank",
+                 table->input->name, reader.short_row);
+}

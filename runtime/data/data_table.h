@@ -1,0 +1,20 @@
+/* A delimited text file, of which only the columns asked for are kept. */
+#pragma once
+
+#include "runtime/data/data_column.h"
+#include "runtime/data/header.h"
+
+typedef struct {
+    const data_input *input;
+    header header;
+    LIST(data_column *) columns;
+    size_t row_count;
+    size_t shard, shard_count; /* As in data_options. */
+    size_t whole_row_count;    /* Of all the shards. */
+    uint32_t *rows;            /* Where each is in the file. */
+} data_table;
+
+data_column *data_table_add_column(job *job, data_table *table, size_t field, column_type type);
+
+/* Fills every column that was added. */
+void data_table_read(job *job, data_table *table, const data_options *options);

@@ -1,0 +1,233 @@
+#include "runtime/diagnostics/column_summary.h"
+
+#include "runtime/diagnostics/ranking.h"
+#include "runtime/diagnostics/series.h"
+#include "runtime/diagnostics/tails.h"
+
+#include <float.h>
+#include <gsl/gsl_cdf.h>
+#include <math.h>
+
+#define TAIL_PROBABILITY 0.05
+#define HISTOGRAM_TAIL 0.005
+#define RARE_FRACTION 0.02
+#define ROUNDING_RANGE (16 * DBL_EPSILON)
+
+struct column_workspace {
+    size_t chain_count, length;
+    size_t count, split_count; /* Splitting a chain of odd length leaves out its middle draw. */
+    const double *scores;
+    series *series; /* NULL when the chains are too short to split. */
+    double *values; /* Half after half, then the middle draws. */
+    double *sorted, *folded, *derived;
+    order_entry *order, *other_order;
+};
+
+static size_t split_count(size_t chain_count, size_t length) {
+    return chain_count * (length - length % 2);
+}
+
+const double *column_scores(job *job, size_t chain_count, size_t length) {
+    size_t count = split_count(chain_count, length);
+    double *scores = JOB_ARRAY(job, double, 2 * count);
+    for (size_t i = 0; i + 1 < count; i++) {
+        double rank = 1 + (double)i / 2;
+        scores[i] = gsl_cdf_ugaussian_Pinv((rank - 0.375) / ((double)count + 0.25));
+        scores[2 * count - 2 - i] = -scores[i];
+    }
+    return scores;
+}
+
+column_workspace *column_workspace_new(job *job, size_t chain_count, size_t length,
+                                       const double *scores) {
+    size_t count = chain_count * length;
+    column_workspace *work = JOB_NEW(job, column_workspace);
+    *work = (column_workspace){
+        .chain_count = chain_count,
+        .length = length,
+        .count = count,
+        .split_count = split_count(chain_count, length),
+        .scores = scores,
+        .series = length >= 4 ? series_new(job, 2 * chain_count, length / 2) : NULL,
+        .values = JOB_BLOCK(job, double, count),
+        .sorted = JOB_BLOCK(job, double, count),
+        .folded = JOB_BLOCK(job, double, count),
+        .derived = JOB_BLOCK(job, double, count),
+        .order = JOB_BLOCK(job, order_entry, count),
+        .other_order = JOB_BLOCK(job, order_entry, count),
+    };
+    return work;
+}
+
+/* Dividing by a power of two is exact, and keeps fourth powers of any draws within range. Returns
+ * that unit, or NaN if some draw is not finite. */
+static double load_scaled(column_workspace *work, const double *values) {
+    double largest = DBL_MIN;
+    bool is_finite = true;
+    for (size_t i = 0; i < work->count; i++) {
+        largest = MAX(largest, fabs(values[i]));
+        is_finite &= fabs(values[i]) <= DBL_MAX;
+    }
+    if (!is_finite)
+        return NAN;
+    double unit = ldexp(1, ilogb(largest)), scale = 1 / unit;
+    size_t half = work->length / 2;
+    double *first = work->values, *middle = work->values + work->split_count;
+    for (size_t c = 0; c < work->chain_count; c++, values += work->length, first += 2 * half) {
+        for (size_t i = 0; i < half; i++) {
+            first[i] = values[i] * scale;
+            first[half + i] = values[work->length - half + i] * scale;
+        }
+        if (work->length % 2)
+            *middle++ = values[half] * scale;
+    }
+    return unit;
+}
+
+static column_kind kind_of(const column_workspace *work, double unit) {
+    const double *sorted = work->sorted;
+    size_t count = work->count;
+    if (sorted[count - 1] - sorted[0] <= ROUNDING_RANGE)
+        return COLUMN_FIXED;
+    double usual = sorted[count / 2];
+    if (usual * unit != rint(usual * unit))
+        return COLUMN_VARIES;
+    size_t unusual = 0;
+    for (size_t i = 0; i < count; i++)
+        unusual += sorted[i] != usual;
+    return (double)unusual < RARE_FRACTION * (double)count ? COLUMN_RARE : COLUMN_VARIES;
+}
+
+static bool looks_whole(const column_workspace *work, double unit) {
+    for (size_t i = 0; i < work->count; i += work->count / 16 + 1)
+        if (work->values[i] * unit != rint(work->values[i] * unit))
+            return false;
+    return true;
+}
+
+/* Bins of whole numbers each span equally many, or else their heights would alternate. */
+static void summarise_shape(const column_workspace *work, double unit, column_summary *summary) {
+    const double *sorted = work->sorted;
+    size_t next = (size_t)(HISTOGRAM_TAIL * (double)work->count), end = work->count - next;
+    double low = sorted[next], range = sorted[end - 1] - low, width = range / HISTOGRAM_BINS;
+    if (looks_whole(work, unit) && range * unit < UINT32_MAX)
+        width = ceil((range * unit + 1) / HISTOGRAM_BINS) / unit;
+    size_t counts[HISTOGRAM_BINS] = {0}, most = 1, bin = 0;
+    for (; bin < HISTOGRAM_BINS && next < end; bin++) {
+        double limit = bin + 1 < HISTOGRAM_BINS ? low + (double)(bin + 1) * width : INFINITY;
+        counts[bin] = order_count_below(sorted + next, end - next, limit);
+        next += counts[bin];
+        most = MAX(most, counts[bin]);
+    }
+    summary->bin_count = (uint8_t)bin;
+    for (bin = 0; bin < HISTOGRAM_BINS; bin++)
+        summary->bins[bin] = (uint8_t)((counts[bin] * HISTOGRAM_TALLEST + most - 1) / most);
+}
+
+static double ess_of(column_workspace *work, const double *values) {
+    series_load(work->series, values);
+    return series_ess(work->series);
+}
+
+static void summarise_moments(column_workspace *work, double unit, column_summary *summary) {
+    double count = (double)work->count, median = work->sorted[work->count / 2], sum = 0;
+    for (size_t i = 0; i < work->count; i++)
+        sum += work->values[i] - median;
+    double mean = median + sum / count, second = 0, fourth = 0;
+    for (size_t i = 0; i < work->count; i++) {
+        double square = (work->values[i] - mean) * (work->values[i] - mean);
+        work->derived[i] = square;
+        second += square;
+        fourth += square * square;
+    }
+    summary->mean = mean * unit;
+    summary->sd = sqrt(second / (count - 1)) * unit;
+    if (!work->series)
+        return;
+    double variance = second / count, spread = MAX(fourth / count - variance * variance, 0);
+    summary->mcse_mean = summary->sd / sqrt(ess_of(work, work->values));
+    summary->mcse_sd = sqrt(spread / ess_of(work, work->derived) / variance / 4) * unit;
+    summary->mcse_sd *= tails_widening(
+        work->sorted, work->count, (central_moments){mean, variance, fourth / count}, work->folded);
+}
+
+static double quantile_ess(column_workspace *work, double probability) {
+    double limit = order_quantile(work->sorted, work->count, probability);
+    for (size_t i = 0; i < work->split_count; i++)
+        work->derived[i] = work->values[i] <= limit;
+    return ess_of(work, work->derived);
+}
+
+static void remove_middle_draws(column_workspace *work) {
+    for (size_t i = 0, kept = 0; i < work->count; i++)
+        if (work->order[i].index < work->split_count) {
+            work->sorted[kept] = work->sorted[i];
+            work->order[kept++] = work->order[i];
+        }
+}
+
+/* Equal values share the score of their mean rank. */
+static void load_scores(column_workspace *work, const double *sorted, const order_entry *order) {
+    for (size_t first = 0, last; first < work->split_count; first = last + 1) {
+        for (last = first; last + 1 < work->split_count && sorted[last + 1] == sorted[first];)
+            last++;
+        for (size_t i = first; i <= last; i++)
+            work->derived[order[i].index] = work->scores[first + last];
+    }
+    series_load(work->series, work->derived);
+}
+
+/* Distances from the median come in order by merging outwards, with no second sort. */
+static void fold(column_workspace *work) {
+    const double *sorted = work->sorted;
+    size_t count = work->split_count, below = count / 2, above = count / 2;
+    double median = (sorted[below - 1] + sorted[above]) / 2;
+    for (size_t i = 0; i < count; i++) {
+        double down = below ? median - sorted[below - 1] : INFINITY;
+        double up = above < count ? sorted[above] - median : INFINITY;
+        size_t goes_down = down <= up;
+        work->folded[i] = MIN(down, up);
+        work->other_order[i] = work->order[above - goes_down * (i + 1)];
+        below -= goes_down;
+        above += 1 - goes_down;
+    }
+}
+
+static void summarise_ranks(column_workspace *work, column_summary *summary) {
+    summary->ess_tail =
+        fmin(quantile_ess(work, TAIL_PROBABILITY), quantile_ess(work, 1 - TAIL_PROBABILITY));
+    if (work->split_count < work->count)
+        remove_middle_draws(work);
+    load_scores(work, work->sorted, work->order);
+    summary->ess_bulk = series_ess(work->series);
+    summary->r_hat = series_r_hat(work->series);
+    fold(work);
+    if (work->folded[0] == work->folded[work->split_count - 1])
+        return;
+    load_scores(work, work->folded, work->other_order);
+    summary->r_hat = fmax(summary->r_hat, series_r_hat(work->series));
+}
+
+column_summary column_summarise(column_workspace *work, const double *values, double interval) {
+    column_summary summary = {
+        COLUMN_NOT_FINITE, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, false, false, 0, {0}};
+    double unit = load_scaled(work, values);
+    if (isnan(unit))
+        return summary;
+    order_values(work->values, work->count, work->order, work->other_order);
+    for (size_t i = 0; i < work->count; i++)
+        work->sorted[i] = work->values[work->order[i].index];
+    summary.eti_lower = order_quantile(work->sorted, work->count, (1 - interval) / 2) * unit;
+    summary.eti_upper = order_quantile(work->sorted, work->count, (1 + interval) / 2) * unit;
+    summary.kind = work->count > 1 ? kind_of(work, unit) : COLUMN_VARIES;
+    if (summary.kind == COLUMN_FIXED) {
+        summary.mean = work->sorted[work->count / 2] * unit;
+        summary.sd = 0;
+        return summary;
+    }
+    summarise_shape(work, unit, &summary);
+    summarise_moments(work, unit, &summary);
+    if (work->series)
+        summarise_ranks(work, &summary);
+    return summary;
+}

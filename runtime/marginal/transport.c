@@ -1,0 +1,363 @@
+/* Each move here keeps the whitened latent values fixed. Laplace's approximation is a function of
+ * the hyperparameters, the discrete values and an anchor that depends on nothing else, so whitening
+ * is a change of variables, whose Jacobian is the approximation's volume. Every move is then a
+ * Metropolis or slice move on the true density, and is exact however poor the approximation is,
+ * though it cannot go where the model refuses the anchor.
+ * Where it is exact, they are moves on the hyperparameters' marginal, to which a funnel is flat. */
+#include "runtime/marginal/transport.h"
+
+#include "runtime/chain/metric_matrix.h"
+#include "runtime/chain/transitions.h"
+#include "runtime/gibbs/slice_sampler.h"
+#include "runtime/marginal/latent_view.h"
+
+#include <string.h>
+
+/* A scan's proposal ends where the scan does, so now and then a slice must be able to go on. */
+#define LEAST_SLICE_CHANCE 0.02
+/* In the scan's standard deviations. */
+#define SLICE_WIDTH 2.5
+/* No jump is tried from further than this from a peak, as a squared distance. */
+#define FURTHEST_JUMP 100.0
+/* A fit of latent values that are not normal costs about this many Hessians. */
+#define HESSIANS_A_FIT 2.5
+/* The tries for each hyperparameter, and their spread in the logarithm of a scale. */
+enum { RESCALINGS = 3 };
+#define RESCALING_WIDTH 4.0
+
+struct transport {
+    const exploration *exploration;
+    const indicators *indicators;
+    chain *chain;
+    laplace_space *space;
+    latent_view *view;
+    laplace *fit, *proposed;
+    const latent_point *warm_start,
+        *proposed_warm_start; /* The first is NULL unless the fit is current. */
+    double *whitened;
+    point *trial;
+    double long_chance, tries, accepts;
+    bool uses_slices, has_moved;
+    char apart_from_next[CACHE_LINE];
+};
+
+transport *transport_new(job *job, const exploration *exploration, const indicators *indicators,
+                         chain *chain, int max_depth) {
+    const partition *partition = exploration->partition;
+    laplace_space *space = laplace_space_new(job, partition, chain);
+    transport made = {exploration,
+                      indicators,
+                      chain,
+                      space,
+                      partition->is_normal
+                          ? NULL
+                          : latent_view_new(job, chain, space, partition->latent_count, max_depth),
+                      laplace_new(job, space),
+                      laplace_new(job, space),
+                      .whitened = vectors_new(job, 1, chain->stride),
+                      .uses_slices = true};
+    return job_copy(job, &made, 1, sizeof made);
+}
+
+static const partition *partition_of(const transport *c) {
+    return c->exploration->partition;
+}
+
+/* Twin peaks share their hyperparameters, so a move must say whose latent values it means. */
+static const latent_point *warm_start_for(const transport *c, const double *hypers, size_t peak) {
+    return exploration_warm_start(c->exploration, hypers,
+                                  c->exploration->has_clones ? peak : SIZE_MAX);
+}
+
+/* Whitens the chain's latent values. */
+static bool pick_up(transport *c, size_t peak) {
+    const double *position = c->chain->here->position;
+    hyper_vector hypers;
+    marginal_gather(partition_of(c), position, hypers);
+    const latent_point *wanted = warm_start_for(c, hypers, peak);
+    if (c->warm_start != wanted)
+        c->warm_start = laplace_fit(c->space, c->fit, hypers, *wanted) ? wanted : NULL;
+    if (c->warm_start)
+        laplace_whiten(c->space, c->fit, position, c->whitened);
+    return c->warm_start;
+}
+
+static double present_level(const transport *c) {
+    return c->chain->here->lp + c->fit->log_volume;
+}
+
+/* A proposal may lie far from the posterior, so a fatal error only refuses it. */
+static bool evaluate_trial(transport *c, const laplace *fit) {
+    chain *chain = c->chain;
+    c->trial = chain_spare_point(chain, chain_point_bit(chain, chain->here));
+    laplace_colour(c->space, fit, c->whitened, c->trial->position);
+    if (chain->kernel.move != alternating_move)
+        return chain_try(chain, c->trial);
+    bool had_failed = chain->has_failed, is_finite = chain_density(chain, c->trial);
+    chain->has_failed = had_failed;
+    return is_finite;
+}
+
+/* The log density of the hyperparameters and the whitened values, with the former changed. */
+static double propose(transport *c, const double *hypers, size_t peak) {
+    c->proposed_warm_start = warm_start_for(c, hypers, peak);
+    if (!laplace_fit(c->space, c->proposed, hypers, *c->proposed_warm_start) ||
+        !evaluate_trial(c, c->proposed))
+        return -INFINITY;
+    return c->trial->lp + c->proposed->log_volume;
+}
+
+static void accept(transport *c) {
+    laplace *before = c->fit;
+    c->fit = c->proposed;
+    c->proposed = before;
+    c->warm_start = c->proposed_warm_start;
+    c->chain->here = c->trial;
+    c->has_moved = true;
+}
+
+static bool passes(const transport *c, double log_ratio) {
+    return log(random_uniform(&c->chain->random)) < log_ratio;
+}
+
+/* A line along a scan: the other hyperparameters keep their distances from its centre. */
+typedef struct {
+    transport *transport;
+    const scan *scan;
+    hyper_vector others;
+    double start, start_level;
+} ridge_path;
+
+static ridge_path ridge_of(transport *c, const scan *scan) {
+    ridge_path made = {c, scan, .start = c->fit->hypers[scan->hyper]};
+    knot between = scan_between(scan, made.start);
+    scan_whiten(scan, &between, c->fit->hypers, made.others);
+    made.start_level = present_level(c) + scan_log_volume(&between);
+    return made;
+}
+
+static double level_along(void *context, double at) {
+    const ridge_path *line = context;
+    knot between = scan_between(line->scan, at);
+    hyper_vector hypers;
+    scan_colour(line->scan, &between, line->others, hypers);
+    return propose(line->transport, hypers, line->scan->peak) + scan_log_volume(&between);
+}
+
+static void draw_from_scan(transport *c, const scan *scan) {
+    ridge_path line = ridge_of(c, scan);
+    double at = profile_quantile(&scan->proposal, random_uniform(&c->chain->random));
+    double odds =
+        profile_log_density(&scan->proposal, line.start) - profile_log_density(&scan->proposal, at);
+    c->tries++;
+    if (isfinite(odds) && passes(c, level_along(&line, at) - line.start_level + odds)) {
+        accept(c);
+        c->accepts++;
+    }
+}
+
+static void slice_along_scan(transport *c, const scan *scan) {
+    ridge_path line = ridge_of(c, scan);
+    double end = slice_move(level_along, &line, line.start, line.start_level,
+                            SLICE_WIDTH * scan->sd, &c->chain->random);
+    if (end != line.start)
+        accept(c);
+}
+
+static size_t random_below(const transport *c, size_t count) {
+    return count > 1 ? random_bits(&c->chain->random) % count : 0;
+}
+
+/* Takes the same place in another peak. The pair is chosen blindly, so the move undoes itself. */
+static void jump_between_peaks(transport *c, size_t from_index, size_t count) {
+    size_t to_index = (from_index + 1 + random_below(c, count - 1)) % count;
+    const peak *from = &c->exploration->peaks.items[from_index];
+    const peak *to = &c->exploration->peaks.items[to_index];
+    hyper_vector whitened = {0}, hypers = {0};
+    double log_jacobian = 0;
+    if (from->shape) {
+        if (!(peak_distance(from, c->fit->hypers) < FURTHEST_JUMP))
+            return;
+        metric_whiten(from->shape, from->hypers, c->fit->hypers, whitened);
+        metric_colour(to->shape, whitened, hypers);
+        vector_add_scaled(hypers, 1, to->hypers, MOST_HYPERPARAMETERS);
+        log_jacobian = metric_log_volume(to->shape) - metric_log_volume(from->shape);
+    }
+    if (passes(c, propose(c, hypers, to_index) - present_level(c) + log_jacobian))
+        accept(c);
+}
+
+static void move_hyperparameters(transport *c, double slice_chance) {
+    const exploration *e = c->exploration;
+    size_t count = MIN(e->peaks.count, MOST_SCANNED_PEAKS), peak = random_below(c, count);
+    if (!pick_up(c, peak))
+        return;
+    for (const scan *s = e->scans.items; s < e->scans.items + e->scans.count; s++) {
+        if (s->peak != peak)
+            continue;
+        draw_from_scan(c, s);
+        if (random_uniform(&c->chain->random) < slice_chance)
+            slice_along_scan(c, s);
+    }
+    if (count > 1)
+        jump_between_peaks(c, peak, count);
+}
+
+static int64_t change_indicator(transport *c, const indicator *chosen) {
+    int64_t before = sweeper_discrete(c->chain->sweeper)[chosen->element];
+    int64_t shift = 1 + (int64_t)random_below(c, (size_t)chosen->value_count - 1);
+    sweeper_set_one(c->chain->sweeper, chosen->element,
+                    chosen->lowest + (before - chosen->lowest + shift) % chosen->value_count);
+    return before;
+}
+
+/* The second may be NULL. Two at once let one predictor stand in for another. */
+static void flip(transport *c, const indicator *first, const indicator *second,
+                 const double *hypers) {
+    int64_t before[2] = {change_indicator(c, first), second ? change_indicator(c, second) : 0};
+    if (passes(c, propose(c, hypers, 0) - present_level(c))) {
+        accept(c);
+        return;
+    }
+    if (second)
+        sweeper_set_one(c->chain->sweeper, second->element, before[1]);
+    sweeper_set_one(c->chain->sweeper, first->element, before[0]);
+}
+
+/* An indicator that multiplies a scale can only move if the scale makes up for it. */
+static void flip_and_rescale(transport *c) {
+    const partition *partition = partition_of(c);
+    size_t chosen = random_below(c, partition->hyper_count);
+    if (partition->kinds[partition->hypers[chosen]] != ELEMENT_SCALE)
+        return;
+    hyper_vector hypers;
+    memcpy(hypers, c->fit->hypers, sizeof hypers);
+    hypers[chosen] += RESCALING_WIDTH * random_normal(&c->chain->random);
+    flip(c, &c->indicators->items[random_below(c, c->indicators->count)], NULL, hypers);
+}
+
+/* An indicator is left alone now and then, or one with even odds would only alternate. */
+static void flip_indicators(transport *c) {
+    const indicator *all = c->indicators->items;
+    size_t count = c->indicators->count;
+    if (!pick_up(c, 0))
+        return;
+    for (size_t k = 0; k < count && !chain_must_stop(c->chain); k++) {
+        if (random_below(c, 8) > 0)
+            flip(c, &all[k], NULL, c->fit->hypers);
+        if (count > 1 && random_below(c, 3) == 0)
+            flip(c, &all[k], &all[(k + 1 + random_below(c, count - 1)) % count], c->fit->hypers);
+    }
+    for (size_t k = 0; k < RESCALINGS * partition_of(c)->hyper_count && !c->indicators->are_hidden;
+         k++)
+        flip_and_rescale(c);
+}
+
+void transport_set_chance_of_long_moves(transport *transport, double chance) {
+    transport->long_chance = chance;
+}
+
+void transport_move(chain *chain) {
+    transport *c = chain->transport;
+    c->has_moved = false;
+    c->warm_start = NULL;
+    if (c->indicators)
+        flip_indicators(c);
+    if (c->long_chance > 0 && random_uniform(&chain->random) < c->long_chance)
+        move_hyperparameters(c, 0);
+    c->warm_start = NULL;
+    if (c->has_moved)
+        chain_settle(chain);
+    chain->stats[STAT_LP] = chain->here->lp;
+}
+
+/* Whitened normal values are standard normal. The test guards against rounding and distant walls.
+ */
+static void redraw_latent_values(transport *c) {
+    chain *chain = c->chain;
+    size_t count = partition_of(c)->latent_count;
+    double log_ratio = -chain->here->lp - 0.5 * vector_dot(c->whitened, c->whitened, chain->stride);
+    for (size_t k = 0; k < count; k++)
+        c->whitened[k] = random_normal(&chain->random);
+    point *trial = chain_spare_point(chain, chain_point_bit(chain, chain->here));
+    laplace_colour(c->space, c->fit, c->whitened, trial->position);
+    log_ratio += chain_density(chain, trial)
+                     ? trial->lp + 0.5 * vector_dot(c->whitened, c->whitened, chain->stride)
+                     : -INFINITY;
+    point *chosen = passes(c, log_ratio) ? trial : chain->here;
+    double kinetic = count ? exp(random_log_gamma(&chain->random, (double)count / 2)) : 0;
+    chosen->energy = kinetic - chosen->lp - c->fit->log_volume;
+    chain_arrive(chain, chosen, exp(fmin(log_ratio, 0)), 0, 0, false);
+}
+
+static void follow_trajectory(transport *c) {
+    chain *chain = c->chain;
+    struct chain *inner = c->view->chain;
+    c->view->fit = c->fit;
+    memcpy(inner->here->position, c->whitened, inner->stride * sizeof *c->whitened);
+    if (!chain_evaluate(inner, inner->here)) {
+        chain_arrive(chain, chain->here, 0, 0, 0, true);
+        return;
+    }
+    inner->kernel.step = chain->kernel.step;
+    inner->kernel.refines = chain->kernel.refines;
+    inner->unresolved_steps = chain->unresolved_steps;
+    inner->random = chain->random;
+    chain_settle(inner);
+    nuts_move(inner);
+    chain->random = inner->random;
+    chain->unresolved_steps = inner->unresolved_steps;
+    laplace_colour(c->space, c->fit, inner->here->position, chain->here->position);
+    chain->here->lp = inner->here->lp;
+    chain->here->energy = inner->here->energy - c->fit->log_volume;
+    chain_arrive(chain, chain->here, inner->stats[STAT_ACCEPT], (int)inner->stats[STAT_TREE_DEPTH],
+                 0, inner->stats[STAT_DIVERGENT] != 0);
+}
+
+void alternating_move(chain *chain) {
+    transport *c = chain->transport;
+    uint64_t before = chain->gradient_count;
+    /* The last fit is still good, unless the run was resumed, which must not change the count. */
+    if (chain->sweeper)
+        c->warm_start = NULL;
+    else if (pick_up(c, 0))
+        chain->gradient_count = before;
+    if (c->indicators)
+        flip_indicators(c);
+    move_hyperparameters(c, c->uses_slices ? 1 : LEAST_SLICE_CHANCE);
+    if (!pick_up(c, 0))
+        chain_arrive(chain, chain->here, 0, 0, 0, true);
+    else
+        (c->view ? follow_trajectory : redraw_latent_values)(c);
+    chain->stats[STAT_LEAPFROGS] = (double)(chain->gradient_count - before);
+}
+
+double transport_take_acceptance(transport *transport) {
+    double share = transport->tries > 0 ? transport->accepts / transport->tries : 1;
+    transport->tries = transport->accepts = 0;
+    return share;
+}
+
+bool transport_use_slices(transport *transport, bool uses_slices) {
+    bool has_changed = transport->uses_slices != uses_slices;
+    transport->uses_slices = uses_slices;
+    return has_changed;
+}
+
+double transport_cost(const exploration *e, const indicators *indicators) {
+    const model *model = e->marginal->chain->model;
+    double fits =
+        (double)e->partition->hyper_count + (indicators ? 1.2 * (double)indicators->count : 0);
+    return fits * (chain_step_cost(model) + partition_cost(e->partition, model) *
+                                                (e->partition->is_normal ? 1 : HESSIANS_A_FIT));
+}
+
+/* A chain may have a carrier in one version and none in the next, so either may be NULL. */
+void transport_transfer(archive *archive, transport *transport) {
+    struct transport none = {0}, *c = transport ? transport : &none;
+    archive_real(archive, &c->tries);
+    archive_real(archive, &c->accepts);
+    archive_flag(archive, &c->uses_slices);
+    if (archive->is_loading)
+        c->warm_start = NULL;
+}

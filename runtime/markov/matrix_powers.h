@@ -1,0 +1,31 @@
+/* What needs the whole matrix of a finite chain, which has at most MOST_DENSE_STATES. Where shares
+ * are taken, they are its only stationary distribution. */
+#pragma once
+
+#include "runtime/markov/transition_matrix.h"
+
+/* The matrix of so many steps, row after row. */
+double *powers_raise(job *job, const transitions *chain, uint64_t steps);
+
+/* The total variation distance, for any number of states. */
+double powers_distance(const double *distribution, const double *shares, size_t count);
+
+typedef struct {
+    double worst, from_start;
+} powers_distances;
+
+/* Fills in the distances after no steps, one stride, two strides and so on. */
+void powers_follow_distances(job *job, const transitions *chain, const double *shares,
+                             uint64_t stride, size_t start, powers_distances *distances,
+                             size_t length);
+
+/* The first step whose worst total variation distance is at most 1/4, or NaN if that is past 2^50.
+ */
+double powers_mixing_time(job *job, const transitions *chain, const double *shares);
+
+/* The second largest modulus among the eigenvalues. */
+double powers_second_eigenvalue(job *job, const transitions *chain, bool is_reversible);
+
+/* The limit of n times the variance of the function's average over n steps. */
+double powers_asymptotic_variance(job *job, const transitions *chain, const double *shares,
+                                  const double *function, double expectation);

@@ -1,0 +1,180 @@
+#include "runtime/optimum/newton.h"
+
+#include "base/blas.h"
+
+#include <lapacke.h>
+#include <math.h>
+#include <string.h>
+
+enum { MOST_NEWTON_STEPS = 8, MOST_HALVINGS = 10, MOST_SHRINKS = 4 };
+
+/* In standard errors: the step of a difference, and the distance at which curvature is checked. */
+#define DIFFERENCE_STEP 1e-4
+#define CHECKED_DISTANCE 0.03
+/* Differences cannot tell a smaller eigenvalue from zero. */
+#define LEAST_CURVATURE 1e-9
+/* The squares of distances from the top, in standard errors. */
+#define POLISHED 1e-10
+#define NEAR_ENOUGH 1e-5
+
+void newton_check(const newton_state *newton) {
+    chain *chain = newton->chain;
+    if (chain_must_stop(chain))
+        job_fail(newton->job, "%s",
+                 chain->has_failed ? chain->model->explain(chain->work) : "interrupted");
+}
+
+/* Evaluates the density so far along a direction, and returns NULL if the model refuses. The point
+ * lasts until the next visit. */
+static point *newton_visit(newton_state *newton, const double *direction, double length) {
+    chain *chain = newton->chain;
+    point *there = chain_spare_point(chain, chain_point_bit(chain, chain->here));
+    for (size_t i = 0; i < newton->dimension; i++)
+        there->position[i] = chain->here->position[i] + length * direction[i];
+    bool is_valid = chain_evaluate(chain, there);
+    newton_check(newton);
+    return is_valid ? there : NULL;
+}
+
+double newton_drop(newton_state *newton, const double *direction, double length) {
+    const point *there = newton_visit(newton, direction, length);
+    return there ? newton->chain->here->lp - there->lp : INFINITY;
+}
+
+static axis_kind classify(newton_state *newton, const double *standard_error) {
+    double expected = CHECKED_DISTANCE * CHECKED_DISTANCE / 2, reach = 0;
+    double ahead = newton_drop(newton, standard_error, CHECKED_DISTANCE);
+    double behind = newton_drop(newton, standard_error, -CHECKED_DISTANCE);
+    double ratio = (ahead + behind) / (2 * expected);
+    if (ratio > 0.7 && ratio < 1.5)
+        return AXIS_CURVED;
+    for (size_t i = 0; i < newton->dimension; i++)
+        reach = fmax(reach, CHECKED_DISTANCE * fabs(standard_error[i]));
+    return reach > 1 ? AXIS_LEVEL : AXIS_IRREGULAR;
+}
+
+static bool differentiate(newton_state *newton, const double *unit, double step, double *row) {
+    memset(row, 0, newton->dimension * sizeof *row);
+    for (int side = -1; side <= 1; side += 2) {
+        const point *there = newton_visit(newton, unit, side * step);
+        if (!there)
+            return false;
+        for (size_t j = 0; j < newton->dimension; j++)
+            row[j] -= side * there->gradient[j] / (2 * step);
+    }
+    return true;
+}
+
+/* Fills a row of minus the Hessian, with a step that suits the coordinate's own scale. */
+static axis_kind measure_coordinate(newton_state *newton, size_t i, double *unit) {
+    double *row = newton->hessian + i * newton->dimension, at = newton->chain->here->position[i];
+    double step = 1e-5 * (1 + fabs(at));
+    bool is_measured = false;
+    unit[i] = 1;
+    for (int tries = 0; tries < MOST_SHRINKS && (step = (at + step) - at) > 0; tries++) {
+        is_measured = differentiate(newton, unit, step, row);
+        if (is_measured && !(step * sqrt(row[i]) > 10 * DIFFERENCE_STEP))
+            break;
+        step = is_measured ? DIFFERENCE_STEP / sqrt(row[i]) : step / 100;
+    }
+    if (!is_measured)
+        return AXIS_IRREGULAR;
+    if (!(row[i] > 0))
+        return fabs(newton->chain->here->gradient[i]) + fabs(row[i]) < 1e-6 ? AXIS_LEVEL
+                                                                            : AXIS_IRREGULAR;
+    unit[i] = newton->scales[i] = 1 / sqrt(row[i]);
+    return classify(newton, unit);
+}
+
+/* The first axes become the eigenvectors of the Hessian in the curved coordinates. */
+static void find_principal_axes(newton_state *newton, size_t count) {
+    size_t dimension = newton->dimension, *kept = newton->coordinates;
+    double *matrix = JOB_BLOCK(newton->job, double, (count * count));
+    for (size_t a = 0; a < count; a++)
+        for (size_t b = 0; b < count; b++)
+            matrix[a * count + b] = (newton->hessian[kept[a] * dimension + kept[b]] +
+                                     newton->hessian[kept[b] * dimension + kept[a]]) /
+                                    2 * newton->scales[kept[a]] * newton->scales[kept[b]];
+    blas_require(newton->job);
+    int status = LAPACKE_dsyevd(LAPACK_COL_MAJOR, 'V', 'U', (int)count, matrix, (int)count,
+                                newton->curvatures);
+    job_require_memory(newton->job, status != LAPACK_WORK_MEMORY_ERROR);
+    if (status)
+        job_fail(newton->job, "error: the Hessian's eigenvalues could not be found");
+    for (size_t k = 0; k < count; k++) {
+        principal_axis *each = &newton->axes[k];
+        double curvature = newton->curvatures[k];
+        bool is_curved = curvature > LEAST_CURVATURE;
+        memset(each->direction, 0, dimension * sizeof(double));
+        for (size_t a = 0; a < count; a++)
+            each->direction[kept[a]] =
+                matrix[k * count + a] * newton->scales[kept[a]] / (is_curved ? sqrt(curvature) : 1);
+        each->kind = curvature < -1e-4 ? AXIS_IRREGULAR : AXIS_LEVEL;
+        if (is_curved)
+            each->kind = classify(newton, each->direction);
+    }
+    job_block_free(newton->job, matrix);
+}
+
+static void finder(newton_state *newton) {
+    size_t curved_count = 0, last = newton->dimension;
+    for (size_t i = 0; i < newton->dimension; i++) {
+        principal_axis *spare = &newton->axes[last - 1];
+        memset(spare->direction, 0, newton->dimension * sizeof(double));
+        spare->kind = measure_coordinate(newton, i, spare->direction);
+        if (spare->kind == AXIS_CURVED)
+            newton->coordinates[curved_count++] = i;
+        else
+            last--;
+    }
+    if (curved_count)
+        find_principal_axes(newton, curved_count);
+}
+
+/* Returns the square of the step's length in standard errors. */
+static double newton_step(const newton_state *newton, double *step) {
+    size_t stride = newton->chain->stride;
+    double square = 0;
+    memset(step, 0, stride * sizeof *step);
+    for (const principal_axis *each = newton->axes; each < newton->axes + newton->dimension;
+         each++) {
+        if (each->kind != AXIS_CURVED)
+            continue;
+        double slope = vector_dot(each->direction, newton->chain->here->gradient, stride);
+        vector_add_scaled(step, slope, each->direction, stride);
+        square += slope * slope;
+    }
+    return square;
+}
+
+/* The last steps gain less than the density's rounding error. */
+static bool advance(newton_state *newton, const double *step) {
+    double lowest = newton->chain->here->lp - 1e-13 * fabs(newton->chain->here->lp);
+    for (int halvings = 0; halvings < MOST_HALVINGS; halvings++) {
+        point *there = newton_visit(newton, step, ldexp(1, -halvings));
+        if (there && there->lp >= lowest) {
+            newton->chain->here = there;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool newton_polish(newton_state *newton) {
+    job *job = newton->job;
+    size_t dimension = newton->dimension, stride = newton->chain->stride;
+    newton->hessian = JOB_ARRAY(job, double, (dimension * dimension));
+    newton->scales = JOB_ARRAY(job, double, dimension);
+    newton->curvatures = JOB_ARRAY(job, double, dimension);
+    newton->coordinates = JOB_ARRAY(job, size_t, dimension);
+    newton->axes = JOB_ARRAY(job, principal_axis, dimension);
+    double *step = vectors_new(job, dimension + 1, stride);
+    for (size_t k = 0; k < dimension; k++)
+        newton->axes[k].direction = step + (k + 1) * stride;
+    for (int count = 1;; count++) {
+        finder(newton);
+        double square = newton_step(newton, step);
+        if (count == MOST_NEWTON_STEPS || !advance(newton, step) || square < POLISHED)
+            return square < NEAR_ENOUGH;
+    }
+}

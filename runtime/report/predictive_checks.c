@@ -1,0 +1,383 @@
+/* Predictive checks: the observed outcomes among data sets that the model simulates. */
+#include "base/printable.h"
+#include "runtime/report/sections.h"
+
+#include <gsl/gsl_statistics_double.h>
+#include <math.h>
+#include <string.h>
+
+enum {
+    MOST_OUTCOMES = 4,
+    MOST_ELEMENTS = 10000,
+    CURVES = 20,
+    GROUPS = 12,
+    LEAST_GROUP = 10,
+    STEPS = 100
+};
+enum { MOST_REPLICATES = 400, LEAST_REPLICATES = 100, MOST_NUMBERS = 20000000 };
+enum { MOST_LEVELS = 30, LOG_SCALE_RATIO = 300, FARTHEST_REACH = 5 };
+
+/* The elements of one outcome that can be checked. */
+typedef struct {
+    const outcome *outcome;
+    size_t *elements, count;
+    size_t usable;    /* There are this many before they are thinned. */
+    double *observed; /* NULL if the data lack them. */
+    signed char *censoring;
+    double *replicates; /* One data set after another. */
+    size_t replicate_count;
+} check;
+
+typedef double statistic(const double *values, size_t count);
+
+static double mean_of(const double *values, size_t count) {
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += values[i];
+    return sum / (double)count;
+}
+
+static double sd_of(const double *values, size_t count) {
+    return gsl_stats_sd_m(values, 1, count, mean_of(values, count));
+}
+
+static double greatest_of(const double *values, size_t count) {
+    return gsl_stats_max(values, 1, count);
+}
+
+static double times_of(const double *values, size_t count, double value) {
+    size_t times = 0;
+    for (size_t i = 0; i < count; i++)
+        times += values[i] == value;
+    return (double)times;
+}
+
+static double zeros_of(const double *values, size_t count) {
+    return times_of(values, count, 0);
+}
+
+static bool is_usable(const outcome *outcome, const double *row, size_t element) {
+    return !isnan(row[outcome->offset + element]) &&
+           !(outcome->observed && isnan(outcome->observed[element]));
+}
+
+static check begin_check(job *job, const outcome *outcome, const double *row, size_t replicates) {
+    check made = {.outcome = outcome, .replicate_count = replicates};
+    size_t size = shape_size(&outcome->shape);
+    for (size_t element = 0; element < size; element++)
+        made.usable += is_usable(outcome, row, element);
+    size_t wanted = MIN(made.usable, MOST_ELEMENTS);
+    made.elements = JOB_ARRAY(job, size_t, wanted);
+    made.observed = outcome->observed ? JOB_ARRAY(job, double, wanted) : NULL;
+    made.censoring = JOB_ARRAY(job, signed char, wanted);
+    /* Random choice, unlike every nth row, cannot fall in step with a pattern in the data. */
+    random_stream random = random_seeded(1, 0, RANDOM_OUTPUT);
+    for (size_t element = 0, left = made.usable; element < size; element++) {
+        if (!is_usable(outcome, row, element) ||
+            random_uniform(&random) * (double)left-- >= (double)(wanted - made.count))
+            continue;
+        if (made.observed)
+            made.observed[made.count] = outcome->observed[element];
+        if (made.observed && outcome->censoring)
+            made.censoring[made.count] = outcome->censoring[element];
+        made.elements[made.count++] = element;
+    }
+    made.replicates = JOB_BLOCK(job, double, wanted *replicates);
+    return made;
+}
+
+static size_t simulate(job *job, quantity *table, outcome_list outcomes, check *checks) {
+    size_t width = table->width, check_count = 0;
+    size_t count = MIN(MAX(MOST_NUMBERS / MAX(width, 1), LEAST_REPLICATES), MOST_REPLICATES);
+    count = MIN(count, table->draw_count);
+    size_t block = MIN(quantity_block_size(table), count), step = table->draw_count / count;
+    double *rows = JOB_BLOCK(job, double, block *width);
+    for (size_t first = 0; first < count; first += block) {
+        size_t taken = MIN(block, count - first);
+        quantity_fill(job, table, first * step, step, taken, rows);
+        for (size_t k = 0; first == 0 && k < outcomes.count && check_count < MOST_OUTCOMES; k++) {
+            if (outcomes.items[k].refusal)
+                continue;
+            checks[check_count] = begin_check(job, &outcomes.items[k], rows, count);
+            check_count += checks[check_count].count > 0;
+        }
+        for (check *one = checks; one < checks + check_count; one++)
+            for (size_t r = 0; r < taken; r++)
+                for (size_t i = 0; i < one->count; i++)
+                    one->replicates[(first + r) * one->count + i] =
+                        rows[r * width + one->outcome->offset + one->elements[i]];
+    }
+    job_block_free(job, rows);
+    return check_count;
+}
+
+static const double *replicate_for_curve(const check *check, size_t curve) {
+    size_t count = check->replicate_count;
+    return check->replicates + curve * count / MIN(count, CURVES) * check->count;
+}
+
+static void plot_distribution(report *report, const check *check) {
+    job *job = report->job;
+    spread_layer layers[CURVES + 1];
+    size_t count = MIN(check->replicate_count, CURVES);
+    double lows[CURVES], highs[CURVES];
+    for (size_t k = 0; k < count; k++) {
+        const double *values = replicate_for_curve(check, k);
+        layers[k] = (spread_layer){spread_new(job, values, check->count), "faint c0", NULL};
+        plot_axis own = axis_empty(NULL);
+        spread_cover(&layers[k].spread, &own);
+        lows[k] = own.low;
+        highs[k] = own.high;
+    }
+    /* The range leaves out the wildest data sets. */
+    plot_axis x = axis_empty(check->outcome->name);
+    axis_cover(&x, gsl_stats_select(lows, 1, count, count / 4));
+    axis_cover(&x, gsl_stats_select(highs, 1, count, count - 1 - count / 4));
+    if (check->observed) {
+        layers[count++] =
+            (spread_layer){spread_new(job, check->observed, check->count), "solid c6", NULL};
+        spread_cover(&layers[count - 1].spread, &x);
+    }
+    spread_plot(&report->page, (plot_caption){.title = "Distribution"}, x, layers, count);
+}
+
+/* A wide prior gives a few data sets that would squeeze the rest into one bar. This takes logs or,
+ * failing that, pulls the farthest in. Returns the title of the axis. */
+static const char *tame(job *job, double *values, size_t count, double *observed) {
+    spread all = spread_new(job, values, count);
+    double least = fmin(spread_quantile(&all, 0), *observed);
+    if (least > 0 && spread_quantile(&all, 1) > LOG_SCALE_RATIO * least) {
+        for (size_t r = 0; r < count; r++)
+            values[r] = log10(values[r]);
+        *observed = log10(*observed);
+        return "log10, in each data set";
+    }
+    double low = spread_quantile(&all, 0.1), high = spread_quantile(&all, 0.9);
+    double reach = high > low ? FARTHEST_REACH * (high - low) : INFINITY;
+    const char *title = "in each data set";
+    for (size_t r = 0; r < count; r++)
+        if (values[r] < low - reach || values[r] > high + reach) {
+            values[r] = values[r] < low ? low - reach : high + reach;
+            title = "far values are drawn at the ends";
+        }
+    return title;
+}
+
+static void plot_statistic(report *report, const check *check, const char *title, statistic *find) {
+    size_t count = check->replicate_count;
+    double *values = JOB_ARRAY(report->job, double, count), above = 0;
+    double observed = check->observed ? find(check->observed, check->count) : NAN;
+    for (size_t r = 0; r < count; r++) {
+        values[r] = find(check->replicates + r * check->count, check->count);
+        above += values[r] > observed ? 1 : values[r] == observed ? 0.5 : 0;
+    }
+    double share = above / (double)count;
+    plot_caption caption = {title, NULL, share < 0.01 || share > 0.99};
+    if (!isnan(observed))
+        caption.remark = job_format(report->job, "%.0f%% lie higher", 100 * share);
+    plot_axis x = axis_empty(tame(report->job, values, count, &observed));
+    axis_cover(&x, observed);
+    spread spread = spread_new(report->job, values, count);
+    plot plot = spread_begin_histogram(&report->page, caption, x, "data sets", &spread);
+    plot_upright(&plot, "solid c6", observed);
+    plot_end(&plot);
+}
+
+static void plot_levels(report *report, const check *check) {
+    job *job = report->job;
+    const label_set *levels = check->outcome->levels;
+    size_t count = MIN(levels->count, MOST_LEVELS);
+    double *times = JOB_ARRAY(job, double, check->replicate_count);
+    plot_point lows[MOST_LEVELS], highs[MOST_LEVELS], seen[MOST_LEVELS];
+    plot_axis x = {.title = "rows", .is_whole = true};
+    for (size_t level = 0; level < count; level++) {
+        double code = (double)level + 1, y = -(double)level;
+        for (size_t r = 0; r < check->replicate_count; r++)
+            times[r] = times_of(check->replicates + r * check->count, check->count, code);
+        spread spread = spread_new(job, times, check->replicate_count);
+        lows[level] = (plot_point){spread_quantile(&spread, 0.05), y};
+        highs[level] = (plot_point){spread_quantile(&spread, 0.95), y};
+        seen[level] =
+            (plot_point){check->observed ? times_of(check->observed, check->count, code) : 0, y};
+        axis_cover(&x, 1.05 * fmax(highs[level].x, seen[level].x));
+    }
+    page_key keys[] = {{"thick c4", "90% of the simulated counts"}, {"dots c6", "observed"}};
+    page_begin_plots(&report->page, "wide", keys, check->observed ? 2 : 1);
+    plot_caption caption = {
+        "Levels", count < levels->count ? job_format(job, "the first %zu", count) : NULL, false};
+    plot plot = plot_begin_rows(&report->page, caption, x, levels->labels, count);
+    for (size_t level = 0; level < count; level++)
+        plot_segment(&plot, "thick c4", lows[level], highs[level]);
+    plot_points(&plot, "dots c6", seen, check->observed ? count : 0);
+    plot_end(&plot);
+    page_end_plots(&report->page);
+}
+
+static double group_mean(const double *values, const uint32_t *places, size_t count) {
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += values[places[i]];
+    return sum / (double)count;
+}
+
+/* Half of the data sets sort the rows and the other half predict, since sorting by the same noise
+ * would push the outer groups' predictions apart. */
+static void plot_calibration(report *report, const check *check) {
+    job *job = report->job;
+    size_t half = check->replicate_count / 2;
+    double *sums = JOB_ARRAY(job, double, check->count), *means = JOB_ARRAY(job, double, half);
+    for (size_t r = 0; r < half; r++)
+        for (size_t i = 0; i < check->count; i++)
+            sums[i] += check->replicates[2 * r * check->count + i];
+    spread order = spread_new(job, sums, check->count);
+    size_t count = MIN(MAX(order.count / LEAST_GROUP, MIN(order.count, 4)), GROUPS);
+    plot_point lows[GROUPS], highs[GROUPS], seen[GROUPS];
+    plot_axis y = axis_empty("group's mean");
+    for (size_t g = 0; g < count; g++) {
+        size_t first = g * order.count / count, size = (g + 1) * order.count / count - first;
+        for (size_t r = 0; r < half; r++)
+            means[r] = group_mean(check->replicates + (2 * r + 1) * check->count,
+                                  order.places + first, size);
+        spread predicted = spread_new(job, means, half);
+        lows[g] = (plot_point){(double)g + 1, spread_quantile(&predicted, 0.05)};
+        highs[g] = (plot_point){(double)g + 1, spread_quantile(&predicted, 0.95)};
+        seen[g] =
+            (plot_point){(double)g + 1, group_mean(check->observed, order.places + first, size)};
+        axis_cover(&y, lows[g].y);
+        axis_cover(&y, highs[g].y);
+        axis_cover(&y, seen[g].y);
+    }
+    plot_axis x = {"rows, grouped by prediction", 0.4, (double)count + 0.6, .is_whole = true};
+    plot plot = plot_begin(&report->page, (plot_caption){"Calibration", "90% intervals", false}, x,
+                           axis_padded(y));
+    for (size_t g = 0; g < count; g++)
+        plot_segment(&plot, "thick c4", lows[g], highs[g]);
+    plot_points(&plot, "dots c6", seen, count);
+    plot_end(&plot);
+}
+
+/* Kaplan and Meier's estimate of the share beyond each point, from the near end. The side is 1 to
+ * count upwards and -1 to count downwards. The censoring may be NULL. */
+static void draw_survival(const plot *plot, const char *class, const spread *spread,
+                          const signed char *censoring, int side) {
+    plot_point points[STEPS + 1];
+    double share = 1, length = plot->x.high - plot->x.low;
+    size_t passed = 0, count = spread->count;
+    for (size_t step = 0; step <= STEPS; step++) {
+        double at =
+            (side > 0 ? plot->x.low : plot->x.high) + side * length * ((double)step / STEPS);
+        while (passed < count &&
+               side * spread->sorted[side > 0 ? passed : count - 1 - passed] < side * at) {
+            size_t at_risk = count - passed, events = 0;
+            double value = spread->sorted[side > 0 ? passed : count - 1 - passed];
+            for (size_t i; passed < count &&
+                           spread->sorted[i = side > 0 ? passed : count - 1 - passed] == value;
+                 passed++)
+                events += !censoring || !censoring[spread->places[i]];
+            share *= 1 - (double)events / (double)at_risk;
+        }
+        points[step] = (plot_point){at, share};
+    }
+    plot_line(plot, class, points, STEPS + 1);
+}
+
+static void plot_survival(report *report, const check *check, int side) {
+    spread observed = spread_new(report->job, check->observed, check->count);
+    plot_axis x = {.title = check->outcome->name,
+                   .low = spread_quantile(&observed, 0),
+                   .high = spread_quantile(&observed, 1)};
+    plot plot =
+        plot_begin(&report->page, (plot_caption){"Survival", "Kaplan-Meier", false}, x,
+                   (plot_axis){.title = side > 0 ? "share above" : "share below", .high = 1});
+    for (size_t k = 0, count = MIN(check->replicate_count, CURVES); k < count; k++) {
+        spread simulated = spread_new(report->job, replicate_for_curve(check, k), check->count);
+        draw_survival(&plot, "faint c0", &simulated, NULL, side);
+    }
+    draw_survival(&plot, "solid c6", &observed, check->censoring, side);
+    plot_end(&plot);
+}
+
+static bool has_calibration(const report *report, const check *check) {
+    return check->observed && check->count > 1 && check->replicate_count > 1 &&
+           !report->fit->is_simulated;
+}
+
+static void plot_exact_values(report *report, const check *check) {
+    const outcome *outcome = check->outcome;
+    const double *example = check->observed ? check->observed : check->replicates;
+    bool is_count = outcome->is_integer;
+    bool is_binary =
+        is_count && gsl_stats_max(check->replicates, 1, check->count * check->replicate_count) <= 1;
+    if (check->count > 1)
+        plot_distribution(report, check);
+    plot_statistic(report, check, check->count > 1 ? "Mean" : "Value", mean_of);
+    if (check->count > 1 && !is_binary) {
+        plot_statistic(report, check, "Standard deviation", sd_of);
+        if (is_count && zeros_of(example, check->count) > 0)
+            plot_statistic(report, check, "Zeros", zeros_of);
+        else
+            plot_statistic(report, check, "Greatest", greatest_of);
+    }
+    if (has_calibration(report, check))
+        plot_calibration(report, check);
+}
+
+static void write_check(report *report, const check *check) {
+    page *page = &report->page;
+    const outcome *outcome = check->outcome;
+    page_markup(page, "<h3>%s</h3>\n", page_escaped(report->job, outcome->name, PAGE_LABEL_LENGTH));
+    if (check->count < check->usable)
+        page_paragraph(page, "note", "Showing %s of the %s values, chosen at random.",
+                       printable_count(report->job, check->count),
+                       printable_count(report->job, check->usable));
+    if (outcome->levels) {
+        plot_levels(report, check);
+        return;
+    }
+    bool has_above = memchr(check->censoring, 1, check->count);
+    bool has_below = memchr(check->censoring, (unsigned char)-1, check->count);
+    if (has_above && has_below) {
+        page_paragraph(page, "note", "Not shown, since values are censored on both sides.");
+        return;
+    }
+    if (has_above || has_below)
+        page_paragraph(page, "note",
+                       "Some values are censored, so the check is of the share that "
+                       "lies beyond each point. The observed line should run among the others.");
+    else if (has_calibration(report, check))
+        page_paragraph(page, "note",
+                       "Under Calibration, about nine observed dots in ten should lie on their "
+                       "simulated bars.");
+    page_key keys[] = {{"faint c0", "simulated"}, {"solid c6", "observed"}};
+    page_begin_plots(page, "small", keys, check->observed ? 2 : 1);
+    if (has_above || has_below)
+        plot_survival(report, check, has_above ? 1 : -1);
+    else
+        plot_exact_values(report, check);
+    page_end_plots(page);
+}
+
+void section_predictions(report *report) {
+    job *job = report->job;
+    const report_model *source = &report->request->model;
+    outcome_list outcomes = {0};
+    quantity *table = source->find_predictions(job, source->context, &outcomes);
+    check checks[MOST_OUTCOMES];
+    size_t count = simulate(job, table, outcomes, checks);
+    if (count == 0)
+        job_fail(job, "%s",
+                 outcomes.count && outcomes.items[0].refusal ? outcomes.items[0].refusal
+                                                             : "the model observes nothing");
+    page_section(&report->page, "predictions", "Predictive checks", "The model simulated %s %s",
+                 printable_amount(job, checks[0].replicate_count, "data set"),
+                 report->fit->is_simulated
+                     ? "from its prior. They should span what you could believe before seeing the "
+                       "data, and little more."
+                     : "from its posterior, for the same rows. The observed data should look like "
+                       "one of them; where they stand apart, the model misses something.");
+    for (size_t k = 0; k < count; k++)
+        write_check(report, &checks[k]);
+    if (count < outcomes.count)
+        page_paragraph(&report->page, "note", "Not shown: %s.",
+                       printable_amount(job, outcomes.count - count, "other outcome"));
+}

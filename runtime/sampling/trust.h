@@ -1,0 +1,18 @@
+/* The reasons to withhold trust from a run that its draws alone do not show. */
+#pragma once
+
+#include "runtime/diagnostics/problem.h"
+#include "runtime/sampling/run.h"
+
+/* Why the run's draws cannot be audited, as the end of a sentence; or NULL if they can. */
+const char *trust_why_unaudited(const ensemble *ensemble);
+/* Whether the audit includes scans by thermodynamic integration. */
+bool trust_use_integration(const ensemble *ensemble);
+/* Audits the draws as they stand. */
+audit_finding trust_audit(run *run);
+
+/* Remembers the draws, which are about to be discarded. */
+void trust_note_discarded(run *run);
+
+/* For a finished run. */
+problem_list trust_find_problems(run *run);
