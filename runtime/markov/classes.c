@@ -79,8 +79,8 @@ static size_t common_divisor(size_t a, size_t b) {
 
 /* The period divides the amount by which each arc misses the next level of a breadth-first search,
  * and is the greatest number that does. */
-static void finder(const transitions *chain, const uint32_t *class_of, state_class *subject,
-                   uint32_t *levels, uint32_t *queue) {
+static void find_period(const transitions *chain, const uint32_t *class_of, state_class *subject,
+                        uint32_t *levels, uint32_t *queue) {
     levels[queue[0] = subject->states[0]] = 1;
     for (size_t done = 0, queued = 1; done < queued; done++) {
         uint32_t state = queue[done];
@@ -107,7 +107,7 @@ class_partition partition_find(job *job, const transitions *chain) {
         if (chain->jumps)
             each->period = 1;
         else
-            finder(chain, found.class_of, each, levels, queue);
+            find_period(chain, found.class_of, each, levels, queue);
         if (each->is_closed)
             found.period = !found.closed_count++ || found.period == each->period ? each->period : 0;
     }
