@@ -17,7 +17,7 @@ typedef enum {
     FROM_PREDICTIONS
 } array_origin;
 
-/* An array's dimensions lead back to the rest of this. */
+/* The dimensions come first, so that a pointer to them also points to this structure. */
 typedef struct {
     mc_dimension dimensions[ARRAY_FILE_MAX_RANK];
     array_origin origin;
@@ -174,7 +174,7 @@ static void add_likelihood(void *argument) {
               (array_source){.origin = FROM_LIKELIHOOD, .shape = rows});
 }
 
-/* One draw shows which elements have no distribution, and so no whole number. */
+/* One draw shows which elements have no distribution, and so cannot be stored as integers. */
 static void add_predictions(void *argument) {
     array_listing *list = argument;
     quantity *table = fit_predictions(list->job, list->fit, false, 0);

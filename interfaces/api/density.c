@@ -132,8 +132,8 @@ static double time_batch(const timed_evaluation *call, long count) {
     return clock_seconds() - start;
 }
 
-/* Finding the size of a batch warms up. The best batch is the one that the machine disturbed least.
- */
+/* Calibrating the batch size also warms the caches. The fastest batch had the least
+ * interference. */
 static double seconds_per_gradient(const timed_evaluation *call) {
     double start = clock_seconds();
     long count = 1;

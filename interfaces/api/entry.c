@@ -161,7 +161,8 @@ bool call_run(session *session, void (*work)(void *), void *argument, mc_failure
     return run(&(api_call){session, work, .argument = argument}, error);
 }
 
-/* Work that ends well after an interrupt may have taken the interrupt for a fault of the model. */
+/* Work that succeeds after an interrupt may have mistaken the interrupt for a fault of the
+ * model. */
 bool call_run_interruptibly(session *session, void (*work)(void *), void *argument,
                             mc_failure **error) {
     mc_failure *failure = NULL;

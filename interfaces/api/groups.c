@@ -221,7 +221,7 @@ static void conclude(void *argument) {
     groups_show(request->result, request->flags, &results, verdict);
 }
 
-/* A fault that every group meets is the model's or the options', and leaves nothing to keep. */
+/* If every group fails, the model or the options are at fault, and there is nothing to save. */
 static void refuse_if_all_failed(const group_batch *b) {
     group_results first = {.records = {.items = b->records, .count = 1}};
     if (!results_verdict(b->job, &first).failed)

@@ -85,7 +85,8 @@ static uint64_t hash_file(job *job, FILE *file, uint64_t hash) {
     return hash;
 }
 
-/* One path may name a stale copy on another machine, and the results would still merge. */
+/* The same path may name a stale copy on another machine, whose results would be merged
+ * unnoticed. */
 static void compare_ranks_inputs(const mc_model *model, const source *const *sources,
                                  size_t count) {
     job *job = model->session.job;

@@ -11,7 +11,8 @@ struct mc_model {
     session session;
     mc_model_options options; /* The strings that are read after opening are copies. */
     const char *name;         /* Of the file, with no folder or ending. */
-    const char *fence;        /* The fit folder that it was reopened from, or NULL. */
+    /* The fit folder that it was reopened from, which confines its includes; or NULL. */
+    const char *fence;
     const compile_options *compile;
     compiled_model *compiled; /* NULL for groups, and when a check was given no data. */
     const model *model;

@@ -1,4 +1,4 @@
-/* Joining a function of a draw to a fit. */
+/* Evaluates a function of a draw over a fit's draws. */
 #pragma once
 
 #include "compiler/forms/predict/predict.h"

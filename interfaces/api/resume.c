@@ -38,7 +38,8 @@ static void sample(void *request) {
     run_sample(request);
 }
 
-/* The record says so first, so that a later resume goes on with it. A refusal takes that back. */
+/* The extension is recorded first, so that a later resume continues it. A refusal removes the
+ * mark. */
 static void run_extension(job *job, run_request *request, json_object *record) {
     long before = count_of(record, "extending_to");
     folder_mark_extension(job, request->destination, record, request->extension);

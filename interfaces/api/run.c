@@ -66,7 +66,7 @@ static void find_conflicts(void *argument) {
                    handle->model->model->output_count, handle->fit.draws, &handle->fit.verdict);
 }
 
-/* Priors that cannot be examined cost the fit only its cautions. */
+/* If the priors cannot be examined, the fit succeeds without the cautions about them. */
 static void examine_priors(mc_fit *handle) {
     job *job = handle->session.job;
     if (!job_run(job, find_conflicts, handle) &&

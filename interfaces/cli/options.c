@@ -98,7 +98,7 @@ static void read_option(command *command, const option *row, given typed) {
     command_refuses(command, option_is_valid(row, member) ? NULL : row->fault);
 }
 
-/* This comes after the ranks have joined, so that only one of them tells of a misuse. */
+/* Runs after the ranks have joined, so that only one of them reports a usage error. */
 static int run_unless_misused(command *command) {
     int status = *command->misuse ? EXIT_USAGE : command->entry->run(command);
     return status == EXIT_USAGE ? report_misuse(command) : status;

@@ -13,7 +13,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-/* Ranks often meet the same fault, and then rank 0 alone should tell of it. */
+/* Ranks often meet the same error, and then only rank 0 should report it. */
 enum { SECONDS_LEFT_TO_LEADER = 2 };
 
 bool ranks_are_launched(void) {

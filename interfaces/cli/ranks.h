@@ -9,5 +9,5 @@ int ranks_run(command *command, int (*run)(struct command *));
 
 bool ranks_are_launched(void);
 bool ranks_is_follower(const command *command);
-/* Call it before telling of a fault. */
+/* Call it before reporting an error. */
 void ranks_let_leader_speak(const command *command);

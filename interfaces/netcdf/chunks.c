@@ -1,5 +1,6 @@
-/* ArviZ compresses by default, and HDF5 inflates one chunk at a time with zlib. For a large log
- * likelihood that would take ten times as long as the cross-validation. */
+/* Decompresses a dataset's chunks in parallel. ArviZ compresses by default, and HDF5 inflates one
+ * chunk at a time, which for a large log likelihood would take ten times as long as the
+ * cross-validation. */
 #include "interfaces/netcdf/program.h"
 
 #include "base/parallel.h"
@@ -33,7 +34,7 @@ static size_t chunks_along(const inflation *task, size_t d) {
     return (task->array->dimensions[d].size + task->chunk[d] - 1) / task->chunk[d];
 }
 
-/* Deflate may add a little to what it cannot shrink. */
+/* Deflate can make incompressible data slightly larger. */
 static size_t stored_room(const inflation *task) {
     return 2 * task->chunk_size * sizeof(double) + BUFSIZ;
 }

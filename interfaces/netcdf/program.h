@@ -1,5 +1,5 @@
-/* The parts of mcmcc-netcdf, which moves arrays between a parcel and a NetCDF-4 file. The process
- * does one job and ends, so it closes only what is large or must reach the disk. */
+/* The parts of mcmcc-netcdf, which moves arrays between an array_file and a NetCDF-4 file. The
+ * process does one job and ends, so it closes only what is large or must reach the disk. */
 #pragma once
 
 #include "runtime/netcdf/array_file.h"

@@ -246,7 +246,7 @@ static void lower_limit(int resource, rlim_t most) {
 }
 
 /* A damaged file can send HDF5 into a loop, or make it ask for any amount of memory. The values
- * themselves go to the parcel, which is not part of the heap. */
+ * themselves go to the array_file, which is not part of the heap. */
 static void limit_resources(size_t file_bytes) {
     lower_limit(RLIMIT_CORE, 0);
     lower_limit(RLIMIT_CPU, LEAST_SECONDS + file_bytes / BYTES_A_SECOND);

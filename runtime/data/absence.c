@@ -17,7 +17,7 @@ static int compare_candidates(const void *left, const void *right) {
     return a->position < b->position ? -1 : 1;
 }
 
-/* A header that has the name inside it, as "Radon (pCi/L)" has radon, is the nearest of all. */
+/* A header that contains the name, as "Radon (pCi/L)" contains radon, ranks first. */
 static label_set nearest_first(job *job, label_set names, const char *wanted) {
     name_candidate *candidates = JOB_ARRAY(job, name_candidate, names.count);
     size_t count = 0;

@@ -13,7 +13,7 @@ struct data_files {
     size_t group;
 };
 
-/* One request on its way to a value, which keeps it as its origin. */
+/* The state of one request while it is being bound. The value keeps it as its origin. */
 typedef struct data_origin {
     data_request request;
     data_value *value;
@@ -45,7 +45,7 @@ typedef struct {
     const char *other_header; /* NULL, or a column that is wanted although no request names it. */
 } binder;
 
-/* The name that a factor's levels go by. */
+/* The name of a factor's set of levels. */
 static inline const char *binding_set_name(const data_binding *factor) {
     return factor->request.shared_set ? factor->request.shared_set : factor->request.name;
 }
@@ -56,7 +56,7 @@ static inline bool binding_follows_rows(const data_binding *binding, const data_
 
 /* False for a table that is only looked up in, or holds only scalars. */
 bool binder_has_rows(const binder *binder, const data_table *table);
-/* Marks the table whose rows are to be dealt out, or fails. */
+/* Marks the table whose rows are divided among the shards, or fails. */
 void binder_choose_shard(binder *binder);
 
 /* Finds a source for every request, or fails; it reads no rows. */

@@ -1,4 +1,4 @@
-/* What becomes of blank cells. */
+/* Refuses, drops or marks the rows that have blank cells. */
 #include "runtime/data/binding.h"
 
 #include <math.h>

@@ -1,3 +1,5 @@
+/* Binds declarations to data: finds each one's source, reads each table once, and then resolves
+ * blanks, factors and joins, which need whole columns. */
 #include "runtime/data/binding.h"
 
 #include "runtime/data/data_frame.h"
@@ -112,7 +114,7 @@ static void check_constant(job *job, const data_binding *scalar) {
     }
 }
 
-/* Each column is given back as soon as it is copied, so the matrix needs little extra memory. */
+/* Each column is freed as soon as it is copied, so the matrix needs little extra memory. */
 static void assemble_matrix(job *job, const data_binding *matrix) {
     size_t height = matrix->row_count, width = matrix->columns.count;
     data_value *value = matrix->value;

@@ -9,7 +9,7 @@
 typedef struct data_files data_files;
 typedef struct data_groups data_groups;
 
-/* The zero of each choice means that the file must settle the matter by itself. */
+/* The zero of each enum means that the convention must be inferred from the file. */
 typedef enum { DECIMAL_UNSTATED, DECIMAL_POINT, DECIMAL_COMMA } decimal_mark;
 typedef enum { DATES_UNSTATED, DATES_DMY, DATES_MDY, DATES_YMD } date_order;
 typedef enum { EMPTY_ROWS_UNSTATED, EMPTY_ROWS_SKIP, EMPTY_ROWS_BLANK } empty_row_meaning;
@@ -19,12 +19,12 @@ typedef struct {
     const char *const *paths; /* Tables or Stan's JSON; "-" is standard input. */
     size_t path_count;
     FILE **opened; /* NULL, or receives for each path a file that lasts as long as the job. */
-    const source *const *frames; /* From frame_pack. */
+    const source *const *frames; /* From data_frame_pack. */
     size_t frame_count;
     const char *const *assignments; /* Each is "name=value", with the value in JSON. */
     size_t assignment_count;
     bool drop_missing;
-    /* With a count, the largest table's rows are dealt out in turn, and one hand is kept. */
+    /* With a count, the largest table's rows are divided round-robin, and one shard is kept. */
     size_t shard, shard_count;
     decimal_mark decimal;         /* --decimal point|comma */
     date_order dates;             /* --dates dmy|mdy|ymd */
@@ -86,7 +86,7 @@ typedef struct {
     const bool *blank;       /* NULL if no element is; a blank holds NaN or, as an integer, 0. */
     size_t blank_count;
     int table;       /* The table whose rows the first dimension follows, or -1. */
-    bool is_sharded; /* It follows the rows of one hand, or is the number of all the rows. */
+    bool is_sharded; /* It follows the rows of one shard, or is the number of all the rows. */
     size_t own_rows, whole_rows; /* Of a sharded value's table. */
     const void *summarised;      /* If sharded and summarised, every row's value but the blanks. */
     size_t summarised_count;

@@ -98,7 +98,8 @@ static const char *fault_of(const data_column *column, const char *text) {
 void data_column_check(job *job, const data_column *column, size_t first_row) {
     if (column->conventions)
         return;
-    /* The convention that lasted longest is the column's own, so its misfit is the odd cell. */
+    /* The convention that fitted the most rows is the likely one, so report the cell that broke
+     * it. */
     cell_sample odd = {0}, earlier = {0};
     for (int convention = 1; convention < CONVENTION_LIMIT; convention++)
         if (column->misfits[convention].row > odd.row)
@@ -132,7 +133,8 @@ static unsigned prefer(unsigned conventions, unsigned preferred) {
     return conventions & preferred ? conventions & preferred : conventions;
 }
 
-/* "1.234" in a column of integers may be a fraction declared wrongly, so it proves nothing. */
+/* "1.234" in an integer column may be a real that was declared wrongly, so it is no evidence of the
+ * decimal mark. */
 static bool rests_on_integers(const data_column *column) {
     if (column->type != COLUMN_INTEGER || !is_single(column->conventions))
         return false;

@@ -177,7 +177,7 @@ void data_frame_read_table(job *job, data_table *table, const data_options *opti
     for (size_t i = 0; i < table->columns.count; i++)
         table->columns.items[i]->values = JOB_BLOCK(job, cell_value, count);
     read_columns(job, table, options);
-    /* Loose arrays never came from a spreadsheet. */
+    /* Loose arrays do not come from a spreadsheet, so they have no row of totals. */
     if (!frame->whole)
         table->row_count = rows_above_totals(job, table, options->totals);
     if (table->row_count < count)

@@ -113,7 +113,8 @@ static void check_width(table_reader *reader, const record *record) {
         reader->short_row = record->row;
 }
 
-/* As where files were joined end to end. A header of years or codes could be a row of data too. */
+/* A header repeats where files were concatenated. One of years or codes could also be a row of
+ * data. */
 static bool repeats_header(const header *header, const record *record) {
     if (record->count != header->count || record->filled < 2)
         return false;
@@ -171,7 +172,7 @@ static void scan_records(void *argument) {
         records_scan(reader->job, table->input, table->header.delimiter, read_record, reader);
 }
 
-/* The progress is taken down before any message is shown. */
+/* The progress bar is erased before any message is shown. */
 static size_t scan_with_progress(table_reader *reader) {
     bool has_ended = job_run(reader->job, scan_records, reader);
     const data_options *options = reader->options;

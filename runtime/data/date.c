@@ -82,7 +82,7 @@ static bool is_nothing_or_time(const char *text) {
     return (digits == 1 || digits == 2) && text[digits] == ':';
 }
 
-/* The order in which to take the fields, or DATES_UNSTATED if the one supposed cannot be meant. */
+/* The order of the fields, or DATES_UNSTATED if this spelling rules out the supposed order. */
 static date_order order_of(cell cell, const date_field fields[3], date_order supposed) {
     if (fields[0].digits == 4)
         return DATES_YMD;

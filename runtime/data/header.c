@@ -79,7 +79,8 @@ static bool is_better(const header_search *search, const record *record, size_t 
         return record->count > search->best.count;
     if (record->row < search->best.row)
         return record->filled > 1;
-    /* Failing any match, a later row of numbers with decimal commas must not pass for a header. */
+    /* When no name matches, a later row of numbers with decimal commas must not be taken for the
+     * header. */
     double number;
     return search->best_may_be_title && record->filled > 1 &&
            !cell_read_real(record->cells[1], DECIMAL_POINT, &number);

@@ -1,4 +1,4 @@
-/* Which table's rows are dealt among the ranks. */
+/* Chooses the table whose rows are divided among the ranks. */
 #include "runtime/data/binding.h"
 
 void binder_choose_shard(binder *binder) {

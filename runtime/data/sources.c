@@ -161,7 +161,7 @@ static void choose_source(const binder *binder, data_binding *binding) {
         binding->table = NULL;
 }
 
-/* A length wins over a column that is only like its name, as the column n is like N. */
+/* An inferred length takes precedence over a loose match with a column, such as n for N. */
 static void infer_length(const binder *binder, data_binding *length) {
     const data_request *request = &length->request;
     if (request->rank > 0 || !request->is_integer || length->document ||

@@ -4,7 +4,8 @@
 #include <string.h>
 #include <strings.h>
 
-/* A word that is also found higher up is a label. A sum of few terms is often a coincidence. */
+/* A word such as "total" counts only in the last few rows; higher up it is a label. A sum of few
+ * terms can match by coincidence. */
 enum { MOST_FOOTER_ROWS = 4, FEWEST_TERMS = 6 };
 
 static const double SUM_TOLERANCE = 1e-6;

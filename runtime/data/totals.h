@@ -1,4 +1,5 @@
-/* Noticing totals and notes under the data, which would pass for observations. */
+/* Detects rows of totals and notes under the data, which would otherwise be read as
+ * observations. */
 #pragma once
 
 #include "runtime/data/data_table.h"
@@ -8,7 +9,7 @@ typedef struct {
     size_t index, row; /* Among the rows of data, and in the file. */
 } totals_sign;
 
-/* Of the numbers in a column that are not zero, the latest is kept apart. */
+/* Covers a column's nonzero numbers. The latest is kept separately, since it may be the total. */
 typedef struct {
     double sum, largest, latest;
     size_t count, latest_index, latest_row;

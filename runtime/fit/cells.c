@@ -47,7 +47,7 @@ void cells_of_column(job *job, const char *label, const column_summary *summary,
         cells[CELL_MEAN] = job_format(job, "%.10g", summary->mean);
         cells[CELL_SD] = "fixed";
     } else {
-        /* Without an estimate of the error, take the draws for independent and few. */
+        /* Without an MCSE, assume four independent draws. */
         double error = isnan(summary->mcse_mean) ? summary->sd / 2 : 2 * summary->mcse_mean;
         double sd_error =
             summary->mcse_sd > 0 && !summary->fails_r_hat ? 2 * summary->mcse_sd : error;

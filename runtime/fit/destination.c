@@ -17,7 +17,8 @@ enum { HEAD_BYTES = 256 };
 #define SUFFIX ".fit"
 #define RECORD "fit.json"
 #define LOCK "mcmcc-lock"
-/* The new fit has the first name until the old one is gone, and the second while it moves up. */
+/* A replacement's folder has the first name until the old fit is deleted, and the second while its
+ * files are moved up. */
 #define REPLACEMENT "mcmcc-replacement"
 #define ARRIVING "mcmcc-arriving"
 
@@ -73,8 +74,8 @@ void destination_fail(const destination *destination, int error) {
              strerror(error));
 }
 
-/* The system frees the lock of a process that dies. Its holder removes the file, so one that was
- * opened just before that no longer counts. A file system may have no locks at all. */
+/* The system releases the lock of a process that dies. The holder deletes the lock file when done,
+ * so a lock on a file that has since been deleted is void. Some file systems have no locks. */
 static void lock(destination *destination) {
     const char *path = destination->lock_path = inside(destination->job, destination->path, LOCK);
     while (destination->lock < 0) {
@@ -154,7 +155,7 @@ static void remove_tree(const destination *destination, const char *path) {
                  path, strerror(error));
 }
 
-/* The record comes last, so the folder never passes for a fit before it is one. */
+/* The record is moved last, so an incomplete folder is never mistaken for a fit. */
 static void finish_arriving(const destination *destination) {
     job *job = destination->job;
     const char *arriving = inside(job, destination->path, ARRIVING);
@@ -196,7 +197,7 @@ static void replace(const destination *destination) {
     finish_arriving(destination);
 }
 
-/* Finishes a replacement that was cut short once the old fit had begun to go. */
+/* Finishes a replacement that was interrupted after it began to delete the old fit. */
 static void settle(const destination *destination) {
     job *job = destination->job;
     finish_arriving(destination);
@@ -233,7 +234,8 @@ static bool check_existing(const destination *destination, bool force) {
     return is_fit;
 }
 
-/* A stranger's folder gets no lock file, and the test counts only once the lock is held. */
+/* Checks before locking, so that an unrelated folder gets no lock file, and again after, since only
+ * that check is free of races. */
 static void take(destination *destination, bool force) {
     follow_links(destination);
     if (!destination->is_made)

@@ -71,7 +71,7 @@ const char *folder_state(job *job, const destination *destination) {
     struct stat status;
     if (mkdir(path, ACCESSPERMS) != 0 && errno != EEXIST)
         destination_fail(destination, errno);
-    /* A link in someone else's fit would send the writing anywhere. */
+    /* A symbolic link in a fit from elsewhere could redirect our writes outside the folder. */
     if (lstat(path, &status) != 0 || !S_ISDIR(status.st_mode))
         destination_fail(destination, ENOTDIR);
     return path;

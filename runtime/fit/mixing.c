@@ -13,7 +13,7 @@ enum { LAG_COUNT = COUNT_OF(lags), CELL_COUNT = LAG_COUNT + 3 };
 typedef struct {
     double correlations[LAG_COUNT];
     double variance; /* The limit of n times the variance of a mean of n draws. */
-    double time;     /* The draws that are worth one independent draw. */
+    double time;     /* The integrated autocorrelation time. */
 } mixing;
 
 static double *gather(job *job, const draws *draws, size_t field) {

@@ -1,4 +1,4 @@
-/* How quickly the chains forget: acceptance, autocorrelation and asymptotic variance. */
+/* Measures of mixing: acceptance rate, autocorrelation and asymptotic variance. */
 #pragma once
 
 #include "runtime/fit/fit.h"

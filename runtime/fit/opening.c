@@ -81,7 +81,7 @@ static draws *read_unfinished(job *job, const char *path) {
     return draws;
 }
 
-/* The sampler may yet discard these draws, so nothing else is said of them. */
+/* The sampler may still discard these draws, so they are not diagnosed. */
 static verdict unfinished_verdict(job *job, const char *path, const draws *draws) {
     verdict made = {.line = FOLDER_UNFINISHED};
     LIST_PUSH(

@@ -1,7 +1,9 @@
+/* The communicating classes are the strongly connected components of the graph of positive
+ * transitions. A class is closed if no arc leaves it. */
 #include "runtime/markov/classes.h"
 
-/* Tarjan's search, with a stack of its own since a path may be a million states long. Numbers are
- * counted from 1, so that zero is none. */
+/* Tarjan's algorithm, with an explicit stack since a path may be a million states long. Numbers
+ * start at 1, so that zero means none. */
 typedef struct {
     const transitions *chain;
     uint32_t *order, *lowest, *component, *path, *waiting;
@@ -77,8 +79,8 @@ static size_t common_divisor(size_t a, size_t b) {
     return b ? common_divisor(b, a % b) : a;
 }
 
-/* The period divides the amount by which each arc misses the next level of a breadth-first search,
- * and is the greatest number that does. */
+/* With levels from a breadth-first search, the period is the greatest common divisor of level(from)
+ * + 1 - level(to) over the class's arcs. */
 static void find_period(const transitions *chain, const uint32_t *class_of, state_class *subject,
                         uint32_t *levels, uint32_t *queue) {
     levels[queue[0] = subject->states[0]] = 1;

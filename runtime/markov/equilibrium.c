@@ -1,5 +1,6 @@
-/* A reversible class is solved by detailed balance, a small one by elimination, and the rest by
- * iteration. */
+/* Stationary distributions. Each closed class has exactly one. If the class is reversible, detailed
+ * balance along a spanning tree gives it, and the other arcs verify that. Otherwise a small class
+ * is solved by Gaussian elimination, and a large one by power iteration. */
 #include "runtime/markov/classes.h"
 
 #include <cblas.h>
@@ -9,7 +10,7 @@
 #define EXACT_BALANCE 1e-11
 #define SETTLED_CHANGE 1e-13
 #define MOST_ARC_VISITS 3e9
-/* Staying put now and then makes a periodic chain converge, to the same distribution. */
+/* A lazy chain is aperiodic, so it converges, and it has the same stationary distribution. */
 #define LAZINESS 0.1
 
 typedef struct {

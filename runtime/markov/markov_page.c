@@ -19,7 +19,7 @@ typedef struct {
     double radius, angle;
 } node;
 
-/* So many of the likeliest states, or all of them, in their own order. */
+/* Chooses up to `most` of the likeliest states, and lists them in their original order. */
 static size_t choose_states(job *job, const markov_analysis *a, size_t *states, size_t most) {
     double *keys = JOB_ARRAY(job, double, a->chain.count);
     for (size_t state = 0; state < a->chain.count; state++)
@@ -68,8 +68,8 @@ static void number_arrow(page *page, plot_point middle, double probability) {
                 middle.x - width / 2, middle.y - 6, width, middle.x, middle.y + 4, number);
 }
 
-/* Every arrow bends to the same side, which parts the two that join a pair of states. In a crowded
- * circle, one that would then cross the states between bends inwards, and farther, instead. */
+/* Arrows bend to one side, which separates the two between a pair of states. In a crowded circle,
+ * an arrow that would then cross other states bends inwards instead. */
 static plot_point draw_arc(page *page, const node *from, const node *to, double probability,
                            bool is_crowded) {
     bool is_loop = from == to;

@@ -81,7 +81,8 @@ void powers_follow_distances(job *job, const transitions *chain, const double *s
     job_block_free(job, power);
 }
 
-/* The distance never grows, so doubling and then halving finds the last step that is not mixed. */
+/* The distance to stationarity never increases, so a binary search over powers finds the last step
+ * that is not mixed. */
 double powers_mixing_time(job *job, const transitions *chain, const double *shares) {
     size_t count = chain->count;
     if (count == 1)

@@ -1,10 +1,10 @@
-/* What needs the whole matrix of a finite chain, which has at most MOST_DENSE_STATES. Where shares
- * are taken, they are its only stationary distribution. */
+/* Dense computations on a finite chain of at most MOST_DENSE_STATES: powers by repeated squaring,
+ * mixing time and spectrum. `shares` is the chain's unique stationary distribution. */
 #pragma once
 
 #include "runtime/markov/transition_matrix.h"
 
-/* The matrix of so many steps, row after row. */
+/* The transition matrix for this many steps, row-major. */
 double *powers_raise(job *job, const transitions *chain, uint64_t steps);
 
 /* The total variation distance, for any number of states. */

@@ -1,11 +1,12 @@
-/* A table that may have no header, and so must be found in its file by its shape. */
+/* A delimited table that may have no header, so that its position in the file is inferred from its
+ * shape. */
 #pragma once
 
 #include "runtime/data/data_table.h"
 
 typedef struct {
     size_t row;
-    const char **cells; /* As many as the sheet is wide, and at least three. */
+    const char **cells; /* As many as the table is wide, and at least three. */
     size_t width;       /* Up to the last that has text. */
 } raw_table_row;
 
@@ -20,7 +21,7 @@ typedef struct {
 /* The count and the last row are those among the file's first rows, up to the limit. */
 raw_table *raw_table_open(job *job, const char *path, size_t most_rows);
 
-/* The same sheet with only these columns, in this order. */
+/* The same table with only these columns, in this order. */
 raw_table *raw_table_select(job *job, const raw_table *whole, const size_t *columns, size_t count);
 
 /* A table of the rows below any header, with no columns yet. Messages call them by number. */

@@ -131,7 +131,7 @@ void transitions_accept(job *job, transitions *chain, const double *target, acce
     replace_arcs(job, chain, arcs, count);
 }
 
-/* The sums are those of each state's arcs so far. What they leave over is a jump. */
+/* `sums` holds each state's cumulative arc probabilities. The remainder up to 1 is a jump. */
 static size_t draw_next(const transitions *chain, const double *sums, size_t state,
                         random_stream *random) {
     double uniform = random_uniform(random);

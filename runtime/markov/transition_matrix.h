@@ -21,8 +21,8 @@ typedef struct {
     size_t count;
     const char *const *names;
     bool is_named; /* If not, the names are the numbers from 1. */
-    /* A state's arcs run from its start to the next one's. Their weights are positive
-     * probabilities, and they are in the order of their ends. */
+    /* Compressed sparse rows: each state's arcs, sorted by destination, with positive
+     * probabilities. */
     size_t *starts;
     arc *arcs;
     /* Each state's probability of a jump to a uniformly chosen one, besides its arcs. NULL unless

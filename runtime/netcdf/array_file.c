@@ -106,7 +106,7 @@ double *array_file_add(array_file *array_file, const mc_array *array) {
     return array_file->own.bytes;
 }
 
-/* The writer may have read a damaged file, so nothing in a parcel is taken on trust. */
+/* The writer may have read a damaged file, so every field is validated. */
 static archive read_mapping(job *job, file_mapping mapping) {
     return (archive){job, true, .bytes = mapping.bytes, .end = mapping.length,
                      .damage = "error: the arrays from the NetCDF file are damaged"};

@@ -10,7 +10,7 @@
 /* A variable's own dimensions follow those of the chain and the draw. */
 enum { ARRAY_FILE_MAX_RANK = SHAPE_MAX_RANK + 2 };
 
-/* The program's whole answer when it has done its work. Any other answer says why it has not. */
+/* The program's reply on success. Any other reply is an error message. */
 #define ARRAY_FILE_DONE "done"
 
 typedef struct {
@@ -40,7 +40,7 @@ double *array_file_add(array_file *array_file, const mc_array *array);
 /* Appends an array whose values lie ready in the source file, at an offset that is not zero. */
 void array_file_refer(array_file *array_file, const mc_array *array, size_t offset);
 
-/* The arrays last as long as the job, or until job_release closes the parcel. */
+/* The arrays last as long as the job, or until job_release closes the file. */
 mapped_arrays array_file_unpack(array_file *array_file);
 
 /* The number of values, or SIZE_MAX if there are more. */

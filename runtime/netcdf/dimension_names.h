@@ -7,7 +7,7 @@
 
 typedef struct {
     label_dictionary taken;
-    LIST(mc_dimension) meanings; /* For each name taken. That of a variable has no name. */
+    LIST(mc_dimension) meanings; /* For each name in use. A variable's name has an unnamed entry. */
     LIST(mc_dimension)
     labelled; /* The named sets of labels, for variables that only inherit them. */
 } dimension_names;

@@ -1,4 +1,5 @@
-/* Bessel functions. */
+/* Bessel functions. J, Y and K come from libm and GSL. I is computed as a logarithm, so that it
+ * cannot overflow: by its power series near the origin, and by Debye's expansion elsewhere. */
 #include "compiler/backend/special/special.h"
 #include "compiler/backend/special/stepped.h"
 

@@ -1,4 +1,6 @@
-/* The gamma function, its derivatives, and ratios of it. */
+/* The gamma function, its derivatives, and ratios of it. The recurrence gamma(x + 1) = x gamma(x)
+ * shifts an argument up to where Stirling's series is accurate to rounding. Ratios subtract the
+ * series term by term, so that large values never cancel. */
 #include "compiler/backend/special/special.h"
 #include "compiler/backend/special/stepped.h"
 

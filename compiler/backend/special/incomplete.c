@@ -29,7 +29,7 @@ static tail_mass tail_complement(tail_mass small) {
                           stepped_log_complement(small.log_mass));
 }
 
-/* The slope must have settled too: at a whole shape, the value may end before it does. */
+/* The derivative must converge too: at an integer shape, the value's series may terminate first. */
 static bool is_negligible(stepped change, stepped total) {
     double size = fabs(creal(total));
     return !(fabs(creal(change)) > DBL_EPSILON * size ||
@@ -111,7 +111,7 @@ static double gamma_tail(const double *x, bool above) {
     if (!is_positive_finite(x[0]) || !(x[1] >= 0))
         return NAN;
     if (x[1] == 0 || isinf(x[1])) {
-        /* Of all shapes, only 1 has a finite slope at zero that is not zero itself. */
+        /* At zero, the derivative is finite and nonzero only for a shape of 1. */
         if (x[2] != 0)
             return x[2] == 2 && above && x[0] == 1 && x[1] == 0 ? -1 : 0;
         return (x[1] == 0) == above ? 0 : -INFINITY;
@@ -145,8 +145,8 @@ static stepped beta_height(double distance, const stepped *context) {
     return stepped_exp(-context[0] * distance - context[1] * curve);
 }
 
-/* The fraction of DiDonato and Morris (ACM TOMS 708), which takes the gap between a and its mean
- * ready made, so that nothing cancels when one shape dwarfs the other. */
+/* The continued fraction of DiDonato and Morris (ACM TOMS 708). It is given the gap between a and
+ * its mean, so that nothing cancels when one shape is far larger than the other. */
 static stepped beta_fraction(stepped a, stepped b, double x, stepped gap) {
     stepped whole = a * stepped_inverse(a + 1) * (gap + 1);
     fraction sum = {0};

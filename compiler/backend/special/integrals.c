@@ -1,4 +1,6 @@
-/* Quadrature of a falling function, and the tails that have no better formula. */
+/* Tail probabilities with no better formula, by Gauss-Legendre quadrature on panels that double in
+ * width. Each integrand is decreasing and is scaled to 1 at its start, so it cannot underflow there
+ * and the sum can stop once a panel is negligible. */
 #include "compiler/backend/special/special.h"
 #include "compiler/backend/special/stepped.h"
 
@@ -10,7 +12,7 @@ static const double weights[] = {0.1894506104550685,  0.18260341504492358, 0.169
                                  0.14959598881657674, 0.12462897125553388, 0.09515851168249279,
                                  0.06225352393864789, 0.027152459411754096};
 
-/* Panels double in width, and this many exhaust even a tail that falls as a square. */
+/* This many panels suffice even for a tail that decays as 1 / x^2. */
 enum { MOST_PANELS = 64 };
 
 stepped integral_falling(falling_function height, const stepped *context, double scale,

@@ -15,7 +15,8 @@ static stepped factorial_remainder(stepped count) {
                                           : cimag(count) * (0.5 / n + stirling_remainder(1, n)));
 }
 
-/* The Poisson log mass of a positive count, whose mean is the count less gap and has no step. */
+/* The Poisson log mass of a positive count. The mean is count - gap, and carries no complex
+ * step. */
 static stepped saddle_point(stepped count, double gap, double log_mean) {
     double n = creal(count);
     bool near = fabs(gap) < 0.5 * n;

@@ -90,8 +90,8 @@ stepped gamma_log_rising(stepped x, stepped n);
 stepped mass_poisson(stepped n, stepped rate);
 stepped mass_binomial(stepped successes, stepped failures, stepped log_odds);
 
-/* The integral from 0 to length, which may be infinite, of a smooth function that only falls, and
- * changes little over the given scale near 0. */
+/* The integral from 0 to length, which may be infinite, of a smooth function that is decreasing,
+ * and changes little over the given scale near 0. */
 typedef stepped (*falling_function)(double distance, const stepped *context);
 stepped integral_falling(falling_function height, const stepped *context, double scale,
                          double length);

@@ -1,8 +1,9 @@
-/* The draws from which the library makes all others. */
+/* The primitive random variates from which the library builds all others. Counts are drawn by
+ * inversion when the mean is small, and otherwise by rejection. Both methods are exact. */
 #include "compiler/backend/special/special.h"
 #include "compiler/backend/special/stepped.h"
 
-/* The hat of count_by_rejection covers the masses from this mean upwards. */
+/* The envelope of count_by_rejection is valid from this mean upwards. */
 enum { LEAST_MEAN_TO_REJECT = 10 };
 static const double largest_count = 0x1p63;
 
@@ -29,7 +30,7 @@ typedef struct {
     double mean, trials, p;
 } count_distribution;
 
-/* Takes the masses from a uniform draw until it is spent. Rounding may leave a trace of it. */
+/* Inversion by sequential search. If rounding leaves some of the uniform over, it draws again. */
 static double count_by_search(random_stream *stream, count_distribution dist) {
     double odds = dist.p / (1 - dist.p), first_ratio = dist.mean * (1 + odds);
     double none = exp(dist.p > 0 ? dist.trials * log1p(-dist.p) : -dist.mean);
@@ -97,8 +98,9 @@ double special_binomial_draw(random_stream *stream, const double *x) {
     return is_count(x[0]) && x[1] >= 0 && x[1] <= 1 ? binomial(stream, x[0], x[1]) : NAN;
 }
 
-/* Takes each item with the expected probability. Too few are kept and topped up from the rest; too
- * many become the new urn. Either way the error falls to about its square root. */
+/* Selects each item independently with the expected probability. If too few are selected, they are
+ * kept and the rest are drawn from the remainder; if too many, they become the new urn. By symmetry
+ * every subset is equally likely, and the excess falls to about its square root each round. */
 double special_hypergeometric_draw(random_stream *stream, const double *x) {
     double draws = x[0], successes = x[1], failures = x[2], count = 0;
     if (!is_count(draws) || !is_count(successes) || !is_count(failures) ||

@@ -63,7 +63,7 @@ static bool tell(const channel *channel, PyObject *news) {
     return answer != NULL;
 }
 
-/* Frees the warnings and, until that fails, tells of them, oldest first. */
+/* Frees the warnings, and reports them oldest first until the hook fails. */
 static bool pass_on_warnings(channel *channel, bool may_tell) {
     warning *oldest = NULL, *next;
     for (warning *each = atomic_exchange(&channel->newest, NULL); each; each = next) {
