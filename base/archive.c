@@ -74,7 +74,7 @@ uint64_t archive_number(archive *archive, uint64_t value, uint64_t most) {
     return value;
 }
 
-/* A stream of zeros would stay so, and a draw by rejection would never end. */
+/* An all-zero generator state stays zero, and rejection sampling would never end. */
 void archive_stream(archive *archive, random_stream *stream) {
     uint64_t *state = stream->state;
     archive_bits(archive, state, COUNT_OF(stream->state));

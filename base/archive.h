@@ -56,7 +56,7 @@ size_t archive_length(archive *archive, size_t length, size_t item_values);
 void archive_place(archive *archive, size_t *place, size_t count);
 /* It may be NULL. */
 const char *archive_string(archive *archive, const char *string);
-/* A string that may not. */
+/* The same for a string that is never NULL. */
 const char *archive_name(archive *archive, const char *name);
 /* So many strings, each by way of the function. The count must be known to fit in the archive. */
 const char *const *archive_strings(archive *archive, const char *const *strings, size_t count,
@@ -65,7 +65,7 @@ const char *const *archive_strings(archive *archive, const char *const *strings,
 /* Loads from memory with no copy, by returning where the items lie. */
 const void *archive_in_place(archive *archive, const void *items, size_t count, size_t size);
 
-/* Passes over values that the first format has here, and that nothing needs any more. */
+/* Skips values that the first format stored here and that are now unused. */
 void archive_skip_retired(archive *archive, size_t count);
 
 /* For any type of integer or enum, from zero up to the most. */

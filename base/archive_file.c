@@ -11,7 +11,7 @@
 
 enum { PIECE_BYTES = 32 * 1024 };
 
-/* Of the first bytes of the file, which it leaves at their end. */
+/* The checksum of the first `size` bytes. It leaves the file positioned after them. */
 static uint64_t checksum(FILE *file, size_t size) {
     char piece[PIECE_BYTES];
     uint64_t hash = 0;

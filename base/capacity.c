@@ -72,7 +72,7 @@ int64_t capacity_of_container(void) {
 }
 
 bool capacity_was_short(const job *job) {
-    /* As a job, a running program and the system say it. */
+    /* The messages that a job, a running program and the system give for a lack of memory. */
     const char *const causes[] = {"error: out of memory", "error: there is not enough memory",
                                   strerror(ENOMEM)};
     const char *error = job_error(job);

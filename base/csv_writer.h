@@ -14,7 +14,7 @@ typedef struct {
 /* Users' text, which is quoted if need be. What a spreadsheet would run as a formula gets an
  * apostrophe first. */
 void csv_put_text(csv_writer *w, const char *cell);
-/* Our own text, as it stands. */
+/* Text that we generate, which needs no quoting. */
 void csv_put_word(csv_writer *w, const char *cell);
 void csv_end_row(csv_writer *w);
 

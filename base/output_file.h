@@ -10,7 +10,6 @@ typedef struct output_file output_file;
  * first free one of the default name, such as "m.nc", then "m-2.nc" and so on. */
 output_file *output_file_new(job *job, const char *path, const char *default_name, bool force);
 
-/* Appends. */
 void output_file_write(output_file *file, const void *bytes, size_t length);
 /* The hidden file, for a library that writes by name. */
 const char *output_file_staged(output_file *file);

@@ -1,4 +1,4 @@
-/* Questions about paths. */
+/* Tests and parts of file paths. */
 #pragma once
 
 #include "base/job.h"

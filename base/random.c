@@ -1,3 +1,5 @@
+/* Uniform bits come from xoshiro256++, seeded through SplitMix64. Normals use the ziggurat method
+ * and gammas Marsaglia and Tsang's; both are rejection samplers, and so exact. */
 #include "base/random.h"
 
 #include <math.h>

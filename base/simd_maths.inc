@@ -14,7 +14,7 @@
 static const double LOG2_HIGH = 0x1.62e42fefa2000p-1, LOG2_LOW = 0x1.9ef35793c7673p-41;
 enum { FRACTION_BITS = 52, EXPONENT_BIAS = 1023 };
 
-/* Even and odd terms are summed apart, which halves the wait for each step. */
+/* Even and odd terms are summed separately, which halves the dependency chain. */
 IN_LINE reals polynomial(const double *factors, size_t count, reals x, reals square) {
     reals halves[2] = {SPREAD_REAL(factors[count - 2]), SPREAD_REAL(factors[count - 1])};
     _Pragma("GCC unroll 16") for (size_t i = count - 2; i-- > 0;) {

@@ -1,5 +1,5 @@
-/* Text that is too long to hold, on its way out. It is gathered in a buffer and handed on in
- * pieces. A sink allocates nothing, so any thread may have one. */
+/* Buffered output for text that is too long to hold in memory. A sink allocates nothing, so any
+ * thread may have one. */
 #pragma once
 
 #include "base/number.h"
@@ -15,7 +15,7 @@ typedef struct {
     char bytes[SINK_BYTES + NUMBER_TEXT_SIZE];
 } sink;
 
-/* Hands on what is in the buffer. Call it at the end. */
+/* Flushes the buffer. Call it at the end. */
 void sink_flush(sink *out);
 void sink_put(sink *out, const char *string);
 

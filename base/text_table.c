@@ -2,7 +2,7 @@
 
 #include "base/printable.h"
 
-/* A wider cell pushes its own row along, so that one long label does not spread every row. */
+/* A wider cell shifts only its own row, so that one long label does not widen every row. */
 enum { WIDEST_COLUMN = 40, GAP = 2 };
 
 static bool is_drawing(const text_table *table, size_t column) {
@@ -24,7 +24,7 @@ void text_table_write(job *job, const text_table *table, text *out) {
             is_drawing(table, c) ? 0 : MIN(printable_width(table->cells.items[i]), WIDEST_COLUMN);
         column_widths[c] = MAX(column_widths[c], widths[i]);
     }
-    /* Spaces are owed until more text comes, so that no line ends with any. */
+    /* Padding is deferred until more text follows, so that no line has trailing spaces. */
     size_t owed = 0;
     for (size_t i = 0; i < table->cells.count; i++) {
         size_t c = i % table->column_count, padding = column_widths[c] - widths[i];

@@ -1,5 +1,5 @@
-/* Syntax errors that are another language's way of saying something. They are told by the text
- * around the error, since a parser for this language sees only its first odd token. */
+/* Recognises syntax errors that are valid in another language. They are matched on the surrounding
+ * text, since the parser sees only the first unexpected token. */
 #include "grammar/reader.h"
 
 #include <regex.h>

@@ -1,4 +1,4 @@
-/* Syntax errors in the user's terms, with hints for the habits of other languages. */
+/* Syntax errors in the user's terms, with hints for the idioms of other languages. */
 #include "base/text.h"
 #include "grammar/reader.h"
 

@@ -1,3 +1,5 @@
+/* Peephole simplification. Rewrites preserve the value, up to the sign of zero. Those that can
+ * change rounding need a relaxed builder, and never apply to values computed from data alone. */
 #include "compiler/ir/algebra.h"
 
 #include <math.h>

@@ -1,4 +1,4 @@
-/* What the builder knows of arithmetic: identities and integer ranges. */
+/* The builder's algebraic simplifications and integer range analysis. */
 #pragma once
 
 #include "compiler/ir/build.h"

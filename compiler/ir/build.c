@@ -1,3 +1,6 @@
+/* Pure values are hash-consed, which eliminates common subexpressions: an earlier equal value is
+ * reused if its block is still open, and so dominates the use. Each is placed in the outermost loop
+ * that has its operands. That is safe because only values that cannot fail are hoisted. */
 #include "compiler/ir/build.h"
 
 #include "compiler/ir/algebra.h"
@@ -66,7 +69,7 @@ static bool may_run_early(const ir_builder *b, const ir_node *node) {
     return index->low >= 0 && index->high < ir_buffer_size(b->function, node->operands[0]);
 }
 
-/* A value never leaves a branch, which may be there to avoid its cost. */
+/* A value is never hoisted out of a branch, which may be there to avoid its cost. */
 static ir_block *choose_block(const ir_builder *b, const ir_node *node) {
     if (ir_is_leaf(node))
         return b->function->body;

@@ -44,7 +44,6 @@ ir_node *ir_select(ir_builder *b, ir_node *condition, ir_node *then, ir_node *ot
 /* Converts as C does: a number is true unless it is zero. */
 ir_node *ir_convert(ir_builder *b, ir_node *x, ir_type type);
 
-/* Buffers hold reals or integers. */
 ir_node *ir_alloc(ir_builder *b, ir_type type, ir_node *size, ir_fill fill, const char *name);
 ir_node *ir_load(ir_builder *b, ir_node *buffer, ir_node *index);
 void ir_store(ir_builder *b, ir_node *buffer, ir_node *index, ir_node *value);

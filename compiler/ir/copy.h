@@ -1,5 +1,5 @@
-/* Passes never change a function; they copy it through the builder, which folds and shares again,
- * and they step in for the nodes that they care about. */
+/* A pass never mutates a function. It copies it through the builder, which folds and shares values
+ * again, and intercepts the nodes that it rewrites. */
 #pragma once
 
 #include "compiler/ir/build.h"
@@ -25,7 +25,6 @@ ir_node *ir_copied(ir_copier *c, const ir_node *old);
 void ir_copy_node(ir_copier *c, const ir_node *node);
 /* Builds a node, other than control, that is like the old one but has these operands. */
 ir_node *ir_emit_like(ir_builder *b, const ir_node *old, ir_node *const *operands, size_t count);
-/* Visits each node of a block. */
 void ir_copy_block(ir_copier *c, const ir_block *block);
 /* Visits the whole body and ends the function. */
 ir_function *ir_copy_function(ir_copier *c);

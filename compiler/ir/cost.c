@@ -36,7 +36,7 @@ static double rounds_of(const ir_node *count) {
                : (fmax((double)count->low, 0) + (double)count->high) / 2;
 }
 
-/* With no program, callbacks count for nothing, which is how recursion ends. */
+/* With no program, callbacks are not costed, which ends the recursion. */
 static double kernel_cost(const ir_program *program, const ir_function *function,
                           const ir_node *node) {
     double cost = COSTLY_OPERATION;
@@ -56,7 +56,7 @@ static double kernel_cost(const ir_program *program, const ir_function *function
     return cost;
 }
 
-/* How many times as much a node costs inside this one. */
+/* The expected number of times that the body of this control node runs. */
 static double repeats_in(const ir_node *control) {
     if (control->op == IR_FOR)
         return rounds_of(control->operands[0]) / (control->detail.in_lanes ? LANE_SPEEDUP : 1);

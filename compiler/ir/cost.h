@@ -1,4 +1,4 @@
-/* A guess at how long IR takes to run, from its text alone. */
+/* A static estimate of how long IR takes to run. */
 #pragma once
 
 #include "compiler/ir/ir.h"

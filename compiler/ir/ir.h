@@ -181,7 +181,7 @@ ir_scalar ir_fold(ir_op op, ir_detail detail, const ir_scalar *operands, size_t 
 void ir_fold_rows(ir_op op, ir_detail detail, const ir_scalar *const *operands, size_t row_count,
                   ir_scalar *results);
 
-/* Takes a node that has no value out of its block. */
+/* Removes an effect from its block. */
 void ir_remove(ir_node *effect);
 
 /* The operation with this name that the library may declare as a primitive, or IR_OP_COUNT. */

@@ -1,4 +1,6 @@
-/* Interval arithmetic on integers, which proves most index and overflow checks needless. */
+/* Interval arithmetic on integers, which proves most index and overflow checks unnecessary. Bounds
+ * have 128 bits, and a range that could overflow 64 becomes the full range, so it is always
+ * sound. */
 #include "compiler/ir/algebra.h"
 
 typedef __int128 int128;

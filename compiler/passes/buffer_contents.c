@@ -1,3 +1,6 @@
+/* Store-to-load forwarding and dead store elimination. Buffers never alias, so a fact about an
+ * element holds until its block closes or the buffer is written at an index that may be the
+ * same. */
 #include "compiler/passes/buffer_contents.h"
 
 #include <math.h>

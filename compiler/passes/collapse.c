@@ -1,10 +1,13 @@
-/* Rows that are equal in all that a term reads become one row, with the sum of their weights. */
+/* Merges duplicate rows. Rows that agree in everything that a term reads give it the same value, so
+ * it is evaluated once per group and multiplied by the group's total weight. A check likewise runs
+ * once per group. Effects that depend on earlier rounds stay in the loop. */
 #include "compiler/ir/rows/grouping.h"
 #include "compiler/ir/rows/row_view.h"
 #include "compiler/ir/rows/term.h"
 #include "compiler/passes/pass.h"
 
-/* A term keeps to finer groups than its own, where it may share work, unless it saves this much. */
+/* A term uses another's finer grouping, to share work with it, unless its own is this much
+ * smaller. */
 enum { WORTHWHILE_RATIO = 4 };
 
 typedef struct {

@@ -1,11 +1,12 @@
 /* A parameter can come within 1e-300 of a bound of 0, but only within 1e-16 of a bound of 1. Its
  * transform knows the distance all the same, and states it with `near`. This pass hands that on:
- * beside each value that has an anchor, it computes the value's *offset* from the anchor, by
- * formulas that do not cancel. A buffer of such values gets a twin for their offsets.
+ * beside each value that has an endpoint (endpoints.h), it computes the value's *offset* from the
+ * endpoint, by formulas that do not cancel. A buffer of such values gets a shadow buffer for their
+ * offsets.
  *
- * Where an anchor is 0, as for 1 - p, the offset replaces the value. Comparisons with an anchor,
- * log at 1 and log1p at -1 read the offset too. Each change is an identity of real arithmetic, and
- * `prune` later drops the offsets that nothing reads. */
+ * Where an endpoint is 0, as for 1 - p, the offset replaces the value. Comparisons with an
+ * endpoint, log at 1 and log1p at -1 read the offset too. Each change is an identity of real
+ * arithmetic, and `prune` later drops the offsets that nothing reads. */
 #include "compiler/passes/distances.h"
 
 #include "compiler/ir/copy.h"
@@ -14,7 +15,7 @@
 typedef struct {
     ir_copier c;
     endpoint_table endpoints;
-    ir_node *(*offsets)[MOST_ENDPOINTS]; /* By id; for a buffer, its twins. */
+    ir_node *(*offsets)[MOST_ENDPOINTS]; /* By id; for a buffer, its shadows. */
     bool is_textbook;
 } tracker;
 

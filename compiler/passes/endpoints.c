@@ -1,7 +1,7 @@
-/* An anchor is worked out by the same rounded operations as its value. So (x - a) / (b - a) has the
- * anchors 0 and 1 exactly, whatever a and b are. Any anchor is correct, since the offset of a value
- * from an anchor that it lacks is a plain difference; anchors only decide where precision is kept.
- */
+/* Propagates endpoints forwards, by the same rounded operations as their values. So (x - a) / (b -
+ * a) has the endpoints 0 and 1 exactly, whatever a and b are. A wrong endpoint cannot change a
+ * result, since value = endpoint + offset holds for any; it only affects where precision is
+ * kept. */
 #include "compiler/passes/endpoints.h"
 
 #include "compiler/ir/build.h"
@@ -12,7 +12,7 @@
 typedef struct {
     endpoint_table table;
     ir_builder constants;
-    bool *is_opaque; /* For a buffer: it is to have no anchors. */
+    bool *is_opaque; /* For a buffer: it is to have no endpoints. */
     bool has_changed;
 } endpoint_finder;
 
@@ -235,7 +235,7 @@ static void spread(void *context, ir_node *node) {
     }
 }
 
-/* An array that a loop fills with other values too would pay for a twin and gain little by it. */
+/* An array that a loop also fills with other values would gain too little to pay for a shadow. */
 static void note_mixed(void *context, ir_node *node) {
     endpoint_finder *f = context;
     if (node->op != IR_STORE)
@@ -246,7 +246,7 @@ static void note_mixed(void *context, ir_node *node) {
         f->has_changed = f->is_opaque[buffer->id] = true;
 }
 
-/* Only stores keep a twin up to date. */
+/* Only stores keep a shadow buffer up to date. */
 static void note_opaque(void *context, ir_node *node) {
     endpoint_finder *f = context;
     f->is_opaque[node->id] |= node->op == IR_ALLOC && node->detail.fill == IR_FILL_ZERO;

@@ -1,5 +1,5 @@
 /* Finds the values that are a bounded parameter, or a simple function of one. Such a value has an
- * *anchor* for each bound: what the value would be if the parameter were at that bound. */
+ * *endpoint* for each bound: what the value would be if the parameter were at that bound. */
 #pragma once
 
 #include "compiler/ir/usage.h"
@@ -13,9 +13,10 @@ typedef struct {
 
 typedef struct {
     reference bound, less; /* The first minus the second. */
-    /* For a buffer: each element has its own anchor, so its index is to be added to the bound's. */
+    /* For a buffer: each element has its own endpoint, so its index is to be added to the
+     * bound's. */
     bool is_by_element;
-    /* For a pure value: the operand, and the anchor of that, from which this one comes. */
+    /* For a pure value: the operand, and its endpoint, from which this one comes. */
     int operand, source;
 } endpoint;
 
@@ -35,9 +36,9 @@ typedef struct {
 endpoint_table endpoints_find(job *job, const ir_function *function);
 
 bool endpoint_is(const endpoint *a, double constant);
-/* The place of an equal anchor in the set, or -1. */
+/* The place of an equal endpoint in the set, or -1. */
 int endpoints_position(const endpoint_set *set, const endpoint *a);
-/* The place of the value's anchor that is equal to another value, or -1. */
+/* The place of the value's endpoint that is equal to another value, or -1. */
 int endpoints_match(const endpoint_table *table, const ir_node *value, const ir_node *other);
-/* A buffer's anchor as that of the element that a load or a store touches. */
+/* A buffer's endpoint as that of the element that a load or a store touches. */
 endpoint endpoint_of_element(endpoint a, const ir_node *access);

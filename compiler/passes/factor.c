@@ -1,6 +1,6 @@
 /* Moves costly work ahead of its loop, into a table: work that many rows repeat, such as the log of
- * a gathered scale, and work in a recurrence that does not depend on earlier rounds and so can be
- * vector code. */
+ * a gathered scale, and work in a recurrence that can be vectorised. Only pure values that do not
+ * depend on earlier rounds are moved, so the table holds what the loop would have computed. */
 #include "compiler/ir/cost.h"
 #include "compiler/ir/rows/grouping.h"
 #include "compiler/ir/rows/row_view.h"

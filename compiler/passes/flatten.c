@@ -1,6 +1,7 @@
 /* Turns a nest whose loops and branches depend on data alone into flat loops: one for each stretch
  * of straight code, over all the rows of its block. Variables inside the nest get a copy for each
- * row. That changes the order of work, so it is tried on the very indices first. */
+ * row. That changes the order of work, so loop_order.h first proves it safe on the actual
+ * indices. */
 #include "compiler/ir/rows/loop_order.h"
 #include "compiler/ir/rows/row_view.h"
 #include "compiler/ir/usage.h"

@@ -1,6 +1,7 @@
 /* Computes a buffer's elements where they are used. When all that a flat loop loads from a buffer
  * was stored by one statement, the loop gets that statement's expression instead, and the buffer
- * often disappears. This fuses a likelihood with the loops that built its mean. */
+ * often disappears. The buffers that the expression loads must not have changed since. This fuses a
+ * likelihood with the loops that built its mean. */
 #include "compiler/ir/rows/row_view.h"
 #include "compiler/ir/usage.h"
 #include "compiler/passes/pass.h"

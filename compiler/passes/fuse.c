@@ -1,5 +1,5 @@
-/* Merges flat loops of one length that only add terms and make checks, so that they share their
- * common work. Such a loop is put off until something needs it to have run. */
+/* Loop fusion. Flat loops of equal length that only add terms and make checks commute, so they can
+ * be merged to share common work. Each is delayed until a node that may depend on it. */
 #include "compiler/ir/rows/term.h"
 #include "compiler/ir/usage.h"
 #include "compiler/passes/pass.h"
@@ -21,7 +21,8 @@ static bool writes_what_is_read(const ir_node *node, const void *other_body) {
     return ir_is_write(node) && ir_block_reads(other_body, node->operands[0]);
 }
 
-/* Other work may rely on the checks that came before it, to finish or to stay in its buffers. */
+/* Other work may rely on earlier checks to terminate or to stay in bounds, so it cannot pass
+ * them. */
 static bool may_pass(const ir_node *node, const ir_node *waiting) {
     if (rows_is_flat_loop(node))
         return !ir_block_any(node->body, writes_what_is_read, waiting->body);

@@ -1,6 +1,6 @@
-/* Moves whole pieces of work that are the same in every round ahead of their loop: the factoring of
- * a covariance matrix, say, with the buffers that it fills. The builder hoists only single values.
- */
+/* Loop-invariant code motion for whole statements, such as a Cholesky factorisation and the buffers
+ * that it fills; the builder hoists only single values. A fixed point marks what varies by round.
+ * The rest runs once before the loop, which must be known to run at least once. */
 #include "compiler/backend/kernels/kernel.h"
 #include "compiler/ir/usage.h"
 #include "compiler/passes/pass.h"

@@ -1,5 +1,6 @@
-/* In a loop, x^y becomes exp(y log x) wherever that is accurate. It is quicker, its logarithm can
- * leave the loop or be data, and the derivative needs that logarithm anyway. */
+/* In a loop, x^y becomes exp(y log x), which is quicker: the logarithm may be invariant or data,
+ * and the derivative needs it anyway. A select falls back on pow unless |y log x| is small enough
+ * to be accurate, which also covers x <= 0. */
 #include "compiler/ir/usage.h"
 #include "compiler/passes/pass.h"
 

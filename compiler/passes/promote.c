@@ -1,6 +1,7 @@
-/* Turns variables into values and branches into selects, so that loop bodies become straight lines.
- * Both arms of such a branch run: their stores wait until the arms meet, and their indices are
- * clamped, since the checks of an arm that is not taken do not count. */
+/* Promotes variables to SSA values, and if-converts branches into selects, so that loop bodies
+ * become straight-line code. Both arms then run. That is safe because their stores are delayed
+ * until the arms meet, their indices are clamped, and an arm's checks count only when it is
+ * taken. */
 #include "compiler/ir/usage.h"
 #include "compiler/passes/buffer_contents.h"
 #include "compiler/passes/pass.h"

@@ -1,5 +1,6 @@
-/* Removes what no result depends on: unused values, writes to buffers that nothing reads, term
- * marks, and the values that only a message would show. Checks stay. */
+/* Dead code elimination. Liveness flows backwards from effects and from writes to arguments, to a
+ * fixed point. That removes unused values, writes to unread buffers, term marks, and the values
+ * that only a message would show. Checks stay. */
 #include "compiler/passes/pass.h"
 
 typedef struct {

@@ -1,5 +1,6 @@
-/* Runs a kernel once where the program runs it again on the same inputs, as it does to take the
- * eigenvectors and then the eigenvalues of one matrix. A repeat becomes a copy of the outputs. */
+/* Common subexpression elimination for kernels, as when a program takes the eigenvectors and then
+ * the eigenvalues of one matrix. A repeat becomes a copy of the first run's outputs. That run must
+ * dominate it and have no effects, and its buffers must not be written afterwards. */
 #include "compiler/backend/kernels/kernel.h"
 #include "compiler/ir/usage.h"
 #include "compiler/passes/pass.h"

@@ -1,6 +1,6 @@
 /* Splits a loop's rows by the lengths of the short loops and vectors inside it, such as the number
  * of categories of each row's item. In each part those lengths are constants, and can be unrolled.
- */
+ * Rows may be reordered because the loop's only outside effects are terms and checks. */
 #include "compiler/ir/rows/grouping.h"
 #include "compiler/ir/rows/term.h"
 #include "compiler/ir/usage.h"

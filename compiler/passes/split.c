@@ -1,5 +1,6 @@
-/* Splits the rows of a flat loop by their branches on data, so that each row does only the work of
- * the arms that it takes. */
+/* Loop unswitching on data: splits the rows of a flat loop by the arms that they take, so that each
+ * does only its own work. The rows may be reordered if each outer buffer that the loop writes is
+ * only added to, or only stored to at distinct indices. */
 #include "compiler/ir/cost.h"
 #include "compiler/ir/rows/row_view.h"
 #include "compiler/ir/usage.h"

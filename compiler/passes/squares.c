@@ -1,5 +1,7 @@
-/* A term that is the square of something affine in the data, as in a normal likelihood, needs only
- * a triangular factor of each group's rows. Its cost then no longer grows with the rows. */
+/* Sufficient statistics for sums of squares, as in a normal likelihood. If a term is the square of
+ * an expression that is linear in data columns, with coefficients that a group of rows shares, its
+ * sum is |X b|^2 = |R b|^2 for the QR factorisation of X. Its cost then does not grow with the
+ * rows. */
 #include "compiler/ir/rows/affine_sum.h"
 #include "compiler/ir/rows/row_view.h"
 #include "compiler/ir/rows/term.h"
@@ -160,7 +162,7 @@ static void reduce(reducer *r, const rows *rows, const square *s) {
     emit_rows(r, rows, s, grouped, 0);
     emit_rows(r, rows, s, pooled, s->local_count);
     r->is_replaced[s->term->id] = true;
-    /* A mean that is not finite makes the term so, which turns the proposal down just as well. */
+    /* Finiteness checks can go: a non-finite mean makes the term non-finite, which also rejects. */
     IR_EACH (node, rows->block) {
         bool is_simple = node->op == IR_CHECK;
         if (is_simple && when_finite(s, node->operands[0], &is_simple).integer && is_simple)

@@ -1,7 +1,7 @@
-/* Runs, once, the work on variables that never depend on parameters, whatever block it was written
- * in. Such a variable becomes known contents; where the rest of the program reads one that is still
- * changing, the values that it reads are recorded. Afterwards every value that depends on data
- * alone is a known one. */
+/* Partial evaluation. A binding-time analysis marks as late whatever depends on parameters or is
+ * controlled by something that does. The rest is the same in every call, so it runs once, now, and
+ * its variables become known contents. Where late code reads one that is still changing, the values
+ * that it reads are recorded. Afterwards every value that depends on data alone is a known one. */
 #include "compiler/backend/kernels/kernel.h"
 #include "compiler/ir/rows/loop_rows.h"
 #include "compiler/ir/usage.h"

@@ -1,5 +1,6 @@
 /* Makes each term of the log density its own addition to the sum, so that later passes can move
- * terms one by one. A variable that only gathers terms on their way to the sum is bypassed. */
+ * terms one by one. A variable that only accumulates terms, and is read once to add it to the sum,
+ * is bypassed. Both steps only reassociate and distribute, so they change nothing but rounding. */
 #include "compiler/ir/usage.h"
 #include "compiler/passes/pass.h"
 

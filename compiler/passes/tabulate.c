@@ -1,5 +1,6 @@
-/* Replaces the known values in loops by columns, so that work on data is done once, and settles the
- * checks and terms that are the same in every call. */
+/* Precomputes the known values in loops as columns, so that work on data is done once. Checks that
+ * hold on every row are dropped, and loop-invariant terms and checks run once, before the loop.
+ * Known values depend only on data and loop indices, so they are the same in every call. */
 #include "compiler/ir/rows/term.h"
 #include "compiler/ir/usage.h"
 #include "compiler/passes/pass.h"

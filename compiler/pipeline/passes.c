@@ -1,4 +1,4 @@
-/* The pipeline. */
+/* The optimiser's pipeline: the passes, in order. */
 #include "base/printable.h"
 #include "compiler/ir/cost.h"
 #include "compiler/passes/lanes/lanes.h"
@@ -110,8 +110,8 @@ static void dump_if_asked(optimiser *o, const char *name, const ir_function *fun
     ir_print(o->job, &o->session->dump, function);
 }
 
-/* A pass makes its nodes in a pool of its own. Held is that of the function that it is given, which
- * is of no more use once there is a new one. */
+/* Each pass allocates its nodes in its own pool. `held` is the pool of the input function, and is
+ * freed once the pass has made a new one. */
 static const ir_function *run_pass(optimiser *o, pass *run, const ir_function *function,
                                    job_pool *held) {
     job_pool *own = JOB_NEW(o->job, job_pool), *outer = job_use_pool(o->job, own);

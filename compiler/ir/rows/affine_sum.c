@@ -1,3 +1,5 @@
+/* Distributes products over sums and collects like terms. That is exact in real arithmetic but
+ * changes rounding. Values from outside the loop are treated as atoms. */
 #include "compiler/ir/rows/affine_sum.h"
 
 #include <math.h>

@@ -1,3 +1,6 @@
+/* A pure value is a function of the data columns that it reads and of values that all rows share.
+ * So rows that agree in those columns give the same value, and a value's grouping is the common
+ * refinement of its operands'. Sampling only decides whether to try; groupings are always exact. */
 #include "compiler/ir/rows/grouping.h"
 
 #include "base/random.h"
@@ -56,7 +59,7 @@ static bool has_many_rows(const grouper *g) {
     return g->rows->count >= MANY_ROWS || g->finder->store->takes_few_as_many;
 }
 
-/* Groups have their own copies of the columns, which a large table can less afford. */
+/* Each grouping needs its own copies of the columns, so a large table must shrink more to pay. */
 static size_t most_groups(const grouper *g) {
     return has_many_rows(g) ? g->rows->count / 2 : g->rows->count * 3 / 4;
 }

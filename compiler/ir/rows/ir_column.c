@@ -1,3 +1,5 @@
+/* A column that is an arithmetic progression needs no storage. The others are interned by content,
+ * and those that no function uses are freed by mark and sweep. */
 #include "compiler/ir/rows/ir_column.h"
 
 #include <string.h>

@@ -18,7 +18,7 @@ typedef struct {
     job *job;
     LIST(ir_column_entry) entries;
     hash_table numbers;
-    size_t new_bytes;       /* Since the last sweep. */
+    size_t new_bytes;
     bool takes_few_as_many; /* As in pass_session. */
 } ir_column_store;
 

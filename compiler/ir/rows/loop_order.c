@@ -1,3 +1,7 @@
+/* The legality test for loop distribution. Indices depend on data alone, so each access gets its
+ * time in the original order, and the accesses are then replayed in the new order. The order is
+ * legal if no two accesses to one element are swapped, unless both are loads or both are
+ * additions. */
 #include "compiler/ir/rows/loop_order.h"
 
 #include <string.h>

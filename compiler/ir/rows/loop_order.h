@@ -1,4 +1,5 @@
-/* Whether the parts of a nest may run one after another, each for all of its rows. */
+/* Whether a loop nest can be distributed: each of its parts run for all its rows before the
+ * next. */
 #pragma once
 
 #include "compiler/ir/rows/loop_rows.h"
@@ -17,7 +18,7 @@ typedef LIST(stretch) stretches;
 bool order_allows_stretches(row_finder *finder, const ir_function *function, const ir_node *loop,
                             stretches *parts);
 
-/* A buffer of the nest is spread: it has a copy for each row of its block, side by side. */
+/* A buffer inside the nest is expanded: it has a copy for each row of its block, side by side. */
 int64_t order_spread_size(row_finder *finder, const ir_function *function, const ir_node *buffer);
 /* The known index of a load or write, in the spread buffer, for rows of its block or one inside. */
 ir_column order_addresses(row_finder *finder, const rows *rows, const ir_node *access);

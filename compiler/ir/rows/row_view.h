@@ -1,5 +1,5 @@
 /* A view rebuilds the values of a block, for a chosen list of its rows, in a new flat loop: what is
- * known becomes a column, and the rest is copied. The caller sees to it that the buffers which the
+ * known becomes a column, and the rest is copied. The caller must ensure that the buffers which the
  * copies load still hold the same contents. */
 #pragma once
 
@@ -19,7 +19,7 @@ struct row_view {
     struct view_entry *entries[64];
 };
 
-/* Opens the new loop, unless there is one row and so no need for a loop. */
+/* Opens the new loop, unless there is only one row. */
 row_view view_begin(row_finder *finder, const rows *rows, ir_column chosen, ir_copier *copier);
 void view_end(row_view *view);
 

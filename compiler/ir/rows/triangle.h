@@ -1,5 +1,5 @@
-/* Orthogonal reduction of grouped rows, which keeps every sum of squares of a combination of the
- * columns. Unlike cross products, it does not cancel when residuals are small beside the data. */
+/* QR reduction of grouped rows. As Q is orthogonal, |X b| = |R b| for every b, so the few rows of R
+ * can replace X in a sum of squares. Unlike X'X, this stays accurate when residuals are small. */
 #pragma once
 
 #include "compiler/ir/rows/grouping.h"

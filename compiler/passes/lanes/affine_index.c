@@ -1,3 +1,5 @@
+/* Dependence tests by intervals and divisibility, in the manner of the Banerjee and GCD tests. Two
+ * indices cannot meet if their difference cannot be zero. In doubt, they are assumed to meet. */
 #include "compiler/passes/lanes/affine_index.h"
 
 #include <stdlib.h>
@@ -125,7 +127,8 @@ static int64_t step_of_difference(const affine_index *x, const affine_index *y) 
     return llabs(step);
 }
 
-/* Each round may have its own stretch of the buffer, as a column is, or its own comb, as a row. */
+/* Rounds are disjoint if each has its own contiguous range, as a matrix's columns do, or its own
+ * residue class, as its rows do. */
 bool affine_crosses_rounds(const affine_index *x, const affine_index *y, const ir_node *loop) {
     if (affine_meet(x, y, loop) != MEET_ACROSS_ROUNDS)
         return false;

@@ -1,5 +1,6 @@
-/* A recurrence reads in each round what it wrote in the one before, and the trip through memory can
- * take as long as the arithmetic. This pass hands such values on in variables as well. */
+/* Scalar replacement for recurrences. An element that one round writes and the next reads is also
+ * passed on in a variable, which avoids the latency of memory. The stores remain, and all indices
+ * into the buffer must differ by constants, so no other write can change the element. */
 #include "compiler/passes/lanes/affine_index.h"
 #include "compiler/passes/lanes/lanes.h"
 

@@ -1,4 +1,5 @@
-/* Fused multiply-adds are chosen here, once, so that both engines round alike. */
+/* Fuses each product that has a single use into its addition or subtraction. Choosing here, and not
+ * in the C compiler, makes both engines round alike. */
 #include "compiler/backend/vector/routines.h"
 #include "compiler/ir/copy.h"
 #include "compiler/passes/lanes/lanes.h"

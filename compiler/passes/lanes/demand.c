@@ -125,7 +125,7 @@ static ir_node *need_of(demand_analysis *a, group *g) {
     return g->need;
 }
 
-/* Values with a guard wait until something uses them, by when their conditions can be known. */
+/* A guarded value is placed at its first use, by which point its conditions have been computed. */
 static void place(demand_analysis *a, ir_node *node) {
     value_state *state = &a->states[node->id];
     if (state->is_placed || node->block != a->block || ir_is_leaf(node) || node->op == IR_INDEX)

@@ -1,5 +1,6 @@
-/* A sum of logarithms is the logarithm of a product. This pass finds the logarithms in lanes that
- * reach nothing but sums, and only through additions and factors that every round shares. */
+/* A sum of logarithms is the logarithm of a product, which needs only one call. This pass marks the
+ * logarithms in vector loops that reach nothing but sums, and only through additions and
+ * loop-invariant factors. By linearity, only their total matters. */
 #include "compiler/backend/vector/lanes_plan.h"
 #include "compiler/ir/copy.h"
 #include "compiler/passes/lanes/lanes.h"

@@ -1,6 +1,7 @@
-/* Finds the loops that can run in lanes, and brings them to the form that plan.h describes: what is
- * the same in every round goes before the loop, each index is a varying part plus offsets, and
- * additions that could meet across rounds go through buffers to loops of their own. */
+/* Loop vectorisation. Finds the loops whose rounds are independent, and brings them to the form
+ * that lanes_plan.h describes: invariant values go before the loop, each index is a varying part
+ * plus offsets, and additions that could collide across rounds go through buffers to loops of their
+ * own. */
 #include "compiler/backend/vector/routines.h"
 #include "compiler/ir/copy.h"
 #include "compiler/passes/lanes/lanes.h"
@@ -46,7 +47,7 @@ static bool note_variation(marker *m, const ir_node *node) {
     return m->varies[node->id] = varies;
 }
 
-/* Lanes run on past a failed check, so none may be what keeps an index in range. */
+/* Lanes keep running after a failed check, so no index may rely on a check to be in range. */
 static bool has_suitable_body(marker *m) {
     bool has_check = false, compares_integers = false, has_doubtful_index = false;
     bool is_costly = false;

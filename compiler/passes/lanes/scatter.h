@@ -1,6 +1,6 @@
-/* Adding each round's value to an element that the data choose. An addition waits for the last one
- * to the same element, so where those come close together the values go to a buffer instead, and a
- * kernel adds up its runs after the loop. */
+/* Scatter-add, to elements that the data choose. Additions to the same element form a dependency
+ * chain, so where they are close together the values go to a buffer, and a kernel sums its runs
+ * after the loop. That changes only the order of addition. */
 #pragma once
 
 #include "compiler/ir/rows/loop_rows.h"

@@ -1,3 +1,6 @@
+/* Rounds are independent if the loop has no ordered effect, and no element that one round writes is
+ * touched by another. A buffer that is only added to is a reduction: each block adds to private
+ * sums, which are combined afterwards. */
 #include "compiler/passes/threads/needs.h"
 
 #include "compiler/backend/kernels/kernel.h"

@@ -1,3 +1,5 @@
+/* Outlines loops into blocks for the thread pool. Block boundaries do not depend on the number of
+ * threads, and the blocks' sums are added in order, so neither does the result. */
 #include "compiler/passes/threads/threads.h"
 
 #include "compiler/backend/engine/thread_pool.h"
@@ -7,7 +9,7 @@
 #include "compiler/passes/threads/block_kernel.h"
 #include "compiler/passes/threads/needs.h"
 
-/* A shorter loop is left, in the hope of a longer one inside it. */
+/* A shorter loop is skipped, since a loop inside it may be longer. */
 enum { FEWEST_ROUNDS = 4, BLOCKS_IN_TESTS = 3 };
 
 /* A solver's own steps cost several times as much as the calls that the estimate counts. */
