@@ -1,4 +1,4 @@
-"""Runs mcmcc and its peers side by side. See docs/benchmarks.md."""
+"""Runs mcmcc and its peers side by side. See docs/reference/performance.md."""
 
 from argparse import ArgumentParser
 from pathlib import Path

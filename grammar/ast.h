@@ -225,7 +225,7 @@ typedef struct {
 
 typedef LIST(ast_index) ast_indices;
 
-/* Stan's functions of shapes, and the primitives in docs/library.md. */
+/* Stan's functions of shapes, and the primitives in docs/internals/library.md. */
 typedef enum {
     BUILTIN_SIZE, /* An array's first extent, a vector's or matrix's element count, or 1. */
     BUILTIN_ROWS,

@@ -1,4 +1,4 @@
-# What is installed, and the packages that are made of it. See docs/install.md.
+# What is installed, and the packages that are made of it. See docs/guide/install.md.
 include(GNUInstallDirs)
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME main)
 

@@ -1,4 +1,4 @@
-"""Prints docs/functions.md, from the definitions in compiler/library."""
+"""Prints docs/reference/functions.md, from the definitions in compiler/library."""
 
 import re
 from collections import defaultdict

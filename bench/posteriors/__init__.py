@@ -1,1 +1,1 @@
-"""Seeded posteriors with exact answers, to test the verdict on. See docs/benchmarks.md."""
+"""Seeded posteriors with exact answers, to test the verdict. See docs/reference/performance.md."""

@@ -1,4 +1,4 @@
-/* Choosing among a name's overloads, and vectorising a call as docs/library.md describes. */
+/* Choosing among overloads, and vectorising a call as docs/internals/library.md describes. */
 #include "compiler/check/checker.h"
 
 static bool is_scalar_function(const ast_function *function) {

@@ -1,4 +1,4 @@
-/* Functions of shapes, and the primitives of docs/library.md that lowering itself provides. */
+/* Functions of shapes, and the primitives of docs/internals/library.md that lowering provides. */
 #include "compiler/lower/lowering.h"
 
 /* A value of which only the extents are read. */

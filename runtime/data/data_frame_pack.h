@@ -1,4 +1,4 @@
-/* Data in memory as the bytes of a data file, which docs/fit-folder.md describes. So they are
+/* Data in memory as the bytes of a data file, which docs/reference/files.md describes. So they are
  * opened, copied into a fit and opened again just as a text file is. */
 #pragma once
 

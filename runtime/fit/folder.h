@@ -1,4 +1,4 @@
-/* The fit folder, as docs/fit-folder.md describes it. */
+/* The fit folder, as docs/reference/files.md describes it. */
 #pragma once
 
 #include "runtime/draws/stan_csv.h"

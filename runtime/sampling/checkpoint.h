@@ -1,5 +1,5 @@
 /* Saves a run from time to time, in the folder that its options name, and takes it up again. The
- * files are described in docs/fit-folder.md. */
+ * files are described in docs/reference/files.md. */
 #pragma once
 
 #include "runtime/sampling/run.h"

@@ -1,4 +1,4 @@
-"""Default fits of generated posteriors, against their exact answers. See docs/benchmarks.md."""
+"""Fits of generated posteriors, against exact answers. See docs/reference/performance.md."""
 
 import os
 from argparse import Namespace

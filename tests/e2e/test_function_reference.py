@@ -2,7 +2,7 @@ from scripts.function_reference import page, read_library
 
 
 def test_the_page_is_current(root):
-    assert (root / "docs/functions.md").read_text("utf-8") == page()
+    assert (root / "docs/reference/functions.md").read_text("utf-8") == page()
 
 
 def test_every_name_is_listed():

@@ -34,5 +34,5 @@ def test_data_are_those_of_the_script(root, make):
 def test_index_lists_every_model(root):
     folders = {path.parent.name for path in root.glob("models/*/*") if path.suffix != ".csv"}
     assert folders - {"__pycache__"} == {make.__name__ for make in GALLERY}
-    index = (root / "docs/gallery.md").read_text()
+    index = (root / "docs/guide/tutorial.md").read_text()
     assert [make.__name__ for make in GALLERY if f"models/{make.__name__}/" not in index] == []

@@ -1,4 +1,4 @@
-"""The limits of docs/limits.md, from both sides, with 1 GB of memory and a small stack."""
+"""The limits of docs/reference/limits.md, from both sides, in 1 GB of memory and a small stack."""
 
 import resource
 

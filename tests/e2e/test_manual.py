@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from conftest import ROOT
 
-PAGES = sorted((ROOT / "docs").glob("*.md"))
+PAGES = sorted((ROOT / "docs").rglob("*.md"))
 
 
 def words(output):
@@ -24,7 +24,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *PAGES], ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", [*sorted(ROOT.glob("*.md")), *PAGES], ids=lambda page: page.stem)
 def test_links(page):
     for link in re.findall(r"\]\((?!https?:)([^)]+)\)", re.sub(r"`[^`]*`", "", prose(page))):
         path, _, anchor = link.partition("#")
@@ -33,12 +33,18 @@ def test_links(page):
         assert not anchor or anchor in anchors(target), link
 
 
+def test_the_index_lists_every_page():
+    index = ROOT / "docs/README.md"
+    listed = {index.parent / path for path in re.findall(r"\]\(([^)]+)\)", index.read_text())}
+    assert set(PAGES) - listed == {index}
+
+
 def test_every_command_and_option_is_named(mcmcc):
     manual = "".join(page.read_text() for page in PAGES)
     commands = re.findall(r"^  (\w+) ", mcmcc("--help").stdout, re.M)
     assert "fit" in commands
     for command in commands:
-        assert f"| `mcmcc {command} " in (ROOT / "docs/commands.md").read_text()
+        assert f"| `mcmcc {command} " in (ROOT / "docs/reference/commands.md").read_text()
         for option in re.findall(r"^ +(--[\w-]+)", mcmcc(command, "--help").stdout, re.M):
             assert re.search(rf"{option}(?![\w-])", manual), f"{command} {option}"
 
@@ -51,11 +57,13 @@ def test_messages_name_only_options_that_exist(mcmcc):
             assert set(re.findall(r'(?<=[ "])--[a-z][a-z-]+', strings)) <= options, path
 
 
-@pytest.mark.parametrize("page", [x.stem for x in PAGES if "```console" in x.read_text()])
+@pytest.mark.parametrize(
+    "page", [x for x in PAGES if "```console" in x.read_text()], ids=lambda page: page.stem
+)
 def test_console_examples(mcmcc, root, page):
     (mcmcc.folder / "models").symlink_to(root / "models")
     path = f"{mcmcc.binary.parent}{os.pathsep}{os.environ['PATH']}"
-    blocks = re.findall(r"```console\n(.*?)```", (root / f"docs/{page}.md").read_text(), re.S)
+    blocks = re.findall(r"```console\n(.*?)```", page.read_text(), re.S)
     examples = re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", "".join(blocks), re.M)
     assert examples
     for command, shown in examples:

@@ -1,4 +1,4 @@
-"""The two spellings of everything in docs/pymc.md have the same log density."""
+"""The two spellings of everything in docs/guide/pymc.md have the same log density."""
 
 import re
 
@@ -9,7 +9,7 @@ from bench.against_pymc import Case, log_density_error
 
 pytestmark = pytest.mark.once
 
-PAGE = (ROOT / "docs/pymc.md").read_text()
+PAGE = (ROOT / "docs/guide/pymc.md").read_text()
 PAIRS = re.findall(r"```python\n(.*?)```.*?```stan\n(.*?)```", PAGE, re.S)
 
 

@@ -340,7 +340,7 @@ def test_a_fit_of_files_loads_no_large_library(mcmcc, orders):
 
 def test_the_examples_in_the_manual(package, root, tmp_path):
     (tmp_path / "models").symlink_to(root / "models")
-    blocks = re.findall(r"```python\n(.*?)```", (root / "docs/python.md").read_text(), re.S)
+    blocks = re.findall(r"```python\n(.*?)```", (root / "docs/guide/python.md").read_text(), re.S)
     names = {}
     with warnings.catch_warnings(action="error", category=package.ModelWarning):
         for block in blocks:

@@ -1,4 +1,4 @@
-/* A model and its data as a Python script for PyMC. docs/export-pymc.md says what becomes of each
+/* A model and its data as a Python script for PyMC. docs/guide/pymc.md says what becomes of each
  * construct. */
 #pragma once
 

@@ -1,4 +1,4 @@
-"""Bayesian models, compiled and fitted by MCMC. The manual is docs/python.md."""
+"""Bayesian models, compiled and fitted by MCMC. The manual is docs/guide/python.md."""
 
 from . import _native
 from ._channel import Error, ModelWarning, UntrustedWarning
