@@ -1,3 +1,6 @@
+/* Tests each shared column's mean and standard deviation, with z-scores from Monte Carlo standard
+ * errors. Heavy-tailed columns are compared by normal scores. A Bonferroni limit bounds false
+ * alarms. */
 #include "runtime/comparison/comparison.h"
 
 #include "base/parallel.h"
@@ -18,8 +21,8 @@ enum { SHORTEST_CHAIN = 4 };
 /* CmdStan may write only six digits. */
 #define WRITTEN_PRECISION 1e-5
 #define ROUNDING_ERROR 1e-12
-/* A standard error rests on an estimate of the ESS, which is about as sure as a variance with one
- * degree of freedom for so many effective draws. */
+/* A standard error depends on an estimated ESS. We give it one degree of freedom per this many
+ * effective draws. */
 #define DRAWS_A_DEGREE 8.0
 #define LEAST_FREEDOM 20.0
 

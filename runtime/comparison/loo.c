@@ -1,3 +1,6 @@
+/* Weighting each draw by 1 / p(y_i | draw) turns the full posterior into the one without row i, so
+ * no refit is needed. The weights are Pareto smoothed, and k flags the rows where that is
+ * unreliable. */
 #include "runtime/comparison/loo.h"
 
 #include "base/parallel.h"

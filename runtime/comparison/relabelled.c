@@ -137,7 +137,7 @@ static bool has_chains_apart(const verdict *verdict) {
     return false;
 }
 
-/* Where the chains agree, a mode that is named cannot have come from comparing them. */
+/* If the chains agree, a problem of modes must have come from the sampler's own search. */
 static bool is_from_sampler(const fit *old, const problem *problem) {
     if (strcmp(problem->cause, "modes") == 0)
         return problem->variables.count == 0 || old->assessment->has_mixed;
@@ -145,8 +145,8 @@ static bool is_from_sampler(const fit *old, const problem *problem) {
            strcmp(problem->cause, "frozen_indicators") == 0;
 }
 
-/* A verdict on draws in different images is out of date, but a sampler's own doubts still stand. So
- * does the verdict on draws that were all in one image, which saw the model too. */
+/* A verdict on draws in different images is out of date, but the sampler's own problems still
+ * stand. So does a verdict on draws that were all in one image, which also used the model. */
 static verdict judge(job *job, const fit *old, const fit *made) {
     if (record_of(old) && !has_chains_apart(&old->verdict))
         return old->verdict;

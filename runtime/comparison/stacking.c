@@ -1,3 +1,5 @@
+/* The objective is concave on the simplex, so Newton's method with a shrinking log barrier (an
+ * interior-point method) converges to its maximum. */
 #include "runtime/comparison/stacking.h"
 
 #include <gsl/gsl_linalg.h>

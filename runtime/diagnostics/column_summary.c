@@ -1,3 +1,5 @@
+/* Rank-normalised split R-hat, bulk and tail ESS, and Monte Carlo errors, as defined by Vehtari et
+ * al. (2021). One sort serves the quantiles, the ranks and the folded ranks. */
 #include "runtime/diagnostics/column_summary.h"
 
 #include "runtime/diagnostics/ranking.h"
@@ -105,7 +107,7 @@ static bool looks_whole(const column_workspace *work, double unit) {
     return true;
 }
 
-/* Bins of whole numbers each span equally many, or else their heights would alternate. */
+/* For integers, every bin spans the same number of values, or the heights would alternate. */
 static void summarise_shape(const column_workspace *work, double unit, column_summary *summary) {
     const double *sorted = work->sorted;
     size_t next = (size_t)(HISTOGRAM_TAIL * (double)work->count), end = work->count - next;

@@ -128,13 +128,13 @@ static void assess_sampler(const draws *draws, assessment *result) {
     draws_check(draws);
 }
 
-/* Among chains that agree, R-hat less one is close to a multiple of a chi-squared variable. The
- * limit grows as the largest of that many such variables does. */
+/* For chains that agree, R-hat - 1 is roughly a scaled chi-squared variable. The limit grows as the
+ * maximum of that many such variables does, which holds the rate of false alarms steady. */
 static double r_hat_limit(size_t chain_count, size_t column_count) {
     if (column_count <= COLUMNS_AT_PLAIN_LIMIT)
         return DIAGNOSTICS_MOST_R_HAT;
     double freedom = 2 * (double)chain_count - 1, chance = 0.05;
-    /* Wilson and Hilferty's cube, which unlike an iterative quantile cannot fail. */
+    /* The Wilson-Hilferty approximation, which unlike an iterative quantile cannot fail. */
     double variance = 2 / (9 * freedom), centre = 1 - variance, sd = sqrt(variance);
     double many = centre + sd * gsl_cdf_ugaussian_Qinv(chance / (double)column_count);
     double few = centre + sd * gsl_cdf_ugaussian_Qinv(chance / COLUMNS_AT_PLAIN_LIMIT);
@@ -142,11 +142,11 @@ static double r_hat_limit(size_t chain_count, size_t column_count) {
     return round(1000 + 10 * pow(many / few, 3)) / 1000;
 }
 
-/* A rare event's ESS is about the number of draws over the length of its stays, and rests on a few
- * of them, so an honest one can miss the limits by chance. It is excused if its stays are still
- * short, and not far longer than the other columns' memory. Longer stays mark a state that the
- * chains enter and leave too seldom to weigh, however rare it looks, so that column is judged.
- * Only saved columns set the standard, so that a fit gets the same one when it is opened again. */
+/* A rare event's ESS is about the number of draws over the length of its visits, and is estimated
+ * from few visits, so it can miss the limits by chance. It is excused if its visits are short, and
+ * not far longer than the other columns' autocorrelation time. Longer visits mean that the chains
+ * switch too seldom to estimate the event's probability, so that column is judged. Only saved
+ * columns set the standard, so that a reopened fit gets the same verdict. */
 static void excuse_rare_events(const draws *draws, column_summary *columns) {
     double slowest = INFINITY;
     for (size_t k = 0; k < draws->column_count; k++)

@@ -1,3 +1,6 @@
+/* The largest importance ratios are replaced by quantiles of a generalised Pareto distribution
+ * fitted to them, which reduces the variance. The fitted shape k says whether the estimate is
+ * reliable. */
 #include "runtime/diagnostics/psis.h"
 
 #include "base/vector.h"
@@ -9,7 +12,7 @@
 #include <string.h>
 
 enum { SHORTEST_TAIL = 5, SAMPLE_STEP = 16 };
-/* The weak prior that steadies k: so many observations of a half. */
+/* The weak prior that regularises k: this many pseudo-observations of 0.5. */
 #define PRIOR_COUNT 10.0
 /* Below this span of log ratios, no ratio or sum of reciprocals leaves the range of a double. */
 #define SAFE_SPAN 600.0
@@ -86,7 +89,7 @@ VECTORISED static double load(psis *work, const double *values, double sign, dou
     return greatest;
 }
 
-/* Sorts the logs, at every so many places, that reach a threshold. Returns how many there are. */
+/* Sorts those of every `step`th log ratio that reach the threshold. Returns their count. */
 static size_t sort_from(psis *work, double threshold, size_t step) {
     size_t found = 0;
     for (size_t i = 0; i < work->count; i += step) {

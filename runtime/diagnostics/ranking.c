@@ -32,8 +32,9 @@ static void radix_sort(order_entry *entries, order_entry *scratch, size_t count)
         entries[high[scratch[i].key / DIGITS]++] = scratch[i];
 }
 
-/* Sorts by a two-digit position within the range, which separates nearly all draws, then sorts each
- * run that shares a position. A run's range is a million times narrower, which bounds the depth. */
+/* A radix sort on the position within the range, which separates nearly all draws. The key is
+ * monotone, so only runs of equal keys are left, and each is sorted recursively. A run's range is a
+ * million times narrower, which bounds the depth. */
 static void sort_entries(const double *values, order_entry *entries, order_entry *scratch,
                          size_t count) {
     if (count <= SHORT_RUN) {

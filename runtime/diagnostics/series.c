@@ -1,3 +1,6 @@
+/* Autocorrelations combine the variances within and between halves (Vehtari et al., 2021). Geyer
+ * (1992) showed that sums of adjacent pairs are positive and decreasing for a reversible chain, so
+ * the sum stops at the first pair that is not positive, where noise has taken over. */
 #include "runtime/diagnostics/series.h"
 
 #include "base/vector.h"
@@ -104,7 +107,7 @@ VECTORISED static void add_block_of_lags(series *series) {
     series->known_lags += LAG_BLOCK;
 }
 
-/* The transforms can only refuse a length that is not a power of two. */
+/* Autocovariances by FFT. It cannot fail, since the length is a power of two. */
 static void add_all_lags(series *series) {
     size_t size = series->transform_length;
     double *power = series->products, *transform = series->transform;

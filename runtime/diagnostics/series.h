@@ -8,7 +8,7 @@ typedef struct series series;
 /* A workspace for count halves, each of the given length, which is at least two. */
 series *series_new(job *job, size_t count, size_t length);
 
-/* Takes the values, half after half. */
+/* Takes the values, one half-chain after another. */
 void series_load(series *series, const double *values);
 
 double series_r_hat(const series *series);

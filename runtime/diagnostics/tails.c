@@ -33,8 +33,8 @@ static pareto fit_beyond(const double *distances, size_t length, double *excesse
     return pareto_fit(excesses, length);
 }
 
-/* A far plateau or a second mode looks heavy from the cutoff, but not among the greatest few draws,
- * which have met its end. */
+/* A distant plateau or a second mode looks like a heavy tail from the cutoff, but the largest few
+ * draws show that it ends. */
 static bool has_ended(const double *greatest, pareto tail, double *excesses) {
     static const size_t tips[] = {30, 10};
     for (size_t i = 0; i < COUNT_OF(tips); i++) {

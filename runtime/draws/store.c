@@ -41,7 +41,7 @@ typedef struct {
 
 struct draws_store {
     chain_store *shelves;
-    size_t capacity; /* The rows that a shelf can hold. */
+    size_t capacity; /* The rows that each chain can hold in memory. */
     int file;
     const char *place; /* For messages. */
     atomic_int error;

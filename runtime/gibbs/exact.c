@@ -1,10 +1,11 @@
+/* The coefficients are the natural parameters of a normal, gamma, beta or Dirichlet conditional.
+ * Drawing from it exactly is a Gibbs update, which leaves the posterior invariant. */
 #include "runtime/gibbs/exact.h"
 
 #include <math.h>
 
-/* A pivot is what is left of its diagonal cell, and the digits that cancelled are lost. A block
- * that would keep less than the first share is factored again in wide arithmetic, and one that
- * keeps less than the second even so is singular. */
+/* A Cholesky pivot far below its diagonal entry has lost digits to cancellation. Below the first
+ * ratio, the block is refactored in double-double arithmetic; below the second, it is singular. */
 #define LEAST_PIVOT 1e-6
 #define LEAST_WIDE_PIVOT 1e-27
 /* Likewise if rounding a shift could move the mean by more than 1e-5 standard deviations. */
@@ -14,9 +15,8 @@ static bool is_positive(double x) {
     return x > 0 && x < INFINITY;
 }
 
-/* Each row of the envelope becomes a row of the Cholesky factor, with the reciprocal of its
- * diagonal, and the shifts are solved against it on the way. Returns false if doubles fall short.
- */
+/* Envelope Cholesky in place, storing reciprocal diagonals, with a forward solve of the shifts.
+ * Returns false if double precision is not enough. */
 static bool factor(const update *update, double *shifts, double *cells) {
     const size_t *first = update->first_columns;
     for (size_t i = 0; i < update->count; i++) {

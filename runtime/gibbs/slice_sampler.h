@@ -1,4 +1,6 @@
-/* Slice sampling of one coordinate, by stepping out and shrinking (Neal, 2003). */
+/* Slice sampling of one coordinate, by stepping out and shrinking (Neal, 2003). The first interval
+ * is placed at random and the step limit split at random, so the move is reversible for any
+ * width. */
 #pragma once
 
 #include "base/random.h"

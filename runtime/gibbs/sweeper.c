@@ -1,3 +1,6 @@
+/* Systematic-scan Gibbs sampling. Each update is an exact draw, an enumeration or a slice move on
+ * one full conditional, so each leaves the posterior invariant, and so does the sweep. Slice widths
+ * adapt only until the sweeper is frozen. */
 #include "runtime/gibbs/sweeper.h"
 
 #include "base/vector.h"
@@ -8,8 +11,8 @@
 #include <math.h>
 #include <string.h>
 
-/* Rounding can spoil a conditional for a sweep or two. The element then stays where it is, which is
- * a valid move, since the others alone decide it. */
+/* Rounding can make a conditional improper for a sweep or two. The element then stays put, which is
+ * still valid, since that decision depends only on the other elements. */
 enum { MOST_FAILURES = 50 };
 
 struct sweeper {
@@ -68,8 +71,8 @@ static void publish_discrete(sweeper *s) {
     s->model->set_discrete(s->work, s->discrete);
 }
 
-/* Where random values are impossible, as when the data show that some must be 1, all the greatest
- * or all the least often are not. An open end moves further out with each attempt. */
+/* Random values may have zero density, as when the data force some to be 1, so some attempts use
+ * all the maxima or all the minima. An unbounded range is widened with each attempt. */
 bool sweeper_scatter(sweeper *s, random_stream *random, int attempt, const int64_t *given) {
     bool is_random = false;
     double reach = floor(10 * pow(1.15, attempt - 1));

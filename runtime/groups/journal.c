@@ -28,7 +28,7 @@ journal *journal_open(job *job, const char *folder, size_t rank) {
     return made;
 }
 
-/* The line starts afresh, since a run that was killed may have left half of one. */
+/* Each record starts with a newline, since a killed run may have left a partial line. */
 int journal_append(journal *journal, const char *record) {
     if (fprintf(journal->file, "\n%s", record) < 0 || fflush(journal->file) != 0)
         return errno;

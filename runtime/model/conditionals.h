@@ -32,7 +32,7 @@ typedef enum {
     UPDATE_ENUMERATE,
     UPDATE_SLICE,
     UPDATE_INTEGER_SLICE,
-    UPDATE_PAIR_SLICE /* Two elements of a simplex share out their total. */
+    UPDATE_PAIR_SLICE /* Two elements of a simplex move, keeping their sum. */
 } update_kind;
 
 typedef struct {
@@ -61,9 +61,9 @@ struct conditionals {
     void (*space_free)(conditional_space *space);
     double *(*state)(conditional_space *space);
 
-    /* Does an update's work on the elements that it leaves alone, and gives any coefficients, which
-     * the caller may overwrite. Updates share work, so a sweep must prepare them all, in order, and
-     * change only the elements of the one that it last prepared. */
+    /* Computes the parts of an update that do not depend on its own elements, and returns any
+     * coefficients, which the caller may overwrite. Updates share work, so a sweep must prepare
+     * them all, in order, and change only the elements of the one that it last prepared. */
     double *(*prepare)(conditional_space *space, size_t update);
     /* For a prepared normal update of several elements: its coefficients again, to 32 digits. */
     wide *(*prepare_wide)(conditional_space *space, size_t update);

@@ -47,7 +47,7 @@ typedef struct {
     const char *variable;     /* What is distributed, or NULL if that is an expression. */
     bool is_observed;
     bool is_location_scale;     /* The distribution is a family that can be non-centred. */
-    bool is_plain;              /* It is one of the library's distributions, as that stands. */
+    bool is_plain;              /* It is a library distribution with no truncation or wrapper. */
     const size_t *dependencies; /* The parameters that it reads, as indices of variables. */
     size_t dependency_count;
 } model_term;
@@ -61,8 +61,8 @@ typedef struct {
     double low, high;
 } interval;
 
-/* What an element of the position does to the density of the others. Given every element that is
- * not latent, the density of the latent ones is bounded and smooth, and usually close to normal. */
+/* The role of an element of the position in the model's hierarchy. Given every element that is not
+ * latent, the density of the latent ones is bounded and smooth, and usually close to normal. */
 typedef enum {
     ELEMENT_LATENT,
     ELEMENT_PLAIN_LATENT, /* One that only sums and products act on, as in a normal density. */
@@ -98,7 +98,7 @@ struct model {
     size_t variable_count;
     const model_term *terms;
     size_t term_count;
-    bool takes_turns; /* Two densities are never worked out at once, as when rows are sharded. */
+    bool takes_turns;     /* Densities must be evaluated one at a time, as when rows are sharded. */
     double gradient_cost; /* A rough count of operations, the same for every engine. */
 
     /* Returns NULL when memory is short. A model for one chain may leave these two members NULL,
@@ -124,8 +124,8 @@ struct model {
     const location_scale *(*list_location_scales)(workspace *work, const double *position,
                                                   size_t *count);
 
-    /* Gives a kind for each element of the position. They guide the sampler, and no draw is less
-     * exact for a wrong one. This member may be NULL, which makes them all latent. */
+    /* Gives a kind for each element of the position. They guide the sampler, and a wrong one
+     * affects only its efficiency. This member may be NULL, which makes them all latent. */
     const element_kind *(*classify)(job *job, const model *model);
 
     /* These two are for Gibbs sampling and for discrete values. The conditionals last as long as

@@ -3,7 +3,7 @@
 
 #include "runtime/model/model.h"
 
-/* Makes rough draws from the prior, on the thread of the job that it lasts as long as. */
+/* Makes approximate draws from the prior. It lives in a job, and runs on that job's thread. */
 struct prior_sampler {
     /* For each of the model's variables: whether it is drawn, or one that is drawn reads it. */
     const bool *is_involved;
@@ -43,8 +43,8 @@ typedef struct {
     double arguments[DENSITY_MOST_ARGUMENTS];
 } density_element;
 
-/* Sets draws against the distributions that the model gives them. Its functions may fail the job
- * that it lasts as long as. */
+/* Evaluates draws under the distributions that the model gives them. It lives in a job, which its
+ * functions may fail. */
 typedef struct prior_probe prior_probe;
 struct prior_probe {
     const density_statement *statements;

@@ -17,7 +17,6 @@ typedef struct {
     const char *labels[AXIS_MOST_TICKS];
 } axis_ticks;
 
-/* Covers nothing yet. */
 plot_axis axis_empty(const char *title);
 /* Widens the axis to hold the value, if that is finite. */
 void axis_cover(plot_axis *axis, double value);

@@ -11,7 +11,7 @@ static const char styles_page[] = {
 #include "page_css.inc"
     0};
 
-/* Even markup that slipped through could then neither run nor load anything. */
+/* A content security policy, so that even unescaped markup could not run or load anything. */
 #define POLICY                                                                                     \
     "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; "              \
     "form-action 'none'"

@@ -24,7 +24,6 @@ const char *page_sentence(job *job, const char *reason);
 void page_markup(page *page, const char *format, ...) PRINTF_LIKE(2, 3);
 /* A paragraph, of a class in the style sheets. */
 void page_paragraph(page *page, const char *class, const char *format, ...) PRINTF_LIKE(3, 4);
-/* Preformatted text. */
 void page_listing(page *page, const char *characters);
 
 /* The rows are the caller's markup. */

@@ -13,7 +13,6 @@ typedef struct {
 } spread;
 
 spread spread_new(job *job, const double *values, size_t count);
-/* Gives the memory back early. */
 void spread_free(job *job, spread *spread);
 /* NaN if there are no values. */
 double spread_quantile(const spread *spread, double probability);

@@ -1,5 +1,6 @@
-/* The draws go by once, in a scattered order. Each tail keeps only the values that may yet prove to
- * be among its outermost; if that guess fails for some column, all is done again with no guess. */
+/* Streaming quantiles. The draws pass once, in a scattered order, and each tail keeps only the
+ * values likely to be among its outermost. If too few were kept for some column, the pass is
+ * repeated without that guess, so the result is always exact. */
 #include "runtime/predict/intervals.h"
 
 #include "base/capacity.h"
@@ -44,8 +45,8 @@ typedef struct {
     size_t block_size, seen; /* The draws seen include the block's. */
 } interval_sweep;
 
-/* The value with this rank, from zero, or one up to `slack` higher. The scratch has room for the
- * values twice. No branch looks at a value, since none could be foreseen. */
+/* Quickselect: the value with this rank, from zero, or one up to `slack` higher. The scratch has
+ * room for the values twice. Partitioning is branch-free, since comparisons are unpredictable. */
 static double select_rank(const double *values, size_t count, size_t rank, size_t slack,
                           double *scratch) {
     double *halves[] = {scratch, scratch + count};

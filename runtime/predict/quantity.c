@@ -47,7 +47,7 @@ static bool compute(quantity_worker *worker, size_t draw, double *values) {
                    (draws_range){copy.field, copy.count}, row + copy.place);
     }
     worker->draw = draw;
-    /* The chains of a fit with the same seed have the low numbers. */
+    /* Streams are numbered from the top, since a fit with this seed used the low ones. */
     random_stream random = random_seeded(table->seed, ~(uint64_t)draw, RANDOM_OUTPUT);
     worker->has_failed =
         (worker->stop && *worker->stop) ||
@@ -80,7 +80,7 @@ static void fill_draw(void *context, size_t index, size_t worker) {
         f->has_failed = true;
 }
 
-/* One thread fills each line of the cache. */
+/* Each cache line is filled by one thread, to avoid false sharing. */
 static void fill_line(void *context, size_t index, size_t worker) {
     quantity_task *f = context;
     size_t draws = f->table->draw_count, end = MIN((index + 1) * DRAWS_IN_A_LINE, draws);

@@ -1,3 +1,6 @@
+/* Pivotal reordering: alternately aligns each draw with the pivot and moves the pivot to the mean
+ * of the aligned draws, as k-means does. Any pivot gives a valid rule; a good one separates
+ * labels. */
 #include "runtime/relabelling/pivot.h"
 
 #include <math.h>
@@ -19,7 +22,7 @@ static void set_weight(rule_key *keys, size_t count, double variance) {
         keys[k].weight = variance > 0 && isfinite(1 / variance) ? 1 / variance : 0;
 }
 
-/* Steps within a chain show the spread before it is known which image each chain is in. */
+/* Successive differences estimate the spread without knowing which image each chain is in. */
 static void start(pivot *p) {
     const recent_draws *draws = &p->draws;
     size_t count = p->group->label_count, total = draws->chain_count * draws->length;
@@ -162,8 +165,7 @@ static rule order_by(job *job, const pivot *p, size_t first) {
     return made;
 }
 
-/* Adds the keys that best settle a confusion until it is clear, and returns the distance reached.
- */
+/* Adds the keys that best resolve a confusion until the gap is clear, and returns that gap. */
 static double settle(const pivot *p, confusion c, bool *is_chosen) {
     size_t count = p->group->label_count;
     double squares = 0;

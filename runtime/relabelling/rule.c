@@ -49,7 +49,7 @@ static bool follow(const column_action *actions, const bool *is_allowed, size_t 
         if (k + 1 < count)
             places[k + 1] = own->partners[k % 2];
     }
-    /* Nothing else says which of a pair with no sign is the first. */
+    /* If a pair has no sign, its order is otherwise arbitrary. */
     return actions[places[0]].flips || (count > 1 && (count > 2 || places[0] < places[1]));
 }
 

@@ -1,6 +1,7 @@
-/* A rule picks one image of a draw under a group: that whose keys are nearest to a pivot. The
- * choice is the same from whichever image it starts. With one key for each label and a pivot that
- * rises, it puts the labels in the order of that key. It works alike on states and on rows. */
+/* A relabelling rule picks a canonical image of a draw under a symmetry group: the one whose keys
+ * are nearest to a pivot. The result does not depend on which image it starts from. With one key
+ * per label and an increasing pivot, it sorts the labels by that key. It applies to states and
+ * rows. */
 #pragma once
 
 #include "runtime/model/symmetries.h"
@@ -29,7 +30,6 @@ typedef struct {
  * folded in order, so a later one then cannot undo its work. */
 rule rule_with_all_keys(job *job, label_groups groups, size_t group, const bool *is_allowed,
                         size_t width);
-/* A key with no pivot yet. */
 rule_key rule_key_at(const label_group *group, size_t label, size_t place);
 
 static inline double rule_key_value(const rule_key *key, const double *values, bool is_flipped) {

@@ -20,7 +20,7 @@ typedef struct {
     involution found;
 } symmetry_screening;
 
-/* Ties are made exact, or the next steps would blow their rounding errors up. */
+/* Ties are made exact, or later steps would amplify their rounding errors. */
 static involution find_ties(job *job, double *gradient, size_t dimension) {
     double *sizes = JOB_ARRAY(job, double, dimension);
     order_entry *order = JOB_ARRAY(job, order_entry, 2 * dimension);

@@ -1,4 +1,4 @@
-/* A cheap test that spares most models the proof. */
+/* A cheap necessary condition for symmetry, which lets most models skip the proof. */
 #pragma once
 
 #include "runtime/chain/history.h"

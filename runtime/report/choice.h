@@ -4,8 +4,9 @@
 #include "runtime/fit/fit.h"
 
 typedef struct {
-    /* The columns that may be shown. The worst few lead; then the variables take turns to give
-     * their worst element, so that a long one cannot crowd out the rest. Constants come last. */
+    /* The columns that may be shown. The worst few come first. Then the variables contribute their
+     * worst elements round-robin, so that a long one cannot crowd out the rest. Constants come
+     * last. */
     size_t *columns, count;
     size_t varying_count; /* So many of the first can be plotted. */
     const char *rule;     /* The order, in words. */

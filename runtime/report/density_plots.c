@@ -4,7 +4,7 @@
 #include <math.h>
 
 enum { MOST_PRIOR_DRAWS = 4000, LEAST_PRIOR_DRAWS = 500, MOST_PRIOR_NUMBERS = 10000000 };
-/* The plot reaches towards the prior by up to so many widths of the posterior. */
+/* The plot extends towards the prior by at most this many posterior widths. */
 #define PRIOR_REACH 0.6
 
 typedef struct {

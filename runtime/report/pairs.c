@@ -6,7 +6,7 @@
 #include <math.h>
 
 enum { MOST_PAIRS = 8, MOST_DOTS = 800, MOST_CROSSES = 200, FEWEST_VALUES = 12 };
-/* A positive value whose tails are so many times apart gets a log scale, which shows a funnel. */
+/* A positive value whose tails differ by this ratio gets a log scale, which reveals a funnel. */
 #define LOG_SCALE_RATIO 40
 
 typedef struct {
@@ -49,8 +49,8 @@ static double correlation(const report *report, const double *a, const double *b
     return isnan(found) ? 0 : found;
 }
 
-/* A funnel shows as one value's rank going with the other's distance from its middle. The value
- * that sets the width goes up the page. */
+/* A funnel shows as a correlation between one value's rank and the other's distance from its
+ * median. The value that sets the width goes on the vertical axis. */
 static double make_pair(const report *report, const ranked *a, const ranked *b,
                         plotted_pair *made) {
     double plain = correlation(report, a->ranks, b->ranks);

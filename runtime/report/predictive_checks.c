@@ -70,7 +70,7 @@ static check begin_check(job *job, const outcome *outcome, const double *row, si
     made.elements = JOB_ARRAY(job, size_t, wanted);
     made.observed = outcome->observed ? JOB_ARRAY(job, double, wanted) : NULL;
     made.censoring = JOB_ARRAY(job, signed char, wanted);
-    /* Random choice, unlike every nth row, cannot fall in step with a pattern in the data. */
+    /* Random thinning, unlike taking every nth row, cannot alias with a pattern in the data. */
     random_stream random = random_seeded(1, 0, RANDOM_OUTPUT);
     for (size_t element = 0, left = made.usable; element < size; element++) {
         if (!is_usable(outcome, row, element) ||
@@ -220,8 +220,8 @@ static double group_mean(const double *values, const uint32_t *places, size_t co
     return sum / (double)count;
 }
 
-/* Half of the data sets sort the rows and the other half predict, since sorting by the same noise
- * would push the outer groups' predictions apart. */
+/* One half of the replicates sorts the rows and the other predicts. Using the same ones for both
+ * would bias the outer groups' predictions apart. */
 static void plot_calibration(report *report, const check *check) {
     job *job = report->job;
     size_t half = check->replicate_count / 2;

@@ -40,7 +40,7 @@ const char *sections_attempt(report *report, void (*work)(void *), void *argumen
         job_fail(job, "%s", message);
     cut_back(&report->page.body, body);
     cut_back(&report->page.contents, contents);
-    /* A path would mean nothing to the reader, and is not theirs to know. */
+    /* Drops the path, which is private to the author and useless to the reader. */
     const char *cause = strstr(message, "error: ");
     cause = cause ? cause + strlen("error: ") : message;
     return job_string(job, cause, strcspn(cause, "\n"));

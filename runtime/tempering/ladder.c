@@ -1,3 +1,5 @@
+/* Rung k targets reference^(1 - power) * posterior^power. Local moves preserve each rung's target,
+ * and swaps are Metropolis moves on their product, so the top rung keeps the posterior. */
 #include "runtime/tempering/ladder.h"
 
 #include "runtime/chain/transitions.h"
@@ -94,7 +96,7 @@ static void swap_neighbours(ladder *ladder) {
     size_t top = ladder->count - 1;
     for (size_t k = (size_t)ladder->moves % 2; k < top; k += 2) {
         rung *lower = &ladder->rungs[k], *upper = lower + 1;
-        /* No spacing of the rungs would save a draw from outside the support. */
+        /* A reference draw outside the support always fails, so it must not affect the spacing. */
         if (isinf(lower->replica.excess))
             continue;
         double log_ratio =

@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum { JUMPS = 3 };
-/* Spread evenly over the modes, in case Laplace's estimate slights one. */
+/* This share is spread evenly over the modes, in case Laplace's method underestimates one. */
 #define EVEN_SHARE 0.1
 
 void mixture_weigh(mode_list modes) {
@@ -68,8 +68,9 @@ static void jump(chain *chain, mode_list modes, double *shares) {
     }
 }
 
-/* The mode is an extra variable, drawn by its share. NUTS is reversible, so its draw is a proposal
- * that needs correcting only for the change in that share (Pompe, Holmes and Łatuszyński, 2020). */
+/* The mode is an auxiliary variable, drawn by its responsibility. NUTS is reversible, so its draw
+ * needs correcting only for the change in that responsibility (Pompe, Holmes and Łatuszyński,
+ * 2020). */
 void mixture_move(chain *chain, mode_list modes, double *shares) {
     jump(chain, modes, shares);
     log_mixture(chain, modes, chain->here->position, shares);

@@ -1,5 +1,5 @@
-/* Moves that use a fixed mixture of normals, one at each mode. They are exact whatever the mixture
- * is: it decides only how well the chain mixes. */
+/* Moves that use a fixed mixture of normals, one at each mode. Each has a Metropolis-Hastings
+ * correction, so the mixture affects only how well the chain mixes. */
 #pragma once
 
 #include "runtime/tempering/mode.h"

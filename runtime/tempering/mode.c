@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum { MOST_MEASUREMENTS = 6, VALLEY_POINTS = 9 };
-/* A share of the width. Differences this wide see past a kink at the peak. */
+/* The finite-difference step, as a share of the width. It is wide enough to see past a kink. */
 #define DIFFERENCE 0.1
 /* In log density. Chains cross a shallower valley by themselves. */
 #define VALLEY_DEPTH 1.0

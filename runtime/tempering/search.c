@@ -28,7 +28,7 @@ struct mode_search {
     whitened_view *view;
     long budget;
     mode_list optima; /* Where climbs have ended, true peaks or not. */
-    bool has_home;    /* Whether the first summit is the first chain's. */
+    bool has_home;    /* Whether the first optimum is the first chain's. */
     size_t measured;
     double best_mass;
     double *start, *draw, *widths, *scratch;
@@ -81,7 +81,7 @@ static bool is_known(const mode_search *search) {
 }
 
 /* Climbs until the density rises no more. Returns false if it first spends its budget, or nears a
- * known summit. */
+ * known optimum. */
 static bool reach_optimum(const mode_search *search) {
     chain *climber = search->view->chain;
     climb climb = climb_begin(climber, NULL, search->scratch);
@@ -102,9 +102,8 @@ static bool has_weight(const mode_search *search, const mode *optimum) {
     return optimum->log_mass > search->best_mass + LEAST_SHARE;
 }
 
-/* One image stands for all those of a mode, unless the modes of weight differ in how many they
- * have.
- */
+/* One relabelled image stands for all of a mode's images, unless the significant modes differ in
+ * how many they have. */
 static bool is_image(mode_search *search, const mode *found) {
     relabelling *relabelling = search->ensemble->relabelling;
     const mode *optima = search->optima.items;
@@ -127,7 +126,7 @@ static bool is_image(mode_search *search, const mode *found) {
     return false;
 }
 
-/* Returns whether it added a summit. */
+/* Returns whether it added an optimum. */
 static bool climb_from(mode_search *search, const double *start) {
     job *job = search->ensemble->job;
     chain *climber = search->view->chain;

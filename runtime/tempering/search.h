@@ -1,4 +1,5 @@
-/* Looks for the posterior's modes by climbing from dispersed starts. */
+/* Multistart optimisation: looks for the posterior's modes by L-BFGS from dispersed starts, and
+ * weighs each by Laplace's method. It is a heuristic, and only informs proposals and warnings. */
 #pragma once
 
 #include "runtime/ensemble/ensemble.h"
@@ -13,16 +14,16 @@ mode_search *search_new(ensemble *ensemble, long climb_budget);
 /* A load is given NULL, and returns a new search. */
 mode_search *search_transfer(archive *archive, mode_search *search, ensemble *ensemble);
 
-/* A few short climbs. Returns whether they found a separate mode that has real weight beside the
- * first chain's, and is no relabelling of it. */
+/* A few short climbs. Returns whether they found a separate mode with appreciable mass beside the
+ * first chain's, other than a relabelling of it. */
 bool search_finds_second_mode(mode_search *search);
 
-/* Climbs until it is long since one found a mode of real weight. Returns false if it had to stop
- * while they were still turning up. */
+/* Climbs until many in a row find no new mode with appreciable mass. Returns false if it hit a
+ * limit while still finding them. */
 bool search_thoroughly(mode_search *search);
 
-/* Climbs from where the chains are. Returns whether that found a new mode of real weight. */
+/* Climbs from where the chains are. Returns whether that found a new mode with appreciable mass. */
 bool search_from_chains(mode_search *search);
 
-/* The modes of real weight, or none if the first chain's is the only one. */
+/* The modes with appreciable mass, or none if the first chain's is the only one. */
 mode_list search_result(const mode_search *search);

@@ -45,7 +45,7 @@ static point *scaled_point(chain *chain, const model_variable *const pair[2], do
 static bool moves_to_image(chain *chain, const model_variable *const pair[2]) {
     if (!scaled_point(chain, pair, -1, IMAGE_DROP) || scaled_point(chain, pair, 0, VALLEY_DROP))
         return false;
-    /* The look at the valley has overwritten the image. */
+    /* Evaluating the valley overwrote the image. */
     chain->here = scaled_point(chain, pair, -1, IMAGE_DROP);
     chain_settle(chain);
     return true;

@@ -1,3 +1,6 @@
+/* Tunes the ladder in rounds of growing length. The rejection rates of one round's swaps estimate
+ * the communication barrier, and the next round's powers divide it equally (Syed et al., 2022). All
+ * adaptation ends with warm-up, so the kept draws come from a fixed kernel. */
 #include "runtime/tempering/tempering.h"
 
 #include "base/printable.h"
@@ -15,7 +18,7 @@
 static const long round_lengths[] = {16, 24, 40, 70, 100};
 
 enum { FIRST_RUNGS = 12, MOST_SEARCHES = 3 };
-/* A climb of a glance may cost about this many iterations of one chain. */
+/* A climb of the brief search may cost about this many iterations of one chain. */
 #define CLIMB_ITERATIONS 6
 /* The reference is this many times as wide as the first mode, and wider if there are others. */
 #define REFERENCE_WIDTH 4.0

@@ -4,7 +4,7 @@
 #include "runtime/ensemble/warmup.h"
 
 /* Call it after NUTS's warm-up. SAMPLER_TEMPERING always gets a ladder, and SAMPLER_AUTO only if a
- * glance finds separate modes. With none, it leaves the stage as it is. */
+ * brief search finds separate modes. With none, it leaves the stage as it is. */
 void tempering_plan(warmup *warmup);
 bool tempering_advance(warmup *warmup);
 

@@ -15,8 +15,8 @@ typedef struct {
     double *gradient;
 } whitened_view;
 
-/* The power starts at 1. A fatal error counts as a rejection here, since a view goes to places
- * that the posterior has no part in. */
+/* The power starts at 1. A fatal error counts as a rejection here, since a view visits places where
+ * the posterior has no mass. */
 whitened_view *view_new(job *job, chain *base, const metric *metric, const double *origin,
                         uint64_t seed, size_t stream);
 

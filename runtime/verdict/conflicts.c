@@ -1,10 +1,10 @@
-/* If the parameters came from their priors, then so does a draw from the posterior, on average over
- * data sets. So each value's place in its prior is uniform, and a value that stays far in a tail
- * shows a conflict. A few draws are enough, and their median only makes the test more cautious.
+/* Detects prior-data conflict. If the parameters came from their priors, then so does a posterior
+ * draw, on average over data sets. So each value's prior quantile is uniform, and one that stays
+ * far in a tail shows a conflict. A few draws are enough, and using their median is conservative.
  *
- * A prior can also win. An intercept then stays where its prior holds it, and a scale grows to
- * cover the distance to the data. Nothing need be in a tail, but the values that the scale spreads
- * all lie to one side of their location, which it would otherwise move to. */
+ * A prior can also overwhelm the data. An intercept then stays near its prior, and a scale grows to
+ * cover the distance. No value need be in a tail, but the values with that scale all lie on one
+ * side of their location. */
 #include "runtime/verdict/conflicts.h"
 
 #include "base/text.h"
@@ -17,7 +17,7 @@
 #include <string.h>
 
 enum { DRAW_COUNT = 9, MOST_CAUTIONS = 3, LONGEST_QUOTE = 80 };
-/* That of four standard deviations. A statement's elements share it. */
+/* A normal's tail at four standard deviations. It is divided among a statement's elements. */
 #define FAR_TAIL 3.2e-5
 /* A Cauchy's tail is this small only some hundreds of scales out. */
 #define FAR_HEAVY_TAIL 2e-3
@@ -112,7 +112,7 @@ static double whole_tail(const prior *p, double x, bool is_upper) {
     return is_upper ? -expm1(below) : exp(below);
 }
 
-/* The bound that the tail runs into is ignored, since a value is not far out for being near it. */
+/* Ignores the bound on this tail's side, since being near a bound does not make a value extreme. */
 static double tail(const prior *p, double x, bool is_upper) {
     return whole_tail(p, x, is_upper) / whole_tail(p, p->ends[!is_upper], is_upper);
 }
@@ -275,7 +275,7 @@ static double lean(const density_element *elements, size_t count, double *offset
                : 0;
 }
 
-/* An intercept that the data have pinned down well inside its prior is not held back by it. */
+/* An intercept whose posterior is narrow and well inside its prior is not constrained by it. */
 static bool may_be_held(const conflict_search *q, const density_statement *intercept) {
     const statement_sample *own = sample_of(q, intercept);
     for (size_t i = 0; i < own->count; i++) {
@@ -320,7 +320,8 @@ static void report_lean(conflict_search *q, const density_statement *statement, 
                                           : "centre that prior on the data's scale and widen it"));
 }
 
-/* The first rows may lean only because the data are sorted, so this can only clear a statement. */
+/* The first rows may be one-sided only because the data are sorted, so this test can only clear a
+ * statement. */
 static bool first_rows_lean(const conflict_search *q, const density_statement *observed) {
     size_t count;
     double offset;

@@ -1,4 +1,6 @@
-/* Looking in untrusted draws for what went wrong. Each search adds the problem that it finds. */
+/* Heuristics that look for the cause of untrusted draws. Each adds the problem that it finds. They
+ * run only once the diagnostics have failed, so a wrong guess changes the advice and not the
+ * trust. */
 #pragma once
 
 #include "runtime/verdict/verdict.h"

@@ -1,4 +1,4 @@
-/* Chains that settle in different places, or in the same places in different orders. */
+/* Diagnoses multimodality and label switching: chains that settle apart, or in permuted places. */
 #include "runtime/verdict/advice.h"
 
 #include "runtime/diagnostics/column_summary.h"

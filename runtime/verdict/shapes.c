@@ -1,4 +1,5 @@
-/* Shapes that no one step size suits: ridges and funnels. */
+/* Diagnoses geometry that no one step size suits. A ridge shows as a strong correlation within
+ * chains, and a funnel as an effect whose spread changes with another parameter. */
 #include "runtime/verdict/advice.h"
 
 #include <gsl/gsl_sort_double.h>
@@ -27,7 +28,7 @@ static bool are_tied_by_prior(const draws *draws, size_t a, size_t b) {
     return reads(&draws->variables[first], second) || reads(&draws->variables[second], first);
 }
 
-/* Sizes come in by their logarithm, which makes the ridge of a product straight. */
+/* Magnitudes are taken on the log scale, which makes the ridge of a product straight. */
 static double *ridge_values(const diagnosis *diagnosis, size_t column, bool as_size) {
     double *values = diagnosis_values(diagnosis, column);
     for (size_t i = 0; as_size && i < diagnosis->count; i++)
@@ -133,7 +134,7 @@ bool find_ridge(diagnosis *diagnosis) {
     return is_found;
 }
 
-/* So far out, rounding hides movement within a chain, but the pooled draws lie on an exact line. */
+/* At such magnitudes rounding hides movement within a chain, but the pooled draws are collinear. */
 void find_endless_ridge(diagnosis *diagnosis) {
     ridge found = sharpest_ridge(diagnosis, false, diagnosis->count);
     if (!(fabs(found.correlation) >= EXACT_CORRELATION))
@@ -197,8 +198,8 @@ static void weigh_effect(const diagnosis *diagnosis, const draws_variable *effec
         const draws_variable *owner = diagnosis_variable(diagnosis, scale);
         is_plausible &= here.is_centred || !diagnosis->draws->has_model ||
                         owner->column_count == 1 || isfinite(owner->lower);
-        /* Chains stuck in a neck make the location seem to matter too, so a positive parent wins.
-         */
+        /* Chains stuck in a funnel's neck also implicate the location, so a positive parent is
+         * preferred. */
         bool is_positive = owner->lower == 0;
         here.strength = fabs(here.widening) * (!here.is_centred ? 1 : is_positive ? 4 : 2);
         if (is_plausible && fabs(here.widening) > log(FUNNEL_RATIO) &&

@@ -1,12 +1,12 @@
-/* Causes that lie in the support: no end to it, an end that is not declared, or too much mass at a
- * declared one. */
+/* Diagnoses problems of support: an improper posterior, an undeclared bound, or too much mass at a
+ * declared bound. */
 #include "runtime/verdict/advice.h"
 
 #include <math.h>
 #include <string.h>
 
 enum { COLUMNS_EXAMINED = 200 };
-/* No real quantity is known this badly, in any unit. */
+/* A standard deviation this large means an improper posterior, in any unit. */
 #define ABSURD_SD 1e15
 /* For a chain that also fails to settle, and has no prior to hold it. */
 #define DRIFTING_SD 1e3

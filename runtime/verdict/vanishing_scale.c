@@ -1,10 +1,9 @@
-/* Chains that have fallen into a vanishing scale.
+/* Diagnoses chains that are stuck at a vanishing scale.
  *
- * Where n free values can match what a scale measures them against, the density grows as the scale
- * to the power of -n, without bound, while the room that those values have shrinks as fast. A chain
- * that gets there sees a far higher density than the others, and crawls. It is not in a better
- * mode: the density alone says nothing of the probability. A precision does the same as it grows.
- */
+ * If n free values can match their locations, the density grows as scale^-n without bound, while
+ * their volume shrinks as fast. A chain there has a far higher density than the others, and barely
+ * moves. That is not a better mode, since density is not mass. A growing precision does the
+ * same. */
 #include "runtime/verdict/advice.h"
 
 #include "base/text.h"
@@ -13,10 +12,11 @@
 #include <math.h>
 
 enum { SCALES_EXAMINED = 50, LEAST_SQUEEZED = 5 };
-/* Ratios of scales: that a chain must have sunk by, and past which it is more than a funnel. */
+/* Ratios of scales: the least fall that counts, and the fall beyond which it is more than a
+ * funnel. */
 #define SUNK 20.0
 #define VANISHED 1e3
-/* The ratio of the values beside a scale to the scale itself, past which few data are so exact. */
+/* The ratio of values to their scale beyond which real data are seldom so exact. */
 #define NEGLIGIBLE 1e5
 /* Correlations: of the log density with the log of the scale, and of one draw with the next. */
 #define TIED_TO_DENSITY 0.8
@@ -38,7 +38,7 @@ static bool may_be_scale(const diagnosis *diagnosis, size_t column) {
                                         : diagnosis->assessment->columns[column].eti_lower > 0);
 }
 
-/* The second half of a chain, by when one that was only on its way down has arrived. */
+/* Summarises a chain's second half, after any transient. */
 typedef struct {
     double level;
     bool crawls;
@@ -91,7 +91,8 @@ static double spread_beside(const diagnosis *diagnosis, const char *scale) {
     return isinf(least) ? 0 : least;
 }
 
-/* If every chain has sunk to one depth, only the values beside the scale show how deep that is. */
+/* If every chain has the same small scale, only the spread of related values shows that it is
+ * tiny. */
 static collapse weigh_common_depth(const diagnosis *diagnosis, size_t column, const double *logs) {
     collapse found = {.column = column, .sign = 1, .strength = TIED_TO_DENSITY};
     double spread = spread_beside(diagnosis, diagnosis_variable(diagnosis, column)->name);

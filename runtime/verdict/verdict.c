@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* With fewer draws in a chain, noise passes for any shape. */
+/* With fewer draws in a chain, noise could be mistaken for any of the causes. */
 enum { LEAST_DRAWS_FOR_CAUSES = 100, LEAST_DRAWS_TO_MOVE = 10 };
 
 static int compare_ess(const void *a, const void *b, void *columns) {
@@ -281,7 +281,7 @@ static void find_causes(diagnosis *diagnosis) {
         report_slow_mixing(diagnosis);
 }
 
-/* Zero and one are where a quantity ends by nature. Other bounds are someone's guess. */
+/* Bounds of 0 and 1 are usually natural. Other bounds are usually the modeller's guess. */
 static bool presses_on(const column_summary *summary, double bound, double range) {
     double distance = fabs(summary->mean - bound);
     return bound != 0 && fabs(bound) != 1 && distance < 0.03 * range &&
