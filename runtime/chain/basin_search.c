@@ -68,7 +68,7 @@ void basin_search_keep_in_reach(const model *model, const double *mode, double *
     }
 }
 
-/* An interval can cut an angle's mode in two, and its other half is then at the other end. */
+/* An interval can cut an angle's mode in two, leaving the other half at the other end. */
 void basin_search_flip_signs(const model *model, const element_kind *kinds, const double *mode,
                              double *position) {
     for (size_t v = 0; v < model->variable_count; v++) {

@@ -1,4 +1,5 @@
-/* Starts around a mode that may lie in the basins of others. */
+/* Looks for other modes by climbing from starts around a known one: at several radii in random
+ * directions and, in few dimensions, wherever the density rises again along an axis. */
 #pragma once
 
 #include "runtime/chain/chain.h"
@@ -9,7 +10,7 @@ typedef struct {
     random_stream *random;
     double *direction; /* Scratch: one vector. */
     void *context;
-    /* May draw the climber's point back from a place that is not worth trying. */
+    /* May pull the climber's start back from a region that is not worth trying. */
     void (*confine)(void *context);
     /* Climbs from that point. Returns true to end the search. */
     bool (*climb)(void *context);
@@ -18,8 +19,8 @@ typedef struct {
 /* Returns whether a climb ended it. */
 bool basin_search_run(const basin_search *basin_search);
 
-/* Brings each bounded parameter back to where solvers do not crawl, if it is far from the mode. */
+/* Clamps each bounded parameter near the mode, since extreme values can make solvers very slow. */
 void basin_search_keep_in_reach(const model *model, const double *mode, double *position);
-/* The mode with the signs changed that the data may not identify. The kinds may be NULL. */
+/* The mode with those signs flipped that the data may not identify. The kinds may be NULL. */
 void basin_search_flip_signs(const model *model, const element_kind *kinds, const double *mode,
                              double *position);

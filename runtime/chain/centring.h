@@ -1,8 +1,8 @@
-/* A change of variables that opens funnels. An element x with the prior normal(m, s), and data that
- * act on it as exp(pull * x - precision * x^2 / 2), is sampled as its distance from the conditional
- * mean in conditional standard deviations. That is the non-centred form where s is small, and
- * close to the centred one where the data prevail. The map is exact whatever its coefficients:
- * they decide only how well the chain mixes. */
+/* Partial non-centring, which removes funnels. An element x with the prior normal(m, s), and a
+ * likelihood like exp(pull * x - precision * x^2 / 2), is sampled as its distance from the
+ * conditional mean in conditional standard deviations. That is the non-centred form where s is
+ * small, and close to the centred one where the data dominate. The map is triangular and its
+ * Jacobian is included, so sampling is exact for any coefficients; they affect only mixing. */
 #pragma once
 
 #include "base/archive.h"

@@ -40,7 +40,8 @@ static void regress(centring_link *link, const observation *seen, size_t count) 
         products += novelty * value * slope;
         slopes += novelty * slope * slope;
     }
-    /* A precision that may be noise would let the pull throw the mean far off at large scales. */
+    /* A precision that may be noise is dropped, or at large scales the pull would distort the
+     * mean. */
     bool is_clear = -products > 2 * sqrt(values * slopes / (double)count);
     link->precision = is_clear ? -products / values : 0;
     link->pull = is_clear ? mean_slope + link->precision * mean_value : 0;

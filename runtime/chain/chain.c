@@ -1,3 +1,5 @@
+/* The leapfrog integrator in whitened coordinates. Each kick and drift is a shear, so a step
+ * preserves volume and is reversible, which the Metropolis correction of every kernel relies on. */
 #include "runtime/chain/chain.h"
 
 #include <math.h>

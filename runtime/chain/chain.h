@@ -74,12 +74,12 @@ chain *chain_new(job *job, const model *model, uint64_t seed, size_t index, int 
 /* The operations in one leapfrog step under a diagonal metric. */
 double chain_step_cost(const model *model);
 
-/* Between moves, gives back the memory of a wide chain's spare points until they are next used. */
+/* Between moves, returns a wide chain's spare points to the system until they are next used. */
 void chain_rest(chain *chain);
 /* Lets the chain share the model's long sums among so many threads, its own included. */
 void chain_set_threads(chain *chain, size_t count);
 
-/* All that its moves and their tuning change. */
+/* Saves or loads the state that moves and tuning change. */
 void chain_transfer(archive *archive, chain *chain);
 /* A step may be anything but negative. */
 void chain_transfer_step(archive *archive, double *step);
@@ -107,7 +107,7 @@ bool chain_try(chain *chain, point *point);
 /* As chain_evaluate, for the lp alone. */
 bool chain_density(chain *chain, point *point);
 
-/* Call it when the kernel's metric or centring has changed, or the present position has. */
+/* Recomputes the potential and force. Call it when the metric, centring or position has changed. */
 void chain_settle(chain *chain);
 
 /* Draws a new momentum, and starts a trajectory at the present point. */

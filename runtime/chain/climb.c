@@ -5,7 +5,7 @@
 
 enum { MOST_BACKTRACKS = 25, MOST_STEPS = 200, PATIENCE = 8 };
 
-/* With no gradient, an element never moves. */
+/* A held element gets a zero gradient, so it never moves. */
 static void hold(const climb *climb, point *point) {
     for (size_t i = 0; climb->is_held && i < climb->chain->model->dimension; i++)
         point->gradient[i] = climb->is_held[i] ? 0 : point->gradient[i];
@@ -64,7 +64,7 @@ static void learn(climb *climb, const point *from, const point *to) {
         move_size += move[i] * move[i] / climb->variances[i];
     }
     if (!(curvature > 1e-8 * sqrt(turn_size * move_size))) {
-        /* The density is not concave here, so the next step may be bolder. */
+        /* The density is not concave here, so the next step is made longer. */
         for (size_t i = 0; i < dimension; i++)
             climb->variances[i] *= 2;
         return;

@@ -1,4 +1,6 @@
-/* L-BFGS, one step at a time, so that each caller can say when to stop. */
+/* L-BFGS maximisation, one step at a time so that each caller can choose when to stop. Steps must
+ * meet the Armijo condition, and pairs without positive curvature are skipped, so the inverse
+ * Hessian stays positive definite and every direction leads uphill. */
 #pragma once
 
 #include "runtime/chain/chain.h"

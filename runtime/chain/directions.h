@@ -1,4 +1,6 @@
-/* The principal axes of the matrix S that solves S Cov(gradient) S = Cov(draw). */
+/* The principal axes of the matrix S that solves S Cov(gradient) S = Cov(draw). For a normal
+ * posterior Cov(gradient) is the precision, so S is the covariance; in general it is the geometric
+ * mean of the two estimates. */
 #pragma once
 
 #include "runtime/chain/sample.h"

@@ -1,4 +1,4 @@
-/* A chain's latest warm-up draws with their gradients, and what they say of its mixing. */
+/* A ring buffer of a chain's latest warm-up draws and gradients, and measures of their mixing. */
 #pragma once
 
 #include "runtime/chain/chain.h"
@@ -32,7 +32,7 @@ static inline const double *history_gradient(const history *history, size_t age)
 /* The mean log density of the draws from one age up to another. */
 double history_mean_lp(const history *history, size_t from_age, size_t to_age);
 
-/* Refits scales to the latest draws. A scale that they say nothing about is left as it is. */
+/* Refits scales to the latest draws. A scale is left as it is if they do not determine it. */
 void history_fit_scales(const history *history, size_t length, double *scales);
 
 /* The same latest draws of several chains. */

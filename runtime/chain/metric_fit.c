@@ -1,3 +1,6 @@
+/* The best diagonal scale is (Var(draw) / Var(gradient))^(1/4). Low-rank directions are found on
+ * training draws and judged on held-out ones, so that noise is not fitted. Any metric gives exact
+ * sampling; it affects only the cost. */
 #include "runtime/chain/metric_fit.h"
 
 #include "runtime/chain/directions.h"
@@ -13,7 +16,7 @@ enum { LEAST_SEARCH = 8, FIRST_LOOK = 6 };
 double metric_fit_scale(double draw_squares, double gradient_squares, double old_scale) {
     if (!(draw_squares > 0) || !isfinite(draw_squares + gradient_squares))
         return old_scale;
-    /* Where the density is flat or linear, the draws' own reach is all that is known. */
+    /* Where the density is flat or linear, only the spread of the draws limits the scale. */
     double scale =
         fmin(sqrt(sqrt(draw_squares / gradient_squares)), 10 * fmax(old_scale, sqrt(draw_squares)));
     return fmin(fmax(scale, LEAST_SCALE), GREATEST_SCALE);

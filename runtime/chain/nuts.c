@@ -1,3 +1,7 @@
+/* The No-U-Turn sampler (Hoffman and Gelman, 2014). A trajectory doubles in a random direction
+ * until it turns back, and a point is chosen with weight exp(-energy). A subtree that itself turns
+ * back or diverges is discarded whole, so the same trajectory is equally likely to be built from
+ * each of its points, which makes the transition reversible. */
 #include "runtime/chain/transitions.h"
 
 #include "runtime/chain/step_splitting.h"
@@ -40,8 +44,8 @@ VECTORISED static bool has_turned(const trajectory *path, const point *earlier,
     return direction * LANES_SUM(at_start) <= 0 || direction * LANES_SUM(at_end) <= 0;
 }
 
-/* Tests the union, and each half with its neighbour's nearest point: a well-whitened target can
- * otherwise come full circle unseen. */
+/* Tests the union, and each half with its neighbour's nearest point. On a well-whitened target the
+ * trajectory could otherwise complete a full circle undetected. */
 static bool has_union_turned(const trajectory *path, const tree *older, const tree *newer) {
     if (has_turned(path, older->first, newer->last))
         return true;
@@ -97,7 +101,8 @@ void nuts_move(chain *chain) {
         if (!build_tree(&path, depth, whole.last, held_points(chain, &whole), &newer))
             break;
         depth++;
-        /* At the top level the choice may favour the new half, which is further away. */
+        /* Biased progressive sampling: the top level favours the new half, which is further
+         * away. */
         if (random_uniform(&chain->random) * whole.weight < newer.weight)
             whole.proposal = newer.proposal;
         if (has_union_turned(&path, &whole, &newer))

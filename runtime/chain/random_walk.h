@@ -1,4 +1,6 @@
-/* Random walks with Metropolis's or Barker's rule of acceptance. They need no gradient. */
+/* Random-walk Metropolis, with Metropolis's or Barker's acceptance rule. Steps are symmetric on
+ * their own scale, and the acceptance ratio includes the Jacobian from that scale to the
+ * position. */
 #pragma once
 
 #include "runtime/chain/chain.h"

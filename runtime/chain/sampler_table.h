@@ -11,10 +11,10 @@ typedef struct {
     bool has_fixed_steps; /* A trajectory's length is set in warm-up, and not by a U-turn. */
     bool uses_barker;     /* A walk accepts by Barker's rule. */
     bool adapts_to_model; /* It may reparameterise, relabel, rescue chains and change its kernel. */
-    bool has_long_moves;  /* Those without are there to be compared with their textbook forms. */
+    bool has_long_moves;  /* Samplers without long moves are meant to match their textbook forms. */
     bool may_temper;      /* It may add a ladder, and may split a step that diverges. */
     bool always_tempers;
-    bool never_draws_on; /* It stops at the planned length, whatever the diagnostics say. */
+    bool never_draws_on; /* It always stops at the planned length, whatever the diagnostics say. */
 } sampler_properties;
 
 /* The first is the default. Checkpoints store a sampler's place, so a new one goes last. */

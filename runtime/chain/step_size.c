@@ -24,7 +24,8 @@ step_tuner step_tuner_new(const kernel *kernel, double target, double gain) {
 double step_tuner_update(step_tuner *tuner, double accept) {
     double count = ++tuner->count;
     double weight = tuner->gain * sqrt(count) / (count + DAMPING_COUNT);
-    /* Credit that builds up while the step is at its limit would delay the next correction. */
+    /* Anti-windup: error that accumulated while the step was at its limit would delay a
+     * correction. */
     double least_shortfall = (tuner->log_centre - tuner->log_limit) / weight;
     tuner->shortfall = MAX(tuner->shortfall + tuner->target - accept, least_shortfall);
     double log_step = MAX(tuner->log_centre - weight * tuner->shortfall, log(LEAST_STEP));

@@ -3,7 +3,7 @@
 
 #include "runtime/chain/chain.h"
 
-/* Dual averaging (Hoffman and Gelman, 2014), anchored at the first step. */
+/* Dual averaging (Hoffman and Gelman, 2014), which shrinks towards the first step. */
 typedef struct {
     double target, gain, log_centre, log_limit;
     double count, shortfall, log_average;

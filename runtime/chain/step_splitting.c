@@ -1,8 +1,8 @@
-/* A step is halved until its parts are stable and the energy varies little over them, as in WALNUTS
- * (Bou-Rabee, Carpenter, Kleppe and Marsden, arXiv 2506.18746). Both tests read the same in either
- * direction, so the way back is split alike exactly if every coarser splitting fails from the end
- * too. A step for which that holds undoes itself and keeps volume, as a plain one does, and no
- * other is used. A step that needs no splitting costs no extra gradient. */
+/* Adaptive step splitting, as in WALNUTS (Bou-Rabee, Carpenter, Kleppe and Marsden, arXiv
+ * 2506.18746). A step is halved until its parts are stable and the energy varies little over them.
+ * Both tests are symmetric in time, so the reverse step is split the same way exactly if every
+ * coarser splitting also fails from the end point. Only such steps are used, so the integrator
+ * stays reversible and preserves volume. A step that needs no splitting costs no extra gradient. */
 #include "runtime/chain/step_splitting.h"
 
 #include <math.h>
@@ -13,7 +13,7 @@ enum { MOST_UNRESOLVED = 30 };
 #define ENERGY_TOLERANCE 2.5
 /* The metric makes the usual curvature 1, and the step is tuned for anything near that. */
 #define USUAL_CURVATURE 3.0
-/* Keeps a force at right angles to the move from passing for an infinite curvature. */
+/* Stops a force perpendicular to the move from implying an infinite curvature. */
 #define LEAST_COSINE 0.05
 
 void step_splitting_launch(chain *chain) {
@@ -21,8 +21,8 @@ void step_splitting_launch(chain *chain) {
     chain->splits_steps = chain->kernel.refines && chain->unresolved_steps < MOST_UNRESOLVED;
 }
 
-/* In few dimensions an unstable step often keeps its energy by luck. It would then end the way back
- * of a step that was rightly split, so the tightest curvature along it is tested too. */
+/* In few dimensions an unstable step often conserves energy by luck, which would fail the
+ * reversibility test of a correctly split step. So the largest curvature along it is tested too. */
 VECTORISED static bool is_stable(const chain *chain, const point *from, const point *to,
                                  leapfrog_step leap) {
     lanes forces = {0}, moves = {0}, products = {0};

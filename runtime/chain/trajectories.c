@@ -1,4 +1,5 @@
-/* Hamiltonian trajectories whose length is set before they start. */
+/* Hamiltonian Monte Carlo with a length that is chosen in advance, independently of the state, and
+ * a Metropolis test on the energy at the end (Neal, 2011). */
 #include "runtime/chain/transitions.h"
 
 #include "runtime/chain/step_splitting.h"

@@ -6,8 +6,9 @@
 /* The No-U-Turn sampler, in its multinomial form (Betancourt, 2017). */
 void nuts_move(chain *chain);
 
-/* A trajectory of about a quarter of a standard normal's period, which takes a draw from one to an
- * independent draw. NUTS runs for half a period or more, and there the squares barely change. */
+/* A trajectory of about a quarter of a standard normal's period, after which a normal's draw is
+ * independent of its start. NUTS runs for half a period or more, where the squares barely
+ * change. */
 void quarter_turn_move(chain *chain);
 
 /* Hamiltonian Monte Carlo with the kernel's number of steps. Their size varies at random. */

@@ -88,8 +88,8 @@ bool alternation_beats_nuts(const warmup *warmup) {
     if (warmup->has_alternated || !alternation_is_possible(ensemble) ||
         exploration_separate_peaks(ensemble->exploration) > 1)
         return false;
-    /* Where non-centring has not opened a deep funnel, NUTS visits its neck seldom and for long,
-     * and a run that has not yet been there looks healthy. */
+    /* Where non-centring has not removed a deep funnel, NUTS visits its neck rarely and sticks
+     * there, so a run that has not yet been there looks healthy. */
     bool is_ending = warmup->stage != STAGE_EXPLORE,
          is_late = warmup->round >= FIRST_COMPARED_ROUND;
     bool is_shut = !warmup->shared.centring || warmup->divergences > 0;

@@ -3,7 +3,7 @@
 
 #include "runtime/ensemble/warmup.h"
 
-/* Gives each chain a carrier if the run may need one, after the exploration. */
+/* Gives each chain a transport if the run may need one, after the exploration. */
 void alternation_equip(ensemble *ensemble);
 /* Sets how often another kernel's move is followed by long moves. Returns whether it ever is. */
 bool alternation_add_long_moves(const warmup *warmup);

@@ -86,7 +86,7 @@ void ensemble_plan_round(ensemble *ensemble, round_plan plan);
  * false after an interrupt. */
 bool ensemble_round(ensemble *ensemble, const round_steps *steps, const void *context);
 
-/* The plan of the round, and what is decided of the members between rounds. */
+/* Saves or loads the round's plan, and the members' state that is decided between rounds. */
 void ensemble_transfer(archive *archive, ensemble *ensemble);
 /* What a round changes in a member, apart from its history and its rows. */
 void member_transfer(archive *archive, member *member);

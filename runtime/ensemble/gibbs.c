@@ -26,7 +26,7 @@ void gibbs_equip(ensemble *ensemble) {
     }
 }
 
-/* The conditionals ignore overflow, so the model has the last word on a new state. */
+/* The conditionals ignore overflow, so the model itself must accept the new state. */
 void gibbs_move(chain *chain) {
     point *next = chain_spare_point(chain, chain_point_bit(chain, chain->here));
     sweeper_load(chain->sweeper, chain->here->position);

@@ -1,4 +1,5 @@
-/* Sweeps through the full conditionals, as a kernel of their own or between another's moves. */
+/* Gibbs sweeps, as a kernel of their own or between another kernel's moves. Both kernels preserve
+ * the posterior, so their composition does too. */
 #pragma once
 
 #include "runtime/ensemble/warmup.h"

@@ -1,8 +1,8 @@
-/* Each step is a Metropolis move in the kernel's coordinates. So a scale carries along the values
- * that are non-centred on it, whether the model or the sampler has done that. Its proposal is half
- * like its warm-up draws and half far wider, so that a chain both finds a plateau and soon returns.
- * An angle or a threshold is proposed anywhere in its interval, or mirrored, which crosses the seam
- * of a circle. */
+/* Each step is a Metropolis-Hastings move in the kernel's coordinates, so changing a scale also
+ * rescales the values that are non-centred on it. A scale's proposal is an equal mixture of a fit
+ * to its warm-up draws and a far wider one, so a chain can both find a plateau and return. An angle
+ * or a threshold is proposed uniformly in its interval, or reflected, which crosses a circle's
+ * seam. */
 #include "runtime/ensemble/long_steps.h"
 
 #include <assert.h>
@@ -104,7 +104,7 @@ static void move_in_interval(chain *chain, size_t element) {
     try_value(chain, element, after, log_logistic(before) - log_logistic(after));
 }
 
-/* Each of many scales still needs its share, though not at many times the kernel's own cost. */
+/* With many scales each still needs some tries, but the total is capped by the kernel's cost. */
 static size_t scale_tries(const long_steps *steps) {
     return MIN(steps->scales.count, MOST_KERNEL_COSTS * STEPS_A_TRY * steps->tries);
 }

@@ -14,8 +14,7 @@ struct long_steps {
     size_t tries;           /* Of each kind, in an iteration. */
 };
 
-/* Whether some scale may have a far neck or plateau that no carried move can be relied on to reach.
- */
+/* Whether some scale may have a distant neck or plateau that transport moves may not reach. */
 bool long_steps_are_needed_for_scales(const ensemble *ensemble);
 
 /* Plans the steps from the window's draws, for iterations of about that many leapfrog steps. */

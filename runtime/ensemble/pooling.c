@@ -39,7 +39,7 @@ static bool have_like_widths(const metric *a, const metric *b) {
     return squares < 0.5 * (double)a->dimension;
 }
 
-/* Shortens the window until its oldest draws are not from the climb. */
+/* Shortens the window until it excludes the initial transient. */
 static size_t level_length(const ensemble *ensemble, const history *history, size_t length,
                            size_t recent) {
     double level = history_mean_lp(history, 0, recent) - clear_gap(ensemble) / 3;
@@ -83,9 +83,9 @@ static const member *next_ahead(const ensemble *ensemble, size_t after) {
     return &ensemble->members[after];
 }
 
-/* Where scales can vanish, the chain with the higher density may be the one down a funnel, so the
- * estimates of mass must have the latent values integrated out. Failing that, two chains must
- * agree: no two go down a funnel equally far. */
+/* Where scales can vanish, the chain with the higher density may be the one down a funnel, so mass
+ * must be estimated with the latent values integrated out. Failing that, two chains must agree,
+ * which is unlikely in a funnel. */
 static bool is_outweighed(const ensemble *ensemble, const member *lost, const member *guide) {
     const exploration *e = ensemble->exploration;
     if (!e || !e->marginal || e->is_conditional) {

@@ -1,4 +1,5 @@
-/* Which chains may share what they learn. */
+/* Decides which chains may pool their warm-up draws. A chain stuck at low density would spoil the
+ * shared metric, so it adapts alone, or is moved. This affects only warm-up. */
 #pragma once
 
 #include "runtime/ensemble/ensemble.h"

@@ -268,7 +268,8 @@ bool walk_warmup_advance(warmup *warmup) {
     else if (warmup->stage == STAGE_WALK_MORE_SWEEPS)
         plan(warmup, STAGE_WALK_LAST_SWEEPS, closing_length(warmup), 1);
     else if (warmup->stage == STAGE_WALK_WINDOW)
-        plan_window(warmup, MAX(2 * length, 1), refit(warmup)); /* A forged length may be 0. */
+        plan_window(warmup, MAX(2 * length, 1),
+                    refit(warmup)); /* A damaged checkpoint may give a length of 0. */
     else
         finish(warmup);
     return true;

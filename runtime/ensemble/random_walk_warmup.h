@@ -1,4 +1,5 @@
-/* Tunes a random walk: each element's scale, then their covariance, then the size of the step. */
+/* Tunes a random walk: each element's scale, then their covariance (as in adaptive Metropolis),
+ * then the step size. Tuning ends with warm-up, so the kept draws come from a fixed kernel. */
 #pragma once
 
 #include "runtime/ensemble/warmup.h"

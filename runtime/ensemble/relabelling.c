@@ -138,8 +138,8 @@ void relabelling_read_discrete(const relabelling *r, const double *state, int64_
                           STATE_GREATEST_INTEGER);
 }
 
-/* The keys are parameters, so the first row's random numbers have no say in the image. Writing the
- * row again there relabels whatever the model draws, labels and all. */
+/* The keys are parameters, so the image does not depend on the first row's random numbers. Writing
+ * the row again at that image also relabels whatever the model draws. */
 run_status relabelling_write_output(const relabelling *r, member *member) {
     chain *chain = member->chain;
     const model *model = chain->model;

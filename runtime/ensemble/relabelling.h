@@ -1,6 +1,6 @@
-/* Makes a true relabelling cost a fit nothing. Chains keep sampling the model as it is written:
- * they are moved between images only in warm-up, and a rule that is fixed by then picks the image
- * of each draw that is written. So the draws are exact for the model with that rule as a
+/* Removes label switching that comes from a proved symmetry. Chains keep sampling the model as it
+ * is written: they are moved between images only in warm-up, and a rule that is fixed by then picks
+ * the image of each draw that is written. So the draws are exact for the model with that rule as a
  * constraint.
  *
  * Every function takes NULL, which stands for a run that relabels nothing. All but
@@ -12,7 +12,7 @@
 
 typedef struct relabelling relabelling;
 
-/* NULL unless the sampler is `auto`, with a warm-up to speak of. It costs nothing yet. */
+/* NULL unless the sampler is `auto` and the warm-up is long enough. It does no work yet. */
 relabelling *relabelling_new(ensemble *ensemble);
 
 /* Whether the model has a relabelling. The first call costs a gradient or so if it plainly has

@@ -1,7 +1,6 @@
-/* Which symmetries to fold. Many are harmless: a standard normal has one, and so have two groups
- * with equal data. Folding those would only turn the answers into something that the user did not
- * ask for. So a group is folded only if its images are separate modes, which chains seldom cross.
- */
+/* Decides which symmetries to fold. Many are harmless: a standard normal has one, and so have two
+ * groups with equal data. Folding those would change the summaries for no gain. So a group is
+ * folded only if its images are separate modes that chains seldom cross. */
 #include "base/scratch.h"
 #include "runtime/ensemble/relabelling_state.h"
 #include "runtime/relabelling/suspects.h"
@@ -91,8 +90,8 @@ static void mark_keys(decision *d) {
     }
 }
 
-/* It goes from the last group back, since only those that are folded can spoil an earlier one's
- * keys. The rule of a group that is not to be folded has none. */
+/* Works from the last group back, since only folded groups can disturb an earlier one's keys. A
+ * group that is not folded gets a rule with no keys. */
 static rule *find_separate_groups(const decision *d) {
     const symmetries *all = d->r->all;
     rule *rules = JOB_ARRAY(d->scratch, rule, all->of_row.count);

@@ -206,7 +206,7 @@ typedef struct {
     double *scratch;
 } climbs;
 
-/* With the same scales, the density is a fair judge between two climbs. */
+/* With the scales held equal, the densities of two climbs are comparable. */
 static void climb_member(void *context, size_t index, size_t worker) {
     const climbs *all = context;
     member *member = all->members.items[index];

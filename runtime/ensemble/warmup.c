@@ -36,9 +36,9 @@ enum {
 #define EASY_LEAPFROGS 6.0
 /* A fit may cost as much as this many iterations of every chain. */
 #define FIT_ITERATIONS 40.0
-/* Until a trajectory diverges, non-centring must earn its cost by this margin. */
+/* Until a trajectory diverges, non-centring is used only if it helps by this margin. */
 #define CENTRING_SHARE 0.75
-/* Where a neck may lie unseen, it is kept unless it does this much harm. */
+/* Where a funnel may be undetected, non-centring is kept unless it is this much worse. */
 #define CAUTIOUS_CENTRING_SHARE 1.5
 
 static window all_chains(const ensemble *ensemble) {

@@ -8,7 +8,7 @@
 #include <string.h>
 
 enum { MOST_POINTS_A_SIDE = 4000, MOST_CANDIDATES = 10 };
-/* A direction has a hill at each end of its interval. */
+/* An angle has a basin at each end of its interval. */
 enum { MOST_PLAIN_BASINS = 2 };
 /* In the peak's standard deviations. A peak stands out over several times this. */
 #define STEP 4.0
@@ -100,7 +100,7 @@ bool aliases_search(peak_search *search, const scan *scan) {
                   ? s.bounds
                   : (interval){fmin(first, last), fmax(first, last)};
     interval near = {s.value - 3 * fabs(s.value), s.value + 3 * fabs(s.value)};
-    /* Among many hills, the one that the scan began on may be a broad one that fits only noise. */
+    /* Among many basins, the one that the scan began on may be a broad one that fits only noise. */
     if (count_basins(scan) > MOST_PLAIN_BASINS)
         s.sd = fmin(s.sd, LEAST_RESOLUTION / 2 * fmax(fabs(s.value), s.sd));
     else if (m->partition->kinds[m->partition->hypers[s.hyper]] != ELEMENT_ANGLE ||

@@ -1,7 +1,7 @@
-/* The audit looks only for mass that the draws lack, and only where its lack would change a
- * summary. The exploration is approximate, so a shortfall must be large: the more so, the further
- * the latent values are from normal. Laplace's method may then shift a whole hill, so the hill is
- * not judged. */
+/* The audit looks only for mass that the draws lack, and only where that would change a summary.
+ * The exploration is approximate, so a shortfall must be large, and larger the further the latent
+ * values are from normal. Laplace's method may then shift a whole basin, so the scan's own basin is
+ * not judged. A finding only extends the run or withholds trust; it never changes a draw. */
 #include "runtime/marginal/audit.h"
 
 #include "base/scratch.h"
@@ -20,10 +20,11 @@ static const double tail_shares[] = {0.3, 0.1, 0.03, 0.01, 0.003, 0.001, 3e-4, 1
 #define MOST_MISFIT 0.3
 /* Fewer effective draws than this may be missing by chance. */
 #define SURE_COUNT 30.0
-/* But where this many were due at the least, a tail is not empty by chance. */
+/* But a tail in which at least this many were expected is not empty by chance. */
 #define LEAST_MISSED_COUNT 3.0
 #define REMOTE_SHARE 2e-4
-/* The part of a tail's mass that the draws must have, by a rough scan and by one that errs low. */
+/* The part of a tail's mass that the draws must have, by an approximate scan and by a lower
+ * bound. */
 #define LOOSELY_ALLOWED 0.1
 #define SAFELY_ALLOWED 0.5
 
@@ -105,7 +106,7 @@ typedef struct {
     size_t element;
     const double *home; /* A position on it. */
     double weight;      /* Its share of the mass. */
-    bool is_close;      /* It is accurate enough to judge its own hill by. */
+    bool is_close;      /* It is accurate enough to judge its own basin. */
     double allowed;     /* The part of a tail's mass that the draws must have. */
 } mass_claim;
 
@@ -229,7 +230,7 @@ static audit_finding integrate_from(job *scratch, integration *all, size_t index
     scan found = thermodynamic_scan(
         scratch, a->chain,
         (thermodynamic_plan){element, draw, widths, index > 0, all->scales->most_gradients});
-    /* The hill that the draw is on may be too narrow, as the other values move slowly. */
+    /* The draw's own basin may seem too narrow, as the other values mix slowly. */
     bool is_elsewhere = draw[element] < found.basin.low || draw[element] > found.basin.high;
     a->worst = (audit_finding){0};
     if (found.knots.count > 0)

@@ -11,7 +11,7 @@ typedef struct {
     double value;         /* The peak's, or the one that the tail lies beyond. */
     double share, drawn;  /* Of the mass, and of the draws. */
     bool is_remote;       /* So rare that even independent draws seldom go there. */
-    bool may_be_bad_luck; /* So few draws were due there that more may mend it. */
+    bool may_be_bad_luck; /* So few draws were expected there that a longer run may fix it. */
 } audit_finding;
 
 /* Gives the worst shortfall. A peak that exact moves have often been offered is left to them. */

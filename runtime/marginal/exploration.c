@@ -15,8 +15,8 @@ enum { MOST_FAILURES = 3, MOST_RESCANS = 3, MOST_RIVALS = 4, MOST_SHRINKS = 8, J
 /* In log density. */
 #define NEGLIGIBLE_DROP 15.0
 /* A plateau with this share of the mass or of the variance calls for long moves. Where they are
- * cheap, so does any tail beyond the hill with that share of the variance. The audit watches over
- * the rest. */
+ * cheap, so does any tail beyond the basin with that share of the variance. The audit covers the
+ * rest. */
 #define LEAST_PLATEAU_SHARE 5e-5
 /* The log of the factor by which a poor fit in the neck may shrink that share. */
 #define MOST_UNDERESTIMATE 8.0
@@ -46,7 +46,8 @@ static bool is_irregular(const partition *partition, size_t hyper) {
     return partition->kinds[partition->hypers[hyper]] >= ELEMENT_ANGLE;
 }
 
-/* A rough density has many small hills, which its scan covers; only a higher one needs a climb. */
+/* An irregular density has many small basins, which its scan covers; only a higher one is
+ * climbed. */
 static void climb_rivals(peak_search *search, const scan *scan, size_t origin) {
     marginal *m = search->marginal;
     double ceiling = INFINITY;
@@ -181,8 +182,8 @@ static bool jumps_along(const exploration *e, const scan *scan) {
     return unexplained > 0.3 + 0.1 * change;
 }
 
-/* The starts that keep their own hyperparameters. The scan of a lone one misses nothing, and climbs
- * among many are dear. */
+/* The number of starts that keep their own hyperparameters. With one hyperparameter the scan misses
+ * nothing, and with many the climbs are expensive. */
 static size_t count_whole_starts(const partition *partition) {
     return partition->hyper_count < 2 || partition->hyper_count > 4 ? 1 : 3;
 }

@@ -1,6 +1,6 @@
-/* What is learned of a posterior before any chain moves: the peaks of the hyperparameters' marginal
- * density, and a scan of each hyperparameter from each of them. It is a function of the model, the
- * starts and the seed, so a resumed run works it out again. */
+/* Explores a posterior before any chain moves: finds the peaks of the hyperparameters' marginal
+ * density, and scans each hyperparameter from each of them. The result only proposes and audits. It
+ * is a function of the model, the starts and the seed, so a resumed run recomputes it. */
 #pragma once
 
 #include "runtime/marginal/restarts.h"
@@ -46,13 +46,14 @@ double exploration_share(const exploration *exploration, const peak *peak);
 double exploration_scanned_share(const exploration *exploration, const scan *scan);
 /* How many peaks the scans from the greatest do not pass through. */
 size_t exploration_separate_peaks(const exploration *exploration);
-/* Whether there is mass that small steps would seldom reach: a plateau, or another hill. */
+/* Whether there is mass that small steps would seldom reach: a plateau, or another basin. */
 bool exploration_needs_long_moves(const exploration *exploration);
 
 /* Whether every scale has a whole scan whose masses can be believed. */
 bool exploration_is_reliable(const exploration *exploration);
 
-/* The anchor nearest to the hyperparameters, among those of one peak or, for SIZE_MAX, of all. */
+/* The warm start nearest to the hyperparameters, among those of one peak or, for SIZE_MAX, of
+ * all. */
 const latent_point *exploration_warm_start(const exploration *exploration, const double *hypers,
                                            size_t peak);
 

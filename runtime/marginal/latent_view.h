@@ -1,5 +1,5 @@
 /* The latent values as a model of their own, whitened by a Laplace approximation, with the
- * hyperparameters fixed. */
+ * hyperparameters fixed. The map is affine, so its Jacobian is a constant. */
 #pragma once
 
 #include "runtime/marginal/laplace.h"

@@ -1,6 +1,6 @@
-/* The climb uses no derivatives: it fits parabolas through points about a standard deviation apart,
- * which sees past small jumps and the noise of Newton's method. Its axes are turned to fit the
- * curvature as it goes. */
+/* Derivative-free maximisation in the manner of Powell's method. Line searches fit parabolas
+ * through points about a standard deviation apart, which smooths over small jumps and the noise of
+ * Newton's method. The axes are rotated to fit the curvature as it goes. */
 #include "runtime/marginal/marginal.h"
 
 #include "runtime/chain/metric_matrix.h"
@@ -204,7 +204,7 @@ static void climb_axes(marginal *m, hyper_basis *f) {
         for (size_t j = 0; j < f->count; j++)
             f->axes[a][j] *= width;
     }
-    /* Along a narrow ridge, the way that a whole pass went is the way on. */
+    /* Along a narrow ridge, the net move of a whole pass is a good direction to continue in. */
     for (size_t j = 0; j < f->count; j++)
         travel[j] = m->here->hypers[j] - travel[j];
     if (f->count > 1 && marginal_level(m) > before + LEVEL_GAIN)
@@ -264,7 +264,7 @@ static bool describe_peak(marginal *m, const hyper_basis *f, peak *found) {
     return true;
 }
 
-/* A climb also stops where Laplace's method begins to fail, which is no top. */
+/* A climb also stops where Laplace's method begins to fail, which is not a maximum. */
 static bool is_true_top(marginal *m, const hyper_basis *f) {
     if (!marginal_believes(m, m->here) || !laplace_is_precise(m->space, m->here))
         return false;

@@ -1,4 +1,5 @@
-/* A density on a line, whose logarithm is linear between places, and which is zero beyond them. */
+/* A piecewise exponential density on a line, zero beyond its ends. Its masses and quantiles have
+ * closed forms, so it can serve as an exact proposal. */
 #pragma once
 
 #include "base/job.h"

@@ -1,6 +1,7 @@
 /* A scan steps out from a peak to both sides, following the other hyperparameters' mode from knot
  * to knot. It goes on through any valley, since a prior on another scale than the data puts a
- * second hill beyond a very deep one. It then halves each gap that may hide mass or misplace it. */
+ * second basin beyond a very deep one. It then halves each gap that may hide mass or misplace
+ * it. */
 #include "runtime/marginal/scan.h"
 
 #include "runtime/chain/metric_matrix.h"
@@ -144,7 +145,7 @@ static const double *slope_between(const knot *a, const knot *b, double *slope) 
     return slope;
 }
 
-/* Steps grow with the distance, but never so far as to pass over a whole hill. */
+/* Steps grow with the distance, but never so far as to pass over a whole basin. */
 static double step_at(const marginal_scanner *s, double at) {
     double origin = s->peak->hypers[s->scan.hyper], sd = s->peak->widths[s->scan.hyper];
     double distance = fabs(at - origin);
@@ -197,7 +198,7 @@ static double curvature_at(const scan *scan, size_t k) {
            (at[1].at - at[-1].at);
 }
 
-/* How much it is worth to halve the gap after a knot; nothing if it is not positive. */
+/* The benefit of halving the gap after a knot; it is halved only if this is positive. */
 static double worth_of_halving(const marginal_scanner *s, size_t k) {
     const knot *a = s->scan.knots.items + k, *b = a + 1;
     double gap = b->at - a->at;
@@ -230,7 +231,7 @@ static void refine(marginal_scanner *s) {
     }
 }
 
-/* The side's last knot on the hill, or infinity if the hill never ends. */
+/* The side's last knot in the basin, or infinity if the basin never ends. */
 static double end_of_basin(const scan *scan, const knot *top, int side) {
     const knot *end = side > 0 ? scan->knots.items + scan->knots.count - 1 : scan->knots.items;
     double steepest = 0;
@@ -272,8 +273,8 @@ void scan_summarise(job *job, scan *scan) {
                       is_closed_at(scan, knots + count - 1, knots + count - 2);
 }
 
-/* In a neck the latent values have their prior's shape, which may be far less normal than theirs on
- * the hill. */
+/* In a neck the latent values have their prior's shape, which may be far less normal than theirs in
+ * the basin. */
 static double measure_far_misfit(marginal_scanner *s) {
     const scan *scan = &s->scan;
     const knot *chosen = NULL;

@@ -21,9 +21,9 @@ typedef struct {
     profile density, proposal; /* The second has heavier tails. */
     double mean, sd;
     interval basin; /* About the top, for as far as the density keeps falling about as steeply. */
-    double far_misfit; /* Of the latent values, where a scale's density beyond the hill matters
-                          most. */
-    bool is_closed;    /* It reached negligible mass on both sides. */
+    /* Of the latent values, where a scale's density beyond the basin matters most. */
+    double far_misfit;
+    bool is_closed; /* It reached negligible mass on both sides. */
 } scan;
 
 /* Scans from the peak with that index. The scan of an angle, or of a lone hyperparameter, takes in
@@ -34,11 +34,11 @@ scan scan_run(marginal *marginal, const peak *peaks, size_t peak_count, size_t p
 /* Sets all that follows from the knots. */
 void scan_summarise(job *job, scan *scan);
 
-/* Whether the knot is the top of another hill, which deserves a climb. */
+/* Whether the knot is the top of another basin, which deserves a climb. */
 bool scan_has_rival_at(const scan *scan, const peak *peak, size_t knot);
 /* Gives back the memory of the knots that no chain will come near. */
 void scan_trim(job *job, scan *scan);
-/* And of all of them. */
+/* Frees the memory of all the knots. */
 void scan_free(job *job, const scan *scan);
 
 /* The centre and the widths at any place. */
@@ -50,9 +50,9 @@ double scan_log_volume(const knot *between);
 
 /* On the scale of a peak's. */
 double scan_log_mass(const scan *scan);
-/* The share of the mass that lies outside the hill where the density is nearly level, or rises. */
+/* The share of the mass that lies outside the basin where the density is nearly level, or rises. */
 double scan_plateau_share(const scan *scan);
-/* The shares of the mass and of the variance that lie outside the hill. */
+/* The shares of the mass and of the variance that lie outside the basin. */
 double scan_share_off_basin(const scan *scan);
 double scan_variance_off_basin(const scan *scan);
 /* The most that the latent values' log volume changes from the middle of the mass to a far tail. */

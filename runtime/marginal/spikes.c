@@ -1,8 +1,7 @@
-/* Multiplying a density by any conditional distribution of a new variable leaves the distribution
- * of the old ones as it was. The new variable here says whether an element is in its spike, with
- * the odds that a normal spike of the measured height and width gives. If the measures are right,
- * each of its values leaves just one component of the mixture; if not, the chains only mix less
- * well. */
+/* Data augmentation. Multiplying a density by any conditional distribution of a new variable leaves
+ * the marginal of the old ones unchanged. The new variable says whether an element is in its spike,
+ * with the odds that a normal spike of the measured height and width gives. If those are right,
+ * each of its values selects one component of the mixture; if not, only mixing suffers. */
 #include "runtime/marginal/spikes.h"
 
 #include "base/scratch.h"

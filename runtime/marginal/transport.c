@@ -1,9 +1,9 @@
 /* Each move here keeps the whitened latent values fixed. Laplace's approximation is a function of
- * the hyperparameters, the discrete values and an anchor that depends on nothing else, so whitening
- * is a change of variables, whose Jacobian is the approximation's volume. Every move is then a
- * Metropolis or slice move on the true density, and is exact however poor the approximation is,
- * though it cannot go where the model refuses the anchor.
- * Where it is exact, they are moves on the hyperparameters' marginal, to which a funnel is flat. */
+ * the hyperparameters, the discrete values and a warm start that depends on nothing else, so
+ * whitening is a change of variables, whose Jacobian is the approximation's volume. Every move is
+ * then a Metropolis or slice move on the true density, and is exact however poor the approximation
+ * is, though it cannot go where the model refuses the warm start. Where the approximation is exact,
+ * the moves sample the hyperparameters' marginal, which has no funnel. */
 #include "runtime/marginal/transport.h"
 
 #include "runtime/chain/metric_matrix.h"
@@ -63,7 +63,7 @@ static const partition *partition_of(const transport *c) {
     return c->exploration->partition;
 }
 
-/* Twin peaks share their hyperparameters, so a move must say whose latent values it means. */
+/* Two peaks may share their hyperparameters, so a move must say whose latent values it means. */
 static const latent_point *warm_start_for(const transport *c, const double *hypers, size_t peak) {
     return exploration_warm_start(c->exploration, hypers,
                                   c->exploration->has_clones ? peak : SIZE_MAX);
@@ -168,7 +168,8 @@ static size_t random_below(const transport *c, size_t count) {
     return count > 1 ? random_bits(&c->chain->random) % count : 0;
 }
 
-/* Takes the same place in another peak. The pair is chosen blindly, so the move undoes itself. */
+/* Maps the point to the same whitened place in another peak. The pair is chosen independently of
+ * the state, so the move is its own inverse. */
 static void jump_between_peaks(transport *c, size_t from_index, size_t count) {
     size_t to_index = (from_index + 1 + random_below(c, count - 1)) % count;
     const peak *from = &c->exploration->peaks.items[from_index];
@@ -224,7 +225,7 @@ static void flip(transport *c, const indicator *first, const indicator *second,
     sweeper_set_one(c->chain->sweeper, first->element, before[0]);
 }
 
-/* An indicator that multiplies a scale can only move if the scale makes up for it. */
+/* An indicator that multiplies a scale can flip only if the scale changes to compensate. */
 static void flip_and_rescale(transport *c) {
     const partition *partition = partition_of(c);
     size_t chosen = random_below(c, partition->hyper_count);
@@ -236,7 +237,7 @@ static void flip_and_rescale(transport *c) {
     flip(c, &c->indicators->items[random_below(c, c->indicators->count)], NULL, hypers);
 }
 
-/* An indicator is left alone now and then, or one with even odds would only alternate. */
+/* Flips are sometimes skipped, or an indicator with even odds would alternate periodically. */
 static void flip_indicators(transport *c) {
     const indicator *all = c->indicators->items;
     size_t count = c->indicators->count;
@@ -352,7 +353,7 @@ double transport_cost(const exploration *e, const indicators *indicators) {
                                                 (e->partition->is_normal ? 1 : HESSIANS_A_FIT));
 }
 
-/* A chain may have a carrier in one version and none in the next, so either may be NULL. */
+/* A chain may have a transport in one version and none in the next, so either may be NULL. */
 void transport_transfer(archive *archive, transport *transport) {
     struct transport none = {0}, *c = transport ? transport : &none;
     archive_real(archive, &c->tries);

@@ -1,7 +1,7 @@
-/* Where there are no joint moves, each try starts from random discrete values, and alternates
- * sweeps of those with climbs of the continuous ones. The same is done from each chain's own
- * values, to have a density to compare with. That is only a rough measure of mass, so a find
- * withholds trust and moves no chain. */
+/* A multistart search for discrete modes, where there are no joint moves. Each try starts from
+ * random discrete values, and alternates sweeps of those with climbs of the continuous ones. Doing
+ * the same from each chain's own values gives a density to compare with. Density is only a rough
+ * measure of mass, so a find withholds trust and moves no chain. */
 #include "runtime/sampling/discrete_search.h"
 
 #include "base/scratch.h"

@@ -1,3 +1,6 @@
+/* The outer loop of a run: tune, draw, diagnose, and then stop, draw more, or start again with
+ * another kernel. The kernel is fixed while draws are kept, and a replaced attempt's draws are
+ * discarded, so the kept draws always come from one invariant kernel. */
 #include "runtime/sampling/sampling.h"
 
 #include "base/capacity.h"
@@ -17,7 +20,7 @@
 #include <math.h>
 #include <sched.h>
 
-/* What `auto` may spend on its own account. */
+/* Limits on what `auto` may spend unasked. */
 enum {
     DEFAULT_DRAWS = 1000,
     MOST_DRAWS = 32000,
@@ -84,8 +87,8 @@ static void plan_until(run *run, long planned) {
                         (round_plan){planned - run->done, PHASE_SAMPLING, run->done, planned});
 }
 
-/* The length that should make R-hat and ESS good, or zero if the budget has no hope of it. Draws
- * that have mixed are doubled, for the audit. */
+/* The length that should make R-hat and ESS good, or zero if the budget cannot reach it. Draws that
+ * have mixed are doubled, for the audit. */
 static long longer_length(const run *run, const assessment *found) {
     const ensemble *ensemble = run->ensemble;
     long thin = ensemble->options->thin;

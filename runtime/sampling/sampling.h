@@ -23,7 +23,6 @@ typedef struct {
     struct json_object *relabelling; /* NULL, or the rule by which the draws were relabelled. */
 } sampling_result;
 
-/* Four chains on the cores available, with everything else left to the sampler. */
 sampling_options sampling_defaults(void);
 
 /* The result lasts as long as the job, and may point into the model. Fails the job, with the

@@ -65,8 +65,8 @@ audit_finding trust_audit(run *run) {
         run->audit = (kept_audit){.length = run->done};
         run->audit.found = audit_afresh(run, &run->audit.gradient_count);
     }
-    /* Long moves are offered a remote region far more often than its share, so not to have been
-     * there is no fault of the kernel's. */
+    /* Long moves propose a remote region far more often than its share of the mass, so if the
+     * chains never accepted, the kernel is not at fault. */
     bool has_long_moves =
         run->has_long_moves || alternation_is_used(ensemble) || ensemble->long_steps;
     if (run->audit.found.is_remote && has_long_moves &&
@@ -189,8 +189,8 @@ static void check_discarded_divergences(const run *run, problem_list *problems) 
                         .advice = "Fit with --sampler nuts to see where they are."});
 }
 
-/* Given its coefficient an indicator is nearly certain, so without joint moves its stillness says
- * nothing of its probability. */
+/* Given its coefficient an indicator is nearly certain, so without joint moves a constant indicator
+ * says nothing about its probability. */
 static void check_indicators(const run *run, problem_list *problems) {
     const ensemble *ensemble = run->ensemble;
     if (!ensemble->indicators ||
@@ -263,7 +263,7 @@ problem_list trust_find_problems(run *run) {
                 "modes", .message = mode_warning,
                 .advice =
                     "Add a prior or a constraint that rules out the modes that make no sense."});
-    /* Draws that have not mixed fall short everywhere, and the verdict will say why. */
+    /* Draws that have not mixed would fail the audit everywhere, and the verdict will say why. */
     if (!diagnostics_assess(run->diagnostics)->is_good)
         return problems;
     audit_finding found = trust_audit(run);

@@ -1,4 +1,5 @@
-/* The reasons to withhold trust from a run that its draws alone do not show. */
+/* Reasons to withhold trust that R-hat and ESS cannot show: mass that the audit finds missing,
+ * regions that discarded draws reached, and discrete modes that the chains never visited. */
 #pragma once
 
 #include "runtime/diagnostics/problem.h"
