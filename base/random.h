@@ -18,6 +18,10 @@ typedef enum {
 
 random_stream random_seeded(uint64_t seed, uint64_t chain, random_purpose purpose);
 uint64_t random_bits(random_stream *stream);
+/* From 0 to count - 1. The bias is of the order of count / 2^64. */
+static inline uint64_t random_below(random_stream *stream, uint64_t count) {
+    return random_bits(stream) % count;
+}
 /* In the open interval (0, 1). */
 double random_uniform(random_stream *stream);
 double random_normal(random_stream *stream);

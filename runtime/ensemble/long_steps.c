@@ -89,7 +89,7 @@ static double log_proposal(const scale_proposal *scale, double value) {
 }
 
 static void move_scale(chain *chain, const scale_proposal *scale) {
-    double step = random_bits(&chain->random) % 2
+    double step = random_below(&chain->random, 2)
                       ? scale->width * random_normal(&chain->random)
                       : fmax(FAR_WIDTH, scale->width) * random_logistic(&chain->random);
     try_value(chain, scale->element, scale->centre + step,
@@ -100,7 +100,7 @@ static void move_scale(chain *chain, const scale_proposal *scale) {
 /* A bounded position is a logit, so a logistic draw is uniform on the interval. */
 static void move_in_interval(chain *chain, size_t element) {
     double before = coordinate(chain, element);
-    double after = random_bits(&chain->random) % 2 ? -before : random_logistic(&chain->random);
+    double after = random_below(&chain->random, 2) ? -before : random_logistic(&chain->random);
     try_value(chain, element, after, log_logistic(before) - log_logistic(after));
 }
 
@@ -111,10 +111,10 @@ static size_t scale_tries(const long_steps *steps) {
 
 void long_steps_move(const long_steps *steps, chain *chain) {
     for (size_t k = 0; k < scale_tries(steps); k++)
-        move_scale(chain, &steps->scales.items[random_bits(&chain->random) % steps->scales.count]);
+        move_scale(chain, &steps->scales.items[random_below(&chain->random, steps->scales.count)]);
     size_t count = steps->intervals.count;
     for (size_t k = 0; k < MIN(TRIES_OF_INTERVALS * steps->tries, 2 * count); k++)
-        move_in_interval(chain, steps->intervals.items[random_bits(&chain->random) % count]);
+        move_in_interval(chain, steps->intervals.items[random_below(&chain->random, count)]);
     chain->stats[STAT_LP] = chain->here->lp;
 }
 

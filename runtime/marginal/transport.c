@@ -165,7 +165,7 @@ static void slice_along_scan(transport *c, const scan *scan) {
 }
 
 static size_t random_below(const transport *c, size_t count) {
-    return count > 1 ? random_bits(&c->chain->random) % count : 0;
+    return count > 1 ? random_below(&c->chain->random, count) : 0;
 }
 
 /* Maps the point to the same whitened place in another peak. The pair is chosen independently of

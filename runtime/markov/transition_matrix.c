@@ -144,7 +144,7 @@ static size_t draw_next(const transitions *chain, const double *sums, size_t sta
             high = middle;
     }
     if (low == end && chain->jumps)
-        return random_bits(random) % chain->count;
+        return random_below(random, chain->count);
     return chain->arcs[MIN(low, end - 1)].to;
 }
 

@@ -261,7 +261,7 @@ static const double *next_start(mode_search *search, long turn) {
     random_stream *random = random_of(search);
     const double *around = search->view->origin;
     if (search->optima.count) {
-        const mode *optimum = &search->optima.items[random_bits(random) % search->optima.count];
+        const mode *optimum = &search->optima.items[random_below(random, search->optima.count)];
         around = has_weight(search, optimum) ? optimum->centre : around;
     }
     double reach = random_uniform(random);

@@ -66,7 +66,7 @@ size_t refiner_cost(const refiner *r) {
 }
 
 static residue draw(refiner *r) {
-    return random_bits(&r->random) % RESIDUE_PRIME;
+    return random_below(&r->random, RESIDUE_PRIME);
 }
 
 /* Shifts each block so that it sums to 1. */

@@ -99,7 +99,7 @@ static void choose_point(scatterer *s, size_t trial, double *state) {
         const label_group *group = &s->groups.items[g];
         size_t size = label_group_size(group);
         for (size_t k = 0; k < size * group->label_count; k++)
-            if (random_bits(&s->random) % 2)
+            if (random_below(&s->random, 2))
                 involution_apply(&group->generators[k % size], state);
     }
 }
