@@ -1,4 +1,4 @@
-"""Writes interfaces/python/mcmcc/_keywords.py, which tells type checkers of the table of options. The package
+"""Writes Python's _keywords.py, which tells type checkers of the table of options. The package
 itself reads the table, so a new option works before this is run:
 
     PYTHONPATH=build/python python scripts/python_keywords.py

@@ -263,7 +263,7 @@ def test_jacobians_of_the_matrix_transforms():
     import pytensor
     import pytensor.tensor as pt
 
-    from compiler.pymc import helpers
+    from compiler.forms.pymc import helpers
 
     free = pt.vector()
     for name, diagonal in ("Covariance", 0), ("Correlation", -1):
