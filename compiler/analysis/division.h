@@ -3,8 +3,8 @@
 
 #include "grammar/ast.h"
 
-/* Takes the data that are dealt out, and the ints that count their rows. Returns the statements
- * whose terms belong to rows, or fails at the first place that the proof does not cover. */
+/* Takes the data that are sharded, and the ints that count their rows. Returns the statements whose
+ * terms belong to rows, or fails at the first place that the proof does not cover. */
 ast_statements division_find(job *job, const ast_program *program, ast_variables sharded);
 
 _Noreturn void division_refuse(job *job, span where, const char *reason);

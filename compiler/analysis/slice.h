@@ -13,7 +13,8 @@ typedef struct {
     bool *needs;
 
     ast_statements statements;
-    const ast_expression *poison; /* The first string among their values; see twins.h. */
+    /* The first poison among their values; see compiler/forms/predict/clones.h. */
+    const ast_expression *poison;
 } slice;
 
 /* With nothing wanted yet. */

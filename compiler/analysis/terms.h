@@ -24,7 +24,7 @@ typedef struct {
     bool is_distribution; /* It gives each of those elements a distribution. */
 
     /* These depend on the rest of the program, so term_describe leaves them false. */
-    bool is_whole; /* It is a law that runs once, for all of the subject. */
+    bool is_whole; /* It is a distribution that runs once, for all of the subject. */
     bool is_likelihood;
     bool reads_parameters;
 } term;
@@ -32,7 +32,7 @@ typedef struct {
 typedef LIST(term) term_list;
 
 term term_describe(job *job, const ast_statement *statement);
-/* Whether a law's outcome is all of its subject. */
+/* Whether a distribution's outcome is all of its subject. */
 bool term_covers_subject(const term *term);
 /* NULL if the statement is none of theirs. */
 const term *term_find(const term_list *terms, const ast_statement *statement);

@@ -1,6 +1,6 @@
-/* Follows the data's rows through a checked program, to find which can be dropped and which columns
- * pair by position. Rows are coupled where the row analysis finds that their order may matter, and
- * where one round of a loop over them reads what an earlier one left behind. */
+/* Follows the data's rows through a checked program, to find which can be dropped, and which
+ * columns pair by position. Rows are coupled where the row analysis finds that their order may
+ * matter, and where one round of a loop over them reads what an earlier one left behind. */
 #include "compiler/analysis/rows.h"
 #include "compiler/check/checker.h"
 

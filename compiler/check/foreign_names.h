@@ -1,4 +1,4 @@
-/* What names from PyMC, NumPy, BUGS, R and older Stan are called here. */
+/* Our equivalents of names from PyMC, NumPy, BUGS, R and older Stan. */
 #pragma once
 
 #include "base/job.h"

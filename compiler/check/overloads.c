@@ -1,4 +1,5 @@
-/* Choosing among overloads, and vectorising a call as docs/internals/library.md describes. */
+/* Overload resolution, which picks the least total cost of conversions, and the vectorising of
+ * calls as docs/internals/library.md describes. */
 #include "compiler/check/checker.h"
 
 static bool is_scalar_function(const ast_function *function) {

@@ -1,7 +1,7 @@
 /* Declarations and assignments. */
 #include "compiler/lower/lowering.h"
 
-/* Marks memory as a variable's that this frame may still change. */
+/* Marks memory as belonging to a variable that this frame may still change. */
 static const value *as_writable(lowering *l, const value *v) {
     value *marked = value_clone(l, v);
     for (size_t i = 0; i < v->part_count; i++)
@@ -116,7 +116,7 @@ static const value *with_own_lists(lowering *l, const value *place) {
 
 void lower_assignment(lowering *l, const ast_statement *statement) {
     const value *place = with_own_lists(l, lower_place(l, statement->target));
-    /* Through a list with repeats the last sum wins, so such a place is not added to. */
+    /* With repeated indices the last store wins, so an indexed place is never accumulated into. */
     bool is_sum = place->kind == VALUE_VIEW && accumulates(statement);
     const value *v =
         lower_expression(l, is_sum ? statement->value->operands.items[1] : statement->value);

@@ -21,7 +21,7 @@ void binding_refuse_blank(lowering *l, const ast_variable *variable, const char 
         variable->name, reason, data_locate(l->job, data, first));
 }
 
-/* What a simulation lacks is an error only once it is read, provided that its shape is known. */
+/* In a simulation, missing data are an error only when read, provided that their shape is known. */
 static void relax_for_simulation(const ast_variable *variable, data_request *request) {
     request->is_optional |= !request->by && request->kind != DATA_MATRIX &&
                             variable->type.base != TYPE_TUPLE &&

@@ -26,7 +26,7 @@ ir_node *branch_is_set(lowering *l, ir_node *flag) {
     return ir_convert(&l->b, ir_load(&l->b, flag, ir_int(&l->b, 0)), IR_BOOL);
 }
 
-/* A load with no check beside it is in range whatever the condition, which no check relies on. */
+/* A load with no check beside it is in range whatever the condition, so it is safe to speculate. */
 bool branch_speculate(lowering *l, bool allows_costly) {
     ir_block *side = l->b.block;
     IR_EACH (node, side)

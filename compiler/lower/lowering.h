@@ -48,11 +48,11 @@ typedef struct unit {
     size_t frame_count, spill_count, depth;
 } unit;
 
-/* Says where to find a value that the machine keeps for a moment. */
+/* Says where to find a value that the machine holds briefly in a spill slot. */
 typedef struct {
     const value *shape; /* Only its types and ranks count. */
-    ir_node *tokens;    /* A real for each leaf, which derivatives are seen to flow through. */
-    ir_node *extents;   /* SHAPE_MAX_RANK integers for each leaf. */
+    ir_node *tokens;  /* A real for each leaf, through which differentiation sees the value flow. */
+    ir_node *extents; /* SHAPE_MAX_RANK integers for each leaf. */
     size_t first_spill;
 } spill_handle;
 
@@ -193,7 +193,7 @@ const value *branch_choice(lowering *l, const ast_expression *expression);
 
 /* spill.c: carrying values of any size out of a branch or a call. */
 
-/* The ticket has room for this many more tokens than the value has leaves. */
+/* The handle has room for this many more tokens than the value has leaves. */
 spill_handle spill_new(lowering *l, const value *shape, size_t more_tokens);
 void spill_put(lowering *l, spill_handle where, const value *v);
 const value *spill_take(lowering *l, spill_handle where);
@@ -215,7 +215,7 @@ typedef struct {
 } pack_request;
 
 pack packing_pack(lowering *l, const pack_request *load);
-/* Within the function, the values again. Of the cargo's it reads only shapes and constants. */
+/* Within the function, the values again. Of the request's it reads only shapes and constants. */
 const value **packing_unpack(lowering *l, const pack_request *load, ir_node *const *buffers);
 
 /* expression.c, operator.c, indexing.c, builtins.c */

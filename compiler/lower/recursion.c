@@ -1,5 +1,5 @@
 /* A recursive function is inlined for as long as constants decide whether it goes on. Otherwise it
- * becomes an IR function, which takes packed arguments and stashes its result. */
+ * becomes an IR function, which takes packed arguments and spills its result. */
 #include "compiler/backend/kernels/kernel.h"
 #include "compiler/lower/lowering.h"
 

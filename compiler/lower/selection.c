@@ -1,4 +1,4 @@
-/* Values that are made from others without copying, and how two values relate. */
+/* Views and lazy maps of other values, which copy nothing, and tests of matching and overlap. */
 #include "compiler/lower/lowering.h"
 
 #include <string.h>

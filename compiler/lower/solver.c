@@ -20,7 +20,7 @@ static int64_t size_if_constant(const ir_node *size) {
     return ir_is_constant(size) ? size->low : -1;
 }
 
-/* The last value of the cargo is the size of the state. */
+/* The last value of the request is the size of the state. */
 static void lower_callback_body(lowering *l, const ast_expression *solve,
                                 const pack_request *load) {
     ir_builder *b = &l->b;

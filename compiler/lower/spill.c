@@ -1,6 +1,6 @@
-/* A buffer ends with its block, so a value whose size is found only inside a branch or a call
- * leaves it through the machine. Each put is followed at once by its take, and the adjoint goes
- * back the same way, in the next stash. */
+/* A buffer ends with its block, so a value whose size is known only inside a branch or a call
+ * leaves it through a spill slot in the machine. Each put is followed at once by its take, so a
+ * slot is never overwritten while live. The adjoint goes back the same way, in the next slot. */
 #include "compiler/backend/kernels/kernel.h"
 #include "compiler/lower/lowering.h"
 
@@ -25,7 +25,7 @@ static run_status take(machine *machine, const kernel_operand *x) {
     return kept ? RUN_OK : RUN_FATAL;
 }
 
-/* The adjoint of the token tells that one has been left. */
+/* The token's adjoint signals that an adjoint has been spilled. */
 static run_status take_adjoint(machine *machine, const kernel_operand *x, double *const *adjoints) {
     if (!adjoints[TOKENS])
         return RUN_OK;

@@ -136,7 +136,7 @@ static flow lower_for(lowering *l, const ast_statement *loop) {
     return end_endless_loop(l, loop, running, ir_binary(b, IR_ILE, current, last));
 }
 
-/* Takes over the rest of the agenda when one side is sure to leave. */
+/* Moves the rest of the continuation into one side when the other is sure to leave. */
 static flow lower_if(lowering *l, const ast_statement *s, continuation *todo, bool is_last) {
     ir_node *condition = lower_scalar(l, s->value, IR_BOOL);
     continuation sides[2] = {only(&s->body), only(&s->otherwise)};
@@ -199,7 +199,7 @@ static flow lower_next(lowering *l, continuation *todo, bool is_last) {
     }
 }
 
-/* With is_last, nothing follows the agenda in its function or its round of a loop. */
+/* With is_last, nothing follows the continuation in its function or its round of a loop. */
 static flow lower_continuation(lowering *l, continuation todo, bool is_last) {
     span before = l->b.where;
     function_descend(l);

@@ -1,4 +1,4 @@
-/* Between a parameter and its unconstrained values. The formulas are the library's. */
+/* Transforms between a parameter and its unconstrained values. The library has the formulas. */
 #include "compiler/lower/lowering.h"
 
 #include <math.h>

@@ -1,8 +1,9 @@
-/* Finds the hyperparameters of a model from the arithmetic of its density, whatever the families
- * are called and however they are spelt. A funnel or an unbounded density needs a product or a
- * quotient of values that depend on different parameters, such as (theta - mu) / tau, tau * z or
- * kappa * log(p). With one side of every such product held fixed, what is left is a sum of terms in
- * linear functions of the other parameters. The smaller side is chosen, so that few are held. */
+/* Finds a model's hyperparameters from the arithmetic of its density, whatever the families are
+ * called. A funnel or an unbounded density needs a product or quotient of values that depend on
+ * different parameters, such as (theta - mu) / tau, tau * z or kappa * log(p). With one side of
+ * every such product held fixed, what is left is a sum of terms in linear functions of the other
+ * parameters. The smaller side is chosen greedily, so that few are held. This only guides
+ * sampling. */
 #include "compiler/model/classify.h"
 
 #include "compiler/backend/kernels/kernel.h"

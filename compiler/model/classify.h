@@ -1,4 +1,4 @@
-/* The compiler's side of a model's classify. */
+/* Implements `classify` of runtime/model/model.h. */
 #pragma once
 
 #include "runtime/model/model.h"

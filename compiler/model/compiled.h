@@ -16,8 +16,8 @@ struct compiled_model {
     engine *engine;
     pass_session passes;
     const atomic_bool *stop;
-    /* How often a workspace, a variant's included, has lacked memory. A sampler may take one failed
-     * call for a rejection, or have no way to hear of it, so every later call fails too. */
+    /* How often any workspace, a variant's included, has run out of memory. A sampler may mistake
+     * one failed call for a rejection, so every later call fails too. */
     atomic_uint *shortages;
     engine_choice engine_choice;
     const summing *summing;             /* NULL unless the discrete values are summed out. */

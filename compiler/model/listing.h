@@ -1,4 +1,4 @@
-/* The compiler's side of a model's list_location_scales. */
+/* Implements `list_location_scales` of runtime/model/model.h. */
 #pragma once
 
 #include "compiler/model/explain.h"

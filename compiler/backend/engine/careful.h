@@ -1,5 +1,5 @@
-/* An engine's careful derivatives. Few programs ever need them, so they are compiled by the first
- * call that does, on whichever thread makes it. */
+/* An engine's careful derivatives (compiler/derive/careful.c). Few programs ever need them, so they
+ * are compiled by the first call that does, on whichever thread makes it. */
 #pragma once
 
 #include "compiler/backend/engine/engine.h"

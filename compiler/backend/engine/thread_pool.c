@@ -22,7 +22,7 @@ typedef struct {
     pthread_t thread;
 } pool_thread;
 
-/* A count that only rises, for threads to wait on. It changes under the crew's lock. */
+/* A counter that only increases, for threads to wait on. It changes under the pool's lock. */
 typedef struct {
     atomic_uint count;
     pthread_cond_t has_risen;
@@ -33,7 +33,7 @@ struct thread_pool {
     signal_count orders, endings;
     bool is_dismissed;
 
-    const thread_pool_work *work; /* NULL between orders. */
+    const thread_pool_work *work; /* NULL while the pool is idle. */
     double *sums;
     int64_t next_block, end_block, running;
     machine *failed; /* The machine that ran end_block, if that failed. */
@@ -63,7 +63,7 @@ static void raise_signal(signal_count *signal) {
 }
 
 /* Starts and ends with the lock held. The next gradient usually follows at once, so the thread
- * stays awake for a moment, but gives way to any other that wants its core. */
+ * spins for a moment before it sleeps, yielding to any other that wants its core. */
 static void await_signal(thread_pool *thread_pool, signal_count *signal) {
     unsigned seen = signal->count;
     pthread_mutex_unlock(&thread_pool->lock);
@@ -120,7 +120,7 @@ static void *serve(void *argument) {
     return NULL;
 }
 
-/* A helper that cannot be had leaves its share to the rest. */
+/* If a thread cannot be started, the others do its share. */
 static thread_pool *thread_pool_new(const machine *leader) {
     size_t wanted = MIN(leader->thread_count, MOST_BLOCKS) - 1;
     thread_pool *made = calloc(1, sizeof *made + wanted * sizeof(pool_thread));
@@ -212,7 +212,7 @@ run_status thread_pool_run(machine *leader, const thread_pool_work *work, double
     memset(*totals, 0, (size_t)work->sum_count * sizeof **totals);
     if (!leader->thread_pool && leader->thread_count > 1)
         leader->thread_pool = thread_pool_new(leader);
-    /* Work inside a block finds the crew busy. */
+    /* Nested work, inside a block, finds the pool busy and runs on its own thread. */
     bool is_free = leader->thread_pool && !leader->thread_pool->work;
     return (is_free ? run_together : run_alone)(leader, work, *totals);
 }

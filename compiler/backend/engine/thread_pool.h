@@ -1,4 +1,4 @@
-/* The threads that help one machine with long sums. They start when first needed. */
+/* The thread pool that shares one machine's long loops. Its threads start when first needed. */
 #pragma once
 
 #include "compiler/backend/engine/engine.h"

@@ -1,4 +1,5 @@
-/* Gives each step of a loop in lanes its slots, reusing a block as soon as its value is dead. */
+/* Linear-scan allocation of blocks for a vector loop. The body is straight-line code, so a block
+ * can be reused as soon as its value's last user has run. */
 #include "compiler/backend/evaluator/block_code.h"
 #include "compiler/ir/cost.h"
 

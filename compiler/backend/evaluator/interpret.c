@@ -1,5 +1,5 @@
-/* Runs bytecode. Each handler ends in its own jump, which processors predict far better than the
- * single jump of a switch. */
+/* A direct-threaded bytecode interpreter. Each handler ends in its own jump, which processors
+ * predict far better than the single jump of a switch. */
 #include "compiler/backend/evaluator/bytecode.h"
 #include "compiler/backend/special/special.h"
 

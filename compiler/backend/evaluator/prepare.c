@@ -1,4 +1,4 @@
-/* From IR to bytecode, in one walk that counts uses and one that writes. */
+/* Translates IR to register bytecode, in one walk that counts uses and one that emits. */
 #include "compiler/backend/evaluator/bytecode.h"
 
 #include "base/blas.h"

@@ -1,5 +1,6 @@
-/* The forward recursion of a hidden Markov model. Its exponentials and logs stay in the library,
- * where they run as vector code. */
+/* The forward algorithm for a hidden Markov model. The state probabilities are normalised at each
+ * step, so they cannot underflow, and the normalisers multiply to the likelihood. Exponentials and
+ * logs stay in the library, where they run as vector code. */
 #include "compiler/backend/kernels/kernel_functions.h"
 
 /* The values of a chain's operands, or their adjoints. */

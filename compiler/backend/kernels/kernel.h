@@ -4,5 +4,4 @@
 #include "compiler/backend/engine/engine.h"
 #include "compiler/ir/primitives.h"
 
-/* Returns NULL if there is none. */
 const kernel_info *kernel_find(const char *name);

@@ -10,8 +10,8 @@ typedef struct engine engine;
 
 /* Memory that lasts until the current kernel returns, or NULL, which calls for RUN_FATAL. */
 void *machine_scratch(machine *machine, size_t count, size_t size);
-/* Keeps a copy of the bytes under a number, until it is next given some. With no bytes, it only
- * looks. Returns the copy, or NULL, which calls for RUN_FATAL. */
+/* Stores a copy of the bytes in the numbered slot, replacing any earlier one. With no bytes, it
+ * only looks the slot up. Returns the copy, or NULL, which calls for RUN_FATAL. */
 void *machine_spill(machine *machine, size_t number, const void *bytes, size_t size);
 /* Notes why a kernel failed, and returns the status. */
 run_status machine_fail(machine *machine, run_status status, const char *format, ...)

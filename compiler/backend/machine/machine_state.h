@@ -49,8 +49,8 @@ static inline size_t machine_routine_count(const ir_program *program) {
     return 2 * program->entries.count;
 }
 
-/* Whether a buffer may have a fixed place in the memory that a call takes as it starts. A huge one
- * waits, since its branch may never run. */
+/* Whether a buffer may have a fixed place in the memory that a call allocates on entry. A huge one
+ * is allocated only when reached, since its branch may never run. */
 static inline bool machine_may_fix(int64_t size, int64_t fixed_so_far) {
     enum { LARGEST_BUFFER = 1 << 22, LARGEST_TOTAL = 1 << 28 };
     return size >= 0 && size <= LARGEST_BUFFER && fixed_so_far < LARGEST_TOTAL;

@@ -34,7 +34,7 @@ static bool append_string(machine_bytes *to, const char *string) {
     return append_bytes(to, string, strlen(string));
 }
 
-/* Six digits, as Stan shows. A check shows all of them where six would pass for a round number,
+/* Six digits, as Stan shows. A check shows all of them where six would look like a round number,
  * since "1 is above 1" explains nothing. */
 static void format_real(char *out, double value, bool is_exact) {
     char fewer[NUMBER_TEXT_SIZE];

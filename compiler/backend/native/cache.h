@@ -12,11 +12,11 @@ const char *cache_folder(job *job);
 /* Returns a handle from dlopen, or NULL if the entry is missing or damaged. */
 void *cache_load(job *job, const char *folder, const char *key);
 
-/* A new folder to build in, which is removed when the job is freed. */
+/* A new staging folder to build in, which is removed when the job is freed. */
 const char *cache_workshop(job *job, const char *folder);
 
-/* Moves a library from a workshop into the cache, and drops the entries that were least recently
- * used if there are now too many. */
+/* Moves a library from a staging folder into the cache, and drops the entries that were least
+ * recently used if there are now too many. */
 void cache_add(job *job, const char *folder, const char *key, const char *library);
 
 /* Fails with a message that names the path and the errno. */

@@ -15,7 +15,7 @@ enum {
     NANOSECONDS_OF_A_BUILD = 200 * 1000 * 1000
 };
 
-/* Codes that share an account are only built sooner. */
+/* Programs whose hashes collide share a total, which only makes them build sooner. */
 struct build_ledger {
     atomic_llong nanoseconds[LEDGER_ACCOUNTS];
 };

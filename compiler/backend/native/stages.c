@@ -1,3 +1,5 @@
+/* List scheduling: each step goes as early as its inputs and memory order allow, and arithmetic
+ * then sinks to its first user. Dependences are kept, so the stages compute what the loop did. */
 #include "compiler/backend/native/stages.h"
 
 #include <limits.h>

@@ -387,7 +387,7 @@ static void declare_step(const loop_writer *l, size_t position) {
     }
 }
 
-/* The first check speaks for all; the model's messages come from a scalar replay. */
+/* Any failure is reported as the first check's; the user's message comes from a scalar replay. */
 static void finish_loop(const loop_writer *l) {
     c_writer *w = l->w;
     bool has_failed = false;

@@ -54,9 +54,9 @@ IN_LINE void settle(lanes_draws *draws, size_t round, reals values, ints is_sett
     }
 }
 
-/* Takes masses from each uniform until it is spent. The values come in as the masses of zero, and
- * that of k + 1 is that of k times (ratio - k * odds) / (k + 1). To spare the divisions, both the
- * mass and what is left are carried times k factorial. */
+/* Inversion by sequential search. The values come in as the masses of zero, and that of k + 1 is
+ * that of k times (ratio - k * odds) / (k + 1). To avoid divisions, both the mass and the remainder
+ * of the uniform are scaled by k factorial. */
 IN_LINE void search(lanes_draws *draws, size_t round, const reals *ratios, const reals *odds) {
     reals left[SEARCHED], mass[SEARCHED];
     words spent[SEARCHED];

@@ -1,3 +1,5 @@
+/* Monomials with the same factors are merged in a hash table by adding their weights, and sums are
+ * rebuilt with shared factors taken out. Both are identities of real arithmetic. */
 #include "compiler/forms/conditionals/collection.h"
 
 #include "compiler/forms/conditionals/weighted_squares.h"
@@ -169,7 +171,7 @@ static void restore_squares(collection *c) {
     }
 }
 
-/* Drops the entries that are zero or do not vary. The table is spoilt. */
+/* Drops the entries that are zero or do not vary. This invalidates the hash table. */
 static void put_varying_first(collection *c) {
     size_t kept = 0;
     for (size_t i = 0; i < c->count; i++) {

@@ -1,4 +1,4 @@
-/* The compiler's side of runtime/model/conditionals.h. */
+/* Implements runtime/model/conditionals.h, by running the code of an update plan. */
 #pragma once
 
 #include "compiler/forms/conditionals/update_plan.h"

@@ -75,7 +75,7 @@ static bool multiply(expander *e, monomial *m, node_id id, double power, int dep
         return multiply(e, m, x, 2 * power, depth + 1);
     if ((node.op == IR_MUL || node.op == IR_DIV) &&
         (is_whole || (graph_is_positive(g, x) && graph_is_positive(g, y)))) {
-        /* A long product that does not vary is as good whole. */
+        /* A long product that does not vary is left whole. */
         monomial before = *m;
         if (multiply(e, m, x, power, depth + 1) &&
             multiply(e, m, y, node.op == IR_MUL ? power : -power, depth + 1))

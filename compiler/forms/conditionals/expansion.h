@@ -1,6 +1,7 @@
-/* Writes the terms in focus as a sum of pieces: a product of powers of values that vary with the
- * focus, times a coefficient that does not. Each step is an identity, so the pieces are a proof of
- * the conditional's form. Like pieces are collected, which leaves sufficient statistics. */
+/* Symbolic expansion. The focus is the elements being updated. The terms that read them are written
+ * as a sum of pieces: a product of powers of values that vary with the focus, times a coefficient
+ * that does not. Each step is an identity, so the pieces prove the conditional's form. Like pieces
+ * are collected, which leaves sufficient statistics. */
 #pragma once
 
 #include "compiler/forms/conditionals/graph.h"

@@ -1,3 +1,6 @@
+/* If the log density is a quadratic in the elements, their conditional is normal, and the
+ * quadratic's coefficients are its precision and shift. Cholesky creates no fill outside the
+ * envelope. */
 #include "compiler/forms/conditionals/gaussian.h"
 
 #include <stdlib.h>
@@ -30,8 +33,8 @@ static gaussian_element *element_at(gaussian_element *elements, size_t count, fa
                    compare_slots);
 }
 
-/* Elements that are tied to unusually many others go last, which suits a hierarchy. The rest go in
- * the reverse of a breadth-first search, which keeps neighbours close (George, 1971). */
+/* A reverse Cuthill-McKee ordering (George, 1971), which keeps the envelope narrow. Elements with
+ * unusually many neighbours go last, which suits a hierarchy. */
 static void choose_rows(job *job, gaussian_element *elements, size_t count) {
     gaussian_element **sorted = JOB_ARRAY(job, gaussian_element *, count),
                      **queue = JOB_ARRAY(job, gaussian_element *, count);

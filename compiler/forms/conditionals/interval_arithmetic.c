@@ -80,8 +80,8 @@ interval bounds_of(const graph *g, const graph_node *node) {
     bool is_product = op == IR_MUL || op == IR_DIV;
     if (may_be_nan(found) && op != IR_MUL && !(op == IR_DIV && (y.low > 0 || y.high < 0)))
         return anything;
-    /* A range that has met a limit stands for all that lies beyond, so it must not become a point.
-     */
+    /* A range that was clamped stands for everything beyond the limit, so it must not become a
+     * point. */
     found = (interval){fmin(fmax(found.low, -STATE_HUGE), STATE_HUGE / 2),
                        fmax(fmin(found.high, STATE_HUGE), -STATE_HUGE / 2)};
     if (op == IR_EXP || op == IR_POW || (is_product && x.low > 0 && y.low > 0))

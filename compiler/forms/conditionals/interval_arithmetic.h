@@ -1,4 +1,5 @@
-/* Interval arithmetic for the graph. */
+/* Interval arithmetic for the graph. A range contains every value that its node can take, so a
+ * comparison that it decides may be folded. */
 #pragma once
 
 #include "compiler/forms/conditionals/graph.h"

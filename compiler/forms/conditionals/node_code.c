@@ -177,7 +177,7 @@ void tape_run(const node_instruction *code, size_t count, double *registers) {
     }
 }
 
-/* Any other function is as good as exact, since all its uses get the same value. */
+/* Other functions stay in double precision, which is harmless since all uses get the same value. */
 static wide run_step_wide(const node_instruction *step, double *registers, const double *lows) {
     wide x[3];
     for (size_t k = 0; k < COUNT_OF(x); k++)

@@ -1,5 +1,5 @@
-/* Straight-line code for a few nodes of a graph. All tapes work on one array of registers, which
- * starts with the state. */
+/* Straight-line code, called a tape, for a few nodes of a graph. All tapes share one array of
+ * registers, which starts with the state, so a later one reuses values that are still current. */
 #pragma once
 
 #include "compiler/forms/conditionals/graph.h"

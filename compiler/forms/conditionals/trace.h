@@ -1,4 +1,6 @@
-/* Runs a staged density on unknown parameters, and so builds its graph. */
+/* Symbolic execution: runs a staged density on unknown parameters to build its graph. Loops are
+ * unrolled, and both sides of a branch are traced under a guard, so the graph holds for all
+ * values. */
 #pragma once
 
 #include "compiler/forms/conditionals/graph.h"

@@ -1,4 +1,6 @@
-/* Chooses an update for every element of the state. */
+/* Chooses a Gibbs update for every element of the state. An exact draw is used only where the
+ * expansion proves a conjugate form. Otherwise enumeration or slice sampling evaluates the
+ * conditional itself, which is valid for any density. */
 #pragma once
 
 #include "compiler/forms/conditionals/node_code.h"

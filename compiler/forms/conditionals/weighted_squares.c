@@ -26,7 +26,7 @@ static bool include_base(linear_form *form, node_id id, double scale) {
     return true;
 }
 
-/* Adds a multiple of a node, which it takes apart while openings are left. */
+/* Adds a multiple of a node, expanding it for as long as the budget of openings lasts. */
 static bool include(const graph *g, linear_form *form, node_id id, double scale, int *openings) {
     const graph_node *node = &g->nodes[id];
     if (node->op == IR_CONSTANT) {

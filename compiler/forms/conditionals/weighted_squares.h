@@ -1,5 +1,5 @@
-/* Reduces many weighted squares of linear forms in the same values to one square for each value
- * and a constant, as a least-squares fit would. Raw sums of products would cancel. */
+/* Reduces many weighted squares of linear forms in the same values to one square for each value and
+ * a constant, by a QR update. Raw sums of products would lose digits to cancellation. */
 #pragma once
 
 #include "compiler/forms/conditionals/graph.h"

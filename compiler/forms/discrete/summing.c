@@ -1,3 +1,6 @@
+/* The terms of different groups share no discrete element, so the sum over all values factorises:
+ * the marginal log density is the common terms plus one log-sum-exp per group. A group's row of the
+ * table is also its exact conditional, from which its values are drawn back. */
 #include "compiler/forms/discrete/summing.h"
 
 #include "compiler/forms/discrete/coupling.h"

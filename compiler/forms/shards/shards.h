@@ -1,5 +1,6 @@
-/* A density whose rows are dealt among processes. Rank 0 leads: it sends each position, and adds
- * what the others find for their rows to its own result. */
+/* A density whose rows are divided among processes. Rank 0 sends each position and adds the other
+ * ranks' sums to its own. compiler/analysis/division.h proves that the total is the whole
+ * density. */
 #pragma once
 
 #include "runtime/model/communicator.h"
@@ -15,8 +16,8 @@ void shards_serve(job *job, const mc_team *team, const model *model);
 /* For the other ranks' sums. */
 void shards_set_threads(shards *shards, size_t count);
 
-/* Between these two calls the leader does its own part, and other threads wait their turn. The
- * second returns the worst status of the other ranks. The gradient may be NULL. */
+/* Between these two calls the leader does its own part, and other threads wait. The second returns
+ * the worst status of the other ranks. The gradient may be NULL. */
 void shards_ask(shards *shards, const double *position, bool needs_gradient);
 run_status shards_collect(shards *shards, double *lp, double *gradient);
 

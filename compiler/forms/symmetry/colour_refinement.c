@@ -1,9 +1,9 @@
-/* This is the individualisation and refinement of graph isomorphism, with the fingerprint's
- * gradient for the refinement. If a symmetry takes one point to another, it does so still after a
- * gradient step from each. So we start from two points that differ only by the change that is
- * wanted, and take steps until they tell no more unknowns apart; equal values then show where each
- * unknown must go. All that is only a guess. The proof is that the fingerprint is the same at a
- * random point and at its image, and that the change keeps the parameters' support. */
+/* Individualisation and refinement, as in graph isomorphism, with the fingerprint's gradient as the
+ * refinement. If a symmetry maps one point to another, it still does after a gradient step from
+ * each. So we start from two points that differ only by the wanted change, and take steps until no
+ * more unknowns are distinguished; equal values then show where each unknown must go. That is only
+ * a guess. The proof is that the fingerprint is the same at a random point and at its image, and
+ * that the change preserves the parameters' support. */
 #include "compiler/forms/symmetry/colour_refinement.h"
 
 #include <stdlib.h>

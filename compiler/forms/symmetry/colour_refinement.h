@@ -11,9 +11,9 @@ refiner *refiner_new(job *job, const unknowns *all);
 size_t refiner_count(const refiner *r);
 size_t refiner_cost(const refiner *r);
 
-/* A colouring is a point at which two unknowns are equal, or one is zero, only if the density has
- * not yet told them apart, or told the sign. With keeps_signs, it is one that no negation fixes,
- * apart from that of a probability. */
+/* A colouring is a point at which two unknowns are equal only if the density has not yet
+ * distinguished them, and one is zero only if its sign is still free. With keeps_signs, no negation
+ * fixes it, apart from that of a probability. */
 residue *refiner_first_colouring(refiner *r, bool keeps_signs);
 /* Gives these unknowns colours of their own, so that later symmetries leave them where they are. */
 void refiner_pin(refiner *r, residue *colouring, const size_t *pinned, size_t count);

@@ -1,10 +1,10 @@
 /* Sums, products and quotients are exact in the field, and every other function is a hash of its
- * arguments, given only those laws that it really has: it is even or odd, a maximum ignores order,
- * and exp turns sums into products and undoes log. A condition is a number like any other, and a
- * branch is the weighted sum of its sides, so both sides always count. Two fingerprints are
- * therefore the same function only if those laws make the densities equal. If they are different
- * functions, they agree at a random point with a chance of about their degree in 2^62, by Schwartz
- * and Zippel's lemma. Nothing is rounded, so no difference is too small to show. */
+ * arguments, given only the identities that it really obeys: it is even or odd, a maximum ignores
+ * order, and exp turns sums into products and undoes log. A condition is a number like any other,
+ * and a branch is the weighted sum of its sides, so both sides always count. Two fingerprints are
+ * therefore the same function only if those identities make the densities equal. If they are
+ * different functions, they agree at a random point with a chance of about their degree in 2^62, by
+ * the Schwartz-Zippel lemma. Nothing is rounded, so no difference is too small to show. */
 #include "compiler/forms/symmetry/fingerprint.h"
 
 #include "compiler/backend/special/special.h"

@@ -1,7 +1,7 @@
-/* Outputs sort, draw and search, which no algebra of ours can follow, so they are tested: at every
- * trial point, each value of the image must be one of the point's own, or its negative, to rounding
- * error. Two more changes belong to a swap of components, and so are allowed beside one: a label
- * may be renamed, and the probability of one of two components may become that of the other. */
+/* Outputs may sort, draw and search, which the algebra cannot follow, so they are tested
+ * numerically: at every trial point, each value of the image must equal one of the point's own, or
+ * its negative, to rounding error. A swap of components may also rename a label, and turn the
+ * probability of one of two components into that of the other. */
 #include "compiler/forms/symmetry/outputs.h"
 
 #include "compiler/forms/symmetry/redrawn.h"
@@ -116,8 +116,9 @@ static bool find_partner(matcher *m, size_t column) {
     return false;
 }
 
-/* A lone derived value such as `mu[1] > mu[2]` asks which image a draw is in, and relabelling would
- * destroy the answer. One for each row is a label, and so is the transform of a negated weight. */
+/* A single derived value such as `mu[1] > mu[2]` asks which image a draw is in, and relabelling
+ * would destroy the answer. One value per row is a label, and so is the transform of a negated
+ * weight. */
 static bool may_rename(const matcher *m, const model_variable *variable) {
     if (variable->role == ROLE_PARAMETER)
         return true;

@@ -1,5 +1,5 @@
-/* Random outputs that a symmetry changes for the same random numbers, as it does a draw from a
- * mixture. Their distribution may still be only permuted or negated. */
+/* Tests random outputs, such as draws from a mixture, that a symmetry changes for the same random
+ * numbers. They pass if their moments show that the distribution is only permuted or negated. */
 #pragma once
 
 #include "compiler/forms/symmetry/trials.h"

@@ -40,7 +40,7 @@ static inline residue residue_power(residue base, uint64_t power) {
     return result;
 }
 
-/* Zero gives zero. */
+/* The inverse of zero is zero. */
 static inline residue residue_invert(residue a) {
     return residue_power(a, RESIDUE_PRIME - 2);
 }

@@ -6,8 +6,8 @@
 #include "compiler/forms/symmetry/outputs.h"
 #include "compiler/ir/cost.h"
 
-/* The proof visits every row. It is not begun where the optimiser has made a gradient so much
- * cheaper than that, that it would be a large part of the fit. */
+/* The proof visits every row, so it is skipped where the optimised gradient is so much cheaper that
+ * the proof would be a large part of the fit. */
 #define SMALL_COST 1e6
 #define MOST_COST 1e8
 #define MOST_GRADIENTS 100.0

@@ -1,4 +1,4 @@
-/* Cholesky factors, and what is done with them. */
+/* Cholesky factorisation and triangular solves by LAPACK and BLAS, with their adjoints. */
 #include "compiler/backend/kernels/algebra/dense.h"
 
 #include <cblas.h>

@@ -25,7 +25,8 @@ static double resolution(const double *values, int count) {
     return count ? DBL_EPSILON * fmax(fabs(values[0]), fabs(values[count - 1])) : 0;
 }
 
-/* Vectors whose values are tied can turn freely among themselves, so that turn has no slope. */
+/* Vectors with tied values are defined only up to a rotation, so that rotation gets no
+ * derivative. */
 static double inverse_gap(double gap, double smallest) {
     return fabs(gap) > smallest ? 1 / gap : 0;
 }

@@ -116,7 +116,7 @@ static void swap(double **a, double **b) {
 /* Tries one step towards the goal, and sets the size of the next. */
 static run_status try_step(runge_kutta *stepper, double goal) {
     ode *ode = stepper->ode;
-    /* Equal steps leave no sliver before the goal. */
+    /* Equal steps avoid a tiny last one before the goal. */
     double count = ceil((goal - ode->time) / (1.05 * stepper->step));
     double step = (goal - ode->time) / fmax(count, 1);
     run_status status = run_stages(stepper, step);

@@ -1,4 +1,5 @@
-/* The ODE kernels. One solve gives the solution and its slopes, so the adjoint is a product. */
+/* The ODE kernels, by forward sensitivity analysis. One solve gives the solution and its Jacobian,
+ * so the adjoint is a matrix-vector product. */
 #include "compiler/backend/kernels/solvers/ode.h"
 
 #include <math.h>

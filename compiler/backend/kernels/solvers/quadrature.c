@@ -9,8 +9,8 @@
 
 enum { ADJOINT_LIMITS = ADJOINT_SOLVER_COUNT, ADJOINT_VALUE };
 
-/* Each level halves the spacing of the nodes. A narrow peak may hide from the early ones, so a sum
- * of nothing but zeros must last longer to be believed. */
+/* Each level halves the spacing of the nodes. Early levels may miss a narrow peak, so a sum of only
+ * zeros needs more levels before it is accepted. */
 enum { FEWEST_LEVELS = 4, FEWEST_LEVELS_OF_ZEROS = 10, MOST_LEVELS = 14 };
 
 /* Past the first, nodes are within rounding of a finite limit, or beyond a million; past the

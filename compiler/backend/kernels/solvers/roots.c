@@ -1,4 +1,5 @@
-/* Algebraic systems, by GSL's solvers. The adjoint comes from the implicit function theorem. */
+/* Algebraic systems, by GSL's solvers. By the implicit function theorem, f(x, p) = 0 gives dx/dp =
+ * -inverse(df/dx) df/dp, so the adjoint is one linear solve, whatever path the search took. */
 #include "compiler/backend/kernels/solvers/callback.h"
 
 #include <float.h>
