@@ -258,7 +258,7 @@ endpoint_table endpoints_find(job *job, const ir_function *function) {
     endpoint_finder f = {
         .table = {function, ir_find_usage(job, function),
                   JOB_ARRAY(job, endpoint_set, function->node_count)},
-        .constants = ir_begin_function(job, "anchors", NULL, 0),
+        .constants = ir_begin_function(job, "endpoints", NULL, 0),
         .is_opaque = JOB_ARRAY(job, bool, function->node_count),
     };
     ir_walk(function->body, note_opaque, &f);

@@ -157,9 +157,9 @@ static bool find_accent_variants(job *job, label_set labels, const char *pair[2]
             (size_t)labels_add(job, &masks, mask_accents(job, labels.labels[i])) == combined.count)
             LIST_PUSH(job, combined, labels.labels[i]);
     for (size_t i = 0; i < labels.count && combined.count; i++) {
-        int64_t twin = labels_find(&masks, mask_accents(job, labels.labels[i]));
-        if (twin >= 0 && !has_combining_accent(labels.labels[i])) {
-            pair[0] = combined.items[twin];
+        int64_t match = labels_find(&masks, mask_accents(job, labels.labels[i]));
+        if (match >= 0 && !has_combining_accent(labels.labels[i])) {
+            pair[0] = combined.items[match];
             pair[1] = labels.labels[i];
             return true;
         }

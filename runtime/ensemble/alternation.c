@@ -42,8 +42,8 @@ static double cost_of(const ensemble *ensemble) {
 
 bool alternation_is_possible(const ensemble *ensemble) {
     const exploration *e = ensemble->exploration;
-    if (!is_explored(ensemble) || !sampling_chooses_kernel(ensemble->options) || e->has_clones ||
-        e->partition->has_latent_scales)
+    if (!is_explored(ensemble) || !sampling_chooses_kernel(ensemble->options) ||
+        e->has_similar_peaks || e->partition->has_latent_scales)
         return false;
     /* The kernel cannot go where Laplace's method fails, so the scans must have found no mass
      * there. */

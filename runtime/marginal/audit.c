@@ -76,7 +76,7 @@ typedef struct {
 } tracking_column;
 
 /* The column that best shows an element. */
-static tracking_column witness_of(auditor *a, const double *home, size_t element) {
+static tracking_column tracking_column_of(auditor *a, const double *home, size_t element) {
     size_t dimension = a->chain->model->dimension;
     row_at(a, home, a->rows[0]);
     for (int own = 0; own < 2; own++) {
@@ -121,7 +121,7 @@ static double value_along(auditor *a, const mass_claim *claim, double at, size_t
 
 static void audit_claim(auditor *a, const mass_claim *claim) {
     const scan *scan = claim->scan;
-    tracking_column shown = witness_of(a, claim->home, claim->element);
+    tracking_column shown = tracking_column_of(a, claim->home, claim->element);
     size_t column = shown.index;
     if (column == SIZE_MAX)
         return;

@@ -155,7 +155,8 @@ static void relate_peaks(exploration *e) {
     for (const peak *p = e->peaks.items + 1; p < e->peaks.items + e->peaks.count; p++) {
         e->is_complete &= p->is_scanned || p < e->peaks.items + MOST_SCANNED_PEAKS;
         for (const peak *greater = e->peaks.items; greater < p && !p->is_scanned; greater++)
-            e->has_clones |= !e->partition->is_normal && peak_distance(greater, p->hypers) < 50;
+            e->has_similar_peaks |=
+                !e->partition->is_normal && peak_distance(greater, p->hypers) < 50;
     }
 }
 

@@ -18,11 +18,11 @@ typedef struct {
     /* For each start: the index of the peak that it led to, the count of peaks if that one had no
      * real mass, or SIZE_MAX if it led to none. */
     size_t *arrivals;
-    bool is_complete;    /* Every peak has every scan, and each reached negligible mass. */
-    bool is_conditional; /* It holds for one set of discrete values, so it can only propose. */
-    bool has_images;     /* Each peak stands for its relabellings too. */
-    bool has_clones;     /* Two peaks differ in little but their latent values. */
-    bool has_jumps;      /* The density jumps along some hyperparameter. */
+    bool is_complete;       /* Every peak has every scan, and each reached negligible mass. */
+    bool is_conditional;    /* It holds for one set of discrete values, so it can only propose. */
+    bool has_images;        /* Each peak stands for its relabellings too. */
+    bool has_similar_peaks; /* Two peaks differ in little but their latent values. */
+    bool has_jumps;         /* The density jumps along some hyperparameter. */
 } exploration;
 
 typedef struct {

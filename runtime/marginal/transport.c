@@ -66,7 +66,7 @@ static const partition *partition_of(const transport *c) {
 /* Two peaks may share their hyperparameters, so a move must say whose latent values it means. */
 static const latent_point *warm_start_for(const transport *c, const double *hypers, size_t peak) {
     return exploration_warm_start(c->exploration, hypers,
-                                  c->exploration->has_clones ? peak : SIZE_MAX);
+                                  c->exploration->has_similar_peaks ? peak : SIZE_MAX);
 }
 
 /* Whitens the chain's latent values. */

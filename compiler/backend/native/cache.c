@@ -80,15 +80,15 @@ void *cache_load(job *job, const char *folder, const char *key) {
     return dlopen(path, RTLD_NOW | RTLD_LOCAL);
 }
 
-static void remove_workshop(void *path) {
+static void remove_staging(void *path) {
     files_remove_tree(path);
 }
 
-const char *cache_workshop(job *job, const char *folder) {
+const char *cache_staging(job *job, const char *folder) {
     char *path = job_format(job, "%s/" WORKSHOP_PREFIX "XXXXXX", folder);
     if (!mkdtemp(path))
         cache_fail_to_write(job, folder, errno);
-    job_defer(job, remove_workshop, path);
+    job_defer(job, remove_staging, path);
     return path;
 }
 
@@ -116,7 +116,7 @@ static void prune(job *job, const char *folder) {
             LIST_PUSH(job, entries, (cache_entry){path, status.st_mtim, status.st_size});
         else if (strncmp(*name, WORKSHOP_PREFIX, strlen(WORKSHOP_PREFIX)) == 0 &&
                  status.st_mtime + ABANDONED_AFTER_SECONDS < time(NULL))
-            remove_workshop(path);
+            remove_staging(path);
     }
     if (entries.count)
         qsort(entries.items, entries.count, sizeof(cache_entry), newest_first);

@@ -13,7 +13,7 @@ const char *cache_folder(job *job);
 void *cache_load(job *job, const char *folder, const char *key);
 
 /* A new staging folder to build in, which is removed when the job is freed. */
-const char *cache_workshop(job *job, const char *folder);
+const char *cache_staging(job *job, const char *folder);
 
 /* Moves a library from a staging folder into the cache, and drops the entries that were least
  * recently used if there are now too many. */

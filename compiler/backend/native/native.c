@@ -76,8 +76,8 @@ static void build(void *context) {
     job *job = n->build_job;
     if (load(n, job))
         return; /* Another run has built it since the look-up. */
-    const char *workshop = cache_workshop(job, n->folder);
-    cache_add(job, n->folder, n->key, toolchain_build(job, &n->tools, n->source.text, workshop));
+    const char *staging = cache_staging(job, n->folder);
+    cache_add(job, n->folder, n->key, toolchain_build(job, &n->tools, n->source.text, staging));
     if (!load(n, job)) {
         const char *cause = dlerror();
         job_fail(job, "the built code could not be loaded (%s)", cause ? cause : n->folder);

@@ -3,7 +3,7 @@
  * value, if it has one. */
 #include "compiler/forms/predict/cloner.h"
 
-ast_expression *twin_poison(const cloner *t, span where, const char *reason) {
+ast_expression *clone_poison(const cloner *t, span where, const char *reason) {
     ast_expression *made = ast_expression_new(t->info->job, EXPRESSION_STRING, where);
     made->text = reason;
     return made;
@@ -12,8 +12,8 @@ ast_expression *twin_poison(const cloner *t, span where, const char *reason) {
 ast_expression *clone_coupling(const cloner *t, const ast_expression *e, const clone_form *f) {
     if (f->poison)
         return f->poison;
-    return twin_poison(t, f->loss.source ? f->loss : e->where,
-                       "this does not treat each row, or each level, by itself");
+    return clone_poison(t, f->loss.source ? f->loss : e->where,
+                        "this does not treat each row, or each level, by itself");
 }
 
 size_t clone_length(const cloner *t, row_axis axis) {
@@ -30,7 +30,7 @@ ast_expression *clone_value(const cloner *t, const ast_expression *e, const clon
     if (f->poison)
         return f->poison;
     if (f->rows.position)
-        return twin_poison(t, e->where, "this uses the position of a row, or of a level");
+        return clone_poison(t, e->where, "this uses the position of a row, or of a level");
     return f->clone ? f->clone : (ast_expression *)e;
 }
 
@@ -139,10 +139,10 @@ static clone_form of_preparation(cloner *t, const ast_expression *call) {
 static clone_form of_call(cloner *t, const ast_expression *call, const analysed *a,
                           clone_form made) {
     if (function_is_call(call, SUFFIX_RNG))
-        return (clone_form){
-            .is_local = true,
-            .loss = call->where,
-            .poison = twin_poison(t, call->where, "this random draw was made for the fitted rows")};
+        return (clone_form){.is_local = true,
+                            .loss = call->where,
+                            .poison = clone_poison(
+                                t, call->where, "this random draw was made for the fitted rows")};
     if (keeps_apart(a, ROWS_APART))
         return made;
     if (function_is_users(call->function) && call->map == MAP_NONE && !made.is_local &&
@@ -173,7 +173,7 @@ static clone_form of_variable(const cloner *t, const ast_expression *e) {
     if (slot->is_stale)
         return (clone_form){.is_local = true,
                             .poison =
-                                twin_poison(t, e->where, "this carries a value from row to row")};
+                                clone_poison(t, e->where, "this carries a value from row to row")};
     clone_form made = slot->form;
     if (slot->clone) {
         made.clone = copy_of(t, e);

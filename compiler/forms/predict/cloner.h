@@ -46,7 +46,7 @@ ast_expression *clone_size(const cloner *t, const ast_expression *e, const clone
 /* The twin of what a statement adds to the target, if that is a sum over an axis or is within a
  * loop over one. */
 clone_form clone_addition(cloner *t, const ast_expression *e);
-ast_expression *twin_poison(const cloner *t, span where, const char *reason);
+ast_expression *clone_poison(const cloner *t, span where, const char *reason);
 /* The obstacle for a value that should have followed the new rows. */
 ast_expression *clone_coupling(const cloner *t, const ast_expression *e, const clone_form *f);
 size_t clone_length(const cloner *t, row_axis axis);

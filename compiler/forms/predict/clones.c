@@ -300,7 +300,7 @@ static void follow_control(cloner *t, const ast_statement *s, ast_statements *ou
 static void follow_exit(cloner *t, ast_statement *s, ast_statements *out) {
     bool is_return = s->kind == STATEMENT_RETURN;
     if (t->loops.count && (is_return || (s->kind == STATEMENT_BREAK && !t->may_break)))
-        t->exit = twin_poison(t, s->where, "this makes each row depend on those before it");
+        t->exit = clone_poison(t, s->where, "this makes each row depend on those before it");
     ast_statement made = *s;
     if (is_return && s->value) {
         clone_form result = clone_expression(t, s->value);

@@ -13,7 +13,7 @@ size_t outcome_tables_find_outcome(const model_info *info, const ast_variable *v
 }
 
 /* A known value's elements as reals, with the first index varying fastest, and NaN for blanks. */
-static const double *tables_observed(job *job, const value *known, const bool *blank) {
+static const double *observed_values(job *job, const value *known, const bool *blank) {
     size_t count = 1;
     for (int d = 0; d < known->rank; d++)
         count *= value_count_of(known->extents[d]);
@@ -72,7 +72,7 @@ static outcome describe(lowering *l, const model_info *info, const ast_variable 
         .is_integer = g->known->type == IR_INT,
         .levels = factor ? binding_labels(info->unit, factor) : NULL,
         .observed =
-            g->absence ? NULL : tables_observed(l->job, g->known, g->data ? g->data->blank : NULL),
+            g->absence ? NULL : observed_values(l->job, g->known, g->data ? g->data->blank : NULL),
     };
     judge(info, variable, &described);
     return described;
