@@ -1,3 +1,4 @@
+/* Lowers expressions, by dispatch on their kind. */
 #include "compiler/lower/lowering.h"
 
 #include <assert.h>

@@ -1,5 +1,5 @@
-/* Unrolls short loops, so that small vectors become values and the loop over rows around them
- * becomes a straight line. Loops over rows are never unrolled. */
+/* Unrolls short loops of known length, so that small vectors become values and the loop over rows
+ * around them becomes straight-line code. The rounds keep their order. Loops over rows stay. */
 #include "compiler/ir/rows/loop_rows.h"
 #include "compiler/ir/usage.h"
 #include "compiler/passes/pass.h"

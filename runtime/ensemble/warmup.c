@@ -1,3 +1,6 @@
+/* Each exploring round tunes the step by dual averaging, and then refits the centring and the
+ * metric to the pooled draws. Rounds grow until the chains agree; a closing round tunes the final
+ * step. */
 #include "runtime/ensemble/warmup.h"
 
 #include "base/scratch.h"

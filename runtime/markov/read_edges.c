@@ -1,3 +1,4 @@
+/* Reads a graph's edge list as a random walk, inferring the header and the columns' roles. */
 #include "runtime/markov/raw_table.h"
 #include "runtime/markov/reading.h"
 

@@ -1,3 +1,4 @@
+/* Reads a transition matrix, inferring from its shape whether it has a header or row names. */
 #include "base/printable.h"
 #include "runtime/markov/raw_table.h"
 #include "runtime/markov/reading.h"

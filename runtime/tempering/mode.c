@@ -1,3 +1,5 @@
+/* Laplace's method: the precision is minus the Hessian, and the mass is the peak density times the
+ * volume of that normal. The estimates only shape proposals, so an error costs only efficiency. */
 #include "runtime/tempering/mode.h"
 
 #include "runtime/chain/metric_matrix.h"

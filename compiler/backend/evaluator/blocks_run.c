@@ -1,3 +1,5 @@
+/* Runs a vector loop one block of rounds at a time, each step on the whole block. The rounds are
+ * independent, so the result is that of running them in order. */
 #include "compiler/backend/evaluator/block_code.h"
 
 /* The scratch memory holds these four arrays, in this order. */

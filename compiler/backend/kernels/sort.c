@@ -1,3 +1,4 @@
+/* The kernel that gives the order of a sort. */
 #include "compiler/backend/kernels/kernel_functions.h"
 
 #include <math.h>

@@ -1,3 +1,5 @@
+/* Nodes are hash-consed, so equal expressions are one node, and are simplified only by identities
+ * of real arithmetic. Links from operands to users find what depends on a few elements. */
 #include "compiler/forms/conditionals/graph.h"
 
 #include "compiler/forms/conditionals/interval_arithmetic.h"

@@ -1,3 +1,5 @@
+/* Every row of every reached node is united with the elements and cells that it reads or writes.
+ * Elements in different sets can therefore never influence the same term. */
 #include "compiler/forms/discrete/coupling.h"
 
 #include "compiler/backend/kernels/kernel.h"

@@ -1,3 +1,4 @@
+/* Matrix products and Gram matrices by BLAS. For C = A B, the adjoints are C' B^T and A^T C'. */
 #include "compiler/backend/engine/thread_pool.h"
 #include "compiler/backend/kernels/algebra/dense.h"
 
