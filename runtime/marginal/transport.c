@@ -164,14 +164,14 @@ static void slice_along_scan(transport *c, const scan *scan) {
         accept(c);
 }
 
-static size_t random_below(const transport *c, size_t count) {
+static size_t choose_below(const transport *c, size_t count) {
     return count > 1 ? random_below(&c->chain->random, count) : 0;
 }
 
 /* Maps the point to the same whitened place in another peak. The pair is chosen independently of
  * the state, so the move is its own inverse. */
 static void jump_between_peaks(transport *c, size_t from_index, size_t count) {
-    size_t to_index = (from_index + 1 + random_below(c, count - 1)) % count;
+    size_t to_index = (from_index + 1 + choose_below(c, count - 1)) % count;
     const peak *from = &c->exploration->peaks.items[from_index];
     const peak *to = &c->exploration->peaks.items[to_index];
     hyper_vector whitened = {0}, hypers = {0};
@@ -190,7 +190,7 @@ static void jump_between_peaks(transport *c, size_t from_index, size_t count) {
 
 static void move_hyperparameters(transport *c, double slice_chance) {
     const exploration *e = c->exploration;
-    size_t count = MIN(e->peaks.count, MOST_SCANNED_PEAKS), peak = random_below(c, count);
+    size_t count = MIN(e->peaks.count, MOST_SCANNED_PEAKS), peak = choose_below(c, count);
     if (!pick_up(c, peak))
         return;
     for (const scan *s = e->scans.items; s < e->scans.items + e->scans.count; s++) {
@@ -206,7 +206,7 @@ static void move_hyperparameters(transport *c, double slice_chance) {
 
 static int64_t change_indicator(transport *c, const indicator *chosen) {
     int64_t before = sweeper_discrete(c->chain->sweeper)[chosen->element];
-    int64_t shift = 1 + (int64_t)random_below(c, (size_t)chosen->value_count - 1);
+    int64_t shift = 1 + (int64_t)choose_below(c, (size_t)chosen->value_count - 1);
     sweeper_set_one(c->chain->sweeper, chosen->element,
                     chosen->lowest + (before - chosen->lowest + shift) % chosen->value_count);
     return before;
@@ -228,13 +228,13 @@ static void flip(transport *c, const indicator *first, const indicator *second,
 /* An indicator that multiplies a scale can flip only if the scale changes to compensate. */
 static void flip_and_rescale(transport *c) {
     const partition *partition = partition_of(c);
-    size_t chosen = random_below(c, partition->hyper_count);
+    size_t chosen = choose_below(c, partition->hyper_count);
     if (partition->kinds[partition->hypers[chosen]] != ELEMENT_SCALE)
         return;
     hyper_vector hypers;
     memcpy(hypers, c->fit->hypers, sizeof hypers);
     hypers[chosen] += RESCALING_WIDTH * random_normal(&c->chain->random);
-    flip(c, &c->indicators->items[random_below(c, c->indicators->count)], NULL, hypers);
+    flip(c, &c->indicators->items[choose_below(c, c->indicators->count)], NULL, hypers);
 }
 
 /* Flips are sometimes skipped, or an indicator with even odds would alternate periodically. */
@@ -244,10 +244,10 @@ static void flip_indicators(transport *c) {
     if (!pick_up(c, 0))
         return;
     for (size_t k = 0; k < count && !chain_must_stop(c->chain); k++) {
-        if (random_below(c, 8) > 0)
+        if (choose_below(c, 8) > 0)
             flip(c, &all[k], NULL, c->fit->hypers);
-        if (count > 1 && random_below(c, 3) == 0)
-            flip(c, &all[k], &all[(k + 1 + random_below(c, count - 1)) % count], c->fit->hypers);
+        if (count > 1 && choose_below(c, 3) == 0)
+            flip(c, &all[k], &all[(k + 1 + choose_below(c, count - 1)) % count], c->fit->hypers);
     }
     for (size_t k = 0; k < RESCALINGS * partition_of(c)->hyper_count && !c->indicators->are_hidden;
          k++)
