@@ -35,7 +35,8 @@ typedef enum {
     TYPE_REALS,
     TYPE_INTS,
     TYPE_VECTORS,
-    TYPE_LIST
+    TYPE_LIST,
+    TYPE_DISTRIBUTION /* See compiler/check/templates.c. */
 } ast_base;
 
 typedef struct ast_type {
@@ -339,18 +340,11 @@ struct ast_expression {
 typedef struct {
     ast_expression *outcome;
     const char *distribution; /* The name as written; for a wrapper, the wrapper's. */
-    const char *inner;        /* The name within a wrapper; with none, the same pointer. */
-    bool is_users;            /* That distribution is the user's own. */
-    /* Whether the density's last operands are the bounds of a truncation. After a wrapper, the last
-     * is its own argument. */
-    bool has_lower, has_upper;
     /* What to add to the target: an EXPRESSION_CALL of type real, whose operand 0 is the outcome,
      * perhaps converted or flattened. Its map is MAP_SUM or MAP_NONE. */
     ast_expression *density;
     /* The variable that the outcome is, or indexes; NULL if it is any other expression. */
     ast_variable *variable;
-    /* The density is the named distribution's own, with its arguments after the outcome. */
-    bool is_plain;
     ast_variable *piece_of; /* See has_prior_in_pieces. */
 
     /* Parsed only. */
@@ -397,6 +391,18 @@ struct ast_statement {
 
 /* Functions and programs */
 
+/* What the parameters of a density are, by number. The outcome is 0. */
+typedef struct {
+    const ast_function *family; /* The density within any wrapper and truncation, */
+    size_t first, end;          /* and its own parameters. */
+    /* The wrapper's tree, and the part of it that draws come from, whose leaves are the parameters
+     * from 1 up to `drawn_end`. Each is NULL if it would be the family alone. */
+    const ast_expression *wrapper, *drawn;
+    size_t drawn_end;
+    size_t lower, upper; /* The bounds of a truncation, or 0. */
+    size_t count;        /* Any after these are the checker's own constants. */
+} ast_density_parts;
+
 /* A call points at a checked function with concrete types. A generic definition has one of these
  * for each set of argument types. */
 struct ast_function {
@@ -409,6 +415,8 @@ struct ast_function {
     ast_statement *body;              /* NULL for a primitive, which is found by its name. */
     size_t slot_count;                /* Of its variables. */
     bool is_recursive;                /* It can reach itself through calls. */
+    const char *facts;                /* See compiler/library/library.h; NULL for the user's. */
+    const ast_density_parts *parts;   /* NULL unless it is a wrapped or truncated density. */
 };
 
 /* Two columns whose rows meet by position, which is an error if they come from different tables. */

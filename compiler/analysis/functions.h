@@ -1,7 +1,7 @@
 /* All that the analyses know of a function without reading its body. */
 #pragma once
 
-#include "grammar/ast.h"
+#include "compiler/library/library.h"
 
 /* What an operation does to the entries along a dimension, such as the rows of a table. */
 typedef enum {
@@ -16,38 +16,20 @@ typedef enum {
     ROWS_ORDERED    /* Anything else, so their order may matter. */
 } row_use;
 
-enum {
-    FUNCTION_FLATTENS = 1,      /* It lists the elements of a container. */
-    FUNCTION_TOTALS = 2,        /* It adds them up. */
-    FUNCTION_LEARNS = 4,        /* _NAME is the same, with a sample to learn from at the end. */
-    FUNCTION_IS_REGRESSION = 8, /* A density whose body ends by returning a plain one. */
-    FUNCTION_TAKES_ARRAYS = 16  /* A density of vectors that sums over arrays of them itself. */
-};
-
-/* How a library function treats the dimensions of its operands.
- *
- * A form is operands, a '>' and the result's dimensions, as in "Mi.,V.>i". Spaces separate the
- * forms, and the first whose types fit applies. An operand starts with a letter for its type:
- *
- *   M matrix   V vector   R row vector   a array   N number   S any of rank 1   T any of rank 2
- *   C anything, with `use` for every dimension     F a sample to learn from     * anything
- *
- * A small letter also fits other types, whose dimensions are then unnamed. The letters i and j name
- * the leading dimensions, or the one that a number is the length of. Those with one name pair by
- * position, and have `use`. A dimension with a dot, or with no name, is ROWS_ORDERED. */
-typedef struct {
-    const char *name, *forms;
-    row_use use;
-    unsigned traits;
-} function_facts;
-
-/* Those of the function that is called. There are no forms and no traits for the user's functions,
- * for any that the table lacks, or for an expression that is no call. */
-const function_facts *function_facts_of(const ast_expression *e);
-
-static inline bool function_has(const ast_expression *e, unsigned traits) {
-    return function_facts_of(e)->traits & traits;
+/* The text of a fact of the function that is called; NULL if it has none, or this is no call. */
+static inline const char *function_fact(const ast_expression *e, fact_kind kind) {
+    return e->kind == EXPRESSION_CALL ? fact_find(e->function->facts, kind) : NULL;
 }
+
+ast_density_parts function_parts(const ast_function *density);
+
+/* The numbers of those arguments, which are 0 if the facts state none. */
+typedef struct {
+    size_t location, scale;
+    bool is_on_log_scale, is_skewed;
+} location_scale_form;
+
+location_scale_form function_location_scale(const char *facts);
 
 static inline bool function_is_users(const ast_function *function) {
     return function->where.source && !function->where.source->is_library;

@@ -166,6 +166,24 @@ static void follow_builtin(row_stepper *s) {
         add_to_result(s, d);
 }
 
+/* A function's @rows fact is a word for its use of the rows, and then forms.
+ *
+ * A form is operands, a '>' and the result's dimensions, as in "Mi.,V.>i". Spaces separate the
+ * forms, and the first whose types fit applies. An operand starts with a letter for its type:
+ *
+ *   M matrix   V vector   R row vector   a array   N number   S any of rank 1   T any of rank 2
+ *   C anything, with the use for every dimension    F a sample to learn from     * anything
+ *
+ * A small letter also fits other types, whose dimensions are then unnamed. The letters i and j name
+ * the leading dimensions, or the one that a number is the length of. Those with one name pair by
+ * position, and have the use. A dimension with a dot, or with no name, is ROWS_ORDERED. */
+static row_use use_of(const char *facts) {
+    return fact_has_word(facts, FACT_ROWS, "apart")    ? ROWS_APART
+           : fact_has_word(facts, FACT_ROWS, "summed") ? ROWS_SUMMED
+           : fact_has_word(facts, FACT_ROWS, "pooled") ? ROWS_POOLED
+                                                       : ROWS_ORDERED;
+}
+
 static bool has_type(ast_type type, char letter) {
     int rank = ast_rank(type);
     switch (letter) {
@@ -217,22 +235,22 @@ static void follow_call(row_stepper *s) {
         follow_elements(s, call->map == MAP_ARRAY ? 1 : ast_rank(call->type));
         return;
     }
-    const function_facts *facts = function_facts_of(call);
+
     if (call->map != MAP_NONE) {
         name_elements(s, 1);
         find(s, call->map == MAP_SUM ? ROWS_SUMMED : ROWS_POOLED, s->named[0], 0);
     } else {
-        const char *form = facts->forms;
-        while (*form && !fits(call, form)) {
-            form += strcspn(form, " ");
-            form += *form == ' ';
-        }
-        if (*form)
-            follow_form(s, form, facts->use);
-        else if (facts->traits & FUNCTION_FLATTENS)
+        const char *form = function_fact(call, FACT_ROWS);
+        form = form ? strchr(form, ' ') : NULL;
+        while (form && !fits(call, form + 1))
+            form = strchr(form + 1, ' ');
+        if (form)
+            follow_form(s, form + 1, use_of(call->function->facts));
+        else if (function_fact(call, FACT_FLATTENS))
             flatten(s, false);
     }
-    if (call->map == MAP_SUM || facts->traits & (FUNCTION_IS_REGRESSION | FUNCTION_TAKES_ARRAYS))
+    if (call->map == MAP_SUM || function_fact(call, FACT_REGRESSION) ||
+        function_fact(call, FACT_TAKES_ARRAYS))
         s->step.summed = s->named[0];
 }
 

@@ -52,7 +52,7 @@ static void read_statement(slicer *c, const ast_statement *s) {
     const term *root = c->slice->draws_roots ? term_find(&c->slice->roots, s) : NULL;
     if (root && root->call) {
         const ast_expressions *operands = &root->call->operands;
-        for (size_t i = 0; i < operands->count - (root->censoring != 0); i++)
+        for (size_t i = 0; i < root->drawn_count; i++)
             read(c, operands->items[i], i > 0);
         return;
     }

@@ -14,7 +14,7 @@ static bool is_call(const ast_expression *e, unsigned suffixes) {
 static bool only_reshapes(const ast_expression *e) {
     if (e->kind == EXPRESSION_BUILTIN)
         return e->builtin == BUILTIN_FLAT || e->builtin == BUILTIN_TRANSPOSE;
-    return e->kind == EXPRESSION_CONVERT || function_has(e, FUNCTION_FLATTENS);
+    return e->kind == EXPRESSION_CONVERT || function_fact(e, FACT_FLATTENS);
 }
 
 static const ast_variable *subject_of(const ast_expression *outcome) {
@@ -50,8 +50,13 @@ term term_describe(job *job, const ast_statement *statement) {
     const ast_expression *call = tilde ? made.value : prior_within(made.value);
     if (is_call(call, SUFFIX_DENSITY | SUFFIX_TAIL)) {
         made.call = call;
-        made.family = function_stem(job, call->function);
-        made.is_users = function_is_users(call->function);
+        made.parts = function_parts(call->function);
+        made.family = function_stem(job, made.parts.family);
+        made.is_users = function_is_users(made.parts.family);
+        made.drawn_count = MAX(made.parts.drawn_end, MAX(made.parts.lower, made.parts.upper) + 1);
+        const char *side =
+            made.parts.wrapper ? function_fact(made.parts.wrapper, FACT_CENSORS) : NULL;
+        made.censoring = !side ? 0 : strcmp(side, "right") == 0 ? 1 : -1;
         made.subject = subject_of(call->operands.items[0]);
         made.is_distribution = made.subject && is_call(call, SUFFIX_DENSITY) &&
                                (!call->is_mapped || call->is_mapped[0]);
@@ -59,17 +64,11 @@ term term_describe(job *job, const ast_statement *statement) {
     if (tilde) {
         made.distribution = tilde->distribution;
         made.variable = tilde->variable;
-        made.family = tilde->inner;
-        made.is_users = tilde->is_users;
-        made.is_wrapped = strcmp(tilde->distribution, tilde->inner) != 0;
-        if (made.is_wrapped)
-            made.censoring = (strcmp(made.distribution, "right_censored") == 0) -
-                             (strcmp(made.distribution, "left_censored") == 0);
     } else if (is_call(made.value, SUFFIX_DENSITY) && ast_is_scalar(made.value->type)) {
         made.distribution = made.family;
         made.variable = walk_root(made.value->operands.items[0]);
     }
-    made.is_plain = made.distribution && !made.is_users && (!tilde || tilde->is_plain);
+    made.is_plain = made.distribution && !made.is_users && !call->function->parts;
     return made;
 }
 

@@ -17,8 +17,9 @@ typedef struct {
     const ast_expression *call;
     const char *family; /* The call's distribution, within any wrapper: "normal". */
     bool is_users;      /* That distribution is the user's own. */
-    bool is_wrapped;
-    int censoring; /* 1 for a right-censored outcome, -1 for a left-censored one, or 0. */
+    ast_density_parts parts;
+    size_t drawn_count; /* How many of the call's operands a draw needs. */
+    int censoring;      /* 1 for a right-censored outcome, -1 for a left-censored one, or 0. */
     /* The data or the parameter that the call's first operand is a part of, or NULL. */
     const ast_variable *subject;
     bool is_distribution; /* It gives each of those elements a distribution. */

@@ -82,10 +82,9 @@ ast_expression *call_library(checker *checker, const char *name, span where,
     return overload_call(checker, chosen, name, where, arguments);
 }
 
-ast_expression *call_made(checker *checker, const char *text, const char *shown, span where,
-                          ast_expressions arguments) {
-    routine *made = function_make(checker, text);
-    overload chosen = overload_among(&(routines){&made, 1, 1}, arguments, true, true);
+ast_expression *call_routine(checker *checker, routine *callee, const char *shown, span where,
+                             ast_expressions arguments) {
+    overload chosen = overload_among(&(routines){&callee, 1, 1}, arguments, true, true);
     if (!chosen.definition)
         check_fail(checker, where, "%s cannot take (%s)", shown, type_list(checker, arguments));
     return overload_call(checker, chosen, shown, where, arguments);
@@ -111,16 +110,6 @@ static ast_expression *check_levels(checker *checker, const ast_expression *node
     return factor_levels(checker, node->where, factor);
 }
 
-static bool is_blank_skipping(const char *name) {
-    return same_text(name, "mean") || same_text(name, "sd") || same_text(name, "min") ||
-           same_text(name, "max");
-}
-
-static bool keeps_labels(const char *name) {
-    return same_text(name, "standardize") || same_text(name, "to_vector") ||
-           same_text(name, "softmax") || same_text(name, "log_softmax");
-}
-
 static void skip_blanks(ast_expression *data) {
     data->skips_blanks = true;
     data->variable->is_summarised = ast_rank(data->type) == 1 && !data->type.factor;
@@ -141,8 +130,12 @@ static ast_expression *learn_from_present_cells(checker *checker, ast_expression
 }
 
 ast_expression *call_check(checker *checker, ast_expression *node) {
+    ast_expression *in_template = template_check_call(checker, node);
+    if (in_template)
+        return in_template;
     const char *name = call_normalised_name(checker, node->text);
     bool is_users = function_user(checker, name) != NULL;
+    const char *facts = is_users ? NULL : library_facts(name);
     if (!is_users && checker->frame->is_extended && same_text(name, "levels"))
         return check_levels(checker, node);
     ast_expression *solved = is_users ? NULL : solver_check(checker, node);
@@ -150,7 +143,7 @@ ast_expression *call_check(checker *checker, ast_expression *node) {
         return solved;
     ast_builtin builtin;
     bool is_builtin = !is_users && builtin_find(name, &builtin);
-    if (!is_builtin && !function_exists(checker, name) && !has_suffix(name, "_cdf"))
+    if (!is_builtin && !is_users && !facts && !has_suffix(name, "_cdf"))
         hint_unknown_function(checker, name, node->where);
     check_bar(checker, node, name);
     require_place(checker, name, node->where);
@@ -160,7 +153,7 @@ ast_expression *call_check(checker *checker, ast_expression *node) {
         arguments.count == 1 && arguments.items[0]->kind == EXPRESSION_VARIABLE
             ? scope_find(checker, arguments.items[0]->text)
             : NULL;
-    bool skips_blanks = sole && sole->role == VARIABLE_DATA && !is_users && is_blank_skipping(name);
+    bool skips_blanks = sole && sole->role == VARIABLE_DATA && fact_find(facts, FACT_SKIPS_BLANKS);
     if (skips_blanks || (sole && is_builtin && builtin <= BUILTIN_NUM_ELEMENTS))
         arguments.items[0] = expression_check_sparing_blanks(checker, arguments.items[0]);
     expression_check_all(checker, arguments);
@@ -170,15 +163,15 @@ ast_expression *call_check(checker *checker, ast_expression *node) {
         return builtin_apply(checker, builtin, node->where, arguments);
     if (!is_users && arguments.count > 0 &&
         (has_suffix(name, "_lpmf") || has_suffix(name, "_lpdf")))
-        factor_check_outcome(checker, arguments.items[0], with_suffix(checker, name, ""));
-    else if (!is_users && arguments.count == 1 && !same_text(name, "max"))
+        factor_check_outcome(checker, arguments.items[0], name);
+    else if (!is_users && arguments.count == 1 && !fact_find(facts, FACT_TAKES_FACTOR))
         factor_refuse(checker, arguments.items[0]);
     for (size_t i = 1; i < arguments.count && !is_users && call_is_density(name); i++)
         factor_refuse(checker, arguments.items[i]);
     ast_expression *call = call_named(checker, name, node->text, node->where, arguments);
-    if (!is_users && (same_text(name, "standardize") || same_text(name, "bspline")))
+    if (fact_find(facts, FACT_LEARNS))
         call = learn_from_present_cells(checker, call, name, arguments);
-    if (!is_users && keeps_labels(name))
+    if (fact_find(facts, FACT_KEEPS_LABELS))
         node_follow(call, arguments.items[0]);
     return call;
 }

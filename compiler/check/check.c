@@ -82,48 +82,66 @@ ast_program *check_program_again(checker *checker, const ast_program *earlier) {
     return check_parsed(checker, parse_program(checker->job, earlier->source, earlier));
 }
 
-ast_expression *check_resolve(checker *checker, const char *name, const ast_type *types,
-                              size_t count, span where) {
-    checker->frame = JOB_NEW(checker->job, check_frame);
-    checker->frame->is_library = checker->frame->is_extended = true;
-    checker->user_call = NULL;
-    checker->instance_depth = 0;
-    ast_expressions arguments = {0};
-    for (size_t i = 0; i < count; i++) {
-        ast_variable *variable = scope_temporary(checker, "argument", where, types[i]);
-        variable->role = VARIABLE_ARGUMENT;
-        variable->type.factor = NULL;
-        LIST_PUSH(checker->job, arguments, node_variable(checker, where, variable));
-    }
-    name = job_format(checker->job, "%s", name);
-    ast_expression *call = strchr(name, '(') ? call_made(checker, name, "", where, arguments)
-                                             : call_library(checker, name, where, arguments);
-    function_find_recursion(checker);
-    return call;
-}
-
 typedef struct {
     checker *checker;
     const char *name;
+    const part_request *request; /* NULL for a call of the library's function. */
     const ast_type *types;
     size_t count;
     span where;
     ast_expression *call;
 } resolution;
 
-static void resolve(void *argument) {
-    resolution *r = argument;
-    r->call = check_resolve(r->checker, r->name, r->types, r->count, r->where);
+static ast_expression *call_part(const resolution *r, ast_expressions arguments) {
+    checker *checker = r->checker;
+    const part_request *request = r->request;
+    ast_expression *upper = request->has_upper ? arguments.items[--arguments.count] : NULL;
+    ast_expression *lower = request->has_lower ? arguments.items[--arguments.count] : NULL;
+    ast_expression *tree = request->wrapper
+                               ? template_with_leaves(checker, request->wrapper, arguments.items)
+                               : template_tree(checker, r->where, request->family, arguments);
+    if (lower || upper)
+        tree = template_truncated(checker, tree, lower, upper);
+    checker->template_use = r->where;
+    checker->lacking_format = request->lacking_format;
+    ast_expression *call = template_call_part(checker, r->name, r->where, LIST_OF(checker, tree));
+    return node_require(checker, call, request->result, "a draw");
 }
 
-ast_expression *check_resolve_in(job *caller, checker *checker, const char *name,
-                                 const ast_type *types, size_t count, span where) {
-    resolution r = {checker, name, types, count, where, NULL};
+static void resolve(void *argument) {
+    resolution *r = argument;
+    checker *checker = r->checker;
+    checker->frame = JOB_NEW(checker->job, check_frame);
+    checker->frame->is_library = checker->frame->is_extended = true;
+    checker->user_call = NULL;
+    checker->instance_depth = 0;
+    ast_expressions arguments = {0};
+    for (size_t i = 0; i < r->count; i++) {
+        ast_variable *variable = scope_temporary(checker, "argument", r->where, r->types[i]);
+        variable->role = VARIABLE_ARGUMENT;
+        variable->type.factor = NULL;
+        LIST_PUSH(checker->job, arguments, node_variable(checker, r->where, variable));
+    }
+    r->name = job_format(checker->job, "%s", r->name);
+    r->call =
+        r->request ? call_part(r, arguments) : call_library(checker, r->name, r->where, arguments);
+    function_find_recursion(checker);
+}
+
+ast_expression *check_resolve_part(job *caller, checker *checker, const char *part,
+                                   const part_request *request, const ast_type *types, size_t count,
+                                   span where) {
+    resolution r = {checker, part, request, types, count, where, NULL};
     if (caller == checker->job)
         resolve(&r);
     else if (!job_run(checker->job, resolve, &r))
         job_fail(caller, "%s", job_error(checker->job));
     return r.call;
+}
+
+ast_expression *check_resolve_in(job *caller, checker *checker, const char *name,
+                                 const ast_type *types, size_t count, span where) {
+    return check_resolve_part(caller, checker, name, NULL, types, count, where);
 }
 
 static blank_policy blank_policy_of(const ast_variable *variable) {

@@ -16,15 +16,24 @@ ast_program *check_program_again(checker *checker, const ast_program *earlier);
 
 /* Resolves a call of a library function, private or not, on arguments of the given types, and
  * vectorises it if need be. Operand i of the result is an EXPRESSION_VARIABLE for a fresh variable
- * whose slot is i, inside an EXPRESSION_CONVERT where the function needs one. */
-ast_expression *check_resolve(checker *checker, const char *name, const ast_type *types,
-                              size_t count, span where);
-
-/* The same for a caller whose job may not be the checker's. The name may instead be the text of one
- * definition in the library's dialect, which calls the user's functions with this prefix. */
-#define USER_PREFIX "_user_"
+ * whose slot is i, inside an EXPRESSION_CONVERT where the function needs one. The caller's job
+ * need not be the checker's. */
 ast_expression *check_resolve_in(job *caller, checker *checker, const char *name,
                                  const ast_type *types, size_t count, span where);
+
+/* A part of a distribution, such as its "rng" or its "mean". The arguments are the leaves of the
+ * wrapper, or with none the family's own, and then the bounds of any truncation. */
+typedef struct {
+    const ast_function *family;
+    const ast_expression *wrapper;
+    bool has_lower, has_upper;
+    ast_type result;
+    const char *lacking_format; /* The message if a definition is missing, with %s for its name. */
+} part_request;
+
+ast_expression *check_resolve_part(job *caller, checker *checker, const char *part,
+                                   const part_request *request, const ast_type *types, size_t count,
+                                   span where);
 
 /* What a variable of the data block asks of the data files. For a tuple, the caller sets the name,
  * is_integer, rank and is_matrix of each part. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "compiler/analysis/functions.h"
 #include "compiler/analysis/walk.h"
 #include "compiler/check/check.h"
 #include "compiler/check/names.h"
@@ -15,6 +16,9 @@ typedef struct routine {
     ast_base support_base; /* The written result of a _NAME_support function. */
     LIST(struct routine *) instances, callees;
     const struct routine *reached_from;
+    /* A template's parameters that are distributions. Each has its tree as its value, and the
+     * number of its first leaf as its slot. */
+    ast_variables trees;
 } routine;
 
 typedef LIST(routine *) routines;
@@ -44,6 +48,9 @@ struct checker {
     int instance_depth;
     /* The user's call that the library code being checked serves. */
     const ast_expression *user_call;
+    /* Where a template is used, and the message if it calls a part that a distribution lacks. */
+    span template_use;
+    const char *lacking_format;
 };
 
 static inline bool same_text(const char *a, const char *b) {
@@ -161,11 +168,12 @@ const ast_variable *factor_labels_of_size(const ast_expression *size);
 const char *factor_title(const ast_variable *factor);
 void factor_refuse(checker *checker, const ast_expression *value);
 void factor_require_order(const ast_variable *factor, span where);
-void factor_check_outcome(checker *checker, const ast_expression *outcome,
-                          const char *distribution);
+void factor_check_outcome(checker *checker, const ast_expression *outcome, const char *density);
 
 /* functions.c */
 routines *function_library(checker *checker, const char *name);
+/* Checking rewrites a body, so each instance of a definition parses its own. */
+routine *function_copy(checker *checker, const ast_function *definition);
 /* The user's overloads of a name, if the code being checked can see them; or NULL. */
 routines *function_user(const checker *checker, const char *name);
 bool function_exists(checker *checker, const char *name);
@@ -196,9 +204,9 @@ ast_expression *overload_call(checker *checker, overload chosen, const char *nam
 ast_expression *call_check(checker *checker, ast_expression *node);
 ast_expression *call_library(checker *checker, const char *name, span where,
                              ast_expressions arguments);
-/* Calls the definition in `text`; `shown` is its name in messages. */
-ast_expression *call_made(checker *checker, const char *text, const char *shown, span where,
-                          ast_expressions arguments);
+/* `shown` is its name in messages. */
+ast_expression *call_routine(checker *checker, routine *callee, const char *shown, span where,
+                             ast_expressions arguments);
 const char *call_normalised_name(checker *checker, const char *name);
 bool call_is_density(const char *name);
 void call_require_target(checker *checker, const char *what, span where);
@@ -229,23 +237,14 @@ ast_expression *statement_assigned_value(checker *checker, const char *name, ast
 bool statement_always_leaves(const ast_statement *statement);
 
 /* tildes.c */
-typedef enum {
-    WRAPPER_NONE,
-    WRAPPER_RIGHT_CENSORED,
-    WRAPPER_LEFT_CENSORED,
-    WRAPPER_ZERO_INFLATED,
-    WRAPPER_HURDLE,
-    WRAPPER_REFERENCE
-} wrapper_kind;
-
 /* The right side of a `~`, checked. */
 typedef struct {
     const char *name, *density_name;
     span where;
     ast_expressions arguments;
     bool is_discrete;
-    wrapper_kind wrapper;
-    ast_expression *wrapper_argument;
+    bool is_reference;
+    ast_expression *wrapper;       /* NULL, or a tree whose first family this is. */
     ast_expression *lower, *upper; /* Of the truncation. */
     bool outcome_is_in_bounds;
 } distribution;
@@ -254,15 +253,32 @@ distribution tilde_distribution(checker *checker, const ast_tilde *tilde);
 /* The arguments of its density. */
 ast_expressions tilde_arguments(checker *checker, const distribution *dist,
                                 ast_expression *outcome);
+/* The overload of its density for one row, if its outcome is a scalar; or NULL. */
+const ast_function *tilde_scalar_density(checker *checker, const distribution *dist);
 /* Fills in the statement, whose outcome is checked. */
 void tilde_finish(checker *checker, ast_statement *statement, const distribution *dist);
 void tilde_check(checker *checker, ast_statement *statement);
 
-/* wrappers.c */
-/* The overload of a distribution's density for one row, if its outcome is a scalar; or NULL. */
-const ast_function *wrapper_scalar_density(checker *checker, const distribution *dist);
-ast_expression *wrapper_density(checker *checker, const distribution *dist, ast_expression *outcome,
-                                const char *shown, span where);
+/* templates.c */
+/* A distribution with this density for one row. The operands follow the outcome. */
+ast_expression *template_tree(checker *checker, span where, const ast_function *density,
+                              ast_expressions operands);
+/* Either bound may be NULL. */
+ast_expression *template_truncated(checker *checker, ast_expression *tree, ast_expression *lower,
+                                   ast_expression *upper);
+size_t template_leaf_count(const ast_expression *e);
+ast_expression *template_with_leaves(checker *checker, const ast_expression *tree,
+                                     ast_expression **leaves);
+/* NULL if the library has no such definition. */
+const ast_function *template_find(checker *checker, const char *name, size_t parameter_count);
+ast_expression *template_call(checker *checker, const ast_function *definition, const char *shown,
+                              span where, ast_expressions arguments);
+/* Calls a part, such as "rng", of the last operand. */
+ast_expression *template_call_part(checker *checker, const char *part, span where,
+                                   ast_expressions operands);
+/* These give NULL unless the node is one that only a template's body can hold. */
+ast_expression *template_check_name(checker *checker, const ast_expression *node);
+ast_expression *template_check_call(checker *checker, const ast_expression *node);
 
 /* supports.c */
 typedef struct {

@@ -3,6 +3,9 @@
 
 static ast_expression *check_variable(checker *checker, const ast_expression *node) {
     ast_variable *variable = scope_find(checker, node->text);
+    ast_expression *tree = variable ? NULL : template_check_name(checker, node);
+    if (tree)
+        return tree;
     if (!variable)
         hint_unknown_variable(checker, node);
     variable->is_used = variable->is_read_as_a_value = true;

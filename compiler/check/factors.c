@@ -92,16 +92,17 @@ void factor_require_order(const ast_variable *factor, span where) {
         writable(factor)->needs_order = where;
 }
 
-void factor_check_outcome(checker *checker, const ast_expression *outcome,
-                          const char *distribution) {
-    if (!outcome->type.factor || has_prefix(distribution, "categorical"))
+void factor_check_outcome(checker *checker, const ast_expression *outcome, const char *density) {
+    if (!outcome->type.factor)
         return;
-    if (has_prefix(distribution, "ordered_"))
+    const char *facts = library_facts(density);
+    if (fact_has_word(facts, FACT_CATEGORIES, "ordered"))
         factor_require_order(outcome->type.factor, outcome->where);
-    else if (!function_user(checker, job_format(checker->job, "%s_lpmf", distribution)))
+    else if (!fact_find(facts, FACT_CATEGORIES) &&
+             !(has_suffix(density, "_lpmf") && function_user(checker, density)))
         check_fail(
             checker, outcome->where,
-            "a factor cannot have a %s distribution\nUse categorical or ordered_logistic, or "
+            "a factor cannot have a %.*s distribution\nUse categorical or ordered_logistic, or "
             "declare a yes/no outcome as a column int.",
-            distribution);
+            (int)(strrchr(density, '_') - density), density);
 }

@@ -1,7 +1,10 @@
 /* Function definitions: finding them by name, checking their bodies, and instances of generics. */
 #include "compiler/check/checker.h"
-#include "compiler/check/library.h"
+#include "compiler/library/library.h"
 #include "grammar/parse.h"
+
+/* Made text calls the user's functions with this prefix. */
+#define USER_PREFIX "_user_"
 
 /* Only a generic function that calls itself on ever deeper types gets this far. */
 enum { MOST_INSTANCE_DEPTH = 64 };
@@ -25,7 +28,7 @@ routines *function_library(checker *checker, const char *name) {
     const library_entry *entries = library_find(name, &count);
     for (size_t i = 0; i < count; i++)
         LIST_PUSH(checker->job, *found,
-                  routine_new(checker, parse_definition(checker->job, library_text(&entries[i]))));
+                  routine_new(checker, library_parse(checker->job, &entries[i])));
     names_set(checker->job, &checker->library_functions, name, found);
     return found;
 }
@@ -40,9 +43,7 @@ routines *function_user(const checker *checker, const char *name) {
 }
 
 bool function_exists(checker *checker, const char *name) {
-    size_t count = 0;
-    (void)library_find(name, &count);
-    return count > 0 || function_user(checker, name);
+    return library_facts(name) || function_user(checker, name);
 }
 
 /* The type of an `auto` result is the one that all its returns convert to. */
@@ -173,13 +174,17 @@ static bool is_instance_for(const routine *definition, const routine *instance,
     return true;
 }
 
-/* Checking rewrites a body, so each instance parses its own. */
+routine *function_copy(checker *checker, const ast_function *definition) {
+    routine *copy = routine_new(checker, parse_definition(checker->job, definition->whole));
+    copy->function.facts = definition->facts;
+    return copy;
+}
+
 static routine *instantiate(checker *checker, routine *definition, ast_expressions arguments) {
     for (size_t i = 0; i < definition->instances.count; i++)
         if (is_instance_for(definition, definition->instances.items[i], arguments))
             return definition->instances.items[i];
-    routine *instance =
-        routine_new(checker, parse_definition(checker->job, definition->function.whole));
+    routine *instance = function_copy(checker, &definition->function);
     for (size_t i = 0; i < arguments.count; i++) {
         ast_type *type = &instance->function.parameters.items[i]->type;
         if (type_is_generic(*type))

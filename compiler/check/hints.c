@@ -1,7 +1,7 @@
 /* Messages for names that mean nothing here, with what the user most likely meant. */
 #include "compiler/check/checker.h"
 #include "compiler/check/foreign_names.h"
-#include "compiler/check/library.h"
+#include "compiler/library/library.h"
 
 #include <ctype.h>
 

@@ -288,6 +288,10 @@ static ast_expression *choose_by_element(checker *checker, const ast_expression 
 
 ast_expression *operator_check_choice(checker *checker, ast_expression *node) {
     ast_expression **operands = node->operands.items;
+    operands[0] = expression_check(checker, operands[0]);
+    /* In a template, the side that is not taken may call what the distribution lacks. */
+    if (checker->frame->is_library && operands[0]->kind == EXPRESSION_INTEGER)
+        return expression_check(checker, operands[operands[0]->integer ? 1 : 2]);
     expression_check_all(checker, node->operands);
     bool is_extended = checker->frame->is_extended;
     if (ast_rank(operands[0]->type) > (is_extended ? 1 : 0))

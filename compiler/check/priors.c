@@ -110,7 +110,7 @@ static void line_up(checker *checker, ast_tilde *tilde, distribution *dist,
     ast_type type = tilde->outcome->type;
     const ast_variable *variable = tilde->variable;
     ast_expression *(*adjust)(struct checker *, ast_expression *) =
-        dist->wrapper == WRAPPER_REFERENCE ? without_first : flattened;
+        dist->is_reference ? without_first : flattened;
     for (size_t i = 0; i < dist->arguments.count; i++) {
         ast_expression **argument = &dist->arguments.items[i];
         ast_type given = (*argument)->type;
@@ -171,8 +171,7 @@ static void apply_bounds(checker *checker, parameter *record, const ast_tilde *t
     bound_expressions written = {piece_of(checker, record->written.lower, tilde->outcome),
                                  piece_of(checker, record->written.upper, tilde->outcome)};
     bound_expressions cuts = support_cuts(support_intersect(checker, written, truncation), own);
-    if ((cuts.lower || cuts.upper) && dist->wrapper != WRAPPER_NONE &&
-        dist->wrapper != WRAPPER_REFERENCE)
+    if ((cuts.lower || cuts.upper) && dist->wrapper)
         check_fail(checker, dist->where, "a wrapped distribution cannot also be bounded");
     dist->lower = cuts.lower;
     dist->upper = cuts.upper;
@@ -182,8 +181,7 @@ static void apply_bounds(checker *checker, parameter *record, const ast_tilde *t
         common_bound(record, variable, is_whole, record->support.lower, support.lower);
     record->support.upper =
         common_bound(record, variable, is_whole, record->support.upper, support.upper);
-    if (dist->wrapper == WRAPPER_REFERENCE &&
-        (support.lower || support.upper || written.lower || written.upper))
+    if (dist->is_reference && (support.lower || support.upper || written.lower || written.upper))
         check_fail(
             checker, dist->where,
             "reference fixes the first level at 0, so it needs a distribution with no bounds");
@@ -212,17 +210,17 @@ static void give_prior(checker *checker, ast_statement *statement, distribution 
         check_fail(checker, tilde->outcome->where,
                    "only a parameter can have a prior, and this value is computed\nA density on it "
                    "can go in the model block.");
-    if (dist->wrapper == WRAPPER_RIGHT_CENSORED || dist->wrapper == WRAPPER_LEFT_CENSORED)
+    if (dist->wrapper && function_fact(dist->wrapper, FACT_CENSORS))
         check_fail(checker, statement->where,
                    "only data can be censored\nTo truncate a prior, give its parameter bounds.");
-    if (!dist->is_discrete && dist->wrapper != WRAPPER_NONE && dist->wrapper != WRAPPER_REFERENCE)
+    if (!dist->is_discrete && dist->wrapper && function_fact(dist->wrapper, FACT_ADDS_ZERO))
         check_fail(checker, statement->where,
                    "a real parameter is never exactly 0, so this prior would lose its zeros\n"
                    "Multiply the parameter by a discrete one, as in: on ~ bernoulli(0.5);");
     parameter *record = names_get(&checker->priors, variable->name);
-    const ast_function *density = wrapper_scalar_density(checker, dist);
+    const ast_function *density = tilde_scalar_density(checker, dist);
     bool is_whole = tilde->outcome->kind == EXPRESSION_VARIABLE && checker->frame->scope_depth == 0;
-    if (dist->wrapper == WRAPPER_REFERENCE) {
+    if (dist->is_reference) {
         if (!record || !is_whole || !density || !type_equal(variable->type, VECTOR_TYPE) ||
             variable->layout->constraint)
             check_fail(

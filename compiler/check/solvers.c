@@ -108,7 +108,8 @@ static ast_expression *call_as_solver(checker *checker, const ast_expression *no
             "vector _rate(real t, vector y, array[] real theta, array[] real x_r, array[] int x_i) "
             "{ return %s(t, y, theta, x_r, x_i); }",
             function_spelling(checker, name));
-        return call_made(checker, adaptor, name, node->where, call->operands);
+        return call_routine(checker, function_make(checker, adaptor), name, node->where,
+                            call->operands);
     }
     if (!type_equal(call->operands.items[arguments.count - count - 1]->type, state))
         check_fail(checker, node->where, "%s needs %s to take its state as %s", node->text, name,
@@ -222,9 +223,10 @@ static ast_expression *check_map_rect(checker *checker, const ast_expression *no
     (void)call_given(checker, node, name, LIST_OF(checker, vector, vector, reals, ints),
                      VECTOR_TYPE);
     const char *spelling = function_spelling(checker, name);
-    return call_made(checker, job_format(checker->job, definition, spelling, spelling), node->text,
-                     node->where,
-                     node_list(checker, node->operands.items + 1, node->operands.count - 1));
+    routine *made =
+        function_make(checker, job_format(checker->job, definition, spelling, spelling));
+    return call_routine(checker, made, node->text, node->where,
+                        node_list(checker, node->operands.items + 1, node->operands.count - 1));
 }
 
 ast_expression *solver_check(checker *checker, ast_expression *node) {

@@ -54,7 +54,7 @@ static ast_expression *bound_of(checker *checker, const distribution *dist, cons
 bound_expressions support_bounds(checker *checker, const distribution *dist) {
     bound_expressions support = {bound_of(checker, dist, "lower"),
                                  bound_of(checker, dist, "upper")};
-    if (dist->wrapper == WRAPPER_ZERO_INFLATED || dist->wrapper == WRAPPER_HURDLE)
+    if (dist->wrapper && function_fact(dist->wrapper, FACT_ADDS_ZERO))
         support.lower = support.lower ? node_integer(checker, dist->where, 0) : NULL;
     return support;
 }

@@ -108,13 +108,23 @@ ast_type type_join(checker *checker, ast_type a, ast_type b) {
 }
 
 const char *check_type_name(job *job, ast_type type) {
-    static const char *const names[] = {
-        [TYPE_VOID] = "void",      [TYPE_INT] = "int",       [TYPE_REAL] = "real",
-        [TYPE_VECTOR] = "vector",  [TYPE_MATRIX] = "matrix", [TYPE_ROW_VECTOR] = "row_vector",
-        [TYPE_TUPLE] = "tuple",    [TYPE_STRING] = "text",   [TYPE_AUTO] = "auto",
-        [TYPE_ANY] = "any",        [TYPE_REALS] = "reals",   [TYPE_CONTAINER] = "container",
-        [TYPE_INTS] = "ints",      [TYPE_LIST] = "list",     [TYPE_SEQUENCE] = "sequence",
-        [TYPE_VECTORS] = "vectors"};
+    static const char *const names[] = {[TYPE_VOID] = "void",
+                                        [TYPE_INT] = "int",
+                                        [TYPE_REAL] = "real",
+                                        [TYPE_VECTOR] = "vector",
+                                        [TYPE_MATRIX] = "matrix",
+                                        [TYPE_ROW_VECTOR] = "row_vector",
+                                        [TYPE_TUPLE] = "tuple",
+                                        [TYPE_STRING] = "text",
+                                        [TYPE_AUTO] = "auto",
+                                        [TYPE_ANY] = "any",
+                                        [TYPE_REALS] = "reals",
+                                        [TYPE_CONTAINER] = "container",
+                                        [TYPE_INTS] = "ints",
+                                        [TYPE_LIST] = "list",
+                                        [TYPE_SEQUENCE] = "sequence",
+                                        [TYPE_VECTORS] = "vectors",
+                                        [TYPE_DISTRIBUTION] = "distribution"};
     text out = {0};
     for (int d = 0; d < type.depth; d++)
         text_append(job, &out, "%s%s", d == 0 ? "array[" : ",", d + 1 == type.depth ? "] " : "");

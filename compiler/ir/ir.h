@@ -55,6 +55,8 @@ typedef struct {
 typedef struct {
     size_t index; /* Among the model's terms. */
     const char *distribution;
+    size_t location, scale; /* The numbers of those operands, or 0 if it has none. */
+    bool is_on_log_scale;   /* They are those of the outcome's log. */
 } ir_term;
 
 /* An integer buffer that is to be NaN holds INT32_MIN, as in Stan. */

@@ -1,6 +1,6 @@
 /* Usage: index_library OUTPUT FILE...
- * Writes the tables that compiler/check/library.h declares. It only finds where each definition
- * starts and ends, and its name; the real parser reads a definition when a program uses it. */
+ * Writes the tables that compiler/library/library.h declares. It only finds where each definition
+ * starts and ends, its name and its facts; the real parser reads it when a program uses it. */
 #include "base/list.h"
 #include "base/source.h"
 #include "base/text.h"
@@ -13,6 +13,9 @@
 
 typedef struct {
     const char *name;
+    const char *owner; /* Definitions with one owner share their facts. */
+    text facts;        /* As C string literals. */
+    size_t fact_bytes;
     size_t order, file, begin, end, name_begin;
 } library_definition;
 
@@ -29,9 +32,9 @@ static bool is_word_character(char character) {
     return isalnum((unsigned char)character) || character == '_';
 }
 
-/* The length of the comment, string, word or single character that starts here. */
+/* The length of the comment, fact, string, word or single character that starts here. */
 static size_t token_length(const char *at) {
-    if (strncmp(at, "//", 2) == 0)
+    if (strncmp(at, "//", 2) == 0 || *at == '@')
         return strcspn(at, "\n");
     const char *close = strncmp(at, "/*", 2) == 0 ? strstr(at + 2, "*/") : NULL;
     if (close)
@@ -45,6 +48,42 @@ static size_t token_length(const char *at) {
     return length;
 }
 
+static void write_escaped(job *job, text *out, const char *characters, size_t length) {
+    for (const char *at = characters; at < characters + length; at++) {
+        unsigned char byte = (unsigned char)*at;
+        if (byte == '\n')
+            text_append(job, out, "\\n\"\n\"");
+        else if (isprint(byte) && !strchr("\"\\?", byte))
+            text_append(job, out, "%c", byte);
+        else
+            text_append(job, out, "\\%03o", byte);
+    }
+}
+
+static void add_fact(job *job, library_definition *definition, span line) {
+    static const char *const words[] = {
+#define FACT(name, word) word,
+#include "compiler/library/facts.def"
+    };
+    const char *at = line.source->text + line.begin + 1;
+    const char *word = job_string(job, at, strcspn(at, " \n"));
+    size_t kind = 0;
+    while (strcmp(words[kind++], word) != 0)
+        if (kind == COUNT_OF(words))
+            span_fail(job, line, "facts.def has no fact '%s'", word);
+    at += strlen(word) + (at[strlen(word)] == ' ');
+    text_append(job, &definition->facts, "\"\\%03zo", kind);
+    write_escaped(job, &definition->facts, at, strcspn(at, "\n"));
+    text_append(job, &definition->facts, "\\000\"\n");
+    definition->fact_bytes += strcspn(at, "\n") + 2;
+}
+
+static const char *owner_of(job *job, const char *name) {
+    const char *suffix = strrchr(name, '_');
+    bool is_part = suffix && strstr("_lpmf _lcdf _lccdf ", job_format(job, "%s ", suffix));
+    return is_part ? job_format(job, "%.*s_lpdf", (int)(suffix - name), name) : name;
+}
+
 static void find_definitions(indexer *indexer, const source *file, size_t number) {
     library_definition next = {0};
     bool has_begun = false;
@@ -54,9 +93,11 @@ static void find_definitions(indexer *indexer, const source *file, size_t number
         length = token_length(file->text + at);
         if (isspace((unsigned char)first) || first == '/')
             continue;
-        if (!has_begun)
-            next = (library_definition){
-                .order = indexer->definitions.count, .file = number, .begin = at};
+        if (first == '@') {
+            add_fact(indexer->job, &next, (span){file, (uint32_t)at, (uint32_t)(at + length)});
+            continue;
+        }
+        next.begin = has_begun ? next.begin : at;
         has_begun = true;
         /* The name is the last word outside all brackets, as the result type comes before it. */
         if (depth == 0 && is_word_character(first)) {
@@ -66,11 +107,15 @@ static void find_definitions(indexer *indexer, const source *file, size_t number
         depth += (first == '(' || first == '{') - (first == ')' || first == '}');
         if (depth == 0 && next.name && (first == ';' || first == '}')) {
             next.end = at + 1;
+            next.file = number;
+            next.order = indexer->definitions.count;
+            next.owner = owner_of(indexer->job, next.name);
             LIST_PUSH(indexer->job, indexer->definitions, next);
             has_begun = false;
+            next = (library_definition){0};
         }
     }
-    if (has_begun)
+    if (has_begun || next.fact_bytes)
         span_fail(indexer->job, (span){file, (uint32_t)next.begin, (uint32_t)next.begin},
                   "this definition does not end; check its brackets");
 }
@@ -78,15 +123,7 @@ static void find_definitions(indexer *indexer, const source *file, size_t number
 static void write_file(indexer *indexer, const source *file) {
     job *job = indexer->job;
     text_append(job, &indexer->out, "{\"%s\",\n\"", file->path);
-    for (const char *at = file->text; *at; at++) {
-        unsigned char byte = (unsigned char)*at;
-        if (byte == '\n')
-            text_append(job, &indexer->out, "\\n\"\n\"");
-        else if (isprint(byte) && !strchr("\"\\?", byte))
-            text_append(job, &indexer->out, "%c", byte);
-        else
-            text_append(job, &indexer->out, "\\%03o", byte);
-    }
+    write_escaped(job, &indexer->out, file->text, file->length);
     text_append(job, &indexer->out, "\", %zu, true, NULL},\n", file->length);
 }
 
@@ -100,7 +137,7 @@ static void write_index(void *argument) {
     indexer *indexer = argument;
     job *job = indexer->job;
     text *out = &indexer->out;
-    text_append(job, out, "#include \"compiler/check/library.h\"\n");
+    text_append(job, out, "#include \"compiler/library/library.h\"\n");
     text_append(job, out, "const source library_files[] = {\n");
     for (size_t i = 0; i < indexer->path_count; i++) {
         const source *file = source_read(job, indexer->paths[i]);
@@ -112,12 +149,29 @@ static void write_index(void *argument) {
         job_fail(job, "the library has no definitions");
     qsort(indexer->definitions.items, count, sizeof(library_definition), compare_definitions);
     text_append(job, out, "};\nconst library_entry library_entries[] = {\n");
-    for (size_t i = 0; i < count; i++) {
-        library_definition entry = indexer->definitions.items[i];
-        text_append(job, out, "{%zu, %zu, %zu, %zu, %zu},\n", entry.file, entry.begin, entry.end,
-                    entry.name_begin, entry.name_begin + strlen(entry.name));
+    /* The empty list comes first. */
+    text lists = {0};
+    size_t size = 1;
+    for (const library_definition *all = indexer->definitions.items, *entry = all;
+         entry < all + count; entry++) {
+        size_t start = size;
+        for (const library_definition *other = all; other < all + count; other++) {
+            if (!other->fact_bytes || strcmp(other->owner, entry->owner) != 0)
+                continue;
+            text_append(job, &lists, "%s", text_string(&other->facts));
+            size += other->fact_bytes;
+        }
+        text_append(job, out, "{%zu, %zu, %zu, %zu, %zu, %zu},\n", entry->file, entry->begin,
+                    entry->end, entry->name_begin, entry->name_begin + strlen(entry->name),
+                    size > start ? start : 0);
+        if (size > start) {
+            text_append(job, &lists, "\"\\000\"\n");
+            size++;
+        }
     }
     text_append(job, out, "};\nconst size_t library_entry_count = %zu;\n", count);
+    text_append(job, out, "const char library_fact_lists[] = \"\\000\"\n%s;\n",
+                text_string(&lists));
 
     FILE *output = fopen(indexer->output_path, "w");
     bool is_written = output && fputs(text_string(out), output) >= 0;

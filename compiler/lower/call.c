@@ -132,10 +132,8 @@ const value *lower_call(lowering *l, const ast_expression *call) {
     }
 }
 
-const value *call_library_named(lowering *l, const char *name, const char *subject,
-                                const ast_type *types, const value **arguments, size_t count) {
-    const ast_expression *call =
-        check_resolve_in(l->job, l->unit->options.checker, name, types, count, l->b.where);
+const value *call_resolved(lowering *l, const ast_expression *call, const char *subject,
+                           const value **arguments) {
     const char *before = l->callee;
     l->callee = subject;
     function_push_frame(l, NULL, 0)->slots = arguments;
@@ -143,4 +141,11 @@ const value *call_library_named(lowering *l, const char *name, const char *subje
     l->frame = l->frame->caller;
     l->callee = before;
     return result;
+}
+
+const value *call_library_named(lowering *l, const char *name, const char *subject,
+                                const ast_type *types, const value **arguments, size_t count) {
+    const ast_expression *call =
+        check_resolve_in(l->job, l->unit->options.checker, name, types, count, l->b.where);
+    return call_resolved(l, call, subject, arguments);
 }

@@ -1,10 +1,6 @@
 /* Additions to the log density. Each element's term goes straight into the sum. */
 #include "compiler/lower/lowering.h"
 
-#include "compiler/passes/noncentre.h"
-
-#include <string.h>
-
 typedef struct {
     ir_node *sum;
     span where; /* Of the statement. */
@@ -32,37 +28,31 @@ static void mark_element(lowering *l, const ir_term *term, const value **argumen
     ir_emit(&l->b, IR_TERM, IR_VOID, (ir_detail){.term = term}, operands, count);
 }
 
-/* The standard deviation of one element of a multivariate normal. */
-static ir_node *marginal_scale(lowering *l, const value *matrix, bool is_factor, ir_node *row) {
-    ir_builder *b = &l->b;
-    if (!is_factor)
-        return ir_unary(b, IR_SQRT, value_element(l, matrix, (ir_node *[]){row, row}));
-    ir_node *squares = ir_alloc(b, IR_REAL, ir_int(b, 1), IR_FILL_ZERO, NULL);
-    ir_node *column = ir_begin_for(b, matrix->extents[1]);
-    ir_node *entry = value_element(l, matrix, (ir_node *[]){row, column});
-    ir_accumulate(b, squares, ir_int(b, 0), ir_binary(b, IR_MUL, entry, entry));
-    ir_end(b);
-    return ir_unary(b, IR_SQRT, ir_load(b, squares, ir_int(b, 0)));
+static const char *marginal_scale(job *job, const char *distribution) {
+    return job_format(job, "_%s_marginal_scale", distribution);
 }
 
-bool density_has_normal_marginals(const char *distribution) {
-    return strcmp(distribution, "multi_normal") == 0 ||
-           strcmp(distribution, "multi_normal_cholesky") == 0;
+bool density_has_normal_marginals(job *job, const char *distribution) {
+    return library_facts(marginal_scale(job, distribution));
 }
 
 int density_begin_marginals(lowering *l, const char *distribution, const value **arguments,
                             ir_node **operands) {
-    if (!density_has_normal_marginals(distribution))
+    if (!density_has_normal_marginals(l->job, distribution))
         return 0;
     const value *outcome = arguments[0], *location = arguments[1];
     if (value_is_known(outcome) || location->rank > outcome->rank)
         return 0;
-    bool is_factor = strcmp(distribution, "multi_normal") != 0;
+
     ir_node *at[SHAPE_MAX_RANK] = {0};
     value_begin_loops(l, outcome, outcome->rank, at);
     operands[0] = value_element(l, outcome, at);
     operands[1] = value_element(l, location, at + outcome->rank - location->rank);
-    operands[2] = marginal_scale(l, arguments[2], is_factor, at[outcome->rank - 1]);
+    ir_node *element = ir_binary(&l->b, IR_IADD, at[outcome->rank - 1], ir_int(&l->b, 1));
+    operands[2] = call_library_named(l, marginal_scale(l->job, distribution), distribution,
+                                     (ast_type[]){{.base = TYPE_MATRIX}, {.base = TYPE_INT}},
+                                     (const value *[]){arguments[2], value_of(l, element)}, 2)
+                      ->scalar;
     return outcome->rank;
 }
 
@@ -70,11 +60,13 @@ int density_begin_marginals(lowering *l, const char *distribution, const value *
  * must follow the call, which checks the sizes. */
 static void mark_marginals(lowering *l, const ir_term *term, const value **arguments) {
     ir_node *operands[3];
-    int loops = density_begin_marginals(l, term->distribution, arguments, operands);
+    int loops = arguments[0]->rank
+                    ? density_begin_marginals(l, term->distribution, arguments, operands)
+                    : 0;
     if (!loops)
         return;
     ir_term *marginal = JOB_NEW(l->job, ir_term);
-    *marginal = (ir_term){term->index, "normal"};
+    *marginal = (ir_term){term->index, "normal", .location = 1, .scale = 2};
     ir_emit(&l->b, IR_TERM, IR_VOID, (ir_detail){.term = marginal}, operands, COUNT_OF(operands));
     value_end_loops(l, loops);
 }
@@ -83,11 +75,9 @@ static void mark_marginals(lowering *l, const ir_term *term, const value **argum
 static void check_categories(lowering *l, const ast_expression *call, const value **arguments) {
     size_t count = call->operands.count;
     const ast_variable *factor = count ? call->operands.items[0]->type.factor : NULL;
-    const char *name = call->function->name;
-    bool is_ordinal = strncmp(name, "ordered_", strlen("ordered_")) == 0;
-    if (!factor || function_is_users(call->function) ||
-        (!is_ordinal && !strstr(name, "categorical")))
+    if (!factor || !function_fact(call, FACT_CATEGORIES))
         return;
+    bool is_ordinal = fact_has_word(call->function->facts, FACT_CATEGORIES, "ordered");
     const value *last = arguments[count - 1];
     const ast_labels *labels = call->operands.items[count - 1]->labels;
     const ast_variable *labelled = labels ? labels->of[last->rank - 1] : NULL;
@@ -203,12 +193,16 @@ static bool is_omitted(lowering *l, const term *term) {
 }
 
 static const ir_term *add_term(lowering *l, const term *own) {
+    const char *facts = own->distribution && !own->parts.wrapper ? own->parts.family->facts : NULL;
+    location_scale_form form = function_location_scale(facts);
     model_term listed = {
         .where = own->statement->where,
         .distribution = own->distribution,
         .variable = own->variable ? own->variable->name : NULL,
         .is_observed = own->variable && term_is_data(own->variable),
-        .is_location_scale = own->distribution && noncentre_family(own->distribution),
+        .is_location_scale = form.scale != 0,
+        .has_heavy_tails = fact_find(facts, FACT_HEAVY_TAILS),
+        .heavier_relative = fact_find(facts, FACT_HEAVIER_RELATIVE),
         .is_plain = own->is_plain,
     };
     LIST_PUSH(l->job, l->unit->model->terms, listed);
@@ -216,7 +210,8 @@ static const ir_term *add_term(lowering *l, const term *own) {
     if (!own->is_plain)
         return NULL;
     ir_term *marked = JOB_NEW(l->job, ir_term);
-    *marked = (ir_term){l->unit->model->terms.count - 1, own->distribution};
+    *marked = (ir_term){l->unit->model->terms.count - 1, own->distribution, form.location,
+                        form.scale, form.is_on_log_scale};
     return marked;
 }
 

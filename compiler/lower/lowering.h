@@ -243,6 +243,9 @@ ir_node *call_begin_mapping(lowering *l, const ast_expression *call, const value
 /* Calls a library function. Its messages start with the subject. */
 const value *call_library_named(lowering *l, const char *name, const char *subject,
                                 const ast_type *types, const value **arguments, size_t count);
+/* The same for a call that the checker has resolved. */
+const value *call_resolved(lowering *l, const ast_expression *call, const char *subject,
+                           const value **arguments);
 const value *lower_primitive(lowering *l, const ast_function *function, const value **arguments);
 const value *lower_solver(lowering *l, const ast_expression *solve);
 bool recursion_can_inline(lowering *l, const ast_function *function);
@@ -258,7 +261,7 @@ void lower_assignment(lowering *l, const ast_statement *statement);
 /* density.c */
 
 void density_add(lowering *l, const ast_statement *statement);
-bool density_has_normal_marginals(const char *distribution);
+bool density_has_normal_marginals(job *job, const char *distribution);
 /* Opens loops over the outcome of such a distribution, unless that is known, and returns how many.
  * The three operands are then an element, its mean and its standard deviation. */
 int density_begin_marginals(lowering *l, const char *distribution, const value **arguments,

@@ -4,18 +4,6 @@
 
 #include <string.h>
 
-static const location_scale_family families[] = {
-    {"normal", 0, false}, {"lognormal", 0, true},           {"student_t", 1, false},
-    {"cauchy", 0, false}, {"double_exponential", 0, false}, {"logistic", 0, false},
-};
-
-const location_scale_family *noncentre_family(const char *distribution) {
-    for (size_t i = 0; i < COUNT_OF(families); i++)
-        if (strcmp(families[i].name, distribution) == 0)
-            return &families[i];
-    return NULL;
-}
-
 /* How a value depends on the position. An integer that does may go on to index memory. */
 typedef enum { INDEPENDENT, THROUGH_REALS, THROUGH_INTEGERS } dependence;
 
@@ -47,12 +35,9 @@ static dependence context_of(const location_scale_lister *l, const ir_node *node
     return node->block->owner ? l->dependences[node->block->owner->id] : INDEPENDENT;
 }
 
-static const location_scale_family *family_of(const location_scale_lister *l, const ir_node *node) {
-    const location_scale_family *f = noncentre_family(node->detail.term->distribution);
-    bool varies = f && node->operand_count == f->skipped + 3 &&
-                  dependence_of(l, node->operands[0]) &&
-                  dependence_of(l, node->operands[f->skipped + 2]);
-    return varies ? f : NULL;
+static bool is_listed(const location_scale_lister *l, const ir_node *node) {
+    return node->op == IR_TERM && node->detail.term->scale && dependence_of(l, node->operands[0]) &&
+           dependence_of(l, node->operands[node->detail.term->scale]);
 }
 
 static void trace(void *context, ir_node *node) {
@@ -66,11 +51,11 @@ static void trace(void *context, ir_node *node) {
     for (size_t i = 0; i < node->operand_count; i++)
         if (node->operands[i]->op == IR_ALLOC && ir_writes_operand(node, i))
             raise_to(l, node->operands[i], level);
-    l->has_terms |= node->op == IR_TERM && family_of(l, node);
+    l->has_terms |= is_listed(l, node);
 }
 
-static void list_term(location_scale_lister *l, const ir_node *node,
-                      const location_scale_family *family) {
+static void list_term(location_scale_lister *l, const ir_node *node) {
+    const ir_term *term = node->detail.term;
     ir_builder *b = &l->c.b;
     size_t first = l->c.old->argument_count;
     ir_node *counter = ir_argument_buffer(b, first + NONCENTRE_COUNT), *zero = ir_int(b, 0);
@@ -80,9 +65,9 @@ static void list_term(location_scale_lister *l, const ir_node *node,
     ir_begin_if(b, ir_binary(b, IR_ILT, count, capacity));
     ir_node *start = ir_binary(b, IR_IMUL, count, ir_int(b, 3));
     for (size_t part = 0; part < 3; part++) {
-        const ir_node *old = node->operands[part ? family->skipped + part : 0];
+        const ir_node *old = node->operands[(size_t[]){0, term->location, term->scale}[part]];
         ir_node *value = ir_convert(b, ir_copied(&l->c, old), IR_REAL);
-        if (part == 0 && family->is_on_log_scale)
+        if (part == 0 && term->is_on_log_scale)
             value = ir_unary(b, IR_LOG, value);
         ir_store(b, ir_argument_buffer(b, first + NONCENTRE_TERMS),
                  ir_binary(b, IR_IADD, start, ir_int(b, (int64_t)part)), value);
@@ -100,9 +85,8 @@ static bool is_dropped(const location_scale_lister *l, const ir_node *node) {
 
 static void visit(ir_copier *c, const ir_node *node) {
     location_scale_lister *l = (location_scale_lister *)c;
-    const location_scale_family *family = node->op == IR_TERM ? family_of(l, node) : NULL;
-    if (family)
-        list_term(l, node, family);
+    if (is_listed(l, node))
+        list_term(l, node);
     else if (!is_dropped(l, node))
         ir_copy_node(c, node);
 }

@@ -3,16 +3,6 @@
 
 #include "compiler/ir/ir.h"
 
-/* The location follows the outcome after `skipped` other arguments, and the scale follows it. */
-typedef struct {
-    const char *name;
-    size_t skipped;
-    bool is_on_log_scale;
-} location_scale_family;
-
-/* NULL for any other distribution. */
-const location_scale_family *noncentre_family(const char *distribution);
-
 /* The arguments that follow the density's own. The count, of terms found, starts at zero; each term
  * within the capacity is stored as three reals, in the order of location_scale. */
 enum { NONCENTRE_CAPACITY, NONCENTRE_COUNT, NONCENTRE_TERMS, NONCENTRE_ARGUMENTS };

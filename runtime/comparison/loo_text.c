@@ -107,16 +107,11 @@ static const char *verdict_of(job *job, const loo_analysis *analysis) {
 
 /* ", or student_t in place of normal", if the likelihood has a relative with heavier tails. */
 static const char *heavier_tails(job *job, const model *model) {
-    static const char *const relatives[][2] = {{"normal", "student_t"},
-                                               {"multi_normal", "multi_student_t"},
-                                               {"poisson", "neg_binomial_2"},
-                                               {"poisson_log", "neg_binomial_2_log"},
-                                               {"binomial", "beta_binomial"}};
     for (size_t t = 0; model && t < model->term_count; t++) {
         const model_term *term = &model->terms[t];
-        for (size_t r = 0; term->is_observed && term->distribution && r < COUNT_OF(relatives); r++)
-            if (strcmp(term->distribution, relatives[r][0]) == 0)
-                return job_format(job, ", or %s in place of %s", relatives[r][1], relatives[r][0]);
+        if (term->is_observed && term->heavier_relative)
+            return job_format(job, ", or %s in place of %s", term->heavier_relative,
+                              term->distribution);
     }
     return "";
 }

@@ -46,9 +46,11 @@ typedef struct {
     const char *distribution; /* NULL when the term is opaque, as most of `target +=` are. */
     const char *variable;     /* What is distributed, or NULL if that is an expression. */
     bool is_observed;
-    bool is_location_scale;     /* The distribution is a family that can be non-centred. */
-    bool is_plain;              /* It is a library distribution with no truncation or wrapper. */
-    const size_t *dependencies; /* The parameters that it reads, as indices of variables. */
+    bool is_location_scale; /* The distribution is a family that can be non-centred. */
+    bool is_plain;          /* It is a library distribution with no truncation or wrapper. */
+    bool has_heavy_tails;
+    const char *heavier_relative; /* A distribution like it with heavier tails, or NULL. */
+    const size_t *dependencies;   /* The parameters that it reads, as indices of variables. */
     size_t dependency_count;
 } model_term;
 

@@ -227,8 +227,7 @@ static void lighten_tails(advice *advice, const draws_variable *variable) {
             p ? advice->diagnosis->draws->variables[variable->parents.items[p - 1]].name
               : variable->name;
         for (const model_term *t = model->terms; t < model->terms + model->term_count; t++)
-            if (advice_is_prior_of(t, name) && t->distribution &&
-                (strstr(t->distribution, "cauchy") || strstr(t->distribution, "student_t"))) {
+            if (advice_is_prior_of(t, name) && t->has_heavy_tails) {
                 advice_add(advice, "give %s a prior with lighter tails than its %s", name,
                            t->distribution);
                 return;

@@ -1,4 +1,4 @@
-"""Each row of compiler/forms/pymc/table.def means in PyMC what it means to mcmcc."""
+"""Each @pymc fact of the library means in PyMC what it means to mcmcc."""
 
 import re
 
@@ -7,7 +7,21 @@ from conftest import ROOT
 
 pytestmark = pytest.mark.once
 
-TABLE = (ROOT / "compiler/forms/pymc/table.def").read_text()
+LIBRARY = "".join(path.read_text() for path in sorted(ROOT.glob("compiler/library/*/*.functions")))
+FACTS = re.findall(r"^((?:@.*\n)+).*? (\w+)\(", LIBRARY, re.M)
+
+
+def stated(pattern):
+    """The name of each definition with a fact that matches, and the groups of the match."""
+    return [
+        (name, *match.groups())
+        for facts, name in FACTS
+        for match in re.finditer(f"^@{pattern}", facts, re.M)
+    ]
+
+
+def families(pattern):
+    return [name.rpartition("_")[0] for (name,) in stated(pattern)]
 
 PARAMETERS = """
 parameters {
@@ -86,7 +100,7 @@ def statement_of(name):
 
 
 def test_distributions(pymc):
-    names = re.findall(r'^DISTRIBUTION\("(\w+)"', TABLE, re.M)
+    names = families(r"pymc \w")
     assert set(names) == set(re.findall(r"~ (\w+)", STATEMENTS))
     assert pymc.density_error(f"{DATA_BLOCK}{PARAMETERS}model {{{STATEMENTS}}}", DATA) < 1e-7
 
@@ -94,7 +108,7 @@ def test_distributions(pymc):
 def test_tails(pymc):
     points = {"flag": "0", "count": "2", "share": "0.4", "x": "1.5", "u": "a"}
     lines = []
-    for name in re.findall(r'^DISTRIBUTION\("(\w+)".*HAS_TAILS', TABLE, re.M):
+    for name in families("pymc_has tails"):
         outcome, arguments = statement_of(name)
         call = f"({points[outcome.strip()]} | {arguments})"
         lines.append(f"target += {name}_lcdf{call} + 2 * {name}_lccdf{call};")
@@ -103,8 +117,8 @@ def test_tails(pymc):
 
 def test_wrappers_that_are_classes(pymc):
     lines = []
-    for wrapper, trait in ("zero_inflated", "HAS_INFLATED"), ("hurdle", "HAS_HURDLE"):
-        for name in re.findall(rf'^DISTRIBUTION\("(\w+)".*{trait}', TABLE, re.M):
+    for wrapper, trait in ("zero_inflated", "ZeroInflated"), ("hurdle", "Hurdle"):
+        for name in families(f"pymc_has .*{trait}"):
             outcome, arguments = statement_of(name)
             lines.append(f"flag * {outcome} ~ {wrapper}(r, {name}({arguments}));")
     assert pymc.density_error(f"{DATA_BLOCK}{PARAMETERS}model {{{''.join(lines)}}}", DATA) < 1e-7
@@ -129,8 +143,8 @@ SCALAR_ARGUMENTS = {
 
 def test_functions_of_scalars(pymc):
     lines = []
-    for name, count in re.findall(r'^SCALAR\("(\w+)", (\d)', TABLE, re.M):
-        arguments = SCALAR_ARGUMENTS.get(name, ", ".join("pqr"[: int(count)]))
+    for name, kinds in stated(r"pymc \((x*)\)"):
+        arguments = SCALAR_ARGUMENTS.get(name, ", ".join("pqr"[: len(kinds)]))
         lines.append(f"f{len(lines)} = atan(a * {name}({arguments}));")
     pymc.check_quantities(f"{DRAWN}generated quantities {{{''.join(lines)}}}")
 
@@ -171,7 +185,7 @@ ARGUMENTS = {
     ("to_matrix", "2"): "{n * u', v'}",
     ("to_matrix", "100"): "append_row(u, v), 2, 3",
 }
-FUNCTION_ROWS = re.findall(r'^FUNCTION\("(\w+)", "(.*?)",.*, (.*)\)$', TABLE, re.M)
+FUNCTION_ROWS = stated(r"pymc \(([^x)]+)\) [^;\n]*(;?)")
 
 
 def call_of(name, kinds):
@@ -211,7 +225,7 @@ def test_functions_in_vectorised_loops(pymc):
       real weigh(matrix x) { return weigh(rows_dot_self(x)) + x[1, 1]; }
       real weigh(array[,] real x) { return weigh(to_matrix(x)); }
     }"""
-    calls = [call_of(name, kinds) for name, kinds, batched in FUNCTION_ROWS if batched != "NULL"]
+    calls = [call_of(name, kinds) for name, kinds, batched in FUNCTION_ROWS if batched]
     body = "".join(f"f[n, {i}] = weigh({call});" for i, call in enumerate(calls, 1))
     block = f"generated quantities {{ matrix[2, {len(calls)}] f; for (n in 1:2) {{{body}}} }}"
     pymc.check_quantities(functions + DRAWN + block)

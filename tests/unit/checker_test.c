@@ -184,8 +184,8 @@ static void only_bounds_that_cut_a_prior_truncate_it(void **state) {
     const ast_program *program =
         checked(*state, "m.model",
                 "priors { real<lower=0> a ~ exponential(1); real<lower=0> b ~ normal(1, 1); }");
-    assert_true(program->blocks[BLOCK_PRIORS].items[1]->tilde->is_plain);
-    assert_false(program->blocks[BLOCK_PRIORS].items[3]->tilde->is_plain);
+    assert_null(program->blocks[BLOCK_PRIORS].items[1]->tilde->density->function->parts);
+    assert_non_null(program->blocks[BLOCK_PRIORS].items[3]->tilde->density->function->parts);
 }
 
 static void variables_get_roles_and_labels(void **state) {

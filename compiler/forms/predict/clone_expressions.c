@@ -150,7 +150,7 @@ static clone_form of_call(cloner *t, const ast_expression *call, const analysed 
         clone_form followed = clone_call(t, call, a->parts);
         return followed.clone ? followed : as_fitted(t, call, made);
     }
-    return function_has(call, FUNCTION_LEARNS) ? of_preparation(t, call) : as_fitted(t, call, made);
+    return function_fact(call, FACT_LEARNS) ? of_preparation(t, call) : as_fitted(t, call, made);
 }
 
 /* New levels come after the fit's, so any code may index them, but new codes index nothing else. */
@@ -214,7 +214,7 @@ clone_form clone_expression(cloner *t, const ast_expression *e) {
 clone_form clone_addition(cloner *t, const ast_expression *e) {
     if (e->kind != EXPRESSION_CALL || !ast_is_scalar(e->type))
         return clone_expression(t, e);
-    if (function_has(e, FUNCTION_TOTALS) && !t->loops.count)
+    if (function_fact(e, FACT_TOTALS) && !t->loops.count)
         return clone_expression(t, e->operands.items[0]);
     analysed a = analyse(t, e);
     clone_form made = rebuilt(t, e, &a);

@@ -1,5 +1,5 @@
-/* Draws from the distribution that a term gives its outcome, and that distribution's mean. Each is
- * written as a function in the library's dialect, wrapper and truncation included. */
+/* Draws from the distribution that a term gives its outcome, and that distribution's mean. The
+ * library defines both, wrapper and truncation included. */
 #pragma once
 
 #include "compiler/forms/predict/pieces.h"
@@ -16,11 +16,9 @@ typedef struct {
     const value *lower, *upper; /* NULL, or scalars that truncate it further. */
 } distribution_use;
 
-const value *distribution_draw(lowering *l, const model_info *info, distribution_use use);
+const value *distribution_draw(lowering *l, distribution_use use);
 /* A draw that ignores any truncation or wrapper, and so is quick to lower. */
-const value *distribution_draw_untruncated(lowering *l, const model_info *info,
-                                           distribution_use use);
-/* Narrows two reals to the law's truncation. */
-void distribution_truncate(lowering *l, const model_info *info, distribution_use use, ir_node **low,
-                           ir_node **high);
-const value *distribution_mean(lowering *l, const model_info *info, distribution_use use);
+const value *distribution_draw_untruncated(lowering *l, distribution_use use);
+/* Narrows two reals to the term's truncation. */
+void distribution_truncate(lowering *l, distribution_use use, ir_node **low, ir_node **high);
+const value *distribution_mean(lowering *l, distribution_use use);

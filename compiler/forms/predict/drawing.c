@@ -2,8 +2,6 @@
 
 #include "compiler/forms/predict/distributions.h"
 
-#include <string.h>
-
 enum { PLACE, COUNTS, KEEPS, GIVEN };
 
 typedef struct {
@@ -61,22 +59,12 @@ static bool is_alike(const term *dist) {
     return call->is_mapped && ast_is_scalar(call->function->parameters.items[0]->type);
 }
 
-bool drawing_suits_constraint(const term *dist) {
-    static const struct {
-        ast_constraint constraint;
-        const char *name;
-    } suited[] = {{CONSTRAINT_SIMPLEX, "dirichlet"},
-                  {CONSTRAINT_CORR_MATRIX, "lkj_corr"},
-                  {CONSTRAINT_CHOLESKY_FACTOR_CORR, "lkj_corr_cholesky"},
-                  {CONSTRAINT_COV_MATRIX, "wishart"},
-                  {CONSTRAINT_COV_MATRIX, "inv_wishart"},
-                  {CONSTRAINT_CHOLESKY_FACTOR_COV, "wishart_cholesky"},
-                  {CONSTRAINT_CHOLESKY_FACTOR_COV, "inv_wishart_cholesky"}};
+bool drawing_suits_constraint(job *job, const term *dist) {
     const ast_layout *layout = dist->subject->layout;
-    for (size_t i = 0; i < COUNT_OF(suited); i++)
-        if (suited[i].constraint == layout->constraint && strcmp(suited[i].name, dist->family) == 0)
-            return true;
-    return layout->constraint == CONSTRAINT_NONE || ast_is_ordered(layout);
+    if (layout->constraint == CONSTRAINT_NONE || ast_is_ordered(layout))
+        return true;
+    const ast_function *support = library_parse_part(job, dist->family, "support");
+    return support && support->result_constraint == layout->constraint;
 }
 
 static const char *flat_refusal(const ast_layout *layout, bool is_conditional) {
@@ -107,7 +95,7 @@ const char *drawing_refusal(const model_info *info, const ast_variable *paramete
         *where = dist->statement->where;
         if (distributions.count > 1 && dist->is_whole)
             return "it has several distributions";
-        if (!drawing_suits_constraint(dist))
+        if (!drawing_suits_constraint(info->job, dist))
             return "this distribution does not have the support that it is declared with";
         if (distribution_refusal(info, dist))
             return distribution_refusal(info, dist);
@@ -177,7 +165,7 @@ static void draw_piece(lowering *l, density_piece *part, void *context) {
     } else {
         add_bounds(l, p, &use);
         const value *result =
-            (p->goal == GOAL_DRAW ? distribution_draw : distribution_mean)(l, p->info, use);
+            (p->goal == GOAL_DRAW ? distribution_draw : distribution_mean)(l, use);
         if (place->rank)
             value_match_all(l, place, result, "the outcome", "its draw");
         value_store(l, place, result);
@@ -199,7 +187,7 @@ static bool draw_term(lowering *l, const ast_statement *statement) {
     const ast_expression *call = p->term->call;
     const drawn *d = p->current;
     density_piece whole = {.call = call,
-                           .count = call->operands.count - (p->term->censoring != 0),
+                           .count = p->term->drawn_count,
                            .companions = {d->place, d->counts, d->keeps, d->given}};
     for (size_t i = 0; i < PIECE_MOST_COMPANIONS; i++)
         if (whole.companions[i])
@@ -267,7 +255,7 @@ static void draw_flat(lowering *l, const drawn *d) {
     const char *name = type.base == TYPE_INT ? "discrete_range_rng" : "uniform_rng";
     const value *arguments[2];
     if (is_simplex) {
-        name = "vector _flat_rng(int K) { return dirichlet_rng(ones_vector(K)); }";
+        name = "_flat_simplex_rng";
         arguments[0] = value_of(l, d->place->extents[rank]);
     } else {
         arguments[0] = value_of(l, layout_bound_at(l, part, lower, at));

@@ -35,7 +35,7 @@ typedef LIST(drawing_group) drawing_groups;
 drawing_groups drawing_order(const model_info *info, drawn_list variables, ast_statements body);
 /* Whether the law's draws have the structure, such as a simplex, that its subject is declared with.
  */
-bool drawing_suits_constraint(const term *dist);
+bool drawing_suits_constraint(job *job, const term *dist);
 /* Sorts each vector of the variable's place. */
 void drawing_sort(lowering *l, const drawn *d);
 

@@ -28,7 +28,7 @@ static void visit_regression(lowering *l, density_piece p, piece_visitor *visit,
 
 /* The multivariate normals take their arrays whole, so that they factor the matrix once. */
 static const bool *find_members(lowering *l, const density_piece *p) {
-    if (!function_has(p->call, FUNCTION_TAKES_ARRAYS))
+    if (!function_fact(p->call, FACT_TAKES_ARRAYS))
         return NULL;
     bool *is_array = JOB_ARRAY(l->job, bool, p->count), has_array = false;
     for (size_t i = 0; i < p->count; i++)
@@ -58,7 +58,7 @@ void pieces_visit(lowering *l, density_piece p, const value *outcome, piece_visi
         follow_outcome(l, &p, mapping.is_mapped[0]);
         visit(l, &p, context);
         ir_end(&l->b);
-    } else if (function_has(p.call, FUNCTION_IS_REGRESSION)) {
+    } else if (function_fact(p.call, FACT_REGRESSION)) {
         visit_regression(l, p, visit, context);
     } else {
         visit(l, &p, context);

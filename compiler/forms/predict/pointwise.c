@@ -80,7 +80,7 @@ static ir_node *sum_of(lowering *l, const ast_statement *statement) {
 }
 
 static void add_along_rows(lowering *l, adder *a, const ast_expression *e) {
-    if (ast_is_scalar(e->type) && !function_has(e, FUNCTION_TOTALS)) {
+    if (ast_is_scalar(e->type) && !function_fact(e, FACT_TOTALS)) {
         pieces_visit(l, (density_piece){.call = e, .count = e->operands.count}, NULL, add_piece, a);
         return;
     }
@@ -251,7 +251,7 @@ const draw_function *predict_parts(const outcome_tables *all, density_parts *par
 
 static void mark_piece(lowering *l, density_piece *p, void *context) {
     const adder *a = context;
-    ir_node *is_censored = value_scalar(l, p->arguments[p->count - 1], IR_BOOL);
+    ir_node *is_censored = value_scalar(l, p->arguments[a->current->parts.drawn_end], IR_BOOL);
     ir_node *mark = ir_real(&l->b, a->current->censoring);
     value_put(l, p->companions[0], NULL, ir_select(&l->b, is_censored, mark, ir_real(&l->b, 0)));
 }

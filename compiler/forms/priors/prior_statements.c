@@ -2,22 +2,20 @@
 
 #include "compiler/forms/predict/distributions.h"
 #include "compiler/forms/priors/group_effects.h"
-#include "compiler/passes/noncentre.h"
 
-#include <string.h>
+#include <stdlib.h>
 
-static bool is_regression(const term *term) {
-    return strcmp(term->family, "normal_id_glm") == 0;
+const char *statements_family(job *job, const term *term) {
+    const char *plain = function_fact(term->call, FACT_REGRESSION);
+    return plain                                             ? plain
+           : density_has_normal_marginals(job, term->family) ? "normal"
+                                                             : term->family;
 }
 
-const char *statements_family(const term *term) {
-    const char *name = term->family;
-    return density_has_normal_marginals(name) || is_regression(term) ? "normal" : name;
-}
-
-size_t statements_operand_count(const term *term) {
-    const ast_tilde *tilde = term->statement->tilde;
-    return term->call->operands.count - (tilde ? tilde->has_lower + tilde->has_upper : 0);
+location_scale_form statements_centring(job *job, const term *term) {
+    const char *density = job_format(job, "%s_lpdf", statements_family(job, term));
+    location_scale_form form = function_location_scale(library_facts(density));
+    return form.is_skewed ? (location_scale_form){0} : form;
 }
 
 static bool is_observed(const term *term) {
@@ -27,16 +25,15 @@ static bool is_observed(const term *term) {
 
 static bool can_be_probed(const model_info *info, const term *term) {
     const ast_expression *call = term->call;
-    if (term->is_users || term->is_wrapped || !function_is_call(call, SUFFIX_LPDF) ||
+    if (term->is_users || term->parts.wrapper || !function_is_call(call, SUFFIX_LPDF) ||
         (call->is_mapped && !call->is_mapped[0]))
         return false;
     if (!term->subject && !is_observed(term) &&
         depends_on(dependencies_of(info->unit->dependencies, call->operands.items[0]), ON_COLUMNS))
         return false;
-    if (strcmp(statements_family(term), term->family) != 0)
+    if (statements_family(info->job, term) != term->family)
         return true;
-    return distribution_can_be_bounded(info, term) &&
-           statements_operand_count(term) <= DENSITY_MOST_ARGUMENTS + 1;
+    return distribution_can_be_bounded(info, term) && term->parts.end <= DENSITY_MOST_ARGUMENTS + 1;
 }
 
 static bool is_real_unknown(const ast_expression *e, const void *unused) {
@@ -50,15 +47,16 @@ static const char *first_variable(const ast_expression *e) {
 }
 
 /* The operand that is the location, or holds the intercept; NULL in any other family. */
-static const ast_expression *location_of(const term *term) {
-    const location_scale_family *family = noncentre_family(statements_family(term));
-    size_t place = is_regression(term) ? 2 : family ? family->skipped + 1 : 0;
+static const ast_expression *location_of(job *job, const term *term) {
+    const char *intercept = function_fact(term->call, FACT_INTERCEPT);
+    size_t place =
+        intercept ? strtoul(intercept, NULL, 10) : statements_centring(job, term).location;
     return place ? term->call->operands.items[place] : NULL;
 }
 
 static density_statement describe(const model_info *info, const term *term) {
     const ast_expressions *operands = &term->call->operands;
-    const ast_expression *outcome = operands->items[0], *location = location_of(term);
+    const ast_expression *outcome = operands->items[0], *location = location_of(info->job, term);
     const ast_variable *root = term->subject ? term->subject : walk_root(outcome);
     density_statement made = {
         .where = term->statement->where,
@@ -69,10 +67,13 @@ static density_statement describe(const model_info *info, const term *term) {
         .is_observed = is_observed(term),
         .has_fixed_location = !location || location->is_data,
     };
-    size_t count = statements_operand_count(term);
+    size_t count = term->parts.end;
     for (size_t i = 1; i < count; i++)
         made.is_hierarchical |= !operands->items[i]->is_data;
-    const ast_expression *scale = location ? operands->items[count - 1] : NULL;
+    size_t place = function_fact(term->call, FACT_REGRESSION)
+                       ? count - 1
+                       : statements_centring(info->job, term).scale;
+    const ast_expression *scale = location ? operands->items[place] : NULL;
     if (root && ast_rank(root->type) > 0 && !made.is_observed && !made.is_hierarchical) {
         scale = effects_multiplier(info, root);
         made.is_hierarchical = made.is_noncentred = scale != NULL;
@@ -129,7 +130,7 @@ const density_statement *statements_describe(model_info *info) {
         density_statement *own = &all.items[i];
         intercept_candidates c = {info, all.items, own, NO_INTERCEPT};
         if (own->learns_scale && !own->has_fixed_location)
-            effects_visit_addends(info, location_of(&kept.items[i]), consider, &c);
+            effects_visit_addends(info, location_of(info->job, &kept.items[i]), consider, &c);
         if (own->learns_scale && !own->intercept && kept.items[i].subject && !own->is_observed)
             effects_visit_partners(info, kept.items[i].subject, consider, &c);
     }

@@ -8,6 +8,6 @@
 const density_statement *statements_describe(model_info *info);
 
 /* The name of the distribution that each element of the term has. */
-const char *statements_family(const term *term);
-/* How many of the call's operands are the outcome and the distribution's own arguments. */
-size_t statements_operand_count(const term *term);
+const char *statements_family(job *job, const term *term);
+/* Its location and scale, if the values are centred on that location. */
+location_scale_form statements_centring(job *job, const term *term);

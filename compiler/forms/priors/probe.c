@@ -5,7 +5,6 @@
 #include "compiler/forms/priors/density_statements.h"
 #include "compiler/forms/priors/prior_statements.h"
 #include "compiler/forms/priors/runner.h"
-#include "compiler/passes/noncentre.h"
 
 #include <math.h>
 #include <string.h>
@@ -74,12 +73,12 @@ static void list_element(lowering *l, const probe_pass *p, ir_node *const *opera
                          ir_node *lower, ir_node *upper) {
     ir_builder *b = &l->b;
     const term *term = &p->prober->info->terms.items[p->current];
-    const location_scale_family *family = noncentre_family(statements_family(term));
+    location_scale_form form = statements_centring(l->job, term);
     ir_node *residual = count == 1 ? operands[0] : NULL, *standardised = residual;
-    if (family) {
-        residual = family->is_on_log_scale ? ir_unary(b, IR_LOG, operands[0]) : operands[0];
-        residual = ir_binary(b, IR_SUB, residual, operands[family->skipped + 1]);
-        standardised = ir_binary(b, IR_DIV, residual, operands[family->skipped + 2]);
+    if (form.scale) {
+        residual = form.is_on_log_scale ? ir_unary(b, IR_LOG, operands[0]) : operands[0];
+        residual = ir_binary(b, IR_SUB, residual, operands[form.location]);
+        standardised = ir_binary(b, IR_DIV, residual, operands[form.scale]);
     }
     ir_node *fields[FIELD_COUNT] = {
         ir_real(b, (double)p->current), operands[0], lower, upper, residual, standardised};
@@ -102,11 +101,10 @@ static void list_piece(lowering *l, density_piece *part, void *context) {
         value_end_loops(l, loops);
         return;
     }
-    size_t count = part->count - (term->call->operands.count - statements_operand_count(term));
+    size_t count = function_parts(part->call->function).end;
     for (size_t i = 0; i < count; i++)
         operands[i] = value_scalar(l, part->arguments[i], IR_REAL);
-    distribution_truncate(l, p->prober->info, (distribution_use){term, .piece = part}, &lower,
-                          &upper);
+    distribution_truncate(l, (distribution_use){term, .piece = part}, &lower, &upper);
     list_element(l, p, operands, count, lower, upper);
 }
 
@@ -214,17 +212,17 @@ static void lower_tails(prior_prober *p) {
         const term *term = &info->terms.items[i];
         if (p->probe.statements[i].is_observed)
             continue;
-        names[i] = statements_family(term);
+        names[i] = statements_family(l->job, term);
         size_t *first = &p->families[i];
         while (!names[*first] || strcmp(names[*first], names[i]) != 0)
             ++*first;
         if (*first < i)
             continue;
-        const location_scale_family *family = noncentre_family(names[i]);
+        /* Those that stand for another have normal elements. */
+        size_t count = names[i] == term->family ? term->parts.end : 3;
         ir_begin_if(b, ir_binary(b, IR_EQ, inputs[0]->scalar, ir_real(b, (double)i)));
-        const value *result = call_library_named(
-            l, job_format(l->job, "%s_lcdf", names[i]), names[i], types, inputs + 1,
-            family ? family->skipped + 3 : statements_operand_count(term));
+        const value *result = call_library_named(l, job_format(l->job, "%s_lcdf", names[i]),
+                                                 names[i], types, inputs + 1, count);
         ir_store(b, ir_argument_buffer(b, 1), ir_int(b, 0), value_scalar(l, result, IR_REAL));
         ir_end(b);
     }

@@ -54,8 +54,7 @@ static ir_node *increment(lowering *l, ir_node *cell, ir_node *amount) {
 }
 
 /* If too few attempts land inside, the last candidate is outside or NaN. */
-static ir_node *draw_real(lowering *l, const model_info *info, distribution_use use, ir_node *low,
-                          ir_node *high) {
+static ir_node *draw_real(lowering *l, distribution_use use, ir_node *low, ir_node *high) {
     ir_builder *b = &l->b;
     ir_node *zero = ir_int(b, 0), *wanted = ir_int(b, CANDIDATES);
     ir_node *held = ir_alloc(b, IR_REAL, wanted, IR_FILL_NAN, NULL);
@@ -63,7 +62,7 @@ static ir_node *draw_real(lowering *l, const model_info *info, distribution_use 
     ir_node *running = branch_flag(l, b->block);
     branch_set(l, running, true);
     ir_begin_while(b, running);
-    ir_node *x = value_scalar(l, distribution_draw_untruncated(l, info, use), IR_REAL);
+    ir_node *x = value_scalar(l, distribution_draw_untruncated(l, use), IR_REAL);
     ir_store(b, held, ir_load(b, found, zero), x);
     ir_node *is_inside =
         ir_binary(b, IR_AND, ir_binary(b, IR_LT, low, x), ir_binary(b, IR_LT, x, high));
@@ -90,7 +89,7 @@ static ir_node *limit_at(lowering *l, const start_pass *p, const density_piece *
 static void draw_container(lowering *l, const start_pass *p, distribution_use use) {
     const ast_layout *layout = p->dist->subject->layout;
     const value *place = use.piece->companions[PLACE];
-    const value *result = distribution_draw_untruncated(l, p->info, use);
+    const value *result = distribution_draw_untruncated(l, use);
     if (layout->constraint == CONSTRAINT_SIMPLEX)
         result = call_library_named(l, "_inner_simplex", "a start", &VECTOR, &result, 1);
     value_match_all(l, place, result, "the outcome", "its draw");
@@ -114,12 +113,12 @@ static void draw_piece(lowering *l, density_piece *part, void *context) {
     }
     ir_node *at[SHAPE_MAX_RANK] = {0}, *x;
     ir_node *low = limit_at(l, p, part, LOWER, at), *high = limit_at(l, p, part, UPPER, at);
-    distribution_truncate(l, p->info, use, &low, &high);
+    distribution_truncate(l, use, &low, &high);
     if (place->type == IR_INT) {
-        x = value_scalar(l, distribution_draw_untruncated(l, p->info, use), IR_REAL);
+        x = value_scalar(l, distribution_draw_untruncated(l, use), IR_REAL);
         x = ir_unary(b, IR_TO_INT, ir_binary(b, IR_FMIN, ir_binary(b, IR_FMAX, x, low), high));
     } else {
-        x = draw_real(l, p->info, use, low, high);
+        x = draw_real(l, use, low, high);
     }
     value_put(l, place, at, x);
 }
@@ -220,7 +219,7 @@ static drawn describe(const model_info *info, const ast_variable *parameter) {
     for (const term *dist = distributions.items; dist < distributions.items + distributions.count;
          dist++) {
         ast_type outcome = dist->call->function->parameters.items[0]->type;
-        if (drawing_suits_constraint(dist) && !distribution_refusal(info, dist) &&
+        if (drawing_suits_constraint(info->job, dist) && !distribution_refusal(info, dist) &&
             !dist->censoring && (parameter->type.base != TYPE_INT || ast_is_scalar(outcome)))
             LIST_PUSH(info->job, usable, *dist);
     }

@@ -1,4 +1,12 @@
-/* Calls. The library's functions come from the table, and the user's are inlined. */
+/* Calls. The user's functions are inlined, and the library's state their spelling, as in
+ *
+ *   @pymc (rv) {0} @ {1}; ({0} * {1}).sum(axis=-1)
+ *
+ * The first that fits is taken. Each argument is given by its rank, or by v, r or m for a vector, a
+ * row vector or a matrix, * for anything, or x for a scalar of a function that also works element
+ * by element. A pattern has {0}, {1} and so on for the arguments, and $ for np or pt, whichever
+ * they need. Other names are those of helpers.py. A second pattern, or `same`, is for arguments
+ * with a batch's axis. */
 #include "compiler/forms/pymc/translator.h"
 
 #include <string.h>
@@ -6,52 +14,49 @@
 enum { MOST_NESTED_CALLS = 50 };
 
 typedef struct {
-    const char *name;
-    const char *arguments; /* NULL for a function of scalars. */
-    size_t count;
     const char *pattern, *batched_pattern;
-} function_row;
-
-#define SAME ""
-
-static const function_row functions[] = {
-#define DISTRIBUTION(...)
-#define SCALAR(name, count, pattern) {name, NULL, count, pattern, SAME},
-#define FUNCTION(name, arguments, pattern, batched)                                                \
-    {name, arguments, sizeof(arguments) - 1, pattern, batched},
-#include "compiler/forms/pymc/table.def"
-};
+    bool is_of_scalars;
+} call_spelling;
 
 static bool fits(char letter, ast_type type) {
     switch (letter) {
     case 'v': return type.depth == 0 && type.base == TYPE_VECTOR;
     case 'r': return type.depth == 0 && type.base == TYPE_ROW_VECTOR;
     case 'm': return type.depth == 0 && type.base == TYPE_MATRIX;
+    case 'x': return ast_rank(type) == 0;
     case '*': return type.base != TYPE_TUPLE;
     default: return ast_rank(type) == letter - '0';
     }
 }
 
-static const function_row *find_function(const ast_expression *call) {
-    const ast_function *function = call->function;
-    for (const function_row *row = functions; row < functions + COUNT_OF(functions); row++) {
-        bool matches = row->count == call->operands.count && strcmp(row->name, function->name) == 0;
-        for (size_t i = 0; matches && i < row->count; i++)
-            matches = fits((char)(row->arguments ? row->arguments[i] : '0'),
-                           function->parameters.items[i]->type);
-        if (matches && (!row->arguments || call->map == MAP_NONE))
-            return row;
+/* It has no pattern if none fits. */
+static call_spelling find_spelling(job *job, const ast_expression *call) {
+    size_t count = call->operands.count;
+    for (const char *at = function_fact(call, FACT_PYMC); at; at = fact_next(at, FACT_PYMC)) {
+        bool matches = *at == '(' && strcspn(at + 1, ")") == count;
+        for (size_t i = 0; matches && i < count; i++)
+            matches = fits(at[i + 1], call->function->parameters.items[i]->type);
+        bool is_of_scalars = at[1] == 'x' || count == 0;
+        if (!matches || (!is_of_scalars && call->map != MAP_NONE))
+            continue;
+        const char *text = at + count + strlen("() "), *second = strstr(text, "; ");
+        const char *pattern = job_string(job, text, strcspn(text, ";"));
+        return (call_spelling){pattern,
+                               !second                    ? NULL
+                               : strcmp(second, "; same") ? second + 2
+                                                          : pattern,
+                               is_of_scalars};
     }
-    return NULL;
+    return (call_spelling){0};
 }
 
-static phrase translate_from_table(translator *t, const ast_expression *call,
-                                   const function_row *row) {
-    if (!row->arguments)
-        return phrase_fill(t, row->pattern, translate_operands(t, call));
-    phrase *values = JOB_ARRAY(t->job, phrase, row->count + 1);
+static phrase translate_spelt(translator *t, const ast_expression *call,
+                              const call_spelling *spelling) {
+    if (spelling->is_of_scalars)
+        return phrase_fill(t, spelling->pattern, translate_operands(t, call));
+    phrase *values = JOB_ARRAY(t->job, phrase, call->operands.count + 1);
     bool is_batched = false, has_symbolic_place = false;
-    for (size_t i = 0; i < row->count; i++) {
+    for (size_t i = 0; i < call->operands.count; i++) {
         values[i] = translate_expression(t, call->operands.items[i]);
         is_batched |= values[i].is_batched;
         has_symbolic_place |=
@@ -59,10 +64,9 @@ static phrase translate_from_table(translator *t, const ast_expression *call,
     }
     if (has_symbolic_place)
         values[0] = phrase_tensor(t, values[0]);
-    if (is_batched && !row->batched_pattern)
+    if (is_batched && !spelling->batched_pattern)
         translator_refuse(t, "'%s' in a loop", call->text);
-    return phrase_fill(t, is_batched && *row->batched_pattern ? row->batched_pattern : row->pattern,
-                       values);
+    return phrase_fill(t, is_batched ? spelling->batched_pattern : spelling->pattern, values);
 }
 
 /* A call that is mapped over containers becomes a batch of its own. */
@@ -119,18 +123,19 @@ static phrase inline_call(translator *t, const ast_expression *call) {
 
 phrase translate_call(translator *t, const ast_expression *call) {
     bool is_users = !call->function->where.source->is_library;
-    const function_row *row = is_users ? NULL : find_function(call);
+    call_spelling spelling = find_spelling(t->job, call);
     /* NumPy repeats simple work on the data. The rest, the compiler has the means to do now. */
-    bool is_simple = row && !strstr(row->pattern, "pt.") && !strstr(row->pattern, "pm.");
+    bool is_simple =
+        spelling.pattern && !strstr(spelling.pattern, "pt.") && !strstr(spelling.pattern, "pm.");
     data_value known;
     if (!is_simple && values_evaluate(t, call, &known))
         return values_add(t, &known, call->type, job_format(t->job, "%s_values", call->text));
     if (is_users)
         return inline_call(t, call);
-    if (density_find(call))
+    if (density_is_spelt(call))
         return density_translate_call(t, call);
-    if (!row)
+    if (!spelling.pattern)
         translator_refuse(t, "'%s'%s", call->text,
                           call->operands.count ? " with these arguments" : "");
-    return translate_from_table(t, call, row);
+    return translate_spelt(t, call, &spelling);
 }

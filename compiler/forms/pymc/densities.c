@@ -1,51 +1,50 @@
-/* Distributions: as PyMC's classes where it has them, and otherwise as terms of the log density. */
+/* Distributions: as PyMC's classes where it has them, and otherwise as terms of the log density.
+ *
+ * A family's @pymc fact is a class, whose arguments are a pattern as in calls.c. Or it is `helper`:
+ * then helpers.py has NAME_logp, and with `@pymc_has tails` NAME_logcdf.
+ *
+ * A wrapper's @pymc_lpdf and @pymc_lpmf are patterns for its log density, in the places that
+ * wrapped_logp lists. A class may follow, whose name is a prefix that the family must have. */
 #include "compiler/forms/pymc/translator.h"
 
 #include <string.h>
-
-/* The checker's name for a truncated or wrapped density starts with this. Its last parameters are
- * called lower and upper, or extra. */
-static const char wrapped_prefix[] = "_wrapped_";
-
-static const distribution_row distributions[] = {
-#define DISTRIBUTION(...) {__VA_ARGS__},
-#define SCALAR(...)
-#define FUNCTION(...)
-#include "compiler/forms/pymc/table.def"
-};
 
 static bool is(const char *a, const char *b) {
     return strcmp(a, b) == 0;
 }
 
-static bool is_wrapped(const ast_expression *call) {
-    return strncmp(call->function->name, wrapped_prefix, strlen(wrapped_prefix)) == 0;
+static const char *wrapper_spelling(const char *facts, bool is_discrete) {
+    return fact_find(facts, is_discrete ? FACT_PYMC_LPMF : FACT_PYMC_LPDF);
 }
 
-static bool hides_library(const ast_expression *part, const void *name) {
-    return part->kind == EXPRESSION_CALL && is(part->function->name, name) &&
-           !part->function->where.source->is_library;
+bool density_is_spelt(const ast_expression *call) {
+    if (!function_is_call(call, SUFFIX_DENSITY | SUFFIX_TAIL))
+        return false;
+    ast_density_parts parts = function_parts(call->function);
+    /* The patterns cover one wrapper with one argument of its own, or one truncation. */
+    if (parts.wrapper &&
+        (parts.count != parts.end - parts.first + 2 ||
+         !wrapper_spelling(parts.wrapper->function->facts, function_is_call(call, SUFFIX_LPMF))))
+        return false;
+    return fact_find(parts.family->facts, FACT_PYMC);
 }
 
-const distribution_row *density_find(const ast_expression *call) {
-    if (!function_is_call(call, SUFFIX_DENSITY | SUFFIX_TAIL) || function_is_users(call->function))
-        return NULL;
-    const char *name = call->function->name, *suffix = strrchr(name, '_');
-    if (is_wrapped(call)) {
-        const ast_statements *body = &call->function->body->statements;
-        name += strlen(wrapped_prefix);
-        if (walk_find(body->items[body->count - 1]->value, hides_library, name))
-            return NULL;
-    }
-    for (size_t i = 0; i < COUNT_OF(distributions); i++)
-        if (strlen(distributions[i].name) == (size_t)(suffix - name) &&
-            strncmp(distributions[i].name, name, (size_t)(suffix - name)) == 0)
-            return &distributions[i];
-    return NULL;
+pymc_class density_parse_class(job *job, const char *text) {
+    const char *open = text ? strchr(text, '(') : NULL;
+    if (!open)
+        return (pymc_class){0};
+    return (pymc_class){job_string(job, text, (size_t)(open - text)),
+                        job_string(job, open + 1, strlen(open) - 2)};
+}
+
+/* That of an operand, for one outcome. */
+static int own_rank(const ast_expression *call, size_t number) {
+    const char *ranks = function_fact(call, FACT_RANKS);
+    return ranks ? ranks[number] - '0' : ast_rank(call->function->parameters.items[number]->type);
 }
 
 const ast_expression *density_of(const term *term) {
-    return term->distribution && density_find(term->value) ? term->value : NULL;
+    return term->distribution && density_is_spelt(term->value) ? term->value : NULL;
 }
 
 /* The checker flattens an outcome together with the arguments that go with it. */
@@ -57,62 +56,69 @@ static const ast_expression *unflattened(const ast_expression *operand) {
 
 const ast_expression *density_outcome(const ast_expression *call) {
     const ast_expression *outcome = unflattened(call->operands.items[0]);
-    bool is_alone = !*density_find(call)->ranks;
+    bool is_alone = own_rank(call, 0) == 0;
     for (size_t i = 1; i < call->operands.count; i++)
         is_alone &= ast_is_scalar(call->operands.items[i]->type);
-    bool is_reshaped = outcome->kind == EXPRESSION_CALL &&
-                       is(outcome->function->name, "to_vector") &&
-                       outcome->function->where.source->is_library;
-    return is_alone && is_reshaped ? unflattened(outcome->operands.items[0]) : outcome;
+    return is_alone && function_fact(outcome, FACT_FLATTENS)
+               ? unflattened(outcome->operands.items[0])
+               : outcome;
 }
 
 /* How many dimensions an operand has beyond those that one outcome needs. */
 static int spare_rank(const ast_expression *call, size_t number) {
-    const char *ranks = density_find(call)->ranks;
+
     const ast_expression *operand =
         number ? unflattened(call->operands.items[number]) : density_outcome(call);
-    return ast_rank(operand->type) - (number < strlen(ranks) ? ranks[number] - '0' : 0);
+    return ast_rank(operand->type) - own_rank(call, number);
 }
 
 static phrase *value_of(dist *dist, const ast_expression *call, size_t number) {
-    const char *name = is_wrapped(call) ? call->function->parameters.items[number]->name : "";
-    return is(name, "lower")   ? &dist->lower
-           : is(name, "upper") ? &dist->upper
-           : is(name, "extra") ? &dist->extra
-                               : &dist->values[number];
+    ast_density_parts parts = function_parts(call->function);
+    if (number == 0 || (number >= parts.first && number < parts.end))
+        return &dist->values[number ? number - parts.first + 1 : 0];
+    return number == parts.lower   ? &dist->lower
+           : number == parts.upper ? &dist->upper
+                                   : &dist->extra;
 }
 
-dist density_read(translator *t, const ast_expression *call, const char *wrapper,
-                  bool wants_outcome) {
-    dist made = {.row = density_find(call), .wrapper = "", .outcome = density_outcome(call)};
-    made.is_discrete = call->operands.items[0]->type.base == TYPE_INT;
+dist density_read(translator *t, const ast_expression *call, bool wants_outcome) {
+    ast_density_parts parts = function_parts(call->function);
+    const char *facts = parts.family->facts;
+    dist made = {.name = function_stem(t->job, parts.family),
+                 .facts = facts,
+                 .class = density_parse_class(t->job, fact_find(facts, FACT_PYMC)),
+                 .wrapper = parts.wrapper ? parts.wrapper->function->facts : NULL,
+                 .outcome = density_outcome(call),
+                 .count = 1 + parts.end - parts.first,
+                 .outcome_rank = own_rank(call, 0),
+                 .is_discrete = call->operands.items[0]->type.base == TYPE_INT};
     for (size_t i = 0; i < call->operands.count; i++)
         made.rank = MAX(made.rank, spare_rank(call, i));
-    made.count = 1;
-    for (size_t i = !wants_outcome; i < call->operands.count; i++) {
+    for (size_t i = !wants_outcome; i < parts.count; i++) {
         phrase value =
             translate_expression(t, i ? unflattened(call->operands.items[i]) : made.outcome);
-        if (value.is_batched && function_has(call, FUNCTION_IS_REGRESSION))
+        if (value.is_batched && function_fact(call, FACT_REGRESSION))
             translator_refuse(t, "'%s' in a loop", call->text);
         value = phrase_widen(t, value, made.rank - spare_rank(call, i));
-        phrase *place = value_of(&made, call, i);
-        if (place == &made.extra)
-            made.wrapper = wrapper;
-        made.count += i && place == &made.values[i];
-        if (i == 0 && made.row->traits & COUNTS_FROM_0)
+        /* PyMC counts categories from 0. */
+        if (i == 0 && fact_find(facts, FACT_CATEGORIES))
             value = phrase_plus(value, -1);
         /* Every part that is there has code. */
-        *place = value.code ? value : phrase_of(phrase_spell(t, value));
+        *value_of(&made, call, i) = value.code ? value : phrase_of(phrase_spell(t, value));
     }
     return made;
 }
 
 static bool is_censored(const dist *dist) {
-    return strstr(dist->wrapper, "censored") != NULL;
+    return fact_find(dist->wrapper, FACT_CENSORS);
+}
+
+static bool has_tails(const dist *dist) {
+    return fact_has_word(dist->facts, FACT_PYMC_HAS, "tails");
 }
 
 static phrase class_arguments(translator *t, const dist *dist) {
-    return phrase_fill(t, dist->row->arguments, dist->values);
+    return phrase_fill(t, dist->class.arguments, dist->values);
 }
 
 static phrase unnamed(translator *t, const char *class, phrase arguments) {
@@ -121,7 +127,7 @@ static phrase unnamed(translator *t, const char *class, phrase arguments) {
 
 /* PyMC takes a value to be censored if it equals its bound. */
 static void push_censoring(translator *t, const dist *dist, ast_strings *arguments) {
-    bool is_right = is(dist->wrapper, "right_censored");
+    bool is_right = fact_has_word(dist->wrapper, FACT_CENSORS, "right");
     phrase bound =
         phrase_fill(t, is_right ? "np.where({0}, {1}, np.inf)" : "np.where({0}, {1}, -np.inf)",
                     PHRASES(phrase_truth(t, dist->extra), dist->values[0]));
@@ -130,45 +136,47 @@ static void push_censoring(translator *t, const dist *dist, ast_strings *argumen
 }
 
 const char *density_class(translator *t, const dist *dist, ast_strings *arguments) {
-    const distribution_row *row = dist->row;
+
     bool is_truncated = dist->lower.code || dist->upper.code;
-    if (!row->pymc || (!dist->values[0].code && strstr(row->arguments, "{0}")))
+    if (!dist->class.name || (!dist->values[0].code && strstr(dist->class.arguments, "{0}")))
         return NULL;
     if (is_truncated || is_censored(dist)) {
-        if (!(row->traits & HAS_TAILS) || (is_censored(dist) && dist->extra.is_symbolic))
+        if (!has_tails(dist) || (is_censored(dist) && dist->extra.is_symbolic))
             return NULL;
-        LIST_PUSH(t->job, *arguments, unnamed(t, row->pymc, class_arguments(t, dist)).code);
+        LIST_PUSH(t->job, *arguments, unnamed(t, dist->class.name, class_arguments(t, dist)).code);
         write_keyword(t, arguments, "lower", dist->lower);
         write_keyword(t, arguments, "upper", dist->upper);
         if (!is_truncated)
             push_censoring(t, dist, arguments);
         return is_truncated ? "Truncated" : "Censored";
     }
-    /* A continuous distribution has no mass at zero, so the two wrappers then agree. */
-    bool is_hurdle = is(dist->wrapper, "hurdle") || !dist->is_discrete;
-    if (*dist->wrapper && !(row->traits & (is_hurdle ? HAS_HURDLE : HAS_INFLATED)))
-        return NULL;
-    if (*dist->wrapper)
-        LIST_PUSH(t->job, *arguments, phrase_fill(t, "psi=1 - {0}", &dist->extra).code);
+    pymc_class prefix = {"", NULL};
+    if (dist->wrapper) {
+        const char *class = strstr(wrapper_spelling(dist->wrapper, dist->is_discrete), "; ");
+        prefix = density_parse_class(t->job, class ? class + 2 : NULL);
+        if (!prefix.name || !fact_has_word(dist->facts, FACT_PYMC_HAS, prefix.name))
+            return NULL;
+        LIST_PUSH(t->job, *arguments,
+                  phrase_fill(t, prefix.arguments, PHRASES(dist->values[0], dist->extra)).code);
+    }
     LIST_PUSH(t->job, *arguments, class_arguments(t, dist).code);
-    const char *prefix = !*dist->wrapper ? "" : is_hurdle ? "Hurdle" : "ZeroInflated";
-    return job_format(t->job, "%s%s", prefix, row->pymc);
+    return job_format(t->job, "%s%s", prefix.name, dist->class.name);
 }
 
 /* "logp", "logcdf" or "logccdf" of the distribution itself, element by element. */
 static phrase evaluate(translator *t, const dist *dist, const char *kind, phrase point) {
-    const distribution_row *row = dist->row;
-    if (!is(kind, "logp") && !(row->traits & HAS_TAILS))
-        translator_refuse(t, "the tails of '%s', which bounds and censoring need", row->name);
-    if (row->pymc)
-        return phrase_fill(
-            t, "pm.{0}({1}, {2})",
-            PHRASES(phrase_of(kind), unnamed(t, row->pymc, class_arguments(t, dist)), point));
+
+    if (!is(kind, "logp") && !has_tails(dist))
+        translator_refuse(t, "the tails of '%s', which bounds and censoring need", dist->name);
+    if (dist->class.name)
+        return phrase_fill(t, "pm.{0}({1}, {2})",
+                           PHRASES(phrase_of(kind),
+                                   unnamed(t, dist->class.name, class_arguments(t, dist)), point));
     phrase rest = phrase_join(t, dist->values + 1, dist->count - 1);
     const char *pattern = is(kind, "logp")     ? "{0}_logp({1}, {2})"
                           : is(kind, "logcdf") ? "{0}_logcdf({1}, {2})"
                                                : "pt.log1mexp({0}_logcdf({1}, {2}))";
-    phrase result = phrase_fill(t, pattern, PHRASES(phrase_of(row->name), point, rest));
+    phrase result = phrase_fill(t, pattern, PHRASES(phrase_of(dist->name), point, rest));
     result.is_symbolic = true;
     return result;
 }
@@ -192,38 +200,34 @@ static phrase truncated_logp(translator *t, const dist *dist) {
                        PHRASES(inside, evaluate(t, dist, "logp", y), mass));
 }
 
-static phrase logp_with_zeros(translator *t, const dist *dist) {
-    phrase y = dist->values[0], zero = phrase_integer(0);
-    /* The density of a real is never needed at 0, where it might spoil the gradient. */
-    phrase point = dist->is_discrete ? y : phrase_fill(t, "pt.where(pt.eq({0}, 0), 1.0, {0})", &y);
-    phrase other = evaluate(t, dist, "logp", point);
-    if (dist->is_discrete && is(dist->wrapper, "hurdle"))
-        other = phrase_fill(t, "{0} - pt.log1mexp({1})",
-                            PHRASES(other, evaluate(t, dist, "logp", zero)));
-    return phrase_fill(
-        t,
-        dist->is_discrete && is(dist->wrapper, "zero_inflated")
-            ? "pt.logaddexp(pt.where(pt.eq({0}, 0), pt.log({1}), -np.inf), pt.log1p(-{1}) + {2})"
-            : "pt.where(pt.eq({0}, 0), pt.log({1}), pt.log1p(-{1}) + {2})",
-        PHRASES(y, dist->extra, other));
+/* The places are the outcome y; the wrapper's own argument; and the family's log density at y, its
+ * log probabilities of at most y and of at least y, and its log density at 0. The last is the log
+ * density at a real y that is not 0, where it might spoil the gradient. */
+static phrase wrapped_logp(translator *t, const dist *dist) {
+    const char *spelling = wrapper_spelling(dist->wrapper, dist->is_discrete);
+    const char *pattern = job_string(t->job, spelling, strcspn(spelling, ";"));
+    phrase y = dist->values[0];
+    phrase places[7] = {y, is_censored(dist) ? phrase_truth(t, dist->extra) : dist->extra};
+    if (strstr(pattern, "{2}"))
+        places[2] = evaluate(t, dist, "logp", y);
+    if (strstr(pattern, "{3}"))
+        places[3] = evaluate(t, dist, "logcdf", y);
+    if (strstr(pattern, "{4}"))
+        places[4] = evaluate(t, dist, "logccdf", phrase_plus(y, -dist->is_discrete));
+    if (strstr(pattern, "{5}"))
+        places[5] = evaluate(t, dist, "logp", phrase_integer(0));
+    if (strstr(pattern, "{6}"))
+        places[6] =
+            evaluate(t, dist, "logp", phrase_fill(t, "pt.where(pt.eq({0}, 0), 1.0, {0})", &y));
+    return phrase_fill(t, pattern, places);
 }
 
 static phrase logp_of(translator *t, dist dist) {
-    phrase y = dist.values[0];
-    if (!*dist.wrapper && !dist.lower.code && !dist.upper.code)
-        return evaluate(t, &dist, "logp", y);
+    if (!dist.wrapper && !dist.lower.code && !dist.upper.code)
+        return evaluate(t, &dist, "logp", dist.values[0]);
     for (size_t i = 0; i < dist.count; i++)
         dist.values[i] = phrase_settle(t, dist.values[i], "value");
-    y = dist.values[0];
-    if (!*dist.wrapper)
-        return truncated_logp(t, &dist);
-    if (!is_censored(&dist))
-        return logp_with_zeros(t, &dist);
-    phrase tail = is(dist.wrapper, "left_censored")
-                      ? evaluate(t, &dist, "logcdf", y)
-                      : evaluate(t, &dist, "logccdf", phrase_plus(y, -dist.is_discrete));
-    return phrase_fill(t, "pt.where({0}, {1}, {2})",
-                       PHRASES(phrase_truth(t, dist.extra), tail, evaluate(t, &dist, "logp", y)));
+    return dist.wrapper ? wrapped_logp(t, &dist) : truncated_logp(t, &dist);
 }
 
 static phrase sum_of(translator *t, phrase terms, int rank) {
@@ -237,7 +241,7 @@ static phrase sum_of(translator *t, phrase terms, int rank) {
 }
 
 phrase density_translate_call(translator *t, const ast_expression *call) {
-    dist read = density_read(t, call, "", true);
+    dist read = density_read(t, call, true);
     const char *kind = function_is_call(call, SUFFIX_DENSITY)            ? "logp"
                        : is(strrchr(call->function->name, '_'), "_lcdf") ? "logcdf"
                                                                          : "logccdf";
@@ -282,7 +286,7 @@ static int skip_blanks(translator *t, const ast_expression *call, dist *dist, ph
     }
     if (dist->rank + (t->at.batch != NULL) > 1 || t->at.guard.is_batched)
         translator_refuse(t, "blank cells in this statement");
-    for (size_t i = 0; i < call->operands.count; i++) {
+    for (size_t i = 0; i < function_parts(call->function).count; i++) {
         phrase *value = value_of(dist, call, i), part = *value;
         if (!value->is_batched && spare_rank(call, i) == 0)
             continue;
@@ -336,11 +340,11 @@ void density_translate_statement(translator *t, const ast_statement *statement) 
     const ast_variable *subject = walk_root(density_outcome(call));
     if (subject && translator_binding(t, subject)->prior == statement)
         return;
-    dist read = density_read(t, call, statement->tilde ? statement->tilde->distribution : "", true);
+    dist read = density_read(t, call, true);
     phrase mask = present_cells(t, statement, &read);
     int indents = mask.code ? skip_blanks(t, call, &read, mask) : 0;
     t->at.indent += indents;
-    const char *name = subject ? subject->name : read.row->name;
+    const char *name = subject ? subject->name : read.name;
     if (!observe(t, call, &read, name))
         density_add_term(t, logp_of(t, read), read.rank, job_format(t->job, "%s_logp", name));
     t->at.indent -= indents;

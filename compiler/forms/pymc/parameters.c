@@ -112,13 +112,23 @@ static bool is_zero(translator *t, phrase value) {
     return value.code && number_in(t, value) == 0;
 }
 
+/* A bound of the support that is a whole number or one of the arguments; any other has no code. */
+static phrase own_bound(translator *t, const dist *dist, const char *side) {
+    const char *plain = fact_find(dist->facts, FACT_REGRESSION);
+    const ast_function *bound = library_parse_part(t->job, plain ? plain : dist->name, side);
+    const ast_expression *value = bound ? bound->body->statements.items[0]->value : NULL;
+    if (value && value->kind == EXPRESSION_INTEGER)
+        return phrase_of(
+            job_format(t->job, "%d%s", (int)value->integer, dist->is_discrete ? "" : ".0"));
+    for (size_t i = 0; value && value->kind == EXPRESSION_VARIABLE && i < bound->parameters.count;
+         i++)
+        if (strcmp(bound->parameters.items[i]->name, value->text) == 0)
+            return phrase_fill(t, "{0}", &dist->values[i + 1]);
+    return (phrase){0};
+}
+
 static bound_phrases own_bounds(translator *t, const dist *dist) {
-    bound_phrases own = {0};
-    if (dist->row->lower)
-        own.lower = phrase_fill(t, dist->row->lower, dist->values);
-    if (dist->row->upper)
-        own.upper = phrase_fill(t, dist->row->upper, dist->values);
-    return own;
+    return (bound_phrases){own_bound(t, dist, "lower"), own_bound(t, dist, "upper")};
 }
 
 static bool has_symbolic_part(const dist *dist) {
@@ -151,28 +161,27 @@ static bool truncate_to_declared(translator *t, dist *dist, bound_phrases declar
         must_be_fixed |= !cuts[side]->code && given[side].code;
         *cuts[side] = cuts[side]->code ? *cuts[side] : given[side];
     }
-    return !must_be_fixed || (!has_symbolic_part(dist) && !*dist->wrapper);
+    return !must_be_fixed || (!has_symbolic_part(dist) && !dist->wrapper);
 }
 
 /* Half of a distribution that is centred on 0 has twice its density, whatever the scale. */
 static const char *half_class(translator *t, const dist *dist, bound_phrases declared,
                               ast_strings *arguments) {
-    if (!(dist->row->traits & HAS_HALF) || !is_zero(t, dist->values[dist->count - 2]) ||
+    pymc_class half = density_parse_class(t->job, fact_find(dist->facts, FACT_PYMC_HALF));
+    if (!half.name || !is_zero(t, dist->values[function_location_scale(dist->facts).location]) ||
         !is_zero(t, declared.lower) || declared.upper.code || dist->upper.code ||
         (dist->lower.code && !is_zero(t, dist->lower)))
         return NULL;
-    if (dist->count > 3)
-        write_keyword(t, arguments, "nu", dist->values[1]);
-    write_keyword(t, arguments, strcmp(dist->row->name, "cauchy") == 0 ? "beta" : "sigma",
-                  dist->values[dist->count - 1]);
-    return job_format(t->job, "Half%s", dist->row->pymc);
+    LIST_PUSH(t->job, *arguments, phrase_fill(t, half.arguments, dist->values).code);
+    return half.name;
 }
 
 /* Whether the class keeps to the declared structure, or can be made to by ordering. */
 static bool has_structure(translator *t, const ast_layout *layout, const dist *dist) {
-    if (strcmp(dist->row->name, "dirichlet") == 0)
-        return layout->constraint == CONSTRAINT_SIMPLEX;
-    if (*dist->row->ranks > '0')
+    const ast_function *support = library_parse_part(t->job, dist->name, "support");
+    if (support && support->result_constraint)
+        return layout->constraint == support->result_constraint;
+    if (dist->outcome_rank)
         return !layout->constraint && !layout->lower && !layout->upper;
     if (!ast_is_ordered(layout))
         return !layout->constraint;
@@ -258,7 +267,7 @@ static bool ends_at_last_category(translator *t, const ast_variable *parameter,
                            .type.base = TYPE_INT,
                            .operands = {last, 1, 1}};
     data_value count;
-    bool has_cuts = strncmp(call->function->name, "ordered_", strlen("ordered_")) == 0;
+    bool has_cuts = fact_has_word(call->function->facts, FACT_CATEGORIES, "ordered");
     return ast_rank((*last)->type) == 1 && known_evaluate(t->model, &size, &count) &&
            values_description(t, parameter)->upper >= (double)(*count.integers + has_cuts);
 }
@@ -269,16 +278,14 @@ static bool define_by_prior(translator *t, const ast_variable *parameter, python
         if (walk_find(call->operands.items[i], is_unavailable,
                       &(parameter_definition){t, parameter}))
             return false;
-    const char *wrapper = bound->prior->tilde ? bound->prior->tilde->distribution : "";
-    dist read = density_read(t, call, wrapper, false);
-    int own_rank = *read.row->ranks ? *read.row->ranks - '0' : 0;
-    bool is_inflated = read.is_discrete && !strstr(read.wrapper, "censored");
-    if (ast_rank(read.outcome->type) - own_rank < read.rank || (*read.wrapper && !is_inflated) ||
-        !has_structure(t, parameter->layout, &read))
+    dist read = density_read(t, call, false);
+    bool is_inflated = read.is_discrete && fact_find(read.wrapper, FACT_ADDS_ZERO);
+    if (ast_rank(read.outcome->type) - read.outcome_rank < read.rank ||
+        (read.wrapper && !is_inflated) || !has_structure(t, parameter->layout, &read))
         return false;
     ast_strings items = {0};
     LIST_PUSH(t->job, items, "");
-    bool is_category = read.row->traits & COUNTS_FROM_0;
+    bool is_category = fact_find(read.facts, FACT_CATEGORIES);
     if (is_category && !ends_at_last_category(t, parameter, call))
         return false;
     bound_phrases declared = declared_bounds(t, parameter, !is_category);
@@ -288,7 +295,7 @@ static bool define_by_prior(translator *t, const ast_variable *parameter, python
     if (!class)
         return false;
     bool needs_start = strcmp(class, "Truncated") == 0 && !read.is_discrete &&
-                       strcmp(read.row->pymc, "Normal") != 0;
+                       strcmp(read.class.name, "Normal") != 0;
     /* A starting value may not depend on other parameters. */
     if (needs_start && (read.lower.is_symbolic || read.upper.is_symbolic))
         return false;

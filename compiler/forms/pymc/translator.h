@@ -167,40 +167,35 @@ phrase translator_batch_size(translator *t);
 
 /* densities.c */
 
+/* A class, as a fact spells it: Normal(mu={1}, sigma={2}). Its name is NULL if there is none. */
 typedef struct {
-    const char *name, *pymc, *arguments, *lower, *upper, *ranks;
-    unsigned traits;
-} distribution_row;
+    const char *name, *arguments;
+} pymc_class;
 
-enum {
-    HAS_TAILS = 1,     /* PyMC can truncate and censor it. */
-    COUNTS_FROM_0 = 2, /* Its outcomes are one less in PyMC. */
-    HAS_INFLATED = 4,  /* There is a class whose name starts with ZeroInflated, */
-    HAS_HURDLE = 8,    /* with Hurdle, */
-    HAS_HALF = 16      /* or with Half. */
-};
+pymc_class density_parse_class(job *job, const char *text);
 
 /* A call of a density or a tail, taken apart. */
 typedef struct {
-    const distribution_row *row;
-    const char *wrapper; /* Or "" for none. */
+    const char *name, *facts; /* Of the family. */
+    pymc_class class;
+    const char *wrapper; /* Its facts, or NULL. */
     const ast_expression *outcome;
     /* The outcome comes first, and the last three may have no code. */
     phrase values[10], lower, upper, extra;
     size_t count;
-    int rank; /* Of its elements' terms, beyond the batch's axis. */
+    int rank;         /* Of its elements' terms, beyond the batch's axis. */
+    int outcome_rank; /* Of one outcome. */
     bool is_discrete;
 } dist;
 
-/* The row for a call of a library's density or tail, wrapped or not; else NULL. */
-const distribution_row *density_find(const ast_expression *call);
+/* Whether it is a call of a density or a tail, wrapped or not, that has a spelling in PyMC. */
+bool density_is_spelt(const ast_expression *call);
 /* The call by which a statement adds one density to the target, or NULL. */
 const ast_expression *density_of(const term *term);
 /* The outcome of a call, without what only changes its type or flattens it. */
 const ast_expression *density_outcome(const ast_expression *call);
 /* The outcome is left out of the values unless it is wanted. */
-dist density_read(translator *t, const ast_expression *call, const char *wrapper,
-                  bool wants_outcome);
+dist density_read(translator *t, const ast_expression *call, bool wants_outcome);
 /* The class and the arguments of a PyMC distribution with this law, or NULL if there is none. */
 const char *density_class(translator *t, const dist *dist, ast_strings *arguments);
 phrase density_translate_call(translator *t, const ast_expression *call);

@@ -1,0 +1,202 @@
+/* Templates: library definitions that take a distribution, as truncation and the wrappers do.
+ *
+ * A distribution is passed as a tree of calls, such as hurdle(p, poisson(rate)), whose leaves are
+ * values. The tree's shape is known while checking, so each shape gets an instance of the template
+ * in which every leaf is an ordinary parameter. Nothing after the checker sees a distribution, and
+ * the instance is vectorised over the leaves like any other function of one row.
+ *
+ * In the body, `_lcdf(y | d)` calls that part of the distribution `d`, with its leaves last. If `d`
+ * is a wrapper then that part is a template too, so wrappers nest. An absent argument, such as a
+ * missing bound, is a tree with no function and no leaves. */
+#include "compiler/check/checker.h"
+#include "grammar/parse.h"
+
+static bool is_tree(const ast_expression *e) {
+    return e->type.base == TYPE_DISTRIBUTION;
+}
+
+static bool has_tree(ast_expressions operands) {
+    for (size_t i = 0; i < operands.count; i++)
+        if (is_tree(operands.items[i]))
+            return true;
+    return false;
+}
+
+ast_expression *template_tree(checker *checker, span where, const ast_function *density,
+                              ast_expressions operands) {
+    ast_type type = {.base = TYPE_DISTRIBUTION};
+    ast_expression *tree = node_new(checker, EXPRESSION_CALL, where, type, operands);
+    tree->function = (ast_function *)density;
+    return tree;
+}
+
+size_t template_leaf_count(const ast_expression *e) {
+    size_t count = !is_tree(e);
+    for (size_t i = 0; is_tree(e) && i < e->operands.count; i++)
+        count += template_leaf_count(e->operands.items[i]);
+    return count;
+}
+
+ast_expression *template_with_leaves(checker *checker, const ast_expression *tree,
+                                     ast_expression **leaves) {
+    if (!is_tree(tree))
+        return *leaves;
+    ast_expressions operands = node_list(checker, tree->operands.items, tree->operands.count);
+    for (size_t i = 0; i < operands.count; leaves += template_leaf_count(operands.items[i++]))
+        operands.items[i] = template_with_leaves(checker, operands.items[i], leaves);
+    return template_tree(checker, tree->where, tree->function, operands);
+}
+
+const ast_function *template_find(checker *checker, const char *name, size_t parameter_count) {
+    const routines *all = function_library(checker, name);
+    for (size_t i = 0; i < all->count; i++)
+        if (all->items[i]->function.parameters.count == parameter_count)
+            return &all->items[i]->function;
+    return NULL;
+}
+
+ast_expression *template_truncated(checker *checker, ast_expression *tree, ast_expression *lower,
+                                   ast_expression *upper) {
+    bool is_discrete = function_ends_in(tree->function, SUFFIX_LPMF);
+    const routines *density =
+        function_library(checker, is_discrete ? "_truncated_lpmf" : "_truncated_lpdf");
+    ast_expression *absent = template_tree(checker, tree->where, NULL, (ast_expressions){0});
+    return template_tree(checker, tree->where, &density->items[0]->function,
+                         LIST_OF(checker, tree, lower ? lower : absent, upper ? upper : absent));
+}
+
+typedef struct {
+    ast_expressions values;
+    LIST(ast_type) types; /* Of each for one row. */
+    text shape;           /* The same for calls that can share an instance. */
+} leaf_list;
+
+static void list_leaves(job *job, leaf_list *leaves, const ast_function *function,
+                        ast_expressions operands, size_t first) {
+    text_append(job, &leaves->shape, "%p(", (const void *)function);
+    for (size_t i = 0; i < operands.count; i++) {
+        ast_expression *operand = operands.items[i];
+        if (is_tree(operand)) {
+            list_leaves(job, leaves, operand->function, operand->operands, 1);
+            continue;
+        }
+        ast_type type = function->parameters.items[first + i]->type;
+        type = type_is_generic(type) ? operand->type : type;
+        type.factor = NULL;
+        LIST_PUSH(job, leaves->values, operand);
+        LIST_PUSH(job, leaves->types, type);
+        text_append(job, &leaves->shape, "%s,", check_type_name(job, type));
+    }
+    text_append(job, &leaves->shape, ")");
+}
+
+static routine *instantiate(checker *checker, const ast_function *definition,
+                            ast_expressions arguments, const ast_type *types) {
+    routine *instance = function_copy(checker, definition);
+    ast_variables written = instance->function.parameters, *all = &instance->function.parameters;
+    *all = (ast_variables){0};
+    for (size_t i = 0; i < written.count; i++) {
+        ast_variable *parameter = written.items[i];
+        bool takes_tree = is_tree(arguments.items[i]);
+        for (size_t k = template_leaf_count(arguments.items[i]); k > 0; k--) {
+            ast_variable *leaf = job_copy(checker->job, parameter, 1, sizeof *leaf);
+            leaf->name = takes_tree ? job_format(checker->job, "%zu", all->count) : leaf->name;
+            leaf->type = types[all->count];
+            LIST_PUSH(checker->job, *all, leaf);
+        }
+        parameter->value = arguments.items[i];
+        parameter->slot = all->count - template_leaf_count(arguments.items[i]);
+        if (takes_tree)
+            LIST_PUSH(checker->job, instance->trees, parameter);
+    }
+    return instance;
+}
+
+ast_expression *template_call(checker *checker, const ast_function *definition, const char *shown,
+                              span where, ast_expressions arguments) {
+    leaf_list leaves = {0};
+    list_leaves(checker->job, &leaves, definition, arguments, 0);
+    const char *shape = text_string(&leaves.shape);
+    routine *instance = names_get(&checker->made_functions, shape);
+    instance =
+        instance ? instance : instantiate(checker, definition, arguments, leaves.types.items);
+    ast_expression *call = call_routine(checker, instance, shown, where, leaves.values);
+    /* The checker outlives a failed prediction, so only an instance that has passed is kept. */
+    names_set(checker->job, &checker->made_functions, shape, instance);
+    return call;
+}
+
+/* The definitions of a part, such as normal_lcdf or _normal_mean. The user may give any family its
+ * tails, but nothing else that the library says of a name holds for a density of their own. */
+static const routines *find_part(checker *checker, const ast_expression *tree, const char *part,
+                                 const char **name) {
+    bool is_tail = same_text(part, "lcdf") || same_text(part, "lccdf");
+    bool is_private = !is_tail && !same_text(part, "rng") && tree->function->name[0] != '_';
+    *name = job_format(checker->job, "%s%s_%s", is_private ? "_" : "",
+                       function_stem(checker->job, tree->function), part);
+    const routines *own = names_get(&checker->user_functions, *name);
+    if (is_tail ? own != NULL : function_is_users(tree->function))
+        return own;
+    const routines *found = function_library(checker, *name);
+    return found->count ? found : NULL;
+}
+
+ast_expression *template_call_part(checker *checker, const char *part, span where,
+                                   ast_expressions operands) {
+    const ast_expression *tree = operands.items[operands.count - 1];
+    ast_expressions arguments = node_list(checker, operands.items, operands.count - 1);
+    for (size_t i = 0; i < tree->operands.count; i++)
+        LIST_PUSH(checker->job, arguments, tree->operands.items[i]);
+    const char *name = tree->function->name;
+    routine *density = (routine *)tree->function;
+    const routines *found = same_text(part, "lpdf") ? &(routines){&density, 1, 1}
+                                                    : find_part(checker, tree, part, &name);
+    if (!found) // NOLINTNEXTLINE: the format is ours, and names hold no %.
+        span_fail(checker->job, checker->template_use, checker->lacking_format, name);
+    if (has_tree(arguments))
+        return template_call(checker, template_find(checker, name, arguments.count), name, where,
+                             arguments);
+    overload chosen = overload_among(found, arguments, true, true);
+    if (!chosen.definition)
+        span_fail(checker->job, checker->template_use, "%s cannot take (%s)", name,
+                  type_list(checker, arguments));
+    return overload_call(checker, chosen, name, where, arguments);
+}
+
+ast_expression *template_check_name(checker *checker, const ast_expression *node) {
+    const routine *instance = checker->frame->routine;
+    for (size_t i = 0; instance && i < instance->trees.count; i++) {
+        const ast_variable *tree = instance->trees.items[i];
+        if (!same_text(tree->name, node->text))
+            continue;
+        ast_expressions leaves = {0};
+        for (size_t k = 0; k < instance->function.parameters.count; k++)
+            LIST_PUSH(checker->job, leaves,
+                      node_variable(checker, node->where, instance->function.parameters.items[k]));
+        return template_with_leaves(checker, tree->value, leaves.items + tree->slot);
+    }
+    return NULL;
+}
+
+ast_expression *template_check_call(checker *checker, const ast_expression *node) {
+    const char *name = node->text;
+    ast_expressions operands = node->operands;
+    if (!checker->frame->routine || !checker->frame->routine->trees.count || name[0] != '_')
+        return NULL;
+    if (same_text(name, "_absent"))
+        return template_tree(checker, node->where, NULL, operands);
+    expression_check_all(checker, operands);
+    const ast_expression *first = operands.count ? operands.items[0] : NULL;
+    if (first && same_text(name, "_is_given"))
+        return node_integer(checker, node->where, !is_tree(first) || first->function);
+    if (!first || !has_tree(operands))
+        return NULL;
+    if (same_text(name, "_is_discrete"))
+        return node_integer(checker, node->where, function_ends_in(first->function, SUFFIX_LPMF));
+    if (has_prefix(name, "_has_"))
+        return node_integer(checker, node->where,
+                            find_part(checker, first, name + strlen("_has_"), &name) != NULL);
+    const ast_function *helper = template_find(checker, name, operands.count);
+    return helper ? template_call(checker, helper, name, node->where, operands)
+                  : template_call_part(checker, name + 1, node->where, operands);
+}
