@@ -34,10 +34,16 @@ static const word_row keywords[] = {{"array", ARRAY},
                                     {"row_vector", ROW_VECTOR},
                                     {"while", WHILE}};
 
-static const word_row generic_types[] = {
-    {"auto", TYPE_AUTO},         {"any", TYPE_ANY},     {"container", TYPE_CONTAINER},
-    {"sequence", TYPE_SEQUENCE}, {"reals", TYPE_REALS}, {"ints", TYPE_INTS},
-    {"vectors", TYPE_VECTORS},   {"list", TYPE_LIST},   {"distribution", TYPE_DISTRIBUTION}};
+static const word_row generic_types[] = {{"auto", TYPE_AUTO},
+                                         {"any", TYPE_ANY},
+                                         {"container", TYPE_CONTAINER},
+                                         {"sequence", TYPE_SEQUENCE},
+                                         {"reals", TYPE_REALS},
+                                         {"ints", TYPE_INTS},
+                                         {"vectors", TYPE_VECTORS},
+                                         {"list", TYPE_LIST},
+                                         {"distribution", TYPE_DISTRIBUTION},
+                                         {"function", TYPE_DISTRIBUTION}};
 
 static const word_row complex_types[] = {
     {"complex", 1}, {"complex_vector", 1}, {"complex_row_vector", 1}, {"complex_matrix", 1}};

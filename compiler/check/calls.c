@@ -82,14 +82,6 @@ ast_expression *call_library(checker *checker, const char *name, span where,
     return overload_call(checker, chosen, name, where, arguments);
 }
 
-ast_expression *call_routine(checker *checker, routine *callee, const char *shown, span where,
-                             ast_expressions arguments) {
-    overload chosen = overload_among(&(routines){&callee, 1, 1}, arguments, true, true);
-    if (!chosen.definition)
-        check_fail(checker, where, "%s cannot take (%s)", shown, type_list(checker, arguments));
-    return overload_call(checker, chosen, shown, where, arguments);
-}
-
 static void check_bar(checker *checker, const ast_expression *node, const char *name) {
     if (node->has_bar && !call_is_density(name))
         check_fail(checker, node->where,

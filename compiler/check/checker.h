@@ -40,8 +40,8 @@ struct checker {
     job *job;
     ast_program *program;
     check_frame *frame;
-    name_table user_functions, library_functions, made_functions; /* Each holds routines. */
-    name_table shared_sets;                                       /* To their first members. */
+    name_table user_functions, library_functions, template_instances; /* Each holds routines. */
+    name_table shared_sets;                                           /* To their first members. */
     name_table priors; /* To what priors.c knows of a parameter. */
     routines checked;
     bool may_recurse;
@@ -180,10 +180,6 @@ bool function_exists(checker *checker, const char *name);
 void function_check_users(checker *checker);
 /* The checked function that a definition gives for these arguments. */
 ast_function *function_instance(checker *checker, routine *definition, const ast_expression *call);
-/* Adds a definition in the library's dialect, which may call the user's functions. */
-routine *function_make(checker *checker, const char *text);
-/* How such a definition names a function that the code being checked can see. */
-const char *function_spelling(checker *checker, const char *name);
 void function_find_recursion(checker *checker);
 
 /* overloads.c */
@@ -203,9 +199,6 @@ ast_expression *overload_call(checker *checker, overload chosen, const char *nam
 /* calls.c */
 ast_expression *call_check(checker *checker, ast_expression *node);
 ast_expression *call_library(checker *checker, const char *name, span where,
-                             ast_expressions arguments);
-/* `shown` is its name in messages. */
-ast_expression *call_routine(checker *checker, routine *callee, const char *shown, span where,
                              ast_expressions arguments);
 const char *call_normalised_name(checker *checker, const char *name);
 bool call_is_density(const char *name);

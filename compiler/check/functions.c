@@ -3,9 +3,6 @@
 #include "compiler/library/library.h"
 #include "grammar/parse.h"
 
-/* Made text calls the user's functions with this prefix. */
-#define USER_PREFIX "_user_"
-
 /* Only a generic function that calls itself on ever deeper types gets this far. */
 enum { MOST_INSTANCE_DEPTH = 64 };
 
@@ -34,12 +31,7 @@ routines *function_library(checker *checker, const char *name) {
 }
 
 routines *function_user(const checker *checker, const char *name) {
-    if (!checker->frame->is_library)
-        return names_get(&checker->user_functions, name);
-    /* Made text marks its calls of the user's functions, so that no other is hidden by one. */
-    return has_prefix(name, USER_PREFIX)
-               ? names_get(&checker->user_functions, name + strlen(USER_PREFIX))
-               : NULL;
+    return checker->frame->is_library ? NULL : names_get(&checker->user_functions, name);
 }
 
 bool function_exists(checker *checker, const char *name) {
@@ -215,23 +207,6 @@ ast_function *function_instance(checker *checker, routine *definition, const ast
     if (checker->frame->routine)
         LIST_PUSH(checker->job, checker->frame->routine->callees, callee);
     return &callee->function;
-}
-
-routine *function_make(checker *checker, const char *text) {
-    routine *made = names_get(&checker->made_functions, text);
-    if (made)
-        return made;
-    source *file = JOB_NEW(checker->job, source);
-    *file =
-        (source){.path = "<generated>", .text = text, .length = strlen(text), .is_library = true};
-    made = routine_new(checker,
-                       parse_definition(checker->job, (span){file, 0, (uint32_t)file->length}));
-    names_set(checker->job, &checker->made_functions, text, made);
-    return made;
-}
-
-const char *function_spelling(checker *checker, const char *name) {
-    return function_user(checker, name) ? job_format(checker->job, USER_PREFIX "%s", name) : name;
 }
 
 /* Every cycle has a call of a function that was not yet checked, so most programs skip this. */

@@ -88,6 +88,15 @@ static ast_expression *call_given(checker *checker, const ast_expression *node, 
     return overload_call(checker, chosen, name, node->where, arguments);
 }
 
+/* Calls the library's definition that takes these arguments and then the user's function. */
+static ast_expression *call_template(checker *checker, const char *name, const char *shown,
+                                     ast_expressions arguments, const ast_expression *given) {
+    LIST_PUSH(checker->job, arguments,
+              template_tree(checker, given->where, given->function, (ast_expressions){0}));
+    return template_call(checker, template_find(checker, name, arguments.count), shown,
+                         given->where, arguments);
+}
+
 /* A call of the user's function as the solver makes it, with placeholders for what it varies. */
 static ast_expression *call_as_solver(checker *checker, const ast_expression *node,
                                       const solver_row *row, const char *name,
@@ -102,15 +111,8 @@ static ast_expression *call_as_solver(checker *checker, const ast_expression *no
     LIST_PUSH(checker->job, arguments, node_placeholder(checker, node->where, state));
     append(checker, &arguments, forwarded, count);
     ast_expression *call = call_given(checker, node, name, arguments, state);
-    if (has_array_state) {
-        const char *adaptor = job_format(
-            checker->job,
-            "vector _rate(real t, vector y, array[] real theta, array[] real x_r, array[] int x_i) "
-            "{ return %s(t, y, theta, x_r, x_i); }",
-            function_spelling(checker, name));
-        return call_routine(checker, function_make(checker, adaptor), name, node->where,
-                            call->operands);
-    }
+    if (has_array_state)
+        return call_template(checker, "_rate", name, call->operands, call);
     if (!type_equal(call->operands.items[arguments.count - count - 1]->type, state))
         check_fail(checker, node->where, "%s needs %s to take its state as %s", node->text, name,
                    type_phrase(checker, state));
@@ -198,35 +200,18 @@ static ast_expression *check_reduce_sum(checker *checker, const ast_expression *
 }
 
 static ast_expression *check_map_rect(checker *checker, const ast_expression *node) {
-    static const char definition[] =
-        "vector _map_rect(vector phi, array[] vector theta, array[,] real x_r, array[,] int x_i) "
-        "{\n"
-        "  if (size(x_r) != size(theta) || size(x_i) != size(theta))\n"
-        "    fatal_error(\"the three arrays must be equally long, but have \", size(theta), \", "
-        "\",\n"
-        "                size(x_r), \" and \", size(x_i), \" elements\");\n"
-        "  total = 0;\n"
-        "  for (j in 1:size(theta)) total += size(%s(phi, theta[j], x_r[j], x_i[j]));\n"
-        "  vector[total] joined;\n"
-        "  filled = 0;\n"
-        "  for (j in 1:size(theta)) {\n"
-        "    part = %s(phi, theta[j], x_r[j], x_i[j]);\n"
-        "    joined[filled + 1:filled + size(part)] = part;\n"
-        "    filled += size(part);\n"
-        "  }\n"
-        "  return joined;\n"
-        "}";
     const char *name = check_arguments(checker, node, 5);
+    if (node->operands.count > 5)
+        check_fail(checker, node->where, "map_rect takes 5 arguments, but has %zu",
+                   node->operands.count);
     ast_expression *vector = node_placeholder(checker, node->where, VECTOR_TYPE);
     ast_expression *reals = node_placeholder(checker, node->where, ARRAY_TYPE(TYPE_REAL, 1));
     ast_expression *ints = node_placeholder(checker, node->where, ARRAY_TYPE(TYPE_INT, 1));
-    (void)call_given(checker, node, name, LIST_OF(checker, vector, vector, reals, ints),
-                     VECTOR_TYPE);
-    const char *spelling = function_spelling(checker, name);
-    routine *made =
-        function_make(checker, job_format(checker->job, definition, spelling, spelling));
-    return call_routine(checker, made, node->text, node->where,
-                        node_list(checker, node->operands.items + 1, node->operands.count - 1));
+    const ast_expression *call =
+        call_given(checker, node, name, LIST_OF(checker, vector, vector, reals, ints), VECTOR_TYPE);
+    return call_template(checker, "_map_rect", node->text,
+                         node_list(checker, node->operands.items + 1, node->operands.count - 1),
+                         call);
 }
 
 ast_expression *solver_check(checker *checker, ast_expression *node) {

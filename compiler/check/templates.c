@@ -7,7 +7,8 @@
  *
  * In the body, `_lcdf(y | d)` calls that part of the distribution `d`, with its leaves last. If `d`
  * is a wrapper then that part is a template too, so wrappers nest. An absent argument, such as a
- * missing bound, is a tree with no function and no leaves. */
+ * missing bound, is a tree with no function and no leaves. A user's `function` is a tree with
+ * no leaves too, and `_call(x, f)` calls it. */
 #include "compiler/check/checker.h"
 #include "grammar/parse.h"
 
@@ -117,12 +118,15 @@ ast_expression *template_call(checker *checker, const ast_function *definition, 
     leaf_list leaves = {0};
     list_leaves(checker->job, &leaves, definition, arguments, 0);
     const char *shape = text_string(&leaves.shape);
-    routine *instance = names_get(&checker->made_functions, shape);
+    routine *instance = names_get(&checker->template_instances, shape);
     instance =
         instance ? instance : instantiate(checker, definition, arguments, leaves.types.items);
-    ast_expression *call = call_routine(checker, instance, shown, where, leaves.values);
+    overload chosen = overload_among(&(routines){&instance, 1, 1}, leaves.values, true, true);
+    if (!chosen.definition)
+        check_fail(checker, where, "%s cannot take (%s)", shown, type_list(checker, leaves.values));
+    ast_expression *call = overload_call(checker, chosen, shown, where, leaves.values);
     /* The checker outlives a failed prediction, so only an instance that has passed is kept. */
-    names_set(checker->job, &checker->made_functions, shape, instance);
+    names_set(checker->job, &checker->template_instances, shape, instance);
     return call;
 }
 
@@ -149,8 +153,9 @@ ast_expression *template_call_part(checker *checker, const char *part, span wher
         LIST_PUSH(checker->job, arguments, tree->operands.items[i]);
     const char *name = tree->function->name;
     routine *density = (routine *)tree->function;
-    const routines *found = same_text(part, "lpdf") ? &(routines){&density, 1, 1}
-                                                    : find_part(checker, tree, part, &name);
+    bool is_own = same_text(part, "lpdf") || same_text(part, "call");
+    const routines *found =
+        is_own ? &(routines){&density, 1, 1} : find_part(checker, tree, part, &name);
     if (!found) // NOLINTNEXTLINE: the format is ours, and names hold no %.
         span_fail(checker->job, checker->template_use, checker->lacking_format, name);
     if (has_tree(arguments))
