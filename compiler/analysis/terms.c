@@ -68,7 +68,7 @@ term term_describe(job *job, const ast_statement *statement) {
         made.distribution = made.family;
         made.variable = walk_root(made.value->operands.items[0]);
     }
-    made.is_plain = made.distribution && !made.is_users && !call->function->parts;
+    made.is_plain = made.distribution && made.call && !made.is_users && !call->function->parts;
     return made;
 }
 

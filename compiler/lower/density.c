@@ -43,7 +43,6 @@ int density_begin_marginals(lowering *l, const char *distribution, const value *
     const value *outcome = arguments[0], *location = arguments[1];
     if (value_is_known(outcome) || location->rank > outcome->rank)
         return 0;
-
     ir_node *at[SHAPE_MAX_RANK] = {0};
     value_begin_loops(l, outcome, outcome->rank, at);
     operands[0] = value_element(l, outcome, at);
@@ -193,7 +192,8 @@ static bool is_omitted(lowering *l, const term *term) {
 }
 
 static const ir_term *add_term(lowering *l, const term *own) {
-    const char *facts = own->distribution && !own->parts.wrapper ? own->parts.family->facts : NULL;
+    bool is_named = own->distribution && own->call && !own->parts.wrapper;
+    const char *facts = is_named ? own->parts.family->facts : NULL;
     location_scale_form form = function_location_scale(facts);
     model_term listed = {
         .where = own->statement->where,

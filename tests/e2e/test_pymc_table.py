@@ -23,6 +23,7 @@ def stated(pattern):
 def families(pattern):
     return [name.rpartition("_")[0] for (name,) in stated(pattern)]
 
+
 PARAMETERS = """
 parameters {
   real<lower=1.1, upper=3> a, b, c;

@@ -3,7 +3,6 @@
 #include "compiler/analysis/functions.h"
 #include "compiler/check/check.h"
 #include "compiler/library/library.h"
-
 #include "tests/support/testing.h"
 
 #include <stdio.h>

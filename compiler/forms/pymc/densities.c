@@ -66,7 +66,6 @@ const ast_expression *density_outcome(const ast_expression *call) {
 
 /* How many dimensions an operand has beyond those that one outcome needs. */
 static int spare_rank(const ast_expression *call, size_t number) {
-
     const ast_expression *operand =
         number ? unflattened(call->operands.items[number]) : density_outcome(call);
     return ast_rank(operand->type) - own_rank(call, number);
@@ -136,7 +135,6 @@ static void push_censoring(translator *t, const dist *dist, ast_strings *argumen
 }
 
 const char *density_class(translator *t, const dist *dist, ast_strings *arguments) {
-
     bool is_truncated = dist->lower.code || dist->upper.code;
     if (!dist->class.name || (!dist->values[0].code && strstr(dist->class.arguments, "{0}")))
         return NULL;
@@ -165,7 +163,6 @@ const char *density_class(translator *t, const dist *dist, ast_strings *argument
 
 /* "logp", "logcdf" or "logccdf" of the distribution itself, element by element. */
 static phrase evaluate(translator *t, const dist *dist, const char *kind, phrase point) {
-
     if (!is(kind, "logp") && !has_tails(dist))
         translator_refuse(t, "the tails of '%s', which bounds and censoring need", dist->name);
     if (dist->class.name)
