@@ -200,7 +200,12 @@ WALK = "--sampler metropolis --draws 1000"
 # name: the model, options, what the advice must say, and what it must not.
 ADVISED = {
     "centred": (NECK % "z[9] ~ normal(0, exp(v / 2));", PLAIN, "z in non-centred", "target"),
-    "other family": (NECK % "z[9] ~ gumbel(0, exp(v / 2));", PLAIN, "spread of z", "centred"),
+    "other family": (
+        NECK % "z[9] ~ exp_mod_normal(0, exp(v / 2), exp(-v / 2));",
+        PLAIN,
+        "spread of z",
+        "centred",
+    ),
     "step adapted": (JUMP, PLAIN, "--target-accept 0.99", "--step-size"),
     "step given": (JUMP, PLAIN + " --step-size 0.5", "out --step-size", "--target-accept"),
     "target given": (JUMP, PLAIN + " --target-accept 0.995", "smooth", "--target-accept"),
