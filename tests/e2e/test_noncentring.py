@@ -9,6 +9,8 @@ FUNNELS = {
     "normal": ("vector[9] x;", "x ~ normal(0, exp(v / 2));"),
     "target": ("vector[9] x;", "for (i in 1:9) target += normal_lpdf(x[i] | m, exp(v / 2));"),
     "student_t": ("vector[9] x;", "x ~ student_t(8, m, exp(v / 2));"),
+    "skew_student_t": ("vector[9] x;", "x ~ skew_student_t(5, 3, m, exp(v / 2));"),
+    "gumbel": ("vector[9] x;", "x ~ gumbel(m, exp(v / 2));"),
     "lognormal": ("vector<lower=0>[9] x;", "x ~ lognormal(m, exp(v / 2) / 1000);"),
     "difference": ("vector[9] x;", "x - m ~ normal(0, exp(v / 2));"),
     "walk": (

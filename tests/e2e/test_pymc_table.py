@@ -92,6 +92,7 @@ count ~ poisson(a); count ~ poisson_log(p); count ~ poisson_log_glm(X, p, u); x 
 x ~ scaled_inv_chi_square(a, b); x ~ skew_double_exponential(a, b, p); x ~ skew_normal(a, b, p);
 u ~ std_normal(); x ~ student_t(a, b, c); x ~ uniform(p / 2, a + 3); 4 * x ~ von_mises(a, b);
 x ~ weibull(a, b); W ~ wishart(b + 3, S); count ~ yule_simon(a);
+x ~ skew_student_t(a, b, p, c);
 """
 
 

@@ -139,6 +139,7 @@ WHOLE_RANGES = [
     ("double_exponential", "x, x", "-inf", "inf"),
     *((name, "x, x, x", "-inf", "inf") for name in ("student_t", "skew_normal", "exp_mod_normal")),
     ("skew_double_exponential", "x, x, x", "-inf", "inf"),
+    ("skew_student_t", "x, x, x, x", "-inf", "inf"),
     *((name, "x", "0", "inf") for name in ("exponential", "rayleigh", "chi_square")),
     *((name, "x", "0", "inf") for name in ("half_normal", "half_cauchy", "inv_chi_square")),
     *((name, "x, x", "0", "inf") for name in ("lognormal", "gamma", "inv_gamma", "weibull")),
@@ -236,7 +237,8 @@ CONTINUOUS_DRAWS = """
     gamma(0.05, 2); gamma(3, 2); gamma(1e12, 2); inv_gamma(3, 2); chi_square(3); inv_chi_square(3);
     scaled_inv_chi_square(3, 2); exponential(2); weibull(3, 2); frechet(3, 2); loglogistic(3, 2);
     rayleigh(2); pareto(3, 2); pareto_type_2(-1, 3, 2); uniform(-1, 2); beta(0.02, 3); beta(5, 2);
-    beta_proportion(0.3, 8); von_mises(0, 0); von_mises(0, 2); von_mises(0, 1e12)"""
+    beta_proportion(0.3, 8); von_mises(0, 0); von_mises(0, 2); von_mises(0, 1e12);
+    skew_student_t(0.3, 4, 1, 2)"""
 DISCRETE_DRAWS = """
     bernoulli(0.3); bernoulli_logit(1); binomial(12, 0.3); binomial(100000000000, 0.6);
     binomial_logit(900, -1); beta_binomial(20, 2, 0.7); poisson(3); poisson(400); poisson(1e13);

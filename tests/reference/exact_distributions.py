@@ -99,6 +99,18 @@ def student_tails(y: Number, nu: Number, mu: Number, s: Number) -> Tails:
     return (beyond, 1 - beyond) if y < mu else (1 - beyond, beyond)
 
 
+def skew_student_shares(y: Number, a: Number, b: Number, mu: Number, s: Number) -> Tails:
+    """Jones and Faddy's beta variable, and its distance from 1."""
+    t = (y - mu) / s
+    ratio = t / mp.sqrt(a + b + t**2)
+    return (1 + ratio) / 2, (1 - ratio) / 2
+
+
+def skew_student_density(y: Number, a: Number, b: Number, mu: Number, s: Number) -> Number:
+    x, rest = skew_student_shares(y, a, b, mu, s)
+    return 4 * x ** (a + 0.5) * rest ** (b + 0.5) / (mp.beta(a, b) * mp.sqrt(a + b) * s)
+
+
 def gamma_density(y: Number, a: Number, rate: Number) -> Number:
     return rate**a * y ** (a - 1) * mp.exp(-rate * y) * mp.rgamma(a)
 
@@ -257,6 +269,13 @@ DISTRIBUTIONS = {
             [-1e100, -50, -1, 0.5, 0.6, 7, 1e9],
             *[(nu, 0.5, 1.25) for nu in (0.01, 3.0, 30.0, 1e15)],
         ),
+    ),
+    "skew_student_t": Distribution(
+        "rrrrr",
+        skew_student_density,
+        lambda y, a, b, m, s: beta_tails(a, b, *skew_student_shares(y, a, b, m, s)),
+        grid([-1e9, -50, -1, 0.5, 7, 1e9], (4.0, 2.0, 0.5, 1.25), (0.01, 30.0, 0.5, 1.25))
+        + grid([-1, 0.6, 7], (1e5, 1.001e5, 0.5, 1.25), (1e8, 1.0001e8, 0.5, 1.25)),
     ),
     "half_student_t": Distribution(
         "rrr",
