@@ -175,10 +175,11 @@ static void require_single_rows(checker *checker, const ast_expression *tree) {
         if (operand->type.base == TYPE_DISTRIBUTION)
             require_single_rows(checker, operand);
         else if (plain && operand->type.base == TYPE_MATRIX)
-            check_fail(checker, tree->where,
-                       "a _glm form takes all its rows at once, so it cannot be wrapped\nWrite %s, "
-                       "with the linear predictor as an argument.",
-                       plain);
+            check_fail(
+                checker, tree->where,
+                "a _glm form takes all its rows at once, so it cannot be wrapped or truncated\n"
+                "Write %s, with the linear predictor as an argument.",
+                plain);
     }
 }
 
