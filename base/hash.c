@@ -10,8 +10,7 @@ void hash_reserve(job *job, hash_table *table, size_t count) {
     hash_table grown = {.count = table->count, .capacity = MAX(table->capacity, FIRST_CAPACITY)};
     while (grown.capacity < 2 * count)
         grown.capacity *= 2;
-    grown.slots = JOB_BLOCK(job, hash_slot, grown.capacity);
-    memset(grown.slots, 0, grown.capacity * sizeof *grown.slots);
+    grown.slots = JOB_ZEROED_BLOCK(job, hash_slot, grown.capacity);
     for (size_t i = 0; i < table->capacity; i++)
         if (table->slots[i].successor)
             hash_place(&grown, table->slots[i]);

@@ -41,7 +41,7 @@ struct job {
     deferred *deferred;
     jmp_buf *escape;
     char *error; /* NULL after a failure means that memory ran out. */
-    LIST(const char *) warnings;
+    name_list warnings;
 };
 
 job *job_new(void) {
@@ -122,10 +122,8 @@ void job_poll(job *job) {
 void job_warn(job *job, const char *format, ...) {
     const char *warning;
     TEXT_FORMAT_ARGUMENTS(job, warning, format);
-    for (size_t i = 0; i < job->warnings.count; i++)
-        if (strcmp(job->warnings.items[i], warning) == 0)
-            return;
-    LIST_PUSH(job, job->warnings, warning);
+    if (!text_is_among(warning, job->warnings))
+        LIST_PUSH(job, job->warnings, warning);
 }
 
 size_t job_warning_count(const job *job) {
@@ -207,6 +205,10 @@ static void *resize_block(job *job, void *block, size_t count, size_t size, bool
 
 void *job_block_resize(job *job, void *block, size_t count, size_t size) {
     return resize_block(job, block, count, size, false);
+}
+
+void *job_block_zeroed(job *job, size_t count, size_t size) {
+    return resize_block(job, NULL, count, size, true);
 }
 
 void job_block_free(job *job, void *block) {

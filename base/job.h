@@ -72,5 +72,7 @@ void job_empty_pool(job *job, job_pool *pool);
  * overrun it. Resizing NULL makes a new one. */
 enum { JOB_BLOCK_SLACK = 64 };
 void *job_block_resize(job *job, void *block, size_t count, size_t size);
+void *job_block_zeroed(job *job, size_t count, size_t size);
 void job_block_free(job *job, void *block);
 #define JOB_BLOCK(job, type, count) ((type *)job_block_resize(job, NULL, count, sizeof(type)))
+#define JOB_ZEROED_BLOCK(job, type, count) ((type *)job_block_zeroed(job, count, sizeof(type)))

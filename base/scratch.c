@@ -1,5 +1,7 @@
 #include "base/scratch.h"
 
+#include "base/capacity.h"
+
 typedef struct {
     job *scratch;
     void (*work)(job *, void *);
@@ -24,4 +26,12 @@ void scratch_run(job *owner, void (*work)(job *scratch, void *context), void *co
     if (!job_run(scratch, take, &(scratch_call){scratch, work, context}))
         job_fail(owner, "%s", job_error(scratch));
     job_release(owner, scratch);
+}
+
+bool scratch_try(job *owner, job *worker, void (*work)(void *), void *argument) {
+    bool has_worked = job_run(worker, work, argument);
+    job_poll(owner);
+    if (!has_worked && capacity_was_short(worker))
+        job_fail(owner, "%s", job_error(worker));
+    return has_worked;
 }

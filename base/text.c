@@ -72,3 +72,36 @@ const char *text_nearest(const char *name, const char *const *candidates, size_t
     }
     return nearest;
 }
+
+const char *text_suggestion(job *job, const char *name, const char *const *candidates,
+                            size_t count) {
+    const char *nearest = text_nearest(name, candidates, count);
+    return nearest ? job_format(job, "; did you mean '%s'?", nearest) : "";
+}
+
+size_t text_place(const char *name, const char *const *names, size_t count) {
+    size_t place = 0;
+    while (place < count && strcmp(names[place], name) != 0)
+        place++;
+    return place;
+}
+
+bool text_is_among(const char *name, name_list names) {
+    return text_place(name, names.items, names.count) < names.count;
+}
+
+const char *text_join(job *job, name_list names) {
+    text joined = {0};
+    for (size_t i = 0; i < names.count; i++)
+        text_append(job, &joined, "%s%s", i ? ", " : "", names.items[i]);
+    return text_string(&joined);
+}
+
+name_list text_split(job *job, const char *list) {
+    name_list names = {0};
+    char *rest = list ? job_format(job, "%s", list) : NULL;
+    for (const char *name; (name = strsep(&rest, ", "));)
+        if (*name)
+            LIST_PUSH(job, names, name);
+    return names;
+}

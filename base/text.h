@@ -1,7 +1,7 @@
 /* Building strings in a job's memory. A zeroed text is empty. */
 #pragma once
 
-#include "base/job.h"
+#include "base/list.h"
 
 #include <stdarg.h>
 
@@ -30,3 +30,17 @@ const char *text_string(const text *text);
 size_t text_distance(const char *a, const char *b);
 /* The candidate that name is most likely a misspelling of, or NULL if none is close. */
 const char *text_nearest(const char *name, const char *const *candidates, size_t count);
+
+/* "; did you mean 'x'?", or "" if no candidate is close. */
+const char *text_suggestion(job *job, const char *name, const char *const *candidates,
+                            size_t count);
+
+typedef LIST(const char *) name_list;
+
+/* The place of the first equal name, or the count if there is none. */
+size_t text_place(const char *name, const char *const *names, size_t count);
+bool text_is_among(const char *name, name_list names);
+/* "a, b, c" */
+const char *text_join(job *job, name_list names);
+/* The names between the commas and spaces of a list, which may be NULL. */
+name_list text_split(job *job, const char *list);

@@ -6,6 +6,7 @@
 #include "base/list.h"
 #include "base/shape.h"
 #include "base/source.h"
+#include "base/text.h"
 
 typedef struct ast_expression ast_expression;
 typedef struct ast_statement ast_statement;
@@ -130,7 +131,7 @@ typedef struct {
     span where;
 } ast_word;
 
-typedef LIST(const char *) ast_strings;
+typedef name_list ast_strings;
 
 struct ast_variable {
     const char *name;

@@ -185,11 +185,10 @@ static row_form of_users_call(row_tracer *caller, const ast_expression *call,
         return (row_form){0};
     job *job = caller->checker->job;
     row_tracer callee = {.checker = caller->checker,
-                         .variables = JOB_BLOCK(job, traced_variable, function->slot_count),
+                         .variables = JOB_ZEROED_BLOCK(job, traced_variable, function->slot_count),
                          .data = caller->data,
                          .call_count = caller->call_count + 1,
                          .call_depth = caller->call_depth + 1};
-    memset(callee.variables, 0, function->slot_count * sizeof *callee.variables);
     do {
         for (size_t i = 0; i < call->operands.count; i++)
             bind(&callee, function->parameters.items[i], arguments[i]);

@@ -11,17 +11,12 @@ typedef struct {
     const char *name, *advice;
 } name_hint;
 
-static const char *suggest(checker *checker, const char *name, ast_strings candidates) {
-    const char *nearest = text_nearest(name, candidates.items, candidates.count);
-    return nearest ? job_format(checker->job, "; did you mean '%s'?", nearest) : "";
-}
-
 const char *hint_nearest_variable(checker *checker, const char *name) {
     ast_strings names = {0};
     for (size_t i = 0; i < checker->frame->in_scope.count; i++)
         if (!same_text(checker->frame->in_scope.items[i]->name, name))
             LIST_PUSH(checker->job, names, checker->frame->in_scope.items[i]->name);
-    return suggest(checker, name, names);
+    return text_suggestion(checker->job, name, names.items, names.count);
 }
 
 static void add_candidate(checker *checker, ast_strings *names, const char *name,
@@ -43,7 +38,7 @@ static const char *nearest_function(checker *checker, const char *name, bool wan
     for (size_t i = 0; i < library_entry_count; i++)
         add_candidate(checker, &names, library_name(checker->job, &library_entries[i]),
                       wants_distributions);
-    return suggest(checker, name, names);
+    return text_suggestion(checker->job, name, names.items, names.count);
 }
 
 /* Where a statement at the top of a block introduces the name; no place if none does. */

@@ -37,8 +37,7 @@ static bool rounds_own_elements(const gathered *g) {
     const rows *rounds = rows_of(finder, g->loop->body);
     if (size < 0 || !rounds || g->loop->block->depth > 0)
         return false;
-    size_t *owner = JOB_BLOCK(g->d->c.b.job, size_t, size);
-    memset(owner, 0, (size_t)size * sizeof *owner);
+    size_t *owner = JOB_ZEROED_BLOCK(g->d->c.b.job, size_t, size);
     bool owned = true;
     for (size_t i = 0; owned && i < g->accesses.count; i++) {
         const ir_node *access = g->accesses.items[i];

@@ -71,10 +71,8 @@ static double own_cost(const ir_program *program, const ir_function *function,
 
 double ir_node_cost(const ir_program *program, const ir_function *function, const ir_node *node) {
     double cost = own_cost(program, function, node);
-    if (node->body)
-        cost += repeats_in(node) * block_cost(program, function, node->body);
-    if (node->other)
-        cost += repeats_in(node) * block_cost(program, function, node->other);
+    IR_EACH_INNER (inner, node)
+        cost += repeats_in(node) * block_cost(program, function, inner);
     return cost;
 }
 
@@ -94,9 +92,8 @@ static double worst_cost(const ir_node *node) {
     double cost = ir_operation_cost(node);
     if (node->op == IR_KERNEL || node->op == IR_ADJOINT || node->op == IR_PRINT)
         return LONG_RUN / FEW_KERNEL_CALLS;
-    const ir_block *blocks[] = {node->body, node->other};
-    for (size_t i = 0; i < COUNT_OF(blocks) && blocks[i]; i++)
-        IR_EACH (inner, blocks[i])
+    IR_EACH_INNER (block, node)
+        IR_EACH (inner, block)
             cost += worst_cost(inner);
     return node->op == IR_FOR ? fmin(cost * fmax((double)node->operands[0]->high, 0), 2 * LONG_RUN)
                               : cost;

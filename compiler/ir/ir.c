@@ -120,6 +120,13 @@ bool ir_is_density(const ir_function *function) {
     return false;
 }
 
+bool ir_has_ordered_effect(const ir_node *node) {
+    if (node->op == IR_KERNEL || node->op == IR_ADJOINT)
+        return node->detail.kernel->has_effects;
+    return node->op == IR_RANDOM || node->op == IR_PRINT || node->op == IR_RECORD ||
+           node->op == IR_PUSH || node->op == IR_POP;
+}
+
 bool ir_writes_operand(const ir_node *node, size_t position) {
     if (node->op != IR_KERNEL && node->op != IR_ADJOINT)
         return ir_is_write(node) && position == 0;
@@ -138,6 +145,12 @@ int64_t ir_buffer_size(const ir_function *function, const ir_node *buffer) {
     return ir_is_constant(size) ? MAX(size->detail.constant.integer, 0) : -1;
 }
 
+ir_scalar ir_fill_value(const ir_node *alloc) {
+    if (alloc->detail.fill != IR_FILL_NAN)
+        return (ir_scalar){0};
+    return alloc->type == IR_REAL ? (ir_scalar){.real = NAN} : (ir_scalar){.integer = INT32_MIN};
+}
+
 bool ir_block_within(const ir_block *inner, const ir_block *outer) {
     while (inner->depth > outer->depth)
         inner = inner->parent;
@@ -146,10 +159,8 @@ bool ir_block_within(const ir_block *inner, const ir_block *outer) {
 
 void ir_walk_node(ir_node *node, void (*visit)(void *, ir_node *), void *context) {
     visit(context, node);
-    if (node->body)
-        ir_walk(node->body, visit, context);
-    if (node->other)
-        ir_walk(node->other, visit, context);
+    IR_EACH_INNER (inner, node)
+        ir_walk(inner, visit, context);
 }
 
 void ir_walk(const ir_block *block, void (*visit)(void *, ir_node *), void *context) {

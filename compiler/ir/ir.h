@@ -172,6 +172,15 @@ struct ir_careful_source {
                  *node;                                                                            \
          at_##node && at_##node > (block)->nodes.items && (node = *--at_##node, true);)
 
+/* The blocks of a loop or a branch, and the buffers that a node may change. */
+#define IR_EACH_INNER(inner, node)                                                                 \
+    for (ir_block * (inner) = (node)->body; (inner);                                               \
+         (inner) = (inner) == (node)->body ? (node)->other : NULL)
+#define IR_EACH_WRITTEN(buffer, node)                                                              \
+    for (ir_node **at_##buffer = (node)->operands, *(buffer);                                      \
+         at_##buffer < (node)->operands + (node)->operand_count; at_##buffer++)                    \
+        if ((buffer) = *at_##buffer, ir_writes_operand(node, at_##buffer - (node)->operands))
+
 /* Takes over values, which must be a job block. */
 const ir_data *ir_data_new(job *job, ir_type type, const void *values, size_t count,
                            const char *name);
@@ -231,10 +240,14 @@ bool ir_is_read_only(const ir_function *function, const ir_node *buffer);
 bool ir_is_sum(const ir_function *function, const ir_node *buffer);
 /* Whether any of its arguments is a sum. */
 bool ir_is_density(const ir_function *function);
+/* Whether it has an effect, other than on a buffer, that must keep its place in the order. */
+bool ir_has_ordered_effect(const ir_node *node);
 /* Whether the node may change the buffer that is its operand at this position. */
 bool ir_writes_operand(const ir_node *node, size_t position);
 /* A buffer's size, or -1 if it is not a constant. */
 int64_t ir_buffer_size(const ir_function *function, const ir_node *buffer);
+/* What each element of an allocated buffer starts as, if it is filled. */
+ir_scalar ir_fill_value(const ir_node *alloc);
 /* Whether inner is outer or lies inside it. */
 bool ir_block_within(const ir_block *inner, const ir_block *outer);
 

@@ -14,10 +14,8 @@ static void count_uses(const ir_block *block, ir_usage *usage, uint32_t *positio
                 operand->first_write = *position;
             operand->last_write = *position;
         }
-        if (node->body)
-            count_uses(node->body, usage, position);
-        if (node->other)
-            count_uses(node->other, usage, position);
+        IR_EACH_INNER (inner, node)
+            count_uses(inner, usage, position);
         usage[node->id].end = *position;
     }
 }

@@ -154,7 +154,7 @@ const value *binding_take(lowering *l, const ast_variable *variable, const value
 
 const value *binding_zeros(lowering *l, const value *shape) {
     size_t count = value_count_of(value_size(l, shape)) + 1;
-    ir_scalar *zeros = memset(JOB_BLOCK(l->job, ir_scalar, count), 0, count * sizeof *zeros);
+    ir_scalar *zeros = JOB_ZEROED_BLOCK(l->job, ir_scalar, count);
     return evaluate_contents(l, shape, zeros, NULL);
 }
 

@@ -26,9 +26,9 @@ static const value *convert(lowering *l, const value *v, ast_type type) {
 
 static const value *find_label(lowering *l, const ast_expression *expression) {
     const label_set *set = binding_labels(l->unit, expression->variable);
-    for (size_t i = 0; i < set->count; i++)
-        if (strcmp(set->labels[i], expression->text) == 0)
-            return value_of(l, ir_int(&l->b, (int64_t)i + 1));
+    size_t place = text_place(expression->text, set->labels, set->count);
+    if (place < set->count)
+        return value_of(l, ir_int(&l->b, (int64_t)place + 1));
     enum { MOST_LISTED = 10 };
     text hint = {0};
     const char *nearest = text_nearest(expression->text, set->labels, set->count);

@@ -75,9 +75,7 @@ static value_list free_leaves(lowering *l, const ast_variable *variable, ir_node
     return value_leaves(l, transform_locate(l, variable->layout, shape, buffer, g->start));
 }
 
-typedef LIST(const char *) string_list;
-
-static void list_index_places(job *job, const char *name, ast_type type, string_list *places) {
+static void list_index_places(job *job, const char *name, ast_type type, name_list *places) {
     for (int d = 0; d < ast_rank(type); d++)
         name = job_format(job, "%s.", name);
     if (type.base != TYPE_TUPLE)
@@ -96,7 +94,7 @@ void saved_list(lowering *l, const ast_variable *variable) {
     leaf_list leaves = layout_leaves(l, variable, g->shape, ':');
     bool is_parameter = variable->role == VARIABLE_PARAMETER;
     value_list free = is_parameter ? free_leaves(l, variable, l->position) : (value_list){0};
-    string_list places = {0};
+    name_list places = {0};
     if (variable->type.base == TYPE_TUPLE)
         list_index_places(l->job, variable->name, variable->type, &places);
     size_t start = g->start;

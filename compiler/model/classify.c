@@ -121,11 +121,9 @@ static void spread_liveness(classifier *c, const ir_block *block) {
             spread_liveness(c, node->other);
         if (node->body)
             spread_liveness(c, node->body);
-        for (size_t i = 0; i < node->operand_count; i++) {
-            const ir_node *buffer = node->operands[i];
-            if (ir_writes_operand(node, i) && (buffer->op != IR_ALLOC || c->is_live[buffer->id]))
+        IR_EACH_WRITTEN (buffer, node)
+            if (buffer->op != IR_ALLOC || c->is_live[buffer->id])
                 make_live(c, node);
-        }
         if (!c->is_live[node->id])
             continue;
         make_live(c, block->owner);

@@ -130,7 +130,7 @@ void compiled_unconstrain(job *job, compiled_model *compiled, data_files *values
                           double *position, int64_t *discrete) {
     unconstraining u = {compiled->plain, values, requires_all, position, discrete};
     if (!job_run(compiled->job, unconstrain, &u))
-        job_fail(job, "%s", job_format(job, "%s", job_error(compiled->job)));
+        job_fail(job, "%s", job_error(compiled->job));
 }
 
 const char *compiled_c(job *job, const compiled_model *compiled) {

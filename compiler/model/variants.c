@@ -63,7 +63,7 @@ static plan_request request_plan(job *job, const compiled_model *compiled,
                             JOB_ARRAY(job, state_form, compiled->model.variable_count), scope};
     if (scope != CONDITIONALS_OF_DISCRETE &&
         !job_run(compiled->job, lower_for_conditionals, &request))
-        job_fail(job, "%s", job_format(job, "%s", job_error(compiled->job)));
+        job_fail(job, "%s", job_error(compiled->job));
     return request;
 }
 

@@ -66,9 +66,7 @@ static ir_node *known_value(memory *m, const ir_node *buffer, const ir_node *ind
         return found->value;
     if (!known->rest_is_fill || !(ir_is_constant(index) || known->facts.count == 0))
         return NULL;
-    bool is_zero = buffer->detail.fill == IR_FILL_ZERO;
-    return buffer->type == IR_REAL ? ir_real(m->b, is_zero ? 0 : NAN)
-                                   : ir_int(m->b, is_zero ? 0 : INT32_MIN);
+    return ir_constant(m->b, buffer->type, ir_fill_value(buffer));
 }
 
 static void note_read(contents *known) {

@@ -101,10 +101,8 @@ static void factor_block(factorer *f, const ir_block *block) {
                 emit_tables(f, &g, &found, grouping_of(&g, found.items[i]));
     }
     IR_EACH (node, block) {
-        if (node->body)
-            factor_block(f, node->body);
-        if (node->other)
-            factor_block(f, node->other);
+        IR_EACH_INNER (inner, node)
+            factor_block(f, inner);
     }
 }
 

@@ -24,7 +24,7 @@ static bool cannot_flatten(const ir_node *node, const void *context) {
                node->operands[0]->high >
                    LARGEST_SPREAD_BUFFER / (int64_t)(rows_of(finder, node->block)->count + 1);
     case IR_CHECK: return node->detail.message->failure == RUN_FATAL;
-    default: return !ir_is_pure(node) && node->op != IR_LOAD && !ir_is_write(node);
+    default: return !ir_is_pure(node) && !ir_is_access(node);
     }
 }
 

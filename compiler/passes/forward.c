@@ -76,8 +76,7 @@ static bool find_elements(row_finder *finder, const ir_function *function, const
 static void note_write(forwarder *f, buffer_stores *l, ir_node *write, const ir_column *elements) {
     if (!l->writers) {
         size_t size = (size_t)ir_buffer_size(f->c.b.function, l->buffer);
-        l->writers =
-            memset(JOB_BLOCK(f->c.b.job, element_writer, size), 0, size * sizeof(element_writer));
+        l->writers = JOB_ZEROED_BLOCK(f->c.b.job, element_writer, size);
     }
     uint32_t number = UNKNOWN;
     if (write->op == IR_STORE) {

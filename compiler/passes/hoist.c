@@ -36,9 +36,7 @@ static bool ties_to_round(const ir_node *node, const void *context) {
             (ir_writes_operand(node, i) && !is_local(h, node->operands[i])) ||
             node->operands[i]->op == IR_FUNCTION)
             return true;
-    if (node->op == IR_KERNEL)
-        return node->detail.kernel->has_effects;
-    return node->op == IR_RANDOM || node->op == IR_PRINT || node->op == IR_WHILE;
+    return ir_has_ordered_effect(node) || node->op == IR_WHILE;
 }
 
 /* A buffer that a varying statement writes, or reads before it is finished, varies too. */

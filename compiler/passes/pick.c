@@ -18,10 +18,8 @@ typedef struct {
 
 static void note_writes(void *context, ir_node *node) {
     picker *p = context;
-    for (size_t i = 0; i < node->operand_count; i++) {
-        if (!ir_writes_operand(node, i))
-            continue;
-        buffer_state *buffer = &p->buffers[node->operands[i]->id];
+    IR_EACH_WRITTEN (written, node) {
+        buffer_state *buffer = &p->buffers[written->id];
         buffer->filled_in = node->block;
         buffer->has_other_writes |= !ir_is_write(node) || !ir_is_constant(node->operands[1]);
     }

@@ -28,15 +28,11 @@ typedef struct {
 
 static void forget_writes(promoter *p, const ir_block *block, const ir_node *control, int depth) {
     IR_EACH (node, block) {
-        for (size_t i = 0; i < node->operand_count; i++) {
-            const ir_node *buffer = node->operands[i];
-            if (ir_writes_operand(node, i) && buffer->block->depth <= control->block->depth)
+        IR_EACH_WRITTEN (buffer, node)
+            if (buffer->block->depth <= control->block->depth)
                 memory_forget(&p->memory, ir_copied(&p->c, buffer), depth);
-        }
-        if (node->body)
-            forget_writes(p, node->body, control, depth);
-        if (node->other)
-            forget_writes(p, node->other, control, depth);
+        IR_EACH_INNER (inner, node)
+            forget_writes(p, inner, control, depth);
     }
 }
 
@@ -140,7 +136,7 @@ static bool must_not_run_early(const ir_node *node, const void *context) {
     const arm_test *test = context;
     if (node->op == IR_ALLOC)
         return !ir_is_constant(node->operands[0]) || node->operands[0]->high > MOST_WAITING_STORES;
-    if (node->op == IR_LOAD || ir_is_write(node)) {
+    if (ir_is_access(node)) {
         int64_t size = ir_buffer_size(test->function, node->operands[0]);
         return size < 0 || (size > 1 && ir_is_write(node) && ++*test->stores > MOST_WAITING_STORES);
     }
@@ -208,7 +204,7 @@ static void visit(ir_copier *c, const ir_node *node) {
     promoter *p = (promoter *)c;
     if (node->body) {
         visit_control(p, node);
-    } else if (node->op == IR_LOAD || ir_is_write(node)) {
+    } else if (ir_is_access(node)) {
         access(p, node);
     } else if (node->op == IR_CHECK && p->arm) {
         ir_node *skipped = ir_unary(&c->b, IR_NOT, p->arm->is_taken);
@@ -221,9 +217,8 @@ static void visit(ir_copier *c, const ir_node *node) {
         memory_begin(&p->memory, c->copies[node->id]);
     if (node->op == IR_KERNEL || node->op == IR_ADJOINT) {
         memory_barrier(&p->memory);
-        for (size_t i = 0; i < node->operand_count; i++)
-            if (ir_writes_operand(node, i))
-                memory_forget(&p->memory, ir_copied(c, node->operands[i]), c->b.block->depth);
+        IR_EACH_WRITTEN (buffer, node)
+            memory_forget(&p->memory, ir_copied(c, buffer), c->b.block->depth);
     }
 }
 

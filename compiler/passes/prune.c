@@ -15,11 +15,9 @@ static size_t needed_operands(const ir_node *node) {
 }
 
 static bool has_effect(const pruner *p, const ir_node *node) {
-    for (size_t i = 0; i < node->operand_count; i++) {
-        const ir_node *buffer = node->operands[i];
-        if (ir_writes_operand(node, i) && (buffer->op == IR_ARGUMENT || p->is_live[buffer->id]))
+    IR_EACH_WRITTEN (buffer, node)
+        if (buffer->op == IR_ARGUMENT || p->is_live[buffer->id])
             return true;
-    }
     switch (node->op) {
     case IR_KERNEL:
     case IR_CHECK:

@@ -52,7 +52,7 @@ static int64_t cost_of(loop_splitter *s, const ir_node *node, const assumption *
         return cost_of(s, arm, a);
     int64_t cost = ir_operation_cost(node);
     /* Parts of the rows no longer step evenly through memory. */
-    if ((node->op == IR_LOAD || ir_is_write(node)) && node->operands[1]->block == node->block &&
+    if ((ir_is_access(node)) && node->operands[1]->block == node->block &&
         (a->condition || a->chosen->data || node->operands[1]->op == IR_LOAD))
         cost += GATHER_COST;
     for (size_t i = 0; i < node->operand_count; i++)

@@ -38,17 +38,11 @@ static void make_late(stager *s, const ir_node *node) {
     s->is_late[node->id] = true;
 }
 
-static bool must_wait(const ir_node *node) {
-    if (node->op == IR_KERNEL)
-        return node->detail.kernel->has_effects;
-    return node->op == IR_RANDOM || node->op == IR_PRINT;
-}
-
 /* Returns whether the block holds anything late. */
 static bool classify(stager *s, const ir_block *block, bool is_late_block) {
     bool any_late = false;
     IR_EACH (node, block) {
-        bool is_late = is_late_block || s->is_late[node->id] || must_wait(node);
+        bool is_late = is_late_block || s->is_late[node->id] || ir_has_ordered_effect(node);
         for (size_t i = 0; i < node->operand_count; i++) {
             const ir_node *operand = node->operands[i];
             is_late |=

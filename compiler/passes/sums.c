@@ -49,9 +49,8 @@ static void find_bypasses(sum_splitter *s, const ir_node *value, const ir_block 
 
 static void note_writes(void *context, ir_node *node) {
     sum_splitter *s = context;
-    for (size_t i = 0; i < node->operand_count; i++) {
-        const ir_node *buffer = node->operands[i];
-        if (!ir_writes_operand(node, i) || buffer->op != IR_ALLOC)
+    IR_EACH_WRITTEN (buffer, node) {
+        if (buffer->op != IR_ALLOC)
             continue;
         bool is_first = s->usage[buffer->id].first_write == s->usage[node->id].position;
         bool starts = is_first && node->op == IR_STORE && node->block == buffer->block;

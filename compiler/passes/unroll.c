@@ -23,7 +23,7 @@ typedef struct {
 /* Such a loop cannot join the one around it as more rows; it is part of each row's work. */
 static bool shares_row_state(const ir_node *node, const void *context) {
     const ir_node *loop = context;
-    if (node->op != IR_LOAD && !ir_is_write(node))
+    if (!ir_is_access(node))
         return false;
     const ir_node *buffer = node->operands[0];
     if (buffer->op != IR_ALLOC || buffer->block->depth > loop->block->depth)

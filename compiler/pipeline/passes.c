@@ -47,24 +47,15 @@ static const pipeline_step finishing[] = {
     {"contract", lanes_contract, OPTIONAL}, {"demand", lanes_demand, OPTIONAL},
 };
 
-typedef LIST(const char *) names;
-
-static bool has_name(const names *list, const char *name) {
-    for (size_t i = 0; i < list->count; i++)
-        if (strcmp(list->items[i], name) == 0)
-            return true;
-    return false;
-}
-
-static names list_names(job *job, bool only_optional) {
+static name_list list_names(job *job, bool only_optional) {
     const pipeline_step *const lists[] = {shaping, deriving, finishing};
     const size_t counts[] = {COUNT_OF(shaping), COUNT_OF(deriving), COUNT_OF(finishing)};
-    names found = {0};
+    name_list found = {0};
     if (!only_optional)
         LIST_PUSH(job, found, "lower");
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         for (const pipeline_step *s = lists[i]; s < lists[i] + counts[i]; s++)
-            if (!(only_optional && s->when == ALWAYS) && !has_name(&found, s->name))
+            if (!(only_optional && s->when == ALWAYS) && !text_is_among(s->name, found))
                 LIST_PUSH(job, found, s->name);
     if (!only_optional)
         LIST_PUSH(job, found, "final");
@@ -72,19 +63,15 @@ static names list_names(job *job, bool only_optional) {
 }
 
 const char *const *passes_optional(job *job, size_t *count) {
-    names found = list_names(job, true);
+    name_list found = list_names(job, true);
     *count = found.count;
     return found.items;
 }
 
 static void require_pass(job *job, const char *name) {
-    names all = list_names(job, false);
-    if (has_name(&all, name))
-        return;
-    text listed = {0};
-    for (size_t i = 0; i < all.count; i++)
-        text_append(job, &listed, "%s%s", i ? ", " : "", all.items[i]);
-    job_fail(job, "error: there is no pass '%s'; the passes are %s", name, text_string(&listed));
+    name_list all = list_names(job, false);
+    if (!text_is_among(name, all))
+        job_fail(job, "error: there is no pass '%s'; the passes are %s", name, text_join(job, all));
 }
 
 void pass_note_reduction(optimiser *o, span where, size_t rows, size_t fewer, const char *thing) {

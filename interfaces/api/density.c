@@ -55,14 +55,9 @@ static void check_names(job *job, const model *model, const char *path, json_obj
     }
     json_object_object_foreach(object, name, value) {
         (void)value;
-        size_t v = 0;
-        while (v < known.count && strcmp(known.items[v], name) != 0)
-            v++;
-        if (v < known.count)
-            continue;
-        const char *nearest = text_nearest(name, known.items, known.count);
-        job_warn(job, "%s: warning: the model has no parameter '%s'%s", path, name,
-                 nearest ? job_format(job, "; did you mean '%s'?", nearest) : "");
+        if (!text_is_among(name, known))
+            job_warn(job, "%s: warning: the model has no parameter '%s'%s", path, name,
+                     text_suggestion(job, name, known.items, known.count));
     }
 }
 

@@ -48,17 +48,6 @@ static const char *shell_word(job *job, const char *path) {
     return job_format(job, "'%s'", word.characters);
 }
 
-static void warn_of_left_out(job *job, ast_strings names) {
-    text all = {0};
-    for (size_t i = 0; i < names.count; i++)
-        text_append(job, &all, "%s%s", i ? ", " : "", names.items[i]);
-    if (names.count)
-        job_warn(job,
-                 "warning: the script leaves out generated quantities that are random or have no "
-                 "translation: %s",
-                 all.characters);
-}
-
 void export_pymc(exporting *export) {
     job *job = export->job;
     const char *asked = export->options->output.path;
@@ -82,7 +71,11 @@ void export_pymc(exporting *export) {
     export->path = output_file_commit(export->file);
     const char *data = files.data.length ? add_data(export, &files.data) : NULL;
     const char *draws = beside(export, PYMC_DRAWS_ENDING);
-    warn_of_left_out(job, files.left_out);
+    if (files.left_out.count)
+        job_warn(job,
+                 "warning: the script leaves out generated quantities that are random or have no "
+                 "translation: %s",
+                 text_join(job, files.left_out));
     if (access(draws, F_OK) == 0)
         job_warn(job, "warning: running the script will replace %s", draws);
     document_put_string(job, export->record, "data", data);

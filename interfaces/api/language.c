@@ -1,6 +1,5 @@
 #include "interfaces/api/language.h"
 
-#include "base/capacity.h"
 #include "base/scratch.h"
 #include "grammar/parse.h"
 
@@ -31,10 +30,8 @@ static void check(void *argument) {
 static bool is_plain_stan(job *job, const source *text) {
     language_trial attempt = {.source = in_language(job, text, "stan")};
     attempt.job = scratch_new(job);
-    bool is_stan = job_run(attempt.job, check, &attempt);
-    bool lacked_memory = !is_stan && capacity_was_short(attempt.job);
+    bool is_stan = scratch_try(job, attempt.job, check, &attempt);
     job_release(job, attempt.job);
-    job_require_memory(job, !lacked_memory);
     return is_stan;
 }
 

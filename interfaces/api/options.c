@@ -47,42 +47,16 @@ const char *mc_fit_options_fault(const mc_fit_options *options) {
     return options->out && !*options->out ? "--out must not be empty" : NULL;
 }
 
-/* A tuple's name stands for all its parts. */
-static void mark_variable(job *job, const model *model, const char *name, bool is_kept,
-                          bool *flags) {
-    name_list known = {0};
-    size_t length = strlen(name), matches = 0;
-    for (size_t v = 0; v < model->variable_count; v++) {
-        const char *candidate = model->variables[v].name;
-        LIST_PUSH(job, known, candidate);
-        if (strncmp(candidate, name, length) == 0 && strchr(":", candidate[length])) {
-            flags[v] = is_kept;
-            matches++;
-        }
-    }
-    if (matches)
-        return;
-    const char *nearest = text_nearest(name, known.items, known.count);
-    job_fail(job, "error: %s names '%s', which is not a variable of the draws%s",
-             is_kept ? "--keep" : "--drop", name,
-             nearest ? job_format(job, "; did you mean '%s'?", nearest) : "");
-}
-
-static void mark_variables(job *job, const model *model, const char *names, bool is_kept,
-                           bool *flags) {
-    char *rest = names ? job_format(job, "%s", names) : NULL;
-    for (const char *name; (name = strsep(&rest, ", "));)
-        if (*name)
-            mark_variable(job, model, name, is_kept, flags);
-}
-
 static const bool *saved_flags(job *job, const model *model, const mc_fit_options *options) {
     if (!options->keep && !options->drop)
         return NULL;
     bool *flags = JOB_ARRAY(job, bool, model->variable_count);
     memset(flags, !options->keep, model->variable_count);
-    mark_variables(job, model, options->keep, true, flags);
-    mark_variables(job, model, options->drop, false, flags);
+    name_list names = {0};
+    for (size_t v = 0; v < model->variable_count; v++)
+        LIST_PUSH(job, names, model->variables[v].name);
+    variables_mark(job, names, "--keep", options->keep, true, flags);
+    variables_mark(job, names, "--drop", options->drop, false, flags);
     if (!memchr(flags, true, model->variable_count))
         job_fail(job, "error: --keep and --drop leave no variable to save");
     return flags;

@@ -31,9 +31,8 @@ static size_t find_outcome(job *job, outcome_list outcomes, const char *name) {
     for (size_t i = 0; i < outcomes.count; i++)
         if (strcmp(names[i] = outcomes.items[i].name, name) == 0)
             return i;
-    const char *nearest = text_nearest(name, names, outcomes.count);
     job_fail(job, "error: --outcome names '%s', which is not an outcome of the model%s", name,
-             nearest ? job_format(job, "; did you mean '%s'?", nearest) : "");
+             text_suggestion(job, name, names, outcomes.count));
 }
 
 /* Returns the first. They must have the same rows, so as to share a table. */
@@ -41,11 +40,10 @@ static size_t choose_outcomes(job *job, mc_prediction *p) {
     outcome_list outcomes = predict_outcomes(p->all);
     outcomes_require_some(job, p->fit, outcomes);
     p->is_wanted = JOB_ARRAY(job, bool, outcomes.count);
-    char *rest = p->options.outcomes ? job_format(job, "%s", p->options.outcomes) : NULL;
-    bool is_named = false;
-    for (const char *name; (name = strsep(&rest, ", "));)
-        if (*name)
-            is_named = p->is_wanted[find_outcome(job, outcomes, name)] = true;
+    name_list names = text_split(job, p->options.outcomes);
+    bool is_named = names.count > 0;
+    for (size_t i = 0; i < names.count; i++)
+        p->is_wanted[find_outcome(job, outcomes, names.items[i])] = true;
     size_t first = 0;
     while (is_named ? !p->is_wanted[first] : outcomes.items[first].refusal != NULL)
         first++;

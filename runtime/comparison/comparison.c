@@ -204,13 +204,9 @@ static void judge(job *job, comparison *made) {
 
 static name_list without(job *job, name_list names, name_list unwanted) {
     name_list rest = {0};
-    for (size_t i = 0; i < names.count; i++) {
-        size_t k = 0;
-        while (k < unwanted.count && strcmp(names.items[i], unwanted.items[k]) != 0)
-            k++;
-        if (k == unwanted.count)
+    for (size_t i = 0; i < names.count; i++)
+        if (!text_is_among(names.items[i], unwanted))
             LIST_PUSH(job, rest, names.items[i]);
-    }
     return rest;
 }
 

@@ -1,9 +1,7 @@
 /* A reason not to trust draws, or to look at a model again. */
 #pragma once
 
-#include "base/list.h"
-
-typedef LIST(const char *) name_list;
+#include "base/text.h"
 
 typedef struct {
     const char *cause; /* A word for scripts, such as "funnel". */

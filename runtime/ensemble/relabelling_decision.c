@@ -32,9 +32,8 @@ static recent_draws rows_of(job *job, const decision *d) {
     chain *chain = d->r->ensemble->members->chain;
     const model *model = chain->model;
     size_t total = d->latest.chain_count * d->length;
-    recent_draws made = {JOB_BLOCK(job, double, total * model->output_count), d->latest.chain_count,
-                         d->length, model->output_count};
-    memset(made.values, 0, total * made.width * sizeof(double));
+    recent_draws made = {JOB_ZEROED_BLOCK(job, double, total * model->output_count),
+                         d->latest.chain_count, d->length, model->output_count};
     random_stream unused = chain->output_random;
     for (size_t i = 0; i < total; i++)
         model->write_output(

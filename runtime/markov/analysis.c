@@ -36,9 +36,10 @@ static void check_length(job *job, const markov_analysis *a, const char *option,
 }
 
 static size_t find_start(job *job, const markov_analysis *a) {
-    for (size_t state = 0; state < a->chain.count; state++)
-        if (!a->options->start || strcmp(a->chain.names[state], a->options->start) == 0)
-            return state;
+    size_t state =
+        a->options->start ? text_place(a->options->start, a->chain.names, a->chain.count) : 0;
+    if (state < a->chain.count)
+        return state;
     job_fail(job, "%s: error: there is no state %s to start from; the states are %s",
              a->options->path, cell_quoted(job, a->options->start),
              labels_list(job, (label_set){a->chain.count, a->chain.names}));

@@ -61,8 +61,7 @@ static double balance(solver *s, const state_class *subject) {
  * weakly the states are joined. */
 static void eliminate(solver *s, const state_class *subject) {
     size_t count = subject->count;
-    double *matrix = JOB_BLOCK(s->job, double, (count * count));
-    memset(matrix, 0, count * count * sizeof *matrix);
+    double *matrix = JOB_ZEROED_BLOCK(s->job, double, (count * count));
     for (uint32_t i = 0; i < count; i++)
         s->places[subject->states[i]] = i;
     for (size_t i = 0; i < count; i++)

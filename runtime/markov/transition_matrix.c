@@ -80,8 +80,7 @@ void transitions_advance(const transitions *chain, const double *before, double 
 
 double *transitions_as_dense(job *job, const transitions *chain) {
     size_t count = chain->count;
-    double *matrix =
-        memset(JOB_BLOCK(job, double, (count * count)), 0, count * count * sizeof(double));
+    double *matrix = JOB_ZEROED_BLOCK(job, double, (count * count));
     for (size_t state = 0; state < count; state++)
         EACH_ARC (each, chain, state)
             matrix[state * count + each->to] = each->weight;

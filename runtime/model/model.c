@@ -1,5 +1,7 @@
 #include "runtime/model/model.h"
 
+#include <string.h>
+
 typedef struct {
     const model *model;
     workspace *work;
@@ -18,4 +20,23 @@ workspace *model_workspace_in_job(job *job, const model *model) {
     job_require_memory(job, held->work);
     job_defer(job, release, held);
     return held->work;
+}
+
+void variables_mark(job *job, name_list variables, const char *option, const char *listed,
+                    bool value, bool *flags) {
+    name_list names = text_split(job, listed);
+    for (size_t i = 0; i < names.count; i++) {
+        const char *name = names.items[i];
+        size_t length = strlen(name), matches = 0;
+        for (size_t v = 0; v < variables.count; v++) {
+            const char *own = variables.items[v];
+            if (strncmp(own, name, length) == 0 && strchr(":", own[length])) {
+                flags[v] = value;
+                matches++;
+            }
+        }
+        if (!matches)
+            job_fail(job, "error: %s names '%s', which is not a variable of the draws%s", option,
+                     name, text_suggestion(job, name, variables.items, variables.count));
+    }
 }

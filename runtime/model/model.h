@@ -5,6 +5,7 @@
 #include "base/shape.h"
 #include "base/source.h"
 #include "base/status.h"
+#include "base/text.h"
 
 #include <math.h>
 
@@ -160,3 +161,8 @@ struct model {
 
 /* A workspace that is freed with the job. */
 workspace *model_workspace_in_job(job *job, const model *model);
+
+/* Sets the flag of each variable that an option such as --keep lists. A tuple's name stands for all
+ * its parts. Fails at a name that is none of theirs; a variable named "" cannot be listed. */
+void variables_mark(job *job, name_list variables, const char *option, const char *listed,
+                    bool value, bool *flags);

@@ -46,9 +46,8 @@ static double health_of(const column_summary *summary) {
 
 static bool is_named_in(problem_list problems, const char *name) {
     for (size_t p = 0; p < problems.count; p++)
-        for (size_t i = 0; i < problems.items[p].variables.count; i++)
-            if (strcmp(problems.items[p].variables.items[i], name) == 0)
-                return true;
+        if (text_is_among(name, problems.items[p].variables))
+            return true;
     return false;
 }
 
@@ -57,32 +56,14 @@ static bool is_blamed(const fit *fit, size_t variable) {
     return is_named_in(fit->verdict.problems, name) || is_named_in(fit->verdict.cautions, name);
 }
 
-static void keep_variable(job *job, const draws *draws, const char *name, bool *is_kept) {
-    name_list known = {0};
-    size_t length = strlen(name), matches = 0;
-    for (size_t v = 0; v < draws->variable_count; v++) {
-        const char *other = draws->variables[v].name;
-        if (!draws->variables[v].is_saved)
-            continue;
-        LIST_PUSH(job, known, other);
-        bool is_match = strncmp(other, name, length) == 0 && strchr(":", other[length]);
-        is_kept[v] |= is_match;
-        matches += is_match;
-    }
-    const char *nearest = matches ? NULL : text_nearest(name, known.items, known.count);
-    if (!matches)
-        job_fail(job, "error: --keep names '%s', which is not a variable of the draws%s", name,
-                 nearest ? job_format(job, "; did you mean '%s'?", nearest) : "");
-}
-
 static bool *kept_variables(job *job, const draws *draws, const char *keep) {
     bool *is_kept = JOB_ARRAY(job, bool, draws->variable_count);
-    for (size_t v = 0; !keep && v < draws->variable_count; v++)
-        is_kept[v] = draws->variables[v].is_saved;
-    char *rest = keep ? job_format(job, "%s", keep) : NULL;
-    for (const char *name; (name = strsep(&rest, ", "));)
-        if (*name)
-            keep_variable(job, draws, name, is_kept);
+    name_list saved = {0};
+    for (size_t v = 0; v < draws->variable_count; v++) {
+        is_kept[v] = !keep && draws->variables[v].is_saved;
+        LIST_PUSH(job, saved, draws->variables[v].is_saved ? draws->variables[v].name : "");
+    }
+    variables_mark(job, saved, "--keep", keep, true, is_kept);
     if (keep && !memchr(is_kept, true, draws->variable_count))
         job_fail(job, "error: --keep names no variable");
     return is_kept;

@@ -1,6 +1,6 @@
+#include "base/scratch.h"
 #include "runtime/report/sections.h"
 
-#include "base/capacity.h"
 #include "base/printable.h"
 
 #include <gsl/gsl_statistics_double.h>
@@ -32,12 +32,9 @@ static void cut_back(text *text, size_t length) {
 const char *sections_attempt(report *report, void (*work)(void *), void *argument) {
     job *job = report->job;
     size_t body = report->page.body.length, contents = report->page.contents.length;
-    if (job_run(job, work, argument))
+    if (scratch_try(job, job, work, argument))
         return NULL;
     const char *message = job_format(job, "%s", job_error(job));
-    job_poll(job);
-    if (capacity_was_short(job))
-        job_fail(job, "%s", message);
     cut_back(&report->page.body, body);
     cut_back(&report->page.contents, contents);
     /* Drops the path, which is private to the author and useless to the reader. */

@@ -88,10 +88,8 @@ void advice_narrow_priors(advice *advice, name_list variables) {
         const draws_variable *variable = &draws->variables[v];
         if (variable->role != ROLE_PARAMETER || variable->is_discrete)
             continue;
-        for (size_t i = 0; i < variables.count; i++)
-            if (strcmp(variables.items[i], variable->name) == 0)
-                diagnosis_name(diagnosis, variable->has_flat_prior ? &flat : &others,
-                               variable->name);
+        if (text_is_among(variable->name, variables))
+            diagnosis_name(diagnosis, variable->has_flat_prior ? &flat : &others, variable->name);
     }
     if (flat.count)
         advice_add(advice, "give %s a prior", diagnosis_listed(diagnosis, flat));

@@ -29,10 +29,7 @@ bool diagnosis_is_slow(const diagnosis *diagnosis, size_t column) {
 }
 
 void diagnosis_name(const diagnosis *diagnosis, name_list *names, const char *name) {
-    for (size_t i = 0; i < names->count; i++)
-        if (strcmp(names->items[i], name) == 0)
-            return;
-    if (names->count < NAMES_KEPT)
+    if (names->count < NAMES_KEPT && !text_is_among(name, *names))
         LIST_PUSH(diagnosis->job, *names, name);
 }
 

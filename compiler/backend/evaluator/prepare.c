@@ -119,7 +119,7 @@ static uint32_t reserve_fixed(preparer *p, int64_t count) {
 static bool emit_alloc(preparer *p, const ir_node *node) {
     int64_t size = ir_buffer_size(p->function, node);
     bool is_filled = node->detail.fill != IR_FILL_NONE;
-    kernel_operand value = {.integer = machine_fill_value(node).integer};
+    kernel_operand value = {.integer = ir_fill_value(node).integer};
     uint32_t filler = value.integer ? preset_register(p, value) : p->zero;
     if (lives_in_registers(p, node)) {
         uint32_t count = (uint32_t)MAX(size, 1), first = new_registers(p, count);
@@ -281,8 +281,7 @@ const evaluator_routine *evaluator_prepare(job *job, const ir_function *function
     evaluator_routine *routine = JOB_NEW(job, evaluator_routine);
     routine->register_count = routine->argument_count = (uint32_t)function->argument_count;
     preparer p = {.job = job, .function = function, .routine = routine};
-    p.states = JOB_BLOCK(job, prepared_node, function->node_count + 1);
-    memset(p.states, 0, function->node_count * sizeof *p.states);
+    p.states = JOB_ZEROED_BLOCK(job, prepared_node, function->node_count + 1);
     p.zero = preset_register(&p, (kernel_operand){0});
     ir_walk(function->body, count_uses, &p);
     emit_block(&p, function->body);

@@ -65,7 +65,6 @@ void machine_free_stack(machine *machine);
 
 /* The buffer must be on the stack, where its size is rounded up to a whole vector. */
 void machine_fill(ir_scalar *buffer, int64_t count, ir_scalar value);
-ir_scalar machine_fill_value(const ir_node *alloc);
 
 /* Makes room to push onto a full tape. */
 run_status machine_grow_tape(machine *machine);

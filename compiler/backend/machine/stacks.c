@@ -94,12 +94,6 @@ void *machine_scratch(machine *machine, size_t count, size_t size) {
     return machine_take(machine, (int64_t)(bytes / sizeof(ir_scalar) + 1));
 }
 
-ir_scalar machine_fill_value(const ir_node *alloc) {
-    if (alloc->detail.fill != IR_FILL_NAN)
-        return (ir_scalar){0};
-    return alloc->type == IR_REAL ? (ir_scalar){.real = NAN} : (ir_scalar){.integer = INT32_MIN};
-}
-
 void machine_fill(ir_scalar *buffer, int64_t count, ir_scalar value) {
     count = MAX(count, 1);
     if (value.integer == 0) {

@@ -86,7 +86,7 @@ static void write_fill(c_writer *w, const ir_node *node) {
         const char *fill = writer_link_function(w, "void (*%s)(void *, int64_t, union value)",
                                                 "fill", FUNCTION(machine_fill));
         writer_line(w, "%s(%s, %s, (union value){.integer = %" PRId64 "});", fill, name,
-                    operand(w, node, 0), machine_fill_value(node).integer);
+                    operand(w, node, 0), ir_fill_value(node).integer);
         return;
     }
     const char *value = node->detail.fill == IR_FILL_ZERO ? "0"

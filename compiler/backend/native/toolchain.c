@@ -38,8 +38,6 @@ static const char *const FLAGS[] = {"-O1",
                                     "-w",
                                     NULL};
 
-typedef LIST(const char *) strings;
-
 void toolchain_find(job *job, toolchain *tools, const char *const *processor_flags) {
     tools->processor_flags = processor_flags;
     for (const char *at = getenv("PATH"); at && *at; at += *at == ':') {
@@ -56,13 +54,13 @@ void toolchain_find(job *job, toolchain *tools, const char *const *processor_fla
     job_fail(job, "no C compiler was found (there is no `cc` on the PATH)");
 }
 
-static void push_all(job *job, strings *list, const char *const *items) {
+static void push_all(job *job, name_list *list, const char *const *items) {
     for (; *items; items++)
         LIST_PUSH(job, *list, *items);
 }
 
-static strings command(job *job, const toolchain *tools) {
-    strings words = {0};
+static name_list command(job *job, const toolchain *tools) {
+    name_list words = {0};
     LIST_PUSH(job, words, tools->path);
     push_all(job, &words, FLAGS);
     push_all(job, &words, tools->processor_flags);
@@ -74,7 +72,7 @@ const char *toolchain_key(job *job, const toolchain *tools, const char *code) {
     stat(tools->path, &status);
     text identity = {0};
     text_append(job, &identity, "%jd %jd", (intmax_t)status.st_size, (intmax_t)status.st_mtime);
-    strings words = command(job, tools);
+    name_list words = command(job, tools);
     for (size_t i = 0; i < words.count; i++)
         text_append(job, &identity, " %s", words.items[i]);
     XXH128_hash_t hash = XXH3_128bits_withSeed(code, strlen(code),
@@ -83,8 +81,8 @@ const char *toolchain_key(job *job, const toolchain *tools, const char *code) {
 }
 
 /* The compiler's temporary files go in the folder, so none is left if it is stopped. */
-static strings environment(job *job, const char *folder) {
-    strings variables = {0};
+static name_list environment(job *job, const char *folder) {
+    name_list variables = {0};
     for (char **variable = environ; *variable; variable++)
         if (strncmp(*variable, "TMPDIR=", strlen("TMPDIR=")) != 0)
             LIST_PUSH(job, variables, *variable);
@@ -116,7 +114,7 @@ static int spawn(pid_t *child, const char **words, const char **variables, const
 
 /* Returns whether it succeeded. The child is reaped only under the lock, so that its number cannot
  * pass to another process while toolchain_cancel may use it. */
-static bool run(job *job, toolchain *tools, strings words, strings variables, const char *log) {
+static bool run(job *job, toolchain *tools, name_list words, name_list variables, const char *log) {
     pid_t child = 0;
     pthread_mutex_lock(&tools->lock);
     int error = tools->is_cancelled ? ECANCELED : spawn(&child, words.items, variables.items, log);
@@ -156,7 +154,7 @@ const char *toolchain_build(job *job, toolchain *tools, const char *code, const 
     int error = files_write(input, code, strlen(code), false);
     if (error)
         cache_fail_to_write(job, input, error);
-    strings words = command(job, tools);
+    name_list words = command(job, tools);
     push_all(job, &words, (const char *[]){"-o", output, input, NULL});
     LIST_PUSH(job, words, NULL);
     if (!run(job, tools, words, environment(job, folder), log))

@@ -4,6 +4,7 @@
 
 #include "compiler/forms/conditionals/interval_arithmetic.h"
 
+#include <gsl/gsl_sort_uint.h>
 #include <math.h>
 #include <string.h>
 
@@ -257,4 +258,8 @@ bool graph_varies(const graph *g, node_id id) {
         if (graph_varies(g, node->operands[i]))
             return true;
     return node->is_linked && node->stamp == g->stamp;
+}
+
+void graph_sort(node_ids ids) {
+    gsl_sort_uint(ids.items, 1, ids.count);
 }

@@ -102,3 +102,6 @@ static inline bool graph_is_finite(const graph *g, node_id id) {
 static inline bool graph_is_positive(const graph *g, node_id id) {
     return g->nodes[id].range.low > 0;
 }
+
+/* Puts each node after its operands, which always have lower ids. */
+void graph_sort(node_ids ids);

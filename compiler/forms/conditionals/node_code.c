@@ -48,11 +48,6 @@ static void need(tape_writer *w, node_id id) {
         LIST_PUSH(w->g->job, w->needed, id);
 }
 
-static int compare_ids(const void *a, const void *b) {
-    return (*(const node_id *)a > *(const node_id *)b) -
-           (*(const node_id *)a < *(const node_id *)b);
-}
-
 /* A linked product is kept apart, since a later tape may read its register. */
 static void fuse_product(tape_writer *w, node_id sum) {
     for (size_t k = 0; k < 2; k++) {
@@ -77,8 +72,7 @@ static void find_needed(tape_writer *w, const node_id *outputs, size_t count) {
         for (size_t k = 0; k < nodes[w->needed.items[i]].count; k++)
             need(w, nodes[w->needed.items[i]].operands[k]);
     graph_spend(w->g, 16 * w->needed.count + count);
-    if (w->needed.count > 0)
-        qsort(w->needed.items, w->needed.count, sizeof(node_id), compare_ids);
+    graph_sort(w->needed);
     for (size_t i = 0; i < w->needed.count; i++) {
         const graph_node *node = &nodes[w->needed.items[i]];
         tape_entry *entry = &w->by_node.items[w->needed.items[i]];

@@ -171,8 +171,7 @@ static void allocate(graph_tracer *t, const ir_node *node) {
         made->cells = job_block_resize(g->job, made->cells, (size_t)size, sizeof(node_id));
     made->size = (size_t)size;
     graph_spend(g, made->size);
-    double unset = node->type == IR_REAL ? NAN : (double)INT32_MIN;
-    node_id fill = node->detail.fill == IR_FILL_NAN ? graph_constant(g, unset) : g->zero;
+    node_id fill = scalar(g, node->type, ir_fill_value(node));
     for (size_t i = 0; i < made->size; i++)
         made->cells[i] = fill;
 }

@@ -1,6 +1,5 @@
 #include "compiler/forms/conditionals/update_plan.h"
 
-#include "base/capacity.h"
 #include "base/scratch.h"
 #include "compiler/forms/conditionals/gaussian.h"
 #include "compiler/forms/conditionals/state.h"
@@ -343,10 +342,7 @@ const update_plan *plan_updates(job *job, const plan_request *request) {
     describe_state(p);
     p->scratch = scratch_new(job);
     job_watch(p->scratch, job_watched(job));
-    bool has_graph = job_run(p->scratch, plan_from_graph, p);
-    job_poll(job);
-    if (!has_graph && capacity_was_short(p->scratch))
-        job_fail(job, "%s", job_error(p->scratch));
+    bool has_graph = scratch_try(job, p->scratch, plan_from_graph, p);
     job_release(job, p->scratch);
     if (!has_graph)
         plan_without_graph(p);

@@ -168,10 +168,9 @@ static void tie_block(coupling *c, const ir_block *block, item *shared) {
         c->is_refused |=
             !has_rows && node->body &&
             (rows_of(c->finder, node->body) || (node->other && rows_of(c->finder, node->other)));
-        if (node->body && !c->is_refused)
-            tie_block(c, node->body, known->items);
-        if (node->other && !c->is_refused)
-            tie_block(c, node->other, known->items);
+        IR_EACH_INNER (inner, node)
+            if (!c->is_refused)
+                tie_block(c, inner, known->items);
     }
 }
 

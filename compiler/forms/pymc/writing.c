@@ -67,17 +67,15 @@ void write_keyword(translator *t, ast_strings *items, const char *keyword, phras
 void write_call(translator *t, const char *target, const char *callee, ast_strings items) {
     const char *start =
         job_format(t->job, "%s%s%s(", target ? target : "", target ? " = " : "", callee);
-    text joined = {0};
-    for (size_t i = 0; i < items.count; i++)
-        text_append(t->job, &joined, "%s%s", i ? ", " : "", items.items[i]);
-    size_t width = (size_t)(INDENT * t->at.indent) + joined.length;
+    const char *joined = text_join(t->job, items);
+    size_t width = (size_t)(INDENT * t->at.indent) + strlen(joined);
     if (width + strlen(start) < LINE_WIDTH) {
-        write_line(t, "%s%s)", start, text_string(&joined));
+        write_line(t, "%s%s)", start, joined);
         return;
     }
     write_line(t, "%s", start);
     bool is_split = width + INDENT > LINE_WIDTH;
-    const char *rest = text_string(&joined);
+    const char *rest = joined;
     for (const char *at = phrase_next_space(rest); is_split && at; at = phrase_next_space(at + 1)) {
         if (at[-1] != ',')
             continue;

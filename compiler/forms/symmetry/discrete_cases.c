@@ -53,11 +53,6 @@ static scope find_scope(const case_rewriter *r, node_id id) {
     return found;
 }
 
-static int compare_ids(const void *a, const void *b) {
-    return (*(const node_id *)a > *(const node_id *)b) -
-           (*(const node_id *)a < *(const node_id *)b);
-}
-
 /* The operations between a node and its discrete elements, with operands before their users. */
 static void list_parts(case_rewriter *r, node_id root) {
     r->parts.count = 0;
@@ -73,8 +68,7 @@ static void list_parts(case_rewriter *r, node_id root) {
             LIST_PUSH(r->g->job, r->parts, id);
         }
     }
-    if (r->parts.count > 1)
-        qsort(r->parts.items, r->parts.count, sizeof(node_id), compare_ids);
+    graph_sort(r->parts);
 }
 
 static node_id sum_over_cases(case_rewriter *r, node_id root) {

@@ -1,6 +1,5 @@
 #include "compiler/forms/symmetry/symmetry.h"
 
-#include "base/capacity.h"
 #include "base/scratch.h"
 #include "compiler/forms/symmetry/label_groups.h"
 #include "compiler/forms/symmetry/outputs.h"
@@ -51,21 +50,13 @@ static void describe_state(const symmetry_finder *f) {
     }
 }
 
-/* A model that the proof cannot handle merely has no relabelling. */
-static bool attempt(const symmetry_finder *f, job *worker, void (*work)(void *)) {
-    bool has_worked = job_run(worker, work, (void *)f);
-    job_poll(f->job);
-    if (!has_worked && capacity_was_short(worker))
-        job_fail(f->job, "%s", job_format(f->job, "%s", job_error(worker)));
-    return has_worked;
-}
-
 static void find(job *scratch, void *context) {
     symmetry_finder *f = context;
     f->scratch = scratch;
     job_watch(scratch, job_watched(f->job));
-    if (!attempt(f, f->request->lowering_job, lower_symbolically) ||
-        !attempt(f, scratch, find_groups) || f->groups.count == 0)
+    /* A model that the proof cannot handle merely has no relabelling. */
+    if (!scratch_try(f->job, f->request->lowering_job, lower_symbolically, f) ||
+        !scratch_try(f->job, scratch, find_groups, f) || f->groups.count == 0)
         return;
     describe_state(f);
     outputs_keep_groups(f->job, scratch, f->request, f->unknowns, f->groups, f->result);

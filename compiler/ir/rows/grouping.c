@@ -83,7 +83,7 @@ static const row_grouping *grouping_new(grouper *g, ir_scalar *group, size_t cou
 
 /* Numbers the groups in the order of their keys, so that a gather by them steps evenly. */
 static size_t number_small_keys(job *job, ir_scalar *keys, size_t size, int64_t low, size_t width) {
-    uint32_t *number = memset(JOB_BLOCK(job, uint32_t, width), 0, width * sizeof(uint32_t));
+    uint32_t *number = JOB_ZEROED_BLOCK(job, uint32_t, width);
     uint32_t count = 0;
     for (size_t row = 0; row < size; row++)
         number[keys[row].integer - low] = 1;

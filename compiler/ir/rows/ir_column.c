@@ -115,9 +115,7 @@ ir_column ir_column_combine(ir_column_store *store, ir_op op, const ir_column *a
 
 ir_column ir_column_totals(ir_column_store *store, const ir_column *values, const ir_column *group,
                            size_t group_count) {
-    long double *sums = JOB_BLOCK(store->job, long double, group_count);
-    for (size_t i = 0; i < group_count; i++)
-        sums[i] = 0;
+    long double *sums = JOB_ZEROED_BLOCK(store->job, long double, group_count);
     for (size_t row = 0; row < values->count; row++)
         sums[ir_column_index_at(group, row)] += ir_column_at(values, row).real;
     ir_scalar *totals = JOB_BLOCK(store->job, ir_scalar, group_count);
@@ -147,7 +145,7 @@ bool ir_column_has_repeats(job *job, const ir_column *c) {
     size_t width = (size_t)(c->data->high - c->data->low) + 1;
     if (width < c->count)
         return true;
-    bool *seen = memset(JOB_BLOCK(job, bool, width), 0, width), repeats = false;
+    bool *seen = JOB_ZEROED_BLOCK(job, bool, width), repeats = false;
     for (size_t row = 0; row < c->count && !repeats; row++) {
         size_t slot = (size_t)(c->data->values[row].integer - c->data->low);
         repeats = seen[slot];

@@ -141,8 +141,7 @@ static bool replay(ordering *o, const ordered_access *a, access_history *histori
 
 static bool replay_all(ordering *o, const accesses *list, int64_t size) {
     start_clock(o);
-    access_history *histories = JOB_BLOCK(o->job, access_history, size);
-    memset(histories, 0, (size_t)size * sizeof *histories);
+    access_history *histories = JOB_ZEROED_BLOCK(o->job, access_history, size);
     bool keeps_order = true;
     for (size_t begin = 0, end = 0; keeps_order && begin < list->count; begin = end) {
         for (; end < list->count && list->items[end].stretch == list->items[begin].stretch; end++)

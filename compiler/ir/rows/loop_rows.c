@@ -117,7 +117,7 @@ bool rows_is_flat_loop(const ir_node *node) {
         return false;
     IR_EACH (inner, node->body) {
         bool rejects = inner->op == IR_CHECK && inner->detail.message->failure == RUN_REJECT;
-        if (!ir_is_pure(inner) && inner->op != IR_LOAD && !ir_is_write(inner) && !rejects)
+        if (!ir_is_pure(inner) && !ir_is_access(inner) && !rejects)
             return false;
     }
     return true;

@@ -5,8 +5,11 @@
 typedef struct view_entry {
     const ir_node *old;
     ir_node *copy;
-    struct view_entry *next;
 } view_entry;
+
+static bool is_entry_of(const void *entries, size_t number, const void *old) {
+    return ((const view_entry *)entries)[number].old == old;
+}
 
 row_view view_begin(row_finder *finder, const rows *rows, ir_column chosen, ir_copier *copier) {
     ir_builder *b = &copier->b;
@@ -27,7 +30,7 @@ ir_node *view_column(row_view *view, const ir_column *values) {
 
 static ir_node *copy_node(row_view *view, const ir_node *node) {
     ir_node *operands[SPECIAL_MAX_ARITY] = {0};
-    if (view->address && (node->op == IR_LOAD || ir_is_write(node)))
+    if (view->address && (ir_is_access(node)))
         operands[1] = view->address(view, node, &operands[0]);
     for (size_t i = 0; i < node->operand_count; i++) {
         if (!operands[i])
@@ -43,10 +46,10 @@ static ir_node *copy_node(row_view *view, const ir_node *node) {
 ir_node *view_value(row_view *view, const ir_node *value) {
     if (value->block->depth == 0)
         return view->copier ? ir_copied(view->copier, value) : (ir_node *)value;
-    view_entry **bucket = &view->entries[value->id % COUNT_OF(view->entries)];
-    for (const view_entry *entry = *bucket; entry; entry = entry->next)
-        if (entry->old == value)
-            return entry->copy;
+    uint64_t hash = hash_mix(0, value->id);
+    size_t known = hash_find(&view->numbers, hash, is_entry_of, view->entries.items, value);
+    if (known != HASH_ABSENT)
+        return view->entries.items[known].copy;
     ir_node *copy;
     if (value->is_known) {
         ir_column all = rows_column(view->finder, view->rows, value);
@@ -55,9 +58,8 @@ ir_node *view_value(row_view *view, const ir_node *value) {
     } else {
         copy = copy_node(view, value);
     }
-    view_entry *entry = JOB_NEW(view->b->job, view_entry);
-    *entry = (view_entry){value, copy, *bucket};
-    *bucket = entry;
+    hash_add(view->b->job, &view->numbers, hash, view->entries.count);
+    LIST_PUSH(view->b->job, view->entries, (view_entry){value, copy});
     return copy;
 }
 

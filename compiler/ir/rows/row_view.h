@@ -16,7 +16,8 @@ struct row_view {
     ir_node *round;    /* The new loop's index. */
     /* May give the copy of a load or a write, for buffers that have moved; NULL leaves it be. */
     ir_node *(*address)(row_view *view, const ir_node *access, ir_node **buffer);
-    struct view_entry *entries[64];
+    LIST(struct view_entry) entries; /* The copies so far. */
+    hash_table numbers;
 };
 
 /* Opens the new loop, unless there is only one row. */

@@ -39,9 +39,8 @@ ir_column term_weights(row_finder *finder, const rows *rows, const ir_node *addi
 
 static void mark_written(void *context, ir_node *node) {
     bool *is_carried = context;
-    for (size_t i = 0; i < node->operand_count; i++)
-        if (ir_writes_operand(node, i))
-            is_carried[node->operands[i]->id] = true;
+    IR_EACH_WRITTEN (buffer, node)
+        is_carried[buffer->id] = true;
 }
 
 static void mark_value(void *context, ir_node *node) {

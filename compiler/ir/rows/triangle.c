@@ -35,8 +35,7 @@ static void fold_column(double *triangle_row, double *block, size_t rows, size_t
 /* Lists the rows group by group; starts gets where each group begins, and the end. */
 static size_t *sort_by_group(job *job, const row_grouping *groups, size_t **starts) {
     size_t *order = JOB_BLOCK(job, size_t, groups->group.count);
-    size_t *next =
-        memset(JOB_BLOCK(job, size_t, groups->count + 2), 0, (groups->count + 2) * sizeof(size_t));
+    size_t *next = JOB_ZEROED_BLOCK(job, size_t, groups->count + 2);
     for (size_t row = 0; row < groups->group.count; row++)
         next[ir_column_index_at(&groups->group, row) + 2]++;
     for (size_t g = 2; g < groups->count + 2; g++)
@@ -49,8 +48,8 @@ static size_t *sort_by_group(job *job, const row_grouping *groups, size_t **star
 
 static reduced_rows reduced_new(job *job, size_t most_rows, size_t column_count) {
     size_t size = most_rows * column_count;
-    return (reduced_rows){memset(JOB_BLOCK(job, double, size), 0, size * sizeof(double)),
-                          JOB_BLOCK(job, ir_scalar, most_rows), 0};
+    return (reduced_rows){JOB_ZEROED_BLOCK(job, double, size), JOB_BLOCK(job, ir_scalar, most_rows),
+                          0};
 }
 
 /* A row whose diagonal is zero was never touched. */

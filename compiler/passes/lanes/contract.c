@@ -2,19 +2,14 @@
  * in the C compiler, makes both engines round alike. */
 #include "compiler/backend/vector/routines.h"
 #include "compiler/ir/copy.h"
+#include "compiler/ir/usage.h"
 #include "compiler/passes/lanes/lanes.h"
 
 typedef struct {
     ir_copier copier;
-    uint32_t *uses; /* By the old node's id. */
+    const ir_usage *usage; /* By the old node's id. */
     bool *is_absorbed;
 } contractor;
-
-static void count_uses(void *context, ir_node *node) {
-    contractor *c = context;
-    for (size_t i = 0; i < node->operand_count; i++)
-        c->uses[node->operands[i]->id]++;
-}
 
 static void choose_product(void *context, ir_node *node) {
     contractor *c = context;
@@ -25,7 +20,8 @@ static void choose_product(void *context, ir_node *node) {
         return;
     for (size_t i = 2; i-- > 0;) {
         const ir_node *product = node->operands[i];
-        if (product->op == IR_MUL && product->block == node->block && c->uses[product->id] == 1) {
+        if (product->op == IR_MUL && product->block == node->block &&
+            c->usage[product->id].uses == 1) {
             c->is_absorbed[product->id] = true;
             return;
         }
@@ -56,10 +52,8 @@ const ir_function *lanes_contract(optimiser *o, const ir_function *function) {
     job *job = o->job;
     if (!lanes_routines_up_to(LANES)->has_fma)
         return function;
-    contractor c = {ir_copier_new(job, function, visit),
-                    JOB_ARRAY(job, uint32_t, function->node_count),
+    contractor c = {ir_copier_new(job, function, visit), ir_find_usage(job, function),
                     JOB_ARRAY(job, bool, function->node_count)};
-    ir_walk(function->body, count_uses, &c);
     ir_walk(function->body, choose_product, &c);
     return ir_copy_function(&c.copier);
 }

@@ -162,10 +162,8 @@ static void rearrange(demand_analysis *a, ir_block *block) {
 
 static void analyse(demand_analysis *a, ir_block *block) {
     IR_EACH_REVERSED (node, block) {
-        if (node->body)
-            analyse(a, node->body);
-        if (node->other)
-            analyse(a, node->other);
+        IR_EACH_INNER (inner, node)
+            analyse(a, inner);
         for (size_t i = 0; is_live(a, node) && i < node->operand_count; i++)
             note_use(a, node, i);
     }

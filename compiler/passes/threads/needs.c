@@ -35,13 +35,6 @@ static void mark_inside(void *context, ir_node *node) {
         is_inside[node->body->index->id] = true;
 }
 
-static bool is_ordered_effect(const ir_node *node) {
-    if (node->op == IR_KERNEL || node->op == IR_ADJOINT)
-        return node->detail.kernel->has_effects;
-    return node->op == IR_RANDOM || node->op == IR_PRINT || node->op == IR_RECORD ||
-           node->op == IR_PUSH || node->op == IR_POP;
-}
-
 /* An adjoint kernel only adds to the adjoints of its inputs. */
 static bool only_adds(const ir_node *node, size_t position) {
     if (node->op != IR_ADJOINT)
@@ -66,7 +59,7 @@ static void note_use(needs_finder *s, const ir_node *node, size_t position) {
 static void note_operands(void *context, ir_node *node) {
     needs_finder *s = context;
     loop_needs *needs = s->needs;
-    s->has_ordered_effect |= is_ordered_effect(node);
+    s->has_ordered_effect |= ir_has_ordered_effect(node);
     for (size_t i = 0; i < node->operand_count; i++) {
         ir_node *operand = node->operands[i];
         if (needs->is_inside[operand->id] || (ir_is_leaf(operand) && operand->op != IR_ARGUMENT))
