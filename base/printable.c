@@ -1,7 +1,5 @@
 #include "base/printable.h"
 
-#include "base/text.h"
-
 #include <locale.h>
 #include <string.h>
 #include <wchar.h>

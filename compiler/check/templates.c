@@ -10,7 +10,6 @@
  * missing bound, is a tree with no function and no leaves. A user's `function` is a tree with
  * no leaves too, and `_call(x, f)` calls it. */
 #include "compiler/check/checker.h"
-#include "grammar/parse.h"
 
 static bool is_tree(const ast_expression *e) {
     return e->type.base == TYPE_DISTRIBUTION;

@@ -1,6 +1,5 @@
 /* The other passes add to a sum in any order, which target() would see. So a sum that the function
  * reads becomes an ordinary variable, added to the real sum at the end. */
-#include "compiler/ir/usage.h"
 #include "compiler/passes/pass.h"
 
 typedef struct {

@@ -2,7 +2,6 @@
  * hold on every row are dropped, and loop-invariant terms and checks run once, before the loop.
  * Known values depend only on data and loop indices, so they are the same in every call. */
 #include "compiler/ir/rows/term.h"
-#include "compiler/ir/usage.h"
 #include "compiler/passes/pass.h"
 
 typedef struct {

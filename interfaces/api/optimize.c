@@ -45,9 +45,6 @@ static void optimize(void *argument) {
 
 mc_result *mc_model_optimize(mc_model *model, const char *init_path, unsigned flags,
                              mc_failure **error) {
-    mc_result *result = result_make(optimize, &(optimization){model, init_path}, flags,
-                                    model->session.listener, error);
-    if (!result)
-        call_report_interrupt(&model->session, error);
-    return result;
+    return result_make(optimize, &(optimization){model, init_path}, flags, model->session.listener,
+                       error);
 }

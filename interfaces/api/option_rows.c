@@ -59,19 +59,12 @@ bool option_is_unset(const option *row, const void *member) {
     return row->is_optional && option_number(row, member) == row->unset;
 }
 
-static double upper_limit(const option *row) {
-    double limit = row->most ? 0 : INFINITY;
-    for (const char *digit = row->most; digit && *digit; digit++)
-        limit = *digit == ',' ? limit : 10 * limit + (*digit - '0');
-    return limit;
-}
-
 bool option_is_valid(const option *row, const void *member) {
     if (!row->fault)
         return true;
     if (row->choices)
         return option_place(row->choices, *(const char *const *)member) >= 0;
-    double value = option_number(row, member), most = upper_limit(row);
+    double value = option_number(row, member), most = row->most ? row->most : (double)INFINITY;
     return row->type == OPTION_REAL ? value > row->least && value < most
                                     : value >= row->least && value <= most;
 }

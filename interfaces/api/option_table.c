@@ -23,13 +23,16 @@
 #define CHOICE(flag, in, group, member, shown, list, ...)                                          \
     VALUE(flag, in, group, member, shown, list __VA_ARGS__, .choices = (list),                     \
           .fault = "--" flag " takes " list)
+/* A limit is its number and the way a message writes it. */
+#define LIMIT_NUMBER(number, written) number
+#define LIMIT_WRITTEN(number, written) written
 #define COUNT(flag, in, group, member, low, high, ...)                                             \
-    VALUE(flag, in, group, member, "N", __VA_ARGS__, .least = (low), .most = (high),               \
-          .fault = "--" flag " must be between " #low " and " high)
+    VALUE(flag, in, group, member, "N", __VA_ARGS__, .least = (low), .most = LIMIT_NUMBER high,               \
+          .fault = "--" flag " must be between " #low " and " LIMIT_WRITTEN high)
 #define POSITIVE(flag, in, group, member, shown, ...)                                              \
     VALUE(flag, in, group, member, shown, __VA_ARGS__, .fault = "--" flag " must be positive")
 #define PROBABILITY(flag, in, group, member, example, ...)                                         \
-    VALUE(flag, in, group, member, "P", __VA_ARGS__, .most = "1",                                  \
+    VALUE(flag, in, group, member, "P", __VA_ARGS__, .most = 1,                                  \
           .fault = "--" flag " must be between 0 and 1, such as " example)
 /* Taking only the last list would silently lose the names of the others. */
 #define NAMES(flag, in, group, member, ...)                                                        \
@@ -41,13 +44,13 @@
 #define UNRECORDED .is_unrecorded = true
 #define COMMAND_ONLY .is_command_only = true
 
-#define BILLION "1,000,000,000"
+#define BILLION (1000000000, "1,000,000,000")
 #define READERS "fit, simulate, check, logp, emit, optimize, predict"
 #define PRINTERS "check, logp, emit, optimize, predict, summary, loo, compare, markov"
 
 /* Options that mean the same to several commands, whose C structures differ. */
 #define THREADS(in, group, ...)                                                                    \
-    COUNT("threads", in, group, threads, 1, "1,024", "Number of threads (the cores available)",    \
+    COUNT("threads", in, group, threads, 1, (1024, "1,024"), "Number of threads (the cores available)",    \
           __VA_ARGS__)
 #define CHECKPOINT(in, group)                                                                      \
     POSITIVE("checkpoint", in, group, checkpoint_seconds, "SECONDS",                               \
@@ -67,7 +70,7 @@ const option option_table[] = {
     SWITCH("force", "fit, simulate", fit, force, "Replace an earlier fit in that place",
            UNRECORDED),
     VALUE("seed", "fit, simulate", fit, seed, "N", "Seed for the draws (random)"),
-    COUNT("chains", "fit, simulate", fit, chains, 1, "1,000", "Number of chains (4)"),
+    COUNT("chains", "fit, simulate", fit, chains, 1, (1000, "1,000"), "Number of chains (4)"),
     THREADS("fit, simulate", fit, UNRECORDED),
     COUNT("draws", "fit", fit, draws, 1, BILLION,
           "Draws for each chain (1000, and more if needed)", AUTOMATIC),
@@ -76,7 +79,7 @@ const option option_table[] = {
           AUTOMATIC),
     COUNT("thin", "fit", fit, thin, 1, BILLION, "Keep every Nth draw (1)"),
     CHOICE("sampler", "fit", fit, sampler, "NAME", SAMPLER_NAMES, " (auto)"),
-    COUNT("steps", "fit", fit, steps, 1, "1,000,000", "Leapfrog steps of hmc (adapted)", OPTIONAL),
+    COUNT("steps", "fit", fit, steps, 1, (1000000, "1,000,000"), "Leapfrog steps of hmc (adapted)", OPTIONAL),
     CHOICE("proposal", "fit", fit, proposal, "SCALE",
            "unconstrained, constrained or multiplicative", " steps of a walk"),
     CHOICE("blocks", "fit", fit, blocks, "WHICH", "auto or none",
@@ -84,7 +87,7 @@ const option option_table[] = {
     POSITIVE("step-size", "fit", fit, step_size, "X", "Fix the step size (adapted)", OPTIONAL),
     PROBABILITY("target-accept", "fit", fit, target_accept, "0.95",
                 "Acceptance rate to adapt towards", OPTIONAL),
-    COUNT("max-depth", "fit", fit, max_depth, 1, "20", "Greatest tree depth (10)"),
+    COUNT("max-depth", "fit", fit, max_depth, 1, (20, "20"), "Greatest tree depth (10)"),
     VALUE("init", "fit, optimize", fit, init_path, "FILE", "Starting values by name, in JSON"),
     NAMES("keep", "fit", fit, keep, "Save only these variables"),
     NAMES("drop", "fit", fit, drop, "Do not save these variables"),

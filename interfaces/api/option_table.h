@@ -51,9 +51,8 @@ typedef struct {
 
     const char *choices;
     /* A count's least and greatest values, or the bounds that a real lies strictly between. The
-     * second is written as in the message, and is NULL for no limit. */
-    int least;
-    const char *most;
+     * second is zero for no limit. */
+    int least, most;
     const char *fault;    /* The message for a value outside the choices or the limits. */
     const char *if_twice; /* The message for a second value. With none, the last one counts. */
     bool is_optional;     /* In the C API, a number may be the next member, for "not given". */

@@ -1,7 +1,6 @@
 #include "interfaces/cli/command.h"
 #include "interfaces/cli/interrupt.h"
 #include "interfaces/cli/progress.h"
-#include "interfaces/cli/ranks.h"
 
 #include <unistd.h>
 
