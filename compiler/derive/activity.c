@@ -14,8 +14,7 @@ static bool carries_derivative(const ir_node *node, size_t position) {
     case IR_FLOOR:
     case IR_CEIL:
     case IR_ROUND:
-    case IR_TRUNC:
-    case IR_SPECIAL: return false;
+    case IR_TRUNC: return false;
     case IR_SLOPE: return position < 2;
     case IR_LOAD: return position == 0;
     case IR_STORE:

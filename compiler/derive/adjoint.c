@@ -16,7 +16,7 @@ adjoint adjoint_from_memory(deriver *d, ir_node *value) {
     return (adjoint){value, ir_convert(&d->c.b, value, IR_BOOL), true};
 }
 
-static adjoint sum_of(deriver *d, adjoint x, adjoint y) {
+adjoint adjoint_sum(deriver *d, adjoint x, adjoint y) {
     ir_builder *b = &d->c.b;
     if (!x.value)
         return y;
@@ -51,7 +51,7 @@ static ir_node *spill(deriver *d, const ir_node *node, const ir_node *sized_like
 void adjoint_add(deriver *d, const ir_node *user, const ir_node *value, adjoint added) {
     derived_node *state = &d->nodes[value->id];
     if (value->block == user->block) {
-        state->adjoint = sum_of(d, state->adjoint, added);
+        state->adjoint = adjoint_sum(d, state->adjoint, added);
         return;
     }
     ir_node *cell = spill(d, value, NULL);
@@ -63,7 +63,7 @@ adjoint adjoint_of_value(deriver *d, const ir_node *value) {
     if (!state->spilled)
         return state->adjoint;
     ir_node *inner = ir_load(&d->c.b, state->spilled, ir_int(&d->c.b, 0));
-    return sum_of(d, state->adjoint, adjoint_from_memory(d, inner));
+    return adjoint_sum(d, state->adjoint, adjoint_from_memory(d, inner));
 }
 
 ir_node *adjoint_buffer(deriver *d, const ir_node *buffer) {

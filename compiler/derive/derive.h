@@ -1,10 +1,11 @@
-/* Reverse mode by source transformation; this header is private to compiler/derive.
+/* Differentiation by source transformation; this header is private to compiler/derive. tangent.c
+ * describes forward mode.
  *
- * A block is *swept* when its reverse directly follows its forward code, so that its values are
- * still at hand. The function's body is swept, and so is every loop or branch in a swept block
- * whose only results are terms of a sum: their adjoint is known beforehand. Any other block runs
- * forward now and in reverse later, and its reverse recomputes what is cheap and reads the rest
- * from a tape. */
+ * In reverse mode, a block is *swept* when its reverse directly follows its forward code, so that
+ * its values are still at hand. The function's body is swept, and so is every loop or branch in a
+ * swept block whose only results are terms of a sum: their adjoint is known beforehand. Any other
+ * block runs forward now and in reverse later, and its reverse recomputes what is cheap and reads
+ * the rest from a tape. */
 #pragma once
 
 #include "compiler/ir/rows/loop_rows.h"
@@ -43,6 +44,8 @@ typedef struct {
     bool is_careful;
     derived_node *nodes;
     block_state *blocks; /* Two for each node id, and a last one for the function's body. */
+    ir_node **tangents;  /* By id, in forward mode; NULL in reverse mode. */
+    bool lacks_rule;
 } deriver;
 
 static inline block_state *derive_block(const deriver *d, const ir_block *block) {
@@ -50,12 +53,17 @@ static inline block_state *derive_block(const deriver *d, const ir_block *block)
     return &d->blocks[owner ? 2 * owner->id + (block == owner->other) : 2 * d->c.old->node_count];
 }
 
+/* sweep.c: starts a function that also takes a tangent or an adjoint for some of the arguments. */
+void derive_begin(deriver *d, job *job, const ir_function *function,
+                  void (*visit)(ir_copier *c, const ir_node *node));
+
 /* activity.c: by id, the values and buffers that depend on an active argument and reach a result,
  * and the effects and control that involve them. */
 const bool *activity_find(job *job, const ir_function *function);
 
-/* rules.c: passes a pure node's adjoint on to its operands. */
+/* rules.c: passes a pure node's adjoint on to its operands, or gives its tangent from theirs. */
 void rules_apply(deriver *d, const ir_node *node, adjoint of_node);
+ir_node *rules_tangent(deriver *d, const ir_node *node);
 
 /* careful.c */
 /* The product or the quotient, where a factor of zero outweighs any other. */
@@ -66,6 +74,7 @@ adjoint careful_mask(deriver *d, const ir_node *value, adjoint a);
 void careful_reverse_product(ir_builder *b, ir_node *const *operands);
 
 /* adjoint.c */
+adjoint adjoint_sum(deriver *d, adjoint x, adjoint y);
 void adjoint_add(deriver *d, const ir_node *user, const ir_node *value, adjoint added);
 adjoint adjoint_of_value(deriver *d, const ir_node *value);
 /* For a value that was read from memory, where zero may mean that nothing used it. */

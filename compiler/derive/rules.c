@@ -1,5 +1,6 @@
-/* The derivative of each pure operation. At sqrt(0), fabs(0) and pow(0, y) it is zero, as in Stan.
- */
+/* The derivative of each pure operation. A rule multiplies by the partial derivative, so it serves
+ * both modes: it takes an adjoint from the result to an operand, and a tangent from an operand to
+ * the result. At sqrt(0), fabs(0) and pow(0, y) the derivative is zero, as in Stan. */
 #include "compiler/derive/derive.h"
 
 #include <assert.h>
@@ -137,6 +138,8 @@ static adjoint through(deriver *d, const ir_node *node, size_t position, adjoint
         return position == 0 ? a : negated(d, scaled(d, a, tape_recall(d, node)));
     case IR_SELECT: return chosen(d, a, tape_recall(d, x[0]), position == 1);
     case IR_SLOPE: return position == 0 ? a : scaled(d, a, tape_recall(d, x[2]));
+    /* Only a second derivative can reach a special function, which has no rule. */
+    case IR_SPECIAL: return unless_zero(d, scaled(d, a, ir_real(&d->c.b, NAN)), a.value);
     case IR_EXP:
     case IR_SQRT:
     case IR_CBRT:
@@ -146,6 +149,20 @@ static adjoint through(deriver *d, const ir_node *node, size_t position, adjoint
         return node->operand_count == 1 ? through_operand(d, node->op, tape_recall(d, x[0]), a)
                                         : through_pair(d, node, position, a);
     }
+}
+
+static size_t count_inputs(const ir_node *node) {
+    return node->op == IR_SLOPE ? 2 : node->operand_count;
+}
+
+ir_node *rules_tangent(deriver *d, const ir_node *node) {
+    adjoint total = {0};
+    for (size_t i = 0; i < count_inputs(node); i++) {
+        adjoint given = {.value = d->tangents[node->operands[i]->id]};
+        if (given.value)
+            total = adjoint_sum(d, total, through(d, node, i, given));
+    }
+    return adjoint_masked(d, total);
 }
 
 void rules_apply(deriver *d, const ir_node *node, adjoint of_node) {
@@ -159,7 +176,7 @@ void rules_apply(deriver *d, const ir_node *node, adjoint of_node) {
     if ((node->op == IR_ADD || node->op == IR_SUB) && d->is_active[x[0]->id] &&
         d->is_active[x[1]->id])
         of_node = (adjoint){adjoint_masked(d, of_node), of_node.guard, true};
-    for (size_t i = 0; i < (node->op == IR_SLOPE ? 2 : node->operand_count); i++)
+    for (size_t i = 0; i < count_inputs(node); i++)
         if (d->is_active[x[i]->id])
             adjoint_add(d, node, x[i], through(d, node, i, of_node));
 }

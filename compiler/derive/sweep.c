@@ -208,17 +208,25 @@ static void sweep(deriver *d, const ir_block *block) {
     reverse_block(d, block, block->depth == 0);
 }
 
-static ir_function *derive_once(deriver *d, const ir_function *function) {
-    job *job = d->finder.store->job;
+void derive_begin(deriver *d, job *job, const ir_function *function,
+                  void (*visit)(ir_copier *c, const ir_node *node)) {
+    const char *form = d->tangents ? "t" : "d";
     size_t count = function->argument_count;
     ir_argument *arguments = JOB_ARRAY(job, ir_argument, 2 * count);
     memcpy(arguments, function->arguments, count * sizeof *arguments);
-    for (size_t i = 0; i < function->argument_count; i++)
-        if (ir_has_adjoint(&arguments[i]))
-            arguments[count++] = (ir_argument){job_format(job, "d_%s", arguments[i].name), IR_REAL,
-                                               IR_OUTPUT, arguments[i].size};
-    d->c = ir_copier_new(job, function, forward);
-    d->c.b = ir_begin_function(job, job_format(job, "d_%s", function->name), arguments, count);
+    for (const ir_argument *a = arguments; a < arguments + function->argument_count; a++)
+        if (ir_has_adjoint(a))
+            arguments[count++] =
+                (ir_argument){job_format(job, "%s_%s", form, a->name), IR_REAL,
+                              d->tangents && a->role == IR_ACTIVE ? IR_INPUT : IR_OUTPUT, a->size};
+    d->c = ir_copier_new(job, function, visit);
+    d->c.b =
+        ir_begin_function(job, job_format(job, "%s_%s", form, function->name), arguments, count);
+}
+
+static ir_function *derive_once(deriver *d, const ir_function *function) {
+    job *job = d->finder.store->job;
+    derive_begin(d, job, function, forward);
     d->c.b.is_relaxed = true;
     d->nodes = JOB_ARRAY(job, derived_node, function->node_count);
     d->blocks = JOB_ARRAY(job, block_state, 2 * (size_t)function->node_count + 1);

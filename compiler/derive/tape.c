@@ -96,7 +96,7 @@ ir_node *tape_pop(deriver *d, ir_type type) {
 }
 
 ir_node *tape_recall(deriver *d, const ir_node *value) {
-    if (is_swept(d, value->block))
+    if (d->tangents || is_swept(d, value->block))
         return ir_copied(&d->c, value);
     derived_node *state = &d->nodes[value->id];
     if (state->recalled)

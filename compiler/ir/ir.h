@@ -147,17 +147,26 @@ typedef struct {
     size_t caller;
 } ir_entry;
 
-typedef struct ir_careful_source ir_careful_source;
+typedef struct ir_lazy_source ir_lazy_source;
 
 typedef struct {
     LIST(ir_entry) entries;
-    const ir_careful_source *careful; /* NULL if there is none. */
+    const ir_lazy_source *lazy; /* NULL if there is none. */
 } ir_program;
 
-/* Makes the same program with careful derivatives. They are slower, but stay finite where only a
- * value on the way is infinite. */
-struct ir_careful_source {
-    ir_program *(*make)(job *job, const ir_careful_source *source);
+/* Derivatives that are compiled only when they are first called. */
+typedef enum {
+    /* Slower, but they stay finite where only a value on the way is infinite. */
+    IR_CAREFUL,
+    /* Those of each density's tangent, which add its Hessian times the direction to the adjoint.
+     * The program has no other routine, and lacks even these where a kernel has no rule. */
+    IR_SECOND_ORDER,
+    IR_LAZY_KINDS
+} ir_lazy_kind;
+
+/* Makes the same program with such derivatives. */
+struct ir_lazy_source {
+    ir_program *(*make)(job *job, const ir_lazy_source *source, ir_lazy_kind kind);
 };
 
 #define IR_EACH(node, block)                                                                       \

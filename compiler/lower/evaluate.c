@@ -19,7 +19,7 @@ ir_program *lower_with_callbacks(job *job, const ir_program *plain, const ir_pro
         entry.needs_derivative = entry.derivative != NULL;
         LIST_PUSH(job, program->entries, entry);
     }
-    program->careful = optimised ? optimised->careful : NULL;
+    program->lazy = optimised ? optimised->lazy : NULL;
     return program;
 }
 

@@ -83,6 +83,7 @@ compiled_model *compile_model(job *job, const compile_options *options) {
 
 void compiled_lead_shards(compiled_model *compiled, const mc_team *team) {
     compiled->model.takes_turns = true;
+    compiled->model.hessian_product = NULL;
     compiled->shards = shards_lead(compiled->job, team, compiled->model.dimension);
 }
 

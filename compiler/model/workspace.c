@@ -57,7 +57,7 @@ static workspace *workspace_new(const model *model) {
         .plain = compiled->plain,
         .optimised = compiled->optimised,
         .stop = compiled->stop,
-        .position = calloc(1, model->dimension * sizeof(double) + JOB_BLOCK_SLACK),
+        .position = calloc(1, 2 * model->dimension * sizeof(double) + JOB_BLOCK_SLACK),
         .discrete = calloc(1, compiled->plain->discrete_count * sizeof(int64_t) + JOB_BLOCK_SLACK),
     };
     if (compiled->summing)
@@ -135,10 +135,11 @@ static run_status differentiate(workspace *work, size_t function, void **argumen
     memset(gradient, 0, dimension * sizeof *gradient);
     void *again[] = {arguments[LOWERED_POSITION], arguments[LOWERED_DISCRETE], &unused[0],
                      &unused[1], gradient};
-    return machine_call_careful_derivative(work->machine, function, again);
+    return machine_call_lazy_derivative(work->machine, IR_CAREFUL, function, again);
 }
 
-static run_status run(workspace *work, const double *position, size_t function, bool differentiates,
+/* The order is that of the derivative. */
+static run_status run(workspace *work, const double *position, size_t function, int order,
                       void **arguments) {
     compiled_model *compiled = work->compiled;
     if (work->shortages != atomic_load_explicit(compiled->shortages, memory_order_relaxed)) {
@@ -151,8 +152,10 @@ static run_status run(workspace *work, const double *position, size_t function, 
     arguments[LOWERED_POSITION] = work->last.position;
     arguments[LOWERED_DISCRETE] = work->last.discrete;
     long long weight = (long long)timing_weight(work), start = weight ? clock_nanoseconds() : 0;
-    run_status status = differentiates ? differentiate(work, function, arguments)
-                                       : machine_call(work->machine, function, arguments);
+    run_status status = order == 0   ? machine_call(work->machine, function, arguments)
+                        : order == 1 ? differentiate(work, function, arguments)
+                                     : machine_call_lazy_derivative(work->machine, IR_SECOND_ORDER,
+                                                                    function, arguments);
     if (weight)
         note_time(compiled, weight * (clock_nanoseconds() - start));
     work->cause.message = NULL;
@@ -202,20 +205,31 @@ static run_status log_density(workspace *work, const double *position, double *l
     return status;
 }
 
+static run_status hessian_product(workspace *work, const double *position, const double *direction,
+                                  double *product) {
+    /* Vector loads may overrun the direction, so it is copied to the room after the position. */
+    size_t count = work->compiled->model.dimension, size = count * sizeof(double);
+    double unused[2] = {0}, *copy = memcpy(work->last.position + count, direction, size);
+    work->last.wrote_output = false;
+    void *arguments[] = {NULL, NULL, &unused[0], &unused[1], copy, memset(product, 0, size)};
+    return run(work, position, work->compiled->plain->density, 2, arguments);
+}
+
 static run_status write_output(workspace *work, const double *position, random_stream *random,
                                double *row) {
     work->last.wrote_output = true;
     work->last.random = *random;
     machine_set_random(work->machine, random);
     void *arguments[] = {NULL, NULL, row};
-    return run(work, position, work->compiled->plain->output, false, arguments);
+    return run(work, position, work->compiled->plain->output, 0, arguments);
 }
 
 static const location_scale *list_location_scales(workspace *work, const double *position,
-                                                  size_t *count) {
+                                                  const double *direction, size_t *count) {
     memcpy(work->last.position, position, work->compiled->model.dimension * sizeof *position);
     const location_scale *terms = NULL;
-    *work->compiled->shortages += !listing_run(&work->listing, &work->last, &terms, count);
+    *work->compiled->shortages +=
+        !listing_run(&work->listing, &work->last, direction, &terms, count);
     return terms;
 }
 
@@ -224,7 +238,7 @@ static run_status draw_and_write_output(workspace *work, const double *position,
     const compiled_model *compiled = work->compiled;
     work->last.wrote_output = false;
     void *arguments[] = {NULL, NULL, work->choices};
-    if (run(work, position, compiled->plain->program.entries.count, false, arguments) != RUN_OK)
+    if (run(work, position, compiled->plain->program.entries.count, 0, arguments) != RUN_OK)
         return RUN_FATAL;
     work->drawn_log_probability =
         summing_draw(compiled->summing, work->choices, random, work->last.discrete);
@@ -240,6 +254,7 @@ void workspace_install(model *model, bool needs_output) {
     model->workspace_free = workspace_free;
     model->set_threads = set_threads;
     model->log_density = log_density;
+    model->hessian_product = hessian_product;
     model->write_output = needs_output ? write_output : NULL;
     model->list_location_scales = list_location_scales;
     model->set_discrete = compiled_set_discrete;

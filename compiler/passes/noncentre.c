@@ -62,16 +62,18 @@ static void list_term(location_scale_lister *l, const ir_node *node) {
     ir_node *capacity = ir_load(b, ir_argument_buffer(b, first + NONCENTRE_CAPACITY), zero);
     ir_node *count = ir_load(b, counter, zero);
     ir_store(b, counter, zero, ir_binary(b, IR_IADD, count, ir_int(b, 1)));
-    ir_begin_if(b, ir_binary(b, IR_ILT, count, capacity));
-    ir_node *start = ir_binary(b, IR_IMUL, count, ir_int(b, 3));
+    ir_node *start = ir_binary(b, IR_IMUL, count, ir_int(b, 3)), *parts[3];
     for (size_t part = 0; part < 3; part++) {
         const ir_node *old = node->operands[(size_t[]){0, term->location, term->scale}[part]];
         ir_node *value = ir_convert(b, ir_copied(&l->c, old), IR_REAL);
-        if (part == 0 && term->is_on_log_scale)
+        if (part == 2 || (part == 0 && term->is_on_log_scale))
             value = ir_unary(b, IR_LOG, value);
-        ir_store(b, ir_argument_buffer(b, first + NONCENTRE_TERMS),
-                 ir_binary(b, IR_IADD, start, ir_int(b, (int64_t)part)), value);
+        parts[part] = value;
     }
+    ir_begin_if(b, ir_binary(b, IR_ILT, count, capacity));
+    for (int64_t part = 0; part < 3; part++)
+        ir_store(b, ir_argument_buffer(b, first + NONCENTRE_TERMS),
+                 ir_binary(b, IR_IADD, start, ir_int(b, part)), parts[part]);
     ir_end(b);
 }
 

@@ -24,5 +24,9 @@ pass pass_running_sum, pass_prune, pass_promote, pass_repeats, pass_relax, pass_
     pass_forward, pass_split, pass_squares, pass_collapse, pass_factor, pass_fuse,
     pass_differentiate;
 
+/* Forward mode. The result also takes a tangent for each argument that would have an adjoint, and
+ * its sums receive their tangents in place of their values. NULL if it would need a kernel's. */
+pass pass_tangent;
+
 /* Notes that a statement's rows were reduced to fewer of a thing, such as "group". */
 void pass_note_reduction(optimiser *o, span where, size_t rows, size_t fewer, const char *thing);

@@ -166,14 +166,18 @@ static void note_costliest_line(optimiser *o, const ir_program *program) {
     }
 }
 
-/* What the careful derivatives are made from, so that the work on the data is not repeated. */
+/* What the lazy derivatives are made from, so that the work on the data is not repeated. */
 typedef struct {
-    ir_careful_source shown;
+    ir_lazy_source shown;
     const ir_program *given;
     pass_session settings;
     LIST(const ir_function *) functions; /* After shaping. */
     bool *has_invalid_data;
 } shaped_program;
+
+static const ir_function *derive(optimiser *o, const ir_function *function) {
+    return finish(o, run_steps(o, deriving, COUNT_OF(deriving), function, true));
+}
 
 static void add_entry(optimiser *o, const ir_function *shaped, ir_program *optimised) {
     ir_entry entry = o->program->entries.items[optimised->entries.count];
@@ -181,8 +185,14 @@ static void add_entry(optimiser *o, const ir_function *shaped, ir_program *optim
     entry.function = finish(o, shaped);
     o->routine++;
     if (entry.needs_derivative)
-        entry.derivative = finish(o, run_steps(o, deriving, COUNT_OF(deriving), shaped, true));
+        entry.derivative = derive(o, shaped);
     LIST_PUSH(o->job, optimised->entries, entry);
+}
+
+static void add_second_order(optimiser *o, const ir_function *shaped, ir_program *made) {
+    o->routine = 2 * made->entries.count + 1;
+    const ir_function *tangent = ir_is_density(shaped) ? pass_tangent(o, shaped) : NULL;
+    LIST_PUSH(o->job, made->entries, (ir_entry){.derivative = tangent ? derive(o, tangent) : NULL});
 }
 
 static void add_blocks(optimiser *o, ir_program *optimised) {
@@ -193,17 +203,18 @@ static void add_blocks(optimiser *o, ir_program *optimised) {
     }
 }
 
-static ir_program *make_careful(job *job, const ir_careful_source *source) {
+static ir_program *make_lazy(job *job, const ir_lazy_source *source, ir_lazy_kind kind) {
     const shaped_program *shaped = (const shaped_program *)source;
     pass_session *session = job_copy(job, &shaped->settings, 1, sizeof *session);
+    session->is_careful = kind == IR_CAREFUL;
     optimiser *o = optimiser_new(job, shaped->given, session);
-    ir_program *careful = JOB_NEW(job, ir_program);
+    ir_program *made = JOB_NEW(job, ir_program);
     for (size_t i = 0; i < shaped->functions.count; i++) {
         o->data_is_invalid = shaped->has_invalid_data[i];
-        add_entry(o, shaped->functions.items[i], careful);
+        (kind == IR_CAREFUL ? add_entry : add_second_order)(o, shaped->functions.items[i], made);
     }
-    add_blocks(o, careful);
-    return careful;
+    add_blocks(o, made);
+    return made;
 }
 
 ir_program *passes_run(job *job, const ir_program *program, pass_session *session) {
@@ -212,12 +223,11 @@ ir_program *passes_run(job *job, const ir_program *program, pass_session *sessio
     ir_program *optimised = JOB_NEW(job, ir_program);
     optimiser *o = optimiser_new(job, program, session);
     shaped_program *kept = JOB_NEW(job, shaped_program);
-    *kept = (shaped_program){.shown = {make_careful},
-                             .given = job_copy(job, program, 1, sizeof *program),
-                             .settings = {.skipped = session->skipped,
-                                          .takes_few_as_many = session->takes_few_as_many,
-                                          .is_careful = true},
-                             .has_invalid_data = JOB_ARRAY(job, bool, program->entries.count)};
+    *kept = (shaped_program){
+        .shown = {make_lazy},
+        .given = job_copy(job, program, 1, sizeof *program),
+        .settings = {.skipped = session->skipped, .takes_few_as_many = session->takes_few_as_many},
+        .has_invalid_data = JOB_ARRAY(job, bool, program->entries.count)};
     for (size_t i = 0; i < program->entries.count; i++) {
         ir_entry entry = program->entries.items[i];
         o->data_is_invalid = false;
@@ -229,7 +239,7 @@ ir_program *passes_run(job *job, const ir_program *program, pass_session *sessio
         LIST_PUSH(job, kept->functions, shaped);
         add_entry(o, shaped, optimised);
         if (entry.needs_derivative && !session->is_careful)
-            optimised->careful = &kept->shown;
+            optimised->lazy = &kept->shown;
     }
     add_blocks(o, optimised);
     note_costliest_line(o, optimised);

@@ -54,7 +54,7 @@ static bool make_link(job *job, const term_jacobian *jacobian, size_t index, cen
     *link = (centring_link){
         .element = subject,
         .location = affine_through(job, jacobian, location, slopes->residual, -1 / slope, subject),
-        .log_scale = affine_through(job, jacobian, log(term.scale), slopes->log_scale, 1, subject),
+        .log_scale = affine_through(job, jacobian, term.log_scale, slopes->log_scale, 1, subject),
     };
     return isfinite(link->location.constant + link->log_scale.constant);
 }

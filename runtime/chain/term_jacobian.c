@@ -1,8 +1,7 @@
 #include "runtime/chain/term_jacobian.h"
 
+#include "runtime/chain/derivatives.h"
 #include "runtime/chain/sparsity.h"
-
-#include <math.h>
 
 _Static_assert(sizeof(location_scale) == 3 * sizeof(double),
                "a term is one output of the function");
@@ -11,6 +10,7 @@ typedef struct {
     job *job;
     chain *chain;
     term_jacobian jacobian;
+    double *changes;
 } jacobian_task;
 
 static void note_slope(job *job, slope_list *list, size_t element, double slope) {
@@ -23,42 +23,40 @@ static void note_slope(job *job, slope_list *list, size_t element, double slope)
     list->items[place] = (affine_input){element, slope};
 }
 
-static void note_slopes(void *context, size_t term, size_t element, const double *value,
+static void note_slopes(void *context, size_t term, size_t element, const double *change,
                         double step) {
     jacobian_task *s = context;
-    location_scale was = s->jacobian.terms[term], is = {value[0], value[1], value[2]};
     term_slopes *slopes = &s->jacobian.slopes[term];
-    double outcome = (is.outcome - was.outcome) / step;
-    s->jacobian.appearances[element] += outcome != 0;
-    note_slope(s->job, &slopes->outcome, element, outcome);
-    note_slope(s->job, &slopes->residual, element, outcome - (is.location - was.location) / step);
-    note_slope(s->job, &slopes->log_scale, element, log(is.scale / was.scale) / step);
+    s->jacobian.appearances[element] += change[0] != 0;
+    note_slope(s->job, &slopes->outcome, element, change[0] / step);
+    note_slope(s->job, &slopes->residual, element, (change[0] - change[1]) / step);
+    note_slope(s->job, &slopes->log_scale, element, change[2] / step);
 }
 
-static const double *list_terms(void *context, const double *position) {
+static const double *list_changes(void *context, const double *moved) {
     const jacobian_task *s = context;
-    size_t count = 0;
     if (chain_must_stop(s->chain))
         return NULL;
-    const location_scale *terms =
-        s->chain->model->list_location_scales(s->chain->work, position, &count);
-    return count == s->jacobian.count ? (const double *)terms : NULL;
+    return derivative_of_terms(s->chain, (const double *)s->jacobian.terms, s->jacobian.count,
+                               moved, s->changes);
 }
 
 term_jacobian term_jacobian_find(job *job, chain *chain) {
     size_t dimension = chain->model->dimension, count = 0;
     const double *position = chain->here->position;
-    const location_scale *terms = chain->model->list_location_scales(chain->work, position, &count);
+    const location_scale *terms =
+        chain->model->list_location_scales(chain->work, position, NULL, &count);
     if (count == 0)
         return (term_jacobian){0};
     terms = job_copy(job, terms, count, sizeof *terms);
     jacobian_task s = {job,
                        chain,
                        {position, terms, JOB_ARRAY(job, term_slopes, count), count,
-                        JOB_ARRAY(job, size_t, dimension)}};
-    const bool *is_dense =
-        sparsity_find(job, &(sparse_function){position, (const double *)terms, dimension, count, 3,
-                                              INFINITY, &s, list_terms, note_slopes});
+                        JOB_ARRAY(job, size_t, dimension)},
+                       JOB_ARRAY(job, double, 3 * count)};
+    const bool *is_dense = sparsity_find(
+        job, &(sparse_function){position, JOB_ARRAY(job, double, 3 * count), dimension, count, 3,
+                                INFINITY, &s, list_changes, note_slopes});
     if (!is_dense || chain_must_stop(chain))
         return (term_jacobian){0};
     for (size_t t = 0; t < count; t++)

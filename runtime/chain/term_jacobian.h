@@ -1,4 +1,4 @@
-/* The derivatives of a model's location-scale terms by the position, from finite differences. */
+/* The derivatives of a model's location-scale terms by the position. */
 #pragma once
 
 #include "base/list.h"

@@ -2,6 +2,8 @@
  * pivot that is not positive is replaced by its size, which still gives a way uphill. */
 #include "runtime/marginal/laplace.h"
 
+#include "runtime/chain/derivatives.h"
+
 #include <gsl/gsl_statistics_double.h>
 #include <ldl.h>
 #include <string.h>
@@ -97,33 +99,33 @@ static double nudge_of(const partition *partition, double value, double width) {
     return fmax(fmax(1e-5 * width, fmin(1e-6 * fabs(value), 1e-2 * width)), 1e-15 * fabs(value));
 }
 
-static bool measure_colour(laplace_space *space, const double *widths, size_t colour, int side) {
+static bool measure_colour(laplace_space *space, const double *widths, size_t colour) {
     const partition *p = space->partition;
+    chain *chain = space->chain;
     const double *from = space->here.position;
-    double *to = space->trial.position;
+    double *nudges = memset(space->step, 0, chain->stride * sizeof(double));
     const int *first = p->coloured + p->colour_starts[colour];
     const int *end = p->coloured + p->colour_starts[colour + 1];
     for (const int *column = first; column < end; column++) {
         size_t element = p->latents[*column];
-        to[element] += side * nudge_of(p, from[element], widths[element]);
+        nudges[element] =
+            (from[element] + nudge_of(p, from[element], widths[element])) - from[element];
     }
-    bool is_finite = evaluate(space, &space->trial);
+    uint64_t before = chain->gradient_count;
+    bool is_measured =
+        derivative_over_step(chain, &space->here, nudges, &space->trial, space->scratch);
+    space->work += (double)(chain->gradient_count - before) * chain_step_cost(chain->model);
     for (const int *column = first; column < end; column++) {
-        size_t element = p->latents[*column];
-        double factor = 1 / (from[element] - to[element]);
-        to[element] = from[element];
-        for (int at = p->column_starts[*column]; at < p->column_starts[*column + 1]; at++) {
-            size_t row = p->latents[p->rows[at]];
-            space->hessian[at] = factor * (space->trial.gradient[row] - space->here.gradient[row]);
-        }
+        double factor = -1 / nudges[p->latents[*column]];
+        for (int at = p->column_starts[*column]; at < p->column_starts[*column + 1]; at++)
+            space->hessian[at] = factor * space->scratch[p->latents[p->rows[at]]];
     }
-    return is_finite;
+    return is_measured;
 }
 
 static bool measure(laplace_space *space, const double *widths) {
-    memcpy(space->trial.position, space->here.position, space->chain->stride * sizeof(double));
     for (size_t colour = 0; colour < space->partition->colour_count; colour++)
-        if (!measure_colour(space, widths, colour, 1) && !measure_colour(space, widths, colour, -1))
+        if (!measure_colour(space, widths, colour))
             return false;
     return true;
 }

@@ -57,7 +57,7 @@ typedef struct {
 
 /* One element of a term such as `outcome ~ normal(location, scale)`. */
 typedef struct {
-    double outcome, location, scale;
+    double outcome, location, log_scale;
 } location_scale;
 
 typedef struct {
@@ -117,15 +117,22 @@ struct model {
     run_status (*log_density)(workspace *work, const double *position, double *lp,
                               double *gradient);
 
+    /* The Hessian of that log density, times a direction. Where the model has no exact rule, it
+     * returns RUN_REJECT or a product that is not finite. This member may be NULL. Call it through
+     * runtime/chain/derivatives.h, which then takes differences. */
+    run_status (*hessian_product)(workspace *work, const double *position, const double *direction,
+                                  double *product);
+
     /* Fills the output row: parameters, derived and generated quantities. */
     run_status (*write_output)(workspace *work, const double *position, random_stream *random,
                                double *row);
 
     /* Lists the location-scale terms in which both outcome and scale depend on the position, for
-     * samplers that reparameterise. The list lasts until the workspace is next used, and is empty
-     * on failure. This member may be NULL. */
+     * samplers that reparameterise. Given a direction, it lists their derivatives along it, which
+     * are not finite where there is no exact rule. The list lasts until the workspace is next used,
+     * and is empty on failure. This member may be NULL. */
     const location_scale *(*list_location_scales)(workspace *work, const double *position,
-                                                  size_t *count);
+                                                  const double *direction, size_t *count);
 
     /* Gives a kind for each element of the position. They guide the sampler, and a wrong one
      * affects only its efficiency. This member may be NULL, which makes them all latent. */

@@ -1,17 +1,17 @@
 #include "runtime/optimum/newton.h"
 
 #include "base/blas.h"
+#include "runtime/chain/derivatives.h"
 
 #include <lapacke.h>
 #include <math.h>
 #include <string.h>
 
-enum { MOST_NEWTON_STEPS = 8, MOST_HALVINGS = 10, MOST_SHRINKS = 4 };
+enum { MOST_NEWTON_STEPS = 8, MOST_HALVINGS = 10 };
 
-/* In standard errors: the step of a difference, and the distance at which curvature is checked. */
-#define DIFFERENCE_STEP 1e-4
+/* In standard errors: the distance at which curvature is checked. */
 #define CHECKED_DISTANCE 0.03
-/* Differences cannot tell a smaller eigenvalue from zero. */
+/* A Hessian that comes from differences cannot tell a smaller eigenvalue from zero. */
 #define LEAST_CURVATURE 1e-9
 /* The squares of distances from the top, in standard errors. */
 #define POLISHED 1e-10
@@ -53,47 +53,32 @@ static axis_kind classify(newton_state *newton, const double *standard_error) {
     return reach > 1 ? AXIS_LEVEL : AXIS_IRREGULAR;
 }
 
-static bool differentiate(newton_state *newton, const double *unit, double step, double *row) {
-    memset(row, 0, newton->dimension * sizeof *row);
-    for (int side = -1; side <= 1; side += 2) {
-        const point *there = newton_visit(newton, unit, side * step);
-        if (!there)
-            return false;
-        for (size_t j = 0; j < newton->dimension; j++)
-            row[j] -= side * there->gradient[j] / (2 * step);
-    }
-    return true;
-}
-
-/* Fills a row of minus the Hessian, with a step that suits the coordinate's own scale. */
+/* Fills a row of minus the Hessian. */
 static axis_kind measure_coordinate(newton_state *newton, size_t i, double *unit) {
-    double *row = newton->hessian + i * newton->dimension, at = newton->chain->here->position[i];
-    double step = 1e-5 * (1 + fabs(at));
-    bool is_measured = false;
+    chain *chain = newton->chain;
+    point *trial = chain_spare_point(chain, chain_point_bit(chain, chain->here));
+    double *row = newton->hessian + i * chain->stride;
+    unit[i] = -1;
+    bool is_measured = derivative_of_gradient(chain, chain->here, unit, trial, row);
+    newton_check(newton);
     unit[i] = 1;
-    for (int tries = 0; tries < MOST_SHRINKS && (step = (at + step) - at) > 0; tries++) {
-        is_measured = differentiate(newton, unit, step, row);
-        if (is_measured && !(step * sqrt(row[i]) > 10 * DIFFERENCE_STEP))
-            break;
-        step = is_measured ? DIFFERENCE_STEP / sqrt(row[i]) : step / 100;
-    }
     if (!is_measured)
         return AXIS_IRREGULAR;
     if (!(row[i] > 0))
-        return fabs(newton->chain->here->gradient[i]) + fabs(row[i]) < 1e-6 ? AXIS_LEVEL
-                                                                            : AXIS_IRREGULAR;
+        return fabs(chain->here->gradient[i]) + fabs(row[i]) < 1e-6 ? AXIS_LEVEL : AXIS_IRREGULAR;
     unit[i] = newton->scales[i] = 1 / sqrt(row[i]);
     return classify(newton, unit);
 }
 
 /* The first axes become the eigenvectors of the Hessian in the curved coordinates. */
 static void find_principal_axes(newton_state *newton, size_t count) {
-    size_t dimension = newton->dimension, *kept = newton->coordinates;
+    size_t dimension = newton->dimension, stride = newton->chain->stride,
+           *kept = newton->coordinates;
     double *matrix = JOB_BLOCK(newton->job, double, (count * count));
     for (size_t a = 0; a < count; a++)
         for (size_t b = 0; b < count; b++)
-            matrix[a * count + b] = (newton->hessian[kept[a] * dimension + kept[b]] +
-                                     newton->hessian[kept[b] * dimension + kept[a]]) /
+            matrix[a * count + b] = (newton->hessian[kept[a] * stride + kept[b]] +
+                                     newton->hessian[kept[b] * stride + kept[a]]) /
                                     2 * newton->scales[kept[a]] * newton->scales[kept[b]];
     blas_require(newton->job);
     int status = LAPACKE_dsyevd(LAPACK_COL_MAJOR, 'V', 'U', (int)count, matrix, (int)count,
@@ -163,7 +148,7 @@ static bool advance(newton_state *newton, const double *step) {
 bool newton_polish(newton_state *newton) {
     job *job = newton->job;
     size_t dimension = newton->dimension, stride = newton->chain->stride;
-    newton->hessian = JOB_ARRAY(job, double, (dimension * dimension));
+    newton->hessian = vectors_new(job, dimension, stride);
     newton->scales = JOB_ARRAY(job, double, dimension);
     newton->curvatures = JOB_ARRAY(job, double, dimension);
     newton->coordinates = JOB_ARRAY(job, size_t, dimension);

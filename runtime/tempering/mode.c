@@ -2,45 +2,33 @@
  * volume of that normal. The estimates only shape proposals, so an error costs only efficiency. */
 #include "runtime/tempering/mode.h"
 
+#include "runtime/chain/derivatives.h"
 #include "runtime/chain/metric_matrix.h"
 
 #include <math.h>
 #include <string.h>
 
 enum { MOST_MEASUREMENTS = 6, VALLEY_POINTS = 9 };
-/* The finite-difference step, as a share of the width. It is wide enough to see past a kink. */
+/* The curvature is averaged over this share of the width, since the exact one misses a kink. */
 #define DIFFERENCE 0.1
 /* In log density. Chains cross a shallower valley by themselves. */
 #define VALLEY_DEPTH 1.0
 
-/* Evaluates a point on the line through two others. NULL if the model refuses it. */
-static point *probe(chain *chain, const double *from, const double *to, double share) {
-    point *trial = chain_spare_point(chain, chain_point_bit(chain, chain->here));
-    for (size_t i = 0; i < chain->stride; i++)
-        trial->position[i] = from[i] + share * (to[i] - from[i]);
-    return chain_try(chain, trial) ? trial : NULL;
-}
-
-/* Central differences of the gradient. The slopes are the gradient averaged across the centre. */
+/* The slopes are the gradient averaged across the centre. */
 static bool find_precision(chain *chain, const mode *mode, const double *scales, double *rows,
                            double *slopes) {
     size_t dimension = chain->model->dimension, stride = chain->stride;
-    double *moved = chain->scratch[0];
+    point *trial = chain_spare_point(chain, chain_point_bit(chain, chain->here));
+    double *unit = memset(chain->scratch[0], 0, stride * sizeof *unit), *column = chain->scratch[1];
     memset(rows, 0, dimension * stride * sizeof *rows);
-    for (size_t i = 0; i < dimension; i++) {
-        memcpy(moved, mode->centre, stride * sizeof *moved);
-        moved[i] += DIFFERENCE * scales[i];
-        slopes[i] = 0;
-        for (int side = -1; side <= 1; side += 2) {
-            const point *near = probe(chain, mode->centre, moved, side);
-            if (!near)
-                return false;
-            slopes[i] += near->gradient[i] / 2;
-            for (size_t j = 0; j < dimension; j++) {
-                double part = -side * near->gradient[j] / (4 * DIFFERENCE * scales[i]);
-                rows[i * stride + j] += part;
-                rows[j * stride + i] += part;
-            }
+    for (size_t i = 0; i < dimension; unit[i++] = 0) {
+        unit[i] = 1;
+        if (!derivative_across(chain, mode->centre, unit, DIFFERENCE * scales[i], trial, column))
+            return false;
+        slopes[i] = trial->gradient[i] - DIFFERENCE * scales[i] * column[i];
+        for (size_t j = 0; j < dimension; j++) {
+            rows[i * stride + j] -= column[j] / 2;
+            rows[j * stride + i] -= column[j] / 2;
         }
     }
     return true;
@@ -93,10 +81,12 @@ bool mode_holds(const mode *mode, const point *point, size_t dimension) {
 }
 
 bool mode_is_apart(chain *chain, const mode *first, const mode *second) {
+    point *between = chain_spare_point(chain, chain_point_bit(chain, chain->here));
+    const double *from = first->centre, *to = second->centre;
     for (int k = 1; k <= VALLEY_POINTS; k++) {
-        const point *between =
-            probe(chain, first->centre, second->centre, k / (VALLEY_POINTS + 1.0));
-        if (!between || between->lp < fmin(first->lp, second->lp) - VALLEY_DEPTH)
+        for (size_t i = 0; i < chain->stride; i++)
+            between->position[i] = from[i] + k / (VALLEY_POINTS + 1.0) * (to[i] - from[i]);
+        if (!chain_try(chain, between) || between->lp < fmin(first->lp, second->lp) - VALLEY_DEPTH)
             return true;
     }
     return false;

@@ -1,31 +1,21 @@
 """The functions of containers, and the multivariate densities, against NumPy and SciPy.
 
-Each row holds an expression of the variables in PRELUDE, and the same in Python. Its elements are
-summed with unequal weights; the gradient of that sum is tested against differences of Python's.
+Each row of TABLE holds an expression of the variables in its prelude, and the same in Python. Its
+elements are summed with unequal weights; the gradient of that sum is tested against differences of
+Python's.
 """
 # ruff: noqa: E501, F401
 
 import itertools
+from pathlib import Path
 
 import numpy as np
 import pytest
 import scipy.linalg as sl
 from scipy import interpolate, sparse, special, stats
 
-PRELUDE = """
-data { int n; array[n] int k; matrix[n + 2, n] D; }
-parameters {
-  real a; real b; vector[n] u; vector[n] v; matrix[n, n] A; matrix[n, n] B; matrix[n + 2, n] T;
-}
-model {
-  real s = exp(a);
-  matrix[n, n] S = A * A' + identity_matrix(n);
-  matrix[n, n] R = B * B' + identity_matrix(n);
-  matrix[n, n] L = cholesky_decompose(S);
-  vector[n] p = softmax(u);
-  array[n] real x = to_array_1d(u);
-  array[3] vector[n] X = {u, v, u .* v};
-"""
+TABLE = Path(__file__).parents[1] / "reference" / "container_values.txt"
+PRELUDE, *SECTIONS = TABLE.read_text().split("\n\n")
 
 
 def variables(n, point):
@@ -107,131 +97,7 @@ def table(text):
     return [tuple(side.strip() for side in row.split(" == ")) for row in text.strip().splitlines()]
 
 
-CONTAINERS = table("""
-[sum(u), sum(A), sum(x), sum(k), prod(u), prod(k)] == [sum(u), A.sum(), sum(x), sum(k), u.prod(), k.prod()]
-[min(u), max(T), min(k), max(k)] == [min(u), T.max(), min(k), max(k)]
-[mean(T), variance(u), sd(A), sd({a})] == [T.mean(), u.var(ddof=1), A.std(ddof=1), 0]
-[log_sum_exp(T), log_sum_exp({a, b})] == [special.logsumexp(T), np.logaddexp(a, b)]
-log_sum_exp(1000 + u) - 1000 == special.logsumexp(u)
-append_row(softmax(v), log_softmax(v)) == [*special.softmax(v), *special.log_softmax(v)]
-log_mix(p, v) == special.logsumexp(v, b=p)
-log_mix(p, X) == special.logsumexp(X, b=p, axis=1).sum()
-append_array(cumulative_sum(x), cumulative_sum(k)) == [*u.cumsum(), *k.cumsum()]
-[dot_product(u', v), dot_self(u), norm1(x), norm2(u)] == [u @ v, u @ u, sum(abs(u)), sl.norm(u)]
-[distance(u, v'), squared_distance(u, v)] == [sl.norm(u - v), sl.norm(u - v) ** 2]
-columns_dot_product(A, B) + columns_dot_self(T) == (A * B).sum(0) + (T * T).sum(0)
-rows_dot_product(A, B) + rows_dot_self(u) == (A * B).sum(1) + u * u
-rep_array(u, 2, 3) == np.tile(u, 6)
-rep_array(a, 1, 2, 3) == [a] * 6
-rep_matrix(u, 2) + rep_matrix([a, b], n) + rep_matrix(a, n, 2) == u[:, None] + [2 * a, a + b]
-one_hot_vector(n, 2) + zeros_vector(n) + uniform_simplex(n) == np.eye(n)[1] + 1 / n
-append_col(linspaced_row_vector(4, -1, 5), linspaced_row_vector(1, 0, 9)) == [-1, 1, 3, 5, 9]
-append_array(linspaced_int_array(4, 1, 8), linspaced_int_array(5, 2, 3)) == [1, 3, 5, 7, 2, 2, 2, 3, 3]
-append_array(X, {u}) == np.append(X, u)
-append_array(X[1:0], X) == X.ravel()
-append_row(a, append_row(append_row(u, v), b)) == [a, *u, *v, b]
-append_row(append_row(T, u'), append_row(v', A)) == np.vstack([T, u, v, A])
-append_col(append_col(u, v), append_col(u, A)) == np.column_stack([u, v, u, A])
-append_col(a, append_col(u', b)) == [a, *u, b]
-to_matrix(T, n, n + 2) == T.reshape(n, n + 2, order="F")
-to_matrix(T, n, n + 2, 0) == T.ravel("F").reshape(n, n + 2)
-to_matrix(to_array_2d(T)) + to_row_vector(T)[2] == T + T[1, 0]
-to_matrix({u', v'}) == np.array([u, v])
-head(u, 2) + tail(v, 2) + segment(u, 2, 2) + reverse(v)[1:2] == u[:2] + v[-2:] + u[1:3] + v[:-3:-1]
-col(A, 2) + row(T, 3)' + diagonal(T) == A[:, 1] + T[2] + np.diag(T)
-sub_col(T, 2, 3, 2) + sub_row(T, 1, 2, 2)' == T[1:3, 2] + T[0, 1:3]
-block(T, 2, 1, 3, 2) == T[1:4, :2]
-symmetrize_from_lower_tri(A) + diag_matrix(u) == np.tril(A) + np.tril(A, -1).T + np.diag(u)
-sort_asc(u) - sort_desc(v) == np.sort(u) + np.sort(-v)
-append_array(sort_indices_desc(u), sort_indices_asc(k)) == [*np.argsort(-u) + 1, *np.argsort(k, kind="stable") + 1]
-append_array(sort_desc(k), {rank(u, 2)}) == [*np.sort(k)[::-1], sum(u < u[1])]
-append_array(quantile(D[:, 1], {0, 0.3, 1}), {quantile(D[2], 0.9)}) == [*np.quantile(D[:, 0], [0, 0.3, 1]), np.quantile(D[1], 0.9)]
-add(A, a) + subtract(b, B) + elt_multiply(A, B) + elt_divide(A, s) == A + a + b - B + A * B + A / s
-multiply(a, u) + divide(v, s) + minus(u) + plus(v) + divide(7, 2) == a * u + v / s - u + v + 3
-standardize(u) == stats.zscore(u, ddof=1)
-standardize(D) == stats.zscore(D, ddof=1)
-bspline(to_vector(D), 7) == splines(D.ravel("F"), 7)
-bspline(k, 4) == splines(k, 4)
-gp_exp_quad_cov(x, s, 2 * s) == s**2 * np.exp(-distances(x, x) ** 2 / (8 * s**2))
-gp_exp_quad_cov(X, {u}, s, exp(x)) == s**2 * np.exp(-distances(X / np.exp(x), [u / np.exp(x)]) ** 2 / 2)
-gp_exponential_cov(X, s, exp(x)) == s**2 * np.exp(-distances(X / np.exp(x), X / np.exp(x)))
-gp_exponential_cov(x, {a, b}, s, 2) == s**2 * np.exp(-distances(x, [a, b]) / 2)
-gp_matern32_cov(X, 2, s) + gp_matern32_cov(X, X, 1, s) == 5 * matern(distances(X, X) / s, 3)
-gp_matern52_cov(x, 2, s) + gp_matern52_cov(x, x, 1, s) == 5 * matern(distances(x, x) / s, 5)
-gp_periodic_cov(x, 2, s, 3) + gp_periodic_cov(x, x, 1, s, 3) == 5 * np.exp(-2 * (np.sin(np.pi * distances(x, x) / 3) / s) ** 2)
-gp_dot_prod_cov(X, s) + gp_dot_prod_cov({a, b, s}, x[1:3], 0) == s**2 + X @ X.T + np.outer([a, b, s], x[:3])
-csr_matrix_times_vector(2, n, [a, b, s]', {3, 1, 2}, {1, 2, 4}, u) == [a * u[2], b * u[0] + s * u[1]]
-csr_to_dense_matrix(3, 2, [a, b]', {2, 1}, {1, 2, 2, 3}) == np.array([[0, a], [0, 0], [b, 0]])
-csr_extract_w(fmax(D, 0)) == sparse.csr_array(np.fmax(D, 0)).data
-csr_extract_v(fmax(D, 0)) == sparse.csr_array(np.fmax(D, 0)).indices + 1
-csr_extract_u(fmax(D, 0)) == sparse.csr_array(np.fmax(D, 0)).indptr + 1
-hmm_marginal(T', [p', softmax(v)', reverse(p)'], p) == hmm_paths(T.T, np.array([p, special.softmax(v), p[::-1]]), p)[0]
-hmm_marginal(A[{1, 2, 3, 1, 2}] + T, rep_matrix(softmax(T[:, 1])', 5), softmax(T[:, 2])) == hmm_paths(A[[0, 1, 2, 0, 1]] + T, np.tile(special.softmax(T[:, 0]), (5, 1)), special.softmax(T[:, 1]))[0]
-hmm_hidden_state_prob(D', [[0.2, 0.8, 0], [0, 0.5, 0.5], [0, 0, 1]], [1, 0, 0]') == hmm_paths(D.T, np.array([[0.2, 0.8, 0], [0, 0.5, 0.5], [0, 0, 1]]), [1, 0, 0])[1]
-gaussian_dlm_obs_lpdf(A[1:2] | B[:, 1:2], A / 2, R[1:2, 1:2], S, u, R) == dlm(A[:2], B[:, :2], A / 2, R[:2, :2], S, u, R)
-gaussian_dlm_obs_lpdf(T' | B, A / 2, p, S, u, R) == dlm(T.T, B, A / 2, np.diag(p), S, u, R)
-dirichlet_lpdf({p, reverse(p)} | exp(v)) == sum(stats.dirichlet.logpdf(np.c_[p, p[::-1]], np.exp(v)))
-multinomial_lpmf(k | p) + multinomial_logit_lpmf(k | u) == 2 * stats.multinomial.logpmf(k, sum(k), p)
-multinomial_lpmf({2, 0, 1} | [p[1], 0, 1 - p[1]]') == np.log(3 * p[0] ** 2 * (1 - p[0]))
-dirichlet_multinomial_lpmf(k | exp(v)) == stats.dirichlet_multinomial.logpmf(k, np.exp(v), sum(k))
-""")
-
-ALGEBRA = table("""
-T * u + D * v == T @ u + D @ v
-u' * T' + v' * D' == T @ u + D @ v
-T * A + D * B + T * D[1:n] == T @ A + D @ B + T @ D[:n]
-u * v' + A * A + u' * v == np.outer(u, v) + A @ A + u @ v
-T[:, 1:0] * A[1:0] == 0 * T
-T[1:1] * A[:, 1:1] == T[0] @ A[:, 0]
-tcrossprod(T) == T @ T.T
-crossprod(T) + multiply_lower_tri_self_transpose(T') == T.T @ T + np.tril(T.T) @ np.tril(T.T).T
-diag_pre_multiply(u, A) + diag_post_multiply(B, v') == np.diag(u) @ A + B @ np.diag(v)
-add_diag(A, u) + add_diag(quad_form_diag(B, v), a) == A + np.diag(u + a) + B * np.outer(v, v)
-quad_form(A, T') + quad_form_sym(S, T') == T @ (A + S) @ T.T
-[quad_form(A, u), quad_form_sym(S, u), trace_quad_form(A, u)] == [u @ A @ u, u @ S @ u, u @ A @ u]
-[trace(A), trace_dot(T, D'), trace_quad_form(A, B)] == [np.trace(M) for M in (A, T @ D.T, B.T @ A @ B)]
-trace_gen_quad_form(A[1:2, 1:2], B, S[:, 1:2]) == np.trace(A[:2, :2] @ S[:2] @ B @ S[:, :2])
-matrix_power(A / 2, 5) + matrix_power(A, 0) == np.linalg.matrix_power(A / 2, 5) + np.eye(n)
-matrix_exp(A / 20) + matrix_exp(3 * (B - B')) == sl.expm(A / 20) + sl.expm(3 * (B - B.T))
-matrix_exp_multiply(A, B) + scale_matrix_exp_multiply(a, A, B) == (sl.expm(A) + sl.expm(a * A)) @ B
-L == L
-mdivide_left_tri_low(S, T') == sl.solve(np.tril(S), T.T)
-mdivide_left_tri_low(S, u) + mdivide_right_tri_low(v', R)' == sl.solve(np.tril(S), u) + sl.solve(np.triu(R), v)
-mdivide_right_tri_low(T, S) == T @ sl.inv(np.tril(S))
-mdivide_left_spd(S, A) + mdivide_right_spd(B, R) == sl.inv(S) @ A + B @ sl.inv(R)
-mdivide_left_spd(S, u) + mdivide_right_spd(v', S)' == sl.solve(S, u + v)
-mdivide_left(A + R, T') + (T / (B + S))' == sl.solve(A + R, T.T) + (T @ sl.inv(B + S)).T
-(A + R) \\ u + (v' / (A + R))' == sl.solve(A + R, u) + v @ sl.inv(A + R)
-inverse(A + R) + inverse_spd(R) + chol2inv(L) == sl.inv(A + R) + sl.inv(R) + sl.inv(S)
-generalized_inverse(T) + generalized_inverse(T')' == 2 * sl.pinv(T)
-generalized_inverse(T[:, 1:2] * A[1:2]) == sl.pinv(T[:, :2] @ A[:2], rtol=1e-10)
-[determinant(A), log_determinant(B)] == [sl.det(A), np.linalg.slogdet(B)[1]]
-log_determinant_spd(S) == np.linalg.slogdet(S)[1]
-eigenvalues_sym(S) == sl.eigvalsh(S)
-square(eigenvectors_sym(S)) == sl.eigh(S)[1] ** 2
-append_row(qr_thin_Q(T), qr_thin_R(T)) == np.vstack(signed_qr(T, "reduced"))
-append_col(qr_thin_Q(T'), qr_thin_R(T')) == np.hstack(signed_qr(T.T, "reduced"))
-append_col(qr(T).1, qr(T).2) == np.hstack(signed_qr(T, "complete"))
-append_col(qr_Q(T'), qr_R(T')) == np.hstack(signed_qr(T.T, "complete"))
-singular_values(T) == sl.svdvals(T)
-square(append_row(svd_U(T), svd_V(T))) == np.vstack([sl.svd(T)[0][:, :n], sl.svd(T)[2].T]) ** 2
-svd(T').1 * svd(T').3' == sl.polar(T.T)[0]
-multi_normal_lpdf(u | v, S) + multi_normal_lpdf(X | v', R) == mvn(u, v, S) + mvn(X, v, R)
-multi_normal_lpdf(u | X, crossprod(D)) == mvn(u, X, D.T @ D)
-multi_normal_cholesky_lpdf(X | reverse(X), L) == mvn(X, X[::-1], S)
-multi_normal_prec_lpdf({u', v'} | p, S) == mvn(X[:2], p, sl.inv(S))
-multi_student_t_lpdf(X | s, p, S) == sum(stats.multivariate_t.logpdf(X, p, S, s))
-multi_student_t_cholesky_lpdf(u | 4, v, L) == stats.multivariate_t.logpdf(u, v, S, 4)
-multi_gp_lpdf(B[1:2] | S, [s, 2]') == mvn(B[0], 0, S / s) + mvn(B[1], 0, S / 2)
-multi_gp_cholesky_lpdf(B[1:2] | L, [s, 2]') == mvn(B[0], 0, S / s) + mvn(B[1], 0, S / 2)
-wishart_lpdf(R | n + s, S) == stats.wishart.logpdf(R, n + s, S)
-inv_wishart_lpdf(R | n + s, S) == stats.invwishart.logpdf(R, n + s, S)
-wishart_cholesky_lpdf(L | n + s, cholesky_decompose(R)) == stats.wishart.logpdf(S, n + s, R) + factor_jacobian(S)
-inv_wishart_cholesky_lpdf(L | n + s, cholesky_decompose(R)) == stats.invwishart.logpdf(S, n + s, R) + factor_jacobian(S)
-lkj_corr_lpdf(quad_form_diag(S, inv_sqrt(diagonal(S))) | s) == lkj(correlation(S), s)
-lkj_corr_cholesky_lpdf(diag_pre_multiply(inv_sqrt(diagonal(S)), L) | s) == lkj(correlation(S), s) + np.arange(n)[::-1] @ np.log(np.diag(L) / np.sqrt(np.diag(S)))
-lkj_cov_lpdf(S | u, p, s) == lkj(correlation(S), s) + sum(stats.lognorm.logpdf(np.sqrt(np.diag(S)), p, scale=np.exp(u)))
-""")
+CONTAINERS, ALGEBRA = map(table, SECTIONS)
 
 # Small matrices are worked on in line, larger ones by kernels, and the largest in blocks.
 CASES = [(3, *row) for row in CONTAINERS + ALGEBRA] + [(9, *row) for row in ALGEBRA]

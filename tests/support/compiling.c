@@ -105,3 +105,59 @@ void compiling_check_gradient(test_model *m, const double *position, double tole
     for (size_t i = 0; i < dimension; i++)
         assert_near(m->gradient[i], slopes[i], tolerance * (1 + fabs(slopes[i])));
 }
+
+/* Gives NaN where the model refuses either side. */
+static const double *difference_gradient(job *job, const model *model, workspace *work,
+                                         const double *position, const double *direction,
+                                         double step) {
+    size_t count = model->dimension;
+    double *result = JOB_ARRAY(job, double, 3 * count), *moved = result + count;
+    double *gradient = moved + count, lp;
+    for (int side = -1; side <= 1; side += 2) {
+        for (size_t i = 0; i < count; i++)
+            moved[i] = position[i] + side * step * direction[i];
+        bool is_valid = model->log_density(work, moved, &lp, gradient) == RUN_OK && isfinite(lp);
+        for (size_t i = 0; i < count; i++)
+            result[i] += is_valid ? side * gradient[i] : NAN;
+    }
+    for (size_t i = 0; i < count; i++)
+        result[i] /= 2 * step;
+    return result;
+}
+
+hessian_outcome compiling_check_hessian(job *job, const model *model, workspace *work,
+                                        const double *position, const double *direction) {
+    static const double steps[] = {1e-5, 1e-4, 1e-6, 1e-7, 1e-3, 1e-9};
+    size_t count = model->dimension;
+    double *exact = JOB_ARRAY(job, double, 2 * count), *gradient = exact + count, lp, largest = 0;
+    if (model->log_density(work, position, &lp, gradient) != RUN_OK || !isfinite(lp))
+        return HESSIAN_UNCHECKED;
+    if (model->hessian_product(work, position, direction, exact) != RUN_OK)
+        return HESSIAN_NOT_EXACT;
+    for (size_t i = 0; i < count; i++) {
+        if (!isfinite(exact[i]))
+            return HESSIAN_NOT_EXACT;
+        largest = fmax(largest, fabs(exact[i]));
+    }
+    const double *found[COUNT_OF(steps)] = {0};
+    hessian_outcome outcome = HESSIAN_AGREES;
+    for (size_t i = 0; i < count; i++) {
+        bool agrees = false;
+        for (size_t s = 0; s < COUNT_OF(steps) && !agrees; s++) {
+            if (!found[s])
+                found[s] = difference_gradient(job, model, work, position, direction, steps[s]);
+            agrees = fabs(found[s][i] - exact[i]) <=
+                     1e-6 * fabs(exact[i]) + 1e-9 * (largest + fabs(gradient[i]));
+        }
+        if (agrees)
+            continue;
+        if (!(fabs(found[0][i] - found[1][i]) <= 0.01 * fabs(found[0][i] - exact[i]))) {
+            outcome = HESSIAN_UNCHECKED;
+            continue;
+        }
+        print_error("element %zu of the product is %.12g, but differences give %.12g\n", i,
+                    exact[i], found[0][i]);
+        return HESSIAN_WRONG;
+    }
+    return outcome;
+}

@@ -24,3 +24,16 @@ run_status compiling_output(test_model *m, const double *position);
 const double *compiling_values(const test_model *m, const char *name);
 /* Fails the test unless the gradient agrees with finite differences. */
 void compiling_check_gradient(test_model *m, const double *position, double tolerance);
+
+typedef enum {
+    HESSIAN_AGREES,
+    HESSIAN_NOT_EXACT,
+    HESSIAN_UNCHECKED,
+    HESSIAN_WRONG
+} hessian_outcome;
+
+/* Compares the exact product with central differences of the gradient over several shares of the
+ * direction, of which one must agree. It is unchecked if they do not agree among themselves, as at
+ * a kink. A wrong element is printed. */
+hessian_outcome compiling_check_hessian(job *job, const model *model, workspace *work,
+                                        const double *position, const double *direction);

@@ -1,6 +1,7 @@
 /* Every pass, on and off, in both engines, on random programs. Arguments, if given, are the first
  * seed and the number of seeds, for a longer search. */
 #include "compiler/model/compile.h"
+#include "tests/support/compiling.h"
 #include "tests/support/random_program.h"
 #include "tests/support/testing.h"
 
@@ -16,6 +17,7 @@ typedef struct {
     bool has_failed;
     double lp;
     double *gradient;
+    double *product; /* Of the Hessian and the direction; NULL where it is not exact. */
 } evaluation;
 
 typedef struct {
@@ -23,8 +25,10 @@ typedef struct {
     uint64_t seed;
     random_program program;
     size_t dimension;
-    double *position;
+    const model *model; /* The last one compiled. */
+    double *position, *direction;
     bool has_failed;
+    hessian_outcome hessian;
     bool is_large; /* Whether the passes are to take it for that. */
     size_t threads;
 } trial;
@@ -49,7 +53,7 @@ static workspace *compile(trial *t, const char *skipped, engine_choice engine) {
     compiled_choose_engine(compiled, engine);
     if (compiled_engine_problem(compiled))
         job_fail(t->job, "%s", compiled_engine_problem(compiled));
-    const model *model = compiled_as_model(compiled);
+    const model *model = t->model = compiled_as_model(compiled);
     void **pair = JOB_ARRAY(t->job, void *, 2);
     pair[0] = (void *)model;
     pair[1] = model->workspace_new(model);
@@ -61,6 +65,9 @@ static workspace *compile(trial *t, const char *skipped, engine_choice engine) {
         t->position = JOB_ARRAY(t->job, double, t->dimension);
         for (size_t i = 0; i < t->dimension; i++)
             t->position[i] = 0.5 * random_normal(&random);
+        t->direction = JOB_ARRAY(t->job, double, t->dimension);
+        for (size_t i = 0; i < t->dimension; i++)
+            t->direction[i] = random_normal(&random);
     }
     return pair[1];
 }
@@ -71,6 +78,13 @@ static evaluation evaluate(const trial *t, workspace *work, const double *positi
     run_status status =
         compiled_log_density(work, position, &without_jacobian, &result.lp, result.gradient);
     result.has_failed = status != RUN_OK || !isfinite(result.lp);
+    if (result.has_failed || position != t->position)
+        return result;
+    double *product = JOB_ARRAY(t->job, double, t->dimension), total = 0;
+    status = t->model->hessian_product(work, position, t->direction, product);
+    for (size_t i = 0; i < t->dimension; i++)
+        total += product[i];
+    result.product = status == RUN_OK && isfinite(total) ? product : NULL;
     return result;
 }
 
@@ -89,6 +103,14 @@ static void compare(const trial *t, evaluation got, evaluation want, double tole
         if (!(fabs(got.gradient[i] - want.gradient[i]) <= tolerance * scale))
             job_fail(t->job, "%s: gradient %zu is %.17g, not %.17g", what, i, got.gradient[i],
                      want.gradient[i]);
+    if (tolerance == 0 && !got.product != !want.product)
+        job_fail(t->job, "%s: only one of the two has an exact product", what);
+    for (size_t i = 0; want.product && i < t->dimension; i++)
+        scale = fmax(scale, fabs(want.product[i]));
+    for (size_t i = 0; got.product && want.product && i < t->dimension; i++)
+        if (!(fabs(got.product[i] - want.product[i]) <= tolerance * scale))
+            job_fail(t->job, "%s: product %zu is %.17g, not %.17g", what, i, got.product[i],
+                     want.product[i]);
 }
 
 static bool has_huge_data(const trial *t) {
@@ -137,6 +159,9 @@ static void try_passes(void *argument) {
     t->has_failed = want.has_failed;
     if (!want.has_failed)
         compare_with_differences(t, plain, want);
+    t->hessian = compiling_check_hessian(t->job, t->model, plain, t->position, t->direction);
+    if (t->hessian == HESSIAN_WRONG)
+        job_fail(t->job, "the Hessian is wrong");
     const char *skips[] = {"", names[t->seed % MAX(count, 1)], text_string(&some)};
     for (size_t i = 0; i < COUNT_OF(skips); i++) {
         t->is_large = (t->seed + i) % 2;
@@ -166,7 +191,7 @@ static void try_engines(void *argument) {
 }
 
 static void try_seeds(seed_range seeds, void (*attempt)(void *)) {
-    uint64_t failures = 0, rejections = 0;
+    uint64_t failures = 0, rejections = 0, agreements = 0;
     for (uint64_t seed = seeds.first; seed < seeds.first + seeds.count; seed++) {
         trial t = {.job = job_new(), .seed = seed};
         bool has_run = job_run(t.job, attempt, &t);
@@ -180,13 +205,16 @@ static void try_seeds(seed_range seeds, void (*attempt)(void *)) {
             failures++;
         }
         rejections += t.has_failed;
+        agreements += t.hessian == HESSIAN_AGREES;
         job_free(t.job);
     }
+    print_error("%d agree %d rej\n", (int)agreements, (int)rejections);
     assert_int_equal(failures, 0);
+    assert_true(2 + agreements >= seeds.count / 2);
     assert_true(rejections <= 2 + seeds.count / 5);
 }
 
-static void passes_keep_the_density_and_its_gradient(void **state) {
+static void passes_keep_the_density_and_its_derivatives(void **state) {
     try_seeds(*(seed_range *)*state, try_passes);
 }
 
@@ -201,7 +229,7 @@ int main(int count, char **words) {
     if (count == 3)
         seeds = (seed_range){strtoull(words[1], NULL, 10), strtoull(words[2], NULL, 10)};
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_prestate(passes_keep_the_density_and_its_gradient, &seeds),
+        cmocka_unit_test_prestate(passes_keep_the_density_and_its_derivatives, &seeds),
         cmocka_unit_test_prestate(engines_give_the_same_bits, &seeds),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

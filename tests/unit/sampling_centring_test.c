@@ -36,12 +36,13 @@ static run_status hierarchical(const toy_model *toy, const double *x, double *lp
     return RUN_OK;
 }
 
-static const location_scale *list_terms(workspace *work, const double *x, size_t *count) {
+static const location_scale *list_terms(workspace *work, const double *x, const double *direction,
+                                        size_t *count) {
     location_scale *terms;
     const groups *data = toy_of(work, &terms)->data;
     for (size_t i = 0; i < GROUPS; i++)
-        terms[i] = (location_scale){x[i], x[parent_of(data, i)], exp(x[LOG_SCALE])};
-    *count = GROUPS;
+        terms[i] = (location_scale){x[i], x[parent_of(data, i)], x[LOG_SCALE]};
+    *count = direction ? 0 : GROUPS;
     return terms;
 }
 
@@ -90,8 +91,9 @@ static void the_map_inverts_and_its_gradient_matches_differences(void **state) {
     }
 }
 
-static const location_scale *list_ring(workspace *work, const double *x, size_t *count) {
-    location_scale *terms = (location_scale *)list_terms(work, x, count);
+static const location_scale *list_ring(workspace *work, const double *x, const double *direction,
+                                       size_t *count) {
+    location_scale *terms = (location_scale *)list_terms(work, x, direction, count);
     terms[GROUPS - 1].location = x[0];
     return terms;
 }

@@ -18,20 +18,24 @@ static size_t parent_of(size_t element, size_t which) {
     return which ? element * 7919 % (element / 2) : element / 2;
 }
 
-static const location_scale *list_network(workspace *work, const double *x, size_t *count) {
+static const location_scale *list_network(workspace *work, const double *x, const double *direction,
+                                          size_t *count) {
     location_scale *terms;
     const toy_model *toy = toy_of(work, &terms);
     network *net = (network *)toy->data;
     size_t last = toy->model.dimension - 1;
-    double scale = exp(x[last]), sum = 0;
-    net->listings++;
+    double log_scale = x[last], sum = 0;
     *count = 0;
+    if (direction)
+        return NULL;
+    net->listings++;
     for (size_t i = 2; i < last; i++) {
-        terms[(*count)++] = (location_scale){x[i], x[parent_of(i, 0)] - x[parent_of(i, 1)], scale};
+        terms[(*count)++] =
+            (location_scale){x[i], x[parent_of(i, 0)] - x[parent_of(i, 1)], log_scale};
         sum += x[i];
     }
     if (!net->branching || x[net->branching] <= 0)
-        terms[(*count)++] = (location_scale){x[0], sum, scale};
+        terms[(*count)++] = (location_scale){x[0], sum, log_scale};
     return terms;
 }
 

@@ -1,5 +1,5 @@
 #include "base/clock.h"
-#include "compiler/backend/engine/careful.h"
+#include "compiler/backend/engine/lazy_engine.h"
 #include "compiler/backend/engine/thread_pool.h"
 #include "compiler/backend/evaluator/evaluator.h"
 #include "compiler/backend/machine/machine_state.h"
@@ -19,7 +19,7 @@ struct engine {
     int width;
     native *native;
     atomic_bool awaits_native;
-    careful_engine *careful;
+    lazy_engine *lazy[IR_LAZY_KINDS];
     const atomic_bool *interrupt;
 };
 
@@ -34,7 +34,8 @@ engine *engine_new_with_width(job *job, const ir_program *program, int width) {
         .program = *program,
         .block_routines = lanes_routines_up_to(LANES),
         .width = width,
-        .careful = careful_new(job, program, width),
+        .lazy = {lazy_engine_new(job, program, IR_CAREFUL, width),
+                 lazy_engine_new(job, program, IR_SECOND_ORDER, width)},
         .interrupt = job_watched(job) ? job_watched(job) : &never_interrupted,
     };
     for (size_t i = 0; i < count; i++)
@@ -96,7 +97,8 @@ void machine_free(machine *machine) {
     if (!machine)
         return;
     thread_pool_free(machine->thread_pool);
-    machine_free(machine->careful);
+    for (size_t kind = 0; kind < IR_LAZY_KINDS; kind++)
+        machine_free(machine->lazy[kind]);
     for (size_t i = 0; machine->spare_frames && i < machine->engine->routine_count; i++)
         evaluator_free_frames(machine->spare_frames[i]);
     for (size_t i = 0; i < machine->log_count; i++)
@@ -175,27 +177,32 @@ run_status machine_call_derivative(machine *machine, size_t function, void *cons
     return call(machine, 2 * function + 1, arguments);
 }
 
-run_status machine_call_careful_derivative(machine *machine, size_t function,
-                                           void *const *arguments) {
+run_status machine_call_lazy_derivative(machine *machine, ir_lazy_kind kind, size_t function,
+                                        void *const *arguments) {
     const engine *engine = machine->engine;
-    if (!engine->careful)
-        return machine_call_derivative(machine, function, arguments);
-    if (!machine->careful) {
-        if (!(machine->careful = careful_machine_new(engine->careful, engine->interrupt)))
+    lazy_engine *lazy = engine->lazy[kind];
+    struct machine **runner = &machine->lazy[kind];
+    if (!lazy)
+        return kind == IR_CAREFUL ? machine_call_derivative(machine, function, arguments)
+                                  : RUN_REJECT;
+    if (!*runner) {
+        if (!(*runner = lazy_machine_new(lazy, engine->interrupt)))
             return *engine->interrupt
                        ? machine_fail(machine, RUN_FATAL, "this call was interrupted")
                        : machine_out_of_memory(machine);
-        machine_set_muted(machine->careful, true);
-        careful_charge(engine->careful, 0, engine->awaits_native && native_ready(engine->native));
+        machine_set_muted(*runner, true);
+        lazy_engine_charge(lazy, 0, engine->awaits_native && native_ready(engine->native));
     }
-    machine_set_threads(machine->careful, machine->thread_count);
+    if (!(*runner)->engine->routines[2 * function + 1])
+        return RUN_REJECT;
+    machine_set_threads(*runner, machine->thread_count);
     long long start = clock_nanoseconds();
-    run_status status = machine_call_derivative(machine->careful, function, arguments);
+    run_status status = machine_call_derivative(*runner, function, arguments);
     if (native_ready(engine->native))
-        careful_charge(engine->careful, clock_nanoseconds() - start, false);
+        lazy_engine_charge(lazy, clock_nanoseconds() - start, false);
     if (status == RUN_OK)
         return RUN_OK;
-    if (machine_is_exhausted(machine->careful))
+    if (machine_is_exhausted(*runner))
         return machine_out_of_memory(machine);
-    return machine_fail(machine, status, "%s", machine_failure(machine->careful, NULL));
+    return machine_fail(machine, status, "%s", machine_failure(*runner, NULL));
 }

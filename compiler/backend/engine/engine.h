@@ -59,7 +59,7 @@ enum { MACHINE_MOST_DEPTH = 2000 };
  */
 run_status machine_call(machine *machine, size_t function, void *const *arguments);
 run_status machine_call_derivative(machine *machine, size_t function, void *const *arguments);
-/* For a derivative that was not finite although its function was: the same call, with the adjoints
- * as they were before it, by the program's careful rules. It prints nothing. */
-run_status machine_call_careful_derivative(machine *machine, size_t function,
-                                           void *const *arguments);
+/* The same for a careful or a second derivative, which prints nothing. It returns RUN_REJECT if
+ * there is no second derivative. */
+run_status machine_call_lazy_derivative(machine *machine, ir_lazy_kind kind, size_t function,
+                                        void *const *arguments);

@@ -31,7 +31,7 @@ struct machine {
     bool is_muted, is_exhausted;
     size_t thread_count;
     struct thread_pool *thread_pool;
-    machine *careful; /* Runs the careful derivatives; NULL until one is needed. */
+    machine *lazy[IR_LAZY_KINDS]; /* For each kind of derivative; NULL until one is needed. */
 
     machine_bytes pending_line, failure;
     span failed_at;

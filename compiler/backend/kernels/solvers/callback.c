@@ -52,9 +52,9 @@ KERNEL_INLINE run_status find_slopes(callback *callback, const double *state, do
             callback->seed[i] = i == row;
         arguments[STATE_ADJOINT] = callback_row(callback, row);
         arguments[ACTIVE_ADJOINT] = callback_row(callback, row) + callback->state_count;
-        status = is_careful
-                     ? machine_call_careful_derivative(callback->machine, function, arguments)
-                     : machine_call_derivative(callback->machine, function, arguments);
+        status = is_careful ? machine_call_lazy_derivative(callback->machine, IR_CAREFUL, function,
+                                                           arguments)
+                            : machine_call_derivative(callback->machine, function, arguments);
     }
     return status;
 }
