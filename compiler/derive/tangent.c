@@ -4,8 +4,20 @@
  *
  * The copy keeps every `slope` and `detach`, so it can be differentiated again. The tangent of a
  * density is its gradient times the direction, and the gradient of that is the Hessian times the
- * direction. In this order no tape needs a tangent. Kernels have none. */
+ * direction. In this order no tape needs a tangent. */
+#include "compiler/backend/kernels/kernel.h"
 #include "compiler/derive/derive.h"
+
+/* The only kernel with a rule is a matrix product with one constant factor, which is linear. */
+static bool add_kernel_tangent(deriver *d, const ir_node *node) {
+    ir_node *const *x = node->operands, *operands[6];
+    if (node->detail.kernel != kernel_find("matrix_product") ||
+        !d->tangents[x[1]->id] == !d->tangents[x[2]->id])
+        return false;
+    for (size_t i = 0; i < COUNT_OF(operands); i++)
+        operands[i] = d->tangents[x[i]->id] ? d->tangents[x[i]->id] : ir_copied(&d->c, x[i]);
+    return ir_emit_like(&d->c.b, node, operands, COUNT_OF(operands));
+}
 
 /* A sum receives the tangent in place of the value. */
 static void visit(ir_copier *c, const ir_node *node) {
@@ -16,7 +28,8 @@ static void visit(ir_copier *c, const ir_node *node) {
         ir_copy_node(c, node);
     /* A solver's callbacks are not copied, so even one that reads only data has no rule. */
     if (node->op == IR_KERNEL)
-        d->lacks_rule |= d->is_active[node->id] || x[0]->op == IR_FUNCTION;
+        d->lacks_rule |=
+            d->is_active[node->id] ? !add_kernel_tangent(d, node) : x[0]->op == IR_FUNCTION;
     if (!d->is_active[node->id] || node->body || node->op == IR_KERNEL)
         return;
     if (node->op == IR_ALLOC) {
