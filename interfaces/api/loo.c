@@ -1,5 +1,6 @@
 #include "runtime/comparison/loo.h"
 #include "interfaces/api/fit.h"
+#include "interfaces/api/model.h"
 #include "interfaces/api/result.h"
 #include "runtime/netcdf/netcdf.h"
 

@@ -1,6 +1,7 @@
 #include "runtime/markov/analysis.h"
 
 #include "base/printable.h"
+#include "base/text.h"
 #include "runtime/data/cell.h"
 #include "runtime/data/labels.h"
 #include "runtime/markov/matrix_powers.h"
