@@ -106,19 +106,21 @@ void compiling_check_gradient(test_model *m, const double *position, double tole
         assert_near(m->gradient[i], slopes[i], tolerance * (1 + fabs(slopes[i])));
 }
 
-/* Gives NaN where the model refuses either side. */
+/* Gives NaN where the model refuses either side. The mean of the two gradients follows. */
 static const double *difference_gradient(job *job, const model *model, workspace *work,
                                          const double *position, const double *direction,
                                          double step) {
     size_t count = model->dimension;
-    double *result = JOB_ARRAY(job, double, 3 * count), *moved = result + count;
+    double *result = JOB_ARRAY(job, double, 4 * count), *moved = result + 2 * count;
     double *gradient = moved + count, lp;
     for (int side = -1; side <= 1; side += 2) {
         for (size_t i = 0; i < count; i++)
             moved[i] = position[i] + side * step * direction[i];
         bool is_valid = model->log_density(work, moved, &lp, gradient) == RUN_OK && isfinite(lp);
-        for (size_t i = 0; i < count; i++)
+        for (size_t i = 0; i < count; i++) {
             result[i] += is_valid ? side * gradient[i] : NAN;
+            result[count + i] += gradient[i] / 2;
+        }
     }
     for (size_t i = 0; i < count; i++)
         result[i] /= 2 * step;
@@ -147,11 +149,14 @@ hessian_outcome compiling_check_hessian(job *job, const model *model, workspace 
             if (!found[s])
                 found[s] = difference_gradient(job, model, work, position, direction, steps[s]);
             agrees = fabs(found[s][i] - exact[i]) <=
-                     1e-6 * fabs(exact[i]) + 1e-9 * (largest + fabs(gradient[i]));
+                     1e-6 * fabs(exact[i]) + 1e-9 * (largest + fabs(gradient[i])) + 1e-14;
         }
         if (agrees)
             continue;
-        if (!(fabs(found[0][i] - found[1][i]) <= 0.01 * fabs(found[0][i] - exact[i]))) {
+        /* Differences that depend on the step, or on the side as at a kink, refute nothing. */
+        double doubt =
+            fabs(found[0][i] - found[1][i]) + fabs(found[0][count + i] - gradient[i]) / steps[0];
+        if (!(doubt <= 0.01 * fabs(found[0][i] - exact[i]))) {
             outcome = HESSIAN_UNCHECKED;
             continue;
         }

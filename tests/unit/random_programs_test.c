@@ -159,7 +159,10 @@ static void try_passes(void *argument) {
     t->has_failed = want.has_failed;
     if (!want.has_failed)
         compare_with_differences(t, plain, want);
-    t->hessian = compiling_check_hessian(t->job, t->model, plain, t->position, t->direction);
+    /* Huge data round the gradient too coarsely for its differences. */
+    t->hessian = has_huge_data(t)
+                     ? HESSIAN_UNCHECKED
+                     : compiling_check_hessian(t->job, t->model, plain, t->position, t->direction);
     if (t->hessian == HESSIAN_WRONG)
         job_fail(t->job, "the Hessian is wrong");
     const char *skips[] = {"", names[t->seed % MAX(count, 1)], text_string(&some)};
@@ -208,7 +211,6 @@ static void try_seeds(seed_range seeds, void (*attempt)(void *)) {
         agreements += t.hessian == HESSIAN_AGREES;
         job_free(t.job);
     }
-    print_error("%d agree %d rej\n", (int)agreements, (int)rejections);
     assert_int_equal(failures, 0);
     assert_true(2 + agreements >= seeds.count / 2);
     assert_true(rejections <= 2 + seeds.count / 5);

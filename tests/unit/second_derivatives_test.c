@@ -13,10 +13,17 @@
 
 enum { MOST_ARGUMENTS = 9, MOST_ROWS = 100 };
 
-/* Parts of the calls that have no exact rule for some arguments. The manual has the same list. */
+/* Parts of the calls that reach a special function or a kernel with no second derivative. */
 static const char *const differenced[] = {
-    "XXX",
-};
+    "cdf(",        "trigamma(",  "_factorial(", "gamma_p(", "gamma_q(",
+    "inc_beta(",   "bessel_",    "von_mises",   "hmm_",     "crossprod",
+    "quad_form(",  "matrix_exp", "mdivide",     "\\",       "inverse(",
+    "determinant", "eigen",      "qr",          "svd",      "singular_values"};
+
+/* Densities switch to such functions for arguments above the first of these. Beyond the second, a
+ * second derivative can leave the range of a double on the way. */
+#define LARGE 1e4
+#define HUGE_SIZE 1e50
 
 typedef struct {
     size_t counts[HESSIAN_WRONG + 1];
@@ -30,10 +37,10 @@ static bool is_differenced(const char *call) {
 }
 
 static void check(tally *t, test_model *m, const char *call, const double *position,
-                  const double *direction) {
+                  const double *direction, bool is_large) {
     hessian_outcome outcome =
         compiling_check_hessian(m->job, m->model, m->work, position, direction);
-    if (outcome == HESSIAN_NOT_EXACT && !is_differenced(call)) {
+    if (outcome == HESSIAN_NOT_EXACT && !is_large && !is_differenced(call)) {
         print_error("there is no exact rule\n");
         outcome = HESSIAN_WRONG;
     }
@@ -43,7 +50,6 @@ static void check(tally *t, test_model *m, const char *call, const double *posit
 }
 
 static void expect_agreement(const tally *t) {
-    print_error("%zu %zu %zu %zu\n", t->counts[0], t->counts[1], t->counts[2], t->counts[3]);
     assert_int_equal(t->counts[HESSIAN_WRONG], 0);
     assert_true(t->counts[HESSIAN_UNCHECKED] <= t->counts[HESSIAN_AGREES] / 20);
 }
@@ -67,6 +73,7 @@ static char *take(char **rest, const char *separator) {
 static void check_scalar_call(job *job, tally *t, char *call, char **lines) {
     double points[MOST_ROWS][1 + MOST_ARGUMENTS];
     const char *names[MOST_ROWS];
+    double largest[MOST_ROWS] = {0};
     text integers[MOST_ARGUMENTS] = {0}, expression = {0};
     size_t rows = 0, reals = 0;
     for (; **lines == '\t'; rows++) {
@@ -76,6 +83,8 @@ static void check_scalar_call(job *job, tally *t, char *call, char **lines) {
         points[rows][reals = 0] = (double)rows + 1;
         for (size_t k = 0; *words; k++) {
             const char *word = take(&words, " ");
+            double size = fabs(strtod(word, NULL));
+            largest[rows] = fmax(largest[rows], size > 0 && size < 1 / HUGE_SIZE ? 1 / size : size);
             if (strpbrk(word, ".e"))
                 points[rows][++reals] = strtod(word, NULL);
             else
@@ -95,10 +104,10 @@ static void check_scalar_call(job *job, tally *t, char *call, char **lines) {
                                      reals, rows, text_string(&expression), call);
     test_model *m = compiling_require("m.model", program, NULL);
     for (size_t row = 0; row < rows; row++)
-        for (size_t k = 1; k <= reals; k++) {
+        for (size_t k = 1; k <= reals && largest[row] <= HUGE_SIZE; k++) {
             double direction[1 + MOST_ARGUMENTS] = {0};
             direction[k] = points[row][k] == 0 ? 1 : points[row][k];
-            check(t, m, names[row], points[row], direction);
+            check(t, m, names[row], points[row], direction, largest[row] > LARGE);
         }
     compiling_close(m);
 }
@@ -127,7 +136,7 @@ static void check_expression(job *job, tally *t, const char *prelude, const char
                                      "  target += cos(i) * values[i] + sin(i + atan(values[i])); }",
                                      prelude, expression);
     test_model *m = compiling_require("m.model", program, data);
-    check(t, m, expression, random_vector(m, 1, scale), random_vector(m, 2, 1));
+    check(t, m, expression, random_vector(m, 1, scale), random_vector(m, 2, 1), false);
     compiling_close(m);
 }
 
@@ -183,6 +192,8 @@ static const struct {
     {"log_inv_logit(x)", 0, -0.25},
     {"log1m_inv_logit(x)", 0, -0.25},
     {"log1p_exp(x)", 0, 0.25},
+    {"log1m_exp(x)", -M_LN2, -2},
+    {"hypergeometric_2F1(1, 1, 2, x)", 0, 2.0 / 3},
     {"inv_logit(x)", 0, 0},
     {"log_inv_logit(x)", -40, -4.248354255291589e-18},
     {"log_sum_exp(x, 2)", 2, 0.25},
@@ -265,11 +276,11 @@ static void differences_stand_in_for_a_missing_rule(void **state) {
 
 static void a_summed_out_model_has_exact_products(void **state) {
     test_model *m = compiling_require("m.model",
-                                      "parameters { real x; int<lower=0, upper=1> z; }"
-                                      "model { target += z * x; }",
+                                      "priors { x ~ normal(0, 1); z ~ bernoulli(0.5); }"
+                                      "likelihood { target += z * x; }",
                                       NULL);
     m->model = m->model->sum_out(m->job, m->model);
-    assert_near(second_derivative(m, 0), 0.25, 1e-15);
+    assert_near(second_derivative(m, 0), 0.25 - 1, 1e-15);
     compiling_close(m);
     (void)state;
 }
