@@ -1,7 +1,6 @@
 #include "runtime/chain/derivatives.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { MOST_SHRINKS = 4, GRADIENTS_A_PRODUCT = 2 };
@@ -34,9 +33,6 @@ bool derivative_across(chain *chain, const double *position, const double *direc
 
 bool derivative_over_step(chain *chain, const point *at, const double *step, point *trial,
                           double *product) {
-    static int exact = -1; //X
-    if (exact < 0) exact = !!getenv("EXACT"); //X
-    if (exact) return derivative_of_gradient(chain, at, step, trial, product); //X
     double side = visit(chain, at->position, step, 1, trial) ? 1 : -1;
     if (side < 0 && !visit(chain, at->position, step, side, trial))
         return false;
