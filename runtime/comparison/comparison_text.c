@@ -2,16 +2,13 @@
 
 #include "base/printable.h"
 #include "base/text_table.h"
+#include "runtime/diagnostics/ranking.h"
 #include "runtime/fit/cells.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 enum { ROW_CELLS = 8, MOST_ROWS = 30, LARGEST_ROWS = 15, MOST_NAMES = 6 };
-
-static double size_of(const compared_column *column) {
-    return fmax(fmax(fabs(column->mean_z), fabs(column->sd_z)), 0);
-}
 
 const char *comparison_verdict(job *job, const comparison *comparison) {
     bool untrusted[2] = {comparison->fits[0]->verdict.problems.count > 0,
@@ -58,25 +55,20 @@ static void add_row(job *job, text_table *table, const comparison *comparison,
     text_table_add_row(job, table, cells);
 }
 
-static int compare_sizes(const void *a, const void *b) {
-    const compared_column *first = a, *second = b;
-    if (size_of(first) != size_of(second))
-        return size_of(first) > size_of(second) ? -1 : 1;
-    return first->columns[0] < second->columns[0] ? -1 : 1;
-}
-
 static void write_table(job *job, const comparison *comparison, table_style style, text *out) {
     size_t count = comparison->column_count;
-    compared_column *rows = job_copy(job, comparison->columns, count, sizeof *rows);
+    const compared_column *rows = comparison->columns;
     bool is_shortened = !style.has_all_rows && count > MOST_ROWS;
-    if (is_shortened)
-        qsort(rows, count, sizeof *rows, compare_sizes);
+    double *keys = JOB_ARRAY(job, double, count);
+    for (size_t i = 0; is_shortened && i < count; i++)
+        keys[i] = -fmax(fmax(fabs(rows[i].mean_z), fabs(rows[i].sd_z)), 0);
+    const size_t *order = order_by_keys(job, keys, count).items;
     text_table table = {.column_count = ROW_CELLS, .left_count = 1, .ends_with_drawing = true};
     text_table_add_row(
         job, &table,
         (const char *[]){"", "mean_A", "mean_B", "z_mean", "sd_A", "sd_B", "z_sd", ""});
     for (size_t i = 0; i < (is_shortened ? LARGEST_ROWS : count); i++)
-        add_row(job, &table, comparison, &rows[i]);
+        add_row(job, &table, comparison, &rows[order[i]]);
     text_table_write(job, &table, out);
     if (is_shortened)
         text_append(job, out, "(the %d largest differences of %s; --all shows every row)\n",

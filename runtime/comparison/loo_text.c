@@ -2,6 +2,7 @@
 
 #include "base/printable.h"
 #include "base/text_table.h"
+#include "runtime/diagnostics/ranking.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -42,23 +43,13 @@ static void write_estimates(job *job, const loo_analysis *analysis, text *out) {
     text_table_write(job, &table, out);
 }
 
-static int compare_k(const void *a, const void *b, void *values) {
-    size_t first = *(const size_t *)a, second = *(const size_t *)b;
-    const double *k = values;
-    if (k[first] != k[second])
-        return k[first] > k[second] ? -1 : 1;
-    return first < second ? -1 : 1;
-}
-
 /* The worst first. */
 static const size_t *high_rows(job *job, const loo_fit *subject) {
     const mc_loo_estimate *estimate = &subject->estimate;
-    size_t *rows = JOB_ARRAY(job, size_t, subject->high_k_count), count = 0;
+    double *keys = JOB_ARRAY(job, double, estimate->row_count);
     for (size_t row = 0; row < estimate->row_count; row++)
-        if (estimate->pareto_k[row] > estimate->k_limit)
-            rows[count++] = row;
-    qsort_r(rows, count, sizeof *rows, compare_k, (void *)estimate->pareto_k);
-    return rows;
+        keys[row] = estimate->pareto_k[row] > estimate->k_limit ? -estimate->pareto_k[row] : NAN;
+    return order_by_keys(job, keys, estimate->row_count).items;
 }
 
 static const char *place_of(job *job, const loo_fit *subject, size_t row) {

@@ -1,6 +1,7 @@
 #include "runtime/diagnostics/ranking.h"
 
-#include "base/job.h"
+#include <math.h>
+#include <stdlib.h>
 
 enum { DIGIT_BITS = 10, DIGITS = 1 << DIGIT_BITS, SHORT_RUN = 32 };
 
@@ -91,4 +92,19 @@ double order_share_beyond(const double *values, size_t count, double limit, bool
     for (size_t i = 0; i < count; i++)
         beyond += is_below ? values[i] <= limit : values[i] >= limit;
     return (double)beyond / (double)count;
+}
+
+static int compare_keys(const void *a, const void *b, void *context) {
+    size_t first = *(const size_t *)a, second = *(const size_t *)b;
+    const double *keys = context;
+    return keys[first] < keys[second] || (keys[first] == keys[second] && first < second) ? -1 : 1;
+}
+
+place_list order_by_keys(job *job, const double *keys, size_t count) {
+    place_list order = {JOB_ARRAY(job, size_t, count), 0, count};
+    for (size_t i = 0; i < count; i++)
+        if (!isnan(keys[i]))
+            order.items[order.count++] = i;
+    qsort_r(order.items, order.count, sizeof *order.items, compare_keys, (void *)keys);
+    return order;
 }

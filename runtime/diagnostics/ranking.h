@@ -1,8 +1,8 @@
 /* Sorting draws, with the place that each came from. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "base/list.h"
+
 #include <stdint.h>
 
 typedef struct {
@@ -19,3 +19,8 @@ size_t order_count_below(const double *sorted, size_t count, double limit);
 
 /* The share of the values, in any order, that are at the limit or past it on that side. */
 double order_share_beyond(const double *values, size_t count, double limit, bool is_below);
+
+typedef LIST(size_t) place_list;
+
+/* The places of the keys, from the least key. Ties keep their order, and NaN is left out. */
+place_list order_by_keys(job *job, const double *keys, size_t count);

@@ -1,5 +1,6 @@
 #include "base/printable.h"
 #include "base/text_table.h"
+#include "runtime/diagnostics/ranking.h"
 #include "runtime/markov/analysis.h"
 
 #include <inttypes.h>
@@ -31,12 +32,6 @@ static void write_matrix(job *job, text *out, const transitions *chain, const ch
     text_table_write(job, &table, out);
 }
 
-static int likeliest_first(const void *a, const void *b) {
-    const double *first = *(const double *const *)a, *second = *(const double *const *)b;
-    int order = (*first < *second) - (*first > *second);
-    return order ? order : (first > second) - (first < second);
-}
-
 static const char *class_text(job *job, const class_partition *partition, size_t state) {
     size_t index = partition->class_of[state];
     const state_class *own = &partition->classes[index];
@@ -63,15 +58,14 @@ static void add_state_row(job *job, text_table *table, const markov_analysis *a,
 static void write_states(job *job, text *out, const markov_analysis *a, bool shows_all) {
     size_t count = a->chain.count, shown = shows_all ? count : MIN(count, MOST_ROWS);
     const double *ranked = a->distribution ? a->distribution : a->equilibrium.shares;
-    const double **order = JOB_ARRAY(job, const double *, count);
-    for (size_t state = 0; state < count; state++)
-        order[state] = ranked + state;
-    if (shown < count && a->equilibrium.is_found)
-        qsort((void *)order, count, sizeof *order, likeliest_first);
+    double *keys = JOB_ARRAY(job, double, count);
+    for (size_t state = 0; shown < count && a->equilibrium.is_found && state < count; state++)
+        keys[state] = -ranked[state];
+    const size_t *order = order_by_keys(job, keys, count).items;
     text_table table = {0};
     add_state_row(job, &table, a, NULL);
     for (size_t i = 0; i < shown; i++)
-        add_state_row(job, &table, a, &(size_t){(size_t)(order[i] - ranked)});
+        add_state_row(job, &table, a, &order[i]);
     text_table_write(job, &table, out);
     if (shown < count)
         text_append(job, out, "These are the %zu likeliest states; --all shows every one.\n",

@@ -1,6 +1,7 @@
 #include "runtime/markov/transition_matrix.h"
 
 #include "base/random.h"
+#include "runtime/diagnostics/ranking.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -133,15 +134,8 @@ void transitions_accept(job *job, transitions *chain, const double *target, acce
 /* `sums` holds each state's cumulative arc probabilities. The remainder up to 1 is a jump. */
 static size_t draw_next(const transitions *chain, const double *sums, size_t state,
                         random_stream *random) {
-    double uniform = random_uniform(random);
-    size_t low = chain->starts[state], end = chain->starts[state + 1];
-    for (size_t high = end; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (sums[middle] < uniform)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t first = chain->starts[state], end = chain->starts[state + 1];
+    size_t low = first + order_count_below(sums + first, end - first, random_uniform(random));
     if (low == end && chain->jumps)
         return random_below(random, chain->count);
     return chain->arcs[MIN(low, end - 1)].to;

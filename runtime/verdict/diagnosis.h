@@ -3,6 +3,7 @@
  * trust. */
 #pragma once
 
+#include "runtime/diagnostics/ranking.h"
 #include "runtime/verdict/verdict.h"
 
 typedef struct {
@@ -13,7 +14,7 @@ typedef struct {
     size_t count; /* Of the draws of all chains. */
     double *rows; /* Room for two. */
     /* Columns of parameters that vary, those with the fewest effective draws first. */
-    LIST(size_t) suspects;
+    place_list suspects;
     problem_list problems;
 } diagnosis;
 

@@ -9,23 +9,16 @@
 /* With fewer draws in a chain, noise could be mistaken for any of the causes. */
 enum { LEAST_DRAWS_FOR_CAUSES = 100, LEAST_DRAWS_TO_MOVE = 10 };
 
-static int compare_ess(const void *a, const void *b, void *columns) {
-    size_t first = *(const size_t *)a, second = *(const size_t *)b;
-    double gap = diagnostics_least_ess((const column_summary *)columns + first) -
-                 diagnostics_least_ess((const column_summary *)columns + second);
-    if (gap == 0)
-        return first < second ? -1 : 1;
-    return gap < 0 ? -1 : 1;
-}
-
 static void list_suspects(diagnosis *diagnosis) {
-    for (size_t k = 0; k < diagnosis->draws->column_count; k++)
-        if (diagnosis->assessment->columns[k].kind == COLUMN_VARIES &&
-            diagnosis_variable(diagnosis, k)->role == ROLE_PARAMETER)
-            LIST_PUSH(diagnosis->job, diagnosis->suspects, k);
-    if (diagnosis->suspects.count)
-        qsort_r(diagnosis->suspects.items, diagnosis->suspects.count, sizeof(size_t), compare_ess,
-                (void *)diagnosis->assessment->columns);
+    size_t count = diagnosis->draws->column_count;
+    double *keys = JOB_ARRAY(diagnosis->job, double, count);
+    for (size_t k = 0; k < count; k++) {
+        const column_summary *summary = &diagnosis->assessment->columns[k];
+        bool is_parameter = diagnosis_variable(diagnosis, k)->role == ROLE_PARAMETER;
+        keys[k] =
+            is_parameter && summary->kind == COLUMN_VARIES ? diagnostics_least_ess(summary) : NAN;
+    }
+    diagnosis->suspects = order_by_keys(diagnosis->job, keys, count);
 }
 
 static bool chains_are_equal(const diagnosis *diagnosis, size_t first, size_t second) {

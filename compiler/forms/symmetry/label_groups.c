@@ -5,7 +5,9 @@
 #include "compiler/forms/symmetry/label_groups.h"
 
 #include "compiler/forms/symmetry/colour_refinement.h"
+#include "runtime/diagnostics/ranking.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* For each of the two searches, for swaps and for flips. */
@@ -14,11 +16,6 @@ enum { MOST_GROUPS = 16, MOST_MISSES = 8 };
 enum { LEAST_FINGERPRINTS = 48, LEAST_OPERATIONS = 1 << 22 };
 /* A signed seed shows whether each label has a sign too. */
 #define SIGNED_PREFERENCE 64.0
-
-typedef struct {
-    size_t index;
-    double influence;
-} seed_candidate;
 
 typedef struct {
     size_t seeds[SYMMETRY_MOST_LABELS];
@@ -30,16 +27,9 @@ typedef struct {
     job *job;
     const unknowns *all;
     refiner *refiner;
-    LIST(seed_candidate) candidates;
+    place_list candidates;
     LIST(seeded_group) found;
 } group_search;
-
-static int compare_candidates(const void *first, const void *second) {
-    const seed_candidate *a = first, *b = second;
-    if (a->influence != b->influence)
-        return a->influence > b->influence ? -1 : 1;
-    return (a->index > b->index) - (a->index < b->index);
-}
 
 /* An unknown's influence is the number of paths from it to the terms. */
 static void list_candidates(group_search *s) {
@@ -52,13 +42,10 @@ static void list_candidates(group_search *s) {
     }
     for (size_t i = 0; i < s->all->first_discrete; i++) {
         unknown_kind kind = s->all->items[i].kind;
-        if (kind != UNKNOWN_FIXED && paths[i] > 0)
-            LIST_PUSH(
-                s->job, s->candidates,
-                (seed_candidate){i, paths[i] * (kind == UNKNOWN_SIGNED ? SIGNED_PREFERENCE : 1)});
+        double influence = paths[i] * (kind == UNKNOWN_SIGNED ? SIGNED_PREFERENCE : 1);
+        paths[i] = kind != UNKNOWN_FIXED && influence > 0 ? -influence : NAN;
     }
-    if (s->candidates.count > 1)
-        qsort(s->candidates.items, s->candidates.count, sizeof(seed_candidate), compare_candidates);
+    s->candidates = order_by_keys(s->job, paths, s->all->first_discrete);
 }
 
 static bool is_spent(const group_search *s, size_t count_before, size_t groups_before) {
@@ -109,7 +96,7 @@ static void find_swaps(group_search *s) {
     bool *is_alike = JOB_ARRAY(s->job, bool, s->all->count);
     refiner_find_alike(s->refiner, colouring, is_alike);
     for (size_t c = 0; c < s->candidates.count && !is_spent(s, 0, 0); c++) {
-        size_t index = s->candidates.items[c].index;
+        size_t index = s->candidates.items[c];
         if (!is_alike[index] || colouring[index] == 0)
             continue;
         seeded_group made = grow(s, colouring, index);
@@ -144,7 +131,7 @@ static void find_flips(group_search *s) {
         add_flips(s, colouring, &s->found.items[g]);
     size_t before = refiner_count(s->refiner);
     for (size_t c = 0; c < s->candidates.count && !is_spent(s, before, swapped); c++) {
-        size_t index = s->candidates.items[c].index;
+        size_t index = s->candidates.items[c];
         if (!may_flip(s, colouring, index))
             continue;
         involution *flip = JOB_NEW(s->job, involution);

@@ -5,7 +5,9 @@
 #include "compiler/forms/symmetry/outputs.h"
 
 #include "compiler/forms/symmetry/redrawn.h"
+#include "runtime/diagnostics/ranking.h"
 
+#include <gsl/gsl_sort_double.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,17 +22,13 @@
 #define SIGNATURE_TOLERANCE 1e-6
 
 typedef struct {
-    double signature;
-    size_t column;
-} signed_column;
-
-typedef struct {
     job *job; /* For the result. */
     trials *t;
     size_t width;
     const model_variable **owners;
-    signed_column *sorted; /* By signature, which equal or opposite columns share. */
-    double *sizes;         /* The greatest of each column, up to 1. */
+    const size_t *sorted; /* The columns by signature, which equal or opposite ones share. */
+    double *signatures;   /* In that order. */
+    double *sizes;        /* The greatest of each column, up to 1. */
     bool *is_settled;
     bool *is_redrawn; /* For each variable, under the present change. */
     /* Of the present change. */
@@ -46,13 +44,6 @@ static double signature_of(const matcher *m, const double *rows, size_t column) 
         sum += isfinite(value) ? log1p(value) / sqrt((double)i + 2) : 0;
     }
     return sum;
-}
-
-static int compare_signatures(const void *first, const void *second) {
-    const signed_column *a = first, *b = second;
-    if (a->signature != b->signature)
-        return a->signature < b->signature ? -1 : 1;
-    return (a->column > b->column) - (a->column < b->column);
 }
 
 /* Whether one column of the images is shift + sign * another of the rows. Far out, the order of a
@@ -98,19 +89,12 @@ static bool find_partner(matcher *m, size_t column) {
     if (next < m->width && m->owners[next] == own && try_partner(m, column, next))
         return true;
     double wanted = signature_of(m, m->t->images, column), room = SIGNATURE_TOLERANCE * wanted;
-    size_t low = 0;
-    for (size_t high = m->width; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (m->sorted[middle].signature < wanted - room)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = order_count_below(m->signatures, m->width, wanted - room);
     for (int distance = 0; distance < 3; distance++)
-        for (size_t k = low; k < m->width && m->sorted[k].signature <= wanted + room; k++) {
-            const model_variable *other = m->owners[m->sorted[k].column];
+        for (size_t k = low; k < m->width && m->signatures[k] <= wanted + room; k++) {
+            const model_variable *other = m->owners[m->sorted[k]];
             if ((other != own) + (other->role != own->role) == distance &&
-                try_partner(m, column, m->sorted[k].column))
+                try_partner(m, column, m->sorted[k]))
                 return true;
         }
     return false;
@@ -253,7 +237,7 @@ void outputs_keep_groups(job *job, struct job *scratch, const symmetry_request *
                  .t = trials_new(scratch, request, unknowns, groups, result),
                  .width = width,
                  .owners = JOB_ARRAY(scratch, const model_variable *, width),
-                 .sorted = JOB_ARRAY(scratch, signed_column, width),
+                 .signatures = JOB_ARRAY(scratch, double, width),
                  .sizes = JOB_ARRAY(scratch, double, width),
                  .is_settled = JOB_ARRAY(scratch, bool, width),
                  .is_redrawn = JOB_ARRAY(scratch, bool, model->variable_count)};
@@ -263,11 +247,12 @@ void outputs_keep_groups(job *job, struct job *scratch, const symmetry_request *
          v++)
         for (size_t k = v->offset; k < v->offset + shape_size(&v->shape); k++) {
             m.owners[k] = v;
-            m.sorted[k] = (signed_column){signature_of(&m, m.t->rows, k), k};
+            m.signatures[k] = signature_of(&m, m.t->rows, k);
         }
     for (size_t i = 0; i < m.t->count * width; i++)
         m.sizes[i % width] = fmin(fmax(m.sizes[i % width], fabs(m.t->rows[i])), 1);
-    qsort(m.sorted, width, sizeof *m.sorted, compare_signatures);
+    m.sorted = order_by_keys(scratch, m.signatures, width).items;
+    gsl_sort(m.signatures, 1, width);
     bool *is_redrawn = JOB_ARRAY(scratch, bool, model->variable_count);
     for (size_t g = 0; g < groups.count; g++)
         keep_group(&m, groups.items[g], is_redrawn);
