@@ -30,6 +30,12 @@ struct command {
     struct given *given;   /* What was typed, for each row of the table. */
     const mc_team *team;   /* NULL unless there are other ranks. */
     char misuse[512];
+
+    /* What the command makes, which is freed for it. */
+    mc_model *model;
+    mc_fit **fits; /* There is room for one for each operand. They end with NULL. */
+    mc_result *result;
+    mc_failure *error;
 };
 
 /* Reads the options, and runs the command unless they are wrong or ask for help. Returns the exit
@@ -43,27 +49,24 @@ int command_misuse(command *command, const char *format, ...) __attribute__((for
 /* The same for what an mc_..._options_fault gives. Returns whether the command is misused. */
 bool command_refuses(command *command, const char *fault);
 
-/* The model is the first operand, and its data are the rest. It notes any misuse. */
-mc_model_options command_model_options(command *command, mc_use use);
 /* It is silent on the ranks that only help. */
 mc_listener command_listener(const command *command);
 unsigned command_flags(const command *command);
 
-/* Opens each operand as a fit of its own. The caller frees the fits, even after a failure. */
-bool command_open_fits(const command *command, mc_fit **fits, mc_failure **error);
+/* Opens one operand as the fit with that number. Returns NULL after a failure. */
+mc_fit *command_open_operand(command *command, size_t number);
 
 /* From --out and --force. */
 mc_output command_output(const command *command);
 /* From --report and --force. */
 mc_output command_report_output(const command *command);
 
-/* Prints the result or, if that is NULL, the error, which it frees; with neither, memory ran out.
- * Returns the exit status. */
-int command_finish(const command *command, const char *result, mc_failure *error);
-/* The same for a fit's summary. It frees the fit, which may be NULL. */
-int command_finish_fit(const command *command, mc_fit *fit, mc_failure *error);
-/* Likewise for a result. */
-int command_finish_result(const command *command, mc_result *result, mc_failure *error);
+/* Prints the text or, if that is NULL, the command's error; with neither, memory ran out. After a
+ * misuse it prints nothing. Returns the exit status. */
+int command_finish(command *command, const char *text);
+/* The same for the summary of the command's first fit, and for its result. */
+int command_finish_fit(command *command);
+int command_finish_result(command *command);
 
 /* Whether the file descriptor is a terminal that understands escape codes. */
 bool command_is_terminal(int descriptor);

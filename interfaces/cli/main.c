@@ -74,8 +74,8 @@ static int dispatch(int count, const char **arguments, mc_interrupt *interrupt) 
 int main(int count, const char **arguments) {
     interrupt_install();
     mc_interrupt *interrupt = mc_interrupt_new();
-    int status = interrupt ? dispatch(count, arguments, interrupt)
-                           : command_finish(&(command){0}, NULL, NULL);
+    int status =
+        interrupt ? dispatch(count, arguments, interrupt) : command_finish(&(command){0}, NULL);
     mc_interrupt_free(interrupt);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         (void)fprintf(stderr, "error: cannot write the result: %s\n", strerror(errno));

@@ -21,14 +21,6 @@ static double *read_numbers(command *command, const char *name, const char *list
     return numbers;
 }
 
-static int analyse(command *command, const mc_markov_options *options) {
-    if (command_refuses(command, mc_markov_options_fault(options)))
-        return EXIT_USAGE;
-    mc_failure *error = NULL;
-    mc_result *result = mc_markov_analyse(options, command_flags(command), &error);
-    return command_finish_result(command, result, error);
-}
-
 int command_markov(command *command) {
     const command_options *own = &command->options.command;
     mc_markov_options options = command->options.markov;
@@ -42,8 +34,9 @@ int command_markov(command *command) {
     options.target = target;
     options.function = function;
     bool lacks_memory = (own->target && !target) || (own->function && !function);
-    int status = lacks_memory ? command_finish(command, NULL, NULL) : analyse(command, &options);
+    if (!lacks_memory && !command_refuses(command, mc_markov_options_fault(&options)))
+        command->result = mc_markov_analyse(&options, command_flags(command), &command->error);
     free(target);
     free(function);
-    return status;
+    return command_finish_result(command);
 }

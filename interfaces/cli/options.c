@@ -101,6 +101,10 @@ static void read_option(command *command, const option *row, given typed) {
 /* Runs after the ranks have joined, so that only one of them reports a usage error. */
 static int run_unless_misused(command *command) {
     int status = *command->misuse ? EXIT_USAGE : command->entry->run(command);
+    mc_result_free(command->result);
+    for (mc_fit **fit = command->fits; *fit; fit++)
+        mc_fit_free(*fit);
+    mc_model_free(command->model);
     return status == EXIT_USAGE ? report_misuse(command) : status;
 }
 
@@ -116,10 +120,10 @@ static int read_and_run(command *command) {
     mc_output output = command_output(command), page = command_report_output(command);
     if (output.path && page.path && strcmp(output.path, page.path) == 0)
         command_misuse(command, "--out and --report name the same file");
-    mc_failure *error = NULL;
-    if (!*command->misuse && ((output.path && !mc_output_check(&output, &error)) ||
-                              (page.path && !mc_output_check(&page, &error))))
-        return command_finish(command, NULL, error);
+
+    if (!*command->misuse && ((output.path && !mc_output_check(&output, &command->error)) ||
+                              (page.path && !mc_output_check(&page, &command->error))))
+        return command_finish(command, NULL);
     return command->entry->takes_ranks ? ranks_run(command, run_unless_misused)
                                        : run_unless_misused(command);
 }
@@ -163,11 +167,13 @@ int command_run(command *command) {
     *next = (struct poptOption){"help", 'h', POPT_ARG_NONE, &wants_help, 0, COMMAND_HELP, NULL};
     poptContext parser =
         poptGetContext(NULL, command->argument_count, command->arguments, table, 0);
-    if (!parser)
-        return command_finish(command, NULL, NULL);
+    command->fits = (mc_fit **)calloc((size_t)command->argument_count, sizeof(mc_fit *));
     command->given = typed;
-    int status = parse_and_run(command, parser, &wants_help);
+    int status = parser && command->fits ? parse_and_run(command, parser, &wants_help)
+                                         : command_finish(command, NULL);
     command->given = NULL;
+    mc_failure_free(command->error);
+    free((void *)command->fits);
     poptFreeContext(parser);
     for (size_t i = 0; option_table[i].name; i++) {
         for (const char **value = typed[i].values; value && *value; value++)
@@ -177,23 +183,8 @@ int command_run(command *command) {
     return status;
 }
 
-mc_model_options command_model_options(command *command, mc_use use) {
-    mc_model_options options = command->options.model;
-    options.path = command->operands[0];
-    options.data = command->options.data;
-    options.use = use;
-    options.team = command->team;
-    options.listener = command_listener(command);
-    command_refuses(command, mc_model_options_fault(&options));
-    return options;
-}
-
-bool command_open_fits(const command *command, mc_fit **fits, mc_failure **error) {
-    for (size_t i = 0; command->operands[i]; i++) {
-        fits[i] = mc_fit_open((const char *[]){command->operands[i], NULL}, 0,
-                              command_listener(command), error);
-        if (!fits[i])
-            return false;
-    }
-    return true;
+mc_fit *command_open_operand(command *command, size_t number) {
+    const char *paths[] = {command->operands[number], NULL};
+    return command->fits[number] =
+               mc_fit_open(paths, 0, command_listener(command), &command->error);
 }

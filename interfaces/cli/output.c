@@ -73,43 +73,37 @@ static bool save(mc_output output, const char *text, mc_failure **error) {
     return is_saved;
 }
 
-int command_finish(const command *command, const char *result, mc_failure *error) {
-    if (ranks_is_follower(command) && !error)
+int command_finish(command *command, const char *text) {
+    if (*command->misuse)
+        return EXIT_USAGE;
+    if (ranks_is_follower(command) && !command->error)
         return EXIT_DONE;
     ranks_let_leader_speak(command);
-    if (result && command->options.command.out) {
-        if (save(command_output(command), result, &error))
-            return EXIT_DONE;
-        result = NULL;
-    }
-    if (result) {
-        (void)puts(result);
+    if (text && !command->options.command.out) {
+        (void)puts(text);
         return EXIT_DONE;
     }
-    int status = error && mc_failure_is_interrupt(error) ? EXIT_INTERRUPTED : EXIT_FAULT;
+    if (text && save(command_output(command), text, &command->error))
+        return EXIT_DONE;
+    const mc_failure *error = command->error;
     print_message(error ? mc_failure_message(error) : "error: out of memory",
                   "error:", "\033[1;31m");
-    mc_failure_free(error);
-    return status;
+    return error && mc_failure_is_interrupt(error) ? EXIT_INTERRUPTED : EXIT_FAULT;
 }
 
-int command_finish_fit(const command *command, mc_fit *fit, mc_failure *error) {
-    const char *summary = fit ? mc_fit_summary(fit, command_flags(command), &error) : NULL;
-    int status = command_finish(command, summary, error);
-    if (status == EXIT_DONE && fit && !mc_fit_is_trusted(fit))
-        status = EXIT_UNTRUSTED;
-    mc_fit_free(fit);
-    return status;
+int command_finish_fit(command *command) {
+    mc_fit *fit = *command->fits;
+    const char *summary = fit ? mc_fit_summary(fit, command_flags(command), &command->error) : NULL;
+    int status = command_finish(command, summary);
+    return status == EXIT_DONE && fit && !mc_fit_is_trusted(fit) ? EXIT_UNTRUSTED : status;
 }
 
-int command_finish_result(const command *command, mc_result *result, mc_failure *error) {
+int command_finish_result(command *command) {
+    mc_result *result = command->result;
     const char *text = result ? mc_result_text(result) : NULL;
     if (result && command->options.command.page &&
-        !save(command_report_output(command), mc_result_page(result), &error))
+        !save(command_report_output(command), mc_result_page(result), &command->error))
         text = NULL;
-    int status = command_finish(command, text, error);
-    if (status == EXIT_DONE && result && !mc_result_is_trusted(result))
-        status = EXIT_UNTRUSTED;
-    mc_result_free(result);
-    return status;
+    int status = command_finish(command, text);
+    return status == EXIT_DONE && result && !mc_result_is_trusted(result) ? EXIT_UNTRUSTED : status;
 }

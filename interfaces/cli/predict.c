@@ -10,22 +10,21 @@ static bool print(void *context, const char *bytes, size_t length) {
     return fwrite(bytes, 1, length, stdout) == length;
 }
 
-static int predict(const command *command, const mc_predict_options *options) {
+static int predict(command *command, const mc_predict_options *options) {
     unsigned flags = command_flags(command);
-    mc_failure *error = NULL;
-    mc_fit *fit = mc_fit_open((const char *[]){command->operands[0], NULL}, 0,
-                              command_listener(command), &error);
-    mc_prediction *prediction = fit ? mc_fit_predict(fit, options, &error) : NULL;
+    mc_failure **error = &command->error;
+    mc_fit *fit = command_open_operand(command, 0);
+    mc_prediction *prediction = fit ? mc_fit_predict(fit, options, error) : NULL;
     mc_output output = command_output(command);
     bool is_done =
         prediction &&
-        (output.path ? mc_prediction_save(prediction, flags, &output, &error)
-                     : mc_prediction_write(prediction, flags, (mc_sink){print, NULL}, &error));
-    int status = !is_done                 ? command_finish(command, NULL, error)
+        (output.path ? mc_prediction_save(prediction, flags, &output, error)
+                     : mc_prediction_write(prediction, flags, (mc_sink){print, NULL}, error));
+    int status = !is_done                 ? command_finish(command, NULL)
                  : mc_fit_is_trusted(fit) ? EXIT_DONE
                                           : EXIT_UNTRUSTED;
     mc_prediction_free(prediction);
-    mc_fit_free(fit);
+
     return status;
 }
 
