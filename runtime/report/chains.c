@@ -13,7 +13,9 @@ static const char *chain_class(const report *report, const char *mark, size_t pl
     return job_format(report->job, "%s c%zu", mark, place);
 }
 
-static void begin_chain_plots(report *report, const char *mark, const page_key *other) {
+/* One plot for each featured column. The mark, if there is one, gives each chain a key. */
+static void plot_featured(report *report, const char *mark, const page_key *other,
+                          void (*draw)(struct report *, const featured *)) {
     sections_note_featured(report);
     if (report->chain_count < report->draws->chain_count)
         page_paragraph(
@@ -28,6 +30,9 @@ static void begin_chain_plots(report *report, const char *mark, const page_key *
     if (other)
         keys[count++] = *other;
     page_begin_plots(&report->page, "small", keys, count);
+    for (size_t i = 0; i < report->featured.count; i++)
+        draw(report, &report->featured.items[i]);
+    page_end_plots(&report->page);
 }
 
 static plot_caption caption_of(const report *report, const featured *one, bool is_r_hat) {
@@ -59,8 +64,8 @@ static void draw_trace(const plot *plot, const char *class, const double *values
     plot_line(plot, class, points, count);
 }
 
-static void plot_traces(report *report, plot_caption caption, const double *values,
-                        const double *divergent) {
+static void plot_traces(report *report, const featured *one) {
+    const double *values = one->values, *divergent = report->divergent;
     size_t length = report->draws->length;
     plot_axis y = axis_empty("value");
     y.is_whole = true;
@@ -68,7 +73,8 @@ static void plot_traces(report *report, plot_caption caption, const double *valu
         axis_cover(&y, values[i]);
         y.is_whole &= values[i] == rint(values[i]);
     }
-    plot plot = plot_begin(&report->page, caption, draw_axis(report), axis_padded(y));
+    plot plot =
+        plot_begin(&report->page, caption_of(report, one, true), draw_axis(report), axis_padded(y));
     for (size_t k = 0; k < report->chain_count; k++)
         draw_trace(&plot, chain_class(report, "trace", k), values + report->chains[k] * length,
                    length);
@@ -90,13 +96,7 @@ void section_traces(report *report) {
     page_section(&report->page, "traces", "Traces",
                  "Each chain's draws, in order. They should form one level, fuzzy band. A drift, a "
                  "flat stretch or a chain on its own means that the chains have not mixed.");
-    begin_chain_plots(report, "trace", divergence_key(report));
-    const double *divergent = sections_gather(report, STAT_DIVERGENT);
-    for (size_t i = 0; i < report->featured.count; i++) {
-        const featured *one = &report->featured.items[i];
-        plot_traces(report, caption_of(report, one, true), one->values, divergent);
-    }
-    page_end_plots(&report->page);
+    plot_featured(report, "trace", divergence_key(report), plot_traces);
 }
 
 /* Equal draws share their ranks out evenly, so that a discrete value also gives level bars. */
@@ -148,10 +148,7 @@ void section_ranks(report *report) {
                  "Where each chain's draws rank among all the draws. If the chains agree, every "
                  "histogram is level. A slope shows a chain that sits higher or lower than the "
                  "rest; a bowl or a hump shows one that is wider or narrower.");
-    begin_chain_plots(report, NULL, &(page_key){"rule", "height if the chains agree"});
-    for (size_t i = 0; i < report->featured.count; i++)
-        plot_ranks(report, &report->featured.items[i]);
-    page_end_plots(&report->page);
+    plot_featured(report, NULL, &(page_key){"rule", "height if the chains agree"}, plot_ranks);
 }
 
 static double lagged_products(const featured *one, const double *values, size_t length,
@@ -192,10 +189,7 @@ void section_autocorrelation(report *report) {
     page_section(&report->page, "autocorrelation", "Autocorrelation",
                  "How alike a chain's draws are at each distance apart, measured about the mean of "
                  "all the chains. The sooner it falls to zero, the more each draw is worth.");
-    begin_chain_plots(report, "line", NULL);
-    for (size_t i = 0; i < report->featured.count; i++)
-        plot_autocorrelation(report, &report->featured.items[i]);
-    page_end_plots(&report->page);
+    plot_featured(report, "line", NULL, plot_autocorrelation);
 }
 
 /* The first few means swing widely and would set the scale, so the lines start a little way in. */
@@ -225,10 +219,7 @@ void section_running_means(report *report) {
     page_section(&report->page, "running-means", "Running means",
                  "Each chain's mean up to each draw. The lines should settle together; their "
                  "distance apart at the right shows the Monte Carlo error of one chain.");
-    begin_chain_plots(report, "line", &(page_key){"rule", "mean of all draws"});
-    for (size_t i = 0; i < report->featured.count; i++)
-        plot_running_means(report, &report->featured.items[i]);
-    page_end_plots(&report->page);
+    plot_featured(report, "line", &(page_key){"rule", "mean of all draws"}, plot_running_means);
 }
 
 static void plot_energy(report *report) {

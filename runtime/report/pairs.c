@@ -21,8 +21,7 @@ typedef struct {
     double correlation;
 } plotted_pair;
 
-static bool rank_column(const report *report, const featured *one, const double *divergent,
-                        ranked *made) {
+static bool rank_column(const report *report, const featured *one, ranked *made) {
     const spread *spread = &one->spread;
     size_t count = report->draw_count;
     if (spread->count < count)
@@ -37,7 +36,7 @@ static bool rank_column(const report *report, const featured *one, const double 
             size_t draw = spread->places[i];
             made->ranks[draw] = (double)(first + end) / (double)count - 1;
             made->distances[draw] = fabs(made->ranks[draw]);
-            made->pull += divergent[draw] > 0 ? made->ranks[draw] : 0;
+            made->pull += report->divergent[draw] > 0 ? made->ranks[draw] : 0;
         }
     }
     made->pull = fabs(made->pull) / (double)MAX(report->fit->assessment->divergences, 1);
@@ -69,7 +68,7 @@ static plot_axis axis_of(const featured *one) {
     return axis_padded(made);
 }
 
-static void plot_pair(report *report, const plotted_pair *pair, const double *divergent) {
+static void plot_pair(report *report, const plotted_pair *pair) {
     const featured *x = pair->x->featured, *y = pair->y->featured;
     plot_axis across = axis_of(x), up = axis_of(y);
     const char *remark =
@@ -86,7 +85,7 @@ static void plot_pair(report *report, const plotted_pair *pair, const double *di
     }
     size_t stride = report->fit->assessment->divergences / MOST_CROSSES + 1;
     for (size_t draw = 0, seen = 0; draw < report->draw_count && cross_count < MOST_CROSSES; draw++)
-        if (divergent[draw] > 0 && seen++ % stride == 0)
+        if (report->divergent[draw] > 0 && seen++ % stride == 0)
             crosses[cross_count++] = (plot_point){x->values[draw], y->values[draw]};
     plot_points(&plot, "dots fine c0", dots, dot_count);
     plot_points(&plot, "crosses c5", crosses, cross_count);
@@ -95,11 +94,10 @@ static void plot_pair(report *report, const plotted_pair *pair, const double *di
 
 void section_pairs(report *report) {
     job *job = report->job;
-    const double *divergent = sections_gather(report, STAT_DIVERGENT);
     ranked *columns = JOB_ARRAY(job, ranked, report->featured.count);
     size_t count = 0, pair_count = 0, divergences = report->fit->assessment->divergences;
     for (size_t i = 0; i < report->featured.count; i++)
-        count += rank_column(report, &report->featured.items[i], divergent, &columns[count]);
+        count += rank_column(report, &report->featured.items[i], &columns[count]);
     if (count < 2)
         job_fail(job, "fewer than two values are continuous");
     plotted_pair *pairs = JOB_ARRAY(job, plotted_pair, count * count);
@@ -126,6 +124,6 @@ void section_pairs(report *report) {
                                                  : "divergence"}};
     page_begin_plots(&report->page, "small", keys, divergences ? 2 : 1);
     for (size_t i = 0; i < MIN(order.count, MOST_PAIRS); i++)
-        plot_pair(report, &pairs[order.places[i]], divergent);
+        plot_pair(report, &pairs[order.places[i]]);
     page_end_plots(&report->page);
 }

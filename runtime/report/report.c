@@ -157,6 +157,7 @@ const char *report_make(job *job, const report_request *request, json_object *fi
     report made = begin_report(job, request->fit);
     made.request = request;
     made.findings = findings;
+    made.divergent = sections_gather(&made, STAT_DIVERGENT);
     sections_attempt(&made, find_declarations, &made);
     made.choice = choice_make(job, made.fit, request->keep, made.declared);
     choose_featured(&made);

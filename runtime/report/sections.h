@@ -17,13 +17,14 @@ typedef struct {
     spread spread;
 } featured;
 
-typedef struct {
+typedef struct report {
     job *job;
     page page;
     const report_request *request;
     const fit *fit;
     const draws *draws;
-    size_t draw_count; /* Of all the chains. */
+    size_t draw_count;       /* Of all the chains. */
+    const double *divergent; /* For each draw. */
     json_object *findings;
 
     /* For each variable of the draws, that of the model or NULL. */
