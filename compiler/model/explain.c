@@ -134,14 +134,6 @@ static size_t find_bad_slope(job *job, const past_call *call, probe *p, double *
     return bad;
 }
 
-static const char *parameter_at(const lowered *model, size_t coordinate) {
-    const model_variable *v = model->variables.items;
-    while (v->role != ROLE_PARAMETER || v->is_integer ||
-           coordinate - v->position_offset >= v->position_count)
-        v++;
-    return v->name;
-}
-
 /* Bisects for the first addition that spoils the gradient. */
 static const char *explain_gradient(job *job, const past_call *call, size_t addition_count) {
     double *gradient = JOB_BLOCK(job, double, call->plain->dimension + 1);
@@ -155,9 +147,10 @@ static const char *explain_gradient(job *job, const past_call *call, size_t addi
             continue;
         }
         bad = kept;
-        const char *cause = job_format(job, "the derivative of this term by '%s' is %g",
-                                       parameter_at(call->plain, coordinate),
-                                       isnan(gradient[coordinate]) ? NAN : gradient[coordinate]);
+        const char *cause =
+            job_format(job, "the derivative of this term by '%s' is %g",
+                       variable_holding(call->plain->variables.items, coordinate)->name,
+                       isnan(gradient[coordinate]) ? NAN : gradient[coordinate]);
         message = span_message(job, p.last_kept, "error", cause);
     }
     return message;

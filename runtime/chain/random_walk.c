@@ -12,7 +12,7 @@ const walk_element *walk_elements(job *job, const model *model, proposal_kind pr
     for (size_t v = 0; v < model->variable_count && proposal != PROPOSAL_UNCONSTRAINED; v++) {
         const model_variable *variable = &model->variables[v];
         /* The elements of a simplex, say, cannot step one by one. */
-        if (variable->role != ROLE_PARAMETER || variable->is_integer ||
+        if (!variable_is_continuous(variable) ||
             variable->position_count != shape_size(&variable->shape))
             continue;
         bool multiplies = proposal == PROPOSAL_MULTIPLICATIVE && variable->lower >= 0;

@@ -249,7 +249,7 @@ bool comparison_is_trusted(const comparison *comparison) {
 /* Stan CSV files have no labels, so the other side's are the better ones. */
 const char *comparison_label(const comparison *comparison, const compared_column *column) {
     const draws *first = comparison->fits[0]->draws;
-    const shape *shape = &first->variables[first->columns[column->columns[0]].variable].shape;
+    const shape *shape = &draws_variable_of(first, column->columns[0])->shape;
     bool has_labels = false;
     for (int d = 0; d < shape->rank; d++)
         has_labels |= shape->labels[d] != NULL;

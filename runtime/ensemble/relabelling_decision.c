@@ -81,7 +81,7 @@ static void mark_keys(decision *d) {
     d->is_unbounded = JOB_ARRAY(d->scratch, bool, model->output_count);
     for (size_t v = 0; v < model->variable_count; v++) {
         const model_variable *variable = &model->variables[v];
-        if (variable->role != ROLE_PARAMETER || variable->is_integer)
+        if (!variable_is_continuous(variable))
             continue;
         size_t size = shape_size(&variable->shape);
         memset(d->is_allowed + variable->offset, true, size);

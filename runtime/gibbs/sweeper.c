@@ -6,6 +6,7 @@
 #include "base/vector.h"
 #include "runtime/gibbs/exact.h"
 #include "runtime/gibbs/slice_sampler.h"
+#include "runtime/model/bounds.h"
 #include "runtime/model/scales.h"
 
 #include <math.h>
@@ -169,7 +170,7 @@ static void convert(const sweeper *s, const double *given, double *position) {
             if (given)
                 s->state[at] = scale_constrain(bounds, given[at], &unused);
             else
-                position[at] = scale_unconstrain(bounds, s->state[at]);
+                position[at] = bounds_position(bounds, s->state[at]);
         }
     }
 }
@@ -229,7 +230,7 @@ static void slice(sweeper *s, size_t index, random_stream *random) {
     double x = *first, y = *last;
     bool is_pair = update->kind == UPDATE_PAIR_SLICE;
     line along = {s, index, is_pair ? (interval){0, x + y} : bounds_of(s, update->variable)};
-    double start = is_pair ? log(x / y) : scale_unconstrain(along.bounds, x);
+    double start = is_pair ? log(x / y) : bounds_position(along.bounds, x);
     start += update->kind == UPDATE_INTEGER_SLICE ? random_uniform(random) : 0;
     double start_density = density_along(&along, start), *width = &s->widths[index];
     if (!isfinite(start_density)) {

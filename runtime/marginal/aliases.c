@@ -88,7 +88,7 @@ static size_t count_basins(const scan *scan) {
 bool aliases_search(peak_search *search, const scan *scan) {
     marginal *m = search->marginal;
     const model_variable *variable =
-        partition_variable(m->chain->model, m->partition->hypers[scan->hyper]);
+        variable_holding(m->chain->model->variables, m->partition->hypers[scan->hyper]);
     alias_sweep s = {search, search->peaks.items[scan->peak], scan->hyper,
                      .bounds = {variable->lower, variable->upper}};
     double at = s.origin.hypers[s.hyper];

@@ -5,6 +5,7 @@
 #include "runtime/marginal/audit.h"
 
 #include "base/scratch.h"
+#include "runtime/chain/metric_matrix.h"
 #include "runtime/diagnostics/ranking.h"
 #include "runtime/marginal/thermodynamic.h"
 
@@ -176,9 +177,7 @@ static void audit_peak(auditor *a, const peak *peak) {
     if (column == SIZE_MAX || share < LEAST_PEAK_SHARE)
         return;
     double value = value_in(a, row, column), mean = a->assessment->columns[column].mean;
-    draws_gather(a->draws, STAT_COUNT + column, a->values);
-    double drawn =
-        order_share_beyond(a->values, a->count, value + (mean - value) / 3, value < mean);
+    double drawn = audit_share_beyond(a->draws, column, value + (mean - value) / 3, value < mean);
     if (drawn < 0.1 * share)
         report(a, (audit_finding){NULL, true, value < mean, value, share, .drawn = drawn}, column);
 }
@@ -223,9 +222,7 @@ static audit_finding integrate_from(job *scratch, integration *all, size_t index
                                     double *widths) {
     auditor *a = &all->auditor;
     const chain *sampler = all->scales->samplers[index];
-    metric_variances(sampler->kernel.metric, widths);
-    for (size_t i = 0; i < sampler->model->dimension; i++)
-        widths[i] = sqrt(widths[i]);
+    metric_widths(sampler->kernel.metric, widths);
     const double *draw = sampler->here->position;
     scan found = thermodynamic_scan(
         scratch, a->chain,

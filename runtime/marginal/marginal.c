@@ -39,7 +39,7 @@ static bool is_out_of_range(const marginal *m, const double *hypers) {
         double furthest =
             m->partition->kinds[element] >= ELEMENT_ANGLE ? FURTHEST_IRREGULAR : FURTHEST_SCALE;
         if (!(fabs(hypers[j]) < furthest) &&
-            variable_is_bounded(partition_variable(m->chain->model, element)))
+            variable_is_bounded(variable_holding(m->chain->model->variables, element)))
             return true;
     }
     return false;

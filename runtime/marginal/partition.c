@@ -277,7 +277,7 @@ static void strengthen_links(partition_planner *p) {
         return;
     for (size_t j = 0; j < partition->hyper_count; j++) {
         size_t element = partition->hypers[j];
-        const model_variable *variable = partition_variable(p->chain->model, element);
+        const model_variable *variable = variable_holding(p->chain->model->variables, element);
         if (partition->kinds[element] >= ELEMENT_ANGLE)
             continue;
         if (isfinite(variable->lower) && variable->upper <= 1)
@@ -322,24 +322,16 @@ double partition_cost(const partition *partition, const model *model) {
     return (double)(partition->colour_count + 1) * chain_step_cost(model) + partition->factor_cost;
 }
 
-const model_variable *partition_variable(const model *model, size_t element) {
-    const model_variable *variable = model->variables;
-    while (!variable_is_continuous(variable) ||
-           element - variable->position_offset >= variable->position_count)
-        variable++;
-    return variable;
-}
-
 bool partition_is_loose_interval(const partition *partition, const model *model, size_t element) {
     if (partition->kinds[element] < ELEMENT_ANGLE || partition->is_held[element])
         return false;
-    const model_variable *variable = partition_variable(model, element);
+    const model_variable *variable = variable_holding(model->variables, element);
     return isfinite(variable->upper - variable->lower);
 }
 
 bool partition_is_global_scale(const partition *partition, const model *model, size_t element) {
     if (partition->kinds[element] != ELEMENT_SCALE)
         return false;
-    size_t size = partition_variable(model, element)->position_count;
+    size_t size = variable_holding(model->variables, element)->position_count;
     return size <= FEW_SCALES || LEAST_GOVERNED * size <= model->dimension - partition->held_count;
 }

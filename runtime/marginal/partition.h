@@ -39,8 +39,6 @@ bool partition_plan(job *job, partition *partition, chain *chain, const int64_t 
 /* The operations in measuring and factoring the Hessian once. */
 double partition_cost(const partition *partition, const model *model);
 
-/* The parameter that an element of the position belongs to. */
-const model_variable *partition_variable(const model *model, size_t element);
 /* Whether it is an angle or a threshold that is bounded on both sides, and no hyperparameter. */
 bool partition_is_loose_interval(const partition *partition, const model *model, size_t element);
 /* Whether it is a scale that may govern many values, as a horseshoe's local ones do not. */

@@ -41,6 +41,15 @@ static inline bool variable_is_bounded(const model_variable *variable) {
     return isfinite(variable->lower) || isfinite(variable->upper);
 }
 
+/* The continuous parameter that holds an element of the position. */
+static inline const model_variable *variable_holding(const model_variable *variables,
+                                                     size_t element) {
+    while (!variable_is_continuous(variables) ||
+           element - variables->position_offset >= variables->position_count)
+        variables++;
+    return variables;
+}
+
 /* One statement's addition to the log density. */
 typedef struct {
     span where;

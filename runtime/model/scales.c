@@ -12,13 +12,6 @@ double scale_constrain(interval bounds, double free, double *log_jacobian) {
     return free < 0 ? bounds.low + width * lesser : bounds.high - width * lesser;
 }
 
-double scale_unconstrain(interval bounds, double value) {
-    bool has_low = isfinite(bounds.low), has_high = isfinite(bounds.high);
-    if (has_low && has_high)
-        return log((value - bounds.low) / (bounds.high - value));
-    return has_low ? log(value - bounds.low) : has_high ? log(bounds.high - value) : value;
-}
-
 void helmert_expand(const double *free, size_t stride, size_t size, double *values) {
     double later = 0;
     for (size_t k = size; k-- > 0;) {

@@ -4,7 +4,6 @@
 #include "runtime/model/model.h"
 
 double scale_constrain(interval bounds, double free, double *log_jacobian);
-double scale_unconstrain(interval bounds, double value);
 
 /* A simplex of this size has one free value fewer. */
 void simplex_constrain(const double *free, size_t size, double *shares);

@@ -99,19 +99,14 @@ static double long_way(const optimum_search *s, const double *direction, size_t 
     return (1 + fabs(s->newton.chain->here->position[*leading])) / fabs(direction[*leading]);
 }
 
-static bool is_continuous_parameter(const model_variable *variable) {
-    return variable->role == ROLE_PARAMETER && !variable->is_integer;
-}
-
 /* Names the marked elements of parameters, and clears the marks. Returns NULL if there are none. */
 static const char *take_marked(optimum_search *s) {
     text names = {0};
     size_t count = 0;
     for (size_t c = 0; c < s->layout->column_count; c++) {
         const draws_column *column = &s->layout->columns[c];
-        const draws_variable *variable = &s->layout->variables[column->variable];
-        bool *mark = &s->is_marked[variable->output_offset + c - variable->first_column];
-        if (*mark && is_continuous_parameter(&s->model->variables[column->variable]) &&
+        bool *mark = &s->is_marked[draws_output_place(s->layout, c)];
+        if (*mark && variable_is_continuous(&s->model->variables[column->variable]) &&
             count++ < MOST_NAMED)
             text_append(s->job, &names, "%s%s", count > 1 ? ", " : "", column->label);
         *mark = false;
@@ -128,14 +123,6 @@ static _Noreturn void fail_at_edge(const optimum_search *s, const char *names) {
         "%s\nThat edge may hold little probability, however high its density. Use 'mcmcc fit'%s, "
         "or --init to look for a local optimum.",
         objective_name(s), names, s->options->is_likelihood ? "" : ", a prior that vanishes there");
-}
-
-static const char *owner_of(const optimum_search *s, size_t coordinate) {
-    const model_variable *variable = s->model->variables;
-    while (!is_continuous_parameter(variable) ||
-           coordinate - variable->position_offset >= variable->position_count)
-        variable++;
-    return variable->name;
 }
 
 /* Deep in a funnel, rounding stops the climb while the density is still rising. */
@@ -185,7 +172,7 @@ static bool follow_to_limit(optimum_search *s, const double *direction) {
                  s->options->is_likelihood ? "With proper priors, drop --likelihood for the mode."
                                            : "A proper prior would keep the estimate finite.");
     if (beyond < -REAL_CHANGE)
-        fail_at_edge(s, owner_of(s, leading));
+        fail_at_edge(s, variable_holding(s->model->variables, leading)->name);
     s->is_on_boundary = true;
     return true;
 }
@@ -244,10 +231,9 @@ static void examine_axes(optimum_search *s, bool has_converged, double *variance
 static void list_estimates(optimum_search *s, const double *variances) {
     for (size_t c = 0; c < s->layout->column_count; c++) {
         const draws_column *column = &s->layout->columns[c];
-        const draws_variable *variable = &s->layout->variables[column->variable];
-        size_t j = variable->output_offset + c - variable->first_column;
+        size_t j = draws_output_place(s->layout, c);
         if (!s->model->drawn_log_probability ||
-            is_continuous_parameter(&s->model->variables[column->variable]))
+            variable_is_continuous(&s->model->variables[column->variable]))
             LIST_PUSH(s->job, s->result.estimates,
                       (point_estimate){column->name, column->label, s->values[j],
                                        variances ? sqrt(variances[j]) : NAN});

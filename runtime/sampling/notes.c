@@ -33,7 +33,8 @@ static const char *hyperparameter_names(const ensemble *ensemble) {
     const model_variable *last = NULL;
     text names = {0};
     for (size_t j = 0; j < partition->hyper_count; j++) {
-        const model_variable *variable = partition_variable(ensemble->model, partition->hypers[j]);
+        const model_variable *variable =
+            variable_holding(ensemble->model->variables, partition->hypers[j]);
         if (variable != last)
             add_name(ensemble->job, &names, variable->name);
         last = variable;

@@ -10,8 +10,8 @@ enum { MOST_PAIRED = 12 };
 #define VALLEY_DROP 10.0
 
 static bool has_free_sign(const model_variable *variable) {
-    return variable->role == ROLE_PARAMETER && !variable->is_integer &&
-           variable->position_count > 0 && !isfinite(variable->lower) && !isfinite(variable->upper);
+    return variable_is_continuous(variable) && variable->position_count > 0 &&
+           !variable_is_bounded(variable);
 }
 
 static bool are_on_one_side(const ensemble *ensemble, const model_variable *variable) {

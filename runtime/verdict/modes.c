@@ -222,8 +222,7 @@ static double ess_when_sorted(const diagnosis *diagnosis, const draws_variable *
     const draws *draws = diagnosis->draws;
     size_t width = variable->column_count;
     double *sorted = JOB_BLOCK(diagnosis->job, double, width * diagnosis->count), least = INFINITY;
-    for (size_t k = 0; k < width; k++)
-        draws_gather(draws, STAT_COUNT + variable->first_column + k, sorted + k * diagnosis->count);
+    draws_gather_block(draws, (draws_range){STAT_COUNT + variable->first_column, width}, sorted);
     for (size_t i = 0; i < diagnosis->count; i++)
         gsl_sort(sorted + i, diagnosis->count, width);
     for (size_t k = 0; k < width; k++)
