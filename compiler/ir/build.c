@@ -65,8 +65,7 @@ static bool reads_fixed_contents(const ir_builder *b, const ir_node *node) {
 static bool may_run_early(const ir_builder *b, const ir_node *node) {
     if (!reads_fixed_contents(b, node))
         return ir_is_pure(node);
-    const ir_node *index = node->operands[1];
-    return index->low >= 0 && index->high < ir_buffer_size(b->function, node->operands[0]);
+    return ir_is_in_bounds(b->function, node->operands[0], node->operands[1]);
 }
 
 /* A value is never hoisted out of a branch, which may be there to avoid its cost. */

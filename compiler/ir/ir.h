@@ -255,6 +255,11 @@ bool ir_has_ordered_effect(const ir_node *node);
 bool ir_writes_operand(const ir_node *node, size_t position);
 /* A buffer's size, or -1 if it is not a constant. */
 int64_t ir_buffer_size(const ir_function *function, const ir_node *buffer);
+/* Whether the index's range lies within the buffer. */
+static inline bool ir_is_in_bounds(const ir_function *function, const ir_node *buffer,
+                                   const ir_node *index) {
+    return index->low >= 0 && index->high < ir_buffer_size(function, buffer);
+}
 /* What each element of an allocated buffer starts as, if it is filled. */
 ir_scalar ir_fill_value(const ir_node *alloc);
 /* Whether inner is outer or lies inside it. */

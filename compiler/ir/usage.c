@@ -35,6 +35,14 @@ bool ir_block_any(const ir_block *block, bool (*test)(const ir_node *, const voi
     return false;
 }
 
+static bool passes(const ir_node *node, const void *test) {
+    return (*(bool (*const *)(const ir_node *))test)(node);
+}
+
+bool ir_block_has(const ir_block *block, bool (*test)(const ir_node *)) {
+    return ir_block_any(block, passes, (const void *)&test);
+}
+
 static bool touches(const ir_node *node, const ir_node *buffer, bool as_write) {
     for (size_t i = 0; i < node->operand_count; i++)
         if (node->operands[i] == buffer && ir_writes_operand(node, i) == as_write)

@@ -18,6 +18,8 @@ const ir_usage *ir_find_usage(job *job, const ir_function *function);
 /* Whether any node in a block, or in the blocks inside it, passes the test. */
 bool ir_block_any(const ir_block *block, bool (*test)(const ir_node *node, const void *context),
                   const void *context);
+/* The same for a test that needs no context. */
+bool ir_block_has(const ir_block *block, bool (*test)(const ir_node *node));
 bool ir_block_writes(const ir_block *block, const ir_node *buffer);
 bool ir_block_reads(const ir_block *block, const ir_node *buffer);
 

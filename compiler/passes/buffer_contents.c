@@ -84,7 +84,7 @@ ir_node *memory_load(memory *m, ir_node *buffer, ir_node *index) {
     contents *known = contents_of(m, buffer);
     ir_block *here = b->block;
     int floor = MAX(known->written_depth, MAX(buffer->block->depth, index->block->depth));
-    bool is_safe = index->low >= 0 && index->high < ir_buffer_size(b->function, buffer);
+    bool is_safe = ir_is_in_bounds(b->function, buffer, index);
     while (is_safe && b->block->depth > floor && b->block->owner->op == IR_FOR)
         b->block = b->block->parent;
     value = ir_load(b, buffer, index);

@@ -172,13 +172,12 @@ static void visit(ir_copier *c, const ir_node *node) {
         t->offsets[node->id][i] = emit_offset(t, node, i);
 }
 
-static bool is_near(const ir_node *node, const void *context) {
-    (void)context;
+static bool is_near(const ir_node *node) {
     return node->op == IR_NEAR;
 }
 
 const ir_function *distances_apply(job *job, const ir_function *function, bool is_textbook) {
-    if (!ir_block_any(function->body, is_near, NULL))
+    if (!ir_block_has(function->body, is_near))
         return function;
     tracker t = {.c = ir_copier_new(job, function, visit),
                  .endpoints = endpoints_find(job, function),

@@ -81,8 +81,7 @@ static void emit_tables(factorer *f, grouper *g, const ir_nodes *found,
     view_end(&view);
 }
 
-static bool is_fatal_check(const ir_node *node, const void *context) {
-    (void)context;
+static bool is_fatal_check(const ir_node *node) {
     return node->op == IR_CHECK && node->detail.message->failure == RUN_FATAL;
 }
 
@@ -115,7 +114,7 @@ static bool loads_earlier_round(const ir_node *node, const void *context) {
 static void visit(ir_copier *c, const ir_node *node) {
     factorer *f = (factorer *)c;
     if (node->op == IR_FOR && node->block->depth == 0 &&
-        !ir_block_any(node->body, is_fatal_check, NULL)) {
+        !ir_block_has(node->body, is_fatal_check)) {
         f->is_recurrence = ir_block_any(node->body, loads_earlier_round, node);
         term_mark_carried(node, f->is_carried);
         if (f->is_recurrence || rows_is_flat_loop(node))

@@ -28,8 +28,7 @@ static bool cannot_flatten(const ir_node *node, const void *context) {
     }
 }
 
-static bool is_control(const ir_node *node, const void *context) {
-    (void)context;
+static bool is_control(const ir_node *node) {
     return node->body != NULL;
 }
 
@@ -39,7 +38,7 @@ static bool is_worth_flattening(const ir_node *node, const void *context) {
     if (node->op != IR_FOR)
         return node->op == IR_IF;
     const rows *inner = rows_of(finder, node->body);
-    return !ir_block_any(node->body, is_control, NULL) &&
+    return !ir_block_has(node->body, is_control) &&
            inner->count < LONG_INNER_LOOP * inner->parent->count;
 }
 

@@ -91,13 +91,12 @@ static void visit(ir_copier *c, const ir_node *node) {
     ir_end(&c->b);
 }
 
-static bool is_nested_work(const ir_node *node, const void *context) {
-    (void)context;
+static bool is_nested_work(const ir_node *node) {
     return node->block->depth > 0 && (node->body || node->op == IR_KERNEL);
 }
 
 const ir_function *pass_hoist(optimiser *o, const ir_function *function) {
-    for (int level = 0; level < MOST_LEVELS && ir_block_any(function->body, is_nested_work, NULL);
+    for (int level = 0; level < MOST_LEVELS && ir_block_has(function->body, is_nested_work);
          level++) {
         loop_hoister h = {
             .c = ir_copier_new(o->job, function, visit),

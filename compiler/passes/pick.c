@@ -1,6 +1,7 @@
 /* A row often fills a short vector and then reads one element that the data choose, such as the
  * probability of its category. Reading every element and selecting one lets the vector become plain
  * values, and the rows run in lanes. */
+#include "compiler/ir/usage.h"
 #include "compiler/passes/pass.h"
 
 enum { LONGEST_VECTOR = 16 };
@@ -13,7 +14,7 @@ typedef struct {
 typedef struct {
     ir_copier c;
     buffer_state *buffers; /* By the old node's id. */
-    bool found;
+
 } picker;
 
 static void note_writes(void *context, ir_node *node) {
@@ -31,7 +32,8 @@ static const ir_block *round_of(const ir_block *block) {
     return block;
 }
 
-static bool is_pick(const picker *p, const ir_node *node) {
+static bool is_pick(const ir_node *node, const void *context) {
+    const picker *p = context;
     if (node->op != IR_LOAD || node->operands[0]->op != IR_ALLOC ||
         ir_is_constant(node->operands[1]))
         return false;
@@ -42,13 +44,8 @@ static bool is_pick(const picker *p, const ir_node *node) {
            buffer->filled_in && !buffer->has_other_writes && round_of(buffer->filled_in) == round;
 }
 
-static void find_picks(void *context, ir_node *node) {
-    picker *p = context;
-    p->found |= is_pick(p, node);
-}
-
 static void visit(ir_copier *c, const ir_node *node) {
-    if (!is_pick((picker *)c, node)) {
+    if (!is_pick(node, c)) {
         ir_copy_node(c, node);
         return;
     }
@@ -64,8 +61,7 @@ static void visit(ir_copier *c, const ir_node *node) {
 const ir_function *pass_pick(optimiser *o, const ir_function *function) {
     picker p = {.buffers = JOB_ARRAY(o->job, buffer_state, function->node_count)};
     ir_walk(function->body, note_writes, &p);
-    ir_walk(function->body, find_picks, &p);
-    if (!p.found)
+    if (!ir_block_any(function->body, is_pick, &p))
         return function;
     p.c = ir_copier_new(o->job, function, visit);
     return ir_copy_function(&p.c);

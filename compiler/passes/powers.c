@@ -7,8 +7,7 @@
 /* The relative error is about this many times the rounding error at worst. */
 enum { LARGEST_EXPONENT = 100 };
 
-static bool is_power_in_loop(const ir_node *node, const void *context) {
-    (void)context;
+static bool is_power_in_loop(const ir_node *node) {
     return node->op == IR_POW && node->block->depth > 0 && !node->is_known &&
            !(ir_is_constant(node->operands[1]) &&
              __builtin_floor(node->operands[1]->detail.constant.real) ==
@@ -17,7 +16,7 @@ static bool is_power_in_loop(const ir_node *node, const void *context) {
 
 static void visit(ir_copier *c, const ir_node *node) {
     ir_copy_node(c, node);
-    if (!is_power_in_loop(node, NULL))
+    if (!is_power_in_loop(node))
         return;
     ir_builder *b = &c->b;
     ir_node *logarithm = ir_unary(b, IR_LOG, ir_copied(c, node->operands[0]));
@@ -29,7 +28,7 @@ static void visit(ir_copier *c, const ir_node *node) {
 }
 
 const ir_function *pass_powers(optimiser *o, const ir_function *function) {
-    if (!ir_block_any(function->body, is_power_in_loop, NULL))
+    if (!ir_block_has(function->body, is_power_in_loop))
         return function;
     ir_copier c = ir_copier_new(o->job, function, visit);
     return ir_copy_function(&c);

@@ -65,13 +65,12 @@ static void visit(ir_copier *c, const ir_node *node) {
     }
 }
 
-static bool has_uneven_length(const ir_node *node, const void *context) {
-    (void)context;
+static bool has_uneven_length(const ir_node *node) {
     return node->op == IR_FOR && node->block->depth > 0 && !ir_is_constant(node->operands[0]);
 }
 
 const ir_function *pass_specialise(optimiser *o, const ir_function *function) {
-    if (!ir_block_any(function->body, has_uneven_length, NULL))
+    if (!ir_block_has(function->body, has_uneven_length))
         return function;
     specialiser s = {
         .c = ir_copier_new(o->job, function, visit),

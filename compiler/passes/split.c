@@ -133,14 +133,13 @@ static bool rows_may_reorder(loop_splitter *s) {
     return true;
 }
 
-static bool is_branch_on_data(const ir_node *node, const void *context) {
-    (void)context;
+static bool is_branch_on_data(const ir_node *node) {
     return node->op == IR_SELECT && node->operands[0]->is_known;
 }
 
 static void visit(ir_copier *c, const ir_node *node) {
     loop_splitter *s = (loop_splitter *)c;
-    if (rows_is_flat_loop(node) && ir_block_any(node->body, is_branch_on_data, NULL)) {
+    if (rows_is_flat_loop(node) && ir_block_has(node->body, is_branch_on_data)) {
         s->loop = node;
         s->rows = rows_of(&s->finder, node->body);
         if (rows_may_reorder(s)) {
@@ -152,7 +151,7 @@ static void visit(ir_copier *c, const ir_node *node) {
 }
 
 const ir_function *pass_split(optimiser *o, const ir_function *function) {
-    if (!ir_block_any(function->body, is_branch_on_data, NULL))
+    if (!ir_block_has(function->body, is_branch_on_data))
         return function;
     loop_splitter s = {
         .c = ir_copier_new(o->job, function, visit),

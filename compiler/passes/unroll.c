@@ -34,8 +34,7 @@ static bool shares_row_state(const ir_node *node, const void *context) {
     return ir_block_writes(loop->block, buffer) && ir_block_reads(loop->block, buffer);
 }
 
-static bool is_costly(const ir_node *node, const void *context) {
-    (void)context;
+static bool is_costly(const ir_node *node) {
     return ir_is_costly(node) && !node->is_known;
 }
 
@@ -45,8 +44,7 @@ static bool should_unroll(const ir_node *loop, int64_t size, int64_t outer_round
     if (loop->op != IR_FOR || !loop->operands[0]->is_known || count > INNER_COUNT)
         return false;
     if (count * size <= TINY_SIZE &&
-        (count <= TINY_COUNT ||
-         (count <= SHORT_COUNT && !ir_block_any(loop->body, is_costly, NULL))))
+        (count <= TINY_COUNT || (count <= SHORT_COUNT && !ir_block_has(loop->body, is_costly))))
         return true;
     bool is_too_large_to_flatten = outer_rounds * count > ROWS_MOST_NESTED;
     return outer_rounds >= WORTHWHILE_ROUNDS && count * size <= INNER_SIZE &&

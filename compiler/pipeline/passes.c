@@ -80,16 +80,6 @@ void pass_note_reduction(optimiser *o, span where, size_t rows, size_t fewer, co
     LIST_PUSH(o->job, o->session->findings, (finding){where, words});
 }
 
-static bool is_listed(const char *list, const char *name) {
-    for (const char *item = list; item && *item; item += strspn(item, ",")) {
-        size_t length = strcspn(item, ",");
-        if (length == strlen(name) && strncmp(item, name, length) == 0)
-            return true;
-        item += length;
-    }
-    return false;
-}
-
 static void dump_if_asked(optimiser *o, const char *name, const ir_function *function) {
     if (!o->session->dumped || strcmp(o->session->dumped, name) != 0)
         return;
@@ -117,9 +107,10 @@ static const ir_function *run_pass(optimiser *o, pass *run, const ir_function *f
 static const ir_function *run_steps(optimiser *o, const pipeline_step *steps, size_t count,
                                     const ir_function *function, bool is_hot) {
     job_pool held = {0};
+    name_list skipped = text_split(o->job, o->session->skipped);
     for (const pipeline_step *s = steps; s < steps + count; s++) {
         bool applies = s->when != WHEN_HOT || (is_hot && !o->data_is_invalid);
-        if (s->when == ALWAYS || (applies && !is_listed(o->session->skipped, s->name)))
+        if (s->when == ALWAYS || (applies && !text_is_among(s->name, skipped)))
             function = run_pass(o, s->run, function, &held);
         ir_column_store_sweep(&o->columns, function);
         dump_if_asked(o, s->name, function);

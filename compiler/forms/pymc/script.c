@@ -37,11 +37,9 @@ static helpers split_helpers(job *job) {
 }
 
 static void reserve(job *job, name_space *space, const char *words) {
-    for (const char *at = words; *at; at += *at == ' ') {
-        size_t length = strcspn(at, " ");
-        name_claim(job, space, job_string(job, at, length), false);
-        at += length;
-    }
+    name_list names = text_split(job, words);
+    for (size_t i = 0; i < names.count; i++)
+        name_claim(job, space, names.items[i], false);
 }
 
 /* The program's own variables get their names before anything that is made for them. */

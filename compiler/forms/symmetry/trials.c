@@ -1,6 +1,7 @@
 #include "compiler/forms/symmetry/trials.h"
 
 #include "compiler/backend/kernels/kernel.h"
+#include "compiler/ir/usage.h"
 
 #include <math.h>
 #include <string.h>
@@ -39,17 +40,10 @@ static double log_density(const trials *t) {
     return t->model->log_density(t->work, t->position, &lp, NULL) == RUN_OK ? lp : -INFINITY;
 }
 
-static void note_open_loop(void *context, ir_node *node) {
-    *(bool *)context |= node->op == IR_WHILE ||
-                        (node->op == IR_FOR && !node->operands[0]->is_known) ||
-                        (node->op == IR_KERNEL && strchr(node->detail.kernel->signature, 'f'));
-}
-
 /* A solver, or a loop that draws until it succeeds, may never end far from the posterior. */
-static bool may_run_long(const lowered *plain) {
-    bool found = false;
-    ir_walk(plain->program.entries.items[plain->output].function->body, note_open_loop, &found);
-    return found;
+static bool may_run_long(const ir_node *node) {
+    return node->op == IR_WHILE || (node->op == IR_FOR && !node->operands[0]->is_known) ||
+           (node->op == IR_KERNEL && strchr(node->detail.kernel->signature, 'f'));
 }
 
 typedef struct {
@@ -150,6 +144,8 @@ trials *trials_new(job *job, const symmetry_request *request, const unknowns *un
     const model *model = request->model;
     trials *t = allocate(job, model, all);
     request->mute(t->work);
+    const ir_function *output =
+        request->plain->program.entries.items[request->plain->output].function;
     scatterer s = {.t = t,
                    .unknowns = unknowns,
                    .groups = groups,
@@ -158,7 +154,7 @@ trials *trials_new(job *job, const symmetry_request *request, const unknowns *un
                    .centre = JOB_ARRAY(job, double, all->state_size),
                    .steps = JOB_ARRAY(job, double, all->state_size),
                    .is_unbounded = JOB_ARRAY(job, bool, all->state_size),
-                   .stays_near = may_run_long(request->plain)};
+                   .stays_near = ir_block_has(output->body, may_run_long)};
     symmetries_expand(all, request->position, s.centre);
     for (size_t v = 0; v < model->variable_count; v++) {
         const model_variable *variable = &model->variables[v];

@@ -37,8 +37,7 @@ static carried_element *find_element(recurrence_rewriter *c, const ir_node *buff
 static bool note_access(recurrence_rewriter *c, const ir_node *node) {
     const ir_node *buffer = node->operands[0], *index = node->operands[1];
     affine_index form = affine_of(index, c->loop, c->varies);
-    if (form.stride == 0 || form.term_count > 0 || index->low < 0 ||
-        index->high >= ir_buffer_size(c->copier.old, buffer))
+    if (form.stride == 0 || form.term_count > 0 || !ir_is_in_bounds(c->copier.old, buffer, index))
         return false;
     for (size_t i = 0; i < c->count; i++)
         if (c->elements[i].buffer == buffer && c->elements[i].form.stride != form.stride)

@@ -49,11 +49,10 @@ static void visit(ir_copier *copier, const ir_node *node) {
 }
 
 const ir_function *lanes_contract(optimiser *o, const ir_function *function) {
-    job *job = o->job;
     if (!lanes_routines_up_to(LANES)->has_fma)
         return function;
-    contractor c = {ir_copier_new(job, function, visit), ir_find_usage(job, function),
-                    JOB_ARRAY(job, bool, function->node_count)};
+    contractor c = {ir_copier_new(o->job, function, visit), ir_find_usage(o->job, function),
+                    JOB_ARRAY(o->job, bool, function->node_count)};
     ir_walk(function->body, choose_product, &c);
     return ir_copy_function(&c.copier);
 }

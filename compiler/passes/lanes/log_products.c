@@ -42,7 +42,7 @@ static void visit(ir_copier *c, const ir_node *node) {
 }
 
 const ir_function *lanes_pool(optimiser *o, const ir_function *function) {
-    job *job = o->job;
-    pooler p = {ir_copier_new(job, function, visit), JOB_ARRAY(job, bool, function->node_count)};
+    pooler p = {ir_copier_new(o->job, function, visit),
+                JOB_ARRAY(o->job, bool, function->node_count)};
     return ir_copy_function(&p.copier);
 }

@@ -35,11 +35,6 @@ static bool has_vector_form(const ir_node *node) {
     return ir_is_access(node) || ir_is_costly(node) || lanes_baseline.arithmetic[node->op];
 }
 
-static bool is_in_range(const marker *m, const ir_node *node) {
-    const ir_node *index = node->operands[1];
-    return index->low >= 0 && index->high < ir_buffer_size(m->copier.old, node->operands[0]);
-}
-
 static bool note_variation(marker *m, const ir_node *node) {
     bool varies = ir_is_write(node);
     for (size_t i = 0; i < node->operand_count; i++)
@@ -61,7 +56,8 @@ static bool has_suitable_body(marker *m) {
             return false;
         has_check |= varies && node->op == IR_CHECK;
         compares_integers |= varies && node->type == IR_BOOL && node->operands[0]->type == IR_INT;
-        has_doubtful_index |= has_check && ir_is_access(node) && !is_in_range(m, node);
+        has_doubtful_index |= has_check && ir_is_access(node) &&
+                              !ir_is_in_bounds(m->copier.old, node->operands[0], node->operands[1]);
         is_costly |= varies && ir_ops[node->op].class == IR_CLASS_MATHS;
     }
     return !(compares_integers && has_doubtful_index) &&
@@ -237,9 +233,8 @@ static void visit(ir_copier *c, const ir_node *node) {
 }
 
 const ir_function *lanes_mark(optimiser *o, const ir_function *function) {
-    job *job = o->job;
-    marker m = {.copier = ir_copier_new(job, function, visit),
+    marker m = {.copier = ir_copier_new(o->job, function, visit),
                 .rows = rows_begin(&o->columns, function)};
-    m.varies = JOB_ARRAY(job, bool, function->node_count);
+    m.varies = JOB_ARRAY(o->job, bool, function->node_count);
     return ir_copy_function(&m.copier);
 }

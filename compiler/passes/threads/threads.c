@@ -195,14 +195,13 @@ static const ir_function *outline(outliner *l, row_finder *finder) {
     return ir_end_function(b);
 }
 
-static bool is_solver(const ir_node *node, const void *context) {
-    (void)context;
+static bool is_solver(const ir_node *node) {
     return node->op == IR_KERNEL && node->operands[0]->op == IR_FUNCTION;
 }
 
 static double cost_of(const loop_cutter *k, const ir_node *loop) {
     double cost = ir_node_cost(k->o->program, k->c.old, loop);
-    return ir_block_any(loop->body, is_solver, NULL) ? SOLVER_OVERHEAD * cost : cost;
+    return ir_block_has(loop->body, is_solver) ? SOLVER_OVERHEAD * cost : cost;
 }
 
 static thread_pool_blocks choose_blocks(const loop_cutter *k, const ir_node *loop,
