@@ -74,8 +74,8 @@ static machine *start_machine(lowering *l) {
     const ir_program *plain = &l->assembly->program, *optimised = NULL;
     if (plain->entries.count > 1)
         optimised = passes_run(l->job, plain, &(pass_session){0});
-    engine *prepared = engine_new(l->job, lower_with_callbacks(l->job, plain, optimised));
-    machine *held = machine_in_job(l->job, prepared);
+    machine *held =
+        machine_for_program(l->job, lower_with_callbacks(l->job, plain, optimised), NULL);
     machine_set_random(held, &l->unit->random);
     machine_set_muted(held, l->purpose != PURPOSE_SCRATCH);
     return held;

@@ -111,7 +111,7 @@ void compiled_choose_engine(compiled_model *compiled, engine_choice choice) {
 }
 
 const char *compiled_engine_problem(compiled_model *compiled) {
-    return compiled->wants_native ? engine_native_problem(compiled->engine) : NULL;
+    return compiled->wants_native ? native_problem(engine_native(compiled->engine)) : NULL;
 }
 
 typedef struct {

@@ -5,14 +5,6 @@
 
 #include <math.h>
 
-static machine *start_machine(job *job, const past_call *call, const ir_program *program) {
-    engine *prepared = engine_new(job, program);
-    engine_set_interrupt(prepared, call->stop);
-    machine *started = machine_in_job(job, prepared);
-    machine_set_muted(started, true);
-    return started;
-}
-
 /* A check, and the element of the user's data that its message shows first, if there is one. */
 typedef struct {
     bool is_certain;
@@ -121,7 +113,7 @@ static size_t find_bad_slope(job *job, const past_call *call, probe *p, double *
     ir_program *program = with_probe(job, call, p);
     program->entries.items[call->plain->density].needs_derivative = true;
     pass_session session = {.is_careful = true};
-    machine *runner = start_machine(job, call, passes_run(job, program, &session));
+    machine *runner = machine_for_program(job, passes_run(job, program, &session), call->stop);
     size_t dimension = call->plain->dimension, bad = 0;
     for (size_t i = 0; i < dimension; i++)
         gradient[i] = 0;
@@ -163,7 +155,7 @@ static const char *describe_failure(job *job, const machine *runner) {
 }
 
 static explanation replay(job *job, const past_call *call, probe *p) {
-    machine *runner = start_machine(job, call, with_probe(job, call, p));
+    machine *runner = machine_for_program(job, with_probe(job, call, p), call->stop);
     double sums[2] = {0};
     void *arguments[] = {call->position, call->discrete, &sums[0], &sums[1]};
     random_stream random = call->random;

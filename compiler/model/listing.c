@@ -28,10 +28,7 @@ static void prepare(void *argument) {
     l->has_slopes = tangent != NULL;
     ir_program *program = lower_with_callbacks(l->job, &plain->program, l->call->optimised);
     program->entries.items[plain->density] = (ir_entry){.function = tangent ? tangent : function};
-    engine *prepared = engine_new(l->job, program);
-    engine_set_interrupt(prepared, l->call->stop);
-    l->machine = machine_in_job(l->job, prepared);
-    machine_set_muted(l->machine, true);
+    l->machine = machine_for_program(l->job, program, l->call->stop);
 }
 
 static void list(void *argument) {

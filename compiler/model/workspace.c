@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "compiler/backend/kernels/kernel_functions.h"
+#include "compiler/backend/native/native.h"
 #include "compiler/model/explain.h"
 #include "compiler/model/listing.h"
 
@@ -31,8 +32,7 @@ struct workspace {
 static void workspace_free(workspace *work) {
     if (!work)
         return;
-    if (work->explaining)
-        job_free(work->explaining);
+    job_free(work->explaining);
     listing_free(work->listing);
     machine_free(work->machine);
     free(work->last.position);
@@ -94,8 +94,7 @@ static void replay(void *argument) {
 static const char *explain(workspace *work) {
     if (work->cause.message)
         return work->cause.message;
-    if (work->explaining)
-        job_free(work->explaining);
+    job_free(work->explaining);
     work->cause.status = RUN_FATAL;
     if (!(work->explaining = job_new()))
         return "error: out of memory";
@@ -107,12 +106,12 @@ static const char *explain(workspace *work) {
 static void note_time(compiled_model *compiled, long long nanoseconds) {
     long long total = atomic_fetch_add(&compiled->nanoseconds, nanoseconds) + nanoseconds;
     if (compiled->ledger && total > NANOSECONDS_BEFORE_LOOK_UP)
-        engine_charge(compiled->engine, compiled->ledger, nanoseconds);
+        native_charge(engine_native(compiled->engine), compiled->ledger, nanoseconds);
     else if (total > ENGINE_NANOSECONDS_BEFORE_BUILD &&
              atomic_exchange(&compiled->may_build, false))
         compiled_start_native(compiled);
     else if (total > NANOSECONDS_BEFORE_LOOK_UP && atomic_exchange(&compiled->may_look_up, false))
-        engine_try_cached_native(compiled->engine);
+        native_look_up(engine_native(compiled->engine));
 }
 
 /* The first calls are all timed, since a slow model should not wait for many of them. The very

@@ -53,25 +53,17 @@ const char *engine_emit(job *job, const engine *engine) {
     return native_generate(job, &engine->program, engine->block_routines, engine->width).text;
 }
 
+native *engine_native(const engine *engine) {
+    return engine->native;
+}
+
 void engine_start_native(engine *engine) {
     native_start(engine->native);
-}
-
-void engine_try_cached_native(engine *engine) {
-    native_look_up(engine->native);
-}
-
-void engine_charge(engine *engine, build_ledger *ledger, long long nanoseconds) {
-    native_charge(engine->native, ledger, nanoseconds);
 }
 
 const char *engine_await_native(engine *engine) {
     engine->awaits_native = true;
     native_await(engine->native);
-    return native_problem(engine->native);
-}
-
-const char *engine_native_problem(const engine *engine) {
     return native_problem(engine->native);
 }
 
@@ -121,6 +113,14 @@ static void release(void *machine) {
 
 machine *machine_in_job(job *job, const engine *engine) {
     return job_own(job, release, machine_new(engine));
+}
+
+machine *machine_for_program(job *job, const ir_program *program, const atomic_bool *stop) {
+    engine *own = engine_new(job, program);
+    engine_set_interrupt(own, stop ? stop : job_watched(job));
+    machine *made = machine_in_job(job, own);
+    machine_set_muted(made, true);
+    return made;
 }
 
 void machine_set_threads(machine *machine, size_t count) {

@@ -27,15 +27,11 @@ enum { ENGINE_NANOSECONDS_BEFORE_BUILD = 40 * 1000 * 1000 };
  * after a build that runs in the background. Any thread may call it, any number of times. Freeing
  * the job stops the build. */
 void engine_start_native(engine *engine);
-/* Switches only if the code is in the cache. */
-void engine_try_cached_native(engine *engine);
-/* As native_charge. */
-struct build_ledger;
-void engine_charge(engine *engine, struct build_ledger *ledger, long long nanoseconds);
+
 /* Waits for that build. Returns NULL, or the reason why the evaluator has to do all the work. */
 const char *engine_await_native(engine *engine);
-/* The same without waiting: NULL while the build still runs. */
-const char *engine_native_problem(const engine *engine);
+/* For the other ways to it; see compiler/backend/native/native.h. */
+struct native *engine_native(const engine *engine);
 
 /* Returns NULL when memory is short. */
 machine *machine_new(const engine *engine);
@@ -43,6 +39,8 @@ void machine_free(machine *machine);
 /* One that is freed with the job, or earlier by job_release. */
 machine *machine_in_job(job *job, const engine *engine);
 
+/* A muted one with an engine of its own, which also watches the flag unless that is NULL. */
+machine *machine_for_program(job *job, const ir_program *program, const atomic_bool *stop);
 /* How many threads may share a long loop, the caller's included. No result depends on it. */
 void machine_set_threads(machine *machine, size_t count);
 

@@ -87,8 +87,7 @@ static void build(void *context) {
 static void *run_builder(void *context) {
     native *n = context;
     attempt(n, &n->build_job, build);
-    if (n->build_job)
-        job_free(n->build_job);
+    job_free(n->build_job);
     return NULL;
 }
 

@@ -14,7 +14,5 @@ machine *runner_finish(lowering *l, size_t call_count) {
     /* A solver needs the derivative of its callback. */
     if (program->entries.count > 1 || work > OPERATIONS_TO_OPTIMISE)
         program = passes_run(l->job, program, &(pass_session){0});
-    machine *made = machine_in_job(l->job, engine_new(l->job, program));
-    machine_set_muted(made, true);
-    return made;
+    return machine_for_program(l->job, program, NULL);
 }
