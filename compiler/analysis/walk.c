@@ -98,6 +98,12 @@ bool walk_fills(const ast_statement *loop, const ast_statement *s) {
            !walk_can_jump(loop->body, STATEMENT_CONTINUE);
 }
 
+const ast_expression *walk_unconverted(const ast_expression *e) {
+    while (e->kind == EXPRESSION_CONVERT)
+        e = e->operands.items[0];
+    return e;
+}
+
 ast_variable *walk_root(const ast_expression *e) {
     while (e->kind == EXPRESSION_INDEX || e->kind == EXPRESSION_PART ||
            e->kind == EXPRESSION_CONVERT)

@@ -55,6 +55,7 @@ bool walk_can_jump(const ast_statement *s, ast_statement_kind jump);
  */
 bool walk_fills(const ast_statement *loop, const ast_statement *s);
 
+const ast_expression *walk_unconverted(const ast_expression *e);
 /* The variable that an expression is, or is an indexed or converted part of; or NULL. */
 ast_variable *walk_root(const ast_expression *e);
 

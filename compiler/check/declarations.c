@@ -84,11 +84,8 @@ static void check_layout(checker *checker, ast_layout *layout, ast_type type) {
 
 void declaration_enter(checker *checker, ast_variable *variable, ast_role role) {
     scope_declare(checker, variable, role);
-    const ast_layout *layout = variable->layout;
-    size_t depth = layout->dimensions.count;
-    for (size_t d = 0; d < depth + layout->sizes.count; d++)
-        variable->labels.of[d] = factor_labels_of_size(d < depth ? layout->dimensions.items[d]
-                                                                 : layout->sizes.items[d - depth]);
+    for (size_t d = 0; walk_extent(variable->layout, d); d++)
+        variable->labels.of[d] = factor_labels_of_size(walk_extent(variable->layout, d));
 }
 
 static void take_labels(ast_variable *variable) {

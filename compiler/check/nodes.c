@@ -2,10 +2,7 @@
 #include "compiler/check/checker.h"
 
 ast_expressions node_list(checker *checker, ast_expression *const *items, size_t count) {
-    ast_expressions list = {JOB_ARRAY(checker->job, ast_expression *, count), count, count};
-    for (size_t i = 0; i < count; i++)
-        list.items[i] = items[i];
-    return list;
+    return (ast_expressions){job_copy(checker->job, items, count, sizeof *items), count, count};
 }
 
 ast_expression *node_new(checker *checker, ast_expression_kind kind, span where, ast_type type,

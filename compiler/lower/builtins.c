@@ -4,9 +4,7 @@
 /* A value of which only the extents are read. */
 static const value *measured(lowering *l, const ast_expression *expression) {
     bool read_stand_in = l->read_stand_in;
-    while (expression->kind == EXPRESSION_CONVERT)
-        expression = expression->operands.items[0];
-    const value *v = lower_place(l, expression);
+    const value *v = lower_place(l, walk_unconverted(expression));
     if (value_has_constant_extents(v))
         l->read_stand_in = read_stand_in;
     return v;

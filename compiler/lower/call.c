@@ -40,9 +40,7 @@ static ir_node *call_on_scalars(lowering *l, const ast_expression *call, ir_node
 }
 
 static const char *argument_words(lowering *l, const ast_expression *call, size_t number) {
-    const ast_expression *operand = call->operands.items[number];
-    while (operand->kind == EXPRESSION_CONVERT)
-        operand = operand->operands.items[0];
+    const ast_expression *operand = walk_unconverted(call->operands.items[number]);
     if (operand->kind == EXPRESSION_VARIABLE && !l->callee)
         return job_format(l->job, "'%s'", operand->variable->name);
     return job_format(l->job, "argument %zu of %s", number + 1, call->text);

@@ -122,7 +122,7 @@ static phrase inline_call(translator *t, const ast_expression *call) {
 }
 
 phrase translate_call(translator *t, const ast_expression *call) {
-    bool is_users = !call->function->where.source->is_library;
+
     call_spelling spelling = find_spelling(t->job, call);
     /* NumPy repeats simple work on the data. The rest, the compiler has the means to do now. */
     bool is_simple =
@@ -130,7 +130,7 @@ phrase translate_call(translator *t, const ast_expression *call) {
     data_value known;
     if (!is_simple && values_evaluate(t, call, &known))
         return values_add(t, &known, call->type, job_format(t->job, "%s_values", call->text));
-    if (is_users)
+    if (function_is_users(call->function))
         return inline_call(t, call);
     if (density_is_spelt(call))
         return density_translate_call(t, call);

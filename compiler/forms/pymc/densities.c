@@ -49,9 +49,9 @@ const ast_expression *density_of(const term *term) {
 
 /* The checker flattens an outcome together with the arguments that go with it. */
 static const ast_expression *unflattened(const ast_expression *operand) {
-    operand = tree_without_conversion(operand);
+    operand = walk_unconverted(operand);
     bool is_flat = operand->kind == EXPRESSION_BUILTIN && operand->builtin == BUILTIN_FLAT;
-    return is_flat ? tree_without_conversion(operand->operands.items[0]) : operand;
+    return is_flat ? walk_unconverted(operand->operands.items[0]) : operand;
 }
 
 const ast_expression *density_outcome(const ast_expression *call) {

@@ -128,7 +128,7 @@ static phrase translate_list(translator *t, const ast_expression *list) {
 
 /* An extent of a value. That of a saved variable is known, which a loop's bounds need. */
 static phrase extent_of(translator *t, const ast_expression *expression, int axis) {
-    expression = tree_without_conversion(expression);
+    expression = walk_unconverted(expression);
     const ast_variable *variable =
         expression->kind == EXPRESSION_VARIABLE ? expression->variable : NULL;
     if (variable && variable->role >= VARIABLE_PARAMETER)

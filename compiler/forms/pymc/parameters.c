@@ -55,7 +55,7 @@ typedef struct {
 static bool is_unavailable(const ast_expression *part, const void *context) {
     const parameter_definition *made = context;
     if (part->kind == EXPRESSION_CALL)
-        return !part->function->where.source->is_library && !part->is_data;
+        return function_is_users(part->function) && !part->is_data;
     if (part->kind != EXPRESSION_VARIABLE)
         return false;
     const ast_variable *variable = part->variable;

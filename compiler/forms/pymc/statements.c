@@ -86,10 +86,8 @@ static phrase zeros_for(translator *t, const ast_variable *variable) {
     size_t count = 0;
     if (t->at.batch)
         extents[count++] = translator_batch_size(t);
-    for (size_t i = 0; i < layout->dimensions.count; i++)
-        extents[count++] = translate_expression(t, layout->dimensions.items[i]);
-    for (size_t i = 0; i < layout->sizes.count; i++)
-        extents[count++] = translate_expression(t, layout->sizes.items[i]);
+    for (size_t d = 0; walk_extent(layout, d); d++)
+        extents[count++] = translate_expression(t, walk_extent(layout, d));
     phrase all = phrase_join(t, extents, count);
     if (all.is_batched)
         translator_refuse(t, "a size that differs between the rounds of a loop");

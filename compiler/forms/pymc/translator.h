@@ -125,7 +125,6 @@ void name_collect(job *job, const char *code, name_table *words);
 
 /* tree_queries.c: questions about the tree. */
 
-const ast_expression *tree_without_conversion(const ast_expression *expression);
 void tree_assigned(job *job, const ast_statement *statement, ast_variables *found);
 /* The y of a statement `x = x + y` on a single number, or NULL. */
 const ast_expression *tree_increment(const ast_statement *statement);

@@ -1,12 +1,6 @@
 /* Questions about the checked tree. */
 #include "compiler/forms/pymc/translator.h"
 
-const ast_expression *tree_without_conversion(const ast_expression *expression) {
-    while (expression->kind == EXPRESSION_CONVERT)
-        expression = expression->operands.items[0];
-    return expression;
-}
-
 typedef struct {
     job *job;
     ast_variables *found;
