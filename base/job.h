@@ -51,6 +51,9 @@ void *job_alloc(job *job, size_t count, size_t size);
 #define JOB_NEW(job, type) ((type *)job_alloc(job, 1, sizeof(type)))
 #define JOB_ARRAY(job, type, count) ((type *)job_alloc(job, count, sizeof(type)))
 void *job_copy(job *job, const void *items, size_t count, size_t size);
+/* A copy of one variable or compound literal. */
+#define JOB_KEEP(job, ...)                                                                         \
+    ((__typeof__(__VA_ARGS__) *)job_copy(job, &(__VA_ARGS__), 1, sizeof(__VA_ARGS__)))
 char *job_string(job *job, const char *characters, size_t length);
 char *job_format(job *job, const char *format, ...) PRINTF_LIKE(2, 3);
 

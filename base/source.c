@@ -22,9 +22,8 @@ source *source_read(job *job, const char *path) {
         files_fail_to_read(job, path);
     job_release(job, file);
     bytes[length] = '\0';
-    source *read = JOB_NEW(job, source);
-    *read = (source){.path = job_format(job, "%s", path), .text = bytes, .length = length};
-    return read;
+    return JOB_KEEP(job,
+                    (source){.path = job_format(job, "%s", path), .text = bytes, .length = length});
 }
 
 int span_line(span where) {

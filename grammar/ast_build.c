@@ -76,7 +76,7 @@ ast_expression *build_part(reader *reader, span where, ast_expression *base, spa
 }
 
 ast_statement *build_statement(reader *reader, span where, ast_statement fields) {
-    ast_statement *node = job_copy(reader->job, &fields, 1, sizeof fields);
+    ast_statement *node = JOB_KEEP(reader->job, fields);
     node->where = where;
     if (node->body)
         raise_height(reader, &node->height, node->body->height, where);

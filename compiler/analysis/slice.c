@@ -122,7 +122,7 @@ static ast_statement *cut(slicer *c, ast_statement *s, keeping k) {
     part->body = cut(c, s->body, k);
     part->otherwise = cut(c, s->otherwise, k);
     if (s->body && !part->body)
-        part->body = job_copy(job, &(ast_statement){.kind = STATEMENT_BLOCK}, 1, sizeof *s);
+        part->body = JOB_KEEP(job, (ast_statement){.kind = STATEMENT_BLOCK});
     return part;
 }
 

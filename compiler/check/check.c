@@ -3,9 +3,7 @@
 #include "grammar/parse.h"
 
 checker *check_new(job *job) {
-    checker *made = JOB_NEW(job, checker);
-    made->job = job;
-    return made;
+    return JOB_KEEP(job, (checker){.job = job});
 }
 
 void check_fail(checker *checker, span where, const char *format, ...) {

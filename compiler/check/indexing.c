@@ -106,7 +106,7 @@ ast_expression *index_apply(checker *checker, span where, ast_expression *base,
         labels.of[kept++] = labelled;
     }
     if (has_labels)
-        node->labels = job_copy(checker->job, &labels, 1, sizeof labels);
+        node->labels = JOB_KEEP(checker->job, labels);
     node->type = indexed_type(base->type, is_dropped);
     return node;
 }

@@ -85,5 +85,5 @@ double node_literal(const ast_expression *node) {
 
 ast_statement *node_statement(checker *checker, span where, ast_statement fields) {
     fields.where = where;
-    return job_copy(checker->job, &fields, 1, sizeof fields);
+    return JOB_KEEP(checker->job, fields);
 }

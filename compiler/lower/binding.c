@@ -176,7 +176,7 @@ static const ast_variable *imputing_parameter(lowering *l, const ast_variable *c
     layout->lower = layout->lower ? layout->lower : column->support_lower;
     layout->upper = layout->upper ? layout->upper : column->support_upper;
     layout->dimensions = layout->sizes = (ast_expressions){0};
-    LIST_PUSH(l->job, layout->sizes, job_copy(l->job, &size, 1, sizeof size));
+    LIST_PUSH(l->job, layout->sizes, JOB_KEEP(l->job, size));
     ast_variable *parameter = JOB_NEW(l->job, ast_variable);
     *parameter = (ast_variable){
         .name = job_format(l->job, "%s_missing", column->name),
@@ -189,8 +189,7 @@ static const ast_variable *imputing_parameter(lowering *l, const ast_variable *c
     const char **rows = JOB_ARRAY(l->job, const char *, count);
     for (size_t i = 0; i < count; i++)
         rows[i] = format_scalar(l->job, IR_INT, evaluate_element(g->blank_rows, i));
-    l->unit->globals[parameter->slot].labels =
-        job_copy(l->job, &(label_set){count, rows}, 1, sizeof(label_set));
+    l->unit->globals[parameter->slot].labels = JOB_KEEP(l->job, (label_set){count, rows});
     LIST_PUSH(l->job, l->unit->imputed, parameter);
     return parameter;
 }

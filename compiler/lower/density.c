@@ -209,10 +209,8 @@ static const ir_term *add_term(lowering *l, const term *own) {
     LIST_PUSH(l->job, l->unit->term_origins, l->origin);
     if (!own->is_plain)
         return NULL;
-    ir_term *marked = JOB_NEW(l->job, ir_term);
-    *marked = (ir_term){l->unit->model->terms.count - 1, own->distribution, form.location,
-                        form.scale, form.is_on_log_scale};
-    return marked;
+    return JOB_KEEP(l->job, (ir_term){l->unit->model->terms.count - 1, own->distribution,
+                                      form.location, form.scale, form.is_on_log_scale});
 }
 
 void density_add(lowering *l, const ast_statement *statement) {

@@ -29,9 +29,7 @@ static void add_value(lowering *l, draft *d, ir_node *x) {
 
 static ir_message *finish(lowering *l, draft *d) {
     end_piece(l, d);
-    ir_message *message = JOB_NEW(l->job, ir_message);
-    message->pieces = d->pieces.items;
-    return message;
+    return JOB_KEEP(l->job, (ir_message){.pieces = d->pieces.items});
 }
 
 static void emit_check(lowering *l, draft *d, ir_node *condition, run_status failure) {

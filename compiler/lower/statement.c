@@ -28,8 +28,7 @@ static bool is_done(continuation *todo) {
 
 static continuation put_first(lowering *l, ast_statement *const *items, size_t count,
                               continuation rest) {
-    return (continuation){items, count,
-                          is_done(&rest) ? NULL : job_copy(l->job, &rest, 1, sizeof rest)};
+    return (continuation){items, count, is_done(&rest) ? NULL : JOB_KEEP(l->job, rest)};
 }
 
 static continuation only(ast_statement *const *statement) {

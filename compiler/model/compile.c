@@ -27,7 +27,7 @@ const compile_batch *compile_split(job *job, const compile_options *options, con
     data_files *files = data_open(job, &options->data);
     compile_batch batch = {groups_split(job, files, requests.items, requests.count, column),
                            native_ledger_new(job), program};
-    return job_copy(job, &batch, 1, sizeof batch);
+    return JOB_KEEP(job, batch);
 }
 
 compiled_model *compile_model(job *job, const compile_options *options) {

@@ -119,12 +119,11 @@ static const ir_function *run_steps(optimiser *o, const pipeline_step *steps, si
 }
 
 static optimiser *optimiser_new(job *job, const ir_program *program, pass_session *session) {
-    optimiser *o = JOB_NEW(job, optimiser);
-    *o = (optimiser){.job = job,
-                     .session = session,
-                     .program = program,
-                     .columns = {.job = job, .takes_few_as_many = session->takes_few_as_many}};
-    return o;
+    return JOB_KEEP(
+        job, (optimiser){.job = job,
+                         .session = session,
+                         .program = program,
+                         .columns = {.job = job, .takes_few_as_many = session->takes_few_as_many}});
 }
 
 const ir_function *passes_stage(job *job, const ir_function *function) {

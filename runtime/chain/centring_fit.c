@@ -95,5 +95,5 @@ const centring *centring_fit(job *job, struct job *scratch, const centring *hier
     if (kept == 0)
         return NULL;
     fitted = (centring){hierarchy->stride, job_copy(job, links, kept, sizeof *links), kept};
-    return job_copy(job, &fitted, 1, sizeof fitted);
+    return JOB_KEEP(job, fitted);
 }

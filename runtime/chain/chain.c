@@ -14,16 +14,15 @@ chain *chain_new(job *job, const model *model, uint64_t seed, size_t index, int 
     /* Each level of a tree holds two ends and a proposal while its second half is built. */
     size_t point_count = 3 * (size_t)max_depth + 1 + 2;
     double *next = vectors_new(job, POINT_VECTORS * point_count + 2 + CENTRING_VECTORS, stride);
-    chain *made = JOB_NEW(job, chain);
-    *made = (chain){.model = model,
-                    .work = model_workspace_in_job(job, model),
-                    .stride = stride,
-                    .random = random_seeded(seed, index, RANDOM_SAMPLER),
-                    .output_random = random_seeded(seed, index, RANDOM_OUTPUT),
-                    .points = JOB_ARRAY(job, point, point_count + 1),
-                    .scratch = {next, next + stride},
-                    .centring_scratch = next + 2 * stride,
-                    .output = vectors_new(job, 1, model->output_count)};
+    chain *made = JOB_KEEP(job, (chain){.model = model,
+                                        .work = model_workspace_in_job(job, model),
+                                        .stride = stride,
+                                        .random = random_seeded(seed, index, RANDOM_SAMPLER),
+                                        .output_random = random_seeded(seed, index, RANDOM_OUTPUT),
+                                        .points = JOB_ARRAY(job, point, point_count + 1),
+                                        .scratch = {next, next + stride},
+                                        .centring_scratch = next + 2 * stride,
+                                        .output = vectors_new(job, 1, model->output_count)});
 
     next += (2 + CENTRING_VECTORS) * stride;
     for (size_t p = 0; p < point_count; p++, next += POINT_VECTORS * stride)

@@ -15,9 +15,7 @@ struct prior_starts {
 };
 
 prior_starts *prior_starts_new(job *job, const model *model) {
-    prior_starts *starts = JOB_NEW(job, prior_starts);
-    *starts = (prior_starts){.job = job, .model = model};
-    return starts;
+    return JOB_KEEP(job, (prior_starts){.job = job, .model = model});
 }
 
 static bool try_draw(const prior_starts *starts, random_stream *random, double *position) {

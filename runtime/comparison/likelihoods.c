@@ -38,7 +38,7 @@ pointwise likelihoods_among_draws(job *job, const draws *draws, const char *name
                           .row_size = variable->column_count};
         LIST_PUSH(job, table.copies,
                   (quantity_copy){STAT_COUNT + variable->first_column, 0, table.width});
-        return (pointwise){.table = job_copy(job, &table, 1, sizeof table), .name = variable->name};
+        return (pointwise){.table = JOB_KEEP(job, table), .name = variable->name};
     }
     job_fail(job,
              "%s: error: the draws have no variable log_lik\nCompute each row's log likelihood "
@@ -72,7 +72,7 @@ likelihoods likelihoods_of_model(job *job, pointwise table, outcome_list outcome
         .block = MAX((size_t)capacity_of_container() / table.table->draw_count, 1),
         .fill = fill_from_model,
         .locate = locate_in_model,
-        .context = job_copy(job, &table, 1, sizeof table),
+        .context = JOB_KEEP(job, table),
     };
     for (const outcome *o = outcomes.items; o && o < outcomes.items + outcomes.count; o++)
         if (o->observed)

@@ -26,8 +26,7 @@ struct series {
 };
 
 series *series_new(job *job, size_t count, size_t length) {
-    series *made = JOB_NEW(job, series);
-    *made = (series){.count = count, .length = length, .transform_length = 1};
+    series *made = JOB_KEEP(job, (series){.count = count, .length = length, .transform_length = 1});
     while (length > DIRECT_LAGS && made->transform_length < 2 * length)
         made->transform_length *= 2;
     made->centred = JOB_ARRAY(job, double, count *(length + PADDING));

@@ -37,8 +37,7 @@ static size_t most_on_a_rank(const ensemble *ensemble, size_t count) {
 }
 
 ensemble *ensemble_new(job *job, const model *model, const sampling_options *options) {
-    ensemble *made = JOB_NEW(job, ensemble);
-    *made = (ensemble){.job = job, .model = model, .options = options};
+    ensemble *made = JOB_KEEP(job, (ensemble){.job = job, .model = model, .options = options});
     made->count = (size_t)options->chains;
     for (draws_kind kind = 0; kind <= (options->save_warmup ? DRAWS_WARMUP : DRAWS_KEPT); kind++) {
         made->draws[kind] = draws_new(job, model, made->count, options->keep);

@@ -48,9 +48,8 @@ void long_steps_plan(ensemble *ensemble, const window *window, double leapfrogs)
         if (partition_is_loose_interval(ensemble->partition, ensemble->model, i))
             LIST_PUSH(ensemble->job, made.intervals, i);
     }
-    ensemble->long_steps = made.scales.count + made.intervals.count
-                               ? job_copy(ensemble->job, &made, 1, sizeof made)
-                               : NULL;
+    ensemble->long_steps =
+        made.scales.count + made.intervals.count ? JOB_KEEP(ensemble->job, made) : NULL;
 }
 
 /* The ratio is the log density of proposing the way back, less that of the way there. */

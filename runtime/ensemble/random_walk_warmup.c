@@ -144,7 +144,7 @@ static const metric *fit_metric(const ensemble *ensemble, const metric *old) {
         for (size_t i = 0; i < dimension; i++)
             fitted.scales[i] = sqrt(share * covariance_of(ensemble, i, i) +
                                     (1 - share) * old->scales[i] * old->scales[i]);
-        return job_copy(ensemble->job, &fitted, 1, sizeof fitted);
+        return JOB_KEEP(ensemble->job, fitted);
     }
     double *rows = vectors_new(ensemble->job, dimension + 2, stride);
     double *unit = rows + dimension * stride, *column = unit + stride;
@@ -290,7 +290,7 @@ void walk_warmup_equip(warmup *warmup) {
             .sums = vectors + 3 * stride,
             .products = vectors + 4 * stride};
         m->chain->kernel =
-            (kernel){.context = job_copy(job, &made, 1, sizeof made),
+            (kernel){.context = JOB_KEEP(job, made),
                      .transfer_context = warmup->stage == STAGE_TUNED ? NULL : transfer_tally};
     }
 }

@@ -17,9 +17,7 @@ relabelling *relabelling_new(ensemble *ensemble) {
     if (!sampler_of(options)->adapts_to_model || !model->find_symmetries || model->dimension == 0 ||
         (options->warmup != SAMPLING_AUTOMATIC && options->warmup < LEAST_WARMUP))
         return NULL;
-    relabelling *made = JOB_NEW(ensemble->job, relabelling);
-    made->ensemble = ensemble;
-    return made;
+    return JOB_KEEP(ensemble->job, (relabelling){.ensemble = ensemble});
 }
 
 static void adopt(relabelling *r, const symmetries *all) {

@@ -206,7 +206,7 @@ static void fit_shared(job *scratch, void *context) {
     warmup_sample sample =
         sample_new(scratch, &fit->window, warmup->shared.centring, fit->are_apart);
     metric fitted = metric_fit(ensemble->job, scratch, &sample, budget);
-    warmup->shared.metric = job_copy(ensemble->job, &fitted, 1, sizeof fitted);
+    warmup->shared.metric = JOB_KEEP(ensemble->job, fitted);
 }
 
 /* The links are linear approximations, so they are made again as the chains settle. */

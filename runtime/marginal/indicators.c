@@ -151,5 +151,5 @@ const indicators *indicators_find(job *job, const model *model) {
         scratch_run(job, find, &f);
     indicators found = {f.found.items, f.found.count, indicators_are_few(model, f.found.count),
                         false};
-    return found.count ? job_copy(job, &found, 1, sizeof found) : NULL;
+    return found.count ? JOB_KEEP(job, found) : NULL;
 }

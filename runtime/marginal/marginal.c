@@ -19,9 +19,8 @@ enum { MOST_LINE_ROUNDS = 12, MOST_DOUBLINGS = 24, MOST_PASSES = 24, PASSES_BETW
 
 marginal *marginal_new(job *job, const partition *partition, chain *chain, double most_work) {
     laplace_space *space = laplace_space_new(job, partition, chain);
-    marginal made = {
-        job, chain, partition, space, laplace_new(job, space), laplace_new(job, space), most_work};
-    return job_copy(job, &made, 1, sizeof made);
+    return JOB_KEEP(job, (marginal){job, chain, partition, space, laplace_new(job, space),
+                                    laplace_new(job, space), most_work});
 }
 
 bool marginal_is_spent(const marginal *marginal) {

@@ -180,7 +180,7 @@ static const conditionals *find_conditionals(job *job, const model *model,
                                  space_new, space_free, state_of, prepare,
                                  .log_conditional = log_conditional},
                                 (const spiked_model *)model};
-    return job_copy(job, &made, 1, sizeof made);
+    return JOB_KEEP(job, made);
 }
 
 typedef struct {
@@ -313,7 +313,7 @@ const model *spikes_add_indicators(job *job, const model *base, const indicators
                          true};
     for (size_t k = 0; k < hidden.count; k++)
         hidden.items[k] = (indicator){k, IN_SPIKE, 2};
-    *added = job_copy(job, &hidden, 1, sizeof hidden);
+    *added = JOB_KEEP(job, hidden);
     made->base = base;
     made->model =
         (model){base->name,

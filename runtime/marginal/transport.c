@@ -45,18 +45,13 @@ transport *transport_new(job *job, const exploration *exploration, const indicat
                          chain *chain, int max_depth) {
     const partition *partition = exploration->partition;
     laplace_space *space = laplace_space_new(job, partition, chain);
-    transport made = {exploration,
-                      indicators,
-                      chain,
-                      space,
-                      partition->is_normal
-                          ? NULL
-                          : latent_view_new(job, chain, space, partition->latent_count, max_depth),
-                      laplace_new(job, space),
-                      laplace_new(job, space),
-                      .whitened = vectors_new(job, 1, chain->stride),
-                      .uses_slices = true};
-    return job_copy(job, &made, 1, sizeof made);
+    return JOB_KEEP(
+        job, (transport){exploration, indicators, chain, space,
+                         partition->is_normal ? NULL
+                                              : latent_view_new(job, chain, space,
+                                                                partition->latent_count, max_depth),
+                         laplace_new(job, space), laplace_new(job, space),
+                         .whitened = vectors_new(job, 1, chain->stride), .uses_slices = true});
 }
 
 static const partition *partition_of(const transport *c) {

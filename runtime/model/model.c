@@ -15,8 +15,7 @@ static void release(void *resource) {
 workspace *model_workspace_in_job(job *job, const model *model) {
     if (!model->workspace_new)
         return (workspace *)model;
-    held_workspace *held = JOB_NEW(job, held_workspace);
-    *held = (held_workspace){model, model->workspace_new(model)};
+    held_workspace *held = JOB_KEEP(job, (held_workspace){model, model->workspace_new(model)});
     job_require_memory(job, held->work);
     job_defer(job, release, held);
     return held->work;

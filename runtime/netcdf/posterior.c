@@ -24,7 +24,7 @@ static void add_dimension(job *job, shape *shape, const mc_dimension *dimension)
     label_set labels = {dimension->size, dimension->labels};
     shape->extents[shape->rank] = dimension->size;
     shape->names[shape->rank] = dimension->name;
-    shape->labels[shape->rank++] = labels.labels ? job_copy(job, &labels, 1, sizeof labels) : NULL;
+    shape->labels[shape->rank++] = labels.labels ? JOB_KEEP(job, labels) : NULL;
 }
 
 drawn_array posterior_describe(job *job, const mapped_array *array) {

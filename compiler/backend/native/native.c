@@ -155,12 +155,11 @@ static void release(void *context) {
 }
 
 native *native_new(job *job, const ir_program *program, const lanes_routines *routines, int width) {
-    native *n = JOB_NEW(job, native);
-    *n = (native){.program = program,
-                  .routines = routines,
-                  .width = width,
-                  .lock = PTHREAD_MUTEX_INITIALIZER,
-                  .tools.lock = PTHREAD_MUTEX_INITIALIZER};
+    native *n = JOB_KEEP(job, (native){.program = program,
+                                       .routines = routines,
+                                       .width = width,
+                                       .lock = PTHREAD_MUTEX_INITIALIZER,
+                                       .tools.lock = PTHREAD_MUTEX_INITIALIZER});
     job_defer(job, release, n);
     return n;
 }

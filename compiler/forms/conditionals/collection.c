@@ -72,9 +72,7 @@ node_id monomial_scale(graph *g, const factor *factors, size_t count, node_id co
 }
 
 collection *collection_new(graph *g) {
-    collection *c = JOB_NEW(g->job, collection);
-    c->g = g;
-    return c;
+    return JOB_KEEP(g->job, (collection){.g = g});
 }
 
 void collection_clear(collection *c) {

@@ -95,8 +95,7 @@ static double log_conditional(conditional_space *space, size_t update) {
 const conditionals *conditionals_new(job *job, const plan_request *request, const update_plan *plan,
                                      const model *whole) {
     size_t dimension = request->model->dimension;
-    planned *made = JOB_NEW(job, planned);
-    *made = (planned){.plan = plan, .whole = whole};
+    planned *made = JOB_KEEP(job, (planned){.plan = plan, .whole = whole});
     made->shown = (conditionals){.updates = plan->updates.items,
                                  .update_count = plan->updates.count,
                                  .state_size = dimension + request->model->discrete_count,

@@ -16,9 +16,7 @@ struct expander {
 };
 
 expander *expander_new(graph *g) {
-    expander *e = JOB_NEW(g->job, expander);
-    *e = (expander){.g = g, .collected = collection_new(g)};
-    return e;
+    return JOB_KEEP(g->job, (expander){.g = g, .collected = collection_new(g)});
 }
 
 static node_id log_of(graph *g, node_id x) {

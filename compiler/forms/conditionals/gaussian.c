@@ -127,11 +127,10 @@ static const gaussian *find_in_focus(graph *g, expander *e, const size_t *slots,
     gaussian_element *elements = list_elements(g->job, &all, slots, count);
     if (!elements)
         return NULL;
-    gaussian *found = JOB_NEW(g->job, gaussian);
-    *found = (gaussian){.slots = JOB_ARRAY(g->job, size_t, count),
-                        .first_columns = JOB_ARRAY(g->job, size_t, count),
-                        .is_tied = JOB_ARRAY(g->job, bool, count),
-                        .count = count};
+    gaussian *found = JOB_KEEP(g->job, (gaussian){.slots = JOB_ARRAY(g->job, size_t, count),
+                                                  .first_columns = JOB_ARRAY(g->job, size_t, count),
+                                                  .is_tied = JOB_ARRAY(g->job, bool, count),
+                                                  .count = count});
     for (const gaussian_element *listed = elements; listed < elements + count; listed++) {
         found->slots[listed->row] = listed->slot;
         found->first_columns[listed->row] = listed->row;

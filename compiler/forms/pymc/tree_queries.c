@@ -141,7 +141,7 @@ ast_statements tree_sink_scratch(job *job, ast_statements statements) {
         LIST_PUSH(job, body.statements, statement);
         LIST_PUSH(job, body.statements, loop->body);
         statements.items[user] = job_copy(job, loop, 1, sizeof *loop);
-        statements.items[user]->body = job_copy(job, &body, 1, sizeof body);
+        statements.items[user]->body = JOB_KEEP(job, body);
     }
     return kept;
 }

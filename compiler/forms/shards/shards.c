@@ -18,7 +18,7 @@ struct shards {
 static shards *shards_new(job *job, const mc_team *team, size_t dimension) {
     shards made = {team, dimension, JOB_ARRAY(job, double, QUESTION_POSITION + dimension),
                    JOB_ARRAY(job, double, ANSWER_GRADIENT + dimension), PTHREAD_MUTEX_INITIALIZER};
-    return job_copy(job, &made, 1, sizeof made);
+    return JOB_KEEP(job, made);
 }
 
 static question_kind share_question(shards *s) {

@@ -34,15 +34,14 @@ struct refiner {
 
 refiner *refiner_new(job *job, const unknowns *all) {
     size_t count = all->count;
-    refiner *r = JOB_NEW(job, refiner);
-    *r = (refiner){.job = job,
-                   .all = all,
-                   .fingerprint = fingerprint_new(job, all),
-                   .random = random_seeded(0, 0, RANDOM_DATA),
-                   .kinds = JOB_ARRAY(job, uint64_t, count),
-                   .gradient = JOB_ARRAY(job, residue, count),
-                   .targets = JOB_ARRAY(job, size_t, count),
-                   .negates = JOB_ARRAY(job, bool, count)};
+    refiner *r = JOB_KEEP(job, (refiner){.job = job,
+                                         .all = all,
+                                         .fingerprint = fingerprint_new(job, all),
+                                         .random = random_seeded(0, 0, RANDOM_DATA),
+                                         .kinds = JOB_ARRAY(job, uint64_t, count),
+                                         .gradient = JOB_ARRAY(job, residue, count),
+                                         .targets = JOB_ARRAY(job, size_t, count),
+                                         .negates = JOB_ARRAY(job, bool, count)});
     for (int side = 0; side < 2; side++) {
         r->points[side] = JOB_ARRAY(job, residue, count);
         r->trials[side] = JOB_ARRAY(job, residue, count);

@@ -254,8 +254,7 @@ static void find_needs(const field_translator *t) {
 }
 
 fingerprint *fingerprint_new(job *job, const unknowns *all) {
-    fingerprint *f = JOB_NEW(job, fingerprint);
-    *f = (fingerprint){.job = job, .input_count = all->count};
+    fingerprint *f = JOB_KEEP(job, (fingerprint){.job = job, .input_count = all->count});
     field_translator t = {f, all->g, JOB_ARRAY(job, translation, all->g->count)};
     for (size_t i = 0; i < all->count; i++)
         t.made[i].value = append(f, (field_step){.kind = STEP_INPUT}, 0);

@@ -32,8 +32,7 @@ static size_t runs_at(const ir_block *block, const ir_column *control, size_t pa
 static const rows *list_rows(row_finder *finder, const ir_block *block, const rows *parent) {
     job *job = finder->store->job;
     ir_column control = rows_column(finder, parent, block->owner->operands[0]);
-    rows *listed = JOB_NEW(job, rows);
-    *listed = (rows){.block = block, .parent = parent};
+    rows *listed = JOB_KEEP(job, (rows){.block = block, .parent = parent});
     if (parent->count == 1) {
         listed->count = runs_at(block, &control, 0);
         listed->first = (ir_column){IR_INT, 2, NULL, 0, (int64_t)listed->count};

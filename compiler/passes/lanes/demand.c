@@ -81,7 +81,7 @@ static void note_use(demand_analysis *a, const ir_node *user, size_t position) {
     if (state->is_used)
         g = state->guard ? guard_common(state->guard, &g) : (guard){0};
     state->is_used = true;
-    state->guard = g.count ? job_copy(a->job, &g, 1, sizeof g) : NULL;
+    state->guard = g.count ? JOB_KEEP(a->job, g) : NULL;
 }
 
 static group *group_for(demand_analysis *a, const guard *g) {

@@ -73,10 +73,9 @@ static scatter_plan *plan_runs(job *job, const int64_t *places, size_t count, si
         }
     }
     firsts[block_count] = runs;
-    scatter_plan plan = {NULL, integers(job, run_places, run_count, "places"),
-                         integers(job, ends, run_count, "ends"),
-                         integers(job, firsts, block_count + 1, "firsts")};
-    return job_copy(job, &plan, 1, sizeof plan);
+    return JOB_KEEP(job, (scatter_plan){NULL, integers(job, run_places, run_count, "places"),
+                                        integers(job, ends, run_count, "ends"),
+                                        integers(job, firsts, block_count + 1, "firsts")});
 }
 
 static bool often_waits(const int64_t *places, size_t count) {
@@ -101,10 +100,9 @@ static scatter_plan *plan_slots(job *job, const int64_t *places, size_t count, s
     }
     for (size_t i = 0; i < count; i++)
         slots[i] = (places[i] - range->low) * SLOTS_PER_GROUP + (int64_t)(i % SLOTS_PER_GROUP);
-    scatter_plan plan = {integers(job, slots, count, "slots"),
-                         integers(job, group_places, group_count, "places"),
-                         integers(job, ends, group_count, "ends"), NULL};
-    return job_copy(job, &plan, 1, sizeof plan);
+    return JOB_KEEP(job, (scatter_plan){integers(job, slots, count, "slots"),
+                                        integers(job, group_places, group_count, "places"),
+                                        integers(job, ends, group_count, "ends"), NULL});
 }
 
 const scatter_plan *scatter_choose(row_finder *finder, const affine_index *index,
