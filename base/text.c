@@ -105,3 +105,9 @@ name_list text_split(job *job, const char *list) {
             LIST_PUSH(job, names, name);
     return names;
 }
+
+void text_push(job *job, name_list *list, const char *format, ...) {
+    const char *made;
+    TEXT_FORMAT_ARGUMENTS(job, made, format);
+    LIST_PUSH(job, *list, made);
+}

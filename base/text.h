@@ -40,6 +40,8 @@ typedef LIST(const char *) name_list;
 /* The place of the first equal name, or the count if there is none. */
 size_t text_place(const char *name, const char *const *names, size_t count);
 bool text_is_among(const char *name, name_list names);
+/* Adds the formatted string to the list. */
+void text_push(job *job, name_list *list, const char *format, ...) PRINTF_LIKE(3, 4);
 /* "a, b, c" */
 const char *text_join(job *job, name_list names);
 /* The names between the commas and spaces of a list, which may be NULL. */

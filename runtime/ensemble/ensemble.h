@@ -3,7 +3,7 @@
  * two iterations, so all that it carries from one to the next is kept in the members. */
 #pragma once
 
-#include "base/list.h"
+#include "base/text.h"
 #include "runtime/chain/history.h"
 #include "runtime/chain/options.h"
 #include "runtime/chain/step_size.h"
@@ -57,9 +57,9 @@ typedef struct {
     size_t count;
     draws *draws[DRAWS_KINDS]; /* The second is NULL unless the options ask for it. */
     round_plan round;
-    LIST(const char *) notes, details; /* As in sampling_result. */
-    const char *mode_warning;          /* NULL, or why a search for modes may have missed some. */
-    struct relabelling *relabelling;   /* It may be NULL, as may the next. */
+    name_list notes, details;        /* As in sampling_result. */
+    const char *mode_warning;        /* NULL, or why a search for modes may have missed some. */
+    struct relabelling *relabelling; /* It may be NULL, as may the next. */
     long_steps *long_steps;
 
     /* Each of these may be NULL. None is saved, since a resumed run finds them again. */

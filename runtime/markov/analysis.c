@@ -173,11 +173,10 @@ markov_analysis *markov_analyse(job *job, const mc_markov_options *options, deci
     if (options->target_count)
         transitions_accept(job, &a->chain, options->target, rule);
     if (a->chain.count > MOST_DENSE_STATES)
-        LIST_PUSH(job, a->notes,
-                  job_format(job,
-                             "With more than %s states, no matrix, eigenvalue, mixing time or "
-                             "variance is computed.",
-                             printable_count(job, MOST_DENSE_STATES)));
+        text_push(job, &a->notes,
+                  "With more than %s states, no matrix, eigenvalue, mixing time or "
+                  "variance is computed.",
+                  printable_count(job, MOST_DENSE_STATES));
     else if (options->target_count)
         a->matrix = transitions_as_dense(job, &a->chain);
     if (options->has_steps)

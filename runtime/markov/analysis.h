@@ -1,7 +1,7 @@
 /* Everything that `mcmcc markov` reports. */
 #pragma once
 
-#include "base/list.h"
+#include "base/text.h"
 #include "mcmcc.h"
 #include "runtime/data/data.h"
 #include "runtime/markov/classes.h"
@@ -18,7 +18,7 @@ typedef struct {
     double *distribution, *frequencies;
     double expectation, asymptotic_variance, path_average;
     const char *peskun;
-    LIST(const char *) notes;
+    name_list notes;
 } markov_analysis;
 
 markov_analysis *markov_analyse(job *job, const mc_markov_options *options, decimal_mark decimal,

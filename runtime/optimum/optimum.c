@@ -222,9 +222,9 @@ static void examine_axes(optimum_search *s, bool has_converged, double *variance
     s->is_marked = is_undetermined;
     const char *names = take_marked(s);
     if (names)
-        LIST_PUSH(s->job, s->result.problems,
-                  job_format(s->job, "The optimum is not unique: the %s does not determine %s.",
-                             objective_name(s), names));
+        text_push(s->job, &s->result.problems,
+                  "The optimum is not unique: the %s does not determine %s.", objective_name(s),
+                  names);
 }
 
 /* With discrete parameters summed out, whatever is derived may rest on a random draw of them. */
@@ -252,11 +252,10 @@ static const model *continuous_form(job *job, const model *model) {
 static void add_remarks(optimum_search *s, double lowest_top) {
     job *job = s->job;
     if (!s->newton.axes)
-        LIST_PUSH(job, s->result.problems,
-                  job_format(job,
-                             "With more than %s dimensions the Hessian is not computed, so the "
-                             "optimum is unchecked and has no standard errors.",
-                             printable_count(job, MOST_HESSIAN_DIMENSIONS)));
+        text_push(job, &s->result.problems,
+                  "With more than %s dimensions the Hessian is not computed, so the "
+                  "optimum is unchecked and has no standard errors.",
+                  printable_count(job, MOST_HESSIAN_DIMENSIONS));
     if (s->is_on_boundary)
         LIST_PUSH(
             job, s->result.notes,

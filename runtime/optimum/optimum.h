@@ -1,6 +1,7 @@
 /* The highest point of a model's density, and standard errors from its curvature there. */
 #pragma once
 
+#include "base/text.h"
 #include "runtime/draws/draws.h"
 
 #include <stdatomic.h>
@@ -22,7 +23,7 @@ typedef struct {
     double lp;
     uint64_t gradient_count;
     LIST(point_estimate) estimates;
-    LIST(const char *) problems, notes; /* It is trusted if it has no problems. */
+    name_list problems, notes; /* It is trusted if it has no problems. */
 } optimum;
 
 /* Fails if there is no finite optimum. */

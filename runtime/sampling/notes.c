@@ -6,13 +6,9 @@
 #include "runtime/sampling/trust.h"
 #include "runtime/tempering/tempering.h"
 
-static void add_name(job *job, text *names, const char *name) {
-    text_append(job, names, "%s%s", names->length ? ", " : "", name);
-}
-
 static void note_centring(ensemble *ensemble, const centring *centring) {
     const model *model = ensemble->model;
-    text names = {0};
+    name_list names = {0};
     for (size_t v = 0; v < model->variable_count; v++) {
         const model_variable *variable = &model->variables[v];
         bool is_linked = false;
@@ -20,26 +16,25 @@ static void note_centring(ensemble *ensemble, const centring *centring) {
             is_linked |=
                 centring->links[k].element - variable->position_offset < variable->position_count;
         if (is_linked)
-            add_name(ensemble->job, &names, variable->name);
+            LIST_PUSH(ensemble->job, names, variable->name);
     }
-    LIST_PUSH(ensemble->job, ensemble->notes,
-              job_format(ensemble->job,
-                         "Sampled in a non-centred form, and reported as written: %s.",
-                         text_string(&names)));
+    text_push(ensemble->job, &ensemble->notes,
+              "Sampled in a non-centred form, and reported as written: %s.",
+              text_join(ensemble->job, names));
 }
 
 static const char *hyperparameter_names(const ensemble *ensemble) {
     const partition *partition = ensemble->partition;
     const model_variable *last = NULL;
-    text names = {0};
+    name_list names = {0};
     for (size_t j = 0; j < partition->hyper_count; j++) {
         const model_variable *variable =
             variable_holding(ensemble->model->variables, partition->hypers[j]);
         if (variable != last)
-            add_name(ensemble->job, &names, variable->name);
+            LIST_PUSH(ensemble->job, names, variable->name);
         last = variable;
     }
-    return text_string(&names);
+    return text_join(ensemble->job, names);
 }
 
 static void describe_exploration(const run *run) {
@@ -50,7 +45,7 @@ static void describe_exploration(const run *run) {
         return;
     const char *why = trust_why_unaudited(ensemble);
     if (why)
-        LIST_PUSH(job, ensemble->details, job_format(job, "There was no audit, as %s.", why));
+        text_push(job, &ensemble->details, "There was no audit, as %s.", why);
     bool was_audited = run->audit.length > 0;
     if (was_audited && trust_use_integration(ensemble))
         LIST_PUSH(job, ensemble->details,
@@ -59,19 +54,16 @@ static void describe_exploration(const run *run) {
     if (!e || !e->marginal)
         return;
     const char *names = hyperparameter_names(ensemble);
-    LIST_PUSH(job, ensemble->details,
-              job_format(job, "The search found %s with real mass.",
-                         printable_amount(job, e->peaks.count, "mode")));
+    text_push(job, &ensemble->details, "The search found %s with real mass.",
+              printable_amount(job, e->peaks.count, "mode"));
     if (e->scans.count > 0 && !why && was_audited)
-        LIST_PUSH(job, ensemble->details,
-                  job_format(job, "The draws were audited against %s scans of %s.",
-                             e->is_complete ? "whole" : "partial", names));
+        text_push(job, &ensemble->details, "The draws were audited against %s scans of %s.",
+                  e->is_complete ? "whole" : "partial", names);
     if (alternation_is_used(ensemble) && e->scans.count > 0)
-        LIST_PUSH(job, ensemble->details,
-                  job_format(job,
-                             "Moves of %s carried the other parameters along, and alternated "
-                             "with moves of those.",
-                             names));
+        text_push(job, &ensemble->details,
+                  "Moves of %s carried the other parameters along, and alternated "
+                  "with moves of those.",
+                  names);
     else if (run->has_long_moves && !alternation_is_used(ensemble))
         LIST_PUSH(job, ensemble->details, "Long moves were added to the kernel.");
 }
@@ -81,12 +73,9 @@ static void describe_rescues(ensemble *ensemble) {
     for (size_t c = 0; c < ensemble->count; c++)
         count += ensemble->members[c].was_rescued;
     if (count > 0)
-        LIST_PUSH(
-            ensemble->job, ensemble->details,
-            job_format(
-                ensemble->job,
-                "Warm-up restarted %zu of %zu chains from a region of negligible probability.",
-                count, ensemble->count));
+        text_push(ensemble->job, &ensemble->details,
+                  "Warm-up restarted %zu of %zu chains from a region of negligible probability.",
+                  count, ensemble->count);
 }
 
 static const char *discrete_note(const ensemble *ensemble) {
@@ -117,17 +106,16 @@ void notes_write(const run *run) {
     if (tempering_is_used(ensemble))
         tempering_report(ensemble);
     if (run->discarded.attempts > 0)
-        LIST_PUSH(job, ensemble->details,
-                  job_format(job, "The draws of %s, with %s, were discarded for another kernel's.",
-                             printable_amount(job, run->discarded.attempts, "attempt"),
-                             printable_amount(job, run->discarded.divergences, "divergence")));
+        text_push(job, &ensemble->details,
+                  "The draws of %s, with %s, were discarded for another kernel's.",
+                  printable_amount(job, run->discarded.attempts, "attempt"),
+                  printable_amount(job, run->discarded.divergences, "divergence"));
     if (run->is_extended)
         LIST_PUSH(job, ensemble->notes, "The fit was extended after it had finished.");
     else if (run->is_lengthened)
-        LIST_PUSH(job, ensemble->details,
-                  job_format(job,
-                             "R-hat, ESS or the audit asked for more draws, so each chain has %zu.",
-                             run_draws(run)->length));
+        text_push(job, &ensemble->details,
+                  "R-hat, ESS or the audit asked for more draws, so each chain has %zu.",
+                  run_draws(run)->length);
     for (size_t c = 0; c < ensemble->count; c++)
         if (ensemble->members[c].output_complaint[0]) {
             job_warn(job, "%s\nThe generated quantities of such draws are NaN.",

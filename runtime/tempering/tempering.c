@@ -261,7 +261,6 @@ void tempering_report(ensemble *ensemble) {
                            printable_amount(job, first->modes.count, "mode"));
     else if (first->modes.count == 1)
         jumps = ", and jumps to a mode that outweighs the one where the chains began";
-    LIST_PUSH(job, ensemble->notes,
-              job_format(job, "Used tempering, with %zu temperatures and %s%s.", first->count,
-                         printable_amount(job, round_trips, "round trip"), jumps));
+    text_push(job, &ensemble->notes, "Used tempering, with %zu temperatures and %s%s.",
+              first->count, printable_amount(job, round_trips, "round trip"), jumps);
 }

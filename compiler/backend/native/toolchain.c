@@ -86,7 +86,7 @@ static name_list environment(job *job, const char *folder) {
     for (char **variable = environ; *variable; variable++)
         if (strncmp(*variable, "TMPDIR=", strlen("TMPDIR=")) != 0)
             LIST_PUSH(job, variables, *variable);
-    LIST_PUSH(job, variables, job_format(job, "TMPDIR=%s", folder));
+    text_push(job, &variables, "TMPDIR=%s", folder);
     LIST_PUSH(job, variables, NULL);
     return variables;
 }

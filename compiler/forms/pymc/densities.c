@@ -308,7 +308,7 @@ static bool observe(translator *t, const ast_expression *call, const dist *dist,
     items.items[0] = name_term(t, name);
     if (strncmp(class, "Ordered", strlen("Ordered")) == 0)
         LIST_PUSH(t->job, items, "compute_p=False");
-    LIST_PUSH(t->job, items, job_format(t->job, "observed=%s", phrase_spell(t, outcome)));
+    text_push(t->job, &items, "observed=%s", phrase_spell(t, outcome));
     write_call(t, NULL, job_format(t->job, "pm.%s", class), items);
     return true;
 }

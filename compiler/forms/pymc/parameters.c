@@ -204,14 +204,13 @@ static void push_extents(translator *t, const ast_variable *parameter, ast_strin
 static void push_ordering(translator *t, const ast_variable *parameter, ast_strings *items) {
     const shape *shape = &values_description(t, parameter)->shape;
     bool is_positive = parameter->layout->constraint == CONSTRAINT_POSITIVE_ORDERED;
-    LIST_PUSH(t->job, *items,
-              job_format(t->job, "default_transform=pm.distributions.transforms.%s",
-                         is_positive ? "Ordered(positive=True)" : "ordered"));
+    text_push(t->job, items, "default_transform=pm.distributions.transforms.%s",
+              is_positive ? "Ordered(positive=True)" : "ordered");
     const char *start = job_format(t->job, "np.linspace(%s, %zu)", is_positive ? "1, 2" : "-1, 1",
                                    shape->extents[shape->rank - 1]);
     if (shape->rank > 1)
         start = job_format(t->job, "np.broadcast_to(%s, %s)", start, values_shape(t, shape));
-    LIST_PUSH(t->job, *items, job_format(t->job, "initval=%s", start));
+    text_push(t->job, items, "initval=%s", start);
 }
 
 /* PyMC would start at the centre of the whole distribution, even if that lies on a bound. */
@@ -317,7 +316,7 @@ static const char *flat_on_structure(translator *t, const ast_variable *paramete
     const shape *shape = &values_description(t, parameter)->shape;
     const size_t *last = &shape->extents[shape->rank - 1];
     if (constraint == CONSTRAINT_SIMPLEX || constraint == CONSTRAINT_ROW_STOCHASTIC) {
-        LIST_PUSH(t->job, *items, job_format(t->job, "a=np.ones(%zu)", *last));
+        text_push(t->job, items, "a=np.ones(%zu)", *last);
         return "pm.Dirichlet";
     }
     bool is_centred =

@@ -35,8 +35,7 @@ static void set_binding(translator *t, const ast_variable *variable, phrase valu
 static void write_saved(translator *t, const ast_variable *variable, const char *target,
                         phrase value) {
     ast_strings items = {0};
-    LIST_PUSH(t->job, items,
-              job_format(t->job, "\"%s\"", translator_binding(t, variable)->saved_name));
+    text_push(t->job, &items, "\"%s\"", translator_binding(t, variable)->saved_name);
     LIST_PUSH(t->job, items, phrase_spell(t, phrase_tensor(t, value)));
     const char *dimensions = values_extents_argument(t, variable, false);
     if (dimensions)

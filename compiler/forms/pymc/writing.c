@@ -61,7 +61,7 @@ void write_line(translator *t, const char *format, ...) {
 
 void write_keyword(translator *t, ast_strings *items, const char *keyword, phrase value) {
     if (value.code)
-        LIST_PUSH(t->job, *items, job_format(t->job, "%s=%s", keyword, phrase_spell(t, value)));
+        text_push(t->job, items, "%s=%s", keyword, phrase_spell(t, value));
 }
 
 void write_call(translator *t, const char *target, const char *callee, ast_strings items) {
