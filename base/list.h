@@ -18,4 +18,8 @@
         (list).items[(list).count++] = pushed_;                                                    \
     } while (0)
 
+#define LIST_PUSH_ALL(job, list, more, more_count)                                                 \
+    for (size_t next_ = 0; next_ < (more_count); next_++)                                          \
+    LIST_PUSH(job, list, (more)[next_])
+
 void *list_grow(job *job, const void *items, size_t *capacity, size_t item_size);

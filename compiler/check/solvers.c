@@ -71,12 +71,6 @@ static const char *check_arguments(checker *checker, const ast_expression *node,
     return name;
 }
 
-static void append(checker *checker, ast_expressions *list, ast_expression *const *items,
-                   size_t count) {
-    for (size_t i = 0; i < count; i++)
-        LIST_PUSH(checker->job, *list, items[i]);
-}
-
 static ast_expression *call_given(checker *checker, const ast_expression *node, const char *name,
                                   ast_expressions arguments, ast_type result) {
     overload chosen =
@@ -109,7 +103,7 @@ static ast_expression *call_as_solver(checker *checker, const ast_expression *no
     if (is_ode(row->solver) || row->solver == SOLVER_INTEGRATE)
         LIST_PUSH(checker->job, arguments, node_placeholder(checker, node->where, REAL_TYPE));
     LIST_PUSH(checker->job, arguments, node_placeholder(checker, node->where, state));
-    append(checker, &arguments, forwarded, count);
+    LIST_PUSH_ALL(checker->job, arguments, forwarded, count);
     ast_expression *call = call_given(checker, node, name, arguments, state);
     if (has_array_state)
         return call_template(checker, "_rate", name, call->operands, call);
@@ -171,7 +165,8 @@ static ast_expression *check_solver(checker *checker, const ast_expression *node
     }
     ast_expression *call =
         call_as_solver(checker, node, row, name, given + first_forwarded, forwarded);
-    append(checker, &operands, call->operands.items + call->operands.count - forwarded, forwarded);
+    LIST_PUSH_ALL(checker->job, operands, call->operands.items + call->operands.count - forwarded,
+                  forwarded);
 
     ast_type type = ARRAY_TYPE(call->type.base, is_ode(row->solver));
     ast_expression *solved = node_new(checker, EXPRESSION_SOLVER, node->where, type, operands);
@@ -195,7 +190,7 @@ static ast_expression *check_reduce_sum(checker *checker, const ast_expression *
         builtin_apply(checker, BUILTIN_SIZE, node->where, LIST_OF(checker, given[1]));
     ast_expression *first = node_integer(checker, node->where, 1);
     ast_expressions arguments = LIST_OF(checker, given[1], first, last);
-    append(checker, &arguments, given + 3, node->operands.count - 3);
+    LIST_PUSH_ALL(checker->job, arguments, given + 3, node->operands.count - 3);
     return call_given(checker, node, name, arguments, REAL_TYPE);
 }
 

@@ -148,8 +148,7 @@ ast_expression *template_call_part(checker *checker, const char *part, span wher
                                    ast_expressions operands) {
     const ast_expression *tree = operands.items[operands.count - 1];
     ast_expressions arguments = node_list(checker, operands.items, operands.count - 1);
-    for (size_t i = 0; i < tree->operands.count; i++)
-        LIST_PUSH(checker->job, arguments, tree->operands.items[i]);
+    LIST_PUSH_ALL(checker->job, arguments, tree->operands.items, tree->operands.count);
     const char *name = tree->function->name;
     routine *density = (routine *)tree->function;
     bool is_own = same_text(part, "lpdf") || same_text(part, "call");

@@ -144,8 +144,7 @@ distribution tilde_distribution(checker *checker, const ast_tilde *tilde) {
 ast_expressions tilde_arguments(checker *checker, const distribution *dist,
                                 ast_expression *outcome) {
     ast_expressions arguments = LIST_OF(checker, outcome);
-    for (size_t i = 0; i < dist->arguments.count; i++)
-        LIST_PUSH(checker->job, arguments, dist->arguments.items[i]);
+    LIST_PUSH_ALL(checker->job, arguments, dist->arguments.items, dist->arguments.count);
     return arguments;
 }
 
@@ -214,8 +213,7 @@ static ast_expression *wrapped_density(checker *checker, const distribution *dis
     ast_expression *tree =
         is_truncated ? template_truncated(checker, inner, dist->lower, dist->upper) : inner;
     ast_expressions arguments = LIST_OF(checker, tilde->outcome);
-    for (size_t i = 0; i < tree->operands.count; i++)
-        LIST_PUSH(checker->job, arguments, tree->operands.items[i]);
+    LIST_PUSH_ALL(checker->job, arguments, tree->operands.items, tree->operands.count);
     if (is_truncated) {
         bool is_strict = tilde->outcome->is_data && checker->frame->is_extended;
         LIST_PUSH(checker->job, arguments,

@@ -36,8 +36,7 @@ static void lower_callback_body(lowering *l, const ast_expression *solve,
                   value_of(l, ir_load(b, buffers[SOLVER_ARGUMENT_POINT], ir_int(b, i))));
     if (!is_integral)
         LIST_PUSH(l->job, arguments, value_view(l, &state, buffers[SOLVER_ARGUMENT_STATE], zero));
-    for (size_t i = 0; i + 1 < load->count; i++)
-        LIST_PUSH(l->job, arguments, forwarded[i]);
+    LIST_PUSH_ALL(l->job, arguments, forwarded, load->count - 1);
     const value *result = call_once(l, solve, arguments.items);
     const value *place = value_view(l, &state, buffers[SOLVER_ARGUMENT_RESULT], zero);
     value_match(l, place, result, state.rank, "the state", "the result of the function");

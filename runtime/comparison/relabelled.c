@@ -208,7 +208,6 @@ relabelled_pair relabelled_make(job *job, const fit *const fits[2], const char *
             job_warn(job,
                      "%s: warning: it was relabelled, but %s lacks the columns that its rule reads",
                      names[owner], names[!owner]);
-    for (size_t i = 0; i < left_out.labels.count; i++)
-        LIST_PUSH(job, made.left_out, left_out.labels.items[i]);
+    LIST_PUSH_ALL(job, made.left_out, left_out.labels.items, left_out.labels.count);
     return made;
 }

@@ -71,8 +71,7 @@ static void screen(job *scratch, void *context) {
         ties = find_ties(scratch, trial->gradient, model->dimension);
         take_step(model, trial);
     }
-    for (size_t i = 0; i < ties.exchanges.count; i++)
-        LIST_PUSH(s->job, s->found.exchanges, ties.exchanges.items[i]);
+    LIST_PUSH_ALL(s->job, s->found.exchanges, ties.exchanges.items, ties.exchanges.count);
 }
 
 involution suspects_find(job *job, chain *chain) {

@@ -377,6 +377,5 @@ void conflicts_find(job *job, prior_probe *probe, size_t row_size, const draws *
     for (size_t s = 0; s < count && q.found.count < MOST_CAUTIONS; s++)
         if (!q.samples[s].is_blamed && !q.samples[s].is_excused)
             check_tails(&q, &first[s]);
-    for (size_t i = 0; i < MIN(q.found.count, MOST_CAUTIONS); i++)
-        LIST_PUSH(job, verdict->cautions, q.found.items[i]);
+    LIST_PUSH_ALL(job, verdict->cautions, q.found.items, MIN(q.found.count, MOST_CAUTIONS));
 }

@@ -127,8 +127,7 @@ static const ast_expression *gather_indices(translator *t, const ast_expression 
     const ast_expression *base = expression->operands.items[0];
     if (base->kind == EXPRESSION_INDEX && are_all_single(base->indices))
         base = gather_indices(t, base, indices);
-    for (size_t i = 0; i < expression->indices.count; i++)
-        LIST_PUSH(t->job, *indices, expression->indices.items[i]);
+    LIST_PUSH_ALL(t->job, *indices, expression->indices.items, expression->indices.count);
     return base;
 }
 

@@ -202,10 +202,8 @@ static bool match(matcher *m, const involution *change, involution *of_row, bool
 
 static involution copy_involution(job *job, involution change) {
     involution copy = {0};
-    for (size_t i = 0; i < change.exchanges.count; i++)
-        LIST_PUSH(job, copy.exchanges, change.exchanges.items[i]);
-    for (size_t i = 0; i < change.label_swaps.count; i++)
-        LIST_PUSH(job, copy.label_swaps, change.label_swaps.items[i]);
+    LIST_PUSH_ALL(job, copy.exchanges, change.exchanges.items, change.exchanges.count);
+    LIST_PUSH_ALL(job, copy.label_swaps, change.label_swaps.items, change.label_swaps.count);
     return copy;
 }
 
