@@ -23,3 +23,10 @@
 
 MAP_VECTOR(exp)
 MAP_VECTOR(expm1)
+
+bool vector_is_finite(const double *values, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (!isfinite(values[i]))
+            return false;
+    return true;
+}

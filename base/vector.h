@@ -37,6 +37,14 @@ static inline void vector_add_scaled(double *sum, double factor, const double *t
         LANES(sum, i) += factor * LANES(term, i);
 }
 
+/* These two take a count, and need no padding. */
+static inline void vector_fill(double *values, size_t count, double value) {
+    for (size_t i = 0; i < count; i++)
+        values[i] = value;
+}
+
+bool vector_is_finite(const double *values, size_t count);
+
 /* These work on the padding too, and the output may be the input. */
 void vector_exp(double *out, const double *x, size_t count);
 void vector_expm1(double *out, const double *x, size_t count);

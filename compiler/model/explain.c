@@ -1,5 +1,6 @@
 #include "compiler/model/explain.h"
 
+#include "base/vector.h"
 #include "compiler/ir/copy.h"
 #include "compiler/pipeline/passes.h"
 
@@ -115,8 +116,7 @@ static size_t find_bad_slope(job *job, const past_call *call, probe *p, double *
     pass_session session = {.is_careful = true};
     machine *runner = machine_for_program(job, passes_run(job, program, &session), call->stop);
     size_t dimension = call->plain->dimension, bad = 0;
-    for (size_t i = 0; i < dimension; i++)
-        gradient[i] = 0;
+    vector_fill(gradient, dimension, 0);
     double sums[2] = {0};
     void *arguments[] = {call->position, call->discrete, &sums[0], &sums[1], gradient};
     if (machine_call_derivative(runner, call->plain->density, arguments) != RUN_OK)
@@ -202,8 +202,7 @@ void explain_invalid_data(job *job, const lowered *plain, const ir_program *opti
         .discrete = plain->discrete_start,
         .random = random_seeded(0, 0, RANDOM_OUTPUT),
     };
-    for (size_t i = 0; i < plain->dimension; i++)
-        call.position[i] = LOWERED_ANY_POSITION;
+    vector_fill(call.position, plain->dimension, LOWERED_ANY_POSITION);
     for (int function = 0; function <= has_output; function++) {
         call.wrote_output = function;
         explanation found = replay(job, &call, &(probe){.logs = true, .kept = SIZE_MAX});

@@ -1,6 +1,7 @@
 #include "compiler/model/workspace.h"
 
 #include "base/clock.h"
+#include "base/vector.h"
 #include "compiler/backend/kernels/kernel_functions.h"
 #include "compiler/backend/native/native.h"
 #include "compiler/model/explain.h"
@@ -267,8 +268,7 @@ void workspace_install_summed(model *model) {
 
 bool workspace_stops_on_trial(job *job, compiled_model *summed) {
     double *position = JOB_BLOCK(job, double, summed->model.dimension + 1);
-    for (size_t i = 0; i < summed->model.dimension; i++)
-        position[i] = LOWERED_ANY_POSITION;
+    vector_fill(position, summed->model.dimension, LOWERED_ANY_POSITION);
     workspace *work = workspace_new(&summed->model);
     job_require_memory(job, work);
     void *arguments[] = {position, work->last.discrete, work->choices};

@@ -10,8 +10,7 @@ metric metric_new(job *job, size_t dimension, size_t rank) {
                    .scales = vectors_new(job, 1, stride),
                    .directions = vectors_new(job, rank, stride),
                    .stretches = JOB_ARRAY(job, double, rank)};
-    for (size_t i = 0; i < dimension; i++)
-        made.scales[i] = 1;
+    vector_fill(made.scales, dimension, 1);
     return made;
 }
 

@@ -61,8 +61,7 @@ sweeper *sweeper_new(job *job, const model *model, const conditionals *all, work
     job_require_memory(job, s->space);
     job_defer(job, free_space, s);
     s->state = all->state(s->space);
-    for (size_t i = 0; i < all->update_count; i++)
-        s->widths[i] = 2;
+    vector_fill(s->widths, all->update_count, 2);
     return s;
 }
 

@@ -43,8 +43,7 @@ typedef struct {
 static const double *row_at(const auditor *a, const double *position, double *row) {
     random_stream unused = a->chain->output_random;
     if (a->chain->model->write_output(a->chain->work, position, &unused, row) == RUN_FATAL)
-        for (size_t i = 0; i < a->chain->model->output_count; i++)
-            row[i] = NAN;
+        vector_fill(row, a->chain->model->output_count, NAN);
     return row;
 }
 

@@ -146,8 +146,7 @@ static size_t climb_in_view(peak_search *s) {
     if (marginal_is_spent(s->marginal) || !chain_try(climber, climber->here))
         return SIZE_MAX;
     climb climb = climb_begin(climber, NULL, s->scratch);
-    for (size_t k = 0; k < count; k++)
-        climb.variances[k] = 1;
+    vector_fill(climb.variances, count, 1);
     for (uint64_t end = climber->gradient_count + CLIMB_BUDGET; climber->gradient_count < end;) {
         const point *here = climber->here;
         double before = here->lp;
@@ -177,8 +176,7 @@ size_t peak_search_from(peak_search *s, const double *position, bool keeps_hyper
     memmove(chain->here->position, position, chain->stride * sizeof *position);
     if (marginal_is_spent(m) || !chain_try(chain, chain->here))
         return SIZE_MAX;
-    for (size_t i = 0; i < chain->model->dimension; i++)
-        s->start[i] = 1;
+    vector_fill(s->start, chain->model->dimension, 1);
     if (m->partition->is_normal)
         return enter_and_climb(s, (latent_point){chain->here->position, s->start});
     climb_to_mass(chain, m->partition->is_held, s->start, s->scratch);
@@ -254,8 +252,7 @@ static void try_far_out(job *scratch, void *context) {
     for (size_t side = 0; side < 2; side++)
         for (int step = 0; step < FAR_POINTS; step++) {
             double distance = (side ? -FIRST_FAR : FIRST_FAR) * pow(FAR_RATIO, step);
-            for (size_t k = 0; k < count; k++)
-                climber->here->position[k] = distance;
+            vector_fill(climber->here->position, count, distance);
             confine(s);
             if (chain_must_stop(climber) || !chain_try(climber, climber->here))
                 break;

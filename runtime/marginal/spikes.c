@@ -247,8 +247,7 @@ static void measure_spike(spike_finder *f, size_t k) {
 
 /* A few gradients screen all the elements at once. */
 static void screen(spike_finder *f, job *scratch) {
-    for (size_t k = 0; k < f->free.count; k++)
-        f->places[k] = NUDGE;
+    vector_fill(f->places, f->free.count, NUDGE);
     if (isnan(look_both_ways(f, 1, f->slopes[0])))
         return;
     for (size_t k = 0; k < f->free.count; k++)

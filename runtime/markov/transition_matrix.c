@@ -1,6 +1,7 @@
 #include "runtime/markov/transition_matrix.h"
 
 #include "base/random.h"
+#include "base/vector.h"
 #include "runtime/diagnostics/ranking.h"
 
 #include <math.h>
@@ -73,8 +74,7 @@ void transitions_advance(const transitions *chain, const double *before, double 
     for (size_t state = 0; chain->jumps && state < chain->count; state++)
         jumping += before[state] * chain->jumps[state];
     double landing = (double)(jumping / chain->count);
-    for (size_t state = 0; state < chain->count; state++)
-        after[state] = landing;
+    vector_fill(after, chain->count, landing);
     for (const arc *each = chain->arcs; each < chain->arcs + chain->starts[chain->count]; each++)
         after[each->to] += before[each->from] * each->weight;
 }

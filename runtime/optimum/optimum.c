@@ -86,8 +86,7 @@ static void write_row(optimum_search *s, const double *direction, double length,
         position[i] = chain->here->position[i] + length * direction[i];
     random_stream random = chain->output_random;
     if (s->model->write_output(chain->work, position, &random, row) != RUN_OK)
-        for (size_t j = 0; j < s->model->output_count; j++)
-            row[j] = NAN;
+        vector_fill(row, s->model->output_count, NAN);
 }
 
 /* The length that moves the direction's leading coordinate by one more than its own size. */

@@ -85,8 +85,7 @@ static bool is_known(const mode_search *search) {
 static bool reach_optimum(const mode_search *search) {
     chain *climber = search->view->chain;
     climb climb = climb_begin(climber, NULL, search->scratch);
-    for (size_t i = 0; i < search->dimension; i++)
-        climb.variances[i] = 1;
+    vector_fill(climb.variances, search->dimension, 1);
     uint64_t end = climber->gradient_count + (uint64_t)search->budget;
     while (!is_known(search) && climber->gradient_count < end) {
         double before = climber->here->lp;

@@ -18,13 +18,6 @@ const kernel_info *kernel_find(const char *name) {
     return NULL;
 }
 
-bool kernel_all_finite(const double *values, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (!isfinite(values[i]))
-            return false;
-    return true;
-}
-
 VECTORISED double kernel_long_sum(const double *values, size_t count) {
     const size_t step = VECTOR_LANES;
     lanes sums = {0};

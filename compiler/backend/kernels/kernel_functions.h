@@ -11,6 +11,7 @@ typedef run_status kernel_adjoint(machine *machine, const kernel_operand *operan
     kernel_run kernel_##name;                                                                      \
     kernel_adjoint kernel_##name##_adjoint;
 #define KERNEL_WITH(name, signature, adjoint) kernel_run kernel_##name;
+#include "base/vector.h"
 #include "compiler/backend/kernels/kernels.def"
 
 kernel_adjoint kernel_ode_adjoint, kernel_root_adjoint;
@@ -20,7 +21,6 @@ static inline double *kernel_reals(machine *machine, size_t count) {
     return machine_scratch(machine, count, sizeof(double));
 }
 
-bool kernel_all_finite(const double *values, size_t count);
 double kernel_long_sum(const double *values, size_t count);
 
 /* A quicker test, for every gradient. Finite values fail it too if their sum overflows. */

@@ -1,5 +1,7 @@
 #include "compiler/forms/shards/shards.h"
 
+#include "base/vector.h"
+
 #include <math.h>
 #include <pthread.h>
 #include <string.h>
@@ -89,13 +91,6 @@ const char *shards_explain(job *job, shards *s, const double *position) {
     return asked.cause;
 }
 
-static bool is_finite(const double *values, size_t count) {
-    double zero = 0;
-    for (size_t i = 0; i < count; i++)
-        zero += 0 * values[i];
-    return !isnan(zero);
-}
-
 void shards_serve(job *job, const mc_team *team, const model *model) {
     shards *s = shards_new(job, team, model->dimension);
     workspace *work = model_workspace_in_job(job, model);
@@ -108,7 +103,7 @@ void shards_serve(job *job, const mc_team *team, const model *model) {
         s->answer[ANSWER_FATALS] = status == RUN_FATAL;
         if (kind != ASK_WHY)
             team->add(team->context, s->answer, answer_length(s));
-        else if (status == RUN_OK && is_finite(s->answer + ANSWER_LP, 1 + s->dimension))
+        else if (status == RUN_OK && vector_is_finite(s->answer + ANSWER_LP, 1 + s->dimension))
             comm_first_text(job, team, NULL);
         else
             comm_first_text(job, team, model->explain(work));

@@ -1,5 +1,6 @@
 #include "compiler/forms/symmetry/trials.h"
 
+#include "base/vector.h"
 #include "compiler/backend/kernels/kernel.h"
 #include "compiler/ir/usage.h"
 
@@ -195,8 +196,7 @@ bool trials_move(trials *t, const involution *change) {
             continue;
         if (i < t->near_count)
             return false;
-        for (size_t k = 0; k < width; k++)
-            image[k] = NAN;
+        vector_fill(image, width, NAN);
     }
     return true;
 }

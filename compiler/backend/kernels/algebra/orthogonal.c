@@ -38,7 +38,7 @@ static double skew(dense a, int i, int j) {
 run_status kernel_symmetric_eigen(machine *machine, const kernel_operand *operands) {
     int64_t n = operands[3].integer;
     dense vectors = dense_of(operands[0].reals, n, n), a = dense_of(operands[2].reals, n, n);
-    if (!kernel_all_finite(a.values, dense_size(a)))
+    if (!vector_is_finite(a.values, dense_size(a)))
         return refuse_not_finite(machine);
     size_t real_count = 1 + (WORK_PER_LINE + 2 * n) * n, integer_count = 3 + 5 * n;
     double *reals = kernel_reals(machine, real_count);
@@ -125,7 +125,7 @@ run_status kernel_thin_qr_adjoint(machine *machine, const kernel_operand *operan
 run_status kernel_thin_svd(machine *machine, const kernel_operand *operands) {
     int m = operands[4].integer, n = operands[5].integer, k = MIN(m, n);
     dense a = dense_of(operands[3].reals, m, n), u = dense_of(operands[0].reals, m, k);
-    if (!kernel_all_finite(a.values, dense_size(a)))
+    if (!vector_is_finite(a.values, dense_size(a)))
         return refuse_not_finite(machine);
     dense copy = dense_new(machine, m, n), v_rows = dense_new(machine, k, n);
     size_t work_count = 1 + (size_t)MAX(m, n) + (size_t)k * (k + WORK_PER_LINE);

@@ -62,7 +62,7 @@ KERNEL_INLINE run_status find_slopes(callback *callback, const double *state, do
 run_status callback_differentiate(callback *callback, const double *state, double *result) {
     run_status status = find_slopes(callback, state, result, false);
     if (status == RUN_OK && !kernel_sum_is_finite(callback->slopes, slope_count(callback)) &&
-        kernel_all_finite(result, callback->result_count))
+        vector_is_finite(result, callback->result_count))
         status = find_slopes(callback, state, result, true);
     /* A derivative is always optimised, so only the function can say why a check failed. */
     if (status != RUN_OK)

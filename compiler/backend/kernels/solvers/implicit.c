@@ -24,8 +24,7 @@ static int outcome(implicit_integrator *integrator, run_status status, N_Vector 
     integrator->status = status;
     if (status != RUN_OK)
         return status == RUN_FATAL ? CALL_STOP : CALL_RETRY;
-    return kernel_all_finite(NV_DATA_S(rate), integrator->ode->state_count) ? CALL_DONE
-                                                                            : CALL_RETRY;
+    return vector_is_finite(NV_DATA_S(rate), integrator->ode->state_count) ? CALL_DONE : CALL_RETRY;
 }
 
 static int state_rate(double time, N_Vector state, N_Vector rate, void *context) {

@@ -66,9 +66,9 @@ static bool describe(ode *ode, machine *machine, const kernel_operand *operands)
 static run_status check_problem(machine *machine, const ode *ode) {
     if (ode->state_count == 0 || ode->time_count == 0)
         return machine_fail(machine, RUN_FATAL, "the state and the times must not be empty");
-    if (!kernel_all_finite(ode->values, ode->state_count))
+    if (!vector_is_finite(ode->values, ode->state_count))
         return machine_fail(machine, RUN_REJECT, "the initial state must be finite");
-    if (!isfinite(ode->time) || !kernel_all_finite(ode->times, ode->time_count))
+    if (!isfinite(ode->time) || !vector_is_finite(ode->times, ode->time_count))
         return machine_fail(machine, RUN_REJECT, "the times must be finite");
     if (ode->times[0] <= ode->time)
         return machine_fail(machine, RUN_REJECT,

@@ -58,8 +58,7 @@ static run_status sweep(quadrature *quadrature, double first, double spacing) {
     for (int node = 0; fabs(first + node * spacing) <= TAIL_END; node++) {
         double t = first + node * spacing, weight = place_node(quadrature, t);
         run_status status = evaluate(quadrature);
-        bool is_usable =
-            status == RUN_OK && kernel_all_finite(quadrature->terms, quadrature->count);
+        bool is_usable = status == RUN_OK && vector_is_finite(quadrature->terms, quadrature->count);
         bool is_in_tail = fabs(t) > TAIL_START, matters = false;
         if (!is_usable && is_in_tail && status != RUN_FATAL)
             break;

@@ -141,7 +141,7 @@ static run_status solve(machine *machine, const kernel_operand *operands,
     size_t n = (size_t)operands[ROOT_COUNT].integer;
     if (n == 0)
         return machine_fail(machine, RUN_FATAL, "the guess must not be empty");
-    if (!kernel_all_finite(operands[ROOT_GUESS].reals, n))
+    if (!vector_is_finite(operands[ROOT_GUESS].reals, n))
         return machine_fail(machine, RUN_REJECT, "the guess must be finite");
     run_status status = callback_require_steps(machine, operands[ROOT_MOST_STEPS].integer);
     if (status == RUN_OK)
