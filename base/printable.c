@@ -1,5 +1,7 @@
 #include "base/printable.h"
 
+#include "base/number.h"
+
 #include <locale.h>
 #include <string.h>
 #include <wchar.h>
@@ -78,4 +80,9 @@ const char *printable_count(job *job, size_t count) {
 
 const char *printable_amount(job *job, size_t count, const char *noun) {
     return job_format(job, "%s %s%s", printable_count(job, count), noun, count == 1 ? "" : "s");
+}
+
+const char *printable_number(job *job, double number) {
+    char digits[NUMBER_TEXT_SIZE];
+    return job_string(job, digits, (size_t)(number_write(digits, number) - digits));
 }

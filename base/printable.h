@@ -11,6 +11,8 @@ const char *printable_lines(job *job, const char *characters);
 /* The terminal cells that a printable line takes. */
 size_t printable_width(const char *line);
 
+/* The shortest text that reads back to the same number. */
+const char *printable_number(job *job, double number);
 /* "12,573" */
 const char *printable_count(job *job, size_t count);
 /* "1 draw", "4,000 draws" */

@@ -1,5 +1,5 @@
 /* The IR as text, for `mcmcc emit --ir`. */
-#include "base/number.h"
+#include "base/printable.h"
 #include "compiler/ir/ir.h"
 #include "compiler/ir/primitives.h"
 
@@ -12,13 +12,10 @@ typedef struct {
 } printer;
 
 static void print_constant(const printer *p, const ir_node *node) {
-    char digits[NUMBER_TEXT_SIZE];
-    if (node->type == IR_REAL) {
-        *number_write(digits, node->detail.constant.real) = '\0';
-        text_append(p->job, p->out, "%s", digits);
-    } else {
+    if (node->type == IR_REAL)
+        text_append(p->job, p->out, "%s", printable_number(p->job, node->detail.constant.real));
+    else
         text_append(p->job, p->out, "%" PRId64, node->detail.constant.integer);
-    }
 }
 
 static void print_value(const printer *p, const ir_node *node) {

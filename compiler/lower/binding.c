@@ -1,6 +1,7 @@
 /* From the user's files to known values, checked against their declarations. */
 #include "compiler/lower/lowering.h"
 
+#include "base/printable.h"
 #include "compiler/analysis/division.h"
 #include "runtime/data/labels.h"
 #include <string.h>
@@ -70,7 +71,7 @@ static void check_extents(lowering *l, const ast_variable *variable, leaf part,
 }
 
 static const char *format_scalar(job *job, ir_type type, ir_scalar x) {
-    return type == IR_REAL ? message_number(job, x.real)
+    return type == IR_REAL ? printable_number(job, x.real)
                            : job_format(job, "%lld", (long long)x.integer);
 }
 

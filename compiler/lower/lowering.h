@@ -171,7 +171,6 @@ void message_require(lowering *l, ir_node *condition, run_status failure, ir_nod
 void message_statement(lowering *l, const ast_statement *statement, ir_node *condition);
 /* "[{}, {}]" for a rank of 2. */
 const char *message_indices(lowering *l, int rank);
-const char *message_number(job *job, double number);
 /* "name[2, North]" for an element in the dense order. */
 const char *message_element(job *job, const char *name, const shape *shape, bool is_matrix,
                             size_t element);

@@ -1,5 +1,4 @@
 /* Checks and prints, with the values that their messages show. */
-#include "base/number.h"
 #include "compiler/lower/lowering.h"
 
 #include <string.h>
@@ -121,11 +120,6 @@ const char *message_indices(lowering *l, int rank) {
     for (int d = 0; d < rank; d++)
         text_append(l->job, &out, "%s{}%s", d ? ", " : "[", d == rank - 1 ? "]" : "");
     return text_string(&out);
-}
-
-const char *message_number(job *job, double number) {
-    char digits[NUMBER_TEXT_SIZE];
-    return job_string(job, digits, (size_t)(number_write(digits, number) - digits));
 }
 
 const char *message_element(job *job, const char *name, const shape *shape, bool is_matrix,

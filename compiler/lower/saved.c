@@ -1,4 +1,5 @@
 /* The variables of a draw: their shapes, their places in the position, and the output row. */
+#include "base/printable.h"
 #include "compiler/lower/lowering.h"
 
 #include <math.h>
@@ -24,7 +25,7 @@ static double uniform_bound(unit *unit, const ast_expression *bound) {
 
 static const char *describe_bound(job *job, const ast_expression *bound, double known) {
     if (!isnan(known))
-        return message_number(job, known);
+        return printable_number(job, known);
     enum { LONGEST_SHOWN = 24 };
     span where = bound->where;
     if (bound->kind == EXPRESSION_CONVERT)

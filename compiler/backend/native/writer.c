@@ -1,6 +1,5 @@
 #include "compiler/backend/native/writer.h"
 
-#include "base/number.h"
 #include "compiler/ir/cost.h"
 
 #include <inttypes.h>
@@ -79,8 +78,7 @@ static const char *real_constant(c_writer *w, double value) {
         return value > 0 ? "__builtin_inf()" : "(-__builtin_inf())";
     if (!(fabs(value) <= PLAIN_SCALE) || value * PLAIN_SCALE != floor(value * PLAIN_SCALE))
         return writer_link(w, "double %s", "number", (native_link){.real = value});
-    char digits[NUMBER_TEXT_SIZE];
-    *number_write(digits, value) = '\0';
+    const char *digits = printable_number(w->job, value);
     return job_format(w->job, signbit(value) ? "(%s%s)" : "%s%s", digits,
                       strpbrk(digits, ".e") ? "" : ".0");
 }
@@ -145,6 +143,7 @@ const char *writer_fill_in(c_writer *w, const char *pattern, const char *const *
 const char *writer_arithmetic(c_writer *w, ir_op op, const char *const *operands) {
     static const char *const patterns[IR_OP_COUNT] = {
 #define IR_ARITHMETIC(op, name, result, first, second, third, value) [IR_##op] = #value,
+#include "base/printable.h"
 #include "compiler/ir/ops.def"
     };
     /* The code is built so that integers wrap, which spares the reader the casts. */

@@ -1,7 +1,6 @@
 /* Putting Python expressions together. */
+#include "base/printable.h"
 #include "compiler/forms/pymc/translator.h"
-
-#include "base/number.h"
 
 #include <math.h>
 #include <string.h>
@@ -22,8 +21,7 @@ phrase phrase_integer(int64_t number) {
 phrase phrase_real(translator *t, double number) {
     if (!isfinite(number))
         return phrase_of(isnan(number) ? "np.nan" : number > 0 ? "np.inf" : "-np.inf");
-    char digits[NUMBER_TEXT_SIZE + 1];
-    *number_write(digits, number) = '\0';
+    const char *digits = printable_number(t->job, number);
     /* PyTensor would take a small integer as a byte, which can overflow. */
     return phrase_of(job_format(t->job, "%s%s", digits, strpbrk(digits, ".e") ? "" : ".0"));
 }
