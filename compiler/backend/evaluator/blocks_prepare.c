@@ -44,18 +44,11 @@ static uint32_t block_of(slotter *s, const ir_node *node) {
     return spread.target;
 }
 
-static const ir_node *used_by(const lanes_step *step, size_t i) {
-    return i < step->input_count ? step->inputs[i] : step->node->need;
-}
-
 static void release_inputs(slotter *s, size_t position) {
     const lanes_step *step = &s->plan.steps[position];
     for (size_t i = 0; i <= step->input_count; i++) {
-        const ir_node *used = used_by(step, i);
-        if (!used || !lanes_varies(s->plan.loop, used))
-            continue;
-        size_t source = s->numbers[used->id] - 1;
-        if (s->last_use[source] == position) {
+        ptrdiff_t source = step->sources[i];
+        if (source >= 0 && s->last_use[source] == position) {
             s->last_use[source] = 0;
             LIST_PUSH(s->job, s->spare, s->slots[source]);
         }
@@ -127,11 +120,10 @@ const blocks_loop *blocks_prepare(job *job, const ir_node *node, uint32_t *numbe
     s.slots = JOB_ARRAY(job, uint32_t, s.plan.count);
     s.last_use = JOB_ARRAY(job, size_t, s.plan.count);
     for (size_t position = 0; position < s.plan.count; position++) {
-        for (size_t i = 0; i <= s.plan.steps[position].input_count; i++) {
-            const ir_node *used = used_by(&s.plan.steps[position], i);
-            if (used && lanes_varies(node, used))
-                s.last_use[numbers[used->id] - 1] = position;
-        }
+        const lanes_step *step = &s.plan.steps[position];
+        for (size_t i = 0; i <= step->input_count; i++)
+            if (step->sources[i] >= 0)
+                s.last_use[step->sources[i]] = position;
     }
     add_codes(&s);
     for (size_t c = 0; c < loop->codes.count; c++)

@@ -7,13 +7,6 @@
 /* So many sums, and the addresses of their columns, fit in the registers. */
 enum { MOST_COLUMN_SUMS = 8 };
 
-ptrdiff_t stages_source(const staged_plan *staged, size_t position, size_t input) {
-    const lanes_step *step = &staged->plan.steps[position];
-    const ir_node *used = input < step->input_count ? step->inputs[input] : step->node->need;
-    return used && lanes_varies(staged->plan.loop, used) ? (ptrdiff_t)staged->numbers[used->id] - 1
-                                                         : -1;
-}
-
 static bool must_keep_order(const lanes_step *step) {
     return step->kind == STEP_LOAD ? !step->is_stable
                                    : step->kind == STEP_WRITE && step->pattern != PATTERN_INDEXED;
@@ -25,7 +18,7 @@ static void schedule_early(staged_plan *s) {
     for (size_t i = 0; i < s->plan.count; i++) {
         int stage = 0;
         for (size_t k = 0; k <= steps[i].input_count; k++) {
-            ptrdiff_t source = stages_source(s, i, k);
+            ptrdiff_t source = steps[i].sources[k];
             if (source >= 0)
                 stage = MAX(stage, s->steps[source].stage + (steps[source].kind == STEP_CALL));
         }
@@ -42,11 +35,9 @@ static void schedule_early(staged_plan *s) {
 
 static bool is_column_sum(const staged_plan *s, size_t position) {
     const lanes_step *step = &s->plan.steps[position];
-    for (size_t k = 0; step->kind == STEP_SUM && k < step->input_count; k++) {
-        ptrdiff_t source = stages_source(s, position, k);
-        if (source >= 0 && s->steps[source].is_repeated)
+    for (size_t k = 0; step->kind == STEP_SUM && k < step->input_count; k++)
+        if (step->sources[k] >= 0 && s->steps[step->sources[k]].is_repeated)
             return true;
-    }
     return false;
 }
 
@@ -77,7 +68,7 @@ static void schedule_late(job *job, staged_plan *s) {
         else if (step->kind == STEP_ARITHMETIC || (step->kind == STEP_LOAD && step->is_stable))
             s->steps[i].stage = MIN(first_use[i], s->stage_count - 2);
         for (size_t k = 0; k <= step->input_count; k++) {
-            ptrdiff_t source = stages_source(s, i, k);
+            ptrdiff_t source = step->sources[k];
             if (source >= 0)
                 first_use[source] = MIN(first_use[source], s->steps[i].stage);
         }
@@ -90,7 +81,7 @@ static void give_blocks(staged_plan *s) {
         if (is_call)
             s->steps[i].block = s->block_count++;
         for (size_t k = 0; k <= s->plan.steps[i].input_count; k++) {
-            ptrdiff_t position = stages_source(s, i, k);
+            ptrdiff_t position = s->plan.steps[i].sources[k];
             if (position < 0 || s->steps[position].block != NO_BLOCK)
                 continue;
             staged_step *source = &s->steps[position];
@@ -101,7 +92,7 @@ static void give_blocks(staged_plan *s) {
 }
 
 staged_plan stages_plan(job *job, const ir_node *loop, uint32_t *numbers) {
-    staged_plan staged = {lanes_plan_new(job, loop, numbers), .numbers = numbers};
+    staged_plan staged = {.plan = lanes_plan_new(job, loop, numbers)};
     staged.steps = JOB_ARRAY(job, staged_step, staged.plan.count);
     schedule_early(&staged);
     spread_column_sums(&staged);

@@ -14,7 +14,6 @@ typedef struct {
 
 typedef struct {
     lanes_plan plan;
-    const uint32_t *numbers;
     staged_step *steps;
     /* The last stage holds the indexed writes and nothing else, as they go one round at a time. */
     int stage_count, block_count;
@@ -22,7 +21,3 @@ typedef struct {
 } staged_plan;
 
 staged_plan stages_plan(job *job, const ir_node *loop, uint32_t *numbers);
-
-/* The position of the step that gives a step its input, or its need if that is one past its last
- * input. Returns -1 if there is none, or if the value comes from outside the loop. */
-ptrdiff_t stages_source(const staged_plan *staged, size_t position, size_t input);

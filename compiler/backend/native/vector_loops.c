@@ -67,7 +67,7 @@ static const char *lane_element(const loop_writer *l, size_t position, int lane)
     if (step->pattern == PATTERN_STRIDED)
         return job_format(job, "%s[(start + j + %d) * %s]", base, lane,
                           writer_name(l->w, step->stride));
-    ptrdiff_t source = stages_source(&l->staged, position, step->input_count - 1);
+    ptrdiff_t source = step->sources[step->input_count - 1];
     if (source >= 0 && step_at(l, source)->kind == STEP_LOAD && l->staged.steps[source].is_repeated)
         return job_format(job, "%s[%s[start + j + %d]]", base, suffixed(l, source, "at"), lane);
     const char *place = writer_name(l->w, step->inputs[step->input_count - 1]);
@@ -121,7 +121,7 @@ static void define(loop_writer *l, size_t position, const char *value) {
 /* Defines the inputs that come from other stages. */
 static void fetch_inputs(loop_writer *l, size_t position) {
     for (size_t k = 0; k <= step_at(l, position)->input_count; k++) {
-        ptrdiff_t source = stages_source(&l->staged, position, k);
+        ptrdiff_t source = step_at(l, position)->sources[k];
         if (source < 0 || l->is_present[source])
             continue;
         if (l->staged.steps[source].is_repeated)
@@ -306,7 +306,7 @@ static void write_vector_rounds(loop_writer *l) {
 
 /* A block with a call's input. One that every round shares is filled just before the call. */
 static const char *call_input(const loop_writer *l, size_t position, size_t k) {
-    ptrdiff_t source = stages_source(&l->staged, position, k);
+    ptrdiff_t source = step_at(l, position)->sources[k];
     if (source >= 0)
         return suffixed(l, source, "block");
     const char *block = job_format(l->w->job, "(fixed + %" PRId64 ")",
@@ -321,7 +321,7 @@ static void write_call(const loop_writer *l, size_t position) {
     c_writer *w = l->w;
     const lanes_step *step = step_at(l, position);
     const ir_node *node = step->node;
-    ptrdiff_t need_source = stages_source(&l->staged, position, step->input_count);
+    ptrdiff_t need_source = step->sources[step->input_count];
     const char *need = need_source >= 0 ? suffixed(l, need_source, "block") : "0";
     text inputs = {0};
     for (size_t k = 0; k < step->input_count; k++)

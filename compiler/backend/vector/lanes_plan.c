@@ -81,6 +81,12 @@ static lanes_step describe(const ir_node *loop, const ir_node *node) {
     return step;
 }
 
+/* The value in the loop that is an input, or one past those the need; or NULL. */
+static const ir_node *used_by(const ir_node *loop, const lanes_step *step, size_t i) {
+    const ir_node *used = i < step->input_count ? step->inputs[i] : step->node->need;
+    return used && lanes_varies(loop, used) ? used : NULL;
+}
+
 lanes_plan lanes_plan_new(job *job, const ir_node *loop, uint32_t *numbers) {
     const ir_nodes *nodes = &loop->body->nodes;
     lanes_step *end = JOB_ARRAY(job, lanes_step, nodes->count + 1) + nodes->count + 1, *first = end;
@@ -89,16 +95,18 @@ lanes_plan lanes_plan_new(job *job, const ir_node *loop, uint32_t *numbers) {
         if (node->type != IR_VOID && !numbers[node->id])
             continue;
         *--first = describe(loop, node);
-        for (size_t i = 0; i <= first->input_count; i++) {
-            const ir_node *used = i < first->input_count ? first->inputs[i] : node->need;
-            if (used && lanes_varies(loop, used))
-                numbers[used->id] = 1;
-        }
+        for (size_t i = 0; i <= first->input_count; i++)
+            if (used_by(loop, first, i))
+                numbers[used_by(loop, first, i)->id] = 1;
     }
-    lanes_plan plan = {loop, first, (size_t)(end - first)};
-    for (size_t i = 0; i < plan.count; i++)
-        numbers[first[i].node->id] = (uint32_t)i + 1;
-    return plan;
+
+    for (lanes_step *step = first; step < end; step++) {
+        numbers[step->node->id] = (uint32_t)(step - first) + 1;
+        for (size_t i = 0; i <= step->input_count; i++)
+            step->sources[i] =
+                used_by(loop, step, i) ? (ptrdiff_t)numbers[used_by(loop, step, i)->id] - 1 : -1;
+    }
+    return (lanes_plan){loop, first, (size_t)(end - first)};
 }
 
 size_t lanes_block_size(const ir_node *loop, size_t block_count) {

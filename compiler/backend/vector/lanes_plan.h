@@ -23,6 +23,8 @@ typedef struct {
     /* Values of earlier steps, or from outside the loop. A write's value comes first. */
     const ir_node *inputs[SPECIAL_MAX_ARITY];
     size_t input_count;
+    /* The position of the step that gives each input, and then the need; -1 where no step does. */
+    ptrdiff_t sources[SPECIAL_MAX_ARITY + 1];
 
     /* A load or a write is at the sum of its offsets, plus the round, the round times the stride,
      * or its last input. An indexed write touches no element that another step touches. */
