@@ -9,24 +9,13 @@
 typedef uint32_t item;
 #define NO_ITEM UINT32_MAX
 
-typedef struct {
+typedef struct coupling_facts {
     bool varies, holds_varying;
     bool was_used; /* For a buffer, by a reached top-level node earlier in the program. */
     bool has_cells;
     item first_cell;
     item *items; /* For each row, what the node depends on. */
 } facts;
-
-struct coupling {
-    row_finder *finder;
-    job *job;
-    const ir_function *function;
-    facts *facts;
-    bool changed, is_refused;
-    LIST(item) parents;
-    size_t element_count, group_count, most_rows;
-    size_t *groups; /* For each element. */
-};
 
 static void make_varying(coupling *c, const ir_node *node) {
     c->changed |= !c->facts[node->id].varies;
@@ -199,14 +188,6 @@ coupling *coupling_find(row_finder *finder, const ir_function *density) {
     return c->is_refused ? NULL : c;
 }
 
-size_t coupling_group_count(const coupling *c) {
-    return c->group_count;
-}
-
-size_t coupling_group_of(const coupling *c, size_t element) {
-    return c->groups[element];
-}
-
 /* A row that reads no element adds the same to every choice, so any group may take it. */
 ir_column coupling_groups(const coupling *c, const ir_node *effect) {
     size_t count = coupling_rows(c, effect->block)->count;
@@ -217,8 +198,4 @@ ir_column coupling_groups(const coupling *c, const ir_node *effect) {
         groups[row].integer = root < c->element_count ? (int64_t)c->groups[root] : 0;
     }
     return ir_column_take(c->finder->store, IR_INT, groups, count);
-}
-
-size_t coupling_most_rows(const coupling *c) {
-    return c->most_rows;
 }

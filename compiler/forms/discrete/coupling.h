@@ -4,7 +4,19 @@
 
 #include "compiler/ir/rows/loop_rows.h"
 
-typedef struct coupling coupling;
+typedef struct {
+    size_t element_count, group_count;
+    size_t *groups;   /* For each element. */
+    size_t most_rows; /* That a reached node has. */
+
+    /* For coupling.c alone. */
+    row_finder *finder;
+    job *job;
+    const ir_function *function;
+    struct coupling_facts *facts;
+    bool changed, is_refused;
+    LIST(uint32_t) parents;
+} coupling;
 
 /* Takes a staged density. NULL if discrete values reach a kernel or a `while`, whose failure for
  * one value could not be kept from the others. */
@@ -17,9 +29,5 @@ bool coupling_reaches(const coupling *c, const ir_node *node);
 /* The rows of the block, or of the nearest one around it whose control depends on data alone. */
 const rows *coupling_rows(const coupling *c, const ir_block *block);
 
-size_t coupling_group_count(const coupling *c);
-size_t coupling_group_of(const coupling *c, size_t element);
 /* For a term or a check that is reached, its group on each of its coupling_rows. */
 ir_column coupling_groups(const coupling *c, const ir_node *effect);
-/* The most rows that a reached node has. */
-size_t coupling_most_rows(const coupling *c);

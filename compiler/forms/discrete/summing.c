@@ -5,6 +5,7 @@
 
 #include "compiler/forms/discrete/coupling.h"
 #include "compiler/forms/discrete/ranges.h"
+#include "compiler/ir/rows/term.h"
 #include "compiler/pipeline/passes.h"
 
 #include <math.h>
@@ -94,7 +95,7 @@ static void visit(ir_copier *c, const ir_node *node) {
     bool is_reached = coupling_reaches(r->coupling, node), is_top = node->block->depth == 0;
     if (is_top && is_reached != (r->choice != NULL))
         return;
-    bool is_term = node->op == IR_ACCUMULATE && ir_is_sum(c->old, node->operands[0]);
+    bool is_term = term_is_addition(c->old, node);
     bool rejects = node->op == IR_CHECK && node->detail.message->failure == RUN_REJECT;
     if (node->body)
         flush(r);
@@ -215,14 +216,11 @@ const summing *summing_find(job *job, const ir_function *density) {
     if (!coupling)
         return NULL;
     summing *plan = JOB_NEW(job, summing);
-    plan->element_count = (size_t)density->arguments[LOWERED_DISCRETE].size;
-    plan->group_count = coupling_group_count(coupling);
-    size_t *group_of = JOB_ARRAY(job, size_t, plan->element_count);
+    plan->element_count = coupling->element_count;
+    plan->group_count = coupling->group_count;
+    plan->group_of = coupling->groups;
     size_t *sizes = JOB_ARRAY(job, size_t, plan->group_count);
-    for (size_t e = 0; e < plan->element_count; e++)
-        group_of[e] = coupling_group_of(coupling, e);
-    plan->group_of = group_of;
-    if (!list_choices(job, plan, ranges_find(job, density), coupling_most_rows(coupling), sizes))
+    if (!list_choices(job, plan, ranges_find(job, density), coupling->most_rows, sizes))
         return NULL;
     sum_rewriter r = {.plan = plan, .coupling = coupling, .finder = &finder};
     plan->table = rewrite(r, density, sizes);
