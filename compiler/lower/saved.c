@@ -1,6 +1,7 @@
 /* The variables of a draw: their shapes, their places in the position, and the output row. */
-#include "base/printable.h"
 #include "compiler/lower/lowering.h"
+
+#include "base/printable.h"
 
 #include <math.h>
 

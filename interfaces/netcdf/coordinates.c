@@ -1,5 +1,6 @@
-#include "base/printable.h"
 #include "interfaces/netcdf/program.h"
+
+#include "base/printable.h"
 
 #include <math.h>
 #include <string.h>

@@ -180,7 +180,7 @@ static const conditionals *find_conditionals(job *job, const model *model,
                                  space_new, space_free, state_of, prepare,
                                  .log_conditional = log_conditional},
                                 (const spiked_model *)model};
-    return JOB_KEEP(job, made);
+    return &JOB_KEEP(job, made)->shown;
 }
 
 typedef struct {

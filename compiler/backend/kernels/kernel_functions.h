@@ -1,6 +1,7 @@
 /* The functions behind the rows of kernels.def. */
 #pragma once
 
+#include "base/vector.h"
 #include "compiler/backend/kernels/kernel.h"
 
 typedef run_status kernel_run(machine *machine, const kernel_operand *operands);
@@ -11,7 +12,6 @@ typedef run_status kernel_adjoint(machine *machine, const kernel_operand *operan
     kernel_run kernel_##name;                                                                      \
     kernel_adjoint kernel_##name##_adjoint;
 #define KERNEL_WITH(name, signature, adjoint) kernel_run kernel_##name;
-#include "base/vector.h"
 #include "compiler/backend/kernels/kernels.def"
 
 kernel_adjoint kernel_ode_adjoint, kernel_root_adjoint;

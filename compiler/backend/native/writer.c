@@ -1,5 +1,6 @@
 #include "compiler/backend/native/writer.h"
 
+#include "base/printable.h"
 #include "compiler/ir/cost.h"
 
 #include <inttypes.h>
@@ -143,7 +144,6 @@ const char *writer_fill_in(c_writer *w, const char *pattern, const char *const *
 const char *writer_arithmetic(c_writer *w, ir_op op, const char *const *operands) {
     static const char *const patterns[IR_OP_COUNT] = {
 #define IR_ARITHMETIC(op, name, result, first, second, third, value) [IR_##op] = #value,
-#include "base/printable.h"
 #include "compiler/ir/ops.def"
     };
     /* The code is built so that integers wrap, which spares the reader the casts. */

@@ -1,6 +1,7 @@
 /* Putting Python expressions together. */
-#include "base/printable.h"
 #include "compiler/forms/pymc/translator.h"
+
+#include "base/printable.h"
 
 #include <math.h>
 #include <string.h>
