@@ -1,7 +1,5 @@
 #include "base/hash.h"
 
-#include <string.h>
-
 enum { FIRST_CAPACITY = 32 };
 
 void hash_reserve(job *job, hash_table *table, size_t count) {

@@ -4,7 +4,6 @@
 #include "base/printable.h"
 #include "compiler/analysis/division.h"
 #include "runtime/data/labels.h"
-#include <string.h>
 
 const label_set *binding_labels(const unit *unit, const ast_variable *variable) {
     const data_value *data = unit->globals[variable->slot].data;

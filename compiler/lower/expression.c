@@ -2,7 +2,6 @@
 #include "compiler/lower/lowering.h"
 
 #include <assert.h>
-#include <string.h>
 
 const value **lower_operands(lowering *l, const ast_expression *expression) {
     const value **operands = JOB_ARRAY(l->job, const value *, expression->operands.count);

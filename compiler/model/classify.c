@@ -6,7 +6,6 @@
  * sampling. */
 #include "compiler/model/classify.h"
 
-#include "compiler/backend/kernels/kernel.h"
 #include "compiler/model/compiled.h"
 
 #include <math.h>

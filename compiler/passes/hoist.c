@@ -1,7 +1,6 @@
 /* Loop-invariant code motion for whole statements, such as a Cholesky factorisation and the buffers
  * that it fills; the builder hoists only single values. A fixed point marks what varies by round.
  * The rest runs once before the loop, which must be known to run at least once. */
-#include "compiler/backend/kernels/kernel.h"
 #include "compiler/ir/usage.h"
 #include "compiler/passes/pass.h"
 

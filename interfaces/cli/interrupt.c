@@ -3,7 +3,6 @@
 #include "interfaces/cli/command.h"
 
 #include <signal.h>
-#include <stdatomic.h>
 #include <unistd.h>
 
 enum { GRACE_SECONDS = 1 };

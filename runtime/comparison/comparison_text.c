@@ -6,7 +6,6 @@
 #include "runtime/fit/cells.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { ROW_CELLS = 8, MOST_ROWS = 30, LARGEST_ROWS = 15, MOST_NAMES = 6 };
 

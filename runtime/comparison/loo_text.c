@@ -5,8 +5,6 @@
 #include "runtime/diagnostics/ranking.h"
 
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 enum { ESTIMATE_CELLS = 5, RANKING_CELLS = 8, WORST_ROWS = 5, FEW_ROWS = 100 };
 /* Below this difference, its standard error is unreliable and the fits predict much the same

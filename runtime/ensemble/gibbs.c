@@ -1,7 +1,6 @@
 #include "runtime/ensemble/gibbs.h"
 
 #include <math.h>
-#include <string.h>
 
 /* Warm-up doubles from the first length while the chains disagree. */
 enum { FIRST_LENGTH = 200, MOST_LENGTH = 3200 };

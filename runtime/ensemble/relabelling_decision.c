@@ -5,7 +5,6 @@
 #include "runtime/ensemble/relabelling_state.h"
 #include "runtime/relabelling/suspects.h"
 
-#include <math.h>
 #include <string.h>
 
 enum { LEAST_LENGTH = 12, MOST_LENGTH = 100, MOST_VALUES = 1 << 23, LAG = 4, VALLEY_TRIALS = 12 };

@@ -8,7 +8,6 @@
 #include "runtime/markov/reading.h"
 
 #include <math.h>
-#include <string.h>
 
 #define MOST_ARC_VISITS 1e10
 

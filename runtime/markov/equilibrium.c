@@ -5,7 +5,6 @@
 
 #include <cblas.h>
 #include <math.h>
-#include <string.h>
 
 #define EXACT_BALANCE 1e-11
 #define SETTLED_CHANGE 1e-13

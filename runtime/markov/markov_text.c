@@ -5,7 +5,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 
 enum { MOST_ROWS = 20, MOST_MATRIX_STATES = 12 };
 

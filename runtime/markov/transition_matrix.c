@@ -6,7 +6,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 static int compare_ends(const void *a, const void *b) {
     uint32_t first = ((const arc *)a)->to, second = ((const arc *)b)->to;

@@ -2,7 +2,6 @@
 #include "base/printable.h"
 #include "runtime/report/sections.h"
 
-#include <math.h>
 #include <string.h>
 
 enum { MOST_FORESTS = 9, WHOLE_FOREST = 40, END_ROWS = 10, OVERVIEW_POINTS = 120 };

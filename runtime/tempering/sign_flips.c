@@ -1,6 +1,5 @@
 #include "runtime/tempering/sign_flips.h"
 
-#include <math.h>
 #include <string.h>
 
 /* Every pair among this many variables is tried. The later ones are tried alone. */

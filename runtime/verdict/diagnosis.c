@@ -3,7 +3,6 @@
 #include "base/text.h"
 
 #include <gsl/gsl_sort_double.h>
-#include <string.h>
 
 enum { NAMES_SHOWN = 4, NAMES_KEPT = 100 };
 

@@ -4,8 +4,6 @@
 #include "base/text.h"
 #include "runtime/diagnostics/figures.h"
 
-#include <math.h>
-
 const char *line_of_trust(job *job, const draws *draws, const assessment *assessment) {
     if (assessment->judged_count == 0) {
         bool are_finite = true;

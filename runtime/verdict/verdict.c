@@ -3,7 +3,6 @@
 #include "runtime/verdict/line.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* With fewer draws in a chain, noise could be mistaken for any of the causes. */

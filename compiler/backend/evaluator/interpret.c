@@ -1,7 +1,6 @@
 /* A direct-threaded bytecode interpreter. Each handler ends in its own jump, which processors
  * predict far better than the single jump of a switch. */
 #include "compiler/backend/evaluator/bytecode.h"
-#include "compiler/backend/special/special.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -3,7 +3,6 @@
 
 #include "base/capacity.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 

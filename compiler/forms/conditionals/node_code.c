@@ -1,9 +1,6 @@
 #include "compiler/forms/conditionals/node_code.h"
 
-#include "compiler/backend/special/special.h"
-
 #include <math.h>
-#include <stdlib.h>
 
 static void cover_nodes(tape_writer *w) {
     while (w->by_node.count < w->g->count)

@@ -1,7 +1,5 @@
 #include "compiler/forms/conditionals/trace.h"
 
-#include "compiler/backend/kernels/kernel.h"
-#include "compiler/backend/special/special.h"
 #include "compiler/forms/discrete/ranges.h"
 
 #include <math.h>

@@ -6,7 +6,6 @@
 #include "compiler/forms/conditionals/trace.h"
 #include "compiler/pipeline/passes.h"
 
-#include <math.h>
 #include <string.h>
 
 /* Enumeration takes up to the first number of values if its whole cost is below the third, and up

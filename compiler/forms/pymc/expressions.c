@@ -3,8 +3,6 @@
 
 #include "base/document.h"
 
-#include <string.h>
-
 /* The second pattern, if there is one, is for a symbolic operand. */
 static const char *const operator_patterns[][2] = {
     [OPERATOR_NEGATE] = {"-{0}"},

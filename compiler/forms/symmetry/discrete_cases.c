@@ -4,8 +4,6 @@
  * more is rebuilt from operands in that form. */
 #include "compiler/forms/symmetry/discrete_cases.h"
 
-#include <stdlib.h>
-
 enum { MOST_ELEMENTS = 3, MOST_COMBINATIONS = 1024, WIDE = MOST_ELEMENTS + 1 };
 
 /* The discrete elements that a node reads. */

@@ -7,8 +7,6 @@
  * the Schwartz-Zippel lemma. Nothing is rounded, so no difference is too small to show. */
 #include "compiler/forms/symmetry/fingerprint.h"
 
-#include "compiler/backend/special/special.h"
-
 #include <math.h>
 #include <string.h>
 

@@ -8,7 +8,6 @@
 #include "runtime/diagnostics/ranking.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 /* For each of the two searches, for swaps and for flips. */
 enum { MOST_GROUPS = 16, MOST_MISSES = 8 };

@@ -9,7 +9,6 @@
 
 #include <gsl/gsl_sort_double.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* Shares of a value. The far points are there to reach other branches, and at them probabilities

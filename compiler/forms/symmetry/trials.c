@@ -1,7 +1,6 @@
 #include "compiler/forms/symmetry/trials.h"
 
 #include "base/vector.h"
-#include "compiler/backend/kernels/kernel.h"
 #include "compiler/ir/usage.h"
 
 #include <math.h>

@@ -1,7 +1,6 @@
 #include "compiler/passes/threads/block_kernel.h"
 
 #include "compiler/backend/engine/thread_pool.h"
-#include "compiler/backend/kernels/kernel.h"
 
 /* The operands start with these, and then each argument has its own three. */
 enum { FUNCTION, BLOCK_COUNT, ARGUMENT_COUNT, FIXED_OPERANDS };

@@ -4,7 +4,6 @@
 #include "compiler/backend/kernels/solvers/ode.h"
 
 #include <math.h>
-#include <string.h>
 
 /* The last stage is the rate at the end of the step, and so the first stage of the next. */
 enum { STAGE_COUNT = 7 };
