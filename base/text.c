@@ -111,3 +111,7 @@ void text_push(job *job, name_list *list, const char *format, ...) {
     TEXT_FORMAT_ARGUMENTS(job, made, format);
     LIST_PUSH(job, *list, made);
 }
+
+name_list text_list_of(job *job, const char *only) {
+    return (name_list){JOB_KEEP(job, only), 1, 1};
+}

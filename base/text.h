@@ -37,6 +37,7 @@ const char *text_suggestion(job *job, const char *name, const char *const *candi
 
 typedef LIST(const char *) name_list;
 
+name_list text_list_of(job *job, const char *only);
 /* The place of the first equal name, or the count if there is none. */
 size_t text_place(const char *name, const char *const *names, size_t count);
 bool text_is_among(const char *name, name_list names);

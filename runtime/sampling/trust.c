@@ -102,12 +102,6 @@ void trust_note_discarded(run *run) {
     past->divergences += diagnostics_assess(run->diagnostics)->divergences;
 }
 
-static name_list one_name(job *job, const char *name) {
-    name_list names = {0};
-    LIST_PUSH(job, names, name);
-    return names;
-}
-
 static const char *percentage(job *job, double share) {
     return share == 0 ? "none" : job_format(job, "%.2g%%", 100 * fmin(share, 0.99));
 }
@@ -134,7 +128,7 @@ static problem audit_problem(const run *run, const audit_finding *found) {
     job *job = run->ensemble->job;
     const char *label = found->column->label;
     return (problem){
-        found->is_peak ? "modes" : "missed_mass", one_name(job, label),
+        found->is_peak ? "modes" : "missed_mass", text_list_of(job, label),
         job_format(
             job,
             "About %s of the posterior seems to lie %swhere %s is %s %.3g, but %s of the draws do.",
@@ -161,7 +155,7 @@ static void check_discarded(const run *run, problem_list *problems) {
         const char *label = draws->columns[k].label;
         LIST_PUSH(
             job, *problems,
-            (problem){"missed_mass", one_name(job, label),
+            (problem){"missed_mass", text_list_of(job, label),
                       job_format(job,
                                  "An earlier attempt, which was discarded, spent long where %s is "
                                  "near %.3g. These draws seldom or never go there.",
@@ -218,7 +212,7 @@ static void check_indicators(const run *run, problem_list *problems) {
     if (2 * still > ensemble->indicators->count)
         LIST_PUSH(
             ensemble->job, *problems,
-            (problem){"frozen_indicators", one_name(ensemble->job, name),
+            (problem){"frozen_indicators", text_list_of(ensemble->job, name),
                       job_format(ensemble->job,
                                  "Most elements of %s seldom or never changed, and they "
                                  "could not be moved together with the values that they govern.",
@@ -239,7 +233,7 @@ static void check_discrete_modes(const run *run, problem_list *problems) {
         LIST_PUSH(
             job, *problems,
             (problem){
-                "modes", one_name(job, column->label),
+                "modes", text_list_of(job, column->label),
                 job_format(job,
                            "Discrete values with %s at %g are about as likely as those drawn, but "
                            "the chains change one value at a time, and never got there.",

@@ -3,30 +3,16 @@
 #include "base/printable.h"
 #include "base/text.h"
 
-#include <ctype.h>
 #include <string.h>
 
 /* A warm-up of this length is seldom to blame. */
 enum { AMPLE_WARMUP = 500 };
 #define HIGH_TARGET 0.99
 
-void advice_add(advice *advice, const char *format, ...) {
+void advice_add(diagnosis *diagnosis, const char *format, ...) {
     const char *clause;
-    TEXT_FORMAT_ARGUMENTS(advice->diagnosis->job, clause, format);
-    LIST_PUSH(advice->diagnosis->job, advice->clauses, clause);
-}
-
-const char *advice_text(const advice *advice) {
-    text sentence = {0};
-    size_t count = advice->clauses.count;
-    for (size_t i = 0; i < count; i++) {
-        const char *clause = advice->clauses.items[i];
-        const char *before = i + 1 < count ? "; " : count > 2 ? "; or " : ", or ";
-        text_append(advice->diagnosis->job, &sentence, "%s%c%s%s", i ? before : "",
-                    i ? *clause : toupper((unsigned char)*clause), clause + 1,
-                    i + 1 < count ? "" : ".");
-    }
-    return text_string(&sentence);
+    TEXT_FORMAT_ARGUMENTS(diagnosis->job, clause, format);
+    LIST_PUSH(diagnosis->job, diagnosis->advice, clause);
 }
 
 /* With only discrete parameters that it cannot sum out, the default is Gibbs sampling too. */
@@ -35,8 +21,7 @@ static bool is_default_better(const diagnosis *diagnosis) {
            (diagnosis->draws->dimension > 0 || advice_can_sum_out(diagnosis));
 }
 
-void advice_leave_out(advice *advice, unsigned choices) {
-    const diagnosis *diagnosis = advice->diagnosis;
+void advice_leave_out(diagnosis *diagnosis, unsigned choices) {
     const sampling_options *options = diagnosis->origin.options;
     if (!options)
         return;
@@ -51,37 +36,36 @@ void advice_leave_out(advice *advice, unsigned choices) {
     if (choices & CHOICE_OF_SAMPLER && is_default_better(diagnosis))
         diagnosis_name(diagnosis, &given, "--sampler");
     if (given.count)
-        advice_add(advice, "leave out %s", diagnosis_listed(diagnosis, given));
+        advice_add(diagnosis, "leave out %s", diagnosis_listed(diagnosis, given));
 }
 
-void advice_shorten_step(advice *advice) {
-    const sampling_options *options = advice->diagnosis->origin.options;
+void advice_shorten_step(diagnosis *diagnosis) {
+    const sampling_options *options = diagnosis->origin.options;
     if (!options) {
-        if (advice->diagnosis->assessment->divergences)
-            advice_add(advice, "sample with a smaller step size");
+        if (diagnosis->assessment->divergences)
+            advice_add(diagnosis, "sample with a smaller step size");
         return;
     }
     bool has_trajectories = sampler_of(options)->moves == MOVES_BY_TRAJECTORY;
-    if (has_trajectories && advice->diagnosis->draws->dimension > 0 && options->step_size == 0 &&
+    if (has_trajectories && diagnosis->draws->dimension > 0 && options->step_size == 0 &&
         options->target_accept < HIGH_TARGET)
-        advice_add(advice, "use --target-accept %g", HIGH_TARGET);
+        advice_add(diagnosis, "use --target-accept %g", HIGH_TARGET);
 }
 
 /* Left to itself, every sampler but plain NUTS draws on until it has enough. */
-void advice_lengthen_run(advice *advice, size_t length) {
-    const sampling_options *options = advice->diagnosis->origin.options;
+void advice_lengthen_run(diagnosis *diagnosis, size_t length) {
+    const sampling_options *options = diagnosis->origin.options;
     if (!options)
-        advice_add(advice, "run longer, to about %s in each chain",
-                   printable_amount(advice->diagnosis->job, length, "draw"));
+        advice_add(diagnosis, "run longer, to about %s in each chain",
+                   printable_amount(diagnosis->job, length, "draw"));
     else if (options->draws != SAMPLING_AUTOMATIC && !sampler_of(options)->never_draws_on &&
-             advice->diagnosis->draws->length < 1000)
-        advice_add(advice, "leave out --draws, so that sampling goes on until there are enough");
+             diagnosis->draws->length < 1000)
+        advice_add(diagnosis, "leave out --draws, so that sampling goes on until there are enough");
     else
-        advice_add(advice, "run longer with --draws %zu", length * (size_t)options->thin);
+        advice_add(diagnosis, "run longer with --draws %zu", length * (size_t)options->thin);
 }
 
-void advice_narrow_priors(advice *advice, name_list variables) {
-    const diagnosis *diagnosis = advice->diagnosis;
+void advice_narrow_priors(diagnosis *diagnosis, name_list variables) {
     const draws *draws = diagnosis->draws;
     name_list flat = {0}, others = {0};
     for (size_t v = 0; draws->has_model && v < draws->variable_count; v++) {
@@ -92,18 +76,17 @@ void advice_narrow_priors(advice *advice, name_list variables) {
             diagnosis_name(diagnosis, variable->has_flat_prior ? &flat : &others, variable->name);
     }
     if (flat.count)
-        advice_add(advice, "give %s a prior", diagnosis_listed(diagnosis, flat));
+        advice_add(diagnosis, "give %s a prior", diagnosis_listed(diagnosis, flat));
     else if (others.count)
-        advice_add(advice, "give %s a narrower prior", diagnosis_listed(diagnosis, others));
+        advice_add(diagnosis, "give %s a narrower prior", diagnosis_listed(diagnosis, others));
 }
 
-void advice_temper(advice *advice) {
-    const diagnosis *diagnosis = advice->diagnosis;
+void advice_temper(diagnosis *diagnosis) {
     if (!diagnosis->origin.options)
-        advice_add(advice, "use a sampler that can move between modes");
+        advice_add(diagnosis, "use a sampler that can move between modes");
     else if (!diagnosis->origin.is_tempered && diagnosis->draws->dimension > 0 &&
              advice_can_sum_out(diagnosis))
-        advice_add(advice, "use --sampler tempering to weigh the modes");
+        advice_add(diagnosis, "use --sampler tempering to weigh the modes");
 }
 
 const model_variable *advice_declaration(const diagnosis *diagnosis, const char *variable) {

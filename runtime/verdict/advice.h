@@ -4,15 +4,8 @@
 
 #include "runtime/verdict/diagnosis.h"
 
-/* Clauses such as "use --max-depth 12", the most promising first. */
-typedef struct {
-    const diagnosis *diagnosis;
-    name_list clauses;
-} advice;
-
-void advice_add(advice *advice, const char *format, ...) PRINTF_LIKE(2, 3);
-/* One sentence that offers each clause in turn. There is at least one. */
-const char *advice_text(const advice *advice);
+/* Offers a clause, such as "use --max-depth 12", for the problem that is reported next. */
+void advice_add(diagnosis *diagnosis, const char *format, ...) PRINTF_LIKE(2, 3);
 
 typedef enum {
     CHOICE_OF_TUNING = 1, /* --step-size, or a short --warmup */
@@ -21,15 +14,15 @@ typedef enum {
 } user_choice;
 
 /* Offers to leave out whichever of these the user gave. */
-void advice_leave_out(advice *advice, unsigned choices);
+void advice_leave_out(diagnosis *diagnosis, unsigned choices);
 /* For a sampler that adapts a step which can diverge, unless its target is already high. */
-void advice_shorten_step(advice *advice);
+void advice_shorten_step(diagnosis *diagnosis);
 /* A longer run, which would have so many draws in each chain. */
-void advice_lengthen_run(advice *advice, size_t length);
+void advice_lengthen_run(diagnosis *diagnosis, size_t length);
 /* A prior, or a narrower one, for those of the variables that are continuous parameters. */
-void advice_narrow_priors(advice *advice, name_list variables);
+void advice_narrow_priors(diagnosis *diagnosis, name_list variables);
 /* Tempering, unless the run used it or the model cannot. */
-void advice_temper(advice *advice);
+void advice_temper(diagnosis *diagnosis);
 
 /* What the model says. Each gives NULL or false for draws that came without one. */
 

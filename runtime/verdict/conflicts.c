@@ -174,8 +174,7 @@ static const char *label_of(const conflict_search *q, const density_statement *s
 
 static void report(conflict_search *q, const density_statement *blamed, const char *message,
                    const char *advice) {
-    name_list names = {0};
-    LIST_PUSH(q->job, names, blamed->variable);
+    name_list names = text_list_of(q->job, blamed->variable);
     LIST_PUSH(q->job, q->found, ((problem){"prior", names, message, advice}));
     sample_of(q, blamed)->is_blamed = true;
 }

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#include <ctype.h>
 #include <gsl/gsl_sort_double.h>
 
 enum { NAMES_SHOWN = 4, NAMES_KEPT = 100 };
@@ -43,7 +44,25 @@ const char *diagnosis_listed(const diagnosis *diagnosis, name_list names) {
     return text_string(&list);
 }
 
+/* One sentence that offers each clause in turn. */
+static const char *advice_text(const diagnosis *diagnosis) {
+    text sentence = {0};
+    size_t count = diagnosis->advice.count;
+    for (size_t i = 0; i < count; i++) {
+        const char *clause = diagnosis->advice.items[i];
+        const char *before = i + 1 < count ? "; " : count > 2 ? "; or " : ", or ";
+        text_append(diagnosis->job, &sentence, "%s%c%s%s", i ? before : "",
+                    i ? *clause : toupper((unsigned char)*clause), clause + 1,
+                    i + 1 < count ? "" : ".");
+    }
+    return text_string(&sentence);
+}
+
 void diagnosis_report(diagnosis *diagnosis, const char *cause, name_list variables,
-                      const char *message, const char *advice) {
-    LIST_PUSH(diagnosis->job, diagnosis->problems, (problem){cause, variables, message, advice});
+                      const char *format, ...) {
+    const char *message;
+    TEXT_FORMAT_ARGUMENTS(diagnosis->job, message, format);
+    LIST_PUSH(diagnosis->job, diagnosis->problems,
+              (problem){cause, variables, message, advice_text(diagnosis)});
+    diagnosis->advice.count = 0;
 }

@@ -15,6 +15,7 @@ typedef struct {
     double *rows; /* Room for two. */
     /* Columns of parameters that vary, those with the fewest effective draws first. */
     place_list suspects;
+    name_list advice; /* For the next problem, the most promising first. */
     problem_list problems;
 } diagnosis;
 
@@ -30,8 +31,9 @@ bool diagnosis_is_slow(const diagnosis *diagnosis, size_t column);
 void diagnosis_name(const diagnosis *diagnosis, name_list *names, const char *name);
 /* "a, b and c", shortened if there are many. */
 const char *diagnosis_listed(const diagnosis *diagnosis, name_list names);
+/* Adds a problem with this message. It takes the advice so far, of which there must be some. */
 void diagnosis_report(diagnosis *diagnosis, const char *cause, name_list variables,
-                      const char *message, const char *advice);
+                      const char *format, ...) PRINTF_LIKE(4, 5);
 
 /* The support: chains that run off to infinity, or into an edge. */
 bool find_improper(diagnosis *diagnosis);

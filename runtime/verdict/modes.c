@@ -101,21 +101,17 @@ static const char *swapped_partner(const diagnosis *diagnosis, split split) {
 }
 
 static void report_swap(diagnosis *diagnosis, size_t column, const char *partner) {
-    name_list names = {0};
-    diagnosis_name(diagnosis, &names, diagnosis_variable(diagnosis, column)->name);
+    name_list names = text_list_of(diagnosis->job, diagnosis_variable(diagnosis, column)->name);
     diagnosis_name(diagnosis, &names, partner);
     const char *listed = diagnosis_listed(diagnosis, names);
-    advice advice = {diagnosis, {0}};
-    advice_leave_out(&advice, CHOICE_OF_SAMPLER);
-    advice_add(&advice, "declare %s as %s ordered vector", listed, names.count > 1 ? "one" : "an");
-    advice_add(&advice, "give the components priors that tell them apart");
-    diagnosis_report(
-        diagnosis, "swapped_labels", names,
-        job_format(diagnosis->job,
-                   "The labels of %s are swapped: the chains find the same values, but in "
-                   "different orders (label switching).",
-                   listed),
-        advice_text(&advice));
+    advice_leave_out(diagnosis, CHOICE_OF_SAMPLER);
+    advice_add(diagnosis, "declare %s as %s ordered vector", listed,
+               names.count > 1 ? "one" : "an");
+    advice_add(diagnosis, "give the components priors that tell them apart");
+    diagnosis_report(diagnosis, "swapped_labels", names,
+                     "The labels of %s are swapped: the chains find the same values, but in "
+                     "different orders (label switching).",
+                     listed);
 }
 
 /* A mode's probability is its density times its volume, so the log density ranks no chain. */
@@ -125,20 +121,16 @@ static void report_modes(diagnosis *diagnosis, split split, name_list names, dou
     const char *label = diagnosis->draws->columns[split.column].label;
     bool are_mirrored =
         are_close(low, (place){.mean = -high.mean, .sd = high.sd}) && fabs(lp_gap) < 2;
-    advice advice = {diagnosis, {0}};
     if (are_mirrored)
-        advice_add(&advice, "constrain %s to be positive if its sign has no meaning", label);
-    advice_temper(&advice);
+        advice_add(diagnosis, "constrain %s to be positive if its sign has no meaning", label);
+    advice_temper(diagnosis);
     if (!are_mirrored)
-        advice_add(&advice,
+        advice_add(diagnosis,
                    "add a prior or a constraint that rules out any mode that makes no sense");
-    diagnosis_report(
-        diagnosis, "modes", names,
-        job_format(diagnosis->job,
-                   "The chains are in different modes: %s stays near %.4g in chain %zu "
-                   "and near %.4g in chain %zu. The draws do not weigh the modes rightly.",
-                   label, low.mean, split.low + 1, high.mean, split.high + 1),
-        advice_text(&advice));
+    diagnosis_report(diagnosis, "modes", names,
+                     "The chains are in different modes: %s stays near %.4g in chain %zu and near "
+                     "%.4g in chain %zu. The draws do not weigh the modes rightly.",
+                     label, low.mean, split.low + 1, high.mean, split.high + 1);
 }
 
 bool find_modes(diagnosis *diagnosis) {
@@ -176,8 +168,7 @@ static bool is_frozen(const diagnosis *diagnosis, size_t column) {
     return true;
 }
 
-static const char *advise_summing(const diagnosis *diagnosis, name_list names) {
-    advice advice = {diagnosis, {0}};
+static void advise_summing(diagnosis *diagnosis, name_list names) {
     name_list unbounded = {0};
     for (size_t i = 0; i < names.count; i++) {
         const model_variable *declared = advice_declaration(diagnosis, names.items[i]);
@@ -185,17 +176,16 @@ static const char *advise_summing(const diagnosis *diagnosis, name_list names) {
             diagnosis_name(diagnosis, &unbounded, declared->name);
     }
     if (advice_can_sum_out(diagnosis)) {
-        advice_leave_out(&advice, CHOICE_OF_SAMPLER);
-        advice_temper(&advice);
+        advice_leave_out(diagnosis, CHOICE_OF_SAMPLER);
+        advice_temper(diagnosis);
     } else if (unbounded.count) {
         advice_add(
-            &advice,
+            diagnosis,
             "give %s a fixed upper bound, which the default sampler needs in order to sum them out",
             diagnosis_listed(diagnosis, unbounded));
     }
-    if (advice.clauses.count == 0)
-        advice_add(&advice, "sum over %s in the model", diagnosis_listed(diagnosis, names));
-    return advice_text(&advice);
+    if (diagnosis->advice.count == 0)
+        advice_add(diagnosis, "sum over %s in the model", diagnosis_listed(diagnosis, names));
 }
 
 bool find_frozen_discrete(diagnosis *diagnosis) {
@@ -207,12 +197,11 @@ bool find_frozen_discrete(diagnosis *diagnosis) {
     if (names.count == 0)
         return false;
     const char *listed = diagnosis_listed(diagnosis, names);
+    advise_summing(diagnosis, names);
     diagnosis_report(diagnosis, "modes", names,
-                     job_format(diagnosis->job,
-                                "Each chain keeps its own values of %s, because no single change "
-                                "leads from one likely set of values to another.",
-                                listed),
-                     advise_summing(diagnosis, names));
+                     "Each chain keeps its own values of %s, because no single change leads from "
+                     "one likely set of values to another.",
+                     listed);
     return true;
 }
 

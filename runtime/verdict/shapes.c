@@ -105,22 +105,18 @@ static const char *combination_of(job *job, ridge found, name_list names) {
 
 static void report_ridge(diagnosis *diagnosis, ridge found) {
     job *job = diagnosis->job;
-    name_list names = {0};
-    diagnosis_name(diagnosis, &names, diagnosis->draws->columns[found.first].label);
+    name_list names = text_list_of(diagnosis->job, diagnosis->draws->columns[found.first].label);
     diagnosis_name(diagnosis, &names, diagnosis->draws->columns[found.second].label);
     const char *known[2][2] = {{"a sum", "a difference"}, {"a product", "a ratio"}};
-    advice advice = {diagnosis, {0}};
-    advice_add(&advice, "make %s a parameter in place of %s", combination_of(job, found, names),
+    advice_add(diagnosis, "make %s a parameter in place of %s", combination_of(job, found, names),
                names.items[0]);
-    advice_add(&advice, "remove one of the two");
-    advice_add(&advice, "give one a tight prior");
+    advice_add(diagnosis, "remove one of the two");
+    advice_add(diagnosis, "give one a tight prior");
     diagnosis_report(diagnosis, "ridge", names,
-                     job_format(job,
-                                "There is a ridge between %s: only %s of the two is well "
-                                "determined, and neither is by itself.",
-                                diagnosis_listed(diagnosis, names),
-                                known[found.is_curved][found.correlation > 0]),
-                     advice_text(&advice));
+                     "There is a ridge between %s: only %s of the two is well determined, and "
+                     "neither is by itself.",
+                     diagnosis_listed(diagnosis, names),
+                     known[found.is_curved][found.correlation > 0]);
 }
 
 /* Chains that sit apart correlate any two columns, so only movement within a chain counts. */
@@ -229,27 +225,23 @@ static const char *centred_family(const diagnosis *diagnosis, funnel found) {
 static void report_funnel(diagnosis *diagnosis, funnel found) {
     const char *scale = diagnosis->draws->columns[found.scale].label, *effect = found.effect->name;
     const char *family = centred_family(diagnosis, found);
-    name_list names = {0};
-    diagnosis_name(diagnosis, &names, scale);
+    name_list names = text_list_of(diagnosis->job, scale);
     diagnosis_name(diagnosis, &names, effect);
-    advice advice = {diagnosis, {0}};
-    advice_leave_out(&advice, CHOICE_OF_TUNING | CHOICE_OF_START | CHOICE_OF_SAMPLER);
+    advice_leave_out(diagnosis, CHOICE_OF_TUNING | CHOICE_OF_START | CHOICE_OF_SAMPLER);
     if (family) {
-        advice_add(&advice,
+        advice_add(diagnosis,
                    "write %s in non-centred form, as a location plus a scale times a standard %s",
                    effect, family);
     } else {
-        advice_add(&advice, "reparameterise so that the spread of %s does not depend on %s", effect,
-                   scale);
-        advice_shorten_step(&advice);
+        advice_add(diagnosis, "reparameterise so that the spread of %s does not depend on %s",
+                   effect, scale);
+        advice_shorten_step(diagnosis);
     }
-    advice_add(&advice, "give %s a prior that keeps it from extreme values", scale);
+    advice_add(diagnosis, "give %s a prior that keeps it from extreme values", scale);
     diagnosis_report(diagnosis, "funnel", names,
-                     job_format(diagnosis->job,
-                                "The posterior is a funnel whose scale is %s: as it %s, %s is "
-                                "squeezed into a neck too narrow for the sampler.",
-                                scale, found.widening > 0 ? "falls" : "rises", effect),
-                     advice_text(&advice));
+                     "The posterior is a funnel whose scale is %s: as it %s, %s is squeezed into a "
+                     "neck too narrow for the sampler.",
+                     scale, found.widening > 0 ? "falls" : "rises", effect);
 }
 
 static funnel widest_funnel(const diagnosis *diagnosis, const size_t *scales, size_t scale_count) {

@@ -44,14 +44,11 @@ bool find_improper(diagnosis *diagnosis) {
                             ? ""
                             : job_format(diagnosis->job, ", and check that the likelihood uses %s",
                                          diagnosis_listed(diagnosis, unused));
+    advice_add(diagnosis, "give %s a proper prior on the scale that you expect%s", listed, check);
     diagnosis_report(
         diagnosis, "improper", names,
-        job_format(diagnosis->job,
-                   "The posterior looks improper: the draws of %s drift out to %.0e, and %s "
-                   "holds them in.",
-                   listed, largest, is_flat ? "no prior" : "nothing"),
-        job_format(diagnosis->job, "Give %s a proper prior on the scale that you expect%s.", listed,
-                   check));
+        "The posterior looks improper: the draws of %s drift out to %.0e, and %s holds them in.",
+        listed, largest, is_flat ? "no prior" : "nothing");
     find_endless_ridge(diagnosis);
     return true;
 }
@@ -76,20 +73,17 @@ static bool report_mass(diagnosis *diagnosis, size_t column, const double *sorte
     double far = fabs(from_end(sorted, diagnosis->count, is_upper, 0.95) - bound);
     if (isinf(bound) || (near > 1e-12 * fmax(far, fabs(bound)) && near > 1e-100))
         return false;
-    name_list names = {0};
     const char *label = diagnosis->draws->columns[column].label;
-    diagnosis_name(diagnosis, &names, label);
-    diagnosis_report(
-        diagnosis, "bound", names,
-        job_format(diagnosis->job,
-                   "The draws of %s pile up against its %s bound of %g, closer than a number can "
-                   "tell. The density is infinite there, and the posterior may be improper.",
-                   label, is_upper ? "upper" : "lower", bound),
-        job_format(diagnosis->job, "Give %s a prior that vanishes at the bound%s%s.",
-                   variable->name, vanishing_prior(advice_declaration(diagnosis, variable->name)),
-                   advice_is_in_likelihood(diagnosis, variable->name)
-                       ? ", and check that the model cannot fit the data exactly"
-                       : ""));
+    name_list names = text_list_of(diagnosis->job, label);
+    advice_add(diagnosis, "give %s a prior that vanishes at the bound%s%s", variable->name,
+               vanishing_prior(advice_declaration(diagnosis, variable->name)),
+               advice_is_in_likelihood(diagnosis, variable->name)
+                   ? ", and check that the model cannot fit the data exactly"
+                   : "");
+    diagnosis_report(diagnosis, "bound", names,
+                     "The draws of %s pile up against its %s bound of %g, closer than a number can "
+                     "tell. The density is infinite there, and the posterior may be improper.",
+                     label, is_upper ? "upper" : "lower", bound);
     return true;
 }
 
@@ -107,7 +101,6 @@ static bool report_wall(diagnosis *diagnosis, size_t column, const double *sorte
     if (!(outer < 0.45 * inner && gap > inner) ||
         diagnosis->assessment->columns[column].ess_bulk < 100)
         return false;
-    name_list names = {0};
     const char *label = diagnosis->draws->columns[column].label,
                *side = is_upper ? "upper" : "lower";
     /* A structure such as a simplex takes no bounds. */
@@ -116,18 +109,16 @@ static bool report_wall(diagnosis *diagnosis, size_t column, const double *sorte
                     declared->position_count == variable->column_count &&
                     !strstr(declared->support, "ordered");
     double digit = pow(10, floor(log10(inner)));
-    diagnosis_name(diagnosis, &names, label);
-    diagnosis_report(
-        diagnosis, "bound", names,
-        job_format(diagnosis->job,
-                   "The draws of %s stop dead at about %g, against a bound%s. Trajectories "
-                   "diverge when they hit it.",
-                   label, round(edge / digit) * digit + 0.0,
-                   declared ? " that its declaration does not state" : ""),
-        is_plain
-            ? job_format(diagnosis->job, "Declare the bound, as in <%s=...> on %s.", side,
-                         variable->name)
-            : job_format(diagnosis->job, "Transform %s so that it cannot pass the bound.", label));
+    name_list names = text_list_of(diagnosis->job, label);
+    if (is_plain)
+        advice_add(diagnosis, "declare the bound, as in <%s=...> on %s", side, variable->name);
+    else
+        advice_add(diagnosis, "transform %s so that it cannot pass the bound", label);
+    diagnosis_report(diagnosis, "bound", names,
+                     "The draws of %s stop dead at about %g, against a bound%s. Trajectories "
+                     "diverge when they hit it.",
+                     label, round(edge / digit) * digit + 0.0,
+                     declared ? " that its declaration does not state" : "");
     return true;
 }
 

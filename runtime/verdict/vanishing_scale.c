@@ -144,14 +144,11 @@ static void report_collapse(diagnosis *diagnosis, collapse found) {
         return;
     }
     const char *label = diagnosis->draws->columns[found.column].label;
-    name_list names = {0};
-    diagnosis_name(diagnosis, &names, label);
-    advice advice = {diagnosis, {0}};
-    advice_leave_out(&advice, CHOICE_OF_TUNING | CHOICE_OF_START | CHOICE_OF_SAMPLER);
-    advice_add(&advice, "give %s a prior that keeps it %s", label,
+    name_list names = text_list_of(diagnosis->job, label);
+    advice_leave_out(diagnosis, CHOICE_OF_TUNING | CHOICE_OF_START | CHOICE_OF_SAMPLER);
+    advice_add(diagnosis, "give %s a prior that keeps it %s", label,
                found.sign > 0 ? "away from 0" : "from growing so large");
-    diagnosis_report(diagnosis, "collapsed", names, describe_collapse(diagnosis, found),
-                     advice_text(&advice));
+    diagnosis_report(diagnosis, "collapsed", names, "%s", describe_collapse(diagnosis, found));
 }
 
 bool find_collapse(diagnosis *diagnosis) {

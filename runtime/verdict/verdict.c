@@ -40,15 +40,14 @@ static bool find_identical_chains(diagnosis *diagnosis) {
         for (size_t first = 0; first < second; first++) {
             if (!chains_are_equal(diagnosis, first, second))
                 continue;
-            diagnosis_report(
-                diagnosis, "identical_chains", (name_list){0},
-                job_format(diagnosis->job,
-                           "Chains %zu and %zu are identical, so their agreement is no "
-                           "evidence and the effective sample sizes are too large.",
-                           first + 1, second + 1),
-                draws->has_model
-                    ? "Run each chain with its own seed."
-                    : "Give each chain once, and run each with its own seed or chain id.");
+            advice_add(diagnosis,
+                       draws->has_model
+                           ? "run each chain with its own seed"
+                           : "give each chain once, and run each with its own seed or chain id");
+            diagnosis_report(diagnosis, "identical_chains", (name_list){0},
+                             "Chains %zu and %zu are identical, so their agreement is no evidence "
+                             "and the effective sample sizes are too large.",
+                             first + 1, second + 1);
             return true;
         }
     return false;
@@ -84,15 +83,12 @@ static bool find_stuck_chain(diagnosis *diagnosis) {
     for (size_t v = 0; v < draws->variable_count; v++)
         if (draws->variables[v].role == ROLE_PARAMETER)
             diagnosis_name(diagnosis, &names, draws->variables[v].name);
-    advice advice = {diagnosis, {0}};
-    advice_leave_out(&advice, CHOICE_OF_TUNING | CHOICE_OF_START | CHOICE_OF_SAMPLER);
-    advice_add(&advice,
+    advice_leave_out(diagnosis, CHOICE_OF_TUNING | CHOICE_OF_START | CHOICE_OF_SAMPLER);
+    advice_add(diagnosis,
                "check that the density is finite, and not far lower, close to those values");
     diagnosis_report(diagnosis, "stuck", names,
-                     job_format(diagnosis->job,
-                                "Chain %zu never moved: all its draws of %s are the same.",
-                                chain + 1, diagnosis_listed(diagnosis, names)),
-                     advice_text(&advice));
+                     "Chain %zu never moved: all its draws of %s are the same.", chain + 1,
+                     diagnosis_listed(diagnosis, names));
     return true;
 }
 
@@ -102,17 +98,14 @@ static bool find_not_finite(diagnosis *diagnosis) {
         if (diagnosis->assessment->columns[k].kind == COLUMN_NOT_FINITE &&
             diagnosis_variable(diagnosis, k)->role == ROLE_PARAMETER)
             diagnosis_name(diagnosis, &names, diagnosis_variable(diagnosis, k)->name);
-    if (names.count)
-        diagnosis_report(diagnosis, "improper", names,
-                         job_format(diagnosis->job,
-                                    "Some draws of %s are not finite, so the posterior is probably "
-                                    "improper.",
-                                    diagnosis_listed(diagnosis, names)),
-                         job_format(diagnosis->job,
-                                    "Check that %s %s a proper prior on the scale that you expect.",
-                                    diagnosis_listed(diagnosis, names),
-                                    names.count > 1 ? "each have" : "has"));
-    return names.count > 0;
+    if (names.count == 0)
+        return false;
+    advice_add(diagnosis, "check that %s %s a proper prior on the scale that you expect",
+               diagnosis_listed(diagnosis, names), names.count > 1 ? "each have" : "has");
+    diagnosis_report(diagnosis, "improper", names,
+                     "Some draws of %s are not finite, so the posterior is probably improper.",
+                     diagnosis_listed(diagnosis, names));
+    return true;
 }
 
 static name_list slow_variables(const diagnosis *diagnosis) {
@@ -126,20 +119,16 @@ static name_list slow_variables(const diagnosis *diagnosis) {
 static void report_tree_depth(diagnosis *diagnosis, name_list names) {
     int depth = diagnosis->draws->max_depth;
     const char *listed = diagnosis_listed(diagnosis, names);
-    advice advice = {diagnosis, {0}};
-    advice_leave_out(&advice, CHOICE_OF_TUNING);
+    advice_leave_out(diagnosis, CHOICE_OF_TUNING);
     if (!diagnosis->origin.options)
-        advice_add(&advice, "allow deeper trees");
+        advice_add(diagnosis, "allow deeper trees");
     else if (depth < SAMPLING_DEPTH_LIMIT)
-        advice_add(&advice, "use --max-depth %d", MIN(MAX(depth + 2, 10), SAMPLING_DEPTH_LIMIT));
-    advice_add(&advice, "reparameterise so that the parameters depend less on each other");
+        advice_add(diagnosis, "use --max-depth %d", MIN(MAX(depth + 2, 10), SAMPLING_DEPTH_LIMIT));
+    advice_add(diagnosis, "reparameterise so that the parameters depend less on each other");
     diagnosis_report(
         diagnosis, "tree_depth", names,
-        job_format(diagnosis->job,
-                   "The chains cross %s slowly, because %zu%% of the trajectories were "
-                   "cut short at depth %d.",
-                   listed, 100 * diagnosis->assessment->max_depth_hits / diagnosis->count, depth),
-        advice_text(&advice));
+        "The chains cross %s slowly, because %zu%% of the trajectories were cut short at depth %d.",
+        listed, 100 * diagnosis->assessment->max_depth_hits / diagnosis->count, depth);
 }
 
 static void report_slow_mixing(diagnosis *diagnosis) {
@@ -153,19 +142,15 @@ static void report_slow_mixing(diagnosis *diagnosis) {
     bool is_short = (length < 1000 && assessment->least_ess > 0.02 * (double)diagnosis->count) ||
                     length < LEAST_DRAWS_FOR_CAUSES;
     double needed = 1.5 * DIAGNOSTICS_LEAST_ESS / MAX(assessment->least_ess, 1);
-    advice advice = {diagnosis, {0}};
     if (!is_short)
-        advice_leave_out(&advice, CHOICE_OF_TUNING | CHOICE_OF_SAMPLER);
-    advice_lengthen_run(&advice, (size_t)ceil((double)length * MAX(needed, 2) / 1000) * 1000);
+        advice_leave_out(diagnosis, CHOICE_OF_TUNING | CHOICE_OF_SAMPLER);
+    advice_lengthen_run(diagnosis, (size_t)ceil((double)length * MAX(needed, 2) / 1000) * 1000);
     if (!is_short)
-        advice_narrow_priors(&advice, names);
+        advice_narrow_priors(diagnosis, names);
     diagnosis_report(diagnosis, is_short ? "too_few_draws" : "slow_mixing", names,
-                     job_format(diagnosis->job,
-                                is_short
-                                    ? "The run is too short for R-hat and ESS to vouch for %s."
-                                    : "The chains mix slowly in %s, so R-hat or ESS falls short.",
-                                diagnosis_listed(diagnosis, names)),
-                     advice_text(&advice));
+                     is_short ? "The run is too short for R-hat and ESS to vouch for %s."
+                              : "The chains mix slowly in %s, so R-hat or ESS falls short.",
+                     diagnosis_listed(diagnosis, names));
 }
 
 /* The variable in which divergent draws lie furthest from the others. */
@@ -197,30 +182,25 @@ static void report_divergences(diagnosis *diagnosis) {
             place = job_format(diagnosis->job, ", mostly where %s is %s", label,
                                sums[worst] < 0 ? "low" : "high");
     }
-    advice advice = {diagnosis, {0}};
-    advice_leave_out(&advice, CHOICE_OF_TUNING | CHOICE_OF_SAMPLER);
-    advice_shorten_step(&advice);
-    advice_add(&advice, "rewrite the model so that its density is smooth%s",
+    advice_leave_out(diagnosis, CHOICE_OF_TUNING | CHOICE_OF_SAMPLER);
+    advice_shorten_step(diagnosis);
+    advice_add(diagnosis, "rewrite the model so that its density is smooth%s",
                *place ? " there" : "");
-    diagnosis_report(
-        diagnosis, "divergences", names,
-        job_format(diagnosis->job,
-                   "Trajectories diverged%s: the density bends or jumps too sharply for "
-                   "the step size, so the draws may miss that region.",
-                   place),
-        advice_text(&advice));
+    diagnosis_report(diagnosis, "divergences", names,
+                     "Trajectories diverged%s: the density bends or jumps too sharply for the step "
+                     "size, so the draws may miss that region.",
+                     place);
 }
 
 /* Offers lighter tails for the variable's prior, or else for that of a variable which it reads. */
-static void lighten_tails(advice *advice, const draws_variable *variable) {
-    const model *model = advice->diagnosis->origin.model;
+static void lighten_tails(diagnosis *diagnosis, const draws_variable *variable) {
+    const model *model = diagnosis->origin.model;
     for (size_t p = 0; model && p <= variable->parents.count; p++) {
         const char *name =
-            p ? advice->diagnosis->draws->variables[variable->parents.items[p - 1]].name
-              : variable->name;
+            p ? diagnosis->draws->variables[variable->parents.items[p - 1]].name : variable->name;
         for (const model_term *t = model->terms; t < model->terms + model->term_count; t++)
             if (advice_is_prior_of(t, name) && t->has_heavy_tails) {
-                advice_add(advice, "give %s a prior with lighter tails than its %s", name,
+                advice_add(diagnosis, "give %s a prior with lighter tails than its %s", name,
                            t->distribution);
                 return;
             }
@@ -229,24 +209,19 @@ static void lighten_tails(advice *advice, const draws_variable *variable) {
 
 static void report_energy(diagnosis *diagnosis) {
     name_list names = {0};
-    advice advice = {diagnosis, {0}};
-    advice_leave_out(&advice, CHOICE_OF_TUNING | CHOICE_OF_SAMPLER);
+    advice_leave_out(diagnosis, CHOICE_OF_TUNING | CHOICE_OF_SAMPLER);
     const char *slowest = "";
     if (diagnosis->suspects.count) {
         const draws_variable *variable =
             diagnosis_variable(diagnosis, diagnosis->suspects.items[0]);
         diagnosis_name(diagnosis, &names, variable->name);
-        lighten_tails(&advice, variable);
+        lighten_tails(diagnosis, variable);
         slowest = job_format(diagnosis->job, " The slowest to move is %s.", variable->name);
     }
-    advice_add(&advice, "reparameterise so that the posterior is closer to a normal");
-    diagnosis_report(
-        diagnosis, "energy", names,
-        job_format(diagnosis->job,
-                   "The chains change energy slowly (low E-BFMI), so they may miss the "
-                   "tails.%s",
-                   slowest),
-        advice_text(&advice));
+    advice_add(diagnosis, "reparameterise so that the posterior is closer to a normal");
+    diagnosis_report(diagnosis, "energy", names,
+                     "The chains change energy slowly (low E-BFMI), so they may miss the tails.%s",
+                     slowest);
 }
 
 /* The first cause found explains the other symptoms too, so the order matters. */
@@ -291,16 +266,13 @@ static problem_list find_cautions(diagnosis diagnosis) {
             bool is_low = presses_on(summary, variable->lower, range);
             if (!is_low && !presses_on(summary, variable->upper, range))
                 continue;
-            name_list names = {0};
-            diagnosis_name(&diagnosis, &names, diagnosis.draws->columns[k].label);
-            diagnosis_report(
-                &diagnosis, "bound", names,
-                job_format(diagnosis.job,
-                           "The draws of %s pile up against its %s bound of %g, so the "
-                           "bound decides its value.",
-                           names.items[0], is_low ? "lower" : "upper",
-                           is_low ? variable->lower : variable->upper),
-                "Widen the bound, or use a prior with no hard limit.");
+            name_list names = text_list_of(diagnosis.job, diagnosis.draws->columns[k].label);
+            advice_add(&diagnosis, "widen the bound, or use a prior with no hard limit");
+            diagnosis_report(&diagnosis, "bound", names,
+                             "The draws of %s pile up against its %s bound of %g, so the bound "
+                             "decides its value.",
+                             names.items[0], is_low ? "lower" : "upper",
+                             is_low ? variable->lower : variable->upper);
             break;
         }
     }
