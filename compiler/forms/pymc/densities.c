@@ -158,6 +158,8 @@ const char *density_class(translator *t, const dist *dist, ast_strings *argument
                   phrase_fill(t, prefix.arguments, PHRASES(dist->values[0], dist->extra)).code);
     }
     LIST_PUSH(t->job, *arguments, class_arguments(t, dist).code);
+    if (fact_has_word(dist->facts, FACT_CATEGORIES, "ordered"))
+        LIST_PUSH(t->job, *arguments, "compute_p=False");
     return job_format(t->job, "%s%s", prefix.name, dist->class.name);
 }
 
@@ -255,8 +257,7 @@ phrase density_weigh_term(translator *t, phrase term, int rank) {
 
 void density_add_term(translator *t, phrase term, int rank, const char *name) {
     term = density_weigh_term(t, term, rank);
-    ast_strings items = {0};
-    LIST_PUSH(t->job, items, name_term(t, name));
+    name_list items = text_list_of(t->job, name_term(t, name));
     LIST_PUSH(t->job, items, phrase_spell(t, phrase_tensor(t, term)));
     write_call(t, NULL, "pm.Potential", items);
 }
@@ -300,14 +301,12 @@ static bool observe(translator *t, const ast_expression *call, const dist *dist,
     if (outcome.is_symbolic || t->at.guard.code || spare_rank(call, 0) < dist->rank ||
         outcome.is_batched != (t->at.batch != NULL))
         return false;
-    ast_strings items = {0};
-    LIST_PUSH(t->job, items, "");
+    name_list items = text_list_of(t->job, "");
     const char *class = density_class(t, dist, &items);
     if (!class)
         return false;
     items.items[0] = name_term(t, name);
-    if (strncmp(class, "Ordered", strlen("Ordered")) == 0)
-        LIST_PUSH(t->job, items, "compute_p=False");
+
     text_push(t->job, &items, "observed=%s", phrase_spell(t, outcome));
     write_call(t, NULL, job_format(t->job, "pm.%s", class), items);
     return true;

@@ -45,21 +45,16 @@ void parameters_find_priors(translator *t) {
     }
 }
 
-typedef struct {
-    translator *translator;
-    const ast_variable *parameter;
-} parameter_definition;
-
 /* A definition may come before its statement, so it reads only what is final already, or a
  * parameter that can be defined first. */
 static bool is_unavailable(const ast_expression *part, const void *context) {
-    const parameter_definition *made = context;
+    const translator *t = context;
     if (part->kind == EXPRESSION_CALL)
         return function_is_users(part->function) && !part->is_data;
     if (part->kind != EXPRESSION_VARIABLE)
         return false;
     const ast_variable *variable = part->variable;
-    const python_binding *bound = &made->translator->globals[variable->slot];
+    const python_binding *bound = &t->globals[variable->slot];
     if (variable->role != VARIABLE_PARAMETER)
         return !bound->is_set ||
                (variable->is_reassigned && variable->role >= VARIABLE_PARAMETER) ||
@@ -245,12 +240,7 @@ static void write_variable(translator *t, const ast_variable *parameter, python_
         bound->value = whole;
     else
         whole = phrase_fill(t, "pt.concatenate([[0.0], {0}])", &whole);
-    ast_strings rest = {0};
-    LIST_PUSH(t->job, rest, saved);
-    LIST_PUSH(t->job, rest, phrase_spell(t, whole));
-    if (values_extents_argument(t, parameter, false))
-        LIST_PUSH(t->job, rest, values_extents_argument(t, parameter, false));
-    write_call(t, offset ? NULL : name, "pm.Deterministic", rest);
+    write_saved(t, parameter, offset ? NULL : name, whole);
 }
 
 /* Whether a parameter's upper bound is only the number of its prior's categories. */
@@ -274,16 +264,14 @@ static bool ends_at_last_category(translator *t, const ast_variable *parameter,
 static bool define_by_prior(translator *t, const ast_variable *parameter, python_binding *bound) {
     const ast_expression *call = term_describe(t->job, bound->prior).value;
     for (size_t i = 1; i < call->operands.count; i++)
-        if (walk_find(call->operands.items[i], is_unavailable,
-                      &(parameter_definition){t, parameter}))
+        if (walk_find(call->operands.items[i], is_unavailable, t))
             return false;
     dist read = density_read(t, call, false);
     bool is_inflated = read.is_discrete && fact_find(read.wrapper, FACT_ADDS_ZERO);
     if (ast_rank(read.outcome->type) - read.outcome_rank < read.rank ||
         (read.wrapper && !is_inflated) || !has_structure(t, parameter->layout, &read))
         return false;
-    ast_strings items = {0};
-    LIST_PUSH(t->job, items, "");
+    name_list items = text_list_of(t->job, "");
     bool is_category = fact_find(read.facts, FACT_CATEGORIES);
     if (is_category && !ends_at_last_category(t, parameter, call))
         return false;
@@ -298,8 +286,7 @@ static bool define_by_prior(translator *t, const ast_variable *parameter, python
     /* A starting value may not depend on other parameters. */
     if (needs_start && (read.lower.is_symbolic || read.upper.is_symbolic))
         return false;
-    if (strncmp(class, "Ordered", strlen("Ordered")) == 0)
-        LIST_PUSH(t->job, items, "compute_p=False");
+
     push_extents(t, parameter, &items);
     if (ast_is_ordered(parameter->layout))
         push_ordering(t, parameter, &items);
@@ -357,8 +344,7 @@ static const char *flat_within_bounds(translator *t, const ast_variable *paramet
 }
 
 static void define_flat(translator *t, const ast_variable *parameter, python_binding *bound) {
-    ast_strings items = {0};
-    LIST_PUSH(t->job, items, "");
+    name_list items = text_list_of(t->job, "");
     const ast_layout *layout = parameter->layout;
     const char *callee = layout->constraint && !ast_is_ordered(layout)
                              ? flat_on_structure(t, parameter, &items)

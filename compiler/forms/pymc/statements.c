@@ -32,23 +32,12 @@ static void set_binding(translator *t, const ast_variable *variable, phrase valu
     bound->filter_count = t->at.filters.count;
 }
 
-static void write_saved(translator *t, const ast_variable *variable, const char *target,
-                        phrase value) {
-    ast_strings items = {0};
-    text_push(t->job, &items, "\"%s\"", translator_binding(t, variable)->saved_name);
-    LIST_PUSH(t->job, items, phrase_spell(t, phrase_tensor(t, value)));
-    const char *dimensions = values_extents_argument(t, variable, false);
-    if (dimensions)
-        LIST_PUSH(t->job, items, dimensions);
-    write_call(t, target, "pm.Deterministic", items);
-    translator_binding(t, variable)->saved_name = NULL;
-}
-
 void translator_bind(translator *t, const ast_variable *variable, phrase value) {
     if (variable->role != VARIABLE_ARGUMENT || !is_name(value)) {
         const char *name = python_name(t, variable);
         if (is_saved(variable)) {
             write_saved(t, variable, name, value);
+            translator_binding(t, variable)->saved_name = NULL;
             value.is_symbolic = true;
         } else {
             write_line(t, "%s = %s", name, phrase_spell(t, value));

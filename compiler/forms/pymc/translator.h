@@ -115,6 +115,8 @@ void write_take_back(translator *t, size_t length);
 void write_keyword(translator *t, ast_strings *items, const char *keyword, phrase value);
 /* `target = callee(items)`, on several lines if need be. The target may be NULL. */
 void write_call(translator *t, const char *target, const char *callee, ast_strings items);
+/* Saves the value with the draws, under the variable's name. */
+void write_saved(translator *t, const ast_variable *variable, const char *target, phrase value);
 /* A name that nothing else in the script has; or, if it is scoped, nothing else in scope. */
 const char *name_claim(job *job, name_space *space, const char *wanted, bool is_scoped);
 void name_release(name_space *space, size_t kept_count);

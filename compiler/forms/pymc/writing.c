@@ -135,3 +135,13 @@ void name_collect(job *job, const char *code, name_table *words) {
         at += MAX(length, 1);
     }
 }
+
+void write_saved(translator *t, const ast_variable *variable, const char *target, phrase value) {
+    ast_strings items = {0};
+    text_push(t->job, &items, "\"%s\"", t->globals[variable->slot].saved_name);
+    LIST_PUSH(t->job, items, phrase_spell(t, phrase_tensor(t, value)));
+    const char *dimensions = values_extents_argument(t, variable, false);
+    if (dimensions)
+        LIST_PUSH(t->job, items, dimensions);
+    write_call(t, target, "pm.Deterministic", items);
+}
