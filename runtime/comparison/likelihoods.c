@@ -177,8 +177,7 @@ likelihoods likelihoods_of_file(job *job, const char *path, const draws *draws, 
         .block = MAX(FILE_BLOCK_VALUES / (draws->chain_count * draws->length), threads),
         .fill = fill_from_file,
         .locate = locate_in_file,
-        .context = job_copy(job, &(stored_likelihoods){.draws = draws, .threads = threads}, 1,
-                            sizeof(stored_likelihoods)),
+        .context = JOB_KEEP(job, (stored_likelihoods){.draws = draws, .threads = threads}),
     };
     mapped_arrays contents =
         array_file_unpack(netcdf_read(job, path, "log_likelihood,observed_data"));

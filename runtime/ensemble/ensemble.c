@@ -323,9 +323,8 @@ static void blank_generated(member *member) {
                        model->explain(chain->work));
     for (size_t v = 0; v < model->variable_count; v++) {
         const model_variable *variable = &model->variables[v];
-        size_t size = variable->role == ROLE_GENERATED ? shape_size(&variable->shape) : 0;
-        for (size_t i = 0; i < size; i++)
-            chain->output[variable->offset + i] = NAN;
+        if (variable->role == ROLE_GENERATED)
+            vector_fill(chain->output + variable->offset, shape_size(&variable->shape), NAN);
     }
 }
 

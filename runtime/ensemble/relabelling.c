@@ -183,10 +183,8 @@ json_object *relabelling_report(const relabelling *r) {
     const draws *draws = ensemble->draws[DRAWS_KEPT];
     const draws_column **columns =
         JOB_ARRAY(ensemble->job, const draws_column *, ensemble->model->output_count);
-    for (size_t k = 0; k < draws->column_count; k++) {
-        const draws_variable *variable = &draws->variables[draws->columns[k].variable];
-        columns[variable->output_offset + k - variable->first_column] = &draws->columns[k];
-    }
+    for (size_t k = 0; k < draws->column_count; k++)
+        columns[draws_output_place(draws, k)] = &draws->columns[k];
     record_source source = {r->all, r->rules, draws, columns};
     LIST_PUSH(ensemble->job, ensemble->notes, record_note(ensemble->job, &source));
     return record_write(ensemble->job, &source);

@@ -55,8 +55,7 @@ static ast_statement *split(density_splitter *s, ast_statement *statement) {
         s->parts = (ast_statements){0};
         densities_visit_addends(statement->value, add_part, s);
         LIST_PUSH(job, s->parts, statement);
-        return job_copy(job, &(ast_statement){.kind = STATEMENT_BLOCK, .statements = s->parts}, 1,
-                        sizeof *statement);
+        return JOB_KEEP(job, (ast_statement){.kind = STATEMENT_BLOCK, .statements = s->parts});
     }
     if (!statement->body && statement->kind != STATEMENT_BLOCK)
         return statement;
@@ -66,10 +65,8 @@ static ast_statement *split(density_splitter *s, ast_statement *statement) {
     copy->otherwise = split(s, statement->otherwise);
     s->depth--;
     copy->statements = (ast_statements){0};
-    for (size_t i = 0; i < statement->statements.count; i++) {
-        ast_statement *inner = split(s, statement->statements.items[i]);
-        LIST_PUSH(job, copy->statements, inner);
-    }
+    for (size_t i = 0; i < statement->statements.count; i++)
+        LIST_PUSH(job, copy->statements, split(s, statement->statements.items[i]));
     return copy;
 }
 
