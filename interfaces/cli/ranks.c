@@ -16,12 +16,53 @@
 /* Ranks often meet the same error, and then only rank 0 should report it. */
 enum { SECONDS_LEFT_TO_LEADER = 2 };
 
+typedef struct {
+    const char *mark, *size; /* The variables that it sets for each rank. */
+    bool is_joinable;
+} launcher;
+
+/* The first that is found counts, since one launcher may run inside another's job. */
+static const launcher launchers[] = {
+    {"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", true},
+    {"PMIX_RANK", "SLURM_STEP_NUM_TASKS", true},
+    {"PMI_SIZE", "PMI_SIZE", false},                       /* MPICH, Intel MPI, and Slurm's PMI-2 */
+    {"MV2_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE", false}, /* MVAPICH */
+    {"MPI_LOCALNRANKS", "MPI_LOCALNRANKS", false},         /* MPICH with -pmi-port */
+    {"PALS_LOCAL_SIZE", "PALS_LOCAL_SIZE", false},         /* Cray */
+    {"SLURM_STEP_NUM_TASKS", "SLURM_STEP_NUM_TASKS", false},
+};
+
+/* NULL for a process that is alone. So is one typed into the shell of `srun --pty`. */
+static const launcher *find_launcher(void) {
+    for (size_t i = 0; i < sizeof launchers / sizeof *launchers; i++) {
+        const char *size = getenv(launchers[i].size);
+        if (!getenv(launchers[i].mark))
+            continue;
+        bool is_typed =
+            !launchers[i].is_joinable && getenv("SLURM_PTY_PORT") && !getenv("MPI_LOCALNRANKS");
+        return is_typed || (size && strcmp(size, "1") == 0) ? NULL : &launchers[i];
+    }
+    return NULL;
+}
+
+/* PMIx states no size, and then only a rank above 0 knows that it has company. */
+static bool has_other_ranks(const launcher *found) {
+    const char *rank = getenv("PMIX_RANK");
+    return getenv(found->size) || (rank && strcmp(rank, "0") != 0);
+}
+
 bool ranks_are_launched(void) {
-    const char *size = getenv("OMPI_COMM_WORLD_SIZE");
-    if (!size && !getenv("PMIX_RANK"))
-        return false;
-    size = size ? size : getenv("SLURM_STEP_NUM_TASKS");
-    return !size || strcmp(size, "1") != 0;
+    return find_launcher() != NULL;
+}
+
+static int refuse_launcher(const launcher *found) {
+    (void)fprintf(stderr,
+                  "error: mcmcc cannot join the other ranks of this launcher, which set %s, so "
+                  "each would do all the work\n"
+                  "Use Open MPI's mpirun, 'srun --mpi=pmix', or one rank. For a separate run on "
+                  "each rank, start it with 'env -u %s'.\n",
+                  found->mark, found->mark);
+    return EXIT_FAULT;
 }
 
 /* $ORIGIN would be the folder of any library that wraps dlopen, as a sanitizer does. Open MPI's own
@@ -70,8 +111,11 @@ void ranks_let_leader_speak(const command *command) {
 }
 
 int ranks_run(command *command, int (*run)(struct command *)) {
-    if (!ranks_are_launched())
+    const launcher *found = find_launcher();
+    if (!found)
         return run(command);
+    if (!found->is_joinable)
+        return refuse_launcher(found);
     const mpi_module *mpi = load_module();
     if (!mpi) {
         (void)fprintf(stderr,
@@ -82,6 +126,11 @@ int ranks_run(command *command, int (*run)(struct command *)) {
     }
     mc_team team;
     const char *fault = mpi->join(&team) ? NULL : "this MPI library does not allow threads";
+    /* MPI starts a world of one when it cannot reach the launcher. */
+    if (!fault && team.size == 1 && has_other_ranks(found)) {
+        mpi->leave();
+        return refuse_launcher(found);
+    }
     if (!fault && !has_leaders_arguments(command, &team))
         fault = "every rank must be given the same command";
     if (!fault && team.size > 1 && reads_standard_input(command))

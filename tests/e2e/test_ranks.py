@@ -175,6 +175,14 @@ def test_ranks_take_no_standard_input(mcmcc):
     assert "give the data as a file" in done.stderr
 
 
+@pytest.mark.parametrize("size", ["PMI_SIZE", "MV2_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"])
+def test_a_launcher_that_cannot_be_joined_is_refused(mcmcc, size):
+    words = "fit", "m.model", "d.csv", "--seed", 1
+    error = mcmcc(*words, env={size: "2"}, status=1).stderr
+    assert "cannot join" in error and size in error and not (mcmcc.folder / "m.fit").exists()
+    assert "Trusted" in mcmcc(*words, env={size: "1"}).stdout
+
+
 def test_one_slurm_task_needs_no_mpi(mcmcc, tmp_path):
     mcmcc.binary = shutil.copy(BINARY, tmp_path)
     task = {"PMIX_RANK": "0", "SLURM_STEP_NUM_TASKS": "1"}
