@@ -394,6 +394,10 @@ MC_API const mc_array *mc_fit_arrays(mc_fit *fit, bool with_outcomes, size_t *co
 MC_API bool mc_fit_copy_array(mc_fit *fit, const mc_array *array, uint64_t seed, double *values,
                               mc_failure **error);
 
+/* The verdict as JSON. As the attribute "mcmcc_verdict" of the first array's group, it lets
+ * mc_fit_open give a NetCDF file of these arrays the same verdict. */
+MC_API const char *mc_fit_verdict_record(mc_fit *fit, mc_failure **error);
+
 /* Predictions. */
 
 typedef struct mc_prediction mc_prediction;

@@ -24,6 +24,8 @@ typedef struct {
     shape shape;
     size_t first; /* The field of the draws, or the column of the predictions. */
     const double *observed;
+    const size_t *rows; /* NULL, or the only rows that it has, out of so many. */
+    size_t all_rows;
 } array_source;
 
 typedef struct {
@@ -32,6 +34,7 @@ typedef struct {
     fit_arrays arrays;
     outcome_list outcomes;
     dimension_names names;
+    pointwise likelihood; /* Zero unless it is among the arrays. */
 } array_listing;
 
 static size_t draw_count(const mc_fit *fit) {
@@ -118,15 +121,75 @@ static void find_outcomes(void *argument) {
     list->outcomes = fit_outcomes(list->job, list->fit);
 }
 
+/* Keeps the rows that are observations, or the others. A position then no longer tells the row, so
+ * labels must. */
+static void select_rows(job *job, const bool *is_empty, bool wants_empty, array_source *source) {
+    shape *shape = &source->shape;
+    size_t all = source->all_rows = shape->extents[0], count = 0;
+    const char **labels = JOB_ARRAY(job, const char *, all);
+    size_t *rows = JOB_ARRAY(job, size_t, all);
+    for (size_t row = 0; row < all; row++) {
+        if (is_empty[row] != wants_empty)
+            continue;
+        labels[count] =
+            shape->labels[0] ? shape->labels[0]->labels[row] : job_format(job, "%zu", row + 1);
+        rows[count++] = row;
+    }
+    source->rows = rows;
+    shape->extents[0] = count;
+    shape->labels[0] = job_copy(job, &(label_set){count, labels}, 1, sizeof(label_set));
+    shape->names[0] = wants_empty ? "unobserved_row" : "observed_row";
+}
+
+/* For each value in C's order, its place in Stan's among all the rows, counted from first. */
+static size_t *stan_places(job *job, const array_source *source, size_t first) {
+    const shape *shape = &source->shape;
+    size_t size = shape_size(shape), *places = JOB_ARRAY(job, size_t, size + 1), filled = 1;
+    for (int d = shape->rank - 1; size && d >= 0; filled *= shape->extents[d--]) {
+        size /= shape->extents[d];
+        for (size_t i = filled; i < filled * shape->extents[d]; i++)
+            places[i] = places[i - filled] + size;
+    }
+    for (size_t i = 0, count = shape_size(shape), height = shape->extents[0]; i < count; i++)
+        places[i] = first + (source->rows ? places[i] / height * source->all_rows +
+                                                source->rows[places[i] % height]
+                                          : places[i]);
+    return places;
+}
+
+static void pick(const double *from, const size_t *places, size_t count, double *to) {
+    for (size_t i = 0; i < count; i++)
+        to[i] = from[places[i]];
+}
+
+/* ArviZ pairs the groups by position, so an outcome has only the log likelihood's rows, and the
+ * others go apart. The sample is one value of the whole outcome: a NaN in it means that integers
+ * cannot hold the array, and nothing but NaN that there is no array. */
+static void add_outcome(array_listing *list, const char *group, const outcome *each,
+                        const double *sample, array_source source) {
+    bool is_unobserved = strcmp(group, "predictions") == 0;
+    source.shape = each->shape;
+    if (outcome_has_empty_rows(each, &list->likelihood))
+        select_rows(list->job, list->likelihood.is_empty, is_unobserved, &source);
+    else if (is_unobserved)
+        return;
+    size_t size = shape_size(&source.shape), undefined = 0;
+    double *values = JOB_BLOCK(list->job, double, size + 1);
+    pick(sample, stan_places(list->job, &source, 0), size, values);
+    for (size_t i = 0; i < size; i++)
+        undefined += isnan(values[i]) != 0;
+    bool is_whole = each->is_integer && are_whole(values, size);
+    job_block_free(list->job, values);
+    if (!is_unobserved || undefined < size)
+        add_array(list, group, each->name, is_whole ? MC_VALUE_INTEGER : MC_VALUE_REAL, source);
+}
+
 static void add_observed(array_listing *list) {
     for (size_t i = 0; i < list->outcomes.count; i++) {
         const outcome *each = &list->outcomes.items[i];
-        if (!each->observed)
-            continue;
-        bool is_whole = each->is_integer && are_whole(each->observed, shape_size(&each->shape));
-        add_array(
-            list, "observed_data", each->name, is_whole ? MC_VALUE_INTEGER : MC_VALUE_REAL,
-            (array_source){.origin = FROM_DATA, .shape = each->shape, .observed = each->observed});
+        if (each->observed)
+            add_outcome(list, "observed_data", each, each->observed,
+                        (array_source){.origin = FROM_DATA, .observed = each->observed});
     }
 }
 
@@ -143,19 +206,6 @@ static pointwise find_likelihood(job *job, mc_fit *fit) {
                               : likelihoods_among_draws(job, fit->fit.draws, fit->path, 1);
 }
 
-/* Where rows are left out, a position no longer tells the row, so labels must. */
-static void label_observed(job *job, const bool *is_empty, shape *rows) {
-    const char **labels = JOB_ARRAY(job, const char *, rows->extents[0]);
-    size_t count = 0;
-    for (size_t unit = 0; unit < rows->extents[0]; unit++)
-        if (!is_empty[unit])
-            labels[count++] =
-                rows->labels[0] ? rows->labels[0]->labels[unit] : job_format(job, "%zu", unit + 1);
-    rows->extents[0] = count;
-    rows->labels[0] = job_copy(job, &(label_set){count, labels}, 1, sizeof(label_set));
-    rows->names[0] = "observed_row";
-}
-
 static void add_likelihood(void *argument) {
     array_listing *list = argument;
     pointwise table = find_likelihood(list->job, list->fit);
@@ -168,33 +218,30 @@ static void add_likelihood(void *argument) {
     } else {
         rows.names[0] = "observed_row";
     }
+    array_source source = {.origin = FROM_LIKELIHOOD, .shape = rows};
     if (table.is_empty)
-        label_observed(list->job, table.is_empty, &rows);
-    add_array(list, "log_likelihood", table.name, MC_VALUE_REAL,
-              (array_source){.origin = FROM_LIKELIHOOD, .shape = rows});
+        select_rows(list->job, table.is_empty, false, &source);
+    add_array(list, "log_likelihood", table.name, MC_VALUE_REAL, source);
+    list->likelihood = table;
 }
 
-/* One draw shows which elements have no distribution, and so cannot be stored as integers. */
 static void add_predictions(void *argument) {
+    static const char *const groups[] = {"posterior_predictive", "predictions"};
     array_listing *list = argument;
     quantity *table = fit_predictions(list->job, list->fit, false, 0);
     require_room(list, table->width);
     double *sample = JOB_BLOCK(list->job, double, table->width);
     quantity_fill(list->job, table, 0, 1, 1, sample);
-    for (size_t i = 0; i < list->outcomes.count; i++) {
-        const outcome *each = &list->outcomes.items[i];
-        if (each->refusal) {
-            job_warn(list->job, "warning: posterior_predictive lacks '%s'\n%s", each->name,
-                     each->refusal);
-            continue;
+    for (size_t g = 0; g < COUNT_OF(groups); g++)
+        for (size_t i = 0; i < list->outcomes.count; i++) {
+            const outcome *each = &list->outcomes.items[i];
+            if (each->refusal)
+                job_warn(list->job, "warning: posterior_predictive lacks '%s'\n%s", each->name,
+                         each->refusal);
+            else
+                add_outcome(list, groups[g], each, sample + each->offset,
+                            (array_source){.origin = FROM_PREDICTIONS, .first = each->offset});
         }
-        bool is_whole =
-            each->is_integer && are_whole(sample + each->offset, shape_size(&each->shape));
-        add_array(list, "posterior_predictive", each->name,
-                  is_whole ? MC_VALUE_INTEGER : MC_VALUE_REAL,
-                  (array_source){
-                      .origin = FROM_PREDICTIONS, .shape = each->shape, .first = each->offset});
-    }
     job_block_free(list->job, sample);
 }
 
@@ -236,33 +283,16 @@ fit_arrays arrays_list(job *job, mc_fit *fit, bool with_outcomes) {
     return list.arrays;
 }
 
-/* For each value in C's order, its place in Stan's, counted from first. */
-static size_t *stan_places(job *job, const shape *shape, size_t first) {
-    size_t size = shape_size(shape), *places = JOB_ARRAY(job, size_t, size), filled = 1;
-    places[0] = first;
-    for (int d = shape->rank - 1; d >= 0; filled *= shape->extents[d--]) {
-        size /= shape->extents[d];
-        for (size_t i = filled; i < filled * shape->extents[d]; i++)
-            places[i] = places[i - filled] + size;
-    }
-    return places;
-}
-
-static void pick(const double *from, const size_t *places, size_t count, double *to) {
-    for (size_t i = 0; i < count; i++)
-        to[i] = from[places[i]];
-}
-
 static void copy_draws(job *job, const draws *draws, const array_source *source, double *values) {
     size_t size = shape_size(&source->shape), count = draws->chain_count * draws->length;
     for (size_t c = 0; c < draws->chain_count; c++)
         draws_read(draws, c, (draws_range){0, draws->length}, (draws_range){source->first, size},
                    values + c * draws->length * size);
     for (size_t i = 0; source->origin == FROM_DEPTH_LIMIT && i < count; i++)
-        values[i] = draws->max_depth && values[i] >= draws->max_depth;
+        values[i] = draws_hit_limit(draws, i, values[i]);
     if (source->shape.rank < 2)
         return;
-    const size_t *places = stan_places(job, &source->shape, 0);
+    const size_t *places = stan_places(job, source, 0);
     double *row = JOB_ARRAY(job, double, size);
     for (size_t i = 0; i < count; i++, values += size)
         pick(memcpy(row, values, size * sizeof *row), places, size, values);
@@ -286,17 +316,13 @@ void arrays_copy(job *job, mc_fit *fit, const mc_array *array, uint64_t seed, do
     const array_source *source = (const array_source *)array->dimensions;
     size_t size = shape_size(&source->shape);
     if (source->origin == FROM_DATA) {
-        pick(source->observed, stan_places(job, &source->shape, 0), size, values);
+        pick(source->observed, stan_places(job, source, 0), size, values);
     } else if (source->origin == FROM_PREDICTIONS) {
         copy_quantity(job, fit_predictions(job, fit, false, seed),
-                      stan_places(job, &source->shape, source->first), size, values);
+                      stan_places(job, source, source->first), size, values);
     } else if (source->origin == FROM_LIKELIHOOD) {
-        pointwise table = find_likelihood(job, fit);
-        size_t *units = JOB_ARRAY(job, size_t, size);
-        for (size_t unit = 0, row = 0; row < size; unit++)
-            if (!table.is_empty || !table.is_empty[unit])
-                units[row++] = unit;
-        copy_quantity(job, table.table, units, size, values);
+        copy_quantity(job, find_likelihood(job, fit).table, stan_places(job, source, 0), size,
+                      values);
     } else {
         copy_draws(job, fit->fit.draws, source, values);
     }

@@ -92,6 +92,16 @@ const char *mc_fit_summary(mc_fit *fit, unsigned flags, mc_failure **error) {
     return call_run(&fit->session, summarise, &call, error) ? call.result : NULL;
 }
 
+static void record_verdict(void *argument) {
+    summary_call *call = argument;
+    call->result = fit_verdict_record(call->handle->session.job, &call->handle->fit);
+}
+
+const char *mc_fit_verdict_record(mc_fit *fit, mc_failure **error) {
+    summary_call call = {.handle = fit};
+    return call_run(&fit->session, record_verdict, &call, error) ? call.result : NULL;
+}
+
 size_t mc_fit_chain_count(const mc_fit *fit) {
     return fit->fit.draws->chain_count;
 }

@@ -11,6 +11,7 @@ void export_netcdf(exporting *export) {
         job_fail(job, "%s: error: this is a NetCDF file already", export->fit->path);
     fit_arrays arrays = arrays_list(job, export->fit, !export->options->omits_outcomes);
     array_file *array_file = netcdf_new_array_file(job);
+    array_file->verdict = fit_verdict_record(job, &export->fit->fit);
     json_object *groups = document_put_array(job, export->record, "groups");
     text listed = {0};
     for (size_t i = 0; i < arrays.count; i++) {

@@ -229,6 +229,7 @@ static void read_group(netcdf_reader reader, hid_t file, const char *name) {
     hid_t group = is_root ? root : open_linked(&reader, file, name);
     if (H5Iget_type(group) != H5I_GROUP)
         return;
+    reader.array_file->verdict = read_attribute(&reader, group, ARRAY_FILE_VERDICT);
     group_listing list = {.reader = &reader};
     list_members(&list, group);
     size_t own_count = list.members.count;

@@ -38,6 +38,15 @@ static void put_attribute(const netcdf_writer *writer, hid_t object, const char 
     check(writer, H5LTset_attribute_string(object, ".", name, value));
 }
 
+/* It quotes the user's labels, so unlike the other attributes it is UTF-8. */
+static void put_verdict(const netcdf_writer *writer, const char *verdict) {
+    hid_t space = check(writer, H5Screate(H5S_SCALAR));
+    hid_t attribute =
+        check(writer, H5Acreate2(writer->group, ARRAY_FILE_VERDICT, writer->string_type, space,
+                                 H5P_DEFAULT, H5P_DEFAULT));
+    check(writer, H5Awrite(attribute, writer->string_type, (const void *)&verdict));
+}
+
 static hid_t put_dataset(const netcdf_writer *writer, const char *name, const mc_array *array,
                          hid_t stored_type, hid_t given_type, const void *values) {
     if (strchr(name, '/'))
@@ -107,6 +116,8 @@ void write_file(array_file *array_file, const char *path) {
             put_attribute(&writer, writer.group, "inference_library", "mcmcc");
             put_attribute(&writer, writer.group, "inference_library_version", MCMCC_VERSION);
         }
+        if (i == 0 && array_file->verdict)
+            put_verdict(&writer, array_file->verdict);
         put_variable(&writer, &contents.items[i]);
     }
     check(&writer, H5Fflush(file, H5F_SCOPE_GLOBAL));

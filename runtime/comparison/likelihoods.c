@@ -63,6 +63,18 @@ static const char *locate_in_model(job *job, const likelihoods *source, size_t u
     return column ? basename(job_string(job, place, (size_t)(column - place))) : place;
 }
 
+/* It covers the rows that an export puts in observed_data. */
+static uint64_t hash_outcome(job *job, const outcome *outcome, const pointwise *table) {
+    size_t size = shape_size(&outcome->shape), count = 0;
+    if (!outcome_has_empty_rows(outcome, table))
+        return hash_observed(outcome->observed, NULL, size);
+    size_t *offsets = JOB_ARRAY(job, size_t, size);
+    for (size_t i = 0; i < size; i++)
+        if (!table->is_empty[i % table->table->width])
+            offsets[count++] = i;
+    return hash_observed(outcome->observed, offsets, count);
+}
+
 likelihoods likelihoods_of_model(job *job, pointwise table, outcome_list outcomes) {
     likelihoods made = {
         .unit_count = table.table->width,
@@ -76,7 +88,7 @@ likelihoods likelihoods_of_model(job *job, pointwise table, outcome_list outcome
     };
     for (const outcome *o = outcomes.items; o && o < outcomes.items + outcomes.count; o++)
         if (o->observed)
-            made.observed_hash += hash_observed(o->observed, NULL, shape_size(&o->shape));
+            made.observed_hash += hash_outcome(job, o, &table);
     made.fingerprint = made.observed_hash ? table.fingerprint : 0;
     return made;
 }

@@ -110,7 +110,8 @@ static draws *copy_columns(job *job, const draws *old, const bool *is_lost) {
                     .chains = old->chains,
                     .chain_count = old->chain_count,
                     .dimension = old->dimension,
-                    .max_depth = old->max_depth};
+                    .max_depth = old->max_depth,
+                    .depth_hits = old->depth_hits};
     for (size_t v = 0; v < old->variable_count; v++) {
         draws_variable variable = old->variables[v];
         if (is_lost[v])

@@ -122,7 +122,7 @@ static void assess_sampler(const draws *draws, assessment *result) {
             !isnan(values[0]) && !isnan(draws_value(draws, c, 0, STAT_ACCEPT));
         draws_read(draws, c, all, (draws_range){STAT_TREE_DEPTH, 1}, values);
         for (size_t i = 0; i < draws->length; i++)
-            result->max_depth_hits += draws->max_depth && values[i] >= draws->max_depth;
+            result->max_depth_hits += draws_hit_limit(draws, c * draws->length + i, values[i]);
     }
     job_block_free(draws->job, values);
     draws_check(draws);

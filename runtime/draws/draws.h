@@ -56,9 +56,11 @@ typedef struct {
     size_t column_count;
     draws_chain *chains;
     size_t chain_count;
-    size_t length;             /* Rows in each chain. */
-    size_t dimension;          /* Of the position. */
-    int max_depth;             /* Set by the sampler; zero if it builds no trees. */
+    size_t length;    /* Rows in each chain. */
+    size_t dimension; /* Of the position. */
+    int max_depth;    /* Set by the sampler; zero if it builds no trees. */
+    /* NULL, or another sampler's own flag for each draw, chain after chain: see draws_hit_limit. */
+    const bool *depth_hits;
     bool has_model;            /* False for draws that were read from files. */
     struct draws_store *store; /* The rows; NULL until the first resize. */
     size_t revision;           /* Changes whenever the length is set. */
@@ -101,6 +103,13 @@ double draws_value(const draws *draws, size_t chain, size_t index, size_t field)
 
 static inline const draws_variable *draws_variable_of(const draws *draws, size_t column) {
     return &draws->variables[draws->columns[column].variable];
+}
+
+/* Whether a draw with this tree depth counts as cut short. Stan counts every tree of the greatest
+ * depth. PyMC and nutpie flag only those that had neither turned nor diverged by then. */
+static inline bool draws_hit_limit(const draws *draws, size_t number, double depth) {
+    return draws->depth_hits ? draws->depth_hits[number]
+                             : draws->max_depth && depth >= draws->max_depth;
 }
 
 /* Where a column is in a row of the model's output. */

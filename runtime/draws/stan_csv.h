@@ -23,3 +23,6 @@ int stan_csv_write(job *job, const draws *draws, const stan_csv_header *header,
 
 /* Reads our files or CmdStan's, without their warm-up rows. */
 draws *stan_csv_read(job *job, const char *const *paths, size_t count, size_t threads);
+/* The header's max_depth. Readers count each draw whose depth reaches it as cut short, so draws
+ * that come from no trees state Stan's default and not zero. */
+int stan_csv_max_depth(const draws *draws);

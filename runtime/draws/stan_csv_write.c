@@ -57,6 +57,11 @@ size_t stan_csv_warmup(const draws *draws, const stan_csv_header *header) {
                           : draws->chains[0].warmup_iterations;
 }
 
+int stan_csv_max_depth(const draws *draws) {
+    enum { STAN_DEFAULT = 10 };
+    return draws->max_depth ? draws->max_depth : STAN_DEFAULT;
+}
+
 static void write_header(csv_writer *w, const stan_csv_task *task, size_t chain) {
     const draws *draws = task->draws;
     const stan_csv_header *header = task->header;
@@ -66,7 +71,7 @@ static void write_header(csv_writer *w, const stan_csv_task *task, size_t chain)
                   "# save_warmup = %s\n# thin = %zu\n# algorithm = hmc\n# max_depth = %d\n"
                   "# metric = diag_e\n# id = %zu\n# seed = %" PRIu64 "\n# mcmcc_version = %s\n",
                   header->model_name, draws->length * thin, stan_csv_warmup(draws, header),
-                  header->warmup ? "true" : "false", thin, draws->max_depth, chain + 1,
+                  header->warmup ? "true" : "false", thin, stan_csv_max_depth(draws), chain + 1,
                   header->seed, MCMCC_VERSION);
     for (size_t f = 0; f < task->field_count; f++) {
         size_t field = task->fields[f];

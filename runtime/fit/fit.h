@@ -31,3 +31,9 @@ const char *fit_describe_run(job *job, const fit *fit);
 void fit_as_json(job *job, const fit *fit, json_object *object);
 /* Reads back the verdict from such an object. */
 verdict fit_recorded_verdict(job *job, json_object *object);
+
+/* The verdict alone as JSON, for a file in another tool's format. It has the keys of fit_as_json,
+ * and fit_hash_values as "values_hash". */
+const char *fit_verdict_record(job *job, const fit *fit);
+/* Covers the saved columns of each draw, whatever their names, order and types. */
+const char *fit_hash_values(job *job, const draws *draws);

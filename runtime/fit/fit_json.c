@@ -2,6 +2,10 @@
 
 #include "runtime/fit/shares.h"
 
+#include <math.h>
+
+#include <xxhash.h>
+
 static void put_problems(job *job, json_object *object, const char *key, problem_list problems) {
     json_object *array = document_put_array(job, object, key);
     for (size_t i = 0; i < problems.count; i++) {
@@ -36,6 +40,42 @@ verdict fit_recorded_verdict(job *job, json_object *object) {
                      read_problems(job, document_member(object, "cautions"))};
 }
 
+static void put_verdict(job *job, json_object *object, verdict verdict) {
+    document_put_bool(job, object, "trusted", verdict.problems.count == 0);
+    document_put_string(job, object, "verdict", verdict.line);
+    put_problems(job, object, "problems", verdict.problems);
+    put_problems(job, object, "cautions", verdict.cautions);
+}
+
+const char *fit_hash_values(job *job, const draws *draws) {
+    size_t count;
+    const size_t *fields = draws_saved_fields(job, draws, &count);
+    double *row = JOB_ARRAY(job, double, draws_width(draws));
+    uint64_t hash = 0;
+    for (size_t c = 0; c < draws->chain_count; c++)
+        for (size_t i = 0; i < draws->length; i++) {
+            draws_read_row(draws, c, i, row);
+            uint64_t sum = 0;
+            for (size_t f = STAT_COUNT; f < count; f++) {
+                /* Adding zero drops the sign of a zero, as storing it as an integer does. */
+                double value = isnan(row[fields[f]]) ? NAN : row[fields[f]] + 0.0;
+                sum += XXH3_64bits(&value, sizeof value);
+            }
+            hash = XXH3_64bits_withSeed(&sum, sizeof sum, hash);
+        }
+    return job_format(job, "%016llx", (unsigned long long)hash);
+}
+
+const char *fit_verdict_record(job *job, const fit *fit) {
+    json_object *record = document_new(job);
+    if (fit->is_simulated)
+        document_put_bool(job, record, "simulated", true);
+    put_verdict(job, record, fit->verdict);
+    document_put_real(job, record, "r_hat_limit", fit->assessment->r_hat_limit);
+    document_put_string(job, record, "values_hash", fit_hash_values(job, fit->draws));
+    return document_line(job, record);
+}
+
 static void put_column(job *job, json_object *variables, const draws_column *column,
                        const column_summary *summary, value_shares shares) {
     json_object *entry = document_put_object(job, variables, column->name);
@@ -67,10 +107,7 @@ void fit_as_json(job *job, const fit *fit, json_object *object) {
         document_put_bool(job, object, "finished", !fit->is_partial);
     if (fit->is_simulated)
         document_put_bool(job, object, "simulated", true);
-    document_put_bool(job, object, "trusted", fit->verdict.problems.count == 0);
-    document_put_string(job, object, "verdict", fit->verdict.line);
-    put_problems(job, object, "problems", fit->verdict.problems);
-    put_problems(job, object, "cautions", fit->verdict.cautions);
+    put_verdict(job, object, fit->verdict);
     for (size_t i = 0; i < COUNT_OF(run_keys); i++)
         document_put_shared(job, object, run_keys[i], document_member(fit->run, run_keys[i]));
     if (document_member(fit->run, "relabelling"))

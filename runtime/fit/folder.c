@@ -54,7 +54,7 @@ static const char *cmdstan_config(job *job, const draws *draws, const stan_csv_h
     document_put_count(job, sample, "num_warmup", stan_csv_warmup(draws, header));
     document_put_bool(job, sample, "save_warmup", header->warmup != NULL);
     document_put_count(job, sample, "thin", (uint64_t)header->thin);
-    document_put_count(job, sample, "max_depth", (uint64_t)draws->max_depth);
+    document_put_count(job, sample, "max_depth", (uint64_t)stan_csv_max_depth(draws));
     text files = {0};
     for (size_t c = 0; c < draws->chain_count; c++)
         text_append(job, &files, "%s%s", c ? "," : "", folder_chain_path(job, ".", c));

@@ -96,11 +96,29 @@ static verdict unfinished_verdict(job *job, const char *path, const draws *draws
     return made;
 }
 
+/* A simulation's verdict holds for any part of it. */
+static bool is_record_of(job *job, json_object *record, const fit *opened) {
+    const char *exported = document_word(record, "values_hash");
+    if (exported)
+        return opened->is_simulated || strcmp(exported, fit_hash_values(job, opened->draws)) == 0;
+    const char *hash = document_word(record, "draws_hash");
+    return hash && strcmp(hash, folder_hash_draws(job, opened->draws)) == 0;
+}
+
+/* Thinning the draws or adding variables restores none of the mass that the sampler missed. */
+static void judge_afresh(job *job, fit *opened, json_object *record) {
+    opened->verdict = verdict_reach(job, opened->draws, opened->assessment, (provenance){0});
+    problem_list earlier = fit_recorded_verdict(job, record).problems;
+    bool seems_sound = opened->verdict.problems.count == 0;
+    for (size_t i = 0; seems_sound && i < earlier.count; i++)
+        if (verdict_is_missed_mass(earlier.items[i]))
+            verdict_withhold_trust(job, &opened->verdict, earlier.items[i]);
+}
+
 /* The recorded verdict saw the model and any dropped parameters, which the files do not show. */
-static void judge_finished(job *job, fit *opened, const char *path, size_t threads) {
-    json_object *record = opened->run;
-    const char *hash = document_string(document_member(record, "draws_hash"));
-    bool is_recorded = record && strcmp(hash, folder_hash_draws(job, opened->draws)) == 0;
+static void judge_finished(job *job, fit *opened, json_object *record, const char *path,
+                           size_t threads) {
+    bool is_recorded = is_record_of(job, record, opened);
     diagnostics *diagnostics = diagnostics_new(job, opened->draws, opened->interval, threads);
     if (is_recorded)
         diagnostics_keep_limit(diagnostics, document_real(document_member(record, "r_hat_limit")));
@@ -110,7 +128,7 @@ static void judge_finished(job *job, fit *opened, const char *path, size_t threa
                  "%s: warning: the draws have changed since the fit, so they are judged afresh",
                  path);
     if (!is_recorded) {
-        opened->verdict = verdict_reach(job, opened->draws, opened->assessment, (provenance){0});
+        judge_afresh(job, opened, record);
         return;
     }
     opened->verdict = fit_recorded_verdict(job, record);
@@ -135,10 +153,11 @@ fit opening_read(job *job, const char *const *paths, size_t count, double interv
                  paths[0]);
     fit opened = {.run = record, .is_partial = !folder_is_finished(record)};
     opened.is_simulated = json_object_get_boolean(document_member(record, "simulated"));
+    const char *exported = NULL;
     if (opened.is_partial)
         opened.draws = read_unfinished(job, paths[0]);
     else if (count == 1 && netcdf_is_file(paths[0]))
-        opened.draws = posterior_read(job, paths[0], &opened.is_simulated);
+        opened.draws = posterior_read(job, paths[0], &opened.is_simulated, &exported);
     else
         opened.draws = read_csv_files(job, paths, count, record, threads);
     double recorded = document_real(document_member(record, "interval"));
@@ -150,7 +169,8 @@ fit opening_read(job *job, const char *const *paths, size_t count, double interv
             diagnostics_assess(diagnostics_new(job, opened.draws, opened.interval, threads));
         opened.verdict = unfinished_verdict(job, paths[0], opened.draws);
     } else {
-        judge_finished(job, &opened, paths[0], threads);
+        judge_finished(job, &opened, exported ? document_parse(job, exported) : record, paths[0],
+                       threads);
     }
     return opened;
 }

@@ -82,6 +82,8 @@ static mc_array transfer_description(archive *a, mc_array array) {
 static void put_description(array_file *array_file, const mc_array *array, size_t source_offset) {
     archive out = {array_file->job, .file = array_file->file};
     transfer_description(&out, *array);
+    archive_string(&out, array_file->verdict);
+    array_file->verdict = NULL;
     archive_number(&out, source_offset, SIZE_MAX);
 }
 
@@ -133,6 +135,9 @@ static const double *take_from_source(array_file *array_file, size_t offset, siz
 
 static mapped_array take_array(array_file *array_file, archive *in) {
     mc_array array = transfer_description(in, (mc_array){0});
+    const char *verdict = archive_string(in, NULL);
+    if (!array_file->verdict)
+        array_file->verdict = verdict;
     size_t offset = archive_number(in, 0, SIZE_MAX), count = mapped_array_size(&array);
     return (mapped_array){array, offset ? take_from_source(array_file, offset, count)
                                         : take_values(in, page_after(in->position), count)};

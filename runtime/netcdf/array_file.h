@@ -13,6 +13,9 @@ enum { ARRAY_FILE_MAX_RANK = SHAPE_MAX_RANK + 2 };
 /* The program's reply on success. Any other reply is an error message. */
 #define ARRAY_FILE_DONE "done"
 
+/* The attribute of the draws' group that holds mc_fit_verdict_record. */
+#define ARRAY_FILE_VERDICT "mcmcc_verdict"
+
 typedef struct {
     mc_array array;
     const double *values; /* The last index varies fastest. */
@@ -30,6 +33,8 @@ typedef struct {
     FILE *file;
     const char *source_path; /* The NetCDF file that was read, or NULL. */
     file_mapping own, source;
+    /* NULL, or that attribute. It goes with the next array, and is set again by unpacking. */
+    const char *verdict;
 } array_file;
 
 /* Takes over an open file, which the job closes. */

@@ -122,12 +122,15 @@ static void fill_rows(const posterior_reader *reader, draws *draws) {
     for (size_t s = 0; s < STAT_COUNT; s++)
         stats[s] = find_stat(reader, posterior_stat_names[s], nutpie_stat_names[s]);
     drawn_array reached = find_stat(reader, "reached_max_treedepth", "maxdepth_reached");
+    bool *hits = JOB_ARRAY(reader->job, bool, draws->chain_count * draws->length);
+    draws->depth_hits = hits;
     double *output = JOB_ARRAY(reader->job, double, reader->column_count), row[STAT_COUNT];
     for (size_t c = 0; c < draws->chain_count; c++)
         for (size_t i = 0; i < draws->length; i++) {
             for (size_t s = 0; s < STAT_COUNT; s++)
                 row[s] = stat_at(&stats[s], c, i);
-            if (stat_at(&reached, c, i) > 0 && row[STAT_TREE_DEPTH] > draws->max_depth)
+            bool is_hit = hits[c * draws->length + i] = stat_at(&reached, c, i) > 0;
+            if (is_hit && row[STAT_TREE_DEPTH] > draws->max_depth)
                 draws->max_depth = (int)MIN(row[STAT_TREE_DEPTH], INT16_MAX);
             double *next = output;
             for (size_t v = 0; v < reader->arrays.count; v++) {
@@ -140,7 +143,7 @@ static void fill_rows(const posterior_reader *reader, draws *draws) {
         }
 }
 
-draws *posterior_read(job *job, const char *path, bool *is_prior) {
+draws *posterior_read(job *job, const char *path, bool *is_prior, const char **verdict) {
     /* A file saved from one group alone has its variables at the root. */
     static const char *const sources[][2] = {
         {"posterior", "posterior,sample_stats"}, {"prior", "prior"}, {"/", "/"}};
@@ -165,6 +168,7 @@ draws *posterior_read(job *job, const char *path, bool *is_prior) {
         read->variables[v].has_flat_prior = false;
     draws_resize(read, reader.arrays.items[0].length);
     fill_rows(&reader, read);
+    *verdict = array_file->verdict ? job_format(job, "%s", array_file->verdict) : NULL;
     job_release(job, array_file);
     return read;
 }

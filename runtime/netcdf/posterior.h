@@ -7,8 +7,9 @@
 /* ArviZ's name for each of the sampler's values. */
 extern const char *const posterior_stat_names[STAT_COUNT];
 
-/* Reads the posterior group or, if there is none, the prior. */
-draws *posterior_read(job *job, const char *path, bool *is_prior);
+/* Reads the posterior group or, if there is none, the prior. The verdict is the record that an
+ * export left in that group, or NULL. */
+draws *posterior_read(job *job, const char *path, bool *is_prior, const char **verdict);
 
 /* An array with a value of some shape for each draw, whatever the order of its dimensions. */
 typedef struct {

@@ -94,6 +94,12 @@ typedef struct {
     const void *context;
 } pointwise;
 
+/* Whether the outcome has a row for each unit, and some of those are not observations. */
+static inline bool outcome_has_empty_rows(const outcome *outcome, const pointwise *table) {
+    return table->is_empty && outcome->shape.rank > 0 && outcome->first_unit == 0 &&
+           outcome->shape.extents[0] == table->table->width;
+}
+
 /* A statement that adds to the log density. */
 typedef struct {
     span where;

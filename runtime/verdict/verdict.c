@@ -127,8 +127,9 @@ static void report_tree_depth(diagnosis *diagnosis, name_list names) {
     advice_add(diagnosis, "reparameterise so that the parameters depend less on each other");
     diagnosis_report(
         diagnosis, "tree_depth", names,
-        "The chains cross %s slowly, because %zu%% of the trajectories were cut short at depth %d.",
-        listed, 100 * diagnosis->assessment->max_depth_hits / diagnosis->count, depth);
+        "The chains cross %s slowly, because %zu%% of the trajectories were cut short at %s.",
+        listed, 100 * diagnosis->assessment->max_depth_hits / diagnosis->count,
+        depth ? job_format(diagnosis->job, "depth %d", depth) : "the greatest depth");
 }
 
 static void report_slow_mixing(diagnosis *diagnosis) {
@@ -305,4 +306,9 @@ void verdict_withhold_trust(job *job, verdict *verdict, problem reason) {
         verdict->line = job_format(job, "Not trusted: the draws may miss %s of the posterior.",
                                    strcmp(reason.cause, "modes") == 0 ? "modes" : "part");
     LIST_PUSH(job, verdict->problems, reason);
+}
+
+bool verdict_is_missed_mass(problem problem) {
+    return strcmp(problem.cause, "modes") == 0 || strcmp(problem.cause, "missed_mass") == 0 ||
+           strcmp(problem.cause, "frozen_indicators") == 0;
 }

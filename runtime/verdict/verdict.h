@@ -23,3 +23,5 @@ verdict verdict_reach(job *job, const draws *draws, const assessment *assessment
 
 /* Withholds trust because the sampler knows that it may have missed mass. */
 void verdict_withhold_trust(job *job, verdict *verdict, problem reason);
+/* Whether the problem is of that kind. The draws alone may not show it. */
+bool verdict_is_missed_mass(problem problem);

@@ -4,6 +4,7 @@ import resource
 import shutil
 
 import arviz
+import cmdstanpy
 import numpy as np
 import pytest
 from scipy import stats
@@ -94,6 +95,7 @@ def test_a_simulation_gives_the_prior_groups(mcmcc, files):
     assert {"prior", "prior_predictive"} <= set(loaded.groups()) and "posterior" not in loaded
     assert "y" not in loaded.prior and loaded.prior_predictive.y.shape[2:] == (len(ROWS),)
     assert "needs a posterior" in mcmcc("loo", "s.nc", status=1).stderr
+    assert not cmdstanpy.from_csv(mcmcc.folder / "s").max_treedepths.any()
 
 
 def test_stan_csv_files_keep_their_shapes(mcmcc, fit):
@@ -138,9 +140,34 @@ def test_the_likelihood_names_its_rows_when_some_are_blank(mcmcc):
     table = mcmcc.write("d.csv", "id,y\na,0.5\nb,\nc,1\nd,0\n")
     mcmcc("fit", mcmcc.write("m.model", model), table, "--seed", 1)
     loaded = export(mcmcc, "m.fit")
-    assert loaded.observed_data["y"].dims == ("y_dim_0",)
+    assert loaded.observed_data["y"].values.tolist() == [0.5, 1, 0]
+    assert loaded.predictions["y"]["unobserved_row"].values.tolist() == ["2"]
+    # Without its own row, m is normal with mean (1.5 - y) / 3 and variance 1 / 3.
+    y = np.array([0.5, 1, 0])
+    exact = stats.norm.cdf(y, (1.5 - y) / 3, np.sqrt(4 / 3))
+    assert np.asarray(arviz.loo_pit(loaded, y="y")) == pytest.approx(exact, abs=0.04)
     likelihood = loaded.log_likelihood["y"]
     assert likelihood["observed_row"].values.tolist() == ["1", "3", "4"]
     exact = stats.norm.logpdf(1, loaded.posterior["m"].values)
     assert np.allclose(likelihood.sel(observed_row="3").values, exact)
     assert "y[4]" in mcmcc("loo", "m.nc", "--all", status=None).stdout
+
+
+def test_a_verdict_that_needs_the_model_survives(mcmcc):
+    """The draws alone show a NaN, and do not show that it is only a generated quantity's."""
+    text = """parameters { real mu; } model { mu ~ normal(0, 1); }
+              generated quantities { real part = mu > 0 ? mu : not_a_number(); }"""
+    fitted = mcmcc.json("fit", mcmcc.write("m.stan", text), "--seed", 1)
+    export(mcmcc, "m.fit").copy().to_netcdf(mcmcc.folder / "saved_again.nc")
+    for path in "m.nc", "saved_again.nc":
+        assert mcmcc.json("summary", path)["verdict"] == fitted["verdict"]
+
+
+def test_distrust_survives_until_the_draws_change(mcmcc):
+    text = "parameters { real a; real b; } model { a ~ std_normal(); b ~ cauchy(0, 1e6); }"
+    options = "--sampler nuts --max-depth 3 --warmup 0 --step-size 0.5 --draws 1000 --keep a"
+    fitted = mcmcc.json("fit", mcmcc.write("m.stan", text), *options.split(), "--seed", 1, status=3)
+    loaded = export(mcmcc, "m.fit")
+    assert mcmcc.json("summary", "m.nc", status=3)["problems"] == fitted["problems"]
+    loaded.sel(draw=slice(100, None)).to_netcdf(mcmcc.folder / "part.nc")
+    assert "judged afresh" in mcmcc("summary", "part.nc", status=None).stderr

@@ -76,11 +76,13 @@ def test_coordinates_become_labels(mcmcc, coordinate, expected):
 )
 def test_the_statistics_of_pymc_and_nutpie_reach_the_verdict(mcmcc, names):
     depth = 3 + (normal(2) > 2)
-    stats = {"diverging": normal(3) > 3, "energy": normal(4), names[0]: depth, names[1]: depth == 4}
+    # Neither counts a tree that turned as it reached the greatest depth.
+    is_cut = (depth == 4) & (normal(5) > 0)
+    stats = {"diverging": normal(3) > 3, "energy": normal(4), names[0]: depth, names[1]: is_cut}
     path = save(mcmcc.folder / "x.nc", posterior={"x": normal(1)}, sample_stats=stats)
     found = mcmcc.json("summary", path, status=3)
     assert found["divergences"] == stats["diverging"].sum() > 0
-    assert found["max_depth_hits"] == (depth == 4).sum() and 1.5 < found["e_bfmi"] < 2.1
+    assert found["max_depth_hits"] == is_cut.sum() and 1.5 < found["e_bfmi"] < 2.1
 
 
 def test_a_prior_a_lone_group_and_another_ending_are_read(mcmcc, small):

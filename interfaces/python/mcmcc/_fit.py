@@ -120,6 +120,8 @@ class Fit:
                 variables[name] = ([each[0] for each in array[1]], self._read(array, seed))
                 coords |= {each: labels or range(size) for each, size, labels in array[1]}
             source = {"inference_library": "mcmcc", "inference_library_version": _native.VERSION}
+            if group in ("posterior", "prior"):
+                source["mcmcc_verdict"] = _call(_native.verdict_record, [self])
             datasets[group] = xarray.Dataset(variables, coords, source)
         if arviz.__version__.startswith("0."):
             return arviz.InferenceData(**datasets)

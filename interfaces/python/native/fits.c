@@ -102,6 +102,7 @@ FUNCTION(resume_groups, run_for_groups, mc_groups_resume(resuming(call), call->f
 FUNCTION(save, run_for_text, mc_fit_save(call->fits[0], call->path, call->force, error))
 FUNCTION(summary, run_for_text, mc_fit_summary(call->fits[0], call->flags, error))
 FUNCTION(summary_html, run_for_text, mc_fit_summary_html(call->fits[0], error))
+FUNCTION(verdict_record, run_for_text, mc_fit_verdict_record(call->fits[0], error))
 FUNCTION(report, run_for_result,
          mc_fit_report(call->fits[0], &with_output(call)->report, call->flags, error))
 FUNCTION(loo, run_for_result, mc_fit_loo(call->fits, call->names, call->count, call->flags, error))
@@ -130,6 +131,7 @@ const PyMethodDef fits_functions[] = {{"open_fit", open_fit, METH_VARARGS, NULL}
                                       {"save", save, METH_VARARGS, NULL},
                                       {"summary", summary, METH_VARARGS, NULL},
                                       {"summary_html", summary_html, METH_VARARGS, NULL},
+                                      {"verdict_record", verdict_record, METH_VARARGS, NULL},
                                       {"report", report, METH_VARARGS, NULL},
                                       {"loo", loo, METH_VARARGS, NULL},
                                       {"compare", compare, METH_VARARGS, NULL},
