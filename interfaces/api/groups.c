@@ -195,8 +195,8 @@ static void save_results(job *job, const groups_request *request, group_results 
         text_append(job, &lines, "%s\n", results->records.items[i]);
     json_object *record = folder_new_record(job, request->settings);
     results_put_verdict(job, results, verdict, record);
-    const folder_file files[] = {{"groups.csv", results_as_csv(job, results)},
-                                 {GROUPS_RECORDS, text_string(&lines)}};
+    const folder_file files[] = {{FOLDER_GROUP_TABLE, results_as_csv(job, results)},
+                                 {FOLDER_GROUP_RECORDS, text_string(&lines)}};
     folder_finish_with(job, request->destination, files, COUNT_OF(files), record);
     results->folder = destination_name(request->destination);
 }

@@ -5,8 +5,6 @@
 #include "interfaces/api/run.h"
 #include "runtime/groups/results.h"
 
-#define GROUPS_RECORDS "groups.jsonl"
-
 typedef struct {
     mc_result *result;
     unsigned flags;

@@ -36,7 +36,7 @@ static void show_saved(mc_result *result, unsigned flags, const char *path, json
                  "%s' continues it",
                  path, path);
     } else {
-        const char *file = job_format(job, "%s/" GROUPS_RECORDS, path);
+        const char *file = job_format(job, "%s/" FOLDER_GROUP_RECORDS, path);
         journal_split(job, source_read(job, file)->text, &results.records);
     }
     group_verdict verdict = results_verdict(job, &results);
@@ -45,7 +45,8 @@ static void show_saved(mc_result *result, unsigned flags, const char *path, json
         (document_real(document_member(counts, "trusted")) != (double)verdict.trusted ||
          document_real(document_member(counts, "untrusted")) != (double)verdict.untrusted ||
          document_real(document_member(counts, "failed")) != (double)verdict.failed))
-        job_fail(job, "%s/" GROUPS_RECORDS ": error: the file has changed since the fit", path);
+        job_fail(job, "%s/" FOLDER_GROUP_RECORDS ": error: the file has changed since the fit",
+                 path);
     groups_show(result, flags, &results, verdict);
 }
 

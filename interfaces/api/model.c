@@ -7,8 +7,8 @@
 #include "interfaces/api/language.h"
 #include "interfaces/api/option_table.h"
 #include "interfaces/api/settings.h"
+#include "runtime/fit/manifest.h"
 
-#include <unistd.h>
 #include <xxhash.h>
 
 const char *mc_model_options_fault(const mc_model_options *options) {
@@ -75,16 +75,6 @@ static bool is_serving(const mc_model *model) {
     return model->options.shard && comm_rank(model->options.team) > 0;
 }
 
-static uint64_t hash_file(job *job, FILE *file, uint64_t hash) {
-    enum { PIECE_BYTES = 1 << 20 };
-    char *piece = JOB_BLOCK(job, char, PIECE_BYTES);
-    off_t done = 0;
-    for (ssize_t size; (size = pread(fileno(file), piece, PIECE_BYTES, done)) > 0; done += size)
-        hash = XXH3_64bits_withSeed(piece, (size_t)size, hash);
-    job_block_free(job, piece);
-    return hash;
-}
-
 /* The same path may name a stale copy on another machine, whose results would be merged
  * unnoticed. */
 static void compare_ranks_inputs(const mc_model *model, const source *const *sources,
@@ -98,7 +88,7 @@ static void compare_ranks_inputs(const mc_model *model, const source *const *sou
     for (size_t i = 0; i < count; i++)
         own = XXH3_64bits_withSeed(sources[i]->text, sources[i]->length, own);
     for (size_t i = 0; i < data->path_count; i++)
-        own = hash_file(job, data->opened[i], own);
+        own = manifest_hash(job, data->opened[i], own);
     for (size_t i = 0; i < data->frame_count; i++)
         own = XXH3_64bits_withSeed(data->frames[i]->text, data->frames[i]->length, own);
     uint64_t leaders = own;

@@ -73,6 +73,7 @@ static void prepare_for_saving(job *job, mc_fit *handle, uint64_t seed) {
     handle->copies = handle->model->copies;
     handle->settings = document_new(job);
     document_put_shared(job, handle->settings, "inputs", handle->model->inputs);
+    document_put_count(job, handle->settings, "chains", handle->fit.draws->chain_count);
     handle->header = (stan_csv_header){
         .model_name = "adopted", .seed = seed, .thin = 1, .stop = handle->session.stop};
 }

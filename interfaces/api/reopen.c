@@ -4,6 +4,7 @@
 #include "interfaces/api/fit.h"
 #include "interfaces/api/model.h"
 #include "interfaces/api/settings.h"
+#include "runtime/fit/manifest.h"
 
 const char *model_find_copy(job *job, const char *folder, json_object *place) {
     const char *path = job_format(job, "%s/%s", folder, document_string(place));
@@ -40,6 +41,13 @@ static void release_failure(void *failure) {
 
 mc_model *model_reopen(job *job, const char *folder, json_object *settings, mc_listener listener,
                        const mc_team *team) {
+    /* The folder may have been edited or replaced since its draws were read. */
+    const char *changed = manifest_changed_copy(job, folder, settings);
+    if (changed)
+        job_fail(
+            job,
+            "%s: error: this is not the file that was fitted\nPut it back as it was, or fit again.",
+            changed);
     mc_model_options options = recorded_options(job, folder, settings);
     options.team = team;
     options.shard = team && options.shard;

@@ -32,6 +32,8 @@ static void save_in_scratch(void *argument) {
     job *job = call->handle->session.job;
     if (!job_run(call->job, save, call))
         job_fail(job, "%s", job_error(call->job));
+    for (size_t i = 0; i < job_warning_count(call->job); i++)
+        job_warn(job, "%s", job_warning(call->job, i));
     call->handle->fit.folder = job_format(job, "%s", call->folder);
 }
 

@@ -1,6 +1,7 @@
 #include "runtime/fit/destination.h"
 
 #include "base/files.h"
+#include "runtime/fit/manifest.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -21,6 +22,8 @@ enum { HEAD_BYTES = 256 };
  * files are moved up. */
 #define REPLACEMENT "mcmcc-replacement"
 #define ARRIVING "mcmcc-arriving"
+/* The old fit's record, while the files that it lists are deleted. */
+#define LEAVING "mcmcc-leaving.json"
 
 /* All that a run writes before its first record, and last of all the record. */
 static const char *const first_entries[] = {RECORD, "model", "data", "resume"};
@@ -155,46 +158,65 @@ static void remove_tree(const destination *destination, const char *path) {
                  path, strerror(error));
 }
 
-/* The record is moved last, so an incomplete folder is never mistaken for a fit. */
-static void finish_arriving(const destination *destination) {
-    job *job = destination->job;
-    const char *arriving = inside(job, destination->path, ARRIVING);
-    if (!is_real_folder(arriving))
+static bool exists(const char *path) {
+    struct stat status;
+    return lstat(path, &status) == 0;
+}
+
+/* The old fit's files have gone, so whatever still has the name is the user's. */
+static void move_aside(const destination *destination, const char *path) {
+    const char *backup = path;
+    for (size_t number = 1; exists(backup); number++)
+        backup = job_format(destination->job, "%s.~%zu~", path, number);
+    if (backup == path)
         return;
-    const char *const *names = list_entries(destination, arriving);
+    move(destination, path, backup);
+    job_warn(destination->job, "%s%s: warning: the new fit needs this name, so your file is now %s",
+             destination->asked, path + strlen(destination->path), strrchr(backup, '/') + 1);
+}
+
+/* The record is moved last, so an incomplete folder is never mistaken for a fit. */
+static void merge(const destination *destination, const char *from, const char *to) {
+    job *job = destination->job;
+    if (!is_real_folder(from) || !is_real_folder(to)) {
+        move_aside(destination, to);
+        move(destination, from, to);
+        return;
+    }
+    const char *const *names = list_entries(destination, from);
     for (int is_record = 0; is_record < 2; is_record++)
         for (size_t i = 0; names[i]; i++)
             if ((strcmp(names[i], RECORD) == 0) == is_record)
-                move(destination, inside(job, arriving, names[i]),
-                     inside(job, destination->path, names[i]));
-    (void)rmdir(arriving);
+                merge(destination, inside(job, from, names[i]), inside(job, to, names[i]));
+    (void)rmdir(from);
 }
 
-/* Anything else in a fit folder is the user's. */
-static bool is_part_of_fit(const char *name) {
-    static const char *const results[] = {"chain-1_config.json", "groups.csv", "groups.jsonl",
-                                          ARRIVING};
-    int end = 0;
-    (void)sscanf(name, "chain-%*[0-9].csv%n", &end);
-    bool is_ours = end > 0 && !name[end];
-    for (size_t i = 0; i < COUNT_OF(first_entries); i++)
-        is_ours |= strcmp(name, first_entries[i]) == 0;
-    for (size_t i = 0; i < COUNT_OF(results); i++)
-        is_ours |= strcmp(name, results[i]) == 0;
-    return is_ours;
+static void finish_arriving(const destination *destination) {
+    const char *arriving = inside(destination->job, destination->path, ARRIVING);
+    if (is_real_folder(arriving))
+        merge(destination, arriving, destination->path);
 }
 
 /* After a kill at any point, reopening the folder and committing it again does the rest. */
 static void replace(const destination *destination) {
     job *job = destination->job;
-    const char *path = destination->path;
-    const char *const *names = list_entries(destination, path);
-    (void)unlink(inside(job, path, RECORD));
-    for (size_t i = 0; names[i]; i++)
-        if (is_part_of_fit(names[i]))
-            remove_tree(destination, inside(job, path, names[i]));
+    const char *path = destination->path, *leaving = inside(job, path, LEAVING);
+    if (exists(inside(job, path, RECORD)))
+        move(destination, inside(job, path, RECORD), leaving);
+    manifest_remove_files(job, path, manifest_read(job, leaving));
+    (void)unlink(leaving);
     move(destination, inside(job, path, REPLACEMENT), inside(job, path, ARRIVING));
     finish_arriving(destination);
+}
+
+void destination_require_free(const destination *destination, const char *place) {
+    job *job = destination->job;
+    if (exists(inside(job, destination->path, place)) &&
+        manifest_lacks_copy(manifest_read(job, inside(job, destination->path, RECORD)), place))
+        job_fail(job,
+                 "%s/%s: error: the new fit needs this name, and mcmcc did not write the "
+                 "file\nMove it, or choose another --out.",
+                 destination->asked, place);
 }
 
 /* Finishes a replacement that was interrupted after it began to delete the old fit. */

@@ -20,6 +20,9 @@ const char *destination_name(const destination *destination);
 /* Fails with a message that names the place and the errno. */
 _Noreturn void destination_fail(const destination *destination, int error);
 
+/* Fails if a copy at this place in the folder would come to replace a file of the user's. */
+void destination_require_free(const destination *destination, const char *place);
+
 void destination_keep(destination *destination);
 /* Puts the finished fit in place of any earlier one, and unlocks the folder. */
 void destination_commit(destination *destination);

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "runtime/fit/dimensions.h"
+#include "runtime/fit/manifest.h"
 
 #include <errno.h>
 #include <math.h>
@@ -15,7 +16,6 @@
 
 enum { FORMAT_VERSION = 1 };
 #define STATE "resume"
-#define CONFIG "chain-1_config.json"
 
 const char *folder_chain_path(job *job, const char *folder, size_t chain) {
     return job_format(job, "%s/chain-%zu.csv", folder, chain + 1);
@@ -111,8 +111,11 @@ json_object *folder_new_record(job *job, json_object *settings) {
 
 void folder_begin(job *job, const destination *destination, json_object *settings,
                   folder_copies copies) {
-    for (size_t i = 0; i < copies.count; i++)
+    for (size_t i = 0; i < copies.count; i++) {
+        destination_require_free(destination, copies.items[i].path);
         folder_write_copy(job, destination, &copies.items[i]);
+        manifest_add_copy(job, settings, destination_folder(destination), copies.items[i].path);
+    }
     json_object *record = folder_new_record(job, settings);
     document_put_bool(job, record, "finished", false);
     document_put_bool(job, record, "trusted", false);
@@ -141,7 +144,7 @@ void folder_stage_draws(job *job, const destination *destination, const fit *fit
         (void)unlink(paths[c]);
     if (error)
         destination_fail(destination, error);
-    stage(job, destination, CONFIG, cmdstan_config(job, fit->draws, header), false);
+    stage(job, destination, FOLDER_CONFIG, cmdstan_config(job, fit->draws, header), false);
 }
 
 void folder_forget_variables(json_object *record) {
@@ -164,7 +167,7 @@ void folder_finish(job *job, destination *destination, fit *fit, json_object *se
         files_sync_tree(destination_folder(destination));
     for (size_t c = 0; c < fit->draws->chain_count; c++)
         publish(job, destination, folder_chain_path(job, ".", c));
-    publish(job, destination, CONFIG);
+    publish(job, destination, FOLDER_CONFIG);
     publish(job, destination, "fit.json");
     if (is_durable)
         files_sync(destination_folder(destination));
@@ -181,7 +184,7 @@ void folder_finish_with(job *job, destination *destination, const folder_file *f
     for (size_t i = 0; i < count; i++)
         publish(job, destination, files[i].name);
     write_record(job, destination, record, true);
-    files_remove_tree(folder_state(job, destination));
+    manifest_remove_state(job, destination_folder(destination));
     destination_commit(destination);
 }
 
@@ -221,5 +224,8 @@ json_object *folder_open_record(job *job, const char *path) {
                  "%s: warning: this is the fit as it was before an unfinished %s, which "
                  "'mcmcc resume %s' continues",
                  path, is_replaced ? "--force" : "extension", path);
+    const char *changed = manifest_changed_copy(job, path, document_member(record, "settings"));
+    if (changed)
+        job_warn(job, "%s: warning: this copy has changed since the fit", changed);
     return record;
 }

@@ -5,6 +5,9 @@
 #include "runtime/fit/copies.h"
 #include "runtime/fit/fit.h"
 
+#define FOLDER_CONFIG "chain-1_config.json"
+#define FOLDER_GROUP_TABLE "groups.csv"
+#define FOLDER_GROUP_RECORDS "groups.jsonl"
 #define FOLDER_UNFINISHED "Not trusted: the fit is unfinished."
 
 /* Writes the copies and the record of an unfinished fit, after which it can be resumed. */
@@ -32,7 +35,8 @@ void folder_finish_with(job *job, destination *destination, const folder_file *f
 json_object *folder_new_record(job *job, json_object *settings);
 /* The column of a fit made with --by, or NULL. */
 const char *folder_grouping(json_object *record);
-/* As folder_read_record, and it says if more is waiting in the folder. */
+/* As folder_read_record, and it warns if a copy has changed, or if more is waiting in the folder.
+ */
 json_object *folder_open_record(job *job, const char *path);
 /* NULL if the path is not a fit folder. */
 json_object *folder_read_record(job *job, const char *folder);

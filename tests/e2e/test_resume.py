@@ -315,7 +315,7 @@ def test_a_replacement_that_was_cut_short_is_finished(mcmcc, moment):
     else:
         shutil.copytree(mcmcc.folder / "whole", fit / "mcmcc-replacement")
     if moment == "old_going":
-        (fit / "fit.json").unlink()
+        (fit / "fit.json").rename(fit / "mcmcc-leaving.json")
     assert "mcmcc resume" in mcmcc("summary", fit, status=int(moment != "written")).stderr
     mcmcc("resume", fit)
     assert contents(fit) == contents(mcmcc.folder / "whole")

@@ -1,0 +1,81 @@
+"""A fit folder's copies of its inputs, and the care taken over the user's files."""
+
+import shutil
+
+import pytest
+
+MODEL = """data { factor g; column real y; }
+priors { a[g] ~ normal(0, 50); } likelihood { y ~ normal(a[g], 1); }"""
+TABLE = "g,y\nAsh,10\nAsh,10\nElm,20\nElm,20\n"
+
+
+def fit(mcmcc, *words, **options):
+    return mcmcc("fit", "m.model", "d.csv", "--seed", 1, *words, **options)
+
+
+@pytest.fixture(autouse=True)
+def inputs(mcmcc):
+    mcmcc.write("m.model", MODEL)
+    mcmcc.write("d.csv", TABLE)
+
+
+def edit(mcmcc, name, old, new):
+    mcmcc.write(name, (mcmcc.folder / name).read_text().replace(old, new))
+
+
+def files_in(folder):
+    return {str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"), [("data/d.csv", "Ash", "Oak"), ("model/m.model", "1);", "2);")]
+)
+def test_an_edited_copy_is_never_used(mcmcc, name, old, new):
+    fit(mcmcc)
+    edit(mcmcc, f"m.fit/{name}", old, new)
+    for words in "predict", "loo", "resume --draws 5000", "export --to pymc":
+        error = mcmcc(*words.split(), "m.fit", status=1).stderr
+        assert f"m.fit/{name}: error: this is not the file that was fitted" in error
+    assert "has changed" in mcmcc("summary", "m.fit").stderr
+    edit(mcmcc, f"m.fit/{name}", new, old)
+    assert not mcmcc("predict", "m.fit").stderr
+
+
+def test_a_fit_of_groups_checks_its_copies(mcmcc):
+    fit(mcmcc, "--by", "g")
+    edit(mcmcc, "m.fit/data/d.csv", "20", "30")
+    assert "has changed" in mcmcc("summary", "m.fit").stderr
+    edit(mcmcc, "m.fit/fit.json", '"finished": true', '"finished": false')
+    assert "not the file that was fitted" in mcmcc("resume", "m.fit", status=1).stderr
+
+
+def test_a_summary_needs_no_copies(mcmcc):
+    fit(mcmcc)
+    shutil.rmtree(mcmcc.folder / "m.fit/data")
+    assert not mcmcc("summary", "m.fit").stderr
+
+
+@pytest.mark.parametrize("earlier", ["new", "format-1-finished", "format-1-groups"])
+def test_force_removes_only_what_mcmcc_wrote(mcmcc, root, earlier):
+    if earlier == "new":
+        fit(mcmcc, "--chains", 6, "--init", mcmcc.write("i.json", {"a": [10, 20]}))
+    else:
+        shutil.copytree(root / "tests/e2e" / earlier, mcmcc.folder / "m.fit")
+    mine = {"data/notes.txt", "model/v2/m.model", "resume/cv.pdf", "chain-9.csv"}
+    for name in mine:
+        mcmcc.write(f"m.fit/{name}", "mine")
+    assert not fit(mcmcc, "--force").stderr
+    fit(mcmcc, "--out", "fresh")
+    assert files_in(mcmcc.folder / "m.fit") == files_in(mcmcc.folder / "fresh") | mine
+
+
+def test_force_overwrites_no_file_of_the_users(mcmcc):
+    fit(mcmcc, "--chains", 2)
+    theirs = mcmcc.write("m.fit/data/new.csv", TABLE)
+    assert "did not write" in mcmcc("fit", "m.model", theirs, "--force", status=1).stderr
+    for name in "chain-3.csv", "model/m.model":
+        mcmcc.write(f"m.fit/{name}", "mine")
+    assert "your file is now chain-3.csv.~1~" in fit(mcmcc, "--force").stderr
+    for name in "chain-3.csv", "model/m.model":
+        assert (mcmcc.folder / f"m.fit/{name}.~1~").read_text() == "mine"
+    assert theirs.read_text() == TABLE and not mcmcc("predict", "m.fit").stderr
