@@ -68,6 +68,8 @@ resumption resume_begin(job *job, const mc_resume_options *given) {
         job_fail(job,
                  "%s: error: a simulation cannot be resumed; simulate again, with more --draws",
                  given->path);
+    if (found.destination)
+        folder_note_later_fit(job, destination_name(found.destination), found.record);
     found.settings = document_member(found.record, "settings");
     found.options = settings_recall(job, found.folder, found.settings);
     found.options.threads = given->threads ? given->threads : found.options.threads;

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "runtime/fit/dimensions.h"
+#include "runtime/fit/later.h"
 #include "runtime/fit/manifest.h"
 
 #include <errno.h>
@@ -212,6 +213,13 @@ json_object *folder_read_record(job *job, const char *folder) {
     return record;
 }
 
+void folder_note_later_fit(job *job, const char *path, json_object *record) {
+    const char *later =
+        record ? later_find_fit(job, path, document_member(record, "settings")) : NULL;
+    if (later)
+        job_warn(job, "%s: note: %s is a later fit of this model", path, later);
+}
+
 json_object *folder_open_record(job *job, const char *path) {
     json_object *record = folder_read_record(job, path);
     bool is_replaced = destination_has_replacement(job, path);
@@ -227,5 +235,6 @@ json_object *folder_open_record(job *job, const char *path) {
     const char *changed = manifest_changed_copy(job, path, document_member(record, "settings"));
     if (changed)
         job_warn(job, "%s: warning: this copy has changed since the fit", changed);
+    folder_note_later_fit(job, path, record);
     return record;
 }

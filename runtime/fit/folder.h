@@ -38,6 +38,8 @@ const char *folder_grouping(json_object *record);
 /* As folder_read_record, and it warns if a copy has changed, or if more is waiting in the folder.
  */
 json_object *folder_open_record(job *job, const char *path);
+/* Part of folder_open_record: says if a later run of the model went to another folder. */
+void folder_note_later_fit(job *job, const char *path, json_object *record);
 /* NULL if the path is not a fit folder. */
 json_object *folder_read_record(job *job, const char *folder);
 bool folder_is_finished(json_object *record);

@@ -79,3 +79,17 @@ def test_force_overwrites_no_file_of_the_users(mcmcc):
     for name in "chain-3.csv", "model/m.model":
         assert (mcmcc.folder / f"m.fit/{name}.~1~").read_text() == "mine"
     assert theirs.read_text() == TABLE and not mcmcc("predict", "m.fit").stderr
+
+
+def test_a_later_fit_of_the_model_is_pointed_out(mcmcc):
+    fit(mcmcc)
+    fit(mcmcc, "--out", "other.fit")
+    mcmcc("fit", mcmcc.write("m-7.model", MODEL), "d.csv", "--seed", 1)
+    assert not mcmcc("summary", "m.fit").stderr
+    fit(mcmcc)
+    for command in "summary", "predict", "resume":
+        assert "note: m-2.fit is a later fit of this model" in mcmcc(command, "m.fit").stderr
+    assert not mcmcc("summary", "m-2.fit").stderr
+    fit(mcmcc, "--force")
+    assert not mcmcc("summary", "m.fit").stderr
+    assert "note: m.fit is a later" in mcmcc("summary", "m-2.fit").stderr
