@@ -21,6 +21,7 @@ struct output_file {
     bool is_named, force;
     const char *staged;
     FILE *stream; /* NULL when there is nothing to remove. */
+    mode_t denied;
 };
 
 static void discard(void *argument) {
@@ -34,13 +35,19 @@ void output_file_fail(const output_file *file, const char *cause) {
     job_fail(file->job, "%s: error: cannot write the result there: %s", file->asked, cause);
 }
 
-/* Unlike mkstemp, this gives the permissions of any other new file. */
+/* Unlike mkstemp, this gives the permissions of any other new file, less those that are denied. */
 const char *output_file_staged(output_file *file) {
     job *job = file->job;
     for (size_t number = 0; !file->stream; number++) {
         const char *parent = dirname(job_format(job, "%s", file->path));
         const char *path = job_format(job, "%s/.mcmcc-%d-%zu", parent, (int)getpid(), number);
-        file->stream = fopen(path, "wxe");
+        int made = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE & ~file->denied);
+        file->stream = made < 0 ? NULL : fdopen(made, "w");
+        if (made >= 0 && !file->stream) {
+            close(made);
+            (void)unlink(path);
+            job_require_memory(job, false);
+        }
         if (file->stream)
             file->staged = path;
         else if (errno == ENOENT)
@@ -62,10 +69,11 @@ static void check_existing(output_file *file) {
         output_file_fail(file, strerror(errno));
 }
 
-output_file *output_file_new(job *job, const char *path, const char *default_name, bool force) {
+output_file *output_file_new(job *job, const char *path, const char *default_name, bool force,
+                             privacy inputs) {
     output_file *file = JOB_NEW(job, output_file);
     const char *asked = job_format(job, "%s", path ? path : default_name);
-    *file = (output_file){job, asked, asked, path != NULL, force, NULL, NULL};
+    *file = (output_file){job, asked, asked, path != NULL, force, NULL, NULL, 0};
     job_defer(job, discard, file);
     struct stat status;
     if (lstat(asked, &status) == 0) {
@@ -74,7 +82,8 @@ output_file *output_file_new(job *job, const char *path, const char *default_nam
     } else if (errno != ENOENT || !*asked) {
         output_file_fail(file, strerror(errno));
     }
-    output_file_staged(file);
+    /* A trial shows that the place can be written, and which group a new file gets there. */
+    file->denied = privacy_denied(inputs, output_file_staged(file));
     discard(file);
     return file;
 }
@@ -114,7 +123,7 @@ const char *output_file_commit(output_file *file) {
     struct stat old;
     bool replaces = file->force && stat(file->path, &old) == 0;
     if (replaces)
-        (void)fchmod(fileno(file->stream), old.st_mode & ACCESSPERMS);
+        (void)fchmod(fileno(file->stream), old.st_mode & ACCESSPERMS & ~file->denied);
     const char *place = file->force ? file->path : claim_free_name(file);
     int error = files_commit(file->stream, file->staged, place, replaces);
     file->stream = NULL;

@@ -2,13 +2,15 @@
  * renamed, so that it appears whole or not at all. Unless it is committed, it goes with the job. */
 #pragma once
 
-#include "base/job.h"
+#include "base/privacy.h"
 
 typedef struct output_file output_file;
 
 /* Fails now if the place cannot be used; only force lets it replace a file. With no path, takes the
- * first free one of the default name, such as "m.nc", then "m-2.nc" and so on. */
-output_file *output_file_new(job *job, const char *path, const char *default_name, bool force);
+ * first free one of the default name, such as "m.nc", then "m-2.nc" and so on. It is as private as
+ * its inputs. */
+output_file *output_file_new(job *job, const char *path, const char *default_name, bool force,
+                             privacy inputs);
 
 void output_file_write(output_file *file, const void *bytes, size_t length);
 /* The hidden file, for a library that writes by name. */

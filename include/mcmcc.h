@@ -85,6 +85,9 @@ MC_API void mc_result_free(mc_result *result);
 typedef struct {
     const char *path;
     bool force;
+    /* NULL, or paths that end with NULL. Only those who can read them all can read the file. The
+     * inputs of a fit or a prediction count without being listed. */
+    const char *const *inputs;
 } mc_output;
 
 /* These two need a path. The first tells whether a file could be written there now, and the second

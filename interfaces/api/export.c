@@ -32,7 +32,7 @@ static void write_export(void *argument) {
     export.job = job;
     export.fit_path = fit_path(export.fit, NULL);
     const char *name = output_file_name_after(job, fit_path(export.fit, ""), format->ending);
-    export.file = output_file_new(job, options->output.path, name, options->output.force);
+    export.file = result_new_file(job, &options->output, name, export.fit->privacy);
     export.record = document_new(job);
     document_put_string(job, export.record, "format", options->format);
     format->write(&export);

@@ -2,6 +2,7 @@
 
 #include "compiler/forms/pymc/pymc.h"
 #include "interfaces/api/model.h"
+#include "interfaces/api/result.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -21,8 +22,10 @@ static const char *beside(const exporting *export, const char *ending) {
 
 static void write_data(void *argument) {
     const data_writing *call = argument;
+    mc_output output = call->export->options->output;
+    output.path = call->path;
     output_file *file =
-        output_file_new(call->export->job, call->path, NULL, call->export->options->output.force);
+        result_new_file(call->export->job, &output, NULL, call->export->fit->privacy);
     output_file_write(file, call->contents->characters, call->contents->length);
     output_file_commit(file);
 }

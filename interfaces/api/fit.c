@@ -23,6 +23,8 @@ static void open_fit(void *argument) {
     if (call_list_length(call->paths) == 0 || !(call->interval >= 0 && call->interval < 1))
         job_fail(job, "error: a summary needs draws, and an interval between 0 and 1");
     call->handle->path = job_format(job, "%s", call->paths[0]);
+    for (const char *const *path = call->paths; *path; path++)
+        privacy_add(job, &call->handle->privacy, *path);
     call->handle->fit = opening_read(job, call->paths, call_list_length(call->paths),
                                      call->interval, defaults.interval, (size_t)defaults.threads);
 }

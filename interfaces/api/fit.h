@@ -1,6 +1,7 @@
 /* The inside of the public fit handle. */
 #pragma once
 
+#include "base/privacy.h"
 #include "interfaces/api/entry.h"
 #include "runtime/fit/folder.h"
 #include "runtime/predict/outcomes.h"
@@ -10,6 +11,7 @@ struct mc_fit {
     fit fit;
     const char *path; /* The first that it was read from, or NULL. */
     mc_model *model;  /* NULL for a fit that was read from files, until fit_model opens it. */
+    privacy privacy;  /* Of all that it was made or read from. */
     /* For saving a fit that has just run. */
     json_object *settings;
     folder_copies copies;

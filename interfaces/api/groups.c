@@ -274,7 +274,8 @@ static void begin_groups(void *argument) {
         job_fail(job, "error: --by saves no draws, so it takes no --save-warmup");
     folder_copies copies = {0};
     groups_request request = {call->result, call->flags, model, .options = &options};
-    request.destination = run_begin(job, model, MC_USE_FIT, &options, &copies, &request.settings);
+    request.destination =
+        run_begin(job, model, MC_USE_FIT, &options, &copies, &(privacy){0}, &request.settings);
     groups_fit(&request);
 }
 

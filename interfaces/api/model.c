@@ -36,6 +36,10 @@ static void keep_inputs(mc_model *model, const source *const *sources, size_t co
     model->inputs = document_new(job);
     document_put_string(job, model->inputs, "model",
                         folder_add_model(job, &model->copies, sources, count));
+    for (size_t i = model->options.text != NULL; i < count; i++)
+        privacy_add(job, &model->privacy, sources[i]->path);
+    for (size_t i = 0; i < data->path_count; i++)
+        privacy_add(job, &model->privacy, data->paths[i]);
     json_object *places = document_put_array(job, model->inputs, "data");
     for (size_t i = 0; i < data->path_count; i++)
         document_put_string(job, places, NULL,

@@ -19,6 +19,7 @@ struct mc_model {
     workspace *work; /* For densities; made when first needed. */
     double prepare_seconds;
     folder_copies copies;
+    privacy privacy;      /* Of the files that were copied. */
     json_object *inputs;  /* The places of the copies, and how the data were read. */
     atomic_int fit_count; /* Each fit keeps the model alive, since its workspaces refer to it. */
 };

@@ -1,4 +1,3 @@
-#include "base/output_file.h"
 #include "interfaces/api/result.h"
 
 #include <string.h>
@@ -8,13 +7,22 @@ typedef struct {
     const char *text; /* NULL only checks the place. */
 } output_saving;
 
+output_file *result_new_file(job *job, const mc_output *output, const char *default_name,
+                             privacy inputs) {
+    privacy all = {0};
+    privacy_join(job, &all, inputs);
+    for (size_t i = 0; i < call_list_length(output->inputs); i++)
+        privacy_add(job, &all, output->inputs[i]);
+    return output_file_new(job, output->path, default_name, output->force, all);
+}
+
 static void save(void *argument) {
     const result_call *call = argument;
     const output_saving *request = call->request;
     job *job = call->result->session.job;
     if (!request->output->path)
         job_fail(job, "error: no file was named for the result");
-    output_file *file = output_file_new(job, request->output->path, NULL, request->output->force);
+    output_file *file = result_new_file(job, request->output, NULL, (privacy){0});
     if (!request->text)
         return;
     size_t length = strlen(request->text);

@@ -71,6 +71,7 @@ static void store_chain(job *job, const adoption *call, size_t chain, double *ou
 /* No sampler's settings are recorded, so the fit can be saved and used, but not resumed. */
 static void prepare_for_saving(job *job, mc_fit *handle, uint64_t seed) {
     handle->copies = handle->model->copies;
+    handle->privacy = handle->model->privacy;
     handle->settings = document_new(job);
     document_put_shared(job, handle->settings, "inputs", handle->model->inputs);
     document_put_count(job, handle->settings, "chains", handle->fit.draws->chain_count);

@@ -1,8 +1,8 @@
-#include "base/output_file.h"
 #include "interfaces/api/inputs.h"
 #include "interfaces/api/model.h"
 #include "interfaces/api/option_table.h"
 #include "interfaces/api/outcomes.h"
+#include "interfaces/api/result.h"
 #include "runtime/predict/prediction_output.h"
 
 #include <string.h>
@@ -24,6 +24,7 @@ struct mc_prediction {
     input_columns inputs;
     prediction_view asked, probabilities; /* A summary gives the second for a factor. */
     mc_outcome *outcomes;
+    privacy privacy;
 };
 
 static size_t find_outcome(job *job, outcome_list outcomes, const char *name) {
@@ -121,6 +122,9 @@ static void prepare(void *argument) {
     if (p->options.data)
         p->rows =
             predict_read_rows(p->all, p->is_wanted, open_new_data(job, p), p->options.new_levels);
+    privacy_join(job, &p->privacy, p->fit->privacy);
+    for (size_t i = 0; p->options.data && i < call_list_length(p->options.data->paths); i++)
+        privacy_add(job, &p->privacy, p->options.data->paths[i]);
     p->inputs = predict_inputs(p->all, p->rows, first);
     p->asked = view_new(job, p, p->options.is_expected, p->options.is_expected);
     describe_outcomes(job, p);
@@ -259,8 +263,7 @@ static void write_output(void *argument) {
     mc_prediction *p = call->prediction;
     job *job = p->session.job;
     if (call->output)
-        call->file =
-            output_file_new(job, call->output->path, "predictions.csv", call->output->force);
+        call->file = result_new_file(job, call->output, "predictions.csv", p->privacy);
     bool has_draws = call->flags & MC_SHOW_DRAWS, has_factor = false;
     for (size_t i = 0; i < p->asked.outcomes.count; i++)
         has_factor |= p->asked.outcomes.items[i].levels != NULL;

@@ -76,7 +76,7 @@ static void make_report(void *argument) {
     const char *note = "";
     if (output) {
         output_file *file =
-            output_file_new(job, output->path, name_after(job, fit, ".html"), output->force);
+            result_new_file(job, output, name_after(job, fit, ".html"), fit->privacy);
         output_file_write(file, call->result->page, strlen(call->result->page));
         const char *path = output_file_commit(file);
         document_put_string(job, findings, "path", path);

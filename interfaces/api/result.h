@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/list.h"
+#include "base/output_file.h"
 #include "interfaces/api/entry.h"
 
 struct mc_result {
@@ -31,3 +32,7 @@ mc_result *result_make(void (*work)(void *), const void *request, unsigned flags
 
 /* Frees a result that has no text, as on the ranks that only help. */
 mc_result *result_unless_empty(mc_result *result);
+
+/* The file for a result, which is as private as these inputs and those that the output lists. */
+output_file *result_new_file(job *job, const mc_output *output, const char *default_name,
+                             privacy inputs);

@@ -100,6 +100,7 @@ static void resume(void *argument) {
         job_fail(job, "%s: error: this fit was made with --by, so mc_groups_resume continues it",
                  name);
     handle->settings = found.settings;
+    privacy_add(job, &handle->privacy, found.folder);
     long extension = choose_extension(job, name, found.record, &found.options, given->draws);
     bool is_finished = folder_is_finished(found.record);
     if (is_finished && extension == 0) {

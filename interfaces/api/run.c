@@ -131,7 +131,7 @@ void run_sample(run_request *request) {
 }
 
 destination *run_begin(job *job, mc_model *model, mc_use use, mc_fit_options *options,
-                       folder_copies *copies, json_object **settings) {
+                       folder_copies *copies, privacy *privacy, json_object **settings) {
     if (mc_fit_options_fault(options))
         job_fail(job, "error: %s", mc_fit_options_fault(options));
     bool simulates = use == MC_USE_SIMULATE;
@@ -142,13 +142,16 @@ destination *run_begin(job *job, mc_model *model, mc_use use, mc_fit_options *op
     for (size_t i = 0; i < model->copies.count; i++)
         LIST_PUSH(job, *copies, model->copies.items[i]);
     *settings = settings_record(job, model, options, copies);
+    privacy_join(job, privacy, model->privacy);
+    if (options->init_path)
+        privacy_add(job, privacy, options->init_path);
     if (simulates)
         document_put_string(job, *settings, "sampler", NULL);
     if (!options->save || comm_rank(model->options.team) > 0)
         return NULL;
     const char *name = simulates ? job_format(job, "%s-prior", model->name) : model->name;
     destination *begun = destination_new(job, options->out, name, options->force);
-    folder_begin(job, begun, *settings, *copies);
+    folder_begin(job, begun, *settings, *copies, *privacy);
     return begun;
 }
 
@@ -159,8 +162,8 @@ static void run_fit(void *argument) {
     job *job = handle->session.job;
     if (handle->model->options.by)
         model_require_compiled(job, handle->model);
-    destination *destination =
-        run_begin(job, handle->model, MC_USE_FIT, &options, &handle->copies, &handle->settings);
+    destination *destination = run_begin(job, handle->model, MC_USE_FIT, &options, &handle->copies,
+                                         &handle->privacy, &handle->settings);
     run_sample(&(run_request){handle, &options, .destination = destination});
 }
 

@@ -17,7 +17,7 @@ typedef struct {
 /* Checks the options, gives every rank the same seed, and records the settings. If this process is
  * to save the fit, begins its folder and returns it. */
 destination *run_begin(job *job, mc_model *model, mc_use use, mc_fit_options *options,
-                       folder_copies *copies, json_object **settings);
+                       folder_copies *copies, privacy *privacy, json_object **settings);
 
 typedef struct {
     destination *destination; /* NULL on the ranks that only help. */

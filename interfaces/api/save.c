@@ -19,7 +19,7 @@ static void save(void *argument) {
     fit saved = handle->fit;
     destination *destination =
         destination_new(call->job, call->out, handle->model->name, call->force);
-    folder_begin(call->job, destination, handle->settings, handle->copies);
+    folder_begin(call->job, destination, handle->settings, handle->copies, handle->privacy);
     folder_stage_draws(call->job, destination, &saved, &handle->header,
                        (size_t)mc_fit_defaults().threads);
     folder_finish(call->job, destination, &saved, handle->settings);

@@ -32,7 +32,7 @@ static void simulate(void *argument) {
     options.thin = 1;
     request.options = &options;
     request.destination = run_begin(job, handle->model, MC_USE_SIMULATE, &options, &handle->copies,
-                                    &handle->settings);
+                                    &handle->privacy, &handle->settings);
     simulation plan = plan_simulation(job, handle->model, &options);
     fit *fit = &handle->fit;
     fit->draws = simulation_run(job, &plan);

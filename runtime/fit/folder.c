@@ -110,11 +110,24 @@ json_object *folder_new_record(job *job, json_object *settings) {
     return record;
 }
 
+static void restrict_access(job *job, privacy inputs, const char *path) {
+    int error = privacy_enforce(inputs, path);
+    if (error)
+        job_fail(job,
+                 "%s: error: cannot make this as private as the fit's inputs: %s\nChoose another "
+                 "--out, in a folder of your own.",
+                 path, strerror(error));
+}
+
 void folder_begin(job *job, const destination *destination, json_object *settings,
-                  folder_copies copies) {
+                  folder_copies copies, privacy inputs) {
+    restrict_access(job, inputs, destination_name(destination));
     for (size_t i = 0; i < copies.count; i++) {
         destination_require_free(destination, copies.items[i].path);
         folder_write_copy(job, destination, &copies.items[i]);
+        restrict_access(
+            job, inputs,
+            job_format(job, "%s/%s", destination_folder(destination), copies.items[i].path));
         manifest_add_copy(job, settings, destination_folder(destination), copies.items[i].path);
     }
     json_object *record = folder_new_record(job, settings);

@@ -1,6 +1,7 @@
 /* The fit folder, as docs/reference/files.md describes it. */
 #pragma once
 
+#include "base/privacy.h"
 #include "runtime/draws/stan_csv.h"
 #include "runtime/fit/copies.h"
 #include "runtime/fit/fit.h"
@@ -10,9 +11,10 @@
 #define FOLDER_GROUP_RECORDS "groups.jsonl"
 #define FOLDER_UNFINISHED "Not trusted: the fit is unfinished."
 
-/* Writes the copies and the record of an unfinished fit, after which it can be resumed. */
+/* Makes the folder as private as the inputs, and writes their copies and the record of an
+ * unfinished fit, after which it can be resumed. */
 void folder_begin(job *job, const destination *destination, json_object *settings,
-                  folder_copies copies);
+                  folder_copies copies, privacy inputs);
 /* The folder within it for checkpoints and for files that are not yet whole. */
 const char *folder_state(job *job, const destination *destination);
 /* Its path alone, for reading. */

@@ -1,5 +1,6 @@
 """A fit folder's copies of its inputs, and the care taken over the user's files."""
 
+import os
 import shutil
 
 import pytest
@@ -93,3 +94,45 @@ def test_a_later_fit_of_the_model_is_pointed_out(mcmcc):
     fit(mcmcc, "--force")
     assert not mcmcc("summary", "m.fit").stderr
     assert "note: m.fit is a later" in mcmcc("summary", "m-2.fit").stderr
+
+
+def mode(mcmcc, name):
+    return (mcmcc.folder / name).stat().st_mode & 0o777
+
+
+@pytest.fixture
+def usual_umask():
+    before = os.umask(0o022)
+    yield
+    os.umask(before)
+
+
+@pytest.mark.usefixtures("usual_umask")
+@pytest.mark.parametrize(
+    ("name", "given", "wanted"),
+    [("d.csv", 0o644, 0o755), ("d.csv", 0o640, 0o750), ("m.model", 0o600, 0o700)],
+)
+def test_results_are_as_private_as_their_inputs(mcmcc, name, given, wanted):
+    for each in "d.csv", "m.model":
+        (mcmcc.folder / each).chmod(0o644)
+    fit(mcmcc)
+    mcmcc.write("old.txt", "")
+    (mcmcc.folder / name).chmod(given)
+    fit(mcmcc, "--force")
+    fit(mcmcc, "--by", "g", "--out", "groups")
+    assert mode(mcmcc, "m.fit") == mode(mcmcc, "groups") == wanted
+    commands = "report", "export --to netcdf", "export --to pymc", "predict --out p.csv"
+    for words in *commands, "summary --out old.txt --force":
+        mcmcc(*words.split(), "m.fit")
+    mcmcc("optimize", "m.model", "d.csv", "--out", "o.txt")
+    for result in "m.html", "m.nc", "m_pymc.py", "p.csv", "old.txt", "o.txt", "m.fit/data/d.csv":
+        assert mode(mcmcc, result) == wanted & 0o666, result
+
+
+@pytest.mark.usefixtures("usual_umask")
+def test_a_closed_folder_and_a_pipe_are_private(mcmcc):
+    hidden = mcmcc.write("closed/d.csv", TABLE)
+    hidden.parent.chmod(0o700)
+    mcmcc("fit", "m.model", hidden, "--seed", 1, "--out", "outside")
+    mcmcc("fit", "m.model", "-", "--seed", 1, "--out", "piped", input=TABLE)
+    assert mode(mcmcc, "outside") == mode(mcmcc, "piped") == 0o700

@@ -132,7 +132,8 @@ static void deliver_body(void *argument, mc_failure **error) {
         mc_prediction_copy_summary(prediction, call->outcome, call->mean, call->lower, call->upper,
                                    error);
     else
-        mc_prediction_save(prediction, call->flags, &(mc_output){call->path, call->force}, error);
+        mc_prediction_save(prediction, call->flags, &(mc_output){call->path, .force = call->force},
+                           error);
 }
 
 static PyObject *deliver_prediction(PyObject *module, PyObject *arguments) {

@@ -88,7 +88,7 @@ static const mc_resume_options *resuming(fit_call *call) {
 
 /* The file that a report or an export makes. */
 static fit_call *with_output(fit_call *call) {
-    call->export.output = (mc_output){call->path, call->force};
+    call->export.output = (mc_output){call->path, .force = call->force};
     call->report.output = &call->export.output;
     return call;
 }
