@@ -7,6 +7,7 @@
 #include "interfaces/api/language.h"
 #include "interfaces/api/option_table.h"
 #include "interfaces/api/settings.h"
+#include "runtime/data/extract.h"
 #include "runtime/fit/manifest.h"
 
 #include <xxhash.h>
@@ -30,9 +31,35 @@ static const char *own_string(job *job, const char *string) {
     return string ? job_format(job, "%s", string) : NULL;
 }
 
+static void keep_data(mc_model *model) {
+    job *job = model->session.job;
+    const data_options *data = &model->compile->data;
+    json_object *places = document_put_array(job, model->inputs, "data");
+    json_object *extracts = document_put_array(job, model->inputs, "extracts");
+    for (size_t i = 0; i < data->path_count + data->frame_count; i++) {
+        const source *frame = i < data->path_count ? NULL : data->frames[i - data->path_count];
+        FILE *extract = extract_make(job, data->uses[i]);
+        const char *place =
+            frame && !extract
+                ? folder_add_frame(job, &model->copies, frame)
+                : folder_add_data(job, &model->copies, frame ? frame->path : data->paths[i],
+                                  extract ? extract : data->opened[i]);
+        document_put_string(job, places, NULL, place);
+        document_put_bool(job, extracts, NULL, extract != NULL);
+    }
+}
+
+/* A model from a fit's folder has its copies already. */
+static bool keeps_inputs(const mc_model *model) {
+    return !model->fence &&
+           (model->options.use == MC_USE_FIT || model->options.use == MC_USE_SIMULATE);
+}
+
 static void keep_inputs(mc_model *model, const source *const *sources, size_t count) {
     job *job = model->session.job;
     const data_options *data = &model->compile->data;
+    if (!keeps_inputs(model))
+        return;
     model->inputs = document_new(job);
     document_put_string(job, model->inputs, "model",
                         folder_add_model(job, &model->copies, sources, count));
@@ -40,13 +67,7 @@ static void keep_inputs(mc_model *model, const source *const *sources, size_t co
         privacy_add(job, &model->privacy, sources[i]->path);
     for (size_t i = 0; i < data->path_count; i++)
         privacy_add(job, &model->privacy, data->paths[i]);
-    json_object *places = document_put_array(job, model->inputs, "data");
-    for (size_t i = 0; i < data->path_count; i++)
-        document_put_string(job, places, NULL,
-                            folder_add_data(job, &model->copies, data->paths[i], data->opened[i]));
-    for (size_t i = 0; i < data->frame_count; i++)
-        document_put_string(job, places, NULL,
-                            folder_add_frame(job, &model->copies, data->frames[i]));
+    keep_data(model);
     settings_record_part(job, model->inputs, "data", &model->options.data);
     settings_record_part(job, model->inputs, "model", &model->options);
     if (model->options.use == MC_USE_SIMULATE)
@@ -125,8 +146,7 @@ static void prepare(mc_model *model, compile_options *compile) {
     }
     if (options->shard && options->team)
         compiled_lead_shards(model->compiled, options->team);
-    if (options->use == MC_USE_FIT || options->use == MC_USE_SIMULATE)
-        keep_inputs(model, sources, count);
+    keep_inputs(model, sources, count);
     model_warn_of_engine(model);
 }
 
@@ -160,6 +180,10 @@ static void open_model(void *argument) {
         .is_for_simulation = options->use == MC_USE_SIMULATE,
         .needs_output = options->use != MC_USE_DENSITY,
     };
+    compile->data.are_extracts = model->are_extracts;
+    if (keeps_inputs(model))
+        compile->data.uses =
+            JOB_ARRAY(job, data_use *, compile->data.path_count + compile->data.frame_count);
     if (options->shard) {
         compile->data.shard = comm_rank(options->team);
         compile->data.shard_count = comm_size(options->team);
@@ -173,16 +197,17 @@ static void open_model(void *argument) {
 }
 
 mc_model *mc_model_open(const mc_model_options *options, mc_failure **error) {
-    return model_open_within(options, NULL, error);
+    return model_open_within(options, NULL, NULL, error);
 }
 
 mc_model *model_open_within(const mc_model_options *options, const char *fence,
-                            mc_failure **error) {
+                            const bool *are_extracts, mc_failure **error) {
     mc_model *model = call_new_handle(sizeof *model, options->listener, error);
     if (!model)
         return NULL;
     model->options = *options;
     model->fence = fence;
+    model->are_extracts = are_extracts;
     if (call_run_interruptibly(&model->session, open_model, model, error) && !is_serving(model))
         return model;
     mc_model_free(model);

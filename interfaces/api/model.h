@@ -13,6 +13,7 @@ struct mc_model {
     const char *name;         /* Of the file, with no folder or ending. */
     /* The fit folder that it was reopened from, which confines its includes; or NULL. */
     const char *fence;
+    const bool *are_extracts; /* As in data_options. It lasts only while the model is opened. */
     const compile_options *compile;
     compiled_model *compiled; /* NULL for groups, and when a check was given no data. */
     const model *model;
@@ -25,7 +26,8 @@ struct mc_model {
 };
 
 /* As mc_model_open, but the model may include only files inside the fence, unless that is NULL. */
-mc_model *model_open_within(const mc_model_options *options, const char *fence, mc_failure **error);
+mc_model *model_open_within(const mc_model_options *options, const char *fence,
+                            const bool *are_extracts, mc_failure **error);
 /* Opens the copies in a fit folder, given the `settings` of its record. It passes on none of the
  * warnings that the fit showed. The caller frees the model, which is NULL for a rank that has
  * served a shard. */

@@ -35,6 +35,16 @@ static mc_model_options recorded_options(job *job, const char *folder, json_obje
     return options;
 }
 
+static const bool *recorded_extracts(job *job, json_object *settings) {
+    json_object *inputs = document_member(settings, "inputs"),
+                *flags = document_member(inputs, "extracts");
+    size_t count = document_length(document_member(inputs, "data"));
+    bool *are_extracts = JOB_ARRAY(job, bool, count + 1);
+    for (size_t i = 0; i < MIN(count, document_length(flags)); i++)
+        are_extracts[i] = json_object_get_boolean(json_object_array_get_idx(flags, i));
+    return are_extracts;
+}
+
 static void release_failure(void *failure) {
     mc_failure_free(failure);
 }
@@ -54,7 +64,8 @@ mc_model *model_reopen(job *job, const char *folder, json_object *settings, mc_l
     options.listener = listener;
     options.listener.warn = NULL;
     mc_failure *failure = NULL;
-    mc_model *model = model_open_within(&options, folder, &failure);
+    mc_model *model =
+        model_open_within(&options, folder, recorded_extracts(job, settings), &failure);
     if (!model && !failure)
         return NULL;
     if (!model) {

@@ -3,8 +3,27 @@
 #include "runtime/data/binding.h"
 
 #include "runtime/data/data_frame.h"
+#include "runtime/data/use.h"
 
 #include <string.h>
+
+static void add_input(job *job, data_files *files, data_input input, size_t number) {
+    data_use *use = input.use = files->options.uses ? JOB_NEW(job, data_use) : NULL;
+    json_data document = {0};
+    if (input.frame) {
+        data_frame_open(job, files, input);
+    } else if (input.is_json) {
+        document = json_data_load(job, &input);
+        document.use = use;
+        LIST_PUSH(job, files->documents, document);
+    } else {
+        LIST_PUSH(job, files->tables, input);
+    }
+    if (!use)
+        return;
+    *use = (data_use){input, .document = document};
+    files->options.uses[number] = use;
+}
 
 data_files *data_open(job *job, const data_options *options) {
     data_files *files = JOB_NEW(job, data_files);
@@ -13,18 +32,13 @@ data_files *data_open(job *job, const data_options *options) {
         data_input opened = input_open(job, options->paths[i]);
         if (options->opened)
             options->opened[i] = opened.file;
-        if (opened.frame) {
-            data_frame_open(job, files, opened.frame);
-            continue;
-        }
-        if (!opened.is_json) {
-            LIST_PUSH(job, files->tables, opened);
-            continue;
-        }
-        LIST_PUSH(job, files->documents, json_data_load(job, &opened));
+        opened.is_extract = options->are_extracts && options->are_extracts[i];
+        add_input(job, files, opened, i);
     }
-    for (size_t i = 0; i < options->frame_count; i++)
-        data_frame_open(job, files, data_frame_unpack(job, options->frames[i]));
+    for (size_t i = 0; i < options->frame_count; i++) {
+        const data_frame *frame = data_frame_unpack(job, options->frames[i]);
+        add_input(job, files, (data_input){frame->name, .frame = frame}, options->path_count + i);
+    }
     for (size_t i = 0; i < options->assignment_count; i++)
         LIST_PUSH(job, files->assignments, json_data_assign(job, options->assignments[i]));
     return files;
@@ -188,6 +202,9 @@ binder binder_begin(job *job, const data_files *files, const data_request *reque
     for (size_t i = 0; i < count; i++)
         binder.bindings[i] = binding_of(requests[i], &values[i]);
     binder_find_sources(&binder);
+    for (size_t i = 0; !files->groups && i < count; i++)
+        if (binder.bindings[i].document)
+            use_note_member(job, binder.bindings[i].document, requests[i].name);
     refuse_unused_assignments(&binder);
     report_absences(&binder);
     if (files->options.shard_count)

@@ -8,6 +8,7 @@
 
 typedef struct data_files data_files;
 typedef struct data_groups data_groups;
+typedef struct data_use data_use;
 
 /* The zero of each enum means that the convention must be inferred from the file. */
 typedef enum { DECIMAL_UNSTATED, DECIMAL_POINT, DECIMAL_COMMA } decimal_mark;
@@ -18,7 +19,9 @@ typedef enum { TOTALS_UNSTATED, TOTALS_SKIP, TOTALS_KEEP } totals_meaning;
 typedef struct {
     const char *const *paths; /* Tables or Stan's JSON; "-" is standard input. */
     size_t path_count;
-    FILE **opened; /* NULL, or receives for each path a file that lasts as long as the job. */
+    FILE **opened;   /* NULL, or receives for each path a file that lasts as long as the job. */
+    data_use **uses; /* NULL, or receives what is read of each path, and then of each frame. */
+    const bool *are_extracts;    /* NULL, or a flag for each path: see extract.h. */
     const source *const *frames; /* From data_frame_pack. */
     size_t frame_count;
     const char *const *assignments; /* Each is "name=value", with the value in JSON. */

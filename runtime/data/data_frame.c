@@ -5,11 +5,15 @@
 
 #include <string.h>
 
-static void add_table(job *job, data_files *files, const data_frame *table) {
-    LIST_PUSH(job, files->tables, (data_input){.name = table->name, .frame = table});
+static void add_table(job *job, data_files *files, data_input input, const data_frame *table) {
+    input.name = table->name;
+    input.file = NULL;
+    input.frame = table;
+    LIST_PUSH(job, files->tables, input);
 }
 
-static void add_tables_by_length(job *job, data_files *files, const data_frame *whole) {
+static void add_tables_by_length(job *job, data_files *files, data_input input) {
+    const data_frame *whole = input.frame;
     LIST(data_frame) tables = {0};
     for (size_t i = 0; i < whole->arrays.count; i++) {
         const data_frame_array *array = &whole->arrays.items[i];
@@ -25,16 +29,17 @@ static void add_tables_by_length(job *job, data_files *files, const data_frame *
         LIST_PUSH(job, tables.items[t].arrays, *array);
     }
     for (size_t t = 0; t < tables.count; t++)
-        add_table(job, files, &tables.items[t]);
+        add_table(job, files, input, &tables.items[t]);
 }
 
-void data_frame_open(job *job, data_files *files, const data_frame *frame) {
+void data_frame_open(job *job, data_files *files, data_input input) {
+    const data_frame *frame = input.frame;
     if (frame->is_table) {
-        add_table(job, files, frame);
+        add_table(job, files, input, frame);
         return;
     }
     /* The document holds only the names. The parts of a tuple, such as "pair.1", share one. */
-    json_data document = {.name = frame->name, .frame = frame};
+    json_data document = {.name = frame->name, .frame = frame, .use = input.use};
     for (size_t i = 0; i < frame->arrays.count; i++) {
         const char *name = frame->arrays.items[i].name;
         size_t length = strcspn(name, ".");
@@ -43,7 +48,7 @@ void data_frame_open(job *job, data_files *files, const data_frame *frame) {
         labels_add(job, &document.names, is_part ? job_string(job, name, length) : name);
     }
     LIST_PUSH(job, files->documents, document);
-    add_tables_by_length(job, files, frame);
+    add_tables_by_length(job, files, input);
 }
 
 static const data_frame_array *find_array(job *job, const data_frame *frame,

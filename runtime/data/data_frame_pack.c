@@ -56,9 +56,20 @@ static size_t count_values(job *job, const char *name, const mc_data_array *arra
     return count;
 }
 
-static void put_frame(archive *out, const char *name, const mc_data *data) {
+static void put_head(archive *out, bool is_table, size_t array_count) {
     archive_in_place(out, SIGNATURE, 1, WORD);
-    archive_bits(out, (uint64_t[]){FORMAT_VERSION, data->is_table, data->array_count}, 3);
+    archive_bits(out, (uint64_t[]){FORMAT_VERSION, is_table, array_count}, 3);
+}
+
+void data_frame_write(job *job, const data_frame *frame, FILE *file) {
+    archive out = {job, .file = file};
+    put_head(&out, frame->is_table, frame->arrays.count);
+    for (size_t k = 0; k < frame->arrays.count; k++)
+        transfer_array(&out, &frame->arrays.items[k]);
+}
+
+static void put_frame(archive *out, const char *name, const mc_data *data) {
+    put_head(out, data->is_table, data->array_count);
     for (size_t k = 0; k < data->array_count; k++) {
         const mc_data_array *given = &data->arrays[k];
         size_t count = count_values(out->job, name, given);

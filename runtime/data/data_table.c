@@ -2,6 +2,7 @@
 
 #include "runtime/data/data_frame.h"
 #include "runtime/data/totals.h"
+#include "runtime/data/use.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -64,6 +65,9 @@ static void add_row(table_reader *reader, size_t row, const cell *cells, size_t 
         column->blank_count += column->values[table->row_count].integer == CELL_BLANK;
     }
     table->rows[table->row_count] = (uint32_t)row;
+    if (table->spans.count == 0 || table->spans.items[table->spans.count - 1].last + 1 != row)
+        LIST_PUSH(reader->job, table->spans, (row_span){.first = row});
+    table->spans.items[table->spans.count - 1].last = row;
     /* Every rank reads every cell, so that all agree on the levels and the conventions. */
     bool is_own = !table->shard_count || reader->totals.count % table->shard_count == table->shard;
     totals_watch_entry(&reader->totals, table, table->row_count, row);
@@ -147,6 +151,11 @@ static bool read_record(void *context, const record *record) {
         return true;
     if (record->row > reader->last_row)
         return false;
+    if (table->input->is_extract) {
+        if (record->count > 0)
+            add_row(reader, record->row, record->cells, record->count);
+        return true;
+    }
     /* In one column, a pair of quotation marks is how a blank is told from an empty line. */
     bool is_one_column = table->header.count == 1;
     if (record->filled == 0 && !(is_one_column && record->count == 1)) {
@@ -190,7 +199,7 @@ static table_reader read_rows(job *job, data_table *table, const data_options *o
                            .options = options,
                            .last_row = last_row,
                            .totals = totals_watch_new(job, table)};
-    table->row_count = 0;
+    table->row_count = table->spans.count = 0;
     for (size_t i = 0; i < table->columns.count; i++)
         table->columns.items[i]->blank_count = 0;
     size_t bad_row = scan_with_progress(&reader);
@@ -205,6 +214,7 @@ static table_reader read_rows(job *job, data_table *table, const data_options *o
         job_fail(job, "%s: error: the table has fewer rows than there are ranks",
                  table->input->name);
     table->whole_row_count = reader.totals.count;
+    table->has_row_names = reader.has_row_numbers;
     reserve_rows(&reader, table->row_count);
     return reader;
 }
@@ -235,6 +245,7 @@ static void settle_columns(job *job, data_table *table, const data_options *opti
 }
 
 void data_table_read(job *job, data_table *table, const data_options *options) {
+    use_note_table(job, table);
     if (table->input->frame) {
         data_frame_read_table(job, table, options);
         return;

@@ -14,6 +14,7 @@ const data_value *data_bare_rows(job *job, data_files *files) {
         return NULL;
     data_table *only = JOB_NEW(job, data_table);
     only->input = files->tables.items;
+    only->only_counts_rows = true;
     only->header = header_find(job, only->input, (label_set){0});
     data_table_add_column(job, only, 0, COLUMN_LABEL);
     data_table_read(job, only, &files->options);

@@ -11,6 +11,8 @@ typedef struct {
     long start; /* Past any byte-order mark. */
     bool is_json;
     const struct data_frame *frame; /* If set, it holds the data, and the file is not read. */
+    struct data_use *use;           /* NULL, or where to record what is read. */
+    bool is_extract;                /* See extract.h. */
 } data_input;
 
 /* Refuses a file that is empty, or plainly not text. The path "-" is standard input. */

@@ -12,6 +12,7 @@ typedef struct {
     json_tokens tokens;
     size_t *members;                /* For each name, the token of its value. */
     const struct data_frame *frame; /* If set, it holds the values, and there are no tokens. */
+    struct data_use *use;           /* As in data_input. */
 } json_data;
 
 /* The file must hold one object. */

@@ -113,7 +113,7 @@ static void warn_of_subtotal(job *job, const data_table *table, totals_sign sign
 
 size_t totals_first_footer(job *job, const data_table *table, const totals_watch *watch,
                            totals_meaning meaning) {
-    if (meaning == TOTALS_KEEP)
+    if (meaning == TOTALS_KEEP || table->input->is_extract)
         return 0;
     size_t kept = watch->count, footer = 0;
     const char *reason = NULL;

@@ -1,5 +1,7 @@
 """A fit folder's copies of its inputs, and the care taken over the user's files."""
 
+import json
+import math
 import os
 import shutil
 
@@ -136,3 +138,76 @@ def test_a_closed_folder_and_a_pipe_are_private(mcmcc):
     mcmcc("fit", "m.model", hidden, "--seed", 1, "--out", "outside")
     mcmcc("fit", "m.model", "-", "--seed", 1, "--out", "piped", input=TABLE)
     assert mode(mcmcc, "outside") == mode(mcmcc, "piped") == 0o700
+
+
+def predicted(mcmcc):
+    return mcmcc.json("predict", "m.fit", "--expected")["outcomes"]["y"]["mean"]
+
+
+def holds(mcmcc, word):
+    folder = mcmcc.folder / "m.fit"
+    return any(word.encode() in (folder / name).read_bytes() for name in files_in(folder))
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "copy", "means"),
+    [
+        (
+            'who,g,y\nsecret,"A,""1""",10\nsecret,=B,20\n',
+            "",
+            'g,y\n"A,""1""",10\n=B,20\n',
+            [10, 20],
+        ),
+        ("secret\n\ng;y\nA;10,5\n\nB;20\n", "", '\n\ng;y\nA;"10,5"\n\nB;20\n', [10.5, 20]),
+        ('"g" "y" "n"\n"1" A 10 secret\n"2" B 20 x\n', "", "g,y\nA,10\nB,20\n", [10, 20]),
+        # Only the unread column shows which of the last rows holds the totals.
+        (
+            "who,g,y\nsecret,A,10\nb,A,10\nc,Total,20\nTotal,,40\n",
+            "--totals skip",
+            "g,y\nA,10\nA,10\nTotal,20\n",
+            [10, 10, 20],
+        ),
+    ],
+)
+def test_a_table_is_copied_without_what_is_unread(mcmcc, table, options, copy, means):
+    mcmcc.write("d.csv", table)
+    fit(mcmcc, *options.split())
+    assert (mcmcc.folder / "m.fit/data/d.csv").read_text() == copy and not holds(mcmcc, "secret")
+    assert predicted(mcmcc) == pytest.approx(means, abs=0.15)
+
+
+def test_a_row_of_which_only_blanks_are_read_stays_a_row(mcmcc):
+    mcmcc.write("m.model", MODEL.replace("factor g;", "").replace("[g]", ""))
+    mcmcc.write("d.csv", "who,y\nsecret,\nb,10\nc,\nd,10\ne,\n")
+    fit(mcmcc)
+    assert predicted(mcmcc) == pytest.approx([10] * 5, abs=0.15) and not holds(mcmcc, "secret")
+
+
+def test_json_is_copied_without_its_unread_members(mcmcc):
+    text = """data { vector[2] y; tuple(int, vector[3]) p; } parameters { real a; }
+              model { y ~ normal(a + p.1, 1); }"""
+    other = mcmcc.write("other.csv", "g\nAsh\n")
+    given = {"who": ["secret"], "y": [0.1, 1], "p": {"1": 3, "2": [-0.0, 1e300, -math.inf]}}
+    mcmcc("fit", mcmcc.write("m.stan", text), mcmcc.write("d.json", given), other, "--seed", 1)
+    copy = json.loads((mcmcc.folder / "m.fit/data/d.json").read_text())
+    assert repr(copy) == repr({"y": [0.1, 1], "p": {"1": 3, "2": [-0.0, 1e300, "-Inf"]}})
+    assert predicted(mcmcc) == pytest.approx([0.55] * 2, abs=0.1) and not holds(mcmcc, "Ash")
+
+
+def test_a_frame_is_copied_without_its_unread_columns(mcmcc, root):
+    frame = root / "tests/e2e/format-1-frame"
+    model = "data { column int visitors; } priors { y ~ normal(mean(visitors), 1); }"
+    mean = mcmcc.json("fit", mcmcc.write("m.model", model), frame / "data/data.mcdata", "--seed", 1)
+    assert holds(mcmcc, "visitors") and not holds(mcmcc, "Short")
+    longer = mcmcc.json("resume", "m.fit", "--draws", 3000)
+    assert longer["variables"]["y"]["mean"] == pytest.approx(
+        mean["variables"]["y"]["mean"], abs=0.1
+    )
+
+
+def test_a_simulation_keeps_only_the_number_of_unread_rows(mcmcc):
+    mcmcc.write("m.model", MODEL.replace("factor g;", "").replace("[g]", ""))
+    table = mcmcc.write("d.csv", "who,n\nsecret,1\nb,2\nc,3\n")
+    mcmcc("simulate", "m.model", table, "--seed", 1, "--out", "m.fit")
+    assert "y.3" in mcmcc.draws("m.fit") and not holds(mcmcc, "secret")
+    assert "prior_predictive" in mcmcc.json("export", "m.fit", "--to", "netcdf")["groups"]

@@ -1,0 +1,12 @@
+/* An extract is the part of a data file that a model reads, as a file of the same kind. A fit keeps
+ * it in place of the whole, whose other columns may be large or confidential.
+ *
+ * What counts as a row can depend on those other columns, as when one holds the word "Total". So a
+ * table's extract has exactly the rows that were read, and is read back with no guess about them.
+ * Every other row becomes an empty line, which keeps the numbers of the rows for messages. */
+#pragma once
+
+#include "runtime/data/data.h"
+
+/* Returns an unnamed file that lasts as long as the job, or NULL if nothing would be left out. */
+FILE *extract_make(job *job, const data_use *use);
