@@ -181,6 +181,7 @@ typedef struct {
     mc_data_options data;
 
     const char *by;      /* A column that groups the rows, for mc_model_fit_groups alone. */
+    const char *carry;   /* Unread columns for a saved fit to keep, separated by commas. */
     const mc_team *team; /* NULL, or the processes over which chains or groups are spread. */
     /* Deals the rows among them instead. The other ranks stay in mc_model_open, and work for rank 0
      * until it frees its model. */

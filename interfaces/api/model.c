@@ -36,6 +36,7 @@ static void keep_data(mc_model *model) {
     const data_options *data = &model->compile->data;
     json_object *places = document_put_array(job, model->inputs, "data");
     json_object *extracts = document_put_array(job, model->inputs, "extracts");
+    extract_carry(job, data->uses, data->path_count + data->frame_count, model->options.carry);
     for (size_t i = 0; i < data->path_count + data->frame_count; i++) {
         const source *frame = i < data->path_count ? NULL : data->frames[i - data->path_count];
         FILE *extract = extract_make(job, data->uses[i]);

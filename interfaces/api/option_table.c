@@ -93,6 +93,7 @@ const option option_table[] = {
     NAMES("drop", "fit", fit, drop, "Do not save these variables"),
     VALUE("by", "fit", model, by, "COLUMN", "Fit each group of rows by itself, and save one table",
           .if_twice = "give --by once; to group by two columns, join them into one"),
+    NAMES("carry", "fit, simulate", model, carry, "Also keep these columns of the data in the fit"),
     SWITCH("save-warmup", "fit", fit, save_warmup, "Save the warm-up draws too"),
     CHECKPOINT("fit", fit),
     INTERVAL("fit, simulate", fit, "(0.89)"),

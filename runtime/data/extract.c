@@ -3,6 +3,7 @@
 #include "base/document.h"
 #include "base/files.h"
 #include "base/number.h"
+#include "base/text.h"
 #include "runtime/data/data_frame.h"
 #include "runtime/data/use.h"
 
@@ -43,6 +44,39 @@ static label_set all_names(job *job, const data_use *use) {
         return json_data_names(&use->document);
     return use->table ? (label_set){use->table->header.count, use->table->header.names}
                       : (label_set){0};
+}
+
+static void carry_name(job *job, data_use *const *uses, size_t count, const char *wanted) {
+    label_dictionary others = {0};
+    bool is_found = false;
+    for (size_t u = 0; u < count; u++) {
+        data_use *use = uses[u];
+        label_set names = all_names(job, use);
+        header_match best = header_best_match(
+            &(header){.names = (const char **)names.labels, .count = names.count}, wanted);
+        is_found |= best != MATCH_NONE;
+        for (size_t i = 0; i < names.count; i++)
+            labels_add(job,
+                       best && header_compare(names.labels[i], wanted) == best ? &use->names
+                                                                               : &others,
+                       names.labels[i]);
+    }
+    if (is_found)
+        return;
+    const char *nearest = text_nearest(wanted, others.labels.items, others.labels.count);
+    job_fail(job,
+             "error: --carry names %s, which is not a column of a table that the model reads%s",
+             cell_quoted(job, wanted),
+             nearest ? job_format(job, "\nDid you mean %s?", cell_quoted(job, nearest)) : "");
+}
+
+void extract_carry(job *job, data_use *const *uses, size_t count, const char *list) {
+    char *rest = list ? job_format(job, "%s", list) : NULL;
+    for (const char *name; (name = strsep(&rest, ","));) {
+        cell trimmed = cell_trimmed(name, strlen(name));
+        if (trimmed.length > 0)
+            carry_name(job, uses, count, job_string(job, trimmed.text, trimmed.length));
+    }
 }
 
 typedef struct {

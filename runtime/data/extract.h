@@ -8,5 +8,9 @@
 
 #include "runtime/data/data.h"
 
+/* Also keeps the columns or members in a list with commas, which may be NULL. They match as after
+ * `from`, and it is an error if one matches none. */
+void extract_carry(job *job, data_use *const *uses, size_t count, const char *list);
+
 /* Returns an unnamed file that lasts as long as the job, or NULL if nothing would be left out. */
 FILE *extract_make(job *job, const data_use *use);

@@ -211,3 +211,13 @@ def test_a_simulation_keeps_only_the_number_of_unread_rows(mcmcc):
     mcmcc("simulate", "m.model", table, "--seed", 1, "--out", "m.fit")
     assert "y.3" in mcmcc.draws("m.fit") and not holds(mcmcc, "secret")
     assert "prior_predictive" in mcmcc.json("export", "m.fit", "--to", "netcdf")["groups"]
+
+
+def test_carried_columns_are_shown_beside_predictions(mcmcc):
+    mcmcc.write("d.csv", "ID,who,g,y,full name\n007,secret,A,10,Jo\n008,secret,B,20,Al\n")
+    fit(mcmcc, "--carry", "id, full name")
+    assert mcmcc("predict", "m.fit").stdout.splitlines()[1].startswith("007,A,10,Jo,")
+    assert not holds(mcmcc, "secret")
+    fit(mcmcc, "--carry", "*", "--force")
+    assert (mcmcc.folder / "m.fit/data/d.csv").read_text() == (mcmcc.folder / "d.csv").read_text()
+    assert "Did you mean 'who'?" in fit(mcmcc, "--carry", "whom", status=1).stderr
