@@ -79,8 +79,6 @@ void export_pymc(exporting *export) {
                  "warning: the script leaves out generated quantities that are random or have no "
                  "translation: %s",
                  text_join(job, files.left_out));
-    if (access(draws, F_OK) == 0)
-        job_warn(job, "warning: running the script will replace %s", draws);
     document_put_string(job, export->record, "data", data);
     document_put_string(job, export->record, "draws", draws);
     document_put_strings(job, export->record, "left_out", files.left_out.items,

@@ -3,7 +3,9 @@
 import ast
 import json
 import re
+import runpy
 
+import arviz
 import numpy as np
 import pytest
 
@@ -370,6 +372,19 @@ def test_random_quantities_are_left_out(mcmcc):
     assert json.loads(done.stdout)["left_out"] == ["b", "c"] and "b, c" in done.stderr
     script = (mcmcc.folder / "m_pymc.py").read_text()
     assert 'pm.Deterministic("d", a + 1.0)' in script and "b =" not in script
+
+
+def test_the_script_keeps_an_earlier_file_and_its_own_privacy(mcmcc, pymc, monkeypatch):
+    pymc.export("priors { a ~ normal(0, 1); }")
+    pymc.script.chmod(0o600)
+    saved = mcmcc.write(pymc.script.with_suffix(".nc"), "earlier")
+    sampled = arviz.from_dict({"a": [[1.5, 2.5]]})
+    monkeypatch.setattr("pymc.sample", lambda **_: sampled)
+    with without_compiler():
+        runpy.run_path(str(pymc.script), run_name="__main__")
+    assert arviz.from_netcdf(saved).posterior["a"].values.tolist() == [[1.5, 2.5]]
+    assert saved.stat().st_mode & 0o777 == 0o600
+    assert saved.with_suffix(".nc.~1~").read_text() == "earlier"
 
 
 def test_files(mcmcc, orders):

@@ -121,7 +121,16 @@ pymc_files pymc_translate(job *job, const lowered *model, uint64_t seed) {
         job, &files.script,
         "\nif __name__ == \"__main__\":\n"
         "    idata = pm.sample(model=model, chains=4, target_accept=0.9, random_seed=%llu)\n"
-        "    idata.to_netcdf(Path(__file__).with_suffix(\"%s\"))\n",
+        "    # An earlier file is kept, and the new one is as private as this script.\n"
+        "    saved = backup = Path(__file__).with_suffix(\"%s\")\n"
+        "    number = 0\n"
+        "    while backup.exists():\n"
+        "        number += 1\n"
+        "        backup = saved.with_name(f\"{saved.name}.~{number}~\")\n"
+        "    if number:\n"
+        "        saved.rename(backup)\n"
+        "    saved.touch(Path(__file__).stat().st_mode & 0o666 | 0o600)\n"
+        "    idata.to_netcdf(saved)\n",
         (unsigned long long)seed, PYMC_DRAWS_ENDING);
     return files;
 }
