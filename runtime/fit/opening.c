@@ -5,11 +5,13 @@
 #include "base/printable.h"
 #include "runtime/fit/dimensions.h"
 #include "runtime/fit/folder.h"
+#include "runtime/fit/manifest.h"
 #include "runtime/netcdf/netcdf.h"
 #include "runtime/netcdf/posterior.h"
 #include "runtime/sampling/checkpoint.h"
 #include "runtime/verdict/line.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -105,6 +107,16 @@ static bool is_record_of(job *job, json_object *record, const fit *opened) {
     return hash && strcmp(hash, folder_hash_draws(job, opened->draws)) == 0;
 }
 
+/* NULL unless the file is a chain in a fit's folder. */
+static json_object *record_beside(job *job, const char *path) {
+    const char *name = basename(path);
+    if (fnmatch("chain-*.csv", name, 0) != 0)
+        return NULL;
+    const char *record = job_format(job, "%.*sfit.json", (int)(name - path), path);
+    return document_member(manifest_read(job, record), "inputs") ? document_read(job, record)
+                                                                 : NULL;
+}
+
 /* Thinning the draws or adding variables restores none of the mass that the sampler missed. */
 static void judge_afresh(job *job, fit *opened, json_object *record) {
     opened->verdict = verdict_reach(job, opened->draws, opened->assessment, (provenance){0});
@@ -128,7 +140,7 @@ static void judge_finished(job *job, fit *opened, json_object *record, const cha
                  "%s: warning: the draws have changed since the fit, so they are judged afresh",
                  path);
     if (!is_recorded) {
-        judge_afresh(job, opened, record);
+        judge_afresh(job, opened, record ? record : record_beside(job, path));
         return;
     }
     opened->verdict = fit_recorded_verdict(job, record);

@@ -40,6 +40,9 @@ def share_of_tau_below(limit):
 
 def test_a_neck_that_nuts_never_enters_is_named_with_its_mass(mcmcc):
     problem = only_problem(mcmcc, fit(mcmcc, NECK, "--sampler", "nuts"), "missed_mass", "tau")
+    mcmcc("export", "m.fit", "--to", "netcdf")
+    for draws in ["m.nc"], [f"m.fit/chain-{c}.csv" for c in (1, 2, 3, 4)]:
+        assert mcmcc.json("summary", *draws, status=3)["problems"] == [problem]
     share, limit = stated_share_and_place(problem)
     # The scan is coarse where there is so little mass.
     assert share == pytest.approx(share_of_tau_below(limit), rel=0.3)
