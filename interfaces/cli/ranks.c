@@ -59,7 +59,7 @@ static int refuse_launcher(const launcher *found) {
     (void)fprintf(stderr,
                   "error: mcmcc cannot join the other ranks of this launcher, which set %s, so "
                   "each would do all the work\n"
-                  "Use Open MPI's mpirun, 'srun --mpi=pmix', or one rank. For a separate run on "
+                  "Use Open MPI's mpirun, srun with PMIx, or one rank. For a separate run on "
                   "each rank, start it with 'env -u %s'.\n",
                   found->mark, found->mark);
     return EXIT_FAULT;

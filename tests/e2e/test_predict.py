@@ -438,8 +438,10 @@ def test_a_fit_needs_its_parameters_and_its_own_files(mcmcc):
     mcmcc.write("bare/chain-1.csv", (mcmcc.folder / "m.fit/chain-1.csv").read_text())
     assert "no model" in mcmcc("predict", "bare", status=1).stderr
     mcmcc.write("m.fit/model/m.model", '#include "../../moved.model"\n')
-    assert "only files in its fit folder" in mcmcc("predict", "m.fit", status=1).stderr
     record = json.loads((mcmcc.folder / "m.fit/fit.json").read_text())
+    del record["settings"]["copies"]
+    mcmcc.write("m.fit/fit.json", record)
+    assert "only files in its fit folder" in mcmcc("predict", "m.fit", status=1).stderr
     record["settings"]["inputs"]["model"] = "../moved.model"
     mcmcc.write("m.fit/fit.json", record)
     assert "not a file in its folder" in mcmcc("predict", "m.fit", status=1).stderr
