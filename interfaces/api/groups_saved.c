@@ -87,7 +87,9 @@ static void resume_groups(void *argument) {
             return;
         destination_commit(found.destination);
         job_warn(job, "%s: warning: the fit had already finished", given->path);
-        show_saved(call->result, call->flags, destination_name(found.destination), found.record);
+        const char *name = destination_name(found.destination);
+        show_saved(call->result, call->flags, name,
+                   require_groups(job, name, folder_open_record(job, name)));
         return;
     }
     groups_request request = {call->result, call->flags, .options = &found.options, found.settings,

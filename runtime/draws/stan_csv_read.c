@@ -325,6 +325,10 @@ static const char *read_lines(stan_csv_reader *reader, chain_file *file, const c
         if (!is_last && line.end + 1 >= end)
             break;
         file->line++;
+        /* A run that was killed may have stopped inside a number, which would read as another. */
+        if (line.end == end && file->has_header &&
+            file->row_count + reader->pending.count + 1 < thinned(file, file->samples))
+            break;
         read_line(reader, file, line);
         next = line.end + (*line.end == '\r');
         next += *next == '\n';

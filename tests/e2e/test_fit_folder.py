@@ -47,7 +47,8 @@ def test_an_edited_copy_is_never_used(mcmcc, name, old, new):
 def test_a_fit_of_groups_checks_its_copies(mcmcc):
     fit(mcmcc, "--by", "g")
     edit(mcmcc, "m.fit/data/d.csv", "20", "30")
-    assert "has changed" in mcmcc("summary", "m.fit").stderr
+    for command in "summary", "resume":
+        assert "has changed" in mcmcc(command, "m.fit").stderr
     edit(mcmcc, "m.fit/fit.json", '"finished": true', '"finished": false')
     assert "not the file that was fitted" in mcmcc("resume", "m.fit", status=1).stderr
 

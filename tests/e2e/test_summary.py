@@ -387,3 +387,9 @@ def test_a_long_file_is_read_across_its_pieces(mcmcc, shift):
     path = mcmcc.folder / "c.csv"
     path.write_bytes(f"{text}0,oops\r\n".encode())
     assert "c.csv:220002: error: 'oops'" in mcmcc("summary", path, status=1).stderr
+
+
+def test_a_number_that_a_kill_cut_short_is_not_read(mcmcc):
+    path = mcmcc.write("cut.csv", "# num_samples = 1000\nlp__,a\n0,1e-05\n0,3e-05\n0,2.5")
+    found = mcmcc.json("summary", path, status=3)
+    assert found["draws"] == 2 and found["variables"]["a"]["mean"] == pytest.approx(2e-5)
