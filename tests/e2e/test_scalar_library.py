@@ -195,6 +195,8 @@ def test_truncating_to_the_whole_support_changes_nothing(mcmcc, name, parameters
         ("ordered_logistic_lpmf(1 | 0, [0, x]')", "cutpoint 2 must be above 0, but it is -1"),
         ("x * to_int(1e19)", "must fit an integer"),
         ("hypergeometric_2F1(1, 1, 2, -3 * x)", "does not converge"),
+        ("hypergeometric_3F2([300, 1, 22], [3, 2], 0.6 * x)", "its series cancels"),
+        ("bessel_first_kind(200000, x)", "the order must be at most 100000"),
     ],
 )
 def test_invalid_arguments_are_named(mcmcc, expression, message):

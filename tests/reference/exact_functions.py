@@ -182,7 +182,10 @@ FUNCTIONS: dict[str, tuple[Callable[..., Number], Sequence[Point]]] = {
     "bessel_first_kind": (mp.besselj, [*ORDERS, (1, -2.5)]),
     "bessel_second_kind": (mp.bessely, ORDERS),
     "modified_bessel_first_kind": (mp.besseli, [*ORDERS, (3, -2.5), (0, 600.0)]),
-    "modified_bessel_second_kind": (mp.besselk, ORDERS[:9]),
+    "modified_bessel_second_kind": (
+        mp.besselk,
+        [*ORDERS[:9], (1000, 760.0), (-1500, 900.0), (2, 1e-90)],
+    ),
     "log_modified_bessel_first_kind": (
         lambda v, x: mp.log(mp.besseli(v, x, maxterms=10**6)),
         pairs([-0.5, 0.0, 2.5, 300.0, 2000.0], [1e-6, 3.0, 450.0, 510.0, 1e9]),
@@ -194,13 +197,14 @@ FUNCTIONS: dict[str, tuple[Callable[..., Number], Sequence[Point]]] = {
         mp.hyp2f1,
         [(1.5, 0.7, 3.2, z) for z in (-1e9, -20.0, -0.4, 0.0, 0.5, 0.98, 1 - 1e-9)]
         + [(2.0, 3.5, 1.3, 0.9999)]
-        + [(-3.0, 2.5, 1.5, 0.4)],
+        + [(-3.0, 2.5, 1.5, 0.4), (1.5, 40.5, 4.3, -5.0)],
     ),
     "hypergeometric_3F2([{}, {}, {}], [{}, {}], {})": (
         mp.hyp3f2,
         [(1.5, 0.7, 2.0, 3.2, 1.1, -0.6)],
     ),
     "hypergeometric_pFq([{}], [{}, {}], {})": (mp.hyp1f2, [(1.5, 0.7, 2.0, 30.0)]),
+    "hypergeometric_pFq([{}], [{}], {})": (mp.hyp1f1, [(0.7, 2.0, -90.0), (1.5, -60.5, 20.0)]),
     "categorical_logit_lpmf({} | [{}, {}, {}]')": (
         lambda k, *x: x[k - 1] - mp.log(mp.fsum(map(mp.exp, x))),
         [(1, 0.5, -1.0, 2.0), (3, 900.0, 899.0, -900.0)],

@@ -3,11 +3,11 @@
 #include "compiler/backend/special/special.h"
 #include "compiler/backend/special/stepped.h"
 
-#include <gsl/gsl_errno.h>
 #include <gsl/gsl_sf_bessel.h>
 
-/* The recurrences take a step for each order, so a larger one gives NaN. */
-enum { LARGEST_ORDER = 100000, DEBYE_RADIUS = 500 };
+/* The recurrences take a step for each order, so a larger one gives NaN. The library
+ * refuses orders above 100,000, and a second derivative reaches two further. */
+enum { LARGEST_ORDER = 100002, DEBYE_RADIUS = 500 };
 
 double special_bessel_j(const double *x) {
     return fabs(x[0]) <= LARGEST_ORDER ? jn((int)x[0], x[1]) : NAN;
@@ -17,13 +17,29 @@ double special_bessel_y(const double *x) {
     return fabs(x[0]) <= LARGEST_ORDER ? yn((int)x[0], x[1]) : NAN;
 }
 
+/* The upward recurrence (DLMF 10.29.1), which is stable for K. The values are kept as a fraction
+ * and a power of 2, since K exp(x) can overflow, and exp(-x) underflow, where K does neither. */
 double special_bessel_k(const double *x) {
-    gsl_sf_result scaled;
-    if (!(fabs(x[0]) <= LARGEST_ORDER && x[1] > 0))
+    double order = fabs(x[0]), z = x[1];
+    if (!(order <= LARGEST_ORDER && z > 0))
         return NAN;
-    if (gsl_sf_bessel_Kn_scaled_e((int)x[0], x[1], &scaled) != GSL_SUCCESS)
-        return INFINITY;
-    return scaled.val * exp(-x[1]);
+    if (isinf(z))
+        return 0;
+    /* GSL refuses K1 where it is about to overflow; its first term is exact there. */
+    double value = gsl_sf_bessel_K0_scaled(z),
+           next = z < 1e-100 ? 1 / z : gsl_sf_bessel_K1_scaled(z);
+    double twos = 0;
+    for (int n = 1; n <= order; n++) {
+        if (isinf(next))
+            return next;
+        int power;
+        double fraction = frexp(next, &power);
+        next = ldexp(value, -power) + 2 * n / z * fraction;
+        value = fraction;
+        twos += power;
+    }
+    double whole = fmin(floor(z / M_LN2), 1e8);
+    return ldexp(value * exp(whole * M_LN2 - z), (int)(twos - whole));
 }
 
 /* log(I) - x by Debye's expansion (DLMF 10.41.3), in powers of 1 / hypot(order, x). */
