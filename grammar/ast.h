@@ -329,6 +329,7 @@ struct ast_expression {
     const bool *is_mapped; /* For each operand; NULL with MAP_NONE. */
     /* This data variable stands for its cells that are not blank, as it does in mean(x). */
     bool skips_blanks;
+    bool is_meant_as_total; /* A call that was written inside sum() or prod(). */
 
     bool has_bar; /* A `|` follows the first argument. */
     bool is_checked;

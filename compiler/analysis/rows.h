@@ -16,9 +16,10 @@ enum { AXIS_NONE, AXIS_ROWS, AXIS_LEVELS = 1 << 28, AXIS_FLAT = 1 << 29 };
 
 typedef struct {
     row_axis axes[SHAPE_MAX_RANK];
-    row_axis counts;   /* For an int that is the length of an axis. */
-    row_axis position; /* For the variable of a loop over all of an axis. */
-    bool is_one;       /* The integer 1, where such a loop starts. */
+    row_axis counts;             /* For an int that is the length of an axis. */
+    row_axis position;           /* For the variable of a loop over all of an axis. */
+    bool is_one;                 /* The integer 1, where such a loop starts. */
+    const ast_expression *total; /* For the checker: a density of a whole column that it holds. */
 } row_form;
 
 /* What an expression takes one of its parts for. */

@@ -121,6 +121,14 @@ static ast_expression *learn_from_present_cells(checker *checker, ast_expression
     return call_named(checker, job_format(checker->job, "_%s", name), name, call->where, all);
 }
 
+/* sum(normal_lpdf(y | ...)) says that one number for all the rows is meant. See totals.c. */
+static bool states_total(const checker *checker, const char *name, ast_expressions arguments) {
+    const ast_expression *call = arguments.count == 1 ? arguments.items[0] : NULL;
+    return checker->frame->is_extended && call && call->kind == EXPRESSION_CALL &&
+           ast_is_scalar(call->type) && (call_is_density(call->text) || call->map != MAP_NONE) &&
+           same_text(name, call->map == MAP_PRODUCT ? "prod" : "sum");
+}
+
 ast_expression *call_check(checker *checker, ast_expression *node) {
     ast_expression *in_template = template_check_call(checker, node);
     if (in_template)
@@ -151,6 +159,10 @@ ast_expression *call_check(checker *checker, ast_expression *node) {
     expression_check_all(checker, arguments);
     if (skips_blanks)
         skip_blanks(arguments.items[0]);
+    if (!is_users && states_total(checker, name, arguments)) {
+        arguments.items[0]->is_meant_as_total = true;
+        return arguments.items[0];
+    }
     if (is_builtin)
         return builtin_apply(checker, builtin, node->where, arguments);
     if (!is_users && arguments.count > 0 &&

@@ -2,7 +2,7 @@
  * columns pair by position. Rows are coupled where the row analysis finds that their order may
  * matter, and where one round of a loop over them reads what an earlier one left behind. */
 #include "compiler/analysis/rows.h"
-#include "compiler/check/checker.h"
+#include "compiler/check/totals.h"
 
 /* Past these, a call is taken to couple its arguments' rows. */
 enum { MOST_CALLS = 10000, DEEPEST_CALL = 20 };
@@ -20,6 +20,7 @@ typedef struct {
     traced_variable *variables; /* By slot, in the function being followed. */
     ast_variable **data;        /* By slot, in the program. */
     row_form result;
+    totals totals;
     /* Loops over rows may nest, so each pass watches those at one depth. */
     int depth, watched_depth, deepest;
     row_axis loop_rows; /* What the watched loop runs over, or AXIS_NONE outside it. */
@@ -123,6 +124,7 @@ static row_form take_step(row_tracer *tracer, const ast_expression *e, const row
         if (found.use == ROWS_ORDERED || found.use == ROWS_FLATTENED || found.use == ROWS_NUMBERED)
             couple(tracer, found.axis, found.use == ROWS_NUMBERED ? part->where : e->where);
     }
+    step.form.total = totals_step(&tracer->totals, e, parts, &step);
     return step.form;
 }
 
@@ -161,6 +163,8 @@ static row_form of_variable(row_tracer *tracer, const ast_expression *variable) 
     traced->is_read_stale |= !traced->is_fresh;
     if (traced->is_read_stale && traced->is_changed)
         couple(tracer, tracer->loop_rows, variable->where);
+    if (rows_have_axis(&traced->form))
+        LIST_PUSH(tracer->checker->job, tracer->totals.columns, variable);
     return traced->form;
 }
 
@@ -177,7 +181,7 @@ static row_form of_users_call(row_tracer *caller, const ast_expression *call,
                                         caller->call_depth < DEEPEST_CALL;
     for (size_t i = 0; i < call->operands.count; i++) {
         const row_form *own = &arguments[i];
-        has_rows |= rows_have_axis(own) || own->counts || own->position;
+        has_rows |= rows_have_axis(own) || own->counts || own->position || own->total;
         for (int d = 0; !may_follow && d < SHAPE_MAX_RANK; d++)
             couple(caller, own->position ? own->position : own->axes[d], call->where);
     }
@@ -187,6 +191,7 @@ static row_form of_users_call(row_tracer *caller, const ast_expression *call,
     row_tracer callee = {.checker = caller->checker,
                          .variables = JOB_ZEROED_BLOCK(job, traced_variable, function->slot_count),
                          .data = caller->data,
+                         .totals.data = caller->data,
                          .call_count = caller->call_count + 1,
                          .call_depth = caller->call_depth + 1};
     do {
@@ -199,9 +204,7 @@ static row_form of_users_call(row_tracer *caller, const ast_expression *call,
     return callee.result;
 }
 
-static row_form of_expression(row_tracer *tracer, const ast_expression *e) {
-    if (e->kind == EXPRESSION_VARIABLE)
-        return of_variable(tracer, e);
+static row_form of_compound(row_tracer *tracer, const ast_expression *e) {
     const row_form *parts = of_parts(tracer, e, 0);
     if (e->kind == EXPRESSION_CALL && e->map == MAP_NONE) {
         if (function_is_users(e->function))
@@ -212,6 +215,20 @@ static row_form of_expression(row_tracer *tracer, const ast_expression *e) {
         require_same_levels(tracer, e);
     }
     return take_step(tracer, e, parts);
+}
+
+static row_form of_expression(row_tracer *tracer, const ast_expression *e) {
+    if (e->kind == EXPRESSION_VARIABLE)
+        return of_variable(tracer, e);
+    size_t earlier = tracer->totals.columns.count;
+    const ast_expression *misused = tracer->totals.misused;
+    row_form form = of_compound(tracer, e);
+    if (e->is_meant_as_total)
+        form.total = NULL;
+    /* A summary such as mean(x) stays as it is in the loop that a message suggests. */
+    if (!rows_have_axis(&form) && !form.total && misused == tracer->totals.misused)
+        tracer->totals.columns.count = earlier;
+    return form;
 }
 
 /* An int that is a data variable's first extent counts its rows. */
@@ -229,7 +246,7 @@ static void declare_data(row_tracer *tracer, ast_variable *variable) {
 /* The form of a place once a whole value is stored in it. */
 static row_form stored(row_tracer *tracer, row_form place, const ast_expression *value,
                        row_form given) {
-    row_form after = {0};
+    row_form after = {.total = given.total};
     for (int d = 0; d < SHAPE_MAX_RANK; d++) {
         if (place.axes[d] && d < ast_rank(value->type))
             meet(tracer, place.axes[d], value, d, given.axes[d]);
@@ -282,8 +299,11 @@ static void store(row_tracer *tracer, const ast_expression *target, const ast_ex
     row_form place = of_target(tracer, target, &is_own_row);
     traced_variable *traced = in_this_loop(tracer, walk_root(target));
     row_form after = stored(tracer, place, value, given);
+    if ((is_sum || target->kind != EXPRESSION_VARIABLE) && !after.total)
+        after.total = traced->form.total;
     if (target->kind == EXPRESSION_VARIABLE)
         traced->form = after;
+    traced->form.total = after.total;
     for (int d = 0; target->kind != EXPRESSION_VARIABLE && d < SHAPE_MAX_RANK; d++)
         couple(tracer, place.axes[d] ? AXIS_NONE : given.axes[d], target->where);
     if (is_own_row)
@@ -375,6 +395,7 @@ static void follow(row_tracer *tracer, const ast_statement *s) {
         WALK_INNER (inner, s)
             follow(tracer, inner);
     }
+    totals_end_statement(tracer->checker, &tracer->totals, s);
 }
 
 void rows_check(checker *checker) {
@@ -382,6 +403,7 @@ void rows_check(checker *checker) {
     row_tracer tracer = {.checker = checker,
                          .variables = JOB_ARRAY(checker->job, traced_variable, program->slot_count),
                          .data = JOB_ARRAY(checker->job, ast_variable *, program->slot_count)};
+    tracer.totals.data = tracer.data;
     do {
         for (int block = BLOCK_DATA; block < BLOCK_COUNT; block++)
             for (size_t i = 0; i < program->blocks[block].count; i++)
