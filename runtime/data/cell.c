@@ -105,7 +105,8 @@ static char *copy_whole_part(cell *number, decimal_mark mark, char *out) {
     bool starts_with_zero = number->text[0] == '0';
     for (bool is_first = true;; is_first = false) {
         size_t digits = count_digits(*number);
-        out = mempcpy(out, number->text, digits);
+        memcpy(out, number->text, digits);
+        out += digits;
         number->text += digits;
         number->length -= digits;
         if (!take_first(number, other_mark) && !take_first(number, GROUP_MARKS))

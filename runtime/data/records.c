@@ -3,23 +3,34 @@
 #include "base/list.h"
 #include "runtime/data/data_frame.h"
 
-#include <csv.h>
 #include <errno.h>
 #include <iconv.h>
+#include <stdio.h>
 #include <string.h>
 
-enum { PIECE_BYTES = 8 * 1024, CHECK_OPTIONS = CSV_REPALL_NL | CSV_STRICT | CSV_STRICT_FINI };
+enum { PIECE_BYTES = 8 * 1024 };
+
+/* Where the scanner is in a record of RFC 4180, which may also have spaces around a quoted cell. */
+typedef enum {
+    BEFORE_RECORD,
+    BEFORE_CELL,
+    IN_BARE_CELL,
+    IN_QUOTED_CELL,
+    AFTER_QUOTE, /* It closed the cell, unless another follows. */
+    AFTER_QUOTED_CELL
+} scanner_state;
 
 typedef struct {
     job *job;
     const data_input *input;
     record_visitor *visit;
     void *context;
-    struct csv_parser parser;
+    char delimiter;
+    scanner_state state;
     iconv_t decoder;
     bool has_decoder, is_stopped;
     char *characters; /* The cells of this record, each followed by a NUL. */
-    size_t length, capacity;
+    size_t length, capacity, cell_start;
     LIST(cell) cells;
     size_t row;
     int previous_ending;
@@ -27,7 +38,6 @@ typedef struct {
 
 static void release_scanner(void *resource) {
     record_scanner *scan = resource;
-    csv_free(&scan->parser);
     if (scan->has_decoder)
         iconv_close(scan->decoder);
 }
@@ -56,28 +66,37 @@ static bool record_is_utf8(record_scanner *scan) {
     return true;
 }
 
-static void on_field(void *text, size_t length, void *context) {
-    record_scanner *scan = context;
-    if (scan->is_stopped)
-        return;
-    cell trimmed = cell_trimmed(text, length);
-    size_t needed = scan->length + trimmed.length + 1;
+/* It leaves room for a NUL. */
+static void add_text(record_scanner *scan, const char *text, size_t length) {
+    size_t needed = scan->length + length + 1;
     if (needed > scan->capacity) {
         scan->capacity = 2 * needed;
         scan->characters = job_block_resize(scan->job, scan->characters, scan->capacity, 1);
     }
-    if (trimmed.length > 0)
-        memcpy(scan->characters + scan->length, trimmed.text, trimmed.length);
-    scan->characters[needed - 1] = '\0';
-    scan->length = needed;
-    LIST_PUSH(scan->job, scan->cells, trimmed);
+    memcpy(scan->characters + scan->length, text, length);
+    scan->length += length;
 }
 
-static void on_line_end(int ending, void *context) {
-    record_scanner *scan = context;
+static void end_cell(record_scanner *scan) {
+    if (scan->length == scan->capacity)
+        add_text(scan, "", 0);
+    char *start = scan->characters + scan->cell_start;
+    cell trimmed = cell_trimmed(start, scan->length - scan->cell_start);
+    if (trimmed.text != start)
+        memmove(start, trimmed.text, trimmed.length);
+    start[trimmed.length] = '\0';
+    scan->length = scan->cell_start += trimmed.length + 1;
+    LIST_PUSH(scan->job, scan->cells, trimmed);
+    scan->state = BEFORE_CELL;
+}
+
+static void end_record(record_scanner *scan, int ending) {
+    if (scan->state != BEFORE_RECORD)
+        end_cell(scan);
+    scan->state = BEFORE_RECORD;
     bool completes_pair = ending == '\n' && scan->previous_ending == '\r' && !scan->cells.count;
     scan->previous_ending = ending;
-    if (scan->is_stopped || completes_pair)
+    if (completes_pair)
         return;
     record found = {.row = ++scan->row, .cells = scan->cells.items, .count = scan->cells.count};
     if (!record_is_utf8(scan))
@@ -90,24 +109,63 @@ static void on_line_end(int ending, void *context) {
         found.filled += found.cells[i].length > 0;
     }
     scan->is_stopped = !scan->visit(scan->context, &found);
-    scan->length = scan->cells.count = 0;
+    scan->length = scan->cell_start = scan->cells.count = 0;
+}
+
+static bool ends_bare_cell(const record_scanner *scan, char byte) {
+    return byte == scan->delimiter || byte == '\n' || byte == '\r';
+}
+
+/* Adds the cell's text up to the next byte that means something, and returns that place. */
+static const char *take_text(record_scanner *scan, const char *at, const char *end) {
+    const char *start = at;
+    if (scan->state == IN_QUOTED_CELL) {
+        const char *quote = memchr(at, '"', (size_t)(end - at));
+        at = quote ? quote : end;
+    } else {
+        while (at < end && !ends_bare_cell(scan, *at))
+            at++;
+    }
+    add_text(scan, start, (size_t)(at - start));
+    return at;
 }
 
 /* A quotation mark inside a bare cell, as in 5" nails, is text. One inside a quoted cell is
  * refused, since reading on could swallow the rows that follow. */
-static bool parse_piece(record_scanner *scan, const char *bytes, size_t length) {
-    struct csv_parser *parser = &scan->parser;
-    for (size_t done = 0; done < length;) {
-        done += csv_parse(parser, bytes + done, length - done, on_field, on_line_end, scan);
-        if (done == length)
+static bool parse_piece(record_scanner *scan, const char *at, const char *end) {
+    while (at < end && !scan->is_stopped) {
+        scanner_state state = scan->state;
+        if ((state == IN_BARE_CELL || state == IN_QUOTED_CELL) &&
+            (at = take_text(scan, at, end)) == end)
             break;
-        job_require_memory(scan->job, csv_error(parser) == CSV_EPARSE);
-        if (parser->quoted)
+        char byte = *at++;
+        if (state == IN_QUOTED_CELL) {
+            scan->state = AFTER_QUOTE;
+        } else if (byte == scan->delimiter) {
+            end_cell(scan);
+        } else if (byte == '\n' || byte == '\r') {
+            end_record(scan, byte);
+        } else if (byte == ' ' || byte == '\t') {
+            scan->state = state == AFTER_QUOTE ? AFTER_QUOTED_CELL : state;
+        } else if (state == AFTER_QUOTED_CELL || (state == AFTER_QUOTE && byte != '"')) {
             return false;
-        csv_set_opts(parser, CSV_REPALL_NL);
-        done += csv_parse(parser, bytes + done, 1, on_field, on_line_end, scan);
-        csv_set_opts(parser, CHECK_OPTIONS);
+        } else if (byte == '"') {
+            add_text(scan, "\"", state == AFTER_QUOTE);
+            scan->state = IN_QUOTED_CELL;
+        } else {
+            scan->state = IN_BARE_CELL;
+            at--;
+        }
     }
+    return true;
+}
+
+/* The last line needs no ending. */
+static bool parse_end(record_scanner *scan) {
+    if (scan->state == IN_QUOTED_CELL)
+        return false;
+    if (scan->state != BEFORE_RECORD)
+        end_record(scan, EOF);
     return true;
 }
 
@@ -119,17 +177,14 @@ size_t records_scan(job *job, const data_input *input, unsigned char delimiter,
     }
     record_scanner *scan = JOB_NEW(job, record_scanner);
     *scan = (record_scanner){.job = job, .input = input, .visit = visit, .context = context};
-    csv_init(&scan->parser, CHECK_OPTIONS);
+    scan->delimiter = (char)delimiter;
     job_defer(job, release_scanner, scan);
-    csv_set_delim(&scan->parser, delimiter);
-    csv_set_blk_size(&scan->parser, PIECE_BYTES);
     input_rewind(job, input);
     bool is_sound = true;
     for (size_t length = 1; length > 0 && is_sound && !scan->is_stopped;) {
         char piece[PIECE_BYTES];
         length = input_read(job, input, piece, sizeof piece);
-        is_sound = length > 0 ? parse_piece(scan, piece, length)
-                              : csv_fini(&scan->parser, on_field, on_line_end, scan) == 0;
+        is_sound = length > 0 ? parse_piece(scan, piece, piece + length) : parse_end(scan);
     }
     job_release(job, scan);
     job_block_free(job, scan->characters);
