@@ -70,7 +70,7 @@ static void meet(const row_tracer *tracer, row_axis rows, const ast_expression *
         return;
     }
     ast_pairing pair = {owner_of(tracer, rows), owner_of(tracer, other), value->where};
-    if (pair.first != pair.second && pair.first->column && pair.second->column)
+    if (pair.first != pair.second)
         LIST_PUSH(tracer->checker->job, tracer->checker->program->pairings, pair);
 }
 

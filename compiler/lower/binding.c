@@ -223,20 +223,6 @@ static void check_order(lowering *l, const ast_variable *variable, const data_va
                   variable->name, variable->name);
 }
 
-static void check_pairings(const unit *unit) {
-    const ast_program *program = unit->options.program;
-    for (size_t i = 0; i < program->pairings.count; i++) {
-        ast_pairing pair = program->pairings.items[i];
-        int first = unit->globals[pair.first->slot].data->table;
-        int second = unit->globals[pair.second->slot].data->table;
-        if (first != second && first >= 0 && second >= 0)
-            span_fail(unit->job, pair.where,
-                      "'%s' and '%s' come from different tables, whose rows do not pair by "
-                      "position\njoin the tables by a factor, with 'by' in the declaration",
-                      pair.first->name, pair.second->name);
-    }
-}
-
 /* Other columns may be meant to share the weights, but the same ones in other places rarely are. */
 static void check_column_order(const unit *unit, ast_pairing pair) {
     const label_set *own = binding_labels(unit, pair.first),
@@ -244,15 +230,23 @@ static void check_column_order(const unit *unit, ast_pairing pair) {
     label_dictionary places = {0};
     for (size_t i = 0; own && other && own->count == other->count && i < other->count; i++)
         labels_add(unit->job, &places, other->labels[i]);
+    bool are_the_same = true;
+    for (size_t i = 0; i < places.labels.count; i++)
+        are_the_same &= labels_find(&places, own->labels[i]) >= 0;
     for (size_t i = 0; i < places.labels.count; i++) {
         int64_t place = labels_find(&places, own->labels[i]);
         if (place < 0 || (size_t)place == i)
             continue;
-        span_warn(unit->job, pair.where,
-                  "the column '%s' of %s gets the weight labelled '%s'\nWeights pair by position, "
-                  "so list the columns of %s in the same order as those of %s.",
-                  own->labels[i], pair.first->name, other->labels[i], pair.first->name,
-                  pair.second->name);
+        const char *message = job_format(
+            unit->job,
+            "the column '%s' of %s gets the weight labelled '%s'\nWeights pair by position, so "
+            "list the columns of %s in the same order as those of %s. If the exchange is meant, "
+            "give the weights a plain number as their size.",
+            own->labels[i], pair.first->name, other->labels[i], pair.first->name,
+            pair.second->name);
+        if (are_the_same)
+            span_fail(unit->job, pair.where, "%s", message);
+        span_warn(unit->job, pair.where, "%s", message);
         return;
     }
 }
@@ -276,11 +270,35 @@ static void size_absent_column(lowering *l, const request_list *requests, data_v
     absent->levels_are_ordered = true;
 }
 
+static size_t class_of(size_t *parents, size_t slot) {
+    while (parents[slot])
+        slot = parents[slot] - 1;
+    return slot;
+}
+
+/* Pairing is transitive: two tables may meet only through a third variable. */
 request_list binding_requests(lowering *l) {
+    const ast_program *program = l->unit->options.program;
+    size_t *parents = JOB_ARRAY(l->job, size_t, program->slot_count);
+    span *places = JOB_ARRAY(l->job, span, program->slot_count);
+    for (size_t i = 0; i < program->pairings.count; i++) {
+        ast_pairing pair = program->pairings.items[i];
+        size_t first = class_of(parents, pair.first->slot),
+               second = class_of(parents, pair.second->slot);
+        if (first == second)
+            continue;
+        parents[MAX(first, second)] = MIN(first, second) + 1;
+        places[pair.first->slot] = places[pair.second->slot] = pair.where;
+    }
     const ast_variables *variables = &l->unit->declared[BLOCK_DATA];
     request_list requests = {0};
-    for (size_t i = 0; i < variables->count; i++)
-        add_requests(l, variables->items[i], check_data_request(variables->items[i]), &requests);
+    for (size_t i = 0; i < variables->count; i++) {
+        const ast_variable *variable = variables->items[i];
+        data_request request = check_data_request(variable);
+        request.row_class = class_of(parents, variable->slot) + 1;
+        request.rows_paired_at = places[variable->slot];
+        add_requests(l, variable, request, &requests);
+    }
     return requests;
 }
 
@@ -325,7 +343,6 @@ void binding_read_data(unit *unit) {
     }
     count_own_rows(l);
     function_end(l, false);
-    check_pairings(unit);
     const ast_program *program = unit->options.program;
     for (size_t i = 0; i < program->column_pairings.count; i++)
         check_column_order(unit, program->column_pairings.items[i]);

@@ -8,6 +8,7 @@
 #include "interfaces/api/option_table.h"
 #include "interfaces/api/settings.h"
 #include "runtime/data/extract.h"
+#include "runtime/data/spellings.h"
 #include "runtime/fit/manifest.h"
 
 #include <xxhash.h>
@@ -70,6 +71,7 @@ static void keep_inputs(mc_model *model, const source *const *sources, size_t co
         privacy_add(job, &model->privacy, data->paths[i]);
     keep_data(model);
     settings_record_part(job, model->inputs, "data", &model->options.data);
+    spellings_record(job, model->inputs, data->spellings);
     settings_record_part(job, model->inputs, "model", &model->options);
     if (model->options.use == MC_USE_SIMULATE)
         document_put_bool(job, model->inputs, "simulated", true);
@@ -181,7 +183,12 @@ static void open_model(void *argument) {
         .is_for_simulation = options->use == MC_USE_SIMULATE,
         .needs_output = options->use != MC_USE_DENSITY,
     };
-    compile->data.are_extracts = model->are_extracts;
+    compile->data.spellings = JOB_NEW(job, data_spellings);
+    if (model->saved) {
+        compile->data.is_saved = true;
+        compile->data.are_extracts = model->saved->are_extracts;
+        compile->data.fitted = model->saved->spellings;
+    }
     if (keeps_inputs(model))
         compile->data.uses =
             JOB_ARRAY(job, data_use *, compile->data.path_count + compile->data.frame_count);
@@ -202,13 +209,13 @@ mc_model *mc_model_open(const mc_model_options *options, mc_failure **error) {
 }
 
 mc_model *model_open_within(const mc_model_options *options, const char *fence,
-                            const bool *are_extracts, mc_failure **error) {
+                            const saved_reading *saved, mc_failure **error) {
     mc_model *model = call_new_handle(sizeof *model, options->listener, error);
     if (!model)
         return NULL;
     model->options = *options;
     model->fence = fence;
-    model->are_extracts = are_extracts;
+    model->saved = saved;
     if (call_run_interruptibly(&model->session, open_model, model, error) && !is_serving(model))
         return model;
     mc_model_free(model);

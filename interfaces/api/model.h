@@ -7,13 +7,19 @@
 
 #include <stdatomic.h>
 
+/* How a fit's copies are to be read, as in data_options. */
+typedef struct {
+    const bool *are_extracts;
+    const data_spellings *spellings;
+} saved_reading;
+
 struct mc_model {
     session session;
     mc_model_options options; /* The strings that are read after opening are copies. */
     const char *name;         /* Of the file, with no folder or ending. */
     /* The fit folder that it was reopened from, which confines its includes; or NULL. */
     const char *fence;
-    const bool *are_extracts; /* As in data_options. It lasts only while the model is opened. */
+    const saved_reading *saved; /* NULL, or it lasts only while the model is opened. */
     const compile_options *compile;
     compiled_model *compiled; /* NULL for groups, and when a check was given no data. */
     const model *model;
@@ -27,7 +33,7 @@ struct mc_model {
 
 /* As mc_model_open, but the model may include only files inside the fence, unless that is NULL. */
 mc_model *model_open_within(const mc_model_options *options, const char *fence,
-                            const bool *are_extracts, mc_failure **error);
+                            const saved_reading *saved, mc_failure **error);
 /* Opens the copies in a fit folder, given the `settings` of its record. It passes on none of the
  * warnings that the fit showed. The caller frees the model, which is NULL for a rank that has
  * served a shard. */

@@ -159,9 +159,9 @@ const option option_table[] = {
     CHOICE("dates", READERS, data, dates, "ORDER", "dmy, mdy or ymd",
            ", if the dates leave it open"),
     CHOICE("empty-rows", READERS, data, empty_rows, "WHAT", "skip or blank",
-           ", in a table of one column"),
+           ", for a row with no text"),
     CHOICE("totals", READERS, data, totals, "WHAT", "skip or keep",
-           " a last row that looks like totals"),
+           " the rows that look like totals"),
 
     CHOICE("language", "fit, simulate, optimize", model, language, "NAME", "stan or model", "",
            UNRECORDED, .is_python_only = true),

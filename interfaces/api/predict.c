@@ -72,6 +72,9 @@ static data_files *open_new_data(job *job, const mc_prediction *p) {
     const data_options *fitted = &p->fit->model->compile->data;
     data.decimal = data.decimal ? data.decimal : fitted->decimal;
     data.dates = data.dates ? data.dates : fitted->dates;
+    data.empty_rows = data.empty_rows ? data.empty_rows : fitted->empty_rows;
+    data.totals = data.totals ? data.totals : fitted->totals;
+    data.fitted = fitted->spellings;
     return data_open(job, &data);
 }
 

@@ -4,6 +4,7 @@
 #include "interfaces/api/fit.h"
 #include "interfaces/api/model.h"
 #include "interfaces/api/settings.h"
+#include "runtime/data/spellings.h"
 #include "runtime/fit/manifest.h"
 
 const char *model_find_copy(job *job, const char *folder, json_object *place) {
@@ -64,8 +65,9 @@ mc_model *model_reopen(job *job, const char *folder, json_object *settings, mc_l
     options.listener = listener;
     options.listener.warn = NULL;
     mc_failure *failure = NULL;
-    mc_model *model =
-        model_open_within(&options, folder, recorded_extracts(job, settings), &failure);
+    saved_reading saved = {recorded_extracts(job, settings),
+                           spellings_recall(job, document_member(settings, "inputs"))};
+    mc_model *model = model_open_within(&options, folder, &saved, &failure);
     if (!model && !failure)
         return NULL;
     if (!model) {

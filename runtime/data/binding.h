@@ -70,6 +70,16 @@ void groups_fill(binder *binder, data_table *part);
 /* Decides where each value comes from, and adds the columns to their tables. */
 void binder_find_sources(binder *binder);
 
+/* Marks the tables whose rows must keep their places. Fails if columns of two tables pair. */
+void binder_find_order(binder *binder);
+/* Once the tables are read, lines up by their keys those that pair by position, or fails. */
+void binder_pair_tables(const binder *binder);
+
+/* Tells a binding's columns how the fit's were written. */
+void binder_recall_spellings(const binder *binder, const data_binding *binding);
+/* Records how the columns of a table that has been read were written. */
+void binder_note_spellings(const binder *binder, const data_table *table);
+
 /* Refuses or drops the rows of the table that have a blank where none may be. */
 void binder_remove_blanks(binder *binder, data_table *table);
 /* Moves the marks of blanks from a finished value's elements to its mask. */

@@ -4,37 +4,24 @@
 #include <math.h>
 #include <string.h>
 
-static const data_binding *find_coupled(const binder *binder, const data_table *table) {
-    for (const data_binding *each = binder->bindings; each < binder->bindings + binder->count;
-         each++)
-        if (binding_follows_rows(each, table) && each->request.rows_coupled_at.source)
-            return each;
-    return NULL;
-}
-
 static _Noreturn void refuse_blank(const binder *binder, const data_binding *binding,
                                    const data_column *column, size_t row) {
     job *job = binder->job;
-    const struct data_origin *coupled = find_coupled(binder, binding->table);
-    const char *remedy =
-        "Fill it in, or add --drop-missing to leave out the rows with such blanks.";
-    if (coupled)
-        remedy = job_format(
-            job,
-            "Fill it in: --drop-missing cannot leave the row out, because the model relates "
-            "each row of '%s' to others.\n%s",
-            coupled->request.name,
-            span_message(job, coupled->request.rows_coupled_at, "note",
-                         "the rows' order matters here"));
-    job_fail(job, "%s: error: the cell is blank, and the model needs a value for '%s'\n%s%s",
-             data_column_locate(job, column, row), binding->request.name, remedy,
+    const data_table *table = binding->table;
+    const char *remedy = table->order_matters_at.source
+                             ? data_table_order_note(job, table)
+                             : ", or add --drop-missing to leave out the rows with such blanks.";
+    job_fail(job,
+             "%s: error: the cell is blank, and the model needs a value for '%s'%s\nFill it in%s%s",
+             data_column_locate(job, column, row), binding->request.name,
+             data_table_blank_hint(table, row), remedy,
              column->type == COLUMN_LABEL ? "\nNA is a label only if it is listed: in {\"NA\", ...}"
                                           : "");
 }
 
 /* Returns a flag for each row, or NULL if every row stays. */
 static bool *find_dropped_rows(const binder *binder, const data_table *table) {
-    bool may_drop = binder->files->options.drop_missing && !find_coupled(binder, table);
+    bool may_drop = binder->files->options.drop_missing && !table->order_matters_at.source;
     bool *is_dropped = NULL;
     for (const data_binding *each = binder->bindings; each < binder->bindings + binder->count;
          each++) {

@@ -161,6 +161,16 @@ bool cell_read_real(cell cell, decimal_mark mark, double *value) {
     return (end && read_whole_text(plain, end, value)) || read_truth(cell, value);
 }
 
+const char *cell_currency(cell cell) {
+    bool may_have_one = false;
+    for (size_t i = 0; i < cell.length; i++)
+        may_have_one |= cell.text[i] == '$' || !is_visible_ascii(cell.text[i]);
+    for (const char *const *sign = CURRENCIES; may_have_one && *sign; sign++)
+        if (strstr(cell.text, *sign))
+            return *sign;
+    return NULL;
+}
+
 bool cell_real_to_integer(double real, int64_t *integer) {
     if (!(fabs(real) < 0x1p53) || real != trunc(real))
         return false;

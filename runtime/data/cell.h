@@ -28,8 +28,11 @@ bool cell_read_real(cell cell, decimal_mark mark, double *value);
 bool cell_read_integer(cell cell, decimal_mark mark, int64_t *value);
 /* Reads a ratio of whole numbers, such as 1/3. */
 bool cell_read_fraction(cell cell, double *value);
-/* Gives days since 1970-01-01. The order matters only where the spelling leaves it open. */
-bool cell_read_date(cell cell, date_order order, int64_t *days);
+/* Gives days since 1970-01-01. The order matters only where the spelling leaves it open. Custom
+ * rules some orders out, unless the user stated one. */
+bool cell_read_date(cell cell, date_order order, bool is_stated, int64_t *days);
+/* The currency sign in a number, or NULL. */
+const char *cell_currency(cell cell);
 
 /* Whether the real is a whole number small enough that no digit of it can have been lost. */
 bool cell_real_to_integer(double real, int64_t *integer);

@@ -101,10 +101,12 @@ static void read_table(binder *binder, data_table *table) {
                      table->input->name);
         return;
     }
-    if (binder->files->groups)
+    if (binder->files->groups) {
         groups_fill(binder, table);
-    else
+    } else {
         data_table_read(binder->job, table, &binder->files->options);
+        binder_note_spellings(binder, table);
+    }
     for (data_binding *each = binder->bindings; each < binder->bindings + binder->count; each++) {
         if (each->table == table) {
             each->rows = table->rows;
@@ -207,6 +209,7 @@ binder binder_begin(job *job, const data_files *files, const data_request *reque
             use_note_member(job, binder.bindings[i].document, requests[i].name);
     refuse_unused_assignments(&binder);
     report_absences(&binder);
+    binder_find_order(&binder);
     if (files->options.shard_count)
         binder_choose_shard(&binder);
     return binder;
@@ -216,6 +219,8 @@ data_value *data_bind(job *job, data_files *files, const data_request *requests,
     binder binder = binder_begin(job, files, requests, count, NULL);
     for (size_t i = 0; i < binder.table_count; i++)
         read_table(&binder, &binder.tables[i]);
+    if (!files->groups)
+        binder_pair_tables(&binder);
     for (data_binding *each = binder.bindings; each < binder.bindings + count; each++) {
         if (each->table && each->key)
             binder_join(&binder, each);

@@ -1,6 +1,7 @@
 /* The user's data files, and the values that a model's declarations take from them. */
 #pragma once
 
+#include "base/list.h"
 #include "base/shape.h"
 #include "base/source.h"
 
@@ -15,6 +16,15 @@ typedef enum { DECIMAL_UNSTATED, DECIMAL_POINT, DECIMAL_COMMA } decimal_mark;
 typedef enum { DATES_UNSTATED, DATES_DMY, DATES_MDY, DATES_YMD } date_order;
 typedef enum { EMPTY_ROWS_UNSTATED, EMPTY_ROWS_SKIP, EMPTY_ROWS_BLANK } empty_row_meaning;
 typedef enum { TOTALS_UNSTATED, TOTALS_SKIP, TOTALS_KEEP } totals_meaning;
+
+/* How one column was written, as far as its table showed. */
+typedef struct {
+    const char *variable, *header;
+    const char *currency; /* Or NULL. */
+    decimal_mark decimal;
+    date_order dates;
+} data_spelling;
+typedef LIST(data_spelling) data_spellings;
 
 typedef struct {
     const char *const *paths; /* Tables or Stan's JSON; "-" is standard input. */
@@ -33,10 +43,20 @@ typedef struct {
     date_order dates;             /* --dates dmy|mdy|ymd */
     empty_row_meaning empty_rows; /* --empty-rows skip|blank */
     totals_meaning totals;        /* --totals skip|keep */
+    data_spellings *spellings;    /* NULL, or receives one for each column that is read. */
+    /* NULL, or those of the data's fit, which settle what the cells leave open. */
+    const data_spellings *fitted;
+    bool is_saved; /* The files are a fit's copies, so any doubt about them has been settled. */
     /* NULL, or as in mc_listener. */
     void (*show_reading)(void *context, const char *file, double share);
     void *reading_context;
 } data_options;
+
+/* Version 0.1.0 recorded no spellings. Its draws go with the rows as it read them: it skipped bare
+ * separators, paired tables by position, and sorted levels without regard to --decimal. */
+static inline bool data_are_from_old_fit(const data_options *options) {
+    return options->is_saved && !options->fitted;
+}
 
 typedef enum {
     DATA_DECLARED, /* A Stan declaration: from JSON, an assignment, or a column of its name. */
@@ -70,8 +90,10 @@ typedef struct {
     const char *length_name; /* For rank 1, the variable that is its whole size, or NULL. */
     blank_policy blanks;
     span rows_coupled_at; /* If it has a place, dropping a row would change what others mean. */
-    bool is_optional;     /* If nothing supplies it, the value has an absence and no elements. */
-    bool is_summarised;   /* Its mean or the like is taken, so every shard needs all its values. */
+    size_t row_class;     /* Unless zero, the requests that share it pair their rows by position. */
+    span rows_paired_at;
+    bool is_optional;   /* If nothing supplies it, the value has an absence and no elements. */
+    bool is_summarised; /* Its mean or the like is taken, so every shard needs all its values. */
 } data_request;
 
 typedef struct data_origin data_origin;

@@ -11,6 +11,8 @@ void data_column_start(data_column *column, const data_options *options) {
     unsigned all = is_date ? BIT(DATES_DMY) | BIT(DATES_MDY) | BIT(DATES_YMD)
                            : BIT(DECIMAL_POINT) | BIT(DECIMAL_COMMA);
     column->conventions = stated ? BIT(stated) : all;
+    column->is_stated = stated != 0;
+    column->currency = NULL;
 }
 
 const char *data_column_locate(job *job, const data_column *column, size_t row) {
@@ -18,9 +20,10 @@ const char *data_column_locate(job *job, const data_column *column, size_t row) 
                       cell_quoted(job, column->header));
 }
 
-static bool read_as(column_type type, int convention, cell cell, cell_value *value) {
+static bool read_as(column_type type, int convention, bool is_stated, cell cell,
+                    cell_value *value) {
     if (type == COLUMN_DATE)
-        return cell_read_date(cell, (date_order)convention, &value->integer);
+        return cell_read_date(cell, (date_order)convention, is_stated, &value->integer);
     if (type == COLUMN_INTEGER)
         return cell_read_integer(cell, (decimal_mark)convention, &value->integer);
     return cell_read_real(cell, (decimal_mark)convention, &value->real);
@@ -28,6 +31,19 @@ static bool read_as(column_type type, int convention, cell cell, cell_value *val
 
 static cell_sample sample_of(job *job, cell cell, size_t row) {
     return (cell_sample){row, job_string(job, cell.text, cell.length)};
+}
+
+static void check_currency(job *job, data_column *column, cell cell, size_t row) {
+    const char *sign = cell_currency(cell), *before = column->currency;
+    if (!sign)
+        return;
+    if (!before && column->fitted)
+        before = column->fitted->currency;
+    if (before && strcmp(before, sign) != 0)
+        job_fail(job, "%s: error: %s is in %s, but %s in %s\nConvert the amounts to one currency.",
+                 data_column_locate(job, column, row), cell_quoted(job, cell.text), sign,
+                 column->currency ? "rows above it are" : "the fitted rows were", before);
+    column->currency = sign;
 }
 
 cell_value data_column_read(job *job, data_column *column, cell cell, size_t row) {
@@ -42,7 +58,7 @@ cell_value data_column_read(job *job, data_column *column, cell cell, size_t row
     for (int convention = 1; convention < CONVENTION_LIMIT; convention++) {
         if (!(column->conventions & BIT(convention)))
             continue;
-        if (!read_as(column->type, convention, cell, &value)) {
+        if (!read_as(column->type, convention, column->is_stated, cell, &value)) {
             column->conventions &= ~BIT(convention);
             column->misfits[convention] = sample_of(job, cell, row);
         } else if (first.integer == CELL_BLANK) {
@@ -51,14 +67,16 @@ cell_value data_column_read(job *job, data_column *column, cell cell, size_t row
             column->ambiguous = sample_of(job, cell, row);
         }
     }
+    if (first.integer != CELL_BLANK)
+        check_currency(job, column, cell, row);
     return first;
 }
 
-static bool reads_somehow(column_type type, const char *text) {
+bool data_column_could_hold(column_type type, const char *text) {
     int last = type == COLUMN_DATE ? DATES_YMD : DECIMAL_COMMA;
     cell_value value;
     for (int convention = 1; convention <= last; convention++)
-        if (read_as(type, convention, (cell){text, strlen(text)}, &value))
+        if (read_as(type, convention, true, (cell){text, strlen(text)}, &value))
             return true;
     return false;
 }
@@ -80,8 +98,9 @@ static const char *fault_of(const data_column *column, const char *text) {
     if (text[0] == '#')
         return "is a spreadsheet's error, or a comment\nMend it, or leave the cell empty.";
     if (column->type == COLUMN_DATE)
-        return "is not a date\nWrite a day, a month and a year, as in 2024-03-31.";
-    if (column->type == COLUMN_INTEGER && reads_somehow(COLUMN_REAL, text))
+        return "is not a date\nWrite a day, a month and a year, as in 2024-03-31. A year that ends "
+               "in 50 to 68 needs all four digits.";
+    if (column->type == COLUMN_INTEGER && data_column_could_hold(COLUMN_REAL, text))
         return "is not an integer\nIf the column has fractions, or numbers past 64 bits, declare "
                "it as real.";
     if (text[strlen(text) - 1] == '%')
@@ -93,6 +112,14 @@ static const char *fault_of(const data_column *column, const char *text) {
         return "is not a plain number\nRemove any unit or mark from it. If the column holds "
                "labels, declare it as a factor.";
     return "is not a number\nIf the column holds labels, declare it as a factor.";
+}
+
+static bool is_customary_date(const char *text) {
+    int64_t days;
+    for (date_order order = DATES_DMY; order <= DATES_YMD; order++)
+        if (cell_read_date((cell){text, strlen(text)}, order, false, &days))
+            return true;
+    return false;
 }
 
 void data_column_check(job *job, const data_column *column, size_t first_row) {
@@ -111,11 +138,15 @@ void data_column_check(job *job, const data_column *column, size_t first_row) {
     const char *place = data_column_locate(job, column, odd.row),
                *text = cell_quoted(job, odd.text);
     bool is_date = column->type == COLUMN_DATE;
-    if (!reads_somehow(column->type, odd.text))
+    if (!data_column_could_hold(column->type, odd.text))
         job_fail(job, "%s: error: %s %s%s", place, text, fault_of(column, odd.text),
                  odd.row == first_row
                      ? "\nIf this row gives units, or is a second header, delete it."
                      : "");
+    if (is_date && !column->is_stated && !is_customary_date(odd.text))
+        job_fail(job,
+                 "%s: error: %s has an unusual order\nSay which with --dates mdy or --dates ymd.",
+                 place, text);
     if (!earlier.row)
         job_fail(job, "%s: error: %s does not suit the %s that was given", place, text,
                  is_date ? "--dates" : "--decimal");
@@ -144,14 +175,28 @@ static bool rests_on_integers(const data_column *column) {
     return text && cell_read_real((cell){text, strlen(text)}, (decimal_mark)other, &real);
 }
 
-static unsigned conventions_of_others(const data_column *subject, data_column *const *table,
-                                      size_t count) {
+unsigned data_column_consensus(const data_column *left_out, data_column *const *table, size_t count,
+                               bool of_dates) {
     unsigned shared = ~0U;
     for (size_t i = 0; i < count; i++)
-        if (table[i] != subject && table[i]->type != COLUMN_LABEL && !rests_on_integers(table[i]) &&
-            (table[i]->type == COLUMN_DATE) == (subject->type == COLUMN_DATE))
+        if (table[i] != left_out && table[i]->type != COLUMN_LABEL &&
+            !rests_on_integers(table[i]) && (table[i]->type == COLUMN_DATE) == of_dates)
             shared &= table[i]->conventions;
     return shared;
+}
+
+int data_column_convention(const data_column *column, unsigned consensus) {
+    unsigned left = prefer(column->conventions, consensus);
+    return left && is_single(left) ? __builtin_ctz(left) : 0;
+}
+
+/* The rest of the table, and then the fit, narrow what the column's own cells leave open. */
+static unsigned narrow(unsigned open, const data_column *subject, data_column *const *table,
+                       size_t count) {
+    bool is_date = subject->type == COLUMN_DATE;
+    const data_spelling *fitted = subject->fitted;
+    open = prefer(open, data_column_consensus(subject, table, count, is_date));
+    return fitted ? prefer(open, is_date ? BIT(fitted->dates) : BIT(fitted->decimal)) : open;
 }
 
 static unsigned usual_conventions(const data_column *column, const char *text,
@@ -179,12 +224,11 @@ static _Noreturn void fail_as_ambiguous(job *job, const data_column *column, cel
 }
 
 /* A column of integers that reads only as thousands needs the rest of the table to agree. */
-static void confirm_thousands(job *job, const data_column *subject, unsigned others,
+static void confirm_thousands(job *job, const data_column *subject, unsigned open,
                               unsigned char delimiter) {
     bool is_point = subject->conventions == BIT(DECIMAL_POINT);
     cell_sample sample = subject->misfits[is_point ? DECIMAL_COMMA : DECIMAL_POINT];
-    unsigned likely = prefer(prefer(BIT(DECIMAL_POINT) | BIT(DECIMAL_COMMA), others),
-                             usual_conventions(subject, sample.text, delimiter));
+    unsigned likely = prefer(open, usual_conventions(subject, sample.text, delimiter));
     if (likely != subject->conventions)
         job_fail(job,
                  "%s: error: %s is not an integer\nIf the column has fractions, declare it as "
@@ -196,12 +240,14 @@ static void confirm_thousands(job *job, const data_column *subject, unsigned oth
 bool data_column_settle(job *job, data_column *subject, data_column *const *table, size_t count,
                         unsigned char delimiter) {
     if (rests_on_integers(subject))
-        confirm_thousands(job, subject, conventions_of_others(subject, table, count), delimiter);
+        confirm_thousands(job, subject,
+                          narrow(BIT(DECIMAL_POINT) | BIT(DECIMAL_COMMA), subject, table, count),
+                          delimiter);
     if (!subject->ambiguous.row)
         return false;
     unsigned settled = subject->conventions;
     if (!is_single(settled))
-        settled = prefer(prefer(settled, conventions_of_others(subject, table, count)),
+        settled = prefer(narrow(settled, subject, table, count),
                          usual_conventions(subject, subject->ambiguous.text, delimiter));
     if (!is_single(settled))
         fail_as_ambiguous(job, subject, subject->ambiguous);

@@ -29,6 +29,9 @@ typedef struct data_column {
     bool keeps_all;
     cell_value *all_values; /* With keeps_all, those of every shard, without the blanks. */
     label_dictionary dictionary;
+    const data_spelling *fitted;           /* NULL, or how the fit's column was written. */
+    const char *currency;                  /* NULL if no cell has a sign. */
+    bool is_stated;                        /* An option gave its convention. */
     unsigned conventions;                  /* A bit for each that is still possible. */
     cell_sample misfits[CONVENTION_LIMIT]; /* The first cell that each could not read. */
     cell_sample ambiguous;                 /* The first that two read differently. */
@@ -42,9 +45,18 @@ cell_value data_column_read(job *job, data_column *column, cell cell, size_t row
 void data_column_check(job *job, const data_column *column, size_t first_row);
 
 /* Leaves the column one convention, or fails. Its own cells come first; then the other columns of
- * its table; then the delimiter. Returns whether its cells must be read again. */
+ * its table; then the fit's column; then the delimiter. Returns whether its cells must be read
+ * again. */
 bool data_column_settle(job *job, data_column *subject, data_column *const *table, size_t count,
                         unsigned char delimiter);
+
+/* The conventions that suit all the columns of dates, or of numbers, but the one left out. */
+unsigned data_column_consensus(const data_column *left_out, data_column *const *table, size_t count,
+                               bool of_dates);
+/* The one convention of a settled column, with the consensus to break a tie; or zero. */
+int data_column_convention(const data_column *column, unsigned consensus);
+/* Whether some convention reads the text as a value of the type. */
+bool data_column_could_hold(column_type type, const char *text);
 
 /* "orders.csv: row 7, column 'value'". */
 const char *data_column_locate(job *job, const data_column *column, size_t row);

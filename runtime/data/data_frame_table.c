@@ -148,7 +148,7 @@ static void settle_columns(job *job, data_table *table) {
                          table->row_count);
 }
 
-static size_t rows_above_totals(job *job, const data_table *table, totals_meaning meaning) {
+static size_t rows_above_totals(job *job, const data_table *table, const data_options *options) {
     const data_frame_array *first = table->input->frame->arrays.items;
     totals_watch watch = totals_watch_new(job, table);
     for (size_t i = 0; i < table->row_count; i++) {
@@ -158,11 +158,19 @@ static size_t rows_above_totals(job *job, const data_table *table, totals_meanin
                       .cells = &start,
                       .count = 1,
                       .filled = start.length ? table->header.count : 0};
-        totals_watch_row(job, &watch, table, &row);
-        totals_watch_entry(&watch, table, i, row.row);
+        totals_watch_row(job, &watch, table, &row, i);
     }
-    size_t footer = totals_first_footer(job, table, &watch, meaning);
-    return footer ? footer - 1 : table->row_count;
+    totals_omissions omitted = totals_find(job, table, &watch, options);
+    size_t kept = omitted.footer ? omitted.footer - 1 : table->row_count;
+    for (; omitted.rows.count > 0 && omitted.rows.items[omitted.rows.count - 1] == kept; kept--)
+        omitted.rows.count--;
+    if (omitted.rows.count > 0 || kept == 0)
+        job_fail(
+            job,
+            "%s: row %zu: error: this looks like a subtotal, and --totals skip leaves out only "
+            "a frame's last rows\nRemove such rows from the frame.",
+            table->input->name, kept ? omitted.rows.items[0] : 1);
+    return kept;
 }
 
 void data_frame_read_table(job *job, data_table *table, const data_options *options) {
@@ -179,7 +187,7 @@ void data_frame_read_table(job *job, data_table *table, const data_options *opti
     read_columns(job, table, options);
     /* Loose arrays do not come from a spreadsheet, so they have no row of totals. */
     if (!frame->whole)
-        table->row_count = rows_above_totals(job, table, options->totals);
+        table->row_count = rows_above_totals(job, table, options);
     if (table->row_count < count)
         read_columns(job, table, options);
     settle_columns(job, table);

@@ -1,6 +1,7 @@
 #include "runtime/data/data_table.h"
 
 #include "runtime/data/data_frame.h"
+#include "runtime/data/stray_quotes.h"
 #include "runtime/data/totals.h"
 #include "runtime/data/use.h"
 
@@ -14,9 +15,11 @@ typedef struct {
     data_table *table;
     const data_options *options;
     size_t capacity;
-    size_t last_row;      /* The file's rows after this one are left out. */
-    size_t empty_row;     /* The first of the empty rows since the last value, or zero. */
-    bool has_row_numbers; /* R can write a first column with no cell in the header. */
+    totals_omissions omitted;
+    size_t omitted_count;   /* Of its rows, those that have gone past. */
+    LIST(row_span) empties; /* The rows with no text since the last value, if they may be blanks. */
+    size_t count;           /* Of the rows so far, in all the shards. */
+    bool are_names_numbered; /* The row names have only 1, 2 and so on to show what they are. */
     size_t first_row, short_row;
     totals_watch totals;
     size_t cell_count, bad_row;
@@ -30,6 +33,28 @@ data_column *data_table_add_column(job *job, data_table *table, size_t field, co
                            .field = field};
     LIST_PUSH(job, table->columns, added);
     return added;
+}
+
+size_t data_table_last_row(const data_table *table) {
+    size_t last = 0;
+    for (size_t i = 0; i < table->row_count; i++)
+        last = MAX(last, table->rows[i]);
+    return last;
+}
+
+const char *data_table_blank_hint(const data_table *table, size_t row) {
+    return row == table->first_empty_row
+               ? "\nThe whole row is empty. If it is only a gap, add --empty-rows skip."
+               : "";
+}
+
+const char *data_table_order_note(job *job, const data_table *table) {
+    return job_format(
+        job,
+        ": --drop-missing cannot leave the row out, because the model relates each "
+        "row of '%s' to others.\n%s",
+        table->ordered_name,
+        span_message(job, table->order_matters_at, "note", "the rows' order matters here"));
 }
 
 static void reserve_rows(table_reader *reader, size_t capacity) {
@@ -47,7 +72,8 @@ static void reserve_rows(table_reader *reader, size_t capacity) {
     reader->capacity = capacity;
 }
 
-static void add_row(table_reader *reader, size_t row, const cell *cells, size_t count) {
+/* The record is NULL for a row of blanks. */
+static void add_row(table_reader *reader, size_t row, const record *record) {
     data_table *table = reader->table;
     if (row > MOST_ROWS)
         job_fail(reader->job, "%s: error: a table may have at most %d rows", table->input->name,
@@ -57,10 +83,11 @@ static void add_row(table_reader *reader, size_t row, const cell *cells, size_t 
                                  FIRST_CAPACITY / table->columns.count + 2));
     for (size_t i = 0; i < table->columns.count; i++) {
         data_column *column = table->columns.items[i];
-        cell cell = column->field < count ? cells[column->field] : (struct cell){"", 0};
+        size_t field = column->field + table->has_row_names;
+        cell cell = record && field < record->count ? record->cells[field] : (struct cell){"", 0};
         column->values[table->row_count] = data_column_read(reader->job, column, cell, row);
         if (column->keeps_all)
-            column->all_values[reader->totals.count - column->blank_count] =
+            column->all_values[reader->count - column->blank_count] =
                 column->values[table->row_count];
         column->blank_count += column->values[table->row_count].integer == CELL_BLANK;
     }
@@ -69,45 +96,77 @@ static void add_row(table_reader *reader, size_t row, const cell *cells, size_t 
         LIST_PUSH(reader->job, table->spans, (row_span){.first = row});
     table->spans.items[table->spans.count - 1].last = row;
     /* Every rank reads every cell, so that all agree on the levels and the conventions. */
-    bool is_own = !table->shard_count || reader->totals.count % table->shard_count == table->shard;
-    totals_watch_entry(&reader->totals, table, table->row_count, row);
-    reader->first_row = reader->first_row ? reader->first_row : row;
+    bool is_own = !table->shard_count || reader->count % table->shard_count == table->shard;
+    if (record) {
+        totals_watch_row(reader->job, &reader->totals, table, record, table->row_count);
+        reader->first_row = reader->first_row ? reader->first_row : row;
+    }
     table->row_count += is_own;
+    reader->count++;
 }
 
-static void resolve_empty_rows(table_reader *reader, size_t next_row) {
-    if (reader->options->empty_rows == EMPTY_ROWS_UNSTATED)
-        job_fail(
-            reader->job,
-            "%s: error: the row is empty, and in a table of one column that may be a blank "
-            "value or only a gap\nSay which with --empty-rows blank or --empty-rows skip.",
-            data_column_locate(reader->job, reader->table->columns.items[0], reader->empty_row));
-    if (reader->options->empty_rows == EMPTY_ROWS_BLANK)
-        for (size_t row = reader->empty_row; row < next_row; row++)
-            add_row(reader, row, NULL, 0);
-    reader->empty_row = 0;
+/* A row with no text is a row of blanks, or only a gap. That matters if the rows' order does, and
+ * then bare separators are blanks, as pandas and spreadsheets write them. A table of one column has
+ * no separators to tell by. */
+static void note_empty_row(table_reader *reader, const record *record) {
+    const data_table *table = reader->table;
+    empty_row_meaning meaning = reader->options->empty_rows;
+    bool is_ordered = table->order_matters_at.source && !data_are_from_old_fit(reader->options);
+    bool may_be_blank = table->header.count == 1 || meaning == EMPTY_ROWS_BLANK
+                            ? reader->first_row || is_ordered
+                            : is_ordered && record->count > 1;
+    if (!may_be_blank || meaning == EMPTY_ROWS_SKIP)
+        return;
+    size_t count = reader->empties.count;
+    if (count == 0 || reader->empties.items[count - 1].last + 1 != record->row)
+        LIST_PUSH(reader->job, reader->empties, (row_span){.first = record->row});
+    reader->empties.items[reader->empties.count - 1].last = record->row;
 }
 
-static bool starts_with_own_number(const table_reader *reader, const record *record) {
+/* Those that no value follows are never added. */
+static void add_empty_rows(table_reader *reader) {
+    data_table *table = reader->table;
+    size_t first = reader->empties.items[0].first;
+    if (table->header.count == 1 && reader->options->empty_rows == EMPTY_ROWS_UNSTATED)
+        job_fail(reader->job,
+                 "%s: error: the row is empty, and in a table of one column that may be a blank "
+                 "value or only a gap\nSay which with --empty-rows blank or --empty-rows skip.",
+                 data_column_locate(reader->job, table->columns.items[0], first));
+    table->first_empty_row = table->first_empty_row ? table->first_empty_row : first;
+    for (size_t i = 0; i < reader->empties.count; i++)
+        for (size_t row = reader->empties.items[i].first; row <= reader->empties.items[i].last;
+             row++)
+            add_row(reader, row, NULL);
+    reader->empties.count = 0;
+}
+
+/* R's write.table starts each row, but not the header, with the row's name. It quotes that, unless
+ * it is told not to, and then only the numbers 1, 2 and so on tell a name from a stray cell. */
+static bool starts_with_name(const table_reader *reader, const record *record) {
     char *end;
     return record->count == reader->table->header.count + 1 &&
-           strtoull(record->cells[0].text, &end, 10) == reader->totals.count + 1 && !*end;
+           (reader->are_names_numbered
+                ? strtoull(record->cells[0].text, &end, 10) == reader->totals.count + 1 && !*end
+                : record->starts_quoted);
 }
 
 static void check_width(table_reader *reader, const record *record) {
-    const data_table *table = reader->table;
+    data_table *table = reader->table;
     size_t width = table->header.count, count = record->count;
     while (count > width && record->cells[count - 1].length == 0)
         count--;
-    if (!reader->first_row)
-        reader->has_row_numbers = count > width && starts_with_own_number(reader, record);
-    if (reader->has_row_numbers ? !starts_with_own_number(reader, record) : count > width)
+    if (!reader->first_row) {
+        reader->are_names_numbered = !record->starts_quoted;
+        table->has_row_names = count > width && starts_with_name(reader, record);
+    }
+    stray_quotes_check(reader->job, table, record);
+    if (table->has_row_names ? !starts_with_name(reader, record) : count > width)
         job_fail(
             reader->job,
             "%s: row %zu: error: the row has %zu cells, but the header has %zu\nA cell that "
             "contains the delimiter must be in double quotes, and every column needs a header.",
-            table->input->name, reader->has_row_numbers ? reader->first_row : record->row,
-            reader->has_row_numbers ? width + 1 : count, width);
+            table->input->name, table->has_row_names ? reader->first_row : record->row,
+            table->has_row_names ? width + 1 : count, width);
     if (count < width && table->header.delimiter == ' ')
         job_fail(reader->job,
                  "%s: row %zu: error: the row has %zu cells, but the header has %zu\nBetween "
@@ -149,28 +208,31 @@ static bool read_record(void *context, const record *record) {
     report_progress(reader, record);
     if (record->row <= table->header.row)
         return true;
-    if (record->row > reader->last_row)
+    const totals_omissions *omitted = &reader->omitted;
+    if (omitted->footer && record->row >= omitted->footer)
         return false;
+    if (reader->omitted_count < omitted->rows.count &&
+        record->row == omitted->rows.items[reader->omitted_count]) {
+        reader->omitted_count++;
+        return true;
+    }
     if (table->input->is_extract) {
         if (record->count > 0)
-            add_row(reader, record->row, record->cells, record->count);
+            add_row(reader, record->row, record);
         return true;
     }
     /* In one column, a pair of quotation marks is how a blank is told from an empty line. */
-    bool is_one_column = table->header.count == 1;
-    if (record->filled == 0 && !(is_one_column && record->count == 1)) {
-        if (is_one_column && reader->first_row && !reader->empty_row)
-            reader->empty_row = record->row;
+    if (record->filled == 0 && !record->broken_text &&
+        !(table->header.count == 1 && record->count == 1)) {
+        note_empty_row(reader, record);
         return true;
     }
     if (repeats_header(&table->header, record))
         return true;
-    if (reader->empty_row)
-        resolve_empty_rows(reader, record->row);
     check_width(reader, record);
-    totals_watch_row(reader->job, &reader->totals, table, record);
-    size_t skipped = reader->has_row_numbers;
-    add_row(reader, record->row, record->cells + skipped, record->count - skipped);
+    if (reader->empties.count)
+        add_empty_rows(reader);
+    add_row(reader, record->row, record);
     return true;
 }
 
@@ -193,11 +255,11 @@ static size_t scan_with_progress(table_reader *reader) {
 }
 
 static table_reader read_rows(job *job, data_table *table, const data_options *options,
-                              size_t last_row) {
+                              totals_omissions omitted) {
     table_reader reader = {.job = job,
                            .table = table,
                            .options = options,
-                           .last_row = last_row,
+                           .omitted = omitted,
                            .totals = totals_watch_new(job, table)};
     table->row_count = table->spans.count = 0;
     for (size_t i = 0; i < table->columns.count; i++)
@@ -206,15 +268,14 @@ static table_reader read_rows(job *job, data_table *table, const data_options *o
     if (bad_row)
         job_fail(job,
                  "%s: row %zu: error: a cell opens with a quotation mark, but does not end with "
-                 "one\nWrite a quotation mark inside a quoted cell twice: \"5\"\" nails\".",
+                 "one\n" STRAY_QUOTES_REMEDY,
                  table->input->name, bad_row);
     if (!reader.first_row)
         job_fail(job, "%s: error: the table has a header, but no rows", table->input->name);
-    if (reader.totals.count < table->shard_count)
+    if (reader.count < table->shard_count)
         job_fail(job, "%s: error: the table has fewer rows than there are ranks",
                  table->input->name);
-    table->whole_row_count = reader.totals.count;
-    table->has_row_names = reader.has_row_numbers;
+    table->whole_row_count = reader.count;
     reserve_rows(&reader, table->row_count);
     return reader;
 }
@@ -232,16 +293,16 @@ static void start_columns(data_table *table, const data_options *options) {
 }
 
 static void settle_columns(job *job, data_table *table, const data_options *options,
-                           size_t last_row) {
+                           const table_reader *reader) {
     data_column **columns = table->columns.items;
     size_t count = table->columns.count;
     for (size_t i = 0; i < count; i++)
-        data_column_check(job, columns[i], table->rows[0]);
+        data_column_check(job, columns[i], reader->first_row);
     bool is_stale = false;
     for (size_t i = 0; i < count; i++)
         is_stale |= data_column_settle(job, columns[i], columns, count, table->header.delimiter);
     if (is_stale)
-        read_rows(job, table, options, last_row);
+        read_rows(job, table, options, reader->omitted);
 }
 
 void data_table_read(job *job, data_table *table, const data_options *options) {
@@ -251,13 +312,13 @@ void data_table_read(job *job, data_table *table, const data_options *options) {
         return;
     }
     start_columns(table, options);
-    table_reader reader = read_rows(job, table, options, SIZE_MAX);
-    size_t footer = totals_first_footer(job, table, &reader.totals, options->totals);
-    if (footer) {
+    table_reader reader = read_rows(job, table, options, (totals_omissions){0});
+    totals_omissions omitted = totals_find(job, table, &reader.totals, options);
+    if (omitted.footer || omitted.rows.count) {
         start_columns(table, options);
-        reader = read_rows(job, table, options, footer - 1);
+        reader = read_rows(job, table, options, omitted);
     }
-    settle_columns(job, table, options, reader.last_row);
+    settle_columns(job, table, options, &reader);
     if (reader.short_row)
         job_warn(job,
                  "%s: row %zu: warning: the row has fewer cells than the header; those missing "

@@ -5,7 +5,10 @@
 #include <strings.h>
 #include <time.h>
 
-enum { SECONDS_PER_DAY = 86400, FIRST_SHORT_YEAR = 69, COMPACT_DIGITS = 8 };
+enum { SECONDS_PER_DAY = 86400, COMPACT_DIGITS = 8 };
+/* Spreadsheets put the two-digit years from the first of these in the 1900s, and C and R only those
+ * from the second. */
+enum { FIRST_DOUBTFUL_YEAR = 50, FIRST_SHORT_YEAR = 69 };
 
 static const char LETTERS[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
 static const char DIGITS[] = "0123456789";
@@ -83,21 +86,24 @@ static bool is_nothing_or_time(const char *text) {
 }
 
 /* The order of the fields, or DATES_UNSTATED if this spelling rules out the supposed order. */
-static date_order order_of(cell cell, const date_field fields[3], date_order supposed) {
+static date_order order_of(cell cell, const date_field fields[3], date_order supposed,
+                           bool is_stated) {
     if (fields[0].digits == 4)
         return DATES_YMD;
     if (fields[0].digits == 0)
         return DATES_MDY;
     if (fields[1].digits == 0)
-        return DATES_DMY;
-    /* Nobody puts the month first with full stops. */
-    if (supposed == DATES_MDY && cell.text[fields[0].digits] == '.')
+        return is_stated && supposed == DATES_YMD && fields[2].digits != 4 ? DATES_YMD : DATES_DMY;
+    /* Hardly anyone puts the month first with full stops. */
+    if (!is_stated && supposed == DATES_MDY && cell.text[fields[0].digits] == '.')
         return DATES_UNSTATED;
     return supposed;
 }
 
 static bool count_days(date_field year, date_field month, date_field day, int64_t *days) {
     if ((year.digits != 2 && year.digits != 4) || day.digits == 0 || day.digits > 2)
+        return false;
+    if (year.digits == 2 && year.value >= FIRST_DOUBTFUL_YEAR && year.value < FIRST_SHORT_YEAR)
         return false;
     if (year.digits == 2)
         year.value += year.value < FIRST_SHORT_YEAR ? 2000 : 1900;
@@ -108,12 +114,12 @@ static bool count_days(date_field year, date_field month, date_field day, int64_
     return date.tm_mon == month.value - 1 && date.tm_mday == day.value;
 }
 
-bool cell_read_date(cell cell, date_order order, int64_t *days) {
+bool cell_read_date(cell cell, date_order order, bool is_stated, int64_t *days) {
     date_field fields[3];
     const char *rest = read_fields(cell.text, fields);
     if (!rest || !is_nothing_or_time(rest))
         return false;
-    switch (order_of(cell, fields, order)) {
+    switch (order_of(cell, fields, order, is_stated)) {
     case DATES_DMY: return count_days(fields[2], fields[1], fields[0], days);
     case DATES_MDY: return count_days(fields[2], fields[0], fields[1], days);
     case DATES_YMD: return count_days(fields[0], fields[1], fields[2], days);

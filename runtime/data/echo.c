@@ -60,9 +60,7 @@ static void show_row(echo *e, const cell *cells, size_t count) {
 static bool show_record(void *context, const record *record) {
     echo *e = context;
     const data_binding *origin = e->origin;
-    /* Some programs start each row, but not the header, with the row's number. */
-    size_t skipped = record->count == origin->table->header.count + 1 &&
-                     record->cells[record->count - 1].length > 0;
+    size_t skipped = origin->table->has_row_names && record->count > 0;
     while (e->next < origin->row_count && origin->rows[e->next] < record->row)
         show_row(e, NULL, 0);
     if (e->next < origin->row_count && origin->rows[e->next] == record->row)
@@ -71,10 +69,15 @@ static bool show_record(void *context, const record *record) {
 }
 
 void data_visit_rows(job *job, const data_value *column, data_row_visitor *visit, void *context) {
-    const data_table *table = column->origin->table;
+    data_binding origin = *column->origin;
+    if (origin.table->leader)
+        origin = (data_binding){.table = origin.table->leader,
+                                .rows = origin.table->leader->rows,
+                                .row_count = origin.row_count};
+    const data_table *table = origin.table;
     size_t width = table->header.count;
     echo e = {job,
-              column->origin,
+              &origin,
               visit,
               context,
               0,
@@ -82,6 +85,6 @@ void data_visit_rows(job *job, const data_value *column, data_row_visitor *visit
               JOB_ARRAY(job, const char *, width)};
     visit(context, (label_set){width, table->header.names});
     (void)records_scan(job, table->input, table->header.delimiter, show_record, &e);
-    if (e.next < column->origin->row_count)
+    if (e.next < origin.row_count)
         job_fail(job, "%s: error: the file changed while it was being read", table->input->name);
 }

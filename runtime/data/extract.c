@@ -24,6 +24,11 @@ void use_note_table(job *job, const data_table *table) {
         labels_add(job, &use->names, table->columns.items[i]->header);
 }
 
+void use_note_field(job *job, const data_table *table, size_t field) {
+    if (table->input->use)
+        labels_add(job, &table->input->use->names, table->header.names[field]);
+}
+
 /* A tuple's part is an array of its own in a frame, and inside one member in JSON. */
 void use_note_member(job *job, const json_data *document, const char *name) {
     if (document->use)
@@ -192,7 +197,7 @@ static void put_frame(const extraction *e) {
     const data_frame *whole = e->use->input.frame;
     const data_table *table = e->use->table;
     data_frame part = {.is_table = whole->is_table};
-    size_t rows = table ? table->rows[table->row_count - 1] : 1;
+    size_t rows = table ? data_table_last_row(table) : 1;
     for (size_t i = 0; i < e->kept.count; i++) {
         data_frame_array array = whole->arrays.items[e->kept.items[i]];
         if (whole->is_table && table)

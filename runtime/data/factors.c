@@ -93,7 +93,9 @@ void binder_code_factor(binder *binder, data_binding *factor) {
     for (data_binding *each = binder->bindings; !is_listed && each < end; each++)
         if (shares_levels(each, factor))
             add_labels_in_use(job, each, levels);
-    bool is_ordered = is_listed || labels_sort(job, levels);
+    const data_options *options = &binder->files->options;
+    decimal_mark stated = data_are_from_old_fit(options) ? DECIMAL_UNSTATED : options->decimal;
+    bool is_ordered = is_listed || labels_sort(job, levels, stated);
     label_set *set = JOB_NEW(job, label_set);
     *set = (label_set){levels->labels.count, levels->labels.items};
     if (!is_listed)

@@ -52,11 +52,14 @@ static void check_blank_keys(job *job, const data_table *table, const data_colum
                              bool may_drop) {
     size_t blanks = 0;
     for (size_t i = 0; i < table->row_count; i++) {
-        if (key->values[i].integer == CELL_BLANK && !may_drop)
-            job_fail(job,
-                     "%s: error: the cell is blank or NA, so the row is in no group\nFill it in, "
-                     "or add --drop-missing to leave out such rows.",
-                     data_column_locate(job, key, table->rows[i]));
+        if (key->values[i].integer == CELL_BLANK && (!may_drop || table->order_matters_at.source))
+            job_fail(
+                job,
+                "%s: error: the cell is blank or NA, so the row is in no group%s\nFill it in%s",
+                data_column_locate(job, key, table->rows[i]),
+                data_table_blank_hint(table, table->rows[i]),
+                table->order_matters_at.source ? data_table_order_note(job, table)
+                                               : ", or add --drop-missing to leave out such rows.");
         blanks += key->values[i].integer == CELL_BLANK;
     }
     if (blanks == table->row_count)
@@ -111,13 +114,15 @@ const data_groups *groups_split(job *job, data_files *files, const data_request 
         const struct data_column *key = groups->groupings[t].key;
         if (table->columns.count)
             data_table_read(job, table, &files->options);
+        binder_note_spellings(whole, table);
         if (!key || !binder_has_rows(whole, table))
             continue;
         check_blank_keys(job, table, key, files->options.drop_missing);
         for (size_t i = 0; i < key->dictionary.labels.count; i++)
             labels_add(job, &groups->labels, key->dictionary.labels.items[i]);
     }
-    labels_sort(job, &groups->labels);
+    binder_pair_tables(whole);
+    labels_sort(job, &groups->labels, files->options.decimal);
     warn_of_lookalikes(job, groups_labels(groups));
     for (size_t t = 0; t < whole->table_count; t++)
         if (groups->groupings[t].key)
@@ -161,6 +166,8 @@ void groups_fill(binder *binder, data_table *part) {
     if (count == 0)
         job_fail(job, "%s: error: the table has no row of this group", whole->input->name);
     part->row_count = count;
+    part->first_empty_row = whole->first_empty_row;
+    part->leader = whole->leader ? binder->tables + (whole->leader - groups->whole.tables) : NULL;
     part->rows = JOB_BLOCK(job, uint32_t, count);
     for (size_t i = 0; i < count; i++)
         part->rows[i] = whole->rows[order ? order[i] : i];

@@ -3,6 +3,7 @@
 #include "runtime/data/data_frame.h"
 
 #include <fnmatch.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -129,6 +130,52 @@ static header between_spaces(const header_search *failed, const data_input *inpu
     if (search.best_matches > 0)
         records_scan(search.job, input, ' ', try_width, &trial);
     return trial.fits ? search.best : failed->best;
+}
+
+/* Each further trip through R adds X.1, X.2 and so on. */
+static bool is_name_from_r(const char *name) {
+    return name[0] == 'X' &&
+           (!name[1] || (name[1] == '.' && name[2] && !name[2 + strspn(name + 2, "0123456789")]));
+}
+
+typedef struct {
+    const header *header;
+    size_t field;
+    uint64_t count, sum, largest, latest, step;
+    bool are_whole, do_rise, are_even;
+} number_trial;
+
+static bool try_number(void *context, const record *record) {
+    number_trial *trial = context;
+    if (record->row <= trial->header->row || trial->field >= record->count || !record->filled)
+        return true;
+    cell found = record->cells[trial->field];
+    trial->are_whole = found.length > 0 && strspn(found.text, "0123456789") == found.length;
+    uint64_t number = strtoull(found.text, NULL, 10), step = number - trial->latest;
+    trial->do_rise &= trial->count == 0 || number > trial->latest;
+    trial->are_even &= trial->count < 2 || step == trial->step;
+    trial->count++;
+    trial->sum += number;
+    trial->largest = MAX(trial->largest, number);
+    trial->latest = number;
+    trial->step = step;
+    return trial->are_whole;
+}
+
+/* Subsetting leaves gaps in the numbers, and sorting shuffles them. Even steps of more than one are
+ * a measurement's, and a table of just X and Y was typed so. */
+bool header_is_row_numbers(job *job, const data_input *input, const header *header, size_t field) {
+    if (header->count == 1 || (header->count == 2 && strcmp(header->names[1], "Y") == 0))
+        return false;
+    for (size_t i = 0; i <= field; i++)
+        if (*header->names[i] && !is_name_from_r(header->names[i]))
+            return false;
+    number_trial trial = {header, field, .do_rise = true, .are_even = true};
+    records_scan(job, input, header->delimiter, try_number, &trial);
+    bool is_shuffled =
+        trial.largest == trial.count && trial.sum == trial.count * (trial.count + 1) / 2;
+    bool is_grid = trial.count > 2 && trial.are_even && trial.step > 1;
+    return trial.are_whole && (is_shuffled || (trial.do_rise && !is_grid));
 }
 
 header header_find(job *job, const data_input *input, label_set wanted) {

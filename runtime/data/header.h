@@ -19,3 +19,7 @@ typedef enum { MATCH_NONE, MATCH_LOOSE, MATCH_EXACT } header_match;
 bool header_is_pattern(const char *wanted);
 header_match header_compare(const char *name, const char *wanted);
 header_match header_best_match(const header *header, const char *wanted);
+
+/* Whether the column seems to be the row numbers that R's write.csv saves with no name, and that
+ * read.csv then calls X. */
+bool header_is_row_numbers(job *job, const data_input *input, const header *header, size_t field);

@@ -60,13 +60,14 @@ static bool read_values(sort_key *keys, size_t count, decimal_mark mark) {
     return true;
 }
 
-bool labels_sort(job *job, label_dictionary *dictionary) {
+bool labels_sort(job *job, label_dictionary *dictionary, decimal_mark stated) {
     size_t count = dictionary->labels.count;
     sort_key *keys = JOB_BLOCK(job, sort_key, count);
     for (size_t i = 0; i < count; i++)
         keys[i].label = dictionary->labels.items[i];
-    bool are_numbers =
-        read_values(keys, count, DECIMAL_POINT) || read_values(keys, count, DECIMAL_COMMA);
+    bool are_numbers = (stated && read_values(keys, count, stated)) ||
+                       read_values(keys, count, DECIMAL_POINT) ||
+                       read_values(keys, count, DECIMAL_COMMA);
     for (size_t i = 0; !are_numbers && i < count; i++)
         keys[i].value = 0;
     qsort(keys, count, sizeof *keys, compare_keys);

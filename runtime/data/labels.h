@@ -2,8 +2,7 @@
 #pragma once
 
 #include "base/hash.h"
-#include "base/list.h"
-#include "base/shape.h"
+#include "runtime/data/data.h"
 
 #include <stdint.h>
 
@@ -23,7 +22,7 @@ int64_t *labels_translate(job *job, const label_dictionary *from, const label_di
 
 /* Renumbers the labels: by value if all are numbers, which it then returns true for, else by
  * bytes. */
-bool labels_sort(job *job, label_dictionary *dictionary);
+bool labels_sort(job *job, label_dictionary *dictionary, decimal_mark stated);
 
 /* Finds two labels that differ only in case, spacing, width, a final full stop, or the encoding of
  * Latin accents. Returns NULL if there are none; otherwise a clause, perhaps empty, for a

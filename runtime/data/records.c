@@ -1,10 +1,12 @@
 #include "runtime/data/records.h"
 
 #include "base/list.h"
+#include "base/text.h"
 #include "runtime/data/data_frame.h"
 
 #include <errno.h>
 #include <iconv.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -32,6 +34,8 @@ typedef struct {
     char *characters; /* The cells of this record, each followed by a NUL. */
     size_t length, capacity, cell_start;
     LIST(cell) cells;
+    record found; /* What its quoted cells have shown. */
+    text broken;
     size_t row;
     int previous_ending;
 } record_scanner;
@@ -77,10 +81,25 @@ static void add_text(record_scanner *scan, const char *text, size_t length) {
     scan->length += length;
 }
 
+static void note_quoted_cell(record_scanner *scan, const char *start, size_t length) {
+    record *found = &scan->found;
+    found->starts_quoted |= scan->cells.count == 0;
+    found->encloses_cells |=
+        length > 0 && start[0] == scan->delimiter && start[length - 1] == scan->delimiter;
+    if (found->broken_text || !(memchr(start, '\n', length) || memchr(start, '\r', length)))
+        return;
+    scan->broken.length = 0;
+    text_append(scan->job, &scan->broken, "%.*s", (int)MIN(length, INT_MAX / 2), start);
+    found->broken_text = text_string(&scan->broken);
+    found->broken_field = scan->cells.count;
+}
+
 static void end_cell(record_scanner *scan) {
     if (scan->length == scan->capacity)
         add_text(scan, "", 0);
     char *start = scan->characters + scan->cell_start;
+    if (scan->state == AFTER_QUOTE || scan->state == AFTER_QUOTED_CELL)
+        note_quoted_cell(scan, start, scan->length - scan->cell_start);
     cell trimmed = cell_trimmed(start, scan->length - scan->cell_start);
     if (trimmed.text != start)
         memmove(start, trimmed.text, trimmed.length);
@@ -98,7 +117,11 @@ static void end_record(record_scanner *scan, int ending) {
     scan->previous_ending = ending;
     if (completes_pair)
         return;
-    record found = {.row = ++scan->row, .cells = scan->cells.items, .count = scan->cells.count};
+    record found = scan->found;
+    scan->found = (record){0};
+    found.row = ++scan->row;
+    found.cells = scan->cells.items;
+    found.count = scan->cells.count;
     if (!record_is_utf8(scan))
         job_fail(scan->job, "%s: row %zu: error: the text is not UTF-8\n%s", scan->input->name,
                  found.row, INPUT_HOW_TO_SAVE);

@@ -12,6 +12,10 @@ typedef struct {
     const cell *cells;
     size_t count;  /* Zero for an empty line. */
     size_t filled; /* How many of the cells have text. */
+    bool starts_quoted;
+    bool encloses_cells;     /* A quoted cell starts and ends with the delimiter. */
+    const char *broken_text; /* Of the first cell with a line break, not trimmed; or NULL. */
+    size_t broken_field;
 } record;
 
 /* Returns false to stop. The record lasts until it returns. */

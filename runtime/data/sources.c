@@ -225,6 +225,29 @@ static bool lists_na(const binder *binder, const data_binding *factor) {
     return false;
 }
 
+static void refuse_row_numbers(const binder *binder, const data_binding *binding) {
+    const data_table *table = binding->table;
+    label_set headers = binding_headers(binding);
+    if (binder->files->options.is_saved || binder->files->groups)
+        return;
+    for (size_t c = 0; c < binding->columns.count; c++) {
+        const data_column *column = binding->columns.items[c];
+        bool is_meant = column->fitted && strcmp(column->fitted->header, column->header) == 0;
+        for (size_t i = 0; i < headers.count; i++)
+            is_meant |= strcmp(headers.labels[i], column->header) == 0;
+        if (!is_meant &&
+            header_is_row_numbers(binder->job, table->input, &table->header, column->field))
+            span_fail(binder->job, binding->request.where,
+                      "'%s' would read the column '%s' of %s, which looks like the row numbers "
+                      "that R adds\nIf it is data, spell its header exactly%s; if not, %s.",
+                      binding->request.name, column->header, table->input->name,
+                      binding->request.kind == DATA_DECLARED
+                          ? ""
+                          : job_format(binder->job, ", with from \"%s\"", column->header),
+                      binding->request.rank == 2 ? "list the columns" : "name another column");
+    }
+}
+
 static void add_columns(const binder *binder, data_binding *binding) {
     job *job = binder->job;
     data_table *table = binding->table;
@@ -242,6 +265,8 @@ static void add_columns(const binder *binder, data_binding *binding) {
             is_taken[field] = true;
         }
     }
+    binder_recall_spellings(binder, binding);
+    refuse_row_numbers(binder, binding);
     if (binding->request.kind == DATA_FACTOR)
         binding->columns.items[0]->na_is_label = lists_na(binder, binding);
     if (binding->key) {

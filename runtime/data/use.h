@@ -13,4 +13,5 @@ struct data_use {
 
 /* These do nothing if no use is being recorded. */
 void use_note_table(job *job, const data_table *table);
+void use_note_field(job *job, const data_table *table, size_t field);
 void use_note_member(job *job, const json_data *document, const char *name);

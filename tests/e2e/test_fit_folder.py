@@ -163,10 +163,10 @@ def holds(mcmcc, word):
         ('"g" "y" "n"\n"1" A 10 secret\n"2" B 20 x\n', "", "g,y\nA,10\nB,20\n", [10, 20]),
         # Only the unread column shows which of the last rows holds the totals.
         (
-            "who,g,y\nsecret,A,10\nb,A,10\nc,Total,20\nTotal,,40\n",
+            "who,g,y\nsecret,A,10\nb,A,10\nc,Total,25\nTotal,,45\n",
             "--totals skip",
-            "g,y\nA,10\nA,10\nTotal,20\n",
-            [10, 10, 20],
+            "g,y\nA,10\nA,10\nTotal,25\n",
+            [10, 10, 25],
         ),
     ],
 )

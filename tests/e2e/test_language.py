@@ -131,7 +131,7 @@ def test_draws_beyond_memory_are_refused_at_once(mcmcc):
 
 
 @pytest.mark.parametrize(
-    ("statement", "columns", "warns"),
+    ("statement", "columns", "is_refused"),
     [
         ("y ~ normal(X * b + Z * b, 1);", '"q", "p"', True),
         ("y ~ normal_id_glm(Z, 0, b, 1);", '"q", "p"', True),
@@ -140,12 +140,12 @@ def test_draws_beyond_memory_are_refused_at_once(mcmcc):
         ("y ~ normal(Z * b, 1);", '"r", "q"', False),
     ],
 )
-def test_weights_for_columns_in_another_order(mcmcc, statement, columns, warns):
+def test_weights_for_columns_in_another_order(mcmcc, statement, columns, is_refused):
     text = f"""data {{ column matrix X from "p", "q"; column matrix Z from {columns};
         column real y; }} priors {{ b[cols(X)] ~ normal(0, 1); }} likelihood {{ {statement} }}"""
     files = mcmcc.write("m.model", text), mcmcc.write("d.csv", "p,q,r,y\n1,2,3,4\n2,1,0,1\n")
-    warning = "the column 'q' of Z gets the weight labelled 'p'"
-    assert (warning in mcmcc("check", *files).stderr) == warns
+    message = "the column 'q' of Z gets the weight labelled 'p'"
+    assert (message in mcmcc("check", *files, status=int(is_refused)).stderr) == is_refused
 
 
 @pytest.mark.parametrize(("start", "warns"), [("", True), ("y[1] ~ normal(0, 1);", False)])
