@@ -19,15 +19,26 @@ static size_t find_header(const raw_table *raw_table, int role) {
     return raw_table->width;
 }
 
+/* Another column of numbers may be the weights, or a year or an identifier. */
+static void refuse_unnamed_weights(job *job, const raw_table *raw_table, const size_t *fields) {
+    for (size_t i = 0; i < raw_table->width; i++)
+        if (i != fields[FROM] && i != fields[TO] && *raw_table->first.cells[i] &&
+            raw_table_is_number(raw_table->last.cells[i]))
+            job_fail(
+                job,
+                "%s: error: no column is named 'weight', but %s holds numbers\nIf they are the "
+                "weights, rename it. If every edge weighs the same, remove it.",
+                raw_table->input.name, cell_quoted(job, raw_table->first.cells[i]));
+}
+
 /* Sets each role's column, and returns whether the first row is a header. */
 static bool find_roles(job *job, const raw_table *raw_table, size_t *fields) {
     const raw_table_row *first = &raw_table->first, *last = &raw_table->last;
     for (int role = 0; role < ROLE_COUNT; role++)
         fields[role] = find_header(raw_table, role);
     bool is_named = fields[FROM] < raw_table->width && fields[TO] < raw_table->width;
-    if (is_named && fields[WEIGHT] == raw_table->width && raw_table->width > 2)
-        job_warn(job, "%s: warning: no column is named 'weight', so every edge weighs the same",
-                 raw_table->input.name);
+    if (is_named && fields[WEIGHT] == raw_table->width)
+        refuse_unnamed_weights(job, raw_table, fields);
     if (is_named)
         return true;
     if (raw_table->width < 2 || fields[WEIGHT] < MIN(WEIGHT, raw_table->width) ||
@@ -58,16 +69,18 @@ static uint32_t *map_labels(job *job, const label_dictionary *nodes, const data_
     return map;
 }
 
-static void warn_if_header(job *job, const raw_table *raw_table, const arc *arcs, size_t count) {
+static void refuse_doubtful_header(job *job, const raw_table *raw_table, const arc *arcs,
+                                   size_t count) {
     for (size_t i = 1; i < count; i++)
         if (arcs[i].from == arcs[0].from || arcs[i].from == arcs[0].to ||
             arcs[i].to == arcs[0].from || arcs[i].to == arcs[0].to)
             return;
     if (count > 1 && !raw_table_is_number(raw_table->first.cells[FROM]))
-        job_warn(job,
-                 "%s: row %zu: warning: this row is read as an edge, though no other has its "
-                 "nodes\nIf it is a header, change it to from,to.",
-                 raw_table->input.name, raw_table->first.row);
+        job_fail(
+            job,
+            "%s: row %zu: error: this row may be a header, since no other has its nodes\nIf it "
+            "is, change it to from,to. If it is an edge, put that header above it.",
+            raw_table->input.name, raw_table->first.row);
 }
 
 transitions reading_edges(job *job, const char *path, decimal_mark decimal, bool is_directed) {
@@ -86,7 +99,7 @@ transitions reading_edges(job *job, const char *path, decimal_mark decimal, bool
     label_dictionary nodes = {0};
     add_labels(job, &nodes, from);
     add_labels(job, &nodes, to);
-    labels_sort(job, &nodes);
+    labels_sort(job, &nodes, decimal);
     label_set states = {nodes.labels.count, nodes.labels.items};
     const char *pair[2];
     const char *unseen = labels_find_lookalikes(job, states, pair);
@@ -103,7 +116,7 @@ transitions reading_edges(job *job, const char *path, decimal_mark decimal, bool
         arcs[i].weight = weights ? raw_table_weight(job, &table, weights, i) : 1;
     }
     if (!has_header && !weights)
-        warn_if_header(job, raw_table, arcs, count);
+        refuse_doubtful_header(job, raw_table, arcs, count);
     for (size_t i = 0; !is_directed && i < table.row_count; i++)
         if (arcs[i].from != arcs[i].to)
             arcs[count++] = (arc){arcs[i].to, arcs[i].from, arcs[i].weight};

@@ -4,6 +4,7 @@
 #include "runtime/markov/reading.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
@@ -71,10 +72,67 @@ static void add_name(const matrix_file *file, label_dictionary *names, const cha
                  file->raw_table->input.name, row, cell_quoted(file->job, name));
 }
 
-/* Headers that share no name with the rows, such as V1 and V2, are taken in order. */
+/* The names less what they all start and end with, as in "to dry" or R's "X1". */
+static label_set stems_of(job *job, const label_dictionary *names) {
+    const char *const *labels = names->labels.items;
+    size_t count = names->labels.count, first = strlen(labels[0]), start = first, end = first;
+    for (size_t i = 1; i < count; i++) {
+        size_t same = 0;
+        while (same < start && labels[i][same] == labels[0][same])
+            same++;
+        start = same;
+    }
+    for (size_t i = 0; i < count; i++) {
+        size_t length = strlen(labels[i]), same = 0;
+        while (same < MIN(end, length - start) &&
+               labels[i][length - 1 - same] == labels[0][first - 1 - same])
+            same++;
+        end = same;
+    }
+    const char **stems = JOB_ARRAY(job, const char *, count);
+    for (size_t i = 0; i < count; i++)
+        stems[i] = job_string(job, labels[i] + start, strlen(labels[i]) - start - end);
+    return (label_set){count, stems};
+}
+
+/* Whether the names only count from 0 or 1, as V1 and V2 do. */
+static bool only_count(label_set stems) {
+    for (size_t i = 0; i < stems.count; i++) {
+        char *end;
+        size_t number = strtoull(stems.labels[i], &end, 10);
+        if (*end || end == stems.labels[i] || number != i + (stems.labels[0][0] != '0'))
+            return false;
+    }
+    return true;
+}
+
+/* Gives each row the column of its name, with case and spacing ignored. Returns whether each found
+ * one of its own. */
+static bool match_loosely(const matrix_file *file, label_set rows, label_set headers,
+                          data_column **matched) {
+    bool *is_taken = JOB_ARRAY(file->job, bool, file->count);
+    for (size_t i = 0; i < file->count; i++) {
+        size_t match_count = 0, place = 0;
+        for (size_t j = 0; j < file->count; j++) {
+            if (header_is_pattern(rows.labels[i]) ||
+                !header_compare(headers.labels[j], rows.labels[i]))
+                continue;
+            match_count++;
+            place = j;
+        }
+        if (match_count != 1 || is_taken[place])
+            return false;
+        is_taken[place] = true;
+        matched[i] = file->columns[place];
+    }
+    return true;
+}
+
+/* Columns pair with rows by name. They are taken in order only if one side has no real names. */
 static void match_columns(matrix_file *file, const label_dictionary *rows,
                           const label_dictionary *headers) {
-    data_column **matched = JOB_ARRAY(file->job, data_column *, file->count);
+    job *job = file->job;
+    data_column **matched = JOB_ARRAY(job, data_column *, file->count);
     const char *unmatched = NULL;
     size_t match_count = 0;
     for (size_t i = 0; i < file->count; i++) {
@@ -82,14 +140,22 @@ static void match_columns(matrix_file *file, const label_dictionary *rows,
         match_count += place >= 0;
         if (place >= 0)
             matched[i] = file->columns[place];
-        else
+        else if (!unmatched)
             unmatched = rows->labels.items[i];
     }
-    if (match_count && unmatched)
-        job_fail(file->job, "%s: error: the state %s has a row, but no column",
-                 file->raw_table->input.name, cell_quoted(file->job, unmatched));
-    if (match_count)
+    label_set row_names = {file->count, rows->labels.items}, row_stems = stems_of(job, rows),
+              names = {file->count, headers->labels.items}, stems = stems_of(job, headers);
+    /* R numbers the columns V1, V2 and so on by their places, whatever the rows are called. */
+    if (!match_count && (file->count == 1 || (only_count(stems) && names.labels[0][0] == 'V')))
+        return;
+    if (!unmatched || match_loosely(file, row_names, names, matched) ||
+        match_loosely(file, row_stems, stems, matched))
         file->columns = matched;
+    else if (match_count || !(only_count(stems) || only_count(row_stems)))
+        job_fail(job,
+                 "%s: error: the state %s has a row, but no column\nThe columns are %s. Give them "
+                 "the rows' names, or remove the header to take them in order.",
+                 file->raw_table->input.name, cell_quoted(job, unmatched), labels_list(job, names));
 }
 
 static label_set name_states(matrix_file *file) {
