@@ -278,6 +278,58 @@ def check_drop_missing(trial: Trial) -> None:
     check_predict(trial)
 
 
+def check_empty_rows(trial: Trial) -> None:
+    """Bare separators are a gap, or a row of blanks if the order matters. Last ones are skipped."""
+    expected = trial.model.log_density(trial.point())[0]
+    lines = trial.data[0].read_text().splitlines()
+    bare = "," * lines[0].count(",")
+    lines.insert(trial.random.integers(1, len(lines)), "")
+    trial.data[0].write_text("\n".join([*lines, bare, "", bare]))
+    assert_close(trial.logp(trial.data)["lp"], expected, "the density with last rows empty")
+    lines.insert(trial.random.integers(1, len(lines)), bare)
+    trial.data[0].write_text("\n".join(lines))
+    skipped = trial.logp(trial.data, "--empty-rows", "skip")
+    assert_close(skipped["lp"], expected, "the density with --empty-rows skip")
+    found = trial.logp(trial.data, mark="drop")
+    assert "coupled" not in trial.model.marks, "a gap was closed, though the rows are coupled"
+    assert_close(found["lp"], expected, "the log density")
+
+
+def check_two_tables(trial: Trial) -> None:
+    """Some predictors move to a second table. It pairs by its key, in any order, or not at all."""
+    model = trial.model
+    expected = model.log_density(trial.point())[0]
+    header, *rows = (line.split(",") for line in trial.data[0].read_text().splitlines())
+    moved = set(trial.random.choice(["x", "w", "n", "flag"], 2))
+    keys = trial.random.permutation(1000)[: len(rows)]
+
+    def files(order: Any, key: str) -> list[Path]:
+        def table(name: str, is_moved: bool, places: Any, key: str) -> Path:
+            kept = [i for i, column in enumerate(header) if (column in moved) == is_moved]
+            lines = [[key, *(header[i] for i in kept)]]
+            lines += [[str(keys[r]), *(rows[r][i] for i in kept)] for r in places]
+            return trial.mcmcc.write(name, "".join(",".join(x) + "\n" for x in lines))
+
+        tables = [table("a.csv", False, range(len(rows)), "id"), table("b.csv", True, order, key)]
+        return [*tables[:: trial.random.choice([1, -1])], *trial.data[1:]]
+
+    # A .model file joins with `by`, so it may refuse any two tables.
+    model.marks.add(model.dialect)
+    found = trial.logp(files(range(len(rows)), "id"), mark="model")
+    assert_close(found["lp"], expected, "the density of tables in one order")
+    shuffled = trial.random.permutation(len(rows))
+    keyless = trial.mcmcc(
+        "logp", trial.path, *files(shuffled, "other"), "--at", "point.json", "--json", status=None
+    )
+    if keyless.returncode:
+        assert "different tables" in keyless.stderr, keyless.stderr
+    else:
+        assert_close(json.loads(keyless.stdout)["lp"], expected, "the density with no key")
+    trial.data = files(shuffled, "ID")
+    assert_close(trial.logp(trial.data, mark="drop")["lp"], expected, "the log density")
+    check_predict(trial)
+
+
 def check_shard(trial: Trial) -> None:
     point = trial.point()
     # One process proves the same as several, and refuses much sooner.
@@ -386,6 +438,8 @@ REFUSALS = {
     "new_levels": "levels",
     "simulate": "simulate",
     "drop_missing": "drop",
+    "empty_rows": "drop",
+    "two_tables": "drop",
     "shard": "shard",
     "gibbs": "curved",
     "pymc": "pymc",
@@ -396,7 +450,8 @@ def run_check(name: str, seed: int, mcmcc: Command) -> bool:
     """Returns whether the command took the model. Raises an error if it was wrong."""
     # One rule that a command refuses hides the rest of the model, so most models avoid them.
     avoided = REFUSALS.get(name, "") if seed % 3 else ""
-    model = generate(seed, name == "summing_out" or (seed % 5 == 0 and name != "shard"), avoided)
+    is_discrete = name == "summing_out" or (seed % 5 == 0 and name not in ("shard", "two_tables"))
+    model = generate(seed, is_discrete, avoided, stan_share=0.9 if name == "two_tables" else 0.3)
     try:
         with np.errstate(all="ignore"):
             CHECKS[name](Trial(mcmcc, model))

@@ -95,9 +95,9 @@ def make_rows(model: Model, count: int, rain: Any, source: np.random.Generator) 
 
 
 class Generator:
-    def __init__(self, seed: int, is_discrete: bool, avoided: str):
+    def __init__(self, seed: int, is_discrete: bool, avoided: str, stan_share: float):
         self.random = random.Random(seed)
-        is_stan = not is_discrete and self.random.random() < 0.3
+        is_stan = not is_discrete and self.random.random() < stan_share
         self.model = Model(seed, "stan" if is_stan else "model")
         self.setups: dict[str, list[str]] = {"data": [], "parameters": []}
         self.name_count = 0
@@ -225,11 +225,11 @@ class Generator:
         model.text = text.replace("$G", "G" if is_stan else "levels(g)")
 
 
-def generate(seed: int, is_discrete: bool, avoided: str) -> Model:
+def generate(seed: int, is_discrete: bool, avoided: str, stan_share: float = 0.3) -> Model:
     """A model with no rule of the avoided mark. If it is discrete, it has few enough rows to
     enumerate."""
     for attempt in range(100):
-        generator = Generator(seed * 100 + attempt, is_discrete, avoided)
+        generator = Generator(seed * 100 + attempt, is_discrete, avoided, stan_share)
         generator.write()
         model = generator.model
         if model.priors and bool(model.discrete) == is_discrete:
