@@ -111,14 +111,17 @@ typedef struct {
     size_t rank;         /* Zero for a scalar. */
     const size_t *shape; /* The last index varies fastest. */
     const void *values;
-    const bool *missing;       /* NULL, or a flag for each value. */
-    const char *const *labels; /* UTF-8; read as the cells of a file are. */
+    const bool *missing; /* NULL, or a flag for each value. */
+    /* UTF-8; read as the cells of a file are. Numbers that are not a table's column may have them
+     * too: for each place of a vector, or each column of a matrix, after any for each row. */
+    const char *const *labels;
     size_t label_count;
     bool labels_are_ordered; /* They are a factor's levels, unless the model lists its own. */
 } mc_data_array;
 
-/* A table's arrays are columns of one length. Otherwise they are read as the members of a JSON file
- * are, and those of one dimension can also serve as columns, of one table for each length. */
+/* A table's arrays are columns of one length; a scalar after the first is a blank column. Otherwise
+ * they are read as the members of a JSON file are, and those of one dimension can also serve as
+ * columns, of one table for each length. */
 typedef struct {
     const char *name; /* For messages and for the copy; NULL is "data". */
     const mc_data_array *arrays;
@@ -199,6 +202,13 @@ MC_API const char *mc_model_options_fault(const mc_model_options *options);
 MC_API mc_model *mc_model_open(const mc_model_options *options, mc_failure **error);
 MC_API void mc_model_free(mc_model *model);
 
+enum { MC_READ_AS_DECLARED = 1, MC_READ_AS_COLUMN = 2, MC_READ_AS_LABELS = 4 };
+
+/* For each name of a list that ends with NULL, sets the ways in which the model may read data of
+ * that name, or zero. It reads no data, so a caller can spare itself converting the rest. */
+MC_API bool mc_model_find_readings(const mc_model_options *options, const char *const *names,
+                                   unsigned *readings, mc_failure **error);
+
 /* The variables, with their sizes and supports, and what the compiler found. */
 MC_API const char *mc_model_describe(mc_model *model, unsigned flags, mc_failure **error);
 /* The generated C. */
@@ -269,8 +279,12 @@ MC_API const char *mc_fit_options_fault(const mc_fit_options *options);
 MC_API mc_fit *mc_fit_run(mc_model *model, const mc_fit_options *options, mc_failure **error);
 
 /* Writes the folder of a fit that has just run, as the options of that name would have, but with no
- * checkpoint to extend it from. Returns its path. */
+ * checkpoint to extend it from. A fit from a folder is copied likewise. Returns its path. */
 MC_API const char *mc_fit_save(mc_fit *fit, const char *out, bool force, mc_failure **error);
+
+/* The same for a passing copy, such as one to send elsewhere: the fit does not take it for its own.
+ */
+MC_API const char *mc_fit_save_copy(mc_fit *fit, const char *out, mc_failure **error);
 
 /* Only the path of a fit folder is required. The rest are as in mc_fit_options, or zero. */
 typedef struct {
@@ -432,6 +446,10 @@ typedef struct {
 } mc_outcome;
 
 MC_API const char *mc_predict_options_fault(const mc_predict_options *options);
+
+/* As mc_model_find_readings, for new rows. */
+MC_API bool mc_fit_find_readings(mc_fit *fit, const char *const *names, unsigned *readings,
+                                 mc_failure **error);
 
 /* Draws are computed when they are asked for. Free the prediction before the fit. */
 MC_API mc_prediction *mc_fit_predict(mc_fit *fit, const mc_predict_options *options,

@@ -1,4 +1,4 @@
-/* Saves a fit that was made with no folder. */
+/* Saves a fit that was made with no folder, or copies one that has a folder. */
 #include "interfaces/api/fit.h"
 #include "interfaces/api/model.h"
 #include "interfaces/api/result.h"
@@ -11,11 +11,25 @@ typedef struct {
     const char *folder;
 } fit_saving;
 
+static const char *duplicate(const fit_saving *call) {
+    mc_fit *handle = call->handle;
+    fit_require_finished(call->job, handle);
+    json_object *settings = document_member(handle->fit.run, "settings");
+    if (!document_member(settings, "copies"))
+        job_fail(call->job, "error: this fit was read from files, so copy those instead");
+    const char *name = fit_model(call->job, handle)->name;
+    destination *destination = destination_new(call->job, call->out, name, call->force);
+    folder_duplicate(call->job, destination, handle->path, handle->fit.draws, handle->privacy);
+    return destination_name(destination);
+}
+
 static void save(void *argument) {
     fit_saving *call = argument;
     mc_fit *handle = call->handle;
-    if (handle->copies.count == 0)
-        job_fail(call->job, "error: this fit was read from files, so copy those instead");
+    if (handle->copies.count == 0) {
+        call->folder = duplicate(call);
+        return;
+    }
     fit saved = handle->fit;
     destination *destination =
         destination_new(call->job, call->out, handle->model->name, call->force);
@@ -47,4 +61,10 @@ const char *mc_fit_save(mc_fit *fit, const char *out, bool force, mc_failure **e
     if (!is_saved && fit->model)
         call_report_interrupt(&fit->model->session, error);
     return is_saved ? fit->fit.folder : NULL;
+}
+
+const char *mc_fit_save_copy(mc_fit *fit, const char *out, mc_failure **error) {
+    const char *own = fit->fit.folder, *copy = mc_fit_save(fit, out, false, error);
+    fit->fit.folder = own;
+    return copy;
 }

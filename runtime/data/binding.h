@@ -91,6 +91,9 @@ void binder_join(binder *binder, data_binding *joined);
  * second time. */
 void binder_code_factor(binder *binder, data_binding *factor);
 
+/* Orders a value that was read from a document by the labels that it has in memory, if any. */
+void binder_follow_labels(const binder *binder, const data_binding *binding);
+
 /* The error for a request that nothing supplies. */
 const char *binder_describe_absence(const binder *binder, const data_binding *binding);
 

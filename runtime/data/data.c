@@ -165,8 +165,10 @@ static void finish_from_table(binder *binder, data_binding *binding) {
 
 static void finish(binder *binder, data_binding *binding) {
     data_value *value = binding->value;
-    if (binding->document)
+    if (binding->document) {
         *value = json_data_read(binder->job, binding->document, &binding->request);
+        binder_follow_labels(binder, binding);
+    }
     value->table = -1;
     value->origin = binding;
     const data_table *source = binding->measured ? binding->measured->table : binding->table;

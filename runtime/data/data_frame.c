@@ -51,8 +51,8 @@ void data_frame_open(job *job, data_files *files, data_input input) {
     add_tables_by_length(job, files, input);
 }
 
-static const data_frame_array *find_array(job *job, const data_frame *frame,
-                                          const data_request *request) {
+const data_frame_array *data_frame_find_array(job *job, const data_frame *frame,
+                                              const data_request *request) {
     const data_frame_array *found = NULL;
     for (size_t i = 0; i < frame->arrays.count; i++) {
         if (strcmp(frame->arrays.items[i].name, request->name) != 0)
@@ -77,7 +77,6 @@ static const data_frame_array *find_array(job *job, const data_frame *frame,
 /* Returns false if the element is not what the declaration needs. */
 static bool convert(cell_value given, mc_data_type type, data_value *value, size_t element) {
     if (!value->is_integer) {
-
         value->reals[element] = type == MC_DATA_REAL ? given.real : (double)given.integer;
         return given.integer != CELL_BLANK;
     }
@@ -87,7 +86,7 @@ static bool convert(cell_value given, mc_data_type type, data_value *value, size
 }
 
 data_value data_frame_read_array(job *job, const json_data *document, const data_request *request) {
-    const data_frame_array *array = find_array(job, document->frame, request);
+    const data_frame_array *array = data_frame_find_array(job, document->frame, request);
     data_value value = {.is_integer = request->is_integer, .shape = array->shape};
     int rank = value.shape.rank = request->rank;
     size_t size = shape_size(&value.shape);

@@ -26,6 +26,9 @@ typedef struct data_frame {
 /* A frame as the binder sees it. One that is not a table is a document, and its arrays of one
  * dimension are also the columns of one table for each length. */
 void data_frame_open(job *job, data_files *files, data_input input);
+/* Fails unless there is one such array, of numbers and of the rank that is asked for. */
+const data_frame_array *data_frame_find_array(job *job, const data_frame *frame,
+                                              const data_request *request);
 data_value data_frame_read_array(job *job, const json_data *document, const data_request *request);
 
 /* A frame's versions of header_find, data_table_read and records_scan. The header is row zero. */

@@ -108,6 +108,8 @@ bool data_frame_is_packed(const char *bytes, size_t length) {
 
 static void check_array(job *job, const data_frame *frame, const data_frame_array *array) {
     const data_frame_array *first = frame->arrays.items;
+    if (frame->is_table && array->shape.rank == 0 && array != first)
+        return;
     if (frame->is_table && array->shape.rank != 1)
         job_fail(job, "%s: error: the column %s has %d dimensions, and a column has one",
                  frame->name, cell_quoted(job, array->name), array->shape.rank);

@@ -14,20 +14,22 @@ typedef struct {
     char characters[NUMBER_TEXT_SIZE];
 } spelling;
 
-/* NaN is how a data frame marks a missing number. */
+/* NaN is how a data frame marks a missing number. A column that is only a name has no rank. */
 static bool is_missing(const data_frame_array *array, size_t index) {
+    if (array->shape.rank == 0)
+        return true;
     cell_value value = array->values[index];
     return value.integer == CELL_BLANK || (array->type == MC_DATA_REAL && isnan(value.real));
 }
 
 static cell spell(const data_frame_array *array, size_t index, spelling *room) {
+    if (is_missing(array, index))
+        return (cell){"", 0};
     cell_value value = array->values[index];
     int64_t whole = value.integer;
     const char *text = room->characters;
     struct tm day;
-    if (is_missing(array, index))
-        text = "";
-    else if (array->type == MC_DATA_LABEL)
+    if (array->type == MC_DATA_LABEL)
         text = array->labels.labels[whole];
     else if (array->type == MC_DATA_BOOLEAN)
         text = whole ? "True" : "False";
@@ -111,10 +113,12 @@ static _Noreturn void refuse(job *job, const data_column *column, const data_fra
 static void read_as_typed(job *job, data_column *column, const data_frame_array *array,
                           size_t count) {
     for (size_t i = 0; i < count; i++) {
+        if (is_missing(array, i)) {
+            column->values[i].integer = CELL_BLANK;
+            continue;
+        }
         cell_value value = array->values[i];
-        if (is_missing(array, i))
-            value.integer = CELL_BLANK;
-        else if (array->type == MC_DATA_DATE && column->type != COLUMN_DATE)
+        if (array->type == MC_DATA_DATE && column->type != COLUMN_DATE)
             refuse(job, column, array, i, "is not a number\nDeclare the column as a date.");
         else if (array->type != MC_DATA_REAL && column->type == COLUMN_REAL)
             value.real = (double)value.integer;

@@ -130,7 +130,12 @@ static void choose_between_duplicates(const binder *binder, data_binding *bindin
         columns->whole != binding->document->frame)
         return;
     bool lacks_length = request->length_name && !data_has(binder->files, request->length_name);
-    if (request->kind == DATA_COLUMN || request->header_count || lacks_length)
+    bool is_whole_matrix = false;
+    for (size_t i = 0; request->kind == DATA_MATRIX && i < columns->whole->arrays.count; i++) {
+        const data_frame_array *array = &columns->whole->arrays.items[i];
+        is_whole_matrix |= array->shape.rank == 2 && strcmp(array->name, request->name) == 0;
+    }
+    if (!is_whole_matrix && (request->kind == DATA_COLUMN || request->header_count || lacks_length))
         binding->document = NULL;
     else
         binding->table = NULL;

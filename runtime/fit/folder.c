@@ -1,6 +1,7 @@
 #include "runtime/fit/folder.h"
 
 #include "base/files.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "runtime/fit/dimensions.h"
 #include "runtime/fit/later.h"
@@ -189,6 +190,43 @@ void folder_finish(job *job, destination *destination, fit *fit, json_object *se
     (void)rmdir(folder_state_in(job, destination_folder(destination)));
     destination_commit(destination);
     fit->folder = destination_name(destination);
+}
+
+static folder_copy open_copy(job *job, const char *folder, const char *place) {
+    const char *path = job_format(job, "%s/%s", folder, place);
+    if (strstr(place, "../") || !path_is_inside(path, folder))
+        job_fail(job, "%s: error: the fit needs '%s', which is not a file in its folder", folder,
+                 place);
+    folder_copy copy = {place, .file = fileno(files_own(job, fopen(path, "rbe"), path))};
+    if (fstat(copy.file, &copy.status) != 0)
+        files_fail_to_read(job, path);
+    return copy;
+}
+
+/* The record comes last, so the copy is a finished fit only when it is whole. */
+void folder_duplicate(job *job, destination *destination, const char *folder, const draws *draws,
+                      privacy inputs) {
+    json_object *record = folder_read_record(job, folder);
+    json_object *settings = document_member(record, "settings");
+    json_object *hashes = document_member(settings, "copies");
+    if (!json_object_is_type(hashes, json_type_object) ||
+        strcmp(document_string(document_member(record, "draws_hash")),
+               folder_hash_draws(job, draws)) != 0)
+        job_fail(job, "%s: error: the folder has changed since the fit was read", folder);
+    folder_copies copies = {0}, results = {0};
+    json_object_object_foreach(hashes, place, hash) {
+        (void)hash;
+        LIST_PUSH(job, copies, open_copy(job, folder, place));
+    }
+    for (size_t c = 0; c < draws->chain_count; c++)
+        LIST_PUSH(job, results, open_copy(job, folder, folder_chain_path(job, ".", c)));
+    LIST_PUSH(job, results, open_copy(job, folder, FOLDER_CONFIG));
+    folder_begin(job, destination, settings, copies, inputs);
+    for (size_t i = 0; i < results.count; i++)
+        folder_write_copy(job, destination, &results.items[i]);
+    write_record(job, destination, record, false);
+    (void)rmdir(folder_state_in(job, destination_folder(destination)));
+    destination_commit(destination);
 }
 
 void folder_finish_with(job *job, destination *destination, const folder_file *files, size_t count,

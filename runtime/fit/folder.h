@@ -25,6 +25,11 @@ void folder_stage_draws(job *job, const destination *destination, const fit *fit
 /* Moves them into place, writes the final record, and commits the destination. */
 void folder_finish(job *job, destination *destination, fit *fit, json_object *settings);
 
+/* Copies a finished fit's folder, which must still hold these draws, and commits the destination.
+ */
+void folder_duplicate(job *job, destination *destination, const char *folder, const draws *draws,
+                      privacy inputs);
+
 typedef struct {
     const char *name, *text;
 } folder_file;

@@ -1,5 +1,6 @@
 """Fixtures for tests that run the built command, which $MCMCC names."""
 
+import importlib
 import json
 import os
 import subprocess
@@ -98,3 +99,12 @@ def root():
 def orders():
     """The README's example: its model and its data."""
     return [ROOT / "models/orders/orders.model", ROOT / "models/orders/orders.csv"]
+
+
+@pytest.fixture
+def package(monkeypatch, tmp_path, cache):
+    """The Python package, which is built beside the command."""
+    monkeypatch.syspath_prepend(BINARY.parent / "python")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
+    return importlib.import_module("mcmcc")

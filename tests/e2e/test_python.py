@@ -37,14 +37,6 @@ data { column real y; } priors { mu ~ normal(0, 1); } likelihood { y ~ normal(mu
 Y = np.array([0.5, 1.5, 2.0, 0.2])
 
 
-@pytest.fixture
-def package(monkeypatch, tmp_path, cache):
-    monkeypatch.syspath_prepend(BINARY.parent / "python")
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
-    return importlib.import_module("mcmcc")
-
-
 def python(mcmcc, script):
     return subprocess.Popen(
         [sys.executable, "-c", script],

@@ -69,6 +69,8 @@ static void add_request(new_data_reader *r, ast_variable *variable, const data_f
     if (variable->column == COLUMN_MATRIX && fitted->shape.labels[1]) {
         request.headers = fitted->shape.labels[1]->labels;
         request.header_count = fitted->shape.labels[1]->count;
+    } else if (fitted->shape.labels[1]) {
+        request.fitted_columns = *fitted->shape.labels[1];
     }
     LIST_PUSH(r->job, r->variables, variable);
     LIST_PUSH(r->job, r->requests, request);

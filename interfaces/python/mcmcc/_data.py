@@ -1,45 +1,87 @@
-"""Frames and arrays as the library's `mc_data`. The rules for data are applied there."""
+"""Frames and dicts as the library's `mc_data`. The rules for data are applied there."""
 
-import datetime
-import decimal
-import numbers
-import sys
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, TypeAlias
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-from . import _native
+from . import _alignment, _arrow, _native
+from ._columns import Array, as_labels, convert, is_instance, listed, spell
 
-_Array: TypeAlias = dict[str, Any]
-_Mask: TypeAlias = NDArray[np.bool_]
+# Gives, for each name, the ways in which the model may read it.
+Reader: TypeAlias = Callable[[list[bytes]], Sequence[int]]
 
 
-def describe(data: Any, name: str) -> dict[str, object]:
-    if _is(data, "polars", "LazyFrame"):
+class _Source(NamedTuple):
+    name: str
+    is_table: bool
+    members: list[tuple[str, Any]]
+
+
+def describe(
+    items: Mapping[str, Any], find_readings: Reader, keeps_unread: bool
+) -> list[dict[str, object]]:
+    """Unless it keeps them, what the model does not read is given by its name alone."""
+    sources = [_source(name, data) for name, data in items.items()]
+    names = [name for source in sources for name, _ in source.members]
+    readings = dict(zip(names, find_readings([_encoded(name) for name in names]), strict=True))
+    # A column that two tables share may be the key that pairs their rows.
+    shared = Counter(key for each in sources for key in {_loose(name) for name, _ in each.members})
+
+    def arrays_of(source: _Source) -> Iterator[Array]:
+        members = source.members
+        if not source.is_table:
+            read = {name: value for name, value in members if readings[name]}
+            members = list((dict(members) | _alignment.align(read)).items())
+        for place, (name, value) in enumerate(members):
+            # A table's first column gives its length, and shows a row of totals.
+            leads = source.is_table and place == 0
+            if readings[name]:
+                yield from _arrays(source, name, value, readings[name])
+            elif keeps_unread or leads or shared[_loose(name)] > 1:
+                yield from _unread_arrays(source, name, value, leads)
+            else:
+                yield _named(name, convert(0))
+
+    described = [(source, list(arrays_of(source))) for source in sources]
+    _label_places([array for _, arrays in described for array in arrays], readings)
+    return [
+        {"name": each.name, "arrays": arrays, "array_count": len(arrays), "is_table": each.is_table}
+        for each, arrays in described
+    ]
+
+
+def _encoded(name: str) -> bytes:
+    return name.encode(errors="replace").replace(b"\0", b"?")
+
+
+def _loose(name: str) -> str:
+    return re.sub(r"[\s_.-]", "", name.lower())
+
+
+def _source(name: str, data: Any) -> _Source:
+    if is_instance(data, "polars", "LazyFrame"):
         data = data.collect()
+    if is_instance(data, "xarray", "Dataset"):
+        data = {key: data[key] for key in data.variables}
     if isinstance(data, Mapping):
-        members = [part for key, value in data.items() for part in _parts(str(key), value)]
-    elif _is(data, "pandas", "DataFrame"):
-        members = [*_named_index(data), *data.items()]
-    elif _is(data, "polars", "DataFrame"):
-        members = [(column.name, column) for column in data.get_columns()]
+        return _Source(name, False, [(str(key), value) for key, value in data.items()])
+    if is_instance(data, "pandas", "DataFrame"):
+        columns = [*_named_index(data), *data.items()]
+    elif is_instance(data, "polars", "DataFrame"):
+        columns = [(column.name, column) for column in data.get_columns()]
     elif isinstance(data, np.ndarray) and data.dtype.names:
-        members = [(field, data[field]) for field in data.dtype.names]
+        columns = [(field, data[field]) for field in data.dtype.names]
+    elif _arrow.is_arrow(data):
+        columns = list(_arrow.columns_of(data))
     else:
         raise TypeError(
-            "data must be a path, a pandas or polars frame, a dict of arrays, or a list of those, "
-            f"and not {type(data).__name__}"
+            "data must be a path, a pandas, polars or Arrow table, a dict of arrays, or a list of "
+            f"those, and not {type(data).__name__}"
         )
-    arrays = [_array(str(key), value) for key, value in members]
-    is_table = not isinstance(data, Mapping)
-    return {"name": name, "arrays": arrays, "array_count": len(arrays), "is_table": is_table}
-
-
-def _is(value: object, library: str, kind: str) -> bool:
-    """A library that is not loaded cannot have made the value."""
-    return isinstance(value, getattr(sys.modules.get(library), kind, ()))
+    return _Source(name, True, [(str(key), column) for key, column in columns])
 
 
 def _named_index(frame: Any) -> Iterator[tuple[Any, Any]]:
@@ -64,127 +106,58 @@ def _parts(name: str, value: Any) -> Iterator[tuple[str, Any]]:
         yield from _parts(f"{name}.{key}", part(value, key))
 
 
-def _array(name: str, value: Any) -> _Array:
+def _named(name: str, array: Array) -> Array:
+    shape = np.array(array["values"].shape, dtype=np.uintp)
+    array.pop("precision", None)
+    return array | {"name": _encoded(name), "rank": len(shape), "shape": shape}
+
+
+def _arrays(source: _Source, name: str, value: Any, reading: int) -> list[Array]:
+    arrays = []
     try:
-        if _is(value, "polars", "Series"):
-            array = _from_polars(value)
-        elif any(_is(value, "pandas", kind) for kind in ("Series", "Index", "Categorical")):
-            array = _from_pandas(sys.modules["pandas"].Series(value, copy=False))
-        else:
-            array = _from_numpy(np.asanyarray(value, dtype=object if _has_text(value) else None))
+        for part_name, part in [(name, value)] if source.is_table else _parts(name, value):
+            part = _arrow.opened(part) if _arrow.is_arrow(part) else part
+            array = _arrow.convert(part) if _arrow.is_arrow(part) else convert(part)
+            if reading & _native.READ_AS_LABELS:
+                array = as_labels(array)
+            if not source.is_table and array["type"] != _native.DATA_LABEL:
+                rows, columns = _alignment.labels_of(part)
+                array["axes"] = (rows if reading & _native.READ_AS_DECLARED else None, columns)
+            if any(b"\0" in label for label in array.get("labels", ())):
+                raise ValueError("a label has a null character")
+            arrays.append(_named(part_name, array))
     except (ValueError, TypeError) as error:
         error.add_note(f"This is about {name!r} in the data.")
         raise
-    shape = np.array(array["values"].shape, dtype=np.uintp)
-    return array | {"name": name.encode(), "rank": len(shape), "shape": shape}
+    return arrays
 
 
-def _has_text(value: object) -> bool:
-    """NumPy would turn a NaN in a list of labels into the label "nan"."""
-    return isinstance(value, list | tuple) and str in set(map(type, value))
-
-
-def _typed(kind: int, values: Any, missing: _Mask | None) -> _Array:
-    held = np.asarray(values, np.float64 if kind == _native.DATA_REAL else np.int64, order="C")
-    mask = np.asarray(missing, order="C") if missing is not None and missing.any() else None
-    return {"type": kind, "values": held, "missing": mask}
-
-
-def _from_numpy(values: NDArray[Any], missing: _Mask | None = None) -> _Array:
-    if _is(values, "numpy.ma", "MaskedArray"):
-        values, missing = np.ma.getdata(values), np.ma.getmaskarray(values)
-    kind = values.dtype.kind
-    if kind == "f":
-        return _typed(_native.DATA_REAL, values, missing)
-    if kind == "b":
-        return _typed(_native.DATA_BOOLEAN, values, missing)
-    if kind == "i" or (kind == "u" and int(values.max(initial=0)) < 2**63):
-        return _typed(_native.DATA_INTEGER, values, missing)
-    if kind in "Mm":
-        missing = np.isnat(values) if missing is None else missing | np.isnat(values)
-    if kind == "M" and np.all((values == values.astype("M8[D]")) | missing):
-        return _typed(_native.DATA_DATE, values.astype("M8[D]"), missing)
-    if kind in "Mm":
-        values = values.astype(str)
-    places: dict[object, int] = {}
-    found = [places.setdefault(each, len(places)) for each in values.ravel().tolist()]
-    codes = np.array(found, np.int64).reshape(values.shape)
-    return _from_codes(codes if missing is None else np.where(missing, -1, codes), list(places))
-
-
-def _is_null(value: Any) -> bool:
-    return (
-        value is None or value is getattr(sys.modules.get("pandas"), "NA", None) or value != value
-    )
-
-
-def _common_type(values: Sequence[object]) -> str | None:
-    """NumPy's name for a type that holds all of these objects, unless only text does."""
-    if all(isinstance(each, bool | np.bool_) for each in values):
-        return "bool"
-    if all(isinstance(each, numbers.Integral) for each in values):
-        return "int64" if all(abs(int(each)) < 2**63 for each in values) else None  # type: ignore[call-overload]
-    if all(isinstance(each, numbers.Real | decimal.Decimal) for each in values):
-        return "float64"
-    return "M8[D]" if all(type(each) is datetime.date for each in values) else None
-
-
-def _label(value: object) -> bytes:
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    return (value.decode() if isinstance(value, bytes) else str(value)).encode()
-
-
-def _from_codes(codes: NDArray[Any], distinct: Sequence[Any], is_ordered: bool = False) -> _Array:
-    """Each code is a place among the distinct values, or -1 for a missing one."""
-    is_kept = np.array([not _is_null(each) for each in distinct] + [False])
-    kept = [each for each, keeps in zip(distinct, is_kept, strict=False) if keeps]
-    missing, codes = ~is_kept[codes], (np.cumsum(is_kept) - 1)[codes]
-    common = _common_type(kept) if kept and not is_ordered else None
-    if common:
-        return _from_numpy(np.asarray(np.array(kept, common)[codes]), missing)
-    labels = {"labels": [_label(each) for each in kept], "label_count": len(kept)}
-    return _typed(_native.DATA_LABEL, codes, missing) | labels | {"labels_are_ordered": is_ordered}
-
-
-def _from_pandas(column: Any) -> _Array:
-    dtype = column.dtype
-    if dtype.name == "category":
-        return _from_codes(column.cat.codes.to_numpy(), dtype.categories.tolist(), dtype.ordered)
-    if getattr(dtype, "tz", None):
-        return _from_numpy(column.dt.tz_localize(None).to_numpy())
-    if isinstance(dtype, np.dtype) and dtype.kind != "O":
-        return _from_numpy(column.to_numpy())
-    if hasattr(dtype, "numpy_dtype") and dtype.kind in "biuf":
-        filled = column.to_numpy(dtype.numpy_dtype, na_value=dtype.numpy_dtype.type(0))
-        return _from_numpy(filled, column.isna().to_numpy())
+def _unread_arrays(source: _Source, name: str, value: Any, leads: bool) -> list[Array]:
+    """Whatever the value is, it must not stop a model that never reads it."""
     try:
-        codes, distinct = column.factorize()
-    except (TypeError, NotImplementedError):
-        # Cells such as lists must not stop a model that never reads them.
-        codes, distinct = column.map(str).factorize()
-    return _from_codes(codes, distinct.tolist())
+        arrays = _arrays(source, name, value, _native.READ_AS_LABELS)
+        if all(each["rank"] == 1 for each in arrays):
+            return arrays
+    except Exception:
+        pass
+    return [_named(name, convert(np.full(len(value), np.nan) if leads else 0))]
 
 
-def _from_polars(column: Any) -> _Array:
-    polars, dtype = sys.modules["polars"], column.dtype
-    missing = column.is_null().to_numpy()
-    if dtype == polars.Boolean:
-        return _from_numpy(column.fill_null(False).to_numpy(), missing)
-    if dtype.is_integer() and dtype != polars.Int128:
-        return _from_numpy(column.fill_null(0).to_numpy(), missing)
-    if dtype.is_numeric():
-        return _from_numpy(column.cast(polars.Float64).to_numpy(), missing)
-    if dtype == polars.Datetime:
-        return _from_numpy(column.dt.replace_time_zone(None).to_numpy())
-    if dtype == polars.Date:
-        return _from_numpy(column.to_numpy())
-    if dtype != polars.Enum:
-        if dtype not in (polars.String, polars.Categorical):
-            column = polars.Series(
-                [None if each is None else str(each) for each in column.to_list()]
-            )
-        text = column.cast(polars.String)
-        column = text.cast(polars.Enum(text.drop_nulls().unique(maintain_order=True)))
-    codes = column.to_physical().cast(polars.Int64).fill_null(-1).to_numpy()
-    return _from_codes(codes, column.dtype.categories.to_list(), dtype == polars.Enum)
+def _label_places(arrays: Sequence[Array], readings: Mapping[str, int]) -> None:
+    """Spells the labels of places. Those of rows are wanted only if they may be a factor's levels,
+    since the rest are often the identities of people, and a saved fit would hold them."""
+    has_factor = any(each & _native.READ_AS_LABELS for each in readings.values())
+    longest = max((len(each["values"]) for each in arrays if each["rank"]), default=0)
+    for array in arrays:
+        rows, columns = array.pop("axes", (None, None))
+        if (
+            not has_factor
+            or rows is None
+            or len(rows) == longest
+            or array["rank"] > 1 + bool(columns)
+        ):
+            rows = []
+        if labels := [
+            spell(each) for each in (*(listed(rows) if len(rows) else ()), *(columns or ()))
+        ]:
+            array |= {"labels": labels, "label_count": len(labels)}

@@ -14,6 +14,7 @@ from ._keywords import ExportOptions, PredictOptions, ReportOptions, ResumeOptio
 from ._options import Data, FilePath
 from ._prediction import Prediction, as_type
 from ._result import Groups, Result, Summary, both_forms, judged
+from ._snapshot import Contents, Restored, Snapshot
 from ._spelling import respell
 
 if TYPE_CHECKING:
@@ -27,14 +28,41 @@ _Array: TypeAlias = tuple[int, _Dimensions, object]
 class Fit:
     """Draws and their verdict. `fit["name"]` is an array of the shape (chain, draw, ...)."""
 
-    def __init__(self, channel: Channel, handle: object) -> None:
-        self._channel, self._handle = channel, handle
-        self._summaries: dict[int, str] = {}
-        self.trusted: bool = _native.is_trusted(handle)
+    def __init__(
+        self,
+        channel: Channel,
+        handle: object,
+        paths: Sequence[FilePath] = (),
+        interval: float | None = None,
+    ) -> None:
+        self._take(channel, handle, paths, interval)
         if not self.trusted:
             summary = self.summary()
             lines = (f"{each['message']} {each['advice']}" for each in summary["problems"])
             warn("\n".join([summary["verdict"], *lines]), UntrustedWarning)
+
+    def _take(
+        self, channel: Channel, handle: object, paths: Sequence[FilePath], interval: float | None
+    ) -> None:
+        self._channel, self._handle, self._interval = channel, handle, interval
+        self._files = Snapshot(paths) if paths else None
+        self._summaries: dict[int, str] = {}
+        self.trusted: bool = _native.is_trusted(handle)
+
+    def __getstate__(self) -> tuple[Contents, float | None]:
+        """A pickle holds the fit's folder, so it opens in every later release."""
+        if self._files:
+            return self._files.read(), self._interval
+        from tempfile import TemporaryDirectory
+
+        with TemporaryDirectory() as folder:
+            path = os.path.join(folder, "pickled.fit")
+            return Snapshot([_call(_native.save_copy, [self], path=path)]).read(), None
+
+    def __setstate__(self, state: tuple[Contents, float | None]) -> None:
+        self._restored = Restored(state[0])
+        paths, interval = self._restored.paths, state[1]
+        self._take(*_read_folder(_native.open_fit, paths=paths, interval=interval), paths, interval)
 
     def _arrays(self, with_outcomes: bool) -> dict[str, dict[str, _Array]]:
         groups: dict[str, dict[str, _Array]] = {}
@@ -96,10 +124,9 @@ class Fit:
         """Predictions for new rows or, with no data, for the fitted ones."""
         parts = _options.sort(options, "predict", "data", "predict")
         parts["predict"]["seed"] = _options.seed_or_random(seed)
-        settings = {**parts, **_options.for_data(data)}
         with self._channel:
-            handle = _native.predict(self._handle, settings, data is not None)
-        return Prediction(self._channel, handle, _native.count_draws(self._handle))
+            rows = _options.for_data(data, self._handle)
+        return Prediction(self, {**parts, **rows}, data is not None)
 
     def loo(self, *, all_rows: bool = False) -> Result:
         """Leave-one-out cross-validation, by Pareto-smoothed importance sampling."""
@@ -183,13 +210,15 @@ def _read_folder(
 
 def open_fit(*paths: FilePath, interval: float | None = None) -> Fit:
     """Opens a fit folder, Stan CSV files, or an InferenceData file."""
-    return Fit(*_read_folder(_native.open_fit, paths=list(paths), interval=interval))
+    return Fit(
+        *_read_folder(_native.open_fit, paths=list(paths), interval=interval), paths, interval
+    )
 
 
 def resume(path: FilePath, **options: Unpack[ResumeOptions]) -> Fit:
     """Continues a fit that was run with `out`, or extends it to `draws` in each chain."""
     parts = _options.sort(options, "resume", "resume")
-    return Fit(*_read_folder(_native.resume, path=os.fspath(path), **parts))
+    return Fit(*_read_folder(_native.resume, path=os.fspath(path), **parts), [path])
 
 
 def open_groups(path: FilePath, *, all_rows: bool = False) -> Groups:

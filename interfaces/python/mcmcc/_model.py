@@ -24,12 +24,12 @@ def _open(
 ) -> tuple[Channel, object]:
     is_text = isinstance(model, str) and ("{" in model or "\n" in model)
     source = {"text": str(model).encode()} if is_text else {"path": model}
-    rows = _options.for_data(data)
     own = parts["model"] | {"seed": _options.seed_or_random(seed)}
-    settings = {"model": own, "data": parts["data"], "use": use}
+    settings: dict[str, object] = {"model": own, "data": parts["data"], "use": use} | source
     channel = Channel()
     with channel:
-        return channel, _native.open_model(channel.handle, settings | source | rows)
+        rows = _options.for_data(data, channel.handle, settings)
+        return channel, _native.open_model(channel.handle, settings | rows)
 
 
 def _run(

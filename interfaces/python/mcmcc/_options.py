@@ -69,19 +69,31 @@ def seed_or_random(seed: int | None) -> int:
     return _native.random_seed() if seed is None else seed
 
 
-def for_data(data: Data) -> dict[str, object]:
+def for_data(
+    data: Data, owner: object, model: Mapping[str, object] | None = None
+) -> dict[str, Any]:
+    """For a model that a channel is to open or, with no model, for a fit's new rows."""
     items = [] if data is None else list(data) if isinstance(data, list | tuple) else [data]
     paths = [item for item in items if isinstance(item, str | os.PathLike)]
     if len(paths) == len(items):
         return {"data.paths": paths}
     # Imported here because NumPy takes longer to load than most fits take.
+    from array import array
+
     from ._data import describe
 
-    held = [
-        describe(item, "data" if len(items) == 1 else f"data[{place}]")
+    def find_readings(names: list[bytes]) -> Sequence[int]:
+        readings = array("I", [0] * len(names))
+        _native.find_readings(owner, model, {"names": names, "readings": readings})
+        return readings
+
+    named = {
+        "data" if len(items) == 1 else f"data[{place}]": item
         for place, item in enumerate(items)
         if not isinstance(item, str | os.PathLike)
-    ]
+    }
+    # A prediction's file repeats the new rows, and any column may be a key to a file's rows.
+    held = describe(named, find_readings, keeps_unread=model is None or bool(paths))
     return {"data.paths": paths, "data.in_memory": held, "data.in_memory_count": len(held)}
 
 

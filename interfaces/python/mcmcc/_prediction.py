@@ -7,12 +7,14 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from . import _native
-from ._channel import Channel
 from ._options import FilePath
+from ._snapshot import Contents, Restored, Snapshot
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
+
+    from ._fit import Fit
 
 _CONVERTED_AT_ONCE = 1 << 16
 
@@ -31,6 +33,33 @@ def as_type(values: NDArray[np.float64], kind: int) -> NDArray[Any]:
     return flat.view(np.int64).reshape(values.shape)
 
 
+class _Source:
+    """The library's prediction. It is pickled as the fit, the new rows and the seed, which give the
+    same draws again and take far less room."""
+
+    def __init__(self, fit: Fit, settings: dict[str, Any], has_data: bool) -> None:
+        from copy import deepcopy
+
+        with fit._channel:
+            self.handle = _native.predict(fit._handle, settings, has_data)
+        self.fit, self._has_data = fit, has_data
+        self._files = Snapshot(settings["data.paths"])
+        # The arrays may be views of the user's, who is free to change those.
+        self._settings: dict[str, Any] = deepcopy(settings | {"data.paths": []})
+
+    def __getstate__(self) -> tuple[Fit, dict[str, Any], bool, Contents]:
+        return self.fit, self._settings, self._has_data, self._files.read()
+
+    def __setstate__(self, state: tuple[Fit, dict[str, Any], bool, Contents]) -> None:
+        fit, settings, has_data, files = state
+        self._restored = Restored(files)
+        _Source.__init__(self, fit, settings | {"data.paths": self._restored.paths}, has_data)
+
+    def deliver(self, options: Mapping[str, object]) -> None:
+        with self.fit._channel:
+            _native.deliver_prediction(self.handle, options)
+
+
 class Outcome:
     """One outcome's predictions. The rows are the first dimension after any chain and draw."""
 
@@ -40,18 +69,19 @@ class Outcome:
     rows: list[int] | None
     """If rows were dropped, the place of each one that is left in its table, from zero."""
 
-    def __init__(
-        self, channel: Channel, handle: object, place: int, draws: tuple[int, int]
-    ) -> None:
-        self._channel, self._handle, self._place, self._draws = channel, handle, place, draws
-        _, self._type, self._shape, self.levels, self.rows = _native.list_outcomes(handle)[place]
+    def __init__(self, source: _Source, place: int) -> None:
+        self._source, self._place = source, place
+        listed = _native.list_outcomes(source.handle)
+        _, self._type, self._shape, self.levels, self.rows = listed[place]
+
+    def __reduce__(self) -> tuple[type[Outcome], tuple[_Source, int]]:
+        return Outcome, (self._source, self._place)
 
     def _fill(self, shape: list[int], *names: str) -> dict[str, NDArray[np.float64]]:
         import numpy as np
 
         arrays = {name: np.empty(shape) for name in names}
-        with self._channel:
-            _native.deliver_prediction(self._handle, {"outcome": self._place, **arrays})
+        self._source.deliver({"outcome": self._place, **arrays})
         return arrays
 
     @cached_property
@@ -63,7 +93,8 @@ class Outcome:
     @cached_property
     def draws(self) -> NDArray[Any]:
         """Of the shape (chain, draw, row, ...)."""
-        return as_type(self._fill([*self._draws, *self._shape], "values")["values"], self._type)
+        draws = _native.count_draws(self._source.fit._handle)
+        return as_type(self._fill([*draws, *self._shape], "values")["values"], self._type)
 
     @property
     def mean(self) -> NDArray[np.float64]:
@@ -86,11 +117,11 @@ class Outcome:
 class Prediction(Mapping[str, Outcome]):
     """The outcomes by name. `Fit.predict` makes one."""
 
-    def __init__(self, channel: Channel, handle: object, draws: tuple[int, int]) -> None:
-        self._channel, self._handle = channel, handle
+    def __init__(self, fit: Fit, settings: dict[str, Any], has_data: bool) -> None:
+        self._source = _Source(fit, settings, has_data)
         self._outcomes = {
-            name: Outcome(channel, handle, place, draws)
-            for place, (name, *_) in enumerate(_native.list_outcomes(handle))
+            name: Outcome(self._source, place)
+            for place, (name, *_) in enumerate(_native.list_outcomes(self._source.handle))
         }
 
     def __getitem__(self, name: str) -> Outcome:
@@ -108,5 +139,4 @@ class Prediction(Mapping[str, Outcome]):
     def save(self, out: FilePath, *, draws: bool = False, force: bool = False) -> None:
         """Writes the CSV file of `mcmcc predict`."""
         options = {"path": out, "force": force, "flags": _native.SHOW_DRAWS * draws}
-        with self._channel:
-            _native.deliver_prediction(self._handle, options)
+        self._source.deliver(options)

@@ -22,6 +22,10 @@ class Result(Mapping[str, Any]):
     def __init__(self, show: Callable[[int], str]) -> None:
         self._show = show
 
+    def __reduce__(self) -> tuple[type[Result], tuple[Callable[[int], str]]]:
+        forms = {flags: self._show(flags) for flags in (0, _native.SHOW_JSON)}
+        return type(self), (forms.__getitem__,)
+
     @cached_property
     def _values(self) -> dict[str, Any]:
         import json

@@ -100,6 +100,7 @@ FUNCTION(open_groups, run_for_groups,
          mc_groups_open(call->path, call->flags, calls_listener(call->fit.channel), error))
 FUNCTION(resume_groups, run_for_groups, mc_groups_resume(resuming(call), call->flags, error))
 FUNCTION(save, run_for_text, mc_fit_save(call->fits[0], call->path, call->force, error))
+FUNCTION(save_copy, run_for_text, mc_fit_save_copy(call->fits[0], call->path, error))
 FUNCTION(summary, run_for_text, mc_fit_summary(call->fits[0], call->flags, error))
 FUNCTION(summary_html, run_for_text, mc_fit_summary_html(call->fits[0], error))
 FUNCTION(verdict_record, run_for_text, mc_fit_verdict_record(call->fits[0], error))
@@ -129,6 +130,7 @@ const PyMethodDef fits_functions[] = {{"open_fit", open_fit, METH_VARARGS, NULL}
                                       {"open_groups", open_groups, METH_VARARGS, NULL},
                                       {"resume_groups", resume_groups, METH_VARARGS, NULL},
                                       {"save", save, METH_VARARGS, NULL},
+                                      {"save_copy", save_copy, METH_VARARGS, NULL},
                                       {"summary", summary, METH_VARARGS, NULL},
                                       {"summary_html", summary_html, METH_VARARGS, NULL},
                                       {"verdict_record", verdict_record, METH_VARARGS, NULL},

@@ -16,6 +16,8 @@ typedef struct {
     unsigned flags;
     int is_simulation;
     const double *positions;
+    const char *const *names;
+    unsigned *readings;
     void *made;
 } model_call;
 
@@ -36,6 +38,31 @@ static PyObject *open_model(PyObject *module, PyObject *arguments) {
                    calls_run(channel.channel, open_body, &call);
     Py_DECREF(kept);
     return handles_wrap(&channel, HANDLE_MODEL, call.made, is_done);
+}
+
+static void readings_body(void *argument, mc_failure **error) {
+    model_call *call = argument;
+    if (call->model.kind == HANDLE_FIT)
+        mc_fit_find_readings(call->model.pointer, call->names, call->readings, error);
+    else
+        mc_model_find_readings(&call->model_options, call->names, call->readings, error);
+}
+
+/* Takes a channel and a model's options, or a fit and None. */
+static PyObject *find_readings(PyObject *module, PyObject *arguments) {
+    (void)module;
+    static const struct_field fields[] = {
+        FIELD(model_call, names, TEXTS), FIELD(model_call, readings, BUFFER), {0}};
+    PyObject *capsule, *options, *lists, *kept;
+    if (!PyArg_ParseTuple(arguments, "OOO", &capsule, &options, &lists) || !(kept = PyList_New(0)))
+        return NULL;
+    model_call call = {.model.kind = options == Py_None ? HANDLE_FIT : HANDLE_CHANNEL};
+    bool is_done =
+        handles_find(capsule, &call.model) && arguments_fill(kept, lists, fields, &call) &&
+        (options == Py_None || arguments_fill(kept, options, model_fields, &call.model_options)) &&
+        calls_run(call.model.channel, readings_body, &call);
+    Py_DECREF(kept);
+    return is_done ? Py_NewRef(Py_None) : NULL;
 }
 
 /* Runs the body with the options of a fit. */
@@ -155,6 +182,7 @@ static PyObject *log_density_gradient(PyObject *module, PyObject *arguments) {
 
 const PyMethodDef models_functions[] = {
     {"open_model", open_model, METH_VARARGS, NULL},
+    {"find_readings", find_readings, METH_VARARGS, NULL},
     {"run_fit", run_fit, METH_VARARGS, NULL},
     {"adopt", adopt, METH_VARARGS, NULL},
     {"optimize", optimize, METH_VARARGS, NULL},
