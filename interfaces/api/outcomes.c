@@ -109,6 +109,30 @@ static quantity *own_log_likelihood(job *job, const mc_fit *fit) {
     return NULL;
 }
 
+typedef struct {
+    job *job;
+    mc_fit *fit;
+    pointwise *own;
+} scale_test;
+
+static double first_total(job *job, quantity *table) {
+    double *values = JOB_BLOCK(job, double, table->width + 1), total = 0;
+    quantity_fill(job, table, 0, 1, 1, values);
+    for (size_t i = 0; i < table->width; i++)
+        total += values[i];
+    return total;
+}
+
+/* A log_lik with the same total as the ~ statements allows for no change of scale. */
+static void find_scale(void *argument) {
+    const scale_test *test = argument;
+    job *job = test->job;
+    pointwise_functions stated = predict_pointwise(outcomes_tables(job, test->fit), 1);
+    double own = first_total(job, test->own->table);
+    double derived = first_total(job, outcomes_table(job, test->fit, stated.log_likelihood, 0));
+    test->own->is_of_left_sides = fabs(own - derived) <= 1e-9 * (1 + fabs(own));
+}
+
 pointwise fit_log_likelihood(job *job, mc_fit *fit) {
     const outcome_tables *all = outcomes_tables(job, fit);
     outcome_list outcomes = predict_outcomes(all);
@@ -130,6 +154,10 @@ pointwise fit_log_likelihood(job *job, mc_fit *fit) {
     }
     found.fingerprint = fingerprint_of(outcomes, &found);
     found.transforms = predict_transforms(all);
+    found.is_of_left_sides = found.table->function || !found.transforms;
+    /* It fails where the statements cannot be split by row, which is why log_lik was written. */
+    if (!found.is_of_left_sides && !job_run(job, find_scale, &(scale_test){job, fit, &found}))
+        job_poll(job);
     return found;
 }
 

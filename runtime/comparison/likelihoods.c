@@ -80,7 +80,7 @@ likelihoods likelihoods_of_model(job *job, pointwise table, outcome_list outcome
         .unit_count = table.table->width,
         .is_empty = table.is_empty,
         .transforms = table.transforms,
-        .is_derived = table.table->function != NULL,
+        .is_of_left_sides = table.is_of_left_sides,
         .block = MAX((size_t)capacity_of_container() / table.table->draw_count, 1),
         .fill = fill_from_model,
         .locate = locate_in_model,

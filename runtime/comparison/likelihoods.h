@@ -16,9 +16,9 @@ struct likelihoods {
 
     /* Each is zero if it is not known. Only a model gives the first. */
     uint64_t fingerprint, observed_hash;
-    uint64_t transforms; /* As in pointwise. */
-    bool
-        is_derived; /* From the ~ statements, so it is known to be a density of their left sides. */
+    /* As in pointwise. */
+    uint64_t transforms;
+    bool is_of_left_sides;
 };
 
 /* The variable log_lik of draws that have no model. The name is theirs, for the error. */

@@ -149,7 +149,7 @@ static void check_alike(job *job, const loo_fit *a, const loo_fit *b) {
             x->observed_hash ? second : first);
     else if ((has_models ? x->fingerprint != y->fingerprint
                          : x->observed_hash != y->observed_hash) ||
-             (x->is_derived && y->is_derived && x->transforms != y->transforms))
+             (x->is_of_left_sides && y->is_of_left_sides && x->transforms != y->transforms))
         job_fail(job,
                  "error: %s and %s observe different values, or the same in another order, so they "
                  "cannot be ranked\nFit both to the same rows and outcomes. To weigh y against "

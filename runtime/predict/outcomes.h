@@ -87,8 +87,9 @@ typedef struct {
     const bool *is_empty;
     /* Equal for two fits only if they have the same observed values in the same units. */
     uint64_t fingerprint;
-    uint64_t transforms; /* A hash of any expressions, such as log(y), that stand for outcomes. */
-    const char *name;    /* Of the first outcome, or "log_lik". */
+    uint64_t transforms;   /* A hash of any expressions, such as log(y), that stand for outcomes. */
+    bool is_of_left_sides; /* It is known to be a density of the left sides of the ~ statements. */
+    const char *name;      /* Of the first outcome, or "log_lik". */
     /* NULL, or "orders.csv: row 7" for a unit. */
     const char *(*locate)(job *job, const void *context, size_t unit);
     const void *context;

@@ -179,13 +179,15 @@ def test_what_is_summed_out_need_not_be_saved(mcmcc):
     assert_as_in_arviz(mcmcc.json("loo", "m.fit")["fits"][0], mcmcc.folder / "m.nc")
 
 
-def test_a_log_lik_on_another_scale_draws_a_warning(mcmcc):
+def test_a_log_lik_on_another_scale_is_not_ranked(mcmcc):
     start = "data { int N; vector[N] y; } parameters { real mu; } model { %s ~ normal(mu, 1); }"
     own = LOG_LIK.replace("y - mu", "log(y) - mu")
     programs = {"y": start % "y", "log": start % "log(y)", "own": start % "log(y)" + own}
+    programs["moved"] = programs["own"].replace("pi()))", "pi())) - log(y)")
     data = mcmcc.write("d.json", {"N": len(Y), "y": np.exp(Y / 4).tolist()})
     for name, program in programs.items():
         mcmcc("fit", mcmcc.write(f"{name}.stan", program), data, "--seed", 1, "--out", name)
     assert "cannot be ranked" in mcmcc("loo", "y", "log", status=1).stderr
-    assert "own: warning: this gives a distribution" in mcmcc("loo", "y", "own").stderr
+    assert "cannot be ranked" in mcmcc("loo", "y", "own", status=1).stderr
+    assert "moved: warning: this gives a distribution" in mcmcc("loo", "y", "moved").stderr
     assert mcmcc("loo", "log", "own").stderr == ""
