@@ -124,15 +124,27 @@ static void put_tokens(job *job, json_object *parent, const char *key, const jso
 }
 
 /* json-c's own parser crashes when an allocation fails. */
+static json_object *from_tokens(job *job, const json_tokens *tokens) {
+    json_object *holder = document_new(job);
+    put_tokens(job, holder, "", tokens, 0);
+    return document_member(holder, "");
+}
+
+json_object *document_read_start(job *job, const char *text) {
+    json_tokens tokens;
+    size_t length = strlen(text);
+    return length < INT_MAX && json_tokens_read_object(job, text, length, &tokens)
+               ? from_tokens(job, &tokens)
+               : document_new(job);
+}
+
 json_object *document_read(job *job, const char *path) {
     const source *source = source_read(job, path);
     if (source->length >= INT_MAX)
         job_fail(job, "%s: error: a JSON file must be smaller than 2 GB", path);
     size_t mark = strncmp(source->text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
     json_tokens tokens = json_tokens_read(job, path, source->text + mark, source->length - mark);
-    json_object *holder = document_new(job);
-    put_tokens(job, holder, "", &tokens, 0);
-    return document_member(holder, "");
+    return from_tokens(job, &tokens);
 }
 
 json_object *document_member(json_object *object, const char *key) {
