@@ -300,7 +300,9 @@ def check_two_tables(trial: Trial) -> None:
     model = trial.model
     expected = model.log_density(trial.point())[0]
     header, *rows = (line.split(",") for line in trial.data[0].read_text().splitlines())
-    moved = set(trial.random.choice(["x", "w", "n", "flag"], 2))
+    # A row that is named by its number is rightly that of its own table.
+    numbered = {"x"} if "x[2]" in model.text else set()
+    moved = set(trial.random.choice(["x", "w", "n", "flag"], 2)) - numbered or {"w"}
     keys = trial.random.permutation(1000)[: len(rows)]
 
     def files(order: Any, key: str) -> list[Path]:
