@@ -137,10 +137,12 @@ typedef struct {
     const char *const *assignments; /* "name=value", with the value in JSON. */
     bool drop_missing;
     /* These settle what a table leaves ambiguous. */
-    const char *decimal;    /* "point" or "comma" */
-    const char *dates;      /* "dmy", "mdy" or "ymd" */
-    const char *empty_rows; /* "skip" or "blank" */
-    const char *totals;     /* "skip" or "keep" */
+    const char *decimal;        /* "point" or "comma" */
+    const char *dates;          /* "dmy", "mdy" or "ymd" */
+    const char *empty_rows;     /* "skip" or "blank" */
+    const char *totals;         /* "skip" or "keep" */
+    const char *encoding;       /* Of the files, by a name that iconv knows; UTF-8 by default. */
+    const char *const *missing; /* Marks for a blank cell, besides NA. */
 } mc_data_options;
 
 MC_API const char *mc_data_options_fault(const mc_data_options *options);
@@ -366,6 +368,8 @@ typedef struct {
     uint64_t steps, simulated_steps, seed;
     const char *start, *versus_path;
     mc_listener listener;
+    const char *encoding;
+    const char *const *missing; /* Ends with NULL. */
 } mc_markov_options;
 
 MC_API const char *mc_markov_options_fault(const mc_markov_options *options);

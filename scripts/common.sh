@@ -3,7 +3,7 @@
 build_packages=(
     bison cmake flex g++ gcc ninja-build pkg-config
     libcsv-dev libdeflate-dev libgsl-dev libhdf5-dev libjson-c-dev liblapacke-dev libopenblas-serial-dev libpopt-dev
-    libsleef-dev libsuitesparse-dev libsundials-dev libxxhash-dev rapidjson-dev
+    libsleef-dev libsuitesparse-dev libsundials-dev libxxhash-dev rapidjson-dev zlib1g-dev
 )
 
 # Installs those of the Debian packages named that are missing.

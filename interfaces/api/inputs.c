@@ -24,18 +24,21 @@ static const source *const *pack_frames(job *job, const mc_data_options *options
 }
 
 data_options inputs_read_options(job *job, const mc_data_options *options, mc_listener listener) {
-    return (data_options){.paths = own_list(job, options->paths),
-                          .path_count = call_list_length(options->paths),
-                          .opened = JOB_ARRAY(job, FILE *, call_list_length(options->paths)),
-                          .frames = pack_frames(job, options),
-                          .frame_count = options->in_memory_count,
-                          .assignments = own_list(job, options->assignments),
-                          .assignment_count = call_list_length(options->assignments),
-                          .drop_missing = options->drop_missing,
-                          .show_reading = listener.show_reading,
-                          .reading_context = listener.context,
-                          .decimal = option_choice("decimal", options->decimal),
-                          .dates = option_choice("dates", options->dates),
-                          .empty_rows = option_choice("empty-rows", options->empty_rows),
-                          .totals = option_choice("totals", options->totals)};
+    return (data_options){
+        .paths = own_list(job, options->paths),
+        .path_count = call_list_length(options->paths),
+        .opened = JOB_ARRAY(job, FILE *, call_list_length(options->paths)),
+        .frames = pack_frames(job, options),
+        .frame_count = options->in_memory_count,
+        .assignments = own_list(job, options->assignments),
+        .assignment_count = call_list_length(options->assignments),
+        .drop_missing = options->drop_missing,
+        .show_reading = listener.show_reading,
+        .reading_context = listener.context,
+        .decimal = option_choice("decimal", options->decimal),
+        .dates = option_choice("dates", options->dates),
+        .empty_rows = option_choice("empty-rows", options->empty_rows),
+        .totals = option_choice("totals", options->totals),
+        .encoding = options->encoding ? job_format(job, "%s", options->encoding) : NULL,
+        .missing = {call_list_length(options->missing), own_list(job, options->missing)}};
 }

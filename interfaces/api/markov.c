@@ -32,9 +32,11 @@ static void analyse(void *argument) {
     job *job = call->result->session.job;
     if (mc_markov_options_fault(options))
         job_fail(job, "error: %s", mc_markov_options_fault(options));
-    const markov_analysis *analysis =
-        markov_analyse(job, options, option_choice("decimal", options->decimal),
-                       options->accept ? option_choice("accept", options->accept) - 1 : 0);
+    data_options reading = {.decimal = option_choice("decimal", options->decimal),
+                            .encoding = options->encoding,
+                            .missing = {call_list_length(options->missing), options->missing}};
+    const markov_analysis *analysis = markov_analyse(
+        job, options, &reading, options->accept ? option_choice("accept", options->accept) - 1 : 0);
     if (call->flags & MC_SHOW_PAGE)
         call->result->page = markov_as_page(job, analysis);
     call->result->is_trusted = analysis->equilibrium.is_found;

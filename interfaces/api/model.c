@@ -41,11 +41,11 @@ static void keep_data(mc_model *model) {
     for (size_t i = 0; i < data->path_count + data->frame_count; i++) {
         const source *frame = i < data->path_count ? NULL : data->frames[i - data->path_count];
         FILE *extract = extract_make(job, data->uses[i]);
-        const char *place =
-            frame && !extract
-                ? folder_add_frame(job, &model->copies, frame)
-                : folder_add_data(job, &model->copies, frame ? frame->path : data->paths[i],
-                                  extract ? extract : data->opened[i]);
+        const char *place = frame && !extract
+                                ? folder_add_frame(job, &model->copies, frame)
+                                : folder_add_data(job, &model->copies,
+                                                  frame ? frame->path : extract_name(data->uses[i]),
+                                                  extract ? extract : data->opened[i]);
         document_put_string(job, places, NULL, place);
         document_put_bool(job, extracts, NULL, extract != NULL);
     }

@@ -60,6 +60,10 @@
                 "Probability within the interval " __VA_ARGS__)
 #define DECIMAL(in, group)                                                                         \
     CHOICE("decimal", in, group, decimal, "MARK", "point or comma", ", if 1,234 leaves it open")
+#define ENCODING(in, group)                                                                        \
+    VALUE("encoding", in, group, encoding, "NAME", "The files' encoding, as iconv names it (utf-8)")
+#define MISSING(in, group)                                                                         \
+    VALUE("missing", in, group, missing, "MARK", "Take this cell as a blank; may be repeated")
 #define ALL(in, help) SWITCH("all", in, command, all_rows, help, .keyword = "all_rows")
 
 /* A command's help lists its options in this order. Choices are in the order of the enum that they
@@ -151,6 +155,8 @@ const option option_table[] = {
     PROBABILITY("damping", "markov", markov, damping, "0.85",
                 "PageRank: follow an edge with this probability", OPTIONAL),
     DECIMAL("markov", markov),
+    ENCODING("markov", markov),
+    MISSING("markov", markov),
 
     VALUE("set", READERS, data, assignments, "NAME=VALUE",
           "Give a data value, in JSON; may be repeated", COMMAND_ONLY),
@@ -162,6 +168,8 @@ const option option_table[] = {
            ", for a row with no text"),
     CHOICE("totals", READERS, data, totals, "WHAT", "skip or keep",
            " the rows that look like totals"),
+    ENCODING(READERS, data),
+    MISSING(READERS, data),
 
     CHOICE("language", "fit, simulate, optimize", model, language, "NAME", "stan or model", "",
            UNRECORDED, .is_python_only = true),

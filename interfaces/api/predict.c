@@ -74,6 +74,13 @@ static data_files *open_new_data(job *job, const mc_prediction *p) {
     data.dates = data.dates ? data.dates : fitted->dates;
     data.empty_rows = data.empty_rows ? data.empty_rows : fitted->empty_rows;
     data.totals = data.totals ? data.totals : fitted->totals;
+    data.encoding = data.encoding ? data.encoding : fitted->encoding;
+    LIST(const char *) marks = {0};
+    for (size_t i = 0; i < data.missing.count; i++)
+        LIST_PUSH(job, marks, data.missing.labels[i]);
+    for (size_t i = 0; i < fitted->missing.count; i++)
+        LIST_PUSH(job, marks, fitted->missing.labels[i]);
+    data.missing = (label_set){marks.count, marks.items};
     data.fitted = fitted->spellings;
     return data_open(job, &data);
 }

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { LONGEST_NUMBER = 400, LONGEST_QUOTED = 60 };
+enum { LONGEST_NUMBER = 400, PLAIN_SIZE = LONGEST_NUMBER + sizeof "-e-2", LONGEST_QUOTED = 60 };
 
 #define NO_BREAK_SPACE "\xC2\xA0"
 #define NARROW_SPACE "\xE2\x80\xAF"
@@ -21,6 +21,7 @@ static const char *const GROUP_MARKS[] = {" ",          "'",        "’", NO_BR
                                           NARROW_SPACE, THIN_SPACE, NULL};
 static const char *const MINUS_SIGNS[] = {"-", "−", "–", NULL};
 static const char *const CURRENCIES[] = {"$", "€", "£", "¥", "₹", NULL};
+static const char *const PERCENT[] = {"%", NULL};
 
 /* Takes one of the marks from the start of the cell, if one is there. */
 static bool take_first(cell *cell, const char *const *marks) {
@@ -62,6 +63,23 @@ cell cell_trimmed(const char *text, size_t length) {
 
 bool cell_is_blank(cell cell) {
     return cell.length == 0 || (cell.length == 2 && memcmp(cell.text, "NA", 2) == 0);
+}
+
+bool cell_is_marked(cell cell, label_set marks) {
+    for (size_t i = 0; i < marks.count; i++)
+        if (strcmp(cell.text, marks.labels[i]) == 0)
+            return true;
+    return false;
+}
+
+bool cell_number_is_marked(double number, label_set marks) {
+    for (size_t i = 0; i < marks.count; i++) {
+        const char *text = marks.labels[i], *end = text + strlen(text);
+        double marked;
+        if (end > text && number_read(text, end, &marked) == end && marked == number)
+            return true;
+    }
+    return false;
 }
 
 const char *cell_quoted(job *job, const char *text) {
@@ -117,11 +135,14 @@ static char *copy_whole_part(cell *number, decimal_mark mark, char *out) {
 }
 
 /* Spells the number as C does. Returns the end of the copy, or NULL. */
-static char *copy_plain(cell number, decimal_mark mark, char out[LONGEST_NUMBER + 2]) {
+static char *copy_plain(cell number, decimal_mark mark, char out[PLAIN_SIZE]) {
     if (number.length > LONGEST_NUMBER)
         return NULL;
+    bool may_be_percentage = cell_unit(number) == PERCENT[0];
     if (take_sign(&number))
         *out++ = '-';
+    bool is_percentage = may_be_percentage && take_last(&number, PERCENT);
+    number = is_percentage ? cell_trimmed(number.text, number.length) : number;
     if (number.length == 0 || number.text[0] == '-')
         return NULL;
     out = copy_whole_part(&number, mark, out);
@@ -130,8 +151,8 @@ static char *copy_plain(cell number, decimal_mark mark, char out[LONGEST_NUMBER 
     memcpy(out, number.text, number.length);
     if (mark == DECIMAL_COMMA && number.length > 0 && *out == ',')
         *out = '.';
-    out[number.length] = '\0';
-    return out + number.length;
+    /* An exponent gives the bits that 0.07 has, where 7 / 100 might not. */
+    return stpcpy(out + number.length, is_percentage ? "e-2" : "");
 }
 
 static bool read_whole_text(const char *begin, const char *end, double *value) {
@@ -156,19 +177,19 @@ bool cell_read_real(cell cell, decimal_mark mark, double *value) {
     bool may_be_plain = mark != DECIMAL_COMMA || !memchr(cell.text, '.', cell.length);
     if (may_be_plain && read_whole_text(cell.text, cell.text + cell.length, value))
         return true;
-    char plain[LONGEST_NUMBER + 2];
+    char plain[PLAIN_SIZE];
     const char *end = copy_plain(cell, mark, plain);
     return (end && read_whole_text(plain, end, value)) || read_truth(cell, value);
 }
 
-const char *cell_currency(cell cell) {
+const char *cell_unit(cell cell) {
     bool may_have_one = false;
     for (size_t i = 0; i < cell.length; i++)
-        may_have_one |= cell.text[i] == '$' || !is_visible_ascii(cell.text[i]);
+        may_have_one |= cell.text[i] == '$' || cell.text[i] == '%' || cell.text[i] & 0x80;
     for (const char *const *sign = CURRENCIES; may_have_one && *sign; sign++)
-        if (strstr(cell.text, *sign))
+        if (memmem(cell.text, cell.length, *sign, strlen(*sign)))
             return *sign;
-    return NULL;
+    return may_have_one && memchr(cell.text, '%', cell.length) ? PERCENT[0] : NULL;
 }
 
 bool cell_real_to_integer(double real, int64_t *integer) {
@@ -184,7 +205,7 @@ bool cell_read_integer(cell cell, decimal_mark mark, int64_t *value) {
         return false;
     if (cell_real_to_integer(real, value))
         return true;
-    char plain[LONGEST_NUMBER + 2], *last;
+    char plain[PLAIN_SIZE], *last;
     const char *end = copy_plain(cell, mark, plain);
     if (!end)
         return false;

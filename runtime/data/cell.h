@@ -20,6 +20,9 @@ typedef union {
 /* Moves the ends of the text past any white space, no-break spaces included. */
 cell cell_trimmed(const char *text, size_t length);
 bool cell_is_blank(cell cell);
+/* Whether it is one of the marks of --missing. A mark such as -999 also stands for -999.0. */
+bool cell_is_marked(cell cell, label_set marks);
+bool cell_number_is_marked(double number, label_set marks);
 /* The text in quotes, cut short if it is long, for a message. */
 const char *cell_quoted(job *job, const char *text);
 
@@ -31,8 +34,8 @@ bool cell_read_fraction(cell cell, double *value);
 /* Gives days since 1970-01-01. The order matters only where the spelling leaves it open. Custom
  * rules some orders out, unless the user stated one. */
 bool cell_read_date(cell cell, date_order order, bool is_stated, int64_t *days);
-/* The currency sign in a number, or NULL. */
-const char *cell_currency(cell cell);
+/* The currency sign or the "%" in a number, or NULL. */
+const char *cell_unit(cell cell);
 
 /* Whether the real is a whole number small enough that no digit of it can have been lost. */
 bool cell_real_to_integer(double real, int64_t *integer);

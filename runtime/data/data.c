@@ -29,7 +29,8 @@ data_files *data_open(job *job, const data_options *options) {
     data_files *files = JOB_NEW(job, data_files);
     files->options = *options;
     for (size_t i = 0; i < options->path_count; i++) {
-        data_input opened = input_open(job, options->paths[i]);
+        data_input opened =
+            input_open(job, options->paths[i], options->is_saved ? NULL : options->encoding);
         if (options->opened)
             options->opened[i] = opened.file;
         opened.is_extract = options->are_extracts && options->are_extracts[i];
@@ -163,6 +164,17 @@ static void finish_from_table(binder *binder, data_binding *binding) {
     binder_mark_blanks(binder, binding);
 }
 
+/* Only a table has blanks, and a mark elsewhere must not pass for a number. */
+static void refuse_marks(const binder *binder, const data_value *value) {
+    label_set marks = binder->files->options.missing;
+    for (size_t i = 0; marks.count && value->shape.rank && i < shape_size(&value->shape); i++)
+        if (cell_number_is_marked(value->is_integer ? (double)value->integers[i] : value->reals[i],
+                                  marks))
+            job_fail(binder->job,
+                     "%s: error: --missing marks this value, but only a table may have blanks",
+                     data_locate(binder->job, value, i));
+}
+
 static void finish(binder *binder, data_binding *binding) {
     data_value *value = binding->value;
     if (binding->document) {
@@ -171,6 +183,8 @@ static void finish(binder *binder, data_binding *binding) {
     }
     value->table = -1;
     value->origin = binding;
+    if (binding->document)
+        refuse_marks(binder, value);
     const data_table *source = binding->measured ? binding->measured->table : binding->table;
     value->is_sharded = source && source->shard_count;
     if (value->is_sharded) {

@@ -20,7 +20,7 @@ typedef enum { TOTALS_UNSTATED, TOTALS_SKIP, TOTALS_KEEP } totals_meaning;
 /* How one column was written, as far as its table showed. */
 typedef struct {
     const char *variable, *header;
-    const char *currency; /* Or NULL. */
+    const char *unit; /* A currency's sign or "%", or NULL. */
     decimal_mark decimal;
     date_order dates;
 } data_spelling;
@@ -43,7 +43,9 @@ typedef struct {
     date_order dates;             /* --dates dmy|mdy|ymd */
     empty_row_meaning empty_rows; /* --empty-rows skip|blank */
     totals_meaning totals;        /* --totals skip|keep */
-    data_spellings *spellings;    /* NULL, or receives one for each column that is read. */
+    const char *encoding; /* --encoding, or NULL. A fit's copies are UTF-8, whatever it says. */
+    label_set missing;    /* --missing: other marks for a blank cell. */
+    data_spellings *spellings; /* NULL, or receives one for each column that is read. */
     /* NULL, or those of the data's fit, which settle what the cells leave open. */
     const data_spellings *fitted;
     bool is_saved; /* The files are a fit's copies, so any doubt about them has been settled. */

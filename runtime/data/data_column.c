@@ -1,5 +1,6 @@
 #include "runtime/data/data_column.h"
 
+#include <math.h>
 #include <string.h>
 #include <strings.h>
 
@@ -12,7 +13,8 @@ void data_column_start(data_column *column, const data_options *options) {
                            : BIT(DECIMAL_POINT) | BIT(DECIMAL_COMMA);
     column->conventions = stated ? BIT(stated) : all;
     column->is_stated = stated != 0;
-    column->currency = NULL;
+    column->missing = options->missing;
+    column->units = (column_units){0};
 }
 
 const char *data_column_locate(job *job, const data_column *column, size_t row) {
@@ -33,22 +35,22 @@ static cell_sample sample_of(job *job, cell cell, size_t row) {
     return (cell_sample){row, job_string(job, cell.text, cell.length)};
 }
 
-static void check_currency(job *job, data_column *column, cell cell, size_t row) {
-    const char *sign = cell_currency(cell), *before = column->currency;
-    if (!sign)
+static void note_unit(job *job, column_units *units, cell cell, size_t row, double number) {
+    const char *sign = cell_unit(cell);
+    if (number == 0)
         return;
-    if (!before && column->fitted)
-        before = column->fitted->currency;
-    if (before && strcmp(before, sign) != 0)
-        job_fail(job, "%s: error: %s is in %s, but %s in %s\nConvert the amounts to one currency.",
-                 data_column_locate(job, column, row), cell_quoted(job, cell.text), sign,
-                 column->currency ? "rows above it are" : "the fitted rows were", before);
-    column->currency = sign;
+    units->sign = units->sign ? units->sign : sign;
+    cell_sample *kind = !sign ? &units->bare : sign == units->sign ? &units->marked : &units->other;
+    if (!kind->row)
+        *kind = sample_of(job, cell, row);
+    if (!sign && !units->large.row && fabs(number) > 1)
+        units->large = sample_of(job, cell, row);
 }
 
 cell_value data_column_read(job *job, data_column *column, cell cell, size_t row) {
     cell_value first = {.integer = CELL_BLANK};
-    if (cell_is_blank(cell) && !(column->na_is_label && cell.length > 0))
+    if ((cell_is_blank(cell) && !(column->na_is_label && cell.length > 0)) ||
+        cell_is_marked(cell, column->missing))
         return first;
     if (column->type == COLUMN_LABEL)
         return (cell_value){.integer = labels_add(job, &column->dictionary, cell.text)};
@@ -67,8 +69,12 @@ cell_value data_column_read(job *job, data_column *column, cell cell, size_t row
             column->ambiguous = sample_of(job, cell, row);
         }
     }
-    if (first.integer != CELL_BLANK)
-        check_currency(job, column, cell, row);
+    if (first.integer == CELL_BLANK || column->type == COLUMN_DATE)
+        return first;
+    double number = column->type == COLUMN_REAL ? first.real : (double)first.integer;
+    if (cell_number_is_marked(number, column->missing))
+        return (cell_value){.integer = CELL_BLANK};
+    note_unit(job, &column->units, cell, row, number);
     return first;
 }
 
@@ -90,11 +96,12 @@ static bool may_mean_blank(const char *text) {
     return false;
 }
 
-static const char *fault_of(const data_column *column, const char *text) {
+static const char *fault_of(job *job, const data_column *column, const char *text) {
     if (column->takes_fractions)
         return "is not a plain number\nWrite it as in 0.25 or 1/4.";
     if (may_mean_blank(text))
-        return "is not a value\nWhere a value is missing, leave the cell empty or write NA.";
+        return job_format(job, "is not a value\nIf it marks a missing one, add --missing '%s'.",
+                          text);
     if (text[0] == '#')
         return "is a spreadsheet's error, or a comment\nMend it, or leave the cell empty.";
     if (column->type == COLUMN_DATE)
@@ -103,9 +110,6 @@ static const char *fault_of(const data_column *column, const char *text) {
     if (column->type == COLUMN_INTEGER && data_column_could_hold(COLUMN_REAL, text))
         return "is not an integer\nIf the column has fractions, or numbers past 64 bits, declare "
                "it as real.";
-    if (text[strlen(text) - 1] == '%')
-        return "is a percentage, which could mean two numbers\nSave the column as plain numbers, "
-               "in the unit that the model expects.";
     if (strstr(text, "\xEF\xBC"))
         return "has full-width characters\nWrite the number with plain digits, as in 12.5.";
     if (strpbrk(text, "0123456789"))
@@ -122,9 +126,39 @@ static bool is_customary_date(const char *text) {
     return false;
 }
 
-void data_column_check(job *job, const data_column *column, size_t first_row) {
-    if (column->conventions)
+static _Noreturn void fail_for_unit(job *job, const data_column *column, cell_sample odd,
+                                    const char *others) {
+    job_fail(job,
+             "%s: error: %s is not in the unit of %s\nWrite all the column's numbers in one unit.",
+             data_column_locate(job, column, odd.row), cell_quoted(job, odd.text), others);
+}
+
+/* A currency's sign is often left off. But beside percentages, a bare 15 may be 15 or 0.15. */
+static void check_units(job *job, const data_column *column) {
+    const column_units *units = &column->units;
+    bool is_percentage = units->sign && *units->sign == '%';
+    cell_sample odd = units->other.row || !is_percentage ? units->other : units->bare;
+    if (odd.row)
+        fail_for_unit(job, column, odd,
+                      job_format(job, "%s in row %zu", cell_quoted(job, units->marked.text),
+                                 units->marked.row));
+    if (!column->fitted)
         return;
+    const char *before = column->fitted->unit;
+    odd = before && *before == '%' ? units->large : (cell_sample){0};
+    if (units->sign && (before ? strcmp(before, units->sign) != 0 : is_percentage))
+        odd = units->marked;
+    if (odd.row)
+        fail_for_unit(job, column, odd,
+                      job_format(job, "the fitted rows, which were %s%s",
+                                 before ? "in " : "plain numbers", before ? before : ""));
+}
+
+void data_column_check(job *job, const data_column *column, size_t first_row) {
+    if (column->conventions) {
+        check_units(job, column);
+        return;
+    }
     /* The convention that fitted the most rows is the likely one, so report the cell that broke
      * it. */
     cell_sample odd = {0}, earlier = {0};
@@ -139,7 +173,7 @@ void data_column_check(job *job, const data_column *column, size_t first_row) {
                *text = cell_quoted(job, odd.text);
     bool is_date = column->type == COLUMN_DATE;
     if (!data_column_could_hold(column->type, odd.text))
-        job_fail(job, "%s: error: %s %s%s", place, text, fault_of(column, odd.text),
+        job_fail(job, "%s: error: %s %s%s", place, text, fault_of(job, column, odd.text),
                  odd.row == first_row
                      ? "\nIf this row gives units, or is a second header, delete it."
                      : "");

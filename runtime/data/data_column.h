@@ -18,6 +18,13 @@ typedef struct {
     const char *text;
 } cell_sample;
 
+/* The first cells of each kind, which show whether a column keeps to one unit. */
+typedef struct {
+    const char *sign;          /* That of `marked`, or NULL. */
+    cell_sample marked, other; /* With a currency or a percent sign; with a different one. */
+    cell_sample bare, large;   /* With none, and not zero; with none, and beyond 1. */
+} column_units;
+
 typedef struct data_column {
     column_type type;
     const char *file, *header;
@@ -29,8 +36,9 @@ typedef struct data_column {
     bool keeps_all;
     cell_value *all_values; /* With keeps_all, those of every shard, without the blanks. */
     label_dictionary dictionary;
-    const data_spelling *fitted;           /* NULL, or how the fit's column was written. */
-    const char *currency;                  /* NULL if no cell has a sign. */
+    const data_spelling *fitted; /* NULL, or how the fit's column was written. */
+    label_set missing;           /* As in data_options. */
+    column_units units;
     bool is_stated;                        /* An option gave its convention. */
     unsigned conventions;                  /* A bit for each that is still possible. */
     cell_sample misfits[CONVENTION_LIMIT]; /* The first cell that each could not read. */

@@ -118,7 +118,10 @@ static void read_as_typed(job *job, data_column *column, const data_frame_array 
             continue;
         }
         cell_value value = array->values[i];
-        if (array->type == MC_DATA_DATE && column->type != COLUMN_DATE)
+        double number = array->type == MC_DATA_REAL ? value.real : (double)value.integer;
+        if (array->type != MC_DATA_DATE && cell_number_is_marked(number, column->missing))
+            value.integer = CELL_BLANK;
+        else if (array->type == MC_DATA_DATE && column->type != COLUMN_DATE)
             refuse(job, column, array, i, "is not a number\nDeclare the column as a date.");
         else if (array->type != MC_DATA_REAL && column->type == COLUMN_REAL)
             value.real = (double)value.integer;

@@ -114,10 +114,26 @@ static bool count_days(date_field year, date_field month, date_field day, int64_
     return date.tm_mon == month.value - 1 && date.tm_mday == day.value;
 }
 
+/* A month, such as 2024-01 or Jan 2024, is its first day. 2024.1 may be a number or a quarter. */
+static bool read_month(const char *text, int64_t *days) {
+    date_field first, second;
+    const char *gap = read_field(text, &first);
+    const char *rest = gap ? read_field(skip_fillers(gap), &second) : NULL;
+    if (!rest || (*rest && strcmp(rest, "月") != 0) ||
+        (first.digits && second.digits && strchr(".,", *gap)))
+        return false;
+    date_field year = first.digits == 4 ? first : second,
+               month = first.digits == 4 ? second : first;
+    return year.digits == 4 && month.digits <= 2 &&
+           count_days(year, month, (date_field){1, 1}, days);
+}
+
 bool cell_read_date(cell cell, date_order order, bool is_stated, int64_t *days) {
     date_field fields[3];
     const char *rest = read_fields(cell.text, fields);
-    if (!rest || !is_nothing_or_time(rest))
+    if (!rest)
+        return read_month(cell.text, days);
+    if (!is_nothing_or_time(rest))
         return false;
     switch (order_of(cell, fields, order, is_stated)) {
     case DATES_DMY: return count_days(fields[2], fields[1], fields[0], days);

@@ -213,6 +213,10 @@ static void put_frame(const extraction *e) {
     data_frame_write(e->job, &part, e->file);
 }
 
+const char *extract_name(const data_use *use) {
+    return use->input.plain_name;
+}
+
 FILE *extract_make(job *job, const data_use *use) {
     extraction e = {job, .use = use};
     label_set names = all_names(job, use);

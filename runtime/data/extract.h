@@ -12,5 +12,7 @@
  * `from`, and it is an error if one matches none. */
 void extract_carry(job *job, data_use *const *uses, size_t count, const char *list);
 
+/* The name for a file's copy, which is neither compressed nor an R dump. */
+const char *extract_name(const data_use *use);
 /* Returns an unnamed file that lasts as long as the job, or NULL if nothing would be left out. */
 FILE *extract_make(job *job, const data_use *use);

@@ -68,7 +68,7 @@ static void warn_of_doubtful_labels(job *job, const data_request *factor, label_
                   cell_quoted(job, pair[0]), cell_quoted(job, pair[1]), factor->name, unseen);
     if (mark)
         span_warn(job, factor->where,
-                  "%s is a level of '%s'\nIf it marks a missing value, leave those cells empty; if "
+                  "%s is a level of '%s'\nIf it marks a missing value, name it with --missing; if "
                   "not, list the levels with in {...}.",
                   cell_quoted(job, mark), factor->name);
 }

@@ -51,9 +51,10 @@ static int compare_keys(const void *left, const void *right) {
 
 static bool read_values(sort_key *keys, size_t count, decimal_mark mark) {
     for (size_t i = 0; i < count; i++) {
-        /* Words such as "yes" and "inf" are numbers only in a column of numbers. */
+        /* Words such as "yes" and "inf" are numbers only in a column of numbers. So are
+         * percentages, since saved fits have such levels in the order of their bytes. */
         const char *label = keys[i].label;
-        if (!strpbrk(label, "0123456789") ||
+        if (!strpbrk(label, "0123456789") || strchr(label, '%') ||
             !cell_read_real((cell){label, strlen(label)}, mark, &keys[i].value))
             return false;
     }

@@ -123,8 +123,11 @@ static void end_record(record_scanner *scan, int ending) {
     found.cells = scan->cells.items;
     found.count = scan->cells.count;
     if (!record_is_utf8(scan))
-        job_fail(scan->job, "%s: row %zu: error: the text is not UTF-8\n%s", scan->input->name,
-                 found.row, INPUT_HOW_TO_SAVE);
+        job_fail(scan->job,
+                 "%s: row %zu: error: the text is not UTF-8\nName its encoding, as in --encoding "
+                 "windows-1252 for Excel's plain CSV in Western Europe and the Americas, or save "
+                 "it as \"CSV UTF-8\".",
+                 scan->input->name, found.row);
     const char *text = scan->characters;
     for (size_t i = 0; i < found.count; i++) {
         scan->cells.items[i].text = text;

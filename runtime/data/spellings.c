@@ -38,8 +38,7 @@ void binder_note_spellings(const binder *binder, const data_table *table) {
          each++) {
         for (size_t c = 0; spellings && each->table == table && c < each->columns.count; c++) {
             const data_column *column = each->columns.items[c];
-            data_spelling found = {each->request.name, column->header,
-                                   .currency = column->currency};
+            data_spelling found = {each->request.name, column->header, .unit = column->units.sign};
             if (column->type == COLUMN_DATE)
                 found.dates = (date_order)data_column_convention(column, orders);
             else if (column->type != COLUMN_LABEL)
@@ -60,8 +59,8 @@ void spellings_record(job *job, json_object *parent, const data_spellings *spell
             document_put_string(job, entry, "decimal", DECIMAL_WORDS[each->decimal]);
         if (each->dates)
             document_put_string(job, entry, "dates", DATE_WORDS[each->dates]);
-        if (each->currency)
-            document_put_string(job, entry, "currency", each->currency);
+        if (each->unit)
+            document_put_string(job, entry, "unit", each->unit);
     }
 }
 
@@ -84,7 +83,7 @@ const data_spellings *spellings_recall(job *job, json_object *parent) {
     for (size_t i = 0; i < document_length(list); i++) {
         json_object *entry = json_object_array_get_idx(list, i);
         data_spelling found = {
-            text_at(entry, "variable"), text_at(entry, "header"), document_word(entry, "currency"),
+            text_at(entry, "variable"), text_at(entry, "header"), document_word(entry, "unit"),
             number_of(text_at(entry, "decimal"), DECIMAL_WORDS, COUNT_OF(DECIMAL_WORDS)),
             number_of(text_at(entry, "dates"), DATE_WORDS, COUNT_OF(DATE_WORDS))};
         LIST_PUSH(job, *spellings, found);

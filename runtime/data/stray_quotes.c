@@ -18,7 +18,8 @@ static void try_cell(job *job, const data_table *table, cell piece, unquoted_rea
         char *text = JOB_BLOCK(job, char, piece.length + 1);
         memcpy(text, piece.text, piece.length);
         text[piece.length] = '\0';
-        reading->suits_values &= data_column_could_hold(column->type, text);
+        reading->suits_values &= data_column_could_hold(column->type, text) ||
+                                 cell_is_marked((cell){text, piece.length}, column->missing);
         reading->has_value = true;
         job_block_free(job, text);
     }

@@ -66,7 +66,7 @@ const char *folder_add_frame(job *job, folder_copies *copies, const source *pack
 }
 
 const char *folder_add_data(job *job, folder_copies *copies, const char *path, FILE *file) {
-    const char *place = free_data_place(job, copies, strcmp(path, "-") == 0 ? "stdin" : path);
+    const char *place = free_data_place(job, copies, path);
     folder_copy copy = {.path = place, .file = fileno(file)};
     bool is_read = fflush(file) == 0 && fstat(copy.file, &copy.status) == 0;
     size_t length = (size_t)copy.status.st_size;

@@ -11,10 +11,11 @@
 
 #define MOST_ARC_VISITS 1e10
 
-static transitions read_chain(job *job, const mc_markov_options *options, decimal_mark decimal) {
+static transitions read_chain(job *job, const mc_markov_options *options,
+                              const data_options *reading) {
     if (!options->is_edge_list)
-        return reading_matrix(job, options->path, decimal);
-    transitions chain = reading_edges(job, options->path, decimal, options->is_directed);
+        return reading_matrix(job, options->path, reading);
+    transitions chain = reading_edges(job, options->path, reading, options->is_directed);
     if (options->damping > 0) {
         transitions_damp(job, &chain, options->damping);
         return chain;
@@ -68,9 +69,9 @@ static void take_steps(job *job, markov_analysis *a) {
 }
 
 /* The other file's chain, with its states in this one's order. */
-static transitions read_rival(job *job, const markov_analysis *a, decimal_mark decimal) {
+static transitions read_rival(job *job, const markov_analysis *a, const data_options *reading) {
     const char *path = a->options->versus_path;
-    transitions rival = reading_matrix(job, path, decimal);
+    transitions rival = reading_matrix(job, path, reading);
     check_length(job, a, "each row of --versus", rival.count);
     if (!rival.is_named || !a->chain.is_named)
         return rival;
@@ -161,14 +162,14 @@ static void measure_function(job *job, markov_analysis *a) {
             powers_asymptotic_variance(job, &a->chain, shares, function, a->expectation);
 }
 
-markov_analysis *markov_analyse(job *job, const mc_markov_options *options, decimal_mark decimal,
-                                acceptance_rule rule) {
+markov_analysis *markov_analyse(job *job, const mc_markov_options *options,
+                                const data_options *reading, acceptance_rule rule) {
     markov_analysis *a = JOB_NEW(job, markov_analysis);
-    *a = (markov_analysis){.options = options, .chain = read_chain(job, options, decimal)};
+    *a = (markov_analysis){.options = options, .chain = read_chain(job, options, reading)};
     check_length(job, a, "--target", options->target_count);
     check_length(job, a, "--function", options->function_count);
     a->start = find_start(job, a);
-    transitions rival = options->versus_path ? read_rival(job, a, decimal) : (transitions){0};
+    transitions rival = options->versus_path ? read_rival(job, a, reading) : (transitions){0};
     if (options->target_count)
         transitions_accept(job, &a->chain, options->target, rule);
     if (a->chain.count > MOST_DENSE_STATES)

@@ -21,8 +21,8 @@ typedef struct {
     name_list notes;
 } markov_analysis;
 
-markov_analysis *markov_analyse(job *job, const mc_markov_options *options, decimal_mark decimal,
-                                acceptance_rule rule);
+markov_analysis *markov_analyse(job *job, const mc_markov_options *options,
+                                const data_options *reading, acceptance_rule rule);
 
 const char *markov_as_json(job *job, const markov_analysis *analysis);
 const char *markov_as_text(job *job, const markov_analysis *analysis, bool shows_all);

@@ -93,9 +93,9 @@ static bool copy_ends(void *context, const record *record) {
     return record->row < raw_table->last.row;
 }
 
-raw_table *raw_table_open(job *job, const char *path, size_t most_rows) {
+raw_table *raw_table_open(job *job, const char *path, const char *encoding, size_t most_rows) {
     raw_table *made = JOB_NEW(job, raw_table);
-    made->input = input_open(job, path);
+    made->input = input_open(job, path, encoding);
     if (made->input.is_json)
         job_fail(job, "%s: error: this looks like JSON, but a chain is read from a CSV table",
                  made->input.name);
@@ -150,10 +150,12 @@ data_column *raw_table_add_column(job *job, const raw_table *raw_table, data_tab
     return added;
 }
 
-void raw_table_read(job *job, data_table *table, decimal_mark decimal) {
-    data_table_read(
-        job, table,
-        &(data_options){.decimal = decimal, .empty_rows = EMPTY_ROWS_SKIP, .totals = TOTALS_KEEP});
+void raw_table_read(job *job, data_table *table, const data_options *reading) {
+    data_table_read(job, table,
+                    &(data_options){.decimal = reading->decimal,
+                                    .missing = reading->missing,
+                                    .empty_rows = EMPTY_ROWS_SKIP,
+                                    .totals = TOTALS_KEEP});
 }
 
 uint32_t raw_table_label(job *job, const data_table *table, const data_column *column,

@@ -19,7 +19,7 @@ typedef struct {
 } raw_table;
 
 /* The count and the last row are those among the file's first rows, up to the limit. */
-raw_table *raw_table_open(job *job, const char *path, size_t most_rows);
+raw_table *raw_table_open(job *job, const char *path, const char *encoding, size_t most_rows);
 
 /* The same table with only these columns, in this order. */
 raw_table *raw_table_select(job *job, const raw_table *whole, const size_t *columns, size_t count);
@@ -28,7 +28,7 @@ raw_table *raw_table_select(job *job, const raw_table *whole, const size_t *colu
 data_table raw_table_to_data(job *job, const raw_table *raw_table, bool has_header);
 data_column *raw_table_add_column(job *job, const raw_table *raw_table, data_table *table,
                                   size_t index, column_type type);
-void raw_table_read(job *job, data_table *table, decimal_mark decimal);
+void raw_table_read(job *job, data_table *table, const data_options *reading);
 
 /* These fail on a blank, and on a negative weight. */
 uint32_t raw_table_label(job *job, const data_table *table, const data_column *column,

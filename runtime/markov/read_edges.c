@@ -83,8 +83,9 @@ static void refuse_doubtful_header(job *job, const raw_table *raw_table, const a
             raw_table->input.name, raw_table->first.row);
 }
 
-transitions reading_edges(job *job, const char *path, decimal_mark decimal, bool is_directed) {
-    const raw_table *raw_table = raw_table_open(job, path, ROWS_SAMPLED);
+transitions reading_edges(job *job, const char *path, const data_options *reading,
+                          bool is_directed) {
+    const raw_table *raw_table = raw_table_open(job, path, reading->encoding, ROWS_SAMPLED);
     size_t fields[ROLE_COUNT];
     bool has_header = find_roles(job, raw_table, fields);
     data_table table = raw_table_to_data(job, raw_table, has_header);
@@ -94,12 +95,12 @@ transitions reading_edges(job *job, const char *path, decimal_mark decimal, bool
         fields[WEIGHT] < raw_table->width
             ? raw_table_add_column(job, raw_table, &table, fields[WEIGHT], COLUMN_REAL)
             : NULL;
-    raw_table_read(job, &table, decimal);
+    raw_table_read(job, &table, reading);
 
     label_dictionary nodes = {0};
     add_labels(job, &nodes, from);
     add_labels(job, &nodes, to);
-    labels_sort(job, &nodes, decimal);
+    labels_sort(job, &nodes, reading->decimal);
     label_set states = {nodes.labels.count, nodes.labels.items};
     const char *pair[2];
     const char *unseen = labels_find_lookalikes(job, states, pair);

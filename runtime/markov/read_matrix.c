@@ -220,8 +220,9 @@ static transitions gather(const matrix_file *file, label_set states) {
     return transitions_from_arcs(job, states, arcs, arc_count);
 }
 
-transitions reading_matrix(job *job, const char *path, decimal_mark decimal) {
-    const raw_table *raw_table = with_names_first(job, raw_table_open(job, path, SIZE_MAX));
+transitions reading_matrix(job *job, const char *path, const data_options *reading) {
+    const raw_table *raw_table =
+        with_names_first(job, raw_table_open(job, path, reading->encoding, SIZE_MAX));
     matrix_file file = {.job = job, .raw_table = raw_table, .has_header = has_header(raw_table)};
     file.count = raw_table->row_count - file.has_header;
     bool is_labelled = has_row_names(raw_table, file.count);
@@ -238,7 +239,7 @@ transitions reading_matrix(job *job, const char *path, decimal_mark decimal) {
     for (size_t j = 0; j < file.count; j++)
         file.columns[j] =
             raw_table_add_column(job, raw_table, &file.table, is_labelled + j, COLUMN_REAL);
-    raw_table_read(job, &file.table, decimal);
+    raw_table_read(job, &file.table, reading);
     if (file.table.row_count != file.count)
         job_fail(job, "%s: error: the matrix has a blank row", raw_table->input.name);
     label_set states = name_states(&file);

@@ -150,7 +150,7 @@ def test_a_new_row_is_read_as_the_fitted_rows_were(mcmcc):
         ("g,y\na,1\nb,2\n\nLime Farm,\n", 0, "'y' is blank in 1 of 3"),
         ("g,y\na,1\na,2\na Total,3\nb,4\n", 1, "row 4: error: this looks like a row of totals"),
         ("g,y\nAll,9\na,1\nb,2\nAll,5\na,4\n", 0, "row 2: warning: 'All' is read as a label"),
-        ("g,y\na,$1\nb,€2\n", 1, "row 3, column 'y': error: '€2' is in €, but rows above it"),
+        ("g,y\na,$1\nb,€2\n", 1, "row 3, column 'y': error: '€2' is not in the unit of '$1'"),
         ('g,y,note\na,1,"\nb,2,ok\nc,4,"\n', 1, "row 2: error: two quotation marks enclose"),
         ('g,note,y\na,"one,\ntwo",1\nb,,\n', 0, "'y' is blank in 1 of 2"),
         ("g;y\na;1\nb;2\nGesamtergebnis;3\n", 1, "looks like a row of totals"),

@@ -92,8 +92,3 @@ def test_tuples_are_saved_with_the_names_and_order_of_cmdstan(mcmcc):
     assert saved == expected
     assert result["variables"]["p.2.1:2.2"]["label"] == "p[2, 1]:2[2]"
     assert "changed" not in mcmcc("summary", "fit", status=None).stderr
-
-
-def test_an_r_dump_file_is_refused_by_name(mcmcc):
-    files = mcmcc.write("m.stan", "data { int N; }"), mcmcc.write("m.data.R", "N <- 3\n")
-    assert "R dump file" in mcmcc("check", *files, status=1).stderr

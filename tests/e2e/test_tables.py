@@ -110,7 +110,7 @@ def test_new_rows_keep_the_fits_decimal_mark_and_currency(mcmcc):
     (row,) = predictions(mcmcc, "new.csv", "--decimal", "point")
     assert float(row["y_mean"]) == pytest.approx(3, abs=0.01)
     done = mcmcc("predict", "m.fit", mcmcc.write("new.csv", "x\n$15\n"), status=1)
-    assert "the fitted rows were in €" in done.stderr
+    assert "the fitted rows, which were in €" in done.stderr
 
 
 @pytest.mark.parametrize(

@@ -72,8 +72,8 @@ static void an_open_decimal_mark_needs_the_option(void **state) {
 }
 
 static void near_numbers_are_refused(void **state) {
-    static const char *const CELLS[] = {"1 2", "1,2,3", "--1", "(-1)", "1.5x", "0x10",
-                                        "5%",  "NaN",   "n/a", "$",    "1e999"};
+    static const char *const CELLS[] = {"1 2", "1,2,3", "--1", "(-1)", "1.5x", "0x10", "5%%",
+                                        "$5%", "1e2%",  "NaN", "n/a",  "$",    "1e999"};
     for (size_t i = 0; i < COUNT_OF(CELLS); i++)
         assert_contains(REFUSAL({job_format(*state, "x,y\n1,\"%s\"\n", CELLS[i])}, ONLY_Y),
                         job_format(*state, "row 2, column 'y': error: '%s' is", CELLS[i]));
@@ -140,7 +140,7 @@ static void broken_files_say_what_is_wrong(void **state) {
         {"x,y\n", "no rows"},
         {"PK\x03\x04", "workbook"},
         {"\xFF\xFEy", "UTF-16"},
-        {"x,y\nBod\xF8,1\n", "row 2: error: the text is not UTF-8\nSave it as"},
+        {"x,y\nBod\xF8,1\n", "row 2: error: the text is not UTF-8\nName its encoding"},
         {"x,y\na,1\nb,c,2\n", "row 3: error: the row has 3 cells, but the header has 2"},
         {"x,y\n1,2,5\n3,4,5\n", "row 2: error: the row has 3 cells"},
         {"x,y\n\"a,1\nb,2\n\"c\",3\n", "row 2: error: a cell opens with a quotation mark"},
