@@ -174,7 +174,7 @@ void data_column_check(job *job, const data_column *column, size_t first_row) {
     bool is_date = column->type == COLUMN_DATE;
     if (!data_column_could_hold(column->type, odd.text))
         job_fail(job, "%s: error: %s %s%s", place, text, fault_of(job, column, odd.text),
-                 odd.row == first_row
+                 odd.row == first_row && !strpbrk(text, "0123456789#")
                      ? "\nIf this row gives units, or is a second header, delete it."
                      : "");
     if (is_date && !column->is_stated && !is_customary_date(odd.text))

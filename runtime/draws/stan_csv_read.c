@@ -6,6 +6,7 @@
 #include "base/parallel.h"
 #include "base/printable.h"
 #include "base/text.h"
+#include "runtime/data/cell.h"
 #include "runtime/data/labels.h"
 
 #include <math.h>
@@ -15,7 +16,7 @@
 #include <string.h>
 
 /* A file is read a piece at a time, and threads share out the rows of each batch. */
-enum { SHOWN_BYTES = 40, PIECE_BYTES = 1 << 20, BATCH_VALUES = 1 << 19, TASK_VALUES = 1 << 12 };
+enum { PIECE_BYTES = 1 << 20, BATCH_VALUES = 1 << 19, TASK_VALUES = 1 << 12 };
 #define IGNORED_FIELD SIZE_MAX
 
 typedef struct {
@@ -244,8 +245,8 @@ static void check_row(const stan_csv_reader *reader, const chain_file *file, pen
     text_range field = row.text;
     size_t k = parse_row(reader, row.text, reader->batch, &field);
     if (k < count)
-        job_fail(job, "%s:%zu: error: '%.*s' in column '%s' is not a number", file->path, row.line,
-                 (int)MIN(field.end - field.begin, SHOWN_BYTES), field.begin,
+        job_fail(job, "%s:%zu: error: %s in column '%s' is not a number", file->path, row.line,
+                 cell_quoted(job, job_string(job, field.begin, (size_t)(field.end - field.begin))),
                  reader->names.items[k]);
 }
 
