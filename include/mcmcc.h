@@ -143,6 +143,7 @@ typedef struct {
     const char *totals;         /* "skip" or "keep" */
     const char *encoding;       /* Of the files, by a name that iconv knows; UTF-8 by default. */
     const char *const *missing; /* Marks for a blank cell, besides NA. */
+    bool exact_labels;          /* Accept labels that look alike, or like a blank. */
 } mc_data_options;
 
 MC_API const char *mc_data_options_fault(const mc_data_options *options);
@@ -370,6 +371,7 @@ typedef struct {
     mc_listener listener;
     const char *encoding;
     const char *const *missing; /* Ends with NULL. */
+    bool exact_labels;
 } mc_markov_options;
 
 MC_API const char *mc_markov_options_fault(const mc_markov_options *options);

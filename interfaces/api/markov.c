@@ -34,6 +34,7 @@ static void analyse(void *argument) {
         job_fail(job, "error: %s", mc_markov_options_fault(options));
     data_options reading = {.decimal = option_choice("decimal", options->decimal),
                             .encoding = options->encoding,
+                            .exact_labels = options->exact_labels,
                             .missing = {call_list_length(options->missing), options->missing}};
     const markov_analysis *analysis = markov_analyse(
         job, options, &reading, options->accept ? option_choice("accept", options->accept) - 1 : 0);

@@ -64,6 +64,8 @@
     VALUE("encoding", in, group, encoding, "NAME", "The files' encoding, as iconv names it (utf-8)")
 #define MISSING(in, group)                                                                         \
     VALUE("missing", in, group, missing, "MARK", "Take this cell as a blank; may be repeated")
+#define EXACT_LABELS(in, group)                                                                    \
+    SWITCH("exact-labels", in, group, exact_labels, "Accept labels that look alike, or like blanks")
 #define ALL(in, help) SWITCH("all", in, command, all_rows, help, .keyword = "all_rows")
 
 /* A command's help lists its options in this order. Choices are in the order of the enum that they
@@ -157,6 +159,7 @@ const option option_table[] = {
     DECIMAL("markov", markov),
     ENCODING("markov", markov),
     MISSING("markov", markov),
+    EXACT_LABELS("markov", markov),
 
     VALUE("set", READERS, data, assignments, "NAME=VALUE",
           "Give a data value, in JSON; may be repeated", COMMAND_ONLY),
@@ -170,6 +173,7 @@ const option option_table[] = {
            " the rows that look like totals"),
     ENCODING(READERS, data),
     MISSING(READERS, data),
+    EXACT_LABELS(READERS, data),
 
     CHOICE("language", "fit, simulate, optimize", model, language, "NAME", "stan or model", "",
            UNRECORDED, .is_python_only = true),

@@ -81,6 +81,7 @@ static data_files *open_new_data(job *job, const mc_prediction *p) {
     for (size_t i = 0; i < fitted->missing.count; i++)
         LIST_PUSH(job, marks, fitted->missing.labels[i]);
     data.missing = (label_set){marks.count, marks.items};
+    data.exact_labels |= fitted->exact_labels;
     data.fitted = fitted->spellings;
     return data_open(job, &data);
 }

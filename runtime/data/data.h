@@ -36,7 +36,7 @@ typedef struct {
     size_t frame_count;
     const char *const *assignments; /* Each is "name=value", with the value in JSON. */
     size_t assignment_count;
-    bool drop_missing;
+    bool drop_missing, exact_labels;
     /* With a count, the largest table's rows are divided round-robin, and one shard is kept. */
     size_t shard, shard_count;
     decimal_mark decimal;         /* --decimal point|comma */
@@ -53,6 +53,11 @@ typedef struct {
     void (*show_reading)(void *context, const char *file, double share);
     void *reading_context;
 } data_options;
+
+/* A fit's labels were accepted, and those of new rows are checked against them. */
+static inline bool data_doubts_labels(const data_options *options) {
+    return !options->exact_labels && !options->is_saved && !options->fitted;
+}
 
 /* Version 0.1.0 recorded no spellings. Its draws go with the rows as it read them: it skipped bare
  * separators, paired tables by position, and sorted levels without regard to --decimal. */

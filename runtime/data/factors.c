@@ -58,19 +58,19 @@ static void assign_codes(job *job, data_binding *member) {
     }
 }
 
-static void warn_of_doubtful_labels(job *job, const data_request *factor, label_set levels) {
+static void refuse_doubtful_labels(job *job, const data_request *factor, label_set levels) {
     const char *pair[2], *mark = labels_find_missing_mark(levels);
     const char *unseen = labels_find_lookalikes(job, levels, pair);
     if (unseen)
-        span_warn(job, factor->where,
-                  "%s and %s are separate levels of '%s'%s\nIf they are one, correct the data; if "
-                  "not, list the levels with in {...}.",
+        span_fail(job, factor->where,
+                  "%s and %s would be separate levels of '%s'%s\n" LABELS_REMEDY,
                   cell_quoted(job, pair[0]), cell_quoted(job, pair[1]), factor->name, unseen);
     if (mark)
-        span_warn(job, factor->where,
-                  "%s is a level of '%s'\nIf it marks a missing value, name it with --missing; if "
-                  "not, list the levels with in {...}.",
-                  cell_quoted(job, mark), factor->name);
+        span_fail(
+            job, factor->where,
+            "%s would be a level of '%s'\nIf it marks a missing value, add --missing '%s'; if "
+            "not, add --exact-labels.",
+            cell_quoted(job, mark), factor->name, mark);
 }
 
 void binder_code_factor(binder *binder, data_binding *factor) {
@@ -98,8 +98,8 @@ void binder_code_factor(binder *binder, data_binding *factor) {
     bool is_ordered = is_listed || labels_sort(job, levels, stated);
     label_set *set = JOB_NEW(job, label_set);
     *set = (label_set){levels->labels.count, levels->labels.items};
-    if (!is_listed)
-        warn_of_doubtful_labels(job, &factor->request, *set);
+    if (!is_listed && data_doubts_labels(options))
+        refuse_doubtful_labels(job, &factor->request, *set);
     for (data_binding *each = binder->bindings; each < end; each++) {
         if (!shares_levels(each, factor))
             continue;

@@ -88,11 +88,10 @@ static void order_rows(job *job, const data_table *table, const label_dictionary
     grouping->starts = next;
 }
 
-static void warn_of_lookalikes(job *job, label_set labels) {
+static void refuse_lookalikes(job *job, label_set labels) {
     const char *pair[2], *unseen = labels_find_lookalikes(job, labels, pair);
     if (unseen)
-        job_warn(job,
-                 "warning: %s and %s are separate groups%s\nIf they are one, correct the data.",
+        job_fail(job, "error: %s and %s would be separate groups%s\n" LABELS_REMEDY,
                  cell_quoted(job, pair[0]), cell_quoted(job, pair[1]), unseen);
 }
 
@@ -123,7 +122,8 @@ const data_groups *groups_split(job *job, data_files *files, const data_request 
     }
     binder_pair_tables(whole);
     labels_sort(job, &groups->labels, files->options.decimal);
-    warn_of_lookalikes(job, groups_labels(groups));
+    if (data_doubts_labels(&files->options))
+        refuse_lookalikes(job, groups_labels(groups));
     for (size_t t = 0; t < whole->table_count; t++)
         if (groups->groupings[t].key)
             order_rows(job, &whole->tables[t], &groups->labels, &groups->groupings[t]);

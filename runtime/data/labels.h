@@ -24,6 +24,8 @@ int64_t *labels_translate(job *job, const label_dictionary *from, const label_di
  * bytes. */
 bool labels_sort(job *job, label_dictionary *dictionary, decimal_mark stated);
 
+#define LABELS_REMEDY "If they are one, correct the data; if not, add --exact-labels."
+
 /* Finds two labels that differ only in case, spacing, width, a final full stop, or the encoding of
  * Latin accents. Returns NULL if there are none; otherwise a clause, perhaps empty, for a
  * difference that cannot be seen. */

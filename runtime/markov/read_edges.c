@@ -104,9 +104,10 @@ transitions reading_edges(job *job, const char *path, const data_options *readin
     label_set states = {nodes.labels.count, nodes.labels.items};
     const char *pair[2];
     const char *unseen = labels_find_lookalikes(job, states, pair);
-    if (unseen)
-        job_warn(job, "%s: warning: %s and %s are taken as two nodes%s", raw_table->input.name,
-                 cell_quoted(job, pair[0]), cell_quoted(job, pair[1]), unseen);
+    if (unseen && data_doubts_labels(reading))
+        job_fail(job, "%s: error: %s and %s would be separate nodes%s\n" LABELS_REMEDY,
+                 raw_table->input.name, cell_quoted(job, pair[0]), cell_quoted(job, pair[1]),
+                 unseen);
 
     const uint32_t *starts = map_labels(job, &nodes, from), *ends = map_labels(job, &nodes, to);
     size_t count = table.row_count;

@@ -126,7 +126,7 @@ def test_a_second_table_is_split_too(mcmcc):
         ([], ["--by", "kind"], 2, "give --by once"),
         ([("", "p", 1, 1)], [], 1, "column 'shop': error: the cell is blank"),
         ([("", "p", 1, 1)], ["--drop-missing"], 3, "dropped 1 of"),
-        ([("a", "p", 1, 1)], [], 3, "'A' and 'a' are separate groups"),
+        ([("a", "p", 1, 1)], [], 1, "'A' and 'a' would be separate groups"),
         ([], ["--save-warmup"], 1, "saves no draws"),
         ([], ["--shard"], 2, "takes no --shard"),
     ],

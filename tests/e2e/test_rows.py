@@ -212,11 +212,11 @@ def test_data_outside_its_truncation_is_found_by_row(mcmcc):
 
 
 @pytest.mark.parametrize(
-    ("labels", "warning"), [("7\n7.0\n", "are separate levels"), ("A\nNaN\n", "'NaN' is a level")]
+    ("labels", "message"), [("7\n7.0\n", "be separate levels"), ("A\nNaN\n", "--missing 'NaN'")]
 )
-def test_a_doubtful_label_draws_a_warning(mcmcc, labels, warning):
+def test_a_doubtful_label_is_refused(mcmcc, labels, message):
     model = mcmcc.write("m.model", "data { factor g; } priors { b[g] ~ normal(0, 1); }")
-    assert warning in mcmcc("check", model, mcmcc.write("d.csv", "g\n" + labels)).stderr
+    assert message in mcmcc("check", model, mcmcc.write("d.csv", "g\n" + labels), status=1).stderr
 
 
 @pytest.mark.parametrize(
@@ -229,11 +229,12 @@ def test_a_doubtful_label_draws_a_warning(mcmcc, labels, warning):
         ("Jose", "Jose\u0301", False),
     ],
 )
-def test_two_encodings_of_an_accent_draw_a_warning(mcmcc, first, second, is_doubtful):
+def test_two_encodings_of_an_accent_are_refused(mcmcc, first, second, is_doubtful):
     model = mcmcc.write("m.model", "data { factor g; } priors { b[g] ~ normal(0, 1); }")
     table = mcmcc.write("d.csv", f"g\n{first}\n{second}\n")
     edges = mcmcc.write("e.csv", f"from,to\n{first},{second}\n")
-    for done in (mcmcc("check", model, table), mcmcc("markov", edges, "--edges")):
+    for words in (["check", model, table], ["markov", edges, "--edges"]):
+        done = mcmcc(*words, status=int(is_doubtful))
         assert ("encoded differently" in done.stderr) == is_doubtful
 
 

@@ -158,7 +158,7 @@ def test_a_new_row_is_read_as_the_fitted_rows_were(mcmcc):
         ("g,y\na,1\nb,#DIV/0!\n", 1, "is a spreadsheet's error"),
         ("g,y\na,1\nb,12 kg\n", 1, "Remove any unit"),
         ("g,y\na,1\nb,\uff11\uff12\n", 1, "has full-width characters"),
-        ("g,y\nA1,1\n\uff21\uff11,2\n", 0, "'A1'"),
+        ("g,y\nA1,1\n\uff21\uff11,2\n", 1, "'A1'"),
         ("g,y\na,1\nb,inf\n", 0, "row 3, column 'y': warning: the value is infinite"),
         ('"g" "y"\n"1" "a" 1\n"2" "b" NA\n', 0, "'y' is blank in 1 of 2"),
         ("g y\na 1\n2\n", 1, "row 3: error: the row has 1 cell"),

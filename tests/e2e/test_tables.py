@@ -155,7 +155,18 @@ def test_a_chains_columns_pair_with_its_rows_by_name(mcmcc, spelling):
         (",sun,rain\nwet,0.4,0.6\ndry,0.8,0.2\n", [], "the state 'wet' has a row, but no column"),
         ("from,to,trips\na,b,5\nb,a,1\n", ["--edges"], "no column is named 'weight', but 'trips'"),
         ("start,end\na,b\nb,c\n", ["--edges"], "row 1: error: this row may be a header"),
+        ("a,b\nb,A\n", ["--edges"], "'A' and 'a' would be separate nodes"),
     ],
 )
 def test_a_doubtful_chain_is_refused(mcmcc, table, options, message):
     assert message in mcmcc("markov", mcmcc.write("p.csv", table), *options, status=1).stderr
+
+
+def test_labels_that_look_alike_need_the_option_only_once(mcmcc):
+    model = "data { factor g; column real y; } priors { m[g] ~ normal(0, 99); }"
+    model += "likelihood { y ~ normal(m[g], 0.1); }"
+    files = mcmcc.write("m.model", model), mcmcc.write("d.csv", "g,y\na,1\nA,5\nNaN,3\n")
+    assert "add --exact-labels" in mcmcc("fit", *files, status=1).stderr
+    mcmcc("fit", *files, "--exact-labels", *BRIEFLY)
+    for rows in predictions(mcmcc), predictions(mcmcc, "d.csv"):
+        assert [float(x["y_mean"]) for x in rows] == pytest.approx([1, 5, 3], abs=0.02)

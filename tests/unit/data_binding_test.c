@@ -40,7 +40,8 @@ static void a_matrix_takes_patterns_in_file_order(void **state) {
 }
 
 static void levels_are_sorted_by_value_or_by_bytes(void **state) {
-    data_value *got = BIND({"g,h\n b ,10\nÄ,9\nB,-1.5\nb,9\n"}, {{FACTOR("g")}, {FACTOR("h")}});
+    data_value *got = BIND({"g,h\n b ,10\nÄ,9\nB,-1.5\nb,9\n"}, {{FACTOR("g")}, {FACTOR("h")}},
+                           .options.exact_labels = true);
     assert_labels(got[0].levels, "B b Ä");
     assert_elements(got[0], "2 3 1 2");
     assert_false(got[0].levels_are_ordered);
@@ -48,11 +49,12 @@ static void levels_are_sorted_by_value_or_by_bytes(void **state) {
     assert_true(got[1].levels_are_ordered);
 }
 
-static void labels_that_look_alike_draw_a_warning(void **state) {
+static void labels_that_look_alike_need_the_option(void **state) {
     BIND({"g\nA\nA-\nB\n"}, {{FACTOR("g")}});
     assert_int_equal(job_warning_count(*state), 0);
-    BIND({"g\nNew York\nOslo\nnew  york.\n"}, {{FACTOR("g")}});
-    assert_contains(job_warning(*state, 0), "'New York' and 'new  york.' are separate levels");
+    const char *file = "g\nNew York\nOslo\nnew  york.\n";
+    assert_contains(REFUSAL({file}, {{FACTOR("g")}}), "'New York' and 'new  york.' would be");
+    assert_elements(BIND({file}, {{FACTOR("g")}}, .options.exact_labels = true)[0], "1 2 3");
 }
 
 static void listed_levels_keep_their_order(void **state) {
@@ -163,7 +165,7 @@ int main(void) {
         DATA_TEST(integers_are_whole_and_keep_64_bits),
         DATA_TEST(a_matrix_takes_patterns_in_file_order),
         DATA_TEST(levels_are_sorted_by_value_or_by_bytes),
-        DATA_TEST(labels_that_look_alike_draw_a_warning),
+        DATA_TEST(labels_that_look_alike_need_the_option),
         DATA_TEST(listed_levels_keep_their_order),
         DATA_TEST(factors_share_a_set),
         DATA_TEST(joins_go_by_label_and_nest),
