@@ -52,6 +52,7 @@ quantity *outcomes_table(job *job, mc_fit *fit, const draw_function *function, u
     quantity *table = new_table(job, fit, function->width);
     table->function = function;
     table->seed = seed;
+    table->fit_seed = json_object_get_uint64(document_member(fit->fit.run, "seed"));
     const draws *named = draws_new(job, model, 1, NULL);
     for (size_t v = 0; v < model->variable_count; v++)
         if (function->reads[v] && !add_copies(job, table, named, v, model->variables[v].offset))

@@ -16,7 +16,9 @@ struct draw_function {
     /* Returns NULL when memory is short. */
     draw_workspace *(*workspace_new)(const draw_function *function);
     void (*workspace_free)(draw_workspace *work);
-    run_status (*run)(draw_workspace *work, double *row, random_stream *random, double *values);
+    /* The key seeds what belongs to the draw, and is the same in every prediction from it. */
+    run_status (*run)(draw_workspace *work, double *row, uint64_t draw_key, random_stream *random,
+                      double *values);
     /* Why the last run failed, as a full message. The row must be unchanged. */
     const char *(*explain)(job *job, draw_workspace *work);
 };
@@ -27,12 +29,12 @@ typedef struct {
 } quantity_copy;
 
 /* A table with `width` numbers for each draw, which are computed when they are asked for. Draws are
- * counted from zero, chain after chain. A draw's numbers depend only on the seed and on its number,
- * never on the threads or on the order of the calls. */
+ * counted from zero, chain after chain. A draw's numbers depend only on the seeds and on its
+ * number, never on the threads or on the order of the calls. */
 typedef struct {
     size_t width, draw_count;
     size_t threads;
-    uint64_t seed;
+    uint64_t seed, fit_seed; /* The second gives each draw its key. */
 
     const draw_function *function; /* If NULL, the numbers are the copied ones themselves. */
     const draws *draws;            /* NULL if nothing is copied. */

@@ -49,9 +49,10 @@ static bool compute(quantity_worker *worker, size_t draw, double *values) {
     worker->draw = draw;
     /* Streams are numbered from the top, since a fit with this seed used the low ones. */
     random_stream random = random_seeded(table->seed, ~(uint64_t)draw, RANDOM_OUTPUT);
-    worker->has_failed =
-        (worker->stop && *worker->stop) ||
-        (table->function && table->function->run(worker->work, row, &random, values) != RUN_OK);
+    uint64_t key = random_seeded(table->fit_seed, ~(uint64_t)draw, RANDOM_DATA).state[0];
+    worker->has_failed = (worker->stop && *worker->stop) ||
+                         (table->function &&
+                          table->function->run(worker->work, row, key, &random, values) != RUN_OK);
     return !worker->has_failed;
 }
 

@@ -42,15 +42,16 @@ static draw_workspace *workspace_new(const draw_function *function) {
     return NULL;
 }
 
-static run_status run(draw_workspace *held, double *row, random_stream *random, double *values) {
+static run_status run(draw_workspace *held, double *row, uint64_t draw_key, random_stream *random,
+                      double *values) {
     both_workspace *work = (both_workspace *)held;
     const draw_function *prior = work->code->steps[0], *completion = work->code->steps[1];
     /* Predictions from these draws, with the same seed, must not use the same numbers again. */
     *random = random_seeded(random_bits(random), 0, RANDOM_SAMPLER);
-    run_status status = prior->run(work->steps[work->last = 0], row, random, work->row);
+    run_status status = prior->run(work->steps[work->last = 0], row, draw_key, random, work->row);
     if (status != RUN_OK)
         return status;
-    status = completion->run(work->steps[work->last = 1], work->row, random, values);
+    status = completion->run(work->steps[work->last = 1], work->row, draw_key, random, values);
     values[completion->width] = status == RUN_REJECT;
     if (status != RUN_REJECT || work->code->is_strict)
         return status;

@@ -237,6 +237,26 @@ def test_new_levels_are_drawn_once_from_their_prior(mcmcc):
     assert "no column 'rain'" in refusal(mcmcc, "--new-levels", rows=[{"g": "Z", "h": "u"}])
 
 
+@pytest.mark.parametrize("engine", ["evaluator", "native"])
+def test_predictions_from_one_fit_share_the_draws_of_a_new_level(mcmcc, engine):
+    text = model(
+        "for (i in 1:size(y)) y[i] ~ normal(b * x[i] + a[g[i]] + e[g[i], 2] + c[g[i], h[i]], 1);",
+        "e[g] ~ multi_normal([5, 0]', [[4, 1], [1, 1]]); c[g, h] ~ student_t(4, 0, 1);",
+    )
+    draws = fit(mcmcc, text, ROWS, ["--engine", engine])
+
+    def means(x, cells, *words):
+        rows = [{"g": g, "h": h, "x": x} for g, h in cells]
+        found = predict(mcmcc, "--expected", "--draws", "--new-levels", *words, rows=rows)
+        return dict(zip(cells, found["y"]["draws"], strict=True))
+
+    untreated = means(0, ["Zu", "Yu", "Zt", "Bt"])
+    treated = means(1, ["Xs", "Bt", "Zt", "Av", "Zu"], "--seed", 2)
+    for cell in ("Zu", "Zt", "Bt"):
+        assert treated[cell] - untreated[cell] == pytest.approx(draws["b"])
+    assert len({*untreated["Zu"], *untreated["Yu"], *untreated["Zt"]}) == 3 * len(draws["b"])
+
+
 def test_new_levels_of_nested_and_shared_factors(mcmcc):
     text = """data { factor one in town; factor other in town; factor state by town;
         column real y; }

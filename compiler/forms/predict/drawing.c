@@ -1,8 +1,9 @@
 #include "compiler/forms/predict/drawing.h"
 
 #include "compiler/forms/predict/distributions.h"
+#include "compiler/forms/predict/level_streams.h"
 
-enum { PLACE, COUNTS, KEEPS, GIVEN };
+enum { PLACE, COUNTS, KEEPS, GIVEN, KEYS };
 
 typedef struct {
     const model_info *info;
@@ -106,14 +107,18 @@ const char *drawing_refusal(const model_info *info, const ast_variable *paramete
     return distributions.count ? NULL : flat_refusal(parameter->layout, is_conditional);
 }
 
+static ir_node *first_element(lowering *l, const value *v) {
+    ir_node *first[SHAPE_MAX_RANK];
+    for (int d = 0; d < v->rank; d++)
+        first[d] = ir_int(&l->b, 0);
+    return value_element(l, v, first);
+}
+
 /* Opens a branch for an element, or a vector, that is to be drawn. Returns how many it opened. */
 static int begin_unless_kept(lowering *l, const value *keeps) {
     if (!keeps)
         return 0;
-    ir_node *first[SHAPE_MAX_RANK];
-    for (int d = 0; d < keeps->rank; d++)
-        first[d] = ir_int(&l->b, 0);
-    ir_node *is_kept = ir_convert(&l->b, value_element(l, keeps, first), IR_BOOL);
+    ir_node *is_kept = ir_convert(&l->b, first_element(l, keeps), IR_BOOL);
     ir_begin_if(&l->b, ir_unary(&l->b, IR_NOT, is_kept));
     return 1;
 }
@@ -164,11 +169,15 @@ static void draw_piece(lowering *l, density_piece *part, void *context) {
         put_probabilities(l, part);
     } else {
         add_bounds(l, p, &use);
+        const value *keys = part->companions[KEYS];
+        ir_node *stream = keys ? level_streams_enter(l, first_element(l, keys)) : NULL;
         const value *result =
             (p->goal == GOAL_DRAW ? distribution_draw : distribution_mean)(l, use);
         if (place->rank)
             value_match_all(l, place, result, "the outcome", "its draw");
         value_store(l, place, result);
+        if (stream)
+            level_streams_leave(l, stream);
     }
     if (part->companions[COUNTS])
         count_elements(l, part->companions[COUNTS]);
@@ -188,7 +197,7 @@ static bool draw_term(lowering *l, const ast_statement *statement) {
     const drawn *d = p->current;
     density_piece whole = {.call = call,
                            .count = p->term->drawn_count,
-                           .companions = {d->place, d->counts, d->keeps, d->given}};
+                           .companions = {d->place, d->counts, d->keeps, d->given, d->keys}};
     for (size_t i = 0; i < PIECE_MOST_COMPANIONS; i++)
         if (whole.companions[i])
             whole.companions[i] = density_locate(l, call->operands.items[0], whole.companions[i]);
@@ -261,9 +270,13 @@ static void draw_flat(lowering *l, const drawn *d) {
         arguments[0] = value_of(l, layout_bound_at(l, part, lower, at));
         arguments[1] = value_of(l, layout_bound_at(l, part, upper, at));
     }
+    ir_node *stream =
+        d->keys ? level_streams_enter(l, first_element(l, value_at(l, d->keys, at, rank))) : NULL;
     value_store(l, value_at(l, d->place, at, rank),
                 call_library_named(l, name, part.name, (ast_type[]){type, type}, arguments,
                                    2 - is_simplex));
+    if (stream)
+        level_streams_leave(l, stream);
     value_end_loops(l, rank + branches);
 }
 

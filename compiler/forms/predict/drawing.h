@@ -9,6 +9,7 @@ typedef struct {
     const value *shape;
     const value *given; /* NULL, or values for the elements that are not drawn. */
     const value *keeps; /* NULL, or 1 at each element that is to stay as it is given. */
+    const value *keys;  /* NULL, or the key of each element's own random stream. */
     bool reads_layout;  /* Its drawing needs all that its declaration reads. */
 
     /* These are set as it is drawn. */

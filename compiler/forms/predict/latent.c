@@ -113,7 +113,8 @@ static double log_add(double a, double b) {
 }
 
 /* Every row takes the same choice at once, since none reads another's. */
-static run_status run(draw_workspace *held, double *row, random_stream *random, double *values) {
+static run_status run(draw_workspace *held, double *row, uint64_t draw_key, random_stream *random,
+                      double *values) {
     marginal_workspace *work = (marginal_workspace *)held;
     const summed_likelihood *code = work->code;
     size_t width = code->function.width, choices = latents_choices(&code->latents);
@@ -126,7 +127,7 @@ static run_status run(draw_workspace *held, double *row, random_stream *random, 
                 row[z->offset + i] = z->lower + (double)(rest % (size_t)choices_of(z));
             rest /= (size_t)choices_of(z);
         }
-        run_status status = code->conditional->run(work->inner, row, random, work->terms);
+        run_status status = code->conditional->run(work->inner, row, draw_key, random, work->terms);
         if (status != RUN_OK)
             return status;
         for (size_t i = 0; i < width; i++) {

@@ -368,6 +368,7 @@ new_rows *predict_read_rows(const outcome_tables *all, const bool *is_wanted, da
     request.level_counts = r.has_new_levels ? r.level_counts : NULL;
     new_rows *rows = new_rows_plan(all, is_wanted, request);
     rows->inputs = inputs;
+    rows->levels = r.levels;
     bind_data(&r, rows, coded);
     note_new_levels(&r);
     note_draws(&r);

@@ -4,6 +4,7 @@
 #include "compiler/forms/predict/drawing.h"
 #include "compiler/forms/predict/outcome_tables.h"
 #include "compiler/forms/predict/predict.h"
+#include "runtime/data/labels.h"
 
 struct new_rows {
     row_clones clones;
@@ -15,6 +16,7 @@ struct new_rows {
     bool *must_exist; /* By slot: what transformed data reads, so that it cannot be drawn. */
     ast_statements preparation;
     input_columns inputs;
+    const label_dictionary *levels; /* By a factor's slot: the fit's, and then the new ones. */
 };
 
 /* Makes the twins, and finds which are needed. It fails if they cannot be proved right. */

@@ -4,7 +4,7 @@
 
 #include "compiler/forms/predict/model_info.h"
 
-enum { PIECE_MOST_COMPANIONS = 4 };
+enum { PIECE_MOST_COMPANIONS = 5 };
 
 typedef struct {
     const ast_expression *call; /* For a regression form, that of the distribution inside it. */

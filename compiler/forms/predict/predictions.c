@@ -1,15 +1,21 @@
 /* The outcomes of the fitted rows, or of new ones, given a draw. */
+#include "compiler/forms/predict/level_streams.h"
 #include "compiler/forms/predict/new_rows.h"
 
 #include <math.h>
 
 /* The fit's values of a parameter, at the start of each dimension that has new levels. */
-static void keep_fitted_levels(const query *query, const row_clones *clones, drawn *d) {
+static void keep_fitted_levels(const query *query, const new_rows *rows, drawn *d) {
     lowering *l = query->l;
     const ast_variable *original = new_rows_original(query->info, d->variable);
-    for (int k = 0; k < d->shape->rank; k++)
-        if (clones_axis(clones, original, k) == AXIS_ROWS)
+    const char *const *labels[SHAPE_MAX_RANK] = {0};
+    for (int k = 0; k < d->shape->rank; k++) {
+        row_axis axis = clones_axis(&rows->clones, original, k);
+        if (axis == AXIS_ROWS)
             return;
+        labels[k] = axis ? rows->levels[axis - AXIS_LEVELS].labels.items : NULL;
+    }
+    d->keys = level_streams_keys(l, original->name, d->shape, labels);
     bool *needs = model_info_slice(query->info).needs;
     needs[original->slot] = true;
     query_bind(query, needs);
@@ -33,7 +39,7 @@ static drawn_list feed_new_rows(query *query, const new_rows *rows) {
             clones_shape(query->l, &rows->clones, new_rows_original(query->info, d->variable));
         d->given = model_info_global(query->info, d->variable)->known;
         if (d->variable->role == VARIABLE_PARAMETER)
-            keep_fitted_levels(query, &rows->clones, d);
+            keep_fitted_levels(query, rows, d);
         query->retries |= d->variable->role == VARIABLE_PARAMETER;
     }
     drawing_feed(query, fed, rows->clones.body, true);

@@ -28,7 +28,8 @@ typedef struct {
 struct draw_workspace {
     const runnable *code;
     machine *machine;
-    void *arguments[QUERY_AFTER + 1];
+    void *arguments[QUERY_DRAW_KEY + 1];
+    uint64_t draw_key[1 + JOB_BLOCK_SLACK / sizeof(uint64_t)];
     random_stream start; /* Of the last call. */
     bool is_unsettled;
 };
@@ -46,7 +47,8 @@ query query_begin(const model_info *info, size_t width, size_t call_count) {
     const ir_argument arguments[] = {{"row", IR_REAL, IR_INPUT, (int64_t)model->output_count},
                                      {"values", IR_REAL, IR_OUTPUT, (int64_t)width},
                                      {"before", IR_REAL, IR_INPUT, -1},
-                                     {"after", IR_REAL, IR_OUTPUT, -1}};
+                                     {"after", IR_REAL, IR_OUTPUT, -1},
+                                     {"draw_key", IR_INT, IR_INPUT, 1}};
     query begun = query_begin_with(info, arguments, COUNT_OF(arguments));
     begun.l->row = ir_argument_buffer(&begun.l->b, QUERY_ROW);
     begun.values = ir_argument_buffer(&begun.l->b, QUERY_VALUES);
@@ -142,14 +144,20 @@ static run_status try_once(draw_workspace *work, random_stream *random) {
     return work->is_unsettled ? RUN_FATAL : RUN_OK;
 }
 
-static run_status run(draw_workspace *work, double *row, random_stream *random, double *values) {
+static run_status run(draw_workspace *work, double *row, uint64_t draw_key, random_stream *random,
+                      double *values) {
+    work->arguments[QUERY_DRAW_KEY] = work->draw_key;
+    work->draw_key[0] = draw_key;
     work->arguments[QUERY_ROW] = row;
     work->arguments[QUERY_VALUES] = values;
     work->is_unsettled = false;
     machine_set_random(work->machine, random);
     run_status status = try_once(work, random);
-    for (int tries = 1; status == RUN_REJECT && work->code->retries && tries < MOST_TRIES; tries++)
+    for (int tries = 1; status == RUN_REJECT && work->code->retries && tries < MOST_TRIES;
+         tries++) {
+        work->draw_key[0]++;
         status = try_once(work, random);
+    }
     return status;
 }
 

@@ -4,7 +4,7 @@
 #include "compiler/forms/predict/model_info.h"
 
 /* `before` and `after` hold the variables that read themselves while they are drawn. */
-enum { QUERY_ROW, QUERY_VALUES, QUERY_BEFORE, QUERY_AFTER };
+enum { QUERY_ROW, QUERY_VALUES, QUERY_BEFORE, QUERY_AFTER, QUERY_DRAW_KEY };
 
 typedef struct {
     const model_info *info;
