@@ -107,17 +107,22 @@ static void skip_blanks(ast_expression *data) {
     data->variable->is_summarised = ast_rank(data->type) == 1 && !data->type.factor;
 }
 
+static bool is_data_list(const ast_variable *variable) {
+    return variable && variable->role == VARIABLE_DATA && ast_rank(variable->type) == 1;
+}
+
 /* A column's scale and knots come from its data, and never from the parameters for its blanks. */
 static ast_expression *learn_from_present_cells(checker *checker, ast_expression *call,
                                                 const char *name, ast_expressions arguments) {
-    ast_expression *column = arguments.items[0];
-    if (column->kind != EXPRESSION_VARIABLE || column->variable->role != VARIABLE_DATA ||
-        ast_rank(column->type) != 1)
+    const ast_variables *parameters = &call->function->parameters;
+    bool is_named = same_text(parameters->items[parameters->count - 1]->name, "sample");
+    ast_expression *sample = arguments.items[is_named ? arguments.count - 1 : 0];
+    if (sample->kind == EXPRESSION_VARIABLE && is_data_list(sample->variable))
+        skip_blanks(sample = job_copy(checker->job, sample, 1, sizeof *sample));
+    else if (!is_named)
         return call;
-    ast_expression *present = job_copy(checker->job, column, 1, sizeof *column);
-    skip_blanks(present);
-    ast_expressions all = node_list(checker, arguments.items, arguments.count);
-    LIST_PUSH(checker->job, all, present);
+    ast_expressions all = node_list(checker, arguments.items, arguments.count - is_named);
+    LIST_PUSH(checker->job, all, sample);
     return call_named(checker, job_format(checker->job, "_%s", name), name, call->where, all);
 }
 
@@ -127,6 +132,13 @@ static bool states_total(const checker *checker, const char *name, ast_expressio
     return checker->frame->is_extended && call && call->kind == EXPRESSION_CALL &&
            ast_is_scalar(call->type) && (call_is_density(call->text) || call->map != MAP_NONE) &&
            same_text(name, call->map == MAP_PRODUCT ? "prod" : "sum");
+}
+
+static void spare_blanks_of_sample(checker *checker, ast_expressions arguments) {
+    ast_expression **last = arguments.count > 1 ? &arguments.items[arguments.count - 1] : NULL;
+    if (last && (*last)->kind == EXPRESSION_VARIABLE &&
+        is_data_list(scope_find(checker, (*last)->text)))
+        *last = expression_check_sparing_blanks(checker, *last);
 }
 
 ast_expression *call_check(checker *checker, ast_expression *node) {
@@ -156,6 +168,8 @@ ast_expression *call_check(checker *checker, ast_expression *node) {
     bool skips_blanks = sole && sole->role == VARIABLE_DATA && fact_find(facts, FACT_SKIPS_BLANKS);
     if (skips_blanks || (sole && is_builtin && builtin <= BUILTIN_NUM_ELEMENTS))
         arguments.items[0] = expression_check_sparing_blanks(checker, arguments.items[0]);
+    if (fact_find(facts, FACT_LEARNS))
+        spare_blanks_of_sample(checker, arguments);
     expression_check_all(checker, arguments);
     if (skips_blanks)
         skip_blanks(arguments.items[0]);

@@ -69,6 +69,7 @@ static ast_program *check_parsed(checker *checker, ast_program *program) {
     program->slot_count = checker->frame->slot_count;
     function_find_recursion(checker);
     rows_check(checker);
+    samples_check(checker);
     return program;
 }
 

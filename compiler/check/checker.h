@@ -294,6 +294,10 @@ void priors_note_assignment(checker *checker, ast_variable *variable, span where
 /* data_rows.c: finds the rows that are coupled, and the columns that pair by position. */
 void rows_check(checker *checker);
 
+/* samples.c */
+
+void samples_check(checker *checker);
+
 /* hints.c */
 _Noreturn void hint_unknown_variable(checker *checker, const ast_expression *node);
 _Noreturn void hint_unknown_function(checker *checker, const char *name, span where);
