@@ -140,6 +140,9 @@ static const routines *find_part(checker *checker, const ast_expression *tree, c
     const routines *own = names_get(&checker->user_functions, *name);
     if (is_tail ? own != NULL : function_is_users(tree->function))
         return own;
+    /* Where Stan's rng leaves the support, the library has another for statements. */
+    if (same_text(part, "rng") && function_fact(tree, FACT_PERIODIC))
+        *name = job_format(checker->job, "_%s", *name);
     const routines *found = function_library(checker, *name);
     return found->count ? found : NULL;
 }
