@@ -3,6 +3,7 @@
  * variables are needed. A loop or a branch stays if anything inside it does. */
 #include "compiler/analysis/slice.h"
 
+#include "compiler/analysis/guards.h"
 #include "compiler/analysis/walk.h"
 
 typedef struct {
@@ -10,8 +11,8 @@ typedef struct {
     bool has_grown;
 } slicer;
 
-slice slice_new(job *job, const dependencies *dependencies, size_t slot_count) {
-    return (slice){job, dependencies, .needs = JOB_ARRAY(job, bool, slot_count + 1)};
+slice slice_new(job *job, size_t slot_count) {
+    return (slice){job, .needs = JOB_ARRAY(job, bool, slot_count + 1)};
 }
 
 /* These have their shapes from the start, whether or not they have values. */
@@ -39,6 +40,20 @@ void slice_want(slice *slice, const ast_expression *expression) {
     read(&(slicer){.slice = slice}, expression, true);
 }
 
+void slice_want_guards(slice *slice, ast_statements guards) {
+    slice->guards = guards;
+    for (size_t i = 0; i < guards.count; i++)
+        if (guard_constrained(guards.items[i]))
+            slice->needs[guards.items[i]->variable->slot] = true;
+}
+
+static bool is_wanted_guard(const slice *slice, const ast_statement *s) {
+    for (size_t i = 0; i < slice->guards.count; i++)
+        if (slice->guards.items[i] == s)
+            return true;
+    return false;
+}
+
 static void read_layout(slicer *c, const ast_layout *layout, bool reads_bounds) {
     for (size_t d = 0; walk_extent(layout, d); d++)
         read(c, walk_extent(layout, d), true);
@@ -57,7 +72,7 @@ static void read_statement(slicer *c, const ast_statement *s) {
         return;
     }
     if (s->kind == STATEMENT_DECLARE && s->variable->layout)
-        read_layout(c, s->variable->layout, c->slice->keeps_guards);
+        read_layout(c, s->variable->layout, is_wanted_guard(c->slice, s));
     WALK_OWN (own, s)
         read(c, own, true);
     for (size_t i = 0; i < s->items.count; i++)
@@ -65,62 +80,57 @@ static void read_statement(slicer *c, const ast_statement *s) {
             read(c, s->items.items[i], true);
 }
 
+static bool must_compute(const slice *slice, const ast_variable *variable) {
+    return slice->needs[variable->slot] && !(slice->is_given && slice->is_given[variable->slot]);
+}
+
 static bool stores_needed(const slicer *c, const ast_expression *target) {
     WALK_STORED (variable, target)
-        if (c->slice->needs[variable->slot])
+        if (must_compute(c->slice, variable))
             return true;
     return false;
 }
 
-typedef struct {
-    bool exits, guards;
-} keeping;
-
-static keeping within(const slicer *c, const ast_statement *s, keeping k) {
-    k.exits &= s->kind != STATEMENT_FOR && s->kind != STATEMENT_WHILE;
-    k.guards =
-        k.guards &&
-        !(s->body && depends_on(dependencies_of(c->slice->dependencies, s->value), ON_COLUMNS));
-    return k;
+static bool is_loop(const ast_statement *s) {
+    return s->kind == STATEMENT_FOR || s->kind == STATEMENT_WHILE;
 }
 
-static bool is_kept(const slicer *c, const ast_statement *s, keeping k) {
-    if (term_find(&c->slice->roots, s))
+/* With keeps_exits, the loop around the statement is kept. */
+static bool is_kept(const slicer *c, const ast_statement *s, bool keeps_exits) {
+    if (term_find(&c->slice->roots, s) || is_wanted_guard(c->slice, s))
         return true;
     switch (s->kind) {
     case STATEMENT_DECLARE:
-        return s->variable->role != VARIABLE_PARAMETER && c->slice->needs[s->variable->slot];
+        return s->variable->role != VARIABLE_PARAMETER && must_compute(c->slice, s->variable);
     case STATEMENT_ASSIGN: return stores_needed(c, s->target);
     case STATEMENT_BREAK:
-    case STATEMENT_CONTINUE: return k.exits;
-    case STATEMENT_REJECT: return k.guards;
-    default: k = within(c, s, k);
+    case STATEMENT_CONTINUE: return keeps_exits;
+    default: break;
     }
     WALK_INNER (inner, s)
-        if (is_kept(c, inner, k))
+        if (is_kept(c, inner, keeps_exits && !is_loop(s)))
             return true;
     return false;
 }
 
 /* Returns NULL if nothing of the statement is kept. */
-static ast_statement *cut(slicer *c, ast_statement *s, keeping k) {
-    if (!s || !is_kept(c, s, k))
+static ast_statement *cut(slicer *c, ast_statement *s, bool keeps_exits) {
+    if (!s || !is_kept(c, s, keeps_exits))
         return NULL;
     read_statement(c, s);
     if (!s->body && s->kind != STATEMENT_BLOCK)
         return s;
     job *job = c->slice->job;
-    k = within(c, s, k);
-    k.exits |= s->kind == STATEMENT_FOR || s->kind == STATEMENT_WHILE;
+    keeps_exits |= is_loop(s);
     ast_statement *part = job_copy(job, s, 1, sizeof *s);
     part->statements = (ast_statements){0};
     for (size_t i = 0; i < s->statements.count; i++) {
-        ast_statement *inner = cut(c, s->statements.items[i], k);
+        ast_statement *inner = cut(c, s->statements.items[i], keeps_exits);
         if (inner)
             LIST_PUSH(job, part->statements, inner);
     }
-    part->body = cut(c, s->body, k);
-    part->otherwise = cut(c, s->otherwise, k);
+    part->body = cut(c, s->body, keeps_exits);
+    part->otherwise = cut(c, s->otherwise, keeps_exits);
     if (s->body && !part->body)
         part->body = JOB_KEEP(job, (ast_statement){.kind = STATEMENT_BLOCK});
     return part;
@@ -134,7 +144,7 @@ void slice_cut(slice *slice, ast_statements body) {
         ast_statement *part = NULL;
         while (c.has_grown) {
             c.has_grown = false;
-            part = cut(&c, body.items[i], (keeping){.guards = slice->keeps_guards});
+            part = cut(&c, body.items[i], false);
         }
         if (part)
             kept[--first] = part;

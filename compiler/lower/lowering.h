@@ -125,6 +125,7 @@ struct lowering {
     void *context;
     const value **prior_counts; /* By slot, in a census. */
     size_t inlined_recursions;
+    bool marks_limits;  /* A draw that is too large to hold is RUN_UNDEFINED, and no rejection. */
     bool read_stand_in; /* Scratch work asked for a value that only a draw can have. */
 };
 

@@ -102,6 +102,9 @@ void message_statement(lowering *l, const ast_statement *statement, ir_node *con
             text_append(l->job, &d.pending, "%s", items->items[i]->text);
     }
     run_status failure = statement->kind == STATEMENT_REJECT ? RUN_REJECT : RUN_FATAL;
+    const ast_function *within = l->frame->function;
+    if (l->marks_limits && within && fact_find(within->facts, FACT_LIMIT))
+        failure = RUN_UNDEFINED;
     if (statement->kind == STATEMENT_PRINT) {
         emit_print(l, &d, true);
     } else if (is_guarded && branch_speculate(l, true)) {

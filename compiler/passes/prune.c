@@ -54,15 +54,16 @@ static bool mark_block(pruner *p, const ir_block *block) {
 
 static void visit(ir_copier *c, const ir_node *node) {
     static const char *const pieces[] = {"a check failed"};
-    static const ir_message rejection = {pieces, RUN_REJECT, false},
-                            fatal = {pieces, RUN_FATAL, false};
+    static const ir_message plain[] = {[RUN_REJECT] = {pieces, RUN_REJECT, false},
+                                       [RUN_FATAL] = {pieces, RUN_FATAL, false},
+                                       [RUN_UNDEFINED] = {pieces, RUN_UNDEFINED, false}};
     if (!((pruner *)c)->is_live[node->id])
         return;
     if (needed_operands(node) == node->operand_count)
         ir_copy_node(c, node);
     else
-        ir_check(&c->b, ir_copied(c, node->operands[0]),
-                 node->detail.message->failure == RUN_FATAL ? &fatal : &rejection, NULL, 0);
+        ir_check(&c->b, ir_copied(c, node->operands[0]), &plain[node->detail.message->failure],
+                 NULL, 0);
 }
 
 const ir_function *pass_prune(optimiser *o, const ir_function *function) {

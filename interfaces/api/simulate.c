@@ -8,16 +8,14 @@ enum { DEFAULT_DRAWS = 1000 };
 static simulation plan_simulation(job *job, const mc_model *model, const mc_fit_options *options) {
     const outcome_tables *all = predict_tables(job, compiled_original(model->compiled));
     size_t count = (size_t)options->chains * (size_t)options->draws;
-    const char **refusals = JOB_ARRAY(job, const char *, model->model->variable_count + 1);
     simulation plan = {.model = model->model,
-                       .prior = predict_prior(all, refusals, true, count),
                        .outcomes = predict_outcomes(all),
                        .chains = (size_t)options->chains,
                        .length = (size_t)options->draws,
                        .threads = (size_t)options->threads,
                        .seed = options->seed};
-    plan.completion = predict_simulation(all, count);
-    if (plan.completion->width == 0)
+    predict_simulation(all, count, plan.steps);
+    if (plan.steps[SIMULATION_OUTCOMES]->width == 0)
         job_fail(job, "%s: error: the model has nothing to draw", model->options.path);
     return plan;
 }
@@ -35,12 +33,11 @@ static void simulate(void *argument) {
                                     &handle->privacy, &handle->settings);
     simulation plan = plan_simulation(job, handle->model, &options);
     fit *fit = &handle->fit;
-    fit->draws = simulation_run(job, &plan);
+    fit->draws = simulation_run(job, &plan, &fit->verdict);
     fit->is_simulated = true;
     fit->interval = options.interval;
     fit->assessment =
         diagnostics_assess(diagnostics_new(job, fit->draws, fit->interval, plan.threads));
-    fit->verdict.line = "These are independent draws from the prior. No data were fitted.";
     run_finish(&request, &(sampling_result){.sampling_seconds = clock_seconds() - start}, start);
 }
 

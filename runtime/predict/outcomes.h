@@ -5,6 +5,21 @@
 #include "runtime/data/data.h"
 #include "runtime/draws/draws.h"
 
+/* How often a rejected draw is made again, and what to say then. */
+enum { DRAW_MOST_TRIES = 10000 };
+#define DRAW_EXHAUSTED                                                                             \
+    "None of %d draws met the model's constraints. To keep each value within bounds, truncate "    \
+    "its distribution, as in T[0, ]."
+
+/* Each of these fills in more of a row that has the model's output and then the outcomes. */
+typedef enum {
+    SIMULATION_PRIOR,
+    SIMULATION_OUTCOMES,
+    SIMULATION_GUARDS, /* NULL if none reads an outcome. */
+    SIMULATION_GENERATED,
+    SIMULATION_STEP_COUNT
+} simulation_step;
+
 /* One thread's state for a draw_function. */
 typedef struct draw_workspace draw_workspace;
 

@@ -6,63 +6,94 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Both steps as one function, whose last value is 1 if the second was rejected. */
+/* How a draw went. */
+enum { DRAW_PLAIN, DRAW_REPEATED, DRAW_INCOMPLETE, DRAW_KIND_COUNT };
+
+/* All the steps as one function, whose last value is one of those. */
 typedef struct {
     draw_function function;
-    const draw_function *steps[2];
-    bool is_strict; /* That rejection is then a failure, so that it can be explained. */
-} both_steps;
+    const draw_function *const *steps;
+    int explained; /* A draw of this kind is a failure, so that it can be explained. */
+} all_steps;
 
 typedef struct {
-    const both_steps *code;
-    draw_workspace *steps[2];
+    const all_steps *code;
+    draw_workspace *steps[SIMULATION_STEP_COUNT];
     double *row;
-    size_t last;
-} both_workspace;
+    simulation_step last;
+    bool is_exhausted;
+} steps_workspace;
 
 static void workspace_free(draw_workspace *held) {
-    both_workspace *work = (both_workspace *)held;
-    for (size_t i = 0; i < COUNT_OF(work->steps); i++)
-        work->code->steps[i]->workspace_free(work->steps[i]);
+    steps_workspace *work = (steps_workspace *)held;
+    for (size_t i = 0; i < SIMULATION_STEP_COUNT; i++)
+        if (work->steps[i])
+            work->code->steps[i]->workspace_free(work->steps[i]);
     free(work->row);
     free(work);
 }
 
 static draw_workspace *workspace_new(const draw_function *function) {
-    both_workspace *work = calloc(1, sizeof *work);
+    steps_workspace *work = calloc(1, sizeof *work);
     if (!work)
         return NULL;
-    const both_steps *code = work->code = (const both_steps *)function;
-    for (size_t i = 0; i < COUNT_OF(work->steps); i++)
-        work->steps[i] = code->steps[i]->workspace_new(code->steps[i]);
-    work->row = calloc(1, code->steps[0]->width * sizeof(double) + JOB_BLOCK_SLACK);
-    if (work->steps[0] && work->steps[1] && work->row)
+    const all_steps *code = work->code = (const all_steps *)function;
+    bool is_whole = (work->row = calloc(1, function->width * sizeof(double) + JOB_BLOCK_SLACK));
+    for (size_t i = 0; is_whole && i < SIMULATION_STEP_COUNT; i++)
+        if (code->steps[i])
+            is_whole = (work->steps[i] = code->steps[i]->workspace_new(code->steps[i]));
+    if (is_whole)
         return (draw_workspace *)work;
     workspace_free((draw_workspace *)work);
     return NULL;
 }
 
+/* Stops at the first step that fails. The workspace's row then has what the earlier ones gave. */
+static run_status try_once(steps_workspace *work, random_stream *random, double *values) {
+    size_t width = work->code->function.width - 1;
+    for (size_t i = 0; i < width; i++)
+        values[i] = NAN;
+    run_status status = RUN_OK;
+    for (simulation_step step = 0; status == RUN_OK && step < SIMULATION_STEP_COUNT; step++) {
+        if (!work->steps[step])
+            continue;
+        memcpy(work->row, values, width * sizeof *values);
+        status = work->code->steps[work->last = step]->run(work->steps[step], work->row,
+                                                           random_bits(random), random, values);
+    }
+    return status;
+}
+
 static run_status run(draw_workspace *held, double *row, uint64_t draw_key, random_stream *random,
                       double *values) {
-    both_workspace *work = (both_workspace *)held;
-    const draw_function *prior = work->code->steps[0], *completion = work->code->steps[1];
+    (void)row, (void)draw_key;
+    steps_workspace *work = (steps_workspace *)held;
+    size_t width = work->code->function.width - 1;
     /* Predictions from these draws, with the same seed, must not use the same numbers again. */
     *random = random_seeded(random_bits(random), 0, RANDOM_SAMPLER);
-    run_status status = prior->run(work->steps[work->last = 0], row, draw_key, random, work->row);
-    if (status != RUN_OK)
-        return status;
-    status = completion->run(work->steps[work->last = 1], work->row, draw_key, random, values);
-    values[completion->width] = status == RUN_REJECT;
-    if (status != RUN_REJECT || work->code->is_strict)
-        return status;
-    for (size_t i = 0; i < completion->width; i++)
-        values[i] = i < prior->width ? work->row[i] : NAN;
-    return RUN_OK;
+    for (int tries = 1;; tries++) {
+        run_status status = try_once(work, random, values);
+        int kind = status == RUN_OK ? tries > 1 : DRAW_INCOMPLETE;
+        if (status == RUN_REJECT && work->last != SIMULATION_GENERATED)
+            kind = DRAW_REPEATED;
+        values[width] = kind;
+        if (status == RUN_OK || status == RUN_FATAL || work->last == SIMULATION_PRIOR ||
+            kind == work->code->explained)
+            return status;
+        if (kind == DRAW_INCOMPLETE) {
+            memcpy(values, work->row, width * sizeof *values);
+            return RUN_OK;
+        }
+        if ((work->is_exhausted = tries == DRAW_MOST_TRIES))
+            return status;
+    }
 }
 
 static const char *explain(job *job, draw_workspace *held) {
-    const both_workspace *work = (both_workspace *)held;
-    return work->code->steps[work->last]->explain(job, work->steps[work->last]);
+    const steps_workspace *work = (steps_workspace *)held;
+    const char *cause = work->code->steps[work->last]->explain(job, work->steps[work->last]);
+    return work->is_exhausted ? job_format(job, "%s\n" DRAW_EXHAUSTED, cause, DRAW_MOST_TRIES)
+                              : cause;
 }
 
 static const model *with_outcomes(job *job, const simulation *request) {
@@ -86,14 +117,14 @@ static const model *with_outcomes(job *job, const simulation *request) {
     }
     whole->variables = variables.items;
     whole->variable_count = variables.count;
-    whole->output_count = request->completion->width;
+    whole->output_count = request->steps[SIMULATION_OUTCOMES]->width;
     return whole;
 }
 
 typedef struct {
     job *job;
     quantity *table;
-    size_t draw;
+    size_t draw, count; /* The first draw of its kind, and how many there are. */
     double *values;
 } retrial;
 
@@ -102,49 +133,66 @@ static void try_again(void *argument) {
     quantity_fill(r->job, r->table, r->draw, 1, 1, r->values);
 }
 
-static void report_rejections(retrial *r, both_steps *code, size_t count) {
-    code->is_strict = true;
-    if (count == r->table->draw_count)
-        try_again(r);
-    if (job_run(r->job, try_again, r))
-        return;
-    const char *cause = job_error(r->job), *word = strstr(cause, "error:");
-    job_warn(r->job,
-             "warning: in %s of %s the prior is too extreme to draw from, so their outcomes are "
-             "nan. The first is:\n%.*snote:%s",
-             printable_count(r->job, count), printable_amount(r->job, r->table->draw_count, "draw"),
+/* Returns "12 of 4,000 draws". */
+static const char *report(retrial *r, const char *level, const char *what) {
+    job *job = r->job;
+    const char *share = job_format(job, "%s of %s", printable_count(job, r->count),
+                                   printable_amount(job, r->table->draw_count, "draw"));
+    if (job_run(job, try_again, r))
+        return share;
+    const char *cause = job_error(job), *word = strstr(cause, "error:");
+    job_warn(job, "%s: %s %s. The first is:\n%.*snote:%s", level, share, what,
              word ? (int)(word - cause) : 0, cause, word ? word + strlen("error:") : cause);
+    return share;
 }
 
-draws *simulation_run(job *job, const simulation *request) {
-    size_t width = request->completion->width + 1, total = request->chains * request->length;
-    both_steps *code = JOB_NEW(job, both_steps);
-    *code = (both_steps){{width, NULL, workspace_new, workspace_free, run, explain},
-                         .steps = {request->prior, request->completion}};
+static void report_incomplete(retrial *r, verdict *verdict) {
+    if (r->count == r->table->draw_count)
+        try_again(r);
+    const char *share = report(r, "warning", "could not be completed");
+    verdict->line = "Not trusted: some of these draws from the prior are undefined.";
+    LIST_PUSH(r->job, verdict->problems,
+              ((problem){.cause = "undefined",
+                         .message = job_format(r->job,
+                                               "In %s the prior is too extreme to draw from, so "
+                                               "their outcomes or generated quantities are nan.",
+                                               share),
+                         .advice = "Narrow the priors, or bound the parameters."}));
+}
+
+draws *simulation_run(job *job, const simulation *request, verdict *verdict) {
+    size_t width = request->steps[SIMULATION_OUTCOMES]->width + 1;
+    size_t total = request->chains * request->length;
+    all_steps *code = JOB_NEW(job, all_steps);
+    *code = (all_steps){{width, NULL, workspace_new, workspace_free, run, explain},
+                        .steps = job_copy(job, request->steps, 1, sizeof request->steps)};
     quantity *table = JOB_NEW(job, quantity);
     *table = (quantity){.width = width,
                         .draw_count = total,
                         .threads = request->threads,
                         .seed = request->seed,
-                        .function = &code->function,
-                        .row_size = request->prior->width};
+                        .function = &code->function};
     draws *kept = draws_new(job, with_outcomes(job, request), request->chains, NULL);
     draws_resize(kept, request->length);
-    size_t block_size = quantity_block_size(table), rejections = 0;
-    retrial first = {job, table, 0, JOB_BLOCK(job, double, block_size *width)};
+    size_t block_size = quantity_block_size(table);
+    double *block = JOB_BLOCK(job, double, block_size *width);
+    retrial kinds[DRAW_KIND_COUNT] = {0};
     for (size_t start = 0; start < total; start += block_size) {
         size_t count = MIN(block_size, total - start);
-        quantity_fill(job, table, start, 1, count, first.values);
+        quantity_fill(job, table, start, 1, count, block);
         for (size_t i = 0, draw = start; i < count; i++, draw++) {
-            const double *row = first.values + i * width;
-            if (row[width - 1] != 0 && rejections++ == 0)
-                first.draw = draw;
+            const double *row = block + i * width;
+            retrial *kind = &kinds[(size_t)row[width - 1]];
+            *kind = (retrial){job, table, kind->count ? kind->draw : draw, kind->count + 1, block};
             draws_store(kept, draw / request->length, draw % request->length,
                         (double[STAT_COUNT]){[STAT_ACCEPT] = 1}, row);
         }
     }
-    if (rejections)
-        report_rejections(&first, code, rejections);
-    job_block_free(job, first.values);
+    verdict->line = "These are independent draws from the prior. No data were fitted.";
+    if (kinds[code->explained = DRAW_REPEATED].count)
+        report(&kinds[DRAW_REPEATED], "note", "were rejected by the model, and made again");
+    if (kinds[code->explained = DRAW_INCOMPLETE].count)
+        report_incomplete(&kinds[DRAW_INCOMPLETE], verdict);
+    job_block_free(job, block);
     return kept;
 }

@@ -2,16 +2,17 @@
 #pragma once
 
 #include "runtime/predict/outcomes.h"
+#include "runtime/verdict/verdict.h"
 
 typedef struct {
     const model *model;
-    const draw_function *prior;      /* Gives the output row. */
-    const draw_function *completion; /* From that: the row again, and then the outcomes. */
+    const draw_function *steps[SIMULATION_STEP_COUNT];
     outcome_list outcomes;
     size_t chains, length, threads;
     uint64_t seed;
 } simulation;
 
-/* A draw whose outcomes cannot be drawn keeps its parameters, and has NaN for the rest; leaving it
- * out would change the prior. The job is warned of those. */
-draws *simulation_run(job *job, const simulation *request);
+/* A draw that the model rejects is made again from the start. One that the model allows, but that
+ * cannot be completed, has NaN for the rest, since leaving it out would change the prior. The
+ * verdict then has a problem. */
+draws *simulation_run(job *job, const simulation *request, verdict *verdict);

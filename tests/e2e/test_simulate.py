@@ -123,7 +123,7 @@ def test_what_cannot_be_drawn_is_refused(mcmcc, text, words):
 def test_an_extreme_draw_keeps_its_parameters(mcmcc):
     text = """data { column int n; } priors { a ~ normal(0, 40); }
               likelihood { n ~ poisson_log(a); }"""
-    done = mcmcc("simulate", mcmcc.write("m.model", text), "--seed", 1)
+    done = mcmcc("simulate", mcmcc.write("m.model", text), "--seed", 1, status=3)
     assert "too extreme" in done.stderr
     d = {name: np.ravel(chains) for name, chains in mcmcc.draws("m-prior.fit").items()}
     assert follows(d["a"] / 40, NORMAL)

@@ -2,6 +2,8 @@
  * fit's statement, so that both see the same values of the fit. */
 #include "compiler/forms/predict/cloner.h"
 
+#include "compiler/analysis/guards.h"
+
 #include <string.h>
 
 enum { DEEPEST_CALL = 8 };
@@ -310,20 +312,72 @@ static void follow_exit(cloner *t, ast_statement *s, ast_statements *out) {
     emit(t, out, made);
 }
 
+static ast_expression *clone_entries(void *context, ast_expression *entries) {
+    cloner *t = context;
+    clone_form f = clone_expression(t, guard_every_entry(t->info->job, entries));
+    return f.clone && rows_have_axis(&f.rows) ? clone_value(t, entries, &f) : entries;
+}
+
+/* A message may show a row's number. */
+static void follow_failure(cloner *t, const ast_statement *s, ast_statements *out) {
+    ast_statement made = *s;
+    made.items = (ast_expressions){0};
+    for (size_t i = 0; i < s->items.count; i++) {
+        ast_expression *item = s->items.items[i];
+        clone_form f =
+            item->kind == EXPRESSION_STRING ? (clone_form){0} : clone_expression(t, item);
+        LIST_PUSH(t->info->job, made.items,
+                  f.poison  ? clone_poison(t, item->where, "?")
+                  : f.clone ? f.clone
+                            : item);
+    }
+    emit(t, out, made);
+}
+
+/* The twin of a guard that is no declaration, assignment or branch. Returns NULL if it has none. */
+static ast_statement *follow_guard(cloner *t, const ast_statement *s, ast_statements *out) {
+    if (s->kind == STATEMENT_CALL) {
+        clone_form call = clone_expression(t, s->value);
+        if (!call.clone && !call.poison && !t->loops.count)
+            return NULL;
+        ast_statement made = *s;
+        made.value = clone_value(t, s->value, &call);
+        emit(t, out, made);
+    } else if (t->loops.count) {
+        follow_failure(t, s, out);
+    } else {
+        return NULL;
+    }
+    return out->items[out->count - 1];
+}
+
+static void note_guard(const cloner *t, ast_statement *original, ast_statement *clone) {
+    if (t->result && clone)
+        LIST_PUSH(t->info->job, t->result->guards, ((clone_guard){original, clone}));
+}
+
 static void follow(cloner *t, ast_statement *s, ast_statements *out) {
     const term *own = t->result ? term_find(&t->info->terms, s) : NULL;
     row_axis over = axis_of_loop(t, s);
     if (own)
         add_term(t, own, out);
-    if (s->kind == STATEMENT_DECLARE) {
-        declare(t, s, out);
-    } else if (s->kind == STATEMENT_ASSIGN) {
-        assign(t, s, out);
+    ast_statement *test =
+        t->loops.count ? NULL : guard_rewrite_entries(t->info->job, s, clone_entries, t);
+    if (test)
+        note_guard(t, guards_list(t->info->job, (ast_statements){&s->body, 1, 1}).items[0],
+                   emit(t, out, *test)->body);
+    size_t before = out->count;
+    if (s->kind == STATEMENT_DECLARE || s->kind == STATEMENT_ASSIGN) {
+        (s->kind == STATEMENT_DECLARE ? declare : assign)(t, s, out);
+        note_guard(t, s, out->count > before && guard_is(s) ? out->items[before] : NULL);
     } else if (over) {
         follow_axis_loop(t, s, over, out);
     } else if (s->body) {
         follow_control(t, s, out);
+        note_guard(t, s, t->loops.count && guard_is(s) ? out->items[before] : NULL);
         return;
+    } else if (guard_is(s)) {
+        note_guard(t, s, follow_guard(t, s, out));
     } else if (s->kind == STATEMENT_RETURN || s->kind == STATEMENT_BREAK ||
                s->kind == STATEMENT_CONTINUE) {
         follow_exit(t, s, out);
@@ -342,7 +396,9 @@ static void note_poison(void *found, const ast_expression *e) {
 clone_form clone_call(cloner *t, const ast_expression *call, const clone_form *operands) {
     job *job = t->info->job;
     const ast_function *function = call->function;
-    if (function->is_recursive || t->call_depth == DEEPEST_CALL || !ast_rank(call->type))
+    bool is_void = call->type.base == TYPE_VOID;
+    if (function->is_recursive || t->call_depth == DEEPEST_CALL ||
+        !(is_void || ast_rank(call->type)))
         return (clone_form){0};
     cloner inner = {.info = t->info,
                     .request = t->request,
@@ -366,14 +422,16 @@ clone_form clone_call(cloner *t, const ast_expression *call, const clone_form *o
         LIST_PUSH(job, clone->operands, operands[i].clone);
     }
     clone->function->body = follow_body(&inner, function->body);
-    bool fails = inner.returns.count == 0 || !rows_have_axis(&inner.returns.items->rows);
+    bool fails =
+        !is_void && (inner.returns.count == 0 || !rows_have_axis(&inner.returns.items->rows));
     walk_all(clone->function->body, note_poison, &fails);
     for (size_t i = 0; i < inner.returns.count; i++)
         fails |= !rows_have_same_axes(&inner.returns.items[i].rows, &inner.returns.items->rows);
     if (fails)
         return (clone_form){0};
     clone_form made = {.clone = clone};
-    memcpy(made.rows.axes, inner.returns.items[0].rows.axes, sizeof made.rows.axes);
+    if (!is_void)
+        memcpy(made.rows.axes, inner.returns.items[0].rows.axes, sizeof made.rows.axes);
     return made;
 }
 
@@ -424,10 +482,19 @@ row_clones clones_make(const model_info *info, clone_request request) {
         for (size_t i = 0; i < blocks[block].count; i++)
             follow(t, blocks[block].items[i],
                    block == BLOCK_TRANSFORMED_DATA ? &made.preparation : &declarations);
+    made.preparation_guards = made.guards;
+    made.guards = (clone_guards){0};
     for (size_t i = 0; i < info->body.count; i++)
         follow(t, info->body.items[i], &made.body);
     t->result = NULL;
     return made;
+}
+
+term_list clones_terms(job *job, const row_clones *clones) {
+    term_list terms = {0};
+    for (size_t i = 0; i < clones->terms.count; i++)
+        LIST_PUSH(job, terms, clones->terms.items[i].clone);
+    return terms;
 }
 
 ast_variable *clones_variable(const row_clones *clones, const ast_variable *variable) {
@@ -436,6 +503,10 @@ ast_variable *clones_variable(const row_clones *clones, const ast_variable *vari
 
 row_axis clones_axis(const row_clones *clones, const ast_variable *variable, int dimension) {
     return clones->cloner->slots[variable->slot].form.rows.axes[dimension];
+}
+
+bool clones_have_rows(const row_clones *clones, const ast_variable *variable) {
+    return rows_count_axes(&clones->cloner->slots[variable->slot].form.rows, AXIS_ROWS) > 0;
 }
 
 bool clones_counts_rows(const row_clones *clones, const ast_variable *variable) {

@@ -26,17 +26,26 @@ typedef struct {
 } clone_term;
 
 typedef struct {
+    ast_statement *original, *clone;
+} clone_guard;
+
+typedef LIST(clone_guard) clone_guards;
+
+typedef struct {
     ast_statements preparation; /* For transformed data. Both have the fit's statements too. */
     ast_statements body;
     LIST(clone_term) terms;
+    clone_guards guards, preparation_guards;
     struct cloner *cloner;
 } row_clones;
 
 row_clones clones_make(const model_info *info, clone_request request);
 
+term_list clones_terms(job *job, const row_clones *clones);
 /* NULL if the variable has no twin. */
 ast_variable *clones_variable(const row_clones *clones, const ast_variable *variable);
 row_axis clones_axis(const row_clones *clones, const ast_variable *variable, int dimension);
+bool clones_have_rows(const row_clones *clones, const ast_variable *variable);
 /* Whether the variable is an int that counts the rows. */
 bool clones_counts_rows(const row_clones *clones, const ast_variable *variable);
 /* The fit's shape of the variable, with the new extents. */

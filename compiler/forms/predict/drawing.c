@@ -2,6 +2,9 @@
 
 #include "compiler/forms/predict/distributions.h"
 #include "compiler/forms/predict/level_streams.h"
+#include "compiler/forms/predict/support.h"
+
+#include <math.h>
 
 enum { PLACE, COUNTS, KEEPS, GIVEN, KEYS };
 
@@ -19,6 +22,20 @@ drawn drawn_new(job *job, const ast_variable *variable, const term_list *terms) 
     for (size_t i = 0; i < terms->count; i++)
         if (terms->items[i].subject == variable && terms->items[i].is_distribution)
             LIST_PUSH(job, made.distributions, terms->items[i]);
+    return made;
+}
+
+drawn *drawn_find(drawn_list variables, const ast_variable *variable) {
+    for (size_t i = 0; i < variables.count; i++)
+        if (variables.items[i].variable == variable)
+            return &variables.items[i];
+    return NULL;
+}
+
+drawn drawn_parameter(lowering *l, const model_info *info, const ast_variable *variable) {
+    drawn made = drawn_new(info->job, variable, &info->terms);
+    made.shape = model_info_shape(info, variable);
+    made.given = variable->has_reference ? binding_zeros(l, made.shape) : NULL;
     return made;
 }
 
@@ -114,11 +131,23 @@ static ir_node *first_element(lowering *l, const value *v) {
     return value_element(l, v, first);
 }
 
+ir_node *drawing_is_flagged(lowering *l, const value *flags, const ast_variable *variable) {
+    ir_node *first = first_element(l, flags), *at[SHAPE_MAX_RANK] = {0};
+    value_begin_loops(l, flags, flags->rank, at);
+    if (flags->rank)
+        message_require(l, ir_binary(&l->b, IR_IEQ, value_element(l, flags, at), first), RUN_FATAL,
+                        NULL,
+                        "this takes several cells of '%s' at once, so give all or none of them",
+                        variable->name);
+    value_end_loops(l, flags->rank);
+    return ir_convert(&l->b, first, IR_BOOL);
+}
+
 /* Opens a branch for an element, or a vector, that is to be drawn. Returns how many it opened. */
-static int begin_unless_kept(lowering *l, const value *keeps) {
+static int begin_unless_kept(lowering *l, const value *keeps, const ast_variable *variable) {
     if (!keeps)
         return 0;
-    ir_node *is_kept = ir_convert(&l->b, first_element(l, keeps), IR_BOOL);
+    ir_node *is_kept = drawing_is_flagged(l, keeps, variable);
     ir_begin_if(&l->b, ir_unary(&l->b, IR_NOT, is_kept));
     return 1;
 }
@@ -126,7 +155,7 @@ static int begin_unless_kept(lowering *l, const value *keeps) {
 /* Cutting a distribution off changes its total, which is no matter if that is a constant. */
 static void add_bounds(lowering *l, const drawing_pass *p, distribution_use *use) {
     const ast_layout *layout = cutting_layout(p->current->variable);
-    if (!layout || !distribution_can_be_bounded(p->info, p->term))
+    if (!layout || !distribution_can_be_bounded(p->info, p->term) || support_repeats(p->term))
         return;
     const ast_expression *bounds[] = {layout->lower, layout->upper};
     bool is_constant = true;
@@ -156,14 +185,38 @@ static void count_elements(lowering *l, const value *counts) {
     value_end_loops(l, counts->rank);
 }
 
+static void put_checksum(lowering *l, const drawing_pass *p, const density_piece *part) {
+    ir_builder *b = &l->b;
+    ir_node *zero = ir_int(b, 0), *at[SHAPE_MAX_RANK] = {0};
+    ir_node *sum = ir_alloc(b, IR_REAL, ir_int(b, 1), IR_FILL_NONE, NULL);
+    ir_store(b, sum, zero, ir_real(b, (double)(p->term - p->current->distributions.items)));
+    for (size_t i = 1; i < part->count; i++) {
+        value_list leaves = value_leaves(l, part->arguments[i]);
+        for (const value **v = leaves.items; v < leaves.items + leaves.count; v++) {
+            value_begin_loops(l, *v, (*v)->rank, at);
+            ir_node *x = ir_convert(b, value_element(l, *v, at), IR_REAL);
+            ir_accumulate(b, sum, zero, ir_binary(b, IR_MUL, x, ir_real(b, sqrt((double)i + 1))));
+            value_end_loops(l, (*v)->rank);
+        }
+    }
+    const value *place = part->companions[PLACE];
+    value_begin_loops(l, place, place->rank, at);
+    value_put(l, place, at, ir_load(b, sum, zero));
+    value_end_loops(l, place->rank);
+}
+
 static void draw_piece(lowering *l, density_piece *part, void *context) {
     const drawing_pass *p = context;
     const value *place = part->companions[PLACE];
+    if (p->goal == GOAL_CHECKSUM) {
+        put_checksum(l, p, part);
+        return;
+    }
     if (part->is_repeated)
         span_fail(l->job, l->b.where,
                   "this gives '%s' several distributions, so it cannot be drawn",
                   p->current->variable->name);
-    int branches = begin_unless_kept(l, part->companions[KEEPS]);
+    int branches = begin_unless_kept(l, part->companions[KEEPS], p->current->variable);
     distribution_use use = {.term = p->term, .piece = part, .given = part->companions[GIVEN]};
     if (p->current->place->rank > p->current->shape->rank) {
         put_probabilities(l, part);
@@ -171,8 +224,9 @@ static void draw_piece(lowering *l, density_piece *part, void *context) {
         add_bounds(l, p, &use);
         const value *keys = part->companions[KEYS];
         ir_node *stream = keys ? level_streams_enter(l, first_element(l, keys)) : NULL;
-        const value *result =
-            (p->goal == GOAL_DRAW ? distribution_draw : distribution_mean)(l, use);
+        const value *result = p->goal == GOAL_DRAW
+                                  ? support_keep_draw(l, p->info, use, distribution_draw(l, use))
+                                  : support_keep_mean(l, use, distribution_mean(l, use));
         if (place->rank)
             value_match_all(l, place, result, "the outcome", "its draw");
         value_store(l, place, result);
@@ -226,6 +280,8 @@ static void check_counts(lowering *l, const drawn *d, bool needs_all) {
         shown[k] = ir_binary(b, IR_IADD, at[k], ir_int(b, 1));
     ir_node *count = shown[rank] = value_element(l, d->counts, at);
     ir_node *least = ir_int(b, needs_all && (!d->given || d->keeps));
+    if (d->missing)
+        least = value_element(l, d->missing, at);
     if (needs_all && d->keeps)
         least = ir_binary(b, IR_ISUB, least, value_element(l, d->keeps, at));
     message_require(l,
@@ -259,7 +315,8 @@ static void draw_flat(lowering *l, const drawn *d) {
     int rank = d->place->rank - is_simplex;
     ir_node *at[SHAPE_MAX_RANK] = {0};
     value_begin_loops(l, d->place, rank, at);
-    int branches = begin_unless_kept(l, d->keeps ? value_at(l, d->keeps, at, rank) : NULL);
+    int branches =
+        begin_unless_kept(l, d->keeps ? value_at(l, d->keeps, at, rank) : NULL, d->variable);
     ast_type type = {.base = is_simplex || d->place->type == IR_INT ? TYPE_INT : TYPE_REAL};
     const char *name = type.base == TYPE_INT ? "discrete_range_rng" : "uniform_rng";
     const value *arguments[2];
@@ -311,8 +368,7 @@ static ir_node *unless_nan(ir_builder *b, ir_node *x, ir_node *otherwise) {
     return ir_select(b, ir_binary(b, IR_EQ, x, x), x, otherwise);
 }
 
-/* An element starts as 1 unless it is given, since most distributions take that as an argument. */
-static void start_variable(lowering *l, const drawn *d, const value *before) {
+void drawing_start(lowering *l, const drawn *d, const value *before) {
     ir_node *at[SHAPE_MAX_RANK] = {0}, *x = ir_real(&l->b, 1);
     value_begin_loops(l, d->place, d->place->rank, at);
     if (d->given)
@@ -327,19 +383,24 @@ static void draw_group(query *query, drawing_pass *p, ast_statements body, bool 
     lowering *l = query->l;
     const value **states = JOB_ARRAY(l->job, const value *, p->variables.count);
     for (size_t i = 0; i < p->variables.count; i++) {
-        const drawn *d = &p->variables.items[i];
+        drawn *d = &p->variables.items[i];
         const value *before = NULL;
+        /* An element's random numbers must not shift when those before it change. */
+        if (reads_itself && query->iterates)
+            d->keys = level_streams_keys(l, d->variable->name, d->shape,
+                                         (const char *const *[SHAPE_MAX_RANK]){0});
         if (reads_itself) {
             before = saved_place(l, d->shape, ir_argument_buffer(&l->b, QUERY_BEFORE),
                                  query->state_count);
             states[i] = saved_place(l, d->shape, ir_argument_buffer(&l->b, QUERY_AFTER),
                                     query->state_count);
             query->state_count += value_count_of(value_size(l, d->shape));
+            LIST_PUSH(l->job, query->state_ends, query->state_count);
             if (!query->state_place.source && d->distributions.count)
                 query->state_place =
                     d->distributions.items[d->distributions.count - 1].statement->where;
         }
-        start_variable(l, d, before);
+        drawing_start(l, d, before);
     }
     run_pass(query, p, body, true);
     for (size_t i = 0; i < p->variables.count; i++) {
@@ -400,5 +461,7 @@ void drawing_feed(query *query, drawn_list variables, ast_statements body, bool 
     for (const drawing_group *g = groups.items; g < groups.items + groups.count; g++) {
         drawing_pass p = {query->info, g->variables, .is_conditional = is_conditional};
         draw_group(query, &p, body, g->reads_itself);
+        for (size_t i = 0; i < g->variables.count; i++)
+            *drawn_find(variables, g->variables.items[i].variable) = g->variables.items[i];
     }
 }

@@ -7,10 +7,11 @@ typedef struct {
     const ast_variable *variable;
     term_list distributions;
     const value *shape;
-    const value *given; /* NULL, or values for the elements that are not drawn. */
-    const value *keeps; /* NULL, or 1 at each element that is to stay as it is given. */
-    const value *keys;  /* NULL, or the key of each element's own random stream. */
-    bool reads_layout;  /* Its drawing needs all that its declaration reads. */
+    const value *given;   /* NULL, or values for the elements that are not drawn. */
+    const value *missing; /* NULL, or 1 at each element that is given only as a blank. */
+    const value *keeps;   /* NULL, or 1 at each element that is to stay as it is given. */
+    const value *keys;    /* NULL, or the key of each element's own random stream. */
+    bool reads_layout;    /* Its drawing needs all that its declaration reads. */
 
     /* These are set as it is drawn. */
     const value *place, *counts;
@@ -20,6 +21,10 @@ typedef LIST(drawn) drawn_list;
 
 /* With the laws that these terms give the variable. */
 drawn drawn_new(job *job, const ast_variable *variable, const term_list *terms);
+/* NULL if it is not among them. */
+drawn *drawn_find(drawn_list variables, const ast_variable *variable);
+/* A parameter with its shape, to be drawn from the model's own terms. */
+drawn drawn_parameter(lowering *l, const model_info *info, const ast_variable *variable);
 /* The statements that drawing the variables needs. */
 slice drawing_slice(const model_info *info, const drawn *variables, size_t count,
                     ast_statements body);
@@ -37,6 +42,11 @@ drawing_groups drawing_order(const model_info *info, drawn_list variables, ast_s
 /* Whether the law's draws have the structure, such as a simplex, that its subject is declared with.
  */
 bool drawing_suits_constraint(job *job, const term *dist);
+/* Whether a piece's elements are flagged. It is an error if only some of them are. */
+ir_node *drawing_is_flagged(lowering *l, const value *flags, const ast_variable *variable);
+/* Fills the place from `before`, which may be NULL. Where that is NaN it takes the given value, or
+ * else 1, since most distributions take that as an argument. */
+void drawing_start(lowering *l, const drawn *d, const value *before);
 /* Sorts each vector of the variable's place. */
 void drawing_sort(lowering *l, const drawn *d);
 
@@ -49,7 +59,8 @@ const char *drawing_refusal(const model_info *info, const ast_variable *paramete
  * is_conditional, a parameter outside its bounds rejects the whole draw. */
 void drawing_feed(query *query, drawn_list variables, ast_statements body, bool is_conditional);
 
-typedef enum { GOAL_DRAW, GOAL_MEAN } drawing_goal;
+/* A checksum is a number that changes with the statement and with any of its arguments. */
+typedef enum { GOAL_DRAW, GOAL_MEAN, GOAL_CHECKSUM } drawing_goal;
 
 /* Fills the places, which the caller sets and no statement reads. If that of a factor has
  * a last dimension for its levels, it takes their probabilities. */

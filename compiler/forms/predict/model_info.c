@@ -1,9 +1,11 @@
 #include "compiler/forms/predict/model_info.h"
 
+#include "compiler/analysis/guards.h"
+
 #include <string.h>
 
 slice model_info_slice(const model_info *info) {
-    return slice_new(info->job, info->unit->dependencies, info->unit->slot_count);
+    return slice_new(info->job, info->unit->slot_count);
 }
 
 const bool *model_info_reads_of(const model_info *info, const term *term) {
@@ -13,19 +15,49 @@ const bool *model_info_reads_of(const model_info *info, const term *term) {
     return reads.needs;
 }
 
-bool model_info_has_outcome(const model_info *info, const bool *needs) {
-    for (size_t i = 0; i < info->outcomes.count; i++)
-        if (needs[info->outcomes.items[i]->slot])
+bool model_info_needs_any(const bool *needs, ast_variables variables) {
+    for (size_t i = 0; i < variables.count; i++)
+        if (needs[variables.items[i]->slot])
             return true;
     return false;
 }
 
+bool model_info_has_outcome(const model_info *info, const bool *needs) {
+    return model_info_needs_any(needs, info->outcomes);
+}
+
+bool model_info_lacks_any(const model_info *info, const bool *needs) {
+    for (size_t slot = 0; slot < info->first_clone; slot++)
+        if (needs[slot] && info->unit->globals[slot].absence)
+            return true;
+    return false;
+}
+
+ast_variables model_info_saved(const model_info *info, ast_block last) {
+    ast_variables found = {0};
+    for (ast_block block = BLOCK_PARAMETERS; block <= last; block++)
+        for (size_t i = 0; i < info->unit->declared[block].count; i++)
+            LIST_PUSH(info->job, found, info->unit->declared[block].items[i]);
+    return found;
+}
+
+const ast_variable *model_info_original(const model_info *info, const ast_variable *variable) {
+    const ast_variables *declared = &info->unit->declared[variable->block];
+    for (size_t i = 0; i < declared->count; i++)
+        if (declared->items[i]->slot + info->first_clone == variable->slot)
+            return declared->items[i];
+    return variable;
+}
+
+/* A test of each entry applies to drawn values, whereas a summary stays that of the given data. */
 static void add_flattened(model_info *info, const ast_statements *statements) {
     for (size_t i = 0; i < statements->count; i++) {
-        if (statements->items[i]->kind == STATEMENT_BLOCK)
-            add_flattened(info, &statements->items[i]->statements);
+        ast_statement *s = statements->items[i];
+        ast_statement *test = guard_rewrite_entries(info->job, s, guard_every_entry, info->job);
+        if (s->kind == STATEMENT_BLOCK)
+            add_flattened(info, &s->statements);
         else
-            LIST_PUSH(info->job, info->body, statements->items[i]);
+            LIST_PUSH(info->job, info->body, test ? test : s);
     }
 }
 
@@ -45,6 +77,7 @@ model_info *model_info_new(job *job, original_model original) {
     for (ast_block block = BLOCK_TRANSFORMED_PARAMETERS; block <= BLOCK_MODEL; block++)
         add_flattened(made, &copy->options.program->blocks[block]);
     made->terms = terms_list(job, fitted->dependencies, &made->jacobian);
+    made->guards = guards_list(job, made->body);
     made->outcomes = terms_outcomes(job, fitted->dependencies, made->body);
     return made;
 }

@@ -14,6 +14,7 @@ typedef struct {
     size_t first_clone;  /* The slot of a variable's twin is this much after its own. */
     ast_statements body; /* From transformed parameters to the model block. */
     term_list terms;
+    ast_statements guards;
     ast_variables outcomes;
     span jacobian; /* Has a place if the program adjusts the Jacobian itself. */
 } model_info;
@@ -25,6 +26,18 @@ slice model_info_slice(const model_info *info);
 /* By slot, what one of the study's terms depends on. */
 const bool *model_info_reads_of(const model_info *info, const term *term);
 bool model_info_has_outcome(const model_info *info, const bool *needs);
+bool model_info_needs_any(const bool *needs, ast_variables variables);
+/* Whether any data that are needed were not given. */
+bool model_info_lacks_any(const model_info *info, const bool *needs);
+/* The variables that are saved with the draws, up to the end of this block. */
+ast_variables model_info_saved(const model_info *info, ast_block last);
+/* The variable of the fit that a twin stands for, or any other variable itself. */
+const ast_variable *model_info_original(const model_info *info, const ast_variable *variable);
+
+/* Whether the program may depend on the order of an outcome's rows. */
+static inline bool model_info_is_coupled(const ast_variable *outcome) {
+    return outcome->role != VARIABLE_DATA || outcome->rows_coupled_at.source;
+}
 
 static inline global *model_info_global(const model_info *info, const ast_variable *variable) {
     return &info->unit->globals[variable->slot];

@@ -1,5 +1,7 @@
 /* Reading new rows, and putting them in the terms of the fit. */
+#include "compiler/forms/predict/guarding.h"
 #include "compiler/forms/predict/new_rows.h"
+#include "compiler/forms/predict/replay.h"
 
 #include "runtime/data/labels.h"
 
@@ -9,6 +11,7 @@ typedef struct {
     const model_info *info;
     job *job;
     const new_rows *plan; /* For the fit's own levels. */
+    const bool *may_need; /* NULL, or by slot: what a measurement would need. */
     bool allows_new_levels;
     ast_variables variables;
     request_list requests;
@@ -30,19 +33,23 @@ static bool is_needed(const new_data_reader *r, const new_rows *rows,
     return rows->needs[r->info->first_clone + variable->slot];
 }
 
+static bool may_be_needed(const new_data_reader *r, const ast_variable *variable) {
+    return is_needed(r, r->plan, variable) ||
+           (r->may_need && r->may_need[r->info->first_clone + variable->slot]);
+}
+
 static bool has_key(const new_data_reader *r, const ast_variable *joined) {
     for (size_t i = 0; i < r->variables.count; i++)
         if (r->variables.items[i]->type.factor == joined->labels.of[0] &&
-            (is_needed(r, r->plan, r->variables.items[i]) || r->variables.items[i]->by.text))
+            (may_be_needed(r, r->variables.items[i]) || r->variables.items[i]->by.text))
             return true;
     return false;
 }
 
-static bool may_be_drawn(const new_data_reader *r, const ast_variable *variable) {
-    for (size_t i = 0; i < r->plan->fed.count; i++)
-        if (r->plan->fed.items[i].variable == clones_variable(&r->plan->clones, variable))
-            return !r->plan->must_exist[r->info->first_clone + variable->slot];
-    return false;
+static bool may_be_drawn(const new_data_reader *r, const new_rows *rows,
+                         const ast_variable *variable) {
+    return drawn_find(rows->fed, clones_variable(&rows->clones, variable)) &&
+           !rows->must_exist[r->info->first_clone + variable->slot];
 }
 
 /* Besides what the rows need, it asks for what can show their number, and for what the fit keeps,
@@ -52,14 +59,14 @@ static void add_request(new_data_reader *r, ast_variable *variable, const data_f
     data_request request = check_data_request(variable);
     int dimension;
     bool is_wanted = follows_rows(r, variable, &dimension)
-                         ? is_needed(r, r->plan, variable) ||
+                         ? may_be_needed(r, variable) ||
                                outcome_tables_find_outcome(r->info, variable) != SIZE_MAX
                      : variable->by.text ? has_key(r, variable)
                                          : data_has(files, variable->name) ||
                                                (request.rank == 0 && data_is_from_table(fitted));
     if (!is_wanted || variable->type.base == TYPE_TUPLE)
         return;
-    request.is_optional = !is_needed(r, r->plan, variable) || may_be_drawn(r, variable);
+    request.is_optional = !is_needed(r, r->plan, variable) || may_be_drawn(r, r->plan, variable);
     request.blanks = request.is_optional ? BLANKS_KEPT : BLANKS_REFUSED;
     request.rows_coupled_at = (span){0};
     bool lists_na = false;
@@ -236,14 +243,29 @@ static size_t count_rows(new_data_reader *r, data_files *files, input_columns *i
     return bare->shape.extents[0];
 }
 
-static const value *flags_of(lowering *l, const value *shape, const bool *flags, bool is_inverted) {
+static const value *flag_supplied(lowering *l, const value *shape, const bool *is_blank) {
     size_t count = value_count_of(value_size(l, shape));
     int64_t *contents = JOB_BLOCK(l->job, int64_t, count + 1);
     for (size_t i = 0; i < count; i++)
-        contents[i] = (flags && flags[i]) != is_inverted;
+        contents[i] = !is_blank || !is_blank[i];
     value *integers = value_shape(l, shape);
     integers->type = IR_INT;
     return evaluate_contents(l, integers, contents, NULL);
+}
+
+/* A column that only measurements need may be blank in a row that has none. */
+static void require_cells(const new_data_reader *r, const new_rows *rows,
+                          const ast_variable *variable, const data_value *data) {
+    const measurements *m = rows->measurements;
+    size_t own = outcome_tables_find_outcome(r->info, variable);
+    if (!m || !data->blank || !is_needed(r, rows, variable) || may_be_drawn(r, rows, variable) ||
+        (own != SIZE_MAX && !rows->must_exist[r->info->first_clone + variable->slot]))
+        return;
+    for (size_t i = 0; i < shape_size(&data->shape); i++)
+        for (size_t k = 0; data->blank[i] && k < m->count; k++)
+            if (m->is_used[k] && m->is_supplied[k][i % rows->row_count])
+                job_fail(r->job, "%s: error: the cell is blank, but the row's '%s' needs it",
+                         data_locate(r->job, data, i), r->info->outcomes.items[k]->name);
 }
 
 /* Only a needed value is checked, and only against bounds that are the same for every row. */
@@ -260,9 +282,9 @@ static void bind_clone(new_data_reader *r, lowering *l, new_rows *rows,
         if (*bounds[i] && (!is_needed(r, rows, variable) || !ast_is_scalar((*bounds[i])->type)))
             *bounds[i] = NULL;
     g->known = binding_take(l, clone, shape, data);
-    for (size_t i = 0; i < rows->fed.count; i++)
-        if (rows->fed.items[i].variable == clone)
-            rows->fed.items[i].keeps = flags_of(l, shape, data->blank, true);
+    if (outcome_tables_find_outcome(r->info, variable) != SIZE_MAX)
+        rows->supplied[variable->slot] = flag_supplied(l, shape, data->blank);
+    require_cells(r, rows, variable, data);
 }
 
 static void bind_data(new_data_reader *r, new_rows *rows, const data_value *coded) {
@@ -285,7 +307,8 @@ static void bind_data(new_data_reader *r, new_rows *rows, const data_value *code
     const ast_variables *data = &r->info->unit->declared[BLOCK_DATA];
     for (size_t i = 0; i < data->count; i++) {
         const global *g = &r->info->unit->globals[r->info->first_clone + data->items[i]->slot];
-        if (g->known || !is_needed(r, rows, data->items[i]) || may_be_drawn(r, data->items[i]))
+        if (g->known || !is_needed(r, rows, data->items[i]) ||
+            may_be_drawn(r, rows, data->items[i]))
             continue;
         if (g->absence)
             job_fail(r->job, "%s", g->absence);
@@ -300,6 +323,7 @@ static void prepare_clones(const model_info *info, const new_rows *rows) {
     lowering *l = evaluate_begin(unit, (span){0});
     for (size_t i = 0; i < rows->preparation.count; i++)
         lower_statement(l, rows->preparation.items[i]);
+    guarding_check_constraints(l, rows->preparation_guards);
     value_list values = {0};
     ast_variables clones = {0};
     for (size_t i = 0; i < unit->declared[BLOCK_TRANSFORMED_DATA].count; i++) {
@@ -315,9 +339,11 @@ static void prepare_clones(const model_info *info, const new_rows *rows) {
         model_info_global(info, clones.items[i])->known = values.items[i];
 }
 
-static void note_draws(const new_data_reader *r) {
-    for (size_t i = 0; i < r->plan->fed.count; i++) {
-        const ast_variable *clone = r->plan->fed.items[i].variable;
+static void note_draws(const new_data_reader *r, const new_rows *rows) {
+    for (size_t i = 0; i < rows->fed.count; i++) {
+        const ast_variable *clone = rows->fed.items[i].variable;
+        if (!clones_have_rows(&rows->clones, model_info_original(r->info, clone)))
+            continue;
         if (clone->role == VARIABLE_PARAMETER)
             job_warn(r->job,
                      "note: '%s' has a value for each row, which is drawn afresh for new rows",
@@ -327,6 +353,80 @@ static void note_draws(const new_data_reader *r) {
                      "warning: the new data have no '%s', so it is drawn from its distribution",
                      clone->name);
     }
+    for (size_t i = 0; i < rows->measured.count; i++)
+        job_warn(r->job, "note: the other outcomes are predicted given the new rows' '%s'",
+                 rows->measured.items[i].variable->name);
+}
+
+/* NULL if the new data lack the variable. */
+static const data_value *find_given(const new_data_reader *r, const ast_variable *variable) {
+    for (size_t i = 0; i < r->variables.count; i++)
+        if (r->variables.items[i] == variable && !r->values[i].absence)
+            return &r->values[i];
+    return NULL;
+}
+
+/* NULL, or whether each row gives the outcome. */
+static const bool *find_supplied(const new_data_reader *r, const ast_variable *outcome,
+                                 size_t row_count) {
+    const data_value *data = find_given(r, outcome);
+    ast_variables sources = replay_sources(r->info, outcome);
+    bool is_given = data || sources.count, has_any = false;
+    for (size_t i = 0; i < sources.count; i++)
+        is_given &= find_given(r, sources.items[i]) ||
+                    !clones_have_rows(&r->plan->clones, sources.items[i]);
+    const bool *blank = data && !outcome->by.text ? data->blank : NULL;
+    bool *is_supplied = JOB_ARRAY(r->job, bool, row_count + 1);
+    for (size_t i = 0; is_given && i < (blank ? shape_size(&data->shape) : row_count); i++)
+        has_any |= is_supplied[i % row_count] |= !blank || !blank[i];
+    return has_any ? is_supplied : NULL;
+}
+
+static new_rows *plan_given_data(const new_data_reader *r, const outcome_tables *all,
+                                 const bool *is_wanted, clone_request request) {
+    request.level_counts = r->has_new_levels ? r->level_counts : NULL;
+    new_rows *rows = new_rows_plan(all, is_wanted, request, NULL);
+    size_t count = all->outcomes.count;
+    const bool **is_supplied = JOB_ARRAY(r->job, const bool *, count);
+    bool *has_gaps = JOB_ARRAY(r->job, bool, count);
+    for (size_t i = 0; i < count; i++) {
+        const ast_variable *outcome = r->info->outcomes.items[i];
+        const data_value *data = find_given(r, outcome);
+        is_supplied[i] = find_supplied(r, outcome, request.row_count);
+        has_gaps[i] = !is_supplied[i] || (data && data->blank_count && !outcome->by.text);
+    }
+    const measurements *given =
+        measurements_find(all, &rows->clones, is_wanted, is_supplied, has_gaps);
+    rows = given ? new_rows_plan(all, is_wanted, request, given) : rows;
+    rows->levels = r->levels;
+    rows->supplied = JOB_ARRAY(r->job, const value *, r->info->first_clone + 1);
+    if (given && given->joins_rows)
+        rows->block = rows;
+    if (rows->block || !request.row_count ||
+        !(given || (rows->guards_rows && !rows->guards_levels)))
+        return rows;
+    request.row_count = 1;
+    new_rows *single = new_rows_plan(all, is_wanted, request, given);
+    single->levels = rows->levels;
+    single->supplied = rows->supplied;
+    single->is_single_row = true;
+    single->all_row_count = rows->row_count;
+    rows->block = single;
+    return rows;
+}
+
+/* Returns whether the plan needs a factor that had not been recoded. */
+static bool recode_needed(new_data_reader *r, const new_rows *rows, data_value *coded) {
+    bool has_any = false;
+    for (size_t i = 0; i < r->variables.count; i++) {
+        const ast_variable *variable = r->variables.items[i];
+        if (!coded[i].levels || coded[i].integers != r->values[i].integers ||
+            !(variable->by.text || is_needed(r, rows, variable)))
+            continue;
+        coded[i] = recoded(r, variable, &r->values[i]);
+        has_any = true;
+    }
+    return has_any;
 }
 
 static const ast_variable *column_of_wanted(const outcome_tables *all, const bool *is_wanted) {
@@ -350,28 +450,26 @@ new_rows *predict_read_rows(const outcome_tables *all, const bool *is_wanted, da
     clone_request request = {.column = column_of_wanted(all, is_wanted)};
     new_data_reader r = {.info = info,
                          .job = job,
-                         .plan = new_rows_plan(all, is_wanted, request),
+                         .plan = new_rows_plan(all, is_wanted, request, NULL),
                          .allows_new_levels = allows_new_levels,
                          .levels = JOB_ARRAY(job, label_dictionary, info->first_clone + 1),
                          .level_counts = JOB_ARRAY(job, size_t, info->first_clone + 1)};
+    r.may_need = info->outcomes.count > 1 ? new_rows_may_need(info, r.plan) : NULL;
     for (size_t i = 0; i < info->unit->declared[BLOCK_DATA].count; i++)
         add_request(&r, info->unit->declared[BLOCK_DATA].items[i], files);
     r.values = data_bind(job, files, r.requests.items, r.requests.count);
     data_value *coded = job_copy(job, r.values, r.variables.count, sizeof *coded);
-    for (size_t i = 0; i < r.variables.count; i++) {
-        const ast_variable *variable = r.variables.items[i];
-        if (coded[i].levels && (variable->by.text || is_needed(&r, r.plan, variable)))
-            coded[i] = recoded(&r, variable, &r.values[i]);
-    }
+    recode_needed(&r, r.plan, coded);
     input_columns inputs = {0};
     request.row_count = count_rows(&r, files, &inputs);
-    request.level_counts = r.has_new_levels ? r.level_counts : NULL;
-    new_rows *rows = new_rows_plan(all, is_wanted, request);
+    new_rows *rows;
+    do
+        rows = plan_given_data(&r, all, is_wanted, request);
+    while (recode_needed(&r, rows, coded));
     rows->inputs = inputs;
-    rows->levels = r.levels;
     bind_data(&r, rows, coded);
     note_new_levels(&r);
-    note_draws(&r);
+    note_draws(&r, rows);
     prepare_clones(info, rows);
     return rows;
 }

@@ -1,6 +1,7 @@
 #include "compiler/forms/predict/outcome_tables.h"
 
 #include "compiler/forms/predict/distributions.h"
+#include "compiler/forms/predict/own_value.h"
 #include "compiler/forms/predict/predict.h"
 
 #include <math.h>
@@ -12,8 +13,14 @@ size_t outcome_tables_find_outcome(const model_info *info, const ast_variable *v
     return SIZE_MAX;
 }
 
-/* A known value's elements as reals, with the first index varying fastest, and NaN for blanks. */
-static const double *observed_values(job *job, const value *known, const bool *blank) {
+bool outcome_tables_has_rows(const outcome_tables *all, const ast_variable *variable) {
+    for (size_t i = 0; i < all->tables.count; i++)
+        if (all->tables.items[i].column && clones_have_rows(&all->tables.items[i].clones, variable))
+            return true;
+    return false;
+}
+
+double *outcome_tables_values(job *job, const value *known, const bool *blank) {
     size_t count = 1;
     for (int d = 0; d < known->rank; d++)
         count *= value_count_of(known->extents[d]);
@@ -39,6 +46,12 @@ static bool may_change(const model_info *info, const term *other, const ast_vari
     return needs[outcome->slot] || !model_info_has_outcome(info, needs);
 }
 
+static void refuse(job *job, outcome *described, const char *reason) {
+    described->refusal =
+        span_message(job, described->where, "error",
+                     job_format(job, "'%s' cannot be predicted: %s", described->name, reason));
+}
+
 static void judge(const model_info *info, const ast_variable *variable, outcome *described) {
     const char *reason = "no statement gives it a distribution";
     bool has_distribution = false;
@@ -57,9 +70,7 @@ static void judge(const model_info *info, const ast_variable *variable, outcome 
             break;
     }
     if (!has_distribution)
-        described->refusal = span_message(
-            info->job, described->where, "error",
-            job_format(info->job, "'%s' cannot be predicted: %s", variable->name, reason));
+        refuse(info->job, described, reason);
 }
 
 static outcome describe(lowering *l, const model_info *info, const ast_variable *variable) {
@@ -71,8 +82,9 @@ static outcome describe(lowering *l, const model_info *info, const ast_variable 
         .shape = layout_describe(l, variable, g->known),
         .is_integer = g->known->type == IR_INT,
         .levels = factor ? binding_labels(info->unit, factor) : NULL,
-        .observed =
-            g->absence ? NULL : observed_values(l->job, g->known, g->data ? g->data->blank : NULL),
+        .observed = g->absence
+                        ? NULL
+                        : outcome_tables_values(l->job, g->known, g->data ? g->data->blank : NULL),
     };
     judge(info, variable, &described);
     return described;
@@ -104,9 +116,20 @@ outcome_tables *predict_tables(job *job, original_model original) {
         outcome described = describe(l, info, info->outcomes.items[i]);
         all->table_of[i] = find_table(all, info->outcomes.items[i]);
         described.first_unit = all->tables.items[all->table_of[i]].first_unit;
-        described.offset = all->width;
-        all->width += described.refusal ? 0 : shape_size(&described.shape);
         LIST_PUSH(job, all->outcomes, described);
+    }
+    for (size_t i = 0; i < info->outcomes.count; i++) {
+        outcome *described = &all->outcomes.items[i];
+        span where = described->refusal ? (span){0} : own_value_find(all, info->outcomes.items[i]);
+        if (where.source) {
+            described->where = where;
+            refuse(job, described,
+                   "these arguments read the value that they predict\nWrite them in terms of its "
+                   "mean or of earlier values. If a summary of the data is meant, make it a single "
+                   "number in transformed data.");
+        }
+        described->offset = all->width;
+        all->width += described->refusal ? 0 : shape_size(&described->shape);
     }
     return all;
 }

@@ -54,9 +54,10 @@ prediction_function predict_function(const outcome_tables *all, const new_rows *
 input_columns predict_inputs(const outcome_tables *all, const new_rows *rows, size_t outcome);
 
 /* Gives the model's output row, with the parameters and what is derived from them. Sets a refusal,
- * as in prior_draws, for each of the model's variables. With `requires_all`, one is an error. */
+ * as in prior_draws, for each of the model's variables. For a simulation, one is an error, and
+ * the parameters that follow the outcomes are left for later. */
 const draw_function *predict_prior(const outcome_tables *all, const char **refusals,
-                                   bool requires_all, size_t call_count);
-/* From the parameters: the whole output row, and after it the outcomes, which later statements
- * read in place of the data. */
-const draw_function *predict_simulation(const outcome_tables *all, size_t call_count);
+                                   bool is_simulation, size_t call_count);
+/* Later statements read the simulated outcomes in place of the data. */
+void predict_simulation(const outcome_tables *all, size_t call_count,
+                        const draw_function *steps[SIMULATION_STEP_COUNT]);

@@ -1,17 +1,10 @@
-/* Independent draws from the prior, and from the outcomes given those. */
+/* Independent draws from the prior. */
 #include "compiler/forms/predict/drawing.h"
-#include "compiler/forms/predict/outcome_tables.h"
+#include "compiler/forms/predict/guarding.h"
 #include "compiler/forms/predict/predict.h"
+#include "compiler/forms/predict/simulated.h"
 
 #include <math.h>
-
-static ast_variables saved_variables(const model_info *info, ast_block last) {
-    ast_variables found = {0};
-    for (ast_block block = BLOCK_PARAMETERS; block <= last; block++)
-        for (size_t i = 0; i < info->unit->declared[block].count; i++)
-            LIST_PUSH(info->job, found, info->unit->declared[block].items[i]);
-    return found;
-}
 
 typedef struct {
     const model_info *info;
@@ -59,7 +52,7 @@ static void refuse_ancestors(const prior_screening *s, const ast_variable *child
 }
 
 static prior_screening screen(const model_info *info, bool requires_all) {
-    prior_screening s = {info, saved_variables(info, BLOCK_PRIORS),
+    prior_screening s = {info, model_info_saved(info, BLOCK_PRIORS),
                          JOB_ARRAY(info->job, const char *, info->first_clone + 1),
                          JOB_ARRAY(info->job, const bool *, info->first_clone + 1)};
     ast_variables refused = {0};
@@ -84,32 +77,48 @@ static prior_screening screen(const model_info *info, bool requires_all) {
     return s;
 }
 
-static void write_checked(const query *query, const ast_variable *variable) {
-    if (variable->role != VARIABLE_PARAMETER)
-        layout_check(query->l, variable, function_look_up(query->l, variable));
-    saved_write(query->l, variable, query->values);
+/* Those that need nothing but the parameters that are drawn here, and data that were given. */
+static ast_statements early_guards(const model_info *info, const simulation_order *order) {
+    ast_variables saved = model_info_saved(info, BLOCK_PRIORS);
+    ast_statements found = {0};
+    for (size_t i = 0; i < info->guards.count; i++) {
+        const bool *needs = guarding_reads(info, info->guards.items[i], order->body);
+        if (!model_info_needs_any(needs, order->late) &&
+            (model_info_needs_any(needs, saved) || !model_info_lacks_any(info, needs)))
+            LIST_PUSH(info->job, found, info->guards.items[i]);
+    }
+    return found;
+}
+
+static bool is_late(const prior_screening *s, const simulation_order *order,
+                    const ast_variable *variable) {
+    slice reads = model_info_slice(s->info);
+    reads.needs[variable->slot] = true;
+    slice_cut(&reads, order->body);
+    return model_info_needs_any(reads.needs, order->late);
 }
 
 const draw_function *predict_prior(const outcome_tables *all, const char **refusals,
-                                   bool requires_all, size_t call_count) {
+                                   bool is_simulation, size_t call_count) {
     const model_info *info = all->info;
     const lowered *model = info->unit->model;
-    prior_screening s = screen(info, requires_all);
+    prior_screening s = screen(info, is_simulation);
+    simulation_order order =
+        is_simulation ? simulated_order(all) : (simulation_order){info->body, info->outcomes};
     query query = query_begin(info, model->output_count, call_count);
-    query.retries = query.is_random = true;
+    query.retries = query.is_random = query.l->marks_limits = true;
     for (size_t i = 0; i < model->variables.count; i++)
         refusals[i] = "it depends on the outcomes";
     drawn_list parameters = {0};
     ast_variables written = {0};
     slice rest = model_info_slice(info);
-    rest.keeps_guards = true;
+    bool draws_all = true;
     for (size_t i = 0; i < s.variables.count; i++) {
         ast_variable *variable = s.variables.items[i];
         const global *g = model_info_global(info, variable);
         const char *reason = s.reasons[variable->slot];
-        rest.keeps_guards &= !reason;
-        if (!reason && variable->role != VARIABLE_PARAMETER &&
-            model_info_has_outcome(info, s.reads[variable->slot]))
+        draws_all &= !reason;
+        if (!reason && is_late(&s, &order, variable))
             continue;
         for (size_t k = 0; k < value_leaves(query.l, g->shape).count; k++)
             refusals[g->first_part + k] = reason;
@@ -117,74 +126,22 @@ const draw_function *predict_prior(const outcome_tables *all, const char **refus
             continue;
         LIST_PUSH(info->job, written, variable);
         rest.needs[variable->slot] = true;
-        drawn parameter = drawn_new(info->job, variable, &info->terms);
-        parameter.shape = g->shape;
-        parameter.given = variable->has_reference ? binding_zeros(query.l, g->shape) : NULL;
         if (variable->role == VARIABLE_PARAMETER)
-            LIST_PUSH(info->job, parameters, parameter);
+            LIST_PUSH(info->job, parameters, drawn_parameter(query.l, info, variable));
+    }
+    ast_statements guards = early_guards(info, &order), kept = {0};
+    for (size_t i = 0; i < guards.count; i++) {
+        const ast_variable *constrained = guard_constrained(guards.items[i]);
+        if (draws_all || (constrained && rest.needs[constrained->slot]))
+            LIST_PUSH(info->job, kept, guards.items[i]);
     }
     query_fill(&query, NAN);
     drawing_feed(&query, parameters, info->body, false);
+    slice_want_guards(&rest, kept);
     slice_cut(&rest, info->body);
     query_lower(&query, &rest, NULL, NULL);
+    guarding_check_constraints(query.l, kept);
     for (size_t i = 0; i < written.count; i++)
-        write_checked(&query, written.items[i]);
-    return query_finish(&query);
-}
-
-/* Here a summary such as max(y) is a statistic of the simulated outcomes. */
-static void lower_generated(const query *query, ast_statements statements, drawn_list outcomes) {
-    const value **given = JOB_ARRAY(query->info->job, const value *, outcomes.count + 1);
-    for (size_t i = 0; i < outcomes.count; i++) {
-        global *g = model_info_global(query->info, outcomes.items[i].variable);
-        given[i] = g->present;
-        g->present = NULL;
-    }
-    for (size_t i = 0; i < statements.count; i++)
-        lower_statement(query->l, statements.items[i]);
-    for (size_t i = 0; i < outcomes.count; i++)
-        model_info_global(query->info, outcomes.items[i].variable)->present = given[i];
-}
-
-const draw_function *predict_simulation(const outcome_tables *all, size_t call_count) {
-    const model_info *info = all->info;
-    size_t first = info->unit->model->output_count;
-    query query = query_begin(info, first + all->width, call_count);
-    query.is_random = true;
-    drawn_list outcomes = {0};
-    LIST(size_t) offsets = {0};
-    for (size_t i = 0; i < all->outcomes.count; i++) {
-        if (all->outcomes.items[i].refusal) {
-            span_warn(info->job, all->outcomes.items[i].where,
-                      "'%s' is left out, because this is not a distribution that can be drawn from",
-                      all->outcomes.items[i].name);
-            continue;
-        }
-        LIST_PUSH(info->job, offsets, first + all->outcomes.items[i].offset);
-        drawn outcome = drawn_new(info->job, info->outcomes.items[i], &info->terms);
-        global *g = model_info_global(info, outcome.variable);
-        outcome.shape = g->known;
-        outcome.given = g->absence ? NULL : g->known;
-        /* In the likelihood, a summary such as mean(y) stays that of the data. */
-        g->present = g->present ? g->present : outcome.given;
-        LIST_PUSH(info->job, outcomes, outcome);
-    }
-    drawing_feed(&query, outcomes, info->body, true);
-    for (size_t i = 0; i < outcomes.count; i++)
-        value_store(query.l,
-                    saved_place(query.l, outcomes.items[i].shape, query.values, offsets.items[i]),
-                    outcomes.items[i].place);
-
-    ast_variables saved = saved_variables(info, BLOCK_GENERATED_QUANTITIES);
-    slice rest = model_info_slice(info);
-    for (size_t i = 0; i < saved.count; i++)
-        rest.needs[saved.items[i]->slot] = true;
-    slice_cut(&rest, info->unit->options.program->blocks[BLOCK_GENERATED_QUANTITIES]);
-    ast_statements generated = rest.statements;
-    slice_cut(&rest, info->body);
-    query_lower(&query, &rest, NULL, NULL);
-    lower_generated(&query, generated, outcomes);
-    for (size_t i = 0; i < saved.count; i++)
-        saved_write(query.l, saved.items[i], query.values);
+        saved_write(query.l, written.items[i], query.values);
     return query_finish(&query);
 }

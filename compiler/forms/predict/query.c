@@ -9,8 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_TRIES = 10000 };
-
 /* In all the calls. Optimising costs about as much as the first, and building native code as the
  * second. */
 #define OPERATIONS_TO_OPTIMISE 1e5
@@ -20,8 +18,9 @@ typedef struct {
     draw_function function;
     const ir_program *plain, *optimised;
     engine *engine;
-    bool retries;
-    size_t state_count;
+    bool retries, iterates;
+    const size_t *state_ends;
+    size_t state_count, state_variable_count;
     span state_place;
 } runnable;
 
@@ -42,9 +41,8 @@ query query_begin_with(const model_info *info, const ir_argument *arguments, siz
                    .reads = JOB_ARRAY(l->job, bool, info->unit->model->variables.count + 1)};
 }
 
-query query_begin(const model_info *info, size_t width, size_t call_count) {
-    const lowered *model = info->unit->model;
-    const ir_argument arguments[] = {{"row", IR_REAL, IR_INPUT, (int64_t)model->output_count},
+query query_begin_wide(const model_info *info, size_t row_width, size_t width, size_t call_count) {
+    const ir_argument arguments[] = {{"row", IR_REAL, IR_INPUT, (int64_t)row_width},
                                      {"values", IR_REAL, IR_OUTPUT, (int64_t)width},
                                      {"before", IR_REAL, IR_INPUT, -1},
                                      {"after", IR_REAL, IR_OUTPUT, -1},
@@ -55,6 +53,10 @@ query query_begin(const model_info *info, size_t width, size_t call_count) {
     begun.width = width;
     begun.call_count = call_count;
     return begun;
+}
+
+query query_begin(const model_info *info, size_t width, size_t call_count) {
+    return query_begin_wide(info, info->unit->model->output_count, width, call_count);
 }
 
 void query_fill(const query *query, double value) {
@@ -88,6 +90,13 @@ void query_bind(const query *query, const bool *needs) {
                 query_note_read(query, g->imputed ? g->imputed : variable);
         }
     }
+}
+
+void query_bind_copy(const query *query, const ast_variable *variable, const value *shape,
+                     const value *values) {
+    const value *copy = value_new(query->l, shape, IR_FILL_NONE, variable->name);
+    value_store(query->l, copy, values);
+    function_bind(query->l, variable, copy);
 }
 
 void query_lower(const query *query, const slice *slice,
@@ -126,22 +135,45 @@ static draw_workspace *workspace_new(const draw_function *function) {
     return work;
 }
 
+/* The least place, within its own variable, of an element that the last pass changed. */
+static size_t first_change(const draw_workspace *work) {
+    const uint64_t *before = work->arguments[QUERY_BEFORE], *after = work->arguments[QUERY_AFTER];
+    size_t least = SIZE_MAX;
+    for (size_t v = 0, start = 0; v < work->code->state_variable_count;
+         start = work->code->state_ends[v++]) {
+        size_t i = start;
+        while (i < work->code->state_ends[v] && !memcmp(&before[i], &after[i], sizeof *after))
+            i++;
+        least = i < work->code->state_ends[v] ? MIN(least, i - start) : least;
+    }
+    return least;
+}
+
 /* A variable that reads itself has been drawn in the right order if the same random numbers give
- * the same values again when it starts from those values. */
+ * the same values again when it starts from those values. Where each element reads only earlier
+ * ones, a pass for each variable settles one more of them. Values that read one another in a
+ * cycle may converge too, but their first elements go on changing. */
 static run_status try_once(draw_workspace *work, random_stream *random) {
-    size_t count = work->code->state_count;
+    const runnable *code = work->code;
     double *before = work->arguments[QUERY_BEFORE], *after = work->arguments[QUERY_AFTER];
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < code->state_count; i++)
         before[i] = NAN;
     work->start = *random;
     run_status status = machine_call(work->machine, 0, work->arguments);
-    if (status != RUN_OK || count == 0)
-        return status;
-    memcpy(before, after, count * sizeof *before);
-    *random = work->start;
-    status = machine_call(work->machine, 0, work->arguments);
-    work->is_unsettled = status != RUN_OK || memcmp(before, after, count * sizeof *before) != 0;
-    return work->is_unsettled ? RUN_FATAL : RUN_OK;
+    for (size_t pass = 1; status == RUN_OK && code->state_count; pass++) {
+        memcpy(before, after, code->state_count * sizeof *before);
+        *random = work->start;
+        status = machine_call(work->machine, 0, work->arguments);
+        size_t changed = status == RUN_OK ? first_change(work) : 0;
+        if (changed == SIZE_MAX)
+            return RUN_OK;
+        work->is_unsettled =
+            !code->iterates || (status == RUN_OK && changed < pass / code->state_variable_count);
+        if (work->is_unsettled)
+            return RUN_FATAL;
+    }
+    /* The values that it rejected may not have been final, so this says nothing of the model. */
+    return code->iterates && status == RUN_REJECT ? RUN_UNDEFINED : status;
 }
 
 static run_status run(draw_workspace *work, double *row, uint64_t draw_key, random_stream *random,
@@ -153,7 +185,7 @@ static run_status run(draw_workspace *work, double *row, uint64_t draw_key, rand
     work->is_unsettled = false;
     machine_set_random(work->machine, random);
     run_status status = try_once(work, random);
-    for (int tries = 1; status == RUN_REJECT && work->code->retries && tries < MOST_TRIES;
+    for (int tries = 1; status == RUN_REJECT && work->code->retries && tries < DRAW_MOST_TRIES;
          tries++) {
         work->draw_key[0]++;
         status = try_once(work, random);
@@ -176,8 +208,7 @@ static const char *explain(job *job, draw_workspace *work) {
     span where;
     const char *cause = machine_failure(status == RUN_OK ? work->machine : plain, &where);
     if (code->retries && status == RUN_REJECT)
-        cause = job_format(job, "%s\nNone of %d draws from the prior met the model's constraints.",
-                           cause, MOST_TRIES);
+        cause = job_format(job, "%s\n" DRAW_EXHAUSTED, cause, DRAW_MOST_TRIES);
     return span_message(job, where, "error", cause);
 }
 
@@ -185,13 +216,18 @@ const draw_function *query_finish(const query *query) {
     lowering *l = query->l;
     function_end(l, false);
     ir_entry *entry = l->assembly->program.entries.items;
-    if (query->is_random)
+    /* Numbers that are drawn ahead would not come from each element's own stream. */
+    bool iterates = query->iterates && query->state_count;
+    if (query->is_random && !iterates)
         entry->function = noise_draw_ahead(l->job, entry->function);
     runnable *made = JOB_NEW(l->job, runnable);
     *made = (runnable){
         .function = {query->width, query->reads, workspace_new, workspace_free, run, explain},
         .plain = &l->assembly->program,
         .retries = query->retries,
+        .iterates = iterates,
+        .state_ends = query->state_ends.items,
+        .state_variable_count = query->state_ends.count,
         .state_count = query->state_count,
         .state_place = query->state_place,
     };

@@ -1,0 +1,14 @@
+/* Predictions for new rows, given what those rows supply and what the guards allow. */
+#pragma once
+
+#include "compiler/forms/predict/new_rows.h"
+
+/* Stores the log density of each outcome's supplied cells, by outcome and then by row, in the
+ * query's values from this offset. */
+void conditioning_weigh(const query *query, const new_rows *rows, size_t offset);
+
+/* The proposal predicts one block of rows, whose number follows the parameters in its row, and then
+ * weighs it. The result predicts all the rows, in the layout of `outcomes`. */
+const draw_function *conditioning_repeat(const model_info *info, const new_rows *rows,
+                                         const bool *is_wanted, prediction_function proposal,
+                                         outcome_list outcomes);
