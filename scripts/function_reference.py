@@ -66,6 +66,12 @@ that of a t with `2 * a` degrees of freedom, and its right tail that of one with
 | `standardize(x)` | `(x - mean(x)) / sd(x)`; for a matrix, column by column |
 | `bspline(x, K)` | a matrix of K cubic B-splines, K at least 4. Its K - 4 inner knots are \
 evenly spaced quantiles of `x`. Each row sums to 1, so the basis includes an intercept. |
+| `standardize(z, x)`, `bspline(z, K, x)` | the same for `z`, with the centre, scale or knots of \
+`x`. Beyond the range of `x`, a spline goes on as a straight line. |
+
+Weights that are fitted to `bspline(x, 6)` mean nothing on the knots of another input. So \
+`bspline(grid, 6)` is an error if it meets those weights: write `bspline(grid, 6, x)`. The same \
+goes for `standardize`.
 
 These may give another answer than Stan's:
 

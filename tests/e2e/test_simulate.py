@@ -124,7 +124,7 @@ def test_an_extreme_draw_keeps_its_parameters(mcmcc):
     text = """data { column int n; } priors { a ~ normal(0, 40); }
               likelihood { n ~ poisson_log(a); }"""
     done = mcmcc("simulate", mcmcc.write("m.model", text), "--seed", 1, status=3)
-    assert "too extreme" in done.stderr
+    assert "too extreme" in done.stdout
     d = {name: np.ravel(chains) for name, chains in mcmcc.draws("m-prior.fit").items()}
     assert follows(d["a"] / 40, NORMAL)
     assert d["a"][np.isnan(d["n.1"])].min() > d["a"][~np.isnan(d["n.1"])].max()

@@ -6,6 +6,7 @@ of known distribution, and their means must be within LIMIT standard errors.
 
 import itertools
 import json
+import re
 import shutil
 from collections.abc import Callable
 from pathlib import Path
@@ -137,7 +138,10 @@ class Trial:
 
     def predict(self, *words: object, mark: str) -> dict[str, Any]:
         found = self.run("predict", "m.fit", *words, "--draws", mark=mark)["outcomes"]
-        assert found.keys() == self.model.outcomes.keys() or "predict" in self.model.marks
+        own = [y for y in found if self.model.reads_itself(y)]
+        assert not own, f"{own} was predicted from its own value"
+        is_whole = found.keys() == self.model.outcomes.keys()
+        assert is_whole or "predict" in self.model.marks or "--outcome" in words
         return {name: np.array(x["draws"], dtype=float).T for name, x in found.items()}
 
 
@@ -176,6 +180,7 @@ def compare_new_rows(trial: Trial, new_level_count: int) -> None:
     # As many rows as were fitted would hide a mix-up of the two tables from any check of sizes.
     rows = make_rows(model, trial.random.choice([1, 4, model.row_count]), rain, trial.random)
     rows["g"][:new_level_count] = range(len(rain) - new_level_count, len(rain))[: len(rows["g"])]
+    unknown = [x for x in model.priors if x in "ez" or new_level_count and x in ("u", "c", "on")]
     hidden = ["y2"] if "chained" in model.marks else model.outcomes
     words = trial.write("new", {k: x for k, x in rows.items() if k not in hidden}, is_alone=True)
     words += ["--new-levels"] * bool(new_level_count)
@@ -184,9 +189,11 @@ def compare_new_rows(trial: Trial, new_level_count: int) -> None:
     if "coupled" in model.marks and not {"summary", "predict"} & model.marks:
         trial.predict(*words, mark=mark)
         raise AssertionError("new rows were predicted, though the rows are coupled")
-    unknown = [x for x in model.priors if x in "ez" or new_level_count and x in ("u", "c", "on")]
     if not unknown:
         return compare_predictions(trial, fitted | rows, fitted, *words, mark=mark)
+    # Where y1 is a measurement of the unknowns, y2 is for check_measured.
+    if "y1" not in hidden and set(unknown) & set(re.findall(r"\w+", model.outcomes["y1"])):
+        words += ["--outcome", "y1"]
     # Each expected value is now random, so it is ranked among others that are made here.
     found = trial.predict(*words, "--expected", mark=mark)
     for name in found:
@@ -216,6 +223,29 @@ def check_new_levels(trial: Trial) -> None:
     compare_new_rows(trial, 2 if trial.model.dialect == "model" else 0)
 
 
+def check_measured(trial: Trial) -> None:
+    """New rows give y1, so the row's parameter behind y2 has a conditional law, found on a grid."""
+    model, fitted = trial.model, fit_with_many_draws(trial)
+    latent = "z" if "z" in model.priors else "e"
+    rows = make_rows(model, 3, model.data["rain"], trial.random)
+    rows["y1"][2] = np.nan
+    words = trial.write("new", {k: x for k, x in rows.items() if k != "y2"}, is_alone=True)
+    drawn = trial.predict(*words, mark="summary")["y2"]
+    values = fitted | rows
+    grid = np.arange(2.0) if latent == "z" else np.linspace(-8, 8, 801)
+    weights, below, above = [], [], []
+    for point in grid:
+        values[latent] = np.full(drawn.shape, point)
+        seen, law = (evaluate(model.outcomes[y], values, fitted) for y in ("y1", "y2"))
+        evidence = np.where(np.isnan(rows["y1"]), 0, seen.log_density(rows["y1"]))
+        weights.append(model.prior(latent, values).log_density(values[latent]) + evidence)
+        below.append(np.broadcast_to(law.cdf(drawn - law.is_discrete), drawn.shape))
+        above.append(np.broadcast_to(law.cdf(drawn), drawn.shape))
+    low, high = ((special.softmax(weights, axis=0) * x).sum(axis=0) for x in (below, above))
+    shares = low + (high - low) * trial.random.random(drawn.shape)
+    assert_independent_uniforms(shares, "predictions given a measurement")
+
+
 def check_simulate(trial: Trial) -> None:
     """Each value must follow its law, given the values that it reads."""
     model = trial.model
@@ -225,6 +255,7 @@ def check_simulate(trial: Trial) -> None:
     values = model.data | draws
     left_out = [name for name in model.outcomes if name not in draws]
     assert not left_out or "simulate" in model.marks, f"{left_out} was left out"
+    assert not any(map(model.reads_itself, draws.keys() & model.outcomes)), "y read its own value"
     shares = [
         evaluate(meaning, values).uniform(draws[name].reshape(1000, -1), trial.random)
         for name, meaning in (model.priors | model.outcomes).items()
@@ -452,8 +483,12 @@ def run_check(name: str, seed: int, mcmcc: Command) -> bool:
     """Returns whether the command took the model. Raises an error if it was wrong."""
     # One rule that a command refuses hides the rest of the model, so most models avoid them.
     avoided = REFUSALS.get(name, "") if seed % 3 else ""
+    # The identities of a posterior, and its mode, assume a density with no edge.
+    avoided += " guarded" * (name in ("gibbs", "summing_out"))
+    avoided += " new" * (name == "measured")
     is_discrete = name == "summing_out" or (seed % 5 == 0 and name not in ("shard", "two_tables"))
-    model = generate(seed, is_discrete, avoided, stan_share=0.9 if name == "two_tables" else 0.3)
+    stan_share = 0.9 if name == "two_tables" else 0.3
+    model = generate(seed, is_discrete, avoided, stan_share, is_measured=name == "measured")
     try:
         with np.errstate(all="ignore"):
             CHECKS[name](Trial(mcmcc, model))

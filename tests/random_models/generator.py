@@ -47,6 +47,9 @@ class Model:
     def discrete(self) -> list[str]:
         return [name for name in self.priors if name in DISCRETE_VALUES]
 
+    def reads_itself(self, outcome: str) -> bool:
+        return bool(re.search(rf"(?<!lag\()\b{outcome}\b", self.outcomes[outcome]))
+
     def shape(self, name: str, data: Values | None = None) -> tuple[int, ...]:
         """The shape of one draw of a parameter. A scalar has one element."""
         data = data or self.data
@@ -102,7 +105,7 @@ class Generator:
         self.setups: dict[str, list[str]] = {"data": [], "parameters": []}
         self.name_count = 0
         self.avoided = {"stan", "model"} - {self.model.dialect}
-        self.avoided.add(avoided)
+        self.avoided.update(avoided.split())
         self.is_discrete = is_discrete
         self.may_chain = False
         self.couples = self.random.random() < 0.3
@@ -136,6 +139,8 @@ class Generator:
                 "@", f"t{self.name_count}"
             )
 
+        if rule.prepared:
+            self.setups["data"].append(filled(rule.prepared, "text"))
         if rule.setup:
             is_data = is_data and not self.setups["parameters"] and self.random.random() < 0.7
             self.setups["data" if is_data else "parameters"].append(filled(rule.setup, "text"))
@@ -155,6 +160,16 @@ class Generator:
         a, b = self.random.choices(laws[support], k=2)
         forms = rules.statements(y, support, a, b)
         return self.expand(self.random.choice(self.allowed(forms)), 0)
+
+    def measurement(self, y: str, support: str) -> Piece:
+        """A statement that reads the one parameter that each row has."""
+        law = self.random.choice(rules.MEASUREMENTS[support])
+        whole, entry = ("to_vector(z)", "z[i]") if self.is_discrete else ("e", "e[i]")
+        texts = [
+            f"{y} ~ {law.replace('$L', whole)};",
+            f"{rules.EACH_ROW} {y}[i] ~ {law.replace('$L', entry).replace('$D', '$d')};",
+        ]
+        return self.expand(Rule(self.random.choice(texts), law.replace("$L", entry[0])), 0)
 
     def prior(self, name: str, sizes: str, law: str) -> str:
         is_stan = self.model.dialect == "stan"
@@ -180,13 +195,13 @@ class Generator:
             statements.insert(0, self.prior(name, sizes, law))
         return declarations, statements
 
-    def write(self) -> None:
+    def write(self, is_measured: bool) -> None:
         model = self.model
         is_stan = model.dialect == "stan"
         data, statements = [DECLARATIONS[model.dialect]], []
-        for name in ["y1", "y2"][: self.random.choice([1, 1, 2])]:
+        for name in ["y1", "y2"][: 2 if is_measured else self.random.choice([1, 1, 2])]:
             support = model.supports[name] = self.random.choice(["real", *rules.LAWS])
-            piece = self.statement(name, support)
+            piece = (self.measurement if is_measured else self.statement)(name, support)
             model.outcomes[name] = piece.meaning
             statements.insert(self.random.choice([0, 1]), piece.text)
             self.may_chain = support in ("real", "positive")
@@ -197,6 +212,11 @@ class Generator:
         setups, derived = self.setups["parameters"], []
         text = " ".join(prepared + setups + statements)
         declarations, priors = self.priors(" ".join(setups + statements))
+        if "a" in model.priors and "guarded" not in self.avoided and self.random.random() < 0.3:
+            priors.append(self.random.choice(rules.GUARDS))
+            text += priors[-1]
+            model.priors["a"] = f"at_least({model.priors['a']}, {rules.GUARD_BOUND})"
+            model.marks |= {"guarded", "shard", "pymc"}
         may_save = "shard" not in self.avoided and "chained" not in model.marks
         if setups and may_save and self.random.random() < 0.4:
             count = self.random.randint(1, len(setups))
@@ -225,12 +245,14 @@ class Generator:
         model.text = text.replace("$G", "G" if is_stan else "levels(g)")
 
 
-def generate(seed: int, is_discrete: bool, avoided: str, stan_share: float = 0.3) -> Model:
+def generate(
+    seed: int, is_discrete: bool, avoided: str, stan_share: float = 0.3, is_measured: bool = False
+) -> Model:
     """A model with no rule of the avoided mark. If it is discrete, it has few enough rows to
     enumerate."""
     for attempt in range(100):
         generator = Generator(seed * 100 + attempt, is_discrete, avoided, stan_share)
-        generator.write()
+        generator.write(is_measured)
         model = generator.model
         if model.priors and bool(model.discrete) == is_discrete:
             break

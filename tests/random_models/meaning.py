@@ -7,7 +7,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from scipy import special, stats
+from scipy import interpolate, special, stats
 
 Values = Mapping[str, Any]
 
@@ -166,6 +166,24 @@ def last_of_level(values: Any, codes: Any) -> Any:
     return np.where(np.array(last) >= 0, values[..., last], 0)
 
 
+def spline(x: Any, sample: Any, column: int) -> Any:
+    """One of five cubic B-splines, which follows its tangent beyond the sample."""
+    breaks = np.quantile(sample, [0, 0.5, 1])
+    curve = interpolate.BSpline(np.repeat(breaks, [4, 1, 4]), np.eye(5)[column], 3)
+    inside = np.clip(x, breaks[0], breaks[2])
+    return curve(inside) + (x - inside) * curve(inside, 1)
+
+
+def at_least(whole: Law, bound: float) -> Law:
+    """The density is not renormalised, as a rejection does not change it."""
+    cut = whole.cdf(bound)
+    return replace(
+        whole,
+        cdf=lambda y: (whole.cdf(y) - cut) / (1 - cut),
+        quantile=lambda share: whole.quantile(cut + share * (1 - cut)),
+    )
+
+
 ZERO = listed(0, [1.0])
 NAMES = {
     "normal": lambda m, s: law(stats.norm, m, s),
@@ -203,7 +221,7 @@ NAMES = {
     "place": lambda x: np.arange(1, len(x) + 1),
     **{x.__name__: x for x in (either, mixture, left_censored, right_censored)},
     **{x.__name__: x for x in (ordered_logistic, at_most, only, product)},
-    **{x.__name__: x for x in (recurrence, held, last_of_level)},
+    **{x.__name__: x for x in (recurrence, held, last_of_level, spline, at_least)},
     **{name: getattr(np, name) for name in ("tanh", "sin", "exp", "sqrt", "where", "logical_and")},
 }
 

@@ -16,6 +16,8 @@ new rows), "levels" (for new levels), "simulate", "drop", "shard" or "pymc". The
     index        loo may be unable to tell that rows are kept apart
     chained      one outcome reads the other
     whole        the outcome cannot have blanks
+    own          the outcome's arguments read its own value, so predictions must be refused
+    guarded      a statement rejects any `a` below GUARD_BOUND
     curved       the rule is not affine in the parameters, which rules out exact Gibbs updates
 """
 
@@ -30,13 +32,20 @@ class Rule:
     entry: str = ""  # The entry for row i. By default, the text with each choice's entry.
     setup: str = ""  # Statements that come first; in transformed data if they read only data.
     marks: str = ""
+    prepared: str = ""  # Statements for transformed data, which hold no choices.
 
 
 COUPLED = "coupled new levels drop shard"
 SUMMARY = "summary shard"
 EACH_ROW = "for (i in 1:$N)"
 
+GUARD_BOUND = -0.3
+TOO_LOW = f'< {GUARD_BOUND}) reject("too low");'
+
 FUNCTIONS = {
+    "need": f"void need(real l) {{ if (l {TOO_LOW} }}",
+    "passed": f"real passed(real l) {{ if (l {TOO_LOW} return l; }}",
+    "need_all": f"void need_all(vector l) {{ for (t in l) if (t {TOO_LOW} }}",
     "bend": "real bend(real l, real r) { real t = l * r; return t / (1 + square(l)); }",
     "shift": "vector shift(vector l, real r) { return l + r; }",
     "centre": "vector centre(vector l) { real m = mean(l); return l - m; }",
@@ -198,6 +207,35 @@ COLUMNS = [
         "standardize(x)[i]",
         marks="model",
     ),
+    Rule(
+        "standardize(w, x)",
+        "((w - fitted(lambda r: mean(x))) / fitted(lambda r: sd(x)))",
+        "standardize(w[i], x)",
+        marks="model",
+    ),
+    Rule(
+        "bspline(x, 5)[:, 2]",
+        "spline(x, fitted(lambda r: x), 1)",
+        "bspline(x, 5)[i, 2]",
+        marks="model shard",
+    ),
+    Rule(
+        "bspline(2 * w, 5, x)[:, 4]",
+        "spline(2 * w, fitted(lambda r: x), 3)",
+        "bspline(2 * w, 5, x)[i, 4]",
+        marks="model shard",
+    ),
+]
+
+# The ways to reject a low value of `a`.
+GUARDS = [
+    f"if (a {TOO_LOW}",
+    "need(a);",
+    "{ real kept = passed(a); }",
+    "need_all(a + 0 * x);",
+    f"{EACH_ROW} if (a + 0 * x[i] {TOO_LOW}",
+    f"{EACH_ROW} need(a + 0 * w[i]);",
+    f"if (min(a + 0 * x) {TOO_LOW}",
 ]
 
 EFFECTS = [
@@ -288,6 +326,15 @@ LAWS = {
     "rank": ["ordered_logistic($V1, [-s, 1]')"],
 }
 
+# Laws that say much about $L, the row's own parameter.
+MEASUREMENTS = {
+    "real": ["normal($L + b * tanh($D1), 0.4)", "student_t(5, 2 * $L + tanh($D1), s / 3)"],
+    "positive": ["lognormal($L + tanh($D1), 0.4)", "gamma(9, 9 * exp(tanh($D1) - $L))"],
+    "count": ["poisson_log(1 + $L + tanh($D1))", "binomial_logit(6, 3 * $L + tanh($D1))"],
+    "binary": ["bernoulli_logit(4 * $L + a + tanh($D1))"],
+    "rank": ["ordered_logistic(4 * $L + tanh($D1), [-s, 1]')"],
+}
+
 # Laws under which Gibbs sampling has exact updates, if no rule is "curved".
 CONJUGATE_LAWS = {
     "real": ["normal($V1, $S1)"],
@@ -319,6 +366,12 @@ def statements(y: str, support: str, a: str, b: str) -> list[Rule]:
     linear = "$V1 + beta[:, :1] * q1 + beta[:, 1:] * q2"
     start = f"{y}[1] ~ normal(0, s);"
     series = f"normal((place(x) > 1) * (p * lag({y}) + $V1), s)"
+    lagged = f"normal(p * lag({y}) + $V1, s)"
+    lags = [
+        f"vector[$N] @ = lag({y});",
+        f"vector[$N] @; real @_last = 0; {EACH_ROW} {{ @[i] = @_last; @_last = {y}[i]; }}",
+    ]
+    own = f"own {undrawn}"
     common = [
         *both_ways(a) * 3,
         Rule(f"target += {scored(a, y)};", a, marks="stan"),
@@ -345,6 +398,14 @@ def statements(y: str, support: str, a: str, b: str) -> list[Rule]:
                  marks=COUPLED + " whole"),
             Rule(f"{start} for (i in 2:$N) {y}[i] ~ normal(p * {y}[i - 1] + $v1, s);", series,
                  marks=COUPLED + " whole"),
+            Rule(f"{y} ~ normal(p * lag({y}) + $V1, s);", lagged, marks=COUPLED + " whole"),
+            *(Rule(f"{y} ~ normal(p * @ + $V1, s);", lagged, marks=COUPLED + " whole",
+                   prepared=text) for text in lags),
+            Rule(f"{y} ~ normal($V1, s + abs({y}));", f"normal($V1, s + abs({y}))", marks=own),
+            Rule(f"{y} ~ normal($V1, s + @);", f"normal($V1, s + abs({y}))", marks=own,
+                 prepared=f"vector[$N] @ = abs({y});"),
+            Rule(f"{start} for (i in 2:$N) {y}[i] ~ normal(p * {y}[i], s);",
+                 f"normal((place(x) > 1) * p * {y}, s)", marks=f"{own} {COUPLED}"),
         ],
         "positive": [
             *both_ways("normal(tanh($V1), $S1) T[0, ]", "positive_normal(tanh($V1), $S1)"),
