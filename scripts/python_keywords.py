@@ -28,7 +28,7 @@ CLASSES = {
     "ExportOptions": ("TypedDict", "export", "export"),
     "ReportOptions": ("TypedDict", "report", "report"),
 }
-TEXTS = {"A,B": "Names", "DIR": "FilePath", "FILE": "FilePath"}
+TEXTS = {"A,B": "Names", "MARK": "Names", "DIR": "FilePath", "FILE": "FilePath"}
 
 
 def annotation(row: _options.Row) -> str:

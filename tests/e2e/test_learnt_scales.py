@@ -47,7 +47,9 @@ def test_a_named_sample_sets_the_centre_and_the_scale(mcmcc):
         (model("a * standardize(x)", "c = a * standardize(x + 1);"), "standardize(x + 1, x)"),
         (
             model(
-                "f(x, b)", "c = f(grid, b);", "vector f(vector v, vector w) { return bspline(v, 6) * w; }"
+                "f(x, b)",
+                "c = f(grid, b);",
+                "vector f(vector v, vector w) { return bspline(v, 6) * w; }",
             ),
             "second input",
         ),

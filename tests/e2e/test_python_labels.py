@@ -222,3 +222,10 @@ def test_a_carried_column_is_kept(package, tmp_path):
     package.fit(LINE, data, seed=1, carry="note", out="m.fit")
     (copy,) = (each.read_bytes() for each in tmp_path.glob("m.fit/data/*"))
     assert b"kept" in copy and b"lost" not in copy and b"other" not in copy
+
+
+@pytest.mark.parametrize("marks", ["-99", -99, ("?", -99)])
+@pytest.mark.filterwarnings("ignore:.*blank")
+def test_a_mark_for_blanks_need_not_be_a_list(package, marks):
+    opened = package.Model(LINE, {"x": [1, 2], "y": [3, -99]}, missing=marks)
+    assert opened.log_density_gradient([0])[1] == 3

@@ -12,6 +12,9 @@ class DataOptions(TypedDict, total=False):
     dates: Literal["dmy", "mdy", "ymd"] | None
     empty_rows: Literal["skip", "blank"] | None
     totals: Literal["skip", "keep"] | None
+    encoding: str | None
+    missing: Names | None
+    exact_labels: bool
 
 
 class ModelOptions(DataOptions, total=False):

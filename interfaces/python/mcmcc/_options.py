@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, cast
 
 from . import _native
 
@@ -61,6 +61,9 @@ def sort(options: Mapping[str, object], command: str, *parts: str) -> Parts:
             raise TypeError(f"{name!r} is not an option here. Besides the arguments: {choices}")
         if known[name].placeholder == "A,B" and isinstance(value, Iterable):
             value = value if isinstance(value, str) else ",".join(value)
+        elif known[name].kind == "list[str]" and value is not None:
+            is_several = isinstance(value, Iterable) and not isinstance(value, str)
+            value = list(map(str, cast(Iterable[object], value) if is_several else [value]))
         sorted_out[known[name].part][name] = value
     return sorted_out
 
