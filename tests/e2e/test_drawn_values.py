@@ -1,4 +1,4 @@
-"""Drawn values keep to the model: its rejections, its support, its own past and its measurements."""
+"""Drawn values keep to the model's rejections and support, their past, and measurements."""
 
 import numpy as np
 import pytest

@@ -1,8 +1,8 @@
 /* The unknowns of a block of rows are drawn from their prior again and again, as the proposals of
  * an independence sampler whose weight is the density of the measurements. Each proposal renews the
  * state with probability mean(w) / max(w), so after n of them it is exact but for a chance of
- * (1 - mean(w) / max(w))^n. The sampler runs until the weights add up to many times the largest, and
- * then as long again, because the proposal that ends the first run tends to be a heavy one.
+ * (1 - mean(w) / max(w))^n. The sampler runs until the weights add up to many times the largest,
+ * and then as long again, because the proposal that ends the first run tends to be a heavy one.
  *
  * A proposal that the model rejects has no weight. Each predicted outcome has a sampler of its own,
  * since none may read its own value. They share their random numbers, so those with equal weights
@@ -192,7 +192,9 @@ static run_status run_block(repeater_workspace *work, uint64_t draw_key, random_
     work->row[code->parameter_count] = (double)work->first;
     work->has_proposal = false;
     size_t last = 0;
-    for (size_t count = 1; count <= (last ? last : work->has_proposal ? most : DRAW_MOST_TRIES);
+    for (size_t count = 1; count <= (last                 ? last
+                                     : work->has_proposal ? most
+                                                          : DRAW_MOST_TRIES);
          count++) {
         run_status status = code->proposal->run(
             work->inner, work->row, draw_key + (draws_levels ? count : 0), random, work->proposed);

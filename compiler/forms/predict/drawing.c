@@ -379,14 +379,28 @@ void drawing_start(lowering *l, const drawn *d, const value *before) {
     value_end_loops(l, d->place->rank);
 }
 
+/* Whether each draw takes the same random numbers whatever its arguments are, as it does when they
+ * are only a location and a scale. */
+static bool have_fixed_noise(drawn_list variables) {
+    for (const drawn *d = variables.items; d < variables.items + variables.count; d++)
+        for (const term *t = d->distributions.items;
+             t < d->distributions.items + d->distributions.count; t++)
+            if (!t->is_plain || !function_fact(t->call, FACT_LOCATION_SCALE) ||
+                t->call->operands.count != 3)
+                return false;
+    return true;
+}
+
 static void draw_group(query *query, drawing_pass *p, ast_statements body, bool reads_itself) {
     lowering *l = query->l;
+    /* An element's random numbers must not shift when the arguments of others change. */
+    bool needs_streams = reads_itself && query->iterates && !have_fixed_noise(p->variables);
+    query->has_own_streams |= needs_streams;
     const value **states = JOB_ARRAY(l->job, const value *, p->variables.count);
     for (size_t i = 0; i < p->variables.count; i++) {
         drawn *d = &p->variables.items[i];
         const value *before = NULL;
-        /* An element's random numbers must not shift when those before it change. */
-        if (reads_itself && query->iterates)
+        if (needs_streams)
             d->keys = level_streams_keys(l, d->variable->name, d->shape,
                                          (const char *const *[SHAPE_MAX_RANK]){0});
         if (reads_itself) {

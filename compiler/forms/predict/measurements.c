@@ -84,7 +84,8 @@ const measurements *measurements_find(const outcome_tables *all, const row_clone
     size_t count = all->info->outcomes.count;
     graph g = graph_new(all->info, clones, is_supplied, has_gaps);
     measurements found = {count, is_supplied, JOB_ARRAY(job, bool, count),
-                          JOB_ARRAY(job, bool, count *count), .descends = JOB_ARRAY(job, bool, count *count)};
+                          JOB_ARRAY(job, bool, count *count),
+                          .descends = JOB_ARRAY(job, bool, count *count)};
     bool *is_active = JOB_ARRAY(job, bool, g.count), *is_measured = JOB_ARRAY(job, bool, g.count);
     for (size_t i = 0; i < count; i++)
         if (g.items[i].is_supplied)

@@ -104,7 +104,8 @@ static bool costs_nothing(const model_info *info, const new_rows *rows, slice pa
             const ast_variable *v = info->unit->declared[block].items[i];
             size_t slot = info->first_clone + v->slot;
             if ((v->role == VARIABLE_DATA || v->role == VARIABLE_PARAMETER) && part.needs[slot])
-                is_free &= rows->needs[slot] && !drawn_find(rows->fed, clones_variable(&rows->clones, v));
+                is_free &=
+                    rows->needs[slot] && !drawn_find(rows->fed, clones_variable(&rows->clones, v));
         }
     }
     return is_free && !part.poison;

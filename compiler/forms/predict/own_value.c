@@ -146,7 +146,8 @@ span own_value_find(const outcome_tables *all, const ast_variable *variable) {
     /* An outcome such as log(y) can also be read as y. */
     ast_variables sources = replay_sources(info, variable);
     if (where.source || sources.count != 1 ||
-        !have_same_extents(model_info_shape(info, variable), model_info_shape(info, sources.items[0])))
+        !have_same_extents(model_info_shape(info, variable),
+                           model_info_shape(info, sources.items[0])))
         return where;
     return find_through(all, outcome, sources.items[0]);
 }

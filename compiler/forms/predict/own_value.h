@@ -4,4 +4,4 @@
 #include "compiler/forms/predict/outcome_tables.h"
 
 /* The place of one for this outcome, or no place. */
-span own_value_find(const outcome_tables *all, const ast_variable *outcome);
+span own_value_find(const outcome_tables *all, const ast_variable *variable);

@@ -255,7 +255,7 @@ static void lower_predictions(query *query, const new_rows *rows, outcome_list d
         const drawn *d = &variables.items[i], *source = drawn_find(fed, d->variable);
         if (!is_expected && finals[i]->rank == d->shape->rank)
             fill_blanks(query, d, source);
-        else if (source && rows->measurements)
+        else if (source && rows && rows->measurements)
             fill_measured(query, rows, d, source);
         if (finals[i] != d->place)
             value_store(query->l, finals[i], d->place);

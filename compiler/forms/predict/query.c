@@ -13,6 +13,8 @@
  * second. */
 #define OPERATIONS_TO_OPTIMISE 1e5
 #define OPERATIONS_TO_BUILD 2e8
+/* A guess at how often a series is drawn before it settles. */
+#define USUAL_PASSES 20
 
 typedef struct {
     draw_function function;
@@ -216,22 +218,21 @@ const draw_function *query_finish(const query *query) {
     lowering *l = query->l;
     function_end(l, false);
     ir_entry *entry = l->assembly->program.entries.items;
-    /* Numbers that are drawn ahead would not come from each element's own stream. */
-    bool iterates = query->iterates && query->state_count;
-    if (query->is_random && !iterates)
+    if (query->is_random && !query->has_own_streams)
         entry->function = noise_draw_ahead(l->job, entry->function);
     runnable *made = JOB_NEW(l->job, runnable);
     *made = (runnable){
         .function = {query->width, query->reads, workspace_new, workspace_free, run, explain},
         .plain = &l->assembly->program,
         .retries = query->retries,
-        .iterates = iterates,
+        .iterates = query->iterates && query->state_count,
         .state_ends = query->state_ends.items,
         .state_variable_count = query->state_ends.count,
         .state_count = query->state_count,
         .state_place = query->state_place,
     };
     double work = ir_function_cost(made->plain, entry->function) * (double)query->call_count;
+    work *= made->iterates ? fmin((double)query->state_count, USUAL_PASSES) : 1;
     pass_session session = {.skipped = query->info->original.skipped_passes,
                             .is_hot = !query->is_random && query->call_count > 1 &&
                                       work > OPERATIONS_TO_OPTIMISE};

@@ -19,6 +19,7 @@ typedef struct {
     /* A variable that reads itself is drawn again until it settles, so that a statement on a whole
      * series can read its earlier values. */
     bool iterates;
+    bool has_own_streams; /* Its elements do, so no numbers can be drawn ahead for a whole loop. */
     LIST(size_t) state_ends; /* Of each such variable. */
     size_t state_count;
     span state_place; /* Of the first statement whose variable reads itself. */
