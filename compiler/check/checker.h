@@ -279,6 +279,9 @@ typedef struct {
 } bound_expressions;
 
 bound_expressions support_bounds(checker *checker, const distribution *dist);
+/* The same for a parameter with these bounds, which choose the turn of an angle. */
+bound_expressions support_given_bounds(checker *checker, const distribution *dist,
+                                       bound_expressions wanted);
 /* The _NAME_support function of a structured support, or NULL; and the first extent it gives. */
 const routine *support_structure(checker *checker, const distribution *dist);
 ast_expression *support_extent(checker *checker, const distribution *dist);

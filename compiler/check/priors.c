@@ -167,10 +167,12 @@ static ast_expression *common_bound(const parameter *record, const ast_variable 
 static void apply_bounds(checker *checker, parameter *record, const ast_tilde *tilde,
                          distribution *dist, bool is_whole) {
     const ast_variable *variable = tilde->variable;
-    bound_expressions truncation = {dist->lower, dist->upper}, own = support_bounds(checker, dist);
+    bound_expressions truncation = {dist->lower, dist->upper};
     bound_expressions written = {piece_of(checker, record->written.lower, tilde->outcome),
                                  piece_of(checker, record->written.upper, tilde->outcome)};
-    bound_expressions cuts = support_cuts(support_intersect(checker, written, truncation), own);
+    bound_expressions wanted = support_intersect(checker, written, truncation);
+    bound_expressions own = support_given_bounds(checker, dist, wanted);
+    bound_expressions cuts = support_cuts(wanted, own);
     if ((cuts.lower || cuts.upper) && dist->wrapper)
         check_fail(checker, dist->where, "a wrapped distribution cannot also be bounded");
     dist->lower = cuts.lower;

@@ -1,6 +1,11 @@
 /* What the library says of a distribution's support, and how bounds combine. */
 #include "compiler/check/checker.h"
 
+#include <math.h>
+
+/* As far as people round pi up. */
+#define ROUNDED_PI 3.2
+
 static const routines *library_fact(checker *checker, const distribution *dist, const char *fact) {
     if (function_user(checker, dist->density_name))
         return NULL;
@@ -57,6 +62,44 @@ bound_expressions support_bounds(checker *checker, const distribution *dist) {
     if (dist->wrapper && function_fact(dist->wrapper, FACT_ADDS_ZERO))
         support.lower = support.lower ? node_integer(checker, dist->where, 0) : NULL;
     return support;
+}
+
+/* The value of arithmetic on numbers and pi(), and NaN for anything else. */
+static double constant_angle(const ast_expression *e) {
+    if (!e || node_is_literal(e))
+        return e ? node_literal(e) : NAN;
+    if (e->kind == EXPRESSION_CALL)
+        return same_text(e->text, "pi") && e->operands.count == 0 ? M_PI : NAN;
+    if (e->kind != EXPRESSION_CONVERT && e->kind != EXPRESSION_OPERATOR)
+        return NAN;
+    double x = constant_angle(e->operands.items[0]);
+    if (e->kind == EXPRESSION_CONVERT)
+        return x;
+    double y = constant_angle(e->operands.items[e->operands.count - 1]);
+    switch (e->operation) {
+    case OPERATOR_NEGATE: return -x;
+    case OPERATOR_ADD: return x + y;
+    case OPERATOR_SUBTRACT: return x - y;
+    case OPERATOR_MULTIPLY: return x * y;
+    case OPERATOR_DIVIDE: return x / y;
+    default: return NAN;
+    }
+}
+
+/* Any whole turn is a support of a periodic density. The library's is only the default. */
+bound_expressions support_given_bounds(checker *checker, const distribution *dist,
+                                       bound_expressions wanted) {
+    const routines *density = function_library(checker, dist->density_name);
+    double lower = constant_angle(wanted.lower), upper = constant_angle(wanted.upper);
+    if (function_user(checker, dist->density_name) || density->count == 0 ||
+        !fact_find(density->items[0]->function.facts, FACT_PERIODIC) ||
+        !(lower < -ROUNDED_PI || upper > ROUNDED_PI) || !(lower > -M_PI || upper < M_PI))
+        return support_bounds(checker, dist);
+    if (!(fabs(upper - lower - 2 * M_PI) < 0.01))
+        check_fail(checker, dist->where,
+                   "an angle's bounds must be a whole turn, or lie between -pi and pi\nFor another "
+                   "range, declare it in parameters and give it this density in the model block.");
+    return wanted;
 }
 
 const routine *support_structure(checker *checker, const distribution *dist) {

@@ -129,6 +129,23 @@ def test_an_angle_is_drawn_in_its_own_turn(mcmcc):
         assert follows(law.cdf(d[name]) - law.cdf(start * np.pi), stats.uniform.cdf), name
 
 
+@pytest.mark.parametrize(
+    "prior",
+    ["real<lower=0, upper=2 * pi()> a ~ von_mises(5, 2)", "a ~ von_mises(5, 2) T[0, 6.283]"],
+)
+def test_a_prior_takes_any_whole_turn(mcmcc, prior):
+    law = stats.vonmises(2, 5)
+    drawn = simulate(mcmcc, f"priors {{ {prior}; }}")["a"]
+    assert follows(law.cdf(drawn) - law.cdf(0), stats.uniform.cdf)
+    model = mcmcc.write("fit.model", f"priors {{ {prior}; }}")
+    fitted = mcmcc.json("fit", model, "--seed", 1)["variables"]["a"]
+    assert fitted["mean"] == pytest.approx(
+        law.expect(lb=0, ub=2 * np.pi), abs=4 * fitted["mcse_mean"]
+    )
+    arc = mcmcc.write("arc.model", "priors { real<lower=1, upper=4> a ~ von_mises(5, 2); }")
+    assert "a whole turn" in mcmcc("check", arc, status=1).stderr
+
+
 def test_a_draw_that_rounds_to_the_edge_of_its_support_is_kept_inside(mcmcc):
     text = """priors { t ~ gamma(0.001, 0.001); m ~ normal(0, 1 / sqrt(t)); p ~ beta(0.01, 0.01);
                        w ~ dirichlet(rep_vector(0.001, 3)); }"""

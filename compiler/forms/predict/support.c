@@ -38,8 +38,7 @@ static const value *bound_or(lowering *l, const ast_expression *bound, double ot
 static const value *turned(lowering *l, const model_info *info, const ast_variable *variable,
                            const value *angle) {
     const ast_layout *layout = variable->role == VARIABLE_PARAMETER ? variable->layout : NULL;
-    if (layout ? variable->block != BLOCK_PARAMETERS || (!layout->lower && !layout->upper)
-               : !starts_at_zero(info, variable))
+    if (layout ? !layout->lower && !layout->upper : !starts_at_zero(info, variable))
         return angle;
     const ast_type real = {.base = TYPE_REAL};
     const value *arguments[] = {
