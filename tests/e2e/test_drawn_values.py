@@ -1,4 +1,4 @@
-"""Drawn values keep to the model's rejections and support, their past, and measurements."""
+"""Drawn values keep to the rejections, the support, their own past and the measurements."""
 
 import numpy as np
 import pytest
