@@ -21,6 +21,8 @@ typedef struct {
     uint64_t sample, weights; /* Their keys. */
     pointer_set parameters;   /* Those of the weights. */
     bool is_fitted;           /* It reaches the log density. */
+    bool is_stacked;          /* Other rows were put above or below it. */
+    size_t weighing;          /* Equal for those that one operation weighted together. */
 } basis;
 
 typedef struct {
@@ -94,11 +96,15 @@ static traced_value of_users_call(basis_tracer *t, const ast_function *function,
     return callee.result;
 }
 
-/* The other parts weight the bases in one of them, if they read parameters. */
-static void weigh(basis_tracer *t, traced_value *parts, size_t count, size_t own) {
-    basis weights = {0};
+/* The other parts weight the bases in one of them, if they read parameters. In a sum, a part that
+ * has weighted a basis of its own is a prediction, as in the residual standardize(y) - mu. */
+static void weigh(basis_tracer *t, const ast_expression *e, traced_value *parts, size_t own) {
+    basis weights = {.weighing = t->weighted.count};
+    size_t count = walk_part_count(e);
+    bool is_sum = e->kind == EXPRESSION_OPERATOR &&
+                  (e->operation == OPERATOR_ADD || e->operation == OPERATOR_SUBTRACT);
     for (size_t i = 0; parts[own].unweighted.count && i < count; i++) {
-        if (i == own || !parts[i].parameters.count)
+        if (i == own || !parts[i].parameters.count || (is_sum && parts[i].weighted.count))
             continue;
         weights.weights = mixed(weights.weights, parts[i].key);
         add_all(t->job, &weights.parameters, parts[i].parameters);
@@ -108,6 +114,7 @@ static void weigh(basis_tracer *t, traced_value *parts, size_t count, size_t own
     for (size_t i = 0; i < parts[own].unweighted.count; i++) {
         basis *made = job_copy(t->job, parts[own].unweighted.items[i], 1, sizeof *made);
         made->weights = weights.weights;
+        made->weighing = weights.weighing;
         made->parameters = weights.parameters;
         LIST_PUSH(t->job, t->weighted, made);
         add_one(t->job, &parts[own].weighted, made);
@@ -149,9 +156,12 @@ static traced_value of_expression(basis_tracer *t, const ast_expression *e) {
         return made;
     }
     for (size_t i = 0; i < count; i++) {
-        weigh(t, parts, count, i);
+        weigh(t, e, parts, i);
         merge(t->job, &made, parts[i]);
     }
+    bool stacks = e->kind == EXPRESSION_CALL && same_text(e->text, "append_row");
+    for (size_t i = 0; stacks && i < made.unweighted.count; i++)
+        ((basis *)made.unweighted.items[i])->is_stacked = true;
     basis *own = basis_of(t->job, e, parts);
     if (own)
         add_one(t->job, &made.unweighted, own);
@@ -184,12 +194,15 @@ static void follow(basis_tracer *t, const ast_statement *s) {
 }
 
 /* The fitted basis whose weights this one takes, with another sample; or NULL. In the density,
- * b[1] and b[2] may weight different predictors, so there the weights must be the very same. */
+ * b[1] and b[2] may weight different predictors, so there the weights must be the very same. The
+ * columns of one matrix also have a weight each. */
 static const basis *find_rival(pointer_set all, size_t number) {
     const basis *own = all.items[number], *rival = NULL;
     for (size_t i = 0; i < (own->is_fitted ? number : all.count); i++) {
         const basis *other = all.items[i];
-        bool shares = own->is_fitted && own->weights == other->weights && !other->names_sample;
+        bool is_beside = own->weighing == other->weighing && !own->is_stacked;
+        bool shares =
+            own->is_fitted && own->weights == other->weights && !other->names_sample && !is_beside;
         for (size_t k = 0; !own->is_fitted && k < own->parameters.count; k++)
             shares |= has(other->parameters, own->parameters.items[k]);
         if (!shares || !other->is_fitted || !same_text(own->call->text, other->call->text))

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy import interpolate
+from scipy import interpolate, stats
 
 from tests.e2e.test_predict import fit, predict
 
@@ -45,6 +45,7 @@ def test_a_named_sample_sets_the_centre_and_the_scale(mcmcc):
         (model("bspline(x, 6) * b", "c = bspline(grid, 6) * b;"), "bspline(grid, 6, x)"),
         (model("a * standardize(x)", "s = standardize(grid); c = a * s;"), "standardize(grid, x)"),
         (model("a * standardize(x)", "c = a * standardize(x + 1);"), "standardize(x + 1, x)"),
+        (model("head(a * append_row(standardize(x), standardize(grid)), 2)"), "second input"),
         (
             model(
                 "f(x, b)",
@@ -64,3 +65,17 @@ def test_each_predictor_may_have_a_scale_of_its_own(mcmcc):
     mean = "b[1] * standardize(x) + b[2] * standardize(z)"
     d = fit(mcmcc, model(mean, "part = b[2] * standardize(z);"), ROWS)
     assert d["part.1"] == pytest.approx(-d["b.2"] * np.mean(X**2) / np.std(X**2, ddof=1))
+
+
+@pytest.mark.parametrize(
+    "design",
+    [
+        "D = append_col(standardize(x), standardize(z));",
+        "matrix[size(x), 2] D; D[:, 1] = standardize(x); D[:, 2] = standardize(z);",
+    ],
+)
+def test_the_columns_of_a_design_and_a_residual_have_scales_of_their_own(mcmcc, design):
+    text = model("D * b[:2]", "miss = standardize(y) - D * b[:2];")
+    d = fit(mcmcc, text.replace("grid = [-3, 0, 2.5, 10, 14]';", design), ROWS)
+    x, z, y = (stats.zscore([row[name] for row in ROWS], ddof=1)[0] for name in "xzy")
+    assert d["miss.1"] == pytest.approx(y - d["b.1"] * x - d["b.2"] * z)
