@@ -35,14 +35,37 @@ static bool is_literal(const ast_expression *e) {
     return e->kind == EXPRESSION_ROW || e->kind == EXPRESSION_ARRAY;
 }
 
+static bool is_same(const ast_expression *e, const void *other) {
+    return e == other;
+}
+
+static bool calls(const ast_expression *e, const char *name) {
+    return e->kind == EXPRESSION_CALL && !function_is_users(e->function) &&
+           same_text(e->text, name);
+}
+
+/* Whether it is a multiple of the probability of all the rows, and not of the log of that. */
+static bool is_probability(const ast_expression *e, const ast_expression *total) {
+    if (e->kind == EXPRESSION_OPERATOR && e->operation == OPERATOR_MULTIPLY)
+        return is_probability(e->operands.items[0], total) ||
+               is_probability(e->operands.items[1], total);
+    return e == total ? e->map == MAP_PRODUCT : calls(e, "exp") && walk_find(e, is_same, total);
+}
+
+/* A mixture, or the probability of an interval, that is written out. */
+static bool adds_probabilities(const ast_expression *e, const row_form *parts) {
+    bool is_sum = e->kind == EXPRESSION_OPERATOR &&
+                  (e->operation == OPERATOR_ADD || e->operation == OPERATOR_SUBTRACT);
+    return calls(e, "log_diff_exp") ||
+           (is_sum && is_probability(e->operands.items[0], parts[0].total) &&
+            is_probability(e->operands.items[1], parts[1].total));
+}
+
 /* log_sum_exp of a list that a loop filled is left alone: that is how a discrete unknown which all
  * the rows share, such as a change point, is summed out. */
 static bool is_mixture(const ast_expression *e) {
-    if (e->kind != EXPRESSION_CALL || function_is_users(e->function))
-        return false;
-    return same_text(e->text, "log_mix") ||
-           (same_text(e->text, "log_sum_exp") &&
-            (e->operands.count == 2 || is_literal(e->operands.items[0])));
+    return calls(e, "log_mix") || (calls(e, "log_sum_exp") &&
+                                   (e->operands.count == 2 || is_literal(e->operands.items[0])));
 }
 
 const ast_expression *totals_step(totals *t, const ast_expression *e, const row_form *parts,
@@ -55,7 +78,7 @@ const ast_expression *totals_step(totals *t, const ast_expression *e, const row_
     bool meets_column = false;
     for (size_t i = 0; total && e->kind != EXPRESSION_INDEX && i < e->operands.count; i++)
         meets_column |= !parts[i].total && rows_have_axis(&parts[i]);
-    if (total && (meets_column || is_mixture(e))) {
+    if (total && (meets_column || is_mixture(e) || adds_probabilities(e, parts))) {
         if (!t->misused) {
             t->misused = total;
             t->mixture = meets_column ? NULL : e;
@@ -106,12 +129,14 @@ void totals_end_statement(checker *checker, totals *t, const ast_statement *s) {
     if (t->misused) {
         const char *name = t->misused->text, *loop = as_loop(job, t, s);
         bool is_product = t->misused->map == MAP_PRODUCT;
+        const char *use = t->mixture ? "is then treated as the probability of one row"
+                                     : "is then used again for every row";
+        if (t->mixture && is_mixture(t->mixture))
+            use = job_format(job, "'%s' then mixes as if all came from one component",
+                             t->mixture->text);
         const char *message = job_format(
             job, "'%s' %s all the rows into one number, which %s\nFor a value from each row, %s%s",
-            name, is_product ? "multiplies" : "adds",
-            t->mixture ? job_format(job, "'%s' then mixes as if all came from one component",
-                                    t->mixture->text)
-                       : "is then used again for every row",
+            name, is_product ? "multiplies" : "adds", use,
             loop ? "write: " : "loop over the rows, as in: ",
             loop ? loop : job_format(job, "for (n in 1:size(y)) ... %s(y[n] | ...)", name));
         if (!checker->program->is_stan)

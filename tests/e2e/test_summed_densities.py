@@ -17,6 +17,7 @@ TABLE = "y,w,cut,g\n" + "".join(
 MU = 0.4
 NEAR, FAR = stats.norm.logpdf(Y, MU, 1), stats.norm.logpdf(Y, MU, 5)
 MIXED = np.logaddexp(math.log(0.3) + NEAR, math.log(0.7) + FAR).sum()
+BETWEEN = np.log(stats.norm.cdf(Y + 1, MU, 1) - stats.norm.cdf(Y, MU, 1)).sum()
 
 
 def model(statements, functions=""):
@@ -47,6 +48,12 @@ def density(result):
             "log(0.7) + normal_lpdf(y | mu, 5));",
             MIXED,
         ),
+        (
+            "target += log(0.3 * exp(normal_lpdf(y | mu, 1)) + 0.7 * exp(normal_lpdf(y | mu, 5)));",
+            MIXED,
+        ),
+        ("target += log_diff_exp(normal_lcdf(y + 1 | mu, 1), normal_lcdf(y | mu, 1));", BETWEEN),
+        ("target += log(normal_cdf(y + 1 | mu, 1) - normal_cdf(y | mu, 1));", BETWEEN),
         (
             "target += cut ? normal_lccdf(y | mu, 1) : normal_lpdf(y | mu, 1);",
             np.where(CUT, stats.norm.logsf(Y, MU, 1), NEAR).sum(),
@@ -88,6 +95,10 @@ def test_the_total_is_followed_through_variables_and_functions(mcmcc, statements
     ("statements", "meant"),
     [
         ("target += w * sum(normal_lpdf(y | mu, 1));", W.sum() * NEAR.sum()),
+        (
+            "target += exp(mu) * normal_lpdf(y | mu, 1) + exp(mu) * normal_lpdf(y | mu, 5);",
+            math.exp(MU) * (NEAR + FAR).sum(),
+        ),
         ("target += mean(w) * normal_lpdf(y | mu, 1);", W.mean() * NEAR.sum()),
         (
             "for (s in 1:2) target += log_mix(0.5, normal_lpdf(y[2 * s - 1:2 * s] | mu, 1), "
