@@ -312,3 +312,18 @@ def test_a_blank_predictor_is_drawn_given_what_reads_it(mcmcc):
     assert found["y"]["draws"][0] == pytest.approx(2 * found["x"]["draws"][0])
     assert found["x"]["draws"][1] == pytest.approx(a)
     assert found["y"]["draws"][1] == pytest.approx(6)
+
+
+@pytest.mark.parametrize(
+    "term",
+    ["for (v in y) if (v < 0) target += negative_infinity();", "target += log(y > 0);"],
+)
+def test_a_term_with_no_parameters_that_limits_an_outcome_is_not_ignored(mcmcc, term):
+    fit(mcmcc, table_model(f"y ~ normal(a, 1); {term}"), ROWS)
+    assert "'y' cannot be predicted" in refusal(mcmcc)
+
+
+@pytest.mark.parametrize("term", ["target += -size(y) * log(2);", "target += -sum(x);"])
+def test_a_constant_that_reads_no_outcome_leaves_predictions_alone(mcmcc, term):
+    d = fit(mcmcc, table_model(f"y ~ normal(a * x, 1); {term}"), ROWS)
+    assert predict(mcmcc, "--expected", "--draws")["y"]["draws"][0] == pytest.approx(d["a"])

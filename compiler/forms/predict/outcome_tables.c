@@ -38,11 +38,14 @@ double *outcome_tables_values(job *job, const value *known, const bool *blank) {
 }
 
 /* A term that is no distribution changes those of the outcomes that it reads. If it reads none, it
- * may change any. */
+ * may change any. One with no parameters is nothing to the fit, but can still rule out values of an
+ * outcome. If that outcome is transformed data, the term is taken for the Jacobian. */
 static bool may_change(const model_info *info, const term *other, const ast_variable *outcome) {
-    if (!other->is_likelihood || other->is_distribution || !other->reads_parameters)
+    if (!other->is_likelihood || other->is_distribution)
         return false;
     const bool *needs = model_info_reads_of(info, other);
+    if (!other->reads_parameters)
+        return needs[outcome->slot] && outcome->role == VARIABLE_DATA;
     return needs[outcome->slot] || !model_info_has_outcome(info, needs);
 }
 
