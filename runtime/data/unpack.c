@@ -2,37 +2,55 @@
 
 #include "base/files.h"
 
-#include <fcntl.h>
 #include <iconv.h>
 #include <string.h>
-#include <unistd.h>
 #include <zlib.h>
 
-enum { PIECE_BYTES = 16 * 1024 };
+enum { PIECE_BYTES = 16 * 1024, GZIP_FIRST_BYTE = 0x1f, GZIP_WINDOW_BITS = MAX_WBITS + 16 };
 
-static void close_gzip(void *file) {
-    (void)gzclose(file);
+static void close_gzip(void *stream) {
+    (void)inflateEnd(stream);
 }
 
+/* gzread would skip whatever follows the last member, such as rows that were appended as text. Only
+ * zeros, with which archives are padded, are skipped here. */
 FILE *unpack_gzip(job *job, const data_input *input) {
     FILE *plain = files_own(job, tmpfile(), input->name);
-    int descriptor = fcntl(fileno(input->file), F_DUPFD_CLOEXEC, 0);
-    gzFile packed = lseek(descriptor, 0, SEEK_SET) == 0 ? gzdopen(descriptor, "rb") : NULL;
-    if (!packed) {
-        (void)close(descriptor);
-        files_fail_to_read(job, input->name);
+    z_stream *stream = JOB_NEW(job, z_stream);
+    job_require_memory(job, inflateInit2(stream, GZIP_WINDOW_BITS) == Z_OK);
+    job_own(job, close_gzip, stream);
+    input_rewind(job, input);
+    char piece[PIECE_BYTES], inflated[PIECE_BYTES];
+    int status = Z_OK;
+    while (status == Z_OK || status == Z_STREAM_END) {
+        if (stream->avail_in == 0) {
+            stream->next_in = (Bytef *)piece;
+            stream->avail_in = (uInt)input_read(job, input, piece, sizeof piece);
+        }
+        if (status == Z_STREAM_END && stream->avail_in == 0)
+            break;
+        if (status == Z_STREAM_END && *stream->next_in == 0) {
+            stream->next_in++;
+            stream->avail_in--;
+            continue;
+        }
+        if (status == Z_STREAM_END && *stream->next_in != GZIP_FIRST_BYTE)
+            job_fail(job,
+                     "%s: error: other data follow the compressed data\nCompress the whole file, "
+                     "or compress each part before joining them.",
+                     input->name);
+        if (status == Z_STREAM_END)
+            (void)inflateReset(stream);
+        stream->next_out = (Bytef *)inflated;
+        stream->avail_out = sizeof inflated;
+        status = inflate(stream, Z_NO_FLUSH);
+        input_write(job, input, plain, inflated, sizeof inflated - stream->avail_out);
     }
-    job_own(job, close_gzip, packed);
-    char piece[PIECE_BYTES];
-    for (int length; (length = gzread(packed, piece, sizeof piece)) > 0;)
-        input_write(job, input, plain, piece, (size_t)length);
-    int status;
-    (void)gzerror(packed, &status);
     job_require_memory(job, status != Z_MEM_ERROR);
-    if (status != Z_OK)
+    if (status != Z_STREAM_END)
         job_fail(job, "%s: error: the compressed data are %s\nCopy or compress the file again.",
                  input->name, status == Z_BUF_ERROR ? "cut short" : "damaged");
-    job_release(job, packed);
+    job_release(job, stream);
     return plain;
 }
 

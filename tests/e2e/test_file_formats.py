@@ -60,6 +60,7 @@ def marked(mark):
 
 TABLES = {
     "gzip": ("d.csv.gz", gzip.compress(CLEAN.encode()), ""),
+    "padded": ("d.gz", gzip.compress((CLEAN + "\n" * 40000).encode()) + bytes(20000), ""),
     "two members": ("d.gz", b"".join(gzip.compress(x.encode()) for x in CLEAN.partition("K")), ""),
     "windows-1252": ("d.csv", CLEAN.encode("cp1252"), "--encoding windows-1252"),
     "utf-16": ("d.txt", CLEAN.replace(",", "\t").encode("utf-16"), "--encoding utf-16"),
@@ -155,6 +156,7 @@ MESSAGES = [
     ("d.csv", CLEAN, "--encoding ascii", "line 2: error: the text is not ascii", "--encoding"),
     ("d.csv", CLEAN.encode("utf-16")[:-1], "--encoding utf-16", "line 5", "not utf-16"),
     ("d.csv", CLEAN, "--encoding klingon", "does not know 'klingon'", "iconv -l"),
+    ("d.gz", gzip.compress(CLEAN.encode()) + b"Oslo,2024-05,1,1\n", "", "other data", "joining"),
     ("d.gz", gzip.compress(CLEAN.encode())[:-9], "", "cut short", "again"),
     ("d.gz", gzip.compress(CLEAN.encode())[:-8] + bytes(8), "", "damaged", "again"),
     ("d.csv", marked("#N/A"), "", "row 3, column 'y'", "--missing '#N/A'"),
