@@ -51,6 +51,15 @@ def test_series_pair_by_their_index(package, index):
         assert slope(package, LINE, coordinates) == pytest.approx(8.54)
 
 
+def test_labels_count_across_a_list_of_data(package):
+    program = """data { int N; vector[N] x; vector[N] y; } parameters { real b; }
+                 model { y ~ normal(b * x, 1); }"""
+    backwards = {"y": TABLE.y[::-1]}
+    for other in TABLE[["x"]], {"x": TABLE.x}:
+        assert slope(package, program, [other, backwards]) == pytest.approx(8.54)
+        assert slope(package, program, [backwards, other]) == pytest.approx(8.54)
+
+
 def test_a_lag_and_unrelated_labels_pair_by_position(package):
     assert slope(package, LINE, {"x": TABLE.y[:-1], "y": TABLE.y[1:]}) == pytest.approx(-6.8)
     fresh = pd.Series(TABLE.x.to_numpy())

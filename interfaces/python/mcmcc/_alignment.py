@@ -86,9 +86,10 @@ def _in_order_of_codes(members: Mapping[str, Any]) -> dict[str, Any]:
     return ordered
 
 
-def align(members: Mapping[str, Any]) -> dict[str, Any]:
+def align(members: Mapping[str, Any], columns: Mapping[str, Any]) -> dict[str, Any]:
+    """The columns are those of tables, which keep their order."""
     aligned = _in_order_of_codes(members)
-    firsts: list[_Axis] = []
+    firsts = [axis for name, value in columns.items() for axis in _axes(name, value)]
     for axis in [axis for name, value in aligned.items() for axis in _axes(name, value)]:
         for first in firsts:
             if len(first.labels) != len(axis.labels):

@@ -30,11 +30,16 @@ def describe(
     # A column that two tables share may be the key that pairs their rows.
     shared = Counter(key for each in sources for key in {_loose(name) for name, _ in each.members})
 
+    def read_from(is_table: bool) -> dict[str, Any]:
+        members = (pair for each in sources if each.is_table == is_table for pair in each.members)
+        return {name: value for name, value in members if readings[name]}
+
+    aligned = _alignment.align(read_from(is_table=False), read_from(is_table=True))
+
     def arrays_of(source: _Source) -> Iterator[Array]:
         members = source.members
         if not source.is_table:
-            read = {name: value for name, value in members if readings[name]}
-            members = list((dict(members) | _alignment.align(read)).items())
+            members = [(name, aligned.get(name, value)) for name, value in members]
         for place, (name, value) in enumerate(members):
             # A table's first column gives its length, and shows a row of totals.
             leads = source.is_table and place == 0
