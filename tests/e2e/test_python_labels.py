@@ -238,3 +238,14 @@ def test_a_carried_column_is_kept(package, tmp_path):
 def test_a_mark_for_blanks_need_not_be_a_list(package, marks):
     opened = package.Model(LINE, {"x": [1, 2], "y": [3, -99]}, missing=marks)
     assert opened.log_density_gradient([0])[1] == 3
+
+
+def test_chunks_must_agree_on_the_order_of_a_dictionary(package):
+    def table(*dictionaries):
+        chunks = [pa.DictionaryArray.from_arrays([1], each, ordered=True) for each in dictionaries]
+        return pa.table({"g": pa.chunked_array(chunks), "y": [1.0, 2.0]})
+
+    ends, whole = ["low", "high"], ["low", "middle", "high"]
+    assert slope(package, GROUPS, table(whole, ends)) == pytest.approx([0, 1, 2])
+    with pytest.raises(ValueError, match="disagree on its order"):
+        package.Model(GROUPS, table(ends, whole))

@@ -236,6 +236,7 @@ def _from_dictionary(column: Column) -> Array:
     """Each chunk has a dictionary of its own."""
     places: dict[object, int] = {}
     codes = [np.empty(0, np.int64)]
+    is_ordered = bool(column.schema.flags & _DICTIONARY_IS_ORDERED)
     for part in column.slices:
         entries = _Slice.whole(part.chunk.dictionary.contents)
         values = _values(entries, column.schema.dictionary.contents.format.decode())
@@ -247,9 +248,13 @@ def _from_dictionary(column: Column) -> Array:
                 strict=True,
             )
         ]
+        if is_ordered and np.any(np.diff([each for each in known if each >= 0]) < 0):
+            raise ValueError(
+                "the chunks of an ordered dictionary disagree on its order; "
+                "give them one dictionary"
+            )
         indices = _values(part, column.schema.format.decode()).astype(np.int64)
         codes.append(np.array([*known, -1])[np.where(part.missing(), -1, indices)])
-    is_ordered = bool(column.schema.flags & _DICTIONARY_IS_ORDERED)
     return from_codes(np.concatenate(codes), list(places), is_ordered)
 
 
