@@ -22,11 +22,6 @@ json_object *document_new(job *job) {
     return job_own(job, release, json_object_new_object());
 }
 
-json_object *document_parse(job *job, const char *line) {
-    json_object *parsed = json_tokener_parse(line);
-    return parsed ? job_own(job, release, parsed) : document_new(job);
-}
-
 static const char *write_document(job *job, json_object *document, int layout) {
     int flags = layout | JSON_C_TO_STRING_NOSLASHESCAPE;
     /* When its buffer cannot grow, json-c leaves some pieces out and reports success. */
@@ -100,12 +95,13 @@ void document_put_shared(job *job, json_object *parent, const char *key, json_ob
     put(job, parent, key, json_object_get(value));
 }
 
+static void put_contents(job *job, json_object *container, const json_tokens *tokens, size_t token);
+
 static void put_tokens(job *job, json_object *parent, const char *key, const json_tokens *tokens,
                        size_t token) {
     json_value value = tokens->values[token];
-    uint8_t kind = tokens->kinds[token];
     json_object *made = NULL;
-    switch (kind) {
+    switch (tokens->kinds[token]) {
     case JSON_REAL: made = json_object_new_double(value.real); break;
     case JSON_INTEGER: made = json_object_new_int64(value.integer); break;
     case JSON_UNSIGNED: made = json_object_new_uint64(value.large); break;
@@ -115,27 +111,28 @@ static void put_tokens(job *job, json_object *parent, const char *key, const jso
     case JSON_OBJECT: made = json_object_new_object(); break;
     default: put(job, parent, key, NULL); return;
     }
-    put(job, parent, key, allocated(job, made));
+    put_contents(job, put(job, parent, key, allocated(job, made)), tokens, token);
+}
+
+static void put_contents(job *job, json_object *container, const json_tokens *tokens,
+                         size_t token) {
     for (size_t inner = token + 1; inner < json_token_after(tokens, token);
          inner = json_token_after(tokens, inner)) {
-        const char *name = kind == JSON_OBJECT ? json_string_at(tokens, inner++) : NULL;
-        put_tokens(job, made, name, tokens, inner);
+        bool is_member = tokens->kinds[token] == JSON_OBJECT;
+        const char *name = is_member ? json_string_at(tokens, inner++) : NULL;
+        put_tokens(job, container, name, tokens, inner);
     }
 }
 
 /* json-c's own parser crashes when an allocation fails. */
-static json_object *from_tokens(job *job, const json_tokens *tokens) {
-    json_object *holder = document_new(job);
-    put_tokens(job, holder, "", tokens, 0);
-    return document_member(holder, "");
-}
-
-json_object *document_read_start(job *job, const char *text) {
-    json_tokens tokens;
+json_object *document_parse(job *job, const char *text) {
+    json_object *document = document_new(job);
+    json_tokens tokens = {0};
     size_t length = strlen(text);
-    return length < INT_MAX && json_tokens_read_object(job, text, length, &tokens)
-               ? from_tokens(job, &tokens)
-               : document_new(job);
+    if (length < INT_MAX && json_tokens_read_object(job, text, length, &tokens))
+        put_contents(job, document, &tokens, 0);
+    json_tokens_free(job, &tokens);
+    return document;
 }
 
 json_object *document_read(job *job, const char *path) {
@@ -144,7 +141,10 @@ json_object *document_read(job *job, const char *path) {
         job_fail(job, "%s: error: a JSON file must be smaller than 2 GB", path);
     size_t mark = strncmp(source->text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
     json_tokens tokens = json_tokens_read(job, path, source->text + mark, source->length - mark);
-    return from_tokens(job, &tokens);
+    json_object *holder = document_new(job);
+    put_tokens(job, holder, "", &tokens, 0);
+    json_tokens_free(job, &tokens);
+    return document_member(holder, "");
 }
 
 json_object *document_member(json_object *object, const char *key) {

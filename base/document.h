@@ -10,10 +10,8 @@
 json_object *document_new(job *job);
 /* Fails with the path and the line if the file is not JSON. */
 json_object *document_read(job *job, const char *path);
-/* The object that the text starts with, or an empty one. */
-json_object *document_read_start(job *job, const char *text);
-/* For a line that we wrote. It is empty if that is not JSON, and job_release frees it early. */
-json_object *document_parse(job *job, const char *line);
+/* The object that the text starts with, or an empty one. job_release frees it early. */
+json_object *document_parse(job *job, const char *text);
 /* Lasts until the document changes. */
 const char *document_text(job *job, json_object *document);
 /* The same on one line. */

@@ -42,6 +42,12 @@ bool json_tokens_read_object(job *job, const char *text, size_t length, json_tok
            tokens->values[0].container.end > 0;
 }
 
+void json_tokens_free(job *job, json_tokens *tokens) {
+    job_block_free(job, tokens->kinds);
+    job_block_free(job, tokens->values);
+    job_block_free(job, tokens->strings);
+}
+
 size_t json_token_after(const json_tokens *tokens, size_t token) {
     return tokens->kinds[token] >= JSON_ARRAY ? tokens->values[token].container.end : token + 1;
 }

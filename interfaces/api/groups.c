@@ -32,7 +32,8 @@ typedef struct {
     pthread_mutex_t lock;
     size_t done;
     double shown;
-    atomic_int error; /* An errno, which ends the work. */
+    atomic_int error;           /* An errno, which ends the work. */
+    const char *common_failure; /* The first group's error, if every group had one. */
 } group_batch;
 
 typedef struct {
@@ -222,14 +223,15 @@ static void conclude(void *argument) {
 }
 
 /* If every group fails, the model or the options are at fault, and there is nothing to save. */
-static void refuse_if_all_failed(const group_batch *b) {
+static void find_common_failure(void *argument) {
+    group_batch *b = argument;
     group_results first = {.records = {.items = b->records, .count = 1}};
     if (!results_verdict(b->job, &first).failed)
         return;
     group_verdict all = results_verdict(
         b->job, &(group_results){.records = {.items = b->records, .count = b->labels.count}});
     if (all.failed == b->labels.count)
-        job_fail(b->job, "%s No group could be fitted.", all.first_error);
+        b->common_failure = all.first_error;
 }
 
 static _Noreturn void fail_unfinished(job *job, destination *destination) {
@@ -251,7 +253,10 @@ void groups_fit(const groups_request *request) {
         fail_unfinished(job, request->destination);
     if (comm_rank(request->model->options.team) > 0)
         return;
-    refuse_if_all_failed(&b);
+    if (!job_run(job, find_common_failure, &b))
+        fail_unfinished(job, request->destination);
+    if (b.common_failure)
+        job_fail(job, "%s No group could be fitted.", b.common_failure);
     if (!job_run(job, conclude, &b))
         fail_unfinished(job, request->destination);
 }

@@ -32,7 +32,7 @@ json_object *manifest_read(job *job, const char *record_path) {
     if (stat(record_path, &status) != 0 || !S_ISREG(status.st_mode))
         return document_new(job);
     const char *text = source_read(job, record_path)->text, *key = strstr(text, SETTINGS_KEY);
-    json_object *settings = document_read_start(job, key ? key + strlen(SETTINGS_KEY) : "");
+    json_object *settings = document_parse(job, key ? key + strlen(SETTINGS_KEY) : "");
     job_block_free(job, (char *)text);
     return settings;
 }
