@@ -1,4 +1,4 @@
-/* What clone_expressions.c and clones.c share. */
+/* What clones.c, clone_statements.c and clone_expressions.c share. */
 #pragma once
 
 #include "compiler/forms/predict/clones.h"
@@ -52,5 +52,9 @@ ast_expression *clone_coupling(const cloner *t, const ast_expression *e, const c
 size_t clone_length(const cloner *t, row_axis axis);
 row_axis clone_level_axis(const cloner *t, const ast_variable *factor);
 
-/* clones.c: a call of the user's function. The result has no twin if the function couples rows. */
+/* clone_statements.c */
+
+/* Adds the statement's twin, if it has one. Outside the loops over an axis, the fit's follows. */
+void clone_statement(cloner *t, ast_statement *s, ast_statements *out);
+/* A call of the user's function. The result has no twin if the function couples rows. */
 clone_form clone_call(cloner *t, const ast_expression *call, const clone_form *operands);
