@@ -5,7 +5,7 @@
 #include "interfaces/api/language.h"
 #include "interfaces/api/model.h"
 #include "interfaces/api/result.h"
-#include "runtime/data/cell.h"
+#include "runtime/data/extract.h"
 #include "runtime/data/header.h"
 
 #include <string.h>
@@ -49,9 +49,9 @@ static void find_readings(void *argument) {
         if (data.items[i]->kind == STATEMENT_DECLARE)
             mark_variable(request, data.items[i]->variable);
     mark(request, request->options.by, MC_READ_AS_LABELS);
-    char *rest = request->options.carry ? job_format(job, "%s", request->options.carry) : NULL;
-    for (const char *name; (name = strsep(&rest, ","));)
-        mark(request, name, MC_READ_AS_COLUMN);
+    name_list carried = extract_carried_names(job, request->options.carry);
+    for (size_t i = 0; i < carried.count; i++)
+        mark(request, carried.items[i], MC_READ_AS_COLUMN);
 }
 
 /* The warnings of parsing are left for the call that opens the model. */

@@ -3,7 +3,6 @@
 #include "base/document.h"
 #include "base/files.h"
 #include "base/number.h"
-#include "base/text.h"
 #include "runtime/data/data_frame.h"
 #include "runtime/data/use.h"
 
@@ -75,13 +74,21 @@ static void carry_name(job *job, data_use *const *uses, size_t count, const char
              nearest ? job_format(job, "\nDid you mean %s?", cell_quoted(job, nearest)) : "");
 }
 
-void extract_carry(job *job, data_use *const *uses, size_t count, const char *list) {
+name_list extract_carried_names(job *job, const char *list) {
+    name_list names = {0};
     char *rest = list ? job_format(job, "%s", list) : NULL;
     for (const char *name; (name = strsep(&rest, ","));) {
         cell trimmed = cell_trimmed(name, strlen(name));
         if (trimmed.length > 0)
-            carry_name(job, uses, count, job_string(job, trimmed.text, trimmed.length));
+            LIST_PUSH(job, names, job_string(job, trimmed.text, trimmed.length));
     }
+    return names;
+}
+
+void extract_carry(job *job, data_use *const *uses, size_t count, const char *list) {
+    name_list names = extract_carried_names(job, list);
+    for (size_t i = 0; i < names.count; i++)
+        carry_name(job, uses, count, names.items[i]);
 }
 
 typedef struct {

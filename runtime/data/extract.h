@@ -6,10 +6,13 @@
  * Every other row becomes an empty line, which keeps the numbers of the rows for messages. */
 #pragma once
 
+#include "base/text.h"
 #include "runtime/data/data.h"
 
-/* Also keeps the columns or members in a list with commas, which may be NULL. They match as after
- * `from`, and it is an error if one matches none. */
+/* The names between the commas of a list, which may be NULL. A name may have spaces inside it. */
+name_list extract_carried_names(job *job, const char *list);
+/* Also keeps the columns or members in such a list. They match as after `from`, and it is an error
+ * if one matches none. */
 void extract_carry(job *job, data_use *const *uses, size_t count, const char *list);
 
 /* The name for a file's copy, which is neither compressed nor an R dump. */
