@@ -191,23 +191,23 @@ static run_status run_block(repeater_workspace *work, uint64_t draw_key, random_
         work->states[i] = (sampler_state){-INFINITY, -INFINITY, 0, false};
     work->row[code->parameter_count] = (double)work->first;
     work->has_proposal = false;
-    size_t last = 0;
-    for (size_t count = 1; count <= (last                 ? last
-                                     : work->has_proposal ? most
-                                                          : DRAW_MOST_TRIES);
-         count++) {
+    bool has_enough_weight = false;
+    for (size_t count = 1, last = DRAW_MOST_TRIES; count <= last; count++) {
         run_status status = code->proposal->run(
             work->inner, work->row, draw_key + (draws_levels ? count : 0), random, work->proposed);
         if (status == RUN_REJECT)
             continue;
         if (status != RUN_OK)
             return status;
+        last = work->has_proposal ? last : most;
         work->has_proposal = true;
-        if (take_proposal(work, count, log(random_uniform(random)), values) && !last)
+        if (take_proposal(work, count, log(random_uniform(random)), values) && !has_enough_weight) {
+            has_enough_weight = true;
             last = is_weighted(work) ? 2 * count : count;
+        }
     }
-    work->is_exhausted = !last;
-    return last ? RUN_OK : RUN_FATAL;
+    work->is_exhausted = !has_enough_weight;
+    return has_enough_weight ? RUN_OK : RUN_FATAL;
 }
 
 static run_status run(draw_workspace *held, double *row, uint64_t draw_key, random_stream *random,
