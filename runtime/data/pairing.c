@@ -31,7 +31,8 @@ static bool are_paired(const data_binding *a, const data_binding *b) {
     const data_request *first = &a->request, *second = &b->request;
     if (first->row_class && first->row_class == second->row_class)
         return true;
-    /* The row analysis does not follow slices, so there one declared length has to show it. */
+    /* The row analysis does not follow slices, so sliced data pair if they share a declared length.
+     */
     return first->rows_coupled_at.source && second->rows_coupled_at.source && first->length_name &&
            second->length_name && strcmp(first->length_name, second->length_name) == 0;
 }
@@ -191,8 +192,8 @@ static bool meets_keyless_value(const binder *binder, const data_binding *bindin
     return false;
 }
 
-/* A table that has a leader already keeps that order. So does one with a scalar, which may stand
- * in its first row alone. */
+/* A table cannot be reordered if it has already been paired with another, or if it supplies a
+ * scalar, which may stand in its first row alone. */
 static bool may_reorder(const binder *binder, const data_table *one, const data_table *other) {
     for (const data_binding *each = binder->bindings; each < binder->bindings + binder->count;
          each++) {

@@ -4,7 +4,8 @@
 #include <string.h>
 #include <strings.h>
 
-/* A sum of few terms can match by coincidence, so the less its row says, the more it needs. */
+/* A sum of few terms can match by coincidence, so a row with no word such as "Total" must be the
+ * sum of more rows. */
 enum { MOST_FOOTER_ROWS = 4, WORDED_TERMS = 2, UNLABELLED_TERMS = 3, FEWEST_TERMS = 6 };
 
 static const double SUM_TOLERANCE = 1e-6;
@@ -202,8 +203,8 @@ static const word_use **find_uses(job *job, const totals_watch *watch) {
     return found;
 }
 
-/* A label recurs, and its rows do not add up. Averages and ratios do not add up either, so a word
- * needs no sum if hardly any level is called that, or if each of its rows could be an average. */
+/* Whether rows that are not sums are still summaries, as averages and ratios are. They are if each
+ * lies within the range of the rows above, or if the word is unlikely to be a factor's level. */
 static bool is_total_by_word(cell word, const word_use *use, bool is_low) {
     if (use->within_count == use->count)
         return true;

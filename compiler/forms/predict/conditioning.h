@@ -7,8 +7,9 @@
  * query's values from this offset. */
 void conditioning_weigh(const query *query, const new_rows *rows, size_t offset);
 
-/* The proposal predicts one block of rows, whose number follows the parameters in its row, and then
- * weighs it. The result predicts all the rows, in the layout of `outcomes`. */
+/* The proposal predicts and weighs one block of rows. Its input is the parameters and then the
+ * number of the block's first row. The result predicts all the rows, in the layout of `outcomes`.
+ */
 const draw_function *conditioning_repeat(const model_info *info, const new_rows *rows,
                                          const bool *is_wanted, prediction_function proposal,
                                          outcome_list outcomes);

@@ -152,7 +152,7 @@ static int begin_unless_kept(lowering *l, const value *keeps, const ast_variable
     return 1;
 }
 
-/* Cutting a distribution off changes its total, which is no matter if that is a constant. */
+/* Truncation rescales the density, which can be ignored if the factor is free of parameters. */
 static void add_bounds(lowering *l, const drawing_pass *p, distribution_use *use) {
     const ast_layout *layout = cutting_layout(p->current->variable);
     if (!layout || !distribution_can_be_bounded(p->info, p->term) || support_repeats(p->term))

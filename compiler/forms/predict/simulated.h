@@ -5,7 +5,7 @@
 
 typedef struct {
     ast_statements body; /* The model's, after the transformed data that follow the outcomes. */
-    /* The outcomes, and the parameters that read them, as a volatility reads the last return. */
+    /* The outcomes, and the parameters that read them, as a GARCH volatility reads its series. */
     ast_variables late;
 } simulation_order;
 
