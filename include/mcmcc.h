@@ -406,11 +406,12 @@ typedef struct {
     const char *group, *name; /* Such as "posterior" and "alpha". */
     mc_value_type type;
     size_t rank;
-    const mc_dimension *dimensions; /* "chain" and "draw" come first, except in "observed_data". */
+    const mc_dimension *dimensions; /* "chain" and "draw" come first, except in the data. */
 } mc_array;
 
-/* Lists the draws and the sampler's statistics and, with outcomes, the observed data, the pointwise
- * log likelihood and predictive draws, where the model gives them. Returns NULL on failure. */
+/* Lists the draws and the sampler's statistics and, with outcomes, the data, the log prior, the
+ * pointwise log likelihood and predictive draws, where the model gives them. Returns NULL on
+ * failure. */
 MC_API const mc_array *mc_fit_arrays(mc_fit *fit, bool with_outcomes, size_t *count,
                                      mc_failure **error);
 /* Fills in one of those arrays, with the last index varying fastest. The seed is for predictive
@@ -421,6 +422,17 @@ MC_API bool mc_fit_copy_array(mc_fit *fit, const mc_array *array, uint64_t seed,
 /* The verdict as JSON. As the attribute "mcmcc_verdict" of the first array's group, it lets
  * mc_fit_open give a NetCDF file of these arrays the same verdict. */
 MC_API const char *mc_fit_verdict_record(mc_fit *fit, mc_failure **error);
+
+typedef struct {
+    mc_array array;             /* The group "/" is the root. The type is not read. */
+    const double *values;       /* The last index varies fastest. */
+    const char *verdict_record; /* The attribute "mcmcc_verdict" of its group, or NULL. */
+} mc_filled_array;
+
+/* Opens InferenceData that is in memory, as mc_fit_open would a NetCDF file of it. The dimensions
+ * may come in any order. The arrays, with all that they point to, must outlive the fit. */
+MC_API mc_fit *mc_fit_open_arrays(const mc_filled_array *arrays, size_t count, double interval,
+                                  mc_listener listener, mc_failure **error);
 
 /* Predictions. */
 

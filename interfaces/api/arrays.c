@@ -202,8 +202,9 @@ static void require_room(const array_listing *list, size_t width) {
 }
 
 static pointwise find_likelihood(job *job, mc_fit *fit) {
-    return fit_has_model(fit) ? fit_log_likelihood(job, fit)
-                              : likelihoods_among_draws(job, fit->fit.draws, fit->path, 1);
+    return fit_has_model(fit)
+               ? fit_log_likelihood(job, fit)
+               : likelihoods_among_draws(job, fit->fit.draws, fit_path(fit, "the fit"), 1);
 }
 
 static void add_likelihood(void *argument) {

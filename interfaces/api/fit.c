@@ -8,6 +8,8 @@ typedef struct {
     mc_fit *handle;
     const char *const *paths;
     double interval;
+    const mc_filled_array *arrays;
+    size_t array_count;
 } opening;
 
 typedef struct {
@@ -16,12 +18,17 @@ typedef struct {
     const char *result;
 } summary_call;
 
-static void open_fit(void *argument) {
+static void require_draws(const opening *call, bool has_draws) {
+    if (!has_draws || !(call->interval >= 0 && call->interval < 1))
+        job_fail(call->handle->session.job,
+                 "error: a summary needs draws, and an interval between 0 and 1");
+}
+
+static void open_files(void *argument) {
     const opening *call = argument;
     job *job = call->handle->session.job;
     mc_fit_options defaults = mc_fit_defaults();
-    if (call_list_length(call->paths) == 0 || !(call->interval >= 0 && call->interval < 1))
-        job_fail(job, "error: a summary needs draws, and an interval between 0 and 1");
+    require_draws(call, call_list_length(call->paths) > 0);
     call->handle->path = job_format(job, "%s", call->paths[0]);
     for (const char *const *path = call->paths; *path; path++)
         privacy_add(job, &call->handle->privacy, *path);
@@ -29,14 +36,35 @@ static void open_fit(void *argument) {
                                      call->interval, defaults.interval, (size_t)defaults.threads);
 }
 
-mc_fit *mc_fit_open(const char *const *paths, double interval, mc_listener listener,
-                    mc_failure **error) {
-    mc_fit *handle = call_new_handle(sizeof *handle, listener, error);
-    if (handle && call_run_interruptibly(&handle->session, open_fit,
-                                         &(opening){handle, paths, interval}, error))
+static void open_arrays(void *argument) {
+    const opening *call = argument;
+    job *job = call->handle->session.job;
+    mc_fit_options defaults = mc_fit_defaults();
+    require_draws(call, call->arrays != NULL);
+    call->handle->fit = opening_read_inference_data(
+        job, inference_data_of_arrays(job, call->arrays, call->array_count),
+        call->interval > 0 ? call->interval : defaults.interval, (size_t)defaults.threads);
+}
+
+static mc_fit *new_fit(void (*fill)(void *), opening call, mc_listener listener,
+                       mc_failure **error) {
+    mc_fit *handle = call.handle = call_new_handle(sizeof *handle, listener, error);
+    if (handle && call_run_interruptibly(&handle->session, fill, &call, error))
         return handle;
     mc_fit_free(handle);
     return NULL;
+}
+
+mc_fit *mc_fit_open(const char *const *paths, double interval, mc_listener listener,
+                    mc_failure **error) {
+    return new_fit(open_files, (opening){.paths = paths, .interval = interval}, listener, error);
+}
+
+mc_fit *mc_fit_open_arrays(const mc_filled_array *arrays, size_t count, double interval,
+                           mc_listener listener, mc_failure **error) {
+    return new_fit(open_arrays,
+                   (opening){.interval = interval, .arrays = arrays, .array_count = count},
+                   listener, error);
 }
 
 void mc_fit_free(mc_fit *fit) {

@@ -21,7 +21,7 @@ struct mc_fit {
 /* Where the fit is saved or was read from, if anywhere. */
 const char *fit_path(const mc_fit *fit, const char *otherwise);
 
-/* False for bare draws: Stan CSV files, or a NetCDF file. */
+/* False for bare draws: Stan CSV files, or InferenceData. */
 bool fit_has_model(const mc_fit *fit);
 
 /* Each of these fails the job, which need not be the fit's, with a message for the user. */

@@ -2,7 +2,6 @@
 #include "interfaces/api/fit.h"
 #include "interfaces/api/model.h"
 #include "interfaces/api/result.h"
-#include "runtime/netcdf/netcdf.h"
 
 typedef struct {
     mc_fit *const *fits;
@@ -13,8 +12,8 @@ typedef struct {
 static likelihoods find_likelihoods(job *job, mc_fit *fit, const char *name, size_t threads) {
     if (fit->fit.is_simulated)
         job_fail(job, "%s: error: these draws are from the prior, and loo needs a posterior", name);
-    if (fit->path && netcdf_is_file(fit->path))
-        return likelihoods_of_file(job, fit->path, fit->fit.draws, threads);
+    if (fit->fit.inference_data)
+        return likelihoods_of_inference_data(job, fit->fit.inference_data, fit->fit.draws, threads);
     if (!fit_has_model(fit))
         return likelihoods_of_model(
             job, likelihoods_among_draws(job, fit->fit.draws, name, threads), (outcome_list){0});

@@ -90,6 +90,6 @@ mc_model *fit_model(job *job, mc_fit *fit) {
         job_fail(job,
                  "%s: error: these draws come with no model\nThis needs one folder that 'mcmcc "
                  "fit' wrote.",
-                 fit->path);
+                 fit_path(fit, "the fit"));
     return fit->model = model_reopen(job, fit->path, settings, fit->session.listener, NULL);
 }

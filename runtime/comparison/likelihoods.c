@@ -3,7 +3,6 @@
 #include "base/capacity.h"
 #include "base/parallel.h"
 #include "base/text.h"
-#include "runtime/netcdf/netcdf.h"
 #include "runtime/netcdf/posterior.h"
 
 #include <math.h>
@@ -133,8 +132,8 @@ static void fill_tile(void *context, size_t index, size_t worker) {
     }
 }
 
-static void fill_from_file(job *job, const likelihoods *source, size_t first, size_t count,
-                           double *values) {
+static void fill_from_arrays(job *job, const likelihoods *source, size_t first, size_t count,
+                             double *values) {
     (void)job;
     const stored_likelihoods *stored = source->context;
     size_t total = stored->draws->chain_count * stored->draws->length;
@@ -142,7 +141,7 @@ static void fill_from_file(job *job, const likelihoods *source, size_t first, si
                  &(likelihood_task){stored, first, count, values});
 }
 
-static const char *locate_in_file(job *job, const likelihoods *source, size_t unit) {
+static const char *locate_in_arrays(job *job, const likelihoods *source, size_t unit) {
     const part *p = ((const stored_likelihoods *)source->context)->parts.items;
     while (unit >= p->first_unit + p->unit_count)
         p++;
@@ -167,7 +166,7 @@ static bool share_rows(const shape *a, const shape *b) {
     return is_same;
 }
 
-static void add_part(job *job, likelihoods *made, const char *path, const mapped_array *array) {
+static void add_part(job *job, likelihoods *made, const char *source, const mapped_array *array) {
     stored_likelihoods *stored = made->context;
     part added = {array->array.name, posterior_describe(job, array), made->unit_count, 0};
     added.unit_count = shape_size(&added.array.shape);
@@ -176,7 +175,7 @@ static void add_part(job *job, likelihoods *made, const char *path, const mapped
         job_fail(
             job,
             "%s: error: the log likelihood '%s' does not have the posterior's chains and draws",
-            path, added.name);
+            source, added.name);
     for (size_t i = 0; i < stored->parts.count; i++)
         if (share_rows(&stored->parts.items[i].array.shape, &added.array.shape))
             added.first_unit = stored->parts.items[i].first_unit;
@@ -184,19 +183,20 @@ static void add_part(job *job, likelihoods *made, const char *path, const mapped
     LIST_PUSH(job, stored->parts, added);
 }
 
-likelihoods likelihoods_of_file(job *job, const char *path, const draws *draws, size_t threads) {
+likelihoods likelihoods_of_inference_data(job *job, const inference_data *data, const draws *draws,
+                                          size_t threads) {
     likelihoods made = {
         .block = MAX(FILE_BLOCK_VALUES / (draws->chain_count * draws->length), threads),
-        .fill = fill_from_file,
-        .locate = locate_in_file,
+        .fill = fill_from_arrays,
+        .locate = locate_in_arrays,
         .context = JOB_KEEP(job, (stored_likelihoods){.draws = draws, .threads = threads}),
     };
     mapped_arrays contents =
-        array_file_unpack(netcdf_read(job, path, "log_likelihood,observed_data"));
+        inference_data_select(job, data, "log_likelihood,observed_data").arrays;
     for (size_t i = 0; i < contents.count; i++) {
         const mapped_array *array = &contents.items[i];
         if (strcmp(array->array.group, "log_likelihood") == 0) {
-            add_part(job, &made, path, array);
+            add_part(job, &made, data->name, array);
             continue;
         }
         drawn_array observed = posterior_describe(job, array);
@@ -205,8 +205,8 @@ likelihoods likelihoods_of_file(job *job, const char *path, const draws *draws, 
     }
     if (made.unit_count == 0)
         job_fail(job,
-                 "%s: error: the file has no log_likelihood group\nIn PyMC, call "
-                 "pm.compute_log_likelihood(idata) before saving it.",
-                 path);
+                 "%s: error: there is no log_likelihood group\nIn PyMC, call "
+                 "pm.compute_log_likelihood(idata) after sampling.",
+                 data->name);
     return made;
 }

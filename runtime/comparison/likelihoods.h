@@ -1,6 +1,7 @@
-/* The log likelihood of each row in each draw, from a model or from a file. */
+/* The log likelihood of each row in each draw, from a model or from InferenceData. */
 #pragma once
 
+#include "runtime/netcdf/inference_data.h"
 #include "runtime/predict/outcomes.h"
 
 typedef struct likelihoods likelihoods;
@@ -26,5 +27,6 @@ pointwise likelihoods_among_draws(job *job, const draws *draws, const char *name
 
 /* The outcomes may be none. */
 likelihoods likelihoods_of_model(job *job, pointwise table, outcome_list outcomes);
-/* Reads the log_likelihood group of a NetCDF file, whose posterior these draws are. */
-likelihoods likelihoods_of_file(job *job, const char *path, const draws *draws, size_t threads);
+/* Reads the log_likelihood group of the InferenceData whose posterior these draws are. */
+likelihoods likelihoods_of_inference_data(job *job, const inference_data *data, const draws *draws,
+                                          size_t threads);

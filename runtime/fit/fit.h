@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/document.h"
+#include "runtime/netcdf/inference_data.h"
 #include "runtime/verdict/verdict.h"
 
 typedef struct {
@@ -13,6 +14,7 @@ typedef struct {
     /* The keys seed, gradient_evaluations, seconds, metric, notes and perhaps relabelling; NULL for
      * bare CSV files. */
     json_object *run;
+    const inference_data *inference_data; /* NULL unless the draws were read from it. */
     bool is_partial;   /* The run has not ended, and these are its draws so far. */
     bool is_simulated; /* The draws are from the prior and the prior predictive distribution. */
 } fit;

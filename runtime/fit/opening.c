@@ -155,9 +155,22 @@ static void judge_finished(job *job, fit *opened, json_object *record, const cha
         opened->verdict = verdict_reach(job, opened->draws, opened->assessment, (provenance){0});
 }
 
+fit opening_read_inference_data(job *job, const inference_data *data, double interval,
+                                size_t threads) {
+    fit opened = {.interval = interval, .inference_data = data};
+    const char *exported = NULL;
+    opened.draws = posterior_read(job, data, &opened.is_simulated, &exported);
+    judge_finished(job, &opened, exported ? document_parse(job, exported) : NULL, data->name,
+                   threads);
+    return opened;
+}
+
 fit opening_read(job *job, const char *const *paths, size_t count, double interval,
                  double default_interval, size_t threads) {
     json_object *record = count == 1 ? folder_open_record(job, paths[0]) : NULL;
+    if (count == 1 && netcdf_is_file(paths[0]))
+        return opening_read_inference_data(job, inference_data_of_file(job, paths[0]),
+                                           interval > 0 ? interval : default_interval, threads);
     if (folder_grouping(record))
         job_fail(job,
                  "%s: error: a fit made with --by keeps a table, and no draws\nFor a group's "
@@ -165,11 +178,8 @@ fit opening_read(job *job, const char *const *paths, size_t count, double interv
                  paths[0]);
     fit opened = {.run = record, .is_partial = !folder_is_finished(record)};
     opened.is_simulated = json_object_get_boolean(document_member(record, "simulated"));
-    const char *exported = NULL;
     if (opened.is_partial)
         opened.draws = read_unfinished(job, paths[0]);
-    else if (count == 1 && netcdf_is_file(paths[0]))
-        opened.draws = posterior_read(job, paths[0], &opened.is_simulated, &exported);
     else
         opened.draws = read_csv_files(job, paths, count, record, threads);
     double recorded = document_real(document_member(record, "interval"));
@@ -181,8 +191,7 @@ fit opening_read(job *job, const char *const *paths, size_t count, double interv
             diagnostics_assess(diagnostics_new(job, opened.draws, opened.interval, threads));
         opened.verdict = unfinished_verdict(job, paths[0], opened.draws);
     } else {
-        judge_finished(job, &opened, exported ? document_parse(job, exported) : record, paths[0],
-                       threads);
+        judge_finished(job, &opened, record, paths[0], threads);
     }
     return opened;
 }

@@ -1,4 +1,4 @@
-/* A fit from the files that hold its draws. */
+/* A fit from the files or the arrays that hold its draws. */
 #pragma once
 
 #include "runtime/fit/fit.h"
@@ -7,3 +7,5 @@
  * takes the fit's own, or else the default. */
 fit opening_read(job *job, const char *const *paths, size_t count, double interval,
                  double default_interval, size_t threads);
+fit opening_read_inference_data(job *job, const inference_data *data, double interval,
+                                size_t threads);

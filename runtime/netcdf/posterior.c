@@ -1,7 +1,5 @@
 #include "runtime/netcdf/posterior.h"
 
-#include "runtime/netcdf/netcdf.h"
-
 #include <math.h>
 #include <string.h>
 
@@ -13,7 +11,7 @@ static const char *const nutpie_stat_names[STAT_COUNT] = {
 
 typedef struct {
     job *job;
-    const char *path;
+    const char *name;
     mapped_arrays contents;
     LIST(model_variable) variables;
     LIST(drawn_array) arrays;
@@ -77,7 +75,7 @@ static void add_variables(posterior_reader *reader, const char *group) {
         if (!drawn.chain_count)
             continue;
         if (!matches_first(reader, &drawn))
-            job_fail(job, "%s: error: '%s' and '%s' have different numbers of draws", reader->path,
+            job_fail(job, "%s: error: '%s' and '%s' have different numbers of draws", reader->name,
                      reader->variables.items[0].name, array->name);
         LIST_PUSH(job, reader->arrays, drawn);
         LIST_PUSH(job, reader->variables,
@@ -103,7 +101,7 @@ static drawn_array find_stat(const posterior_reader *reader, const char *name,
             job_fail(reader->job,
                      "%s: error: sample_stats does not have the chains and draws of the posterior; "
                      "select the same ones in both groups",
-                     reader->path);
+                     reader->name);
         return drawn;
     }
     return (drawn_array){0};
@@ -143,20 +141,20 @@ static void fill_rows(const posterior_reader *reader, draws *draws) {
         }
 }
 
-draws *posterior_read(job *job, const char *path, bool *is_prior, const char **verdict) {
+draws *posterior_read(job *job, const inference_data *data, bool *is_prior, const char **verdict) {
     /* A file saved from one group alone has its variables at the root. */
     static const char *const sources[][2] = {
         {"posterior", "posterior,sample_stats"}, {"prior", "prior"}, {"/", "/"}};
-    posterior_reader reader = {.job = job, .path = path};
-    array_file *array_file = NULL;
+    posterior_reader reader = {.job = job, .name = data->name};
+    inference_groups found = {0};
     for (size_t s = 0; reader.variables.count == 0; s++) {
         if (s == COUNT_OF(sources))
             job_fail(job,
                      "%s: error: this is not InferenceData: it has no posterior or prior group "
                      "with variables over the dimensions 'chain' and 'draw'",
-                     path);
-        array_file = netcdf_read(job, path, sources[s][1]);
-        reader.contents = array_file_unpack(array_file);
+                     data->name);
+        found = inference_data_select(job, data, sources[s][1]);
+        reader.contents = found.arrays;
         add_variables(&reader, sources[s][0]);
         *is_prior = strcmp(sources[s][0], "prior") == 0;
     }
@@ -168,7 +166,8 @@ draws *posterior_read(job *job, const char *path, bool *is_prior, const char **v
         read->variables[v].has_flat_prior = false;
     draws_resize(read, reader.arrays.items[0].length);
     fill_rows(&reader, read);
-    *verdict = array_file->verdict ? job_format(job, "%s", array_file->verdict) : NULL;
-    job_release(job, array_file);
+    *verdict = found.verdict ? job_format(job, "%s", found.verdict) : NULL;
+    if (found.file)
+        job_release(job, found.file);
     return read;
 }

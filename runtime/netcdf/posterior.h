@@ -1,15 +1,15 @@
-/* Draws from an InferenceData file. */
+/* Draws from InferenceData. */
 #pragma once
 
 #include "runtime/draws/draws.h"
-#include "runtime/netcdf/array_file.h"
+#include "runtime/netcdf/inference_data.h"
 
 /* ArviZ's name for each of the sampler's values. */
 extern const char *const posterior_stat_names[STAT_COUNT];
 
 /* Reads the posterior group or, if there is none, the prior. The verdict is the record that an
  * export left in that group, or NULL. */
-draws *posterior_read(job *job, const char *path, bool *is_prior, const char **verdict);
+draws *posterior_read(job *job, const inference_data *data, bool *is_prior, const char **verdict);
 
 /* An array with a value of some shape for each draw, whatever the order of its dimensions. */
 typedef struct {

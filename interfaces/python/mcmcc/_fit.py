@@ -134,7 +134,7 @@ class Fit:
 
     def to_arviz(self, *, outcomes: bool = True, seed: int | None = None) -> Any:
         """ArviZ's InferenceData or, from ArviZ 1, its DataTree. With outcomes, it also has the
-        observed data, the pointwise log likelihood and predictive draws."""
+        data, the log prior, the pointwise log likelihood and predictive draws."""
         import arviz
         import xarray
 
@@ -236,18 +236,21 @@ def resume_groups(
     return judged(Groups, *_read_folder(_native.resume_groups, **settings)[1])
 
 
-def _as_fit(draws: Draws, stack: ExitStack) -> Fit:
+def _as_fit(draws: Draws, kept: list[object], *other_groups: str) -> Fit:
+    """A fit of InferenceData points into objects that are added to `kept`."""
     if isinstance(draws, Fit):
         return draws
     if isinstance(draws, str | os.PathLike):
         return open_fit(draws)
     if not hasattr(draws, "to_netcdf"):
         raise TypeError(f"expected a fit, a path or InferenceData, and not {type(draws).__name__}")
-    from tempfile import TemporaryDirectory
+    from ._inference_data import list_arrays
 
-    path = os.path.join(stack.enter_context(TemporaryDirectory()), "InferenceData.nc")
-    draws.to_netcdf(path)
-    return open_fit(path)
+    arrays = list(list_arrays(draws, ("posterior", "sample_stats", "prior", *other_groups)))
+    channel = Channel()
+    with channel:
+        handle = _native.open_arrays(channel.handle, {"arrays": arrays, "count": len(arrays)}, kept)
+    return Fit(channel, handle)
 
 
 def loo(fits: Draws | Sequence[Draws] | Mapping[str, Draws], *, all_rows: bool = False) -> Result:
@@ -262,13 +265,13 @@ def loo(fits: Draws | Sequence[Draws] | Mapping[str, Draws], *, all_rows: bool =
         given = list(fits)
     if not given:
         raise ValueError("loo needs at least one fit")
-    with ExitStack() as stack:
-        listed = [_as_fit(each, stack) for each in given]
-        return judged(Result, *_call(_native.loo, listed, names=names, flags=both_forms(all_rows)))
+    kept: list[object] = []
+    listed = [_as_fit(each, kept, "log_likelihood", "observed_data") for each in given]
+    return judged(Result, *_call(_native.loo, listed, names=names, flags=both_forms(all_rows)))
 
 
 def compare(first: Draws, second: Draws, *, all_rows: bool = False) -> Result:
     """Whether two posteriors agree within Monte Carlo error."""
-    with ExitStack() as stack:
-        pair = [_as_fit(each, stack) for each in (first, second)]
-        return judged(Result, *_call(_native.compare, pair, flags=both_forms(all_rows)))
+    kept: list[object] = []
+    pair = [_as_fit(each, kept) for each in (first, second)]
+    return judged(Result, *_call(_native.compare, pair, flags=both_forms(all_rows)))

@@ -19,6 +19,19 @@ static const struct_field array_fields[] = {FIELD(mc_data_array, name, TEXT),
                                             FIELD(mc_data_array, labels_are_ordered, FLAG),
                                             {0}};
 
+static const struct_field filled_fields[] = {FIELD(mc_filled_array, array.group, TEXT),
+                                             FIELD(mc_filled_array, array.name, TEXT),
+                                             FIELD(mc_filled_array, array.rank, UNSIGNED),
+                                             FIELD(mc_filled_array, array.dimensions, DIMENSIONS),
+                                             FIELD(mc_filled_array, values, BUFFER),
+                                             FIELD(mc_filled_array, verdict_record, TEXT),
+                                             {0}};
+
+static const struct_field dimension_fields[] = {FIELD(mc_dimension, name, TEXT),
+                                                FIELD(mc_dimension, size, UNSIGNED),
+                                                FIELD(mc_dimension, labels, TEXTS),
+                                                {0}};
+
 /* Takes over a new reference, which may be NULL. */
 static PyObject *keep(PyObject *kept, PyObject *object) {
     bool is_kept = object && PyList_Append(kept, object) == 0;
@@ -84,6 +97,10 @@ static bool convert(PyObject *kept, PyObject *value, field_kind kind, void *memb
     case FIELD_DATA: return convert_list(kept, value, data_fields, sizeof(mc_data), member);
     case FIELD_ARRAYS:
         return convert_list(kept, value, array_fields, sizeof(mc_data_array), member);
+    case FIELD_FILLED_ARRAYS:
+        return convert_list(kept, value, filled_fields, sizeof(mc_filled_array), member);
+    case FIELD_DIMENSIONS:
+        return convert_list(kept, value, dimension_fields, sizeof(mc_dimension), member);
     default: convert_number(kept, value, kind, member); return !PyErr_Occurred();
     }
 }

@@ -1,4 +1,4 @@
-/* Draws and predictions, which the library writes straight into the caller's arrays. */
+/* Draws and predictions, which the library writes or reads straight in the caller's arrays. */
 #include "interfaces/python/native/native.h"
 
 static const char ARRAY[] = "mcmcc.array";
@@ -76,6 +76,34 @@ static PyObject *copy_array(PyObject *module, PyObject *arguments) {
     return call.arrays ? run_with_options(&call, options, copy_body) : NULL;
 }
 
+typedef struct {
+    handle channel;
+    const mc_filled_array *arrays;
+    size_t count;
+    mc_fit *fit;
+} opening_call;
+
+static void open_body(void *argument, mc_failure **error) {
+    opening_call *call = argument;
+    call->fit = mc_fit_open_arrays(call->arrays, call->count, 0,
+                                   calls_listener(call->channel.channel), error);
+}
+
+/* The fit points into the objects of the list, which its caller must keep. */
+static PyObject *open_arrays(PyObject *module, PyObject *arguments) {
+    (void)module;
+    static const struct_field fields[] = {
+        FIELD(opening_call, arrays, FILLED_ARRAYS), FIELD(opening_call, count, UNSIGNED), {0}};
+    opening_call call = {.channel.kind = HANDLE_CHANNEL};
+    PyObject *options, *kept;
+    if (!PyArg_ParseTuple(arguments, "O&OO!", handles_find, &call.channel, &options, &PyList_Type,
+                          &kept))
+        return NULL;
+    bool is_done = arguments_fill(kept, options, fields, &call) &&
+                   calls_run(call.channel.channel, open_body, &call);
+    return handles_wrap(&call.channel, HANDLE_FIT, call.fit, is_done);
+}
+
 static void predict_body(void *argument, mc_failure **error) {
     array_call *call = argument;
     call->prediction = mc_fit_predict(call->owner.pointer, &call->predict, error);
@@ -148,6 +176,7 @@ static PyObject *deliver_prediction(PyObject *module, PyObject *arguments) {
 const PyMethodDef arrays_functions[] = {
     {"list_arrays", list_arrays, METH_VARARGS, NULL},
     {"copy_array", copy_array, METH_VARARGS, NULL},
+    {"open_arrays", open_arrays, METH_VARARGS, NULL},
     {"predict", predict, METH_VARARGS, NULL},
     {"list_outcomes", list_outcomes, METH_O, NULL},
     {"deliver_prediction", deliver_prediction, METH_VARARGS, NULL},

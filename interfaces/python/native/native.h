@@ -24,6 +24,8 @@ typedef enum {
     FIELD_BUFFER,
     FIELD_DATA,
     FIELD_ARRAYS,
+    FIELD_FILLED_ARRAYS,
+    FIELD_DIMENSIONS,
     FIELD_OPTIONS /* A dict of keywords, for the part of option_values that has the field's name. */
 } field_kind;
 
