@@ -1,6 +1,7 @@
 #include "interfaces/api/arrays.h"
 
 #include "base/capacity.h"
+#include "compiler/check/names.h"
 #include "interfaces/api/result.h"
 #include "runtime/comparison/likelihoods.h"
 #include "runtime/netcdf/dimension_names.h"
@@ -13,6 +14,7 @@ typedef enum {
     FROM_DRAWS,
     FROM_DEPTH_LIMIT,
     FROM_DATA,
+    FROM_LOG_PRIOR,
     FROM_LIKELIHOOD,
     FROM_PREDICTIONS
 } array_origin;
@@ -22,9 +24,9 @@ typedef struct {
     mc_dimension dimensions[ARRAY_FILE_MAX_RANK];
     array_origin origin;
     shape shape;
-    size_t first; /* The field of the draws, or the column of the predictions. */
-    const double *observed;
-    const size_t *rows; /* NULL, or the only rows that it has, out of so many. */
+    size_t first;         /* The field of the draws, or the column of the predictions. */
+    const double *values; /* Of data, or of a log prior. */
+    const size_t *rows;   /* NULL, or the only rows that it has, out of so many. */
     size_t all_rows;
 } array_source;
 
@@ -189,7 +191,76 @@ static void add_observed(array_listing *list) {
         const outcome *each = &list->outcomes.items[i];
         if (each->observed)
             add_outcome(list, "observed_data", each, each->observed,
-                        (array_source){.origin = FROM_DATA, .observed = each->observed});
+                        (array_source){.origin = FROM_DATA, .values = each->observed});
+    }
+}
+
+/* A column gets the dimension that its outcome has, so that ArviZ can pair them. Its rows whose
+ * outcomes are blank go apart, as their predictions do. */
+static void add_constant(array_listing *list, const constant_datum *datum, const char *name,
+                         bool is_unobserved) {
+    array_source source = {.origin = FROM_DATA, .shape = datum->shape, .values = datum->values};
+    const outcome *rows = datum->outcome == SIZE_MAX ? NULL : &list->outcomes.items[datum->outcome];
+    if (rows && outcome_has_empty_rows(rows, &list->likelihood)) {
+        source.shape.labels[0] = rows->shape.labels[0];
+        select_rows(list->job, list->likelihood.is_empty, is_unobserved, &source);
+    } else if (is_unobserved) {
+        return;
+    } else if (rows) {
+        mc_dimension theirs[SHAPE_MAX_RANK];
+        dimension_names_choose(list->job, &list->names,
+                               dimension_names_variable(list->job, rows->name), &rows->shape,
+                               theirs);
+        source.shape.names[0] = theirs[0].name;
+        source.shape.labels[0] = rows->shape.labels[0];
+    }
+    bool is_whole = datum->is_integer && are_whole(datum->values, shape_size(&datum->shape));
+    add_array(list, is_unobserved ? "predictions_constant_data" : "constant_data", name,
+              is_whole ? MC_VALUE_INTEGER : MC_VALUE_REAL, source);
+}
+
+/* A factor and a matrix of columns have given their names to dimensions. */
+static void add_constants(void *argument) {
+    array_listing *list = argument;
+    job *job = list->job;
+    constant_data data = fit_constant_data(job, list->fit);
+    const char **names = JOB_ARRAY(job, const char *, data.count + 1);
+    for (size_t i = 0; i < data.count; i++) {
+        const constant_datum *datum = &data.items[i];
+        const char *last = datum->shape.rank ? datum->shape.names[datum->shape.rank - 1] : NULL;
+        const char *ending = datum->is_factor                         ? "_code"
+                             : last && strcmp(last, datum->name) == 0 ? "_values"
+                                                                      : "";
+        names[i] = dimension_names_late_variable(job, &list->names,
+                                                 job_format(job, "%s%s", datum->name, ending));
+    }
+    for (int is_unobserved = 0; is_unobserved < 2; is_unobserved++)
+        for (size_t i = 0; i < data.count; i++)
+            add_constant(list, &data.items[i], names[i], is_unobserved);
+}
+
+/* Sums each variable's statements. Those with no one variable go under a name that none can have.
+ */
+static void add_log_prior(void *argument) {
+    array_listing *list = argument;
+    job *job = list->job;
+    density_parts prior = fit_density_parts(job, list->fit, false);
+    size_t width = prior.parts.count, count = draw_count(list->fit);
+    if (width == 0)
+        return;
+    double *columns = JOB_BLOCK(job, double, width *count);
+    quantity_fill_columns(job, prior.table, 0, width, columns);
+    name_table sums = {0};
+    for (size_t p = 0; p < width; p++) {
+        const char *name = prior.parts.items[p].variable ? prior.parts.items[p].variable : "target";
+        double *sum = names_get(&sums, name), *column = columns + p * count;
+        for (size_t i = 0; sum && i < count; i++)
+            sum[i] += column[i];
+        if (sum)
+            continue;
+        names_set(job, &sums, name, column);
+        add_array(list, "log_prior", name, MC_VALUE_REAL,
+                  (array_source){.origin = FROM_LOG_PRIOR, .values = column});
     }
 }
 
@@ -277,10 +348,14 @@ fit_arrays arrays_list(job *job, mc_fit *fit, bool with_outcomes) {
         add_stats(&list);
     if (with_outcomes && !is_simulated)
         attempt(&list, add_likelihood, list.outcomes.count ? "log_likelihood group" : NULL);
+    if (with_outcomes && !is_simulated && has_outcomes)
+        attempt(&list, add_log_prior, "log_prior group");
     if (with_outcomes && !is_simulated && list.outcomes.count)
         attempt(&list, add_predictions, "posterior_predictive group");
-    if (with_outcomes && has_outcomes)
+    if (with_outcomes && has_outcomes) {
         add_observed(&list);
+        attempt(&list, add_constants, "constant_data group");
+    }
     return list.arrays;
 }
 
@@ -317,7 +392,9 @@ void arrays_copy(job *job, mc_fit *fit, const mc_array *array, uint64_t seed, do
     const array_source *source = (const array_source *)array->dimensions;
     size_t size = shape_size(&source->shape);
     if (source->origin == FROM_DATA) {
-        pick(source->observed, stan_places(job, source, 0), size, values);
+        pick(source->values, stan_places(job, source, 0), size, values);
+    } else if (source->origin == FROM_LOG_PRIOR) {
+        memcpy(values, source->values, draw_count(fit) * sizeof *values);
     } else if (source->origin == FROM_PREDICTIONS) {
         copy_quantity(job, fit_predictions(job, fit, false, seed),
                       stan_places(job, source, source->first), size, values);

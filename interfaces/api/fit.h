@@ -35,8 +35,9 @@ mc_model *fit_model(job *job, mc_fit *fit);
 /* The results of the rest last as long as the job, which must not outlive the fit. */
 
 outcome_list fit_outcomes(job *job, mc_fit *fit);
+constant_data fit_constant_data(job *job, mc_fit *fit);
 pointwise fit_log_likelihood(job *job, mc_fit *fit);
-density_parts fit_density_parts(job *job, mc_fit *fit);
+density_parts fit_density_parts(job *job, mc_fit *fit, bool with_likelihood);
 /* For the fitted rows: draws of the outcomes or, if is_expected, their means given each draw. The
  * columns are those of fit_outcomes, and it is an error if there are none. */
 quantity *fit_predictions(job *job, mc_fit *fit, bool is_expected, uint64_t seed);

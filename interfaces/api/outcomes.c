@@ -84,6 +84,10 @@ outcome_list fit_outcomes(job *job, mc_fit *fit) {
     return outcomes;
 }
 
+constant_data fit_constant_data(job *job, mc_fit *fit) {
+    return predict_constant_data(outcomes_tables(job, fit));
+}
+
 /* It leaves out names and the order of the outcomes. */
 static uint64_t fingerprint_of(outcome_list outcomes, const pointwise *found) {
     uint64_t hash = 0;
@@ -162,10 +166,10 @@ pointwise fit_log_likelihood(job *job, mc_fit *fit) {
     return found;
 }
 
-density_parts fit_density_parts(job *job, mc_fit *fit) {
+density_parts fit_density_parts(job *job, mc_fit *fit, bool with_likelihood) {
     density_parts parts = {0};
     const draw_function *function =
-        predict_parts(outcomes_tables(job, fit), &parts, outcomes_draw_count(fit));
+        predict_parts(outcomes_tables(job, fit), &parts, with_likelihood, outcomes_draw_count(fit));
     parts.table = outcomes_table(job, fit, function, 0);
     return parts;
 }

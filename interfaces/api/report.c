@@ -34,7 +34,7 @@ static quantity *find_predictions(job *job, void *fit, outcome_list *outcomes) {
 }
 
 static density_parts find_parts(job *job, void *fit) {
-    return fit_density_parts(job, fit);
+    return fit_density_parts(job, fit, true);
 }
 
 static const char *name_after(job *job, const mc_fit *fit, const char *ending) {

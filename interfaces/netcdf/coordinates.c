@@ -1,6 +1,6 @@
 #include "interfaces/netcdf/program.h"
 
-#include "base/printable.h"
+#include "base/number.h"
 
 #include <math.h>
 #include <string.h>
@@ -115,7 +115,10 @@ const char *const *coordinates_read(const netcdf_reader *reader, hid_t scale, si
         return labels;
     if (class == H5T_INTEGER)
         return label_integers(reader, scale, size, labels) ? labels : NULL;
-    for (size_t i = 0; i < size; i++)
-        labels[i] = printable_number(job, values[i]);
+    for (size_t i = 0; i < size; i++) {
+        char *label = job_alloc(job, NUMBER_TEXT_SIZE + 1, 1);
+        number_write_in_full(label, values[i]);
+        labels[i] = label;
+    }
     return labels;
 }

@@ -39,6 +39,15 @@ void dimension_names_note(job *job, dimension_names *names, const char *variable
             LIST_PUSH(job, names->labelled, dimension_of(shape, d));
 }
 
+const char *dimension_names_late_variable(job *job, dimension_names *names, const char *variable) {
+    const char *name = dimension_names_variable(job, variable);
+    for (size_t count = names->meanings.count;; name = job_format(job, "%s_values", name)) {
+        take(job, names, name, (mc_dimension){0});
+        if (names->meanings.count > count)
+            return name;
+    }
+}
+
 static bool try_name(job *job, dimension_names *names, const mc_dimension *dimensions, int d) {
     const mc_dimension *wanted = &dimensions[d];
     for (int earlier = 0; earlier < d; earlier++)

@@ -19,6 +19,9 @@ void dimension_names_note(job *job, dimension_names *names, const char *variable
 /* A variable called "chain" or "draw" gets an underscore. */
 const char *dimension_names_variable(job *job, const char *variable);
 
+/* For a variable that was not noted, and that gives way to any dimension of its name. */
+const char *dimension_names_late_variable(job *job, dimension_names *names, const char *variable);
+
 /* Fills in one dimension for each of the shape's. */
 void dimension_names_choose(job *job, dimension_names *names, const char *variable,
                             const shape *shape, mc_dimension *dimensions);

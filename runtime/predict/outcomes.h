@@ -89,6 +89,17 @@ typedef struct {
 
 typedef LIST(outcome) outcome_list;
 
+/* Data that the model reads and does not observe, or one part of such a tuple. */
+typedef struct {
+    const char *name;
+    shape shape;
+    bool is_integer, is_factor;
+    const double *values; /* In the order of an outcome's, and NaN at a blank. */
+    size_t outcome;       /* The first that has the same rows, or SIZE_MAX. */
+} constant_datum;
+
+typedef LIST(constant_datum) constant_data;
+
 typedef struct {
     const char *name; /* NULL for a column that only stands for its table. */
     const data_value *data;
@@ -126,7 +137,7 @@ typedef struct {
     bool is_top_level;    /* A prior that reads no parameter but the one that it distributes. */
 } density_part;
 
-/* The parts sum to the log density, with no Jacobian and nothing summed out. */
+/* All the parts sum to the log density, with no Jacobian and nothing summed out. */
 typedef struct {
     quantity *table; /* A column for each part. */
     LIST(density_part) parts;

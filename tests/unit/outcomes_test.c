@@ -171,7 +171,7 @@ static void the_prior_is_told_from_the_likelihood(void **state) {
     trial t = fit_text("data { int N; vector[N] y; } parameters { real m, u, flat, child; } model {"
                        "m ~ normal(N, 1); u ~ normal(m, 1); child ~ normal(flat, 1);"
                        "y ~ normal(flat + 0 * u, 1); }");
-    density_parts split = fit_density_parts(t.job, t.fit);
+    density_parts split = fit_density_parts(t.job, t.fit, true);
     assert_int_equal(split.parts.count, 4);
     for (size_t i = 0; i < split.parts.count; i++) {
         assert_int_equal(split.parts.items[i].is_top_level, i == 0);

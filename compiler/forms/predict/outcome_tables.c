@@ -141,6 +141,39 @@ outcome_list predict_outcomes(const outcome_tables *all) {
     return all->outcomes;
 }
 
+static size_t find_outcome_with_rows_of(const outcome_tables *all, const ast_variable *variable) {
+    for (size_t i = 0; i < all->outcomes.count; i++) {
+        const row_table *rows = &all->tables.items[all->table_of[i]];
+        if (rows->column && clones_axis(&rows->clones, variable, 0) == AXIS_ROWS)
+            return i;
+    }
+    return SIZE_MAX;
+}
+
+constant_data predict_constant_data(const outcome_tables *all) {
+    const model_info *info = all->info;
+    lowering *l = evaluate_begin(info->unit, (span){0});
+    constant_data found = {0};
+    for (size_t i = 0; i < info->unit->declared[BLOCK_DATA].count; i++) {
+        const ast_variable *variable = info->unit->declared[BLOCK_DATA].items[i];
+        const global *g = model_info_global(info, variable);
+        if (!variable->is_used || g->absence ||
+            outcome_tables_find_outcome(info, variable) != SIZE_MAX)
+            continue;
+        leaf_list leaves = layout_leaves(l, variable, g->known, '.');
+        for (const leaf *part = leaves.items; part < leaves.items + leaves.count; part++)
+            LIST_PUSH(info->job, found,
+                      (constant_datum){.name = part->name,
+                                       .shape = layout_describe(l, variable, part->value),
+                                       .is_integer = part->value->type == IR_INT,
+                                       .is_factor = variable->column == COLUMN_FACTOR,
+                                       .values = observed_values(info->job, part->value,
+                                                                 g->data ? g->data->blank : NULL),
+                                       .outcome = find_outcome_with_rows_of(all, variable)});
+    }
+    return found;
+}
+
 bool predict_share_rows(const outcome_tables *all, size_t outcome, size_t other) {
     return all->table_of[outcome] == all->table_of[other];
 }

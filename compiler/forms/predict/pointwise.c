@@ -233,16 +233,20 @@ static bool reads_other_parameters(const model_info *info, const term *term) {
 }
 
 const draw_function *predict_parts(const outcome_tables *all, density_parts *parts,
-                                   size_t call_count) {
+                                   bool with_likelihood, size_t call_count) {
     const model_info *info = all->info;
-    adder a = {.query = query_begin(info, info->terms.count, call_count),
-               .slice = model_info_slice(info)};
-    a.slice.roots = info->terms;
-    for (const term *each = info->terms.items; each < info->terms.items + info->terms.count; each++)
+    adder a = {.slice = model_info_slice(info)};
+    for (const term *each = info->terms.items; each < info->terms.items + info->terms.count;
+         each++) {
+        if (each->is_likelihood && !with_likelihood)
+            continue;
+        LIST_PUSH(info->job, a.slice.roots, *each);
         LIST_PUSH(info->job, parts->parts,
                   ((density_part){each->statement->where,
                                   each->subject ? each->subject->name : NULL, each->is_likelihood,
                                   !each->is_likelihood && !reads_other_parameters(info, each)}));
+    }
+    a.query = query_begin(info, a.slice.roots.count, call_count);
     slice_cut(&a.slice, info->body);
     query_fill(&a.query, 0);
     query_lower(&a.query, &a.slice, add_part, &a);

@@ -11,6 +11,7 @@ typedef struct outcome_tables outcome_tables;
 outcome_tables *predict_tables(job *job, original_model original);
 /* With no censoring. */
 outcome_list predict_outcomes(const outcome_tables *all);
+constant_data predict_constant_data(const outcome_tables *all);
 bool predict_share_rows(const outcome_tables *all, size_t outcome, size_t other);
 /* As in pointwise; the context is the tables. */
 const char *predict_locate_unit(job *job, const void *context, size_t unit);
@@ -26,7 +27,7 @@ uint64_t predict_transforms(const outcome_tables *all);
 pointwise_functions predict_pointwise(const outcome_tables *all, size_t call_count);
 /* Fills in the parts, but not their table. */
 const draw_function *predict_parts(const outcome_tables *all, density_parts *parts,
-                                   size_t call_count);
+                                   bool with_likelihood, size_t call_count);
 /* The censoring of each column of the predictions, or NULL if none is censored. */
 const draw_function *predict_censoring(const outcome_tables *all);
 

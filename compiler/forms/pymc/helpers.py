@@ -1,8 +1,13 @@
 """What PyMC lacks. An exported script gets a copy of each definition that it uses."""
 
+import pickle
+import tempfile
+from pathlib import Path
+
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+import xarray as xr
 
 
 def quotient(a: pt.TensorLike, b: pt.TensorLike) -> pt.TensorLike:
@@ -230,3 +235,43 @@ def von_mises_logp(y: pt.TensorLike, mu: pt.TensorLike, kappa: pt.TensorLike) ->
 
 def yule_simon_logp(n: pt.TensorLike, alpha: pt.TensorLike) -> pt.TensorVariable:
     return pt.where(n >= 1, pt.log(alpha) + pt.special.betaln(n, alpha + 1), -np.inf)
+
+
+def check_saving(path: Path) -> None:
+    """Saves a small file beside the path, so that a fault shows before the sampling."""
+    try:
+        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+            xr.Dataset({"x": 0}).to_netcdf(Path(folder, path.name), group="trial")
+    except OSError as error:
+        raise SystemExit(
+            f"The draws could not be saved in {path.parent}: {error.strerror}\n"
+            "Copy this script and its data to a folder that you can write to."
+        ) from None
+    except Exception as error:
+        raise SystemExit(
+            f"The draws could not be saved, as no NetCDF library works here: {error}\n"
+            "Install one with: pip install h5netcdf h5py"
+        ) from None
+
+
+def save_draws(idata: "xr.DataTree", path: Path) -> None:
+    """An earlier file is kept, and the new one is as private as this script."""
+    try:
+        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+            new = Path(folder, path.name)
+            idata.to_netcdf(new)
+            new.chmod(Path(__file__).stat().st_mode & 0o666 | 0o600)
+            backup, number = path, 0
+            while backup.exists():
+                number += 1
+                backup = path.with_name(f"{path.name}.~{number}~")
+            if number:
+                path.rename(backup)
+            new.rename(path)
+    except Exception as error:
+        with tempfile.NamedTemporaryFile(suffix=".pickle", delete=False) as file:
+            pickle.dump(idata, file)
+        raise SystemExit(
+            f"The draws could not be saved as {path}: {error}\n"
+            f"They are in {file.name}, which pickle.load reads."
+        ) from None

@@ -11,7 +11,8 @@ static const char helpers_source[] = {
 static const char reserved_in_python[] =
     "False None True and as assert async await break class continue def del elif else except "
     "finally for from global if import in is lambda nonlocal not or pass raise return try while "
-    "with yield abs int len print range super np pm pt json Path data coords model idata";
+    "with yield abs int len print range super np pm pt xr json pickle tempfile Path Exception "
+    "OSError SystemExit data coords model idata";
 /* The dimensions that every variable has in the draws. */
 static const char reserved_in_pymc[] = "chain draw";
 
@@ -87,10 +88,28 @@ static void write_helpers(job *job, helpers all, name_table *words, text *out) {
 static void write_imports(job *job, const name_table *words, bool has_json, text *script) {
     text_append(job, script,
                 "\"\"\"A model from mcmcc, in PyMC. Running this file samples it and saves the "
-                "draws.\"\"\"\n\n%sfrom pathlib import Path\n\n%simport pymc as pm\n%s\n",
+                "draws.\"\"\"\n\n%simport pickle\nimport tempfile\nfrom pathlib import "
+                "Path\n\n%simport pymc as pm\n%simport xarray as xr\n\n",
                 has_json ? "import json\n" : "",
                 names_get(words, "np") ? "import numpy as np\n" : "",
                 names_get(words, "pt") ? "import pytensor.tensor as pt\n" : "");
+}
+
+/* Its helpers come after the model, which is what people open the script to read. */
+static void write_run(job *job, helpers all, uint64_t seed, text *script) {
+    const char *run = job_format(
+        job,
+        "if __name__ == \"__main__\":\n"
+        "    saved = Path(__file__).absolute().with_suffix(\"%s\")\n"
+        "    check_saving(saved)\n"
+        "    idata = pm.sample(model=model, chains=4, target_accept=0.9, random_seed=%llu)\n"
+        "    save_draws(idata, saved)\n",
+        PYMC_DRAWS_ENDING, (unsigned long long)seed);
+    name_table words = {0};
+    name_collect(job, run, &words);
+    text_append(job, script, "\n");
+    write_helpers(job, all, &words, script);
+    text_append(job, script, "%s", run);
 }
 
 pymc_files pymc_translate(job *job, const lowered *model, uint64_t seed) {
@@ -117,20 +136,6 @@ pymc_files pymc_translate(job *job, const lowered *model, uint64_t seed) {
     text_append(job, &files.script, "%s%s%swith pm.Model(%s) as model:\n%s",
                 text_string(&definitions), text_string(&values), values.length ? "\n" : "",
                 t->dimensions.count ? "coords=coords" : "", t->body.characters);
-    text_append(
-        job, &files.script,
-        "\nif __name__ == \"__main__\":\n"
-        "    idata = pm.sample(model=model, chains=4, target_accept=0.9, random_seed=%llu)\n"
-        "    # An earlier file is kept, and the new one is as private as this script.\n"
-        "    saved = backup = Path(__file__).with_suffix(\"%s\")\n"
-        "    number = 0\n"
-        "    while backup.exists():\n"
-        "        number += 1\n"
-        "        backup = saved.with_name(f\"{saved.name}.~{number}~\")\n"
-        "    if number:\n"
-        "        saved.rename(backup)\n"
-        "    saved.touch(Path(__file__).stat().st_mode & 0o666 | 0o600)\n"
-        "    idata.to_netcdf(saved)\n",
-        (unsigned long long)seed, PYMC_DRAWS_ENDING);
+    write_run(job, all, seed, &files.script);
     return files;
 }
