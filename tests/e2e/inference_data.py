@@ -3,6 +3,22 @@
 import numpy as np
 import xarray as xr
 
+# The values of a coordinate, and the labels that they give.
+COORDINATES = [
+    (["Tromsø", "a, b"], ["Tromsø", "a, b"]),
+    (np.array([b"ab", b"c"]), ["ab", "c"]),
+    ([2020, 2**60], ["2020", str(2**60)]),
+    ([0, 1], ["1", "2"]),
+    ([0.5, 2.0], ["0.5", "2"]),
+    ([1e-5, 1e5], ["1e-05", "100000"]),
+    ([False, True], ["False", "True"]),
+    (np.array(["2024-02-29", "1960-01-01"], "M8[ns]"), ["2024-02-29", "1960-01-01"]),
+    (
+        np.array(["2024-01-01T06:30", "2024-01-02"], "M8[ns]"),
+        ["2024-01-01 06:30:00", "2024-01-02 00:00:00"],
+    ),
+]
+
 
 def normal(seed, *shape, chains=4, draws=500):
     return np.random.default_rng(seed).normal(size=(chains, draws, *shape))

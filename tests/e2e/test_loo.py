@@ -4,6 +4,7 @@ import arviz
 import numpy as np
 import pytest
 import xarray as xr
+from arviz_versions import IS_OLD, loo
 from inference_data import dataset, normal, save, save_csv
 from scipy import optimize, stats
 
@@ -46,12 +47,11 @@ def rows_of(centre, spread=1.0):
 
 
 def assert_as_in_arviz(ours, path):
-    theirs = arviz.loo(arviz.from_netcdf(path), pointwise=True)
-    expected = [theirs.elpd_loo, theirs.se, theirs.p_loo]
+    expected, rows, their_k = loo(arviz.from_netcdf(path))
     assert [ours["elpd"], ours["elpd_se"], ours["p_loo"]] == pytest.approx(expected, rel=1e-7)
-    assert ours["row_elpd"] == pytest.approx(theirs.loo_i.values, rel=1e-7)
+    assert ours["row_elpd"] == pytest.approx(rows, rel=1e-7)
     k = [np.inf if k is None else k for k in ours["pareto_k"]]
-    assert k == pytest.approx(theirs.pareto_k.values, abs=1e-7)
+    assert k == pytest.approx(their_k, abs=1e-7)
 
 
 def test_a_fit_matches_exact_cross_validation_and_arviz(mcmcc):
@@ -65,10 +65,15 @@ def test_a_fit_matches_exact_cross_validation_and_arviz(mcmcc):
     assert not both.stderr and "equally well" in both.stdout
 
 
-@pytest.mark.parametrize(("chains", "draws"), [(4, 1000), (1, 101), (3, 37)])
+# No efficiency makes ArviZ 1 round a fifth of the draws up.
+FEW_DRAWS = [(1, 101), (3, 37)] if IS_OLD else [(1, 105), (3, 35)]
+
+
+@pytest.mark.parametrize(("chains", "draws"), [(4, 1000), *FEW_DRAWS])
 def test_tails_of_every_weight_match_arviz(mcmcc, chains, draws):
     z = normal(3, 40, chains=chains, draws=draws)
-    values = -(z**2) * np.geomspace(1e-4, 100, 40)
+    # ArviZ 1 does not smooth a tail whose least weights underflow.
+    values = -(z**2) * np.geomspace(1e-4, 100 if IS_OLD else 10, 40)
     values[:, 1::2, ::3] = values[:, :-1:2, ::3]
     path = stored(mcmcc, "x.nc", {"y": (["row"], values)})
     assert_as_in_arviz(mcmcc.json("loo", path, status=3)["fits"][0], path)

@@ -7,6 +7,7 @@ import arviz
 import cmdstanpy
 import numpy as np
 import pytest
+from arviz_versions import IS_OLD, SENSITIVITY_TOLERANCE, groups, loo_pit, sensitivity
 from scipy import stats
 
 TOWNS = ["<script>", "=1+1", "Bergen, west", "Tromsø"]
@@ -39,7 +40,7 @@ def fit(mcmcc, files):
 def export(mcmcc, *words):
     done = mcmcc.json("export", *words, "--to", "netcdf")
     loaded = arviz.from_netcdf(mcmcc.folder / done["path"])
-    assert set(loaded.groups()) == set(done["groups"])
+    assert groups(loaded) == set(done["groups"])
     return loaded
 
 
@@ -67,7 +68,8 @@ def test_the_groups_of_outcomes(mcmcc, fit):
     loaded = export(mcmcc, fit)
     town, chain, y = np.array(ROWS).T
     rates = np.exp(
-        loaded.posterior.level.values[..., town] + loaded.posterior.both.values[..., town, chain]
+        loaded.posterior["level"].values[..., town]
+        + loaded.posterior["both"].values[..., town, chain]
     )
     assert loaded.observed_data.y.values.tolist() == y.tolist()
     np.testing.assert_allclose(loaded.log_likelihood.y, stats.poisson.logpmf(y, rates), rtol=1e-10)
@@ -75,7 +77,110 @@ def test_the_groups_of_outcomes(mcmcc, fit):
     assert predicted.dtype == np.int64 and predicted.dims == loaded.log_likelihood.y.dims
     residuals = (predicted.values - rates) / np.sqrt(rates)
     assert abs(residuals.mean()) < 5 / residuals.size**0.5 and abs(residuals.std() - 1) < 0.02
-    assert set(export(mcmcc, fit, "--no-outcomes").groups()) == {"posterior", "sample_stats"}
+    assert groups(export(mcmcc, fit, "--no-outcomes")) == {"posterior", "sample_stats"}
+
+
+def test_the_log_prior_has_an_array_for_each_variable(mcmcc):
+    model = """data { factor town; column int y; }
+    priors {
+      real<lower=0> s ~ normal(0, 2);
+      level[town] ~ normal(1, s);
+      draw ~ normal(0, 1);
+      k ~ bernoulli(0.3);
+    }
+    likelihood { y ~ poisson_log(level[town] + k / 4.0); }
+    model { draw ~ logistic(1, 2); target += -(draw - s)^2; }"""
+    mcmcc("fit", mcmcc.write("m.model", model), mcmcc.write("d.csv", TABLE), "--seed", 1)
+    loaded = export(mcmcc, "m.fit")
+    s, level, draw, k = (loaded.posterior[x].values for x in ("s", "level", "draw_", "k"))
+    expected = {
+        "s": stats.halfnorm.logpdf(s, scale=2),
+        "level": stats.norm.logpdf(level, 1, s[..., None]).sum(axis=-1),
+        "draw_": stats.norm.logpdf(draw) + stats.logistic.logpdf(draw, 1, 2),
+        "k": stats.bernoulli.logpmf(k, 0.3),
+        "target": -((draw - s) ** 2),
+    }
+    assert list(loaded.log_prior.data_vars) == list(expected)
+    for name, values in expected.items():
+        np.testing.assert_allclose(loaded.log_prior[name], values, rtol=1e-10, err_msg=name)
+
+
+def test_arviz_finds_the_sensitivity_that_the_report_does(mcmcc, root):
+    mcmcc("fit", *sorted((root / "models/clinics").glob("clinics.*"))[::-1], "--seed", 1)
+    ours = mcmcc.json("report", "clinics.fit")["sensitivity"]
+    top = ["typical", "spread", "walk_in_effect", "sigma"]
+    theirs = sensitivity(export(mcmcc, "clinics.fit"), "prior", top)
+    assert [ours[x]["prior"] for x in top] == pytest.approx(
+        [theirs[x] for x in top], rel=SENSITIVITY_TOLERANCE
+    )
+
+
+def test_flat_priors_and_dropped_parameters_give_no_log_prior(mcmcc, files):
+    flat = mcmcc.write(
+        "flat.stan", "data { real y; } parameters { real m; } model { y ~ normal(m, 1); }"
+    )
+    mcmcc("fit", flat, "--set", "y=1.5", "--seed", 1)
+    assert "log_prior" not in groups(export(mcmcc, "flat.fit"))
+    mcmcc("fit", *files, "--seed", 1, "--drop", "pairs")
+    done = mcmcc("export", "m.fit", "--to", "netcdf")
+    assert "no log_prior group" in done.stderr and "'pairs'" in done.stderr
+    assert "log_likelihood" in done.stdout and "constant_data" in done.stdout
+
+
+def test_the_constant_data_are_those_read_and_not_observed(mcmcc):
+    model = """data {
+      factor g; column real x; column matrix X from "p", "q"; column real size_of by g;
+      column real idle; column real y; real scale;
+    }
+    priors { a[g] ~ normal(size_of, scale); b ~ normal(0, 1); c[cols(X)] ~ normal(0, 1); }
+    likelihood { y ~ normal(a[g] + b * x + X * c, 1); }"""
+    rows = [
+        "g,x,p,q,size_of,idle,secret,y",
+        "v,1,2,3,7,0,s,1",
+        "u,4,5,6,8,0,t,{}",
+        "v,7,8,9,7,0,u,3",
+    ]
+    path = mcmcc.write("m.model", model)
+    options = "--set", "scale=2.5", "--carry", "secret", "--seed", 1, "--force", "--out", "m.fit"
+    mcmcc("fit", path, mcmcc.write("d.csv", "\n".join(rows).format(2)), *options)
+    loaded = export(mcmcc, "m.fit")
+    constant = loaded.constant_data
+    assert {name: x.values.tolist() for name, x in constant.data_vars.items()} == {
+        "g_code": [2, 1, 2],
+        "x": [1, 4, 7],
+        "X_values": [[2, 3], [5, 6], [8, 9]],
+        "size_of": [8, 7],
+        "scale": 2.5,
+    }
+    assert constant["g_code"].dtype == np.int64 and constant["size_of"].sel(g="u") == 8
+    assert constant["x"].dims == loaded.observed_data["y"].dims
+    assert constant["X_values"].sel(X="q").values.tolist() == [3, 6, 9]
+    assert loaded.posterior["c"].dims[2:] == ("X",)
+    assert "predictions_constant_data" not in groups(loaded)
+
+    mcmcc("fit", path, mcmcc.write("d.csv", "\n".join(rows).format("")), *options)
+    loaded = export(mcmcc, "m.fit")
+    assert loaded.constant_data["x"].sel(observed_row=["1", "3"]).values.tolist() == [1, 7]
+    assert loaded.predictions_constant_data["X_values"].sel(unobserved_row="2").values.tolist() == [
+        5,
+        6,
+    ]
+
+
+def test_the_constant_data_of_a_stan_program(mcmcc):
+    model = """data {
+      int N; array[2] matrix[2, 3] m; tuple(int, vector[2]) pair; real draw; real idle;
+      vector[N] y; vector[0] none;
+    }
+    parameters { real mu; }
+    model { y ~ normal(mu + m[1, 1, 1] + pair.2[pair.1] + draw + sum(none), 1); }"""
+    m = np.arange(12).reshape(2, 2, 3).tolist()
+    data = {"N": 2, "m": m, "pair": {"1": 1, "2": [3, 4]}, "draw": 5, "idle": 6, "y": [0, 1]}
+    mcmcc(
+        "fit", mcmcc.write("m.stan", model), mcmcc.write("d.json", data | {"none": []}), "--seed", 1
+    )
+    found = {name: x.values.tolist() for name, x in export(mcmcc, "m.fit").constant_data.items()}
+    assert found == {"N": 2, "m": m, "pair.1": 1, "pair.2": [3, 4], "draw_": 5}
 
 
 @pytest.mark.once
@@ -84,15 +189,20 @@ def test_arviz_plots_it(mcmcc, fit):
 
     matplotlib.use("agg")
     loaded = export(mcmcc, fit)
-    axes = arviz.plot_trace(loaded, var_names=["level"], compact=False)
-    assert [row[0].get_title() for row in axes] == [f"level\n{town}" for town in TOWNS]
-    assert arviz.plot_ppc(loaded, num_pp_samples=5).lines
+    if IS_OLD:
+        traces = arviz.plot_trace(loaded, var_names=["level"], compact=False)[:, 0]
+        check = arviz.plot_ppc(loaded, num_pp_samples=5)
+    else:
+        traces = arviz.plot_trace(loaded, var_names=["level"]).viz["plot"]["level"].values
+        check = arviz.plot_ppc_dist(loaded, num_samples=5, kind="ecdf").viz["plot"]["y"].item()
+    assert all(town in axes.get_title() for town, axes in zip(TOWNS, traces, strict=True))
+    assert check.lines
 
 
 def test_a_simulation_gives_the_prior_groups(mcmcc, files):
     mcmcc("simulate", *files, "--seed", 1, "--out", "s")
     loaded = export(mcmcc, "s")
-    assert {"prior", "prior_predictive"} <= set(loaded.groups()) and "posterior" not in loaded
+    assert {"prior", "prior_predictive"} <= groups(loaded) and "posterior" not in loaded
     assert "y" not in loaded.prior and loaded.prior_predictive.y.shape[2:] == (len(ROWS),)
     assert "needs a posterior" in mcmcc("loo", "s.nc", status=1).stderr
     assert not cmdstanpy.from_csv(mcmcc.folder / "s").max_treedepths.any()
@@ -145,7 +255,7 @@ def test_the_likelihood_names_its_rows_when_some_are_blank(mcmcc):
     # Without its own row, m is normal with mean (1.5 - y) / 3 and variance 1 / 3.
     y = np.array([0.5, 1, 0])
     exact = stats.norm.cdf(y, (1.5 - y) / 3, np.sqrt(4 / 3))
-    assert np.asarray(arviz.loo_pit(loaded, y="y")) == pytest.approx(exact, abs=0.04)
+    assert loo_pit(loaded, "y") == pytest.approx(exact, abs=0.04)
     likelihood = loaded.log_likelihood["y"]
     assert likelihood["observed_row"].values.tolist() == ["1", "3", "4"]
     exact = stats.norm.logpdf(1, loaded.posterior["m"].values)

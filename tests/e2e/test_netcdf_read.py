@@ -7,7 +7,7 @@ import h5py
 import numpy as np
 import pytest
 import xarray as xr
-from inference_data import dataset, normal, save
+from inference_data import COORDINATES, dataset, normal, save
 
 
 def labels(mcmcc, path):
@@ -49,22 +49,7 @@ def test_chunks_that_overhang_the_array_are_placed(mcmcc, options):
     assert mcmcc.json("summary", "x.nc") == mcmcc.json("summary", plain)
 
 
-@pytest.mark.parametrize(
-    ("coordinate", "expected"),
-    [
-        (["Tromsø", "a, b"], ["Tromsø", "a, b"]),
-        (np.array([b"ab", b"c"]), ["ab", "c"]),
-        ([2020, 2**60], ["2020", str(2**60)]),
-        ([0, 1], ["1", "2"]),
-        ([0.5, 2.0], ["0.5", "2"]),
-        ([False, True], ["False", "True"]),
-        (np.array(["2024-02-29", "1960-01-01"], "M8[ns]"), ["2024-02-29", "1960-01-01"]),
-        (
-            np.array(["2024-01-01T06:30", "2024-01-02"], "M8[ns]"),
-            ["2024-01-01 06:30:00", "2024-01-02 00:00:00"],
-        ),
-    ],
-)
+@pytest.mark.parametrize(("coordinate", "expected"), COORDINATES)
 def test_coordinates_become_labels(mcmcc, coordinate, expected):
     posterior = dataset({"v": (["t"], normal(1, 2))}, {"t": coordinate})
     path = save(mcmcc.folder / "x.nc", posterior=posterior)

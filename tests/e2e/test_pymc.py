@@ -1,13 +1,19 @@
 """`export --to pymc`: the constructs of the language, the refusals, and the files."""
 
 import ast
+import errno
 import json
+import pickle
 import re
 import runpy
+import shutil
+import subprocess
+import sys
 
 import arviz
 import numpy as np
 import pytest
+from arviz_versions import from_groups
 
 from bench.against_pymc import Case, case_files, check, without_compiler
 from models.make_data import GALLERY
@@ -374,17 +380,64 @@ def test_random_quantities_are_left_out(mcmcc):
     assert 'pm.Deterministic("d", a + 1.0)' in script and "b =" not in script
 
 
-def test_the_script_keeps_an_earlier_file_and_its_own_privacy(mcmcc, pymc, monkeypatch):
-    pymc.export("priors { a ~ normal(0, 1); }")
+@pytest.fixture
+def run_script(pymc, monkeypatch, tmp_path):
+    """Runs a script whose sampler calls a function, and then gives the draws 1.5 and 2.5."""
+    pymc.export("priors { a ~ normal(0, 1); open ~ normal(a, 1); Exception ~ normal(a, 1); }")
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+
+    def run(while_sampling=lambda: None, script=pymc.script):
+        def sample(**_):
+            while_sampling()
+            return from_groups(posterior={"a": np.array([[1.5, 2.5]])})
+
+        monkeypatch.setattr("pymc.sample", sample)
+        with without_compiler():
+            runpy.run_path(str(script), run_name="__main__")
+
+    return run
+
+
+def test_the_script_keeps_an_earlier_file_and_its_own_privacy(mcmcc, pymc, run_script):
     pymc.script.chmod(0o600)
     saved = mcmcc.write(pymc.script.with_suffix(".nc"), "earlier")
-    sampled = arviz.from_dict({"a": [[1.5, 2.5]]})
-    monkeypatch.setattr("pymc.sample", lambda **_: sampled)
-    with without_compiler():
-        runpy.run_path(str(pymc.script), run_name="__main__")
+    before = set(mcmcc.folder.iterdir())
+    run_script()
     assert arviz.from_netcdf(saved).posterior["a"].values.tolist() == [[1.5, 2.5]]
     assert saved.stat().st_mode & 0o777 == 0o600
-    assert saved.with_suffix(".nc.~1~").read_text() == "earlier"
+    (backup,) = set(mcmcc.folder.iterdir()) - before
+    assert backup == saved.with_suffix(".nc.~1~") and backup.read_text() == "earlier"
+
+
+@pytest.mark.parametrize("absent", [["netCDF4", "h5netcdf", "h5py"], ["netCDF4", "h5py"]])
+def test_the_script_does_not_sample_without_a_netcdf_library(pymc, absent):
+    pymc.export("priors { a ~ normal(0, 1); }")
+    code = f"""import runpy, sys
+sys.modules.update(dict.fromkeys({absent}))
+sys.modules["pymc"] = __import__("unittest.mock").mock.MagicMock(sample=None)
+runpy.run_path(sys.argv[1], run_name="__main__")"""
+    done = subprocess.run([sys.executable, "-c", code, pymc.script], capture_output=True, text=True)
+    assert done.returncode == 1 and done.stderr.endswith("pip install h5netcdf h5py\n")
+
+
+def test_the_script_does_not_sample_in_a_folder_that_it_cannot_write(run_script, monkeypatch):
+    """Permissions would not stop root."""
+
+    def refuse(*_):
+        raise PermissionError(errno.EACCES, "Permission denied")
+
+    monkeypatch.setattr("os.mkdir", refuse)
+    with pytest.raises(SystemExit, match="Permission denied\nCopy this script"):
+        run_script(lambda: pytest.fail("it sampled"))
+
+
+def test_the_script_rescues_draws_that_it_cannot_save(mcmcc, pymc, run_script):
+    script = mcmcc.write("passing/m.py", pymc.script.read_text())
+    with pytest.raises(SystemExit, match="pickle.load") as stop:
+        run_script(lambda: shutil.rmtree(script.parent), script)
+    (rescued,) = mcmcc.folder.glob("*.pickle")
+    assert str(rescued) in str(stop.value) and rescued.stat().st_mode & 0o777 == 0o600
+    assert pickle.loads(rescued.read_bytes()).posterior["a"].values.tolist() == [[1.5, 2.5]]
 
 
 def test_files(mcmcc, orders):

@@ -5,9 +5,10 @@ import re
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
-import arviz
 import numpy as np
 import pytest
+from arviz_versions import SENSITIVITY_TOLERANCE, from_groups, sensitivity
+from inference_data import dataset, save
 from browser import Browser
 from scipy import stats
 from test_summary import autoregression, write_chains
@@ -146,10 +147,10 @@ def test_a_fit_has_every_section_and_its_page_is_never_replaced(mcmcc, root):
 def test_draws_without_a_model_say_what_is_left_out(mcmcc, root):
     fit_example(mcmcc, root, "clinics")
     levels = np.array([mcmcc.draws("clinics.fit")[f"level.{k}"] for k in (1, 2)])
-    names = {"coords": {"clinic": ["Ash", "Rowan"]}, "dims": {"level": ["clinic"]}}
-    arviz.from_dict({"level": np.moveaxis(levels, 0, 2)}, **names).to_netcdf(
-        mcmcc.folder / "clinics.nc"
+    posterior = dataset(
+        {"level": (["clinic"], np.moveaxis(levels, 0, 2))}, {"clinic": ["Ash", "Rowan"]}
     )
+    save(mcmcc.folder / "clinics.nc", posterior=posterior)
     (mcmcc.folder / "clinics.fit/fit.json").unlink()
     for draws in "clinics.fit", "clinics.nc":
         page, found = report(mcmcc, draws)
@@ -222,14 +223,16 @@ def test_power_scaling_matches_arviz_and_the_closed_form(mcmcc, random, mean, sd
     fit(mcmcc, NORMAL % f"{mean}, {sd}", ["y", *y])
     page, found = report(mcmcc, "m.fit")
     mu = np.array(mcmcc.draws("m.fit")["mu"])
-    data = arviz.from_dict(
-        {"mu": mu},
+    data = from_groups(
+        posterior={"mu": mu},
+        log_prior={"mu": stats.norm.logpdf(mu, mean, sd)},
         log_likelihood={"y": stats.norm.logpdf(y, mu[..., None], 2)},
     )
-    data.add_groups(log_prior={"mu": stats.norm.logpdf(mu, mean, sd)})
     for component in "prior", "likelihood":
-        theirs = float(arviz.psens(data, component=component)["mu"])
-        assert found["sensitivity"]["mu"][component] == pytest.approx(theirs, rel=1e-4, abs=1e-6)
+        theirs = sensitivity(data, component)["mu"]
+        assert found["sensitivity"]["mu"][component] == pytest.approx(
+            theirs, rel=SENSITIVITY_TOLERANCE, abs=1e-6
+        )
     assert found["sensitivity"]["mu"]["diagnosis"] == diagnosis
 
     plot = page.plot("sensitivity", "mu")
@@ -246,10 +249,13 @@ def test_only_the_top_of_a_hierarchy_is_scaled(mcmcc, root):
     draws = {name: np.array(values) for name, values in mcmcc.draws("clinics.fit").items()}
     squares = (draws["typical"] - 3) ** 2 + 4 * draws["spread"] ** 2
     log_prior = -(squares + 4 * draws["walk_in_effect"] ** 2) / 2 - draws["sigma"]
-    data = arviz.from_dict({name: draws[name] for name in found})
-    data.add_groups(log_prior={"top": log_prior})
-    for name, theirs in arviz.psens(data, component="prior").items():
-        assert found[name]["prior"] == pytest.approx(float(theirs), rel=1e-4)
+    data = from_groups(
+        posterior={name: draws[name] for name in found}, log_prior={"top": log_prior}
+    )
+    theirs = sensitivity(data, "prior")
+    assert {name: found[name]["prior"] for name in found} == pytest.approx(
+        theirs, rel=SENSITIVITY_TOLERANCE
+    )
     assert len(found) == 16
 
 
@@ -263,7 +269,9 @@ def test_plots_of_chains_match_their_draws(mcmcc, random):
     x, y = page.plot("running-means", "a").points("line c1")
     assert y[-1] == pytest.approx(draws[1].mean(), abs=0.005) and x[-1] > 997
     lags, y = page.plot("autocorrelation", "a").points("line c0")
-    assert y == pytest.approx(arviz.autocorr(draws[0])[lags.round().astype(int)], abs=0.03)
+    centred = draws[0] - draws[0].mean()
+    correlations = np.correlate(centred, centred, "full")[999:] / (centred @ centred)
+    assert y == pytest.approx(correlations[lags.round().astype(int)], abs=0.03)
     bars = re.findall(r"([\d.]+)V([\d.]+)H", page.plot("ranks", "coin").paths("area bars c0")[0])
     heights = [float(foot) - float(top) for foot, top in bars]
     assert len(heights) == 20 and max(heights) < 1.3 * min(heights)

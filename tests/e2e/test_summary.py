@@ -6,10 +6,8 @@ import re
 import arviz
 import numpy as np
 import pytest
+from arviz_versions import bfmi
 from scipy import stats
-
-# Its compiled paths are slow to start, and one of them fails with recent NumPy.
-arviz.Numba.disable_numba()
 
 
 def autoregression(random, shape, correlation):
@@ -65,7 +63,7 @@ def test_diagnostics_match_arviz(mcmcc, random, shape):
             "eti_upper": np.quantile(draws, 0.945),
             "r_hat": arviz.rhat(draws),
             "ess_bulk": arviz.ess(draws, method="bulk"),
-            "ess_tail": arviz.ess(draws, method="tail"),
+            "ess_tail": arviz.ess(draws, method="tail", prob=(0.05, 0.95)),
             "mcse_mean": arviz.mcse(draws, method="mean"),
             "mcse_sd": arviz.mcse(draws, method="sd"),
         }
@@ -115,7 +113,7 @@ def test_energy_divergences_and_depth_are_counted(mcmcc, random):
     columns = {"energy__": energy, "divergent__": divergent, "treedepth__": depth}
     write_chains(mcmcc, columns | {"x": random.normal(size=(4, 1000))}, "# max_depth = 7\n")
     result = mcmcc.json("summary", "draws", status=3)
-    assert result["e_bfmi"] == pytest.approx(arviz.bfmi(energy).min(), rel=1e-7)
+    assert result["e_bfmi"] == pytest.approx(bfmi(energy).min(), rel=1e-7)
     assert (result["divergences"], result["max_depth_hits"]) == (3, 5)
     assert causes(result) == ["divergences", "energy"]
 
