@@ -14,7 +14,6 @@ import time
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import arviz
 import matplotlib
@@ -34,37 +33,44 @@ priors {
 }
 likelihood { y ~ normal(level[group] + slope * x, sigma); }
 """
+IS_OLD = arviz.__version__.startswith("0.")
 SCALARS = ["mu", "tau", "slope", "sigma"]
 # These match what the page shows.
 PLOTTED_LEVELS, FOREST_ROWS, CURVES, REPLICATES = 8, 20, 20, 400
 
 
-def write_problem(folder: Path, groups: int, rows: int) -> tuple[Any, Any, Any]:
+def write_problem(folder: Path, groups: int, rows: int) -> None:
     random = np.random.default_rng(1)
     group, x = np.arange(rows) % groups, random.normal(size=rows)
     y = random.normal(size=groups)[group] + 0.5 * x + random.normal(size=rows)
     lines = [f"g{g:06},{a},{b}\n" for g, a, b in zip(group, x, y, strict=True)]
     (folder / "d.csv").write_text("group,x,y\n" + "".join(lines))
     (folder / "m.model").write_text(MODEL)
-    return group, x, y
 
 
-def plots_of(fit: Path, group: Any, x: Any, y: Any) -> dict[str, Callable[[], object]]:
-    data = arviz.from_cmdstan(sorted(str(path) for path in fit.glob("chain-*.csv")))
-    some = data.posterior.isel(chain=[0], draw=slice(REPLICATES))
-    mean = some.level.values[..., group] + some.slope.values[..., None] * x
-    simulated = np.random.default_rng(2).normal(mean, some.sigma.values[..., None])
-    checks = arviz.from_dict(posterior_predictive={"y": simulated}, observed_data={"y": y})
-    shown = data.isel(level_dim_0=slice(PLOTTED_LEVELS))
-    forest = data.isel(level_dim_0=slice(FOREST_ROWS))
-    return {
-        "traces and densities": lambda: arviz.plot_trace(shown, compact=False),
+def plots_of(path: Path) -> dict[str, Callable[[], object]]:
+    data = arviz.from_netcdf(path)
+    data = data.map(lambda group: group.load()) if IS_OLD else data.load()
+    checks = data.isel(chain=[0], draw=slice(REPLICATES))
+    shown, forest = (data.isel(group=slice(count)) for count in (PLOTTED_LEVELS, FOREST_ROWS))
+    shared = {
         "ranks": lambda: arviz.plot_rank(shown),
-        "autocorrelation": lambda: arviz.plot_autocorr(shown, combined=True),
         "forest": lambda: arviz.plot_forest(forest, var_names="level", combined=True),
-        "pairs": lambda: arviz.plot_pair(shown, var_names=SCALARS, divergences=True),
         "energy": lambda: arviz.plot_energy(data),
-        "predictive": lambda: arviz.plot_ppc(checks, num_pp_samples=CURVES, mean=False),
+    }
+    if IS_OLD:
+        return shared | {
+            "traces and densities": lambda: arviz.plot_trace(shown, compact=False),
+            "autocorrelation": lambda: arviz.plot_autocorr(shown, combined=True),
+            "pairs": lambda: arviz.plot_pair(shown, var_names=SCALARS, divergences=True),
+            "predictive": lambda: arviz.plot_ppc(checks, num_pp_samples=CURVES, mean=False),
+        }
+    pairs = {"var_names": SCALARS, "marginal": False, "visuals": {"divergence": True}}
+    return shared | {
+        "traces and densities": lambda: arviz.plot_trace_dist(shown, compact=False),
+        "autocorrelation": lambda: arviz.plot_autocorr(shown),
+        "pairs": lambda: arviz.plot_pair(shown, **pairs),
+        "predictive": lambda: arviz.plot_ppc_dist(checks, num_samples=CURVES, kind="kde"),
     }
 
 
@@ -84,11 +90,12 @@ def main() -> int:
     options = parser.parse_args()
     matplotlib.use("agg")
     warnings.simplefilter("ignore")
-    arviz.Numba.disable_numba()
+    if IS_OLD:
+        arviz.Numba.disable_numba()
     runner, mcmcc = Runner(300), options.mcmcc.resolve()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        problem = write_problem(folder, options.groups, options.rows)
+        write_problem(folder, options.groups, options.rows)
         fitting = [mcmcc, "fit", "m.model", "d.csv", "--seed", 1, "--draws", 1000]
         runner.run(fitting, folder, statuses=(0, 3))
         command = [mcmcc, "report", "m.fit", "--out", "m.html", "--force", "--json"]
@@ -96,7 +103,8 @@ def main() -> int:
         if left_out := json.loads(runs[0].output)["left_out"]:
             sys.exit(f"The page is incomplete: {left_out}")
         size = (folder / "m.html").stat().st_size
-        plots = plots_of(folder / "m.fit", *problem)
+        runner.run([mcmcc, "export", "m.fit", "--to", "netcdf"], folder)
+        plots = plots_of(folder / "m.nc")
     time_plot(plots["energy"])
     theirs = {title: time_plot(draw) for title, draw in plots.items()}
     ours, total = statistics.median(run.seconds for run in runs), sum(theirs.values())

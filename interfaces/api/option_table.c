@@ -122,7 +122,7 @@ const option option_table[] = {
     CHOICE("to", "export", export, format, "FORMAT", "netcdf or pymc", ": for ArviZ, or a script"),
     VALUE("seed", "export", export, seed, "N", "Seed for the predictive draws or the script (1)"),
     SWITCH("no-outcomes", "export", export, omits_outcomes,
-           "For netcdf, leave out the groups with a value for each row"),
+           "For netcdf, write only the draws and the sampler's statistics"),
 
     NAMES("keep", "report", report, keep, "Show only these variables"),
     INTERVAL("summary, report", command, "(0.89)", OPTIONAL),

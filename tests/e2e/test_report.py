@@ -8,8 +8,8 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from arviz_versions import SENSITIVITY_TOLERANCE, from_groups, sensitivity
-from inference_data import dataset, save
 from browser import Browser
+from inference_data import dataset, save
 from scipy import stats
 from test_summary import autoregression, write_chains
 

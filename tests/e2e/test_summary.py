@@ -6,7 +6,7 @@ import re
 import arviz
 import numpy as np
 import pytest
-from arviz_versions import bfmi
+from arviz_versions import IS_OLD, bfmi, from_groups
 from scipy import stats
 
 
@@ -72,6 +72,13 @@ def test_diagnostics_match_arviz(mcmcc, random, shape):
         for key, value in expected.items():
             if np.isfinite(value):
                 assert result[name][key] == pytest.approx(float(value), rel=1e-7), (name, key)
+
+
+def test_the_manual_says_which_tails_arviz_takes(random):
+    data = from_groups(posterior={"x": autoregression(random, (4, 500), 0.5)})
+    tails = (0.05, 0.95) if IS_OLD else (0.11, 0.89)
+    expected = float(arviz.ess(data, method="tail", prob=tails)["x"])
+    assert arviz.summary(data, round_to="none").loc["x", "ess_tail"] == pytest.approx(expected)
 
 
 def student(freedom):

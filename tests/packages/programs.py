@@ -8,9 +8,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 
 
-def run(*words, **options):
+def run(*words, timeout=900, **options):
     done = subprocess.run(
-        [str(word) for word in words], capture_output=True, text=True, timeout=900, **options
+        [str(word) for word in words], capture_output=True, text=True, timeout=timeout, **options
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout

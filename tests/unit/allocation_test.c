@@ -191,6 +191,33 @@ static void opening_a_fit(void **state) {
     fail_each_allocation(reopen, "saved.fit");
 }
 
+static uint64_t open_arrays(const void *context, mc_failure **error) {
+    mc_fit *opened = mc_fit_open_arrays(context, 2, 0, (mc_listener){0}, error);
+    mc_result *result = opened ? mc_fit_loo(&opened, NULL, 1, 0, error) : NULL;
+    uint64_t hash = result ? hash_of(mc_result_text(result)) : 0;
+    mc_result_free(result);
+    mc_fit_free(opened);
+    return hash;
+}
+
+static void opening_arrays(void **state) {
+    (void)state;
+    double values[2 * 50 * 2];
+    for (size_t i = 0; i < COUNT_OF(values); i++)
+        values[i] = (double)(i * i % 211) / 211;
+    mc_dimension dimensions[] = {
+        {"chain", 2, NULL}, {"draw", 50, NULL}, {"g", 2, (const char *[]){"a", "b"}}};
+    mc_filled_array arrays[] = {
+        {{"posterior", "m", MC_VALUE_REAL, 3, dimensions}, values, NULL},
+        {{"log_likelihood", "y", MC_VALUE_REAL, 3, dimensions}, values, NULL}};
+    fail_each_allocation(open_arrays, arrays);
+    arrays[1].values = NULL;
+    mc_failure *error = NULL;
+    assert_null(mc_fit_open_arrays(arrays, 2, 0, (mc_listener){0}, &error));
+    assert_contains(mc_failure_message(error), "array 2 lacks its values");
+    mc_failure_free(error);
+}
+
 /* A failure must not pass for a reason to leave a section out. */
 static uint64_t make_report(const void *context, mc_failure **error) {
     mc_fit *opened = mc_fit_open((const char *[]){context, NULL}, 0, (mc_listener){0}, error);
@@ -239,6 +266,7 @@ int main(void) {
         cmocka_unit_test(a_saved_fit),
         cmocka_unit_test(other_samplers_and_a_mode),
         cmocka_unit_test(opening_a_fit),
+        cmocka_unit_test(opening_arrays),
         cmocka_unit_test(solvers),
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
