@@ -249,7 +249,7 @@ def check_saving(path: Path) -> None:
         ) from None
     except Exception as error:
         raise SystemExit(
-            f"The draws could not be saved, as no NetCDF library works here: {error}\n"
+            f"The draws could not be saved, as no NetCDF library works here: {error!r}\n"
             "Install one with: pip install h5netcdf h5py"
         ) from None
 
