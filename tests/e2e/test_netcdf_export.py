@@ -87,6 +87,7 @@ def test_the_log_prior_has_an_array_for_each_variable(mcmcc):
       level[town] ~ normal(1, s);
       draw ~ normal(0, 1);
       k ~ bernoulli(0.3);
+      ordered[3] cut ~ normal(0, 1);
     }
     likelihood { y ~ poisson_log(level[town] + k / 4.0); }
     model { draw ~ logistic(1, 2); target += -(draw - s)^2; }"""
@@ -98,6 +99,7 @@ def test_the_log_prior_has_an_array_for_each_variable(mcmcc):
         "level": stats.norm.logpdf(level, 1, s[..., None]).sum(axis=-1),
         "draw_": stats.norm.logpdf(draw) + stats.logistic.logpdf(draw, 1, 2),
         "k": stats.bernoulli.logpmf(k, 0.3),
+        "cut": np.log(6) + stats.norm.logpdf(loaded.posterior["cut"]).sum(axis=-1),
         "target": -((draw - s) ** 2),
     }
     assert list(loaded.log_prior.data_vars) == list(expected)

@@ -232,6 +232,15 @@ static bool reads_other_parameters(const model_info *info, const term *term) {
     return count > 1;
 }
 
+/* An ordered prior has a second term, for its constant, at the place of the first. */
+static const char *name_of_subject(const model_info *info, const term *part) {
+    const term *before = part - (part > info->terms.items);
+    span own = part->statement->where, earlier = before->statement->where;
+    bool is_second = !part->subject && own.source == earlier.source && own.begin == earlier.begin;
+    const ast_variable *subject = is_second ? before->subject : part->subject;
+    return subject ? subject->name : NULL;
+}
+
 const draw_function *predict_parts(const outcome_tables *all, density_parts *parts,
                                    bool with_likelihood, size_t call_count) {
     const model_info *info = all->info;
@@ -242,8 +251,8 @@ const draw_function *predict_parts(const outcome_tables *all, density_parts *par
             continue;
         LIST_PUSH(info->job, a.slice.roots, *each);
         LIST_PUSH(info->job, parts->parts,
-                  ((density_part){each->statement->where,
-                                  each->subject ? each->subject->name : NULL, each->is_likelihood,
+                  ((density_part){each->statement->where, name_of_subject(info, each),
+                                  each->is_likelihood,
                                   !each->is_likelihood && !reads_other_parameters(info, each)}));
     }
     a.query = query_begin(info, a.slice.roots.count, call_count);
