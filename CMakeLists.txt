@@ -15,13 +15,14 @@ set(CMAKE_C_FLAGS_RELEASE "-O2")
 
 option(MCMCC_TESTS "Build the unit tests" ON)
 option(MCMCC_FUZZ "Build the fuzz targets with libFuzzer, which needs Clang" OFF)
+option(MCMCC_PREFER_STATIC "Link the numerical libraries statically, where they allow it" ON)
 set(MCMCC_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 # Contraction would let the evaluator and the generated code round differently.
 add_compile_options(-Wall -Wextra -ffp-contract=off -fno-math-errno)
 add_compile_definitions(_GNU_SOURCE MCMCC_VERSION="${PROJECT_VERSION}")
 if(MCMCC_SANITIZE)
-  add_compile_options(-g -fsanitize=${MCMCC_SANITIZE} -fno-sanitize-recover=all)
+  add_compile_options(-g1 -fsanitize=${MCMCC_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${MCMCC_SANITIZE})
 endif()
 
@@ -35,7 +36,7 @@ find_package(Threads REQUIRED)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS
      base/*.c base/*.cpp compiler/*.c grammar/*.c interfaces/api/*.c runtime/*.c)
-list(FILTER library_sources EXCLUDE REGEX /index_library.c$)
+list(FILTER library_sources EXCLUDE REGEX "/index_library.c$|/base/platform/")
 add_library(mcmcc_core STATIC ${library_sources})
 set_target_properties(mcmcc_core PROPERTIES OUTPUT_NAME mcmcc)
 target_include_directories(mcmcc_core PUBLIC ${PROJECT_SOURCE_DIR} include ${PROJECT_BINARY_DIR})
@@ -49,8 +50,12 @@ function(embed_file name path)
   file(CONFIGURE OUTPUT ${name}.inc CONTENT "${bytes}\n")
 endfunction()
 
-# Each part names the libraries and generated files that it needs.
+# The other parts follow these two, and each names the generated files and options that it needs.
+set(first_parts ${PROJECT_SOURCE_DIR}/scripts/cmake/libraries.cmake
+                ${PROJECT_SOURCE_DIR}/scripts/cmake/platform.cmake)
 file(GLOB parts CONFIGURE_DEPENDS scripts/cmake/*.cmake)
+list(PREPEND parts ${first_parts})
+list(REMOVE_DUPLICATES parts)
 foreach(part ${parts})
   include(${part})
 endforeach()

@@ -1,102 +1,16 @@
 #include "base/blas.h"
 
-#include <cblas.h>
+#include "base/platform/platform.h"
+
 #include <lapacke.h>
-#include <pthread.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
-
-#ifdef __x86_64__
-#include <cpuid.h>
-#endif
-
-/* OpenBLAS's table has 50 places or more, and a buffer maps a little over 128 MB. */
-enum { MOST_BUFFERS = 48, BUFFER_BYTES = 132 << 20 };
-
-/* The serial build keeps that table for the whole process, with no lock, so two chains could be
- * given the same buffer. The linker sends its calls through the wrappers below. */
-static struct {
-    pthread_mutex_t lock;
-    pthread_cond_t has_spare;
-    int made, lent;
-    // NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables)
-} buffers = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0, 0};
-
-void *__real_blas_memory_alloc(int position);
-void __real_blas_memory_free(void *buffer);
-
-static bool has_room_for_buffer(void) {
-    void *trial =
-        mmap(NULL, BUFFER_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return trial != MAP_FAILED && munmap(trial, BUFFER_BYTES) == 0;
-}
 
 void blas_require(job *job) {
-    pthread_mutex_lock(&buffers.lock);
-    if (!buffers.made && has_room_for_buffer()) {
-        __real_blas_memory_free(__real_blas_memory_alloc(0));
-        buffers.made = 1;
-    }
-    bool has_buffer = buffers.made > 0;
-    pthread_mutex_unlock(&buffers.lock);
-    if (!has_buffer)
+    if (!platform_prepare_blas())
         job_fail(job, "error: out of memory: linear algebra needs %d MB of address space",
-                 BUFFER_BYTES >> 20);
-}
-
-void *__wrap_blas_memory_alloc(int position) {
-    pthread_mutex_lock(&buffers.lock);
-    if (buffers.lent == buffers.made &&
-        (!buffers.made || (buffers.made < MOST_BUFFERS && has_room_for_buffer())))
-        buffers.made++;
-    while (buffers.lent == buffers.made)
-        pthread_cond_wait(&buffers.has_spare, &buffers.lock);
-    buffers.lent++;
-    void *buffer = __real_blas_memory_alloc(position);
-    pthread_mutex_unlock(&buffers.lock);
-    return buffer;
-}
-
-void __wrap_blas_memory_free(void *buffer) {
-    pthread_mutex_lock(&buffers.lock);
-    __real_blas_memory_free(buffer);
-    buffers.lent--;
-    pthread_cond_signal(&buffers.has_spare);
-    pthread_mutex_unlock(&buffers.lock);
+                 PLATFORM_BLAS_BYTES >> 20);
 }
 
 /* LAPACKE's own would print on standard output. The status says the same. */
 void LAPACKE_xerbla(const char *name, lapack_int status) {
     (void)name, (void)status;
-}
-
-/* A build of OpenBLAS for one processor has neither. */
-__attribute__((weak)) void __real_gotoblas_dynamic_init(void);
-__attribute__((weak)) void gotoblas_dynamic_quit(void);
-
-/* OpenBLAS takes QEMU's default processor, which many virtual machines have, for an early Opteron,
- * and would stop on its first 3DNow! instruction. Only the environment can overrule its choice. */
-void __wrap_gotoblas_dynamic_init(void) {
-    __real_gotoblas_dynamic_init();
-#ifdef __x86_64__
-    unsigned unused, features;
-    if (strncmp(openblas_get_corename(), "Opteron", strlen("Opteron")) != 0 ||
-        !__get_cpuid(0x80000001, &unused, &unused, &unused, &features) || features & bit_3DNOW ||
-        setenv("OPENBLAS_CORETYPE", "Prescott", true) != 0)
-        return;
-    gotoblas_dynamic_quit();
-    __real_gotoblas_dynamic_init();
-    unsetenv("OPENBLAS_CORETYPE");
-#endif
-}
-
-/* This is all that LAPACK uses of the Fortran runtime, whose static build cannot go into a shared
- * library. Fortran pads a string with spaces. */
-void _gfortran_concat_string(size_t length, char *joined, size_t first_length, const char *first,
-                             size_t second_length, const char *second) {
-    first_length = MIN(first_length, length);
-    memset(joined, ' ', length);
-    memcpy(joined, first, first_length);
-    memcpy(joined + first_length, second, MIN(second_length, length - first_length));
 }

@@ -1,5 +1,5 @@
 /* OpenBLAS cannot report a lack of memory for its work buffers: it tries for ever, or exits. So one
- * buffer is made ahead of its use, and a thread that cannot have another waits for its turn. */
+ * buffer is made ahead of its use. */
 #pragma once
 
 #include "base/job.h"

@@ -1,58 +1,12 @@
 #include "base/capacity.h"
 
+#include "base/platform/platform.h"
+
 #include <errno.h>
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 enum { SURELY_HELD = 1 << 22 };
-
-/* A group with no limit has no file, or says "max". */
-static int64_t number_in(const char *path) {
-    char digits[32] = "";
-    FILE *file = fopen(path, "re");
-    if (file) {
-        (void)!fgets(digits, sizeof digits, file);
-        (void)fclose(file);
-    }
-    int64_t number = strtoll(digits, NULL, 10);
-    return number > 0 ? number : INT64_MAX;
-}
-
-static int64_t least_above(const char *root, const char *mount, char *group, const char *name) {
-    int64_t least = INT64_MAX;
-    for (char *end = group + strcspn(group, "\n"); end; end = strrchr(group, '/')) {
-        *end = '\0';
-        char path[PATH_MAX];
-        (void)snprintf(path, sizeof path, "%s%s%s/%s", root, mount, group, name);
-        int64_t limit = number_in(path);
-        least = MIN(least, limit);
-    }
-    return least;
-}
-
-int64_t capacity_of_groups(const char *listing, const char *root) {
-    static const char unified[] = "0::", controller[] = ":memory:";
-    FILE *file = fopen(listing, "re");
-    if (!file)
-        return INT64_MAX;
-    int64_t least = INT64_MAX;
-    for (char line[PATH_MAX]; fgets(line, sizeof line, file);) {
-        char *older = strstr(line, controller);
-        int64_t limit = INT64_MAX;
-        if (strncmp(line, unified, strlen(unified)) == 0)
-            limit = least_above(root, "", line + strlen(unified), "memory.max");
-        else if (older)
-            limit =
-                least_above(root, "/memory", older + strlen(controller), "memory.limit_in_bytes");
-        least = MIN(least, limit);
-    }
-    (void)fclose(file);
-    return least;
-}
 
 static int64_t within_ulimit(int64_t bytes, int resource) {
     struct rlimit limit;
@@ -61,9 +15,7 @@ static int64_t within_ulimit(int64_t bytes, int resource) {
 }
 
 int64_t capacity_of_memory(void) {
-    int64_t machine = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-    int64_t group = capacity_of_groups("/proc/self/cgroup", "/sys/fs/cgroup");
-    int64_t bytes = within_ulimit(within_ulimit(MIN(machine, group), RLIMIT_AS), RLIMIT_DATA);
+    int64_t bytes = within_ulimit(within_ulimit(platform_memory_bytes(), RLIMIT_AS), RLIMIT_DATA);
     return bytes / (int64_t)sizeof(double);
 }
 

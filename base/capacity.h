@@ -19,7 +19,3 @@ bool capacity_holds(int64_t count);
 /* Whether the job's last failure was a lack of memory. Code that falls back on another way after a
  * failure must not do so after this one, or results would depend on the machine. */
 bool capacity_was_short(const job *job);
-
-/* The least limit, in bytes, of the control groups that a file such as /proc/self/cgroup lists and
- * of those above them, which are mounted under root. */
-int64_t capacity_of_groups(const char *listing, const char *root);

@@ -7,11 +7,8 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-enum { COPIED_BYTES = 1 << 26 };
 
 FILE *files_create(const char *path) {
     (void)unlink(path);
@@ -141,14 +138,6 @@ static void sync_entry(int folder, const char *name, const struct stat *status) 
 
 void files_sync_tree(const char *path) {
     walk(AT_FDCWD, path, NULL, sync_entry);
-}
-
-int files_copy(int from, int to) {
-    off_t offset = 0;
-    for (ssize_t moved; (moved = sendfile(to, from, &offset, COPIED_BYTES));)
-        if (moved < 0 && errno != EINTR)
-            return errno;
-    return 0;
 }
 
 static void remove_entry(int folder, const char *name, const struct stat *status) {

@@ -40,8 +40,5 @@ const char *const *files_list(job *job, const char *path);
 void files_sync(const char *path);
 void files_sync_tree(const char *path);
 
-/* Copies a whole file, without passing it through memory. Returns zero, or an errno. */
-int files_copy(int from, int to);
-
 /* It follows no link. Returns zero if nothing is left at the path, or else an errno. */
 int files_remove_tree(const char *path);

@@ -2,18 +2,16 @@
 
 #include "base/capacity.h"
 #include "base/list.h"
+#include "base/platform/platform.h"
 #include "base/text.h"
 
 #include <assert.h>
-#include <malloc.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 enum { CHUNK_BYTES = 60 * 1024, ALIGNMENT = _Alignof(max_align_t) };
 
@@ -180,22 +178,21 @@ static void require_room(job *job, size_t total) {
 /* Large pages make a pass over the data about a quarter quicker. The advice covers the whole of the
  * block's mapping, since one that has been split cannot grow in place. */
 static void ask_for_large_pages(block_header *header) {
-    size_t before = (uintptr_t)header % (size_t)sysconf(_SC_PAGESIZE);
-    (void)madvise((char *)header - before, before + malloc_usable_size(header), MADV_HUGEPAGE);
+    platform_prefer_large_pages(header, platform_block_bytes(header));
 }
 
 static void *resize_block(job *job, void *block, size_t count, size_t size, bool is_zeroed) {
     job_poll(job);
     size_t bytes = byte_count(job, count, size);
     block_header *old = block ? (block_header *)block - 1 : NULL;
-    size_t other_bytes = job->held_bytes - malloc_usable_size(old);
+    size_t other_bytes = job->held_bytes - platform_block_bytes(old);
     require_room(job, other_bytes + bytes);
     size_t whole = sizeof(block_header) + bytes + JOB_BLOCK_SLACK;
     block_header *header = is_zeroed ? calloc(1, whole) : realloc(old, whole);
     job_require_memory(job, header);
     if (bytes >= LARGE_BLOCK_BYTES)
         ask_for_large_pages(header);
-    job->held_bytes = other_bytes + malloc_usable_size(header);
+    job->held_bytes = other_bytes + platform_block_bytes(header);
     if (!block)
         *header = (block_header){&job->blocks, job->blocks.next};
     header->previous->next = header->next->previous = header;
@@ -217,7 +214,7 @@ void job_block_free(job *job, void *block) {
     block_header *header = (block_header *)block - 1;
     header->previous->next = header->next;
     header->next->previous = header->previous;
-    job->held_bytes -= malloc_usable_size(header);
+    job->held_bytes -= platform_block_bytes(header);
     free(header);
 }
 

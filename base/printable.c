@@ -38,13 +38,14 @@ static const char *spell_out(job *job, const char *characters, const char *allow
         wchar_t character;
         size_t length = decode(characters, &character);
         if (length && (!is_control(character) || strchr(allowed, *characters))) {
-            out = mempcpy(out, characters, length);
+            memcpy(out, characters, length);
+            out += length;
             characters += length;
         } else {
             unsigned char byte = (unsigned char)*characters++;
             const char *digits = "0123456789abcdef";
-            out = mempcpy(out, (char[]){'\\', 'x', digits[byte / 16], digits[byte % 16]},
-                          ESCAPE_BYTES);
+            memcpy(out, (char[]){'\\', 'x', digits[byte / 16], digits[byte % 16]}, ESCAPE_BYTES);
+            out += ESCAPE_BYTES;
         }
     }
     leave_utf8(outer);

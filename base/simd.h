@@ -19,7 +19,9 @@ typedef uint64_t words __attribute__((vector_size(8 * WIDTH), aligned(8), may_al
 #define SPREAD_INT(x) ((x) + (ints){0})
 #define CHOOSE(mask, x, y) (((mask) & (ints)(x)) | (~(mask) & (ints)(y)))
 
-#if WIDTH == 8 && defined __AVX512DQ__
+#if defined __clang__ && __clang_major__ >= 17 && defined __FMA__
+#define FUSED(x, y, z) __builtin_elementwise_fma((reals)(x), (reals)(y), (reals)(z))
+#elif WIDTH == 8 && defined __AVX512DQ__
 #define FUSED(x, y, z) (reals) __builtin_ia32_vfmaddpd512_mask(x, y, z, 255, 4)
 #elif WIDTH == 4 && defined __FMA__
 #define FUSED(x, y, z) (reals) __builtin_ia32_vfmaddpd256(x, y, z)

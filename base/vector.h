@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/job.h"
+#include "base/platform/attributes.h"
 
 enum { VECTOR_LANES = 4, CACHE_LINE = 64 };
 
@@ -10,14 +11,6 @@ typedef double lanes __attribute__((vector_size(VECTOR_LANES * sizeof(double)), 
 
 #define LANES(vector, index) (*(lanes *)((vector) + (index)))
 #define LANES_SUM(sums) (((sums)[0] + (sums)[2]) + ((sums)[1] + (sums)[3]))
-
-/* Marks a function that is also compiled for wider registers, with its inlined helpers. */
-#if defined(__x86_64__) && defined(__linux__) && !defined(__clang__) &&                            \
-    !defined(__SANITIZE_THREAD__)
-#define VECTORISED __attribute__((target_clones("avx2", "default"), flatten))
-#else
-#define VECTORISED
-#endif
 
 /* The padded length of a vector. */
 static inline size_t vector_stride(size_t dimension) {

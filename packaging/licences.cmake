@@ -37,6 +37,8 @@ function(install_licences destination)
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/NOTICE.txt DESTINATION ${destination})
 endfunction()
 
-set(static_libraries ${GSL_ARCHIVE} ${OPENBLAS_LIBRARY} ${LAPACKE_LIBRARY} ${CVODES_LIBRARY}
-                     ${SUITESPARSE_LIBRARIES}
-                     ${netcdf_libraries} ${RAPIDJSON_HEADERS}/rapidjson/reader.h libstdc++.a)
+set(static_libraries ${gsl_library} ${openblas_library} ${lapacke_library} ${sundials_libraries}
+                     ${suitesparse_libraries} libstdc++.a)
+list(FILTER static_libraries INCLUDE REGEX "\\.a$")
+find_file(RAPIDJSON_HEADER rapidjson/reader.h HINTS ${RAPIDJSON_INCLUDE_DIRS} REQUIRED)
+list(APPEND static_libraries ${RAPIDJSON_HEADER})

@@ -2,28 +2,18 @@
 # longer to start than a small fit takes. It and the extension find the libraries under the
 # environment's root, which is the one place at a known distance from both. They are not in lib,
 # which `pip install --target` leaves behind.
-include(licences.cmake)
-
+#
+# This wheel needs the libraries of the machine that built it, until repair_wheel.py adds them. The
+# command is data, and not a script, because auditwheel would put a launcher in a script's place.
 set(shared_data ${SKBUILD_DATA_DIR}/share)
 set(libraries ${SKBUILD_DATA_DIR}/libexec/mcmcc)
 
-set_target_properties(mcmcc PROPERTIES INSTALL_RPATH "$ORIGIN/../libexec/mcmcc")
-set_target_properties(mcmcc_shared mcmcc-netcdf PROPERTIES INSTALL_RPATH "$ORIGIN")
+set_target_properties(mcmcc PROPERTIES INSTALL_RPATH ${own_folder}/../libexec/mcmcc)
+set_target_properties(mcmcc_shared mcmcc-netcdf PROPERTIES INSTALL_RPATH ${own_folder})
 # The second is for `pip install --target`.
 set_target_properties(mcmcc_python PROPERTIES INSTALL_RPATH
-                      "$ORIGIN/../../../../libexec/mcmcc;$ORIGIN/../libexec/mcmcc")
-install(TARGETS mcmcc DESTINATION ${SKBUILD_SCRIPTS_DIR})
+                      "${own_folder}/../../../../libexec/mcmcc;${own_folder}/../libexec/mcmcc")
+install(TARGETS mcmcc DESTINATION ${SKBUILD_DATA_DIR}/bin)
 install(TARGETS mcmcc_shared DESTINATION ${libraries})
 install(TARGETS mcmcc-netcdf DESTINATION ${libraries})
 install(TARGETS mcmcc_python DESTINATION mcmcc)
-
-set(bundled ${JSON_C_LINK_LIBRARIES} ${XXHASH_LINK_LIBRARIES} ${SLEEF_LINK_LIBRARIES}
-            ${POPT_LINK_LIBRARIES} ${CSV_LIBRARY})
-foreach(library ${bundled})
-  file(REAL_PATH ${library} file)
-  execute_process(COMMAND ${CMAKE_OBJDUMP} -p ${file} OUTPUT_VARIABLE headers
-                  COMMAND_ERROR_IS_FATAL ANY)
-  string(REGEX MATCH "SONAME +([^\n]+)" soname "${headers}")
-  install(FILES ${file} DESTINATION ${libraries} RENAME ${CMAKE_MATCH_1})
-endforeach()
-install_licences(${SKBUILD_METADATA_DIR}/licenses/bundled ${static_libraries} ${bundled})

@@ -1,17 +1,33 @@
-# Installing and building, for the scripts that source this from the project's root.
+# Installing, building and running steps side by side, for the scripts that source this from the
+# project's root. Two of those may run at once, so each change to the machine takes a lock.
 
+# environment.yml has conda-forge's names for these.
 build_packages=(
     bison cmake flex g++ gcc ninja-build pkg-config
-    libcsv-dev libdeflate-dev libgsl-dev libhdf5-dev libjson-c-dev liblapacke-dev libopenblas-serial-dev libpopt-dev
-    libsleef-dev libsuitesparse-dev libsundials-dev libxxhash-dev rapidjson-dev zlib1g-dev
+    libdeflate-dev libgsl-dev libhdf5-dev libjson-c-dev liblapacke-dev libopenblas-serial-dev
+    libpopt-dev libsleef-dev libsuitesparse-dev libsundials-dev libxxhash-dev rapidjson-dev
+    zlib1g-dev
+)
+test_packages=(
+    chromium fish groff-base libcmocka-dev libopenmpi-dev lld openmpi-bin python3-dev python3-venv
+    qemu-user zsh
 )
 
+# Whether the environment of environment.yml is active.
+in_conda() {
+    [ -f "${CONDA_PREFIX:-/nowhere}/include/cvodes/cvodes.h" ]
+}
+
 # Installs those of the Debian packages named that are missing.
-install_packages() {
-    if ! command -v apt-get >/dev/null; then
-        echo "This is not Debian or Ubuntu, so install the equivalents of these yourself: $*" >&2
+install_packages() (
+    if in_conda; then
+        return
+    elif ! command -v apt-get >/dev/null; then
+        echo "This is not Debian or Ubuntu. Use environment.yml, or install the equivalents of: $*" >&2
         return
     fi
+    exec 9<scripts/common.sh
+    flock 9
     local package missing=() as_root=()
     for package in "$@"; do
         dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null |
@@ -20,24 +36,64 @@ install_packages() {
     [ ${#missing[@]} -gt 0 ] || return 0
     [ "$(id -u)" -eq 0 ] || as_root=(sudo)
     echo "Installing ${missing[*]}" >&2
-    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" apt-get update -qq 9<&-
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-        apt-get install -y -qq --no-install-recommends "${missing[@]}"
-}
+        apt-get install -y -qq --no-install-recommends "${missing[@]}" 9<&-
+)
 
 # Installs a dependency group of pyproject.toml into .venv, unless that was done since it changed.
-install_python_group() {
+# Most of the modules are never imported, so none is compiled ahead.
+install_python_group() (
     local record=".venv/installed-$1.toml"
     cmp -s pyproject.toml "$record" && return
     install_packages python3 python3-venv
+    exec 9<pyproject.toml
+    flock 9
     [ -x .venv/bin/pip ] || python3 -m venv .venv
-    .venv/bin/pip install -q 'pip>=25.1'
-    .venv/bin/pip install -q --group "$1"
+    .venv/bin/pip install -q --no-compile 'pip>=25.1'
+    .venv/bin/pip install -q --no-compile --group "$1"
     cp pyproject.toml "$record"
-}
+)
 
 # Builds in the folder given, with any further arguments as CMake options.
-build() {
+build() (
+    mkdir -p "$1"
+    exec 9<"$1"
+    flock 9
     cmake -S . -B "$1" -G Ninja --log-level=WARNING "${@:2}"
     cmake --build "$1"
+)
+
+steps=()
+
+# Starts a command in the background. Its output is held until it ends, so that none is mixed.
+start_step() {
+    (
+        # Bash has a background command ignore Ctrl-C, and so would everything that it starts.
+        trap - INT QUIT
+        local log status
+        log=$(mktemp)
+        # Left of ||, a function would go on after a command of it had failed.
+        set +e
+        (
+            set -e
+            "$@"
+        ) >"$log" 2>&1
+        status=$?
+        cat "$log"
+        rm "$log"
+        [ $status -eq 0 ] || echo "FAILED with status $status: $*"
+        exit $status
+    ) &
+    steps+=($!)
+}
+
+# Waits for all the steps, and fails if any did.
+finish_steps() {
+    local step status=0
+    for step in "${steps[@]}"; do
+        wait "$step" || status=1
+    done
+    steps=()
+    return $status
 }

@@ -1,5 +1,6 @@
 #include "interfaces/cli/ranks.h"
 
+#include "base/platform/platform.h"
 #include "interfaces/mpi/module.h"
 
 #include <dlfcn.h>
@@ -69,9 +70,9 @@ static int refuse_launcher(const launcher *found) {
  * plug-ins need the module's symbols. */
 static void *load_beside_program(const char *name) {
     char program[PATH_MAX] = "", path[2 * PATH_MAX];
-    bool is_known = readlink("/proc/self/exe", program, sizeof program - 1) > 0;
-    (void)snprintf(path, sizeof path, "%s/%s", is_known ? dirname(program) : "$ORIGIN", name);
-    return dlopen(path, RTLD_NOW | RTLD_GLOBAL);
+    bool is_known = platform_own_path(program);
+    (void)snprintf(path, sizeof path, "%s/%s", dirname(program), name);
+    return is_known ? dlopen(path, RTLD_NOW | RTLD_GLOBAL) : NULL;
 }
 
 /* Where it is installed, or where it was built. */

@@ -4,10 +4,10 @@
 #include "interfaces/netcdf/program.h"
 
 #include "base/parallel.h"
+#include "base/platform/platform.h"
 
 #include <libdeflate.h>
 #include <pthread.h>
-#include <sched.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -126,9 +126,7 @@ bool chunks_inflate(job *job, hid_t dataset, const mc_array *array, double *valu
     inflation task = {dataset, array, .chunk_size = 1, .lock = PTHREAD_MUTEX_INITIALIZER};
     task.values = values;
     size_t count = describe_chunks(&task);
-    cpu_set_t cores;
-    size_t threads =
-        sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
+    size_t threads = (size_t)platform_core_count();
     threads = MIN(MIN(threads, MOST_THREADS), count);
     for (inflater *each = task.inflaters; each < task.inflaters + threads; each++) {
         each->stored = JOB_BLOCK(job, unsigned char, stored_room(&task));

@@ -1,6 +1,7 @@
 #include "interfaces/netcdf/program.h"
 
 #include "base/capacity.h"
+#include "base/platform/attributes.h"
 
 #include <errno.h>
 #include <math.h>
@@ -251,7 +252,7 @@ static void lower_limit(int resource, rlim_t most) {
 static void limit_resources(size_t file_bytes) {
     lower_limit(RLIMIT_CORE, 0);
     lower_limit(RLIMIT_CPU, LEAST_SECONDS + file_bytes / BYTES_A_SECOND);
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#ifndef PLATFORM_IS_SANITIZED
     lower_limit(RLIMIT_DATA, LEAST_HEAP_BYTES + 16 * file_bytes);
 #endif
 }

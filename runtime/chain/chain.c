@@ -2,10 +2,10 @@
  * preserves volume and is reversible, which the Metropolis correction of every kernel relies on. */
 #include "runtime/chain/chain.h"
 
+#include "base/platform/platform.h"
+
 #include <math.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 enum { POINT_VECTORS = 6, LARGE_POINT_BYTES = 256 << 10 };
 
@@ -45,13 +45,9 @@ void chain_rest(chain *chain) {
     size_t bytes = POINT_VECTORS * chain->stride * sizeof(double);
     if (bytes < LARGE_POINT_BYTES)
         return;
-    size_t page = (size_t)sysconf(_SC_PAGESIZE);
-    for (const point *spare = chain->points; spare->position; spare++) {
-        char *start = (char *)spare->position;
-        size_t skipped = page - (size_t)start % page;
+    for (const point *spare = chain->points; spare->position; spare++)
         if (spare != chain->here)
-            (void)madvise(start + skipped, (bytes - skipped) / page * page, MADV_DONTNEED);
-    }
+            platform_discard_pages(spare->position, bytes);
 }
 
 void chain_set_threads(chain *chain, size_t count) {

@@ -4,13 +4,12 @@
 #include "runtime/comparison/loo.h"
 
 #include "base/parallel.h"
+#include "base/platform/platform.h"
 #include "base/printable.h"
 #include "runtime/comparison/stacking.h"
 #include "runtime/diagnostics/psis.h"
 
 #include <math.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 enum { LEAST_DRAWS = 25 };
 
@@ -59,8 +58,7 @@ static void smooth_unit(void *context, size_t index, size_t worker) {
 /* The block is written once and across its rows, so small pages would cost more than the work. */
 static double *new_block(job *job, size_t count) {
     double *values = JOB_BLOCK(job, double, count);
-    size_t slack = (size_t)values % (size_t)sysconf(_SC_PAGESIZE);
-    (void)madvise((char *)values - slack, count * sizeof *values + slack, MADV_HUGEPAGE);
+    platform_prefer_large_pages(values, count * sizeof *values);
     return values;
 }
 

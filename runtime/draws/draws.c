@@ -1,5 +1,6 @@
 #include "runtime/draws/draws.h"
 
+#include "base/platform/platform.h"
 #include "base/text.h"
 #include "runtime/data/labels.h"
 
@@ -194,7 +195,8 @@ const size_t *draws_saved_fields(job *job, const draws *draws, size_t *count) {
     for (size_t begin = STAT_COUNT, end = begin + 1; begin < *count; begin = end++) {
         while (end < *count && share_a_tuple(draws, fields[begin], fields[end]))
             end++;
-        qsort_r(fields + begin, end - begin, sizeof *fields, compare_tuple_fields, draws->columns);
+        platform_sort(fields + begin, end - begin, sizeof *fields, compare_tuple_fields,
+                      draws->columns);
     }
     return fields;
 }

@@ -3,6 +3,7 @@
 #include "runtime/draws/store.h"
 
 #include "base/files.h"
+#include "base/platform/platform.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -109,7 +110,7 @@ static int open_unnamed(draws *draws) {
 void store_detach(draws *draws) {
     struct draws_store *store = draws->store;
     int copy = open_unnamed(draws);
-    store->error = files_copy(store->file, copy);
+    store->error = platform_copy_file(store->file, copy);
     close(store->file);
     store->file = copy;
     draws_check(draws);
@@ -226,8 +227,9 @@ void store_flush(draws *draws, size_t chain, size_t count) {
 }
 
 void store_sync(draws *draws) {
-    if (fdatasync(draws->store->file) != 0)
-        draws->store->error = errno;
+    int error = platform_sync_data(draws->store->file);
+    if (error)
+        draws->store->error = error;
 }
 
 double *draws_place_row(draws *draws, size_t chain, size_t index) {

@@ -1,6 +1,7 @@
 #include "runtime/fit/copies.h"
 
 #include "base/files.h"
+#include "base/platform/platform.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -18,11 +19,11 @@ static char *absolute_path(job *job, const char *path) {
     char *absolute = job_alloc(job, strlen(parts) + 1, 1), *end = absolute;
     for (const char *part; (part = strsep(&parts, "/"));) {
         if (strcmp(part, "..") == 0)
-            end = end > absolute ? memrchr(absolute, '/', (size_t)(end - absolute)) : end;
+            end = end > absolute ? strrchr(absolute, '/') : end;
         else if (*part && strcmp(part, ".") != 0)
             end = stpcpy(stpcpy(end, "/"), part);
+        *end = '\0';
     }
-    *end = '\0';
     return absolute;
 }
 
@@ -83,14 +84,16 @@ const char *folder_add_data(job *job, folder_copies *copies, const char *path, F
 
 static bool is_unchanged(const folder_copy *copy) {
     struct stat now;
-    return fstat(copy->file, &now) == 0 && now.st_size == copy->status.st_size &&
-           now.st_mtim.tv_sec == copy->status.st_mtim.tv_sec &&
-           now.st_mtim.tv_nsec == copy->status.st_mtim.tv_nsec;
+    if (fstat(copy->file, &now) != 0 || now.st_size != copy->status.st_size)
+        return false;
+    struct timespec first = platform_modified_time(&copy->status),
+                    last = platform_modified_time(&now);
+    return first.tv_sec == last.tv_sec && first.tv_nsec == last.tv_nsec;
 }
 
 static int write_open_file(const folder_copy *copy, const char *path) {
     FILE *file = files_create(path);
-    int error = file ? files_copy(copy->file, fileno(file)) : 0;
+    int error = file ? platform_copy_file(copy->file, fileno(file)) : 0;
     if (!error)
         return files_finish(file, path, false);
     files_abandon(file, path);

@@ -16,8 +16,18 @@
 #include <string.h>
 #include <unistd.h>
 
-static int compare_paths(const void *a, const void *b) {
-    return strverscmp(*(const char *const *)a, *(const char *const *)b);
+/* Numbers go by their values, so that chain 10 follows chain 9. */
+static int compare_paths(const void *first, const void *second) {
+    static const char digits[] = "0123456789";
+    const char *a = *(const char *const *)first, *b = *(const char *const *)second;
+    for (; *a; a++, b++) {
+        size_t a_length = strspn(a, digits), b_length = strspn(b, digits);
+        if (a_length && b_length && a_length != b_length)
+            return a_length < b_length ? -1 : 1;
+        if (*a != *b)
+            break;
+    }
+    return (unsigned char)*a - (unsigned char)*b;
 }
 
 static void add_csv_files(job *job, name_list *files, const char *path) {

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/platform/platform.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -33,7 +34,7 @@ int journal_append(journal *journal, const char *record) {
     if (fprintf(journal->file, "\n%s", record) < 0 || fflush(journal->file) != 0)
         return errno;
     if (clock_seconds() - journal->synced > FILES_DURABLE_SECONDS) {
-        (void)fdatasync(fileno(journal->file));
+        (void)platform_sync_data(fileno(journal->file));
         journal->synced = clock_seconds();
     }
     return 0;

@@ -1,18 +1,16 @@
 #include "runtime/netcdf/netcdf.h"
 
 #include "base/path.h"
+#include "base/platform/platform.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
-#include <link.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -36,17 +34,14 @@ bool netcdf_is_file(const char *path) {
 }
 
 array_file *netcdf_new_array_file(job *job) {
-    return array_file_new(job, memfd_create(program_name, MFD_CLOEXEC));
+    return array_file_new(job, platform_anonymous_file(program_name));
 }
 
 /* It is beside the command or the shared library that holds this code, or else on the PATH. */
 static const char *find_program(job *job) {
-    Dl_info information;
-    struct link_map *object = NULL;
-    dladdr1(program_name, &information, (void **)&object, RTLD_DL_LINKMAP);
-    const char *holder = object && *object->l_name ? object->l_name : "/proc/self/exe";
-    char *real = realpath(holder, job_alloc(job, PATH_MAX, 1));
-    const char *beside = real ? job_format(job, "%s/%s", dirname(real), program_name) : NULL;
+    char *own = job_alloc(job, PATH_MAX, 1);
+    const char *beside =
+        platform_own_path(own) ? job_format(job, "%s/%s", dirname(own), program_name) : NULL;
     return beside && access(beside, X_OK) == 0 ? beside : program_name;
 }
 
@@ -62,9 +57,20 @@ static int start(const char *const *words, int array_file_descriptor, int answer
         posix_spawn_file_actions_addopen(&files, STDERR_FILENO, "/dev/null", O_WRONLY, 0))
         error = ENOMEM;
     else
-        error = posix_spawnp(child, words[0], &files, NULL, (char *const *)words, environ);
+        error = posix_spawnp(child, words[0], &files, NULL, (char *const *)words,
+                             platform_environment());
     posix_spawn_file_actions_destroy(&files);
     return error;
+}
+
+static void read_answer(int file, char *answer) {
+    size_t length = 0;
+    for (ssize_t got; (got = read(file, answer + length, LONGEST_ANSWER - length));) {
+        if (got > 0)
+            length += (size_t)got;
+        else if (errno != EINTR)
+            return;
+    }
 }
 
 /* Returns NULL if the program did its work, and otherwise its answer, which is empty if it died.
@@ -76,20 +82,19 @@ static const char *run(array_file *array_file, const char *action, const char *p
     char *answer = job_alloc(job, LONGEST_ANSWER + 1, 1);
     int ends[2], status = 0;
     pid_t child = 0;
-    if (pipe2(ends, O_CLOEXEC) != 0)
+    if (platform_pipe(ends) != 0)
         return strerror(errno);
     int error = start(words, fileno(array_file->file), ends[1], &child);
     close(ends[1]);
-    ssize_t got = 1;
-    for (size_t length = 0; got > 0; length += (size_t)got)
-        got = TEMP_FAILURE_RETRY(read(ends[0], answer + length, LONGEST_ANSWER - length));
+    read_answer(ends[0], answer);
     close(ends[0]);
     if (error)
         job_fail(job,
                  "error: cannot run %s, which reads and writes NetCDF files: %s\nIt belongs beside "
                  "mcmcc, or on the PATH.",
                  program_name, strerror(error));
-    TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+    while (waitpid(child, &status, 0) < 0 && errno == EINTR)
+        continue;
     if (WIFSIGNALED(status) && WTERMSIG(status) == SIGINT)
         return "interrupted";
     return strcmp(answer, ARRAY_FILE_DONE) == 0 ? NULL : answer;

@@ -5,6 +5,7 @@
 
 #include "base/capacity.h"
 #include "base/clock.h"
+#include "base/platform/platform.h"
 #include "runtime/chain/transitions.h"
 #include "runtime/draws/store.h"
 #include "runtime/ensemble/alternation.h"
@@ -18,7 +19,6 @@
 #include "runtime/tempering/tempering.h"
 
 #include <math.h>
-#include <sched.h>
 
 /* Limits on what `auto` may spend unasked. */
 enum {
@@ -38,10 +38,9 @@ enum { NUMBERS_TO_ASSESS = 14 };
 enum { SIZES_WITH_TEXT = 4 };
 
 sampling_options sampling_defaults(void) {
-    cpu_set_t cores;
     return (sampling_options){
         .chains = 4,
-        .threads = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1,
+        .threads = platform_core_count(),
         .draws = SAMPLING_AUTOMATIC,
         .warmup = SAMPLING_AUTOMATIC,
         .thin = 1,

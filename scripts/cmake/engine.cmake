@@ -1,7 +1,3 @@
-pkg_check_modules(SLEEF REQUIRED IMPORTED_TARGET sleef)
-pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
-target_link_libraries(mcmcc_core PUBLIC PkgConfig::SLEEF PkgConfig::XXHASH ${CMAKE_DL_LIBS})
-
 # The block routines are built once for each instruction set, and one set is chosen at run time.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
   set_source_files_properties(compiler/backend/vector/avx2.c PROPERTIES COMPILE_OPTIONS

@@ -9,8 +9,9 @@ flex_target(scanner ${PROJECT_SOURCE_DIR}/grammar/scanner.l ${generated}/scanner
 add_flex_bison_dependency(scanner parser)
 
 add_executable(index_library compiler/library/index_library.c base/capacity.c base/files.c base/job.c
-                             base/list.c base/source.c base/text.c)
+                             base/list.c base/source.c base/text.c ${platform_source})
 target_include_directories(index_library PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(index_library PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 file(GLOB_RECURSE function_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
      compiler/library/*.functions)
 add_custom_command(

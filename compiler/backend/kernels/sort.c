@@ -1,6 +1,8 @@
 /* The kernel that gives the order of a sort. */
 #include "compiler/backend/kernels/kernel_functions.h"
 
+#include "base/platform/platform.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -21,6 +23,6 @@ run_status kernel_sort_order(machine *machine, const kernel_operand *operands) {
                                 (long long)i + 1);
         order[i] = i + 1;
     }
-    qsort_r(order, (size_t)count, sizeof *order, compare_positions, values);
+    platform_sort(order, (size_t)count, sizeof *order, compare_positions, values);
     return RUN_OK;
 }

@@ -105,7 +105,7 @@ static run_status print(machine *machine, const ir_node *node, const kernel_oper
 
 static machine_bytes *find_or_add(machine_bytes **list, size_t *count, size_t number) {
     if (number >= *count) {
-        machine_bytes *longer = reallocarray(*list, number + 1, sizeof *longer);
+        machine_bytes *longer = realloc(*list, (number + 1) * sizeof *longer);
         if (!longer)
             return NULL;
         *list = longer;

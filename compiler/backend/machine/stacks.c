@@ -108,7 +108,7 @@ run_status machine_grow_tape(machine *machine) {
     size_t used = machine->tape ? (size_t)(machine->cursors.tape_top - machine->tape) : 0;
     size_t capacity = MAX(2 * used, (size_t)FIRST_TAPE_COUNT);
     ir_scalar *tape =
-        capacity_holds((int64_t)used) ? reallocarray(machine->tape, capacity, sizeof *tape) : NULL;
+        capacity_holds((int64_t)used) ? realloc(machine->tape, capacity * sizeof *tape) : NULL;
     if (!tape)
         return machine_out_of_memory(machine);
     machine->tape = tape;

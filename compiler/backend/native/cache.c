@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/list.h"
 #include "base/path.h"
+#include "base/platform/platform.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -113,7 +114,8 @@ static void prune(job *job, const char *folder) {
         if (lstat(path, &status) != 0)
             continue;
         if (path_has_ending(*name, ENTRY_SUFFIX))
-            LIST_PUSH(job, entries, (cache_entry){path, status.st_mtim, status.st_size});
+            LIST_PUSH(job, entries,
+                      (cache_entry){path, platform_modified_time(&status), status.st_size});
         else if (strncmp(*name, WORKSHOP_PREFIX, strlen(WORKSHOP_PREFIX)) == 0 &&
                  status.st_mtime + ABANDONED_AFTER_SECONDS < time(NULL))
             remove_staging(path);

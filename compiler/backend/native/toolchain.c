@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/list.h"
+#include "base/platform/platform.h"
 #include "base/source.h"
 #include "base/text.h"
 #include "compiler/backend/native/cache.h"
@@ -30,9 +31,6 @@ static const char *const FLAGS[] = {"-O1",
                                     "-fwrapv",
                                     "-fno-strict-aliasing",
                                     "-fno-stack-protector",
-                                    "-fPIC",
-                                    "-shared",
-                                    "-nostdlib",
                                     "-pipe",
                                     "-w",
                                     NULL};
@@ -62,6 +60,7 @@ static name_list command(job *job, const toolchain *tools) {
     name_list words = {0};
     LIST_PUSH(job, words, tools->path);
     push_all(job, &words, FLAGS);
+    push_all(job, &words, PLATFORM_LIBRARY_FLAGS);
     push_all(job, &words, tools->processor_flags);
     return words;
 }
@@ -82,7 +81,7 @@ const char *toolchain_key(job *job, const toolchain *tools, const char *code) {
 /* The compiler's temporary files go in the folder, so none is left if it is stopped. */
 static name_list environment(job *job, const char *folder) {
     name_list variables = {0};
-    for (char **variable = environ; *variable; variable++)
+    for (char **variable = platform_environment(); *variable; variable++)
         if (strncmp(*variable, "TMPDIR=", strlen("TMPDIR=")) != 0)
             LIST_PUSH(job, variables, *variable);
     text_push(job, &variables, "TMPDIR=%s", folder);

@@ -1,10 +1,11 @@
 #include "interfaces/python/native/native.h"
 
+#include "base/latch.h"
+
 #include <pthread.h>
-#include <semaphore.h>
 #include <stdatomic.h>
 
-enum { NANOSECONDS_A_SECOND = 1000000000, NANOSECONDS_A_LOOK = NANOSECONDS_A_SECOND / 20 };
+enum { MILLISECONDS_A_LOOK = 50 };
 
 static const char CHANNEL[] = "mcmcc.channel";
 
@@ -138,31 +139,25 @@ typedef struct {
     call_body *body;
     void *argument;
     mc_failure *error;
-    sem_t ended;
+    latch ended;
 } python_call;
 
 static void *run_body(void *argument) {
     python_call *running = argument;
     running->body(running->argument, &running->error);
-    sem_post(&running->ended);
+    latch_open(&running->ended);
     return NULL;
 }
 
 static bool ends_soon(python_call *running) {
-    struct timespec until;
-    clock_gettime(CLOCK_MONOTONIC, &until);
-    until.tv_nsec += NANOSECONDS_A_LOOK;
-    until.tv_sec += until.tv_nsec / NANOSECONDS_A_SECOND;
-    until.tv_nsec %= NANOSECONDS_A_SECOND;
     PyThreadState *state = PyEval_SaveThread();
-    bool has_ended = sem_clockwait(&running->ended, CLOCK_MONOTONIC, &until) == 0;
+    bool has_ended = latch_wait(&running->ended, MILLISECONDS_A_LOOK);
     PyEval_RestoreThread(state);
     return has_ended;
 }
 
 bool calls_run(channel *channel, call_body *body, void *argument) {
-    python_call running = {.body = body, .argument = argument};
-    sem_init(&running.ended, 0, 0);
+    python_call running = {.body = body, .argument = argument, .ended = LATCH_CLOSED};
     pthread_t worker;
     errno = pthread_create(&worker, NULL, run_body, &running);
     if (errno) {
@@ -179,6 +174,6 @@ bool calls_run(channel *channel, call_body *body, void *argument) {
     PyEval_RestoreThread(state);
     mc_interrupt_set(channel->interrupt, false);
     channel->planned = 0;
-    sem_destroy(&running.ended);
+    latch_destroy(&running.ended);
     return calls_finish(channel, running.error);
 }

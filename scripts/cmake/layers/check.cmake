@@ -2,7 +2,7 @@
 # cycle, and the runtime cannot see the compiler. The public header includes nothing of ours.
 cmake_minimum_required(VERSION 3.20)
 set(layers
-    base
+    base/platform base
     runtime/model runtime/data runtime/draws runtime/diagnostics runtime/gibbs runtime/chain
     runtime/marginal runtime/relabelling runtime/ensemble runtime/tempering runtime/sampling
     runtime/verdict runtime/optimum runtime/predict runtime/netcdf runtime/fit runtime/groups

@@ -20,6 +20,20 @@ typedef struct {
     void *memory;
 } implicit_integrator;
 
+/* CVODES would print its errors and warnings. We word our own from its statuses. */
+#if SUNDIALS_VERSION_MAJOR >= 7
+#define NO_COMMUNICATOR SUN_COMM_NULL
+static int silence(implicit_integrator *integrator) {
+    return SUNContext_ClearErrHandlers(integrator->context) ||
+           CVodeSetMaxHnilWarns(integrator->memory, -1);
+}
+#else
+#define NO_COMMUNICATOR NULL
+static int silence(implicit_integrator *integrator) {
+    return CVodeSetErrFile(integrator->memory, NULL);
+}
+#endif
+
 static int outcome(implicit_integrator *integrator, run_status status, N_Vector rate) {
     integrator->status = status;
     if (status != RUN_OK)
@@ -69,7 +83,7 @@ static bool allocate(implicit_integrator *integrator, bool is_bdf) {
     size_t n = ode->state_count;
     integrator->columns =
         machine_scratch(ode->function.machine, 1 + ode->slope_count, sizeof(N_Vector));
-    if (!integrator->columns || SUNContext_Create(NULL, &integrator->context))
+    if (!integrator->columns || SUNContext_Create(NO_COMMUNICATOR, &integrator->context))
         return false;
     for (size_t k = 0; k <= ode->slope_count; k++, integrator->column_count++)
         if (!(integrator->columns[k] = N_VMake_Serial(n, ode->values + k * n, integrator->context)))
@@ -83,8 +97,7 @@ static bool allocate(implicit_integrator *integrator, bool is_bdf) {
 static bool configure(implicit_integrator *integrator) {
     const ode *ode = integrator->ode;
     void *memory = integrator->memory;
-    if (CVodeSetErrFile(memory, NULL) ||
-        CVodeInit(memory, state_rate, ode->time, integrator->columns[0]) ||
+    if (silence(integrator) || CVodeInit(memory, state_rate, ode->time, integrator->columns[0]) ||
         CVodeSetUserData(memory, integrator) ||
         CVodeSStolerances(memory, ode->relative_tolerance, ode->absolute_tolerance) ||
         CVodeSetMaxNumSteps(memory, ode->most_steps) || CVodeSetMaxErrTestFails(memory, 20) ||

@@ -1,0 +1,18 @@
+/* What only some compilers and loaders can do. */
+#pragma once
+
+#if defined __SANITIZE_ADDRESS__ || defined __SANITIZE_THREAD__
+#define PLATFORM_IS_SANITIZED
+#elif defined __has_feature
+#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
+#define PLATFORM_IS_SANITIZED
+#endif
+#endif
+
+/* Marks a function that is also compiled for wider registers, with its inlined helpers. */
+#if defined(__x86_64__) && defined(__linux__) && !defined(__clang__) &&                            \
+    !defined(__SANITIZE_THREAD__)
+#define VECTORISED __attribute__((target_clones("avx2", "default"), flatten))
+#else
+#define VECTORISED
+#endif

@@ -1,0 +1,62 @@
+/* Everything that we need of the system beyond POSIX. One file beside this defines it for each
+ * system, and scripts/cmake/platform.cmake has the options of each system's linker. */
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <time.h>
+
+struct stat;
+
+/* The processors that this process may run on. */
+int platform_core_count(void);
+
+/* The machine's memory in bytes, or less if the system has set this process a share of it. */
+int64_t platform_memory_bytes(void);
+
+/* The bytes that a block from malloc really has, or zero for NULL. */
+size_t platform_block_bytes(void *block);
+
+/* Asks for large pages for all the pages that the range touches. */
+void platform_prefer_large_pages(void *start, size_t bytes);
+
+/* Lets the system take back the pages that lie wholly in the range. Their contents are lost. */
+void platform_discard_pages(void *start, size_t bytes);
+
+/* About how many bytes of stack the calling thread has left, or zero if that is not known. */
+size_t platform_stack_bytes(void);
+
+/* Copies a whole file to the other's current place. Returns zero, or an errno. */
+int platform_copy_file(int from, int to);
+
+/* Waits for a file's contents to reach the disk. Returns zero, or an errno. */
+int platform_sync_data(int file);
+
+struct timespec platform_modified_time(const struct stat *status);
+
+/* Opens a file that has no path, for sharing with a child. Returns -1 and sets errno on failure. */
+int platform_anonymous_file(const char *label);
+
+/* As pipe, but no program that we start inherits the ends. */
+int platform_pipe(int ends[2]);
+
+char **platform_environment(void);
+
+/* Finds the real path of the program or shared library that holds this code. */
+bool platform_own_path(char path[PATH_MAX]);
+
+/* The options that make `cc` write a library of generated code for dlopen. A NULL ends them. */
+extern const char *const PLATFORM_LIBRARY_FLAGS[];
+
+/* As qsort, with a context for the comparison. */
+void platform_sort(void *items, size_t count, size_t size,
+                   int (*compare)(const void *, const void *, void *), void *context);
+
+/* Readies OpenBLAS for calls from any thread, each of which it serves on that thread alone. Returns
+ * false if there is no room for its work buffer. */
+bool platform_prepare_blas(void);
+
+/* A work buffer of OpenBLAS maps a little over 128 MB. */
+enum { PLATFORM_BLAS_BYTES = 132 << 20 };

@@ -1,0 +1,34 @@
+# All that the build needs, on any Linux with glibc 2.28 or later, and with no root.
+# See docs/guide/install.md.
+name: mcmcc
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - gcc
+  - gxx
+  - sysroot_linux-64 =2.28
+  - bison
+  - cmake
+  - flex
+  - ninja
+  - pkg-config
+  - python >=3.11,<3.14
+  - pip
+
+  - gsl
+  - hdf5 =*=nompi*
+  - json-c
+  - libdeflate
+  - openblas =*=pthreads*
+  - popt
+  - rapidjson
+  - sleef
+  - suitesparse
+  - sundials
+  - xxhash
+  - zlib
+
+  # For the tests.
+  - cmocka
+  - lld

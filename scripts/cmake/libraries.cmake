@@ -1,0 +1,89 @@
+# The libraries, each found through its own pkg-config or CMake file where it has one.
+
+# Replaces each library in the list by its static build, where one lies beside it. Loading the large
+# numerical libraries would add about 2 ms to every start, and their state would be the host
+# program's too.
+function(prefer_static list)
+  set(chosen "")
+  foreach(library ${${list}})
+    string(REGEX REPLACE "\\.so$" ".a" archive ${library})
+    if(MCMCC_PREFER_STATIC AND EXISTS ${archive})
+      set(library ${archive})
+    endif()
+    list(APPEND chosen ${library})
+  endforeach()
+  set(${list} ${chosen} PARENT_SCOPE)
+endfunction()
+
+# Links the core to one library of a pkg-config module, statically if it can.
+function(link_numerical module name)
+  pkg_check_modules(${name} REQUIRED ${module})
+  set(library ${${name}_LINK_LIBRARIES})
+  list(FILTER library INCLUDE REGEX "/lib${name}\\.")
+  prefer_static(library)
+  target_include_directories(mcmcc_core SYSTEM PRIVATE ${${name}_INCLUDE_DIRS})
+  target_link_libraries(mcmcc_core PUBLIC ${library})
+  set(${name}_library ${library} PARENT_SCOPE)
+endfunction()
+
+pkg_check_modules(SMALL_LIBRARIES REQUIRED IMPORTED_TARGET json-c libxxhash sleef zlib)
+pkg_check_modules(RAPIDJSON REQUIRED RapidJSON)
+find_package(Iconv REQUIRED)
+target_link_libraries(mcmcc_core PUBLIC PkgConfig::SMALL_LIBRARIES Iconv::Iconv ${CMAKE_DL_LIBS})
+target_include_directories(mcmcc_core SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIRS})
+
+# GSL's own BLAS is left out, since OpenBLAS has the same functions and is quicker.
+link_numerical(gsl gsl)
+
+# Debian keeps several builds of OpenBLAS, of which we want the serial one, and has LAPACKE apart.
+find_path(SERIAL_OPENBLAS openblas.pc PATHS ${CMAKE_C_IMPLICIT_LINK_DIRECTORIES}
+          PATH_SUFFIXES openblas-serial/pkgconfig NO_DEFAULT_PATH)
+if(SERIAL_OPENBLAS AND MCMCC_PREFER_STATIC)
+  set(ENV{PKG_CONFIG_PATH} "$ENV{PKG_CONFIG_PATH}:${SERIAL_OPENBLAS}")
+endif()
+pkg_get_variable(openblas_options openblas openblas_config)
+if(openblas_options MATCHES "NO_LAPACKE=1")
+  link_numerical(lapacke lapacke)
+endif()
+link_numerical(openblas openblas)
+
+# SuiteSparse had no file to be found by until version 7.
+find_path(SUITESPARSE_HEADERS ldl.h PATH_SUFFIXES suitesparse REQUIRED)
+foreach(part amd ldl suitesparseconfig)
+  find_library(SUITESPARSE_LIBRARY_${part} ${part} REQUIRED)
+  list(APPEND suitesparse_libraries ${SUITESPARSE_LIBRARY_${part}})
+endforeach()
+prefer_static(suitesparse_libraries)
+target_include_directories(mcmcc_core SYSTEM PRIVATE ${SUITESPARSE_HEADERS})
+target_link_libraries(mcmcc_core PUBLIC ${suitesparse_libraries})
+
+# Debian builds SUNDIALS 7 with MPI, which it calls only when given a communicator. We give none, so
+# its references are met by functions that abort, and no run has to load an MPI library.
+function(link_mpi_stand_ins archive)
+  execute_process(COMMAND ${CMAKE_NM} --undefined-only ${archive} OUTPUT_VARIABLE symbols
+                  COMMAND_ERROR_IS_FATAL ANY)
+  string(REGEX MATCHALL " (MPI|ompi)_[A-Za-z0-9_]+" symbols "${symbols}")
+  list(REMOVE_DUPLICATES symbols)
+  list(TRANSFORM symbols REPLACE "(.+)" "void\\1(void) { abort() @end@ }\n")
+  list(JOIN symbols "" definitions)
+  string(REPLACE " @end@" ";" definitions "${definitions}")
+  file(CONFIGURE OUTPUT no_mpi.c CONTENT "#include <stdlib.h>\n${definitions}")
+  add_library(no_mpi STATIC ${PROJECT_BINARY_DIR}/no_mpi.c)
+  target_link_libraries(mcmcc_core PUBLIC no_mpi)
+endfunction()
+
+find_package(SUNDIALS CONFIG REQUIRED)
+if(MCMCC_PREFER_STATIC AND TARGET SUNDIALS::cvodes_static)
+  # The static target would link the shared core, and MPI with it, so we take only the files.
+  get_target_property(sundials_libraries SUNDIALS::cvodes_static LOCATION)
+  get_target_property(headers SUNDIALS::cvodes_static INTERFACE_INCLUDE_DIRECTORIES)
+  target_link_libraries(mcmcc_core PUBLIC ${sundials_libraries})
+  target_include_directories(mcmcc_core SYSTEM PRIVATE ${headers} ${MPI_C_INCLUDE_DIRS})
+  if(TARGET SUNDIALS::core_static)
+    get_target_property(sundials_core SUNDIALS::core_static LOCATION)
+    target_link_libraries(mcmcc_core PUBLIC ${sundials_core})
+    link_mpi_stand_ins(${sundials_core})
+  endif()
+else()
+  target_link_libraries(mcmcc_core PUBLIC SUNDIALS::cvodes)
+endif()
