@@ -5,6 +5,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
+  - binutils
   - gcc
   - gxx
   - sysroot_linux-64 =2.28
@@ -31,4 +32,8 @@ dependencies:
 
   # For the tests.
   - cmocka
+  - fish
+  - groff
   - lld
+  - openmpi
+  - zsh

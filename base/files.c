@@ -1,6 +1,7 @@
 #include "base/files.h"
 
 #include "base/list.h"
+#include "base/platform/platform.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -108,6 +109,14 @@ void files_sync(const char *path) {
 
 typedef void visitor(int folder, const char *name, const struct stat *status);
 
+typedef struct {
+    int file;
+    const struct stat *status;
+    visitor *visit;
+} open_folder;
+
+static void walk_entry(void *context, const char *name);
+
 /* Visits what a folder holds and then the folder, through no link and on one device. Unlike nftw,
  * it needs no memory from the heap, so it still cleans up when there is none. */
 static void walk(int parent, const char *name, const struct stat *above, visitor *visit) {
@@ -117,18 +126,17 @@ static void walk(int parent, const char *name, const struct stat *above, visitor
         return;
     int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
     int folder = S_ISDIR(status.st_mode) ? openat(parent, name, flags) : -1;
-    _Alignas(struct dirent64) char entries[2 * sizeof(struct dirent64)];
-    for (ssize_t size; folder >= 0 && (size = getdents64(folder, entries, sizeof entries)) > 0;) {
-        for (const char *next = entries; next < entries + size;) {
-            const struct dirent64 *entry = (const void *)next;
-            if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
-                walk(folder, entry->d_name, &status, visit);
-            next += entry->d_reclen;
-        }
-    }
-    if (folder >= 0)
+    if (folder >= 0) {
+        platform_each_name(folder, walk_entry, &(open_folder){folder, &status, visit});
         close(folder);
+    }
     visit(parent, name, &status);
+}
+
+static void walk_entry(void *context, const char *name) {
+    const open_folder *folder = context;
+    if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0)
+        walk(folder->file, name, folder->status, folder->visit);
 }
 
 static void sync_entry(int folder, const char *name, const struct stat *status) {

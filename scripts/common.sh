@@ -55,6 +55,23 @@ install_python_group() (
     cp pyproject.toml "$record"
 )
 
+# Makes the environment of environment.yml in the folder given, with any further packages named,
+# unless that was done since they changed.
+create_environment() {
+    local record=$1/requested
+    cmp -s <(cat environment.yml && echo "${@:2}") "$record" && return
+    rm -rf "$1"
+    # Otherwise some libraries would need a processor as new as this one.
+    CONDA_OVERRIDE_ARCHSPEC=$(uname -m) \
+        micromamba create --yes --quiet --prefix "$1" --file environment.yml "${@:2}"
+    (cat environment.yml && echo "${@:2}") >"$record"
+}
+
+usage() {
+    echo "usage: $1" >&2
+    exit 2
+}
+
 # Builds in the folder given, with any further arguments as CMake options.
 build() (
     mkdir -p "$1"
@@ -65,35 +82,49 @@ build() (
 )
 
 steps=()
+has_failed=0
 
-# Starts a command in the background. Its output is held until it ends, so that none is mixed.
+# Runs a command, and says how it ended. A failure does not stop the script before finish_steps.
+run_step() {
+    local began=$SECONDS status
+    # Left of ||, a function would go on after a command of it had failed.
+    set +e
+    (
+        set -e
+        steps=() has_failed=0
+        "$@"
+    )
+    status=$?
+    set -e
+    if [ $status -eq 0 ]; then
+        echo "== passed in $((SECONDS - began)) s: $*"
+    else
+        echo "== FAILED with status $status: $*"
+        has_failed=1
+    fi
+}
+
+# Runs a step in the background. Its output is held until it ends, so that none is mixed.
 start_step() {
     (
         # Bash has a background command ignore Ctrl-C, and so would everything that it starts.
         trap - INT QUIT
-        local log status
+        local log
         log=$(mktemp)
-        # Left of ||, a function would go on after a command of it had failed.
-        set +e
-        (
-            set -e
-            "$@"
-        ) >"$log" 2>&1
-        status=$?
+        run_step "$@" >"$log" 2>&1
         cat "$log"
         rm "$log"
-        [ $status -eq 0 ] || echo "FAILED with status $status: $*"
-        exit $status
+        exit $has_failed
     ) &
     steps+=($!)
 }
 
 # Waits for all the steps, and fails if any did.
 finish_steps() {
-    local step status=0
+    local step
     for step in "${steps[@]}"; do
-        wait "$step" || status=1
+        wait "$step" || has_failed=1
     done
     steps=()
-    return $status
+    return $has_failed
 }

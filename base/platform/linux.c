@@ -3,6 +3,7 @@
 
 #include "base/platform/platform.h"
 
+#include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -124,6 +125,17 @@ int platform_sync_data(int file) {
 
 struct timespec platform_modified_time(const struct stat *status) {
     return status->st_mtim;
+}
+
+void platform_each_name(int folder, void (*take)(void *context, const char *name), void *context) {
+    _Alignas(struct dirent64) char entries[2 * sizeof(struct dirent64)];
+    for (long size; (size = syscall(SYS_getdents64, folder, entries, sizeof entries)) > 0;) {
+        for (const char *next = entries; next < entries + size;) {
+            const struct dirent64 *entry = (const void *)next;
+            take(context, entry->d_name);
+            next += entry->d_reclen;
+        }
+    }
 }
 
 int platform_anonymous_file(const char *label) {

@@ -3,6 +3,7 @@
 
 #include <copyfile.h>
 #include <crt_externs.h>
+#include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -57,6 +58,19 @@ int platform_sync_data(int file) {
 
 struct timespec platform_modified_time(const struct stat *status) {
     return status->st_mtimespec;
+}
+
+void platform_each_name(int folder, void (*take)(void *context, const char *name), void *context) {
+    /* The stream closes the descriptor that it is given. */
+    int copy = fcntl(folder, F_DUPFD_CLOEXEC, 0);
+    DIR *stream = fdopendir(copy);
+    if (!stream) {
+        close(copy);
+        return;
+    }
+    for (const struct dirent *entry; (entry = readdir(stream));)
+        take(context, entry->d_name);
+    closedir(stream);
 }
 
 int platform_anonymous_file(const char *label) {

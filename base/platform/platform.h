@@ -36,6 +36,10 @@ int platform_sync_data(int file);
 
 struct timespec platform_modified_time(const struct stat *status);
 
+/* Gives each name in an open folder, "." and ".." too. Where the system allows, it takes no memory
+ * from the heap. */
+void platform_each_name(int folder, void (*take)(void *context, const char *name), void *context);
+
 /* Opens a file that has no path, for sharing with a child. Returns -1 and sets errno on failure. */
 int platform_anonymous_file(const char *label);
 

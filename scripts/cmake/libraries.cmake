@@ -1,5 +1,11 @@
 # The libraries, each found through its own pkg-config or CMake file where it has one.
 
+# A compiler from conda links against an old glibc, so the system's libraries will not do for it.
+cmake_path(GET CMAKE_C_COMPILER PARENT_PATH compiler_folder)
+if(compiler_folder STREQUAL "$ENV{CONDA_PREFIX}/bin")
+  list(PREPEND CMAKE_PREFIX_PATH $ENV{CONDA_PREFIX})
+endif()
+
 # Replaces each library in the list by its static build, where one lies beside it. Loading the large
 # numerical libraries would add about 2 ms to every start, and their state would be the host
 # program's too.
