@@ -22,12 +22,13 @@ set(MCMCC_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,un
 add_compile_options(-Wall -Wextra -ffp-contract=off -fno-math-errno)
 add_compile_definitions(_GNU_SOURCE MCMCC_VERSION="${PROJECT_VERSION}")
 if(MCMCC_SANITIZE)
-  add_compile_options(-g1 -fsanitize=${MCMCC_SANITIZE} -fno-sanitize-recover=all)
+  # This halves the time of the build, and reports still give files and lines.
+  set(CMAKE_C_FLAGS_RELEASE "-O1 -g1")
+  add_compile_options(-fsanitize=${MCMCC_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${MCMCC_SANITIZE})
 endif()
 
 if(MCMCC_FUZZ)
-  set(CMAKE_C_FLAGS_RELEASE "-O1")
   add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 

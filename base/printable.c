@@ -1,6 +1,7 @@
 #include "base/printable.h"
 
 #include "base/number.h"
+#include "base/platform/platform.h"
 
 #include <locale.h>
 #include <string.h>
@@ -10,7 +11,7 @@
 static locale_t enter_utf8(const char *characters) {
     while (*characters && !(*characters & 0x80))
         characters++;
-    locale_t utf8 = *characters ? newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL) : NULL;
+    locale_t utf8 = *characters ? newlocale(LC_CTYPE_MASK, PLATFORM_UTF8_LOCALE, NULL) : NULL;
     return utf8 ? uselocale(utf8) : NULL;
 }
 

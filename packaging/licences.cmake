@@ -2,8 +2,8 @@
 # the source package and its version.
 function(install_licences destination)
   find_program(dpkg_query dpkg-query)
-  if(NOT dpkg_query)
-    message(WARNING "With no dpkg, the licences of the libraries built in are not installed.")
+  if(NOT dpkg_query OR uses_conda)
+    message(STATUS "The libraries are not Debian's, so their licences will not be installed.")
     return()
   endif()
   set(sources "")
@@ -29,6 +29,7 @@ function(install_licences destination)
   endforeach()
   list(REMOVE_DUPLICATES sources)
   list(JOIN sources "\n    " sources)
+  set(how_to_get_source "`apt-get source NAME=VERSION` fetches its source.")
   configure_file(NOTICE.txt.in NOTICE.txt @ONLY)
   # Those files refer to these for the full texts.
   foreach(name Apache-2.0 GPL-2 GPL-3 LGPL-2.1)

@@ -10,9 +10,10 @@ set(libraries ${SKBUILD_DATA_DIR}/libexec/mcmcc)
 
 set_target_properties(mcmcc PROPERTIES INSTALL_RPATH ${own_folder}/../libexec/mcmcc)
 set_target_properties(mcmcc_shared mcmcc-netcdf PROPERTIES INSTALL_RPATH ${own_folder})
-# The second is for `pip install --target`.
-set_target_properties(mcmcc_python PROPERTIES INSTALL_RPATH
-                      "${own_folder}/../../../../libexec/mcmcc;${own_folder}/../libexec/mcmcc")
+# The second is for `pip install --target`, and the third for tools that look inside the wheel.
+set(places ../../../.. .. ../mcmcc-${PROJECT_VERSION}.data/data)
+list(TRANSFORM places REPLACE ".+" "${own_folder}/\\0/libexec/mcmcc")
+set_target_properties(mcmcc_python PROPERTIES INSTALL_RPATH "${places}")
 install(TARGETS mcmcc DESTINATION ${SKBUILD_DATA_DIR}/bin)
 install(TARGETS mcmcc_shared DESTINATION ${libraries})
 install(TARGETS mcmcc-netcdf DESTINATION ${libraries})

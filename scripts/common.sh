@@ -13,6 +13,9 @@ test_packages=(
     qemu-user zsh
 )
 
+# Where other systems' roots and conda's environments are kept.
+systems=$(realpath -m "${MCMCC_SYSTEMS:-build-systems}")
+
 # Whether the environment of environment.yml is active.
 in_conda() {
     [ -f "${CONDA_PREFIX:-/nowhere}/include/cvodes/cvodes.h" ]
@@ -44,11 +47,11 @@ install_packages() (
 # Installs a dependency group of pyproject.toml into .venv, unless that was done since it changed.
 # Most of the modules are never imported, so none is compiled ahead.
 install_python_group() (
+    exec 9<pyproject.toml
+    flock 9
     local record=".venv/installed-$1.toml"
     cmp -s pyproject.toml "$record" && return
     install_packages python3 python3-venv
-    exec 9<pyproject.toml
-    flock 9
     [ -x .venv/bin/pip ] || python3 -m venv .venv
     .venv/bin/pip install -q --no-compile 'pip>=25.1'
     .venv/bin/pip install -q --no-compile --group "$1"
@@ -73,13 +76,25 @@ usage() {
 }
 
 # Builds in the folder given, with any further arguments as CMake options.
-build() (
+build() {
+    build_target all "$@"
+}
+
+build_target() (
+    local target=$1
+    shift
     mkdir -p "$1"
     exec 9<"$1"
     flock 9
     cmake -S . -B "$1" -G Ninja --log-level=WARNING "${@:2}"
-    cmake --build "$1"
+    cmake --build "$1" --target "$target"
 )
+
+# Runs a command with the time that nothing else wants.
+when_idle() {
+    renice --priority 19 --pid $BASHPID >/dev/null
+    "$@"
+}
 
 steps=()
 has_failed=0

@@ -1,4 +1,13 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+# Debian's cmocka lacks the names that version 2 prefers.
+add_compile_definitions(CMOCKA_DISABLE_DEPRECATION_WARNINGS)
+
+# Each test is a whole program, and LLVM's linker makes one in a seventh of the time.
+include(CheckLinkerFlag)
+check_linker_flag(CXX -fuse-ld=lld HAS_LLD)
+if(HAS_LLD)
+  add_link_options(-fuse-ld=lld)
+endif()
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support_sources})

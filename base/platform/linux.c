@@ -26,6 +26,8 @@ enum { COPIED_BYTES = 1 << 26 };
 
 const char *const PLATFORM_LIBRARY_FLAGS[] = {"-fPIC", "-shared", "-nostdlib", NULL};
 
+const char PLATFORM_UTF8_LOCALE[] = "C.UTF-8";
+
 int platform_core_count(void) {
     cpu_set_t cores;
     return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;

@@ -18,6 +18,8 @@
 /* A library here must link to the system's, so -nostdlib will not do. */
 const char *const PLATFORM_LIBRARY_FLAGS[] = {"-dynamiclib", NULL};
 
+const char PLATFORM_UTF8_LOCALE[] = "UTF-8";
+
 int platform_core_count(void) {
     return (int)sysconf(_SC_NPROCESSORS_ONLN);
 }

@@ -54,6 +54,9 @@ bool platform_own_path(char path[PATH_MAX]);
 /* The options that make `cc` write a library of generated code for dlopen. A NULL ends them. */
 extern const char *const PLATFORM_LIBRARY_FLAGS[];
 
+/* The name of a locale that is always there, and whose text is UTF-8. */
+extern const char PLATFORM_UTF8_LOCALE[];
+
 /* As qsort, with a context for the comparison. */
 void platform_sort(void *items, size_t count, size_t size,
                    int (*compare)(const void *, const void *, void *), void *context);

@@ -3,6 +3,7 @@
 # A compiler from conda links against an old glibc, so the system's libraries will not do for it.
 cmake_path(GET CMAKE_C_COMPILER PARENT_PATH compiler_folder)
 if(compiler_folder STREQUAL "$ENV{CONDA_PREFIX}/bin")
+  set(uses_conda TRUE)
   list(PREPEND CMAKE_PREFIX_PATH $ENV{CONDA_PREFIX})
 endif()
 
@@ -63,33 +64,36 @@ prefer_static(suitesparse_libraries)
 target_include_directories(mcmcc_core SYSTEM PRIVATE ${SUITESPARSE_HEADERS})
 target_link_libraries(mcmcc_core PUBLIC ${suitesparse_libraries})
 
-# Debian builds SUNDIALS 7 with MPI, which it calls only when given a communicator. We give none, so
-# its references are met by functions that abort, and no run has to load an MPI library.
-function(link_mpi_stand_ins archive)
-  execute_process(COMMAND ${CMAKE_NM} --undefined-only ${archive} OUTPUT_VARIABLE symbols
-                  COMMAND_ERROR_IS_FATAL ANY)
-  string(REGEX MATCHALL " (MPI|ompi)_[A-Za-z0-9_]+" symbols "${symbols}")
-  list(REMOVE_DUPLICATES symbols)
-  list(TRANSFORM symbols REPLACE "(.+)" "void\\1(void) { abort() @end@ }\n")
-  list(JOIN symbols "" definitions)
-  string(REPLACE " @end@" ";" definitions "${definitions}")
-  file(CONFIGURE OUTPUT no_mpi.c CONTENT "#include <stdlib.h>\n${definitions}")
-  add_library(no_mpi STATIC ${PROJECT_BINARY_DIR}/no_mpi.c)
-  target_link_libraries(mcmcc_core PUBLIC no_mpi)
-endfunction()
-
 find_package(SUNDIALS CONFIG REQUIRED)
 if(MCMCC_PREFER_STATIC AND TARGET SUNDIALS::cvodes_static)
   # The static target would link the shared core, and MPI with it, so we take only the files.
   get_target_property(sundials_libraries SUNDIALS::cvodes_static LOCATION)
   get_target_property(headers SUNDIALS::cvodes_static INTERFACE_INCLUDE_DIRECTORIES)
-  target_link_libraries(mcmcc_core PUBLIC ${sundials_libraries})
   target_include_directories(mcmcc_core SYSTEM PRIVATE ${headers} ${MPI_C_INCLUDE_DIRS})
   if(TARGET SUNDIALS::core_static)
     get_target_property(sundials_core SUNDIALS::core_static LOCATION)
-    target_link_libraries(mcmcc_core PUBLIC ${sundials_core})
-    link_mpi_stand_ins(${sundials_core})
+    list(APPEND sundials_libraries ${sundials_core})
   endif()
+  target_link_libraries(mcmcc_core PUBLIC ${sundials_libraries})
 else()
   target_link_libraries(mcmcc_core PUBLIC SUNDIALS::cvodes)
 endif()
+
+# Debian 13's SUNDIALS refers to MPI, for a caller that gives it a communicator, and its SuiteSparse
+# to OpenMP, for a stopwatch. We use neither. Defining those names here saves every run from loading
+# an MPI library, which might not be the launcher's.
+set(archives ${sundials_libraries} ${suitesparse_libraries})
+list(FILTER archives INCLUDE REGEX "\\.a$")
+set(definitions "#include <stdlib.h>\n")
+if(archives)
+  execute_process(COMMAND ${CMAKE_NM} --undefined-only ${archives} OUTPUT_VARIABLE symbols
+                  ERROR_QUIET COMMAND_ERROR_IS_FATAL ANY)
+  string(REGEX MATCHALL " (MPI|ompi|omp)_[A-Za-z0-9_]+" symbols "${symbols}")
+  list(REMOVE_DUPLICATES symbols)
+  foreach(symbol ${symbols})
+    string(APPEND definitions "void${symbol}(void) { abort(); }\n")
+  endforeach()
+endif()
+file(CONFIGURE OUTPUT never_called.c CONTENT "${definitions}")
+add_library(never_called STATIC ${PROJECT_BINARY_DIR}/never_called.c)
+target_link_libraries(mcmcc_core PUBLIC never_called)
