@@ -1,6 +1,6 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 # Debian's cmocka lacks the names that version 2 prefers.
-add_compile_definitions(CMOCKA_DISABLE_DEPRECATION_WARNINGS)
+add_compile_options(-Wno-deprecated-declarations)
 
 # Each test is a whole program, and LLVM's linker makes one in a seventh of the time.
 include(CheckLinkerFlag)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -35,6 +36,7 @@ def test_a_c_program_builds_against_the_installed_library(mcmcc, orders, prefix,
 
 
 @pytest.mark.once
+@pytest.mark.skipif(not shutil.which("qemu-x86_64"), reason="conda-forge has no QEMU for x86-64")
 def test_the_command_needs_only_baseline_x86_64(mcmcc, orders):
     if run("uname", "-m").strip() != "x86_64":
         pytest.skip("this is another processor")

@@ -2,6 +2,7 @@
 
 import html
 import re
+import shutil
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -387,6 +388,7 @@ def test_markov_plots_the_exact_distance(mcmcc):
 
 
 @pytest.mark.once
+@pytest.mark.skipif(not shutil.which("chromium"), reason="conda-forge has no Chromium")
 def test_pages_load_in_chromium_with_no_error_or_request(mcmcc, root, random):
     pages = write_hostile(mcmcc)
     write_funnel(mcmcc, random)

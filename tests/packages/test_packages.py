@@ -1,6 +1,7 @@
 """Installs what scripts/package has built, and uses it outside the checkout."""
 
 import os
+import platform
 import re
 import shutil
 import sys
@@ -19,6 +20,17 @@ fit.export("python.nc", to="netcdf")
 print(mcmcc.open_fit("python.nc"))
 print(*{line.split()[-1] for line in open("/proc/self/maps") if "/lib" in line}, sep="\\n")
 """
+
+# Another package's json-c is loaded for all to see, before or after ours.
+BESIDE_JSON_C = """
+import ctypes, sys
+if sys.argv[3] == "after":
+    import mcmcc
+theirs = ctypes.CDLL("libjson-c.so.5", ctypes.RTLD_GLOBAL)
+theirs.json_tokener_parse.restype = ctypes.c_void_p
+assert theirs.json_object_array_length(ctypes.c_void_p(theirs.json_tokener_parse(b"[1, 2]"))) == 2
+"""
+CONDA = Path(os.environ.get("MCMCC_WHEEL_ENVIRONMENT", ROOT / "build-systems/conda-gcc"))
 
 
 def only(pattern):
@@ -44,25 +56,19 @@ def check_command(prefix, folder):
     return bare
 
 
-def check_environment(requirement, folder, **options):
+def install(requirement, folder, python=sys.executable):
     prefix = folder / "environment"
-    run(sys.executable, "-m", "venv", prefix)
-    run(prefix / "bin/pip", "install", "-q", requirement, cwd=folder, **options)
+    run(python, "-m", "venv", prefix)
+    run(prefix / "bin/pip", "install", "-q", requirement, cwd=folder)
+    return prefix
+
+
+def check_environment(prefix, folder):
+    """Returns the libraries that a fit from Python has loaded."""
     bare = check_command(prefix, folder)
     printed = run(prefix / "bin/python", "-c", SCRIPT, *example(prefix), **bare)
     assert "per_100" in printed
-    ours = re.findall(r"^/.*lib(?:mcmcc|sleef|json-c|csv|xxhash).*", printed, re.M)
-    assert len(ours) == 5 and all(Path(path).is_relative_to(prefix) for path in ours)
-    programs = [
-        prefix / "bin/mcmcc",
-        *prefix.glob("libexec/mcmcc/*"),
-        *prefix.rglob("_native.abi3.so"),
-    ]
-    needed = {Path(path) for path in re.findall(r"=> (\S+)", run("ldd", *programs))}
-    outside = {path.name.split(".")[0] for path in needed if not path.is_relative_to(prefix)}
-    assert outside <= {"libc", "libm"}
-    run(prefix / "bin/pip", "uninstall", "-y", "mcmcc")
-    assert not list(prefix.rglob("libmcmcc*"))
+    return [Path(line) for line in printed.splitlines() if line.startswith("/")]
 
 
 def test_the_debian_package(tmp_path):
@@ -87,8 +93,50 @@ def test_the_debian_package(tmp_path):
     assert not shutil.which("mcmcc")
 
 
+def test_auditwheel_passes_the_wheel():
+    wheel = only(f"mcmcc-*-manylinux_2_28_{platform.machine()}.whl")
+    shown = " ".join(run(sys.executable, "-m", "auditwheel", "show", wheel).split())
+    (minor,) = re.findall(r'consistent with the following platform tag: "manylinux_2_(\d+)', shown)
+    assert int(minor) <= 28
+
+
 def test_the_wheel(tmp_path):
-    check_environment(only("mcmcc-*.whl"), tmp_path)
+    prefix = install(only("mcmcc-*.whl"), tmp_path)
+    loaded = check_environment(prefix, tmp_path)
+    ours = [path for path in loaded if re.match("lib(mcmcc|sleef|json-c|xxhash)", path.name)]
+    assert len(ours) == 4 and all(path.is_relative_to(prefix) for path in ours)
+
+    libraries = {path.name for path in prefix.glob("libexec/mcmcc/lib*")}
+    assert {name for name in libraries if not re.search(r"-[0-9a-f]{8}\.so", name)} == {
+        "libmcmcc.so"
+    }
+    programs = [
+        prefix / "bin/mcmcc",
+        *prefix.glob("libexec/mcmcc/*"),
+        *prefix.rglob("_native.abi3.so"),
+    ]
+    needed = {Path(path) for path in re.findall(r"=> (\S+)", run("ldd", *programs))}
+    outside = {path.name.split(".")[0] for path in needed if not path.is_relative_to(prefix)}
+    assert outside <= {"libc", "libm", "libdl", "libpthread", "librt", "libz", "libgcc_s"}
+    run(prefix / "bin/pip", "uninstall", "-y", "mcmcc")
+    assert not list(prefix.rglob("libmcmcc*"))
+
+
+def test_the_wheel_beside_condas_json_c(tmp_path):
+    """Conda's Python finds a library in its own environment by the bare name."""
+    prefix = install(only("mcmcc-*.whl"), tmp_path, python=CONDA / "bin/python")
+    for order in "before", "after":
+        folder = tmp_path / order
+        folder.mkdir()
+        words = ["-c", BESIDE_JSON_C + SCRIPT, *example(prefix), order]
+        printed = run(prefix / "bin/python", *words, cwd=folder, env={"HOME": str(folder)})
+        assert "per_100" in printed
+        places = {Path(path).parent for path in re.findall(r"^/.*libjson-c.*", printed, re.M)}
+        assert places == {CONDA / "lib", prefix / "libexec/mcmcc"}
+
+
+def test_no_library_of_the_wheel_was_built_for_newer_processors():
+    assert not list(CONDA.glob("conda-meta/_x86_64-microarch-level-[2-9]*"))
 
 
 def test_the_wheel_in_a_target_folder(tmp_path):
@@ -104,17 +152,17 @@ def test_the_wheel_in_a_target_folder(tmp_path):
     "name",
     [
         "gsl",
-        "openblas",
-        "lapack",
+        "libopenblas",
         "sundials",
-        "suitesparse",
+        "libamd",
+        "libldl",
         "sleef",
         "json-c",
-        "libcsv",
         "xxhash",
         "popt",
         "hdf5",
         "rapidjson",
+        "libstdcxx",
     ],
 )
 def test_the_wheel_carries_the_licence(name):
@@ -125,5 +173,4 @@ def test_the_wheel_carries_the_licence(name):
 
 def test_pip_builds_from_a_git_url(tmp_path):
     """This is the last commit, and not the working tree."""
-    paths = {"TMPDIR": str(tmp_path), "CCACHE_BASEDIR": str(tmp_path)}
-    check_environment(f"git+{ROOT.as_uri()}", tmp_path, env=os.environ | paths)
+    check_environment(install(f"git+{ROOT.as_uri()}", tmp_path), tmp_path)
