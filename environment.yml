@@ -36,4 +36,5 @@ dependencies:
   - groff
   - lld
   - openmpi
+  - time
   - zsh

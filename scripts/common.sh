@@ -10,7 +10,7 @@ build_packages=(
 )
 test_packages=(
     chromium fish groff-base libcmocka-dev libopenmpi-dev lld openmpi-bin python3-dev python3-venv
-    qemu-user zsh
+    qemu-user time zsh
 )
 
 # Where other systems' roots and conda's environments are kept.

@@ -15,7 +15,8 @@ BINARY = Path(os.environ.get("MCMCC", ROOT / "build" / "mcmcc")).resolve()
 def launcher(ranks):
     """The words that start a command on that many MPI ranks of this machine."""
     # Open MPI 4.1 can crash while it prints its own advice on a failed rank, so that is off.
-    settings = "--quiet --mca btl self,vader --mca pml ob1 --mca mpi_yield_when_idle 1"
+    settings = "--mca orte_execute_quiet 1"
+    settings += " --mca btl self,vader --mca pml ob1 --mca mpi_yield_when_idle 1"
     return (
         f"mpirun --allow-run-as-root --oversubscribe --bind-to none -n {ranks} {settings}".split()
     )
