@@ -249,6 +249,10 @@ static double drawn_log_probability(const workspace *work) {
     return work->drawn_log_probability;
 }
 
+static unsigned count_shortages(const model *model) {
+    return *((const compiled_model *)model)->shortages;
+}
+
 void workspace_install(model *model, bool needs_output) {
     model->workspace_new = workspace_new;
     model->workspace_free = workspace_free;
@@ -259,6 +263,7 @@ void workspace_install(model *model, bool needs_output) {
     model->list_location_scales = list_location_scales;
     model->set_discrete = compiled_set_discrete;
     model->explain = explain;
+    model->count_shortages = count_shortages;
 }
 
 void workspace_install_summed(model *model) {

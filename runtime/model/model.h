@@ -173,6 +173,10 @@ struct model {
      * value. It replays that call slowly, so the position must be unchanged. The text lasts until
      * the workspace is next used. */
     const char *(*explain)(workspace *work);
+
+    /* Counts the calls that lacked memory. Each workspace that is older than one fails from then
+     * on. This member may be NULL. */
+    unsigned (*count_shortages)(const model *model);
 };
 
 /* A workspace that is freed with the job. */

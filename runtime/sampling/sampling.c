@@ -353,10 +353,17 @@ static sampling_result report(run *run) {
     return result;
 }
 
+static unsigned count_shortages(const model *model) {
+    return model->count_shortages ? model->count_shortages(model) : 0;
+}
+
 sampling_result sampling_run(job *job, const model *model, const sampling_options *options) {
     sampling_options chosen = *options;
     run run = {.began = clock_seconds()};
+    unsigned shortages = count_shortages(model);
     forms forms = choose_forms(job, model, &chosen);
+    /* The chains are made later, so they would not notice. */
+    job_require_memory(job, count_shortages(model) == shortages);
     run.ensemble = ensemble_new(job, forms.sampled, &chosen);
     run.ensemble->indicators = forms.indicators;
     run.ensemble->is_gibbs_asked = sampler_of(options)->moves == MOVES_BY_SWEEP;
