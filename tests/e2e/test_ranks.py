@@ -152,10 +152,15 @@ def test_a_fault_in_another_ranks_rows_is_named(mcmcc):
     assert "row 3" in done.stderr and not (mcmcc.folder / "m.fit").exists()
 
 
+def two_ranks(before_second):
+    """The second runs a shell command first. Debian 13's mpirun crashes on a list of programs."""
+    script = f'[ "$OMPI_COMM_WORLD_RANK" = 0 ] || {before_second}; exec "$@"'
+    return [*launcher(2), "sh", "-c", script, "sh"]
+
+
 @needs_mpi
 def test_ranks_must_have_one_command(mcmcc):
-    first = [*launcher(1), BINARY, "fit", "m.model", "d.csv", ":", "-n", "1"]
-    done = mcmcc("fit", "m.model", "d.csv", "--thin", 2, launcher=first, status=1)
+    done = mcmcc("fit", "m.model", "d.csv", launcher=two_ranks('set -- "$@" --thin 2'), status=1)
     assert "the same command" in done.stderr
 
 
@@ -164,9 +169,8 @@ def test_ranks_must_have_one_command(mcmcc):
 def test_ranks_must_have_the_same_files(mcmcc, options):
     mcmcc.write("other/m.model", MODEL)
     mcmcc.write("other/d.csv", (mcmcc.folder / "d.csv").read_text() + "a,u,1,1,1,1\n")
-    words = ["fit", "m.model", "d.csv", *options]
-    first = [*launcher(1), BINARY, *words, ":", "-n", "1", "--wdir", mcmcc.folder / "other"]
-    assert "ranks 0 and 1 have different" in mcmcc(*words, launcher=first, status=1).stderr
+    done = mcmcc("fit", "m.model", "d.csv", *options, launcher=two_ranks("cd other"), status=1)
+    assert "ranks 0 and 1 have different" in done.stderr
 
 
 @needs_mpi
