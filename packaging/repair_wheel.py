@@ -41,6 +41,7 @@ def add_licences(folder: Path, environment: Path, libraries: set[str]) -> None:
             continue
         unowned -= owned
         texts = sorted(Path(record["extracted_package_dir"]).glob("info/licenses/**/*"))
+        texts += [environment / name for name in record["files"] if "share/licenses/" in name]
         text = b"\n".join(each.read_bytes() for each in texts if each.is_file())
         if not text:
             sys.exit(f"error: conda's package {record['name']} has no text of its licence")

@@ -8,7 +8,7 @@ arm64_packages=(
     libcmocka-dev libcmocka0 libdeflate-dev libdeflate0 libgsl-dev libhdf5-dev libjson-c-dev libjson-c5
     liblapacke-dev libopenblas-serial-dev libpopt-dev libpopt0 libsleef-dev libsleef3
     libsuitesparse-dev libxxhash-dev libxxhash0 rapidjson-dev zlib1g zlib1g-dev
-    '?name(^libhdf5-[hl-]*[0-9])' '?name(^libsundials-)'
+    '?name(^libhdf5-[hl-]*[0-9])?version(.)' '?name(^libsundials-)?version(.)'
 )
 
 # Some of them cannot be installed beside their x86-64 builds, so apt gets lists of its own and the
