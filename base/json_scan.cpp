@@ -10,7 +10,7 @@ namespace {
 
 /* The reader asks once, for the capacity that it was made with. */
 struct lender {
-    static const bool kNeedFree = false;
+    [[maybe_unused]] static const bool kNeedFree = false;
     char *scratch = nullptr;
     void *Realloc(void *, size_t, size_t) {
         return scratch;

@@ -34,15 +34,16 @@ laplace_space *laplace_space_new(job *job, const partition *partition, chain *ch
     size_t stride = chain->stride, count = partition->latent_count;
     double *vectors = vectors_new(job, 6, stride);
     laplace_space *made = (laplace_space *)vectors_new(job, 1, sizeof *made / sizeof(double) + 1);
-    *made = (laplace_space){partition,
-                            chain,
-                            .here = {vectors, vectors + stride},
-                            .trial = {vectors + 2 * stride, vectors + 3 * stride},
-                            .hessian = vectors_new(job, 1, (size_t)partition->column_starts[count]),
-                            .step = vectors + 4 * stride,
-                            .scratch = vectors + 5 * stride,
-                            .integers = (int *)vectors_new(job, 2, count),
-                            .tolerance = TOLERANCE};
+    *made = (laplace_space){
+        partition,
+        chain,
+        .here = {.position = vectors, .gradient = vectors + stride},
+        .trial = {.position = vectors + 2 * stride, .gradient = vectors + 3 * stride},
+        .hessian = vectors_new(job, 1, (size_t)partition->column_starts[count]),
+        .step = vectors + 4 * stride,
+        .scratch = vectors + 5 * stride,
+        .integers = (int *)vectors_new(job, 2, count),
+        .tolerance = TOLERANCE};
     return made;
 }
 

@@ -19,7 +19,7 @@ latent_view *latent_view_new(job *job, chain *base, const laplace_space *space, 
     *made = (latent_view){.model = {.dimension = latent_count, .log_density = log_density},
                           .base = base,
                           .space = space,
-                          .seen = {vectors, vectors + base->stride},
+                          .seen = {.position = vectors, .gradient = vectors + base->stride},
                           .identity = metric_new(job, latent_count, 0)};
     made->chain = chain_new(job, &made->model, 0, 0, max_depth);
     made->chain->stop = base->stop;

@@ -125,6 +125,8 @@ def test_a_fit_needs_under_twice_the_numeric_data(mcmcc, large, term):
     model = f"""data {{ column matrix X from "x*"; column int y; }}
     priors {{ b[cols(X)] ~ normal(0, 1); }} likelihood {{ y ~ {term}; }}"""
     words = [mcmcc.write("m.model", model), large.csv(), "--warmup", 0, "--draws", 5]
+    # The timer would count Clang, which is larger than the fit, so the cache is filled first.
+    mcmcc("fit", *words, "--max-depth", 2, "--engine", "native", status=3)
     timer = ["time", "--quiet", "--format=%M", "--output=peak"]
     mcmcc("fit", *words, "--max-depth", 2, launcher=timer, status=3)
     assert 1024 * int((mcmcc.folder / "peak").read_text()) < 2 * large.numeric_bytes
