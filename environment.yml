@@ -26,6 +26,8 @@ dependencies:
   - rapidjson
   - sleef
   - suitesparse
+  # SuiteSparse loads OpenMP. Under OMP_PROC_BIND, GNU's would confine the process to one core.
+  - _openmp_mutex =*=*_llvm
   - sundials
   - xxhash
   - zlib

@@ -18,6 +18,11 @@ bool path_has_ending(const char *path, const char *ending) {
     return dot && strcasecmp(dot, ending) == 0;
 }
 
+const char *path_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
 const char *path_stem(job *job, const char *path) {
     const char *name = basename(job_format(job, "%s", path)), *dot = strrchr(name, '.');
     return job_string(job, name, dot && dot > name ? (size_t)(dot - name) : strlen(name));

@@ -1,4 +1,4 @@
-/* What only some compilers and loaders can do. */
+/* What only some compilers, loaders and thread libraries can do. */
 #pragma once
 
 #if defined __SANITIZE_ADDRESS__ || defined __SANITIZE_THREAD__
@@ -15,4 +15,11 @@
 #define VECTORISED __attribute__((target_clones("avx2", "default"), flatten))
 #else
 #define VECTORISED
+#endif
+
+/* Initialises a mutex that is held so briefly that a thread should spin before it sleeps. */
+#ifdef __linux__
+#define PLATFORM_BRIEF_MUTEX PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP
+#else
+#define PLATFORM_BRIEF_MUTEX PTHREAD_MUTEX_INITIALIZER
 #endif

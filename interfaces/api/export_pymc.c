@@ -1,5 +1,6 @@
 #include "interfaces/api/export.h"
 
+#include "base/path.h"
 #include "compiler/forms/pymc/pymc.h"
 #include "interfaces/api/model.h"
 #include "interfaces/api/result.h"
@@ -15,7 +16,7 @@ typedef struct {
 
 /* The script's path with another ending, as the script itself works it out. */
 static const char *beside(const exporting *export, const char *ending) {
-    int folder = (int)(basename(export->path) - export->path);
+    int folder = (int)(path_name(export->path) - export->path);
     return job_format(export->job, "%.*s%s", folder, export->path,
                       output_file_name_after(export->job, export->path, ending));
 }
@@ -54,7 +55,7 @@ static const char *shell_word(job *job, const char *path) {
 void export_pymc(exporting *export) {
     job *job = export->job;
     const char *asked = export->options->output.path;
-    if (asked && strcmp(basename(asked), "pymc.py") == 0)
+    if (asked && strcmp(path_name(asked), "pymc.py") == 0)
         job_fail(job, "%s: error: a script with this name would import itself; choose another",
                  asked);
     const char *ending = asked ? strrchr(asked, '.') : NULL;

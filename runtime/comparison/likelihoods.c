@@ -2,6 +2,7 @@
 
 #include "base/capacity.h"
 #include "base/parallel.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "runtime/netcdf/posterior.h"
 
@@ -59,7 +60,7 @@ static const char *locate_in_model(job *job, const likelihoods *source, size_t u
      */
     const char *place = table->locate(job, table->context, unit),
                *column = strstr(place, ", column ");
-    return column ? basename(job_string(job, place, (size_t)(column - place))) : place;
+    return column ? path_name(job_string(job, place, (size_t)(column - place))) : place;
 }
 
 /* It covers the rows that an export puts in observed_data. */

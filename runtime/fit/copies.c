@@ -1,6 +1,7 @@
 #include "runtime/fit/copies.h"
 
 #include "base/files.h"
+#include "base/path.h"
 #include "base/platform/platform.h"
 
 #include <errno.h>
@@ -54,9 +55,9 @@ const char *folder_add_model(job *job, folder_copies *copies, const source *cons
 }
 
 static const char *free_data_place(job *job, const folder_copies *copies, const char *path) {
-    const char *place = job_format(job, "data/%s", basename(path));
+    const char *place = job_format(job, "data/%s", path_name(path));
     for (size_t number = 2; has_copy(copies, place); number++)
-        place = job_format(job, "data/%zu-%s", number, basename(path));
+        place = job_format(job, "data/%zu-%s", number, path_name(path));
     return place;
 }
 
@@ -116,5 +117,5 @@ void folder_write_copy(job *job, const destination *destination, const folder_co
     if (!held && !is_unchanged(copy))
         job_fail(job,
                  "%s: error: the file has changed since it was read, so the fit cannot hold it",
-                 basename(copy->path));
+                 path_name(copy->path));
 }

@@ -80,7 +80,7 @@ const char *folder_state(job *job, const destination *destination) {
 }
 
 static const char *staged_path(job *job, const destination *destination, const char *name) {
-    return job_format(job, "%s/" STATE "/%s.new", destination_folder(destination), basename(name));
+    return job_format(job, "%s/" STATE "/%s.new", destination_folder(destination), path_name(name));
 }
 
 static void stage(job *job, const destination *destination, const char *name, const char *text,

@@ -3,6 +3,8 @@
 #include "runtime/markov/matrix_powers.h"
 #include "runtime/page/spread.h"
 
+#include "base/path.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -290,5 +292,5 @@ const char *markov_as_page(job *job, const markov_analysis *a) {
         page_omit(&page, "Distance to stationarity",
                   a->equilibrium.is_found ? "each closed class has its own stationary distribution"
                                           : "the stationary distribution was not found");
-    return page_finish(&page, job_format(job, "Markov chain: %s", basename(a->options->path)));
+    return page_finish(&page, job_format(job, "Markov chain: %s", path_name(a->options->path)));
 }

@@ -1,6 +1,7 @@
 #include "base/scratch.h"
 #include "runtime/report/sections.h"
 
+#include "base/path.h"
 #include "base/printable.h"
 
 #include <gsl/gsl_statistics_double.h>
@@ -99,7 +100,7 @@ static void section_model(report *report) {
             break;
         }
         page_markup(&report->page, "<h3>%s</h3>\n",
-                    page_escaped(report->job, basename(sources[s]->path), PAGE_LABEL_LENGTH));
+                    page_escaped(report->job, path_name(sources[s]->path), PAGE_LABEL_LENGTH));
         page_listing(&report->page, sources[s]->text);
         length += sources[s]->length + PAGE_LABEL_LENGTH;
     }

@@ -3,6 +3,8 @@ if(APPLE)
   set(platform_source ${PROJECT_SOURCE_DIR}/base/platform/macos.c)
   set(export_options LINKER:-exported_symbol,_mc_*)
   set(own_folder @loader_path)
+  # For lgamma_r.
+  target_compile_definitions(mcmcc_core PRIVATE _REENTRANT)
 else()
   set(platform_source ${PROJECT_SOURCE_DIR}/base/platform/linux.c)
   set(export_options LINKER:--version-script=${PROJECT_SOURCE_DIR}/packaging/exports.map)

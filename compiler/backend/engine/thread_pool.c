@@ -1,6 +1,7 @@
 #include "compiler/backend/engine/thread_pool.h"
 
 #include "base/clock.h"
+#include "base/platform/attributes.h"
 #include "base/thread.h"
 #include "compiler/backend/machine/machine_state.h"
 
@@ -126,7 +127,7 @@ static thread_pool *thread_pool_new(const machine *leader) {
     thread_pool *made = calloc(1, sizeof *made + wanted * sizeof(pool_thread));
     if (!made)
         return NULL;
-    made->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+    made->lock = (pthread_mutex_t)PLATFORM_BRIEF_MUTEX;
     made->orders.has_risen = made->endings.has_risen = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     for (; made->helper_count < wanted; made->helper_count++) {
         pool_thread *next = &made->helpers[made->helper_count];
