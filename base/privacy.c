@@ -1,12 +1,12 @@
 #include "base/privacy.h"
 
 #include "base/path.h"
+#include "base/platform/platform.h"
 
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/xattr.h>
 
 /* Under an access control list, the group's bits are a limit on named users, and do not admit the
  * group itself. A pipe is its owner's alone, which suits data whose source we cannot see. */
@@ -18,7 +18,7 @@ static void add_barrier(job *job, privacy *limits, const char *path) {
     bool admits_group = status.st_mode & (is_folder ? S_IXGRP : S_IRGRP);
     if (admits_group && status.st_mode & (is_folder ? S_IXOTH : S_IROTH))
         return;
-    bool has_list = getxattr(path, "system.posix_acl_access", NULL, 0) > 0;
+    bool has_list = platform_has_access_list(path);
     LIST_PUSH(job, *limits,
               (privacy_barrier){is_folder ? job_format(job, "%s", path) : NULL,
                                 admits_group && !has_list, status.st_gid});

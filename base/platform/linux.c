@@ -20,6 +20,7 @@
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 enum { COPIED_BYTES = 1 << 26 };
@@ -123,6 +124,10 @@ int platform_copy_file(int from, int to) {
 
 int platform_sync_data(int file) {
     return fdatasync(file) == 0 ? 0 : errno;
+}
+
+bool platform_has_access_list(const char *path) {
+    return getxattr(path, "system.posix_acl_access", NULL, 0) > 0;
 }
 
 struct timespec platform_modified_time(const struct stat *status) {

@@ -58,6 +58,12 @@ int platform_sync_data(int file) {
     return fsync(file) == 0 ? 0 : errno;
 }
 
+/* Its lists leave the group's bits their meaning. */
+bool platform_has_access_list(const char *path) {
+    (void)path;
+    return false;
+}
+
 struct timespec platform_modified_time(const struct stat *status) {
     return status->st_mtimespec;
 }

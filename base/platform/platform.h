@@ -34,6 +34,9 @@ int platform_copy_file(int from, int to);
 /* Waits for a file's contents to reach the disk. Returns zero, or an errno. */
 int platform_sync_data(int file);
 
+/* Whether the file has an access control list, for which its group's bits are only a limit. */
+bool platform_has_access_list(const char *path);
+
 struct timespec platform_modified_time(const struct stat *status);
 
 /* Gives each name in an open folder, "." and ".." too. Where the system allows, it takes no memory

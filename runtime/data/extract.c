@@ -101,7 +101,7 @@ typedef struct {
 
 static void put_cell(FILE *file, const char *text, bool is_alone) {
     if (!strpbrk(text, ",;|\t\"\r\n") && (*text || !is_alone)) {
-        (void)fputs_unlocked(text, file);
+        (void)fputs(text, file);
         return;
     }
     (void)putc_unlocked('"', file);
@@ -118,7 +118,7 @@ static void put_row(extraction *e, size_t row, const cell *cells, size_t count) 
     for (e->row++; e->row < row; e->row++)
         (void)putc_unlocked('\n', e->file);
     if (e->kept.count == 0)
-        (void)fputs_unlocked(row == e->use->table->header.row ? PLACEHOLDER : "0", e->file);
+        (void)fputs(row == e->use->table->header.row ? PLACEHOLDER : "0", e->file);
     for (size_t i = 0; i < e->kept.count; i++) {
         if (i > 0)
             (void)putc_unlocked(delimiter == ' ' ? ',' : delimiter, e->file);

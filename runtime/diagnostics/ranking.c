@@ -1,5 +1,7 @@
 #include "runtime/diagnostics/ranking.h"
 
+#include "base/platform/platform.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -105,6 +107,6 @@ place_list order_by_keys(job *job, const double *keys, size_t count) {
     for (size_t i = 0; i < count; i++)
         if (!isnan(keys[i]))
             order.items[order.count++] = i;
-    qsort_r(order.items, order.count, sizeof *order.items, compare_keys, (void *)keys);
+    platform_sort(order.items, order.count, sizeof *order.items, compare_keys, (void *)keys);
     return order;
 }

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/path.h"
+#include "base/platform/platform.h"
 #include "runtime/fit/manifest.h"
 
 #include <fnmatch.h>
@@ -30,7 +31,8 @@ static double time_begun(job *job, const char *folder, const char *place) {
     struct stat status;
     if (stat(job_format(job, "%s/%s", folder, place), &status) != 0)
         return -1;
-    return (double)status.st_mtim.tv_sec + 1e-9 * (double)status.st_mtim.tv_nsec;
+    struct timespec modified = platform_modified_time(&status);
+    return (double)modified.tv_sec + 1e-9 * (double)modified.tv_nsec;
 }
 
 const char *later_find_fit(job *job, const char *folder, json_object *settings) {

@@ -119,7 +119,7 @@ static bool is_record_of(job *job, json_object *record, const fit *opened) {
 
 /* NULL unless the file is a chain in a fit's folder. */
 static json_object *record_beside(job *job, const char *path) {
-    const char *name = basename(path);
+    const char *name = path_name(path);
     if (fnmatch("chain-*.csv", name, 0) != 0)
         return NULL;
     const char *record = job_format(job, "%.*sfit.json", (int)(name - path), path);

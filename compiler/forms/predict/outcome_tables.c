@@ -167,8 +167,8 @@ constant_data predict_constant_data(const outcome_tables *all) {
                                        .shape = layout_describe(l, variable, part->value),
                                        .is_integer = part->value->type == IR_INT,
                                        .is_factor = variable->column == COLUMN_FACTOR,
-                                       .values = observed_values(info->job, part->value,
-                                                                 g->data ? g->data->blank : NULL),
+                                       .values = outcome_tables_values(
+                                           info->job, part->value, g->data ? g->data->blank : NULL),
                                        .outcome = find_outcome_with_rows_of(all, variable)});
     }
     return found;
