@@ -67,7 +67,7 @@ class Fit:
     def _arrays(self, with_outcomes: bool) -> dict[str, dict[str, _Array]]:
         groups: dict[str, dict[str, _Array]] = {}
         with self._channel:
-            listed = _native.list_arrays(self._handle, with_outcomes)
+            listed = _native.list_arrays([self._handle], {"with_outcomes": with_outcomes})
         for group, name, kind, dimensions, handle in listed:
             groups.setdefault(group, {})[name] = (kind, dimensions, handle)
         return groups
@@ -78,7 +78,7 @@ class Fit:
         kind, dimensions, handle = array
         values = np.empty([size for _, size, _ in dimensions])
         with self._channel:
-            _native.copy_array(self._handle, handle, {"values": values, "seed": seed})
+            _native.copy_array([self._handle], {"array": handle, "values": values, "seed": seed})
         return as_type(values, kind)
 
     @cached_property
@@ -249,7 +249,9 @@ def _as_fit(draws: Draws, kept: list[object], *other_groups: str) -> Fit:
     arrays = list(list_arrays(draws, ("posterior", "sample_stats", "prior", *other_groups)))
     channel = Channel()
     with channel:
-        handle = _native.open_arrays(channel.handle, {"arrays": arrays, "count": len(arrays)}, kept)
+        handle = _native.open_arrays(
+            [channel.handle], {"arrays": arrays, "count": len(arrays)}, kept
+        )
     return Fit(channel, handle)
 
 

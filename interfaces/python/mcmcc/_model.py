@@ -23,20 +23,20 @@ def _open(
     model: FilePath, data: Data, use: int, seed: int | None, parts: Parts
 ) -> tuple[Channel, object]:
     is_text = isinstance(model, str) and ("{" in model or "\n" in model)
-    source = {"text": str(model).encode()} if is_text else {"path": model}
+    source = {"model.text": str(model).encode()} if is_text else {"path": model}
     own = parts["model"] | {"seed": _options.seed_or_random(seed)}
-    settings: dict[str, object] = {"model": own, "data": parts["data"], "use": use} | source
+    settings: dict[str, object] = {"model": own, "data": parts["data"], "model.use": use} | source
     channel = Channel()
     with channel:
         rows = _options.for_data(data, channel.handle, settings)
-        return channel, _native.open_model(channel.handle, settings | rows)
+        return channel, _native.open_model([channel.handle], settings | rows)
 
 
 def _run(
     channel: Channel, model: object, seed: int | None, options: Mapping[str, Any], from_prior: bool
 ) -> Fit:
     with _options.for_run(options, seed) as ready, channel:
-        handle = _native.run_fit(model, ready, from_prior)
+        handle = (_native.simulate if from_prior else _native.run_fit)([model], ready)
     return Fit(channel, handle)
 
 
@@ -62,7 +62,9 @@ class Model:
 
         def show(flags: int) -> str:
             with self._channel:
-                return _native.describe(self._handle, flags | _native.SHOW_UPDATES * updates)
+                return _native.describe(
+                    [self._handle], {"flags": flags | _native.SHOW_UPDATES * updates}
+                )
 
         return Result(show)
 
@@ -103,7 +105,7 @@ class Model:
             )
         options = {"chains": values.shape[0], "draws": values.shape[1], "interval": interval}
         with _options.for_run(options, seed) as ready, self._channel:
-            handle = _native.adopt(self._handle, ready, values)
+            handle = _native.adopt([self._handle], ready | {"values": values})
         return Fit(self._channel, handle)
 
 
@@ -132,7 +134,7 @@ def fit_groups(
     parts["model"]["by"] = by.encode()
     channel, handle = _open(model, data, _native.USE_FIT, seed, parts)
     with _options.for_run(parts["fit"], seed) as ready, channel:
-        fitted = _native.fit_groups(handle, ready, both_forms(all_rows))
+        fitted = _native.fit_groups([handle], ready | {"flags": both_forms(all_rows)})
     return judged(Groups, *fitted)
 
 
@@ -165,5 +167,5 @@ def optimize(
     parts = _options.sort(options, "optimize", "data", "model")
     channel, handle = _open(model, data, use, seed, parts)
     with _options.for_run({"init": init}, seed) as ready, channel:
-        found = _native.optimize(handle, ready, both_forms(all_rows))
+        found = _native.optimize([handle], ready | {"flags": both_forms(all_rows)})
     return judged(Result, *found)

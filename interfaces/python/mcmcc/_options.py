@@ -87,7 +87,8 @@ def for_data(
 
     def find_readings(names: list[bytes]) -> Sequence[int]:
         readings = array("I", [0] * len(names))
-        _native.find_readings(owner, model, {"names": names, "readings": readings})
+        find = _native.model_readings if model else _native.fit_readings
+        find([owner], {**(model or {}), "names": names, "readings": readings})
         return readings
 
     named = {
@@ -106,7 +107,7 @@ def for_run(options: Mapping[str, Any], seed: int | None) -> Iterator[dict[str, 
     saves = options.get("out") is not None
     init = options.get("init")
     if not isinstance(init, Mapping):
-        yield {"fit": ready, "save": saves}
+        yield {"fit": ready, "fit.save": saves}
         return
     import json
     import tempfile
@@ -115,4 +116,4 @@ def for_run(options: Mapping[str, Any], seed: int | None) -> Iterator[dict[str, 
         path = os.path.join(folder, "init.json")
         with open(path, "w", encoding="utf-8") as file:
             json.dump(dict(init), file, default=lambda array: array.tolist())
-        yield {"fit": ready | {"init": path}, "save": saves}
+        yield {"fit": ready | {"init": path}, "fit.save": saves}

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from . import _native
 from ._options import FilePath
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
     from ._fit import Fit
 
+_Delivery: TypeAlias = Callable[[list[object], Mapping[str, object]], None]
 _CONVERTED_AT_ONCE = 1 << 16
 
 
@@ -41,7 +42,7 @@ class _Source:
         from copy import deepcopy
 
         with fit._channel:
-            self.handle = _native.predict(fit._handle, settings, has_data)
+            self.handle = _native.predict([fit._handle], settings | {"has_data": has_data})
         self.fit, self._has_data = fit, has_data
         self._files = Snapshot(settings["data.paths"])
         # The arrays may be views of the user's, who is free to change those.
@@ -55,9 +56,9 @@ class _Source:
         self._restored = Restored(files)
         _Source.__init__(self, fit, settings | {"data.paths": self._restored.paths}, has_data)
 
-    def deliver(self, options: Mapping[str, object]) -> None:
+    def deliver(self, function: _Delivery, options: Mapping[str, object]) -> None:
         with self.fit._channel:
-            _native.deliver_prediction(self.handle, options)
+            function([self.handle], options)
 
 
 class Outcome:
@@ -81,7 +82,8 @@ class Outcome:
         import numpy as np
 
         arrays = {name: np.empty(shape) for name in names}
-        self._source.deliver({"outcome": self._place, **arrays})
+        function = _native.predicted_draws if "values" in arrays else _native.predicted_summary
+        self._source.deliver(function, {"outcome": self._place, **arrays})
         return arrays
 
     @cached_property
@@ -139,4 +141,4 @@ class Prediction(Mapping[str, Outcome]):
     def save(self, out: FilePath, *, draws: bool = False, force: bool = False) -> None:
         """Writes the CSV file of `mcmcc predict`."""
         options = {"path": out, "force": force, "flags": _native.SHOW_DRAWS * draws}
-        self._source.deliver(options)
+        self._source.deliver(_native.save_prediction, options)

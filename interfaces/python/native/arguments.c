@@ -94,6 +94,7 @@ static bool convert(PyObject *kept, PyObject *value, field_kind kind, void *memb
     case FIELD_TEXT: return convert_text(kept, value, member);
     case FIELD_TEXTS: return convert_list(kept, value, NULL, sizeof(char *), member);
     case FIELD_BUFFER: return convert_buffer(kept, value, member);
+    case FIELD_CAPSULE: return (*(void **)member = PyCapsule_GetPointer(value, NULL)) != NULL;
     case FIELD_DATA: return convert_list(kept, value, data_fields, sizeof(mc_data), member);
     case FIELD_ARRAYS:
         return convert_list(kept, value, array_fields, sizeof(mc_data_array), member);

@@ -44,8 +44,7 @@ static const PyMethodDef own_functions[] = {{"new_channel", calls_new_channel, M
 /* Python finds it by this name, and writes to its definition. */
 PyMODINIT_FUNC PyInit__native(void) {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "mcmcc._native"};
-    const PyMethodDef *tables[] = {own_functions, models_functions, fits_functions,
-                                   arrays_functions, NULL};
+    const PyMethodDef *tables[] = {own_functions, threaded_functions, queries_functions, NULL};
     PyObject *module = PyModule_Create(&definition);
     bool is_made = module && PyModule_AddStringConstant(module, "VERSION", mc_version()) == 0;
     for (const PyMethodDef **table = tables; is_made && *table; table++)

@@ -22,6 +22,7 @@ typedef enum {
     FIELD_UNSIGNED = OPTION_UNSIGNED,
     FIELD_REAL = OPTION_REAL,
     FIELD_BUFFER,
+    FIELD_CAPSULE,
     FIELD_DATA,
     FIELD_ARRAYS,
     FIELD_FILLED_ARRAYS,
@@ -41,11 +42,6 @@ typedef struct {
 /* Sets a structure's members from a dict. None leaves one as it is. The fields end with no name.
  * Returns false with an exception set. */
 bool arguments_fill(PyObject *kept, PyObject *values, const struct_field *fields, void *structure);
-
-/* The fields that say where the data are, of a structure whose member `data` is mc_data_options. */
-#define DATA_FIELDS(type)                                                                          \
-    FIELD(type, data, OPTIONS), FIELD(type, data.paths, TEXTS), FIELD(type, data.in_memory, DATA), \
-        FIELD(type, data.in_memory_count, UNSIGNED)
 
 /* calls.c */
 
@@ -95,4 +91,4 @@ PyObject *handles_labels(const char *const *labels, size_t count);
 
 /* The module's functions. */
 
-extern const PyMethodDef models_functions[], fits_functions[], arrays_functions[];
+extern const PyMethodDef threaded_functions[], queries_functions[];
