@@ -2,6 +2,7 @@
 
 #include "base/capacity.h"
 #include "base/clock.h"
+#include "base/path.h"
 #include "compiler/forms/priors/probe.h"
 #include "interfaces/api/monitor.h"
 #include "interfaces/api/options.h"
@@ -130,6 +131,19 @@ void run_sample(run_request *request) {
     job_fail(job, "%s", job_error(job));
 }
 
+/* A new fit copies only the columns that it reads, and then removes the old fit's copies. */
+static void protect_inputs(job *job, const mc_model *model, const char *folder) {
+    const data_options *data = &model->compile->data;
+    json_object *extracts = document_member(model->inputs, "extracts");
+    for (size_t i = 0; i < MIN(data->path_count, document_length(extracts)); i++)
+        if (json_object_get_boolean(json_object_array_get_idx(extracts, i)) &&
+            path_is_inside(data->paths[i], job_format(job, "%s/data", folder)))
+            job_fail(job,
+                     "%s: error: replacing %s would lose the columns of this file that the model "
+                     "does not read\nChoose another --out, or keep them with --carry '*'.",
+                     data->paths[i], folder);
+}
+
 destination *run_begin(job *job, mc_model *model, mc_use use, mc_fit_options *options,
                        folder_copies *copies, privacy *privacy, json_object **settings) {
     if (mc_fit_options_fault(options))
@@ -151,6 +165,7 @@ destination *run_begin(job *job, mc_model *model, mc_use use, mc_fit_options *op
         return NULL;
     const char *name = simulates ? job_format(job, "%s-prior", model->name) : model->name;
     destination *begun = destination_new(job, options->out, name, options->force);
+    protect_inputs(job, model, destination_name(begun));
     folder_begin(job, begun, *settings, *copies, *privacy);
     return begun;
 }

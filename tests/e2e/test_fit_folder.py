@@ -222,3 +222,13 @@ def test_carried_columns_are_shown_beside_predictions(mcmcc):
     fit(mcmcc, "--carry", "*", "--force")
     assert (mcmcc.folder / "m.fit/data/d.csv").read_text() == (mcmcc.folder / "d.csv").read_text()
     assert "Did you mean 'who'?" in fit(mcmcc, "--carry", "whom", status=1).stderr
+
+
+def test_force_loses_no_column_of_its_own_input(mcmcc):
+    mcmcc.write("d.csv", "id,g,y\n007,A,10\n008,B,20\n")
+    fit(mcmcc, "--carry", "id")
+    again = "fit", "m.model", "m.fit/data/d.csv", "--seed", 1, "--out", "m.fit", "--force"
+    assert "would lose the columns" in mcmcc(*again, status=1).stderr
+    mcmcc("summary", "m.fit")
+    mcmcc(*again, "--carry", "*")
+    assert "007" in (mcmcc.folder / "m.fit/data/d.csv").read_text()

@@ -249,3 +249,10 @@ def test_chunks_must_agree_on_the_order_of_a_dictionary(package):
     assert slope(package, GROUPS, table(whole, ends)) == pytest.approx([0, 1, 2])
     with pytest.raises(ValueError, match="disagree on its order"):
         package.Model(GROUPS, table(ends, whole))
+
+
+def test_a_list_of_series_pairs_by_their_index(package):
+    model = """
+    data { array[2] vector[4] v; } parameters { real b; } model { v[2] ~ normal(b * v[1], 1); }
+    """
+    assert slope(package, model, {"v": [TABLE.x, TABLE.y[::-1]]}) == pytest.approx(8.54)

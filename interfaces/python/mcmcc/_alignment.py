@@ -105,6 +105,13 @@ def align(members: Mapping[str, Any], columns: Mapping[str, Any]) -> dict[str, A
     return aligned
 
 
+def stack(name: str, value: Any) -> Any:
+    """A list of labelled arrays, each in the order of the first."""
+    if not isinstance(value, list | tuple) or not value or not _axes(name, value[0]):
+        return value
+    return list(align({f"{name}[{k}]": each for k, each in enumerate(value)}, {}).values())
+
+
 def _require_labels(members: Mapping[str, Any], first: _Axis, axis: _Axis) -> None:
     for name, value in members.items():
         is_sized = getattr(value, "shape", ()) or isinstance(value, list | tuple)

@@ -32,7 +32,7 @@ def describe(
 
     def read_from(is_table: bool) -> dict[str, Any]:
         members = (pair for each in sources if each.is_table == is_table for pair in each.members)
-        return {name: value for name, value in members if readings[name]}
+        return {name: _alignment.stack(name, value) for name, value in members if readings[name]}
 
     aligned = _alignment.align(read_from(is_table=False), read_from(is_table=True))
 
