@@ -71,7 +71,7 @@ static char *take(char **rest, const char *separator) {
 /* The first parameter picks the row. Its integers are data, and its reals are the other parameters.
  */
 static void check_scalar_call(job *job, tally *t, char *call, char **lines) {
-    double points[MOST_ROWS][1 + MOST_ARGUMENTS];
+    double points[MOST_ROWS][1 + MOST_ARGUMENTS] = {0};
     const char *names[MOST_ROWS];
     double largest[MOST_ROWS] = {0};
     text integers[MOST_ARGUMENTS] = {0}, expression = {0};
