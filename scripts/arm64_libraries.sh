@@ -29,5 +29,10 @@ unpack_arm64_libraries() {
         dpkg-deb --extract "$package" "$arm64_root"
     done
     rm -r "$downloads"
+    # Installing would have made the first two links, and put the root where the third expects it.
+    local libraries=$arm64_root/usr/lib/aarch64-linux-gnu
+    ln -s blas-openblas.pc "$libraries/openblas-serial/pkgconfig/blas.pc"
+    ln -s lapack-openblas.pc "$libraries/openblas-serial/pkgconfig/lapack.pc"
+    find "$arm64_root" -name 'libz.so.1' -exec ln -sfr {} "$libraries/libz.so" ';'
     echo "${arm64_packages[*]}" >"$record"
 }

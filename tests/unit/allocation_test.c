@@ -63,7 +63,13 @@ UNCHECKED void *aligned_alloc(size_t alignment, size_t size) {
 
 /* These lose a few bytes of their own when an allocation fails. */
 UNCHECKED const char *__lsan_default_suppressions(void) {
-    return "leak:json_object_object_add_ex\nleak:_nl_\nleak:gconv\n";
+    return "leak:json_object_object_add_ex\nleak:_nl_\nleak:gconv\nleak:gsl_matrix_alloc\n"
+           "leak:gsl_vector_alloc\n";
+}
+
+/* The quick way to read the stack stops at our malloc, short of those names. */
+UNCHECKED const char *__asan_default_options(void) {
+    return "fast_unwind_on_malloc=0:malloc_context_size=8";
 }
 
 /* Returns a hash of its result, or stores an error. */

@@ -10,7 +10,11 @@ set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
 set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
 set(CMAKE_FIND_ROOT_PATH_MODE_INCLUDE ONLY)
 set(ENV{PKG_CONFIG_SYSROOT_DIR} ${sysroot})
-set(ENV{PKG_CONFIG_LIBDIR} ${sysroot}/usr/lib/aarch64-linux-gnu/pkgconfig)
+set(libraries ${sysroot}/usr/lib/aarch64-linux-gnu)
+set(ENV{PKG_CONFIG_LIBDIR}
+    ${libraries}/pkgconfig:${libraries}/openblas-serial/pkgconfig:${sysroot}/usr/share/pkgconfig)
+# HDF5's own libraries are not unpacked.
+set(CMAKE_EXE_LINKER_FLAGS_INIT -Wl,--allow-shlib-undefined)
 foreach(language C CXX)
   set(CMAKE_${language}_STANDARD_INCLUDE_DIRECTORIES ${sysroot}/usr/include
                                                      ${sysroot}/usr/include/aarch64-linux-gnu)
