@@ -162,7 +162,8 @@ OPERANDS = {
     "*": ["(n * M)", "(S / n)"],
 }
 ARGUMENTS = {
-    ("_standardize", "11"): None,
+    ("_standardize", "01"): "a, x",
+    ("_standardize", "11"): "u, x",
     ("add_diag", "m*"): "M, u",
     ("append_array", "**"): "{u}, {v, u}",
     ("append_col", "0r"): "a, u'",
@@ -193,7 +194,7 @@ FUNCTION_ROWS = stated(r"pymc \(([^x)]+)\) [^;\n]*(;?)")
 def call_of(name, kinds):
     if (name, kinds) not in ARGUMENTS:
         return f"{name}({', '.join(OPERANDS[kind][i] for i, kind in enumerate(kinds))})"
-    return f"{name}({ARGUMENTS[name, kinds]})" if ARGUMENTS[name, kinds] else "standardize(x)"
+    return f"{name.lstrip('_')}({ARGUMENTS[name, kinds]})"
 
 
 def test_functions_of_containers(pymc):
