@@ -2,8 +2,8 @@
 # the source package and its version.
 function(install_licences destination)
   find_program(dpkg_query dpkg-query)
-  if(NOT dpkg_query OR uses_conda)
-    message(STATUS "The libraries are not Debian's, so their licences will not be installed.")
+  if(NOT dpkg_query OR uses_conda OR CMAKE_CROSSCOMPILING)
+    message(STATUS "dpkg did not install the libraries, so their licences will not be installed.")
     return()
   endif()
   set(sources "")
