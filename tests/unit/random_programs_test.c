@@ -9,6 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Second derivatives take longer to compile than all the rest, so only some seeds have them. */
+enum { SEEDS_A_HESSIAN = 5 };
+
 typedef struct {
     uint64_t first, count;
 } seed_range;
@@ -78,7 +81,7 @@ static evaluation evaluate(const trial *t, workspace *work, const double *positi
     run_status status =
         compiled_log_density(work, position, &without_jacobian, &result.lp, result.gradient);
     result.has_failed = status != RUN_OK || !isfinite(result.lp);
-    if (result.has_failed || position != t->position)
+    if (result.has_failed || position != t->position || t->seed % SEEDS_A_HESSIAN)
         return result;
     double *product = JOB_ARRAY(t->job, double, t->dimension), total = 0;
     status = t->model->hessian_product(work, position, t->direction, product);
@@ -160,7 +163,7 @@ static void try_passes(void *argument) {
     if (!want.has_failed)
         compare_with_differences(t, plain, want);
     /* Huge data round the gradient too coarsely for its differences. */
-    t->hessian = has_huge_data(t)
+    t->hessian = has_huge_data(t) || t->seed % SEEDS_A_HESSIAN
                      ? HESSIAN_UNCHECKED
                      : compiling_check_hessian(t->job, t->model, plain, t->position, t->direction);
     if (t->hessian == HESSIAN_WRONG)
@@ -212,7 +215,7 @@ static void try_seeds(seed_range seeds, void (*attempt)(void *)) {
         job_free(t.job);
     }
     assert_int_equal(failures, 0);
-    assert_true(2 + agreements >= seeds.count / 2);
+    assert_true(2 + agreements >= seeds.count / SEEDS_A_HESSIAN / 2);
     assert_true(rejections <= 2 + seeds.count / 5);
 }
 
