@@ -2,6 +2,7 @@
  * al. (2021). One sort serves the quantiles, the ranks and the folded ranks. */
 #include "runtime/diagnostics/column_summary.h"
 
+#include "base/vector.h"
 #include "runtime/diagnostics/ranking.h"
 #include "runtime/diagnostics/series.h"
 #include "runtime/diagnostics/tails.h"
@@ -9,6 +10,7 @@
 #include <float.h>
 #include <gsl/gsl_cdf.h>
 #include <math.h>
+#include <string.h>
 
 #define TAIL_PROBABILITY 0.05
 #define HISTOGRAM_TAIL 0.005
@@ -61,25 +63,26 @@ column_workspace *column_workspace_new(job *job, size_t chain_count, size_t leng
     return work;
 }
 
+VECTORISED static void copy_scaled(const double *values, size_t count, double scale, double *to) {
+    size_t i = 0;
+    for (; i + VECTOR_LANES <= count; i += VECTOR_LANES)
+        LANES(to, i) = LANES(values, i) * scale;
+    for (; i < count; i++)
+        to[i] = values[i] * scale;
+}
+
 /* Dividing by a power of two is exact, and keeps fourth powers of any draws within range. Returns
  * that unit, or NaN if some draw is not finite. */
 static double load_scaled(column_workspace *work, const double *values) {
-    double largest = DBL_MIN;
-    bool is_finite = true;
-    for (size_t i = 0; i < work->count; i++) {
-        largest = MAX(largest, fabs(values[i]));
-        is_finite &= fabs(values[i]) <= DBL_MAX;
-    }
-    if (!is_finite)
+    value_range range = order_range(values, work->count);
+    if (isnan(range.least))
         return NAN;
-    double unit = ldexp(1, ilogb(largest)), scale = 1 / unit;
+    double unit = ldexp(1, ilogb(fmax(fmax(-range.least, range.most), DBL_MIN))), scale = 1 / unit;
     size_t half = work->length / 2;
     double *first = work->values, *middle = work->values + work->split_count;
     for (size_t c = 0; c < work->chain_count; c++, values += work->length, first += 2 * half) {
-        for (size_t i = 0; i < half; i++) {
-            first[i] = values[i] * scale;
-            first[half + i] = values[work->length - half + i] * scale;
-        }
+        copy_scaled(values, half, scale, first);
+        copy_scaled(values + work->length - half, half, scale, first + half);
         if (work->length % 2)
             *middle++ = values[half] * scale;
     }
@@ -131,33 +134,62 @@ static double ess_of(column_workspace *work, const double *values) {
     return series_ess(work->series);
 }
 
-static void summarise_moments(column_workspace *work, double unit, column_summary *summary) {
-    double count = (double)work->count, median = work->sorted[work->count / 2], sum = 0;
-    for (size_t i = 0; i < work->count; i++)
-        sum += work->values[i] - median;
-    double mean = median + sum / count, second = 0, fourth = 0;
-    for (size_t i = 0; i < work->count; i++) {
-        double square = (work->values[i] - mean) * (work->values[i] - mean);
-        work->derived[i] = square;
-        second += square;
-        fourth += square * square;
-    }
-    summary->mean = mean * unit;
-    summary->sd = sqrt(second / (count - 1)) * unit;
-    if (!work->series)
-        return;
-    double variance = second / count, spread = MAX(fourth / count - variance * variance, 0);
-    summary->mcse_mean = summary->sd / sqrt(ess_of(work, work->values));
-    summary->mcse_sd = sqrt(spread / ess_of(work, work->derived) / variance / 4) * unit;
-    summary->mcse_sd *= tails_widening(
-        work->sorted, work->count, (central_moments){mean, variance, fourth / count}, work->folded);
+/* Summing about the median keeps the digits of draws that are far from zero. */
+VECTORISED static double mean_about(const double *values, size_t count, double median) {
+    lanes sums = {0};
+    size_t i = 0;
+    for (; i + VECTOR_LANES <= count; i += VECTOR_LANES)
+        sums += LANES(values, i) - median;
+    double sum = LANES_SUM(sums);
+    for (; i < count; i++)
+        sum += values[i] - median;
+    return median + sum / (double)count;
 }
 
-static double quantile_ess(column_workspace *work, double probability) {
-    double limit = order_quantile(work->sorted, work->count, probability);
-    for (size_t i = 0; i < work->split_count; i++)
-        work->derived[i] = work->values[i] <= limit;
-    return ess_of(work, work->derived);
+/* It also writes each squared distance from the mean. */
+VECTORISED static central_moments moments_about(const double *values, size_t count, double mean,
+                                                double *squares) {
+    lanes seconds = {0}, fourths = {0};
+    size_t i = 0;
+    for (; i + VECTOR_LANES <= count; i += VECTOR_LANES) {
+        lanes distance = LANES(values, i) - mean, square = distance * distance;
+        LANES(squares, i) = square;
+        seconds += square;
+        fourths += square * square;
+    }
+    double second = LANES_SUM(seconds), fourth = LANES_SUM(fourths);
+    for (; i < count; i++) {
+        squares[i] = (values[i] - mean) * (values[i] - mean);
+        second += squares[i];
+        fourth += squares[i] * squares[i];
+    }
+    return (central_moments){mean, second / (double)count, fourth / (double)count};
+}
+
+static void summarise_moments(column_workspace *work, double unit, column_summary *summary) {
+    double count = (double)work->count;
+    double mean = mean_about(work->values, work->count, work->sorted[work->count / 2]);
+    central_moments found = moments_about(work->values, work->count, mean, work->derived);
+    summary->mean = mean * unit;
+    summary->sd = sqrt(found.second * count / (count - 1)) * unit;
+    if (!work->series)
+        return;
+    double variance = found.second, spread = MAX(found.fourth - variance * variance, 0);
+    summary->mcse_mean = summary->sd / sqrt(ess_of(work, work->values));
+    summary->mcse_sd = sqrt(spread / ess_of(work, work->derived) / variance / 4) * unit;
+    summary->mcse_sd *= tails_widening(work->sorted, work->count, found, work->folded);
+}
+
+/* Of the indicator that a draw is at most the limit. Its opposite has the same ESS, so the rarer of
+ * the two is taken. */
+static double quantile_ess(column_workspace *work, double limit) {
+    size_t count = work->split_count;
+    size_t below = order_count_below(work->sorted, count, nextafter(limit, INFINITY));
+    if (below <= count / 2)
+        series_load_indicator(work->series, work->order, below);
+    else
+        series_load_indicator(work->series, work->order + below, count - below);
+    return series_ess(work->series);
 }
 
 static void remove_middle_draws(column_workspace *work) {
@@ -170,36 +202,60 @@ static void remove_middle_draws(column_workspace *work) {
 
 /* Equal values share the score of their mean rank. */
 static void load_scores(column_workspace *work, const double *sorted, const order_entry *order) {
-    for (size_t first = 0, last; first < work->split_count; first = last + 1) {
-        for (last = first; last + 1 < work->split_count && sorted[last + 1] == sorted[first];)
-            last++;
-        for (size_t i = first; i <= last; i++)
-            work->derived[order[i].index] = work->scores[first + last];
+    size_t count = work->split_count;
+    const double *scores = work->scores;
+    double *derived = work->derived;
+    for (size_t i = 0; i < count; i++) {
+        derived[order[i].index] = scores[2 * i];
+        if (i + 1 == count || sorted[i] < sorted[i + 1])
+            continue;
+        size_t first = i;
+        while (i + 1 < count && sorted[i + 1] == sorted[first])
+            i++;
+        for (size_t tied = first; tied <= i; tied++)
+            derived[order[tied].index] = scores[first + i];
     }
-    series_load(work->series, work->derived);
+    series_load(work->series, derived);
 }
 
-/* Distances from the median come in order by merging outwards, with no second sort. */
+/* Distances have the order of their bits, and integers are quicker to compare. */
+static uint64_t bits_of(const double *distance) {
+    uint64_t bits;
+    memcpy(&bits, distance, sizeof bits);
+    return bits;
+}
+
+/* Distances from the median come in order by a merge, with no second sort. Each step waits for the
+ * last, so two merges run together: outwards for the nearer half, and inwards for the rest. Neither
+ * can run out of values on one side before it ends. */
 static void fold(column_workspace *work) {
-    const double *sorted = work->sorted;
-    size_t count = work->split_count, below = count / 2, above = count / 2;
-    double median = (sorted[below - 1] + sorted[above]) / 2;
-    for (size_t i = 0; i < count; i++) {
-        double down = below ? median - sorted[below - 1] : INFINITY;
-        double up = above < count ? sorted[above] - median : INFINITY;
-        size_t goes_down = down <= up;
-        work->folded[i] = MIN(down, up);
-        work->other_order[i] = work->order[above - goes_down * (i + 1)];
-        below -= goes_down;
-        above += 1 - goes_down;
+    size_t count = work->split_count, half = count / 2;
+    const order_entry *order = work->order;
+    order_entry *merged = work->other_order;
+    double *distances = work->derived, *folded = work->folded;
+    double median = (work->sorted[half - 1] + work->sorted[half]) / 2;
+    for (size_t i = 0; i < count; i++)
+        distances[i] = fabs(work->sorted[i] - median);
+    for (size_t i = 0, above = half, low = 0; i < half; i++) {
+        size_t below = above - i - 1, high = low + count - 1 - i;
+        size_t goes_up = bits_of(distances + above) < bits_of(distances + below);
+        size_t takes_low = bits_of(distances + high) < bits_of(distances + low);
+        size_t near = below + (-goes_up & (i + 1)), far = high - (-takes_low & (count - 1 - i));
+        folded[i] = distances[near];
+        merged[i] = order[near];
+        folded[count - 1 - i] = distances[far];
+        merged[count - 1 - i] = order[far];
+        above += goes_up;
+        low += takes_low;
     }
 }
 
 static void summarise_ranks(column_workspace *work, column_summary *summary) {
-    summary->ess_tail =
-        fmin(quantile_ess(work, TAIL_PROBABILITY), quantile_ess(work, 1 - TAIL_PROBABILITY));
+    double lower = order_quantile(work->sorted, work->count, TAIL_PROBABILITY);
+    double upper = order_quantile(work->sorted, work->count, 1 - TAIL_PROBABILITY);
     if (work->split_count < work->count)
         remove_middle_draws(work);
+    summary->ess_tail = fmin(quantile_ess(work, lower), quantile_ess(work, upper));
     load_scores(work, work->sorted, work->order);
     summary->ess_bulk = series_ess(work->series);
     summary->r_hat = series_r_hat(work->series);

@@ -1,6 +1,7 @@
 #include "runtime/diagnostics/ranking.h"
 
 #include "base/platform/platform.h"
+#include "base/vector.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -17,11 +18,52 @@ static void insertion_sort(const double *values, order_entry *entries, size_t co
     }
 }
 
-static void radix_sort(order_entry *entries, order_entry *scratch, size_t count) {
+/* Several running extremes, so that no comparison waits for the one before. */
+VECTORISED value_range order_range(const double *values, size_t count) {
+    enum { WAYS = 2 * VECTOR_LANES };
+    double least[WAYS], most[WAYS], faults[WAYS] = {0};
+    for (size_t way = 0; way < WAYS; way++)
+        least[way] = most[way] = values[0];
+    size_t i = 0;
+    for (; i + WAYS <= count; i += WAYS)
+        for (size_t way = 0; way < WAYS; way++) {
+            least[way] = MIN(least[way], values[i + way]);
+            most[way] = MAX(most[way], values[i + way]);
+            faults[way] += 0 * values[i + way];
+        }
+    value_range range = {values[0], values[0]};
+    double fault = 0;
+    for (size_t way = 0; way < WAYS; way++) {
+        double extra = values[MIN(i + way, count - 1)];
+        range.least = MIN(range.least, MIN(least[way], extra));
+        range.most = MAX(range.most, MAX(most[way], extra));
+        fault += faults[way] + 0 * extra;
+    }
+    return isnan(fault) ? (value_range){NAN, NAN} : range;
+}
+
+static value_range range_of_entries(const double *values, const order_entry *entries,
+                                    size_t count) {
+    value_range range = {values[entries[0].index], values[entries[0].index]};
+    for (size_t i = 1; i < count; i++) {
+        range.least = MIN(range.least, values[entries[i].index]);
+        range.most = MAX(range.most, values[entries[i].index]);
+    }
+    return range;
+}
+
+/* The key is the position within the range. */
+static void radix_sort(const double *values, value_range range, order_entry *entries,
+                       order_entry *scratch, size_t count) {
+    /* The reciprocal of a tiny range would overflow. */
+    double lift = range.most - range.least < 0x1p-500 ? 0x1p600 : 1;
+    double scale = (DIGITS * DIGITS - 1) / ((range.most - range.least) * lift);
     uint32_t low[DIGITS] = {0}, high[DIGITS] = {0};
     for (size_t i = 0; i < count; i++) {
-        low[entries[i].key % DIGITS]++;
-        high[entries[i].key / DIGITS]++;
+        uint32_t key = (uint32_t)((values[entries[i].index] - range.least) * lift * scale);
+        entries[i].key = key;
+        low[key % DIGITS]++;
+        high[key / DIGITS]++;
     }
     for (uint32_t digit = 0, low_end = 0, high_end = 0; digit < DIGITS; digit++) {
         low_end += low[digit];
@@ -35,40 +77,35 @@ static void radix_sort(order_entry *entries, order_entry *scratch, size_t count)
         entries[high[scratch[i].key / DIGITS]++] = scratch[i];
 }
 
-/* A radix sort on the position within the range, which separates nearly all draws. The key is
- * monotone, so only runs of equal keys are left, and each is sorted recursively. A run's range is a
- * million times narrower, which bounds the depth. */
-static void sort_entries(const double *values, order_entry *entries, order_entry *scratch,
-                         size_t count) {
-    if (count <= SHORT_RUN) {
-        insertion_sort(values, entries, count);
+/* The radix sort separates nearly all draws. Its key is monotone, so only runs of equal keys are
+ * left, and each is sorted recursively. A run's range is a million times narrower, which bounds the
+ * depth. */
+static void sort_entries(const double *values, value_range range, order_entry *entries,
+                         order_entry *scratch, size_t count) {
+    if (range.least == range.most)
         return;
-    }
-    double least = values[entries[0].index], most = least;
-    for (size_t i = 1; i < count; i++) {
-        least = MIN(least, values[entries[i].index]);
-        most = MAX(most, values[entries[i].index]);
-    }
-    if (least == most)
-        return;
-    for (size_t i = 0; i < count; i++) {
-        double position = (values[entries[i].index] - least) / (most - least);
-        entries[i].key = (uint32_t)(position * (DIGITS * DIGITS - 1));
-    }
-    radix_sort(entries, scratch, count);
-    for (size_t begin = 0, end = 1; end <= count; end++) {
-        if (end < count && entries[end].key == entries[begin].key)
+    radix_sort(values, range, entries, scratch, count);
+    for (size_t end = 1; end < count; end++) {
+        if (entries[end].key != entries[end - 1].key)
             continue;
-        if (end - begin > 1)
-            sort_entries(values, entries + begin, scratch, end - begin);
-        begin = end;
+        order_entry *run = entries + end - 1;
+        while (end < count && entries[end].key == run->key)
+            end++;
+        size_t length = (size_t)(entries + end - run);
+        if (length <= SHORT_RUN)
+            insertion_sort(values, run, length);
+        else
+            sort_entries(values, range_of_entries(values, run, length), run, scratch, length);
     }
 }
 
 void order_values(const double *values, size_t count, order_entry *entries, order_entry *scratch) {
     for (size_t i = 0; i < count; i++)
         entries[i].index = (uint32_t)i;
-    sort_entries(values, entries, scratch, count);
+    if (count <= SHORT_RUN)
+        insertion_sort(values, entries, count);
+    else
+        sort_entries(values, order_range(values, count), entries, scratch, count);
 }
 
 double order_quantile(const double *sorted, size_t count, double probability) {

@@ -9,6 +9,13 @@ typedef struct {
     uint32_t key, index;
 } order_entry;
 
+typedef struct {
+    double least, most;
+} value_range;
+
+/* Of one value or more. Both ends are NaN if some value is not finite. */
+value_range order_range(const double *values, size_t count);
+
 /* Leaves in entries[i].index the place of the ith smallest value. The values are finite, and so is
  * their range. The scratch has as many entries. */
 void order_values(const double *values, size_t count, order_entry *entries, order_entry *scratch);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/job.h"
+#include "runtime/diagnostics/ranking.h"
 
 typedef struct series series;
 
@@ -10,6 +11,8 @@ series *series_new(job *job, size_t count, size_t length);
 
 /* Takes the values, one half-chain after another. */
 void series_load(series *series, const double *values);
+/* The same for values that are 1 at these distinct places and 0 elsewhere, but much quicker. */
+void series_load_indicator(series *series, const order_entry *ones, size_t count);
 
 double series_r_hat(const series *series);
 /* By Geyer's initial monotone sequence. A constant series counts every draw. */

@@ -23,7 +23,7 @@ enum {
     MOST_HELD = 8 << 20,
     BLOCK_VALUES = 4096,
     GATHERED_VALUES = 2 << 20,
-    PIECE_VALUES = 4096,
+    PIECE_VALUES = 8192,
     CACHE_LINE_VALUES = 8
 };
 
@@ -248,25 +248,47 @@ typedef struct {
     size_t row_step, field_step;
 } target;
 
+/* Rows are turned into columns a few at a time, so that whole cache lines are written. */
 static void scatter(target *to, const double *from, size_t rows, size_t width) {
-    for (size_t i = 0; i < rows; i++, from += width, to->values += to->row_step)
+    double *values = to->values;
+    to->values += rows * to->row_step;
+    if (to->field_step == 1 && to->field_count > 1) {
+        for (size_t i = 0; i < rows; i++)
+            memcpy(values + i * to->row_step, from + i * width, to->field_count * sizeof *from);
+        return;
+    }
+    for (size_t first = 0; first < rows; first += CACHE_LINE_VALUES) {
+        size_t end = MIN(first + CACHE_LINE_VALUES, rows);
         for (size_t f = 0; f < to->field_count; f++)
-            to->values[f * to->field_step] = from[f];
+            for (size_t i = first; i < end; i++)
+                values[i * to->row_step + f * to->field_step] = from[i * width + f];
+    }
 }
 
-/* Narrow rows are read a block at a time, and wide ones a piece at a time. */
-static void read_from_file(const draws *draws, size_t chain, size_t index, size_t end, target *to) {
-    double piece[PIECE_VALUES];
+static void read_blocks(const draws *draws, size_t chain, size_t index, size_t end, target *to) {
+    double piece[BLOCK_VALUES];
     size_t width = draws_width(draws), block = block_rows(draws);
-    for (size_t rows; index < end; index += rows, to->values += rows * to->row_step) {
+    for (size_t rows; index < end; index += rows) {
         rows = MIN(end - index, block - index % block);
-        for (size_t f = 0; f < to->field_count; f += PIECE_VALUES) {
+        read_values(draws->store, piece, (rows - 1) * width + to->field_count,
+                    offset_of(draws, chain, index, to->first_field));
+        scatter(to, piece, rows, width);
+    }
+}
+
+/* Reads only the wanted part of each row. */
+static void read_pieces(const draws *draws, size_t chain, size_t index, size_t end, target *to) {
+    double piece[PIECE_VALUES];
+    for (size_t rows; index < end; index += rows, to->values += rows * to->row_step) {
+        rows = MIN(end - index, CACHE_LINE_VALUES);
+        for (size_t f = 0; f < to->field_count; f += PIECE_VALUES / rows) {
             target part = *to;
-            part.field_count = MIN(to->field_count - f, PIECE_VALUES);
+            part.field_count = MIN(to->field_count - f, PIECE_VALUES / rows);
             part.values += f * to->field_step;
-            read_values(draws->store, piece, (rows - 1) * width + part.field_count,
-                        offset_of(draws, chain, index, to->first_field + f));
-            scatter(&part, piece, rows, width);
+            for (size_t i = 0; i < rows; i++)
+                read_values(draws->store, piece + i * part.field_count, part.field_count,
+                            offset_of(draws, chain, index + i, to->first_field + f));
+            scatter(&part, piece, rows, part.field_count);
         }
     }
 }
@@ -274,8 +296,9 @@ static void read_from_file(const draws *draws, size_t chain, size_t index, size_
 static void read_part(const draws *draws, size_t chain, size_t index, size_t end, target *to) {
     const chain_store *stored = &draws->store->shelves[chain];
     size_t width = draws_width(draws), held = MAX(index, stored->first_held);
+    bool is_narrow = block_rows(draws) >= CACHE_LINE_VALUES;
     if (index < held)
-        read_from_file(draws, chain, index, MIN(held, end), to);
+        (is_narrow ? read_blocks : read_pieces)(draws, chain, index, MIN(held, end), to);
     if (held < end)
         scatter(to, stored->rows + (held - stored->first_held) * width + to->first_field,
                 end - held, width);
