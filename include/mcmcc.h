@@ -266,6 +266,7 @@ typedef struct {
     bool save;
     const char *out;
     bool force;
+    const char *csv;           /* As for --csv; NULL is "auto". */
     double checkpoint_seconds; /* Between a saved run's checkpoints; zero adapts it. */
 
     /* If set, is called about ten times a second on another thread, with an entry for each chain,
@@ -381,7 +382,7 @@ MC_API mc_result *mc_markov_analyse(const mc_markov_options *options, unsigned f
 /* Exporting. */
 
 typedef struct {
-    const char *format; /* "netcdf" or "pymc" */
+    const char *format; /* "netcdf", "pymc", or "csv", which takes no output path. */
     mc_output output;
     uint64_t seed;       /* For the predictive draws, or for the script. */
     bool omits_outcomes; /* The NetCDF file then has only the draws and the sampler's statistics. */

@@ -101,6 +101,8 @@ const option option_table[] = {
           .if_twice = "give --by once; to group by two columns, join them into one"),
     NAMES("carry", "fit, simulate", model, carry, "Also keep these columns of the data in the fit"),
     SWITCH("save-warmup", "fit", fit, save_warmup, "Save the warm-up draws too"),
+    CHOICE("csv", "fit, simulate", fit, csv, "WHEN", "auto, always or never",
+           ": write Stan CSV files (auto, up to 5 million values)"),
     CHECKPOINT("fit", fit),
     INTERVAL("fit, simulate", fit, "(0.89)"),
 
@@ -119,7 +121,8 @@ const option option_table[] = {
     VALUE("seed", "predict", predict, seed, "N", "Seed for the draws (1)"),
     THREADS("predict", predict, OPTIONAL),
 
-    CHOICE("to", "export", export, format, "FORMAT", "netcdf or pymc", ": for ArviZ, or a script"),
+    CHOICE("to", "export", export, format, "FORMAT", "netcdf, pymc or csv",
+           ": for ArviZ, a script, or Stan's"),
     VALUE("seed", "export", export, seed, "N", "Seed for the predictive draws or the script (1)"),
     SWITCH("no-outcomes", "export", export, omits_outcomes,
            "For netcdf, write only the draws and the sampler's statistics"),

@@ -53,11 +53,13 @@ void run_finish(const run_request *request, const sampling_result *result, doubl
     destination *destination = request->destination;
     handle->header = (stan_csv_header){identifier(job, model->name), options->seed, options->thin,
                                        result->warmup, model->session.stop};
+    staged_draws staged = {0};
     if (destination)
-        folder_stage_draws(job, destination, fit, &handle->header, (size_t)options->threads);
+        staged = folder_stage_draws(job, destination, fit, handle->settings, &handle->header,
+                                    (size_t)options->threads);
     fit->run = record_run(job, request, result, start);
     if (destination)
-        folder_finish(job, destination, fit, handle->settings);
+        folder_finish(job, destination, fit, handle->settings, staged);
 }
 
 static void find_conflicts(void *argument) {

@@ -34,9 +34,9 @@ static void save(void *argument) {
     destination *destination =
         destination_new(call->job, call->out, handle->model->name, call->force);
     folder_begin(call->job, destination, handle->settings, handle->copies, handle->privacy);
-    folder_stage_draws(call->job, destination, &saved, &handle->header,
-                       (size_t)mc_fit_defaults().threads);
-    folder_finish(call->job, destination, &saved, handle->settings);
+    staged_draws staged = folder_stage_draws(call->job, destination, &saved, handle->settings,
+                                             &handle->header, (size_t)mc_fit_defaults().threads);
+    folder_finish(call->job, destination, &saved, handle->settings, staged);
     call->folder = saved.folder;
 }
 

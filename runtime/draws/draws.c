@@ -157,8 +157,11 @@ void draws_store(draws *draws, size_t chain, size_t index, const double stats[ST
     memcpy(row, stats, STAT_COUNT * sizeof *row);
     for (size_t v = 0; v < draws->variable_count; v++) {
         const draws_variable *variable = &draws->variables[v];
-        memcpy(row + STAT_COUNT + variable->first_column, output + variable->output_offset,
-               variable->column_count * sizeof *row);
+        const double *from = output + variable->output_offset;
+        double *to = row + STAT_COUNT + variable->first_column;
+        /* The sign of a NaN may depend on the engine, and the rows are hashed as bytes. */
+        for (size_t k = 0; k < variable->column_count; k++)
+            to[k] = isnan(from[k]) ? NAN : from[k];
     }
 }
 

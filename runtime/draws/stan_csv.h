@@ -23,6 +23,11 @@ int stan_csv_write(job *job, const draws *draws, const stan_csv_header *header,
 
 /* Reads our files or CmdStan's, without their warm-up rows. */
 draws *stan_csv_read(job *job, const char *const *paths, size_t count, size_t threads);
+/* Gives draws that have no columns these, with the variables that stan_csv_read would find. Their
+ * dimension must be set. */
+void stan_csv_name_columns(draws *draws, const char *const *names, size_t count);
+/* Whether there is a file at the path, and its header says that mcmcc wrote it. */
+bool stan_csv_is_ours(const char *path);
 /* The header's max_depth. Readers count each draw whose depth reaches it as cut short, so draws
  * that come from no trees state Stan's default and not zero. */
 int stan_csv_max_depth(const draws *draws);

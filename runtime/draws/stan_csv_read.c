@@ -154,6 +154,21 @@ static size_t add_column(draws *draws, const char *name) {
     return STAT_COUNT + draws->column_count++;
 }
 
+/* Parameters come first, and have at least as many columns as the metric has elements. */
+static void guess_roles(draws *draws) {
+    for (size_t v = 0; v < draws->variable_count; v++)
+        if (draws->dimension && draws->variables[v].first_column >= draws->dimension)
+            draws->variables[v].role = ROLE_GENERATED;
+}
+
+void stan_csv_name_columns(draws *draws, const char *const *names, size_t count) {
+    draws->columns = JOB_ARRAY(draws->job, draws_column, count);
+    draws->variables = JOB_ARRAY(draws->job, draws_variable, count);
+    for (size_t k = 0; k < count; k++)
+        add_column(draws, names[k]);
+    guess_roles(draws);
+}
+
 static size_t field_for(draws *draws, const char *name) {
     for (size_t stat = 0; stat < STAT_COUNT; stat++)
         if (strcmp(name, draws_stat_names[stat]) == 0)
@@ -394,9 +409,6 @@ draws *stan_csv_read(job *job, const char *const *paths, size_t count, size_t th
     }
     job_block_free(job, reading->bytes);
     job_block_free(job, reading->batch);
-    /* Parameters come first, and have at least as many columns as the metric has elements. */
-    for (size_t v = 0; v < read->variable_count; v++)
-        if (read->dimension && read->variables[v].first_column >= read->dimension)
-            read->variables[v].role = ROLE_GENERATED;
+    guess_roles(read);
     return read;
 }

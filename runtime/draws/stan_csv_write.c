@@ -5,9 +5,11 @@
 #include "base/parallel.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 typedef struct {
     const draws *draws;
@@ -80,6 +82,17 @@ static void write_header(csv_writer *w, const stan_csv_task *task, size_t chain)
     }
     csv_end_row(w);
     sink_flush(&w->out);
+}
+
+bool stan_csv_is_ours(const char *path) {
+    enum { HEADER_BYTES = 1024 };
+    char head[HEADER_BYTES];
+    FILE *file = files_open(path, O_RDONLY, "rb");
+    if (!file)
+        return false;
+    head[fread(head, 1, sizeof head - 1, file)] = '\0';
+    (void)fclose(file);
+    return strstr(head, "\n# mcmcc_version = ") != NULL;
 }
 
 static void write_adaptation(FILE *file, const draws *draws, const draws_chain *chain) {

@@ -90,8 +90,8 @@ void draws_check_in(job *job, const draws *draws) {
 void store_attach(draws *draws, const char *path, bool is_written) {
     struct draws_store *store = store_of(draws);
     store->place = path;
-    int mode = is_written ? O_RDWR | O_CREAT : O_RDONLY;
-    store->file = open(path, mode | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, DEFFILEMODE);
+    int mode = is_written ? O_RDWR | O_CREAT | O_NOFOLLOW : O_RDONLY;
+    store->file = open(path, mode | O_NONBLOCK | O_CLOEXEC, DEFFILEMODE);
     if (store->file < 0)
         job_fail(draws->job, "%s: error: cannot open the file: %s", path, strerror(errno));
 }
@@ -176,6 +176,34 @@ void draws_resize(draws *draws, size_t length) {
 static off_t offset_of(const draws *draws, size_t chain, size_t index, size_t field) {
     size_t rows = block_rows(draws), block = index / rows * draws->chain_count + chain;
     return (off_t)(((block * rows + index % rows) * draws_width(draws) + field) * sizeof(double));
+}
+
+bool store_is_at(const draws *draws, const char *path) {
+    struct stat held, named;
+    return draws->store && fstat(draws->store->file, &held) == 0 && stat(path, &named) == 0 &&
+           held.st_dev == named.st_dev && held.st_ino == named.st_ino;
+}
+
+void store_trim(const draws *draws) {
+    off_t end = draws->length ? offset_of(draws, draws->chain_count - 1, draws->length - 1,
+                                          draws_width(draws))
+                              : 0;
+    if (ftruncate(draws->store->file, end) != 0)
+        draws->store->error = errno;
+}
+
+void store_close_if_held(draws *draws) {
+    if (!is_all_held(draws))
+        return;
+    close(draws->store->file);
+    draws->store->file = -1;
+}
+
+uint64_t store_hash(const draws *draws) {
+    uint64_t hash = 0;
+    for (size_t c = 0; c < draws->chain_count; c++)
+        hash = XXH3_64bits_withSeed(&draws->store->shelves[c].checksum, sizeof hash, hash);
+    return hash;
 }
 
 static void write_values(struct draws_store *store, const double *values, size_t count,

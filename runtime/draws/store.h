@@ -11,6 +11,15 @@ void store_attach(draws *draws, const char *path, bool is_written);
 /* Goes on with a private copy of the attached file. */
 void store_detach(draws *draws);
 
+/* Whether the attached file is the one at this path. */
+bool store_is_at(const draws *draws, const char *path);
+/* Cuts off what discarded draws left in the file, after the last row. */
+void store_trim(const draws *draws);
+/* For draws that will not change: closes the file if all its rows are in memory. */
+void store_close_if_held(draws *draws);
+/* Of the rows that are in the file. */
+uint64_t store_hash(const draws *draws);
+
 /* Whether that many rows of each chain would fit on the disk. */
 bool store_has_room(draws *draws, size_t length);
 /* Fails the job if not. */

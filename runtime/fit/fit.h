@@ -17,6 +17,7 @@ typedef struct {
     const inference_data *inference_data; /* NULL unless the draws were read from it. */
     bool is_partial;   /* The run has not ended, and these are its draws so far. */
     bool is_simulated; /* The draws are from the prior and the prior predictive distribution. */
+    bool is_too_wide_for_csv; /* It was saved without them, though the user had not said so. */
 } fit;
 
 typedef struct {

@@ -139,6 +139,10 @@ static void write_run(job *job, const fit *fit, text *out) {
     if (fit->folder)
         text_append(job, out, ", saved in %s", printable_line(job, fit->folder));
     text_append(job, out, ".\n");
+    if (fit->is_too_wide_for_csv)
+        text_append(job, out,
+                    "For so many draws, Stan CSV files wait for 'mcmcc export %s --to csv'.\n",
+                    printable_line(job, fit->folder));
     json_object *notes = document_member(fit->run, "notes");
     for (size_t i = 0; i < document_length(notes); i++)
         write_wrapped(job, out, "", document_string(json_object_array_get_idx(notes, i)));

@@ -6,6 +6,7 @@
 #include "runtime/fit/dimensions.h"
 #include "runtime/fit/later.h"
 #include "runtime/fit/manifest.h"
+#include "runtime/sampling/checkpoint.h"
 
 #include <errno.h>
 #include <math.h>
@@ -16,27 +17,11 @@
 
 #include <xxhash.h>
 
-enum { FORMAT_VERSION = 1 };
+enum { FORMAT_VERSION = 2, MOST_CSV_VALUES = 5000000 };
 #define STATE "resume"
 
 const char *folder_chain_path(job *job, const char *folder, size_t chain) {
     return job_format(job, "%s/chain-%zu.csv", folder, chain + 1);
-}
-
-const char *folder_hash_draws(job *job, const draws *draws) {
-    size_t count;
-    const size_t *fields = draws_saved_fields(job, draws, &count);
-    double *saved = JOB_ARRAY(job, double, count + 1),
-           *row = JOB_ARRAY(job, double, draws_width(draws));
-    uint64_t hash = 0;
-    for (size_t c = 0; c < draws->chain_count; c++)
-        for (size_t i = 0; i < draws->length; i++) {
-            draws_read_row(draws, c, i, row);
-            for (size_t f = 0; f < count; f++)
-                saved[f] = isnan(row[fields[f]]) ? NAN : row[fields[f]];
-            hash = XXH3_64bits_withSeed(saved, count * sizeof *saved, hash);
-        }
-    return job_format(job, "%016llx", (unsigned long long)hash);
 }
 
 /* CmdStanPy 2 finds a fit by this file, which CmdStan calls its config, and not by the comments. */
@@ -91,10 +76,13 @@ static void stage(job *job, const destination *destination, const char *name, co
         destination_fail(destination, error);
 }
 
-static void publish(job *job, const destination *destination, const char *name) {
-    const char *staged = staged_path(job, destination, name);
-    if (rename(staged, job_format(job, "%s/%s", destination_folder(destination), name)) != 0)
+static void move_in(job *job, const destination *destination, staged_file file) {
+    if (rename(file.path, job_format(job, "%s/%s", destination_folder(destination), file.name)))
         destination_fail(destination, errno);
+}
+
+static void publish(job *job, const destination *destination, const char *name) {
+    move_in(job, destination, (staged_file){staged_path(job, destination, name), name});
 }
 
 static void write_record(job *job, const destination *destination, json_object *record,
@@ -148,18 +136,112 @@ void folder_mark_extension(job *job, const destination *destination, json_object
     write_record(job, destination, record, true);
 }
 
-void folder_stage_draws(job *job, const destination *destination, const fit *fit,
-                        const stan_csv_header *header, size_t threads) {
-    size_t count = fit->draws->chain_count;
+static void stage_csv(job *job, const destination *destination, const draws *draws,
+                      const stan_csv_header *header, size_t threads) {
+    size_t count = draws->chain_count;
     const char **paths = JOB_ARRAY(job, const char *, count);
     for (size_t c = 0; c < count; c++)
         paths[c] = staged_path(job, destination, folder_chain_path(job, ".", c));
-    int error = stan_csv_write(job, fit->draws, header, paths, threads);
+    stage(job, destination, FOLDER_CONFIG, cmdstan_config(job, draws, header), false);
+    int error = stan_csv_write(job, draws, header, paths, threads);
     for (size_t c = 0; c < count && error; c++)
         (void)unlink(paths[c]);
     if (error)
         destination_fail(destination, error);
-    stage(job, destination, FOLDER_CONFIG, cmdstan_config(job, fit->draws, header), false);
+}
+
+static void publish_csv(job *job, const destination *destination, size_t chain_count) {
+    for (size_t c = 0; c < chain_count; c++)
+        publish(job, destination, folder_chain_path(job, ".", c));
+    publish(job, destination, FOLDER_CONFIG);
+}
+
+static bool is_too_wide_for_csv(job *job, const draws *draws, const stan_csv_header *header) {
+    size_t fields, length = draws->length + (header->warmup ? header->warmup->length : 0);
+    draws_saved_fields(job, draws, &fields);
+    return (double)fields * (double)length * (double)draws->chain_count > MOST_CSV_VALUES;
+}
+
+staged_draws folder_stage_draws(job *job, const destination *destination, fit *fit,
+                                json_object *settings, const stan_csv_header *header,
+                                size_t threads) {
+    const char *choice = document_string(document_member(settings, "csv"));
+    bool is_never = strcmp(choice, "never") == 0, is_always = strcmp(choice, "always") == 0;
+    fit->is_too_wide_for_csv =
+        !is_never && !is_always && is_too_wide_for_csv(job, fit->draws, header);
+    staged_draws staged =
+        saved_draws_stage(job, folder_state(job, destination), fit->draws, header);
+    staged.has_csv = !is_never && !fit->is_too_wide_for_csv;
+    if (staged.has_csv)
+        stage_csv(job, destination, fit->draws, header, threads);
+    return staged;
+}
+
+/* The hash that format 1 recorded, of what its CSV files hold. */
+static const char *hash_csv_values(job *job, const draws *draws) {
+    size_t count;
+    const size_t *fields = draws_saved_fields(job, draws, &count);
+    double *saved = JOB_ARRAY(job, double, count + 1),
+           *row = JOB_ARRAY(job, double, draws_width(draws));
+    uint64_t hash = 0;
+    for (size_t c = 0; c < draws->chain_count; c++)
+        for (size_t i = 0; i < draws->length; i++) {
+            draws_read_row(draws, c, i, row);
+            for (size_t f = 0; f < count; f++)
+                saved[f] = isnan(row[fields[f]]) ? NAN : row[fields[f]];
+            hash = XXH3_64bits_withSeed(saved, count * sizeof *saved, hash);
+        }
+    return job_format(job, "%016llx", (unsigned long long)hash);
+}
+
+bool folder_holds_draws(job *job, json_object *record, const draws *draws) {
+    const char *hash = document_word(record, "draws_hash");
+    return hash && strcmp(hash, folder_has_binary_draws(record) ? saved_draws_hash(job, draws)
+                                                                : hash_csv_values(job, draws)) == 0;
+}
+
+static _Noreturn void fail_as_replaced(job *job, const char *path) {
+    job_fail(job,
+             "%s: error: a new fit is taking this one's place; 'mcmcc resume %s' finishes that",
+             path, path);
+}
+
+static bool has_file(job *job, const char *folder, const char *name) {
+    return access(job_format(job, "%s/%s", folder, name), F_OK) == 0;
+}
+
+static bool has_csv(job *job, const char *folder, size_t chain_count) {
+    bool has_all = has_file(job, folder, FOLDER_CONFIG);
+    for (size_t c = 0; has_all && c < chain_count; c++)
+        has_all = stan_csv_is_ours(folder_chain_path(job, folder, c));
+    return has_all;
+}
+
+bool folder_add_csv(job *job, const char *path, bool force, const atomic_bool *stop,
+                    size_t threads) {
+    json_object *record = folder_read_record(job, path);
+    if (record && !folder_has_binary_draws(record))
+        return false;
+    stan_csv_header header;
+    const draws *draws = saved_draws_read(job, path, &header);
+    header.stop = stop;
+    if (!force && has_csv(job, path, draws->chain_count))
+        return false;
+    for (size_t c = 0; !force && c < draws->chain_count; c++)
+        if (has_file(job, path, folder_chain_path(job, ".", c)))
+            job_fail(job, "%s: error: this file exists; --force replaces it",
+                     folder_chain_path(job, path, c));
+    if (destination_has_replacement(job, path))
+        fail_as_replaced(job, path);
+    destination *destination = destination_reopen(job, path);
+    /* A run may have changed the fit before the lock was taken. */
+    if (!folder_holds_draws(job, folder_read_record(job, path), draws))
+        fail_as_replaced(job, path);
+    stage_csv(job, destination, draws, &header, threads);
+    publish_csv(job, destination, draws->chain_count);
+    (void)rmdir(folder_state_in(job, path));
+    destination_commit(destination);
+    return true;
 }
 
 void folder_forget_variables(json_object *record) {
@@ -168,9 +250,10 @@ void folder_forget_variables(json_object *record) {
 }
 
 /* Only renames are left once the record is staged, so a full disk cannot leave half a fit. */
-void folder_finish(job *job, destination *destination, fit *fit, json_object *settings) {
+void folder_finish(job *job, destination *destination, fit *fit, json_object *settings,
+                   staged_draws staged) {
     json_object *record = folder_new_record(job, settings);
-    document_put_string(job, record, "draws_hash", folder_hash_draws(job, fit->draws));
+    document_put_string(job, record, "draws_hash", staged.hash);
     fit_as_json(job, fit, record);
     dimensions_record(job, fit->draws, record);
     draws_check(fit->draws);
@@ -180,9 +263,13 @@ void folder_finish(job *job, destination *destination, fit *fit, json_object *se
     bool is_durable = document_real(seconds) > FILES_DURABLE_SECONDS;
     if (is_durable)
         files_sync_tree(destination_folder(destination));
-    for (size_t c = 0; c < fit->draws->chain_count; c++)
-        publish(job, destination, folder_chain_path(job, ".", c));
-    publish(job, destination, FOLDER_CONFIG);
+    for (size_t i = 0; i < staged.files.count; i++)
+        move_in(job, destination, staged.files.items[i]);
+    /* After an extension, any earlier CSV files lack the new draws. */
+    if (staged.has_csv)
+        publish_csv(job, destination, fit->draws->chain_count);
+    else
+        manifest_remove_csv(job, destination_folder(destination), fit->draws->chain_count);
     publish(job, destination, "fit.json");
     if (is_durable)
         files_sync(destination_folder(destination));
@@ -203,24 +290,39 @@ static folder_copy open_copy(job *job, const char *folder, const char *place) {
     return copy;
 }
 
+/* CSV files go along with binary draws only if they are all there. */
+static folder_copies open_draws(job *job, const char *folder, json_object *record,
+                                size_t chain_count) {
+    folder_copies files = {0};
+    if (folder_has_binary_draws(record)) {
+        json_object *warmup = document_member(document_member(record, "settings"), "save_warmup");
+        LIST_PUSH(job, files, open_copy(job, folder, SAVED_DRAWS_LAYOUT));
+        LIST_PUSH(job, files, open_copy(job, folder, draws_files[DRAWS_KEPT].kept));
+        if (json_object_get_boolean(warmup) &&
+            has_file(job, folder, draws_files[DRAWS_WARMUP].kept))
+            LIST_PUSH(job, files, open_copy(job, folder, draws_files[DRAWS_WARMUP].kept));
+        if (!has_csv(job, folder, chain_count))
+            return files;
+    }
+    for (size_t c = 0; c < chain_count; c++)
+        LIST_PUSH(job, files, open_copy(job, folder, folder_chain_path(job, ".", c)));
+    LIST_PUSH(job, files, open_copy(job, folder, FOLDER_CONFIG));
+    return files;
+}
+
 /* The record comes last, so the copy is a finished fit only when it is whole. */
 void folder_duplicate(job *job, destination *destination, const char *folder, const draws *draws,
                       privacy inputs) {
     json_object *record = folder_read_record(job, folder);
     json_object *settings = document_member(record, "settings");
     json_object *hashes = document_member(settings, "copies");
-    if (!json_object_is_type(hashes, json_type_object) ||
-        strcmp(document_string(document_member(record, "draws_hash")),
-               folder_hash_draws(job, draws)) != 0)
+    if (!json_object_is_type(hashes, json_type_object) || !folder_holds_draws(job, record, draws))
         job_fail(job, "%s: error: the folder has changed since the fit was read", folder);
-    folder_copies copies = {0}, results = {0};
+    folder_copies copies = {0}, results = open_draws(job, folder, record, draws->chain_count);
     json_object_object_foreach(hashes, place, hash) {
         (void)hash;
         LIST_PUSH(job, copies, open_copy(job, folder, place));
     }
-    for (size_t c = 0; c < draws->chain_count; c++)
-        LIST_PUSH(job, results, open_copy(job, folder, folder_chain_path(job, ".", c)));
-    LIST_PUSH(job, results, open_copy(job, folder, FOLDER_CONFIG));
     folder_begin(job, destination, settings, copies, inputs);
     for (size_t i = 0; i < results.count; i++)
         folder_write_copy(job, destination, &results.items[i]);
@@ -243,6 +345,10 @@ void folder_finish_with(job *job, destination *destination, const folder_file *f
 bool folder_is_finished(json_object *record) {
     json_object *flag = document_member(record, "finished");
     return !flag || json_object_get_boolean(flag);
+}
+
+bool folder_has_binary_draws(json_object *record) {
+    return document_real(document_member(record, "format_version")) >= 2;
 }
 
 const char *folder_grouping(json_object *record) {
@@ -275,9 +381,7 @@ json_object *folder_open_record(job *job, const char *path) {
     json_object *record = folder_read_record(job, path);
     bool is_replaced = destination_has_replacement(job, path);
     if (is_replaced && !record)
-        job_fail(job,
-                 "%s: error: a new fit is taking this one's place; 'mcmcc resume %s' finishes that",
-                 path, path);
+        fail_as_replaced(job, path);
     if (is_replaced || (document_member(record, "extending_to") && folder_is_finished(record)))
         job_warn(job,
                  "%s: warning: this is the fit as it was before an unfinished %s, which "

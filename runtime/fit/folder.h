@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/privacy.h"
-#include "runtime/draws/stan_csv.h"
 #include "runtime/fit/copies.h"
 #include "runtime/fit/fit.h"
+#include "runtime/fit/saved_draws.h"
 
 #define FOLDER_CONFIG "chain-1_config.json"
 #define FOLDER_GROUP_TABLE "groups.csv"
@@ -19,11 +19,16 @@ void folder_begin(job *job, const destination *destination, json_object *setting
 const char *folder_state(job *job, const destination *destination);
 /* Its path alone, for reading. */
 const char *folder_state_in(job *job, const char *folder);
-/* Writes the CSV files there. */
-void folder_stage_draws(job *job, const destination *destination, const fit *fit,
-                        const stan_csv_header *header, size_t threads);
+/* Writes the draws there, and their CSV files if the settings' "csv" asks for those. */
+staged_draws folder_stage_draws(job *job, const destination *destination, fit *fit,
+                                json_object *settings, const stan_csv_header *header,
+                                size_t threads);
 /* Moves them into place, writes the final record, and commits the destination. */
-void folder_finish(job *job, destination *destination, fit *fit, json_object *settings);
+void folder_finish(job *job, destination *destination, fit *fit, json_object *settings,
+                   staged_draws staged);
+/* Writes the CSV files of a finished fit. Returns false if it has them; only force replaces any. */
+bool folder_add_csv(job *job, const char *path, bool force, const atomic_bool *stop,
+                    size_t threads);
 
 /* Copies a finished fit's folder, which must still hold these draws, and commits the destination.
  */
@@ -50,12 +55,14 @@ void folder_note_later_fit(job *job, const char *path, json_object *record);
 /* NULL if the path is not a fit folder. */
 json_object *folder_read_record(job *job, const char *folder);
 bool folder_is_finished(json_object *record);
+/* False for format 1, whose draws are its CSV files. */
+bool folder_has_binary_draws(json_object *record);
+/* Whether the record's hash is that of these draws, which were read from its folder. */
+bool folder_holds_draws(job *job, json_object *record, const draws *draws);
 /* Records the draws that a fit is being extended to; zero removes the mark. */
 void folder_mark_extension(job *job, const destination *destination, json_object *record,
                            long draws);
 
 const char *folder_chain_path(job *job, const char *folder, size_t chain);
-/* Covers what the CSV files hold, so that a recorded verdict is only shown for its own draws. */
-const char *folder_hash_draws(job *job, const draws *draws);
 /* The table is computed afresh whenever it is shown, and takes kilobytes for each column. */
 void folder_forget_variables(json_object *record);

@@ -3,10 +3,12 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "runtime/fit/folder.h"
+#include "runtime/sampling/checkpoint.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <math.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -19,6 +21,7 @@ enum { HASHED_BYTES = 1 << 16 };
 /* A file ends in .new until it is whole. */
 static const char *const state_files[] = {"draws",
                                           "warmup",
+                                          "@(draws|warmup|layout).bin.new?(.new)",
                                           "checkpoint",
                                           "checkpoint.new",
                                           "groups-+([0-9]).jsonl",
@@ -136,6 +139,15 @@ void manifest_remove_state(job *job, const char *folder) {
     (void)rmdir(state);
 }
 
+void manifest_remove_csv(job *job, const char *folder, size_t chain_count) {
+    for (size_t c = 0; c < chain_count; c++) {
+        const char *path = find(job, folder, folder_chain_path(job, ".", c));
+        if (path && stan_csv_is_ours(path))
+            remove_file(job, path);
+    }
+    remove_file(job, find(job, folder, FOLDER_CONFIG));
+}
+
 void manifest_remove_files(job *job, const char *folder, json_object *settings) {
     enum { MOST_CHAINS = 1000 };
     remove_copies(job, folder, settings);
@@ -146,7 +158,13 @@ void manifest_remove_files(job *job, const char *folder, json_object *settings) 
         return;
     }
     double chains = document_real(document_member(settings, "chains"));
-    for (size_t c = 0; (double)c < chains && c < MOST_CHAINS; c++)
-        remove_file(job, find(job, folder, folder_chain_path(job, ".", c)));
-    remove_file(job, find(job, folder, FOLDER_CONFIG));
+    manifest_remove_csv(job, folder, (size_t)fmin(fmax(chains, 0), MOST_CHAINS));
+    /* Format 1 has none of the binary files. */
+    const char *layout = find(job, folder, SAVED_DRAWS_LAYOUT);
+    bool has_warmup = json_object_get_boolean(document_member(settings, "save_warmup"));
+    if (layout)
+        remove_file(job, find(job, folder, draws_files[DRAWS_KEPT].kept));
+    if (layout && has_warmup)
+        remove_file(job, find(job, folder, draws_files[DRAWS_WARMUP].kept));
+    remove_file(job, layout);
 }

@@ -24,3 +24,5 @@ const char *manifest_changed_copy(job *job, const char *folder, json_object *set
 void manifest_remove_files(job *job, const char *folder, json_object *settings);
 /* The same for the files of resume/ alone. */
 void manifest_remove_state(job *job, const char *folder);
+/* The same for the Stan CSV files alone. */
+void manifest_remove_csv(job *job, const char *folder, size_t chain_count);

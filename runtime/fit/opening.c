@@ -12,6 +12,7 @@
 #include "runtime/verdict/line.h"
 
 #include <fnmatch.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -75,7 +76,14 @@ static draws *read_csv_files(job *job, const char *const *paths, size_t count, j
         add_chain_files(job, &files, paths[0], record);
     for (size_t i = 0; !record && i < count; i++)
         add_csv_files(job, &files, paths[i]);
-    draws *read = stan_csv_read(job, files.items, files.count, threads);
+    return stan_csv_read(job, files.items, files.count, threads);
+}
+
+static draws *read_finished(job *job, const char *const *paths, size_t count, json_object *record,
+                            size_t threads) {
+    draws *read = folder_has_binary_draws(record)
+                      ? saved_draws_read(job, paths[0], NULL)
+                      : read_csv_files(job, paths, count, record, threads);
     restore_labels(job, read, record);
     dimensions_restore(job, read, record);
     folder_forget_variables(record);
@@ -113,8 +121,7 @@ static bool is_record_of(job *job, json_object *record, const fit *opened) {
     const char *exported = document_word(record, "values_hash");
     if (exported)
         return opened->is_simulated || strcmp(exported, fit_hash_values(job, opened->draws)) == 0;
-    const char *hash = document_word(record, "draws_hash");
-    return hash && strcmp(hash, folder_hash_draws(job, opened->draws)) == 0;
+    return folder_holds_draws(job, record, opened->draws);
 }
 
 /* NULL unless the file is a chain in a fit's folder. */
@@ -191,7 +198,7 @@ fit opening_read(job *job, const char *const *paths, size_t count, double interv
     if (opened.is_partial)
         opened.draws = read_unfinished(job, paths[0]);
     else
-        opened.draws = read_csv_files(job, paths, count, record, threads);
+        opened.draws = read_finished(job, paths, count, record, threads);
     double recorded = document_real(document_member(record, "interval"));
     opened.interval = recorded > 0 && recorded < 1 ? recorded : default_interval;
     if (interval > 0)

@@ -6,6 +6,7 @@
 #include "runtime/ensemble/relabelling.h"
 #include "runtime/sampling/samplers.h"
 
+#include <libgen.h>
 #include <math.h>
 #include <string.h>
 #include <unistd.h>
@@ -21,7 +22,7 @@ enum { FORMAT_VERSION = 2 };
 #define WORKED_SHARE 0.1
 #define COST_SHARE 0.025
 
-static const char *const draws_files[DRAWS_KINDS] = {"draws", "warmup"};
+const draws_file draws_files[DRAWS_KINDS] = {{"draws", "draws.bin"}, {"warmup", "warmup.bin"}};
 
 struct checkpoints {
     run *run;
@@ -219,8 +220,18 @@ bool checkpoints_lack_indicators(job *job, const char *folder) {
     return !has_indicators;
 }
 
+/* An extension only adds to a finished fit's file, so that fit stays whole meanwhile. */
+const char *checkpoints_find_rows(job *job, const char *folder, draws_kind kind) {
+    const char *running = job_format(job, "%s/%s", folder, draws_files[kind].running);
+    const char *kept =
+        job_format(job, "%s/%s", dirname(job_format(job, "%s", folder)), draws_files[kind].kept);
+    return checkpoints_exist(job, folder) && access(running, F_OK) != 0 && access(kept, F_OK) == 0
+               ? kept
+               : running;
+}
+
 static void attach(draws *draws, const char *folder, draws_kind kind, bool is_written) {
-    store_attach(draws, job_format(draws->job, "%s/%s", folder, draws_files[kind]), is_written);
+    store_attach(draws, checkpoints_find_rows(draws->job, folder, kind), is_written);
 }
 
 checkpoints *checkpoints_new(run *run) {

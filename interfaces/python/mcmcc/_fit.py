@@ -168,14 +168,14 @@ class Fit:
 
     def export(
         self,
-        out: FilePath,
+        out: FilePath | None = None,
         *,
-        to: Literal["netcdf", "pymc"],
+        to: Literal["netcdf", "pymc", "csv"],
         seed: int | None = None,
         force: bool = False,
         **options: Unpack[ExportOptions],
     ) -> None:
-        """Writes an InferenceData file, or the same model as a PyMC script."""
+        """Writes an InferenceData file, a PyMC script, or Stan CSV files in the fit's folder."""
         parts = _options.sort(options, "export", "export")
         parts["export"] |= {"to": to, "seed": _options.seed_or_random(seed)}
         _call(_native.export_fit, [self], path=out, force=force, **parts)
