@@ -260,6 +260,7 @@ typedef struct {
     double interval;         /* The probability within the summary's intervals. */
     const char *init_path;   /* A point, as for mc_model_read_point; it may omit names. */
     const char *keep, *drop; /* Names of variables, separated by commas. */
+    const char *rows;        /* For a simulation, as for --rows; NULL is "auto". */
 
     /* Whether to write a fit folder: at out or, if that is NULL, at the first free one of NAME.fit,
      * NAME-2.fit and so on. Only force lets it replace an earlier fit. */
@@ -386,6 +387,7 @@ typedef struct {
     mc_output output;
     uint64_t seed;       /* For the predictive draws, or for the script. */
     bool omits_outcomes; /* The NetCDF file then has only the draws and the sampler's statistics. */
+    const char *rows;    /* As for --rows; NULL is "auto". */
 } mc_export_options;
 
 MC_API const char *mc_export_options_fault(const mc_export_options *options);
@@ -401,6 +403,7 @@ typedef struct {
     const char *name;
     size_t size;
     const char *const *labels; /* NULL if the places are only numbered, from zero. */
+    size_t skipped;            /* The numbers that are left out after each of those. */
 } mc_dimension;
 
 typedef struct {

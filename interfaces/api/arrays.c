@@ -6,6 +6,7 @@
 #include "runtime/comparison/likelihoods.h"
 #include "runtime/netcdf/dimension_names.h"
 #include "runtime/netcdf/posterior.h"
+#include "runtime/predict/thinning.h"
 
 #include <math.h>
 #include <string.h>
@@ -28,6 +29,7 @@ typedef struct {
     const double *values; /* Of data, or of a log prior. */
     const size_t *rows;   /* NULL, or the only rows that it has, out of so many. */
     size_t all_rows;
+    thinning draws; /* Zero until it is added, if it has them all. */
 } array_source;
 
 typedef struct {
@@ -37,20 +39,36 @@ typedef struct {
     outcome_list outcomes;
     dimension_names names;
     pointwise likelihood; /* Zero unless it is among the arrays. */
+    const char *rows;     /* As for --rows. */
+    thinning row_draws;   /* Zero until it is chosen. */
 } array_listing;
 
 static size_t draw_count(const mc_fit *fit) {
     return fit->fit.draws->chain_count * fit->fit.draws->length;
 }
 
+/* All the groups with a value for each row have the same draws, so that ArviZ can pair them. */
+static thinning draws_for_rows(array_listing *list, size_t width) {
+    const draws *draws = list->fit->fit.draws;
+    if (!list->row_draws.step)
+        list->row_draws = thinning_choose(
+            list->job, list->rows, MAX(width, thinning_width(list->outcomes)), draws->chain_count,
+            draws->length, "the groups with a value for each row have");
+    return list->row_draws;
+}
+
 static void add_array(array_listing *list, const char *group, const char *name, mc_value_type type,
                       array_source source) {
     job *job = list->job;
+    const draws *draws = list->fit->fit.draws;
+    if (!source.draws.step)
+        source.draws = (thinning){1, draws->length};
     array_source *kept = job_copy(job, &source, 1, sizeof source);
     size_t rank = 0;
     if (source.origin != FROM_DATA) {
-        kept->dimensions[rank++] = (mc_dimension){"chain", list->fit->fit.draws->chain_count, NULL};
-        kept->dimensions[rank++] = (mc_dimension){"draw", list->fit->fit.draws->length, NULL};
+        kept->dimensions[rank++] = (mc_dimension){"chain", .size = draws->chain_count};
+        kept->dimensions[rank++] =
+            (mc_dimension){"draw", source.draws.length, .skipped = source.draws.step - 1};
     }
     name = dimension_names_variable(job, name);
     dimension_names_choose(job, &list->names, name, &source.shape, kept->dimensions + rank);
@@ -97,7 +115,10 @@ static void add_draws(array_listing *list, const char *group, bool takes_outcome
             takes_outcomes == (fit->is_simulated && is_outcome(list, variable->name)))
             add_array(
                 list, group, variable->name, type_of_fields(list, field, variable->column_count),
-                (array_source){.origin = FROM_DRAWS, .shape = variable->shape, .first = field});
+                (array_source){.origin = FROM_DRAWS,
+                               .shape = variable->shape,
+                               .first = field,
+                               .draws = takes_outcomes ? draws_for_rows(list, 0) : (thinning){0}});
     }
 }
 
@@ -265,8 +286,9 @@ static void add_log_prior(void *argument) {
 }
 
 /* Both of the large groups, and the file that is made of them, must fit in memory together. */
-static void require_room(const array_listing *list, size_t width) {
-    double count = (double)width * (double)draw_count(list->fit);
+static void require_room(array_listing *list, size_t width) {
+    double count = (double)width * (double)list->fit->fit.draws->chain_count *
+                   (double)draws_for_rows(list, width).length;
     if (count > (double)capacity_of_container())
         job_fail(list->job, "error: it would take %.1f GB of memory; fit with fewer --draws for it",
                  count * sizeof(double) / 1e9);
@@ -290,7 +312,7 @@ static void add_likelihood(void *argument) {
     } else {
         rows.names[0] = "observed_row";
     }
-    array_source source = {.origin = FROM_LIKELIHOOD, .shape = rows};
+    array_source source = {.origin = FROM_LIKELIHOOD, .shape = rows, .draws = list->row_draws};
     if (table.is_empty)
         select_rows(list->job, table.is_empty, false, &source);
     add_array(list, "log_likelihood", table.name, MC_VALUE_REAL, source);
@@ -312,7 +334,9 @@ static void add_predictions(void *argument) {
                          each->refusal);
             else
                 add_outcome(list, groups[g], each, sample + each->offset,
-                            (array_source){.origin = FROM_PREDICTIONS, .first = each->offset});
+                            (array_source){.origin = FROM_PREDICTIONS,
+                                           .first = each->offset,
+                                           .draws = list->row_draws});
         }
     job_block_free(list->job, sample);
 }
@@ -329,8 +353,8 @@ static bool attempt(array_listing *list, void (*add)(void *), const char *group)
     return false;
 }
 
-fit_arrays arrays_list(job *job, mc_fit *fit, bool with_outcomes) {
-    array_listing list = {.job = job, .fit = fit};
+fit_arrays arrays_list(job *job, mc_fit *fit, bool with_outcomes, const char *rows) {
+    array_listing list = {.job = job, .fit = fit, .rows = rows};
     bool is_simulated = fit->fit.is_simulated;
     bool has_outcomes = fit_has_model(fit) && (with_outcomes || is_simulated) &&
                         attempt(&list, find_outcomes, "group for the outcomes");
@@ -360,10 +384,12 @@ fit_arrays arrays_list(job *job, mc_fit *fit, bool with_outcomes) {
 }
 
 static void copy_draws(job *job, const draws *draws, const array_source *source, double *values) {
-    size_t size = shape_size(&source->shape), count = draws->chain_count * draws->length;
-    for (size_t c = 0; c < draws->chain_count; c++)
-        draws_read(draws, c, (draws_range){0, draws->length}, (draws_range){source->first, size},
-                   values + c * draws->length * size);
+    thinning thin = source->draws;
+    size_t size = shape_size(&source->shape), count = draws->chain_count * thin.length;
+    size_t together = thin.step == 1 ? thin.length : 1;
+    for (size_t i = 0; i < count; i += together)
+        draws_read(draws, i / thin.length, (draws_range){i % thin.length * thin.step, together},
+                   (draws_range){source->first, size}, values + i * size);
     for (size_t i = 0; source->origin == FROM_DEPTH_LIMIT && i < count; i++)
         values[i] = draws_hit_limit(draws, i, values[i]);
     if (source->shape.rank < 2)
@@ -374,13 +400,17 @@ static void copy_draws(job *job, const draws *draws, const array_source *source,
         pick(memcpy(row, values, size * sizeof *row), places, size, values);
 }
 
-static void copy_quantity(job *job, quantity *table, const size_t *places, size_t size,
+static void copy_quantity(job *job, quantity *table, const draws *draws, const array_source *source,
                           double *values) {
-    size_t block = quantity_block_size(table);
+    thinning thin = source->draws;
+    const size_t *places = stan_places(job, source, source->first);
+    size_t block = quantity_block_size(table), size = shape_size(&source->shape);
     double *rows = JOB_BLOCK(job, double, block * table->width);
-    for (size_t first = 0; first < table->draw_count; first += block) {
-        size_t count = MIN(block, table->draw_count - first);
-        quantity_fill(job, table, first, 1, count, rows);
+    for (size_t first = 0, count; first < draws->chain_count * thin.length; first += count) {
+        size_t index = first % thin.length;
+        count = MIN(block, thin.length - index);
+        quantity_fill(job, table, first / thin.length * draws->length + index * thin.step,
+                      thin.step, count, rows);
         for (size_t i = 0; i < count; i++)
             pick(rows + i * table->width, places, size, values + (first + i) * size);
         job_poll(job);
@@ -396,11 +426,9 @@ void arrays_copy(job *job, mc_fit *fit, const mc_array *array, uint64_t seed, do
     } else if (source->origin == FROM_LOG_PRIOR) {
         memcpy(values, source->values, draw_count(fit) * sizeof *values);
     } else if (source->origin == FROM_PREDICTIONS) {
-        copy_quantity(job, fit_predictions(job, fit, false, seed),
-                      stan_places(job, source, source->first), size, values);
+        copy_quantity(job, fit_predictions(job, fit, false, seed), fit->fit.draws, source, values);
     } else if (source->origin == FROM_LIKELIHOOD) {
-        copy_quantity(job, find_likelihood(job, fit).table, stan_places(job, source, 0), size,
-                      values);
+        copy_quantity(job, find_likelihood(job, fit).table, fit->fit.draws, source, values);
     } else {
         copy_draws(job, fit->fit.draws, source, values);
     }
@@ -416,7 +444,7 @@ typedef struct {
 static void list_arrays(void *argument) {
     list_request *request = argument;
     job *job = request->fit->session.job;
-    request->arrays = arrays_list(job, request->fit, request->with_outcomes);
+    request->arrays = arrays_list(job, request->fit, request->with_outcomes, "all");
     if (request->arrays.count == 0)
         request->arrays.items = JOB_NEW(job, mc_array);
 }

@@ -9,7 +9,8 @@ void export_netcdf(exporting *export) {
     job *job = export->job;
     if (export->fit->path && netcdf_is_file(export->fit->path))
         job_fail(job, "%s: error: this is a NetCDF file already", export->fit->path);
-    fit_arrays arrays = arrays_list(job, export->fit, !export->options->omits_outcomes);
+    fit_arrays arrays =
+        arrays_list(job, export->fit, !export->options->omits_outcomes, export->options->rows);
     array_file *array_file = netcdf_new_array_file(job);
     array_file->verdict = fit_verdict_record(job, &export->fit->fit);
     json_object *groups = document_put_array(job, export->record, "groups");

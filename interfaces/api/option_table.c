@@ -66,6 +66,9 @@
     VALUE("missing", in, group, missing, "MARK", "Take this cell as a blank; may be repeated")
 #define EXACT_LABELS(in, group)                                                                    \
     SWITCH("exact-labels", in, group, exact_labels, "Accept labels that look alike, or like blanks")
+#define ROWS(in, group)                                                                            \
+    CHOICE("rows", in, group, rows, "WHICH", "auto or all",                                        \
+           ": auto thins the draws for each row past 5 million values")
 #define ALL(in, help) SWITCH("all", in, command, all_rows, help, .keyword = "all_rows")
 
 /* A command's help lists its options in this order. Choices are in the order of the enum that they
@@ -103,6 +106,7 @@ const option option_table[] = {
     SWITCH("save-warmup", "fit", fit, save_warmup, "Save the warm-up draws too"),
     CHOICE("csv", "fit, simulate", fit, csv, "WHEN", "auto, always or never",
            ": write Stan CSV files (auto, up to 5 million values)"),
+    ROWS("simulate", fit),
     CHECKPOINT("fit", fit),
     INTERVAL("fit, simulate", fit, "(0.89)"),
 
@@ -126,6 +130,7 @@ const option option_table[] = {
     VALUE("seed", "export", export, seed, "N", "Seed for the predictive draws or the script (1)"),
     SWITCH("no-outcomes", "export", export, omits_outcomes,
            "For netcdf, write only the draws and the sampler's statistics"),
+    ROWS("export", export),
 
     NAMES("keep", "report", report, keep, "Show only these variables"),
     INTERVAL("summary, report", command, "(0.89)", OPTIONAL),

@@ -13,7 +13,8 @@ static simulation plan_simulation(job *job, const mc_model *model, const mc_fit_
                        .chains = (size_t)options->chains,
                        .length = (size_t)options->draws,
                        .threads = (size_t)options->threads,
-                       .seed = options->seed};
+                       .seed = options->seed,
+                       .rows = options->rows};
     predict_simulation(all, count, plan.steps);
     if (plan.steps[SIMULATION_OUTCOMES]->width == 0)
         job_fail(job, "%s: error: the model has nothing to draw", model->options.path);

@@ -119,13 +119,13 @@ static mc_dimension find_dimension(netcdf_reader reader, member_list members,
             continue;
         reader.place = job_format(reader.job, "the coordinate '%s'", scale->name);
         if (!scale->is_read)
-            scale->dimension =
-                (mc_dimension){scale->name, size, coordinates_read(&reader, scale->dataset, size)};
+            scale->dimension = (mc_dimension){
+                scale->name, size, .labels = coordinates_read(&reader, scale->dataset, size)};
         scale->is_read = true;
         read_check(&reader, scale->dimension.size == size ? 0 : -1);
         return scale->dimension;
     }
-    return (mc_dimension){job_format(reader.job, "%s_dim_%u", variable->name, place), size, NULL};
+    return (mc_dimension){job_format(reader.job, "%s_dim_%u", variable->name, place), .size = size};
 }
 
 /* The value that stands for a missing one. */

@@ -67,7 +67,7 @@ static hid_t find_scale(netcdf_writer *writer, const mc_dimension *dimension) {
             return writer->scales.items[i].dataset;
     int64_t *numbers = JOB_ARRAY(writer->job, int64_t, dimension->size);
     for (size_t i = 0; i < dimension->size; i++)
-        numbers[i] = (int64_t)i;
+        numbers[i] = (int64_t)(i * (dimension->skipped + 1));
     hid_t type = dimension->labels ? writer->string_type : H5T_NATIVE_INT64;
     hid_t dataset =
         put_dataset(writer, dimension->name, &(mc_array){.rank = 1, .dimensions = dimension}, type,

@@ -102,7 +102,7 @@ typedef struct {
 
 typedef struct {
     LIST(part) parts;
-    const draws *draws;
+    size_t chain_count, length;
     size_t threads;
 } stored_likelihoods;
 
@@ -116,7 +116,7 @@ static void fill_tile(void *context, size_t index, size_t worker) {
     (void)worker;
     const likelihood_task *task = context;
     const stored_likelihoods *stored = task->stored;
-    size_t length = stored->draws->length, total = stored->draws->chain_count * length;
+    size_t length = stored->length, total = stored->chain_count * length;
     size_t start = index * TILE_DRAWS, size = MIN(TILE_DRAWS, total - start), filled = 0;
     for (const part *p = stored->parts.items; p < stored->parts.items + stored->parts.count; p++) {
         const double *rows[TILE_DRAWS];
@@ -137,7 +137,7 @@ static void fill_from_arrays(job *job, const likelihoods *source, size_t first, 
                              double *values) {
     (void)job;
     const stored_likelihoods *stored = source->context;
-    size_t total = stored->draws->chain_count * stored->draws->length;
+    size_t total = stored->chain_count * stored->length;
     parallel_run((total + TILE_DRAWS - 1) / TILE_DRAWS, stored->threads, fill_tile,
                  &(likelihood_task){stored, first, count, values});
 }
@@ -171,8 +171,11 @@ static void add_part(job *job, likelihoods *made, const char *source, const mapp
     stored_likelihoods *stored = made->context;
     part added = {array->array.name, posterior_describe(job, array), made->unit_count, 0};
     added.unit_count = shape_size(&added.array.shape);
-    if (added.array.chain_count != stored->draws->chain_count ||
-        added.array.length != stored->draws->length)
+    if (stored->parts.count == 0 && added.array.length < stored->length) {
+        stored->length = added.array.length;
+        made->thinned_count = stored->chain_count * stored->length;
+    }
+    if (added.array.chain_count != stored->chain_count || added.array.length != stored->length)
         job_fail(
             job,
             "%s: error: the log likelihood '%s' does not have the posterior's chains and draws",
@@ -190,7 +193,9 @@ likelihoods likelihoods_of_inference_data(job *job, const inference_data *data, 
         .block = MAX(FILE_BLOCK_VALUES / (draws->chain_count * draws->length), threads),
         .fill = fill_from_arrays,
         .locate = locate_in_arrays,
-        .context = JOB_KEEP(job, (stored_likelihoods){.draws = draws, .threads = threads}),
+        .context = JOB_KEEP(job, (stored_likelihoods){.chain_count = draws->chain_count,
+                                                      .length = draws->length,
+                                                      .threads = threads}),
     };
     mapped_arrays contents =
         inference_data_select(job, data, "log_likelihood,observed_data").arrays;
@@ -209,5 +214,8 @@ likelihoods likelihoods_of_inference_data(job *job, const inference_data *data, 
                  "%s: error: there is no log_likelihood group\nIn PyMC, call "
                  "pm.compute_log_likelihood(idata) after sampling.",
                  data->name);
+    if (made.thinned_count)
+        job_warn(job, "%s: note: the log likelihood has only %zu of the %zu draws", data->name,
+                 made.thinned_count, draws->chain_count * draws->length);
     return made;
 }

@@ -8,6 +8,7 @@ typedef struct likelihoods likelihoods;
 struct likelihoods {
     size_t unit_count;
     const bool *is_empty; /* NULL, or a flag for each unit that is not an observation. */
+    size_t thinned_count; /* Of its draws, if it has only some of the fit's; otherwise zero. */
     size_t block;         /* So many units are best filled at once. */
     /* Fills values[u * draws + draw] for the units first + u. */
     void (*fill)(job *job, const likelihoods *source, size_t first, size_t count, double *values);

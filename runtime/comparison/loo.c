@@ -32,6 +32,12 @@ static size_t count_rows(const likelihoods *source) {
     return count;
 }
 
+static size_t count_draws(const loo_fit *subject) {
+    const draws *draws = subject->fit->draws;
+    return subject->source.thinned_count ? subject->source.thinned_count
+                                         : draws->chain_count * draws->length;
+}
+
 /* The mean over the columns of the ESS for a mean, over the number of draws, as ArviZ takes it. */
 static double efficiency_of(const fit *fit) {
     const draws *draws = fit->draws;
@@ -65,8 +71,7 @@ static double *new_block(job *job, size_t count) {
 static const psis_row *smooth_units(job *job, const loo_fit *subject, size_t threads) {
     const likelihoods *source = &subject->source;
     size_t block = MIN(source->block, source->unit_count);
-    smoothing task = {subject, subject->fit->draws->chain_count * subject->fit->draws->length,
-                      .workspaces = JOB_ARRAY(job, psis *, threads),
+    smoothing task = {subject, count_draws(subject), .workspaces = JOB_ARRAY(job, psis *, threads),
                       .rows = JOB_ARRAY(job, psis_row, source->unit_count)};
     double efficiency = efficiency_of(subject->fit);
     for (size_t w = 0; w < MIN(threads, block); w++)
@@ -98,8 +103,7 @@ static void estimate_fit(job *job, loo_fit *subject, size_t threads) {
     mc_loo_estimate *estimate = &subject->estimate;
     size_t count = estimate->row_count, *units = JOB_ARRAY(job, size_t, count);
     double *elpd = JOB_ARRAY(job, double, count), *k = JOB_ARRAY(job, double, count);
-    estimate->k_limit =
-        psis_k_limit(subject->fit->draws->chain_count * subject->fit->draws->length);
+    estimate->k_limit = psis_k_limit(count_draws(subject));
     for (size_t unit = 0, row = 0; unit < source->unit_count; unit++) {
         if (!is_observation(source, unit))
             continue;
@@ -119,12 +123,11 @@ static void estimate_fit(job *job, loo_fit *subject, size_t threads) {
 }
 
 static void check_fit(job *job, loo_fit *subject) {
-    const draws *draws = subject->fit->draws;
     subject->estimate.row_count = count_rows(&subject->source);
     if (subject->estimate.row_count == 0)
         job_fail(job, "%s: error: the model observes no rows, so there is none to leave out",
                  subject->estimate.name);
-    if (draws->chain_count * draws->length < LEAST_DRAWS)
+    if (count_draws(subject) < LEAST_DRAWS)
         job_fail(job, "%s: error: loo needs at least %d draws", subject->estimate.name,
                  LEAST_DRAWS);
 }

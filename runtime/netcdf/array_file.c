@@ -60,6 +60,7 @@ static mc_dimension transfer_dimension(archive *a, mc_dimension dimension) {
     dimension.name = archive_name(a, dimension.name);
     if (!archive_number(a, dimension.labels != NULL, 1)) {
         ARCHIVE_COUNT(a, dimension.size, SIZE_MAX);
+        ARCHIVE_COUNT(a, dimension.skipped, UINT32_MAX);
         return dimension;
     }
     dimension.size = archive_length(a, dimension.size, 1);

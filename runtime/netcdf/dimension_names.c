@@ -12,7 +12,7 @@ const char *dimension_names_variable(job *job, const char *variable) {
 
 static mc_dimension dimension_of(const shape *shape, int d) {
     return (mc_dimension){shape->names[d], shape->extents[d],
-                          shape->labels[d] ? shape->labels[d]->labels : NULL};
+                          .labels = shape->labels[d] ? shape->labels[d]->labels : NULL};
 }
 
 static bool are_alike(const mc_dimension *a, const mc_dimension *b) {

@@ -1,6 +1,7 @@
 #include "runtime/predict/simulation.h"
 
 #include "base/printable.h"
+#include "runtime/predict/thinning.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -162,7 +163,9 @@ static void report_incomplete(retrial *r, verdict *verdict) {
 
 draws *simulation_run(job *job, const simulation *request, verdict *verdict) {
     size_t width = request->steps[SIMULATION_OUTCOMES]->width + 1;
-    size_t total = request->chains * request->length;
+    thinning thin = thinning_choose(job, request->rows, thinning_width(request->outcomes),
+                                    request->chains, request->length, "the simulation has");
+    size_t total = request->chains * thin.length;
     all_steps *code = JOB_NEW(job, all_steps);
     *code = (all_steps){{width, NULL, workspace_new, workspace_free, run, explain},
                         .steps = job_copy(job, request->steps, 1, sizeof request->steps)};
@@ -173,19 +176,20 @@ draws *simulation_run(job *job, const simulation *request, verdict *verdict) {
                         .seed = request->seed,
                         .function = &code->function};
     draws *kept = draws_new(job, with_outcomes(job, request), request->chains, NULL);
-    draws_resize(kept, request->length);
+    draws_resize(kept, thin.length);
     size_t block_size = quantity_block_size(table);
     double *block = JOB_BLOCK(job, double, block_size *width);
     retrial kinds[DRAW_KIND_COUNT] = {0};
-    for (size_t start = 0; start < total; start += block_size) {
-        size_t count = MIN(block_size, total - start);
-        quantity_fill(job, table, start, 1, count, block);
-        for (size_t i = 0, draw = start; i < count; i++, draw++) {
+    for (size_t start = 0, count; start < total; start += count) {
+        size_t chain = start / thin.length, index = start % thin.length;
+        size_t draw = chain * request->length + index * thin.step;
+        count = MIN(block_size, thin.length - index);
+        quantity_fill(job, table, draw, thin.step, count, block);
+        for (size_t i = 0; i < count; i++, draw += thin.step) {
             const double *row = block + i * width;
             retrial *kind = &kinds[(size_t)row[width - 1]];
             *kind = (retrial){job, table, kind->count ? kind->draw : draw, kind->count + 1, block};
-            draws_store(kept, draw / request->length, draw % request->length,
-                        (double[STAT_COUNT]){[STAT_ACCEPT] = 1}, row);
+            draws_store(kept, chain, index + i, (double[STAT_COUNT]){[STAT_ACCEPT] = 1}, row);
         }
     }
     verdict->line = "These are independent draws from the prior. No data were fitted.";

@@ -10,6 +10,7 @@ typedef struct {
     outcome_list outcomes;
     size_t chains, length, threads;
     uint64_t seed;
+    const char *rows; /* As for --rows. */
 } simulation;
 
 /* A draw that the model rejects is made again from the start. One that the model allows, but that

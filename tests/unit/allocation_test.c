@@ -212,7 +212,7 @@ static void opening_arrays(void **state) {
     for (size_t i = 0; i < COUNT_OF(values); i++)
         values[i] = (double)(i * i % 211) / 211;
     mc_dimension dimensions[] = {
-        {"chain", 2, NULL}, {"draw", 50, NULL}, {"g", 2, (const char *[]){"a", "b"}}};
+        {"chain", .size = 2}, {"draw", .size = 50}, {"g", 2, .labels = (const char *[]){"a", "b"}}};
     mc_filled_array arrays[] = {
         {{"posterior", "m", MC_VALUE_REAL, 3, dimensions}, values, NULL},
         {{"log_likelihood", "y", MC_VALUE_REAL, 3, dimensions}, values, NULL}};

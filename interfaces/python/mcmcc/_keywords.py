@@ -42,6 +42,7 @@ class SamplerOptions(TypedDict, total=False):
     keep: Names | None
     drop: Names | None
     save_warmup: bool
+    csv: Literal["auto", "always", "never"] | None
     checkpoint: float | None
     interval: float | None
 
@@ -56,6 +57,8 @@ class SimulateOptions(ModelOptions, total=False):
     chains: int | None
     threads: int | None
     draws: int | None
+    csv: Literal["auto", "always", "never"] | None
+    rows: Literal["auto", "all"] | None
     interval: float | None
 
 
@@ -75,6 +78,7 @@ class PredictOptions(DataOptions, total=False):
 
 class ExportOptions(TypedDict, total=False):
     no_outcomes: bool
+    rows: Literal["auto", "all"] | None
 
 
 class ReportOptions(TypedDict, total=False):
