@@ -122,6 +122,10 @@ int platform_copy_file(int from, int to) {
     return 0;
 }
 
+void platform_reserve_file(int file, int64_t offset, int64_t bytes) {
+    (void)fallocate(file, FALLOC_FL_KEEP_SIZE, offset, bytes);
+}
+
 int platform_sync_data(int file) {
     return fdatasync(file) == 0 ? 0 : errno;
 }

@@ -58,6 +58,11 @@ int platform_sync_data(int file) {
     return fsync(file) == 0 ? 0 : errno;
 }
 
+/* Its file system gains nothing by this. */
+void platform_reserve_file(int file, int64_t offset, int64_t bytes) {
+    (void)file, (void)offset, (void)bytes;
+}
+
 /* Its lists leave the group's bits their meaning. */
 bool platform_has_access_list(const char *path) {
     (void)path;

@@ -31,6 +31,9 @@ size_t platform_stack_bytes(void);
 /* Copies a whole file to the other's current place. Returns zero, or an errno. */
 int platform_copy_file(int from, int to);
 
+/* Sets disk space aside for a part of a file if that is cheap, and leaves its size as it is. */
+void platform_reserve_file(int file, int64_t offset, int64_t bytes);
+
 /* Waits for a file's contents to reach the disk. Returns zero, or an errno. */
 int platform_sync_data(int file);
 

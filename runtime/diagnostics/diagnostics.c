@@ -56,14 +56,15 @@ double diagnostics_least_ess(const column_summary *summary) {
 static void summarise_block(void *context, size_t index, size_t worker) {
     const summary_task *task = context;
     const draws *draws = task->diagnostics->draws;
-    size_t first = index * task->block, width = MIN(task->block, draws->column_count - first);
+    size_t first = MAX(index * task->block, STAT_COUNT);
+    size_t end = MIN((index + 1) * task->block, draws_width(draws));
     size_t count = draws->chain_count * draws->length;
     double *gathered = task->gathered[worker];
-    if (task->diagnostics->stop && *task->diagnostics->stop)
+    if (end <= first || (task->diagnostics->stop && *task->diagnostics->stop))
         return;
-    draws_gather_block(draws, (draws_range){STAT_COUNT + first, width}, gathered);
-    for (size_t k = 0; k < width; k++)
-        task->diagnostics->columns[first + k] = column_summarise(
+    draws_gather_block(draws, (draws_range){first, end - first}, gathered);
+    for (size_t k = 0; k < end - first; k++)
+        task->diagnostics->columns[first - STAT_COUNT + k] = column_summarise(
             task->workspaces[worker], gathered + k * count, task->diagnostics->interval);
 }
 
@@ -74,8 +75,9 @@ static void summarise_in_scratch(job *scratch, void *context) {
     size_t widest = draws_block_width(draws);
     task->block = MIN(MIN(widest, widest * MOST_BLOCKS / threads + 1),
                       draws->column_count / (4 * threads) + 1);
-    size_t blocks = (draws->column_count + task->block - 1) / task->block;
-    size_t workers = MIN(threads, blocks), count = draws->chain_count * draws->length;
+    size_t blocks = (draws_width(draws) + task->block - 1) / task->block;
+    size_t workers = MIN(threads, blocks - STAT_COUNT / task->block),
+           count = draws->chain_count * draws->length;
     const double *scores = column_scores(scratch, draws->chain_count, draws->length);
     task->workspaces = JOB_ARRAY(scratch, column_workspace *, workers);
     task->gathered = JOB_ARRAY(scratch, double *, workers);

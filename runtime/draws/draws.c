@@ -2,6 +2,7 @@
 
 #include "base/platform/platform.h"
 #include "base/text.h"
+#include "base/vector.h"
 #include "runtime/data/labels.h"
 
 #include <math.h>
@@ -151,17 +152,25 @@ void draws_transfer_columns(archive *archive, draws *draws) {
     archive_require(archive, first == draws->column_count && draws->chain_count > 0);
 }
 
+/* The sign of a NaN may depend on the engine, and the rows are hashed as bytes. */
+VECTORISED static void copy_with_plain_nans(double *restrict to, const double *restrict from,
+                                            size_t count) {
+    size_t k = 0;
+    for (; k + VECTOR_LANES <= count; k += VECTOR_LANES)
+        for (size_t lane = 0; lane < VECTOR_LANES; lane++)
+            to[k + lane] = isnan(from[k + lane]) ? NAN : from[k + lane];
+    for (; k < count; k++)
+        to[k] = isnan(from[k]) ? NAN : from[k];
+}
+
 void draws_store(draws *draws, size_t chain, size_t index, const double stats[STAT_COUNT],
                  const double *output) {
     double *row = draws_place_row(draws, chain, index);
     memcpy(row, stats, STAT_COUNT * sizeof *row);
     for (size_t v = 0; v < draws->variable_count; v++) {
         const draws_variable *variable = &draws->variables[v];
-        const double *from = output + variable->output_offset;
-        double *to = row + STAT_COUNT + variable->first_column;
-        /* The sign of a NaN may depend on the engine, and the rows are hashed as bytes. */
-        for (size_t k = 0; k < variable->column_count; k++)
-            to[k] = isnan(from[k]) ? NAN : from[k];
+        copy_with_plain_nans(row + STAT_COUNT + variable->first_column,
+                             output + variable->output_offset, variable->column_count);
     }
 }
 

@@ -122,8 +122,11 @@ static inline size_t draws_output_place(const draws *draws, size_t column) {
 void draws_gather(const draws *draws, size_t field, double *values);
 /* The same for neighbouring fields, one after another. */
 void draws_gather_block(const draws *draws, draws_range fields, double *values);
-/* How many fields are best gathered at once. They take at most 16 MB, unless one alone is more. */
+/* How many fields are best gathered at once. They take at most 16 MB, unless one alone is more, and
+ * best begin at a multiple of their number. */
 size_t draws_block_width(const draws *draws);
+/* Likewise, how many whole rows are best read at once. */
+size_t draws_block_length(const draws *draws);
 
 /* Fails the job if the file could not be written or read, which leaves values NaN. Call it on the
  * job's thread before a result goes out. */

@@ -1,9 +1,9 @@
-/* Each chain holds its latest rows in memory, and the rest in a file that all chains share. The
- * file is a series of blocks of rows, one for each chain in turn. */
+/* Each chain holds its latest rows in memory, and the rest in a file that all chains share. */
 #include "runtime/draws/store.h"
 
 #include "base/files.h"
 #include "base/platform/platform.h"
+#include "runtime/draws/tiles.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -17,15 +17,14 @@
 #include <unistd.h>
 
 #include <xxhash.h>
+#ifdef MCMCC_XXHASH_DISPATCH
+#include <xxh_x86dispatch.h>
+#endif
 
-/* Counts of values. A block is part of the file's format. */
-enum {
-    MOST_HELD = 8 << 20,
-    BLOCK_VALUES = 4096,
-    GATHERED_VALUES = 2 << 20,
-    PIECE_VALUES = 8192,
-    CACHE_LINE_VALUES = 8
-};
+/* Counts of values, and then of the columns that are gathered together from memory. */
+enum { MOST_HELD = 8 << 20, GATHERED_VALUES = 2 << 20, HELD_BLOCK_WIDTH = 16 };
+/* In bytes. A write is much cheaper where the file already has its space. */
+enum { RESERVED_STEP = 32 << 20, LEAST_RESERVED = 1 << 20 };
 
 typedef struct {
     double *rows;
@@ -44,6 +43,8 @@ struct draws_store {
     chain_store *shelves;
     size_t capacity; /* The rows that each chain can hold in memory. */
     int file;
+    tiling tiling;
+    _Atomic off_t reserved;
     const char *place; /* For messages. */
     atomic_int error;
     lookahead ahead;
@@ -65,10 +66,12 @@ static struct draws_store *store_of(draws *draws) {
     if (draws->store)
         return draws->store;
     struct draws_store *store = JOB_NEW(draws->job, struct draws_store);
-    *store = (struct draws_store){.shelves = JOB_ARRAY(draws->job, chain_store, draws->chain_count),
-                                  .file = -1,
-                                  .place = temporary_folder(draws->job),
-                                  .ahead.lock = PTHREAD_MUTEX_INITIALIZER};
+    *store =
+        (struct draws_store){.shelves = JOB_ARRAY(draws->job, chain_store, draws->chain_count),
+                             .file = -1,
+                             .tiling = tiling_new(draws_width(draws), draws->chain_count, false),
+                             .place = temporary_folder(draws->job),
+                             .ahead.lock = PTHREAD_MUTEX_INITIALIZER};
     job_defer(draws->job, release, store);
     return draws->store = store;
 }
@@ -96,6 +99,10 @@ void store_attach(draws *draws, const char *path, bool is_written) {
         job_fail(draws->job, "%s: error: cannot open the file: %s", path, strerror(errno));
 }
 
+void store_keep_rows_whole(draws *draws) {
+    store_of(draws)->tiling = tiling_new(draws_width(draws), draws->chain_count, true);
+}
+
 static int open_unnamed(draws *draws) {
     struct draws_store *store = draws->store;
     store->place = temporary_folder(draws->job);
@@ -117,7 +124,7 @@ void store_detach(draws *draws) {
 }
 
 static size_t block_rows(const draws *draws) {
-    return MAX(BLOCK_VALUES / draws_width(draws), 1);
+    return draws->store->tiling.block_rows;
 }
 
 static size_t most_held_rows(const draws *draws) {
@@ -173,11 +180,6 @@ void draws_resize(draws *draws, size_t length) {
     draws->revision++;
 }
 
-static off_t offset_of(const draws *draws, size_t chain, size_t index, size_t field) {
-    size_t rows = block_rows(draws), block = index / rows * draws->chain_count + chain;
-    return (off_t)(((block * rows + index % rows) * draws_width(draws) + field) * sizeof(double));
-}
-
 bool store_is_at(const draws *draws, const char *path) {
     struct stat held, named;
     return draws->store && fstat(draws->store->file, &held) == 0 && stat(path, &named) == 0 &&
@@ -185,10 +187,7 @@ bool store_is_at(const draws *draws, const char *path) {
 }
 
 void store_trim(const draws *draws) {
-    off_t end = draws->length ? offset_of(draws, draws->chain_count - 1, draws->length - 1,
-                                          draws_width(draws))
-                              : 0;
-    if (ftruncate(draws->store->file, end) != 0)
+    if (ftruncate(draws->store->file, tiling_bytes(&draws->store->tiling, draws->length)) != 0)
         draws->store->error = errno;
 }
 
@@ -206,32 +205,19 @@ uint64_t store_hash(const draws *draws) {
     return hash;
 }
 
-static void write_values(struct draws_store *store, const double *values, size_t count,
-                         off_t offset) {
-    for (size_t done = 0, size = count * sizeof *values; done < size && !store->error;) {
-        ssize_t moved =
-            pwrite(store->file, (const char *)values + done, size - done, offset + (off_t)done);
-        if (moved > 0)
-            done += (size_t)moved;
-        else if (errno != EINTR)
-            store->error = errno;
-    }
+static void note_error(struct draws_store *store, int error) {
+    if (error)
+        store->error = error;
 }
 
-static void read_values(struct draws_store *store, double *values, size_t count, off_t offset) {
-    size_t done = 0, size = count * sizeof *values;
-    while (done < size) {
-        ssize_t moved =
-            pread(store->file, (char *)values + done, size - done, offset + (off_t)done);
-        if (moved > 0) {
-            done += (size_t)moved;
-        } else if (moved == 0 || errno != EINTR) {
-            store->error = moved ? errno : ENODATA;
-            break;
-        }
-    }
-    for (size_t i = done / sizeof *values; i < count; i++)
-        values[i] = NAN;
+/* Stays a step ahead of the chains, so that a run which is stopped early holds little in vain. */
+static void reserve(const draws *draws, size_t count) {
+    struct draws_store *store = draws->store;
+    off_t had = store->reserved, needed = tiling_bytes(&store->tiling, count);
+    off_t wanted = MIN(needed + RESERVED_STEP, tiling_bytes(&store->tiling, draws->length));
+    if (needed > had && wanted - had >= LEAST_RESERVED &&
+        atomic_compare_exchange_strong(&store->reserved, &had, wanted))
+        platform_reserve_file(store->file, had, wanted - had);
 }
 
 static void add_to_checksum(const draws *draws, chain_store *stored, const double *rows,
@@ -243,121 +229,83 @@ static void add_to_checksum(const draws *draws, chain_store *stored, const doubl
 }
 
 void store_flush(draws *draws, size_t chain, size_t count) {
-    chain_store *stored = &draws->store->shelves[chain];
-    size_t width = draws_width(draws), block = block_rows(draws);
+    struct draws_store *store = draws->store;
+    chain_store *stored = &store->shelves[chain];
+    size_t block = block_rows(draws);
     while (stored->written < count) {
-        size_t rows = MIN(count - stored->written, block - stored->written % block);
-        const double *values = stored->rows + (stored->written - stored->first_held) * width;
-        write_values(draws->store, values, rows * width,
-                     offset_of(draws, chain, stored->written, 0));
-        add_to_checksum(draws, stored, values, rows);
+        size_t index = stored->written, end = MIN(count, index - index % block + block);
+        const double *values = stored->rows + (index - stored->first_held) * draws_width(draws);
+        add_to_checksum(draws, stored, values, end - index);
+        if (store->error)
+            continue;
+        reserve(draws, end);
+        note_error(store, tiles_write(&store->tiling, store->file, chain, index, end, values));
     }
 }
 
 void store_sync(draws *draws) {
-    int error = platform_sync_data(draws->store->file);
-    if (error)
-        draws->store->error = error;
+    note_error(draws->store, platform_sync_data(draws->store->file));
 }
 
 double *draws_place_row(draws *draws, size_t chain, size_t index) {
     chain_store *stored = &draws->store->shelves[chain];
-    if (index == stored->first_held + draws->store->capacity) {
+    bool ends_block =
+        !is_all_held(draws) && index >= stored->written && index % block_rows(draws) == 0;
+    if (ends_block || index == stored->first_held + draws->store->capacity) {
         store_flush(draws, chain, index);
         stored->first_held = index;
     }
     return stored->rows + (index - stored->first_held) * draws_width(draws);
 }
 
-/* Where a part of the rows goes: each value at values[row * row_step + field * field_step]. */
-typedef struct {
-    size_t first_field, field_count;
-    double *values;
-    size_t row_step, field_step;
-} target;
-
-/* Rows are turned into columns a few at a time, so that whole cache lines are written. */
-static void scatter(target *to, const double *from, size_t rows, size_t width) {
-    double *values = to->values;
-    to->values += rows * to->row_step;
-    if (to->field_step == 1 && to->field_count > 1) {
-        for (size_t i = 0; i < rows; i++)
-            memcpy(values + i * to->row_step, from + i * width, to->field_count * sizeof *from);
-        return;
-    }
-    for (size_t first = 0; first < rows; first += CACHE_LINE_VALUES) {
-        size_t end = MIN(first + CACHE_LINE_VALUES, rows);
-        for (size_t f = 0; f < to->field_count; f++)
-            for (size_t i = first; i < end; i++)
-                values[i * to->row_step + f * to->field_step] = from[i * width + f];
-    }
-}
-
-static void read_blocks(const draws *draws, size_t chain, size_t index, size_t end, target *to) {
-    double piece[BLOCK_VALUES];
-    size_t width = draws_width(draws), block = block_rows(draws);
-    for (size_t rows; index < end; index += rows) {
-        rows = MIN(end - index, block - index % block);
-        read_values(draws->store, piece, (rows - 1) * width + to->field_count,
-                    offset_of(draws, chain, index, to->first_field));
-        scatter(to, piece, rows, width);
-    }
-}
-
-/* Reads only the wanted part of each row. */
-static void read_pieces(const draws *draws, size_t chain, size_t index, size_t end, target *to) {
-    double piece[PIECE_VALUES];
-    for (size_t rows; index < end; index += rows, to->values += rows * to->row_step) {
-        rows = MIN(end - index, CACHE_LINE_VALUES);
-        for (size_t f = 0; f < to->field_count; f += PIECE_VALUES / rows) {
-            target part = *to;
-            part.field_count = MIN(to->field_count - f, PIECE_VALUES / rows);
-            part.values += f * to->field_step;
-            for (size_t i = 0; i < rows; i++)
-                read_values(draws->store, piece + i * part.field_count, part.field_count,
-                            offset_of(draws, chain, index + i, to->first_field + f));
-            scatter(&part, piece, rows, part.field_count);
-        }
-    }
-}
-
-static void read_part(const draws *draws, size_t chain, size_t index, size_t end, target *to) {
-    const chain_store *stored = &draws->store->shelves[chain];
-    size_t width = draws_width(draws), held = MAX(index, stored->first_held);
-    bool is_narrow = block_rows(draws) >= CACHE_LINE_VALUES;
+static void read_part(const draws *draws, size_t chain, size_t index, size_t end, row_target to) {
+    struct draws_store *store = draws->store;
+    const chain_store *stored = &store->shelves[chain];
+    size_t width = draws_width(draws), held = MIN(MAX(index, stored->first_held), end);
     if (index < held)
-        (is_narrow ? read_blocks : read_pieces)(draws, chain, index, MIN(held, end), to);
+        note_error(store, tiles_read(&store->tiling, store->file, chain, index, held, &to));
+    to.values += (held - index) * to.row_step;
     if (held < end)
-        scatter(to, stored->rows + (held - stored->first_held) * width + to->first_field,
-                end - held, width);
+        tiles_scatter(&to, stored->rows + (held - stored->first_held) * width + to.first_field,
+                      end - held, width);
 }
 
 void draws_read(const draws *draws, size_t chain, draws_range rows, draws_range fields,
                 double *values) {
     read_part(draws, chain, rows.first, rows.first + rows.count,
-              &(target){fields.first, fields.count, values, fields.count, 1});
+              (row_target){fields.first, fields.count, values, fields.count, 1});
 }
 
 void draws_gather_block(const draws *draws, draws_range fields, double *values) {
-    target to = {fields.first, fields.count, values, 1, draws->chain_count * draws->length};
+    size_t count = draws->chain_count * draws->length;
     for (size_t c = 0; c < draws->chain_count && draws->length > 0; c++)
-        read_part(draws, c, 0, draws->length, &to);
+        read_part(draws, c, 0, draws->length,
+                  (row_target){fields.first, fields.count, values + c * draws->length, 1, count});
 }
 
+/* Halving keeps the blocks from straddling the file's strips. */
 size_t draws_block_width(const draws *draws) {
-    size_t fitting = MAX(GATHERED_VALUES / MAX(draws->chain_count * draws->length, 1), 1);
-    return !draws->store || is_all_held(draws) ? MIN(fitting, CACHE_LINE_VALUES) : fitting;
+    bool is_held = !draws->store || is_all_held(draws);
+    size_t width = is_held ? HELD_BLOCK_WIDTH : draws->store->tiling.strip_width;
+    while (width > 1 && width * draws->chain_count * draws->length > GATHERED_VALUES)
+        width /= 2;
+    return width;
+}
+
+size_t draws_block_length(const draws *draws) {
+    size_t fitting = MAX(GATHERED_VALUES / draws_width(draws), 1);
+    return !draws->store || is_all_held(draws) ? 1 : MIN(block_rows(draws), fitting);
 }
 
 /* Returns false if the caller must gather the field itself. */
 static bool gather_ahead(const draws *draws, size_t field, double *values) {
     lookahead *ahead = &draws->store->ahead;
-    size_t count = draws->chain_count * draws->length;
+    size_t count = draws->chain_count * draws->length, width = draws_block_width(draws);
     pthread_mutex_lock(&ahead->lock);
     if (field - ahead->first >= ahead->count && field == ahead->expected &&
         (ahead->values || (ahead->values = malloc(GATHERED_VALUES * sizeof *values)))) {
         ahead->first = field;
-        ahead->count = MIN(draws_block_width(draws), draws_width(draws) - field);
+        ahead->count = MIN(width - field % width, draws_width(draws) - field);
         draws_gather_block(draws, (draws_range){field, ahead->count}, ahead->values);
     }
     ahead->expected = field + 1;
@@ -369,7 +317,8 @@ static bool gather_ahead(const draws *draws, size_t field, double *values) {
 }
 
 void draws_gather(const draws *draws, size_t field, double *values) {
-    if (draws_block_width(draws) <= CACHE_LINE_VALUES || !gather_ahead(draws, field, values))
+    if (draws_block_width(draws) == 1 || !draws->store || is_all_held(draws) ||
+        !gather_ahead(draws, field, values))
         draws_gather_block(draws, (draws_range){field, 1}, values);
 }
 
@@ -384,7 +333,9 @@ void store_transfer_checksum(archive *archive, draws *draws, size_t chain, size_
         size_t index = stored->written;
         size_t rows = MIN(MIN(count - index, block - index % block), draws->store->capacity);
         double *values = stored->rows + (is_all_held(draws) ? index * width : 0);
-        read_values(draws->store, values, rows * width, offset_of(draws, chain, index, 0));
+        note_error(draws->store,
+                   tiles_read(&draws->store->tiling, draws->store->file, chain, index, index + rows,
+                              &(row_target){0, width, values, width, 1}));
         add_to_checksum(draws, stored, values, rows);
     }
     if (draws->store->error || stored->checksum != checksum)

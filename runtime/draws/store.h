@@ -8,6 +8,9 @@
  * A file that is written is made if it is missing. */
 void store_attach(draws *draws, const char *path, bool is_written);
 
+/* For a file that version 0.1.0 began. Call it before the draws are first resized. */
+void store_keep_rows_whole(draws *draws);
+
 /* Goes on with a private copy of the attached file. */
 void store_detach(draws *draws);
 

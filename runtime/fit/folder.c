@@ -297,10 +297,9 @@ static folder_copies open_draws(job *job, const char *folder, json_object *recor
     if (folder_has_binary_draws(record)) {
         json_object *warmup = document_member(document_member(record, "settings"), "save_warmup");
         LIST_PUSH(job, files, open_copy(job, folder, SAVED_DRAWS_LAYOUT));
-        LIST_PUSH(job, files, open_copy(job, folder, draws_files[DRAWS_KEPT].kept));
-        if (json_object_get_boolean(warmup) &&
-            has_file(job, folder, draws_files[DRAWS_WARMUP].kept))
-            LIST_PUSH(job, files, open_copy(job, folder, draws_files[DRAWS_WARMUP].kept));
+        LIST_PUSH(job, files, open_copy(job, folder, draws_files[DRAWS_KEPT]));
+        if (json_object_get_boolean(warmup) && has_file(job, folder, draws_files[DRAWS_WARMUP]))
+            LIST_PUSH(job, files, open_copy(job, folder, draws_files[DRAWS_WARMUP]));
         if (!has_csv(job, folder, chain_count))
             return files;
     }

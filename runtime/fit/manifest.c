@@ -21,7 +21,7 @@ enum { HASHED_BYTES = 1 << 16 };
 /* A file ends in .new until it is whole. */
 static const char *const state_files[] = {"draws",
                                           "warmup",
-                                          "@(draws|warmup|layout).bin.new?(.new)",
+                                          "@(draws|warmup|layout).bin?(.new)?(.new)",
                                           "checkpoint",
                                           "checkpoint.new",
                                           "groups-+([0-9]).jsonl",
@@ -163,8 +163,8 @@ void manifest_remove_files(job *job, const char *folder, json_object *settings) 
     const char *layout = find(job, folder, SAVED_DRAWS_LAYOUT);
     bool has_warmup = json_object_get_boolean(document_member(settings, "save_warmup"));
     if (layout)
-        remove_file(job, find(job, folder, draws_files[DRAWS_KEPT].kept));
+        remove_file(job, find(job, folder, draws_files[DRAWS_KEPT]));
     if (layout && has_warmup)
-        remove_file(job, find(job, folder, draws_files[DRAWS_WARMUP].kept));
+        remove_file(job, find(job, folder, draws_files[DRAWS_WARMUP]));
     remove_file(job, layout);
 }

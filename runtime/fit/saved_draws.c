@@ -48,7 +48,7 @@ static void transfer_rows(archive *archive, const draws_layout *layout, draws_ki
     draws *draws = layout->rows[kind];
     size_t length = archive_number(archive, draws->length, UINT32_MAX);
     if (archive->is_loading) {
-        store_attach(draws, job_format(draws->job, "%s/%s", layout->folder, draws_files[kind].kept),
+        store_attach(draws, job_format(draws->job, "%s/%s", layout->folder, draws_files[kind]),
                      false);
         draws_resize(draws, length);
     }
@@ -119,11 +119,15 @@ static bool saves_whole_rows(const staging *task) {
 }
 
 static void copy_rows(job *scratch, const staging *task, const draws *from, draws *to) {
-    double *row = JOB_ARRAY(scratch, double, draws_width(from));
+    size_t width = draws_width(from), together = draws_block_length(from);
+    double *rows = JOB_BLOCK(scratch, double, together *width);
     draws_resize(to, from->length);
     for (size_t c = 0; c < from->chain_count; c++) {
         for (size_t i = 0; i < from->length && !store_has_failed(to); i++) {
-            draws_read_row(from, c, i, row);
+            if (i % together == 0)
+                draws_read(from, c, (draws_range){i, MIN(together, from->length - i)},
+                           (draws_range){0, width}, rows);
+            const double *row = rows + i % together * width;
             double *saved = draws_place_row(to, c, i);
             for (size_t f = 0; f < task->field_count; f++)
                 saved[f] = row[task->fields[f]];
@@ -143,13 +147,13 @@ static draws *stage_rows(job *scratch, staging *task, draws_kind kind) {
     const char *running = checkpoints_find_rows(task->job, task->state, kind);
     if (saves_whole_rows(task) && store_is_at(rows, running)) {
         store_trim(rows);
-        LIST_PUSH(task->job, task->staged.files, (staged_file){running, draws_files[kind].kept});
+        LIST_PUSH(task->job, task->staged.files, (staged_file){running, draws_files[kind]});
         return rows;
     }
     rows->job = scratch;
     rows->store = NULL;
     rows->column_count = task->field_count - STAT_COUNT;
-    const char *path = stage_as(task, draws_files[kind].kept);
+    const char *path = stage_as(task, draws_files[kind]);
     (void)unlink(path);
     store_attach(rows, path, true);
     copy_rows(scratch, task, task->given[kind], rows);

@@ -22,7 +22,9 @@ enum { FORMAT_VERSION = 2 };
 #define WORKED_SHARE 0.1
 #define COST_SHARE 0.025
 
-const draws_file draws_files[DRAWS_KINDS] = {{"draws", "draws.bin"}, {"warmup", "warmup.bin"}};
+const char *const draws_files[DRAWS_KINDS] = {"draws.bin", "warmup.bin"};
+/* A run that version 0.1.0 began goes on with these. */
+static const char *const whole_row_files[DRAWS_KINDS] = {"draws", "warmup"};
 
 struct checkpoints {
     run *run;
@@ -222,16 +224,24 @@ bool checkpoints_lack_indicators(job *job, const char *folder) {
 
 /* An extension only adds to a finished fit's file, so that fit stays whole meanwhile. */
 const char *checkpoints_find_rows(job *job, const char *folder, draws_kind kind) {
-    const char *running = job_format(job, "%s/%s", folder, draws_files[kind].running);
+    const char *running = job_format(job, "%s/%s", folder, draws_files[kind]);
     const char *kept =
-        job_format(job, "%s/%s", dirname(job_format(job, "%s", folder)), draws_files[kind].kept);
+        job_format(job, "%s/%s", dirname(job_format(job, "%s", folder)), draws_files[kind]);
     return checkpoints_exist(job, folder) && access(running, F_OK) != 0 && access(kept, F_OK) == 0
                ? kept
                : running;
 }
 
 static void attach(draws *draws, const char *folder, draws_kind kind, bool is_written) {
-    store_attach(draws, checkpoints_find_rows(draws->job, folder, kind), is_written);
+    const char *path = job_format(draws->job, "%s/%s", folder, whole_row_files[kind]);
+    /* Once its checkpoint is gone, such a file would be taken for that of the next. */
+    if (is_written && !checkpoints_exist(draws->job, folder))
+        (void)unlink(path);
+    if (access(path, F_OK) == 0)
+        store_keep_rows_whole(draws);
+    else
+        path = checkpoints_find_rows(draws->job, folder, kind);
+    store_attach(draws, path, is_written);
 }
 
 checkpoints *checkpoints_new(run *run) {

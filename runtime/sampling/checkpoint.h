@@ -15,15 +15,11 @@ void checkpoints_save(checkpoints *checkpoints);
 /* The kept draws were discarded, so the latest checkpoint must go before they are overwritten. */
 void checkpoints_expire(checkpoints *checkpoints);
 
-/* The name of a file of rows beside the checkpoint, and in the folder above once the fit has
+/* The name of each file of rows: beside the checkpoint, and in the folder above once the fit has
  * finished. */
-typedef struct {
-    const char *running, *kept;
-} draws_file;
+extern const char *const draws_files[DRAWS_KINDS];
 
-extern const draws_file draws_files[DRAWS_KINDS];
-
-/* The path of the rows that the checkpoint in this folder counts, or that a new run writes. */
+/* Which of those places the checkpoint in this folder counts on, or a new run writes to. */
 const char *checkpoints_find_rows(job *job, const char *folder, draws_kind kind);
 
 bool checkpoints_exist(job *job, const char *folder);

@@ -39,6 +39,15 @@ find_package(Iconv REQUIRED)
 target_link_libraries(mcmcc_core PUBLIC PkgConfig::SMALL_LIBRARIES Iconv::Iconv ${CMAKE_DL_LIBS})
 target_include_directories(mcmcc_core SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIRS})
 
+# Some builds of xxHash can pick the processor's widest registers, for the same hashes.
+include(CheckLibraryExists)
+check_library_exists("${pkgcfg_lib_SMALL_LIBRARIES_xxhash}" XXH3_64bits_withSeed_dispatch ""
+                     HAS_XXHASH_DISPATCH)
+find_path(XXHASH_DISPATCH_HEADER xxh_x86dispatch.h HINTS ${SMALL_LIBRARIES_INCLUDE_DIRS})
+if(HAS_XXHASH_DISPATCH AND XXHASH_DISPATCH_HEADER)
+  set_source_files_properties(runtime/draws/store.c PROPERTIES COMPILE_DEFINITIONS MCMCC_XXHASH_DISPATCH)
+endif()
+
 # GSL's own BLAS is left out, since OpenBLAS has the same functions and is quicker.
 link_numerical(gsl gsl)
 
