@@ -91,6 +91,26 @@ void document_put_strings(job *job, json_object *parent, const char *key, const 
         document_put_string(job, array, NULL, values[i]);
 }
 
+static bool begin_line(struct printbuf *out, int level, int flags) {
+    return !(flags & JSON_C_TO_STRING_PRETTY) ||
+           (printbuf_strappend(out, "\n") >= 0 && printbuf_memset(out, -1, ' ', 2 * level) >= 0);
+}
+
+static int write_lines(json_object *object, struct printbuf *out, int level, int flags) {
+    const char *first = json_object_get_userdata(object);
+    bool is_written = printbuf_strappend(out, "{") >= 0;
+    for (const char *line = first, *end; is_written && (end = strchr(line, '\n')); line = end + 1)
+        is_written = (line == first || printbuf_strappend(out, ",") >= 0) &&
+                     begin_line(out, level + 1, flags) &&
+                     printbuf_memappend(out, line, (int)(end - line)) >= 0;
+    return is_written && begin_line(out, level, flags) ? printbuf_strappend(out, "}") : -1;
+}
+
+void document_put_lines(job *job, json_object *parent, const char *key, const char *lines) {
+    json_object_set_serializer(document_put_object(job, parent, key), write_lines, (void *)lines,
+                               NULL);
+}
+
 void document_put_shared(job *job, json_object *parent, const char *key, json_object *value) {
     put(job, parent, key, json_object_get(value));
 }

@@ -30,6 +30,9 @@ void document_put_reals(job *job, json_object *parent, const char *key, const do
                         size_t count);
 void document_put_strings(job *job, json_object *parent, const char *key, const char *const *values,
                           size_t count);
+/* An object that is too large to build, from its members as JSON text with a line for each. The
+ * text must last while the document does. It is only written out, and cannot be looked into. */
+void document_put_lines(job *job, json_object *parent, const char *key, const char *lines);
 /* Shares a value of another document. */
 void document_put_shared(job *job, json_object *parent, const char *key, json_object *value);
 

@@ -7,6 +7,12 @@
 
 enum { LONGEST_COMPARED = 63 };
 
+static void grow(job *job, text *text, size_t added) {
+    size_t capacity = MAX(2 * text->capacity, text->length + added + 1);
+    text->characters = memcpy(job_alloc(job, capacity, 1), text_string(text), text->length);
+    text->capacity = capacity;
+}
+
 void text_append_list(job *job, text *text, const char *format, va_list arguments) {
     va_list trial;
     va_copy(trial, arguments);
@@ -16,12 +22,8 @@ void text_append_list(job *job, text *text, const char *format, va_list argument
     if (added < 0)
         job_fail(job, "error: a text is too long");
     if ((size_t)added >= room) {
-        size_t capacity = MAX(2 * text->capacity, text->length + (size_t)added + 1);
-        char *characters = job_alloc(job, capacity, 1);
-        memcpy(characters, text_string(text), text->length);
-        (void)vsnprintf(characters + text->length, capacity - text->length, format, arguments);
-        text->characters = characters;
-        text->capacity = capacity;
+        grow(job, text, (size_t)added);
+        (void)vsnprintf(text->characters + text->length, (size_t)added + 1, format, arguments);
     }
     text->length += (size_t)added;
 }
@@ -31,6 +33,14 @@ void text_append(job *job, text *text, const char *format, ...) {
     va_start(arguments, format);
     text_append_list(job, text, format, arguments);
     va_end(arguments);
+}
+
+void text_append_bytes(job *job, text *text, const char *bytes, size_t count) {
+    if (count >= text->capacity - text->length)
+        grow(job, text, count);
+    memcpy(text->characters + text->length, bytes, count);
+    text->length += count;
+    text->characters[text->length] = '\0';
 }
 
 const char *text_string(const text *text) {

@@ -12,6 +12,8 @@ typedef struct {
 
 void text_append(job *job, text *text, const char *format, ...) PRINTF_LIKE(3, 4);
 void text_append_list(job *job, text *text, const char *format, va_list arguments);
+/* Much quicker, where nothing needs formatting. */
+void text_append_bytes(job *job, text *text, const char *bytes, size_t count);
 const char *text_string(const text *text);
 
 /* In a variadic function, sets result to the string that format and the arguments after it make. */

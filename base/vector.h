@@ -12,6 +12,16 @@ typedef double lanes __attribute__((vector_size(VECTOR_LANES * sizeof(double)), 
 #define LANES(vector, index) (*(lanes *)((vector) + (index)))
 #define LANES_SUM(sums) (((sums)[0] + (sums)[2]) + ((sums)[1] + (sums)[3]))
 
+/* A WIDELY_VECTORISED function loops over so many lanes of an array. The compiler fits that loop to
+ * whatever registers there are, and unrolls what is left, so the array stays in them. */
+enum { WIDE_LANES = 8 };
+#define FOR_WIDE_LANES(lane)                                                                       \
+    _Pragma("GCC unroll 4") for (size_t lane = 0; lane < WIDE_LANES; lane++)
+
+static inline double vector_sum_wide(const double sums[WIDE_LANES]) {
+    return LANES_SUM(LANES(sums, 0) + LANES(sums, VECTOR_LANES));
+}
+
 /* The padded length of a vector. */
 static inline size_t vector_stride(size_t dimension) {
     return (dimension + VECTOR_LANES - 1) / VECTOR_LANES * VECTOR_LANES;

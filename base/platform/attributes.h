@@ -12,9 +12,12 @@
 /* Marks a function that is also compiled for wider registers, with its inlined helpers. */
 #if defined(__x86_64__) && defined(__linux__) && !defined(__clang__) &&                            \
     !defined(__SANITIZE_THREAD__)
+#define PLATFORM_PICKS_REGISTERS
 #define VECTORISED __attribute__((target_clones("avx2", "default"), flatten))
+#define WIDELY_VECTORISED __attribute__((target_clones("avx512f", "avx2", "default"), flatten))
 #else
 #define VECTORISED
+#define WIDELY_VECTORISED
 #endif
 
 /* Initialises a mutex that is held so briefly that a thread should spin before it sleeps. */

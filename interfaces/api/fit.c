@@ -103,9 +103,11 @@ static void summarise(void *argument) {
     const fit *fit = &call->handle->fit;
     if (call->flags & MC_SHOW_JSON) {
         json_object *document = document_new(job);
-        fit_as_json(job, fit, document);
-        if (call->flags & MC_SHOW_MIXING)
-            mixing_as_json(job, fit, document);
+        bool shows_mixing = call->flags & MC_SHOW_MIXING;
+        fit_as_json(job, fit, shows_mixing ? mixing_as_json(job, fit) : NULL, document);
+        if (shows_mixing)
+            document_put_real(job, document, "acceptance_rate",
+                              mixing_acceptance_rate(job, fit->draws));
         if (fit->folder)
             document_put_string(job, document, "folder", fit->folder);
         call->result = document_text(job, document);

@@ -3,7 +3,7 @@
 
 #include "runtime/diagnostics/diagnostics.h"
 
-/* The normal score of every whole and half rank, which all columns share. */
+/* The table of normal scores, which all columns share. */
 const double *column_scores(job *job, size_t chain_count, size_t length);
 
 typedef struct column_workspace column_workspace;

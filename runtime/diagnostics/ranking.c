@@ -18,26 +18,25 @@ static void insertion_sort(const double *values, order_entry *entries, size_t co
     }
 }
 
-/* Several running extremes, so that no comparison waits for the one before. */
-VECTORISED value_range order_range(const double *values, size_t count) {
-    enum { WAYS = 2 * VECTOR_LANES };
-    double least[WAYS], most[WAYS], faults[WAYS] = {0};
-    for (size_t way = 0; way < WAYS; way++)
-        least[way] = most[way] = values[0];
+WIDELY_VECTORISED value_range order_range(const double *values, size_t count) {
+    double least[WIDE_LANES], most[WIDE_LANES], faults[WIDE_LANES] = {0};
+    FOR_WIDE_LANES (lane)
+        least[lane] = most[lane] = values[0];
     size_t i = 0;
-    for (; i + WAYS <= count; i += WAYS)
-        for (size_t way = 0; way < WAYS; way++) {
-            least[way] = MIN(least[way], values[i + way]);
-            most[way] = MAX(most[way], values[i + way]);
-            faults[way] += 0 * values[i + way];
+    for (; i + WIDE_LANES <= count; i += WIDE_LANES)
+        FOR_WIDE_LANES (lane) {
+            double value = values[i + lane];
+            least[lane] = MIN(least[lane], value);
+            most[lane] = MAX(most[lane], value);
+            faults[lane] += 0 * value;
         }
     value_range range = {values[0], values[0]};
     double fault = 0;
-    for (size_t way = 0; way < WAYS; way++) {
-        double extra = values[MIN(i + way, count - 1)];
-        range.least = MIN(range.least, MIN(least[way], extra));
-        range.most = MAX(range.most, MAX(most[way], extra));
-        fault += faults[way] + 0 * extra;
+    for (size_t lane = 0; lane < WIDE_LANES; lane++) {
+        double extra = values[MIN(i + lane, count - 1)];
+        range.least = MIN(range.least, MIN(least[lane], extra));
+        range.most = MAX(range.most, MAX(most[lane], extra));
+        fault += faults[lane] + 0 * extra;
     }
     return isnan(fault) ? (value_range){NAN, NAN} : range;
 }
@@ -91,11 +90,7 @@ static void sort_entries(const double *values, value_range range, order_entry *e
         order_entry *run = entries + end - 1;
         while (end < count && entries[end].key == run->key)
             end++;
-        size_t length = (size_t)(entries + end - run);
-        if (length <= SHORT_RUN)
-            insertion_sort(values, run, length);
-        else
-            sort_entries(values, range_of_entries(values, run, length), run, scratch, length);
+        order_entries(values, (size_t)(entries + end - run), run, scratch);
     }
 }
 
@@ -106,6 +101,13 @@ void order_values(const double *values, size_t count, order_entry *entries, orde
         insertion_sort(values, entries, count);
     else
         sort_entries(values, order_range(values, count), entries, scratch, count);
+}
+
+void order_entries(const double *values, size_t count, order_entry *entries, order_entry *scratch) {
+    if (count <= SHORT_RUN)
+        insertion_sort(values, entries, count);
+    else
+        sort_entries(values, range_of_entries(values, entries, count), entries, scratch, count);
 }
 
 double order_quantile(const double *sorted, size_t count, double probability) {

@@ -19,6 +19,8 @@ value_range order_range(const double *values, size_t count);
 /* Leaves in entries[i].index the place of the ith smallest value. The values are finite, and so is
  * their range. The scratch has as many entries. */
 void order_values(const double *values, size_t count, order_entry *entries, order_entry *scratch);
+/* The same for the places that the entries already hold. */
+void order_entries(const double *values, size_t count, order_entry *entries, order_entry *scratch);
 
 /* Interpolates between neighbours. There is at least one value. */
 double order_quantile(const double *sorted, size_t count, double probability);

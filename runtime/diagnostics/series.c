@@ -10,12 +10,13 @@
 #include <math.h>
 #include <string.h>
 
-/* Well-mixed draws need one block of lags. Past DIRECT_LAGS, one transform for all is cheaper. */
-enum { LAG_BLOCK = 8, DIRECT_LAGS = 512, PADDING = LAG_BLOCK + VECTOR_LANES };
-enum { WORD_BITS = 64, TWO_VECTORS = 2 * VECTOR_LANES };
+/* Well-mixed draws need a block of lags or two. Past DIRECT_LAGS, one transform for all is cheaper.
+ */
+enum { LAG_BLOCK = 4, DIRECT_LAGS = 512, PADDING = LAG_BLOCK + WIDE_LANES };
+enum { WORD_BITS = 64, TWO_VECTORS = 2 * WIDE_LANES };
 
 struct series {
-    size_t count, length;
+    size_t count, length, stride;
     double *centred; /* Each half less its mean, then zeros for the longer lags to read. */
     double *means;
     double within,
@@ -26,9 +27,9 @@ struct series {
     size_t transform_length;
     /* An indicator is held as bits, and not in `centred`, until it needs a lag of a whole word. */
     bool is_in_bits;
-    uint64_t *bits;
-    size_t words;  /* For each half, with zeros after it. */
-    size_t *ones;  /* In each half. */
+    uint64_t *bits, *joined_bits; /* The latter has no gaps between the halves. */
+    size_t words;                 /* For each half, with zeros after it. */
+    size_t *ones;                 /* In each half. */
     size_t *edges; /* How many of those a pair at the latest lag lacks, at its two ends. */
 };
 
@@ -36,46 +37,53 @@ series *series_new(job *job, size_t count, size_t length) {
     series *made = JOB_KEEP(job, (series){.count = count, .length = length, .transform_length = 1});
     while (length > DIRECT_LAGS && made->transform_length < 2 * length)
         made->transform_length *= 2;
-    made->centred = JOB_ARRAY(job, double, count *(length + PADDING));
+    made->stride = (length + PADDING + WIDE_LANES - 1) / WIDE_LANES * WIDE_LANES;
+    made->centred = vectors_new(job, count, made->stride);
     made->means = JOB_ARRAY(job, double, count);
     made->products = JOB_ARRAY(job, double, MAX(length + LAG_BLOCK, made->transform_length));
     made->transform = JOB_ARRAY(job, double, made->transform_length);
     made->words = length / WORD_BITS + 2;
     made->bits = JOB_ARRAY(job, uint64_t, count * made->words);
+    made->joined_bits = JOB_ARRAY(job, uint64_t, count * made->words);
     made->ones = JOB_ARRAY(job, size_t, count);
     made->edges = JOB_ARRAY(job, size_t, count);
     return made;
 }
 
 static double *half_of(const series *series, size_t half) {
-    return series->centred + half * (series->length + PADDING);
+    return series->centred + half * series->stride;
+}
+
+WIDELY_VECTORISED double series_sum_about(const double *values, size_t count, double centre) {
+    double sums[WIDE_LANES] = {0}, others[WIDE_LANES] = {0};
+    size_t i = 0;
+    for (; i + TWO_VECTORS <= count; i += TWO_VECTORS)
+        FOR_WIDE_LANES (lane) {
+            sums[lane] += values[i + lane] - centre;
+            others[lane] += values[i + WIDE_LANES + lane] - centre;
+        }
+    double sum = vector_sum_wide(sums) + vector_sum_wide(others);
+    for (; i < count; i++)
+        sum += values[i] - centre;
+    return sum;
 }
 
 static double mean_of(const double *values, size_t count) {
-    lanes sums = {0}, others = {0};
-    size_t i = 0;
-    for (; i + TWO_VECTORS <= count; i += TWO_VECTORS) {
-        sums += LANES(values, i);
-        others += LANES(values, i + VECTOR_LANES);
-    }
-    double sum = LANES_SUM(sums + others);
-    for (; i < count; i++)
-        sum += values[i];
-    return sum / (double)count;
+    return series_sum_about(values, count, 0) / (double)count;
 }
 
 /* Returns the sum of the squares of what it wrote. */
-static double subtract(const double *values, size_t count, double mean, double *centred) {
-    lanes squares = {0}, others = {0};
+WIDELY_VECTORISED static double subtract(const double *restrict values, size_t count, double mean,
+                                         double *restrict centred) {
+    double squares[WIDE_LANES] = {0};
     size_t i = 0;
-    for (; i + TWO_VECTORS <= count; i += TWO_VECTORS) {
-        lanes first = LANES(values, i) - mean, second = LANES(values, i + VECTOR_LANES) - mean;
-        LANES(centred, i) = first;
-        LANES(centred, i + VECTOR_LANES) = second;
-        squares += first * first;
-        others += second * second;
-    }
-    double sum = LANES_SUM(squares + others);
+    for (; i + WIDE_LANES <= count; i += WIDE_LANES)
+        FOR_WIDE_LANES (lane) {
+            double distance = values[i + lane] - mean;
+            centred[i + lane] = distance;
+            squares[lane] += distance * distance;
+        }
+    double sum = vector_sum_wide(squares);
     for (; i < count; i++) {
         centred[i] = values[i] - mean;
         sum += centred[i] * centred[i];
@@ -87,11 +95,13 @@ static double subtract(const double *values, size_t count, double mean, double *
 static void find_variances(series *series, double squares) {
     size_t count = series->count;
     series->within = squares / (double)(count * (series->length - 1));
-    double mean = mean_of(series->means, count);
-    series->between = subtract(series->means, count, mean, series->means) / (double)(count - 1);
+    double mean = mean_of(series->means, count), spread = 0;
+    for (size_t half = 0; half < count; half++)
+        spread += (series->means[half] - mean) * (series->means[half] - mean);
+    series->between = spread / (double)(count - 1);
 }
 
-VECTORISED void series_load(series *series, const double *values) {
+void series_load(series *series, const double *values) {
     size_t length = series->length;
     double squares = 0;
     for (size_t half = 0; half < series->count; half++, values += length) {
@@ -103,24 +113,32 @@ VECTORISED void series_load(series *series, const double *values) {
     series->is_in_bits = false;
 }
 
-static double share_of_ones(const series *series, size_t half) {
-    return (double)series->ones[half] / (double)series->length;
+/* Takes one half's bits from among them all, and returns how many are set. */
+static size_t part_bits(series *series, size_t half) {
+    uint64_t *bits = series->bits + half * series->words;
+    size_t start = half * series->length, shift = start % WORD_BITS, ones = 0;
+    const uint64_t *joined = series->joined_bits + start / WORD_BITS;
+    for (size_t w = 0; w * WORD_BITS < series->length; w++) {
+        size_t left = series->length - w * WORD_BITS;
+        bits[w] = joined[w] >> shift | joined[w + 1] << 1 << (WORD_BITS - 1 - shift);
+        if (left < WORD_BITS)
+            bits[w] &= (1ULL << left) - 1;
+        ones += (size_t)__builtin_popcountll(bits[w]);
+    }
+    return ones;
 }
 
-void series_load_indicator(series *series, const order_entry *ones, size_t count) {
-    memset(series->bits, 0, series->count * series->words * sizeof *series->bits);
-    memset(series->ones, 0, series->count * sizeof *series->ones);
-    memset(series->edges, 0, series->count * sizeof *series->edges);
-    uint32_t length = (uint32_t)series->length;
-    for (size_t i = 0; i < count; i++) {
-        uint32_t half = ones[i].index / length, place = ones[i].index % length;
-        series->bits[half * series->words + place / WORD_BITS] |= 1ULL << place % WORD_BITS;
-        series->ones[half]++;
-    }
+VECTORISED void series_load_indicator(series *series, const uint32_t *ones, size_t count) {
+    uint64_t *joined = series->joined_bits;
+    memset(joined, 0, series->count * series->words * sizeof *joined);
+    for (size_t i = 0; i < count; i++)
+        joined[ones[i] / WORD_BITS] |= 1ULL << ones[i] % WORD_BITS;
     double squares = 0;
     for (size_t half = 0; half < series->count; half++) {
-        series->means[half] = share_of_ones(series, half);
-        squares += series->means[half] * (double)(length - series->ones[half]);
+        series->ones[half] = part_bits(series, half);
+        series->edges[half] = 0;
+        series->means[half] = (double)series->ones[half] / (double)series->length;
+        squares += series->means[half] * (double)(series->length - series->ones[half]);
     }
     find_variances(series, squares);
     series->known_lags = 1;
@@ -142,7 +160,7 @@ VECTORISED static void add_lag_from_bits(series *series) {
             both += (size_t)__builtin_popcountll(
                 bits[w] & (bits[w] >> lag | bits[w + 1] << (WORD_BITS - lag)));
         series->edges[half] += bit_at(series, half, lag - 1) + bit_at(series, half, length - lag);
-        double mean = share_of_ones(series, half);
+        double mean = series->means[half];
         double singles = (double)(2 * series->ones[half] - series->edges[half]);
         sum += (double)both - mean * (singles - mean * (double)(length - lag));
     }
@@ -151,7 +169,7 @@ VECTORISED static void add_lag_from_bits(series *series) {
 
 static void unpack_bits(series *series) {
     for (size_t half = 0; half < series->count; half++) {
-        double mean = share_of_ones(series, half), *centred = half_of(series, half);
+        double mean = series->means[half], *centred = half_of(series, half);
         for (size_t i = 0; i < series->length; i++)
             centred[i] = bit_at(series, half, i) - mean;
     }
@@ -166,20 +184,20 @@ double series_r_hat(const series *series) {
     return sqrt(pooled_variance(series) / series->within);
 }
 
-VECTORISED static void add_block_of_lags(series *series) {
+WIDELY_VECTORISED static void add_block_of_lags(series *series) {
     size_t first = series->known_lags;
-    lanes sums[LAG_BLOCK] = {{0}};
+    double sums[LAG_BLOCK][WIDE_LANES] = {{0}};
     for (size_t half = 0; half < series->count; half++) {
-        const double *values = half_of(series, half);
-        for (size_t i = 0; i + first < series->length; i += VECTOR_LANES) {
-#pragma GCC unroll 8
-            for (size_t lag = 0; lag < LAG_BLOCK; lag++)
-                sums[lag] += LANES(values, i) * LANES(values, i + first + lag);
-        }
+        const double *values = half_of(series, half), *later = values + first;
+        for (size_t i = 0; i + first < series->length; i += WIDE_LANES)
+            FOR_WIDE_LANES (lane) {
+#pragma GCC unroll 4
+                for (size_t lag = 0; lag < LAG_BLOCK; lag++)
+                    sums[lag][lane] += values[i + lane] * later[i + lane + lag];
+            }
     }
-#pragma GCC unroll 8
     for (size_t lag = 0; lag < LAG_BLOCK; lag++)
-        series->products[first + lag] = LANES_SUM(sums[lag]);
+        series->products[first + lag] = vector_sum_wide(sums[lag]);
     series->known_lags += LAG_BLOCK;
 }
 

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "base/job.h"
-#include "runtime/diagnostics/ranking.h"
+
+#include <stdint.h>
 
 typedef struct series series;
 
@@ -12,7 +13,10 @@ series *series_new(job *job, size_t count, size_t length);
 /* Takes the values, one half-chain after another. */
 void series_load(series *series, const double *values);
 /* The same for values that are 1 at these distinct places and 0 elsewhere, but much quicker. */
-void series_load_indicator(series *series, const order_entry *ones, size_t count);
+void series_load_indicator(series *series, const uint32_t *ones, size_t count);
+
+/* The sum of the values, each less the centre. */
+double series_sum_about(const double *values, size_t count, double centre);
 
 double series_r_hat(const series *series);
 /* By Geyer's initial monotone sequence. A constant series counts every draw. */

@@ -57,15 +57,17 @@ static double fitted_fourth(pareto tail, double cutoff, double reach) {
     return sum;
 }
 
-double tails_widening(const double *sorted, size_t count, central_moments sample, double *scratch) {
+double tails_widening(const ranks *ranks, central_moments sample, double *scratch) {
+    size_t count = ranks->count;
     double square = sample.second * sample.second;
     if (count < LEAST_DRAWS || !(sample.fourth > LIGHT_KURTOSIS * square))
         return 1;
     size_t length = (size_t)ceil(fmin((double)count / 5, 3 * sqrt((double)count)));
     double *distances = scratch, *excesses = scratch + length + 1, seen = 0;
     for (size_t i = length + 1, low = 0, high = count - 1; i-- > 0;) {
-        bool is_low = sample.mean - sorted[low] > sorted[high] - sample.mean;
-        distances[i] = fabs(sorted[is_low ? low++ : high--] - sample.mean);
+        bool is_low =
+            sample.mean - ranks_value(ranks, low) > ranks_value(ranks, high) - sample.mean;
+        distances[i] = fabs(ranks_value(ranks, is_low ? low++ : high--) - sample.mean);
         seen += i ? distances[i] * distances[i] * distances[i] * distances[i] : 0;
     }
     /* Near zero, the standard error of k is one over the root of the length. */

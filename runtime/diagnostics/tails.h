@@ -1,7 +1,7 @@
 /* Allowing for a heavy tail in the Monte Carlo error of a standard deviation. */
 #pragma once
 
-#include <stddef.h>
+#include "runtime/diagnostics/ranks.h"
 
 /* The second and the fourth are about the mean. */
 typedef struct {
@@ -10,4 +10,4 @@ typedef struct {
 
 /* The factor by which the usual estimate of that error is too small: exactly 1 for a light tail,
  * and at most 3. The scratch has room for as many values as there are draws. */
-double tails_widening(const double *sorted, size_t count, central_moments sample, double *scratch);
+double tails_widening(const ranks *ranks, central_moments sample, double *scratch);

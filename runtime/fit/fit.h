@@ -30,8 +30,9 @@ const char *fit_as_text(job *job, const fit *fit, table_style style);
 /* "4 chains of 1,000 draws in 0.01 s, seed 1" */
 const char *fit_describe_run(job *job, const fit *fit);
 
-/* Adds the same as fit_as_text to an object. */
-void fit_as_json(job *job, const fit *fit, json_object *object);
+/* Adds the same as fit_as_text to an object, whose "variables" can only be written out. The extras
+ * are NULL, or have further keys for each column under its name. */
+void fit_as_json(job *job, const fit *fit, json_object *extras, json_object *object);
 /* Reads back the verdict from such an object. */
 verdict fit_recorded_verdict(job *job, json_object *object);
 

@@ -1,8 +1,11 @@
 #include "runtime/fit/fit.h"
 
+#include "base/number.h"
+#include "base/text.h"
 #include "runtime/fit/shares.h"
 
 #include <math.h>
+#include <string.h>
 
 #include <xxhash.h>
 
@@ -76,29 +79,63 @@ const char *fit_verdict_record(job *job, const fit *fit) {
     return document_line(job, record);
 }
 
-static void put_column(job *job, json_object *variables, const draws_column *column,
-                       const column_summary *summary, value_shares shares) {
-    json_object *entry = document_put_object(job, variables, column->name);
-    document_put_string(job, entry, "label", column->label);
-    document_put_real(job, entry, "mean", summary->mean);
-    document_put_real(job, entry, "sd", summary->sd);
-    document_put_real(job, entry, "eti_lower", summary->eti_lower);
-    document_put_real(job, entry, "eti_upper", summary->eti_upper);
-    document_put_real(job, entry, "ess_bulk", summary->ess_bulk);
-    document_put_real(job, entry, "ess_tail", summary->ess_tail);
-    document_put_real(job, entry, "r_hat", summary->r_hat);
-    document_put_real(job, entry, "mcse_mean", summary->mcse_mean);
-    document_put_real(job, entry, "mcse_sd", summary->mcse_sd);
-    if (summary->kind == COLUMN_FIXED)
-        document_put_bool(job, entry, "fixed", true);
-    if (summary->kind == COLUMN_RARE)
-        document_put_bool(job, entry, "rare", true);
-    json_object *listed = shares.count ? document_put_object(job, entry, "probabilities") : NULL;
-    for (const value_share *s = shares.items; listed && s < shares.items + shares.count; s++)
-        document_put_real(job, listed, job_format(job, "%.0f", s->value), s->share);
+static void append(job *job, text *out, const char *string) {
+    text_append_bytes(job, out, string, strlen(string));
 }
 
-void fit_as_json(job *job, const fit *fit, json_object *object) {
+static void append_quoted(job *job, text *out, const char *before, const char *string) {
+    const char *c = string;
+    while ((unsigned char)*c >= ' ' && *c != '"' && *c != '\\')
+        c++;
+    append(job, out, before);
+    append(job, out, *c ? document_quote(job, string) : "\"");
+    if (*c)
+        return;
+    append(job, out, string);
+    append(job, out, "\"");
+}
+
+static void append_real(job *job, text *out, const char *before, double value) {
+    char digits[NUMBER_TEXT_SIZE];
+    *number_write(digits, value) = '\0';
+    append(job, out, before);
+    append(job, out, isfinite(value) ? digits : "null");
+}
+
+/* As objects, the columns of a wide fit would take longer to build than to summarise. */
+static void append_column(job *job, text *out, const fit *fit, size_t k, json_object *extras) {
+    const draws_column *column = &fit->draws->columns[k];
+    const column_summary *summary = &fit->assessment->columns[k];
+    append_quoted(job, out, "", column->name);
+    append_quoted(job, out, ":{\"label\":", column->label);
+    append_real(job, out, ",\"mean\":", summary->mean);
+    append_real(job, out, ",\"sd\":", summary->sd);
+    append_real(job, out, ",\"eti_lower\":", summary->eti_lower);
+    append_real(job, out, ",\"eti_upper\":", summary->eti_upper);
+    append_real(job, out, ",\"ess_bulk\":", summary->ess_bulk);
+    append_real(job, out, ",\"ess_tail\":", summary->ess_tail);
+    append_real(job, out, ",\"r_hat\":", summary->r_hat);
+    append_real(job, out, ",\"mcse_mean\":", summary->mcse_mean);
+    append_real(job, out, ",\"mcse_sd\":", summary->mcse_sd);
+    if (summary->kind == COLUMN_FIXED)
+        append(job, out, ",\"fixed\":true");
+    if (summary->kind == COLUMN_RARE)
+        append(job, out, ",\"rare\":true");
+    value_shares shares = shares_of_column(job, fit->draws, k);
+    for (size_t i = 0; i < shares.count; i++) {
+        text_append(job, out, "%s\"%.0f\"", i ? "," : ",\"probabilities\":{",
+                    shares.items[i].value);
+        append_real(job, out, ":", shares.items[i].share);
+    }
+    append(job, out, shares.count ? "}" : "");
+    json_object *more = extras ? document_member(extras, column->name) : NULL;
+    if (more)
+        text_append(job, out, ",%s\n", document_line(job, more) + strlen("{"));
+    else
+        append(job, out, "}\n");
+}
+
+void fit_as_json(job *job, const fit *fit, json_object *extras, json_object *object) {
     static const char *const run_keys[] = {
         "seed", "gradient_evaluations", "seconds", "metric", "notes", "details"};
     const draws *draws = fit->draws;
@@ -119,9 +156,9 @@ void fit_as_json(job *job, const fit *fit, json_object *object) {
     document_put_real(job, object, "e_bfmi", assessment->least_bfmi);
     document_put_real(job, object, "r_hat_limit", assessment->r_hat_limit);
     document_put_real(job, object, "interval", fit->interval);
-    json_object *variables = document_put_object(job, object, "variables");
+    text lines = {0};
     for (size_t k = 0; k < draws->column_count; k++)
-        if (draws->variables[draws->columns[k].variable].is_saved)
-            put_column(job, variables, &draws->columns[k], &assessment->columns[k],
-                       shares_of_column(job, draws, k));
+        if (draws_variable_of(draws, k)->is_saved)
+            append_column(job, &lines, fit, k, extras);
+    document_put_lines(job, object, "variables", text_string(&lines));
 }

@@ -254,11 +254,10 @@ void folder_finish(job *job, destination *destination, fit *fit, json_object *se
                    staged_draws staged) {
     json_object *record = folder_new_record(job, settings);
     document_put_string(job, record, "draws_hash", staged.hash);
-    fit_as_json(job, fit, record);
+    fit_as_json(job, fit, NULL, record);
     dimensions_record(job, fit->draws, record);
     draws_check(fit->draws);
     stage(job, destination, "fit.json", document_text(job, record), false);
-    folder_forget_variables(record);
     json_object *seconds = document_member(document_member(record, "seconds"), "total");
     bool is_durable = document_real(seconds) > FILES_DURABLE_SECONDS;
     if (is_durable)

@@ -22,7 +22,7 @@ static double *gather(job *job, const draws *draws, size_t field) {
     return values;
 }
 
-static double acceptance_rate(job *job, const draws *draws) {
+double mixing_acceptance_rate(job *job, const draws *draws) {
     double *values = gather(job, draws, STAT_ACCEPT);
     double rate = gsl_stats_mean(values, 1, draws->chain_count * draws->length);
     job_block_free(job, values);
@@ -83,22 +83,22 @@ const char *mixing_as_text(job *job, const fit *fit) {
     text out = {0};
     text_table_write(job, &table, &out);
     text_append(job, &out, "\nAcceptance rate: %s",
-                fixed_text(job, acceptance_rate(job, fit->draws), 3));
+                fixed_text(job, mixing_acceptance_rate(job, fit->draws), 3));
     return text_string(&out);
 }
 
-void mixing_as_json(job *job, const fit *fit, json_object *object) {
-    document_put_real(job, object, "acceptance_rate", acceptance_rate(job, fit->draws));
-    json_object *variables = document_member(object, "variables");
+json_object *mixing_as_json(job *job, const fit *fit) {
+    json_object *variables = document_new(job);
     for (size_t column = 0; column < fit->draws->column_count; column++) {
         if (!is_saved(fit->draws, column))
             continue;
         mixing found = mixing_of(job, fit, column);
-        json_object *entry = document_member(variables, fit->draws->columns[column].name);
+        json_object *entry = document_put_object(job, variables, fit->draws->columns[column].name);
         json_object *by_lag = document_put_object(job, entry, "autocorrelation");
         for (size_t k = 0; k < LAG_COUNT; k++)
             document_put_real(job, by_lag, job_format(job, "%zu", lags[k]), found.correlations[k]);
         document_put_real(job, entry, "autocorrelation_time", found.time);
         document_put_real(job, entry, "asymptotic_variance", found.variance);
     }
+    return variables;
 }

@@ -5,5 +5,6 @@
 
 const char *mixing_as_text(job *job, const fit *fit);
 
-/* Adds the same to an object that fit_as_json has filled. */
-void mixing_as_json(job *job, const fit *fit, json_object *object);
+/* The same for each column, as extras for fit_as_json. */
+json_object *mixing_as_json(job *job, const fit *fit);
+double mixing_acceptance_rate(job *job, const draws *draws);

@@ -14,7 +14,7 @@ const char *results_record(job *job, const group_outcome *outcome) {
         document_put_bool(job, record, "trusted", false);
         document_put_count(job, record, "seed", outcome->seed);
     } else {
-        fit_as_json(job, outcome->fit, record);
+        fit_as_json(job, outcome->fit, NULL, record);
     }
     return document_line(job, record);
 }
