@@ -1,6 +1,6 @@
 /* The file is a series of blocks of rows, one for each chain in turn. A block is cut into strips of
- * columns, and holds one strip after another, each row by row. A block then takes one write, and a
- * strip of it, a tile, takes one read. A system call costs as much as copying a thousand values, so
+ * columns, and holds one strip after another, each row by row. A block is written from end to end,
+ * and a strip of it, a tile, takes one read. A system call costs as much as copying a thousand values, so
  * both must be large, while the columns that are read together stay few enough for the cache. */
 #include "runtime/draws/tiles.h"
 
@@ -13,7 +13,10 @@
 #include <unistd.h>
 
 /* The first two are part of the file's format. */
-enum { TILE_VALUES = 4096, STRIP_WIDTH = 256, TURNED_ROWS = 16, MOST_SEGMENTS = 512 };
+enum { TILE_VALUES = 4096, STRIP_WIDTH = 256, TURNED_ROWS = 16, MOST_SEGMENTS = 64 };
+/* Writes end at multiples of this. A longer one saves little, and gets larger pages, which a virtual
+ * machine may have to fetch back from its host at ten times the cost. */
+enum { WRITTEN_BYTES = 1 << 16 };
 
 tiling tiling_new(size_t width, size_t chain_count, bool has_whole_rows) {
     size_t strip_width = MIN(width, has_whole_rows ? TILE_VALUES : STRIP_WIDTH);
@@ -130,12 +133,16 @@ static void finish_write(pending_write *pending) {
 }
 
 static void add_segment(pending_write *pending, const double *values, size_t count, off_t offset) {
-    if (pending->count == 0 || pending->count == MOST_SEGMENTS || offset != pending->end) {
-        finish_write(pending);
-        pending->start = offset;
+    for (size_t part; count > 0; count -= part, values += part, offset = pending->end) {
+        size_t within = (size_t)(offset % WRITTEN_BYTES);
+        if (within == 0 || offset != pending->end || pending->count == MOST_SEGMENTS) {
+            finish_write(pending);
+            pending->start = offset;
+        }
+        part = MIN(count, (WRITTEN_BYTES - within) / sizeof *values);
+        pending->segments[pending->count++] = (struct iovec){(void *)values, part * sizeof *values};
+        pending->end = offset + (off_t)(part * sizeof *values);
     }
-    pending->segments[pending->count++] = (struct iovec){(void *)values, count * sizeof *values};
-    pending->end = offset + (off_t)(count * sizeof *values);
 }
 
 int tiles_write(const tiling *tiling, int file, size_t chain, size_t index, size_t end,
