@@ -1,7 +1,8 @@
 /* The file is a series of blocks of rows, one for each chain in turn. A block is cut into strips of
  * columns, and holds one strip after another, each row by row. A block is written from end to end,
- * and a strip of it, a tile, takes one read. A system call costs as much as copying a thousand values, so
- * both must be large, while the columns that are read together stay few enough for the cache. */
+ * and a strip of it, a tile, takes one read. A system call costs as much as copying a thousand
+ * values, so both must be large, while the columns that are read together stay few enough for the
+ * cache. */
 #include "runtime/draws/tiles.h"
 
 #include "base/vector.h"
@@ -13,10 +14,10 @@
 #include <unistd.h>
 
 /* The first two are part of the file's format. */
-enum { TILE_VALUES = 4096, STRIP_WIDTH = 256, TURNED_ROWS = 16, MOST_SEGMENTS = 64 };
-/* Writes end at multiples of this. A longer one saves little, and gets larger pages, which a virtual
- * machine may have to fetch back from its host at ten times the cost. */
-enum { WRITTEN_BYTES = 1 << 16 };
+enum { TILE_VALUES = 4096, STRIP_WIDTH = 256, TURNED_ROWS = 16, MOST_SEGMENTS = 32 };
+/* Writes end at multiples of this. A longer one saves little, and gets larger pages, which a
+ * virtual machine may have to fetch back from its host at ten times the cost. */
+enum { WRITTEN_BYTES = 1 << 15 };
 
 tiling tiling_new(size_t width, size_t chain_count, bool has_whole_rows) {
     size_t strip_width = MIN(width, has_whole_rows ? TILE_VALUES : STRIP_WIDTH);

@@ -43,7 +43,7 @@ def test_the_posterior_and_the_record(mcmcc, files):
     assert result.pop("folder") == "m.fit"
     assert mcmcc.json("summary", "m.fit") == result
     record = json.loads((mcmcc.folder / "m.fit/fit.json").read_text())
-    assert record["format_version"] == 1 and record["settings"]["chains"] == 4
+    assert record["format_version"] == 2 and record["settings"]["chains"] == 4
     assert {key: record[key] for key in result} == result
 
 
@@ -195,14 +195,15 @@ def test_labels_stay_text_and_keep_the_table_aligned(mcmcc):
     assert {entry["label"] for entry in saved} == {f"a[{label}]" for label in labels}
 
 
-def test_a_fit_of_format_1_still_opens(mcmcc, root):
-    saved = root / "tests/e2e/format-1"
+@pytest.mark.parametrize("name", ["format-1", "format-2"])
+def test_a_saved_fit_still_opens(mcmcc, root, name):
+    saved = root / "tests/e2e" / name
     done = mcmcc("summary", saved, "--json", status=3)
     result, record = json.loads(done.stdout), json.loads((saved / "fit.json").read_text())
     assert done.stderr == "" and result["problems"] == record["problems"]
     assert result["variables"]["rate.2"]["label"] == "rate[Short]"
-    for name, entry in record["variables"].items():
-        assert result["variables"][name] == pytest.approx(entry)
+    for column, entry in record["variables"].items():
+        assert result["variables"][column] == pytest.approx(entry)
 
 
 def test_data_from_memory_in_format_1_still_open(mcmcc, root):
@@ -212,16 +213,15 @@ def test_data_from_memory_in_format_1_still_open(mcmcc, root):
     assert [line.split(",")[:4] for line in echoed] == [line.split(",") for line in given]
 
 
-def test_a_changed_fit_is_noticed(mcmcc, files):
-    mcmcc("fit", *files)
-    fit = mcmcc.folder / "m.fit"
+def test_a_changed_fit_of_format_1_is_noticed(mcmcc, root):
+    fit = shutil.copytree(root / "tests/e2e/format-1-finished", mcmcc.folder / "m.fit")
     shutil.copy(fit / "chain-1.csv", fit / "chain-2.csv")
     done = mcmcc("summary", fit, status=3)
     assert "judged afresh" in done.stderr and "Chains 1 and 2 are identical" in done.stdout
-    (fit / "chain-4.csv").unlink()
+    (fit / "chain-2.csv").unlink()
     assert "the fit is incomplete" in mcmcc("summary", fit, status=1).stderr
-    mcmcc.write("m.fit/fit.json", {"format_version": 2})
-    assert "the fit has format 2" in mcmcc("summary", fit, status=1).stderr
+    mcmcc.write("m.fit/fit.json", {"format_version": 3})
+    assert "the fit has format 3" in mcmcc("summary", fit, status=1).stderr
 
 
 @pytest.mark.parametrize(

@@ -59,7 +59,7 @@ def test_a_summary_needs_no_copies(mcmcc):
     assert not mcmcc("summary", "m.fit").stderr
 
 
-@pytest.mark.parametrize("earlier", ["new", "format-1-finished", "format-1-groups"])
+@pytest.mark.parametrize("earlier", ["new", "format-1-finished", "format-1-groups", "format-2"])
 def test_force_removes_only_what_mcmcc_wrote(mcmcc, root, earlier):
     if earlier == "new":
         fit(mcmcc, "--chains", 6, "--init", mcmcc.write("i.json", {"a": [10, 20]}))

@@ -235,7 +235,7 @@ def test_a_file_is_replaced_only_by_force_and_only_when_whole(mcmcc, fit):
     assert kept.read_bytes()[1:4] == b"HDF" and kept.stat().st_mode & 0o777 == 0o600
     assert "not a plain file" in mcmcc(*words, "--out", fit, "--force", status=1).stderr
     assert "does not exist" in mcmcc(*words, "--out", "absent/x.nc", status=1).stderr
-    assert "netcdf or pymc" in mcmcc("export", fit, status=2).stderr
+    assert "netcdf, pymc or csv" in mcmcc("export", fit, status=2).stderr
 
 
 def test_an_interrupt_leaves_no_hidden_file(mcmcc, orders):

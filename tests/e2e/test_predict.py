@@ -157,6 +157,9 @@ def test_intervals_are_exact_whatever_the_order_of_the_draws(mcmcc):
     # The summary takes every 63rd draw first, so here it meets the lowest ones first.
     values = [i % 63 + i / 5000 for i in range(4032)]
     mcmcc.write("m.fit/chain-1.csv", "lp__,b\n" + "".join(f"0,{b}\n" for b in values))
+    # In format 1, that file is the draws.
+    record = json.loads((mcmcc.folder / "m.fit/fit.json").read_text())
+    mcmcc.write("m.fit/fit.json", record | {"format_version": 1})
     summary = predict(mcmcc, "--expected")["y"]
     ends = [summary["eti_lower"][0], summary["eti_upper"][0]]
     assert ends == pytest.approx(np.quantile(values, [0.055, 0.945]))

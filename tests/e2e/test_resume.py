@@ -362,6 +362,15 @@ def test_saved_fits_of_format_1_still_resume(mcmcc, root, saved):
     assert [chain[: len(before[0])] for chain in mcmcc.draws(finished)["rate.2"]] == before
 
 
+def test_a_saved_fit_of_format_2_still_resumes(mcmcc, root):
+    fit = shutil.copytree(root / "tests/e2e/format-2", mcmcc.folder / "m.fit")
+    mcmcc("export", fit, "--to", "csv")
+    before = mcmcc.draws(fit)["rate.2"]
+    assert mcmcc.json("resume", fit, "--draws", 2000)["draws"] == 2000
+    mcmcc("export", fit, "--to", "csv")
+    assert [chain[: len(before[0])] for chain in mcmcc.draws(fit)["rate.2"]] == before
+
+
 # Other unfinished fits that the first release wrote, each with the exact means of its model.
 FORMAT_1 = {
     "gibbs": {"low": -3, "z": 0.3, "m": 0.3},
@@ -437,4 +446,6 @@ def test_peak_memory_is_far_below_the_size_of_the_draws(mcmcc, start):
     while run.poll() is None:
         peak = max([peak, *map(int, re.findall(r"VmHWM:\s*(\d+) kB", status.read_text()))])
         time.sleep(0.02)
-    assert record(fit)["finished"] and 0 < 1024 * peak < (fit / "resume/draws").stat().st_size / 3
+    assert (
+        record(fit)["finished"] and 0 < 1024 * peak < (fit / "resume/draws.bin").stat().st_size / 3
+    )

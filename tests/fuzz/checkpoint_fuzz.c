@@ -14,7 +14,7 @@ enum { WORD = 8, RESUMED_CALLS = 150, MOMENTS = 2, FILE_COUNT = 3 };
 
 static const sampler_kind SAMPLERS[] = {SAMPLER_AUTO, SAMPLER_HMC, SAMPLER_METROPOLIS,
                                         SAMPLER_TEMPERING};
-static const char *const FILES[FILE_COUNT] = {"run/checkpoint", "run/draws", "run/warmup"};
+static const char *const FILES[FILE_COUNT] = {"run/checkpoint", "run/draws.bin", "run/warmup.bin"};
 
 typedef struct {
     job *job;

@@ -1,5 +1,7 @@
 /* Draws on disk, and runs that stop and go on from their checkpoints. */
 #include "base/files.h"
+#include "base/source.h"
+#include "runtime/draws/store.h"
 #include "runtime/sampling/checkpoint.h"
 #include "tests/support/testing.h"
 #include "tests/support/toy_model.h"
@@ -94,6 +96,36 @@ static void expect_to_read_back(job *job, size_t width, size_t length) {
     draws_check(made);
 }
 
+/* As docs/reference/files.md gives the file of version 0.1.0. */
+static void expect_whole_rows(job *job, size_t width) {
+    enum { LENGTH = 30 };
+    const char *path = job_format(job, "%s/draws", new_folder(job));
+    draws *made =
+        JOB_KEEP(job, (draws){.job = job, .column_count = width - STAT_COUNT, .chain_count = 2});
+    store_keep_rows_whole(made);
+    store_attach(made, path, true);
+    draws_resize(made, LENGTH);
+    for (size_t c = 0; c < 2; c++) {
+        for (size_t i = 0; i < LENGTH; i++)
+            for (size_t f = 0; f < width; f++)
+                draws_place_row(made, c, i)[f] = value_at(c, i, f);
+        store_flush(made, c, LENGTH);
+    }
+    const char *bytes = source_read(job, path)->text;
+    size_t rows = MAX(4096 / width, 1);
+    for (size_t n = 0; n < 2 * width * LENGTH; n += 7) {
+        size_t c = n % 2, i = n / 2 % LENGTH, f = n / 2 / LENGTH;
+        double value;
+        memcpy(&value, bytes + 8 * (((i / rows * 2 + c) * rows + i % rows) * width + f), 8);
+        assert_true(value == value_at(c, i, f));
+    }
+}
+
+static void rows_of_the_first_format_stay_whole(void **state) {
+    expect_whole_rows(*state, 300);
+    expect_whole_rows(*state, 9001);
+}
+
 static void draws_on_disk_read_back_in_every_way(void **state) {
     expect_to_read_back(*state, 9001, 600);
     expect_to_read_back(*state, 101, 50000);
@@ -180,6 +212,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TOY_TEST(a_run_goes_on_from_its_checkpoint),
         TOY_TEST(draws_too_large_for_memory_resume_alike),
+        TOY_TEST(rows_of_the_first_format_stay_whole),
         TOY_TEST(draws_on_disk_read_back_in_every_way),
         TOY_TEST(a_forged_checkpoint_is_refused_or_harmless),
         TOY_TEST(a_checkpoint_with_any_count_of_zero_ends),

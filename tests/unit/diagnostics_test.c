@@ -2,10 +2,11 @@
 #include "tests/support/toy_model.h"
 
 #include "runtime/diagnostics/diagnostics.h"
-#include "runtime/diagnostics/ranking.h"
+#include "runtime/diagnostics/ranks.h"
 #include "runtime/draws/stan_csv.h"
 
 #include <float.h>
+#include <gsl/gsl_cdf.h>
 #include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -34,6 +35,56 @@ static void ordering_survives_ties_clusters_and_wide_ranges(void **state) {
             assert_false(is_seen[entries[i].index]);
             is_seen[entries[i].index] = true;
             assert_true(i == 0 || values[entries[i - 1].index] <= values[entries[i].index]);
+        }
+    }
+}
+
+/* By the definition, with each rank counted out. Long columns are checked at some places only. */
+static void expect_scores(ranks *ranks, const double *table, const double *values, double *scores) {
+    size_t count = ranks->count;
+    ranks_score(ranks, table, scores);
+    for (size_t rank = 1; rank < count; rank++)
+        assert_true(ranks_value(ranks, rank - 1) <= ranks_value(ranks, rank));
+    for (size_t i = 0; i < count; i += 1 + count / 200) {
+        size_t below = 0, equal = 0;
+        for (size_t k = 0; k < count; k++) {
+            below += values[k] < values[i];
+            equal += values[k] == values[i];
+        }
+        double rank = (double)below + (double)(equal + 1) / 2;
+        assert_int_equal(ranks_count_below(ranks, values[i]), below);
+        assert_near(scores[i], gsl_cdf_ugaussian_Pinv((rank - 0.375) / ((double)count + 0.25)),
+                    1e-9);
+    }
+}
+
+static void ranks_are_exact_with_every_width_of_register(void **state) {
+    static const size_t counts[] = {2, 62, 64, 256, 258, 1000, 4000, 4096, 6000, 16384, 16386};
+    enum { KINDS = 7 };
+    random_stream random = random_seeded(3, 0, RANDOM_DATA);
+    for (size_t c = 0; c < COUNT_OF(counts); c++) {
+        size_t count = counts[c];
+        ranks *ranks = ranks_new(*state, count);
+        const double *table = ranks_score_table(*state, count);
+        double *values = JOB_ARRAY(*state, double, 3 * count);
+        double *distances = values + count, *scores = distances + count;
+        for (size_t trial = 0; trial < 3 * (size_t)KINDS; trial++) {
+            double repeated = 0;
+            for (size_t i = 0; i < count; i++) {
+                double z = random_normal(&random);
+                repeated = random_uniform(&random) < 0.3 ? repeated : z;
+                const double kinds[KINDS] = {
+                    z,          repeated,  round(z),           exp(8 * repeated),
+                    z * 1e-320, (double)i, (z > 0) + 1e-14 * z};
+                values[i] = kinds[trial % KINDS];
+            }
+            ranks->most_lanes = trial / KINDS * 8;
+            ranks_find(ranks, values, count, order_range(values, count));
+            expect_scores(ranks, table, values, scores);
+            double median = ranks_quantile(ranks, 0.5);
+            ranks_fold(ranks, distances);
+            assert_near(distances[0], fabs(values[0] - median), 1e-15 * (1 + distances[0]));
+            expect_scores(ranks, table, distances, scores);
         }
     }
 }
@@ -111,6 +162,7 @@ static void csv_values_read_back_to_the_same_bits(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ordering_survives_ties_clusters_and_wide_ranges),
+        TOY_TEST(ranks_are_exact_with_every_width_of_register),
         cmocka_unit_test(more_draws_are_assessed_again_on_any_threads),
         cmocka_unit_test(csv_values_read_back_to_the_same_bits),
     };
