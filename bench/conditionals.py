@@ -21,7 +21,7 @@ from bench.peers.python import PythonPeer
 from bench.problem import Moments, Problem, Reference
 from bench.process import Runner, Unmeasured
 from bench.report import number, table
-from bench.scoring import Draws, effective_draws, read_stan_csv
+from bench.scoring import Draws, effective_draws
 
 MODELS = Path(__file__).parent / "models" / "conditional"
 CONJUGATE, DISCRETE = ["groups", "growth", "failures"], ["mixture", "switch"]
@@ -115,7 +115,7 @@ class Contest:
         options += ("--draws", self.draws, "--seed", trial.seed, "--out", out)
         whole = self.mcmcc.run(trial, "fit", options, self.mcmcc.cache).seconds
         seconds = json.loads((out / "fit.json").read_text())["seconds"]
-        draws = read_stan_csv(sorted(out.glob("chain-*.csv")), trial.variables)
+        draws = self.mcmcc.read_draws(trial, out)
         return self.score(draws, seconds["warmup"] + seconds["sampling"], whole)
 
     def run_pymc(self, interpreter: str) -> Rates:

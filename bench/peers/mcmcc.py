@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bench.peers.base import CHAINS, DEFAULT_DRAWS, Fit, Peer, Trial
 from bench.process import Command, Outcome
-from bench.scoring import read_stan_csv
+from bench.scoring import Draws, read_stan_csv
 
 UNTRUSTED = 3
 
@@ -49,6 +49,11 @@ class Mcmcc(Peer):
     def prepare(self, trial: Trial) -> None:
         self.logp(trial, [], self.cache)
 
+    def read_draws(self, trial: Trial, out: Path) -> Draws:
+        """A wide fit has CSV files only on request."""
+        trial.runner.run([self.program, "export", out, "--to", "csv"])
+        return read_stan_csv(sorted(out.glob("chain-*.csv")), trial.variables)
+
     def fit(self, trial: Trial, from_source: bool) -> Fit:
         out = trial.folder / "out.fit"
         options = ["--chains", CHAINS, "--seed", trial.seed, "--out", out]
@@ -58,5 +63,5 @@ class Mcmcc(Peer):
         options += ["--engine", "evaluator"] if self.evaluator_only else []
         cache = trial.folder if from_source else self.cache
         seconds = self.run(trial, "fit", options, cache).seconds
-        read_draws = partial(read_stan_csv, sorted(out.glob("chain-*.csv")), trial.variables)
+        read_draws = partial(self.read_draws, trial, out)
         return Fit(seconds, seconds, seconds, read_draws)

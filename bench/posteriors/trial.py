@@ -74,7 +74,7 @@ class Trials:
             write_files(posterior, self.keep / str(number))
             record = {label: answer._asdict() for label, answer in answers.items()}
             (self.keep / str(number) / "answer.json").write_text(json.dumps(record, indent=1))
-        defaults = {"--seed": number, "--threads": 1}
+        defaults = {"--seed": number, "--threads": 1, "--csv": "always"}
         options = [x for pair in defaults.items() if pair[0] not in self.options for x in pair]
         with tempfile.TemporaryDirectory() as scratch:
             fit = Path(scratch, "fit")

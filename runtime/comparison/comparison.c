@@ -5,8 +5,7 @@
 
 #include "base/parallel.h"
 #include "runtime/comparison/relabelled.h"
-#include "runtime/diagnostics/column_summary.h"
-#include "runtime/diagnostics/ranking.h"
+#include "runtime/diagnostics/ranks.h"
 #include "runtime/diagnostics/series.h"
 
 #include <gsl/gsl_cdf.h>
@@ -29,7 +28,7 @@ enum { SHORTEST_CHAIN = 4 };
 typedef struct {
     double *values; /* The first fit's draws, then the second's. */
     double *halves;
-    order_entry *order, *scratch;
+    ranks *ranks;
     series *series[2];
 } comparison_workspace;
 
@@ -102,19 +101,9 @@ static double standardise(double *values, size_t count) {
     return (double)count * fourth / (second * second);
 }
 
-/* Equal values share the score of their mean rank. With an odd count, the scores lack a rank. */
 static void replace_by_scores(const testing *task, const comparison_workspace *work) {
-    double *values = work->values;
-    const order_entry *order = work->order;
-    size_t top = 2 * (task->total - task->total % 2) - 2;
-    order_values(values, task->total, work->order, work->scratch);
-    for (size_t first = 0, last; first < task->total; first = last + 1) {
-        double value = values[order[first].index];
-        for (last = first; last + 1 < task->total && values[order[last + 1].index] == value;)
-            last++;
-        for (size_t i = first; i <= last; i++)
-            values[order[i].index] = task->scores[MIN(first + last, top)];
-    }
+    ranks_find(work->ranks, work->values, task->total, order_range(work->values, task->total));
+    ranks_score(work->ranks, task->scores, work->values);
 }
 
 /* Settles a quantity that is constant on one side, and at most rounding error on the other. */
@@ -165,14 +154,13 @@ static void test_columns(job *job, comparison *made, size_t threads) {
         task.counts[side] = draws->chain_count * draws->length;
         task.total += task.counts[side];
     }
-    task.scores = column_scores(job, 1, task.total);
+    task.scores = ranks_score_table(job, task.total);
     size_t workers = MAX(MIN(threads, made->column_count), 1);
     task.workspaces = JOB_ARRAY(job, comparison_workspace, workers);
     for (comparison_workspace *each = task.workspaces; each < task.workspaces + workers; each++) {
         *each = (comparison_workspace){.values = JOB_BLOCK(job, double, task.total),
                                        .halves = JOB_BLOCK(job, double, task.total),
-                                       .order = JOB_BLOCK(job, order_entry, task.total),
-                                       .scratch = JOB_BLOCK(job, order_entry, task.total)};
+                                       .ranks = ranks_new(job, task.total)};
         for (size_t side = 0; side < 2; side++) {
             const draws *draws = made->fits[side]->draws;
             each->series[side] = series_new(job, 2 * draws->chain_count, draws->length / 2);

@@ -34,5 +34,6 @@ size_t ranks_count_below(const ranks *ranks, double limit);
 
 /* The normal score of every whole and half rank among so many, which all columns share. */
 const double *ranks_score_table(job *job, size_t count);
-/* Writes each value's score. Equal values share that of their mean rank. */
+/* Writes each value's score, which may take its place. Equal values share that of their mean rank.
+ */
 void ranks_score(ranks *ranks, const double *table, double *scores);
