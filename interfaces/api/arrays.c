@@ -406,15 +406,15 @@ static void copy_quantity(job *job, quantity *table, const draws *draws, const a
     const size_t *places = stan_places(job, source, source->first);
     size_t block = quantity_block_size(table), size = shape_size(&source->shape);
     double *rows = JOB_BLOCK(job, double, block * table->width);
-    for (size_t first = 0, count; first < draws->chain_count * thin.length; first += count) {
-        size_t index = first % thin.length;
-        count = MIN(block, thin.length - index);
-        quantity_fill(job, table, first / thin.length * draws->length + index * thin.step,
-                      thin.step, count, rows);
-        for (size_t i = 0; i < count; i++)
-            pick(rows + i * table->width, places, size, values + (first + i) * size);
-        job_poll(job);
-    }
+    for (size_t c = 0; c < draws->chain_count; c++)
+        for (size_t first = 0; first < thin.length; first += block) {
+            size_t count = MIN(block, thin.length - first);
+            quantity_fill(job, table, c * draws->length + first * thin.step, thin.step, count,
+                          rows);
+            for (size_t i = 0; i < count; i++, values += size)
+                pick(rows + i * table->width, places, size, values);
+            job_poll(job);
+        }
     job_block_free(job, rows);
 }
 

@@ -277,6 +277,8 @@ static void begin_groups(void *argument) {
                  model->options.path);
     if (options.save_warmup)
         job_fail(job, "error: --by saves no draws, so it takes no --save-warmup");
+    if (options.csv && strcmp(options.csv, "always") == 0)
+        job_fail(job, "error: --by saves no draws, so it takes no --csv always");
     folder_copies copies = {0};
     groups_request request = {call->result, call->flags, model, .options = &options};
     request.destination =

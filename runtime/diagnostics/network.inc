@@ -124,7 +124,8 @@ static void NAMED(make_words)(const double *restrict values, size_t count, value
     uint32_t i = 0;
     for (; i + WIDTH <= count; i += WIDTH, values += WIDTH, made += WIDTH)
         for (uint32_t lane = 0; lane < WIDTH; lane++)
-            made[lane] = (uint32_t)(int32_t)((values[lane] - range.least) * scale) << bits | (i + lane);
+            made[lane] =
+                (uint32_t)(int32_t)((values[lane] - range.least) * scale) << bits | (i + lane);
     for (; i < count; i++)
         *made++ = (uint32_t)(int32_t)((*values++ - range.least) * scale) << bits | i;
     for (; i < 1U << bits; i++)

@@ -180,18 +180,19 @@ draws *simulation_run(job *job, const simulation *request, verdict *verdict) {
     size_t block_size = quantity_block_size(table);
     double *block = JOB_BLOCK(job, double, block_size *width);
     retrial kinds[DRAW_KIND_COUNT] = {0};
-    for (size_t start = 0, count; start < total; start += count) {
-        size_t chain = start / thin.length, index = start % thin.length;
-        size_t draw = chain * request->length + index * thin.step;
-        count = MIN(block_size, thin.length - index);
-        quantity_fill(job, table, draw, thin.step, count, block);
-        for (size_t i = 0; i < count; i++, draw += thin.step) {
-            const double *row = block + i * width;
-            retrial *kind = &kinds[(size_t)row[width - 1]];
-            *kind = (retrial){job, table, kind->count ? kind->draw : draw, kind->count + 1, block};
-            draws_store(kept, chain, index + i, (double[STAT_COUNT]){[STAT_ACCEPT] = 1}, row);
+    for (size_t chain = 0; chain < request->chains; chain++)
+        for (size_t index = 0; index < thin.length; index += block_size) {
+            size_t draw = chain * request->length + index * thin.step;
+            size_t count = MIN(block_size, thin.length - index);
+            quantity_fill(job, table, draw, thin.step, count, block);
+            for (size_t i = 0; i < count; i++, draw += thin.step) {
+                const double *row = block + i * width;
+                retrial *kind = &kinds[(size_t)row[width - 1]];
+                *kind =
+                    (retrial){job, table, kind->count ? kind->draw : draw, kind->count + 1, block};
+                draws_store(kept, chain, index + i, (double[STAT_COUNT]){[STAT_ACCEPT] = 1}, row);
+            }
         }
-    }
     verdict->line = "These are independent draws from the prior. No data were fitted.";
     if (kinds[code->explained = DRAW_REPEATED].count)
         report(&kinds[DRAW_REPEATED], "note", "were rejected by the model, and made again");
