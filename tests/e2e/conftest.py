@@ -67,6 +67,10 @@ class Command:
     def draws(self, fit):
         """For each column of a fit folder, one list of draws for each chain."""
         columns = {}
+        if (self.folder / fit / "draws.bin").exists() and not (
+            self.folder / fit / "chain-1.csv"
+        ).exists():
+            self("export", fit, "--to", "csv")
         for path in sorted((self.folder / fit).glob("chain-*.csv")):
             header, *rows = [x.split(",") for x in path.read_text().splitlines() if x[0] != "#"]
             for name, values in zip(header, zip(*rows, strict=True), strict=True):

@@ -128,6 +128,7 @@ def test_a_second_table_is_split_too(mcmcc):
         ([("", "p", 1, 1)], ["--drop-missing"], 3, "dropped 1 of"),
         ([("a", "p", 1, 1)], [], 1, "'A' and 'a' would be separate groups"),
         ([], ["--save-warmup"], 1, "saves no draws"),
+        ([], ["--csv", "always"], 1, "saves no draws"),
         ([], ["--shard"], 2, "takes no --shard"),
     ],
 )

@@ -59,7 +59,7 @@ def test_a_likelihood_too_large_to_hold(mcmcc):
     mcmcc("fit", mcmcc.write("m.model", model), mcmcc.write("d.csv", table), "--seed", 1)
     short = {"preexec_fn": confine(mcmcc, 400 << 20)}
     assert mcmcc.json("loo", "m.fit", **short) == mcmcc.json("loo", "m.fit")
-    done = mcmcc("export", "m.fit", "--to", "netcdf", **short)
+    done = mcmcc("export", "m.fit", "--to", "netcdf", "--rows", "all", **short)
     assert "It has posterior, sample_stats, log_prior, observed_data." in done.stdout
     for group in ["log_likelihood", "posterior_predictive"]:
         assert f"there is no {group} group: it would take 0.1 GB" in done.stderr
