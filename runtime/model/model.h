@@ -97,6 +97,8 @@ typedef struct prior_sampler prior_sampler; /* See runtime/model/priors.h. */
 /* See runtime/model/symmetries.h. */
 typedef struct symmetries symmetries;
 
+typedef struct latent_form latent_form; /* See runtime/model/latent_form.h. */
+
 typedef struct model model;
 /* The mutable state of one chain. Threads share a model, and never a workspace. */
 typedef struct workspace workspace;
@@ -146,6 +148,11 @@ struct model {
     /* Gives a kind for each element of the position. They guide the sampler, and a wrong one
      * affects only its efficiency. This member may be NULL, which makes them all latent. */
     const element_kind *(*classify)(job *job, const model *model);
+
+    /* The form in which the flagged elements of the position are the hyperparameters and the rest
+     * are latent, or NULL if none is proved. It lasts as long as the job. This member may be NULL.
+     */
+    const latent_form *(*find_latent_form)(job *job, const model *model, const bool *is_hyper);
 
     /* These two are for Gibbs sampling and for discrete values. The conditionals last as long as
      * the job. */
