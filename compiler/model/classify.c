@@ -55,6 +55,18 @@ static parameter_set parameters_between(const classifier *c, int64_t low, int64_
     return found;
 }
 
+/* An index into a triangle has a loose range, but a transform reads only its own parameter. */
+static parameter_set parameters_loaded(const classifier *c, const ir_node *load) {
+    parameter_set found = parameters_between(c, load->operands[1]->low, load->operands[1]->high);
+    for (size_t p = 0; p < c->parameters.count; p++) {
+        span declared = c->parameters.items[p]->declared;
+        if (found & bit_of(p) && declared.source == load->where.source &&
+            declared.begin == load->where.begin && !c->parameters.items[p]->index_places)
+            return bit_of(p);
+    }
+    return found;
+}
+
 static bool is_position(const ir_node *node) {
     return node->op == IR_ARGUMENT && node->detail.number == LOWERED_POSITION;
 }
@@ -97,7 +109,7 @@ static void spread_reads(void *context, ir_node *node) {
         const ir_node *operand = node->operands[i];
         reads more = ir_writes_operand(node, i) ? (reads){0} : reads_of(c, operand);
         if (node->op == IR_LOAD && is_position(operand))
-            more.all = parameters_between(c, node->operands[1]->low, node->operands[1]->high);
+            more.all = parameters_loaded(c, node);
         found.all |= more.all;
         found.bent |= bends_operand(node, i) ? more.all : more.bent;
     }
