@@ -22,4 +22,22 @@
     for (size_t next_ = 0; next_ < (more_count); next_++)                                          \
     LIST_PUSH(job, list, (more)[next_])
 
+/* For a long list, whose items are a job block and so leave no copies behind as they grow. Makes
+ * room for so many more. */
+#define LIST_RESERVE_BLOCK(job, list, more)                                                        \
+    do {                                                                                           \
+        if ((list).count + (more) > (list).capacity) {                                             \
+            (list).capacity = 2 * (list).count + (more) + 8;                                       \
+            (list).items =                                                                         \
+                job_block_resize(job, (list).items, (list).capacity, sizeof *(list).items);        \
+        }                                                                                          \
+    } while (0)
+
+#define LIST_PUSH_BLOCK(job, list, ...)                                                            \
+    do {                                                                                           \
+        __typeof__(*(list).items) pushed_ = __VA_ARGS__;                                           \
+        LIST_RESERVE_BLOCK(job, list, 1);                                                          \
+        (list).items[(list).count++] = pushed_;                                                    \
+    } while (0)
+
 void *list_grow(job *job, const void *items, size_t *capacity, size_t item_size);

@@ -61,6 +61,21 @@ void ir_fold_rows(ir_op op, ir_detail detail, const ir_scalar *const *operands, 
     }
 }
 
+ir_op ir_real_form(ir_op op) {
+    switch (op) {
+    case IR_IADD: return IR_ADD;
+    case IR_ISUB: return IR_SUB;
+    case IR_IMUL: return IR_MUL;
+    case IR_IMIN: return IR_FMIN;
+    case IR_IMAX: return IR_FMAX;
+    case IR_ISELECT: return IR_SELECT;
+    case IR_ILT: return IR_LT;
+    case IR_ILE: return IR_LE;
+    case IR_IEQ: return IR_EQ;
+    default: return op;
+    }
+}
+
 ir_scalar ir_fold(ir_op op, ir_detail detail, const ir_scalar *operands, size_t count) {
     const ir_scalar *rows[SPECIAL_MAX_ARITY];
     for (size_t i = 0; i < SPECIAL_MAX_ARITY; i++)

@@ -201,6 +201,9 @@ ir_scalar ir_fold(ir_op op, ir_detail detail, const ir_scalar *operands, size_t 
 void ir_fold_rows(ir_op op, ir_detail detail, const ir_scalar *const *operands, size_t row_count,
                   ir_scalar *results);
 
+/* The operation that does the same to integers held as reals, or else the one given. */
+ir_op ir_real_form(ir_op op);
+
 /* Removes an effect from its block. */
 void ir_remove(ir_node *effect);
 

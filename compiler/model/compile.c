@@ -72,6 +72,7 @@ compiled_model *compile_model(job *job, const compile_options *options) {
         .term_count = plain->terms.count,
         .gradient_cost = compiled_gradient_cost(compiled),
         .classify = classify_elements,
+        .find_latent_form = lowering.is_sharded ? NULL : variants_find_latent_form,
         .find_conditionals = variants_find_conditionals,
         .sum_out = variants_sum_out,
         .find_prior_sampler = variants_find_prior_sampler,

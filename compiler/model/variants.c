@@ -1,6 +1,7 @@
 #include "compiler/model/variants.h"
 
 #include "compiler/forms/conditionals/conditionals.h"
+#include "compiler/forms/latent/latent_block.h"
 #include "compiler/forms/priors/starts.h"
 #include "compiler/forms/symmetry/symmetry.h"
 #include "compiler/ir/cost.h"
@@ -93,6 +94,14 @@ const char *const *compiled_updates(job *job, const compiled_model *compiled, bo
         return JOB_ARRAY(job, const char *, compiled->model.variable_count);
     plan_request request = request_plan(job, compiled, CONDITIONALS_IN_BLOCKS);
     return plan_updates(job, &request)->descriptions;
+}
+
+const latent_form *variants_find_latent_form(job *job, const model *model, const bool *is_hyper) {
+    const compiled_model *compiled = (const compiled_model *)model;
+    const ir_function *density = passes_shaped(compiled->optimised, compiled->plain->density);
+    if (!density || compiled->plain->discrete_count || compiled->passes.data_is_invalid)
+        return NULL;
+    return latent_block_find(job, density, compiled->engine, is_hyper, model->dimension);
 }
 
 const prior_sampler *variants_find_prior_sampler(job *job, const model *model) {

@@ -165,6 +165,11 @@ typedef struct {
     bool *has_invalid_data;
 } shaped_program;
 
+const ir_function *passes_shaped(const ir_program *optimised, size_t number) {
+    const shaped_program *shaped = (const shaped_program *)optimised->lazy;
+    return shaped ? shaped->functions.items[number] : NULL;
+}
+
 static const ir_function *derive(optimiser *o, const ir_function *function) {
     return finish(o, run_steps(o, deriving, COUNT_OF(deriving), function, true));
 }

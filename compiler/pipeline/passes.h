@@ -13,5 +13,9 @@ ir_program *passes_run(job *job, const ir_program *program, pass_session *sessio
  * term is its own addition. It is for analyses that go on to build new functions. */
 const ir_function *passes_stage(job *job, const ir_function *function);
 
+/* A function of an optimised program as it was just before differentiation, or NULL if the program
+ * has no derivatives. */
+const ir_function *passes_shaped(const ir_program *optimised, size_t number);
+
 /* The names of the passes that may be skipped. */
 const char *const *passes_optional(job *job, size_t *count);

@@ -76,7 +76,7 @@ graph *graph_new(job *job, const interval *ranges, size_t count, size_t first_di
 }
 
 double graph_evaluate(ir_op op, ir_detail detail, const double *operands, size_t count) {
-    ir_scalar typed[GRAPH_MOST_OPERANDS];
+    ir_scalar typed[SPECIAL_MAX_ARITY];
     for (size_t i = 0; i < count; i++) {
         bool is_real = op == IR_SPECIAL || ir_ops[op].operands[i] == IR_REAL;
         if (is_real)

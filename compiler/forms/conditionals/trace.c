@@ -47,24 +47,9 @@ static node_id named_function(graph *g, const char *name, node_id input) {
     return result;
 }
 
-static ir_op real_form(ir_op op) {
-    switch (op) {
-    case IR_IADD: return IR_ADD;
-    case IR_ISUB: return IR_SUB;
-    case IR_IMUL: return IR_MUL;
-    case IR_IMIN: return IR_FMIN;
-    case IR_IMAX: return IR_FMAX;
-    case IR_ISELECT: return IR_SELECT;
-    case IR_ILT: return IR_LT;
-    case IR_ILE: return IR_LE;
-    case IR_IEQ: return IR_EQ;
-    default: return op;
-    }
-}
-
 static node_id trace_pure(const graph_tracer *t, const ir_node *node) {
     graph *g = t->g;
-    ir_op op = real_form(node->op);
+    ir_op op = ir_real_form(node->op);
     if (op == IR_TO_REAL || op == IR_DETACH || op == IR_SLOPE)
         return value_of(t, node->operands[0]);
     if (op == IR_IADD_FITS || op == IR_ISUB_FITS || op == IR_IMUL_FITS)

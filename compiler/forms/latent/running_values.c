@@ -1,0 +1,254 @@
+/* Written out in the elements, the states of a recurrence would have rows of quadratic total
+ * length, and one long sum would make the precision dense. So each such state, and each partial
+ * sum, becomes an unknown in place of one that enters it, which is called its pivot.
+ *
+ * The elements are ranked as they first enter such a value, and a new unknown takes its pivot's
+ * rank. The pivot is always the highest in the value, so the change of variables is triangular, and
+ * the pivot is the value less the rest of it, over its own coefficient. */
+#include "compiler/forms/latent/running_values.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    LEAST_CHAIN = 4,  /* Of values that are each used again, to either side of a state. */
+    LONG_SUM = 64,    /* Unknowns that few other sums hold. */
+    FEW_USES = 3,     /* By deep sums, which tells a constraint from a regression. */
+    MOST_CHANGES = 3, /* Of one element's unknown, as in a sum of a sum of a sum. */
+};
+
+typedef struct {
+    uint32_t uses, rank;
+    uint8_t before, after; /* The longest such chains that end and start here, up to the least. */
+    uint8_t changes;
+    bool is_in_row;
+} node_state;
+
+typedef struct {
+    uint32_t rank;
+    latent_entry entry;
+} ranked_entry;
+
+typedef struct {
+    latent_graph *g;
+    expander *e;
+    LIST(node_state) states; /* By node, as is the next. */
+    LIST(int32_t) defined_by;
+    row_list definitions;
+    uint32_t last_rank;
+    LIST(latent_entry) value; /* The one in hand. */
+    LIST(ranked_entry) links;
+} chooser;
+
+static void count_uses_in_rows(chooser *c, const row_list *rows) {
+    for (size_t i = 0; i < rows->entries.count; i++) {
+        int32_t id = rows->entries.items[i].unknown;
+        if ((size_t)id > c->g->unknown_count) {
+            c->states.items[id].uses++;
+            c->states.items[id].is_in_row = true;
+        }
+    }
+}
+
+static void count_uses_in_sums(chooser *c) {
+    for (size_t id = c->states.count; id-- > 0;) {
+        const latent_node *node = &c->g->nodes.items[id];
+        node_state *state = &c->states.items[id];
+        state->after += state->uses > 1 && state->after < LEAST_CHAIN;
+        for (size_t i = 0; state->uses && i < node->count; i++) {
+            node_state *part = &c->states.items[latent_node_operands(c->g, node)[i].node];
+            part->uses++;
+            part->after = MAX(part->after, state->after);
+        }
+    }
+}
+
+static uint32_t rank_of(chooser *c, int32_t unknown) {
+    node_state *state = &c->states.items[unknown];
+    if (unknown && !state->rank)
+        state->rank = ++c->last_rank;
+    return state->rank;
+}
+
+static bool may_be_pivot(const chooser *c, int32_t unknown) {
+    return unknown && !c->defined_by.items[unknown] &&
+           c->states.items[unknown].changes < MOST_CHANGES;
+}
+
+/* Makes the sum of the entries an unknown, and returns it. */
+static int32_t replace(chooser *c, const latent_entry *entries, size_t count, int32_t pivot) {
+    latent_graph *g = c->g;
+    symbolic coefficient = {0};
+    for (size_t i = 0; i < count; i++)
+        if (entries[i].unknown == pivot)
+            coefficient =
+                symbolic_add(g, coefficient, symbolic_of(entries[i].number, entries[i].factor, 0));
+    int32_t made = latent_graph_add_unknown(g);
+    node_state old = c->states.items[pivot];
+    LIST_PUSH_BLOCK(g->job, c->states, (node_state){.rank = old.rank, .changes = old.changes + 1});
+    LIST_PUSH_BLOCK(g->job, c->defined_by, 0);
+    c->e->defined_by = c->defined_by.items;
+    symbolic over = symbolic_of(1 / coefficient.number,
+                                hyper_reciprocal(&g->factors, coefficient.factor), made);
+    expander_add(c->e, &c->definitions, over);
+    over.number = -over.number;
+    for (size_t i = 0; i < count; i++)
+        if (entries[i].unknown != pivot)
+            expander_add(c->e, &c->definitions,
+                         symbolic_scale(g, symbolic_of_entry(entries[i]), over));
+    c->defined_by.items[pivot] = expander_end_row(c->e, &c->definitions);
+    return made;
+}
+
+/* A value that holds a replaced unknown is left alone. Solving for it would invert a moving
+ * average, which is no sparser, and may be unstable. */
+static void make_state(chooser *c) {
+    int32_t pivot = 0;
+    size_t count = 0;
+    for (size_t i = 0; i < c->value.count; i++) {
+        int32_t unknown = c->value.items[i].unknown;
+        if (c->defined_by.items[unknown])
+            return;
+        count += unknown && unknown != pivot;
+        if (rank_of(c, unknown) > rank_of(c, pivot))
+            pivot = unknown;
+    }
+    if (count < 2 || !may_be_pivot(c, pivot))
+        return;
+    c->value.items[0] = (latent_entry){replace(c, c->value.items, c->value.count, pivot), 0, 1};
+    c->value.count = 1;
+}
+
+static bool is_link(const chooser *c, latent_entry entry) {
+    return may_be_pivot(c, entry.unknown) && c->states.items[entry.unknown].uses <= FEW_USES;
+}
+
+static int by_rank(const void *first, const void *second) {
+    const ranked_entry *a = first, *b = second;
+    if (a->rank != b->rank)
+        return a->rank < b->rank ? -1 : 1;
+    return (a->entry.factor > b->entry.factor) - (a->entry.factor < b->entry.factor);
+}
+
+static void chain_long_sum(chooser *c) {
+    size_t count = 0, kept = 0;
+    for (size_t i = 0; i < c->value.count; i++)
+        count += is_link(c, c->value.items[i]);
+    if (count <= LONG_SUM)
+        return;
+    c->links.count = 0;
+    for (size_t i = 0; i < c->value.count; i++) {
+        latent_entry entry = c->value.items[i];
+        if (is_link(c, entry))
+            LIST_PUSH_BLOCK(c->g->job, c->links, (ranked_entry){rank_of(c, entry.unknown), entry});
+        else
+            c->value.items[kept++] = entry;
+    }
+    qsort(c->links.items, count, sizeof *c->links.items, by_rank);
+    /* The sum so far comes first, and then the entries of the next unknown. */
+    latent_entry *step = c->value.items + kept;
+    for (size_t i = 0, length = 0; i < count; i++) {
+        latent_entry entry = step[length++] = c->links.items[i].entry;
+        if (length > 1 &&
+            (i + 1 == count || c->links.items[i + 1].entry.unknown != entry.unknown)) {
+            step[0] = (latent_entry){replace(c, step, length, entry.unknown), 0, 1};
+            length = 1;
+        }
+    }
+    c->value.count = kept + 1;
+}
+
+static void take_value(chooser *c, int32_t id) {
+    row_list *rows = &c->definitions;
+    size_t start = rows->entries.count;
+    expander_add(c->e, rows, symbolic_of(1, 0, id));
+    expander_end_row(c->e, rows);
+    c->value.count = 0;
+    for (size_t i = start; i < rows->entries.count; i++)
+        LIST_PUSH_BLOCK(c->g->job, c->value, rows->entries.items[i]);
+    rows->entries.count = start;
+    rows->starts.count--;
+}
+
+/* Each value that is used again is expanded once, after those that enter it. */
+static void define(chooser *c, int32_t id) {
+    const latent_node *node = &c->g->nodes.items[id];
+    node_state *state = &c->states.items[id];
+    for (size_t i = 0; i < node->count; i++)
+        state->before =
+            MAX(state->before, c->states.items[latent_node_operands(c->g, node)[i].node].before);
+    bool is_reused = state->uses > 1;
+    state->before += is_reused && state->before < LEAST_CHAIN;
+    if (!is_reused && !state->is_in_row)
+        return;
+    bool is_state =
+        is_reused && MIN(state->before, state->after) == LEAST_CHAIN && latent_node_is_deep(node);
+    take_value(c, id);
+    chain_long_sum(c);
+    if (is_state)
+        make_state(c);
+    for (size_t i = 0; i < c->value.count; i++)
+        LIST_PUSH_BLOCK(c->g->job, c->definitions.entries, c->value.items[i]);
+    c->defined_by.items[id] = row_list_end_row(&c->definitions);
+}
+
+static void rewrite(expander *e, row_list *rows) {
+    row_list made = row_list_new(rows->job);
+    for (size_t row = 0; row < row_list_count(rows); row++) {
+        for (size_t i = rows->starts.items[row]; i < rows->starts.items[row + 1]; i++)
+            expander_add(e, &made, symbolic_of_entry(rows->entries.items[i]));
+        expander_end_row(e, &made);
+    }
+    job_block_free(rows->job, rows->starts.items);
+    job_block_free(rows->job, rows->entries.items);
+    *rows = made;
+}
+
+/* The elements with no rank come first, in their own order. */
+static void number_unknowns(const chooser *c, unknown_choice *choice) {
+    size_t count = c->g->unknown_count, unranked = count - c->last_rank, next = 0;
+    choice->numbers = JOB_ARRAY(c->g->job, int32_t, c->g->nodes.count);
+    choice->numbers[0] = (int32_t)count;
+    for (size_t id = 1; id < c->states.count; id++) {
+        uint32_t rank = c->states.items[id].rank;
+        if (!rank && id > count)
+            continue;
+        size_t number = rank ? unranked + rank - 1 : next++;
+        choice->numbers[id] = (int32_t)number;
+        if (id <= count)
+            choice->elements[number] = id - 1;
+    }
+}
+
+unknown_choice running_values_choose(term_sorter *sorter) {
+    latent_graph *g = sorter->g;
+    expander *e = &sorter->expander;
+    size_t count = e->kept_deep ? g->nodes.count : g->unknown_count + 1;
+    chooser c = {g, e, .states = {JOB_ZEROED_BLOCK(g->job, node_state, count), count, count},
+                 .defined_by = {JOB_ZEROED_BLOCK(g->job, int32_t, count), count, count},
+                 .definitions = row_list_new(g->job)};
+    if (e->kept_deep) {
+        /* Row 0 stands for no definition. */
+        row_list_end_row(&c.definitions);
+        count_uses_in_rows(&c, &sorter->rows);
+        count_uses_in_rows(&c, &sorter->predictors);
+        count_uses_in_sums(&c);
+        e->deep_limit = 0;
+        e->defined_by = c.defined_by.items;
+        e->definitions = &c.definitions;
+        for (size_t id = g->unknown_count + 1; id < count; id++)
+            if (c.states.items[id].uses)
+                define(&c, (int32_t)id);
+        e->replaces_unknowns = true;
+        rewrite(e, &sorter->rows);
+        rewrite(e, &sorter->predictors);
+    }
+    unknown_choice choice = {.elements = JOB_ARRAY(sorter->rows.job, size_t, g->unknown_count),
+                             .rows = row_list_new(sorter->rows.job)};
+    number_unknowns(&c, &choice);
+    for (size_t k = 0; c.states.count > count && k < g->unknown_count; k++) {
+        expander_add(e, &choice.rows, symbolic_of(1, 0, (int32_t)choice.elements[k] + 1));
+        expander_end_row(e, &choice.rows);
+    }
+    return choice;
+}
