@@ -2,8 +2,9 @@
  * called. A funnel or an unbounded density needs a product or quotient of values that depend on
  * different parameters, such as (theta - mu) / tau, tau * z or kappa * log(p). With one side of
  * every such product held fixed, what is left is a sum of terms in linear functions of the other
- * parameters. The smaller side is chosen greedily, so that few are held. This only guides
- * sampling. */
+ * parameters. The smaller side is chosen greedily, so that few are held. A few values that enter a
+ * large predictor through a curve, as cutpoints do, are held too, which leaves that predictor
+ * affine. This only guides sampling. */
 #include "compiler/model/classify.h"
 
 #include "compiler/model/compiled.h"
@@ -19,6 +20,8 @@ enum { MOST_BITS = 64 };
 enum { LINEAR_PENALTY = 8 };
 /* A product of linear sides matters only if the other has more elements than this. */
 enum { FEW_ELEMENTS = 4 };
+/* Curved offsets are held if they are at most so many, and the rest of their predictor is more. */
+enum { FEW_OFFSETS = 10 };
 
 typedef struct {
     parameter_set all;
@@ -33,8 +36,9 @@ typedef struct {
     job *job;
     const lowered *plain;
     LIST(const model_variable *) parameters;
-    reads *reads; /* By id, as is the next. */
+    reads *reads; /* By id, as are the next two. */
     bool *is_live;
+    bool *feeds_curve; /* It reaches a function that is not linear. */
     bool has_changed;
     LIST(product_reads) products;
     parameter_set sets[ELEMENT_THRESHOLD + 1];
@@ -125,6 +129,17 @@ static void make_live(classifier *c, const ir_node *node) {
     c->is_live[node->id] = c->has_changed = true;
 }
 
+static void spread_curvature(classifier *c, const ir_node *node) {
+    ir_node *const *x = node->operands;
+    bool feeds = c->feeds_curve[node->id] ||
+                 (node->op == IR_MUL && reads_of(c, x[0]).all == reads_of(c, x[1]).all);
+    IR_EACH_WRITTEN (buffer, node)
+        feeds |= !ir_is_leaf(buffer) && c->feeds_curve[buffer->id];
+    for (size_t i = 0; i < node->operand_count; i++)
+        if (!ir_is_leaf(x[i]) && !c->feeds_curve[x[i]->id] && (feeds || bends_operand(node, i)))
+            c->feeds_curve[x[i]->id] = c->has_changed = true;
+}
+
 /* A value is live if it reaches the density. One that only a check reads is not. */
 static void spread_liveness(classifier *c, const ir_block *block) {
     IR_EACH_REVERSED (node, block) {
@@ -138,6 +153,7 @@ static void spread_liveness(classifier *c, const ir_block *block) {
         if (!c->is_live[node->id])
             continue;
         make_live(c, block->owner);
+        spread_curvature(c, node);
         for (size_t i = 0; i < node->operand_count; i++)
             make_live(c, node->operands[i]);
     }
@@ -262,11 +278,29 @@ static bool hold_one_side(classifier *c) {
     return best.all != 0;
 }
 
+static void hold_curved_offsets(void *context, ir_node *node) {
+    classifier *c = context;
+    ir_node *const *x = node->operands;
+    bool accumulates = node->op == IR_ACCUMULATE && x[0]->op == IR_ALLOC;
+    if ((!accumulates && node->op != IR_ADD && node->op != IR_SUB) ||
+        !c->feeds_curve[accumulates ? x[0]->id : node->id])
+        return;
+    for (size_t i = 0; i < node->operand_count; i++) {
+        parameter_set free = reads_of(c, accumulates ? x[0] : node).all &
+                             ~(c->sets[ELEMENT_SCALE] | c->sets[ELEMENT_COEFFICIENT]);
+        parameter_set curved = reads_of(c, x[i]).bent & free;
+        if (element_count(c, curved) <= FEW_OFFSETS &&
+            element_count(c, free & ~curved) > FEW_OFFSETS)
+            c->sets[ELEMENT_COEFFICIENT] |= curved;
+    }
+}
+
 const element_kind *classify_elements(job *job, const model *model) {
     const lowered *plain = ((const compiled_model *)model)->plain;
     const ir_function *density = plain->program.entries.items[plain->density].function;
     classifier c = {job, plain, .reads = JOB_ARRAY(job, reads, density->node_count),
-                    .is_live = JOB_ARRAY(job, bool, density->node_count)};
+                    .is_live = JOB_ARRAY(job, bool, density->node_count),
+                    .feeds_curve = JOB_ARRAY(job, bool, density->node_count)};
     for (const model_variable *v = model->variables; v < model->variables + model->variable_count;
          v++)
         if (variable_is_continuous(v))
@@ -281,6 +315,7 @@ const element_kind *classify_elements(job *job, const model *model) {
     ir_walk(density->body, note_use, &c);
     while (hold_one_side(&c))
         continue;
+    ir_walk(density->body, hold_curved_offsets, &c);
 
     element_kind *kinds = JOB_ARRAY(job, element_kind, model->dimension);
     for (size_t p = 0; p < c.parameters.count; p++) {

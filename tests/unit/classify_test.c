@@ -63,6 +63,23 @@ static void a_slope_is_a_coefficient_only_on_a_latent_predictor(void **state) {
                  "parameters { real a; real b; } model { y ~ normal(a + b * to_vector(k), 1); }");
 }
 
+static void a_curved_offset_is_held_only_in_a_large_predictor(void **state) {
+    (void)state;
+    expect_kinds("CClllllllllll", "parameters { ordered[2] c; vector[11] x; }"
+                                  "model { for (i in 1:11) 2 ~ ordered_logistic(x[i], c); }");
+    expect_kinds("llllllll", "parameters { ordered[2] c; vector[6] x; }"
+                             "model { for (i in 1:6) 2 ~ ordered_logistic(x[i], c); }");
+    expect_kinds("lppppppppppp", "parameters { real<lower=0> c; vector[11] x; }"
+                                 "model { target += -c - dot_self(x); }");
+}
+
+static void a_correlation_factor_is_told_from_its_neighbours(void **state) {
+    (void)state;
+    expect_kinds("pSpppppp",
+                 "parameters { real a; cholesky_factor_corr[2] L; array[3] vector[2] u; }"
+                 "model { u ~ multi_normal_cholesky([a, a]', L); }");
+}
+
 static void angles_and_thresholds_are_found(void **state) {
     (void)state;
     expect_kinds("A", "parameters { real a; } model { y ~ von_mises(a, 2); }");
@@ -109,6 +126,8 @@ int main(void) {
         cmocka_unit_test(a_scale_is_found_in_every_spelling),
         cmocka_unit_test(other_families_have_latent_values_that_are_not_plain),
         cmocka_unit_test(a_slope_is_a_coefficient_only_on_a_latent_predictor),
+        cmocka_unit_test(a_curved_offset_is_held_only_in_a_large_predictor),
+        cmocka_unit_test(a_correlation_factor_is_told_from_its_neighbours),
         cmocka_unit_test(angles_and_thresholds_are_found),
         cmocka_unit_test(what_does_not_reach_the_density_is_ignored),
         cmocka_unit_test(local_scales_are_hyperparameters_while_they_are_few),
