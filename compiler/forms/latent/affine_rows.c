@@ -1,8 +1,9 @@
 #include "compiler/forms/latent/affine_rows.h"
 
+#include <float.h>
 #include <string.h>
 
-enum { MOST_ENTRIES = 1 << 24, SPARE_STEPS = 1 << 22, STEPS_FOR_EACH_TRACED = 8 };
+enum { MOST_ENTRIES = 1 << 24, SPARE_STEPS = 1 << 20, STEPS_FOR_EACH_TRACED = 8 };
 /* An unknown with more different factors than this has the later ones summed into one. */
 enum { MOST_REPEATS = 4 };
 
@@ -33,7 +34,9 @@ static bool merge(expander *e, latent_entry *row, uint32_t place, symbolic x) {
     size_t repeats = 0;
     for (uint32_t at = place + 1; at; at = e->earlier.items[at - 1], repeats++)
         if (row[at - 1].factor == x.factor) {
-            row[at - 1].number += x.number;
+            /* What rounding leaves of equal and opposite numbers would only add to the pattern. */
+            double sum = row[at - 1].number + x.number;
+            row[at - 1].number = fabs(sum) < 4 * DBL_EPSILON * fabs(x.number) ? 0 : sum;
             return true;
         }
     if (repeats < MOST_REPEATS)

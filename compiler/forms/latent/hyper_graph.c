@@ -46,6 +46,15 @@ static bool matches(const void *graph, size_t number, const void *wanted) {
     return true;
 }
 
+static bool may_vanish(const hyper_graph *g, ir_op op, const symbolic *x, size_t count) {
+    bool is_flat = ir_ops[op].result == IR_BOOL || ir_ops[op].result == IR_INT || op == IR_FMIN ||
+                   op == IR_FMAX || op == IR_FLOOR || op == IR_CEIL || op == IR_ROUND ||
+                   op == IR_TRUNC;
+    for (size_t i = op == IR_SELECT; i < count; i++)
+        is_flat |= g->nodes.items[x[i].factor].may_vanish || (op == IR_SELECT && !x[i].factor);
+    return is_flat && op != IR_EXP;
+}
+
 int32_t hyper_apply(hyper_graph *g, ir_op op, ir_detail detail, const symbolic *operands,
                     size_t count) {
     hyper_key key = {{.op = op, .count = (uint32_t)count}, operands};
@@ -58,6 +67,7 @@ int32_t hyper_apply(hyper_graph *g, ir_op op, ir_detail detail, const symbolic *
     size_t found = hash_find(&g->ids, hash, matches, g, &key);
     if (found != HASH_ABSENT)
         return (int32_t)found;
+    key.node.may_vanish = may_vanish(g, op, operands, count);
     int32_t id = append(g, key.node, operands);
     hash_add(g->job, &g->ids, hash, (size_t)id);
     return id;
@@ -90,7 +100,7 @@ int32_t hyper_kernel(hyper_graph *g, const struct kernel_info *kernel, const sym
     hyper_node node = {.op = IR_KERNEL, .count = (uint32_t)count, .detail.kernel = kernel};
     int32_t id = append(g, node, operands);
     for (size_t i = 0; i < output_count; i++)
-        append(g, (hyper_node){.op = IR_NONE, .first = (size_t)id}, NULL);
+        append(g, (hyper_node){.op = IR_NONE, .may_vanish = true, .first = (size_t)id}, NULL);
     return id + 1;
 }
 

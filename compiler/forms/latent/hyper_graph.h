@@ -28,8 +28,9 @@ typedef struct {
     /* Also IR_ARGUMENT for an element of the position, and IR_NONE for a kernel's output. The
      * outputs follow their kernel. */
     ir_op op;
-    uint32_t count;
-    size_t first; /* Among the operands. For an output, it is the kernel. */
+    uint32_t count : 31;
+    uint32_t may_vanish : 1; /* It may be zero on a whole region, as a condition is. */
+    size_t first;            /* Among the operands. For an output, it is the kernel. */
     ir_detail detail;
 } hyper_node;
 

@@ -13,14 +13,22 @@
 enum {
     LEAST_CHAIN = 4,  /* Of values that are each used again, to either side of a state. */
     LONG_SUM = 64,    /* Unknowns that few other sums hold. */
-    FEW_USES = 3,     /* By deep sums, which tells a constraint from a regression. */
+    FEW_USES = 4,     /* By deep sums, which tells noise or a constraint from a regression. */
     MOST_CHANGES = 3, /* Of one element's unknown, as in a sum of a sum of a sum. */
+    /* Of replaced unknowns in the definitions of others. Correlated noise needs a few, while a
+     * moving average would need ever more, and its inverse may be unstable. */
+    MOST_NESTING = 8,
+    NEAR_STORES = 3, /* A state's own noise is sought behind fewer stores than this, */
+    NEAR_NODES = 256 /* and among so many nodes. */
 };
+
+/* Relative to the largest in its value. A smaller one may be what rounding left of zero. */
+#define LEAST_PIVOT 1e-8
 
 typedef struct {
     uint32_t uses, rank;
     uint8_t before, after; /* The longest such chains that end and start here, up to the least. */
-    uint8_t changes;
+    uint8_t changes, nesting;
     bool is_in_row;
 } node_state;
 
@@ -37,6 +45,7 @@ typedef struct {
     row_list definitions;
     uint32_t last_rank;
     LIST(latent_entry) value; /* The one in hand. */
+    double largest;           /* Of its numbers, the constant aside. */
     LIST(ranked_entry) links;
 } chooser;
 
@@ -70,26 +79,25 @@ static uint32_t rank_of(chooser *c, int32_t unknown) {
     return state->rank;
 }
 
-static bool may_be_pivot(const chooser *c, int32_t unknown) {
-    return unknown && !c->defined_by.items[unknown] &&
-           c->states.items[unknown].changes < MOST_CHANGES;
+static bool may_be_pivot(const chooser *c, latent_entry entry) {
+    return entry.unknown && !c->defined_by.items[entry.unknown] &&
+           c->states.items[entry.unknown].changes < MOST_CHANGES &&
+           fabs(entry.number) > LEAST_PIVOT * c->largest &&
+           !c->g->factors.nodes.items[entry.factor].may_vanish;
 }
 
-/* Makes the sum of the entries an unknown, and returns it. */
+/* Makes the sum of the entries an unknown, and returns it. Only one of them names the pivot. */
 static int32_t replace(chooser *c, const latent_entry *entries, size_t count, int32_t pivot) {
     latent_graph *g = c->g;
-    symbolic coefficient = {0};
-    for (size_t i = 0; i < count; i++)
-        if (entries[i].unknown == pivot)
-            coefficient =
-                symbolic_add(g, coefficient, symbolic_of(entries[i].number, entries[i].factor, 0));
+    const latent_entry *own = entries;
+    while (own->unknown != pivot)
+        own++;
     int32_t made = latent_graph_add_unknown(g);
     node_state old = c->states.items[pivot];
     LIST_PUSH_BLOCK(g->job, c->states, (node_state){.rank = old.rank, .changes = old.changes + 1});
     LIST_PUSH_BLOCK(g->job, c->defined_by, 0);
     c->e->defined_by = c->defined_by.items;
-    symbolic over = symbolic_of(1 / coefficient.number,
-                                hyper_reciprocal(&g->factors, coefficient.factor), made);
+    symbolic over = symbolic_of(1 / own->number, hyper_reciprocal(&g->factors, own->factor), made);
     expander_add(c->e, &c->definitions, over);
     over.number = -over.number;
     for (size_t i = 0; i < count; i++)
@@ -100,27 +108,69 @@ static int32_t replace(chooser *c, const latent_entry *entries, size_t count, in
     return made;
 }
 
-/* A value that holds a replaced unknown is left alone. Solving for it would invert a moving
- * average, which is no sparser, and may be unstable. */
-static void make_state(chooser *c) {
-    int32_t pivot = 0;
-    size_t count = 0;
-    for (size_t i = 0; i < c->value.count; i++) {
-        int32_t unknown = c->value.items[i].unknown;
-        if (c->defined_by.items[unknown])
-            return;
-        count += unknown && unknown != pivot;
-        if (rank_of(c, unknown) > rank_of(c, pivot))
-            pivot = unknown;
+typedef struct {
+    int32_t unknown;
+    int stores, visits;
+} noise_search;
+
+/* Finds the nearest element that has no rank and few uses. A far one has a high power of the
+ * recurrence's coefficient, which is a poor thing to divide by. */
+static void find_noise(const chooser *c, int32_t id, int stores, noise_search *best) {
+    const latent_node *node = &c->g->nodes.items[id];
+    const node_state *state = &c->states.items[id];
+    if (id && !node->count && !state->rank && state->uses <= FEW_USES) {
+        best->unknown = id;
+        best->stores = stores;
     }
-    if (count < 2 || !may_be_pivot(c, pivot))
+    for (size_t i = node->count; i-- > 0 && best->visits++ < NEAR_NODES;) {
+        int32_t part = latent_node_operands(c->g, node)[i].node;
+        int further = stores + c->g->nodes.items[part].is_stored;
+        if (further < best->stores)
+            find_noise(c, part, further, best);
+    }
+}
+
+/* With no noise of its own, a value may replace the highest of the states that it sums. */
+static int32_t choose_pivot(const chooser *c, int32_t id) {
+    noise_search best = {.stores = NEAR_STORES};
+    find_noise(c, id, 0, &best);
+    int32_t highest = 0;
+    for (size_t i = 0; !best.unknown && i < c->value.count; i++) {
+        int32_t unknown = c->value.items[i].unknown;
+        if (unknown && !c->states.items[unknown].rank)
+            return 0;
+        if (c->states.items[unknown].rank > c->states.items[highest].rank)
+            highest = unknown;
+    }
+    return best.unknown ? best.unknown : highest;
+}
+
+static void make_state(chooser *c, int32_t id) {
+    int32_t pivot = choose_pivot(c, id);
+    uint32_t rank = c->states.items[pivot].rank;
+    size_t pivot_count = 0, other_count = 0;
+    int nesting = 0;
+    for (const latent_entry *e = c->value.items; e < c->value.items + c->value.count; e++) {
+        const node_state *state = &c->states.items[e->unknown];
+        if (e->unknown == pivot ? !may_be_pivot(c, *e) : rank && state->rank == rank)
+            return;
+        pivot_count += e->unknown == pivot;
+        other_count += e->unknown && e->unknown != pivot;
+        nesting = MAX(nesting, state->nesting);
+    }
+    if (pivot_count != 1 || !other_count || nesting >= MOST_NESTING)
         return;
+    for (size_t i = 0; i < c->value.count; i++)
+        if (c->value.items[i].unknown != pivot)
+            rank_of(c, c->value.items[i].unknown);
+    rank_of(c, pivot);
+    c->states.items[pivot].nesting = (uint8_t)(nesting + 1);
     c->value.items[0] = (latent_entry){replace(c, c->value.items, c->value.count, pivot), 0, 1};
     c->value.count = 1;
 }
 
 static bool is_link(const chooser *c, latent_entry entry) {
-    return may_be_pivot(c, entry.unknown) && c->states.items[entry.unknown].uses <= FEW_USES;
+    return may_be_pivot(c, entry) && c->states.items[entry.unknown].uses <= FEW_USES;
 }
 
 static int by_rank(const void *first, const void *second) {
@@ -145,16 +195,15 @@ static void chain_long_sum(chooser *c) {
             c->value.items[kept++] = entry;
     }
     qsort(c->links.items, count, sizeof *c->links.items, by_rank);
-    /* The sum so far comes first, and then the entries of the next unknown. */
-    latent_entry *step = c->value.items + kept;
-    for (size_t i = 0, length = 0; i < count; i++) {
-        latent_entry entry = step[length++] = c->links.items[i].entry;
-        if (length > 1 &&
-            (i + 1 == count || c->links.items[i + 1].entry.unknown != entry.unknown)) {
-            step[0] = (latent_entry){replace(c, step, length, entry.unknown), 0, 1};
-            length = 1;
-        }
+    latent_entry step[2] = {c->links.items[0].entry};
+    for (size_t i = 1; i < count; i++) {
+        step[1] = c->links.items[i].entry;
+        if (step[1].unknown == c->links.items[i - 1].entry.unknown)
+            c->value.items[kept++] = step[1];
+        else
+            step[0] = (latent_entry){replace(c, step, 2, step[1].unknown), 0, 1};
     }
+    c->value.items[kept] = step[0];
     c->value.count = kept + 1;
 }
 
@@ -164,8 +213,12 @@ static void take_value(chooser *c, int32_t id) {
     expander_add(c->e, rows, symbolic_of(1, 0, id));
     expander_end_row(c->e, rows);
     c->value.count = 0;
-    for (size_t i = start; i < rows->entries.count; i++)
-        LIST_PUSH_BLOCK(c->g->job, c->value, rows->entries.items[i]);
+    c->largest = 0;
+    for (size_t i = start; i < rows->entries.count; i++) {
+        latent_entry entry = rows->entries.items[i];
+        c->largest = entry.unknown ? fmax(c->largest, fabs(entry.number)) : c->largest;
+        LIST_PUSH_BLOCK(c->g->job, c->value, entry);
+    }
     rows->entries.count = start;
     rows->starts.count--;
 }
@@ -181,12 +234,11 @@ static void define(chooser *c, int32_t id) {
     state->before += is_reused && state->before < LEAST_CHAIN;
     if (!is_reused && !state->is_in_row)
         return;
-    bool is_state =
-        is_reused && MIN(state->before, state->after) == LEAST_CHAIN && latent_node_is_deep(node);
+    bool is_state = is_reused && MIN(state->before, state->after) == LEAST_CHAIN;
     take_value(c, id);
     chain_long_sum(c);
     if (is_state)
-        make_state(c);
+        make_state(c, id);
     for (size_t i = 0; i < c->value.count; i++)
         LIST_PUSH_BLOCK(c->g->job, c->definitions.entries, c->value.items[i]);
     c->defined_by.items[id] = row_list_end_row(&c->definitions);

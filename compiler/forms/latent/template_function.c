@@ -71,9 +71,13 @@ static const ir_function *build_term(const latent_graph *g, const term_template 
     return ir_end_function(&b);
 }
 
-/* Takes the direction to be 1. The last result moves to the first place, and its tangent to the
- * last. */
-static void shift_results(ir_copier *c, const ir_node *node) {
+typedef struct {
+    ir_copier c;
+    ir_node *results[2]; /* The last one, and its tangent unless that is zero. */
+} result_shifter;
+
+/* Takes the direction to be 1. */
+static void note_results(ir_copier *c, const ir_node *node) {
     ir_node *const *x = node->operands;
     bool is_tangent = ir_is_access(node) && x[0]->detail.number >= ARGUMENT_COUNT;
     if (node->op == IR_LOAD && is_tangent)
@@ -81,14 +85,19 @@ static void shift_results(ir_copier *c, const ir_node *node) {
     else if (node->op != IR_STORE)
         ir_copy_node(c, node);
     else if (ir_is_integer(x[1], 1))
-        ir_store(&c->b, ir_argument_buffer(&c->b, TEMPLATE_ARGUMENT_RESULTS),
-                 ir_int(&c->b, is_tangent), ir_copied(c, x[2]));
+        ((result_shifter *)c)->results[is_tangent] = ir_copied(c, x[2]);
 }
 
+/* The last result moves to the first place, and its derivative takes the last. */
 static const ir_function *differentiate(optimiser *o, const ir_function *function) {
-    ir_copier c = ir_copier_new(o->job, pass_tangent(o, function), shift_results);
-    c.b = ir_begin_function(o->job, function->name, function->arguments, ARGUMENT_COUNT);
-    return ir_copy_function(&c);
+    result_shifter s = {.c = ir_copier_new(o->job, pass_tangent(o, function), note_results)};
+    ir_builder *b = &s.c.b;
+    *b = ir_begin_function(o->job, function->name, function->arguments, ARGUMENT_COUNT);
+    ir_copy_block(&s.c, s.c.old->body);
+    for (int i = 0; i < 2; i++)
+        ir_store(b, ir_argument_buffer(b, TEMPLATE_ARGUMENT_RESULTS), ir_int(b, i),
+                 s.results[i] ? s.results[i] : ir_real(b, 0));
+    return ir_end_function(b);
 }
 
 /* Once there is no more to differentiate, these operations are their first operands. */

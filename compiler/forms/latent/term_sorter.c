@@ -4,6 +4,8 @@
  * there is one, as y * eta joins -exp(eta). */
 #include "compiler/forms/latent/term_sorter.h"
 
+enum { MOST_OFFSETS = 8 };
+
 term_sorter *term_sorter_new(job *job, latent_graph *g) {
     term_sorter *s = JOB_NEW(g->job, term_sorter);
     *s = (term_sorter){.g = g,
@@ -34,7 +36,7 @@ static void add_product(term_sorter *s, symbolic scale, int32_t left, int32_t ri
 }
 
 static int32_t core_of(const latent_graph *g, int32_t id) {
-    for (int offsets = 0; offsets < SYMBOLIC_DEEP; offsets++) {
+    for (int offsets = 0; offsets < MOST_OFFSETS; offsets++) {
         const latent_node *node = &g->nodes.items[id];
         const symbolic *x = latent_node_operands(g, node);
         if (node->count != 2 || (x[0].node && x[1].node))
@@ -42,6 +44,26 @@ static int32_t core_of(const latent_graph *g, int32_t id) {
         id = x[0].node | x[1].node;
     }
     return id;
+}
+
+/* Whether every path from an affine node to an unknown passes the core within so many steps. */
+static bool is_function_of(const latent_graph *g, int32_t id, int32_t core, int steps) {
+    const latent_node *node = &g->nodes.items[id];
+    if (!id || id == core)
+        return true;
+    bool holds = steps > 0 && node->count == 2;
+    for (size_t i = 0; holds && i < node->count; i++)
+        holds = is_function_of(g, latent_node_operands(g, node)[i].node, core, steps - 1);
+    return holds;
+}
+
+static void require_one_core(const latent_graph *g, predictor_use *use, int32_t id) {
+    if (id == use->predictor.node || is_function_of(g, id, use->core, MOST_OFFSETS))
+        return;
+    int32_t core = core_of(g, id);
+    if (!is_function_of(g, use->core, core, MOST_OFFSETS))
+        latent_graph_give_up(g, "a term has more than one predictor");
+    *use = (predictor_use){core, symbolic_of(1, 0, core)};
 }
 
 static void join_use(predictor_use *use, symbolic x) {
@@ -67,8 +89,7 @@ static void find_uses(term_sorter *s, latent_node *node, uint32_t stamp, size_t 
             continue;
         if (!use->core)
             *use = (predictor_use){core_of(g, x[i].node), x[i]};
-        else if (x[i].node != use->predictor.node && core_of(g, x[i].node) != use->core)
-            latent_graph_give_up(g, "a term has more than one predictor");
+        require_one_core(g, use, x[i].node);
         join_use(use, x[i]);
     }
 }
