@@ -1,7 +1,10 @@
 /* What `check` and `emit` show of a model. */
 #include "base/printable.h"
+#include "base/scratch.h"
 #include "base/text_table.h"
 #include "interfaces/api/model.h"
+#include "runtime/marginal/partition.h"
+#include "runtime/model/latent_form.h"
 
 typedef struct {
     mc_model *model;
@@ -13,6 +16,52 @@ static const char *role_name(const model_variable *variable) {
     if (variable->role == ROLE_PARAMETER)
         return variable->is_integer ? "discrete parameter" : "parameter";
     return variable->role == ROLE_DERIVED ? "derived" : "generated";
+}
+
+static const char *names_of_side(job *job, const model *model, const bool *is_hyper, bool side) {
+    name_list names = {0};
+    for (const model_variable *v = model->variables; v < model->variables + model->variable_count;
+         v++)
+        if (variable_is_continuous(v) && v->position_count && is_hyper[v->position_offset] == side)
+            LIST_PUSH(job, names, v->name);
+    return text_join(job, names);
+}
+
+typedef struct {
+    job *job;
+    const model *model;
+    LIST(finding) findings;
+} finding_list;
+
+static void add_latent_block(job *scratch, void *context) {
+    finding_list *list = context;
+    const model *model = list->model;
+    job_watch(scratch, job_watched(list->job));
+    const partition *chosen = partition_new(scratch, model);
+    bool *is_hyper = JOB_ARRAY(scratch, bool, model->dimension);
+    for (size_t i = 0; i < chosen->hyper_count; i++)
+        is_hyper[chosen->hypers[i]] = true;
+    const latent_form *form = chosen->hyper_count && model->find_latent_form
+                                  ? model->find_latent_form(scratch, model, is_hyper)
+                                  : NULL;
+    if (!form)
+        return;
+    const char *others = printable_amount(scratch, form->predictors.count, "term");
+    const char *words =
+        job_format(list->job, "latent Gaussian block: %s (%s); given %s, it is normal%s",
+                   names_of_side(scratch, model, is_hyper, false),
+                   printable_amount(scratch, form->unknown_count, "value"),
+                   names_of_side(scratch, model, is_hyper, true),
+                   form->predictors.count ? job_format(scratch, " but for %s", others) : "");
+    LIST_PUSH(list->job, list->findings, (finding){.text = words});
+}
+
+static finding_list list_findings(job *job, const mc_model *model) {
+    const pass_session *passes = compiled_passes(model->compiled);
+    finding_list list = {job, .model = model->model};
+    LIST_PUSH_ALL(job, list.findings, passes->findings.items, passes->findings.count);
+    scratch_run(job, add_latent_block, &list);
+    return list;
 }
 
 static const char *describe_as_json(job *job, const mc_model *model, unsigned flags) {
@@ -41,9 +90,9 @@ static const char *describe_as_json(job *job, const mc_model *model, unsigned fl
         }
     }
     json_object *findings = document_put_array(job, document, "findings");
-    const pass_session *passes = compiled_passes(model->compiled);
-    for (size_t i = 0; i < passes->findings.count; i++) {
-        const finding *found = &passes->findings.items[i];
+    finding_list list = list_findings(job, model);
+    for (size_t i = 0; i < list.findings.count; i++) {
+        const finding *found = &list.findings.items[i];
         json_object *entry = document_put_object(job, findings, NULL);
         if (found->where.source)
             document_put_count(job, entry, "line", (uint64_t)span_line(found->where));
@@ -84,9 +133,9 @@ static const char *describe_as_text(job *job, const mc_model *model, unsigned fl
     text out = {0};
     text_table_write(job, &table, &out);
     text_append(job, &out, "\n");
-    const pass_session *passes = compiled_passes(model->compiled);
-    for (size_t i = 0; i < passes->findings.count; i++) {
-        const finding *found = &passes->findings.items[i];
+    finding_list list = list_findings(job, model);
+    for (size_t i = 0; i < list.findings.count; i++) {
+        const finding *found = &list.findings.items[i];
         if (found->where.source)
             text_append(job, &out, "line %d: ", span_line(found->where));
         text_append(job, &out, "%s\n", printable_line(job, found->text));

@@ -62,6 +62,23 @@ def test_check_lists_variables(mcmcc, root):
     assert "16 dimensions" in mcmcc("check", *files).stdout
 
 
+@pytest.mark.parametrize(
+    ("term", "ending"),
+    [
+        ("1.5 ~ normal(a + u, 1)", "it is normal"),
+        ("1 ~ bernoulli_logit(a + u)", "it is normal but for 6 terms"),
+        ("1.5 ~ normal(a + tanh(u), 1)", None),
+    ],
+)
+def test_check_names_the_latent_gaussian_block(mcmcc, term, ending):
+    priors = "a ~ normal(0, 1); s ~ exponential(1); u[6] ~ normal(0, s);"
+    model = mcmcc.write("m.model", f"priors {{ {priors} }} likelihood {{ {term}; }}")
+    expected = [f"latent Gaussian block: a, u (7 values); given s, {ending}"] if ending else []
+    texts = [finding["text"] for finding in mcmcc.json("check", model)["findings"]]
+    for lines in texts, mcmcc("check", model).stdout.splitlines():
+        assert [line for line in lines if "Gaussian" in line] == expected
+
+
 def test_check_without_data_checks_types(mcmcc, orders):
     assert "Sizes were not checked" in mcmcc("check", orders[0]).stdout
     wrong = mcmcc.write("m.model", orders[0].read_text().replace("base +", "bass +"))

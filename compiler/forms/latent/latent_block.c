@@ -49,6 +49,7 @@ static latent_rows finish_rows(latent_graph *g, row_list *rows, const int32_t *n
 
 static void search(job *scratch, void *context) {
     form_search *s = context;
+    job_watch(scratch, job_watched(s->job));
     size_t *latents = JOB_BLOCK(scratch, size_t, s->dimension), count = 0;
     for (size_t i = 0; i < s->dimension; i++)
         if (!s->is_hyper[i])
@@ -90,6 +91,7 @@ static void search_with_scratch(void *context) {
 const latent_form *latent_block_find(job *job, const ir_function *density, const engine *engine,
                                      const bool *is_hyper, size_t dimension) {
     form_search s = {scratch_new(job), density, engine, is_hyper, dimension, NULL};
+    job_watch(s.job, job_watched(job));
     if (scratch_try(job, s.job, search_with_scratch, &s))
         return &s.found->form;
     job_release(job, s.job);

@@ -18,8 +18,9 @@ enum {
     /* Of replaced unknowns in the definitions of others. Correlated noise needs a few, while a
      * moving average would need ever more, and its inverse may be unstable. */
     MOST_NESTING = 8,
-    NEAR_STORES = 3, /* A state's own noise is sought behind fewer stores than this, */
-    NEAR_NODES = 256 /* and among so many nodes. */
+    LONGEST_STATE = 1000, /* That is written out. The states before it are nearly as long. */
+    NEAR_STORES = 3,      /* A state's own noise is sought behind fewer stores than this, */
+    NEAR_NODES = 256      /* and among so many nodes. */
 };
 
 /* Relative to the largest in its value. A smaller one may be what rounding left of zero. */
@@ -239,6 +240,8 @@ static void define(chooser *c, int32_t id) {
     chain_long_sum(c);
     if (is_state)
         make_state(c, id);
+    if (is_state && c->value.count > LONGEST_STATE)
+        latent_graph_give_up(c->g, "a recurrence has no sparse form");
     for (size_t i = 0; i < c->value.count; i++)
         LIST_PUSH_BLOCK(c->g->job, c->definitions.entries, c->value.items[i]);
     c->defined_by.items[id] = row_list_end_row(&c->definitions);

@@ -193,6 +193,7 @@ static void run_round(runner *r, const step *loop) {
     size_t stored_nodes = r->stored_nodes;
     int outermost = r->outermost_store;
     r->outermost_store = INT_MAX;
+    job_poll(r->g->job);
     run_steps(r, loop->body);
     if (r->outermost_store < loop->node->body->depth)
         stored_nodes = r->stored_nodes;
