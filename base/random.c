@@ -355,6 +355,22 @@ double random_normal(random_stream *stream) {
     return normal_from_bits(stream, next_bits(stream));
 }
 
+/* A copy of the stream stays in registers. */
+void random_fill_normal(random_stream *stream, double *values, size_t count) {
+    random_stream own = *stream;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t bits = next_bits(&own);
+        unsigned layer = bits % LAYER_COUNT;
+        values[i] = point_in_layer(bits);
+        if (__builtin_expect(fabs(values[i]) < layer_edges[layer + 1], true))
+            continue;
+        *stream = own;
+        values[i] = normal_from_edge(stream, layer, values[i]);
+        own = *stream;
+    }
+    *stream = own;
+}
+
 void random_normals(random_stream *stream, const uint64_t *words, double *values, size_t count) {
     for (size_t i = 0; i < count; i++)
         values[i] = normal_from_bits(stream, words[i]);

@@ -13,7 +13,8 @@ typedef enum {
     RANDOM_START,
     RANDOM_SAMPLER,
     RANDOM_OUTPUT,
-    RANDOM_SEARCH
+    RANDOM_SEARCH,
+    RANDOM_GUIDE
 } random_purpose;
 
 random_stream random_seeded(uint64_t seed, uint64_t chain, random_purpose purpose);
@@ -25,6 +26,7 @@ static inline uint64_t random_below(random_stream *stream, uint64_t count) {
 /* In the open interval (0, 1). */
 double random_uniform(random_stream *stream);
 double random_normal(random_stream *stream);
+void random_fill_normal(random_stream *stream, double *values, size_t count);
 /* Makes a normal of each random word. The stream serves the few that need more. */
 void random_normals(random_stream *stream, const uint64_t *words, double *values, size_t count);
 /* With a shape of at least 1, and a rate of 1. */

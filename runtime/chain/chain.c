@@ -132,14 +132,10 @@ void chain_settle(chain *chain) {
 
 void chain_launch(chain *chain) {
     point *here = chain->here;
-    double squares = 0;
-    for (size_t i = 0; i < chain->model->dimension; i++) {
-        double momentum = random_normal(&chain->random);
-        here->momentum[i] = momentum;
-        here->offset[i] = 0;
-        squares += momentum * momentum;
-    }
-    here->energy = here->potential + 0.5 * squares;
+    random_fill_normal(&chain->random, here->momentum, chain->model->dimension);
+    memset(here->offset, 0, chain->stride * sizeof *here->offset);
+    here->energy =
+        here->potential + 0.5 * vector_dot(here->momentum, here->momentum, chain->stride);
 }
 
 /* Three shears make a rotation: with these in place of step / 2 and step, a standard normal is

@@ -25,6 +25,14 @@ enum { FIRST_COMPARED_ROUND = 5, LEAST_COMPARED = 30 };
 #define MOST_CORRELATION 0.97
 #define MARGIN 4.0
 #define LEAST_LONG_CHANCE 0.1
+/* In leapfrog steps. NUTS seldom gives an effective draw of a hierarchy for less than the first,
+ * and takes at most the second for any draw. */
+#define FEWEST_NUTS_STEPS 30.0
+#define MOST_NUTS_STEPS 500.0
+/* A guide is dropped if fewer of its joint moves are accepted, or its steps must be shorter. */
+#define LEAST_GUIDED_ACCEPTANCE 0.12
+#define LEAST_GUIDED_STEP 0.1
+#define EXPECTED_ACCEPTANCE 0.6
 
 static bool has_transports(const ensemble *ensemble) {
     return ensemble->members[0].chain->transport != NULL;
@@ -109,16 +117,38 @@ bool alternation_is_used(const ensemble *ensemble) {
     return ensemble->members[0].chain->kernel.move == alternating_move;
 }
 
+static guidance guidance_of(const ensemble *ensemble) {
+    return ensemble->guide ? transport_guidance(ensemble->members[0].chain->transport)
+                           : GUIDE_DROPPED;
+}
+
+bool alternation_is_guided(const ensemble *ensemble) {
+    return guidance_of(ensemble) == GUIDE_USED;
+}
+
+bool alternation_wants_guide(const warmup *warmup) {
+    const ensemble *ensemble = warmup->ensemble;
+    if (guidance_of(ensemble) != GUIDE_UNTRIED)
+        return false;
+    double steps = guide_iteration_cost(ensemble->guide, EXPECTED_ACCEPTANCE) /
+                   chain_step_cost(ensemble->model);
+    return steps < fmax(FEWEST_NUTS_STEPS, fmin(warmup->leapfrogs, MOST_NUTS_STEPS));
+}
+
 void alternation_equip(ensemble *ensemble) {
     const indicators *indicators = ensemble->model->discrete_count ? ensemble->indicators : NULL;
-    if (!is_explored(ensemble) || !(indicators || alternation_is_possible(ensemble) ||
-                                    (sampler_of(ensemble->options)->has_long_moves &&
-                                     exploration_needs_long_moves(ensemble->exploration))))
+    if (is_explored(ensemble) && sampling_chooses_kernel(ensemble->options) &&
+        sampling_chooses_starts(ensemble->options))
+        ensemble->guide = guide_new(ensemble->job, ensemble->exploration, ensemble->options->seed);
+    if (!is_explored(ensemble) ||
+        !(indicators || ensemble->guide || alternation_is_possible(ensemble) ||
+          (sampler_of(ensemble->options)->has_long_moves &&
+           exploration_needs_long_moves(ensemble->exploration))))
         return;
     for (size_t c = 0; c < ensemble->count; c++) {
         chain *chain = ensemble->members[c].chain;
-        chain->transport = transport_new(ensemble->job, ensemble->exploration, indicators, chain,
-                                         ensemble->options->max_depth);
+        chain->transport = transport_new(ensemble->job, ensemble->exploration, indicators,
+                                         ensemble->guide, chain, ensemble->options->max_depth);
     }
 }
 
@@ -160,9 +190,40 @@ void alternation_plan(warmup *warmup) {
     plan_round(warmup, FIRST_LENGTH);
 }
 
+static void set_joint_rate(const ensemble *ensemble, double acceptance) {
+    for (size_t c = 0; c < ensemble->count; c++)
+        transport_set_joint_rate(ensemble->members[c].chain->transport,
+                                 guide_joint_rate(ensemble->guide, acceptance));
+}
+
+static void set_guidance(const ensemble *ensemble, guidance guidance) {
+    for (size_t c = 0; c < ensemble->count; c++) {
+        transport_set_guidance(ensemble->members[c].chain->transport, guidance);
+        transport_take_acceptance(ensemble->members[c].chain->transport);
+    }
+}
+
+void alternation_plan_guided(warmup *warmup) {
+    set_guidance(warmup->ensemble, GUIDE_USED);
+    set_joint_rate(warmup->ensemble, EXPECTED_ACCEPTANCE);
+    alternation_plan(warmup);
+}
+
+void alternation_drop_guide(warmup *warmup) {
+    const ensemble *ensemble = warmup->ensemble;
+    set_guidance(ensemble, GUIDE_DROPPED);
+    warmup->has_alternated = false;
+    /* A warm-up of a given length has been spent, so there is none left to tune NUTS. */
+    if (alternation_is_preferred(ensemble) || ensemble->options->warmup != SAMPLING_AUTOMATIC)
+        alternation_plan(warmup);
+    else
+        warmup_plan_nuts(warmup);
+}
+
 static void begin_tuning(member *member, const void *context) {
-    (void)context;
-    kernel inner = {.move = nuts_move, .step = member->chain->kernel.step};
+    const warmup *warmup = context;
+    kernel inner = {.move = alternation_is_guided(warmup->ensemble) ? quarter_turn_move : nuts_move,
+                    .step = member->chain->kernel.step};
     member->tuner = step_tuner_new(&inner, TARGET_ACCEPT, 3);
 }
 
@@ -180,6 +241,13 @@ bool alternation_use_slices(const ensemble *ensemble, bool uses_slices) {
     return has_changed;
 }
 
+static bool guide_serves(const ensemble *ensemble, double acceptance) {
+    for (size_t c = 0; c < ensemble->count && !ensemble->exploration->partition->is_normal; c++)
+        if (!(ensemble->members[c].chain->kernel.step > LEAST_GUIDED_STEP))
+            return false;
+    return acceptance > LEAST_GUIDED_ACCEPTANCE;
+}
+
 bool alternation_advance(warmup *warmup) {
     ensemble *ensemble = warmup->ensemble;
     if (!warmup_round(warmup, &(round_steps){begin_tuning, tune, warmup_end_tuning}))
@@ -187,9 +255,16 @@ bool alternation_advance(warmup *warmup) {
     double acceptance = 0;
     for (size_t c = 0; c < ensemble->count; c++)
         acceptance += transport_take_acceptance(ensemble->members[c].chain->transport);
-    bool uses_slices = ensemble->model->discrete_count > 0 ||
-                       acceptance < LEAST_ACCEPTANCE * (double)ensemble->count;
-    alternation_use_slices(ensemble, uses_slices);
+    acceptance /= (double)ensemble->count;
+    if (!alternation_is_guided(ensemble)) {
+        alternation_use_slices(ensemble, ensemble->model->discrete_count > 0 ||
+                                             acceptance < LEAST_ACCEPTANCE);
+    } else if (guide_serves(ensemble, acceptance)) {
+        set_joint_rate(ensemble, acceptance);
+    } else {
+        alternation_drop_guide(warmup);
+        return true;
+    }
     window latest = warmup->pooled;
     latest.length = MIN(warmup->last_length * 3 / 4, latest.chains[0]->capacity);
     if (2 * warmup->last_length <= MOST_LENGTH && window_disagreement(&latest) > MOST_DISAGREEMENT)

@@ -1,18 +1,17 @@
-/* Newton's method, with the Hessian from differences of the gradient and factored as L D L'. A
- * pivot that is not positive is replaced by its size, which still gives a way uphill. */
-#include "runtime/marginal/laplace.h"
+/* Newton's method, with the Hessian from the model's latent form or from differences of the
+ * gradient, and factored as L D L'. A pivot that is not positive is replaced by its size, which
+ * still gives a way uphill. */
+#include "runtime/marginal/laplace_space.h"
 
 #include "runtime/chain/derivatives.h"
+#include "runtime/sparse/unknowns.h"
 
 #include <gsl/gsl_statistics_double.h>
-#include <ldl.h>
 #include <string.h>
 
 enum { MOST_STEPS = 60, MOST_HESSIANS = 25, MOST_BACKTRACKS = 20, MISFIT_DRAWS = 5 };
 /* The squared length of Newton's step, in standard deviations, at which it has converged. */
 #define TOLERANCE 1e-3
-/* A pivot below this share of its diagonal entry is rounding error. */
-#define LEAST_PIVOT 1e-14
 #define MOST_UNCONFIRMED_GAIN 10.0
 /* Over this many standard deviations, a smooth density has between these multiples of its
  * curvature at the mode. */
@@ -20,56 +19,52 @@ enum { MOST_STEPS = 60, MOST_HESSIANS = 25, MOST_BACKTRACKS = 20, MISFIT_DRAWS =
 #define LEAST_RESPONSE 0.1
 #define MOST_RESPONSE 30.0
 
-struct laplace_space {
-    const partition *partition;
-    chain *chain;
-    point here, trial;
-    double *hessian, *step, *scratch;
-    int *integers;
-    double conditioning; /* Of the latest factor: the most that a pivot has lost to cancellation. */
-    double work, tolerance;
-};
-
 laplace_space *laplace_space_new(job *job, const partition *partition, chain *chain) {
-    size_t stride = chain->stride, count = partition->latent_count;
-    double *vectors = vectors_new(job, 6, stride);
+    size_t stride = chain->stride;
+    double *vectors = vectors_new(job, 7, stride);
+    const assembly *assembly = partition->assembly;
     laplace_space *made = (laplace_space *)vectors_new(job, 1, sizeof *made / sizeof(double) + 1);
     *made = (laplace_space){
         partition,
         chain,
         .here = {.position = vectors, .gradient = vectors + stride},
         .trial = {.position = vectors + 2 * stride, .gradient = vectors + 3 * stride},
-        .hessian = vectors_new(job, 1, (size_t)partition->column_starts[count]),
         .step = vectors + 4 * stride,
         .scratch = vectors + 5 * stride,
-        .integers = (int *)vectors_new(job, 2, count),
+        .shift = vectors + 6 * stride,
+        .unknowns = vectors_new(job, 1, stride + 1),
+        .solving = vectors_new(job, 1, factor_scratch_count(partition->plan)),
+        .values = assembly ? assembly_values_new(job, assembly) : (assembly_values){0},
+        .states = assembly && assembly->form->elements.count ? assembly->form : NULL,
         .tolerance = TOLERANCE};
     return made;
 }
 
+/* Of a fit's vectors, which lie one after another. */
+static size_t count_numbers(const laplace_space *space) {
+    return 3 * space->chain->stride + factor_cell_count(space->partition->plan) +
+           (space->states ? space->states->factor_count : 0);
+}
+
 laplace *laplace_new(job *job, const laplace_space *space) {
     size_t stride = space->chain->stride;
-    size_t entries = (size_t)space->partition->factor_starts[space->partition->latent_count];
-    double *vectors = vectors_new(job, 3, stride);
+    double *vectors = vectors_new(job, 1, count_numbers(space));
     laplace *made = (laplace *)vectors_new(job, 1, sizeof *made / sizeof(double) + 1);
     *made = (laplace){.mode = {vectors, vectors + stride},
-                      .roots = vectors + 2 * stride,
-                      .factor = vectors_new(job, 1, entries),
-                      .factor_rows = (int *)vectors_new(job, 1, entries / 2 + 1)};
+                      .spreads = vectors + 2 * stride,
+                      .cells = vectors + 3 * stride,
+                      .factors = vectors + 3 * stride + factor_cell_count(space->partition->plan)};
     return made;
 }
 
 void laplace_copy(const laplace_space *space, laplace *to, const laplace *from) {
-    size_t entries = (size_t)space->partition->factor_starts[space->partition->latent_count];
     laplace own = *to;
-    memcpy(own.mode.position, from->mode.position, 3 * space->chain->stride * sizeof(double));
-    memcpy(own.factor, from->factor, entries * sizeof *own.factor);
-    memcpy(own.factor_rows, from->factor_rows, entries * sizeof *own.factor_rows);
+    memcpy(own.mode.position, from->mode.position, count_numbers(space) * sizeof(double));
     *to = *from;
     to->mode = own.mode;
-    to->roots = own.roots;
-    to->factor = own.factor;
-    to->factor_rows = own.factor_rows;
+    to->spreads = own.spreads;
+    to->cells = own.cells;
+    to->factors = own.factors;
 }
 
 latent_point latent_point_copy(job *job, const laplace_space *space, latent_point from) {
@@ -100,7 +95,8 @@ static double nudge_of(const partition *partition, double value, double width) {
     return fmax(fmax(1e-5 * width, fmin(1e-6 * fabs(value), 1e-2 * width)), 1e-15 * fabs(value));
 }
 
-static bool measure_colour(laplace_space *space, const double *widths, size_t colour) {
+static bool measure_colour(laplace_space *space, laplace *fit, const double *widths,
+                           size_t colour) {
     const partition *p = space->partition;
     chain *chain = space->chain;
     const double *from = space->here.position;
@@ -119,94 +115,51 @@ static bool measure_colour(laplace_space *space, const double *widths, size_t co
     for (const int *column = first; column < end; column++) {
         double factor = -1 / nudges[p->latents[*column]];
         for (int at = p->column_starts[*column]; at < p->column_starts[*column + 1]; at++)
-            space->hessian[at] = factor * space->scratch[p->latents[p->rows[at]]];
+            fit->cells[p->places[at]] = factor * space->scratch[p->latents[p->rows[at]]];
     }
     return is_measured;
 }
 
-static bool measure(laplace_space *space, const double *widths) {
-    for (size_t colour = 0; colour < space->partition->colour_count; colour++)
-        if (!measure_colour(space, widths, colour))
-            return false;
-    return true;
+void laplace_set_predictors(laplace_space *space, const double *position) {
+    const latent_form *form = space->partition->assembly->form;
+    space->unknowns[form->unknown_count] = 1;
+    unknowns_from_position(form, space->values.weights, position, space->unknowns);
+    unknowns_predict(form, space->values.weights, space->unknowns, space->values.predictors);
 }
 
-/* Sets the roots of the pivots, the widths and the volume. Returns false if any is not finite. */
-static bool factorise(laplace_space *space, laplace *fit) {
-    const partition *p = space->partition;
-    int count = (int)p->latent_count, *integers = space->integers;
-    space->work += p->factor_cost;
-    for (int tries = 0, failed;
-         (failed = ldl_numeric(count, p->column_starts, p->rows, space->hessian, p->factor_starts,
-                               p->parents, integers, fit->factor_rows, fit->factor, fit->roots,
-                               space->scratch, integers + count, integers + 2 * (size_t)count, NULL,
-                               NULL)) < count;
-         tries++) {
-        if (tries == 2)
-            return false;
-        for (int k = failed; k < count; k++) {
-            double *diagonal = &space->hessian[p->column_starts[k + 1] - 1];
-            *diagonal = *diagonal == 0 ? -1 : *diagonal * (1 + LEAST_PIVOT / 2);
-        }
+static void assemble(laplace_space *space, laplace *fit) {
+    const assembly *assembly = space->partition->assembly;
+    const latent_form *form = assembly->form;
+    const assembly_values *values = &space->values;
+    assembly_set_hyperparameters(assembly, values, space->here.position);
+    if (form->predictors.count) {
+        laplace_set_predictors(space, space->here.position);
+        form->differentiate(form, values->weights, values->predictors, values->slopes,
+                            values->curvatures, values->scratch);
     }
-    double product = 1, log_sum = 0;
-    fit->is_sound = true;
-    space->conditioning = 1;
-    for (int k = 0; k < count; k++) {
-        double diagonal = fabs(space->hessian[p->column_starts[k + 1] - 1]);
-        fit->is_sound &= fit->roots[k] > LEAST_PIVOT * diagonal;
-        double pivot = MAX(fabs(fit->roots[k]), LEAST_PIVOT * diagonal);
-        space->conditioning = MAX(space->conditioning, diagonal / pivot);
-        fit->mode.widths[p->latents[k]] = 1 / sqrt(MAX(diagonal, pivot));
-        product *= fit->roots[k] = sqrt(pivot);
-        if (!(product > 1e-100 && product < 1e100)) {
-            log_sum += log(product);
-            product = 1;
-        }
-    }
-    fit->log_volume = -log_sum - log(product);
-    return isfinite(fit->log_volume);
+    assembly_add_up(&assembly->matrix, values, fit->cells);
+    space->work += assembly->cost + form->predictor_cost;
 }
 
-void laplace_pull_back(const laplace_space *space, const laplace *fit, const double *gradient,
-                       double *pulled) {
+/* Factors the Hessian at the present point, and sets the widths, which may be those given. */
+static bool measure(laplace_space *space, laplace *fit, const double *widths) {
     const partition *p = space->partition;
-    for (size_t k = 0; k < p->latent_count; k++)
-        pulled[k] = gradient[p->latents[k]];
-    ldl_lsolve((int)p->latent_count, pulled, p->factor_starts, fit->factor_rows, fit->factor);
-    for (size_t k = 0; k < p->latent_count; k++)
-        pulled[k] /= fit->roots[k];
-}
-
-/* The two positions may be the same. */
-static void move_by(const laplace_space *space, const laplace *fit, const double *from,
-                    const double *whitened, double length, double *to) {
-    const partition *p = space->partition;
-    double *move = space->scratch;
-    for (size_t k = 0; k < p->latent_count; k++)
-        move[k] = length * whitened[k] / fit->roots[k];
-    ldl_ltsolve((int)p->latent_count, move, p->factor_starts, fit->factor_rows, fit->factor);
-    for (size_t k = 0; k < p->latent_count; k++)
-        to[p->latents[k]] = from[p->latents[k]] + move[k];
-    for (size_t j = 0; j < p->hyper_count; j++)
-        to[p->hypers[j]] = fit->hypers[j];
-}
-
-void laplace_colour(const laplace_space *space, const laplace *fit, const double *whitened,
-                    double *position) {
-    move_by(space, fit, fit->mode.position, whitened, 1, position);
-}
-
-void laplace_whiten(const laplace_space *space, const laplace *fit, const double *position,
-                    double *whitened) {
-    const partition *p = space->partition;
-    for (size_t k = 0; k < p->latent_count; k++)
-        whitened[k] = position[p->latents[k]] - fit->mode.position[p->latents[k]];
+    memset(fit->cells, 0, factor_cell_count(p->plan) * sizeof *fit->cells);
+    if (p->assembly)
+        assemble(space, fit);
+    for (size_t colour = 0; colour < p->colour_count; colour++)
+        if (!measure_colour(space, fit, widths, colour))
+            return false;
+    if (!laplace_factorise(space, fit))
+        return false;
+    const double *diagonal = fit->cells + factor_diagonal_place(p->plan);
     for (size_t k = 0; k < p->latent_count; k++) {
-        for (int at = p->factor_starts[k]; at < p->factor_starts[k + 1]; at++)
-            whitened[k] += fit->factor[at] * whitened[fit->factor_rows[at]];
-        whitened[k] *= fit->roots[k];
+        double width = MIN(1 / sqrt(fabs(diagonal[k])), fit->spreads[k]);
+        if (space->states)
+            width *= fabs(unknowns_stretch(space->states, fit->factors, (size_t)p->plan->order[k]));
+        fit->mode.widths[p->latents[k]] = width;
     }
+    return true;
 }
 
 /* Sets Newton's step, whitened, and returns its squared length. */
@@ -222,7 +175,8 @@ static double aim(laplace_space *space, const laplace *fit) {
 static double search_line(laplace_space *space, const laplace *fit, double decrement) {
     double length = 1;
     for (int tries = 0; tries < MOST_BACKTRACKS; tries++) {
-        move_by(space, fit, space->here.position, space->step, length, space->trial.position);
+        laplace_move_by(space, fit, space->here.position, space->step, length,
+                        space->trial.position);
         double promised = length * decrement;
         double gain = evaluate(space, &space->trial) ? space->trial.lp - space->here.lp : -INFINITY;
         if (gain >= 1e-4 * promised) {
@@ -248,7 +202,7 @@ bool laplace_fit(laplace_space *space, laplace *fit, const double *hypers, laten
     memcpy(space->here.position, from.position, space->chain->stride * sizeof(double));
     for (size_t j = 0; j < p->hyper_count; j++)
         space->here.position[p->hypers[j]] = fit->hypers[j] = hypers[j];
-    if (!evaluate(space, &space->here) || !measure(space, from.widths) || !factorise(space, fit))
+    if (!evaluate(space, &space->here) || !measure(space, fit, from.widths))
         return false;
     double decrement = aim(space, fit);
     bool is_fresh = true;
@@ -263,7 +217,7 @@ bool laplace_fit(laplace_space *space, laplace *fit, const double *hypers, laten
         is_fresh = p->is_normal || length < 1 || decrement > 0.1 * before ||
                    decrement < fmax(10 * TOLERANCE, space->tolerance);
         if (is_fresh) {
-            if (!measure(space, fit->mode.widths) || !factorise(space, fit))
+            if (!measure(space, fit, fit->mode.widths))
                 return false;
             hessians++;
             decrement = aim(space, fit);
@@ -273,7 +227,8 @@ bool laplace_fit(laplace_space *space, laplace *fit, const double *hypers, laten
     fit->is_sound &= has_converged;
     fit->predicted_gain = has_converged ? decrement / 2 : 0;
     fit->lp = space->here.lp + fit->predicted_gain;
-    move_by(space, fit, space->here.position, space->step, has_converged, fit->mode.position);
+    laplace_move_by(space, fit, space->here.position, space->step, has_converged,
+                    fit->mode.position);
     return isfinite(decrement);
 }
 
@@ -311,7 +266,8 @@ bool laplace_is_smooth(laplace_space *space, const laplace *fit) {
     for (size_t k = 0; k < count; k++)
         space->step[k] = copysign(SMOOTHNESS_STEP, sin((double)(k * k + 1)));
     for (int side = 0; side < 2; side++) {
-        move_by(space, fit, fit->mode.position, space->step, 2 * side - 1, sides[side]->position);
+        laplace_move_by(space, fit, fit->mode.position, space->step, 2 * side - 1,
+                        sides[side]->position);
         if (!evaluate(space, sides[side]))
             return true;
     }

@@ -21,8 +21,9 @@ typedef struct {
     double log_volume;     /* Of a whitened unit cube. */
     double predicted_gain; /* The part of that which was not evaluated. */
     bool is_sound;         /* Newton's method converged, to a maximum. */
-    double *factor, *roots;
-    int *factor_rows;
+    double *cells;         /* Of the factor. */
+    double *spreads;       /* The inverse roots of its pivots. */
+    double *factors;       /* The latent form's, if its unknowns are not the latent values. */
 } laplace;
 
 /* The working memory of one thread. */

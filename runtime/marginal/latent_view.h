@@ -9,8 +9,9 @@ typedef struct {
     chain *chain; /* On that model, with the identity for its metric. */
     chain *base;  /* Lends its workspace, and counts the gradients. */
     const laplace_space *space;
-    const laplace *fit; /* For the caller to set. */
-    point seen;         /* The base's, at the latest evaluation. */
+    const laplace *fit;      /* For the caller to set. */
+    point seen;              /* The base's, at the latest evaluation. */
+    const double *seen_from; /* The whitened vector that it was made from. */
     metric identity;
 } latent_view;
 

@@ -8,8 +8,6 @@
 #include "base/scratch.h"
 #include "runtime/chain/sparsity.h"
 
-#include <amd.h>
-#include <ldl.h>
 #include <limits.h>
 #include <math.h>
 #include <string.h>
@@ -19,6 +17,8 @@ enum { MOST_IRREGULAR = 4 };
 /* A variable with more scales than a few holds local ones, unless the model has this many latent
  * values for each. */
 enum { FEW_SCALES = 8, LEAST_GOVERNED = 3 };
+/* With fewer latent values, finding their form takes longer than it saves. */
+enum { LEAST_FOR_FORM = 20 };
 
 static size_t count_candidates(const element_kind *kinds, const model_variable *variable) {
     size_t count = 0;
@@ -154,56 +154,48 @@ static bool find_neighbours(partition_planner *p) {
     return true;
 }
 
-/* Renumbers the latent values by approximate minimum degree, and returns the number of entries. */
-static size_t order(partition_planner *p) {
-    size_t count = p->partition->latent_count, total = 0;
+/* Renumbers the latent values in their order of elimination. */
+static bool order(partition_planner *p) {
+    partition *made = p->partition;
+    size_t count = made->latent_count, total = 0;
     int *starts = JOB_ARRAY(p->scratch, int, count + 1);
     for (size_t k = 0; k < count && total < INT_MAX / 4; k++)
         starts[k + 1] = (int)(total += p->neighbours[k].count);
     if (total >= INT_MAX / 4)
-        return 0;
-    int *rows = JOB_ARRAY(p->scratch, int, total + 1), *old = JOB_ARRAY(p->scratch, int, count);
+        return false;
+    int *rows = JOB_ARRAY(p->scratch, int, total + 1);
     for (size_t k = 0; k < count; k++)
         for (size_t i = 0; i < p->neighbours[k].count; i++)
             rows[(size_t)starts[k] + i] = p->neighbours[k].items[i];
-    double info[AMD_INFO];
-    job_require_memory(p->job, amd_order((int)count, starts, rows, old, NULL, info) >= AMD_OK);
-    /* Laying out a factor takes as long as it is large, so a hopeless one is refused first. */
-    if (info[AMD_LNZ] > fmin(p->most_cost, INT_MAX / 4))
-        return 0;
+    made->plan =
+        factor_plan_new(p->job, p->scratch, (sparse_pattern){count, starts, rows}, p->most_cost);
+    if (!made->plan)
+        return false;
     const neighbour_list *lists = job_copy(p->scratch, p->neighbours, count, sizeof *lists);
-    const size_t *elements = job_copy(p->scratch, p->partition->latents, count, sizeof *elements);
-    int *renumbered = starts;
+    const size_t *elements = job_copy(p->scratch, made->latents, count, sizeof *elements);
     for (size_t k = 0; k < count; k++) {
-        renumbered[old[k]] = (int)k;
-        p->neighbours[k] = lists[old[k]];
-        p->partition->latents[k] = elements[old[k]];
-    }
-    for (size_t k = 0; k < count; k++)
+        p->neighbours[k] = lists[made->plan->order[k]];
+        made->latents[k] = elements[made->plan->order[k]];
         for (size_t i = 0; i < p->neighbours[k].count; i++)
-            p->neighbours[k].items[i] = renumbered[p->neighbours[k].items[i]];
-    return total / 2 + count;
+            p->neighbours[k].items[i] = made->plan->ranks[p->neighbours[k].items[i]];
+    }
+    made->rows = JOB_ARRAY(p->job, int, total / 2 + count);
+    made->places = JOB_ARRAY(p->job, int, total / 2 + count);
+    return true;
 }
 
-static void lay_out(partition_planner *p, size_t entry_count) {
+static void lay_out(partition_planner *p) {
     partition *made = p->partition;
-    int count = (int)made->latent_count, next = 0;
     made->column_starts = JOB_ARRAY(p->job, int, made->latent_count + 1);
-    made->factor_starts = JOB_ARRAY(p->job, int, made->latent_count + 1);
-    made->parents = JOB_ARRAY(p->job, int, made->latent_count);
-    made->rows = JOB_ARRAY(p->job, int, entry_count);
-    for (int column = 0; column < count; column++) {
+    for (int column = 0, next = 0; column < (int)made->latent_count; column++) {
         for (size_t i = 0; i < p->neighbours[column].count; i++)
             if (p->neighbours[column].items[i] < column)
                 made->rows[next++] = p->neighbours[column].items[i];
         made->rows[next++] = column;
         made->column_starts[column + 1] = next;
+        for (int at = made->column_starts[column]; at < next; at++)
+            made->places[at] = factor_place(made->plan, made->rows[at], column);
     }
-    int *lengths = JOB_ARRAY(p->scratch, int, 2 * made->latent_count);
-    ldl_symbolic(count, made->column_starts, made->rows, made->factor_starts, made->parents,
-                 lengths, lengths + count, NULL, NULL);
-    for (int column = 0; column < count; column++)
-        made->factor_cost += pow(lengths[column] + 2, 2) + 12 * (lengths[column] + 3);
 }
 
 static void forbid_later(const neighbour_list *later, int row, int column, const int *colours,
@@ -289,24 +281,48 @@ static void strengthen_links(partition_planner *p) {
         memcpy(position, p->chain->here->position, p->chain->stride * sizeof *position);
 }
 
+static const latent_form *find_form(const partition_planner *p) {
+    const partition *partition = p->partition;
+    const model *model = p->chain->model;
+    if (!model->find_latent_form || p->discrete || partition->hyper_count == 0 ||
+        partition->latent_count < LEAST_FOR_FORM || partition->has_latent_scales)
+        return NULL;
+    return model->find_latent_form(p->job, model, partition->is_held);
+}
+
+static bool plan_from_form(partition_planner *p, const latent_form *form) {
+    partition *made = p->partition;
+    if (!(made->assembly = assembly_new(p->job, form, p->most_cost)))
+        return false;
+    made->plan = made->assembly->plan;
+    for (size_t k = 0; k < made->latent_count; k++)
+        made->latents[k] = form->latents[made->plan->order[k]];
+    return true;
+}
+
+static bool plan_differences(partition_planner *p) {
+    p->neighbours = JOB_ARRAY(p->scratch, neighbour_list, p->partition->latent_count);
+    if ((p->partition->latent_count > 0 && !find_neighbours(p)) || !order(p))
+        return false;
+    lay_out(p);
+    colour(p);
+    return true;
+}
+
 static void plan(job *scratch, void *context) {
     partition_planner *p = context;
     partition *partition = p->partition;
-    size_t stride = p->chain->stride, count = partition->latent_count;
+    size_t stride = p->chain->stride;
     p->scratch = scratch;
     p->trial.position = job_copy(scratch, p->chain->here->position, stride, sizeof(double));
     p->trial.gradient = vectors_new(scratch, 2, stride);
     p->slopes = p->trial.gradient + stride;
-    p->neighbours = JOB_ARRAY(scratch, neighbour_list, count);
     strengthen_links(p);
-    size_t entry_count = count && find_neighbours(p) ? order(p) : 0;
-    if (count && entry_count == 0)
+    const latent_form *form = find_form(p);
+    if (!(form ? plan_from_form(p, form) : plan_differences(p)))
         return;
-    lay_out(p, entry_count);
-    if (partition->factor_cost > p->most_cost)
-        return;
-    colour(p);
-    partition->is_normal = is_normal(p);
+    /* A form does not show where the model refuses the position. */
+    partition->is_normal = (!form || form->predictors.count == 0) && is_normal(p);
     p->is_planned = partition_cost(partition, p->chain->model) <= p->most_cost;
 }
 
@@ -319,7 +335,10 @@ bool partition_plan(job *job, partition *partition, chain *chain, const int64_t 
 }
 
 double partition_cost(const partition *partition, const model *model) {
-    return (double)(partition->colour_count + 1) * chain_step_cost(model) + partition->factor_cost;
+    const assembly *assembly = partition->assembly;
+    return (double)(partition->colour_count + 1) * chain_step_cost(model) +
+           (assembly ? assembly->cost + assembly->form->predictor_cost : 0) +
+           partition->plan->factor_cost;
 }
 
 bool partition_is_loose_interval(const partition *partition, const model *model, size_t element) {

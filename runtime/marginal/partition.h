@@ -3,11 +3,11 @@
 #pragma once
 
 #include "runtime/chain/chain.h"
+#include "runtime/sparse/assembly.h"
 
 enum { MOST_HYPERPARAMETERS = 12 };
 
-/* Latent values are numbered in their order of elimination. The matrices are in compressed columns,
- * as SuiteSparse has them. */
+/* Latent values are numbered in their order of elimination. */
 typedef struct {
     const element_kind *kinds; /* For each element of the position. */
     bool *is_held; /* Likewise: it is a hyperparameter or a scale, so no climb may move it. */
@@ -18,21 +18,25 @@ typedef struct {
     bool has_latent_scales; /* There were too many to make them all hyperparameters. */
     bool has_loose_angles;  /* Likewise. Each may have a mode at both ends of its interval. */
 
-    int *column_starts, *rows; /* Of the Hessian's upper triangle; the diagonal ends each column. */
-    int *factor_starts, *parents;
+    const factor_plan *plan;
+    bool is_normal; /* Whether the log density is quadratic in the latent values. */
+    /* The Hessian by the unknowns of the model's latent form, or NULL if it is to be measured. */
+    const assembly *assembly;
+
+    /* For measuring it: the upper triangle in compressed columns, each ending in its diagonal. */
+    int *column_starts, *rows, *places;
     /* Columns of one colour are measured by one difference of the gradient. */
     int *colour_starts, *coloured;
     size_t colour_count;
-    double factor_cost; /* In operations. */
-    bool is_normal;     /* Whether the log density is quadratic in the latent values. */
 } partition;
 
 /* Chooses the hyperparameters. */
 partition *partition_new(job *job, const model *model);
 
-/* Plans the Hessian from its pattern at the chain's point. Where discrete values switch terms on
- * and off, it is the union of the patterns under the two sets of values; otherwise those are NULL.
- * Returns false if measuring and factoring it once would take more than so many operations. */
+/* Plans the Hessian from the latent form, or else from its pattern at the chain's point. Where
+ * discrete values switch terms on and off, it is the union of the patterns under the two sets of
+ * values; otherwise those are NULL. Returns false if measuring and factoring it once would take
+ * more than so many operations. */
 bool partition_plan(job *job, partition *partition, chain *chain, const int64_t *const discrete[2],
                     double most_cost);
 

@@ -4,17 +4,14 @@
  * then a Metropolis or slice move on the true density, and is exact however poor the approximation
  * is, though it cannot go where the model refuses the warm start. Where the approximation is exact,
  * the moves sample the hyperparameters' marginal, which has no funnel. */
-#include "runtime/marginal/transport.h"
+#include "runtime/marginal/transport_state.h"
 
 #include "runtime/chain/metric_matrix.h"
-#include "runtime/chain/transitions.h"
 #include "runtime/gibbs/slice_sampler.h"
-#include "runtime/marginal/latent_view.h"
+#include "runtime/marginal/stand_in.h"
 
 #include <string.h>
 
-/* A scan's proposal ends where the scan does, so now and then a slice must be able to go on. */
-#define LEAST_SLICE_CHANCE 0.02
 /* In the scan's standard deviations. */
 #define SLICE_WIDTH 2.5
 /* No jump is tried from further than this from a peak, as a squared distance. */
@@ -24,29 +21,19 @@
 /* The tries for each hyperparameter, and their spread in the logarithm of a scale. */
 enum { RESCALINGS = 3 };
 #define RESCALING_WIDTH 4.0
-
-struct transport {
-    const exploration *exploration;
-    const indicators *indicators;
-    chain *chain;
-    laplace_space *space;
-    latent_view *view;
-    laplace *fit, *proposed;
-    const latent_point *warm_start,
-        *proposed_warm_start; /* The first is NULL unless the fit is current. */
-    double *whitened;
-    point *trial;
-    double long_chance, tries, accepts;
-    bool uses_slices, has_moved;
-    char apart_from_next[CACHE_LINE];
-};
+/* Where the copula is too thin, its independent proposals stick, and these get away. */
+#define PERSISTENT_CHANCE 0.12
+#define PERSISTENCE 0.7
+/* For each joint proposal, the chances of a long move and of a slice move along one scan. */
+#define SCAN_CHANCE 0.06
+#define GUIDED_SLICE_CHANCE 0.01
 
 transport *transport_new(job *job, const exploration *exploration, const indicators *indicators,
-                         chain *chain, int max_depth) {
+                         const guide *guide, chain *chain, int max_depth) {
     const partition *partition = exploration->partition;
     laplace_space *space = laplace_space_new(job, partition, chain);
     return JOB_KEEP(
-        job, (transport){exploration, indicators, chain, space,
+        job, (transport){exploration, indicators, guide, chain, space,
                          partition->is_normal ? NULL
                                               : latent_view_new(job, chain, space,
                                                                 partition->latent_count, max_depth),
@@ -60,20 +47,28 @@ static const partition *partition_of(const transport *c) {
 
 /* Two peaks may share their hyperparameters, so a move must say whose latent values it means. */
 static const latent_point *warm_start_for(const transport *c, const double *hypers, size_t peak) {
+    if (c->guidance == GUIDE_USED)
+        return &c->exploration->peaks.items[0].mode;
     return exploration_warm_start(c->exploration, hypers,
                                   c->exploration->has_similar_peaks ? peak : SIZE_MAX);
 }
 
-/* Whitens the chain's latent values. */
-static bool pick_up(transport *c, size_t peak) {
+static bool approximate(const transport *c, laplace *fit, const double *hypers,
+                        const latent_point *from) {
+    return c->guidance == GUIDE_USED ? stand_in_fit(c->space, c->guide->stand_in, fit, hypers)
+                                     : laplace_fit(c->space, fit, hypers, *from);
+}
+
+bool transport_pick_up(transport *c, size_t peak) {
     const double *position = c->chain->here->position;
     hyper_vector hypers;
     marginal_gather(partition_of(c), position, hypers);
     const latent_point *wanted = warm_start_for(c, hypers, peak);
     if (c->warm_start != wanted)
-        c->warm_start = laplace_fit(c->space, c->fit, hypers, *wanted) ? wanted : NULL;
-    if (c->warm_start)
+        c->warm_start = approximate(c, c->fit, hypers, wanted) ? wanted : NULL;
+    if (c->warm_start && !c->keeps_whitened)
         laplace_whiten(c->space, c->fit, position, c->whitened);
+    c->keeps_whitened = c->warm_start && c->guidance == GUIDE_USED;
     return c->warm_start;
 }
 
@@ -96,7 +91,7 @@ static bool evaluate_trial(transport *c, const laplace *fit) {
 /* The log density of the hyperparameters and the whitened values, with the former changed. */
 static double propose(transport *c, const double *hypers, size_t peak) {
     c->proposed_warm_start = warm_start_for(c, hypers, peak);
-    if (!laplace_fit(c->space, c->proposed, hypers, *c->proposed_warm_start) ||
+    if (!approximate(c, c->proposed, hypers, c->proposed_warm_start) ||
         !evaluate_trial(c, c->proposed))
         return -INFINITY;
     return c->trial->lp + c->proposed->log_volume;
@@ -109,10 +104,6 @@ static void accept(transport *c) {
     c->warm_start = c->proposed_warm_start;
     c->chain->here = c->trial;
     c->has_moved = true;
-}
-
-static bool passes(const transport *c, double log_ratio) {
-    return log(random_uniform(&c->chain->random)) < log_ratio;
 }
 
 /* A line along a scan: the other hyperparameters keep their distances from its centre. */
@@ -139,16 +130,15 @@ static double level_along(void *context, double at) {
     return propose(line->transport, hypers, line->scan->peak) + scan_log_volume(&between);
 }
 
-static void draw_from_scan(transport *c, const scan *scan) {
+static bool draw_from_scan(transport *c, const scan *scan) {
     ridge_path line = ridge_of(c, scan);
     double at = profile_quantile(&scan->proposal, random_uniform(&c->chain->random));
     double odds =
         profile_log_density(&scan->proposal, line.start) - profile_log_density(&scan->proposal, at);
-    c->tries++;
-    if (isfinite(odds) && passes(c, level_along(&line, at) - line.start_level + odds)) {
-        accept(c);
-        c->accepts++;
-    }
+    if (!isfinite(odds) || !transport_passes(c, level_along(&line, at) - line.start_level + odds))
+        return false;
+    accept(c);
+    return true;
 }
 
 static void slice_along_scan(transport *c, const scan *scan) {
@@ -179,24 +169,44 @@ static void jump_between_peaks(transport *c, size_t from_index, size_t count) {
         vector_add_scaled(hypers, 1, to->hypers, MOST_HYPERPARAMETERS);
         log_jacobian = metric_log_volume(to->shape) - metric_log_volume(from->shape);
     }
-    if (passes(c, propose(c, hypers, to_index) - present_level(c) + log_jacobian))
+    if (transport_passes(c, propose(c, hypers, to_index) - present_level(c) + log_jacobian))
         accept(c);
 }
 
-static void move_hyperparameters(transport *c, double slice_chance) {
+void transport_move_hyperparameters(transport *c, double slice_chance) {
     const exploration *e = c->exploration;
     size_t count = MIN(e->peaks.count, MOST_SCANNED_PEAKS), peak = choose_below(c, count);
-    if (!pick_up(c, peak))
+    if (!transport_pick_up(c, peak))
         return;
     for (const scan *s = e->scans.items; s < e->scans.items + e->scans.count; s++) {
         if (s->peak != peak)
             continue;
-        draw_from_scan(c, s);
+        c->tries++;
+        c->accepts += draw_from_scan(c, s);
         if (random_uniform(&c->chain->random) < slice_chance)
             slice_along_scan(c, s);
     }
     if (count > 1)
         jump_between_peaks(c, peak, count);
+}
+
+void transport_move_jointly(transport *c) {
+    random_stream *random = &c->chain->random;
+    const exploration *e = c->exploration;
+    hyper_vector hypers = {0};
+    double persistence = random_uniform(random) < PERSISTENT_CHANCE ? PERSISTENCE : 0;
+    double odds = copula_propose(c->guide->copula, c->fit->hypers, persistence, random, hypers);
+    c->tries++;
+    if (isfinite(odds) && transport_passes(c, propose(c, hypers, 0) - present_level(c) + odds)) {
+        accept(c);
+        c->accepts++;
+    }
+    const scan *scan = &e->scans.items[choose_below(c, e->scans.count)];
+    double chance = random_uniform(random) / c->guide->thoroughness;
+    if (chance < SCAN_CHANCE)
+        draw_from_scan(c, scan);
+    if (chance < GUIDED_SLICE_CHANCE)
+        slice_along_scan(c, scan);
 }
 
 static int64_t change_indicator(transport *c, const indicator *chosen) {
@@ -211,7 +221,7 @@ static int64_t change_indicator(transport *c, const indicator *chosen) {
 static void flip(transport *c, const indicator *first, const indicator *second,
                  const double *hypers) {
     int64_t before[2] = {change_indicator(c, first), second ? change_indicator(c, second) : 0};
-    if (passes(c, propose(c, hypers, 0) - present_level(c))) {
+    if (transport_passes(c, propose(c, hypers, 0) - present_level(c))) {
         accept(c);
         return;
     }
@@ -233,10 +243,10 @@ static void flip_and_rescale(transport *c) {
 }
 
 /* Flips are sometimes skipped, or an indicator with even odds would alternate periodically. */
-static void flip_indicators(transport *c) {
+void transport_flip_indicators(transport *c) {
     const indicator *all = c->indicators->items;
     size_t count = c->indicators->count;
-    if (!pick_up(c, 0))
+    if (!transport_pick_up(c, 0))
         return;
     for (size_t k = 0; k < count && !chain_must_stop(c->chain); k++) {
         if (choose_below(c, 8) > 0)
@@ -258,74 +268,13 @@ void transport_move(chain *chain) {
     c->has_moved = false;
     c->warm_start = NULL;
     if (c->indicators)
-        flip_indicators(c);
+        transport_flip_indicators(c);
     if (c->long_chance > 0 && random_uniform(&chain->random) < c->long_chance)
-        move_hyperparameters(c, 0);
+        transport_move_hyperparameters(c, 0);
     c->warm_start = NULL;
     if (c->has_moved)
         chain_settle(chain);
     chain->stats[STAT_LP] = chain->here->lp;
-}
-
-/* Whitened normal values are standard normal. The test guards against rounding and distant walls.
- */
-static void redraw_latent_values(transport *c) {
-    chain *chain = c->chain;
-    size_t count = partition_of(c)->latent_count;
-    double log_ratio = -chain->here->lp - 0.5 * vector_dot(c->whitened, c->whitened, chain->stride);
-    for (size_t k = 0; k < count; k++)
-        c->whitened[k] = random_normal(&chain->random);
-    point *trial = chain_spare_point(chain, chain_point_bit(chain, chain->here));
-    laplace_colour(c->space, c->fit, c->whitened, trial->position);
-    log_ratio += chain_density(chain, trial)
-                     ? trial->lp + 0.5 * vector_dot(c->whitened, c->whitened, chain->stride)
-                     : -INFINITY;
-    point *chosen = passes(c, log_ratio) ? trial : chain->here;
-    double kinetic = count ? exp(random_log_gamma(&chain->random, (double)count / 2)) : 0;
-    chosen->energy = kinetic - chosen->lp - c->fit->log_volume;
-    chain_arrive(chain, chosen, exp(fmin(log_ratio, 0)), 0, 0, false);
-}
-
-static void follow_trajectory(transport *c) {
-    chain *chain = c->chain;
-    struct chain *inner = c->view->chain;
-    c->view->fit = c->fit;
-    memcpy(inner->here->position, c->whitened, inner->stride * sizeof *c->whitened);
-    if (!chain_evaluate(inner, inner->here)) {
-        chain_arrive(chain, chain->here, 0, 0, 0, true);
-        return;
-    }
-    inner->kernel.step = chain->kernel.step;
-    inner->kernel.refines = chain->kernel.refines;
-    inner->unresolved_steps = chain->unresolved_steps;
-    inner->random = chain->random;
-    chain_settle(inner);
-    nuts_move(inner);
-    chain->random = inner->random;
-    chain->unresolved_steps = inner->unresolved_steps;
-    laplace_colour(c->space, c->fit, inner->here->position, chain->here->position);
-    chain->here->lp = inner->here->lp;
-    chain->here->energy = inner->here->energy - c->fit->log_volume;
-    chain_arrive(chain, chain->here, inner->stats[STAT_ACCEPT], (int)inner->stats[STAT_TREE_DEPTH],
-                 0, inner->stats[STAT_DIVERGENT] != 0);
-}
-
-void alternating_move(chain *chain) {
-    transport *c = chain->transport;
-    uint64_t before = chain->gradient_count;
-    /* The last fit is still good, unless the run was resumed, which must not change the count. */
-    if (chain->sweeper)
-        c->warm_start = NULL;
-    else if (pick_up(c, 0))
-        chain->gradient_count = before;
-    if (c->indicators)
-        flip_indicators(c);
-    move_hyperparameters(c, c->uses_slices ? 1 : LEAST_SLICE_CHANCE);
-    if (!pick_up(c, 0))
-        chain_arrive(chain, chain->here, 0, 0, 0, true);
-    else
-        (c->view ? follow_trajectory : redraw_latent_values)(c);
-    chain->stats[STAT_LEAPFROGS] = (double)(chain->gradient_count - before);
 }
 
 double transport_take_acceptance(transport *transport) {
@@ -338,6 +287,20 @@ bool transport_use_slices(transport *transport, bool uses_slices) {
     bool has_changed = transport->uses_slices != uses_slices;
     transport->uses_slices = uses_slices;
     return has_changed;
+}
+
+void transport_set_guidance(transport *transport, guidance guidance) {
+    transport->guidance = guidance;
+    transport->warm_start = NULL;
+    transport->keeps_whitened = transport->has_force = false;
+}
+
+guidance transport_guidance(const transport *transport) {
+    return transport->guidance;
+}
+
+void transport_set_joint_rate(transport *transport, double rate) {
+    transport->joint_rate = rate;
 }
 
 double transport_cost(const exploration *e, const indicators *indicators) {
@@ -353,7 +316,16 @@ void transport_transfer(archive *archive, transport *transport) {
     struct transport none = {0}, *c = transport ? transport : &none;
     archive_real(archive, &c->tries);
     archive_real(archive, &c->accepts);
-    archive_flag(archive, &c->uses_slices);
+    uint64_t mode =
+        archive_number(archive, 2 * c->guidance + c->uses_slices, 2 * GUIDE_DROPPED + 1);
+    c->uses_slices = mode % 2;
     if (archive->is_loading)
-        c->warm_start = NULL;
+        transport_set_guidance(c, (guidance)(mode / 2));
+    if (c->guidance != GUIDE_USED)
+        return;
+    archive_require(archive, c->guide != NULL);
+    archive_real_within(archive, &c->joint_rate, 0, GUIDE_MOST_RATE);
+    archive_real_within(archive, &c->joint_moves_due, 0, 1);
+    archive_flag(archive, &c->keeps_whitened);
+    archive_reals(archive, c->whitened, partition_of(c)->latent_count);
 }

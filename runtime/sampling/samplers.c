@@ -43,6 +43,8 @@ static bool advance(warmup *warmup) {
             warmup->stage = STAGE_TUNED;
         else if (sampler->moves == MOVES_BY_SWEEP)
             gibbs_plan(warmup);
+        else if (alternation_wants_guide(warmup))
+            alternation_plan_guided(warmup);
         else if (alternation_is_preferred(warmup->ensemble))
             alternation_plan(warmup);
         else
@@ -52,7 +54,9 @@ static bool advance(warmup *warmup) {
     case STAGE_EXPLORE:
         if (!warmup_advance(warmup))
             return false;
-        if (alternation_beats_nuts(warmup))
+        if (warmup->stage == STAGE_EXPLORE && alternation_wants_guide(warmup))
+            alternation_plan_guided(warmup);
+        else if (alternation_beats_nuts(warmup))
             alternation_plan(warmup);
         return true;
     case STAGE_TRIAL:

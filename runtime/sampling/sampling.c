@@ -31,6 +31,8 @@ enum {
 #define MOST_OPERATIONS 1e12
 /* A kernel that should give independent draws, and gives a smaller share, is sticking somewhere. */
 #define LEAST_EFFECTIVE_SHARE 0.06
+/* Guided iterations are cheap, and move the hyperparameters in only some of them. */
+#define LEAST_GUIDED_SHARE 0.02
 
 /* The diagnostics of one column need about this many numbers for each of its draws. */
 enum { NUMBERS_TO_ASSESS = 14 };
@@ -159,10 +161,15 @@ static bool replace_kernel(run *run, const assessment *found, bool is_hopeless) 
     if (run->discarded.attempts >= MOST_DISCARDED ||
         operations_after(run, 3 * (double)first_length(ensemble->options)) > MOST_OPERATIONS)
         return false;
-    bool is_slow =
-        found->least_ess < LEAST_EFFECTIVE_SHARE * (double)run->done * (double)ensemble->count;
+    double draw_count = (double)run->done * (double)ensemble->count;
+    bool is_slow = found->least_ess < LEAST_EFFECTIVE_SHARE * draw_count;
     if (tempering_is_used(ensemble))
         return is_hopeless && tempering_search_again(warmup);
+    if (alternation_is_guided(ensemble)) {
+        if (is_hopeless || found->least_ess < LEAST_GUIDED_SHARE * draw_count)
+            alternation_drop_guide(warmup);
+        return !alternation_is_guided(ensemble);
+    }
     if (alternation_is_used(ensemble)) {
         if (is_slow && found->divergences == 0 && alternation_use_slices(ensemble, true))
             return true;

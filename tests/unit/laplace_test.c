@@ -79,7 +79,7 @@ static void a_random_walk_is_exact_and_its_factor_is_sparse(void **state) {
     (void)state;
     approximation a = approximation_open(WALK);
     assert_true(a.partition->is_normal);
-    assert_int_equal(a.partition->factor_starts[ROWS], ROWS - 1);
+    assert_int_equal(a.partition->plan->starts[ROWS], ROWS - 1);
     assert_in_range(a.partition->colour_count, 2, 3);
     for (int log_scale = -9; log_scale <= 9; log_scale += 3)
         assert_near(log_marginal(&a, log_scale), filtered(exp(2 * log_scale), 4), 1e-6);
@@ -141,7 +141,7 @@ static void a_fit_does_not_depend_on_the_fits_before_it(void **state) {
     log_marginal(&a, 5);
     assert_true(log_marginal(&a, 1) == before);
     assert_memory_equal(first->mode.position, a.fit->mode.position, (1 + ROWS) * sizeof(double));
-    assert_memory_equal(first->roots, a.fit->roots, ROWS * sizeof(double));
+    assert_memory_equal(first->spreads, a.fit->spreads, ROWS * sizeof(double));
     compiling_close(a.m);
 }
 

@@ -1,0 +1,53 @@
+#include "runtime/marginal/guide.h"
+
+#include "runtime/marginal/stand_in.h"
+
+/* The effective draws of the hyperparameters that an iteration must give, however dear they are. */
+#define LEAST_EFFECTIVE_SHARE 0.25
+/* Past this, more joint moves would add little to the least ESS. */
+#define MOST_EFFECTIVE_SHARE 0.8
+#define STEPS_A_TRAJECTORY 3.0
+/* The operations that storing and summarising one value of a draw is worth. */
+#define OUTPUT_COST 30.0
+#define THOROUGH 8.0
+
+/* Parabolas that were learned in a basin say little about a neck, where the latent values are
+ * elsewhere. */
+static bool is_of_one_kind(const exploration *e) {
+    const partition *partition = e->partition;
+    if (!partition->assembly || !e->is_complete || e->has_jumps || exploration_separate_peaks(e))
+        return false;
+    return partition->is_normal || !exploration_needs_long_moves(e);
+}
+
+const guide *guide_new(job *job, const exploration *e, uint64_t seed) {
+    marginal *m = e->marginal;
+    const peak *peak = e->peaks.items;
+    if (!is_of_one_kind(e) || !marginal_enter(m, peak->hypers, peak->mode))
+        return NULL;
+    guide made = {stand_in_learn(job, m->space, m->here, random_seeded(seed, 0, RANDOM_GUIDE)),
+                  copula_new(job, e),
+                  .thoroughness = exploration_needs_long_moves(e) ? THOROUGH : 1};
+    if (!made.stand_in || !made.copula)
+        return NULL;
+    const model *model = m->chain->model;
+    double solve = e->partition->plan->solve_cost, step = chain_step_cost(model);
+    made.joint_cost = stand_in_cost(made.stand_in) + solve + step / 2;
+    made.latent_cost =
+        OUTPUT_COST * (double)model->dimension +
+        (e->partition->is_normal ? solve + step / 2 : STEPS_A_TRAJECTORY * (2 * solve + step));
+    return JOB_KEEP(job, made);
+}
+
+/* An independence sampler that accepts a share a of its moves gets about a / (2 - a) effective
+ * draws from each. */
+double guide_joint_rate(const guide *guide, double acceptance) {
+    double moves_a_draw = (2 - acceptance) / acceptance;
+    double affordable = 0.5 * guide->latent_cost / guide->joint_cost;
+    return fmin(fmax(affordable, LEAST_EFFECTIVE_SHARE * moves_a_draw),
+                fmin(MOST_EFFECTIVE_SHARE * moves_a_draw, GUIDE_MOST_RATE));
+}
+
+double guide_iteration_cost(const guide *guide, double acceptance) {
+    return guide->latent_cost + guide_joint_rate(guide, acceptance) * guide->joint_cost;
+}

@@ -1,0 +1,23 @@
+/* What makes the alternating kernel cheap where the model has a latent form and one basin: a normal
+ * for the latent values that takes one factorisation, and one proposal for all the hyperparameters.
+ * It is a function of the exploration and the seed, so a resumed run recomputes it. */
+#pragma once
+
+#include "runtime/marginal/copula.h"
+
+#define GUIDE_MOST_RATE 3.0
+
+typedef struct {
+    const assembly *stand_in;
+    const copula *copula;
+    double
+        thoroughness; /* Multiplies the chance that a joint move is followed by one along a scan. */
+    double joint_cost, latent_cost; /* The operations in one move of each kind. */
+} guide;
+
+/* Returns NULL if the posterior is not of that kind. */
+const guide *guide_new(job *job, const exploration *exploration, uint64_t seed);
+
+/* The joint moves that an iteration should make, given the share that are accepted. */
+double guide_joint_rate(const guide *guide, double acceptance);
+double guide_iteration_cost(const guide *guide, double acceptance);

@@ -1,0 +1,41 @@
+/* What the long moves and the alternating kernel share. */
+#pragma once
+
+#include "runtime/marginal/latent_view.h"
+#include "runtime/marginal/transport.h"
+
+struct transport {
+    const exploration *exploration;
+    const indicators *indicators;
+    const guide *guide;
+    chain *chain;
+    laplace_space *space;
+    latent_view *view; /* NULL if the latent values are normal. */
+    laplace *fit, *proposed;
+    /* The first is NULL unless the fit is current. */
+    const latent_point *warm_start, *proposed_warm_start;
+    double *whitened;
+    point *trial;
+    double long_chance, tries, accepts;
+    bool uses_slices, has_moved;
+
+    guidance guidance;
+    double joint_rate, joint_moves_due;
+    /* Under a guide the whitened values are kept from one iteration to the next, and so is the
+     * force on them in the view. */
+    bool keeps_whitened, has_force;
+    char apart_from_next[CACHE_LINE];
+};
+
+/* Fits the approximation at the chain's point, and whitens its latent values. */
+bool transport_pick_up(transport *transport, size_t peak);
+
+void transport_flip_indicators(transport *transport);
+/* A long move along each scan of one peak, each followed by a slice move with that chance. */
+void transport_move_hyperparameters(transport *transport, double slice_chance);
+/* One proposal from the guide's copula, after the latent values have been picked up. */
+void transport_move_jointly(transport *transport);
+
+static inline bool transport_passes(const transport *transport, double log_ratio) {
+    return log(random_uniform(&transport->chain->random)) < log_ratio;
+}

@@ -1,0 +1,303 @@
+/* A product c * A * B of two rows adds -c (a_i b_j + a_j b_i) to entry (i, j) of the precision. The
+ * entries are gathered one column at a time, from the rows that name its unknown, as in Gustavson's
+ * product of sparse matrices (1978). Terms with the same factors are merged, so a normal likelihood
+ * costs one term for each entry, however many rows it has. */
+#include "runtime/sparse/assembly.h"
+
+#include "base/hash.h"
+#include "base/list.h"
+#include "base/scratch.h"
+
+#include <string.h>
+
+/* A term is compared with this many of its entry's latest. One that is missed only costs time. */
+enum { MOST_COMPARED = 8 };
+#define MOST_TERMS 3e7
+/* The pairs of entries that may be visited for each operation that a factorisation may take. */
+#define VISITS_AN_OPERATION 20.0
+
+typedef struct {
+    const latent_entry *first, *end;
+} row_span;
+
+/* An unknown's appearance in one row of a product, with the row that it multiplies. */
+typedef struct {
+    const latent_entry *others;
+    int32_t other_count, weight, factor;
+    double number;
+} appearance;
+
+typedef struct {
+    factor_pair pair;
+    int32_t weight, previous;
+    double number;
+} linked_term;
+
+typedef struct {
+    term_sums sums;
+    size_t term_count, capacity;
+} growing_sums;
+
+typedef struct {
+    job *job, *scratch;
+    const latent_form *form;
+    double most_cost;
+    size_t *starts; /* Of each unknown's appearances. */
+    appearance *appearances;
+    double visits, unmerged;
+    LIST(linked_term) linked;
+    int32_t *latest; /* For each row of the present column, its latest term plus one. */
+    LIST(int) rows;
+    LIST(factor_pair) pairs;
+    hash_table pair_numbers;
+    growing_sums matrix, linear;
+    const assembly *made;
+} assembly_builder;
+
+static size_t first_curvature(const latent_form *form) {
+    return vector_stride(form->factor_count);
+}
+
+static size_t first_slope(const latent_form *form) {
+    return first_curvature(form) + vector_stride(form->predictors.count);
+}
+
+static row_span span_of(const latent_rows *rows, size_t row) {
+    return (row_span){rows->entries + rows->starts[row], rows->entries + rows->starts[row + 1]};
+}
+
+/* With no appearances yet, it only counts them. */
+static void add_side(assembly_builder *b, row_span own, row_span other, size_t weight,
+                     double number) {
+    for (const latent_entry *entry = own.first; entry < own.end; entry++) {
+        if ((size_t)entry->unknown == b->form->unknown_count)
+            continue;
+        if (b->appearances)
+            b->appearances[b->starts[entry->unknown + 1]++] =
+                (appearance){other.first, (int32_t)(other.end - other.first), (int32_t)weight,
+                             entry->factor, number * entry->number};
+        else
+            b->starts[entry->unknown + 2]++;
+    }
+}
+
+static void add_sides(assembly_builder *b, const latent_entry *one) {
+    const latent_form *form = b->form;
+    b->visits = b->unmerged = 0;
+    for (const latent_product *p = form->products; p < form->products + form->product_count; p++) {
+        row_span left = span_of(&form->rows, (size_t)p->left);
+        row_span right = span_of(&form->rows, (size_t)p->right);
+        bool is_square = p->left == p->right;
+        add_side(b, left, right, (size_t)p->factor, is_square ? 2 * p->number : p->number);
+        if (!is_square)
+            add_side(b, right, left, (size_t)p->factor, p->number);
+        b->visits += (double)(left.end - left.first) * (double)(right.end - right.first);
+    }
+    for (size_t r = 0; r < form->predictors.count; r++) {
+        row_span row = span_of(&form->predictors, r);
+        add_side(b, row, row, first_curvature(form) + r, 1);
+        add_side(b, row, (row_span){one, one + 1}, first_slope(form) + r, 1);
+        b->unmerged += (double)(row.end - row.first) * (double)(row.end - row.first + 3) / 2;
+    }
+}
+
+static bool list_appearances(assembly_builder *b) {
+    size_t count = b->form->unknown_count;
+    const latent_entry *one = JOB_KEEP(b->scratch, (latent_entry){(int32_t)count, .number = 1});
+    b->starts = JOB_ARRAY(b->scratch, size_t, count + 2);
+    add_sides(b, one);
+    if (b->visits > VISITS_AN_OPERATION * b->most_cost ||
+        b->unmerged > fmin(b->most_cost, MOST_TERMS))
+        return false;
+    for (size_t k = 0; k < count; k++)
+        b->starts[k + 2] += b->starts[k + 1];
+    b->appearances = JOB_BLOCK(b->scratch, appearance, b->starts[count + 1] + 1);
+    add_sides(b, one);
+    return true;
+}
+
+static bool are_same_pair(factor_pair a, factor_pair b) {
+    return a.first == b.first && a.second == b.second;
+}
+
+static bool matches_pair(const void *items, size_t number, const void *key) {
+    return are_same_pair(((const factor_pair *)items)[number], *(const factor_pair *)key);
+}
+
+static int32_t number_pair(assembly_builder *b, factor_pair pair) {
+    uint64_t hash = hash_mix(hash_mix(0, (uint64_t)pair.first), (uint64_t)pair.second);
+    size_t number = hash_find(&b->pair_numbers, hash, matches_pair, b->pairs.items, &pair);
+    if (number == HASH_ABSENT) {
+        hash_add(b->scratch, &b->pair_numbers, hash, number = b->pairs.count);
+        LIST_PUSH(b->scratch, b->pairs, pair);
+    }
+    return (int32_t)number;
+}
+
+static inline void link_term(assembly_builder *b, int row, linked_term term, int most_compared) {
+    for (int32_t at = b->latest[row]; at && most_compared-- > 0;) {
+        linked_term *known = &b->linked.items[at - 1];
+        if (known->weight == term.weight && are_same_pair(known->pair, term.pair)) {
+            known->number += term.number;
+            return;
+        }
+        at = known->previous;
+    }
+    if (!(term.previous = b->latest[row]) && (size_t)row < b->form->unknown_count)
+        LIST_PUSH(b->scratch, b->rows, row);
+    LIST_PUSH(b->scratch, b->linked, term);
+    b->latest[row] = (int32_t)b->linked.count;
+}
+
+/* Moves a row's terms to a new sum. */
+static void close_sum(assembly_builder *b, growing_sums *into, int row, double sign) {
+    term_sums *sums = &into->sums;
+    if (into->capacity < MAX(into->term_count + b->linked.count, sums->count + 1)) {
+        into->capacity = 2 * MAX(into->term_count + b->linked.count, sums->count + 1);
+        sums->terms = job_block_resize(b->job, sums->terms, into->capacity, sizeof *sums->terms);
+        sums->ends = job_block_resize(b->job, sums->ends, into->capacity, sizeof *sums->ends);
+    }
+    for (int32_t at = b->latest[row]; at; at = b->linked.items[at - 1].previous) {
+        const linked_term *term = &b->linked.items[at - 1];
+        sums->terms[into->term_count++] =
+            (assembly_term){number_pair(b, term->pair), term->weight, sign * term->number};
+    }
+    sums->ends[sums->count++] = (uint32_t)into->term_count;
+    b->latest[row] = 0;
+}
+
+static void gather_column(assembly_builder *b, int column) {
+    size_t first_row = b->rows.count, count = b->form->unknown_count;
+    b->linked.count = 0;
+    for (size_t at = b->starts[column]; at < b->starts[column + 1]; at++) {
+        appearance own = b->appearances[at];
+        int most_compared = (size_t)own.weight < b->form->factor_count ? MOST_COMPARED : 0;
+        for (const latent_entry *other = own.others; other < own.others + own.other_count; other++)
+            if (other->unknown >= column)
+                link_term(
+                    b, other->unknown,
+                    (linked_term){{MIN(own.factor, other->factor), MAX(own.factor, other->factor)},
+                                  own.weight,
+                                  .number = own.number * other->number},
+                    most_compared);
+    }
+    for (size_t k = first_row; k < b->rows.count; k++)
+        close_sum(b, &b->matrix, b->rows.items[k], -1);
+    close_sum(b, &b->linear, (int)count, 1);
+}
+
+static double cost_of(const assembly *made) {
+    const term_sums *matrix = &made->matrix;
+    return made->form->factor_cost + 2 * (double)made->pair_count + 4 * (double)matrix->count +
+           4 * (double)(matrix->count ? matrix->ends[matrix->count - 1] : 0);
+}
+
+static void build(job *scratch, void *context) {
+    assembly_builder *b = context;
+    size_t count = b->form->unknown_count;
+    b->scratch = scratch;
+    if (!list_appearances(b))
+        return;
+    int *starts = JOB_ARRAY(scratch, int, count + 1);
+    b->latest = JOB_ARRAY(scratch, int32_t, count + 1);
+    for (size_t column = 0; column < count; column++) {
+        gather_column(b, (int)column);
+        starts[column + 1] = (int)b->rows.count;
+        if ((double)b->matrix.term_count > fmin(b->most_cost, MOST_TERMS))
+            return;
+    }
+    job_block_free(scratch, b->appearances);
+    sparse_pattern pattern = {count, starts, b->rows.items};
+    const factor_plan *plan =
+        b->rows.count ? factor_plan_new(b->job, scratch, pattern, b->most_cost) : NULL;
+    if (!plan)
+        return;
+    int *places = b->matrix.sums.places = JOB_ARRAY(b->job, int, b->rows.count);
+    for (size_t column = 0; column < count; column++)
+        for (int at = starts[column]; at < starts[column + 1]; at++)
+            places[at] = factor_place(plan, plan->ranks[b->rows.items[at]], plan->ranks[column]);
+    b->linear.sums.places = plan->ranks;
+    assembly made = {b->form,
+                     plan,
+                     b->matrix.sums,
+                     b->linear.sums,
+                     job_copy(b->job, b->pairs.items, b->pairs.count, sizeof(factor_pair)),
+                     .pair_count = b->pairs.count};
+    made.cost = cost_of(&made);
+    b->made = JOB_KEEP(b->job, made);
+}
+
+const assembly *assembly_new(job *job, const latent_form *form, double most_cost) {
+    assembly_builder b = {job, .form = form, .most_cost = most_cost};
+    scratch_run(job, build, &b);
+    const growing_sums *both[] = {&b.matrix, &b.linear};
+    for (size_t k = 0; k < COUNT_OF(both) && !b.made; k++) {
+        job_block_free(job, both[k]->sums.terms);
+        job_block_free(job, both[k]->sums.ends);
+    }
+    return b.made;
+}
+
+static term_sums freeze(job *job, const term_sums *from, size_t factor_count,
+                        const double *weights) {
+    term_sums made = {from->count, JOB_ARRAY(job, uint32_t, from->count),
+                      JOB_BLOCK(job, assembly_term, from->ends[from->count - 1] + 1), from->places};
+    uint32_t count = 0, at = 0;
+    for (size_t k = 0; k < from->count; made.ends[k++] = count)
+        for (uint32_t first = count; at < from->ends[k]; at++) {
+            assembly_term term = from->terms[at];
+            if ((size_t)term.weight >= factor_count)
+                term = (assembly_term){term.pair, LATENT_UNIT_FACTOR,
+                                       term.number * weights[term.weight]};
+            uint32_t same = count - MIN(count - first, MOST_COMPARED);
+            while (same < count &&
+                   (made.terms[same].pair != term.pair || made.terms[same].weight != term.weight))
+                same++;
+            if (same < count)
+                made.terms[same].number += term.number;
+            else
+                made.terms[count++] = term;
+        }
+    made.terms = job_block_resize(job, made.terms, count + 1, sizeof *made.terms);
+    return made;
+}
+
+const assembly *assembly_freeze(job *job, const assembly *source, const assembly_values *values) {
+    assembly made = *source;
+    made.matrix = freeze(job, &source->matrix, source->form->factor_count, values->weights);
+    made.linear = freeze(job, &source->linear, source->form->factor_count, values->weights);
+    made.cost = cost_of(&made);
+    return JOB_KEEP(job, made);
+}
+
+assembly_values assembly_values_new(job *job, const assembly *assembly) {
+    const latent_form *form = assembly->form;
+    size_t stride = vector_stride(form->predictors.count);
+    double *weights = vectors_new(job, 1, first_slope(form) + stride);
+    return (assembly_values){weights,
+                             weights + first_curvature(form),
+                             weights + first_slope(form),
+                             vectors_new(job, 1, assembly->pair_count),
+                             vectors_new(job, 1, stride),
+                             vectors_new(job, 1, form->scratch_size)};
+}
+
+void assembly_set_hyperparameters(const assembly *assembly, const assembly_values *values,
+                                  const double *position) {
+    const double *factors = values->weights;
+    assembly->form->compute_factors(assembly->form, position, values->weights, values->scratch);
+    for (size_t k = 0; k < assembly->pair_count; k++)
+        values->pair_values[k] =
+            factors[assembly->pairs[k].first] * factors[assembly->pairs[k].second];
+}
+
+void assembly_add_up(const term_sums *sums, const assembly_values *values, double *places) {
+    const double *weights = values->weights, *pairs = values->pair_values;
+    const assembly_term *term = sums->terms;
+    for (size_t k = 0; k < sums->count; k++) {
+        double sum = 0;
+        for (const assembly_term *end = sums->terms + sums->ends[k]; term < end; term++)
+            sum += term->number * weights[term->weight] * pairs[term->pair];
+        places[sums->places[k]] = sum;
+    }
+}

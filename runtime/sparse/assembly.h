@@ -1,0 +1,54 @@
+/* The precision matrix of a latent form, as sums that are laid out once and added up for each
+ * setting of the hyperparameters. Each term of the form that is not quadratic is represented by a
+ * parabola in its predictor. */
+#pragma once
+
+#include "runtime/model/latent_form.h"
+#include "runtime/sparse/factor.h"
+
+/* number * weights[weight] * the product of a pair of factors. */
+typedef struct {
+    int32_t pair, weight;
+    double number;
+} assembly_term;
+
+typedef struct {
+    size_t count;
+    uint32_t *ends; /* Of each sum's terms. */
+    assembly_term *terms;
+    int *places; /* Where each sum goes. */
+} term_sums;
+
+typedef struct {
+    int32_t first, second;
+} factor_pair;
+
+typedef struct {
+    const latent_form *form;
+    const factor_plan *plan;
+    term_sums matrix; /* Minus the Hessian, in the plan's cells. */
+    term_sums linear; /* The gradient where the unknowns are zero, by rank. */
+    const factor_pair *pairs;
+    size_t pair_count;
+    double cost; /* The operations in adding up the matrix. */
+} assembly;
+
+/* The numbers that one thread adds up. The parabola of predictor x is
+ * slope * x + curvature * x^2 / 2. */
+typedef struct {
+    double *weights; /* The form's factors, and then the next two. */
+    double *curvatures, *slopes;
+    double *pair_values, *predictors, *scratch;
+} assembly_values;
+
+/* Returns NULL if adding up and factoring the matrix would take more than so many operations. */
+const assembly *assembly_new(job *job, const latent_form *form, double most_cost);
+/* The same with the parabolas fixed, so that its cost no longer grows with their number. */
+const assembly *assembly_freeze(job *job, const assembly *source, const assembly_values *values);
+
+assembly_values assembly_values_new(job *job, const assembly *assembly);
+void assembly_set_hyperparameters(const assembly *assembly, const assembly_values *values,
+                                  const double *position);
+
+/* Sets the places that the sums have, and leaves the rest alone. */
+void assembly_add_up(const term_sums *sums, const assembly_values *values, double *places);

@@ -1,0 +1,66 @@
+#include "runtime/sparse/unknowns.h"
+
+#include <string.h>
+
+static inline double row_value(const latent_rows *rows, size_t row, const double *factors,
+                               const double *unknowns) {
+    double sum = 0;
+    for (size_t at = rows->starts[row]; at < rows->starts[row + 1]; at++) {
+        const latent_entry *entry = &rows->entries[at];
+        sum += entry->number * factors[entry->factor] * unknowns[entry->unknown];
+    }
+    return sum;
+}
+
+double unknowns_stretch(const latent_form *form, const double *factors, size_t unknown) {
+    if (form->elements.count == 0)
+        return 1;
+    const latent_entry *entry = form->elements.entries + form->elements.starts[unknown];
+    while ((size_t)entry->unknown != unknown)
+        entry++;
+    return entry->number * factors[entry->factor];
+}
+
+/* The map is triangular, so each unknown follows from its element and the earlier ones. */
+void unknowns_from_position(const latent_form *form, const double *factors, const double *position,
+                            double *unknowns) {
+    for (size_t k = 0; k < form->unknown_count; k++) {
+        double value = position[form->latents[k]];
+        if (form->elements.count) {
+            unknowns[k] = 0;
+            value = (value - row_value(&form->elements, k, factors, unknowns)) /
+                    unknowns_stretch(form, factors, k);
+        }
+        unknowns[k] = value;
+    }
+}
+
+void unknowns_to_position(const latent_form *form, const double *factors, const double *unknowns,
+                          double *position) {
+    for (size_t k = 0; k < form->unknown_count; k++)
+        position[form->latents[k]] =
+            form->elements.count ? row_value(&form->elements, k, factors, unknowns) : unknowns[k];
+}
+
+void unknowns_pull_back(const latent_form *form, const double *factors, const double *gradient,
+                        double *pulled) {
+    const latent_rows *rows = &form->elements;
+    memset(pulled, 0, (form->unknown_count + 1) * sizeof *pulled);
+    for (size_t k = 0; k < form->unknown_count; k++) {
+        double slope = gradient[form->latents[k]];
+        if (rows->count == 0) {
+            pulled[k] = slope;
+            continue;
+        }
+        for (size_t at = rows->starts[k]; at < rows->starts[k + 1]; at++) {
+            const latent_entry *entry = &rows->entries[at];
+            pulled[entry->unknown] += entry->number * factors[entry->factor] * slope;
+        }
+    }
+}
+
+void unknowns_predict(const latent_form *form, const double *factors, const double *unknowns,
+                      double *predictors) {
+    for (size_t r = 0; r < form->predictors.count; r++)
+        predictors[r] = row_value(&form->predictors, r, factors, unknowns);
+}
