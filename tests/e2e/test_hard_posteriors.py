@@ -13,7 +13,7 @@ from scipy import special, stats
 TOLERANCE = 4.5
 
 
-def fit(mcmcc, text, *options, seed=1, **data):
+def fit(mcmcc, text, *options, seed=1, status=0, **data):
     """Each keyword becomes a variable of the data."""
     declared = "".join(
         f"array{list(x.shape)} int {name};"
@@ -23,7 +23,9 @@ def fit(mcmcc, text, *options, seed=1, **data):
     )
     files = [mcmcc.write("m.model", f"data {{ {declared} }} {text}")]
     files += [mcmcc.write("d.json", {name: x.tolist() for name, x in data.items()})] * bool(data)
-    return mcmcc.json("fit", *files, "--seed", seed, "--engine", "evaluator", *options)
+    return mcmcc.json(
+        "fit", *files, "--seed", seed, "--engine", "evaluator", *options, status=status
+    )
 
 
 def expect(result, name, mean, sd=None):

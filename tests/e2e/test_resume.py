@@ -42,6 +42,14 @@ RATES = """
 priors { shape ~ lognormal(3, 2); rate[6] ~ gamma(shape, shape / 8); }
 likelihood { {4, 11, 7, 15, 6, 3} ~ poisson(rate); }
 """
+WALK = """
+priors { drift ~ half_normal(1); x[30] ~ normal(0, 1); }
+likelihood { 3 * sin(linspaced_vector(30, 0, 9)) ~ normal(drift * cumulative_sum(x), 0.5); }
+"""
+GROUPS = """
+priors { tau ~ half_normal(1); u[30] ~ normal(2, tau); }
+likelihood { linspaced_int_array(30, 1, 30) ~ poisson_log(u); }
+"""
 LOCAL_SCALES = """
 priors { tau ~ lognormal(0, 1); s[13] ~ lognormal(0, 0.5); x[13] ~ normal(0, tau * s); }
 """

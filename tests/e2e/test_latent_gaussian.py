@@ -1,0 +1,130 @@
+"""Models with a latent Gaussian form. Each must take the guided kernel, and match a grid over its
+hyperparameters, with the latent values integrated out by dense algebra or by quadrature.
+
+MCMCC_SEEDS sets how many seeds each is fitted with.
+"""
+
+import json
+import os
+
+import numpy as np
+import pytest
+from scipy import special, stats
+from test_hard_posteriors import axes, expect, expect_on_grid, fit
+
+SEEDS = range(1, 1 + int(os.environ.get("MCMCC_SEEDS", "1")))
+STEPS = 40
+TIMES = np.arange(STEPS)
+NOISE = np.random.default_rng(3).normal(size=(2, STEPS))
+
+
+def fit_guided(mcmcc, text, seed, **data):
+    result = fit(mcmcc, text, seed=seed, **data)
+    details = json.loads((mcmcc.folder / "m.fit/fit.json").read_text())["details"]
+    assert any("latent Gaussian" in line for line in details), details
+    return result
+
+
+def expect_normal_posterior(result, y, prior, covariance, noise, **columns):
+    """The last state has a normal posterior at each point of the grid."""
+    total = covariance + noise[..., None, None] ** 2 * np.eye(len(y))
+    solved = np.linalg.solve(total, y[:, None])[..., 0]
+    log_density = prior - 0.5 * (np.linalg.slogdet(total)[1] + solved @ y)
+    expect_on_grid(result, log_density, **columns)
+    across = np.broadcast_to(covariance[..., -1], solved.shape)
+    mean = np.sum(across * solved, axis=-1)
+    explained = np.sum(across * np.linalg.solve(total, across[..., None])[..., 0], axis=-1)
+    weights = special.softmax(log_density)
+    square = np.sum(weights * (across[..., -1] - explained + mean**2))
+    mean = np.sum(weights * mean)
+    expect(result, "last", mean, np.sqrt(square - mean**2))
+
+
+WALKS = {
+    "centred": ("x", "x[1] ~ normal(0, drift); x[2:] ~ normal(x[:39], drift);"),
+    "summed": ("drift * cumulative_sum(x)", "x ~ std_normal();"),
+    "by hand": (
+        "x",
+        "target += -(x[1]^2 + dot_self(x[2:] - x[:39])) / (2 * drift^2) - 40 * log(drift);",
+    ),
+}
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("spelling", WALKS)
+def test_a_walk_seen_with_noise(mcmcc, spelling, seed):
+    level, prior = WALKS[spelling]
+    text = f"""parameters {{ real<lower=0> drift, sigma; vector[40] x; }}
+        transformed parameters {{ vector[40] level = {level}; }}
+        model {{ drift ~ normal(0, 1); sigma ~ normal(0, 2); {prior} y ~ normal(level, sigma); }}
+        generated quantities {{ last = level[40]; }}"""
+    y = 0.4 * np.cumsum(NOISE[0]) + NOISE[1]
+    drift, sigma = axes((0, 2.5), (0, 2.5), count=70)
+    covariance = drift[..., None, None] ** 2 * (np.minimum.outer(TIMES, TIMES) + 1)
+    result = fit_guided(mcmcc, text, seed, y=y)
+    prior = -(drift**2) / 2 - sigma**2 / 8
+    expect_normal_posterior(result, y, prior, covariance, sigma, drift=drift, sigma=sigma)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_an_autoregression_built_from_its_innovations(mcmcc, seed):
+    text = """parameters { real<lower=-1, upper=1> keep; real<lower=0> jolt; vector[40] z; }
+        transformed parameters {
+          vector[40] h = jolt * z;
+          h[1] /= sqrt(1 - keep^2);
+          for (t in 2:40) h[t] += keep * h[t - 1];
+        }
+        model { keep ~ normal(0, 0.5); jolt ~ normal(0, 1); z ~ std_normal(); y ~ normal(h, 0.5); }
+        generated quantities { last = h[40]; }"""
+    y = np.convolve(NOISE[0], 0.6**TIMES)[:STEPS] + 0.5 * NOISE[1]
+    keep, jolt = axes((-1, 1), (0, 2.5), count=80)
+    lags = np.abs(np.subtract.outer(TIMES, TIMES))
+    covariance = (jolt**2 / (1 - keep**2))[..., None, None] * keep[..., None, None] ** lags
+    result = fit_guided(mcmcc, text, seed, y=y)
+    prior = -2 * keep**2 - jolt**2 / 2
+    expect_normal_posterior(result, y, prior, covariance, np.array(0.5), keep=keep, jolt=jolt)
+
+
+COUNTS = np.random.default_rng(4).poisson(np.exp(0.5 + NOISE[0]))
+FAMILIES = {
+    "poisson_log": ("poisson_log(eta)", lambda y, eta: y * eta - np.exp(eta)),
+    "binomial_logit": (
+        "binomial_logit(50, eta - 3)",
+        lambda y, eta: y * eta - 50 * np.logaddexp(0, eta - 3),
+    ),
+}
+EFFECTS = {
+    "centred": "u ~ normal(mu, tau); vector[40] eta = u;",
+    "non-centred": "u ~ std_normal(); vector[40] eta = mu + tau * u;",
+}
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("spelling", EFFECTS)
+@pytest.mark.parametrize("family", FAMILIES)
+def test_counts_with_an_effect_each(mcmcc, family, spelling, seed):
+    distribution, log_likelihood = FAMILIES[family]
+    text = f"""parameters {{ real mu; real<lower=0> tau; vector[40] u; }}
+        model {{ mu ~ normal(0, 2); tau ~ normal(0, 2); {EFFECTS[spelling]} y ~ {distribution}; }}"""
+    mu, tau = axes((-1.5, 2), (0.2, 3), count=70)
+    eta = np.linspace(-12, 8, 500)
+    kernel = stats.norm.pdf(eta, mu[..., None], tau[..., None])
+    likelihoods = special.softmax(log_likelihood(COUNTS, eta[:, None]), axis=0)
+    log_density = np.log(kernel @ likelihoods).sum(axis=-1) - mu**2 / 8 - tau**2 / 8
+    expect_on_grid(fit_guided(mcmcc, text, seed, y=COUNTS), log_density, mu=mu, tau=tau)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_wall_that_the_form_does_not_show_still_holds(mcmcc, seed):
+    text = """parameters { real<lower=0> tau; vector[40] u; }
+        model {
+          tau ~ normal(0, 2); u ~ normal(0, tau); y ~ normal(u, 1);
+          if (u[1] > y[1] / 2) reject("too large");
+        }"""
+    y = 1.5 * NOISE[0]
+    (tau,) = axes((0, 4))
+    kept = tau**2 / (1 + tau**2)
+    edge = y[0] * (0.5 - kept) / np.sqrt(kept)
+    log_density = stats.norm.logpdf(y[:, None], 0, np.hypot(1, tau)).sum(axis=0) - tau**2 / 8
+    result = fit(mcmcc, text, seed=seed, y=y, status=None)
+    expect_on_grid(result, log_density + special.log_ndtr(edge), tau=tau)
