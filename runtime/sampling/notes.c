@@ -59,7 +59,11 @@ static void describe_exploration(const run *run) {
     if (e->scans.count > 0 && !why && was_audited)
         text_push(job, &ensemble->details, "The draws were audited against %s scans of %s.",
                   e->is_complete ? "whole" : "partial", names);
-    if (alternation_is_used(ensemble) && e->scans.count > 0)
+    if (alternation_is_guided(ensemble))
+        text_push(job, &ensemble->details, "The latent Gaussian block was %s, given %s.",
+                  e->partition->is_normal ? "integrated out and drawn exactly" : "whitened jointly",
+                  names);
+    else if (alternation_is_used(ensemble) && e->scans.count > 0)
         text_push(job, &ensemble->details,
                   "Moves of %s carried the other parameters along, and alternated "
                   "with moves of those.",

@@ -105,7 +105,8 @@ EFFECTS = {
 def test_counts_with_an_effect_each(mcmcc, family, spelling, seed):
     distribution, log_likelihood = FAMILIES[family]
     text = f"""parameters {{ real mu; real<lower=0> tau; vector[40] u; }}
-        model {{ mu ~ normal(0, 2); tau ~ normal(0, 2); {EFFECTS[spelling]} y ~ {distribution}; }}"""
+        model {{ mu ~ normal(0, 2); tau ~ normal(0, 2);
+          {EFFECTS[spelling]} y ~ {distribution}; }}"""
     mu, tau = axes((-1.5, 2), (0.2, 3), count=70)
     eta = np.linspace(-12, 8, 500)
     kernel = stats.norm.pdf(eta, mu[..., None], tau[..., None])

@@ -92,6 +92,8 @@ RUNS = {
     "discarded": (WALL, "", "were discarded"),
     "alternating": (NECK, "--warmup 1000 --save-warmup", "alternated with"),
     "alternating_rates": (RATES, "", "alternated with"),
+    "guided": (WALK, "--warmup 500", "latent Gaussian"),
+    "guided_counts": (GROUPS, "--warmup 500", "latent Gaussian"),
     "long_moves": (TWINS, "", "Long moves"),
     "long_steps": (LOCAL_SCALES, "", "Long steps"),
     "angles": (ANGLES, "", "Long steps"),
