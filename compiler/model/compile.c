@@ -1,5 +1,6 @@
 #include "compiler/model/compile.h"
 
+#include "base/clock.h"
 #include "base/path.h"
 #include "compiler/ir/cost.h"
 #include "compiler/model/classify.h"
@@ -104,6 +105,7 @@ void compiled_start_native(compiled_model *compiled) {
 
 void compiled_choose_engine(compiled_model *compiled, engine_choice choice) {
     compiled->engine_choice = choice;
+    compiled->ready_at = clock_nanoseconds();
     compiled->may_look_up = compiled->may_build = choice == ENGINE_AUTO;
     if (choice == ENGINE_NATIVE) {
         compiled_start_native(compiled);

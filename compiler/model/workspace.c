@@ -14,6 +14,10 @@
 /* Looking in the cache costs about this much. One call in so many is timed. */
 enum { NANOSECONDS_BEFORE_LOOK_UP = 2 * 1000 * 1000 };
 enum { CALLS_PER_TIMING = 32 };
+/* Until it has taken this many times the usual wait, a model whose share of the run is smaller than
+ * this does not repay a build. */
+enum { LONGEST_WAIT = 10 };
+#define LEAST_SHARE_OF_RUN 0.35
 
 /* The last argument of the density's derivative. */
 enum { GRADIENT = LOWERED_JACOBIAN + 1 };
@@ -104,12 +108,17 @@ static const char *explain(workspace *work) {
     return work->cause.message;
 }
 
+static bool repays_build(const compiled_model *compiled, long long total) {
+    double elapsed = (double)(clock_nanoseconds() - compiled->ready_at);
+    return total > ENGINE_NANOSECONDS_BEFORE_BUILD *
+                       ((double)total > LEAST_SHARE_OF_RUN * elapsed ? 1LL : LONGEST_WAIT);
+}
+
 static void note_time(compiled_model *compiled, long long nanoseconds) {
     long long total = atomic_fetch_add(&compiled->nanoseconds, nanoseconds) + nanoseconds;
     if (compiled->ledger && total > NANOSECONDS_BEFORE_LOOK_UP)
         native_charge(engine_native(compiled->engine), compiled->ledger, nanoseconds);
-    else if (total > ENGINE_NANOSECONDS_BEFORE_BUILD &&
-             atomic_exchange(&compiled->may_build, false))
+    else if (repays_build(compiled, total) && atomic_exchange(&compiled->may_build, false))
         compiled_start_native(compiled);
     else if (total > NANOSECONDS_BEFORE_LOOK_UP && atomic_exchange(&compiled->may_look_up, false))
         native_look_up(engine_native(compiled->engine));

@@ -19,18 +19,31 @@ typedef struct {
 
 /* These make a function's final form, from which its derivative is made. */
 static const pipeline_step shaping[] = {
-    {"running-sum", pass_running_sum, ALWAYS}, {"prune", pass_prune, ALWAYS},
-    {"promote", pass_promote, OPTIONAL},       {"repeats", pass_repeats, WHEN_HOT},
-    {"stage", pass_stage, OPTIONAL},           {"sums", pass_sums, WHEN_HOT},
-    {"hoist", pass_hoist, OPTIONAL},           {"specialise", pass_specialise, WHEN_HOT},
-    {"unroll", pass_unroll, OPTIONAL},         {"pick", pass_pick, WHEN_HOT},
-    {"promote", pass_promote, OPTIONAL},       {"powers", pass_powers, WHEN_HOT},
-    {"tabulate", pass_tabulate, OPTIONAL},     {"flatten", pass_flatten, WHEN_HOT},
-    {"forward", pass_forward, WHEN_HOT},       {"split", pass_split, WHEN_HOT},
-    {"relax", pass_relax, WHEN_HOT},           {"sums", pass_sums, WHEN_HOT},
-    {"tabulate", pass_tabulate, WHEN_HOT},     {"fuse", pass_fuse, WHEN_HOT},
-    {"squares", pass_squares, WHEN_HOT},       {"collapse", pass_collapse, WHEN_HOT},
-    {"factor", pass_factor, WHEN_HOT},         {"fuse", pass_fuse, WHEN_HOT},
+    {"running-sum", pass_running_sum, ALWAYS},
+    {"prune", pass_prune, ALWAYS},
+    {"promote", pass_promote, OPTIONAL},
+    {"repeats", pass_repeats, WHEN_HOT},
+    {"stage", pass_stage, OPTIONAL},
+    {"products", pass_products, WHEN_HOT},
+    {"sums", pass_sums, WHEN_HOT},
+    {"hoist", pass_hoist, OPTIONAL},
+    {"specialise", pass_specialise, WHEN_HOT},
+    {"unroll", pass_unroll, OPTIONAL},
+    {"pick", pass_pick, WHEN_HOT},
+    {"promote", pass_promote, OPTIONAL},
+    {"powers", pass_powers, WHEN_HOT},
+    {"tabulate", pass_tabulate, OPTIONAL},
+    {"flatten", pass_flatten, WHEN_HOT},
+    {"forward", pass_forward, WHEN_HOT},
+    {"split", pass_split, WHEN_HOT},
+    {"relax", pass_relax, WHEN_HOT},
+    {"sums", pass_sums, WHEN_HOT},
+    {"tabulate", pass_tabulate, WHEN_HOT},
+    {"fuse", pass_fuse, WHEN_HOT},
+    {"squares", pass_squares, WHEN_HOT},
+    {"collapse", pass_collapse, WHEN_HOT},
+    {"factor", pass_factor, WHEN_HOT},
+    {"fuse", pass_fuse, WHEN_HOT},
     {"relax", pass_relax, WHEN_HOT},
 };
 
@@ -42,9 +55,10 @@ static const pipeline_step deriving[] = {
 
 /* These prepare a function or a derivative for the engines. */
 static const pipeline_step finishing[] = {
-    {"threads", threads_cut, WHEN_HOT},     {"lanes", lanes_mark, OPTIONAL},
-    {"pool", lanes_pool, OPTIONAL},         {"carry", lanes_carry, OPTIONAL},
-    {"contract", lanes_contract, OPTIONAL}, {"demand", lanes_demand, OPTIONAL},
+    {"strip", pass_strip, OPTIONAL},    {"threads", threads_cut, WHEN_HOT},
+    {"lanes", lanes_mark, OPTIONAL},    {"pool", lanes_pool, OPTIONAL},
+    {"carry", lanes_carry, OPTIONAL},   {"contract", lanes_contract, OPTIONAL},
+    {"demand", lanes_demand, OPTIONAL},
 };
 
 static name_list list_names(job *job, bool only_optional) {

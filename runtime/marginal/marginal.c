@@ -12,6 +12,8 @@ enum { MOST_LINE_ROUNDS = 12, MOST_DOUBLINGS = 24, MOST_PASSES = 24, PASSES_BETW
 #define LEAST_BEND 0.05
 #define MOST_BEND 12.0
 #define LEVEL_GAIN 0.1
+/* A climb with a looser tolerance than this has no use for an accurate width. */
+#define ROUGH_TOLERANCE 2.0
 /* In the logarithm or the logit of a bounded value. A scale past the first is running away, and a
  * threshold past the second soon rounds to its bound. */
 #define FURTHEST_SCALE 80.0
@@ -137,6 +139,10 @@ void marginal_climb_line(marginal *m, const double *axis, double *width, double 
         double level = marginal_level(m), up = level_at(m, along(m, axis, step, hypers));
         double down = level_at(m, along(m, axis, -step, hypers)), bend = 2 * level - up - down;
         double offset = step * (up - down) / (2 * bend), gain = offset * (up - down) / (4 * step);
+        if (tolerance > ROUGH_TOLERANCE && bend > 0 && gain < tolerance) {
+            *width = step * fmin(fmax(sqrt(tolerance / bend), 0.1), 4);
+            return;
+        }
         if (fmax(up, down) > level && !(bend > 0 && fabs(offset) < 2 * step)) {
             step = march(m, axis, copysign(step, up - down)) / 2;
             *width = marginal_level(m) > level ? step : *width / 2;

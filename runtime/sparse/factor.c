@@ -1,11 +1,13 @@
 /* Left-looking factorisation, in which a supernode updates a column by one dense product (Ng and
  * Peyton, 1993). The columns of a supernode end in the same rows, so they line up at their ends.
- * A vector load may run past an end, into cells whose products are then ignored or meet a zero.
+ * Short columns update the later ones directly instead, which has less overhead. A vector load may
+ * run past an end, into cells whose products are then ignored or meet a zero.
  *
  * A sampler factors one small pattern thousands of times, often a chain or a tree, where a library
  * would spend most of its time calling the BLAS on tiny blocks. */
 #include "runtime/sparse/factor.h"
 
+#include <lapacke.h>
 #include <math.h>
 #include <string.h>
 
@@ -16,7 +18,8 @@ size_t factor_cell_count(const factor_plan *plan) {
 }
 
 size_t factor_scratch_count(const factor_plan *plan) {
-    return 3 * (plan->count + STRIP);
+    size_t width = plan->count - plan->dense_start;
+    return 3 * (plan->count + STRIP) + width * width;
 }
 
 /* Sets the sums to the ends of the update's columns, times the scales. */
@@ -75,23 +78,101 @@ static inline double apply_update(const factor_plan *plan, const double *cells,
     return taken;
 }
 
+typedef struct {
+    const factor_plan *plan;
+    double *cells, *pivots;
+    double least_share;
+    double *spread, *scales, *sums;
+} factoring;
+
+static inline void take_updates(const factoring *f, size_t column, const column_update *first,
+                                const column_update *end) {
+    const factor_plan *plan = f->plan;
+    if (first == end)
+        return;
+    for (const column_update *update = first; update < end; update++)
+        f->pivots[column] -=
+            apply_update(plan, f->cells, f->pivots, *update, f->spread, f->scales, f->sums);
+    for (int at = plan->starts[column]; at < plan->starts[column + 1]; at++) {
+        f->cells[at] -= f->spread[plan->rows[at]];
+        f->spread[plan->rows[at]] = 0;
+    }
+}
+
+/* Returns the pivot's inverse. */
+static inline double settle_pivot(const factoring *f, size_t column) {
+    double least = f->least_share * fabs(f->cells[factor_diagonal_place(f->plan) + column]);
+    if (__builtin_expect(fabs(f->pivots[column]) <= least, false))
+        f->pivots[column] = least > 0 ? -least : -1;
+    return 1 / f->pivots[column];
+}
+
+static inline void finish_column(const factoring *f, size_t column) {
+    double inverse = settle_pivot(f, column);
+    for (int at = f->plan->starts[column]; at < f->plan->starts[column + 1]; at++)
+        f->cells[at] *= inverse;
+}
+
+/* Returns the next column's targets. */
+static inline const int *finish_short_column(const factoring *f, size_t column,
+                                             const int *targets) {
+    double inverse = settle_pivot(f, column), *cells = f->cells;
+    for (int a = f->plan->starts[column], end = f->plan->starts[column + 1]; a < end; a++) {
+        double entry = cells[a], scaled = entry * inverse;
+        f->pivots[f->plan->rows[a]] -= scaled * entry;
+        cells[a] = scaled;
+        for (int b = a + 1; b < end; b++)
+            cells[*targets++] -= scaled * cells[b];
+    }
+    return targets;
+}
+
+/* Returns false, and changes nothing, unless those columns are clearly positive definite. */
+static bool finish_dense_end(const factoring *f, double *square) {
+    const factor_plan *plan = f->plan;
+    size_t first = plan->dense_start, width = plan->count - first;
+    const double *diagonal = f->cells + factor_diagonal_place(plan) + first;
+    for (size_t k = 0; k < width; k++) {
+        square[k * width + k] = f->pivots[first + k];
+        memcpy(square + k * width + k + 1, f->cells + plan->starts[first + k],
+               (width - k - 1) * sizeof *square);
+    }
+    bool is_positive =
+        LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', (int)width, square, (int)width) == 0;
+    for (size_t k = 0; k < width && is_positive; k++)
+        is_positive = square[k * width + k] > sqrt(f->least_share * fabs(diagonal[k]));
+    for (size_t k = 0; k < width && is_positive; k++) {
+        const double *from = square + k * width + k;
+        double *to = f->cells + plan->starts[first + k], inverse = 1 / *from;
+        f->pivots[first + k] = *from * *from;
+        for (size_t i = 1; i < width - k; i++)
+            to[i - 1] = from[i] * inverse;
+    }
+    return is_positive;
+}
+
 VECTORISED void factor_compute(const factor_plan *plan, double *cells, double least_share,
                                double *pivots, double *scratch) {
-    const double *diagonal = cells + factor_diagonal_place(plan);
-    double *spread = memset(scratch, 0, plan->count * sizeof *scratch);
-    double *scales = spread + plan->count + STRIP, *sums = scales + plan->count + STRIP;
-    for (size_t column = 0; column < plan->count; column++) {
-        double pivot = diagonal[column], least = least_share * fabs(pivot);
-        for (int at = plan->update_starts[column]; at < plan->update_starts[column + 1]; at++)
-            pivot -= apply_update(plan, cells, pivots, plan->updates[at], spread, scales, sums);
-        if (__builtin_expect(fabs(pivot) <= least, false))
-            pivot = least > 0 ? -least : -1;
-        pivots[column] = pivot;
-        double inverse = 1 / pivot;
-        for (int at = plan->starts[column]; at < plan->starts[column + 1]; at++) {
-            cells[at] = (cells[at] - spread[plan->rows[at]]) * inverse;
-            spread[plan->rows[at]] = 0;
-        }
+    size_t count = plan->count, stride = count + STRIP, first = plan->dense_start;
+    factoring f = {
+        plan, cells, pivots, least_share, scratch, scratch + stride, scratch + 2 * stride};
+    memset(f.spread, 0, count * sizeof *scratch);
+    memcpy(pivots, cells + factor_diagonal_place(plan), count * sizeof *pivots);
+    const int *targets = plan->targets;
+    for (size_t column = 0; column < count; column++) {
+        take_updates(&f, column, plan->updates + plan->update_starts[column],
+                     plan->updates + plan->update_starts[column + 1]);
+        if (plan->is_short[column])
+            targets = finish_short_column(&f, column, targets);
+        else if (column < first)
+            finish_column(&f, column);
+    }
+    if (first == count || finish_dense_end(&f, scratch + 3 * stride))
+        return;
+    for (size_t column = first; column < count; column++) {
+        column_update own = {(int)first, (int)(column - first), (int)(count - column - 1)};
+        take_updates(&f, column, &own, &own + (own.width > 0));
+        finish_column(&f, column);
     }
 }
 
@@ -129,17 +210,22 @@ static inline void solve_block_lower(const factor_plan *plan, const double *cell
         vector[rows[i]] -= sums[i];
 }
 
+/* Along a chain each value waits for the last, so both solves pass that one on in a register. */
 VECTORISED void factor_solve_lower(const factor_plan *plan, const double *cells, double *vector,
                                    double *scratch) {
     int column = 0;
     for (const supernode *block = plan->blocks;; column += block++->width) {
+        double carried = 0;
         for (; column < block->first; column++) {
-            double value = vector[column];
-            for (int at = plan->starts[column]; at < plan->starts[column + 1]; at++)
+            double value = vector[column] -= carried;
+            int at = plan->starts[column], end = plan->starts[column + 1];
+            carried = at < end && plan->rows[at] == column + 1 ? value * cells[at++] : 0;
+            for (; at < end; at++)
                 vector[plan->rows[at]] -= value * cells[at];
         }
         if (block->width == 0)
             return;
+        vector[column] -= carried;
         solve_block_lower(plan, cells, *block, vector, scratch);
     }
 }
@@ -173,11 +259,17 @@ VECTORISED void factor_solve_upper(const factor_plan *plan, const double *cells,
         block++;
     for (;; block--) {
         int low = block == plan->blocks ? 0 : block[-1].first + block[-1].width;
+        double latest = block->width ? vector[block->first] : 0;
         for (int column = block->first; column-- > low;) {
             double value = vector[column];
-            for (int at = plan->starts[column + 1]; at-- > plan->starts[column];)
+            int first = plan->starts[column], at = plan->starts[column + 1];
+            while (--at > first)
                 value -= cells[at] * vector[plan->rows[at]];
-            vector[column] = value;
+            if (at == first && plan->rows[at] == column + 1)
+                value -= cells[at] * latest;
+            else if (at == first)
+                value -= cells[at] * vector[plan->rows[at]];
+            vector[column] = latest = value;
         }
         if (block == plan->blocks)
             return;

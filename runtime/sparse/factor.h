@@ -30,9 +30,14 @@ typedef struct {
     size_t count;
     int *order, *ranks; /* The pattern's number for each column, and the reverse. */
     int *starts, *rows;
+    /* A short column changes the later ones as soon as it is finished, and lists the cell for each
+     * pair of its rows. The later columns fetch what the others take from them. */
+    bool *is_short;
+    int *targets;
     column_update *updates;
     int *update_starts;
-    supernode *blocks; /* Those that are large enough for vector code, and an empty one last. */
+    size_t dense_start; /* The columns from here on are full, and are left to LAPACK. */
+    supernode *blocks;  /* Those that are large enough for vector code, and an empty one last. */
     double factor_cost, solve_cost; /* In operations. */
 } factor_plan;
 

@@ -1,17 +1,19 @@
 #include "compiler/ir/rows/triangle.h"
 
+#include "base/vector.h"
+
 #include <math.h>
 #include <string.h>
 
 enum { BLOCK_ROWS = 128 };
 
 /* Applies the Householder reflection that folds column j of a block into row j of a triangle (Golub
- * and Van Loan, Matrix Computations, 5.1). The block is column-major. */
-static void fold_column(double *triangle_row, double *block, size_t rows, size_t j,
-                        size_t columns) {
+ * and Van Loan, Matrix Computations, 5.1). The block is column-major, and padded with zeros. */
+VECTORISED static void fold_column(double *triangle_row, double *block, size_t rows, size_t j,
+                                   size_t columns) {
     double *x = block + j * BLOCK_ROWS, largest = 0, squares = 0;
     for (size_t i = 0; i < rows; i++)
-        largest = fmax(largest, fabs(x[i]));
+        largest = MAX(fabs(x[i]), largest);
     if (largest == 0)
         return;
     for (size_t i = 0; i < rows; i++)
@@ -22,13 +24,10 @@ static void fold_column(double *triangle_row, double *block, size_t rows, size_t
         x[i] /= head - norm;
     triangle_row[j] = norm;
     for (size_t k = j + 1; k < columns; k++) {
-        double *y = block + k * BLOCK_ROWS, along = triangle_row[k];
-        for (size_t i = 0; i < rows; i++)
-            along += x[i] * y[i];
-        along *= strength;
+        double *y = block + k * BLOCK_ROWS;
+        double along = strength * (triangle_row[k] + vector_dot(x, y, vector_stride(rows)));
         triangle_row[k] -= along;
-        for (size_t i = 0; i < rows; i++)
-            y[i] -= along * x[i];
+        vector_add_scaled(y, -along, x, vector_stride(rows));
     }
 }
 
@@ -82,6 +81,8 @@ void triangle_reduce(job *job, const ir_column *columns, size_t column_count, si
                     block[j * BLOCK_ROWS + i] =
                         scale * ir_column_at(&columns[j], order[first + i]).real;
             }
+            for (size_t j = 0; j < column_count; j++)
+                vector_fill(block + j * BLOCK_ROWS + rows, vector_stride(rows) - rows, 0);
             for (size_t j = 0; j < column_count; j++)
                 fold_column(triangle + j * column_count, block, rows, j, column_count);
         }
