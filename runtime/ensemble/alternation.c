@@ -32,7 +32,8 @@ enum { FIRST_COMPARED_ROUND = 5, LEAST_COMPARED = 30 };
 /* A guide is dropped if fewer of its joint moves are accepted, or its steps must be shorter. */
 #define LEAST_GUIDED_ACCEPTANCE 0.12
 #define LEAST_GUIDED_STEP 0.1
-#define EXPECTED_ACCEPTANCE 0.6
+/* Guided chains start in the posterior, and their hyperparameters seldom move in a short round. */
+#define MOST_GUIDED_DISAGREEMENT 2.0
 
 static bool has_transports(const ensemble *ensemble) {
     return ensemble->members[0].chain->transport != NULL;
@@ -130,8 +131,7 @@ bool alternation_wants_guide(const warmup *warmup) {
     const ensemble *ensemble = warmup->ensemble;
     if (guidance_of(ensemble) != GUIDE_UNTRIED)
         return false;
-    double steps = guide_iteration_cost(ensemble->guide, EXPECTED_ACCEPTANCE) /
-                   chain_step_cost(ensemble->model);
+    double steps = guide_least_cost(ensemble->guide) / chain_step_cost(ensemble->model);
     return steps < fmax(FEWEST_NUTS_STEPS, fmin(warmup->leapfrogs, MOST_NUTS_STEPS));
 }
 
@@ -205,7 +205,7 @@ static void set_guidance(const ensemble *ensemble, guidance guidance) {
 
 void alternation_plan_guided(warmup *warmup) {
     set_guidance(warmup->ensemble, GUIDE_USED);
-    set_joint_rate(warmup->ensemble, EXPECTED_ACCEPTANCE);
+    set_joint_rate(warmup->ensemble, GUIDE_USUAL_ACCEPTANCE);
     alternation_plan(warmup);
 }
 
@@ -267,7 +267,8 @@ bool alternation_advance(warmup *warmup) {
     }
     window latest = warmup->pooled;
     latest.length = MIN(warmup->last_length * 3 / 4, latest.chains[0]->capacity);
-    if (2 * warmup->last_length <= MOST_LENGTH && window_disagreement(&latest) > MOST_DISAGREEMENT)
+    double most = alternation_is_guided(ensemble) ? MOST_GUIDED_DISAGREEMENT : MOST_DISAGREEMENT;
+    if (2 * warmup->last_length <= MOST_LENGTH && window_disagreement(&latest) > most)
         plan_round(warmup, 2 * (long)warmup->last_length);
     else
         warmup->stage = STAGE_TUNED;

@@ -38,7 +38,13 @@ static bool enter_view(transport *c) {
     uint64_t before = c->chain->gradient_count;
     c->view->fit = c->fit;
     memcpy(inner->here->position, c->whitened, inner->stride * sizeof *c->whitened);
-    c->has_force = chain_evaluate(inner, inner->here);
+    c->has_force = c->has_moved && transport_keeps_gradient(c);
+    if (c->has_force) {
+        inner->here->lp = c->chain->here->lp;
+        laplace_pull_back(c->space, c->fit, c->chain->here->gradient, inner->here->gradient);
+    } else {
+        c->has_force = chain_evaluate(inner, inner->here);
+    }
     chain_settle(inner);
     c->chain->gradient_count = is_kept ? before : c->chain->gradient_count;
     return c->has_force;
@@ -55,13 +61,14 @@ static void follow_trajectory(transport *c) {
     inner->kernel.refines = chain->kernel.refines;
     inner->unresolved_steps = chain->unresolved_steps;
     inner->random = chain->random;
+    const point *start = inner->here;
     (c->guidance == GUIDE_USED ? quarter_turn_move : nuts_move)(inner);
     chain->random = inner->random;
     chain->unresolved_steps = inner->unresolved_steps;
     memcpy(c->whitened, inner->here->position, inner->stride * sizeof *c->whitened);
-    if (c->view->seen_from == inner->here->position)
+    if (inner->here != start && c->view->seen_from == inner->here->position)
         memcpy(chain->here->position, c->view->seen.position, chain->stride * sizeof(double));
-    else
+    else if (inner->here != start)
         laplace_colour(c->space, c->fit, c->whitened, chain->here->position);
     chain->here->lp = inner->here->lp;
     chain->here->energy = inner->here->energy - c->fit->log_volume;

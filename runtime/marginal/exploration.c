@@ -12,6 +12,8 @@ enum { MOST_FAILURES = 3, MOST_RESCANS = 3, MOST_RIVALS = 4, MOST_SHRINKS = 8, J
  * exploration is cut short at twice that. */
 #define FREE_OPERATIONS 3e9
 #define GRADIENTS_A_HYPERPARAMETER 1e4
+/* Past this work, further modes of a log-concave model's hyperparameters are left to the scans. */
+#define MOST_FOR_WHOLE_STARTS 2e7
 /* In log density. */
 #define NEGLIGIBLE_DROP 15.0
 /* A plateau with this share of the mass or of the variance calls for long moves. Where they are
@@ -185,7 +187,10 @@ static bool jumps_along(const exploration *e, const scan *scan) {
 
 /* The number of starts that keep their own hyperparameters. With one hyperparameter the scan misses
  * nothing, and with many the climbs are expensive. */
-static size_t count_whole_starts(const partition *partition) {
+static size_t count_whole_starts(const marginal *m) {
+    const partition *partition = m->partition;
+    if (partition->is_log_concave && laplace_work(m->space) > MOST_FOR_WHOLE_STARTS)
+        return 1;
     return partition->hyper_count < 2 || partition->hyper_count > 4 ? 1 : 3;
 }
 
@@ -218,9 +223,10 @@ static bool has_opaque_term(const marginal *m) {
 
 static void look_around(peak_search *search, const exploration_request *request) {
     peak_search_around(search);
-    bool may_have_more =
-        search->peaks.count > 1 || search->has_images || has_opaque_term(search->marginal);
-    for (size_t s = 0; s < request->start_count && !may_have_more; s++)
+    bool is_concave = search->marginal->partition->is_log_concave;
+    bool may_have_more = search->peaks.count > 1 || search->has_images ||
+                         (!is_concave && has_opaque_term(search->marginal));
+    for (size_t s = 0; s < request->start_count && !may_have_more && !is_concave; s++)
         may_have_more = restarts_see_convexity(search, request->starts[s]);
     if (may_have_more)
         restarts_run(search, request->source);
@@ -255,7 +261,7 @@ exploration *exploration_run(job *job, const partition *given, chain *chain,
         else if (search.peaks.count > 0 || s < MOST_FAILURES)
             e->arrivals[s] =
                 peak_search_from(&search, s ? request->starts[s] : chain->here->position,
-                                 s < count_whole_starts(partition));
+                                 s < count_whole_starts(marginal));
     }
     if (search.peaks.count == 0)
         return e;
@@ -310,6 +316,10 @@ bool exploration_needs_long_moves(const exploration *e) {
 bool exploration_is_reliable(const exploration *e) {
     if (!e->is_complete || e->partition->has_latent_scales)
         return false;
+    /* Down a neck such effects have only their normal prior, for which the method is exact. Their
+     * misfit elsewhere grows with their number, but so does the depth of the neck. */
+    if (e->partition->is_log_concave && !exploration_needs_long_moves(e))
+        return true;
     double misfit = e->peaks.items[0].misfit;
     for (size_t k = 0; k < e->scans.count; k++)
         misfit = fmax(misfit, e->scans.items[k].far_misfit);

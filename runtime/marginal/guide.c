@@ -3,12 +3,14 @@
 #include "runtime/marginal/stand_in.h"
 
 /* The effective draws of the hyperparameters that an iteration must give, however dear they are. */
-#define LEAST_EFFECTIVE_SHARE 0.25
+#define LEAST_EFFECTIVE_SHARE 0.27
 /* Past this, more joint moves would add little to the least ESS. */
 #define MOST_EFFECTIVE_SHARE 0.8
 #define STEPS_A_TRAJECTORY 3.0
 /* The operations that storing and summarising one value of a draw is worth. */
 #define OUTPUT_COST 30.0
+/* An iteration may always spend this many on joint moves, which is too little to notice. */
+#define FREE_COST 5e4
 #define THOROUGH 8.0
 
 /* Parabolas that were learned in a basin say little about a neck, where the latent values are
@@ -41,13 +43,17 @@ const guide *guide_new(job *job, const exploration *e, uint64_t seed) {
 
 /* An independence sampler that accepts a share a of its moves gets about a / (2 - a) effective
  * draws from each. */
-double guide_joint_rate(const guide *guide, double acceptance) {
-    double moves_a_draw = (2 - acceptance) / acceptance;
-    double affordable = 0.5 * guide->latent_cost / guide->joint_cost;
-    return fmin(fmax(affordable, LEAST_EFFECTIVE_SHARE * moves_a_draw),
-                fmin(MOST_EFFECTIVE_SHARE * moves_a_draw, GUIDE_MOST_RATE));
+static double rate_for(double effective_share, double acceptance) {
+    return fmin(effective_share * (2 - acceptance) / acceptance, GUIDE_MOST_RATE);
 }
 
-double guide_iteration_cost(const guide *guide, double acceptance) {
-    return guide->latent_cost + guide_joint_rate(guide, acceptance) * guide->joint_cost;
+double guide_joint_rate(const guide *guide, double acceptance) {
+    double affordable = (FREE_COST + 0.3 * guide->latent_cost) / guide->joint_cost;
+    return fmin(fmax(affordable, rate_for(LEAST_EFFECTIVE_SHARE, acceptance)),
+                rate_for(MOST_EFFECTIVE_SHARE, acceptance));
+}
+
+double guide_least_cost(const guide *guide) {
+    return guide->latent_cost +
+           rate_for(LEAST_EFFECTIVE_SHARE, GUIDE_USUAL_ACCEPTANCE) * guide->joint_cost;
 }

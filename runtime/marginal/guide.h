@@ -6,6 +6,7 @@
 #include "runtime/marginal/copula.h"
 
 #define GUIDE_MOST_RATE 3.0
+#define GUIDE_USUAL_ACCEPTANCE 0.6
 
 typedef struct {
     const assembly *stand_in;
@@ -20,4 +21,5 @@ const guide *guide_new(job *job, const exploration *exploration, uint64_t seed);
 
 /* The joint moves that an iteration should make, given the share that are accepted. */
 double guide_joint_rate(const guide *guide, double acceptance);
-double guide_iteration_cost(const guide *guide, double acceptance);
+/* The operations in an iteration that makes no more of them than it must. */
+double guide_least_cost(const guide *guide);

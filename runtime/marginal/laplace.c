@@ -137,7 +137,7 @@ static void assemble(laplace_space *space, laplace *fit) {
         form->differentiate(form, values->weights, values->predictors, values->slopes,
                             values->curvatures, values->scratch);
     }
-    assembly_add_up(&assembly->matrix, values, fit->cells);
+    scaled_sums_add(&assembly->matrix, values->weights, fit->cells);
     space->work += assembly->cost + form->predictor_cost;
 }
 

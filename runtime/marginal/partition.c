@@ -7,6 +7,7 @@
 
 #include "base/scratch.h"
 #include "runtime/chain/sparsity.h"
+#include "runtime/sparse/concavity.h"
 
 #include <limits.h>
 #include <math.h>
@@ -323,6 +324,7 @@ static void plan(job *scratch, void *context) {
         return;
     /* A form does not show where the model refuses the position. */
     partition->is_normal = (!form || form->predictors.count == 0) && is_normal(p);
+    partition->is_log_concave = form && concavity_holds(scratch, form, p->trial.position);
     p->is_planned = partition_cost(partition, p->chain->model) <= p->most_cost;
 }
 

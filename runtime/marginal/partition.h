@@ -20,6 +20,8 @@ typedef struct {
 
     const factor_plan *plan;
     bool is_normal; /* Whether the log density is quadratic in the latent values. */
+    /* Whether they have a normal prior and a log-concave likelihood, and so one mode. */
+    bool is_log_concave;
     /* The Hessian by the unknowns of the model's latent form, or NULL if it is to be measured. */
     const assembly *assembly;
 

@@ -166,7 +166,7 @@ size_t peak_search_from(peak_search *s, const double *position, bool keeps_hyper
     marginal *m = s->marginal;
     chain *chain = m->chain;
     if (s->peaks.count && !keeps_hyperparameters) {
-        if (m->partition->is_normal)
+        if (m->partition->is_normal || m->partition->is_log_concave)
             return s->best;
         laplace_whiten(m->space, s->home, position, s->view->chain->here->position);
         size_t index = climb_in_view(s);
@@ -179,9 +179,13 @@ size_t peak_search_from(peak_search *s, const double *position, bool keeps_hyper
     vector_fill(s->start, chain->model->dimension, 1);
     if (m->partition->is_normal)
         return enter_and_climb(s, (latent_point){chain->here->position, s->start});
-    climb_to_mass(chain, m->partition->is_held, s->start, s->scratch);
     hyper_vector hypers;
     marginal_gather(m->partition, chain->here->position, hypers);
+    latent_point near =
+        s->peaks.count ? s->home->mode : (latent_point){chain->here->position, s->start};
+    if (m->partition->is_log_concave && marginal_enter(m, hypers, near) && m->here->is_sound)
+        return peak_search_from_here(s);
+    climb_to_mass(chain, m->partition->is_held, s->start, s->scratch);
     bool has_entered = marginal_enter(m, hypers, (latent_point){chain->here->position, s->start});
     /* Where there is no funnel, a climb with nothing held gets near the peak far more cheaply. The
      * marginal density judges whether it has. */
@@ -271,7 +275,7 @@ void peak_search_around(peak_search *s) {
     const partition *partition = s->marginal->partition;
     size_t count = partition->latent_count, stride = s->marginal->chain->stride;
     double *image = vectors_new(s->marginal->job, 2, stride);
-    bool has_signs = !partition->is_normal;
+    bool has_signs = !partition->is_normal && !partition->is_log_concave;
     for (size_t j = 0; j < partition->hyper_count; j++)
         has_signs |= partition->kinds[partition->hypers[j]] == ELEMENT_COEFFICIENT;
     basin_search_flip_signs(s->marginal->chain->model, partition->kinds, s->home->mode.position,
@@ -280,8 +284,9 @@ void peak_search_around(peak_search *s) {
         peak_search_from(s, image, partition->hyper_count > 0);
     if (partition->is_normal)
         return;
-    basin_search_run(&(basin_search){s->view->chain, NULL, &s->random, image + stride, s, confine,
-                                     climb_and_go_on});
+    if (!partition->is_log_concave)
+        basin_search_run(&(basin_search){s->view->chain, NULL, &s->random, image + stride, s,
+                                         confine, climb_and_go_on});
     scratch_run(s->marginal->job, try_far_out, s);
     for (size_t k = 0; k < count && count <= MOST_ZEROED && !marginal_is_spent(s->marginal); k++)
         try_zero(s, partition->latents[k]);

@@ -14,6 +14,7 @@ enum { MOST_KNOTS = 500, MOST_REFINEMENTS = 80, MOST_SHORTENINGS = 2, MOST_PASSE
 enum { MOST_FOLLOWED_ALWAYS = 3 };
 /* In log density below the top. */
 #define NEGLIGIBLE_DROP 13.0
+#define RIVAL_REACH 200.0
 /* In the logarithm of a scale, beyond the last knot that matters. */
 #define SCALE_REACH 16.0
 /* The points of a grid over a bounded range. */
@@ -61,11 +62,14 @@ static bool follows_always(const partition *partition) {
 }
 
 /* Nothing is to be gained where the density is as the peak's normal has it, or where it was already
- * negligible at the last knot. */
+ * negligible at the last knot. Far below the top, a model that is large enough to have a latent
+ * form is followed at every third knot. */
 static bool is_worth_following(const marginal_scanner *s, const knot *made, const knot *neighbour) {
     double z = (made->at - s->peak->hypers[s->scan.hyper]) / s->peak->widths[s->scan.hyper];
     double drop = drop_at(s, made), expected = s->top - s->peak->log_density + 0.5 * z * z;
-    return follows_always(s->marginal->partition) ||
+    bool is_skipped = s->marginal->partition->is_log_concave && s->scan.knots.count % 3 > 0 &&
+                      fmin(drop, s->top - neighbour->log_density) > RIVAL_REACH;
+    return (follows_always(s->marginal->partition) && !is_skipped) ||
            (fabs(drop - expected) > 0.3 + 0.25 * fmin(expected, NEGLIGIBLE_DROP) &&
             fmin(drop, s->top - neighbour->log_density) < NEGLIGIBLE_DROP);
 }
@@ -350,7 +354,7 @@ bool scan_has_rival_at(const scan *scan, const peak *peak, size_t index) {
     for (const knot *k = MIN(home, at); k <= MAX(home, at); k++)
         valley = fmin(valley, k->log_density);
     /* Where the others were not followed, the true top may be much higher. */
-    double reach = scan->axes ? 200 : NEGLIGIBLE_DROP;
+    double reach = scan->axes ? RIVAL_REACH : NEGLIGIBLE_DROP;
     return at->log_density > home->log_density + 1 ||
            (at->log_density > valley + 3 && at->log_density > home->log_density - reach);
 }

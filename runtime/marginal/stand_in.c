@@ -24,11 +24,11 @@ bool stand_in_fit(laplace_space *space, const assembly *stand_in, laplace *fit,
         fit->mode.position[p->hypers[j]] = fit->hypers[j] = hypers[j];
     assembly_set_hyperparameters(stand_in, &space->values, fit->mode.position);
     memset(fit->cells, 0, factor_cell_count(p->plan) * sizeof *fit->cells);
-    assembly_add_up(&stand_in->matrix, &space->values, fit->cells);
+    scaled_sums_add(&stand_in->matrix, space->values.weights, fit->cells);
     if (!laplace_factorise(space, fit))
         return false;
-    double *mean = space->scratch;
-    assembly_add_up(&stand_in->linear, &space->values, mean);
+    double *mean = memset(space->scratch, 0, p->latent_count * sizeof *mean);
+    scaled_sums_add(&stand_in->linear, space->values.weights, mean);
     factor_solve_lower(p->plan, fit->cells, mean, space->solving);
     for (size_t k = 0; k < p->latent_count; k++)
         mean[k] *= fit->spreads[k] * fit->spreads[k];

@@ -22,11 +22,11 @@
 enum { RESCALINGS = 3 };
 #define RESCALING_WIDTH 4.0
 /* Where the copula is too thin, its independent proposals stick, and these get away. */
-#define PERSISTENT_CHANCE 0.12
+#define PERSISTENT_CHANCE 0.06
 #define PERSISTENCE 0.7
 /* For each joint proposal, the chances of a long move and of a slice move along one scan. */
-#define SCAN_CHANCE 0.06
-#define GUIDED_SLICE_CHANCE 0.01
+#define SCAN_CHANCE 0.04
+#define GUIDED_SLICE_CHANCE 0.005
 
 transport *transport_new(job *job, const exploration *exploration, const indicators *indicators,
                          const guide *guide, chain *chain, int max_depth) {
@@ -81,7 +81,7 @@ static bool evaluate_trial(transport *c, const laplace *fit) {
     chain *chain = c->chain;
     c->trial = chain_spare_point(chain, chain_point_bit(chain, chain->here));
     laplace_colour(c->space, fit, c->whitened, c->trial->position);
-    if (chain->kernel.move != alternating_move)
+    if (chain->kernel.move != alternating_move || transport_keeps_gradient(c))
         return chain_try(chain, c->trial);
     bool had_failed = chain->has_failed, is_finite = chain_density(chain, c->trial);
     chain->has_failed = had_failed;

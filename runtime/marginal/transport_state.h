@@ -36,6 +36,11 @@ void transport_move_hyperparameters(transport *transport, double slice_chance);
 /* One proposal from the guide's copula, after the latent values have been picked up. */
 void transport_move_jointly(transport *transport);
 
+/* Whether an accepted move leaves the gradient in the chain's point, for the next trajectory. */
+static inline bool transport_keeps_gradient(const transport *transport) {
+    return transport->guidance == GUIDE_USED && transport->view;
+}
+
 static inline bool transport_passes(const transport *transport, double log_ratio) {
     return log(random_uniform(&transport->chain->random)) < log_ratio;
 }

@@ -4,7 +4,6 @@
  * costs one term for each entry, however many rows it has. */
 #include "runtime/sparse/assembly.h"
 
-#include "base/hash.h"
 #include "base/list.h"
 #include "base/scratch.h"
 
@@ -28,15 +27,10 @@ typedef struct {
 } appearance;
 
 typedef struct {
-    factor_pair pair;
-    int32_t weight, previous;
+    sum_scale scale;
+    int32_t previous;
     double number;
 } linked_term;
-
-typedef struct {
-    term_sums sums;
-    size_t term_count, capacity;
-} growing_sums;
 
 typedef struct {
     job *job, *scratch;
@@ -48,9 +42,7 @@ typedef struct {
     LIST(linked_term) linked;
     int32_t *latest; /* For each row of the present column, its latest term plus one. */
     LIST(int) rows;
-    LIST(factor_pair) pairs;
-    hash_table pair_numbers;
-    growing_sums matrix, linear;
+    sum_terms matrix, linear; /* Their places number the pattern's entries, and the unknowns. */
     const assembly *made;
 } assembly_builder;
 
@@ -116,28 +108,10 @@ static bool list_appearances(assembly_builder *b) {
     return true;
 }
 
-static bool are_same_pair(factor_pair a, factor_pair b) {
-    return a.first == b.first && a.second == b.second;
-}
-
-static bool matches_pair(const void *items, size_t number, const void *key) {
-    return are_same_pair(((const factor_pair *)items)[number], *(const factor_pair *)key);
-}
-
-static int32_t number_pair(assembly_builder *b, factor_pair pair) {
-    uint64_t hash = hash_mix(hash_mix(0, (uint64_t)pair.first), (uint64_t)pair.second);
-    size_t number = hash_find(&b->pair_numbers, hash, matches_pair, b->pairs.items, &pair);
-    if (number == HASH_ABSENT) {
-        hash_add(b->scratch, &b->pair_numbers, hash, number = b->pairs.count);
-        LIST_PUSH(b->scratch, b->pairs, pair);
-    }
-    return (int32_t)number;
-}
-
 static inline void link_term(assembly_builder *b, int row, linked_term term, int most_compared) {
     for (int32_t at = b->latest[row]; at && most_compared-- > 0;) {
         linked_term *known = &b->linked.items[at - 1];
-        if (known->weight == term.weight && are_same_pair(known->pair, term.pair)) {
+        if (sum_scales_match(known->scale, term.scale)) {
             known->number += term.number;
             return;
         }
@@ -149,20 +123,11 @@ static inline void link_term(assembly_builder *b, int row, linked_term term, int
     b->latest[row] = (int32_t)b->linked.count;
 }
 
-/* Moves a row's terms to a new sum. */
-static void close_sum(assembly_builder *b, growing_sums *into, int row, double sign) {
-    term_sums *sums = &into->sums;
-    if (into->capacity < MAX(into->term_count + b->linked.count, sums->count + 1)) {
-        into->capacity = 2 * MAX(into->term_count + b->linked.count, sums->count + 1);
-        sums->terms = job_block_resize(b->job, sums->terms, into->capacity, sizeof *sums->terms);
-        sums->ends = job_block_resize(b->job, sums->ends, into->capacity, sizeof *sums->ends);
-    }
+static void close_row(assembly_builder *b, int row, sum_terms *into, int place, double sign) {
     for (int32_t at = b->latest[row]; at; at = b->linked.items[at - 1].previous) {
         const linked_term *term = &b->linked.items[at - 1];
-        sums->terms[into->term_count++] =
-            (assembly_term){number_pair(b, term->pair), term->weight, sign * term->number};
+        sum_terms_add(b->scratch, into, term->scale, place, sign * term->number);
     }
-    sums->ends[sums->count++] = (uint32_t)into->term_count;
     b->latest[row] = 0;
 }
 
@@ -174,22 +139,21 @@ static void gather_column(assembly_builder *b, int column) {
         int most_compared = (size_t)own.weight < b->form->factor_count ? MOST_COMPARED : 0;
         for (const latent_entry *other = own.others; other < own.others + own.other_count; other++)
             if (other->unknown >= column)
-                link_term(
-                    b, other->unknown,
-                    (linked_term){{MIN(own.factor, other->factor), MAX(own.factor, other->factor)},
-                                  own.weight,
-                                  .number = own.number * other->number},
-                    most_compared);
+                link_term(b, other->unknown,
+                          (linked_term){{own.weight, MIN(own.factor, other->factor),
+                                         MAX(own.factor, other->factor)},
+                                        .number = own.number * other->number},
+                          most_compared);
     }
     for (size_t k = first_row; k < b->rows.count; k++)
-        close_sum(b, &b->matrix, b->rows.items[k], -1);
-    close_sum(b, &b->linear, (int)count, 1);
+        close_row(b, b->rows.items[k], &b->matrix, (int)k, -1);
+    close_row(b, (int)count, &b->linear, column, 1);
 }
 
-static double cost_of(const assembly *made) {
-    const term_sums *matrix = &made->matrix;
-    return made->form->factor_cost + 2 * (double)made->pair_count + 4 * (double)matrix->count +
-           4 * (double)(matrix->count ? matrix->ends[matrix->count - 1] : 0);
+static const assembly *assembly_of(job *job, const latent_form *form, const factor_plan *plan,
+                                   scaled_sums matrix, scaled_sums linear) {
+    double cost = form->factor_cost + scaled_sums_cost(&matrix) + (double)factor_cell_count(plan);
+    return JOB_KEEP(job, (assembly){form, plan, matrix, linear, cost});
 }
 
 static void build(job *scratch, void *context) {
@@ -203,7 +167,7 @@ static void build(job *scratch, void *context) {
     for (size_t column = 0; column < count; column++) {
         gather_column(b, (int)column);
         starts[column + 1] = (int)b->rows.count;
-        if ((double)b->matrix.term_count > fmin(b->most_cost, MOST_TERMS))
+        if ((double)b->matrix.count > fmin(b->most_cost, MOST_TERMS))
             return;
     }
     job_block_free(scratch, b->appearances);
@@ -212,92 +176,36 @@ static void build(job *scratch, void *context) {
         b->rows.count ? factor_plan_new(b->job, scratch, pattern, b->most_cost) : NULL;
     if (!plan)
         return;
-    int *places = b->matrix.sums.places = JOB_ARRAY(b->job, int, b->rows.count);
+    int *places = JOB_ARRAY(scratch, int, b->rows.count);
     for (size_t column = 0; column < count; column++)
         for (int at = starts[column]; at < starts[column + 1]; at++)
             places[at] = factor_place(plan, plan->ranks[b->rows.items[at]], plan->ranks[column]);
-    b->linear.sums.places = plan->ranks;
-    assembly made = {b->form,
-                     plan,
-                     b->matrix.sums,
-                     b->linear.sums,
-                     job_copy(b->job, b->pairs.items, b->pairs.count, sizeof(factor_pair)),
-                     .pair_count = b->pairs.count};
-    made.cost = cost_of(&made);
-    b->made = JOB_KEEP(b->job, made);
+    b->made = assembly_of(b->job, b->form, plan, scaled_sums_of(b->job, &b->matrix, places),
+                          scaled_sums_of(b->job, &b->linear, plan->ranks));
 }
 
 const assembly *assembly_new(job *job, const latent_form *form, double most_cost) {
     assembly_builder b = {job, .form = form, .most_cost = most_cost};
     scratch_run(job, build, &b);
-    const growing_sums *both[] = {&b.matrix, &b.linear};
-    for (size_t k = 0; k < COUNT_OF(both) && !b.made; k++) {
-        job_block_free(job, both[k]->sums.terms);
-        job_block_free(job, both[k]->sums.ends);
-    }
     return b.made;
 }
 
-static term_sums freeze(job *job, const term_sums *from, size_t factor_count,
-                        const double *weights) {
-    term_sums made = {from->count, JOB_ARRAY(job, uint32_t, from->count),
-                      JOB_BLOCK(job, assembly_term, from->ends[from->count - 1] + 1), from->places};
-    uint32_t count = 0, at = 0;
-    for (size_t k = 0; k < from->count; made.ends[k++] = count)
-        for (uint32_t first = count; at < from->ends[k]; at++) {
-            assembly_term term = from->terms[at];
-            if ((size_t)term.weight >= factor_count)
-                term = (assembly_term){term.pair, LATENT_UNIT_FACTOR,
-                                       term.number * weights[term.weight]};
-            uint32_t same = count - MIN(count - first, MOST_COMPARED);
-            while (same < count &&
-                   (made.terms[same].pair != term.pair || made.terms[same].weight != term.weight))
-                same++;
-            if (same < count)
-                made.terms[same].number += term.number;
-            else
-                made.terms[count++] = term;
-        }
-    made.terms = job_block_resize(job, made.terms, count + 1, sizeof *made.terms);
-    return made;
-}
-
 const assembly *assembly_freeze(job *job, const assembly *source, const assembly_values *values) {
-    assembly made = *source;
-    made.matrix = freeze(job, &source->matrix, source->form->factor_count, values->weights);
-    made.linear = freeze(job, &source->linear, source->form->factor_count, values->weights);
-    made.cost = cost_of(&made);
-    return JOB_KEEP(job, made);
+    size_t kept = source->form->factor_count;
+    return assembly_of(job, source->form, source->plan,
+                       scaled_sums_fix(job, &source->matrix, values->weights, kept),
+                       scaled_sums_fix(job, &source->linear, values->weights, kept));
 }
 
 assembly_values assembly_values_new(job *job, const assembly *assembly) {
     const latent_form *form = assembly->form;
     size_t stride = vector_stride(form->predictors.count);
     double *weights = vectors_new(job, 1, first_slope(form) + stride);
-    return (assembly_values){weights,
-                             weights + first_curvature(form),
-                             weights + first_slope(form),
-                             vectors_new(job, 1, assembly->pair_count),
-                             vectors_new(job, 1, stride),
-                             vectors_new(job, 1, form->scratch_size)};
+    return (assembly_values){weights, weights + first_curvature(form), weights + first_slope(form),
+                             vectors_new(job, 1, stride), vectors_new(job, 1, form->scratch_size)};
 }
 
 void assembly_set_hyperparameters(const assembly *assembly, const assembly_values *values,
                                   const double *position) {
-    const double *factors = values->weights;
     assembly->form->compute_factors(assembly->form, position, values->weights, values->scratch);
-    for (size_t k = 0; k < assembly->pair_count; k++)
-        values->pair_values[k] =
-            factors[assembly->pairs[k].first] * factors[assembly->pairs[k].second];
-}
-
-void assembly_add_up(const term_sums *sums, const assembly_values *values, double *places) {
-    const double *weights = values->weights, *pairs = values->pair_values;
-    const assembly_term *term = sums->terms;
-    for (size_t k = 0; k < sums->count; k++) {
-        double sum = 0;
-        for (const assembly_term *end = sums->terms + sums->ends[k]; term < end; term++)
-            sum += term->number * weights[term->weight] * pairs[term->pair];
-        places[sums->places[k]] = sum;
-    }
 }

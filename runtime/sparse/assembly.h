@@ -5,32 +5,14 @@
 
 #include "runtime/model/latent_form.h"
 #include "runtime/sparse/factor.h"
-
-/* number * weights[weight] * the product of a pair of factors. */
-typedef struct {
-    int32_t pair, weight;
-    double number;
-} assembly_term;
-
-typedef struct {
-    size_t count;
-    uint32_t *ends; /* Of each sum's terms. */
-    assembly_term *terms;
-    int *places; /* Where each sum goes. */
-} term_sums;
-
-typedef struct {
-    int32_t first, second;
-} factor_pair;
+#include "runtime/sparse/scaled_sums.h"
 
 typedef struct {
     const latent_form *form;
     const factor_plan *plan;
-    term_sums matrix; /* Minus the Hessian, in the plan's cells. */
-    term_sums linear; /* The gradient where the unknowns are zero, by rank. */
-    const factor_pair *pairs;
-    size_t pair_count;
-    double cost; /* The operations in adding up the matrix. */
+    scaled_sums matrix; /* Minus the Hessian, in the plan's cells. */
+    scaled_sums linear; /* The gradient where the unknowns are zero, by rank. */
+    double cost;        /* The operations in adding up the matrix. */
 } assembly;
 
 /* The numbers that one thread adds up. The parabola of predictor x is
@@ -38,7 +20,7 @@ typedef struct {
 typedef struct {
     double *weights; /* The form's factors, and then the next two. */
     double *curvatures, *slopes;
-    double *pair_values, *predictors, *scratch;
+    double *predictors, *scratch;
 } assembly_values;
 
 /* Returns NULL if adding up and factoring the matrix would take more than so many operations. */
@@ -49,6 +31,3 @@ const assembly *assembly_freeze(job *job, const assembly *source, const assembly
 assembly_values assembly_values_new(job *job, const assembly *assembly);
 void assembly_set_hyperparameters(const assembly *assembly, const assembly_values *values,
                                   const double *position);
-
-/* Sets the places that the sums have, and leaves the rest alone. */
-void assembly_add_up(const term_sums *sums, const assembly_values *values, double *places);
