@@ -25,10 +25,10 @@ enum { FIRST_COMPARED_ROUND = 5, LEAST_COMPARED = 30 };
 #define MOST_CORRELATION 0.97
 #define MARGIN 4.0
 #define LEAST_LONG_CHANCE 0.1
-/* In leapfrog steps. NUTS seldom gives an effective draw of a hierarchy for less than the first,
- * and takes at most the second for any draw. */
-#define FEWEST_NUTS_STEPS 30.0
-#define MOST_NUTS_STEPS 500.0
+/* NUTS seldom mixes a hierarchy as well as a guide does in fewer leapfrog steps than this multiple
+ * of the dimension's fourth root, or than that multiple of its trajectories. */
+#define FEWEST_NUTS_STEPS 9.0
+#define FEWEST_TRAJECTORIES 1.5
 /* A guide is dropped if fewer of its joint moves are accepted, or its steps must be shorter. */
 #define LEAST_GUIDED_ACCEPTANCE 0.12
 #define LEAST_GUIDED_STEP 0.1
@@ -132,7 +132,8 @@ bool alternation_wants_guide(const warmup *warmup) {
     if (guidance_of(ensemble) != GUIDE_UNTRIED)
         return false;
     double steps = guide_least_cost(ensemble->guide) / chain_step_cost(ensemble->model);
-    return steps < fmax(FEWEST_NUTS_STEPS, fmin(warmup->leapfrogs, MOST_NUTS_STEPS));
+    return steps < fmax(FEWEST_NUTS_STEPS * pow((double)ensemble->model->dimension, 0.25),
+                        FEWEST_TRAJECTORIES * warmup->leapfrogs);
 }
 
 void alternation_equip(ensemble *ensemble) {

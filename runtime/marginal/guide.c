@@ -28,9 +28,9 @@ const guide *guide_new(job *job, const exploration *e, uint64_t seed) {
     if (!is_of_one_kind(e) || !marginal_enter(m, peak->hypers, peak->mode))
         return NULL;
     guide made = {stand_in_learn(job, m->space, m->here, random_seeded(seed, 0, RANDOM_GUIDE)),
-                  copula_new(job, e),
+                  joint_proposal_new(job, e),
                   .thoroughness = exploration_needs_long_moves(e) ? THOROUGH : 1};
-    if (!made.stand_in || !made.copula)
+    if (!made.stand_in || !made.proposal)
         return NULL;
     const model *model = m->chain->model;
     double solve = e->partition->plan->solve_cost, step = chain_step_cost(model);

@@ -3,14 +3,14 @@
  * It is a function of the exploration and the seed, so a resumed run recomputes it. */
 #pragma once
 
-#include "runtime/marginal/copula.h"
+#include "runtime/marginal/joint_proposal.h"
 
 #define GUIDE_MOST_RATE 3.0
 #define GUIDE_USUAL_ACCEPTANCE 0.6
 
 typedef struct {
     const assembly *stand_in;
-    const copula *copula;
+    const joint_proposal *proposal;
     double
         thoroughness; /* Multiplies the chance that a joint move is followed by one along a scan. */
     double joint_cost, latent_cost; /* The operations in one move of each kind. */

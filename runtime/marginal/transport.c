@@ -21,11 +21,8 @@
 /* The tries for each hyperparameter, and their spread in the logarithm of a scale. */
 enum { RESCALINGS = 3 };
 #define RESCALING_WIDTH 4.0
-/* Where the copula is too thin, its independent proposals stick, and these get away. */
-#define PERSISTENT_CHANCE 0.06
-#define PERSISTENCE 0.7
 /* For each joint proposal, the chances of a long move and of a slice move along one scan. */
-#define SCAN_CHANCE 0.04
+#define SCAN_CHANCE 0.02
 #define GUIDED_SLICE_CHANCE 0.005
 
 transport *transport_new(job *job, const exploration *exploration, const indicators *indicators,
@@ -194,8 +191,7 @@ void transport_move_jointly(transport *c) {
     random_stream *random = &c->chain->random;
     const exploration *e = c->exploration;
     hyper_vector hypers = {0};
-    double persistence = random_uniform(random) < PERSISTENT_CHANCE ? PERSISTENCE : 0;
-    double odds = copula_propose(c->guide->copula, c->fit->hypers, persistence, random, hypers);
+    double odds = joint_proposal_draw(c->guide->proposal, c->fit->hypers, random, hypers);
     c->tries++;
     if (isfinite(odds) && transport_passes(c, propose(c, hypers, 0) - present_level(c) + odds)) {
         accept(c);

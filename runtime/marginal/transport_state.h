@@ -33,7 +33,7 @@ bool transport_pick_up(transport *transport, size_t peak);
 void transport_flip_indicators(transport *transport);
 /* A long move along each scan of one peak, each followed by a slice move with that chance. */
 void transport_move_hyperparameters(transport *transport, double slice_chance);
-/* One proposal from the guide's copula, after the latent values have been picked up. */
+/* One proposal from the guide, after the latent values have been picked up. */
 void transport_move_jointly(transport *transport);
 
 /* Whether an accepted move leaves the gradient in the chain's point, for the next trajectory. */
