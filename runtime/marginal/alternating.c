@@ -98,6 +98,6 @@ void alternating_move(chain *chain) {
     if (!transport_pick_up(c, 0))
         chain_arrive(chain, chain->here, 0, 0, 0, true);
     else
-        (c->view ? follow_trajectory : redraw_latent_values)(c);
+        (transport_redraws(c) ? redraw_latent_values : follow_trajectory)(c);
     chain->stats[STAT_LEAPFROGS] = (double)(chain->gradient_count - before);
 }

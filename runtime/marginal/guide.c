@@ -1,7 +1,5 @@
 #include "runtime/marginal/guide.h"
 
-#include "runtime/marginal/stand_in.h"
-
 /* The effective draws of the hyperparameters that an iteration must give, however dear they are. */
 #define LEAST_EFFECTIVE_SHARE 0.27
 /* Past this, more joint moves would add little to the least ESS. */
@@ -30,14 +28,14 @@ const guide *guide_new(job *job, const exploration *e, uint64_t seed) {
     guide made = {stand_in_learn(job, m->space, m->here, random_seeded(seed, 0, RANDOM_GUIDE)),
                   joint_proposal_new(job, e),
                   .thoroughness = exploration_needs_long_moves(e) ? THOROUGH : 1};
-    if (!made.stand_in || !made.proposal)
+    if (!made.stand_in.assembly || !made.proposal)
         return NULL;
     const model *model = m->chain->model;
     double solve = e->partition->plan->solve_cost, step = chain_step_cost(model);
-    made.joint_cost = stand_in_cost(made.stand_in) + solve + step / 2;
-    made.latent_cost =
-        OUTPUT_COST * (double)model->dimension +
-        (e->partition->is_normal ? solve + step / 2 : STEPS_A_TRAJECTORY * (2 * solve + step));
+    made.joint_cost = stand_in_cost(made.stand_in.assembly) + solve + step / 2;
+    made.latent_cost = OUTPUT_COST * (double)model->dimension +
+                       (made.stand_in.is_nearly_exact ? solve + step / 2
+                                                      : STEPS_A_TRAJECTORY * (2 * solve + step));
     return JOB_KEEP(job, made);
 }
 

@@ -4,12 +4,13 @@
 #pragma once
 
 #include "runtime/marginal/joint_proposal.h"
+#include "runtime/marginal/stand_in.h"
 
 #define GUIDE_MOST_RATE 3.0
 #define GUIDE_USUAL_ACCEPTANCE 0.6
 
 typedef struct {
-    const assembly *stand_in;
+    stand_in stand_in;
     const joint_proposal *proposal;
     double
         thoroughness; /* Multiplies the chance that a joint move is followed by one along a scan. */

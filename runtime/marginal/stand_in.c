@@ -10,25 +10,26 @@
 #include <string.h>
 
 enum { SPREAD_DRAWS = 64, ROUNDS = 4 };
+#define NEGLIGIBLE_SHARE 0.03
 
 /* The Gauss-Hermite rule of three points. */
 static const struct {
     double place, weight;
 } nodes[] = {{0, 2.0 / 3}, {1.7320508075688772, 1.0 / 6}, {-1.7320508075688772, 1.0 / 6}};
 
-bool stand_in_fit(laplace_space *space, const assembly *stand_in, laplace *fit,
+bool stand_in_fit(laplace_space *space, const assembly *frozen, laplace *fit,
                   const double *hypers) {
     const partition *p = space->partition;
-    const latent_form *form = stand_in->form;
+    const latent_form *form = frozen->form;
     for (size_t j = 0; j < p->hyper_count; j++)
         fit->mode.position[p->hypers[j]] = fit->hypers[j] = hypers[j];
-    assembly_set_hyperparameters(stand_in, &space->values, fit->mode.position);
+    assembly_set_hyperparameters(frozen, &space->values, fit->mode.position);
     memset(fit->cells, 0, factor_cell_count(p->plan) * sizeof *fit->cells);
-    scaled_sums_add(&stand_in->matrix, space->values.weights, fit->cells);
+    scaled_sums_add(&frozen->matrix, space->values.weights, fit->cells);
     if (!laplace_factorise(space, fit))
         return false;
     double *mean = memset(space->scratch, 0, p->latent_count * sizeof *mean);
-    scaled_sums_add(&stand_in->linear, space->values.weights, mean);
+    scaled_sums_add(&frozen->linear, space->values.weights, mean);
     factor_solve_lower(p->plan, fit->cells, mean, space->solving);
     for (size_t k = 0; k < p->latent_count; k++)
         mean[k] *= fit->spreads[k] * fit->spreads[k];
@@ -40,8 +41,8 @@ bool stand_in_fit(laplace_space *space, const assembly *stand_in, laplace *fit,
     return isfinite(vector_dot(fit->mode.position, fit->mode.position, space->chain->stride));
 }
 
-double stand_in_cost(const assembly *stand_in) {
-    return stand_in->cost + stand_in->plan->factor_cost + 2 * stand_in->plan->solve_cost;
+double stand_in_cost(const assembly *frozen) {
+    return frozen->cost + frozen->plan->factor_cost + 2 * frozen->plan->solve_cost;
 }
 
 typedef struct {
@@ -69,8 +70,10 @@ static void measure_sds(const learner *l, const laplace *fit, random_stream *ran
         l->sds[r] = sqrt(l->sds[r] / SPREAD_DRAWS);
 }
 
-/* A parabola that opened upwards could make the normal improper at other hyperparameters. */
-static void fit_parabolas(const learner *l) {
+/* Returns the sum of the terms' shares of their predictors' precisions. A parabola that opened
+ * upwards could make the normal improper at other hyperparameters. */
+static double fit_parabolas(const learner *l) {
+    double share = 0;
     const latent_form *form = l->space->partition->assembly->form;
     const assembly_values *values = &l->space->values;
     vector_fill(values->slopes, l->count, 0);
@@ -83,30 +86,36 @@ static void fit_parabolas(const learner *l) {
         for (size_t r = 0; r < l->count; r++) {
             values->slopes[r] += nodes[k].weight * l->slopes[r];
             values->curvatures[r] += nodes[k].weight * l->curvatures[r];
+            share += nodes[k].weight * fabs(l->curvatures[r]) * l->sds[r] * l->sds[r];
         }
     }
     for (size_t r = 0; r < l->count; r++) {
         values->curvatures[r] = MIN(values->curvatures[r], 0);
         values->slopes[r] -= values->curvatures[r] * l->means[r];
     }
+    return share;
 }
 
-const assembly *stand_in_learn(job *job, laplace_space *space, laplace *fit, random_stream random) {
+stand_in stand_in_learn(job *job, laplace_space *space, laplace *fit, random_stream random) {
     const assembly *source = space->partition->assembly;
     size_t count = source->form->predictors.count, stride = vector_stride(count);
     if (count == 0)
-        return stand_in_fit(space, source, fit, fit->hypers) && fit->is_sound ? source : NULL;
+        return (stand_in){stand_in_fit(space, source, fit, fit->hypers) && fit->is_sound ? source
+                                                                                         : NULL,
+                          space->partition->is_normal};
     double *block = JOB_ZEROED_BLOCK(job, double, 4 * stride);
     learner l = {space, count, block, block + stride, block + 2 * stride, block + 3 * stride};
     assembly_set_hyperparameters(source, &space->values, fit->mode.position);
     bool is_sound = true;
+    double share = 0;
     for (int round = 0; round < ROUNDS && is_sound; round++) {
         measure_means(&l, fit);
         if (round == 0)
             measure_sds(&l, fit, &random);
-        fit_parabolas(&l);
+        share = fit_parabolas(&l);
         is_sound = stand_in_fit(space, source, fit, fit->hypers) && fit->is_sound;
     }
     job_block_free(job, block);
-    return is_sound ? assembly_freeze(job, source, &space->values) : NULL;
+    return (stand_in){is_sound ? assembly_freeze(job, source, &space->values) : NULL,
+                      share < NEGLIGIBLE_SHARE};
 }

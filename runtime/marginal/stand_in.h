@@ -5,12 +5,17 @@
 
 #include "runtime/marginal/laplace.h"
 
-/* Learns the parabolas about a fit, which it overwrites. The partition must have a latent form.
- * Returns NULL if they give no proper normal. */
-const assembly *stand_in_learn(job *job, laplace_space *space, laplace *fit, random_stream random);
+typedef struct {
+    const assembly *assembly; /* NULL if the parabolas give no proper normal. */
+    /* Whether they supply next to none of the precision, as the Student-t prior of an intercept
+     * that the data determine does. The normal's own draws are then good proposals. */
+    bool is_nearly_exact;
+} stand_in;
+
+/* Learns the parabolas about a fit, which it overwrites. The partition must have a latent form. */
+stand_in stand_in_learn(job *job, laplace_space *space, laplace *fit, random_stream random);
 
 /* As laplace_fit, but the result has neither widths nor a density. */
-bool stand_in_fit(laplace_space *space, const assembly *stand_in, laplace *fit,
-                  const double *hypers);
+bool stand_in_fit(laplace_space *space, const assembly *frozen, laplace *fit, const double *hypers);
 /* The operations that it takes. */
-double stand_in_cost(const assembly *stand_in);
+double stand_in_cost(const assembly *frozen);

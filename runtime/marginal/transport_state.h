@@ -36,9 +36,15 @@ void transport_move_hyperparameters(transport *transport, double slice_chance);
 /* One proposal from the guide, after the latent values have been picked up. */
 void transport_move_jointly(transport *transport);
 
+/* Whether the latent values move by an independent draw, and not along a trajectory. */
+static inline bool transport_redraws(const transport *transport) {
+    return transport->guidance == GUIDE_USED ? transport->guide->stand_in.is_nearly_exact
+                                             : !transport->view;
+}
+
 /* Whether an accepted move leaves the gradient in the chain's point, for the next trajectory. */
 static inline bool transport_keeps_gradient(const transport *transport) {
-    return transport->guidance == GUIDE_USED && transport->view;
+    return transport->guidance == GUIDE_USED && !transport_redraws(transport);
 }
 
 static inline bool transport_passes(const transport *transport, double log_ratio) {

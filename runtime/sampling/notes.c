@@ -61,7 +61,8 @@ static void describe_exploration(const run *run) {
                   e->is_complete ? "whole" : "partial", names);
     if (alternation_is_guided(ensemble))
         text_push(job, &ensemble->details, "The latent Gaussian block was %s, given %s.",
-                  e->partition->is_normal ? "integrated out and drawn exactly" : "whitened jointly",
+                  ensemble->guide->stand_in.is_nearly_exact ? "integrated out and drawn back"
+                                                            : "whitened jointly",
                   names);
     else if (alternation_is_used(ensemble) && e->scans.count > 0)
         text_push(job, &ensemble->details,
