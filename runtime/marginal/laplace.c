@@ -137,16 +137,17 @@ static void assemble(laplace_space *space, laplace *fit) {
         form->differentiate(form, values->weights, values->predictors, values->slopes,
                             values->curvatures, values->scratch);
     }
-    scaled_sums_add(&assembly->matrix, values->weights, fit->cells);
+    assembly_add_up(assembly, values, fit->cells, NULL);
     space->work += assembly->cost + form->predictor_cost;
 }
 
 /* Factors the Hessian at the present point, and sets the widths, which may be those given. */
 static bool measure(laplace_space *space, laplace *fit, const double *widths) {
     const partition *p = space->partition;
-    memset(fit->cells, 0, factor_cell_count(p->plan) * sizeof *fit->cells);
     if (p->assembly)
         assemble(space, fit);
+    else
+        memset(fit->cells, 0, factor_cell_count(p->plan) * sizeof *fit->cells);
     for (size_t colour = 0; colour < p->colour_count; colour++)
         if (!measure_colour(space, fit, widths, colour))
             return false;

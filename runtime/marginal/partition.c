@@ -320,11 +320,12 @@ static void plan(job *scratch, void *context) {
     p->slopes = p->trial.gradient + stride;
     strengthen_links(p);
     const latent_form *form = find_form(p);
-    if (!(form ? plan_from_form(p, form) : plan_differences(p)))
+    if (!(form && plan_from_form(p, form)) && !plan_differences(p))
         return;
     /* A form does not show where the model refuses the position. */
     partition->is_normal = (!form || form->predictors.count == 0) && is_normal(p);
-    partition->is_log_concave = form && concavity_holds(scratch, form, p->trial.position);
+    partition->is_log_concave =
+        partition->assembly && concavity_holds(scratch, form, p->trial.position);
     p->is_planned = partition_cost(partition, p->chain->model) <= p->most_cost;
 }
 

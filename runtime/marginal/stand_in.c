@@ -24,12 +24,10 @@ bool stand_in_fit(laplace_space *space, const assembly *frozen, laplace *fit,
     for (size_t j = 0; j < p->hyper_count; j++)
         fit->mode.position[p->hypers[j]] = fit->hypers[j] = hypers[j];
     assembly_set_hyperparameters(frozen, &space->values, fit->mode.position);
-    memset(fit->cells, 0, factor_cell_count(p->plan) * sizeof *fit->cells);
-    scaled_sums_add(&frozen->matrix, space->values.weights, fit->cells);
+    double *mean = space->scratch;
+    assembly_add_up(frozen, &space->values, fit->cells, mean);
     if (!laplace_factorise(space, fit))
         return false;
-    double *mean = memset(space->scratch, 0, p->latent_count * sizeof *mean);
-    scaled_sums_add(&frozen->linear, space->values.weights, mean);
     factor_solve_lower(p->plan, fit->cells, mean, space->solving);
     for (size_t k = 0; k < p->latent_count; k++)
         mean[k] *= fit->spreads[k] * fit->spreads[k];

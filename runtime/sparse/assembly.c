@@ -43,6 +43,7 @@ typedef struct {
     int32_t *latest; /* For each row of the present column, its latest term plus one. */
     LIST(int) rows;
     sum_terms matrix, linear; /* Their places number the pattern's entries, and the unknowns. */
+    dense_rows dense;
     const assembly *made;
 } assembly_builder;
 
@@ -73,6 +74,14 @@ static void add_side(assembly_builder *b, row_span own, row_span other, size_t w
     }
 }
 
+/* It lists such a row on the first pass. */
+static bool is_left_dense(assembly_builder *b, dense_row row) {
+    bool is_dense = dense_rows_want(row.first, row.end);
+    if (is_dense && !b->appearances)
+        LIST_PUSH(b->job, b->dense.rows, row);
+    return is_dense;
+}
+
 static void add_sides(assembly_builder *b, const latent_entry *one) {
     const latent_form *form = b->form;
     b->visits = b->unmerged = 0;
@@ -80,6 +89,9 @@ static void add_sides(assembly_builder *b, const latent_entry *one) {
         row_span left = span_of(&form->rows, (size_t)p->left);
         row_span right = span_of(&form->rows, (size_t)p->right);
         bool is_square = p->left == p->right;
+        if (is_square && is_left_dense(b, (dense_row){left.first, left.end, p->factor,
+                                                      .curvature_number = 2 * p->number}))
+            continue;
         add_side(b, left, right, (size_t)p->factor, is_square ? 2 * p->number : p->number);
         if (!is_square)
             add_side(b, right, left, (size_t)p->factor, p->number);
@@ -87,9 +99,20 @@ static void add_sides(assembly_builder *b, const latent_entry *one) {
     }
     for (size_t r = 0; r < form->predictors.count; r++) {
         row_span row = span_of(&form->predictors, r);
+        if (is_left_dense(b, (dense_row){row.first, row.end, (int32_t)(first_curvature(form) + r),
+                                         (int32_t)(first_slope(form) + r), 1, 1}))
+            continue;
         add_side(b, row, row, first_curvature(form) + r, 1);
         add_side(b, row, (row_span){one, one + 1}, first_slope(form) + r, 1);
         b->unmerged += (double)(row.end - row.first) * (double)(row.end - row.first + 3) / 2;
+    }
+    if (!b->appearances)
+        dense_rows_list_columns(b->job, &b->dense, form->unknown_count);
+    size_t width = b->dense.columns.count;
+    if (width > 0) {
+        row_span all = {b->dense.columns.items, b->dense.columns.items + width};
+        add_side(b, all, all, LATENT_UNIT_FACTOR, 0);
+        b->unmerged += (double)width * (double)(width + 2 * b->dense.rows.count);
     }
 }
 
@@ -151,9 +174,10 @@ static void gather_column(assembly_builder *b, int column) {
 }
 
 static const assembly *assembly_of(job *job, const latent_form *form, const factor_plan *plan,
-                                   scaled_sums matrix, scaled_sums linear) {
-    double cost = form->factor_cost + scaled_sums_cost(&matrix) + (double)factor_cell_count(plan);
-    return JOB_KEEP(job, (assembly){form, plan, matrix, linear, cost});
+                                   scaled_sums matrix, scaled_sums linear, dense_rows dense) {
+    double cost = form->factor_cost + scaled_sums_cost(&matrix) + dense_rows_cost(&dense) +
+                  (double)factor_cell_count(plan);
+    return JOB_KEEP(job, (assembly){form, plan, matrix, linear, dense, cost});
 }
 
 static void build(job *scratch, void *context) {
@@ -180,8 +204,9 @@ static void build(job *scratch, void *context) {
     for (size_t column = 0; column < count; column++)
         for (int at = starts[column]; at < starts[column + 1]; at++)
             places[at] = factor_place(plan, plan->ranks[b->rows.items[at]], plan->ranks[column]);
+    dense_rows_place(b->job, &b->dense, plan);
     b->made = assembly_of(b->job, b->form, plan, scaled_sums_of(b->job, &b->matrix, places),
-                          scaled_sums_of(b->job, &b->linear, plan->ranks));
+                          scaled_sums_of(b->job, &b->linear, plan->ranks), b->dense);
 }
 
 const assembly *assembly_new(job *job, const latent_form *form, double most_cost) {
@@ -194,18 +219,34 @@ const assembly *assembly_freeze(job *job, const assembly *source, const assembly
     size_t kept = source->form->factor_count;
     return assembly_of(job, source->form, source->plan,
                        scaled_sums_fix(job, &source->matrix, values->weights, kept),
-                       scaled_sums_fix(job, &source->linear, values->weights, kept));
+                       scaled_sums_fix(job, &source->linear, values->weights, kept),
+                       dense_rows_fix(job, &source->dense, values->weights, kept));
 }
 
 assembly_values assembly_values_new(job *job, const assembly *assembly) {
     const latent_form *form = assembly->form;
     size_t stride = vector_stride(form->predictors.count);
     double *weights = vectors_new(job, 1, first_slope(form) + stride);
-    return (assembly_values){weights, weights + first_curvature(form), weights + first_slope(form),
-                             vectors_new(job, 1, stride), vectors_new(job, 1, form->scratch_size)};
+    return (assembly_values){weights,
+                             weights + first_curvature(form),
+                             weights + first_slope(form),
+                             vectors_new(job, 1, stride),
+                             vectors_new(job, 1, form->scratch_size),
+                             vectors_new(job, 1, dense_rows_scratch_count(&assembly->dense))};
 }
 
 void assembly_set_hyperparameters(const assembly *assembly, const assembly_values *values,
                                   const double *position) {
     assembly->form->compute_factors(assembly->form, position, values->weights, values->scratch);
+}
+
+void assembly_add_up(const assembly *assembly, const assembly_values *values, double *cells,
+                     double *linear) {
+    memset(cells, 0, factor_cell_count(assembly->plan) * sizeof *cells);
+    scaled_sums_add(&assembly->matrix, values->weights, cells);
+    if (linear) {
+        memset(linear, 0, assembly->plan->count * sizeof *linear);
+        scaled_sums_add(&assembly->linear, values->weights, linear);
+    }
+    dense_rows_add(&assembly->dense, values->weights, values->dense_scratch, cells, linear);
 }

@@ -3,8 +3,7 @@
  * parabola in its predictor. */
 #pragma once
 
-#include "runtime/model/latent_form.h"
-#include "runtime/sparse/factor.h"
+#include "runtime/sparse/dense_rows.h"
 #include "runtime/sparse/scaled_sums.h"
 
 typedef struct {
@@ -12,6 +11,7 @@ typedef struct {
     const factor_plan *plan;
     scaled_sums matrix; /* Minus the Hessian, in the plan's cells. */
     scaled_sums linear; /* The gradient where the unknowns are zero, by rank. */
+    dense_rows dense;   /* What those two leave out. */
     double cost;        /* The operations in adding up the matrix. */
 } assembly;
 
@@ -20,7 +20,7 @@ typedef struct {
 typedef struct {
     double *weights; /* The form's factors, and then the next two. */
     double *curvatures, *slopes;
-    double *predictors, *scratch;
+    double *predictors, *scratch, *dense_scratch;
 } assembly_values;
 
 /* Returns NULL if adding up and factoring the matrix would take more than so many operations. */
@@ -31,3 +31,7 @@ const assembly *assembly_freeze(job *job, const assembly *source, const assembly
 assembly_values assembly_values_new(job *job, const assembly *assembly);
 void assembly_set_hyperparameters(const assembly *assembly, const assembly_values *values,
                                   const double *position);
+
+/* Sets the cells and, unless it is NULL, the gradient at zero. */
+void assembly_add_up(const assembly *assembly, const assembly_values *values, double *cells,
+                     double *linear);

@@ -85,6 +85,24 @@ def test_an_autoregression_built_from_its_innovations(mcmcc, seed):
     expect_normal_posterior(result, y, prior, covariance, np.array(0.5), keep=keep, jolt=jolt)
 
 
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("noise", ["normal(f, 0.5)", "student_t(1e7, f, 0.5)"])
+def test_a_gaussian_process_built_from_its_cholesky_factor(mcmcc, noise, seed):
+    text = f"""parameters {{ real<lower=0> amp, length; vector[40] z; }}
+        transformed parameters {{
+          vector[40] f = cholesky_decompose(gp_exponential_cov(to_array_1d(x), amp, length)) * z;
+        }}
+        model {{ amp ~ normal(0, 1); length ~ gamma(6, 1); z ~ std_normal(); y ~ {noise}; }}
+        generated quantities {{ last = f[40]; }}"""
+    y = np.sin(TIMES / 4) + 0.5 * NOISE[1]
+    amp, length = axes((0, 2.5), (0, 25), count=60)
+    lags = np.abs(np.subtract.outer(TIMES, TIMES))
+    covariance = amp[..., None, None] ** 2 * np.exp(-lags / length[..., None, None])
+    result = fit_guided(mcmcc, text, seed, y=y, x=TIMES * 1.0)
+    prior = -(amp**2) / 2 + 5 * np.log(length) - length
+    expect_normal_posterior(result, y, prior, covariance, np.array(0.5), amp=amp, length=length)
+
+
 COUNTS = np.random.default_rng(4).poisson(np.exp(0.5 + NOISE[0]))
 FAMILIES = {
     "poisson_log": ("poisson_log(eta)", lambda y, eta: y * eta - np.exp(eta)),
