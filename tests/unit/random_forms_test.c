@@ -37,8 +37,8 @@ static const char *series(trial *t) {
                 "h = z; for (n in 2:N) if (tau > 1) h[n] += rho * h[n - 1];",
                 "h = z; for (n in 2:N) h[n] += rho * tanh(h[n - 1]);",
                 "h = x; for (n in 2:N) h[n] = rho * h[n - 1] + (hit[n] ? z[n] : 0);",
-                "{ real level = a; real slope = b; for (n in 1:N) { slope += 0.01 * z[n];"
-                "  level += slope / N + 0.1 * s[n]; h[n] = level; } }");
+                ("{ real level = a; real slope = b; for (n in 1:N) { slope += 0.01 * z[n];"
+                 "  level += slope / N + 0.1 * s[n]; h[n] = level; } }"));
 }
 
 /* The last few of each list are near misses. */
@@ -61,8 +61,8 @@ static const char *likelihood(trial *t) {
                 "(k[1] % 3 + 1) ~ ordered_logistic(eta, [-tau, sigma]');",
                 "for (n in 1:N) if (hit[n]) k[n] ~ poisson(w[n] * exp(eta[n] / 4));",
                 "for (n in 1:N) y[n] ~ normal(eta[n], sigma) T[-9, 9];",
-                "{ real total = 0; for (n in 1:N) total += w[n] * eta[n] - log1p_exp(eta[n]);"
-                "  target += tau * total; }",
+                ("{ real total = 0; for (n in 1:N) total += w[n] * eta[n] - log1p_exp(eta[n]);"
+                 "  target += tau * total; }"),
                 "for (n in 1:N) if (eta[n] > y[n]) target += -square(eta[n] - y[n]);",
                 "target += -dot_product(eta, eta - h) / sigma;");
 }

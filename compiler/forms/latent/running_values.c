@@ -131,19 +131,21 @@ static void find_noise(const chooser *c, int32_t id, int stores, noise_search *b
     }
 }
 
-/* With no noise of its own, a value may replace the highest of the states that it sums. */
+/* With no noise of its own, a value that sums several states may replace the highest. */
 static int32_t choose_pivot(const chooser *c, int32_t id) {
     noise_search best = {.stores = NEAR_STORES};
     find_noise(c, id, 0, &best);
     int32_t highest = 0;
+    size_t state_count = 0;
     for (size_t i = 0; !best.unknown && i < c->value.count; i++) {
         int32_t unknown = c->value.items[i].unknown;
         if (unknown && !c->states.items[unknown].rank)
             return 0;
+        state_count += c->states.items[unknown].changes > 0;
         if (c->states.items[unknown].rank > c->states.items[highest].rank)
             highest = unknown;
     }
-    return best.unknown ? best.unknown : highest;
+    return state_count > 1 && c->states.items[highest].changes ? highest : best.unknown;
 }
 
 static void make_state(chooser *c, int32_t id) {
@@ -170,27 +172,31 @@ static void make_state(chooser *c, int32_t id) {
     c->value.count = 1;
 }
 
-static bool is_link(const chooser *c, latent_entry entry) {
-    return may_be_pivot(c, entry) && c->states.items[entry.unknown].uses <= FEW_USES;
+/* The links of a chain share a factor, that of the middle entry. Different ones may be powers of a
+ * recurrence's coefficient, of very different sizes. */
+static bool is_link(const chooser *c, latent_entry entry, int32_t factor) {
+    return entry.factor == factor && may_be_pivot(c, entry) &&
+           c->states.items[entry.unknown].uses <= FEW_USES;
 }
 
 static int by_rank(const void *first, const void *second) {
     const ranked_entry *a = first, *b = second;
     if (a->rank != b->rank)
         return a->rank < b->rank ? -1 : 1;
-    return (a->entry.factor > b->entry.factor) - (a->entry.factor < b->entry.factor);
+    return (a->entry.number > b->entry.number) - (a->entry.number < b->entry.number);
 }
 
 static void chain_long_sum(chooser *c) {
     size_t count = 0, kept = 0;
+    int32_t factor = c->value.count ? c->value.items[c->value.count / 2].factor : 0;
     for (size_t i = 0; i < c->value.count; i++)
-        count += is_link(c, c->value.items[i]);
+        count += is_link(c, c->value.items[i], factor);
     if (count <= LONG_SUM)
         return;
     c->links.count = 0;
     for (size_t i = 0; i < c->value.count; i++) {
         latent_entry entry = c->value.items[i];
-        if (is_link(c, entry))
+        if (is_link(c, entry, factor))
             LIST_PUSH_BLOCK(c->g->job, c->links, (ranked_entry){rank_of(c, entry.unknown), entry});
         else
             c->value.items[kept++] = entry;

@@ -28,7 +28,7 @@ static void record_step(template_set *set, const latent_node *step, const symbol
     *word++ = (int32_t)step->count;
     for (size_t i = 0; i < step->count; i++) {
         symbolic input = x[i];
-        if (input.node && !isfinite(input.number))
+        if (!symbolic_is_known(input) && !isfinite(input.number))
             latent_graph_give_up(g, "a term has no finite slope");
         if (input.node == set->predictor.node) {
             *word++ = TEMPLATE_PREDICTOR;
