@@ -133,8 +133,12 @@ static void find_noise(const chooser *c, int32_t id, int stores, noise_search *b
 
 /* With no noise of its own, a value that sums several states may replace the highest. */
 static int32_t choose_pivot(const chooser *c, int32_t id) {
-    noise_search best = {.stores = NEAR_STORES};
-    find_noise(c, id, 0, &best);
+    noise_search best = {0};
+    /* A state that sums many earlier ones would use up a single search behind those. */
+    for (int stores = 1; stores <= NEAR_STORES && !best.unknown; stores++) {
+        best = (noise_search){.stores = stores};
+        find_noise(c, id, 0, &best);
+    }
     int32_t highest = 0;
     size_t state_count = 0;
     for (size_t i = 0; !best.unknown && i < c->value.count; i++) {
