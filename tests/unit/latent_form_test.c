@@ -274,6 +274,11 @@ static void running_values_keep_the_rows_short(void **state) {
         assert_in_range(size.entries, 300, 8 * 300);
         assert_in_range(size.factors, 1, 100);
     }
+    form_size months = expect_given(
+        NORMAL, "phi,tau",
+        SERIES("h[1:11] = z[1:11]; for (n in 12:N) h[n] = -sum(h[n - 11:n - 1]) + tau * z[n];"
+               "y ~ normal(h, 1);"));
+    assert_in_range(months.entries, 300, 30 * 300);
 }
 
 static void a_long_regression_keeps_its_coefficients(void **state) {

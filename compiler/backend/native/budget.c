@@ -10,7 +10,7 @@
 enum { TOTAL_BUDGET = 20000, SIDE_BUDGET = 2000, LOOP_COST = 15, STAGE_COST = 60 };
 /* The cost of one C function doubles by this size, as choosing registers takes quadratic time. */
 enum { DOUBLING_SIZE = 2200 };
-enum { LIKELY_ROUNDS = 100, LARGEST_KNOWN_COUNT = 1 << 30 };
+enum { LIKELY_ROUNDS = 100, LONG_LOOP = 1000, LARGEST_KNOWN_COUNT = 1 << 30 };
 
 /* A loop with less than this share of a function's work is not worth building. */
 static const double LEAST_SHARE = 0.001;
@@ -102,7 +102,13 @@ static double choose(job *job, budgeted_function *f, const ir_function *function
 
 typedef enum { RANK_DERIVATIVE, RANK_HOT, RANK_SIDE, RANK_NEVER } rank;
 
-/* A density is nearly always called for its derivative. Beside that, a function that has none runs
+static bool is_long_scalar_loop(const ir_node *node) {
+    return node->op == IR_FOR && !is_in_lanes(node) && ir_is_constant(node->operands[0]) &&
+           node->operands[0]->low >= LONG_LOOP;
+}
+
+/* A density is mostly called for its derivative, and alone about once for each draw. The evaluator
+ * is quick enough for that, except in a long recurrence. A function that has no derivative runs
  * once for each saved draw at most. */
 static rank rank_of(const ir_program *program, size_t routine) {
     const ir_entry *entry = &program->entries.items[routine / 2];
@@ -112,9 +118,11 @@ static rank rank_of(const ir_program *program, size_t routine) {
         return rank_of(program, entry->caller);
     if (routine % 2)
         return RANK_DERIVATIVE;
-    if (entry->derivative)
-        return ir_is_density(entry->function) ? RANK_NEVER : RANK_HOT;
-    return RANK_SIDE;
+    if (!entry->derivative)
+        return RANK_SIDE;
+    if (!ir_is_density(entry->function))
+        return RANK_HOT;
+    return ir_block_has(entry->function->body, is_long_scalar_loop) ? RANK_SIDE : RANK_NEVER;
 }
 
 const budgeted_function *budget_choose(job *job, const ir_program *program) {
