@@ -47,6 +47,17 @@ static void a_scale_is_found_in_every_spelling(void **state) {
                  "} model { y ~ normal(x, 1); }");
 }
 
+static void a_correlation_is_a_scale_and_its_neighbours_are_not(void **state) {
+    (void)state;
+    expect_kinds("ppSSSpppppp",
+                 "parameters { vector[2] b; vector<lower=0>[2] tau; cholesky_factor_corr[2] L;"
+                 "matrix[2, 3] z; } model { to_vector(z) ~ std_normal();"
+                 "y ~ normal(b[1] + b[2] * y + to_vector(diag_pre_multiply(tau, L) * z), 1); }");
+    expect_kinds("pppSSSpppppp",
+                 "parameters { vector[3] b; cholesky_factor_corr[3] L; array[2] vector[3] u; }"
+                 "model { u ~ multi_normal_cholesky(b, L); }");
+}
+
 static void other_families_have_latent_values_that_are_not_plain(void **state) {
     (void)state;
     expect_kinds("lSllllll", HIERARCHY "model { x ~ logistic(mu, tau); y ~ normal(x, 1); }");
@@ -124,6 +135,7 @@ static void local_scales_are_hyperparameters_while_they_are_few(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_scale_is_found_in_every_spelling),
+        cmocka_unit_test(a_correlation_is_a_scale_and_its_neighbours_are_not),
         cmocka_unit_test(other_families_have_latent_values_that_are_not_plain),
         cmocka_unit_test(a_slope_is_a_coefficient_only_on_a_latent_predictor),
         cmocka_unit_test(a_curved_offset_is_held_only_in_a_large_predictor),
