@@ -199,6 +199,8 @@ typedef struct {
     const char *skipped_passes; /* Names separated by commas. */
     const char *dumped_pass;    /* Makes mc_model_emit give the IR after this pass. */
     mc_listener listener;
+    /* With MC_USE_MODE, makes mc_model_optimize integrate the latent values out. */
+    bool marginal;
 } mc_model_options;
 
 MC_API const char *mc_model_options_fault(const mc_model_options *options);

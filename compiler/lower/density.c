@@ -186,7 +186,7 @@ static bool is_omitted(lowering *l, const term *term) {
     if (l->unit->options.is_follower && !is_row_term(l->unit, statement))
         return true;
     if (statement->kind == STATEMENT_JACOBIAN)
-        return l->unit->options.is_objective;
+        return l->unit->options.is_objective && !l->unit->options.keeps_jacobian;
     const ast_variable *subject = l->unit->options.omits_priors ? term->variable : NULL;
     return subject && subject->role == VARIABLE_PARAMETER && subject->type.base != TYPE_INT;
 }

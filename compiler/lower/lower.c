@@ -80,10 +80,12 @@ static lowering *lower_density(unit *unit) {
     static const ir_argument sums[] = {{"target", IR_REAL, IR_SUM, 1},
                                        {"jacobian", IR_REAL, IR_SUM, 1}};
     lowering *l = begin_draw(unit, NULL, PURPOSE_DENSITY, "log_density", sums, COUNT_OF(sums));
-    l->target = ir_argument_buffer(&l->b, LOWERED_TARGET);
-    l->jacobian = ir_argument_buffer(&l->b, LOWERED_JACOBIAN);
+    if (!unit->is_counted) {
+        l->target = ir_argument_buffer(&l->b, LOWERED_TARGET);
+        l->jacobian = ir_argument_buffer(&l->b, LOWERED_JACOBIAN);
+    }
     lower_parameters(l);
-    if (!unit->options.is_for_simulation) {
+    if (!unit->options.is_for_simulation && !unit->is_counted) {
         lower_block(l, BLOCK_LIKELIHOOD);
         lower_block(l, BLOCK_MODEL);
     }
@@ -247,18 +249,30 @@ const lowered *lower_program(job *job, const lower_options *options) {
     return model;
 }
 
-const lowered *lower_constrained(const lowered *model, state_form *forms, bool is_symbolic) {
-    unit *whole = job_copy(model->unit->job, model->unit, 1, sizeof *whole);
+/* The changed unit is a copy of the model's. */
+static const lowered *lower_density_again(const lowered *model, unit changed) {
+    unit *whole = job_copy(changed.job, &changed, 1, sizeof changed);
     lowered *again = whole->model = job_copy(whole->job, model, 1, sizeof *model);
     again->terms = (__typeof__(again->terms)){0};
     again->comparisons = (__typeof__(again->comparisons)){0};
     whole->term_origins = (__typeof__(whole->term_origins)){0};
-    whole->forms = forms;
-    whole->is_symbolic = is_symbolic;
     lowering *density = lower_density(whole);
     again->density = density->number;
     again->program = density->assembly->program;
     return again;
+}
+
+const lowered *lower_constrained(const lowered *model, state_form *forms, bool is_symbolic) {
+    unit changed = *model->unit;
+    changed.forms = forms;
+    changed.is_symbolic = is_symbolic;
+    return lower_density_again(model, changed);
+}
+
+const lowered *lower_jacobian(const lowered *model, const bool *is_counted) {
+    unit changed = *model->unit;
+    changed.is_counted = is_counted;
+    return lower_density_again(model, changed);
 }
 
 static bool is_given(job *job, data_files *values, const ast_variable *variable) {

@@ -28,8 +28,9 @@ typedef struct {
     const ast_program *program;
     data_files *files;
     uint64_t seed;
-    bool needs_output; /* Without it, generated quantities are neither lowered nor listed. */
-    bool is_objective; /* For an optimiser: no Jacobian and no generated quantities. */
+    bool needs_output;   /* Without it, generated quantities are neither lowered nor listed. */
+    bool is_objective;   /* For an optimiser: no Jacobian and no generated quantities. */
+    bool keeps_jacobian; /* Even then, since some parameters will be integrated out. */
     /* The data hold a shard of the rows. A follower adds only its rows' terms. */
     bool is_sharded, is_follower;
     bool is_for_simulation; /* The data need hold only what is read, and there is no likelihood. */
@@ -49,6 +50,10 @@ const lowered *lower_program(job *job, const lower_options *options);
  * of the textbooks. A symbolic density is only for algebra and never runs, so its formulas take no
  * care over rounding or overflow. It works in the job that lowered the program. */
 const lowered *lower_constrained(const lowered *model, state_form *forms, bool is_symbolic);
+
+/* A density that is only the log Jacobian of the declarations of the parameters whose elements of
+ * the position are flagged. It works in the job that lowered the program. */
+const lowered *lower_jacobian(const lowered *model, const bool *is_counted);
 
 /* What the user's files gave as these contents, or NULL if they were worked out. */
 const data_value *lower_find_origin(const lowered *model, const ir_data *contents);

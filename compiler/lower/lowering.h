@@ -40,8 +40,9 @@ typedef struct unit {
     ast_variables imputed;
     ast_statements row_terms; /* Of a sharded program. */
     lowered *model;
-    state_form *forms; /* NULL except in lower_constrained. */
-    bool is_symbolic;  /* As given to that. */
+    state_form *forms;      /* NULL except in lower_constrained. */
+    bool is_symbolic;       /* As given to that. */
+    const bool *is_counted; /* NULL except in lower_jacobian. */
     const dependencies *dependencies;
     LIST(term_origin) term_origins;
     random_stream random;

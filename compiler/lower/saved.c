@@ -183,6 +183,11 @@ static const value *read_from_row(lowering *l, const ast_variable *variable) {
     return value_read(l, integers);
 }
 
+static bool is_jacobian_counted(const unit *unit, const model_variable *description) {
+    return unit->is_counted && description && variable_is_continuous(description) &&
+           description->position_count > 0 && unit->is_counted[description->position_offset];
+}
+
 const value *saved_declare_parameter(lowering *l, const ast_variable *variable) {
     const global *g = &l->unit->globals[variable->slot];
     function_point_at(l, variable->where);
@@ -201,7 +206,11 @@ const value *saved_declare_parameter(lowering *l, const ast_variable *variable) 
         const model_variable *description =
             g->is_listed ? &l->unit->model->variables.items[g->first_part + i] : NULL;
         leaves.items[i].skipped = variable->has_reference ? ir_int(&l->b, 1) : NULL;
+        ir_node *jacobian = l->jacobian;
+        if (is_jacobian_counted(l->unit, description))
+            l->jacobian = ir_argument_buffer(&l->b, LOWERED_JACOBIAN);
         values.items[i] = transform_constrain(l, leaves.items[i], description, values.items[i]);
+        l->jacobian = jacobian;
     }
     const value *v = value_with_leaves(l, g->shape, values.items);
     if (!variable->has_reference)

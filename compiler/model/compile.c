@@ -47,6 +47,7 @@ compiled_model *compile_model(job *job, const compile_options *options) {
         .is_sharded = options->data.shard_count > 0,
         .is_follower = options->data.shard > 0,
         .is_objective = options->is_objective || options->data.shard > 0,
+        .keeps_jacobian = options->keeps_jacobian,
         .omits_priors = options->omits_priors,
         .is_for_simulation = options->is_for_simulation,
     };
@@ -75,6 +76,7 @@ compiled_model *compile_model(job *job, const compile_options *options) {
         .classify = classify_elements,
         .find_latent_form = lowering.is_sharded ? NULL : variants_find_latent_form,
         .find_conditionals = variants_find_conditionals,
+        .find_jacobian = variants_find_jacobian,
         .sum_out = variants_sum_out,
         .find_prior_sampler = variants_find_prior_sampler,
         .find_symmetries = lowering.is_sharded ? NULL : variants_find_symmetries,

@@ -27,7 +27,8 @@ typedef struct {
     bool takes_few_as_many;
     const atomic_bool *stop; /* NULL, or a flag that interrupts loops that may never end. */
     bool needs_output;       /* Whether write_output will be called. */
-    bool is_objective, omits_priors, is_for_simulation; /* As in lower_options. */
+    /* As in lower_options. */
+    bool is_objective, keeps_jacobian, omits_priors, is_for_simulation;
 } compile_options;
 
 typedef struct compiled_model compiled_model;

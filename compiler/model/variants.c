@@ -104,6 +104,25 @@ const latent_form *variants_find_latent_form(job *job, const model *model, const
     return latent_block_find(job, density, compiled->engine, is_hyper, model->dimension);
 }
 
+typedef struct {
+    const lowered *model;
+    const bool *is_counted;
+} jacobian_request;
+
+static void lower_for_jacobian(void *argument) {
+    jacobian_request *request = argument;
+    request->model = lower_jacobian(request->model, request->is_counted);
+}
+
+const model *variants_find_jacobian(job *job, const model *model, const bool *is_counted) {
+    const compiled_model *compiled = (const compiled_model *)model;
+    compiled = compiled->unsummed ? compiled->unsummed : compiled;
+    jacobian_request request = {compiled->plain, is_counted};
+    if (!job_run(compiled->job, lower_for_jacobian, &request))
+        job_fail(job, "%s", job_error(compiled->job));
+    return &variant_of(job, compiled, request.model, &request.model->program)->model;
+}
+
 const prior_sampler *variants_find_prior_sampler(job *job, const model *model) {
     return starts_find_sampler(job, compiled_original((const compiled_model *)model));
 }

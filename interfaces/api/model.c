@@ -25,6 +25,10 @@ const char *mc_model_options_fault(const mc_model_options *options) {
         return "--by spreads whole groups over the ranks, so it takes no --shard";
     if (options->by && (!*options->by || options->use != MC_USE_FIT))
         return "--by takes the name of a column, and serves only to fit";
+    if (options->marginal && options->use == MC_USE_LIKELIHOOD)
+        return "--marginal needs the priors of the latent values, so it takes no --likelihood";
+    if (options->marginal && options->use != MC_USE_MODE)
+        return "--marginal serves only to optimise";
     return mc_data_options_fault(&options->data);
 }
 
@@ -179,6 +183,7 @@ static void open_model(void *argument) {
         .dumped_pass = options->dumped_pass,
         .stop = model->session.stop,
         .is_objective = options->use == MC_USE_MODE || options->use == MC_USE_LIKELIHOOD,
+        .keeps_jacobian = options->marginal,
         .omits_priors = options->use == MC_USE_LIKELIHOOD,
         .is_for_simulation = options->use == MC_USE_SIMULATE,
         .needs_output = options->use != MC_USE_DENSITY,

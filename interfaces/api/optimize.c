@@ -37,7 +37,8 @@ static void optimize(void *argument) {
         warn_of_kept_terms(job, model->model);
     if (request->init_path)
         options.initial = model_read_start(job, model, request->init_path, NULL);
-    optimum found = optimum_find(job, model->model, &options);
+    optimum found = (model->options.marginal ? optimum_find_marginal
+                                             : optimum_find)(job, model->model, &options);
     call->result->is_trusted = !found.problems.count;
     RESULT_SHOW(call->result, call->flags, optimum_as_json(job, &found),
                 optimum_as_text(job, &found, call->flags & MC_SHOW_ALL_ROWS));

@@ -145,6 +145,8 @@ const option option_table[] = {
           COMMAND_ONLY),
     SWITCH("likelihood", "optimize", command, is_likelihood,
            "Leave out the priors: maximum likelihood"),
+    SWITCH("marginal", "optimize", model, marginal,
+           "Integrate out the latent values, as for a mixed model"),
     VALUE("seed", "optimize", model, seed, "N", "Seed for the starting points (1)"),
 
     VALUE("steps", "markov", markov, steps, "N",

@@ -168,6 +168,11 @@ struct model {
      * probability of the discrete values drawn. */
     double (*drawn_log_probability)(const workspace *work);
 
+    /* A model with the same position, whose log density is only the log Jacobian of the declared
+     * transforms of the flagged elements. The flags must cover whole variables. The result lasts as
+     * long as the job. Only a search for the marginal mode needs this member. */
+    const model *(*find_jacobian)(job *job, const model *model, const bool *is_counted);
+
     /* NULL if no prior can be drawn from. This member may be NULL. */
     const prior_sampler *(*find_prior_sampler)(job *job, const model *model);
 

@@ -1,9 +1,8 @@
 #include "runtime/optimum/newton.h"
 
-#include "base/blas.h"
 #include "runtime/chain/derivatives.h"
+#include "runtime/optimum/search.h"
 
-#include <lapacke.h>
 #include <math.h>
 #include <string.h>
 
@@ -17,13 +16,6 @@ enum { MOST_NEWTON_STEPS = 8, MOST_HALVINGS = 10 };
 #define POLISHED 1e-10
 #define NEAR_ENOUGH 1e-5
 
-void newton_check(const newton_state *newton) {
-    chain *chain = newton->chain;
-    if (chain_must_stop(chain))
-        job_fail(newton->job, "%s",
-                 chain->has_failed ? chain->model->explain(chain->work) : "interrupted");
-}
-
 /* Evaluates the density so far along a direction, and returns NULL if the model refuses. The point
  * lasts until the next visit. */
 static point *newton_visit(newton_state *newton, const double *direction, double length) {
@@ -32,7 +24,7 @@ static point *newton_visit(newton_state *newton, const double *direction, double
     for (size_t i = 0; i < newton->dimension; i++)
         there->position[i] = chain->here->position[i] + length * direction[i];
     bool is_valid = chain_evaluate(chain, there);
-    newton_check(newton);
+    search_check(newton->job, chain);
     return is_valid ? there : NULL;
 }
 
@@ -60,7 +52,7 @@ static axis_kind measure_coordinate(newton_state *newton, size_t i, double *unit
     double *row = newton->hessian + i * chain->stride;
     unit[i] = -1;
     bool is_measured = derivative_of_gradient(chain, chain->here, unit, trial, row);
-    newton_check(newton);
+    search_check(newton->job, chain);
     unit[i] = 1;
     if (!is_measured)
         return AXIS_IRREGULAR;
@@ -80,12 +72,7 @@ static void find_principal_axes(newton_state *newton, size_t count) {
             matrix[a * count + b] = (newton->hessian[kept[a] * stride + kept[b]] +
                                      newton->hessian[kept[b] * stride + kept[a]]) /
                                     2 * newton->scales[kept[a]] * newton->scales[kept[b]];
-    blas_require(newton->job);
-    int status = LAPACKE_dsyevd(LAPACK_COL_MAJOR, 'V', 'U', (int)count, matrix, (int)count,
-                                newton->curvatures);
-    job_require_memory(newton->job, status != LAPACK_WORK_MEMORY_ERROR);
-    if (status)
-        job_fail(newton->job, "error: the Hessian's eigenvalues could not be found");
+    search_diagonalise(newton->job, matrix, count, newton->curvatures);
     for (size_t k = 0; k < count; k++) {
         principal_axis *each = &newton->axes[k];
         double curvature = newton->curvatures[k];

@@ -34,6 +34,3 @@ double newton_drop(newton_state *newton, const double *direction, double length)
 /* Takes Newton steps along the curved axes, and leaves them surveyed. Returns whether the slope
  * along them has vanished. */
 bool newton_polish(newton_state *newton);
-
-/* Fails if the model has failed or the user has interrupted. */
-void newton_check(const newton_state *newton);

@@ -3,14 +3,14 @@
 #include "base/printable.h"
 #include "base/text.h"
 #include "runtime/chain/climb.h"
-#include "runtime/ensemble/start.h"
 #include "runtime/optimum/newton.h"
+#include "runtime/optimum/search.h"
 #include "runtime/sampling/sampling.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { STARTS = 4, MOST_STEPS = 10000, PATIENCE = 5, MOST_NAMED = 4 };
+enum { MOST_STEPS = 10000, PATIENCE = 5 };
 
 /* Changes in the log density: one that ends a climb, one that is none, and one that is real. */
 #define SMALL_GAIN 1e-11
@@ -58,16 +58,9 @@ static void climb_from_starts(optimum_search *s, double *lowest_top) {
     double *best = vectors_new(s->job, CLIMB_SCRATCH_VECTORS + 1, chain->stride);
     double best_lp = -INFINITY;
     random_stream random = random_seeded(s->options->seed, 0, RANDOM_START);
-    for (int start = 0; start < (s->options->initial ? 1 : STARTS); start++) {
-        bool is_started = start_find(chain, &random, s->options->initial, NULL);
-        newton_check(&s->newton);
-        if (!is_started && start > 0)
-            break;
-        if (!is_started)
-            job_fail(s->job, "%s\nNo starting point has a finite density; give %s with --init.",
-                     s->model->explain(chain->work), s->options->initial ? "another" : "one");
+    for (int start = 0; search_start(s->job, chain, &random, s->options, start); start++) {
         bool ends = climb_to_top(s, best + chain->stride);
-        newton_check(&s->newton);
+        search_check(s->job, chain);
         *lowest_top = fmin(*lowest_top, ends ? chain->here->lp : INFINITY);
         if (chain->here->lp > best_lp) {
             best_lp = chain->here->lp;
@@ -98,21 +91,8 @@ static double long_way(const optimum_search *s, const double *direction, size_t 
     return (1 + fabs(s->newton.chain->here->position[*leading])) / fabs(direction[*leading]);
 }
 
-/* Names the marked elements of parameters, and clears the marks. Returns NULL if there are none. */
 static const char *take_marked(optimum_search *s) {
-    text names = {0};
-    size_t count = 0;
-    for (size_t c = 0; c < s->layout->column_count; c++) {
-        const draws_column *column = &s->layout->columns[c];
-        bool *mark = &s->is_marked[draws_output_place(s->layout, c)];
-        if (*mark && variable_is_continuous(&s->model->variables[column->variable]) &&
-            count++ < MOST_NAMED)
-            text_append(s->job, &names, "%s%s", count > 1 ? ", " : "", column->label);
-        *mark = false;
-    }
-    if (count > MOST_NAMED)
-        text_append(s->job, &names, " and %zu more", count - MOST_NAMED);
-    return names.characters;
+    return search_take_marked(s->job, s->model, s->layout, s->is_marked);
 }
 
 static _Noreturn void fail_at_edge(const optimum_search *s, const char *names) {
@@ -213,9 +193,7 @@ static void examine_axes(optimum_search *s, bool has_converged, double *variance
         variances[j] = is_withheld[j] || !has_converged ? NAN : variances[j];
     if (!has_converged) {
         refuse_funnel(s);
-        LIST_PUSH(s->job, s->result.problems,
-                  "The search did not reach a smooth maximum. The density may have a corner or an "
-                  "edge there, and these are only the best values found.");
+        LIST_PUSH(s->job, s->result.problems, SEARCH_NOT_SMOOTH);
         return;
     }
     s->is_marked = is_undetermined;
@@ -226,28 +204,6 @@ static void examine_axes(optimum_search *s, bool has_converged, double *variance
                   names);
 }
 
-/* With discrete parameters summed out, whatever is derived may rest on a random draw of them. */
-static void list_estimates(optimum_search *s, const double *variances) {
-    for (size_t c = 0; c < s->layout->column_count; c++) {
-        const draws_column *column = &s->layout->columns[c];
-        size_t j = draws_output_place(s->layout, c);
-        if (!s->model->drawn_log_probability ||
-            variable_is_continuous(&s->model->variables[column->variable]))
-            LIST_PUSH(s->job, s->result.estimates,
-                      (point_estimate){column->name, column->label, s->values[j],
-                                       variances ? sqrt(variances[j]) : NAN});
-    }
-}
-
-static const model *continuous_form(job *job, const model *model) {
-    if (!model->dimension)
-        job_fail(job, "error: the model has no continuous parameter to optimise");
-    if (model->discrete_count && !(model = model->sum_out(job, model)))
-        job_fail(job, "error: the model's discrete parameters cannot be summed out, so it has no "
-                      "gradient to follow\nUse 'mcmcc fit'.");
-    return model;
-}
-
 static void add_remarks(optimum_search *s, double lowest_top) {
     job *job = s->job;
     if (!s->newton.axes)
@@ -255,20 +211,12 @@ static void add_remarks(optimum_search *s, double lowest_top) {
                   "With more than %s dimensions the Hessian is not computed, so the "
                   "optimum is unchecked and has no standard errors.",
                   printable_count(job, MOST_HESSIAN_DIMENSIONS));
-    if (s->is_on_boundary)
-        LIST_PUSH(
-            job, s->result.notes,
-            "The optimum is on the edge of the support, where a value has no standard error.");
-    if (s->model->drawn_log_probability)
-        LIST_PUSH(job, s->result.notes, "The discrete parameters were summed out.");
-    if (s->result.lp - lowest_top > 100 * REAL_CHANGE)
-        LIST_PUSH(job, s->result.notes,
-                  "Some starts ended lower, so there may be several local optima. This is the "
-                  "highest found; try another --seed, or --init.");
+    search_add_notes(job, s->model, s->is_on_boundary,
+                     s->result.lp - lowest_top > 100 * REAL_CHANGE, &s->result);
 }
 
 optimum optimum_find(job *job, const model *model, const optimum_options *options) {
-    model = continuous_form(job, model);
+    model = search_continuous_form(job, model);
     chain *chain = chain_new(job, model, options->seed, 0, 1);
     chain->stop = options->stop;
     chain_set_threads(chain, (size_t)sampling_defaults().threads);
@@ -280,7 +228,8 @@ optimum optimum_find(job *job, const model *model, const optimum_options *option
                         .values = JOB_ARRAY(job, double, model->output_count),
                         .moved = JOB_ARRAY(job, double, model->output_count),
                         .is_marked = JOB_ARRAY(job, bool, model->output_count),
-                        .result = {.is_likelihood = options->is_likelihood}};
+                        .result.objective =
+                            options->is_likelihood ? OBJECTIVE_LIKELIHOOD : OBJECTIVE_POSTERIOR};
     double lowest_top = INFINITY, *variances = NULL;
     climb_from_starts(&s, &lowest_top);
     bool has_hessian = model->dimension <= MOST_HESSIAN_DIMENSIONS;
@@ -291,7 +240,8 @@ optimum optimum_find(job *job, const model *model, const optimum_options *option
         examine_axes(&s, has_converged, variances = JOB_ARRAY(job, double, model->output_count));
     s.result.lp = chain->here->lp;
     s.result.gradient_count = chain->gradient_count;
-    list_estimates(&s, variances);
+    search_list_estimates(job, model, s.layout, &(output_estimates){s.values, variances, NULL},
+                          &s.result);
     add_remarks(&s, lowest_top);
     return s.result;
 }

@@ -13,13 +13,16 @@ typedef struct {
     const atomic_bool *stop;
 } optimum_options;
 
+typedef enum { OBJECTIVE_POSTERIOR, OBJECTIVE_LIKELIHOOD, OBJECTIVE_MARGINAL } objective_kind;
+
 typedef struct {
     const char *name, *label;
     double value, standard_error; /* The latter is NaN where the curvature gives none. */
+    double conditional_sd;        /* NaN unless it depends on values that were integrated out. */
 } point_estimate;
 
 typedef struct {
-    bool is_likelihood;
+    objective_kind objective;
     double lp;
     uint64_t gradient_count;
     LIST(point_estimate) estimates;
@@ -28,6 +31,10 @@ typedef struct {
 
 /* Fails if there is no finite optimum. */
 optimum optimum_find(job *job, const model *model, const optimum_options *options);
+
+/* The mode of the hyperparameters with the latent values integrated out. Here the model's density
+ * must have its Jacobian. It also fails if Laplace's method does. */
+optimum optimum_find_marginal(job *job, const model *model, const optimum_options *options);
 
 const char *optimum_as_json(job *job, const optimum *optimum);
 const char *optimum_as_text(job *job, const optimum *optimum, bool shows_all);

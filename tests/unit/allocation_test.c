@@ -113,6 +113,7 @@ typedef struct {
     const char *model, *sampler;
     bool saves;
     mc_use use;
+    bool is_marginal;
 } example;
 
 static const char *const DATA[] = {"rows.csv", "more.json", NULL};
@@ -124,8 +125,11 @@ static void write_data(void) {
 
 static uint64_t fit(const void *context, mc_failure **error) {
     const example *example = context;
-    mc_model_options opening = {
-        .path = example->model, .data.paths = DATA, .engine = "evaluator", .use = example->use};
+    mc_model_options opening = {.path = example->model,
+                                .data.paths = DATA,
+                                .engine = "evaluator",
+                                .use = example->use,
+                                .marginal = example->is_marginal};
     mc_model *model = mc_model_open(&opening, error);
     uint64_t hash = 0;
     if (model && example->use == MC_USE_MODE) {
@@ -181,6 +185,10 @@ static void other_samplers_and_a_mode(void **state) {
     model = scratch_write("mode.model", DECLARATIONS "priors { m ~ normal(0, 1); } "
                                                      "likelihood { y ~ normal(m, 1); }");
     fail_each_allocation(fit, &(example){model, .use = MC_USE_MODE});
+    model = scratch_write("marginal.model",
+                          DECLARATIONS "priors { s ~ half_normal(1); m ~ normal(0, 1); } "
+                                       "likelihood { y ~ normal(m, s); }");
+    fail_each_allocation(fit, &(example){model, .use = MC_USE_MODE, .is_marginal = true});
 }
 
 static uint64_t reopen(const void *context, mc_failure **error) {

@@ -157,14 +157,16 @@ def optimize(
     data: Data = None,
     *,
     likelihood: bool = False,
+    marginal: bool = False,
     init: FilePath | Mapping[str, Any] | None = None,
     seed: int = 0,
     all_rows: bool = False,
     **options: Unpack[ModelOptions],
 ) -> Result:
-    """The posterior mode or, with `likelihood`, the maximum-likelihood estimate."""
+    """The posterior mode or, with `likelihood`, the maximum-likelihood estimate. With
+    `marginal`, the mode of the hyperparameters, with the latent values integrated out."""
     use = _native.USE_LIKELIHOOD if likelihood else _native.USE_MODE
-    parts = _options.sort(options, "optimize", "data", "model")
+    parts = _options.sort({**options, "marginal": marginal}, "optimize", "data", "model")
     channel, handle = _open(model, data, use, seed, parts)
     with _options.for_run({"init": init}, seed) as ready, channel:
         found = _native.optimize([handle], ready | {"flags": both_forms(all_rows)})
