@@ -2,9 +2,7 @@
 
 import argparse
 import os
-import platform
 import random
-import re
 import shlex
 import sys
 import tempfile
@@ -21,7 +19,7 @@ from bench.peers.cmdstan_build import Toolchain
 from bench.peers.mcmcc import Mcmcc
 from bench.peers.python import PythonPeer
 from bench.process import Unmeasured
-from bench.report import markdown, number
+from bench.report import describe_machine, markdown, number
 from bench.results import Figure, Results
 
 USUAL_TOOLS = ["mcmcc", "cmdstan", "pymc", "nutpie", "nutpie-low-rank", "stanli", "stanli-fast"]
@@ -114,12 +112,6 @@ def choose_recipes(
             parser.error("--part K N needs K from 1 to N")
         names = names[part - 1 :: parts]
     return {name: recipes[name] for name in names}
-
-
-def describe_machine() -> str:
-    found = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    cores = len(os.sched_getaffinity(0))
-    return f"{found[1] if found else platform.machine()}, {cores} core{'s' * (cores > 1)}"
 
 
 def measure_pairing(

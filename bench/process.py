@@ -1,6 +1,7 @@
 """Running a tool's commands, with a clock and a time limit."""
 
 import os
+import resource
 import signal
 import subprocess
 import tempfile
@@ -13,6 +14,8 @@ from pathlib import Path
 from typing import Any
 
 Command = Sequence[object]
+# Idle threads of BLAS and OpenMP would add processor time.
+ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 
 
 class Unmeasured(Exception):
@@ -27,6 +30,12 @@ class Stopped(Unmeasured):
 class Outcome:
     seconds: float
     output: str
+    processor_seconds: float  # Of the command, and of the children that it waited for.
+
+
+def seconds_of_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 @contextmanager
@@ -75,7 +84,7 @@ class Runner:
             if self.watches_memory:
                 command = ["time", "--quiet", "--format=%M", f"--output={peak.name}", *command]
             variables = {**os.environ, **(environment or {})}
-            start = time.perf_counter()
+            start, used = time.perf_counter(), seconds_of_children()
             with started(command, limit, cwd=folder, env=variables) as process:
                 output, errors = process.communicate()
                 seconds = time.perf_counter() - start
@@ -88,4 +97,4 @@ class Runner:
                 last_words = " ".join((errors or output).split())[-300:]
                 raise Unmeasured(f"exit {process.returncode}: {last_words}")
             self.peak_megabytes = max(self.peak_megabytes, float(peak.read() or 0) * 1024 / 1e6)
-        return Outcome(seconds, output)
+        return Outcome(seconds, output, seconds_of_children() - used)

@@ -1,13 +1,23 @@
 """The results as Markdown."""
 
 import math
+import os
+import platform
+import re
 import statistics
 from collections.abc import Iterable
+from pathlib import Path
 
 from bench.measures import MEASURES
 from bench.results import AtMost, Figure, Results, Row
 
 FASTEST = "the best of nutpie and stanli"
+
+
+def describe_machine() -> str:
+    found = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    cores = len(os.sched_getaffinity(0))
+    return f"{found[1] if found else platform.machine()}, {cores} core{'s' * (cores > 1)}"
 
 
 def advantage(row: Row, ours: str, peers: list[str], more_is_better: bool) -> float | None:

@@ -21,10 +21,10 @@ MEAN_ROWS = 5
 TIME_LIMIT = 3600
 
 
-def write_table(path: Path, groups: int) -> Array:
+def write_table(path: Path, groups: int, mean_rows: int = MEAN_ROWS) -> Array:
     """Returns the true effects. Every group has a row."""
     random = np.random.default_rng(1)
-    group = np.repeat(np.arange(groups), 1 + random.poisson(MEAN_ROWS - 1, groups))
+    group = np.repeat(np.arange(groups), 1 + random.poisson(mean_rows - 1, groups))
     x = random.normal(size=len(group))
     levels = random.normal(TRUTH["typical"], TRUTH["spread"], groups)
     y = random.normal(levels[group] + TRUTH["slope"] * x, TRUTH["sigma"])

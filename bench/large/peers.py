@@ -1,7 +1,6 @@
 """What a peer would achieve on a large table, estimated from runs that take little time."""
 
 import json
-import resource
 import tempfile
 from abc import ABC, abstractmethod
 from dataclasses import asdict, dataclass
@@ -106,11 +105,6 @@ class PythonSampler(Sampler):
         return [Run(float(s["seconds"]), float(s["gradients"]), named(s["draws"])) for s in saved]
 
 
-def seconds_of_children() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
 @dataclass
 class ThreadedCmdStan(Sampler):
     """All the chains in one process, whose threads also serve reduce_sum."""
@@ -127,9 +121,7 @@ class ThreadedCmdStan(Sampler):
             command += [f"stepsize={PROBE_STEP}", "engine=nuts", f"max_depth={PROBE_DEPTH}"]
         command += ["data", f"file={table.json()}", "random", "seed=1"]
         command += ["output", "file=chain.csv", "refresh=0", f"num_threads={plan.cores}"]
-        before = seconds_of_children()
-        Runner(BUILD_LIMIT).run(command, folder)
-        seconds = seconds_of_children() - before
+        seconds = Runner(BUILD_LIMIT).run(command, folder).processor_seconds
         columns = read_stan_csv(sorted(folder.glob("chain*.csv")), [*NAMES, "n_leapfrog__"])
         gradients = float(columns.pop("n_leapfrog__").sum())
         return Run(seconds, gradients, {name: x[:, -plan.draws :] for name, x in columns.items()})

@@ -2,15 +2,22 @@
 
 import json
 import os
+import tempfile
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from bench.peers.base import CHAINS, DEFAULT_DRAWS, Fit, Peer, Trial
-from bench.process import Command, Outcome
+from bench.process import ONE_THREAD, Command, Outcome, Runner
 from bench.scoring import Draws, read_stan_csv
 
 UNTRUSTED = 3
+
+
+class DefaultFit(NamedTuple):
+    processor_seconds: float
+    report: Any  # The command's JSON.
 
 
 @dataclass
@@ -65,3 +72,12 @@ class Mcmcc(Peer):
         seconds = self.run(trial, "fit", options, cache).seconds
         read_draws = partial(self.read_draws, trial, out)
         return Fit(seconds, seconds, seconds, read_draws)
+
+
+def fit_by_default(program: Path, files: list[Path], seed: int, runner: Runner) -> DefaultFit:
+    """The whole command on one thread, with an empty cache."""
+    with tempfile.TemporaryDirectory() as folder:
+        command = [program, "fit", *files, "--seed", seed, "--threads", 1, "--out", "out.fit"]
+        variables = ONE_THREAD | {"XDG_CACHE_HOME": folder}
+        outcome = runner.run([*command, "--json"], Path(folder), variables, (0, UNTRUSTED))
+    return DefaultFit(outcome.processor_seconds, json.loads(outcome.output))

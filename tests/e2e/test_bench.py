@@ -17,6 +17,8 @@ from bench.process import Runner, Unmeasured
 from bench.report import advantage, ratio_table
 from bench.results import AtMost, Results
 from bench.scoring import effective_draws, effective_size
+from bench.structured.__main__ import judge
+from bench.structured.cases import COMPARISONS, GROWTHS
 
 ROOT = Path(__file__).parents[2]
 
@@ -153,3 +155,24 @@ def test_a_folder_of_programs_is_measured_and_missing_peers_are_named(tmp_path):
     assert "cmdstan is missing" in (tmp_path / "results.md").read_text()
     assert figures["summary"]["normal"]["mcmcc-evaluator"] > 0
     assert figures["ess"]["normal"]["mcmcc-evaluator"] > 0
+
+
+@pytest.mark.parametrize("case", [*COMPARISONS, *GROWTHS], ids=lambda case: case.name)
+def test_structured_programs_take_their_tables_and_twins_agree(mcmcc, case):
+    table = case.write_table(mcmcc.folder, 0.06)
+    found = [mcmcc.json("optimize", program, table, "--marginal") for program in case.programs]
+    # A prior that is folded at zero has twice the density of Stan's, which is only cut off there.
+    folds = (found[0]["lp"] - found[-1]["lp"]) / np.log(2)
+    assert folds == pytest.approx(round(folds), abs=1e-3)
+    for name in found[0]["variables"].keys() & found[-1]["variables"].keys():
+        model, twin = (each["variables"][name]["estimate"] for each in (found[0], found[-1]))
+        assert twin == pytest.approx(model, abs=5e-3), name
+
+
+def test_a_structured_fit_counts_only_if_it_is_trusted_and_agrees():
+    report = {"trusted": True, "variables": {"s": {"mean": 1, "sd": 0.1}}}
+    judge(report, {"s": 1.29})
+    with pytest.raises(Unmeasured, match="the peer's 1.31"):
+        judge(report, {"s": 1.31})
+    with pytest.raises(Unmeasured, match="not trusted"):
+        judge(report | {"trusted": False}, {})

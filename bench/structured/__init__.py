@@ -1,0 +1,1 @@
+"""Whole fits of models with latent Gaussian structure."""
