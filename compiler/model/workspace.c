@@ -16,7 +16,7 @@ enum { NANOSECONDS_BEFORE_LOOK_UP = 2 * 1000 * 1000 };
 enum { CALLS_PER_TIMING = 32 };
 /* Until it has taken this many times the usual wait, a model whose share of the run is smaller than
  * this does not repay a build. */
-enum { LONGEST_WAIT = 10 };
+enum { LONGEST_WAIT = 25 };
 #define LEAST_SHARE_OF_RUN 0.35
 
 /* The last argument of the density's derivative. */

@@ -12,7 +12,7 @@
 
 /* Whitened normal values are standard normal. The test guards against rounding and distant walls.
  */
-static void redraw_latent_values(transport *c) {
+VECTORISED static void redraw_latent_values(transport *c) {
     chain *chain = c->chain;
     size_t count = c->exploration->partition->latent_count;
     double log_ratio = -chain->here->lp - 0.5 * vector_dot(c->whitened, c->whitened, chain->stride);

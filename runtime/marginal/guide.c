@@ -26,17 +26,26 @@ const guide *guide_new(job *job, const exploration *e, uint64_t seed) {
     if (!is_of_one_kind(e) || !marginal_enter(m, peak->hypers, peak->mode))
         return NULL;
     guide made = {stand_in_learn(job, m->space, m->here, random_seeded(seed, 0, RANDOM_GUIDE)),
-                  joint_proposal_new(job, e),
+                  .proposal = joint_proposal_new(job, e),
                   .thoroughness = exploration_needs_long_moves(e) ? THOROUGH : 1};
     if (!made.stand_in.assembly || !made.proposal)
         return NULL;
     const model *model = m->chain->model;
     double solve = e->partition->plan->solve_cost, step = chain_step_cost(model);
-    made.joint_cost = stand_in_cost(made.stand_in.assembly) + solve + step / 2;
+    made.interpolant =
+        interpolant_new(job, m, made.stand_in.assembly, peak, random_seeded(seed, 1, RANDOM_GUIDE));
+    made.joint_cost = solve + step / 2 +
+                      (made.interpolant ? interpolant_cost(made.interpolant)
+                                        : stand_in_cost(made.stand_in.assembly));
     made.latent_cost = OUTPUT_COST * (double)model->dimension +
                        (made.stand_in.is_nearly_exact ? solve + step / 2
                                                       : STEPS_A_TRAJECTORY * (2 * solve + step));
     return JOB_KEEP(job, made);
+}
+
+bool guide_fit(const guide *guide, laplace_space *space, laplace *fit, const double *hypers) {
+    return (guide->interpolant && interpolant_fit(guide->interpolant, space, fit, hypers)) ||
+           stand_in_fit(space, guide->stand_in.assembly, fit, hypers);
 }
 
 /* An independence sampler that accepts a share a of its moves gets about a / (2 - a) effective
@@ -46,7 +55,7 @@ static double rate_for(double effective_share, double acceptance) {
 }
 
 double guide_joint_rate(const guide *guide, double acceptance) {
-    double affordable = (FREE_COST + 0.3 * guide->latent_cost) / guide->joint_cost;
+    double affordable = (FREE_COST + 0.15 * guide->latent_cost) / guide->joint_cost;
     return fmin(fmax(affordable, rate_for(LEAST_EFFECTIVE_SHARE, acceptance)),
                 rate_for(MOST_EFFECTIVE_SHARE, acceptance));
 }

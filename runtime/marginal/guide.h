@@ -3,6 +3,7 @@
  * It is a function of the exploration and the seed, so a resumed run recomputes it. */
 #pragma once
 
+#include "runtime/marginal/interpolant.h"
 #include "runtime/marginal/joint_proposal.h"
 #include "runtime/marginal/stand_in.h"
 
@@ -11,6 +12,7 @@
 
 typedef struct {
     stand_in stand_in;
+    const interpolant *interpolant; /* It may be NULL. */
     const joint_proposal *proposal;
     double
         thoroughness; /* Multiplies the chance that a joint move is followed by one along a scan. */
@@ -19,6 +21,9 @@ typedef struct {
 
 /* Returns NULL if the posterior is not of that kind. */
 const guide *guide_new(job *job, const exploration *exploration, uint64_t seed);
+
+/* Its normal for the latent values, as stand_in_fit gives it. */
+bool guide_fit(const guide *guide, laplace_space *space, laplace *fit, const double *hypers);
 
 /* The joint moves that an iteration should make, given the share that are accepted. */
 double guide_joint_rate(const guide *guide, double acceptance);

@@ -50,7 +50,7 @@ laplace *laplace_new(job *job, const laplace_space *space) {
     size_t stride = space->chain->stride;
     double *vectors = vectors_new(job, 1, count_numbers(space));
     laplace *made = (laplace *)vectors_new(job, 1, sizeof *made / sizeof(double) + 1);
-    *made = (laplace){.mode = {vectors, vectors + stride},
+    *made = (laplace){.mode = {vectors + stride, vectors},
                       .spreads = vectors + 2 * stride,
                       .cells = vectors + 3 * stride,
                       .factors = vectors + 3 * stride + factor_cell_count(space->partition->plan)};
@@ -59,7 +59,7 @@ laplace *laplace_new(job *job, const laplace_space *space) {
 
 void laplace_copy(const laplace_space *space, laplace *to, const laplace *from) {
     laplace own = *to;
-    memcpy(own.mode.position, from->mode.position, count_numbers(space) * sizeof(double));
+    memcpy(own.mode.widths, from->mode.widths, count_numbers(space) * sizeof(double));
     *to = *from;
     to->mode = own.mode;
     to->spreads = own.spreads;

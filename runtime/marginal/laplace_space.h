@@ -18,6 +18,10 @@ struct laplace_space {
  * if any is not finite. */
 bool laplace_factorise(laplace_space *space, laplace *fit);
 
+/* Sets the volume from the spreads, and the form's factors from the space's. Returns false if it is
+ * not finite. */
+bool laplace_measure_volume(const laplace_space *space, laplace *fit);
+
 /* Moves by a multiple of a whitened step. The two positions may be the same. */
 void laplace_move_by(const laplace_space *space, const laplace *fit, const double *from,
                      const double *whitened, double length, double *to);

@@ -51,9 +51,8 @@ static const latent_point *warm_start_for(const transport *c, const double *hype
 
 static bool approximate(const transport *c, laplace *fit, const double *hypers,
                         const latent_point *from) {
-    return c->guidance == GUIDE_USED
-               ? stand_in_fit(c->space, c->guide->stand_in.assembly, fit, hypers)
-               : laplace_fit(c->space, fit, hypers, *from);
+    return c->guidance == GUIDE_USED ? guide_fit(c->guide, c->space, fit, hypers)
+                                     : laplace_fit(c->space, fit, hypers, *from);
 }
 
 bool transport_pick_up(transport *c, size_t peak) {

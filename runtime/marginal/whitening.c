@@ -15,9 +15,23 @@ typedef struct {
 } long_product;
 
 static inline void multiply(long_product *total, double factor) {
-    total->product *= factor;
+    total->product *= fabs(factor);
     if (!(total->product > 1e-100 && total->product < 1e100))
         *total = (long_product){1, total->log_sum + log(total->product)};
+}
+
+bool laplace_measure_volume(const laplace_space *space, laplace *fit) {
+    size_t count = space->partition->latent_count;
+    long_product volume = {1, 0};
+    for (size_t k = 0; k < count; k++)
+        multiply(&volume, fit->spreads[k]);
+    if (space->states) {
+        memcpy(fit->factors, space->values.weights, space->states->factor_count * sizeof(double));
+        for (size_t k = 0; k < count; k++)
+            multiply(&volume, unknowns_stretch(space->states, fit->factors, k));
+    }
+    fit->log_volume = volume.log_sum + log(volume.product);
+    return isfinite(fit->log_volume);
 }
 
 bool laplace_factorise(laplace_space *space, laplace *fit) {
@@ -25,23 +39,16 @@ bool laplace_factorise(laplace_space *space, laplace *fit) {
     space->work += plan->factor_cost;
     factor_compute(plan, fit->cells, LEAST_PIVOT, fit->spreads, space->solving);
     const double *diagonal = fit->cells + factor_diagonal_place(plan);
-    long_product volume = {1, 0};
     double conditioning = 1, least = INFINITY;
     for (size_t k = 0; k < plan->count; k++) {
         double pivot = fit->spreads[k], inverse = 1 / fabs(pivot);
         least = MIN(least, pivot);
         conditioning = MAX(conditioning, fabs(diagonal[k]) * inverse);
-        multiply(&volume, fit->spreads[k] = sqrt(inverse));
-    }
-    if (space->states) {
-        memcpy(fit->factors, space->values.weights, space->states->factor_count * sizeof(double));
-        for (size_t k = 0; k < plan->count; k++)
-            multiply(&volume, fabs(unknowns_stretch(space->states, fit->factors, k)));
+        fit->spreads[k] = sqrt(inverse);
     }
     space->conditioning = conditioning;
     fit->is_sound = least > 0;
-    fit->log_volume = volume.log_sum + log(volume.product);
-    return isfinite(fit->log_volume);
+    return laplace_measure_volume(space, fit);
 }
 
 void laplace_pull_back(const laplace_space *space, const laplace *fit, const double *gradient,
