@@ -8,6 +8,7 @@
 enum { FIRST_LENGTH = 40, MOST_LENGTH = 1280 };
 #define MOST_DISAGREEMENT 0.5
 #define TARGET_ACCEPT 0.88
+#define GUIDED_TARGET_ACCEPT 0.8
 #define FIRST_STEP 0.6
 /* Where fewer long moves than this are accepted, slice moves are added. */
 #define LEAST_ACCEPTANCE 0.4
@@ -223,9 +224,10 @@ void alternation_drop_guide(warmup *warmup) {
 
 static void begin_tuning(member *member, const void *context) {
     const warmup *warmup = context;
-    kernel inner = {.move = alternation_is_guided(warmup->ensemble) ? quarter_turn_move : nuts_move,
+    bool is_guided = alternation_is_guided(warmup->ensemble);
+    kernel inner = {.move = is_guided ? quarter_turn_move : nuts_move,
                     .step = member->chain->kernel.step};
-    member->tuner = step_tuner_new(&inner, TARGET_ACCEPT, 3);
+    member->tuner = step_tuner_new(&inner, is_guided ? GUIDED_TARGET_ACCEPT : TARGET_ACCEPT, 3);
 }
 
 static bool tune(member *member, const void *context) {
