@@ -21,6 +21,11 @@ static likelihoods find_likelihoods(job *job, mc_fit *fit, const char *name, siz
     return likelihoods_of_model(job, table, fit_outcomes(job, fit));
 }
 
+static integrated_likelihoods integrate(job *job, void *fit, const size_t *units, size_t unit_count,
+                                        size_t most_effects) {
+    return fit_integrated_likelihoods(job, fit, units, unit_count, most_effects);
+}
+
 static void analyse(void *argument) {
     const result_call *call = argument;
     const loo_request *request = call->request;
@@ -36,6 +41,8 @@ static void analyse(void *argument) {
         fits[i] = (loo_fit){&fit->fit, find_likelihoods(job, fit, name, threads),
                             .estimate.name = job_format(job, "%s", name)};
         fits[i].model = fit->model ? fit->model->model : NULL;
+        fits[i].integrate = fit->model && !fit->fit.inference_data ? integrate : NULL;
+        fits[i].context = fit;
     }
     loo_analysis analysis = loo_analyse(job, fits, request->count, threads);
     for (size_t i = 0; i < analysis.count; i++)

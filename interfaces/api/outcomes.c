@@ -166,6 +166,50 @@ pointwise fit_log_likelihood(job *job, mc_fit *fit) {
     return found;
 }
 
+/* Whether the model's own log_lik is, in every draw, what its statements give for each unit. */
+static bool repeats_statements(job *job, mc_fit *fit, const outcome_tables *all, quantity *own) {
+    quantity *stated =
+        outcomes_table(job, fit, predict_pointwise(all, own->draw_count).log_likelihood, 0);
+    if (stated->width != own->width)
+        return false;
+    size_t block = quantity_block_size(own);
+    double *given = JOB_BLOCK(job, double, block * own->width);
+    double *derived = JOB_BLOCK(job, double, block * own->width);
+    for (size_t first = 0; first < own->draw_count; first += block) {
+        size_t count = MIN(block, own->draw_count - first);
+        quantity_fill(job, own, first, 1, count, given);
+        quantity_fill(job, stated, first, 1, count, derived);
+        for (size_t i = 0; i < count * own->width; i++)
+            if (!(fabs(given[i] - derived[i]) <= 1e-7 * (1 + fabs(given[i]))))
+                return false;
+    }
+    return true;
+}
+
+static const bool *saved_variables(job *job, const mc_fit *fit) {
+    const model *model = fit->model->model;
+    const draws *named = draws_new(job, model, 1, NULL);
+    quantity *trial = new_table(job, fit, 0);
+    bool *is_saved = JOB_ARRAY(job, bool, model->variable_count);
+    for (size_t v = 0; v < model->variable_count; v++)
+        is_saved[v] =
+            model->variables[v].role == ROLE_PARAMETER && add_copies(job, trial, named, v, 0);
+    return is_saved;
+}
+
+integrated_likelihoods fit_integrated_likelihoods(job *job, mc_fit *fit, const size_t *units,
+                                                  size_t unit_count, size_t most_effects) {
+    const outcome_tables *all = outcomes_tables(job, fit);
+    own_effect_request request = {units, unit_count, most_effects, saved_variables(job, fit)};
+    integrated_likelihoods made = {0};
+    const draw_function *function = predict_own_effects(all, request, &made.effects);
+    quantity *own = own_log_likelihood(job, fit);
+    if (!function || (own && !repeats_statements(job, fit, all, own)))
+        return (integrated_likelihoods){0};
+    made.table = outcomes_table(job, fit, function, 0);
+    return made;
+}
+
 density_parts fit_density_parts(job *job, mc_fit *fit, bool with_likelihood) {
     density_parts parts = {0};
     const draw_function *function =

@@ -1,20 +1,31 @@
 /* Weighting each draw by 1 / p(y_i | draw) turns the full posterior into the one without row i, so
  * no refit is needed. The weights are Pareto smoothed, and k flags the rows where that is
- * unreliable. */
+ * unreliable.
+ *
+ * An effect that only row i informs makes those weights very uneven. Their mean over the effect's
+ * full conditional is 1 / p(y_i | all the other parameters), and weighting by that instead has the
+ * same limit and less variance (Li, Qiu, Zhang and Feng, 2016; Vehtari, Mononen, Tolvanen, Sivula
+ * and Winther, 2016). */
 #include "runtime/comparison/loo.h"
 
 #include "base/parallel.h"
 #include "base/platform/platform.h"
 #include "base/printable.h"
+#include "base/scratch.h"
 #include "runtime/comparison/stacking.h"
 #include "runtime/diagnostics/psis.h"
+#include "runtime/diagnostics/ranking.h"
 
 #include <math.h>
 
-enum { LEAST_DRAWS = 25 };
+enum { LEAST_DRAWS = 25, MOST_INTEGRALS = 100 * 1000 * 1000 };
+/* Above this k the weights have no variance. The estimate of k is noisy, so a row's share of p_loo
+ * counts too: that is at least 0.12 where a normal effect alone gives such a k. */
+#define UNEVEN_K 0.5
+#define UNEVEN_P_LOO 0.1
 
 typedef struct {
-    const loo_fit *subject;
+    const likelihoods *source;
     size_t draw_count, first;
     double *values;
     psis **workspaces;
@@ -56,7 +67,7 @@ static double efficiency_of(const fit *fit) {
 
 static void smooth_unit(void *context, size_t index, size_t worker) {
     const smoothing *task = context;
-    if (is_observation(&task->subject->source, task->first + index))
+    if (is_observation(task->source, task->first + index))
         task->rows[task->first + index] =
             psis_leave_out(task->workspaces[worker], task->values + index * task->draw_count);
 }
@@ -68,10 +79,10 @@ static double *new_block(job *job, size_t count) {
     return values;
 }
 
-static const psis_row *smooth_units(job *job, const loo_fit *subject, size_t threads) {
-    const likelihoods *source = &subject->source;
+static psis_row *smooth_units(job *job, const loo_fit *subject, const likelihoods *source,
+                              size_t threads) {
     size_t block = MIN(source->block, source->unit_count);
-    smoothing task = {subject, count_draws(subject), .workspaces = JOB_ARRAY(job, psis *, threads),
+    smoothing task = {source, count_draws(subject), .workspaces = JOB_ARRAY(job, psis *, threads),
                       .rows = JOB_ARRAY(job, psis_row, source->unit_count)};
     double efficiency = efficiency_of(subject->fit);
     for (size_t w = 0; w < MIN(threads, block); w++)
@@ -87,6 +98,80 @@ static const psis_row *smooth_units(job *job, const loo_fit *subject, size_t thr
     return task.rows;
 }
 
+static double p_loo_of(psis_row row) {
+    return row.within - row.left_out;
+}
+
+/* The highest k first. */
+static place_list uneven_units(job *job, const loo_fit *subject, const psis_row *rows) {
+    double *keys = JOB_ARRAY(job, double, subject->source.unit_count);
+    double limit = fmin(UNEVEN_K, subject->estimate.k_limit);
+    for (size_t unit = 0; unit < subject->source.unit_count; unit++) {
+        bool is_uneven = rows[unit].k > limit || p_loo_of(rows[unit]) > UNEVEN_P_LOO;
+        keys[unit] = is_uneven ? -fmax(rows[unit].k, 0) : NAN;
+    }
+    return order_by_keys(job, keys, subject->source.unit_count);
+}
+
+typedef struct {
+    job *job;
+    const loo_fit *subject;
+    place_list units;
+    size_t most_effects, threads;
+    own_effect_list effects;
+    const psis_row *rows; /* For each effect. */
+} integration;
+
+static void smooth_integrals(void *argument) {
+    integration *task = argument;
+    const loo_fit *subject = task->subject;
+    integrated_likelihoods found = subject->integrate(
+        task->job, subject->context, task->units.items, task->units.count, task->most_effects);
+    if (!found.table)
+        return;
+    likelihoods source =
+        likelihoods_of_model(task->job, (pointwise){.table = found.table}, (outcome_list){0});
+    task->rows = smooth_units(task->job, subject, &source, task->threads);
+    task->effects = found.effects;
+}
+
+/* Of a row's several effects, the one that leaves the most even weights is taken. The density from
+ * all the rows stays as it was, so p_loo still counts the effects. */
+static void take_integrals(job *job, loo_fit *subject, const integration *task, psis_row *rows) {
+    const own_effect *effects = task->effects.items;
+    for (size_t first = 0, end; first < task->effects.count; first = end) {
+        size_t unit = effects[first].unit, best = SIZE_MAX;
+        for (end = first; end < task->effects.count && effects[end].unit == unit; end++)
+            if (isfinite(p_loo_of(task->rows[end])) &&
+                (best == SIZE_MAX || p_loo_of(task->rows[end]) < p_loo_of(task->rows[best])))
+                best = end;
+        if (best == SIZE_MAX)
+            continue;
+        rows[unit].left_out = task->rows[best].left_out;
+        rows[unit].k = task->rows[best].k;
+        subject->integrated_count++;
+        const char *name = subject->model->variables[effects[best].variable].name;
+        if (!text_is_among(name, subject->integrated_names))
+            LIST_PUSH(job, subject->integrated_names, name);
+    }
+    subject->is_limited = task->effects.count >= task->most_effects;
+}
+
+/* If the model cannot be analysed, the rows stay as they are. */
+static void integrate_own_effects(job *job, loo_fit *subject, psis_row *rows, size_t threads) {
+    integration task = {.subject = subject,
+                        .units = uneven_units(job, subject, rows),
+                        .most_effects = MOST_INTEGRALS / count_draws(subject),
+                        .threads = threads};
+    if (task.units.count == 0)
+        return;
+    task.job = scratch_new(job);
+    job_watch(task.job, job_watched(job));
+    if (scratch_try(job, task.job, smooth_integrals, &task))
+        take_integrals(job, subject, &task, rows);
+    job_release(job, task.job);
+}
+
 /* The standard error of the sum of the values less the baseline, which may be NULL. */
 static double error_of_sum(const double *values, const double *baseline, size_t count) {
     double mean = 0, squares = 0;
@@ -99,11 +184,13 @@ static double error_of_sum(const double *values, const double *baseline, size_t 
 
 static void estimate_fit(job *job, loo_fit *subject, size_t threads) {
     const likelihoods *source = &subject->source;
-    const psis_row *smoothed = smooth_units(job, subject, threads);
+    psis_row *smoothed = smooth_units(job, subject, source, threads);
     mc_loo_estimate *estimate = &subject->estimate;
     size_t count = estimate->row_count, *units = JOB_ARRAY(job, size_t, count);
     double *elpd = JOB_ARRAY(job, double, count), *k = JOB_ARRAY(job, double, count);
     estimate->k_limit = psis_k_limit(count_draws(subject));
+    if (subject->integrate)
+        integrate_own_effects(job, subject, smoothed, threads);
     for (size_t unit = 0, row = 0; unit < source->unit_count; unit++) {
         if (!is_observation(source, unit))
             continue;
@@ -112,7 +199,7 @@ static void estimate_fit(job *job, loo_fit *subject, size_t threads) {
                      estimate->name, source->locate(job, source, unit));
         units[row] = unit;
         estimate->elpd += elpd[row] = smoothed[unit].left_out;
-        estimate->p_loo += smoothed[unit].within - smoothed[unit].left_out;
+        estimate->p_loo += p_loo_of(smoothed[unit]);
         k[row++] = smoothed[unit].k;
         subject->high_k_count += smoothed[unit].k > estimate->k_limit;
     }

@@ -12,6 +12,14 @@ typedef struct {
     const size_t *units; /* The source's unit for each row. */
     size_t high_k_count;
     const model *model; /* NULL for bare draws. */
+
+    /* NULL, or gives the likelihoods of some units with their own effects integrated out. */
+    integrated_likelihoods (*integrate)(job *job, void *context, const size_t *units,
+                                        size_t unit_count, size_t most_effects);
+    void *context;
+    size_t integrated_count;    /* Of the rows whose estimates come from those. */
+    name_list integrated_names; /* The variables that their effects belong to. */
+    bool is_limited;            /* The limit on the work may have left out other rows. */
 } loo_fit;
 
 typedef struct {

@@ -110,8 +110,8 @@ static const char *less_flexibility(job *job, const loo_fit *subject) {
     for (size_t v = 0; model && v < model->variable_count; v++)
         if (model->variables[v].role == ROLE_PARAMETER &&
             shape_size(&model->variables[v].shape) == subject->estimate.row_count)
-            return job_format(job, "a narrower prior for %s, or summing it out",
-                              model->variables[v].name);
+            return job_format(job, "a narrower prior for %s%s", model->variables[v].name,
+                              subject->integrated_count ? "" : ", or summing it out");
     return "fewer parameters, or priors that hold them closer";
 }
 
@@ -161,12 +161,25 @@ static void write_finding(job *job, const loo_analysis *analysis, text *out) {
                     best->row_count < FEW_ROWS ? ", which are rough with so few rows" : "");
 }
 
+static void write_integration(job *job, const loo_fit *subject, text *out) {
+    if (subject->integrated_count == 0)
+        return;
+    text_append(job, out, "Integrated out the row's own effect (%s) for %s of %s in %s%s.\n",
+                text_join(job, subject->integrated_names),
+                printable_count(job, subject->integrated_count),
+                printable_amount(job, subject->estimate.row_count, "row"),
+                printable_line(job, subject->estimate.name),
+                subject->is_limited ? ", which is the limit for so many draws" : "");
+}
+
 const char *loo_as_text(job *job, const loo_analysis *analysis, table_style style) {
     text out = {0};
     write_estimates(job, analysis, &out);
     for (size_t i = 0; i < analysis->count; i++)
         write_rows(job, &analysis->fits[analysis->ranking[i]], style.has_all_rows, &out);
     text_append(job, &out, "\n");
+    for (size_t i = 0; i < analysis->count; i++)
+        write_integration(job, &analysis->fits[analysis->ranking[i]], &out);
     if (analysis->count > 1)
         write_finding(job, analysis, &out);
     const char *colour = loo_is_trusted(analysis) ? "\033[1;32m" : "\033[1;31m";

@@ -123,6 +123,21 @@ typedef struct {
     const void *context;
 } pointwise;
 
+/* An element of a continuous parameter that enters the likelihood of one unit and no other. */
+typedef struct {
+    size_t unit;
+    size_t variable; /* Among the model's. */
+} own_effect;
+
+typedef LIST(own_effect) own_effect_list;
+
+typedef struct {
+    own_effect_list effects; /* Those of one unit are together. */
+    /* A column for each: the unit's log likelihood with that effect integrated out. If that cannot
+     * be computed, the column has a NaN in some draw, and the rest of it means nothing. */
+    quantity *table;
+} integrated_likelihoods;
+
 /* Whether the outcome has a row for each unit, and some of those are not observations. */
 static inline bool outcome_has_empty_rows(const outcome *outcome, const pointwise *table) {
     return table->is_empty && outcome->shape.rank > 0 && outcome->first_unit == 0 &&

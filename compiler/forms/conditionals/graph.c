@@ -238,18 +238,27 @@ static void bring_into_focus(graph *g, node_id id) {
         LIST_PUSH(g->job, g->terms, id);
 }
 
-void graph_focus(graph *g, const size_t *elements, size_t count) {
+static bool focus(graph *g, const size_t *elements, size_t count, size_t most_nodes) {
     g->stamp++;
     g->focus_size = count;
     g->focused.count = g->terms.count = 0;
     for (size_t i = 0; i < count; i++)
         bring_into_focus(g, (node_id)elements[i]);
-    for (size_t i = 0; i < g->focused.count; i++) {
+    for (size_t i = 0; i < g->focused.count && g->focused.count <= most_nodes; i++) {
         node_id id = g->focused.items[i];
         for (uint32_t user = g->first_user[id]; user < g->first_user[id + 1]; user++)
             bring_into_focus(g, g->users[user]);
     }
     graph_spend(g, g->focused.count);
+    return g->focused.count <= most_nodes;
+}
+
+void graph_focus(graph *g, const size_t *elements, size_t count) {
+    focus(g, elements, count, SIZE_MAX);
+}
+
+bool graph_focus_within(graph *g, size_t element, size_t most_nodes) {
+    return focus(g, &element, 1, most_nodes);
 }
 
 bool graph_varies(const graph *g, node_id id) {

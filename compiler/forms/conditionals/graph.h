@@ -73,6 +73,9 @@ void graph_add_term(graph *g, node_id term);
 /* Ends the terms. From then on, graph_focus can find what depends on some elements. */
 void graph_link(graph *g);
 void graph_focus(graph *g, const size_t *elements, size_t count);
+/* The same for one element. Returns false, with the focus unfinished, if more nodes depend on it.
+ */
+bool graph_focus_within(graph *g, size_t element, size_t most_nodes);
 /* For a linked node, or one built from such nodes in a few steps. */
 bool graph_varies(const graph *g, node_id id);
 

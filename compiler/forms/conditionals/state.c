@@ -12,7 +12,12 @@ state_run state_run_of(const lowered *model, const state_form *forms, size_t var
                        declared->position_count};
 }
 
-/* A continuous value never reaches its bounds. */
+interval state_range_within_bounds(const model_variable *variable) {
+    double low = variable->lower, high = variable->upper;
+    return (interval){isfinite(low) ? low + fmax(STATE_TINY, 0x1p-51 * fabs(low)) : -STATE_HUGE,
+                      isfinite(high) ? high - fmax(STATE_TINY, 0x1p-51 * fabs(high)) : STATE_HUGE};
+}
+
 static interval range_of(const model_variable *variable, state_form form) {
     if (form.kind == FORM_SIMPLEX)
         return (interval){STATE_TINY, 1};
@@ -20,9 +25,7 @@ static interval range_of(const model_variable *variable, state_form form) {
         return (interval){-STATE_HUGE, STATE_HUGE};
     if (form.kind == FORM_TRANSFORMED)
         return (interval){-STATE_LOG_HUGE, STATE_LOG_HUGE};
-    double low = variable->lower, high = variable->upper;
-    return (interval){isfinite(low) ? low + fmax(STATE_TINY, 0x1p-51 * fabs(low)) : -STATE_HUGE,
-                      isfinite(high) ? high - fmax(STATE_TINY, 0x1p-51 * fabs(high)) : STATE_HUGE};
+    return state_range_within_bounds(variable);
 }
 
 interval *state_ranges(job *job, const lowered *model, const state_form *forms,

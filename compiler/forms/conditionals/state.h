@@ -18,3 +18,6 @@ interval *state_ranges(job *job, const lowered *model, const state_form *forms,
                        const ir_function *density);
 
 void state_note_simplexes(graph *g, const lowered *model, const state_form *forms);
+
+/* The values of a continuous variable, which never reaches its bounds. */
+interval state_range_within_bounds(const model_variable *variable);

@@ -20,6 +20,8 @@ typedef struct {
     node_id *values; /* By IR node, as are the buffers. */
     buffer *buffers;
     node_id guard; /* Whether the present block runs. Both sides of a branch are traced. */
+    node_id *sums; /* The first elements of the output, which are kept apart from the terms. */
+    size_t sum_count;
 } graph_tracer;
 
 static _Noreturn void give_up(const graph_tracer *t) {
@@ -163,6 +165,18 @@ static void add_term(const graph_tracer *t, node_id term) {
     graph_add_term(t->g, graph_select(t->g, t->guard, term, t->g->zero));
 }
 
+static void add_to_output(const graph_tracer *t, node_id index, node_id value) {
+    graph *g = t->g;
+    if (!graph_is_constant(g, index))
+        give_up(t);
+    size_t at = (size_t)graph_value(g, index);
+    if (at < t->sum_count)
+        t->sums[at] =
+            graph_binary(g, IR_ADD, t->sums[at], graph_select(g, t->guard, value, g->zero));
+    else
+        add_term(t, value);
+}
+
 static bool trace_product(graph_tracer *t, const ir_node *node) {
     graph *g = t->g;
     ir_node *const *x = node->operands;
@@ -249,7 +263,7 @@ static void trace_node(graph_tracer *t, const ir_node *node) {
         if (x[0]->op == IR_ALLOC)
             write_cells(t, node);
         else
-            add_term(t, value_of(t, x[2]));
+            add_to_output(t, value_of(t, x[1]), value_of(t, x[2]));
         break;
     case IR_CHECK: {
         double failure = node->detail.message->failure == RUN_FATAL ? INFINITY : -INFINITY;
@@ -285,13 +299,29 @@ static void trace_block(graph_tracer *t, const ir_block *block, node_id conditio
     t->guard = outer;
 }
 
-void trace_density(graph *g, const ir_function *density, size_t first_discrete) {
+static const node_id *trace(graph *g, const ir_function *function, size_t first_discrete,
+                            size_t sum_count) {
     graph_tracer t = {.g = g,
-                      .function = density,
+                      .function = function,
                       .first_discrete = first_discrete,
-                      .values = JOB_ARRAY(g->job, node_id, density->node_count),
-                      .buffers = JOB_ARRAY(g->job, buffer, density->node_count),
-                      .guard = g->one};
-    trace_block(&t, density->body, g->one);
+                      .values = JOB_ARRAY(g->job, node_id, function->node_count),
+                      .buffers = JOB_ARRAY(g->job, buffer, function->node_count),
+                      .guard = g->one,
+                      .sums = JOB_ARRAY(g->job, node_id, sum_count),
+                      .sum_count = sum_count};
+    for (size_t i = 0; i < sum_count; i++)
+        t.sums[i] = g->zero;
+    trace_block(&t, function->body, g->one);
+    for (size_t i = 0; i < sum_count; i++)
+        g->nodes[t.sums[i]].is_linked = true;
     graph_link(g);
+    return t.sums;
+}
+
+void trace_density(graph *g, const ir_function *density, size_t first_discrete) {
+    trace(g, density, first_discrete, 0);
+}
+
+const node_id *trace_sums(graph *g, const ir_function *function, size_t count) {
+    return trace(g, function, 0, count);
 }

@@ -1,4 +1,7 @@
 /* The log density, by row and by statement. */
+#include "compiler/forms/predict/pointwise.h"
+
+#include "compiler/forms/predict/guarding.h"
 #include "compiler/forms/predict/latent.h"
 #include "compiler/forms/predict/pieces.h"
 #include "compiler/forms/predict/predict.h"
@@ -12,6 +15,7 @@ enum { UNITS, BLANKS };
 typedef struct {
     size_t first;                 /* The column of its table's first row. */
     const ast_variable *position; /* For a term with no subject, any loop variable for its row. */
+    bool is_prior;                /* It belongs to no row, and all of it goes to that column. */
 } term_destination;
 
 typedef struct {
@@ -20,6 +24,7 @@ typedef struct {
     LIST(term_destination) destinations; /* For each root. */
     ir_node *numbers;                    /* Known contents: 0, 1, 2 and so on. */
     bool only_counts;
+    ir_node *prior; /* The column after the units, if the priors are wanted. */
     const term *current;
 } adder;
 
@@ -53,6 +58,11 @@ static void add_piece(lowering *l, density_piece *p, void *context) {
         ir_begin_if(&l->b, ir_unary(&l->b, IR_NOT, value_scalar(l, value_read(l, blank), IR_BOOL)));
     add_to_row(a, row, a->only_counts ? NULL : piece_density(l, p));
     value_end_loops(l, blank != NULL);
+    if (blank && a->prior && model_info_global(a->query.info, a->current->subject)->imputed) {
+        ir_begin_if(&l->b, value_scalar(l, value_read(l, blank), IR_BOOL));
+        ir_accumulate(&l->b, a->query.values, a->prior, piece_density(l, p));
+        ir_end(&l->b);
+    }
 }
 
 static void add_by_subject(lowering *l, adder *a, const term *term) {
@@ -96,8 +106,11 @@ static bool add_term(lowering *l, const ast_statement *statement) {
     const term *term = a->current = term_find(&a->slice.roots, statement);
     if (!term)
         return false;
-    const ast_variable *position = a->destinations.items[term - a->slice.roots.items].position;
-    if (term->subject)
+    term_destination to = a->destinations.items[term - a->slice.roots.items];
+    const ast_variable *position = to.position;
+    if (to.is_prior)
+        ir_accumulate(&l->b, a->query.values, a->prior, sum_of(l, statement));
+    else if (term->subject)
         add_by_subject(l, a, term);
     else if (position)
         add_to_row(
@@ -129,16 +142,43 @@ static bool follows_rows(const outcome_tables *all, const row_table *rows,
            (candidate->position || candidate->axis == AXIS_ROWS);
 }
 
+static bool has_columns_outside_indices(const dependencies *d, const ast_expression *e) {
+    bool has = e->kind == EXPRESSION_VARIABLE && depends_on(dependencies_of(d, e), ON_COLUMNS);
+    for (size_t i = 0; i < e->operands.count; i++)
+        has |= has_columns_outside_indices(d, e->operands.items[i]);
+    return has;
+}
+
+/* A term such as dot_self(phi[left] - phi[right]) is a prior: its data only pick parameters, and
+ * are neither outcomes nor columns beside one. */
+static bool weighs_rows(const outcome_tables *all, const term *term) {
+    const model_info *info = all->info;
+    const dependencies *d = info->unit->dependencies;
+    if (!term->is_likelihood || term->subject || !term->value || !info->outcomes.count ||
+        !depends_on(dependencies_of(d, term->value), ON_COLUMNS | ON_PARAMETERS) ||
+        has_columns_outside_indices(d, term->value))
+        return term->is_likelihood;
+    const bool *needs = model_info_reads_of(info, term);
+    for (ast_block block = BLOCK_DATA; block < BLOCK_PARAMETERS; block++)
+        for (size_t i = 0; i < info->unit->declared[block].count; i++) {
+            const ast_variable *datum = info->unit->declared[block].items[i];
+            if (needs[datum->slot] && outcome_tables_has_rows(all, datum))
+                return true;
+        }
+    return model_info_has_outcome(info, needs);
+}
+
 static term_destination find_destination(const outcome_tables *all, const term *term) {
     size_t outcome = outcome_tables_find_outcome(all->info, term->subject);
     if (outcome != SIZE_MAX)
-        return (term_destination){all->outcomes.items[outcome].first_unit, NULL};
+        return (term_destination){.first = all->outcomes.items[outcome].first_unit};
     for (size_t t = 0; !term->subject && t < all->tables.count; t++) {
         const row_table *rows = &all->tables.items[t];
         for (size_t i = 0; i < rows->clones.terms.count; i++) {
             const clone_term *candidate = &rows->clones.terms.items[i];
             if (candidate->original == term && follows_rows(all, rows, candidate))
-                return (term_destination){rows->first_unit, candidate->position};
+                return (term_destination){.first = rows->first_unit,
+                                          .position = candidate->position};
         }
     }
     refuse(all->info->job, term, "this depends on the data, but belongs to no one row");
@@ -150,6 +190,14 @@ static void want(adder *a, const term *term, term_destination to) {
     LIST_PUSH(job, a->destinations, to);
 }
 
+static void number_units(adder *a, size_t count) {
+    lowering *l = a->query.l;
+    int64_t *numbers = JOB_BLOCK(l->job, int64_t, count + 1);
+    for (size_t i = 0; i <= count; i++)
+        numbers[i] = (int64_t)i;
+    a->numbers = ir_data_buffer(&l->b, ir_data_new(l->job, IR_INT, numbers, count + 1, NULL));
+}
+
 /* After the units comes, for each again, the log prior of its latent values. */
 static const draw_function *by_unit(const outcome_tables *all, const latent_list *latents,
                                     bool only_counts, size_t call_count) {
@@ -159,26 +207,39 @@ static const draw_function *by_unit(const outcome_tables *all, const latent_list
                .only_counts = only_counts};
     for (const term *each = info->terms.items; each < info->terms.items + info->terms.count;
          each++) {
-        if (each->is_likelihood)
+        if (weighs_rows(all, each))
             want(&a, each, find_destination(all, each));
         for (size_t i = 0; i < latents->count; i++)
             if (each->subject == latents->items[i].variable)
                 want(&a, each,
-                     (term_destination){all->unit_count + latents->items[i].first_unit, NULL});
+                     (term_destination){.first = all->unit_count + latents->items[i].first_unit});
     }
     if (a.slice.roots.count == 0)
         job_fail(info->job, "%s: error: the model observes no data, so it has no likelihood",
                  info->unit->options.program->source->path);
-    lowering *l = a.query.l;
-    int64_t *numbers = JOB_BLOCK(l->job, int64_t, all->unit_count + 1);
-    for (size_t i = 0; i <= all->unit_count; i++)
-        numbers[i] = (int64_t)i;
-    a.numbers =
-        ir_data_buffer(&l->b, ir_data_new(l->job, IR_INT, numbers, all->unit_count + 1, NULL));
+    number_units(&a, all->unit_count);
     slice_cut(&a.slice, info->body);
     query_fill(&a.query, 0);
     query_lower(&a.query, &a.slice, add_term, &a);
     return query_finish(&a.query);
+}
+
+const ir_function *pointwise_with_prior(const outcome_tables *all) {
+    const model_info *info = all->info;
+    adder a = {.query = query_begin(info, all->unit_count + 1, 1), .slice = model_info_slice(info)};
+    lowering *l = a.query.l;
+    a.prior = ir_int(&l->b, (int64_t)all->unit_count);
+    for (const term *each = info->terms.items; each < info->terms.items + info->terms.count; each++)
+        want(&a, each,
+             weighs_rows(all, each) ? find_destination(all, each)
+                                    : (term_destination){.is_prior = true});
+    number_units(&a, all->unit_count);
+    slice_want_guards(&a.slice, info->guards);
+    slice_cut(&a.slice, info->body);
+    query_lower(&a.query, &a.slice, add_term, &a);
+    guarding_check_constraints(l, info->guards);
+    function_end(l, false);
+    return l->assembly->program.entries.items->function;
 }
 
 /* Summing out leaves a count of terms zero only if it is so for every choice. */
@@ -290,7 +351,7 @@ const draw_function *predict_censoring(const outcome_tables *all) {
          each++) {
         size_t outcome = outcome_tables_find_outcome(info, each->subject);
         if (each->censoring && outcome != SIZE_MAX && !all->outcomes.items[outcome].refusal)
-            want(&a, each, (term_destination){all->outcomes.items[outcome].offset, NULL});
+            want(&a, each, (term_destination){.first = all->outcomes.items[outcome].offset});
     }
     if (a.slice.roots.count == 0)
         return NULL;

@@ -25,6 +25,18 @@ typedef struct {
 uint64_t predict_transforms(const outcome_tables *all);
 
 pointwise_functions predict_pointwise(const outcome_tables *all, size_t call_count);
+
+typedef struct {
+    const size_t *units; /* The most needed first. */
+    size_t unit_count;
+    size_t most_effects;  /* Once there are so many, the other units are passed over. */
+    const bool *is_saved; /* For each of the model's variables. */
+} own_effect_request;
+
+/* Lists the own effects of those units, as far as they can be proved, and gives a function with a
+ * column for each. It is NULL if there are none. */
+const draw_function *predict_own_effects(const outcome_tables *all, own_effect_request request,
+                                         own_effect_list *effects);
 /* Fills in the parts, but not their table. */
 const draw_function *predict_parts(const outcome_tables *all, density_parts *parts,
                                    bool with_likelihood, size_t call_count);
