@@ -2,6 +2,7 @@
 
 #include <libgen.h>
 #include <limits.h>
+#include <regex.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,6 +17,14 @@ bool path_is_inside(const char *path, const char *folder) {
 bool path_has_ending(const char *path, const char *ending) {
     const char *dot = strrchr(path, '.');
     return dot && strcasecmp(dot, ending) == 0;
+}
+
+bool path_matches(job *job, const char *path, const char *pattern) {
+    regex_t compiled;
+    job_require_memory(job, regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB) == 0);
+    bool matches = regexec(&compiled, path, 0, NULL, 0) == 0;
+    regfree(&compiled);
+    return matches;
 }
 
 const char *path_name(const char *path) {

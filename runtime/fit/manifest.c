@@ -7,7 +7,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <math.h>
 #include <string.h>
 #include <unistd.h>
@@ -19,16 +18,14 @@ enum { HASHED_BYTES = 1 << 16 };
 #define SETTINGS_KEY "\"settings\":"
 
 /* A file ends in .new until it is whole. */
-static const char *const state_files[] = {"draws",
-                                          "warmup",
-                                          "@(draws|warmup|layout).bin?(.new)?(.new)",
-                                          "checkpoint",
-                                          "checkpoint.new",
-                                          "groups-+([0-9]).jsonl",
-                                          "groups.@(csv|jsonl).new",
-                                          "chain-+([0-9]).csv.new",
-                                          "chain-1_config.json.new",
-                                          "fit.json.new"};
+static const char state_files[] = "^((draws|warmup)|"
+                                  "(draws|warmup|layout)[.]bin([.]new){0,2}|"
+                                  "checkpoint([.]new)?|"
+                                  "groups-[0-9]+[.]jsonl|"
+                                  "groups[.](csv|jsonl)[.]new|"
+                                  "chain-[0-9]+[.]csv[.]new|"
+                                  "chain-1_config[.]json[.]new|"
+                                  "fit[.]json[.]new)$";
 
 json_object *manifest_read(job *job, const char *record_path) {
     struct stat status;
@@ -133,9 +130,8 @@ void manifest_remove_state(job *job, const char *folder) {
     const char *state = folder_state_in(job, folder);
     const char *const *names = path_is_inside(state, folder) ? files_list(job, state) : NULL;
     for (; names && *names; names++)
-        for (size_t i = 0; i < COUNT_OF(state_files); i++)
-            if (fnmatch(state_files[i], *names, FNM_EXTMATCH) == 0)
-                remove_file(job, find(job, state, *names));
+        if (path_matches(job, *names, state_files))
+            remove_file(job, find(job, state, *names));
     (void)rmdir(state);
 }
 
