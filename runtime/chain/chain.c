@@ -94,7 +94,7 @@ bool chain_density(chain *chain, point *point) {
     return evaluate(chain, point, NULL);
 }
 
-bool chain_evaluate(chain *chain, point *point) {
+VECTORISED bool chain_evaluate(chain *chain, point *point) {
     return evaluate(chain, point, point->gradient) &&
            isfinite(vector_dot(point->gradient, point->gradient, chain->stride));
 }

@@ -78,12 +78,11 @@ void laplace_move_by(const laplace_space *space, const laplace *fit, const doubl
         for (size_t k = 0; k < p->latent_count; k++)
             space->unknowns[p->plan->order[k]] = move[k];
         space->unknowns[p->latent_count] = 0;
-        unknowns_to_position(space->states, fit->factors, space->unknowns, space->shift);
+        unknowns_move_position(space->states, fit->factors, space->unknowns, from, to);
+    } else {
         for (size_t k = 0; k < p->latent_count; k++)
-            move[k] = space->shift[p->latents[k]];
+            to[p->latents[k]] = from[p->latents[k]] + move[k];
     }
-    for (size_t k = 0; k < p->latent_count; k++)
-        to[p->latents[k]] = from[p->latents[k]] + move[k];
     for (size_t j = 0; j < p->hyper_count; j++)
         to[p->hypers[j]] = fit->hypers[j];
 }

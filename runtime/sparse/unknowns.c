@@ -42,6 +42,13 @@ void unknowns_to_position(const latent_form *form, const double *factors, const 
             form->elements.count ? row_value(&form->elements, k, factors, unknowns) : unknowns[k];
 }
 
+void unknowns_move_position(const latent_form *form, const double *factors, const double *unknowns,
+                            const double *from, double *to) {
+    for (size_t k = 0; k < form->unknown_count; k++)
+        to[form->latents[k]] =
+            from[form->latents[k]] + row_value(&form->elements, k, factors, unknowns);
+}
+
 void unknowns_pull_back(const latent_form *form, const double *factors, const double *gradient,
                         double *pulled) {
     const latent_rows *rows = &form->elements;

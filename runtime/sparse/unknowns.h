@@ -10,6 +10,9 @@ void unknowns_from_position(const latent_form *form, const double *factors, cons
 /* Sets the latent elements alone. */
 void unknowns_to_position(const latent_form *form, const double *factors, const double *unknowns,
                           double *position);
+/* The same for a difference from a position, in a form that has rows for its elements. */
+void unknowns_move_position(const latent_form *form, const double *factors, const double *unknowns,
+                            const double *from, double *to);
 /* Turns a gradient by the position into one by the unknowns. */
 void unknowns_pull_back(const latent_form *form, const double *factors, const double *gradient,
                         double *pulled);
