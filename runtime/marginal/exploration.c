@@ -232,6 +232,37 @@ static void look_around(peak_search *search, const exploration_request *request)
         restarts_run(search, request->source);
 }
 
+typedef struct {
+    const peak_search *search;
+    partition *partition;
+} concavity_check;
+
+/* The plan excused a few terms that are not concave. Only a peak shows how much they weigh. */
+static void confirm_concavity(job *scratch, void *context) {
+    const concavity_check *check = context;
+    check->partition->is_log_concave = laplace_outweighs_convex_terms(
+        scratch, check->search->marginal->space, check->search->home);
+}
+
+static void search_from_starts(peak_search *search, partition *partition,
+                               const exploration_request *request, size_t *arrivals) {
+    const marginal *m = search->marginal;
+    for (size_t s = 0; s < request->start_count; s++) {
+        bool had_peak = search->peaks.count > 0;
+        size_t same = 0;
+        while (request->starts[same] != request->starts[s])
+            same++;
+        if (same < s)
+            arrivals[s] = arrivals[same];
+        else if (had_peak || s < MOST_FAILURES)
+            arrivals[s] =
+                peak_search_from(search, s ? request->starts[s] : m->chain->here->position,
+                                 s < count_whole_starts(m));
+        if (!had_peak && search->peaks.count > 0 && partition->is_log_concave)
+            scratch_run(m->job, confirm_concavity, &(concavity_check){search, partition});
+    }
+}
+
 exploration *exploration_run(job *job, const partition *given, chain *chain,
                              const exploration_request *request) {
     partition *partition = job_copy(job, given, 1, sizeof *given);
@@ -252,17 +283,7 @@ exploration *exploration_run(job *job, const partition *given, chain *chain,
     marginal *marginal = marginal_new(job, partition, chain, 2 * most_work);
     peak_search search =
         peak_search_new(marginal, request->aligner, random_seeded(request->seed, 0, RANDOM_SEARCH));
-    for (size_t s = 0; s < request->start_count; s++) {
-        size_t same = 0;
-        while (request->starts[same] != request->starts[s])
-            same++;
-        if (same < s)
-            e->arrivals[s] = e->arrivals[same];
-        else if (search.peaks.count > 0 || s < MOST_FAILURES)
-            e->arrivals[s] =
-                peak_search_from(&search, s ? request->starts[s] : chain->here->position,
-                                 s < count_whole_starts(marginal));
-    }
+    search_from_starts(&search, partition, request, e->arrivals);
     if (search.peaks.count == 0)
         return e;
     e->marginal = marginal;

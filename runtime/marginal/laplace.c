@@ -4,6 +4,7 @@
 #include "runtime/marginal/laplace_space.h"
 
 #include "runtime/chain/derivatives.h"
+#include "runtime/sparse/concavity.h"
 #include "runtime/sparse/unknowns.h"
 
 #include <gsl/gsl_statistics_double.h>
@@ -18,6 +19,8 @@ enum { MOST_STEPS = 60, MOST_HESSIANS = 25, MOST_BACKTRACKS = 20, MISFIT_DRAWS =
 #define SMOOTHNESS_STEP 0.3
 #define LEAST_RESPONSE 0.1
 #define MOST_RESPONSE 30.0
+/* Of their predictors' precisions, in all. */
+#define MOST_CONVEX_SHARE 0.25
 
 laplace_space *laplace_space_new(job *job, const partition *partition, chain *chain) {
     size_t stride = chain->stride;
@@ -280,6 +283,38 @@ bool laplace_is_smooth(laplace_space *space, const laplace *fit) {
             return false;
     }
     return true;
+}
+
+static double predictor_variance(laplace_space *space, const laplace *fit, size_t predictor) {
+    const partition *p = space->partition;
+    const latent_rows *rows = &p->assembly->form->predictors;
+    double *solved = memset(space->scratch, 0, p->latent_count * sizeof *solved), variance = 0;
+    for (size_t at = rows->starts[predictor]; at < rows->starts[predictor + 1]; at++) {
+        latent_entry entry = rows->entries[at];
+        if ((size_t)entry.unknown < p->latent_count)
+            solved[p->plan->ranks[entry.unknown]] +=
+                entry.number * space->values.weights[entry.factor];
+    }
+    factor_solve_lower(p->plan, fit->cells, solved, space->solving);
+    for (size_t k = 0; k < p->latent_count; k++)
+        variance += solved[k] * fit->spreads[k] * solved[k] * fit->spreads[k];
+    return variance;
+}
+
+/* A curvature c in a predictor of variance v takes at most c * v of any direction's precision. */
+bool laplace_outweighs_convex_terms(job *scratch, laplace_space *space, const laplace *fit) {
+    const assembly *assembly = space->partition->assembly;
+    if (assembly->form->predictors.count == 0)
+        return true;
+    assembly_set_hyperparameters(assembly, &space->values, fit->mode.position);
+    laplace_set_predictors(space, fit->mode.position);
+    convex_terms terms = concavity_find_exceptions(scratch, assembly->form, space->values.weights,
+                                                   space->values.predictors);
+    double share = 0;
+    for (size_t k = 0; k < terms.count; k++)
+        share +=
+            terms.items[k].stiffness * predictor_variance(space, fit, terms.items[k].predictor);
+    return terms.count <= CONCAVITY_MOST_EXCEPTIONS && share < MOST_CONVEX_SHARE;
 }
 
 double laplace_misfit(laplace_space *space, const laplace *fit, random_stream *random) {

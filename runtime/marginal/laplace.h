@@ -72,3 +72,7 @@ void laplace_pull_back(const laplace_space *space, const laplace *fit, const dou
 /* How far the log density is from the approximation's at a typical draw from that: zero for a
  * normal, and infinite if most such draws are refused. */
 double laplace_misfit(laplace_space *space, const laplace *fit, random_stream *random);
+
+/* Whether the terms of the latent form that are not concave are few, and too weak beside the rest
+ * to make a second mode. The partition must have an assembly. */
+bool laplace_outweighs_convex_terms(job *scratch, laplace_space *space, const laplace *fit);

@@ -4,9 +4,13 @@
 
 #include "base/vector.h"
 
-enum { MOST_EXCEPTIONS = 10, LEAST_POWER = -3, MOST_POWER = 10 };
+#include <stdlib.h>
+
+enum { LEAST_POWER = -3, MOST_POWER = 10, LADDER_STEPS = 16 };
 /* A curvature below this share of the slope is rounding error. */
 #define LEAST_CURVATURE 1e-12
+/* So is a rise in the slope that is this small. */
+#define LEAST_RISE 1e-6
 
 static void mark_row(const latent_rows *rows, size_t row, bool *is_marked) {
     for (size_t at = rows->starts[row]; at < rows->starts[row + 1]; at++)
@@ -51,5 +55,34 @@ bool concavity_holds(job *scratch, const latent_form *form, const double *positi
         }
     for (size_t r = 0; r < count; r++)
         exceptions += is_exception[r];
-    return exceptions <= MOST_EXCEPTIONS;
+    return exceptions <= CONCAVITY_MOST_EXCEPTIONS;
+}
+
+/* A mixture is convex only in a narrow valley, which the samples would miss. But from a point in
+ * one part, a step that doubles the distance across that valley raises the slope. */
+convex_terms concavity_find_exceptions(job *scratch, const latent_form *form, const double *factors,
+                                       const double *centres) {
+    size_t count = form->predictors.count, stride = vector_stride(count);
+    bool *has_risen = JOB_ARRAY(scratch, bool, count);
+    double *work = vectors_new(scratch, 1, form->scratch_size);
+    double *predictors = vectors_new(scratch, 5, stride), *slopes = predictors + stride;
+    double *curvatures = slopes + stride, *before = curvatures + stride;
+    double *stiffness = before + stride;
+    for (int k = -LADDER_STEPS; k <= LADDER_STEPS; k++) {
+        double offset = k ? copysign(ldexp(1, MOST_POWER + abs(k) - LADDER_STEPS), k) : 0;
+        for (size_t r = 0; r < count; r++)
+            predictors[r] = centres[r] + offset;
+        form->differentiate(form, factors, predictors, slopes, curvatures, work);
+        for (size_t r = 0; r < count; r++) {
+            has_risen[r] |=
+                k > -LADDER_STEPS && slopes[r] - before[r] > LEAST_RISE * (1 + fabs(slopes[r]));
+            stiffness[r] = fmax(stiffness[r], fabs(curvatures[r]));
+            before[r] = slopes[r];
+        }
+    }
+    convex_terms found = {0};
+    for (size_t r = 0; r < count && found.count <= CONCAVITY_MOST_EXCEPTIONS; r++)
+        if (has_risen[r])
+            LIST_PUSH(scratch, found, (convex_term){r, stiffness[r]});
+    return found;
 }

@@ -147,3 +147,15 @@ def test_a_wall_that_the_form_does_not_show_still_holds(mcmcc, seed):
     log_density = stats.norm.logpdf(y[:, None], 0, np.hypot(1, tau)).sum(axis=0) - tau**2 / 8
     result = fit(mcmcc, text, seed=seed, y=y, status=None)
     expect_on_grid(result, log_density + special.log_ndtr(edge), tau=tau)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_one_term_with_two_modes_is_still_searched(mcmcc, seed):
+    text = """parameters { real<lower=0> tau; vector[40] u; real a, b; }
+        model {
+          tau ~ normal(0, 2); u ~ normal(0, tau); y ~ normal(u, 1);
+          a - b ~ normal(0, 0.1);
+          target += log_mix(0.5, normal_lpdf(a + b | -6, 0.3), normal_lpdf(a + b | 7, 0.3));
+        }"""
+    result = fit(mcmcc, text, seed=seed, y=1.5 * NOISE[0])
+    expect(result, "a", 0.25, np.sqrt(6.5**2 + 0.3**2 + 0.1**2) / 2)
