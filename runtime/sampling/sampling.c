@@ -382,11 +382,13 @@ sampling_result sampling_run(job *job, const model *model, const sampling_option
     checkpoints *checkpoints = options->folder ? checkpoints_new(&run) : NULL;
     require_room(&run, MAX(first_length(options), options->extension));
     start_chains(run.ensemble, forms.explored);
-    /* A checkpoint's kernels rest on the whole exploration, so it is left as it is. */
+    if (!ensemble_is_interrupted(run.ensemble))
+        alternation_equip(run.ensemble);
+    /* A checkpoint's kernels rest on the whole exploration and its guide, so it is left as it is.
+     */
     if (ensemble_is_interrupted(run.ensemble))
         return (sampling_result){run_draws(&run), run.ensemble->draws[DRAWS_WARMUP],
                                  .is_interrupted = true};
-    alternation_equip(run.ensemble);
     if (checkpoints && checkpoints_load(checkpoints) && run.is_sampling)
         run.has_long_moves = samplers_finish(run.warmup);
     if (sample(&run, checkpoints) && checkpoints)
