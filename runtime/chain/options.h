@@ -46,6 +46,7 @@ typedef struct {
     /* NULL, or the folder for checkpoints and the draws. The draws do not depend on any of this. */
     const char *folder;
     double checkpoint_seconds; /* Between checkpoints; 0 to leave it to the sampler. */
+    double most_text_values;   /* Draws with more values will not be written there as text too. */
     bool resumes;              /* From the folder's checkpoint, if it has one. */
     bool only_loads;           /* Another process writes the folder; this one pauses alike. */
     bool *has_checkpoint;      /* Set when the run first tries to write one. */

@@ -156,22 +156,27 @@ static void publish_csv(job *job, const destination *destination, size_t chain_c
     publish(job, destination, FOLDER_CONFIG);
 }
 
-static bool is_too_wide_for_csv(job *job, const draws *draws, const stan_csv_header *header) {
+double folder_most_csv_values(json_object *settings) {
+    const char *choice = document_string(document_member(settings, "csv"));
+    if (strcmp(choice, "never") == 0)
+        return 0;
+    return strcmp(choice, "always") == 0 ? HUGE_VAL : MOST_CSV_VALUES;
+}
+
+static double count_csv_values(job *job, const draws *draws, const stan_csv_header *header) {
     size_t fields, length = draws->length + (header->warmup ? header->warmup->length : 0);
     draws_saved_fields(job, draws, &fields);
-    return (double)fields * (double)length * (double)draws->chain_count > MOST_CSV_VALUES;
+    return (double)fields * (double)length * (double)draws->chain_count;
 }
 
 staged_draws folder_stage_draws(job *job, const destination *destination, fit *fit,
                                 json_object *settings, const stan_csv_header *header,
                                 size_t threads) {
-    const char *choice = document_string(document_member(settings, "csv"));
-    bool is_never = strcmp(choice, "never") == 0, is_always = strcmp(choice, "always") == 0;
-    fit->is_too_wide_for_csv =
-        !is_never && !is_always && is_too_wide_for_csv(job, fit->draws, header);
+    double most = folder_most_csv_values(settings);
+    fit->is_too_wide_for_csv = most > 0 && count_csv_values(job, fit->draws, header) > most;
     staged_draws staged =
         saved_draws_stage(job, folder_state(job, destination), fit->draws, header);
-    staged.has_csv = !is_never && !fit->is_too_wide_for_csv;
+    staged.has_csv = most > 0 && !fit->is_too_wide_for_csv;
     if (staged.has_csv)
         stage_csv(job, destination, fit->draws, header, threads);
     return staged;

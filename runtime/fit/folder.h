@@ -66,3 +66,6 @@ void folder_mark_extension(job *job, const destination *destination, json_object
 const char *folder_chain_path(job *job, const char *folder, size_t chain);
 /* The table is computed afresh whenever it is shown, and takes kilobytes for each column. */
 void folder_forget_variables(json_object *record);
+
+/* The most values that a fit with these settings writes as Stan CSV files. */
+double folder_most_csv_values(json_object *settings);

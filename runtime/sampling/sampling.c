@@ -36,8 +36,8 @@ enum {
 
 /* The diagnostics of one column need about this many numbers for each of its draws. */
 enum { NUMBERS_TO_ASSESS = 14 };
-/* A value takes this many times its own size on disk, once its text is there too. */
-enum { SIZES_WITH_TEXT = 4 };
+/* A value's text takes up to about this many times its own size. */
+enum { SIZES_IN_TEXT = 3 };
 
 sampling_options sampling_defaults(void) {
     return (sampling_options){
@@ -109,12 +109,24 @@ static long longer_length(const run *run, const assessment *found) {
     return (long)fmin(wanted, most) / (100 * thin) * (100 * thin);
 }
 
+/* The disk that a finished fit takes, as a length of the run's own rows. If columns are dropped,
+ * the fit has a copy of the others. */
+static size_t length_on_disk(const run *run, size_t length) {
+    const sampling_options *options = run->ensemble->options;
+    const draws *draws = run_draws(run);
+    size_t saved, width = draws_width(draws);
+    draws_saved_fields(draws->job, draws, &saved);
+    bool has_text = (double)(saved * length * draws->chain_count) <= options->most_text_values;
+    size_t copies = options->folder ? (saved < width) + SIZES_IN_TEXT * (size_t)has_text : 0;
+    return length + copies * length * saved / width;
+}
+
 /* Processes that share a run must decide alike, and may see different disks. */
 static bool has_disk_for(const run *run, long iterations) {
     ensemble *ensemble = run->ensemble;
     const mc_team *team = ensemble->options->team;
     size_t length = (size_t)(iterations / ensemble->options->thin);
-    bool has_room = store_has_room(run_draws(run), SIZES_WITH_TEXT * length);
+    bool has_room = store_has_room(run_draws(run), length_on_disk(run, length));
     comm_broadcast(team, 0, &has_room, sizeof has_room);
     if (!has_room)
         LIST_PUSH(ensemble->job, ensemble->notes,
