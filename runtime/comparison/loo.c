@@ -150,6 +150,7 @@ static void take_integrals(job *job, loo_fit *subject, const integration *task, 
         rows[unit].left_out = task->rows[best].left_out;
         rows[unit].k = task->rows[best].k;
         subject->integrated_count++;
+        subject->is_integrated[unit] = true;
         const char *name = subject->model->variables[effects[best].variable].name;
         if (!text_is_among(name, subject->integrated_names))
             LIST_PUSH(job, subject->integrated_names, name);
@@ -189,6 +190,7 @@ static void estimate_fit(job *job, loo_fit *subject, size_t threads) {
     size_t count = estimate->row_count, *units = JOB_ARRAY(job, size_t, count);
     double *elpd = JOB_ARRAY(job, double, count), *k = JOB_ARRAY(job, double, count);
     estimate->k_limit = psis_k_limit(count_draws(subject));
+    subject->is_integrated = JOB_ARRAY(job, bool, source->unit_count);
     if (subject->integrate)
         integrate_own_effects(job, subject, smoothed, threads);
     for (size_t unit = 0, row = 0; unit < source->unit_count; unit++) {

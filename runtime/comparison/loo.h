@@ -18,6 +18,7 @@ typedef struct {
                                         size_t unit_count, size_t most_effects);
     void *context;
     size_t integrated_count;    /* Of the rows whose estimates come from those. */
+    bool *is_integrated;        /* By unit. */
     name_list integrated_names; /* The variables that their effects belong to. */
     bool is_limited;            /* The limit on the work may have left out other rows. */
 } loo_fit;

@@ -208,6 +208,10 @@ static void put_fit(job *job, json_object *entry, const loo_fit *subject) {
         document_put_count(job, place, "index", high[i]);
         document_put_string(job, place, "label", place_of(job, subject, high[i]));
     }
+    json_object *integrated = document_put_array(job, entry, "integrated_rows");
+    for (size_t row = 0; row < estimate->row_count; row++)
+        if (subject->is_integrated[subject->units[row]])
+            document_put_count(job, integrated, NULL, row);
     document_put_reals(job, entry, "row_elpd", estimate->row_elpd, estimate->row_count);
     document_put_reals(job, entry, "pareto_k", estimate->pareto_k, estimate->row_count);
 }

@@ -48,7 +48,8 @@ def score(mcmcc):
     shown = mcmcc("loo", "a", status=None).stdout
     found = re.search(r"Integrated out the row's own effect \(.*\) for (\d+) of", shown)
     result = mcmcc.json("loo", "a", status=None)["fits"][0]
-    return np.array(result["row_elpd"]), int(found[1]) if found else 0
+    assert len(result["integrated_rows"]) == (int(found[1]) if found else 0)
+    return np.array(result["row_elpd"]), len(result["integrated_rows"])
 
 
 def levels(count):

@@ -264,6 +264,19 @@ def check_simulate(trial: Trial) -> None:
     assert_independent_uniforms(np.hstack(shares), "simulated values")
 
 
+def has_own_effect(model: Model, values: Values, row: int) -> bool:
+    """Whether some element of a parameter moves this row's likelihood and no other's."""
+    terms = model.row_terms(values)
+    for name in model.priors:
+        for index in np.ndindex(values[name].shape[1:]):
+            moved = values[name].copy()
+            moved[:, *index] *= 0.99
+            changed = ~np.isclose(model.row_terms(values | {name: moved}), terms, 1e-12, 0, True)
+            if np.flatnonzero(changed.any(axis=0)).tolist() == [row]:
+                return True
+    return False
+
+
 def check_loo(trial: Trial) -> None:
     """The fit must score as a file of NumPy's pointwise log likelihoods does."""
     model, draws = trial.model, trial.fit()
@@ -289,11 +302,9 @@ def check_loo(trial: Trial) -> None:
     # Discrete values give ties, and whether rounding keeps a tie decides how the tail is smoothed.
     rows = (np.diff(np.sort(terms, axis=0), axis=0) > 1e-9).all(axis=0) | (not model.discrete)
     # A row whose own effect is integrated out has another estimate.
-    differs = rows & ~np.isclose(found["row_elpd"], expected["row_elpd"], rtol=1e-7, atol=1e-7)
-    shown = trial.mcmcc("loo", "m.fit", status=None).stdout if differs.any() else ""
-    integrated = re.search(r"own effect \(.*\) for (\d+) of", shown)
-    if integrated and differs.sum() <= int(integrated[1]):
-        rows &= ~differs
+    for row in found["integrated_rows"]:
+        assert has_own_effect(model, values, np.flatnonzero(has_term)[row]), f"row {row} has none"
+        rows[row] = False
     assert_close(*(np.compress(rows, x["row_elpd"]) for x in (found, expected)), "each row's elpd")
 
 
