@@ -241,6 +241,10 @@ static void attach(draws *draws, const char *folder, draws_kind kind, bool is_wr
         store_keep_rows_whole(draws);
     else
         path = checkpoints_find_rows(draws->job, folder, kind);
+    /* An empty file made here would hide the true one after that was put back. */
+    if (checkpoints_exist(draws->job, folder) && access(path, F_OK) != 0)
+        job_fail(draws->job, "%s/checkpoint: error: this needs the fit's %s, which is missing",
+                 folder, draws_files[kind]);
     store_attach(draws, path, is_written);
 }
 

@@ -125,6 +125,17 @@ def test_damaged_draws_are_refused(mcmcc, root, name, change):
     assert f"m.fit/{name}: error:" in mcmcc("summary", "m.fit", status=1).stderr
 
 
+def test_a_fit_extends_once_its_missing_draws_are_back(mcmcc):
+    fit(mcmcc, 3)
+    path = mcmcc.folder / "m.fit/draws.bin"
+    moved = path.rename(mcmcc.folder / "elsewhere")
+    refusal = mcmcc("resume", "m.fit", "--draws", 1100, status=1).stderr
+    assert "draws.bin, which is missing" in refusal
+    moved.rename(path)
+    mcmcc("resume", "m.fit", "--draws", 1100)
+    assert read_binary(path.parent).shape[1] == 1100
+
+
 @pytest.mark.filterwarnings("ignore:Not trusted")
 def test_python_copies_and_pickles_the_binary_draws(mcmcc, package, root):
     saved = root / "tests/e2e/format-2"
