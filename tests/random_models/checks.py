@@ -303,7 +303,9 @@ def check_loo(trial: Trial) -> None:
     rows = (np.diff(np.sort(terms, axis=0), axis=0) > 1e-9).all(axis=0) | (not model.discrete)
     # A row whose own effect is integrated out has another estimate.
     for row in found["integrated_rows"]:
-        assert has_own_effect(model, values, np.flatnonzero(has_term)[row]), f"row {row} has none"
+        # An effect that only an untaken branch reads must leave the estimate as it was.
+        is_same = abs(found["row_elpd"][row] - expected["row_elpd"][row]) < 0.005
+        assert is_same or has_own_effect(model, values, np.flatnonzero(has_term)[row]), row
         rows[row] = False
     assert_close(*(np.compress(rows, x["row_elpd"]) for x in (found, expected)), "each row's elpd")
 
