@@ -38,10 +38,8 @@ static void add_latent_block(job *scratch, void *context) {
     const model *model = list->model;
     job_watch(scratch, job_watched(list->job));
     const partition *chosen = partition_new(scratch, model);
-    bool *is_hyper = JOB_ARRAY(scratch, bool, model->dimension);
-    for (size_t i = 0; i < chosen->hyper_count; i++)
-        is_hyper[chosen->hypers[i]] = true;
-    const latent_form *form = chosen->hyper_count && model->find_latent_form
+    const bool *is_hyper = chosen->is_held;
+    const latent_form *form = chosen->held_count && model->find_latent_form
                                   ? model->find_latent_form(scratch, model, is_hyper)
                                   : NULL;
     if (!form)

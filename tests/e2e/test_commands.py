@@ -79,6 +79,12 @@ def test_check_names_the_latent_gaussian_block(mcmcc, term, ending):
         assert [line for line in lines if "Gaussian" in line] == expected
 
 
+def test_check_names_a_block_that_is_normal_given_local_scales(mcmcc):
+    text = "priors { t ~ half_normal(1); s[30] ~ half_cauchy(1); b[30] ~ normal(0, t * s); }"
+    shown = mcmcc("check", mcmcc.write("m.model", text)).stdout
+    assert "latent Gaussian block: b (30 values); given t, s, it is normal\n" in shown
+
+
 def test_check_without_data_checks_types(mcmcc, orders):
     assert "Sizes were not checked" in mcmcc("check", orders[0]).stdout
     wrong = mcmcc.write("m.model", orders[0].read_text().replace("base +", "bass +"))
