@@ -4,7 +4,7 @@
 #include "runtime/diagnostics/ranks.h"
 
 #include "base/vector.h"
-#include "runtime/diagnostics/network.h"
+#include "runtime/diagnostics/sorting_network.h"
 
 #include <gsl/gsl_cdf.h>
 #include <math.h>

@@ -12,7 +12,7 @@ enum { MOST_KNOTS = 500, MOST_REFINEMENTS = 80, MOST_SHORTENINGS = 2, MOST_PASSE
 /* With more hyperparameters, or costlier fits, the others are followed only where that may matter.
  */
 enum { MOST_FOLLOWED_ALWAYS = 3 };
-/* In log density below the top. */
+/* In log density below the top: where mass is negligible, and where another mode may still be. */
 #define NEGLIGIBLE_DROP 13.0
 #define RIVAL_REACH 200.0
 /* In the logarithm of a scale, beyond the last knot that matters. */
@@ -62,8 +62,8 @@ static bool follows_always(const partition *partition) {
 }
 
 /* Nothing is to be gained where the density is as the peak's normal has it, or where it was already
- * negligible at the last knot. Far below the top, a model that is large enough to have a latent
- * form is followed at every third knot. */
+ * negligible at the last knot. Far below the top, a log-concave model is followed at every third
+ * knot. */
 static bool is_worth_following(const marginal_scanner *s, const knot *made, const knot *neighbour) {
     double z = (made->at - s->peak->hypers[s->scan.hyper]) / s->peak->widths[s->scan.hyper];
     double drop = drop_at(s, made), expected = s->top - s->peak->log_density + 0.5 * z * z;

@@ -8,7 +8,7 @@
 #include "base/printable.h"
 #include "runtime/chain/climb.h"
 #include "runtime/marginal/peaks.h"
-#include "runtime/optimum/search.h"
+#include "runtime/optimum/estimation.h"
 #include "runtime/sampling/sampling.h"
 
 #include <string.h>
@@ -30,7 +30,7 @@ static double level_of(marginal_density *d, const laplace *fit) {
     point *place = d->jacobian->here;
     memcpy(place->position, fit->mode.position, d->chain->stride * sizeof(double));
     bool is_valid = chain_density(d->jacobian, place);
-    search_check(d->job, d->jacobian);
+    estimation_check(d->job, d->jacobian);
     if (!is_valid)
         return -INFINITY;
     return laplace_log_mass(fit) + 0.5 * log(2 * M_PI) * (double)d->partition->latent_count -
@@ -43,7 +43,7 @@ static double settle(marginal_density *d, const double *hypers, latent_point fro
     d->trial_level = -INFINITY;
     for (int fits = 1; fits <= MOST_REFITS; fits++, from = d->trial->mode) {
         bool is_fitted = laplace_fit(d->space, d->trial, hypers, from);
-        search_check(d->job, d->chain);
+        estimation_check(d->job, d->chain);
         if (!is_fitted || (!d->trial->is_sound && fits > 1))
             break;
         double most_gain = fits > LEAST_REFITS_IN_NOISE ? NOISY_GAIN : SETTLED_GAIN;
@@ -86,7 +86,7 @@ void marginal_density_check(marginal_density *d, uint64_t seed) {
     bool holds = laplace_is_smooth(d->space, d->here) && laplace_is_precise(d->space, d->here) &&
                  laplace_misfit(d->space, d->here, &random) <
                      MOST_MISFIT + MOST_MISFIT_EACH * (double)d->partition->latent_count;
-    search_check(d->job, d->chain);
+    estimation_check(d->job, d->chain);
     if (!holds)
         fail_to_integrate(d->job, d->chain->model);
 }
@@ -131,7 +131,7 @@ static void enter_best_peak(marginal_density *d, marginal *climber, random_strea
     do
         peak_search_from(&search, d->chain->here->position, true);
     while ((!search.peaks.count || laplace_work(d->space) < MOST_WORK_ON_STARTS) &&
-           search_start(d->job, d->chain, random, options, ++start));
+           estimation_start(d->job, d->chain, random, options, ++start));
     for (const peak *p = search.peaks.items; p < search.peaks.items + search.peaks.count; p++)
         if (settle(d, p->hypers, p->mode) > d->level) {
             marginal_density_take_trial(d);
@@ -161,7 +161,7 @@ marginal_density marginal_density_new(job *job, const model *model,
     chain->stop = options->stop;
     chain_set_threads(chain, (size_t)sampling_defaults().threads);
     random_stream random = random_seeded(options->seed, 0, RANDOM_START);
-    search_start(job, chain, &random, options, 0);
+    estimation_start(job, chain, &random, options, 0);
     prefer_zeros(chain, partition, options->initial);
 
     double *widths = vectors_new(job, 1 + CLIMB_VECTORS, chain->stride);
@@ -170,7 +170,7 @@ marginal_density marginal_density_new(job *job, const model *model,
     latent_point first = {job_copy(job, chain->here->position, chain->stride, sizeof(double)),
                           widths};
     bool is_planned = partition_plan(job, partition, chain, NULL, MOST_HESSIAN_COST);
-    search_check(job, chain);
+    estimation_check(job, chain);
     check_memory(job, model);
     if (!is_planned)
         job_fail(job,

@@ -9,7 +9,7 @@
  * scale vanishes. Probes along each coordinate then tell a bound from a ridge. */
 #include "runtime/optimum/marginal_newton.h"
 
-#include "runtime/optimum/search.h"
+#include "runtime/optimum/estimation.h"
 
 #include <string.h>
 
@@ -96,12 +96,12 @@ static bool measure_hessian(marginal_climber *c, double *hessian) {
     return vector_is_finite(hessian, c->count * c->count);
 }
 
-static bool survey(marginal_climber *c) {
+static bool realign_axes(marginal_climber *c) {
     double matrix[MOST_HYPERPARAMETERS * MOST_HYPERPARAMETERS] = {0};
     hyper_vector curvatures;
     if (!measure_hessian(c, matrix))
         return false;
-    search_diagonalise(c->density->job, matrix, c->count, curvatures);
+    estimation_diagonalise(c->density->job, matrix, c->count, curvatures);
     marginal_top before = c->top;
     c->is_scaled = true;
     for (size_t a = 0; a < c->count; a++) {
@@ -152,7 +152,7 @@ static bool advance(marginal_density *d, const double *step) {
 static bool climb_to_top(marginal_climber *c) {
     marginal_density *d = c->density;
     for (int steps = 0, idle = 0; steps < MOST_STEPS; steps++) {
-        if (!survey(c))
+        if (!realign_axes(c))
             return false;
         hyper_vector step;
         double slope = aim(c, step), before = d->level;

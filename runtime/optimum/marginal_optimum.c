@@ -4,8 +4,8 @@
  * of the marginal density. Any other has a standard deviation given the hyperparameters, from the
  * whitened axes of Laplace's approximation. */
 #include "base/printable.h"
+#include "runtime/optimum/estimation.h"
 #include "runtime/optimum/marginal_newton.h"
-#include "runtime/optimum/search.h"
 
 #include <string.h>
 
@@ -41,7 +41,7 @@ static void write_row(marginal_report *r, const double *position, double *row) {
     chain->has_failed |= status == RUN_FATAL && position == r->density.here->mode.position;
     if (status != RUN_OK)
         vector_fill(row, r->model->output_count, NAN);
-    search_check(r->job, chain);
+    estimation_check(r->job, chain);
 }
 
 static void add_squares(marginal_report *r, double weight, double *variances) {
@@ -105,7 +105,7 @@ static const char *withhold(marginal_report *r, hyper_state state) {
                 r->variances[k] = NAN;
             }
     }
-    return search_take_marked(r->job, r->model, r->layout, r->is_marked);
+    return estimation_take_marked(r->job, r->model, r->layout, r->is_marked);
 }
 
 static void take_moved_hypers(marginal_report *r) {
@@ -124,7 +124,7 @@ static void go_to_ends(marginal_report *r) {
     move_hypers(r, direction, NEAR_END);
     for (size_t k = 0; k < r->model->output_count; k++)
         r->is_marked[k] = !is_latent(r, k) && fabs(r->moved[k]) > 5 * (1 + fabs(r->values[k]));
-    const char *names = search_take_marked(r->job, r->model, r->layout, r->is_marked);
+    const char *names = estimation_take_marked(r->job, r->model, r->layout, r->is_marked);
     if (names)
         job_fail(r->job,
                  "error: no finite optimum: the marginal density keeps rising as %s go%s off to "
@@ -153,7 +153,7 @@ static void add_standard_errors(marginal_report *r) {
                   "The optimum is not unique: the marginal density does not determine %s.", names);
     if (!r->top.has_converged) {
         vector_fill(r->variances, r->model->output_count, NAN);
-        LIST_PUSH(r->job, r->result.problems, SEARCH_NOT_SMOOTH);
+        LIST_PUSH(r->job, r->result.problems, ESTIMATION_NOT_SMOOTH);
     }
 }
 
@@ -168,7 +168,7 @@ static const char *method_note(const partition *partition) {
 }
 
 optimum optimum_find_marginal(job *job, const model *model, const optimum_options *options) {
-    model = search_continuous_form(job, model);
+    model = estimation_continuous_form(job, model);
     size_t count = model->output_count;
     marginal_report r = {.job = job,
                          .model = model,
@@ -195,9 +195,9 @@ optimum optimum_find_marginal(job *job, const model *model, const optimum_option
         *(is_latent(&r, k) ? &r.variances[k] : &r.conditional_variances[k]) = NAN;
     r.result.lp = r.density.level;
     r.result.gradient_count = r.density.chain->gradient_count;
-    search_list_estimates(job, model, r.layout,
-                          &(output_estimates){r.values, r.variances, r.conditional_variances},
-                          &r.result);
-    search_add_notes(job, model, is_on_boundary, r.density.has_rivals, &r.result);
+    estimation_list_estimates(job, model, r.layout,
+                              &(output_estimates){r.values, r.variances, r.conditional_variances},
+                              &r.result);
+    estimation_add_notes(job, model, is_on_boundary, r.density.has_rivals, &r.result);
     return r.result;
 }

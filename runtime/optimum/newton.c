@@ -1,7 +1,7 @@
 #include "runtime/optimum/newton.h"
 
 #include "runtime/chain/derivatives.h"
-#include "runtime/optimum/search.h"
+#include "runtime/optimum/estimation.h"
 
 #include <math.h>
 #include <string.h>
@@ -24,7 +24,7 @@ static point *newton_visit(newton_state *newton, const double *direction, double
     for (size_t i = 0; i < newton->dimension; i++)
         there->position[i] = chain->here->position[i] + length * direction[i];
     bool is_valid = chain_evaluate(chain, there);
-    search_check(newton->job, chain);
+    estimation_check(newton->job, chain);
     return is_valid ? there : NULL;
 }
 
@@ -52,7 +52,7 @@ static axis_kind measure_coordinate(newton_state *newton, size_t i, double *unit
     double *row = newton->hessian + i * chain->stride;
     unit[i] = -1;
     bool is_measured = derivative_of_gradient(chain, chain->here, unit, trial, row);
-    search_check(newton->job, chain);
+    estimation_check(newton->job, chain);
     unit[i] = 1;
     if (!is_measured)
         return AXIS_IRREGULAR;
@@ -72,7 +72,7 @@ static void find_principal_axes(newton_state *newton, size_t count) {
             matrix[a * count + b] = (newton->hessian[kept[a] * stride + kept[b]] +
                                      newton->hessian[kept[b] * stride + kept[a]]) /
                                     2 * newton->scales[kept[a]] * newton->scales[kept[b]];
-    search_diagonalise(newton->job, matrix, count, newton->curvatures);
+    estimation_diagonalise(newton->job, matrix, count, newton->curvatures);
     for (size_t k = 0; k < count; k++) {
         principal_axis *each = &newton->axes[k];
         double curvature = newton->curvatures[k];

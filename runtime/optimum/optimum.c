@@ -3,8 +3,8 @@
 #include "base/printable.h"
 #include "base/text.h"
 #include "runtime/chain/climb.h"
+#include "runtime/optimum/estimation.h"
 #include "runtime/optimum/newton.h"
-#include "runtime/optimum/search.h"
 #include "runtime/sampling/sampling.h"
 
 #include <math.h>
@@ -58,9 +58,9 @@ static void climb_from_starts(optimum_search *s, double *lowest_top) {
     double *best = vectors_new(s->job, CLIMB_SCRATCH_VECTORS + 1, chain->stride);
     double best_lp = -INFINITY;
     random_stream random = random_seeded(s->options->seed, 0, RANDOM_START);
-    for (int start = 0; search_start(s->job, chain, &random, s->options, start); start++) {
+    for (int start = 0; estimation_start(s->job, chain, &random, s->options, start); start++) {
         bool ends = climb_to_top(s, best + chain->stride);
-        search_check(s->job, chain);
+        estimation_check(s->job, chain);
         *lowest_top = fmin(*lowest_top, ends ? chain->here->lp : INFINITY);
         if (chain->here->lp > best_lp) {
             best_lp = chain->here->lp;
@@ -92,7 +92,7 @@ static double long_way(const optimum_search *s, const double *direction, size_t 
 }
 
 static const char *take_marked(optimum_search *s) {
-    return search_take_marked(s->job, s->model, s->layout, s->is_marked);
+    return estimation_take_marked(s->job, s->model, s->layout, s->is_marked);
 }
 
 static _Noreturn void fail_at_edge(const optimum_search *s, const char *names) {
@@ -193,7 +193,7 @@ static void examine_axes(optimum_search *s, bool has_converged, double *variance
         variances[j] = is_withheld[j] || !has_converged ? NAN : variances[j];
     if (!has_converged) {
         refuse_funnel(s);
-        LIST_PUSH(s->job, s->result.problems, SEARCH_NOT_SMOOTH);
+        LIST_PUSH(s->job, s->result.problems, ESTIMATION_NOT_SMOOTH);
         return;
     }
     s->is_marked = is_undetermined;
@@ -211,12 +211,12 @@ static void add_remarks(optimum_search *s, double lowest_top) {
                   "With more than %s dimensions the Hessian is not computed, so the "
                   "optimum is unchecked and has no standard errors.",
                   printable_count(job, MOST_HESSIAN_DIMENSIONS));
-    search_add_notes(job, s->model, s->is_on_boundary,
-                     s->result.lp - lowest_top > 100 * REAL_CHANGE, &s->result);
+    estimation_add_notes(job, s->model, s->is_on_boundary,
+                         s->result.lp - lowest_top > 100 * REAL_CHANGE, &s->result);
 }
 
 optimum optimum_find(job *job, const model *model, const optimum_options *options) {
-    model = search_continuous_form(job, model);
+    model = estimation_continuous_form(job, model);
     chain *chain = chain_new(job, model, options->seed, 0, 1);
     chain->stop = options->stop;
     chain_set_threads(chain, (size_t)sampling_defaults().threads);
@@ -240,8 +240,8 @@ optimum optimum_find(job *job, const model *model, const optimum_options *option
         examine_axes(&s, has_converged, variances = JOB_ARRAY(job, double, model->output_count));
     s.result.lp = chain->here->lp;
     s.result.gradient_count = chain->gradient_count;
-    search_list_estimates(job, model, s.layout, &(output_estimates){s.values, variances, NULL},
-                          &s.result);
+    estimation_list_estimates(job, model, s.layout, &(output_estimates){s.values, variances, NULL},
+                              &s.result);
     add_remarks(&s, lowest_top);
     return s.result;
 }

@@ -4,7 +4,7 @@
  * The words are sorted by Batcher's (1968) bitonic network, which has no branches. Word number
  * lane * rows + row lies in that lane of that row, so most comparisons are between whole rows, and
  * only ten of the 78 stages for 4,096 words cross the lanes. */
-#include "runtime/diagnostics/network.h"
+#include "runtime/diagnostics/sorting_network.h"
 
 #include "base/platform/attributes.h"
 
@@ -34,7 +34,7 @@ size_t network_room(size_t count) {
 #define LESSER(a, b) _mm256_min_epu32((__m256i)(a), (__m256i)(b))
 #define GREATER(a, b) _mm256_max_epu32((__m256i)(a), (__m256i)(b))
 #define EQUAL_LANES(a, b) _mm256_movemask_ps((__m256)((a) == (b)))
-#include "runtime/diagnostics/network.inc"
+#include "runtime/diagnostics/sorting_network.inc"
 #pragma GCC pop_options
 
 #pragma GCC push_options
@@ -44,7 +44,7 @@ size_t network_room(size_t count) {
 #define LESSER(a, b) _mm512_min_epu32((__m512i)(a), (__m512i)(b))
 #define GREATER(a, b) _mm512_max_epu32((__m512i)(a), (__m512i)(b))
 #define EQUAL_LANES(a, b) _mm512_cmpeq_epi32_mask((__m512i)(a), (__m512i)(b))
-#include "runtime/diagnostics/network.inc"
+#include "runtime/diagnostics/sorting_network.inc"
 #pragma GCC pop_options
 
 size_t network_lanes(size_t count) {

@@ -1,4 +1,4 @@
-/* The network for registers of WIDTH words. network.c includes this once for each width. */
+/* The network for registers of WIDTH words. sorting_network.c includes this once for each width. */
 #define words NAMED(words)
 #define UNROLLED _Pragma("GCC unroll 16")
 #define INLINED static inline __attribute__((always_inline))

@@ -1,4 +1,4 @@
-#include "runtime/optimum/search.h"
+#include "runtime/optimum/estimation.h"
 
 #include "base/blas.h"
 #include "runtime/ensemble/start.h"
@@ -8,7 +8,7 @@
 
 enum { STARTS = 4, MOST_NAMED = 4 };
 
-const model *search_continuous_form(job *job, const model *model) {
+const model *estimation_continuous_form(job *job, const model *model) {
     if (!model->dimension)
         job_fail(job, "error: the model has no continuous parameter to optimise");
     if (model->discrete_count && !(model = model->sum_out(job, model)))
@@ -17,24 +17,24 @@ const model *search_continuous_form(job *job, const model *model) {
     return model;
 }
 
-void search_check(job *job, const chain *chain) {
+void estimation_check(job *job, const chain *chain) {
     if (chain_must_stop(chain))
         job_fail(job, "%s", chain->has_failed ? chain->model->explain(chain->work) : "interrupted");
 }
 
-bool search_start(job *job, chain *chain, random_stream *random, const optimum_options *options,
-                  int number) {
+bool estimation_start(job *job, chain *chain, random_stream *random, const optimum_options *options,
+                      int number) {
     if (number == (options->initial ? 1 : STARTS))
         return false;
     bool is_started = start_find(chain, random, options->initial, NULL);
-    search_check(job, chain);
+    estimation_check(job, chain);
     if (!is_started && number == 0)
         job_fail(job, "%s\nNo starting point has a finite density; give %s with --init.",
                  chain->model->explain(chain->work), options->initial ? "another" : "one");
     return is_started;
 }
 
-void search_diagonalise(job *job, double *matrix, size_t count, double *eigenvalues) {
+void estimation_diagonalise(job *job, double *matrix, size_t count, double *eigenvalues) {
     blas_require(job);
     int status =
         LAPACKE_dsyevd(LAPACK_COL_MAJOR, 'V', 'U', (int)count, matrix, (int)count, eigenvalues);
@@ -43,7 +43,8 @@ void search_diagonalise(job *job, double *matrix, size_t count, double *eigenval
         job_fail(job, "error: the Hessian's eigenvalues could not be found");
 }
 
-const char *search_take_marked(job *job, const model *model, const draws *layout, bool *is_marked) {
+const char *estimation_take_marked(job *job, const model *model, const draws *layout,
+                                   bool *is_marked) {
     text names = {0};
     size_t count = 0;
     for (size_t c = 0; c < layout->column_count; c++) {
@@ -64,8 +65,8 @@ static double root_at(const double *variances, size_t place) {
 }
 
 /* With discrete parameters summed out, whatever is derived may rest on a random draw of them. */
-void search_list_estimates(job *job, const model *model, const draws *layout,
-                           const output_estimates *rows, optimum *result) {
+void estimation_list_estimates(job *job, const model *model, const draws *layout,
+                               const output_estimates *rows, optimum *result) {
     for (size_t c = 0; c < layout->column_count; c++) {
         const draws_column *column = &layout->columns[c];
         size_t j = draws_output_place(layout, c);
@@ -78,8 +79,8 @@ void search_list_estimates(job *job, const model *model, const draws *layout,
     }
 }
 
-void search_add_notes(job *job, const model *model, bool is_on_boundary, bool has_rivals,
-                      optimum *result) {
+void estimation_add_notes(job *job, const model *model, bool is_on_boundary, bool has_rivals,
+                          optimum *result) {
     if (is_on_boundary)
         LIST_PUSH(
             job, result->notes,
