@@ -13,7 +13,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { PRIOR_TRIES = 8, LEAST_HIERARCHY = 6 };
+enum { PRIOR_TRIES = 8, LEAST_HIERARCHY = 6, LEAST_COLLAPSED_WARMUP = 50 };
 #define LEAST_CHAIN_SHARE 0.01
 /* In log density. */
 #define FAIR_GAP 10.0
@@ -277,6 +277,17 @@ static void move_to_mass(const chain_starter *s) {
         scratch_run(ensemble->job, climb_members, &rest);
 }
 
+static bool may_collapse(const ensemble *ensemble, const model *explored) {
+    const sampling_options *options = ensemble->options;
+    return explored == ensemble->model && explored->discrete_count == 0 &&
+           sampling_chooses_kernel(options) && sampling_chooses_starts(options) &&
+           (options->warmup == SAMPLING_AUTOMATIC || options->warmup >= LEAST_COLLAPSED_WARMUP);
+}
+
+const block_cover *start_cover(const ensemble *ensemble) {
+    return ensemble->exploration ? ensemble->exploration->partition->cover : NULL;
+}
+
 void start_chains(ensemble *ensemble, const model *explored) {
     job *job = ensemble->job;
     const model *model = ensemble->model;
@@ -288,10 +299,13 @@ void start_chains(ensemble *ensemble, const model *explored) {
         find_start(&s, &ensemble->members[c]);
     }
     if (model->dimension > 0 && !ensemble_is_interrupted(ensemble)) {
-        ensemble->partition = s.partition = partition_new(job, model);
+        partition *chosen = partition_new(job, model);
+        chosen->may_be_covered = may_collapse(ensemble, explored);
+        ensemble->partition = s.partition = chosen;
         if (explored)
             explore(&s, explored);
-        if (sampling_chooses_starts(ensemble->options) && !ensemble_is_interrupted(ensemble))
+        if (sampling_chooses_starts(ensemble->options) && !ensemble_is_interrupted(ensemble) &&
+ !start_cover(ensemble))
             move_to_mass(&s);
     }
     if (s.explorer)

@@ -14,3 +14,6 @@ bool start_find(chain *chain, random_stream *random, const double *initial,
  * chains to the mass that was found. The explored model is the ensemble's, or that with its
  * discrete parameters summed out, or NULL for no exploration. */
 void start_chains(ensemble *ensemble, const model *explored);
+
+/* NULL, or the blocks for the collapsed kernel. The chains are then still at their first points. */
+const block_cover *start_cover(const ensemble *ensemble);

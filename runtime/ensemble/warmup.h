@@ -22,7 +22,8 @@ typedef enum {
     STAGE_GIBBS,
     STAGE_LADDER,
     STAGE_TUNED, /* No round: every kernel is fixed. */
-    STAGE_ALTERNATING
+    STAGE_ALTERNATING,
+    STAGE_COLLAPSED
 } warmup_stage;
 
 typedef struct {

@@ -20,6 +20,10 @@ enum { MOST_IRREGULAR = 4 };
 enum { FEW_SCALES = 8, LEAST_GOVERNED = 3 };
 /* With fewer latent values, finding their form takes longer than it saves. */
 enum { LEAST_FOR_FORM = 20 };
+/* A whole factor allows an exploration and independent draws, so a cover replaces it only if it
+ * takes so many operations, and so many times the cover's. */
+#define LEAST_COVERED_COST 1e6
+#define COVER_MARGIN 4.0
 
 static size_t count_candidates(const element_kind *kinds, const model_variable *variable) {
     size_t count = 0;
@@ -301,6 +305,24 @@ static bool plan_from_form(partition_planner *p, const latent_form *form) {
     return true;
 }
 
+/* Other kinds of hyperparameter often have several modes, which only an exploration would find. */
+static bool cover_form(const partition_planner *p, const latent_form *form) {
+    partition *made = p->partition;
+    const model *model = p->chain->model;
+    double whole = made->assembly && partition_cost(made, model) <= p->most_cost
+                       ? made->plan->factor_cost
+                       : INFINITY;
+    if (!made->may_be_covered || whole < LEAST_COVERED_COST)
+        return false;
+    for (size_t j = 0; j < made->hyper_count; j++)
+        if (made->kinds[made->hypers[j]] != ELEMENT_SCALE)
+            return false;
+    made->cover = block_cover_new(p->job, &(cover_request){model, form, p->trial.position,
+                                                           made->hypers, made->hyper_count,
+                                                           chain_step_cost(model), whole / COVER_MARGIN});
+    return made->cover != NULL;
+}
+
 static bool plan_differences(partition_planner *p) {
     p->neighbours = JOB_ARRAY(p->scratch, neighbour_list, p->partition->latent_count);
     if ((p->partition->latent_count > 0 && !find_neighbours(p)) || !order(p))
@@ -320,7 +342,8 @@ static void plan(job *scratch, void *context) {
     p->slopes = p->trial.gradient + stride;
     strengthen_links(p);
     const latent_form *form = find_form(p);
-    if (!(form && plan_from_form(p, form)) && !plan_differences(p))
+    bool is_assembled = form && plan_from_form(p, form);
+    if ((form && cover_form(p, form)) || (!is_assembled && !plan_differences(p)))
         return;
     /* A form does not show where the model refuses the position. */
     partition->is_normal = (!form || form->predictors.count == 0) && is_normal(p);

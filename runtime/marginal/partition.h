@@ -3,7 +3,7 @@
 #pragma once
 
 #include "runtime/chain/chain.h"
-#include "runtime/sparse/assembly.h"
+#include "runtime/sparse/blocks.h"
 
 enum { MOST_HYPERPARAMETERS = 12 };
 
@@ -17,6 +17,7 @@ typedef struct {
     size_t latent_count;
     bool has_latent_scales; /* There were too many to make them all hyperparameters. */
     bool has_loose_angles;  /* Likewise. Each may have a mode at both ends of its interval. */
+    bool may_be_covered;    /* The caller sets this if a cover would serve in place of a plan. */
 
     const factor_plan *plan;
     bool is_normal; /* Whether the log density is quadratic in the latent values. */
@@ -24,6 +25,8 @@ typedef struct {
     bool is_log_concave;
     /* The Hessian by the unknowns of the model's latent form, or NULL if it is to be measured. */
     const assembly *assembly;
+    /* NULL, or blocks of it that are far cheaper to factor. There is then no plan. */
+    const block_cover *cover;
 
     /* For measuring it: the upper triangle in compressed columns, each ending in its diagonal. */
     int *column_starts, *rows, *places;
@@ -38,7 +41,7 @@ partition *partition_new(job *job, const model *model);
 /* Plans the Hessian from the latent form, or else from its pattern at the chain's point. Where
  * discrete values switch terms on and off, it is the union of the patterns under the two sets of
  * values; otherwise those are NULL. Returns false if measuring and factoring it once would take
- * more than so many operations. */
+ * more than so many operations, or if it has made a cover. */
 bool partition_plan(job *job, partition *partition, chain *chain, const int64_t *const discrete[2],
                     double most_cost);
 

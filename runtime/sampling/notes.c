@@ -2,6 +2,7 @@
 
 #include "base/printable.h"
 #include "base/text.h"
+#include "runtime/collapsed/collapsed.h"
 #include "runtime/ensemble/alternation.h"
 #include "runtime/sampling/trust.h"
 #include "runtime/tempering/tempering.h"
@@ -105,6 +106,10 @@ void notes_write(const run *run) {
     if (ensemble->long_steps)
         LIST_PUSH(job, ensemble->details,
                   "Long steps of single elements were added to the kernel.");
+    if (collapsed_is_used(ensemble))
+        LIST_PUSH(job, ensemble->details,
+                  "Crossed effects were drawn by collapsed Gibbs sampling, and each scale was "
+                  "scanned and moved with its own effects integrated out.");
     describe_rescues(ensemble);
     if (run->warmup->shared.centring)
         note_centring(ensemble, run->warmup->shared.centring);

@@ -2,6 +2,7 @@
 
 #include "runtime/chain/random_walk.h"
 #include "runtime/chain/transitions.h"
+#include "runtime/collapsed/collapsed.h"
 #include "runtime/ensemble/alternation.h"
 #include "runtime/ensemble/gibbs.h"
 #include "runtime/ensemble/random_walk_warmup.h"
@@ -45,6 +46,8 @@ static bool advance(warmup *warmup) {
             gibbs_plan(warmup);
         else if (alternation_wants_guide(warmup))
             alternation_plan_guided(warmup);
+        else if (collapsed_plan(warmup))
+            return true;
         else if (alternation_is_preferred(warmup->ensemble))
             alternation_plan(warmup);
         else
@@ -68,6 +71,7 @@ static bool advance(warmup *warmup) {
         else if (sampler->may_temper)
             tempering_plan(warmup);
         return true;
+    case STAGE_COLLAPSED: return collapsed_advance(warmup);
     case STAGE_GIBBS: return gibbs_advance(warmup);
     case STAGE_LADDER: return tempering_advance(warmup);
     default: return walk_warmup_advance(warmup);
@@ -108,7 +112,7 @@ static bool may_pause_at(const ensemble *ensemble, warmup_stage stage) {
         return stage == STAGE_GIBBS && sampler->moves == MOVES_BY_SWEEP;
     if (stage == STAGE_STARTED)
         return ensemble->round.length == 0;
-    if (stage == STAGE_ALTERNATING)
+    if (stage == STAGE_ALTERNATING || stage == STAGE_COLLAPSED)
         return sampler->adapts_to_model;
     /* A walk skips an empty round, and windows that doubled from nothing would never end. */
     if (sampler->moves == MOVES_BY_WALK)
@@ -121,7 +125,7 @@ static bool may_pause_at(const ensemble *ensemble, warmup_stage stage) {
 /* A move is stored as its place among those that the kernel's context allows. */
 static void transfer_move(archive *archive, kernel *kernel, const sampler_properties *sampler) {
     static transition *const hamiltonian[] = {nuts_move, quarter_turn_move, hmc_move,
-                                              alternating_move, NULL};
+                                              alternating_move, collapsed_move, NULL};
     static transition *const walks[] = {walk_move, walk_sweep, NULL};
     transition *const *moves =
         sampler->moves == MOVES_BY_WALK && kernel->context ? walks : hamiltonian;
@@ -148,7 +152,7 @@ static void transfer_kernel(archive *archive, const warmup *warmup, kernel *kern
 void samplers_transfer(archive *archive, warmup *warmup) {
     ensemble *ensemble = warmup->ensemble;
     const sampler_properties *sampler = sampler_of(ensemble->options);
-    ARCHIVE_COUNT(archive, warmup->stage, STAGE_ALTERNATING);
+    ARCHIVE_COUNT(archive, warmup->stage, STAGE_COLLAPSED);
     archive_require(archive, may_pause_at(ensemble, warmup->stage));
     warmup_transfer(archive, warmup);
     if (ensemble->model->dimension > 0 && warmup->stage != STAGE_STARTED) {
@@ -163,4 +167,5 @@ void samplers_transfer(archive *archive, warmup *warmup) {
         archive_require(archive, chain->transport || (chain->kernel.move != alternating_move &&
                                                       warmup->stage != STAGE_ALTERNATING));
     }
+    collapsed_transfer(archive, warmup);
 }

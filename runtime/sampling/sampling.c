@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/platform/platform.h"
 #include "runtime/chain/transitions.h"
+#include "runtime/collapsed/collapsed.h"
 #include "runtime/draws/store.h"
 #include "runtime/ensemble/alternation.h"
 #include "runtime/ensemble/relabelling.h"
@@ -182,6 +183,8 @@ static bool replace_kernel(run *run, const assessment *found, bool is_hopeless) 
             alternation_drop_guide(warmup);
         return !alternation_is_guided(ensemble);
     }
+    if (collapsed_is_used(ensemble))
+        return is_hopeless && collapsed_drop(warmup);
     if (alternation_is_used(ensemble)) {
         if (is_slow && found->divergences == 0 && alternation_use_slices(ensemble, true))
             return true;

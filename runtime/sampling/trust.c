@@ -2,6 +2,7 @@
 
 #include "base/printable.h"
 #include "base/scratch.h"
+#include "runtime/collapsed/collapsed.h"
 #include "runtime/ensemble/alternation.h"
 #include "runtime/ensemble/relabelling.h"
 #include "runtime/sampling/discrete_search.h"
@@ -28,7 +29,7 @@ static bool uses_exploration(const ensemble *ensemble) {
 bool trust_use_integration(const ensemble *ensemble) {
     const exploration *e = ensemble->exploration;
     return ensemble->partition && !trust_why_unaudited(ensemble) &&
-           ensemble->model->discrete_count == 0 &&
+           ensemble->model->discrete_count == 0 && !collapsed_is_used(ensemble) &&
            !(uses_exploration(ensemble) && exploration_is_reliable(e));
 }
 

@@ -180,29 +180,49 @@ static const assembly *assembly_of(job *job, const latent_form *form, const fact
     return JOB_KEEP(job, (assembly){form, plan, matrix, linear, dense, cost});
 }
 
-static void build(job *scratch, void *context) {
-    assembly_builder *b = context;
+/* Returns false if the terms are too many. */
+static bool gather(assembly_builder *b, sparse_pattern *pattern) {
     size_t count = b->form->unknown_count;
-    b->scratch = scratch;
     if (!list_appearances(b))
-        return;
-    int *starts = JOB_ARRAY(scratch, int, count + 1);
-    b->latest = JOB_ARRAY(scratch, int32_t, count + 1);
+        return false;
+    int *starts = JOB_ARRAY(b->scratch, int, count + 1);
+    b->latest = JOB_ARRAY(b->scratch, int32_t, count + 1);
     for (size_t column = 0; column < count; column++) {
         gather_column(b, (int)column);
         starts[column + 1] = (int)b->rows.count;
         if ((double)b->matrix.count > fmin(b->most_cost, MOST_TERMS))
-            return;
+            return false;
     }
-    job_block_free(scratch, b->appearances);
-    sparse_pattern pattern = {count, starts, b->rows.items};
+    job_block_free(b->scratch, b->appearances);
+    *pattern = (sparse_pattern){count, starts, b->rows.items};
+    return true;
+}
+
+bool assembly_gather(job *scratch, const latent_form *form, double most_cost,
+                     gathered_sums *gathered) {
+    assembly_builder b = {scratch, scratch, form, .most_cost = most_cost};
+    if (!gather(&b, &gathered->pattern) || b.dense.rows.count > 0)
+        return false;
+    gathered->matrix = scaled_sums_of(scratch, &b.matrix, NULL);
+    gathered->linear = scaled_sums_of(scratch, &b.linear, NULL);
+    job_block_free(scratch, b.matrix.items);
+    return true;
+}
+
+static void build(job *scratch, void *context) {
+    assembly_builder *b = context;
+    size_t count = b->form->unknown_count;
+    b->scratch = scratch;
+    sparse_pattern pattern;
+    if (!gather(b, &pattern))
+        return;
     const factor_plan *plan =
         b->rows.count ? factor_plan_new(b->job, scratch, pattern, b->most_cost) : NULL;
     if (!plan)
         return;
     int *places = JOB_ARRAY(scratch, int, b->rows.count);
     for (size_t column = 0; column < count; column++)
-        for (int at = starts[column]; at < starts[column + 1]; at++)
+        for (int at = pattern.starts[column]; at < pattern.starts[column + 1]; at++)
             places[at] = factor_place(plan, plan->ranks[b->rows.items[at]], plan->ranks[column]);
     dense_rows_place(b->job, &b->dense, plan);
     b->made = assembly_of(b->job, b->form, plan, scaled_sums_of(b->job, &b->matrix, places),

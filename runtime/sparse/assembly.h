@@ -28,6 +28,17 @@ const assembly *assembly_new(job *job, const latent_form *form, double most_cost
 /* The same with the parabolas fixed, so that its cost no longer grows with their number. */
 const assembly *assembly_freeze(job *job, const assembly *source, const assembly_values *values);
 
+/* The sums with no plan. Their places number the entries of the pattern, which is a lower triangle,
+ * and the unknowns. */
+typedef struct {
+    sparse_pattern pattern;
+    scaled_sums matrix, linear;
+} gathered_sums;
+
+/* Returns false if they would take more than so many operations to add up, or have dense rows. */
+bool assembly_gather(job *scratch, const latent_form *form, double most_cost,
+                     gathered_sums *gathered);
+
 assembly_values assembly_values_new(job *job, const assembly *assembly);
 void assembly_set_hyperparameters(const assembly *assembly, const assembly_values *values,
                                   const double *position);

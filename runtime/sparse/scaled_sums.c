@@ -98,8 +98,7 @@ void scaled_sums_add(const scaled_sums *sums, const double *weights, double *vec
     const int *places = sums->places;
     const double *numbers = sums->numbers;
     for (size_t k = 0, at = 0; k < sums->scale_count; k++) {
-        sum_scale scale = sums->scales[k];
-        double weight = weights[scale.first] * weights[scale.second] * weights[scale.third];
+        double weight = sum_scale_value(sums->scales[k], weights);
         for (size_t end = sums->starts[k + 1]; at < end; at++)
             vector[places[at]] += weight * numbers[at];
     }

@@ -13,6 +13,10 @@ static inline bool sum_scales_match(sum_scale a, sum_scale b) {
     return a.first == b.first && a.second == b.second && a.third == b.third;
 }
 
+static inline double sum_scale_value(sum_scale scale, const double *weights) {
+    return weights[scale.first] * weights[scale.second] * weights[scale.third];
+}
+
 typedef struct {
     size_t scale_count;
     const sum_scale *scales;

@@ -1,0 +1,223 @@
+/* Given the hyperparameters and the other unknowns, the form gives a normal q for the block. A move
+ * proposes hyperparameters and draws the block from their q. Its Metropolis test compares the two
+ * points' weights, which are the model's own density over q, so it is exact whatever q is. Where q
+ * is right, the weight is the density with the block integrated out, and no funnel is left.
+ *
+ * After a rejection the block alone is drawn again, by delayed rejection (Tierney and Mira, 1999).
+ * The first proposal was as likely from the new point as from the old one, so this second test
+ * needs only the three weights, and where q is right it always accepts. */
+#include "runtime/collapsed/block_moves.h"
+
+#include "runtime/sparse/unknowns.h"
+
+#include <string.h>
+
+/* A pivot that is a smaller share of its diagonal entry has lost most of its digits. */
+#define LEAST_PIVOT 1e-12
+#define LARGE_PRODUCT 1e100
+
+/* The precision is L D L', and the mean is L'^-1 D^-1 solved. */
+typedef struct {
+    assembly_values values;
+    double *cells, *spreads, *solved; /* The spreads are D^-1/2. */
+    double *scales;                   /* Those of the matrix's sums, when it was last factored. */
+    double log_volume, log_stretch;
+    bool is_factored;
+} block_normal;
+
+struct block_mover {
+    const latent_block *block;
+    const parabolas *parabolas;
+    chain *chain;
+    block_normal present, proposed;
+    scaled_sums linear;
+    double *coupled, *unknowns, *vector, *solving;
+    point trial;
+};
+
+static block_normal normal_new(job *job, const assembly *assembly) {
+    size_t stride = vector_stride(assembly->plan->count);
+    return (block_normal){assembly_values_new(job, assembly),
+                          vectors_new(job, 1, factor_cell_count(assembly->plan)),
+                          vectors_new(job, 1, stride), vectors_new(job, 1, stride),
+                          .scales = vectors_new(job, 1, assembly->matrix.scale_count)};
+}
+
+block_mover *block_mover_new(job *job, const latent_block *block, const parabolas *parabolas,
+                             chain *chain) {
+    const assembly *a = &block->assembly;
+    block_mover m = {block, parabolas, chain, normal_new(job, a), normal_new(job, a),
+                     .linear = a->linear};
+    m.linear.numbers = m.coupled = vectors_new(job, 1, a->linear.starts[a->linear.scale_count]);
+    m.unknowns = vectors_new(job, 1, a->form->unknown_count + 1);
+    m.unknowns[a->form->unknown_count] = 1;
+    m.vector = vectors_new(job, 1, vector_stride(a->plan->count));
+    m.solving = vectors_new(job, 1, factor_scratch_count(a->plan));
+    m.trial.position = vectors_new(job, 1, chain->stride);
+    return JOB_KEEP(job, m);
+}
+
+static void couple(const block_mover *m) {
+    const uint32_t *starts = m->block->coupling.starts;
+    const int *columns = m->block->coupling.unknowns;
+    const double *numbers = m->block->coupling.numbers, *x = m->unknowns;
+    for (size_t t = 0, count = m->linear.starts[m->linear.scale_count]; t < count; t++) {
+        double even = 0, odd = 0;
+        size_t at = starts[t], end = starts[t + 1];
+        for (; at + 1 < end; at += 2) {
+            even += numbers[at] * x[columns[at]];
+            odd += numbers[at + 1] * x[columns[at + 1]];
+        }
+        m->coupled[t] = even + odd + (at < end ? numbers[at] * x[columns[at]] : 0);
+    }
+}
+
+/* The sum of the logarithms of positive values. */
+static double log_product(const double *values, size_t count) {
+    double total = 0, product = 1;
+    for (size_t k = 0; k < count; k++) {
+        product *= values[k];
+        if (product > LARGE_PRODUCT || product < 1 / LARGE_PRODUCT) {
+            total += log(product);
+            product = 1;
+        }
+    }
+    return total + log(product);
+}
+
+/* Moves of other blocks' hyperparameters often leave this matrix as it was. */
+static bool factorise(const block_mover *m, block_normal *n) {
+    const assembly *a = &m->block->assembly;
+    for (size_t k = 0; k < a->matrix.scale_count; k++) {
+        double scale = sum_scale_value(a->matrix.scales[k], n->values.weights);
+        n->is_factored &= scale == n->scales[k];
+        n->scales[k] = scale;
+    }
+    if (n->is_factored)
+        return true;
+    assembly_add_up(a, &n->values, n->cells, NULL);
+    factor_compute(a->plan, n->cells, LEAST_PIVOT, n->spreads, m->solving);
+    for (size_t k = 0; k < a->plan->count; k++)
+        n->spreads[k] = 1 / sqrt(n->spreads[k]);
+    n->log_volume = log_product(n->spreads, a->plan->count);
+    return n->is_factored = isfinite(n->log_volume);
+}
+
+static void set_weights(const block_mover *m, block_normal *n, const double *position) {
+    const latent_form *form = m->block->assembly.form;
+    size_t bytes = form->predictors.count * sizeof(double);
+    assembly_set_hyperparameters(&m->block->assembly, &n->values, position);
+    memcpy(n->values.slopes, m->parabolas->slopes, bytes);
+    memcpy(n->values.curvatures, m->parabolas->curvatures, bytes);
+    /* A move holds the other unknowns, so their elements may stretch too. */
+    n->log_stretch = 0;
+    for (size_t k = 0; k < form->elements.count; k++)
+        n->log_stretch += log(fabs(unknowns_stretch(form, n->values.weights, k)));
+}
+
+static bool find_normal(const block_mover *m, block_normal *n) {
+    const factor_plan *plan = m->block->assembly.plan;
+    if (!isfinite(n->log_stretch) || !factorise(m, n))
+        return false;
+    memset(n->solved, 0, plan->count * sizeof *n->solved);
+    scaled_sums_add(&m->linear, n->values.weights, n->solved);
+    factor_solve_lower(plan, n->cells, n->solved, m->solving);
+    return true;
+}
+
+bool block_mover_enter(block_mover *m, double *hypers) {
+    const double *position = m->chain->here->position;
+    for (size_t j = 0; j < m->block->hypers.count; j++)
+        hypers[j] = position[m->block->hypers.items[j]];
+    set_weights(m, &m->present, position);
+    unknowns_from_position(m->block->assembly.form, m->present.values.weights, position,
+                           m->unknowns);
+    couple(m);
+    return find_normal(m, &m->present);
+}
+
+static double log_weight(const block_normal *n, double lp, double whitened_square) {
+    return lp + n->log_stretch + n->log_volume + whitened_square / 2;
+}
+
+/* It must come before any draw, as that overwrites the block's unknowns. */
+static double weigh_present(const block_mover *m) {
+    const factor_plan *plan = m->block->assembly.plan;
+    const block_normal *n = &m->present;
+    for (size_t k = 0; k < plan->count; k++)
+        m->vector[k] = m->unknowns[m->block->unknowns[k]];
+    factor_multiply_upper(plan, n->cells, m->vector);
+    for (size_t k = 0; k < plan->count; k++)
+        m->vector[k] = m->vector[k] / n->spreads[k] - n->solved[k] * n->spreads[k];
+    return log_weight(n, m->chain->here->lp,
+                      vector_dot(m->vector, m->vector, vector_stride(plan->count)));
+}
+
+/* Sets the trial's block to a draw from the normal, or with no stream to its mean, and returns its
+ * log weight. As the point may lie far from the posterior, a fatal error only refuses it. */
+static double weigh_trial(block_mover *m, const block_normal *n, random_stream *random) {
+    const factor_plan *plan = m->block->assembly.plan;
+    if (random)
+        random_fill_normal(random, m->vector, plan->count);
+    else
+        vector_fill(m->vector, plan->count, 0);
+    double square = vector_dot(m->vector, m->vector, vector_stride(plan->count));
+    for (size_t k = 0; k < plan->count; k++)
+        m->vector[k] = (m->vector[k] + n->solved[k] * n->spreads[k]) * n->spreads[k];
+    factor_solve_upper(plan, n->cells, m->vector, m->solving);
+    for (size_t k = 0; k < plan->count; k++)
+        m->unknowns[m->block->unknowns[k]] = m->vector[k];
+    unknowns_to_position(m->block->assembly.form, n->values.weights, m->unknowns,
+                         m->trial.position);
+    bool had_failed = m->chain->has_failed, is_accepted = chain_density(m->chain, &m->trial);
+    m->chain->has_failed = had_failed;
+    return is_accepted ? log_weight(n, m->trial.lp, square) : -INFINITY;
+}
+
+static void reset_trial(const block_mover *m) {
+    memcpy(m->trial.position, m->chain->here->position, m->chain->stride * sizeof(double));
+}
+
+static double weigh_proposal(block_mover *m, const double *hypers, random_stream *random) {
+    reset_trial(m);
+    for (size_t j = 0; j < m->block->hypers.count; j++)
+        m->trial.position[m->block->hypers.items[j]] = hypers[j];
+    set_weights(m, &m->proposed, m->trial.position);
+    return find_normal(m, &m->proposed) ? weigh_trial(m, &m->proposed, random) : -INFINITY;
+}
+
+static void take_trial(const block_mover *m) {
+    memcpy(m->chain->here->position, m->trial.position, m->chain->stride * sizeof(double));
+    m->chain->here->lp = m->trial.lp;
+}
+
+static void take_proposal(block_mover *m) {
+    take_trial(m);
+    block_normal spare = m->present;
+    m->present = m->proposed;
+    m->proposed = spare;
+}
+
+bool block_mover_move(block_mover *m, const double *hypers, double log_hastings) {
+    random_stream *random = &m->chain->random;
+    double present = weigh_present(m);
+    double first = hypers ? exp(weigh_proposal(m, hypers, random) + log_hastings - present) : 0;
+    if (random_uniform(random) < first) {
+        take_proposal(m);
+        return true;
+    }
+    reset_trial(m);
+    double second = exp(weigh_trial(m, &m->present, random) - present);
+    if (random_uniform(random) * (1 - first) < second - first)
+        take_trial(m);
+    return false;
+}
+
+double block_mover_marginal(block_mover *m, const double *hypers) {
+    return weigh_proposal(m, hypers, NULL);
+}
+
+void block_mover_place(block_mover *m, const double *hypers) {
+    if (isfinite(weigh_proposal(m, hypers, &m->chain->random)))
+        take_proposal(m);
+}

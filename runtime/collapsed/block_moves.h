@@ -1,0 +1,31 @@
+/* Moves of one block of a latent form, alone or together with some hyperparameters. */
+#pragma once
+
+#include "runtime/chain/chain.h"
+#include "runtime/sparse/blocks.h"
+
+/* One chain's working memory for one block. Nothing in it affects the draws. */
+typedef struct block_mover block_mover;
+
+/* Those that stand in for the form's terms that are not quadratic, as in assembly_values. */
+typedef struct {
+    double *slopes, *curvatures;
+} parabolas;
+
+block_mover *block_mover_new(job *job, const latent_block *block, const parabolas *parabolas,
+                             chain *chain);
+
+/* Conditions on the other unknowns at the chain's point, for the calls below. Returns false if the
+ * block has no normal there. These calls take and give the block's hyperparameters, in order. */
+bool block_mover_enter(block_mover *mover, double *hypers);
+
+/* Proposes these hyperparameters with the block drawn afresh, and if that fails, the block alone.
+ * Returns whether the first was accepted. With NULL, it only proposes the block. */
+bool block_mover_move(block_mover *mover, const double *hypers, double log_hastings);
+
+/* The log density at these hyperparameters, with the block integrated out by Laplace's method, up
+ * to a constant. It is minus infinity where the model refuses the block's mean. */
+double block_mover_marginal(block_mover *mover, const double *hypers);
+
+/* Takes the chain there and draws the block, with no test but that the model accepts the point. */
+void block_mover_place(block_mover *mover, const double *hypers);

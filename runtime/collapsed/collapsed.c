@@ -1,0 +1,287 @@
+/* A sweep moves each block of the cover in turn, with its hyperparameters. Each of those moves is
+ * exact, whatever has been learned. The first round of warm-up only climbs. Later ones refit the
+ * proposals, and add sweeps to an iteration while the chains mix slowly. */
+#include "runtime/collapsed/collapsed.h"
+
+#include "base/scratch.h"
+#include "runtime/chain/transitions.h"
+#include "runtime/collapsed/block_search.h"
+#include "runtime/collapsed/scale_proposal.h"
+#include "runtime/ensemble/start.h"
+#include "runtime/sparse/unknowns.h"
+
+#include <stdio.h>
+
+/* Rounds double from the first length up to the last, which is repeated until the chains mix. */
+enum { CLIMBS = 4, FIRST_LENGTH = 20, LAST_LENGTH = 80, LEAST_WINDOW = 4, MOST_SWEEPS = 16 };
+#define MOST_DISAGREEMENT 1.0
+#define MOST_CORRELATION 0.8
+/* In leapfrog steps, for the algebra of one iteration. NUTS seldom needs fewer on such a model. */
+#define MOST_STEPS 100.0
+/* A marginal is wider than the conditional that a climb measures. */
+#define FIRST_WIDENING 1.3
+
+/* What the chains share, and only the job's thread changes. */
+typedef struct {
+    const block_cover *cover;
+    scale_proposal *proposals;
+    parabolas parabolas;
+    int sweeps; /* In an iteration. It is zero while the chains climb. */
+} collapsed_tuning;
+
+typedef struct {
+    collapsed_tuning *tuning;
+    block_mover **movers;
+} collapsed_context;
+
+void collapsed_move(chain *chain) {
+    const collapsed_context *c = chain->kernel.context;
+    uint64_t evaluations = chain->gradient_count;
+    double tried = 0, accepted = 0;
+    for (int sweep = 0; sweep < c->tuning->sweeps; sweep++)
+        for (size_t k = 0; k < c->tuning->cover->count && !chain_must_stop(chain); k++) {
+            const scale_proposal *proposal = &c->tuning->proposals[k];
+            hyper_vector from, to;
+            tried += proposal->count > 0;
+            if (!block_mover_enter(c->movers[k], from))
+                continue;
+            double log_hastings =
+                proposal->count ? scale_proposal_draw(proposal, from, &chain->random, to) : 0;
+            accepted += block_mover_move(c->movers[k], proposal->count ? to : NULL, log_hastings);
+        }
+    chain->here->energy = NAN;
+    chain_arrive(chain, chain->here, accepted / fmax(tried, 1), 0,
+                 (long)(chain->gradient_count - evaluations), false);
+}
+
+bool collapsed_is_used(const ensemble *ensemble) {
+    return ensemble->members[0].chain->kernel.move == collapsed_move;
+}
+
+static collapsed_tuning *tuning_of(const ensemble *ensemble) {
+    const collapsed_context *first = ensemble->members[0].chain->kernel.context;
+    return first->tuning;
+}
+
+static const latent_form *form_of(const collapsed_tuning *tuning) {
+    return tuning->cover->blocks[0].assembly.form;
+}
+
+static void equip(const ensemble *ensemble) {
+    job *job = ensemble->job;
+    const block_cover *cover = start_cover(ensemble);
+    collapsed_tuning *t = JOB_KEEP(
+        job, (collapsed_tuning){cover, .proposals = JOB_ARRAY(job, scale_proposal, cover->count)});
+    size_t stride = vector_stride(form_of(t)->predictors.count);
+    t->parabolas = (parabolas){vectors_new(job, 1, stride), vectors_new(job, 1, stride)};
+    for (size_t k = 0; k < cover->count; k++)
+        t->proposals[k] =
+            scale_proposal_new(job, cover->blocks[k].hypers.items, cover->blocks[k].hypers.count);
+    for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++) {
+        block_mover **movers = JOB_ARRAY(job, block_mover *, cover->count);
+        for (size_t k = 0; k < cover->count; k++)
+            movers[k] = block_mover_new(job, &cover->blocks[k], &t->parabolas, m->chain);
+        m->chain->kernel.move = collapsed_move;
+        m->chain->kernel.context = JOB_KEEP(job, (collapsed_context){t, movers});
+    }
+}
+
+/* A warm-up of a given length ends with its longest round. */
+static void plan_round(warmup *warmup, long length) {
+    long given = warmup->ensemble->options->warmup, left = given - warmup->iterations;
+    long planned = MAX(warmup->iterations + length, CLIMBS + 2 * LAST_LENGTH - FIRST_LENGTH);
+    if (given != SAMPLING_AUTOMATIC) {
+        length = left < 2 * length ? left : length;
+        planned = given;
+    }
+    if (length > 0)
+        warmup_plan_round(warmup, STAGE_COLLAPSED, length, planned);
+    else
+        warmup->stage = STAGE_TUNED;
+}
+
+bool collapsed_plan(warmup *warmup) {
+    if (!start_cover(warmup->ensemble))
+        return false;
+    equip(warmup->ensemble);
+    plan_round(warmup, CLIMBS);
+    return true;
+}
+
+static void plan_nuts(warmup *warmup) {
+    const ensemble *ensemble = warmup->ensemble;
+    for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++) {
+        m->chain->kernel.move = nuts_move;
+        m->chain->kernel.context = NULL;
+        chain_evaluate(m->chain, m->chain->here);
+    }
+    /* Those draws have no gradients. */
+    warmup_forget_draws(warmup);
+    warmup_plan_nuts(warmup);
+}
+
+bool collapsed_drop(warmup *warmup) {
+    bool has_warmup_left = warmup->ensemble->options->warmup == SAMPLING_AUTOMATIC;
+    if (has_warmup_left)
+        plan_nuts(warmup);
+    return has_warmup_left;
+}
+
+/* The member's own metric keeps the hyperparameters' widths. */
+static void climb(member *member) {
+    const collapsed_context *c = member->chain->kernel.context;
+    for (size_t k = 0; k < c->tuning->cover->count; k++) {
+        const scale_proposal *p = &c->tuning->proposals[k];
+        hyper_vector hypers;
+        block_mover_enter(c->movers[k], hypers);
+        for (size_t j = 0; j < p->count && !chain_must_stop(member->chain); j++) {
+            double *width = &member->own_metric.scales[p->elements[j]];
+            *width = block_search_climb(c->movers[k], hypers, j, *width);
+        }
+        block_mover_place(c->movers[k], hypers);
+    }
+}
+
+static bool after_move(member *member, const void *context) {
+    const warmup *warmup = context;
+    if (tuning_of(warmup->ensemble)->sweeps == 0)
+        climb(member);
+    history_add(&member->history, member->chain->here);
+    return warmup_save(member, context);
+}
+
+/* The kernel is not audited, so it is kept only if no scan suggests a second mode. */
+static bool has_one_peak(chain *chain) {
+    const collapsed_context *c = chain->kernel.context;
+    for (size_t k = 0; k < c->tuning->cover->count; k++) {
+        hyper_vector hypers;
+        if (!block_mover_enter(c->movers[k], hypers))
+            return false;
+        for (size_t j = 0; j < c->tuning->proposals[k].count && !chain_must_stop(chain); j++)
+            if (block_search_finds_valley(c->movers[k], hypers, j))
+                return false;
+    }
+    return true;
+}
+
+static void propose_from_climbs(const ensemble *ensemble) {
+    const collapsed_tuning *t = tuning_of(ensemble);
+    for (scale_proposal *p = t->proposals; p < t->proposals + t->cover->count; p++)
+        for (size_t j = 0; j < p->count; j++) {
+            double sum = 0, widths = 0;
+            for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++) {
+                sum += m->chain->here->position[p->elements[j]];
+                widths += m->own_metric.scales[p->elements[j]];
+            }
+            p->centre[j] = sum / (double)ensemble->count;
+            p->widths[0][j] = p->widths[1][j] = FIRST_WIDENING * widths / (double)ensemble->count;
+        }
+}
+
+typedef struct {
+    const collapsed_tuning *tuning;
+    const window *draws;
+} parabola_fit;
+
+/* Each has its term's mean slope and mean curvature over the draws, but never opens upwards. */
+static void fit_parabolas(job *scratch, void *context) {
+    const parabola_fit *fit = context;
+    const latent_form *form = form_of(fit->tuning);
+    const assembly *any = &fit->tuning->cover->blocks[0].assembly;
+    size_t stride = vector_stride(form->predictors.count), length = fit->draws->length;
+    size_t total = fit->draws->chain_count * length;
+    assembly_values at = assembly_values_new(scratch, any);
+    double *unknowns = vectors_new(scratch, 1, form->unknown_count + 1);
+    double *places = vectors_new(scratch, 3, stride);
+    double *slopes = places + stride, *curvatures = slopes + stride;
+    unknowns[form->unknown_count] = 1;
+    for (size_t i = 0; i < total; i++) {
+        const double *position = history_position(fit->draws->chains[i / length], i % length);
+        assembly_set_hyperparameters(any, &at, position);
+        unknowns_from_position(form, at.weights, position, unknowns);
+        unknowns_predict(form, at.weights, unknowns, at.predictors);
+        form->differentiate(form, at.weights, at.predictors, at.slopes, at.curvatures, at.scratch);
+        vector_add_scaled(places, 1 / (double)total, at.predictors, stride);
+        vector_add_scaled(slopes, 1 / (double)total, at.slopes, stride);
+        vector_add_scaled(curvatures, 1 / (double)total, at.curvatures, stride);
+    }
+    for (size_t r = 0; r < form->predictors.count; r++) {
+        double curvature = fmin(curvatures[r], 0), slope = slopes[r] - curvature * places[r];
+        fit->tuning->parabolas.curvatures[r] = isfinite(slope) ? curvature : 0;
+        fit->tuning->parabolas.slopes[r] = isfinite(slope) ? slope : 0;
+    }
+}
+
+static void refit(const ensemble *ensemble, const window *draws) {
+    const collapsed_tuning *t = tuning_of(ensemble);
+    for (size_t k = 0; k < t->cover->count; k++)
+        scale_proposal_fit(ensemble->job, &t->proposals[k], draws);
+    if (form_of(t)->predictors.count > 0)
+        scratch_run(ensemble->job, fit_parabolas, &(parabola_fit){t, draws});
+}
+
+static void after_climbs(warmup *warmup) {
+    const ensemble *ensemble = warmup->ensemble;
+    if (!has_one_peak(ensemble->members[0].chain)) {
+        fprintf(stderr, "DBG valley\n");
+        plan_nuts(warmup);
+        return;
+    }
+    propose_from_climbs(ensemble);
+    tuning_of(ensemble)->sweeps = 1;
+    plan_round(warmup, FIRST_LENGTH);
+}
+
+static void after_sweeps(warmup *warmup) {
+    const ensemble *ensemble = warmup->ensemble;
+    collapsed_tuning *t = tuning_of(ensemble);
+    double steps = t->sweeps * t->cover->cost / chain_step_cost(ensemble->model);
+    long length = (long)warmup->last_length;
+    window latest = warmup->pooled;
+    latest.length = MIN(warmup->last_length, MIN(latest.chains[0]->count, latest.chains[0]->capacity));
+    warmup->leapfrogs += steps;
+    if (latest.length < LEAST_WINDOW) {
+        plan_round(warmup, LAST_LENGTH);
+        return;
+    }
+    refit(ensemble, &latest);
+    fprintf(stderr, "DBG len %ld sweeps %d dis %.2f cor %.2f lf %.2f:", length, t->sweeps, window_disagreement(&latest), window_autocorrelation(&latest), warmup->leapfrogs - steps); for (size_t k = 0; k < t->cover->count; k++) for (size_t j = 0; j < t->proposals[k].count; j++) fprintf(stderr, " %zu:%.3f(%.3f %.3f)", k, t->proposals[k].centre[j], t->proposals[k].widths[0][j], t->proposals[k].widths[1][j]); fprintf(stderr, "\n");
+    if (length < LAST_LENGTH) {
+        plan_round(warmup, 2 * length);
+    } else if (window_disagreement(&latest) < MOST_DISAGREEMENT &&
+               window_autocorrelation(&latest) < MOST_CORRELATION) {
+        plan_round(warmup, ensemble->options->warmup == SAMPLING_AUTOMATIC ? 0 : 2 * length);
+    } else if (t->sweeps < MOST_SWEEPS && 2 * steps < MOST_STEPS) {
+        t->sweeps *= 2;
+        plan_round(warmup, LAST_LENGTH);
+    } else if (!collapsed_drop(warmup)) {
+        plan_round(warmup, 2 * length);
+    }
+}
+
+bool collapsed_advance(warmup *warmup) {
+    if (!warmup_round(warmup, &(round_steps){.after_move = after_move}))
+        return false;
+    (tuning_of(warmup->ensemble)->sweeps == 0 ? after_climbs : after_sweeps)(warmup);
+    return true;
+}
+
+void collapsed_transfer(archive *archive, warmup *warmup) {
+    const ensemble *ensemble = warmup->ensemble;
+    bool is_used = collapsed_is_used(ensemble), is_tuned = warmup->stage == STAGE_TUNED;
+    for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++)
+        archive_require(archive, (m->chain->kernel.move == collapsed_move) == is_used);
+    archive_require(archive, is_tuned || is_used == (warmup->stage == STAGE_COLLAPSED));
+    if (!is_used)
+        return;
+    archive_require(archive, start_cover(ensemble) != NULL);
+    if (archive->is_loading)
+        equip(ensemble);
+    collapsed_tuning *t = tuning_of(ensemble);
+    ARCHIVE_COUNT(archive, t->sweeps, MOST_SWEEPS);
+    archive_require(archive, t->sweeps > 0 || !is_tuned);
+    for (size_t k = 0; k < t->cover->count; k++)
+        scale_proposal_transfer(archive, &t->proposals[k]);
+    archive_reals(archive, t->parabolas.slopes, form_of(t)->predictors.count);
+    archive_reals(archive, t->parabolas.curvatures, form_of(t)->predictors.count);
+}

@@ -1,0 +1,37 @@
+/* Covers the unknowns of a latent form with a few overlapping blocks, each of which has a cheap
+ * factor, where the whole precision has none. */
+#pragma once
+
+#include "runtime/sparse/assembly.h"
+
+typedef struct {
+    /* The normal of the block, given the other unknowns. Its linear sums have no numbers: that of
+     * term t is the coupling's row t, times the unknowns. */
+    assembly assembly;
+    const int *unknowns; /* By rank. */
+    struct {
+        const uint32_t *starts;
+        const int *unknowns; /* Those outside the block, and the constant. */
+        const double *numbers;
+    } coupling;
+    LIST(size_t) hypers; /* The elements of the position that are best moved with this block. */
+} latent_block;
+
+typedef struct {
+    latent_block *blocks;
+    size_t count;
+    double cost; /* The operations in coupling and factoring each block once. */
+} block_cover;
+
+typedef struct {
+    const model *model;
+    const latent_form *form;
+    const double *position; /* Any that the model accepts. */
+    const size_t *hypers;
+    size_t hyper_count;
+    double step_cost; /* The operations in a leapfrog step. */
+    double most_cost;
+} cover_request;
+
+/* Returns NULL if there is no such cover, or the form is not nearly normal. */
+const block_cover *block_cover_new(job *job, const cover_request *request);
