@@ -30,7 +30,6 @@ struct block_mover {
     const parabolas *parabolas;
     chain *chain;
     block_normal present, proposed;
-    scaled_sums linear;
     double *coupled, *unknowns, *vector, *solving;
     point trial;
 };
@@ -45,31 +44,15 @@ static block_normal normal_new(job *job, const assembly *assembly) {
 
 block_mover *block_mover_new(job *job, const latent_block *block, const parabolas *parabolas,
                              chain *chain) {
-    const assembly *a = &block->assembly;
+    const assembly *a = &block->restriction.assembly;
     block_mover m = {block, parabolas, chain, normal_new(job, a), normal_new(job, a),
-                     .linear = a->linear};
-    m.linear.numbers = m.coupled = vectors_new(job, 1, a->linear.starts[a->linear.scale_count]);
+                     .coupled = vectors_new(job, 1, restriction_coupled_count(&block->restriction))};
     m.unknowns = vectors_new(job, 1, a->form->unknown_count + 1);
     m.unknowns[a->form->unknown_count] = 1;
     m.vector = vectors_new(job, 1, vector_stride(a->plan->count));
     m.solving = vectors_new(job, 1, factor_scratch_count(a->plan));
     m.trial.position = vectors_new(job, 1, chain->stride);
     return JOB_KEEP(job, m);
-}
-
-static void couple(const block_mover *m) {
-    const uint32_t *starts = m->block->coupling.starts;
-    const int *columns = m->block->coupling.unknowns;
-    const double *numbers = m->block->coupling.numbers, *x = m->unknowns;
-    for (size_t t = 0, count = m->linear.starts[m->linear.scale_count]; t < count; t++) {
-        double even = 0, odd = 0;
-        size_t at = starts[t], end = starts[t + 1];
-        for (; at + 1 < end; at += 2) {
-            even += numbers[at] * x[columns[at]];
-            odd += numbers[at + 1] * x[columns[at + 1]];
-        }
-        m->coupled[t] = even + odd + (at < end ? numbers[at] * x[columns[at]] : 0);
-    }
 }
 
 /* The sum of the logarithms of positive values. */
@@ -87,7 +70,7 @@ static double log_product(const double *values, size_t count) {
 
 /* Moves of other blocks' hyperparameters often leave this matrix as it was. */
 static bool factorise(const block_mover *m, block_normal *n) {
-    const assembly *a = &m->block->assembly;
+    const assembly *a = &m->block->restriction.assembly;
     for (size_t k = 0; k < a->matrix.scale_count; k++) {
         double scale = sum_scale_value(a->matrix.scales[k], n->values.weights);
         n->is_factored &= scale == n->scales[k];
@@ -104,9 +87,9 @@ static bool factorise(const block_mover *m, block_normal *n) {
 }
 
 static void set_weights(const block_mover *m, block_normal *n, const double *position) {
-    const latent_form *form = m->block->assembly.form;
+    const latent_form *form = m->block->restriction.assembly.form;
     size_t bytes = form->predictors.count * sizeof(double);
-    assembly_set_hyperparameters(&m->block->assembly, &n->values, position);
+    assembly_set_hyperparameters(&m->block->restriction.assembly, &n->values, position);
     memcpy(n->values.slopes, m->parabolas->slopes, bytes);
     memcpy(n->values.curvatures, m->parabolas->curvatures, bytes);
     /* A move holds the other unknowns, so their elements may stretch too. */
@@ -116,11 +99,10 @@ static void set_weights(const block_mover *m, block_normal *n, const double *pos
 }
 
 static bool find_normal(const block_mover *m, block_normal *n) {
-    const factor_plan *plan = m->block->assembly.plan;
+    const factor_plan *plan = m->block->restriction.assembly.plan;
     if (!isfinite(n->log_stretch) || !factorise(m, n))
         return false;
-    memset(n->solved, 0, plan->count * sizeof *n->solved);
-    scaled_sums_add(&m->linear, n->values.weights, n->solved);
+    restriction_set_linear(&m->block->restriction, n->values.weights, m->coupled, n->solved);
     factor_solve_lower(plan, n->cells, n->solved, m->solving);
     return true;
 }
@@ -130,9 +112,9 @@ bool block_mover_enter(block_mover *m, double *hypers) {
     for (size_t j = 0; j < m->block->hypers.count; j++)
         hypers[j] = position[m->block->hypers.items[j]];
     set_weights(m, &m->present, position);
-    unknowns_from_position(m->block->assembly.form, m->present.values.weights, position,
+    unknowns_from_position(m->block->restriction.assembly.form, m->present.values.weights, position,
                            m->unknowns);
-    couple(m);
+    restriction_couple(&m->block->restriction, m->unknowns, m->coupled);
     return find_normal(m, &m->present);
 }
 
@@ -142,7 +124,7 @@ static double log_weight(const block_normal *n, double lp, double whitened_squar
 
 /* It must come before any draw, as that overwrites the block's unknowns. */
 static double weigh_present(const block_mover *m) {
-    const factor_plan *plan = m->block->assembly.plan;
+    const factor_plan *plan = m->block->restriction.assembly.plan;
     const block_normal *n = &m->present;
     for (size_t k = 0; k < plan->count; k++)
         m->vector[k] = m->unknowns[m->block->unknowns[k]];
@@ -156,7 +138,7 @@ static double weigh_present(const block_mover *m) {
 /* Sets the trial's block to a draw from the normal, or with no stream to its mean, and returns its
  * log weight. As the point may lie far from the posterior, a fatal error only refuses it. */
 static double weigh_trial(block_mover *m, const block_normal *n, random_stream *random) {
-    const factor_plan *plan = m->block->assembly.plan;
+    const factor_plan *plan = m->block->restriction.assembly.plan;
     if (random)
         random_fill_normal(random, m->vector, plan->count);
     else
@@ -167,7 +149,7 @@ static double weigh_trial(block_mover *m, const block_normal *n, random_stream *
     factor_solve_upper(plan, n->cells, m->vector, m->solving);
     for (size_t k = 0; k < plan->count; k++)
         m->unknowns[m->block->unknowns[k]] = m->vector[k];
-    unknowns_to_position(m->block->assembly.form, n->values.weights, m->unknowns,
+    unknowns_to_position(m->block->restriction.assembly.form, n->values.weights, m->unknowns,
                          m->trial.position);
     bool had_failed = m->chain->has_failed, is_accepted = chain_density(m->chain, &m->trial);
     m->chain->has_failed = had_failed;

@@ -64,7 +64,7 @@ static collapsed_tuning *tuning_of(const ensemble *ensemble) {
 }
 
 static const latent_form *form_of(const collapsed_tuning *tuning) {
-    return tuning->cover->blocks[0].assembly.form;
+    return tuning->cover->blocks[0].restriction.assembly.form;
 }
 
 static void equip(const ensemble *ensemble) {
@@ -187,7 +187,7 @@ typedef struct {
 static void fit_parabolas(job *scratch, void *context) {
     const parabola_fit *fit = context;
     const latent_form *form = form_of(fit->tuning);
-    const assembly *any = &fit->tuning->cover->blocks[0].assembly;
+    const assembly *any = &fit->tuning->cover->blocks[0].restriction.assembly;
     size_t stride = vector_stride(form->predictors.count), length = fit->draws->length;
     size_t total = fit->draws->chain_count * length;
     assembly_values at = assembly_values_new(scratch, any);
@@ -227,6 +227,7 @@ static void after_climbs(warmup *warmup) {
         plan_nuts(warmup);
         return;
     }
+    for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++) { fprintf(stderr, "DBG climbed lp %.1f", m->chain->here->lp); for (size_t j = 0; j < ensemble->partition->hyper_count; j++) fprintf(stderr, " %.3f(%.3f)", m->chain->here->position[ensemble->partition->hypers[j]], m->own_metric.scales[ensemble->partition->hypers[j]]); fprintf(stderr, "\n"); }
     propose_from_climbs(ensemble);
     tuning_of(ensemble)->sweeps = 1;
     plan_round(warmup, FIRST_LENGTH);

@@ -203,6 +203,11 @@ bool assembly_gather(job *scratch, const latent_form *form, double most_cost,
     assembly_builder b = {scratch, scratch, form, .most_cost = most_cost};
     if (!gather(&b, &gathered->pattern) || b.dense.rows.count > 0)
         return false;
+    int *columns = JOB_ARRAY(scratch, int, b.rows.count);
+    for (size_t column = 0, at = 0; column < form->unknown_count; column++)
+        while ((int)at < gathered->pattern.starts[column + 1])
+            columns[at++] = (int)column;
+    gathered->columns = columns;
     gathered->matrix = scaled_sums_of(scratch, &b.matrix, NULL);
     gathered->linear = scaled_sums_of(scratch, &b.linear, NULL);
     job_block_free(scratch, b.matrix.items);

@@ -32,6 +32,7 @@ const assembly *assembly_freeze(job *job, const assembly *source, const assembly
  * and the unknowns. */
 typedef struct {
     sparse_pattern pattern;
+    const int *columns; /* Of each entry. */
     scaled_sums matrix, linear;
 } gathered_sums;
 

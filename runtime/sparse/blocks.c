@@ -9,17 +9,18 @@
 #include "runtime/sparse/unknowns.h"
 
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 enum { MOST_VARIABLES = 64, MOST_BLOCKS = 8, MOST_CURVED_TERMS = 64 };
 /* A block's factor may cost so many leapfrog steps, or so many operations for each unknown. */
-#define MOST_FACTOR_STEPS (getenv("FS") ? atof(getenv("FS")) : 2.0)
-#define MOST_COST_EACH (getenv("CE") ? atof(getenv("CE")) : 300.0)
+#define MOST_FACTOR_STEPS 2.0
+#define MOST_COST_EACH 300.0
 /* No factor takes fewer operations for an entry of its matrix. */
 #define LEAST_ENTRY_COST 6.0
 /* In leapfrog steps, for gathering the precision and for one sweep. */
 #define MOST_SWEEP_STEPS 40.0
+/* An intercept meets at least this share of the unknowns. */
+#define INTERCEPT_SHARE 0.8
+#define MOST_CROSSING_RATIO 4.0
 #define NUDGE 0.1
 
 typedef uint64_t variable_set;
@@ -28,10 +29,10 @@ typedef struct {
     job *job, *scratch;
     const cover_request *request;
     gathered_sums sums;
-    int *columns; /* Of each entry of the pattern. */
     size_t variable_count;
     int *variable_of; /* For each unknown. */
     double sizes[MOST_VARIABLES], entries[MOST_VARIABLES][MOST_VARIABLES];
+    bool has_intercept[MOST_VARIABLES];
     variable_set members[MOST_BLOCKS];
     size_t seeds[MOST_BLOCKS];
     int *numbers; /* Of each unknown within the latest set, or -1. */
@@ -99,15 +100,18 @@ static bool number_variables(cover_builder *b) {
 
 static void count_entries(cover_builder *b) {
     sparse_pattern pattern = b->sums.pattern;
-    b->columns = JOB_ARRAY(b->scratch, int, (size_t)pattern.starts[pattern.count]);
+    int *degrees = JOB_ARRAY(b->scratch, int, pattern.count);
     b->numbers = JOB_ARRAY(b->scratch, int, pattern.count);
     for (size_t column = 0; column < pattern.count; column++)
         for (int at = pattern.starts[column]; at < pattern.starts[column + 1]; at++) {
             int own = b->variable_of[column], other = b->variable_of[pattern.rows[at]];
-            b->columns[at] = (int)column;
+            degrees[column]++;
+            degrees[pattern.rows[at]]++;
             b->entries[own][other]++;
             b->entries[other][own] += own != other;
         }
+    for (size_t k = 0; k < pattern.count; k++)
+        b->has_intercept[b->variable_of[k]] |= degrees[k] > INTERCEPT_SHARE * (double)pattern.count;
 }
 
 /* Numbers the set's unknowns. Returns NULL if their factor would be dear. */
@@ -160,6 +164,20 @@ static size_t least_outside(const cover_builder *b, variable_set set, const doub
     return best;
 }
 
+/* How many unknowns of the second variable meet one of the first. It is 1 for nested factors. */
+static double crossing(const cover_builder *b, size_t first, size_t second) {
+    return b->entries[first][second] / b->sizes[first];
+}
+
+/* Departments mix well with the lecturers in them, and would only slow the students' block. */
+static bool is_nested_elsewhere(const cover_builder *b, size_t seed, size_t v) {
+    for (size_t other = 0; other < b->variable_count && !b->has_intercept[v]; other++)
+        if (b->sizes[other] > b->sizes[v] && crossing(b, other, v) > 0.5 &&
+            crossing(b, seed, v) > MOST_CROSSING_RATIO * crossing(b, other, v))
+            return true;
+    return false;
+}
+
 static bool choose_members(cover_builder *b) {
     variable_set covered = 0;
     for (size_t seed; (seed = least_outside(b, covered, b->sizes, -1)) < b->variable_count;) {
@@ -169,98 +187,12 @@ static bool choose_members(cover_builder *b) {
         for (size_t v; (v = least_outside(b, tried, b->entries[seed], 1)) < b->variable_count;) {
             variable_set one = (variable_set)1 << v;
             tried |= one;
-            set |= is_cheap(b, set | one) ? one : 0;
+            set |= !is_nested_elsewhere(b, seed, v) && is_cheap(b, set | one) ? one : 0;
         }
         b->seeds[b->cover.count] = seed;
         covered |= b->members[b->cover.count++] = set;
     }
     return b->cover.count > 1;
-}
-
-/* A term of the block's linear sums, before those with one scale and one rank become a row. */
-typedef struct {
-    int rank, unknown;
-    double number;
-} coupled_term;
-
-typedef struct {
-    sum_terms matrix, linear;
-    LIST(coupled_term) pending; /* Of the present scale. */
-    LIST(int) touched;          /* Their ranks. */
-    uint32_t *next;             /* For each rank: a count of those, and then a place. */
-    LIST(uint32_t) starts;
-    int *unknowns;
-    double *numbers;
-} block_sums;
-
-static void couple(job *scratch, block_sums *s, coupled_term term) {
-    if (s->next[term.rank]++ == 0)
-        LIST_PUSH(scratch, s->touched, term.rank);
-    LIST_PUSH(scratch, s->pending, term);
-}
-
-static void close_scale(job *scratch, block_sums *s, sum_scale scale) {
-    for (const int *rank = s->touched.items; rank < s->touched.items + s->touched.count; rank++) {
-        uint32_t start = s->starts.items[s->starts.count - 1];
-        /* Until the terms are sorted by scale, each holds the number of its row. */
-        sum_terms_add(scratch, &s->linear, scale, *rank, (double)(s->starts.count - 1));
-        LIST_PUSH(scratch, s->starts, start + s->next[*rank]);
-        s->next[*rank] = start;
-    }
-    for (const coupled_term *t = s->pending.items; t < s->pending.items + s->pending.count; t++) {
-        s->unknowns[s->next[t->rank]] = t->unknown;
-        s->numbers[s->next[t->rank]++] = t->number;
-    }
-    for (size_t k = 0; k < s->touched.count; k++)
-        s->next[s->touched.items[k]] = 0;
-    s->touched.count = s->pending.count = 0;
-}
-
-static void divide_terms(const cover_builder *b, const factor_plan *plan, block_sums *s) {
-    const scaled_sums *matrix = &b->sums.matrix, *linear = &b->sums.linear;
-    const int *ranks = b->numbers;
-    for (size_t k = 0; k < matrix->scale_count; k++) {
-        for (uint32_t at = matrix->starts[k]; at < matrix->starts[k + 1]; at++) {
-            int i = b->sums.pattern.rows[matrix->places[at]], j = b->columns[matrix->places[at]];
-            if (ranks[i] >= 0 && ranks[j] >= 0)
-                sum_terms_add(b->scratch, &s->matrix, matrix->scales[k],
-                              factor_place(plan, ranks[i], ranks[j]), matrix->numbers[at]);
-            else if (ranks[i] >= 0 || ranks[j] >= 0)
-                couple(b->scratch, s,
-                       (coupled_term){MAX(ranks[i], ranks[j]), ranks[i] < 0 ? i : j,
-                                      -matrix->numbers[at]});
-        }
-        close_scale(b->scratch, s, matrix->scales[k]);
-    }
-    for (size_t k = 0; k < linear->scale_count; k++) {
-        for (uint32_t at = linear->starts[k]; at < linear->starts[k + 1]; at++)
-            if (ranks[linear->places[at]] >= 0)
-                couple(b->scratch, s,
-                       (coupled_term){ranks[linear->places[at]], (int)b->sums.pattern.count,
-                                      linear->numbers[at]});
-        close_scale(b->scratch, s, linear->scales[k]);
-    }
-}
-
-/* Keeps the rows in the order of the linear sums' terms. */
-static void keep_coupling(job *job, const block_sums *s, latent_block *block) {
-    scaled_sums *linear = &block->assembly.linear;
-    size_t count = s->linear.count, total = s->starts.items[count];
-    uint32_t *starts = JOB_ARRAY(job, uint32_t, count + 1);
-    int *unknowns = JOB_ARRAY(job, int, total);
-    double *numbers = JOB_ARRAY(job, double, total);
-    for (size_t t = 0; t < count; t++) {
-        const uint32_t *row = s->starts.items + (size_t)linear->numbers[t];
-        starts[t + 1] = starts[t] + row[1] - row[0];
-        memcpy(unknowns + starts[t], s->unknowns + row[0], (row[1] - row[0]) * sizeof *unknowns);
-        memcpy(numbers + starts[t], s->numbers + row[0], (row[1] - row[0]) * sizeof *numbers);
-    }
-    linear->numbers = NULL;
-    block->coupling = (__typeof__(block->coupling)){starts, unknowns, numbers};
-}
-
-static uint32_t term_count(const scaled_sums *sums) {
-    return sums->starts[sums->scale_count];
 }
 
 static latent_block make_block(cover_builder *b, variable_set set) {
@@ -269,20 +201,9 @@ static latent_block make_block(cover_builder *b, variable_set set) {
     for (size_t k = 0; k < b->sums.pattern.count; k++)
         if (b->numbers[k] >= 0)
             unknowns[b->numbers[k] = plan->ranks[b->numbers[k]]] = (int)k;
-    size_t most = (size_t)term_count(&b->sums.matrix) + term_count(&b->sums.linear);
-    block_sums s = {.next = JOB_ARRAY(b->scratch, uint32_t, plan->count),
-                    .unknowns = JOB_BLOCK(b->scratch, int, most),
-                    .numbers = JOB_BLOCK(b->scratch, double, most)};
-    LIST_PUSH(b->scratch, s.starts, 0);
-    divide_terms(b, plan, &s);
-    latent_block block = {{b->request->form, plan, scaled_sums_of(b->job, &s.matrix, NULL),
-                           .linear = scaled_sums_of(b->job, &s.linear, NULL)},
-                          .unknowns = unknowns};
-    keep_coupling(b->job, &s, &block);
-    b->cover.cost += plan->factor_cost + scaled_sums_cost(&block.assembly.matrix) +
-                     2 * (double)s.starts.items[s.linear.count];
-    job_block_free(b->scratch, s.unknowns);
-    job_block_free(b->scratch, s.numbers);
+    latent_block block = {
+        restriction_new(b->job, b->request->form, &b->sums, plan, b->numbers), .unknowns = unknowns};
+    b->cover.cost += block.restriction.cost;
     return block;
 }
 
@@ -296,7 +217,7 @@ static void count_governed(const cover_builder *b, size_t hyper, double *counts)
         if (sum_scale_value(matrix->scales[k], before) == sum_scale_value(matrix->scales[k], after))
             continue;
         for (uint32_t at = matrix->starts[k]; at < matrix->starts[k + 1]; at++) {
-            int column = b->columns[matrix->places[at]];
+            int column = b->sums.columns[matrix->places[at]];
             counts[b->variable_of[column]] += b->sums.pattern.rows[matrix->places[at]] == column;
         }
     }
@@ -305,20 +226,20 @@ static void count_governed(const cover_builder *b, size_t hyper, double *counts)
 /* A hyperparameter goes to the block that holds most of what it governs. Among equals, it goes
  * where those are most nearly nested, since the effects nested in them would hold them fast. */
 static size_t choose_block(const cover_builder *b, size_t hyper) {
-    double counts[MOST_VARIABLES] = {0}, most = -1, least_crossing = INFINITY;
+    double counts[MOST_VARIABLES] = {0}, most = -1, least_crossed = INFINITY;
     count_governed(b, hyper, counts);
     size_t best = 0;
     for (size_t k = 0; k < b->cover.count; k++) {
-        double held = 0, crossing = 0;
+        double held = 0, crossed = 0;
         for (size_t v = 0; v < b->variable_count; v++)
             if (holds(b->members[k], v) && counts[v] > 0) {
                 held += counts[v];
-                crossing += b->entries[b->seeds[k]][v] / b->sizes[b->seeds[k]];
+                crossed += crossing(b, b->seeds[k], v);
             }
-        if (held > most || (held == most && crossing < least_crossing)) {
+        if (held > most || (held == most && crossed < least_crossed)) {
             best = k;
             most = held;
-            least_crossing = crossing;
+            least_crossed = crossed;
         }
     }
     return best;
@@ -336,15 +257,13 @@ static void build(job *scratch, void *context) {
     if (!choose_members(b))
         return;
     b->cover.blocks = JOB_ARRAY(b->job, latent_block, b->cover.count);
-    for (size_t k = 0; k < b->cover.count; k++) {
+    for (size_t k = 0; k < b->cover.count; k++)
         b->cover.blocks[k] = make_block(b, b->members[k]);
-        b->cover.cost += r->form->factor_cost;
-    }
     for (size_t j = 0; j < r->hyper_count; j++) {
         latent_block *block = &b->cover.blocks[choose_block(b, j)];
         LIST_PUSH(b->job, block->hypers, r->hypers[j]);
     }
-    for (size_t k = 0; k < b->cover.count; k++) fprintf(stderr, "DBG block %lx size %zu factor %g hypers %zu step %g cover %g\n", b->members[k], b->cover.blocks[k].assembly.plan->count, b->cover.blocks[k].assembly.plan->factor_cost, b->cover.blocks[k].hypers.count, r->step_cost, b->cover.cost);
+    for (size_t k = 0; k < b->cover.count; k++) fprintf(stderr, "DBG block %lx size %zu factor %g hypers %zu step %g cover %g\n", b->members[k], b->cover.blocks[k].restriction.assembly.plan->count, b->cover.blocks[k].restriction.assembly.plan->factor_cost, b->cover.blocks[k].hypers.count, r->step_cost, b->cover.cost);
     b->is_made = b->cover.cost <= most_cost;
 }
 

@@ -2,18 +2,11 @@
  * factor, where the whole precision has none. */
 #pragma once
 
-#include "runtime/sparse/assembly.h"
+#include "runtime/sparse/restriction.h"
 
 typedef struct {
-    /* The normal of the block, given the other unknowns. Its linear sums have no numbers: that of
-     * term t is the coupling's row t, times the unknowns. */
-    assembly assembly;
+    restriction restriction;
     const int *unknowns; /* By rank. */
-    struct {
-        const uint32_t *starts;
-        const int *unknowns; /* Those outside the block, and the constant. */
-        const double *numbers;
-    } coupling;
     LIST(size_t) hypers; /* The elements of the position that are best moved with this block. */
 } latent_block;
 
