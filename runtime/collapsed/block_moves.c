@@ -45,8 +45,13 @@ static block_normal normal_new(job *job, const assembly *assembly) {
 block_mover *block_mover_new(job *job, const latent_block *block, const parabolas *parabolas,
                              chain *chain) {
     const assembly *a = &block->restriction.assembly;
-    block_mover m = {block, parabolas, chain, normal_new(job, a), normal_new(job, a),
-                     .coupled = vectors_new(job, 1, restriction_coupled_count(&block->restriction))};
+    block_mover m = {block,
+                     parabolas,
+                     chain,
+                     normal_new(job, a),
+                     normal_new(job, a),
+                     .coupled =
+                         vectors_new(job, 1, restriction_coupled_count(&block->restriction))};
     m.unknowns = vectors_new(job, 1, a->form->unknown_count + 1);
     m.unknowns[a->form->unknown_count] = 1;
     m.vector = vectors_new(job, 1, vector_stride(a->plan->count));

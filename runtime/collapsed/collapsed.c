@@ -10,10 +10,8 @@
 #include "runtime/ensemble/start.h"
 #include "runtime/sparse/unknowns.h"
 
-#include <stdio.h>
-
 /* Rounds double from the first length up to the last, which is repeated until the chains mix. */
-enum { CLIMBS = 4, FIRST_LENGTH = 20, LAST_LENGTH = 80, LEAST_WINDOW = 4, MOST_SWEEPS = 16 };
+enum { CLIMBS = 10, FIRST_LENGTH = 35, LAST_LENGTH = 70, LEAST_WINDOW = 4, MOST_SWEEPS = 16 };
 #define MOST_DISAGREEMENT 1.0
 #define MOST_CORRELATION 0.8
 /* In leapfrog steps, for the algebra of one iteration. NUTS seldom needs fewer on such a model. */
@@ -86,10 +84,16 @@ static void equip(const ensemble *ensemble) {
     }
 }
 
+/* With one peak there is nothing to relabel, so no draws are left for that dear search. */
+static void finish(warmup *warmup) {
+    warmup_forget_draws(warmup);
+    warmup->stage = STAGE_TUNED;
+}
+
 /* A warm-up of a given length ends with its longest round. */
 static void plan_round(warmup *warmup, long length) {
     long given = warmup->ensemble->options->warmup, left = given - warmup->iterations;
-    long planned = MAX(warmup->iterations + length, CLIMBS + 2 * LAST_LENGTH - FIRST_LENGTH);
+    long planned = MAX(warmup->iterations + length, CLIMBS + FIRST_LENGTH + LAST_LENGTH);
     if (given != SAMPLING_AUTOMATIC) {
         length = left < 2 * length ? left : length;
         planned = given;
@@ -97,7 +101,7 @@ static void plan_round(warmup *warmup, long length) {
     if (length > 0)
         warmup_plan_round(warmup, STAGE_COLLAPSED, length, planned);
     else
-        warmup->stage = STAGE_TUNED;
+        finish(warmup);
 }
 
 bool collapsed_plan(warmup *warmup) {
@@ -223,11 +227,9 @@ static void refit(const ensemble *ensemble, const window *draws) {
 static void after_climbs(warmup *warmup) {
     const ensemble *ensemble = warmup->ensemble;
     if (!has_one_peak(ensemble->members[0].chain)) {
-        fprintf(stderr, "DBG valley\n");
         plan_nuts(warmup);
         return;
     }
-    for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++) { fprintf(stderr, "DBG climbed lp %.1f", m->chain->here->lp); for (size_t j = 0; j < ensemble->partition->hyper_count; j++) fprintf(stderr, " %.3f(%.3f)", m->chain->here->position[ensemble->partition->hypers[j]], m->own_metric.scales[ensemble->partition->hypers[j]]); fprintf(stderr, "\n"); }
     propose_from_climbs(ensemble);
     tuning_of(ensemble)->sweeps = 1;
     plan_round(warmup, FIRST_LENGTH);
@@ -239,14 +241,14 @@ static void after_sweeps(warmup *warmup) {
     double steps = t->sweeps * t->cover->cost / chain_step_cost(ensemble->model);
     long length = (long)warmup->last_length;
     window latest = warmup->pooled;
-    latest.length = MIN(warmup->last_length, MIN(latest.chains[0]->count, latest.chains[0]->capacity));
+    latest.length =
+        MIN(warmup->last_length, MIN(latest.chains[0]->count, latest.chains[0]->capacity));
     warmup->leapfrogs += steps;
     if (latest.length < LEAST_WINDOW) {
         plan_round(warmup, LAST_LENGTH);
         return;
     }
     refit(ensemble, &latest);
-    fprintf(stderr, "DBG len %ld sweeps %d dis %.2f cor %.2f lf %.2f:", length, t->sweeps, window_disagreement(&latest), window_autocorrelation(&latest), warmup->leapfrogs - steps); for (size_t k = 0; k < t->cover->count; k++) for (size_t j = 0; j < t->proposals[k].count; j++) fprintf(stderr, " %zu:%.3f(%.3f %.3f)", k, t->proposals[k].centre[j], t->proposals[k].widths[0][j], t->proposals[k].widths[1][j]); fprintf(stderr, "\n");
     if (length < LAST_LENGTH) {
         plan_round(warmup, 2 * length);
     } else if (window_disagreement(&latest) < MOST_DISAGREEMENT &&

@@ -1,21 +1,29 @@
-/* Most proposals are independent draws from a multivariate Student's t, stretched differently on
- * the two sides of each median, since the logarithm of a weakly determined scale is skewed. Some
- * are short steps, which serve where that fits badly, and a few are long steps of one element. The
- * kind is chosen without regard to the place, so each needs only its own Hastings ratio. */
+/* Most proposals are independent draws from a mixture. Its main part is a multivariate Student's t,
+ * stretched differently on the two sides of each median, since the logarithm of a weakly determined
+ * scale is skewed. Each other part throws one element far, and draws the rest from their margins.
+ * The Hastings ratio is that of the whole mixture, so a neck that warm-up never saw is left as
+ * readily as it is entered. The other proposals are short steps, for where the mixture fits badly.
+ */
 #include "runtime/collapsed/scale_proposal.h"
 
 #include "base/scratch.h"
 #include "runtime/chain/metric_matrix.h"
 
 #include <float.h>
+#include <gsl/gsl_randist.h>
+#include <gsl/gsl_sf_gamma.h>
 #include <gsl/gsl_statistics_double.h>
-#include <string.h>
 
 #define FREEDOM 7.0
-#define LONG_SHARE 0.03
-#define SHORT_SHARE 0.07
-#define LONG_STEP 4.0
+#define SHORT_SHARE 0.06
+/* A far throw is a Student's t. Its share is the least, and more for a wider margin. */
+#define FAR_FREEDOM 2.0
+#define FAR_WIDTH 2.0
+#define LEAST_FAR_SHARE 0.015
+#define MOST_FAR_SHARE 0.12
+#define FAR_SHARE_A_WIDTH 0.5
 #define SHORT_STEP 1.2
+#define MOST_BEND 0.6
 /* The width, over the mean distance from the median, that suits a normal best. */
 #define WIDTH_A_DEVIATION 1.2
 /* The draws that an earlier width counts for, and likewise a correlation of zero. */
@@ -30,8 +38,19 @@ scale_proposal scale_proposal_new(job *job, const size_t *elements, size_t count
     return made;
 }
 
+/* The wider a margin, the more its tail is bent out, as a neck's density falls only slowly. */
+static double bend_of(double width) {
+    return fmin(width, MOST_BEND);
+}
+
+static double value_of(const scale_proposal *p, size_t j, double score) {
+    double width = p->widths[score > 0][j];
+    return p->centre[j] + width * sinh(bend_of(width) * score) / bend_of(width);
+}
+
 static double score_of(const scale_proposal *p, size_t j, double value) {
-    return (value - p->centre[j]) / p->widths[value > p->centre[j]][j];
+    double width = p->widths[value > p->centre[j]][j];
+    return asinh(bend_of(width) * (value - p->centre[j]) / width) / bend_of(width);
 }
 
 typedef struct {
@@ -91,39 +110,68 @@ void scale_proposal_fit(job *job, scale_proposal *proposal, const window *draws)
         scratch_run(job, fit, &(proposal_fit){job, proposal, draws});
 }
 
-static double log_density(const scale_proposal *p, const double *place) {
-    hyper_vector scores = {0}, whitened = {0};
-    double volume = 1;
-    for (size_t j = 0; j < p->count; j++) {
-        scores[j] = score_of(p, j, place[j]);
-        volume *= p->widths[place[j] > p->centre[j]][j];
-    }
+static double far_share(const scale_proposal *p, size_t j) {
+    double width = fmax(p->widths[0][j], p->widths[1][j]);
+    return fmin(LEAST_FAR_SHARE + FAR_SHARE_A_WIDTH * width, MOST_FAR_SHARE) /
+           sqrt((double)p->count);
+}
+
+static double density_of_scores(const scale_proposal *p, const double *scores) {
+    hyper_vector whitened = {0};
     metric_whiten(p->correlation, (hyper_vector){0}, scores, whitened);
     double square = vector_dot(whitened, whitened, vector_stride(p->count));
-    return -(FREEDOM + (double)p->count) / 2 * log1p(square / FREEDOM) - log(volume);
+    double power = (FREEDOM + (double)p->count) / 2;
+    return exp(gsl_sf_lngamma(power) - gsl_sf_lngamma(FREEDOM / 2) -
+               (double)p->count / 2 * log(M_PI * FREEDOM) - metric_log_volume(p->correlation) -
+               power * log1p(square / FREEDOM));
+}
+
+static double log_density(const scale_proposal *p, const double *place) {
+    hyper_vector scores = {0};
+    double volume = 1, margins = 1, far = 0, main_share = 1;
+    for (size_t j = 0; j < p->count; j++) {
+        scores[j] = score_of(p, j, place[j]);
+        double width = p->widths[place[j] > p->centre[j]][j];
+        double slope = width * cosh(bend_of(width) * scores[j]);
+        double margin = gsl_ran_tdist_pdf(scores[j], FREEDOM) / slope;
+        double thrown =
+            gsl_ran_tdist_pdf((place[j] - p->centre[j]) / FAR_WIDTH, FAR_FREEDOM) / FAR_WIDTH;
+        far = far * margin + margins * far_share(p, j) * thrown;
+        margins *= margin;
+        volume *= slope;
+        main_share -= far_share(p, j);
+    }
+    return log(main_share * density_of_scores(p, scores) / volume + far);
+}
+
+/* What turns a normal into a Student's t. */
+static double random_stretch(random_stream *random, double freedom) {
+    return sqrt(freedom / 2 / random_gamma(random, freedom / 2));
 }
 
 double scale_proposal_draw(const scale_proposal *p, const double *from, random_stream *random,
                            double *to) {
-    double kind = random_uniform(random);
-    if (kind < LONG_SHARE) {
-        memcpy(to, from, p->count * sizeof *to);
-        size_t j = random_below(random, p->count);
-        to[j] += LONG_STEP * random_normal(random);
-        return 0;
-    }
-    hyper_vector whitened = {0}, scores = {0};
-    random_fill_normal(random, whitened, p->count);
-    metric_colour(p->correlation, whitened, scores);
-    if (kind < LONG_SHARE + SHORT_SHARE) {
+    hyper_vector normals = {0}, scores = {0};
+    random_fill_normal(random, normals, p->count);
+    metric_colour(p->correlation, normals, scores);
+    if (random_uniform(random) < SHORT_SHARE) {
         for (size_t j = 0; j < p->count; j++)
             to[j] = from[j] + SHORT_STEP / sqrt((double)p->count) * scores[j] *
                                   (p->widths[0][j] + p->widths[1][j]) / 2;
         return 0;
     }
-    double stretch = sqrt(FREEDOM / 2 / random_gamma(random, FREEDOM / 2));
+    size_t far = 0;
+    for (double left = random_uniform(random); far < p->count; far++)
+        if ((left -= far_share(p, far)) < 0)
+            break;
+    double stretch = random_stretch(random, FREEDOM);
     for (size_t j = 0; j < p->count; j++)
-        to[j] = p->centre[j] + stretch * scores[j] * p->widths[scores[j] > 0][j];
+        if (far == p->count)
+            to[j] = value_of(p, j, stretch * scores[j]);
+        else if (j == far)
+            to[j] = p->centre[j] + FAR_WIDTH * random_stretch(random, FAR_FREEDOM) * normals[j];
+        else
+            to[j] = value_of(p, j, random_stretch(random, FREEDOM) * normals[j]);
     return log_density(p, from) - log_density(p, to);
 }
 

@@ -6,7 +6,7 @@
 
 typedef struct {
     size_t count;
-    const size_t *elements; /* Of the position. */
+    const size_t *elements;         /* Of the position. */
     hyper_vector centre, widths[2]; /* The widths below the centre, and above it. */
     const metric *correlation;
 } scale_proposal;

@@ -305,7 +305,7 @@ void start_chains(ensemble *ensemble, const model *explored) {
         if (explored)
             explore(&s, explored);
         if (sampling_chooses_starts(ensemble->options) && !ensemble_is_interrupted(ensemble) &&
- !start_cover(ensemble))
+            !start_cover(ensemble))
             move_to_mass(&s);
     }
     if (s.explorer)

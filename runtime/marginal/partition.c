@@ -317,9 +317,9 @@ static bool cover_form(const partition_planner *p, const latent_form *form) {
     for (size_t j = 0; j < made->hyper_count; j++)
         if (made->kinds[made->hypers[j]] != ELEMENT_SCALE)
             return false;
-    made->cover = block_cover_new(p->job, &(cover_request){model, form, p->trial.position,
-                                                           made->hypers, made->hyper_count,
-                                                           chain_step_cost(model), whole / COVER_MARGIN});
+    made->cover = block_cover_new(
+        p->job, &(cover_request){model, form, p->trial.position, made->hypers, made->hyper_count,
+                                 chain_step_cost(model), whole / COVER_MARGIN});
     return made->cover != NULL;
 }
 

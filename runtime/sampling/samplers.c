@@ -124,8 +124,8 @@ static bool may_pause_at(const ensemble *ensemble, warmup_stage stage) {
 
 /* A move is stored as its place among those that the kernel's context allows. */
 static void transfer_move(archive *archive, kernel *kernel, const sampler_properties *sampler) {
-    static transition *const hamiltonian[] = {nuts_move, quarter_turn_move, hmc_move,
-                                              alternating_move, collapsed_move, NULL};
+    static transition *const hamiltonian[] = {nuts_move,        quarter_turn_move, hmc_move,
+                                              alternating_move, collapsed_move,    NULL};
     static transition *const walks[] = {walk_move, walk_sweep, NULL};
     transition *const *moves =
         sampler->moves == MOVES_BY_WALK && kernel->context ? walks : hamiltonian;

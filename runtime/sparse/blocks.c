@@ -8,8 +8,6 @@
 #include "base/scratch.h"
 #include "runtime/sparse/unknowns.h"
 
-#include <stdio.h>
-
 enum { MOST_VARIABLES = 64, MOST_BLOCKS = 8, MOST_CURVED_TERMS = 64 };
 /* A block's factor may cost so many leapfrog steps, or so many operations for each unknown. */
 #define MOST_FACTOR_STEPS 2.0
@@ -21,6 +19,8 @@ enum { MOST_VARIABLES = 64, MOST_BLOCKS = 8, MOST_CURVED_TERMS = 64 };
 /* An intercept meets at least this share of the unknowns. */
 #define INTERCEPT_SHARE 0.8
 #define MOST_CROSSING_RATIO 4.0
+#define MOST_DENSE 300.0
+#define MOST_SPARSE_CROSSING 6.0
 #define NUDGE 0.1
 
 typedef uint64_t variable_set;
@@ -178,6 +178,13 @@ static bool is_nested_elsewhere(const cover_builder *b, size_t seed, size_t v) {
     return false;
 }
 
+/* Ordering two large factors that are well crossed would take long, only to refuse them. */
+static bool may_join(cover_builder *b, variable_set set, size_t seed, size_t v) {
+    bool is_hopeless = b->sizes[v] > MOST_DENSE && crossing(b, seed, v) > MOST_SPARSE_CROSSING;
+    return !is_hopeless && !is_nested_elsewhere(b, seed, v) &&
+           is_cheap(b, set | (variable_set)1 << v);
+}
+
 static bool choose_members(cover_builder *b) {
     variable_set covered = 0;
     for (size_t seed; (seed = least_outside(b, covered, b->sizes, -1)) < b->variable_count;) {
@@ -187,7 +194,7 @@ static bool choose_members(cover_builder *b) {
         for (size_t v; (v = least_outside(b, tried, b->entries[seed], 1)) < b->variable_count;) {
             variable_set one = (variable_set)1 << v;
             tried |= one;
-            set |= !is_nested_elsewhere(b, seed, v) && is_cheap(b, set | one) ? one : 0;
+            set |= may_join(b, set, seed, v) ? one : 0;
         }
         b->seeds[b->cover.count] = seed;
         covered |= b->members[b->cover.count++] = set;
@@ -201,8 +208,8 @@ static latent_block make_block(cover_builder *b, variable_set set) {
     for (size_t k = 0; k < b->sums.pattern.count; k++)
         if (b->numbers[k] >= 0)
             unknowns[b->numbers[k] = plan->ranks[b->numbers[k]]] = (int)k;
-    latent_block block = {
-        restriction_new(b->job, b->request->form, &b->sums, plan, b->numbers), .unknowns = unknowns};
+    latent_block block = {restriction_new(b->job, b->request->form, &b->sums, plan, b->numbers),
+                          .unknowns = unknowns};
     b->cover.cost += block.restriction.cost;
     return block;
 }
@@ -263,7 +270,6 @@ static void build(job *scratch, void *context) {
         latent_block *block = &b->cover.blocks[choose_block(b, j)];
         LIST_PUSH(b->job, block->hypers, r->hypers[j]);
     }
-    for (size_t k = 0; k < b->cover.count; k++) fprintf(stderr, "DBG block %lx size %zu factor %g hypers %zu step %g cover %g\n", b->members[k], b->cover.blocks[k].restriction.assembly.plan->count, b->cover.blocks[k].restriction.assembly.plan->factor_cost, b->cover.blocks[k].hypers.count, r->step_cost, b->cover.cost);
     b->is_made = b->cover.cost <= most_cost;
 }
 

@@ -8,6 +8,9 @@ from pathlib import Path
 
 import pytest
 
+# NumPy's threads wait for each other by spinning, which is many times slower on a busy machine.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("MCMCC", ROOT / "build" / "mcmcc")).resolve()
 

@@ -50,6 +50,17 @@ GROUPS = """
 priors { tau ~ half_normal(1); u[30] ~ normal(2, tau); }
 likelihood { linspaced_int_array(30, 1, 30) ~ poisson_log(u); }
 """
+CROSSED = """
+transformed data {
+  array[3600] int a, b;
+  for (i in 1:3600) { a[i] = 1 + i % 400; b[i] = 1 + (i * i %/% 7) % 401; }
+}
+priors {
+  m ~ student_t(3, 0, 1); s ~ half_normal(1); t ~ half_normal(1);
+  u[400] ~ normal(0, s); v[401] ~ normal(0, t);
+}
+likelihood { sin(to_vector(a)) + cos(to_vector(b)) ~ normal(m + u[a] + v[b], 2); }
+"""
 LOCAL_SCALES = """
 priors { tau ~ lognormal(0, 1); s[13] ~ lognormal(0, 0.5); x[13] ~ normal(0, tau * s); }
 """
@@ -94,6 +105,7 @@ RUNS = {
     "alternating_rates": (RATES, "", "alternated with"),
     "guided": (WALK, "--warmup 500", "latent Gaussian"),
     "guided_counts": (GROUPS, "--warmup 500", "latent Gaussian"),
+    "collapsed": (CROSSED, "--warmup 300 --draws 300 --keep m,s,t", "collapsed Gibbs"),
     "long_moves": (TWINS, "", "Long moves"),
     "long_steps": (LOCAL_SCALES, "", "Long steps"),
     "angles": (ANGLES, "", "Long steps"),

@@ -10,7 +10,12 @@
 enum { TOTAL_BUDGET = 20000, SIDE_BUDGET = 2000, LOOP_COST = 15, STAGE_COST = 60 };
 /* The cost of one C function doubles by this size, as choosing registers takes quadratic time. */
 enum { DOUBLING_SIZE = 2200 };
-enum { LIKELY_ROUNDS = 100, LONG_LOOP = 1000, LONG_LOOP_IN_LANES = 10000, LARGEST_KNOWN_COUNT = 1 << 30 };
+enum {
+    LIKELY_ROUNDS = 100,
+    LONG_LOOP = 1000,
+    LONG_LOOP_IN_LANES = 10000,
+    LARGEST_KNOWN_COUNT = 1 << 30
+};
 
 /* A loop with less than this share of a function's work is not worth building. */
 static const double LEAST_SHARE = 0.001;
@@ -115,8 +120,8 @@ static bool calls_blocks(const ir_program *program, size_t routine) {
 }
 
 /* A density is mostly called for its derivative, and alone about once for each draw. The evaluator
- * is quick enough for that, except in a long recurrence or with very many rows. A function that has no derivative runs
- * once for each saved draw at most. */
+ * is quick enough for that, except in a long recurrence or with very many rows. A function that has
+ * no derivative runs once for each saved draw at most. */
 static rank rank_of(const ir_program *program, size_t routine) {
     const ir_entry *entry = &program->entries.items[routine / 2];
     if (!machine_routine(program, routine))
@@ -129,7 +134,9 @@ static rank rank_of(const ir_program *program, size_t routine) {
         return RANK_SIDE;
     if (!ir_is_density(entry->function))
         return RANK_HOT;
-    return ir_block_has(entry->function->body, is_long_loop) || calls_blocks(program, routine) ? RANK_SIDE : RANK_NEVER;
+    return ir_block_has(entry->function->body, is_long_loop) || calls_blocks(program, routine)
+               ? RANK_SIDE
+               : RANK_NEVER;
 }
 
 const budgeted_function *budget_choose(job *job, const ir_program *program) {
