@@ -123,25 +123,32 @@ bool block_mover_enter(block_mover *m, double *hypers) {
     return find_normal(m, &m->present);
 }
 
-static double log_weight(const block_normal *n, double lp, double whitened_square) {
-    return lp + n->log_stretch + n->log_volume + whitened_square / 2;
+static double log_weight(const block_normal *n, double lp, double square) {
+    return lp + n->log_stretch + n->log_volume + square / 2;
 }
 
-/* It must come before any draw, as that overwrites the block's unknowns. */
-static double weigh_present(const block_mover *m) {
+/* The squared distance of the block's unknowns from the normal's mean. */
+static double whitened_square(const block_mover *m, const block_normal *n) {
     const factor_plan *plan = m->block->restriction.assembly.plan;
-    const block_normal *n = &m->present;
     for (size_t k = 0; k < plan->count; k++)
         m->vector[k] = m->unknowns[m->block->unknowns[k]];
     factor_multiply_upper(plan, n->cells, m->vector);
     for (size_t k = 0; k < plan->count; k++)
         m->vector[k] = m->vector[k] / n->spreads[k] - n->solved[k] * n->spreads[k];
-    return log_weight(n, m->chain->here->lp,
-                      vector_dot(m->vector, m->vector, vector_stride(plan->count)));
+    return vector_dot(m->vector, m->vector, vector_stride(plan->count));
 }
 
-/* Sets the trial's block to a draw from the normal, or with no stream to its mean, and returns its
- * log weight. As the point may lie far from the posterior, a fatal error only refuses it. */
+/* Gives the trial the unknowns. As it may lie far from the posterior, a fatal error only refuses
+ * it. */
+static double weigh_unknowns(block_mover *m, const block_normal *n, double square) {
+    unknowns_to_position(m->block->restriction.assembly.form, n->values.weights, m->unknowns,
+                         m->trial.position);
+    bool had_failed = m->chain->has_failed, is_accepted = chain_density(m->chain, &m->trial);
+    m->chain->has_failed = had_failed;
+    return is_accepted ? log_weight(n, m->trial.lp, square) : -INFINITY;
+}
+
+/* Sets the block to a draw from the normal, or with no stream to its mean. */
 static double weigh_trial(block_mover *m, const block_normal *n, random_stream *random) {
     const factor_plan *plan = m->block->restriction.assembly.plan;
     if (random)
@@ -154,23 +161,19 @@ static double weigh_trial(block_mover *m, const block_normal *n, random_stream *
     factor_solve_upper(plan, n->cells, m->vector, m->solving);
     for (size_t k = 0; k < plan->count; k++)
         m->unknowns[m->block->unknowns[k]] = m->vector[k];
-    unknowns_to_position(m->block->restriction.assembly.form, n->values.weights, m->unknowns,
-                         m->trial.position);
-    bool had_failed = m->chain->has_failed, is_accepted = chain_density(m->chain, &m->trial);
-    m->chain->has_failed = had_failed;
-    return is_accepted ? log_weight(n, m->trial.lp, square) : -INFINITY;
+    return weigh_unknowns(m, n, square);
 }
 
 static void reset_trial(const block_mover *m) {
     memcpy(m->trial.position, m->chain->here->position, m->chain->stride * sizeof(double));
 }
 
-static double weigh_proposal(block_mover *m, const double *hypers, random_stream *random) {
+static bool propose(block_mover *m, const double *hypers) {
     reset_trial(m);
     for (size_t j = 0; j < m->block->hypers.count; j++)
         m->trial.position[m->block->hypers.items[j]] = hypers[j];
     set_weights(m, &m->proposed, m->trial.position);
-    return find_normal(m, &m->proposed) ? weigh_trial(m, &m->proposed, random) : -INFINITY;
+    return find_normal(m, &m->proposed);
 }
 
 static void take_trial(const block_mover *m) {
@@ -187,8 +190,10 @@ static void take_proposal(block_mover *m) {
 
 bool block_mover_move(block_mover *m, const double *hypers, double log_hastings) {
     random_stream *random = &m->chain->random;
-    double present = weigh_present(m);
-    double first = hypers ? exp(weigh_proposal(m, hypers, random) + log_hastings - present) : 0;
+    double present = log_weight(&m->present, m->chain->here->lp, whitened_square(m, &m->present));
+    double first = hypers && propose(m, hypers)
+                       ? exp(weigh_trial(m, &m->proposed, random) + log_hastings - present)
+                       : 0;
     if (random_uniform(random) < first) {
         take_proposal(m);
         return true;
@@ -200,11 +205,24 @@ bool block_mover_move(block_mover *m, const double *hypers, double log_hastings)
     return false;
 }
 
+/* Any values of the block give about the same weight, so behind a wall its present ones serve. */
+static double weigh_any(block_mover *m, const double *hypers, random_stream *random) {
+    if (!propose(m, hypers))
+        return -INFINITY;
+    double weight = weigh_trial(m, &m->proposed, random);
+    if (isfinite(weight))
+        return weight;
+    unknowns_from_position(m->block->restriction.assembly.form, m->present.values.weights,
+                           m->chain->here->position, m->unknowns);
+    weight = weigh_unknowns(m, &m->proposed, whitened_square(m, &m->proposed));
+    return isfinite(weight) ? weight : -INFINITY;
+}
+
 double block_mover_marginal(block_mover *m, const double *hypers) {
-    return weigh_proposal(m, hypers, NULL);
+    return weigh_any(m, hypers, NULL);
 }
 
 void block_mover_place(block_mover *m, const double *hypers) {
-    if (isfinite(weigh_proposal(m, hypers, &m->chain->random)))
+    if (isfinite(weigh_any(m, hypers, &m->chain->random)))
         take_proposal(m);
 }

@@ -24,8 +24,8 @@ bool block_mover_enter(block_mover *mover, double *hypers);
 bool block_mover_move(block_mover *mover, const double *hypers, double log_hastings);
 
 /* The log density at these hyperparameters, with the block integrated out by Laplace's method, up
- * to a constant. It is minus infinity where the model refuses the block's mean. */
+ * to a constant. It is minus infinity where the model refuses them. */
 double block_mover_marginal(block_mover *mover, const double *hypers);
 
-/* Takes the chain there and draws the block, with no test but that the model accepts the point. */
+/* Takes the chain there with no Metropolis test, and draws the block if the model accepts that. */
 void block_mover_place(block_mover *mover, const double *hypers);

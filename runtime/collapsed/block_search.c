@@ -1,13 +1,21 @@
 /* A climb brackets a peak by doubling steps, and then closes in on it until the parabola through
- * the bracket spans only a few standard deviations. */
+ * the bracket spans only a few standard deviations.
+ *
+ * The noise can take over from the effects, or they from it, in a second mode that lies along no
+ * single scale. So every second chain is thrown along its best determined scale, which is the
+ * noise's, and lets the others follow before it climbs back. */
 #include "runtime/collapsed/block_search.h"
 
-enum { MOST_DOUBLINGS = 16, MOST_REFINEMENTS = 12 };
+enum { MOST_DOUBLINGS = 16, MOST_REFINEMENTS = 12, THROWN_ITERATION = 2 };
 /* In the hyperparameter's unconstrained value. */
 #define MOST_STEP 2.0
 #define MOST_WIDTH 2.0
 #define REACH 12.0
 #define LEAST_GAP 0.5
+#define THROW 3.0
+/* Peaks are apart if they differ by both this and so many standard deviations. */
+#define LEAST_DISTANCE 0.5
+#define LEAST_WIDTHS_APART 20.0
 /* In log density. */
 #define CLOSE_DROP 6.0
 #define LEAST_VALLEY 0.5
@@ -37,7 +45,8 @@ static double curvature_of(line_point low, line_point top, line_point high) {
            (high.at - low.at);
 }
 
-double block_search_climb(block_mover *mover, double *hypers, size_t index, double width) {
+/* Returns the standard deviation at the peak. The width is a guess at that. */
+static double climb_line(block_mover *mover, double *hypers, size_t index, double width) {
     line along = {mover, hypers, index};
     double step = fmin(2 * width, MOST_STEP);
     line_point top = probe(along, hypers[index]);
@@ -67,7 +76,7 @@ double block_search_climb(block_mover *mover, double *hypers, size_t index, doub
     return curvature > 0 && isfinite(curvature) ? fmin(1 / sqrt(curvature), MOST_WIDTH) : width;
 }
 
-bool block_search_finds_valley(block_mover *mover, double *hypers, size_t index) {
+static bool finds_valley(block_mover *mover, double *hypers, size_t index) {
     line along = {mover, hypers, index};
     line_point start = probe(along, hypers[index]);
     bool is_found = false;
@@ -84,4 +93,63 @@ bool block_search_finds_valley(block_mover *mover, double *hypers, size_t index)
     }
     hypers[index] = start.at;
     return is_found;
+}
+
+/* The held element, if there is one, is only shifted. */
+static void climb_blocks(const block_cover *cover, block_mover *const *movers, member *member,
+                         size_t held, double shift) {
+    for (size_t k = 0; k < cover->count; k++) {
+        const size_t *elements = cover->blocks[k].hypers.items,
+                     count = cover->blocks[k].hypers.count;
+        hyper_vector hypers;
+        block_mover_enter(movers[k], hypers);
+        for (size_t j = 0; j < count && !chain_must_stop(member->chain); j++) {
+            double *width = &member->own_metric.scales[elements[j]];
+            if (elements[j] == held)
+                hypers[j] += shift;
+            else
+                *width = climb_line(movers[k], hypers, j, *width);
+        }
+        block_mover_place(movers[k], hypers);
+    }
+}
+
+void block_search_climb(const block_cover *cover, block_mover *const *movers, member *member) {
+    if (member->iterations == THROWN_ITERATION && member->index % 2 == 1) {
+        const double *widths = member->own_metric.scales;
+        size_t narrowest = SIZE_MAX;
+        for (const latent_block *b = cover->blocks; b < cover->blocks + cover->count; b++)
+            for (size_t j = 0; j < b->hypers.count; j++)
+                if (narrowest == SIZE_MAX || widths[b->hypers.items[j]] < widths[narrowest])
+                    narrowest = b->hypers.items[j];
+        climb_blocks(cover, movers, member, narrowest, member->index % 4 == 1 ? -THROW : THROW);
+        climb_blocks(cover, movers, member, narrowest, 0);
+    }
+    climb_blocks(cover, movers, member, SIZE_MAX, 0);
+}
+
+static bool are_apart(const ensemble *ensemble, size_t element) {
+    const member *first = ensemble->members;
+    for (const member *m = first + 1; m < first + ensemble->count; m++) {
+        double width = fmax(m->own_metric.scales[element], first->own_metric.scales[element]);
+        if (fabs(m->chain->here->position[element] - first->chain->here->position[element]) >
+            fmax(LEAST_DISTANCE, LEAST_WIDTHS_APART * width))
+            return true;
+    }
+    return false;
+}
+
+bool block_search_finds_one_peak(const block_cover *cover, block_mover *const *movers,
+                                 const ensemble *ensemble) {
+    for (size_t k = 0; k < cover->count; k++) {
+        hyper_vector hypers;
+        if (!block_mover_enter(movers[k], hypers))
+            return false;
+        for (size_t j = 0; j < cover->blocks[k].hypers.count && !ensemble_is_interrupted(ensemble);
+             j++)
+            if (are_apart(ensemble, cover->blocks[k].hypers.items[j]) ||
+                finds_valley(movers[k], hypers, j))
+                return false;
+    }
+    return true;
 }

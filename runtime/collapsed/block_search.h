@@ -1,12 +1,16 @@
-/* Searches along one hyperparameter at a time, with its block integrated out. The mover must have
- * entered the block. */
+/* Searches along one hyperparameter at a time, with its block integrated out. */
 #pragma once
 
 #include "runtime/collapsed/block_moves.h"
+#include "runtime/ensemble/ensemble.h"
 
-/* Moves that hyperparameter up to a peak, and returns its standard deviation there. The width is a
- * guess at that. */
-double block_search_climb(block_mover *mover, double *hypers, size_t index, double width);
+enum { BLOCK_SEARCH_CLIMBS = 10 };
 
-/* Whether the density rises again beyond a valley, on either side of a place near a peak. */
-bool block_search_finds_valley(block_mover *mover, double *hypers, size_t index);
+/* One iteration of a round of that many, which takes the member's chain to a peak. Its own metric
+ * gets the hyperparameters' standard deviations there. It has a mover for each block. */
+void block_search_climb(const block_cover *cover, block_mover *const *movers, member *member);
+
+/* Whether those climbs met, and no scan from there rises again beyond a valley. The movers are the
+ * first member's. */
+bool block_search_finds_one_peak(const block_cover *cover, block_mover *const *movers,
+                                 const ensemble *ensemble);

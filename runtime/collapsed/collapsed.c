@@ -11,7 +11,7 @@
 #include "runtime/sparse/unknowns.h"
 
 /* Rounds double from the first length up to the last, which is repeated until the chains mix. */
-enum { CLIMBS = 10, FIRST_LENGTH = 35, LAST_LENGTH = 70, LEAST_WINDOW = 4, MOST_SWEEPS = 16 };
+enum { FIRST_LENGTH = 35, LAST_LENGTH = 70, LEAST_WINDOW = 4, MOST_SWEEPS = 16 };
 #define MOST_DISAGREEMENT 1.0
 #define MOST_CORRELATION 0.8
 /* In leapfrog steps, for the algebra of one iteration. NUTS seldom needs fewer on such a model. */
@@ -93,7 +93,8 @@ static void finish(warmup *warmup) {
 /* A warm-up of a given length ends with its longest round. */
 static void plan_round(warmup *warmup, long length) {
     long given = warmup->ensemble->options->warmup, left = given - warmup->iterations;
-    long planned = MAX(warmup->iterations + length, CLIMBS + FIRST_LENGTH + LAST_LENGTH);
+    long planned =
+        MAX(warmup->iterations + length, BLOCK_SEARCH_CLIMBS + FIRST_LENGTH + LAST_LENGTH);
     if (given != SAMPLING_AUTOMATIC) {
         length = left < 2 * length ? left : length;
         planned = given;
@@ -108,7 +109,7 @@ bool collapsed_plan(warmup *warmup) {
     if (!start_cover(warmup->ensemble))
         return false;
     equip(warmup->ensemble);
-    plan_round(warmup, CLIMBS);
+    plan_round(warmup, BLOCK_SEARCH_CLIMBS);
     return true;
 }
 
@@ -131,41 +132,12 @@ bool collapsed_drop(warmup *warmup) {
     return has_warmup_left;
 }
 
-/* The member's own metric keeps the hyperparameters' widths. */
-static void climb(member *member) {
-    const collapsed_context *c = member->chain->kernel.context;
-    for (size_t k = 0; k < c->tuning->cover->count; k++) {
-        const scale_proposal *p = &c->tuning->proposals[k];
-        hyper_vector hypers;
-        block_mover_enter(c->movers[k], hypers);
-        for (size_t j = 0; j < p->count && !chain_must_stop(member->chain); j++) {
-            double *width = &member->own_metric.scales[p->elements[j]];
-            *width = block_search_climb(c->movers[k], hypers, j, *width);
-        }
-        block_mover_place(c->movers[k], hypers);
-    }
-}
-
 static bool after_move(member *member, const void *context) {
-    const warmup *warmup = context;
-    if (tuning_of(warmup->ensemble)->sweeps == 0)
-        climb(member);
+    const collapsed_context *c = member->chain->kernel.context;
+    if (c->tuning->sweeps == 0)
+        block_search_climb(c->tuning->cover, c->movers, member);
     history_add(&member->history, member->chain->here);
     return warmup_save(member, context);
-}
-
-/* The kernel is not audited, so it is kept only if no scan suggests a second mode. */
-static bool has_one_peak(chain *chain) {
-    const collapsed_context *c = chain->kernel.context;
-    for (size_t k = 0; k < c->tuning->cover->count; k++) {
-        hyper_vector hypers;
-        if (!block_mover_enter(c->movers[k], hypers))
-            return false;
-        for (size_t j = 0; j < c->tuning->proposals[k].count && !chain_must_stop(chain); j++)
-            if (block_search_finds_valley(c->movers[k], hypers, j))
-                return false;
-    }
-    return true;
 }
 
 static void propose_from_climbs(const ensemble *ensemble) {
@@ -226,7 +198,9 @@ static void refit(const ensemble *ensemble, const window *draws) {
 
 static void after_climbs(warmup *warmup) {
     const ensemble *ensemble = warmup->ensemble;
-    if (!has_one_peak(ensemble->members[0].chain)) {
+    const collapsed_context *first = ensemble->members[0].chain->kernel.context;
+    /* The kernel is not audited, so it is kept only if nothing suggests a second mode. */
+    if (!block_search_finds_one_peak(first->tuning->cover, first->movers, ensemble)) {
         plan_nuts(warmup);
         return;
     }

@@ -21,6 +21,7 @@ NOISE = 0.13 * EFFECTS[1, B] + RANDOM.normal(size=ROWS)
 # For the first factor: the outcome, and the matrix that turns its effects into their innovations.
 KINDS = {
     "levels": (0.5 * EFFECTS[0, A] + NOISE, np.eye(LEVELS)),
+    "large levels": (10 * EFFECTS[0, A] + NOISE, np.eye(LEVELS)),
     "walk": (0.5 * np.cumsum(EFFECTS[0])[A] + NOISE, np.eye(LEVELS) - np.eye(LEVELS, k=-1)),
 }
 # The logarithms of the first two are those of the scales over sigma. The second has a neck.
@@ -70,7 +71,9 @@ def fit_crossed(mcmcc, kind, effects, prior, *options, **keywords):
         transformed parameters {{ vector[{LEVELS}] u = {effects[0]}, v = {effects[1]}; }}
         model {{ {effects[2]} {prior} t ~ normal(0, 1); sigma ~ normal(0, 2);
           y ~ normal(mu + u[a] + v[b], sigma); }}
-        generated quantities {{ log_t = log(t); in_neck = t / sigma < exp(-2.5); effect = v[1]; }}"""
+        generated quantities {{
+          log_t = log(t); in_neck = t / sigma < exp(-2.5); effect = v[1];
+        }}"""
     kept = "--keep", "mu,s,sigma,log_t,in_neck,effect"
     result = fit(mcmcc, text, *kept, *options, a=A + 1, b=B + 1, y=KINDS[kind][0], **keywords)
     details = json.loads((mcmcc.folder / "m.fit/fit.json").read_text())["details"]
@@ -119,9 +122,13 @@ def test_the_draws_match_dense_algebra(mcmcc, case, seed):
 SHORT = "--warmup", 60, "--draws", 10
 
 
-def test_a_scale_with_a_second_peak_is_left_to_nuts(mcmcc):
-    prior = NORMAL[0] + "s ~ lognormal(-7, 0.3);"
-    assert not fit_crossed(mcmcc, "levels", CENTRED, prior, *SHORT, status=None)[1]
+@pytest.mark.parametrize(
+    ("kind", "prior"), [("levels", "lognormal(-7, 0.4)"), ("large levels", "lognormal(-3, 0.06)")]
+)
+def test_a_scale_with_a_second_peak_is_left_to_nuts(mcmcc, kind, prior):
+    """With large levels, the second peak shows only if sigma changes too."""
+    priors = f"{NORMAL[0]} s ~ {prior};"
+    assert not fit_crossed(mcmcc, kind, CENTRED, priors, *SHORT, status=None)[1]
 
 
 def test_effects_with_heavy_tails_are_left_to_another_kernel(mcmcc):
