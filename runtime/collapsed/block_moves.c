@@ -3,9 +3,9 @@
  * points' weights, which are the model's own density over q, so it is exact whatever q is. Where q
  * is right, the weight is the density with the block integrated out, and no funnel is left.
  *
- * After a rejection the block alone is drawn again, by delayed rejection (Tierney and Mira, 1999).
- * The first proposal was as likely from the new point as from the old one, so this second test
- * needs only the three weights, and where q is right it always accepts. */
+ * After a rejection the block alone may be drawn again, by delayed rejection (Tierney and Mira,
+ * 1999). The first proposal was as likely from the new point as from the old one, so this second
+ * test needs only the three weights, and where q is right it always accepts. */
 #include "runtime/collapsed/block_moves.h"
 
 #include "runtime/sparse/unknowns.h"
@@ -14,12 +14,14 @@
 
 /* A pivot that is a smaller share of its diagonal entry has lost most of its digits. */
 #define LEAST_PIVOT 1e-12
+/* In standard deviations. Rounding would spoil the draws of a normal that is further from zero. */
+#define FURTHEST_MEAN 1e12
 #define LARGE_PRODUCT 1e100
 
-/* The precision is L D L', and the mean is L'^-1 D^-1 solved. */
+/* The precision is L D L', and the mean is L'^-1 D^-1/2 centre. */
 typedef struct {
     assembly_values values;
-    double *cells, *spreads, *solved; /* The spreads are D^-1/2. */
+    double *cells, *spreads, *centre; /* The spreads are D^-1/2, padded with ones. */
     double *scales;                   /* Those of the matrix's sums, when it was last factored. */
     double log_volume, log_stretch;
     bool is_factored;
@@ -36,10 +38,12 @@ struct block_mover {
 
 static block_normal normal_new(job *job, const assembly *assembly) {
     size_t stride = vector_stride(assembly->plan->count);
-    return (block_normal){assembly_values_new(job, assembly),
-                          vectors_new(job, 1, factor_cell_count(assembly->plan)),
-                          vectors_new(job, 1, stride), vectors_new(job, 1, stride),
-                          .scales = vectors_new(job, 1, assembly->matrix.scale_count)};
+    block_normal made = {assembly_values_new(job, assembly),
+                         vectors_new(job, 1, factor_cell_count(assembly->plan)),
+                         vectors_new(job, 1, stride), vectors_new(job, 1, stride),
+                         .scales = vectors_new(job, 1, assembly->matrix.scale_count)};
+    vector_fill(made.spreads, stride, 1);
+    return made;
 }
 
 block_mover *block_mover_new(job *job, const latent_block *block, const parabolas *parabolas,
@@ -60,11 +64,14 @@ block_mover *block_mover_new(job *job, const latent_block *block, const parabola
     return JOB_KEEP(job, m);
 }
 
-/* The sum of the logarithms of positive values. */
-static double log_product(const double *values, size_t count) {
+/* Turns pivots into spreads, and returns the sum of their logarithms. */
+VECTORISED static double set_spreads(double *values, size_t stride) {
     double total = 0, product = 1;
-    for (size_t k = 0; k < count; k++) {
-        product *= values[k];
+    for (size_t k = 0; k < stride; k += VECTOR_LANES) {
+        lanes pivots = LANES(values, k);
+        lanes spreads = LANES(values, k) =
+            1 / (lanes){sqrt(pivots[0]), sqrt(pivots[1]), sqrt(pivots[2]), sqrt(pivots[3])};
+        product *= (spreads[0] * spreads[2]) * (spreads[1] * spreads[3]);
         if (product > LARGE_PRODUCT || product < 1 / LARGE_PRODUCT) {
             total += log(product);
             product = 1;
@@ -85,9 +92,7 @@ static bool factorise(const block_mover *m, block_normal *n) {
         return true;
     assembly_add_up(a, &n->values, n->cells, NULL);
     factor_compute(a->plan, n->cells, LEAST_PIVOT, n->spreads, m->solving);
-    for (size_t k = 0; k < a->plan->count; k++)
-        n->spreads[k] = 1 / sqrt(n->spreads[k]);
-    n->log_volume = log_product(n->spreads, a->plan->count);
+    n->log_volume = set_spreads(n->spreads, vector_stride(a->plan->count));
     return n->is_factored = isfinite(n->log_volume);
 }
 
@@ -103,13 +108,16 @@ static void set_weights(const block_mover *m, block_normal *n, const double *pos
         n->log_stretch += log(fabs(unknowns_stretch(form, n->values.weights, k)));
 }
 
-static bool find_normal(const block_mover *m, block_normal *n) {
+VECTORISED static bool find_normal(const block_mover *m, block_normal *n) {
     const factor_plan *plan = m->block->restriction.assembly.plan;
     if (!isfinite(n->log_stretch) || !factorise(m, n))
         return false;
-    restriction_set_linear(&m->block->restriction, n->values.weights, m->coupled, n->solved);
-    factor_solve_lower(plan, n->cells, n->solved, m->solving);
-    return true;
+    restriction_set_linear(&m->block->restriction, n->values.weights, m->coupled, n->centre);
+    factor_solve_lower(plan, n->cells, n->centre, m->solving);
+    size_t stride = vector_stride(plan->count);
+    for (size_t k = 0; k < stride; k += VECTOR_LANES)
+        LANES(n->centre, k) *= LANES(n->spreads, k);
+    return vector_dot(n->centre, n->centre, stride) < FURTHEST_MEAN * FURTHEST_MEAN;
 }
 
 bool block_mover_enter(block_mover *m, double *hypers) {
@@ -128,13 +136,13 @@ static double log_weight(const block_normal *n, double lp, double square) {
 }
 
 /* The squared distance of the block's unknowns from the normal's mean. */
-static double whitened_square(const block_mover *m, const block_normal *n) {
+VECTORISED static double whitened_square(const block_mover *m, const block_normal *n) {
     const factor_plan *plan = m->block->restriction.assembly.plan;
     for (size_t k = 0; k < plan->count; k++)
         m->vector[k] = m->unknowns[m->block->unknowns[k]];
     factor_multiply_upper(plan, n->cells, m->vector);
-    for (size_t k = 0; k < plan->count; k++)
-        m->vector[k] = m->vector[k] / n->spreads[k] - n->solved[k] * n->spreads[k];
+    for (size_t k = 0; k < plan->count; k += VECTOR_LANES)
+        LANES(m->vector, k) = LANES(m->vector, k) / LANES(n->spreads, k) - LANES(n->centre, k);
     return vector_dot(m->vector, m->vector, vector_stride(plan->count));
 }
 
@@ -149,15 +157,15 @@ static double weigh_unknowns(block_mover *m, const block_normal *n, double squar
 }
 
 /* Sets the block to a draw from the normal, or with no stream to its mean. */
-static double weigh_trial(block_mover *m, const block_normal *n, random_stream *random) {
+VECTORISED static double weigh_trial(block_mover *m, const block_normal *n, random_stream *random) {
     const factor_plan *plan = m->block->restriction.assembly.plan;
     if (random)
         random_fill_normal(random, m->vector, plan->count);
     else
         vector_fill(m->vector, plan->count, 0);
     double square = vector_dot(m->vector, m->vector, vector_stride(plan->count));
-    for (size_t k = 0; k < plan->count; k++)
-        m->vector[k] = (m->vector[k] + n->solved[k] * n->spreads[k]) * n->spreads[k];
+    for (size_t k = 0; k < plan->count; k += VECTOR_LANES)
+        LANES(m->vector, k) = (LANES(m->vector, k) + LANES(n->centre, k)) * LANES(n->spreads, k);
     factor_solve_upper(plan, n->cells, m->vector, m->solving);
     for (size_t k = 0; k < plan->count; k++)
         m->unknowns[m->block->unknowns[k]] = m->vector[k];
@@ -188,7 +196,7 @@ static void take_proposal(block_mover *m) {
     m->proposed = spare;
 }
 
-bool block_mover_move(block_mover *m, const double *hypers, double log_hastings) {
+bool block_mover_move(block_mover *m, const double *hypers, double log_hastings, bool retries) {
     random_stream *random = &m->chain->random;
     double present = log_weight(&m->present, m->chain->here->lp, whitened_square(m, &m->present));
     double first = hypers && propose(m, hypers)
@@ -198,6 +206,8 @@ bool block_mover_move(block_mover *m, const double *hypers, double log_hastings)
         take_proposal(m);
         return true;
     }
+    if (hypers && !retries)
+        return false;
     reset_trial(m);
     double second = exp(weigh_trial(m, &m->present, random) - present);
     if (random_uniform(random) * (1 - first) < second - first)

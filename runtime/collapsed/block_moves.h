@@ -19,9 +19,9 @@ block_mover *block_mover_new(job *job, const latent_block *block, const parabola
  * block has no normal there. These calls take and give the block's hyperparameters, in order. */
 bool block_mover_enter(block_mover *mover, double *hypers);
 
-/* Proposes these hyperparameters with the block drawn afresh, and if that fails, the block alone.
- * Returns whether the first was accepted. With NULL, it only proposes the block. */
-bool block_mover_move(block_mover *mover, const double *hypers, double log_hastings);
+/* Proposes these hyperparameters with the block drawn afresh, and returns whether that was
+ * accepted. If not, it may retry with the block alone. With NULL, it proposes only the block. */
+bool block_mover_move(block_mover *mover, const double *hypers, double log_hastings, bool retries);
 
 /* The log density at these hyperparameters, with the block integrated out by Laplace's method, up
  * to a constant. It is minus infinity where the model refuses them. */

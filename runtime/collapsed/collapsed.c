@@ -14,6 +14,8 @@
 enum { FIRST_LENGTH = 35, LAST_LENGTH = 70, LEAST_WINDOW = 4, MOST_SWEEPS = 16 };
 #define MOST_DISAGREEMENT 1.0
 #define MOST_CORRELATION 0.8
+/* Below this, the effects mix well enough even if a rejection leaves them as they were. */
+#define EASY_CORRELATION 0.55
 /* In leapfrog steps, for the algebra of one iteration. NUTS seldom needs fewer on such a model. */
 #define MOST_STEPS 100.0
 /* A marginal is wider than the conditional that a climb measures. */
@@ -24,7 +26,8 @@ typedef struct {
     const block_cover *cover;
     scale_proposal *proposals;
     parabolas parabolas;
-    int sweeps; /* In an iteration. It is zero while the chains climb. */
+    int sweeps;   /* In an iteration. It is zero while the chains climb. */
+    bool retries; /* As for block_mover_move. */
 } collapsed_tuning;
 
 typedef struct {
@@ -45,7 +48,8 @@ void collapsed_move(chain *chain) {
                 continue;
             double log_hastings =
                 proposal->count ? scale_proposal_draw(proposal, from, &chain->random, to) : 0;
-            accepted += block_mover_move(c->movers[k], proposal->count ? to : NULL, log_hastings);
+            accepted += block_mover_move(c->movers[k], proposal->count ? to : NULL, log_hastings,
+                                         c->tuning->retries);
         }
     chain->here->energy = NAN;
     chain_arrive(chain, chain->here, accepted / fmax(tried, 1), 0,
@@ -206,6 +210,7 @@ static void after_climbs(warmup *warmup) {
     }
     propose_from_climbs(ensemble);
     tuning_of(ensemble)->sweeps = 1;
+    tuning_of(ensemble)->retries = true;
     plan_round(warmup, FIRST_LENGTH);
 }
 
@@ -223,10 +228,11 @@ static void after_sweeps(warmup *warmup) {
         return;
     }
     refit(ensemble, &latest);
+    double correlation = window_autocorrelation(&latest);
+    t->retries = length < LAST_LENGTH || !(correlation < EASY_CORRELATION);
     if (length < LAST_LENGTH) {
         plan_round(warmup, 2 * length);
-    } else if (window_disagreement(&latest) < MOST_DISAGREEMENT &&
-               window_autocorrelation(&latest) < MOST_CORRELATION) {
+    } else if (window_disagreement(&latest) < MOST_DISAGREEMENT && correlation < MOST_CORRELATION) {
         plan_round(warmup, ensemble->options->warmup == SAMPLING_AUTOMATIC ? 0 : 2 * length);
     } else if (t->sweeps < MOST_SWEEPS && 2 * steps < MOST_STEPS) {
         t->sweeps *= 2;
@@ -256,6 +262,7 @@ void collapsed_transfer(archive *archive, warmup *warmup) {
         equip(ensemble);
     collapsed_tuning *t = tuning_of(ensemble);
     ARCHIVE_COUNT(archive, t->sweeps, MOST_SWEEPS);
+    archive_flag(archive, &t->retries);
     archive_require(archive, t->sweeps > 0 || !is_tuned);
     for (size_t k = 0; k < t->cover->count; k++)
         scale_proposal_transfer(archive, &t->proposals[k]);

@@ -85,7 +85,11 @@ NON_CENTRED = "s * x", "t * z", "x ~ std_normal(); z ~ std_normal();"
 SUMMED = "s * cumulative_sum(x)", "z", "x ~ std_normal(); z ~ normal(0, t);"
 NORMAL = "mu ~ normal(0, 0.05);", stats.norm.logpdf(MU, 0, 0.05)
 CASES = {
-    "centred": ("levels", CENTRED, *NORMAL),
+    "centred away from zero": (
+        "levels",
+        ("x", "z - 5", "x ~ normal(0, s); z ~ normal(5, t);"),
+        *NORMAL,
+    ),
     "a prior far from normal": (
         "levels",
         NON_CENTRED,
