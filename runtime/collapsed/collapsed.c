@@ -163,7 +163,9 @@ typedef struct {
     const window *draws;
 } parabola_fit;
 
-/* Each has its term's mean slope and mean curvature over the draws, but never opens upwards. */
+/* Each has its term's mean slope over the draws, and is as flat as the term is at any of them. A
+ * block's draws are independent proposals, which would stick in a tail that was heavier than
+ * theirs. */
 static void fit_parabolas(job *scratch, void *context) {
     const parabola_fit *fit = context;
     const latent_form *form = form_of(fit->tuning);
@@ -183,7 +185,8 @@ static void fit_parabolas(job *scratch, void *context) {
         form->differentiate(form, at.weights, at.predictors, at.slopes, at.curvatures, at.scratch);
         vector_add_scaled(places, 1 / (double)total, at.predictors, stride);
         vector_add_scaled(slopes, 1 / (double)total, at.slopes, stride);
-        vector_add_scaled(curvatures, 1 / (double)total, at.curvatures, stride);
+        for (size_t r = 0; r < form->predictors.count; r++)
+            curvatures[r] = i ? fmax(curvatures[r], at.curvatures[r]) : at.curvatures[r];
     }
     for (size_t r = 0; r < form->predictors.count; r++) {
         double curvature = fmin(curvatures[r], 0), slope = slopes[r] - curvature * places[r];
