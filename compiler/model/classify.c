@@ -3,8 +3,8 @@
  * different parameters, such as (theta - mu) / tau, tau * z or kappa * log(p). With one side of
  * every such product held fixed, what is left is a sum of terms in linear functions of the other
  * parameters. The smaller side is chosen greedily, so that few are held. A few values that enter a
- * large predictor through a curve, as cutpoints do, are held too, which leaves that predictor
- * affine. This only guides sampling. */
+ * large predictor through a curve, as cutpoints do, are marked too, since holding them leaves that
+ * predictor affine. This only guides sampling. */
 #include "compiler/model/classify.h"
 
 #include "compiler/model/compiled.h"
@@ -286,12 +286,13 @@ static void hold_curved_offsets(void *context, ir_node *node) {
         !c->feeds_curve[accumulates ? x[0]->id : node->id])
         return;
     for (size_t i = 0; i < node->operand_count; i++) {
-        parameter_set free = reads_of(c, accumulates ? x[0] : node).all &
-                             ~(c->sets[ELEMENT_SCALE] | c->sets[ELEMENT_COEFFICIENT]);
+        parameter_set free =
+            reads_of(c, accumulates ? x[0] : node).all &
+            ~(c->sets[ELEMENT_SCALE] | c->sets[ELEMENT_COEFFICIENT] | c->sets[ELEMENT_OFFSET]);
         parameter_set curved = reads_of(c, x[i]).bent & free;
         if (element_count(c, curved) <= FEW_OFFSETS &&
             element_count(c, free & ~curved) > FEW_OFFSETS)
-            c->sets[ELEMENT_COEFFICIENT] |= curved;
+            c->sets[ELEMENT_OFFSET] |= curved;
     }
 }
 

@@ -211,15 +211,22 @@ void alternation_plan_guided(warmup *warmup) {
     alternation_plan(warmup);
 }
 
-void alternation_drop_guide(warmup *warmup) {
+bool alternation_drop_guide(warmup *warmup) {
     const ensemble *ensemble = warmup->ensemble;
+    /* A warm-up of a given length has been spent, so only a kernel that keeps the step can follow.
+     */
+    bool may_tune = ensemble->options->warmup == SAMPLING_AUTOMATIC;
+    if (!may_tune && !alternation_is_possible(ensemble))
+        return false;
     set_guidance(ensemble, GUIDE_DROPPED);
-    warmup->has_alternated = false;
-    /* A warm-up of a given length has been spent, so there is none left to tune NUTS. */
-    if (alternation_is_preferred(ensemble) || ensemble->options->warmup != SAMPLING_AUTOMATIC)
+    warmup->has_alternated = !may_tune;
+    if (!may_tune)
+        warmup->stage = STAGE_TUNED;
+    else if (alternation_is_preferred(ensemble))
         alternation_plan(warmup);
     else
         warmup_plan_nuts(warmup);
+    return true;
 }
 
 static void begin_tuning(member *member, const void *context) {
@@ -264,8 +271,7 @@ bool alternation_advance(warmup *warmup) {
                                              acceptance < LEAST_ACCEPTANCE);
     } else if (guide_serves(ensemble, acceptance)) {
         set_joint_rate(ensemble, acceptance);
-    } else {
-        alternation_drop_guide(warmup);
+    } else if (alternation_drop_guide(warmup)) {
         return true;
     }
     window latest = warmup->pooled;

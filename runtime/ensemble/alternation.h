@@ -22,8 +22,8 @@ bool alternation_is_guided(const ensemble *ensemble);
 /* Its warm-up. */
 void alternation_plan(warmup *warmup);
 void alternation_plan_guided(warmup *warmup);
-/* Plans the warm-up that there would have been with no guide. */
-void alternation_drop_guide(warmup *warmup);
+/* Plans the warm-up that there would have been with no guide. Returns false if it cannot. */
+bool alternation_drop_guide(warmup *warmup);
 bool alternation_advance(warmup *warmup);
 /* Adds slice moves to the kernel, or takes them out. Returns whether that is a change. */
 bool alternation_use_slices(const ensemble *ensemble, bool uses_slices);

@@ -51,10 +51,14 @@ static void choose_hyperparameters(partition *p, const model *model, bool *is_hy
         }
 }
 
-partition *partition_new(job *job, const model *model) {
+/* The offsets are taken to be of the kind given. */
+static partition *partition_of_kinds(job *job, const model *model, const element_kind *given,
+                                     element_kind of_offsets) {
     partition *p = JOB_NEW(job, partition);
-    p->kinds = model->classify ? model->classify(job, model)
-                               : JOB_ARRAY(job, element_kind, model->dimension);
+    element_kind *kinds = JOB_ARRAY(job, element_kind, model->dimension);
+    for (size_t i = 0; i < model->dimension; i++)
+        kinds[i] = given[i] == ELEMENT_OFFSET ? of_offsets : given[i];
+    p->kinds = kinds;
     p->is_held = JOB_ARRAY(job, bool, model->dimension);
     choose_hyperparameters(p, model, p->is_held);
     p->latents = JOB_ARRAY(job, size_t, model->dimension);
@@ -70,6 +74,42 @@ partition *partition_new(job *job, const model *model) {
     for (size_t i = 0; i < model->dimension; i++)
         p->held_count += p->is_held[i];
     return p;
+}
+
+static const latent_form *find_form(job *job, const partition *partition, const model *model) {
+    if (!model->find_latent_form || partition->hyper_count == 0 ||
+        partition->latent_count < LEAST_FOR_FORM || partition->has_latent_scales)
+        return NULL;
+    return model->find_latent_form(job, model, partition->is_held);
+}
+
+typedef struct {
+    const model *model;
+    const element_kind *kinds;
+    bool is_log_concave;
+} offset_trial;
+
+static void try_holding_offsets(job *scratch, void *context) {
+    offset_trial *t = context;
+    const partition *held = partition_of_kinds(scratch, t->model, t->kinds, ELEMENT_COEFFICIENT);
+    const latent_form *form = find_form(scratch, held, t->model);
+    t->is_log_concave =
+        form && concavity_holds(scratch, form, vectors_new(scratch, 1, t->model->dimension));
+}
+
+/* Each further hyperparameter makes the exploration dearer, and a mixture's weights would lead it
+ * to spikes where Laplace's method fails. So offsets are held only for a log-concave form. */
+partition *partition_new(job *job, const model *model) {
+    offset_trial trial = {model, .kinds = model->classify
+                                              ? model->classify(job, model)
+                                              : JOB_ARRAY(job, element_kind, model->dimension)};
+    for (size_t i = 0; i < model->dimension; i++)
+        if (trial.kinds[i] == ELEMENT_OFFSET) {
+            scratch_run(job, try_holding_offsets, &trial);
+            break;
+        }
+    return partition_of_kinds(job, model, trial.kinds,
+                              trial.is_log_concave ? ELEMENT_COEFFICIENT : ELEMENT_LATENT);
 }
 
 typedef LIST(int) neighbour_list;
@@ -286,15 +326,6 @@ static void strengthen_links(partition_planner *p) {
         memcpy(position, p->chain->here->position, p->chain->stride * sizeof *position);
 }
 
-static const latent_form *find_form(const partition_planner *p) {
-    const partition *partition = p->partition;
-    const model *model = p->chain->model;
-    if (!model->find_latent_form || p->discrete || partition->hyper_count == 0 ||
-        partition->latent_count < LEAST_FOR_FORM || partition->has_latent_scales)
-        return NULL;
-    return model->find_latent_form(p->job, model, partition->is_held);
-}
-
 static bool plan_from_form(partition_planner *p, const latent_form *form) {
     partition *made = p->partition;
     if (!(made->assembly = assembly_new(p->job, form, p->most_cost)))
@@ -341,7 +372,7 @@ static void plan(job *scratch, void *context) {
     p->trial.gradient = vectors_new(scratch, 2, stride);
     p->slopes = p->trial.gradient + stride;
     strengthen_links(p);
-    const latent_form *form = find_form(p);
+    const latent_form *form = p->discrete ? NULL : find_form(p->job, partition, p->chain->model);
     bool is_assembled = form && plan_from_form(p, form);
     if ((form && cover_form(p, form)) || (!is_assembled && !plan_differences(p)))
         return;

@@ -318,9 +318,12 @@ void transport_transfer(archive *archive, transport *transport) {
         transport_set_guidance(c, (guidance)(mode / 2));
     if (c->guidance != GUIDE_USED)
         return;
-    archive_require(archive, c->guide != NULL);
+    archive_require(archive, transport != NULL);
     archive_real_within(archive, &c->joint_rate, 0, GUIDE_MOST_RATE);
     archive_real_within(archive, &c->joint_moves_due, 0, 1);
     archive_flag(archive, &c->keeps_whitened);
     archive_reals(archive, c->whitened, partition_of(c)->latent_count);
+    /* Another version may find no guide where this one was saved with one. */
+    if (!c->guide)
+        transport_set_guidance(c, GUIDE_DROPPED);
 }

@@ -78,6 +78,7 @@ typedef struct {
 typedef enum {
     ELEMENT_LATENT,
     ELEMENT_PLAIN_LATENT, /* One that only sums and products act on, as in a normal density. */
+    ELEMENT_OFFSET,       /* It enters a large predictor through a curve, as a cutpoint does. */
     ELEMENT_COEFFICIENT,  /* It multiplies latent values, as the slope on a noisy predictor does. */
     ELEMENT_SCALE,        /* Or a concentration, a shape or a correlation. */
     ELEMENT_ANGLE,        /* It reaches a sine or a cosine. */

@@ -178,11 +178,9 @@ static bool replace_kernel(run *run, const assessment *found, bool is_hopeless) 
     bool is_slow = found->least_ess < LEAST_EFFECTIVE_SHARE * draw_count;
     if (tempering_is_used(ensemble))
         return is_hopeless && tempering_search_again(warmup);
-    if (alternation_is_guided(ensemble)) {
-        if (is_hopeless || found->least_ess < LEAST_GUIDED_SHARE * draw_count)
-            alternation_drop_guide(warmup);
-        return !alternation_is_guided(ensemble);
-    }
+    if (alternation_is_guided(ensemble))
+        return (is_hopeless || found->least_ess < LEAST_GUIDED_SHARE * draw_count) &&
+               alternation_drop_guide(warmup);
     if (collapsed_is_used(ensemble))
         return is_hopeless && collapsed_drop(warmup);
     if (alternation_is_used(ensemble)) {

@@ -6,8 +6,6 @@
 #include <string.h>
 
 enum { LEAST_FACTORS = 24 };
-/* BLAS does this many operations in the time of one on scattered entries. */
-#define DENSE_SPEED 24.0
 
 bool dense_rows_want(const latent_entry *first, const latent_entry *end) {
     int32_t seen[LEAST_FACTORS];
@@ -69,7 +67,8 @@ size_t dense_rows_scratch_count(const dense_rows *dense) {
 
 double dense_rows_cost(const dense_rows *dense) {
     double width = (double)dense->columns.count;
-    return (double)dense->rows.count * width * (6 + 2 * width / DENSE_SPEED) + 2 * width * width;
+    return (double)dense->rows.count * width * (6 + 2 * width / FACTOR_BLAS_SPEED) +
+           2 * width * width;
 }
 
 void dense_rows_add(const dense_rows *dense, const double *weights, double *scratch, double *cells,

@@ -6,6 +6,9 @@
 
 #include <stdint.h>
 
+/* BLAS does this many operations in the time of one on scattered entries. */
+#define FACTOR_BLAS_SPEED 24.0
+
 /* A symmetric pattern in compressed columns. Either triangle may hold an entry, or both. */
 typedef struct {
     size_t count;

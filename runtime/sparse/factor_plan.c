@@ -14,9 +14,8 @@
 /* A smaller supernode is solved more quickly by scalar code. */
 enum { LEAST_BLOCK_WIDTH = 3, LEAST_BLOCK_LENGTH = 12 };
 enum { MOST_SHORT_ENTRIES = 64, MOST_TARGETS = 1 << 24, LEAST_DENSE = 128 };
-/* Vector code and LAPACK do this many operations in the time of one on scattered entries. */
+/* Vector code does this many operations in the time of one on scattered entries. */
 #define BLOCK_SPEED 6.0
-#define DENSE_SPEED 24.0
 /* An entry of a dense end is copied twice, and read by the solves that follow a factorisation. */
 #define DENSE_ENTRY_COST 6.0
 
@@ -56,7 +55,7 @@ static bool is_block(const factor_plan *plan, supernode node) {
 }
 
 static double dense_cost(double width) {
-    return width * width * width / (3 * DENSE_SPEED);
+    return width * width * width / (3 * FACTOR_BLAS_SPEED);
 }
 
 /* Fills in the last columns, where that saves most. */

@@ -72,6 +72,7 @@ static void fix(job *scratch, void *context) {
     scaled_sums sorted = scaled_sums_of(scratch, &terms, NULL);
     /* For each place, one more than the number of its latest merged term. */
     size_t *latest = JOB_ARRAY(scratch, size_t, (size_t)last_place + 1);
+    terms.items = job_block_resize(scratch, terms.items, terms.count + 1, sizeof *terms.items);
     terms.count = 0;
     for (size_t k = 0; k < sorted.scale_count; k++) {
         size_t first = terms.count;

@@ -6,8 +6,9 @@
 #include <string.h>
 
 static const char letters[] = {
-    [ELEMENT_LATENT] = 'l', [ELEMENT_PLAIN_LATENT] = 'p', [ELEMENT_COEFFICIENT] = 'C',
-    [ELEMENT_SCALE] = 'S',  [ELEMENT_ANGLE] = 'A',        [ELEMENT_THRESHOLD] = 'T',
+    [ELEMENT_LATENT] = 'l',      [ELEMENT_PLAIN_LATENT] = 'p', [ELEMENT_OFFSET] = 'O',
+    [ELEMENT_COEFFICIENT] = 'C', [ELEMENT_SCALE] = 'S',        [ELEMENT_ANGLE] = 'A',
+    [ELEMENT_THRESHOLD] = 'T',
 };
 
 static test_model *open_model(const char *blocks) {
@@ -76,7 +77,7 @@ static void a_slope_is_a_coefficient_only_on_a_latent_predictor(void **state) {
 
 static void a_curved_offset_is_held_only_in_a_large_predictor(void **state) {
     (void)state;
-    expect_kinds("CClllllllllll", "parameters { ordered[2] c; vector[11] x; }"
+    expect_kinds("OOlllllllllll", "parameters { ordered[2] c; vector[11] x; }"
                                   "model { for (i in 1:11) 2 ~ ordered_logistic(x[i], c); }");
     expect_kinds("llllllll", "parameters { ordered[2] c; vector[6] x; }"
                              "model { for (i in 1:6) 2 ~ ordered_logistic(x[i], c); }");

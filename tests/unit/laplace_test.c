@@ -165,6 +165,29 @@ static void a_plan_that_would_cost_too_much_is_refused(void **state) {
     compiling_close(a.m);
 }
 
+static size_t count_hyperparameters(const char *likelihood) {
+    job *job = job_new();
+    test_model *m = compiling_require(
+        "a.stan",
+        job_format(
+            job,
+            "parameters { real<lower=0> tau; real<lower=0, upper=1> p; vector[30] z; }"
+            "model { z ~ std_normal(); for (i in 1:30) { real x = logit(p) + tau * z[i]; %s } }",
+            likelihood),
+        NULL);
+    size_t count = partition_new(m->job, m->model)->hyper_count;
+    compiling_close(m);
+    job_free(job);
+    return count;
+}
+
+static void a_curved_offset_is_held_only_for_a_log_concave_form(void **state) {
+    (void)state;
+    assert_int_equal(count_hyperparameters("i % 2 ~ bernoulli_logit(x);"), 2);
+    assert_int_equal(
+        count_hyperparameters("target += log_sum_exp(binomial_logit_lpmf(0 | 5, x), -1);"), 1);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_normal_hierarchy_is_exact_from_its_neck_to_its_mouth),
@@ -173,6 +196,7 @@ int main(void) {
         cmocka_unit_test(whitened_normal_values_are_standard_normal),
         cmocka_unit_test(a_fit_does_not_depend_on_the_fits_before_it),
         cmocka_unit_test(a_saddle_has_no_mass),
+        cmocka_unit_test(a_curved_offset_is_held_only_for_a_log_concave_form),
         cmocka_unit_test(a_plan_that_would_cost_too_much_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
