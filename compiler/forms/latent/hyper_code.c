@@ -115,16 +115,25 @@ void hyper_code_run_kernel(const engine *engine, const struct kernel_info *kerne
         vector_fill(outputs, written, NAN);
 }
 
-static double evaluate(const hyper_node *node, const symbolic *operands, const double *values) {
+static double evaluate_any(const hyper_node *node, const symbolic *operands, const double *values) {
     double x[SPECIAL_MAX_ARITY] = {0};
     for (size_t i = 0; i < node->count; i++)
         x[i] = value_of(operands[i], values);
+    return graph_evaluate(node->op, node->detail, x, node->count);
+}
+
+static double masked_product(double a, double b) {
+    return a == 0 || b == 0 ? 0 : a * b;
+}
+
+static double evaluate(const hyper_node *node, const symbolic *x, const double *values) {
     switch (node->op) {
-    case IR_ADD: return x[0] + x[1];
-    case IR_MUL: return x[0] == 0 || x[1] == 0 ? 0 : x[0] * x[1];
-    case IR_DIV: return x[0] / x[1];
-    case IR_EXP: return exp(x[0]);
-    default: return graph_evaluate(node->op, node->detail, x, node->count);
+    case IR_ADD: return value_of(x[0], values) + value_of(x[1], values);
+    case IR_MUL: return masked_product(value_of(x[0], values), value_of(x[1], values));
+    case IR_DIV: return value_of(x[0], values) / value_of(x[1], values);
+    case IR_EXP: return exp(value_of(x[0], values));
+    case IR_SQRT: return sqrt(value_of(x[0], values));
+    default: return evaluate_any(node, x, values);
     }
 }
 
