@@ -23,7 +23,8 @@ typedef enum {
     STAGE_LADDER,
     STAGE_TUNED, /* No round: every kernel is fixed. */
     STAGE_ALTERNATING,
-    STAGE_COLLAPSED
+    STAGE_COLLAPSED,
+    STAGE_SHRINKAGE
 } warmup_stage;
 
 typedef struct {

@@ -5,6 +5,7 @@
 #include "runtime/collapsed/collapsed.h"
 #include "runtime/ensemble/alternation.h"
 #include "runtime/sampling/trust.h"
+#include "runtime/shrinkage/shrinkage.h"
 #include "runtime/tempering/tempering.h"
 
 static void note_centring(ensemble *ensemble, const centring *centring) {
@@ -103,6 +104,9 @@ void notes_write(const run *run) {
     if (discrete_note(ensemble))
         LIST_PUSH(job, ensemble->notes, discrete_note(ensemble));
     describe_exploration(run);
+    if (shrinkage_is_used(ensemble))
+        LIST_PUSH(job, ensemble->details,
+                  "Local and global scales were moved with their coefficients integrated out.");
     if (ensemble->long_steps)
         LIST_PUSH(job, ensemble->details,
                   "Long steps of single elements were added to the kernel.");

@@ -6,6 +6,7 @@
 #include "runtime/ensemble/alternation.h"
 #include "runtime/ensemble/gibbs.h"
 #include "runtime/ensemble/random_walk_warmup.h"
+#include "runtime/shrinkage/shrinkage.h"
 #include "runtime/tempering/ladder.h"
 #include "runtime/tempering/tempering.h"
 
@@ -44,6 +45,8 @@ static bool advance(warmup *warmup) {
             warmup->stage = STAGE_TUNED;
         else if (sampler->moves == MOVES_BY_SWEEP)
             gibbs_plan(warmup);
+        else if (shrinkage_plan(warmup, false))
+            return true;
         else if (alternation_wants_guide(warmup))
             alternation_plan_guided(warmup);
         else if (collapsed_plan(warmup))
@@ -54,6 +57,7 @@ static bool advance(warmup *warmup) {
             (sampler->moves == MOVES_BY_WALK ? walk_warmup_plan : warmup_plan_nuts)(warmup);
         return true;
     case STAGE_ALTERNATING: return alternation_advance(warmup);
+    case STAGE_SHRINKAGE: return shrinkage_advance(warmup);
     case STAGE_EXPLORE:
         if (!warmup_advance(warmup))
             return false;
@@ -112,7 +116,7 @@ static bool may_pause_at(const ensemble *ensemble, warmup_stage stage) {
         return stage == STAGE_GIBBS && sampler->moves == MOVES_BY_SWEEP;
     if (stage == STAGE_STARTED)
         return ensemble->round.length == 0;
-    if (stage == STAGE_ALTERNATING || stage == STAGE_COLLAPSED)
+    if (stage == STAGE_ALTERNATING || stage == STAGE_COLLAPSED || stage == STAGE_SHRINKAGE)
         return sampler->adapts_to_model;
     /* A walk skips an empty round, and windows that doubled from nothing would never end. */
     if (sampler->moves == MOVES_BY_WALK)
@@ -124,8 +128,9 @@ static bool may_pause_at(const ensemble *ensemble, warmup_stage stage) {
 
 /* A move is stored as its place among those that the kernel's context allows. */
 static void transfer_move(archive *archive, kernel *kernel, const sampler_properties *sampler) {
-    static transition *const hamiltonian[] = {nuts_move,        quarter_turn_move, hmc_move,
-                                              alternating_move, collapsed_move,    NULL};
+    static transition *const hamiltonian[] = {
+        nuts_move,      quarter_turn_move, hmc_move, alternating_move,
+        collapsed_move, shrinkage_move,    NULL};
     static transition *const walks[] = {walk_move, walk_sweep, NULL};
     transition *const *moves =
         sampler->moves == MOVES_BY_WALK && kernel->context ? walks : hamiltonian;
@@ -152,7 +157,7 @@ static void transfer_kernel(archive *archive, const warmup *warmup, kernel *kern
 void samplers_transfer(archive *archive, warmup *warmup) {
     ensemble *ensemble = warmup->ensemble;
     const sampler_properties *sampler = sampler_of(ensemble->options);
-    ARCHIVE_COUNT(archive, warmup->stage, STAGE_COLLAPSED);
+    ARCHIVE_COUNT(archive, warmup->stage, STAGE_SHRINKAGE);
     archive_require(archive, may_pause_at(ensemble, warmup->stage));
     warmup_transfer(archive, warmup);
     if (ensemble->model->dimension > 0 && warmup->stage != STAGE_STARTED) {
@@ -168,4 +173,5 @@ void samplers_transfer(archive *archive, warmup *warmup) {
                                                       warmup->stage != STAGE_ALTERNATING));
     }
     collapsed_transfer(archive, warmup);
+    shrinkage_transfer(archive, warmup);
 }

@@ -17,6 +17,7 @@
 #include "runtime/sampling/notes.h"
 #include "runtime/sampling/samplers.h"
 #include "runtime/sampling/trust.h"
+#include "runtime/shrinkage/shrinkage.h"
 #include "runtime/tempering/tempering.h"
 
 #include <math.h>
@@ -178,6 +179,10 @@ static bool replace_kernel(run *run, const assessment *found, bool is_hopeless) 
     bool is_slow = found->least_ess < LEAST_EFFECTIVE_SHARE * draw_count;
     if (tempering_is_used(ensemble))
         return is_hopeless && tempering_search_again(warmup);
+    if (shrinkage_is_used(ensemble))
+        return is_hopeless && shrinkage_drop(warmup);
+    if (run->discarded.attempts == 0 && (is_hopeless || is_slow) && shrinkage_plan(warmup, true))
+        return true;
     if (alternation_is_guided(ensemble))
         return (is_hopeless || found->least_ess < LEAST_GUIDED_SHARE * draw_count) &&
                alternation_drop_guide(warmup);

@@ -6,6 +6,7 @@
 #include "runtime/ensemble/alternation.h"
 #include "runtime/ensemble/relabelling.h"
 #include "runtime/sampling/discrete_search.h"
+#include "runtime/shrinkage/shrinkage.h"
 #include "runtime/tempering/tempering.h"
 
 #include <gsl/gsl_statistics_double.h>
@@ -52,6 +53,9 @@ static audit_finding audit_afresh(const run *run, uint64_t *gradient_count) {
     if (found.column || !trust_use_integration(ensemble))
         return found;
     double sampled = (double)run->done * (double)ensemble->count * run->warmup->leapfrogs;
+    /* That kernel meets no funnel and leaps along each global scale, so a short audit serves. */
+    if (shrinkage_is_used(ensemble))
+        sampled = 0;
     audit_scales scales = {ensemble->partition, .seed = ensemble->options->seed,
                            .most_gradients = FREE_OPERATIONS / chain_step_cost(ensemble->model) +
                                              SHARE_OF_SAMPLING * sampled};
@@ -166,11 +170,12 @@ static void check_discarded(const run *run, problem_list *problems) {
     }
 }
 
-/* Only an audit that has scanned every scale can vouch for the region where a kernel diverged. */
+/* Only an audit that has scanned every scale can vouch for the region where a kernel diverged,
+ * or a kernel that meets no funnel there. */
 static void check_discarded_divergences(const run *run, problem_list *problems) {
     const ensemble *ensemble = run->ensemble;
     job *job = ensemble->job;
-    if (run->discarded.divergences == 0 ||
+    if (run->discarded.divergences == 0 || shrinkage_is_used(ensemble) ||
         (ensemble->exploration && ensemble->exploration->marginal &&
          ensemble->exploration->is_complete))
         return;

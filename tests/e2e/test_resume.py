@@ -64,6 +64,10 @@ likelihood { sin(to_vector(a)) + cos(to_vector(b)) ~ normal(m + u[a] + v[b], 2);
 LOCAL_SCALES = """
 priors { tau ~ lognormal(0, 1); s[13] ~ lognormal(0, 0.5); x[13] ~ normal(0, tau * s); }
 """
+HORSESHOE = """
+priors { tau ~ half_cauchy(0.3); s[12] ~ half_cauchy(1); x[12] ~ normal(0, tau * s); }
+likelihood { [0, 9, 1, -1, 0.5, -7, 0.2, 2, -0.4, 1, 0, -1] ~ normal(x, 1); }
+"""
 ANGLES = "priors { a[5] ~ von_mises(3, 4); }"
 TWINS = """
 priors { m ~ normal(0, 1); t ~ normal(0, 1.5); x[5] ~ normal(0, exp(t)); }
@@ -108,6 +112,7 @@ RUNS = {
     "collapsed": (CROSSED, "--warmup 300 --draws 300 --keep m,s,t", "collapsed Gibbs"),
     "long_moves": (TWINS, "", "Long moves"),
     "long_steps": (LOCAL_SCALES, "", "Long steps"),
+    "shrinkage": (HORSESHOE, "--warmup 1000 --save-warmup", "integrated out"),
     "angles": (ANGLES, "", "Long steps"),
     "indicators": (INDICATORS, "--warmup 1000", "moved together"),
     "gibbs_indicators": (INDICATORS, "--sampler gibbs --warmup 1000", "moved together"),
@@ -283,6 +288,7 @@ EXTENDED = {
     "alternating": (NECK, ""),
     "long_moves": (TWINS, ""),
     "long_steps": (LOCAL_SCALES, ""),
+    "shrinkage": (HORSESHOE, ""),
     "indicators": (INDICATORS, ""),
     "hidden_spikes": (SPIKES, ""),
 }

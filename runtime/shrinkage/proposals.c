@@ -1,0 +1,234 @@
+/* The data raise the local scales of a few coefficients far above their prior. Such a scale trades
+ * off against the global one, so it is pulled along their ridge: the more the higher it stands, or
+ * as far as the draws show. */
+#include "runtime/shrinkage/proposals.h"
+
+#include <cblas.h>
+#include <gsl/gsl_statistics_double.h>
+#include <lapacke.h>
+#include <string.h>
+
+enum { FEW_ACTIVE = 32 };
+/* In its prior's standard deviations, the rises at which a scale's pull begins and is full. */
+#define LEAST_RISE 0.4
+#define FULL_RISE 2.0
+#define LEAST_CORRELATION 0.4
+/* Keeps proposals from shrinking to nothing where the chains have not moved. */
+#define LEAST_VARIANCE 1e-6
+
+local_offsets proposals_offsets(const scale_prior *prior, const local_scales *locals,
+                                const double *position) {
+    double shift = scale_prior_offset(prior, locals->shifts, position);
+    return (local_offsets){shift, scale_prior_offset(prior, locals->ridges, position) - shift};
+}
+
+void proposals_carry(const shrinkage_proposals *p, const double *from, const double *globals,
+                     double *to) {
+    for (size_t g = 0; g < p->prior->global_count; g++)
+        to[p->prior->globals[g]] = globals[g];
+    for (size_t v = 0; v < p->prior->locals.count; v++) {
+        const local_scales *locals = &p->prior->locals.items[v];
+        local_offsets before = proposals_offsets(p->prior, locals, from);
+        local_offsets after = proposals_offsets(p->prior, locals, to);
+        local_offsets change = {after.shift - before.shift, after.ridge - before.ridge};
+        for (size_t e = locals->first; e < locals->first + locals->count; e++)
+            to[e] = from[e] + proposals_offset(p, change, e);
+    }
+}
+
+static void choose_partners(shrinkage_proposals *p) {
+    const regression_coefficient *coefficients = p->prior->regression->coefficients;
+    const local_scales *locals = p->prior->locals.items;
+    for (size_t a = 0; a < p->active_count; a++) {
+        size_t own = p->active[a];
+        double best = LEAST_CORRELATION;
+        p->partners[a] = SIZE_MAX;
+        for (size_t i = 0; locals->are_alike && i < locals->count; i++) {
+            size_t j = locals->coefficients[i];
+            if (j == NO_COEFFICIENT || j == own || p->places[j] == NO_COEFFICIENT)
+                continue;
+            double correlation = fabs(p->crossed[j * p->crossed_stride + a]) /
+                                 sqrt(coefficients[j].square * coefficients[own].square);
+            if (correlation > best) {
+                best = correlation;
+                p->partners[a] = i;
+            }
+        }
+    }
+}
+
+/* Returns false if too many are active. */
+static bool choose_active(shrinkage_proposals *p) {
+    const regression *r = p->prior->regression;
+    for (size_t j = 0; j < r->count; j++)
+        p->places[j] = p->owners[j] == SIZE_MAX ? 0 : NO_COEFFICIENT;
+    for (size_t v = 0, count = 0; v < p->prior->locals.count; v++) {
+        const local_scales *locals = &p->prior->locals.items[v];
+        for (size_t i = 0; i < locals->count; i++)
+            if (p->pulls[locals->first + i] > 0 && locals->coefficients[i] != NO_COEFFICIENT) {
+                p->places[locals->coefficients[i]] = 0;
+                p->pulled[count++] = locals->first + i;
+            }
+        p->pulled_ends[v] = count;
+    }
+    p->active_count = 0;
+    for (size_t j = 0; j < r->count; j++)
+        if (p->places[j] != NO_COEFFICIENT)
+            p->active[p->places[j] = p->active_count++] = j;
+    if (p->active_count > p->most_active)
+        return false;
+    p->crossed_stride = vector_stride(p->active_count);
+    vector_fill(p->crossed, r->count * p->crossed_stride, 0);
+    for (size_t a = 0; a < p->active_count; a++)
+        cblas_dgemv(CblasColMajor, CblasTrans, (int)r->rows, (int)r->count, 1, r->design,
+                    (int)r->stride, regression_column(r, p->active[a]), 1, 0, p->crossed + a,
+                    (int)p->crossed_stride);
+    choose_partners(p);
+    return true;
+}
+
+static size_t most_pulled(const regression *r) {
+    return MAX(FEW_ACTIVE, r->rows / 2);
+}
+
+shrinkage_proposals *proposals_new(job *job, const scale_prior *prior, size_t dimension) {
+    const regression *r = prior->regression;
+    shrinkage_proposals *p =
+        JOB_KEEP(job, (shrinkage_proposals){prior, JOB_ARRAY(job, double, dimension),
+                                            JOB_ARRAY(job, double, dimension),
+                                            JOB_ARRAY(job, double, dimension),
+                                            .active = JOB_ARRAY(job, size_t, r->count),
+                                            .places = JOB_ARRAY(job, size_t, r->count),
+                                            .owners = JOB_ARRAY(job, size_t, r->count)});
+    for (size_t j = 0; j < r->count; j++)
+        p->owners[j] = SIZE_MAX;
+    for (size_t v = 0; v < prior->locals.count; v++) {
+        const local_scales *locals = &prior->locals.items[v];
+        vector_fill(p->centres + locals->first, locals->count, locals->mean);
+        vector_fill(p->widths + locals->first, locals->count, locals->sd);
+        for (size_t i = 0; i < locals->count; i++)
+            if (locals->coefficients[i] != NO_COEFFICIENT)
+                p->owners[locals->coefficients[i]] = v;
+    }
+    for (size_t g = 0; g < prior->global_count; g++)
+        p->root[g][g] = 1;
+    p->most_active = most_pulled(r);
+    for (size_t j = 0; j < r->count; j++)
+        p->most_active += p->owners[j] == SIZE_MAX;
+    p->most_active = MIN(p->most_active, r->count);
+    p->crossed = vectors_new(job, r->count, vector_stride(p->most_active));
+    p->pulled = JOB_ARRAY(job, size_t, dimension);
+    p->partners = JOB_ARRAY(job, size_t, p->most_active);
+    choose_active(p);
+    return p;
+}
+
+static const double *draw_of(const window *window, size_t index) {
+    return history_position(window->chains[index / window->length], index % window->length);
+}
+
+static void fit_globals(shrinkage_proposals *p, const window *window) {
+    const size_t *globals = p->prior->globals;
+    size_t size = p->prior->global_count, count = window->chain_count * window->length;
+    double root[MOST_GLOBAL_SCALES][MOST_GLOBAL_SCALES] = {{0}};
+    for (size_t g = 0; g < size; g++) {
+        p->mean[g] = 0;
+        for (size_t k = 0; k < count; k++)
+            p->mean[g] += draw_of(window, k)[globals[g]] / (double)count;
+        for (size_t h = 0; h <= g; h++)
+            for (size_t k = 0; k < count; k++)
+                root[g][h] += (draw_of(window, k)[globals[g]] - p->mean[g]) *
+                              (draw_of(window, k)[globals[h]] - p->mean[h]) / (double)count;
+        root[g][g] = root[g][g] * (1 + 4 / (double)count) + LEAST_VARIANCE;
+    }
+    if (LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', (int)size, root[0], MOST_GLOBAL_SCALES) == 0)
+        memcpy(p->root, root, sizeof root);
+}
+
+/* Sets the centres and the widths, given the pulls. */
+static void fit_locals(shrinkage_proposals *p, const local_scales *locals, const window *window) {
+    size_t count = window->chain_count * window->length, end = locals->first + locals->count;
+    vector_fill(p->centres + locals->first, locals->count, 0);
+    vector_fill(p->widths + locals->first, locals->count, 0);
+    for (size_t k = 0; k < count; k++) {
+        const double *position = draw_of(window, k);
+        local_offsets offsets = proposals_offsets(p->prior, locals, position);
+        for (size_t e = locals->first; e < end; e++) {
+            double value = position[e] - proposals_offset(p, offsets, e);
+            double deviation = value - p->centres[e];
+            p->centres[e] += deviation / (double)(k + 1);
+            p->widths[e] += deviation * (value - p->centres[e]);
+        }
+    }
+    for (size_t e = locals->first; e < end; e++)
+        p->widths[e] = sqrt((p->widths[e] + locals->sd * locals->sd) / (double)count);
+}
+
+/* The slope of an element on its ridge, in the draws. */
+static double fit_pull(const shrinkage_proposals *p, const local_scales *locals, size_t element,
+                       const window *window) {
+    size_t count = window->chain_count * window->length;
+    double mean = 0, squares = LEAST_VARIANCE, products = 0;
+    for (size_t k = 0; k < count; k++) {
+        const double *position = draw_of(window, k);
+        local_offsets offsets = proposals_offsets(p->prior, locals, position);
+        double deviation = offsets.ridge - mean;
+        mean += deviation / (double)(k + 1);
+        squares += deviation * (offsets.ridge - mean);
+        products += offsets.ridge * (position[element] - offsets.shift - p->centres[element]);
+    }
+    return fmin(products / squares, 1);
+}
+
+/* Of too many raised scales, only the highest are pulled. */
+static void fit_pulls(job *job, shrinkage_proposals *p, const window *window) {
+    const regression *r = p->prior->regression;
+    const local_scales *all = p->prior->locals.items, *end = all + p->prior->locals.count;
+    double *totals = JOB_ZEROED_BLOCK(job, double, 2 * r->count), *sorted = totals + r->count;
+    for (const local_scales *locals = all; locals < end; locals++) {
+        vector_fill(p->pulls + locals->first, locals->count, 0);
+        fit_locals(p, locals, window);
+        for (size_t i = 0, e = locals->first; i < locals->count; i++, e++) {
+            double rise = (p->centres[e] - locals->mean) / locals->sd;
+            if (rise > LEAST_RISE && locals->coefficients[i] != NO_COEFFICIENT)
+                totals[locals->coefficients[i]] += p->pulls[e] = rise;
+        }
+    }
+    memcpy(sorted, totals, r->count * sizeof *sorted);
+    double least = r->count > most_pulled(r)
+                       ? gsl_stats_select(sorted, 1, r->count, r->count - 1 - most_pulled(r))
+                       : 0;
+    for (const local_scales *locals = all; locals < end; locals++)
+        for (size_t i = 0, e = locals->first; i < locals->count; i++, e++)
+            if (p->pulls[e] > 0) {
+                double total = totals[locals->coefficients[i]];
+                double pull =
+                    fmax(p->pulls[e] / fmax(total, FULL_RISE), fit_pull(p, locals, e, window));
+                p->pulls[e] = total > least ? pull : 0;
+            }
+    job_block_free(job, totals);
+}
+
+void proposals_fit(job *job, shrinkage_proposals *p, const window *window) {
+    fit_globals(p, window);
+    fit_pulls(job, p, window);
+    for (size_t v = 0; v < p->prior->locals.count; v++)
+        fit_locals(p, &p->prior->locals.items[v], window);
+    choose_active(p);
+}
+
+void proposals_transfer(archive *archive, shrinkage_proposals *p) {
+    for (size_t v = 0; v < p->prior->locals.count; v++) {
+        const local_scales *locals = &p->prior->locals.items[v];
+        archive_reals(archive, p->pulls + locals->first, locals->count);
+        archive_reals(archive, p->centres + locals->first, locals->count);
+        archive_reals(archive, p->widths + locals->first, locals->count);
+    }
+    archive_flag(archive, &p->rescales);
+    archive_flag(archive, &p->is_dense);
+    archive_reals(archive, p->mean, p->prior->global_count);
+    for (size_t g = 0; g < p->prior->global_count; g++)
+        archive_reals(archive, p->root[g], g + 1);
+    if (archive->is_loading)
+        archive_require(archive, choose_active(p));
+}
