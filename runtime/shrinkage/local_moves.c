@@ -145,24 +145,32 @@ static void move_in_bulk(const sweep *s, size_t index, size_t j) {
     m->state.b[j] = drawn;
 }
 
-/* That on an active coefficient is its posterior with its prior divided out. */
+/* That on an active coefficient is its posterior with its prior divided out. Subtracting the two
+ * precisions would lose every digit under a tiny prior variance, so the data's part is summed. */
 static evidence evidence_on_active(const local_mover *m, size_t j) {
-    size_t place = m->proposals->places[j];
-    double own = m->covariance[place * m->proposals->crossed_stride + place];
-    return (evidence){fmax(1 / own - 1 / m->state.scales.variances[j], 0), m->mean[place] / own};
+    size_t stride = m->proposals->crossed_stride, place = m->proposals->places[j];
+    const double *row = m->covariance + place * stride;
+    double share =
+        vector_dot(m->proposals->crossed + j * stride, row, stride) / m->state.scales.noise;
+    return (evidence){fmax(share / row[place], 0), m->mean[place] / row[place]};
 }
 
-/* A new prior for one of them changes their posterior by rank one. */
+/* A new prior for one of them changes their posterior by rank one. Its own row is only rescaled,
+ * which keeps its digits however far it shrinks. */
 static void set_active_variance(local_mover *m, size_t j, double variance) {
     size_t stride = m->proposals->crossed_stride, place = m->proposals->places[j];
     if (variance == m->state.scales.variances[j])
         return;
     memcpy(m->column, m->covariance + place * stride, stride * sizeof *m->column);
-    double change = (1 / m->state.scales.variances[j] - 1 / variance) /
-                    (m->column[place] * (evidence_on_active(m, j).precision + 1 / variance));
-    vector_add_scaled(m->mean, change * m->mean[place], m->column, stride);
+    double ratio = 1 / (m->column[place] * (evidence_on_active(m, j).precision + 1 / variance));
+    double change = (ratio - 1) / m->column[place], mean = m->mean[place];
+    vector_add_scaled(m->mean, change * mean, m->column, stride);
+    m->mean[place] = ratio * mean;
     for (size_t a = 0; a < m->proposals->active_count; a++)
         vector_add_scaled(m->covariance + a * stride, change * m->column[a], m->column, stride);
+    for (size_t a = 0; a < m->proposals->active_count; a++)
+        m->covariance[a * stride + place] = m->covariance[place * stride + a] =
+            ratio * m->column[a];
     m->state.scales.variances[j] = variance;
 }
 
@@ -179,8 +187,8 @@ static void swap_with_partner(const sweep *s, size_t index, size_t j) {
     size_t k = s->locals->coefficients[partner], a = p->places[j], b = p->places[k];
     double own = m->state.scales.variances[j], other = m->state.scales.variances[k],
            added = 1 / other - 1 / own;
-    double first = 1 + added * m->covariance[a * stride + a];
-    double second = 1 - added * m->covariance[b * stride + b];
+    double first = m->covariance[a * stride + a] * (evidence_on_active(m, j).precision + 1 / other);
+    double second = m->covariance[b * stride + b] * (evidence_on_active(m, k).precision + 1 / own);
     double cross = added * m->covariance[a * stride + b], x = m->mean[a], y = m->mean[b];
     double determinant = first * second + cross * cross;
     double square = added * (second * x * x + 2 * cross * x * y - first * y * y) / determinant;

@@ -8,11 +8,14 @@
 #include <lapacke.h>
 #include <string.h>
 
-enum { FEW_ACTIVE = 32 };
+enum { FEW_ACTIVE = 32, RIVALS = 2 };
 /* In its prior's standard deviations, the rises at which a scale's pull begins and is full. */
 #define LEAST_RISE 0.4
 #define FULL_RISE 2.0
+#define SLIGHT_PULL 0.01
+/* Of two columns, for their scales to be swapped, and for one to be active for the other's sake. */
 #define LEAST_CORRELATION 0.4
+#define RIVAL_CORRELATION 0.7
 /* Keeps proposals from shrinking to nothing where the chains have not moved. */
 #define LEAST_VARIANCE 1e-6
 
@@ -36,25 +39,24 @@ void proposals_carry(const shrinkage_proposals *p, const double *from, const dou
     }
 }
 
-static void choose_partners(shrinkage_proposals *p) {
+/* The local scale, pulled or not, whose column is most correlated with an active one's; or SIZE_MAX
+ * if none is above the least. */
+static size_t nearest_to(const shrinkage_proposals *p, size_t place, bool is_pulled, double least) {
     const regression_coefficient *coefficients = p->prior->regression->coefficients;
     const local_scales *locals = p->prior->locals.items;
-    for (size_t a = 0; a < p->active_count; a++) {
-        size_t own = p->active[a];
-        double best = LEAST_CORRELATION;
-        p->partners[a] = SIZE_MAX;
-        for (size_t i = 0; locals->are_alike && i < locals->count; i++) {
-            size_t j = locals->coefficients[i];
-            if (j == NO_COEFFICIENT || j == own || p->places[j] == NO_COEFFICIENT)
-                continue;
-            double correlation = fabs(p->crossed[j * p->crossed_stride + a]) /
-                                 sqrt(coefficients[j].square * coefficients[own].square);
-            if (correlation > best) {
-                best = correlation;
-                p->partners[a] = i;
-            }
+    size_t own = p->active[place], nearest = SIZE_MAX;
+    for (size_t i = 0; locals->are_alike && p->owners[own] == 0 && i < locals->count; i++) {
+        size_t j = locals->coefficients[i];
+        if (j == NO_COEFFICIENT || j == own || (p->pulls[locals->first + i] > 0) != is_pulled)
+            continue;
+        double correlation = fabs(p->crossed[j * p->crossed_stride + place]) /
+                             sqrt(coefficients[j].square * coefficients[own].square);
+        if (correlation > least) {
+            least = correlation;
+            nearest = i;
         }
     }
+    return nearest;
 }
 
 /* Returns false if too many are active. */
@@ -83,7 +85,8 @@ static bool choose_active(shrinkage_proposals *p) {
         cblas_dgemv(CblasColMajor, CblasTrans, (int)r->rows, (int)r->count, 1, r->design,
                     (int)r->stride, regression_column(r, p->active[a]), 1, 0, p->crossed + a,
                     (int)p->crossed_stride);
-    choose_partners(p);
+    for (size_t a = 0; a < p->active_count; a++)
+        p->partners[a] = nearest_to(p, a, true, LEAST_CORRELATION);
     return true;
 }
 
@@ -209,9 +212,24 @@ static void fit_pulls(job *job, shrinkage_proposals *p, const window *window) {
     job_block_free(job, totals);
 }
 
+/* A predictor that seldom stands in for an active one is missed by warm-up, and then slow to give
+ * way. The slightest pull makes it active, and so lets the two swap. */
+static void pull_rivals(shrinkage_proposals *p) {
+    size_t room = p->most_active - p->active_count;
+    for (size_t k = 0; k < RIVALS * p->active_count && room > 0; k++) {
+        size_t rival = nearest_to(p, k % p->active_count, false, RIVAL_CORRELATION);
+        if (rival != SIZE_MAX) {
+            p->pulls[p->prior->locals.items->first + rival] = SLIGHT_PULL;
+            room--;
+        }
+    }
+}
+
 void proposals_fit(job *job, shrinkage_proposals *p, const window *window) {
     fit_globals(p, window);
     fit_pulls(job, p, window);
+    choose_active(p);
+    pull_rivals(p);
     for (size_t v = 0; v < p->prior->locals.count; v++)
         fit_locals(p, &p->prior->locals.items[v], window);
     choose_active(p);

@@ -115,14 +115,14 @@ def weighted_mean(weights, values):
     return mean, np.sqrt(weights**2 @ (values - mean) ** 2)
 
 
-def fit(mcmcc, prior, seed=1, change=("", ""), status=0, data=None):
+def fit(mcmcc, prior, seed=1, change=("", ""), status=0, data=None, options=()):
     rows, columns, signal, parameters, derived, priors = MODELS[prior]
     design, outcome = data or regression(rows, columns, signal)
     text = PROGRAM.format(parameters=parameters, derived=derived, priors=priors.replace(*change))
     data = {"N": len(outcome), "P": columns, "X": design.tolist(), "y": outcome.tolist()}
     files = mcmcc.write("m.stan", text), mcmcc.write("d.json", data)
     words = "--seed", seed, "--keep", "checked", "--force", "--out", "m.fit"
-    result = mcmcc.json("fit", *files, *words, status=status)
+    result = mcmcc.json("fit", *files, *words, *options, status=status)
     return result, " ".join(json.loads((mcmcc.folder / "m.fit/fit.json").read_text())["details"])
 
 
@@ -162,6 +162,16 @@ def test_a_scale_passes_between_equal_predictors(mcmcc):
     first, second = (list(result["variables"].values())[k] for k in (5, 6))
     assert USED in details and "discarded" not in details
     assert abs(first["mean"] - second["mean"]) < 8 * first["mcse_mean"]
+
+
+def test_swaps_survive_scales_that_span_many_digits(mcmcc):
+    """A warm-up of a given length keeps the kernel, whatever the audit makes of such a prior."""
+    change = "lambda ~ cauchy(0, 1)", "lambda ~ lognormal(-6, 6)"
+    options = "--warmup", 200, "--draws", 2000
+    result, details = fit(mcmcc, centred, 1, change, None, regression(40, 14, 3), options)
+    log_sigma = next(iter(result["variables"].values()))
+    assert USED in details and log_sigma["ess_tail"] > 1000
+    assert log_sigma["sd"] == pytest.approx(1 / np.sqrt(2 * 38), rel=0.15)
 
 
 @pytest.mark.parametrize(
