@@ -164,6 +164,10 @@ static void other_likelihoods_have_one_predictor_a_row(void **state) {
         GROUPED("", "for (n in 1:N) y[n] ~ normal(eta[n], sigma) T[-9, ];"),
         GROUPED("", "for (n in 1:N) target += hit[n] ? poisson_lccdf(k[n] | exp(eta[n]))"
                     "                                : poisson_log_lpmf(k[n] | eta[n]);"),
+    };
+    for (size_t i = 0; i < COUNT_OF(programs); i++)
+        assert_in_range(expect(GENERAL, programs[i]).predictors, 300, 302);
+    const char *const mixtures[] = {
         GROUPED("real<lower=0, upper=1> p;",
                 "for (n in 1:N) target += k[n] ? log1m(p) + poisson_log_lpmf(k[n] | eta[n])"
                 "  : log_sum_exp(log(p), log1m(p) + poisson_log_lpmf(0 | eta[n]));"),
@@ -171,8 +175,8 @@ static void other_likelihoods_have_one_predictor_a_row(void **state) {
                 "for (n in 1:N) target += log_mix(p, normal_lpdf(y[n] | eta[n], sigma),"
                 "                                 normal_lpdf(y[n] | eta[n], 5 * sigma));"),
     };
-    for (size_t i = 0; i < COUNT_OF(programs); i++)
-        assert_in_range(expect(GENERAL, programs[i]).predictors, 300, 302);
+    for (size_t i = 0; i < COUNT_OF(mixtures); i++)
+        assert_in_range(expect_given(GENERAL, "tau,sigma,p", mixtures[i]).predictors, 300, 302);
     expect(GENERAL,
            GROUPED("", "k ~ beta_binomial(20, inv_logit(eta) * sigma, inv_logit(-eta) * sigma);"));
 }
