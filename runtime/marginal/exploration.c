@@ -334,12 +334,13 @@ bool exploration_needs_long_moves(const exploration *e) {
     return needs;
 }
 
-bool exploration_is_reliable(const exploration *e) {
+bool exploration_is_reliable(const exploration *e, bool has_guide) {
     if (!e->is_complete || e->partition->has_latent_scales)
         return false;
     /* Down a neck such effects have only their normal prior, for which the method is exact. Their
-     * misfit elsewhere grows with their number, but so does the depth of the neck. */
-    if (e->partition->is_log_concave && !exploration_needs_long_moves(e))
+     * misfit elsewhere grows with their number, but so does the depth of the neck. A guide has been
+     * tested in the other tails. */
+    if (e->partition->is_log_concave && has_guide)
         return true;
     double misfit = e->peaks.items[0].misfit;
     for (size_t k = 0; k < e->scans.count; k++)

@@ -50,7 +50,7 @@ size_t exploration_separate_peaks(const exploration *exploration);
 bool exploration_needs_long_moves(const exploration *exploration);
 
 /* Whether every scale has a whole scan whose masses can be believed. */
-bool exploration_is_reliable(const exploration *exploration);
+bool exploration_is_reliable(const exploration *exploration, bool has_guide);
 
 /* The warm start nearest to the hyperparameters, among those of one peak or, for SIZE_MAX, of
  * all. */

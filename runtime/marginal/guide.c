@@ -1,5 +1,7 @@
 #include "runtime/marginal/guide.h"
 
+#include "runtime/marginal/laplace_space.h"
+
 /* The effective draws of the hyperparameters that an iteration must give, however dear they are. */
 #define LEAST_EFFECTIVE_SHARE 0.27
 /* Past this, more joint moves would add little to the least ESS. */
@@ -10,6 +12,11 @@
 /* An iteration may always spend this many on joint moves, which is too little to notice. */
 #define FREE_COST 5e4
 #define THOROUGH 8.0
+/* The stand-in is tested where this share of a scan lies beyond. Its fit there may be worse than at
+ * the peak by that much, in log density. */
+#define TAIL_SHARE 1e-3
+#define MOST_SHORTFALL 3.0
+enum { TAIL_DRAWS = 4 };
 
 /* Parabolas that were learned in a basin say little about a neck, where the latent values are
  * elsewhere. */
@@ -20,6 +27,43 @@ static bool is_of_one_kind(const exploration *e) {
     return partition->is_normal || !exploration_needs_long_moves(e);
 }
 
+/* How far the mean log weight of the stand-in's draws falls below Laplace's estimate of the mass.
+ * Each call makes the same draws, so that much of their noise cancels between two places. */
+static double shortfall_at(const exploration *e, const assembly *frozen, const double *hypers,
+                           random_stream random) {
+    marginal *m = e->marginal;
+    laplace_space *space = m->space;
+    if (!marginal_enter(m, hypers, *exploration_warm_start(e, hypers, 0)) ||
+        !stand_in_fit(space, frozen, m->trial, hypers))
+        return INFINITY;
+    double shortfall = marginal_level(m) - m->trial->log_volume;
+    size_t count = e->partition->latent_count;
+    for (int draw = 0; draw < TAIL_DRAWS; draw++) {
+        random_fill_normal(&random, space->step, count);
+        laplace_colour(space, m->trial, space->step, space->trial.position);
+        if (!chain_try(m->chain, &space->trial))
+            return INFINITY;
+        shortfall -= space->trial.lp / TAIL_DRAWS;
+    }
+    return shortfall;
+}
+
+/* Where a scale is large, groups whose outcomes are all alike have effects far wider than any fixed
+ * parabola allows. Guided chains would then seldom go there, and Laplace's method understates the
+ * mass there too, so the audit would not notice. */
+static bool reaches_tails(const exploration *e, const assembly *frozen, random_stream random) {
+    if (e->partition->is_normal)
+        return true;
+    double most = shortfall_at(e, frozen, e->peaks.items[0].hypers, random) + MOST_SHORTFALL;
+    for (const scan *s = e->scans.items; s < e->scans.items + e->scans.count; s++)
+        for (int is_upper = 0; is_upper < 2; is_upper++) {
+            double at = profile_quantile(&s->density, is_upper ? 1 - TAIL_SHARE : TAIL_SHARE);
+            if (!(shortfall_at(e, frozen, scan_between(s, at).centre, random) < most))
+                return false;
+        }
+    return true;
+}
+
 const guide *guide_new(job *job, const exploration *e, uint64_t seed) {
     marginal *m = e->marginal;
     const peak *peak = e->peaks.items;
@@ -28,7 +72,8 @@ const guide *guide_new(job *job, const exploration *e, uint64_t seed) {
     guide made = {stand_in_learn(job, m->space, m->here, random_seeded(seed, 0, RANDOM_GUIDE)),
                   .proposal = joint_proposal_new(job, e),
                   .thoroughness = exploration_needs_long_moves(e) ? THOROUGH : 1};
-    if (!made.stand_in.assembly || !made.proposal)
+    if (!made.stand_in.assembly || !made.proposal ||
+        !reaches_tails(e, made.stand_in.assembly, random_seeded(seed, 2, RANDOM_GUIDE)))
         return NULL;
     const model *model = m->chain->model;
     double solve = e->partition->plan->solve_cost, step = chain_step_cost(model);

@@ -31,7 +31,7 @@ bool trust_use_integration(const ensemble *ensemble) {
     const exploration *e = ensemble->exploration;
     return ensemble->partition && !trust_why_unaudited(ensemble) &&
            ensemble->model->discrete_count == 0 && !collapsed_is_used(ensemble) &&
-           !(uses_exploration(ensemble) && exploration_is_reliable(e));
+           !(uses_exploration(ensemble) && exploration_is_reliable(e, ensemble->guide != NULL));
 }
 
 const char *trust_why_unaudited(const ensemble *ensemble) {
