@@ -150,12 +150,22 @@ static void audit_claim(auditor *a, const mass_claim *claim) {
     }
 }
 
+/* A bounded offset of a predictor trades off with the others along a ridge, which its transform
+ * bends. A scan takes the others as normal about that ridge, and can be wrong several times over.
+ */
+static bool is_bounded_offset(const auditor *a, size_t element) {
+    return a->exploration->partition->kinds[element] == ELEMENT_COEFFICIENT &&
+           variable_is_bounded(variable_holding(a->chain->model->variables, element));
+}
+
 static void audit_scan(auditor *a, const scan *scan) {
     const exploration *e = a->exploration;
     const peak *peak = &e->peaks.items[scan->peak];
-    bool is_close = peak->misfit < MOST_MISFIT && !e->partition->has_latent_scales;
+    size_t element = e->partition->hypers[scan->hyper];
+    bool is_close = peak->misfit < MOST_MISFIT && !e->partition->has_latent_scales &&
+                    !is_bounded_offset(a, element);
     double closely_allowed = e->partition->hyper_count == 1 ? 0.6 : 0.35;
-    audit_claim(a, &(mass_claim){scan, e->partition->hypers[scan->hyper], peak->mode.position,
+    audit_claim(a, &(mass_claim){scan, element, peak->mode.position,
                                  exploration_scanned_share(e, scan), is_close,
                                  is_close ? closely_allowed : LOOSELY_ALLOWED});
 }

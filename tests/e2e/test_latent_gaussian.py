@@ -159,3 +159,30 @@ def test_one_term_with_two_modes_is_still_searched(mcmcc, seed):
         }"""
     result = fit(mcmcc, text, seed=seed, y=1.5 * NOISE[0])
     expect(result, "a", 0.25, np.sqrt(6.5**2 + 0.3**2 + 0.1**2) / 2)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_rare_outcome_leaves_a_long_tail_that_fixed_parabolas_cannot_reach(mcmcc, seed):
+    """One of twenty pairs has one success. Laplace's method also understates that tail."""
+    text = """parameters { real mu; real<lower=0> tau; vector[20] u; }
+        model { mu ~ normal(0, 3); tau ~ normal(0, 10); u ~ normal(0, tau);
+          y ~ bernoulli_logit(mu + u[g]); }"""
+    mu, tau = axes((-16, 2), (0, 20), count=70)
+    z = np.linspace(-7, 7, 400)
+    chance, weights = special.expit(mu[..., None] + tau[..., None] * z), special.softmax(-z * z / 2)
+    log_density = 19 * np.log((1 - chance) ** 2 @ weights) + np.log(chance * (1 - chance) @ weights)
+    result = fit(mcmcc, text, seed=seed, y=1 * (TIMES == 15), g=1 + TIMES // 2)
+    expect_on_grid(result, log_density - mu**2 / 18 - tau**2 / 200, mu=mu, tau=tau)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_positive_offsets_that_trade_off_with_the_intercept_are_trusted(mcmcc, seed):
+    """The design is balanced and the intercept has a flat prior, so the mean level is normal."""
+    text = """parameters { real mu; real<lower=0> tau; vector[20] u; vector<lower=0>[4] w; }
+        model { tau ~ lognormal(0, 2); u ~ normal(0, tau); w ~ normal(1, 1 + tau);
+          y ~ normal(mu + u[g] + w[k], 0.5); }
+        generated quantities { level = mu + mean(u) + mean(w); }"""
+    rows = np.arange(80)
+    y = NOISE.ravel() / 2
+    result = fit(mcmcc, text, seed=seed, y=y, g=1 + rows // 4, k=1 + rows % 4)
+    expect(result, "level", y.mean(), 0.5 / np.sqrt(80))
