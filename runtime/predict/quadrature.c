@@ -8,6 +8,9 @@
 #include <math.h>
 
 enum { MOST_CLIMBS = 100, MOST_HALVINGS = 10, MOST_NODES = 1 << 13, SCAN_POINTS = 48 };
+/* Beyond its even span, a scan has so many points on each side, at growing distances. */
+enum { FAR_POINTS = 40 };
+#define FAR_GROWTH 1.2
 /* In widths. The nodes are evenly spaced up to about the second. */
 #define FIRST_STEP 0.65
 #define EVEN_SPAN 5.0
@@ -117,6 +120,16 @@ peak quadrature_integrate(const integrand *f, double start, double step) {
     return (peak){found.centre, found.width, .log_integral = NAN};
 }
 
+/* Points 0 and SCAN_POINTS are the ends of the even span. */
+static double scan_point(double low, double high, int k) {
+    double middle = (low + high) / 2, half = (high - low) / 2;
+    if (k < 0)
+        return middle - half * pow(FAR_GROWTH, -k);
+    if (k > SCAN_POINTS)
+        return middle + half * pow(FAR_GROWTH, k - SCAN_POINTS);
+    return low + k * (high - low) / SCAN_POINTS;
+}
+
 /* Even a narrow peak has a wide base on the log scale, so a coarse scan sees it as a local maximum.
  * The integral from there must be the same one, or else too small to matter. */
 bool quadrature_misses_peak(const integrand *f, peak found, peak range) {
@@ -124,9 +137,10 @@ bool quadrature_misses_peak(const integrand *f, peak found, peak range) {
         return false;
     double low = fmin(range.centre - SCAN_SPAN * range.width, found.centre);
     double high = fmax(range.centre + SCAN_SPAN * range.width, found.centre);
-    double step = (high - low) / SCAN_POINTS, before = INFINITY, here = INFINITY;
-    for (int k = -1; k <= SCAN_POINTS + 1; k++) {
-        double x = low + k * step, next = value_at(f, x + step);
+    double before = INFINITY, here = INFINITY;
+    for (int k = -FAR_POINTS; k < SCAN_POINTS + FAR_POINTS; k++) {
+        double x = scan_point(low, high, k), step = scan_point(low, high, k + 1) - x;
+        double next = value_at(f, x + step);
         if (here > before && here >= next && fabs(x - found.centre) > step) {
             peak other = quadrature_integrate(f, x, step / 2);
             double log_ratio = other.log_integral - found.log_integral;

@@ -19,6 +19,6 @@ typedef struct {
 /* Climbs from a point where the function is not zero. The step is any guess at the width. */
 peak quadrature_integrate(const integrand *f, double start, double step);
 
-/* Scans several widths of the range, and returns whether another peak there adds to the integral.
- */
+/* Scans several widths of the range closely, and thousands more coarsely. Returns whether another
+ * peak there adds to the integral. */
 bool quadrature_misses_peak(const integrand *f, peak found, peak range);

@@ -199,8 +199,13 @@ def test_only_groups_of_one_row_change(mcmcc):
         ),
         ("vector[N] u;", "y ~ normal(u, 0.1);"),
         ("vector[N] u;", "u ~ normal(0, 2); y ~ normal(square(u), 0.1);"),
+        (
+            "vector[N] u;",
+            "for (i in 1:N) target += log_sum_exp(-square(u[i] - 2), -square(u[i] + 30));"
+            "y ~ normal(u, 0.1);",
+        ),
     ],
-    ids=["shared", "constrained", "in a bound", "moving bound", "flat prior", "two peaks"],
+    ids=["shared", "constrained", "in a bound", "moving bound", "flat", "two peaks", "far peak"],
 )
 def test_what_is_not_proved_is_left_alone(mcmcc, parameters, statements):
     fit(mcmcc, FIXED % (parameters, statements), y=[1.0, 2.0, 3.0, 4.0])
