@@ -16,7 +16,8 @@
  * the peak by that much, in log density. */
 #define TAIL_SHARE 1e-3
 #define MOST_SHORTFALL 3.0
-enum { TAIL_DRAWS = 4 };
+/* A few draws are noisy where there are many latent values, so a failure is tested again. */
+enum { FEW_DRAWS = 4, MANY_DRAWS = 32 };
 
 /* Parabolas that were learned in a basin say little about a neck, where the latent values are
  * elsewhere. */
@@ -30,7 +31,7 @@ static bool is_of_one_kind(const exploration *e) {
 /* How far the mean log weight of the stand-in's draws falls below Laplace's estimate of the mass.
  * Each call makes the same draws, so that much of their noise cancels between two places. */
 static double shortfall_at(const exploration *e, const assembly *frozen, const double *hypers,
-                           random_stream random) {
+                           random_stream random, int draws) {
     marginal *m = e->marginal;
     laplace_space *space = m->space;
     if (!marginal_enter(m, hypers, *exploration_warm_start(e, hypers, 0)) ||
@@ -38,12 +39,12 @@ static double shortfall_at(const exploration *e, const assembly *frozen, const d
         return INFINITY;
     double shortfall = marginal_level(m) - m->trial->log_volume;
     size_t count = e->partition->latent_count;
-    for (int draw = 0; draw < TAIL_DRAWS; draw++) {
+    for (int draw = 0; draw < draws; draw++) {
         random_fill_normal(&random, space->step, count);
         laplace_colour(space, m->trial, space->step, space->trial.position);
         if (!chain_try(m->chain, &space->trial))
             return INFINITY;
-        shortfall -= space->trial.lp / TAIL_DRAWS;
+        shortfall -= space->trial.lp / draws;
     }
     return shortfall;
 }
@@ -51,14 +52,15 @@ static double shortfall_at(const exploration *e, const assembly *frozen, const d
 /* Where a scale is large, groups whose outcomes are all alike have effects far wider than any fixed
  * parabola allows. Guided chains would then seldom go there, and Laplace's method understates the
  * mass there too, so the audit would not notice. */
-static bool reaches_tails(const exploration *e, const assembly *frozen, random_stream random) {
+static bool reaches_tails(const exploration *e, const assembly *frozen, uint64_t seed, int draws) {
     if (e->partition->is_normal)
         return true;
-    double most = shortfall_at(e, frozen, e->peaks.items[0].hypers, random) + MOST_SHORTFALL;
+    random_stream random = random_seeded(seed, 2, RANDOM_GUIDE);
+    double most = shortfall_at(e, frozen, e->peaks.items[0].hypers, random, draws) + MOST_SHORTFALL;
     for (const scan *s = e->scans.items; s < e->scans.items + e->scans.count; s++)
         for (int is_upper = 0; is_upper < 2; is_upper++) {
             double at = profile_quantile(&s->density, is_upper ? 1 - TAIL_SHARE : TAIL_SHARE);
-            if (!(shortfall_at(e, frozen, scan_between(s, at).centre, random) < most))
+            if (!(shortfall_at(e, frozen, scan_between(s, at).centre, random, draws) < most))
                 return false;
         }
     return true;
@@ -73,7 +75,8 @@ const guide *guide_new(job *job, const exploration *e, uint64_t seed) {
                   .proposal = joint_proposal_new(job, e),
                   .thoroughness = exploration_needs_long_moves(e) ? THOROUGH : 1};
     if (!made.stand_in.assembly || !made.proposal ||
-        !reaches_tails(e, made.stand_in.assembly, random_seeded(seed, 2, RANDOM_GUIDE)))
+        !(reaches_tails(e, made.stand_in.assembly, seed, FEW_DRAWS) ||
+          reaches_tails(e, made.stand_in.assembly, seed, MANY_DRAWS)))
         return NULL;
     const model *model = m->chain->model;
     double solve = e->partition->plan->solve_cost, step = chain_step_cost(model);
