@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-DISCRETE = {"bernoulli", "binomial", "poisson"}
+DISCRETE = "bernoulli", "binomial", "poisson", "neg_binomial"
 # Log densities of {0}, as a user writes them out.
 BY_HAND = {
     "normal": "-log({2}) - 0.5 * square(({0} - {1}) / {2})",
@@ -126,7 +126,7 @@ class Program:
         if self.spelling.notation == "tilde":
             line = f"{left} ~ {name}({', '.join(arguments)});"
         elif self.spelling.notation == "lpdf" or name not in BY_HAND or not size:
-            suffix = "lpmf" if name in DISCRETE else "lpdf"
+            suffix = "lpmf" if name.startswith(DISCRETE) else "lpdf"
             line = f"target += {name}_{suffix}({left} | {', '.join(arguments)});"
         elif name == "normal" and not in_loop and "@" not in arguments[1]:
             mean, sd = map(bracketed, arguments)
