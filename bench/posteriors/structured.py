@@ -7,6 +7,7 @@ Half of the programs then get a near miss, which spoils the form or makes it deg
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit
 
 from bench.posteriors.author import FORMS, Author
@@ -49,7 +50,7 @@ class Predictor:
         self.program.column(name, values)
         return values
 
-    def first_factor(self) -> Array:
+    def first_factor(self) -> NDArray[np.int64]:
         codes = np.arange(self.rows) % self.levels
         if self.near_miss == "empty group":
             codes[codes == 1] = 0
@@ -142,7 +143,7 @@ def observe(p: Predictor, family: str) -> None:
         sd = "sigma"
         if p.near_miss == "scale reads the block":
             sd += f" * exp(0.2 * tanh(u[g@] / {author.unit:.3g}))"
-        program.observe("y", (family, *[4] * (family == "student_t"), mean, sd))
+        program.observe("y", (family, mean, sd) if family == "normal" else (family, 4, mean, sd))
     elif family in ("poisson", "negative binomial"):
         program.column("y", rng.poisson(np.exp(np.minimum(p.truth, 8))))
         if family == "poisson":
@@ -153,8 +154,10 @@ def observe(p: Predictor, family: str) -> None:
     else:
         trials = 1 if family == "binary" else author.one_of(3, 30)
         program.column("y", rng.binomial(trials, expit(p.truth)))
-        law = ("bernoulli_logit", mean) if family == "binary" else ("binomial_logit", trials, mean)
-        program.observe("y", law)
+        if family == "binary":
+            program.observe("y", ("bernoulli_logit", mean))
+        else:
+            program.observe("y", ("binomial_logit", trials, mean))
 
 
 def generate(number: int) -> tuple[Program, str]:
