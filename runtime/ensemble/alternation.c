@@ -8,7 +8,6 @@
 enum { FIRST_LENGTH = 40, MOST_LENGTH = 1280 };
 #define MOST_DISAGREEMENT 0.5
 #define TARGET_ACCEPT 0.88
-#define GUIDED_TARGET_ACCEPT 0.8
 #define FIRST_STEP 0.6
 /* Where fewer long moves than this are accepted, slice moves are added. */
 #define LEAST_ACCEPTANCE 0.4
@@ -211,6 +210,16 @@ void alternation_plan_guided(warmup *warmup) {
     alternation_plan(warmup);
 }
 
+bool alternation_take_more_care(const ensemble *ensemble) {
+    if (ensemble->guide->stand_in.is_nearly_exact)
+        return false;
+    for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++) {
+        m->chain->kernel.step /= 2;
+        transport_set_joint_rate(m->chain->transport, GUIDE_MOST_RATE);
+    }
+    return true;
+}
+
 bool alternation_drop_guide(warmup *warmup) {
     const ensemble *ensemble = warmup->ensemble;
     /* A warm-up of a given length has been spent, so only a kernel that keeps the step can follow.
@@ -234,7 +243,7 @@ static void begin_tuning(member *member, const void *context) {
     bool is_guided = alternation_is_guided(warmup->ensemble);
     kernel inner = {.move = is_guided ? quarter_turn_move : nuts_move,
                     .step = member->chain->kernel.step};
-    member->tuner = step_tuner_new(&inner, is_guided ? GUIDED_TARGET_ACCEPT : TARGET_ACCEPT, 3);
+    member->tuner = step_tuner_new(&inner, TARGET_ACCEPT, 3);
 }
 
 static bool tune(member *member, const void *context) {

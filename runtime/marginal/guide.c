@@ -10,7 +10,7 @@
 /* The operations that storing and summarising one value of a draw is worth. */
 #define OUTPUT_COST 30.0
 /* An iteration may always spend this many on joint moves, which is too little to notice. */
-#define FREE_COST 5e4
+#define FREE_COST 1.2e5
 #define THOROUGH 8.0
 /* The stand-in is tested where this share of a scan lies beyond. Its fit there may be worse than at
  * the peak by that much, in log density. */

@@ -185,7 +185,9 @@ static bool replace_kernel(run *run, const assessment *found, bool is_hopeless) 
         return true;
     if (alternation_is_guided(ensemble))
         return (is_hopeless || found->least_ess < LEAST_GUIDED_SHARE * draw_count) &&
-               alternation_drop_guide(warmup);
+               ((run->discarded.attempts == 0 && found->divergences == 0 &&
+                 alternation_take_more_care(ensemble)) ||
+                alternation_drop_guide(warmup));
     if (collapsed_is_used(ensemble))
         return is_hopeless && collapsed_drop(warmup);
     if (alternation_is_used(ensemble)) {
