@@ -313,6 +313,25 @@ static bool measure(prober *p) {
     return tables_fit(p);
 }
 
+/* The coefficients with no local scale are factored together in every move, however few the rows.
+ * Until the scales are matched, each is taken to govern a coefficient of its own. */
+static double cost_of_ungoverned(job *job, const scale_prior *prior, size_t count) {
+    bool *is_governed = JOB_ARRAY(job, bool, count);
+    size_t governed = 0;
+    for (size_t v = 0; v < prior->locals.count; v++) {
+        const local_scales *locals = &prior->locals.items[v];
+        governed += locals->coefficients ? 0 : locals->count;
+        for (size_t i = 0; locals->coefficients && i < locals->count; i++) {
+            size_t j = locals->coefficients[i];
+            if (j != NO_COEFFICIENT && !is_governed[j]) {
+                is_governed[j] = true;
+                governed++;
+            }
+        }
+    }
+    return regression_cost(count - MIN(governed, count), count);
+}
+
 const scale_prior *scale_prior_find(job *job, const partition *partition, chain *chain,
                                     double most_cost) {
     const model *model = chain->model;
@@ -320,11 +339,12 @@ const scale_prior *scale_prior_find(job *job, const partition *partition, chain 
     if (!sort_scales(job, partition, model, prior))
         return NULL;
     const latent_form *form = model->find_latent_form(job, model, partition->is_held);
+    if (!form || cost_of_ungoverned(job, prior, form->unknown_count) > most_cost)
+        return NULL;
     double *position = vectors_new(job, 1, chain->stride);
     for (size_t i = 0; i < model->dimension; i++)
         position[i] = 0.5 * sin(1 + (double)i);
-    const regression *r = prior->regression =
-        form ? regression_find(job, form, position, most_cost) : NULL;
+    const regression *r = prior->regression = regression_find(job, form, position, most_cost);
     vector_fill(position, model->dimension, 0);
     if (!r)
         return NULL;
@@ -335,5 +355,5 @@ const scale_prior *scale_prior_find(job *job, const partition *partition, chain 
                 regression_scales_new(job, r),
                 regression_scales_new(job, r),
                 vectors_new(job, 1, regression_scratch_size(r))};
-    return measure(&p) ? prior : NULL;
+    return measure(&p) && cost_of_ungoverned(job, prior, r->count) <= most_cost ? prior : NULL;
 }

@@ -186,6 +186,24 @@ def test_near_misses_are_left_to_other_kernels(mcmcc, change):
     assert USED not in fit(mcmcc, centred, change=change, status=None)[1]
 
 
+@pytest.mark.parametrize(("others", "is_used"), [(20, True), (1000, False)])
+def test_a_wide_ridge_beside_the_horseshoe_is_not_factored(mcmcc, others, is_used):
+    """Coefficients with no local scale cost the cube of their number, however few the rows."""
+    rows, columns, signal, parameters, derived, priors = MODELS[centred]
+    design, outcome = regression(rows, columns + others, signal)
+    parameters, priors = f"{parameters} vector[{others}] g;", priors + "g ~ normal(0, 0.1);"
+    text = PROGRAM.format(parameters=parameters, derived=derived, priors=priors)
+    text = text.replace("vector[N] y;", f"matrix[N, {others}] Z; vector[N] y;")
+    data = {"N": rows, "P": columns, "y": outcome.tolist()}
+    data |= {"X": design[:, :columns].tolist(), "Z": design[:, columns:].tolist()}
+    files = (
+        mcmcc.write("m.stan", text.replace("X * b", "X * b + Z * g")),
+        mcmcc.write("d.json", data),
+    )
+    mcmcc("fit", *files, "--seed", 1, "--warmup", 10, "--draws", 10, status=None)
+    assert (USED in (mcmcc.folder / "m.fit/fit.json").read_text()) == is_used
+
+
 def test_nuts_takes_over_where_the_proposals_fail(mcmcc):
     """The proposals ignore a prior that is not normal, and this one decides the intercept."""
     change = "a ~ normal(1, 2)", "a ~ logistic(7, 0.0001)"
