@@ -235,7 +235,8 @@ void regression_state_copy(const regression *r, regression_state *to,
     memcpy(to->scales.stretches, from->scales.stretches, r->count * sizeof(double));
     to->scales.noise = from->scales.noise;
     memcpy(to->b, from->b, r->count * sizeof(double));
-    memcpy(to->residual, from->residual, r->rows * sizeof(double));
+    /* The padding too, or a NaN from one refused move would spoil every later sum. */
+    memcpy(to->residual, from->residual, r->stride * sizeof(double));
 }
 
 void regression_compute_scales(const regression *r, const double *position,
