@@ -10,6 +10,8 @@
 #include "runtime/ensemble/start.h"
 #include "runtime/sparse/unknowns.h"
 
+#include <float.h>
+
 /* Rounds double from the first length up to the last, which is repeated until the chains mix. */
 enum { FIRST_LENGTH = 35, LAST_LENGTH = 70, LEAST_WINDOW = 4, MOST_SWEEPS = 16 };
 #define MOST_DISAGREEMENT 1.0
@@ -269,6 +271,8 @@ void collapsed_transfer(archive *archive, warmup *warmup) {
     archive_require(archive, t->sweeps > 0 || !is_tuned);
     for (size_t k = 0; k < t->cover->count; k++)
         scale_proposal_transfer(archive, &t->proposals[k]);
-    archive_reals(archive, t->parabolas.slopes, form_of(t)->predictors.count);
-    archive_reals(archive, t->parabolas.curvatures, form_of(t)->predictors.count);
+    for (size_t r = 0; r < form_of(t)->predictors.count; r++) {
+        archive_real_within(archive, &t->parabolas.slopes[r], -DBL_MAX, DBL_MAX);
+        archive_real_within(archive, &t->parabolas.curvatures[r], -DBL_MAX, 0);
+    }
 }

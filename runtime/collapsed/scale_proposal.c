@@ -179,7 +179,7 @@ void scale_proposal_transfer(archive *archive, scale_proposal *p) {
     for (size_t j = 0; j < p->count; j++) {
         archive_real_within(archive, &p->centre[j], -DBL_MAX, DBL_MAX);
         for (size_t side = 0; side < 2; side++)
-            archive_real_within(archive, &p->widths[side][j], 0, DBL_MAX);
+            archive_real_within(archive, &p->widths[side][j], DBL_MIN, DBL_MAX);
     }
     if (p->count == 0)
         return;

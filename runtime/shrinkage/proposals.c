@@ -4,6 +4,7 @@
 #include "runtime/shrinkage/proposals.h"
 
 #include <cblas.h>
+#include <float.h>
 #include <gsl/gsl_statistics_double.h>
 #include <lapacke.h>
 #include <string.h>
@@ -238,15 +239,19 @@ void proposals_fit(job *job, shrinkage_proposals *p, const window *window) {
 void proposals_transfer(archive *archive, shrinkage_proposals *p) {
     for (size_t v = 0; v < p->prior->locals.count; v++) {
         const local_scales *locals = &p->prior->locals.items[v];
-        archive_reals(archive, p->pulls + locals->first, locals->count);
-        archive_reals(archive, p->centres + locals->first, locals->count);
-        archive_reals(archive, p->widths + locals->first, locals->count);
+        for (size_t e = locals->first; e < locals->first + locals->count; e++) {
+            archive_real_within(archive, &p->pulls[e], 0, 1);
+            archive_real_within(archive, &p->centres[e], -DBL_MAX, DBL_MAX);
+            archive_real_within(archive, &p->widths[e], DBL_MIN, INFINITY);
+        }
     }
     archive_flag(archive, &p->rescales);
     archive_flag(archive, &p->is_dense);
-    archive_reals(archive, p->mean, p->prior->global_count);
-    for (size_t g = 0; g < p->prior->global_count; g++)
-        archive_reals(archive, p->root[g], g + 1);
+    for (size_t g = 0; g < p->prior->global_count; g++) {
+        archive_real_within(archive, &p->mean[g], -DBL_MAX, DBL_MAX);
+        for (size_t h = 0; h <= g; h++)
+            archive_real_within(archive, &p->root[g][h], h == g ? DBL_MIN : -INFINITY, INFINITY);
+    }
     if (archive->is_loading)
         archive_require(archive, choose_active(p));
 }
