@@ -105,6 +105,14 @@ bool chain_try(chain *chain, point *point) {
     return is_finite;
 }
 
+bool chain_try_density(chain *chain, point *point) {
+    bool had_failed = chain->has_failed, is_finite = chain_density(chain, point);
+    chain->has_failed = had_failed;
+    if (!is_finite)
+        point->lp = -INFINITY;
+    return is_finite;
+}
+
 /* The centring's scratch must be that of this point. */
 static inline void set_force(chain *chain, point *point) {
     const metric *metric = chain->kernel.metric;

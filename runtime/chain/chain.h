@@ -107,6 +107,9 @@ bool chain_try(chain *chain, point *point);
 /* As chain_evaluate, for the lp alone. */
 bool chain_density(chain *chain, point *point);
 
+/* As chain_try, for the lp alone. That is minus infinity if the point is refused. */
+bool chain_try_density(chain *chain, point *point);
+
 /* Recomputes the potential and force. Call it when the metric, centring or position has changed. */
 void chain_settle(chain *chain);
 

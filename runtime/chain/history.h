@@ -41,6 +41,15 @@ typedef struct {
     size_t chain_count, length;
 } window;
 
+static inline size_t window_draw_count(const window *window) {
+    return window->chain_count * window->length;
+}
+
+/* One of that many, counted chain by chain. */
+static inline const double *window_position(const window *window, size_t index) {
+    return history_position(window->chains[index / window->length], index % window->length);
+}
+
 /* The variance between half chains over that within them, for the worst element. */
 double window_disagreement(const window *window);
 

@@ -146,14 +146,11 @@ VECTORISED static double whitened_square(const block_mover *m, const block_norma
     return vector_dot(m->vector, m->vector, vector_stride(plan->count));
 }
 
-/* Gives the trial the unknowns. As it may lie far from the posterior, a fatal error only refuses
- * it. */
+/* Moves the trial to the present unknowns, and returns its log weight. */
 static double weigh_unknowns(block_mover *m, const block_normal *n, double square) {
     unknowns_to_position(m->block->restriction.assembly.form, n->values.weights, m->unknowns,
                          m->trial.position);
-    bool had_failed = m->chain->has_failed, is_accepted = chain_density(m->chain, &m->trial);
-    m->chain->has_failed = had_failed;
-    return is_accepted ? log_weight(n, m->trial.lp, square) : -INFINITY;
+    return chain_try_density(m->chain, &m->trial) ? log_weight(n, m->trial.lp, square) : -INFINITY;
 }
 
 /* Sets the block to a draw from the normal, or with no stream to its mean. */

@@ -172,15 +172,14 @@ static void fit_parabolas(job *scratch, void *context) {
     const parabola_fit *fit = context;
     const latent_form *form = form_of(fit->tuning);
     const assembly *any = &fit->tuning->cover->blocks[0].restriction.assembly;
-    size_t stride = vector_stride(form->predictors.count), length = fit->draws->length;
-    size_t total = fit->draws->chain_count * length;
+    size_t stride = vector_stride(form->predictors.count), total = window_draw_count(fit->draws);
     assembly_values at = assembly_values_new(scratch, any);
     double *unknowns = vectors_new(scratch, 1, form->unknown_count + 1);
     double *places = vectors_new(scratch, 3, stride);
     double *slopes = places + stride, *curvatures = slopes + stride;
     unknowns[form->unknown_count] = 1;
     for (size_t i = 0; i < total; i++) {
-        const double *position = history_position(fit->draws->chains[i / length], i % length);
+        const double *position = window_position(fit->draws, i);
         assembly_set_hyperparameters(any, &at, position);
         unknowns_from_position(form, at.weights, position, unknowns);
         unknowns_predict(form, at.weights, unknowns, at.predictors);

@@ -60,8 +60,7 @@ typedef struct {
 } proposal_fit;
 
 static double drawn_value(const proposal_fit *f, size_t draw, size_t j) {
-    const history *history = f->draws->chains[draw / f->draws->length];
-    return history_position(history, draw % f->draws->length)[f->proposal->elements[j]];
+    return window_position(f->draws, draw)[f->proposal->elements[j]];
 }
 
 static void fit_margin(const proposal_fit *f, size_t j, double *values, size_t total) {
@@ -81,7 +80,7 @@ static void fit_margin(const proposal_fit *f, size_t j, double *values, size_t t
 static void fit(job *scratch, void *context) {
     const proposal_fit *f = context;
     scale_proposal *p = f->proposal;
-    size_t total = f->draws->chain_count * f->draws->length, stride = vector_stride(p->count);
+    size_t total = window_draw_count(f->draws), stride = vector_stride(p->count);
     double *values = JOB_ARRAY(scratch, double, total);
     for (size_t j = 0; j < p->count; j++)
         fit_margin(f, j, values, total);

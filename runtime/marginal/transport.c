@@ -79,9 +79,7 @@ static bool evaluate_trial(transport *c, const laplace *fit) {
     laplace_colour(c->space, fit, c->whitened, c->trial->position);
     if (chain->kernel.move != alternating_move || transport_keeps_gradient(c))
         return chain_try(chain, c->trial);
-    bool had_failed = chain->has_failed, is_finite = chain_density(chain, c->trial);
-    chain->has_failed = had_failed;
-    return is_finite;
+    return chain_try_density(chain, c->trial);
 }
 
 /* The log density of the hyperparameters and the whitened values, with the former changed. */

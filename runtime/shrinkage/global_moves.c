@@ -342,7 +342,7 @@ bool global_mover_move(global_mover *m, chain *chain) {
     draw_coefficients(m, s, &chain->random);
     memcpy(next->position, s->point.position, bytes);
     regression_write(m->r, &s->scales, m->b, next->position);
-    scale_prior_try(chain, next);
+    chain_try_density(chain, next);
     double after = excess_at(m, s, next->lp);
     if (!isfinite(after) || !(log(random_uniform(&chain->random)) < after - before))
         return false;

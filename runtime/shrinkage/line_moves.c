@@ -146,7 +146,7 @@ void line_mover_move(line_mover *m, const scale_line *line, regression_state *st
     log_ratio += stretch_bulk(m, 0.5 * line->variance_rate * distance);
     regression_compute_scales(r, next->position, &m->state.scales, m->scratch);
     regression_write(r, &m->state.scales, m->state.b, next->position);
-    scale_prior_try(chain, next);
+    chain_try_density(chain, next);
     log_ratio += log_flow(m, next, propose(m, line, next->position), -distance);
     if (!isfinite(log_ratio) || !(log(random_uniform(&chain->random)) < log_ratio))
         return;

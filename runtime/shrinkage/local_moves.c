@@ -325,7 +325,7 @@ bool local_mover_sweep(local_mover *m, const local_scales *locals, regression_st
     if (!confirm_scales(m, next->position) || !draw_active(m, s.random))
         return false;
     regression_write(m->r, &m->state.scales, m->state.b, next->position);
-    scale_prior_try(chain, next);
+    chain_try_density(chain, next);
     double after = excess_at(&s, next);
     if (!isfinite(after) || !(log(random_uniform(s.random)) < after - before))
         return false;

@@ -127,22 +127,18 @@ shrinkage_proposals *proposals_new(job *job, const scale_prior *prior, size_t di
     return p;
 }
 
-static const double *draw_of(const window *window, size_t index) {
-    return history_position(window->chains[index / window->length], index % window->length);
-}
-
 static void fit_globals(shrinkage_proposals *p, const window *window) {
     const size_t *globals = p->prior->globals;
-    size_t size = p->prior->global_count, count = window->chain_count * window->length;
+    size_t size = p->prior->global_count, count = window_draw_count(window);
     double root[MOST_GLOBAL_SCALES][MOST_GLOBAL_SCALES] = {{0}};
     for (size_t g = 0; g < size; g++) {
         p->mean[g] = 0;
         for (size_t k = 0; k < count; k++)
-            p->mean[g] += draw_of(window, k)[globals[g]] / (double)count;
+            p->mean[g] += window_position(window, k)[globals[g]] / (double)count;
         for (size_t h = 0; h <= g; h++)
             for (size_t k = 0; k < count; k++)
-                root[g][h] += (draw_of(window, k)[globals[g]] - p->mean[g]) *
-                              (draw_of(window, k)[globals[h]] - p->mean[h]) / (double)count;
+                root[g][h] += (window_position(window, k)[globals[g]] - p->mean[g]) *
+                              (window_position(window, k)[globals[h]] - p->mean[h]) / (double)count;
         root[g][g] = root[g][g] * (1 + 4 / (double)count) + LEAST_VARIANCE;
     }
     if (LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', (int)size, root[0], MOST_GLOBAL_SCALES) == 0)
@@ -151,11 +147,11 @@ static void fit_globals(shrinkage_proposals *p, const window *window) {
 
 /* Sets the centres and the widths, given the pulls. */
 static void fit_locals(shrinkage_proposals *p, const local_scales *locals, const window *window) {
-    size_t count = window->chain_count * window->length, end = locals->first + locals->count;
+    size_t count = window_draw_count(window), end = locals->first + locals->count;
     vector_fill(p->centres + locals->first, locals->count, 0);
     vector_fill(p->widths + locals->first, locals->count, 0);
     for (size_t k = 0; k < count; k++) {
-        const double *position = draw_of(window, k);
+        const double *position = window_position(window, k);
         local_offsets offsets = proposals_offsets(p->prior, locals, position);
         for (size_t e = locals->first; e < end; e++) {
             double value = position[e] - proposals_offset(p, offsets, e);
@@ -171,10 +167,10 @@ static void fit_locals(shrinkage_proposals *p, const local_scales *locals, const
 /* The slope of an element on its ridge, in the draws. */
 static double fit_pull(const shrinkage_proposals *p, const local_scales *locals, size_t element,
                        const window *window) {
-    size_t count = window->chain_count * window->length;
+    size_t count = window_draw_count(window);
     double mean = 0, squares = LEAST_VARIANCE, products = 0;
     for (size_t k = 0; k < count; k++) {
-        const double *position = draw_of(window, k);
+        const double *position = window_position(window, k);
         local_offsets offsets = proposals_offsets(p->prior, locals, position);
         double deviation = offsets.ridge - mean;
         mean += deviation / (double)(k + 1);

@@ -28,19 +28,12 @@ typedef struct {
     double *scratch;
 } prober;
 
-void scale_prior_try(chain *chain, point *point) {
-    bool had_failed = chain->has_failed;
-    if (!chain_density(chain, point))
-        point->lp = -INFINITY;
-    chain->has_failed = had_failed;
-}
-
 double scale_prior_evaluate(const regression *r, const regression_scales *scales, chain *chain,
                             point *point) {
     double *zeros = chain->scratch[0];
     vector_fill(zeros, r->count, 0);
     regression_write(r, scales, zeros, point->position);
-    scale_prior_try(chain, point);
+    chain_try_density(chain, point);
     double rest = point->lp - regression_log_density(r, scales, zeros, r->outcome);
     return isfinite(rest) ? rest : -INFINITY;
 }

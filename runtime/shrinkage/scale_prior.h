@@ -53,9 +53,6 @@ const scale_prior *scale_prior_find(job *job, const partition *partition, chain 
 double scale_prior_evaluate(const regression *r, const regression_scales *scales, chain *chain,
                             point *point);
 
-/* Sets the point's lp, which is minus infinity if the model refuses it or would stop there. */
-void scale_prior_try(chain *chain, point *point);
-
 /* The sum of the rates times the position's global scales. */
 double scale_prior_offset(const scale_prior *prior, const double *rates, const double *position);
 
