@@ -4,7 +4,6 @@
 #include "runtime/collapsed/collapsed.h"
 
 #include "base/scratch.h"
-#include "runtime/chain/transitions.h"
 #include "runtime/collapsed/block_search.h"
 #include "runtime/collapsed/scale_proposal.h"
 #include "runtime/ensemble/start.h"
@@ -37,7 +36,7 @@ typedef struct {
     block_mover **movers;
 } collapsed_context;
 
-void collapsed_move(chain *chain) {
+static void collapsed_move(chain *chain) {
     const collapsed_context *c = chain->kernel.context;
     uint64_t evaluations = chain->gradient_count;
     double tried = 0, accepted = 0;
@@ -56,10 +55,6 @@ void collapsed_move(chain *chain) {
     chain->here->energy = NAN;
     chain_arrive(chain, chain->here, accepted / fmax(tried, 1), 0,
                  (long)(chain->gradient_count - evaluations), false);
-}
-
-bool collapsed_is_used(const ensemble *ensemble) {
-    return ensemble->members[0].chain->kernel.move == collapsed_move;
 }
 
 static collapsed_tuning *tuning_of(const ensemble *ensemble) {
@@ -119,23 +114,10 @@ bool collapsed_plan(warmup *warmup) {
     return true;
 }
 
+/* The draws so far have no gradients, which NUTS's warm-up would read. */
 static void plan_nuts(warmup *warmup) {
-    const ensemble *ensemble = warmup->ensemble;
-    for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++) {
-        m->chain->kernel.move = nuts_move;
-        m->chain->kernel.context = NULL;
-        chain_evaluate(m->chain, m->chain->here);
-    }
-    /* Those draws have no gradients. */
     warmup_forget_draws(warmup);
-    warmup_plan_nuts(warmup);
-}
-
-bool collapsed_drop(warmup *warmup) {
-    bool has_warmup_left = warmup->ensemble->options->warmup == SAMPLING_AUTOMATIC;
-    if (has_warmup_left)
-        plan_nuts(warmup);
-    return has_warmup_left;
+    warmup_plan_nuts_instead(warmup);
 }
 
 static bool after_move(member *member, const void *context) {
@@ -241,33 +223,29 @@ static void after_sweeps(warmup *warmup) {
     } else if (t->sweeps < MOST_SWEEPS && 2 * steps < MOST_STEPS) {
         t->sweeps *= 2;
         plan_round(warmup, LAST_LENGTH);
-    } else if (!collapsed_drop(warmup)) {
+    } else if (ensemble->options->warmup == SAMPLING_AUTOMATIC) {
+        plan_nuts(warmup);
+    } else {
         plan_round(warmup, 2 * length);
     }
 }
 
-bool collapsed_advance(warmup *warmup) {
+static bool collapsed_advance(warmup *warmup) {
     if (!warmup_round(warmup, &(round_steps){.after_move = after_move}))
         return false;
     (tuning_of(warmup->ensemble)->sweeps == 0 ? after_climbs : after_sweeps)(warmup);
     return true;
 }
 
-void collapsed_transfer(archive *archive, warmup *warmup) {
+static void collapsed_transfer(archive *archive, warmup *warmup) {
     const ensemble *ensemble = warmup->ensemble;
-    bool is_used = collapsed_is_used(ensemble), is_tuned = warmup->stage == STAGE_TUNED;
-    for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++)
-        archive_require(archive, (m->chain->kernel.move == collapsed_move) == is_used);
-    archive_require(archive, is_tuned || is_used == (warmup->stage == STAGE_COLLAPSED));
-    if (!is_used)
-        return;
     archive_require(archive, start_cover(ensemble) != NULL);
     if (archive->is_loading)
         equip(ensemble);
     collapsed_tuning *t = tuning_of(ensemble);
     ARCHIVE_COUNT(archive, t->sweeps, MOST_SWEEPS);
     archive_flag(archive, &t->retries);
-    archive_require(archive, t->sweeps > 0 || !is_tuned);
+    archive_require(archive, t->sweeps > 0 || warmup->stage != STAGE_TUNED);
     for (size_t k = 0; k < t->cover->count; k++)
         scale_proposal_transfer(archive, &t->proposals[k]);
     for (size_t r = 0; r < form_of(t)->predictors.count; r++) {
@@ -275,3 +253,8 @@ void collapsed_transfer(archive *archive, warmup *warmup) {
         archive_real_within(archive, &t->parabolas.curvatures[r], -DBL_MAX, 0);
     }
 }
+
+const special_kernel collapsed_kernel = {
+    collapsed_move, STAGE_COLLAPSED, collapsed_advance, collapsed_transfer,
+    "Crossed effects were drawn by collapsed Gibbs sampling, and each scale was scanned and moved "
+    "with its own effects integrated out."};

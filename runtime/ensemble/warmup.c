@@ -421,6 +421,16 @@ void warmup_plan_nuts(warmup *warmup) {
         plan_exploring(warmup, LONG_MAX);
 }
 
+void warmup_plan_nuts_instead(warmup *warmup) {
+    const ensemble *ensemble = warmup->ensemble;
+    for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++) {
+        m->chain->kernel.move = nuts_move;
+        m->chain->kernel.context = NULL;
+        chain_evaluate(m->chain, m->chain->here);
+    }
+    warmup_plan_nuts(warmup);
+}
+
 bool warmup_advance(warmup *warmup) {
     if (!warmup_round(warmup, &(round_steps){begin_tuning, tune, warmup_end_tuning}))
         return false;

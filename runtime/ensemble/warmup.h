@@ -55,6 +55,8 @@ void warmup_transfer(archive *archive, warmup *warmup);
 /* NUTS's warm-up, which ends at STAGE_NUTS_TUNED. */
 void warmup_plan_nuts(warmup *warmup);
 bool warmup_advance(warmup *warmup);
+/* Plans it for good, in place of a kernel that keeps no gradient. */
+void warmup_plan_nuts_instead(warmup *warmup);
 /* Plans for NUTS itself, after quarter turns have mixed badly. */
 void warmup_plan_nuts_again(warmup *warmup);
 

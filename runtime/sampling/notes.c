@@ -2,10 +2,9 @@
 
 #include "base/printable.h"
 #include "base/text.h"
-#include "runtime/collapsed/collapsed.h"
 #include "runtime/ensemble/alternation.h"
+#include "runtime/sampling/samplers.h"
 #include "runtime/sampling/trust.h"
-#include "runtime/shrinkage/shrinkage.h"
 #include "runtime/tempering/tempering.h"
 
 static void note_centring(ensemble *ensemble, const centring *centring) {
@@ -104,16 +103,12 @@ void notes_write(const run *run) {
     if (discrete_note(ensemble))
         LIST_PUSH(job, ensemble->notes, discrete_note(ensemble));
     describe_exploration(run);
-    if (shrinkage_is_used(ensemble))
-        LIST_PUSH(job, ensemble->details,
-                  "Local and global scales were moved with their coefficients integrated out.");
+    const special_kernel *special = samplers_special_kernel(ensemble);
+    if (special)
+        LIST_PUSH(job, ensemble->details, special->description);
     if (ensemble->long_steps)
         LIST_PUSH(job, ensemble->details,
                   "Long steps of single elements were added to the kernel.");
-    if (collapsed_is_used(ensemble))
-        LIST_PUSH(job, ensemble->details,
-                  "Crossed effects were drawn by collapsed Gibbs sampling, and each scale was "
-                  "scanned and moved with its own effects integrated out.");
     describe_rescues(ensemble);
     if (run->warmup->shared.centring)
         note_centring(ensemble, run->warmup->shared.centring);

@@ -15,6 +15,15 @@
 /* A little over a quarter of a standard normal's period. */
 #define LEAST_DURATION 1.7
 
+static const special_kernel *const special_kernels[] = {&collapsed_kernel, &shrinkage_kernel};
+
+const special_kernel *samplers_special_kernel(const ensemble *ensemble) {
+    for (size_t k = 0; k < COUNT_OF(special_kernels); k++)
+        if (special_kernel_is_used(special_kernels[k], ensemble))
+            return special_kernels[k];
+    return NULL;
+}
+
 /* NUTS tunes the metric and the step, and shows how long a trajectory must be: the draw that it
  * picks is, on average, about half its length from the start. */
 static void tune_hmc(warmup *warmup) {
@@ -57,7 +66,8 @@ static bool advance(warmup *warmup) {
             (sampler->moves == MOVES_BY_WALK ? walk_warmup_plan : warmup_plan_nuts)(warmup);
         return true;
     case STAGE_ALTERNATING: return alternation_advance(warmup);
-    case STAGE_SHRINKAGE: return shrinkage_advance(warmup);
+    case STAGE_COLLAPSED:
+    case STAGE_SHRINKAGE: return samplers_special_kernel(warmup->ensemble)->advance(warmup);
     case STAGE_EXPLORE:
         if (!warmup_advance(warmup))
             return false;
@@ -75,7 +85,6 @@ static bool advance(warmup *warmup) {
         else if (sampler->may_temper)
             tempering_plan(warmup);
         return true;
-    case STAGE_COLLAPSED: return collapsed_advance(warmup);
     case STAGE_GIBBS: return gibbs_advance(warmup);
     case STAGE_LADDER: return tempering_advance(warmup);
     default: return walk_warmup_advance(warmup);
@@ -128,9 +137,13 @@ static bool may_pause_at(const ensemble *ensemble, warmup_stage stage) {
 
 /* A move is stored as its place among those that the kernel's context allows. */
 static void transfer_move(archive *archive, kernel *kernel, const sampler_properties *sampler) {
-    static transition *const hamiltonian[] = {
-        nuts_move,      quarter_turn_move, hmc_move, alternating_move,
-        collapsed_move, shrinkage_move,    NULL};
+    transition *const hamiltonian[] = {nuts_move,
+                                       quarter_turn_move,
+                                       hmc_move,
+                                       alternating_move,
+                                       collapsed_kernel.move,
+                                       shrinkage_kernel.move,
+                                       NULL};
     static transition *const walks[] = {walk_move, walk_sweep, NULL};
     transition *const *moves =
         sampler->moves == MOVES_BY_WALK && kernel->context ? walks : hamiltonian;
@@ -154,6 +167,18 @@ static void transfer_kernel(archive *archive, const warmup *warmup, kernel *kern
     ARCHIVE_COUNT(archive, kernel->steps, 1 << SAMPLING_DEPTH_LIMIT);
 }
 
+/* The chains' moves must be known. */
+static void transfer_special(archive *archive, warmup *warmup, const special_kernel *special) {
+    const ensemble *ensemble = warmup->ensemble;
+    bool is_used = special_kernel_is_used(special, ensemble);
+    for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++)
+        archive_require(archive, (m->chain->kernel.move == special->move) == is_used);
+    archive_require(archive,
+                    warmup->stage == STAGE_TUNED || is_used == (warmup->stage == special->stage));
+    if (is_used)
+        special->transfer(archive, warmup);
+}
+
 void samplers_transfer(archive *archive, warmup *warmup) {
     ensemble *ensemble = warmup->ensemble;
     const sampler_properties *sampler = sampler_of(ensemble->options);
@@ -172,6 +197,6 @@ void samplers_transfer(archive *archive, warmup *warmup) {
         archive_require(archive, chain->transport || (chain->kernel.move != alternating_move &&
                                                       warmup->stage != STAGE_ALTERNATING));
     }
-    collapsed_transfer(archive, warmup);
-    shrinkage_transfer(archive, warmup);
+    for (size_t k = 0; k < COUNT_OF(special_kernels); k++)
+        transfer_special(archive, warmup, special_kernels[k]);
 }

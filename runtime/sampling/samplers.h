@@ -1,7 +1,10 @@
 /* Gives the chains the kernel that the options ask for, and tunes it. */
 #pragma once
 
-#include "runtime/ensemble/warmup.h"
+#include "runtime/ensemble/special_kernel.h"
+
+/* The one that the chains use, or NULL. */
+const special_kernel *samplers_special_kernel(const ensemble *ensemble);
 
 /* Goes on from the present stage. Returns false after an interrupt; otherwise every kernel is left
  * fixed. */

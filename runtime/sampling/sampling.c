@@ -7,7 +7,6 @@
 #include "base/clock.h"
 #include "base/platform/platform.h"
 #include "runtime/chain/transitions.h"
-#include "runtime/collapsed/collapsed.h"
 #include "runtime/draws/store.h"
 #include "runtime/ensemble/alternation.h"
 #include "runtime/ensemble/relabelling.h"
@@ -167,8 +166,8 @@ static void require_all_rows(const ensemble *ensemble) {
 
 typedef enum { ATTEMPT_ENDED, ATTEMPT_GOES_ON, ATTEMPT_REPLACED } attempt_outcome;
 
-/* Plans the warm-up of a kernel that may do better, if there is one. Only an audit that has scanned
- * every scale can vouch for the region where NUTS diverged, so no other divergence is discarded. */
+/* Plans the warm-up of a kernel that may do better, if there is one. A divergence is discarded only
+ * for a kernel that can vouch for the region where it happened. */
 static bool replace_kernel(run *run, const assessment *found, bool is_hopeless) {
     const ensemble *ensemble = run->ensemble;
     warmup *warmup = run->warmup;
@@ -179,8 +178,12 @@ static bool replace_kernel(run *run, const assessment *found, bool is_hopeless) 
     bool is_slow = found->least_ess < LEAST_EFFECTIVE_SHARE * draw_count;
     if (tempering_is_used(ensemble))
         return is_hopeless && tempering_search_again(warmup);
-    if (shrinkage_is_used(ensemble))
-        return is_hopeless && shrinkage_drop(warmup);
+    if (samplers_special_kernel(ensemble)) {
+        bool may_try_nuts = is_hopeless && ensemble->options->warmup == SAMPLING_AUTOMATIC;
+        if (may_try_nuts)
+            warmup_plan_nuts_instead(warmup);
+        return may_try_nuts;
+    }
     if (run->discarded.attempts == 0 && (is_hopeless || is_slow) && shrinkage_plan(warmup, true))
         return true;
     if (alternation_is_guided(ensemble))
@@ -188,8 +191,6 @@ static bool replace_kernel(run *run, const assessment *found, bool is_hopeless) 
                ((run->discarded.attempts == 0 && found->divergences == 0 &&
                  alternation_take_more_care(ensemble)) ||
                 alternation_drop_guide(warmup));
-    if (collapsed_is_used(ensemble))
-        return is_hopeless && collapsed_drop(warmup);
     if (alternation_is_used(ensemble)) {
         if (is_slow && found->divergences == 0 && alternation_use_slices(ensemble, true))
             return true;

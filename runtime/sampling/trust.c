@@ -30,7 +30,8 @@ static bool uses_exploration(const ensemble *ensemble) {
 bool trust_use_integration(const ensemble *ensemble) {
     const exploration *e = ensemble->exploration;
     return ensemble->partition && !trust_why_unaudited(ensemble) &&
-           ensemble->model->discrete_count == 0 && !collapsed_is_used(ensemble) &&
+           ensemble->model->discrete_count == 0 &&
+           !special_kernel_is_used(&collapsed_kernel, ensemble) &&
            !(uses_exploration(ensemble) && exploration_is_reliable(e, ensemble->guide != NULL));
 }
 
@@ -53,8 +54,9 @@ static audit_finding audit_afresh(const run *run, uint64_t *gradient_count) {
     if (found.column || !trust_use_integration(ensemble))
         return found;
     double sampled = (double)run->done * (double)ensemble->count * run->warmup->leapfrogs;
-    /* That kernel meets no funnel and leaps along each global scale, so a short audit serves. */
-    if (shrinkage_is_used(ensemble))
+    /* The shrinkage kernel meets no funnel and leaps along each global scale, so a short audit
+     * serves. */
+    if (special_kernel_is_used(&shrinkage_kernel, ensemble))
         sampled = 0;
     audit_scales scales = {ensemble->partition, .seed = ensemble->options->seed,
                            .most_gradients = FREE_OPERATIONS / chain_step_cost(ensemble->model) +
@@ -170,12 +172,12 @@ static void check_discarded(const run *run, problem_list *problems) {
     }
 }
 
-/* Only an audit that has scanned every scale can vouch for the region where a kernel diverged,
- * or a kernel that meets no funnel there. */
+/* The region where a kernel diverged is vouched for only by an audit that has scanned every scale,
+ * or by the shrinkage kernel, which meets no funnel there. */
 static void check_discarded_divergences(const run *run, problem_list *problems) {
     const ensemble *ensemble = run->ensemble;
     job *job = ensemble->job;
-    if (run->discarded.divergences == 0 || shrinkage_is_used(ensemble) ||
+    if (run->discarded.divergences == 0 || special_kernel_is_used(&shrinkage_kernel, ensemble) ||
         (ensemble->exploration && ensemble->exploration->marginal &&
          ensemble->exploration->is_complete))
         return;

@@ -3,7 +3,6 @@
  * and the kernel keeps no other state. */
 #include "runtime/shrinkage/shrinkage.h"
 
-#include "runtime/chain/transitions.h"
 #include "runtime/shrinkage/global_moves.h"
 #include "runtime/shrinkage/line_moves.h"
 #include "runtime/shrinkage/local_moves.h"
@@ -33,7 +32,7 @@ typedef struct {
 } shrinker;
 
 /* Given a dense bulk, the leading lines could hardly move. */
-void shrinkage_move(chain *chain) {
+static void shrinkage_move(chain *chain) {
     shrinker *s = chain->kernel.context;
     const scale_prior *prior = s->proposals->prior;
     uint64_t evaluations = chain->gradient_count;
@@ -54,10 +53,6 @@ void shrinkage_move(chain *chain) {
     chain->here->energy = NAN;
     chain_arrive(chain, chain->here, accepted / tests, 0,
                  (long)(chain->gradient_count - evaluations), false);
-}
-
-bool shrinkage_is_used(const ensemble *ensemble) {
-    return ensemble->members[0].chain->kernel.move == shrinkage_move;
 }
 
 static shrinkage_proposals *shared_proposals(const ensemble *ensemble) {
@@ -158,19 +153,6 @@ bool shrinkage_plan(warmup *warmup, bool has_nuts_failed) {
     return true;
 }
 
-bool shrinkage_drop(warmup *warmup) {
-    ensemble *ensemble = warmup->ensemble;
-    if (ensemble->options->warmup != SAMPLING_AUTOMATIC)
-        return false;
-    for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++) {
-        m->chain->kernel.move = nuts_move;
-        m->chain->kernel.context = NULL;
-        chain_evaluate(m->chain, m->chain->here);
-    }
-    warmup_plan_nuts(warmup);
-    return true;
-}
-
 /* The gradients give the scales that the audit, or NUTS, would start from. */
 static bool remember(member *member, const void *context) {
     chain_try(member->chain, member->chain->here);
@@ -178,7 +160,7 @@ static bool remember(member *member, const void *context) {
     return warmup_save(member, context);
 }
 
-bool shrinkage_advance(warmup *warmup) {
+static bool shrinkage_advance(warmup *warmup) {
     ensemble *ensemble = warmup->ensemble;
     if (!warmup_round(warmup, &(round_steps){.after_move = remember}))
         return false;
@@ -201,19 +183,12 @@ bool shrinkage_advance(warmup *warmup) {
     else if (length < MOST_LENGTH)
         plan_round(warmup, 2 * length);
     else
-        shrinkage_drop(warmup);
+        warmup_plan_nuts_instead(warmup);
     return true;
 }
 
-void shrinkage_transfer(archive *archive, warmup *warmup) {
+static void shrinkage_transfer(archive *archive, warmup *warmup) {
     ensemble *ensemble = warmup->ensemble;
-    bool is_used = shrinkage_is_used(ensemble);
-    for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++)
-        archive_require(archive, (m->chain->kernel.move == shrinkage_move) == is_used);
-    archive_require(archive,
-                    warmup->stage == STAGE_TUNED || is_used == (warmup->stage == STAGE_SHRINKAGE));
-    if (!is_used)
-        return;
     if (archive->is_loading) {
         const scale_prior *prior = find_prior(ensemble);
         archive_require(archive, prior != NULL);
@@ -221,3 +196,7 @@ void shrinkage_transfer(archive *archive, warmup *warmup) {
     }
     proposals_transfer(archive, shared_proposals(ensemble));
 }
+
+const special_kernel shrinkage_kernel = {
+    shrinkage_move, STAGE_SHRINKAGE, shrinkage_advance, shrinkage_transfer,
+    "Local and global scales were moved with their coefficients integrated out."};
