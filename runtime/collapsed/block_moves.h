@@ -7,7 +7,8 @@
 /* One chain's working memory for one block. Nothing in it affects the draws. */
 typedef struct block_mover block_mover;
 
-/* Those that stand in for the form's terms that are not quadratic, as in assembly_values. */
+/* One parabola stands in for each of the form's terms that is not quadratic, as in assembly_values.
+ */
 typedef struct {
     double *slopes, *curvatures;
 } parabolas;

@@ -85,7 +85,7 @@ static void equip(const ensemble *ensemble) {
     }
 }
 
-/* With one peak there is nothing to relabel, so no draws are left for that dear search. */
+/* With one peak there is nothing to relabel. Forgetting the draws spares the search for labels. */
 static void finish(warmup *warmup) {
     warmup_forget_draws(warmup);
     warmup->stage = STAGE_TUNED;
@@ -147,9 +147,9 @@ typedef struct {
     const window *draws;
 } parabola_fit;
 
-/* Each has its term's mean slope over the draws, and is as flat as the term is at any of them. A
- * block's draws are independent proposals, which would stick in a tail that was heavier than
- * theirs. */
+/* Each parabola has its term's mean slope over the draws, and is as flat as the term is at any of
+ * them. A block's draws are independent proposals, which would stick in a tail that was heavier
+ * than theirs. */
 static void fit_parabolas(job *scratch, void *context) {
     const parabola_fit *fit = context;
     const latent_form *form = form_of(fit->tuning);

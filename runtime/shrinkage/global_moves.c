@@ -210,7 +210,8 @@ static void hold_faint(global_mover *m, const setting *s) {
     }
 }
 
-/* Sets the rest, and returns whether the density is finite. */
+/* Integrates the coefficients out, given the setting's scales, and returns whether the density is
+ * finite. */
 static bool integrate(global_mover *m, setting *s) {
     const regression *r = m->r;
     const shrinkage_proposals *p = m->proposals;

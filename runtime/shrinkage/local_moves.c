@@ -54,22 +54,22 @@ local_mover *local_mover_new(job *job, const shrinkage_proposals *proposals) {
 /* A mixture of two t distributions with two degrees of freedom, which need only square roots. */
 typedef struct {
     double centres[2], widths[2];
-} scale_proposal;
+} local_proposal;
 
-static scale_proposal proposal_of(const shrinkage_proposals *p, const local_scales *locals,
+static local_proposal proposal_of(const shrinkage_proposals *p, const local_scales *locals,
                                   local_offsets offsets, size_t element) {
-    return (scale_proposal){{p->centres[element] + proposals_offset(p, offsets, element),
+    return (local_proposal){{p->centres[element] + proposals_offset(p, offsets, element),
                              offsets.shift + locals->mean + TAIL_PLACE * locals->sd},
                             {OWN_WIDTH * p->widths[element], TAIL_WIDTH * locals->sd}};
 }
 
-static double proposal_draw(const scale_proposal *q, random_stream *random) {
+static double proposal_draw(const local_proposal *q, random_stream *random) {
     size_t part = random_uniform(random) < TAIL_SHARE;
     double u = random_uniform(random);
     return q->centres[part] + q->widths[part] * (2 * u - 1) / sqrt(2 * u * (1 - u));
 }
 
-static double proposal_density(const scale_proposal *q, double value) {
+static double proposal_density(const local_proposal *q, double value) {
     double density = 0;
     for (size_t part = 0; part < 2; part++) {
         double width = q->widths[part], deviation = value - q->centres[part];
@@ -97,7 +97,7 @@ typedef struct {
     random_stream *random;
 } sweep;
 
-static scale_weight weigh(const sweep *s, const scale_proposal *q, evidence data, double value,
+static scale_weight weigh(const sweep *s, const local_proposal *q, evidence data, double value,
                           double variance) {
     double kept = 1 / (1 + variance * data.precision);
     return (scale_weight){sqrt(kept) / proposal_density(q, value),
@@ -109,7 +109,7 @@ static scale_weight weigh(const sweep *s, const scale_proposal *q, evidence data
 static double move_scale(const sweep *s, size_t index, evidence data) {
     local_mover *m = s->m;
     size_t element = s->locals->first + index, j = s->locals->coefficients[index];
-    scale_proposal q = proposal_of(m->proposals, s->locals, s->offsets, element);
+    local_proposal q = proposal_of(m->proposals, s->locals, s->offsets, element);
     double variance = j == NO_COEFFICIENT ? 0 : m->state.scales.variances[j];
     scale_weight now = weigh(s, &q, data, s->position[element], variance);
     for (size_t t = 0; t < TRIES; t++) {
@@ -145,8 +145,9 @@ static void move_in_bulk(const sweep *s, size_t index, size_t j) {
     m->state.b[j] = drawn;
 }
 
-/* That on an active coefficient is its posterior with its prior divided out. Subtracting the two
- * precisions would lose every digit under a tiny prior variance, so the data's part is summed. */
+/* The evidence on an active coefficient is its posterior with its prior divided out. Subtracting
+ * the two precisions would lose every digit under a tiny prior variance, so the data's part is
+ * summed. */
 static evidence evidence_on_active(const local_mover *m, size_t j) {
     size_t stride = m->proposals->crossed_stride, place = m->proposals->places[j];
     const double *row = m->covariance + place * stride;
@@ -155,8 +156,8 @@ static evidence evidence_on_active(const local_mover *m, size_t j) {
     return (evidence){fmax(share / row[place], 0), m->mean[place] / row[place]};
 }
 
-/* A new prior for one of them changes their posterior by rank one. Its own row is only rescaled,
- * which keeps its digits however far it shrinks. */
+/* A new prior for one active coefficient changes their joint posterior by rank one. Its own row is
+ * only rescaled, which keeps its digits however far it shrinks. */
 static void set_active_variance(local_mover *m, size_t j, double variance) {
     size_t stride = m->proposals->crossed_stride, place = m->proposals->places[j];
     if (variance == m->state.scales.variances[j])
@@ -281,7 +282,7 @@ static void draw_candidates(const sweep *s) {
     double *values = s->position + s->locals->first;
     for (size_t t = 0; t < TRIES; t++) {
         for (size_t i = 0; i < s->locals->count; i++) {
-            scale_proposal q =
+            local_proposal q =
                 proposal_of(m->proposals, s->locals, s->offsets, s->locals->first + i);
             values[i] = m->candidates[t][i] = proposal_draw(&q, s->random);
         }

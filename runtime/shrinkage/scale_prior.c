@@ -279,7 +279,7 @@ static double misfit_at_random(prober *p, random_stream *random) {
     return log_prior(p) - tabled;
 }
 
-/* They do not if the elements have different priors, or depend on each other. */
+/* The tables do not fit if the elements have different priors, or depend on each other. */
 static bool tables_fit(prober *p) {
     random_stream random = random_seeded(0, 0, RANDOM_SEARCH);
     for (size_t g = 0; g < p->prior->global_count; g++)

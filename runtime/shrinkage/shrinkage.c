@@ -31,7 +31,8 @@ typedef struct {
     double *scratch;
 } shrinker;
 
-/* Given a dense bulk, the leading lines could hardly move. */
+/* The leading lines are those of the variances and the noise. They move given the coefficients,
+ * which a dense bulk would make too slow, so the global move then runs every time instead. */
 static void shrinkage_move(chain *chain) {
     shrinker *s = chain->kernel.context;
     const scale_prior *prior = s->proposals->prior;
@@ -153,7 +154,8 @@ bool shrinkage_plan(warmup *warmup, bool has_nuts_failed) {
     return true;
 }
 
-/* The gradients give the scales that the audit, or NUTS, would start from. */
+/* Keeps each draw with its gradient, to fit the metric that the audit, or NUTS, would start from.
+ */
 static bool remember(member *member, const void *context) {
     chain_try(member->chain, member->chain->here);
     history_add(&member->history, member->chain->here);
