@@ -293,6 +293,10 @@ exploration *exploration_run(job *job, const partition *given, chain *chain,
     e->has_images = search.has_images;
     keep_real_peaks(e, &search, request->start_count);
     relate_peaks(e);
+    /* Whole scans of such a form have seen all the mass, so a failed climb only overflowed. A chain
+     * that was left there would stick, since the guide does not reach so far. */
+    for (size_t s = 0; s < request->start_count && partition->is_log_concave && e->is_complete; s++)
+        e->arrivals[s] = e->arrivals[s] == SIZE_MAX ? 0 : e->arrivals[s];
     for (const scan *s = e->scans.items; s < e->scans.items + e->scans.count; s++)
         e->has_jumps |= s->peak == 0 &&
                         partition->kinds[partition->hypers[s->hyper]] == ELEMENT_THRESHOLD &&

@@ -6,7 +6,7 @@
 import pytest
 
 from bench.posteriors.kernels import compare_kernels
-from bench.posteriors.structured import NEAR_MISSES
+from bench.posteriors.structured import NEAR_MISSES, generate
 
 # These are quick, and NUTS can usually sample them.
 NUMBERS = 3, 9, 14, 15, 18, 20, 26, 27, 35, 38, 39, 42, 48, 131
@@ -20,3 +20,12 @@ def test_the_default_agrees_with_nuts(mcmcc):
     assert {pair.end for pair in pairs} <= {"agree", "only the default trusted"}, report
     agreed = [pair for pair in pairs if pair.end == "agree"]
     assert len(agreed) >= 9 and sum(pair.is_guided for pair in agreed) >= 5, report
+
+
+def test_no_chain_is_left_at_a_start_where_the_rates_overflow(mcmcc):
+    """This program's scale is uniform up to 1,000, and multiplies the log rates of counts."""
+    program, _ = generate(318)
+    assert "tau ~ uniform(0, 1000)" in program.priors
+    files = [mcmcc.write(name, content) for name, content in program.files().items()]
+    brief = "--seed", 4, "--warmup", 10, "--draws", 20, "--engine", "evaluator"
+    assert mcmcc.json("fit", *files, *brief, status=None)["variables"]["tau"]["mean"] < 1
