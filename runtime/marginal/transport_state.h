@@ -28,13 +28,13 @@ struct transport {
 };
 
 /* Fits the approximation at the chain's point, and whitens its latent values. */
-bool transport_pick_up(transport *transport, size_t peak);
+bool transport_pick_up(transport *c, size_t peak);
 
-void transport_flip_indicators(transport *transport);
+void transport_flip_indicators(transport *c);
 /* A long move along each scan of one peak, each followed by a slice move with that chance. */
-void transport_move_hyperparameters(transport *transport, double slice_chance);
+void transport_move_hyperparameters(transport *c, double slice_chance);
 /* One proposal from the guide, after the latent values have been picked up. */
-void transport_move_jointly(transport *transport);
+void transport_move_jointly(transport *c);
 
 /* Whether the latent values move by an independent draw, and not along a trajectory. */
 static inline bool transport_redraws(const transport *transport) {
