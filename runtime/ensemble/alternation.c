@@ -210,16 +210,6 @@ void alternation_plan_guided(warmup *warmup) {
     alternation_plan(warmup);
 }
 
-bool alternation_take_more_care(const ensemble *ensemble) {
-    if (ensemble->guide->stand_in.is_nearly_exact)
-        return false;
-    for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++) {
-        m->chain->kernel.step /= 2;
-        transport_set_joint_rate(m->chain->transport, GUIDE_MOST_RATE);
-    }
-    return true;
-}
-
 bool alternation_drop_guide(warmup *warmup) {
     const ensemble *ensemble = warmup->ensemble;
     /* A warm-up of a given length has been spent, so only a kernel that keeps the step can follow.

@@ -22,8 +22,6 @@ bool alternation_is_guided(const ensemble *ensemble);
 /* Its warm-up. */
 void alternation_plan(warmup *warmup);
 void alternation_plan_guided(warmup *warmup);
-/* Gives guided trajectories shorter steps and more joint moves. Returns false if there are none. */
-bool alternation_take_more_care(const ensemble *ensemble);
 /* Plans the warm-up that there would have been with no guide. Returns false if it cannot. */
 bool alternation_drop_guide(warmup *warmup);
 bool alternation_advance(warmup *warmup);

@@ -32,8 +32,6 @@ enum {
 #define MOST_OPERATIONS 1e12
 /* A kernel that should give independent draws, and gives a smaller share, is sticking somewhere. */
 #define LEAST_EFFECTIVE_SHARE 0.06
-/* Guided iterations are cheap, and move the hyperparameters in only some of them. */
-#define LEAST_GUIDED_SHARE 0.02
 
 /* The diagnostics of one column need about this many numbers for each of its draws. */
 enum { NUMBERS_TO_ASSESS = 14 };
@@ -186,11 +184,10 @@ static bool replace_kernel(run *run, const assessment *found, bool is_hopeless) 
     }
     if (run->discarded.attempts == 0 && (is_hopeless || is_slow) && shrinkage_plan(warmup, true))
         return true;
+    /* A guided chain sticks where the guide is poor, and a second try might only miss that place.
+     */
     if (alternation_is_guided(ensemble))
-        return (is_hopeless || found->least_ess < LEAST_GUIDED_SHARE * draw_count) &&
-               ((run->discarded.attempts == 0 && found->divergences == 0 &&
-                 alternation_take_more_care(ensemble)) ||
-                alternation_drop_guide(warmup));
+        return (is_hopeless || is_slow) && alternation_drop_guide(warmup);
     if (alternation_is_used(ensemble)) {
         if (is_slow && found->divergences == 0 && alternation_use_slices(ensemble, true))
             return true;
