@@ -229,6 +229,10 @@ double block_mover_marginal(block_mover *m, const double *hypers) {
     return weigh_any(m, hypers, NULL);
 }
 
+double block_mover_distance(const block_mover *m) {
+    return sqrt(whitened_square(m, &m->present));
+}
+
 void block_mover_place(block_mover *m, const double *hypers) {
     if (isfinite(weigh_any(m, hypers, &m->chain->random)))
         take_proposal(m);

@@ -28,5 +28,8 @@ bool block_mover_move(block_mover *mover, const double *hypers, double log_hasti
  * to a constant. It is minus infinity where the model refuses them. */
 double block_mover_marginal(block_mover *mover, const double *hypers);
 
+/* How far that call left the block from its mean at the chain's point, in standard deviations. */
+double block_mover_distance(const block_mover *mover);
+
 /* Takes the chain there with no Metropolis test, and draws the block if the model accepts that. */
 void block_mover_place(block_mover *mover, const double *hypers);

@@ -6,6 +6,7 @@
 #include "base/scratch.h"
 #include "runtime/collapsed/block_search.h"
 #include "runtime/collapsed/scale_proposal.h"
+#include "runtime/collapsed/term_search.h"
 #include "runtime/ensemble/start.h"
 #include "runtime/sparse/unknowns.h"
 
@@ -190,7 +191,9 @@ static void after_climbs(warmup *warmup) {
     const ensemble *ensemble = warmup->ensemble;
     const collapsed_context *first = ensemble->members[0].chain->kernel.context;
     /* The kernel is not audited, so it is kept only if nothing suggests a second mode. */
-    if (!block_search_finds_one_peak(first->tuning->cover, first->movers, ensemble)) {
+    const collapsed_tuning *t = first->tuning;
+    if (!block_search_finds_one_peak(t->cover, first->movers, ensemble) ||
+        term_search_finds_mode(t->cover, first->movers, &t->parabolas, ensemble)) {
         plan_nuts(warmup);
         return;
     }

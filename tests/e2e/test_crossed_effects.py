@@ -139,3 +139,34 @@ def test_effects_with_heavy_tails_are_left_to_another_kernel(mcmcc):
     effects = "x", "z", "x ~ student_t(4, 0, s); z ~ normal(0, t);"
     prior = NORMAL[0] + "s ~ normal(0, 1);"
     assert not fit_crossed(mcmcc, "levels", effects, prior, *SHORT, status=None)[1]
+
+
+@pytest.mark.parametrize(
+    ("prior", "is_collapsed"),
+    [
+        ("mu ~ cauchy(-0.1, 1e-7);", False),
+        (
+            "target += log_sum_exp(normal_lpdf(mu | -0.07, 1e-4), normal_lpdf(mu | -0.07, 9));",
+            False,
+        ),
+        ("mu ~ cauchy(-1, 1e-7);", True),
+    ],
+)
+def test_a_spike_is_left_to_nuts_unless_the_data_rule_it_out(mcmcc, prior, is_collapsed):
+    priors = prior + "s ~ normal(0, 1);"
+    assert fit_crossed(mcmcc, "levels", CENTRED, priors, *SHORT, status=None)[1] == is_collapsed
+
+
+def test_a_small_factor_may_take_over_from_the_intercept(mcmcc):
+    """Three quarters of the mass has mu near 0 and r near 1000, and the rest has mu near 1000."""
+    text = f"""parameters {{
+          real mu; real<lower=0> r, s, t, sigma; vector[3] h; vector[{LEVELS}] x, z;
+        }}
+        model {{ mu ~ student_t(5, 0, 1); r ~ student_t(3, 0, 2.5);
+          s ~ normal(0, 1); t ~ normal(0, 1); sigma ~ normal(0, 2);
+          h ~ normal(0, r); x ~ normal(0, s); z ~ normal(0, t);
+          y ~ normal(mu + h[g] + x[a] + z[b], sigma); }}"""
+    g = np.arange(ROWS) % 3 + 1
+    data = {"a": A + 1, "b": B + 1, "g": g, "y": KINDS["levels"][0] + 998 + g}
+    options = "--keep", "mu", "--warmup", 60, "--draws", 20
+    assert fit(mcmcc, text, *options, status=3, **data)["variables"]["mu"]["sd"] > 100
