@@ -5,14 +5,12 @@
 #include "runtime/collapsed/term_search.h"
 
 #include "base/scratch.h"
-#include "runtime/sparse/unknowns.h"
+#include "runtime/sparse/term_peak.h"
 
 #include <string.h>
 
-enum { MOST_DOUBLINGS = 200, BISECTIONS = 80, SCAN_STEPS = 24 };
-#define FIRST_STEP 1e-30
+enum { SCAN_STEPS = 24 };
 #define SCAN_GAP 0.5
-#define LEAST_SHARPENING 4.0
 /* In log density. A mode that is lower by the first is negligible, and one that gains less than the
  * second from the parabola is within reach of the flat proposals. */
 #define MOST_DROP 6.0
@@ -25,43 +23,18 @@ typedef struct {
     block_mover *const *movers;
     const parabolas *parabolas;
     const ensemble *ensemble;
-    const latent_form *form;
-    assembly_values at;
     size_t term;
-    double peak, curvature; /* Of that term. */
+    term_peak peak; /* Of that term. */
     bool is_found;
 } term_search;
 
-static double slope_at(const term_search *s, double predictor) {
-    const assembly_values *v = &s->at;
-    v->predictors[s->term] = predictor;
-    s->form->differentiate(s->form, v->weights, v->predictors, v->slopes, v->curvatures,
-                           v->scratch);
-    return v->slopes[s->term];
-}
-
-/* Returns false unless the term has a peak uphill of its predictor, and is sharper there. */
-static bool find_peak(term_search *s) {
-    double near = s->at.predictors[s->term], sign = copysign(1, slope_at(s, near));
-    double step = sign * FIRST_STEP, bend = fmin(s->at.curvatures[s->term], 0);
-    for (int k = 0; k < MOST_DOUBLINGS && sign * slope_at(s, near + step) > 0; k++)
-        step *= 2;
-    for (int k = 0; k < BISECTIONS; k++) {
-        step /= 2;
-        near += sign * slope_at(s, near + step) > 0 ? step : 0;
-    }
-    slope_at(s, s->peak = near);
-    s->curvature = s->at.curvatures[s->term];
-    return s->curvature < LEAST_SHARPENING * bend && isfinite(s->curvature);
-}
-
 static void set_parabola(const term_search *s, double curvature) {
     s->parabolas->curvatures[s->term] = curvature;
-    s->parabolas->slopes[s->term] = -curvature * s->peak;
+    s->parabolas->slopes[s->term] = -curvature * s->peak.place;
 }
 
 static double marginal_at_peak(const term_search *s, block_mover *mover, const double *hypers) {
-    set_parabola(s, s->curvature);
+    set_parabola(s, s->peak.curvature);
     double height = block_mover_marginal(mover, hypers);
     set_parabola(s, 0);
     return height;
@@ -89,7 +62,7 @@ static bool finds_mode(const term_search *s, block_mover *mover, size_t count) {
     }
     /* A lone chain is better off in the greater mode. */
     if (top > (s->ensemble->count > 1 ? least : start)) {
-        set_parabola(s, s->curvature);
+        set_parabola(s, s->peak.curvature);
         block_mover_place(mover, best);
         set_parabola(s, 0);
     }
@@ -99,16 +72,12 @@ static bool finds_mode(const term_search *s, block_mover *mover, size_t count) {
 static void search(job *scratch, void *context) {
     term_search *s = context;
     const assembly *any = &s->cover->blocks[0].restriction.assembly;
-    const latent_form *form = s->form = any->form;
-    const double *position = s->ensemble->members[0].chain->here->position;
-    double *unknowns = vectors_new(scratch, 1, form->unknown_count + 1);
-    unknowns[form->unknown_count] = 1;
-    s->at = assembly_values_new(scratch, any);
-    assembly_set_hyperparameters(any, &s->at, position);
-    unknowns_from_position(form, s->at.weights, position, unknowns);
-    unknowns_predict(form, s->at.weights, unknowns, s->at.predictors);
+    const latent_form *form = any->form;
+    assembly_values at = assembly_values_new(scratch, any);
+    term_peak_prepare(any, &at, s->ensemble->members[0].chain->here->position,
+                      vectors_new(scratch, 1, form->unknown_count + 1));
     for (; s->term < form->predictors.count && !s->is_found; s->term++) {
-        bool has_peak = find_peak(s);
+        bool has_peak = term_peak_find(form, &at, s->term, &s->peak);
         for (size_t k = 0; k < s->cover->count && has_peak && !s->is_found; k++)
             s->is_found = finds_mode(s, s->movers[k], s->cover->blocks[k].hypers.count);
     }

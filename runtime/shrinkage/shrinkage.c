@@ -6,6 +6,7 @@
 #include "runtime/shrinkage/global_moves.h"
 #include "runtime/shrinkage/line_moves.h"
 #include "runtime/shrinkage/local_moves.h"
+#include "runtime/shrinkage/spikes.h"
 
 /* Rounds double from the first length. Warm-up ends once the chains agree in one of at least the
  * second, and gives way to NUTS if they do not in one of the third. */
@@ -185,6 +186,9 @@ static bool shrinkage_advance(warmup *warmup) {
     else if (length < MOST_LENGTH)
         plan_round(warmup, 2 * length);
     else
+        warmup_plan_nuts_instead(warmup);
+    if (warmup->stage == STAGE_TUNED && latest.length >= LEAST_WINDOW &&
+        spikes_find(ensemble, r->form, &latest))
         warmup_plan_nuts_instead(warmup);
     return true;
 }

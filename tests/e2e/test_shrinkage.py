@@ -210,6 +210,14 @@ def test_nuts_takes_over_where_the_proposals_fail(mcmcc):
     assert USED not in fit(mcmcc, two_factors, change=change, status=None)[1]
 
 
+@pytest.mark.parametrize("options", [(), ("--warmup", 100)])
+def test_a_spike_that_the_proposals_miss_is_reported(mcmcc, options):
+    """It holds most of the mass, though the data put the intercept well away from it."""
+    change = "a ~ normal(1, 2)", "a ~ cauchy(0.3, 1e-9)"
+    result, _ = fit(mcmcc, centred, 1, change, 3, regression(40, 14, 3), options)
+    assert list(result["variables"].values())[4]["r_hat"] > 1.1
+
+
 @pytest.mark.parametrize(("noise", "is_used"), [("0, 0.5", False), ("-6, 2", True)])
 def test_a_small_lasso_is_left_to_nuts_until_that_fails(mcmcc, noise, is_used):
     rows, _, signal, parameters, derived, priors = MODELS[lasso]
