@@ -16,8 +16,9 @@
 
 #define FREEDOM 7.0
 #define SHORT_SHARE 0.06
-/* A far throw is a Student's t. Its share is the least, and more for a wider margin. */
-#define FAR_FREEDOM 2.0
+/* A far throw is a Cauchy, since a vague prior's neck is hundreds long. Its share is the least, and
+ * more for a wider margin. */
+#define FAR_FREEDOM 1.0
 #define FAR_WIDTH 2.0
 #define LEAST_FAR_SHARE 0.015
 #define MOST_FAR_SHARE 0.12
