@@ -188,7 +188,7 @@ static bool shrinkage_advance(warmup *warmup) {
     else
         warmup_plan_nuts_instead(warmup);
     if (warmup->stage == STAGE_TUNED && latest.length >= LEAST_WINDOW &&
-        spikes_find(ensemble, r->form, &latest))
+        spikes_find(ensemble, r->form, &latest) && ensemble->options->warmup == SAMPLING_AUTOMATIC)
         warmup_plan_nuts_instead(warmup);
     return true;
 }
