@@ -257,6 +257,17 @@ static bool guide_serves(const ensemble *ensemble, double acceptance) {
     return acceptance > LEAST_GUIDED_ACCEPTANCE;
 }
 
+/* Returns whether they were misplaced. */
+static bool shift_proposals(const ensemble *ensemble, const window *latest) {
+    hyper_vector shift = {0};
+    bool is_shifted =
+        latest->length >= LEAST_COMPARED &&
+        guide_measure_shift(ensemble->guide, ensemble->exploration->partition, latest, shift);
+    for (size_t c = 0; c < ensemble->count; c++)
+        transport_shift_proposals(ensemble->members[c].chain->transport, shift);
+    return is_shifted;
+}
+
 bool alternation_advance(warmup *warmup) {
     ensemble *ensemble = warmup->ensemble;
     if (!warmup_round(warmup, &(round_steps){begin_tuning, tune, warmup_end_tuning}))
@@ -276,7 +287,10 @@ bool alternation_advance(warmup *warmup) {
     window latest = warmup->pooled;
     latest.length = MIN(warmup->last_length * 3 / 4, latest.chains[0]->capacity);
     double most = alternation_is_guided(ensemble) ? MOST_GUIDED_DISAGREEMENT : MOST_DISAGREEMENT;
-    if (2 * warmup->last_length <= MOST_LENGTH && window_disagreement(&latest) > most)
+    bool is_new_proposal = alternation_is_guided(ensemble) && shift_proposals(ensemble, &latest) &&
+                           warmup->last_length == FIRST_LENGTH;
+    if (2 * warmup->last_length <= MOST_LENGTH &&
+        (is_new_proposal || window_disagreement(&latest) > most))
         plan_round(warmup, 2 * (long)warmup->last_length);
     else
         warmup->stage = STAGE_TUNED;

@@ -9,8 +9,14 @@
 #define STEPS_A_TRAJECTORY 3.0
 /* The operations that storing and summarising one value of a draw is worth. */
 #define OUTPUT_COST 30.0
-/* An iteration may always spend this many on joint moves, which is too little to notice. */
-#define FREE_COST 1.2e5
+/* An iteration may always spend this many on joint moves, which is too little to notice. They count
+ * for less where the whitened values still depend on the hyperparameters, so it may spend more. */
+#define FREE_COST 3e4
+#define FREE_COST_IF_INEXACT 1.2e5
+/* A short warm-up places a mean well enough only if the scan is this narrow, and so nearly normal,
+ * and the mean is so many standard deviations away. */
+#define WIDEST_SHIFTED 0.15
+#define LEAST_SHIFT 0.4
 #define THOROUGH 8.0
 /* The stand-in is tested where this share of a scan lies beyond. Its fit there may be worse than at
  * the peak by that much, in log density. */
@@ -96,6 +102,26 @@ bool guide_fit(const guide *guide, laplace_space *space, laplace *fit, const dou
            stand_in_fit(space, guide->stand_in.assembly, fit, hypers);
 }
 
+/* Laplace's error in a scale grows with the number of groups, while the scale's posterior narrows.
+ */
+bool guide_measure_shift(const guide *guide, const partition *partition, const window *draws,
+                         double *shift) {
+    size_t count = draws->length * draws->chain_count;
+    bool is_shifted = false;
+    for (size_t j = 0; j < partition->hyper_count && !guide->stand_in.is_nearly_exact; j++) {
+        const scan *scan = guide->proposal->scans[j];
+        double mean = 0;
+        for (size_t c = 0; c < draws->chain_count; c++)
+            for (size_t age = 0; age < draws->length; age++)
+                mean +=
+                    (history_position(draws->chains[c], age)[partition->hypers[j]] - scan->mean) /
+                    (double)count;
+        shift[j] = scan->sd < WIDEST_SHIFTED && fabs(mean) > LEAST_SHIFT * scan->sd ? mean : 0;
+        is_shifted |= shift[j] != 0;
+    }
+    return is_shifted;
+}
+
 /* An independence sampler that accepts a share a of its moves gets about a / (2 - a) effective
  * draws from each. */
 static double rate_for(double effective_share, double acceptance) {
@@ -103,7 +129,8 @@ static double rate_for(double effective_share, double acceptance) {
 }
 
 double guide_joint_rate(const guide *guide, double acceptance) {
-    double affordable = (FREE_COST + 0.15 * guide->latent_cost) / guide->joint_cost;
+    double free_cost = guide->stand_in.is_nearly_exact ? FREE_COST : FREE_COST_IF_INEXACT;
+    double affordable = (free_cost + 0.15 * guide->latent_cost) / guide->joint_cost;
     return fmin(fmax(affordable, rate_for(LEAST_EFFECTIVE_SHARE, acceptance)),
                 rate_for(MOST_EFFECTIVE_SHARE, acceptance));
 }

@@ -3,6 +3,7 @@
  * It is a function of the exploration and the seed, so a resumed run recomputes it. */
 #pragma once
 
+#include "runtime/chain/history.h"
 #include "runtime/marginal/interpolant.h"
 #include "runtime/marginal/joint_proposal.h"
 #include "runtime/marginal/stand_in.h"
@@ -24,6 +25,11 @@ const guide *guide_new(job *job, const exploration *exploration, uint64_t seed);
 
 /* Its normal for the latent values, as stand_in_fit gives it. */
 bool guide_fit(const guide *guide, laplace_space *space, laplace *fit, const double *hypers);
+
+/* How far the draws show that the scans have misplaced the hyperparameters. Returns whether any is.
+ */
+bool guide_measure_shift(const guide *guide, const partition *partition, const window *draws,
+                         double *shift);
 
 /* The joint moves that an iteration should make, given the share that are accepted. */
 double guide_joint_rate(const guide *guide, double acceptance);

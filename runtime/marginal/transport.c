@@ -188,7 +188,11 @@ void transport_move_jointly(transport *c) {
     random_stream *random = &c->chain->random;
     const exploration *e = c->exploration;
     hyper_vector hypers = {0};
-    double odds = joint_proposal_draw(c->guide->proposal, c->fit->hypers, random, hypers);
+    hyper_vector from;
+    for (size_t j = 0; j < MOST_HYPERPARAMETERS; j++)
+        from[j] = c->fit->hypers[j] - c->shift[j];
+    double odds = joint_proposal_draw(c->guide->proposal, from, random, hypers);
+    vector_add_scaled(hypers, 1, c->shift, MOST_HYPERPARAMETERS);
     c->tries++;
     if (isfinite(odds) && transport_passes(c, propose(c, hypers, 0) - present_level(c) + odds)) {
         accept(c);
@@ -296,6 +300,10 @@ void transport_set_joint_rate(transport *transport, double rate) {
     transport->joint_rate = rate;
 }
 
+void transport_shift_proposals(transport *transport, const double *shift) {
+    memcpy(transport->shift, shift, sizeof transport->shift);
+}
+
 double transport_cost(const exploration *e, const indicators *indicators) {
     const model *model = e->marginal->chain->model;
     double fits =
@@ -319,6 +327,7 @@ void transport_transfer(archive *archive, transport *transport) {
     archive_require(archive, transport != NULL);
     archive_real_within(archive, &c->joint_rate, 0, GUIDE_MOST_RATE);
     archive_real_within(archive, &c->joint_moves_due, 0, 1);
+    archive_reals(archive, c->shift, partition_of(c)->hyper_count);
     archive_flag(archive, &c->keeps_whitened);
     archive_reals(archive, c->whitened, partition_of(c)->latent_count);
     /* Another version may find no guide where this one was saved with one. */

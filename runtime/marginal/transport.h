@@ -28,6 +28,9 @@ guidance transport_guidance(const transport *transport);
 /* The joint moves of the hyperparameters in each guided iteration, on average. */
 void transport_set_joint_rate(transport *transport, double rate);
 
+/* Adds this padded vector to the hyperparameters that joint moves propose. */
+void transport_shift_proposals(transport *transport, const double *shift);
+
 /* The operations in one round of long moves, as a guess. */
 double transport_cost(const exploration *exploration, const indicators *indicators);
 

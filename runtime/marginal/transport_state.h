@@ -21,6 +21,7 @@ struct transport {
 
     guidance guidance;
     double joint_rate, joint_moves_due;
+    hyper_vector shift; /* Of the joint proposals, from where the scans put them. */
     /* Under a guide the whitened values are kept from one iteration to the next, and so is the
      * force on them in the view. */
     bool keeps_whitened, has_force;
