@@ -58,7 +58,8 @@ class Mcmcc(Peer):
 
     def read_draws(self, trial: Trial, out: Path) -> Draws:
         """A wide fit has CSV files only on request."""
-        trial.runner.run([self.program, "export", out, "--to", "csv"])
+        if not any(out.glob("chain-*.csv")):
+            trial.runner.run([self.program, "export", out, "--to", "csv"])
         return read_stan_csv(sorted(out.glob("chain-*.csv")), trial.variables)
 
     def fit(self, trial: Trial, from_source: bool) -> Fit:
