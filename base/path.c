@@ -2,7 +2,6 @@
 
 #include <libgen.h>
 #include <limits.h>
-#include <regex.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,12 +18,11 @@ bool path_has_ending(const char *path, const char *ending) {
     return dot && strcasecmp(dot, ending) == 0;
 }
 
-bool path_matches(job *job, const char *path, const char *pattern) {
-    regex_t compiled;
-    job_require_memory(job, regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB) == 0);
-    bool matches = regexec(&compiled, path, 0, NULL, 0) == 0;
-    regfree(&compiled);
-    return matches;
+bool path_matches(const char *path, const char *pattern) {
+    for (size_t length; *pattern; pattern++, path += length)
+        if (!(length = *pattern == '#' ? strspn(path, "0123456789") : *path == *pattern))
+            return false;
+    return !*path;
 }
 
 const char *path_name(const char *path) {

@@ -7,8 +7,8 @@
 bool path_is_inside(const char *path, const char *folder);
 /* Letter case is ignored. The ending starts with its dot. */
 bool path_has_ending(const char *path, const char *ending);
-/* The pattern is a valid extended regular expression. */
-bool path_matches(job *job, const char *path, const char *pattern);
+/* A # in the pattern stands for a whole number. */
+bool path_matches(const char *path, const char *pattern);
 /* What follows the last slash, or the whole path. */
 const char *path_name(const char *path);
 /* The last part, with no ending: "runs/m.fit/" gives "m". */

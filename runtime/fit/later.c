@@ -18,10 +18,10 @@ static bool is_simulation(json_object *settings) {
     return document_member(document_member(settings, "inputs"), "simulated") != NULL;
 }
 
-static bool is_named_after(job *job, const char *name, const char *stem) {
+static bool is_named_after(const char *name, const char *stem) {
     size_t length = strlen(stem);
     return strncmp(name, stem, length) == 0 &&
-           path_matches(job, name + length, "^(-[0-9]+)?[.]fit$");
+           (path_matches(name + length, ".fit") || path_matches(name + length, "-#.fit"));
 }
 
 /* The model is copied as a run begins. The numbers in the names do not tell the order, since
@@ -38,12 +38,12 @@ const char *later_find_fit(job *job, const char *folder, json_object *settings) 
     const char *model = path_stem(job, model_place(settings));
     const char *stem = job_format(job, "%s%s", model, is_simulation(settings) ? "-prior" : "");
     const char *parent = dirname(job_format(job, "%s", folder)), *latest = NULL;
-    if (!is_named_after(job, basename(job_format(job, "%s", folder)), stem))
+    if (!is_named_after(basename(job_format(job, "%s", folder)), stem))
         return NULL;
     double begun = time_begun(job, folder, model_place(settings));
     for (const char *const *names = files_list(job, parent); begun >= 0 && names && *names;
          names++) {
-        if (!is_named_after(job, *names, stem))
+        if (!is_named_after(*names, stem))
             continue;
         const char *path =
             strcmp(parent, ".") == 0 ? *names : job_format(job, "%s/%s", parent, *names);

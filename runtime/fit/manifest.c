@@ -18,14 +18,25 @@ enum { HASHED_BYTES = 1 << 16 };
 #define SETTINGS_KEY "\"settings\":"
 
 /* A file ends in .new until it is whole. */
-static const char state_files[] = "^((draws|warmup)|"
-                                  "(draws|warmup|layout)[.]bin([.]new){0,2}|"
-                                  "checkpoint([.]new)?|"
-                                  "groups-[0-9]+[.]jsonl|"
-                                  "groups[.](csv|jsonl)[.]new|"
-                                  "chain-[0-9]+[.]csv[.]new|"
-                                  "chain-1_config[.]json[.]new|"
-                                  "fit[.]json[.]new)$";
+static const char *const state_files[] = {"draws",
+                                          "warmup",
+                                          "draws.bin",
+                                          "warmup.bin",
+                                          "layout.bin",
+                                          "checkpoint",
+                                          "groups-#.jsonl",
+                                          "groups.csv.new",
+                                          "groups.jsonl.new",
+                                          "chain-#.csv.new",
+                                          "chain-1_config.json.new",
+                                          "fit.json.new",
+                                          "checkpoint.new",
+                                          "draws.bin.new",
+                                          "warmup.bin.new",
+                                          "layout.bin.new",
+                                          "draws.bin.new.new",
+                                          "warmup.bin.new.new",
+                                          "layout.bin.new.new"};
 
 json_object *manifest_read(job *job, const char *record_path) {
     struct stat status;
@@ -130,8 +141,9 @@ void manifest_remove_state(job *job, const char *folder) {
     const char *state = folder_state_in(job, folder);
     const char *const *names = path_is_inside(state, folder) ? files_list(job, state) : NULL;
     for (; names && *names; names++)
-        if (path_matches(job, *names, state_files))
-            remove_file(job, find(job, state, *names));
+        for (size_t i = 0; i < COUNT_OF(state_files); i++)
+            if (path_matches(*names, state_files[i]))
+                remove_file(job, find(job, state, *names));
     (void)rmdir(state);
 }
 
