@@ -13,6 +13,8 @@ from scipy import special, stats
 from test_hard_posteriors import axes, expect, expect_on_grid, fit
 from test_latent_gaussian import SEEDS
 
+pytestmark = pytest.mark.once
+
 LEVELS, ROWS = 400, 3600
 RANDOM = np.random.default_rng(5)
 A, B = RANDOM.integers(LEVELS, size=(2, ROWS))

@@ -9,6 +9,8 @@ from bench.posteriors.report import markdown
 from bench.posteriors.runs import for_each_posterior
 from bench.posteriors.trial import Trials
 
+pytestmark = pytest.mark.once
+
 
 @pytest.mark.once
 def test_ordinary_models_are_trusted_and_right(mcmcc):

@@ -256,6 +256,7 @@ def test_it_takes_no_likelihood(mcmcc):
     assert "takes no --likelihood" in done.stderr
 
 
+@pytest.mark.once
 def test_python(package):
     y = layout(12, 5, 3)
     found = package.optimize(ONE_WAY["centred"], grouped(y), marginal=True)

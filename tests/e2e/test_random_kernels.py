@@ -8,6 +8,8 @@ import pytest
 from bench.posteriors.kernels import compare_kernels
 from bench.posteriors.structured import NEAR_MISSES, generate
 
+pytestmark = pytest.mark.once
+
 # These are quick, and NUTS can usually sample them.
 NUMBERS = 3, 9, 14, 15, 18, 20, 26, 27, 35, 38, 39, 42, 48, 131
 

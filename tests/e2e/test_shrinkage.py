@@ -9,6 +9,8 @@ import os
 import numpy as np
 import pytest
 
+pytestmark = pytest.mark.once
+
 SEEDS = int(os.environ.get("MCMCC_SHRINKAGE_SEEDS", "1"))
 USED = "with their coefficients integrated out"
 

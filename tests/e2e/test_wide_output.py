@@ -137,6 +137,7 @@ def test_a_fit_extends_once_its_missing_draws_are_back(mcmcc):
 
 
 @pytest.mark.filterwarnings("ignore:Not trusted")
+@pytest.mark.once
 def test_python_copies_and_pickles_the_binary_draws(mcmcc, package, root):
     saved = root / "tests/e2e/format-2"
     opened = package.open_fit(saved)
