@@ -53,11 +53,12 @@ def make_parser() -> argparse.ArgumentParser:
     add("--repeats", type=int, default=1, help="take the median over seeds 1 to this")
     add("--core", type=int, help="pin everything to this core")
     add("--timeout", type=float, default=600, help="seconds for one command")
-    add("--sampling-limit", type=float, default=300, help="seconds for all the chains of a fit")
+    add("--sampling-limit", type=float, default=300, help="processor seconds for a whole fit")
     add("--out", type=absolute, metavar="STEM", help="also write STEM.json and STEM.md")
     add("--answers", type=absolute, help="a folder of JSON files, each naming a program and data")
     add("--programs", type=absolute, help="the folder of those Stan programs")
     add("--data", type=absolute, help="the folder of that data, as .json or .json.zip")
+    add("--collection", type=absolute, help="a folder of NAME.stan files, with NAME.data.json")
     add_mcmcc_option(parser)
     add("--cmdstan", type=absolute, default=os.environ.get("CMDSTAN", "cmdstan"))
     add("--python", default=sys.executable, help="the interpreter that has the Python peers")
@@ -93,6 +94,8 @@ def choose_recipes(
         )
     elif any(folders):
         parser.error("--answers, --programs and --data go together")
+    elif options.collection:
+        recipes = catalogue.collection_recipes(options.collection, options.mcmcc)
     elif options.cases:
         if not options.twins or not set(options.measures) <= {"summary", "started"}:
             parser.error("--cases needs --twins, and takes only the measures summary and started")
@@ -114,6 +117,13 @@ def choose_recipes(
     return {name: recipes[name] for name in names}
 
 
+def save(results: Results, stem: Path | None) -> None:
+    """It follows every figure, so that a long run can be stopped."""
+    if stem:
+        results.save(Path(f"{stem}.json"))
+        Path(f"{stem}.md").write_text(markdown(results))
+
+
 def measure_pairing(
     pairing: Pairing, model: str, tool: str, options: argparse.Namespace, results: Results
 ) -> None:
@@ -126,10 +136,7 @@ def measure_pairing(
         results.record(name, model, tool, figure)
         shown = figure if isinstance(figure, str) else number(figure)
         print(f"{model}, {tool}, {name}: {shown}", file=sys.stderr)
-        # Saved after every figure, so that a long run can be stopped.
-        if options.out:
-            results.save(Path(f"{options.out}.json"))
-            Path(f"{options.out}.md").write_text(markdown(results))
+        save(results, options.out)
 
 
 def main() -> None:
@@ -148,7 +155,12 @@ def main() -> None:
         settings = (options.draws, seeds, options.timeout, options.sampling_limit)
         for model, recipe in recipes.items():
             with tempfile.TemporaryDirectory(dir=scratch) as name:
-                problem = recipe(Path(name))
+                try:
+                    problem = recipe(Path(name))
+                except Unmeasured as reason:
+                    results.missing[model] = str(reason)
+                    save(results, options.out)
+                    continue
                 for tool in present:
                     pairing = Pairing(tools[tool], problem, Path(name), *settings)
                     measure_pairing(pairing, model, tool, options, results)

@@ -15,9 +15,11 @@ import numpy as np
 from bench import exact
 from bench.families import FAMILIES, Made
 from bench.problem import Moments, Problem, Reference
+from bench.process import Runner
 
 MODELS = Path(__file__).with_name("models")
 GROUPS = 100
+CHECK_LIMIT = 600
 
 # Makes a problem, with any files that it needs in the folder given.
 Recipe = Callable[[Path], Problem]
@@ -162,4 +164,26 @@ def folder_recipes(
         name: partial(folder_problem, answer, programs, data)
         for name, answer in found.items()
         if "posterior" in answer or not needs_reference
+    }
+
+
+def collected_problem(program: Path, data: Path, mcmcc: Path, _folder: Path) -> Problem:
+    found = json.loads(Runner(CHECK_LIMIT).run([mcmcc, "check", program, data, "--json"]).output)
+    parameters = tuple(
+        ".".join([variable["name"], *(str(i + 1) for i in index)])
+        for variable in found["parameters"]
+        if variable["role"] == "parameter"
+        for index in np.ndindex(*variable["shape"])
+    )
+    point = np.random.default_rng(0).uniform(-0.5, 0.5, found["dimension"]).tolist()
+    return Problem(program, lambda: data, point, parameters=parameters)
+
+
+def collection_recipes(folder: Path, mcmcc: Path) -> dict[str, Recipe]:
+    """Each NAME.stan at any depth that has a NAME.data.json beside it."""
+    pairs = ((path, path.with_suffix(".data.json")) for path in sorted(folder.rglob("*.stan")))
+    return {
+        str(path.relative_to(folder).with_suffix("")): partial(collected_problem, path, data, mcmcc)
+        for path, data in pairs
+        if data.exists()
     }

@@ -57,16 +57,15 @@ class Pairing:
 
     def effective_draws_per_second(self) -> float | AtMost:
         reference = self.problem.reference()
-        if not reference:
+        if not (variables := list(reference) or self.problem.parameters):
             raise Unmeasured("there is no reference posterior")
-        if self.peer.is_one_command:
-            self.prepare()
         rates, is_bound = [], False
         for seed in self.seeds:
-            trial = replace(self.trial(seed), variables=list(reference))
+            trial = replace(self.trial(seed), variables=list(variables))
             try:
-                fit = self.peer.fit(trial, from_source=False)
-                rates.append(effective_draws(fit.read_draws(), reference) / fit.sampling_seconds)
+                fit = self.peer.fit(trial, from_source=self.peer.is_one_command)
+                draws = effective_draws(fit.read_draws(), reference) if fit.is_trusted else 0
+                rates.append(draws / fit.sampling_seconds)
             except Stopped:
                 # As if it had ended at that moment, with every draw independent.
                 rates.append(CHAINS * self.draws / self.sampling_limit)

@@ -29,3 +29,4 @@ class Problem:
     reference: Callable[[], Reference] = dict  # Empty where the posterior is not known.
     pymc_script: Path | None = None
     mcmcc_files: tuple[Path, ...] = ()  # A model and data that mcmcc takes instead of the above.
+    parameters: tuple[str, ...] = ()  # The columns that are scored where there is no reference.

@@ -1,5 +1,6 @@
 """Running a tool's commands, with a clock and a time limit."""
 
+import math
 import os
 import resource
 import signal
@@ -31,6 +32,7 @@ class Outcome:
     seconds: float
     output: str
     processor_seconds: float  # Of the command, and of the children that it waited for.
+    status: int
 
 
 def seconds_of_children() -> float:
@@ -78,23 +80,28 @@ class Runner:
         statuses: Sequence[int] = (0,),
         sampling_limit: float | None = None,
     ) -> Outcome:
-        """A command that only samples is given sampling_limit. A worker sets an alarm instead."""
-        limit = self.limit if sampling_limit is None else sampling_limit
+        """A command that only samples is given sampling_limit, in processor seconds. A worker sets
+        a timer instead."""
         with tempfile.NamedTemporaryFile("r") as peak:
             if self.watches_memory:
                 command = ["time", "--quiet", "--format=%M", f"--output={peak.name}", *command]
             variables = {**os.environ, **(environment or {})}
             start, used = time.perf_counter(), seconds_of_children()
-            with started(command, limit, cwd=folder, env=variables) as process:
+            with started(command, self.limit, cwd=folder, env=variables) as process:
+                if sampling_limit is not None:
+                    # The kernel counts whole seconds, so it must err on the long side.
+                    most = max(math.ceil(sampling_limit + 0.1), 1)
+                    resource.prlimit(process.pid, resource.RLIMIT_CPU, (most, most))
                 output, errors = process.communicate()
                 seconds = time.perf_counter() - start
-            is_late = seconds >= limit
-            if process.returncode == -signal.SIGALRM or (is_late and sampling_limit is not None):
+            used = seconds_of_children() - used
+            is_late = sampling_limit is not None and used >= sampling_limit
+            if is_late or process.returncode == -signal.SIGPROF:
                 raise Stopped("sampling was stopped at the time limit")
-            if is_late:
-                raise Unmeasured(f"over {limit:g} s")
+            if seconds >= self.limit:
+                raise Unmeasured(f"over {self.limit:g} s")
             if process.returncode not in statuses:
                 last_words = " ".join((errors or output).split())[-300:]
                 raise Unmeasured(f"exit {process.returncode}: {last_words}")
             self.peak_megabytes = max(self.peak_megabytes, float(peak.read() or 0) * 1024 / 1e6)
-        return Outcome(seconds, output, seconds_of_children() - used)
+        return Outcome(seconds, output, used, process.returncode)

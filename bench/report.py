@@ -27,14 +27,12 @@ def advantage(row: Row, ours: str, peers: list[str], more_is_better: bool) -> fl
     """
     figures = (row[peer] for peer in peers if peer in row)
     theirs = [f.at_most if isinstance(f, AtMost) else f for f in figures if not isinstance(f, str)]
-    if not theirs or ours not in row:
+    if not any(theirs) or ours not in row:
         return None
     own = row[ours]
     if not isinstance(own, float) or own == 0:
         return 0.0
-    if more_is_better:
-        return own / max(theirs) if max(theirs) > 0 else None
-    return min(theirs) / own
+    return own / max(theirs) if more_is_better else min(theirs) / own
 
 
 def advantages(rows: dict[str, Row], ours: str, peers: list[str], more: bool) -> list[float]:

@@ -14,6 +14,8 @@ Draws = dict[str, Array]
 Z_LIMIT = 5.0
 # A heavy tail makes the sample variance, and the estimate of its error, too small in most runs.
 VARIANCE_ALLOWANCE = 0.1
+# With no reference, chains that give fewer effective draws are taken not to have mixed.
+LEAST_EFFECTIVE_DRAWS = 100
 
 
 def read_stan_csv(paths: Iterable[Path], names: list[str]) -> Draws:
@@ -44,7 +46,7 @@ def effective_size(chains: Array) -> float:
     return float(halves.size / max(time, 1 / np.log10(halves.size)))
 
 
-def score_variable(chains: Array, want: Moments) -> float:
+def score_variable(chains: Array, want: Moments | None) -> float:
     """The lesser ESS, of the mean or of the variance; zero if either misses the reference."""
     squares = (chains - chains.mean()) ** 2
     of_mean = effective_size(chains)
@@ -52,6 +54,8 @@ def score_variable(chains: Array, want: Moments) -> float:
         return 0.0
     # A fair 0/1 variable has constant squares.
     of_variance = effective_size(squares) or of_mean
+    if want is None:
+        return min(of_mean, of_variance)
     mean_error = np.hypot(want.sd / np.sqrt(of_mean), want.mcse_mean)
     variance_error = squares.std() * np.hypot(of_variance**-0.5, want.mcse_mean / want.sd)
     agrees = abs(chains.mean() - want.mean) <= Z_LIMIT * mean_error and (
@@ -62,4 +66,9 @@ def score_variable(chains: Array, want: Moments) -> float:
 
 
 def effective_draws(draws: Draws, reference: Reference) -> float:
-    return min(score_variable(draws[name], want) for name, want in reference.items())
+    if reference:
+        return min(score_variable(draws[name], want) for name, want in reference.items())
+    # A constraint can fix an element, such as the diagonal of a correlation matrix.
+    free = (each for each in draws.values() if not np.allclose(each, each[0, 0], 1e-12, 0))
+    least = min((score_variable(chains, None) for chains in free), default=0.0)
+    return least if least >= LEAST_EFFECTIVE_DRAWS else 0.0

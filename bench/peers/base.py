@@ -23,7 +23,7 @@ class Trial:
     folder: Path  # Empty, and the trial's own.
     draws: int
     seed: int
-    sampling_limit: float  # Seconds of warm-up and sampling, for all the chains.
+    sampling_limit: float  # Processor seconds of warm-up and sampling, for all the chains.
     variables: list[str]  # Those whose draws will be read.
 
     @property
@@ -35,13 +35,13 @@ class Trial:
 class Fit:
     seconds: float  # The whole of it, up to the printed summary.
     seconds_after_start: float  # The same without starting Python and its imports.
-    sampling_seconds: float  # Warm-up and sampling, without compilation.
+    sampling_seconds: float  # Processor time: a peer's warm-up and sampling, or mcmcc's command.
     read_draws: Callable[[], Draws]
+    is_trusted: bool = True
 
 
 class Peer(ABC):
-    # One command builds and samples, so only a warm cache keeps the build out of the sampling time.
-    # The same tool is timed from source with an empty cache.
+    # One command builds and samples. It is charged for both, with an empty cache.
     is_one_command = False
 
     @abstractmethod

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bench.peers.base import CHAINS, Fit, Peer, Trial
 from bench.peers.cmdstan_build import GRADIENT_MAIN, Toolchain
-from bench.process import Unmeasured, started
+from bench.process import Unmeasured, seconds_of_children, started
 from bench.scoring import read_stan_csv
 from bench.timing import nanoseconds_per_call, processor_clock
 
@@ -51,20 +51,20 @@ class CmdStan(Peer):
         data = trial.problem.data()
         start = time.perf_counter()
         sampler = self.build(trial, from_source)
-        built = time.perf_counter()
+        built = seconds_of_children()
 
         def run_chain(chain: int) -> Path:
             path = trial.folder / f"chain-{chain}.csv"
             command = [sampler, f"id={chain}", "sample", f"num_samples={trial.draws}"]
             command += ["data", f"file={data}", "random", f"seed={trial.seed}"]
             command += ["output", f"file={path}", "refresh=0"]
-            left = built + trial.sampling_limit - time.perf_counter()
+            left = built + trial.sampling_limit - seconds_of_children()
             trial.runner.run(command, trial.folder, sampling_limit=left)
             return path
 
         with ThreadPoolExecutor(trial.cores) as pool:
             paths = list(pool.map(run_chain, range(1, CHAINS + 1)))
-        sampling = time.perf_counter() - built
+        sampling = seconds_of_children() - built
         if from_source:
             trial.runner.run([self.tools.home / "bin/stansummary", *paths])
         seconds = time.perf_counter() - start

@@ -70,9 +70,10 @@ class Mcmcc(Peer):
         options += ["--draws", trial.draws] if trial.draws != DEFAULT_DRAWS else []
         options += ["--engine", "evaluator"] if self.evaluator_only else []
         cache = trial.folder if from_source else self.cache
-        seconds = self.run(trial, "fit", options, cache).seconds
+        ran = self.run(trial, "fit", options, cache)
         read_draws = partial(self.read_draws, trial, out)
-        return Fit(seconds, seconds, seconds, read_draws)
+        is_trusted = ran.status != UNTRUSTED
+        return Fit(ran.seconds, ran.seconds, ran.processor_seconds, read_draws, is_trusted)
 
 
 def fit_by_default(program: Path, files: list[Path], seed: int, runner: Runner) -> DefaultFit:

@@ -35,10 +35,10 @@ def read_task() -> Task:
 
 @contextmanager
 def sampling_limit(task: Task) -> Iterator[None]:
-    """SIGALRM ends the worker at the limit, which so leaves out imports and compilation."""
-    signal.setitimer(signal.ITIMER_REAL, task.sampling_limit)
+    """SIGPROF ends the worker at the limit, which so leaves out imports and compilation."""
+    signal.setitimer(signal.ITIMER_PROF, task.sampling_limit)
     yield
-    signal.setitimer(signal.ITIMER_REAL, 0)
+    signal.setitimer(signal.ITIMER_PROF, 0)
 
 
 def answer(task: Task, **figures: float) -> None:

@@ -44,7 +44,7 @@ def main() -> None:
     if task.action == "gradient":
         time_gradient(task, model)
         return
-    compiled = time.perf_counter()
+    compiled = time.process_time()
     with sampling_limit(task):
         fit = model.sample(
             chains=task.chains,
@@ -53,7 +53,7 @@ def main() -> None:
             parallel_chains=task.cores,
             refresh=0,
         )
-    sampling = time.perf_counter() - compiled
+    sampling = time.process_time() - compiled
     if task.action == "summary":
         print(fit.summary())
     answer(task, sampling=sampling, after_start=time.perf_counter() - start)

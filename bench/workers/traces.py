@@ -9,10 +9,10 @@ from bench.workers.protocol import Task, sampling_limit, save_draws
 
 
 def sample_with_nutpie(task: Task, compiled: Any) -> tuple[Any, float]:
-    """Returns the trace, and the seconds of warm-up and sampling."""
+    """Returns the trace, and the processor seconds of warm-up and sampling."""
     import nutpie
 
-    start = time.perf_counter()
+    start = time.process_time()
     with sampling_limit(task):
         trace = nutpie.sample(
             compiled,
@@ -24,7 +24,7 @@ def sample_with_nutpie(task: Task, compiled: Any) -> tuple[Any, float]:
             save_warmup=False,
             low_rank_modified_mass_matrix=task.mode == "low-rank",
         )
-    return trace, time.perf_counter() - start
+    return trace, time.process_time() - start
 
 
 def save_trace(task: Task, trace: Any) -> None:

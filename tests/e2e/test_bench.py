@@ -57,6 +57,29 @@ def test_only_the_right_posterior_scores():
         assert effective_draws({"x": wrong}, reference) == 0
 
 
+def test_with_no_reference_only_chains_that_mix_score():
+    chains = autoregression(0, 2000)
+    fixed = np.ones_like(chains)
+    assert effective_draws({"x": chains, "one": fixed}, {}) == pytest.approx(chains.size, rel=0.1)
+    assert effective_draws({"x": chains + np.arange(4)[:, None]}, {}) == 0
+
+
+def test_a_collection_is_scored_by_its_parameters_and_by_trust(tmp_path):
+    programs = {
+        "good": "parameters { cholesky_factor_corr[2] L; } model { L ~ lkj_corr_cholesky(2); }",
+        "improper": "parameters { real x; } model { }",
+        "refused": "parameters { real x; } model { x ~ nothing(); }",
+    }
+    (tmp_path / "in").mkdir()
+    for name, text in programs.items():
+        (tmp_path / f"in/{name}.stan").write_text(text)
+        (tmp_path / f"in/{name}.data.json").write_text("{}")
+    figures = measure(tmp_path, "--collection", tmp_path, "--measures", "ess")["ess"]
+    assert figures["in/good"]["mcmcc-evaluator"] > 0
+    assert figures["in/improper"]["mcmcc-evaluator"] == 0
+    assert "in/refused is missing" in (tmp_path / "results.md").read_text()
+
+
 def test_references_match_brute_force():
     # With no information in the data, the posterior is the prior.
     prior = exact.schools(np.zeros(3), np.full(3, 1e4))
