@@ -35,7 +35,7 @@ def time_gradient(task: Task, model: Any) -> None:
 def main() -> None:
     task = read_task()
     is_fast = task.mode == "fast"
-    if task.action == "summary":
+    if task.action != "gradient":
         # A process that is already started has paid for stanli's first use, on another program.
         other = stanli.Model(stan_code=OTHER_PROGRAM, fast_math=is_fast)
         other.sample(warmup=10, samples=10, parallel_chains=task.cores, refresh=0).summary()

@@ -12,6 +12,9 @@ def sample_with_nutpie(task: Task, compiled: Any) -> tuple[Any, float]:
     """Returns the trace, and the processor seconds of warm-up and sampling."""
     import nutpie
 
+    if task.action == "sample":
+        # The first call imports what it needs, which is no part of sampling.
+        nutpie.sample(compiled, draws=1, tune=1, chains=1, maxdepth=1, progress_bar=False)
     start = time.process_time()
     with sampling_limit(task):
         trace = nutpie.sample(
