@@ -14,6 +14,7 @@
 
 /* Rounds double from the first length up to the last, which is repeated until the chains mix. */
 enum { FIRST_LENGTH = 35, LAST_LENGTH = 70, LEAST_WINDOW = 4, MOST_SWEEPS = 16 };
+enum { LEAST_WARMUP = BLOCK_SEARCH_CLIMBS + FIRST_LENGTH + LAST_LENGTH };
 #define MOST_DISAGREEMENT 1.0
 #define MOST_CORRELATION 0.8
 /* Below this, the effects mix well enough even if a rejection leaves them as they were. */
@@ -86,32 +87,11 @@ static void equip(const ensemble *ensemble) {
     }
 }
 
-/* With one peak there is nothing to relabel. Forgetting the draws spares the search for labels. */
-static void finish(warmup *warmup) {
-    warmup_forget_draws(warmup);
-    warmup->stage = STAGE_TUNED;
-}
-
-/* A warm-up of a given length ends with its longest round. */
-static void plan_round(warmup *warmup, long length) {
-    long given = warmup->ensemble->options->warmup, left = given - warmup->iterations;
-    long planned =
-        MAX(warmup->iterations + length, BLOCK_SEARCH_CLIMBS + FIRST_LENGTH + LAST_LENGTH);
-    if (given != SAMPLING_AUTOMATIC) {
-        length = left < 2 * length ? left : length;
-        planned = given;
-    }
-    if (length > 0)
-        warmup_plan_round(warmup, STAGE_COLLAPSED, length, planned);
-    else
-        finish(warmup);
-}
-
 bool collapsed_plan(warmup *warmup) {
     if (!start_cover(warmup->ensemble))
         return false;
     equip(warmup->ensemble);
-    plan_round(warmup, BLOCK_SEARCH_CLIMBS);
+    warmup_plan_next(warmup, STAGE_COLLAPSED, BLOCK_SEARCH_CLIMBS, LEAST_WARMUP);
     return true;
 }
 
@@ -200,7 +180,7 @@ static void after_climbs(warmup *warmup) {
     propose_from_climbs(ensemble);
     tuning_of(ensemble)->sweeps = 1;
     tuning_of(ensemble)->retries = true;
-    plan_round(warmup, FIRST_LENGTH);
+    warmup_plan_next(warmup, STAGE_COLLAPSED, FIRST_LENGTH, LEAST_WARMUP);
 }
 
 static void after_sweeps(warmup *warmup) {
@@ -213,23 +193,25 @@ static void after_sweeps(warmup *warmup) {
         MIN(warmup->last_length, MIN(latest.chains[0]->count, latest.chains[0]->capacity));
     warmup->leapfrogs += steps;
     if (latest.length < LEAST_WINDOW) {
-        plan_round(warmup, LAST_LENGTH);
+        warmup_plan_next(warmup, STAGE_COLLAPSED, LAST_LENGTH, LEAST_WARMUP);
         return;
     }
     refit(ensemble, &latest);
     double correlation = window_autocorrelation(&latest);
     t->retries = length < LAST_LENGTH || !(correlation < EASY_CORRELATION);
     if (length < LAST_LENGTH) {
-        plan_round(warmup, 2 * length);
+        warmup_plan_next(warmup, STAGE_COLLAPSED, 2 * length, LEAST_WARMUP);
     } else if (window_disagreement(&latest) < MOST_DISAGREEMENT && correlation < MOST_CORRELATION) {
-        plan_round(warmup, ensemble->options->warmup == SAMPLING_AUTOMATIC ? 0 : 2 * length);
+        warmup_plan_next(warmup, STAGE_COLLAPSED,
+                         ensemble->options->warmup == SAMPLING_AUTOMATIC ? 0 : 2 * length,
+                         LEAST_WARMUP);
     } else if (t->sweeps < MOST_SWEEPS && 2 * steps < MOST_STEPS) {
         t->sweeps *= 2;
-        plan_round(warmup, LAST_LENGTH);
+        warmup_plan_next(warmup, STAGE_COLLAPSED, LAST_LENGTH, LEAST_WARMUP);
     } else if (ensemble->options->warmup == SAMPLING_AUTOMATIC) {
         plan_nuts(warmup);
     } else {
-        plan_round(warmup, 2 * length);
+        warmup_plan_next(warmup, STAGE_COLLAPSED, 2 * length, LEAST_WARMUP);
     }
 }
 
@@ -237,6 +219,10 @@ static bool collapsed_advance(warmup *warmup) {
     if (!warmup_round(warmup, &(round_steps){.after_move = after_move}))
         return false;
     (tuning_of(warmup->ensemble)->sweeps == 0 ? after_climbs : after_sweeps)(warmup);
+    /* With one peak there is nothing to relabel. Forgetting the draws spares the search for labels.
+     */
+    if (warmup->stage == STAGE_TUNED)
+        warmup_forget_draws(warmup);
     return true;
 }
 

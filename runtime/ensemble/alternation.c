@@ -166,15 +166,6 @@ bool alternation_add_long_moves(const warmup *warmup) {
     return true;
 }
 
-static void plan_round(warmup *warmup, long length) {
-    long given = warmup->ensemble->options->warmup;
-    length = given == SAMPLING_AUTOMATIC ? length : given - warmup->iterations;
-    if (length > 0)
-        warmup_plan_round(warmup, STAGE_ALTERNATING, length, warmup->iterations + length);
-    else
-        warmup->stage = STAGE_TUNED;
-}
-
 void alternation_plan(warmup *warmup) {
     ensemble *ensemble = warmup->ensemble;
     warmup->has_alternated = true;
@@ -188,7 +179,10 @@ void alternation_plan(warmup *warmup) {
                                     .step = FIRST_STEP,
                                     .max_depth = ensemble->options->max_depth};
     }
-    plan_round(warmup, FIRST_LENGTH);
+    /* The step is tuned afresh in each round, so a warm-up of a given length has only one. */
+    long given = ensemble->options->warmup;
+    warmup_plan_next(warmup, STAGE_ALTERNATING, given == SAMPLING_AUTOMATIC ? FIRST_LENGTH : given,
+                     0);
 }
 
 static void set_joint_rate(const ensemble *ensemble, double acceptance) {
@@ -291,7 +285,7 @@ bool alternation_advance(warmup *warmup) {
                            warmup->last_length == FIRST_LENGTH;
     if (2 * warmup->last_length <= MOST_LENGTH &&
         (is_new_proposal || window_disagreement(&latest) > most))
-        plan_round(warmup, 2 * (long)warmup->last_length);
+        warmup_plan_next(warmup, STAGE_ALTERNATING, 2 * (long)warmup->last_length, 0);
     else
         warmup->stage = STAGE_TUNED;
     return true;

@@ -168,6 +168,18 @@ void warmup_plan_round(warmup *warmup, warmup_stage stage, long length, long pla
         draws_resize(ensemble->draws[DRAWS_WARMUP], (size_t)((end + thin - 1) / thin));
 }
 
+void warmup_plan_next(warmup *warmup, warmup_stage stage, long length, long least) {
+    long given = warmup->ensemble->options->warmup, left = given - warmup->iterations;
+    bool is_given = given != SAMPLING_AUTOMATIC;
+    if (is_given && left < 2 * length)
+        length = left;
+    if (length > 0)
+        warmup_plan_round(warmup, stage, length,
+                          is_given ? given : MAX(warmup->iterations + length, least));
+    else
+        warmup->stage = STAGE_TUNED;
+}
+
 bool warmup_round(warmup *warmup, const round_steps *steps) {
     ensemble *ensemble = warmup->ensemble;
     long length = ensemble->round.length;

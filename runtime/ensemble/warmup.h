@@ -67,7 +67,10 @@ void warmup_forget_draws(warmup *warmup);
 
 /* Plans a round of that many iterations, of so many in all. */
 void warmup_plan_round(warmup *warmup, warmup_stage stage, long length, long planned);
-/* Runs it, with the warm-up as its context, and pools the steps. */
+/* Plans a round of about that length, or ends the warm-up if none is left. A warm-up of a given
+ * length ends with its longest round; progress in any other counts towards at least `least`. */
+void warmup_plan_next(warmup *warmup, warmup_stage stage, long length, long least);
+/* Runs a round, with the warm-up as its context, and pools the steps. */
 bool warmup_round(warmup *warmup, const round_steps *steps);
 /* The steps call it after each move, in case the draws are kept. It returns true. */
 bool warmup_save(member *member, const void *context);

@@ -11,6 +11,7 @@
 /* Rounds double from the first length. Warm-up ends once the chains agree in one of at least the
  * second, and gives way to NUTS if they do not in one of the third. */
 enum { FIRST_LENGTH = 12, LEAST_LAST_LENGTH = 96, MOST_LENGTH = 768, LEAST_WINDOW = 4 };
+enum { LEAST_WARMUP = 2 * LEAST_LAST_LENGTH - FIRST_LENGTH };
 enum { SWEEPS = 2, FEW_LIGHT_SCALES = 64, JUDGED_DRAWS = 8 };
 /* The share of iterations with a move that integrates the bulk out, unless it is dense. */
 #define GLOBAL_SHARE 0.5
@@ -122,20 +123,6 @@ static void choose_moves(const ensemble *ensemble, size_t length) {
         regression_is_tall(shared_proposals(ensemble)->prior->regression);
 }
 
-/* A warm-up of a given length ends with its longest round. */
-static void plan_round(warmup *warmup, long length) {
-    long given = warmup->ensemble->options->warmup, left = given - warmup->iterations;
-    if (given != SAMPLING_AUTOMATIC && left < 3 * length)
-        length = left;
-    if (length > 0)
-        warmup_plan_round(warmup, STAGE_SHRINKAGE, length,
-                          given != SAMPLING_AUTOMATIC ? given
-                                                      : MAX(warmup->iterations + length,
-                                                            2 * LEAST_LAST_LENGTH - FIRST_LENGTH));
-    else
-        warmup->stage = STAGE_TUNED;
-}
-
 bool shrinkage_plan(warmup *warmup, bool has_nuts_failed) {
     ensemble *ensemble = warmup->ensemble;
     const scale_prior *prior = find_prior(ensemble);
@@ -151,7 +138,7 @@ bool shrinkage_plan(warmup *warmup, bool has_nuts_failed) {
                                     .max_depth = ensemble->options->max_depth};
     equip(ensemble, prior);
     choose_moves(ensemble, 0);
-    plan_round(warmup, FIRST_LENGTH);
+    warmup_plan_next(warmup, STAGE_SHRINKAGE, FIRST_LENGTH, LEAST_WARMUP);
     return true;
 }
 
@@ -180,11 +167,11 @@ static bool shrinkage_advance(warmup *warmup) {
             history_fit_scales(&m->history, latest.length, m->own_metric.scales);
     }
     if (ensemble->options->warmup != SAMPLING_AUTOMATIC || length < LEAST_LAST_LENGTH)
-        plan_round(warmup, 2 * length);
+        warmup_plan_next(warmup, STAGE_SHRINKAGE, 2 * length, LEAST_WARMUP);
     else if (window_disagreement(&latest) < MOST_DISAGREEMENT)
         warmup->stage = STAGE_TUNED;
     else if (length < MOST_LENGTH)
-        plan_round(warmup, 2 * length);
+        warmup_plan_next(warmup, STAGE_SHRINKAGE, 2 * length, LEAST_WARMUP);
     else
         warmup_plan_nuts_instead(warmup);
     if (warmup->stage == STAGE_TUNED && latest.length >= LEAST_WINDOW &&
