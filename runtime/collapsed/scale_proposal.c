@@ -8,10 +8,10 @@
 
 #include "base/scratch.h"
 #include "runtime/chain/metric_matrix.h"
+#include "runtime/chain/student_t.h"
 
 #include <float.h>
 #include <gsl/gsl_randist.h>
-#include <gsl/gsl_sf_gamma.h>
 #include <gsl/gsl_statistics_double.h>
 
 #define FREEDOM 7.0
@@ -120,10 +120,8 @@ static double density_of_scores(const scale_proposal *p, const double *scores) {
     hyper_vector whitened = {0};
     metric_whiten(p->correlation, (hyper_vector){0}, scores, whitened);
     double square = vector_dot(whitened, whitened, vector_stride(p->count));
-    double power = (FREEDOM + (double)p->count) / 2;
-    return exp(gsl_sf_lngamma(power) - gsl_sf_lngamma(FREEDOM / 2) -
-               (double)p->count / 2 * log(M_PI * FREEDOM) - metric_log_volume(p->correlation) -
-               power * log1p(square / FREEDOM));
+    return exp(student_t_log_standard(p->count, FREEDOM, square) -
+               metric_log_volume(p->correlation));
 }
 
 static double log_density(const scale_proposal *p, const double *place) {
@@ -144,11 +142,6 @@ static double log_density(const scale_proposal *p, const double *place) {
     return log(main_share * density_of_scores(p, scores) / volume + far);
 }
 
-/* What turns a normal into a Student's t. */
-static double random_stretch(random_stream *random, double freedom) {
-    return sqrt(freedom / 2 / random_gamma(random, freedom / 2));
-}
-
 double scale_proposal_draw(const scale_proposal *p, const double *from, random_stream *random,
                            double *to) {
     hyper_vector normals = {0}, scores = {0};
@@ -164,14 +157,14 @@ double scale_proposal_draw(const scale_proposal *p, const double *from, random_s
     for (double left = random_uniform(random); far < p->count; far++)
         if ((left -= far_share(p, far)) < 0)
             break;
-    double stretch = random_stretch(random, FREEDOM);
+    double stretch = student_t_stretch(random, FREEDOM);
     for (size_t j = 0; j < p->count; j++)
         if (far == p->count)
             to[j] = value_of(p, j, stretch * scores[j]);
         else if (j == far)
-            to[j] = p->centre[j] + FAR_WIDTH * random_stretch(random, FAR_FREEDOM) * normals[j];
+            to[j] = p->centre[j] + FAR_WIDTH * student_t_stretch(random, FAR_FREEDOM) * normals[j];
         else
-            to[j] = value_of(p, j, random_stretch(random, FREEDOM) * normals[j]);
+            to[j] = value_of(p, j, student_t_stretch(random, FREEDOM) * normals[j]);
     return log_density(p, from) - log_density(p, to);
 }
 

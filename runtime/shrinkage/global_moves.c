@@ -23,7 +23,6 @@
 #define INDEPENDENT_SHARE 0.65
 #define LEAP_SHARE 0.1
 #define LONGEST_LEAP 8.0
-#define FREEDOM 5.0
 /* The most Fisher information on a global scale's logarithm that the faint may add by being held.
  */
 #define FAINT_INFORMATION 3.0
@@ -109,7 +108,7 @@ static void form_products(global_mover *m) {
 
 static void set_reference(global_mover *m, const double *position) {
     double *carried = m->settings[1].point.position;
-    proposals_carry(m->proposals, position, m->proposals->mean, carried);
+    proposals_carry(m->proposals, position, m->proposals->globals.centre, carried);
     regression_compute_scales(m->r, carried, &m->reference, m->scratch);
 }
 
@@ -230,19 +229,6 @@ static bool integrate(global_mover *m, setting *s) {
     return isfinite(s->log_density);
 }
 
-static double log_t_density(const shrinkage_proposals *p, const double *globals) {
-    size_t count = p->prior->global_count;
-    double z[MOST_GLOBAL_SCALES], squares = 0;
-    for (size_t g = 0; g < count; g++) {
-        z[g] = globals[g] - p->mean[g];
-        for (size_t h = 0; h < g; h++)
-            z[g] -= p->root[g][h] * z[h];
-        z[g] /= p->root[g][g];
-        squares += z[g] * z[g];
-    }
-    return -0.5 * (FREEDOM + (double)count) * log1p(squares / FREEDOM);
-}
-
 /* Overwrites the global scales, and returns the log of the reverse proposal's density over this
  * one's. Walks and leaps have lengths of many sizes, so some suit wherever the chain is. */
 static double propose(const shrinkage_proposals *p, random_stream *random, double *globals) {
@@ -254,17 +240,15 @@ static double propose(const shrinkage_proposals *p, random_stream *random, doubl
         globals[g] += length * (2 * random_uniform(random) - 1);
         return 0;
     }
-    bool is_independent = kind > 1 - INDEPENDENT_SHARE;
-    double before = log_t_density(p, globals);
-    double size = is_independent ? sqrt(0.5 * FREEDOM / random_gamma(random, 0.5 * FREEDOM))
-                                 : 2 * exp(-1.5 * random_uniform(random)) / sqrt((double)count);
-    random_fill_normal(random, z, count);
-    for (size_t g = 0; g < count; g++) {
-        globals[g] = is_independent ? p->mean[g] : globals[g];
-        for (size_t h = 0; h <= g; h++)
-            globals[g] += size * p->root[g][h] * z[h];
+    if (kind > 1 - INDEPENDENT_SHARE) {
+        double before = student_t_log_density(&p->globals, globals, z);
+        student_t_draw(&p->globals, random, globals);
+        return before - student_t_log_density(&p->globals, globals, z);
     }
-    return is_independent ? before - log_t_density(p, globals) : 0;
+    double size = 2 * exp(-1.5 * random_uniform(random)) / sqrt((double)count);
+    random_fill_normal(random, z, count);
+    student_t_step(&p->globals, globals, size, z, globals);
+    return 0;
 }
 
 static void draw_coefficients(global_mover *m, const setting *s, random_stream *random) {

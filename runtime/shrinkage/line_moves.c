@@ -90,7 +90,8 @@ typedef struct {
 static distance_proposal propose(const line_mover *m, const scale_line *line,
                                  const double *position) {
     const shrinkage_proposals *p = m->proposals;
-    double wide = WIDENING * cblas_dnrm2((int)line->global + 1, p->root[line->global], 1);
+    double wide = WIDENING * cblas_dnrm2((int)line->global + 1,
+                                         p->globals.factor + line->global * p->globals.count, 1);
     double mode = 0, curvature = 1;
     for (int step = 0; step < NEWTON_STEPS; step++) {
         double below = approximate(m, line, position, mode - DIFFERENCE);
@@ -99,7 +100,7 @@ static distance_proposal propose(const line_mover *m, const scale_line *line,
         curvature = (2 * middle - below - above) / (DIFFERENCE * DIFFERENCE);
         if (!(curvature * wide * wide > LEAST_GAIN))
             return (distance_proposal){
-                p->mean[line->global] - position[p->prior->globals[line->global]], wide};
+                p->globals.centre[line->global] - position[p->prior->globals[line->global]], wide};
         double change = (above - below) / (2 * DIFFERENCE * curvature);
         mode += fmax(-LONGEST_STEP, fmin(change, LONGEST_STEP));
     }

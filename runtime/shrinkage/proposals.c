@@ -6,7 +6,6 @@
 #include <cblas.h>
 #include <float.h>
 #include <gsl/gsl_statistics_double.h>
-#include <lapacke.h>
 #include <string.h>
 
 enum { FEW_ACTIVE = 32, RIVALS = 2 };
@@ -19,6 +18,7 @@ enum { FEW_ACTIVE = 32, RIVALS = 2 };
 #define RIVAL_CORRELATION 0.7
 /* Keeps proposals from shrinking to nothing where the chains have not moved. */
 #define LEAST_VARIANCE 1e-6
+#define FREEDOM 5.0
 
 local_offsets proposals_offsets(const scale_prior *prior, const local_scales *locals,
                                 const double *position) {
@@ -114,8 +114,7 @@ shrinkage_proposals *proposals_new(job *job, const scale_prior *prior, size_t di
             if (locals->coefficients[i] != NO_COEFFICIENT)
                 p->owners[locals->coefficients[i]] = v;
     }
-    for (size_t g = 0; g < prior->global_count; g++)
-        p->root[g][g] = 1;
+    p->globals = student_t_new(job, prior->global_count, FREEDOM);
     p->most_active = most_pulled(r);
     for (size_t j = 0; j < r->count; j++)
         p->most_active += p->owners[j] == SIZE_MAX;
@@ -130,19 +129,19 @@ shrinkage_proposals *proposals_new(job *job, const scale_prior *prior, size_t di
 static void fit_globals(shrinkage_proposals *p, const window *window) {
     const size_t *globals = p->prior->globals;
     size_t size = p->prior->global_count, count = window_draw_count(window);
-    double root[MOST_GLOBAL_SCALES][MOST_GLOBAL_SCALES] = {{0}};
+    double rows[MOST_GLOBAL_SCALES * MOST_GLOBAL_SCALES] = {0}, *mean = p->globals.centre;
     for (size_t g = 0; g < size; g++) {
-        p->mean[g] = 0;
+        double *row = rows + g * size;
+        mean[g] = 0;
         for (size_t k = 0; k < count; k++)
-            p->mean[g] += window_position(window, k)[globals[g]] / (double)count;
+            mean[g] += window_position(window, k)[globals[g]] / (double)count;
         for (size_t h = 0; h <= g; h++)
             for (size_t k = 0; k < count; k++)
-                root[g][h] += (window_position(window, k)[globals[g]] - p->mean[g]) *
-                              (window_position(window, k)[globals[h]] - p->mean[h]) / (double)count;
-        root[g][g] = root[g][g] * (1 + 4 / (double)count) + LEAST_VARIANCE;
+                row[h] += (window_position(window, k)[globals[g]] - mean[g]) *
+                          (window_position(window, k)[globals[h]] - mean[h]) / (double)count;
+        row[g] = row[g] * (1 + 4 / (double)count) + LEAST_VARIANCE;
     }
-    if (LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', (int)size, root[0], MOST_GLOBAL_SCALES) == 0)
-        memcpy(p->root, root, sizeof root);
+    student_t_set_scale(&p->globals, rows);
 }
 
 /* Sets the centres and the widths, given the pulls. */
@@ -243,11 +242,7 @@ void proposals_transfer(archive *archive, shrinkage_proposals *p) {
     }
     archive_flag(archive, &p->rescales);
     archive_flag(archive, &p->is_dense);
-    for (size_t g = 0; g < p->prior->global_count; g++) {
-        archive_real_within(archive, &p->mean[g], -DBL_MAX, DBL_MAX);
-        for (size_t h = 0; h <= g; h++)
-            archive_real_within(archive, &p->root[g][h], h == g ? DBL_MIN : -INFINITY, INFINITY);
-    }
+    student_t_transfer(archive, &p->globals);
     if (archive->is_loading)
         archive_require(archive, choose_active(p));
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/chain/history.h"
+#include "runtime/chain/student_t.h"
 #include "runtime/shrinkage/scale_prior.h"
 
 typedef struct {
@@ -10,10 +11,9 @@ typedef struct {
      * global scales: at 0 with its prior, and at 1 along its ridge. Its centre and its width are
      * those of what is left of it. */
     double *pulls, *centres, *widths;
-    /* The global scales' mean, and the rows of the lower Cholesky factor of their covariance. */
-    double mean[MOST_GLOBAL_SCALES], root[MOST_GLOBAL_SCALES][MOST_GLOBAL_SCALES];
-    bool rescales; /* Whether the bulk's variances change nearly in proportion to each other. */
-    bool is_dense; /* The bulk adds far more to the outcome than the noise, or rows are many. */
+    student_t globals; /* With the global scales' mean and covariance. */
+    bool rescales;     /* Whether the bulk's variances change nearly in proportion to each other. */
+    bool is_dense;     /* The bulk adds far more to the outcome than the noise, or rows are many. */
 
     /* The rest follows from those. A coefficient is active if it has no local scale, or one that is
      * pulled. The others are the bulk. */
