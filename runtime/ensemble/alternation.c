@@ -14,7 +14,10 @@ enum { FIRST_LENGTH = 40, MOST_LENGTH = 1280 };
 /* In operations, for one iteration. */
 #define MOST_COST 5e7
 #define CHEAP_COST 1e5
+/* In leapfrog steps, for an effective draw: where NUTS has shown that it sticks, and before it has
+ * been tried with long moves. */
 #define MOST_STEPS 500.0
+#define MOST_STEPS_AT_FIRST 60.0
 /* Beyond this, the scans propose poorly. */
 #define MOST_MISFIT 4.0
 /* The log of the factor by which a funnel changes the latent values' widths. */
@@ -69,9 +72,9 @@ static double expected_steps(const ensemble *ensemble) {
     return iterations * (2 + cost_of(ensemble) / chain_step_cost(ensemble->model));
 }
 
-static bool is_affordable(const ensemble *ensemble) {
+static bool is_affordable(const ensemble *ensemble, double most_steps) {
     return ensemble->exploration->peaks.items[0].misfit < MOST_MISFIT &&
-           (expected_steps(ensemble) < MOST_STEPS || cost_of(ensemble) < CHEAP_COST);
+           (expected_steps(ensemble) < most_steps || cost_of(ensemble) < CHEAP_COST);
 }
 
 bool alternation_is_preferred(const ensemble *ensemble) {
@@ -82,7 +85,7 @@ bool alternation_is_preferred(const ensemble *ensemble) {
         return true;
     /* Tempering looks harder for further peaks. */
     return exploration_needs_long_moves(e) && exploration_separate_peaks(e) <= 1 &&
-           is_affordable(ensemble);
+           is_affordable(ensemble, MOST_STEPS_AT_FIRST);
 }
 
 static double funnel_depth(const exploration *e) {
@@ -103,7 +106,7 @@ bool alternation_beats_nuts(const warmup *warmup) {
          is_late = warmup->round >= FIRST_COMPARED_ROUND;
     bool is_shut = !warmup->shared.centring || warmup->divergences > 0;
     if ((is_ending || is_late) && is_shut && funnel_depth(ensemble->exploration) > LEAST_DEPTH &&
-        is_affordable(ensemble))
+        is_affordable(ensemble, MOST_STEPS))
         return true;
     window latest = warmup->pooled;
     latest.length = MIN(warmup->last_length, latest.chains[0]->capacity);

@@ -12,6 +12,9 @@ enum { MOST_FAILURES = 3, MOST_RESCANS = 3, MOST_RIVALS = 4, MOST_SHRINKS = 8, J
  * exploration is cut short at twice that. */
 #define FREE_OPERATIONS 3e9
 #define GRADIENTS_A_HYPERPARAMETER 1e4
+/* With scales among the latent values, no kernel rests on the exploration, so it repays less. */
+#define FREE_IF_LATENT_SCALES 1e9
+#define GRADIENTS_IF_LATENT_SCALES 2e3
 /* Past this work, further modes of a log-concave model's hyperparameters are left to the scans. */
 #define MOST_FOR_WHOLE_STARTS 2e7
 /* In log density. */
@@ -28,6 +31,13 @@ enum { MOST_FAILURES = 3, MOST_RESCANS = 3, MOST_RIVALS = 4, MOST_SHRINKS = 8, J
 
 /* With more, Laplace's method may be wrong about a neck's mass many times over. */
 #define MOST_RELIABLE_MISFIT 2.0
+
+static double allowed_work(const partition *partition, double step_cost) {
+    if (partition->has_latent_scales)
+        return FREE_IF_LATENT_SCALES + GRADIENTS_IF_LATENT_SCALES * step_cost;
+    return FREE_OPERATIONS +
+           GRADIENTS_A_HYPERPARAMETER * step_cost * (double)(1 + partition->hyper_count);
+}
 
 /* Roughly, in a whole exploration. */
 static double expected_hessians(const partition *partition) {
@@ -270,9 +280,7 @@ exploration *exploration_run(job *job, const partition *given, chain *chain,
     *e = (exploration){job, partition, .is_conditional = request->discrete != NULL,
                        .arrivals = JOB_ARRAY(job, size_t, request->start_count)};
     memset(e->arrivals, 0xff, request->start_count * sizeof *e->arrivals);
-    double most_work = FREE_OPERATIONS + GRADIENTS_A_HYPERPARAMETER *
-                                             chain_step_cost(chain->model) *
-                                             (double)(1 + partition->hyper_count);
+    double most_work = allowed_work(partition, chain_step_cost(chain->model));
     if (partition->has_loose_angles)
         return e;
     first_climb first = {chain, partition, .start = request->starts[0]};
