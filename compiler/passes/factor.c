@@ -9,6 +9,8 @@
 #include "compiler/passes/pass.h"
 
 enum { GATHER_COST = 8, LOOK_UP_COST = 10, FEWEST_ROWS = 16, WORTH_VECTOR_CODE = 12 };
+/* The parts of a large value may repeat far more often than the whole does. */
+enum { WORTH_TAKING_APART = 150, GOOD_REPEATS = 8 };
 
 typedef struct {
     ir_node *table;
@@ -21,7 +23,7 @@ typedef struct {
     bool *is_carried, *is_searched;
     uint32_t *counted_in, count_number;
     tabled *tables; /* By id. */
-    bool is_recurrence;
+    bool is_recurrence, is_flat, has_left_nest, is_again;
 } factorer;
 
 static int64_t work_of(factorer *f, const ir_node *value) {
@@ -42,6 +44,8 @@ static bool is_worth_a_table(factorer *f, grouper *g, const ir_node *value) {
         return work >= WORTH_VECTOR_CODE;
     size_t rows = g->rows->count;
     const row_grouping *groups = work > LOOK_UP_COST ? grouping_of(g, value) : NULL;
+    if (groups && work > WORTH_TAKING_APART && groups->count > rows / GOOD_REPEATS)
+        return false;
     return groups && work * (int64_t)(rows - groups->count) > LOOK_UP_COST * (int64_t)rows;
 }
 
@@ -74,6 +78,7 @@ static void emit_tables(factorer *f, grouper *g, const ir_nodes *found,
         f->tables[value->id] = (tabled){table, groups ? groups->group : all};
         LIST_PUSH(b->job, members, value);
     }
+    f->has_left_nest |= !f->is_flat;
     row_view view = view_begin(&f->finder, g->rows, chosen, &f->c);
     for (size_t i = 0; i < members.count; i++)
         ir_store(b, f->tables[members.items[i]->id].table, view.round,
@@ -117,7 +122,8 @@ static void visit(ir_copier *c, const ir_node *node) {
         !ir_block_has(node->body, is_fatal_check)) {
         f->is_recurrence = ir_block_any(node->body, loads_earlier_round, node);
         term_mark_carried(node, f->is_carried);
-        if (f->is_recurrence || rows_is_flat_loop(node))
+        f->is_flat = !f->is_recurrence && rows_is_flat_loop(node);
+        if (f->is_flat || !f->is_again)
             factor_block(f, node->body);
     }
     const tabled *entry = &f->tables[node->id];
@@ -130,7 +136,9 @@ static void visit(ir_copier *c, const ir_node *node) {
         ir_load(&c->b, entry->table, ir_column_emit(f->finder.store, &c->b, &entry->place, row));
 }
 
-const ir_function *pass_factor(optimiser *o, const ir_function *function) {
+/* What leaves a recurrence or a nest of loops does so whole, and its parts may then repeat from row
+ * to row. */
+static const ir_function *factor(optimiser *o, const ir_function *function, bool is_again) {
     factorer f = {
         .c = ir_copier_new(o->job, function, visit),
         .finder = rows_begin(&o->columns, function),
@@ -138,6 +146,12 @@ const ir_function *pass_factor(optimiser *o, const ir_function *function) {
         .is_searched = JOB_ARRAY(o->job, bool, function->node_count),
         .counted_in = JOB_ARRAY(o->job, uint32_t, function->node_count),
         .tables = JOB_ARRAY(o->job, tabled, function->node_count),
+        .is_again = is_again,
     };
-    return pass_prune(o, ir_copy_function(&f.c));
+    function = pass_prune(o, ir_copy_function(&f.c));
+    return f.has_left_nest ? factor(o, function, true) : function;
+}
+
+const ir_function *pass_factor(optimiser *o, const ir_function *function) {
+    return factor(o, function, false);
 }

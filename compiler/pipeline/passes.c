@@ -7,13 +7,17 @@
 
 #include <string.h>
 
+/* In operations. Generated quantities that take so many cost a fit about a tenth of a second. */
+#define LEAST_COSTLY 1e5
+
 typedef struct {
     const char *name;
     pass *run;
     enum {
         ALWAYS,
         OPTIONAL,
-        WHEN_HOT, /* Needs valid data, and pays only in a function that has a derivative. */
+        WHEN_HOT,    /* Needs valid data, and pays only in a function that has a derivative. */
+        WHEN_COSTLY, /* The same, or in any function that takes long. */
     } when;
 } pipeline_step;
 
@@ -42,7 +46,7 @@ static const pipeline_step shaping[] = {
     {"fuse", pass_fuse, WHEN_HOT},
     {"squares", pass_squares, WHEN_HOT},
     {"collapse", pass_collapse, WHEN_HOT},
-    {"factor", pass_factor, WHEN_HOT},
+    {"factor", pass_factor, WHEN_COSTLY},
     {"fuse", pass_fuse, WHEN_HOT},
     {"relax", pass_relax, WHEN_HOT},
 };
@@ -123,7 +127,9 @@ static const ir_function *run_steps(optimiser *o, const pipeline_step *steps, si
     job_pool held = {0};
     name_list skipped = text_split(o->job, o->session->skipped);
     for (const pipeline_step *s = steps; s < steps + count; s++) {
-        bool applies = s->when != WHEN_HOT || (is_hot && !o->data_is_invalid);
+        bool pays = is_hot || (s->when == WHEN_COSTLY &&
+                               ir_function_cost(o->program, function) > LEAST_COSTLY);
+        bool applies = s->when < WHEN_HOT || (pays && !o->data_is_invalid);
         if (s->when == ALWAYS || (applies && !text_is_among(s->name, skipped)))
             function = run_pass(o, s->run, function, &held);
         ir_column_store_sweep(&o->columns, function);
