@@ -94,6 +94,7 @@ void alternating_move(chain *chain) {
             transport_move_jointly(c);
     } else {
         transport_move_hyperparameters(c, c->uses_slices ? 1 : LEAST_SLICE_CHANCE);
+        transport_dilate(c);
     }
     if (!transport_pick_up(c, 0))
         chain_arrive(chain, chain->here, 0, 0, 0, true);

@@ -16,6 +16,7 @@ static const double tail_shares[] = {0.3, 0.1, 0.03, 0.01, 0.003, 0.001, 3e-4, 1
 /* A tail matters if it has this share of the mass, or that one of the variance. */
 #define MATTERING_MASS 0.01
 #define MATTERING_VARIANCE 0.04
+#define LEAST_CORRECTED_SHARE 5e-4
 #define LEAST_PEAK_SHARE 0.001
 /* With a greater misfit, the latent values are not close to normal. */
 #define MOST_MISFIT 0.3
@@ -119,6 +120,16 @@ static double value_along(auditor *a, const mass_claim *claim, double at, size_t
     return value_in(a, row_at(a, a->position, a->rows[0]), column);
 }
 
+/* A scan is corrected where the outcomes show little but their predictors' signs. The spread of the
+ * coefficients then grows with the scale itself, and not with its logarithm. */
+static bool tail_shapes_spread(const mass_claim *claim, double at, double share) {
+    const scan *scan = claim->scan;
+    double ratio = exp(scan->corrected_side * (at - profile_quantile(&scan->density, 0.5)));
+    return claim->weight * scan_tail_variance(scan, at) > MATTERING_VARIANCE + 25 * share ||
+           (ratio > 1 && share > LEAST_CORRECTED_SHARE &&
+            share * ratio * ratio > MATTERING_VARIANCE);
+}
+
 static void audit_claim(auditor *a, const mass_claim *claim) {
     const scan *scan = claim->scan;
     tracking_column shown = tracking_column_of(a, claim->home, claim->element);
@@ -134,8 +145,7 @@ static void audit_claim(auditor *a, const mass_claim *claim) {
         double share = tail_shares[k / 2];
         double at = profile_quantile(&scan->density, k % 2 ? share : 1 - share);
         share *= weight;
-        bool shapes_spread =
-            weight * scan_tail_variance(scan, at) > MATTERING_VARIANCE + 25 * share;
+        bool shapes_spread = tail_shapes_spread(claim, at, share);
         if ((share < MATTERING_MASS && !shapes_spread) ||
             (!is_close && at > scan->basin.low && at < scan->basin.high))
             continue;
@@ -162,9 +172,10 @@ static void audit_scan(auditor *a, const scan *scan) {
     const exploration *e = a->exploration;
     const peak *peak = &e->peaks.items[scan->peak];
     size_t element = e->partition->hypers[scan->hyper];
-    bool is_close = peak->misfit < MOST_MISFIT && !e->partition->has_latent_scales &&
-                    !is_bounded_offset(a, element);
-    double closely_allowed = e->partition->hyper_count == 1 ? 0.6 : 0.35;
+    bool is_close = (peak->misfit < MOST_MISFIT || scan->corrected_side != 0) &&
+                    !e->partition->has_latent_scales && !is_bounded_offset(a, element);
+    double closely_allowed =
+        (e->partition->hyper_count == 1 ? 0.6 : 0.35) * exp(-scan->correction_error);
     audit_claim(a, &(mass_claim){scan, element, peak->mode.position,
                                  exploration_scanned_share(e, scan), is_close,
                                  is_close ? closely_allowed : LOOSELY_ALLOWED});

@@ -4,6 +4,7 @@
 #include "runtime/chain/climb.h"
 #include "runtime/chain/metric_matrix.h"
 #include "runtime/marginal/aliases.h"
+#include "runtime/marginal/scan_correction.h"
 
 #include <string.h>
 
@@ -113,6 +114,7 @@ static void scan_peaks(exploration *e, peak_search *search) {
             if (found.knots.count == 0)
                 continue;
             climb_rivals(search, &found, k);
+            scan_correct(e->marginal, &search->peaks.items[k], &found);
             scan_trim(e->job, &found);
             LIST_PUSH(e->job, e->scans, found);
         }
@@ -336,7 +338,7 @@ size_t exploration_separate_peaks(const exploration *e) {
 }
 
 bool exploration_needs_long_moves(const exploration *e) {
-    bool needs = e->peaks.count > 1 || e->has_jumps;
+    bool needs = e->peaks.count > 1 || e->has_jumps || exploration_corrected_scans(e) > 0;
     for (const scan *s = e->scans.items; s < e->scans.items + e->scans.count; s++)
         needs |= scan_plateau_share(s) * exp(fmin(2 * s->far_misfit, MOST_UNDERESTIMATE)) >
                      LEAST_PLATEAU_SHARE ||
@@ -346,13 +348,21 @@ bool exploration_needs_long_moves(const exploration *e) {
     return needs;
 }
 
-bool exploration_is_reliable(const exploration *e, bool has_guide) {
+size_t exploration_corrected_scans(const exploration *e) {
+    size_t count = 0;
+    for (size_t k = 0; k < e->scans.count; k++)
+        count += e->scans.items[k].corrected_side != 0;
+    return count;
+}
+
+bool exploration_is_reliable(const exploration *e, bool is_guided) {
     if (!e->is_complete || e->partition->has_latent_scales)
         return false;
     /* Down a neck such effects have only their normal prior, for which the method is exact. Their
-     * misfit elsewhere grows with their number, but so does the depth of the neck. A guide has been
-     * tested in the other tails. */
-    if (e->partition->is_log_concave && has_guide)
+     * misfit elsewhere grows with their number, but so does the depth of the neck. The other tails
+     * have been tested by the guide, or corrected. */
+    if (e->partition->is_log_concave &&
+        (is_guided || (e->scans.count > 0 && exploration_corrected_scans(e) == e->scans.count)))
         return true;
     double misfit = e->peaks.items[0].misfit;
     for (size_t k = 0; k < e->scans.count; k++)

@@ -46,11 +46,14 @@ double exploration_share(const exploration *exploration, const peak *peak);
 double exploration_scanned_share(const exploration *exploration, const scan *scan);
 /* How many peaks the scans from the greatest do not pass through. */
 size_t exploration_separate_peaks(const exploration *exploration);
-/* Whether there is mass that small steps would seldom reach: a plateau, or another basin. */
+/* Whether there is mass that small steps would seldom reach: a plateau, another basin, or a tail
+ * that needed correcting. */
 bool exploration_needs_long_moves(const exploration *exploration);
 
-/* Whether every scale has a whole scan whose masses can be believed. */
-bool exploration_is_reliable(const exploration *exploration, bool has_guide);
+size_t exploration_corrected_scans(const exploration *exploration);
+/* Whether every scale has a whole scan whose masses can be believed, given whether a guide made the
+ * draws. */
+bool exploration_is_reliable(const exploration *exploration, bool is_guided);
 
 /* The warm start nearest to the hyperparameters, among those of one peak or, for SIZE_MAX, of
  * all. */

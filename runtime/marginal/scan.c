@@ -104,6 +104,17 @@ static latent_point keep_mode(const marginal *m) {
     return (latent_point){block, block + stride};
 }
 
+/* Beside a steep wall, Newton's method can seem to have converged where it has not yet met the
+ * wall's curvature, which overstates the volume. A second fit starts beyond its last step. */
+static bool confirm_rise(marginal *m, bool is_far) {
+    if (is_far && !m->partition->is_normal) {
+        laplace_allow_error(m->space, 0);
+        if (!marginal_enter(m, m->here->hypers, m->here->mode) || !m->here->is_sound)
+            return false;
+    }
+    return laplace_is_precise(m->space, m->here);
+}
+
 /* The others start where the slope takes them from the neighbour, or stay there if that is better.
  */
 static bool add_knot(marginal_scanner *s, double at, knot neighbour, const double *slope) {
@@ -121,7 +132,7 @@ static bool add_knot(marginal_scanner *s, double at, knot neighbour, const doubl
     if (!has_moved && (!marginal_enter(m, made.centre, from) || !m->here->is_sound))
         return false;
     bool has_risen = marginal_level(m) + scan_log_volume(&made) > neighbour.log_density + 0.5;
-    if (has_risen && !laplace_is_precise(m->space, m->here))
+    if (has_risen && !confirm_rise(m, is_far))
         return false;
     if (s->scan.axes && is_worth_following(s, &made, &neighbour)) {
         if (at != neighbour.at)

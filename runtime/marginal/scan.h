@@ -24,6 +24,10 @@ typedef struct {
     /* Of the latent values, where a scale's density beyond the basin matters most. */
     double far_misfit;
     bool is_closed; /* It reached negligible mass on both sides. */
+    /* If Laplace's error was measured and removed, the side whose tail it understated, as 1 or -1,
+     * and the standard error that is left in the log density. Otherwise both are zero. */
+    int corrected_side;
+    double correction_error;
 } scan;
 
 /* Scans from the peak with that index. The scan of an angle, or of a lone hyperparameter, takes in

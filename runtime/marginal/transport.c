@@ -28,13 +28,17 @@ transport *transport_new(job *job, const exploration *exploration, const indicat
                          const guide *guide, chain *chain, int max_depth) {
     const partition *partition = exploration->partition;
     laplace_space *space = laplace_space_new(job, partition, chain);
-    return JOB_KEEP(
-        job, (transport){exploration, indicators, guide, chain, space,
-                         partition->is_normal ? NULL
-                                              : latent_view_new(job, chain, space,
-                                                                partition->latent_count, max_depth),
-                         laplace_new(job, space), laplace_new(job, space),
-                         .whitened = vectors_new(job, 1, chain->stride), .uses_slices = true});
+    return JOB_KEEP(job, (transport){exploration, indicators, guide, chain, space,
+                                     partition->is_normal
+                                         ? NULL
+                                         : latent_view_new(job, chain, space,
+                                                           partition->latent_count, max_depth),
+                                     laplace_new(job, space), laplace_new(job, space),
+                                     .whitened = vectors_new(job, 1, chain->stride),
+                                     .dilation = exploration_corrected_scans(exploration)
+                                                     ? dilation_new(job, exploration, chain)
+                                                     : NULL,
+                                     .uses_slices = true});
 }
 
 static const partition *partition_of(const transport *c) {
@@ -256,6 +260,13 @@ void transport_flip_indicators(transport *c) {
         flip_and_rescale(c);
 }
 
+void transport_dilate(transport *c) {
+    if (c->dilation && dilation_move(c->dilation)) {
+        c->has_moved = true;
+        c->warm_start = NULL;
+    }
+}
+
 void transport_set_chance_of_long_moves(transport *transport, double chance) {
     transport->long_chance = chance;
 }
@@ -268,6 +279,8 @@ void transport_move(chain *chain) {
         transport_flip_indicators(c);
     if (c->long_chance > 0 && random_uniform(&chain->random) < c->long_chance)
         transport_move_hyperparameters(c, 0);
+    if (c->long_chance > 0)
+        transport_dilate(c);
     c->warm_start = NULL;
     if (c->has_moved)
         chain_settle(chain);

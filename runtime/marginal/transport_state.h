@@ -1,6 +1,7 @@
 /* What the long moves and the alternating kernel share. */
 #pragma once
 
+#include "runtime/marginal/dilation.h"
 #include "runtime/marginal/latent_view.h"
 #include "runtime/marginal/transport.h"
 
@@ -15,6 +16,7 @@ struct transport {
     /* The first is NULL unless the fit is current. */
     const latent_point *warm_start, *proposed_warm_start;
     double *whitened;
+    dilation *dilation; /* NULL unless a scan was corrected. */
     point *trial;
     double long_chance, tries, accepts;
     bool uses_slices, has_moved;
@@ -32,6 +34,7 @@ struct transport {
 bool transport_pick_up(transport *c, size_t peak);
 
 void transport_flip_indicators(transport *c);
+void transport_dilate(transport *c);
 /* A long move along each scan of one peak, each followed by a slice move with that chance. */
 void transport_move_hyperparameters(transport *c, double slice_chance);
 /* One proposal from the guide, after the latent values have been picked up. */

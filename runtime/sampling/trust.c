@@ -32,7 +32,8 @@ bool trust_use_integration(const ensemble *ensemble) {
     return ensemble->partition && !trust_why_unaudited(ensemble) &&
            ensemble->model->discrete_count == 0 &&
            !special_kernel_is_used(&collapsed_kernel, ensemble) &&
-           !(uses_exploration(ensemble) && exploration_is_reliable(e, ensemble->guide != NULL));
+           !(uses_exploration(ensemble) &&
+             exploration_is_reliable(e, alternation_is_guided(ensemble)));
 }
 
 const char *trust_why_unaudited(const ensemble *ensemble) {
