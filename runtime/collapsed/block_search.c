@@ -6,10 +6,15 @@
  * noise's, and lets the others follow before it climbs back. */
 #include "runtime/collapsed/block_search.h"
 
-enum { MOST_DOUBLINGS = 16, MOST_REFINEMENTS = 12, THROWN_ITERATION = 2 };
+#include "base/scratch.h"
+
+#include <string.h>
+
+enum { MOST_DOUBLINGS = 16, MOST_REFINEMENTS = 12, THROWN_ITERATION = 2, MOST_TAIL_CHAINS = 4 };
 /* In the hyperparameter's unconstrained value. */
 #define MOST_STEP 2.0
 #define MOST_WIDTH 2.0
+#define FIRST_WIDTH 0.05
 #define REACH 12.0
 #define LEAST_GAP 0.5
 #define THROW 3.0
@@ -152,4 +157,88 @@ bool block_search_finds_one_peak(const block_cover *cover, block_mover *const *m
                 return false;
     }
     return true;
+}
+
+/* Climbs each of the others in turn, and returns the height. */
+static double follow_others(line along, size_t count) {
+    for (size_t j = 0; j < count; j++)
+        if (j != along.index)
+            climb_line(along.mover, along.hypers, j, FIRST_WIDTH);
+    return block_mover_marginal(along.mover, along.hypers);
+}
+
+/* A chain that is itself in a level tail has no slope to climb, so a grid finds the peak. */
+static double leave_level_tail(line along) {
+    double start = along.hypers[along.index];
+    line_point best = probe(along, start);
+    for (int side = -1; side <= 1; side += 2)
+        if (!(fabs(probe(along, start + side).height - best.height) < LEVEL_TAIL_SLOPE))
+            return start;
+    best.height = -INFINITY;
+    for (int k = 0; k * LEAST_GAP <= 2 * REACH; k++) {
+        line_point tried = probe(along, k * LEAST_GAP - REACH);
+        best = tried.height > best.height ? tried : best;
+    }
+    return best.at;
+}
+
+/* The height is zero unless the tail is level. */
+static level_tail measure_tail(block_mover *mover, const latent_block *block, size_t index,
+                               int side) {
+    hyper_vector hypers;
+    level_tail tail = {block->hypers.items[index], side, .height = 0};
+    if (!block_mover_enter(mover, hypers))
+        return tail;
+    line along = {mover, hypers, index};
+    double start = leave_level_tail(along);
+    tail.at = start + side * LEVEL_TAIL_DISTANCE;
+    tail.slope = probe(along, tail.at).height - probe(along, tail.at + side).height;
+    if (!(fabs(tail.slope) < LEVEL_TAIL_SLOPE))
+        return tail;
+    double far = follow_others(along, block->hypers.count);
+    hypers[index] = start;
+    follow_others(along, block->hypers.count);
+    double width = climb_line(mover, hypers, index, FIRST_WIDTH);
+    tail.height = exp(far - follow_others(along, block->hypers.count)) / (sqrt(2 * M_PI) * width);
+    return tail;
+}
+
+typedef struct {
+    const block_cover *cover;
+    const ensemble *ensemble;
+    level_tail_list tails;
+} tail_search;
+
+/* Each height is given the other blocks' effects, so it is averaged over the chains. */
+static void search_tails(job *scratch, void *context) {
+    tail_search *s = context;
+    const ensemble *ensemble = s->ensemble;
+    chain *own = chain_new(scratch, ensemble->model, 0, 0, 1);
+    const latent_form *form = s->cover->blocks[0].restriction.assembly.form;
+    double *zeros = vectors_new(scratch, 1, vector_stride(form->predictors.count));
+    parabolas flat = {zeros, zeros};
+    for (const latent_block *b = s->cover->blocks; b < s->cover->blocks + s->cover->count; b++) {
+        block_mover *mover = block_mover_new(scratch, b, &flat, own);
+        for (size_t k = 0; k < 2 * b->hypers.count; k++) {
+            level_tail found = {0};
+            double sum = 0;
+            for (size_t c = 0; c < MIN(ensemble->count, MOST_TAIL_CHAINS) && (c == 0 || sum > 0);
+                 c++) {
+                memcpy(own->here->position, ensemble->members[c].chain->here->position,
+                       own->stride * sizeof(double));
+                level_tail one = measure_tail(mover, b, k / 2, k % 2 ? 1 : -1);
+                sum += one.height;
+                found = one.height > 0 ? one : found;
+                found.height = sum / (double)(c + 1);
+            }
+            if (found.height > 0)
+                LIST_PUSH(ensemble->job, s->tails, found);
+        }
+    }
+}
+
+level_tail_list block_search_level_tails(const block_cover *cover, const ensemble *ensemble) {
+    tail_search s = {cover, .ensemble = ensemble};
+    scratch_run(ensemble->job, search_tails, &s);
+    return s.tails;
 }

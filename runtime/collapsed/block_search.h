@@ -3,6 +3,7 @@
 
 #include "runtime/collapsed/block_moves.h"
 #include "runtime/ensemble/ensemble.h"
+#include "runtime/marginal/audit.h"
 
 enum { BLOCK_SEARCH_CLIMBS = 10 };
 
@@ -14,3 +15,6 @@ void block_search_climb(const block_cover *cover, block_mover *const *movers, me
  * first member's. */
 bool block_search_finds_one_peak(const block_cover *cover, block_mover *const *movers,
                                  const ensemble *ensemble);
+
+/* The scales' level tails, from the points where the chains are. It leaves them there. */
+level_tail_list block_search_level_tails(const block_cover *cover, const ensemble *ensemble);

@@ -29,6 +29,11 @@ static const double tail_shares[] = {0.3, 0.1, 0.03, 0.01, 0.003, 0.001, 3e-4, 1
  * bound. */
 #define LOOSELY_ALLOWED 0.1
 #define SAFELY_ALLOWED 0.5
+/* A level tail is judged where each of these parts of it lies beyond, but no further out than a
+ * logarithm whose exponential can still be stored. Its slope is taken to be at least the last. */
+static const double level_parts[] = {1, 0.6, 0.3};
+#define FURTHEST_LOGARITHM 700.0
+#define LEAST_LEVEL_SLOPE 1e-3
 
 typedef struct {
     const exploration *exploration;
@@ -230,6 +235,71 @@ audit_finding audit_run(const exploration *exploration, const draws *draws,
     if (exploration->scans.count > 0 || exploration->peaks.count > 1)
         scratch_run(exploration->job, audit, &a);
     return a.worst;
+}
+
+level_tail_list audit_find_level_tails(job *job, const exploration *e) {
+    level_tail_list tails = {0};
+    for (const scan *s = e->scans.items; s < e->scans.items + e->scans.count; s++)
+        for (int side = -1; side <= 1; side += 2) {
+            const knot *end = s->knots.items + (side > 0 ? s->knots.count - 1 : 0),
+                       *before = end - side;
+            size_t element = e->partition->hypers[s->hyper];
+            double slope = (before->log_density - end->log_density) / fabs(end->at - before->at);
+            double height =
+                exploration_scanned_share(e, s) * exp(end->log_density - s->density.log_total);
+            if (e->partition->kinds[element] == ELEMENT_SCALE && fabs(slope) < LEVEL_TAIL_SLOPE &&
+                side * (end->at - e->peaks.items[s->peak].hypers[s->hyper]) > LEVEL_TAIL_DISTANCE)
+                LIST_PUSH(job, tails, (level_tail){element, side, end->at, slope, height});
+        }
+    return tails;
+}
+
+static void audit_level_tail(job *scratch, auditor *a, const level_tail *tail) {
+    const double *home = a->chain->here->position;
+    double slope = fmax(tail->slope, LEAST_LEVEL_SLOPE), whole = 1 / (1 + slope / tail->height);
+    const model_variable *variable = variable_holding(a->chain->model->variables, tail->element);
+    if (!(whole > LEAST_PEAK_SHARE) || !variable_is_bounded(variable))
+        return;
+    /* The chain may be where the scale has rounded to its bound, and moves no column. */
+    double *centred = job_copy(scratch, home, a->chain->stride, sizeof *home);
+    centred[tail->element] = 0;
+    size_t column = tracking_column_of(a, centred, tail->element).index;
+    if (column == SIZE_MAX)
+        return;
+    draws_gather(a->draws, STAT_COUNT + column, a->values);
+    double middle = value_in(a, row_at(a, centred, a->rows[0]), column);
+    for (size_t k = 0; k < COUNT_OF(level_parts); k++) {
+        double start = tail->side * tail->at;
+        double depth = fmin(-log(level_parts[k]) / slope, fmax(FURTHEST_LOGARITHM - start, 0));
+        centred[tail->element] = tail->side * (start + depth);
+        double value = value_in(a, row_at(a, centred, a->rows[0]), column);
+        double share = whole * exp(-slope * depth);
+        double drawn = order_share_beyond(a->values, a->count, value, value < middle);
+        if (!isnan(value) && drawn < SAFELY_ALLOWED * share)
+            report(a, (audit_finding){NULL, false, value < middle, value, share, .drawn = drawn},
+                   column);
+    }
+}
+
+typedef struct {
+    auditor auditor;
+    level_tail_list tails;
+} level_audit;
+
+static void audit_levels(job *scratch, void *context) {
+    level_audit *all = context;
+    prepare(scratch, &all->auditor);
+    for (size_t k = 0; k < all->tails.count; k++)
+        audit_level_tail(scratch, &all->auditor, &all->tails.items[k]);
+}
+
+audit_finding audit_level_tails(job *job, chain *chain, level_tail_list tails, const draws *draws,
+                                const assessment *assessment) {
+    level_audit all = {{.draws = draws, .assessment = assessment, .chain = chain}, tails};
+    if (tails.count > 0)
+        scratch_run(job, audit_levels, &all);
+    all.auditor.worst.may_be_bad_luck = false;
+    return all.auditor.worst;
 }
 
 typedef struct {

@@ -18,6 +18,25 @@ typedef struct {
 audit_finding audit_run(const exploration *exploration, const draws *draws,
                         const assessment *assessment, bool has_tried_peaks);
 
+/* The far end of a bounded scale's marginal density, where it is nearly level in the unconstrained
+ * value. A prior such as gamma(0.001, 0.001) makes that thousands long, so no scan covers it. */
+typedef struct {
+    size_t element;
+    int side;         /* 1 or -1. */
+    double at, slope; /* The log density falls outwards from there at this rate. */
+    double height;    /* The density there, over the mass before it. */
+} level_tail;
+typedef LIST(level_tail) level_tail_list;
+
+/* A level tail is at least this far from the peak, and falls no faster than that. */
+#define LEVEL_TAIL_DISTANCE 12.0
+#define LEVEL_TAIL_SLOPE 0.1
+
+level_tail_list audit_find_level_tails(job *job, const exploration *exploration);
+/* Gives the worst shortfall in those. The chain lends its workspace, and is left as it is. */
+audit_finding audit_level_tails(job *job, chain *chain, level_tail_list tails, const draws *draws,
+                                const assessment *assessment);
+
 enum { AUDIT_DRAWS = 3 };
 
 typedef struct {

@@ -2,9 +2,11 @@
 
 #include "base/printable.h"
 #include "base/scratch.h"
+#include "runtime/collapsed/block_search.h"
 #include "runtime/collapsed/collapsed.h"
 #include "runtime/ensemble/alternation.h"
 #include "runtime/ensemble/relabelling.h"
+#include "runtime/ensemble/start.h"
 #include "runtime/sampling/discrete_search.h"
 #include "runtime/shrinkage/shrinkage.h"
 #include "runtime/tempering/tempering.h"
@@ -148,6 +150,18 @@ static problem audit_problem(const run *run, const audit_finding *found) {
         audit_advice(run, found)};
 }
 
+/* No kernel would do better there, so this only withholds trust. */
+static audit_finding check_level_tails(const run *run) {
+    const ensemble *ensemble = run->ensemble;
+    level_tail_list tails = {0};
+    if (start_cover(ensemble))
+        tails = block_search_level_tails(start_cover(ensemble), ensemble);
+    else if (uses_exploration(ensemble))
+        tails = audit_find_level_tails(ensemble->job, ensemble->exploration);
+    return audit_level_tails(ensemble->job, ensemble->members[0].chain, tails, run_draws(run),
+                             diagnostics_assess(run->diagnostics));
+}
+
 static void check_discarded(const run *run, problem_list *problems) {
     job *job = run->ensemble->job;
     const draws *draws = run_draws(run);
@@ -270,6 +284,8 @@ problem_list trust_find_problems(run *run) {
     if (!diagnostics_assess(run->diagnostics)->is_good)
         return problems;
     audit_finding found = trust_audit(run);
+    if (!found.column)
+        found = check_level_tails(run);
     if (found.column)
         LIST_PUSH(ensemble->job, problems, audit_problem(run, &found));
     check_discarded(run, &problems);
