@@ -1,5 +1,9 @@
 #include "compiler/ir/usage.h"
 
+#include "compiler/ir/primitives.h"
+
+#include <string.h>
+
 static void count_uses(const ir_block *block, ir_usage *usage, uint32_t *position) {
     IR_EACH (node, block) {
         usage[node->id].position = ++*position;
@@ -70,4 +74,8 @@ const ir_node *ir_holder_in(const ir_node *node, const ir_block *ancestor) {
     while (node->block != ancestor)
         node = node->block->owner;
     return node;
+}
+
+bool ir_is_matrix_product(const ir_node *node) {
+    return node->op == IR_KERNEL && strcmp(node->detail.kernel->name, "matrix_product") == 0;
 }

@@ -25,3 +25,5 @@ bool ir_block_reads(const ir_block *block, const ir_node *buffer);
 
 /* The node that holds this one and sits directly in the ancestor block; perhaps the node itself. */
 const ir_node *ir_holder_in(const ir_node *node, const ir_block *ancestor);
+
+bool ir_is_matrix_product(const ir_node *node);

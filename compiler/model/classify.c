@@ -7,6 +7,7 @@
  * predictor affine. This only guides sampling. */
 #include "compiler/model/classify.h"
 
+#include "compiler/ir/usage.h"
 #include "compiler/model/compiled.h"
 
 #include <math.h>
@@ -87,10 +88,6 @@ static void include(classifier *c, const ir_node *node, reads more) {
     *own = (reads){own->all | more.all, own->bent | more.bent};
 }
 
-static bool is_matrix_product(const ir_node *node) {
-    return node->op == IR_KERNEL && strcmp(node->detail.kernel->name, "matrix_product") == 0;
-}
-
 /* A solver of linear equations reads its matrix, and then what it is linear in. */
 static bool is_right_hand_side(const ir_node *node, size_t position) {
     const kernel_info *kernel = node->detail.kernel;
@@ -100,7 +97,7 @@ static bool is_right_hand_side(const ir_node *node, size_t position) {
 
 static bool bends_operand(const ir_node *node, size_t position) {
     if (node->op == IR_KERNEL)
-        return !is_matrix_product(node) && !is_right_hand_side(node, position);
+        return !ir_is_matrix_product(node) && !is_right_hand_side(node, position);
     if (node->op == IR_POW && ir_is_real(node->operands[1], 2))
         return false;
     return ir_is_costly(node) || node->op == IR_SQRT || (node->op == IR_DIV && position == 1);
@@ -179,7 +176,7 @@ static void note_kernel(classifier *c, const ir_node *node) {
     if (!first || strchr(signature, 'f'))
         return;
     ir_node *const *matrices = node->operands + (first - signature);
-    note_product(c, bent_if(!is_matrix_product(node), reads_of(c, matrices[0])),
+    note_product(c, bent_if(!ir_is_matrix_product(node), reads_of(c, matrices[0])),
                  reads_of(c, matrices[1]));
 }
 

@@ -1,20 +1,17 @@
 /* Writes out the product of a vector and a matrix with short rows that staging has made data, such
  * as a spline's basis. The library does the same for a matrix that was data all along: the sums
  * then fuse with the code around them, and a normal likelihood reduces to sufficient statistics. */
-#include "compiler/ir/primitives.h"
 #include "compiler/ir/usage.h"
 #include "compiler/passes/pass.h"
-
-#include <string.h>
 
 enum { MOST_COLUMNS = 32 };
 enum { RESULT, MATRIX, VECTOR, ROWS, INNER, COLUMNS };
 
 static bool is_short_product(const ir_node *node) {
     ir_node *const *x = node->operands;
-    return node->op == IR_KERNEL && strcmp(node->detail.kernel->name, "matrix_product") == 0 &&
-           x[MATRIX]->op == IR_DATA && ir_is_constant(x[ROWS]) && ir_is_integer(x[COLUMNS], 1) &&
-           ir_is_constant(x[INNER]) && x[INNER]->low <= MOST_COLUMNS;
+    return ir_is_matrix_product(node) && x[MATRIX]->op == IR_DATA && ir_is_constant(x[ROWS]) &&
+           ir_is_integer(x[COLUMNS], 1) && ir_is_constant(x[INNER]) &&
+           x[INNER]->low <= MOST_COLUMNS;
 }
 
 static void visit(ir_copier *c, const ir_node *node) {

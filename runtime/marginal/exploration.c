@@ -30,6 +30,9 @@ enum { MOST_FAILURES = 3, MOST_RESCANS = 3, MOST_RIVALS = 4, MOST_SHRINKS = 8, J
 #define LEAST_PLATEAU_VARIANCE 0.03
 #define LEAST_VARIANCE_OFF_BASIN 0.1
 
+/* With more elements, a wide proposal would seldom hit anything. */
+enum { MOST_THROWN = 4 };
+
 /* With more, Laplace's method may be wrong about a neck's mass many times over. */
 #define MOST_RELIABLE_MISFIT 2.0
 
@@ -311,6 +314,9 @@ exploration *exploration_run(job *job, const partition *given, chain *chain,
         e->has_jumps |= s->peak == 0 &&
                         partition->kinds[partition->hypers[s->hyper]] == ELEMENT_THRESHOLD &&
                         jumps_along(e, s);
+    e->may_hide_shoulder = partition->held_count == 0 && partition->latent_count <= MOST_THROWN &&
+                           e->peaks.count == 1 && !e->has_images && !e->is_conditional &&
+                           has_opaque_term(marginal);
     /* What follows is a few fits at a time, and must not depend on what was spent before. */
     marginal->most_work = INFINITY;
     return e;
@@ -338,7 +344,8 @@ size_t exploration_separate_peaks(const exploration *e) {
 }
 
 bool exploration_needs_long_moves(const exploration *e) {
-    bool needs = e->peaks.count > 1 || e->has_jumps || exploration_corrected_scans(e) > 0;
+    bool needs = e->peaks.count > 1 || e->has_jumps || e->may_hide_shoulder ||
+                 exploration_corrected_scans(e) > 0;
     for (const scan *s = e->scans.items; s < e->scans.items + e->scans.count; s++)
         needs |= scan_plateau_share(s) * exp(fmin(2 * s->far_misfit, MOST_UNDERESTIMATE)) >
                      LEAST_PLATEAU_SHARE ||

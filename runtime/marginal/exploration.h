@@ -23,6 +23,9 @@ typedef struct {
     bool has_images;        /* Each peak stands for its relabellings too. */
     bool has_similar_peaks; /* Two peaks differ in little but their latent values. */
     bool has_jumps;         /* The density jumps along some hyperparameter. */
+    /* There is no scan, and a term may be a mixture. Its components can lie beside the mode with no
+     * peak of their own for the search to find. */
+    bool may_hide_shoulder;
 } exploration;
 
 typedef struct {
@@ -46,8 +49,8 @@ double exploration_share(const exploration *exploration, const peak *peak);
 double exploration_scanned_share(const exploration *exploration, const scan *scan);
 /* How many peaks the scans from the greatest do not pass through. */
 size_t exploration_separate_peaks(const exploration *exploration);
-/* Whether there is mass that small steps would seldom reach: a plateau, another basin, or a tail
- * that needed correcting. */
+/* Whether there is mass that small steps would seldom reach: a plateau, another basin, a tail
+ * that needed correcting, or perhaps a shoulder. */
 bool exploration_needs_long_moves(const exploration *exploration);
 
 size_t exploration_corrected_scans(const exploration *exploration);

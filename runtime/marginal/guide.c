@@ -106,16 +106,13 @@ bool guide_fit(const guide *guide, laplace_space *space, laplace *fit, const dou
  */
 bool guide_measure_shift(const guide *guide, const partition *partition, const window *draws,
                          double *shift) {
-    size_t count = draws->length * draws->chain_count;
+    size_t count = window_draw_count(draws);
     bool is_shifted = false;
     for (size_t j = 0; j < partition->hyper_count && !guide->stand_in.is_nearly_exact; j++) {
         const scan *scan = guide->proposal->scans[j];
         double mean = 0;
-        for (size_t c = 0; c < draws->chain_count; c++)
-            for (size_t age = 0; age < draws->length; age++)
-                mean +=
-                    (history_position(draws->chains[c], age)[partition->hypers[j]] - scan->mean) /
-                    (double)count;
+        for (size_t i = 0; i < count; i++)
+            mean += (window_position(draws, i)[partition->hypers[j]] - scan->mean) / (double)count;
         shift[j] = scan->sd < WIDEST_SHIFTED && fabs(mean) > LEAST_SHIFT * scan->sd ? mean : 0;
         is_shifted |= shift[j] != 0;
     }

@@ -65,7 +65,7 @@ bool marginal_believes(marginal *marginal, const laplace *fit) {
            (marginal->chain->model->discrete_count > 0 || laplace_is_smooth(marginal->space, fit));
 }
 
-static void take_trial(marginal *m) {
+void marginal_take_trial(marginal *m) {
     laplace *before = m->here;
     m->here = m->trial;
     m->trial = before;
@@ -74,7 +74,7 @@ static void take_trial(marginal *m) {
 bool marginal_enter(marginal *marginal, const double *hypers, latent_point from) {
     if (!fit_trial(marginal, hypers, from))
         return false;
-    take_trial(marginal);
+    marginal_take_trial(marginal);
     return true;
 }
 
@@ -90,7 +90,7 @@ bool marginal_prefer(marginal *marginal, const double *hypers, latent_point from
     bool is_higher = fit_trial(marginal, hypers, from) &&
                      laplace_log_mass(marginal->trial) > marginal_level(marginal);
     if (is_higher)
-        take_trial(marginal);
+        marginal_take_trial(marginal);
     return is_higher;
 }
 

@@ -36,6 +36,8 @@ void marginal_gather(const partition *partition, const double *position, double 
  * spike leaves a dent that would pass for a kink, so any sound fit will do. */
 bool marginal_believes(marginal *marginal, const laplace *fit);
 
+/* Exchanges the two fits. */
+void marginal_take_trial(marginal *m);
 /* Puts the climber there. Returns false if the model refuses it. */
 bool marginal_enter(marginal *marginal, const double *hypers, latent_point from);
 /* The log density at the climber's place. */

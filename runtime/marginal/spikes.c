@@ -17,6 +17,10 @@ enum { IN_SPIKE, IN_SLAB };
 #define CLEAR_DISTANCE 12.0
 /* As a share of the spike's slope. */
 #define MOST_SKEW 0.03
+/* The curvature in a spike over that beside it, which includes the data's. Even a blunt spike
+ * leaves the slab as a faint shoulder, which short steps seldom enter. Screening allows less. */
+#define LEAST_SHARPNESS 2.0
+#define SUSPECT_SHARPNESS 1.1
 
 typedef struct {
     size_t element;
@@ -217,7 +221,7 @@ static double look_both_ways(spike_finder *f, double factor, double *slopes) {
  */
 static bool has_spike_shape(const spike_finder *f, size_t k, double curvature) {
     double near = -f->slopes[1][k] / f->places[k], far = -f->slopes[2][k] / (2 * f->places[k]);
-    return near > 0 && fabs(far - near) < 0.1 * near && curvature > INDICATORS_LEAST_CHANGE * near;
+    return near > 0 && fabs(far - near) < 0.1 * near && curvature > LEAST_SHARPNESS * near;
 }
 
 /* Data can make a bump too, as for a mixture's mean, but not one that is centred on zero. */
@@ -257,8 +261,7 @@ static void screen(spike_finder *f, job *scratch) {
     LIST(size_t) suspects = {0};
     for (size_t k = 0; k < f->free.count; k++)
         if (f->found[k].precision == 0 && f->places[k] > 0 &&
-            -f->slopes[0][k] / NUDGE >
-                INDICATORS_LEAST_CHANGE / 3 * fabs(f->slopes[1][k]) / f->places[k])
+            -f->slopes[0][k] / NUDGE > SUSPECT_SHARPNESS * fabs(f->slopes[1][k]) / f->places[k])
             LIST_PUSH(scratch, suspects, k);
     for (size_t i = 0, misses = 0; i < suspects.count && misses < 3 + i / 2; i++) {
         measure_spike(f, suspects.items[i]);

@@ -23,6 +23,9 @@ enum { RESCALINGS = 3 };
 /* For each joint proposal, the chances of a long move and of a slice move along one scan. */
 #define SCAN_CHANCE 0.02
 #define GUIDED_SLICE_CHANCE 0.005
+/* A throw is drawn from Laplace's approximation, widened by one of these factors. */
+static const double throw_widths[] = {1, 4, 8, 16};
+enum { THROWS = 3 };
 
 transport *transport_new(job *job, const exploration *exploration, const indicators *indicators,
                          const guide *guide, chain *chain, int max_depth) {
@@ -260,6 +263,35 @@ void transport_flip_indicators(transport *c) {
         flip_and_rescale(c);
 }
 
+static double log_throw_density(const transport *c) {
+    double square = vector_dot(c->whitened, c->whitened, c->chain->stride), total = 0;
+    for (const double *w = throw_widths; w < throw_widths + COUNT_OF(throw_widths); w++)
+        total += exp(-square / (2 * *w * *w)) / pow(*w, (double)partition_of(c)->latent_count);
+    return log(total);
+}
+
+/* Independent proposals of the whole position, which leave a shoulder as readily as they enter it.
+ */
+static void throw_latent_values(transport *c) {
+    chain *chain = c->chain;
+    if (!transport_pick_up(c, 0))
+        return;
+    double log_weight = chain->here->lp - log_throw_density(c);
+    for (int k = 0; k < THROWS; k++) {
+        double width = throw_widths[choose_below(c, COUNT_OF(throw_widths))];
+        for (size_t i = 0; i < partition_of(c)->latent_count; i++)
+            c->whitened[i] = width * random_normal(&chain->random);
+        if (!evaluate_trial(c, c->fit))
+            continue;
+        double proposed = c->trial->lp - log_throw_density(c);
+        if (transport_passes(c, proposed - log_weight)) {
+            log_weight = proposed;
+            chain->here = c->trial;
+            c->has_moved = true;
+        }
+    }
+}
+
 void transport_dilate(transport *c) {
     if (c->dilation && dilation_move(c->dilation)) {
         c->has_moved = true;
@@ -277,7 +309,9 @@ void transport_move(chain *chain) {
     c->warm_start = NULL;
     if (c->indicators)
         transport_flip_indicators(c);
-    if (c->long_chance > 0 && random_uniform(&chain->random) < c->long_chance)
+    if (c->long_chance > 0 && c->exploration->may_hide_shoulder)
+        throw_latent_values(c);
+    else if (c->long_chance > 0 && random_uniform(&chain->random) < c->long_chance)
         transport_move_hyperparameters(c, 0);
     if (c->long_chance > 0)
         transport_dilate(c);

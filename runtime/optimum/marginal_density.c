@@ -28,43 +28,41 @@ enum { MOST_REFITS = 8, LEAST_REFITS_IN_NOISE = 3 };
 
 static double level_of(marginal_density *d, const laplace *fit) {
     point *place = d->jacobian->here;
-    memcpy(place->position, fit->mode.position, d->chain->stride * sizeof(double));
+    memcpy(place->position, fit->mode.position, d->climber.chain->stride * sizeof(double));
     bool is_valid = chain_density(d->jacobian, place);
-    estimation_check(d->job, d->jacobian);
+    estimation_check(d->climber.job, d->jacobian);
     if (!is_valid)
         return -INFINITY;
-    return laplace_log_mass(fit) + 0.5 * log(2 * M_PI) * (double)d->partition->latent_count -
-           place->lp;
+    return laplace_log_mass(fit) +
+           0.5 * log(2 * M_PI) * (double)d->climber.partition->latent_count - place->lp;
 }
 
 /* Differences of the density need more digits than one fit gives, so it is fitted again from its
  * own mode. A normal's volume is the same from anywhere, and only a long step loses digits. */
 static double settle(marginal_density *d, const double *hypers, latent_point from) {
     d->trial_level = -INFINITY;
-    for (int fits = 1; fits <= MOST_REFITS; fits++, from = d->trial->mode) {
-        bool is_fitted = laplace_fit(d->space, d->trial, hypers, from);
-        estimation_check(d->job, d->chain);
-        if (!is_fitted || (!d->trial->is_sound && fits > 1))
+    for (int fits = 1; fits <= MOST_REFITS; fits++, from = d->climber.trial->mode) {
+        bool is_fitted = laplace_fit(d->climber.space, d->climber.trial, hypers, from);
+        estimation_check(d->climber.job, d->climber.chain);
+        if (!is_fitted || (!d->climber.trial->is_sound && fits > 1))
             break;
         double most_gain = fits > LEAST_REFITS_IN_NOISE ? NOISY_GAIN : SETTLED_GAIN;
-        if (d->trial->is_sound &&
-            d->trial->predicted_gain < (d->partition->is_normal ? 1 : most_gain))
-            return d->trial_level = level_of(d, d->trial);
+        if (d->climber.trial->is_sound &&
+            d->climber.trial->predicted_gain < (d->climber.partition->is_normal ? 1 : most_gain))
+            return d->trial_level = level_of(d, d->climber.trial);
     }
     return d->trial_level;
 }
 
 double marginal_density_try(marginal_density *density, const double *direction, double length) {
     hyper_vector hypers = {0};
-    for (size_t j = 0; j < density->partition->hyper_count; j++)
-        hypers[j] = density->here->hypers[j] + length * direction[j];
-    return settle(density, hypers, density->here->mode);
+    for (size_t j = 0; j < density->climber.partition->hyper_count; j++)
+        hypers[j] = density->climber.here->hypers[j] + length * direction[j];
+    return settle(density, hypers, density->climber.here->mode);
 }
 
 void marginal_density_take_trial(marginal_density *density) {
-    laplace *before = density->here;
-    density->here = density->trial;
-    density->trial = before;
+    marginal_take_trial(&density->climber);
     density->level = density->trial_level;
 }
 
@@ -83,12 +81,13 @@ static _Noreturn void fail_to_integrate(job *job, const model *model) {
 
 void marginal_density_check(marginal_density *d, uint64_t seed) {
     random_stream random = random_seeded(seed, 1, RANDOM_SEARCH);
-    bool holds = laplace_is_smooth(d->space, d->here) && laplace_is_precise(d->space, d->here) &&
-                 laplace_misfit(d->space, d->here, &random) <
-                     MOST_MISFIT + MOST_MISFIT_EACH * (double)d->partition->latent_count;
-    estimation_check(d->job, d->chain);
+    bool holds = laplace_is_smooth(d->climber.space, d->climber.here) &&
+                 laplace_is_precise(d->climber.space, d->climber.here) &&
+                 laplace_misfit(d->climber.space, d->climber.here, &random) <
+                     MOST_MISFIT + MOST_MISFIT_EACH * (double)d->climber.partition->latent_count;
+    estimation_check(d->climber.job, d->climber.chain);
     if (!holds)
-        fail_to_integrate(d->job, d->chain->model);
+        fail_to_integrate(d->climber.job, d->climber.chain->model);
 }
 
 /* Given only some of the scales, the density of the rest would still have its funnels. */
@@ -123,15 +122,15 @@ static bool align_nothing(void *context, const double *reference, double *positi
 
 /* Leaves the best peak that the starts lead to as `here`, if there is one. The chain is at the
  * first start. */
-static void enter_best_peak(marginal_density *d, marginal *climber, random_stream *random,
+static void enter_best_peak(marginal_density *d, random_stream *random,
                             const optimum_options *options) {
-    peak_search search = peak_search_new(climber, (aligner){align_nothing, NULL},
+    peak_search search = peak_search_new(&d->climber, (aligner){align_nothing, NULL},
                                          random_seeded(options->seed, 0, RANDOM_SEARCH));
     int start = 0;
     do
-        peak_search_from(&search, d->chain->here->position, true);
-    while ((!search.peaks.count || laplace_work(d->space) < MOST_WORK_ON_STARTS) &&
-           estimation_start(d->job, d->chain, random, options, ++start));
+        peak_search_from(&search, d->climber.chain->here->position, true);
+    while ((!search.peaks.count || laplace_work(d->climber.space) < MOST_WORK_ON_STARTS) &&
+           estimation_start(d->climber.job, d->climber.chain, random, options, ++start));
     for (const peak *p = search.peaks.items; p < search.peaks.items + search.peaks.count; p++)
         if (settle(d, p->hypers, p->mode) > d->level) {
             marginal_density_take_trial(d);
@@ -142,12 +141,12 @@ static void enter_best_peak(marginal_density *d, marginal *climber, random_strea
 
 marginal_density marginal_density_restarted(const marginal_density *density) {
     marginal_density d = *density;
-    d.here = laplace_new(d.job, d.space);
-    d.trial = laplace_new(d.job, d.space);
+    d.climber.here = laplace_new(d.climber.job, d.climber.space);
+    d.climber.trial = laplace_new(d.climber.job, d.climber.space);
     d.has_rivals = false;
-    vector_fill(d.widths, d.partition->hyper_count, 1);
+    vector_fill(d.widths, d.climber.partition->hyper_count, 1);
     hyper_vector hypers;
-    marginal_gather(d.partition, d.first_start.position, hypers);
+    marginal_gather(d.climber.partition, d.first_start.position, hypers);
     settle(&d, hypers, d.first_start);
     marginal_density_take_trial(&d);
     return d;
@@ -178,18 +177,10 @@ marginal_density marginal_density_new(job *job, const model *model,
                  "reasonable time\nUse 'mcmcc fit'.",
                  printable_count(job, partition->latent_count));
 
-    marginal *climber = marginal_new(job, partition, chain, INFINITY);
     marginal_density d = {
-        job,
-        chain,
-        partition,
-        climber->space,
-        laplace_new(job, climber->space),
-        laplace_new(job, climber->space),
-        .level = -INFINITY,
-        .first_start = first,
+        *marginal_new(job, partition, chain, INFINITY), .level = -INFINITY, .first_start = first,
         .jacobian = chain_new(job, model->find_jacobian(job, model, partition->is_held), 0, 0, 1)};
-    enter_best_peak(&d, climber, &random, options);
+    enter_best_peak(&d, &random, options);
     if (!isfinite(d.level))
         d = marginal_density_restarted(&d);
     if (!isfinite(d.level))

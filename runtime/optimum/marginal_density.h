@@ -6,12 +6,8 @@
 #include "runtime/optimum/optimum.h"
 
 typedef struct {
-    job *job;
-    chain *chain;
-    const partition *partition;
-    laplace_space *space;
-    laplace *here, *trial;
-    double level, trial_level; /* The log density of each. */
+    marginal climber;
+    double level, trial_level; /* The log densities at its two fits. */
     chain *jacobian;           /* Its density is the hyperparameters' log Jacobian. */
     hyper_vector widths;       /* Guesses at the standard deviations. */
     bool has_rivals;           /* The starts led to more than one peak. */

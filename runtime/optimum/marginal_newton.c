@@ -45,11 +45,12 @@ typedef struct {
 /* A value with no declared bounds may be in the data's units, as a covariance is. */
 static double span_of(const marginal_climber *c, size_t j) {
     const marginal_density *d = c->density;
-    size_t element = d->partition->hypers[j];
-    if (variable_is_bounded(variable_holding(d->chain->model->variables, element)))
+    size_t element = d->climber.partition->hypers[j];
+    if (variable_is_bounded(variable_holding(d->climber.chain->model->variables, element)))
         return BOUNDED_SPAN;
-    double size = fabs(d->here->hypers[j]);
-    bool is_logarithmic = d->partition->kinds[element] == ELEMENT_SCALE && size < LARGEST_LOGARITHM;
+    double size = fabs(d->climber.here->hypers[j]);
+    bool is_logarithmic =
+        d->climber.partition->kinds[element] == ELEMENT_SCALE && size < LARGEST_LOGARITHM;
     return BOUNDED_SPAN * fmax(d->widths[j], is_logarithmic ? 1 : 1 + size);
 }
 
@@ -101,7 +102,7 @@ static bool realign_axes(marginal_climber *c) {
     hyper_vector curvatures;
     if (!measure_hessian(c, matrix))
         return false;
-    estimation_diagonalise(c->density->job, matrix, c->count, curvatures);
+    estimation_diagonalise(c->density->climber.job, matrix, c->count, curvatures);
     marginal_top before = c->top;
     c->is_scaled = true;
     for (size_t a = 0; a < c->count; a++) {
@@ -229,10 +230,10 @@ static bool escapes_plateau(marginal_climber *c) {
 }
 
 static marginal_top find_top(marginal_density *density) {
-    marginal_climber c = {density, density->partition->hyper_count,
-                          .top.has_converged = density->partition->hyper_count == 0};
+    marginal_climber c = {density, density->climber.partition->hyper_count,
+                          .top.has_converged = density->climber.partition->hyper_count == 0};
     hyper_vector start, spans = {0};
-    memcpy(start, density->here->hypers, sizeof start);
+    memcpy(start, density->climber.here->hypers, sizeof start);
     for (size_t j = 0; j < c.count; j++) {
         spans[j] = span_of(&c, j);
         c.top.axes[j].direction[j] = fmin(density->widths[j], spans[j]);
@@ -243,7 +244,7 @@ static marginal_top find_top(marginal_density *density) {
         c.top.has_converged = !escapes_plateau(&c);
     }
     for (size_t j = 0; j < c.count && !c.top.has_converged; j++) {
-        double travel = density->here->hypers[j] - start[j];
+        double travel = density->climber.here->hypers[j] - start[j];
         hyper_vector back = {0};
         back[j] = -copysign(spans[j], travel);
         bool is_rising = fabs(travel) > spans[j] &&

@@ -35,10 +35,10 @@ typedef struct {
 
 /* The row is NaN where the model refuses. */
 static void write_row(marginal_report *r, const double *position, double *row) {
-    chain *chain = r->density.chain;
+    chain *chain = r->density.climber.chain;
     random_stream random = chain->output_random;
     run_status status = r->model->write_output(chain->work, position, &random, row);
-    chain->has_failed |= status == RUN_FATAL && position == r->density.here->mode.position;
+    chain->has_failed |= status == RUN_FATAL && position == r->density.climber.here->mode.position;
     if (status != RUN_OK)
         vector_fill(row, r->model->output_count, NAN);
     estimation_check(r->job, chain);
@@ -53,7 +53,7 @@ static void add_squares(marginal_report *r, double weight, double *variances) {
 
 static void add_conditional_variances(marginal_report *r, uint64_t seed) {
     const marginal_density *d = &r->density;
-    size_t count = d->partition->latent_count;
+    size_t count = d->climber.partition->latent_count;
     double work = (double)count * (double)(r->model->dimension + r->model->output_count);
     bool is_exact = count <= RANDOM_MOVES || work <= MOST_EXACT_WORK;
     double *whitened = vectors_new(r->job, 1, vector_stride(count));
@@ -66,7 +66,7 @@ static void add_conditional_variances(marginal_report *r, uint64_t seed) {
         }
         if (is_exact)
             whitened[move] = DELTA_STEP;
-        laplace_colour(d->space, d->here, whitened, r->position);
+        laplace_colour(d->climber.space, d->climber.here, whitened, r->position);
         whitened[move] = 0;
         write_row(r, r->position, r->moved);
         add_squares(r, is_exact ? 1 : 1.0 / RANDOM_MOVES, r->conditional_variances);
@@ -84,20 +84,21 @@ static bool is_latent(const marginal_report *r, size_t output) {
 /* Writes the moved row, with the latent values held. */
 static void move_hypers(marginal_report *r, const double *direction, double length) {
     const marginal_density *d = &r->density;
-    memcpy(r->position, d->here->mode.position, d->chain->stride * sizeof(double));
-    for (size_t j = 0; j < d->partition->hyper_count; j++)
-        r->position[d->partition->hypers[j]] += length * direction[j];
+    memcpy(r->position, d->climber.here->mode.position, d->climber.chain->stride * sizeof(double));
+    for (size_t j = 0; j < d->climber.partition->hyper_count; j++)
+        r->position[d->climber.partition->hypers[j]] += length * direction[j];
     write_row(r, r->position, r->moved);
 }
 
 /* Withholds the standard errors of the outputs that depend on a hyperparameter in this state, and
  * names those that are parameters. */
 static const char *withhold(marginal_report *r, hyper_state state) {
-    for (size_t j = 0; j < r->density.partition->hyper_count; j++) {
+    for (size_t j = 0; j < r->density.climber.partition->hyper_count; j++) {
         if (r->top.states[j] != state)
             continue;
         hyper_vector direction = {0};
-        direction[j] = -copysign(1 + fabs(r->density.here->hypers[j]), r->density.here->hypers[j]);
+        direction[j] = -copysign(1 + fabs(r->density.climber.here->hypers[j]),
+                                 r->density.climber.here->hypers[j]);
         move_hypers(r, direction, 0.5);
         for (size_t k = 0; k < r->model->output_count; k++)
             if (!is_latent(r, k) && r->moved[k] != r->values[k]) {
@@ -117,9 +118,9 @@ static void take_moved_hypers(marginal_report *r) {
 /* The climb stops just short of a bound, so the hyperparameters are reported at their limits. */
 static void go_to_ends(marginal_report *r) {
     hyper_vector direction = {0};
-    for (size_t j = 0; j < r->density.partition->hyper_count; j++) {
+    for (size_t j = 0; j < r->density.climber.partition->hyper_count; j++) {
         int sign = (r->top.states[j] == HYPER_AT_HIGH_END) - (r->top.states[j] == HYPER_AT_LOW_END);
-        direction[j] = sign * (1 + fabs(r->density.here->hypers[j]));
+        direction[j] = sign * (1 + fabs(r->density.climber.here->hypers[j]));
     }
     move_hypers(r, direction, NEAR_END);
     for (size_t k = 0; k < r->model->output_count; k++)
@@ -136,7 +137,7 @@ static void go_to_ends(marginal_report *r) {
 }
 
 static void add_standard_errors(marginal_report *r) {
-    size_t count = r->density.partition->hyper_count;
+    size_t count = r->density.climber.partition->hyper_count;
     for (const marginal_axis *axis = r->top.axes; axis < r->top.axes + count; axis++)
         if (axis->kind == AXIS_CURVED) {
             move_hypers(r, axis->direction, DELTA_STEP);
@@ -183,8 +184,8 @@ optimum optimum_find_marginal(job *job, const model *model, const optimum_option
                          .result.objective = OBJECTIVE_MARGINAL};
     marginal_density_check(&r.density, options->seed);
     r.top = marginal_newton(&r.density);
-    LIST_PUSH(job, r.result.notes, method_note(r.density.partition));
-    write_row(&r, r.density.here->mode.position, r.values);
+    LIST_PUSH(job, r.result.notes, method_note(r.density.climber.partition));
+    write_row(&r, r.density.climber.here->mode.position, r.values);
     add_conditional_variances(&r, options->seed);
     add_standard_errors(&r);
     bool is_on_boundary = withhold(&r, HYPER_AT_LOW_END);
@@ -194,7 +195,7 @@ optimum optimum_find_marginal(job *job, const model *model, const optimum_option
     for (size_t k = 0; k < count; k++)
         *(is_latent(&r, k) ? &r.variances[k] : &r.conditional_variances[k]) = NAN;
     r.result.lp = r.density.level;
-    r.result.gradient_count = r.density.chain->gradient_count;
+    r.result.gradient_count = r.density.climber.chain->gradient_count;
     estimation_list_estimates(job, model, r.layout,
                               &(output_estimates){r.values, r.variances, r.conditional_variances},
                               &r.result);

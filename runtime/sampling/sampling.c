@@ -346,6 +346,12 @@ static forms choose_forms(job *job, const model *given, sampling_options *option
     return (forms){summed && !is_gibbs ? summed : given, summed, indicators};
 }
 
+static const char *name_of_metric(const run *run) {
+    if (samplers_special_kernel(run->ensemble))
+        return "none";
+    return alternation_is_used(run->ensemble) ? "laplace" : metric_name(run->warmup->shared.metric);
+}
+
 static sampling_result report(run *run) {
     ensemble *ensemble = run->ensemble;
     for (draws_kind kind = 0; kind < DRAWS_KINDS && ensemble->draws[kind]; kind++)
@@ -362,9 +368,7 @@ static sampling_result report(run *run) {
                               .is_extended = run->is_extended,
                               .is_tempered = tempering_is_used(ensemble),
                               .diagnostics = run->diagnostics,
-                              .metric = alternation_is_used(ensemble)
-                                            ? "laplace"
-                                            : metric_name(run->warmup->shared.metric),
+                              .metric = name_of_metric(run),
                               .gradient_count = ensemble_gradient_count(ensemble),
                               .warmup_seconds = warmup_seconds,
                               .sampling_seconds = seconds - warmup_seconds,

@@ -12,7 +12,7 @@ typedef struct {
     draws *warmup; /* NULL unless the options ask for it. */
     bool is_interrupted, is_extended, is_tempered;
     diagnostics *diagnostics; /* Of the draws; it keeps the test that ended the sampling. */
-    const char *metric;       /* "diagonal", "low-rank", "dense" or "laplace". */
+    const char *metric;       /* "diagonal", "low-rank", "dense", "laplace" or "none". */
     uint64_t gradient_count;  /* Of all chains, warm-up included. */
     double warmup_seconds, sampling_seconds; /* Discarded attempts count as warm-up. */
     /* What the sampler chose to do, as sentences: those that a reader of the draws should see, and

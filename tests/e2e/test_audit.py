@@ -121,3 +121,27 @@ def test_a_wide_mode_is_not_missed_among_too_many_scales_to_explore(mcmcc, seed)
     options = "--seed", seed, "--engine", "evaluator"
     result = mcmcc.json("fit", mcmcc.write("m.model", text), *options, status=None)
     assert not result["trusted"] or result["variables"]["tau.13"]["mean"] > 50
+
+
+def test_draws_that_the_guide_did_not_make_are_audited_by_integration(mcmcc):
+    """The guide passes its own tests here, but is too dear to be used."""
+    random = np.random.default_rng(1)
+    y = random.binomial(3, special.expit(3 * random.normal(size=130)))
+    text = f"""parameters {{ real mu; real<lower=0> tau; vector[130] u; }}
+        model {{ mu ~ normal(0, 2); tau ~ normal(0, 5); u ~ std_normal();
+          {{{", ".join(map(str, y))}}} ~ binomial_logit(3, mu + tau * u); }}"""
+    fit(mcmcc, text, "--keep", "tau", status=0)
+    details = (mcmcc.folder / "m.fit/fit.json").read_text()
+    assert "latent Gaussian" not in details and "thermodynamic" in details
+
+
+def test_a_level_neck_that_goes_on_past_the_scan_is_named_with_its_mass(mcmcc):
+    text = """priors { tau ~ gamma(0.001, 0.001); x[100] ~ normal(0, tau); }
+        likelihood { linspaced_vector(100, -2.3, 2.3) ~ normal(x, 1); }"""
+    problem = only_problem(mcmcc, fit(mcmcc, text, "--keep", "tau"), "missed_mass", "tau")
+    share, limit = re.search(r"([\d.]+)% .* below (\S+),", problem["message"]).groups()
+    u, y = np.arange(-20, 3, 0.01), np.linspace(-2.3, 2.3, 100)[:, None]
+    log_likelihood = stats.norm.logpdf(y, 0, np.hypot(1, np.exp(u))).sum(0)
+    density = np.exp(0.001 * (u - np.exp(u)) + log_likelihood - log_likelihood[0])
+    total = 0.01 * density.sum() + 1000 * density[0]
+    assert float(share) / 100 == pytest.approx(1000 * float(limit) ** 0.001 / total, rel=0.15)

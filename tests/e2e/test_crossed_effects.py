@@ -172,3 +172,14 @@ def test_a_small_factor_may_take_over_from_the_intercept(mcmcc):
     data = {"a": A + 1, "b": B + 1, "g": g, "y": KINDS["levels"][0] + 998 + g}
     options = "--keep", "mu", "--warmup", 60, "--draws", 20
     assert fit(mcmcc, text, *options, status=3, **data)["variables"]["mu"]["sd"] > 100
+
+
+def test_a_level_neck_under_a_vague_prior_withholds_trust(mcmcc):
+    """By dense algebra, 19% of the mass is in the neck, and half of that below 1e-300."""
+    text = f"""parameters {{ real<lower=0> s, t, sigma; vector[{LEVELS}] x, z; }}
+        model {{ s ~ normal(0, 1); t ~ gamma(0.001, 0.001); sigma ~ normal(0, 2);
+          x ~ normal(0, s); z ~ normal(0, t); y ~ normal(x[a] + z[b], sigma); }}"""
+    data = {"a": A + 1, "b": B + 1, "y": KINDS["levels"][0] + 0.05 * EFFECTS[1, B]}
+    result = fit(mcmcc, text, "--keep", "t", "--draws", 1000, seed=2, status=3, **data)
+    assert [(p["cause"], p["variables"]) for p in result["problems"]] == [("missed_mass", ["t"])]
+    assert result["metric"] == "none"

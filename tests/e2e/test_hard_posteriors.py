@@ -323,3 +323,30 @@ def test_a_kink_in_the_likelihood_makes_no_false_mode(mcmcc, seed):
         log_density = log_density + tau**2 / 8 + special.logsumexp(sides, axis=0)
     result = fit(mcmcc, text, seed=seed, y=ESTIMATES)
     expect_on_grid(result, log_density, mu=mu, log_tau=u)
+
+
+def test_a_faint_shoulder_beside_the_only_mode(mcmcc):
+    """Three zeros at the end may be all that follows the change, which leaves `late` vague."""
+    k = np.array([*map(int, "4415134452120001100201110411302402312111222200102134004101014000")])
+    text = """parameters { real<lower=0> early, late; }
+        model { early ~ exponential(1); late ~ exponential(1); vector[63] terms;
+          for (i in 1:63) terms[i] = poisson_lpmf(k[:i] | early) + poisson_lpmf(k[i + 1:] | late);
+          target += log_sum_exp(terms); }
+        generated quantities { is_low = late < 0.6; }"""
+    before, rates = np.cumsum(k)[:-1], np.arange(2, 65)
+    shapes = np.stack([1 + before, 1 + k.sum() - before])
+    log_masses = special.gammaln(shapes) - shapes * np.log([rates, rates[::-1]])
+    shares = stats.gamma.cdf(0.6, shapes[1], scale=1 / rates[::-1])
+    expect(fit(mcmcc, text, k=k), "is_low", special.softmax(log_masses.sum(axis=0)) @ shares)
+
+
+def test_a_spike_that_is_little_narrower_than_the_likelihood_gets_an_indicator(mcmcc):
+    text = """parameters { vector[5] b; }
+        model { for (x in b) target += log_mix(0.2, normal_lpdf(x | 0, 10), normal_lpdf(x | 0, 0.1));
+          y ~ normal(b, 0.16); }"""
+    y = np.linspace(0.2, -0.2, 5)
+    result = fit(mcmcc, text, y=y)
+    (b,) = axes((-2, 2))
+    prior = np.log(0.2 * stats.norm.pdf(b, 0, 10) + 0.8 * stats.norm.pdf(b, 0, 0.1))
+    expect_on_grid(result, prior + stats.norm.logpdf(y[0], b, 0.16), **{"b.1": b})
+    assert result["metric"] == "laplace"

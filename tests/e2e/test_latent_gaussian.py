@@ -175,6 +175,33 @@ def test_a_rare_outcome_leaves_a_long_tail_that_fixed_parabolas_cannot_reach(mcm
     expect_on_grid(result, log_density - mu**2 / 18 - tau**2 / 200, mu=mu, tau=tau)
 
 
+LONE_OUTCOMES = {
+    "non-centred": ("s ~ exponential(1); real tau = s;", "std_normal()", "tau * u", 80, 22),
+    "a heavy tail": ("s ~ lognormal(-2, 2); real tau = s;", "std_normal()", "tau * u", 24, 9),
+    "a precision": ("s ~ lognormal(4, 4); real tau = s^-0.5;", "normal(0, tau)", "u", 24, 9),
+}
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("case", LONE_OUTCOMES)
+def test_one_binary_outcome_in_each_group_leaves_a_tail_that_laplace_understates(mcmcc, case, seed):
+    prior, law, effect, count, successes = LONE_OUTCOMES[case]
+    text = f"""parameters {{ real mu; real<lower=0> s; vector[{count}] u; }}
+        model {{ mu ~ normal(0, 1.5); {prior} u ~ {law}; y ~ bernoulli_logit(mu + {effect}); }}
+        generated quantities {{ log_s = log(s); }}"""
+    mu, log_tau = axes((-7, 7), (-12, 8), count=100)
+    tau, noise = np.exp(log_tau), np.linspace(-12, 12, 97)
+    # The narrower of the effect and the logistic noise is summed over.
+    by_noise = special.ndtr((mu[..., None] + noise) / tau[..., None]) @ stats.logistic.pdf(noise)
+    by_effect = special.expit(mu[..., None] + tau[..., None] * noise) @ stats.norm.pdf(noise)
+    chance = np.where(tau > 1, by_noise, by_effect) / 4
+    log_prior = log_tau - tau if "exponential" in prior else -((log_tau + 2) ** 2) / 8
+    log_density = stats.binom.logpmf(successes, count, chance) + log_prior - mu**2 / 4.5
+    result = fit(mcmcc, text, seed=seed + 1, y=1 * (np.arange(count) < successes))
+    expect_on_grid(result, log_density, mu=mu, log_s=log_tau * (-2 if "^" in prior else 1))
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_positive_offsets_that_trade_off_with_the_intercept_are_trusted(mcmcc, seed):
     """The design is balanced and the intercept has a flat prior, so the mean level is normal."""

@@ -122,15 +122,25 @@ static void compile(void *argument) {
     t->model = compiled_as_model(compile_model(t->job, &options));
 }
 
+/* Running values lose digits, since their elements are differences, and more where those have huge
+ * weights. */
+static double tolerance_of(const latent_form *form) {
+    const latent_rows *rows = &form->elements;
+    double tolerance = rows->count ? 1e-6 : 1e-10;
+    for (size_t i = 0; rows->count && i < rows->starts[rows->count]; i++)
+        tolerance = fmax(tolerance, 1e-14 * fabs(rows->entries[i].number));
+    return tolerance;
+}
+
 /* Huge data round the gradient too coarsely for its differences, and a difference may cross a kink.
- * Running values lose digits, since their elements are differences. */
+ */
 static void check(trial *t, const bool *is_hyper) {
     const latent_form *form = t->model->find_latent_form(t->job, t->model, is_hyper);
     if (!form)
         return;
     form_errors errors = form_check(t->job, t->model, form, is_hyper, &t->random);
     bool has_huge_data = strstr(t->program.text, "far ~");
-    double tolerance = has_huge_data ? 1e-5 : form->elements.count ? 1e-6 : 1e-10;
+    double tolerance = has_huge_data ? 1e-5 : tolerance_of(form);
     double of_differences = has_huge_data ? INFINITY : 1e-4;
     if (!errors.is_hessian_exact && errors.hessian > of_differences)
         errors = form_check(t->job, t->model, form, is_hyper, &t->random);

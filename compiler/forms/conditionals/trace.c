@@ -1,6 +1,7 @@
 #include "compiler/forms/conditionals/trace.h"
 
 #include "compiler/forms/discrete/ranges.h"
+#include "compiler/ir/usage.h"
 
 #include <math.h>
 #include <string.h>
@@ -180,8 +181,8 @@ static void add_to_output(const graph_tracer *t, node_id index, node_id value) {
 static bool trace_product(graph_tracer *t, const ir_node *node) {
     graph *g = t->g;
     ir_node *const *x = node->operands;
-    if (strcmp(node->detail.kernel->name, "matrix_product") != 0 || t->guard != g->one ||
-        !ir_is_constant(x[3]) || !ir_is_constant(x[4]) || !ir_is_constant(x[5]))
+    if (!ir_is_matrix_product(node) || t->guard != g->one || !ir_is_constant(x[3]) ||
+        !ir_is_constant(x[4]) || !ir_is_constant(x[5]))
         return false;
     int64_t rows = x[3]->low, inner = x[4]->low, columns = x[5]->low;
     for (int64_t cell = 0; cell < rows * columns; cell++) {
