@@ -123,18 +123,6 @@ def test_a_wide_mode_is_not_missed_among_too_many_scales_to_explore(mcmcc, seed)
     assert not result["trusted"] or result["variables"]["tau.13"]["mean"] > 50
 
 
-def test_draws_that_the_guide_did_not_make_are_audited_by_integration(mcmcc):
-    """The guide passes its own tests here, but is too dear to be used."""
-    random = np.random.default_rng(1)
-    y = random.binomial(3, special.expit(3 * random.normal(size=130)))
-    text = f"""parameters {{ real mu; real<lower=0> tau; vector[130] u; }}
-        model {{ mu ~ normal(0, 2); tau ~ normal(0, 5); u ~ std_normal();
-          {{{", ".join(map(str, y))}}} ~ binomial_logit(3, mu + tau * u); }}"""
-    fit(mcmcc, text, "--keep", "tau", status=0)
-    details = (mcmcc.folder / "m.fit/fit.json").read_text()
-    assert "latent Gaussian" not in details and "thermodynamic" in details
-
-
 def test_a_level_neck_that_goes_on_past_the_scan_is_named_with_its_mass(mcmcc):
     text = """priors { tau ~ gamma(0.001, 0.001); x[100] ~ normal(0, tau); }
         likelihood { linspaced_vector(100, -2.3, 2.3) ~ normal(x, 1); }"""

@@ -342,7 +342,8 @@ def test_a_faint_shoulder_beside_the_only_mode(mcmcc):
 
 def test_a_spike_that_is_little_narrower_than_the_likelihood_gets_an_indicator(mcmcc):
     text = """parameters { vector[5] b; }
-        model { for (x in b) target += log_mix(0.2, normal_lpdf(x | 0, 10), normal_lpdf(x | 0, 0.1));
+        model {
+          for (x in b) target += log_mix(0.2, normal_lpdf(x | 0, 10), normal_lpdf(x | 0, 0.1));
           y ~ normal(b, 0.16); }"""
     y = np.linspace(0.2, -0.2, 5)
     result = fit(mcmcc, text, y=y)

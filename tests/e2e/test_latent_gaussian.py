@@ -175,6 +175,16 @@ def test_a_rare_outcome_leaves_a_long_tail_that_fixed_parabolas_cannot_reach(mcm
     expect_on_grid(result, log_density - mu**2 / 18 - tau**2 / 200, mu=mu, tau=tau)
 
 
+def test_a_guide_that_was_dropped_does_not_excuse_the_thermodynamic_audit(mcmcc):
+    y = (random := np.random.default_rng(1)).binomial(3, special.expit(3 * random.normal(size=110)))
+    text = """parameters { real mu; real<lower=0> tau; vector[110] u; }
+        model { mu ~ normal(0, 2); tau ~ normal(0, 5); u ~ std_normal();
+          y ~ binomial_logit(3, mu + tau * u); }"""
+    details = " ".join(fit(mcmcc, text, "--keep", "tau", seed=2, y=y)["details"])
+    assert "discarded" in details and "latent Gaussian" not in details
+    assert "thermodynamic" in details
+
+
 LONE_OUTCOMES = {
     "non-centred": ("s ~ exponential(1); real tau = s;", "std_normal()", "tau * u", 80, 22),
     "a heavy tail": ("s ~ lognormal(-2, 2); real tau = s;", "std_normal()", "tau * u", 24, 9),
@@ -198,7 +208,7 @@ def test_one_binary_outcome_in_each_group_leaves_a_tail_that_laplace_understates
     chance = np.where(tau > 1, by_noise, by_effect) / 4
     log_prior = log_tau - tau if "exponential" in prior else -((log_tau + 2) ** 2) / 8
     log_density = stats.binom.logpmf(successes, count, chance) + log_prior - mu**2 / 4.5
-    result = fit(mcmcc, text, seed=seed + 1, y=1 * (np.arange(count) < successes))
+    result = fit(mcmcc, text, seed=seed + 2, y=1 * (np.arange(count) < successes))
     expect_on_grid(result, log_density, mu=mu, log_s=log_tau * (-2 if "^" in prior else 1))
 
 
