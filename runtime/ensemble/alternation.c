@@ -130,13 +130,22 @@ bool alternation_is_guided(const ensemble *ensemble) {
     return guidance_of(ensemble) == GUIDE_USED;
 }
 
-bool alternation_wants_guide(const warmup *warmup) {
+void alternation_finish_guide(const ensemble *ensemble) {
+    guide_finish(ensemble->job, ensemble->guide, ensemble->exploration, ensemble->options->seed);
+}
+
+static bool guide_is_cheap(const warmup *warmup) {
     const ensemble *ensemble = warmup->ensemble;
-    if (guidance_of(ensemble) != GUIDE_UNTRIED)
-        return false;
     double steps = guide_least_cost(ensemble->guide) / chain_step_cost(ensemble->model);
     return steps < fmax(FEWEST_NUTS_STEPS * pow((double)ensemble->model->dimension, 0.25),
                         FEWEST_TRAJECTORIES * warmup->leapfrogs);
+}
+
+bool alternation_wants_guide(const warmup *warmup) {
+    if (guidance_of(warmup->ensemble) != GUIDE_UNTRIED || !guide_is_cheap(warmup))
+        return false;
+    alternation_finish_guide(warmup->ensemble);
+    return guide_is_cheap(warmup);
 }
 
 void alternation_equip(ensemble *ensemble) {

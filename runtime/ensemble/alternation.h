@@ -5,6 +5,8 @@
 
 /* Gives each chain a transport if the run may need one, after the exploration. */
 void alternation_equip(ensemble *ensemble);
+/* A run that is resumed under the guide must call it. */
+void alternation_finish_guide(const ensemble *ensemble);
 /* Sets how often another kernel's move is followed by long moves. Returns whether it ever is. */
 bool alternation_add_long_moves(const warmup *warmup);
 

@@ -65,7 +65,7 @@ typedef struct {
     /* Each of these may be NULL. None is saved, since a resumed run finds them again. */
     const partition *partition;
     const exploration *exploration;
-    const guide *guide;
+    guide *guide;
     const indicators *indicators;
     const conditionals *conditionals;
     bool is_gibbs_asked; /* It is also used where there is nothing continuous to sample. */

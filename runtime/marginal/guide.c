@@ -72,7 +72,12 @@ static bool reaches_tails(const exploration *e, const assembly *frozen, uint64_t
     return true;
 }
 
-const guide *guide_new(job *job, const exploration *e, uint64_t seed) {
+static double joint_cost(const exploration *e, double fit_cost) {
+    return e->partition->plan->solve_cost + chain_step_cost(e->marginal->chain->model) / 2 +
+           fit_cost;
+}
+
+guide *guide_new(job *job, const exploration *e, uint64_t seed) {
     marginal *m = e->marginal;
     const peak *peak = e->peaks.items;
     if (!is_of_one_kind(e) || !marginal_enter(m, peak->hypers, peak->mode))
@@ -86,15 +91,22 @@ const guide *guide_new(job *job, const exploration *e, uint64_t seed) {
         return NULL;
     const model *model = m->chain->model;
     double solve = e->partition->plan->solve_cost, step = chain_step_cost(model);
-    made.interpolant =
-        interpolant_new(job, m, made.stand_in.assembly, peak, random_seeded(seed, 1, RANDOM_GUIDE));
-    made.joint_cost = solve + step / 2 +
-                      (made.interpolant ? interpolant_cost(made.interpolant)
-                                        : stand_in_cost(made.stand_in.assembly));
+    made.joint_cost = joint_cost(e, interpolant_hoped_cost(m, made.stand_in.assembly));
     made.latent_cost = OUTPUT_COST * (double)model->dimension +
                        (made.stand_in.is_nearly_exact ? solve + step / 2
                                                       : STEPS_A_TRAJECTORY * (2 * solve + step));
     return JOB_KEEP(job, made);
+}
+
+void guide_finish(job *job, guide *guide, const exploration *e, uint64_t seed) {
+    if (guide->is_finished)
+        return;
+    const assembly *frozen = guide->stand_in.assembly;
+    guide->interpolant = interpolant_new(job, e->marginal, frozen, e->peaks.items,
+                                         random_seeded(seed, 1, RANDOM_GUIDE));
+    guide->joint_cost = joint_cost(e, guide->interpolant ? interpolant_cost(guide->interpolant)
+                                                         : stand_in_cost(frozen));
+    guide->is_finished = true;
 }
 
 bool guide_fit(const guide *guide, laplace_space *space, laplace *fit, const double *hypers) {

@@ -18,10 +18,13 @@ typedef struct {
     double
         thoroughness; /* Multiplies the chance that a joint move is followed by one along a scan. */
     double joint_cost, latent_cost; /* The operations in one move of each kind. */
+    bool is_finished;
 } guide;
 
 /* Returns NULL if the posterior is not of that kind. */
-const guide *guide_new(job *job, const exploration *exploration, uint64_t seed);
+guide *guide_new(job *job, const exploration *exploration, uint64_t seed);
+/* Builds its interpolant, once, before any use. Until then its costs assume that this succeeds. */
+void guide_finish(job *job, guide *guide, const exploration *exploration, uint64_t seed);
 
 /* Its normal for the latent values, as stand_in_fit gives it. */
 bool guide_fit(const guide *guide, laplace_space *space, laplace *fit, const double *hypers);

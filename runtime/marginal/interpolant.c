@@ -160,16 +160,30 @@ static double error_at_random(const interpolator *b, random_stream *random) {
     return fabs(error - vector_dot(whitened, whitened, stride) / 2 - m->here->log_volume);
 }
 
-const interpolant *interpolant_new(job *job, marginal *marginal, const assembly *frozen,
-                                   const peak *peak, random_stream random) {
+/* Its count is zero if it would be too large, or save too little. */
+static interpolant lay_out(const marginal *marginal, const assembly *frozen) {
     size_t hyper_count = marginal->partition->hyper_count;
     const laplace *fit = marginal->here;
     size_t count = (size_t)(fit->cells - numbers_of(fit)) + factor_diagonal_place(frozen->plan);
-    interpolant made = {peak, hyper_count, hyper_count * (hyper_count + 3) / 2,
+    interpolant made = {NULL, hyper_count, hyper_count * (hyper_count + 3) / 2,
                         .count = (count + STRIP - 1) / STRIP * STRIP};
     if (made.count * made.term_count > MOST_COEFFICIENTS ||
         LEAST_SAVING * interpolant_cost(&made) > stand_in_cost(frozen))
+        made.count = 0;
+    return made;
+}
+
+double interpolant_hoped_cost(const marginal *marginal, const assembly *frozen) {
+    interpolant planned = lay_out(marginal, frozen);
+    return planned.count ? interpolant_cost(&planned) : stand_in_cost(frozen);
+}
+
+const interpolant *interpolant_new(job *job, marginal *marginal, const assembly *frozen,
+                                   const peak *peak, random_stream random) {
+    interpolant made = lay_out(marginal, frozen);
+    if (made.count == 0)
         return NULL;
+    made.peak = peak;
     made.centre = JOB_BLOCK(job, double, made.count);
     made.coefficients = JOB_ZEROED_BLOCK(job, float, made.count *made.term_count);
     interpolator b = {&made, marginal, frozen};

@@ -14,3 +14,5 @@ const interpolant *interpolant_new(job *job, marginal *marginal, const assembly 
 bool interpolant_fit(const interpolant *interpolant, laplace_space *space, laplace *fit,
                      const double *hypers);
 double interpolant_cost(const interpolant *interpolant);
+/* The operations in one fit if the interpolant passes its tests, without building it. */
+double interpolant_hoped_cost(const marginal *marginal, const assembly *frozen);

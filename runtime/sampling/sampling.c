@@ -413,6 +413,8 @@ sampling_result sampling_run(job *job, const model *model, const sampling_option
                                  .is_interrupted = true};
     if (checkpoints && checkpoints_load(checkpoints) && run.is_sampling)
         run.has_long_moves = samplers_finish(run.warmup);
+    if (alternation_is_guided(run.ensemble))
+        alternation_finish_guide(run.ensemble);
     if (sample(&run, checkpoints) && checkpoints)
         checkpoints_save(checkpoints);
     for (size_t c = 0; c < run.ensemble->count; c++) {
