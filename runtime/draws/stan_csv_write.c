@@ -11,6 +11,8 @@
 #include <stdio.h>
 #include <string.h>
 
+enum { PIECE_BYTES = 32 * 1024, VALUES_TOGETHER = 128 };
+
 typedef struct {
     const draws *draws;
     const stan_csv_header *header;
@@ -23,6 +25,8 @@ typedef struct {
 
 /* Counts are written in full, since readers take 1e+05 for a real. */
 static char *write_value(char *out, double value) {
+    if (isnan(value))
+        return stpcpy(out, "nan");
     return signbit(value) || value >= 1e15 ? number_write(out, value)
                                            : number_write_in_full(out, value);
 }
@@ -30,7 +34,7 @@ static char *write_value(char *out, double value) {
 static void write_number(FILE *file, const char *before, double value) {
     char digits[NUMBER_TEXT_SIZE];
     *write_value(digits, value) = '\0';
-    (void)fprintf(file, "%s%s", before, isnan(value) ? "nan" : digits);
+    (void)fprintf(file, "%s%s", before, digits);
 }
 
 /* A failed write is found afterwards, from the stream's error flag. */
@@ -38,20 +42,44 @@ static void write_bytes(void *file, const char *bytes, size_t length) {
     (void)fwrite(bytes, 1, length, file);
 }
 
-static void write_rows(csv_writer *w, const stan_csv_task *task, const draws *draws, size_t chain,
-                       double *row) {
-    const size_t *fields = task->fields, *end = fields + task->field_count;
-    for (size_t i = 0; i < draws->length && !ferror(w->out.context) && !*task->header->stop; i++) {
-        draws_read_row(draws, chain, i, row);
-        for (const size_t *field = fields; field < end; field++) {
-            if (isnan(row[*field]))
-                csv_put_word(w, "nan");
-            else
-                csv_put_number(w, write_value, row[*field]);
-        }
-        csv_end_row(w);
+/* Values that wait to become text, and text that waits to be written. */
+typedef struct {
+    FILE *file;
+    double values[VALUES_TOGETHER];
+    char separators[VALUES_TOGETHER], text[PIECE_BYTES + VALUES_TOGETHER * NUMBER_TEXT_SIZE];
+    size_t length, piece;
+    bool has_failed;
+} row_writer;
+
+/* Each write ends at a multiple of the piece's size, which costs the system least. */
+static void write_values(row_writer *w, size_t count) {
+    char *end =
+        number_write_list(w->text + w->length, w->values, w->separators, count, write_value);
+    for (w->length = (size_t)(end - w->text); w->length >= w->piece; w->piece = PIECE_BYTES) {
+        w->has_failed |= fwrite(w->text, 1, w->piece, w->file) != w->piece;
+        w->length -= w->piece;
+        memmove(w->text, w->text + w->piece, w->length);
     }
-    sink_flush(&w->out);
+}
+
+static void write_rows(FILE *file, const stan_csv_task *task, const draws *draws, size_t chain,
+                       double *row) {
+    row_writer w = {file, .piece = PIECE_BYTES - (size_t)ftello(file) % PIECE_BYTES};
+    size_t count = 0, width = task->field_count;
+    for (size_t i = 0; i < draws->length && !w.has_failed && !*task->header->stop; i++) {
+        draws_read_row(draws, chain, i, row);
+        for (size_t f = 0; f < width; f++) {
+            if (count == VALUES_TOGETHER) {
+                write_values(&w, count);
+                count = 0;
+            }
+            w.values[count] = row[task->fields[f]];
+            w.separators[count++] = ',';
+        }
+        w.separators[count - 1] = '\n';
+    }
+    write_values(&w, count);
+    write_bytes(file, w.text, w.length);
 }
 
 size_t stan_csv_warmup(const draws *draws, const stan_csv_header *header) {
@@ -122,9 +150,9 @@ static void write_chain(void *context, size_t index, size_t worker) {
     csv_writer w = {.out = {.write = write_bytes, .context = file}};
     write_header(&w, task, index);
     if (task->header->warmup)
-        write_rows(&w, task, task->header->warmup, index, row);
+        write_rows(file, task, task->header->warmup, index, row);
     write_adaptation(file, task->draws, chain);
-    write_rows(&w, task, task->draws, index, row);
+    write_rows(file, task, task->draws, index, row);
     (void)fputs("#\n", file);
     write_seconds(file, "Elapsed Time:", chain->warmup_seconds, "Warm-up");
     write_seconds(file, "", chain->sampling_seconds, "Sampling");

@@ -1,10 +1,12 @@
 #include "base/csv_writer.h"
 #include "base/files.h"
+#include "base/random.h"
 #include "base/source.h"
 #include "tests/support/scratch.h"
 #include "tests/support/testing.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -66,10 +68,45 @@ static void csv_cells_are_whole_across_the_buffer(void **state) {
     files_abandon(file, "rows.csv");
 }
 
+/* Any bits, few bits, or next to a short decimal, where ties and carries are likely. */
+static double awkward_number(random_stream *random) {
+    uint64_t kind = random_below(random, 8), bits = random_bits(random);
+    double value =
+        (double)(bits >> random_below(random, 64)) / pow(10, (double)random_below(random, 20));
+    if (kind == 0)
+        memcpy(&value, &bits, sizeof value);
+    else if (kind < 3)
+        value = ldexp((double)(bits >> 11 | 1ULL << 52), (int)random_below(random, 38) - 64);
+    else if (kind < 5)
+        value = ldexp((double)(bits >> random_below(random, 64)), -(int)random_below(random, 64));
+    else if (kind == 5)
+        value = nextafter(value, bits & 2 ? 0 : INFINITY);
+    return bits & 1 ? value : -value;
+}
+
+static void lists_of_numbers_match_the_standard_library(void **state) {
+    (void)state;
+    enum { MOST = 100 };
+    random_stream random = random_seeded(1, 0, RANDOM_DATA);
+    for (size_t trial = 0; trial < 10000; trial++) {
+        double values[MOST];
+        char separators[MOST], found[MOST * NUMBER_TEXT_SIZE], wanted[sizeof found], *end = wanted;
+        size_t count = trial % MOST;
+        for (size_t i = 0; i < count; i++) {
+            end = number_write(end, values[i] = awkward_number(&random));
+            *end++ = separators[i] = i % 3 ? ',' : '\n';
+        }
+        *end = *number_write_list(found, values, separators, count, number_write) = '\0';
+        assert_string_equal(found, wanted);
+    }
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(a_failed_write_leaves_the_old_file),
-                                       cmocka_unit_test(a_failed_rename_leaves_nothing),
-                                       cmocka_unit_test(a_new_file_follows_no_link),
-                                       cmocka_unit_test(csv_cells_are_whole_across_the_buffer)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_failed_write_leaves_the_old_file),
+        cmocka_unit_test(a_failed_rename_leaves_nothing),
+        cmocka_unit_test(a_new_file_follows_no_link),
+        cmocka_unit_test(csv_cells_are_whole_across_the_buffer),
+        cmocka_unit_test(lists_of_numbers_match_the_standard_library)};
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
 }
