@@ -8,6 +8,9 @@
 #include "runtime/data/cell.h"
 #include "runtime/data/labels.h"
 
+#include <math.h>
+#include <string.h>
+
 typedef enum { COLUMN_REAL, COLUMN_INTEGER, COLUMN_DATE, COLUMN_LABEL } column_type;
 
 /* A convention is a decimal_mark or a date_order; zero is none. */
@@ -48,6 +51,22 @@ typedef struct data_column {
 /* Allows the convention that the options state, or else all of them. */
 void data_column_start(data_column *column, const data_options *options);
 cell_value data_column_read(job *job, data_column *column, cell cell, size_t row);
+/* Whether that would give this number, the value of the cell's plain digits, and would learn
+ * nothing new of the column's convention or unit. */
+static inline bool data_column_takes(const data_column *column, cell cell, double number,
+                                     cell_value *value) {
+    if (column->type > COLUMN_INTEGER || column->missing.count > 0 || !column->conventions ||
+        !(fabs(number) <= (column->units.large.row  ? 0x1p52
+                           : column->units.bare.row ? 1
+                                                    : 0)))
+        return false;
+    if (column->conventions != 1U << DECIMAL_POINT && memchr(cell.text, '.', cell.length))
+        return false;
+    if (column->type == COLUMN_INTEGER)
+        return (double)(value->integer = (int64_t)number) == number;
+    value->real = number;
+    return true;
+}
 
 /* Fails if no convention reads every cell. The first row, if not zero, might hold units. */
 void data_column_check(job *job, const data_column *column, size_t first_row);

@@ -84,12 +84,16 @@ static void add_row(table_reader *reader, size_t row, const record *record) {
     for (size_t i = 0; i < table->columns.count; i++) {
         data_column *column = table->columns.items[i];
         size_t field = column->field + table->has_row_names;
-        cell cell = record && field < record->count ? record->cells[field] : (struct cell){"", 0};
-        column->values[table->row_count] = data_column_read(reader->job, column, cell, row);
+        bool is_given = record && field < record->count;
+        cell cell = is_given ? record->cells[field] : (struct cell){"", 0};
+        cell_value value;
+        if (!is_given || !record->numbers ||
+            !data_column_takes(column, cell, record->numbers[field], &value))
+            value = data_column_read(reader->job, column, cell, row);
+        column->values[table->row_count] = value;
         if (column->keeps_all)
-            column->all_values[reader->count - column->blank_count] =
-                column->values[table->row_count];
-        column->blank_count += column->values[table->row_count].integer == CELL_BLANK;
+            column->all_values[reader->count - column->blank_count] = value;
+        column->blank_count += value.integer == CELL_BLANK;
     }
     table->rows[table->row_count] = (uint32_t)row;
     if (table->spans.count == 0 || table->spans.items[table->spans.count - 1].last + 1 != row)

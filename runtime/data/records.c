@@ -1,8 +1,11 @@
 #include "runtime/data/records.h"
 
 #include "base/list.h"
+#include "base/parallel.h"
+#include "base/platform/platform.h"
 #include "base/text.h"
 #include "runtime/data/data_frame.h"
+#include "runtime/data/plain_lines.h"
 
 #include <errno.h>
 #include <iconv.h>
@@ -11,6 +14,9 @@
 #include <string.h>
 
 enum { PIECE_BYTES = 8 * 1024 };
+/* Most scans of a file's start have ended by the first of these. Past it, threads split the lines.
+ */
+enum { SERIAL_BYTES = 32 * 1024, PART_BYTES = 256 * 1024, MOST_PARTS = 8 };
 
 /* Where the scanner is in a record of RFC 4180, which may also have spaces around a quoted cell. */
 typedef enum {
@@ -195,6 +201,82 @@ static bool parse_end(record_scanner *scan) {
     return true;
 }
 
+static void split_part(void *parts, size_t index, size_t worker) {
+    (void)worker;
+    plain_lines_split((plain_lines *)parts + index);
+}
+
+/* Any line that is not plain, or that goes on with an earlier record, is scanned byte by byte. */
+static bool visit_lines(record_scanner *scan, const plain_lines *part) {
+    size_t start = 0, first_cell = 0;
+    for (const plain_line *line = part->lines;
+         line < part->lines + part->line_count && !scan->is_stopped; line++) {
+        if (line->count > 0 && scan->state == BEFORE_RECORD) {
+            record found = {++scan->row,         part->cells + first_cell,
+                            line->count,         line->filled,
+                            line->starts_quoted, .numbers = part->numbers + first_cell};
+            scan->previous_ending = '\n';
+            scan->is_stopped = !scan->visit(scan->context, &found);
+        } else if (!parse_piece(scan, part->text + start, part->text + line->end)) {
+            return false;
+        }
+        start = line->end;
+        first_cell += line->count;
+    }
+    return true;
+}
+
+/* Each part takes the whole lines that fit in it. What is left is part of a line, or a long one. */
+static bool parse_in_parts(record_scanner *scan, plain_lines *parts, size_t count, const char *at,
+                           const char *end) {
+    for (plain_lines *part = parts; part < parts + count; at += part++->length) {
+        part->text = at;
+        part->length = MIN((size_t)(end - at), (size_t)PART_BYTES);
+        while (part->length > 0 && at[part->length - 1] != '\n')
+            part->length--;
+    }
+    parallel_run(count, count, split_part, parts);
+    for (size_t i = 0; i < count; i++)
+        if (!visit_lines(scan, &parts[i]))
+            return false;
+    return parse_piece(scan, at, end);
+}
+
+/* Pages that a part does not reach take no memory. */
+static plain_lines part_new(job *job, char delimiter) {
+    return (plain_lines){.delimiter = delimiter,
+                         .characters = JOB_BLOCK(job, char, PART_BYTES),
+                         .lines = JOB_BLOCK(job, plain_line, PART_BYTES),
+                         .cells = JOB_BLOCK(job, cell, PART_BYTES),
+                         .numbers = JOB_BLOCK(job, double, PART_BYTES)};
+}
+
+static void part_free(job *job, const plain_lines *part) {
+    job_block_free(job, part->characters);
+    job_block_free(job, part->lines);
+    job_block_free(job, part->cells);
+    job_block_free(job, part->numbers);
+}
+
+static bool scan_rest(record_scanner *scan) {
+    job *job = scan->job;
+    size_t room = (size_t)MIN(platform_core_count(), MOST_PARTS) * PART_BYTES, made = 0, length;
+    char *text = JOB_BLOCK(job, char, room);
+    plain_lines parts[MOST_PARTS];
+    bool is_sound = true;
+    while (is_sound && !scan->is_stopped &&
+           (length = input_read(job, scan->input, text, room)) > 0) {
+        size_t count = (length - 1) / PART_BYTES + 1;
+        while (made < count)
+            parts[made++] = part_new(job, scan->delimiter);
+        is_sound = parse_in_parts(scan, parts, count, text, text + length);
+    }
+    while (made > 0)
+        part_free(job, &parts[--made]);
+    job_block_free(job, text);
+    return is_sound;
+}
+
 size_t records_scan(job *job, const data_input *input, unsigned char delimiter,
                     record_visitor *visit, void *context) {
     if (input->frame) {
@@ -207,8 +289,10 @@ size_t records_scan(job *job, const data_input *input, unsigned char delimiter,
     job_defer(job, release_scanner, scan);
     input_rewind(job, input);
     bool is_sound = true;
-    for (size_t length = 1; length > 0 && is_sound && !scan->is_stopped;) {
+    for (size_t length = 1, done = 0; length > 0 && is_sound && !scan->is_stopped; done += length) {
         char piece[PIECE_BYTES];
+        if (done == SERIAL_BYTES && (!(is_sound = scan_rest(scan)) || scan->is_stopped))
+            break;
         length = input_read(job, input, piece, sizeof piece);
         is_sound = length > 0 ? parse_piece(scan, piece, piece + length) : parse_end(scan);
     }

@@ -1,4 +1,4 @@
-/* Delimited text as a stream of records, of which only one is in memory at a time. */
+/* Delimited text as a stream of records, of which only a few are in memory at a time. */
 #pragma once
 
 #include "runtime/data/cell.h"
@@ -16,6 +16,8 @@ typedef struct {
     bool encloses_cells;     /* A quoted cell starts and ends with the delimiter. */
     const char *broken_text; /* Of the first cell with a line break, not trimmed; or NULL. */
     size_t broken_field;
+    /* NULL, or for each cell, NaN or the value of its digits, which may have a point. */
+    const double *numbers;
 } record;
 
 /* Returns false to stop. The record lasts until it returns. */
