@@ -5,6 +5,9 @@
 
 #include <stdatomic.h>
 
+/* About a millisecond's work, which is ten times the cost of a thread. */
+#define OPERATIONS_PER_THREAD 4e6
+
 typedef struct {
     size_t count;
     parallel_task *task;
@@ -39,4 +42,9 @@ static void *run_workers(void *argument) {
 void parallel_run(size_t count, size_t workers, parallel_task *task, void *context) {
     task_queue queue = {count, task, context, 0};
     run_workers(&(worker_range){&queue, 0, MIN(workers, count)});
+}
+
+size_t parallel_workers(size_t threads, double operations) {
+    double repaid = 1 + operations / OPERATIONS_PER_THREAD;
+    return repaid < (double)threads ? (size_t)repaid : threads;
 }

@@ -93,6 +93,21 @@ void platform_prefer_large_pages(void *start, size_t bytes) {
     (void)madvise((char *)start - before, before + bytes, MADV_HUGEPAGE);
 }
 
+/* Once glibc has freed a mapped block, it takes smaller ones from the heap, and leaves up to twice
+ * that much free at the heap's end (see mallopt). The result fills the heap up to a large page. */
+void *platform_prepare_heap(void) {
+    const size_t page = PLATFORM_LARGE_PAGE_BYTES;
+    void *volatile block = malloc(3 * page + page / 2);
+    free(block);
+    char *start = block = malloc(3 * page);
+    if (!start)
+        return NULL;
+    size_t gap = -(uintptr_t)start % page;
+    platform_prefer_large_pages(start + gap, 2 * page);
+    char *filler = realloc(start, gap + 1);
+    return filler ? filler : start;
+}
+
 void platform_discard_pages(void *start, size_t bytes) {
     size_t page = (size_t)sysconf(_SC_PAGESIZE), skipped = -(uintptr_t)start % page;
     if (bytes > skipped)

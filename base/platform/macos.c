@@ -37,6 +37,10 @@ void platform_prefer_large_pages(void *start, size_t bytes) {
     (void)start, (void)bytes;
 }
 
+void *platform_prepare_heap(void) {
+    return NULL;
+}
+
 void platform_discard_pages(void *start, size_t bytes) {
     size_t page = (size_t)sysconf(_SC_PAGESIZE), skipped = -(uintptr_t)start % page;
     if (bytes > skipped)

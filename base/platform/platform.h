@@ -21,6 +21,11 @@ size_t platform_block_bytes(void *block);
 
 /* Asks for large pages for all the pages that the range touches. */
 void platform_prefer_large_pages(void *start, size_t bytes);
+enum { PLATFORM_LARGE_PAGE_BYTES = 2 << 20 };
+
+/* Puts the next few megabytes from malloc on large pages, which spares a short run hundreds of page
+ * faults. Only a program's own main should call it. Returns NULL, or a block to free at the end. */
+void *platform_prepare_heap(void);
 
 /* Lets the system take back the pages that lie wholly in the range. Their contents are lost. */
 void platform_discard_pages(void *start, size_t bytes);

@@ -1,6 +1,5 @@
 #include "compiler/model/compile.h"
 
-#include "base/clock.h"
 #include "base/path.h"
 #include "compiler/ir/cost.h"
 #include "compiler/model/classify.h"
@@ -107,7 +106,6 @@ void compiled_start_native(compiled_model *compiled) {
 
 void compiled_choose_engine(compiled_model *compiled, engine_choice choice) {
     compiled->engine_choice = choice;
-    compiled->ready_at = clock_nanoseconds();
     compiled->may_look_up = compiled->may_build = choice == ENGINE_AUTO;
     if (choice == ENGINE_NATIVE) {
         compiled_start_native(compiled);

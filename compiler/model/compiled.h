@@ -24,10 +24,10 @@ struct compiled_model {
     const compiled_model *unsummed;     /* Then, the model that has them. */
     atomic_bool may_look_up, may_build; /* What ENGINE_AUTO has yet to do. */
     atomic_bool wants_native;
-    atomic_llong nanoseconds; /* Spent in the evaluator, */
-    long long ready_at;       /* since this time. */
-    shards *shards;           /* If set, other ranks hold the rest of the rows. */
-    build_ledger *ledger;     /* If set, it decides on a build, for many models at once. */
+    atomic_llong nanoseconds;         /* Spent in the evaluator. */
+    atomic_llong excused_nanoseconds; /* Of those, how many were forecast not to repay a build. */
+    shards *shards;                   /* If set, other ranks hold the rest of the rows. */
+    build_ledger *ledger;             /* If set, it decides on a build, for many models at once. */
 };
 
 double compiled_gradient_cost(const compiled_model *compiled);

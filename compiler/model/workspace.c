@@ -11,13 +11,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Looking in the cache costs about this much. One call in so many is timed. */
-enum { NANOSECONDS_BEFORE_LOOK_UP = 2 * 1000 * 1000 };
-enum { CALLS_PER_TIMING = 32 };
-/* Until it has taken this many times the usual wait, a model whose share of the run is smaller than
- * this does not repay a build. */
-enum { LONGEST_WAIT = 25 };
-#define LEAST_SHARE_OF_RUN 0.35
+/* Looking in the cache costs under a tenth of this. A model that ends sooner is seldom there. */
+enum { NANOSECONDS_BEFORE_LOOK_UP = 8 * 1000 * 1000 };
+/* Quick calls are timed about this often. An odd spacing falls on each of two kinds that alternate.
+ */
+enum { NANOSECONDS_PER_TIMING = 50 * 1000, MOST_CALLS_PER_TIMING = 63 };
 
 /* The last argument of the density's derivative. */
 enum { GRADIENT = LOWERED_JACOBIAN + 1 };
@@ -26,7 +24,7 @@ struct workspace {
     compiled_model *compiled;
     machine *machine;
     past_call last;
-    size_t calls;
+    long long calls_per_timing, untimed_calls;
     job *explaining;
     explanation cause; /* Of the last call; it has no message until one is asked for. */
     term_listing *listing;
@@ -56,6 +54,7 @@ static workspace *workspace_new(const model *model) {
     if (!work)
         return NULL;
     compiled_model *compiled = work->compiled = (compiled_model *)model;
+    work->calls_per_timing = 1;
     work->shortages = *compiled->shortages;
     work->machine = machine_new(compiled->engine);
     work->last = (past_call){
@@ -108,29 +107,46 @@ static const char *explain(workspace *work) {
     return work->cause.message;
 }
 
-static bool repays_build(const compiled_model *compiled, long long total) {
-    double elapsed = (double)(clock_nanoseconds() - compiled->ready_at);
-    return total > ENGINE_NANOSECONDS_BEFORE_BUILD *
-                       ((double)total > LEAST_SHARE_OF_RUN * elapsed ? 1LL : LONGEST_WAIT);
+static void start_build(compiled_model *compiled) {
+    if (atomic_exchange(&compiled->may_build, false))
+        compiled_start_native(compiled);
+}
+
+/* Native code takes about half the time, and the threads go on in the evaluator while it is built.
+ * If the forecast proves far too low, the build starts after all. */
+static void expect_calls(const model *model, double multiple, size_t threads) {
+    compiled_model *compiled = (compiled_model *)model;
+    double spent = (double)compiled->nanoseconds, left = spent * fmax(multiple, 0);
+    if (left <= (double)(2 + threads) * ENGINE_NANOSECONDS_OF_BUILD)
+        compiled->excused_nanoseconds = (long long)(spent + 1.5 * left);
+    else if (!compiled->ledger)
+        start_build(compiled);
 }
 
 static void note_time(compiled_model *compiled, long long nanoseconds) {
     long long total = atomic_fetch_add(&compiled->nanoseconds, nanoseconds) + nanoseconds;
     if (compiled->ledger && total > NANOSECONDS_BEFORE_LOOK_UP)
         native_charge(engine_native(compiled->engine), compiled->ledger, nanoseconds);
-    else if (repays_build(compiled, total) && atomic_exchange(&compiled->may_build, false))
-        compiled_start_native(compiled);
+    else if (total - compiled->excused_nanoseconds > ENGINE_NANOSECONDS_OF_BUILD)
+        start_build(compiled);
     else if (total > NANOSECONDS_BEFORE_LOOK_UP && atomic_exchange(&compiled->may_look_up, false))
         native_look_up(engine_native(compiled->engine));
 }
 
-/* The first calls are all timed, since a slow model should not wait for many of them. The very
- * first is not, as it also grows the buffers. */
-static size_t timing_weight(workspace *work) {
-    size_t number = work->calls++;
-    if (!atomic_load_explicit(&work->compiled->may_build, memory_order_relaxed) || number == 0)
-        return 0;
-    return number < CALLS_PER_TIMING ? 1 : number % CALLS_PER_TIMING ? 0 : CALLS_PER_TIMING;
+/* The very first call is not timed, as it also grows the buffers. */
+static bool is_timed(workspace *work) {
+    return atomic_load_explicit(&work->compiled->may_build, memory_order_relaxed) &&
+           work->untimed_calls++ == work->calls_per_timing;
+}
+
+/* A timed call stands for those since the last, but a wait for the processor must count only once.
+ */
+static void note_call(workspace *work, long long nanoseconds) {
+    long long others = (work->calls_per_timing - 1) * nanoseconds;
+    note_time(work->compiled, nanoseconds + MIN(others, 4LL * NANOSECONDS_PER_TIMING));
+    work->calls_per_timing =
+        MIN(NANOSECONDS_PER_TIMING / MAX(nanoseconds, 1) | 1, (long long)MOST_CALLS_PER_TIMING);
+    work->untimed_calls = 1;
 }
 
 /* The density's sums stay as the ordinary derivative gave them. */
@@ -160,13 +176,13 @@ static run_status run(workspace *work, const double *position, size_t function, 
         memcpy(work->last.position, position, compiled->model.dimension * sizeof *position);
     arguments[LOWERED_POSITION] = work->last.position;
     arguments[LOWERED_DISCRETE] = work->last.discrete;
-    long long weight = (long long)timing_weight(work), start = weight ? clock_nanoseconds() : 0;
+    long long start = is_timed(work) ? clock_nanoseconds() : 0;
     run_status status = order == 0   ? machine_call(work->machine, function, arguments)
                         : order == 1 ? differentiate(work, function, arguments)
                                      : machine_call_lazy_derivative(work->machine, IR_SECOND_ORDER,
                                                                     function, arguments);
-    if (weight)
-        note_time(compiled, weight * (clock_nanoseconds() - start));
+    if (start)
+        note_call(work, clock_nanoseconds() - start);
     work->cause.message = NULL;
     work->last.failed = status == RUN_OK ? NULL : work->machine;
     if (status != RUN_FATAL)
@@ -266,6 +282,7 @@ void workspace_install(model *model, bool needs_output) {
     model->workspace_new = workspace_new;
     model->workspace_free = workspace_free;
     model->set_threads = set_threads;
+    model->expect_calls = expect_calls;
     model->log_density = log_density;
     model->hessian_product = hessian_product;
     model->write_output = needs_output ? write_output : NULL;

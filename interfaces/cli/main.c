@@ -1,8 +1,10 @@
+#include "base/platform/platform.h"
 #include "interfaces/cli/command.h"
 #include "interfaces/cli/interrupt.h"
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 const command_entry commands[] = {
@@ -72,11 +74,13 @@ static int dispatch(int count, const char **arguments, mc_interrupt *interrupt) 
 }
 
 int main(int count, const char **arguments) {
+    void *filler = platform_prepare_heap();
     interrupt_install();
     mc_interrupt *interrupt = mc_interrupt_new();
     int status =
         interrupt ? dispatch(count, arguments, interrupt) : command_finish(&(command){0}, NULL);
     mc_interrupt_free(interrupt);
+    free(filler);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         (void)fprintf(stderr, "error: cannot write the result: %s\n", strerror(errno));
         return EXIT_FAULT;

@@ -8,7 +8,7 @@
 #include <math.h>
 
 /* More threads than this share the memory of that many blocks of columns. */
-enum { MOST_BLOCKS = 8, COLUMNS_AT_PLAIN_LIMIT = 10 };
+enum { MOST_BLOCKS = 8, COLUMNS_AT_PLAIN_LIMIT = 10, OPERATIONS_PER_VALUE = 50 };
 /* The ESS that a rare event needs: this much, and this share of the slowest other column's. */
 #define RARE_LEAST_ESS 150.0
 #define RARE_LEAST_SHARE 0.125
@@ -71,7 +71,9 @@ static void summarise_block(void *context, size_t index, size_t worker) {
 static void summarise_in_scratch(job *scratch, void *context) {
     summary_task *task = context;
     const draws *draws = task->diagnostics->draws;
-    size_t threads = task->diagnostics->threads;
+    size_t values = draws->column_count * draws->chain_count * draws->length;
+    size_t threads =
+        parallel_workers(task->diagnostics->threads, (double)values * OPERATIONS_PER_VALUE);
     size_t widest = draws_block_width(draws);
     task->block = MIN(MIN(widest, widest * MOST_BLOCKS / threads + 1),
                       draws->column_count / (4 * threads) + 1);

@@ -11,7 +11,8 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { PIECE_BYTES = 32 * 1024, VALUES_TOGETHER = 128 };
+/* Large writes, each at a multiple of its size, cost the system least. */
+enum { BUFFER_BYTES = 64 * 1024, VALUES_TOGETHER = 128, OPERATIONS_PER_VALUE = 50 };
 
 typedef struct {
     const draws *draws;
@@ -19,7 +20,8 @@ typedef struct {
     const char *const *paths;
     const size_t *fields; /* Those of a row that are written. */
     size_t field_count;
-    double *rows; /* One for each worker. */
+    double *rows;  /* One for each worker, */
+    char *buffers; /* and likewise. */
     int *errors;
 } stan_csv_task;
 
@@ -42,44 +44,35 @@ static void write_bytes(void *file, const char *bytes, size_t length) {
     (void)fwrite(bytes, 1, length, file);
 }
 
-/* Values that wait to become text, and text that waits to be written. */
+/* Values that wait to become text. */
 typedef struct {
-    FILE *file;
     double values[VALUES_TOGETHER];
-    char separators[VALUES_TOGETHER], text[PIECE_BYTES + VALUES_TOGETHER * NUMBER_TEXT_SIZE];
-    size_t length, piece;
-    bool has_failed;
-} row_writer;
+    char separators[VALUES_TOGETHER];
+    size_t count;
+} value_queue;
 
-/* Each write ends at a multiple of the piece's size, which costs the system least. */
-static void write_values(row_writer *w, size_t count) {
+static bool write_values(FILE *file, value_queue *queue) {
+    char text[VALUES_TOGETHER * NUMBER_TEXT_SIZE];
     char *end =
-        number_write_list(w->text + w->length, w->values, w->separators, count, write_value);
-    for (w->length = (size_t)(end - w->text); w->length >= w->piece; w->piece = PIECE_BYTES) {
-        w->has_failed |= fwrite(w->text, 1, w->piece, w->file) != w->piece;
-        w->length -= w->piece;
-        memmove(w->text, w->text + w->piece, w->length);
-    }
+        number_write_list(text, queue->values, queue->separators, queue->count, write_value);
+    queue->count = 0;
+    return fwrite(text, 1, (size_t)(end - text), file) == (size_t)(end - text);
 }
 
 static void write_rows(FILE *file, const stan_csv_task *task, const draws *draws, size_t chain,
                        double *row) {
-    row_writer w = {file, .piece = PIECE_BYTES - (size_t)ftello(file) % PIECE_BYTES};
-    size_t count = 0, width = task->field_count;
-    for (size_t i = 0; i < draws->length && !w.has_failed && !*task->header->stop; i++) {
+    value_queue queue = {0};
+    for (size_t i = 0; i < draws->length && !*task->header->stop; i++) {
         draws_read_row(draws, chain, i, row);
-        for (size_t f = 0; f < width; f++) {
-            if (count == VALUES_TOGETHER) {
-                write_values(&w, count);
-                count = 0;
-            }
-            w.values[count] = row[task->fields[f]];
-            w.separators[count++] = ',';
+        for (size_t f = 0; f < task->field_count; f++) {
+            if (queue.count == VALUES_TOGETHER && !write_values(file, &queue))
+                return;
+            queue.values[queue.count] = row[task->fields[f]];
+            queue.separators[queue.count++] = ',';
         }
-        w.separators[count - 1] = '\n';
+        queue.separators[queue.count - 1] = '\n';
     }
-    write_values(&w, count);
-    write_bytes(file, w.text, w.length);
+    (void)write_values(file, &queue);
 }
 
 size_t stan_csv_warmup(const draws *draws, const stan_csv_header *header) {
@@ -147,6 +140,7 @@ static void write_chain(void *context, size_t index, size_t worker) {
         task->errors[index] = errno;
         return;
     }
+    (void)setvbuf(file, task->buffers + worker * BUFFER_BYTES, _IOFBF, BUFFER_BYTES);
     csv_writer w = {.out = {.write = write_bytes, .context = file}};
     write_header(&w, task, index);
     if (task->header->warmup)
@@ -165,8 +159,13 @@ int stan_csv_write(job *job, const draws *draws, const stan_csv_header *header,
                    const char *const *paths, size_t threads) {
     stan_csv_task task = {draws, header, paths, .errors = JOB_ARRAY(job, int, draws->chain_count)};
     task.fields = draws_saved_fields(job, draws, &task.field_count);
-    task.rows = JOB_ARRAY(job, double, MIN(threads, draws->chain_count) * draws_width(draws));
-    parallel_run(draws->chain_count, threads, write_chain, &task);
+    size_t values = task.field_count * draws->chain_count * draws->length;
+    size_t workers =
+        parallel_workers(MIN(threads, draws->chain_count), (double)values * OPERATIONS_PER_VALUE);
+    task.rows = JOB_ARRAY(job, double, workers *draws_width(draws));
+    task.buffers = JOB_BLOCK(job, char, workers *BUFFER_BYTES);
+    parallel_run(draws->chain_count, workers, write_chain, &task);
+    job_block_free(job, task.buffers);
     draws_check(draws);
     if (header->warmup)
         draws_check(header->warmup);

@@ -166,9 +166,12 @@ void draws_resize(draws *draws, size_t length) {
     size_t most = most_held_rows(draws);
     size_t capacity = length <= most ? MAX(length, 1) : MIN(block_rows(draws), most);
     for (chain_store *s = store->shelves; s < store->shelves + draws->chain_count; s++) {
+        size_t row_bytes = draws_width(draws) * sizeof(double);
         if (capacity > store->capacity)
-            s->rows = job_block_resize(draws->job, s->rows, capacity,
-                                       draws_width(draws) * sizeof(double));
+            s->rows = job_block_resize(draws->job, s->rows, capacity, row_bytes);
+        /* They will all be filled, so large pages waste nothing. */
+        if (capacity > store->capacity && capacity * row_bytes >= PLATFORM_LARGE_PAGE_BYTES)
+            platform_prefer_large_pages(s->rows, capacity * row_bytes + JOB_BLOCK_SLACK);
         if (length == 0)
             *s = (chain_store){.rows = s->rows};
     }

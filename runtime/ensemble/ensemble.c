@@ -14,6 +14,8 @@
 
 /* A member looks at the clock after about this many operations, or else after every iteration. */
 #define UNTIMED_OPERATIONS 5000.0
+/* Rounds that end this soon are not worth a thread. */
+#define BRIEF_SECONDS 0.004
 
 /* A model with no parameters has only its outputs to draw. */
 static void stand_still(chain *chain) {
@@ -140,7 +142,8 @@ static void run_member(void *context, size_t index, size_t worker) {
     member *member = &task->ensemble->members[index];
     double deadline = clock_seconds() + task->seconds;
     member->overrun = 0;
-    if (member->state == ROUND_DONE || !is_own(task->ensemble, index))
+    if (member->state == ROUND_DONE || chain_must_stop(member->chain) ||
+        !is_own(task->ensemble, index))
         return;
     if (member->state == ROUND_WAITING && task->steps->begin)
         task->steps->begin(member, task->context);
@@ -187,6 +190,20 @@ static size_t count_unfinished(const ensemble *ensemble) {
     return count;
 }
 
+/* A cheap model's members run on this thread, until a round proves not to be brief. */
+static void run_briefly(round_task task) {
+    ensemble *ensemble = task.ensemble;
+    if (ensemble->has_long_rounds || ensemble->options->team ||
+        chain_step_cost(ensemble->model) > 4 * UNTIMED_OPERATIONS)
+        return;
+    double deadline = clock_seconds() + fmin(BRIEF_SECONDS, task.seconds);
+    for (size_t c = 0; c < ensemble->count && !ensemble->has_long_rounds; c++) {
+        task.seconds = deadline - clock_seconds();
+        run_member(&task, c, 0);
+        ensemble->has_long_rounds = ensemble->members[c].state != ROUND_DONE;
+    }
+}
+
 /* Members that must take turns on a thread share the time, so that all chains grow together. */
 static void run_until_pause(round_task *task) {
     ensemble *ensemble = task->ensemble;
@@ -197,7 +214,9 @@ static void run_until_pause(round_task *task) {
     comm_broadcast(ensemble->options->team, 0, &task->seconds, sizeof task->seconds);
     for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++)
         memcpy(m->stored_at_pause, m->stored, sizeof m->stored);
-    parallel_run(ensemble->count, threads, run_member, task);
+    if (threads > 1)
+        run_briefly(*task);
+    parallel_run(ensemble->count, count_unfinished(ensemble) ? threads : 1, run_member, task);
     ensemble->pause.overrun = 0;
     for (size_t c = 0; c < ensemble->count; c++)
         ensemble->pause.overrun = fmax(ensemble->pause.overrun, ensemble->members[c].overrun);

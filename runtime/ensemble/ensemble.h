@@ -57,6 +57,7 @@ typedef struct {
     size_t count;
     draws *draws[DRAWS_KINDS]; /* The second is NULL unless the options ask for it. */
     round_plan round;
+    bool has_long_rounds;            /* It decides only when threads start, so it is not saved. */
     name_list notes, details;        /* As in sampling_result. */
     const char *mode_warning;        /* NULL, or why a search for modes may have missed some. */
     struct relabelling *relabelling; /* It may be NULL, as may the next. */

@@ -13,7 +13,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { PRIOR_TRIES = 8, LEAST_HIERARCHY = 6, LEAST_COLLAPSED_WARMUP = 50 };
+enum { PRIOR_TRIES = 8, LEAST_HIERARCHY = 6, LEAST_COLLAPSED_WARMUP = 50, USUAL_CLIMB_STEPS = 200 };
 #define LEAST_CHAIN_SHARE 0.01
 /* In log density. */
 #define FAIR_GAP 10.0
@@ -240,7 +240,9 @@ static void climb_members(job *scratch, void *context) {
     const ensemble *ensemble = s->ensemble;
     size_t stride = ensemble->members[0].chain->stride;
     size_t threads = ensemble->model->takes_turns ? 1 : (size_t)ensemble->options->threads;
-    threads = MIN(threads, all->members.count);
+    threads = parallel_workers(MIN(threads, all->members.count),
+                               USUAL_CLIMB_STEPS * chain_step_cost(ensemble->model) *
+                                   (double)all->members.count);
     all->scratch = vectors_new(scratch, threads * (CLIMB_VECTORS + 2), stride);
     all->rivals = JOB_ARRAY(scratch, const double *, all->members.count);
     for (size_t k = 0; k < all->members.count; k++) {

@@ -78,7 +78,17 @@ static long round_up(long count, long multiple) {
     return (count + multiple - 1) / multiple * multiple;
 }
 
+static void announce_work(const run *run, long iterations) {
+    const ensemble *ensemble = run->ensemble;
+    double spent = fmax(operations_after(run, 0), 1);
+    if (ensemble->model->expect_calls)
+        ensemble->model->expect_calls(ensemble->model,
+                                      operations_after(run, (double)iterations) / spent - 1,
+                                      MIN((size_t)ensemble->options->threads, ensemble->count));
+}
+
 static void plan_until(run *run, long planned) {
+    announce_work(run, planned - run->done);
     long thin = run->ensemble->options->thin;
     draws_resize(run_draws(run), (size_t)(round_up(planned, thin) / thin));
     run->planned = planned;

@@ -19,9 +19,9 @@ void engine_set_interrupt(engine *engine, const atomic_bool *flag);
 /* The program as C. */
 const char *engine_emit(job *job, const engine *engine);
 
-/* A build takes a tenth of a second or more, on a core of its own, so work that has spent less than
- * this in the evaluator is likely to end first. */
-enum { ENGINE_NANOSECONDS_BEFORE_BUILD = 40 * 1000 * 1000 };
+/* A small build takes about this much processor time. Work that has spent less in the evaluator is
+ * likely to end before it could repay that. */
+enum { ENGINE_NANOSECONDS_OF_BUILD = 100 * 1000 * 1000 };
 
 /* Switches every machine of the engine to native code once it is ready: at once from the cache, or
  * after a build that runs in the background. Any thread may call it, any number of times. Freeing

@@ -48,8 +48,8 @@ machine *lazy_machine_new(lazy_engine *lazy, const atomic_bool *interrupt) {
 
 void lazy_engine_charge(lazy_engine *lazy, long long nanoseconds, bool must_wait) {
     long long before = atomic_fetch_add(&lazy->nanoseconds, nanoseconds);
-    if (must_wait || (before <= ENGINE_NANOSECONDS_BEFORE_BUILD &&
-                      before + nanoseconds > ENGINE_NANOSECONDS_BEFORE_BUILD))
+    if (must_wait || (before <= ENGINE_NANOSECONDS_OF_BUILD &&
+                      before + nanoseconds > ENGINE_NANOSECONDS_OF_BUILD))
         engine_start_native(lazy->engine);
     if (must_wait)
         engine_await_native(lazy->engine);
