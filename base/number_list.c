@@ -22,7 +22,7 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a word's first character is its lowest");
 
-enum { BATCH = 32, EIGHT_DIGITS = 100000000, FRACTION_BITS = 52, EXPONENT_BIAS = 1023 };
+enum { BATCH = 128, EIGHT_DIGITS = 100000000, FRACTION_BITS = 52, EXPONENT_BIAS = 1023 };
 /* Sizes between these take no exponent, and their point comes within eight characters. */
 #define LEAST_SIZE 0x1p-9
 #define MOST_SIZE 0x1p23
@@ -30,7 +30,7 @@ enum { BATCH = 32, EIGHT_DIGITS = 100000000, FRACTION_BITS = 52, EXPONENT_BIAS =
 
 /* Each number's 17 digits are the first and two groups of eight. */
 typedef struct {
-    double values[BATCH];
+    double values[BATCH], sizes[BATCH], scales[BATCH];
     int32_t upper[BATCH], lower[BATCH]; /* The first is zero for a number left to the writer. */
     uint32_t first[BATCH];
     int32_t exponent[BATCH]; /* The first digit's power of ten. */
@@ -88,11 +88,14 @@ static double covered_size(double value) {
     return if_negative(DBL_MIN - fabs(size.real - round_small(size.real)), size.real, 1);
 }
 
+static void find_scale(digit_batch *batch, size_t i) {
+    double gap = power_of_two_below(batch->sizes[i]) * 0x1p-52, scale = scale_further(1e10, gap, 1e8);
+    batch->scales[i] = scale_further(scale_further(scale_further(scale, gap, 1e4), gap, 1e2), gap, 1e1);
+}
+
 /* The digits are those of upper 10^8 + lower, where the lower part may be negative. */
 static void find_shortest(digit_batch *batch, size_t i) {
-    double size = covered_size(batch->values[i]);
-    double gap = power_of_two_below(size) * 0x1p-52, scale = scale_further(1e10, gap, 1e8);
-    scale = scale_further(scale_further(scale_further(scale, gap, 1e4), gap, 1e2), gap, 1e1);
+    double size = batch->sizes[i], scale = batch->scales[i], gap = power_of_two_below(size) * 0x1p-52;
     double scaled = size * scale, upper = round_small(scaled * 1e-8), rest = scaled - upper * 1e8;
     double tens = 10 * round_small(rest * 0.1), units = rest - tens + product_error(size, scale);
     double shorter = 10 * round_small(units * 0.1),
@@ -141,6 +144,10 @@ static void make_head(digit_batch *batch, size_t i) {
 }
 
 WIDELY_VECTORISED static void prepare(digit_batch *batch) {
+    for (size_t i = 0; i < BATCH; i++)
+        batch->sizes[i] = covered_size(batch->values[i]);
+    for (size_t i = 0; i < BATCH; i++)
+        find_scale(batch, i);
     for (size_t i = 0; i < BATCH; i++)
         find_shortest(batch, i);
     for (size_t i = 0; i < BATCH; i++)

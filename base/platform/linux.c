@@ -97,13 +97,13 @@ void platform_prefer_large_pages(void *start, size_t bytes) {
  * that much free at the heap's end (see mallopt). The result fills the heap up to a large page. */
 void *platform_prepare_heap(void) {
     const size_t page = PLATFORM_LARGE_PAGE_BYTES;
-    void *volatile block = malloc(3 * page + page / 2);
+    void *volatile block = malloc(2 * page + page / 2);
     free(block);
-    char *start = block = malloc(3 * page);
+    char *start = block = malloc(2 * page);
     if (!start)
         return NULL;
     size_t gap = -(uintptr_t)start % page;
-    platform_prefer_large_pages(start + gap, 2 * page);
+    platform_prefer_large_pages(start + gap, page);
     char *filler = realloc(start, gap + 1);
     return filler ? filler : start;
 }

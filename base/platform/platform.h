@@ -23,7 +23,7 @@ size_t platform_block_bytes(void *block);
 void platform_prefer_large_pages(void *start, size_t bytes);
 enum { PLATFORM_LARGE_PAGE_BYTES = 2 << 20 };
 
-/* Puts the next few megabytes from malloc on large pages, which spares a short run hundreds of page
+/* Puts the next megabytes from malloc on one large page, which spares a short run hundreds of page
  * faults. Only a program's own main should call it. Returns NULL, or a block to free at the end. */
 void *platform_prepare_heap(void);
 
