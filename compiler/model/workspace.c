@@ -25,6 +25,7 @@ struct workspace {
     machine *machine;
     past_call last;
     long long calls_per_timing, untimed_calls;
+    long long nanoseconds; /* In the evaluator, since the last forecast. */
     job *explaining;
     explanation cause; /* Of the last call; it has no message until one is asked for. */
     term_listing *listing;
@@ -114,11 +115,12 @@ static void start_build(compiled_model *compiled) {
 
 /* Native code takes about half the time, and the threads go on in the evaluator while it is built.
  * If the forecast proves far too low, the build starts after all. */
-static void expect_calls(const model *model, double multiple, size_t threads) {
-    compiled_model *compiled = (compiled_model *)model;
-    double spent = (double)compiled->nanoseconds, left = spent * fmax(multiple, 0);
+static void expect_calls(workspace *work, double multiple, size_t threads) {
+    compiled_model *compiled = work->compiled;
+    double left = (double)work->nanoseconds * multiple;
+    work->nanoseconds = 0;
     if (left <= (double)(2 + threads) * ENGINE_NANOSECONDS_OF_BUILD)
-        compiled->excused_nanoseconds = (long long)(spent + 1.5 * left);
+        compiled->excused_nanoseconds = compiled->nanoseconds + (long long)left;
     else if (!compiled->ledger)
         start_build(compiled);
 }
@@ -127,7 +129,7 @@ static void note_time(compiled_model *compiled, long long nanoseconds) {
     long long total = atomic_fetch_add(&compiled->nanoseconds, nanoseconds) + nanoseconds;
     if (compiled->ledger && total > NANOSECONDS_BEFORE_LOOK_UP)
         native_charge(engine_native(compiled->engine), compiled->ledger, nanoseconds);
-    else if (total - compiled->excused_nanoseconds > ENGINE_NANOSECONDS_OF_BUILD)
+    else if (total - compiled->excused_nanoseconds > 2LL * ENGINE_NANOSECONDS_OF_BUILD)
         start_build(compiled);
     else if (total > NANOSECONDS_BEFORE_LOOK_UP && atomic_exchange(&compiled->may_look_up, false))
         native_look_up(engine_native(compiled->engine));
@@ -143,7 +145,9 @@ static bool is_timed(workspace *work) {
  */
 static void note_call(workspace *work, long long nanoseconds) {
     long long others = (work->calls_per_timing - 1) * nanoseconds;
-    note_time(work->compiled, nanoseconds + MIN(others, 4LL * NANOSECONDS_PER_TIMING));
+    long long all = nanoseconds + MIN(others, 4LL * NANOSECONDS_PER_TIMING);
+    work->nanoseconds += all;
+    note_time(work->compiled, all);
     work->calls_per_timing =
         MIN(NANOSECONDS_PER_TIMING / MAX(nanoseconds, 1) | 1, (long long)MOST_CALLS_PER_TIMING);
     work->untimed_calls = 1;

@@ -123,9 +123,10 @@ struct model {
     /* Lets a workspace share its long sums among so many threads, the caller's included. No result
      * depends on the number. This member may be NULL. */
     void (*set_threads)(workspace *work, size_t count);
-    /* Says that the calls to come are about this multiple of those so far, on so many threads. The
-     * model may then invest in being quicker. No result depends on it. This member may be NULL. */
-    void (*expect_calls)(const model *model, double multiple, size_t threads);
+    /* Says that the calls to come, in all workspaces and on so many threads, are about this
+     * multiple of the workspace's own since it was last told. Zero only marks the time. The model
+     * may then invest in being quicker; no result depends on it. This member may be NULL. */
+    void (*expect_calls)(workspace *work, double multiple, size_t threads);
 
     /* The log density, Jacobian included, and its gradient; valid only on RUN_OK. Either may still
      * be infinite or NaN. A NULL gradient is not computed. */

@@ -29,6 +29,7 @@ enum {
     MOST_WIDE_DRAWS = 4000, /* However many values they have. */
     MOST_DISCARDED = 2,
 };
+enum { FORECAST_PARTS = 16 };
 #define MOST_OPERATIONS 1e12
 /* A kernel that should give independent draws, and gives a smaller share, is sticking somewhere. */
 #define LEAST_EFFECTIVE_SHARE 0.06
@@ -50,9 +51,21 @@ sampling_options sampling_defaults(void) {
     };
 }
 
+/* The first chain's first few iterations tell the model how much work is left. */
+static void forecast_work(const ensemble *ensemble, const member *member) {
+    long length = ensemble->round.length, sampled = length / FORECAST_PARTS + 1;
+    if (member->index > 0 || !ensemble->model->expect_calls ||
+        (member->iterations != 1 && member->iterations != 1 + sampled))
+        return;
+    double multiple = (double)length * (double)ensemble->count / (double)sampled;
+    ensemble->model->expect_calls(member->chain->work, member->iterations == 1 ? 0 : multiple,
+                                  MIN((size_t)ensemble->options->threads, ensemble->count));
+}
+
 static bool keep_draw(member *member, const void *context) {
     const run *run = context;
     const ensemble *ensemble = run->ensemble;
+    forecast_work(ensemble, member);
     long thin = ensemble->options->thin;
     double *is_divergent = &member->chain->stats[STAT_DIVERGENT];
     member->has_diverged |= *is_divergent != 0;
@@ -78,17 +91,7 @@ static long round_up(long count, long multiple) {
     return (count + multiple - 1) / multiple * multiple;
 }
 
-static void announce_work(const run *run, long iterations) {
-    const ensemble *ensemble = run->ensemble;
-    double spent = fmax(operations_after(run, 0), 1);
-    if (ensemble->model->expect_calls)
-        ensemble->model->expect_calls(ensemble->model,
-                                      operations_after(run, (double)iterations) / spent - 1,
-                                      MIN((size_t)ensemble->options->threads, ensemble->count));
-}
-
 static void plan_until(run *run, long planned) {
-    announce_work(run, planned - run->done);
     long thin = run->ensemble->options->thin;
     draws_resize(run_draws(run), (size_t)(round_up(planned, thin) / thin));
     run->planned = planned;

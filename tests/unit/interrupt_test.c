@@ -116,7 +116,8 @@ typedef struct {
 
 static void raise_while_reading(void *context, const char *file, double share) {
     reading *seen = context;
-    assert_true(!file || (share > 0 && share < 0.5));
+    /* The share includes up to 2 MB that is read ahead for the threads. */
+    assert_true(!file || (share > 0 && share < 0.9));
     seen->reports += file != NULL;
     seen->endings += file == NULL;
     mc_interrupt_set(seen->interrupt, true);
