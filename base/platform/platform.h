@@ -24,7 +24,8 @@ void platform_prefer_large_pages(void *start, size_t bytes);
 enum { PLATFORM_LARGE_PAGE_BYTES = 2 << 20 };
 
 /* Puts the next megabytes from malloc on one large page, which spares a short run hundreds of page
- * faults. Only a program's own main should call it. Returns NULL, or a block to free at the end. */
+ * faults. Large tables would then take more memory to read, so only the command calls it, for
+ * small inputs. Returns NULL, or a block to free at the end. */
 void *platform_prepare_heap(void);
 
 /* Lets the system take back the pages that lie wholly in the range. Their contents are lost. */

@@ -6,6 +6,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+
+enum { SMALL_INPUT_BYTES = 512 * 1024 };
 
 const command_entry commands[] = {
     {"fit", "MODEL [DATA...]", "Sample, save the draws, and print a summary and a verdict.",
@@ -73,8 +76,23 @@ static int dispatch(int count, const char **arguments, mc_interrupt *interrupt) 
     return EXIT_USAGE;
 }
 
+/* Standard input and pipes may hold any amount. */
+static bool is_small_fit(int count, const char **arguments) {
+    if (count < 2 || strcmp(arguments[1], "fit") != 0)
+        return false;
+    off_t bytes = 0;
+    for (int i = 2; i < count; i++) {
+        struct stat status = {0};
+        if (strcmp(arguments[i], "-") == 0 ||
+            (stat(arguments[i], &status) == 0 && S_ISFIFO(status.st_mode)))
+            return false;
+        bytes += status.st_size;
+    }
+    return bytes < SMALL_INPUT_BYTES;
+}
+
 int main(int count, const char **arguments) {
-    void *filler = platform_prepare_heap();
+    void *filler = is_small_fit(count, arguments) ? platform_prepare_heap() : NULL;
     interrupt_install();
     mc_interrupt *interrupt = mc_interrupt_new();
     int status =

@@ -251,11 +251,17 @@ static plain_lines part_new(job *job, char delimiter) {
                          .numbers = JOB_BLOCK(job, double, PART_BYTES)};
 }
 
+/* After freeing a large block, glibc would put the next table's columns on the heap, where they
+ * leave holes as they grow. */
+static void shrink_and_free(job *job, void *block) {
+    job_block_free(job, job_block_resize(job, block, 1, 1));
+}
+
 static void part_free(job *job, const plain_lines *part) {
-    job_block_free(job, part->characters);
-    job_block_free(job, part->lines);
-    job_block_free(job, part->cells);
-    job_block_free(job, part->numbers);
+    shrink_and_free(job, part->characters);
+    shrink_and_free(job, part->lines);
+    shrink_and_free(job, part->cells);
+    shrink_and_free(job, part->numbers);
 }
 
 static bool scan_rest(record_scanner *scan) {
@@ -273,7 +279,7 @@ static bool scan_rest(record_scanner *scan) {
     }
     while (made > 0)
         part_free(job, &parts[--made]);
-    job_block_free(job, text);
+    shrink_and_free(job, text);
     return is_sound;
 }
 
