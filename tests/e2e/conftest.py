@@ -1,6 +1,7 @@
 """Fixtures for tests that run the built command, which $MCMCC names."""
 
 import importlib
+import itertools
 import json
 import os
 import subprocess
@@ -13,6 +14,13 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("MCMCC", ROOT / "build" / "mcmcc")).resolve()
+
+
+def pytest_collection_modifyitems(items):
+    """Keeps one in $MCMCC_CASE_STRIDE of the cases of each test, from its first."""
+    stride = int(os.environ.get("MCMCC_CASE_STRIDE", "1"))
+    by_test = itertools.groupby(items, lambda item: (item.path, item.originalname))
+    items[:] = [item for _, cases in by_test for item in list(cases)[::stride]]
 
 
 def launcher(ranks):

@@ -1,7 +1,13 @@
 #include "tests/support/testing.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
+
+unsigned testing_case_stride(void) {
+    const char *stride = getenv("MCMCC_CASE_STRIDE");
+    return stride ? (unsigned)strtoul(stride, NULL, 10) : 1;
+}
 
 void testing_near(double got, double want, double tolerance, const char *file, int line) {
     if (got == want || fabs(got - want) <= tolerance)

@@ -167,7 +167,7 @@ static void a_forged_checkpoint_is_refused_or_harmless(void **state) {
     static const uint64_t values[] = {0, 1, 2, 5, 13, 33, 1000, 1ULL << 40, 0x7ffULL << 52, ~0ULL};
     random_stream random = random_seeded(1, 0, RANDOM_DATA);
     const char *rounds = getenv("MCMCC_FORGERIES");
-    long count = rounds ? strtol(rounds, NULL, 10) : 60, refusals = 0;
+    long count = rounds ? strtol(rounds, NULL, 10) : 60 / testing_case_stride(), refusals = 0;
     for (size_t k = 0; k < 2 * COUNT_OF(samplers); k++) {
         sampling_options options = toy_short_options(samplers[k / 2]);
         toy_budget whole = {0};

@@ -230,7 +230,7 @@ static void engines_give_the_same_bits(void **state) {
 }
 
 int main(int count, char **words) {
-    seed_range seeds = {1, 800};
+    seed_range seeds = {1, 800 / testing_case_stride()};
     if (count == 3)
         seeds = (seed_range){strtoull(words[1], NULL, 10), strtoull(words[2], NULL, 10)};
     const struct CMUnitTest tests[] = {
