@@ -25,6 +25,7 @@ typedef struct {
 static const pipeline_step shaping[] = {
     {"running-sum", pass_running_sum, ALWAYS},
     {"prune", pass_prune, ALWAYS},
+    {"sift", pass_sift, OPTIONAL},
     {"promote", pass_promote, OPTIONAL},
     {"repeats", pass_repeats, WHEN_HOT},
     {"stage", pass_stage, OPTIONAL},
