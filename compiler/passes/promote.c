@@ -1,12 +1,13 @@
 /* Promotes variables to SSA values, and if-converts branches into selects, so that loop bodies
  * become straight-line code. Both arms then run. That is safe because their stores are delayed
  * until the arms meet, their indices are clamped, and an arm's checks count only when it is
- * taken. */
+ * taken. A branch on data stays where vector code is unlikely and it skips enough work. */
+#include "compiler/ir/rows/loop_rows.h"
 #include "compiler/ir/usage.h"
 #include "compiler/passes/buffer_contents.h"
 #include "compiler/passes/pass.h"
 
-enum { LARGEST_ARMS = 1500, MOST_WAITING_STORES = 64 };
+enum { LARGEST_ARMS = 1500, MOST_WAITING_STORES = 64, DEEP_NEST = 3, COST_OF_A_BRANCH = 6 };
 
 typedef struct {
     ir_node *buffer, *index, *value;
@@ -23,6 +24,7 @@ typedef struct {
     ir_copier c;
     memory memory;
     const ir_usage *usage;
+    row_finder finder;
     arm *arm; /* NULL outside the branches that become selects. */
 } promoter;
 
@@ -143,12 +145,39 @@ static bool must_not_run_early(const ir_node *node, const void *context) {
     return !ir_is_pure(node) && node->op != IR_IF && node->op != IR_CHECK;
 }
 
-static bool can_become_selects(const promoter *p, const ir_node *branch) {
+/* How many operations the branches in the block spare, in all of the given runs. The block itself
+ * runs as often as its parent, unless its rows can be listed. */
+static double skipped_work(promoter *p, const ir_block *block, double runs, double parent_runs) {
+    const rows *rows = rows_of(&p->finder, block);
+    double own_runs = rows ? (double)rows->count : parent_runs, skipped = 0;
+    IR_EACH (node, block) {
+        skipped += node->is_known ? 0 : runs - own_runs;
+        IR_EACH_INNER (inner, node)
+            skipped += skipped_work(p, inner, runs, own_runs);
+    }
+    return skipped;
+}
+
+static bool is_better_as_branch(promoter *p, const ir_node *branch) {
+    int loops = 0;
+    for (const ir_block *block = branch->block; block->owner; block = block->parent)
+        loops += block->owner->op != IR_IF;
+    if (loops < DEEP_NEST && !ir_is_in_large_statement(p->c.old, p->usage, branch))
+        return false;
+    const rows *rows = rows_of(&p->finder, branch->block);
+    double runs = rows ? (double)rows->count : 0;
+    return rows && skipped_work(p, branch->body, runs, runs) +
+                           skipped_work(p, branch->other, runs, runs) >
+                       COST_OF_A_BRANCH * runs;
+}
+
+static bool can_become_selects(promoter *p, const ir_node *branch) {
     const ir_usage *usage = &p->usage[branch->id];
     arm_test test = {p->c.old, &(int){0}};
     return usage->end - usage->position <= LARGEST_ARMS &&
            !ir_block_any(branch->body, must_not_run_early, &test) &&
-           !ir_block_any(branch->other, must_not_run_early, &test);
+           !ir_block_any(branch->other, must_not_run_early, &test) &&
+           !is_better_as_branch(p, branch);
 }
 
 static arm run_arm(promoter *p, const ir_block *block, ir_node *condition) {
@@ -224,7 +253,8 @@ static void visit(ir_copier *c, const ir_node *node) {
 
 static const ir_function *promote(optimiser *o, const ir_function *function, bool is_relaxed) {
     promoter p = {.c = ir_copier_new(o->job, function, visit),
-                  .usage = ir_find_usage(o->job, function)};
+                  .usage = ir_find_usage(o->job, function),
+                  .finder = rows_begin(&o->columns, function)};
     p.c.b.is_relaxed = is_relaxed;
     p.memory.b = &p.c.b;
     return pass_prune(o, ir_copy_function(&p.c));

@@ -1,5 +1,6 @@
 /* Unrolls short loops of known length, so that small vectors become values and the loop over rows
- * around them becomes straight-line code. The rounds keep their order. Loops over rows stay. */
+ * around them becomes straight-line code. The rounds keep their order. Loops over rows stay, and so do
+ * all but the shortest in a statement that would grow too large to gain from it. */
 #include "compiler/ir/rows/loop_rows.h"
 #include "compiler/ir/usage.h"
 #include "compiler/passes/pass.h"
@@ -18,6 +19,7 @@ typedef struct {
     ir_copier c;
     bool *is_unrolled;
     bool found;
+    int64_t longest; /* The most rounds that a loop may have. */
 } unroller;
 
 /* Such a loop cannot join the one around it as more rows; it is part of each row's work. */
@@ -39,9 +41,9 @@ static bool is_costly(const ir_node *node) {
 }
 
 /* The count need not be constant yet: unrolling the loops around may make it so. */
-static bool should_unroll(const ir_node *loop, int64_t size, int64_t outer_rounds) {
+static bool should_unroll(const unroller *u, const ir_node *loop, int64_t size, int64_t outer_rounds) {
     int64_t count = loop->operands[0]->high;
-    if (loop->op != IR_FOR || !loop->operands[0]->is_known || count > INNER_COUNT)
+    if (loop->op != IR_FOR || !loop->operands[0]->is_known || count > u->longest)
         return false;
     if (count * size <= TINY_SIZE &&
         (count <= TINY_COUNT || (count <= SHORT_COUNT && !ir_block_has(loop->body, is_costly))))
@@ -63,7 +65,7 @@ static int64_t choose(unroller *u, const ir_block *block, int64_t outer_rounds) 
             int64_t most = ir_is_constant(node->operands[0]) ? ROWS_MOST_NESTED : WORTHWHILE_ROUNDS;
             int64_t rounds = MIN(outer_rounds * MIN(MAX(count, 0), most), ROWS_MOST_NESTED);
             int64_t inner = choose(u, node->body, rounds);
-            u->is_unrolled[node->id] = should_unroll(node, inner, outer_rounds);
+            u->is_unrolled[node->id] = should_unroll(u, node, inner, outer_rounds);
             u->found |= u->is_unrolled[node->id];
             size += u->is_unrolled[node->id] ? count * inner : HOLDS_A_LOOP;
         } else {
@@ -71,6 +73,24 @@ static int64_t choose(unroller *u, const ir_block *block, int64_t outer_rounds) 
         }
     }
     return size;
+}
+
+static int64_t unrolled_size(const unroller *u, const ir_node *node) {
+    int64_t size = !node->is_known;
+    IR_EACH_INNER (block, node)
+        IR_EACH (inner, block)
+            size += unrolled_size(u, inner);
+    return u->is_unrolled[node->id] ? size * node->operands[0]->high : size;
+}
+
+static void choose_in_statement(unroller *u, ir_node *statement) {
+    ir_block alone = {.nodes = {.items = &statement, .count = 1}};
+    u->longest = INNER_COUNT;
+    choose(u, &alone, 1);
+    if (unrolled_size(u, statement) <= IR_LARGE_STATEMENT)
+        return;
+    u->longest = SHORT_COUNT;
+    choose(u, &alone, 1);
 }
 
 static void visit(ir_copier *c, const ir_node *node) {
@@ -88,7 +108,8 @@ static void visit(ir_copier *c, const ir_node *node) {
 
 const ir_function *pass_unroll(optimiser *o, const ir_function *function) {
     unroller u = {.is_unrolled = JOB_ARRAY(o->job, bool, function->node_count)};
-    choose(&u, function->body, 1);
+    IR_EACH (node, function->body)
+        choose_in_statement(&u, node);
     if (!u.found)
         return function;
     u.c = ir_copier_new(o->job, function, visit);

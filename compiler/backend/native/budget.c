@@ -8,8 +8,8 @@
 
 /* Costs were measured with gcc 12, which builds about ten thousand units in a second. */
 enum { TOTAL_BUDGET = 20000, SIDE_BUDGET = 2000, LOOP_COST = 15, STAGE_COST = 60 };
-/* The cost of one C function doubles by this size, as choosing registers takes quadratic time. */
-enum { DOUBLING_SIZE = 2200 };
+/* A derivative that is over the total may have this much, rather than stay in the evaluator. */
+enum { LARGEST_DERIVATIVE = 200000 };
 enum {
     LIKELY_ROUNDS = 100,
     LONG_LOOP = 1000,
@@ -19,6 +19,8 @@ enum {
 
 /* A loop with less than this share of a function's work is not worth building. */
 static const double LEAST_SHARE = 0.001;
+/* The loops in lanes of a long function may add this share to its cost. */
+static const double LEAST_ALLOWANCE = 0.5;
 
 typedef struct {
     const ir_node *loop;
@@ -51,12 +53,6 @@ double budget_cost(const budgeted_function *f, const ir_node *node) {
     return cost;
 }
 
-/* Only the top level is cut into separate C functions. */
-static double top_level_cost(const budgeted_function *f, const ir_node *node) {
-    double cost = budget_cost(f, node);
-    return cost * (1 + cost / DOUBLING_SIZE);
-}
-
 /* Returns the work of the block. */
 static double list_loops(job *job, loop_candidates *found, const ir_block *block, double runs) {
     double work = runs * (double)block->nodes.count;
@@ -81,24 +77,24 @@ static int busiest_first(const void *first, const void *second) {
 }
 
 /* Returns what it spent. */
-static double choose(job *job, budgeted_function *f, const ir_function *function, double budget) {
+static double choose(job *job, budgeted_function *f, const ir_function *function, double budget,
+ double most) {
     loop_candidates loops = {0};
-    double work = list_loops(job, &loops, function->body, 1), spent = 0;
+    double work = list_loops(job, &loops, function->body, 1);
     f->is_delegated = JOB_ARRAY(job, bool, function->node_count);
     for (size_t i = 0; i < loops.count; i++)
         f->is_delegated[loops.items[i].loop->id] = true;
-    IR_EACH (node, function->body)
-        spent += top_level_cost(f, node);
-    if (spent > budget)
+    double spent = block_cost(f, function->body);
+    if (spent > most)
         return 0;
+    budget = fmax(budget, fmin(most, (1 + LEAST_ALLOWANCE) * spent));
     f->function = function;
     if (loops.count)
         qsort(loops.items, loops.count, sizeof(loop_candidate), busiest_first);
     for (size_t i = 0; i < loops.count && loops.items[i].work >= LEAST_SHARE * work; i++) {
-        const ir_node *loop = loops.items[i].loop, *holder = ir_holder_in(loop, function->body);
-        double before = top_level_cost(f, holder);
+        const ir_node *loop = loops.items[i].loop;
         f->is_delegated[loop->id] = false;
-        double more = top_level_cost(f, holder) - before;
+        double more = budget_cost(f, loop) - LOOP_COST;
         f->is_delegated[loop->id] = spent + more > budget;
         spent += f->is_delegated[loop->id] ? 0 : more;
     }
@@ -146,9 +142,11 @@ const budgeted_function *budget_choose(job *job, const ir_program *program) {
     for (rank r = RANK_DERIVATIVE; r < RANK_NEVER; r++) {
         if (r == RANK_SIDE && left < TOTAL_BUDGET)
             left = fmin(left, SIDE_BUDGET);
-        for (size_t i = 0; i < count; i++)
+        for (size_t i = 0; i < count; i++) {
+            double most = left + (r == RANK_DERIVATIVE ? LARGEST_DERIVATIVE - TOTAL_BUDGET : 0);
             if (rank_of(program, i) == r)
-                left -= choose(job, &chosen[i], machine_routine(program, i), left);
+                left -= choose(job, &chosen[i], machine_routine(program, i), left, most);
+        }
     }
     return chosen;
 }

@@ -130,14 +130,19 @@ static void write_push(c_writer *w, const ir_node *node) {
                 operand(w, node, 0));
 }
 
-static void write_block(c_writer *w, const ir_block *block) {
+void write_release(c_writer *w, const char *buffer) {
+    writer_line(w, "%s(machine, %s);",
+                writer_link_function(w, "void (*%s)(struct machine *, void *)", "release",
+                                     FUNCTION(machine_release)),
+                buffer);
+}
+
+static void write_block(void *context, const ir_block *block) {
+    c_writer *w = context;
     int64_t fixed_top = w->fixed_top;
     const ir_node *first_taken = write_nodes(w, block->nodes.items, block->nodes.count);
     if (first_taken)
-        writer_line(w, "%s(machine, %s);",
-                    writer_link_function(w, "void (*%s)(struct machine *, void *)", "release",
-                                         FUNCTION(machine_release)),
-                    writer_name(w, first_taken));
+        write_release(w, writer_name(w, first_taken));
     w->fixed_top = fixed_top;
 }
 
@@ -174,7 +179,8 @@ static void write_delegated(c_writer *w, const ir_node *node) {
                 run, code, values_of(w, list.nodes.items, list.nodes.count), scratch);
 }
 
-static void write_control(c_writer *w, const ir_node *node) {
+void write_control(c_writer *w, const ir_node *node,
+                   void (*write_inner)(void *context, const ir_block *block), void *context) {
     if (node->op == IR_FOR) {
         const char *index = writer_name(w, node->body->index);
         writer_line(w, "for (int64_t %s = 0; %s < %s; %s++) {", index, index, operand(w, node, 0),
@@ -182,11 +188,11 @@ static void write_control(c_writer *w, const ir_node *node) {
     } else {
         writer_line(w, node->op == IR_IF ? "if (%s) {" : "while (%s[0]) {", operand(w, node, 0));
     }
-    write_block(w, node->body);
+    write_inner(context, node->body);
     writer_poll(w, node);
     if (node->other && node->other->nodes.count) {
         writer_line(w, "} else {");
-        write_block(w, node->other);
+        write_inner(context, node->other);
     }
     writer_line(w, "}");
 }
@@ -204,10 +210,10 @@ static void write_node(c_writer *w, const ir_node *node) {
         else if (node->detail.in_lanes)
             write_lanes(w, node);
         else
-            write_control(w, node);
+            write_control(w, node, write_block, w);
         break;
     case IR_WHILE:
-    case IR_IF: write_control(w, node); break;
+    case IR_IF: write_control(w, node, write_block, w); break;
     case IR_LOAD:
         define(w, node, job_format(w->job, "%s[%s]", operand(w, node, 0), operand(w, node, 1)));
         break;

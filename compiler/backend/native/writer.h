@@ -59,3 +59,10 @@ int64_t writer_reserve(c_writer *w, int64_t count);
 /* Returns the first buffer that came from the machine's stack, or NULL. */
 const ir_node *write_nodes(c_writer *w, ir_node *const *nodes, size_t count);
 void write_lanes(c_writer *w, const ir_node *loop);
+/* A scalar loop or a branch, with a call of write_inner for each of its blocks. */
+void write_control(c_writer *w, const ir_node *node,
+                   void (*write_inner)(void *context, const ir_block *block), void *context);
+/* Gives back a buffer from the machine's stack, and all that were taken after it. */
+void write_release(c_writer *w, const char *buffer);
+/* Writes the function's body as C functions, and returns the names of those to call in turn. */
+name_list write_parts(c_writer *w, size_t routine);

@@ -4,10 +4,13 @@
  * own. */
 #include "compiler/backend/vector/routines.h"
 #include "compiler/ir/copy.h"
+#include "compiler/ir/usage.h"
 #include "compiler/passes/lanes/lanes.h"
 #include "compiler/passes/lanes/scatter.h"
 
 enum { FEWEST_ROUNDS = 5, FEWEST_COSTLY_ROUNDS = 3, MOST_ACCESSES = 2048 };
+/* Vector code takes long to build, and a large statement may have hundreds of short loops. */
+enum { FEWEST_ROUNDS_IN_LARGE = 16 };
 
 typedef struct lane_access {
     const ir_node *node;
@@ -24,6 +27,7 @@ typedef struct lane_access {
 typedef struct {
     ir_copier copier;
     row_finder rows;
+    const ir_usage *usage;
     bool *varies; /* By the old node's id. */
     const ir_node *loop;
     LIST(lane_access) accesses;
@@ -60,8 +64,11 @@ static bool has_suitable_body(marker *m) {
                               !ir_is_in_bounds(m->copier.old, node->operands[0], node->operands[1]);
         is_costly |= varies && ir_ops[node->op].class == IR_CLASS_MATHS;
     }
-    return !(compares_integers && has_doubtful_index) &&
-           m->loop->operands[0]->high >= (is_costly ? FEWEST_COSTLY_ROUNDS : FEWEST_ROUNDS);
+    bool is_in_large = ir_is_in_large_statement(m->copier.old, m->usage, m->loop);
+    int fewest = is_costly     ? FEWEST_COSTLY_ROUNDS
+                 : is_in_large ? FEWEST_ROUNDS_IN_LARGE
+                               : FEWEST_ROUNDS;
+    return !(compares_integers && has_doubtful_index) && m->loop->operands[0]->high >= fewest;
 }
 
 static bool is_addition(const lane_access *a) {
@@ -234,7 +241,8 @@ static void visit(ir_copier *c, const ir_node *node) {
 
 const ir_function *lanes_mark(optimiser *o, const ir_function *function) {
     marker m = {.copier = ir_copier_new(o->job, function, visit),
-                .rows = rows_begin(&o->columns, function)};
+                .rows = rows_begin(&o->columns, function),
+                .usage = ir_find_usage(o->job, function)};
     m.varies = JOB_ARRAY(o->job, bool, function->node_count);
     return ir_copy_function(&m.copier);
 }
