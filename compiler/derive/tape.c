@@ -1,6 +1,7 @@
 /* Getting forward values back in the reverse. A value that cannot be cheaply recomputed goes into a
  * table with a place for each round of the loops around it, which suits vector code, or onto the
  * stack when those loops have no known bound. */
+#include "compiler/backend/kernels/saving.h"
 #include "compiler/derive/derive.h"
 #include "compiler/ir/cost.h"
 
@@ -169,20 +170,19 @@ ir_node *tape_recall_size(deriver *d, const ir_node *buffer) {
     return tape_recall(d, buffer->operands[0]);
 }
 
+static void move_buffer(ir_builder *b, const kernel_info *kernel, ir_node *buffer, ir_node *size) {
+    ir_emit(b, IR_KERNEL, IR_VOID, (ir_detail){.kernel = kernel}, (ir_node *[]){buffer, size}, 2);
+}
+
 void tape_push_buffer(deriver *d, const ir_node *buffer) {
-    ir_builder *b = &d->c.b;
-    ir_node *index = ir_begin_for(b, ir_copied(&d->c, buffer->operands[0]));
-    tape_push(d, ir_load(b, ir_copied(&d->c, buffer), index));
-    ir_end(b);
+    move_buffer(&d->c.b, saving_push(buffer->type), ir_copied(&d->c, buffer),
+                ir_copied(&d->c, buffer->operands[0]));
 }
 
 ir_node *tape_pop_buffer(deriver *d, const ir_node *buffer) {
     ir_builder *b = &d->c.b;
     ir_node *size = tape_recall_size(d, buffer);
     ir_node *restored = ir_alloc(b, buffer->type, size, IR_FILL_NONE, buffer->name);
-    ir_node *last = ir_binary(b, IR_ISUB, size, ir_int(b, 1));
-    ir_node *index = ir_binary(b, IR_ISUB, last, ir_begin_for(b, size));
-    ir_store(b, restored, index, tape_pop(d, buffer->type));
-    ir_end(b);
+    move_buffer(b, saving_pop(buffer->type), restored, size);
     return restored;
 }

@@ -25,11 +25,7 @@ bool ir_block_reads(const ir_block *block, const ir_node *buffer);
 
 /* The node that holds this one and sits directly in the ancestor block; perhaps the node itself. */
 const ir_node *ir_holder_in(const ir_node *node, const ir_block *ancestor);
+/* The number of nodes in the statement of the function's body that holds this one. */
+uint32_t ir_statement_size(const ir_function *function, const ir_usage *usage, const ir_node *node);
 
 bool ir_is_matrix_product(const ir_node *node);
-
-/* A statement of the function's body with more nodes than this will not become one loop in lanes,
- * so the passes do not lengthen it in the hope of that. */
-enum { IR_LARGE_STATEMENT = 3000 };
-bool ir_is_in_large_statement(const ir_function *function, const ir_usage *usage,
-                              const ir_node *node);

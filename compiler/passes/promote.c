@@ -7,7 +7,8 @@
 #include "compiler/passes/buffer_contents.h"
 #include "compiler/passes/pass.h"
 
-enum { LARGEST_ARMS = 1500, MOST_WAITING_STORES = 64, DEEP_NEST = 3, COST_OF_A_BRANCH = 6 };
+enum { LARGEST_ARMS = 1500, MOST_WAITING_STORES = 64 };
+enum { DEEP_NEST = 3, LARGE_STATEMENT = 3000, COST_OF_A_BRANCH = 6 };
 
 typedef struct {
     ir_node *buffer, *index, *value;
@@ -162,7 +163,7 @@ static bool is_better_as_branch(promoter *p, const ir_node *branch) {
     int loops = 0;
     for (const ir_block *block = branch->block; block->owner; block = block->parent)
         loops += block->owner->op != IR_IF;
-    if (loops < DEEP_NEST && !ir_is_in_large_statement(p->c.old, p->usage, branch))
+    if (loops < DEEP_NEST && ir_statement_size(p->c.old, p->usage, branch) <= LARGE_STATEMENT)
         return false;
     const rows *rows = rows_of(&p->finder, branch->block);
     double runs = rows ? (double)rows->count : 0;

@@ -11,12 +11,6 @@ typedef struct {
     bool *is_needed; /* By something that is not known. */
 } tabulator;
 
-static void mark_needed(void *context, ir_node *node) {
-    tabulator *t = context;
-    for (size_t i = 0; !node->is_known && i < node->operand_count; i++)
-        t->is_needed[node->operands[i]->id] = true;
-}
-
 /* In a nest, a column has a value for each pair of rounds. An index that steps evenly, or the data
  * at such an index, is better as it is. */
 static bool steps_evenly(const ir_node *value, const ir_block *block) {
@@ -29,6 +23,26 @@ static bool steps_evenly(const ir_node *value, const ir_block *block) {
 
 static bool is_cheap_in_nest(const ir_node *value) {
     return steps_evenly(value->op == IR_LOAD ? value->operands[1] : value, value->block);
+}
+
+/* A branch can compare the indices of a nest sooner than it can read the answer from a column. */
+static bool is_test_of_indices(const ir_node *value) {
+    ir_node *const *x = value->operands;
+    if (value->op == IR_NOT)
+        return is_test_of_indices(x[0]);
+    if (value->op == IR_AND || value->op == IR_OR)
+        return is_test_of_indices(x[0]) && is_test_of_indices(x[1]);
+    return (value->op == IR_IEQ || value->op == IR_ILT || value->op == IR_ILE) &&
+           is_cheap_in_nest(x[0]) && is_cheap_in_nest(x[1]);
+}
+
+static void mark_needed(void *context, ir_node *node) {
+    tabulator *t = context;
+    if (node->op == IR_IF && node->operands[0]->is_known && node->block->depth > 1 &&
+        is_test_of_indices(node->operands[0]))
+        return;
+    for (size_t i = 0; !node->is_known && i < node->operand_count; i++)
+        t->is_needed[node->operands[i]->id] = true;
 }
 
 static void tabulate(tabulator *t, const rows *rows, const ir_node *value) {

@@ -11,6 +11,7 @@ enum {
     TINY_SIZE = 200,
     INNER_COUNT = 32,
     INNER_SIZE = 1200,
+    LARGE_STATEMENT = 3000,
     WORTHWHILE_ROUNDS = 8, /* Of the loops around. */
     HOLDS_A_LOOP = 1 << 20
 };
@@ -87,7 +88,7 @@ static void choose_in_statement(unroller *u, ir_node *statement) {
     ir_block alone = {.nodes = {.items = &statement, .count = 1}};
     u->longest = INNER_COUNT;
     choose(u, &alone, 1);
-    if (unrolled_size(u, statement) <= IR_LARGE_STATEMENT)
+    if (unrolled_size(u, statement) <= LARGE_STATEMENT)
         return;
     u->longest = SHORT_COUNT;
     choose(u, &alone, 1);

@@ -17,7 +17,8 @@ enum {
     LARGEST_KNOWN_COUNT = 1 << 30
 };
 
-/* A loop with less than this share of a function's work is not worth building. */
+/* A loop with less than this share of a function's work is not worth building. Inside another loop
+ * it still is, since the share is then a guess, and each call of the evaluator has its own cost. */
 static const double LEAST_SHARE = 0.001;
 /* The loops in lanes of a long function may add this share to its cost. */
 static const double LEAST_ALLOWANCE = 0.5;
@@ -25,6 +26,7 @@ static const double LEAST_ALLOWANCE = 0.5;
 typedef struct {
     const ir_node *loop;
     double work;
+    bool is_run_once;
 } loop_candidate;
 
 typedef LIST(loop_candidate) loop_candidates;
@@ -63,7 +65,7 @@ static double list_loops(job *job, loop_candidates *found, const ir_block *block
                                                      : LIKELY_ROUNDS;
         double inner = node->body ? list_loops(job, found, node->body, runs * rounds) : 0;
         if (is_in_lanes(node))
-            LIST_PUSH(job, *found, (loop_candidate){node, inner});
+            LIST_PUSH(job, *found, (loop_candidate){node, inner, runs <= 1});
         work += inner + (node->other ? list_loops(job, found, node->other, runs) : 0);
     }
     return work;
@@ -91,8 +93,10 @@ static double choose(job *job, budgeted_function *f, const ir_function *function
     f->function = function;
     if (loops.count)
         qsort(loops.items, loops.count, sizeof(loop_candidate), busiest_first);
-    for (size_t i = 0; i < loops.count && loops.items[i].work >= LEAST_SHARE * work; i++) {
+    for (size_t i = 0; i < loops.count; i++) {
         const ir_node *loop = loops.items[i].loop;
+        if (loops.items[i].is_run_once && loops.items[i].work < LEAST_SHARE * work)
+            continue;
         f->is_delegated[loop->id] = false;
         double more = budget_cost(f, loop) - LOOP_COST;
         f->is_delegated[loop->id] = spent + more > budget;
