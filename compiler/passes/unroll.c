@@ -20,7 +20,8 @@ typedef struct {
     ir_copier c;
     bool *is_unrolled;
     bool found;
-    int64_t longest; /* The most rounds that a loop may have. */
+    row_finder finder;
+    bool is_large; /* The statement in hand. */
 } unroller;
 
 /* Such a loop cannot join the one around it as more rows; it is part of each row's work. */
@@ -41,10 +42,26 @@ static bool is_costly(const ir_node *node) {
     return ir_is_costly(node) && !node->is_known;
 }
 
-/* The count need not be constant yet: unrolling the loops around may make it so. */
-static bool should_unroll(const unroller *u, const ir_node *loop, int64_t size, int64_t outer_rounds) {
+static bool is_loop(const ir_node *node) {
+    return node->op == IR_FOR || node->op == IR_WHILE;
+}
+
+/* In a large statement, code that seldom runs or that is long anyway would only slow the build. */
+static bool is_worth_the_room(unroller *u, const ir_node *loop, int64_t size) {
+    const rows *rows = rows_of(&u->finder, loop->block);
     int64_t count = loop->operands[0]->high;
-    if (loop->op != IR_FOR || !loop->operands[0]->is_known || count > u->longest)
+    if (rows && rows->count < WORTHWHILE_ROUNDS)
+        return false;
+    return count <= TINY_COUNT || (count <= 2 * TINY_COUNT && count * size <= TINY_SIZE / 2 &&
+                                   !ir_block_has(loop->body, is_loop));
+}
+
+/* The count need not be constant yet: unrolling the loops around may make it so. */
+static bool should_unroll(unroller *u, const ir_node *loop, int64_t size, int64_t outer_rounds) {
+    int64_t count = loop->operands[0]->high;
+    if (loop->op != IR_FOR || !loop->operands[0]->is_known || count > INNER_COUNT)
+        return false;
+    if (u->is_large && !is_worth_the_room(u, loop, size))
         return false;
     if (count * size <= TINY_SIZE &&
         (count <= TINY_COUNT || (count <= SHORT_COUNT && !ir_block_has(loop->body, is_costly))))
@@ -86,12 +103,11 @@ static int64_t unrolled_size(const unroller *u, const ir_node *node) {
 
 static void choose_in_statement(unroller *u, ir_node *statement) {
     ir_block alone = {.nodes = {.items = &statement, .count = 1}};
-    u->longest = INNER_COUNT;
+    u->is_large = false;
     choose(u, &alone, 1);
-    if (unrolled_size(u, statement) <= LARGE_STATEMENT)
-        return;
-    u->longest = SHORT_COUNT;
-    choose(u, &alone, 1);
+    u->is_large = unrolled_size(u, statement) > LARGE_STATEMENT;
+    if (u->is_large)
+        choose(u, &alone, 1);
 }
 
 static void visit(ir_copier *c, const ir_node *node) {
@@ -108,7 +124,8 @@ static void visit(ir_copier *c, const ir_node *node) {
 }
 
 const ir_function *pass_unroll(optimiser *o, const ir_function *function) {
-    unroller u = {.is_unrolled = JOB_ARRAY(o->job, bool, function->node_count)};
+    unroller u = {.is_unrolled = JOB_ARRAY(o->job, bool, function->node_count),
+ .finder = rows_begin(&o->columns, function)};
     IR_EACH (node, function->body)
         choose_in_statement(&u, node);
     if (!u.found)
