@@ -8,6 +8,9 @@
 
 /* Costs were measured with gcc 12, which builds about ten thousand units in a second. */
 enum { TOTAL_BUDGET = 20000, SIDE_BUDGET = 2000, LOOP_COST = 15, STAGE_COST = 60 };
+/* A loop in lanes is never cut into parts, and choosing registers takes quadratic time. Its cost
+ * doubles by this size. */
+enum { DOUBLING_SIZE = 2200 };
 /* A derivative that is over the total may have this much, rather than stay in the evaluator. */
 enum { LARGEST_DERIVATIVE = 200000 };
 enum {
@@ -52,7 +55,7 @@ double budget_cost(const budgeted_function *f, const ir_node *node) {
     double cost = STAGE_COST;
     IR_EACH (inner, node->body)
         cost += ir_is_costly(inner) ? STAGE_COST / 2 : 3;
-    return cost;
+    return cost * (1 + cost / DOUBLING_SIZE);
 }
 
 /* Returns the work of the block. */

@@ -12,7 +12,8 @@
 enum {
     LONGEST_PROBLEM = 512,
     LEDGER_ACCOUNTS = 1 << 14,
-    NANOSECONDS_OF_A_BUILD = 200 * 1000 * 1000
+    NANOSECONDS_OF_A_BUILD = 200 * 1000 * 1000,
+    NANOSECONDS_FOR_A_CHARACTER = 2000 /* Of C, in a longer build. */
 };
 
 /* Programs whose hashes collide share a total, which only makes them build sooner. */
@@ -33,6 +34,7 @@ struct native {
     toolchain tools;
     const char *folder, *key;
     native_source source;
+    long long build_nanoseconds; /* As expected. */
     void *library;
     char problem[LONGEST_PROBLEM];
 
@@ -67,6 +69,8 @@ static void look_up(void *context) {
     n->source = native_generate(n->job, n->program, n->routines, n->width);
     if (n->source.lacks_derivative)
         job_fail(n->job, "the model is too long for a C compiler to build in a few seconds");
+    n->build_nanoseconds = MAX((long long)strlen(n->source.text) * NANOSECONDS_FOR_A_CHARACTER,
+                               (long long)NANOSECONDS_OF_A_BUILD);
     n->key = toolchain_key(n->job, &n->tools, n->source.text);
     load(n, n->job);
 }
@@ -130,8 +134,8 @@ void native_charge(native *n, build_ledger *ledger, long long nanoseconds) {
         return;
     atomic_llong *spent =
         &ledger->nanoseconds[XXH3_64bits(n->key, strlen(n->key)) % LEDGER_ACCOUNTS];
-    if (atomic_fetch_add(spent, nanoseconds) + nanoseconds < NANOSECONDS_OF_A_BUILD ||
-        atomic_exchange(spent, 0) < NANOSECONDS_OF_A_BUILD)
+    if (atomic_fetch_add(spent, nanoseconds) + nanoseconds < n->build_nanoseconds ||
+        atomic_exchange(spent, 0) < n->build_nanoseconds)
         return;
     native_start(n);
     native_await(n);

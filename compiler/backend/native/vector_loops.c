@@ -8,13 +8,16 @@
 /* A processor follows only a few streams of memory by itself. When there are more, and they are too
  * long for its caches, each is fetched some rows ahead. */
 enum { FEWEST_FETCHED_COLUMNS = 5, MOST_CACHED_SCALARS = 2 << 20, ROWS_AHEAD = 32 };
+/* gcc takes cubic time to choose counters for a loop's addresses, and a strided access has one for
+ * each lane. With more such accesses than this, it is not shown that they step evenly. */
+enum { MOST_VISIBLE_STRIDES = 6 };
 
 typedef struct {
     c_writer *w;
     staged_plan staged;
     size_t block_size;
     int stage;
-    bool on_vectors, fetches_ahead;
+    bool on_vectors, fetches_ahead, hides_strides;
     bool *is_present; /* By step: whether its value has a variable in this copy of the stage. */
 } loop_writer;
 
@@ -64,6 +67,10 @@ static const char *lane_element(const loop_writer *l, size_t position, int lane)
     job *job = l->w->job;
     const lanes_step *step = step_at(l, position);
     const char *base = suffixed(l, position, "at");
+    if (step->pattern == PATTERN_STRIDED && l->on_vectors && l->hides_strides) {
+        const char *stride = writer_name(l->w, step->stride);
+        return job_format(job, "(%s + hidden * %s)[%d * %s]", base, stride, lane, stride);
+    }
     if (step->pattern == PATTERN_STRIDED)
         return job_format(job, "%s[(start + j + %d) * %s]", base, lane,
                           writer_name(l->w, step->stride));
@@ -260,6 +267,8 @@ static void write_rounds(loop_writer *l, bool on_vectors, const char *header) {
     writer_line(l->w, "for (int64_t j = %s) {", header);
     if (on_vectors && l->fetches_ahead)
         fetch_ahead(l);
+    if (on_vectors && l->hides_strides)
+        writer_line(l->w, "int64_t hidden = start + j; __asm__(\"\" : \"+r\"(hidden));");
     for (size_t position = next_in_stage(l, 0); position < l->staged.plan.count;)
         position = write_needed(l, position);
     writer_line(l->w, "}");
@@ -402,11 +411,22 @@ static void finish_loop(const loop_writer *l) {
     }
 }
 
+static bool has_many_strides(const loop_writer *l) {
+    size_t count = 0;
+    for (size_t position = 0; position < l->staged.plan.count; position++) {
+        const lanes_step *step = step_at(l, position);
+        count += (step->kind == STEP_LOAD || step->kind == STEP_WRITE) &&
+                 step->pattern == PATTERN_STRIDED;
+    }
+    return count > MOST_VISIBLE_STRIDES;
+}
+
 void write_lanes(c_writer *w, const ir_node *loop) {
     loop_writer l = {w, .staged = stages_plan(w->job, loop, w->step_numbers)};
     l.block_size =
         lanes_block_size(loop, (size_t)l.staged.block_count + (size_t)l.staged.revisited_count);
     l.fetches_ahead = should_fetch_ahead(&l);
+    l.hides_strides = has_many_strides(&l);
     const char *count = writer_name(w, loop->operands[0]);
     int64_t fixed_top = w->fixed_top;
     writer_line(w, loop->operands[0]->low > 0 ? "{" : "if (%s > 0) {", count);
