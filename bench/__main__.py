@@ -46,7 +46,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--sample", type=int, metavar="N", help="N of the models, drawn with a fixed seed")
     add("--part", nargs=2, type=int, metavar=("K", "N"), help="every Nth model, from the Kth")
     add("--rows", nargs="+", type=int, default=[10_000], help="of the hierarchical model")
-    add("--families", nargs="+", type=int, metavar="ROWS", help="the nine families, at these sizes")
+    add("--families", nargs="+", type=int, metavar="ROWS", help="the families, at these sizes")
     add("--cases", nargs="+", type=absolute, metavar="MODEL", help="with the CSV files beside each")
     add("--twins", type=absolute, help="the folder of each case's NAME.stan and NAME.py")
     add("--draws", type=int, default=DEFAULT_DRAWS, help="for each of the four chains")

@@ -1,8 +1,9 @@
-"""Seeded data, with every row distinct, for nine common families of model.
+"""Seeded data, with every row distinct, for eleven common families of model.
 
 Each function returns the data of the program of its name, and the number of unconstrained values.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -87,4 +88,45 @@ def curve(random: Generator, rows: int) -> Made:
     return {"dose": dose, "y": 1 + 4 / (1 + (1.5 / dose) ** 2) + random.standard_t(4, rows) / 3}, 5
 
 
-FAMILIES = [count, ordinal, categorical, proportion, crossed, factors, volatility, regimes, curve]
+def kalman(random: Generator, rows: int) -> Made:
+    series = 3
+    state = random.normal(size=(rows, series))
+    for t in range(1, rows):
+        state[t] += 0.7 * state[t - 1]
+    return {"K": series, "y": random.normal(state)}, series * (series + 2) + 12
+
+
+def panel(random: Generator, rows: int, states: int = 6) -> Made:
+    """Each subject has five visits, and up to one variable is missing at each."""
+    numbers = range(1, states + 1)
+    cells = [(4, i, 1, 0) for i in numbers]
+    cells += [(1, i, j, 2 * (i == j)) for i in numbers for j in numbers]
+    cells += [(2, i, j, int(i == j)) for i in numbers for j in numbers if j <= i]
+    cells += [(3, i, i, 1) for i in numbers]
+    table = [[*place, number, form] for number, (*place, form) in enumerate(cells, 1)]
+    subject = np.arange(rows) // 5 + 1
+    subjects = int(subject[-1])
+    data = {"K": states, "S": subjects, "P": len(table), "E": len(table), "table": table}
+    visits = {
+        "subject": subject,
+        "gap": random.uniform(0.2, 2, rows),
+        "seen": states - random.integers(2, size=rows),
+        "which": random.permuted(np.tile(numbers, (rows, 1)), axis=1),
+        "y": random.normal(size=(rows, states)),
+    }
+    return data | visits, len(table) + subjects * states
+
+
+FAMILIES: list[Callable[[Generator, int], Made]] = [
+    count,
+    ordinal,
+    categorical,
+    proportion,
+    crossed,
+    factors,
+    volatility,
+    regimes,
+    curve,
+    kalman,
+    panel,
+]

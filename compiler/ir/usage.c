@@ -80,7 +80,8 @@ bool ir_is_matrix_product(const ir_node *node) {
     return node->op == IR_KERNEL && strcmp(node->detail.kernel->name, "matrix_product") == 0;
 }
 
-uint32_t ir_statement_size(const ir_function *function, const ir_usage *usage, const ir_node *node) {
+uint32_t ir_statement_size(const ir_function *function, const ir_usage *usage,
+                           const ir_node *node) {
     const ir_usage *statement = &usage[ir_holder_in(node, function->body)->id];
     return statement->end - statement->position + 1;
 }

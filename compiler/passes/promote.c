@@ -167,9 +167,9 @@ static bool is_better_as_branch(promoter *p, const ir_node *branch) {
         return false;
     const rows *rows = rows_of(&p->finder, branch->block);
     double runs = rows ? (double)rows->count : 0;
-    return rows && skipped_work(p, branch->body, runs, runs) +
-                           skipped_work(p, branch->other, runs, runs) >
-                       COST_OF_A_BRANCH * runs;
+    return rows &&
+           skipped_work(p, branch->body, runs, runs) + skipped_work(p, branch->other, runs, runs) >
+               COST_OF_A_BRANCH * runs;
 }
 
 static bool can_become_selects(promoter *p, const ir_node *branch) {

@@ -1,6 +1,6 @@
 /* Unrolls short loops of known length, so that small vectors become values and the loop over rows
- * around them becomes straight-line code. The rounds keep their order. Loops over rows stay, and so do
- * all but the shortest in a statement that would grow too large to gain from it. */
+ * around them becomes straight-line code. The rounds keep their order. Loops over rows stay, and so
+ * do all but the shortest in a statement that would grow too large to gain from it. */
 #include "compiler/ir/rows/loop_rows.h"
 #include "compiler/ir/usage.h"
 #include "compiler/passes/pass.h"
@@ -125,7 +125,7 @@ static void visit(ir_copier *c, const ir_node *node) {
 
 const ir_function *pass_unroll(optimiser *o, const ir_function *function) {
     unroller u = {.is_unrolled = JOB_ARRAY(o->job, bool, function->node_count),
- .finder = rows_begin(&o->columns, function)};
+                  .finder = rows_begin(&o->columns, function)};
     IR_EACH (node, function->body)
         choose_in_statement(&u, node);
     if (!u.found)

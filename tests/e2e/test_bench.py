@@ -120,7 +120,7 @@ def test_interrupted_runs_are_merged_and_plotted(tmp_path):
 
 @pytest.mark.parametrize(
     ("options", "models"),
-    [(["--families", 20], 9), (["--families", 20, "--part", 2, 4], 2), (["--models", "hier*"], 1)],
+    [(["--families", 20], 11), (["--families", 20, "--part", 2, 4], 3), (["--models", "hier*"], 1)],
 )
 def test_our_programs_take_their_data_and_points(tmp_path, options, models):
     figures = measure(tmp_path, "--measures", "preparation", *options)["preparation"]

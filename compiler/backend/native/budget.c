@@ -83,7 +83,7 @@ static int busiest_first(const void *first, const void *second) {
 
 /* Returns what it spent. */
 static double choose(job *job, budgeted_function *f, const ir_function *function, double budget,
- double most) {
+                     double most) {
     loop_candidates loops = {0};
     double work = list_loops(job, &loops, function->body, 1);
     f->is_delegated = JOB_ARRAY(job, bool, function->node_count);

@@ -14,7 +14,7 @@ typedef struct {
     int64_t next_slot;
     size_t part, part_count;
     size_t *made_in, *declared_in; /* By node id. Parts count from 1. */
-    bool has_taken;                /* Whether a buffer of the block came from the machine's stack. */
+    bool has_taken; /* Whether a buffer of the block came from the machine's stack. */
 } function_splitter;
 
 static bool is_split(const c_writer *w, const ir_node *node) {

@@ -64,7 +64,8 @@ static bool has_suitable_body(marker *m) {
                               !ir_is_in_bounds(m->copier.old, node->operands[0], node->operands[1]);
         is_costly |= varies && ir_ops[node->op].class == IR_CLASS_MATHS;
     }
-    bool is_in_large = m->loop->block->depth > 0 && ir_statement_size(m->copier.old, m->usage, m->loop) > LARGE_STATEMENT;
+    bool is_in_large = m->loop->block->depth > 0 &&
+                       ir_statement_size(m->copier.old, m->usage, m->loop) > LARGE_STATEMENT;
     int fewest = is_costly     ? FEWEST_COSTLY_ROUNDS
                  : is_in_large ? FEWEST_ROUNDS_IN_LARGE
                                : FEWEST_ROUNDS;
