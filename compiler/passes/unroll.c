@@ -11,8 +11,8 @@ enum {
     TINY_SIZE = 200,
     INNER_COUNT = 32,
     INNER_SIZE = 1200,
-    LARGE_STATEMENT = 3000,
-    WORTHWHILE_ROUNDS = 8, /* Of the loops around. */
+    LARGE_STATEMENT = 8000, /* Before promotion, which often removes most of it. */
+    WORTHWHILE_ROUNDS = 8,  /* Of the loops around. */
     HOLDS_A_LOOP = 1 << 20
 };
 

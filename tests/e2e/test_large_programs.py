@@ -114,3 +114,13 @@ def test_a_small_singular_matrix_has_a_log_determinant_of_minus_infinity(mcmcc):
           target += log_determinant([[0, x, 2], [0, 3, x], [0, 1, 1]]) == negative_infinity();
         }"""
     assert mcmcc.logp(model, [0.5], name="m.stan")["lp"] == 1
+
+
+def test_a_small_solution_is_seen_to_be_linear_in_its_right_side(mcmcc):
+    model = """parameters { real<lower=0> s; real<lower=-1, upper=1> r; array[50] vector[2] x; }
+        model {
+          matrix[2, 2] A = s * [[1, r], [0.3 * r, 1]];
+          s ~ lognormal(0, 1);
+          for (n in 1:50) target += -0.5 * dot_self(A \\ x[n]) - log_determinant(A);
+        }"""
+    assert "latent Gaussian block: x" in mcmcc("check", mcmcc.write("m.stan", model)).stdout
