@@ -8,7 +8,7 @@
 #include "compiler/passes/pass.h"
 
 enum { LARGEST_ARMS = 1500, MOST_WAITING_STORES = 64 };
-enum { DEEP_NEST = 3, LARGE_STATEMENT = 3000, COST_OF_A_BRANCH = 6 };
+enum { DEEP_NEST = 3, LARGE_STATEMENT = 3000, COST_OF_A_BRANCH = 4 };
 
 typedef struct {
     ir_node *buffer, *index, *value;
@@ -152,7 +152,7 @@ static double skipped_work(promoter *p, const ir_block *block, double runs, doub
     const rows *rows = rows_of(&p->finder, block);
     double own_runs = rows ? (double)rows->count : parent_runs, skipped = 0;
     IR_EACH (node, block) {
-        skipped += node->is_known ? 0 : runs - own_runs;
+        skipped += runs - own_runs;
         IR_EACH_INNER (inner, node)
             skipped += skipped_work(p, inner, runs, own_runs);
     }
