@@ -80,20 +80,44 @@ int __wrap_blas_thread_init(void) {
 __attribute__((weak)) void __real_gotoblas_dynamic_init(void);
 __attribute__((weak)) void gotoblas_dynamic_quit(void);
 
-/* OpenBLAS takes QEMU's default processor, which many virtual machines have, for an early Opteron,
- * and would stop on its first 3DNow! instruction. Only the environment can overrule its choice. */
+#ifdef __x86_64__
+static bool is_core(const char *prefix) {
+    return strncmp(openblas_get_corename(), prefix, strlen(prefix)) == 0;
+}
+
+/* OpenBLAS goes by a processor's model number, so one that is newer than the library gets slow
+ * kernels, and so does every Zen with AVX-512. It also takes QEMU's default processor, which many
+ * virtual machines have, for an early Opteron, and would stop on its first 3DNow! instruction. */
+static const char *better_core(void) {
+    unsigned unused, features;
+    __builtin_cpu_init();
+    if (is_core("Opteron") && __get_cpuid(0x80000001, &unused, &unused, &unused, &features) &&
+        !(features & bit_3DNOW))
+        return "Prescott";
+    if (getenv("OPENBLAS_CORETYPE") || is_core("SkylakeX") || is_core("Cooperlake") ||
+        is_core("Sapphire"))
+        return NULL;
+    if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
+        __builtin_cpu_supports("avx512bw"))
+        return "SkylakeX";
+    bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+    return has_avx2 && (is_core("Prescott") || is_core("Barcelona")) ? "Haswell" : NULL;
+}
+#else
+static const char *better_core(void) {
+    return NULL;
+}
+#endif
+
+/* Only the environment can overrule OpenBLAS's choice. */
 void __wrap_gotoblas_dynamic_init(void) {
     __real_gotoblas_dynamic_init();
-#ifdef __x86_64__
-    unsigned unused, features;
-    if (strncmp(openblas_get_corename(), "Opteron", strlen("Opteron")) != 0 ||
-        !__get_cpuid(0x80000001, &unused, &unused, &unused, &features) || features & bit_3DNOW ||
-        setenv("OPENBLAS_CORETYPE", "Prescott", true) != 0)
+    const char *core = better_core();
+    if (!core || setenv("OPENBLAS_CORETYPE", core, true) != 0)
         return;
     gotoblas_dynamic_quit();
     __real_gotoblas_dynamic_init();
     unsetenv("OPENBLAS_CORETYPE");
-#endif
 }
 
 /* This is all that LAPACK uses of the Fortran runtime, whose static build cannot go into a shared
