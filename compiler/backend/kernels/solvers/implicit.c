@@ -1,5 +1,6 @@
 /* The multistep methods of CVODES, with exact Jacobians and staggered sensitivities. */
 #include "compiler/backend/kernels/solvers/ode.h"
+#include "compiler/backend/kernels/solvers/vector_operations.h"
 
 #include <cvodes/cvodes.h>
 #include <nvector/nvector_serial.h>
@@ -88,6 +89,8 @@ static bool allocate(implicit_integrator *integrator, bool is_bdf) {
     for (size_t k = 0; k <= ode->slope_count; k++, integrator->column_count++)
         if (!(integrator->columns[k] = N_VMake_Serial(n, ode->values + k * n, integrator->context)))
             return false;
+    for (size_t k = 0; k < integrator->column_count; k++)
+        vector_operations_install(integrator->columns[k]);
     return (integrator->jacobian = SUNDenseMatrix(n, n, integrator->context)) &&
            (integrator->linear_solver = SUNLinSol_Dense(
                 integrator->columns[0], integrator->jacobian, integrator->context)) &&
