@@ -60,7 +60,7 @@ static const pipeline_step deriving[] = {
 
 /* These prepare a function or a derivative for the engines. */
 static const pipeline_step finishing[] = {
-    {"strip", pass_strip, OPTIONAL},    {"threads", threads_cut, WHEN_HOT},
+    {"strip", pass_strip, OPTIONAL}, {"unfill", pass_unfill, OPTIONAL},    {"threads", threads_cut, WHEN_HOT},
     {"lanes", lanes_mark, OPTIONAL},    {"pool", lanes_pool, OPTIONAL},
     {"carry", lanes_carry, OPTIONAL},   {"contract", lanes_contract, OPTIONAL},
     {"demand", lanes_demand, OPTIONAL},

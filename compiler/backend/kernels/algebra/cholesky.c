@@ -10,7 +10,8 @@ enum { SMALLEST_SPLIT = 24 };
 run_status kernel_cholesky(machine *machine, const kernel_operand *operands) {
     int64_t n = operands[2].integer;
     dense l = dense_of(operands[0].reals, n, n), a = dense_of(operands[1].reals, n, n);
-    dense_copy(l, a);
+    for (int j = 0; j < l.columns; j++)
+        cblas_dcopy(l.rows - j, dense_at(a, j, j), 1, dense_at(l, j, j), 1);
     bool is_positive = LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', l.rows, l.values, l.stride) == 0;
     /* OpenBLAS lets NaN through. */
     for (int k = 0; k < l.rows; k++)
