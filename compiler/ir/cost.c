@@ -8,7 +8,7 @@ enum {
     LANE_SPEEDUP = 4,
     UNKNOWN_COUNT = 10, /* Of rounds, or of a buffer's elements. */
     MOST_TRUSTED_BOUND = 1000000,
-    CALLBACK_CALLS = 300,
+    CALLBACK_CALLS = 1200, /* Some 300 evaluations, each with a few rows of a Jacobian. */
     FEW_KERNEL_CALLS = 4,
 };
 

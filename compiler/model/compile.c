@@ -9,10 +9,28 @@
 #include "compiler/model/workspace.h"
 #include "runtime/data/groups.h"
 
+#include <string.h>
+
 double compiled_gradient_cost(const compiled_model *compiled) {
     const ir_program *program = compiled->optimised;
     const ir_function *derivative = program->entries.items[compiled->plain->density].derivative;
     return derivative ? ir_function_cost(program, derivative) : 0;
+}
+
+static void note_solver(void *has_solver, ir_node *node) {
+    if (node->op != IR_ADJOINT)
+        return;
+    const kernel_info *kernel = node->detail.kernel;
+    *(bool *)has_solver |= strcmp(kernel->name, "cholesky") == 0 ||
+                           (kernel->signature[0] == 'f' && strchr(kernel->signature, 'r'));
+}
+
+static bool has_solver(const compiled_model *compiled) {
+    const ir_entry *density = &compiled->optimised->entries.items[compiled->plain->density];
+    bool found = false;
+    if (density->derivative)
+        ir_walk(density->derivative->body, note_solver, &found);
+    return found;
 }
 
 bool compile_check_only(job *job, const source *source) {
@@ -72,6 +90,7 @@ compiled_model *compile_model(job *job, const compile_options *options) {
         .terms = plain->terms.items,
         .term_count = plain->terms.count,
         .gradient_cost = compiled_gradient_cost(compiled),
+        .has_solver = has_solver(compiled),
         .classify = classify_elements,
         .find_latent_form = lowering.is_sharded ? NULL : variants_find_latent_form,
         .find_conditionals = variants_find_conditionals,

@@ -6,6 +6,7 @@
 
 /* Warm-up doubles from the first length while the chains disagree. */
 enum { FIRST_LENGTH = 40, MOST_LENGTH = 1280 };
+enum { MOST_SCANNED_IN_TURN = 4 };
 #define MOST_DISAGREEMENT 0.5
 #define TARGET_ACCEPT 0.88
 #define FIRST_STEP 0.6
@@ -56,6 +57,9 @@ bool alternation_is_possible(const ensemble *ensemble) {
     const exploration *e = ensemble->exploration;
     if (!is_explored(ensemble) || !sampling_chooses_kernel(ensemble->options) ||
         e->has_similar_peaks || e->partition->has_latent_scales)
+        return false;
+    /* With no latent values to carry, it moves along one scan at a time, which suits only a few. */
+    if (e->partition->is_whole && e->partition->hyper_count > MOST_SCANNED_IN_TURN)
         return false;
     /* The kernel cannot go where Laplace's method fails, so the scans must have found no mass
      * there. */
@@ -154,7 +158,7 @@ void alternation_equip(ensemble *ensemble) {
         sampling_chooses_starts(ensemble->options))
         ensemble->guide = guide_new(ensemble->job, ensemble->exploration, ensemble->options->seed);
     if (!is_explored(ensemble) ||
-        !(indicators || ensemble->guide || alternation_is_possible(ensemble) ||
+        !(indicators || ensemble->guide || ensemble->partition->is_whole || alternation_is_possible(ensemble) ||
           (sampler_of(ensemble->options)->has_long_moves &&
            exploration_needs_long_moves(ensemble->exploration))))
         return;
@@ -174,7 +178,7 @@ bool alternation_add_long_moves(const warmup *warmup) {
     double own = warmup->leapfrogs * chain_step_cost(ensemble->model) + CHEAP_COST;
     for (size_t c = 0; c < ensemble->count; c++)
         transport_set_chance_of_long_moves(ensemble->members[c].chain->transport,
-                                           fmax(own / cost_of(ensemble), LEAST_LONG_CHANCE));
+                                           fmax(own / cost_of(ensemble), LEAST_LONG_CHANCE), true);
     return true;
 }
 

@@ -17,6 +17,9 @@ enum { PRIOR_TRIES = 8, LEAST_HIERARCHY = 6, LEAST_COLLAPSED_WARMUP = 50, USUAL_
 #define LEAST_CHAIN_SHARE 0.01
 /* In log density. */
 #define FAIR_GAP 10.0
+/* In operations, for a gradient. A solver's value is a far smaller part of that than a sum's. */
+#define LEAST_COSTLY 1e5
+#define LEAST_COSTLY_SOLVER 2e4
 
 typedef struct {
     ensemble *ensemble;
@@ -286,6 +289,14 @@ static bool may_collapse(const ensemble *ensemble, const model *explored) {
            (options->warmup == SAMPLING_AUTOMATIC || options->warmup >= LEAST_COLLAPSED_WARMUP);
 }
 
+bool start_wants_surrogate(const ensemble *ensemble) {
+    const model *model = ensemble->model;
+    const sampling_options *options = ensemble->options;
+    return chain_step_cost(model) >= (model->has_solver ? LEAST_COSTLY_SOLVER : LEAST_COSTLY) &&
+           model->discrete_count == 0 && sampling_chooses_kernel(options) &&
+           sampling_chooses_starts(options) && options->warmup == SAMPLING_AUTOMATIC;
+}
+
 const block_cover *start_cover(const ensemble *ensemble) {
     return ensemble->exploration ? ensemble->exploration->partition->cover : NULL;
 }
@@ -302,6 +313,8 @@ void start_chains(ensemble *ensemble, const model *explored) {
     }
     if (model->dimension > 0 && !ensemble_is_interrupted(ensemble)) {
         partition *chosen = partition_new(job, model);
+        if (model->has_solver && start_wants_surrogate(ensemble))
+            partition_make_whole(job, chosen, model);
         chosen->may_be_covered = may_collapse(ensemble, explored);
         ensemble->partition = s.partition = chosen;
         if (explored)

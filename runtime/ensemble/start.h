@@ -15,5 +15,9 @@ bool start_find(chain *chain, random_stream *random, const double *initial,
  * discrete parameters summed out, or NULL for no exploration. */
 void start_chains(ensemble *ensemble, const model *explored);
 
+/* Whether the density costs so much that a surrogate for it would repay its fit, and the options
+ * allow one. */
+bool start_wants_surrogate(const ensemble *ensemble);
+
 /* NULL, or the blocks for the collapsed kernel. The chains are then still at their first points. */
 const block_cover *start_cover(const ensemble *ensemble);

@@ -24,7 +24,8 @@ typedef enum {
     STAGE_TUNED, /* No round: every kernel is fixed. */
     STAGE_ALTERNATING,
     STAGE_COLLAPSED,
-    STAGE_SHRINKAGE
+    STAGE_SHRINKAGE,
+    STAGE_DELAYED
 } warmup_stage;
 
 typedef struct {

@@ -16,6 +16,10 @@ enum { MOST_PLAIN_BASINS = 2 };
 #define LEAST_RESOLUTION 0.001
 /* A scan sees a peak that is wider than this share of its gaps. */
 #define VISIBLE_SHARE 0.25
+/* In log density: how far a basin's top stands above its neighbours, and below the whole mass. */
+#define LEAST_RISE 0.01
+#define LEAST_LOOSE_RISE 1.0
+#define MOST_LOOSE_DROP 30.0
 
 typedef struct {
     double at, level;
@@ -78,10 +82,13 @@ static double widest_gap(const scan *scan, interval bounds, interval within) {
     return widest;
 }
 
-static size_t count_basins(const scan *scan) {
+/* A scan of a whole partition follows many others loosely, which leaves small bumps on it. */
+static size_t count_basins(const scan *scan, const partition *partition) {
+    double rise = partition->is_whole ? LEAST_LOOSE_RISE : LEAST_RISE;
+    double least = partition->is_whole ? scan->density.log_total - MOST_LOOSE_DROP : -INFINITY;
     size_t count = 0;
     for (const knot *k = scan->knots.items + 1; k + 1 < scan->knots.items + scan->knots.count; k++)
-        count += k->log_density > fmax(k[-1].log_density, k[1].log_density) + 0.01;
+        count += k->log_density > fmax(fmax(k[-1].log_density, k[1].log_density) + rise, least);
     return count;
 }
 
@@ -101,7 +108,7 @@ bool aliases_search(peak_search *search, const scan *scan) {
                   : (interval){fmin(first, last), fmax(first, last)};
     interval near = {s.value - 3 * fabs(s.value), s.value + 3 * fabs(s.value)};
     /* Among many basins, the one that the scan began on may be a broad one that fits only noise. */
-    if (count_basins(scan) > MOST_PLAIN_BASINS)
+    if (count_basins(scan, m->partition) > MOST_PLAIN_BASINS)
         s.sd = fmin(s.sd, LEAST_RESOLUTION / 2 * fmax(fabs(s.value), s.sd));
     else if (m->partition->kinds[m->partition->hypers[s.hyper]] != ELEMENT_ANGLE ||
              s.sd > VISIBLE_SHARE * widest_gap(scan, s.bounds, near))

@@ -201,11 +201,13 @@ static bool jumps_along(const exploration *e, const scan *scan) {
 }
 
 /* The number of starts that keep their own hyperparameters. With one hyperparameter the scan misses
- * nothing, and with many the climbs are expensive. */
+ * nothing, and with many the climbs are expensive, unless no latent values have to follow. */
 static size_t count_whole_starts(const marginal *m) {
     const partition *partition = m->partition;
     if (partition->is_log_concave && laplace_work(m->space) > MOST_FOR_WHOLE_STARTS)
         return 1;
+    if (partition->is_whole)
+        return partition->hyper_count > 4 ? SIZE_MAX : 4;
     return partition->hyper_count < 2 || partition->hyper_count > 4 ? 1 : 3;
 }
 

@@ -86,7 +86,8 @@ double laplace_work(const laplace_space *space) {
 
 static bool evaluate(laplace_space *space, point *point) {
     space->work += chain_step_cost(space->chain->model);
-    return !chain_must_stop(space->chain) && chain_try(space->chain, point);
+    return !chain_must_stop(space->chain) &&
+           (space->partition->is_whole ? chain_try_density : chain_try)(space->chain, point);
 }
 
 /* Differences of a quadratic's gradient are exact, and long ones lose least to rounding. That

@@ -112,6 +112,21 @@ partition *partition_new(job *job, const model *model) {
                               trial.is_log_concave ? ELEMENT_COEFFICIENT : ELEMENT_LATENT);
 }
 
+void partition_make_whole(job *job, partition *partition, const model *model) {
+    if (model->dimension > MOST_HYPERPARAMETERS)
+        return;
+    element_kind *kinds = JOB_ARRAY(job, element_kind, model->dimension);
+    for (size_t i = 0; i < model->dimension; i++) {
+        if (partition->kinds[i] >= ELEMENT_ANGLE)
+            return;
+        bool is_scale = partition->kinds[i] == ELEMENT_SCALE ||
+                        variable_is_bounded(variable_holding(model->variables, i));
+        kinds[i] = is_scale ? ELEMENT_SCALE : ELEMENT_COEFFICIENT;
+    }
+    *partition = *partition_of_kinds(job, model, kinds, ELEMENT_LATENT);
+    partition->is_whole = true;
+}
+
 typedef LIST(int) neighbour_list;
 
 typedef struct {

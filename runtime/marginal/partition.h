@@ -17,6 +17,7 @@ typedef struct {
     size_t latent_count;
     bool has_latent_scales; /* There were too many to make them all hyperparameters. */
     bool has_loose_angles;  /* Likewise. Each may have a mode at both ends of its interval. */
+    bool is_whole; /* Every element was made a hyperparameter, so a fit needs no gradient. */
     bool may_be_covered;    /* The caller sets this if a cover would serve in place of a plan. */
 
     const factor_plan *plan;
@@ -37,6 +38,10 @@ typedef struct {
 
 /* Chooses the hyperparameters. */
 partition *partition_new(job *job, const model *model);
+
+/* Makes every element a hyperparameter, if they are few and none is irregular. A fit is then one
+ * evaluation, where Newton's method on latent values would take many gradients. */
+void partition_make_whole(job *job, partition *partition, const model *model);
 
 /* Plans the Hessian from the latent form, or else from its pattern at the chain's point. Where
  * discrete values switch terms on and off, it is the union of the patterns under the two sets of

@@ -10,6 +10,8 @@
 #include <string.h>
 
 enum { MOST_PEAKS = 32, CLIMB_BUDGET = 80 };
+/* In more dimensions, a climb with gradients is cheaper than one without. */
+enum { MOST_CLIMBED_BLINDLY = 4 };
 /* A step that gains less than this in log density is at the top. */
 #define LEVEL_GAIN 1e-4
 /* In its logarithm: climbs to two images of a peak measure them this much alike. */
@@ -177,6 +179,8 @@ size_t peak_search_from(peak_search *s, const double *position, bool keeps_hyper
     if (marginal_is_spent(m) || !chain_try(chain, chain->here))
         return SIZE_MAX;
     vector_fill(s->start, chain->model->dimension, 1);
+    if (m->partition->is_whole && m->partition->hyper_count > MOST_CLIMBED_BLINDLY)
+        climb_to_mass(chain, NULL, s->start, s->scratch);
     if (m->partition->is_normal)
         return enter_and_climb(s, (latent_point){chain->here->position, s->start});
     hyper_vector hypers;

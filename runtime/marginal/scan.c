@@ -17,6 +17,8 @@ enum { MOST_FOLLOWED_ALWAYS = 3 };
 #define RIVAL_REACH 200.0
 /* In the logarithm of a scale, beyond the last knot that matters. */
 #define SCALE_REACH 16.0
+/* Behind a solver it is less, since an explicit one takes steps in proportion to a rate. */
+#define SOLVED_SCALE_REACH 7.0
 /* The points of a grid over a bounded range. */
 #define THRESHOLD_GRID 100.0
 #define ANGLE_GRID 40.0
@@ -62,14 +64,16 @@ static bool follows_always(const partition *partition) {
 }
 
 /* Nothing is to be gained where the density is as the peak's normal has it, or where it was already
- * negligible at the last knot. Far below the top, a log-concave model is followed at every third
- * knot. */
+ * negligible at the last knot. Far below the top, a log-concave or costly model is followed at
+ * every third knot. */
 static bool is_worth_following(const marginal_scanner *s, const knot *made, const knot *neighbour) {
     double z = (made->at - s->peak->hypers[s->scan.hyper]) / s->peak->widths[s->scan.hyper];
     double drop = drop_at(s, made), expected = s->top - s->peak->log_density + 0.5 * z * z;
-    bool is_skipped = s->marginal->partition->is_log_concave && s->scan.knots.count % 3 > 0 &&
+    const partition *partition = s->marginal->partition;
+    bool is_skipped = (partition->is_log_concave || partition->is_whole) &&
+                      s->scan.knots.count % 3 > 0 &&
                       fmin(drop, s->top - neighbour->log_density) > RIVAL_REACH;
-    return (follows_always(s->marginal->partition) && !is_skipped) ||
+    return (follows_always(partition) && !is_skipped) ||
            (fabs(drop - expected) > 0.3 + 0.25 * fmin(expected, NEGLIGIBLE_DROP) &&
             fmin(drop, s->top - neighbour->log_density) < NEGLIGIBLE_DROP);
 }
@@ -177,8 +181,9 @@ static bool is_far_enough(const marginal_scanner *s, const knot *last, double la
     double origin = s->peak->hypers[s->scan.hyper], sd = s->peak->widths[s->scan.hyper];
     double drop = s->top - last->log_density, beyond = fabs(last->at - last_notable);
     bool is_hopeless = drop > 1000 + 10 * fabs(s->top);
+    double reach = s->marginal->partition->is_whole ? SOLVED_SCALE_REACH : SCALE_REACH;
     if (s->kind == ELEMENT_SCALE)
-        return is_hopeless || beyond > SCALE_REACH + 4 * sd;
+        return is_hopeless || beyond > reach + 4 * sd;
     if (s->kind == ELEMENT_COEFFICIENT)
         return beyond > 3 * fabs(origin) + 30 * sd;
     return fabs(last->at) > 6 && (is_hopeless || beyond > 10 + 3 * fabs(origin) + 30 * sd);

@@ -84,7 +84,7 @@ static bool evaluate_trial(transport *c, const laplace *fit) {
     chain *chain = c->chain;
     c->trial = chain_spare_point(chain, chain_point_bit(chain, chain->here));
     laplace_colour(c->space, fit, c->whitened, c->trial->position);
-    if (chain->kernel.move != alternating_move || transport_keeps_gradient(c))
+    if ((chain->kernel.move != alternating_move && !c->forgoes_gradient) || transport_keeps_gradient(c))
         return chain_try(chain, c->trial);
     return chain_try_density(chain, c->trial);
 }
@@ -299,8 +299,9 @@ void transport_dilate(transport *c) {
     }
 }
 
-void transport_set_chance_of_long_moves(transport *transport, double chance) {
+void transport_set_chance_of_long_moves(transport *transport, double chance, bool needs_gradient) {
     transport->long_chance = chance;
+    transport->forgoes_gradient = !needs_gradient;
 }
 
 void transport_move(chain *chain) {

@@ -9,7 +9,7 @@ transport *transport_new(job *job, const exploration *exploration, const indicat
                          const guide *guide, chain *chain, int max_depth);
 
 /* What transport_move does after another kernel's move. The indicators are always flipped. */
-void transport_set_chance_of_long_moves(transport *transport, double chance);
+void transport_set_chance_of_long_moves(transport *transport, double chance, bool needs_gradient);
 void transport_move(chain *chain);
 
 /* A kernel that alternates those moves with a move of the whitened latent values. */

@@ -19,6 +19,7 @@ struct transport {
     dilation *dilation; /* NULL unless a scan was corrected. */
     point *trial;
     double long_chance, tries, accepts;
+    bool forgoes_gradient; /* The kernel beside its long moves reads none. */
     bool uses_slices, has_moved;
 
     guidance guidance;

@@ -115,6 +115,8 @@ struct model {
     size_t term_count;
     bool takes_turns;     /* Densities must be evaluated one at a time, as when rows are sharded. */
     double gradient_cost; /* A rough count of operations, the same for every engine. */
+    /* Whether parameters pass through a solver of equations, or a dense Cholesky factorisation. */
+    bool has_solver;
 
     /* Returns NULL when memory is short. A model for one chain may leave these two members NULL,
      * and is then its own workspace. */

@@ -7,6 +7,7 @@
 #include "runtime/ensemble/gibbs.h"
 #include "runtime/ensemble/random_walk_warmup.h"
 #include "runtime/shrinkage/shrinkage.h"
+#include "runtime/surrogate/delayed.h"
 #include "runtime/tempering/ladder.h"
 #include "runtime/tempering/tempering.h"
 
@@ -15,7 +16,7 @@
 /* A little over a quarter of a standard normal's period. */
 #define LEAST_DURATION 1.7
 
-static const special_kernel *const special_kernels[] = {&collapsed_kernel, &shrinkage_kernel};
+static const special_kernel *const special_kernels[] = {&collapsed_kernel, &shrinkage_kernel, &delayed_kernel};
 
 const special_kernel *samplers_special_kernel(const ensemble *ensemble) {
     for (size_t k = 0; k < COUNT_OF(special_kernels); k++)
@@ -58,7 +59,7 @@ static bool advance(warmup *warmup) {
             return true;
         else if (alternation_wants_guide(warmup))
             alternation_plan_guided(warmup);
-        else if (collapsed_plan(warmup))
+        else if (collapsed_plan(warmup) || delayed_plan(warmup))
             return true;
         else if (alternation_is_preferred(warmup->ensemble))
             alternation_plan(warmup);
@@ -67,6 +68,7 @@ static bool advance(warmup *warmup) {
         return true;
     case STAGE_ALTERNATING: return alternation_advance(warmup);
     case STAGE_COLLAPSED:
+    case STAGE_DELAYED:
     case STAGE_SHRINKAGE: return samplers_special_kernel(warmup->ensemble)->advance(warmup);
     case STAGE_EXPLORE:
         if (!warmup_advance(warmup))
@@ -104,7 +106,10 @@ bool samplers_finish(warmup *warmup) {
     for (size_t c = 0; c < ensemble->count; c++)
         ensemble->members[c].chain->kernel.refines =
             sampler_of(ensemble->options)->may_temper && ensemble->options->step_size == 0;
-    return alternation_add_long_moves(warmup);
+    bool has_long_moves = alternation_add_long_moves(warmup);
+    if (has_long_moves && special_kernel_is_used(&delayed_kernel, ensemble))
+        delayed_thin_long_moves(ensemble);
+    return has_long_moves;
 }
 
 void samplers_reopen(warmup *warmup) {
@@ -112,7 +117,7 @@ void samplers_reopen(warmup *warmup) {
     for (member *m = ensemble->members; m < ensemble->members + ensemble->count; m++) {
         m->chain->kernel.refines = false;
         if (m->chain->transport)
-            transport_set_chance_of_long_moves(m->chain->transport, 0);
+            transport_set_chance_of_long_moves(m->chain->transport, 0, true);
     }
 }
 
@@ -125,7 +130,7 @@ static bool may_pause_at(const ensemble *ensemble, warmup_stage stage) {
         return stage == STAGE_GIBBS && sampler->moves == MOVES_BY_SWEEP;
     if (stage == STAGE_STARTED)
         return ensemble->round.length == 0;
-    if (stage == STAGE_ALTERNATING || stage == STAGE_COLLAPSED || stage == STAGE_SHRINKAGE)
+    if (stage == STAGE_ALTERNATING || stage == STAGE_COLLAPSED || stage == STAGE_SHRINKAGE || stage == STAGE_DELAYED)
         return sampler->adapts_to_model;
     /* A walk skips an empty round, and windows that doubled from nothing would never end. */
     if (sampler->moves == MOVES_BY_WALK)
@@ -143,6 +148,7 @@ static void transfer_move(archive *archive, kernel *kernel, const sampler_proper
                                        alternating_move,
                                        collapsed_kernel.move,
                                        shrinkage_kernel.move,
+ delayed_kernel.move,
                                        NULL};
     static transition *const walks[] = {walk_move, walk_sweep, NULL};
     transition *const *moves =
@@ -182,7 +188,7 @@ static void transfer_special(archive *archive, warmup *warmup, const special_ker
 void samplers_transfer(archive *archive, warmup *warmup) {
     ensemble *ensemble = warmup->ensemble;
     const sampler_properties *sampler = sampler_of(ensemble->options);
-    ARCHIVE_COUNT(archive, warmup->stage, STAGE_SHRINKAGE);
+    ARCHIVE_COUNT(archive, warmup->stage, STAGE_DELAYED);
     archive_require(archive, may_pause_at(ensemble, warmup->stage));
     warmup_transfer(archive, warmup);
     if (ensemble->model->dimension > 0 && warmup->stage != STAGE_STARTED) {

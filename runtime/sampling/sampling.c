@@ -17,6 +17,7 @@
 #include "runtime/sampling/samplers.h"
 #include "runtime/sampling/trust.h"
 #include "runtime/shrinkage/shrinkage.h"
+#include "runtime/surrogate/delayed.h"
 #include "runtime/tempering/tempering.h"
 
 #include <math.h>
@@ -24,6 +25,7 @@
 /* Limits on what `auto` may spend unasked. */
 enum {
     DEFAULT_DRAWS = 1000,
+    FEW_DRAWS = 400,
     MOST_DRAWS = 32000,
     MOST_STORED_VALUES = 1 << 27,
     MOST_WIDE_DRAWS = 4000, /* However many values they have. */
@@ -164,7 +166,9 @@ static void begin_attempt(run *run) {
     }
     warmup_forget_draws(run->warmup);
     run->has_long_moves = samplers_finish(run->warmup);
-    plan_until(run, first_length(ensemble->options));
+    const sampling_options *options = ensemble->options;
+    bool needs_few = options->draws == SAMPLING_AUTOMATIC && delayed_needs_few_draws(ensemble);
+    plan_until(run, needs_few ? FEW_DRAWS * options->thin : first_length(options));
 }
 
 /* Only a checkpoint that was tampered with can leave rows missing. */
@@ -190,6 +194,7 @@ static bool replace_kernel(run *run, const assessment *found, bool is_hopeless) 
     if (tempering_is_used(ensemble))
         return is_hopeless && tempering_search_again(warmup);
     if (samplers_special_kernel(ensemble)) {
+        is_hopeless |= is_slow && special_kernel_is_used(&delayed_kernel, ensemble);
         bool may_try_nuts = is_hopeless && ensemble->options->warmup == SAMPLING_AUTOMATIC;
         if (may_try_nuts)
             warmup_plan_nuts_instead(warmup);

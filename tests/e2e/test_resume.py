@@ -68,6 +68,11 @@ HORSESHOE = """
 priors { tau ~ half_cauchy(0.3); s[12] ~ half_cauchy(1); x[12] ~ normal(0, tau * s); }
 likelihood { [0, 9, 1, -1, 0.5, -7, 0.2, 2, -0.4, 1, 0, -1] ~ normal(x, 1); }
 """
+SOLVED = """
+functions { vector rate(real t, vector u, real r, real top) { return r * u .* (1 - u / top); } }
+priors { r ~ lognormal(0, 1); top ~ lognormal(1, 1); }
+likelihood { [0.2, 0.3] ~ normal(ode_rk45(rate, [0.1]', 0, {1, 2}, r, top)[:, 1], 0.05); }
+"""
 ANGLES = "priors { a[5] ~ von_mises(3, 4); }"
 TWINS = """
 priors { m ~ normal(0, 1); t ~ normal(0, 1.5); x[5] ~ normal(0, exp(t)); }
@@ -113,6 +118,7 @@ RUNS = {
     "long_moves": (TWINS, "", "Long moves"),
     "long_steps": (LOCAL_SCALES, "", "Long steps"),
     "shrinkage": (HORSESHOE, "--warmup 1000 --save-warmup", "integrated out"),
+    "surrogate": (SOLVED, "--save-warmup --draws 300", "a surrogate"),
     "angles": (ANGLES, "", "Long steps"),
     "indicators": (INDICATORS, "--warmup 1000", "moved together"),
     "gibbs_indicators": (INDICATORS, "--sampler gibbs --warmup 1000", "moved together"),

@@ -5,7 +5,7 @@ set(layers
     base/platform base
     runtime/model runtime/data runtime/draws runtime/diagnostics runtime/gibbs runtime/chain
     runtime/sparse runtime/marginal runtime/relabelling runtime/ensemble runtime/collapsed
-    runtime/tempering runtime/shrinkage runtime/sampling
+    runtime/tempering runtime/shrinkage runtime/surrogate runtime/sampling
     runtime/verdict runtime/optimum runtime/predict runtime/netcdf runtime/fit runtime/groups
     runtime/page runtime/markov runtime/comparison runtime/report
     grammar
