@@ -1,4 +1,4 @@
-"""Tools that give a point estimate for one kind of model: R's packages, and a Kalman filter."""
+"""Tools that give a point estimate for one kind of model: R's packages, statsmodels and SciPy."""
 
 import json
 from abc import ABC, abstractmethod
@@ -61,3 +61,10 @@ class KalmanFilter(Specialist):
     def command(self, table: Path, python: str) -> Command:
         task = json.dumps([self.components, self.names])
         return [python, "-m", "bench.workers.kalman_worker", table, task]
+
+
+class Kriging(Specialist):
+    package = "SciPy"
+
+    def command(self, table: Path, python: str) -> Command:
+        return [python, "-m", "bench.workers.kriging_worker", table]

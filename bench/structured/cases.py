@@ -13,7 +13,7 @@ import numpy as np
 from numpy.random import Generator
 
 from bench.catalogue import MODELS
-from bench.peers.specialists import KalmanFilter, RPackage, Specialist
+from bench.peers.specialists import KalmanFilter, Kriging, RPackage, Specialist
 
 Columns = dict[str, Any]
 
@@ -71,6 +71,11 @@ def autoregression(random: Generator, steps: int) -> Columns:
     for t in range(1, steps):
         state[t] += 0.9 * state[t - 1]
     return {"x": x, "y": random.normal(2 + 0.7 * x + state, 0.8)}
+
+
+def kriging(random: Generator, rows: int) -> Columns:
+    x = random.uniform(0, 40, rows)
+    return {"x": x, "y": random.normal(1.5 * np.cos(x / 2) * np.sin(x / 7) + np.sin(1.3 * x), 0.5)}
 
 
 def growing_groups(random: Generator, farms: int) -> Columns:
@@ -133,5 +138,6 @@ COMPARISONS: dict[Case, Specialist] = {
         {"irregular": True, "autoregressive": 1},
         {"sigma": "sigma2.irregular", "step": "sigma2.ar", "keep": "ar.L1", "slope": "beta.x"},
     ),
+    Case(kriging, 400): Kriging(),
 }
 GROWTHS = [Case(growing_groups, 200), Case(growing_chain, 2000)]
