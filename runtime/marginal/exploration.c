@@ -18,6 +18,9 @@ enum { MOST_FAILURES = 3, MOST_RESCANS = 3, MOST_RIVALS = 4, MOST_SHRINKS = 8, J
 #define GRADIENTS_IF_LATENT_SCALES 2e3
 /* Past this work, further modes of a log-concave model's hyperparameters are left to the scans. */
 #define MOST_FOR_WHOLE_STARTS 2e7
+/* Past this work in a gradient, a whole partition gets restarts only once it shows a second peak.
+ */
+#define MOST_FOR_SURE_RESTARTS 3e5
 /* In log density. */
 #define NEGLIGIBLE_DROP 15.0
 /* A plateau with this share of the mass or of the variance calls for long moves. Where they are
@@ -207,7 +210,7 @@ static size_t count_whole_starts(const marginal *m) {
     if (partition->is_log_concave && laplace_work(m->space) > MOST_FOR_WHOLE_STARTS)
         return 1;
     if (partition->is_whole)
-        return partition->hyper_count > 4 ? SIZE_MAX : 4;
+        return SIZE_MAX;
     return partition->hyper_count < 2 || partition->hyper_count > 4 ? 1 : 3;
 }
 
@@ -243,6 +246,9 @@ static void look_around(peak_search *search, const exploration_request *request)
     bool is_concave = search->marginal->partition->is_log_concave;
     bool may_have_more = search->peaks.count > 1 || search->has_images ||
                          (!is_concave && has_opaque_term(search->marginal));
+    /* A scan can step over a narrow mode of a length scale or a rate. */
+    may_have_more |= search->marginal->partition->is_whole &&
+                     chain_step_cost(search->marginal->chain->model) < MOST_FOR_SURE_RESTARTS;
     for (size_t s = 0; s < request->start_count && !may_have_more && !is_concave; s++)
         may_have_more = restarts_see_convexity(search, request->starts[s]);
     if (may_have_more)

@@ -25,7 +25,7 @@
 /* Limits on what `auto` may spend unasked. */
 enum {
     DEFAULT_DRAWS = 1000,
-    FEW_DRAWS = 400,
+    FEW_DRAWS = 300,
     MOST_DRAWS = 32000,
     MOST_STORED_VALUES = 1 << 27,
     MOST_WIDE_DRAWS = 4000, /* However many values they have. */
