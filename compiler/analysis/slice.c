@@ -1,10 +1,35 @@
 /* A backward slice. The statements of the top level are taken last to first, so each sees all that
  * later ones need. Within one, a loop may carry values backwards, so it is cut again until no more
- * variables are needed. A loop or a branch stays if anything inside it does. */
+ * variables are needed. A loop or a branch stays if anything inside it does. With an index,
+ * only those are taken that hold a root or a guard, or store in a variable that is needed. */
 #include "compiler/analysis/slice.h"
 
 #include "compiler/analysis/guards.h"
 #include "compiler/analysis/walk.h"
+
+#include <assert.h>
+#include <string.h>
+
+/* Up to this many roots, a search of the list is as quick as a hash. */
+enum { FEW_ROOTS = 8 };
+
+typedef struct {
+    const ast_statement *statement;
+    size_t top; /* The number of the top-level statement that holds it. */
+} placed_statement;
+
+struct slice_index {
+    job *job;
+    ast_statements body;
+    LIST(size_t) *writers; /* By slot, the top-level statements that declare or assign it. */
+    LIST(placed_statement) places;
+    hash_table place_numbers;
+    size_t top; /* The statement that is being indexed. */
+
+    bool *needs;
+    ast_variables needed;
+    uint64_t *pending; /* A bit for each top-level statement. */
+};
 
 typedef struct {
     slice *slice;
@@ -13,6 +38,92 @@ typedef struct {
 
 slice slice_new(job *job, size_t slot_count) {
     return (slice){job, .needs = JOB_ARRAY(job, bool, slot_count + 1)};
+}
+
+static uint64_t hash_statement(const ast_statement *s) {
+    return hash_mix(0, (uintptr_t)s);
+}
+
+static bool is_place_of(const void *places, size_t number, const void *statement) {
+    return ((const placed_statement *)places)[number].statement == statement;
+}
+
+static void index_statement(void *context, const ast_statement *s) {
+    slice_index *index = context;
+    hash_add(index->job, &index->place_numbers, hash_statement(s), index->places.count);
+    LIST_PUSH(index->job, index->places, (placed_statement){s, index->top});
+    if (s->kind == STATEMENT_DECLARE)
+        LIST_PUSH(index->job, index->writers[s->variable->slot], index->top);
+    if (s->kind == STATEMENT_ASSIGN)
+        WALK_STORED (variable, s->target)
+            LIST_PUSH(index->job, index->writers[variable->slot], index->top);
+}
+
+slice_index *slice_index_new(job *job, size_t slot_count, ast_statements body) {
+    slice_index *index = JOB_NEW(job, slice_index);
+    *index = (slice_index){job, body, job_alloc(job, slot_count + 1, sizeof *index->writers),
+                           .needs = JOB_ARRAY(job, bool, slot_count + 1),
+                           .pending = JOB_ARRAY(job, uint64_t, body.count / 64 + 1)};
+    for (; index->top < body.count; index->top++)
+        walk_statements(body.items[index->top], index_statement, index);
+    return index;
+}
+
+slice slice_begin(slice_index *index) {
+    while (index->needed.count > 0)
+        index->needs[index->needed.items[--index->needed.count]->slot] = false;
+    memset(index->pending, 0, (index->body.count / 64 + 1) * sizeof *index->pending);
+    return (slice){index->job, .needs = index->needs, .index = index};
+}
+
+ast_variables slice_index_needed(const slice_index *index) {
+    return index->needed;
+}
+
+static void mark_pending(slice_index *index, size_t top) {
+    index->pending[top / 64] |= (uint64_t)1 << top % 64;
+}
+
+static void mark_holder(slice_index *index, const ast_statement *s) {
+    size_t number =
+        hash_find(&index->place_numbers, hash_statement(s), is_place_of, index->places.items, s);
+    if (number != HASH_ABSENT)
+        mark_pending(index, index->places.items[number].top);
+}
+
+void slice_want_variable(slice *slice, ast_variable *variable) {
+    slice_index *index = slice->index;
+    if (index && !slice->needs[variable->slot]) {
+        LIST_PUSH(index->job, index->needed, variable);
+        for (size_t i = 0; i < index->writers[variable->slot].count; i++)
+            mark_pending(index, index->writers[variable->slot].items[i]);
+    }
+    slice->needs[variable->slot] = true;
+}
+
+static bool is_root_at(const void *roots, size_t number, const void *statement) {
+    return ((const term *)roots)[number].statement == statement;
+}
+
+const term *slice_find_root(const slice *slice, const ast_statement *statement) {
+    if (slice->roots.count <= FEW_ROOTS)
+        return term_find(&slice->roots, statement);
+    size_t number = hash_find(&slice->root_numbers, hash_statement(statement), is_root_at,
+                              slice->roots.items, statement);
+    return number == HASH_ABSENT ? NULL : &slice->roots.items[number];
+}
+
+static void index_roots(slice *slice) {
+    slice->root_numbers = (hash_table){0};
+    for (size_t i = 0; i < slice->roots.count; i++) {
+        const ast_statement *s = slice->roots.items[i].statement;
+        if (!slice_find_root(slice, s))
+            hash_add(slice->job, &slice->root_numbers, hash_statement(s), i);
+        if (slice->index)
+            mark_holder(slice->index, s);
+    }
+    for (size_t i = 0; slice->index && i < slice->guards.count; i++)
+        mark_holder(slice->index, slice->guards.items[i]);
 }
 
 /* These have their shapes from the start, whether or not they have values. */
@@ -28,7 +139,7 @@ static void read(slicer *c, const ast_expression *e, bool reads_root) {
         c->slice->poison = e;
     if (e->kind == EXPRESSION_VARIABLE && reads_root && !e->skips_blanks) {
         c->has_grown |= !c->slice->needs[e->variable->slot];
-        c->slice->needs[e->variable->slot] = true;
+        slice_want_variable(c->slice, e->variable);
     }
     if (walk_is_size(e))
         reads_root = !has_fixed_shape(e->operands.items[0]);
@@ -44,7 +155,7 @@ void slice_want_guards(slice *slice, ast_statements guards) {
     slice->guards = guards;
     for (size_t i = 0; i < guards.count; i++)
         if (guard_constrained(guards.items[i]))
-            slice->needs[guards.items[i]->variable->slot] = true;
+            slice_want_variable(slice, guards.items[i]->variable);
 }
 
 static bool is_wanted_guard(const slice *slice, const ast_statement *s) {
@@ -64,7 +175,7 @@ static void read_layout(slicer *c, const ast_layout *layout, bool reads_bounds) 
 }
 
 static void read_statement(slicer *c, const ast_statement *s) {
-    const term *root = c->slice->draws_roots ? term_find(&c->slice->roots, s) : NULL;
+    const term *root = c->slice->draws_roots ? slice_find_root(c->slice, s) : NULL;
     if (root && root->call) {
         const ast_expressions *operands = &root->call->operands;
         for (size_t i = 0; i < root->drawn_count; i++)
@@ -97,7 +208,7 @@ static bool is_loop(const ast_statement *s) {
 
 /* With keeps_exits, the loop around the statement is kept. */
 static bool is_kept(const slicer *c, const ast_statement *s, bool keeps_exits) {
-    if (term_find(&c->slice->roots, s) || is_wanted_guard(c->slice, s))
+    if (slice_find_root(c->slice, s) || is_wanted_guard(c->slice, s))
         return true;
     switch (s->kind) {
     case STATEMENT_DECLARE:
@@ -136,18 +247,36 @@ static ast_statement *cut(slicer *c, ast_statement *s, bool keeps_exits) {
     return part;
 }
 
+/* Moves to the statement before this one that may be kept, and returns whether there is one. */
+static bool step_back(const slice_index *index, size_t *top) {
+    if (!index)
+        return (*top)-- > 0;
+    size_t word = *top / 64;
+    uint64_t bits = index->pending[word] & (((uint64_t)1 << *top % 64) - 1);
+    while (!bits && word > 0)
+        bits = index->pending[--word];
+    *top = bits ? 64 * word + 63 - (size_t)__builtin_clzll(bits) : 0;
+    return bits;
+}
+
 void slice_cut(slice *slice, ast_statements body) {
-    ast_statement **kept = JOB_ARRAY(slice->job, ast_statement *, body.count + 1);
-    size_t first = body.count;
-    for (size_t i = body.count; i-- > 0;) {
+    assert(!slice->index || slice->index->body.items == body.items);
+    index_roots(slice);
+    ast_statements kept = {0};
+    for (size_t top = body.count; step_back(slice->index, &top);) {
         slicer c = {slice, true};
         ast_statement *part = NULL;
         while (c.has_grown) {
             c.has_grown = false;
-            part = cut(&c, body.items[i], false);
+            part = cut(&c, body.items[top], false);
         }
         if (part)
-            kept[--first] = part;
+            LIST_PUSH(slice->job, kept, part);
     }
-    slice->statements = (ast_statements){kept + first, body.count - first, body.count - first};
+    for (size_t i = 0; i < kept.count / 2; i++) {
+        ast_statement *last = kept.items[kept.count - 1 - i];
+        kept.items[kept.count - 1 - i] = kept.items[i];
+        kept.items[i] = last;
+    }
+    slice->statements = kept;
 }

@@ -88,6 +88,19 @@ double ir_function_cost(const ir_program *program, const ir_function *function) 
     return block_cost(program, function, function->body);
 }
 
+static double block_rounds(const ir_block *block) {
+    double rounds = 0;
+    IR_EACH (node, block) {
+        IR_EACH_INNER (inner, node)
+            rounds += repeats_in(node) * ((node->op != IR_IF) + block_rounds(inner));
+    }
+    return rounds;
+}
+
+double ir_function_rounds(const ir_function *function) {
+    return block_rounds(function->body);
+}
+
 static double worst_cost(const ir_node *node) {
     double cost = ir_operation_cost(node);
     if (node->op == IR_KERNEL || node->op == IR_ADJOINT || node->op == IR_PRINT)

@@ -6,6 +6,9 @@
 /* In simple scalar operations of native code. It is good to a factor of a few. */
 double ir_function_cost(const ir_program *program, const ir_function *function);
 
+/* The rounds that all its loops run, for comparing forms of one program. */
+double ir_function_rounds(const ir_function *function);
+
 /* Whether a loop could run for a good part of a second, so that it has to look for interrupts. */
 bool ir_may_run_long(const ir_node *loop);
 

@@ -96,6 +96,7 @@ compiled_model *compile_model(job *job, const compile_options *options) {
         .find_conditionals = variants_find_conditionals,
         .find_jacobian = variants_find_jacobian,
         .sum_out = variants_sum_out,
+        .sum_out_by_size = variants_sum_out_by_size,
         .find_prior_sampler = variants_find_prior_sampler,
         .find_symmetries = lowering.is_sharded ? NULL : variants_find_symmetries,
     };

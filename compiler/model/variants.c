@@ -7,7 +7,8 @@
 #include "compiler/ir/cost.h"
 #include "compiler/model/workspace.h"
 
-enum { MOST_OPERATIONS_QUICKLY_PLANNED = 100000 };
+/* A dense block, such as the innovations of a recurrence, takes steps out of all proportion. */
+enum { MOST_OPERATIONS_QUICKLY_PLANNED = 100000, QUICK_STEPS_A_NODE = 64 };
 
 /* A sweep that costs more takes seconds, and so a fit takes hours. */
 #define MOST_OPERATIONS_A_SWEEP 1e9
@@ -31,11 +32,11 @@ static compiled_model *variant_of(job *job, const compiled_model *base, const lo
     return made;
 }
 
-const model *variants_sum_out(job *job, const model *model) {
+static const model *sum_out(job *job, const model *model, bool by_size) {
     const compiled_model *compiled = (const compiled_model *)model;
     const lowered *plain = compiled->plain;
     const ir_entry *entries = plain->program.entries.items;
-    const summing *summing = summing_find(job, entries[plain->density].function);
+    const summing *summing = summing_find(job, entries[plain->density].function, by_size);
     if (!summing)
         return NULL;
     ir_program program = {0};
@@ -53,6 +54,14 @@ const model *variants_sum_out(job *job, const model *model) {
     return workspace_stops_on_trial(job, summed) ? NULL : &summed->model;
 }
 
+const model *variants_sum_out(job *job, const model *model) {
+    return sum_out(job, model, false);
+}
+
+const model *variants_sum_out_by_size(job *job, const model *model) {
+    return sum_out(job, model, true);
+}
+
 static void lower_for_conditionals(void *argument) {
     plan_request *request = argument;
     request->model = lower_constrained(request->model, request->forms, false);
@@ -61,7 +70,8 @@ static void lower_for_conditionals(void *argument) {
 static plan_request request_plan(job *job, const compiled_model *compiled,
                                  conditional_scope scope) {
     plan_request request = {compiled->plain,
-                            JOB_ARRAY(job, state_form, compiled->model.variable_count), scope};
+                            JOB_ARRAY(job, state_form, compiled->model.variable_count),
+                            .scope = scope};
     if (scope != CONDITIONALS_OF_DISCRETE &&
         !job_run(compiled->job, lower_for_conditionals, &request))
         job_fail(job, "%s", job_error(compiled->job));
@@ -93,7 +103,9 @@ const char *const *compiled_updates(job *job, const compiled_model *compiled, bo
     if (only_if_quick && ir_function_cost(plain, density) > MOST_OPERATIONS_QUICKLY_PLANNED)
         return JOB_ARRAY(job, const char *, compiled->model.variable_count);
     plan_request request = request_plan(job, compiled, CONDITIONALS_IN_BLOCKS);
-    return plan_updates(job, &request)->descriptions;
+    request.steps_a_node = only_if_quick ? QUICK_STEPS_A_NODE : 0;
+    const update_plan *plan = plan_updates(job, &request);
+    return plan ? plan->descriptions : JOB_ARRAY(job, const char *, compiled->model.variable_count);
 }
 
 const latent_form *variants_find_latent_form(job *job, const model *model, const bool *is_hyper) {

@@ -4,6 +4,7 @@
 #include "runtime/model/model.h"
 
 const model *variants_sum_out(job *job, const model *model);
+const model *variants_sum_out_by_size(job *job, const model *model);
 const conditionals *variants_find_conditionals(job *job, const model *base,
                                                conditional_scope scope);
 const latent_form *variants_find_latent_form(job *job, const model *model, const bool *is_hyper);

@@ -20,9 +20,9 @@ typedef struct {
 typedef const ir_function *pass(optimiser *o, const ir_function *function);
 
 pass pass_running_sum, pass_prune, pass_promote, pass_repeats, pass_relax, pass_sift, pass_stage,
-    pass_products, pass_hoist, pass_specialise, pass_powers, pass_sums, pass_unroll, pass_pick,
-    pass_tabulate, pass_flatten, pass_forward, pass_split, pass_squares, pass_collapse, pass_factor,
-    pass_fuse, pass_differentiate, pass_strip, pass_unfill;
+    pass_products, pass_hoist, pass_prefix, pass_rounds, pass_specialise, pass_powers, pass_sums,
+    pass_unroll, pass_pick, pass_tabulate, pass_flatten, pass_forward, pass_split, pass_squares,
+    pass_collapse, pass_factor, pass_fuse, pass_differentiate, pass_strip, pass_unfill;
 
 /* Forward mode. The result also takes a tangent for each argument that would have an adjoint, and
  * its sums receive their tangents in place of their values. NULL if it would need a kernel's. */

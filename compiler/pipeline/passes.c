@@ -32,6 +32,7 @@ static const pipeline_step shaping[] = {
     {"products", pass_products, WHEN_HOT},
     {"sums", pass_sums, WHEN_HOT},
     {"hoist", pass_hoist, OPTIONAL},
+    {"prefix", pass_prefix, OPTIONAL},
     {"specialise", pass_specialise, WHEN_HOT},
     {"unroll", pass_unroll, OPTIONAL},
     {"pick", pass_pick, WHEN_HOT},
@@ -47,6 +48,7 @@ static const pipeline_step shaping[] = {
     {"fuse", pass_fuse, WHEN_HOT},
     {"squares", pass_squares, WHEN_HOT},
     {"collapse", pass_collapse, WHEN_HOT},
+    {"rounds", pass_rounds, WHEN_HOT},
     {"factor", pass_factor, WHEN_COSTLY},
     {"fuse", pass_fuse, WHEN_HOT},
     {"relax", pass_relax, WHEN_HOT},
@@ -153,6 +155,16 @@ const ir_function *passes_stage(job *job, const ir_function *function) {
     while (shaping[count - 1].run != pass_sums)
         count++;
     return run_steps(o, shaping, count, function, true);
+}
+
+const ir_function *passes_only(job *job, const ir_function *function, const char *names) {
+    name_list wanted = text_split(job, names);
+    pipeline_step *steps = JOB_ARRAY(job, pipeline_step, wanted.count);
+    for (size_t i = 0; i < wanted.count; i++)
+        for (const pipeline_step *s = shaping; s < shaping + COUNT_OF(shaping); s++)
+            steps[i] = strcmp(s->name, wanted.items[i]) == 0 ? *s : steps[i];
+    optimiser *o = optimiser_new(job, NULL, JOB_NEW(job, pass_session));
+    return run_steps(o, steps, wanted.count, function, true);
 }
 
 static const ir_function *finish(optimiser *o, const ir_function *function) {

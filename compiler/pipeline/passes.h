@@ -13,6 +13,9 @@ ir_program *passes_run(job *job, const ir_program *program, pass_session *sessio
  * term is its own addition. It is for analyses that go on to build new functions. */
 const ir_function *passes_stage(job *job, const ir_function *function);
 
+/* Only the passes with these names, which commas separate, in the order given. */
+const ir_function *passes_only(job *job, const ir_function *function, const char *names);
+
 /* A function of an optimised program as it was just before differentiation, or NULL if the program
  * has no derivatives. */
 const ir_function *passes_shaped(const ir_program *optimised, size_t number);

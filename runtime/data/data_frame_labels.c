@@ -35,15 +35,14 @@ static void select_places(job *job, const data_request *request, data_value *val
 
 static void choose_columns(job *job, const data_binding *matrix, label_set given,
                            label_set wanted) {
-    const header names = {.names = (const char **)given.labels, .count = given.count};
+    const header names =
+        header_indexed(job, (header){.names = (const char **)given.labels, .count = given.count});
     LIST(int64_t) places = {0};
     label_dictionary taken = {0};
     for (size_t i = 0; i < wanted.count; i++) {
         header_match best = header_best_match(&names, wanted.labels[i]);
         size_t matches = 0;
-        for (size_t c = 0; best && c < given.count; c++) {
-            if (header_compare(given.labels[c], wanted.labels[i]) != best)
-                continue;
+        for (size_t c = 0; best && header_next_match(&names, wanted.labels[i], best, &c); c++) {
             matches++;
             if ((size_t)labels_add(job, &taken, given.labels[c]) == places.count)
                 LIST_PUSH(job, places, (int64_t)c);

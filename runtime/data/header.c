@@ -1,7 +1,9 @@
 #include "runtime/data/header.h"
 
+#include "base/hash.h"
 #include "runtime/data/data_frame.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +11,8 @@
 
 /* How many rows with text are tried as the header. */
 enum { ROWS_SEARCHED = 30 };
+/* An index costs about as much as searching for this many names. */
+enum { FEW_WANTED = 8 };
 
 bool header_is_pattern(const char *wanted) {
     return strchr(wanted, '*') != NULL;
@@ -43,12 +47,46 @@ header_match header_compare(const char *name, const char *wanted) {
     }
 }
 
-header_match header_best_match(const header *header, const char *wanted) {
-    header_match best = MATCH_NONE;
-    for (size_t i = 0; i < header->count && best != MATCH_EXACT; i++) {
-        header_match match = header_compare(header->names[i], wanted);
-        best = MAX(best, match);
+/* Names that match loosely have the same hash, and so the same bucket. */
+typedef struct header_index {
+    size_t *firsts; /* For each bucket, one more than its first field, or zero. */
+    size_t *nexts;  /* For each field, the same for the next of its bucket. */
+} header_index;
+
+static size_t bucket_of(const header *header, const char *name) {
+    uint64_t hash = 0;
+    for (; *(name = skip_ignored(name)); name++)
+        hash = hash_mix(hash ^ hash >> 32, (uint64_t)tolower((unsigned char)*name));
+    return (hash >> 32) % (header->count + 1);
+}
+
+header header_indexed(job *job, header plain) {
+    header_index index = {JOB_ARRAY(job, size_t, plain.count + 1),
+                          JOB_ARRAY(job, size_t, plain.count)};
+    for (size_t field = plain.count; field-- > 0;) {
+        size_t *first = &index.firsts[bucket_of(&plain, plain.names[field])];
+        index.nexts[field] = *first;
+        *first = field + 1;
     }
+    plain.index = job_copy(job, &index, 1, sizeof index);
+    return plain;
+}
+
+bool header_next_match(const header *header, const char *wanted, header_match match,
+                       size_t *field) {
+    const header_index *index = header_is_pattern(wanted) ? NULL : header->index;
+    size_t at = index ? index->firsts[bucket_of(header, wanted)] - 1 : *field;
+    while (at < header->count &&
+           (at < *field || header_compare(header->names[at], wanted) != match))
+        at = index ? index->nexts[at] - 1 : at + 1;
+    *field = MIN(at, header->count);
+    return at < header->count;
+}
+
+header_match header_best_match(const header *header, const char *wanted) {
+    header_match best = MATCH_EXACT;
+    while (best != MATCH_NONE && !header_next_match(header, wanted, best, &(size_t){0}))
+        best--;
     return best;
 }
 
@@ -62,14 +100,15 @@ typedef struct {
     bool best_may_be_title;
 } header_search;
 
-static size_t count_matches(const record *record, label_set wanted) {
+static size_t count_matches(job *job, const record *record, label_set wanted) {
+    header row = {.names = JOB_BLOCK(job, const char *, record->count), .count = record->count};
+    for (size_t i = 0; i < record->count; i++)
+        row.names[i] = record->cells[i].text;
+    row = wanted.count > FEW_WANTED ? header_indexed(job, row) : row;
     size_t matches = 0;
-    for (size_t w = 0; w < wanted.count; w++) {
-        size_t i = 0;
-        while (i < record->count && !header_compare(record->cells[i].text, wanted.labels[w]))
-            i++;
-        matches += i < record->count;
-    }
+    for (size_t w = 0; w < wanted.count; w++)
+        matches += header_best_match(&row, wanted.labels[w]) != MATCH_NONE;
+    job_block_free(job, row.names);
     return matches;
 }
 
@@ -91,12 +130,12 @@ static bool consider_row(void *context, const record *record) {
     header_search *search = context;
     if (record->filled == 0)
         return true;
-    size_t matches = count_matches(record, search->wanted);
+    size_t matches = count_matches(search->job, record, search->wanted);
     if (is_better(search, record, matches)) {
         const char **names = JOB_ARRAY(search->job, const char *, record->count);
         for (size_t i = 0; i < record->count; i++)
             names[i] = job_string(search->job, record->cells[i].text, record->cells[i].length);
-        search->best = (header){search->delimiter, record->row, names, record->count};
+        search->best = (header){search->delimiter, record->row, names, record->count, NULL};
         search->best_matches = matches;
         search->best_may_be_title = record->filled == 1 && record->cells[0].length > 0;
     }
@@ -181,7 +220,7 @@ bool header_is_row_numbers(job *job, const data_input *input, const header *head
 header header_find(job *job, const data_input *input, label_set wanted) {
     static const unsigned char DELIMITERS[] = {NO_DELIMITER, ',', '\t', ';', '|'};
     if (input->frame)
-        return data_frame_header(job, input->frame);
+        return header_indexed(job, data_frame_header(job, input->frame));
     header_search search = {.job = job, .wanted = wanted};
     for (size_t i = 0; i < COUNT_OF(DELIMITERS); i++) {
         search.delimiter = DELIMITERS[i];
@@ -195,5 +234,5 @@ header header_find(job *job, const data_input *input, label_set wanted) {
         job_fail(job,
                  "%s: error: the file has no header row, or a quotation mark in it is unpaired",
                  input->name);
-    return search.best;
+    return header_indexed(job, search.best);
 }

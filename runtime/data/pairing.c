@@ -116,9 +116,8 @@ static void find_shared_fields(shared_keys *s) {
         const char *name = one->header.names[i];
         header_match best = *name ? header_best_match(&other->header, name) : MATCH_NONE;
         size_t k = 0;
-        while (best && header_compare(other->header.names[k], name) != best)
-            k++;
-        if (best && !header_is_row_numbers(s->job, one->input, &one->header, i) &&
+        if (best && header_next_match(&other->header, name, best, &k) &&
+            !header_is_row_numbers(s->job, one->input, &one->header, i) &&
             !header_is_row_numbers(s->job, other->input, &other->header, k)) {
             LIST_PUSH(s->job, s->fields[0], i);
             LIST_PUSH(s->job, s->fields[1], k);

@@ -183,22 +183,13 @@ static void infer_length(const binder *binder, data_binding *length) {
     }
 }
 
-/* Finds the next field from the one given that matches as well as any does. */
-static bool next_field(const data_table *table, const char *wanted, header_match best,
-                       size_t *field) {
-    while (*field < table->header.count &&
-           header_compare(table->header.names[*field], wanted) != best)
-        ++*field;
-    return *field < table->header.count;
-}
-
 static size_t only_field(const binder *binder, const data_binding *binding, const char *wanted) {
     const data_table *table = binding->table;
     header_match best = header_best_match(&table->header, wanted);
     size_t first = 0;
-    next_field(table, wanted, best, &first);
+    header_next_match(&table->header, wanted, best, &first);
     size_t second = first + 1;
-    if (next_field(table, wanted, best, &second))
+    if (header_next_match(&table->header, wanted, best, &second))
         span_fail(binder->job, binding->request.where,
                   "two columns of %s match '%s': number %zu, %s, and number %zu, %s\n%s",
                   table->input->name, wanted, first + 1,
@@ -235,11 +226,13 @@ static void refuse_row_numbers(const binder *binder, const data_binding *binding
     label_set headers = binding_headers(binding);
     if (binder->files->options.is_saved || binder->files->groups)
         return;
+    label_dictionary spelt = {0};
+    for (size_t i = 0; i < headers.count; i++)
+        labels_add(binder->job, &spelt, headers.labels[i]);
     for (size_t c = 0; c < binding->columns.count; c++) {
         const data_column *column = binding->columns.items[c];
-        bool is_meant = column->fitted && strcmp(column->fitted->header, column->header) == 0;
-        for (size_t i = 0; i < headers.count; i++)
-            is_meant |= strcmp(headers.labels[i], column->header) == 0;
+        bool is_meant = (column->fitted && strcmp(column->fitted->header, column->header) == 0) ||
+                        labels_find(&spelt, column->header) >= 0;
         if (!is_meant &&
             header_is_row_numbers(binder->job, table->input, &table->header, column->field))
             span_fail(binder->job, binding->request.where,
@@ -263,7 +256,7 @@ static void add_columns(const binder *binder, data_binding *binding) {
         header_match best = header_best_match(&table->header, wanted);
         bool takes_all = binding->request.rank == 2 && header_is_pattern(wanted);
         size_t field = takes_all ? 0 : only_field(binder, binding, wanted);
-        for (; next_field(table, wanted, best, &field); field++) {
+        for (; header_next_match(&table->header, wanted, best, &field); field++) {
             if (!is_taken[field])
                 LIST_PUSH(job, binding->columns,
                           data_table_add_column(job, table, field, type_of(&binding->request)));

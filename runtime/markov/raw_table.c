@@ -139,7 +139,7 @@ data_table raw_table_to_data(job *job, const raw_table *raw_table, bool has_head
         names[i] = job_format(job, "%zu", i + 1);
     return (data_table){
         .input = &raw_table->input,
-        .header = {raw_table->delimiter, raw_table->first.row - !has_header, names, count}};
+        .header = {raw_table->delimiter, raw_table->first.row - !has_header, names, count, NULL}};
 }
 
 data_column *raw_table_add_column(job *job, const raw_table *raw_table, data_table *table,

@@ -170,6 +170,8 @@ struct model {
      * draws them exactly. NULL if the sum does not factorise. Only a model that has discrete values
      * needs this member. The result lasts as long as the job. */
     const model *(*sum_out)(job *job, const model *model);
+    /* The same by an earlier rule, for a run whose checkpoint was begun under it. */
+    const model *(*sum_out_by_size)(job *job, const model *model);
     /* NULL unless the model is another form of the user's: what must be added to the log density at
      * the last output to make that of the user's model. For a model from sum_out, it is the log
      * probability of the discrete values drawn. */

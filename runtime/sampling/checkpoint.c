@@ -32,16 +32,18 @@ struct checkpoints {
     bool exists, is_durable;
 };
 
-/* Returns whether the chains hold indicators, which decides the form of the model that they sample.
- */
-static bool transfer_head(archive *archive, bool has_indicators) {
+/* What decides the form of the model that the chains sample. */
+typedef enum { SUMMED_BY_SIZE, WITH_INDICATORS, SUMMED_BY_WORK } sampled_form;
+
+static sampled_form transfer_head(archive *archive, sampled_form form) {
     archive_require(archive, archive_number(archive, SIGNATURE, UINT64_MAX) == SIGNATURE);
     uint64_t version = archive_number(archive, FORMAT_VERSION, UINT64_MAX);
     archive_require(archive, version > 0);
     archive->is_first_format = version == 1;
     if (version > FORMAT_VERSION)
         job_fail(archive->job, "%s: error: a newer mcmcc wrote this; update it", archive->name);
-    return !archive->is_first_format && archive_number(archive, has_indicators, 1);
+    return archive->is_first_format ? SUMMED_BY_SIZE
+                                    : (sampled_form)archive_number(archive, form, SUMMED_BY_WORK);
 }
 
 static void expect(archive *archive, uint64_t value) {
@@ -128,7 +130,10 @@ static void transfer_run(archive *archive, void *context) {
     run *run = context;
     ensemble *ensemble = run->ensemble;
     const sampling_options *options = ensemble->options;
-    transfer_head(archive, ensemble->exploration && ensemble->exploration->is_conditional);
+    bool has_indicators = ensemble->exploration && ensemble->exploration->is_conditional;
+    transfer_head(archive, has_indicators      ? WITH_INDICATORS
+                           : run->sums_by_size ? SUMMED_BY_SIZE
+                                               : SUMMED_BY_WORK);
     transfer_draws(archive, ensemble);
     expect(archive, options->seed);
     expect(archive, options->sampler);
@@ -211,15 +216,24 @@ bool checkpoints_exist(job *job, const char *folder) {
     return access(checkpoint_path(job, folder), F_OK) == 0;
 }
 
-static void read_head(archive *archive, void *has_indicators) {
-    *(bool *)has_indicators = transfer_head(archive, false);
+static void read_head(archive *archive, void *form) {
+    *(sampled_form *)form = transfer_head(archive, SUMMED_BY_SIZE);
+}
+
+/* With no checkpoint, every form is open. */
+static sampled_form saved_form(job *job, const char *folder) {
+    sampled_form form = WITH_INDICATORS;
+    if (folder && checkpoints_exist(job, folder))
+        archive_load(job, checkpoint_path(job, folder), read_head, &form);
+    return form;
 }
 
 bool checkpoints_lack_indicators(job *job, const char *folder) {
-    bool has_indicators = true;
-    if (folder && checkpoints_exist(job, folder))
-        archive_load(job, checkpoint_path(job, folder), read_head, &has_indicators);
-    return !has_indicators;
+    return saved_form(job, folder) != WITH_INDICATORS;
+}
+
+bool checkpoints_sum_by_size(job *job, const char *folder) {
+    return saved_form(job, folder) == SUMMED_BY_SIZE;
 }
 
 /* An extension only adds to a finished fit's file, so that fit stays whole meanwhile. */
@@ -299,7 +313,7 @@ typedef struct {
 static void read_kept_draws(archive *archive, void *context) {
     const reading *task = context;
     draws *draws = task->draws;
-    transfer_head(archive, false);
+    transfer_head(archive, SUMMED_BY_SIZE);
     draws_transfer_columns(archive, draws);
     attach(draws, task->folder, DRAWS_KEPT, false);
     transfer_length(archive, draws);

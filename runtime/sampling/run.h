@@ -26,6 +26,7 @@ typedef struct {
     bool is_lengthened; /* The diagnostics or the audit have asked for more draws. */
     bool is_extended;   /* The user has, after the run had ended. */
     bool has_long_moves;
+    bool sums_by_size; /* It was begun under the earlier rule for summing out. */
     discarded discarded;
     kept_audit audit;
 

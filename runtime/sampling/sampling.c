@@ -343,7 +343,8 @@ typedef struct {
 
 /* Discrete parameters are summed out where they can be, except indicators, which move with the
  * values that they govern. Gibbs sampling needs the sum only to explore. */
-static forms choose_forms(job *job, const model *given, sampling_options *options) {
+static forms choose_forms(job *job, const model *given, sampling_options *options,
+                          bool sums_by_size) {
     bool may_flip = !sampler_of(options)->always_tempers &&
                     !(options->resumes && checkpoints_lack_indicators(job, options->folder));
     const indicators *indicators = NULL;
@@ -358,7 +359,9 @@ static forms choose_forms(job *job, const model *given, sampling_options *option
     if (indicators && indicators->are_few && may_flip)
         return (forms){given, given, indicators};
     bool is_gibbs = sampler_of(options)->moves == MOVES_BY_SWEEP;
-    const model *summed = is_gibbs && given->dimension == 0 ? NULL : given->sum_out(job, given);
+    const model *summed = is_gibbs && given->dimension == 0 ? NULL
+                          : sums_by_size                    ? given->sum_out_by_size(job, given)
+                                                            : given->sum_out(job, given);
     if (!summed && given->dimension == 0)
         options->sampler = SAMPLER_GIBBS;
     return (forms){summed && !is_gibbs ? summed : given, summed, indicators};
@@ -408,7 +411,8 @@ sampling_result sampling_run(job *job, const model *model, const sampling_option
     sampling_options chosen = *options;
     run run = {.began = clock_seconds()};
     unsigned shortages = count_shortages(model);
-    forms forms = choose_forms(job, model, &chosen);
+    run.sums_by_size = options->resumes && checkpoints_sum_by_size(job, options->folder);
+    forms forms = choose_forms(job, model, &chosen, run.sums_by_size);
     /* The chains are made later, so they would not notice. */
     job_require_memory(job, count_shortages(model) == shortages);
     run.ensemble = ensemble_new(job, forms.sampled, &chosen);

@@ -125,13 +125,14 @@ def test_an_unbounded_count_alternates_with_the_rest(mcmcc, sampler):
     assert_mean(found, "p", np.average(p, weights=weights))
 
 
-def test_a_long_chain_of_states_alternates(mcmcc):
-    model = """priors { p ~ beta(20, 10); array[30] int<lower=0, upper=1> z; z[1] ~ bernoulli(0.2);
-        for (t in 2:30) z[t] ~ bernoulli(z[t - 1] ? p : 1 - p); }"""
+def test_states_that_each_read_two_before_alternate(mcmcc):
+    model = """priors { p ~ beta(20, 10); array[30] int<lower=0, upper=1> z;
+        z[1:2] ~ bernoulli(0.2);
+        for (t in 3:30) z[t] ~ bernoulli(z[t - 1] == z[t - 2] ? p : 0.5); }"""
     found = mcmcc.json("fit", mcmcc.write("m.model", model), "--seed", 1)
     assert ALTERNATED in found["notes"][0]
     assert_mean(found, "p", 2 / 3)
-    assert_mean(found, "z.2", 0.2 * 2 / 3 + 0.8 / 3)
+    assert_mean(found, "z.3", 0.68 * 2 / 3 + 0.32 / 2)
 
 
 def test_an_index_out_of_range_is_an_error_unless_its_value_is_rejected(mcmcc):

@@ -80,6 +80,18 @@ static const choice_list lists[] = {
     /* A statement about row i that may fail. */
     {'f', 6, CHOICES("y[i] ~ normal(0, 1.3 + a + x[i] / 2);", "target += u[g[i] + n[i] %/% 4];", "if ($v) target += v[h[i] * 1000000000];",
         "sums[g[i] - z[i]] += $r;", "if (e[i] + $r > 1.9) reject(i);", "target += u[1 + (e[i] > 1.1) * G];")},
+    /* A test of row i against change point j, a term that it switches, and a run of rows that j ends. */
+    {'k', 0, CHOICES("i < j", "i < j", "i >= j", "j > i", "g[i] <= j", "x[i] < 0.5 * j - 1.2", "n[i] > 5 - j", "i < j % 3", "i == j")},
+    {'p', 4, CHOICES("lp[j] += normal_lpdf(y[i] | $k ? $r : $r, $s);", "lp[j] = lp[j] + poisson_lpmf(n[i] | $k ? $s : $s);",
+        "lp[j] += tanh(u[$k ? 1 : g[i]] + $c * ($k));", "lp[j] += i < j && i > 4 ? log(z[i] * s) : $r;",
+        "if ($k) { $p } else { $p }", "if ($k) target += tanh($r);", "if ($k) { $f }", "lp[j] += tanh(j * $r);")},
+    {'e', 0, CHOICES("for (i in 1:min(j, N)) lp[j] += tanh($r);", "for (i in j:N) lp[j] += tanh($r);", "for (i in j + 1:N) { $p }",
+        "if (J <= N) lp[j] += normal_lpdf(y[1:j] | $c, s);", "for (i in 1:N + 1 - j) target += tanh($r);", "for (i in j:min(j + 4, N)) { $p }")},
+    /* A real that many rows have in common, and a statement that reads a recurrence over those. */
+    {'h', 5, CHOICES("$c", "few[i]", "z[i] * $c", "v[h[i]]", "(z[i] ? a : b)", "tanh($h * $h)", "$r")},
+    {'H', 4, CHOICES("target += left[i, 1 + n[i] % 3];", "for (k in 1 + z[i]:3) z[i] ~ bernoulli_logit(left[i, k]);",
+        "{ real acc = $h; for (k in 1:n[i]) acc = tanh(acc + left[i, 1]); target += acc; }", "m[i] = left[i, 2];",
+        "if ($w) { $H }", "if ($v) { $H }", "left[i, 1] += $h;", "target += left[i, 1 + (a > 0)];", "$t")},
     /* A statement of the model block. */
     {'T', 0, CHOICES("for (i in 1:N) { $t }", "for (i in 1:N) { $t }", "for (i in 1:N) { $t $t }", "for (i in 1:N) { $t $t $t }",
         "for (i in 2:N) { $t }", "y ~ normal($V, $S);", "z ~ bernoulli_logit($V);", "m = $V;", "m += $V;", "m ~ normal(0, $S);",
@@ -89,6 +101,9 @@ static const choice_list lists[] = {
         "for (j in 1:G) { for (i in 1:N) { if (g[i] == j) { $t } } }", "for (j in 1:3) for (i in 1:N) { $t }",
         "{ int at = 1; for (j in 1:G) { segment(y, at, sizes[j]) ~ normal(u[j], s); at += sizes[j]; } }",
         "{ matrix[6, 6] A = diag_matrix(rep_vector(2 + s, 6)); for (j in 1:2) { A[1, 2] = tanh(j * $c); A[2, 1] = A[1, 2]; target += sum(cholesky_decompose(A)); } }",
+        "{ vector[J] lp = rep_vector($c, J); for (j in 1:J) for (i in 1:N) { $p } target += log_sum_exp(lp); }",
+        "{ vector[J] lp = rep_vector(0, J); for (j in 1:J) { $e $e } target += log_sum_exp(lp); }",
+        "{ matrix[N, 3] left; for (i in 1:N) { left[i, 3] = $h; for (k in 1:2) left[i, 3 - k] = tanh(left[i, 4 - k] + $h); } for (i in 1:N) { $H $H } }",
         "for (j in 1:G) W[j]' ~ multi_normal(rep_vector($c, H), diag_matrix(v));")},
 };
 
@@ -101,7 +116,7 @@ static const char skeleton[] =
     "  vector[N] far; matrix[N, K] X; array[N] int z; array[N] int n; array[N] int g; array[N] int h;\n"
     "  vector[G] level; array[G] int sizes;\n"
     "}\n"
-    "transformed data { vector[G] low = -exp(level); }\n"
+    "transformed data { vector[G] low = -exp(level); int J = 3 + H; }\n"
     "parameters {\n"
     "  real a; real b; real<lower=0> s; real<lower=0, upper=1> p; vector[G] u; vector<lower=0>[H] v;\n"
     "  vector[K] beta; matrix[G, H] W; vector[N] e;\n"

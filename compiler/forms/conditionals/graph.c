@@ -14,7 +14,7 @@ enum { MOST_LIFTED_BRANCHES = 256 };
 
 void graph_spend(graph *g, size_t steps) {
     g->steps += steps;
-    if (g->steps > MOST_STEPS)
+    if (g->steps > (g->most_steps ? g->most_steps : MOST_STEPS))
         job_fail(g->job, "the model is too large to analyse");
 }
 

@@ -38,6 +38,7 @@ typedef struct {
     size_t count, capacity;
     hash_table ids;
     size_t steps;
+    size_t most_steps; /* Zero for the usual budget. */
     node_id zero, one;
     /* Whether unknown functions take their names and constant inputs as operands too, so that two
      * of them are one node only if they are equal. */

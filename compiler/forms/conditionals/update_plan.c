@@ -287,12 +287,18 @@ static void plan_variables(update_planner *p) {
     }
 }
 
+/* A smaller graph gets the budget of one this large, which takes a few milliseconds. */
+enum { FEWEST_BUDGETED_NODES = 2048 };
+
 static void plan_from_graph(void *argument) {
     update_planner *p = argument;
     const lowered *model = p->request->model;
     p->g = graph_new(p->scratch, p->plan->ranges, p->state_size, model->dimension);
     state_note_simplexes(p->g, model, p->request->forms);
     trace_density(p->g, p->density, model->dimension);
+    if (p->request->steps_a_node)
+        p->g->most_steps =
+            p->g->steps + p->request->steps_a_node * MAX(p->g->count, FEWEST_BUDGETED_NODES);
     p->expander = expander_new(p->g);
     p->writer = tape_begin(p->job, p->g, p->state_size);
     plan_variables(p);
@@ -343,6 +349,8 @@ const update_plan *plan_updates(job *job, const plan_request *request) {
     job_watch(p->scratch, job_watched(job));
     bool has_graph = scratch_try(job, p->scratch, plan_from_graph, p);
     job_release(job, p->scratch);
+    if (!has_graph && request->steps_a_node)
+        return NULL;
     if (!has_graph)
         plan_without_graph(p);
     p->plan->descriptions = JOB_ARRAY(job, const char *, model->variables.count);

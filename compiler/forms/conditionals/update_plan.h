@@ -10,6 +10,8 @@ typedef struct {
     const lowered *model; /* Its position is the continuous part of the state. */
     state_form *forms;
     conditional_scope scope;
+    /* If it is not zero, the most steps of algebra for each node of the traced density. */
+    size_t steps_a_node;
 } plan_request;
 
 typedef struct {
@@ -23,4 +25,5 @@ typedef struct {
     const interval *ranges; /* For each element of the state. */
 } update_plan;
 
+/* NULL if the request has a budget of steps, and it runs out. */
 const update_plan *plan_updates(job *job, const plan_request *request);

@@ -1,5 +1,8 @@
 /* Every row of every reached node is united with the elements and cells that it reads or writes.
- * Elements in different sets can therefore never influence the same term. */
+ * Elements in different sets can therefore never influence the same term.
+ *
+ * For a forest, the reads of an element are noted but not united with each other. A set then holds
+ * a term with all that leads to it, and the elements that were read in it are all that it needs. */
 #include "compiler/forms/discrete/coupling.h"
 
 #include "compiler/backend/kernels/kernel.h"
@@ -16,6 +19,11 @@ typedef struct coupling_facts {
     item first_cell;
     item *items; /* For each row, what the node depends on. */
 } facts;
+
+typedef struct element_read {
+    item reader;
+    uint32_t element;
+} element_read;
 
 static void make_varying(coupling *c, const ir_node *node) {
     c->changed |= !c->facts[node->id].varies;
@@ -92,21 +100,28 @@ const rows *coupling_rows(const coupling *c, const ir_block *block) {
     return rows_of(c->finder, block);
 }
 
+static item item_of_cell(coupling *c, const ir_node *buffer, size_t cell) {
+    if (!c->wants_forest || !is_discrete_argument(buffer))
+        return c->facts[buffer->id].first_cell + (item)cell;
+    item reader = add_items(c, 1);
+    LIST_PUSH(c->job, c->reads, (element_read){reader, (uint32_t)cell});
+    return reader;
+}
+
 static void tie_to_cells(coupling *c, item *items, const rows *rows, const ir_node *access) {
     const ir_node *buffer = access->operands[0], *index = access->operands[1];
-    item first = c->facts[buffer->id].first_cell;
     int64_t size = ir_buffer_size(c->function, buffer);
     if (index->is_known && ir_block_within(rows->block, index->block)) {
         ir_column addresses = rows_column(c->finder, rows, index);
         for (size_t row = 0; row < rows->count; row++)
             if (ir_column_index_at(&addresses, row) < (size_t)size)
-                items[row] =
-                    unite(c, items[row], first + (item)ir_column_index_at(&addresses, row));
+                items[row] = unite(c, items[row],
+                                   item_of_cell(c, buffer, ir_column_index_at(&addresses, row)));
         return;
     }
     item all = NO_ITEM;
     for (int64_t cell = MAX(index->low, 0); cell <= MIN(index->high, size - 1); cell++)
-        all = unite(c, all, first + (item)cell);
+        all = unite(c, all, item_of_cell(c, buffer, (size_t)cell));
     for (size_t row = 0; row < rows->count; row++)
         items[row] = unite(c, items[row], all);
 }
@@ -163,12 +178,46 @@ static void tie_block(coupling *c, const ir_block *block, item *shared) {
     }
 }
 
-coupling *coupling_find(row_finder *finder, const ir_function *density) {
+static void number_groups(coupling *c) {
+    for (item element = 0; element < c->element_count; element++) {
+        item root = root_of(c, element);
+        c->groups[element] = root == element ? c->group_count++ : c->groups[root];
+        c->root_groups[root] = c->groups[element];
+    }
+}
+
+/* Returns whether each set reads at most two elements, and those pairs make no cycle. */
+static bool find_forest(coupling *c) {
+    LIST(element_pair) pairs = {0};
+    size_t *numbers = c->root_groups; /* At first, one more than the number of a set's pair. */
+    for (const element_read *r = c->reads.items; r < c->reads.items + c->reads.count; r++) {
+        size_t *number = &numbers[root_of(c, r->reader)];
+        if (!*number) {
+            LIST_PUSH(c->job, pairs, (element_pair){r->element, r->element});
+            *number = pairs.count;
+        }
+        element_pair *pair = &pairs.items[*number - 1];
+        if (pair->first == pair->second)
+            pair->second = r->element;
+        if (pair->first != r->element && pair->second != r->element)
+            return false;
+    }
+    if (!(c->forest = forest_find(c->job, c->element_count, pairs.items, pairs.count)))
+        return false;
+    for (size_t root = 0; root < c->parents.count; root++)
+        numbers[root] = numbers[root] ? forest_child(c->forest, pairs.items[numbers[root] - 1]) : 0;
+    for (; c->group_count < c->element_count; c->group_count++)
+        c->groups[c->group_count] = c->group_count;
+    return true;
+}
+
+coupling *coupling_find(row_finder *finder, const ir_function *density, bool wants_forest) {
     job *job = finder->store->job;
     coupling *c = JOB_NEW(job, coupling);
     *c = (coupling){.finder = finder,
                     .job = job,
                     .function = density,
+                    .wants_forest = wants_forest,
                     .facts = JOB_ARRAY(job, facts, density->node_count),
                     .element_count = (size_t)density->arguments[LOWERED_DISCRETE].size};
     do {
@@ -181,11 +230,12 @@ coupling *coupling_find(row_finder *finder, const ir_function *density) {
     if (!c->is_refused)
         tie_block(c, density->body, NULL);
     c->groups = JOB_ARRAY(job, size_t, c->element_count);
-    for (item element = 0; element < c->element_count; element++) {
-        item root = root_of(c, element);
-        c->groups[element] = root == element ? c->group_count++ : c->groups[root];
-    }
-    return c->is_refused ? NULL : c;
+    c->root_groups = JOB_ARRAY(job, size_t, c->parents.count);
+    if (c->is_refused || (wants_forest && !find_forest(c)))
+        return NULL;
+    if (!wants_forest)
+        number_groups(c);
+    return c;
 }
 
 /* A row that reads no element adds the same to every choice, so any group may take it. */
@@ -195,7 +245,7 @@ ir_column coupling_groups(const coupling *c, const ir_node *effect) {
     ir_scalar *groups = JOB_BLOCK(c->job, ir_scalar, count);
     for (size_t row = 0; row < count; row++) {
         item root = items[row] == NO_ITEM ? NO_ITEM : root_of(c, items[row]);
-        groups[row].integer = root < c->element_count ? (int64_t)c->groups[root] : 0;
+        groups[row].integer = root == NO_ITEM ? 0 : (int64_t)c->root_groups[root];
     }
     return ir_column_take(c->finder->store, IR_INT, groups, count);
 }

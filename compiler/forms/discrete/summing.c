@@ -1,18 +1,29 @@
 /* The terms of different groups share no discrete element, so the sum over all values factorises:
  * the marginal log density is the common terms plus one log-sum-exp per group. A group's row of the
- * table is also its exact conditional, from which its values are drawn back. */
+ * table is also its exact conditional, from which its values are drawn back. Groups that
+ * are too large may still be chains, for which forest.c reads the same kind of table. */
 #include "compiler/forms/discrete/summing.h"
 
 #include "compiler/forms/discrete/coupling.h"
+#include "compiler/forms/discrete/log_sum.h"
 #include "compiler/forms/discrete/ranges.h"
+#include "compiler/ir/cost.h"
 #include "compiler/ir/rows/term.h"
 #include "compiler/pipeline/passes.h"
 
 #include <math.h>
 
-/* Up to the first number of choices, each gets its own code. Up to the second, a sum is worth its
- * cost for any number of rows; beyond it, only while rows times choices stay below the third. */
-enum { MOST_UNROLLED = 6, FEW_CHOICES = 32, MOST_CELLS = 1 << 20 };
+/* Up to this many choices, each gets its own code. */
+enum { MOST_UNROLLED = 6 };
+
+/* A sum is worth its work if it has few choices, runs few rounds of loops, or runs a modest
+ * multiple of the rounds that the density does. Many groups, or the states of a chain, repay more
+ * work, since they mix slowly when they are sampled one at a time. */
+enum { FEW_CHOICES = 32, FEW_ROUNDS = 1 << 18, MOST_SLOWDOWN = 32 };
+enum { MANY_GROUPS = 10, FEW_CHOICES_FOR_MANY = 256 };
+
+/* Of a table with more than a few choices, and of choices times rows where size alone decides. */
+enum { MOST_CELLS = 1 << 22, MOST_CELLS_BY_SIZE = 1 << 20 };
 
 typedef struct {
     ir_copier c;
@@ -111,6 +122,12 @@ static void visit(ir_copier *c, const ir_node *node) {
         flush(r);
 }
 
+/* Which of its combinations a choice gives to a group. */
+static size_t combination_of(const summing *plan, size_t choice, size_t group) {
+    const forest *f = plan->forest;
+    return !f ? choice : f->is_odd[group] ? choice / f->width : choice % f->width;
+}
+
 static void fill_table(sum_rewriter *r, const size_t *sizes) {
     ir_builder *b = &r->c.b;
     const summing *plan = r->plan;
@@ -118,8 +135,11 @@ static void fill_table(sum_rewriter *r, const size_t *sizes) {
     ir_copy_block(&r->c, r->c.old->body);
     /* A group with fewer combinations than there are choices gives the rest no weight. */
     ir_scalar *starts = JOB_BLOCK(b->job, ir_scalar, cell_count);
-    for (size_t i = 0; i < cell_count; i++)
-        starts[i].real = i / plan->group_count < sizes[i % plan->group_count] ? 0 : -INFINITY;
+    for (size_t i = 0; i < cell_count; i++) {
+        size_t group = i % plan->group_count;
+        bool exists = combination_of(plan, i / plan->group_count, group) < sizes[group];
+        starts[i].real = exists ? 0 : -INFINITY;
+    }
     ir_column start = ir_column_take(r->finder->store, IR_REAL, starts, cell_count);
     ir_node *cell = ir_begin_for(b, ir_int(b, (int64_t)cell_count));
     ir_store(b, r->table, cell, ir_column_emit(r->finder->store, b, &start, cell));
@@ -135,30 +155,20 @@ static void fill_table(sum_rewriter *r, const size_t *sizes) {
         ir_end(b);
 }
 
-/* Opens a loop over the choices, and gives the group's cell for each. */
-static ir_node *begin_cells(sum_rewriter *r, ir_node *group) {
-    ir_builder *b = &r->c.b;
-    ir_node *choice = ir_begin_for(b, ir_int(b, (int64_t)r->plan->choice_count));
-    ir_node *first = ir_binary(b, IR_IMUL, choice, ir_int(b, (int64_t)r->plan->group_count));
-    return ir_load(b, r->table, ir_binary(b, IR_IADD, first, group));
-}
-
 static void add_log_sums(sum_rewriter *r) {
     ir_builder *b = &r->c.b;
-    ir_node *zero = ir_int(b, 0), *one = ir_int(b, 1);
-    ir_node *group = ir_begin_for(b, ir_int(b, (int64_t)r->plan->group_count));
-    ir_node *most = ir_alloc(b, IR_REAL, one, IR_FILL_NONE, NULL);
-    ir_store(b, most, zero, ir_real(b, -INFINITY));
-    ir_node *cell = ir_unary(b, IR_DETACH, begin_cells(r, group));
-    ir_store(b, most, zero, ir_binary(b, IR_FMAX, cell, ir_load(b, most, zero)));
+    const summing *plan = r->plan;
+    ir_node *group = ir_begin_for(b, ir_int(b, (int64_t)plan->group_count));
+    ir_node *sum = log_sum_emit(b, r->table, group, plan->group_count, plan->choice_count);
+    ir_accumulate(b, ir_argument_buffer(b, LOWERED_TARGET), ir_int(b, 0), sum);
     ir_end(b);
-    ir_node *shift = ir_load(b, most, zero), *total = ir_alloc(b, IR_REAL, one, IR_FILL_ZERO, NULL);
-    cell = begin_cells(r, group);
-    ir_accumulate(b, total, zero, ir_unary(b, IR_EXP, ir_binary(b, IR_SUB, cell, shift)));
-    ir_end(b);
-    ir_accumulate(b, ir_argument_buffer(b, LOWERED_TARGET), zero,
-                  ir_binary(b, IR_ADD, shift, ir_unary(b, IR_LOG, ir_load(b, total, zero))));
-    ir_end(b);
+}
+
+static void sum_forest(sum_rewriter *r) {
+    ir_builder *b = &r->c.b;
+    ir_node *sum = forest_sum(r->plan->forest, b, r->finder->store, r->table, !r->wants_sums);
+    if (r->wants_sums)
+        ir_accumulate(b, ir_argument_buffer(b, LOWERED_TARGET), ir_int(b, 0), sum);
 }
 
 static const ir_function *rewrite(sum_rewriter r, const ir_function *density, const size_t *sizes) {
@@ -177,66 +187,133 @@ static const ir_function *rewrite(sum_rewriter r, const ir_function *density, co
         r.table = ir_argument_buffer(b, LOWERED_ROW);
     }
     fill_table(&r, sizes);
-    if (r.wants_sums)
+    if (r.plan->forest)
+        sum_forest(&r);
+    else if (r.wants_sums)
         add_log_sums(&r);
     return ir_end_function(b);
 }
 
-/* Sets each group's number of combinations, and the plan's values. False if they are too many. */
-static bool list_choices(job *job, summing *plan, const interval *ranges, size_t rows,
-                         size_t *sizes) {
-    size_t *strides = JOB_ARRAY(job, size_t, plan->element_count);
-    size_t most = MAX(FEW_CHOICES, MOST_CELLS / MAX(rows, plan->element_count));
+/* One way to take the sum. */
+typedef struct {
+    coupling *coupling;
+    summing *plan;
+    size_t *sizes;   /* For each group, its number of combinations. */
+    size_t *strides; /* For each element, within those. */
+} sum_candidate;
+
+typedef struct {
+    job *job;
+    const ir_function *density;
+    row_finder finder;
+    const interval *ranges;
+} sum_search;
+
+static size_t choices_of(const sum_candidate *c) {
+    return c->plan ? c->plan->choice_count : SIZE_MAX;
+}
+
+/* It has no plan if the table would be too large. */
+static sum_candidate count_choices(const sum_search *s, coupling *coupling) {
+    summing *plan = JOB_KEEP(s->job, (summing){.element_count = coupling->element_count,
+                                               .group_count = coupling->group_count,
+                                               .group_of = coupling->groups,
+                                               .forest = coupling->forest});
+    sum_candidate c = {coupling, NULL, JOB_ARRAY(s->job, size_t, plan->group_count),
+                       JOB_ARRAY(s->job, size_t, plan->element_count)};
+    size_t most = MAX(FEW_CHOICES, MOST_CELLS / plan->element_count);
     for (size_t g = 0; g < plan->group_count; g++)
-        sizes[g] = 1;
+        c.sizes[g] = 1;
     for (size_t e = 0; e < plan->element_count; e++) {
-        size_t *size = &sizes[plan->group_of[e]];
-        double width = ranges[e].high - ranges[e].low + 1;
+        size_t *size = &c.sizes[plan->group_of[e]];
+        double width = s->ranges[e].high - s->ranges[e].low + 1;
         if (!(width >= 1 && width * (double)*size <= (double)most))
-            return false;
-        strides[e] = *size;
+            return c;
+        c.strides[e] = *size;
         *size *= (size_t)width;
         plan->choice_count = MAX(plan->choice_count, *size);
     }
-    int64_t *values = JOB_ARRAY(job, int64_t, plan->choice_count * plan->element_count);
+    if (coupling->forest) {
+        coupling->forest->width = plan->choice_count;
+        plan->choice_count *= plan->choice_count;
+    }
+    c.plan = plan->choice_count <= most ? plan : NULL;
+    return c;
+}
+
+static void list_values(const sum_search *s, const sum_candidate *c) {
+    summing *plan = c->plan;
+    int64_t *values = JOB_ARRAY(s->job, int64_t, plan->choice_count * plan->element_count);
     plan->values = values;
-    for (size_t k = 0; k < plan->choice_count; k++)
-        for (size_t e = 0; e < plan->element_count; e++)
-            *values++ = (int64_t)ranges[e].low +
-                        (int64_t)(k / strides[e] % (size_t)(ranges[e].high - ranges[e].low + 1));
-    return true;
+    for (size_t k = 0; k < plan->choice_count; k++) {
+        for (size_t e = 0; e < plan->element_count; e++) {
+            size_t width = (size_t)(s->ranges[e].high - s->ranges[e].low + 1);
+            size_t combination = combination_of(plan, k, plan->group_of[e]);
+            *values++ = (int64_t)s->ranges[e].low + (int64_t)(combination / c->strides[e] % width);
+        }
+    }
 }
 
-const summing *summing_find(job *job, const ir_function *density) {
+/* The rounds are counted after the pass that makes a change point a running sum. */
+static bool is_worth_its_work(const sum_search *s, const sum_candidate *c) {
+    if (choices_of(c) <= (c->plan->group_count >= MANY_GROUPS ? FEW_CHOICES_FOR_MANY : FEW_CHOICES))
+        return true;
+    const ir_function *summed = passes_only(s->job, c->plan->density, "prune,promote,hoist,prefix");
+    /* A loop that a discrete value ends has no count until the choices give it one. */
+    double each_choice = ir_function_rounds(c->plan->density) / (double)choices_of(c);
+    double plain = fmax(ir_function_rounds(s->density), each_choice);
+    return ir_function_rounds(summed) <= fmax(FEW_ROUNDS, MOST_SLOWDOWN * plain);
+}
+
+static bool is_small(const sum_candidate *c) {
+    size_t rows = MAX(c->coupling->most_rows, c->coupling->element_count);
+    return choices_of(c) <= MAX(FEW_CHOICES, MOST_CELLS_BY_SIZE / rows);
+}
+
+const summing *summing_find(job *job, const ir_function *density, bool by_size) {
     density = passes_stage(job, density);
-    ir_column_store *store = JOB_NEW(job, ir_column_store);
-    store->job = job;
-    row_finder finder = rows_begin(store, density);
-    const coupling *coupling = coupling_find(&finder, density);
-    if (!coupling)
+    /* This brings a comparison with a change point into the loop that needs its result. */
+    density = by_size ? density : passes_only(job, density, "forward");
+    ir_column_store *store = JOB_KEEP(job, (ir_column_store){.job = job});
+    sum_search s = {job, density, rows_begin(store, density), ranges_find(job, density)};
+    coupling *groups = coupling_find(&s.finder, density, false);
+    if (!groups)
         return NULL;
-    summing *plan = JOB_NEW(job, summing);
-    plan->element_count = coupling->element_count;
-    plan->group_count = coupling->group_count;
-    plan->group_of = coupling->groups;
-    size_t *sizes = JOB_ARRAY(job, size_t, plan->group_count);
-    if (!list_choices(job, plan, ranges_find(job, density), coupling->most_rows, sizes))
+    sum_candidate best = count_choices(&s, groups);
+    if (!by_size && choices_of(&best) > FEW_CHOICES &&
+        groups->group_count < groups->element_count) {
+        coupling *pairs = coupling_find(&s.finder, density, true);
+        sum_candidate chains = pairs ? count_choices(&s, pairs) : best;
+        best = choices_of(&chains) < choices_of(&best) ? chains : best;
+    }
+    if (!best.plan || (by_size && !is_small(&best)))
         return NULL;
-    sum_rewriter r = {.plan = plan, .coupling = coupling, .finder = &finder};
-    plan->table = rewrite(r, density, sizes);
-    r.wants_sums = true;
-    plan->density = rewrite(r, density, sizes);
-    return plan;
+    list_values(&s, &best);
+    sum_rewriter r = {
+        .plan = best.plan, .coupling = best.coupling, .finder = &s.finder, .wants_sums = true};
+    best.plan->density = rewrite(r, density, best.sizes);
+    if (!by_size && !is_worth_its_work(&s, &best))
+        return NULL;
+    r.wants_sums = false;
+    best.plan->table = rewrite(r, density, best.sizes);
+    return best.plan;
 }
 
-double summing_draw(const summing *s, double *scratch, random_stream *random, int64_t *discrete) {
-    double *chosen = scratch + s->choice_count * s->group_count, log_probability = 0;
+static double draw_groups(const summing *s, double *table, random_stream *random, double *chosen) {
+    double log_probability = 0;
     for (size_t g = 0; g < s->group_count; g++) {
         double share;
         chosen[g] =
-            (double)random_choice(random, scratch + g, s->choice_count, s->group_count, &share);
+            (double)random_choice(random, table + g, s->choice_count, s->group_count, &share);
         log_probability += log(share);
     }
+    return log_probability;
+}
+
+double summing_draw(const summing *s, double *scratch, random_stream *random, int64_t *discrete) {
+    double *chosen = scratch + s->choice_count * s->group_count;
+    double log_probability = s->forest ? forest_draw(s->forest, scratch, random, chosen)
+                                       : draw_groups(s, scratch, random, chosen);
     for (size_t e = 0; e < s->element_count; e++)
         discrete[e] = s->values[(size_t)chosen[s->group_of[e]] * s->element_count + e];
     return log_probability;

@@ -15,6 +15,7 @@ typedef struct {
     bool is_conditional;
     const drawn *current;
     const term *term;
+    slice_index *index; /* Of the body, or NULL. */
 } drawing_pass;
 
 drawn drawn_new(job *job, const ast_variable *variable, const term_list *terms) {
@@ -25,6 +26,10 @@ drawn drawn_new(job *job, const ast_variable *variable, const term_list *terms) 
     return made;
 }
 
+drawn drawn_own(const model_info *info, const ast_variable *variable) {
+    return drawn_new(info->job, variable, &info->distributions[variable->slot]);
+}
+
 drawn *drawn_find(drawn_list variables, const ast_variable *variable) {
     for (size_t i = 0; i < variables.count; i++)
         if (variables.items[i].variable == variable)
@@ -33,7 +38,7 @@ drawn *drawn_find(drawn_list variables, const ast_variable *variable) {
 }
 
 drawn drawn_parameter(lowering *l, const model_info *info, const ast_variable *variable) {
-    drawn made = drawn_new(info->job, variable, &info->terms);
+    drawn made = drawn_own(info, variable);
     made.shape = model_info_shape(info, variable);
     made.given = variable->has_reference ? binding_zeros(l, made.shape) : NULL;
     return made;
@@ -46,15 +51,14 @@ static const ast_layout *cutting_layout(const ast_variable *variable) {
                : NULL;
 }
 
-slice drawing_slice(const model_info *info, const drawn *variables, size_t count,
-                    ast_statements body) {
-    slice made = model_info_slice(info);
+static slice cut_for_drawing(slice made, const drawn *variables, size_t count,
+                             ast_statements body) {
     made.draws_roots = true;
     for (const drawn *each = variables; each < variables + count; each++) {
         const ast_layout *layout =
             each->reads_layout ? each->variable->layout : cutting_layout(each->variable);
         for (size_t i = 0; i < each->distributions.count; i++)
-            LIST_PUSH(info->job, made.roots, each->distributions.items[i]);
+            LIST_PUSH(made.job, made.roots, each->distributions.items[i]);
         slice_want(&made, layout ? layout->lower : NULL);
         slice_want(&made, layout ? layout->upper : NULL);
         slice_want(&made, layout && each->reads_layout ? layout->offset : NULL);
@@ -62,6 +66,16 @@ slice drawing_slice(const model_info *info, const drawn *variables, size_t count
     }
     slice_cut(&made, body);
     return made;
+}
+
+slice drawing_slice(const model_info *info, const drawn *variables, size_t count,
+                    ast_statements body) {
+    return cut_for_drawing(model_info_slice(info), variables, count, body);
+}
+
+slice drawing_slice_by(slice_index *index, const drawn *variables, size_t count,
+                       ast_statements body) {
+    return cut_for_drawing(slice_begin(index), variables, count, body);
 }
 
 /* Whether all the elements of each vector are independent draws from one distribution. */
@@ -99,14 +113,11 @@ static const char *flat_refusal(const ast_layout *layout, bool is_conditional) {
 
 const char *drawing_refusal(const model_info *info, const ast_variable *parameter,
                             bool is_conditional, span *where) {
-    term_list distributions = drawn_new(info->job, parameter, &info->terms).distributions;
-    for (const term *each = info->terms.items; each < info->terms.items + info->terms.count;
-         each++) {
-        *where = each->statement->where;
-        const bool *needs = each->is_distribution ? NULL : model_info_reads_of(info, each);
-        if (needs && needs[parameter->slot] &&
-            !(each->is_likelihood && model_info_has_outcome(info, needs)))
-            return "a statement weighs on it, but is neither its distribution nor an outcome's";
+    term_list distributions = info->distributions[parameter->slot];
+    const term *weight = model_info_weight_on(info, parameter);
+    if (weight) {
+        *where = weight->statement->where;
+        return "a statement weighs on it, but is neither its distribution nor an outcome's";
     }
     for (const term *dist = distributions.items; dist < distributions.items + distributions.count;
          dist++) {
@@ -293,7 +304,8 @@ static void check_counts(lowering *l, const drawn *d, bool needs_all) {
 }
 
 static void run_pass(query *query, drawing_pass *p, ast_statements body, bool needs_all) {
-    slice statements = drawing_slice(p->info, p->variables.items, p->variables.count, body);
+    slice statements = cut_for_drawing(p->index ? slice_begin(p->index) : model_info_slice(p->info),
+                                       p->variables.items, p->variables.count, body);
     for (size_t i = 0; i < p->variables.count; i++)
         p->variables.items[i].counts = new_counts(query->l, &p->variables.items[i]);
     query->is_random |= p->goal == GOAL_DRAW;
@@ -303,7 +315,7 @@ static void run_pass(query *query, drawing_pass *p, ast_statements body, bool ne
 }
 
 void drawing_replicate(query *query, drawn_list variables, ast_statements body, drawing_goal goal) {
-    run_pass(query, &(drawing_pass){query->info, variables, goal, false, NULL, NULL}, body, false);
+    run_pass(query, &(drawing_pass){query->info, variables, .goal = goal}, body, false);
 }
 
 static void draw_flat(lowering *l, const drawn *d) {
@@ -426,56 +438,19 @@ static void draw_group(query *query, drawing_pass *p, ast_statements body, bool 
     }
 }
 
-/* Entry i * count + j says whether drawing variable i reads variable j, however indirectly. */
-static bool *find_reach(const model_info *info, drawn_list variables, ast_statements body) {
-    size_t count = variables.count;
-    bool *reach = JOB_ARRAY(info->job, bool, count *count + 1);
-    for (size_t i = 0; i < count; i++) {
-        const bool *needs = drawing_slice(info, &variables.items[i], 1, body).needs;
-        for (size_t j = 0; j < count; j++)
-            reach[i * count + j] = needs[variables.items[j].variable->slot];
-    }
-    for (size_t via = 0; via < count; via++)
-        for (size_t i = 0; i < count; i++)
-            for (size_t j = 0; reach[i * count + via] && j < count; j++)
-                reach[i * count + j] |= reach[via * count + j];
-    return reach;
-}
-
-drawing_groups drawing_order(const model_info *info, drawn_list variables, ast_statements body) {
-    size_t count = variables.count;
-    const bool *reach = find_reach(info, variables, body);
-    bool *is_done = JOB_ARRAY(info->job, bool, count + 1);
-    drawing_groups groups = {0};
-    for (size_t left = count, i = 0; left > 0; i = (i + 1) % count) {
-        drawing_group group = {.reads_itself = reach[i * count + i]};
-        bool is_ready = !is_done[i];
-        for (size_t j = 0; j < count; j++)
-            is_ready &= !reach[i * count + j] || is_done[j] || reach[j * count + i];
-        for (size_t j = 0; is_ready && j < count; j++) {
-            if (j != i && !(reach[i * count + j] && reach[j * count + i]))
-                continue;
-            LIST_PUSH(info->job, group.variables, variables.items[j]);
-            is_done[j] = true;
-            left--;
-        }
-        if (is_ready)
-            LIST_PUSH(info->job, groups, group);
-    }
-    return groups;
-}
-
 /* Variables that read one another are drawn together, in the order of their statements. */
 void drawing_feed(query *query, drawn_list variables, ast_statements body, bool is_conditional) {
+    const model_info *info = query->info;
     for (drawn *d = variables.items; d < variables.items + variables.count; d++) {
         d->place = value_new(query->l, d->shape, IR_FILL_NONE, d->variable->name);
         function_bind(query->l, d->variable, d->place);
     }
-    drawing_groups groups = drawing_order(query->info, variables, body);
+    slice_index *index = slice_index_new(info->job, info->unit->slot_count, body);
+    drawing_groups groups = drawing_order(info, variables, index, body);
     for (const drawing_group *g = groups.items; g < groups.items + groups.count; g++) {
-        drawing_pass p = {query->info, g->variables, .is_conditional = is_conditional};
+        drawing_pass p = {info, g->variables, .is_conditional = is_conditional, .index = index};
         draw_group(query, &p, body, g->reads_itself);
         for (size_t i = 0; i < g->variables.count; i++)
-            *drawn_find(variables, g->variables.items[i].variable) = g->variables.items[i];
+            variables.items[g->numbers[i]] = g->variables.items[i];
     }
 }

@@ -21,6 +21,8 @@ typedef LIST(drawn) drawn_list;
 
 /* With the laws that these terms give the variable. */
 drawn drawn_new(job *job, const ast_variable *variable, const term_list *terms);
+/* With those that the model gives it. */
+drawn drawn_own(const model_info *info, const ast_variable *variable);
 /* NULL if it is not among them. */
 drawn *drawn_find(drawn_list variables, const ast_variable *variable);
 /* A parameter with its shape, to be drawn from the model's own terms. */
@@ -28,17 +30,22 @@ drawn drawn_parameter(lowering *l, const model_info *info, const ast_variable *v
 /* The statements that drawing the variables needs. */
 slice drawing_slice(const model_info *info, const drawn *variables, size_t count,
                     ast_statements body);
+/* The same from an index of the body, as for slice_begin. */
+slice drawing_slice_by(slice_index *index, const drawn *variables, size_t count,
+                       ast_statements body);
 
 /* Variables that read one another, and so are drawn together. */
 typedef struct {
     drawn_list variables;
     bool reads_itself;
+    const size_t *numbers; /* Their places in the whole list, in order. */
 } drawing_group;
 
 typedef LIST(drawing_group) drawing_groups;
 
 /* Each group comes after those that it reads. */
-drawing_groups drawing_order(const model_info *info, drawn_list variables, ast_statements body);
+drawing_groups drawing_order(const model_info *info, drawn_list variables, slice_index *index,
+                             ast_statements body);
 /* Whether the law's draws have the structure, such as a simplex, that its subject is declared with.
  */
 bool drawing_suits_constraint(job *job, const term *dist);

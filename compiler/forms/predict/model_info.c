@@ -15,6 +15,14 @@ const bool *model_info_reads_of(const model_info *info, const term *term) {
     return reads.needs;
 }
 
+ast_variables model_info_list_reads(const model_info *info, const term *term, const bool **needs) {
+    slice reads = slice_begin(info->index);
+    LIST_PUSH(info->job, reads.roots, *term);
+    slice_cut(&reads, info->body);
+    *needs = reads.needs;
+    return slice_index_needed(info->index);
+}
+
 bool model_info_needs_any(const bool *needs, ast_variables variables) {
     for (size_t i = 0; i < variables.count; i++)
         if (needs[variables.items[i]->slot])
@@ -61,6 +69,41 @@ static void add_flattened(model_info *info, const ast_statements *statements) {
     }
 }
 
+struct term_weights {
+    const term **firsts; /* By slot. */
+};
+
+static const term **find_weights(const model_info *info) {
+    const term **firsts = JOB_ARRAY(info->job, const term *, info->unit->slot_count + 1);
+    for (const term *t = info->terms.items; t < info->terms.items + info->terms.count; t++) {
+        if (t->is_distribution)
+            continue;
+        const bool *needs;
+        ast_variables read = model_info_list_reads(info, t, &needs);
+        if (t->is_likelihood && model_info_has_outcome(info, needs))
+            continue;
+        for (size_t i = 0; i < read.count; i++)
+            if (!firsts[read.items[i]->slot])
+                firsts[read.items[i]->slot] = t;
+    }
+    return firsts;
+}
+
+const term *model_info_weight_on(const model_info *info, const ast_variable *variable) {
+    if (!info->weights->firsts)
+        info->weights->firsts = find_weights(info);
+    return info->weights->firsts[variable->slot];
+}
+
+void model_info_reindex(model_info *info) {
+    info->index = slice_index_new(info->job, info->unit->slot_count, info->body);
+    info->weights = JOB_NEW(info->job, struct term_weights);
+    info->distributions = JOB_ARRAY(info->job, term_list, info->unit->slot_count + 1);
+    for (const term *t = info->terms.items; t < info->terms.items + info->terms.count; t++)
+        if (t->is_distribution)
+            LIST_PUSH(info->job, info->distributions[t->subject->slot], *t);
+}
+
 model_info *model_info_new(job *job, original_model original) {
     const unit *fitted = original.plain->unit;
     model_info *made = JOB_NEW(job, model_info);
@@ -79,5 +122,6 @@ model_info *model_info_new(job *job, original_model original) {
     made->terms = terms_list(job, fitted->dependencies, &made->jacobian);
     made->guards = guards_list(job, made->body);
     made->outcomes = terms_outcomes(job, fitted->dependencies, made->body);
+    model_info_reindex(made);
     return made;
 }

@@ -13,18 +13,27 @@ typedef struct {
     unit *unit;          /* A copy of the model's, with room for twins among its slots. */
     size_t first_clone;  /* The slot of a variable's twin is this much after its own. */
     ast_statements body; /* From transformed parameters to the model block. */
+    slice_index *index;  /* Of the body. */
     term_list terms;
+    term_list *distributions;     /* By slot, those of the terms that give it a distribution. */
+    struct term_weights *weights; /* Found when first asked for. */
     ast_statements guards;
     ast_variables outcomes;
     span jacobian; /* Has a place if the program adjusts the Jacobian itself. */
 } model_info;
 
 model_info *model_info_new(job *job, original_model original);
+/* Must follow any change to the body or the terms. */
+void model_info_reindex(model_info *info);
 
 /* With nothing wanted yet. */
 slice model_info_slice(const model_info *info);
 /* By slot, what one of the study's terms depends on. */
 const bool *model_info_reads_of(const model_info *info, const term *term);
+/* The same as a list. Both last only until the index begins another slice. */
+ast_variables model_info_list_reads(const model_info *info, const term *term, const bool **needs);
+/* The first term that reads it but is neither a distribution nor about an outcome, or NULL. */
+const term *model_info_weight_on(const model_info *info, const ast_variable *variable);
 bool model_info_has_outcome(const model_info *info, const bool *needs);
 bool model_info_needs_any(const bool *needs, ast_variables variables);
 /* Whether any data that are needed were not given. */

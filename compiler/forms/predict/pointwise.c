@@ -103,7 +103,7 @@ static void add_along_rows(lowering *l, adder *a, const ast_expression *e) {
 
 static bool add_term(lowering *l, const ast_statement *statement) {
     adder *a = l->context;
-    const term *term = a->current = term_find(&a->slice.roots, statement);
+    const term *term = a->current = slice_find_root(&a->slice, statement);
     if (!term)
         return false;
     term_destination to = a->destinations.items[term - a->slice.roots.items];
@@ -158,7 +158,8 @@ static bool weighs_rows(const outcome_tables *all, const term *term) {
         !depends_on(dependencies_of(d, term->value), ON_COLUMNS | ON_PARAMETERS) ||
         has_columns_outside_indices(d, term->value))
         return term->is_likelihood;
-    const bool *needs = model_info_reads_of(info, term);
+    const bool *needs;
+    model_info_list_reads(info, term, &needs);
     for (ast_block block = BLOCK_DATA; block < BLOCK_PARAMETERS; block++)
         for (size_t i = 0; i < info->unit->declared[block].count; i++) {
             const ast_variable *datum = info->unit->declared[block].items[i];
@@ -275,7 +276,7 @@ pointwise_functions predict_pointwise(const outcome_tables *all, size_t call_cou
 
 static bool add_part(lowering *l, const ast_statement *statement) {
     const adder *a = l->context;
-    const term *term = term_find(&a->slice.roots, statement);
+    const term *term = slice_find_root(&a->slice, statement);
     if (term)
         ir_accumulate(&l->b, a->query.values, ir_int(&l->b, term - a->slice.roots.items),
                       sum_of(l, statement));
@@ -283,13 +284,11 @@ static bool add_part(lowering *l, const ast_statement *statement) {
 }
 
 static bool reads_other_parameters(const model_info *info, const term *term) {
-    const bool *needs = model_info_reads_of(info, term);
+    const bool *needs;
+    ast_variables read = model_info_list_reads(info, term, &needs);
     size_t count = 0;
-    for (ast_block block = BLOCK_PARAMETERS; block <= BLOCK_PRIORS; block++)
-        for (size_t i = 0; i < info->unit->declared[block].count; i++) {
-            const ast_variable *variable = info->unit->declared[block].items[i];
-            count += variable->role == VARIABLE_PARAMETER && needs[variable->slot];
-        }
+    for (size_t i = 0; i < read.count; i++)
+        count += read.items[i]->role == VARIABLE_PARAMETER;
     return count > 1;
 }
 
@@ -332,7 +331,7 @@ static void mark_piece(lowering *l, density_piece *p, void *context) {
 
 static bool mark_term(lowering *l, const ast_statement *statement) {
     adder *a = l->context;
-    const term *term = a->current = term_find(&a->slice.roots, statement);
+    const term *term = a->current = slice_find_root(&a->slice, statement);
     if (!term)
         return false;
     const value *marks =

@@ -10,40 +10,50 @@ typedef struct {
     const model_info *info;
     ast_variables variables;
     const char **reasons; /* By slot. */
-    const bool **reads;   /* By slot: what a parameter's prior or a derived quantity reads. */
+    /* By slot: what a parameter's prior or a derived quantity reads, if any parameter is refused.
+     */
+    ast_variables *reads;
 } prior_screening;
 
-static const bool *reads_of(const model_info *info, const ast_variable *variable) {
+static ast_variables reads_of(const model_info *info, ast_variable *variable) {
     if (variable->role == VARIABLE_PARAMETER) {
-        drawn alone = drawn_new(info->job, variable, &info->terms);
-        return drawing_slice(info, &alone, 1, info->body).needs;
+        drawn alone = drawn_own(info, variable);
+        drawing_slice_by(info->index, &alone, 1, info->body);
+    } else {
+        slice reads = slice_begin(info->index);
+        slice_want_variable(&reads, variable);
+        slice_cut(&reads, info->body);
     }
-    slice reads = model_info_slice(info);
-    reads.needs[variable->slot] = true;
-    slice_cut(&reads, info->body);
-    return reads.needs;
+    ast_variables read = slice_index_needed(info->index), copy = {0};
+    LIST_PUSH_ALL(info->job, copy, read.items, read.count);
+    return copy;
 }
 
 /* A variable that reads one with no draws has none. */
 static bool spread_refusals(const prior_screening *s) {
     bool has_spread = false;
     for (size_t i = 0; i < s->variables.count; i++) {
-        for (size_t j = 0; j < s->variables.count; j++) {
-            const ast_variable *reader = s->variables.items[i], *read = s->variables.items[j];
-            if (!s->reads[reader->slot][read->slot] || read->role != VARIABLE_PARAMETER ||
-                s->reasons[reader->slot] || !s->reasons[read->slot])
-                continue;
-            s->reasons[reader->slot] = job_format(s->info->job, "it depends on '%s'", read->name);
-            has_spread = true;
+        size_t reader = s->variables.items[i]->slot;
+        const ast_variable *first = NULL;
+        for (size_t j = 0; !s->reasons[reader] && j < s->reads[reader].count; j++) {
+            const ast_variable *read = s->reads[reader].items[j];
+            if (read->role == VARIABLE_PARAMETER && s->reasons[read->slot] &&
+                (!first || read->slot < first->slot))
+                first = read;
         }
+        if (first)
+            s->reasons[reader] = job_format(s->info->job, "it depends on '%s'", first->name);
+        has_spread |= first != NULL;
     }
     return has_spread;
 }
 
+/* Variables that are not saved get a reason too, but they have no reads, and nothing asks for it.
+ */
 static void refuse_ancestors(const prior_screening *s, const ast_variable *child) {
-    for (size_t i = 0; i < s->variables.count; i++) {
-        const ast_variable *parent = s->variables.items[i];
-        if (!s->reads[child->slot][parent->slot] || s->reasons[parent->slot])
+    for (size_t i = 0; i < s->reads[child->slot].count; i++) {
+        const ast_variable *parent = s->reads[child->slot].items[i];
+        if (s->reasons[parent->slot])
             continue;
         s->reasons[parent->slot] =
             job_format(s->info->job, "the prior of '%s' may weigh on it", child->name);
@@ -54,11 +64,10 @@ static void refuse_ancestors(const prior_screening *s, const ast_variable *child
 static prior_screening screen(const model_info *info, bool requires_all) {
     prior_screening s = {info, model_info_saved(info, BLOCK_PRIORS),
                          JOB_ARRAY(info->job, const char *, info->first_clone + 1),
-                         JOB_ARRAY(info->job, const bool *, info->first_clone + 1)};
+                         JOB_ARRAY(info->job, ast_variables, info->first_clone + 1)};
     ast_variables refused = {0};
     for (size_t i = 0; i < s.variables.count; i++) {
         ast_variable *variable = s.variables.items[i];
-        s.reads[variable->slot] = reads_of(info, variable);
         if (variable->role != VARIABLE_PARAMETER)
             continue;
         span where;
@@ -70,6 +79,8 @@ static prior_screening screen(const model_info *info, bool requires_all) {
         if (reason)
             LIST_PUSH(info->job, refused, variable);
     }
+    for (size_t i = 0; refused.count && i < s.variables.count; i++)
+        s.reads[s.variables.items[i]->slot] = reads_of(info, s.variables.items[i]);
     for (size_t i = 0; i < refused.count; i++)
         refuse_ancestors(&s, refused.items[i]);
     while (spread_refusals(&s))
@@ -90,10 +101,11 @@ static ast_statements early_guards(const model_info *info, const simulation_orde
     return found;
 }
 
-static bool is_late(const prior_screening *s, const simulation_order *order,
-                    const ast_variable *variable) {
-    slice reads = model_info_slice(s->info);
-    reads.needs[variable->slot] = true;
+static bool is_any_late(slice_index *index, const simulation_order *order, ast_variable **variables,
+                        size_t count) {
+    slice reads = slice_begin(index);
+    for (size_t i = 0; i < count; i++)
+        slice_want_variable(&reads, variables[i]);
     slice_cut(&reads, order->body);
     return model_info_needs_any(reads.needs, order->late);
 }
@@ -112,13 +124,15 @@ const draw_function *predict_prior(const outcome_tables *all, const char **refus
     drawn_list parameters = {0};
     ast_variables written = {0};
     slice rest = model_info_slice(info);
-    bool draws_all = true;
+    slice_index *index = slice_index_new(info->job, info->unit->slot_count, order.body);
+    bool draws_all = true,
+         has_late = is_any_late(index, &order, s.variables.items, s.variables.count);
     for (size_t i = 0; i < s.variables.count; i++) {
         ast_variable *variable = s.variables.items[i];
         const global *g = model_info_global(info, variable);
         const char *reason = s.reasons[variable->slot];
         draws_all &= !reason;
-        if (!reason && is_late(&s, &order, variable))
+        if (!reason && has_late && is_any_late(index, &order, &variable, 1))
             continue;
         for (size_t k = 0; k < value_leaves(query.l, g->shape).count; k++)
             refusals[g->first_part + k] = reason;

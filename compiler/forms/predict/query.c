@@ -101,10 +101,24 @@ void query_bind_copy(const query *query, const ast_variable *variable, const val
     function_bind(query->l, variable, copy);
 }
 
+/* This spares a small slice a look at every variable of the program. */
+static bool may_need_binding(const query *query, const slice *slice) {
+    ast_variables needed = slice->index ? slice_index_needed(slice->index) : (ast_variables){0};
+    for (size_t i = 0; i < needed.count; i++) {
+        const ast_variable *variable = needed.items[i];
+        const global *g = model_info_global(query->info, variable);
+        if (!query->l->frame->slots[variable->slot] &&
+            (g->absence || g->imputed || variable->role == VARIABLE_PARAMETER))
+            return true;
+    }
+    return !slice->index;
+}
+
 void query_lower(const query *query, const slice *slice,
                  bool (*intercept)(lowering *, const ast_statement *), void *context) {
     lowering *l = query->l;
-    query_bind(query, slice->needs);
+    if (may_need_binding(query, slice))
+        query_bind(query, slice->needs);
     l->intercept = intercept;
     l->context = context;
     for (size_t i = 0; i < slice->statements.count; i++)

@@ -15,7 +15,7 @@ static bool is_not_literal(const ast_expression *e, const void *subject) {
 static bool follows_outcomes(const outcome_tables *all, const ast_variable *parameter,
                              ast_statements body) {
     const model_info *info = all->info;
-    drawn own = drawn_new(info->job, parameter, &info->terms), series = {.variable = parameter};
+    drawn own = drawn_own(info, parameter), series = {.variable = parameter};
     for (size_t i = 0; i < own.distributions.count; i++) {
         const ast_expression *outcome = own.distributions.items[i].call->operands.items[0];
         if (!ast_is_scalar(outcome->type) || walk_find(outcome, is_not_literal, parameter))
@@ -35,7 +35,7 @@ simulation_order simulated_order(const outcome_tables *all) {
         for (size_t i = 0; i < saved.count; i++) {
             if (saved.items[i]->role != VARIABLE_PARAMETER || is_late[i])
                 continue;
-            drawn own = drawn_new(info->job, saved.items[i], &info->terms);
+            drawn own = drawn_own(info, saved.items[i]);
             is_late[i] = follows_outcomes(all, own.variable, made.body) ||
                          (known && model_info_needs_any(
                                        drawing_slice(info, &own, 1, made.body).needs, made.late));

@@ -79,5 +79,6 @@ model_info *densities_model_info(job *job, original_model original) {
     made->terms = (term_list){0};
     for (size_t i = 0; i < made->body.count; i++)
         made->body.items[i] = split(&s, made->body.items[i]);
+    model_info_reindex(made);
     return made;
 }

@@ -126,6 +126,7 @@ const density_statement *statements_describe(model_info *info) {
         LIST_PUSH(info->job, all, described);
     }
     info->terms = kept;
+    model_info_reindex(info);
     for (size_t i = 0; i < all.count; i++) {
         density_statement *own = &all.items[i];
         intercept_candidates c = {info, all.items, own, NO_INTERCEPT};

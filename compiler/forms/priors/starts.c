@@ -157,13 +157,13 @@ static bool draw_distribution(lowering *l, const ast_statement *statement) {
 
 static void run_pass(const query *query, const bound_values *all, drawn_list variables) {
     const model_info *info = query->info;
-    slice statements = drawing_slice(info, variables.items, variables.count, info->body);
+    slice statements = drawing_slice_by(info->index, variables.items, variables.count, info->body);
     query_lower(query, &statements, draw_distribution,
                 &(start_pass){info, all, .variables = variables});
 }
 
 static bool reads_any(const model_info *info, const drawn *d, drawn_list variables) {
-    const bool *needs = drawing_slice(info, d, 1, info->body).needs;
+    const bool *needs = drawing_slice_by(info->index, d, 1, info->body).needs;
     for (size_t i = 0; i < variables.count; i++)
         if (needs[variables.items[i].variable->slot])
             return true;
@@ -214,8 +214,7 @@ static void draw_group(const query *query, bound_values *all, const drawing_grou
 }
 
 static drawn describe(const model_info *info, const ast_variable *parameter) {
-    term_list usable = {0},
-              distributions = drawn_new(info->job, parameter, &info->terms).distributions;
+    term_list usable = {0}, distributions = info->distributions[parameter->slot];
     for (const term *dist = distributions.items; dist < distributions.items + distributions.count;
          dist++) {
         ast_type outcome = dist->call->function->parameters.items[0]->type;
@@ -266,7 +265,7 @@ static void prepare(void *argument) {
         function_bind(l, d->variable, d->place);
         query_note_read(&query, d->variable);
     }
-    drawing_groups groups = drawing_order(info, involved, info->body);
+    drawing_groups groups = drawing_order(info, involved, info->index, info->body);
     bound_values *all = JOB_ARRAY(s->job, bound_values, info->first_clone + 1);
     for (size_t i = 0; i < groups.count; i++)
         draw_group(&query, all, &groups.items[i]);
