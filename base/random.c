@@ -396,15 +396,18 @@ double random_log_gamma(random_stream *stream, double shape) {
     return boosted + log(random_uniform(stream)) / shape;
 }
 
+/* Below this a weight is too small ever to be drawn, and its exponential underflows slowly. */
+#define LEAST_LOG_WEIGHT (-700)
+
 size_t random_choice(random_stream *stream, double *log_weights, size_t count, size_t stride,
                      double *share) {
     double *weights = log_weights, most = -INFINITY, total = 0;
     for (size_t i = 0; i < count * stride; i += stride)
         most = weights[i] > most ? weights[i] : most;
     for (size_t i = 0; i < count * stride; i += stride)
-        total += weights[i] = weights[i] == most  ? 1
-                              : weights[i] < most ? exp(weights[i] - most)
-                                                  : 0;
+        total += weights[i] = weights[i] == most                     ? 1
+                              : weights[i] - most > LEAST_LOG_WEIGHT ? exp(weights[i] - most)
+                                                                     : 0;
     double threshold = random_uniform(stream) * total, passed = weights[0];
     size_t chosen = 0;
     while (passed < threshold && chosen + 1 < count)

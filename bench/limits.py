@@ -166,21 +166,73 @@ def statements(line: str, start: str = "priors { p0 ~ normal(0, 1);") -> Maker:
     return make
 
 
+def simulation(folder: Path, count: int) -> Sequence[object]:
+    path = PRIORS(folder, count)[1]
+    return ["simulate", path, "--seed", 1, "--force", "--chains", 1, "--draws", 20]
+
+
+def recurrence(folder: Path, steps: int) -> Sequence[object]:
+    text = """data { column real y; }
+        priors { rho ~ uniform(-1, 1); z[size(y)] ~ normal(0, 1); vector[size(y)] h = z;
+                 for (t in 2:size(y)) h[t] += rho * h[t - 1]; }
+        likelihood { y ~ normal(h, 1); }"""
+    draw = random.Random(1)
+    table = "y\n" + "".join(f"{draw.gauss(0, 1):.3f}\n" for _ in range(steps))
+    return ["check", write(folder / "m.model", text), write(folder / "d.csv", table)]
+
+
+def outage(folder: Path, days: int) -> Sequence[object]:
+    """A whole default fit of the gallery's change point."""
+    draw = random.Random(1)
+    rates = (0.1 if day < 0.6 * days else 0.25 for day in range(days))
+    counts = (sum(draw.random() < rate for _ in range(20)) for rate in rates)
+    table = "day,failures\n" + "".join(f"{day + 1},{n}\n" for day, n in enumerate(counts))
+    path = Path(__file__).resolve().parent.parent / "models/outage/outage.model"
+    return ["fit", path, write(folder / "d.csv", table), "--seed", 1, "--force"]
+
+
+def states(folder: Path, steps: int) -> Sequence[object]:
+    text = f"""priors {{ p ~ beta(20, 10); array[{steps}] int<lower=0, upper=1> z;
+        z[1] ~ bernoulli(0.2); for (t in 2:{steps}) z[t] ~ bernoulli(z[t - 1] ? p : 1 - p); }}"""
+    return ["fit", write(folder / "m.model", text), *BRIEF_FIT, "--chains", 1, "--draws", 20]
+
+
 def draws(folder: Path, count: int) -> Sequence[object]:
     path = write(folder / "m.model", "priors { v[10] ~ normal(0, 1); }")
     return ["fit", path, *BRIEF_FIT, "--draws", count]
 
 
 ONE_PRIOR = "priors { x ~ normal(0, 1); }"
-GROWTHS: dict[str, tuple[Maker, int]] = {
-    "rows": (lambda folder, n: regression(folder, n, 2, 10), 20_000),
-    "rows of JSON": (json_rows, 200_000),
-    "columns": (lambda folder, n: regression(folder, 100, n, 10), 1000),
-    "levels": (lambda folder, n: regression(folder, n, 1, n), 5000),
-    "priors": (statements("p{i} ~ normal(0.5 * p{before}, 1);"), 500),
-    "terms": (statements("{i}.5 ~ student_t(3, x * {i}, 2);", ONE_PRIOR + "likelihood {"), 500),
-    "assignments": (statements("p{i} = sin(p{before}) + {i};"), 500),
-    "draws": (draws, 5000),
+PRIORS = statements("p{i} ~ normal(0.5 * p{before}, 1);")
+TERMS = statements("{i}.5 ~ student_t(3, x * {i}, 2);", ONE_PRIOR + "likelihood {")
+
+
+@dataclass
+class Growth:
+    make: Maker
+    size: int
+    then: Sequence[object] = ()  # If given, this is timed instead, on the fit that was made.
+
+
+GROWTHS = {
+    "rows": Growth(lambda folder, n: regression(folder, n, 2, 10), 20_000),
+    "rows of JSON": Growth(json_rows, 200_000),
+    "columns": Growth(lambda folder, n: regression(folder, 100, n, 10), 1000),
+    "levels": Growth(lambda folder, n: regression(folder, n, 1, n), 5000),
+    "priors": Growth(PRIORS, 500),
+    "terms": Growth(TERMS, 500),
+    "assignments": Growth(statements("p{i} = sin(p{before}) + {i};"), 500),
+    "draws": Growth(draws, 5000),
+    "outage": Growth(outage, 365),
+    "long outage": Growth(outage, 3650),
+    "states": Growth(states, 2000),
+    "check": Growth(recurrence, 500),
+    "predict": Growth(
+        lambda folder, n: regression(folder, 20, n, 10), 3000, ["predict", "m.fit", "d.csv"]
+    ),
+    "report of priors": Growth(PRIORS, 400, ["report", "m.fit", "--force"]),
+    "report of terms": Growth(TERMS, 400, ["report", "m.fit", "--force"]),
+    "simulate": Growth(simulation, 400),
 }
 
 
@@ -198,11 +250,14 @@ def time_refusals(mcmcc: Path, folder: Path) -> list[list[str]]:
 
 
 def time_growth(mcmcc: Path, folder: Path, name: str, scale: float) -> list[str]:
-    make, usual = GROWTHS[name]
-    size, costs = max(int(usual * scale), 10), []
+    growth = GROWTHS[name]
+    size, costs = max(int(growth.size * scale), 10), []
     for each in (size, 10 * size):
         runner = Runner(120, watches_memory=True)
-        words = [*CAPPED, mcmcc, *make(folder, each)]
+        words = [*CAPPED, mcmcc, *growth.make(folder, each)]
+        if growth.then:
+            Runner(120).run(words, folder, statuses=(0, 3))
+            words = [*CAPPED, mcmcc, *growth.then]
         seconds = min(runner.run(words, folder, statuses=(0, 3)).seconds for _ in range(3))
         costs.append((seconds, runner.peak_megabytes))
     (quick, small), (slow, large) = costs

@@ -35,8 +35,3 @@ unsigned dependencies_of_statement(const dependencies *d, const ast_statement *s
 /* The unknowns that a statement reads, or that decide whether it runs within the outermost one. */
 const uint64_t *dependencies_unknowns(const dependencies *d, const ast_statement *s,
                                       const ast_statement *outermost);
-
-static inline bool dependencies_has(const dependencies *d, const uint64_t *set,
-                                    const ast_variable *unknown) {
-    return set[d->bits[unknown->slot] / 64] >> d->bits[unknown->slot] % 64 & 1;
-}

@@ -113,15 +113,26 @@ static ir_node *append(ir_builder *b, const ir_node *draft) {
     return node;
 }
 
+/* A pass may step out to an outer block while inner ones are still open. */
+static ir_node *share_if_visible(ir_builder *b, ir_node **old, const ir_node *draft) {
+    bool is_visible = (*old)->block->is_open && (*old)->block->depth <= b->block->depth;
+    return is_visible ? *old : (*old = append(b, draft));
+}
+
+/* Most values are the first to use their newest operand. They are kept beside it and not in the
+ * table, which in a large function would cost a cache miss for each. */
 static ir_node *append_or_share(ir_builder *b, const ir_node *draft) {
+    ir_node *newest = NULL;
+    for (size_t i = 0; i < draft->operand_count; i++)
+        newest = !newest || draft->operands[i]->id > newest->id ? draft->operands[i] : newest;
+    if (newest && !newest->first_user)
+        return newest->first_user = append(b, draft);
+    if (newest && same_value(&newest->first_user, 0, draft))
+        return share_if_visible(b, &newest->first_user, draft);
     uint64_t hash = hash_node(draft);
     size_t number = hash_find(&b->shared_numbers, hash, same_value, b->shared, draft);
-    if (number != HASH_ABSENT) {
-        ir_node *old = b->shared[number];
-        /* A pass may step out to an outer block while inner ones are still open. */
-        bool is_visible = old->block->is_open && old->block->depth <= b->block->depth;
-        return is_visible ? old : (b->shared[number] = append(b, draft));
-    }
+    if (number != HASH_ABSENT)
+        return share_if_visible(b, &b->shared[number], draft);
     number = b->shared_numbers.count;
     if (number == b->shared_capacity) {
         size_t capacity = MAX(4 * number, FIRST_SHARED_CAPACITY);

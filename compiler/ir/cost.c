@@ -1,5 +1,7 @@
 #include "compiler/ir/cost.h"
 
+#include "base/hash.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -10,6 +12,7 @@ enum {
     MOST_TRUSTED_BOUND = 1000000,
     CALLBACK_CALLS = 1200, /* Some 300 evaluations, each with a few rows of a Jacobian. */
     FEW_KERNEL_CALLS = 4,
+    RECENT_LINES = 16,
 };
 
 #define LONG_RUN 2e8
@@ -127,11 +130,35 @@ typedef struct {
     const ir_program *program;
     const ir_function *function;
     LIST(line_cost) lines;
+    hash_table line_numbers;
 } line_tally;
 
 static bool is_on_line(const line_cost *line, span where) {
     return line->where.source == where.source && line->begin <= where.begin &&
            where.begin <= line->end;
+}
+
+static bool is_same_line(const void *lines, size_t number, const void *where) {
+    return is_on_line((const line_cost *)lines + number, *(const span *)where);
+}
+
+/* The latest lines are tried first, since a very long one takes a while to delimit. */
+static line_cost *line_of(line_tally *t, span where) {
+    for (size_t i = t->lines.count; i-- > 0 && i + RECENT_LINES >= t->lines.count;)
+        if (is_on_line(&t->lines.items[i], where))
+            return &t->lines.items[i];
+    const char *text = where.source->text;
+    line_cost line = {where, where.begin, where.begin, 0};
+    while (line.begin > 0 && text[line.begin - 1] != '\n')
+        line.begin--;
+    uint64_t hash = hash_mix(0, line.begin);
+    size_t number = hash_find(&t->line_numbers, hash, is_same_line, t->lines.items, &where);
+    if (number != HASH_ABSENT)
+        return &t->lines.items[number];
+    line.end += (uint32_t)strcspn(text + line.end, "\n");
+    hash_add(t->job, &t->line_numbers, hash, t->lines.count);
+    LIST_PUSH(t->job, t->lines, line);
+    return &t->lines.items[t->lines.count - 1];
 }
 
 static void tally(void *context, ir_node *node) {
@@ -141,23 +168,12 @@ static void tally(void *context, ir_node *node) {
     double cost = own_cost(t->program, t->function, node);
     for (const ir_block *block = node->block; block->owner; block = block->parent)
         cost *= repeats_in(block->owner);
-    for (size_t i = t->lines.count; i-- > 0;) {
-        if (is_on_line(&t->lines.items[i], node->where)) {
-            t->lines.items[i].cost += cost;
-            return;
-        }
-    }
-    const char *text = node->where.source->text;
-    line_cost line = {node->where, node->where.begin, node->where.begin, cost};
-    while (line.begin > 0 && text[line.begin - 1] != '\n')
-        line.begin--;
-    line.end += (uint32_t)strcspn(text + line.end, "\n");
-    LIST_PUSH(t->job, t->lines, line);
+    line_of(t, node->where)->cost += cost;
 }
 
 span ir_costliest_line(job *job, const ir_program *program, const ir_function *function,
                        double *share) {
-    line_tally t = {job, program, function, {0}};
+    line_tally t = {job, program, .function = function};
     ir_walk(function->body, tally, &t);
     line_cost most = {0};
     for (size_t i = 0; i < t.lines.count; i++)

@@ -93,6 +93,7 @@ struct ir_node {
     /* If set, a boolean from earlier: where that is false, this pure value may be anything. Only
      * the last pass sets it, and copies lose it. */
     ir_node *need;
+    ir_node *first_user; /* For the builder: the first shared value whose newest operand it is. */
     /* Whether it is a pure function of constants, known contents and loop indices. */
     bool is_known;
     int64_t low, high; /* The range of an integer or a boolean. */

@@ -1,4 +1,5 @@
 /* Additions to the log density. Each element's term goes straight into the sum. */
+#include "base/sizes.h"
 #include "compiler/lower/lowering.h"
 
 typedef struct {
@@ -264,13 +265,21 @@ static const ast_variable **find_holders(const unit *unit) {
 void density_list_dependencies(unit *unit) {
     const dependencies *d = unit->dependencies;
     const ast_variable **holders = find_holders(unit);
+    LIST(size_t) *parts = job_alloc(unit->job, 64 * d->words, sizeof *parts); /* By bit. */
+    for (size_t i = 0; i < unit->model->variables.count; i++)
+        if (holders[i])
+            LIST_PUSH(unit->job, parts[d->bits[holders[i]->slot]], i);
     for (size_t t = 0; t < unit->term_origins.count; t++) {
         term_origin from = unit->term_origins.items[t];
         const uint64_t *set = dependencies_unknowns(d, from.statement, from.outermost);
         LIST(size_t) found = {0};
-        for (size_t i = 0; i < unit->model->variables.count; i++)
-            if (holders[i] && dependencies_has(d, set, holders[i]))
-                LIST_PUSH(unit->job, found, i);
+        for (size_t word = 0; word < d->words; word++) {
+            for (uint64_t left = set[word]; left; left &= left - 1) {
+                size_t bit = 64 * word + (size_t)__builtin_ctzll(left);
+                LIST_PUSH_ALL(unit->job, found, parts[bit].items, parts[bit].count);
+            }
+        }
+        sizes_sort(found.items, found.count);
         unit->model->terms.items[t].dependencies = found.items;
         unit->model->terms.items[t].dependency_count = found.count;
     }

@@ -100,7 +100,7 @@ def test_a_hidden_markov_chain_matches_forward_and_backward(mcmcc):
     y = np.repeat([0, 1, 2, 0, 1], 8) * 1.5 + np.random.default_rng(2).normal(size=40)
     text = """data { vector[40] y; array[3] vector[3] moves; }
         priors { m ~ normal(1.5, 0.5); array[40] int z;
-          z[1] ~ discrete_range(1, 2); for (t in 2:40) z[t] ~ categorical(moves[z[t - 1]]); }
+          z[1] ~ categorical([0.5, 0.5, 0]'); for (t in 2:40) z[t] ~ categorical(moves[z[t - 1]]); }
         likelihood { for (t in 1:40) y[t] ~ normal(m * (z[t] - 1), 1); }"""
     found = fit(mcmcc, text, {"y": y.tolist(), "moves": MOVES.tolist()})
     assert SUMMED in " ".join(found["notes"])

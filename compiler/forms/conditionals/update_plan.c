@@ -288,7 +288,7 @@ static void plan_variables(update_planner *p) {
 }
 
 /* A smaller graph gets the budget of one this large, which takes a few milliseconds. */
-enum { FEWEST_BUDGETED_NODES = 2048 };
+enum { FEWEST_BUDGETED_NODES = 8192 };
 
 static void plan_from_graph(void *argument) {
     update_planner *p = argument;

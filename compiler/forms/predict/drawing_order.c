@@ -1,9 +1,8 @@
 /* The groups are the strongly connected components of the graph in which each variable points to
  * those that drawing it reads. Tarjan's algorithm finishes a component only after all that it
  * reaches, which is the order in which they must be drawn. */
+#include "base/sizes.h"
 #include "compiler/forms/predict/drawing.h"
-
-#include <stdlib.h>
 
 typedef struct {
     LIST(size_t) reads;
@@ -23,18 +22,13 @@ typedef struct {
     drawing_groups groups;
 } component_search;
 
-static int compare_numbers(const void *first, const void *second) {
-    size_t a = *(const size_t *)first, b = *(const size_t *)second;
-    return (a > b) - (a < b);
-}
-
 static void close_group(component_search *s, size_t root) {
     size_t count = 1;
     while (s->open.items[s->open.count - count] != root)
         count++;
     s->open.count -= count;
     size_t *numbers = job_copy(s->job, s->open.items + s->open.count, count, sizeof *numbers);
-    qsort(numbers, count, sizeof *numbers, compare_numbers);
+    sizes_sort(numbers, count);
     drawing_group group = {.reads_itself = count > 1 || s->vertices[root].reads_itself,
                            .numbers = numbers};
     for (size_t i = 0; i < count; i++) {
