@@ -258,7 +258,9 @@ def time_growth(mcmcc: Path, folder: Path, name: str, scale: float) -> list[str]
         if growth.then:
             Runner(120).run(words, folder, statuses=(0, 3))
             words = [*CAPPED, mcmcc, *growth.then]
-        seconds = min(runner.run(words, folder, statuses=(0, 3)).seconds for _ in range(3))
+        seconds = min(
+            runner.run(words, folder, statuses=(0, 3)).processor_seconds for _ in range(3)
+        )
         costs.append((seconds, runner.peak_megabytes))
     (quick, small), (slow, large) = costs
     time_cells = [f"{quick:.3f}", f"{slow:.3f}", f"{slow / quick:.1f}"]

@@ -22,7 +22,8 @@ enum { ON_ROW = 1, ON_ROUND = 2, ON_SWITCH = 4 };
 /* The effects of an inner loop that go to one place. */
 typedef struct {
     const ir_node *effect; /* The first. */
-    ir_node *values[SIDES], *by_turn[SIDES], *by_round[SIDES];
+    ir_node *values[SIDES];
+    ir_node *sums[SIDES]; /* Of the rows with each turn, and then the running sums of those. */
 } running_total;
 
 typedef LIST(running_total) running_totals;
@@ -56,6 +57,12 @@ static bool is_order(const ir_node *node) {
     return node->op == IR_ILT || node->op == IR_ILE || node->op == IR_LT || node->op == IR_LE;
 }
 
+/* For an operand whose dependence has been found. */
+static bool is_one_sided(const prefixer *p, const ir_node *value) {
+    unsigned found = value->block->depth == 0 ? 0 : p->facts[value->id].dependence;
+    return found == ON_ROW || found == ON_ROUND;
+}
+
 static unsigned dependence_of(prefixer *p, const ir_node *value) {
     value_facts *known = &p->facts[value->id];
     if (value->block->depth == 0 || known->loop == p->inner)
@@ -70,10 +77,8 @@ static unsigned dependence_of(prefixer *p, const ir_node *value) {
     } else if (value != p->position && value->block == p->inner->body) {
         found |= ON_ROW;
     }
-    bool is_switch =
-        is_order(value) && value->is_known && found == (ON_ROW | ON_ROUND) &&
-        dependence_of(p, value->operands[0]) + dependence_of(p, value->operands[1]) == found &&
-        dependence_of(p, value->operands[0]) && dependence_of(p, value->operands[1]);
+    bool is_switch = found == (ON_ROW | ON_ROUND) && is_order(value) && value->is_known &&
+                     is_one_sided(p, value->operands[0]) && is_one_sided(p, value->operands[1]);
     if (is_switch)
         LIST_PUSH(p->c.b.job, p->switches, (ir_node *)value);
     *known =
@@ -259,10 +264,7 @@ static running_total *total_of(prefixer *p, const ir_node *effect) {
     for (int side = EARLY; side < SIDES; side++) {
         ir_node *size = ir_int(b, (int64_t)p->rounds->count + 1);
         made.values[side] = ir_real(b, 0);
-        made.by_turn[side] =
-            p->is_run[side] ? ir_alloc(b, IR_REAL, size, IR_FILL_ZERO, NULL) : NULL;
-        made.by_round[side] =
-            p->is_run[side] ? ir_alloc(b, IR_REAL, size, IR_FILL_NONE, NULL) : NULL;
+        made.sums[side] = p->is_run[side] ? ir_alloc(b, IR_REAL, size, IR_FILL_ZERO, NULL) : NULL;
     }
     LIST_PUSH(b->job, *all, made);
     return &all->items[all->count - 1];
@@ -286,7 +288,7 @@ static void sum_by_turn(prefixer *p) {
             *sum = ir_binary(b, IR_ADD, *sum, value);
         }
         for (size_t i = 0; p->is_run[side] && i < all->count; i++)
-            ir_accumulate(b, all->items[i].by_turn[side], turn, all->items[i].values[side]);
+            ir_accumulate(b, all->items[i].sums[side], turn, all->items[i].values[side]);
     }
     ir_end(b);
 }
@@ -303,10 +305,9 @@ static void sum_by_round(prefixer *p, const running_total *total) {
             continue;
         ir_node *turn = side == LATE ? step : ir_binary(b, IR_ISUB, count, step);
         ir_node *sum = ir_binary(b, IR_ADD, ir_load(b, running[side], zero),
-                                 ir_load(b, total->by_turn[side], turn));
+                                 ir_load(b, total->sums[side], turn));
         ir_store(b, running[side], zero, sum);
-        ir_store(b, total->by_round[side], side == LATE ? turn : ir_binary(b, IR_ISUB, turn, one),
-                 sum);
+        ir_store(b, total->sums[side], turn, sum);
     }
     ir_end(b);
 }
@@ -330,11 +331,13 @@ static void sum_ahead(prefixer *p, const ir_node *outer) {
 static void use_total(prefixer *p, const running_total *total) {
     ir_builder *b = &p->c.b;
     ir_node *round = ir_copied(&p->c, p->outer->body->index), *sum = ir_real(b, 0);
+    ir_node *next = ir_binary(b, IR_IADD, round, ir_int(b, 1));
     const ir_node *effect = total->effect;
     b->where = effect->where;
     for (int side = EARLY; side < SIDES; side++)
-        if (total->by_round[side])
-            sum = ir_binary(b, IR_ADD, sum, ir_load(b, total->by_round[side], round));
+        if (total->sums[side])
+            sum = ir_binary(b, IR_ADD, sum,
+                            ir_load(b, total->sums[side], side == LATE ? round : next));
     if (effect->op == IR_CHECK)
         ir_check(b, ir_binary(b, IR_EQ, sum, ir_real(b, 0)), effect->detail.message, NULL, 0);
     else

@@ -209,13 +209,25 @@ static bool rests_on_integers(const data_column *column) {
     return text && cell_read_real((cell){text, strlen(text)}, (decimal_mark)other, &real);
 }
 
-unsigned data_column_consensus(const data_column *left_out, data_column *const *table, size_t count,
-                               bool of_dates) {
-    unsigned shared = ~0U;
+static void add_vetoes(column_vetoes *table, const data_column *column, int sign) {
+    if (column->type == COLUMN_LABEL || rests_on_integers(column))
+        return;
+    for (size_t k = 0; k < COUNT_OF(*table->counts); k++)
+        if (!(column->conventions & BIT(k)))
+            table->counts[column->type == COLUMN_DATE][k] += (size_t)sign;
+}
+
+column_vetoes data_column_count_vetoes(data_column *const *table, size_t count) {
+    column_vetoes vetoes = {0};
     for (size_t i = 0; i < count; i++)
-        if (table[i] != left_out && table[i]->type != COLUMN_LABEL &&
-            !rests_on_integers(table[i]) && (table[i]->type == COLUMN_DATE) == of_dates)
-            shared &= table[i]->conventions;
+        add_vetoes(&vetoes, table[i], 1);
+    return vetoes;
+}
+
+unsigned data_column_consensus(const column_vetoes *table, bool of_dates) {
+    unsigned shared = 0;
+    for (size_t k = 0; k < COUNT_OF(*table->counts); k++)
+        shared |= table->counts[of_dates][k] ? 0 : BIT(k);
     return shared;
 }
 
@@ -225,11 +237,10 @@ int data_column_convention(const data_column *column, unsigned consensus) {
 }
 
 /* The rest of the table, and then the fit, narrow what the column's own cells leave open. */
-static unsigned narrow(unsigned open, const data_column *subject, data_column *const *table,
-                       size_t count) {
+static unsigned narrow(unsigned open, const data_column *subject, const column_vetoes *others) {
     bool is_date = subject->type == COLUMN_DATE;
     const data_spelling *fitted = subject->fitted;
-    open = prefer(open, data_column_consensus(subject, table, count, is_date));
+    open = prefer(open, data_column_consensus(others, is_date));
     return fitted ? prefer(open, is_date ? BIT(fitted->dates) : BIT(fitted->decimal)) : open;
 }
 
@@ -271,21 +282,25 @@ static void confirm_thousands(job *job, const data_column *subject, unsigned ope
                  is_point ? "point" : "comma");
 }
 
-bool data_column_settle(job *job, data_column *subject, data_column *const *table, size_t count,
+bool data_column_settle(job *job, data_column *subject, column_vetoes *table,
                         unsigned char delimiter) {
+    column_vetoes others = *table;
+    add_vetoes(&others, subject, -1);
     if (rests_on_integers(subject))
         confirm_thousands(job, subject,
-                          narrow(BIT(DECIMAL_POINT) | BIT(DECIMAL_COMMA), subject, table, count),
+                          narrow(BIT(DECIMAL_POINT) | BIT(DECIMAL_COMMA), subject, &others),
                           delimiter);
     if (!subject->ambiguous.row)
         return false;
     unsigned settled = subject->conventions;
     if (!is_single(settled))
-        settled = prefer(narrow(settled, subject, table, count),
+        settled = prefer(narrow(settled, subject, &others),
                          usual_conventions(subject, subject->ambiguous.text, delimiter));
     if (!is_single(settled))
         fail_as_ambiguous(job, subject, subject->ambiguous);
     subject->conventions = settled;
+    *table = others;
+    add_vetoes(table, subject, 1);
     /* The values kept are those of the first convention that was possible at the time. */
     return settled != BIT(1);
 }

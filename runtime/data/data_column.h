@@ -71,15 +71,21 @@ static inline bool data_column_takes(const data_column *column, cell cell, doubl
 /* Fails if no convention reads every cell. The first row, if not zero, might hold units. */
 void data_column_check(job *job, const data_column *column, size_t first_row);
 
+/* For numbers and for dates, how many of a table's columns rule out each convention. */
+typedef struct {
+    size_t counts[2][8];
+} column_vetoes;
+
+column_vetoes data_column_count_vetoes(data_column *const *table, size_t count);
+
 /* Leaves the column one convention, or fails. Its own cells come first; then the other columns of
  * its table; then the fit's column; then the delimiter. Returns whether its cells must be read
  * again. */
-bool data_column_settle(job *job, data_column *subject, data_column *const *table, size_t count,
+bool data_column_settle(job *job, data_column *subject, column_vetoes *table,
                         unsigned char delimiter);
 
-/* The conventions that suit all the columns of dates, or of numbers, but the one left out. */
-unsigned data_column_consensus(const data_column *left_out, data_column *const *table, size_t count,
-                               bool of_dates);
+/* The conventions that suit all the columns of dates, or of numbers. */
+unsigned data_column_consensus(const column_vetoes *table, bool of_dates);
 /* The one convention of a settled column, with the consensus to break a tie; or zero. */
 int data_column_convention(const data_column *column, unsigned consensus);
 /* Whether some convention reads the text as a value of the type. */

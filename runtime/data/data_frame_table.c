@@ -148,9 +148,9 @@ static void settle_columns(job *job, data_table *table) {
     data_column **columns = table->columns.items;
     for (size_t i = 0; i < table->columns.count; i++)
         data_column_check(job, columns[i], 0);
+    column_vetoes vetoes = data_column_count_vetoes(columns, table->columns.count);
     for (size_t i = 0; i < table->columns.count; i++)
-        if (data_column_settle(job, columns[i], columns, table->columns.count,
-                               table->header.delimiter))
+        if (data_column_settle(job, columns[i], &vetoes, table->header.delimiter))
             read_as_text(job, columns[i], &table->input->frame->arrays.items[columns[i]->field],
                          table->row_count);
 }

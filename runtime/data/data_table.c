@@ -302,9 +302,10 @@ static void settle_columns(job *job, data_table *table, const data_options *opti
     size_t count = table->columns.count;
     for (size_t i = 0; i < count; i++)
         data_column_check(job, columns[i], reader->first_row);
+    column_vetoes vetoes = data_column_count_vetoes(columns, count);
     bool is_stale = false;
     for (size_t i = 0; i < count; i++)
-        is_stale |= data_column_settle(job, columns[i], columns, count, table->header.delimiter);
+        is_stale |= data_column_settle(job, columns[i], &vetoes, table->header.delimiter);
     if (is_stale)
         read_rows(job, table, options, reader->omitted);
 }

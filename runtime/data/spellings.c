@@ -31,9 +31,9 @@ void binder_recall_spellings(const binder *binder, const data_binding *binding) 
 
 void binder_note_spellings(const binder *binder, const data_table *table) {
     data_spellings *spellings = binder->files->options.spellings;
-    unsigned decimals =
-        data_column_consensus(NULL, table->columns.items, table->columns.count, false);
-    unsigned orders = data_column_consensus(NULL, table->columns.items, table->columns.count, true);
+    column_vetoes vetoes = data_column_count_vetoes(table->columns.items, table->columns.count);
+    unsigned decimals = data_column_consensus(&vetoes, false);
+    unsigned orders = data_column_consensus(&vetoes, true);
     for (const data_binding *each = binder->bindings; each < binder->bindings + binder->count;
          each++) {
         for (size_t c = 0; spellings && each->table == table && c < each->columns.count; c++) {

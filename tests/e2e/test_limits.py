@@ -34,11 +34,12 @@ def test_a_limit_from_both_sides(mcmcc, limit):
 
 
 @pytest.mark.once
-@pytest.mark.parametrize("name", GROWTHS)
+@pytest.mark.parametrize("name", [name for name in GROWTHS if "outage" not in name])
 def test_a_large_input_fits_under_the_cap(mcmcc, name):
-    make, size = GROWTHS[name]
-    done = mcmcc(*make(mcmcc.folder, size), preexec_fn=confine(mcmcc), status=None)
-    assert done.returncode in (0, 3), done.stderr
+    growth = GROWTHS[name]
+    for words in filter(None, [growth.make(mcmcc.folder, growth.size), growth.then]):
+        done = mcmcc(*words, preexec_fn=confine(mcmcc), status=None)
+        assert done.returncode in (0, 3), done.stderr
 
 
 @pytest.mark.once
