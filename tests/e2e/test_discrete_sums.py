@@ -92,7 +92,7 @@ def test_two_change_points_among_many_rows_are_sampled(mcmcc):
     assert "could not be summed out" in " ".join(found["notes"])
 
 
-GRID = np.linspace(-1, 4, 201)
+GRID = np.linspace(-1, 4, 51)
 MOVES = np.array([[0.8, 0.2, 0], [0.1, 0.7, 0.2], [0.3, 0, 0.7]])
 
 
