@@ -96,7 +96,7 @@ static ir_node *copy_for_side(prefixer *p, const ir_node *value, int side) {
         return known->is_switch ? ir_bool(b, known->is_true_late == side) : p->new_position;
     if (known->copies[side] && known->copies[side]->block->is_open)
         return known->copies[side];
-    ir_node *operands[SPECIAL_MAX_ARITY];
+    ir_node *operands[SPECIAL_MAX_ARITY] = {0};
     for (size_t i = 0; i < value->operand_count; i++)
         operands[i] = copy_for_side(p, value->operands[i], side);
     if (value->op == IR_LOAD) {

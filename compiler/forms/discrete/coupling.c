@@ -204,7 +204,7 @@ static bool find_forest(coupling *c) {
     }
     if (!(c->forest = forest_find(c->job, c->element_count, pairs.items, pairs.count)))
         return false;
-    for (size_t root = 0; root < c->parents.count; root++)
+    for (size_t root = 0; pairs.count > 0 && root < c->parents.count; root++)
         numbers[root] = numbers[root] ? forest_child(c->forest, pairs.items[numbers[root] - 1]) : 0;
     for (; c->group_count < c->element_count; c->group_count++)
         c->groups[c->group_count] = c->group_count;
