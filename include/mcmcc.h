@@ -259,6 +259,7 @@ typedef struct {
     double step_size, target_accept; /* Zero leaves them to the sampler. */
     int max_depth;
     bool save_warmup;
+    bool save_lp;            /* Computes lp__ even where the sampler has no need of it. */
     double interval;         /* The probability within the summary's intervals. */
     const char *init_path;   /* A point, as for mc_model_read_point; it may omit names. */
     const char *keep, *drop; /* Names of variables, separated by commas. */

@@ -15,7 +15,7 @@ from bench import add_mcmcc_option
 from bench.build_cache import BUILD_LIMIT, default_cache
 from bench.catalogue import MODELS
 from bench.families import proportion
-from bench.large.peers import PythonSampler, Sampler, ThreadedCmdStan, own_effective_draws
+from bench.large.peers import PythonSampler, Sampler, ThreadedCmdStan
 from bench.large.tables import NAMES, Table
 from bench.large.worker import TOOLS
 from bench.peers.cmdstan_build import Toolchain
@@ -110,7 +110,9 @@ def versus(bench: Bench) -> list[str]:
     seconds, report = bench.fit(MODEL, rows.csv(), cache="empty")
     peak, gradients = bench.peak_megabytes, report["gradient_evaluations"]
     effective = effective_draws(bench.draws(), rows.reference())
-    each = (report["seconds"]["warmup"] + report["seconds"]["sampling"]) / gradients
+    # The default fit takes next to no gradients, so a short run of NUTS times them.
+    _, nuts = bench.fit(MODEL, rows.csv(), "--sampler", "nuts", "--warmup", 30, "--draws", 30)
+    each = (nuts["seconds"]["warmup"] + nuts["seconds"]["sampling"]) / nuts["gradient_evaluations"]
 
     def line(name: str, count: float, steps: float, step: float, whole: float) -> list[str]:
         advantage = effective / seconds / (count / whole)
@@ -120,9 +122,6 @@ def versus(bench: Bench) -> list[str]:
 
     lines = [line("mcmcc, measured", effective, gradients, each * cores, seconds)]
     traffic = memory_traffic(bench, rows, cores, each)
-    steps = bench.fit(MODEL, pilot.csv())[1]["gradient_evaluations"]
-    count = own_effective_draws(bench.draws())
-    lines.append(line("mcmcc, estimated", count, steps, each * cores, steps * each))
     for name, peer in bench.peers().items():
         found = peer.estimate(rows, pilot, cores, options.probe_draws)
         lines.append(line(f"{name}, estimated", *found[:3], found.seconds))

@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 from bench import add_mcmcc_option, wide
 from bench.catalogue import MODELS
 from bench.peers.mcmcc import Mcmcc, fit_by_default
+from bench.peers.specialists import RPackage
 from bench.process import Runner, Unmeasured
 from bench.report import describe_machine, number, table
-from bench.structured.cases import COMPARISONS, GROWTHS
+from bench.structured.cases import COMPARISONS, GROWTHS, TALL
 
 # In posterior standard deviations.
 MOST_DISAGREEMENT = 3
@@ -60,8 +61,8 @@ class Bench:
                 found.append(None)
         return found
 
-    def median_cost(self, program: Path, rows: Path) -> list[float | None]:
-        found = self.costs(program, rows, {})
+    def median_cost(self, program: Path, rows: Path, **estimates: float) -> list[float | None]:
+        found = self.costs(program, rows, estimates)
         if not all(found):
             return [None] * len(COSTS)
         return [statistics.median(each) for each in zip(*filter(None, found), strict=True)]
@@ -118,7 +119,24 @@ def million(bench: Bench) -> list[str]:
     return table(["Rows", *COSTS], [[number(figure) for figure in figures]])
 
 
-PARTS = {"versus": versus, "growth": growth, "million": million}
+def tall(bench: Bench) -> list[str]:
+    options, lines = bench.options, []
+    for case, family in TALL.items():
+        rows, seconds = case.write_table(bench.folder, options.scale), None
+        estimates: dict[str, float] = {}
+        try:
+            if family:
+                peer = RPackage("stats", f"glm(y ~ ., {family}, d)", "c(a = coef(m)[[1]])")
+                seconds, estimates = peer.fit(rows, options.python, PEER_LIMIT)
+        except Unmeasured as reason:
+            bench.faults.append(f"- No figure for glm on {case.name}: {reason}")
+        figures = [*bench.median_cost(case.programs[0], rows, **estimates), seconds]
+        lines.append([f"`{case.name}`", *map(number, figures)])
+        rows.unlink()
+    return table(["Model", *COSTS, "glm (s)"], lines)
+
+
+PARTS = {"versus": versus, "growth": growth, "million": million, "tall": tall}
 
 
 def main() -> None:

@@ -89,6 +89,28 @@ def growing_chain(random: Generator, steps: int) -> Columns:
     return {"y": random.normal(np.cumsum(random.normal(0.01, 0.3, steps)), 0.7)}
 
 
+def regression(random: Generator, rows: int, outcome: Callable[[Any], Any]) -> Columns:
+    x = random.normal(size=(20, rows)).round(5)
+    y = outcome(random.normal(0, 0.3, len(x)) @ x - 0.5)
+    return {"y": y} | {f"x{k + 1}": column for k, column in enumerate(x)}
+
+
+def tall_logistic(random: Generator, rows: int) -> Columns:
+    return regression(random, rows, lambda eta: random.logistic(eta) > 0)
+
+
+def tall_probit(random: Generator, rows: int) -> Columns:
+    return regression(random, rows, lambda eta: random.normal(eta) > 0)
+
+
+def tall_poisson(random: Generator, rows: int) -> Columns:
+    return regression(random, rows, lambda eta: random.poisson(np.exp(eta)))
+
+
+def tall_student(random: Generator, rows: int) -> Columns:
+    return regression(random, rows, lambda eta: eta + random.standard_t(4, rows))
+
+
 @dataclass(frozen=True)
 class Case:
     simulate: Callable[[Generator, int], Columns]
@@ -141,3 +163,10 @@ COMPARISONS: dict[Case, Specialist] = {
     Case(kriging, 400): Kriging(),
 }
 GROWTHS = [Case(growing_groups, 200), Case(growing_chain, 2000)]
+# R has no Student-t regression of its own, so that case has no family.
+TALL = {
+    Case(tall_logistic, 1_000_000): "binomial",
+    Case(tall_probit, 1_000_000): "binomial('probit')",
+    Case(tall_poisson, 1_000_000): "poisson",
+    Case(tall_student, 1_000_000): None,
+}

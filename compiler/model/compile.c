@@ -93,6 +93,7 @@ compiled_model *compile_model(job *job, const compile_options *options) {
         .has_solver = has_solver(compiled),
         .classify = classify_elements,
         .find_latent_form = lowering.is_sharded ? NULL : variants_find_latent_form,
+        .find_rowwise_form = lowering.is_sharded ? NULL : variants_find_rowwise_form,
         .find_conditionals = variants_find_conditionals,
         .find_jacobian = variants_find_jacobian,
         .sum_out = variants_sum_out,

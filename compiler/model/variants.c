@@ -3,7 +3,9 @@
 #include "compiler/forms/conditionals/conditionals.h"
 #include "compiler/forms/latent/latent_block.h"
 #include "compiler/forms/priors/starts.h"
+#include "compiler/forms/rows/row_split.h"
 #include "compiler/forms/symmetry/symmetry.h"
+#include "compiler/ir/build.h"
 #include "compiler/ir/cost.h"
 #include "compiler/model/workspace.h"
 
@@ -114,6 +116,36 @@ const latent_form *variants_find_latent_form(job *job, const model *model, const
     if (!density || compiled->plain->discrete_count || compiled->passes.data_is_invalid)
         return NULL;
     return latent_block_find(job, density, compiled->engine, is_hyper, model->dimension);
+}
+
+/* The rest has no output, and its few operations never repay a build. */
+const rowwise_form *variants_find_rowwise_form(job *job, const model *model) {
+    const compiled_model *compiled = (const compiled_model *)model;
+    const ir_function *density = passes_shaped(compiled->optimised, compiled->plain->density),
+                      *rest;
+    if (!density || compiled->plain->discrete_count || compiled->passes.data_is_invalid)
+        return NULL;
+    rowwise_form *form = row_split_find(job, density, model->dimension, &rest);
+    if (!form)
+        return NULL;
+    lowered *plain = job_copy(job, compiled->plain, 1, sizeof *plain);
+    ir_entry *entries = plain->program.entries.items =
+        job_copy(job, plain->program.entries.items, plain->program.entries.count, sizeof *entries);
+    plain->dimension += form->input_count;
+    for (size_t i = 0; i < plain->program.entries.count; i++)
+        if (i == plain->density) {
+            entries[i].function = rest;
+        } else if (i == plain->output) {
+            const ir_function *old = entries[i].function;
+            ir_builder b = ir_begin_function(job, old->name, old->arguments, old->argument_count);
+            entries[i].function = ir_end_function(&b);
+        }
+    compiled_model evaluated = {.model = *model,
+                                .shortages = compiled->shortages,
+                                .stop = compiled->stop,
+                                .engine_choice = ENGINE_EVALUATOR};
+    form->rest = &variant_of(job, &evaluated, plain, &plain->program)->model;
+    return form;
 }
 
 typedef struct {

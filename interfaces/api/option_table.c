@@ -104,6 +104,7 @@ const option option_table[] = {
           .if_twice = "give --by once; to group by two columns, join them into one"),
     NAMES("carry", "fit, simulate", model, carry, "Also keep these columns of the data in the fit"),
     SWITCH("save-warmup", "fit", fit, save_warmup, "Save the warm-up draws too"),
+    SWITCH("save-lp", "fit", fit, save_lp, "Compute lp__ even where rows are subsampled"),
     CHOICE("csv", "fit, simulate", fit, csv, "WHEN", "auto, always or never",
            ": write Stan CSV files (auto, up to 5 million values)"),
     ROWS("simulate", fit),

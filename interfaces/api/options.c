@@ -90,6 +90,7 @@ sampling_options options_for_sampling(job *job, mc_model *model, const mc_fit_op
     sampling.target_accept = options->target_accept;
     sampling.max_depth = options->max_depth;
     sampling.save_warmup = options->save_warmup;
+    sampling.save_lp = options->save_lp;
     sampling.interval = options->interval;
     sampling.checkpoint_seconds = options->checkpoint_seconds;
     read_initial(job, model, options->init_path, &sampling);

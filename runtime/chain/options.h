@@ -41,6 +41,7 @@ typedef struct {
     proposal_kind proposal;
     bool avoids_blocks; /* Whether to update one element at a time. */
     bool save_warmup;
+    bool save_lp;    /* Even where the kernel has not computed it. */
     double interval; /* For diagnostics_new. */
 
     /* NULL, or the folder for checkpoints and the draws. The draws do not depend on any of this. */

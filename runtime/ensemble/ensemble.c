@@ -357,6 +357,10 @@ void ensemble_store(const ensemble *ensemble, member *member, draws_kind kind) {
     }
     if (status == RUN_REJECT)
         blank_generated(member);
+    double *lp = &chain->stats[STAT_LP];
+    if (ensemble->options->save_lp && isnan(*lp) &&
+        chain->model->log_density(chain->work, chain->here->position, lp, NULL) != RUN_OK)
+        *lp = NAN;
     if (chain->model->drawn_log_probability)
         chain->stats[STAT_LP] += chain->model->drawn_log_probability(chain->work);
     draws_store(ensemble->draws[kind], member->index, member->stored[kind]++, chain->stats,

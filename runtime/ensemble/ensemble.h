@@ -67,6 +67,7 @@ typedef struct {
     const partition *partition;
     const exploration *exploration;
     guide *guide;
+    const struct subsampling_plan *subsampling; /* It takes the place of the exploration. */
     const indicators *indicators;
     const conditionals *conditionals;
     bool is_gibbs_asked; /* It is also used where there is nothing continuous to sample. */

@@ -25,7 +25,8 @@ typedef enum {
     STAGE_ALTERNATING,
     STAGE_COLLAPSED,
     STAGE_SHRINKAGE,
-    STAGE_DELAYED
+    STAGE_DELAYED,
+    STAGE_SUBSAMPLING
 } warmup_stage;
 
 typedef struct {

@@ -98,7 +98,8 @@ typedef struct prior_sampler prior_sampler; /* See runtime/model/priors.h. */
 /* See runtime/model/symmetries.h. */
 typedef struct symmetries symmetries;
 
-typedef struct latent_form latent_form; /* See runtime/model/latent_form.h. */
+typedef struct latent_form latent_form;   /* See runtime/model/latent_form.h. */
+typedef struct rowwise_form rowwise_form; /* See runtime/model/rowwise_form.h. */
 
 typedef struct model model;
 /* The mutable state of one chain. Threads share a model, and never a workspace. */
@@ -160,6 +161,10 @@ struct model {
      * are latent, or NULL if none is proved. It lasts as long as the job. This member may be NULL.
      */
     const latent_form *(*find_latent_form)(job *job, const model *model, const bool *is_hyper);
+
+    /* The density as a sum over many rows and the rest, or NULL if it is no such sum. It lasts as
+     * long as the job. This member may be NULL. */
+    const rowwise_form *(*find_rowwise_form)(job *job, const model *model);
 
     /* These two are for Gibbs sampling and for discrete values. The conditionals last as long as
      * the job. */

@@ -32,10 +32,20 @@ struct checkpoints {
     bool exists, is_durable;
 };
 
-/* What decides the form of the model that the chains sample. */
-typedef enum { SUMMED_BY_SIZE, WITH_INDICATORS, SUMMED_BY_WORK } sampled_form;
+/* How a run began, which a resumed one must repeat before it can load the rest. A run with no
+ * indicators has summed its discrete parameters out, or not, by their number or by counted work. */
+typedef enum { SUMMED_BY_SIZE, WITH_INDICATORS, SUMMED_BY_WORK, WITH_SUBSAMPLING } beginning;
 
-static sampled_form transfer_head(archive *archive, sampled_form form) {
+static beginning beginning_of(const run *run) {
+    const ensemble *ensemble = run->ensemble;
+    if (ensemble->subsampling)
+        return WITH_SUBSAMPLING;
+    if (ensemble->exploration && ensemble->exploration->is_conditional)
+        return WITH_INDICATORS;
+    return run->sums_by_size ? SUMMED_BY_SIZE : SUMMED_BY_WORK;
+}
+
+static beginning transfer_head(archive *archive, beginning how) {
     archive_require(archive, archive_number(archive, SIGNATURE, UINT64_MAX) == SIGNATURE);
     uint64_t version = archive_number(archive, FORMAT_VERSION, UINT64_MAX);
     archive_require(archive, version > 0);
@@ -43,7 +53,7 @@ static sampled_form transfer_head(archive *archive, sampled_form form) {
     if (version > FORMAT_VERSION)
         job_fail(archive->job, "%s: error: a newer mcmcc wrote this; update it", archive->name);
     return archive->is_first_format ? SUMMED_BY_SIZE
-                                    : (sampled_form)archive_number(archive, form, SUMMED_BY_WORK);
+                                    : ARCHIVE_COUNT(archive, how, WITH_SUBSAMPLING);
 }
 
 static void expect(archive *archive, uint64_t value) {
@@ -130,10 +140,8 @@ static void transfer_run(archive *archive, void *context) {
     run *run = context;
     ensemble *ensemble = run->ensemble;
     const sampling_options *options = ensemble->options;
-    bool has_indicators = ensemble->exploration && ensemble->exploration->is_conditional;
-    transfer_head(archive, has_indicators      ? WITH_INDICATORS
-                           : run->sums_by_size ? SUMMED_BY_SIZE
-                                               : SUMMED_BY_WORK);
+    beginning how = transfer_head(archive, beginning_of(run));
+    archive_require(archive, (how == WITH_SUBSAMPLING) == (ensemble->subsampling != NULL));
     transfer_draws(archive, ensemble);
     expect(archive, options->seed);
     expect(archive, options->sampler);
@@ -216,24 +224,27 @@ bool checkpoints_exist(job *job, const char *folder) {
     return access(checkpoint_path(job, folder), F_OK) == 0;
 }
 
-static void read_head(archive *archive, void *form) {
-    *(sampled_form *)form = transfer_head(archive, SUMMED_BY_SIZE);
+static void read_head(archive *archive, void *how) {
+    *(beginning *)how = transfer_head(archive, SUMMED_BY_SIZE);
 }
 
-/* With no checkpoint, every form is open. */
-static sampled_form saved_form(job *job, const char *folder) {
-    sampled_form form = WITH_INDICATORS;
+static beginning saved_beginning(job *job, const char *folder, beginning if_none) {
+    beginning saved = if_none;
     if (folder && checkpoints_exist(job, folder))
-        archive_load(job, checkpoint_path(job, folder), read_head, &form);
-    return form;
+        archive_load(job, checkpoint_path(job, folder), read_head, &saved);
+    return saved;
 }
 
 bool checkpoints_lack_indicators(job *job, const char *folder) {
-    return saved_form(job, folder) != WITH_INDICATORS;
+    return saved_beginning(job, folder, WITH_INDICATORS) != WITH_INDICATORS;
+}
+
+bool checkpoints_lack_subsampling(job *job, const char *folder) {
+    return saved_beginning(job, folder, WITH_SUBSAMPLING) != WITH_SUBSAMPLING;
 }
 
 bool checkpoints_sum_by_size(job *job, const char *folder) {
-    return saved_form(job, folder) == SUMMED_BY_SIZE;
+    return saved_beginning(job, folder, SUMMED_BY_WORK) == SUMMED_BY_SIZE;
 }
 
 /* An extension only adds to a finished fit's file, so that fit stays whole meanwhile. */
@@ -292,7 +303,9 @@ bool checkpoints_load(checkpoints *checkpoints) {
     for (size_t c = 0; c < ensemble->count; c++) {
         /* The code with a gradient may round differently, and either may have been the last. */
         const chain *chain = ensemble->members[c].chain;
-        if (!has_same_density(chain, NULL) && !has_same_density(chain, chain->scratch[0]))
+        bool is_known = !ensemble->subsampling || !isnan(chain->here->lp);
+        if (is_known && !has_same_density(chain, NULL) &&
+            !has_same_density(chain, chain->scratch[0]))
             job_fail(ensemble->job,
                      "%s: error: the model gives another density than when this was saved, so the "
                      "fit's copy of the model or its data has changed",

@@ -7,6 +7,7 @@
 #include "runtime/ensemble/gibbs.h"
 #include "runtime/ensemble/random_walk_warmup.h"
 #include "runtime/shrinkage/shrinkage.h"
+#include "runtime/subsampling/subsampling.h"
 #include "runtime/surrogate/delayed.h"
 #include "runtime/tempering/ladder.h"
 #include "runtime/tempering/tempering.h"
@@ -16,7 +17,8 @@
 /* A little over a quarter of a standard normal's period. */
 #define LEAST_DURATION 1.7
 
-static const special_kernel *const special_kernels[] = {&collapsed_kernel, &shrinkage_kernel, &delayed_kernel};
+static const special_kernel *const special_kernels[] = {&collapsed_kernel, &shrinkage_kernel,
+                                                        &delayed_kernel, &subsampling_kernel};
 
 const special_kernel *samplers_special_kernel(const ensemble *ensemble) {
     for (size_t k = 0; k < COUNT_OF(special_kernels); k++)
@@ -55,7 +57,7 @@ static bool advance(warmup *warmup) {
             warmup->stage = STAGE_TUNED;
         else if (sampler->moves == MOVES_BY_SWEEP)
             gibbs_plan(warmup);
-        else if (shrinkage_plan(warmup, false))
+        else if (subsampling_plan_warmup(warmup) || shrinkage_plan(warmup, false))
             return true;
         else if (alternation_wants_guide(warmup))
             alternation_plan_guided(warmup);
@@ -69,6 +71,7 @@ static bool advance(warmup *warmup) {
     case STAGE_ALTERNATING: return alternation_advance(warmup);
     case STAGE_COLLAPSED:
     case STAGE_DELAYED:
+    case STAGE_SUBSAMPLING:
     case STAGE_SHRINKAGE: return samplers_special_kernel(warmup->ensemble)->advance(warmup);
     case STAGE_EXPLORE:
         if (!warmup_advance(warmup))
@@ -130,7 +133,7 @@ static bool may_pause_at(const ensemble *ensemble, warmup_stage stage) {
         return stage == STAGE_GIBBS && sampler->moves == MOVES_BY_SWEEP;
     if (stage == STAGE_STARTED)
         return ensemble->round.length == 0;
-    if (stage == STAGE_ALTERNATING || stage == STAGE_COLLAPSED || stage == STAGE_SHRINKAGE || stage == STAGE_DELAYED)
+    if (stage >= STAGE_ALTERNATING)
         return sampler->adapts_to_model;
     /* A walk skips an empty round, and windows that doubled from nothing would never end. */
     if (sampler->moves == MOVES_BY_WALK)
@@ -142,14 +145,10 @@ static bool may_pause_at(const ensemble *ensemble, warmup_stage stage) {
 
 /* A move is stored as its place among those that the kernel's context allows. */
 static void transfer_move(archive *archive, kernel *kernel, const sampler_properties *sampler) {
-    transition *const hamiltonian[] = {nuts_move,
-                                       quarter_turn_move,
-                                       hmc_move,
-                                       alternating_move,
-                                       collapsed_kernel.move,
-                                       shrinkage_kernel.move,
- delayed_kernel.move,
-                                       NULL};
+    transition *const hamiltonian[] = {
+        nuts_move,           quarter_turn_move,       hmc_move,
+        alternating_move,    collapsed_kernel.move,   shrinkage_kernel.move,
+        delayed_kernel.move, subsampling_kernel.move, NULL};
     static transition *const walks[] = {walk_move, walk_sweep, NULL};
     transition *const *moves =
         sampler->moves == MOVES_BY_WALK && kernel->context ? walks : hamiltonian;
@@ -188,7 +187,7 @@ static void transfer_special(archive *archive, warmup *warmup, const special_ker
 void samplers_transfer(archive *archive, warmup *warmup) {
     ensemble *ensemble = warmup->ensemble;
     const sampler_properties *sampler = sampler_of(ensemble->options);
-    ARCHIVE_COUNT(archive, warmup->stage, STAGE_DELAYED);
+    ARCHIVE_COUNT(archive, warmup->stage, STAGE_SUBSAMPLING);
     archive_require(archive, may_pause_at(ensemble, warmup->stage));
     warmup_transfer(archive, warmup);
     if (ensemble->model->dimension > 0 && warmup->stage != STAGE_STARTED) {

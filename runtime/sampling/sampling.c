@@ -17,6 +17,7 @@
 #include "runtime/sampling/samplers.h"
 #include "runtime/sampling/trust.h"
 #include "runtime/shrinkage/shrinkage.h"
+#include "runtime/subsampling/subsampling.h"
 #include "runtime/surrogate/delayed.h"
 #include "runtime/tempering/tempering.h"
 
@@ -425,7 +426,10 @@ sampling_result sampling_run(job *job, const model *model, const sampling_option
     diagnostics_stop_at(run.diagnostics, options->stop);
     checkpoints *checkpoints = options->folder ? checkpoints_new(&run) : NULL;
     require_room(&run, MAX(first_length(options), options->extension));
-    start_chains(run.ensemble, forms.explored);
+    bool may_subsample = forms.sampled == model &&
+                         !(options->resumes && checkpoints_lack_subsampling(job, options->folder));
+    if (!may_subsample || !subsampling_start(run.ensemble))
+        start_chains(run.ensemble, forms.explored);
     if (!ensemble_is_interrupted(run.ensemble))
         alternation_equip(run.ensemble);
     /* A checkpoint's kernels rest on the whole exploration and its guide, so it is left as it is.

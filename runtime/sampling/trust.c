@@ -9,6 +9,7 @@
 #include "runtime/ensemble/start.h"
 #include "runtime/sampling/discrete_search.h"
 #include "runtime/shrinkage/shrinkage.h"
+#include "runtime/subsampling/subsampling.h"
 #include "runtime/tempering/tempering.h"
 
 #include <gsl/gsl_statistics_double.h>
@@ -34,6 +35,7 @@ bool trust_use_integration(const ensemble *ensemble) {
     return ensemble->partition && !trust_why_unaudited(ensemble) &&
            ensemble->model->discrete_count == 0 &&
            !special_kernel_is_used(&collapsed_kernel, ensemble) &&
+           !special_kernel_is_used(&subsampling_kernel, ensemble) &&
            !(uses_exploration(ensemble) &&
              exploration_is_reliable(e, alternation_is_guided(ensemble)));
 }

@@ -18,7 +18,7 @@ from bench.report import advantage, ratio_table
 from bench.results import AtMost, Results
 from bench.scoring import effective_draws, effective_size
 from bench.structured.__main__ import judge
-from bench.structured.cases import COMPARISONS, GROWTHS
+from bench.structured.cases import COMPARISONS, GROWTHS, TALL
 
 ROOT = Path(__file__).parents[2]
 
@@ -190,6 +190,11 @@ def test_structured_programs_take_their_tables_and_twins_agree(mcmcc, case):
     for name in found[0]["variables"].keys() & found[-1]["variables"].keys():
         model, twin = (each["variables"][name]["estimate"] for each in (found[0], found[-1]))
         assert twin == pytest.approx(model, abs=5e-3), name
+
+
+@pytest.mark.parametrize("case", TALL, ids=lambda case: case.name)
+def test_tall_programs_take_their_tables(mcmcc, case):
+    mcmcc("check", *case.programs, case.write_table(mcmcc.folder, 1e-4))
 
 
 def test_a_structured_fit_counts_only_if_it_is_trusted_and_agrees():

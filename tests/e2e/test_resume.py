@@ -73,6 +73,12 @@ functions { vector rate(real t, vector u, real r, real top) { return r * u .* (1
 priors { r ~ lognormal(0, 1); top ~ lognormal(1, 1); }
 likelihood { [0.2, 0.3] ~ normal(ode_rk45(rate, [0.1]', 0, {1, 2}, r, top)[:, 1], 0.05); }
 """
+MANY_ROWS = """
+transformed data { vector[9000] x; array[9000] int y;
+  for (n in 1:9000) { x[n] = normal_rng(0, 1); y[n] = bernoulli_logit_rng(x[n]); } }
+priors { a ~ normal(0, 3); b ~ normal(0, 3); }
+likelihood { y ~ bernoulli_logit(a + b * x); }
+"""
 ANGLES = "priors { a[5] ~ von_mises(3, 4); }"
 TWINS = """
 priors { m ~ normal(0, 1); t ~ normal(0, 1.5); x[5] ~ normal(0, exp(t)); }
@@ -115,6 +121,7 @@ RUNS = {
     "guided": (WALK, "--warmup 500", "latent Gaussian"),
     "guided_counts": (GROUPS, "--warmup 500", "latent Gaussian"),
     "collapsed": (CROSSED, "--warmup 300 --draws 300 --keep m,s,t", "collapsed Gibbs"),
+    "subsampling": (MANY_ROWS, "--warmup 1000 --save-warmup", "subsamples"),
     "long_moves": (TWINS, "", "Long moves"),
     "long_steps": (LOCAL_SCALES, "", "Long steps"),
     "shrinkage": (HORSESHOE, "--warmup 1000 --save-warmup", "integrated out"),

@@ -42,6 +42,7 @@ class SamplerOptions(TypedDict, total=False):
     keep: Names | None
     drop: Names | None
     save_warmup: bool
+    save_lp: bool
     csv: Literal["auto", "always", "never"] | None
     checkpoint: float | None
     interval: float | None

@@ -5,7 +5,8 @@ set(layers
     base/platform base
     runtime/model runtime/data runtime/draws runtime/diagnostics runtime/gibbs runtime/chain
     runtime/sparse runtime/marginal runtime/relabelling runtime/ensemble runtime/collapsed
-    runtime/tempering runtime/shrinkage runtime/surrogate runtime/sampling
+    runtime/tempering runtime/shrinkage runtime/surrogate runtime/subsampling
+    runtime/sampling
     runtime/verdict runtime/optimum runtime/predict runtime/netcdf runtime/fit runtime/groups
     runtime/page runtime/markov runtime/comparison runtime/report
     grammar
@@ -18,7 +19,7 @@ set(layers
     compiler/lower
     compiler/forms compiler/forms/discrete compiler/forms/conditionals compiler/forms/symmetry
     compiler/forms/latent compiler/forms/shards compiler/forms/predict compiler/forms/priors
-    compiler/forms/pymc compiler/model
+    compiler/forms/pymc compiler/forms/rows compiler/model
     interfaces/api interfaces/netcdf interfaces/mpi interfaces/cli interfaces/python/native)
 
 file(GLOB_RECURSE files RELATIVE ${ROOT}
