@@ -6,9 +6,11 @@
 
 #include <gsl/gsl_cdf.h>
 #include <math.h>
+#include <xxhash.h>
 
 /* More threads than this share the memory of that many blocks of columns. */
 enum { MOST_BLOCKS = 8, COLUMNS_AT_PLAIN_LIMIT = 10, OPERATIONS_PER_VALUE = 50 };
+enum { MOST_REMEMBERED = 1 << 14 };
 /* The ESS that a rare event needs: this much, and this share of the slowest other column's. */
 #define RARE_LEAST_ESS 150.0
 #define RARE_LEAST_SHARE 0.125
@@ -27,9 +29,17 @@ struct diagnostics {
     assessment assessment;
 };
 
+/* Saved values often repeat, as the fitted values of one group do. Each thread remembers some
+ * columns that it has summarised, by a digest too long for two to share by chance. */
+typedef struct {
+    XXH128_hash_t digest;
+    const column_summary *summary;
+} summarised;
+
 typedef struct {
     diagnostics *diagnostics;
-    size_t block;
+    size_t block, remembered_count;
+    summarised *remembered;
     column_workspace **workspaces;
     double **gathered;
 } summary_task;
@@ -53,6 +63,20 @@ double diagnostics_least_ess(const column_summary *summary) {
     return isnan(summary->ess_bulk) ? 0 : fmin(summary->ess_bulk, summary->ess_tail);
 }
 
+static void summarise_once(const summary_task *task, size_t worker, const double *values,
+                           column_summary *summary) {
+    const draws *draws = task->diagnostics->draws;
+    XXH128_hash_t digest =
+        XXH3_128bits(values, draws->chain_count * draws->length * sizeof *values);
+    summarised *seen =
+        &task->remembered[worker * task->remembered_count + digest.low64 % task->remembered_count];
+    *summary =
+        seen->summary && XXH128_isEqual(seen->digest, digest)
+            ? *seen->summary
+            : column_summarise(task->workspaces[worker], values, task->diagnostics->interval);
+    *seen = (summarised){digest, summary};
+}
+
 static void summarise_block(void *context, size_t index, size_t worker) {
     const summary_task *task = context;
     const draws *draws = task->diagnostics->draws;
@@ -64,8 +88,8 @@ static void summarise_block(void *context, size_t index, size_t worker) {
         return;
     draws_gather_block(draws, (draws_range){first, end - first}, gathered);
     for (size_t k = 0; k < end - first; k++)
-        task->diagnostics->columns[first - STAT_COUNT + k] = column_summarise(
-            task->workspaces[worker], gathered + k * count, task->diagnostics->interval);
+        summarise_once(task, worker, gathered + k * count,
+                       &task->diagnostics->columns[first - STAT_COUNT + k]);
 }
 
 static void summarise_in_scratch(job *scratch, void *context) {
@@ -81,6 +105,8 @@ static void summarise_in_scratch(job *scratch, void *context) {
     size_t workers = MIN(threads, blocks - STAT_COUNT / task->block),
            count = draws->chain_count * draws->length;
     const double *scores = column_scores(scratch, draws->chain_count, draws->length);
+    task->remembered_count = MIN(2 * draws->column_count + 1, MOST_REMEMBERED);
+    task->remembered = JOB_ARRAY(scratch, summarised, workers * task->remembered_count);
     task->workspaces = JOB_ARRAY(scratch, column_workspace *, workers);
     task->gathered = JOB_ARRAY(scratch, double *, workers);
     for (size_t w = 0; w < workers; w++) {

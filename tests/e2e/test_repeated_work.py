@@ -1,4 +1,4 @@
-"""Work that rows repeat is done once, in the density and in costly generated quantities."""
+"""Work that rows or columns repeat is done once: in the density, the output and the summary."""
 
 import numpy as np
 import pytest
@@ -45,3 +45,13 @@ def test_latent_classes_match_numpy(mcmcc):
         long = (f"= for {PEOPLE} ", f"= for {PEOPLE * CLASSES} ")
         loops = [x for x in function.split("\n  %") if any(head in x for head in long)]
         assert sum(loop.count("= log ") for loop in loops) == 1
+
+
+def test_only_equal_columns_share_a_summary(mcmcc):
+    model = """parameters { real x; } model { x ~ std_normal(); }
+    generated quantities { vector[40] v; for (k in 1:40) v[k] = x + (x > 2 ? k % 5 : 0); }"""
+    summary = mcmcc.json("fit", mcmcc.write("m.stan", model), "--seed", 1)["variables"]
+    draws = mcmcc.draws("m.fit")
+    assert len({summary[f"v.{k}"]["mean"] for k in range(1, 41)}) == 5
+    for k in range(1, 41):
+        assert summary[f"v.{k}"]["mean"] == pytest.approx(np.mean(draws[f"v.{k}"]), abs=1e-12)
