@@ -57,10 +57,11 @@ static bool is_order(const ir_node *node) {
     return node->op == IR_ILT || node->op == IR_ILE || node->op == IR_LT || node->op == IR_LE;
 }
 
-/* For an operand whose dependence has been found. */
+/* For an operand whose dependence has been found. A load that may be out of range stays in the
+ * inner loop, and so cannot be listed by round. */
 static bool is_one_sided(const prefixer *p, const ir_node *value) {
     unsigned found = value->block->depth == 0 ? 0 : p->facts[value->id].dependence;
-    return found == ON_ROW || found == ON_ROUND;
+    return found == ON_ROW || (found == ON_ROUND && value->block == p->outer->body);
 }
 
 static unsigned dependence_of(prefixer *p, const ir_node *value) {
@@ -218,8 +219,18 @@ static bool find_rows(prefixer *p) {
     return true;
 }
 
+/* A test of the round that makes all of an addition's values zero, or NULL. It is left for the
+ * round's total. Summing out makes one for each term that is the same under every choice. */
+static const ir_node *gate_of(const ir_node *effect) {
+    const ir_node *value = effect->op == IR_CHECK ? NULL : effect->operands[2];
+    if (!value || value->op != IR_SELECT || !ir_is_real(value->operands[2], 0))
+        return NULL;
+    return value->operands[0]->block == effect->block->parent ? value->operands[0] : NULL;
+}
+
 static const ir_node *value_of_effect(const ir_node *effect) {
-    return effect->operands[effect->op == IR_CHECK ? 0 : 2];
+    const ir_node *value = effect->operands[effect->op == IR_CHECK ? 0 : 2];
+    return gate_of(effect) ? value->operands[1] : value;
 }
 
 static bool is_unsuited(const ir_node *node, const void *context) {
@@ -248,7 +259,7 @@ static bool has_two_sides(prefixer *p) {
 }
 
 static bool go_to_same_place(const ir_node *x, const ir_node *y) {
-    if (x->op != y->op)
+    if (x->op != y->op || gate_of(x) != gate_of(y))
         return false;
     return x->op == IR_CHECK ? x->detail.message->failure == y->detail.message->failure
                              : x->operands[0] == y->operands[0] && x->operands[1] == y->operands[1];
@@ -338,6 +349,8 @@ static void use_total(prefixer *p, const running_total *total) {
         if (total->sums[side])
             sum = ir_binary(b, IR_ADD, sum,
                             ir_load(b, total->sums[side], side == LATE ? round : next));
+    if (gate_of(effect))
+        sum = ir_select(b, ir_copied(&p->c, gate_of(effect)), sum, ir_real(b, 0));
     if (effect->op == IR_CHECK)
         ir_check(b, ir_binary(b, IR_EQ, sum, ir_real(b, 0)), effect->detail.message, NULL, 0);
     else

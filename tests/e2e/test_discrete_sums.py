@@ -63,6 +63,29 @@ def test_a_change_point_is_summed_however_it_is_spelt(mcmcc, name):
     assert_lp_is_that_of_the_model(mcmcc, "ab", "k", 0)
 
 
+def test_a_change_point_is_summed_beside_terms_that_it_does_not_reach(mcmcc):
+    """A normal density has one in each row: its constant."""
+    text = """data { int N; vector[N] y; }
+        priors { k ~ discrete_range(1, N); a ~ normal(0, 1); b ~ exponential(1); }
+        likelihood { for (t in 1:N) y[t] ~ normal(t < k ? a : 0, b); }"""
+    found = fit(mcmcc, text, {"N": DAYS, "y": (COUNTS - 2.8).tolist()}, draws=12)
+    assert SUMMED in " ".join(found["notes"])
+    assert_lp_is_that_of_the_model(mcmcc, "ab", "k", 0)
+
+
+def test_candidates_may_be_looked_up_in_a_padded_list(mcmcc):
+    text = """data { vector[8] y; array[6] int cut; array[7] int pick; } parameters { real a; }
+        model { vector[6] lp = rep_vector(0, 6);
+          for (s in 1:6) for (t in 1:8) lp[s] += y[t] * (t < cut[pick[s]] ? a : a^2);
+          target += log_sum_exp(lp); }"""
+    y, cut = np.random.default_rng(7).normal(size=8), np.arange(2, 8)
+    data = {"y": y.tolist(), "cut": cut.tolist(), "pick": [1, 2, 3, 4, 5, 6, 0]}
+    files = mcmcc.write("m.stan", text), mcmcc.write("d.json", data)
+    found = mcmcc.json("logp", *files, "--at", mcmcc.write("at.json", [0.5]))
+    totals = np.where(np.arange(1, 9) < cut[:, None], 0.5, 0.25) @ y
+    assert found["lp"] == pytest.approx(special.logsumexp(totals))
+
+
 BY_HAND = """data { int N; vector[N] y; } parameters { real a; real b; }
     model { vector[N] lp = rep_vector(0, N);
       for (s in 1:N) for (t in 1:N)
