@@ -71,7 +71,7 @@ static const choice_list lists[] = {
         "{ real shrunk = $s; int steps = 0; while (shrunk > 0.37 && steps < 9) { shrunk *= 0.6; steps += 1; } target += shrunk; }",
         "for (found_$# in 1:G) if (g[i] == found_$#) { $t }",
         "{ int is_found = 0; for (k in 1:N) if (!is_found && h[k] == h[i]) { is_found = 1; seen += k; target += tanh(e[k] * $r + sin(seen)); } }",
-        "{ int left = n[i]; real acc = $c; while (left > 0) { left -= 1 + z[i]; if (left != 1) acc = tanh(acc * left + $r); } target += acc * left; }",
+        "{ int to_go = n[i]; real acc = $c; while (to_go > 0) { to_go -= 1 + z[i]; if (to_go != 1) acc = tanh(acc * to_go + $r); } target += acc * to_go; }",
         "for (k in 1:G) { if (k > h[i] + 1) break; for (c in 1:H) if (c == h[i] && k % 2) sums[k] = tanh(sums[k] + W[k, c] * $r); }",
         "for (k in 1:2) for (c in 1:H) { if (c == h[i] && k == n[i]) m[i] = sin(m[i] * v[c] + k * $r) / 2; else if (z[i] && c == 1) total += 0.1 * a; }",
         "{ matrix[3, 3] A = [[0.1 * a, 3, tanh($r)], [3 + s, p, 0], [tanh($c), 0.2, -4]]; target += sum(A \\ [b, $r, 1]') + log_determinant(A); }",
