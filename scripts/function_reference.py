@@ -78,7 +78,8 @@ These may give another answer than Stan's:
 - An eigenvector or a singular vector may have the other sign. Where values are tied, turning their
   vectors among themselves adds nothing to the gradient.
 - A solver's result agrees to its tolerances, not to the last digit. `ode_bdf` and `ode_adams` start
-  with the method of `ode_rk45`, and change to CVODES if that takes over 400 extra steps.
+  with the method of `ode_rk45`, and change to CVODES if that takes over 400 extra steps. An ODE is
+  solved without sensitivities when no gradient is wanted, so the two densities agree that closely.
 - Sorting keeps equal elements in their order.
 
 These are missing, and a program that uses one is refused by name:

@@ -85,7 +85,7 @@ def test_the_manual_page_is_well_formed(mcmcc):
 
 COMPLETIONS = [
     ("opt", ["optimize"]),
-    ("fit --save", ["--save-warmup"]),
+    ("fit --save", ["--save-lp", "--save-warmup"]),
     ("fit --engine ", ["auto", "evaluator", "native"]),
     ("fit --sampler t", ["tempering"]),
     ("fit --blocks ", ["auto", "none"]),

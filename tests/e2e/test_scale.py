@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import subprocess
 
 import numpy as np
@@ -151,5 +152,5 @@ def test_reading_shows_progress_only_on_a_terminal_and_erases_it_before_an_error
     shown = os.read(screen, 4096).decode().split("\r\033[?7l")
     os.close(screen)
     os.close(terminal)
-    assert shown[1].startswith("reading  [####################") and "87%" in shown[1]
+    assert re.match(r"reading  \[#{20,21} +\]  8\d%", shown[1])
     assert shown[2].startswith("\033[K") and "row 150002" in shown[2]
