@@ -144,6 +144,7 @@ typedef struct {
     const char *encoding;       /* Of the files, by a name that iconv knows; UTF-8 by default. */
     const char *const *missing; /* Marks for a blank cell, besides NA. */
     bool exact_labels;          /* Accept labels that look alike, or like a blank. */
+    int threads;                /* The most that read a large table; by default, the cores. */
 } mc_data_options;
 
 MC_API const char *mc_data_options_fault(const mc_data_options *options);

@@ -31,6 +31,8 @@ void fit_require_finished(job *job, const mc_fit *fit);
 /* The model with its data, which is opened from the copies in the fit's folder if need be. It
  * belongs to the fit. */
 mc_model *fit_model(job *job, mc_fit *fit);
+/* The same, with a limit on the threads that read its data. */
+mc_model *fit_open_model(job *job, mc_fit *fit, int threads);
 
 /* The results of the rest last as long as the job, which must not outlive the fit. */
 

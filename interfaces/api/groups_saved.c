@@ -94,7 +94,8 @@ static void resume_groups(void *argument) {
     }
     groups_request request = {call->result, call->flags, .options = &found.options, found.settings,
                               found.destination};
-    request.model = model_reopen(job, found.folder, found.settings, given->listener, given->team);
+    request.model = model_reopen(job, found.folder, found.settings, given->listener, given->team,
+                                 found.options.threads);
     job_defer(job, free_model, request.model);
     if (found.destination)
         request.earlier = journal_read_all(job, folder_state(job, found.destination));

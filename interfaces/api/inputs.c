@@ -34,6 +34,7 @@ data_options inputs_read_options(job *job, const mc_data_options *options, mc_li
         .assignment_count = call_list_length(options->assignments),
         .drop_missing = options->drop_missing,
         .exact_labels = options->exact_labels,
+        .threads = options->threads,
         .show_reading = listener.show_reading,
         .reading_context = listener.context,
         .decimal = option_choice("decimal", options->decimal),

@@ -38,7 +38,7 @@ mc_model *model_open_within(const mc_model_options *options, const char *fence,
  * warnings that the fit showed. The caller frees the model, which is NULL for a rank that has
  * served a shard. */
 mc_model *model_reopen(job *job, const char *folder, json_object *settings, mc_listener listener,
-                       const mc_team *team);
+                       const mc_team *team, int threads);
 /* The model for one group of rows. It lives in the job, and must not be freed. */
 mc_model *model_of_group(job *job, const mc_model *whole, size_t group, uint64_t seed);
 

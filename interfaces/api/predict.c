@@ -83,6 +83,7 @@ static data_files *open_new_data(job *job, const mc_prediction *p) {
     data.missing = (label_set){marks.count, marks.items};
     data.exact_labels |= fitted->exact_labels;
     data.fitted = fitted->spellings;
+    data.threads = data.threads ? data.threads : p->options.threads;
     return data_open(job, &data);
 }
 
@@ -128,6 +129,7 @@ static void prepare(void *argument) {
     if (mc_predict_options_fault(&p->options))
         job_fail(job, "error: %s", mc_predict_options_fault(&p->options));
     p->options.interval = p->options.interval > 0 ? p->options.interval : p->fit->fit.interval;
+    fit_open_model(job, p->fit, p->options.threads);
     p->all = outcomes_tables(job, p->fit);
     size_t first = choose_outcomes(job, p);
     if (p->options.data)

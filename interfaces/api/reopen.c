@@ -51,7 +51,7 @@ static void release_failure(void *failure) {
 }
 
 mc_model *model_reopen(job *job, const char *folder, json_object *settings, mc_listener listener,
-                       const mc_team *team) {
+                       const mc_team *team, int threads) {
     /* The folder may have been edited or replaced since its draws were read. */
     const char *changed = manifest_changed_copy(job, folder, settings);
     if (changed)
@@ -61,6 +61,7 @@ mc_model *model_reopen(job *job, const char *folder, json_object *settings, mc_l
             changed);
     mc_model_options options = recorded_options(job, folder, settings);
     options.team = team;
+    options.data.threads = threads;
     options.shard = team && options.shard;
     options.listener = listener;
     options.listener.warn = NULL;
@@ -79,7 +80,7 @@ mc_model *model_reopen(job *job, const char *folder, json_object *settings, mc_l
     return model;
 }
 
-mc_model *fit_model(job *job, mc_fit *fit) {
+mc_model *fit_open_model(job *job, mc_fit *fit, int threads) {
     if (fit->model && fit->model->options.shard && fit->model->options.team)
         job_fail(job, "error: this needs every row, so open the saved fit in one process");
     if (fit->model)
@@ -91,5 +92,10 @@ mc_model *fit_model(job *job, mc_fit *fit) {
                  "%s: error: these draws come with no model\nThis needs one folder that 'mcmcc "
                  "fit' wrote.",
                  fit_path(fit, "the fit"));
-    return fit->model = model_reopen(job, fit->path, settings, fit->session.listener, NULL);
+    return fit->model =
+               model_reopen(job, fit->path, settings, fit->session.listener, NULL, threads);
+}
+
+mc_model *fit_model(job *job, mc_fit *fit) {
+    return fit_open_model(job, fit, 0);
 }

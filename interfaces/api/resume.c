@@ -110,7 +110,8 @@ static void resume(void *argument) {
     }
     if (is_finished && !checkpoints_exist(job, folder_state_in(job, found.folder)))
         job_fail(job, "%s: error: the fit holds no checkpoint, so it cannot be extended", name);
-    handle->model = model_reopen(job, found.folder, found.settings, given->listener, given->team);
+    handle->model = model_reopen(job, found.folder, found.settings, given->listener, given->team,
+                                 found.options.threads);
     run_request request = {handle, &found.options, found.destination, true, extension, false};
     if (extension > 0 && found.destination)
         run_extension(job, &request, found.record);

@@ -73,6 +73,7 @@ int command_simulate(command *command) {
     options.save = true;
     mc_model_options model_options = read_model_options(command, MC_USE_SIMULATE);
     model_options.seed = options.seed;
+    model_options.data.threads = options.threads;
     command_refuses(command, mc_fit_options_fault(&options));
     interrupt_through(command->interrupt);
     if (open_model(command, &model_options))
@@ -89,6 +90,7 @@ int command_fit(command *command) {
     options.progress = command_is_terminal(STDERR_FILENO) ? progress_show : NULL;
     mc_model_options model_options = read_model_options(command, MC_USE_FIT);
     model_options.seed = options.seed;
+    model_options.data.threads = options.threads;
     command_refuses(command, mc_fit_options_fault(&options));
     mc_model *model = open_model(command, &model_options);
     interrupt_through(command->interrupt);

@@ -34,6 +34,7 @@ data_files *data_open(job *job, const data_options *options) {
         if (options->opened)
             options->opened[i] = opened.file;
         opened.is_extract = options->are_extracts && options->are_extracts[i];
+        opened.threads = options->threads;
         add_input(job, files, opened, i);
     }
     for (size_t i = 0; i < options->frame_count; i++) {

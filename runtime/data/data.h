@@ -49,6 +49,7 @@ typedef struct {
     /* NULL, or those of the data's fit, which settle what the cells leave open. */
     const data_spellings *fitted;
     bool is_saved; /* The files are a fit's copies, so any doubt about them has been settled. */
+    int threads;   /* As in data_input. */
     /* NULL, or as in mc_listener. */
     void (*show_reading)(void *context, const char *file, double share);
     void *reading_context;

@@ -14,6 +14,7 @@ typedef struct {
     const struct data_frame *frame; /* If set, it holds the data, and the file is not read. */
     struct data_use *use;           /* NULL, or where to record what is read. */
     bool is_extract;                /* See extract.h. */
+    int threads;                    /* The most that split its lines, or zero for the cores. */
 } data_input;
 
 /* Takes gzip and R dump files too. Refuses a file that is empty, or plainly not text. The path "-"

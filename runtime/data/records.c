@@ -14,8 +14,7 @@
 #include <string.h>
 
 enum { PIECE_BYTES = 8 * 1024 };
-/* Most scans of a file's start have ended by the first of these. Past it, threads split the lines.
- */
+/* Most scans of a file's start end within the first of these. Past it, each thread takes a part. */
 enum { SERIAL_BYTES = 32 * 1024, PART_BYTES = 256 * 1024, MOST_PARTS = 8 };
 
 /* Where the scanner is in a record of RFC 4180, which may also have spaces around a quoted cell. */
@@ -266,7 +265,8 @@ static void part_free(job *job, const plain_lines *part) {
 
 static bool scan_rest(record_scanner *scan) {
     job *job = scan->job;
-    size_t room = (size_t)MIN(platform_core_count(), MOST_PARTS) * PART_BYTES, made = 0, length;
+    int threads = scan->input->threads > 0 ? scan->input->threads : platform_core_count();
+    size_t room = (size_t)MIN(threads, MOST_PARTS) * PART_BYTES, made = 0, length;
     char *text = JOB_BLOCK(job, char, room);
     plain_lines parts[MOST_PARTS];
     bool is_sound = true;

@@ -116,8 +116,7 @@ typedef struct {
 
 static void raise_while_reading(void *context, const char *file, double share) {
     reading *seen = context;
-    /* The share includes up to 2 MB that is read ahead for the threads. */
-    assert_true(!file || (share > 0 && share < 0.9));
+    assert_true(!file || (share > 0 && share < 0.5));
     seen->reports += file != NULL;
     seen->endings += file == NULL;
     mc_interrupt_set(seen->interrupt, true);
@@ -134,7 +133,7 @@ static void reading_a_table_stops(void **state) {
     reading seen = {mc_interrupt_new(), 0, 0};
     mc_model_options options = {
         .path = scratch_write("m.model", "data { column real y; } priors { x ~ normal(0, 1); }"),
-        .data.paths = paths,
+        .data = {.paths = paths, .threads = 1}, /* Each further one would read further ahead. */
         .listener = {
             .context = &seen, .interrupt = seen.interrupt, .show_reading = raise_while_reading}};
     mc_failure *error = NULL;

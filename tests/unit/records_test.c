@@ -46,10 +46,13 @@ static void scan(void *context) {
     text_append(t->job, &t->seen, "\nbad row %zu", bad_row);
 }
 
-static scan_trial scan_after(job *job, size_t padding, const char *lines, unsigned char delimiter) {
+static scan_trial scan_after(job *job, size_t padding, const char *lines, unsigned char delimiter,
+                             int threads) {
     char *whole = memset(job_alloc(job, padding + strlen(lines) + 2, 1), 'x', padding);
     size_t length = (size_t)(stpcpy(stpcpy(whole + padding, "\n"), lines) - whole);
-    scan_trial t = {job, {"table", .file = fmemopen(whole, length, "r")}, .delimiter = delimiter};
+    scan_trial t = {job,
+                    {"table", .file = fmemopen(whole, length, "r"), .threads = threads},
+                    .delimiter = delimiter};
     if (!job_run(job, scan, &t))
         text_append(job, &t.seen, "\n%s", job_error(job));
     (void)fclose(t.input.file);
@@ -74,8 +77,8 @@ static void late_lines_are_read_as_early_ones(void **state) {
             text_append(job, &lines, "%s",
                         PIECES[random_below(&random, COUNT_OF(PIECES) - (i < 35))]);
         unsigned char delimiter = DELIMITERS[trial % COUNT_OF(DELIMITERS)];
-        scan_trial early = scan_after(job, 1, lines.characters, delimiter);
-        scan_trial late = scan_after(job, START_BYTES - trial % 16, lines.characters, delimiter);
+        scan_trial early = scan_after(job, 1, lines.characters, delimiter, 1);
+        scan_trial late = scan_after(job, START_BYTES - trial % 16, lines.characters, delimiter, 1);
         assert_string_equal(late.seen.characters, early.seen.characters);
         number_count += late.number_count;
         job_free(job);
@@ -94,6 +97,15 @@ static const char *long_table(job *job, const char *last) {
                     i % 1000 ? "a" : "\"b\n1,2,c\nd\n\"");
     text_append(job, &table, "%s", last);
     return table.characters;
+}
+
+static void the_threads_do_not_change_what_is_read(void **state) {
+    const char *table = long_table(*state, "1,0.5,a");
+    scan_trial alone = scan_after(*state, 1, table, ',', 1);
+    assert_true(alone.number_count > ROWS);
+    for (int threads = 2; threads <= 9; threads += 7)
+        assert_string_equal(scan_after(*state, 1, table, ',', threads).seen.characters,
+                            alone.seen.characters);
 }
 
 #define BOTH_COLUMNS                                                                               \
@@ -120,6 +132,7 @@ static void a_long_table_keeps_its_values_and_errors(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(late_lines_are_read_as_early_ones),
+                                       DATA_TEST(the_threads_do_not_change_what_is_read),
                                        DATA_TEST(a_long_table_keeps_its_values_and_errors)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

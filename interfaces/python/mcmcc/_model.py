@@ -26,6 +26,7 @@ def _open(
     source = {"model.text": str(model).encode()} if is_text else {"path": model}
     own = parts["model"] | {"seed": _options.seed_or_random(seed)}
     settings: dict[str, object] = {"model": own, "data": parts["data"], "model.use": use} | source
+    settings["fit"] = {"threads": parts.get("fit", {}).get("threads")}
     channel = Channel()
     with channel:
         rows = _options.for_data(data, channel.handle, settings)
@@ -115,8 +116,8 @@ def fit(
     """Compiles a model with its data, and samples the posterior. Only `out` writes a fit folder."""
     parts = _options.sort(options, "fit", "data", "model", "fit")
     seed = _options.seed_or_random(seed)
-    compiled = Model(model, data, seed=seed, **parts["data"], **parts["model"])
-    return compiled.fit(seed=seed, **parts["fit"])
+    opened = _open(model, data, _native.USE_FIT, seed, parts)
+    return _run(*opened, seed, parts["fit"], from_prior=False)
 
 
 def fit_groups(

@@ -51,6 +51,7 @@ static void share_members(request *r) {
     r->fit.progress_context = r->resume.progress_context = r->owner.channel;
     r->model.path = r->resume.path = r->path;
     r->model.data = r->data;
+    r->model.data.threads = r->fit.threads;
     r->predict.data = r->has_data ? &r->data : NULL;
     r->output = r->export.output = (mc_output){r->path, .force = r->force};
     r->report.output = &r->output;
