@@ -1,6 +1,7 @@
 /* Additions to the log density. Each element's term goes straight into the sum. */
-#include "base/sizes.h"
 #include "compiler/lower/lowering.h"
+
+#include <gsl/gsl_sort_ulong.h>
 
 typedef struct {
     ir_node *sum;
@@ -279,7 +280,7 @@ void density_list_dependencies(unit *unit) {
                 LIST_PUSH_ALL(unit->job, found, parts[bit].items, parts[bit].count);
             }
         }
-        sizes_sort(found.items, found.count);
+        gsl_sort_ulong(found.items, 1, found.count);
         unit->model->terms.items[t].dependencies = found.items;
         unit->model->terms.items[t].dependency_count = found.count;
     }

@@ -2,60 +2,23 @@
  * transitions. A class is closed if no arc leaves it. */
 #include "runtime/markov/classes.h"
 
-/* Tarjan's algorithm, with an explicit stack since a path may be a million states long. Numbers
- * start at 1, so that zero means none. */
-typedef struct {
-    const transitions *chain;
-    uint32_t *order, *lowest, *component, *path, *waiting;
-    size_t *next_arc;
-    uint32_t seen, component_count;
-    size_t depth, waiting_count;
-} component_search;
+#include "base/components.h"
 
-static void enter(component_search *s, uint32_t state) {
-    s->order[state] = s->lowest[state] = ++s->seen;
-    s->next_arc[state] = s->chain->starts[state];
-    s->path[s->depth++] = s->waiting[s->waiting_count++] = state;
+static uint32_t destination_of(const void *arcs, size_t number) {
+    return ((const arc *)arcs)[number].to;
 }
 
-static void explore(component_search *s, uint32_t root) {
-    for (enter(s, root); s->depth;) {
-        uint32_t state = s->path[s->depth - 1];
-        if (s->next_arc[state] == s->chain->starts[state + 1]) {
-            s->depth--;
-            if (s->lowest[state] != s->order[state])
-                continue;
-            for (s->component_count++; !s->component[state];)
-                s->component[s->waiting[--s->waiting_count]] = s->component_count;
-            continue;
-        }
-        /* An arc that leads somewhere new is looked at again on the way back. */
-        uint32_t end = s->chain->arcs[s->next_arc[state]].to;
-        if (!s->order[end]) {
-            enter(s, end);
-            continue;
-        }
-        if (!s->component[end])
-            s->lowest[state] = MIN(s->lowest[state], s->lowest[end]);
-        s->next_arc[state]++;
-    }
-}
-
+/* In the order of their first states. */
 static void number_classes(job *job, const transitions *chain, class_partition *found) {
     size_t count = chain->count;
-    component_search s = {.chain = chain, .next_arc = JOB_ARRAY(job, size_t, count)};
-    uint32_t **arrays[] = {&s.order, &s.lowest, &s.component, &s.path, &s.waiting};
-    for (size_t i = 0; i < COUNT_OF(arrays); i++)
-        *arrays[i] = JOB_ARRAY(job, uint32_t, count);
-    for (uint32_t state = 0; state < count; state++)
-        if (!s.order[state])
-            explore(&s, state);
-    uint32_t *numbers = JOB_ARRAY(job, uint32_t, s.component_count + 1);
+    graph_components components =
+        components_find(job, &(directed_graph){count, chain->starts, chain->arcs, destination_of});
+    uint32_t *numbers = JOB_ARRAY(job, uint32_t, components.count + 1);
     found->count = 0;
     for (size_t state = 0; state < count; state++) {
-        if (!numbers[s.component[state]])
-            numbers[s.component[state]] = (uint32_t)++found->count;
-        found->class_of[state] = numbers[s.component[state]] - 1;
+        if (!numbers[components.of_vertex[state]])
+            numbers[components.of_vertex[state]] = (uint32_t)++found->count;
+        found->class_of[state] = numbers[components.of_vertex[state]] - 1;
     }
 }
 

@@ -451,6 +451,6 @@ void drawing_feed(query *query, drawn_list variables, ast_statements body, bool 
         drawing_pass p = {info, g->variables, .is_conditional = is_conditional, .index = index};
         draw_group(query, &p, body, g->reads_itself);
         for (size_t i = 0; i < g->variables.count; i++)
-            variables.items[g->numbers[i]] = g->variables.items[i];
+            variables.items[g->places.items[i]] = g->variables.items[i];
     }
 }

@@ -38,7 +38,7 @@ slice drawing_slice_by(slice_index *index, const drawn *variables, size_t count,
 typedef struct {
     drawn_list variables;
     bool reads_itself;
-    const size_t *numbers; /* Their places in the whole list, in order. */
+    LIST(size_t) places; /* Theirs in the whole list, in order. */
 } drawing_group;
 
 typedef LIST(drawing_group) drawing_groups;
