@@ -17,6 +17,7 @@
 /* A little over a quarter of a standard normal's period. */
 #define LEAST_DURATION 1.7
 
+/* A checkpoint stores a kernel by its place here, so a new one goes last. */
 static const special_kernel *const special_kernels[] = {&collapsed_kernel, &shrinkage_kernel,
                                                         &delayed_kernel, &subsampling_kernel};
 
@@ -50,6 +51,9 @@ static bool has_parameters(const model *model) {
 
 static bool advance(warmup *warmup) {
     const sampler_properties *sampler = sampler_of(warmup->ensemble->options);
+    const special_kernel *special = samplers_special_kernel(warmup->ensemble);
+    if (special && warmup->stage == special->stage)
+        return special->advance(warmup);
     switch (warmup->stage) {
     case STAGE_START:
     case STAGE_STARTED:
@@ -69,10 +73,6 @@ static bool advance(warmup *warmup) {
             (sampler->moves == MOVES_BY_WALK ? walk_warmup_plan : warmup_plan_nuts)(warmup);
         return true;
     case STAGE_ALTERNATING: return alternation_advance(warmup);
-    case STAGE_COLLAPSED:
-    case STAGE_DELAYED:
-    case STAGE_SUBSAMPLING:
-    case STAGE_SHRINKAGE: return samplers_special_kernel(warmup->ensemble)->advance(warmup);
     case STAGE_EXPLORE:
         if (!warmup_advance(warmup))
             return false;
@@ -145,13 +145,13 @@ static bool may_pause_at(const ensemble *ensemble, warmup_stage stage) {
 
 /* A move is stored as its place among those that the kernel's context allows. */
 static void transfer_move(archive *archive, kernel *kernel, const sampler_properties *sampler) {
-    transition *const hamiltonian[] = {
-        nuts_move,           quarter_turn_move,       hmc_move,
-        alternating_move,    collapsed_kernel.move,   shrinkage_kernel.move,
-        delayed_kernel.move, subsampling_kernel.move, NULL};
+    enum { GENERAL_MOVES = 4 };
+    transition *others[GENERAL_MOVES + COUNT_OF(special_kernels) + 1] = {
+        nuts_move, quarter_turn_move, hmc_move, alternating_move};
+    for (size_t k = 0; k < COUNT_OF(special_kernels); k++)
+        others[GENERAL_MOVES + k] = special_kernels[k]->move;
     static transition *const walks[] = {walk_move, walk_sweep, NULL};
-    transition *const *moves =
-        sampler->moves == MOVES_BY_WALK && kernel->context ? walks : hamiltonian;
+    transition *const *moves = sampler->moves == MOVES_BY_WALK && kernel->context ? walks : others;
     size_t index = 0, count = 0;
     for (; moves[count]; count++)
         index = moves[count] == kernel->move ? count : index;
