@@ -32,28 +32,24 @@ struct checkpoints {
     bool exists, is_durable;
 };
 
-/* How a run began, which a resumed one must repeat before it can load the rest. A run with no
- * indicators has summed its discrete parameters out, or not, by their number or by counted work. */
-typedef enum { SUMMED_BY_SIZE, WITH_INDICATORS, SUMMED_BY_WORK, WITH_SUBSAMPLING } beginning;
-
-static beginning beginning_of(const run *run) {
+static run_beginning beginning_of(const run *run) {
     const ensemble *ensemble = run->ensemble;
     if (ensemble->subsampling)
-        return WITH_SUBSAMPLING;
+        return BEGUN_WITH_SUBSAMPLING;
     if (ensemble->exploration && ensemble->exploration->is_conditional)
-        return WITH_INDICATORS;
-    return run->sums_by_size ? SUMMED_BY_SIZE : SUMMED_BY_WORK;
+        return BEGUN_WITH_INDICATORS;
+    return run->resumed == BEGUN_BY_SIZE ? BEGUN_BY_SIZE : BEGUN_BY_WORK;
 }
 
-static beginning transfer_head(archive *archive, beginning how) {
+static run_beginning transfer_head(archive *archive, run_beginning how) {
     archive_require(archive, archive_number(archive, SIGNATURE, UINT64_MAX) == SIGNATURE);
     uint64_t version = archive_number(archive, FORMAT_VERSION, UINT64_MAX);
     archive_require(archive, version > 0);
     archive->is_first_format = version == 1;
     if (version > FORMAT_VERSION)
         job_fail(archive->job, "%s: error: a newer mcmcc wrote this; update it", archive->name);
-    return archive->is_first_format ? SUMMED_BY_SIZE
-                                    : ARCHIVE_COUNT(archive, how, WITH_SUBSAMPLING);
+    return archive->is_first_format ? BEGUN_BY_SIZE
+                                    : ARCHIVE_COUNT(archive, how, BEGUN_WITH_SUBSAMPLING);
 }
 
 static void expect(archive *archive, uint64_t value) {
@@ -140,8 +136,8 @@ static void transfer_run(archive *archive, void *context) {
     run *run = context;
     ensemble *ensemble = run->ensemble;
     const sampling_options *options = ensemble->options;
-    beginning how = transfer_head(archive, beginning_of(run));
-    archive_require(archive, (how == WITH_SUBSAMPLING) == (ensemble->subsampling != NULL));
+    run_beginning how = transfer_head(archive, beginning_of(run));
+    archive_require(archive, (how == BEGUN_WITH_SUBSAMPLING) == (ensemble->subsampling != NULL));
     transfer_draws(archive, ensemble);
     expect(archive, options->seed);
     expect(archive, options->sampler);
@@ -225,26 +221,14 @@ bool checkpoints_exist(job *job, const char *folder) {
 }
 
 static void read_head(archive *archive, void *how) {
-    *(beginning *)how = transfer_head(archive, SUMMED_BY_SIZE);
+    *(run_beginning *)how = transfer_head(archive, BEGUN_BY_WORK);
 }
 
-static beginning saved_beginning(job *job, const char *folder, beginning if_none) {
-    beginning saved = if_none;
+run_beginning checkpoints_read_beginning(job *job, const char *folder) {
+    run_beginning saved = NOT_BEGUN;
     if (folder && checkpoints_exist(job, folder))
         archive_load(job, checkpoint_path(job, folder), read_head, &saved);
     return saved;
-}
-
-bool checkpoints_lack_indicators(job *job, const char *folder) {
-    return saved_beginning(job, folder, WITH_INDICATORS) != WITH_INDICATORS;
-}
-
-bool checkpoints_lack_subsampling(job *job, const char *folder) {
-    return saved_beginning(job, folder, WITH_SUBSAMPLING) != WITH_SUBSAMPLING;
-}
-
-bool checkpoints_sum_by_size(job *job, const char *folder) {
-    return saved_beginning(job, folder, SUMMED_BY_WORK) == SUMMED_BY_SIZE;
 }
 
 /* An extension only adds to a finished fit's file, so that fit stays whole meanwhile. */
@@ -326,7 +310,7 @@ typedef struct {
 static void read_kept_draws(archive *archive, void *context) {
     const reading *task = context;
     draws *draws = task->draws;
-    transfer_head(archive, SUMMED_BY_SIZE);
+    transfer_head(archive, BEGUN_BY_WORK);
     draws_transfer_columns(archive, draws);
     attach(draws, task->folder, DRAWS_KEPT, false);
     transfer_length(archive, draws);

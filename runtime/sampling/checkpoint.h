@@ -23,12 +23,7 @@ extern const char *const draws_files[DRAWS_KINDS];
 const char *checkpoints_find_rows(job *job, const char *folder, draws_kind kind);
 
 bool checkpoints_exist(job *job, const char *folder);
-/* Whether there is one whose chains do not move indicators, and so must go on without. */
-bool checkpoints_lack_indicators(job *job, const char *folder);
-/* Likewise, whether it has a checkpoint of a run that had no plan for subsampling. */
-bool checkpoints_lack_subsampling(job *job, const char *folder);
-/* Whether there is one that was begun under the earlier rule for summing out. */
-bool checkpoints_sum_by_size(job *job, const char *folder);
+run_beginning checkpoints_read_beginning(job *job, const char *folder);
 /* The draws that every chain had kept at the latest checkpoint, or NULL if there is none. It needs
  * no model. */
 draws *checkpoints_read_draws(job *job, const char *folder);

@@ -17,6 +17,18 @@ typedef struct {
     uint64_t gradient_count; /* Those that no chain has been charged yet. */
 } kept_audit;
 
+/* How a run began. That decides the form of the model which its chains hold, so a resumed run must
+ * begin in the same way before it can load the rest. The first and third differ in the rule that
+ * chose whether to sum discrete parameters out: version 0.1.0 went by the size of their table, and
+ * a new run goes by counted work. A checkpoint stores these numbers. */
+typedef enum {
+    BEGUN_BY_SIZE,
+    BEGUN_WITH_INDICATORS,
+    BEGUN_BY_WORK,
+    BEGUN_WITH_SUBSAMPLING,
+    NOT_BEGUN
+} run_beginning;
+
 typedef struct {
     ensemble *ensemble;
     warmup *warmup;
@@ -26,7 +38,7 @@ typedef struct {
     bool is_lengthened; /* The diagnostics or the audit have asked for more draws. */
     bool is_extended;   /* The user has, after the run had ended. */
     bool has_long_moves;
-    bool sums_by_size; /* It was begun under the earlier rule for summing out. */
+    run_beginning resumed; /* That of the checkpoint from which it goes on. */
     discarded discarded;
     kept_audit audit;
 

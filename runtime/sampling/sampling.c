@@ -342,12 +342,14 @@ typedef struct {
     const indicators *indicators;
 } forms;
 
+static bool may_begin(const run *run, run_beginning how) {
+    return run->resumed == NOT_BEGUN || run->resumed == how;
+}
+
 /* Discrete parameters are summed out where they can be, except indicators, which move with the
  * values that they govern. Gibbs sampling needs the sum only to explore. */
-static forms choose_forms(job *job, const model *given, sampling_options *options,
-                          bool sums_by_size) {
-    bool may_flip = !sampler_of(options)->always_tempers &&
-                    !(options->resumes && checkpoints_lack_indicators(job, options->folder));
+static forms choose_forms(job *job, const model *given, sampling_options *options, const run *run) {
+    bool may_flip = !sampler_of(options)->always_tempers && may_begin(run, BEGUN_WITH_INDICATORS);
     const indicators *indicators = NULL;
     if (given->discrete_count == 0) {
         const model *spiked = may_flip && sampling_chooses_kernel(options)
@@ -361,7 +363,7 @@ static forms choose_forms(job *job, const model *given, sampling_options *option
         return (forms){given, given, indicators};
     bool is_gibbs = sampler_of(options)->moves == MOVES_BY_SWEEP;
     const model *summed = is_gibbs && given->dimension == 0 ? NULL
-                          : sums_by_size                    ? given->sum_out_by_size(job, given)
+                          : run->resumed == BEGUN_BY_SIZE   ? given->sum_out_by_size(job, given)
                                                             : given->sum_out(job, given);
     if (!summed && given->dimension == 0)
         options->sampler = SAMPLER_GIBBS;
@@ -412,8 +414,8 @@ sampling_result sampling_run(job *job, const model *model, const sampling_option
     sampling_options chosen = *options;
     run run = {.began = clock_seconds()};
     unsigned shortages = count_shortages(model);
-    run.sums_by_size = options->resumes && checkpoints_sum_by_size(job, options->folder);
-    forms forms = choose_forms(job, model, &chosen, run.sums_by_size);
+    run.resumed = options->resumes ? checkpoints_read_beginning(job, options->folder) : NOT_BEGUN;
+    forms forms = choose_forms(job, model, &chosen, &run);
     /* The chains are made later, so they would not notice. */
     job_require_memory(job, count_shortages(model) == shortages);
     run.ensemble = ensemble_new(job, forms.sampled, &chosen);
@@ -426,8 +428,7 @@ sampling_result sampling_run(job *job, const model *model, const sampling_option
     diagnostics_stop_at(run.diagnostics, options->stop);
     checkpoints *checkpoints = options->folder ? checkpoints_new(&run) : NULL;
     require_room(&run, MAX(first_length(options), options->extension));
-    bool may_subsample = forms.sampled == model &&
-                         !(options->resumes && checkpoints_lack_subsampling(job, options->folder));
+    bool may_subsample = forms.sampled == model && may_begin(&run, BEGUN_WITH_SUBSAMPLING);
     if (!may_subsample || !subsampling_start(run.ensemble))
         start_chains(run.ensemble, forms.explored);
     if (!ensemble_is_interrupted(run.ensemble))

@@ -412,6 +412,18 @@ def test_a_saved_fit_of_format_2_still_resumes(mcmcc, root):
     assert [chain[: len(before[0])] for chain in mcmcc.draws(fit)["rate.2"]] == before
 
 
+def test_a_run_that_began_without_summing_out_goes_on_without(mcmcc, root):
+    """It was begun when only the size of the table decided. A new run sums these states out."""
+    fit = shutil.copytree(root / "tests/e2e/format-2-states", mcmcc.folder / "m.fit")
+    new = mcmcc.json("fit", fit / "model/states.model", "--draws", 10, "--seed", 1, status=3)
+    assert "were summed out" in " ".join(new["notes"])
+    for draws in (20, 500):
+        result = mcmcc.json("resume", fit, "--draws", draws, status=None)
+        assert "could not be summed out" in " ".join(result["notes"])
+    found = result["variables"]["p"]
+    assert found["mean"] == pytest.approx(2 / 3, abs=4.5 * found["mcse_mean"])
+
+
 # Other unfinished fits that the first release wrote, each with the exact means of its model.
 FORMAT_1 = {
     "gibbs": {"low": -3, "z": 0.3, "m": 0.3},
