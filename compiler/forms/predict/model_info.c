@@ -9,18 +9,10 @@ slice model_info_slice(const model_info *info) {
 }
 
 const bool *model_info_reads_of(const model_info *info, const term *term) {
-    slice reads = model_info_slice(info);
-    LIST_PUSH(info->job, reads.roots, *term);
-    slice_cut(&reads, info->body);
-    return reads.needs;
-}
-
-ast_variables model_info_list_reads(const model_info *info, const term *term, const bool **needs) {
     slice reads = slice_begin(info->index);
     LIST_PUSH(info->job, reads.roots, *term);
     slice_cut(&reads, info->body);
-    *needs = reads.needs;
-    return slice_index_needed(info->index);
+    return reads.needs;
 }
 
 bool model_info_needs_any(const bool *needs, ast_variables variables) {
@@ -78,8 +70,8 @@ static const term **find_weights(const model_info *info) {
     for (const term *t = info->terms.items; t < info->terms.items + info->terms.count; t++) {
         if (t->is_distribution)
             continue;
-        const bool *needs;
-        ast_variables read = model_info_list_reads(info, t, &needs);
+        const bool *needs = model_info_reads_of(info, t);
+        ast_variables read = slice_index_needed(info->index);
         if (t->is_likelihood && model_info_has_outcome(info, needs))
             continue;
         for (size_t i = 0; i < read.count; i++)

@@ -28,10 +28,9 @@ void model_info_reindex(model_info *info);
 
 /* With nothing wanted yet. */
 slice model_info_slice(const model_info *info);
-/* By slot, what one of the study's terms depends on. */
+/* By slot, what one of the study's terms depends on. The index then has the same as a list. Both
+ * last only until it begins another slice. */
 const bool *model_info_reads_of(const model_info *info, const term *term);
-/* The same as a list. Both last only until the index begins another slice. */
-ast_variables model_info_list_reads(const model_info *info, const term *term, const bool **needs);
 /* The first term that reads it but is neither a distribution nor about an outcome, or NULL. */
 const term *model_info_weight_on(const model_info *info, const ast_variable *variable);
 bool model_info_has_outcome(const model_info *info, const bool *needs);

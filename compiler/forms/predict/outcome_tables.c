@@ -43,8 +43,7 @@ double *outcome_tables_values(job *job, const value *known, const bool *blank) {
 static bool may_change(const model_info *info, const term *other, const ast_variable *outcome) {
     if (!other->is_likelihood || other->is_distribution)
         return false;
-    const bool *needs;
-    model_info_list_reads(info, other, &needs);
+    const bool *needs = model_info_reads_of(info, other);
     if (!other->reads_parameters)
         return needs[outcome->slot] && outcome->role == VARIABLE_DATA;
     return needs[outcome->slot] || !model_info_has_outcome(info, needs);

@@ -158,8 +158,7 @@ static bool weighs_rows(const outcome_tables *all, const term *term) {
         !depends_on(dependencies_of(d, term->value), ON_COLUMNS | ON_PARAMETERS) ||
         has_columns_outside_indices(d, term->value))
         return term->is_likelihood;
-    const bool *needs;
-    model_info_list_reads(info, term, &needs);
+    const bool *needs = model_info_reads_of(info, term);
     for (ast_block block = BLOCK_DATA; block < BLOCK_PARAMETERS; block++)
         for (size_t i = 0; i < info->unit->declared[block].count; i++) {
             const ast_variable *datum = info->unit->declared[block].items[i];
@@ -284,8 +283,8 @@ static bool add_part(lowering *l, const ast_statement *statement) {
 }
 
 static bool reads_other_parameters(const model_info *info, const term *term) {
-    const bool *needs;
-    ast_variables read = model_info_list_reads(info, term, &needs);
+    model_info_reads_of(info, term);
+    ast_variables read = slice_index_needed(info->index);
     size_t count = 0;
     for (size_t i = 0; i < read.count; i++)
         count += read.items[i]->role == VARIABLE_PARAMETER;
