@@ -1,5 +1,5 @@
 /* OpenBLAS, linked statically. GNU's linkers can send the calls between its files through the
- * wrappers here, which mend its handling of memory, threads and one processor. */
+ * wrappers here, which mend its handling of memory, threads and its choice of kernels. */
 #include "base/platform/platform.h"
 
 #include <cblas.h>

@@ -82,7 +82,7 @@ const option option_table[] = {
     COUNT("chains", "fit, simulate", fit, chains, 1, (1000, "1,000"), "Number of chains (4)"),
     THREADS("fit, simulate", fit, UNRECORDED),
     COUNT("draws", "fit", fit, draws, 1, BILLION,
-          "Draws for each chain (1000, and more if needed)", AUTOMATIC),
+          "Draws for each chain (usually 1000; more if needed)", AUTOMATIC),
     COUNT("draws", "simulate", fit, draws, 1, BILLION, "Draws for each chain (1000)", AUTOMATIC),
     COUNT("warmup", "fit", fit, warmup, 0, BILLION, "Warm-up iterations (as many as needed)",
           AUTOMATIC),
