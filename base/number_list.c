@@ -89,13 +89,16 @@ static double covered_size(double value) {
 }
 
 static void find_scale(digit_batch *batch, size_t i) {
-    double gap = power_of_two_below(batch->sizes[i]) * 0x1p-52, scale = scale_further(1e10, gap, 1e8);
-    batch->scales[i] = scale_further(scale_further(scale_further(scale, gap, 1e4), gap, 1e2), gap, 1e1);
+    double gap = power_of_two_below(batch->sizes[i]) * 0x1p-52,
+           scale = scale_further(1e10, gap, 1e8);
+    batch->scales[i] =
+        scale_further(scale_further(scale_further(scale, gap, 1e4), gap, 1e2), gap, 1e1);
 }
 
 /* The digits are those of upper 10^8 + lower, where the lower part may be negative. */
 static void find_shortest(digit_batch *batch, size_t i) {
-    double size = batch->sizes[i], scale = batch->scales[i], gap = power_of_two_below(size) * 0x1p-52;
+    double size = batch->sizes[i], scale = batch->scales[i],
+           gap = power_of_two_below(size) * 0x1p-52;
     double scaled = size * scale, upper = round_small(scaled * 1e-8), rest = scaled - upper * 1e8;
     double tens = 10 * round_small(rest * 0.1), units = rest - tens + product_error(size, scale);
     double shorter = 10 * round_small(units * 0.1),

@@ -62,10 +62,10 @@ static const pipeline_step deriving[] = {
 
 /* These prepare a function or a derivative for the engines. */
 static const pipeline_step finishing[] = {
-    {"strip", pass_strip, OPTIONAL}, {"unfill", pass_unfill, OPTIONAL},    {"threads", threads_cut, WHEN_HOT},
-    {"lanes", lanes_mark, OPTIONAL},    {"pool", lanes_pool, OPTIONAL},
-    {"carry", lanes_carry, OPTIONAL},   {"contract", lanes_contract, OPTIONAL},
-    {"demand", lanes_demand, OPTIONAL},
+    {"strip", pass_strip, OPTIONAL},        {"unfill", pass_unfill, OPTIONAL},
+    {"threads", threads_cut, WHEN_HOT},     {"lanes", lanes_mark, OPTIONAL},
+    {"pool", lanes_pool, OPTIONAL},         {"carry", lanes_carry, OPTIONAL},
+    {"contract", lanes_contract, OPTIONAL}, {"demand", lanes_demand, OPTIONAL},
 };
 
 static name_list list_names(job *job, bool only_optional) {

@@ -158,7 +158,8 @@ void alternation_equip(ensemble *ensemble) {
         sampling_chooses_starts(ensemble->options))
         ensemble->guide = guide_new(ensemble->job, ensemble->exploration, ensemble->options->seed);
     if (!is_explored(ensemble) ||
-        !(indicators || ensemble->guide || ensemble->partition->is_whole || alternation_is_possible(ensemble) ||
+        !(indicators || ensemble->guide || ensemble->partition->is_whole ||
+          alternation_is_possible(ensemble) ||
           (sampler_of(ensemble->options)->has_long_moves &&
            exploration_needs_long_moves(ensemble->exploration))))
         return;
