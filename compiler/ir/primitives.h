@@ -42,6 +42,8 @@ typedef struct kernel_info {
                           double *const *adjoints);
     /* Whether it prints, draws random numbers, or otherwise must run just as often as written. */
     bool has_effects;
+    /* A solver's adjoint costs several times its value. That of an ODE is found during the run. */
+    enum { KERNEL_PLAIN, KERNEL_SOLVER, KERNEL_ODE_SOLVER } kind;
 } kernel_info;
 
 static inline bool kernel_writes(char letter) {

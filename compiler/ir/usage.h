@@ -15,6 +15,10 @@ typedef struct {
 /* Gives an entry for each node id. */
 const ir_usage *ir_find_usage(job *job, const ir_function *function);
 
+static inline bool ir_is_loop(const ir_node *node) {
+    return node->op == IR_FOR || node->op == IR_WHILE;
+}
+
 /* Whether any node in a block, or in the blocks inside it, passes the test. */
 bool ir_block_any(const ir_block *block, bool (*test)(const ir_node *node, const void *context),
                   const void *context);

@@ -18,11 +18,7 @@ double compiled_gradient_cost(const compiled_model *compiled) {
 }
 
 static void note_solver(void *has_solver, ir_node *node) {
-    if (node->op != IR_ADJOINT)
-        return;
-    const kernel_info *kernel = node->detail.kernel;
-    *(bool *)has_solver |= strcmp(kernel->name, "cholesky") == 0 ||
-                           (kernel->signature[0] == 'f' && strchr(kernel->signature, 'r'));
+    *(bool *)has_solver |= node->op == IR_ADJOINT && node->detail.kernel->kind != KERNEL_PLAIN;
 }
 
 static bool has_solver(const compiled_model *compiled) {

@@ -8,7 +8,7 @@
 #include "compiler/passes/pass.h"
 
 enum { LARGEST_ARMS = 1500, MOST_WAITING_STORES = 64 };
-enum { DEEP_NEST = 3, LARGE_STATEMENT = 3000, COST_OF_A_BRANCH = 4 };
+enum { DEEP_NEST = 3, MOST_NODES_FOR_COSTLY_SELECTS = 3000, COST_OF_A_BRANCH = 4 };
 
 typedef struct {
     ir_node *buffer, *index, *value;
@@ -163,7 +163,8 @@ static bool is_better_as_branch(promoter *p, const ir_node *branch) {
     int loops = 0;
     for (const ir_block *block = branch->block; block->owner; block = block->parent)
         loops += block->owner->op != IR_IF;
-    if (loops < DEEP_NEST && ir_statement_size(p->c.old, p->usage, branch) <= LARGE_STATEMENT)
+    if (loops < DEEP_NEST &&
+        ir_statement_size(p->c.old, p->usage, branch) <= MOST_NODES_FOR_COSTLY_SELECTS)
         return false;
     const rows *rows = rows_of(&p->finder, branch->block);
     double runs = rows ? (double)rows->count : 0;

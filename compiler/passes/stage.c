@@ -197,10 +197,6 @@ static void record_busy_rounds(stager *s, const ir_node *loop) {
     record(s, logs + LOG_BUSY_COUNT, ir_load(b, busy_count, zero));
 }
 
-static bool is_loop(const ir_node *node) {
-    return node->op == IR_FOR || node->op == IR_WHILE;
-}
-
 static bool is_late_node(const ir_node *node, const void *context) {
     return ((const stager *)context)->is_late[node->id];
 }
@@ -208,7 +204,7 @@ static bool is_late_node(const ir_node *node, const void *context) {
 /* An inner loop counts as an effect, so that its own records need not wait for the outer one. */
 static bool makes_busy(const stager *s, const ir_node *node) {
     if (!s->is_late[node->id])
-        return is_loop(node) && ir_block_any(node->body, is_late_node, s);
+        return ir_is_loop(node) && ir_block_any(node->body, is_late_node, s);
     return !ir_is_pure(node) && node->op != IR_LOAD && node->op != IR_ALLOC;
 }
 
@@ -219,7 +215,7 @@ static void visit_early(ir_copier *c, const ir_node *node) {
         ir_store(&c->b, round->is_busy, ir_int(&c->b, 0), ir_int(&c->b, 1));
     if (s->is_late[node->id])
         return;
-    s->round = is_loop(node) ? NULL : round;
+    s->round = ir_is_loop(node) ? NULL : round;
     if (is_sifted(s, node))
         record_busy_rounds(s, node);
     else

@@ -6,8 +6,6 @@
 #include "compiler/ir/usage.h"
 #include "compiler/passes/pass.h"
 
-#include <string.h>
-
 typedef struct {
     ir_copier c;
     bool has_adjoints;
@@ -22,7 +20,7 @@ static bool is_adjoint(const ir_node *node) {
 }
 
 static bool solves_ode(const ir_node *node) {
-    return node->op == IR_KERNEL && strncmp(node->detail.kernel->name, "ode_", strlen("ode_")) == 0;
+    return node->op == IR_KERNEL && node->detail.kernel->kind == KERNEL_ODE_SOLVER;
 }
 
 static void copy_without_sensitivities(ir_copier *c, const ir_node *node) {

@@ -11,8 +11,8 @@ enum {
     TINY_SIZE = 200,
     INNER_COUNT = 32,
     INNER_SIZE = 1200,
-    LARGE_STATEMENT = 8000, /* Before promotion, which often removes most of it. */
-    WORTHWHILE_ROUNDS = 8,  /* Of the loops around. */
+    MOST_UNROLLED_NODES = 8000, /* Before promotion, which often removes most of it. */
+    WORTHWHILE_ROUNDS = 8,      /* Of the loops around. */
     HOLDS_A_LOOP = 1 << 20
 };
 
@@ -42,10 +42,6 @@ static bool is_costly(const ir_node *node) {
     return ir_is_costly(node) && !node->is_known;
 }
 
-static bool is_loop(const ir_node *node) {
-    return node->op == IR_FOR || node->op == IR_WHILE;
-}
-
 /* In a large statement, code that seldom runs or that is long anyway would only slow the build. */
 static bool is_worth_the_room(unroller *u, const ir_node *loop, int64_t size) {
     const rows *rows = rows_of(&u->finder, loop->block);
@@ -53,7 +49,7 @@ static bool is_worth_the_room(unroller *u, const ir_node *loop, int64_t size) {
     if (rows && rows->count < WORTHWHILE_ROUNDS)
         return false;
     return count <= TINY_COUNT || (count <= 2 * TINY_COUNT && count * size <= TINY_SIZE / 2 &&
-                                   !ir_block_has(loop->body, is_loop));
+                                   !ir_block_has(loop->body, ir_is_loop));
 }
 
 /* The count need not be constant yet: unrolling the loops around may make it so. */
@@ -105,7 +101,7 @@ static void choose_in_statement(unroller *u, ir_node *statement) {
     ir_block alone = {.nodes = {.items = &statement, .count = 1}};
     u->is_large = false;
     choose(u, &alone, 1);
-    u->is_large = unrolled_size(u, statement) > LARGE_STATEMENT;
+    u->is_large = unrolled_size(u, statement) > MOST_UNROLLED_NODES;
     if (u->is_large)
         choose(u, &alone, 1);
 }

@@ -5,6 +5,7 @@
 #include "compiler/passes/pass.h"
 #include "compiler/passes/threads/threads.h"
 
+#include <assert.h>
 #include <string.h>
 
 /* In operations. Generated quantities that take so many cost a fit about a tenth of a second. */
@@ -160,9 +161,11 @@ const ir_function *passes_stage(job *job, const ir_function *function) {
 const ir_function *passes_only(job *job, const ir_function *function, const char *names) {
     name_list wanted = text_split(job, names);
     pipeline_step *steps = JOB_ARRAY(job, pipeline_step, wanted.count);
-    for (size_t i = 0; i < wanted.count; i++)
+    for (size_t i = 0; i < wanted.count; i++) {
         for (const pipeline_step *s = shaping; s < shaping + COUNT_OF(shaping); s++)
             steps[i] = strcmp(s->name, wanted.items[i]) == 0 ? *s : steps[i];
+        assert(steps[i].run);
+    }
     optimiser *o = optimiser_new(job, NULL, JOB_NEW(job, pass_session));
     return run_steps(o, steps, wanted.count, function, true);
 }

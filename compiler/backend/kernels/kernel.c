@@ -6,8 +6,9 @@
 #include <string.h>
 
 static const kernel_info kernels[] = {
-#define KERNEL_WITH(name, signature, adjoint) {#name, signature, kernel_##name, adjoint, false},
-#define KERNEL(name, signature) KERNEL_WITH(name, signature, kernel_##name##_adjoint)
+#define KERNEL_WITH(name, signature, adjoint, kind)                                                \
+    {#name, signature, kernel_##name, adjoint, false, kind},
+#define KERNEL(name, signature) KERNEL_WITH(name, signature, kernel_##name##_adjoint, KERNEL_PLAIN)
 #include "compiler/backend/kernels/kernels.def"
 };
 

@@ -27,13 +27,13 @@ static run_status pop(machine *machine, const kernel_operand *operands) {
 }
 
 const kernel_info *saving_push(ir_type type) {
-    static const kernel_info reals = {"push", "bi", push, NULL, true};
-    static const kernel_info integers = {"push", "Bi", push, NULL, true};
+    static const kernel_info reals = {"push", "bi", push, .has_effects = true};
+    static const kernel_info integers = {"push", "Bi", push, .has_effects = true};
     return type == IR_REAL ? &reals : &integers;
 }
 
 const kernel_info *saving_pop(ir_type type) {
-    static const kernel_info reals = {"pop", "oi", pop, NULL, true};
-    static const kernel_info integers = {"pop", "Oi", pop, NULL, true};
+    static const kernel_info reals = {"pop", "oi", pop, .has_effects = true};
+    static const kernel_info integers = {"pop", "Oi", pop, .has_effects = true};
     return type == IR_REAL ? &reals : &integers;
 }

@@ -141,11 +141,11 @@ static run_status draw_binomials(machine *machine, const kernel_operand *operand
 
 const kernel_info *batches_kernel(const special_info *special) {
     static const kernel_info kernels[] = {
-        {"normal_draw", "oi", draw_normals, NULL, true},
-        {"uniform_draw", "oi", draw_uniforms, NULL, true},
-        {"log_gamma_draw", "obi", draw_log_gammas, NULL, true},
-        {"poisson_draw", "obi", draw_poissons, NULL, true},
-        {"binomial_draw", "obbi", draw_binomials, NULL, true},
+        {"normal_draw", "oi", draw_normals, .has_effects = true},
+        {"uniform_draw", "oi", draw_uniforms, .has_effects = true},
+        {"log_gamma_draw", "obi", draw_log_gammas, .has_effects = true},
+        {"poisson_draw", "obi", draw_poissons, .has_effects = true},
+        {"binomial_draw", "obbi", draw_binomials, .has_effects = true},
     };
     for (size_t i = 0; i < COUNT_OF(kernels); i++)
         if (strcmp(kernels[i].name, special->name) == 0)

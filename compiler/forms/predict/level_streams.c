@@ -46,7 +46,7 @@ static run_status leave(machine *machine, const kernel_operand *operands) {
 }
 
 ir_node *level_streams_enter(lowering *l, ir_node *key) {
-    static const kernel_info kernel = {"enter_stream", "Oii", enter, NULL, true};
+    static const kernel_info kernel = {"enter_stream", "Oii", enter, .has_effects = true};
     ir_builder *b = &l->b;
     ir_node *size = ir_int(b, sizeof(random_stream) / sizeof(int64_t));
     ir_node *operands[] = {ir_alloc(b, IR_INT, size, IR_FILL_NONE, NULL), key,
@@ -56,6 +56,6 @@ ir_node *level_streams_enter(lowering *l, ir_node *key) {
 }
 
 void level_streams_leave(lowering *l, ir_node *saved) {
-    static const kernel_info kernel = {"leave_stream", "B", leave, NULL, true};
+    static const kernel_info kernel = {"leave_stream", "B", leave, .has_effects = true};
     ir_emit(&l->b, IR_KERNEL, IR_VOID, (ir_detail){.kernel = &kernel}, &saved, 1);
 }

@@ -10,7 +10,7 @@
 
 enum { FEWEST_ROUNDS = 5, FEWEST_COSTLY_ROUNDS = 3, MOST_ACCESSES = 2048 };
 /* Vector code takes long to build, and a large statement may have hundreds of short loops. */
-enum { LARGE_STATEMENT = 1000, FEWEST_ROUNDS_IN_LARGE = 16 };
+enum { MOST_NODES_FOR_SHORT_LANES = 1000, FEWEST_ROUNDS_IN_LARGE = 16 };
 
 typedef struct lane_access {
     const ir_node *node;
@@ -64,8 +64,9 @@ static bool has_suitable_body(marker *m) {
                               !ir_is_in_bounds(m->copier.old, node->operands[0], node->operands[1]);
         is_costly |= varies && ir_ops[node->op].class == IR_CLASS_MATHS;
     }
-    bool is_in_large = m->loop->block->depth > 0 &&
-                       ir_statement_size(m->copier.old, m->usage, m->loop) > LARGE_STATEMENT;
+    bool is_in_large =
+        m->loop->block->depth > 0 &&
+        ir_statement_size(m->copier.old, m->usage, m->loop) > MOST_NODES_FOR_SHORT_LANES;
     int fewest = is_costly     ? FEWEST_COSTLY_ROUNDS
                  : is_in_large ? FEWEST_ROUNDS_IN_LARGE
                                : FEWEST_ROUNDS;
