@@ -301,7 +301,7 @@ const block_cover *start_cover(const ensemble *ensemble) {
     return ensemble->exploration ? ensemble->exploration->partition->cover : NULL;
 }
 
-void start_chains(ensemble *ensemble, const model *explored) {
+void start_chains(ensemble *ensemble, const model *explored, known_modes known) {
     job *job = ensemble->job;
     const model *model = ensemble->model;
     chain_starter s = {ensemble, prior_starts_new(job, model),
@@ -309,7 +309,9 @@ void start_chains(ensemble *ensemble, const model *explored) {
                        .drawn = vectors_new(job, 1, vector_stride(model->dimension))};
     for (size_t c = 0; c < ensemble->count; c++) {
         s.streams[c] = random_seeded(ensemble->options->seed, c, RANDOM_START);
-        find_start(&s, &ensemble->members[c]);
+        const double *mode = c < COUNT_OF(known.places) ? known.places[c] : NULL;
+        if (!mode || !start_find(ensemble->members[c].chain, &s.streams[c], mode, NULL))
+            find_start(&s, &ensemble->members[c]);
     }
     if (model->dimension > 0 && !ensemble_is_interrupted(ensemble)) {
         partition *chosen = partition_new(job, model);

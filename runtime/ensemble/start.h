@@ -10,10 +10,17 @@ enum { START_ATTEMPTS = 100 };
 bool start_find(chain *chain, random_stream *random, const double *initial,
                 const int64_t *initial_discrete);
 
+/* Positions that an earlier search has found to be in separate modes. All are NULL if it found no
+ * second one. */
+typedef struct {
+    const double *places[2];
+} known_modes;
+
 /* Finds each chain a start, or fails the job; explores the posterior from there; and moves the
  * chains to the mass that was found. The explored model is the ensemble's, or that with its
- * discrete parameters summed out, or NULL for no exploration. */
-void start_chains(ensemble *ensemble, const model *explored);
+ * discrete parameters summed out, or NULL for no exploration. The first chains start at the known
+ * modes. */
+void start_chains(ensemble *ensemble, const model *explored, known_modes known);
 
 /* Whether the density costs so much that a surrogate for it would repay its fit, and the options
  * allow one. */

@@ -36,6 +36,8 @@ static run_beginning beginning_of(const run *run) {
     const ensemble *ensemble = run->ensemble;
     if (ensemble->subsampling)
         return BEGUN_WITH_SUBSAMPLING;
+    if (run->known_modes.places[0])
+        return BEGUN_AT_KNOWN_MODES;
     if (ensemble->exploration && ensemble->exploration->is_conditional)
         return BEGUN_WITH_INDICATORS;
     return run->resumed == BEGUN_BY_SIZE ? BEGUN_BY_SIZE : BEGUN_BY_WORK;
@@ -49,7 +51,7 @@ static run_beginning transfer_head(archive *archive, run_beginning how) {
     if (version > FORMAT_VERSION)
         job_fail(archive->job, "%s: error: a newer mcmcc wrote this; update it", archive->name);
     return archive->is_first_format ? BEGUN_BY_SIZE
-                                    : ARCHIVE_COUNT(archive, how, BEGUN_WITH_SUBSAMPLING);
+                                    : ARCHIVE_COUNT(archive, how, BEGUN_AT_KNOWN_MODES);
 }
 
 static void expect(archive *archive, uint64_t value) {

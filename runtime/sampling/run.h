@@ -1,6 +1,7 @@
 /* The whole state of a run. With the model and the options, it decides every later draw. */
 #pragma once
 
+#include "runtime/ensemble/start.h"
 #include "runtime/ensemble/warmup.h"
 #include "runtime/marginal/audit.h"
 
@@ -26,6 +27,7 @@ typedef enum {
     BEGUN_WITH_INDICATORS,
     BEGUN_BY_WORK,
     BEGUN_WITH_SUBSAMPLING,
+    BEGUN_AT_KNOWN_MODES, /* Those that a plan for subsampling found before it failed. */
     NOT_BEGUN
 } run_beginning;
 
@@ -39,6 +41,7 @@ typedef struct {
     bool is_extended;   /* The user has, after the run had ended. */
     bool has_long_moves;
     run_beginning resumed; /* That of the checkpoint from which it goes on. */
+    known_modes known_modes;
     discarded discarded;
     kept_audit audit;
 

@@ -428,9 +428,10 @@ sampling_result sampling_run(job *job, const model *model, const sampling_option
     diagnostics_stop_at(run.diagnostics, options->stop);
     checkpoints *checkpoints = options->folder ? checkpoints_new(&run) : NULL;
     require_room(&run, MAX(first_length(options), options->extension));
-    bool may_subsample = forms.sampled == model && may_begin(&run, BEGUN_WITH_SUBSAMPLING);
-    if (!may_subsample || !subsampling_start(run.ensemble))
-        start_chains(run.ensemble, forms.explored);
+    bool may_subsample = forms.sampled == model && (may_begin(&run, BEGUN_WITH_SUBSAMPLING) ||
+                                                    run.resumed == BEGUN_AT_KNOWN_MODES);
+    if (!may_subsample || !subsampling_start(run.ensemble, &run.known_modes))
+        start_chains(run.ensemble, forms.explored, run.known_modes);
     if (!ensemble_is_interrupted(run.ensemble))
         alternation_equip(run.ensemble);
     /* A checkpoint's kernels rest on the whole exploration and its guide, so it is left as it is.

@@ -47,6 +47,7 @@ typedef struct {
     quadratic *polynomials;
     double *bounds;
     subsampler *mover;
+    known_modes *known;
     bool is_made;
 } planner;
 
@@ -335,8 +336,15 @@ static void make_plan(job *scratch, void *context) {
     p->bounds = JOB_BLOCK(scratch, double, plan->form->row_count);
     p->mover = subsampler_new(scratch, plan);
     p->mover->space.stop = p->chain->stop;
-    p->is_made = fit_kernel(p) && are_scales_tight(p) &&
-                 rival_modes_are_absent(scratch, p->space, plan, &p->top, p->bounds, &p->random);
+    if (!fit_kernel(p) || !are_scales_tight(p))
+        return;
+    rival_finding found = rival_modes_search(scratch, p->chain->model, p->space, plan, &p->top,
+                                             p->bounds, &p->random);
+    p->is_made = found.is_alone;
+    if (found.rival) {
+        p->known->places[0] = job_copy(p->job, found.rival, count, sizeof(double));
+        p->known->places[1] = job_copy(p->job, p->top.shape.centre, count, sizeof(double));
+    }
 }
 
 /* Angles and thresholds need the exploration's scans. So do group effects with a scale, whose rows
@@ -357,7 +365,8 @@ static bool are_kinds_easy(const subsampling_plan *plan, const model *model) {
     return scales == 0 || (scales <= alone && (double)form->input_count < row_cost);
 }
 
-const subsampling_plan *subsampling_plan_new(job *job, chain *chain, uint64_t seed) {
+const subsampling_plan *subsampling_plan_new(job *job, chain *chain, uint64_t seed,
+                                             known_modes *known) {
     const model *model = chain->model;
     if (!model->find_rowwise_form || !model->classify || model->dimension == 0 ||
         model->dimension > ROW_MOST_INPUTS || model->gradient_cost < LEAST_GRADIENT_COST)
@@ -366,9 +375,9 @@ const subsampling_plan *subsampling_plan_new(job *job, chain *chain, uint64_t se
     if (!form || form->row_count < FEWEST_ROWS_FOR_EACH_ELEMENT * model->dimension ||
         form->rest->gradient_cost > MOST_WORK * model->gradient_cost / 10)
         return NULL;
-    planner p = {job, .chain = chain, .random = random_seeded(seed, 0, RANDOM_GUIDE),
-                 .plan =
-                     JOB_KEEP(job, (subsampling_plan){form, .kinds = model->classify(job, model)})};
+    planner p = {
+        job, .chain = chain, .known = known, .random = random_seeded(seed, 0, RANDOM_GUIDE),
+        .plan = JOB_KEEP(job, (subsampling_plan){form, .kinds = model->classify(job, model)})};
     if (!are_kinds_easy(p.plan, model))
         return NULL;
     blas_require(job);

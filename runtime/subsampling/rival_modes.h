@@ -3,7 +3,14 @@
 
 #include "runtime/subsampling/moves.h"
 
-/* Whether it finds no other mode with real mass, and could follow up every sign of one. It needs
- * each row's bound, and the top of the plan's surrogate. */
-bool rival_modes_are_absent(job *job, surrogate_space space, const subsampling_plan *plan,
-                            const normal_fit *top, const double *bounds, random_stream *random);
+typedef struct {
+    bool is_alone; /* It found no other mode with real mass, and could follow up every sign of one.
+                    */
+    const double
+        *rival; /* NULL, or a place away from the top where the density is about as high. */
+} rival_finding;
+
+/* It needs each row's bound, and the top of the plan's surrogate. */
+rival_finding rival_modes_search(job *job, const model *model, surrogate_space space,
+                                 const subsampling_plan *plan, const normal_fit *top,
+                                 const double *bounds, random_stream *random);

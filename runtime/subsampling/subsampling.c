@@ -27,13 +27,13 @@ static void place_chains(const ensemble *ensemble) {
     }
 }
 
-bool subsampling_start(ensemble *ensemble) {
+bool subsampling_start(ensemble *ensemble, known_modes *known) {
     const sampling_options *options = ensemble->options;
     if (ensemble->model->discrete_count > 0 || !sampling_chooses_kernel(options) ||
         !sampling_chooses_starts(options))
         return false;
     chain *first = ensemble->members[0].chain;
-    ensemble->subsampling = subsampling_plan_new(ensemble->job, first, options->seed);
+    ensemble->subsampling = subsampling_plan_new(ensemble->job, first, options->seed, known);
     if (!ensemble->subsampling) {
         /* The usual start takes the chain to be unused. */
         first->gradient_count = 0;
