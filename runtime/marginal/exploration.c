@@ -21,6 +21,7 @@ enum { MOST_FAILURES = 3, MOST_RESCANS = 3, MOST_RIVALS = 4, MOST_SHRINKS = 8, J
 /* Past this work in a gradient, a whole partition gets restarts only once it shows a second peak.
  */
 #define MOST_FOR_SURE_RESTARTS 3e5
+enum { CHEAP_ROUNDS = 4 };
 /* In log density. */
 #define NEGLIGIBLE_DROP 15.0
 /* A plateau with this share of the mass or of the variance calls for long moves. Where they are
@@ -243,12 +244,16 @@ static bool has_opaque_term(const marginal *m) {
 
 static void look_around(peak_search *search, const exploration_request *request) {
     peak_search_around(search);
+    bool is_whole = search->marginal->partition->is_whole;
+    bool is_cheap = chain_step_cost(search->marginal->chain->model) < MOST_FOR_SURE_RESTARTS;
+    /* That search moves only latent values, and a whole partition has none. */
+    if (is_whole)
+        restarts_around(search, is_cheap ? CHEAP_ROUNDS : 1);
     bool is_concave = search->marginal->partition->is_log_concave;
     bool may_have_more = search->peaks.count > 1 || search->has_images ||
                          (!is_concave && has_opaque_term(search->marginal));
     /* A scan can step over a narrow mode of a length scale or a rate. */
-    may_have_more |= search->marginal->partition->is_whole &&
-                     chain_step_cost(search->marginal->chain->model) < MOST_FOR_SURE_RESTARTS;
+    may_have_more |= is_whole && is_cheap;
     for (size_t s = 0; s < request->start_count && !may_have_more && !is_concave; s++)
         may_have_more = restarts_see_convexity(search, request->starts[s]);
     if (may_have_more)

@@ -1,5 +1,8 @@
 #include "runtime/marginal/restarts.h"
 
+#include "runtime/chain/basin_search.h"
+#include "runtime/chain/metric_matrix.h"
+
 #include <string.h>
 
 enum { LEAST_FRUITLESS = 30, MOST_RESTARTS = 200, CONVEXITY_POINTS = 3 };
@@ -66,5 +69,25 @@ void restarts_run(peak_search *search, start_source source) {
             peak_search_from(search, start, true) == known &&
             peak_search_is_real(search, &search->peaks.items[known]))
             fruitless = 0;
+    }
+}
+
+void restarts_around(peak_search *search, size_t rounds) {
+    static const double radii[] = {5, 12, 20}; /* In standard deviations. */
+    marginal *m = search->marginal;
+    const partition *partition = m->partition;
+    const peak origin = search->peaks.items[search->best];
+    double *start = job_copy(m->job, origin.mode.position, m->chain->stride, sizeof *start);
+    for (size_t k = 0; k < rounds * COUNT_OF(radii); k++) {
+        hyper_vector whitened = {0}, move = {0};
+        random_fill_normal(&search->random, whitened, partition->hyper_count);
+        metric_colour(origin.shape, whitened, move);
+        for (int side = -1; side <= 1 && peak_search_has_time(search); side += 2) {
+            for (size_t j = 0; j < partition->hyper_count; j++)
+                start[partition->hypers[j]] =
+                    origin.hypers[j] + side * radii[k % COUNT_OF(radii)] * move[j];
+            basin_search_keep_in_reach(m->chain->model, origin.mode.position, start);
+            peak_search_from(search, start, true);
+        }
     }
 }

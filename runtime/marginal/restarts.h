@@ -16,3 +16,7 @@ bool restarts_see_convexity(peak_search *search, const double *position);
 
 /* Climbs until many in a row have found no new peak with real mass. */
 void restarts_run(peak_search *search, start_source source);
+
+/* Climbs from six starts a round, whose hyperparameters lie at several distances from the greatest
+ * peak's. It finds a neighbouring peak that is off every scan's line and small in the prior. */
+void restarts_around(peak_search *search, size_t rounds);

@@ -226,7 +226,11 @@ WIDELY_VECTORISED static void add_remainders(row_reader *reader, const row_expan
     memcpy(remainders, reader->form->evaluate(reader->block, &reader->places), sizeof remainders);
     for (size_t l = 0; l < loop_of(reader)->predictor_count; l++) {
         double *moves = reader->places.of[l];
-        add_scaled(moves, -1, reader->centres.of[l]);
+        /* A predictor that is not finite, as past the last cutpoint, has no part in its row. */
+        ROW_EACH (r) {
+            double move = moves[r] - reader->centres.of[l][r];
+            moves[r] = isnan(move) ? 0 : move;
+        }
         for (size_t k = 0; k <= l + 1; k++) {
             const double *coefficients = e->coefficients[row_monomial(k, l + 1)];
             if (e->monomials >> row_monomial(k, l + 1) & 1)

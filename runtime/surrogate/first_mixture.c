@@ -1,7 +1,7 @@
 /* Each peak has a normal approximation in the whole position, in which the latent values' mode
  * moves linearly with the hyperparameters. The learning parts start about those. The fixed parts
  * are each approximation itself, a far wider copy, and one along each stretch of a scan whose tail
- * reaches further than a normal's. */
+ * reaches further than a normal's. A latent value has no scan, so its tails must be light. */
 #include "runtime/surrogate/first_mixture.h"
 
 #include "runtime/chain/metric_matrix.h"
@@ -22,6 +22,9 @@ enum { PARTS_OF_GREATEST = 4, PARTS_OF_LESSER = 2 };
 #define SCATTER 0.4
 /* A tail gets a part if its squared distance from the peak is this many times a normal's. */
 #define LEAST_EXCESS 1.5
+/* So many standard deviations out, a light tail has fallen this far in log density. */
+#define FAR_DISTANCE 12.0
+#define LEAST_FAR_DROP 10.0
 
 static const double tail_shares[] = {0.02, 0.002, 1e-4};
 
@@ -57,6 +60,27 @@ static bool approximate(const exploration *e, size_t index, size_t dimension, pe
         vector_add_scaled(hypers, 1, peak->hypers, MOST_HYPERPARAMETERS);
         if (find_mode(e, hypers, index, moved))
             small_matrix_add_outer(made->covariance, dimension, 0.5, made->centre, moved);
+    }
+    return true;
+}
+
+/* The mixture's tails widen every element at once, so it would seldom propose a long tail of one,
+ * as a rare category has under a Student-t prior. The draws would lack it and still seem to mix. */
+static bool has_light_tails(const exploration *e, size_t dimension, const peak_normal *normal) {
+    chain *chain = e->marginal->chain;
+    point *tried = chain->here;
+    memcpy(tried->position, normal->centre, dimension * sizeof(double));
+    chain_try_density(chain, tried);
+    double top = tried->lp;
+    for (size_t k = 0; k < 2 * e->partition->latent_count; k++) {
+        size_t j = e->partition->latents[k / 2];
+        double size =
+            (k % 2 ? FAR_DISTANCE : -FAR_DISTANCE) / sqrt(normal->covariance[j * dimension + j]);
+        for (size_t i = 0; i < dimension; i++)
+            tried->position[i] =
+                normal->centre[i] + size * normal->covariance[MAX(i, j) * dimension + MIN(i, j)];
+        if (chain_try_density(chain, tried) && tried->lp > top - LEAST_FAR_DROP)
+            return false;
     }
     return true;
 }
@@ -108,6 +132,7 @@ bool first_mixture_fill(job *job, t_mixture *m, const exploration *e, random_str
         /* Laplace's estimate of a lesser peak may be far too low. */
         shares[k] = sqrt(exploration_share(e, &e->peaks.items[k]));
         if (!approximate(e, k, m->dimension, &normals[k]) ||
+            !has_light_tails(e, m->dimension, &normals[k]) ||
             !add_learning(job, m, &normals[k], LEARNING_SHARE * shares[k],
                           k ? PARTS_OF_LESSER : PARTS_OF_GREATEST, random))
             return false;

@@ -88,6 +88,19 @@ def test_a_dispersion_is_skewed(mcmcc, seed):
     expect_on_grid(result, rows - b**2 / 2 - 0.1 * phi, b=b, phi=phi)
 
 
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_outer_categories_of_an_ordinal_outcome_have_infinite_cutpoints(mcmcc, seed):
+    y = np.digitize(X + special.logit(UNIFORM), [-1, 1]) + 1
+    text = "priors { b ~ normal(0, 1); a ~ normal(0, 1); }"
+    text += "likelihood { y ~ ordered_logistic(b * x, [a - 1, a + 1]'); }"
+    result = fit(mcmcc, text, seed=seed, x=X, y=y)
+    assert is_subsampled(mcmcc)
+    a, b = around(result, "a", "b")
+    cuts, eta = np.array([-np.inf, -1, 1, np.inf]), b[..., None] * X - a[..., None]
+    rows = np.log(special.expit(cuts[y] - eta) - special.expit(cuts[y - 1] - eta)).sum(axis=-1)
+    expect_on_grid(result, rows - (a**2 + b**2) / 2, a=a, b=b)
+
+
 NOISE = stats.cauchy.ppf(UNIFORM)
 # The first rows are in pairs that mirror each other, so that the two modes have the same mass.
 SIDES = np.tile([-20.0, 20.0], ROWS // 2) + np.repeat(NOISE[: ROWS // 2], 2) * np.tile(
@@ -105,6 +118,33 @@ def test_a_cauchy_likelihood_with_two_modes_is_left_to_the_exploration(mcmcc, co
     options = "--warmup", 20, "--draws", 10, "--chains", 1
     fit(mcmcc, text, *options, status=None, x=x, y=y, marked=marked)
     assert not is_subsampled(mcmcc)
+
+
+# These terms are so cheap that it takes twice the rows for a plan to be tried.
+X2, NOISE2 = RANDOM.normal(size=(2, 2 * ROWS)).round(5)
+UNIFORM2 = RANDOM.random(2 * ROWS).round(5)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_most_rows_lie_on_a_line_far_from_the_first_that_is_found(mcmcc, seed):
+    text = """priors { a ~ normal(0, 20); b ~ normal(0, 20); }
+        likelihood { y ~ cauchy(a + b * x, 1); }"""
+    y = np.where(UNIFORM2 < 0.45, X2 / 2, 20 - 15 * X2) + NOISE2 / 2
+    result = fit(mcmcc, text, "--draws", 50, seed=seed, status=None, x=X2, y=y)
+    assert result["variables"]["b"]["mean"] == pytest.approx(-15, abs=0.1)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_higher_mode_that_the_plan_finds_is_kept_through_a_break(mcmcc, seed):
+    text = """priors { a ~ normal(0, 5); m ~ normal(30, 50); }
+        likelihood { y ~ normal(a * exp(-square(t - m) / 30), 1); }"""
+    t = 120 * UNIFORM2 - 20
+    y = 3 * np.exp(-((t - 1) ** 2) / 30) + 4 * np.exp(-((t - 71) ** 2) / 30) + NOISE2
+    for name, draws in ("whole", 60), ("parts", 30):
+        fit(mcmcc, text, "--draws", draws, "--out", name, seed=seed, status=None, t=t, y=y)
+    mcmcc("resume", "parts", "--draws", 60, status=None)
+    assert mcmcc.draws("whole")["m"] == mcmcc.draws("parts")["m"]
+    assert np.array(mcmcc.draws("whole")["m"]) == pytest.approx(71, abs=0.5)
 
 
 def test_a_tail_as_heavy_as_a_cauchy_prior_is_left_to_the_exploration(mcmcc):
