@@ -18,6 +18,8 @@ enum { PARTS_OF_GREATEST = 4, PARTS_OF_LESSER = 2 };
 #define PEAK_SHARE 0.05
 #define WIDE_SHARE 0.08
 #define TAIL_SHARE 0.015
+/* The spline has few knots in a faint peak and may rule it out, so its fixed part is enlarged. */
+#define FAINT_BOOST 8.0
 /* In standard deviations: how far the learning parts start from their peak. */
 #define SCATTER 0.4
 /* A tail gets a part if its squared distance from the peak is this many times a normal's. */
@@ -103,7 +105,8 @@ static void add_fixed(job *job, t_mixture *m, const peak_normal *normal, double 
     small_matrix wide;
     for (size_t i = 0; i < COUNT_OF(wide); i++)
         wide[i] = WIDE_VARIANCE * normal->covariance[i];
-    t_mixture_add(job, m, PEAK_SHARE * share, FREEDOM, normal->centre, normal->covariance);
+    t_mixture_add(job, m, PEAK_SHARE * fmin(FAINT_BOOST * share, 1), FREEDOM, normal->centre,
+                  normal->covariance);
     t_mixture_add(job, m, WIDE_SHARE * share, WIDE_FREEDOM, normal->centre, wide);
 }
 

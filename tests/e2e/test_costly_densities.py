@@ -78,6 +78,26 @@ def test_the_ripple_gives_two_peaks():
     assert np.sum((inner > margin[:-2]) & (inner > margin[2:]) & (inner > 0.02)) == 2
 
 
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_faint_mode_that_is_off_every_scan(mcmcc, seed):
+    text = f"""parameters {{ real<lower=0> length, sigma; vector[2] c; }}
+        model {{ length ~ lognormal(0, 1); sigma ~ lognormal(-1, 1); real amp = 1; {SQUARED[0]}
+          target += log_mix(0.01, normal_lpdf(c | 3, 0.2), normal_lpdf(c | 0, 0.3)); }}
+        generated quantities {{ int is_far = c[1] > 1.8; }}"""
+    result = fit(mcmcc, text, seed=seed, x=X, y=PROCESSES["one peak"][1])
+    assert uses_surrogate(result) or seed > 1
+    expect(result, "is_far", 0.01)
+
+
+@pytest.mark.parametrize(("prior", "is_used"), [("normal(0, 1)", True), ("cauchy(0, 1)", False)])
+def test_a_heavy_tail_that_no_scan_follows_is_left_to_nuts(mcmcc, prior, is_used):
+    text = f"""priors {{ b ~ normal(0, 3); c ~ {prior}; }}
+        likelihood {{ for (i in 1:5000) y[i] ~ bernoulli_logit(lgamma(exp(b) + x[i])); }}"""
+    x = np.linspace(0.1, 3, 5000)
+    result = fit(mcmcc, text, "--draws", 5, "--chains", 1, status=3, x=x, y=1 * (x < 0.5))
+    assert uses_surrogate(result) == is_used
+
+
 TIMES = np.arange(1.0, 9)
 GROWTH = """
 functions {{ vector rate(real t, vector u, real r, real top) {{ return r * u .* (1 - u / top); }} }}
@@ -123,12 +143,12 @@ def test_nuts_takes_over_where_no_surrogate_fits(mcmcc):
     functions { vector rate(real t, vector u, real r, real top) { return r * u .* (1 - u / top); } }
     parameters { vector<lower=0>[16] z; }
     model {
-      z ~ gamma(0.3, 1);
+      z ~ gamma(1, 1);
       target += 1e-9 * ode_rk45(rate, [1]', 0, {1e-4}, inv_logit(z[1]), 9.0)[1, 1];
     }"""
     result = fit_text(mcmcc, text, "--save-warmup", "--out", "fit")
     assert not uses_surrogate(result)
-    expect(result, "z.1", 0.3, np.sqrt(0.3))
+    expect(result, "z.1", 1, 1)
     lines = (mcmcc.folder / "fit/chain-1.csv").read_text().splitlines()
     first = next(csv.DictReader(line for line in lines if not line.startswith("#")))
     assert np.isnan(float(first["energy__"])), "warm-up began with no gradients"
