@@ -239,7 +239,7 @@ static bool finds_nothing_new(rival_search *s) {
             (k % 2 && is_convex && !redraws_lead_nowhere_new(s, k / 2)))
             return false;
     }
-    size_t many = MIN(MOST_RESTARTS, MOST_RESTARTED_ELEMENTS / count);
+    size_t many = MIN(MOST_RESTARTS, MOST_RESTARTED_ELEMENTS / (count + 1));
     return restarts_lead_nowhere_new(s, MAX(is_convex ? many : 0, LEAST_RESTARTS));
 }
 
