@@ -3,6 +3,8 @@
 
 #include "base/archive.h"
 
+#include <math.h>
+
 typedef struct {
     size_t count;
     double freedom;
@@ -26,6 +28,11 @@ void student_t_step(const student_t *t, const double *from, double size, const d
 double student_t_whiten(const student_t *t, const double *place, double *whitened);
 
 void student_t_draw(const student_t *t, random_stream *random, double *place);
+
+/* The log density at that squared length, less its value at the centre. */
+static inline double student_t_log_kernel(const student_t *t, double square) {
+    return -(t->freedom + (double)t->count) / 2 * log1p(square / t->freedom);
+}
 
 /* It is normalised, and sets whitened as above. */
 double student_t_log_density(const student_t *t, const double *place, double *whitened);

@@ -17,8 +17,8 @@ typedef struct {
     size_t latent_count;
     bool has_latent_scales; /* There were too many to make them all hyperparameters. */
     bool has_loose_angles;  /* Likewise. Each may have a mode at both ends of its interval. */
-    bool is_whole; /* Every element was made a hyperparameter, so a fit needs no gradient. */
-    bool may_be_covered;    /* The caller sets this if a cover would serve in place of a plan. */
+    bool is_whole;       /* Every element was made a hyperparameter, so a fit needs no gradient. */
+    bool may_be_covered; /* The caller sets this if a cover would serve in place of a plan. */
 
     const factor_plan *plan;
     bool is_normal; /* Whether the log density is quadratic in the latent values. */

@@ -84,7 +84,8 @@ static bool evaluate_trial(transport *c, const laplace *fit) {
     chain *chain = c->chain;
     c->trial = chain_spare_point(chain, chain_point_bit(chain, chain->here));
     laplace_colour(c->space, fit, c->whitened, c->trial->position);
-    if ((chain->kernel.move != alternating_move && !c->forgoes_gradient) || transport_keeps_gradient(c))
+    if ((chain->kernel.move != alternating_move && !c->forgoes_gradient) ||
+        transport_keeps_gradient(c))
         return chain_try(chain, c->trial);
     return chain_try_density(chain, c->trial);
 }

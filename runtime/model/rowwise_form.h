@@ -52,7 +52,8 @@ typedef struct {
     uint64_t monomials; /* The set of those that have coefficients. */
     double coefficients[ROW_MOST_MONOMIALS][ROW_BLOCK];
     /* Wherever each predictor is within a share s <= 1 of its radius, the model accepts the row,
-     * and the term is within row_bound_share(s) times this of the polynomial. It may be infinite. */
+     * and the term is within row_bound_share(s) times this of the polynomial. It may be infinite.
+     */
     double bounds[ROW_BLOCK];
 } row_expansion;
 

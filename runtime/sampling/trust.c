@@ -35,7 +35,6 @@ bool trust_use_integration(const ensemble *ensemble) {
     return ensemble->partition && !trust_why_unaudited(ensemble) &&
            ensemble->model->discrete_count == 0 &&
            !special_kernel_is_used(&collapsed_kernel, ensemble) &&
-           !special_kernel_is_used(&subsampling_kernel, ensemble) &&
            !(uses_exploration(ensemble) &&
              exploration_is_reliable(e, alternation_is_guided(ensemble)));
 }
@@ -46,6 +45,8 @@ const char *trust_why_unaudited(const ensemble *ensemble) {
         return "a scan would hold for only one setting of the discrete values";
     if ((e && e->has_images) || relabelling_has_rule(ensemble->relabelling))
         return "a scan would pass from one labelling to another";
+    if (special_kernel_is_used(&subsampling_kernel, ensemble))
+        return "a scan would read all the rows many times";
     return NULL;
 }
 

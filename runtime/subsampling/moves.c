@@ -22,13 +22,13 @@
 /* In standard deviations. */
 #define FAR_SCALE 4.0
 
-static surrogate_point point_new(job *job, const surrogate_space *space) {
+static surrogate_point point_new(job *job, const row_surrogate_space *space) {
     return (surrogate_point){vectors_new(job, 1, space->dimension),
                              .inputs = vectors_new(job, 1, space->form->input_count)};
 }
 
 subsampler *subsampler_new(job *job, const subsampling_plan *plan) {
-    surrogate_space space = surrogate_space_new(job, plan->form);
+    row_surrogate_space space = row_surrogate_space_new(job, plan->form);
     return JOB_KEEP(job, (subsampler){plan, space, point_new(job, &space), point_new(job, &space),
                                       point_new(job, &space),
                                       .whitened = vectors_new(job, 1, space.dimension)});
@@ -50,8 +50,8 @@ double subsampling_skew(const subsampling_plan *plan, const double *position) {
 static bool evaluate(subsampler *s, surrogate_point *p) {
     const student_t *t = &s->plan->proposal;
     double square = student_t_whiten(t, p->position, s->whitened);
-    p->proposal = -(t->freedom + (double)t->count) / 2 * log1p(square / t->freedom);
-    p->surrogate = surrogate_density(&s->space, s->plan->surrogate, p->position);
+    p->proposal = student_t_log_kernel(t, square);
+    p->surrogate = row_surrogate_density(&s->space, s->plan->surrogate, p->position);
     p->stepped = p->surrogate + subsampling_skew(s->plan, p->position);
     /* Far out along a scale, a polynomial may rise without end. */
     for (size_t k = 0; k < s->plan->skews.count; k++)

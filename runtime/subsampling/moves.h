@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/chain/chain.h"
-#include "runtime/subsampling/surrogate.h"
+#include "runtime/subsampling/row_surrogate.h"
 
 /* What the surrogate lacks along a scale, as a cubic in standard deviations from the centre. */
 typedef struct {
@@ -15,15 +15,15 @@ typedef struct subsampling_plan {
     const rowwise_form *form;
     const element_kind *kinds;
     /* Each row is either in its quadratic, with a bound, or among its true terms. */
-    surrogate surrogate;
+    row_surrogate surrogate;
     row_region region;
     double *totals; /* By row: the sum of the bounds, up to and with its own. */
     student_t proposal;
     LIST(scale_skew) skews; /* One for each scale. */
-    int steps; /* On the surrogate, before each test. */
+    int steps;              /* On the surrogate, before each test. */
     double *start;
     double top_density; /* Of the surrogate. */
-    double work; /* That of an iteration, in gradients of the model. */
+    double work;        /* That of an iteration, in gradients of the model. */
 } subsampling_plan;
 
 double subsampling_skew(const subsampling_plan *plan, const double *position);
@@ -36,7 +36,7 @@ typedef struct {
 
 typedef struct {
     const subsampling_plan *plan;
-    surrogate_space space;
+    row_surrogate_space space;
     surrogate_point here, moved, trial;
     double *whitened;
     /* Counts, since they were last cleared. */

@@ -42,7 +42,7 @@ typedef struct {
     chain *chain;
     random_stream random;
     subsampling_plan *plan;
-    surrogate_space space;
+    row_surrogate_space space;
     normal_fit top;
     quadratic *polynomials;
     double *bounds;
@@ -80,9 +80,9 @@ static bool are_scales_tight(const planner *p) {
 }
 
 /* The origin comes first, since it keeps every predictor small. */
-static bool find_start(planner *p, surrogate s) {
+static bool find_start(planner *p, row_surrogate s) {
     for (int tries = 0; tries < START_TRIES; tries++) {
-        if (surrogate_density(&p->space, s, p->top.shape.centre) > -INFINITY)
+        if (row_surrogate_density(&p->space, s, p->top.shape.centre) > -INFINITY)
             return true;
         for (size_t i = 0; i < p->space.dimension; i++)
             p->top.shape.centre[i] = ldexp(2 * random_uniform(&p->random) - 1, 1 - tries % 4);
@@ -96,16 +96,17 @@ static bool climb_to_top(planner *p) {
     size_t count = MAX(FIRST_SAMPLE, FEWEST_ROWS_FOR_EACH_ELEMENT * p->space.dimension / 5);
     int steps = SAMPLE_STEPS;
     for (; 3 * count <= total; count *= GROWTH, steps = WHOLE_STEPS) {
-        surrogate sample = {.rows = even_sample(p, count)};
+        row_surrogate sample = {.rows = even_sample(p, count)};
         if (!find_start(p, sample))
             return false;
         const double *start = job_copy(p->scratch, p->top.shape.centre, 1, size);
         double weight = (double)total / (double)count;
-        if (!surrogate_climb(&p->space, sample, &p->top, weight * ROUGH, steps))
+        if (!row_surrogate_climb(&p->space, sample, &p->top, weight * ROUGH, steps))
             memcpy(p->top.shape.centre, start, size);
     }
-    surrogate whole = {.rows.count = total};
-    return surrogate_climb(&p->space, whole, &p->top, ROUGH, WHOLE_STEPS) && are_scales_tight(p);
+    row_surrogate whole = {.rows.count = total};
+    return row_surrogate_climb(&p->space, whole, &p->top, ROUGH, WHOLE_STEPS) &&
+           are_scales_tight(p);
 }
 
 /* The inputs' second moments about the centre, from two probes along each axis of the shape. */
@@ -118,7 +119,7 @@ static double *measure_inputs(planner *p, const student_t *shape) {
         vector_fill(place, shape->count, 0);
         place[k / 2] = k % 2 ? PROBE : -PROBE;
         student_t_step(shape, shape->centre, 1, place, place);
-        if (surrogate_rest(&p->space, place) == -INFINITY)
+        if (row_surrogate_rest(&p->space, place) == -INFINITY)
             continue;
         for (size_t i = 0; i < count; i++)
             for (size_t j = 0; j < count; j++)
@@ -147,7 +148,7 @@ static bool shape_ellipsoid(planner *p, const row_predictor *predictor, const do
 
 static bool shape_region(planner *p, const student_t *shape) {
     const rowwise_form *form = p->plan->form;
-    if (surrogate_rest(&p->space, shape->centre) == -INFINITY)
+    if (row_surrogate_rest(&p->space, shape->centre) == -INFINITY)
         return false;
     *p->polynomials = quadratic_new(p->job, form->input_count);
     memcpy(p->polynomials->centre, p->space.inputs, form->input_count * sizeof(double));
@@ -193,7 +194,7 @@ static bool bound_rows(planner *p) {
         }
         plan->totals[i] = total += p->bounds[i];
     }
-    plan->surrogate = (surrogate){p->polynomials, {exact.count, .rows = exact.items}};
+    plan->surrogate = (row_surrogate){p->polynomials, {exact.count, .rows = exact.items}};
     return true;
 }
 
@@ -202,7 +203,7 @@ static bool agrees_with_model(planner *p, const double *centre) {
     point *here = p->chain->here;
     memcpy(here->position, centre, p->space.dimension * sizeof(double));
     return chain_try_density(p->chain, here) &&
-           fabs(here->lp - surrogate_density(&p->space, p->plan->surrogate, centre)) < FINE;
+           fabs(here->lp - row_surrogate_density(&p->space, p->plan->surrogate, centre)) < FINE;
 }
 
 /* A scale that the data say little about, such as a dispersion, goes far enough for the rows' third
@@ -210,7 +211,7 @@ static bool agrees_with_model(planner *p, const double *centre) {
 static void measure_skews(planner *p) {
     subsampling_plan *plan = p->plan;
     const student_t *t = &p->top.shape;
-    surrogate whole = {.rows.count = plan->form->row_count};
+    row_surrogate whole = {.rows.count = plan->form->row_count};
     double *place = JOB_ARRAY(p->scratch, double, t->count);
     plan->skews.count = 0;
     for (size_t i = 0; i < t->count; i++) {
@@ -221,8 +222,8 @@ static void measure_skews(planner *p) {
             subsampler_direction(t, i, place);
             student_t_step(t, t->centre, side * SKEW_PROBE, place, place);
             skew.sd = (place[i] - t->centre[i]) / (side * SKEW_PROBE);
-            double excess = surrogate_density(&p->space, whole, place);
-            excess -= surrogate_density(&p->space, plan->surrogate, place);
+            double excess = row_surrogate_density(&p->space, whole, place);
+            excess -= row_surrogate_density(&p->space, plan->surrogate, place);
             skew.cubic +=
                 side * (excess - subsampling_skew(plan, place)) / (2 * pow(SKEW_PROBE, 3));
         }
@@ -311,7 +312,7 @@ static bool fit_kernel(planner *p) {
     const student_t *shape = &p->top.shape;
     for (int regions = 1;; regions++, shape = &p->plan->proposal) {
         if (!shape_region(p, shape) || !bound_rows(p) || !agrees_with_model(p, shape->centre) ||
-            !surrogate_climb(&p->space, p->plan->surrogate, &p->top, FINE, SAMPLE_STEPS) ||
+            !row_surrogate_climb(&p->space, p->plan->surrogate, &p->top, FINE, SAMPLE_STEPS) ||
             !tune_proposal(p))
             return false;
         bool has_passed = passes_trial(p);
@@ -324,7 +325,7 @@ static void make_plan(job *scratch, void *context) {
     planner *p = context;
     subsampling_plan *plan = p->plan;
     p->scratch = scratch;
-    p->space = surrogate_space_new(scratch, plan->form);
+    p->space = row_surrogate_space_new(scratch, plan->form);
     p->space.stop = p->chain->stop;
     p->top = normal_fit_new(scratch, &p->space, 1);
     if (!climb_to_top(p))

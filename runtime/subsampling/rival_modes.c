@@ -35,8 +35,8 @@ typedef struct {
     job *job;
     const subsampling_plan *plan;
     const normal_fit *top;
-    surrogate_space space;
-    surrogate sample;
+    row_surrogate_space space;
+    row_surrogate sample;
     normal_fit home, climber; /* The first is the top of the sample. */
     prior_starts *prior;
     random_stream *random;
@@ -86,14 +86,14 @@ static bool has_reached(rival_search *s, const normal_fit *known) {
 
 /* Whether the climber, on all the rows, reaches the plan's mode or one with no real mass. */
 static bool is_dismissed(rival_search *s) {
-    surrogate whole = {.rows.count = s->plan->form->row_count};
+    row_surrogate whole = {.rows.count = s->plan->form->row_count};
     normal_fit *climber = &s->climber;
     bool is_at_top = s->whole_climbs++ < MOST_WHOLE_CLIMBS &&
-                     surrogate_climb(&s->space, whole, climber, TOLERANCE, WHOLE_STEPS);
+                     row_surrogate_climb(&s->space, whole, climber, TOLERANCE, WHOLE_STEPS);
     if (is_at_top &&
         (has_reached(s, s->top) || log_mass(climber) < log_mass(s->top) - NEGLIGIBLE_DROP))
         return true;
-    if (is_at_top || surrogate_density(&s->space, whole, climber->shape.centre) >
+    if (is_at_top || row_surrogate_density(&s->space, whole, climber->shape.centre) >
                          s->top->log_density - NEGLIGIBLE_DROP)
         s->rival = climber->shape.centre;
     return false;
@@ -116,15 +116,15 @@ static bool leads_nowhere_new(rival_search *s) {
         return false;
     memcpy(climber->shape.centre, s->place, s->space.dimension * sizeof(double));
     climber->log_density = -INFINITY;
-    if (surrogate_climb(&s->space, s->sample, climber, TOLERANCE, SAMPLE_STEPS))
+    if (row_surrogate_climb(&s->space, s->sample, climber, TOLERANCE, SAMPLE_STEPS))
         return has_reached(s, &s->home) || is_top_dismissed(s);
     return !(climber->log_density > s->home.log_density - NEGLIGIBLE_DROP) || is_dismissed(s);
 }
 
 /* Along a line from the top, a density with one mode only falls. A scale moves only by itself,
  * since far out its slight correlations would swamp all else. */
-static bool falls_along(rival_search *s, surrogate density, const normal_fit *top, size_t element,
-                        double side) {
+static bool falls_along(rival_search *s, row_surrogate density, const normal_fit *top,
+                        size_t element, double side) {
     double before = top->log_density;
     bool was_rising = false;
     for (int k = 0; k < FAR_POINTS && before > -INFINITY; k++) {
@@ -135,7 +135,7 @@ static bool falls_along(rival_search *s, surrogate density, const normal_fit *to
         for (size_t i = 0; i < s->space.dimension; i++)
             if (i != element && MAX(kinds[i], kinds[element]) >= ELEMENT_COEFFICIENT)
                 s->place[i] = top->shape.centre[i];
-        double here = surrogate_density(&s->space, density, s->place);
+        double here = row_surrogate_density(&s->space, density, s->place);
         /* Far along a scale, the quadratic says nothing. */
         bool is_tail = distance > LONGEST_TAIL && kinds[element] < ELEMENT_COEFFICIENT;
         if (is_tail && density.quadratic && here > top->log_density - NEGLIGIBLE_DROP)
@@ -158,7 +158,7 @@ static bool has_spike(rival_search *s, size_t element) {
     double beside = -INFINITY, at_zero = -INFINITY;
     for (int side = -1; side <= 1; side++) {
         student_t_step(shape, shape->centre, side - distance, s->whitened, s->place);
-        double here = surrogate_density(&s->space, s->plan->surrogate, s->place);
+        double here = row_surrogate_density(&s->space, s->plan->surrogate, s->place);
         at_zero = side == 0 ? here : at_zero;
         beside = side == 0 ? beside : fmax(beside, here);
     }
@@ -192,7 +192,7 @@ static bool restarts_lead_nowhere_new(rival_search *s, size_t count) {
         double highest = -INFINITY;
         for (int k = 0; k < screened[start % COUNT_OF(screened)]; k++) {
             draw_from_prior(s, s->drawn);
-            double lp = surrogate_density(&s->space, s->sample, s->drawn);
+            double lp = row_surrogate_density(&s->space, s->sample, s->drawn);
             if (lp > highest)
                 memcpy(s->place, s->drawn, s->space.dimension * sizeof(double));
             highest = fmax(highest, lp);
@@ -212,9 +212,10 @@ static bool redraws_lead_nowhere_new(rival_search *s, size_t element) {
     for (int k = 0; k < REDRAWS; k++) {
         draw_from_prior(s, s->drawn);
         s->place[element] = s->drawn[element];
-        double lp = surrogate_density(&s->space, s->sample, s->place);
+        double lp = row_surrogate_density(&s->space, s->sample, s->place);
         s->place[element] = (home[element] + s->drawn[element]) / 2;
-        if (lp > highest && lp > surrogate_density(&s->space, s->sample, s->place) + TOLERANCE) {
+        if (lp > highest &&
+            lp > row_surrogate_density(&s->space, s->sample, s->place) + TOLERANCE) {
             highest = lp;
             best = s->drawn[element];
         }
@@ -225,7 +226,7 @@ static bool redraws_lead_nowhere_new(rival_search *s, size_t element) {
 
 static bool finds_nothing_new(rival_search *s) {
     size_t count = s->space.dimension;
-    if (!surrogate_climb(&s->space, s->sample, &s->home, TOLERANCE, SAMPLE_STEPS) ||
+    if (!row_surrogate_climb(&s->space, s->sample, &s->home, TOLERANCE, SAMPLE_STEPS) ||
         !starts_lead_nowhere_new(s))
         return false;
     /* Terms that all curve downwards are taken to go on doing so, as their quadratic does. */
@@ -243,7 +244,7 @@ static bool finds_nothing_new(rival_search *s) {
     return restarts_lead_nowhere_new(s, MAX(is_convex ? many : 0, LEAST_RESTARTS));
 }
 
-rival_finding rival_modes_search(job *job, const model *model, surrogate_space space,
+rival_finding rival_modes_search(job *job, const model *model, row_surrogate_space space,
                                  const subsampling_plan *plan, const normal_fit *top,
                                  const double *bounds, random_stream *random) {
     rival_search s = {

@@ -11,6 +11,6 @@ typedef struct {
 } rival_finding;
 
 /* It needs each row's bound, and the top of the plan's surrogate. */
-rival_finding rival_modes_search(job *job, const model *model, surrogate_space space,
+rival_finding rival_modes_search(job *job, const model *model, row_surrogate_space space,
                                  const subsampling_plan *plan, const normal_fit *top,
                                  const double *bounds, random_stream *random);

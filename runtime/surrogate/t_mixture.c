@@ -57,9 +57,8 @@ static double log_density_of(const t_mixture *m, size_t count, const double *pla
     small_vector whitened;
     for (size_t k = 0; k < count; k++) {
         const student_t *t = &m->parts[k].t;
-        shares[k] = m->parts[k].log_height -
-                    (t->freedom + (double)t->count) / 2 *
-                        log(1 + student_t_whiten(t, place, whitened) / t->freedom);
+        shares[k] =
+            m->parts[k].log_height + student_t_log_kernel(t, student_t_whiten(t, place, whitened));
         most = MAX(most, shares[k]);
     }
     for (size_t k = 0; k < count; k++)

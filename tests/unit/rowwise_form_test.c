@@ -46,10 +46,10 @@ static row_region ball(job *job, const rowwise_form *form, const double *centre,
 static subsampling_plan plan_at(test_model *m, const double *centre, double radius, double limit) {
     const rowwise_form *form = m->model->find_rowwise_form(m->job, m->model);
     assert_non_null(form);
-    surrogate_space space = surrogate_space_new(m->job, form);
+    row_surrogate_space space = row_surrogate_space_new(m->job, form);
     quadratic *q = JOB_NEW(m->job, quadratic);
     *q = quadratic_new(m->job, form->input_count);
-    surrogate_rest(&space, centre);
+    row_surrogate_rest(&space, centre);
     memcpy(q->centre, space.inputs, form->input_count * sizeof(double));
     subsampling_plan plan = {form, .region = ball(m->job, form, q->centre, radius),
                              .totals = JOB_ARRAY(m->job, double, form->row_count)};
@@ -60,7 +60,7 @@ static subsampling_plan plan_at(test_model *m, const double *centre, double radi
             LIST_PUSH(m->job, exact, (int64_t)i);
             plan.totals[i] = 0;
         }
-    plan.surrogate = (surrogate){q, {exact.count, .rows = exact.items}};
+    plan.surrogate = (row_surrogate){q, {exact.count, .rows = exact.items}};
     return plan;
 }
 
@@ -76,7 +76,7 @@ static double check_bounds(const char *statements, double limit) {
     for (size_t i = 0; i < DIMENSION; i++)
         centre[i] = 0.3 * random_normal(&random);
     subsampling_plan plan = plan_at(m, centre, 0.15, limit);
-    surrogate_space space = surrogate_space_new(m->job, plan.form);
+    row_surrogate_space space = row_surrogate_space_new(m->job, plan.form);
     row_set all = {.count = plan.form->row_count}, exact = plan.surrogate.rows;
     double *excesses = JOB_ARRAY(m->job, double, all.count), furthest = 0;
     const double *middle = plan.surrogate.quadratic->centre;
@@ -84,7 +84,7 @@ static double check_bounds(const char *statements, double limit) {
         random_fill_normal(&random, place, DIMENSION);
         for (size_t i = 0; i < DIMENSION; i++)
             place[i] = centre[i] + 0.1 * pow(0.4, point % 4) * place[i];
-        double lp = surrogate_density(&space, plan.surrogate, place);
+        double lp = row_surrogate_density(&space, plan.surrogate, place);
         double reach = row_region_reach(plan.form, plan.region, space.inputs);
         if (reach > 1)
             continue;
@@ -164,12 +164,12 @@ typedef struct {
     double mean, sd;
 } moments;
 
-static moments integrate(test_model *m, surrogate_space *space, const surrogate *s) {
+static moments integrate(test_model *m, row_surrogate_space *space, const row_surrogate *s) {
     double sums[3] = {0}, top = NAN;
     for (int k = -300; k <= 300; k++) {
         double a = k / 100.0;
         compiling_density(m, &a);
-        double lp = s ? surrogate_density(space, *s, &a) : m->lp_jacobian;
+        double lp = s ? row_surrogate_density(space, *s, &a) : m->lp_jacobian;
         top = isnan(top) ? lp : top;
         for (int power = 0; power < 3; power++)
             sums[power] += exp(lp - top) * pow(a, power);

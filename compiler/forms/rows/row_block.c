@@ -2,9 +2,9 @@
  *
  * A comparison whose ranges overlap is open: it may go either way within the radii. The term is
  * then expanded once for each way, as a smooth function over the whole range. At any point it
- * equals one of those, so it is within that way's remainder of that way's polynomial. The bound adds
- * the gap between that polynomial and the centre's. This is only rounding where the ways are forms
- * of one function, as in log_inv_logit. It is large at a kink, and infinite at a wall. */
+ * equals one of those, so it is within that way's remainder of that way's polynomial. The bound
+ * adds the gap between that polynomial and the centre's. This is only rounding where the ways are
+ * forms of one function, as in log_inv_logit. It is large at a kink, and infinite at a wall. */
 #include "compiler/forms/rows/row_block.h"
 
 #include "base/vector.h"

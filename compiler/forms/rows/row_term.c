@@ -60,9 +60,8 @@ static ir_node *copied(row_tracer *t, const ir_node *old) {
 
 bool row_term_is_product(const ir_node *node) {
     ir_node *const *x = node->operands;
-    return node->op == IR_KERNEL && strcmp(node->detail.kernel->name, "matrix_product") == 0 &&
-           x[MATRIX]->op == IR_DATA && ir_is_constant(x[ROWS]) && ir_is_constant(x[INNER]) &&
-           ir_is_integer(x[COLUMNS], 1);
+    return ir_is_matrix_product(node) && x[MATRIX]->op == IR_DATA && ir_is_constant(x[ROWS]) &&
+           ir_is_constant(x[INNER]) && ir_is_integer(x[COLUMNS], 1);
 }
 
 /* The product that has filled this buffer, if that and its vector stay as it left them. */

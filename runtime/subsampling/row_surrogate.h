@@ -10,7 +10,7 @@
 typedef struct {
     const quadratic *quadratic; /* It may be NULL. */
     row_set rows;
-} surrogate;
+} row_surrogate;
 
 /* What one thread needs to evaluate any surrogate. */
 typedef struct {
@@ -22,14 +22,14 @@ typedef struct {
     double *position, *gradient;
     const double *inputs;    /* At the latest position. */
     const atomic_bool *stop; /* It may be NULL. Once it is set, every position is refused. */
-} surrogate_space;
+} row_surrogate_space;
 
-surrogate_space surrogate_space_new(job *job, const rowwise_form *form);
+row_surrogate_space row_surrogate_space_new(job *job, const rowwise_form *form);
 
 /* Sets the space's inputs, and returns the rest. That is minus infinity if the model refuses. */
-double surrogate_rest(surrogate_space *space, const double *position);
+double row_surrogate_rest(row_surrogate_space *space, const double *position);
 /* Likewise, with the whole log density. */
-double surrogate_density(surrogate_space *space, surrogate s, const double *position);
+double row_surrogate_density(row_surrogate_space *space, row_surrogate s, const double *position);
 
 /* A normal approximation at the top of a surrogate. */
 typedef struct {
@@ -40,9 +40,9 @@ typedef struct {
     double *slopes, *precision, *factor, *step, *trial;
 } normal_fit;
 
-normal_fit normal_fit_new(job *job, const surrogate_space *space, double freedom);
+normal_fit normal_fit_new(job *job, const row_surrogate_space *space, double freedom);
 
 /* Climbs until a whole Newton step gains what it predicts, to within the tolerance. Returns false,
  * with the centre as high as it got, if that takes more steps. */
-bool surrogate_climb(surrogate_space *space, surrogate s, normal_fit *top, double tolerance,
-                     int most_steps);
+bool row_surrogate_climb(row_surrogate_space *space, row_surrogate s, normal_fit *top,
+                         double tolerance, int most_steps);

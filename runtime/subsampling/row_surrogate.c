@@ -1,6 +1,6 @@
 /* One pass over the rows gives their slopes and curvatures by the inputs. The rest of the density
  * is cheap, so differences of its gradient carry those over to the position. */
-#include "runtime/subsampling/surrogate.h"
+#include "runtime/subsampling/row_surrogate.h"
 
 #include "base/vector.h"
 
@@ -11,20 +11,20 @@ enum { MOST_HALVINGS = 30, MOST_RIDGES = 40 };
 #define DIFFERENCE 1e-6
 #define FIRST_RIDGE 1e-4
 
-surrogate_space surrogate_space_new(job *job, const rowwise_form *form) {
+row_surrogate_space row_surrogate_space_new(job *job, const rowwise_form *form) {
     size_t stride = vector_stride(form->rest->dimension);
     size_t dimension = form->rest->dimension - form->input_count;
     double *vectors = vectors_new(job, 2, stride);
-    return (surrogate_space){form,
-                             dimension,
-                             row_reader_new(job, form),
-                             model_workspace_in_job(job, form->rest),
-                             vectors,
-                             vectors + stride,
-                             .inputs = vectors + stride + dimension};
+    return (row_surrogate_space){form,
+                                 dimension,
+                                 row_reader_new(job, form),
+                                 model_workspace_in_job(job, form->rest),
+                                 vectors,
+                                 vectors + stride,
+                                 .inputs = vectors + stride + dimension};
 }
 
-static double evaluate_rest(surrogate_space *space) {
+static double evaluate_rest(row_surrogate_space *space) {
     if (space->stop && atomic_load_explicit(space->stop, memory_order_relaxed))
         return -INFINITY;
     double lp;
@@ -33,14 +33,14 @@ static double evaluate_rest(surrogate_space *space) {
     return status == RUN_OK && isfinite(lp) ? lp : -INFINITY;
 }
 
-double surrogate_rest(surrogate_space *space, const double *position) {
+double row_surrogate_rest(row_surrogate_space *space, const double *position) {
     memcpy(space->position, position, space->dimension * sizeof *position);
     vector_fill(space->position + space->dimension, space->form->input_count, 0);
     return evaluate_rest(space);
 }
 
-double surrogate_density(surrogate_space *space, surrogate s, const double *position) {
-    double lp = surrogate_rest(space, position);
+double row_surrogate_density(row_surrogate_space *space, row_surrogate s, const double *position) {
+    double lp = row_surrogate_rest(space, position);
     if (lp == -INFINITY)
         return lp;
     lp += s.quadratic ? quadratic_at(s.quadratic, space->inputs, NULL) : 0;
@@ -48,7 +48,7 @@ double surrogate_density(surrogate_space *space, surrogate s, const double *posi
     return isfinite(lp) ? lp : -INFINITY;
 }
 
-normal_fit normal_fit_new(job *job, const surrogate_space *space, double freedom) {
+normal_fit normal_fit_new(job *job, const row_surrogate_space *space, double freedom) {
     size_t count = space->dimension;
     return (normal_fit){student_t_new(job, count, freedom),
                         .local = quadratic_new(job, space->form->input_count),
@@ -60,16 +60,16 @@ normal_fit normal_fit_new(job *job, const surrogate_space *space, double freedom
 }
 
 /* Sets the space's gradient to that of the rest plus the quadratic. */
-static bool differentiate(surrogate_space *space, const quadratic *q, const double *position) {
-    if (surrogate_rest(space, position) == -INFINITY)
+static bool differentiate(row_surrogate_space *space, const quadratic *q, const double *position) {
+    if (row_surrogate_rest(space, position) == -INFINITY)
         return false;
     quadratic_at(q, space->inputs, space->position + space->dimension);
     return evaluate_rest(space) > -INFINITY;
 }
 
-static bool expand_rows(surrogate_space *space, surrogate s, normal_fit *top) {
+static bool expand_rows(row_surrogate_space *space, row_surrogate s, normal_fit *top) {
     quadratic *q = &top->local;
-    double rest = surrogate_rest(space, top->shape.centre);
+    double rest = row_surrogate_rest(space, top->shape.centre);
     if (rest == -INFINITY)
         return false;
     memcpy(q->centre, space->inputs, q->count * sizeof(double));
@@ -85,7 +85,7 @@ static bool expand_rows(surrogate_space *space, surrogate s, normal_fit *top) {
     return isfinite(top->log_density);
 }
 
-static bool measure(surrogate_space *space, normal_fit *top) {
+static bool measure(row_surrogate_space *space, normal_fit *top) {
     size_t count = space->dimension;
     const double *centre = top->shape.centre;
     if (!differentiate(space, &top->local, centre))
@@ -129,14 +129,14 @@ static bool set_shape(normal_fit *top) {
            student_t_set_scale(&top->shape, top->factor);
 }
 
-static double try_step(surrogate_space *space, surrogate s, normal_fit *top, double size) {
+static double try_step(row_surrogate_space *space, row_surrogate s, normal_fit *top, double size) {
     for (size_t i = 0; i < space->dimension; i++)
         top->trial[i] = top->shape.centre[i] + size * top->step[i];
-    return surrogate_density(space, s, top->trial) - top->log_density;
+    return row_surrogate_density(space, s, top->trial) - top->log_density;
 }
 
-bool surrogate_climb(surrogate_space *space, surrogate s, normal_fit *top, double tolerance,
-                     int most_steps) {
+bool row_surrogate_climb(row_surrogate_space *space, row_surrogate s, normal_fit *top,
+                         double tolerance, int most_steps) {
     for (int steps = 0; steps < most_steps; steps++) {
         if (!expand_rows(space, s, top) || !measure(space, top))
             return false;
