@@ -89,14 +89,14 @@ class Runner:
             start, used = time.perf_counter(), seconds_of_children()
             with started(command, self.limit, cwd=folder, env=variables) as process:
                 if sampling_limit is not None:
-                    # The kernel counts whole seconds, so it must err on the long side.
-                    most = max(math.ceil(sampling_limit + 0.1), 1)
-                    resource.prlimit(process.pid, resource.RLIMIT_CPU, (most, most))
+                    # The kernel counts whole seconds, so a shorter limit is judged afterwards.
+                    most = max(math.ceil(sampling_limit), 1)
+                    resource.prlimit(process.pid, resource.RLIMIT_CPU, (most, most + 1))
                 output, errors = process.communicate()
                 seconds = time.perf_counter() - start
             used = seconds_of_children() - used
             is_late = sampling_limit is not None and used >= sampling_limit
-            if is_late or process.returncode == -signal.SIGPROF:
+            if is_late or -process.returncode in (signal.SIGPROF, signal.SIGXCPU):
                 raise Stopped("sampling was stopped at the time limit")
             if seconds >= self.limit:
                 raise Unmeasured(f"over {self.limit:g} s")
