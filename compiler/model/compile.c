@@ -9,8 +9,6 @@
 #include "compiler/model/workspace.h"
 #include "runtime/data/groups.h"
 
-#include <string.h>
-
 double compiled_gradient_cost(const compiled_model *compiled) {
     const ir_program *program = compiled->optimised;
     const ir_function *derivative = program->entries.items[compiled->plain->density].derivative;

@@ -245,5 +245,6 @@ static void collapsed_transfer(archive *archive, warmup *warmup) {
 
 const special_kernel collapsed_kernel = {
     collapsed_move, STAGE_COLLAPSED, collapsed_advance, collapsed_transfer,
-    "Crossed effects were drawn by collapsed Gibbs sampling, and each scale was scanned and moved "
-    "with its own effects integrated out."};
+    .description = "Crossed effects were drawn by collapsed Gibbs sampling, and each scale was "
+                   "scanned and moved "
+                   "with its own effects integrated out."};

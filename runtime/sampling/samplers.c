@@ -110,8 +110,9 @@ bool samplers_finish(warmup *warmup) {
         ensemble->members[c].chain->kernel.refines =
             sampler_of(ensemble->options)->may_temper && ensemble->options->step_size == 0;
     bool has_long_moves = alternation_add_long_moves(warmup);
-    if (has_long_moves && special_kernel_is_used(&delayed_kernel, ensemble))
-        delayed_thin_long_moves(ensemble);
+    const special_kernel *special = samplers_special_kernel(ensemble);
+    if (has_long_moves && special && special->thin_long_moves)
+        special->thin_long_moves(ensemble);
     return has_long_moves;
 }
 

@@ -18,7 +18,6 @@
 #include "runtime/sampling/trust.h"
 #include "runtime/shrinkage/shrinkage.h"
 #include "runtime/subsampling/subsampling.h"
-#include "runtime/surrogate/delayed.h"
 #include "runtime/tempering/tempering.h"
 
 #include <math.h>
@@ -168,7 +167,9 @@ static void begin_attempt(run *run) {
     warmup_forget_draws(run->warmup);
     run->has_long_moves = samplers_finish(run->warmup);
     const sampling_options *options = ensemble->options;
-    bool needs_few = options->draws == SAMPLING_AUTOMATIC && delayed_needs_few_draws(ensemble);
+    const special_kernel *special = samplers_special_kernel(ensemble);
+    bool needs_few = options->draws == SAMPLING_AUTOMATIC && special && special->needs_few_draws &&
+                     special->needs_few_draws(ensemble);
     plan_until(run, needs_few ? FEW_DRAWS * options->thin : first_length(options));
 }
 
@@ -194,8 +195,9 @@ static bool replace_kernel(run *run, const assessment *found, bool is_hopeless) 
     bool is_slow = found->least_ess < LEAST_EFFECTIVE_SHARE * draw_count;
     if (tempering_is_used(ensemble))
         return is_hopeless && tempering_search_again(warmup);
-    if (samplers_special_kernel(ensemble)) {
-        is_hopeless |= is_slow && special_kernel_is_used(&delayed_kernel, ensemble);
+    const special_kernel *special = samplers_special_kernel(ensemble);
+    if (special) {
+        is_hopeless |= is_slow && special->fails_if_slow;
         bool may_try_nuts = is_hopeless && ensemble->options->warmup == SAMPLING_AUTOMATIC;
         if (may_try_nuts)
             warmup_plan_nuts_instead(warmup);

@@ -192,4 +192,4 @@ static void shrinkage_transfer(archive *archive, warmup *warmup) {
 
 const special_kernel shrinkage_kernel = {
     shrinkage_move, STAGE_SHRINKAGE, shrinkage_advance, shrinkage_transfer,
-    "Local and global scales were moved with their coefficients integrated out."};
+    .description = "Local and global scales were moved with their coefficients integrated out."};

@@ -86,5 +86,6 @@ static void subsampling_transfer(archive *archive, warmup *warmup) {
 
 const special_kernel subsampling_kernel = {
     subsampling_move, STAGE_SUBSAMPLING, subsampling_advance, subsampling_transfer,
-    "Draws were proposed from an approximation at the one mode that the search found, and tested "
-    "exactly on subsamples of the rows."};
+    .description = "Draws were proposed from an approximation at the one mode that the search "
+                   "found, and tested "
+                   "exactly on subsamples of the rows."};

@@ -178,15 +178,16 @@ static bool delayed_advance(warmup *warmup) {
     return true;
 }
 
-void delayed_thin_long_moves(const ensemble *ensemble) {
+/* The surrogate reaches along every scan and to every peak, so long moves are only a safeguard. */
+static void thin_long_moves(const ensemble *ensemble) {
     for (size_t c = 0; c < ensemble->count; c++)
         transport_set_chance_of_long_moves(ensemble->members[c].chain->transport, LONG_CHANCE,
                                            false);
 }
 
-bool delayed_needs_few_draws(const ensemble *ensemble) {
-    return special_kernel_is_used(&delayed_kernel, ensemble) && ensemble->count >= 4 &&
-           chain_step_cost(ensemble->model) >= FEW_DRAWS_COST &&
+/* Each draw must be costly, and they must be all but independent. */
+static bool needs_few_draws(const ensemble *ensemble) {
+    return ensemble->count >= 4 && chain_step_cost(ensemble->model) >= FEW_DRAWS_COST &&
            tuning_of(ensemble)->acceptance >= GOOD_ACCEPTANCE;
 }
 
@@ -202,6 +203,13 @@ static void delayed_transfer(archive *archive, warmup *warmup) {
 }
 
 const special_kernel delayed_kernel = {
-    delayed_move, STAGE_DELAYED, delayed_advance, delayed_transfer,
-    "Proposals came from a surrogate that warm-up fitted, and each was tested against the true "
-    "density."};
+    delayed_move,
+    STAGE_DELAYED,
+    delayed_advance,
+    delayed_transfer,
+    .description =
+        "Proposals came from a surrogate that warm-up fitted, and each was tested against the true "
+        "density.",
+    .thin_long_moves = thin_long_moves,
+    .needs_few_draws = needs_few_draws,
+    .fails_if_slow = true};

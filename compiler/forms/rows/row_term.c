@@ -7,8 +7,6 @@
 #include "compiler/ir/primitives.h"
 #include "runtime/model/rowwise_form.h"
 
-#include <string.h>
-
 enum { MOST_STEPS = 5000, MOST_CELLS = 1000 };
 /* The operands of a matrix product. */
 enum { RESULT, MATRIX, VECTOR, ROWS, INNER, COLUMNS };
