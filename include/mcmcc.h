@@ -509,6 +509,19 @@ MC_API bool mc_prediction_save(mc_prediction *prediction, unsigned flags, const 
 MC_API mc_fit *mc_model_simulate(mc_model *model, const mc_fit_options *options,
                                  mc_failure **error);
 
+/* Zero is the default for each. */
+typedef struct {
+    long fits;               /* How many data sets to simulate and fit. */
+    const mc_output *report; /* If given, the result has a page, which is written to this file. */
+} mc_calibrate_options;
+
+MC_API const char *mc_calibrate_options_fault(const mc_calibrate_options *options);
+/* Fits such a model to data that are drawn from its prior, and compares each posterior with the
+ * true values. It saves no fit. The result is trusted if their ranks are uniform. */
+MC_API mc_result *mc_model_calibrate(mc_model *model, const mc_fit_options *options,
+                                     const mc_calibrate_options *own, unsigned flags,
+                                     mc_failure **error);
+
 /* Comparing fits. */
 
 /* Whether two posteriors agree within Monte Carlo error. The result is trusted if they do, and both

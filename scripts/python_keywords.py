@@ -23,6 +23,7 @@ CLASSES = {
     "SamplerOptions": ("TypedDict", "fit", "fit"),
     "FitOptions": ("ModelOptions, SamplerOptions", "fit", None),
     "SimulateOptions": ("ModelOptions", "simulate", "fit"),
+    "CalibrateOptions": ("ModelOptions", "calibrate", "fit"),
     "ResumeOptions": ("TypedDict", "resume", "resume"),
     "PredictOptions": ("DataOptions", "predict", "predict"),
     "ExportOptions": ("TypedDict", "export", "export"),

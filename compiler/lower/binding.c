@@ -125,6 +125,10 @@ static const value *shape_of_shard(lowering *l, const ast_variable *variable,
     return shape_of_column(l, variable, data);
 }
 
+const void *binding_simulated(const unit *unit, const ast_variable *variable) {
+    return unit->options.simulated ? unit->options.simulated->elements[variable->slot] : NULL;
+}
+
 /* Takes as many data values as the variable has leaves. */
 static const value *take(lowering *l, const ast_variable *variable, const value *shape,
                          const data_value **next) {
@@ -138,7 +142,8 @@ static const value *take(lowering *l, const ast_variable *variable, const value 
             part.value = shape_of_shard(l, variable, data);
         const void *elements = data->absence ? JOB_BLOCK(l->job, double, 1) : data->reals;
         part.value = contents[i] = evaluate_contents(l, part.value, elements, part.name);
-        if (variable->role == VARIABLE_DATA && part.layout) {
+        if (variable->role == VARIABLE_DATA && part.layout &&
+            !binding_simulated(l->unit, variable)) {
             check_bound(l, part, data, true);
             check_bound(l, part, data, false);
             check_structure(l, variable, part);
@@ -313,18 +318,49 @@ static void count_own_rows(lowering *l) {
     }
 }
 
+/* A summary such as mean(y) stays that of the given data, as it was in the simulation. */
+static void replace_outcome(lowering *l, const ast_variable *variable, data_value *data) {
+    const global *given = &l->unit->options.simulated->simulator->unit->globals[variable->slot];
+    if (!given->absence && variable->is_summarised) {
+        const ir_data *cells =
+            (given->present ? given->present : given->known)->buffer->detail.data;
+        data->summarised = cells->values;
+        data->summarised_count = cells->count;
+    }
+    data->shape.rank = given->known->rank;
+    for (int d = 0; d < data->shape.rank; d++)
+        data->shape.extents[d] = value_count_of(given->known->extents[d]);
+    data->absence = NULL;
+    data->reals = (double *)binding_simulated(l->unit, variable);
+}
+
+/* The simulator's values lie together, in the order of the same requests. */
+static data_value *simulated_values(lowering *l, size_t count) {
+    const ast_variables *variables = &l->unit->declared[BLOCK_DATA];
+    const global *given = l->unit->options.simulated->simulator->unit->globals;
+    const data_value *first = count ? given[variables->items[0]->slot].data : NULL;
+    data_value *all = job_copy(l->job, first, count, sizeof *all);
+    for (size_t i = 0; i < variables->count; i++)
+        if (binding_simulated(l->unit, variables->items[i]))
+            replace_outcome(l, variables->items[i],
+                            all + (given[variables->items[i]->slot].data - first));
+    return all;
+}
+
 void binding_read_data(unit *unit) {
     const ast_variables *variables = &unit->declared[BLOCK_DATA];
     lowering *l = evaluate_begin(unit, (span){0});
     request_list requests = binding_requests(l);
-    data_value *all = data_bind(l->job, unit->options.files, requests.items, requests.count);
+    data_value *all = unit->options.simulated
+                          ? simulated_values(l, requests.count)
+                          : data_bind(l->job, unit->options.files, requests.items, requests.count);
     const data_value *next = all;
     for (size_t i = 0; i < variables->count; i++) {
         const ast_variable *variable = variables->items[i];
         global *g = &unit->globals[variable->slot];
         l->b.where = variable->where;
         g->data = next;
-        if (next->absence && variable->column)
+        if (next->absence && variable->column && !unit->options.simulated)
             size_absent_column(l, &requests, all, (size_t)(next - all));
         check_order(l, variable, g->data);
         const value *shape = variable->column == COLUMN_NONE ? layout_shape(l, variable, true)
@@ -367,7 +403,7 @@ const data_value *lower_find_origin(const lowered *model, const ir_data *content
     for (size_t i = 0; i < variables->count; i++) {
         const global *g = &model->unit->globals[variables->items[i]->slot];
         if (g->known->kind == VALUE_VIEW && g->known->buffer->detail.data == contents)
-            return g->data;
+            return binding_simulated(model->unit, variables->items[i]) ? NULL : g->data;
     }
     return NULL;
 }

@@ -36,8 +36,12 @@ static void run_transformed_data(unit *unit) {
     for (size_t i = 0; i < declared->count; i++)
         values[i] = function_look_up(l, declared->items[i]);
     evaluate_values(l, values, declared->count);
-    for (size_t i = 0; i < declared->count; i++)
-        unit->globals[declared->items[i]->slot].known = values[i];
+    for (size_t i = 0; i < declared->count; i++) {
+        const ast_variable *variable = declared->items[i];
+        const void *drawn = binding_simulated(unit, variable);
+        unit->globals[variable->slot].known =
+            drawn ? evaluate_contents(l, values[i], drawn, variable->name) : values[i];
+    }
 }
 
 /* Starts a function of a draw, which has these arguments after the position and discrete values. */

@@ -23,10 +23,17 @@ typedef struct lowered {
     struct unit *unit;
 } lowered;
 
+/* The data of a model that was lowered for simulation, with the outcomes of one of its draws. */
+typedef struct {
+    const lowered *simulator;
+    const void *const *elements; /* By slot: NULL, or an outcome's, as in data_value. */
+} simulated_data;
+
 typedef struct {
     checker *checker;
     const ast_program *program;
     data_files *files;
+    const simulated_data *simulated; /* NULL, or what takes the place of the files. */
     uint64_t seed;
     bool needs_output;   /* Without it, generated quantities are neither lowered nor listed. */
     bool is_objective;   /* For an optimiser: no Jacobian and no generated quantities. */

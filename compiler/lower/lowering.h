@@ -303,6 +303,8 @@ void layout_check(lowering *l, const ast_variable *variable, const value *v);
 
 /* Reads and checks the data block's variables. */
 request_list binding_requests(lowering *l);
+/* NULL, or the simulated elements that take the place of an outcome's. */
+const void *binding_simulated(const unit *unit, const ast_variable *variable);
 void binding_read_data(unit *unit);
 /* Checks one variable's data against its declaration, and makes it known. */
 const value *binding_take(lowering *l, const ast_variable *variable, const value *shape,

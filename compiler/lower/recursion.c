@@ -24,7 +24,7 @@ static run_status call_adjoint(machine *machine, const kernel_operand *x, double
     return machine_call_derivative(machine, (size_t)x[FUNCTION].integer, arguments);
 }
 
-static const kernel_info CALL = {"call", "bBoOf", call, call_adjoint, true};
+static const kernel_info CALL = {"call", "bBoOf", call, call_adjoint, .has_effects = true};
 
 bool recursion_can_inline(lowering *l, const ast_function *function) {
     const call_frame *outer = l->frame;

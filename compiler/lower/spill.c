@@ -43,10 +43,13 @@ static run_status put_adjoint(machine *machine, const kernel_operand *x, double 
     return kept ? RUN_OK : RUN_FATAL;
 }
 
-static const kernel_info PUT_REALS = {"stash_put", "obiii", put, put_adjoint, true};
-static const kernel_info TAKE_REALS = {"stash_take", "boiii", take, take_adjoint, true};
-static const kernel_info PUT_INTEGERS = {"stash_put_integers", "oBiii", put, NULL, true};
-static const kernel_info TAKE_INTEGERS = {"stash_take_integers", "bOiii", take, NULL, true};
+static const kernel_info PUT_REALS = {"stash_put", "obiii", put, put_adjoint, .has_effects = true};
+static const kernel_info TAKE_REALS = {"stash_take", "boiii", take, take_adjoint,
+                                       .has_effects = true};
+static const kernel_info PUT_INTEGERS = {"stash_put_integers", "oBiii", put, NULL,
+                                         .has_effects = true};
+static const kernel_info TAKE_INTEGERS = {"stash_take_integers", "bOiii", take, NULL,
+                                          .has_effects = true};
 
 spill_handle spill_new(lowering *l, const value *shape, size_t more_tokens) {
     ir_builder *b = &l->b;

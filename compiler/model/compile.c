@@ -42,6 +42,10 @@ const compile_batch *compile_split(job *job, const compile_options *options, con
     return JOB_KEEP(job, batch);
 }
 
+compile_batch compiled_as_batch(job *job, const compiled_model *compiled) {
+    return (compile_batch){NULL, native_ledger_new(job), compiled->program};
+}
+
 compiled_model *compile_model(job *job, const compile_options *options) {
     compiled_model *compiled = JOB_NEW(job, compiled_model);
     compiled->job = job;
@@ -63,8 +67,10 @@ compiled_model *compile_model(job *job, const compile_options *options) {
         .is_for_simulation = options->is_for_simulation,
     };
     compiled->ledger = batch ? batch->ledger : NULL;
-    lowering.files =
-        batch ? groups_files(job, batch->groups, options->group) : data_open(job, &options->data);
+    lowering.simulated = options->simulated;
+    if (!options->simulated)
+        lowering.files = batch ? groups_files(job, batch->groups, options->group)
+                               : data_open(job, &options->data);
     const lowered *plain = compiled->plain = lower_program(job, &lowering);
     compiled->passes.skipped = options->skipped_passes;
     compiled->passes.takes_few_as_many = options->takes_few_as_many;

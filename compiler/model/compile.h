@@ -9,9 +9,9 @@
 
 #include <stdatomic.h>
 
-/* What the fits of a table's groups share. */
+/* What many fits of one model share. */
 typedef struct {
-    const data_groups *groups;
+    const data_groups *groups; /* Or NULL. */
     struct build_ledger *ledger;
     const ast_program *program;
 } compile_batch;
@@ -19,8 +19,9 @@ typedef struct {
 typedef struct {
     const source *source; /* Read as Stan if its path ends in .stan. */
     data_options data;
-    const compile_batch *batch; /* If set, the data are those of one of its groups. */
+    const compile_batch *batch; /* If set, the data are one of its groups, or simulated. */
     size_t group;
+    const simulated_data *simulated;
     uint64_t seed;              /* For random draws in transformed data. */
     const char *skipped_passes; /* As in pass_session. */
     const char *dumped_pass;
@@ -38,6 +39,9 @@ bool compile_check_only(job *job, const source *source);
 
 /* Checks the model, reads its data, and groups the rows by a column. */
 const compile_batch *compile_split(job *job, const compile_options *options, const char *column);
+
+/* For fits of the same program to simulated data. */
+compile_batch compiled_as_batch(job *job, const compiled_model *compiled);
 
 /* The result lives as long as the job, whose warnings include the count of blank cells. */
 compiled_model *compile_model(job *job, const compile_options *options);

@@ -49,8 +49,10 @@ static void fit_one(void *argument) {
     const groups_request *request = a->batch->request;
     mc_fit_options options = a->batch->each;
     options.seed = a->outcome.seed;
-    a->handle->model =
-        model_of_group(a->handle->session.job, request->model, a->group, options.seed);
+    compile_options compile = *request->model->compile;
+    compile.group = a->group;
+    compile.seed = options.seed;
+    a->handle->model = model_variant(a->handle->session.job, request->model, &compile);
     run_sample(&(run_request){a->handle, .options = &options});
     model_warn_of_engine(a->handle->model);
     a->outcome.fit = &a->handle->fit;

@@ -88,16 +88,13 @@ static void compile_whole(mc_model *model, job *job) {
     compiled_choose_engine(model->compiled, option_choice("engine", model->options.engine) - 1);
 }
 
-mc_model *model_of_group(job *job, const mc_model *whole, size_t group, uint64_t seed) {
+mc_model *model_variant(job *job, const mc_model *whole, const compile_options *compile) {
     double start = clock_seconds();
-    compile_options *compile = job_copy(job, whole->compile, 1, sizeof *compile);
-    compile->group = group;
-    compile->seed = seed;
     mc_model *model = JOB_NEW(job, mc_model);
     *model = (mc_model){.session = {.job = job, .stop = whole->session.stop},
                         .options = {.path = whole->options.path, .engine = whole->options.engine},
                         .name = whole->name,
-                        .compile = compile};
+                        .compile = job_copy(job, compile, 1, sizeof *compile)};
     compile_whole(model, job);
     model->prepare_seconds = clock_seconds() - start;
     return model;

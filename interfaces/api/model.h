@@ -39,8 +39,8 @@ mc_model *model_open_within(const mc_model_options *options, const char *fence,
  * served a shard. */
 mc_model *model_reopen(job *job, const char *folder, json_object *settings, mc_listener listener,
                        const mc_team *team, int threads);
-/* The model for one group of rows. It lives in the job, and must not be freed. */
-mc_model *model_of_group(job *job, const mc_model *whole, size_t group, uint64_t seed);
+/* The model compiled again, for other data. It lives in the job, and must not be freed. */
+mc_model *model_variant(job *job, const mc_model *whole, const compile_options *compile);
 
 /* The processes that share the chains or the groups, or NULL. */
 static inline const mc_team *model_spread(const mc_model *model) {

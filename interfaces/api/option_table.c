@@ -45,8 +45,8 @@
 #define COMMAND_ONLY .is_command_only = true
 
 #define BILLION (1000000000, "1,000,000,000")
-#define READERS "fit, simulate, check, logp, emit, optimize, predict"
-#define PRINTERS "check, logp, emit, optimize, predict, summary, loo, compare, markov"
+#define READERS "fit, simulate, calibrate, check, logp, emit, optimize, predict"
+#define PRINTERS "calibrate, check, logp, emit, optimize, predict, summary, loo, compare, markov"
 
 /* Options that mean the same to several commands, whose C structures differ. */
 #define THREADS(in, group, ...)                                                                    \
@@ -78,16 +78,18 @@ const option option_table[] = {
     VALUE("out", "simulate", fit, out, "DIR", "Save here (NAME-prior.fit, then NAME-prior-2.fit)"),
     SWITCH("force", "fit, simulate", fit, force, "Replace an earlier fit in that place",
            UNRECORDED),
-    VALUE("seed", "fit, simulate", fit, seed, "N", "Seed for the draws (random)"),
+    COUNT("fits", "calibrate", calibrate, fits, 20, (100000, "100,000"),
+          "Number of data sets to simulate and fit (500)", OPTIONAL),
+    VALUE("seed", "fit, simulate, calibrate", fit, seed, "N", "Seed for the draws (random)"),
     COUNT("chains", "fit, simulate", fit, chains, 1, (1000, "1,000"), "Number of chains (4)"),
-    THREADS("fit, simulate", fit, UNRECORDED),
+    THREADS("fit, simulate, calibrate", fit, UNRECORDED),
     COUNT("draws", "fit", fit, draws, 1, BILLION,
           "Draws for each chain (usually 1000; more if needed)", AUTOMATIC),
     COUNT("draws", "simulate", fit, draws, 1, BILLION, "Draws for each chain (1000)", AUTOMATIC),
     COUNT("warmup", "fit", fit, warmup, 0, BILLION, "Warm-up iterations (as many as needed)",
           AUTOMATIC),
     COUNT("thin", "fit", fit, thin, 1, BILLION, "Keep every Nth draw (1)"),
-    CHOICE("sampler", "fit", fit, sampler, "NAME", SAMPLER_NAMES, " (auto)"),
+    CHOICE("sampler", "fit, calibrate", fit, sampler, "NAME", SAMPLER_NAMES, " (auto)"),
     COUNT("steps", "fit", fit, steps, 1, (1000000, "1,000,000"), "Leapfrog steps of hmc (adapted)", OPTIONAL),
     CHOICE("proposal", "fit", fit, proposal, "SCALE",
            "unconstrained, constrained or multiplicative", " steps of a walk"),
@@ -109,7 +111,7 @@ const option option_table[] = {
            ": write Stan CSV files (auto, up to 5 million values)"),
     ROWS("simulate", fit),
     CHECKPOINT("fit", fit),
-    INTERVAL("fit, simulate", fit, "(0.89)"),
+    INTERVAL("fit, simulate, calibrate", fit, "(0.89)"),
 
     COUNT("draws", "resume", resume, draws, 1, BILLION,
           "Go on until each chain has this many draws", OPTIONAL),
@@ -186,23 +188,23 @@ const option option_table[] = {
     MISSING(READERS, data),
     EXACT_LABELS(READERS, data),
 
-    CHOICE("language", "fit, simulate, optimize", model, language, "NAME", "stan or model", "",
+    CHOICE("language", "fit, simulate, calibrate, optimize", model, language, "NAME", "stan or model", "",
            UNRECORDED, .is_python_only = true),
     /* A fit records it beside its own options, and not among the model's inputs. */
-    CHOICE("engine", "fit, simulate, logp, optimize", model, engine, "NAME",
+    CHOICE("engine", "fit, simulate, calibrate, logp, optimize", model, engine, "NAME",
            "auto, evaluator or native", " (auto)", UNRECORDED),
     VALUE("skip-passes", "check, logp, emit", model, skipped_passes, "A,B",
           "Leave out these compiler passes", COMMAND_ONLY),
     SWITCH("shard", "fit, logp", model, shard, "Under MPI, deal the rows among the ranks",
            COMMAND_ONLY),
 
-    ALL("fit, simulate, summary, optimize", "Show every row of a long variable"),
+    ALL("fit, simulate, calibrate, summary, optimize", "Show every row of a long variable"),
     ALL("compare", "Show every row, not only the largest differences"),
     ALL("loo", "Show elpd and Pareto k for every row"),
     ALL("markov", "Show every state"),
     SWITCH("mixing", "fit, simulate, summary", command, mixing,
            "Add acceptance, autocorrelation and asymptotic variance"),
-    VALUE("report", "compare, markov", command, page, "FILE", "Also write this HTML page of plots",
+    VALUE("report", "calibrate, compare, markov", command, page, "FILE", "Also write this HTML page of plots",
           COMMAND_ONLY),
     VALUE("out", PRINTERS, command, out, "FILE", "Write the result to this new file"),
     VALUE("out", "report, export", command, file, "FILE",

@@ -20,6 +20,7 @@ typedef struct {
     mc_data_options data;
     mc_model_options model;
     mc_fit_options fit;
+    mc_calibrate_options calibrate;
     mc_resume_options resume;
     mc_predict_options predict;
     mc_export_options export;

@@ -34,6 +34,11 @@ void run_leave_unfinished(job *job, destination *destination);
 /* Samples, judges the draws and finishes the folder, in the handle's job. */
 void run_sample(run_request *request);
 
+struct outcome_tables;
+/* Draws from the prior and the prior predictive distribution. */
+draws *run_simulate(job *job, const mc_model *model, const struct outcome_tables *all,
+                    const mc_fit_options *options, verdict *verdict);
+
 /* Records the run of a fit that has been judged, which began at `start`, and finishes its folder.
  */
 void run_finish(const run_request *request, const sampling_result *result, double start);

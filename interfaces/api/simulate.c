@@ -5,8 +5,8 @@
 
 enum { DEFAULT_DRAWS = 1000 };
 
-static simulation plan_simulation(job *job, const mc_model *model, const mc_fit_options *options) {
-    const outcome_tables *all = predict_tables(job, compiled_original(model->compiled));
+draws *run_simulate(job *job, const mc_model *model, const outcome_tables *all,
+                    const mc_fit_options *options, verdict *verdict) {
     size_t count = (size_t)options->chains * (size_t)options->draws;
     simulation plan = {.model = model->model,
                        .outcomes = predict_outcomes(all),
@@ -18,7 +18,7 @@ static simulation plan_simulation(job *job, const mc_model *model, const mc_fit_
     predict_simulation(all, count, plan.steps);
     if (plan.steps[SIMULATION_OUTCOMES]->width == 0)
         job_fail(job, "%s: error: the model has nothing to draw", model->options.path);
-    return plan;
+    return simulation_run(job, &plan, verdict);
 }
 
 static void simulate(void *argument) {
@@ -32,13 +32,13 @@ static void simulate(void *argument) {
     request.options = &options;
     request.destination = run_begin(job, handle->model, MC_USE_SIMULATE, &options, &handle->copies,
                                     &handle->privacy, &handle->settings);
-    simulation plan = plan_simulation(job, handle->model, &options);
+    const outcome_tables *all = predict_tables(job, compiled_original(handle->model->compiled));
     fit *fit = &handle->fit;
-    fit->draws = simulation_run(job, &plan, &fit->verdict);
+    fit->draws = run_simulate(job, handle->model, all, &options, &fit->verdict);
     fit->is_simulated = true;
     fit->interval = options.interval;
-    fit->assessment =
-        diagnostics_assess(diagnostics_new(job, fit->draws, fit->interval, plan.threads));
+    fit->assessment = diagnostics_assess(
+        diagnostics_new(job, fit->draws, fit->interval, (size_t)options.threads));
     run_finish(&request, &(sampling_result){.sampling_seconds = clock_seconds() - start}, start);
 }
 

@@ -82,6 +82,7 @@ int command_markov(command *command);
 int command_summary(command *command);
 int command_export(command *command);
 int command_simulate(command *command);
+int command_calibrate(command *command);
 int command_predict(command *command);
 int command_compare(command *command);
 int command_loo(command *command);

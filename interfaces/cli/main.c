@@ -29,6 +29,8 @@ const command_entry commands[] = {
      .run = command_optimize},
     {"simulate", "MODEL [DATA...]", "Draw from the prior and the prior predictive distribution.",
      .run = command_simulate},
+    {"calibrate", "MODEL [DATA...]",
+     "Fit simulated data, to see which parameters can be recovered.", .run = command_calibrate},
     {"predict", "FIT [DATA...]", "Predict the outcomes of the fitted rows, or of new ones.",
      .run = command_predict},
     {"loo", "FIT...", "Estimate predictive accuracy by leaving rows out; rank fits.",
@@ -46,7 +48,7 @@ const command_entry commands[] = {
 static void print_usage(FILE *out) {
     (void)fputs("Usage: mcmcc COMMAND FILE... [OPTION...]\n\n", out);
     for (const command_entry *entry = commands; entry->name; entry++)
-        (void)fprintf(out, "  %-8s %s\n", entry->name, entry->description);
+        (void)fprintf(out, "  %-9s %s\n", entry->name, entry->description);
     (void)fputs("\nFor example: mcmcc fit orders.model orders.csv\n"
                 "MODEL is a .model or .stan file. DATA is a CSV table or Stan's JSON.\n"
                 "'mcmcc COMMAND --help' lists a command's options; --version prints the version.\n"

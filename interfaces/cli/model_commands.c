@@ -82,6 +82,26 @@ int command_simulate(command *command) {
     return command_finish_fit(command);
 }
 
+int command_calibrate(command *command) {
+    mc_fit_options options = command->options.fit;
+    options.progress = command_is_terminal(STDERR_FILENO) ? progress_show : NULL;
+    mc_model_options model_options = read_model_options(command, MC_USE_SIMULATE);
+    model_options.seed = options.seed;
+    model_options.data.threads = options.threads;
+    mc_calibrate_options own = command->options.calibrate;
+    mc_output page = command_report_output(command);
+    own.report = page.path ? &page : NULL;
+    /* The call writes the page, with the privacy of every file that the model includes. */
+    command->options.command.page = NULL;
+    command_refuses(command, mc_fit_options_fault(&options));
+    interrupt_through(command->interrupt);
+    if (open_model(command, &model_options))
+        command->result = mc_model_calibrate(command->model, &options, &own, command_flags(command),
+                                             &command->error);
+    interrupt_through(NULL);
+    return command_finish_result(command);
+}
+
 int command_fit(command *command) {
     mc_fit_options options = command->options.fit;
     if (command->team && !command_was_given(command, "threads"))

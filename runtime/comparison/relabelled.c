@@ -212,3 +212,14 @@ relabelled_pair relabelled_make(job *job, const fit *const fits[2], const char *
     LIST_PUSH_ALL(job, made.left_out, left_out.labels.items, left_out.labels.count);
     return made;
 }
+
+void relabelled_apply(job *job, const fit *fit, double *row) {
+    if (!record_of(fit))
+        return;
+    recorded_rule rule = record_read(job, record_of(fit), "the fit");
+    application own = locate(job, &rule, fit->draws, fit->draws);
+    relabel_row(&own, row);
+    for (size_t i = 0; i < rule.redrawn.count; i++)
+        if (own.columns[rule.redrawn.items[i]] != MATCHING_NONE)
+            row[STAT_COUNT + own.columns[rule.redrawn.items[i]]] = NAN;
+}

@@ -11,3 +11,7 @@ typedef struct {
 
 relabelled_pair relabelled_make(job *job, const fit *const fits[2], const char *const names[2],
                                 size_t threads);
+
+/* Applies the fit's rule, if it has one, to a row with its fields. What the rule would draw anew
+ * becomes NaN. */
+void relabelled_apply(job *job, const fit *fit, double *row);

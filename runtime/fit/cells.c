@@ -66,3 +66,11 @@ void cells_of_column(job *job, const char *label, const column_summary *summary,
         cells[CELL_MCSE_SD] = cells_rounded(job, summary->mcse_sd, summary->mcse_sd / 10);
     }
 }
+
+const char *cells_histogram(job *job, const uint8_t *heights, size_t count) {
+    static const char blocks[][4] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+    char *drawn = job_alloc(job, count + 1, sizeof *blocks), *end = drawn;
+    for (size_t bin = 0; bin < count; bin++)
+        end = stpcpy(end, blocks[heights[bin] * COUNT_OF(blocks) / (HISTOGRAM_TALLEST + 1)]);
+    return drawn;
+}

@@ -24,6 +24,8 @@ void cells_of_label(const char *label, const char *cells[CELL_COUNT]);
 /* Leaves the histogram for the caller to draw. */
 void cells_of_column(job *job, const char *label, const column_summary *summary,
                      const char *cells[CELL_COUNT]);
+/* For a terminal. The heights go up to HISTOGRAM_TALLEST. */
+const char *cells_histogram(job *job, const uint8_t *heights, size_t count);
 
 /* Shows the digits down to the first one that the error reaches. */
 const char *cells_rounded(job *job, double value, double error);

@@ -26,6 +26,8 @@ typedef struct {
 
 /* The table of saved columns, what the sampler did, and the verdict. */
 const char *fit_as_text(job *job, const fit *fit, table_style style);
+/* Adds a verdict with its problems and cautions, and returns all the text. */
+const char *fit_end_with_verdict(job *job, text *out, verdict verdict, table_style style);
 
 /* "4 chains of 1,000 draws in 0.01 s, seed 1" */
 const char *fit_describe_run(job *job, const fit *fit);
@@ -33,6 +35,8 @@ const char *fit_describe_run(job *job, const fit *fit);
 /* Adds the same as fit_as_text to an object, whose "variables" can only be written out. The extras
  * are NULL, or have further keys for each column under its name. */
 void fit_as_json(job *job, const fit *fit, json_object *extras, json_object *object);
+/* The keys of the verdict alone. */
+void fit_put_verdict(job *job, json_object *object, verdict verdict);
 /* Reads back the verdict from such an object. */
 verdict fit_recorded_verdict(job *job, json_object *object);
 

@@ -43,7 +43,7 @@ verdict fit_recorded_verdict(job *job, json_object *object) {
                      read_problems(job, document_member(object, "cautions"))};
 }
 
-static void put_verdict(job *job, json_object *object, verdict verdict) {
+void fit_put_verdict(job *job, json_object *object, verdict verdict) {
     document_put_bool(job, object, "trusted", verdict.problems.count == 0);
     document_put_string(job, object, "verdict", verdict.line);
     put_problems(job, object, "problems", verdict.problems);
@@ -73,7 +73,7 @@ const char *fit_verdict_record(job *job, const fit *fit) {
     json_object *record = document_new(job);
     if (fit->is_simulated)
         document_put_bool(job, record, "simulated", true);
-    put_verdict(job, record, fit->verdict);
+    fit_put_verdict(job, record, fit->verdict);
     document_put_real(job, record, "r_hat_limit", fit->assessment->r_hat_limit);
     document_put_string(job, record, "values_hash", fit_hash_values(job, fit->draws));
     return document_line(job, record);
@@ -144,7 +144,7 @@ void fit_as_json(job *job, const fit *fit, json_object *extras, json_object *obj
         document_put_bool(job, object, "finished", !fit->is_partial);
     if (fit->is_simulated)
         document_put_bool(job, object, "simulated", true);
-    put_verdict(job, object, fit->verdict);
+    fit_put_verdict(job, object, fit->verdict);
     for (size_t i = 0; i < COUNT_OF(run_keys); i++)
         document_put_shared(job, object, run_keys[i], document_member(fit->run, run_keys[i]));
     if (document_member(fit->run, "relabelling"))

@@ -10,19 +10,11 @@
 enum { LONGEST_WHOLE = 20, FIRST_ROWS = 5, LAST_ROWS = 2, TROUBLED_ROWS = 3 };
 enum { WRAP_COLUMN = 88, MOST_SHARES = 6 };
 
-static const char *histogram_text(job *job, const column_summary *summary) {
-    static const char blocks[][4] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
-    char *drawn = job_alloc(job, HISTOGRAM_BINS, sizeof *blocks), *end = drawn;
-    for (size_t bin = 0; bin < summary->bin_count; bin++)
-        end = stpcpy(end, blocks[summary->bins[bin] * COUNT_OF(blocks) / (HISTOGRAM_TALLEST + 1)]);
-    return drawn;
-}
-
 static void add_column(job *job, text_table *table, const char *label,
                        const column_summary *summary) {
     const char *cells[CELL_COUNT];
     cells_of_column(job, label, summary, cells);
-    cells[CELL_HISTOGRAM] = histogram_text(job, summary);
+    cells[CELL_HISTOGRAM] = cells_histogram(job, summary->bins, summary->bin_count);
     text_table_add_row(job, table, cells);
 }
 
@@ -156,15 +148,19 @@ static void write_problems(job *job, problem_list problems, const char *lead, te
     }
 }
 
+const char *fit_end_with_verdict(job *job, text *out, verdict verdict, table_style style) {
+    const char *colour = verdict.problems.count ? "\033[1;31m" : "\033[1;32m";
+    text_append(job, out, "%s%s%s\n", style.has_colour ? colour : "",
+                printable_line(job, verdict.line), style.has_colour ? "\033[0m" : "");
+    write_problems(job, verdict.problems, "Problem: ", out);
+    write_problems(job, verdict.cautions, "Caution: ", out);
+    return job_string(job, out->characters, out->length - 1);
+}
+
 const char *fit_as_text(job *job, const fit *fit, table_style style) {
     text out = {0};
     write_table(job, fit, style, &out);
     write_probabilities(job, fit->draws, style, &out);
     write_run(job, fit, &out);
-    const char *colour = fit->verdict.problems.count ? "\033[1;31m" : "\033[1;32m";
-    text_append(job, &out, "%s%s%s\n", style.has_colour ? colour : "",
-                printable_line(job, fit->verdict.line), style.has_colour ? "\033[0m" : "");
-    write_problems(job, fit->verdict.problems, "Problem: ", &out);
-    write_problems(job, fit->verdict.cautions, "Caution: ", &out);
-    return job_string(job, out.characters, out.length - 1);
+    return fit_end_with_verdict(job, &out, fit->verdict, style);
 }

@@ -347,3 +347,9 @@ def test_fits_in_memory_are_relabelled_and_compared(package):
     plain = package.fit(text, seed=2, sampler="nuts", init={"m": [2, -3]})
     assert (np.diff(folded["m"]) > 0).all() and (np.diff(plain["m"]) < 0).all()
     assert "They agree" in str(package.compare(folded, plain))
+
+
+def test_calibrate_takes_a_frame_and_writes_a_page(package, tmp_path):
+    found = package.calibrate(MEAN, {"y": Y}, fits=30, seed=1, report=tmp_path / "mean.html")
+    assert found["trusted"] and found.to_pandas().loc["mu", "fits"] == 30
+    assert "Estimates against the truth" in (tmp_path / "mean.html").read_text()

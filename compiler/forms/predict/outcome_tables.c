@@ -20,15 +20,20 @@ bool outcome_tables_has_rows(const outcome_tables *all, const ast_variable *vari
     return false;
 }
 
+size_t outcome_tables_dense_place(const value *known, size_t element) {
+    size_t dense = 0;
+    for (int d = 0; d < known->rank; element /= value_count_of(known->extents[d++]))
+        dense += element % value_count_of(known->extents[d]) * value_count_of(known->strides[d]);
+    return dense;
+}
+
 double *outcome_tables_values(job *job, const value *known, const bool *blank) {
     size_t count = 1;
     for (int d = 0; d < known->rank; d++)
         count *= value_count_of(known->extents[d]);
     double *values = JOB_BLOCK(job, double, count + 1);
     for (size_t i = 0; i < count; i++) {
-        size_t dense = 0, rest = i;
-        for (int d = 0; d < known->rank; rest /= value_count_of(known->extents[d++]))
-            dense += rest % value_count_of(known->extents[d]) * value_count_of(known->strides[d]);
+        size_t dense = outcome_tables_dense_place(known, i);
         ir_scalar x = evaluate_element(known, dense);
         values[i] = blank && blank[dense]    ? NAN
                     : known->type == IR_REAL ? x.real

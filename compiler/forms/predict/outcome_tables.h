@@ -22,5 +22,7 @@ typedef struct outcome_tables {
 size_t outcome_tables_find_outcome(const model_info *info, const ast_variable *variable);
 /* Whether a variable has an entry for each row of some outcome. */
 bool outcome_tables_has_rows(const outcome_tables *all, const ast_variable *variable);
+/* Where a known value keeps an element that is counted with the first index varying fastest. */
+size_t outcome_tables_dense_place(const value *known, size_t element);
 /* A known value's elements as reals, with the first index varying fastest, and NaN for blanks. */
 double *outcome_tables_values(job *job, const value *known, const bool *blank);

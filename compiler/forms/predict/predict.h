@@ -74,3 +74,8 @@ const draw_function *predict_prior(const outcome_tables *all, const char **refus
 /* Later statements read the simulated outcomes in place of the data. */
 void predict_simulation(const outcome_tables *all, size_t call_count,
                         const draw_function *steps[SIMULATION_STEP_COUNT]);
+/* Fails unless a fit to simulated outcomes would have the density that they were drawn from. */
+void predict_require_refittable(const outcome_tables *all);
+/* The data for such a fit, from the outcomes' columns of one draw. Any thread may call it. */
+const simulated_data *predict_simulated_data(job *job, const outcome_tables *all,
+                                             const double *values);

@@ -3,7 +3,7 @@
 from . import _native
 from ._channel import Error, ModelWarning, UntrustedWarning
 from ._fit import Fit, compare, loo, open_fit, open_groups, resume, resume_groups
-from ._model import Model, fit, fit_groups, optimize, simulate
+from ._model import Model, calibrate, fit, fit_groups, optimize, simulate
 from ._prediction import Outcome, Prediction
 from ._result import Groups, Result, Summary
 
@@ -20,6 +20,7 @@ __all__ = [
     "Result",
     "Summary",
     "UntrustedWarning",
+    "calibrate",
     "compare",
     "fit",
     "fit_groups",

@@ -63,6 +63,12 @@ class SimulateOptions(ModelOptions, total=False):
     interval: float | None
 
 
+class CalibrateOptions(ModelOptions, total=False):
+    threads: int | None
+    sampler: Literal["auto", "nuts", "hmc", "metropolis", "barker", "gibbs", "tempering"] | None
+    interval: float | None
+
+
 class ResumeOptions(TypedDict, total=False):
     draws: int | None
     threads: int | None

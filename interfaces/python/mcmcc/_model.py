@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, Unpack
 from . import _native, _options
 from ._channel import Channel
 from ._fit import Fit
-from ._keywords import FitOptions, ModelOptions, SamplerOptions, SimulateOptions
+from ._keywords import CalibrateOptions, FitOptions, ModelOptions, SamplerOptions, SimulateOptions
 from ._options import Data, FilePath, Parts
-from ._result import Groups, Result, both_forms, judged
+from ._result import Groups, Result, Summary, both_forms, judged
 
 if TYPE_CHECKING:
     import numpy as np
@@ -151,6 +151,30 @@ def simulate(
     seed = _options.seed_or_random(seed)
     opened = _open(model, data, _native.USE_SIMULATE, seed, parts)
     return _run(*opened, seed, parts["fit"], from_prior=True)
+
+
+def calibrate(
+    model: FilePath,
+    data: Data = None,
+    *,
+    fits: int | None = None,
+    report: FilePath | None = None,
+    force: bool = False,
+    seed: int | None = None,
+    all_rows: bool = False,
+    **options: Unpack[CalibrateOptions],
+) -> Summary:
+    """Fits data that are drawn from the prior, and compares each posterior with the true values.
+    `report` names an HTML page of plots to write."""
+    parts = _options.sort(
+        {**options, "fits": fits}, "calibrate", "data", "model", "fit", "calibrate"
+    )
+    seed = _options.seed_or_random(seed)
+    channel, handle = _open(model, data, _native.USE_SIMULATE, seed, parts)
+    own = {"calibrate": parts["calibrate"], "path": report, "force": force}
+    with _options.for_run(parts["fit"], seed) as ready, channel:
+        found = _native.calibrate([handle], ready | own | {"flags": both_forms(all_rows)})
+    return judged(Summary, *found)
 
 
 def optimize(

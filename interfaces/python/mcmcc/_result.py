@@ -50,7 +50,7 @@ class Result(Mapping[str, Any]):
 
 
 class Summary(Result):
-    """A fit's table and verdict."""
+    """The table and the verdict of a fit, or of a calibration."""
 
     def to_pandas(self) -> pandas.DataFrame:
         """One row for each scalar, under its label, and a column for each key of the JSON."""

@@ -16,6 +16,7 @@ typedef struct {
     mc_data_options data;
     mc_model_options model;
     mc_fit_options fit;
+    mc_calibrate_options calibrate;
     mc_resume_options resume;
     mc_predict_options predict;
     mc_export_options export;
@@ -26,23 +27,39 @@ typedef struct {
 } request;
 
 #define MEMBER(member, kind) FIELD(request, member, kind)
-static const struct_field fields[] = {
-    MEMBER(count, UNSIGNED),      MEMBER(outcome, UNSIGNED),
-    MEMBER(flags, INT),           MEMBER(readings, BUFFER),
-    MEMBER(paths, TEXTS),         MEMBER(names, TEXTS),
-    MEMBER(path, TEXT),           MEMBER(force, FLAG),
-    MEMBER(with_outcomes, FLAG),  MEMBER(has_data, FLAG),
-    MEMBER(seed, UNSIGNED),       MEMBER(interval, REAL),
-    MEMBER(values, BUFFER),       MEMBER(mean, BUFFER),
-    MEMBER(lower, BUFFER),        MEMBER(upper, BUFFER),
-    MEMBER(array, CAPSULE),       MEMBER(arrays, FILLED_ARRAYS),
-    MEMBER(data, OPTIONS),        MEMBER(data.paths, TEXTS),
-    MEMBER(data.in_memory, DATA), MEMBER(data.in_memory_count, UNSIGNED),
-    MEMBER(model, OPTIONS),       MEMBER(model.text, TEXT),
-    MEMBER(model.use, INT),       MEMBER(fit, OPTIONS),
-    MEMBER(fit.save, FLAG),       MEMBER(resume, OPTIONS),
-    MEMBER(predict, OPTIONS),     MEMBER(export, OPTIONS),
-    MEMBER(report, OPTIONS),      {0}};
+static const struct_field fields[] = {MEMBER(count, UNSIGNED),
+                                      MEMBER(outcome, UNSIGNED),
+                                      MEMBER(flags, INT),
+                                      MEMBER(readings, BUFFER),
+                                      MEMBER(paths, TEXTS),
+                                      MEMBER(names, TEXTS),
+                                      MEMBER(path, TEXT),
+                                      MEMBER(force, FLAG),
+                                      MEMBER(with_outcomes, FLAG),
+                                      MEMBER(has_data, FLAG),
+                                      MEMBER(seed, UNSIGNED),
+                                      MEMBER(interval, REAL),
+                                      MEMBER(values, BUFFER),
+                                      MEMBER(mean, BUFFER),
+                                      MEMBER(lower, BUFFER),
+                                      MEMBER(upper, BUFFER),
+                                      MEMBER(array, CAPSULE),
+                                      MEMBER(arrays, FILLED_ARRAYS),
+                                      MEMBER(data, OPTIONS),
+                                      MEMBER(data.paths, TEXTS),
+                                      MEMBER(data.in_memory, DATA),
+                                      MEMBER(data.in_memory_count, UNSIGNED),
+                                      MEMBER(model, OPTIONS),
+                                      MEMBER(model.text, TEXT),
+                                      MEMBER(model.use, INT),
+                                      MEMBER(fit, OPTIONS),
+                                      MEMBER(calibrate, OPTIONS),
+                                      MEMBER(fit.save, FLAG),
+                                      MEMBER(resume, OPTIONS),
+                                      MEMBER(predict, OPTIONS),
+                                      MEMBER(export, OPTIONS),
+                                      MEMBER(report, OPTIONS),
+                                      {0}};
 
 /* Gives each of the C API's options the members that they share. */
 static void share_members(request *r) {
@@ -55,6 +72,7 @@ static void share_members(request *r) {
     r->predict.data = r->has_data ? &r->data : NULL;
     r->output = r->export.output = (mc_output){r->path, .force = r->force};
     r->report.output = &r->output;
+    r->calibrate.report = r->path ? &r->output : NULL;
 }
 
 /* A third argument is a list that keeps the converted values, for a result that points into them.
@@ -122,6 +140,8 @@ static PyObject *describe_arrays(const mc_array *arrays, size_t count) {
     F(describe, MODEL, TEXT, mc_model_describe(OWNER, r->flags, error))                            \
     F(run_fit, MODEL, HANDLE(FIT), mc_fit_run(OWNER, &r->fit, error))                              \
     F(simulate, MODEL, HANDLE(FIT), mc_model_simulate(OWNER, &r->fit, error))                      \
+    F(calibrate, MODEL, RESULT,                                                                    \
+      mc_model_calibrate(OWNER, &r->fit, &r->calibrate, r->flags, error))                          \
     F(adopt, MODEL, HANDLE(FIT), mc_fit_adopt(OWNER, r->values, &r->fit, error))                   \
     F(optimize, MODEL, RESULT, mc_model_optimize(OWNER, r->fit.init_path, r->flags, error))        \
     F(fit_groups, MODEL, RESULT, mc_model_fit_groups(OWNER, &r->fit, r->flags, error))             \

@@ -8,7 +8,7 @@ set(layers
     runtime/tempering runtime/shrinkage runtime/surrogate runtime/subsampling
     runtime/sampling
     runtime/verdict runtime/optimum runtime/predict runtime/netcdf runtime/fit runtime/groups
-    runtime/page runtime/markov runtime/comparison runtime/report
+    runtime/page runtime/markov runtime/comparison runtime/calibration runtime/report
     grammar
     compiler/library compiler/analysis compiler/check
     compiler/ir compiler/ir/rows

@@ -1,0 +1,177 @@
+/* Draws parameters and outcomes from the prior, and fits the model to each set of outcomes. */
+#include "base/clock.h"
+#include "base/parallel.h"
+#include "compiler/forms/predict/predict.h"
+#include "interfaces/api/option_table.h"
+#include "interfaces/api/result.h"
+#include "interfaces/api/run.h"
+#include "runtime/calibration/calibration.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+enum { DEFAULT_FITS = 500 };
+#define PROGRESS_SECONDS 0.1
+
+typedef struct {
+    mc_model *model;
+    const mc_fit_options *options;
+    const mc_calibrate_options *own;
+} calibrate_request;
+
+typedef struct {
+    const calibrate_request *request;
+    job *job;
+    const outcome_tables *outcomes;
+    calibration *calibration;
+    compile_batch batch;
+
+    /* Guards the job, and the rest. */
+    pthread_mutex_t lock;
+    size_t done;
+    double shown;
+    atomic_bool is_short;
+} trials;
+
+typedef struct {
+    trials *all;
+    size_t number;
+    mc_fit *handle;
+    trial result;
+} attempt;
+
+/* The outcomes are the last columns of a simulation. */
+static void fit_simulated(void *argument) {
+    attempt *a = argument;
+    job *job = a->handle->session.job;
+    const mc_model *simulator = a->all->request->model;
+    const draws *truths = a->all->calibration->truths;
+    double *row = JOB_BLOCK(job, double, draws_width(truths));
+    draws_read_row(truths, 0, a->number, row);
+    size_t first = truths->variables[simulator->model->variable_count].first_column;
+    compile_options compile = *simulator->compile;
+    compile.is_for_simulation = false;
+    compile.batch = &a->all->batch;
+    compile.simulated = predict_simulated_data(job, a->all->outcomes, row + STAT_COUNT + first);
+    a->handle->model = model_variant(job, simulator, &compile);
+    mc_fit_options options = *a->all->request->options;
+    options.seed = XXH3_64bits_withSeed(&a->number, sizeof a->number, options.seed);
+    options.threads = 1;
+    options.progress = NULL;
+    run_sample(&(run_request){a->handle, .options = &options});
+    const fit *fit = &a->handle->fit;
+    if (fit->verdict.problems.count) {
+        a->result = (trial){TRIAL_UNTRUSTED, fit->verdict.problems.items[0].message};
+        return;
+    }
+    calibration_record(job, a->all->calibration, a->number, fit);
+}
+
+static void keep_trial(void *argument) {
+    const attempt *a = argument;
+    trials *all = a->all;
+    const mc_fit_options *options = all->request->options;
+    all->calibration->trials[a->number] = (trial){
+        a->result.kind, a->result.reason ? job_format(all->job, "%s", a->result.reason) : NULL};
+    all->done++;
+    if (options->progress && clock_seconds() - all->shown > PROGRESS_SECONDS) {
+        mc_progress progress = {.done = (long)all->done,
+                                .planned = (long)all->calibration->truths->length,
+                                .counts_groups = true};
+        options->progress(options->progress_context, &progress, 1);
+        all->shown = clock_seconds();
+    }
+}
+
+static void run_trial(void *context, size_t index, size_t worker) {
+    (void)worker;
+    trials *all = context;
+    if (*all->request->model->session.stop || all->is_short)
+        return;
+    attempt a = {all, index, .handle = call_new_handle(sizeof(mc_fit), (mc_listener){0}, NULL)};
+    if (a.handle && !call_run(&a.handle->session, fit_simulated, &a, NULL))
+        a.result = (trial){TRIAL_FAILED, job_error(a.handle->session.job)};
+    pthread_mutex_lock(&all->lock);
+    if (!a.handle || !job_run(all->job, keep_trial, &a))
+        all->is_short = true;
+    pthread_mutex_unlock(&all->lock);
+    if (a.handle)
+        job_free(a.handle->session.job);
+}
+
+static void run_trials(trials *all) {
+    const mc_fit_options *options = all->request->options;
+    parallel_run(all->calibration->truths->length, (size_t)options->threads, run_trial, all);
+    if (options->progress)
+        options->progress(options->progress_context, NULL, 0);
+    if (*all->request->model->session.stop)
+        job_fail(all->job, "interrupted");
+    job_require_memory(all->job, !all->is_short);
+}
+
+static void check_request(job *job, const calibrate_request *request) {
+    const char *fault = mc_fit_options_fault(request->options);
+    if (fault || (fault = mc_calibrate_options_fault(request->own)))
+        job_fail(job, "error: %s", fault);
+    if (request->model->options.use != MC_USE_SIMULATE)
+        job_fail(job, "%s: error: the model was not opened for simulating",
+                 request->model->options.path);
+}
+
+static void calibrate(void *argument) {
+    const result_call *call = argument;
+    const calibrate_request *request = call->request;
+    const mc_model *model = request->model;
+    mc_result *result = call->result;
+    job *job = result->session.job;
+    check_request(job, request);
+    trials all = {request,
+                  job,
+                  predict_tables(job, compiled_original(model->compiled)),
+                  .batch = compiled_as_batch(job, model->compiled),
+                  .lock = PTHREAD_MUTEX_INITIALIZER,
+                  .shown = clock_seconds()};
+    if (!predict_outcomes(all.outcomes).count)
+        job_fail(job, "%s: error: no statement gives data a distribution, so none can be simulated",
+                 model->options.path);
+    predict_require_refittable(all.outcomes);
+    mc_fit_options drawing = *request->options;
+    drawing.chains = 1;
+    drawing.draws = request->own->fits ? request->own->fits : DEFAULT_FITS;
+    drawing.rows = "all";
+    const draws *truths = run_simulate(job, model, all.outcomes, &drawing, &(verdict){0});
+    all.calibration = calibration_new(job, truths, drawing.interval, drawing.seed);
+    if (!all.calibration->variables.count)
+        job_fail(job, "%s: error: the model has no parameter to recover", model->options.path);
+    call_show_warnings(&result->session);
+    run_trials(&all);
+    draws_check(truths);
+    calibration_conclude(job, all.calibration);
+    if (all.calibration->counts[TRIAL_FAILED] == truths->length)
+        job_fail(job, "%s\nNo simulated data set could be fitted.",
+                 all.calibration->trials->reason);
+    result->is_trusted = all.calibration->verdict.problems.count == 0;
+    if (request->own->report) {
+        result->page = calibration_as_page(job, all.calibration, model->name);
+        output_file *file = result_new_file(
+            job, request->own->report, job_format(job, "%s.html", model->name), model->privacy);
+        output_file_write(file, result->page, strlen(result->page));
+        output_file_commit(file);
+    }
+    table_style style = {call->flags & MC_SHOW_COLOUR, call->flags & MC_SHOW_ALL_ROWS};
+    RESULT_SHOW(result, call->flags, calibration_as_json(job, all.calibration),
+                calibration_as_text(job, all.calibration, style));
+}
+
+const char *mc_calibrate_options_fault(const mc_calibrate_options *options) {
+    return option_part_fault("calibrate", options);
+}
+
+mc_result *mc_model_calibrate(mc_model *model, const mc_fit_options *options,
+                              const mc_calibrate_options *own, unsigned flags, mc_failure **error) {
+    mc_result *result = result_make(calibrate, &(calibrate_request){model, options, own}, flags,
+                                    model->session.listener, error);
+    if (!result)
+        call_report_interrupt(&model->session, error);
+    return result;
+}
