@@ -125,3 +125,12 @@ void text_push(job *job, name_list *list, const char *format, ...) {
 name_list text_list_of(job *job, const char *only) {
     return (name_list){JOB_KEEP(job, only), 1, 1};
 }
+
+const char *text_join_few(job *job, name_list names) {
+    enum { MOST_NAMED = 5 };
+    size_t count = names.count;
+    names.count = MIN(count, MOST_NAMED);
+    const char *first = text_join(job, names);
+    return count > MOST_NAMED ? job_format(job, "%s and %zu more", first, count - MOST_NAMED)
+                              : first;
+}

@@ -47,5 +47,7 @@ bool text_is_among(const char *name, name_list names);
 void text_push(job *job, name_list *list, const char *format, ...) PRINTF_LIKE(3, 4);
 /* "a, b, c" */
 const char *text_join(job *job, name_list names);
+/* The same of the first few, and then "and 12 more". */
+const char *text_join_few(job *job, name_list names);
 /* The names between the commas and spaces of a list, which may be NULL. */
 name_list text_split(job *job, const char *list);

@@ -5,11 +5,12 @@
 #include "interfaces/api/fit.h"
 #include "interfaces/api/model.h"
 #include "interfaces/api/result.h"
+#include "runtime/comparison/loo.h"
 
 #include <string.h>
 
 /* The same draws always give the same page. */
-enum { SEED = 1, MOST_NAMED = 5 };
+enum { SEED = 1 };
 
 typedef struct {
     mc_fit *fit;
@@ -28,9 +29,25 @@ static prior_draws find_prior(job *job, void *fit, size_t count) {
     return fit_prior_draws(job, fit, count, SEED);
 }
 
-static quantity *find_predictions(job *job, void *fit, outcome_list *outcomes) {
+static quantity *find_predictions(job *job, void *fit, bool is_expected, outcome_list *outcomes) {
     *outcomes = fit_outcomes(job, fit);
-    return fit_predictions(job, fit, false, SEED);
+    return fit_predictions(job, fit, is_expected, SEED);
+}
+
+static constant_data find_data(job *job, void *fit) {
+    return fit_constant_data(job, fit);
+}
+
+static report_loo find_loo(job *job, void *context, size_t most_rows) {
+    mc_fit *fit = context;
+    pointwise table = fit_log_likelihood(job, fit);
+    if (table.table->width > most_rows)
+        job_fail(job, "there are over %s rows; use the command loo",
+                 printable_count(job, most_rows));
+    loo_fit found = {&fit->fit, likelihoods_of_model(job, table, (outcome_list){0}),
+                     .estimate.name = "the fit"};
+    loo_analyse(job, &found, 1, (size_t)mc_fit_defaults().threads);
+    return (report_loo){found.estimate, found.units};
 }
 
 static density_parts find_parts(job *job, void *fit) {
@@ -41,21 +58,27 @@ static const char *name_after(job *job, const mc_fit *fit, const char *ending) {
     return output_file_name_after(job, fit_path(fit, fit->model ? fit->model->name : ""), ending);
 }
 
-static const char *describe_sensitivity(job *job, json_object *findings) {
+static const char *list_line(job *job, const char *lead, name_list names) {
+    return names.count
+               ? job_format(job, "%s: %s.\n", lead, printable_line(job, text_join_few(job, names)))
+               : "";
+}
+
+static const char *describe_findings(job *job, json_object *findings) {
     json_object *all = document_member(findings, "sensitivity");
-    text names = {0};
-    size_t count = 0;
-    if (!all)
-        return "";
-    json_object_object_foreach(all, name, entry) {
-        (void)name;
-        if (document_member(entry, "diagnosis") && count++ < MOST_NAMED)
-            text_append(job, &names, "%s%s", count > 1 ? ", " : "Sensitive to the prior: ",
-                        document_string(document_member(entry, "label")));
+    json_object *checks = document_member(findings, "failed_checks");
+    name_list sensitive = {0}, failed = {0};
+    for (size_t i = 0; i < document_length(checks); i++)
+        LIST_PUSH(job, failed, document_string(json_object_array_get_idx(checks, i)));
+    if (all) {
+        json_object_object_foreach(all, name, entry) {
+            (void)name;
+            if (document_member(entry, "diagnosis"))
+                LIST_PUSH(job, sensitive, document_string(document_member(entry, "label")));
+        }
     }
-    if (count > MOST_NAMED)
-        text_append(job, &names, " and %zu more", count - MOST_NAMED);
-    return count ? job_format(job, "%s.\n", printable_line(job, names.characters)) : "";
+    return job_format(job, "%s%s", list_line(job, "Predictive checks that fail", failed),
+                      list_line(job, "Sensitive to the prior", sensitive));
 }
 
 static void make_report(void *argument) {
@@ -68,7 +91,8 @@ static void make_report(void *argument) {
     call->result->is_trusted = mc_fit_is_trusted(fit);
     document_put_bool(job, findings, "trusted", call->result->is_trusted);
     document_put_string(job, findings, "verdict", fit->fit.verdict.line);
-    report_model model = {find_model, find_sources, find_prior, find_predictions, find_parts, fit};
+    report_model model = {find_model, find_sources, find_prior, find_predictions,
+                          find_data,  find_loo,     find_parts, fit};
     call->result->page = report_make(
         job, &(report_request){&fit->fit, name_after(job, fit, ""), request->options->keep, model},
         findings);
@@ -83,7 +107,7 @@ static void make_report(void *argument) {
         note = job_format(job, "Wrote %s.\n", printable_line(job, path));
     }
     RESULT_SHOW(call->result, call->flags, document_text(job, findings),
-                job_format(job, "%s%s%s", note, describe_sensitivity(job, findings),
+                job_format(job, "%s%s%s", note, describe_findings(job, findings),
                            printable_line(job, fit->fit.verdict.line)));
 }
 

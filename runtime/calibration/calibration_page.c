@@ -9,11 +9,6 @@ enum { MOST_ROWS = 100, MOST_PLOTS = 24, MOST_POINTS = 500 };
 /* The band holds a bin's count with a chance of about 99%. */
 #define BAND_SDS 2.576
 
-static void write_problems(page *page, problem_list problems) {
-    for (const problem *each = problems.items; each < problems.items + problems.count; each++)
-        page_paragraph(page, "problem", "%s %s", each->message, each->advice);
-}
-
 static void write_table(page *page, const calibration *calibration, calibration_rows rows) {
     page_section(page, "recovery", "Recovery",
                  "About %g%% of the intervals should hold the true value; for whole numbers, more. "
@@ -118,11 +113,7 @@ static void write_plots(page *page, calibration_rows rows, size_t trials) {
 
 const char *calibration_as_page(job *job, const calibration *calibration, const char *title) {
     page page = {.job = job};
-    verdict verdict = calibration->verdict;
-    page_paragraph(&page, verdict.problems.count ? "verdict untrusted" : "verdict trusted", "%s",
-                   verdict.line);
-    write_problems(&page, verdict.problems);
-    write_problems(&page, verdict.cautions);
+    page_verdict(&page, calibration->verdict);
     page_paragraph(&page, "note", "%s.", calibration_describe_run(job, calibration));
     calibration_rows rows = calibration_list_rows(job, calibration, false);
     write_table(&page, calibration, rows);

@@ -16,8 +16,6 @@
 /* An interval that keeps this share of the prior's width has learnt little. */
 #define UNLEARNT_WIDTH 0.9
 
-enum { MOST_NAMED = 5 };
-
 /* The ranks under `low` and the `high` greatest ones, and what too many or too few there show. */
 typedef struct {
     int low, high;
@@ -114,15 +112,6 @@ bool calibration_is_unlearnt(const recovery_summary *summary) {
     return summary->width > UNLEARNT_WIDTH;
 }
 
-static const char *join(job *job, name_list names) {
-    text out = {0};
-    for (size_t i = 0; i < MIN(names.count, MOST_NAMED); i++)
-        text_append(job, &out, "%s%s", i ? ", " : "", names.items[i]);
-    if (names.count > MOST_NAMED)
-        text_append(job, &out, " and %zu more", names.count - MOST_NAMED);
-    return text_string(&out);
-}
-
 static void judge_ranks(job *job, calibration *all) {
     problem failing = {.cause = "miscalibrated"}, unlearnt = {.cause = "unlearnt"};
     for (size_t v = 0; v < all->variables.count; v++) {
@@ -134,7 +123,7 @@ static void judge_ranks(job *job, calibration *all) {
     }
     if (failing.variables.count) {
         all->verdict.line = job_format(job, "Not calibrated: the posteriors of %s are wrong.",
-                                       join(job, failing.variables));
+                                       text_join_few(job, failing.variables));
         failing.message = "The ranks of the true values are not uniform, in fits that were "
                           "trusted. Chance alone does this in under 1 run of 100.";
         failing.advice = "Run it again with another --seed. If it fails again, check that each "
@@ -145,7 +134,7 @@ static void judge_ranks(job *job, calibration *all) {
         unlearnt.message = job_format(job,
                                       "Data like these say little about %s: the typical interval "
                                       "keeps over %g%% of the prior's width.",
-                                      join(job, unlearnt.variables), 100 * UNLEARNT_WIDTH);
+                                      text_join_few(job, unlearnt.variables), 100 * UNLEARNT_WIDTH);
         unlearnt.advice = "If these matter, add rows or groups, or vary the predictors more.";
         LIST_PUSH(job, all->verdict.cautions, unlearnt);
     }
@@ -164,14 +153,15 @@ static void judge_trials(job *job, calibration *all) {
         all->verdict.line =
             job_format(job, "Not calibrated: %s of %s failed or were not trusted.",
                        printable_count(job, lost), printable_amount(job, trials, "fit"));
-    LIST_PUSH(job, all->verdict.problems,
-              ((problem){.cause = "untrusted_fits",
-                         .message = job_format(job,
-                                               "Many data sets that the prior allows cannot be "
-                                               "fitted. One gave: %s",
-                                               first->reason),
-                         .advice = "Look at `simulate`, and narrow any prior that allows "
-                                   "absurd data."}));
+    LIST_PUSH(
+        job, all->verdict.problems,
+        ((problem){.cause = "untrusted_fits",
+                   .message = job_format(job,
+                                         "Many data sets that the prior allows cannot be "
+                                         "fitted. One gave: %s",
+                                         first->reason),
+                   .advice = "Look at the draws of simulate, and narrow any prior that allows "
+                             "absurd data."}));
 }
 
 void calibration_conclude(job *job, calibration *all) {

@@ -3,6 +3,7 @@
 #include <float.h>
 #include <math.h>
 #include <string.h>
+#include <time.h>
 
 #define MARGIN 0.04
 /* Differences between values of this size are still finite. */
@@ -84,10 +85,64 @@ static axis_ticks log_ticks(job *job, const plot_axis *axis, size_t wanted) {
     return ticks;
 }
 
+enum { SECONDS_PER_DAY = 86400, FARTHEST_DAY = 1000000, DATE_LENGTH = 10 };
+#define DAYS_PER_MONTH 30.44
+
+static struct tm date_of(double day) {
+    struct tm parts = {0};
+    gmtime_r(&(time_t){(time_t)floor(day) * SECONDS_PER_DAY}, &parts);
+    return parts;
+}
+
+/* The start of "2024-03-01", up to the year, the month or the day. */
+static const char *date_label(job *job, double day, size_t length) {
+    struct tm parts = date_of(day);
+    return job_string(
+        job,
+        job_format(job, "%04d-%02d-%02d", parts.tm_year + 1900, parts.tm_mon + 1, parts.tm_mday),
+        length);
+}
+
+static bool has_dates(const plot_axis *axis, double low, double high) {
+    return axis->is_date && fmax(fabs(low), fabs(high)) < FARTHEST_DAY;
+}
+
+/* The ticks are days, or the firsts of months or years. */
+static axis_ticks date_ticks(job *job, const plot_axis *axis, size_t wanted) {
+    static const int strides[] = {1, 2, 3, 6, 12, 24, 60, 120, 240, 600, 1200, 6000, 24000};
+    axis_ticks ticks = {0};
+    double least = (axis->high - axis->low) / (double)wanted;
+    if (least < DAYS_PER_MONTH / 2) {
+        for (size_t i = 0; i <= wanted; i++) {
+            double day = ceil(axis->low) + (double)i * ceil(least);
+            add_tick(&ticks, axis, day, date_label(job, day, DATE_LENGTH));
+        }
+        return ticks;
+    }
+    const int *stride = strides;
+    while (*stride * DAYS_PER_MONTH < least && stride + 1 < strides + COUNT_OF(strides))
+        stride++;
+    struct tm first = date_of(axis->low);
+    int month = ((first.tm_year + 1900) * 12 + first.tm_mon) / *stride * *stride;
+    for (size_t i = 0; i <= wanted + 1; i++, month += *stride) {
+        struct tm parts = {.tm_year = month / 12 - 1900, .tm_mon = month % 12, .tm_mday = 1};
+        double day = (double)timegm(&parts) / SECONDS_PER_DAY;
+        add_tick(&ticks, axis, day, date_label(job, day, *stride < 12 ? 7 : 4));
+    }
+    return ticks;
+}
+
+const char *axis_label(job *job, const plot_axis *axis, double value) {
+    return has_dates(axis, value, value) ? date_label(job, value, DATE_LENGTH)
+                                         : job_format(job, "%.10g", value);
+}
+
 axis_ticks axis_choose_ticks(job *job, const plot_axis *axis, size_t wanted) {
     axis_ticks ticks = {0};
     if (axis->has_no_ticks)
         return ticks;
+    if (has_dates(axis, axis->low, axis->high))
+        return date_ticks(job, axis, wanted);
     if (axis->is_log)
         return log_ticks(job, axis, wanted);
     double least = fmax((axis->high - axis->low) / (double)wanted, axis->is_whole ? 1 : 0);

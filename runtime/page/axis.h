@@ -7,6 +7,7 @@ typedef struct {
     const char *title; /* Or NULL. */
     double low, high;
     bool is_log, is_whole, has_no_ticks;
+    bool is_date; /* The values are days since 1970-01-01. */
 } plot_axis;
 
 enum { AXIS_MOST_TICKS = 12 };
@@ -29,3 +30,5 @@ plot_axis axis_settled(plot_axis axis);
 double axis_fraction(const plot_axis *axis, double value);
 /* Round values, no more than about so many. */
 axis_ticks axis_choose_ticks(job *job, const plot_axis *axis, size_t wanted);
+/* One value in full, as the name of a group. */
+const char *axis_label(job *job, const plot_axis *axis, double value);

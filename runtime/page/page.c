@@ -133,6 +133,27 @@ void page_end_plots(page *page) {
     page_markup(page, "</div>\n");
 }
 
+static void write_problem(job *job, text *out, problem problem, const char *class,
+                          const char *lead) {
+    text_append(job, out, "<div class=\"%s\"><p><b>%s:</b> %s</p><p><b>Try:</b> %s</p></div>\n",
+                class, lead, page_escaped(job, problem.message, PAGE_SENTENCE_LENGTH),
+                page_escaped(job, problem.advice, PAGE_SENTENCE_LENGTH));
+}
+
+void page_verdict(page *page, verdict verdict) {
+    enum { MOST_PROBLEMS = 20 };
+    page_paragraph(page, verdict.problems.count ? "verdict untrusted" : "verdict trusted", "%s",
+                   verdict.line);
+    for (size_t i = 0; i < MIN(verdict.problems.count, MOST_PROBLEMS); i++)
+        write_problem(page->job, &page->body, verdict.problems.items[i], "problem", "Problem");
+    for (size_t i = 0; i < MIN(verdict.cautions.count, MOST_PROBLEMS); i++)
+        write_problem(page->job, &page->body, verdict.cautions.items[i], "caution", "Caution");
+}
+
+void page_lead_with(page *page, problem caution) {
+    write_problem(page->job, &page->late_cautions, caution, "caution", "Caution");
+}
+
 const char *page_finish(page *page, const char *title) {
     if (page->omissions.length) {
         write_heading(page, "left-out", "Left out");
@@ -146,10 +167,10 @@ const char *page_finish(page *page, const char *title) {
         "<meta http-equiv=\"Content-Security-Policy\" content=\"" POLICY "\">\n"
         "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
         "<link rel=\"icon\" href=\"data:,\">\n<title>%s</title>\n<style>\n%s%s</style>\n</head>\n"
-        "<body class=\"mcmcc\">\n<h1>%s</h1>\n%.*s<nav>\n%s</nav>\n%s"
+        "<body class=\"mcmcc\">\n<h1>%s</h1>\n%.*s%s<nav>\n%s</nav>\n%s"
         "<footer>Made by mcmcc " MCMCC_VERSION ".</footer>\n</body>\n</html>\n",
         title, styles_summary, styles_page, title, (int)page->lead_length, body,
-        text_string(&page->contents), body + page->lead_length);
+        text_string(&page->late_cautions), text_string(&page->contents), body + page->lead_length);
 }
 
 const char *page_finish_fragment(const page *page) {

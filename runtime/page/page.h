@@ -3,12 +3,13 @@
 #pragma once
 
 #include "base/text.h"
+#include "runtime/verdict/verdict.h"
 
 typedef struct {
     job *job;
     text body;
     text contents; /* Links to the sections. */
-    text omissions;
+    text omissions, late_cautions;
     size_t lead_length; /* Of the body that comes before the first section. */
 } page;
 
@@ -26,6 +27,11 @@ void page_markup(page *page, const char *format, ...) PRINTF_LIKE(2, 3);
 void page_paragraph(page *page, const char *class, const char *format, ...) PRINTF_LIKE(3, 4);
 void page_listing(page *page, const char *characters);
 
+/* Its line, its problems and its cautions. */
+void page_verdict(page *page, verdict verdict);
+/* Puts a caution before the first section, though that has been written. */
+void page_lead_with(page *page, problem caution);
+
 /* The rows are the caller's markup. */
 void page_begin_table(page *page, const char *const *headings, size_t count);
 void page_end_table(page *page);
@@ -40,7 +46,8 @@ typedef struct {
     const char *class, *meaning; /* The class is that of the marks. */
 } page_key;
 
-/* Starts a grid of plots, of the class "small" or "wide", under a legend of any number of keys. */
+/* Starts a grid of plots, of the class "small", "wide" or "large", under a legend of any number of
+ * keys. */
 void page_begin_plots(page *page, const char *class, const page_key *keys, size_t key_count);
 void page_end_plots(page *page);
 

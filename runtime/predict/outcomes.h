@@ -75,6 +75,7 @@ typedef struct {
     span where; /* Of the first statement that observes it. */
     shape shape;
     bool is_integer;
+    bool is_ordered;         /* The model may read the order of its rows, as a series does. */
     const label_set *levels; /* For a factor, whose values are codes from 1. Otherwise NULL. */
     const double *observed;  /* NaN at a blank. NULL if the data lack the variable. */
     /* NULL, or for each element: 1 if the true value is at least the observed one, -1 if it is at
@@ -93,9 +94,11 @@ typedef LIST(outcome) outcome_list;
 typedef struct {
     const char *name;
     shape shape;
-    bool is_integer, is_factor;
-    const double *values; /* In the order of an outcome's, and NaN at a blank. */
-    size_t outcome;       /* The first that has the same rows, or SIZE_MAX. */
+    bool is_integer, is_factor, is_date;
+    bool is_predictor;       /* Some draw depends on it, as none does on a censoring flag. */
+    const label_set *levels; /* Of a factor. */
+    const double *values;    /* In the order of an outcome's, and NaN at a blank. */
+    size_t outcome;          /* The first that has the same rows, or SIZE_MAX. */
 } constant_datum;
 
 typedef LIST(constant_datum) constant_data;

@@ -114,7 +114,8 @@ void section_forests(report *report) {
     size_t count = 0, unshown = 0;
     for (size_t i = 0; i < report->choice.varying_count; i++) {
         size_t v = draws->columns[report->choice.columns[i]].variable;
-        if (draws->variables[v].column_count > 1 && !is_listed[v] && count < MOST_FORESTS) {
+        if (draws->variables[v].column_count > 1 && !is_listed[v] && !report->is_series[v] &&
+            count < MOST_FORESTS) {
             is_listed[v] = true;
             count++;
         }
@@ -132,8 +133,8 @@ void section_forests(report *report) {
     for (size_t v = 0; v < draws->variable_count; v++) {
         if (is_listed[v])
             plot_variable(report, &draws->variables[v]);
-        unshown +=
-            !is_listed[v] && report->choice.is_kept[v] && draws->variables[v].column_count > 1;
+        unshown += !is_listed[v] && !report->is_series[v] && report->choice.is_kept[v] &&
+                   draws->variables[v].column_count > 1;
     }
     page_end_plots(&report->page);
     if (unshown)

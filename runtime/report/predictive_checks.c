@@ -1,32 +1,16 @@
 /* Predictive checks: the observed outcomes among data sets that the model simulates. */
 #include "base/printable.h"
+#include "runtime/report/bins.h"
 #include "runtime/report/sections.h"
 
+#include <ctype.h>
 #include <gsl/gsl_statistics_double.h>
 #include <math.h>
 #include <string.h>
 
-enum {
-    MOST_OUTCOMES = 4,
-    MOST_ELEMENTS = 10000,
-    CURVES = 20,
-    GROUPS = 12,
-    LEAST_GROUP = 10,
-    STEPS = 100
-};
-enum { MOST_REPLICATES = 400, LEAST_REPLICATES = 100, MOST_NUMBERS = 20000000 };
+enum { CURVES = 20, GROUPS = 12, LEAST_GROUP = 10, STEPS = 100 };
 enum { MOST_LEVELS = 30, LOG_SCALE_RATIO = 300, FARTHEST_REACH = 5 };
-
-/* The elements of one outcome that can be checked. */
-typedef struct {
-    const outcome *outcome;
-    size_t *elements, count;
-    size_t usable;    /* There are this many before they are thinned. */
-    double *observed; /* NULL if the data lack them. */
-    signed char *censoring;
-    double *replicates; /* One data set after another. */
-    size_t replicate_count;
-} check;
+#define EXTREME_SHARE 0.004
 
 typedef double statistic(const double *values, size_t count);
 
@@ -54,61 +38,6 @@ static double times_of(const double *values, size_t count, double value) {
 
 static double zeros_of(const double *values, size_t count) {
     return times_of(values, count, 0);
-}
-
-static bool is_usable(const outcome *outcome, const double *row, size_t element) {
-    return !isnan(row[outcome->offset + element]) &&
-           !(outcome->observed && isnan(outcome->observed[element]));
-}
-
-static check begin_check(job *job, const outcome *outcome, const double *row, size_t replicates) {
-    check made = {.outcome = outcome, .replicate_count = replicates};
-    size_t size = shape_size(&outcome->shape);
-    for (size_t element = 0; element < size; element++)
-        made.usable += is_usable(outcome, row, element);
-    size_t wanted = MIN(made.usable, MOST_ELEMENTS);
-    made.elements = JOB_ARRAY(job, size_t, wanted);
-    made.observed = outcome->observed ? JOB_ARRAY(job, double, wanted) : NULL;
-    made.censoring = JOB_ARRAY(job, signed char, wanted);
-    /* Random thinning, unlike taking every nth row, cannot alias with a pattern in the data. */
-    random_stream random = random_seeded(1, 0, RANDOM_OUTPUT);
-    for (size_t element = 0, left = made.usable; element < size; element++) {
-        if (!is_usable(outcome, row, element) ||
-            random_uniform(&random) * (double)left-- >= (double)(wanted - made.count))
-            continue;
-        if (made.observed)
-            made.observed[made.count] = outcome->observed[element];
-        if (made.observed && outcome->censoring)
-            made.censoring[made.count] = outcome->censoring[element];
-        made.elements[made.count++] = element;
-    }
-    made.replicates = JOB_BLOCK(job, double, wanted *replicates);
-    return made;
-}
-
-static size_t simulate(job *job, quantity *table, outcome_list outcomes, check *checks) {
-    size_t width = table->width, check_count = 0;
-    size_t count = MIN(MAX(MOST_NUMBERS / MAX(width, 1), LEAST_REPLICATES), MOST_REPLICATES);
-    count = MIN(count, table->draw_count);
-    size_t block = MIN(quantity_block_size(table), count), step = table->draw_count / count;
-    double *rows = JOB_BLOCK(job, double, block *width);
-    for (size_t first = 0; first < count; first += block) {
-        size_t taken = MIN(block, count - first);
-        quantity_fill(job, table, first * step, step, taken, rows);
-        for (size_t k = 0; first == 0 && k < outcomes.count && check_count < MOST_OUTCOMES; k++) {
-            if (outcomes.items[k].refusal)
-                continue;
-            checks[check_count] = begin_check(job, &outcomes.items[k], rows, count);
-            check_count += checks[check_count].count > 0;
-        }
-        for (check *one = checks; one < checks + check_count; one++)
-            for (size_t r = 0; r < taken; r++)
-                for (size_t i = 0; i < one->count; i++)
-                    one->replicates[(first + r) * one->count + i] =
-                        rows[r * width + one->outcome->offset + one->elements[i]];
-    }
-    job_block_free(job, rows);
-    return check_count;
 }
 
 static const double *replicate_for_curve(const check *check, size_t curve) {
@@ -172,7 +101,11 @@ static void plot_statistic(report *report, const check *check, const char *title
         above += values[r] > observed ? 1 : values[r] == observed ? 0.5 : 0;
     }
     double share = above / (double)count;
-    plot_caption caption = {title, NULL, share < 0.01 || share > 0.99};
+    bool is_extreme = !isnan(observed) && fmin(share, 1 - share) < EXTREME_SHARE;
+    if (is_extreme && !report->fit->is_simulated)
+        sections_flag(report, check->outcome->name,
+                      job_format(report->job, "in its %c%s", tolower(*title), title + 1));
+    plot_caption caption = {title, NULL, is_extreme};
     if (!isnan(observed))
         caption.remark = job_format(report->job, "%.0f%% lie higher", 100 * share);
     plot_axis x = axis_empty(tame(report->job, values, count, &observed));
@@ -213,13 +146,6 @@ static void plot_levels(report *report, const check *check) {
     page_end_plots(&report->page);
 }
 
-static double group_mean(const double *values, const uint32_t *places, size_t count) {
-    double sum = 0;
-    for (size_t i = 0; i < count; i++)
-        sum += values[places[i]];
-    return sum / (double)count;
-}
-
 /* One half of the replicates sorts the rows and the other predicts. Using the same ones for both
  * would bias the outer groups' predictions apart. */
 static void plot_calibration(report *report, const check *check) {
@@ -235,14 +161,13 @@ static void plot_calibration(report *report, const check *check) {
     plot_axis y = axis_empty("group's mean");
     for (size_t g = 0; g < count; g++) {
         size_t first = g * order.count / count, size = (g + 1) * order.count / count - first;
+        row_bin bin = {order.places + first, .count = size};
         for (size_t r = 0; r < half; r++)
-            means[r] = group_mean(check->replicates + (2 * r + 1) * check->count,
-                                  order.places + first, size);
+            means[r] = bins_mean(bin, check->replicates + (2 * r + 1) * check->count);
         spread predicted = spread_new(job, means, half);
         lows[g] = (plot_point){(double)g + 1, spread_quantile(&predicted, 0.05)};
         highs[g] = (plot_point){(double)g + 1, spread_quantile(&predicted, 0.95)};
-        seen[g] =
-            (plot_point){(double)g + 1, group_mean(check->observed, order.places + first, size)};
+        seen[g] = (plot_point){(double)g + 1, bins_mean(bin, check->observed)};
         axis_cover(&y, lows[g].y);
         axis_cover(&y, highs[g].y);
         axis_cover(&y, seen[g].y);
@@ -306,17 +231,15 @@ static void plot_exact_values(report *report, const check *check) {
     const outcome *outcome = check->outcome;
     const double *example = check->observed ? check->observed : check->replicates;
     bool is_count = outcome->is_integer;
-    bool is_binary =
-        is_count && gsl_stats_max(check->replicates, 1, check->count * check->replicate_count) <= 1;
     if (check->count > 1)
         plot_distribution(report, check);
     plot_statistic(report, check, check->count > 1 ? "Mean" : "Value", mean_of);
-    if (check->count > 1 && !is_binary) {
+    if (check->count > 1 && !replicates_are_binary(check)) {
         plot_statistic(report, check, "Standard deviation", sd_of);
         if (is_count && zeros_of(example, check->count) > 0)
             plot_statistic(report, check, "Zeros", zeros_of);
         else
-            plot_statistic(report, check, "Greatest", greatest_of);
+            plot_statistic(report, check, "Greatest value", greatest_of);
     }
     if (has_calibration(report, check))
         plot_calibration(report, check);
@@ -359,15 +282,9 @@ static void write_check(report *report, const check *check) {
 
 void section_predictions(report *report) {
     job *job = report->job;
-    const report_model *source = &report->request->model;
-    outcome_list outcomes = {0};
-    quantity *table = source->find_predictions(job, source->context, &outcomes);
-    check checks[MOST_OUTCOMES];
-    size_t count = simulate(job, table, outcomes, checks);
-    if (count == 0)
-        job_fail(job, "%s",
-                 outcomes.count && outcomes.items[0].refusal ? outcomes.items[0].refusal
-                                                             : "the model observes nothing");
+    check_list found = sections_checks(report);
+    const check *checks = found.items;
+    size_t count = found.count;
     page_section(&report->page, "predictions", "Predictive checks", "The model simulated %s %s",
                  printable_amount(job, checks[0].replicate_count, "data set"),
                  report->fit->is_simulated
@@ -377,7 +294,7 @@ void section_predictions(report *report) {
                        "one of them; where they stand apart, the model misses something.");
     for (size_t k = 0; k < count; k++)
         write_check(report, &checks[k]);
-    if (count < outcomes.count)
+    if (count < report->outcomes.count)
         page_paragraph(&report->page, "note", "Not shown: %s.",
-                       printable_amount(job, outcomes.count - count, "other outcome"));
+                       printable_amount(job, report->outcomes.count - count, "other outcome"));
 }

@@ -24,6 +24,35 @@ void sections_note_featured(report *report) {
             report->choice.rule);
 }
 
+check_list sections_checks(report *report) {
+    job *job = report->job;
+    const report_model *source = &report->request->model;
+    if (!report->predictions) {
+        quantity *table = source->find_predictions(job, source->context, false, &report->outcomes);
+        report->checks = replicates_draw(job, table, report->outcomes, false);
+        report->predictions = table;
+    }
+    if (report->checks.count == 0)
+        job_fail(job, "%s",
+                 report->outcomes.count && report->outcomes.items[0].refusal
+                     ? report->outcomes.items[0].refusal
+                     : "the model observes nothing");
+    return report->checks;
+}
+
+predictor_list sections_predictors(report *report, const outcome *outcome) {
+    const report_model *source = &report->request->model;
+    if (!report->data) {
+        constant_data found = source->find_data(report->job, source->context);
+        report->data = JOB_KEEP(report->job, found);
+    }
+    return predictors_list(report->job, *report->data, report->outcomes, outcome);
+}
+
+void sections_flag(report *report, const char *outcome, const char *how) {
+    LIST_PUSH(report->job, report->failed_checks, job_format(report->job, "%s %s", outcome, how));
+}
+
 static void cut_back(text *text, size_t length) {
     text->length = length;
     if (text->characters)
@@ -115,9 +144,15 @@ typedef struct {
 } section;
 
 static const section sections[] = {
+    {"trends", "The fit against the data", section_trends, NEEDS_POSTERIOR},
+    {"series", "Series and smooths", section_series, NEEDS_VARYING},
+    {"groups", "Checks by group", section_groups, NEEDS_POSTERIOR},
+    {"residuals", "Residuals", section_residuals, NEEDS_POSTERIOR},
+    {"loo", "Rows left out", section_loo, NEEDS_POSTERIOR},
+    {"predictions", "Predictive checks", section_predictions, 0},
+    {"summary", "Summary", section_overview, 0},
     {"densities", "Densities", section_densities, NEEDS_VARYING},
     {"forests", "Forest plots", section_forests, NEEDS_VARYING},
-    {"predictions", "Predictive checks", section_predictions, 0},
     {"sensitivity", "Sensitivity", section_sensitivity, NEEDS_BOTH},
     {"traces", "Traces", section_traces, NEEDS_BOTH},
     {"ranks", "Ranks", section_ranks, NEEDS_BOTH},
@@ -150,6 +185,7 @@ static report begin_report(job *job, const fit *fit) {
         .fit = fit,
         .draws = fit->draws,
         .draw_count = fit->draws->chain_count * fit->draws->length,
+        .is_series = JOB_ARRAY(job, bool, fit->draws->variable_count),
         .declared = JOB_ARRAY(job, const model_variable *, fit->draws->variable_count),
     };
 }
@@ -165,7 +201,6 @@ const char *report_make(job *job, const report_request *request, json_object *fi
     choose_chains(&made);
 
     section_verdict(&made);
-    section_overview(&made);
     document_put_string(job, findings, "sensitivity", NULL);
     json_object *left_out = document_put_object(job, findings, "left_out");
     for (const section *next = sections; next < sections + COUNT_OF(sections); next++) {
@@ -177,6 +212,17 @@ const char *report_make(job *job, const report_request *request, json_object *fi
         page_omit(&made.page, next->name, reason);
         document_put_string(job, left_out, next->key, reason);
     }
+    name_list failed = made.failed_checks;
+    document_put_strings(job, findings, "failed_checks", failed.items, failed.count);
+    if (failed.count)
+        page_lead_with(
+            &made.page,
+            (problem){.message =
+                          job_format(job, "The data differ from what the model simulates: %s.",
+                                     text_join_few(job, failed)),
+                      .advice = "Look at the plots that are marked below. A pattern along a "
+                                "predictor asks for a curve, and one by group for a group "
+                                "effect. Other failures ask for another distribution."});
     return page_finish(&made.page, request->title);
 }
 

@@ -1,8 +1,15 @@
 /* The report on a fit: one HTML page. */
 #pragma once
 
+#include "mcmcc.h"
 #include "runtime/fit/fit.h"
 #include "runtime/predict/outcomes.h"
+
+/* By importance sampling alone. */
+typedef struct {
+    mc_loo_estimate estimate;
+    const size_t *units; /* For each of its rows. */
+} report_loo;
 
 /* What the page can learn from a fit's model. Each function may fail the job with its reason, which
  * the page then gives in place of a section. */
@@ -10,7 +17,10 @@ typedef struct {
     const model *(*find_model)(job *job, void *context);
     const source *const *(*find_sources)(job *job, void *context, size_t *count);
     prior_draws (*find_prior)(job *job, void *context, size_t count);
-    quantity *(*find_predictions)(job *job, void *context, outcome_list *outcomes);
+    quantity *(*find_predictions)(job *job, void *context, bool is_expected,
+                                  outcome_list *outcomes);
+    constant_data (*find_data)(job *job, void *context);
+    report_loo (*find_loo)(job *job, void *context, size_t most_rows);
     density_parts (*find_parts)(job *job, void *context);
     void *context;
 } report_model;
@@ -22,7 +32,7 @@ typedef struct {
     report_model model;
 } report_request;
 
-/* Returns the page. Adds the keys "sensitivity" and "left_out" to the findings. */
+/* Returns the page. Adds the keys "failed_checks", "sensitivity" and "left_out" to the findings. */
 const char *report_make(job *job, const report_request *request, json_object *findings);
 
 /* The verdict and a short table, to put in another page. */

@@ -5,23 +5,11 @@
 
 #include <math.h>
 
-enum { WHOLE_ROWS = 40, SHORT_ROWS = 24, FOLDED_ROWS = 400, MOST_PROBLEMS = 20 };
-
-static void write_problems(page *page, problem_list problems, const char *class, const char *lead) {
-    for (size_t i = 0; i < MIN(problems.count, MOST_PROBLEMS); i++)
-        page_markup(page, "<div class=\"%s\"><p><b>%s:</b> %s</p><p><b>Try:</b> %s</p></div>\n",
-                    class, lead,
-                    page_escaped(page->job, problems.items[i].message, PAGE_SENTENCE_LENGTH),
-                    page_escaped(page->job, problems.items[i].advice, PAGE_SENTENCE_LENGTH));
-}
+enum { WHOLE_ROWS = 40, SHORT_ROWS = 24, FOLDED_ROWS = 400 };
 
 void section_verdict(report *report) {
-    const verdict *verdict = &report->fit->verdict;
     page *page = &report->page;
-    page_paragraph(page, verdict->problems.count ? "verdict untrusted" : "verdict trusted", "%s",
-                   verdict->line);
-    write_problems(page, verdict->problems, "problem", "Problem");
-    write_problems(page, verdict->cautions, "caution", "Caution");
+    page_verdict(page, report->fit->verdict);
     text run = {0};
     json_object *notes = document_member(report->fit->run, "notes");
     for (size_t i = 0; i < document_length(notes); i++)

@@ -16,6 +16,7 @@ from test_summary import autoregression, write_chains
 
 SECTIONS = {"summary", "densities", "forests", "predictions", "sensitivity", "traces", "ranks"}
 SECTIONS |= {"autocorrelation", "running-means", "pairs", "energy", "model"}
+SECTIONS |= {"groups", "residuals", "loo", "left-out"}
 HOSTILE = ["<script>alert(1)</script>", '"><img src=x>', "</svg></style>&amp;", "%s%n", "東京"]
 TAGS = """html head meta link title style body h1 h2 h3 nav a p b div ul li pre footer table thead
 tbody tr th td details summary figure figcaption small svg path text circle rect"""
@@ -131,7 +132,8 @@ def random():
 def test_a_fit_has_every_section_and_its_page_is_never_replaced(mcmcc, root):
     fit_example(mcmcc, root, "clinics")
     page, found = report(mcmcc, "clinics.fit", status=0)
-    assert set(page.sections) == SECTIONS and found["left_out"] == {} and found["trusted"]
+    assert set(page.sections) == SECTIONS and found["trusted"] and not found["failed_checks"]
+    assert set(found["left_out"]) == {"trends", "series"}
     assert found["path"] == "clinics.html" and found["verdict"] in page.text
     assert (root / "models/clinics/clinics.model").read_text() in page.text
     assert str(mcmcc.folder) not in page.markup and str(root) not in page.markup
@@ -155,7 +157,8 @@ def test_draws_without_a_model_say_what_is_left_out(mcmcc, root):
     (mcmcc.folder / "clinics.fit/fit.json").unlink()
     for draws in "clinics.fit", "clinics.nc":
         page, found = report(mcmcc, draws)
-        assert set(found["left_out"]) - {"energy"} == {"predictions", "sensitivity", "model"}
+        need_model = {"trends", "groups", "residuals", "loo", "predictions", "sensitivity", "model"}
+    assert set(found["left_out"]) - {"energy", "series"} == need_model
         assert page.sections["left-out"].count("no model") == 3 and found["sensitivity"] is None
         assert "No prior is drawn" in page.text and page.figures("traces")
     assert "Rowan" in page.sections["forests"]

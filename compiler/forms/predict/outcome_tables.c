@@ -89,6 +89,7 @@ static outcome describe(lowering *l, const model_info *info, const ast_variable 
         .where = variable->where,
         .shape = layout_describe(l, variable, g->known),
         .is_integer = g->known->type == IR_INT,
+        .is_ordered = variable->rows_coupled_at.source != NULL,
         .levels = factor ? binding_labels(info->unit, factor) : NULL,
         .observed = g->absence
                         ? NULL
@@ -158,6 +159,11 @@ static size_t find_outcome_with_rows_of(const outcome_tables *all, const ast_var
 constant_data predict_constant_data(const outcome_tables *all) {
     const model_info *info = all->info;
     lowering *l = evaluate_begin(info->unit, (span){0});
+    slice drawn = model_info_slice(info);
+    drawn.roots = info->terms;
+    drawn.draws_roots = true;
+    slice_cut(&drawn, info->body);
+    slice_cut(&drawn, info->unit->options.program->blocks[BLOCK_TRANSFORMED_DATA]);
     constant_data found = {0};
     for (size_t i = 0; i < info->unit->declared[BLOCK_DATA].count; i++) {
         const ast_variable *variable = info->unit->declared[BLOCK_DATA].items[i];
@@ -172,6 +178,9 @@ constant_data predict_constant_data(const outcome_tables *all) {
                                        .shape = layout_describe(l, variable, part->value),
                                        .is_integer = part->value->type == IR_INT,
                                        .is_factor = variable->column == COLUMN_FACTOR,
+                                       .is_date = variable->column == COLUMN_DATE,
+                                       .is_predictor = drawn.needs[variable->slot],
+                                       .levels = g->data->levels,
                                        .values = outcome_tables_values(
                                            info->job, part->value, g->data ? g->data->blank : NULL),
                                        .outcome = find_outcome_with_rows_of(all, variable)});
