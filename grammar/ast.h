@@ -163,6 +163,7 @@ struct ast_variable {
     ast_column column;
     ast_strings headers, listed_levels;
     ast_word by, shared_set;
+    ast_word table;        /* The name of the `table` around its declaration, if any. */
     bool is_outcome;       /* It is observed by a `~` in a .model file. */
     bool has_point_masses; /* From a wrapper, so no real parameter can stand for a blank. */
     /* The constant bounds that all its distributions have, or NULL; imputing keeps to them. */

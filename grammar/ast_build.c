@@ -175,8 +175,9 @@ void build_clause(reader *reader, ast_variable *variable, span word, ast_word na
     if (tokens_spell(word, "from")) {
         if (name.text)
             span_fail(job, name.where, "a header goes in quotes: from \"%s\"", name.text);
-        if (strings.count > 1 && variable->column != COLUMN_MATRIX)
-            span_fail(job, word, "only a column matrix is read from several columns");
+        if (strings.count > 1 && variable->column != COLUMN_MATRIX &&
+            variable->column != COLUMN_FACTOR)
+            span_fail(job, word, "only a column matrix or a factor is read from several columns");
     } else if (tokens_spell(word, "by")) {
         if (!name.text)
             span_fail(job, word, "'by' takes the name of a factor, with no quotes");

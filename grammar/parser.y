@@ -55,7 +55,7 @@ int parser_parse(reader *reader);
 }
 
 %token START_PROGRAM START_DEFINITION INCLUDE
-%token FUNCTIONS DATA COLUMN FACTOR DATE TRUNCATE
+%token FUNCTIONS DATA TABLE COLUMN FACTOR DATE TRUNCATE
 %token INT REAL VECTOR ROW_VECTOR MATRIX ARRAY TUPLE VOID
 %token IF ELSE WHILE FOR IN BREAK CONTINUE RETURN PROFILE OR AND
 %token <text> NAME STRING
@@ -73,7 +73,7 @@ int parser_parse(reader *reader);
 %type <count> commas
 %type <base> scalar container
 %type <layout> layout element_layout part_layouts bounds bound_list
-%type <statements> braced statements declaration
+%type <statements> braced statements declaration columns
 %type <statement> statement
 %type <tilde> distribution
 %type <strings> strings
@@ -216,6 +216,22 @@ declaration
           syntax_fail_old_array(reader, @1, @2, build_span(@3, @5));
       }
     | column ';' { START($$, STATEMENT(@$, STATEMENT_DECLARE, .variable = $1)); }
+    | TABLE NAME '{' columns '}' {
+          $$ = $4;
+          for (size_t i = 0; i < $$.count; i++)
+              $$.items[i]->variable->table = (ast_word){$2, @2};
+      }
+    ;
+
+columns
+    : %empty             { $$ = (ast_statements){0}; }
+    | columns column ';' {
+          PUSH($$, STATEMENT(build_span(@2, @3), STATEMENT_DECLARE, .variable = $2));
+      }
+    | columns layout {
+          $$ = $1;
+          span_fail(reader->job, @2, "a table holds only columns and factors, as in: column real x;");
+      }
     ;
 
 declarators

@@ -92,14 +92,15 @@ static int contextual_word(const reader *reader, token word, YYSTYPE *value) {
     if (reader->follows_tilde && previous == ')' && tokens_spell(where, "T"))
         return TRUNCATE;
     /* On a new line after a finished declaration, only its ';' can be missing. */
-    bool may_start =
-        previous == '{' || previous == ';' ||
-        (word.starts_line && (previous == NAME || previous == STRING || previous == '}'));
+    bool may_start = previous == '{' || previous == ';' || previous == '}' ||
+                     (word.starts_line && (previous == NAME || previous == STRING));
     if (reader->block == BLOCK_DATA && may_start) {
         if (tokens_spell(where, "column"))
             return COLUMN;
         if (tokens_spell(where, "factor"))
             return FACTOR;
+        if (tokens_spell(where, "table") && reader->bracket_count == 1 && previous != NAME)
+            return TABLE;
     }
     return previous == COLUMN && tokens_spell(where, "date") ? DATE : 0;
 }

@@ -123,7 +123,7 @@ typedef struct {
  * they are read as the members of a JSON file are, and those of one dimension can also serve as
  * columns, of one table for each length. */
 typedef struct {
-    const char *name; /* For messages and for the copy; NULL is "data". */
+    const char *name; /* For messages, the copy, and a `table` of the model; NULL is "data". */
     const mc_data_array *arrays;
     size_t array_count;
     bool is_table;
@@ -208,7 +208,12 @@ MC_API const char *mc_model_options_fault(const mc_model_options *options);
 MC_API mc_model *mc_model_open(const mc_model_options *options, mc_failure **error);
 MC_API void mc_model_free(mc_model *model);
 
-enum { MC_READ_AS_DECLARED = 1, MC_READ_AS_COLUMN = 2, MC_READ_AS_LABELS = 4 };
+enum {
+    MC_READ_AS_DECLARED = 1,
+    MC_READ_AS_COLUMN = 2,
+    MC_READ_AS_LABELS = 4,
+    MC_READ_AS_TABLE = 8
+};
 
 /* For each name of a list that ends with NULL, sets the ways in which the model may read data of
  * that name, or zero. It reads no data, so a caller can spare itself converting the rest. */

@@ -174,6 +174,7 @@ data_request check_data_request(const ast_variable *variable) {
         .is_matrix = variable->type.base == TYPE_MATRIX,
         .headers = variable->headers.items,
         .header_count = variable->headers.count,
+        .table = variable->table.text,
         .by = variable->by.text,
         .shared_set = variable->shared_set.text,
         .listed_levels = {variable->listed_levels.count, variable->listed_levels.items},

@@ -38,7 +38,13 @@ void factor_declare(checker *checker, ast_variable *variable) {
         names_set(checker->job, &listed, label, variable);
     }
     const char *set = variable->shared_set.text;
-    if (set && (scope_find(checker, set) || same_text(set, variable->name)))
+    const ast_variable *other = set ? scope_find(checker, set) : NULL;
+    if (other && other->column == COLUMN_FACTOR) {
+        variable->type.factor = other->type.factor;
+        variable->shared_set.text = factor_title(other->type.factor);
+        return;
+    }
+    if (set && (other || same_text(set, variable->name)))
         check_fail(checker, variable->shared_set.where,
                    "a shared set needs a name of its own, but '%s' is a variable", set);
     if (set && !names_get(&checker->shared_sets, set))

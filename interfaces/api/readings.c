@@ -30,6 +30,7 @@ static void mark_variable(const readings_request *request, const ast_variable *v
     mark(request, variable->name, reading);
     for (size_t i = 0; i < variable->headers.count; i++)
         mark(request, variable->headers.items[i], reading);
+    mark(request, variable->table.text, MC_READ_AS_TABLE);
     mark(request, variable->by.text, MC_READ_AS_LABELS);
     mark(request, variable->shared_set.text, MC_READ_AS_LABELS);
 }

@@ -41,7 +41,8 @@ static const char *missing_header(const binder *binder, const data_binding *bind
     for (size_t i = 0; i < headers.count; i++) {
         size_t t = 0;
         while (t < binder->table_count &&
-               !header_best_match(&binder->tables[t].header, headers.labels[i]))
+               !(binding_may_read(binding, &binder->tables[t]) &&
+                 header_best_match(&binder->tables[t].header, headers.labels[i])))
             t++;
         if (t == binder->table_count)
             return headers.labels[i];
@@ -55,6 +56,13 @@ static void describe_tables(const binder *binder, const data_binding *binding, c
     LIST(const char *) nearest = {0};
     for (const data_table *each = binder->tables; each < binder->tables + binder->table_count;
          each++) {
+        if (!binding_may_read(binding, each)) {
+            if (each->name && !binding->request.table)
+                text_append(job, message,
+                            "\n%s is the table '%s', which only the declarations inside it read.",
+                            each->input->name, each->name);
+            continue;
+        }
         label_set names = {each->header.count, each->header.names};
         names = nearest_first(job, names, wanted);
         text_append(job, message, "\nThe columns of %s, nearest first, are %s.", each->input->name,
@@ -87,6 +95,9 @@ const char *binder_describe_absence(const binder *binder, const data_binding *bi
     job *job = binder->job;
     const data_request *request = &binding->request;
     const char *wanted = missing_header(binder, binding);
+    const char *lack = binder_describe_missing_table(binder, binding);
+    if (lack)
+        return span_message(job, request->where, "error", lack);
     text message = {0};
     if (request->kind == DATA_DECLARED && (wanted || request->rank > 1)) {
         text_append(job, &message, "the data has no '%s'", request->name);

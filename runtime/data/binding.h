@@ -34,7 +34,7 @@ typedef struct data_origin {
     const label_dictionary *levels; /* Set once a factor's columns hold codes. */
 } data_binding;
 
-typedef struct {
+typedef struct binder {
     job *job;
     const data_files *files;
     data_table *tables;
@@ -67,6 +67,13 @@ binder binder_begin(job *job, const data_files *files, const data_request *reque
 header groups_header(const data_groups *groups, size_t table);
 void groups_fill(binder *binder, data_table *part);
 
+/* Once the headers are found, gives each `table` of the model its file, if one is there. */
+void binder_name_tables(binder *binder);
+/* A named table serves its own declarations, and only those. */
+bool binding_may_read(const data_binding *binding, const data_table *table);
+/* NULL unless the binding's named table has no file. */
+const char *binder_describe_missing_table(const binder *binder, const data_binding *binding);
+
 /* Decides where each value comes from, and adds the columns to their tables. */
 void binder_find_sources(binder *binder);
 
@@ -85,6 +92,8 @@ void binder_remove_blanks(binder *binder, data_table *table);
 /* Moves the marks of blanks from a finished value's elements to its mask. */
 void binder_mark_blanks(binder *binder, const data_binding *binding);
 
+/* Leaves a factor that is read from several columns with one, of labels such as "A:x". */
+void binder_combine_columns(binder *binder, data_binding *factor);
 /* Gives a binding with `by` one entry for each level of its key. Does nothing the second time. */
 void binder_join(binder *binder, data_binding *joined);
 /* Turns the labels of a factor, and of those that share its set, into codes. Does nothing the

@@ -238,6 +238,9 @@ data_value *data_bind(job *job, data_files *files, const data_request *requests,
         read_table(&binder, &binder.tables[i]);
     if (!files->groups)
         binder_pair_tables(&binder);
+    for (data_binding *each = binder.bindings; each < binder.bindings + count; each++)
+        if (each->request.kind == DATA_FACTOR && each->columns.count > 1)
+            binder_combine_columns(&binder, each);
     for (data_binding *each = binder.bindings; each < binder.bindings + count; each++) {
         if (each->table && each->key)
             binder_join(&binder, each);

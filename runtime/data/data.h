@@ -93,6 +93,7 @@ typedef struct {
     const char *const *headers; /* From `from`; a matrix's may be patterns. */
     size_t header_count;
     label_set fitted_columns; /* For new rows of a declared matrix, if the fit's had labels. */
+    const char *table;        /* The name of the `table` that it is declared in, or NULL. */
     const char *by;           /* The factor after `by`, or NULL. */
     const char *shared_set;   /* The name after `in`, or NULL. */
     label_set listed_levels;  /* From `in {...}`; empty if there is none. */

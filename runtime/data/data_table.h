@@ -10,6 +10,7 @@ typedef struct {
 
 typedef struct data_table {
     const data_input *input;
+    const char *name; /* Of the `table` in the model that reads it, or NULL. */
     header header;
     LIST(data_column *) columns;
     size_t row_count;

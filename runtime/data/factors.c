@@ -73,6 +73,44 @@ static void refuse_doubtful_labels(job *job, const data_request *factor, label_s
             cell_quoted(job, mark), factor->name, mark);
 }
 
+/* A label may have a colon of its own, so each combination is checked against its first row. */
+void binder_combine_columns(binder *binder, data_binding *factor) {
+    job *job = binder->job;
+    data_column *const *parts = factor->columns.items;
+    if (factor->table->shard_count)
+        span_fail(job, factor->request.where,
+                  "the rows cannot be sharded: '%s' is read from several columns\nJoin them into "
+                  "one in the file.",
+                  factor->request.name);
+    data_column *whole = JOB_KEEP(job, *parts[0]);
+    whole->dictionary = (label_dictionary){0};
+    whole->values = JOB_BLOCK(job, cell_value, factor->row_count);
+    LIST(size_t) firsts = {0};
+    text label = {0};
+    for (size_t i = 0; i < factor->row_count; i++, label.length = 0) {
+        size_t c = 0;
+        for (; c < factor->columns.count && parts[c]->values[i].integer != CELL_BLANK; c++)
+            text_append(job, &label, "%s%s", c ? ":" : "",
+                        parts[c]->dictionary.labels.items[parts[c]->values[i].integer]);
+        whole->values[i].integer = CELL_BLANK;
+        if (c < factor->columns.count)
+            continue;
+        int64_t number = labels_add(job, &whole->dictionary, text_string(&label));
+        whole->values[i].integer = number;
+        if ((size_t)number == firsts.count)
+            LIST_PUSH(job, firsts, i);
+        for (c = 0; c < factor->columns.count; c++)
+            if (parts[c]->values[i].integer != parts[c]->values[firsts.items[number]].integer)
+                job_fail(job,
+                         "%s: error: %s also stands for other labels, in row %u\nRename a "
+                         "label that has a colon.",
+                         data_column_locate(job, parts[c], factor->rows[i]),
+                         cell_quoted(job, text_string(&label)), factor->rows[firsts.items[number]]);
+    }
+    factor->columns.items[0] = whole;
+    factor->columns.count = 1;
+}
+
 void binder_code_factor(binder *binder, data_binding *factor) {
     if (factor->levels)
         return;
@@ -86,7 +124,7 @@ void binder_code_factor(binder *binder, data_binding *factor) {
             add_listed_labels(job, each, each->request.listed_levels, levels);
     }
     for (data_binding *each = binder->bindings; levels->labels.count == 0 && each < end; each++)
-        if (shares_levels(each, factor))
+        if (shares_levels(each, factor) && each->request.header_count <= 1)
             add_listed_labels(
                 job, each, data_frame_ordered_levels(each->table, each->columns.items[0]), levels);
     bool is_listed = levels->labels.count > 0;

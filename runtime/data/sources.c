@@ -13,7 +13,8 @@ static bool may_be_in_table(const data_binding *binding) {
 
 static bool may_be_in_json(const data_binding *binding) {
     data_kind kind = binding->request.kind;
-    return !binding->request.by && kind != DATA_FACTOR && kind != DATA_DATE;
+    return !binding->request.by && !binding->request.table && kind != DATA_FACTOR &&
+           kind != DATA_DATE;
 }
 
 static data_binding *find_key(const binder *binder, const data_binding *joined) {
@@ -30,7 +31,8 @@ static data_binding *find_key(const binder *binder, const data_binding *joined) 
  * Returns NULL if it does none of these. */
 static const char *key_header(const data_binding *joined, const data_table *table) {
     const data_binding *key = joined->key;
-    bool names_factor = strcmp(key->request.name, joined->request.by) == 0;
+    bool names_factor =
+        strcmp(key->request.name, joined->request.by) == 0 && key->request.header_count <= 1;
     const char *choices[] = {names_factor ? binding_headers(key).labels[0] : joined->request.by,
                              joined->request.by, binding_set_name(key)};
     for (size_t i = 0; i < COUNT_OF(choices); i++)
@@ -61,7 +63,8 @@ static void find_headers(binder *binder) {
 
 /* How well the table has all that the binding needs of it. */
 static header_match table_match(const data_binding *binding, const data_table *table) {
-    if (!may_be_in_table(binding) || (binding->key && !key_header(binding, table)))
+    if (!may_be_in_table(binding) || !binding_may_read(binding, table) ||
+        (binding->key && !key_header(binding, table)))
         return MATCH_NONE;
     label_set headers = binding_headers(binding);
     header_match worst = MATCH_EXACT;
@@ -97,8 +100,12 @@ static int rank_as_table_of_rows(const binder *binder, const data_binding *key,
 static _Noreturn void fail_as_repeated(const binder *binder, const data_binding *binding,
                                        const char *first, const char *second) {
     span_fail(binder->job, binding->request.where,
-              "'%s' is in both %s and %s\nRename it in one of them, or leave one file out.",
-              binding->request.name, first, second);
+              "'%s' is in both %s and %s\nRename it in one of them, or leave one file out.%s",
+              binding->request.name, first, second,
+              binding->request.kind == DATA_DECLARED
+                  ? ""
+                  : " To read both, declare the second one's columns as in: table census { column "
+                    "real x; }");
 }
 
 /* Returns the best match, having set the table. */
@@ -280,6 +287,7 @@ void binder_find_sources(binder *binder) {
         if (each->request.by)
             each->key = find_key(binder, each);
     find_headers(binder);
+    binder_name_tables(binder);
     for (data_binding *each = first; each < end; each++)
         choose_source(binder, each);
     for (data_binding *each = first; each < end; each++) {

@@ -24,7 +24,11 @@ def describe(
     items: Mapping[str, Any], find_readings: Reader, keeps_unread: bool
 ) -> list[dict[str, object]]:
     """Unless it keeps them, what the model does not read is given by its name alone."""
-    sources = [_source(name, data) for name, data in items.items()]
+    sources = [
+        source
+        for name, data in items.items()
+        for source in _split(_source(name, data), find_readings)
+    ]
     names = [name for source in sources for name, _ in source.members]
     readings = dict(zip(names, find_readings([_encoded(name) for name in names]), strict=True))
     # A column that two tables share may be the key that pairs their rows.
@@ -87,6 +91,27 @@ def _source(name: str, data: Any) -> _Source:
             f"those, and not {type(data).__name__}"
         )
     return _Source(name, True, [(str(key), column) for key, column in columns])
+
+
+def _split(source: _Source, find_readings: Reader) -> list[_Source]:
+    """A dict's members that the model names as tables become tables, and so do the frames beside
+    them that it does not read as matrices."""
+    if source.is_table:
+        return [source]
+    readings = find_readings([_encoded(name) for name, _ in source.members])
+    if not any(reading & _native.READ_AS_TABLE for reading in readings):
+        return [source]
+    tables, rest = [], []
+    for (name, value), reading in zip(source.members, readings, strict=True):
+        is_frame = hasattr(value, "columns") or hasattr(value, "column_names")
+        is_read = reading & ~_native.READ_AS_TABLE
+        if (is_frame and not is_read) or (
+            reading & _native.READ_AS_TABLE and (is_frame or not is_read)
+        ):
+            tables.append(_source(name, value)._replace(is_table=True))
+        else:
+            rest.append((name, value))
+    return tables + ([source._replace(members=rest)] if rest else [])
 
 
 def _named_index(frame: Any) -> Iterator[tuple[Any, Any]]:

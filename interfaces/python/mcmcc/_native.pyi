@@ -30,6 +30,7 @@ SHOW_BOTH: int
 SHOW_UPDATES: int
 READ_AS_DECLARED: int
 READ_AS_LABELS: int
+READ_AS_TABLE: int
 
 def new_channel(
     hook: Callable[[str | tuple[str, int, int, int]], None],

@@ -12,7 +12,7 @@ static const struct {
                  CONSTANT(USE_MODE),         CONSTANT(USE_LIKELIHOOD), CONSTANT(USE_SIMULATE),
                  CONSTANT(SHOW_JSON),        CONSTANT(SHOW_ALL_ROWS),  CONSTANT(SHOW_MIXING),
                  CONSTANT(SHOW_DRAWS),       CONSTANT(SHOW_BOTH),      CONSTANT(SHOW_UPDATES),
-                 CONSTANT(READ_AS_DECLARED), CONSTANT(READ_AS_LABELS)};
+                 CONSTANT(READ_AS_DECLARED), CONSTANT(READ_AS_LABELS), CONSTANT(READ_AS_TABLE)};
 
 static PyObject *random_seed(PyObject *module, PyObject *nothing) {
     (void)module, (void)nothing;
