@@ -73,7 +73,9 @@ def test_frames_are_named_by_a_dict(package):
         assert fit["overall"].mean() == pytest.approx(OVERALL, abs=0.015)
     twins = package.fit(TWINS, {"y": [1], "later": {"y": [10, 20]}}, seed=1)
     saved = package.open_fit(twins.save("twins.fit"))
-    assert saved.predict(expected=True)["y"].mean == pytest.approx([61 / 10], abs=0.05)
+    assert saved.predict(expected=True, outcomes="y")["y"].mean == pytest.approx(
+        [61 / 10], abs=0.05
+    )
 
 
 def test_a_factor_of_several_columns_has_the_combinations_that_occur(mcmcc):
