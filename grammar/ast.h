@@ -133,6 +133,23 @@ typedef struct {
 
 typedef name_list ast_strings;
 
+/* `name ~ kind(input, ...)`, which the checker has replaced by the statements of its definition. */
+typedef struct {
+    const char *name, *kind;
+    span input;
+    const char *calendar; /* "days", "weeks" or "months" if the input counts those, or NULL. */
+    const ast_variable *factor; /* If there is a function for each of its levels. */
+    /* Transformed data: a matrix with the level and the input of each value. NULL for a map. */
+    const ast_variable *points;
+    const ast_variable *values; /* Saved with the draws, under the name. */
+    const ast_variable *rows;   /* The local that the name stands for in the program. */
+    /* A call that draws `rows` from new values of the data among its operands. It is NULL if the
+     * value of `rows` treats each row by itself. */
+    const ast_expression *for_new_rows;
+    const char *missed; /* This and the next are as in runtime/model/process.h. */
+    double tolerance;
+} ast_process;
+
 struct ast_variable {
     const char *name;
     span where;
@@ -152,6 +169,8 @@ struct ast_variable {
     bool is_data; /* By Stan's rules, it cannot depend on parameters. */
     bool is_used;
     bool takes_only_data; /* An argument marked `data`. */
+
+    const ast_process *process; /* If it is a part of one. */
 
     /* For parameters in priors. */
     bool has_reference; /* A vector whose first element is 0; only the others are parameters. */
@@ -244,6 +263,7 @@ typedef enum {
     BUILTIN_IS_SYMBOLIC,
     BUILTIN_LIKE,
     BUILTIN_ARRAY_OF,
+    BUILTIN_CODES_AMONG,
     BUILTIN_FLAT
 } ast_builtin;
 
@@ -435,6 +455,7 @@ typedef struct {
     ast_statements blocks[BLOCK_COUNT]; /* To be run in order. */
     span block_places[BLOCK_COUNT];     /* Of each block's name, if it is there. */
     size_t slot_count;                  /* Of the variables outside functions. */
+    LIST(const ast_process *) processes;
     LIST(ast_pairing) pairings;
     LIST(ast_pairing) column_pairings; /* A column matrix, and another that labels its weights. */
     LIST(const source *) sources;      /* The file, and then each include as it is read. */

@@ -15,6 +15,7 @@ SECTIONS = {
     "containers": "Arrays, vectors and matrices",
     "algebra": "Linear algebra and Gaussian processes",
     "multivariate": "Hidden Markov models",
+    "processes": "Dates",
     "transforms": "Constraint transforms",
     "distributions": "Other functions of distributions",
 }

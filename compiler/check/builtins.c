@@ -18,6 +18,7 @@ static const struct {
                 [BUILTIN_IS_SYMBOLIC] = {"_is_symbolic", 0, 0},
                 [BUILTIN_LIKE] = {"_like", 1, 2},
                 [BUILTIN_ARRAY_OF] = {"_array_of", 2, 2},
+                [BUILTIN_CODES_AMONG] = {"_codes_among", 2, 2},
                 [BUILTIN_FLAT] = {"_flat", 1, 1}};
 
 bool builtin_find(const char *name, ast_builtin *builtin) {
@@ -48,6 +49,7 @@ static ast_type result_of(ast_builtin builtin, ast_expressions arguments) {
     switch (builtin) {
     case BUILTIN_ROWS:
     case BUILTIN_COLS: return is_algebraic ? INT_TYPE : none;
+    case BUILTIN_CODES_AMONG:
     case BUILTIN_DIMS: return ARRAY_TYPE(TYPE_INT, 1);
     case BUILTIN_TRANSPOSE:
         if (first.base != TYPE_MATRIX)

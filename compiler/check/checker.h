@@ -28,7 +28,8 @@ typedef struct {
     routine *routine; /* NULL outside functions. */
     ast_block block;
     bool is_library;
-    bool is_extended; /* The additions of .model files apply. */
+    bool is_extended;           /* The additions of .model files apply. */
+    const ast_process *process; /* The one whose definition is being checked in priors. */
     name_table variables;
     ast_variables in_scope;
     size_t slot_count;

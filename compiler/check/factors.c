@@ -53,6 +53,9 @@ void factor_declare(checker *checker, ast_variable *variable) {
 }
 
 ast_variable *factor_named(checker *checker, const ast_expression *node) {
+    /* The definition of a process gets its arguments already checked. */
+    if (node->is_checked && checker->frame->process)
+        return writable(node->type.factor);
     return node->kind == EXPRESSION_VARIABLE ? find_factor(checker, node->text) : NULL;
 }
 

@@ -1,6 +1,6 @@
 /* Messages for names that mean nothing here, with what the user most likely meant. */
-#include "compiler/check/checker.h"
 #include "compiler/check/foreign_names.h"
+#include "compiler/check/processes.h"
 #include "compiler/library/library.h"
 
 #include <ctype.h>
@@ -155,7 +155,17 @@ static bool is_capitalised_distribution(checker *checker, const char *name) {
     return isupper((unsigned char)name[0]) && *nearest_function(checker, name, true);
 }
 
+static void refuse_process(checker *checker, const char *name, span where) {
+    const char *usage = checker->frame->is_extended ? process_usage(checker, name) : NULL;
+    if (usage)
+        check_fail(checker, where,
+                   "%s is a process, which has a statement of its own in priors, outside any "
+                   "loop\nWrite it there as in: f ~ %s(%s); and then use f.",
+                   name, name, usage);
+}
+
 void hint_unknown_function(checker *checker, const char *name, span where) {
+    refuse_process(checker, name, where);
     job *job = checker->job;
     fail_if_not_implemented(checker, name, where);
     const char *other = with_other_ending(checker, name);
@@ -180,6 +190,7 @@ void hint_unknown_function(checker *checker, const char *name, span where) {
 }
 
 void hint_unknown_distribution(checker *checker, const char *name, span where) {
+    refuse_process(checker, name, where);
     job *job = checker->job;
     fail_if_not_implemented(checker, name, where);
     if (call_is_density(call_normalised_name(checker, name)))

@@ -1,5 +1,5 @@
 /* The priors block, in which a `~` declares a parameter and gives it its support. */
-#include "compiler/check/checker.h"
+#include "compiler/check/processes.h"
 
 /* What the priors of one parameter have said so far. */
 typedef struct {
@@ -208,6 +208,9 @@ static void give_prior(checker *checker, ast_statement *statement, distribution 
         check_fail(checker, tilde->outcome->where,
                    "'%s' is data, so its distribution belongs in the likelihood block",
                    variable->name);
+    if (variable && variable->process && !checker->frame->process)
+        check_fail(checker, tilde->outcome->where, "'%s' already has a prior, on line %d",
+                   variable->name, span_line(variable->where));
     if (!variable || variable->role != VARIABLE_PARAMETER)
         check_fail(checker, tilde->outcome->where,
                    "only a parameter can have a prior, and this value is computed\nA density on it "
@@ -321,20 +324,25 @@ static void finish_parameter(checker *checker, ast_variable *variable) {
     layout->upper = declaration_bound(checker, all.upper, variable->type);
 }
 
+void priors_check_statement(checker *checker, ast_statement *statement, ast_statements *out) {
+    if (statement->kind == STATEMENT_TILDE) {
+        if (process_usage(checker, statement->tilde->call->text))
+            process_expand(checker, statement, out);
+        else
+            check_top_tilde(checker, statement, out);
+        return;
+    }
+    statement_check(checker, statement);
+    LIST_PUSH(checker->job, *out, statement);
+    /* It stays a parameter unless something is assigned to it. */
+    if (statement->kind == STATEMENT_DECLARE && !statement->variable->value)
+        note_parameter(checker, statement->variable);
+}
+
 void priors_check_block(checker *checker, ast_statements *block) {
     ast_statements out = {0};
-    for (size_t i = 0; i < block->count; i++) {
-        ast_statement *statement = block->items[i];
-        if (statement->kind == STATEMENT_TILDE) {
-            check_top_tilde(checker, statement, &out);
-            continue;
-        }
-        statement_check(checker, statement);
-        LIST_PUSH(checker->job, out, statement);
-        /* It stays a parameter unless something is assigned to it. */
-        if (statement->kind == STATEMENT_DECLARE && !statement->variable->value)
-            note_parameter(checker, statement->variable);
-    }
+    for (size_t i = 0; i < block->count; i++)
+        priors_check_statement(checker, block->items[i], &out);
     for (size_t i = 0; i < out.count; i++)
         if (out.items[i]->kind == STATEMENT_DECLARE &&
             out.items[i]->variable->role == VARIABLE_PARAMETER)

@@ -8,6 +8,11 @@ static void require_assignable(checker *checker, ast_variable *variable, span wh
         check_fail(
             checker, where, "'%s' is %s, so it cannot be assigned to\nCopy it to a new variable.",
             variable->name, variable->role == VARIABLE_LOOP ? "a loop variable" : "an argument");
+    if (variable->process)
+        check_fail(checker, where,
+                   "'%s' belongs to a process, so it cannot be assigned to\nGive the new value "
+                   "another name.",
+                   variable->name);
     if (variable->block != checker->frame->block)
         check_fail(
             checker, where,

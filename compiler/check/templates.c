@@ -187,7 +187,9 @@ ast_expression *template_check_name(checker *checker, const ast_expression *node
 ast_expression *template_check_call(checker *checker, const ast_expression *node) {
     const char *name = node->text;
     ast_expressions operands = node->operands;
-    if (!checker->frame->routine || !checker->frame->routine->trees.count || name[0] != '_')
+    const check_frame *frame = checker->frame;
+    if (!(frame->routine ? frame->routine->trees.count > 0 : frame->process != NULL) ||
+        name[0] != '_')
         return NULL;
     if (same_text(name, "_absent"))
         return template_tree(checker, node->where, NULL, operands);

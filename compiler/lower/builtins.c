@@ -1,5 +1,5 @@
 /* Functions of shapes, and the primitives of docs/internals/library.md that lowering provides. */
-#include "compiler/lower/lowering.h"
+#include "compiler/lower/processes.h"
 
 /* A value of which only the extents are read. */
 static const value *measured(lowering *l, const ast_expression *expression) {
@@ -97,6 +97,7 @@ const value *lower_builtin(lowering *l, const ast_expression *expression) {
     case BUILTIN_IS_SYMBOLIC: return value_of(l, ir_int(&l->b, l->unit->is_symbolic));
     case BUILTIN_LIKE:
     case BUILTIN_ARRAY_OF: return unset_like(l, expression);
+    case BUILTIN_CODES_AMONG: return process_codes_among(l, expression);
     case BUILTIN_FLAT: return value_flat(l, lower_expression(l, operands[0]));
     default: return measure(l, expression);
     }

@@ -53,7 +53,9 @@ void function_bind(lowering *l, const ast_variable *variable, const value *v) {
 }
 
 static const value *stand_in(lowering *l, const ast_variable *variable) {
-    if (variable->value && variable->value->is_data && !variable->is_reassigned)
+    bool is_within_process = variable->process && variable->role == VARIABLE_LOCAL;
+    if (variable->value && (variable->value->is_data || is_within_process) &&
+        !variable->is_reassigned)
         return lower_expression(l, variable->value);
     const value *shape = l->unit->globals[variable->slot].shape;
     if (!shape)

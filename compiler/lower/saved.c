@@ -1,5 +1,5 @@
 /* The variables of a draw: their shapes, their places in the position, and the output row. */
-#include "compiler/lower/lowering.h"
+#include "compiler/lower/processes.h"
 
 #include "base/printable.h"
 
@@ -113,6 +113,8 @@ void saved_list(lowering *l, const ast_variable *variable) {
             .lower = -INFINITY,
             .upper = INFINITY,
         };
+        if (variable->process && variable->process->values == variable)
+            process_describe(l, variable->process, &described);
         if (is_parameter) {
             described.role = ROLE_PARAMETER;
             describe_support(l->unit, part.layout, &described);

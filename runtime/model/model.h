@@ -21,6 +21,7 @@ typedef struct {
     shape shape;
     size_t offset; /* In the output row. */
     span declared;
+    const struct model_process *process; /* NULL unless it is one; see runtime/model/process.h. */
 
     /* For parameters only. */
     const char *support; /* In the user's words: "positive", "(0, 1)", "simplex". */

@@ -35,6 +35,9 @@ const char *diagnosis_listed(const diagnosis *diagnosis, name_list names);
 void diagnosis_report(diagnosis *diagnosis, const char *cause, name_list variables,
                       const char *format, ...) PRINTF_LIKE(4, 5);
 
+/* Unlike the rest, this always runs: a process with too few basis functions is not trusted. */
+bool find_poor_approximations(diagnosis *diagnosis);
+
 /* The support: chains that run off to infinity, or into an edge. */
 bool find_improper(diagnosis *diagnosis);
 bool find_wall(diagnosis *diagnosis);

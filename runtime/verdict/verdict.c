@@ -298,6 +298,9 @@ verdict verdict_reach(job *job, const draws *draws, const assessment *assessment
         find_causes(&diagnosis);
     const char *line =
         (diagnosis.problems.count ? line_of_distrust : line_of_trust)(job, draws, assessment);
+    bool had_problems = diagnosis.problems.count;
+    if (find_poor_approximations(&diagnosis) && !had_problems)
+        line = "Not trusted: a process has too few basis functions.";
     return (verdict){line, diagnosis.problems, find_cautions(diagnosis)};
 }
 

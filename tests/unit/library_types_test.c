@@ -42,6 +42,9 @@ static ast_type sample_for(ast_type type, size_t sample) {
 static void check_entry(void *argument) {
     const trial *trial = argument;
     const ast_function *function = library_parse(trial->job, trial->entry);
+    /* A process is checked only in priors, where the tests of processes put it. */
+    if (fact_find(function->facts, FACT_PROCESS))
+        return;
     size_t count = function->parameters.count;
     ast_type *types = JOB_ARRAY(trial->job, ast_type, count);
     for (size_t i = 0; i < count; i++) {

@@ -68,6 +68,20 @@ static ast_layout *clone_layout(cloner *t, const ast_layout *layout, clone_form 
     return clone;
 }
 
+/* The data among the call's operands follow the new rows, and all else is the fit's. */
+static ast_expression *clone_process(cloner *t, const ast_expression *draw) {
+    job *job = t->info->job;
+    ast_expression *call = job_copy(job, draw, 1, sizeof *draw);
+    call->operands.items = job_copy(job, draw->operands.items, draw->operands.count, sizeof call);
+    for (size_t i = 0; i < draw->operands.count; i++) {
+        const ast_expression *own = draw->operands.items[i];
+        clone_form f = own->is_data ? clone_expression(t, own) : (clone_form){0};
+        call->operands.items[i] =
+            own->kind == EXPRESSION_LEVELS ? clone_size(t, own, &f) : clone_value(t, own, &f);
+    }
+    return call;
+}
+
 static void declare(cloner *t, const ast_statement *s, ast_statements *out) {
     const ast_variable *variable = s->variable;
     clone_slot *slot = &t->slots[variable->slot];
@@ -89,6 +103,9 @@ static void declare(cloner *t, const ast_statement *s, ast_statements *out) {
     clone->layout = layout;
     if (own.rows.position)
         clone->value = given.clone;
+    else if (t->result && variable->process && variable->process->rows == variable &&
+             variable->process->for_new_rows)
+        clone->value = clone_process(t, variable->process->for_new_rows);
     else if (variable->value)
         clone->value = rows_have_same_axes(&own.rows, &given.rows)
                            ? clone_value(t, variable->value, &given)

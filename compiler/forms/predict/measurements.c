@@ -42,6 +42,12 @@ static graph graph_new(const model_info *info, const row_clones *clones,
         if (saved.items[i]->role == VARIABLE_PARAMETER && clones_variable(clones, saved.items[i]))
             LIST_PUSH(info->job, g,
                       ((graph_node){saved.items[i], reads_of(info, saved.items[i]), true, false}));
+    const ast_program *program = info->unit->options.program;
+    for (size_t i = 0; i < program->processes.count; i++) {
+        const ast_variable *rows = program->processes.items[i]->rows;
+        if (rows->process->for_new_rows && clones_variable(clones, rows))
+            LIST_PUSH(info->job, g, ((graph_node){rows, reads_of(info, rows), true, false}));
+    }
     return g;
 }
 

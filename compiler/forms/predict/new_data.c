@@ -400,9 +400,9 @@ static new_rows *plan_given_data(const new_data_reader *r, const outcome_tables 
     rows = given ? new_rows_plan(all, is_wanted, request, given) : rows;
     rows->levels = r->levels;
     rows->supplied = JOB_ARRAY(r->job, const value *, r->info->first_clone + 1);
-    if (given && given->joins_rows)
+    if (given && (given->joins_rows || rows->draws_processes))
         rows->block = rows;
-    if (rows->block || !request.row_count ||
+    if (rows->block || rows->draws_processes || !request.row_count ||
         !(given || (rows->guards_rows && !rows->guards_levels)))
         return rows;
     request.row_count = 1;

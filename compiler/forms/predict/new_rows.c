@@ -178,6 +178,20 @@ static void plan_preparation(const model_info *info, const clone_request *reques
     rows->preparation = preparation.statements;
 }
 
+static void note_processes(const model_info *info, new_rows *rows) {
+    const ast_program *program = info->unit->options.program;
+    for (size_t i = 0; i < program->processes.count; i++) {
+        const ast_process *process = program->processes.items[i];
+        const ast_variable *clone = clones_variable(&rows->clones, process->rows);
+        if (!process->for_new_rows || !clone || !rows->needs[clone->slot])
+            continue;
+        rows->draws_processes = true;
+        for (size_t k = 0; k < rows->guards.count; k++)
+            rows->guards_levels |=
+                guarding_reads(info, rows->guards.items[k], rows->clones.body)[clone->slot];
+    }
+}
+
 new_rows *new_rows_plan(const outcome_tables *all, const bool *is_wanted, clone_request request,
                         const measurements *given) {
     const model_info *info = all->info;
@@ -196,6 +210,7 @@ new_rows *new_rows_plan(const outcome_tables *all, const bool *is_wanted, clone_
     while (add_fed(all, &request, rows));
     for (size_t i = 0; i < rows->measured.count; i++)
         rows->needs[rows->measured.items[i].variable->slot] = true;
+    note_processes(info, rows);
     plan_preparation(info, &request, rows);
     rows->row_count = rows->all_row_count = request.row_count;
     rows->measurements = given;

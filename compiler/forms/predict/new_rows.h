@@ -16,6 +16,7 @@ struct new_rows {
     ast_statements guards,
         preparation_guards;          /* The twins of those that bear on the predictions. */
     bool guards_rows, guards_levels; /* They read something of these that is drawn. */
+    bool draws_processes;            /* Which ties all the rows together. */
     bool *needs;                     /* By slot. */
     bool *must_exist; /* By slot: what transformed data reads, so that it cannot be drawn. */
     ast_statements preparation;

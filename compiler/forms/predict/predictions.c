@@ -48,6 +48,7 @@ static void bind_single_row(const query *query, const new_rows *rows) {
 }
 
 static drawn_list feed_new_rows(query *query, const new_rows *rows) {
+    query->is_random |= rows->draws_processes;
     if (rows->is_single_row)
         bind_single_row(query, rows);
     drawn_list fed = rows->fed;

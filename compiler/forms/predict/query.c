@@ -114,6 +114,13 @@ static bool may_need_binding(const query *query, const slice *slice) {
     return !slice->index;
 }
 
+/* Several slices may need a process at the new rows, and they must all see one draw of it. */
+static bool is_drawn_already(const lowering *l, const ast_statement *s) {
+    const ast_variable *v = s->kind == STATEMENT_DECLARE ? s->variable : NULL;
+    return v && v->process && v->value && function_is_call(v->value, SUFFIX_RNG) &&
+           l->frame->slots[v->slot];
+}
+
 void query_lower(const query *query, const slice *slice,
                  bool (*intercept)(lowering *, const ast_statement *), void *context) {
     lowering *l = query->l;
@@ -122,7 +129,8 @@ void query_lower(const query *query, const slice *slice,
     l->intercept = intercept;
     l->context = context;
     for (size_t i = 0; i < slice->statements.count; i++)
-        lower_statement(l, slice->statements.items[i]);
+        if (!is_drawn_already(l, slice->statements.items[i]))
+            lower_statement(l, slice->statements.items[i]);
     l->intercept = NULL;
 }
 

@@ -130,7 +130,7 @@ phrase translate_call(translator *t, const ast_expression *call) {
     data_value known;
     if (!is_simple && values_evaluate(t, call, &known))
         return values_add(t, &known, call->type, job_format(t->job, "%s_values", call->text));
-    if (function_is_users(call->function))
+    if (function_is_users(call->function) || function_fact(call, FACT_PYMC_INLINE))
         return inline_call(t, call);
     if (density_is_spelt(call))
         return density_translate_call(t, call);

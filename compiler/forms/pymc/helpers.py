@@ -42,6 +42,31 @@ def flat_between(
     )
 
 
+def correlate(
+    noise: pt.TensorVariable, covariances: pt.TensorLike, starts: np.ndarray
+) -> pt.TensorVariable:
+    """A Gaussian process for each level. The covariances are the variance, and then the pairs'."""
+    parts, used = [], 1
+    for start, count in zip(starts, np.diff(starts), strict=False):
+        places = np.zeros((count, count), int)
+        places[np.triu_indices(count, 1)] = used + np.arange(count * (count - 1) // 2)
+        used += count * (count - 1) // 2
+        if count:
+            matrix = pt.as_tensor(covariances)[places + places.T] * (1 + 1e-8 * np.eye(count))
+            parts.append(pt.linalg.cholesky(matrix) @ noise[start : start + count])
+    return pt.concatenate(parts)
+
+
+def sum_to_zero_parts(coordinates: pt.TensorVariable, places: np.ndarray) -> pt.TensorVariable:
+    """Helmert's basis in each part of a map. A part's places count from 0; an island's is -1."""
+    own = coordinates[np.maximum(np.cumsum(places != 0) - 1, 0)]
+    units = (places > 0) / np.sqrt(np.maximum(places * (places + 1), 1))
+    lasts = np.flatnonzero(np.append(places[1:] <= 0, True))
+    sums = pt.cumsum(units * own)
+    later = sums[lasts[np.cumsum(places <= 0) - 1]] - sums
+    return later + np.where(places < 0, 1, -places * units) * own
+
+
 def log_diagonal(matrix: pt.TensorLike) -> pt.TensorVariable:
     return pt.log(pt.diagonal(pt.as_tensor(matrix), axis1=-2, axis2=-1))
 

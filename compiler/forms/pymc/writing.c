@@ -93,7 +93,7 @@ static bool is_free(const name_space *space, const char *name, bool is_scoped) {
 }
 
 const char *name_claim(job *job, name_space *space, const char *wanted, bool is_scoped) {
-    char *stem = job_format(job, "%s", wanted);
+    char *stem = job_format(job, "%s%s", *wanted >= '0' && *wanted <= '9' ? "value_" : "", wanted);
     for (char *at = stem; *at; at++)
         if (!strchr(word_characters, *at))
             *at = '_';
