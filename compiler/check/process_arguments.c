@@ -3,6 +3,8 @@
  * an array of ints is a factor. A last one named `level` may be left out. */
 #include "compiler/check/processes.h"
 
+#include "compiler/analysis/functions.h"
+
 static _Noreturn void fail_usage(checker *checker, const ast_tilde *tilde, span where,
                                  const char *name, const char *facts) {
     bool is_over_levels = fact_find(facts, FACT_OVER_LEVELS);
@@ -43,16 +45,46 @@ static ast_expression *read_kernel(checker *checker, const ast_expression *node)
     return template_tree(checker, node->where, function, operands);
 }
 
+static bool may_vary(const ast_expression *e, const void *unused) {
+    (void)unused;
+    if (e->kind == EXPRESSION_VARIABLE)
+        return !e->variable->is_data;
+    return function_is_call(e, SUFFIX_RNG | SUFFIX_TARGET) ||
+           (e->kind == EXPRESSION_BUILTIN && e->builtin == BUILTIN_TARGET);
+}
+
+bool process_is_data(const ast_expression *value) {
+    return !walk_find(value, may_vary, NULL);
+}
+
+/* An input may have been named in priors, which runs too late, so its value stands for it. */
+static ast_expression *without_derived(checker *checker, ast_expression *e) {
+    const ast_variable *v = e->kind == EXPRESSION_VARIABLE ? e->variable : NULL;
+    if (v && v->role == VARIABLE_DERIVED && v->value && !v->is_reassigned && !v->process)
+        return without_derived(checker, v->value);
+    if (process_is_data(e))
+        return e;
+    e = job_copy(checker->job, e, 1, sizeof *e);
+    e->operands = node_list(checker, e->operands.items, e->operands.count);
+    e->indices.items =
+        job_copy(checker->job, e->indices.items, e->indices.count, sizeof(ast_index));
+    for (size_t i = 0; i < walk_part_count(e); i++)
+        if (*walk_part(e, i))
+            *walk_part(e, i) = without_derived(checker, *walk_part(e, i));
+    return e;
+}
+
 static ast_expression *read_argument(checker *checker, const ast_process *process,
                                      const ast_variable *parameter, ast_expression *node) {
     if (parameter->type.base == TYPE_DISTRIBUTION)
         return read_kernel(checker, node);
     const char *what = job_format(checker->job, "the %s of %s", parameter->name, process->kind);
     ast_expression *value = expression_check(checker, node);
-    if (parameter->takes_only_data && !value->is_data)
-        check_fail(checker, value->where,
-                   "%s must be data\nIf it is worked out from the data, do that here in the "
-                   "brackets, or in transformed data.",
+    value = parameter->takes_only_data ? without_derived(checker, value) : value;
+    if (parameter->takes_only_data && !process_is_data(value))
+        check_fail(checker, node->where,
+                   "%s must be data\nIf it is worked out from the data, do that in transformed "
+                   "data.",
                    what);
     if (parameter->type.depth && !value->type.factor)
         check_fail(checker, value->where, "this argument of %s must be a factor, but it is %s",

@@ -135,7 +135,7 @@ static void place(const expansion *x, ast_statement *s, ast_statements *out) {
         if (strchr(variable->name, ' '))
             variable->role = VARIABLE_LOCAL;
     }
-    if (variable && variable->role == VARIABLE_LOCAL && variable->value->is_data) {
+    if (variable && variable->role == VARIABLE_LOCAL && process_is_data(variable->value)) {
         variable->role = VARIABLE_TRANSFORMED_DATA;
         variable->block = BLOCK_TRANSFORMED_DATA;
         variable->is_data = true;

@@ -12,5 +12,8 @@ void process_expand(checker *checker, const ast_statement *statement, ast_statem
 ast_expressions process_arguments(checker *checker, const ast_tilde *tilde, ast_process *process,
                                   const ast_function **definition);
 
+/* Whether transformed data could hold it. Unlike is_data, this allows calls of primitives. */
+bool process_is_data(const ast_expression *value);
+
 /* priors.c: checks one statement of the top level, and adds those that it becomes. */
 void priors_check_statement(checker *checker, ast_statement *statement, ast_statements *out);
