@@ -197,13 +197,49 @@ def soil(
         yield metres, round(random.gauss(mean_ph + size * math.sqrt(2 / 200) * field, noise), 2)
 
 
+def visits(random: Random, *, start: float = 8, drift: float = 0.04, sigma: float = 0.05) -> Rows:
+    yield "month", "visits"
+    level = start
+    for month in range(60):
+        season = -0.3 * math.cos(math.tau * month / 12) + 0.1 * math.sin(math.tau * month / 4)
+        count = round(random.lognormvariate(level + season, sigma))
+        yield f"{2020 + month // 12}-{month % 12 + 1:02}", count
+        level += random.gauss(0, drift)
+
+
+DISTRICTS = [f"{row}{column}" for row in "ABCDEF" for column in range(1, 7)]
+
+
+def asthma(random: Random, *, base: float = 0, per_smoke: float = 0.2) -> Rows:
+    yield "district", "expected", "smoke", "admissions"
+    for place, district in enumerate(DISTRICTS):
+        expected, smoke = round(random.uniform(20, 120), 1), round(random.gauss(0, 1), 2)
+        risk = random.gauss(0.4 * math.cos(place // 6 * 0.63) * math.sin(place % 6 * 0.5), 0.1)
+        rate = expected * math.exp(base + per_smoke * smoke + risk)
+        yield district, expected, smoke, poisson(random, rate)
+
+
+def borders() -> Rows:
+    yield "left", "right"
+    for place, district in enumerate(DISTRICTS):
+        neighbours = [place + 1] * (place % 6 < 5) + [place + 6] * (place < 30)
+        yield from ((district, DISTRICTS[other]) for other in neighbours)
+
+
+def tables(make: Callable[[Random], Rows]) -> dict[str, Rows]:
+    """Those of a model, by their file names."""
+    found = {f"{make.__name__}.csv": make(Random(1))}
+    return found | {"borders.csv": borders()} if make is asthma else found
+
+
 GALLERY: list[Callable[[Random], Rows]] = [
     *(bearings, catches, clinics, demand, doses, lake, orders, outage, parcels),
     *(quiz, ratings, rents, seedlings, signups, soil, traffic, trials),
+    *(asthma, visits),
 ]
 
 if __name__ == "__main__":
     for make in GALLERY:
-        path = Path(__file__).parent / make.__name__ / f"{make.__name__}.csv"
-        with path.open("w", newline="") as file:
-            csv.writer(file, lineterminator="\n").writerows(make(Random(1)))
+        for name, rows in tables(make).items():
+            with (Path(__file__).parent / make.__name__ / name).open("w", newline="") as file:
+                csv.writer(file, lineterminator="\n").writerows(rows)

@@ -102,7 +102,7 @@ const value *process_codes_among(lowering *l, const ast_expression *call) {
         span_fail(
             l->job, codes->where,
             "an edge ends at %s, which is no level of '%s'%s\n%s%s%sTo keep areas that have no "
-            "rows, give the three factors one set of levels, as in: factor %s in map;",
+            "rows, declare each end of the edges as in: factor left in %s;",
             labels_list(l->job, (label_set){1, &label}), areas->name,
             nearest ? job_format(l->job, "; is it the same as %s?",
                                  labels_list(l->job, (label_set){1, &nearest}))

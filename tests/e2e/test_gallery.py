@@ -2,11 +2,10 @@
 
 import csv
 import io
-from random import Random
 
 import pytest
 
-from models.make_data import GALLERY
+from models.make_data import GALLERY, tables
 
 by_name = pytest.mark.parametrize("make", GALLERY, ids=lambda make: make.__name__)
 
@@ -15,7 +14,7 @@ by_name = pytest.mark.parametrize("make", GALLERY, ids=lambda make: make.__name_
 def test_recovers_the_truth(mcmcc, root, make):
     folder = root / "models" / make.__name__
     (model,) = [path for path in folder.iterdir() if path.suffix != ".csv"]
-    fit = mcmcc.json("fit", model, folder / f"{make.__name__}.csv", "--seed", 1)
+    fit = mcmcc.json("fit", model, *sorted(folder.glob("*.csv")), "--seed", 1)
     assert fit["trusted"]
     for name, truth in make.__kwdefaults__.items():
         elements = enumerate(truth, 1) if isinstance(truth, tuple) else [("", truth)]
@@ -26,9 +25,10 @@ def test_recovers_the_truth(mcmcc, root, make):
 
 @by_name
 def test_data_are_those_of_the_script(root, make):
-    made = io.StringIO()
-    csv.writer(made, lineterminator="\n").writerows(make(Random(1)))
-    assert (root / "models" / make.__name__ / f"{make.__name__}.csv").read_text() == made.getvalue()
+    for name, rows in tables(make).items():
+        made = io.StringIO()
+        csv.writer(made, lineterminator="\n").writerows(rows)
+        assert (root / "models" / make.__name__ / name).read_text() == made.getvalue()
 
 
 def test_index_lists_every_model(root):
