@@ -158,8 +158,8 @@ def test_draws_without_a_model_say_what_is_left_out(mcmcc, root):
     for draws in "clinics.fit", "clinics.nc":
         page, found = report(mcmcc, draws)
         need_model = {"trends", "groups", "residuals", "loo", "predictions", "sensitivity", "model"}
-    assert set(found["left_out"]) - {"energy", "series"} == need_model
-        assert page.sections["left-out"].count("no model") == 3 and found["sensitivity"] is None
+        assert set(found["left_out"]) - {"energy", "series"} == need_model
+        assert page.sections["left-out"].count("no model") == 7 and found["sensitivity"] is None
         assert "No prior is drawn" in page.text and page.figures("traces")
     assert "Rowan" in page.sections["forests"]
 
