@@ -327,6 +327,10 @@ MC_API bool mc_fit_is_finished(const mc_fit *fit);
 MC_API bool mc_fit_is_trusted(const mc_fit *fit);
 /* The table and the verdict. */
 MC_API const char *mc_fit_summary(mc_fit *fit, unsigned flags, mc_failure **error);
+/* The same with only these variables, whose names are separated by commas, or all for NULL. The
+ * verdict is still that of the whole fit. */
+MC_API const char *mc_fit_summary_of(mc_fit *fit, const char *keep, unsigned flags,
+                                     mc_failure **error);
 /* The same as one HTML element to put in another page, such as a notebook. */
 MC_API const char *mc_fit_summary_html(mc_fit *fit, mc_failure **error);
 

@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     mc_fit *handle;
     unsigned flags;
-    const char *result;
+    const char *keep, *result;
 } summary_call;
 
 static void require_draws(const opening *call, bool has_draws) {
@@ -101,6 +101,7 @@ static void summarise(void *argument) {
     summary_call *call = argument;
     job *job = call->handle->session.job;
     const fit *fit = &call->handle->fit;
+    fit = call->keep ? fit_with_only(job, fit, call->keep) : fit;
     if (call->flags & MC_SHOW_JSON) {
         json_object *document = document_new(job);
         bool shows_mixing = call->flags & MC_SHOW_MIXING;
@@ -120,7 +121,11 @@ static void summarise(void *argument) {
 }
 
 const char *mc_fit_summary(mc_fit *fit, unsigned flags, mc_failure **error) {
-    summary_call call = {fit, flags, NULL};
+    return mc_fit_summary_of(fit, NULL, flags, error);
+}
+
+const char *mc_fit_summary_of(mc_fit *fit, const char *keep, unsigned flags, mc_failure **error) {
+    summary_call call = {fit, flags, .keep = keep};
     return call_run(&fit->session, summarise, &call, error) ? call.result : NULL;
 }
 

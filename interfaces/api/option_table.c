@@ -135,7 +135,7 @@ const option option_table[] = {
            "For netcdf, write only the draws and the sampler's statistics"),
     ROWS("export", export),
 
-    NAMES("keep", "report", report, keep, "Show only these variables"),
+    NAMES("keep", "summary, report", report, keep, "Show only these variables"),
     INTERVAL("summary, report", command, "(0.89)", OPTIONAL),
 
     SWITCH("updates", "check", command, lists_updates,

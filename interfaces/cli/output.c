@@ -94,7 +94,9 @@ int command_finish(command *command, const char *text) {
 
 int command_finish_fit(command *command) {
     mc_fit *fit = *command->fits;
-    const char *summary = fit ? mc_fit_summary(fit, command_flags(command), &command->error) : NULL;
+    const char *summary = fit ? mc_fit_summary_of(fit, command->options.report.keep,
+                                                  command_flags(command), &command->error)
+                              : NULL;
     int status = command_finish(command, summary);
     return status == EXIT_DONE && fit && !mc_fit_is_trusted(fit) ? EXIT_UNTRUSTED : status;
 }

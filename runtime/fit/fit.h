@@ -24,6 +24,11 @@ typedef struct {
     bool has_colour, has_all_rows;
 } table_style;
 
+/* A flag for each variable: those that --keep names or, for NULL, all that are saved. */
+bool *fit_kept_variables(job *job, const draws *draws, const char *keep);
+/* A view of the same draws that shows only those. */
+const fit *fit_with_only(job *job, const fit *whole, const char *keep);
+
 /* The table of saved columns, what the sampler did, and the verdict. */
 const char *fit_as_text(job *job, const fit *fit, table_style style);
 /* Adds a verdict with its problems and cautions, and returns all the text. */

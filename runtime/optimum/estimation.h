@@ -5,7 +5,7 @@
 #include "runtime/optimum/optimum.h"
 
 #define ESTIMATION_NOT_SMOOTH                                                                      \
-    "The search did not reach a smooth maximum. The density may have a corner or an edge there, "  \
+    "The search did not reach a smooth maximum. The density may have a jump or an edge there, "    \
     "and these are only the best values found."
 
 /* The model with its discrete parameters summed out. Fails if there is nothing to climb. */

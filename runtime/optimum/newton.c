@@ -16,9 +16,7 @@ enum { MOST_NEWTON_STEPS = 8, MOST_HALVINGS = 10 };
 #define POLISHED 1e-10
 #define NEAR_ENOUGH 1e-5
 
-/* Evaluates the density so far along a direction, and returns NULL if the model refuses. The point
- * lasts until the next visit. */
-static point *newton_visit(newton_state *newton, const double *direction, double length) {
+point *newton_visit(newton_state *newton, const double *direction, double length) {
     chain *chain = newton->chain;
     point *there = chain_spare_point(chain, chain_point_bit(chain, chain->here));
     for (size_t i = 0; i < newton->dimension; i++)

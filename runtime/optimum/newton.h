@@ -28,6 +28,9 @@ typedef struct {
     size_t *coordinates;
 } newton_state;
 
+/* Evaluates the density so far along a direction, and returns NULL if the model refuses. The point
+ * lasts until the next visit. */
+point *newton_visit(newton_state *newton, const double *direction, double length);
 /* How much lower the density is there; infinite if the model refuses. */
 double newton_drop(newton_state *newton, const double *direction, double length);
 

@@ -3,6 +3,7 @@
 #include "base/printable.h"
 #include "base/text.h"
 #include "runtime/chain/climb.h"
+#include "runtime/optimum/corner.h"
 #include "runtime/optimum/estimation.h"
 #include "runtime/optimum/newton.h"
 #include "runtime/sampling/sampling.h"
@@ -16,6 +17,8 @@ enum { MOST_STEPS = 10000, PATIENCE = 5 };
 #define SMALL_GAIN 1e-11
 #define NO_CHANGE 1e-6
 #define REAL_CHANGE 1e-3
+/* Across a level top, only rounding changes it. */
+#define NO_DROP 1e-10
 #define FAR_AWAY 1e30
 #define AT_BOUND 1e-5
 
@@ -170,6 +173,31 @@ static void add_variances(optimum_search *s, double *variances) {
     }
 }
 
+/* Returns whether there is a top, and then marks the outputs that can move along it. */
+static bool settle_at_corner(optimum_search *s, bool *is_undetermined) {
+    bool is_top = corner_climb(&s->newton);
+    write_row(s, s->newton.chain->here->position, 0, s->values);
+    refuse_funnel(s);
+    memset(is_undetermined, 0, s->model->output_count * sizeof(bool));
+    for (const principal_axis *each = s->newton.axes;
+         is_top && each < s->newton.axes + s->model->dimension; each++) {
+        if (each->kind == AXIS_CURVED)
+            continue;
+        size_t leading;
+        double length = 1e-3 * long_way(s, each->direction, &leading);
+        double drop = fmin(newton_drop(&s->newton, each->direction, length),
+                           newton_drop(&s->newton, each->direction, -length));
+        is_top = drop > -NO_CHANGE;
+        write_row(s, each->direction, length, s->moved);
+        for (size_t j = 0; drop < NO_DROP && j < s->model->output_count; j++)
+            is_undetermined[j] |= s->moved[j] != s->values[j];
+    }
+    if (is_top)
+        LIST_PUSH(s->job, s->result.notes,
+                  "The optimum is at a corner of the density, so it has no standard errors.");
+    return is_top;
+}
+
 static void examine_axes(optimum_search *s, bool has_converged, double *variances) {
     size_t output_count = s->model->output_count;
     bool *is_undetermined = JOB_ARRAY(s->job, bool, output_count);
@@ -193,8 +221,10 @@ static void examine_axes(optimum_search *s, bool has_converged, double *variance
         variances[j] = is_withheld[j] || !has_converged ? NAN : variances[j];
     if (!has_converged) {
         refuse_funnel(s);
-        LIST_PUSH(s->job, s->result.problems, ESTIMATION_NOT_SMOOTH);
-        return;
+        if (!settle_at_corner(s, is_undetermined)) {
+            LIST_PUSH(s->job, s->result.problems, ESTIMATION_NOT_SMOOTH);
+            return;
+        }
     }
     s->is_marked = is_undetermined;
     const char *names = take_marked(s);

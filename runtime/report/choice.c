@@ -56,19 +56,6 @@ static bool is_blamed(const fit *fit, size_t variable) {
     return is_named_in(fit->verdict.problems, name) || is_named_in(fit->verdict.cautions, name);
 }
 
-static bool *kept_variables(job *job, const draws *draws, const char *keep) {
-    bool *is_kept = JOB_ARRAY(job, bool, draws->variable_count);
-    name_list saved = {0};
-    for (size_t v = 0; v < draws->variable_count; v++) {
-        is_kept[v] = !keep && draws->variables[v].is_saved;
-        LIST_PUSH(job, saved, draws->variables[v].is_saved ? draws->variables[v].name : "");
-    }
-    variables_mark(job, saved, "--keep", keep, true, is_kept);
-    if (keep && !memchr(is_kept, true, draws->variable_count))
-        job_fail(job, "error: --keep names no variable");
-    return is_kept;
-}
-
 /* The verdict names the worst R-hat and the least ESS, so both must be shown. */
 static int tier_of(const fit *fit, const column_summary *summary, size_t rank) {
     if (summary->kind == COLUMN_FIXED || summary->kind == COLUMN_NOT_FINITE)
@@ -82,7 +69,7 @@ column_choice choice_make(job *job, const fit *fit, const char *keep,
                           const model_variable *const *declared) {
     const draws *draws = fit->draws;
     const column_summary *summaries = fit->assessment->columns;
-    column_choice made = {.is_kept = kept_variables(job, draws, keep),
+    column_choice made = {.is_kept = fit_kept_variables(job, draws, keep),
                           .rule = fit->is_simulated ? "the first few of each variable"
                                                     : "those that mixed worst in each variable"};
     column_candidate *all = JOB_ARRAY(job, column_candidate, draws->column_count);

@@ -137,8 +137,36 @@ def test_ridge(mcmcc, mean):
 
 
 def test_corner(mcmcc):
-    found = run(mcmcc, "priors { x ~ double_exponential(3, 1); }", {}, status=3)
+    found = run(mcmcc, "priors { x ~ double_exponential(3, 1); }", {})
     assert found["variables"]["x"] == {"label": "x", "estimate": pytest.approx(3), "se": None}
+
+
+def test_a_lasso_has_the_mode_of_coordinate_descent(mcmcc):
+    random = np.random.default_rng(1)
+    x = random.normal(size=(40, 12)) + random.normal(size=(40, 1))
+    y, b = x[:, 0] - x[:, 1] + random.normal(size=40), np.zeros(12)
+    for k in np.arange(6000) % 12:
+        pull = x[:, k] @ (y - x @ b + x[:, k] * b[k])
+        b[k] = np.sign(pull) * max(abs(pull) - 8, 0) / (x[:, k] @ x[:, k])
+    model = """data { matrix[40, 12] x; vector[40] y; } parameters { vector[12] b; }
+        model { b ~ double_exponential(0, 0.125); y ~ normal(x * b, 1); }"""
+    found = run(mcmcc, model, {"x": x.tolist(), "y": y.tolist()})
+    assert 3 < np.sum(b == 0) < 11
+    assert [v["estimate"] for v in found["variables"].values()] == pytest.approx(b, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("statements", "problem"),
+    [
+        ("[1, 2, 4, 8] ~ double_exponential(x, 1);", "does not determine x"),
+        ("target += -abs(x - 2) - (x > 1 ? 9 : 0);", "did not reach"),
+        ("target += -abs(x - 2); if (x > 1) reject(1);", "did not reach"),
+    ],
+)
+def test_a_level_top_a_cliff_or_a_wall_is_no_corner(mcmcc, statements, problem):
+    model = f"parameters {{ real x; }} model {{ {statements} }}"
+    found = run(mcmcc, model, {}, "--init", mcmcc.write("init.json", {"x": 0.3}), status=3)
+    assert problem in found["problems"][0]
 
 
 def test_init_chooses_a_mode(mcmcc):

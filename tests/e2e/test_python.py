@@ -353,3 +353,15 @@ def test_calibrate_takes_a_frame_and_writes_a_page(package, tmp_path):
     found = package.calibrate(MEAN, {"y": Y}, fits=30, seed=1, report=tmp_path / "mean.html")
     assert found["trusted"] and found.to_pandas().loc["mu", "fits"] == 30
     assert "Estimates against the truth" in (tmp_path / "mean.html").read_text()
+
+
+def test_chosen_variables_have_a_summary_and_a_frame_of_draws(package):
+    text = "data { factor shop; } priors { a[shop] ~ normal(0, 1); m[2, 3] ~ normal(9, 1); }"
+    fit = package.fit(text, ROWS, seed=1)
+    frame, table = fit.to_pandas(), fit.summary().to_pandas()
+    assert frame.mean()[table.index].tolist() == pytest.approx(table["mean"].tolist())
+    assert frame.loc[(2, 7), "m[1,3]"] == fit["m"][2, 7, 0, 2]
+    assert list(fit.to_pandas("a")) == list(fit.summary(["a"]).to_pandas().index)
+    assert "m[" not in str(fit.summary("a"))
+    with pytest.raises(package.Error, match="'b'"):
+        fit.summary("b")

@@ -6,18 +6,20 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import cached_property
+from itertools import product
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, TypeVar, Unpack
 
 from . import _native, _options
 from ._channel import Channel, UntrustedWarning, warn
 from ._keywords import ExportOptions, PredictOptions, ReportOptions, ResumeOptions
-from ._options import Data, FilePath
+from ._options import Data, FilePath, Names
 from ._prediction import Prediction, as_type
 from ._result import Groups, Result, Summary, both_forms, judged
 from ._snapshot import Contents, Restored, Snapshot
 from ._spelling import respell
 
 if TYPE_CHECKING:
+    import pandas
     from numpy.typing import NDArray
 
 _T = TypeVar("_T")
@@ -46,7 +48,7 @@ class Fit:
     ) -> None:
         self._channel, self._handle, self._interval = channel, handle, interval
         self._files = Snapshot(paths) if paths else None
-        self._summaries: dict[int, str] = {}
+        self._summaries: dict[tuple[str | None, int], str] = {}
         self.trusted: bool = _native.is_trusted(handle)
 
     def __getstate__(self) -> tuple[Contents, float | None]:
@@ -101,16 +103,44 @@ class Fit:
         """For each of the variable's own dimensions, its labels, or None if it is only numbered."""
         return [labels for _, _, labels in self._variables[name][1][2:]]
 
-    def summary(self, *, all_rows: bool = False, mixing: bool = False) -> Summary:
-        """The table and the verdict."""
+    def summary(
+        self, variables: Names | None = None, *, all_rows: bool = False, mixing: bool = False
+    ) -> Summary:
+        """The table of these variables, or of all, and the verdict of the whole fit."""
         extras = _native.SHOW_ALL_ROWS * all_rows | _native.SHOW_MIXING * mixing
-        return Summary(lambda flags: self._summary_text(flags | extras))
+        keep = variables if variables is None or isinstance(variables, str) else ",".join(variables)
+        if keep is not None:
+            self._summary_text(keep, extras)
+        return Summary(lambda flags: self._summary_text(keep, flags | extras))
 
-    def _summary_text(self, flags: int) -> str:
+    def _summary_text(self, keep: str | None, flags: int) -> str:
         """Each form is asked for once, since the library keeps them until the fit is freed."""
-        if flags not in self._summaries:
-            self._summaries[flags] = _call(_native.summary, [self], flags=flags)
-        return self._summaries[flags]
+        if (keep, flags) not in self._summaries:
+            text = _call(_native.summary, [self], flags=flags, report={"keep": keep})
+            self._summaries[keep, flags] = text
+        return self._summaries[keep, flags]
+
+    def to_pandas(self, variables: Names | None = None) -> pandas.DataFrame:
+        """A row for each draw, indexed by chain and draw from 0, and a column for each scalar of
+        these variables, or of all, under its label."""
+        import numpy as np
+        import pandas
+
+        names = [variables] if isinstance(variables, str) else variables
+        frames = []
+        for name in self if names is None else names:
+            values = self[name]
+            places = [
+                labels or [str(i + 1) for i in range(size)]
+                for labels, size in zip(self.labels(name), values.shape[2:], strict=True)
+            ]
+            labels = [f"{name}[{','.join(each)}]" if each else name for each in product(*places)]
+            index = pandas.MultiIndex.from_product(
+                list(map(range, values.shape[:2])), names=["chain", "draw"]
+            )
+            rows = np.reshape(values, (len(index), len(labels)))
+            frames.append(pandas.DataFrame(rows, index, labels))
+        return pandas.concat(frames, axis=1)
 
     def __repr__(self) -> str:
         return repr(self.summary())

@@ -147,7 +147,7 @@ static PyObject *describe_arrays(const mc_array *arrays, size_t count) {
     F(fit_groups, MODEL, RESULT, mc_model_fit_groups(OWNER, &r->fit, r->flags, error))             \
     F(save, FIT, TEXT, mc_fit_save(OWNER, r->path, r->force, error))                               \
     F(save_copy, FIT, TEXT, mc_fit_save_copy(OWNER, r->path, error))                               \
-    F(summary, FIT, TEXT, mc_fit_summary(OWNER, r->flags, error))                                  \
+    F(summary, FIT, TEXT, mc_fit_summary_of(OWNER, r->report.keep, r->flags, error))               \
     F(summary_html, FIT, TEXT, mc_fit_summary_html(OWNER, error))                                  \
     F(verdict_record, FIT, TEXT, mc_fit_verdict_record(OWNER, error))                              \
     F(report, FIT, RESULT, mc_fit_report(OWNER, &r->report, r->flags, error))                      \
