@@ -16,6 +16,7 @@ enum { MOST_PLANES = 400, MOST_STEPS = 2000, MOST_PIVOTS = 100, MOST_HALVINGS = 
 #define NEGLIGIBLE_GAIN 1e-7
 /* A step is taken if it gains this share of what the planes allow. */
 #define LEAST_SHARE 0.1
+#define LEAST_REACH 1e-9
 #define NEARLY_BEST 0.9
 /* It lets planes that depend on each other be solved for. */
 #define RIDGE 1e-12
@@ -31,6 +32,7 @@ typedef struct {
     double *products;            /* Of each pair of slopes. */
     double gaps[MOST_PLANES];    /* How far each plane lies above the present point. */
     double weights[MOST_PLANES]; /* In the mixture. */
+    double reach;                /* The share of a step that is tried. */
     double *step, *direction, *system;
 } bundle;
 
@@ -112,8 +114,11 @@ static bool level_planes(bundle *b, const double *heights, size_t added) {
             length = b->weights[used[i]] / -changes[i];
             dropped = i;
         }
+    double total = 0;
     for (size_t i = 0; i < count; i++)
-        b->weights[used[i]] = i == dropped ? 0 : fmax(b->weights[used[i]] + length * changes[i], 0);
+        total += changes[i] = i == dropped ? 0 : fmax(b->weights[used[i]] + length * changes[i], 0);
+    for (size_t i = 0; total > 0 && i < count; i++)
+        b->weights[used[i]] = changes[i] / total;
     return dropped == SIZE_MAX;
 }
 
@@ -142,16 +147,23 @@ static double choose_step(bundle *b) {
  * its gap, which keeps far planes out of the mixture. */
 static bool try_step(bundle *b, double allowed_gain) {
     chain *chain = b->newton->chain;
-    double length = 1;
+    double length = b->reach;
     point *there;
     for (int halvings = 0; !(there = newton_visit(b->newton, b->direction, length)); length /= 2)
         if (++halvings == MOST_HALVINGS)
             return false;
     double gain = there->lp - chain->here->lp;
     size_t plane = add_plane(b, there->gradient);
-    b->gaps[plane] = fabs(gain - length * vector_dot(slope_of(b, plane), b->step, b->stride));
-    if (gain < LEAST_SHARE * length * allowed_gain)
-        return true;
+    double rise = vector_dot(slope_of(b, plane), b->step, b->stride);
+    b->gaps[plane] = fabs(gain - length * rise);
+    if (gain < LEAST_SHARE * length * allowed_gain) {
+        /* If the new plane does not rule this step out, only a shorter one can differ. */
+        if (b->gaps[plane] + rise < allowed_gain / 2)
+            return true;
+        b->reach /= 4;
+        return b->reach > LEAST_REACH;
+    }
+    b->reach = 1;
     for (size_t k = 0; k < b->count; k++)
         b->gaps[k] =
             fabs(b->gaps[k] + length * vector_dot(slope_of(b, k), b->step, b->stride) - gain);
@@ -174,6 +186,7 @@ bool corner_climb(newton_state *newton) {
                 .products = JOB_ARRAY(job, double, (size_t)MOST_PLANES *MOST_PLANES),
                 .system = JOB_ARRAY(job, double, (size_t)(MOST_PLANES + 1) * (MOST_PLANES + 1)),
                 .weights = {1},
+                .reach = 1,
                 .step = vectors_new(job, 1, stride),
                 .direction = vectors_new(job, 1, stride)};
     find_basis(&b);

@@ -43,6 +43,14 @@ static axis_kind classify(newton_state *newton, const double *standard_error) {
     return reach > 1 ? AXIS_LEVEL : AXIS_IRREGULAR;
 }
 
+/* Right on a corner the slope and the curvature are zero too, but the density falls both ways. */
+static bool is_level(newton_state *newton, size_t i, const double *unit) {
+    const point *here = newton->chain->here;
+    double length = 1e-3 * (1 + fabs(here->position[i]));
+    return fabs(here->gradient[i]) + fabs(newton->hessian[i * newton->chain->stride + i]) < 1e-6 &&
+           fmin(newton_drop(newton, unit, length), newton_drop(newton, unit, -length)) < 1e-6;
+}
+
 /* Fills a row of minus the Hessian. */
 static axis_kind measure_coordinate(newton_state *newton, size_t i, double *unit) {
     chain *chain = newton->chain;
@@ -55,7 +63,7 @@ static axis_kind measure_coordinate(newton_state *newton, size_t i, double *unit
     if (!is_measured)
         return AXIS_IRREGULAR;
     if (!(row[i] > 0))
-        return fabs(chain->here->gradient[i]) + fabs(row[i]) < 1e-6 ? AXIS_LEVEL : AXIS_IRREGULAR;
+        return is_level(newton, i, unit) ? AXIS_LEVEL : AXIS_IRREGULAR;
     unit[i] = newton->scales[i] = 1 / sqrt(row[i]);
     return classify(newton, unit);
 }

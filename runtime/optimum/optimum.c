@@ -138,6 +138,10 @@ static bool follow_to_limit(optimum_search *s, const double *direction) {
     double beyond = newton_drop(&s->newton, direction, length / 4);
     if (beyond > NO_CHANGE || newton_drop(&s->newton, direction, -length) < REAL_CHANGE)
         return false;
+    /* A level top, as of a median, ends somewhere. */
+    double farther = newton_drop(&s->newton, direction, 4 * length);
+    if (beyond > -NO_CHANGE && farther > REAL_CHANGE && isfinite(farther))
+        return false;
     if (beyond < -REAL_CHANGE)
         refuse_funnel(s);
     write_row(s, direction, length / 4, s->moved);

@@ -86,7 +86,6 @@ static axis_ticks log_ticks(job *job, const plot_axis *axis, size_t wanted) {
 }
 
 enum { SECONDS_PER_DAY = 86400, FARTHEST_DAY = 1000000, DATE_LENGTH = 10 };
-#define DAYS_PER_MONTH 30.44
 
 static struct tm date_of(double day) {
     struct tm parts = {0};

@@ -11,6 +11,7 @@ typedef struct {
 } plot_axis;
 
 enum { AXIS_MOST_TICKS = 12 };
+#define DAYS_PER_MONTH 30.436875
 
 typedef struct {
     size_t count, longest_label;

@@ -360,7 +360,7 @@ def test_chosen_variables_have_a_summary_and_a_frame_of_draws(package):
     fit = package.fit(text, ROWS, seed=1)
     frame, table = fit.to_pandas(), fit.summary().to_pandas()
     assert frame.mean()[table.index].tolist() == pytest.approx(table["mean"].tolist())
-    assert frame.loc[(2, 7), "m[1,3]"] == fit["m"][2, 7, 0, 2]
+    assert frame.loc[(2, 7), "m[1, 3]"] == fit["m"][2, 7, 0, 2]
     assert list(fit.to_pandas("a")) == list(fit.summary(["a"]).to_pandas().index)
     assert "m[" not in str(fit.summary("a"))
     with pytest.raises(package.Error, match="'b'"):

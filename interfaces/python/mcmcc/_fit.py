@@ -134,7 +134,7 @@ class Fit:
                 labels or [str(i + 1) for i in range(size)]
                 for labels, size in zip(self.labels(name), values.shape[2:], strict=True)
             ]
-            labels = [f"{name}[{','.join(each)}]" if each else name for each in product(*places)]
+            labels = [f"{name}[{', '.join(each)}]" if each else name for each in product(*places)]
             index = pandas.MultiIndex.from_product(
                 list(map(range, values.shape[:2])), names=["chain", "draw"]
             )
