@@ -26,6 +26,10 @@ typedef enum {
     TYPE_VECTOR,
     TYPE_ROW_VECTOR,
     TYPE_MATRIX,
+    TYPE_COMPLEX, /* These four are in the order of the four before them. */
+    TYPE_COMPLEX_VECTOR,
+    TYPE_COMPLEX_ROW_VECTOR,
+    TYPE_COMPLEX_MATRIX,
     TYPE_TUPLE,
     TYPE_STRING, /* Only in print, reject and fatal_error. */
     /* The library's generic types, parsed only. */
@@ -36,6 +40,7 @@ typedef enum {
     TYPE_REALS,
     TYPE_INTS,
     TYPE_VECTORS,
+    TYPE_COMPLEXES,
     TYPE_LIST,
     TYPE_DISTRIBUTION /* See compiler/check/templates.c. */
 } ast_base;
@@ -49,14 +54,30 @@ typedef struct ast_type {
     const ast_variable *factor;
 } ast_type;
 
+/* A single int or real. */
 static inline bool ast_is_scalar(ast_type type) {
     return type.depth == 0 && (type.base == TYPE_INT || type.base == TYPE_REAL);
 }
 
-/* The number of indices that reach a scalar or a tuple. It is at most SHAPE_MAX_RANK. */
+static inline bool ast_is_complex(ast_base base) {
+    return base >= TYPE_COMPLEX && base <= TYPE_COMPLEX_MATRIX;
+}
+
+/* The base of a complex value's real part. Any other base stays as it is. */
+static inline ast_base ast_real_base(ast_base base) {
+    return ast_is_complex(base) ? base - (TYPE_COMPLEX - TYPE_REAL) : base;
+}
+
+/* Whether lowering holds the value as several containers of numbers. */
+static inline bool ast_has_parts(ast_type type) {
+    return type.base == TYPE_TUPLE || ast_is_complex(type.base);
+}
+
+/* The number of indices that reach a number or a tuple. It is at most SHAPE_MAX_RANK. */
 static inline int ast_rank(ast_type type) {
-    return type.depth + (type.base == TYPE_VECTOR || type.base == TYPE_ROW_VECTOR) +
-           2 * (type.base == TYPE_MATRIX);
+    ast_base base = ast_real_base(type.base);
+    return type.depth + (base == TYPE_VECTOR || base == TYPE_ROW_VECTOR) +
+           2 * (base == TYPE_MATRIX);
 }
 
 /* Where the labels of each dimension come from, array dimensions first: a factor gives its levels,
@@ -255,6 +276,9 @@ typedef enum {
     BUILTIN_DIMS,
     BUILTIN_NUM_ELEMENTS,
     BUILTIN_TRANSPOSE,
+    BUILTIN_GET_REAL,
+    BUILTIN_GET_IMAG,
+    BUILTIN_TO_COMPLEX, /* Two operands of reals, each a scalar or of the result's rank. */
     BUILTIN_TARGET,     /* The log density so far. */
     BUILTIN_WITH_SLOPE, /* Every operand is a real. */
     BUILTIN_DETACH,
@@ -298,17 +322,18 @@ typedef enum {
 } ast_solver;
 
 typedef enum {
-    EXPRESSION_INTEGER,  /* `integer` */
-    EXPRESSION_REAL,     /* `real` */
-    EXPRESSION_STRING,   /* `text` */
-    EXPRESSION_VARIABLE, /* `variable` */
+    EXPRESSION_INTEGER,   /* `integer` */
+    EXPRESSION_REAL,      /* `real` */
+    EXPRESSION_IMAGINARY, /* `real` times i; parsed only. */
+    EXPRESSION_STRING,    /* `text` */
+    EXPRESSION_VARIABLE,  /* `variable` */
     /* The code of the label `text` in `variable`, a factor or a column matrix. That there is no
      * such label is an error which only the data can show. */
     EXPRESSION_LABEL,
     EXPRESSION_LEVELS, /* The number of levels of the factor `variable`. */
-    /* Operand 0 with this node's type, and the same extents: ints become reals, vectors, row
-     * vectors and innermost arrays stand for each other, and a tuple converts part by part. Every
-     * promotion is one of these. */
+    /* Operand 0 with this node's type, and the same extents: ints become reals, reals become
+     * complex, vectors, row vectors and innermost arrays stand for each other, and a tuple converts
+     * part by part. Every promotion is one of these. */
     EXPRESSION_CONVERT,
     /* `operation` on one or two operands, element by element. The operands hold the same kind of
      * scalar (int for NOT, AND and OR). Each is a scalar, or a container with the result's rank. */
@@ -322,7 +347,10 @@ typedef enum {
     EXPRESSION_TUPLE,
     EXPRESSION_ARRAY, /* {a, b}; every operand has the type of an element. */
     EXPRESSION_ROW,   /* [a, b]: a row vector of reals, or a matrix of row vectors. */
-    EXPRESSION_CALL,  /* `function`, `map`, `is_mapped`; `text` is the name that the user knows. */
+    /* `function`, `map`, `is_mapped`; `text` is the name that the user knows. If the call is
+     * complex and its function is not, that is @linear or @bilinear, and takes the operands' parts.
+     */
+    EXPRESSION_CALL,
     EXPRESSION_BUILTIN,
     EXPRESSION_SOLVER /* `solver`, `function`, `fixed_count`, and `text` as for a call. */
 } ast_expression_kind;

@@ -117,9 +117,9 @@ ast_layout *build_sized(reader *reader, ast_layout *layout, span where, ast_base
     layout->where = where;
     layout->base = base;
     layout->sizes = sizes;
-    if (base == TYPE_MATRIX && sizes.count != 2)
+    if (ast_real_base(base) == TYPE_MATRIX && sizes.count != 2)
         span_fail(reader->job, where, "a matrix takes two sizes, as in matrix[N, K]");
-    if (base != TYPE_MATRIX && sizes.count > 1)
+    if (ast_real_base(base) != TYPE_MATRIX && sizes.count > 1)
         span_fail(reader->job, where, "a vector takes one size\nFor two, write matrix[N, K].");
     return layout;
 }
@@ -139,6 +139,10 @@ ast_layout *build_structured(reader *reader, span where, ast_constraint constrai
 
 ast_variable *build_column(reader *reader, ast_column column, ast_base base, ast_layout *bounds,
                            span name) {
+    if (ast_is_complex(base))
+        span_fail(reader->job, name,
+                  "a column cannot be complex\nRead two real columns, and join them with "
+                  "to_complex in transformed data.");
     ast_variable *variable = build_variable(reader, tokens_text(reader->job, name), name);
     variable->column = column;
     variable->layout = bounds ? bounds : JOB_NEW(reader->job, ast_layout);

@@ -60,7 +60,7 @@ int parser_parse(reader *reader);
 %token IF ELSE WHILE FOR IN BREAK CONTINUE RETURN PROFILE OR AND
 %token <text> NAME STRING
 %token <expression> INTEGER NUMBER DOT_NUMBER
-%token <base> GENERIC
+%token <base> GENERIC COMPLEX COMPLEX_CONTAINER
 %token <constraint> STRUCTURED
 %token <operation> COMPOUND EQUALITY ORDER PRODUCT DIVISION POWER
 
@@ -192,12 +192,14 @@ last_comma: %empty | ',' ;
 scalar
     : INT  { $$ = TYPE_INT; }
     | REAL { $$ = TYPE_REAL; }
+    | COMPLEX
     ;
 
 container
     : VECTOR     { $$ = TYPE_VECTOR; }
     | ROW_VECTOR { $$ = TYPE_ROW_VECTOR; }
     | MATRIX     { $$ = TYPE_MATRIX; }
+    | COMPLEX_CONTAINER
     ;
 
 /* Declarations */

@@ -44,7 +44,7 @@ BLANK    [ \t\r\n\f\v]
 {DIGITS}               { return tokens_number(yyextra, INTEGER, value); }
 "."{DIGITS}            { return tokens_number(yyextra, DOT_NUMBER, value); }
 {REAL}                 { return tokens_number(yyextra, NUMBER, value); }
-({REAL}|"."?{DIGITS})i { FAIL("complex numbers are not implemented"); }
+({REAL}|"."?{DIGITS})i { return tokens_number(yyextra, NUMBER, value); }
 \"[^"\r\n\0]*\"        {
                          value->text = job_string(yyextra->job, yytext + 1, (size_t)yyleng - 2);
                          return STRING;

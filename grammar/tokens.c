@@ -41,12 +41,15 @@ static const word_row generic_types[] = {{"auto", TYPE_AUTO},
                                          {"reals", TYPE_REALS},
                                          {"ints", TYPE_INTS},
                                          {"vectors", TYPE_VECTORS},
+                                         {"complexes", TYPE_COMPLEXES},
                                          {"list", TYPE_LIST},
                                          {"distribution", TYPE_DISTRIBUTION},
                                          {"function", TYPE_DISTRIBUTION}};
 
-static const word_row complex_types[] = {
-    {"complex", 1}, {"complex_vector", 1}, {"complex_row_vector", 1}, {"complex_matrix", 1}};
+static const word_row complex_types[] = {{"complex", TYPE_COMPLEX},
+                                         {"complex_vector", TYPE_COMPLEX_VECTOR},
+                                         {"complex_row_vector", TYPE_COMPLEX_ROW_VECTOR},
+                                         {"complex_matrix", TYPE_COMPLEX_MATRIX}};
 
 const char *tokens_text(job *job, span where) {
     return job_string(job, where.source->text + where.begin, where.end - where.begin);
@@ -115,8 +118,9 @@ static int classify_word(reader *reader, token word, YYSTYPE *value) {
         if (tokens_spell(where, ast_constraints[i].keyword))
             return STRUCTURED;
     }
-    if (find_word(where, complex_types, COUNT_OF(complex_types)))
-        span_fail(reader->job, where, "complex numbers are not implemented");
+    value->base = (ast_base)find_word(where, complex_types, COUNT_OF(complex_types));
+    if (value->base)
+        return value->base == TYPE_COMPLEX ? COMPLEX : COMPLEX_CONTAINER;
     value->text = tokens_text(reader->job, where);
     if (value->text[0] == '_' && !reader->is_library)
         span_fail(reader->job, where, "a name must start with a letter");
@@ -132,6 +136,10 @@ int tokens_number(reader *reader, int kind, YYSTYPE *value) {
     ast_expression *number = ast_expression_new(
         reader->job, kind == INTEGER ? EXPRESSION_INTEGER : EXPRESSION_REAL, where);
     value->expression = number;
+    if (end > digits && end[-1] == 'i') {
+        number->kind = EXPRESSION_IMAGINARY;
+        *--end = '\0';
+    }
     if (kind == INTEGER) {
         errno = 0;
         number->integer = strtoll(digits, NULL, 10);

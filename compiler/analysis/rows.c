@@ -138,6 +138,7 @@ static void flatten(row_stepper *s, bool is_aligned) {
 
 static void follow_size(row_stepper *s) {
     ast_type type = s->e->operands.items[0]->type;
+    type.base = ast_real_base(type.base);
     const row_axis *axes = s->parts[0].axes;
     int rank = ast_rank(type);
     row_axis counts = AXIS_NONE;
@@ -159,6 +160,8 @@ static void follow_builtin(row_stepper *s) {
         follow_size(s);
     if (s->e->builtin == BUILTIN_FLAT)
         flatten(s, true);
+    if (s->e->builtin >= BUILTIN_GET_REAL && s->e->builtin <= BUILTIN_TO_COMPLEX)
+        follow_elements(s, ast_rank(s->e->type));
     if (s->e->builtin != BUILTIN_TRANSPOSE)
         return;
     name_elements(s, 2);
@@ -186,6 +189,7 @@ static row_use use_of(const char *facts) {
 
 static bool has_type(ast_type type, char letter) {
     int rank = ast_rank(type);
+    type.base = ast_real_base(type.base);
     switch (letter) {
     case 'M':
     case 'm': return rank == 2 && type.base == TYPE_MATRIX;

@@ -131,7 +131,7 @@ term_list terms_list(job *job, const dependencies *d, span *jacobian) {
 }
 
 static bool is_data_container(const ast_expression *e, const void *unused) {
-    return is_variable(e, unused) && term_is_data(e->variable) && e->type.base != TYPE_TUPLE &&
+    return is_variable(e, unused) && term_is_data(e->variable) && !ast_has_parts(e->type) &&
            ast_rank(e->type) > 0;
 }
 

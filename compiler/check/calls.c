@@ -76,7 +76,7 @@ static ast_expression *call_named(checker *checker, const char *name, const char
 
 ast_expression *call_library(checker *checker, const char *name, span where,
                              ast_expressions arguments) {
-    overload chosen = overload_among(function_library(checker, name), arguments, true, true);
+    overload chosen = overload_in_library(checker, name, arguments, true);
     if (!chosen.definition)
         hint_no_overload(checker, name, name, where, arguments);
     return overload_call(checker, chosen, name, where, arguments);

@@ -153,7 +153,7 @@ static blank_policy blank_policy_of(const ast_variable *variable) {
 }
 
 static const char *length_name_of(const ast_variable *variable) {
-    if (variable->column || ast_rank(variable->type) != 1)
+    if (variable->column || ast_rank(variable->type) != 1 || ast_is_complex(variable->type.base))
         return NULL;
     const ast_expression *size = walk_extent(variable->layout, 0);
     return size->kind == EXPRESSION_VARIABLE ? size->variable->name : NULL;

@@ -42,8 +42,9 @@ struct checker {
     ast_program *program;
     check_frame *frame;
     name_table user_functions, library_functions, template_instances; /* Each holds routines. */
-    name_table shared_sets;                                           /* To their first members. */
-    name_table priors; /* To what priors.c knows of a parameter. */
+    name_table complex_functions; /* As the library's, with the overloads for complex numbers. */
+    name_table shared_sets;       /* To their first members. */
+    name_table priors;            /* To what priors.c knows of a parameter. */
     routines checked;
     bool may_recurse;
     int instance_depth;
@@ -92,10 +93,16 @@ enum {
 
 bool type_equal(ast_type a, ast_type b);
 bool type_is_generic(ast_type type);
-bool type_is_numeric(ast_type type);
+bool type_is_numeric(ast_type type); /* It holds ints or reals. */
 bool type_is_sequence(ast_type type);
 ast_base type_scalar(ast_type type);
 ast_type type_with_scalar(ast_type type, ast_base scalar);
+/* The same shape, with reals in place of complex numbers, or the reverse. */
+ast_type type_as_real(ast_type type);
+ast_type type_as_complex(ast_type type);
+bool type_any_complex(ast_expressions values);
+/* The container that two values give element by element, or void if they do not go together. */
+ast_type type_common_shape(ast_type a, ast_type b);
 /* What one index leaves. */
 ast_type type_element(ast_type type);
 int type_cost(ast_type from, ast_type to, bool allows_stand_ins);
@@ -173,6 +180,8 @@ void factor_check_outcome(checker *checker, const ast_expression *outcome, const
 
 /* functions.c */
 routines *function_library(checker *checker, const char *name);
+/* That leaves out the overloads for complex numbers, if there are others, and this has them all. */
+routines *function_library_complex(checker *checker, const char *name);
 /* Checking rewrites a body, so each instance of a definition parses its own. */
 routine *function_copy(checker *checker, const ast_function *definition);
 /* The user's overloads of a name, if the code being checked can see them; or NULL. */
@@ -189,13 +198,19 @@ typedef struct {
     ast_map map;
     int cost;
     bool is_ambiguous;
+    bool is_by_parts; /* It is for reals, and takes the parts of complex arguments. */
 } overload;
 
 overload overload_among(const routines *candidates, ast_expressions arguments, bool may_map,
                         bool allows_stand_ins);
+overload overload_in_library(checker *checker, const char *name, ast_expressions arguments,
+                             bool allows_stand_ins);
 overload overload_find(checker *checker, const char *name, ast_expressions arguments);
 ast_expression *overload_call(checker *checker, overload chosen, const char *name, span where,
                               ast_expressions arguments);
+
+/* Whether Stan would differentiate the value, in the block that is being checked. */
+bool overload_is_active(const checker *checker, const ast_expression *value);
 
 /* calls.c */
 ast_expression *call_check(checker *checker, ast_expression *node);

@@ -62,6 +62,10 @@ static void check_layout(checker *checker, ast_layout *layout, ast_type type) {
         check_fail(checker, layout->where,
                    "a local variable has no constraints; declare it as plain %s",
                    check_type_name(checker->job, ARRAY_TYPE(layout->base, 0)));
+    if (ast_is_complex(layout->base) && (layout->lower || layout->upper || is_affine))
+        check_fail(checker, layout->where,
+                   "a complex type has no bounds, offset or multiplier\nDeclare its parts as "
+                   "reals, and join them with to_complex.");
     if (layout->base == TYPE_INT && is_affine)
         check_fail(checker, layout->where, "an int has no offset or multiplier");
     ast_block block = checker->frame->block;

@@ -60,8 +60,10 @@ static ast_expression *check_array(checker *checker, const ast_expression *node)
 static ast_expression *check_row(checker *checker, const ast_expression *node) {
     ast_expressions elements = node->operands;
     expression_check_all(checker, elements);
-    bool has_rows = elements.count > 0 && !ast_is_scalar(elements.items[0]->type);
+    bool has_rows = elements.count > 0 && !ast_is_scalar(type_as_real(elements.items[0]->type));
     ast_type type = {.base = has_rows ? TYPE_MATRIX : TYPE_ROW_VECTOR};
+    if (type_any_complex(elements))
+        type = type_as_complex(type);
     for (size_t i = 0; i < elements.count; i++)
         elements.items[i] = node_require(checker, elements.items[i], type_element(type),
                                          has_rows ? "a row of a matrix" : "an element of [...]");
@@ -88,6 +90,10 @@ ast_expression *expression_check_or_text(checker *checker, ast_expression *node)
     case EXPRESSION_ARRAY: return check_array(checker, node);
     case EXPRESSION_ROW: return check_row(checker, node);
     case EXPRESSION_CALL: return check_value_call(checker, node);
+    case EXPRESSION_IMAGINARY:
+        return builtin_apply(checker, BUILTIN_TO_COMPLEX, node->where,
+                             LIST_OF(checker, node_real(checker, node->where, 0),
+                                     node_real(checker, node->where, node->real)));
     case EXPRESSION_INTEGER: node->type.base = TYPE_INT; break;
     case EXPRESSION_REAL: node->type.base = TYPE_REAL; break;
     default: node->type.base = TYPE_STRING; break;

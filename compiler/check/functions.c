@@ -16,17 +16,35 @@ static routine *routine_new(checker *checker, const ast_function *parsed) {
     return made;
 }
 
+static void add_overloads(checker *checker, routines *found, const char *name, bool are_complex) {
+    size_t count = 0;
+    const library_entry *entries = library_find(name, &count);
+    for (size_t i = 0; i < count; i++)
+        if (library_takes_complex(&entries[i]) == are_complex)
+            LIST_PUSH(checker->job, *found,
+                      routine_new(checker, library_parse(checker->job, &entries[i])));
+}
+
 routines *function_library(checker *checker, const char *name) {
     routines *found = names_get(&checker->library_functions, name);
     if (found)
         return found;
     found = JOB_NEW(checker->job, routines);
-    size_t count = 0;
-    const library_entry *entries = library_find(name, &count);
-    for (size_t i = 0; i < count; i++)
-        LIST_PUSH(checker->job, *found,
-                  routine_new(checker, library_parse(checker->job, &entries[i])));
+    add_overloads(checker, found, name, false);
+    if (found->count == 0)
+        add_overloads(checker, found, name, true);
     names_set(checker->job, &checker->library_functions, name, found);
+    return found;
+}
+
+routines *function_library_complex(checker *checker, const char *name) {
+    routines *found = names_get(&checker->complex_functions, name);
+    if (found)
+        return found;
+    found = JOB_NEW(checker->job, routines);
+    add_overloads(checker, found, name, true);
+    add_overloads(checker, found, name, false);
+    names_set(checker->job, &checker->complex_functions, name, found);
     return found;
 }
 
@@ -144,8 +162,6 @@ void function_check_users(checker *checker) {
         add_user_function(checker, parsed.items[i]);
     for (size_t i = 0; i < checker->program->functions.count; i++) {
         ast_function *function = checker->program->functions.items[i];
-        if (!function->body)
-            check_fail(checker, function->where, "%s is declared but has no body", function->name);
         check_body(checker, (routine *)function);
     }
 }
@@ -188,6 +204,9 @@ static routine *instantiate(checker *checker, routine *definition, ast_expressio
 }
 
 ast_function *function_instance(checker *checker, routine *definition, const ast_expression *call) {
+    if (!definition->function.body && function_is_users(&definition->function))
+        check_fail(checker, definition->function.where, "%s is declared but has no body",
+                   definition->function.name);
     routine *callee = is_generic(&definition->function)
                           ? instantiate(checker, definition, call->operands)
                           : definition;

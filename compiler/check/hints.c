@@ -107,32 +107,11 @@ static void fail_if_not_implemented(checker *checker, const char *name, span whe
         {"laplace_marginal", "embedded Laplace approximations"},
         {"laplace_latent", "embedded Laplace approximations"},
         {"generate_laplace_options", "embedded Laplace approximations"}};
-    static const char *const complex_functions[] = {"to_complex",
-                                                    "get_real",
-                                                    "get_imag",
-                                                    "conj",
-                                                    "arg",
-                                                    "norm",
-                                                    "polar",
-                                                    "proj",
-                                                    "fft",
-                                                    "fft2",
-                                                    "inv_fft",
-                                                    "inv_fft2",
-                                                    "eigenvalues",
-                                                    "eigenvectors",
-                                                    "eigendecompose",
-                                                    "complex_schur_decompose",
-                                                    "complex_schur_decompose_t",
-                                                    "complex_schur_decompose_u"};
     for (size_t i = 0; i < COUNT_OF(features); i++)
         if (has_prefix(name, features[i].name) &&
             !isalpha((unsigned char)name[strlen(features[i].name)]))
             check_fail(checker, where, "%s is not implemented: mcmcc has no %s", name,
                        features[i].advice);
-    for (size_t i = 0; i < COUNT_OF(complex_functions); i++)
-        if (same_text(name, complex_functions[i]))
-            check_fail(checker, where, "%s is not implemented: mcmcc has no complex numbers", name);
 }
 
 /* The existing function that the name gives with one ending swapped for another, or NULL. */
@@ -230,7 +209,10 @@ static bool takes_count(const routines *overloads, size_t count) {
 void hint_no_overload(checker *checker, const char *name, const char *shown, span where,
                       ast_expressions arguments) {
     const routines *own = function_user(checker, name);
-    const routines *library = own ? NULL : function_library(checker, name);
+    const routines *library = own ? NULL
+                              : type_any_complex(arguments)
+                                  ? function_library_complex(checker, name)
+                                  : function_library(checker, name);
     /* After a ~, the outcome is not among the written arguments. */
     size_t first =
         call_is_density(name) && !call_is_density(call_normalised_name(checker, shown)) ? 1 : 0;

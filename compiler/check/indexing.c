@@ -71,6 +71,8 @@ static void check_index(checker *checker, ast_index *index, const ast_expression
 }
 
 static ast_type indexed_type(ast_type type, const bool *is_dropped) {
+    if (ast_is_complex(type.base))
+        return type_as_complex(indexed_type(type_as_real(type), is_dropped));
     const bool *inner = is_dropped + type.depth;
     if (type.base == TYPE_MATRIX && inner[0])
         type.base = inner[1] ? TYPE_REAL : TYPE_ROW_VECTOR;

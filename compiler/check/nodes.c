@@ -50,7 +50,7 @@ ast_expression *node_convert(checker *checker, ast_expression *value, ast_type t
     if (type_equal(value->type, type))
         return value;
     factor_refuse(checker, value);
-    if (value->kind == EXPRESSION_INTEGER)
+    if (value->kind == EXPRESSION_INTEGER && type.base == TYPE_REAL)
         return node_real(checker, value->where, (double)value->integer);
     ast_expression *node =
         node_new(checker, EXPRESSION_CONVERT, value->where, type, LIST_OF(checker, value));

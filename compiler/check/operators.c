@@ -25,6 +25,17 @@ static const char *const spellings[] = {[OPERATOR_NEGATE] = "-",
                                         [OPERATOR_ELEMENT_POWER] = ".^",
                                         [OPERATOR_TRANSPOSE] = "'"};
 
+/* The library's functions for complex operands, element by element. */
+static const char *const complex_names[COUNT_OF(spellings)] = {
+    [OPERATOR_ADD] = "add",
+    [OPERATOR_SUBTRACT] = "subtract",
+    [OPERATOR_MULTIPLY] = "elt_multiply",
+    [OPERATOR_ELEMENT_MULTIPLY] = "elt_multiply",
+    [OPERATOR_DIVIDE] = "elt_divide",
+    [OPERATOR_ELEMENT_DIVIDE] = "elt_divide",
+    [OPERATOR_EQUAL] = "logical_eq",
+    [OPERATOR_NOT_EQUAL] = "logical_neq"};
+
 /* One use of a binary operator. */
 typedef struct {
     ast_operator operation;
@@ -36,16 +47,26 @@ static bool is_comparison(ast_operator operation) {
     return operation >= OPERATOR_LESS && operation <= OPERATOR_NOT_EQUAL;
 }
 
+static bool is_ordering(ast_operator operation) {
+    return is_comparison(operation) && operation < OPERATOR_EQUAL;
+}
+
 static bool is_logical(ast_operator operation) {
     return operation == OPERATOR_AND || operation == OPERATOR_OR;
 }
 
 static bool is_plain(ast_type type, ast_base base) {
-    return type.depth == 0 && type.base == base;
+    return type.depth == 0 && ast_real_base(type.base) == base;
 }
 
 static const char *mismatch_hint(const checker *checker, binary use) {
-    ast_type left = use.left->type, right = use.right->type;
+    ast_type left = type_as_real(use.left->type), right = type_as_real(use.right->type);
+    if (left.base != use.left->type.base || right.base != use.right->type.base) {
+        if (is_ordering(use.operation))
+            return "\nComplex numbers have no order. Compare abs(z) or get_real(z).";
+        if (!complex_names[use.operation])
+            return "";
+    }
     bool is_integer = use.operation == OPERATOR_MODULO || use.operation == OPERATOR_QUOTIENT;
     if (is_integer)
         return "\nIt takes ints. For reals there are / and fmod(x, y).";
@@ -65,20 +86,8 @@ static _Noreturn void fail_mismatch(checker *checker, binary use) {
                mismatch_hint(checker, use));
 }
 
-/* The container that two operands give element by element, or void if they do not go together. */
-static ast_type common_shape(ast_type a, ast_type b) {
-    if (!type_is_numeric(a) || !type_is_numeric(b))
-        return (ast_type){.base = TYPE_VOID};
-    if (ast_is_scalar(a) || ast_is_scalar(b))
-        return ast_is_scalar(a) ? b : a;
-    if (type_is_sequence(a) && type_is_sequence(b) && a.depth + b.depth > 0)
-        return a.depth > 0 ? b : a;
-    bool agree = type_equal(type_with_scalar(a, TYPE_REAL), type_with_scalar(b, TYPE_REAL));
-    return agree ? a : (ast_type){.base = TYPE_VOID};
-}
-
 static bool stan_allows(binary use) {
-    ast_type left = use.left->type, right = use.right->type;
+    ast_type left = type_as_real(use.left->type), right = type_as_real(use.right->type);
     if (ast_is_scalar(left) && ast_is_scalar(right))
         return true;
     if (left.depth > 0 || right.depth > 0 || is_comparison(use.operation) ||
@@ -88,8 +97,37 @@ static bool stan_allows(binary use) {
     return !is_undotted || ast_is_scalar(left) || ast_is_scalar(right);
 }
 
+static ast_expression *by_library(checker *checker, binary use, const char *name) {
+    ast_expressions operands = LIST_OF(checker, use.left, use.right);
+    overload chosen = overload_in_library(checker, name, operands, checker->frame->is_extended);
+    if (!chosen.definition)
+        fail_mismatch(checker, use);
+    return overload_call(checker, chosen, name, use.where, operands);
+}
+
+/* A real that meets one complex number has no imaginary part, which differs from one of +0 in the
+ * signs of zeros. As in Stan, it does get one on the left of a value that is differentiated. */
+static bool stays_real(const checker *checker, binary use) {
+    if (ast_rank(use.left->type) + ast_rank(use.right->type) > 0 || is_comparison(use.operation))
+        return false;
+    return ast_is_scalar(use.right->type) ||
+           (ast_is_scalar(use.left->type) && !overload_is_active(checker, use.right));
+}
+
+static ast_expression *by_complex_element(checker *checker, binary use) {
+    ast_type shape = type_common_shape(type_as_real(use.left->type), type_as_real(use.right->type));
+    const char *name = complex_names[use.operation];
+    if (!name || shape.base == TYPE_VOID || (!checker->frame->is_extended && !stan_allows(use)))
+        fail_mismatch(checker, use);
+    return by_library(checker, use,
+                      stays_real(checker, use) ? job_format(checker->job, "_mixed_%s", name)
+                                               : name);
+}
+
 static ast_expression *by_element(checker *checker, binary use) {
-    ast_type shape = common_shape(use.left->type, use.right->type);
+    if (ast_is_complex(use.left->type.base) || ast_is_complex(use.right->type.base))
+        return by_complex_element(checker, use);
+    ast_type shape = type_common_shape(use.left->type, use.right->type);
     bool is_extended = checker->frame->is_extended;
     bool are_ints = use.left->type.base == TYPE_INT && use.right->type.base == TYPE_INT;
     ast_operator operation = use.operation;
@@ -116,21 +154,16 @@ static ast_expression *by_element(checker *checker, binary use) {
     return node;
 }
 
-static ast_expression *by_library(checker *checker, binary use, const char *name) {
-    ast_expressions operands = LIST_OF(checker, use.left, use.right);
-    overload chosen = overload_among(function_library(checker, name), operands, true,
-                                     checker->frame->is_extended);
-    if (!chosen.definition)
-        fail_mismatch(checker, use);
-    return overload_call(checker, chosen, name, use.where, operands);
-}
-
 static ast_expression *multiply(checker *checker, binary use) {
-    ast_type left = use.left->type, right = use.right->type;
+    ast_type left = type_as_real(use.left->type), right = type_as_real(use.right->type);
     bool has_matrix = is_plain(left, TYPE_MATRIX) || is_plain(right, TYPE_MATRIX);
     bool are_crossed = left.depth + right.depth == 0 && left.base != right.base;
     if (ast_is_scalar(left) || ast_is_scalar(right) || !(has_matrix || are_crossed))
         return by_element(checker, use);
+    if (use.left->type.base == TYPE_COMPLEX_ROW_VECTOR && right.base == TYPE_VECTOR)
+        span_warn(checker->job, use.where,
+                  "as in Stan, this product takes the conjugate of the row vector\nWrite "
+                  "dot_product(r, v) if you mean that, or sum(r' .* v) for the plain product.");
     return by_library(checker, use, "multiply");
 }
 
@@ -149,10 +182,6 @@ static void resolve_label(checker *checker, ast_expression **side, const ast_exp
     if (!other->type.factor)
         check_fail(checker, (*side)->where, "only a factor can be compared with a label");
     *side = factor_label(checker, *side, other->type.factor);
-}
-
-static bool is_ordering(ast_operator operation) {
-    return is_comparison(operation) && operation < OPERATOR_EQUAL;
 }
 
 static void refuse_chain(checker *checker, binary use) {
@@ -193,6 +222,10 @@ static ast_expression *apply_unary(checker *checker, ast_operator operation, spa
     if (operation == OPERATOR_TRANSPOSE)
         return builtin_apply(checker, BUILTIN_TRANSPOSE, where, LIST_OF(checker, operand));
     factor_refuse(checker, operand);
+    if (ast_is_complex(operand->type.base) && operation != OPERATOR_NOT)
+        return operation == OPERATOR_PLUS
+                   ? operand
+                   : call_library(checker, "minus", where, LIST_OF(checker, operand));
     bool needs_scalar = operation == OPERATOR_NOT && !checker->frame->is_extended;
     if (!type_is_numeric(operand->type) || (needs_scalar && !ast_is_scalar(operand->type)))
         check_fail(checker, where, "'%s' cannot take %s", spellings[operation],
@@ -227,7 +260,7 @@ ast_expression *operator_apply(checker *checker, ast_operator operation, span wh
     if (operation == OPERATOR_LEFT_DIVIDE)
         return by_library(checker, use, "mdivide_left");
     if (operation == OPERATOR_DIVIDE && is_plain(right->type, TYPE_MATRIX) &&
-        !ast_is_scalar(left->type))
+        ast_rank(left->type) > 0)
         return by_library(checker, use, "mdivide_right");
     return by_element(checker, use);
 }
@@ -261,10 +294,13 @@ static _Noreturn void fail_sides(checker *checker, const ast_expression *node) {
 
 static ast_expression *choose_by_element(checker *checker, const ast_expression *node) {
     ast_expression **operands = node->operands.items;
-    ast_type shape = common_shape(operands[1]->type, operands[2]->type);
+    ast_type shape =
+        type_common_shape(type_as_real(operands[1]->type), type_as_real(operands[2]->type));
     if (shape.base == TYPE_VOID || ast_rank(shape) > 1)
         fail_sides(checker, node);
     span where = node->where;
+    if (type_any_complex(node->operands))
+        return call_library(checker, "_choose", where, node->operands);
     if (ast_is_scalar(operands[0]->type)) {
         ast_expression *longer = operands[ast_is_scalar(operands[1]->type) ? 2 : 1];
         ast_expression *size =
@@ -298,7 +334,8 @@ ast_expression *operator_check_choice(checker *checker, ast_expression *node) {
         check_fail(checker, operands[0]->where, "the condition of ?: cannot be %s",
                    type_phrase(checker, operands[0]->type));
     operands[0] = operator_truth(checker, operands[0]);
-    bool broadcasts = ast_is_scalar(operands[1]->type) != ast_is_scalar(operands[2]->type);
+    bool broadcasts = ast_is_scalar(type_as_real(operands[1]->type)) !=
+                      ast_is_scalar(type_as_real(operands[2]->type));
     if (!ast_is_scalar(operands[0]->type) || (is_extended && broadcasts))
         return choose_by_element(checker, node);
     ast_type type = type_join(checker, operands[1]->type, operands[2]->type);

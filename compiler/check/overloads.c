@@ -2,11 +2,15 @@
  * calls as docs/internals/library.md describes. */
 #include "compiler/check/checker.h"
 
+static bool is_number(ast_type type) {
+    return ast_is_scalar(type_as_real(type));
+}
+
 static bool is_scalar_function(const ast_function *function) {
     for (size_t i = 0; i < function->parameters.count; i++)
-        if (!ast_is_scalar(function->parameters.items[i]->type))
+        if (!is_number(function->parameters.items[i]->type))
             return false;
-    return ast_is_scalar(function->result);
+    return is_number(function->result);
 }
 
 static bool is_transform(const ast_function *function) {
@@ -39,9 +43,11 @@ static passing pass(ast_type argument, const ast_function *function, size_t numb
     ast_type parameter = function->parameters.items[number]->type;
     int cost = type_cost(argument, parameter, allows_stand_ins);
     passing direct = {cost, false, type_is_generic(parameter) ? argument : parameter};
-    if (cost < COST_IMPOSSIBLE || map == MAP_NONE || !type_is_numeric(argument))
+    if (parameter.base == TYPE_COMPLEXES)
+        direct.type = type_as_complex(argument);
+    if (cost < COST_IMPOSSIBLE || map == MAP_NONE || !type_is_numeric(type_as_real(argument)))
         return direct;
-    if (ast_is_scalar(parameter) && (map == MAP_ELEMENTS || ast_rank(argument) == 1)) {
+    if (is_number(parameter) && (map == MAP_ELEMENTS || ast_rank(argument) == 1)) {
         cost = type_cost(ARRAY_TYPE(type_scalar(argument), 0), parameter, false);
         return (passing){cost + COST_MAPPED_ARGUMENT, true,
                          type_with_scalar(argument, parameter.base)};
@@ -80,7 +86,7 @@ overload overload_among(const routines *candidates, ast_expressions arguments, b
     overload best = {.cost = COST_IMPOSSIBLE};
     for (size_t i = 0; candidates && i < candidates->count; i++) {
         const ast_function *function = &candidates->items[i]->function;
-        overload next = {candidates->items[i], MAP_NONE, 0, false};
+        overload next = {.definition = candidates->items[i]};
         next.cost = call_cost(function, arguments, MAP_NONE, allows_stand_ins);
         if (next.cost >= COST_IMPOSSIBLE && may_map) {
             next.map = map_of(function);
@@ -93,6 +99,29 @@ overload overload_among(const routines *candidates, ast_expressions arguments, b
     return best;
 }
 
+static ast_expressions real_parts(checker *checker, ast_expressions arguments) {
+    ast_expressions parts = node_list(checker, arguments.items, arguments.count);
+    for (size_t i = 0; i < parts.count; i++)
+        if (ast_is_complex(parts.items[i]->type.base))
+            parts.items[i] = builtin_apply(checker, BUILTIN_GET_REAL, parts.items[i]->where,
+                                           LIST_OF(checker, parts.items[i]));
+    return parts;
+}
+
+overload overload_in_library(checker *checker, const char *name, ast_expressions arguments,
+                             bool allows_stand_ins) {
+    if (!type_any_complex(arguments))
+        return overload_among(function_library(checker, name), arguments, true, allows_stand_ins);
+    overload chosen =
+        overload_among(function_library_complex(checker, name), arguments, true, allows_stand_ins);
+    const char *facts = library_facts(name);
+    if (chosen.definition || !(fact_find(facts, FACT_LINEAR) || fact_find(facts, FACT_BILINEAR)))
+        return chosen;
+    chosen = overload_in_library(checker, name, real_parts(checker, arguments), allows_stand_ins);
+    chosen.is_by_parts = true;
+    return chosen;
+}
+
 overload overload_find(checker *checker, const char *name, ast_expressions arguments) {
     bool is_extended = checker->frame->is_extended;
     const routines *own = function_user(checker, name);
@@ -100,8 +129,7 @@ overload overload_find(checker *checker, const char *name, ast_expressions argum
     /* Stan adds a user's overloads to its own. In a .model file they hide the library's. */
     if (own && is_extended)
         return user;
-    overload library =
-        overload_among(function_library(checker, name), arguments, true, is_extended);
+    overload library = overload_in_library(checker, name, arguments, is_extended);
     library.is_ambiguous = false;
     return user.cost <= library.cost ? user : library;
 }
@@ -133,12 +161,15 @@ static bool may_depend_on_parameters(const ast_expression *value) {
     return false;
 }
 
+bool overload_is_active(const checker *checker, const ast_expression *value) {
+    ast_block block = checker->frame->block;
+    return !checker->frame->is_library && block != BLOCK_TRANSFORMED_DATA &&
+           block != BLOCK_GENERATED_QUANTITIES && may_depend_on_parameters(value);
+}
+
 static void note_argument(checker *checker, const ast_function *function,
                           const ast_variable *parameter, const ast_expression *argument) {
-    ast_block block = checker->frame->block;
-    if (parameter->takes_only_data && !checker->frame->is_library &&
-        block != BLOCK_TRANSFORMED_DATA && block != BLOCK_GENERATED_QUANTITIES &&
-        may_depend_on_parameters(argument))
+    if (parameter->takes_only_data && overload_is_active(checker, argument))
         check_fail(checker, argument->where,
                    "the argument '%s' of %s is marked data, but this may depend on parameters",
                    parameter->name, function->name);
@@ -148,8 +179,26 @@ static void note_argument(checker *checker, const ast_function *function,
         variable->is_reassigned = true;
 }
 
+/* The call for the real parts, with the whole numbers in their places. Ints only give sizes. */
+static ast_expression *call_by_parts(checker *checker, overload chosen, const char *name,
+                                     span where, ast_expressions arguments) {
+    chosen.is_by_parts = false;
+    ast_expression *call =
+        overload_call(checker, chosen, name, where, real_parts(checker, arguments));
+    for (size_t i = 0; i < arguments.count; i++) {
+        ast_type type = call->operands.items[i]->type;
+        if (type.base != TYPE_INT || type.depth > 0)
+            call->operands.items[i] =
+                node_convert(checker, arguments.items[i], type_as_complex(type));
+    }
+    call->type = type_as_complex(call->type);
+    return call;
+}
+
 ast_expression *overload_call(checker *checker, overload chosen, const char *name, span where,
                               ast_expressions arguments) {
+    if (chosen.is_by_parts)
+        return call_by_parts(checker, chosen, name, where, arguments);
     const ast_function *definition = &chosen.definition->function;
     if (chosen.is_ambiguous && !definition->where.source->is_library)
         check_fail(checker, where, "two definitions of %s fit (%s) equally well", name,

@@ -225,7 +225,7 @@ static void check_foreach(checker *checker, ast_statement *loop) {
         check_fail(checker, where,
                    "a loop runs over a container or a range, such as 1:N, but this is %s",
                    type_phrase(checker, value->type));
-    if (value->type.base == TYPE_MATRIX && value->type.depth == 0)
+    if (ast_real_base(value->type.base) == TYPE_MATRIX && value->type.depth == 0)
         value = call_library(checker, "to_vector", where, LIST_OF(checker, value));
     ast_variable *all = scope_temporary(checker, "elements", where, value->type);
     ast_variable *position = scope_temporary(checker, "position", where, INT_TYPE);

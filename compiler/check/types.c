@@ -27,17 +27,53 @@ static bool is_vector(ast_base base) {
 }
 
 ast_base type_scalar(ast_type type) {
+    if (ast_is_complex(type.base))
+        return TYPE_COMPLEX;
     return is_vector(type.base) || type.base == TYPE_MATRIX ? TYPE_REAL : type.base;
 }
 
+ast_type type_as_real(ast_type type) {
+    type.base = ast_real_base(type.base);
+    return type;
+}
+
+ast_type type_as_complex(ast_type type) {
+    if (!type_is_numeric(type))
+        return type;
+    return ARRAY_TYPE(MAX(type.base, TYPE_REAL) + (TYPE_COMPLEX - TYPE_REAL), type.depth);
+}
+
+bool type_any_complex(ast_expressions values) {
+    for (size_t i = 0; i < values.count; i++)
+        if (ast_is_complex(values.items[i]->type.base))
+            return true;
+    return false;
+}
+
 ast_type type_with_scalar(ast_type type, ast_base scalar) {
+    if (scalar == TYPE_COMPLEX)
+        return type_as_complex(type);
+    type = type_as_real(type);
     return type_scalar(type) == scalar ? ARRAY_TYPE(type.base, type.depth)
                                        : ARRAY_TYPE(scalar, ast_rank(type));
+}
+
+ast_type type_common_shape(ast_type a, ast_type b) {
+    if (!type_is_numeric(a) || !type_is_numeric(b))
+        return (ast_type){.base = TYPE_VOID};
+    if (ast_is_scalar(a) || ast_is_scalar(b))
+        return ast_is_scalar(a) ? b : a;
+    if (type_is_sequence(a) && type_is_sequence(b) && a.depth + b.depth > 0)
+        return a.depth > 0 ? b : a;
+    bool agree = type_equal(type_with_scalar(a, TYPE_REAL), type_with_scalar(b, TYPE_REAL));
+    return agree ? a : (ast_type){.base = TYPE_VOID};
 }
 
 ast_type type_element(ast_type type) {
     if (type.depth > 0)
         type.depth--;
+    else if (ast_is_complex(type.base))
+        type = type_as_complex(type_element(type_as_real(type)));
     else
         type.base = type.base == TYPE_MATRIX ? TYPE_ROW_VECTOR : TYPE_REAL;
     return type;
@@ -55,8 +91,13 @@ static int generic_cost(ast_type from, ast_type to) {
     case TYPE_SEQUENCE: fits = type_is_sequence(from), breadth = 2; break;
     case TYPE_REALS: fits = is_flat, breadth = 3; break;
     case TYPE_LIST: fits = from.depth > 0, breadth = 4; break;
-    case TYPE_CONTAINER: fits = ast_rank(from) > 0, breadth = 5; break;
-    default: fits = true, breadth = 6; break;
+    case TYPE_CONTAINER:
+        fits = ast_rank(from) > 0 && !ast_is_complex(from.base), breadth = 5;
+        break;
+    case TYPE_COMPLEXES:
+        fits = ast_rank(from) > 0 && type_is_numeric(type_as_real(from)), breadth = 6;
+        break;
+    default: fits = true, breadth = 7; break;
     }
     return fits && from.depth >= 0 ? COST_GENERIC + breadth : COST_IMPOSSIBLE;
 }
@@ -77,6 +118,9 @@ int type_cost(ast_type from, ast_type to, bool allows_stand_ins) {
         return tuple_cost(from, to, allows_stand_ins);
     if (from.depth == to.depth && from.base == to.base)
         return 0;
+    if (ast_is_complex(to.base))
+        return type_cost(type_as_real(from), type_as_real(to), allows_stand_ins) +
+               (ast_is_complex(from.base) ? 0 : COST_PROMOTION);
     if (from.depth == to.depth && from.base == TYPE_INT && to.base == TYPE_REAL)
         return COST_PROMOTION;
     if (!allows_stand_ins || !type_is_sequence(from) || !type_is_sequence(to))
@@ -114,6 +158,10 @@ const char *check_type_name(job *job, ast_type type) {
                                         [TYPE_VECTOR] = "vector",
                                         [TYPE_MATRIX] = "matrix",
                                         [TYPE_ROW_VECTOR] = "row_vector",
+                                        [TYPE_COMPLEX] = "complex",
+                                        [TYPE_COMPLEX_VECTOR] = "complex_vector",
+                                        [TYPE_COMPLEX_ROW_VECTOR] = "complex_row_vector",
+                                        [TYPE_COMPLEX_MATRIX] = "complex_matrix",
                                         [TYPE_TUPLE] = "tuple",
                                         [TYPE_STRING] = "text",
                                         [TYPE_AUTO] = "auto",
@@ -124,6 +172,7 @@ const char *check_type_name(job *job, ast_type type) {
                                         [TYPE_LIST] = "list",
                                         [TYPE_SEQUENCE] = "sequence",
                                         [TYPE_VECTORS] = "vectors",
+                                        [TYPE_COMPLEXES] = "complexes",
                                         [TYPE_DISTRIBUTION] = "distribution"};
     text out = {0};
     for (int d = 0; d < type.depth; d++)

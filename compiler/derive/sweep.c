@@ -220,8 +220,8 @@ void derive_begin(deriver *d, job *job, const ir_function *function,
                 (ir_argument){job_format(job, "%s_%s", form, a->name), IR_REAL,
                               d->tangents && a->role == IR_ACTIVE ? IR_INPUT : IR_OUTPUT, a->size};
     d->c = ir_copier_new(job, function, visit);
-    d->c.b =
-        ir_begin_function(job, job_format(job, "%s_%s", form, function->name), arguments, count);
+    d->c.b = ir_begin_from(job, function, job_format(job, "%s_%s", form, function->name), arguments,
+                           count);
 }
 
 static ir_function *derive_once(deriver *d, const ir_function *function) {

@@ -1,5 +1,6 @@
-/* Peephole simplification. Rewrites preserve the value, up to the sign of zero. Those that can
- * change rounding need a relaxed builder, and never apply to values computed from data alone. */
+/* Peephole simplification. Rewrites preserve the value, up to the sign of zero unless the
+ * function keeps zeros. Those that can change rounding need a relaxed builder, and never apply to
+ * values computed from data alone. */
 #include "compiler/ir/algebra.h"
 
 #include <math.h>
@@ -114,9 +115,10 @@ static ir_node *rewrite_power(ir_builder *b, ir_node *x, ir_node *y) {
 }
 
 static ir_node *rewrite_sum(ir_builder *b, ir_op op, ir_node *x, ir_node *y) {
-    if (ir_is_real(y, 0))
+    bool keeps_zeros = b->function->keeps_zeros;
+    if (ir_is_real(y, 0) && (!keeps_zeros || !signbit(y->detail.constant.real) == (op == IR_SUB)))
         return x;
-    if (op == IR_SUB && ir_is_real(x, 0) && b->is_relaxed)
+    if (op == IR_SUB && ir_is_real(x, 0) && b->is_relaxed && !keeps_zeros)
         return ir_unary(b, IR_NEG, y);
     if (y->op == IR_NEG)
         return ir_binary(b, op == IR_ADD ? IR_SUB : IR_ADD, x, y->operands[0]);

@@ -30,6 +30,13 @@ ir_builder ir_begin_function(job *job, const char *name, const ir_argument *argu
     return b;
 }
 
+ir_builder ir_begin_from(job *job, const ir_function *old, const char *name,
+                         const ir_argument *arguments, size_t argument_count) {
+    ir_builder b = ir_begin_function(job, name, arguments, argument_count);
+    b.function->keeps_zeros = old->keeps_zeros;
+    return b;
+}
+
 ir_function *ir_end_function(ir_builder *b) {
     assert(b->block == b->function->body);
     job_block_free(b->job, b->shared);

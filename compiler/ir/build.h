@@ -20,6 +20,9 @@ typedef struct {
 } ir_builder;
 
 /* Copies the arguments. */
+/* Starts a function that does some of the work of an old one, under the same rules. */
+ir_builder ir_begin_from(job *job, const ir_function *old, const char *name,
+                         const ir_argument *arguments, size_t argument_count);
 ir_builder ir_begin_function(job *job, const char *name, const ir_argument *arguments,
                              size_t argument_count);
 ir_function *ir_end_function(ir_builder *b);

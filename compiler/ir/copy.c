@@ -5,7 +5,7 @@
 ir_copier ir_copier_new(job *job, const ir_function *old,
                         void (*visit)(ir_copier *c, const ir_node *node)) {
     return (ir_copier){
-        .b = ir_begin_function(job, old->name, old->arguments, old->argument_count),
+        .b = ir_begin_from(job, old, old->name, old->arguments, old->argument_count),
         .old = old,
         .copies = job_alloc_pooled(job, old->node_count, sizeof(ir_node *)),
         .visit = visit ? visit : ir_copy_node,

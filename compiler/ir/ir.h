@@ -130,6 +130,8 @@ struct ir_function {
     size_t argument_count;
     ir_block *body;
     uint32_t node_count;
+    /* It has complex numbers, so the sign of a zero may choose the side of a branch cut. */
+    bool keeps_zeros;
 };
 
 /* Functions are numbered in the order that they were added, and keep their numbers through every

@@ -31,6 +31,11 @@ const char *library_name(job *job, const library_entry *entry) {
                       entry->name_end - entry->name_begin);
 }
 
+bool library_takes_complex(const library_entry *entry) {
+    const char *parameters = library_files[entry->file].text + entry->name_end;
+    return memmem(parameters, strcspn(parameters, "{;"), "complex", strlen("complex"));
+}
+
 ast_function *library_parse(job *job, const library_entry *entry) {
     ast_function *parsed =
         parse_definition(job, (span){&library_files[entry->file], entry->begin, entry->end});

@@ -26,6 +26,8 @@ typedef enum {
 /* The first entry with this name, and how many there are. */
 const library_entry *library_find(const char *name, size_t *count);
 const char *library_name(job *job, const library_entry *entry);
+/* Whether a parameter is complex, which it tells with no parsing. */
+bool library_takes_complex(const library_entry *entry);
 /* The definition, unchecked. */
 ast_function *library_parse(job *job, const library_entry *entry);
 /* That of _FAMILY_PART, such as _gamma_lower; or NULL. */

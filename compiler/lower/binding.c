@@ -24,7 +24,7 @@ void binding_refuse_blank(lowering *l, const ast_variable *variable, const char 
 /* In a simulation, missing data are an error only when read, provided that their shape is known. */
 static void relax_for_simulation(const ast_variable *variable, data_request *request) {
     request->is_optional |= !request->by && request->kind != DATA_MATRIX &&
-                            variable->type.base != TYPE_TUPLE &&
+                            !ast_has_parts(variable->type) &&
                             (request->kind != DATA_FACTOR || request->listed_levels.count > 0);
     request->blanks = request->blanks == BLANKS_REFUSED ? BLANKS_REFUSED : BLANKS_KEPT;
 }
@@ -36,8 +36,9 @@ static void add_requests(lowering *l, const ast_variable *variable, data_request
         const value *shape = leaves.items[i].value;
         request.name = leaves.items[i].name;
         request.is_integer = shape->type == IR_INT;
-        request.rank = shape->rank;
-        request.is_matrix = shape->is_matrix;
+        complex_require_room(l, shape, variable->where);
+        request.rank = shape->rank + shape->is_complex;
+        request.is_matrix = shape->is_matrix && !shape->is_complex;
         request.is_optional = request.kind == DATA_DECLARED && shape->rank > 0;
         if (l->unit->options.is_for_simulation && variable->role == VARIABLE_DATA)
             relax_for_simulation(variable, &request);
@@ -55,6 +56,8 @@ static const char *format_extents(job *job, const shape *shape) {
 static void check_extents(lowering *l, const ast_variable *variable, leaf part,
                           const data_value *data) {
     shape declared = layout_describe(l, variable, part.value);
+    if (part.value->is_complex)
+        declared.extents[declared.rank++] = complex_parts.count;
     if (shape_size(&declared) == 0 && (data->absence || shape_size(&data->shape) == 0))
         return;
     if (data->absence)
@@ -65,8 +68,10 @@ static void check_extents(lowering *l, const ast_variable *variable, leaf part,
     for (int d = 0; d < declared.rank; d++)
         if (declared.extents[d] != found.extents[d])
             span_fail(l->job, variable->where,
-                      "'%s' is declared with the size %s, but its data has the size %s", part.name,
-                      format_extents(l->job, &declared), format_extents(l->job, &found));
+                      "'%s' is declared with the size %s, but its data has the size %s%s",
+                      part.name, format_extents(l->job, &declared), format_extents(l->job, &found),
+                      part.value->is_complex ? "\nA complex number is a pair, as in [1.5, -2]."
+                                             : "");
 }
 
 static const char *format_scalar(job *job, ir_type type, ir_scalar x) {
@@ -118,6 +123,8 @@ static const value *shape_of_column(lowering *l, const ast_variable *variable,
 
 static const value *shape_of_shard(lowering *l, const ast_variable *variable,
                                    const data_value *data) {
+    if (ast_is_complex(variable->type.base))
+        division_refuse(l->job, variable->where, "this complex value comes from a table");
     if (variable->type.base == TYPE_TUPLE)
         division_refuse(l->job, variable->where, "this tuple has a column among its parts");
     if (variable->layout->constraint != CONSTRAINT_NONE)
@@ -141,7 +148,9 @@ static const value *take(lowering *l, const ast_variable *variable, const value 
         if (data->is_sharded)
             part.value = shape_of_shard(l, variable, data);
         const void *elements = data->absence ? JOB_BLOCK(l->job, double, 1) : data->reals;
-        part.value = contents[i] = evaluate_contents(l, part.value, elements, part.name);
+        part.value = contents[i] = part.value->is_complex
+                                       ? complex_from_pairs(l, part.value, elements, part.name)
+                                       : evaluate_contents(l, part.value, elements, part.name);
         if (variable->role == VARIABLE_DATA && part.layout &&
             !binding_simulated(l->unit, variable)) {
             check_bound(l, part, data, true);
@@ -149,7 +158,7 @@ static const value *take(lowering *l, const ast_variable *variable, const value 
             check_structure(l, variable, part);
         }
     }
-    return value_with_leaves(l, shape, contents);
+    return value_with_members(l, shape, contents);
 }
 
 const value *binding_take(lowering *l, const ast_variable *variable, const value *shape,

@@ -26,6 +26,7 @@ static const value *list_extents(lowering *l, const value *v) {
 
 static const value *measure(lowering *l, const ast_expression *expression) {
     ast_type type = expression->operands.items[0]->type;
+    type.base = ast_real_base(type.base);
     const value *v = measured(l, expression->operands.items[0]);
     ir_node *one = ir_int(&l->b, 1);
     switch (expression->builtin) {
@@ -87,6 +88,12 @@ const value *lower_builtin(lowering *l, const ast_expression *expression) {
     ast_expression *const *operands = expression->operands.items;
     switch (expression->builtin) {
     case BUILTIN_TRANSPOSE: return value_transpose(l, lower_expression(l, operands[0]));
+    case BUILTIN_GET_REAL: return lower_expression(l, operands[0])->parts[0];
+    case BUILTIN_GET_IMAG: return lower_expression(l, operands[0])->parts[1];
+    case BUILTIN_TO_COMPLEX: {
+        const value **parts = lower_operands(l, expression);
+        return complex_join(l, parts[0], parts[1]);
+    }
     case BUILTIN_TARGET: return target_so_far(l);
     case BUILTIN_WITH_SLOPE: return with_slopes(l, expression);
     case BUILTIN_DETACH:

@@ -115,11 +115,15 @@ static const value *collect(lowering *l, const ast_expression *call, const value
     return array;
 }
 
-const value *lower_call(lowering *l, const ast_expression *call) {
-    const value **arguments = lower_operands(l, call);
+const value *call_mapped(lowering *l, const ast_expression *call, const value **arguments) {
     switch (call->map) {
     case MAP_NONE: return call_once(l, call, arguments);
     case MAP_ELEMENTS: {
+        bool has_complex = ast_is_complex(call->function->result.base);
+        for (size_t i = 0; i < call->operands.count; i++)
+            has_complex |= arguments[i]->is_complex;
+        if (has_complex)
+            return complex_call_by_element(l, call, arguments);
         /* The user's function may print or reject, so it runs for every element, now. */
         const value *mapped = value_map(l, call, call_on_scalars, arguments);
         return function_is_users(call->function) ? value_settle(l, mapped) : mapped;
@@ -128,6 +132,13 @@ const value *lower_call(lowering *l, const ast_expression *call) {
         return collect(l, call, arguments, call->type.depth - call->function->result.depth);
     default: return reduce(l, call, arguments);
     }
+}
+
+const value *lower_call(lowering *l, const ast_expression *call) {
+    const value **arguments = lower_operands(l, call);
+    if (ast_is_complex(call->type.base) && !ast_is_complex(call->function->result.base))
+        return complex_call_by_parts(l, call, arguments);
+    return call_mapped(l, call, arguments);
 }
 
 const value *call_resolved(lowering *l, const ast_expression *call, const char *subject,

@@ -15,6 +15,8 @@ ir_node *lower_scalar(lowering *l, const ast_expression *expression, ir_type typ
 }
 
 static const value *convert(lowering *l, const value *v, ast_type type) {
+    if (ast_is_complex(type.base))
+        return v->is_complex ? v : complex_promote(l, value_as_reals(l, v));
     if (v->kind != VALUE_TUPLE)
         return type.base == TYPE_INT ? v : value_as_reals(l, v);
     value *tuple = value_clone(l, v);
@@ -74,13 +76,18 @@ static const value *join_literals(lowering *l, const value *shape, const value *
     return evaluate_contents(l, shape, contents, NULL);
 }
 
-static const value *join(lowering *l, const ast_expression *expression) {
-    size_t count = expression->operands.count;
-    if (count == 0)
-        return value_new(l, value_shape_of_type(l, expression->type), IR_FILL_NONE, NULL);
-    const value **items = lower_operands(l, expression);
+static const value *join_items(lowering *l, const value **items, size_t count, bool is_matrix) {
+    if (items[0]->is_complex) {
+        const value **column = JOB_ARRAY(l->job, const value *, count), *parts[2];
+        for (size_t part = 0; part < COUNT_OF(parts); part++) {
+            for (size_t i = 0; i < count; i++)
+                column[i] = items[i]->parts[part];
+            parts[part] = join_items(l, column, count, is_matrix);
+        }
+        return value_complex(l, parts[0], parts[1]);
+    }
     value *shape = value_shape_of_array(l, items[0], ir_int(&l->b, (int64_t)count));
-    shape->is_matrix = expression->type.base == TYPE_MATRIX;
+    shape->is_matrix = is_matrix;
     const value *joined = join_literals(l, shape, items, count);
     if (joined)
         return joined;
@@ -91,6 +98,13 @@ static const value *join(lowering *l, const ast_expression *expression) {
         value_store(l, place, items[i]);
     }
     return joined;
+}
+
+static const value *join(lowering *l, const ast_expression *expression) {
+    if (expression->operands.count == 0)
+        return value_new(l, value_shape_of_type(l, expression->type), IR_FILL_NONE, NULL);
+    return join_items(l, lower_operands(l, expression), expression->operands.count,
+                      ast_real_base(expression->type.base) == TYPE_MATRIX);
 }
 
 const value *lower_place(lowering *l, const ast_expression *expression) {
@@ -149,6 +163,7 @@ static const value *dispatch(lowering *l, const ast_expression *expression) {
 const value *lower_expression(lowering *l, const ast_expression *expression) {
     span before = function_point_at(l, expression->where);
     function_descend(l);
+    l->b.function->keeps_zeros |= ast_is_complex(expression->type.base);
     const value *result = dispatch(l, expression);
     function_ascend(l);
     l->b.where = before;

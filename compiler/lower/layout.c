@@ -7,7 +7,7 @@
 enum { COPIES_OF_A_PARAMETER = 32 };
 
 static void gather_leaves(lowering *l, leaf whole, char separator, leaf_list *leaves) {
-    if (whole.value->kind != VALUE_TUPLE) {
+    if (whole.value->kind != VALUE_TUPLE || whole.value->is_complex) {
         LIST_PUSH(l->job, *leaves, whole);
         return;
     }
@@ -24,6 +24,19 @@ static void gather_leaves(lowering *l, leaf whole, char separator, leaf_list *le
 leaf_list layout_leaves(lowering *l, const ast_variable *variable, const value *v, char separator) {
     leaf_list leaves = {0};
     gather_leaves(l, (leaf){variable->name, variable->layout, v, NULL}, separator, &leaves);
+    return leaves;
+}
+
+leaf_list layout_real_leaves(lowering *l, const ast_variable *variable, const value *v) {
+    leaf_list whole = layout_leaves(l, variable, v, '.'), leaves = {0};
+    for (const leaf *each = whole.items; each < whole.items + whole.count; each++) {
+        if (!each->value->is_complex)
+            LIST_PUSH(l->job, leaves, *each);
+        for (size_t i = 0; each->value->is_complex && i < each->value->part_count; i++) {
+            const char *name = job_format(l->job, "%s.%s", each->name, complex_parts.labels[i]);
+            LIST_PUSH(l->job, leaves, (leaf){name, each->layout, each->value->parts[i], NULL});
+        }
+    }
     return leaves;
 }
 
@@ -51,7 +64,7 @@ static const value *find_shape(lowering *l, const ast_layout *layout, const char
     value *shape = JOB_NEW(l->job, value);
     shape->kind = layout->base == TYPE_TUPLE ? VALUE_TUPLE : VALUE_VIEW;
     shape->type = layout->base == TYPE_INT ? IR_INT : IR_REAL;
-    shape->is_matrix = layout->base == TYPE_MATRIX;
+    shape->is_matrix = ast_real_base(layout->base) == TYPE_MATRIX;
     shape->part_count = layout->parts.count;
     shape->parts = JOB_ARRAY(l->job, const value *, shape->part_count);
     for (size_t i = 0; i < shape->part_count; i++)
@@ -61,7 +74,7 @@ static const value *find_shape(lowering *l, const ast_layout *layout, const char
     for (size_t i = layout->dimensions.count; i-- > 0;)
         shape = value_shape_of_array(
             l, shape, find_extent(l, layout->dimensions.items[i], name, is_constant));
-    return shape;
+    return ast_is_complex(layout->base) ? value_complex(l, shape, shape) : shape;
 }
 
 static void require_room(lowering *l, const ast_variable *variable, const value *shape) {

@@ -131,7 +131,7 @@ static void choose_discrete_start(job *job, lowered *model) {
 }
 
 static void check_prior_counts(lowering *l, const ast_variable *variable, const value *counts) {
-    leaf_list leaves = layout_leaves(l, variable, counts, '.');
+    leaf_list leaves = layout_real_leaves(l, variable, counts);
     for (const leaf *part = leaves.items; part < leaves.items + leaves.count; part++) {
         shape described = layout_describe(l, variable, part->value);
         for (size_t i = variable->has_reference; i < shape_size(&described); i++) {

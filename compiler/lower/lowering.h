@@ -235,6 +235,8 @@ ir_node *lower_extent(lowering *l, ir_node *extent, const char *name);
 /* call.c, primitive.c, solver.c, recursion.c */
 
 const value *lower_call(lowering *l, const ast_expression *call);
+/* The call, on operands that are lowered already. It may change the array. */
+const value *call_mapped(lowering *l, const ast_expression *call, const value **arguments);
 /* One call of the function itself, with no vectorising. */
 const value *call_once(lowering *l, const ast_expression *call, const value **arguments);
 const value *call_inline(lowering *l, const ast_function *function, const value **arguments);
@@ -251,6 +253,22 @@ const value *lower_primitive(lowering *l, const ast_function *function, const va
 const value *lower_solver(lowering *l, const ast_expression *solve);
 bool recursion_can_inline(lowering *l, const ast_function *function);
 const value *recursion_call(lowering *l, const ast_function *function, const value **arguments);
+
+/* complex.c */
+
+const value *complex_promote(lowering *l, const value *real);
+/* Either part may be a scalar, which then stands for every element. */
+const value *complex_join(lowering *l, const value *real, const value *imaginary);
+/* A call that takes the parts of its operands, or that maps over complex elements. */
+const value *complex_call_by_parts(lowering *l, const ast_expression *call,
+                                   const value **arguments);
+const value *complex_call_by_element(lowering *l, const ast_expression *call,
+                                     const value **arguments);
+/* Data and draws give the two parts a dimension of their own, for which there must be room. */
+void complex_require_room(lowering *l, const value *shape, span where);
+/* The known value of this shape, from reals in which a last index picks the part. */
+const value *complex_from_pairs(lowering *l, const value *shape, const double *pairs,
+                                const char *name);
 
 /* statement.c, assignment.c */
 
@@ -273,7 +291,7 @@ void density_list_dependencies(unit *unit);
 
 /* layout.c: declared sizes and constraints. */
 
-/* A part of a variable that is not a tuple. */
+/* A part of a variable that is not a tuple. It may be complex. */
 typedef struct {
     const char *name;
     const ast_layout *layout; /* NULL if the variable has none. */
@@ -285,6 +303,8 @@ typedef LIST(leaf) leaf_list;
 
 /* Parts of tuples are named with the separator and a number. */
 leaf_list layout_leaves(lowering *l, const ast_variable *variable, const value *v, char separator);
+/* The same, with the two parts of a complex value as "z.real" and "z.imag". */
+leaf_list layout_real_leaves(lowering *l, const ast_variable *variable, const value *v);
 /* With is_constant the extents are worked out now. */
 const value *layout_shape(lowering *l, const ast_variable *variable, bool is_constant);
 /* The number of array dimensions of a leaf. */

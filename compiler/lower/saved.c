@@ -53,7 +53,7 @@ static void describe_support(unit *unit, const ast_layout *layout, model_variabl
     else if (lower != -INFINITY || upper != INFINITY)
         range = job_format(job, "(%s, %s)", from, to);
     if (layout->constraint == CONSTRAINT_NONE) {
-        described->support = range ? range : "real";
+        described->support = range ? range : described->is_complex ? "complex" : "real";
         return;
     }
     const char *keyword = ast_constraints[layout->constraint].keyword;
@@ -74,7 +74,7 @@ static const value *without_reference(lowering *l, const ast_variable *variable,
 static value_list free_leaves(lowering *l, const ast_variable *variable, ir_node *buffer) {
     const global *g = &l->unit->globals[variable->slot];
     const value *shape = without_reference(l, variable, g->shape);
-    return value_leaves(l, transform_locate(l, variable->layout, shape, buffer, g->start));
+    return value_members(l, transform_locate(l, variable->layout, shape, buffer, g->start));
 }
 
 static void list_index_places(job *job, const char *name, ast_type type, name_list *places) {
@@ -84,6 +84,20 @@ static void list_index_places(job *job, const char *name, ast_type type, name_li
         LIST_PUSH(job, *places, name);
     for (size_t i = 0; i < type.part_count; i++)
         list_index_places(job, job_format(job, "%s:%zu", name, i + 1), type.parts[i], places);
+}
+
+/* The two parts of a complex number are next to each other, so their index comes first. */
+static shape with_parts(shape numbers) {
+    shape parts = {.rank = numbers.rank + 1,
+                   .extents = {complex_parts.count},
+                   .labels = {&complex_parts},
+                   .names = {"complex_part"}};
+    for (int d = 0; d < numbers.rank; d++) {
+        parts.extents[d + 1] = numbers.extents[d];
+        parts.labels[d + 1] = numbers.labels[d];
+        parts.names[d + 1] = numbers.names[d];
+    }
+    return parts;
 }
 
 void saved_list(lowering *l, const ast_variable *variable) {
@@ -107,6 +121,7 @@ void saved_list(lowering *l, const ast_variable *variable) {
             .index_places = i < places.count ? places.items[i] : NULL,
             .role = variable->role == VARIABLE_DERIVED ? ROLE_DERIVED : ROLE_GENERATED,
             .is_integer = part.value->type == IR_INT,
+            .is_complex = part.value->is_complex,
             .shape = layout_describe(l, variable, part.value),
             .offset = model->output_count,
             .declared = variable->where,
@@ -115,11 +130,17 @@ void saved_list(lowering *l, const ast_variable *variable) {
         };
         if (variable->process && variable->process->values == variable)
             process_describe(l, variable->process, &described);
+        complex_require_room(l, part.value, variable->where);
+        if (described.is_complex)
+            described.shape = with_parts(described.shape);
         if (is_parameter) {
             described.role = ROLE_PARAMETER;
             describe_support(l->unit, part.layout, &described);
             described.position_offset = start;
-            start += described.position_count = value_count_of(value_size(l, free.items[i]));
+            described.position_count = described.is_complex
+                                           ? shape_size(&described.shape)
+                                           : value_count_of(value_size(l, free.items[i]));
+            start += described.position_count;
         }
         model->output_count += shape_size(&described.shape);
         LIST_PUSH(l->job, model->variables, described);
@@ -158,17 +179,21 @@ void saved_unconstrain(lowering *l, const ast_variable *variable, const value *g
 
 const value *saved_place(lowering *l, const value *shape, ir_node *buffer, size_t offset) {
     value *place = value_view(l, shape, buffer, ir_int(&l->b, (int64_t)offset));
-    size_t stride = 1;
+    size_t stride = shape->is_complex ? 2 : 1;
     for (int d = 0; d < place->rank; d++) {
         place->strides[d] = ir_int(&l->b, (int64_t)stride);
         stride *= value_count_of(shape->extents[d]);
     }
-    return place;
+    if (!shape->is_complex)
+        return place;
+    value *imaginary = value_clone(l, place);
+    imaginary->offset = ir_int(&l->b, (int64_t)offset + 1);
+    return value_complex(l, place, imaginary);
 }
 
 static value_list places_in_row(lowering *l, const ast_variable *variable, ir_node *row) {
     const global *g = &l->unit->globals[variable->slot];
-    value_list leaves = value_leaves(l, g->shape);
+    value_list leaves = value_members(l, g->shape);
     for (size_t i = 0; i < leaves.count; i++)
         leaves.items[i] = saved_place(l, leaves.items[i], row,
                                       l->unit->model->variables.items[g->first_part + i].offset);
@@ -177,7 +202,7 @@ static value_list places_in_row(lowering *l, const ast_variable *variable, ir_no
 
 static const value *read_from_row(lowering *l, const ast_variable *variable) {
     const value *shape = l->unit->globals[variable->slot].shape;
-    const value *saved = value_with_leaves(l, shape, places_in_row(l, variable, l->row).items);
+    const value *saved = value_with_members(l, shape, places_in_row(l, variable, l->row).items);
     if (variable->type.base != TYPE_INT)
         return value_read(l, saved);
     const value *integers = value_new(l, shape, IR_FILL_NONE, variable->name);
@@ -214,7 +239,7 @@ const value *saved_declare_parameter(lowering *l, const ast_variable *variable) 
         values.items[i] = transform_constrain(l, leaves.items[i], description, values.items[i]);
         l->jacobian = jacobian;
     }
-    const value *v = value_with_leaves(l, g->shape, values.items);
+    const value *v = value_with_members(l, g->shape, values.items);
     if (!variable->has_reference)
         return v;
     const value *whole = value_new(l, g->shape, IR_FILL_ZERO, variable->name);
@@ -278,7 +303,7 @@ const value *saved_impute(lowering *l, const ast_variable *column) {
 
 void saved_write(lowering *l, const ast_variable *variable, ir_node *row) {
     function_point_at(l, variable->where);
-    value_list leaves = value_leaves(l, function_look_up(l, variable));
+    value_list leaves = value_members(l, function_look_up(l, variable));
     value_list places = places_in_row(l, variable, row);
     for (size_t i = 0; i < leaves.count; i++)
         value_store(l, places.items[i], leaves.items[i]);

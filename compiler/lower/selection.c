@@ -102,6 +102,16 @@ const value *value_as_reals(lowering *l, const value *v) {
     return map;
 }
 
+const value *value_spread(lowering *l, const value *scalar, const value *shape) {
+    if (shape->rank == 0)
+        return scalar;
+    value *spread = value_shape(l, shape);
+    spread->kind = VALUE_GATHER;
+    spread->type = scalar->type;
+    spread->base = scalar;
+    return spread;
+}
+
 const value *value_map(lowering *l, const ast_expression *expression, element_function *apply,
                        const value **operands) {
     size_t count = expression->operands.count;
@@ -122,7 +132,7 @@ const value *value_map(lowering *l, const ast_expression *expression, element_fu
     }
     map->kind = VALUE_MAP;
     map->type = value_type_of(expression->type);
-    map->is_matrix = expression->type.base == TYPE_MATRIX;
+    map->is_matrix = ast_real_base(expression->type.base) == TYPE_MATRIX;
     map->parts = operands;
     map->part_count = count;
     map->apply = apply;

@@ -39,7 +39,7 @@ static size_t element_size(const ast_layout *layout, const value *shape) {
     size_t size = layout->parts.count ? 0 : (size_t)(free.extents[0] * free.extents[1]);
     for (size_t i = 0; i < layout->parts.count; i++)
         size += transform_size(layout->parts.items[i], shape->parts[i]);
-    return size;
+    return shape->is_complex ? 2 * size : size;
 }
 
 /* It leaves out the arrays of any tuples around the layout. */
@@ -62,7 +62,7 @@ static const value *locate(lowering *l, const ast_layout *layout, const value *s
         stride *= value_count_of(shape->extents[d]);
     }
     view.rank = depth;
-    if (shape->kind == VALUE_TUPLE) {
+    if (layout->base == TYPE_TUPLE) {
         value *tuple = value_clone(l, shape);
         for (size_t i = 0; i < shape->part_count; i++) {
             tuple->parts[i] = locate(l, layout->parts.items[i], shape->parts[i], view, start);
@@ -71,13 +71,18 @@ static const value *locate(lowering *l, const ast_layout *layout, const value *s
         return tuple;
     }
     free_shape free = find_free_shape(layout, shape);
+    int64_t step = shape->is_complex ? 2 : 1;
     for (int d = 0; d < free.rank; d++) {
         view.extents[view.rank] = ir_int(&l->b, free.extents[d]);
-        view.strides[view.rank++] = ir_int(&l->b, d ? free.extents[0] : 1);
+        view.strides[view.rank++] = ir_int(&l->b, d ? step * free.extents[0] : step);
     }
     view.is_matrix = free.rank == 2;
     view.offset = ir_int(&l->b, (int64_t)start);
-    return value_clone(l, &view);
+    const value *first = value_clone(l, &view);
+    if (!shape->is_complex)
+        return first;
+    view.offset = ir_int(&l->b, (int64_t)start + 1);
+    return value_complex(l, first, value_clone(l, &view));
 }
 
 const value *transform_locate(lowering *l, const ast_layout *layout, const value *shape,

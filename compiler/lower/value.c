@@ -42,7 +42,21 @@ value *value_shape_of_array(lowering *l, const value *element, ir_node *count) {
     return array;
 }
 
+value *value_complex(lowering *l, const value *real, const value *imaginary) {
+    value *pair = value_shape(l, real);
+    pair->kind = VALUE_TUPLE;
+    pair->is_complex = true;
+    pair->part_count = 2;
+    pair->parts = job_copy(l->job, (const value *[]){real, imaginary}, 2, sizeof(value *));
+    return pair;
+}
+
 value *value_shape_of_type(lowering *l, ast_type type) {
+    if (ast_is_complex(type.base)) {
+        type.base = ast_real_base(type.base);
+        const value *part = value_shape_of_type(l, type);
+        return value_complex(l, part, part);
+    }
     value *shape = JOB_NEW(l->job, value);
     shape->kind = type.base == TYPE_TUPLE ? VALUE_TUPLE : VALUE_VIEW;
     shape->type = value_type_of(type);
@@ -56,31 +70,46 @@ value *value_shape_of_type(lowering *l, ast_type type) {
     return shape;
 }
 
-static void gather_leaves(job *job, const value *v, value_list *leaves) {
-    if (v->kind != VALUE_TUPLE)
+static bool is_leaf(const value *v, bool splits_complex) {
+    return v->kind != VALUE_TUPLE || (v->is_complex && !splits_complex);
+}
+
+static void gather_leaves(job *job, const value *v, bool splits_complex, value_list *leaves) {
+    if (is_leaf(v, splits_complex))
         LIST_PUSH(job, *leaves, v);
-    for (size_t i = 0; v->kind == VALUE_TUPLE && i < v->part_count; i++)
-        gather_leaves(job, v->parts[i], leaves);
+    for (size_t i = 0; !is_leaf(v, splits_complex) && i < v->part_count; i++)
+        gather_leaves(job, v->parts[i], splits_complex, leaves);
 }
 
 value_list value_leaves(lowering *l, const value *v) {
     value_list leaves = {0};
-    gather_leaves(l->job, v, &leaves);
+    gather_leaves(l->job, v, true, &leaves);
     return leaves;
 }
 
-static const value *replace_leaves(lowering *l, const value *v, const value *const **next) {
-    if (v->kind != VALUE_TUPLE)
+value_list value_members(lowering *l, const value *v) {
+    value_list members = {0};
+    gather_leaves(l->job, v, false, &members);
+    return members;
+}
+
+static const value *replace_leaves(lowering *l, const value *v, bool splits_complex,
+                                   const value *const **next) {
+    if (is_leaf(v, splits_complex))
         return *(*next)++;
     value *tuple = value_clone(l, v);
     for (size_t i = 0; i < v->part_count; i++)
-        tuple->parts[i] = replace_leaves(l, v->parts[i], next);
+        tuple->parts[i] = replace_leaves(l, v->parts[i], splits_complex, next);
     memcpy(tuple->extents, tuple->parts[0]->extents, v->rank * sizeof(ir_node *));
     return tuple;
 }
 
 const value *value_with_leaves(lowering *l, const value *v, const value *const *leaves) {
-    return replace_leaves(l, v, &leaves);
+    return replace_leaves(l, v, true, &leaves);
+}
+
+const value *value_with_members(lowering *l, const value *v, const value *const *members) {
+    return replace_leaves(l, v, false, &members);
 }
 
 static const value *map_parts(lowering *l, const value *v,

@@ -44,7 +44,8 @@ struct value {
     value_kind kind;
     ir_type type; /* IR_REAL or IR_INT; a scalar of the latter may hold a boolean node. */
     int rank;
-    bool is_matrix; /* The last two dimensions are a matrix's, stored column by column. */
+    bool is_matrix;  /* The last two dimensions are a matrix's, stored column by column. */
+    bool is_complex; /* A tuple of the real and the imaginary part, with all of their extents. */
     ir_node *extents[SHAPE_MAX_RANK];
 
     const value **parts; /* Of a tuple or a map. */
@@ -90,6 +91,10 @@ value *value_shape_of_array(lowering *l, const value *element, ir_node *count);
 /* The parts, at any depth, that are not tuples; and the same tuples around other parts. */
 value_list value_leaves(lowering *l, const value *v);
 const value *value_with_leaves(lowering *l, const value *v, const value *const *leaves);
+/* The same, but a complex value counts as one. Each member is one variable of the data or draws. */
+value_list value_members(lowering *l, const value *v);
+const value *value_with_members(lowering *l, const value *v, const value *const *members);
+value *value_complex(lowering *l, const value *real, const value *imaginary);
 
 ir_node *value_size(lowering *l, const value *v);
 /* A dense view: arrays outermost, and matrices by column. */
@@ -129,6 +134,8 @@ const value *value_slice(lowering *l, const value *v, ir_node *start, ir_node *c
 const value *value_transpose(lowering *l, const value *v);
 const value *value_flat(lowering *l, const value *v);
 const value *value_as_reals(lowering *l, const value *v);
+/* The scalar at every place of the shape. */
+const value *value_spread(lowering *l, const value *scalar, const value *shape);
 /* Applies a function to scalars at once, or lazily to the elements of containers. */
 const value *value_map(lowering *l, const ast_expression *expression, element_function *apply,
                        const value **operands);

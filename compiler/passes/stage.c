@@ -236,7 +236,7 @@ static bool run_early_part(optimiser *o, stager *s, const ir_function *function)
     find_wanted(s, function->body);
     s->c = ir_copier_new(o->job, function, visit_early);
     ir_builder *b = &s->c.b;
-    *b = ir_begin_function(o->job, "data_stage", NULL, 0);
+    *b = ir_begin_from(o->job, function, "data_stage", NULL, 0);
     if (s->is_sifted)
         s->totals = ir_alloc(b, IR_INT, ir_int(b, (int64_t)s->log_count), IR_FILL_ZERO, NULL);
     ir_copy_block(&s->c, function->body);

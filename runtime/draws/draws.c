@@ -23,7 +23,9 @@ static const char *name_element(job *job, const model_variable *variable, size_t
     const shape *shape = &variable->shape;
     const char *rest = variable->index_places ? variable->index_places : variable->name;
     scratch->length = 0;
-    for (int d = 0; d < shape->rank; d++) {
+    const char *part = complex_parts.labels[element % complex_parts.count];
+    element /= variable->is_complex ? complex_parts.count : 1;
+    for (int d = variable->is_complex; d < shape->rank; d++) {
         size_t index = element % shape->extents[d];
         size_t length = variable->index_places ? strcspn(rest, ".") : strlen(rest);
         element /= shape->extents[d];
@@ -38,7 +40,12 @@ static const char *name_element(job *job, const model_variable *variable, size_t
         else
             text_append(job, scratch, "%zu%s", index + 1, after);
     }
-    return job_format(job, "%s%s", shape->rank ? scratch->characters : "", rest);
+    const char *indexed = scratch->length ? scratch->characters : "";
+    if (!variable->is_complex)
+        return job_format(job, "%s%s", indexed, rest);
+    if (is_label && !*rest)
+        return job_format(job, "%.*s, %s]", (int)scratch->length - 1, indexed, part);
+    return job_format(job, is_label ? "%s%s[%s]" : "%s%s.%s", indexed, rest, part);
 }
 
 /* A parameter's prior is flat when no term distributes it and no opaque term can stand in for one.
@@ -189,7 +196,8 @@ static int compare_tuple_fields(const void *first, const void *second, void *col
         if (is_part && order != 0)
             break;
     }
-    return order;
+    /* What is left are the parts of one complex number, which keep their order. */
+    return order ? order : *(const size_t *)first < *(const size_t *)second ? -1 : 1;
 }
 
 static bool share_a_tuple(const draws *draws, size_t first, size_t second) {

@@ -117,9 +117,14 @@ static size_t thinned(const chain_file *file, long iterations) {
     return ((size_t)iterations + thin - 1) / thin;
 }
 
-/* "m.1.2" belongs to m, and is shown as m[1, 2]. A dot before anything else is part of the name. */
+/* "m.1.2" belongs to m, and is shown as m[1, 2]. So does "m.1.2.real". A dot before anything
+ * else is part of the name. */
 static size_t variable_name_length(const char *name) {
-    size_t length = strlen(name);
+    const char *last = strrchr(name, '.');
+    bool is_part =
+        last && last > name &&
+        text_place(last + 1, complex_parts.labels, complex_parts.count) < complex_parts.count;
+    size_t length = is_part ? (size_t)(last - name) : strlen(name);
     for (size_t i = length; i-- > 1 && strchr(".0123456789", name[i]);)
         if (name[i] == '.')
             length = i;

@@ -29,7 +29,12 @@ static shape indices_of(const draws *draws, const draws_variable *variable, size
     shape indices = {0};
     char *rest =
         (char *)draws->columns[variable->first_column + element].name + strlen(variable->name);
-    while (*rest == '.' && indices.rank < SHAPE_MAX_RANK)
+    const char *last = strrchr(rest, '.');
+    size_t part = text_place(last ? last + 1 : "", complex_parts.labels, complex_parts.count);
+    if (part < complex_parts.count) {
+        indices = (shape){.rank = 1, .extents = {part + 1}, .labels = {&complex_parts}};
+    }
+    while (*rest == '.' && !(rest == last && indices.labels[0]) && indices.rank < SHAPE_MAX_RANK)
         indices.extents[indices.rank++] = strtoul(rest + 1, &rest, 10);
     return indices;
 }
@@ -39,7 +44,8 @@ static bool is_in_stan_order(const draws *draws, const draws_variable *variable,
     double size = 1;
     for (int d = 0; d < whole->rank; d++)
         size *= (double)whole->extents[d];
-    bool is_right = size == (double)variable->column_count;
+    bool is_right = size == (double)variable->column_count &&
+                    (!whole->labels[0] || whole->extents[0] == complex_parts.count);
     for (size_t element = 0; is_right && element < variable->column_count; element++) {
         shape indices = indices_of(draws, variable, element);
         size_t rest = element;

@@ -21,6 +21,8 @@ workspace *model_workspace_in_job(job *job, const model *model) {
     return held->work;
 }
 
+const label_set complex_parts = {2, (const char *const[]){"real", "imag"}};
+
 void variables_mark(job *job, name_list variables, const char *option, const char *listed,
                     bool value, bool *flags) {
     name_list names = text_split(job, listed);

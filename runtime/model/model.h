@@ -18,6 +18,7 @@ typedef struct {
     const char *index_places;
     variable_role role;
     bool is_integer;
+    bool is_complex; /* Its first dimension has the labels of complex_parts. */
     shape shape;
     size_t offset; /* In the output row. */
     span declared;
@@ -29,6 +30,8 @@ typedef struct {
     bool has_multiplier; /* Its declaration makes it non-centred. */
     size_t position_offset, position_count; /* In the position, or among the discrete values. */
 } model_variable;
+
+extern const label_set complex_parts; /* "real" and "imag", as Stan CSV ends their names. */
 
 static inline bool variable_is_continuous(const model_variable *variable) {
     return variable->role == ROLE_PARAMETER && !variable->is_integer;

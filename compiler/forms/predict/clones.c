@@ -10,7 +10,7 @@ static const ast_variable *first_size(const ast_variable *variable) {
 static bool is_in_same_table(const model_info *info, const ast_variable *a, const ast_variable *b) {
     int first = model_info_global(info, a)->data->table,
         second = model_info_global(info, b)->data->table;
-    if (a->by.text || ast_rank(a->type) == 0 || a->type.base == TYPE_TUPLE)
+    if (a->by.text || ast_rank(a->type) == 0 || ast_has_parts(a->type))
         return false;
     if (a == b || (first >= 0 && second >= 0))
         return first == second;

@@ -64,7 +64,7 @@ static void add_request(new_data_reader *r, ast_variable *variable, const data_f
                      : variable->by.text ? has_key(r, variable)
                                          : data_has(files, variable->name) ||
                                                (request.rank == 0 && data_is_from_table(fitted));
-    if (!is_wanted || variable->type.base == TYPE_TUPLE)
+    if (!is_wanted || ast_has_parts(variable->type))
         return;
     request.is_optional = !is_needed(r, r->plan, variable) || may_be_drawn(r, r->plan, variable);
     request.blanks = request.is_optional ? BLANKS_KEPT : BLANKS_REFUSED;

@@ -171,7 +171,7 @@ constant_data predict_constant_data(const outcome_tables *all) {
         if (!variable->is_used || g->absence ||
             outcome_tables_find_outcome(info, variable) != SIZE_MAX)
             continue;
-        leaf_list leaves = layout_leaves(l, variable, g->known, '.');
+        leaf_list leaves = layout_real_leaves(l, variable, g->known);
         for (const leaf *part = leaves.items; part < leaves.items + leaves.count; part++)
             LIST_PUSH(info->job, found,
                       (constant_datum){.name = part->name,

@@ -89,7 +89,7 @@ static const bool *read_by_bounds(const model_info *info, ast_variables saved) {
 /* Whether each element ranges over the same interval, whatever the others are. */
 static bool has_fixed_support(const ast_variable *variable, const model_variable *described) {
     const ast_layout *layout = variable->layout;
-    return variable->type.base != TYPE_TUPLE && layout->constraint == CONSTRAINT_NONE &&
+    return !ast_has_parts(variable->type) && layout->constraint == CONSTRAINT_NONE &&
            !layout->lower == !isfinite(described->lower) &&
            !layout->upper == !isfinite(described->upper);
 }

@@ -134,7 +134,7 @@ const draw_function *predict_prior(const outcome_tables *all, const char **refus
         draws_all &= !reason;
         if (!reason && has_late && is_any_late(index, &order, &variable, 1))
             continue;
-        for (size_t k = 0; k < value_leaves(query.l, g->shape).count; k++)
+        for (size_t k = 0; k < value_members(query.l, g->shape).count; k++)
             refusals[g->first_part + k] = reason;
         if (reason)
             continue;

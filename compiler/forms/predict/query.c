@@ -70,7 +70,7 @@ void query_fill(const query *query, double value) {
 
 void query_note_read(const query *query, const ast_variable *parameter) {
     const global *g = model_info_global(query->info, parameter);
-    for (size_t i = 0; i < value_leaves(query->l, g->shape).count; i++)
+    for (size_t i = 0; i < value_members(query->l, g->shape).count; i++)
         query->reads[g->first_part + i] = true;
 }
 

@@ -203,6 +203,9 @@ phrase translate_expression(translator *t, const ast_expression *expression) {
     span before = t->where;
     if (expression->where.source && !expression->where.source->is_library)
         t->where = expression->where;
+    if (ast_is_complex(expression->type.base) ||
+        (expression->operands.count && ast_is_complex(expression->operands.items[0]->type.base)))
+        translator_refuse(t, "a complex number");
     phrase result = translate_by_kind(t, expression);
     t->where = before;
     return result;

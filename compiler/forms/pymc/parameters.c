@@ -360,7 +360,7 @@ void parameters_define(translator *t, const ast_variable *parameter) {
         return;
     span before = t->where;
     t->where = parameter->where;
-    if (bound->is_being_defined || parameter->type.base == TYPE_TUPLE)
+    if (bound->is_being_defined || ast_has_parts(parameter->type))
         translator_refuse(t, "the declaration of '%s'", parameter->name);
     bound->is_being_defined = true;
     if (!bound->prior || !define_by_prior(t, parameter, bound)) {

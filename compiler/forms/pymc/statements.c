@@ -118,6 +118,8 @@ static void declare(translator *t, const ast_variable *variable, ast_statements 
         parameters_define(t, variable);
         return;
     }
+    if (ast_is_complex(variable->type.base))
+        translator_refuse(t, "the complex variable '%s'", variable->name);
     if (variable->type.base == TYPE_TUPLE)
         translator_refuse(t, "the tuple '%s'", variable->name);
     python_binding *bound = translator_binding(t, variable);

@@ -76,7 +76,9 @@ const model_variable *values_description(translator *t, const ast_variable *vari
     for (size_t i = 0; i < t->model->variables.count; i++)
         if (strcmp(t->model->variables.items[i].name, variable->name) == 0)
             return &t->model->variables.items[i];
-    translator_refuse(t, "the tuple '%s'", variable->name);
+    translator_refuse(t, "the %s '%s'",
+                      ast_is_complex(variable->type.base) ? "complex variable" : "tuple",
+                      variable->name);
 }
 
 const char *values_shape(translator *t, const shape *shape) {

@@ -89,7 +89,7 @@ static const ir_function *copy_rest(row_splitter *s) {
         job_copy(s->job, old->arguments, old->argument_count, sizeof *arguments);
     arguments[LOWERED_POSITION].size = (int64_t)(s->dimension + s->inputs.count);
     s->c = ir_copier_new(s->job, old, visit);
-    s->c.b = ir_begin_function(s->job, old->name, arguments, old->argument_count);
+    s->c.b = ir_begin_from(s->job, old, old->name, arguments, old->argument_count);
     return ir_copy_function(&s->c);
 }
 

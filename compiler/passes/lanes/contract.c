@@ -49,7 +49,8 @@ static void visit(ir_copier *copier, const ir_node *node) {
 }
 
 const ir_function *lanes_contract(optimiser *o, const ir_function *function) {
-    if (!lanes_routines_up_to(LANES)->has_fma)
+    /* Fused, the imaginary part of z * conj(z) would be a rounding error of either sign. */
+    if (!lanes_routines_up_to(LANES)->has_fma || function->keeps_zeros)
         return function;
     contractor c = {ir_copier_new(o->job, function, visit), ir_find_usage(o->job, function),
                     JOB_ARRAY(o->job, bool, function->node_count)};

@@ -234,8 +234,8 @@ static bool cut(loop_cutter *k, const ir_node *loop) {
     l.c = ir_copier_new(o->job, k->c.old, visit_in_block);
     /* The new function outlives this pass's pool. */
     job_pool *pool = job_use_pool(o->job, NULL);
-    l.c.b = ir_begin_function(o->job, job_format(o->job, "block_%zu", number),
-                              arguments.declared.items, arguments.declared.count);
+    l.c.b = ir_begin_from(o->job, k->c.old, job_format(o->job, "block_%zu", number),
+                          arguments.declared.items, arguments.declared.count);
     l.sums = JOB_ARRAY(o->job, block_sums, k->c.old->node_count);
     const ir_function *function = outline(&l, &k->finder);
     job_use_pool(o->job, pool);

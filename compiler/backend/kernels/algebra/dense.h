@@ -46,3 +46,16 @@ void dense_solve_left(dense b, dense l);
 
 void dense_mirror_lower(dense a);
 void dense_zero_upper(dense a);
+
+/* LAPACK's blocked routines want this much room for each row or column. */
+enum { DENSE_WORK_PER_LINE = 64 };
+
+/* LAPACK would print a complaint, or never finish. */
+static inline run_status dense_refuse_not_finite(machine *machine) {
+    return machine_fail(machine, RUN_REJECT, "the matrix must be finite");
+}
+
+static inline run_status dense_require_converged(machine *machine, int outcome) {
+    return outcome ? machine_fail(machine, RUN_REJECT, "the decomposition did not converge")
+                   : RUN_OK;
+}

@@ -7,19 +7,6 @@
 #include <lapacke.h>
 #include <math.h>
 
-/* LAPACK's blocked routines want this much room for each row or column. */
-enum { WORK_PER_LINE = 64 };
-
-/* LAPACK would print a complaint, or never finish. */
-static run_status refuse_not_finite(machine *machine) {
-    return machine_fail(machine, RUN_REJECT, "the matrix must be finite");
-}
-
-static run_status require_converged(machine *machine, lapack_int outcome) {
-    return outcome ? machine_fail(machine, RUN_REJECT, "the decomposition did not converge")
-                   : RUN_OK;
-}
-
 /* The size of the rounding error in sorted eigenvalues or singular values. */
 static double resolution(const double *values, int count) {
     return count ? DBL_EPSILON * fmax(fabs(values[0]), fabs(values[count - 1])) : 0;
@@ -39,17 +26,17 @@ run_status kernel_symmetric_eigen(machine *machine, const kernel_operand *operan
     int64_t n = operands[3].integer;
     dense vectors = dense_of(operands[0].reals, n, n), a = dense_of(operands[2].reals, n, n);
     if (!vector_is_finite(a.values, dense_size(a)))
-        return refuse_not_finite(machine);
-    size_t real_count = 1 + (WORK_PER_LINE + 2 * n) * n, integer_count = 3 + 5 * n;
+        return dense_refuse_not_finite(machine);
+    size_t real_count = 1 + (DENSE_WORK_PER_LINE + 2 * n) * n, integer_count = 3 + 5 * n;
     double *reals = kernel_reals(machine, real_count);
     lapack_int *integers = machine_scratch(machine, integer_count, sizeof *integers);
     if (!reals || !integers)
         return RUN_FATAL;
     dense_copy(vectors, a);
-    return require_converged(machine,
-                             LAPACKE_dsyevd_work(LAPACK_COL_MAJOR, 'V', 'L', a.rows, vectors.values,
-                                                 a.stride, operands[1].reals, reals, real_count,
-                                                 integers, integer_count));
+    return dense_require_converged(machine,
+                                   LAPACKE_dsyevd_work(LAPACK_COL_MAJOR, 'V', 'L', a.rows,
+                                                       vectors.values, a.stride, operands[1].reals,
+                                                       reals, real_count, integers, integer_count));
 }
 
 run_status kernel_symmetric_eigen_adjoint(machine *machine, const kernel_operand *operands,
@@ -77,7 +64,7 @@ run_status kernel_symmetric_eigen_adjoint(machine *machine, const kernel_operand
 run_status kernel_thin_qr(machine *machine, const kernel_operand *operands) {
     int m = operands[3].integer, n = operands[4].integer, k = MIN(m, n);
     dense q = dense_of(operands[0].reals, m, k), r = dense_of(operands[1].reals, k, n);
-    dense packed = dense_new(machine, m, n), work = dense_new(machine, WORK_PER_LINE, n + 1);
+    dense packed = dense_new(machine, m, n), work = dense_new(machine, DENSE_WORK_PER_LINE, n + 1);
     double *scales = kernel_reals(machine, k);
     if (!packed.values || !work.values || !scales)
         return RUN_FATAL;
@@ -126,9 +113,9 @@ run_status kernel_thin_svd(machine *machine, const kernel_operand *operands) {
     int m = operands[4].integer, n = operands[5].integer, k = MIN(m, n);
     dense a = dense_of(operands[3].reals, m, n), u = dense_of(operands[0].reals, m, k);
     if (!vector_is_finite(a.values, dense_size(a)))
-        return refuse_not_finite(machine);
+        return dense_refuse_not_finite(machine);
     dense copy = dense_new(machine, m, n), v_rows = dense_new(machine, k, n);
-    size_t work_count = 1 + (size_t)MAX(m, n) + (size_t)k * (k + WORK_PER_LINE);
+    size_t work_count = 1 + (size_t)MAX(m, n) + (size_t)k * (k + DENSE_WORK_PER_LINE);
     double *work = kernel_reals(machine, work_count);
     if (!copy.values || !v_rows.values || !work)
         return RUN_FATAL;
@@ -137,7 +124,7 @@ run_status kernel_thin_svd(machine *machine, const kernel_operand *operands) {
                                              copy.stride, operands[1].reals, u.values, u.stride,
                                              v_rows.values, v_rows.stride, work, work_count);
     dense_copy(dense_of(operands[2].reals, n, k), dense_transpose(v_rows));
-    return require_converged(machine, outcome);
+    return dense_require_converged(machine, outcome);
 }
 
 run_status kernel_thin_svd_adjoint(machine *machine, const kernel_operand *operands,
