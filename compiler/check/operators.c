@@ -106,12 +106,14 @@ static ast_expression *by_library(checker *checker, binary use, const char *name
 }
 
 /* A real that meets one complex number has no imaginary part, which differs from one of +0 in the
- * signs of zeros. As in Stan, it does get one on the left of a value that is differentiated. */
+ * signs of zeros. As in Stan, it does get one on the left of a value that is differentiated, and
+ * so does an int on the left of any. */
 static bool stays_real(const checker *checker, binary use) {
     if (ast_rank(use.left->type) + ast_rank(use.right->type) > 0 || is_comparison(use.operation))
         return false;
     return ast_is_scalar(use.right->type) ||
-           (ast_is_scalar(use.left->type) && !overload_is_active(checker, use.right));
+           (use.left->type.base == TYPE_INT && checker->frame->is_library) ||
+           (use.left->type.base == TYPE_REAL && !overload_is_active(checker, use.right));
 }
 
 static ast_expression *by_complex_element(checker *checker, binary use) {
