@@ -1,6 +1,7 @@
 """Prints docs/reference/functions.md, from the definitions in compiler/library."""
 
 import re
+import textwrap
 from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,7 @@ SECTIONS = {
     "scalar": "Scalar functions",
     "containers": "Arrays, vectors and matrices",
     "algebra": "Linear algebra and Gaussian processes",
+    "complex": "Complex numbers",
     "multivariate": "Hidden Markov models",
     "processes": "Dates",
     "transforms": "Constraint transforms",
@@ -37,6 +39,7 @@ a single dimension. These words stand for several types:
 | `sequence` | a vector, row vector or one-dimensional array of scalars |
 | `reals`, `ints` | a scalar or a sequence |
 | `vectors` | a vector, a row vector, or an array of either |
+| `complexes` | a container of complex numbers |
 | `list` | any array |
 | `auto` | a result whose type follows from the arguments |
 """
@@ -47,6 +50,7 @@ ENDING = """\
 | Kind | Names |
 |---|---|
 | Shapes | `size`, `rows`, `cols`, `dims`, `num_elements`, `transpose` |
+| Complex numbers, and containers of them | `to_complex`, `get_real`, `get_imag` |
 | The log density so far | `target` |
 | Sums and maps, run as ordinary loops | `reduce_sum`, `reduce_sum_static`, `map_rect` |
 | ODEs | `ode_rk45`, `ode_ckrk`, `ode_adams`, `ode_bdf`, each also with `_tol`; \
@@ -78,6 +82,12 @@ These may give another answer than Stan's:
 
 - An eigenvector or a singular vector may have the other sign. Where values are tied, turning their
   vectors among themselves adds nothing to the gradient.
+- A complex eigenvector, Schur vector or right singular vector may have another phase. Here its first
+  element that is not negligible is positive. The eigenvalues of a real matrix, and the diagonal of a
+  Schur form, may come in another order.
+- The `_sym` decompositions of a complex matrix also accept a Hermitian one.
+- Where a part of the argument is zero, CmdStan's gradients of the complex `asin`, `acos`, `asinh` and
+  `acosh` can have wrong signs. Ours are those of the side that gives the value.
 - A solver's result agrees to its tolerances, not to the last digit. `ode_bdf` and `ode_adams` start
   with the method of `ode_rk45`, and change to CVODES if that takes over 400 extra steps. An ODE is
   solved without sensitivities when no gradient is wanted, so the two densities agree that closely.
@@ -85,9 +95,6 @@ These may give another answer than Stan's:
 
 These are missing, and a program that uses one is refused by name:
 
-- Complex numbers and their functions: `arg`, `conj`, `get_imag`, `get_real`, `norm`, `polar`,
-  `proj`, `to_complex`, `fft`, `fft2`, `inv_fft`, `inv_fft2`, `eigenvalues`, `eigenvectors`,
-  `eigendecompose` and the `complex_schur_decompose` functions.
 - `dae`, `dae_tol` and `ode_adjoint_tol_ctl`.
 - The embedded Laplace functions, whose names start with `laplace_`, and `generate_laplace_options`.
 """
@@ -130,6 +137,13 @@ def function_table(title: str, functions: list[Definition]) -> str:
     return f"## {title}\n\n| Function | Arguments and result |\n|---|---|\n" + "".join(rows)
 
 
+def taken_by_parts() -> str:
+    text = "".join(path.read_text("utf-8") for path in LIBRARY.rglob("*.functions"))
+    names = sorted(re.findall(r"^@(?:bi)?linear\n(?:@.*\n)*[^(]* (\w+)\(", text, re.MULTILINE))
+    listed = ", ".join(f"`{name}`" for name in names)
+    return "\n" + textwrap.fill(f"These also take complex arguments: {listed}.", 100) + "\n"
+
+
 def page() -> str:
     definitions = read_library()
     densities = [each for each in definitions if each.name.endswith(DENSITIES)]
@@ -139,7 +153,8 @@ def page() -> str:
     for folder, title in SECTIONS.items():
         functions = [f for f in definitions if f.folder == folder and f.name not in covered]
         if functions:
-            sections.append(function_table(title, functions))
+            more = taken_by_parts() if folder == "complex" else ""
+            sections.append(function_table(title, functions) + more)
     return "\n".join([*sections, ENDING])
 
 

@@ -17,7 +17,10 @@ static bool only_reshapes(const ast_expression *e) {
     return e->kind == EXPRESSION_CONVERT || function_fact(e, FACT_FLATTENS);
 }
 
+/* Draws and predictions are of ints and reals, so a tuple or a complex outcome is no subject. */
 static const ast_variable *subject_of(const ast_expression *outcome) {
+    if (ast_has_parts(outcome->type))
+        return NULL;
     while (outcome->kind == EXPRESSION_INDEX || only_reshapes(outcome))
         outcome = outcome->operands.items[0];
     const ast_variable *v = outcome->kind == EXPRESSION_VARIABLE ? outcome->variable : NULL;

@@ -49,6 +49,15 @@ static bool makes_unset_memory(const ast_expression *expression) {
            (expression->builtin == BUILTIN_LIKE || expression->builtin == BUILTIN_ARRAY_OF);
 }
 
+/* As in Stan, a container with no elements takes the size of what it is given. A saved variable
+ * cannot, since its size is that of its columns. */
+static bool may_grow(lowering *l, const ast_variable *variable, const value *v) {
+    if (l->callee || !l->unit->options.program->is_stan || v->rank == 0 ||
+        variable->role >= VARIABLE_PARAMETER)
+        return false;
+    return ir_is_integer(variable->type.depth ? v->extents[0] : value_size(l, v), 0);
+}
+
 static const value *declare(lowering *l, const ast_variable *variable) {
     bool is_saved = variable->role == VARIABLE_DERIVED || variable->role == VARIABLE_GENERATED;
     const value *shape = variable->layout && !is_saved ? layout_shape(l, variable, false) : NULL;
@@ -58,7 +67,7 @@ static const value *declare(lowering *l, const ast_variable *variable) {
         shape = saved_shape(l, variable, initial);
     if (!initial)
         return as_writable(l, value_new(l, shape, IR_FILL_NAN, name));
-    if (shape && !ast_is_scalar(variable->type)) {
+    if (shape && !ast_is_scalar(variable->type) && !may_grow(l, variable, shape)) {
         value_match_all(l, shape, initial, quoted(l, variable), "its initial value");
         initial = with_extents(l, initial, shape);
     }
@@ -114,8 +123,22 @@ static const value *with_own_lists(lowering *l, const value *place) {
     return own;
 }
 
+/* The variable gets new memory, which is right only if this runs just as often as its declaration.
+ */
+static bool grow(lowering *l, const ast_statement *statement, const value *place) {
+    const ast_variable *variable = statement->target->variable;
+    if (statement->target->kind != EXPRESSION_VARIABLE || !may_grow(l, variable, place) ||
+        value_leaves(l, place).items[0]->buffer->block != l->b.block)
+        return false;
+    const value *v = lower_expression(l, statement->value);
+    function_bind(l, variable, as_writable(l, value_copy(l, v, variable->name)));
+    return true;
+}
+
 void lower_assignment(lowering *l, const ast_statement *statement) {
     const value *place = with_own_lists(l, lower_place(l, statement->target));
+    if (grow(l, statement, place))
+        return;
     /* With repeated indices the last store wins, so an indexed place is never accumulated into. */
     bool is_sum = place->kind == VALUE_VIEW && accumulates(statement);
     const value *v =

@@ -224,9 +224,11 @@ void outcomes_require_some(job *job, const mc_fit *fit, outcome_list outcomes) {
             return;
     if (outcomes.count)
         job_fail(job, "%s", outcomes.items[0].refusal);
-    job_fail(job,
-             "%s: error: no statement gives data a distribution, so there is nothing to predict",
-             fit->model->options.path);
+    job_fail(
+        job,
+        "%s: error: no statement gives data a distribution, so there is nothing to predict"
+        "\nAn outcome must be a variable of ints or reals. Draw any other in generated quantities.",
+        fit->model->options.path);
 }
 
 quantity *fit_predictions(job *job, mc_fit *fit, bool is_expected, uint64_t seed) {

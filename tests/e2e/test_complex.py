@@ -138,3 +138,68 @@ def test_fourier_transforms_of_any_length(mcmcc, n):
     slopes = np.fft.fft(c @ [1, 1j]) + np.fft.ifft(c @ [1, 1j]) if n else np.zeros(0, complex)
     assert value == pytest.approx((slopes @ (u @ [1, 1j])).real, rel=1e-11)
     np.testing.assert_allclose(gradient[:-1], slopes.conj().view(float), atol=1e-11)
+
+
+def test_both_engines_give_the_same_bits(mcmcc):
+    terms = "".join(f"target += score({stan});" for stan in ("sqrt(u .* fft(v)) / z", "A * u"))
+    evaluated, native = (
+        logp(mcmcc, PRELUDE + f"model {{ {terms} }}", list(random_point(9)), *how, data={"n": 9})
+        for how in (["--engine", "evaluator"], ["--engine", "native"])
+    )
+    assert evaluated == native
+
+
+NESTED = """
+functions {
+  real round_lpdf(complex z, complex m) { return -norm(z - m); }
+  complex power(complex z, int n) { return n == 0 ? 1 : z * power(z, n - 1); }
+}
+data { complex_matrix[2, 2] C; array[2] tuple(real, array[2] complex) t; }
+parameters { array[2] tuple(complex, real) p; }
+model { for (i in 1:2) { p[i].1 ~ round(t[i].2[2]); p[i].2 ~ std_normal(); } }
+generated quantities { complex_matrix[2, 2] D = C; complex cube = power(p[1].1, 3 * (p[1].2 < 9)); }
+"""
+NESTED_DATA = {
+    "C": [[[1, 2], [3, 4]], [[5, 6], [7, 8]]],
+    "t": [{"1": 0, "2": [[0, 0], [1, 2]]}, {"1": 0, "2": [[0, 0], [3, 4]]}],
+}
+
+
+def test_data_points_and_draws_are_spelt_as_in_cmdstan(mcmcc):
+    point = {"p": [{"1": [2, 4], "2": 0}, {"1": [0, 0], "2": 1}]}
+    assert logp(mcmcc, NESTED, point, data=NESTED_DATA)[1] == [-2, -4, 0, 6, 8, -1]
+    fitted = mcmcc("fit", "m.stan", "data.json", "--seed", 1, "--out", "m.fit").stdout
+    assert "D[2, 1, imag]" in fitted and "p[2]:1[real]" in fitted
+    draws = {name: np.array(chains) for name, chains in mcmcc.draws("m.fit").items()}
+    names = (
+        "p.1:1.real p.1:1.imag p.1:2 p.2:1.real p.2:1.imag p.2:2 D.1.1.real D.1.1.imag D.2.1.real"
+    )
+    assert list(draws)[7:16] == names.split()
+    assert [each[0, 0] for name, each in draws.items() if "D." in name] == [1, 2, 5, 6, 3, 4, 7, 8]
+    z = draws["p.1:1.real"] + 1j * draws["p.1:1.imag"]
+    np.testing.assert_allclose(draws["cube.real"] + 1j * draws["cube.imag"], z**3)
+    assert "D[2, 1, imag]" in mcmcc("summary", "m.fit/chain-1.csv", status=None).stdout
+    assert "must be a variable of ints or reals" in mcmcc("predict", "m.fit", status=1).stderr
+
+
+def test_a_complex_number_is_a_pair(mcmcc):
+    model = mcmcc.write("m.stan", "data { complex_vector[2] z; }")
+    error = mcmcc("check", model, mcmcc.write("d.json", {"z": [[1], [2]]}), status=1).stderr
+    assert "A complex number is a pair" in error
+
+
+def test_new_rows_are_predicted_through_complex_arithmetic(mcmcc):
+    model = """
+    data { column real t; column real y; }
+    priors { a ~ normal(0, 3); b ~ normal(0, 3); }
+    likelihood {
+      wave = t < 50 ? to_complex(a, b) * exp(1i * t) : 0;
+      y ~ normal(get_real(wave), 0.01);
+    }"""
+    table = "t,y\n" + "".join(f"{t},{2 * np.cos(t + 1)}\n" for t in range(20))
+    files = mcmcc.write("m.model", model), mcmcc.write("d.csv", table)
+    mcmcc("fit", *files, "--seed", 1, "--out", "m.fit")
+    rows = mcmcc("predict", "m.fit", mcmcc.write("new.csv", "t\n0.5\n30\n60\n")).stdout.split()
+    means = [float(row.split(",")[1]) for row in rows[1:]]
+    assert means == pytest.approx([2 * np.cos(1.5), 2 * np.cos(31), 0], abs=0.002)
+    assert "complex" in mcmcc("export", "m.fit", "--to", "pymc", status=1).stderr

@@ -186,3 +186,15 @@ def test_a_bad_argument_is_named(mcmcc, expression, cause):
     model = mcmcc.write("m.model", f"parameters {{ real a; }} model {{ target += {expression}; }}")
     done = mcmcc("logp", model, "--at", mcmcc.write("point.json", [2]), status=1)
     assert cause in done.stderr
+
+
+def test_an_empty_container_takes_a_new_size_once(mcmcc):
+    model = """
+    transformed data { array[0] int at; if (1) at = append_array(at, {3, 1}); }
+    parameters { vector[3] x; }
+    model { vector[0] v; matrix[0, 2] M = [x']; v = x[at]; v[1] *= 2; target += sum(v) + M[1, 2]; %s }
+    """
+    assert mcmcc.logp(model % "", [1, 2, 3], name="m.stan")["gradient"] == [1, 1, 2]
+    for more in ("v = x;", "vector[0] w; for (i in 1:2) w = x;"):
+        done = mcmcc("logp", mcmcc.write("m.stan", model % more), "--at", "point.json", status=1)
+        assert "the sizes differ" in done.stderr

@@ -113,6 +113,18 @@ def test_a_dict_serves_a_stan_program(package):
         package.fit(model, data | {"N": 4.5})
 
 
+def test_complex_numbers_go_in_and_come_out(package):
+    model = """
+    data { complex c; complex_matrix[2, 3] Z; }
+    parameters { real a; } model { a ~ normal(0, 1); }
+    generated quantities { complex_matrix[2, 3] product = c * Z; complex z = c + a; }
+    """
+    Z = np.arange(12.0).view(complex).reshape(2, 3)
+    fit = package.fit(model, {"c": 2j, "Z": Z}, seed=1)
+    assert (fit["product"] == 2j * Z).all() and (fit["z"] == fit["a"] + 2j).all()
+    assert fit.labels("product") == [None, None]
+
+
 def test_faults_are_exceptions(package):
     for model, data, options, kind, words in [
         (MEAN.replace("(mu,", "(mv,"), {"y": Y}, {}, package.Error, r"model.model:2:\d+: error"),

@@ -72,6 +72,10 @@ def from_numpy(values: NDArray[Any], missing: _Mask | None = None) -> Array:
     if is_instance(values, "numpy.ma", "MaskedArray"):
         values, missing = np.ma.getdata(values), np.ma.getmaskarray(values)
     kind = values.dtype.kind
+    if kind == "c":
+        # A complex number is a pair of its parts, as in JSON.
+        missing = None if missing is None else np.stack([missing, missing], axis=-1)
+        return from_numpy(np.stack([values.real, values.imag], axis=-1), missing)
     if kind == "f":
         precision = values.dtype if values.itemsize < 8 else None
         return _typed(_native.DATA_REAL, values, missing) | {"precision": precision}

@@ -136,14 +136,6 @@ def _parts(name: str, value: Any) -> Iterator[tuple[str, Any]]:
         yield from _parts(f"{name}.{key}", part(value, key))
 
 
-def _as_pairs(value: Any) -> Any:
-    """A complex number is a pair of its parts, as in JSON."""
-    is_plain = isinstance(value, complex | list | tuple | np.ndarray | np.generic)
-    if not is_plain or not np.iscomplexobj(value):
-        return value
-    return np.stack([np.real(value), np.imag(value)], axis=-1)
-
-
 def _named(name: str, array: Array) -> Array:
     shape = np.array(array["values"].shape, dtype=np.uintp)
     array.pop("precision", None)
@@ -155,8 +147,6 @@ def _arrays(source: _Source, name: str, value: Any, reading: int) -> list[Array]
     try:
         for part_name, part in [(name, value)] if source.is_table else _parts(name, value):
             part = _arrow.opened(part) if _arrow.is_arrow(part) else part
-            if not source.is_table and not _arrow.is_arrow(part):
-                part = _as_pairs(part)
             array = _arrow.convert(part) if _arrow.is_arrow(part) else convert(part)
             if reading & _native.READ_AS_LABELS:
                 array = as_labels(array)

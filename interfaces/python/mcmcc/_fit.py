@@ -90,7 +90,15 @@ class Fit:
         return {name: array for group in groups.values() for name, array in group.items()}
 
     def __getitem__(self, name: str) -> NDArray[Any]:
-        return self._read(self._variables[name])
+        values = self._read(self._variables[name])
+        if not self._is_complex(name):
+            return values
+        numbers = values[:, :, 0].astype(complex)
+        numbers.imag = values[:, :, 1]
+        return numbers
+
+    def _is_complex(self, name: str) -> bool:
+        return any(each == "complex_part" for each, _, _ in self._variables[name][1][2:3])
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._variables)
@@ -101,7 +109,8 @@ class Fit:
 
     def labels(self, name: str) -> list[list[str] | None]:
         """For each of the variable's own dimensions, its labels, or None if it is only numbered."""
-        return [labels for _, _, labels in self._variables[name][1][2:]]
+        own = self._variables[name][1][2 + self._is_complex(name) :]
+        return [labels for _, _, labels in own]
 
     def summary(
         self, variables: Names | None = None, *, all_rows: bool = False, mixing: bool = False

@@ -1,0 +1,3 @@
+transformed data {
+  int is_less = 2i < 3; // error: Complex numbers have no order
+}

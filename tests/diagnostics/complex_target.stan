@@ -1,0 +1,3 @@
+model {
+  target += 2i; // error: a complex cannot be added to target
+}

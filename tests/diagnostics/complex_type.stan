@@ -1,3 +1,0 @@
-data {
-  complex z; // error: complex numbers are not implemented
-}
