@@ -82,12 +82,12 @@ These may give another answer than Stan's:
 
 - An eigenvector or a singular vector may have the other sign. Where values are tied, turning their
   vectors among themselves adds nothing to the gradient.
-- A complex eigenvector, Schur vector or right singular vector may have another phase. Here its first
-  element that is not negligible is positive. The eigenvalues of a real matrix, and the diagonal of a
-  Schur form, may come in another order.
+- A complex eigenvector, Schur vector or right singular vector may have another phase. Here its
+  first element that is not negligible is positive. The eigenvalues of a real matrix, and the
+  diagonal of a Schur form, may come in another order.
 - The `_sym` decompositions of a complex matrix also accept a Hermitian one.
-- Where a part of the argument is zero, CmdStan's gradients of the complex `asin`, `acos`, `asinh` and
-  `acosh` can have wrong signs. Ours are those of the side that gives the value.
+- Where a part of the argument is zero, CmdStan's gradients of the complex `asin`, `acos`, `asinh`
+  and `acosh` can have wrong signs. Ours are those of the side that gives the value.
 - A solver's result agrees to its tolerances, not to the last digit. `ode_bdf` and `ode_adams` start
   with the method of `ode_rk45`, and change to CVODES if that takes over 400 extra steps. An ODE is
   solved without sensitivities when no gradient is wanted, so the two densities agree that closely.

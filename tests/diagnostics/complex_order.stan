@@ -1,3 +1,3 @@
 transformed data {
-  int is_less = 2i < 3; // error: Complex numbers have no order
+  int is_less = 2i < 3; // error: '<' cannot take a complex and an int
 }

@@ -131,12 +131,16 @@ static size_t missing_of_wrapper(job *job, const ast_function *f) {
            missing(f, is_spelt || fact_has_word(f->facts, FACT_LACKS, "pymc"), "its PyMC spelling");
 }
 
+static bool is_number(ast_type type) {
+    return ast_is_scalar(type) || (type.base == TYPE_COMPLEX && type.depth == 0);
+}
+
 static size_t missing_of(job *job, const ast_function *f) {
     if (f->name[0] == '_')
         return fact_find(f->facts, FACT_WRAPPER) ? missing_of_wrapper(job, f) : 0;
-    bool has_rows = f->result.base != TYPE_VOID && !ast_is_scalar(f->result), is_generic = false;
+    bool has_rows = f->result.base != TYPE_VOID && !is_number(f->result), is_generic = false;
     for (size_t i = 0; i < f->parameters.count; i++) {
-        has_rows |= !ast_is_scalar(f->parameters.items[i]->type);
+        has_rows |= !is_number(f->parameters.items[i]->type);
         is_generic |= f->parameters.items[i]->type.base >= TYPE_AUTO;
     }
     bool states_rows = false;
