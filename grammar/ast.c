@@ -24,3 +24,11 @@ ast_expression *ast_expression_new(job *job, ast_expression_kind kind, span wher
     node->where = where;
     return node;
 }
+
+const ast_statement *ast_as_written(job *job, const ast_statement *statement) {
+    if (!statement->tilde || !statement->tilde->written)
+        return statement;
+    ast_statement *copy = job_copy(job, statement, 1, sizeof *copy);
+    copy->tilde = job_copy(job, statement->tilde->written, 1, sizeof *copy->tilde);
+    return copy;
+}

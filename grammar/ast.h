@@ -206,6 +206,8 @@ struct ast_variable {
     ast_word table;        /* The name of the `table` around its declaration, if any. */
     bool is_outcome;       /* It is observed by a `~` in a .model file. */
     bool has_point_masses; /* From a wrapper, so no real parameter can stand for a blank. */
+    bool is_interval_end;  /* A blank in it is an open end, if nothing else reads it. */
+    bool is_for_matrix;    /* A factor whose only use is to be among a matrix's columns. */
     /* The constant bounds that all its distributions have, or NULL; imputing keeps to them. */
     ast_expression *support_lower, *support_upper;
     bool is_summarised;      /* It is a list of numbers that is read with `skips_blanks`. */
@@ -332,8 +334,8 @@ typedef enum {
     EXPRESSION_LABEL,
     EXPRESSION_LEVELS, /* The number of levels of the factor `variable`. */
     /* Operand 0 with this node's type, and the same extents: ints become reals, reals become
-     * complex, vectors, row vectors and innermost arrays stand for each other, and a tuple converts
-     * part by part. Every promotion is one of these. */
+     * complex, vectors, row vectors and innermost arrays stand for each other, a matrix becomes the
+     * array of its rows, and a tuple converts part by part. Every promotion is one of these. */
     EXPRESSION_CONVERT,
     /* `operation` on one or two operands, element by element. The operands hold the same kind of
      * scalar (int for NOT, AND and OR). Each is a scalar, or a container with the result's rank. */
@@ -388,7 +390,7 @@ struct ast_expression {
 /* Statements */
 
 /* `outcome ~ distribution(...)`, with any truncation, wrapper or renormalising folded in. */
-typedef struct {
+typedef struct ast_tilde {
     ast_expression *outcome;
     const char *distribution; /* The name as written; for a wrapper, the wrapper's. */
     /* What to add to the target: an EXPRESSION_CALL of type real, whose operand 0 is the outcome,
@@ -397,6 +399,9 @@ typedef struct {
     /* The variable that the outcome is, or indexes; NULL if it is any other expression. */
     ast_variable *variable;
     ast_variable *piece_of; /* See has_prior_in_pieces. */
+    /* NULL, unless the left side was a function of the outcome, such as log(y). The statement then
+     * gives the distribution of y, and this is it as written. The two differ by a constant. */
+    const struct ast_tilde *written;
 
     /* Parsed only. */
     ast_expression *call, *lower, *upper;
@@ -444,14 +449,15 @@ struct ast_statement {
 
 /* What the parameters of a density are, by number. The outcome is 0. */
 typedef struct {
-    const ast_function *family; /* The density within any wrapper and truncation, */
+    const ast_function *family; /* The first density within any wrappers and truncation, */
     size_t first, end;          /* and its own parameters. */
     /* The wrapper's tree, and the part of it that draws come from, whose leaves are the parameters
      * from 1 up to `drawn_end`. Each is NULL if it would be the family alone. */
     const ast_expression *wrapper, *drawn;
     size_t drawn_end;
-    size_t lower, upper; /* The bounds of a truncation, or 0. */
+    size_t lower, upper; /* The bounds of a truncation with no wrapper, or 0. */
     size_t count;        /* Any after these are the checker's own constants. */
+    bool is_censored;
 } ast_density_parts;
 
 /* A call points at a checked function with concrete types. A generic definition has one of these
@@ -492,3 +498,5 @@ typedef struct {
 extern const char *const ast_block_names[BLOCK_COUNT];
 
 ast_expression *ast_expression_new(job *job, ast_expression_kind kind, span where);
+/* The statement, or for a `~` on a function of an outcome a copy that has it as it was written. */
+const ast_statement *ast_as_written(job *job, const ast_statement *statement);

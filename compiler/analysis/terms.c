@@ -5,8 +5,6 @@
 #include "compiler/analysis/functions.h"
 #include "compiler/analysis/walk.h"
 
-#include <string.h>
-
 static bool is_call(const ast_expression *e, unsigned suffixes) {
     return function_is_call(e, suffixes) && e->operands.count > 0;
 }
@@ -57,9 +55,6 @@ term term_describe(job *job, const ast_statement *statement) {
         made.family = function_stem(job, made.parts.family);
         made.is_users = function_is_users(made.parts.family);
         made.drawn_count = MAX(made.parts.drawn_end, MAX(made.parts.lower, made.parts.upper) + 1);
-        const char *side =
-            made.parts.wrapper ? function_fact(made.parts.wrapper, FACT_CENSORS) : NULL;
-        made.censoring = !side ? 0 : strcmp(side, "right") == 0 ? 1 : -1;
         made.subject = subject_of(call->operands.items[0]);
         made.is_distribution = made.subject && is_call(call, SUFFIX_DENSITY) &&
                                (!call->is_mapped || call->is_mapped[0]);

@@ -19,7 +19,6 @@ typedef struct {
     bool is_users;      /* That distribution is the user's own. */
     ast_density_parts parts;
     size_t drawn_count; /* How many of the call's operands a draw needs. */
-    int censoring;      /* 1 for a right-censored outcome, -1 for a left-censored one, or 0. */
     /* The data or the parameter that the call's first operand is a part of, or NULL. */
     const ast_variable *subject;
     bool is_distribution; /* It gives each of those elements a distribution. */

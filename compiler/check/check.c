@@ -65,7 +65,9 @@ static ast_program *check_parsed(checker *checker, ast_program *program) {
     function_check_users(checker);
     for (int block = BLOCK_DATA; block < BLOCK_COUNT; block++)
         check_block(checker, (ast_block)block);
+    factor_find_in_matrices(checker);
     scope_forget(checker, 0);
+    left_sides_name_events(checker);
     program->slot_count = checker->frame->slot_count;
     function_find_recursion(checker);
     rows_check(checker);
@@ -96,6 +98,9 @@ static ast_expression *call_part(const resolution *r, ast_expressions arguments)
     const part_request *request = r->request;
     ast_expression *upper = request->has_upper ? arguments.items[--arguments.count] : NULL;
     ast_expression *lower = request->has_lower ? arguments.items[--arguments.count] : NULL;
+    ast_expressions operands = node_list(checker, arguments.items, request->has_outcome);
+    arguments.items += operands.count;
+    arguments.count -= operands.count;
     ast_expression *tree = request->wrapper
                                ? template_with_leaves(checker, request->wrapper, arguments.items)
                                : template_tree(checker, r->where, request->family, arguments);
@@ -103,7 +108,8 @@ static ast_expression *call_part(const resolution *r, ast_expressions arguments)
         tree = template_truncated(checker, tree, lower, upper);
     checker->template_use = r->where;
     checker->lacking_format = request->lacking_format;
-    ast_expression *call = template_call_part(checker, r->name, r->where, LIST_OF(checker, tree));
+    LIST_PUSH(checker->job, operands, tree);
+    ast_expression *call = template_call_part(checker, r->name, r->where, operands);
     return node_require(checker, call, request->result, "a draw");
 }
 
@@ -143,7 +149,13 @@ ast_expression *check_resolve_in(job *caller, checker *checker, const char *name
     return check_resolve_part(caller, checker, name, NULL, types, count, where);
 }
 
+static bool has_open_ends(const ast_variable *variable) {
+    return variable->is_interval_end && !variable->is_read_as_a_value && !variable->is_summarised;
+}
+
 static blank_policy blank_policy_of(const ast_variable *variable) {
+    if (variable->is_interval_end)
+        return has_open_ends(variable) ? BLANKS_KEPT : BLANKS_REFUSED;
     if (!variable->is_outcome)
         return BLANKS_REFUSED;
     if (!variable->is_read_as_a_value)
@@ -180,6 +192,8 @@ data_request check_data_request(const ast_variable *variable) {
         .listed_levels = {variable->listed_levels.count, variable->listed_levels.items},
         .length_name = length_name_of(variable),
         .blanks = blank_policy_of(variable),
+        .has_open_ends = has_open_ends(variable),
+        .is_for_matrix = variable->is_for_matrix,
         .is_summarised = variable->is_summarised,
         .rows_coupled_at = variable->rows_coupled_at};
 }

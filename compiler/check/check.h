@@ -22,11 +22,12 @@ ast_expression *check_resolve_in(job *caller, checker *checker, const char *name
                                  const ast_type *types, size_t count, span where);
 
 /* A part of a distribution, such as its "rng" or its "mean". The arguments are the leaves of the
- * wrapper, or with none the family's own, and then the bounds of any truncation. */
+ * wrapper, or with none the family's own, and then the bounds of any truncation. An outcome may
+ * come before them. */
 typedef struct {
     const ast_function *family;
     const ast_expression *wrapper;
-    bool has_lower, has_upper;
+    bool has_outcome, has_lower, has_upper;
     ast_type result;
     const char *lacking_format; /* The message if a definition is missing, with %s for its name. */
 } part_request;

@@ -177,6 +177,8 @@ const char *factor_title(const ast_variable *factor);
 void factor_refuse(checker *checker, const ast_expression *value);
 void factor_require_order(const ast_variable *factor, span where);
 void factor_check_outcome(checker *checker, const ast_expression *outcome, const char *density);
+/* Once all other uses are known, finds the factors that only a matrix reads. */
+void factor_find_in_matrices(checker *checker);
 
 /* functions.c */
 routines *function_library(checker *checker, const char *name);
@@ -267,11 +269,48 @@ const ast_function *tilde_scalar_density(checker *checker, const distribution *d
 /* Fills in the statement, whose outcome is checked. */
 void tilde_finish(checker *checker, ast_statement *statement, const distribution *dist);
 void tilde_check(checker *checker, ast_statement *statement);
+bool tilde_is_distribution(checker *checker, const char *name);
+/* Fills in the family of an unchecked call, and checks its arguments. */
+void tilde_read_family(checker *checker, const ast_expression *call, distribution *dist);
+
+/* wrappers.c */
+/* An example of the arguments, if the name is a wrapper's; else NULL. */
+const char *wrapper_usage(checker *checker, const char *name);
+_Noreturn void wrapper_fail_usage(checker *checker, const ast_expression *call);
+/* The tree of an unchecked call of a wrapper. Its first family goes in `dist`. */
+ast_expression *wrapper_read(checker *checker, const ast_expression *call, distribution *dist);
+/* Whether the family takes one number at a time, and so can be wrapped. */
+bool wrapper_can_hold(checker *checker, const distribution *dist);
+/* The density of a wrapped or truncated distribution. With a change, which is the tree of a
+ * function of the outcome, the distribution is that of the function's value. */
+ast_expression *wrapper_density(checker *checker, const distribution *dist, ast_expression *change,
+                                ast_expression *outcome, span where);
+/* Whether any wrapper in the tree, which may be NULL, has the fact. */
+bool wrapper_has_fact(const ast_expression *tree, fact_kind kind);
+bool wrapper_has_open_ends(const ast_expression *tree);
+
+/* left_sides.c */
+typedef struct {
+    ast_expression *data;   /* A data variable or a part of one; NULL if there is none. */
+    ast_expression *change; /* The tree of a one-to-one function of that, or NULL. */
+} left_side;
+
+/* Checks an expression in place. If it is a one-to-one function of data, those are not marked as
+ * read. */
+left_side left_side_check(checker *checker, ast_expression **node);
+/* Notes that it is an end of an interval. */
+void left_side_open(left_side side);
+/* Makes an outcome of each left side that is a comparison of data. */
+void left_sides_name_events(checker *checker);
 
 /* templates.c */
 /* A distribution with this density for one row. The operands follow the outcome. */
 ast_expression *template_tree(checker *checker, span where, const ast_function *density,
                               ast_expressions operands);
+/* Any number of distributions, as one argument. */
+ast_expression *template_list(checker *checker, span where, ast_expressions trees);
+/* Whether the tree is a list, or is made from other trees. */
+bool template_is_wrapper(const ast_expression *tree);
 /* Either bound may be NULL. */
 ast_expression *template_truncated(checker *checker, ast_expression *tree, ast_expression *lower,
                                    ast_expression *upper);

@@ -1,5 +1,6 @@
 /* Factors, their shared sets and their labels. A factor is not a number. */
 #include "compiler/check/checker.h"
+#include "runtime/data/header.h"
 
 const char *factor_title(const ast_variable *factor) {
     return factor->shared_set.text ? factor->shared_set.text : factor->name;
@@ -114,4 +115,25 @@ void factor_check_outcome(checker *checker, const ast_expression *outcome, const
             "a factor cannot have a %.*s distribution\nUse categorical or ordered_logistic, or "
             "declare a yes/no outcome as a column int.",
             (int)(strrchr(density, '_') - density), density);
+}
+
+static bool is_among_columns(const ast_variable *factor, const ast_variable *matrix) {
+    const char *header = factor->headers.count ? factor->headers.items[0] : factor->name;
+    for (size_t i = 0; i < matrix->headers.count; i++)
+        if (header_compare(header, matrix->headers.items[i]) ||
+            header_compare(matrix->headers.items[i], header))
+            return true;
+    return false;
+}
+
+void factor_find_in_matrices(checker *checker) {
+    ast_variables all = checker->frame->in_scope;
+    for (size_t m = 0; m < all.count; m++) {
+        for (size_t f = 0; all.items[m]->column == COLUMN_MATRIX && f < all.count; f++) {
+            ast_variable *factor = all.items[f];
+            if (factor->column == COLUMN_FACTOR && !factor->is_used &&
+                is_among_columns(factor, all.items[m]))
+                factor->is_used = factor->is_for_matrix = true;
+        }
+    }
 }

@@ -52,6 +52,16 @@ static passing pass(ast_type argument, const ast_function *function, size_t numb
         return (passing){cost + COST_MAPPED_ARGUMENT, true,
                          type_with_scalar(argument, parameter.base)};
     }
+    /* A matrix has a row for each term of a density, or for each draw. */
+    if (allows_stand_ins && (map == MAP_SUM || map == MAP_ARRAY) && !is_transform(function)) {
+        bool is_vector = type_equal(parameter, VECTOR_TYPE);
+        if (type_equal(argument, ARRAY_TYPE(TYPE_MATRIX, 0)) &&
+            (is_vector || (parameter.base == TYPE_VECTORS && map == MAP_SUM)))
+            return (passing){COST_STAND_IN, is_vector, ARRAY_TYPE(TYPE_VECTOR, 1)};
+        if (type_equal(parameter, ARRAY_TYPE(TYPE_INT, 1)) &&
+            type_equal(argument, ARRAY_TYPE(TYPE_INT, 2)))
+            return (passing){COST_STAND_IN, true, argument};
+    }
     bool holds_vectors = argument.base == TYPE_VECTOR || argument.base == TYPE_ROW_VECTOR;
     if (type_equal(parameter, VECTOR_TYPE) && holds_vectors && argument.depth <= 1)
         return (passing){COST_MAPPED_ARGUMENT, argument.depth == 1,

@@ -173,8 +173,6 @@ static void apply_bounds(checker *checker, parameter *record, const ast_tilde *t
     bound_expressions wanted = support_intersect(checker, written, truncation);
     bound_expressions own = support_given_bounds(checker, dist, wanted);
     bound_expressions cuts = support_cuts(wanted, own);
-    if ((cuts.lower || cuts.upper) && dist->wrapper)
-        check_fail(checker, dist->where, "a wrapped distribution cannot also be bounded");
     dist->lower = cuts.lower;
     dist->upper = cuts.upper;
     dist->outcome_is_in_bounds = !truncation.lower && !truncation.upper;

@@ -56,12 +56,54 @@ static ast_expression *bound_of(checker *checker, const distribution *dist, cons
     return literal;
 }
 
+/* The sign is 1 for lower bounds and -1 for upper ones. */
+static bool is_plainly_as_tight(const ast_expression *a, const ast_expression *b, int sign) {
+    if (!a || !b || a == b)
+        return !b || a == b;
+    if (a->kind == EXPRESSION_VARIABLE && b->kind == EXPRESSION_VARIABLE)
+        return a->variable == b->variable;
+    return node_is_literal(a) && node_is_literal(b) &&
+           sign * node_literal(a) >= sign * node_literal(b);
+}
+
+static ast_expression *extreme(checker *checker, ast_expression *a, ast_expression *b, int sign) {
+    static const char *const names[2][2] = {{"fmin", "fmax"}, {"min", "max"}};
+    bool are_ints = a->type.base == TYPE_INT && b->type.base == TYPE_INT;
+    return call_library(checker, names[are_ints][sign > 0], a->where, LIST_OF(checker, a, b));
+}
+
+static ast_expression *looser(checker *checker, ast_expression *a, ast_expression *b, int sign) {
+    if (is_plainly_as_tight(a, b, sign))
+        return b;
+    return is_plainly_as_tight(b, a, sign) ? a : extreme(checker, a, b, -sign);
+}
+
+/* A wrapper's support covers those of all the distributions that it holds. */
+static bound_expressions bounds_of_tree(checker *checker, const ast_expression *tree) {
+    if (!template_is_wrapper(tree))
+        return support_bounds(checker,
+                              &(distribution){.name = function_stem(checker->job, tree->function),
+                                              .density_name = tree->function->name,
+                                              .where = tree->where,
+                                              .arguments = tree->operands});
+    bound_expressions all = {0};
+    for (size_t i = 0, count = 0; i < tree->operands.count; i++) {
+        if (tree->operands.items[i]->type.base != TYPE_DISTRIBUTION)
+            continue;
+        bound_expressions own = bounds_of_tree(checker, tree->operands.items[i]);
+        all = count++ ? (bound_expressions){looser(checker, all.lower, own.lower, 1),
+                                            looser(checker, all.upper, own.upper, -1)}
+                      : own;
+    }
+    if (tree->function && function_fact(tree, FACT_ADDS_ZERO))
+        all.lower = all.lower ? node_integer(checker, tree->where, 0) : NULL;
+    return all;
+}
+
 bound_expressions support_bounds(checker *checker, const distribution *dist) {
-    bound_expressions support = {bound_of(checker, dist, "lower"),
-                                 bound_of(checker, dist, "upper")};
-    if (dist->wrapper && function_fact(dist->wrapper, FACT_ADDS_ZERO))
-        support.lower = support.lower ? node_integer(checker, dist->where, 0) : NULL;
-    return support;
+    if (dist->wrapper)
+        return bounds_of_tree(checker, dist->wrapper);
+    return (bound_expressions){bound_of(checker, dist, "lower"), bound_of(checker, dist, "upper")};
 }
 
 /* The value of arithmetic on numbers and pi(), and NaN for anything else. */
@@ -111,24 +153,12 @@ ast_expression *support_extent(checker *checker, const distribution *dist) {
     return call_fact(checker, dist, library_fact(checker, dist, "support"));
 }
 
-/* The sign is 1 for lower bounds and -1 for upper ones. */
-static bool is_plainly_as_tight(const ast_expression *a, const ast_expression *b, int sign) {
-    if (!a || !b || a == b)
-        return !b || a == b;
-    if (a->kind == EXPRESSION_VARIABLE && b->kind == EXPRESSION_VARIABLE)
-        return a->variable == b->variable;
-    return node_is_literal(a) && node_is_literal(b) &&
-           sign * node_literal(a) >= sign * node_literal(b);
-}
-
 static ast_expression *tighter(checker *checker, ast_expression *a, ast_expression *b, int sign) {
     if (is_plainly_as_tight(a, b, sign))
         return a;
     if (is_plainly_as_tight(b, a, sign))
         return b;
-    static const char *const names[2][2] = {{"fmin", "fmax"}, {"min", "max"}};
-    bool are_ints = a->type.base == TYPE_INT && b->type.base == TYPE_INT;
-    return call_library(checker, names[are_ints][sign > 0], a->where, LIST_OF(checker, a, b));
+    return extreme(checker, a, b, sign);
 }
 
 bound_expressions support_intersect(checker *checker, bound_expressions a, bound_expressions b) {

@@ -8,7 +8,8 @@
  * In the body, `_lcdf(y | d)` calls that part of the distribution `d`, with its leaves last. If `d`
  * is a wrapper then that part is a template too, so wrappers nest. An absent argument, such as a
  * missing bound, is a tree with no function and no leaves. A user's `function` is a tree with
- * no leaves too, and `_call(x, f)` calls it. */
+ * no leaves too, and `_call(x, f)` calls it. A list, such as a mixture's components, is a tree with
+ * no function; a call that ends with one is made for each member, and gives an array. */
 #include "compiler/check/checker.h"
 
 static bool is_tree(const ast_expression *e) {
@@ -28,6 +29,18 @@ ast_expression *template_tree(checker *checker, span where, const ast_function *
     ast_expression *tree = node_new(checker, EXPRESSION_CALL, where, type, operands);
     tree->function = (ast_function *)density;
     return tree;
+}
+
+ast_expression *template_list(checker *checker, span where, ast_expressions trees) {
+    return template_tree(checker, where, NULL, trees);
+}
+
+static bool is_list(const ast_expression *e) {
+    return is_tree(e) && !e->function && e->operands.count > 0;
+}
+
+bool template_is_wrapper(const ast_expression *tree) {
+    return has_tree(tree->operands);
 }
 
 size_t template_leaf_count(const ast_expression *e) {
@@ -81,7 +94,13 @@ static void list_leaves(job *job, leaf_list *leaves, const ast_function *functio
             continue;
         }
         ast_type type = function->parameters.items[first + i]->type;
-        type = type_is_generic(type) ? operand->type : type;
+        if (type_is_generic(type)) {
+            type = operand->type;
+            /* These take an array with a member for each row. */
+            if (fact_find(function->facts, FACT_MIXES) ||
+                fact_find(function->facts, FACT_TAKES_ARRAYS))
+                type.depth = 0;
+        }
         type.factor = NULL;
         LIST_PUSH(job, leaves->values, operand);
         LIST_PUSH(job, leaves->types, type);
@@ -147,21 +166,50 @@ static const routines *find_part(checker *checker, const ast_expression *tree, c
     return found->count ? found : NULL;
 }
 
+/* A wrapper that draws from its first argument also has whatever other parts it does not define. */
+static const ast_expression *owner_of(checker *checker, const ast_expression *tree,
+                                      const char *part) {
+    const char *name;
+    while (function_fact(tree, FACT_DRAWS_INNER) && !find_part(checker, tree, part, &name))
+        tree = tree->operands.items[0];
+    return tree;
+}
+
+static bool defines(checker *checker, const ast_expression *tree, const char *part) {
+    const char *name;
+    return tree->function && find_part(checker, owner_of(checker, tree, part), part, &name);
+}
+
+static bool states(checker *checker, const ast_expression *tree, const char *word) {
+    (void)checker;
+    return fact_has_word(tree->function->facts, FACT_IS, word);
+}
+
+typedef bool tree_test(checker *checker, const ast_expression *tree, const char *word);
+
+static bool holds_throughout(checker *checker, const ast_expression *e, tree_test *test,
+                             const char *word) {
+    bool holds = !is_tree(e) || !e->function || test(checker, e, word);
+    for (size_t i = 0; is_tree(e) && i < e->operands.count; i++)
+        holds &= holds_throughout(checker, e->operands.items[i], test, word);
+    return holds;
+}
+
 ast_expression *template_call_part(checker *checker, const char *part, span where,
                                    ast_expressions operands) {
+    bool is_own = same_text(part, "lpdf") || same_text(part, "call");
     const ast_expression *tree = operands.items[operands.count - 1];
+    tree = is_own ? tree : owner_of(checker, tree, part);
     ast_expressions arguments = node_list(checker, operands.items, operands.count - 1);
     LIST_PUSH_ALL(checker->job, arguments, tree->operands.items, tree->operands.count);
     const char *name = tree->function->name;
     routine *density = (routine *)tree->function;
-    bool is_own = same_text(part, "lpdf") || same_text(part, "call");
     const routines *found =
         is_own ? &(routines){&density, 1, 1} : find_part(checker, tree, part, &name);
     if (!found) // NOLINTNEXTLINE: the format is ours, and names hold no %.
         span_fail(checker->job, checker->template_use, checker->lacking_format, name);
     if (has_tree(arguments))
-        return template_call(checker, template_find(checker, name, arguments.count), name, where,
-                             arguments);
+        return template_call(checker, &found->items[0]->function, name, where, arguments);
     overload chosen = overload_among(found, arguments, true, true);
     if (!chosen.definition)
         span_fail(checker->job, checker->template_use, "%s cannot take (%s)", name,
@@ -184,6 +232,39 @@ ast_expression *template_check_name(checker *checker, const ast_expression *node
     return NULL;
 }
 
+/* The answer to a question about a tree, or -1 if the name asks none. */
+static int answer(checker *checker, const char *name, const ast_expression *tree) {
+    if (same_text(name, "_is_discrete"))
+        return function_ends_in(tree->function, SUFFIX_LPMF);
+    if (same_text(name, "_is_wrapper"))
+        return template_is_wrapper(tree);
+    if (has_prefix(name, "_is_"))
+        return holds_throughout(checker, tree, states, name + strlen("_is_"));
+    if (has_prefix(name, "_has_"))
+        return holds_throughout(checker, tree, defines, name + strlen("_has_"));
+    return has_prefix(name, "_defines_") ? defines(checker, tree, name + strlen("_defines_")) : -1;
+}
+
+static ast_expression *call_with_trees(checker *checker, const char *name, span where,
+                                       ast_expressions operands) {
+    const ast_expression *last = operands.items[operands.count - 1];
+    if (is_list(last)) {
+        ast_expression *all = ast_expression_new(checker->job, EXPRESSION_ARRAY, where);
+        for (size_t i = 0; i < last->operands.count; i++) {
+            ast_expressions own = node_list(checker, operands.items, operands.count);
+            own.items[own.count - 1] = last->operands.items[i];
+            LIST_PUSH(checker->job, all->operands, call_with_trees(checker, name, where, own));
+        }
+        return expression_check(checker, all);
+    }
+    const ast_function *helper = template_find(checker, name, operands.count);
+    if (helper)
+        return template_call(checker, helper, name, where, operands);
+    int found = operands.count == 1 ? answer(checker, name, last) : -1;
+    return found >= 0 ? node_integer(checker, where, found)
+                      : template_call_part(checker, name + 1, where, operands);
+}
+
 ast_expression *template_check_call(checker *checker, const ast_expression *node) {
     const char *name = node->text;
     ast_expressions operands = node->operands;
@@ -197,14 +278,7 @@ ast_expression *template_check_call(checker *checker, const ast_expression *node
     const ast_expression *first = operands.count ? operands.items[0] : NULL;
     if (first && same_text(name, "_is_given"))
         return node_integer(checker, node->where, !is_tree(first) || first->function);
-    if (!first || !has_tree(operands))
-        return NULL;
-    if (same_text(name, "_is_discrete"))
-        return node_integer(checker, node->where, function_ends_in(first->function, SUFFIX_LPMF));
-    if (has_prefix(name, "_has_"))
-        return node_integer(checker, node->where,
-                            find_part(checker, first, name + strlen("_has_"), &name) != NULL);
-    const ast_function *helper = template_find(checker, name, operands.count);
-    return helper ? template_call(checker, helper, name, node->where, operands)
-                  : template_call_part(checker, name + 1, node->where, operands);
+    if (first && same_text(name, "_count") && is_list(first))
+        return node_integer(checker, node->where, (int64_t)first->operands.count);
+    return has_tree(operands) ? call_with_trees(checker, name, node->where, operands) : NULL;
 }

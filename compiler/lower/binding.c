@@ -5,6 +5,8 @@
 #include "compiler/analysis/division.h"
 #include "runtime/data/labels.h"
 
+#include <math.h>
+
 const label_set *binding_labels(const unit *unit, const ast_variable *variable) {
     const data_value *data = unit->globals[variable->slot].data;
     return data->levels ? data->levels : data->shape.labels[1];
@@ -97,7 +99,8 @@ static void check_bound(lowering *l, leaf part, const data_value *data, bool is_
     for (size_t i = 0, k = 0; i < count; i++, k = k + 1 == period ? 0 : k + 1) {
         ir_scalar x = evaluate_element(part.value, i), limit = evaluate_element(bound, k);
         if (is_in_order(type, is_lower ? limit : x, is_lower ? x : limit) ||
-            (data->blank && data->blank[i]))
+            (data->blank && data->blank[i]) ||
+            (data->has_open_ends && (type == IR_REAL ? isnan(x.real) : x.integer == DATA_OPEN_END)))
             continue;
         const char *note = job_format(l->job, "'%s' is declared here", part.name);
         job_fail(l->job, "%s: error: the value is %s, but it must be at %s %s\n%s",

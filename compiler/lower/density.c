@@ -74,11 +74,12 @@ static void mark_marginals(lowering *l, const ir_term *term, const value **argum
 
 /* A factor's codes name the categories, so a distribution with others would misread them. */
 static void check_categories(lowering *l, const ast_expression *call, const value **arguments) {
-    size_t count = call->operands.count;
+    ast_density_parts parts = function_parts(call->function);
+    size_t count = parts.end;
     const ast_variable *factor = count ? call->operands.items[0]->type.factor : NULL;
-    if (!factor || !function_fact(call, FACT_CATEGORIES))
+    if (!factor || !fact_find(parts.family->facts, FACT_CATEGORIES))
         return;
-    bool is_ordinal = fact_has_word(call->function->facts, FACT_CATEGORIES, "ordered");
+    bool is_ordinal = fact_has_word(parts.family->facts, FACT_CATEGORIES, "ordered");
     const value *last = arguments[count - 1];
     const ast_labels *labels = call->operands.items[count - 1]->labels;
     const ast_variable *labelled = labels ? labels->of[last->rank - 1] : NULL;
@@ -92,7 +93,8 @@ static void check_categories(lowering *l, const ast_expression *call, const valu
                     VALUES(levels, needed, given),
                     "'%s' has {} levels, so %s needs {} %s, not {}\nTo keep a level that no row "
                     "has, list them all after 'in'.",
-                    factor->name, call->text, is_ordinal ? "cut points" : "categories");
+                    factor->name, function_stem(l->job, parts.family),
+                    is_ordinal ? "cut points" : "categories");
 }
 
 static void add_call(lowering *l, const addition *a, const ast_expression *call) {
@@ -224,6 +226,9 @@ void density_add(lowering *l, const ast_statement *statement) {
     term own = term_describe(l->job, statement);
     if (!a.sum || is_omitted(l, &own))
         return;
+    /* A fit has no use for the Jacobian of log(y), which is constant and may be infinite. */
+    if (tilde && tilde->written && l->purpose == PURPOSE_DENSITY)
+        own = term_describe(l->job, ast_as_written(l->job, statement));
     if (!l->callee && l->purpose == PURPOSE_DENSITY)
         a.term = add_term(l, &own);
     if (!tilde) {
@@ -236,7 +241,7 @@ void density_add(lowering *l, const ast_statement *statement) {
         if (column->blanks && !column->imputed)
             a.blanks = density_locate(l, tilde->outcome, column->blanks);
     }
-    add_call(l, &a, tilde->density);
+    add_call(l, &a, own.value);
 }
 
 /* For each of the model's variables, the parameter or the column with blanks that it is part of. */

@@ -17,6 +17,11 @@ ir_node *lower_scalar(lowering *l, const ast_expression *expression, ir_type typ
 static const value *convert(lowering *l, const value *v, ast_type type) {
     if (ast_is_complex(type.base))
         return v->is_complex ? v : complex_promote(l, value_as_reals(l, v));
+    if (v->is_matrix && type.base == TYPE_VECTOR) {
+        value *rows = value_clone(l, v);
+        rows->is_matrix = false;
+        return rows;
+    }
     if (v->kind != VALUE_TUPLE)
         return type.base == TYPE_INT ? v : value_as_reals(l, v);
     value *tuple = value_clone(l, v);

@@ -76,10 +76,14 @@ outcome_list fit_outcomes(job *job, mc_fit *fit) {
     const double *marks = censoring ? at_first_draw(job, fit, censoring) : NULL;
     for (outcome *each = outcomes.items; marks && each < outcomes.items + outcomes.count; each++) {
         size_t count = each->refusal ? 0 : shape_size(&each->shape);
-        signed char *flags = JOB_ARRAY(job, signed char, count + 1);
-        for (size_t i = 0; i < count; i++)
-            if ((flags[i] = (signed char)marks[each->offset + i]))
-                each->censoring = flags;
+        censored_value *ends = JOB_ARRAY(job, censored_value, count + 1);
+        for (size_t i = 0, width = censoring->width / 3; each->observed && i < count; i++) {
+            const double *own = marks + each->offset + i;
+            ends[i] = isnan(*own)
+                          ? (censored_value){each->observed[i], each->observed[i], -INFINITY}
+                          : (censored_value){own[0], own[width], own[2 * width]};
+            each->censoring = ends[i].least < ends[i].most ? ends : each->censoring;
+        }
     }
     return outcomes;
 }
@@ -158,11 +162,14 @@ pointwise fit_log_likelihood(job *job, mc_fit *fit) {
         found.context = all;
     }
     found.fingerprint = fingerprint_of(outcomes, &found);
-    found.transforms = predict_transforms(all);
+    found.transforms = predict_transforms(all, !found.table->function);
     found.is_of_left_sides = found.table->function || !found.transforms;
     /* It fails where the statements cannot be split by row, which is why log_lik was written. */
     if (!found.is_of_left_sides && !job_run(job, find_scale, &(scale_test){job, fit, &found}))
         job_poll(job);
+    /* A log_lik that matches the statements is, like them, on the outcomes' own scale. */
+    if (found.is_of_left_sides)
+        found.transforms = predict_transforms(all, false);
     return found;
 }
 

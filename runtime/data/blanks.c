@@ -25,7 +25,8 @@ static bool *find_dropped_rows(const binder *binder, const data_table *table) {
     bool *is_dropped = NULL;
     for (const data_binding *each = binder->bindings; each < binder->bindings + binder->count;
          each++) {
-        if (!binding_follows_rows(each, table) || each->request.blanks != BLANKS_REFUSED)
+        if (!binding_follows_rows(each, table) || each->request.blanks != BLANKS_REFUSED ||
+            each->request.has_open_ends)
             continue;
         for (size_t c = 0; c < each->columns.count; c++) {
             const data_column *column = each->columns.items[c];
@@ -79,6 +80,13 @@ void binder_mark_blanks(binder *binder, const data_binding *binding) {
     data_value *value = binding->value;
     cell_value *elements = (cell_value *)value->reals;
     size_t size = shape_size(&value->shape);
+    if (value->has_open_ends) {
+        for (size_t i = 0; i < size; i++)
+            if (elements[i].integer == CELL_BLANK)
+                elements[i] = value->is_integer ? (cell_value){.integer = DATA_OPEN_END}
+                                                : (cell_value){.real = NAN};
+        return;
+    }
     bool *blank = NULL;
     bool is_finite = true;
     for (size_t i = 0; i < size; i++) {

@@ -132,23 +132,6 @@ static void check_constant(job *job, const data_binding *scalar) {
     }
 }
 
-/* Each column is freed as soon as it is copied, so the matrix needs little extra memory. */
-static void assemble_matrix(job *job, const data_binding *matrix) {
-    size_t height = matrix->row_count, width = matrix->columns.count;
-    data_value *value = matrix->value;
-    value->reals = JOB_BLOCK(job, double, width *height);
-    const char **headers = JOB_ARRAY(job, const char *, width);
-    for (size_t c = 0; c < width; c++) {
-        data_column *column = matrix->columns.items[c];
-        memcpy(value->reals + c * height, column->values, height * sizeof(double));
-        job_block_free(job, column->values);
-        column->values = NULL;
-        headers[c] = column->header;
-    }
-    value->shape.extents[1] = width;
-    value->shape.labels[1] = job_copy(job, &(label_set){width, headers}, 1, sizeof(label_set));
-}
-
 static void finish_from_table(binder *binder, data_binding *binding) {
     data_value *value = binding->value;
     int rank = binding->request.rank;
@@ -157,7 +140,7 @@ static void finish_from_table(binder *binder, data_binding *binding) {
     else
         value->shape.extents[0] = binding->row_count;
     if (rank == 2)
-        assemble_matrix(binder->job, binding);
+        binder_assemble_matrix(binder, binding);
     else
         value->reals = &binding->columns.items[0]->values->real;
     if (rank > 0 && !binding->key)
@@ -184,6 +167,7 @@ static void finish(binder *binder, data_binding *binding) {
     }
     value->table = -1;
     value->origin = binding;
+    value->has_open_ends = binding->request.has_open_ends;
     if (binding->document)
         refuse_marks(binder, value);
     const data_table *source = binding->measured ? binding->measured->table : binding->table;

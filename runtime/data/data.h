@@ -81,6 +81,15 @@ typedef enum {
     BLANKS_IMPUTED  /* A blank becomes a parameter. */
 } blank_policy;
 
+/* What an integer holds for a blank that is an open end. A real holds NaN. */
+#define DATA_OPEN_END (INT64_MIN / 2)
+
+/* The table's columns that a matrix was made from. */
+typedef struct {
+    label_set headers;
+    const label_set *levels; /* For each; a column of numbers has none. */
+} data_matrix_source;
+
 /* What one declaration asks for. A tuple's parts are asked for one by one, as "pair.1", with the
  * dimensions of the arrays around the tuple first. */
 typedef struct {
@@ -93,6 +102,7 @@ typedef struct {
     const char *const *headers; /* From `from`; a matrix's may be patterns. */
     size_t header_count;
     label_set fitted_columns; /* For new rows of a declared matrix, if the fit's had labels. */
+    const data_matrix_source *fitted_source; /* For new rows of a column matrix, or NULL. */
     const char *table;        /* The name of the `table` that it is declared in, or NULL. */
     const char *by;           /* The factor after `by`, or NULL. */
     const char *shared_set;   /* The name after `in`, or NULL. */
@@ -102,6 +112,8 @@ typedef struct {
     span rows_coupled_at; /* If it has a place, dropping a row would change what others mean. */
     size_t row_class;     /* Unless zero, the requests that share it pair their rows by position. */
     span rows_paired_at;
+    bool has_open_ends; /* Whatever the policy, a blank is an open end, and is not marked. */
+    bool is_for_matrix; /* A factor that is one in a matrix too, even if its labels are numbers. */
     bool is_optional;   /* If nothing supplies it, the value has an absence and no elements. */
     bool is_summarised; /* Its mean or the like is taken, so every shard needs all its values. */
 } data_request;
@@ -120,7 +132,9 @@ typedef struct {
     bool levels_are_ordered; /* Listed, or all numbers. */
     const bool *blank;       /* NULL if no element is; a blank holds NaN or, as an integer, 0. */
     size_t blank_count;
-    int table;       /* The table whose rows the first dimension follows, or -1. */
+    bool has_open_ends;
+    const data_matrix_source *source; /* For a column matrix that was read from a table. */
+    int table;                        /* The table whose rows the first dimension follows, or -1. */
     bool is_sharded; /* It follows the rows of one shard, or is the number of all the rows. */
     size_t own_rows, whole_rows; /* Of a sharded value's table. */
     const void *summarised;      /* If sharded and summarised, every row's value but the blanks. */

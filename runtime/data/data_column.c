@@ -47,11 +47,34 @@ static void note_unit(job *job, column_units *units, cell cell, size_t row, doub
         units->large = sample_of(job, cell, row);
 }
 
+static bool may_mean_blank(const char *text) {
+    static const char *const MARKS[] = {"na",   "n/a", "#n/a", "<na>",    "nan", "nat", "null",
+                                        "none", "-",   ".",    "missing", "?",   "–",   "—"};
+    for (size_t i = 0; i < COUNT_OF(MARKS); i++)
+        if (strcasecmp(text, MARKS[i]) == 0)
+            return true;
+    return false;
+}
+
+/* A cell such as "12 kg" or "n/a" is more likely a faulty number than a label. */
+static bool shows_labels(const data_column *column, const char *text) {
+    if (data_column_could_hold(COLUMN_REAL, text))
+        return false;
+    if (column->may_hold_labels == LABELS_IF_NO_NUMBER)
+        return true;
+    size_t before = strcspn(text, "0123456789");
+    bool starts_with_letter = (*text | ' ') >= 'a' && (*text | ' ') <= 'z';
+    return starts_with_letter || (!text[before] && *text != '#' && !may_mean_blank(text));
+}
+
 cell_value data_column_read(job *job, data_column *column, cell cell, size_t row) {
     cell_value first = {.integer = CELL_BLANK};
     if ((cell_is_blank(cell) && !(column->na_is_label && cell.length > 0)) ||
         cell_is_marked(cell, column->missing))
         return first;
+    if (column->may_hold_labels && shows_labels(column, cell.text))
+        column->type = COLUMN_LABEL;
+    column->may_hold_labels = LABELS_NEVER;
     if (column->type == COLUMN_LABEL)
         return (cell_value){.integer = labels_add(job, &column->dictionary, cell.text)};
     cell_value value;
@@ -83,15 +106,6 @@ bool data_column_could_hold(column_type type, const char *text) {
     cell_value value;
     for (int convention = 1; convention <= last; convention++)
         if (read_as(type, convention, true, (cell){text, strlen(text)}, &value))
-            return true;
-    return false;
-}
-
-static bool may_mean_blank(const char *text) {
-    static const char *const MARKS[] = {"na",   "n/a", "#n/a", "<na>",    "nan", "nat", "null",
-                                        "none", "-",   ".",    "missing", "?",   "–",   "—"};
-    for (size_t i = 0; i < COUNT_OF(MARKS); i++)
-        if (strcasecmp(text, MARKS[i]) == 0)
             return true;
     return false;
 }

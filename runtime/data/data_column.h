@@ -34,6 +34,8 @@ typedef struct data_column {
     size_t field;
     size_t blank_count; /* In all the rows read, whichever shard they went to. */
     bool na_is_label;
+    /* In a matrix, the first cell that is not blank may show that the column holds labels. */
+    enum { LABELS_NEVER, LABELS_IF_WORD, LABELS_IF_NO_NUMBER } may_hold_labels;
     bool takes_fractions; /* The weights of a Markov chain do. */
     cell_value *values;   /* A block. A label is its number in the dictionary. */
     bool keeps_all;
@@ -56,6 +58,7 @@ cell_value data_column_read(job *job, data_column *column, cell cell, size_t row
 static inline bool data_column_takes(const data_column *column, cell cell, double number,
                                      cell_value *value) {
     if (column->type > COLUMN_INTEGER || column->missing.count > 0 || !column->conventions ||
+        column->may_hold_labels ||
         !(fabs(number) <= (column->units.large.row  ? 0x1p52
                            : column->units.bare.row ? 1
                                                     : 0)))

@@ -11,8 +11,8 @@ static bool shares_levels(const data_binding *member, const data_binding *factor
 }
 
 /* Dropped rows leave labels in the dictionary that no entry has, and those are not levels. */
-static void add_labels_in_use(job *job, const data_binding *member, label_dictionary *levels) {
-    const data_column *column = member->columns.items[0];
+void binder_add_labels_in_use(job *job, const data_binding *member, const data_column *column,
+                              label_dictionary *levels) {
     /* A shard drops no rows, and has the levels of the other shards too. */
     for (size_t i = 0; member->table->shard_count && i < column->dictionary.labels.count; i++)
         labels_add(job, levels, column->dictionary.labels.items[i]);
@@ -58,7 +58,7 @@ static void assign_codes(job *job, data_binding *member) {
     }
 }
 
-static void refuse_doubtful_labels(job *job, const data_request *factor, label_set levels) {
+void binder_refuse_doubtful_labels(job *job, const data_request *factor, label_set levels) {
     const char *pair[2], *mark = labels_find_missing_mark(levels);
     const char *unseen = labels_find_lookalikes(job, levels, pair);
     if (unseen)
@@ -130,14 +130,14 @@ void binder_code_factor(binder *binder, data_binding *factor) {
     bool is_listed = levels->labels.count > 0;
     for (data_binding *each = binder->bindings; !is_listed && each < end; each++)
         if (shares_levels(each, factor))
-            add_labels_in_use(job, each, levels);
+            binder_add_labels_in_use(job, each, each->columns.items[0], levels);
     const data_options *options = &binder->files->options;
     decimal_mark stated = data_are_from_old_fit(options) ? DECIMAL_UNSTATED : options->decimal;
     bool is_ordered = is_listed || labels_sort(job, levels, stated);
     label_set *set = JOB_NEW(job, label_set);
     *set = (label_set){levels->labels.count, levels->labels.items};
     if (!is_listed && data_doubts_labels(options))
-        refuse_doubtful_labels(job, &factor->request, *set);
+        binder_refuse_doubtful_labels(job, &factor->request, *set);
     for (data_binding *each = binder->bindings; each < end; each++) {
         if (!shares_levels(each, factor))
             continue;

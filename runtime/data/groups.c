@@ -174,6 +174,7 @@ void groups_fill(binder *binder, data_table *part) {
     for (size_t c = 0; c < part->columns.count; c++) {
         const data_column *from = whole->columns.items[c];
         data_column *to = part->columns.items[c];
+        to->type = from->type;
         to->values = JOB_BLOCK(job, cell_value, count);
         for (size_t i = 0; i < count; i++) {
             cell_value value = from->values[order ? order[i] : i];

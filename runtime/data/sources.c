@@ -295,6 +295,9 @@ void binder_find_sources(binder *binder) {
         if (each->table)
             add_columns(binder, each);
     }
+    for (data_binding *each = first; each < end; each++)
+        if (each->table && each->request.kind == DATA_MATRIX)
+            binder_expect_labels(binder, each);
 }
 
 bool binder_has_rows(const binder *binder, const data_table *table) {

@@ -68,6 +68,12 @@ size_t quantity_block_size(const quantity *table);
  * whole, so ask for as many columns as memory allows. */
 void quantity_fill_columns(job *job, quantity *table, size_t first, size_t count, double *values);
 
+/* What is known of a value that may be censored. Any of these may be infinite. */
+typedef struct {
+    double least, most;
+    double entry; /* A smaller value would not have been recorded at all. */
+} censored_value;
+
 /* A variable that the model observes. Its elements are in Stan's CSV order: the first index, which
  * is the row, varies fastest. */
 typedef struct {
@@ -78,9 +84,8 @@ typedef struct {
     bool is_ordered;         /* The model may read the order of its rows, as a series does. */
     const label_set *levels; /* For a factor, whose values are codes from 1. Otherwise NULL. */
     const double *observed;  /* NaN at a blank. NULL if the data lack the variable. */
-    /* NULL, or for each element: 1 if the true value is at least the observed one, -1 if it is at
-     * most that, and otherwise 0. Predictions are of the true value. */
-    const signed char *censoring;
+    /* For each element; NULL if none is censored. Predictions are of the true value. */
+    const censored_value *censoring;
     size_t first_unit; /* That of its first row. Outcomes of one table share their units. */
     /* Its first column among the predictions, which are NaN where no statement gives an element a
      * distribution. */

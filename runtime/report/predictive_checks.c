@@ -2,8 +2,10 @@
 #include "base/printable.h"
 #include "runtime/report/bins.h"
 #include "runtime/report/sections.h"
+#include "runtime/report/turnbull.h"
 
 #include <ctype.h>
+#include <float.h>
 #include <gsl/gsl_statistics_double.h>
 #include <math.h>
 #include <string.h>
@@ -181,44 +183,86 @@ static void plot_calibration(report *report, const check *check) {
     plot_end(&plot);
 }
 
+static double survival_step(const plot *plot, size_t step, int side) {
+    double length = plot->x.high - plot->x.low;
+    return (side > 0 ? plot->x.low : plot->x.high) + side * length * ((double)step / STEPS);
+}
+
 /* Kaplan and Meier's estimate of the share beyond each point, from the near end. The side is 1 to
- * count upwards and -1 to count downwards. The censoring may be NULL. */
-static void draw_survival(const plot *plot, const char *class, const spread *spread,
-                          const signed char *censoring, int side) {
+ * count upwards and -1 to count downwards. A row is at risk only from its entry. The entries and
+ * the censoring may be NULL. */
+static void draw_survival(const plot *plot, const char *class, const spread *values,
+                          const spread *entries, const censored_value *censoring, int side) {
     plot_point points[STEPS + 1];
-    double share = 1, length = plot->x.high - plot->x.low;
-    size_t passed = 0, count = spread->count;
+    double share = 1;
+    size_t passed = 0, count = values->count, entered = entries ? 0 : count;
     for (size_t step = 0; step <= STEPS; step++) {
-        double at =
-            (side > 0 ? plot->x.low : plot->x.high) + side * length * ((double)step / STEPS);
+        double at = survival_step(plot, step, side);
         while (passed < count &&
-               side * spread->sorted[side > 0 ? passed : count - 1 - passed] < side * at) {
-            size_t at_risk = count - passed, events = 0;
-            double value = spread->sorted[side > 0 ? passed : count - 1 - passed];
+               side * values->sorted[side > 0 ? passed : count - 1 - passed] < side * at) {
+            double value = values->sorted[side > 0 ? passed : count - 1 - passed];
+            while (entered < count && entries->sorted[entered] <= value)
+                entered++;
+            double at_risk = (double)entered - (double)passed, events = 0;
             for (size_t i; passed < count &&
-                           spread->sorted[i = side > 0 ? passed : count - 1 - passed] == value;
-                 passed++)
-                events += !censoring || !censoring[spread->places[i]];
-            share *= 1 - (double)events / (double)at_risk;
+                           values->sorted[i = side > 0 ? passed : count - 1 - passed] == value;
+                 passed++) {
+                const censored_value *ends = censoring ? &censoring[values->places[i]] : NULL;
+                events += !ends || ends->least == ends->most;
+            }
+            share *= 1 - events / fmax(at_risk, fmax(events, 1));
         }
         points[step] = (plot_point){at, share};
     }
     plot_line(plot, class, points, STEPS + 1);
 }
 
-static void plot_survival(report *report, const check *check, int side) {
-    spread observed = spread_new(report->job, check->observed, check->count);
-    plot_axis x = {.title = check->outcome->name,
-                   .low = spread_quantile(&observed, 0),
-                   .high = spread_quantile(&observed, 1)};
-    plot plot =
-        plot_begin(&report->page, (plot_caption){"Survival", "Kaplan-Meier", false}, x,
-                   (plot_axis){.title = side > 0 ? "share above" : "share below", .high = 1});
-    for (size_t k = 0, count = MIN(check->replicate_count, CURVES); k < count; k++) {
-        spread simulated = spread_new(report->job, replicate_for_curve(check, k), check->count);
-        draw_survival(&plot, "faint c0", &simulated, NULL, side);
+static void draw_turnbull(job *job, const plot *plot, const check *check) {
+    plot_point points[STEPS + 1];
+    const double *shares =
+        turnbull_shares(job, check->censoring, check->count, plot->x.low, plot->x.high, STEPS);
+    for (size_t step = 0; step <= STEPS; step++)
+        points[step] = (plot_point){survival_step(plot, step, 1), shares[step]};
+    plot_line(plot, "solid c6", points, STEPS + 1);
+}
+
+/* 1 if values are censored only from above, -1 if only from below, and otherwise 0. */
+static int censored_side(const check *check) {
+    bool has_least = false, has_most = false;
+    for (const censored_value *v = check->censoring; v < check->censoring + check->count; v++) {
+        has_least |= v->least < v->most && isfinite(v->least);
+        has_most |= v->least < v->most && isfinite(v->most);
     }
-    draw_survival(&plot, "solid c6", &observed, check->censoring, side);
+    return !has_most ? 1 : has_least ? 0 : -1;
+}
+
+static void plot_survival(report *report, const check *check) {
+    job *job = report->job;
+    int side = censored_side(check);
+    double *recorded = JOB_ARRAY(job, double, check->count);
+    double *entry = JOB_ARRAY(job, double, check->count);
+    plot_axis x = {.title = check->outcome->name, .low = INFINITY, .high = -INFINITY};
+    for (size_t i = 0; i < check->count; i++) {
+        censored_value v = check->censoring[i];
+        recorded[i] = isfinite(v.least) ? v.least : v.most;
+        entry[i] = fmax(v.entry, -DBL_MAX);
+        x.low = fmin(x.low, recorded[i]);
+        x.high = fmax(x.high, isfinite(v.most) ? v.most : v.least);
+    }
+    spread observed = spread_new(job, recorded, check->count);
+    spread all_entries = spread_new(job, entry, check->count);
+    const spread *entries = side > 0 ? &all_entries : NULL;
+    plot plot = plot_begin(
+        &report->page, (plot_caption){"Survival", side ? "Kaplan-Meier" : "Turnbull", false}, x,
+        (plot_axis){.title = side < 0 ? "share below" : "share above", .high = 1});
+    for (size_t k = 0, count = MIN(check->replicate_count, CURVES); k < count; k++) {
+        spread simulated = spread_new(job, replicate_for_curve(check, k), check->count);
+        draw_survival(&plot, "faint c0", &simulated, entries, NULL, side ? side : 1);
+    }
+    if (side)
+        draw_survival(&plot, "solid c6", &observed, entries, check->censoring, side);
+    else
+        draw_turnbull(job, &plot, check);
     plot_end(&plot);
 }
 
@@ -257,13 +301,7 @@ static void write_check(report *report, const check *check) {
         plot_levels(report, check);
         return;
     }
-    bool has_above = memchr(check->censoring, 1, check->count);
-    bool has_below = memchr(check->censoring, (unsigned char)-1, check->count);
-    if (has_above && has_below) {
-        page_paragraph(page, "note", "Not shown, since values are censored on both sides.");
-        return;
-    }
-    if (has_above || has_below)
+    if (check->censoring)
         page_paragraph(page, "note",
                        "Some values are censored, so the check is of the share that "
                        "lies beyond each point. The observed line should run among the others.");
@@ -273,8 +311,8 @@ static void write_check(report *report, const check *check) {
                        "simulated bars.");
     page_key keys[] = {{"faint c0", "simulated"}, {"solid c6", "observed"}};
     page_begin_plots(page, "small", keys, check->observed ? 2 : 1);
-    if (has_above || has_below)
-        plot_survival(report, check, has_above ? 1 : -1);
+    if (check->censoring)
+        plot_survival(report, check);
     else
         plot_exact_values(report, check);
     page_end_plots(page);

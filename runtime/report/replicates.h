@@ -10,7 +10,7 @@ typedef struct {
     size_t *elements, count;
     size_t usable;    /* There are this many before they are thinned. */
     double *observed; /* NULL if the data lack them. */
-    signed char *censoring;
+    censored_value *censoring; /* NULL if the outcome is not censored. */
     double *replicates; /* One data set after another. */
     size_t replicate_count;
 } check;
@@ -25,7 +25,7 @@ check_list replicates_match(job *job, quantity *table, check_list checks);
 bool replicates_are_binary(const check *check);
 /* Of the data sets, the share that a value exceeds, with ties broken at random. */
 double replicates_rank(const check *check, size_t element, double value, random_stream *random);
-/* The observed values, with each censored one replaced by a simulated one that lies beyond it
+/* The observed values, with each censored one replaced by a simulated one that it allows
  * (Gelman and others, 2005). */
 double *replicates_complete(job *job, const check *check);
 double *replicates_means(job *job, const check *check);

@@ -124,7 +124,7 @@ static size_t missing_of_family(job *job, const ast_function *f) {
 
 static size_t missing_of_wrapper(job *job, const ast_function *f) {
     bool is_drawn = defines(job, "", f, "rng") && defines(job, "", f, "mean");
-    bool is_spelt = fact_find(f->facts, FACT_PYMC_LPDF) && fact_find(f->facts, FACT_PYMC_LPMF);
+    bool is_spelt = fact_find(f->facts, FACT_PYMC);
     return missing(f, defines(job, "", f, "lpdf") && defines(job, "", f, "lpmf"),
                    "both densities") +
            missing(f, is_drawn || fact_find(f->facts, FACT_DRAWS_INNER), "its rng and mean") +

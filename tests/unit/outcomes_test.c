@@ -160,7 +160,7 @@ static void blanks_and_censoring_are_marked(void **state) {
     for (size_t i = 0; i < ROWS; i++) {
         assert_int_equal(t.found.is_empty[i], i == 1 || i == 4);
         assert_int_equal(isnan(b->observed[i]) != 0, i == 1 || i == 4);
-        assert_int_equal(b->censoring[i], -(x[i] > 3));
+        assert_int_equal(b->censoring[i].least<b->censoring[i].most, x[i]> 3);
     }
     assert_near(all_of(&t, t.found.table)[5], log(0.5 * erfc((t.m[0] - 1) / M_SQRT2)), 1e-12);
     finish(&t);

@@ -61,17 +61,20 @@ static const value *call_part(lowering *l, distribution_use use, const char *par
     ast_density_parts parts = function_parts(p->call->function);
     const char *name = function_stem(l->job, parts.family), *facts = parts.family->facts;
     part_arguments all = {0};
+    if (request.has_outcome)
+        add_argument(l, &all, p->types[0], p->arguments[0]);
     if (fact_has_word(facts, FACT_DRAW_NEEDS, "size"))
         add_argument(l, &all, integer, value_of(l, p->arguments[0]->extents[0]));
-    for (size_t i = request.wrapper ? 1 : parts.first;
-         i < (request.wrapper ? parts.drawn_end : parts.end); i++)
+    size_t end = request.wrapper == parts.drawn ? parts.drawn_end : parts.count;
+    for (size_t i = request.wrapper ? 1 : parts.first; i < (request.wrapper ? end : parts.end); i++)
         add_argument(l, &all, p->types[i], p->arguments[i]);
     if (fact_has_word(facts, FACT_DRAW_NEEDS, "total")) {
         if (!use.given)
             span_fail(l->job, l->b.where,
                       "%s takes its total from '%s', so the data must give that", name,
                       use.term->subject->name);
-        add_argument(l, &all, integer, call_library_named(l, "sum", name, p->types, &use.given, 1));
+        add_argument(l, &all, integer,
+                     call_library_named(l, "_total_count", name, p->types, &use.given, 1));
     }
     add_argument(l, &all, real, use.lower);
     add_argument(l, &all, real, use.upper);
@@ -123,4 +126,18 @@ const value *distribution_mean(lowering *l, distribution_use use) {
                      (part_request){.wrapper = use.term->parts.drawn,
                                     .result = result,
                                     .lacking_format = refusal});
+}
+
+ir_node *distribution_log_density(lowering *l, distribution_use use) {
+    if (!use.term->parts.wrapper)
+        return piece_density(l, use.piece);
+    part_request request = {
+        .wrapper = use.term->parts.drawn, .has_outcome = true, .result.base = TYPE_REAL};
+    return value_scalar(l, call_part(l, use, "lpdf", request), IR_REAL);
+}
+
+const value *distribution_ends(lowering *l, distribution_use use) {
+    part_request request = {
+        .wrapper = use.term->parts.wrapper, .has_outcome = true, .result.base = TYPE_VECTOR};
+    return call_part(l, use, "ends", request);
 }

@@ -22,3 +22,7 @@ const value *distribution_draw_untruncated(lowering *l, distribution_use use);
 /* Narrows two reals to the term's truncation. */
 void distribution_truncate(lowering *l, distribution_use use, ir_node **low, ir_node **high);
 const value *distribution_mean(lowering *l, distribution_use use);
+/* That of the piece's outcome among the draws, so with no weight or censoring. */
+ir_node *distribution_log_density(lowering *l, distribution_use use);
+/* For a censored term, the three numbers of a censored_value. */
+const value *distribution_ends(lowering *l, distribution_use use);

@@ -180,11 +180,12 @@ static void add_bounds(lowering *l, const drawing_pass *p, distribution_use *use
         use->lower = value_of(l, ir_real(&l->b, 0));
 }
 
-static void put_probabilities(lowering *l, density_piece *part) {
+static void put_probabilities(lowering *l, distribution_use use) {
+    const density_piece *part = use.piece;
     const value *place = part->companions[PLACE];
     ir_node *level = ir_begin_for(&l->b, place->extents[0]);
     part->arguments[0] = value_of(l, ir_binary(&l->b, IR_IADD, level, ir_int(&l->b, 1)));
-    value_put(l, place, &level, ir_unary(&l->b, IR_EXP, piece_density(l, part)));
+    value_put(l, place, &level, ir_unary(&l->b, IR_EXP, distribution_log_density(l, use)));
     ir_end(&l->b);
 }
 
@@ -230,7 +231,7 @@ static void draw_piece(lowering *l, density_piece *part, void *context) {
     int branches = begin_unless_kept(l, part->companions[KEEPS], p->current->variable);
     distribution_use use = {.term = p->term, .piece = part, .given = part->companions[GIVEN]};
     if (p->current->place->rank > p->current->shape->rank) {
-        put_probabilities(l, part);
+        put_probabilities(l, use);
     } else {
         add_bounds(l, p, &use);
         const value *keys = part->companions[KEYS];

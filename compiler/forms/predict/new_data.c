@@ -74,8 +74,10 @@ static void add_request(new_data_reader *r, ast_variable *variable, const data_f
         lists_na |= strcmp(request.listed_levels.labels[i], "NA") == 0;
     request.listed_levels = lists_na ? request.listed_levels : (label_set){0};
     if (variable->column == COLUMN_MATRIX && fitted->shape.labels[1]) {
-        request.headers = fitted->shape.labels[1]->labels;
-        request.header_count = fitted->shape.labels[1]->count;
+        label_set headers = fitted->source ? fitted->source->headers : *fitted->shape.labels[1];
+        request.headers = headers.labels;
+        request.header_count = headers.count;
+        request.fitted_source = fitted->source;
     } else if (fitted->shape.labels[1]) {
         request.fitted_columns = *fitted->shape.labels[1];
     }

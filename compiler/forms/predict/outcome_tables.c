@@ -35,9 +35,10 @@ double *outcome_tables_values(job *job, const value *known, const bool *blank) {
     for (size_t i = 0; i < count; i++) {
         size_t dense = outcome_tables_dense_place(known, i);
         ir_scalar x = evaluate_element(known, dense);
-        values[i] = blank && blank[dense]    ? NAN
-                    : known->type == IR_REAL ? x.real
-                                             : (double)x.integer;
+        bool is_open = known->type == IR_INT && x.integer == DATA_OPEN_END;
+        values[i] = is_open || (blank && blank[dense]) ? NAN
+                    : known->type == IR_REAL           ? x.real
+                                                       : (double)x.integer;
     }
     return values;
 }

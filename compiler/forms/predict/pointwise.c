@@ -250,14 +250,17 @@ static const draw_function *summed_by_unit(const outcome_tables *all, const late
     return latents->count ? latents_sum_out(all->info, latents, conditional) : conditional;
 }
 
-uint64_t predict_transforms(const outcome_tables *all) {
+uint64_t predict_transforms(const outcome_tables *all, bool as_written) {
     const model_info *info = all->info;
     uint64_t hash = 0;
     for (size_t i = 0; i < info->terms.count; i++) {
         const term *each = &info->terms.items[i];
-        if (!each->is_likelihood || !each->call || each->subject)
+        const ast_tilde *tilde = each->statement->tilde;
+        const ast_tilde *written = as_written && tilde ? tilde->written : NULL;
+        if (!each->is_likelihood || !each->call || (each->subject && !written))
             continue;
-        const ast_expression *outcome = each->call->operands.items[0];
+        const ast_expression *outcome =
+            (written ? written->density : each->call)->operands.items[0];
         if (dependencies_of(info->unit->dependencies, outcome) & ON_SIZES && !walk_root(outcome) &&
             outcome->operands.count)
             hash += XXH3_64bits(outcome->where.source->text + outcome->where.begin,
@@ -318,43 +321,5 @@ const draw_function *predict_parts(const outcome_tables *all, density_parts *par
     slice_cut(&a.slice, info->body);
     query_fill(&a.query, 0);
     query_lower(&a.query, &a.slice, add_part, &a);
-    return query_finish(&a.query);
-}
-
-static void mark_piece(lowering *l, density_piece *p, void *context) {
-    const adder *a = context;
-    ir_node *is_censored = value_scalar(l, p->arguments[a->current->parts.drawn_end], IR_BOOL);
-    ir_node *mark = ir_real(&l->b, a->current->censoring);
-    value_put(l, p->companions[0], NULL, ir_select(&l->b, is_censored, mark, ir_real(&l->b, 0)));
-}
-
-static bool mark_term(lowering *l, const ast_statement *statement) {
-    adder *a = l->context;
-    const term *term = a->current = slice_find_root(&a->slice, statement);
-    if (!term)
-        return false;
-    const value *marks =
-        saved_place(l, model_info_shape(a->query.info, term->subject), a->query.values,
-                    a->destinations.items[term - a->slice.roots.items].first);
-    density_piece whole = {.call = term->call, .count = term->call->operands.count};
-    whole.companions[0] = density_locate(l, term->call->operands.items[0], marks);
-    pieces_visit(l, whole, NULL, mark_piece, a);
-    return true;
-}
-
-const draw_function *predict_censoring(const outcome_tables *all) {
-    const model_info *info = all->info;
-    adder a = {.query = query_begin(info, all->width, 1), .slice = model_info_slice(info)};
-    for (const term *each = info->terms.items; each < info->terms.items + info->terms.count;
-         each++) {
-        size_t outcome = outcome_tables_find_outcome(info, each->subject);
-        if (each->censoring && outcome != SIZE_MAX && !all->outcomes.items[outcome].refusal)
-            want(&a, each, (term_destination){.first = all->outcomes.items[outcome].offset});
-    }
-    if (a.slice.roots.count == 0)
-        return NULL;
-    slice_cut(&a.slice, info->body);
-    query_fill(&a.query, 0);
-    query_lower(&a.query, &a.slice, mark_term, &a);
     return query_finish(&a.query);
 }

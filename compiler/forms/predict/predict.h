@@ -21,8 +21,9 @@ typedef struct {
     const draw_function *term_counts;    /* How many terms each unit has. */
 } pointwise_functions;
 
-/* A hash of the expressions, such as log(y), that stand for outcomes; zero if there are none. */
-uint64_t predict_transforms(const outcome_tables *all);
+/* A hash of the expressions, such as log(y), that stand for outcomes; zero if there are none. Those
+ * that are scored on the outcome's own scale count only `as_written`. */
+uint64_t predict_transforms(const outcome_tables *all, bool as_written);
 
 pointwise_functions predict_pointwise(const outcome_tables *all, size_t call_count);
 
@@ -40,7 +41,8 @@ const draw_function *predict_own_effects(const outcome_tables *all, own_effect_r
 /* Fills in the parts, but not their table. */
 const draw_function *predict_parts(const outcome_tables *all, density_parts *parts,
                                    bool with_likelihood, size_t call_count);
-/* The censoring of each column of the predictions, or NULL if none is censored. */
+/* The least value of each column of the predictions, then the most, and then the entry, as in
+ * censored_value. They are NaN where there is no censoring. NULL if there is none at all. */
 const draw_function *predict_censoring(const outcome_tables *all);
 
 typedef struct {

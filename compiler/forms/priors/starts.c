@@ -219,7 +219,8 @@ static drawn describe(const model_info *info, const ast_variable *parameter) {
          dist++) {
         ast_type outcome = dist->call->function->parameters.items[0]->type;
         if (drawing_suits_constraint(info->job, dist) && !distribution_refusal(info, dist) &&
-            !dist->censoring && (parameter->type.base != TYPE_INT || ast_is_scalar(outcome)))
+            !dist->parts.is_censored &&
+            (parameter->type.base != TYPE_INT || ast_is_scalar(outcome)))
             LIST_PUSH(info->job, usable, *dist);
     }
     return (drawn){parameter, usable, model_info_shape(info, parameter), .reads_layout = true};

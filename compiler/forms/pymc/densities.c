@@ -4,7 +4,8 @@
  * then helpers.py has NAME_logp, and with `@pymc_has tails` NAME_logcdf.
  *
  * A wrapper's @pymc_lpdf and @pymc_lpmf are patterns for its log density, in the places that
- * wrapped_logp lists. A class may follow, whose name is a prefix that the family must have. */
+ * wrapped_logp lists. A class may follow, whose name is a prefix that the family must have.
+ * Those cover one wrapper around one family, and wrappers.c has the rest. */
 #include "compiler/forms/pymc/translator.h"
 
 #include <string.h>
@@ -17,16 +18,19 @@ static const char *wrapper_spelling(const char *facts, bool is_discrete) {
     return fact_find(facts, is_discrete ? FACT_PYMC_LPMF : FACT_PYMC_LPDF);
 }
 
+static bool needs_tree(const ast_expression *call) {
+    ast_density_parts parts = function_parts(call->function);
+    return parts.wrapper &&
+           (parts.count != parts.end - parts.first + 2 ||
+            !wrapper_spelling(parts.wrapper->function->facts, function_is_call(call, SUFFIX_LPMF)));
+}
+
 bool density_is_spelt(const ast_expression *call) {
     if (!function_is_call(call, SUFFIX_DENSITY | SUFFIX_TAIL))
         return false;
     ast_density_parts parts = function_parts(call->function);
-    /* The patterns cover one wrapper with one argument of its own, or one truncation. */
-    if (parts.wrapper &&
-        (parts.count != parts.end - parts.first + 2 ||
-         !wrapper_spelling(parts.wrapper->function->facts, function_is_call(call, SUFFIX_LPMF))))
-        return false;
-    return fact_find(parts.family->facts, FACT_PYMC);
+    return parts.wrapper ? wrappers_are_spelt(parts.wrapper)
+                         : fact_find(parts.family->facts, FACT_PYMC) != NULL;
 }
 
 pymc_class density_parse_class(job *job, const char *text) {
@@ -73,6 +77,8 @@ static int spare_rank(const ast_expression *call, size_t number) {
 
 static phrase *value_of(dist *dist, const ast_expression *call, size_t number) {
     ast_density_parts parts = function_parts(call->function);
+    if (dist->leaves)
+        return &dist->leaves[number];
     if (number == 0 || (number >= parts.first && number < parts.end))
         return &dist->values[number ? number - parts.first + 1 : 0];
     return number == parts.lower   ? &dist->lower
@@ -91,6 +97,7 @@ dist density_read(translator *t, const ast_expression *call, bool wants_outcome)
                  .count = 1 + parts.end - parts.first,
                  .outcome_rank = own_rank(call, 0),
                  .is_discrete = call->operands.items[0]->type.base == TYPE_INT};
+    made.leaves = needs_tree(call) ? JOB_ARRAY(t->job, phrase, parts.count) : NULL;
     for (size_t i = 0; i < call->operands.count; i++)
         made.rank = MAX(made.rank, spare_rank(call, i));
     for (size_t i = !wants_outcome; i < parts.count; i++) {
@@ -100,7 +107,7 @@ dist density_read(translator *t, const ast_expression *call, bool wants_outcome)
             translator_refuse(t, "'%s' in a loop", call->text);
         value = phrase_widen(t, value, made.rank - spare_rank(call, i));
         /* PyMC counts categories from 0. */
-        if (i == 0 && fact_find(facts, FACT_CATEGORIES))
+        if (i == 0 && !made.leaves && fact_find(facts, FACT_CATEGORIES))
             value = phrase_plus(value, -1);
         /* Every part that is there has code. */
         *value_of(&made, call, i) = value.code ? value : phrase_of(phrase_spell(t, value));
@@ -136,7 +143,8 @@ static void push_censoring(translator *t, const dist *dist, ast_strings *argumen
 
 const char *density_class(translator *t, const dist *dist, ast_strings *arguments) {
     bool is_truncated = dist->lower.code || dist->upper.code;
-    if (!dist->class.name || (!dist->values[0].code && strstr(dist->class.arguments, "{0}")))
+    if (dist->leaves || !dist->class.name ||
+        (!dist->values[0].code && strstr(dist->class.arguments, "{0}")))
         return NULL;
     if (is_truncated || is_censored(dist)) {
         if (!has_tails(dist) || (is_censored(dist) && dist->extra.is_symbolic))
@@ -271,7 +279,8 @@ static phrase present_cells(translator *t, const ast_statement *statement, const
         return (phrase){0};
     phrase whole = bound->value;
     bound->value = phrase_of(bound->present);
-    phrase mask = translate_expression(t, dist->outcome);
+    phrase mask = translate_expression(t, statement->tilde->written ? statement->tilde->outcome
+                                                                    : dist->outcome);
     bound->value = whole;
     return mask;
 }
@@ -327,9 +336,10 @@ static void translate_other_term(translator *t, const term *term) {
 }
 
 void density_translate_statement(translator *t, const ast_statement *statement) {
-    term described = term_describe(t->job, statement);
+    term described = term_describe(t->job, ast_as_written(t->job, statement));
     const ast_expression *call = density_of(&described);
     if (!call) {
+        described.variable = statement->tilde ? statement->tilde->variable : described.variable;
         translate_other_term(t, &described);
         return;
     }
@@ -342,6 +352,7 @@ void density_translate_statement(translator *t, const ast_statement *statement) 
     t->at.indent += indents;
     const char *name = subject ? subject->name : read.name;
     if (!observe(t, call, &read, name))
-        density_add_term(t, logp_of(t, read), read.rank, job_format(t->job, "%s_logp", name));
+        density_add_term(t, read.leaves ? wrappers_logp(t, call, read.leaves) : logp_of(t, read),
+                         read.rank, job_format(t->job, "%s_logp", name));
     t->at.indent -= indents;
 }

@@ -2,7 +2,9 @@
 
 import pickle
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pymc as pm
@@ -300,3 +302,189 @@ def save_draws(idata: "xr.DataTree", path: Path) -> None:
             f"The draws could not be saved as {path}: {error}\n"
             f"They are in {file.name}, which pickle.load reads."
         ) from None
+
+
+def piecewise_exponential_logccdf(
+    y: pt.TensorLike, hazards: pt.TensorLike, cuts: pt.TensorLike, ratio: pt.TensorLike = 1.0
+) -> pt.TensorVariable:
+    cuts = pt.as_tensor(cuts)
+    starts = pt.concatenate([[0.0], cuts])
+    reached = pt.minimum(pt.as_tensor(y)[..., None], pt.concatenate([cuts, [np.inf]]))
+    return -ratio * (hazards * pt.maximum(reached - starts, 0)).sum(axis=-1)
+
+
+def piecewise_exponential_logcdf(y: pt.TensorLike, *arguments: pt.TensorLike) -> pt.TensorVariable:
+    return pt.log1mexp(piecewise_exponential_logccdf(y, *arguments))
+
+
+def piecewise_exponential_logp(
+    y: pt.TensorLike, hazards: pt.TensorLike, cuts: pt.TensorLike, ratio: pt.TensorLike = 1.0
+) -> pt.TensorVariable:
+    piece = (pt.as_tensor(y)[..., None] > cuts).sum(axis=-1, keepdims=True)
+    hazard = (hazards * pt.eq(piece, pt.arange(pt.shape(hazards)[-1]))).sum(axis=-1)
+    return pt.log(ratio * hazard) + piecewise_exponential_logccdf(y, hazards, cuts, ratio)
+
+
+class Law:
+    """A distribution that wrappers can hold. No branch that is left out may spoil a gradient."""
+
+    step = 0  # The gap between its values, which is 1 for counts.
+
+    def logp(self, y: pt.TensorLike) -> pt.TensorVariable:
+        raise NotImplementedError
+
+    def tail(self, y: pt.TensorLike, above: bool) -> pt.TensorVariable:
+        """log P(X > y), or else log P(X <= y)."""
+        raise NotImplementedError
+
+    def under(self, y: pt.TensorLike) -> pt.TensorLike:
+        return y - (self.step or 1e-300)
+
+    def between(self, low: pt.TensorLike, high: pt.TensorLike) -> pt.TensorVariable:
+        """log P(low < X <= high), for a range that may be empty."""
+        start = self.tail(low, True)
+        is_empty = pt.le(high, low)
+        gap = pt.where(is_empty, -1.0, self.tail(high, True) - start)
+        return pt.where(is_empty, -np.inf, start + pt.log1mexp(gap))
+
+
+class Family(Law):
+    """One of PyMC's distributions, or the functions that stand for one."""
+
+    def __init__(
+        self,
+        logp: Callable[..., pt.TensorVariable],
+        logcdf: Callable[..., pt.TensorVariable] | None,
+        *arguments: pt.TensorLike,
+        step: int = 0,
+        first: int = 0,
+        positive: bool = False,
+    ) -> None:
+        self.functions, self.arguments = (logp, logcdf), arguments
+        self.step, self.first, self.positive = step, first, positive
+
+    @classmethod
+    def of(cls, dist: pt.TensorVariable, **options: Any) -> "Family":
+        family = cls(lambda y: pm.logp(dist, y), lambda y: pm.logcdf(dist, y), **options)
+        family.above = lambda y: pm.logccdf(dist, y)  # type: ignore[method-assign]
+        return family
+
+    def at_most(self, y: pt.TensorLike) -> pt.TensorVariable:
+        assert self.functions[1]
+        return self.functions[1](y, *self.arguments)
+
+    def above(self, y: pt.TensorLike) -> pt.TensorVariable:
+        return pt.log1mexp(self.at_most(y))
+
+    def logp(self, y: pt.TensorLike) -> pt.TensorVariable:
+        if not self.positive:
+            return self.functions[0](y - self.first, *self.arguments)
+        inside = self.functions[0](pt.where(y < 0, self.step or 0.5, y), *self.arguments)
+        return pt.where(y < 0, -np.inf, inside)
+
+    def tail(self, y: pt.TensorLike, above: bool) -> pt.TensorVariable:
+        function = self.above if above else self.at_most
+        if not self.positive:
+            return function(y)
+        is_before = pt.le(y, -self.step)
+        inside = function(pt.where(is_before, 0 if self.step else 0.5, y))
+        return pt.where(is_before, 0.0 if above else -np.inf, inside)
+
+
+class Wrapper(Law):
+    """Has the tails of the distribution that it holds."""
+
+    def __init__(self, held: Law, *arguments: pt.TensorLike) -> None:
+        self.held, self.arguments, self.step = held, arguments, held.step
+
+    def tail(self, y: pt.TensorLike, above: bool) -> pt.TensorVariable:
+        return self.held.tail(y, above)
+
+
+class Weighted(Wrapper):
+    def logp(self, y: pt.TensorLike) -> pt.TensorVariable:
+        (weight,) = self.arguments
+        return pt.where(pt.eq(weight, 0), 0.0, weight * self.held.logp(y))
+
+
+class RightCensored(Wrapper):
+    def logp(self, y: pt.TensorLike) -> pt.TensorVariable:
+        return pt.where(self.arguments[0], self.tail(self.under(y), True), self.held.logp(y))
+
+
+class LeftCensored(Wrapper):
+    def logp(self, y: pt.TensorLike) -> pt.TensorVariable:
+        return pt.where(self.arguments[0], self.tail(y, False), self.held.logp(y))
+
+
+class IntervalCensored(Wrapper):
+    def logp(self, y: pt.TensorLike) -> pt.TensorVariable:
+        """A blank end is NaN, or a huge integer."""
+        has_low, has_high = (pt.abs(end) < 4e18 for end in (y, self.arguments[0]))
+        other = pt.where(has_high, self.arguments[0], pt.where(has_low, y, 1))
+        low, high = pt.where(has_low, y, other), other
+        is_exact = pt.eq(low, high) & has_low & has_high
+        exact = self.held.logp(pt.where(is_exact, low, pt.where(pt.eq(high, 0), 1, high)))
+        closed = pt.where(is_exact, exact, self.between(self.under(low), high))
+        above = pt.where(has_high, closed, self.tail(self.under(low), True))
+        return pt.where(has_low, above, pt.where(has_high, self.tail(high, False), 0.0))
+
+
+class Restricted(Wrapper):
+    """Truncation. Either bound may be None."""
+
+    def kept(self, start: pt.TensorLike, end: pt.TensorLike) -> pt.TensorVariable:
+        """The log probability before truncation of being kept, and above start and up to end."""
+        lower, upper = self.arguments
+        if lower is not None:
+            start = self.under(lower) if start is None else pt.maximum(start, self.under(lower))
+        if upper is not None:
+            end = upper if end is None else pt.minimum(end, upper)
+        if start is None or end is None:
+            return self.held.tail(start if end is None else end, end is None)
+        return self.held.between(start, end)
+
+    def logp(self, y: pt.TensorLike) -> pt.TensorVariable:
+        lower, upper = self.arguments
+        inside = pt.ge(y, y if lower is None else lower) & pt.le(y, y if upper is None else upper)
+        return pt.where(inside, self.held.logp(y) - self.kept(None, None), -np.inf)
+
+    def tail(self, y: pt.TensorLike, above: bool) -> pt.TensorVariable:
+        return (self.kept(y, None) if above else self.kept(None, y)) - self.kept(None, None)
+
+
+class Mixture(Law):
+    """The weights run along their last axis."""
+
+    def __init__(self, weights: pt.TensorLike, held: list[Law]) -> None:
+        self.weights, self.held, self.step = pt.as_tensor(weights), held, held[0].step
+
+    def mixed(self, logs: list[pt.TensorVariable]) -> pt.TensorVariable:
+        terms = [pt.log(self.weights[..., k]) + log for k, log in enumerate(logs)]
+        return pt.logsumexp(pt.maximum(pt.stack(pt.broadcast_arrays(*terms)), -1e300), axis=0)
+
+    def logp(self, y: pt.TensorLike) -> pt.TensorVariable:
+        return self.mixed([one.logp(y) for one in self.held])
+
+    def tail(self, y: pt.TensorLike, above: bool) -> pt.TensorVariable:
+        return self.mixed([one.tail(y, above) for one in self.held])
+
+
+class ZeroInflated(Mixture):
+    def __init__(self, p: pt.TensorLike, held: Law) -> None:
+        super().__init__(pt.stack([p, 1 - p], axis=-1), [held])
+
+    def logp(self, y: pt.TensorLike) -> pt.TensorVariable:
+        is_zero = pt.eq(y, 0)
+        rest = self.held[0].logp(y if self.step else pt.where(is_zero, 0.5, y))
+        rest = rest if self.step else pt.where(is_zero, -np.inf, rest)
+        return self.mixed([pt.where(is_zero, 0.0, -np.inf), rest])
+
+    def tail(self, y: pt.TensorLike, above: bool) -> pt.TensorVariable:
+        has_zero = pt.lt(y, 0) if above else pt.ge(y, 0)
+        return self.mixed([pt.where(has_zero, 0.0, -np.inf), self.held[0].tail(y, above)])
+
+
+class Hurdle(ZeroInflated):
+    def __init__(self, p: pt.TensorLike, held: Law) -> None:
+        super().__init__(p, Restricted(held, 1, None) if held.step else held)

@@ -269,7 +269,8 @@ static bool define_by_prior(translator *t, const ast_variable *parameter, python
     dist read = density_read(t, call, false);
     bool is_inflated = read.is_discrete && fact_find(read.wrapper, FACT_ADDS_ZERO);
     if (ast_rank(read.outcome->type) - read.outcome_rank < read.rank ||
-        (read.wrapper && !is_inflated) || !has_structure(t, parameter->layout, &read))
+        (read.wrapper && !is_inflated) || read.leaves ||
+        !has_structure(t, parameter->layout, &read))
         return false;
     name_list items = text_list_of(t->job, "");
     bool is_category = fact_find(read.facts, FACT_CATEGORIES);

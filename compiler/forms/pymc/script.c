@@ -12,7 +12,7 @@ static const char reserved_in_python[] =
     "False None True and as assert async await break class continue def del elif else except "
     "finally for from global if import in is lambda nonlocal not or pass raise return try while "
     "with yield abs int len print range super np pm pt xr json pickle tempfile Path Exception "
-    "OSError SystemExit data coords model idata";
+    "OSError SystemExit Any Callable data coords model idata";
 /* The dimensions that every variable has in the draws. */
 static const char reserved_in_pymc[] = "chain draw";
 
@@ -31,7 +31,7 @@ static helpers split_helpers(job *job) {
         at = strstr(start, gap);
         LIST_PUSH(
             job, found,
-            (python_helper){job_string(job, name, strcspn(name, "(")),
+            (python_helper){job_string(job, name, strcspn(name, "(:")),
                             job_string(job, start, at ? (size_t)(at - start) : strlen(start) - 1)});
     }
     return found;
@@ -88,9 +88,11 @@ static void write_helpers(job *job, helpers all, name_table *words, text *out) {
 static void write_imports(job *job, const name_table *words, bool has_json, text *script) {
     text_append(job, script,
                 "\"\"\"A model from mcmcc, in PyMC. Running this file samples it and saves the "
-                "draws.\"\"\"\n\n%simport pickle\nimport tempfile\nfrom pathlib import "
-                "Path\n\n%simport pymc as pm\n%simport xarray as xr\n\n",
+                "draws.\"\"\"\n\n%simport pickle\nimport tempfile\n%sfrom pathlib import "
+                "Path\n%s\n%simport pymc as pm\n%simport xarray as xr\n\n",
                 has_json ? "import json\n" : "",
+                names_get(words, "Callable") ? "from collections.abc import Callable\n" : "",
+                names_get(words, "Any") ? "from typing import Any\n" : "",
                 names_get(words, "np") ? "import numpy as np\n" : "",
                 names_get(words, "pt") ? "import pytensor.tensor as pt\n" : "");
 }

@@ -183,6 +183,8 @@ typedef struct {
     const ast_expression *outcome;
     /* The outcome comes first, and the last three may have no code. */
     phrase values[10], lower, upper, extra;
+    /* NULL, or all the operands of a call whose wrappers PyMC has no single spelling for. */
+    phrase *leaves;
     size_t count;
     int rank;         /* Of its elements' terms, beyond the batch's axis. */
     int outcome_rank; /* Of one outcome. */
@@ -205,6 +207,13 @@ void density_translate_statement(translator *t, const ast_statement *statement);
 phrase density_weigh_term(translator *t, phrase term, int rank);
 /* Adds a value of this rank to the log density. */
 void density_add_term(translator *t, phrase term, int rank, const char *name);
+
+/* wrappers.c */
+
+/* Whether every distribution in the tree has a spelling. */
+bool wrappers_are_spelt(const ast_expression *tree);
+/* The log density of each outcome, from the operands of the call. */
+phrase wrappers_logp(translator *t, const ast_expression *call, const phrase *leaves);
 
 /* parameters.c */
 
