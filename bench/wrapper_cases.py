@@ -6,8 +6,8 @@ COLUMNS = {
     "real": "x y share weight entry time high",
     "int": "count most alive floored",
 }
-PARAMETERS = """real a; real b; real<lower=0> s; real<lower=0, upper=1> p; simplex[3] w; simplex[2] pair;
-    vector[3] mu; vector<lower=0>[3] h;"""
+PARAMETERS = """real a; real b; real<lower=0> s; real<lower=0, upper=1> p; simplex[3] w;
+    simplex[2] pair; vector[3] mu; vector<lower=0>[3] h;"""
 PRIORS = """a ~ normal(0, 1); b ~ normal(0, 1); s ~ lognormal(0, 0.5); p ~ beta(2, 2);
     w ~ dirichlet([2, 2, 2]'); pair ~ dirichlet([2, 2]'); mu ~ normal([-2, 0, 2]', 1);
     h ~ lognormal(-1, 0.5);"""
@@ -125,7 +125,7 @@ CASES = {
 }
 
 
-def table(rows, seed=1):
+def table(rows: int, seed: int = 1) -> str:
     """The text of a table with all the columns."""
     random = np.random.default_rng(seed)
     entry = np.where(random.random(rows) < 0.3, 0, random.uniform(0, 1, rows))
@@ -148,13 +148,13 @@ def table(rows, seed=1):
     return "\n".join([",".join(columns), *lines, ""])
 
 
-def wrapped(*statements):
+def wrapped(*statements: str) -> str:
     data = " ".join(f"column {kind} {x};" for kind in COLUMNS for x in COLUMNS[kind].split())
     body = "\n".join(statements)
     return f"data {{ {data} }} parameters {{ {PARAMETERS} }} model {{ {PRIORS}\n{body} }}"
 
 
-def written_out(term):
+def written_out(term: str) -> str:
     data = " ".join(f"vector[N] {x};" for x in COLUMNS["real"].split())
     data += " ".join(f"array[N] int {x};" for x in COLUMNS["int"].split())
     body = f"{PRIORS} for (n in 1:N) target += {term};"

@@ -197,6 +197,36 @@ def soil(
         yield metres, round(random.gauss(mean_ph + size * math.sqrt(2 / 200) * field, noise), 2)
 
 
+def residents(
+    random: Random, *, hazard: Vector = (0.05, 0.1, 0.25), male_effect: float = 0.4
+) -> Rows:
+    yield "sex", "entry_age", "exit_age", "died"
+    for _ in range(300):
+        is_male, entry = random.random() < 0.4, round(random.uniform(65, 88), 1)
+        age, left = entry, random.expovariate(math.exp(male_effect * is_male))
+        for rate, end in zip(hazard, (75, 85, math.inf), strict=True):
+            years = min(left / rate, max(end - age, 0))
+            age, left = age + years, left - years * rate
+        last = entry + random.uniform(2, 12)
+        yield "M" if is_male else "F", entry, round(min(age, last), 2), int(age < last)
+
+
+def assays(
+    random: Random,
+    *,
+    immune_at_40: float = 0.2,
+    per_decade: float = 0.6,
+    level: Vector = (1, 3.5),
+    spread: Vector = (0.6, 0.8),
+) -> Rows:
+    yield "age", "titre"
+    for _ in range(250):
+        age = random.randint(5, 80)
+        odds = math.exp(immune_at_40 + per_decade * (age - 40) / 10)
+        kind = int(random.random() < odds / (1 + odds))
+        yield age, round(random.lognormvariate(level[kind], spread[kind]), 2)
+
+
 def visits(random: Random, *, start: float = 8, drift: float = 0.04, sigma: float = 0.05) -> Rows:
     yield "month", "visits"
     level = start
@@ -235,7 +265,7 @@ def tables(make: Callable[[Random], Rows]) -> dict[str, Rows]:
 GALLERY: list[Callable[[Random], Rows]] = [
     *(bearings, catches, clinics, demand, doses, lake, orders, outage, parcels),
     *(quiz, ratings, rents, seedlings, signups, soil, traffic, trials),
-    *(asthma, visits),
+    *(assays, asthma, residents, visits),
 ]
 
 if __name__ == "__main__":

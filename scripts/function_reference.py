@@ -68,6 +68,9 @@ These are additions to Stan:
 | `half_normal`, `half_cauchy`, `half_student_t` | the positive half of one centred on 0 |
 | `skew_student_t(a, b, mu, sigma)` | Jones and Faddy's skew t, as in PyMC. Its left tail is \
 that of a t with `2 * a` degrees of freedom, and its right tail that of one with `2 * b`. |
+| `piecewise_exponential(hazards, cuts)` | a time with a [piecewise-constant \
+hazard](likelihoods.md#piecewise-constant-hazards) |
+| `multinomial` and its kin with a `vector` outcome | the same, for whole numbers held as reals |
 | `standardize(x)` | `(x - mean(x)) / sd(x)`; for a matrix, column by column |
 | `bspline(x, K)` | a matrix of K cubic B-splines, K at least 4. Its K - 4 inner knots are \
 evenly spaced quantiles of `x`. Each row sums to 1, so the basis includes an intercept. |

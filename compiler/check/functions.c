@@ -173,11 +173,17 @@ static bool is_generic(const ast_function *function) {
     return false;
 }
 
+/* What one call of the function gets for a generic parameter. */
+static ast_type given_type(const ast_expression *call, size_t number) {
+    ast_type type = call->operands.items[number]->type;
+    return call->is_mapped && call->is_mapped[number] ? type_element(type) : type;
+}
+
 static bool is_instance_for(const routine *definition, const routine *instance,
-                            ast_expressions arguments) {
-    for (size_t i = 0; i < arguments.count; i++)
+                            const ast_expression *call) {
+    for (size_t i = 0; i < call->operands.count; i++)
         if (type_is_generic(definition->function.parameters.items[i]->type) &&
-            !type_equal(instance->function.parameters.items[i]->type, arguments.items[i]->type))
+            !type_equal(instance->function.parameters.items[i]->type, given_type(call, i)))
             return false;
     return true;
 }
@@ -188,15 +194,15 @@ routine *function_copy(checker *checker, const ast_function *definition) {
     return copy;
 }
 
-static routine *instantiate(checker *checker, routine *definition, ast_expressions arguments) {
+static routine *instantiate(checker *checker, routine *definition, const ast_expression *call) {
     for (size_t i = 0; i < definition->instances.count; i++)
-        if (is_instance_for(definition, definition->instances.items[i], arguments))
+        if (is_instance_for(definition, definition->instances.items[i], call))
             return definition->instances.items[i];
     routine *instance = function_copy(checker, &definition->function);
-    for (size_t i = 0; i < arguments.count; i++) {
+    for (size_t i = 0; i < call->operands.count; i++) {
         ast_type *type = &instance->function.parameters.items[i]->type;
         if (type_is_generic(*type))
-            *type = arguments.items[i]->type;
+            *type = given_type(call, i);
         type->factor = NULL;
     }
     LIST_PUSH(checker->job, definition->instances, instance);
@@ -207,9 +213,8 @@ ast_function *function_instance(checker *checker, routine *definition, const ast
     if (!definition->function.body && function_is_users(&definition->function))
         check_fail(checker, definition->function.where, "%s is declared but has no body",
                    definition->function.name);
-    routine *callee = is_generic(&definition->function)
-                          ? instantiate(checker, definition, call->operands)
-                          : definition;
+    routine *callee =
+        is_generic(&definition->function) ? instantiate(checker, definition, call) : definition;
     if (callee->state == ROUTINE_UNCHECKED && callee->function.where.source->is_library) {
         const ast_expression *outer_call = checker->user_call;
         if (!checker->frame->is_library)

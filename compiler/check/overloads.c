@@ -45,6 +45,9 @@ static passing pass(ast_type argument, const ast_function *function, size_t numb
     passing direct = {cost, false, type_is_generic(parameter) ? argument : parameter};
     if (parameter.base == TYPE_COMPLEXES)
         direct.type = type_as_complex(argument);
+    /* A density that takes arrays whole is mapped only for a matrix, and then over them all. */
+    if (parameter.base == TYPE_VECTORS && map == MAP_SUM && cost < COST_IMPOSSIBLE)
+        direct.is_mapped = argument.depth == 1;
     if (cost < COST_IMPOSSIBLE || map == MAP_NONE || !type_is_numeric(type_as_real(argument)))
         return direct;
     if (is_number(parameter) && (map == MAP_ELEMENTS || ast_rank(argument) == 1)) {
@@ -57,7 +60,7 @@ static passing pass(ast_type argument, const ast_function *function, size_t numb
         bool is_vector = type_equal(parameter, VECTOR_TYPE);
         if (type_equal(argument, ARRAY_TYPE(TYPE_MATRIX, 0)) &&
             (is_vector || (parameter.base == TYPE_VECTORS && map == MAP_SUM)))
-            return (passing){COST_STAND_IN, is_vector, ARRAY_TYPE(TYPE_VECTOR, 1)};
+            return (passing){COST_STAND_IN, true, ARRAY_TYPE(TYPE_VECTOR, 1)};
         if (type_equal(parameter, ARRAY_TYPE(TYPE_INT, 1)) &&
             type_equal(argument, ARRAY_TYPE(TYPE_INT, 2)))
             return (passing){COST_STAND_IN, true, argument};

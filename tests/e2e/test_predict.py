@@ -212,7 +212,8 @@ def test_truncated_draws_follow_their_distributions(mcmcc):
         assert follows(draws, cdf), law
     assert set(counts.ravel()) == {12, 13}
     assert stats.binomtest(int((counts == 13).sum()), counts.size, 2 / 15).pvalue > 1e-3
-    assert "mean of a truncated gamma" in mcmcc("predict", "m.fit", "--expected", status=1).stderr
+    means = [each["mean"][0] for each in predict(mcmcc, "--expected").values()]
+    assert means[4] == pytest.approx(3 * stats.gamma(4).cdf(0.1) / gamma(0.1), rel=1e-7)
 
 
 def test_new_levels_are_drawn_once_from_their_prior(mcmcc):

@@ -5,6 +5,8 @@ import re
 import pytest
 from conftest import ROOT
 
+from bench import wrapper_cases
+
 pytestmark = pytest.mark.once
 
 LIBRARY = "".join(path.read_text() for path in sorted(ROOT.glob("compiler/library/*/*.functions")))
@@ -92,7 +94,7 @@ count ~ poisson(a); count ~ poisson_log(p); count ~ poisson_log_glm(X, p, u); x 
 x ~ scaled_inv_chi_square(a, b); x ~ skew_double_exponential(a, b, p); x ~ skew_normal(a, b, p);
 u ~ std_normal(); x ~ student_t(a, b, c); x ~ uniform(p / 2, a + 3); 4 * x ~ von_mises(a, b);
 x ~ weibull(a, b); W ~ wishart(b + 3, S); count ~ yule_simon(a);
-x ~ skew_student_t(a, b, p, c);
+x ~ skew_student_t(a, b, p, c); x ~ piecewise_exponential([a, b, c], [1, 2], p);
 """
 
 
@@ -125,6 +127,12 @@ def test_wrappers_that_are_classes(pymc):
             lines.append(f"flag * {outcome} ~ {wrapper}(r, {name}({arguments}));")
     assert pymc.density_error(f"{DATA_BLOCK}{PARAMETERS}model {{{''.join(lines)}}}", DATA) < 1e-7
     assert "Potential" not in pymc.script.read_text()
+
+
+def test_wrappers_that_are_helpers(pymc):
+    statements = [statement for statement, _ in wrapper_cases.CASES.values()]
+    model = wrapper_cases.wrapped(*statements)
+    assert pymc.density_error(model, wrapper_cases.table(12)) < 1e-6
 
 
 SCALAR_ARGUMENTS = {
