@@ -103,11 +103,11 @@ typedef struct {
     size_t header_count;
     label_set fitted_columns; /* For new rows of a declared matrix, if the fit's had labels. */
     const data_matrix_source *fitted_source; /* For new rows of a column matrix, or NULL. */
-    const char *table;        /* The name of the `table` that it is declared in, or NULL. */
-    const char *by;           /* The factor after `by`, or NULL. */
-    const char *shared_set;   /* The name after `in`, or NULL. */
-    label_set listed_levels;  /* From `in {...}`; empty if there is none. */
-    const char *length_name;  /* For rank 1, the variable that is its whole size, or NULL. */
+    const char *table;       /* The name of the `table` that it is declared in, or NULL. */
+    const char *by;          /* The factor after `by`, or NULL. */
+    const char *shared_set;  /* The name after `in`, or NULL. */
+    label_set listed_levels; /* From `in {...}`; empty if there is none. */
+    const char *length_name; /* For rank 1, the variable that is its whole size, or NULL. */
     blank_policy blanks;
     span rows_coupled_at; /* If it has a place, dropping a row would change what others mean. */
     size_t row_class;     /* Unless zero, the requests that share it pair their rows by position. */

@@ -239,17 +239,15 @@ static int censored_side(const check *check) {
 static void plot_survival(report *report, const check *check) {
     job *job = report->job;
     int side = censored_side(check);
-    double *recorded = JOB_ARRAY(job, double, check->count);
     double *entry = JOB_ARRAY(job, double, check->count);
     plot_axis x = {.title = check->outcome->name, .low = INFINITY, .high = -INFINITY};
     for (size_t i = 0; i < check->count; i++) {
         censored_value v = check->censoring[i];
-        recorded[i] = isfinite(v.least) ? v.least : v.most;
         entry[i] = fmax(v.entry, -DBL_MAX);
-        x.low = fmin(x.low, recorded[i]);
+        x.low = fmin(x.low, check->observed[i]);
         x.high = fmax(x.high, isfinite(v.most) ? v.most : v.least);
     }
-    spread observed = spread_new(job, recorded, check->count);
+    spread observed = spread_new(job, check->observed, check->count);
     spread all_entries = spread_new(job, entry, check->count);
     const spread *entries = side > 0 ? &all_entries : NULL;
     plot plot = plot_begin(

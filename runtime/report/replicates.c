@@ -7,8 +7,10 @@ enum { MOST_OUTCOMES = 4, MOST_ELEMENTS = 10000 };
 enum { MOST_REPLICATES = 400, LEAST_REPLICATES = 100, MOST_NUMBERS = 20000000 };
 
 static bool is_usable(const outcome *outcome, const double *row, size_t element, bool with_blanks) {
-    return !isnan(row[outcome->offset + element]) &&
-           (with_blanks || !(outcome->observed && isnan(outcome->observed[element])));
+    const censored_value *ends = outcome->censoring;
+    bool is_blank = ends ? !isfinite(ends[element].least) && !isfinite(ends[element].most)
+                         : outcome->observed && isnan(outcome->observed[element]);
+    return !isnan(row[outcome->offset + element]) && (with_blanks || !is_blank);
 }
 
 static check begin_check(job *job, const outcome *outcome, const double *row, bool with_blanks) {
@@ -19,7 +21,7 @@ static check begin_check(job *job, const outcome *outcome, const double *row, bo
     size_t wanted = MIN(made.usable, MOST_ELEMENTS);
     made.elements = JOB_ARRAY(job, size_t, wanted);
     made.observed = outcome->observed ? JOB_ARRAY(job, double, wanted) : NULL;
-    made.censoring = JOB_ARRAY(job, signed char, wanted);
+    made.censoring = outcome->censoring ? JOB_ARRAY(job, censored_value, wanted) : NULL;
     /* Random thinning, unlike taking every nth row, cannot alias with a pattern in the data. */
     random_stream random = random_seeded(1, 0, RANDOM_OUTPUT);
     for (size_t element = 0, left = made.usable; element < size; element++) {
@@ -28,8 +30,11 @@ static check begin_check(job *job, const outcome *outcome, const double *row, bo
             continue;
         if (made.observed)
             made.observed[made.count] = outcome->observed[element];
-        if (made.observed && outcome->censoring)
-            made.censoring[made.count] = outcome->censoring[element];
+        if (made.observed && outcome->censoring) {
+            censored_value ends = made.censoring[made.count] = outcome->censoring[element];
+            if (isfinite(ends.least) || isfinite(ends.most))
+                made.observed[made.count] = isfinite(ends.least) ? ends.least : ends.most;
+        }
         made.elements[made.count++] = element;
     }
     return made;
@@ -94,9 +99,9 @@ double replicates_rank(const check *check, size_t element, double value, random_
 double *replicates_complete(job *job, const check *check) {
     double *values = job_copy(job, check->observed, check->count, sizeof *values);
     for (size_t i = 0; i < check->count; i++)
-        for (size_t r = 0; check->censoring[i] && r < check->replicate_count; r++) {
+        for (size_t r = 0; replicates_is_censored(check, i) && r < check->replicate_count; r++) {
             double drawn = replicates_at(check, (i + r) % check->replicate_count, i);
-            if (check->censoring[i] * (drawn - values[i]) >= 0) {
+            if (drawn >= check->censoring[i].least && drawn <= check->censoring[i].most) {
                 values[i] = drawn;
                 break;
             }

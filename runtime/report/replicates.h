@@ -8,10 +8,10 @@
 typedef struct {
     const outcome *outcome;
     size_t *elements, count;
-    size_t usable;    /* There are this many before they are thinned. */
-    double *observed; /* NULL if the data lack them. */
+    size_t usable;             /* There are this many before they are thinned. */
+    double *observed;          /* NULL if the data lack them. */
     censored_value *censoring; /* NULL if the outcome is not censored. */
-    double *replicates; /* One data set after another. */
+    double *replicates;        /* One data set after another. */
     size_t replicate_count;
 } check;
 
@@ -21,6 +21,10 @@ typedef LIST(check) check_list;
 check_list replicates_draw(job *job, quantity *table, outcome_list outcomes, bool with_blanks);
 /* The same elements and draws of another table with the same columns. */
 check_list replicates_match(job *job, quantity *table, check_list checks);
+
+static inline bool replicates_is_censored(const check *check, size_t element) {
+    return check->censoring && check->censoring[element].least < check->censoring[element].most;
+}
 
 bool replicates_are_binary(const check *check);
 /* Of the data sets, the share that a value exceeds, with ties broken at random. */

@@ -63,7 +63,7 @@ static void draw_data(const subject *s, const trend *t, const plot *plot) {
     size_t counts[2] = {0}, shown = MIN(t->sorted.count, MOST_DOTS);
     for (size_t i = 0; i < shown; i++) {
         size_t place = i * t->sorted.count / shown, element = t->sorted.places[place];
-        bool is_censored = s->seen->censoring[element];
+        bool is_censored = replicates_is_censored(s->seen, element);
         points[is_censored][counts[is_censored]++] =
             (plot_point){t->sorted.sorted[place], s->seen->observed[element]};
     }
@@ -282,9 +282,10 @@ void section_trends(report *report) {
 
 void section_groups(report *report) {
     check_list seen = sections_checks(report);
-    page_section(&report->page, "groups", "Checks by group",
-                 "Each group's observed mean, among those of the simulated data sets. Most dots "
-                 "should lie on their bars. A censored value counts as a simulated one beyond it.");
+    page_section(
+        &report->page, "groups", "Checks by group",
+        "Each group's observed mean, among those of the simulated data sets. Most dots "
+        "should lie on their bars. A censored value counts as a simulated one that it allows.");
     const page_key keys[] = {{"thick c4", job_format(report->job, "%g%% of the simulated means",
                                                      100 * report->fit->interval)},
                              {"dots c6", "observed"}};

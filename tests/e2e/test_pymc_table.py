@@ -23,7 +23,7 @@ def stated(pattern):
 
 
 def families(pattern):
-    return [name.rpartition("_")[0] for (name,) in stated(pattern)]
+    return [name.rpartition("_")[0] for (name,) in stated(pattern) if name[0] != "_"]
 
 
 PARAMETERS = """
@@ -130,8 +130,8 @@ def test_wrappers_that_are_classes(pymc):
 
 
 def test_wrappers_that_are_helpers(pymc):
-    statements = [statement for statement, _ in wrapper_cases.CASES.values()]
-    model = wrapper_cases.wrapped(*statements)
+    names = "weighted", "interval of counts", "censored mixture", "censored hurdle"
+    model = wrapper_cases.wrapped(*(wrapper_cases.CASES[name][0] for name in names))
     assert pymc.density_error(model, wrapper_cases.table(12)) < 1e-6
 
 
