@@ -18,6 +18,19 @@ char *number_write_in_full(char *out, double value) {
         .ptr;
 }
 
+double number_round(double value, int decimals) {
+    char digits[2 * NUMBER_TEXT_SIZE];
+    if (!std::isfinite(value) || value == 0)
+        return value;
+    int after_first = decimals + int(std::floor(std::log10(std::fabs(value))));
+    if (after_first < 0)
+        return std::round(value * std::pow(10.0, decimals)) / std::pow(10.0, decimals) + 0.0;
+    char *end = std::to_chars(digits, digits + sizeof digits, value, std::chars_format::scientific,
+                              after_first < 16 ? after_first : 16).ptr;
+    std::from_chars(digits, end, value);
+    return value;
+}
+
 const char *number_read(const char *begin, const char *end, double *value) {
     std::from_chars_result result = std::from_chars(begin, end, *value);
     return result.ec == std::errc() ? result.ptr : begin;

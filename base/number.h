@@ -20,6 +20,9 @@ typedef char *number_writer(char *out, double value);
 char *number_write_list(char *out, const double *values, const char *separators, size_t count,
                         number_writer *write);
 
+/* The nearest number with so many decimal places, which may be fewer than none. */
+double number_round(double value, int decimals);
+
 /* Reads the number that starts at begin. Returns its end, or begin if there is none or no double
  * can hold it. */
 const char *number_read(const char *begin, const char *end, double *value);

@@ -16,3 +16,5 @@ ast_program *parse_program(job *job, const source *source, const ast_program *ea
 
 /* Parses one function definition in the library's dialect. */
 ast_function *parse_definition(job *job, span text);
+/* Parses one expression in the dialect of .model files. */
+ast_expression *parse_expression(job *job, span text);

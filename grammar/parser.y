@@ -54,7 +54,7 @@ int parser_parse(reader *reader);
     ast_function *function;
 }
 
-%token START_PROGRAM START_DEFINITION INCLUDE
+%token START_PROGRAM START_DEFINITION START_EXPRESSION INCLUDE
 %token FUNCTIONS DATA TABLE COLUMN FACTOR DATE TRUNCATE
 %token INT REAL VECTOR ROW_VECTOR MATRIX ARRAY TUPLE VOID
 %token IF ELSE WHILE FOR IN BREAK CONTINUE RETURN PROFILE OR AND
@@ -100,6 +100,7 @@ int parser_parse(reader *reader);
 text
     : START_PROGRAM blocks
     | START_DEFINITION function { PUSH(reader->program->functions, $2); }
+    | START_EXPRESSION expression { reader->expression = $2; }
     ;
 
 blocks

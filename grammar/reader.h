@@ -28,7 +28,8 @@ struct reader {
     job *job;
     ast_program *program;
     const ast_program *earlier; /* As for parse_program. */
-    bool is_library;
+    bool is_library, is_expression;
+    ast_expression *expression; /* The result, if that is all of the text. */
     scanner_input inputs[PARSE_MOST_INCLUDE_DEPTH + 1];
     int include_depth, include_count;
     size_t text_bytes; /* Of the model and all that it has included. */

@@ -254,7 +254,9 @@ static void advance(reader *reader) {
 
 int tokens_next(YYSTYPE *value, span *where, reader *reader) {
     if (!reader->current.where.source) {
-        int start = reader->is_library ? START_DEFINITION : START_PROGRAM;
+        int start = reader->is_library      ? START_DEFINITION
+                    : reader->is_expression ? START_EXPRESSION
+                                            : START_PROGRAM;
         reader->current = (token){.kind = start, .where = *tokens_place(reader)};
     } else {
         advance(reader);
@@ -284,4 +286,14 @@ ast_program *parse_program(job *job, const source *source, const ast_program *ea
 
 ast_function *parse_definition(job *job, span text) {
     return parse(job, text, true, NULL)->functions.items[0];
+}
+
+ast_expression *parse_expression(job *job, span text) {
+    reader reader = {.job = job,
+                     .program = JOB_KEEP(job, (ast_program){.source = text.source}),
+                     .is_expression = true,
+                     .block = BLOCK_TRANSFORMED_DATA};
+    open_text(&reader, text);
+    (void)parser_parse(&reader);
+    return reader.expression;
 }

@@ -464,6 +464,13 @@ typedef struct {
     double interval;      /* Zero takes the fit's own. */
     uint64_t seed;
     int threads;
+    bool continues;                  /* The new rows follow the fitted ones, so a series runs on. */
+    const char *const *replacements; /* Each is as "tv = tv * 1.1", and the list ends with NULL. */
+    const char *contrast;   /* As "treat=0,1": the expected outcome at 1, less that at 0. */
+    const char *without;    /* Parameters to set to their priors' centres, with commas between. */
+    bool averages;          /* The result has one row: each draw's mean over the rows. */
+    const char *average_by; /* Columns, with commas between. The result has a row for each group. */
+    const char *weights;    /* The column that weights those means. */
 } mc_predict_options;
 
 typedef struct {
@@ -492,6 +499,18 @@ MC_API mc_prediction *mc_fit_predict(mc_fit *fit, const mc_predict_options *opti
 MC_API void mc_prediction_free(mc_prediction *prediction);
 
 MC_API const mc_outcome *mc_prediction_outcomes(const mc_prediction *prediction, size_t *count);
+
+/* A column that is shown beside the results, with an entry for each of their rows. */
+typedef struct {
+    const char *name;
+    const char *const *labels; /* NULL if it holds numbers. */
+    const double *values;      /* NULL if it holds text. A blank is NaN. */
+    bool is_replaced;
+} mc_input;
+
+/* The input's columns or, for averages, the groups' labels. They last as long as the prediction. */
+MC_API bool mc_prediction_inputs(mc_prediction *prediction, const mc_input **inputs, size_t *count,
+                                 mc_failure **error);
 /* Fills chain_count * draw_count arrays of the outcome's shape, chain after chain. */
 MC_API bool mc_prediction_copy_draws(mc_prediction *prediction, size_t outcome, double *values,
                                      mc_failure **error);

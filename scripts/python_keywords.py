@@ -37,6 +37,8 @@ def annotation(row: _options.Row) -> str:
         return "bool"
     if row.choices:
         return "Literal[" + ", ".join(f'"{choice}"' for choice in row.choices) + "] | None"
+    if row.keyword in ("replace", "contrast"):
+        return f"{'Names' if row.keyword == 'replace' else 'str'} | Mapping[str, Any] | None"
     if row.keyword == "init":
         return "FilePath | Mapping[str, Any] | None"
     return f"{TEXTS.get(row.placeholder or '', row.kind)} | None"

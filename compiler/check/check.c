@@ -149,6 +149,38 @@ ast_expression *check_resolve_in(job *caller, checker *checker, const char *name
     return check_resolve_part(caller, checker, name, NULL, types, count, where);
 }
 
+typedef struct {
+    checker *checker;
+    span text;
+    ast_variables variables;
+    ast_expression *checked;
+} lone_expression;
+
+/* The checker notes how variables are used, so it works on copies. */
+static void check_lone_expression(void *argument) {
+    lone_expression *lone = argument;
+    checker *checker = lone->checker;
+    checker->frame = JOB_NEW(checker->job, check_frame);
+    checker->frame->is_extended = true;
+    checker->frame->block = BLOCK_DATA;
+    checker->user_call = NULL;
+    checker->instance_depth = 0;
+    for (size_t i = 0; i < lone->variables.count; i++) {
+        ast_variable *copy = job_copy(checker->job, lone->variables.items[i], 1, sizeof *copy);
+        scope_declare(checker, copy, VARIABLE_ARGUMENT);
+    }
+    lone->checked = expression_check(checker, parse_expression(checker->job, lone->text));
+    function_find_recursion(checker);
+}
+
+ast_expression *check_expression_in(job *caller, checker *checker, span text,
+                                    ast_variables variables) {
+    lone_expression lone = {checker, text, variables, NULL};
+    if (!job_run(checker->job, check_lone_expression, &lone))
+        job_fail(caller, "%s", job_format(caller, "%s", job_error(checker->job)));
+    return lone.checked;
+}
+
 static bool has_open_ends(const ast_variable *variable) {
     return variable->is_interval_end && !variable->is_read_as_a_value && !variable->is_summarised;
 }

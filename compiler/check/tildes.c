@@ -131,6 +131,9 @@ static void note_outcome(checker *checker, ast_variable *column, const distribut
     column->support_lower = shared_bound(checker, column, column->support_lower, support.lower);
     column->support_upper = shared_bound(checker, column, column->support_upper, support.upper);
     column->is_outcome = true;
+    /* Each element of a joint distribution bears on the others, so a blank is estimated. */
+    column->is_read_as_a_value |= ast_rank(column->type) == 1 &&
+                                  fact_find(library_facts(dist->density_name), FACT_TAKES_ARRAYS);
     column->has_point_masses |= wrapper_has_fact(dist->wrapper, FACT_DRAWS_INNER) ||
                                 wrapper_has_fact(dist->wrapper, FACT_ADDS_ZERO);
 }

@@ -1,9 +1,13 @@
+#include "compiler/forms/predict/scenario.h"
 #include "interfaces/api/inputs.h"
 #include "interfaces/api/model.h"
 #include "interfaces/api/option_table.h"
 #include "interfaces/api/outcomes.h"
 #include "interfaces/api/result.h"
+#include "runtime/data/extract.h"
+#include "runtime/predict/effects.h"
 #include "runtime/predict/prediction_output.h"
+#include "runtime/predict/row_groups.h"
 
 #include <string.h>
 
@@ -20,8 +24,11 @@ struct mc_prediction {
     mc_predict_options options;
     outcome_tables *all;
     bool *is_wanted;
-    const new_rows *rows;
-    input_columns inputs;
+    const scenario *scenarios[2]; /* A contrast has both. */
+    shown_rows rows;
+    bool is_rounded;
+    mc_input *inputs; /* Found when first needed. */
+    size_t input_count;
     prediction_view asked, probabilities; /* A summary gives the second for a factor. */
     mc_outcome *outcomes;
     privacy privacy;
@@ -36,8 +43,8 @@ static size_t find_outcome(job *job, outcome_list outcomes, const char *name) {
              text_suggestion(job, name, names, outcomes.count));
 }
 
-/* Returns the first. They must have the same rows, so as to share a table. */
-static size_t choose_outcomes(job *job, mc_prediction *p) {
+/* They must have the same rows, so as to share a table. */
+static void choose_outcomes(job *job, mc_prediction *p) {
     outcome_list outcomes = predict_outcomes(p->all);
     outcomes_require_some(job, p->fit, outcomes);
     p->is_wanted = JOB_ARRAY(job, bool, outcomes.count);
@@ -64,7 +71,6 @@ static size_t choose_outcomes(job *job, mc_prediction *p) {
                      each->refusal ? "it cannot be predicted" : "it has other rows", each->name,
                      each->refusal ? "says why" : "predicts it");
     }
-    return first;
 }
 
 static data_files *open_new_data(job *job, const mc_prediction *p) {
@@ -91,14 +97,20 @@ static prediction_view view_new(job *job, const mc_prediction *p, bool is_expect
                                 bool spreads_levels) {
     prediction_request request = {p->is_wanted, is_expected, spreads_levels,
                                   outcomes_draw_count(p->fit)};
-    prediction_function made = predict_function(p->all, p->rows, request);
+    prediction_function made = scenario_function(p->scenarios[0], request);
+    if (p->scenarios[1])
+        made.function = effects_subtract(job, made.function,
+                                         scenario_function(p->scenarios[1], request).function,
+                                         p->fit->model->model->variable_count);
+    if (p->rows.groups)
+        made.function = effects_average(job, made.function, &made.outcomes, p->rows.groups);
     quantity *table = outcomes_table(job, p->fit, made.function, p->options.seed);
     table->threads = p->options.threads ? (size_t)p->options.threads : table->threads;
     return (prediction_view){.table = table, .outcomes = made.outcomes};
 }
 
 static void describe_outcomes(job *job, mc_prediction *p) {
-    const data_value *column = prediction_table_column(p->inputs);
+    const data_value *column = p->rows.groups ? NULL : shown_rows_table_column(p->rows.inputs);
     const size_t *kept = column ? data_kept_rows(job, column) : NULL;
     p->outcomes = JOB_ARRAY(job, mc_outcome, p->asked.outcomes.count);
     for (size_t i = 0; i < p->asked.outcomes.count; i++) {
@@ -115,12 +127,71 @@ static void describe_outcomes(job *job, mc_prediction *p) {
     }
 }
 
+static bool is_averaged(const mc_predict_options *options) {
+    return options->averages || options->average_by;
+}
+
+static void try_out(void *context, const draw_function *function) {
+    const mc_prediction *p = context;
+    job *job = p->session.job;
+    quantity_fill(job, outcomes_table(job, p->fit, function, p->options.seed), 0, 1, 1,
+                  JOB_BLOCK(job, double, function->width + 1));
+}
+
+static void make_scenarios(job *job, mc_prediction *p) {
+    const mc_predict_options *options = &p->options;
+    scenario_request request = {.is_wanted = p->is_wanted,
+                                .files = options->data ? open_new_data(job, p) : NULL,
+                                .allows_new_levels = options->new_levels,
+                                .continues = options->continues,
+                                .is_expected = options->is_expected,
+                                .is_from_prior = p->fit->fit.is_simulated,
+                                .without = text_split(job, options->without),
+                                .contrast = options->contrast,
+                                .try_out = try_out,
+                                .context = p};
+    for (size_t i = 0; i < call_list_length(options->replacements); i++)
+        LIST_PUSH(job, request.replacements, options->replacements[i]);
+    p->scenarios[0] = scenario_new(p->all, request);
+    request.side = 1;
+    if (options->contrast)
+        p->scenarios[1] = scenario_new(outcomes_tables(job, p->fit), request);
+    p->rows = scenario_rows(p->scenarios[0]);
+    p->is_rounded = options->contrast || options->continues || is_averaged(options) ||
+                    request.without.count || request.replacements.count;
+}
+
+static void group_rows(job *job, mc_prediction *p) {
+    size_t first = 0;
+    while (!p->is_wanted[first])
+        first++;
+    const outcome *own = &predict_outcomes(p->all).items[first];
+    if (!own->shape.rank)
+        span_fail(job, own->where, "'%s' is one number, so it has no rows to average", own->name);
+    grouping_request request = {extract_carried_names(job, p->options.average_by),
+                                p->options.weights, scenario_files(p->scenarios[0]),
+                                !p->options.data};
+    p->rows.groups = row_groups_find(job, &p->rows, request);
+    p->rows.count = p->rows.groups->count;
+}
+
 const char *mc_predict_options_fault(const mc_predict_options *options) {
+    if (options->continues && !options->data)
+        return "--continue needs new data, with a row for each step to forecast";
+    if (options->continues && options->data->drop_missing)
+        return "--continue takes every new row in order, so --drop-missing cannot leave any out";
+    if (options->weights && !is_averaged(options))
+        return "--weights needs --average or --average-by";
     if (options->new_levels && !options->data)
         return "--new-levels needs new data";
     if (options->data && mc_data_options_fault(options->data))
         return mc_data_options_fault(options->data);
     return option_part_fault("predict", options);
+}
+
+/* An average of a factor's codes means nothing, so it is one of its levels' probabilities. */
+static bool spreads_levels(const mc_prediction *p) {
+    return p->options.is_expected || p->rows.groups;
 }
 
 static void prepare(void *argument) {
@@ -131,15 +202,15 @@ static void prepare(void *argument) {
     p->options.interval = p->options.interval > 0 ? p->options.interval : p->fit->fit.interval;
     fit_open_model(job, p->fit, p->options.threads);
     p->all = outcomes_tables(job, p->fit);
-    size_t first = choose_outcomes(job, p);
-    if (p->options.data)
-        p->rows =
-            predict_read_rows(p->all, p->is_wanted, open_new_data(job, p), p->options.new_levels);
+    p->options.is_expected |= p->options.contrast != NULL;
+    choose_outcomes(job, p);
+    make_scenarios(job, p);
+    if (is_averaged(&p->options))
+        group_rows(job, p);
     privacy_join(job, &p->privacy, p->fit->privacy);
     for (size_t i = 0; p->options.data && i < call_list_length(p->options.data->paths); i++)
         privacy_add(job, &p->privacy, p->options.data->paths[i]);
-    p->inputs = predict_inputs(p->all, p->rows, first);
-    p->asked = view_new(job, p, p->options.is_expected, p->options.is_expected);
+    p->asked = view_new(job, p, p->options.is_expected, spreads_levels(p));
     describe_outcomes(job, p);
     if (!mc_fit_is_trusted(p->fit))
         job_warn(job, "warning: the fit is not to be trusted, and so neither are its predictions");
@@ -165,6 +236,25 @@ void mc_prediction_free(mc_prediction *prediction) {
 const mc_outcome *mc_prediction_outcomes(const mc_prediction *prediction, size_t *count) {
     *count = prediction->asked.outcomes.count;
     return prediction->outcomes;
+}
+
+static void list_inputs(void *argument) {
+    mc_prediction *p = argument;
+    shown_columns shown = shown_rows_columns(p->session.job, &p->rows);
+    p->inputs = JOB_ARRAY(p->session.job, mc_input, shown.count + 1);
+    for (const shown_column *own = shown.items; own < shown.items + shown.count; own++)
+        p->inputs[p->input_count++] =
+            (mc_input){own->name, own->labels, own->values, own->is_changed};
+}
+
+bool mc_prediction_inputs(mc_prediction *prediction, const mc_input **inputs, size_t *count,
+                          mc_failure **error) {
+    if (!prediction->inputs &&
+        !call_run_interruptibly(&prediction->session, list_inputs, prediction, error))
+        return false;
+    *inputs = prediction->inputs;
+    *count = prediction->input_count;
+    return true;
 }
 
 typedef struct {
@@ -231,7 +321,7 @@ static const intervals *summarise(const mc_prediction *p, prediction_view *v) {
 
 /* The mean of a factor's codes means nothing, so it is summarised by its levels' probabilities. */
 static prediction_view *view_to_summarise(mc_prediction *p, bool has_factor) {
-    if (!has_factor || p->options.is_expected)
+    if (!has_factor || spreads_levels(p))
         return &p->asked;
     if (!p->probabilities.table)
         p->probabilities = view_new(p->session.job, p, false, true);
@@ -283,10 +373,11 @@ static void write_output(void *argument) {
     prediction_view *shown = view_to_summarise(p, has_factor && !has_draws);
     prediction_output contents = {.table = shown->table,
                                   .outcomes = shown->outcomes,
-                                  .inputs = p->inputs,
+                                  .rows = p->rows,
                                   .summary = has_draws ? NULL : summarise(p, shown),
                                   .interval = p->options.interval,
                                   .is_expected = p->options.is_expected,
+                                  .is_rounded = p->is_rounded,
                                   .write = pass_on,
                                   .context = call};
     (call->flags & MC_SHOW_JSON ? prediction_write_json : prediction_write_csv)(job, &contents);

@@ -164,6 +164,13 @@ const data_value *data_bare_rows(job *job, data_files *files);
  */
 const size_t *data_kept_rows(job *job, const data_value *column);
 
+/* The header of a value's column with this number, or NULL if it is from no table. */
+const char *data_header(const data_value *value, size_t column);
+/* Whether it is a factor or a date. */
+bool data_is_written_as_text(const data_value *value);
+/* For a value that was worked out. Messages give this name as its place. */
+const data_origin *data_computed_origin(job *job, const char *name);
+
 /* Visits the text of a column's whole table: the header, and then each row that was kept. The cells
  * last until the visitor returns. */
 typedef void data_row_visitor(void *context, label_set cells);

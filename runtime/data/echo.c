@@ -9,6 +9,19 @@ bool data_is_from_table(const data_value *value) {
     return value->origin->table != NULL;
 }
 
+const char *data_header(const data_value *value, size_t column) {
+    return column < value->origin->columns.count ? value->origin->columns.items[column]->header
+                                                 : NULL;
+}
+
+bool data_is_written_as_text(const data_value *value) {
+    return value->levels || value->origin->request.kind == DATA_DATE;
+}
+
+const data_origin *data_computed_origin(job *job, const char *name) {
+    return JOB_KEEP(job, (data_binding){.request.name = name});
+}
+
 const data_value *data_bare_rows(job *job, data_files *files) {
     if (files->tables.count != 1)
         return NULL;

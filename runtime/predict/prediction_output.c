@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "runtime/data/labels.h"
 
+#include <gsl/gsl_cdf.h>
 #include <math.h>
 
 static const char *const parts[] = {"mean", "lower", "upper"};
@@ -26,7 +27,8 @@ typedef struct {
     label_dictionary headers; /* Those of the input. */
     double *held;             /* The draws of some rows, by field and then by row. */
     size_t first_held, held_count, most_held;
-    csv_writer csv; /* JSON goes straight to its sink. */
+    double normal_quantile; /* At the end of the interval. */
+    csv_writer csv;         /* JSON goes straight to its sink. */
 } prediction_writer;
 
 static void pass_on(void *context, const char *bytes, size_t length) {
@@ -54,6 +56,7 @@ static prediction_writer *writer_new(job *job, const prediction_output *output) 
     *w = (prediction_writer){.job = job,
                              .output = output,
                              .row_count = first->shape.rank ? first->shape.extents[0] : 1,
+                             .normal_quantile = gsl_cdf_ugaussian_Pinv((1 + output->interval) / 2),
                              .csv.out = {.write = pass_on, .context = w}};
     for (const outcome *each = first; each < first + output->outcomes.count; each++)
         for (size_t i = 0; i * w->row_count < shape_size(&each->shape); i++)
@@ -134,15 +137,28 @@ static void put_header(prediction_writer *w) {
     }
 }
 
+/* The last digit is the first of the mean's Monte Carlo error, as it would be for independent
+ * normal draws with this interval. Draws that all agree are exact but for rounding. */
+static void round_summary(const prediction_writer *w, double values[COUNT_OF(parts)]) {
+    double spread = (values[2] - values[1]) / (2 * w->normal_quantile);
+    spread = spread > 0 ? spread : fabs(values[0] - values[1]);
+    double error =
+        fmax(spread / sqrt((double)w->output->table->draw_count), 1e-11 * fabs(values[0]));
+    for (size_t i = 0; error > 0 && isfinite(error) && i < COUNT_OF(parts); i++)
+        values[i] = number_round(values[i], (int)fmax(-floor(log10(error)), 0));
+}
+
 static void put_results(prediction_writer *w, size_t row) {
     const intervals *summary = w->output->summary;
     for (size_t k = 0; k < w->fields.count; k++) {
         const output_field *f = &w->fields.items[k];
         size_t at = f->offset + row,
                count = summary ? COUNT_OF(parts) : w->output->table->draw_count;
-        const double *values =
-            summary ? (double[]){summary->mean[at], summary->lower[at], summary->upper[at]}
-                    : draws_of(w, k, row);
+        double *own =
+            summary ? (double[]){summary->mean[at], summary->lower[at], summary->upper[at]} : NULL;
+        if (own && w->output->is_rounded)
+            round_summary(w, own);
+        const double *values = own ? own : draws_of(w, k, row);
         for (size_t i = 0; i < count; i++) {
             if (label_of(f, values[i]))
                 csv_put_text(&w->csv, label_of(f, values[i]));
@@ -173,7 +189,7 @@ static void put_table_row(void *context, label_set cells) {
 
 /* Data that came from no table are shown after the number of the row. */
 static void put_array_rows(prediction_writer *w) {
-    const input_columns *inputs = &w->output->inputs;
+    const input_columns shown = shown_rows_inputs(w->job, &w->output->rows), *inputs = &shown;
     csv_put_word(&w->csv, "row");
     for (size_t i = 0; i < inputs->count; i++) {
         csv_put_text(&w->csv, inputs->items[i].name);
@@ -196,21 +212,11 @@ static void put_array_rows(prediction_writer *w) {
     }
 }
 
-const data_value *prediction_table_column(input_columns inputs) {
-    for (size_t i = 0; i < inputs.count; i++)
-        if (inputs.items[i].data->table >= 0)
-            return inputs.items[i].data;
-    return NULL;
-}
-
 void prediction_write_csv(job *job, const prediction_output *output) {
     prediction_writer *w = writer_new(job, output);
-    const data_value *column = prediction_table_column(output->inputs);
     if (!output->summary && w->row_count)
         hold_rows(w, 0);
-    if (column)
-        data_visit_rows(job, column, put_table_row, w);
-    else
+    if (!shown_rows_visit(job, &output->rows, put_table_row, w))
         put_array_rows(w);
     sink_flush(&w->csv.out);
     job_block_free(job, w->held);
@@ -258,10 +264,33 @@ static void put_json_field(prediction_writer *w, size_t number) {
     put(w, "]}");
 }
 
+static void put_json_rows(prediction_writer *w) {
+    const data_value *column = shown_rows_table_column(w->output->rows.inputs);
+    const size_t *kept = column ? data_kept_rows(w->job, column) : NULL;
+    double *rows = JOB_BLOCK(w->job, double, w->row_count + 1);
+    for (size_t i = 0; i < w->row_count; i++)
+        rows[i] = (double)(kept ? kept[i] : i) + 1;
+    put_list(w, ",\n  \"rows\": ", rows, w->row_count);
+}
+
+static void put_json_groups(prediction_writer *w) {
+    const row_groups *groups = w->output->rows.groups;
+    size_t width = groups->headers.count;
+    put(w, ",\n  \"groups\": {");
+    for (size_t c = 0; c < width; c++) {
+        put(w, c ? ", " : "");
+        put(w, document_quote(w->job, groups->headers.labels[c]));
+        for (size_t g = 0; g < groups->count; g++) {
+            put(w, g ? ", " : ": [");
+            put(w, document_quote(w->job, groups->labels[g * width + c]));
+        }
+        put(w, "]");
+    }
+    put(w, "}");
+}
+
 void prediction_write_json(job *job, const prediction_output *output) {
     prediction_writer *w = writer_new(job, output);
-    const data_value *column = prediction_table_column(output->inputs);
-    const size_t *kept = column ? data_kept_rows(job, column) : NULL;
     if (!output->summary && w->row_count)
         hold_rows(w, 0);
     put(w,
@@ -270,10 +299,7 @@ void prediction_write_json(job *job, const prediction_output *output) {
                    output->is_expected ? "true" : "false", (unsigned long long)output->table->seed,
                    output->table->draw_count));
     sink_put_number(&w->csv.out, number_write_in_full, output->interval);
-    double *rows = JOB_BLOCK(job, double, w->row_count + 1);
-    for (size_t i = 0; i < w->row_count; i++)
-        rows[i] = (double)(kept ? kept[i] : i) + 1;
-    put_list(w, ",\n  \"rows\": ", rows, w->row_count);
+    (output->rows.groups ? put_json_groups : put_json_rows)(w);
     put(w, ",\n  \"outcomes\": {");
     for (size_t k = 0; k < w->fields.count; k++)
         put_json_field(w, k);

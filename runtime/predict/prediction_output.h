@@ -2,14 +2,16 @@
 #pragma once
 
 #include "runtime/predict/intervals.h"
+#include "runtime/predict/shown_rows.h"
 
 typedef struct {
     quantity *table;
     outcome_list outcomes; /* They have the same rows. */
-    input_columns inputs;
+    shown_rows rows;
     const intervals *summary; /* NULL writes the draws. */
     double interval;
     bool is_expected;
+    bool is_rounded; /* The CSV of a summary has only the digits that the draws support. */
 
     void (*write)(void *context, const char *bytes, size_t length);
     void *context;
@@ -17,6 +19,3 @@ typedef struct {
 
 void prediction_write_csv(job *job, const prediction_output *output);
 void prediction_write_json(job *job, const prediction_output *output);
-
-/* The first of the inputs that is a table's column, or NULL. */
-const data_value *prediction_table_column(input_columns inputs);

@@ -118,22 +118,21 @@ static clone_form as_fitted(const cloner *t, const ast_expression *e, clone_form
     return fitted;
 }
 
-/* standardize(x) and bspline(x, K), with the fit's x as one more operand to learn from. */
-static clone_form of_preparation(cloner *t, const ast_expression *call) {
-    job *job = t->info->job;
+const ast_expression *clones_name_sample(const model_info *info, const ast_expression *call) {
+    job *job = info->job;
     ast_expressions operands = {0};
     ast_type types[3];
     for (size_t i = 0; i <= call->operands.count; i++) {
         LIST_PUSH(job, operands, call->operands.items[i % call->operands.count]);
         types[i] = operands.items[i]->type;
     }
-    ast_expression *longer = check_resolve_in(job, t->info->unit->options.checker,
+    ast_expression *longer = check_resolve_in(job, info->unit->options.checker,
                                               job_format(job, "_%s", call->function->name), types,
                                               operands.count, call->where);
-    longer = copy_of(t, longer);
+    longer = job_copy(job, longer, 1, sizeof *longer);
     longer->operands = operands;
     longer->text = call->text;
-    return clone_expression(t, longer);
+    return longer;
 }
 
 static clone_form of_call(cloner *t, const ast_expression *call, const analysed *a,
@@ -150,7 +149,8 @@ static clone_form of_call(cloner *t, const ast_expression *call, const analysed 
         clone_form followed = clone_call(t, call, a->parts);
         return followed.clone ? followed : as_fitted(t, call, made);
     }
-    return function_fact(call, FACT_LEARNS) ? of_preparation(t, call) : as_fitted(t, call, made);
+    return function_fact(call, FACT_LEARNS) ? clone_expression(t, clones_name_sample(t->info, call))
+                                            : as_fitted(t, call, made);
 }
 
 /* New levels come after the fit's, so any code may index them, but new codes index nothing else. */

@@ -51,5 +51,8 @@ bool clones_counts_rows(const row_clones *clones, const ast_variable *variable);
 /* The fit's shape of the variable, with the new extents. */
 const value *clones_shape(lowering *l, const row_clones *clones, const ast_variable *variable);
 
+/* standardize(x) or bspline(x, K), with x as one more operand, to learn from. */
+const ast_expression *clones_name_sample(const model_info *info, const ast_expression *call);
+
 /* Data whose rows are those of an outcome, or NULL. */
 const ast_variable *clones_find_column(const model_info *info, const ast_variable *outcome);

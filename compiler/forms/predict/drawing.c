@@ -1,6 +1,8 @@
 #include "compiler/forms/predict/drawing.h"
 
+#include "compiler/forms/predict/centres.h"
 #include "compiler/forms/predict/distributions.h"
+#include "compiler/forms/predict/joint.h"
 #include "compiler/forms/predict/level_streams.h"
 #include "compiler/forms/predict/support.h"
 
@@ -220,6 +222,10 @@ static void put_checksum(lowering *l, const drawing_pass *p, const density_piece
 static void draw_piece(lowering *l, density_piece *part, void *context) {
     const drawing_pass *p = context;
     const value *place = part->companions[PLACE];
+    if (p->current->joint) {
+        joint_put(l, p->term, p->current, part, p->goal);
+        return;
+    }
     if (p->goal == GOAL_CHECKSUM) {
         put_checksum(l, p, part);
         return;
@@ -236,7 +242,8 @@ static void draw_piece(lowering *l, density_piece *part, void *context) {
         add_bounds(l, p, &use);
         const value *keys = part->companions[KEYS];
         ir_node *stream = keys ? level_streams_enter(l, first_element(l, keys)) : NULL;
-        const value *result = p->goal == GOAL_DRAW
+        const value *result = centres_has(p->info, p->current->variable) ? centres_value(l, use)
+                              : p->goal == GOAL_DRAW
                                   ? support_keep_draw(l, p->info, use, distribution_draw(l, use))
                                   : support_keep_mean(l, use, distribution_mean(l, use));
         if (place->rank)

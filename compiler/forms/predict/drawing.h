@@ -11,7 +11,8 @@ typedef struct {
     const value *missing; /* NULL, or 1 at each element that is given only as a blank. */
     const value *keeps;   /* NULL, or 1 at each element that is to stay as it is given. */
     const value *keys;    /* NULL, or the key of each element's own random stream. */
-    bool reads_layout;    /* Its drawing needs all that its declaration reads. */
+    const struct joint_outcome *joint; /* NULL, or how it is drawn given its first elements. */
+    bool reads_layout;                 /* Its drawing needs all that its declaration reads. */
 
     /* These are set as it is drawn. */
     const value *place, *counts;

@@ -19,7 +19,8 @@ typedef struct {
     struct term_weights *weights; /* Found when first asked for. */
     ast_statements guards;
     ast_variables outcomes;
-    span jacobian; /* Has a place if the program adjusts the Jacobian itself. */
+    const bool *is_centred; /* NULL, or by slot: the parameters of centres.h. */
+    span jacobian;          /* Has a place if the program adjusts the Jacobian itself. */
 } model_info;
 
 model_info *model_info_new(job *job, original_model original);

@@ -1,4 +1,6 @@
 /* Reading new rows, and putting them in the terms of the fit. */
+#include "compiler/forms/predict/centres.h"
+#include "compiler/forms/predict/changes.h"
 #include "compiler/forms/predict/guarding.h"
 #include "compiler/forms/predict/new_rows.h"
 #include "compiler/forms/predict/replay.h"
@@ -13,6 +15,7 @@ typedef struct {
     const new_rows *plan; /* For the fit's own levels. */
     const bool *may_need; /* NULL, or by slot: what a measurement would need. */
     bool allows_new_levels;
+    column_changes *changes;
     ast_variables variables;
     request_list requests;
     data_value *values;
@@ -34,7 +37,7 @@ static bool is_needed(const new_data_reader *r, const new_rows *rows,
 }
 
 static bool may_be_needed(const new_data_reader *r, const ast_variable *variable) {
-    return is_needed(r, r->plan, variable) ||
+    return is_needed(r, r->plan, variable) || changes_read(r->changes, variable) ||
            (r->may_need && r->may_need[r->info->first_clone + variable->slot]);
 }
 
@@ -64,9 +67,10 @@ static void add_request(new_data_reader *r, ast_variable *variable, const data_f
                      : variable->by.text ? has_key(r, variable)
                                          : data_has(files, variable->name) ||
                                                (request.rank == 0 && data_is_from_table(fitted));
-    if (!is_wanted || ast_has_parts(variable->type))
+    if (!is_wanted || ast_has_parts(variable->type) || changes_supply(r->changes, variable))
         return;
     request.is_optional = !is_needed(r, r->plan, variable) || may_be_drawn(r, r->plan, variable);
+    request.is_optional &= !changes_read(r->changes, variable);
     request.blanks = request.is_optional ? BLANKS_KEPT : BLANKS_REFUSED;
     request.rows_coupled_at = (span){0};
     bool lists_na = false;
@@ -346,6 +350,8 @@ static void note_draws(const new_data_reader *r, const new_rows *rows) {
         const ast_variable *clone = rows->fed.items[i].variable;
         if (!clones_have_rows(&rows->clones, model_info_original(r->info, clone)))
             continue;
+        if (centres_has(r->info, clone))
+            continue;
         if (clone->role == VARIABLE_PARAMETER)
             job_warn(r->job,
                      "note: '%s' has a value for each row, which is drawn afresh for new rows",
@@ -423,7 +429,8 @@ static bool recode_needed(new_data_reader *r, const new_rows *rows, data_value *
     for (size_t i = 0; i < r->variables.count; i++) {
         const ast_variable *variable = r->variables.items[i];
         if (!coded[i].levels || coded[i].integers != r->values[i].integers ||
-            !(variable->by.text || is_needed(r, rows, variable)))
+            !(variable->by.text || is_needed(r, rows, variable) ||
+              changes_read(r->changes, variable)))
             continue;
         coded[i] = recoded(r, variable, &r->values[i]);
         has_any = true;
@@ -445,25 +452,76 @@ static const ast_variable *column_of_wanted(const outcome_tables *all, const boo
     return column;
 }
 
+/* Returns the coded values again, with any that only the changes supply. */
+static data_value *take_changes(new_data_reader *r, data_value *coded, size_t row_count) {
+    const ast_variables *data = &r->info->unit->declared[BLOCK_DATA];
+    const data_value **by_slot = JOB_ARRAY(r->job, const data_value *, r->info->first_clone + 1);
+    for (size_t i = 0; i < r->variables.count; i++)
+        by_slot[r->variables.items[i]->slot] = &coded[i];
+    changes_apply(r->changes, by_slot, &r->plan->clones, row_count);
+    for (size_t i = 0; i < data->count; i++)
+        if (changes_supply(r->changes, data->items[i]))
+            LIST_PUSH(r->job, r->variables, data->items[i]);
+    data_value *all = JOB_ARRAY(r->job, data_value, r->variables.count + 1), *read = r->values;
+    r->values = JOB_ARRAY(r->job, data_value, r->variables.count + 1);
+    for (size_t i = 0; i < r->variables.count; i++) {
+        all[i] = *by_slot[r->variables.items[i]->slot];
+        r->values[i] = changes_set(r->changes, r->variables.items[i]) ? all[i] : read[i];
+        all[i].levels = changes_set(r->changes, r->variables.items[i]) ? NULL : all[i].levels;
+    }
+    return all;
+}
+
+/* Gives the values in the fit's codes. */
+static data_value *read_values(new_data_reader *r, data_files *files, input_columns *inputs,
+                               size_t *row_count) {
+    const model_info *info = r->info;
+    r->levels = JOB_ARRAY(r->job, label_dictionary, info->first_clone + 1);
+    r->level_counts = JOB_ARRAY(r->job, size_t, info->first_clone + 1);
+    for (size_t i = 0; i < info->unit->declared[BLOCK_DATA].count; i++)
+        add_request(r, info->unit->declared[BLOCK_DATA].items[i], files);
+    r->values = data_bind(r->job, files, r->requests.items, r->requests.count);
+    data_value *coded = job_copy(r->job, r->values, r->variables.count, sizeof *coded);
+    recode_needed(r, r->plan, coded);
+    *row_count = count_rows(r, files, inputs);
+    return r->changes ? take_changes(r, coded, *row_count) : coded;
+}
+
+new_columns new_rows_read_columns(const model_info *info, const new_rows *plan, data_files *files,
+                                  bool allows_new_levels, column_changes *changes) {
+    new_data_reader r = {info, info->job, plan, NULL, allows_new_levels, changes, .values = NULL};
+    new_columns read = {.values = JOB_ARRAY(info->job, const data_value *, info->first_clone + 1)};
+    data_value *coded = read_values(&r, files, &read.inputs, &read.row_count);
+    for (size_t i = 0; i < r.variables.count; i++) {
+        const ast_variable *variable = r.variables.items[i];
+        read.values[variable->slot] = &coded[i];
+        if (coded[i].absence || clones_variable(&plan->clones, variable) ||
+            clones_counts_rows(&plan->clones, variable))
+            continue;
+        if (!variable->by.text) {
+            require_unchanged(&r, variable, &coded[i]);
+            continue;
+        }
+        coded[i].integers = (int64_t *)joined_contents(&r, variable, &coded[i]);
+        coded[i].shape.extents[0] = r.levels[variable->labels.of[0]->slot].labels.count;
+    }
+    note_new_levels(&r);
+    read.level_counts = r.has_new_levels ? r.level_counts : NULL;
+    return read;
+}
+
 new_rows *predict_read_rows(const outcome_tables *all, const bool *is_wanted, data_files *files,
-                            bool allows_new_levels) {
+                            bool allows_new_levels, column_changes *changes) {
     const model_info *info = all->info;
-    job *job = info->job;
     clone_request request = {.column = column_of_wanted(all, is_wanted)};
     new_data_reader r = {.info = info,
-                         .job = job,
+                         .job = info->job,
                          .plan = new_rows_plan(all, is_wanted, request, NULL),
                          .allows_new_levels = allows_new_levels,
-                         .levels = JOB_ARRAY(job, label_dictionary, info->first_clone + 1),
-                         .level_counts = JOB_ARRAY(job, size_t, info->first_clone + 1)};
+                         .changes = changes};
     r.may_need = info->outcomes.count > 1 ? new_rows_may_need(info, r.plan) : NULL;
-    for (size_t i = 0; i < info->unit->declared[BLOCK_DATA].count; i++)
-        add_request(&r, info->unit->declared[BLOCK_DATA].items[i], files);
-    r.values = data_bind(job, files, r.requests.items, r.requests.count);
-    data_value *coded = job_copy(job, r.values, r.variables.count, sizeof *coded);
-    recode_needed(&r, r.plan, coded);
     input_columns inputs = {0};
-    request.row_count = count_rows(&r, files, &inputs);
+    data_value *coded = read_values(&r, files, &inputs, &request.row_count);
     new_rows *rows;
     do
         rows = plan_given_data(&r, all, is_wanted, request);

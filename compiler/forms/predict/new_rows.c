@@ -11,8 +11,9 @@ static _Noreturn void refuse(const model_info *info, const clone_request *reques
                   reason);
     span_fail(
         info->job, where,
-        "new rows cannot be predicted: %s\nAppend them to the fitted data with blank outcomes, "
-        "fit again, and predict with no data.",
+        "new rows cannot be predicted: %s\nIf they follow the fitted rows in order, add "
+        "--continue. Otherwise "
+        "append them to the fitted data with blank outcomes, fit again, and predict with no data.",
         reason);
 }
 

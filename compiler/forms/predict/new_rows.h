@@ -43,3 +43,16 @@ slice new_rows_weighing_slice(const model_info *info, const new_rows *rows, cons
 /* The plan's part of known values, or NULL, that have the variable's shape for all the new rows. */
 const value *new_rows_of_block(const query *query, const new_rows *rows,
                                const ast_variable *original, const value *all);
+
+/* New rows as they were read, in the fit's codes. */
+typedef struct {
+    const data_value **values; /* By the fit's slot, or NULL. A `by` column has every level's. */
+    size_t row_count;
+    const size_t *level_counts; /* As in clone_request. */
+    input_columns inputs;
+} new_columns;
+
+/* For a caller that makes its own twins. Of the plan it takes the clones, `needs`, `fed` and
+ * `must_exist`. */
+new_columns new_rows_read_columns(const model_info *info, const new_rows *plan, data_files *files,
+                                  bool allows_new_levels, column_changes *changes);

@@ -59,9 +59,11 @@ typedef struct {
 
 /* Other rows for the table of the wanted outcomes. */
 typedef struct new_rows new_rows;
+typedef struct column_changes column_changes;
 
+/* The changes, which may be NULL, are made to the rows as they are read. */
 new_rows *predict_read_rows(const outcome_tables *all, const bool *is_wanted, data_files *files,
-                            bool allows_new_levels);
+                            bool allows_new_levels, column_changes *changes);
 /* With no new rows, it is for the fitted ones. */
 prediction_function predict_function(const outcome_tables *all, const new_rows *rows,
                                      prediction_request request);

@@ -1,4 +1,7 @@
 /* The outcomes of the fitted rows, or of new ones, given a draw. */
+#include "compiler/forms/predict/predictions.h"
+
+#include "compiler/forms/predict/centres.h"
 #include "compiler/forms/predict/conditioning.h"
 #include "compiler/forms/predict/guarding.h"
 #include "compiler/forms/predict/level_streams.h"
@@ -67,7 +70,7 @@ static drawn_list feed_new_rows(query *query, const new_rows *rows) {
 }
 
 /* A blank that other statements read already has a value, with which theirs must agree. */
-static void fill_blanks(const query *query, const drawn *outcome, const drawn *source) {
+void predictions_fill_blanks(const query *query, const drawn *outcome, const drawn *source) {
     lowering *l = query->l;
     const global *g = model_info_global(query->info, outcome->variable);
     if (!source && !g->imputed)
@@ -156,8 +159,8 @@ static void bind_prediction(const query *query, const drawn *d) {
 }
 
 /* The mean of an outcome is not that of its distribution, if a guard can reject its values. */
-static void guard_predictions(const query *query, drawn_list variables, ast_statements guards,
-                              ast_statements body, bool is_expected) {
+void predictions_guard(const query *query, drawn_list variables, ast_statements guards,
+                       ast_statements body, bool is_expected) {
     for (const drawn *d = variables.items; d < variables.items + variables.count; d++) {
         const ast_statement *reader = NULL;
         for (size_t i = 0; !reader && i < guards.count; i++)
@@ -175,7 +178,7 @@ static void guard_predictions(const query *query, drawn_list variables, ast_stat
     guarding_lower(query, guards, body);
 }
 
-static bool may_be_rejected(drawn_list variables) {
+bool predictions_may_be_rejected(drawn_list variables) {
     for (const drawn *d = variables.items; d < variables.items + variables.count; d++) {
         if (d->variable->role == VARIABLE_PARAMETER)
             return true;
@@ -250,12 +253,13 @@ static void lower_predictions(query *query, const new_rows *rows, outcome_list d
     }
     if (!is_covered)
         query_fill(query, NAN);
+    centres_bind(query);
     drawn_list fed = rows ? feed_new_rows(query, rows) : (drawn_list){0};
     drawing_replicate(query, variables, body, is_expected ? GOAL_MEAN : GOAL_DRAW);
     for (size_t i = 0; i < variables.count; i++) {
         const drawn *d = &variables.items[i], *source = drawn_find(fed, d->variable);
         if (!is_expected && finals[i]->rank == d->shape->rank)
-            fill_blanks(query, d, source);
+            predictions_fill_blanks(query, d, source);
         else if (source && rows && rows->measurements)
             fill_measured(query, rows, d, source);
         if (finals[i] != d->place)
@@ -263,7 +267,7 @@ static void lower_predictions(query *query, const new_rows *rows, outcome_list d
     }
     if (rows)
         conditioning_weigh(query, rows, width_of(described));
-    guard_predictions(query, variables, guards, body, is_expected);
+    predictions_guard(query, variables, guards, body, is_expected);
 }
 
 /* One proposal for a block of new rows, with its weights. */
@@ -297,8 +301,8 @@ prediction_function predict_function(const outcome_tables *all, const new_rows *
         add_fitted_guards(all, &variables.items[i], &guards);
     query query = query_begin(all->info, width_of(made.outcomes), request.call_count);
     query.retries = query.l->marks_limits =
-        (!request.is_expected && may_be_rejected(variables)) ||
-        (rows ? may_be_rejected(rows->fed) || rows->guards_rows || rows->guards_levels
+        (!request.is_expected && predictions_may_be_rejected(variables)) ||
+        (rows ? predictions_may_be_rejected(rows->fed) || rows->guards_rows || rows->guards_levels
               : guards.count > 0);
     lower_predictions(&query, rows, made.outcomes, variables, guards, request.is_expected);
     made.function = query_finish(&query);

@@ -13,7 +13,7 @@ from . import _native, _options
 from ._channel import Channel, UntrustedWarning, warn
 from ._keywords import ExportOptions, PredictOptions, ReportOptions, ResumeOptions
 from ._options import Data, FilePath, Names
-from ._prediction import Prediction, as_type
+from ._prediction import Prediction, as_type, spelt_out
 from ._result import Groups, Result, Summary, both_forms, judged
 from ._snapshot import Contents, Restored, Snapshot
 from ._spelling import respell
@@ -161,11 +161,11 @@ class Fit:
         self, data: Data = None, *, seed: int | None = None, **options: Unpack[PredictOptions]
     ) -> Prediction:
         """Predictions for new rows or, with no data, for the fitted ones."""
-        parts = _options.sort(options, "predict", "data", "predict")
+        parts = _options.sort(spelt_out(options), "predict", "data", "predict")
         parts["predict"]["seed"] = _options.seed_or_random(seed)
         with self._channel:
             rows = _options.for_data(data, self._handle)
-        return Prediction(self, {**parts, **rows}, data is not None)
+        return Prediction(self, {**parts, **rows}, data)
 
     def loo(self, *, all_rows: bool = False) -> Result:
         """Leave-one-out cross-validation, by Pareto-smoothed importance sampling."""

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from . import _native
-from ._options import FilePath
+from ._options import Data, FilePath
 from ._snapshot import Contents, Restored, Snapshot
 
 if TYPE_CHECKING:
     import numpy as np
+    import pandas
     from numpy.typing import NDArray
 
     from ._fit import Fit
 
-_Delivery: TypeAlias = Callable[[list[object], Mapping[str, object]], None]
+_Result = TypeVar("_Result")
+_Delivery: TypeAlias = Callable[[list[object], Mapping[str, object]], _Result]
 _CONVERTED_AT_ONCE = 1 << 16
 
 
@@ -32,6 +34,26 @@ def as_type(values: NDArray[np.float64], kind: int) -> NDArray[Any]:
     for block in np.array_split(flat, 1 + flat.size // _CONVERTED_AT_ONCE):
         block.view(np.int64)[:] = block.astype(np.int64)
     return flat.view(np.int64).reshape(values.shape)
+
+
+def _as_text(value: object) -> str:
+    return str(int(value)) if isinstance(value, bool) else str(value)
+
+
+def spelt_out(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Writes a mapping for `replace` or `contrast` as the command takes it."""
+    spelt = dict(options)
+    if "continue" in spelt:
+        spelt["continue_"] = spelt.pop("continue")
+    if isinstance(spelt.get("replace"), Mapping):
+        spelt["replace"] = [f"{name} = {_as_text(to)}" for name, to in spelt["replace"].items()]
+    if isinstance(spelt.get("contrast"), Mapping):
+        if len(spelt["contrast"]) != 1:
+            raise ValueError("contrast takes one column, as in {'treat': (0, 1)}")
+        ((name, values),) = spelt["contrast"].items()
+        texts = [f'"{value}"' if isinstance(value, str) else _as_text(value) for value in values]
+        spelt["contrast"] = f"{name}={','.join(texts)}"
+    return spelt
 
 
 class _Source:
@@ -56,9 +78,9 @@ class _Source:
         self._restored = Restored(files)
         _Source.__init__(self, fit, settings | {"data.paths": self._restored.paths}, has_data)
 
-    def deliver(self, function: _Delivery, options: Mapping[str, object]) -> None:
+    def deliver(self, function: _Delivery[_Result], options: Mapping[str, object]) -> _Result:
         with self.fit._channel:
-            function([self.handle], options)
+            return function([self.handle], options)
 
 
 class Outcome:
@@ -119,8 +141,14 @@ class Outcome:
 class Prediction(Mapping[str, Outcome]):
     """The outcomes by name. `Fit.predict` makes one."""
 
-    def __init__(self, fit: Fit, settings: dict[str, Any], has_data: bool) -> None:
-        self._source = _Source(fit, settings, has_data)
+    def __init__(self, fit: Fit, settings: dict[str, Any], data: Data) -> None:
+        import sys
+
+        self._source = _Source(fit, settings, data is not None)
+        asked, loaded = settings["predict"], sys.modules.get("pandas")
+        is_averaged = asked.get("average") or asked.get("average_by")
+        keeps_frame = loaded and isinstance(data, loaded.DataFrame) and not is_averaged
+        self._frame: pandas.DataFrame | None = data.copy() if keeps_frame else None
         self._outcomes = {
             name: Outcome(self._source, place)
             for place, (name, *_) in enumerate(_native.list_outcomes(self._source.handle))
@@ -137,6 +165,53 @@ class Prediction(Mapping[str, Outcome]):
 
     def __repr__(self) -> str:
         return f"<mcmcc.Prediction {self._outcomes}>"
+
+    def _inputs(self) -> pandas.DataFrame:
+        import numpy as np
+        import pandas
+
+        first = next(iter(self.values()))
+        count = first._shape[0] if first._shape else 1
+        frame = pandas.DataFrame(index=range(count) if first.rows is None else first.rows)
+        if self._frame is not None:
+            frame = (self._frame if first.rows is None else self._frame.iloc[first.rows]).copy()
+        for name, cells, is_replaced in self._source.deliver(_native.predicted_inputs, {}):
+            if self._frame is not None and not is_replaced:
+                continue
+            column = cells if isinstance(cells, list) else np.frombuffer(cells).copy()
+            if (
+                not isinstance(column, list)
+                and (abs(column) < 2**53).all()
+                and not (column % 1).any()
+            ):
+                column = column.astype(np.int64)
+            if self._frame is None:
+                frame.insert(frame.shape[1], name, column, allow_duplicates=True)
+            else:
+                frame[name] = column
+        return frame
+
+    def to_pandas(self) -> pandas.DataFrame:
+        """The columns of the CSV file, unrounded: the inputs or the groups, and then each outcome's
+        mean and interval. Rows that came as a pandas frame keep its index and its types."""
+        import numpy as np
+        import pandas
+
+        frame = self._inputs()
+        results = {}
+        for name, outcome in self.items():
+            for place in np.ndindex(outcome.mean.shape[:0:-1]):
+                labels = [str(index + 1) for index in place[::-1]]
+                if outcome.levels:
+                    labels[-1] = outcome.levels[place[0]]
+                stem = first = f"{name}[{', '.join(labels)}]" if labels else name
+                number = 1
+                while any(f"{stem}_{part}" in frame for part in outcome._summary):
+                    number += 1
+                    stem = f"{first}_{number}"
+                for part, values in outcome._summary.items():
+                    results[f"{stem}_{part}"] = np.atleast_1d(values)[:, *place[::-1]]
+        return pandas.concat([frame, pandas.DataFrame(results, frame.index)], axis=1)
 
     def save(self, out: FilePath, *, draws: bool = False, force: bool = False) -> None:
         """Writes the CSV file of `mcmcc predict`."""

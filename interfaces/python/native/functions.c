@@ -118,10 +118,33 @@ static PyObject *describe_arrays(const mc_array *arrays, size_t count) {
     return list;
 }
 
+static const mc_input *find_inputs(mc_prediction *prediction, size_t *count, mc_failure **error) {
+    const mc_input *inputs = NULL;
+    mc_prediction_inputs(prediction, &inputs, count, error);
+    return inputs;
+}
+
+static PyObject *describe_inputs(const mc_prediction *prediction, const mc_input *inputs,
+                                 size_t count) {
+    const mc_outcome *first = mc_prediction_outcomes(prediction, &(size_t){0});
+    size_t rows = first->rank ? first->shape[0] : 1;
+    PyObject *list = PyList_New(0);
+    for (const mc_input *each = inputs; list && each < inputs + count; each++) {
+        PyObject *cells = each->labels
+                              ? handles_labels(each->labels, rows)
+                              : PyBytes_FromStringAndSize((const char *)each->values,
+                                                          (Py_ssize_t)(rows * sizeof(double)));
+        handles_append(&list, Py_BuildValue("NNN", calls_string(each->name), cells,
+                                            PyBool_FromLong(each->is_replaced)));
+    }
+    return list;
+}
+
 #define GIVES_HANDLE(kind) handles_wrap(&r.owner, HANDLE_##kind, r.made, is_done)
 #define GIVES_RESULT handles_unwrap_result(r.made, is_done)
 #define GIVES_TEXT is_done ? calls_string(r.made) : NULL
 #define GIVES_ARRAYS is_done ? describe_arrays(r.made, r.count) : NULL
+#define GIVES_INPUTS is_done ? describe_inputs(r.owner.pointer, r.made, r.count) : NULL
 #define GIVES_NOTHING is_done ? Py_NewRef(Py_None) : NULL
 #define OWNER r->owner.pointer
 #define UNUSED(call) ((void)(call), NULL)
@@ -164,6 +187,7 @@ static PyObject *describe_arrays(const mc_array *arrays, size_t count) {
       UNUSED(mc_prediction_copy_draws(OWNER, r->outcome, r->values, error)))                       \
     F(predicted_summary, PREDICTION, NOTHING,                                                      \
       UNUSED(mc_prediction_copy_summary(OWNER, r->outcome, r->mean, r->lower, r->upper, error)))   \
+    F(predicted_inputs, PREDICTION, INPUTS, find_inputs(OWNER, &r->count, error))                  \
     F(save_prediction, PREDICTION, NOTHING,                                                        \
       UNUSED(mc_prediction_save(OWNER, r->flags, &r->output, error)))
 

@@ -1,0 +1,18 @@
+/* A variable whose rows have one multivariate normal distribution is drawn given those that are
+ * known. The formulas are in library/multivariate/conditionals.functions. */
+#pragma once
+
+#include "compiler/forms/predict/drawing.h"
+#include "compiler/forms/predict/pieces.h"
+
+typedef struct joint_outcome {
+    size_t known_count, new_count; /* The first rows are known, and any copies follow the new. */
+    /* NULL, or the fit's mean of the known rows, if it is those that are to be predicted. */
+    const value *fitted_mean;
+} joint_outcome;
+
+/* NULL, or the covariance operand of a variable's only distribution, if that is of this kind. */
+const ast_expression *joint_covariance(job *job, const drawn *d);
+/* Fills the place of the piece, which is all of the variable. */
+void joint_put(lowering *l, const term *term, const drawn *d, const density_piece *piece,
+               drawing_goal goal);

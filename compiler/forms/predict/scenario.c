@@ -1,0 +1,147 @@
+#include "compiler/forms/predict/scenario.h"
+
+#include "compiler/forms/predict/centres.h"
+#include "compiler/forms/predict/forecast.h"
+#include "compiler/forms/predict/joint.h"
+
+struct scenario {
+    outcome_tables *all;
+    scenario_request request;
+    column_changes *changes;
+    const new_rows *rows;
+    const forecast *forecast;
+};
+
+static column_changes *list_changes(model_info *info, const scenario_request *request) {
+    bool may_free_factors = request->files && request->without.count;
+    if (!request->replacements.count && !request->contrast && !may_free_factors)
+        return NULL;
+    column_changes *changes = changes_new(info);
+    for (size_t i = 0; i < request->replacements.count; i++)
+        changes_add_replacement(changes, request->replacements.items[i]);
+    if (request->without.count)
+        centres_choose(info, request->without, request->is_wanted,
+                       may_free_factors ? changes : NULL);
+    if (request->contrast)
+        changes_add_contrast(changes, request->contrast, request->side);
+    return changes;
+}
+
+/* The covariance of the first wanted outcome whose rows are jointly normal, or NULL. */
+static const ast_expression *find_joint(const scenario *made) {
+    const model_info *info = made->all->info;
+    for (size_t i = 0; !made->request.is_from_prior && i < info->outcomes.count; i++) {
+        drawn own = drawn_own(info, info->outcomes.items[i]);
+        if (made->request.is_wanted[i] && made->all->tables.items[made->all->table_of[i]].column &&
+            joint_covariance(info->job, &own))
+            return joint_covariance(info->job, &own);
+    }
+    return NULL;
+}
+
+static forecast_request request_forecast(const scenario *made, size_t copies) {
+    const scenario_request *asked = &made->request;
+    return (forecast_request){asked->is_wanted,
+                              asked->files,
+                              asked->allows_new_levels,
+                              made->changes,
+                              copies,
+                              !asked->is_from_prior,
+                              asked->continues ? "the rows cannot be continued"
+                              : asked->files   ? "new rows cannot be predicted"
+                                               : "the fitted rows cannot be changed"};
+}
+
+static void try_copies(void *argument) {
+    const scenario *made = argument;
+    forecast_request unchanged = request_forecast(made, 1);
+    unchanged.changes = NULL;
+    made->request.try_out(made->request.context,
+                          forecast_check(forecast_new(made->all, unchanged)));
+}
+
+/* A program has no room for copies of its rows if it fixes their number, or takes their covariance
+ * or their distances as data. */
+static bool takes_copies(scenario *made) {
+    unit *unit = made->all->info->unit;
+    bool does = job_run(unit->job, try_copies, made);
+    unit->depth = 0;
+    job_poll(unit->job);
+    return does;
+}
+
+/* Only a changed mean carries over to a draw that is given the fitted rows. */
+static void require_same_covariance(const scenario *made) {
+    const forecast *s = made->forecast;
+    for (const drawn *d = s->outcomes.items; d < s->outcomes.items + s->outcomes.count; d++) {
+        const ast_expression *covariance = joint_covariance(s->info->job, d);
+        if (!covariance)
+            continue;
+        slice reads = model_info_slice(s->info);
+        slice_want(&reads, covariance);
+        slice_cut(&reads, s->program.body);
+        const bool *needs = forecast_reads(s, reads);
+        const ast_variable *changed = forecast_find_changed(s, needs);
+        const ast_variable *contrasted = changes_contrasted(made->changes);
+        if (contrasted && needs[s->info->first_clone + contrasted->slot])
+            span_fail(s->info->job, covariance->where,
+                      "--contrast cannot change '%s', because this covariance reads it\nPredict a "
+                      "row for each value, with --expected --draws, and subtract.",
+                      contrasted->name);
+        if (changed && !s->request.files)
+            forecast_refuse(s, covariance->where,
+                            "this covariance reads '%s'\nGive the rows as new data.",
+                            changed->name);
+    }
+}
+
+const scenario *scenario_new(outcome_tables *all, scenario_request request) {
+    scenario *made = JOB_KEEP(all->info->job, (scenario){all, .request = request});
+    made->changes = list_changes(all->info, &request);
+    if (!made->changes && request.without.count)
+        centres_choose(all->info, request.without, request.is_wanted, NULL);
+    const ast_expression *covariance = find_joint(made);
+    if (request.files && (request.continues || covariance)) {
+        made->forecast =
+            forecast_new(all, request_forecast(made, 1 + (covariance && request.is_expected)));
+        request.try_out(request.context, forecast_check(made->forecast));
+    } else if (request.files) {
+        made->rows = predict_read_rows(all, request.is_wanted, request.files,
+                                       request.allows_new_levels, made->changes);
+        changes_require_effect(made->changes, made->rows->needs);
+    } else {
+        forecast_request asked = request_forecast(made, covariance && takes_copies(made));
+        /* A given covariance is that of the errors, and nothing in it is left to learn. */
+        asked.is_given_outcomes = covariance && (asked.copies || !covariance->is_data);
+        if (made->changes || asked.is_given_outcomes)
+            made->forecast = forecast_new(all, asked);
+    }
+    if (made->forecast && made->forecast->request.is_given_outcomes)
+        require_same_covariance(made);
+    return made;
+}
+
+prediction_function scenario_function(const scenario *made, prediction_request request) {
+    return made->forecast ? forecast_function(made->forecast, request)
+                          : predict_function(made->all, made->rows, request);
+}
+
+shown_rows scenario_rows(const scenario *made) {
+    size_t first = 0;
+    while (!made->request.is_wanted[first])
+        first++;
+    const model_info *info = made->all->info;
+    shown_rows shown = {predict_inputs(made->all, made->rows, first), changes_shown(made->changes),
+                        .count = made->rows
+                                     ? made->rows->row_count
+                                     : model_info_row_count(info, info->outcomes.items[first])};
+    if (made->forecast && made->request.files) {
+        shown.inputs = made->forecast->added.inputs;
+        shown.count = made->forecast->added.row_count;
+    }
+    return shown;
+}
+
+const data_files *scenario_files(const scenario *made) {
+    return made->request.files ? made->request.files : made->all->info->unit->options.files;
+}

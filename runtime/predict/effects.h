@@ -1,0 +1,14 @@
+/* Differences and averages of predictions, each taken within a draw. */
+#pragma once
+
+#include "runtime/predict/shown_rows.h"
+
+/* The second less the first. Both take the same random numbers, so whatever they draw alike, such
+ * as a new level, adds no noise to the difference. The count is of the model's variables. */
+const draw_function *effects_subtract(job *job, const draw_function *first,
+                                      const draw_function *second, size_t variable_count);
+
+/* Changes the outcomes to those with a row for each group. An element with no distribution is left
+ * out of its group's mean. Each thread holds the rows of one draw at a time. */
+const draw_function *effects_average(job *job, const draw_function *function,
+                                     outcome_list *outcomes, const row_groups *groups);

@@ -1,0 +1,174 @@
+"""Contrasts, averages and changed columns, against NumPy on the same draws."""
+
+import csv
+import io
+
+import numpy as np
+import pytest
+from scipy.special import expit
+from test_predict import as_csv, fit, predict
+
+RNG = np.random.default_rng(20)
+X = RNG.normal(1, 2, 18).round(2)
+G = np.arange(18) % 3
+TREAT = np.arange(18) % 2
+ROWS = [
+    {"g": ["01", "B", "c d"][g], "x": x, "treat": treat, "y": int(y)}
+    for g, x, treat, y in zip(G, X, TREAT, RNG.random(18) < 0.5, strict=True)
+]
+CENSUS = [row | {"state": "NA" if i < 7 else "007", "people": i + 1} for i, row in enumerate(ROWS)]
+LOGISTIC = """
+data { factor g; column real x; column int<lower=0, upper=1> treat; column int y; }
+priors { m ~ normal(0, 1); tau ~ half_normal(1); u[g] ~ normal(m, tau); b[2] ~ normal(0, 1); }
+likelihood { y ~ bernoulli_logit(u[g] + b[1] * standardize(x) + b[2] * treat); }"""
+
+
+def vector(draws, name):
+    return np.array([values for key, values in draws.items() if key.startswith(name + ".")])
+
+
+def chance(draws, x=X, treat=TREAT, u=None, g=G):
+    """By row and draw."""
+    b, z = vector(draws, "b"), (x - X.mean()) / X.std(ddof=1)
+    u = vector(draws, "u")[g] if u is None else u
+    return expit(u + np.outer(z, b[0]) + np.outer(treat + 0 * z, b[1]))
+
+
+def drawn(mcmcc, *options, **keywords):
+    return predict(mcmcc, "--draws", *options, **keywords)["y"]["draws"]
+
+
+def table(mcmcc, *options):
+    return list(
+        csv.DictReader(io.StringIO(mcmcc("predict", "m.fit", *options, status=None).stdout))
+    )
+
+
+def close(got, want):
+    np.testing.assert_allclose(got, want, rtol=1e-5, atol=1e-6)
+
+
+@pytest.mark.parametrize("rows", [None, ROWS], ids=["fitted", "new"])
+def test_changes_keep_the_fitted_centre_and_scale(mcmcc, rows):
+    d = fit(mcmcc, LOGISTIC, ROWS)
+    close(
+        drawn(mcmcc, "--expected", "--replace", "x = x * 2 + treat", rows=rows),
+        chance(d, X * 2 + TREAT),
+    )
+    effect = chance(d, treat=1) - chance(d, treat=0)
+    close(drawn(mcmcc, "--contrast", "treat=0,1", rows=rows), effect)
+    close(drawn(mcmcc, "--contrast", "treat=0,1", "--average", rows=rows), [effect.mean(0)])
+    close(
+        drawn(mcmcc, "--contrast", "g=01,c d", rows=rows),
+        chance(d, g=2 + 0 * G) - chance(d, g=0 * G),
+    )
+    close(drawn(mcmcc, "--contrast", "x=x,x + 1", rows=rows), chance(d, X + 1) - chance(d))
+    close(drawn(mcmcc, "--expected", "--without", "u", rows=rows), chance(d, u=d["m"]))
+    close(drawn(mcmcc, "--expected", "--without", "u,m", rows=rows), chance(d, u=0))
+
+
+def test_the_options_combine_on_a_census_that_lacks_the_columns_they_set(mcmcc):
+    d = fit(mcmcc, LOGISTIC, ROWS)
+    options = ["--contrast", "treat=0,1", "--replace", "x = x - 1", "--without", "u"]
+    options += ["--average-by", "state", "--weights", "people"]
+    effect = chance(d, X - 1, 1, d["m"]) - chance(d, X - 1, 0, d["m"])
+    people = np.arange(1, 19)
+    want = [np.average(effect[part], 0, people[part]) for part in (slice(7, None), slice(7))]
+    close(drawn(mcmcc, *options, rows=CENSUS, without=("y", "treat", "g")), want)
+    shown = table(mcmcc, "new.csv", *options)
+    assert [list(row.items())[0] for row in shown] == [("state", "007"), ("state", "NA")]
+    for row, own in zip(shown, want, strict=True):
+        error = own.std() / len(own) ** 0.5
+        assert abs(float(row["y_mean"]) - own.mean()) < error
+        assert 10.0 ** -len(row["y_mean"].partition(".")[2]) > error / 30
+
+
+def test_an_average_of_draws_is_taken_within_each_draw(mcmcc):
+    fit(mcmcc, LOGISTIC, ROWS)
+    each = drawn(mcmcc)
+    want = [each[(G == g) & (TREAT == t)].mean(0) for t in (0, 1) for g in range(3)]
+    close(drawn(mcmcc, "--average-by", "treat,g"), want)
+    groups = mcmcc.json("predict", "m.fit", "--average-by", "treat,g", status=None)["groups"]
+    assert groups == {"treat": list("000111"), "g": ["01", "B", "c d"] * 2}
+    assert list(table(mcmcc, "--average")[0]) == ["y_mean", "y_lower", "y_upper"]
+
+
+def test_a_contrast_shares_the_draw_of_a_new_level(mcmcc):
+    d = fit(
+        mcmcc,
+        LOGISTIC.replace("bernoulli_logit(", "normal(").replace("treat);", "treat, 1);"),
+        ROWS,
+    )
+    new = [ROWS[0] | {"g": "new"}]
+    close(drawn(mcmcc, "--contrast", "treat=0,1", "--new-levels", rows=new), [d["b.2"]])
+
+
+def test_a_matrix_column_and_a_non_centred_effect(mcmcc):
+    text = """data { factor g; column matrix X from "x", "treat"; column real y; }
+        priors { tau ~ half_normal(1); z[g] ~ normal(0, 1); u = 3 + tau * z; b[2] ~ normal(0, 1); }
+        likelihood { y ~ normal(u[g] + X * b, 1); }"""
+    d = fit(mcmcc, text, ROWS)
+    for rows in (None, ROWS):
+        got = drawn(mcmcc, "--expected", "--without", "u", "--replace", "treat = x > 0", rows=rows)
+        close(got, 3 + np.c_[X, X > 0] @ vector(d, "b"))
+    assert [float(row["x"]) for row in table(mcmcc, "--replace", "x = x * 1.1")] == list(
+        (X * 1.1).round(3)
+    )
+
+
+def test_a_factor_outcome_is_averaged_as_probabilities(mcmcc):
+    text = """data { column real x; factor g; } priors { c[g] ~ normal(0, 1); b[g] ~ normal(0, 1); }
+        likelihood { for (i in 1:size(x)) g[i] ~ categorical_logit(c + b * x[i]); }"""
+    d = fit(mcmcc, text, ROWS)
+    odds = np.exp(vector(d, "c") + X[:, None, None] * vector(d, "b"))
+    got = predict(mcmcc, "--average", "--draws")
+    close([own["draws"][0] for own in got.values()], (odds / odds.sum(1, keepdims=True)).mean(0))
+
+
+REFUSALS = [
+    (["--replace", "xx = 1"], "no column 'xx'"),
+    (["--replace", "x = x *"], "--replace:1:"),
+    (["--replace", "x *= 2"], "write this as in"),
+    (["--replace", "x = log(x)"], "this is nan for row"),
+    (["--replace", "x = x[:3]"], "has a size of 3"),
+    (["--replace", "treat = 0.5"], "holds whole numbers"),
+    (["--replace", "treat = 2"], "must be at most 1"),
+    (["--replace", "y = 1"], "would change nothing"),
+    (["--contrast", "g=B,b"], "no level 'b'"),
+    (["--contrast", "treat=1"], "takes two values"),
+    (["--without", "tau"], "do not read 'tau'"),
+    (["--without", "v"], "not a parameter"),
+    (["--average-by", "state"], "fit again with --carry"),
+    (["--average", "--weights", "x"], "column 'x': error: a weight must be"),
+    (["--weights", "x"], "needs --average"),
+    (["--continue"], "needs new data"),
+]
+
+
+def test_what_does_not_apply_is_refused_with_the_reason(mcmcc):
+    fit(mcmcc, LOGISTIC, ROWS)
+    for options, reason in REFUSALS:
+        done = mcmcc("predict", "m.fit", *options, status=None)
+        assert done.returncode in (1, 2) and reason in done.stderr, (options, done.stderr)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_python_gives_frames(mcmcc, package):
+    import pandas
+
+    d = fit(mcmcc, LOGISTIC, ROWS)
+    fitted = package.open_fit("m.fit")
+    census = pandas.DataFrame(CENSUS, index=range(100, 118))
+    effect = chance(d, treat=1) - chance(d, treat=0)
+    for data in (census, mcmcc.write("census.csv", as_csv(CENSUS))):
+        asked = {"contrast": {"treat": (False, True)}, "average_by": ["state"], "weights": "people"}
+        frame = fitted.predict(data, **asked).to_pandas()
+        assert list(frame["state"]) == ["007", "NA"]
+        close(frame["y_mean"][1], np.average(effect[:7], 0, np.arange(1, 8)).mean())
+        frame = fitted.predict(data, expected=True, replace={"x": "x + 1", "g": "01"}).to_pandas()
+        assert list(frame) == [*census, "y_mean", "y_lower", "y_upper"]
+        assert set(frame["g"]) == {"01"} and list(frame["state"]) == list(census["state"])
+        close(frame[["x", "y_mean"]], np.c_[X + 1, chance(d, X + 1, g=0 * G).mean(1)])
+    assert list(fitted.predict(census).to_pandas().index) == list(census.index)
+    assert fitted.predict(average=True).to_pandas().shape == (1, 3)
+    assert fitted.predict(census, continue_=True)["y"].mean.shape == (18,)
