@@ -153,8 +153,26 @@ typedef struct {
     checker *checker;
     span text;
     ast_variables variables;
+    const ast_variable *factor;
     ast_expression *checked;
 } lone_expression;
+
+/* A label, a factor with the same levels, or a choice between such values. */
+static ast_expression *check_level(checker *checker, ast_expression *node,
+                                   const ast_variable *factor) {
+    if (node->kind == EXPRESSION_STRING)
+        return factor_label(checker, node, factor);
+    bool is_choice = node->kind == EXPRESSION_CHOICE;
+    for (size_t side = 1; is_choice && side < node->operands.count; side++)
+        node->operands.items[side] = check_level(checker, node->operands.items[side], factor);
+    node = expression_check(checker, node);
+    if (is_choice)
+        node->type.factor = factor;
+    if (node->type.factor != factor)
+        check_fail(checker, node->where, "this must be a level of '%s', such as a label in quotes",
+                   factor_title(factor));
+    return node;
+}
 
 /* The checker notes how variables are used, so it works on copies. */
 static void check_lone_expression(void *argument) {
@@ -169,13 +187,15 @@ static void check_lone_expression(void *argument) {
         ast_variable *copy = job_copy(checker->job, lone->variables.items[i], 1, sizeof *copy);
         scope_declare(checker, copy, VARIABLE_ARGUMENT);
     }
-    lone->checked = expression_check(checker, parse_expression(checker->job, lone->text));
+    ast_expression *parsed = parse_expression(checker->job, lone->text);
+    lone->checked = lone->factor ? check_level(checker, parsed, lone->factor)
+                                 : expression_check(checker, parsed);
     function_find_recursion(checker);
 }
 
 ast_expression *check_expression_in(job *caller, checker *checker, span text,
-                                    ast_variables variables) {
-    lone_expression lone = {checker, text, variables, NULL};
+                                    ast_variables variables, const ast_variable *factor) {
+    lone_expression lone = {checker, text, variables, factor, NULL};
     if (!job_run(checker->job, check_lone_expression, &lone))
         job_fail(caller, "%s", job_format(caller, "%s", job_error(checker->job)));
     return lone.checked;

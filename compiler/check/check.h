@@ -22,9 +22,10 @@ ast_expression *check_resolve_in(job *caller, checker *checker, const char *name
                                  const ast_type *types, size_t count, span where);
 
 /* Parses and checks an expression of a .model file in which only these variables are visible.
- * Each stands there as an argument, whose slot is its place in the list. */
+ * Each stands there as an argument, whose slot is its place in the list. With a factor, the value
+ * must be its levels. */
 ast_expression *check_expression_in(job *caller, checker *checker, span text,
-                                    ast_variables variables);
+                                    ast_variables variables, const ast_variable *factor);
 
 /* A part of a distribution, such as its "rng" or its "mean". The arguments are the leaves of the
  * wrapper, or with none the family's own, and then the bounds of any truncation. An outcome may

@@ -89,6 +89,8 @@ static data_files *open_new_data(job *job, const mc_prediction *p) {
     data.missing = (label_set){marks.count, marks.items};
     data.exact_labels |= fitted->exact_labels;
     data.fitted = fitted->spellings;
+    data.may_be_unread = p->options.continues || p->options.contrast || p->options.without ||
+                         call_list_length(p->options.replacements);
     data.threads = data.threads ? data.threads : p->options.threads;
     return data_open(job, &data);
 }

@@ -98,7 +98,8 @@ static void refuse_unused_assignments(const binder *binder) {
 
 static void read_table(binder *binder, data_table *table) {
     if (table->columns.count == 0) {
-        if (!table->input->frame || !table->input->frame->whole)
+        if (!binder->files->options.may_be_unread &&
+            (!table->input->frame || !table->input->frame->whole))
             job_warn(binder->job, "%s: warning: the model reads none of its columns",
                      table->input->name);
         return;

@@ -48,6 +48,7 @@ typedef struct {
     data_spellings *spellings; /* NULL, or receives one for each column that is read. */
     /* NULL, or those of the data's fit, which settle what the cells leave open. */
     const data_spellings *fitted;
+    bool may_be_unread; /* A table may be there only to say how many rows there are. */
     bool is_saved; /* The files are a fit's copies, so any doubt about them has been settled. */
     int threads;   /* As in data_input. */
     /* NULL, or as in mc_listener. */

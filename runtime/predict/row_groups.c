@@ -2,7 +2,7 @@
  * so a group's rows end up together and in their own order. */
 #include "runtime/predict/row_groups.h"
 
-#include "base/number.h"
+#include "runtime/data/header.h"
 #include "runtime/data/labels.h"
 #include "runtime/data/other_columns.h"
 
@@ -15,16 +15,23 @@ typedef struct {
     grouping_request request;
 } grouper;
 
-/* Either the cells of a table's column, or data that came as an array. */
+/* Either the cells of a table's column, or values that were changed or came as an array. */
 typedef struct {
     other_column column;
-    const data_value *array;
+    changed_column array;
 } named_column;
 
 static named_column find_column(const grouper *g, const char *name, const char *option) {
     const input_columns *inputs = &g->rows->inputs;
     const data_value *beside = shown_rows_table_column(*inputs);
     name_list names = {0};
+    for (size_t i = 0; i < g->rows->changes.count; i++) {
+        const changed_column *own = &g->rows->changes.items[i];
+        bool is_named = own->data->shape.rank == 1 && strcmp(own->name, name) == 0;
+        if ((is_named || (own->header && header_compare(own->header, name))) &&
+            own->data->shape.extents[0] == g->rows->count)
+            return (named_column){{.header = own->header ? own->header : own->name}, *own};
+    }
     for (const input_column *own = inputs->items; own < inputs->items + inputs->count; own++) {
         if (!own->name || own->data->shape.rank != 1)
             continue;
@@ -32,7 +39,7 @@ static named_column find_column(const grouper *g, const char *name, const char *
         if (strcmp(own->name, name) != 0)
             continue;
         if (own->data->table < 0)
-            return (named_column){{.header = own->name}, own->data};
+            return (named_column){{.header = own->name}, {.data = own->data}};
         beside = own->data;
         name = data_header(own->data, 0);
         break;
@@ -46,22 +53,16 @@ static named_column find_column(const grouper *g, const char *name, const char *
                            ? "\nA fit keeps only the columns that the model reads. Give the table "
                              "as new rows, or fit again with --carry."
                            : "";
-    return (named_column){other_column_find(g->job, beside, name, option, hint), NULL};
+    return (named_column){other_column_find(g->job, beside, name, option, hint), {0}};
 }
 
 static const char *locate(const grouper *g, const named_column *from, size_t row) {
-    return from->array ? data_locate(g->job, from->array, row)
-                       : other_column_locate(g->job, &from->column, row);
+    return from->array.data ? data_locate(g->job, from->array.data, row)
+                            : other_column_locate(g->job, &from->column, row);
 }
 
 static const char *label_at(const named_column *from, size_t row, char buffer[NUMBER_TEXT_SIZE]) {
-    if (!from->array)
-        return from->column.cells[row];
-    double x = shown_rows_number(from->array, row);
-    if (from->array->levels && !isnan(x))
-        return from->array->levels->labels[(size_t)x - 1];
-    *(isnan(x) ? buffer : number_write_in_full(buffer, x)) = '\0';
-    return buffer;
+    return from->array.data ? shown_rows_cell(&from->array, row, buffer) : from->column.cells[row];
 }
 
 /* Fills a dictionary with the sorted labels, and gives each row's number in it. */
@@ -103,9 +104,11 @@ static const double *read_weights(const grouper *g) {
     named_column from = find_column(g, g->request.weights, "--weights");
     double *weights = JOB_BLOCK(g->job, double, g->rows->count + 1);
     const double *read =
-        from.array ? NULL : other_column_numbers(g->job, &from.column, g->request.files);
+        from.array.data ? NULL : other_column_numbers(g->job, &from.column, g->request.files);
     for (size_t row = 0; row < g->rows->count; row++) {
-        weights[row] = read ? read[row] : shown_rows_number(from.array, row);
+        weights[row] =
+            read ? read[row]
+                 : shown_rows_number(from.array.data, from.array.column * g->rows->count + row);
         if (!(weights[row] >= 0 && weights[row] < INFINITY))
             job_fail(g->job, "%s: error: a weight must be a finite number, and at least 0%s",
                      locate(g, &from, row), isnan(weights[row]) ? ", but the cell is blank" : "");

@@ -1,7 +1,6 @@
 /* A table is shown as it was written, apart from the columns that were changed. */
 #include "runtime/predict/shown_rows.h"
 
-#include "base/number.h"
 #include "base/text.h"
 #include "runtime/data/header.h"
 
@@ -36,8 +35,8 @@ input_columns shown_rows_inputs(job *job, const shown_rows *rows) {
 }
 
 /* A product such as 3 * 1.1 is shown as 3.3, and not with its rounding error. */
-static const char *changed_cell(const changed_column *change, size_t row,
-                                char buffer[NUMBER_TEXT_SIZE]) {
+const char *shown_rows_cell(const changed_column *change, size_t row,
+                            char buffer[NUMBER_TEXT_SIZE]) {
     const data_value *data = change->data;
     double x = shown_rows_number(data, change->column * data->shape.extents[0] + row);
     struct tm day;
@@ -88,9 +87,9 @@ static void change_cells(void *context, label_set cells) {
         return;
     }
     for (size_t i = 0; i < cells.count; i++)
-        c->cells[i] = c->changes[i]
-                          ? changed_cell(c->changes[i], c->row, c->buffers + i * NUMBER_TEXT_SIZE)
-                          : cells.labels[i];
+        c->cells[i] = c->changes[i] ? shown_rows_cell(c->changes[i], c->row,
+                                                      c->buffers + i * NUMBER_TEXT_SIZE)
+                                    : cells.labels[i];
     c->row++;
     c->visit(c->context, (label_set){cells.count, c->cells});
 }

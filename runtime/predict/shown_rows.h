@@ -1,6 +1,7 @@
 /* The rows of a prediction, as they are shown beside its results. */
 #pragma once
 
+#include "base/number.h"
 #include "runtime/predict/outcomes.h"
 
 /* A column with other values than those that were given. */
@@ -45,6 +46,9 @@ typedef LIST(shown_column) shown_columns;
 const data_value *shown_rows_table_column(input_columns inputs);
 /* An element as a real, which is NaN at a blank. */
 double shown_rows_number(const data_value *data, size_t element);
+/* The text of a row's value, which may be in the buffer. */
+const char *shown_rows_cell(const changed_column *change, size_t row,
+                            char buffer[NUMBER_TEXT_SIZE]);
 /* The inputs, with the changed values in place of the given ones. */
 input_columns shown_rows_inputs(job *job, const shown_rows *rows);
 /* As data_visit_rows. Returns false, with no visit, if the rows are from no table. */

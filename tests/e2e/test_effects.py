@@ -86,10 +86,12 @@ def test_the_options_combine_on_a_census_that_lacks_the_columns_they_set(mcmcc):
 def test_an_average_of_draws_is_taken_within_each_draw(mcmcc):
     fit(mcmcc, LOGISTIC, ROWS)
     each = drawn(mcmcc)
-    want = [each[(G == g) & (TREAT == t)].mean(0) for t in (0, 1) for g in range(3)]
+    want = [each[(g == G) & (t == TREAT)].mean(0) for t in (0, 1) for g in range(3)]
     close(drawn(mcmcc, "--average-by", "treat,g"), want)
     groups = mcmcc.json("predict", "m.fit", "--average-by", "treat,g", status=None)["groups"]
     assert groups == {"treat": list("000111"), "g": ["01", "B", "c d"] * 2}
+    merged = table(mcmcc, "--replace", 'g = g == "B" ? "01" : g', "--average-by", "g")
+    assert [row["g"] for row in merged] == ["01", "c d"]
     assert list(table(mcmcc, "--average")[0]) == ["y_mean", "y_lower", "y_upper"]
 
 

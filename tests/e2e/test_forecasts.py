@@ -59,7 +59,8 @@ RECURRENCES = {
     ),
     "centred result": (
         model(
-            "vector[N] a = tv; for (t in 2:N) a[t] += r * a[t - 1]; y ~ normal(b * (a - mean(a)), 1);"
+            "vector[N] a = tv; for (t in 2:N) a[t] += r * a[t - 1];"
+            "y ~ normal(b * (a - mean(a)), 1);"
         ),
         lambda x, r: adstock(x, r) - adstock(TV[:N], r).mean(0),
     ),
@@ -243,6 +244,19 @@ def test_errors_that_go_by_position_are_predicted_from_the_other_rows(mcmcc):
     between = np.outer(TV[1 : N - 1], b) + r / (1 + r * r) * (errors[:-2] + errors[2:])
     close(drawn(mcmcc, "--expected")[1:-1], between)
     close(drawn(mcmcc, "--contrast", "tv=0,2", "--average"), [2 * b])
+
+
+@pytest.mark.parametrize("process", ["smooth(t, 1, 1)", "ar1(t, r, 1)"])
+def test_a_process_goes_with_a_recurrence(mcmcc, process):
+    text = model("y ~ normal(f + b * cumulative_sum(tv), 1);", f"f ~ {process};")
+    rows = [row | {"t": t} for t, row in enumerate(ROWS)]
+    d = fit(mcmcc, text.replace("column real y;", "column real y; column real t;"), rows)
+    f, carried = vector(d, "f"), np.outer(TV.cumsum(), d["b"])
+    again = [row | {"t": t} for t, row in enumerate(FUTURE)]
+    close(drawn(mcmcc, "--continue", "--expected", rows=again), f[:M] + carried[N:])
+    close(drawn(mcmcc, "--expected", "--replace", f"t = {N - 1} - t"), f[::-1] + carried[:N])
+    later = ["--replace", "t = t + 50", "--without", "f"]
+    close(drawn(mcmcc, "--continue", "--expected", *later, rows=again), carried[N:])
 
 
 STATE = "vector[N] s; s[1] ~ normal(0, 1); s[2:] ~ normal(s[:N - 1] + b * tv[2:], 1);"

@@ -302,7 +302,9 @@ COUPLED = {
         "y[i] ~ normal(a[1] + b * sum(v), 1); }"
     ),
     "break": model("for (i in 1:size(y)) { y[i] ~ normal(a[1], 1); if (x[i] > 5) break; }"),
-    "multi_normal": model("y ~ multi_normal(a[g], add_diag(gp_exp_quad_cov(x, b^2, 1), 1));"),
+    "multi_student_t": model(
+        "y ~ multi_student_t(4, a[g], add_diag(gp_exp_quad_cov(x, b^2, 1), 1));"
+    ),
     "u[1]": model(
         "y ~ normal(u + a[g] + b, 1);",
         "vector[size(x)] u; u[1] ~ normal(0, 1); u[2:] ~ normal(u[:size(x) - 1], 1);",

@@ -127,6 +127,13 @@ static void free_idle_factors(const model_info *info, const slice *reads, const 
     }
 }
 
+static _Noreturn void refuse_unread(const model_info *info, const ast_variable *effect) {
+    span_fail(info->job, effect->where,
+              "--without would change nothing, because the predictions do not read '%s'\n"
+              "If it is in the prior of another effect, name that one too.",
+              effect->name);
+}
+
 void centres_choose(model_info *info, name_list names, const bool *is_wanted,
                     column_changes *changes) {
     drawn_list outcomes = {0};
@@ -139,6 +146,13 @@ void centres_choose(model_info *info, name_list names, const bool *is_wanted,
     drawn_list centred = {0};
     for (size_t i = 0; i < names.count; i++) {
         const ast_variable *named = find_named(info, names.items[i]);
+        if (named->process && named->process->values == named) {
+            const ast_variable *rows = named->process->rows;
+            if (!reads.needs[rows->slot])
+                refuse_unread(info, rows);
+            is_centred[rows->slot] = true;
+            continue;
+        }
         const ast_variable *own =
             named->role == VARIABLE_PARAMETER ? named : standardised_part(info, named);
         require_centre(info, own);
@@ -149,10 +163,7 @@ void centres_choose(model_info *info, name_list names, const bool *is_wanted,
     const bool *priors = drawing_slice(info, centred.items, centred.count, info->body).needs;
     for (const drawn *d = centred.items; d < centred.items + centred.count; d++)
         if (!reads.needs[d->variable->slot] && !priors[d->variable->slot])
-            span_fail(info->job, d->variable->where,
-                      "--without would change nothing, because the predictions do not read '%s'\n"
-                      "If it is in the prior of another effect, name that one too.",
-                      d->variable->name);
+            refuse_unread(info, d->variable);
     info->is_centred = is_centred;
     if (changes)
         free_idle_factors(info, &reads, are_level, changes);
@@ -169,6 +180,13 @@ void centres_bind(query *query) {
     if (centred.count)
         drawing_feed(query, centred, info->body, true);
     query->is_random = was_random;
+}
+
+void centres_clear_process(const query *query, const ast_statement *s) {
+    lowering *l = query->l;
+    if (s->kind == STATEMENT_DECLARE && centres_has(query->info, s->variable))
+        function_bind(l, s->variable,
+                      value_new(l, function_look_up(l, s->variable), IR_FILL_ZERO, NULL));
 }
 
 const value *centres_value(lowering *l, distribution_use use) {

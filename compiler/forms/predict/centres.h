@@ -17,5 +17,8 @@ static inline bool centres_has(const model_info *info, const ast_variable *varia
 
 /* Binds the marked parameters, before anything reads them. */
 void centres_bind(query *query);
+/* Follows the lowering of a statement. If that declared the rows of a marked process, they become
+ * 0. */
+void centres_clear_process(const query *query, const ast_statement *s);
 /* The location of a location-scale family, on the scale of its values, and otherwise the mean. */
 const value *centres_value(lowering *l, distribution_use use);

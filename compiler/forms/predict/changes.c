@@ -150,13 +150,11 @@ static void note_read(void *reads, const ast_expression *e) {
 
 static void check_value(const column_changes *c, column_change *change) {
     const ast_variable *variable = change->target.variable;
-    const ast_expression *e = change->expression =
-        check_expression_in(c->job, c->info->unit->options.checker, change->value, c->names);
+    const ast_expression *e = change->expression = check_expression_in(
+        c->job, c->info->unit->options.checker, change->value, c->names, variable->type.factor);
     int rank = change->target.column == WHOLE ? ast_rank(variable->type) : 1;
     if (e->type.factor != variable->type.factor)
-        span_fail(c->job, change->value,
-                  variable->type.factor ? "'%s' is a factor, so this must be one of its labels"
-                                        : "'%s' holds numbers, but this is a factor",
+        span_fail(c->job, change->value, "'%s' holds numbers, but this is a factor",
                   unquoted(c->job, change->name));
     bool is_alike =
         ast_rank(e->type) == rank && (rank == 1 || e->type.depth == variable->type.depth);
@@ -299,7 +297,8 @@ static void store(const column_changes *c, const column_change *change, data_val
         double x = result->type == IR_REAL ? own.real : (double)own.integer;
         data->blank_count += is_blank[first + i] &= result->rank > 0;
         if (!is_blank[first + i] && !isfinite(x))
-            span_fail(c->job, change->value, "this is %s for row %zu", printable_number(c->job, x),
+            span_fail(c->job, change->value, "this is %s for row %zu",
+                      isnan(x) ? "nan" : printable_number(c->job, x),
                       i % data->shape.extents[0] + 1);
         if (!data->is_integer)
             data->reals[first + i] = is_blank[first + i] ? NAN : x;

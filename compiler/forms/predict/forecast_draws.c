@@ -114,6 +114,7 @@ static void bind_fitted(const query *query, const forecast *s) {
 static drawn_list feed(query *query, const forecast *s, bool *is_own) {
     const model_info *info = s->info;
     query->iterates = true;
+    query->is_random |= info->unit->options.program->processes.count > 0;
     centres_bind(query);
     if (!s->request.copies)
         bind_fitted(query, s);

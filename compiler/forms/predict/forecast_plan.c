@@ -106,7 +106,7 @@ static void plan(forecast *s) {
             (own->by.text && counts && counts[own->labels.of[0]->slot]))
             form->axes[0] = AXIS_ROWS;
     }
-    s->program = rerun_make(info, (rerun_request){forms, s->fitted_count, counts});
+    s->program = rerun_make(info, (rerun_request){forms, s->fitted_count, counts, &s->clones});
     s->needs = model_info_slice(info).needs;
     s->outcomes = s->fed = (drawn_list){0};
     for (size_t i = 0; i < info->outcomes.count; i++) {

@@ -2,6 +2,7 @@
 #include "compiler/pipeline/passes.h"
 
 #include "compiler/backend/engine/engine.h"
+#include "compiler/forms/predict/centres.h"
 #include "compiler/forms/predict/noise.h"
 #include "compiler/ir/cost.h"
 
@@ -128,9 +129,11 @@ void query_lower(const query *query, const slice *slice,
         query_bind(query, slice->needs);
     l->intercept = intercept;
     l->context = context;
-    for (size_t i = 0; i < slice->statements.count; i++)
+    for (size_t i = 0; i < slice->statements.count; i++) {
         if (!is_drawn_already(l, slice->statements.items[i]))
             lower_statement(l, slice->statements.items[i]);
+        centres_clear_process(query, slice->statements.items[i]);
+    }
     l->intercept = NULL;
 }
 

@@ -7,14 +7,14 @@
  * which gives those values. Where no twin can be right there is a poison, as in clones.h. */
 #pragma once
 
-#include "compiler/analysis/rows.h"
-#include "compiler/forms/predict/model_info.h"
+#include "compiler/forms/predict/clones.h"
 
 typedef struct {
     /* By slot, the data that get twins: containers with their axes, and ints that count rows. */
     const row_form *data;
     size_t row_count;           /* The fit's. */
     const size_t *level_counts; /* As in clone_request. */
+    const row_clones *clones;   /* A process is taken to new inputs as these take it. */
 } rerun_request;
 
 typedef struct {

@@ -2,8 +2,6 @@
  * the summaries that rerun.h lists. */
 #include "compiler/forms/predict/rerunner.h"
 
-#include "compiler/forms/predict/clones.h"
-
 enum { DEEPEST_CALL = 6 };
 
 /* What is wanted of a count of rows: a size or an index follows them, and a number is the fit's. */

@@ -61,9 +61,27 @@ static ast_layout *follow_layout(rerunner *r, const ast_layout *layout, rerun_fo
     return twin;
 }
 
+/* A process keeps its fitted points and values, and is drawn at the rows' inputs given those. */
+static bool is_fitted_part(const rerunner *r, const ast_variable *variable) {
+    return variable->process && !clones_variable(r->request->clones, variable);
+}
+
+static ast_expression *draw_process(rerunner *r, const ast_expression *draw) {
+    job *job = r->info->job;
+    ast_expression *call = job_copy(job, draw, 1, sizeof *draw);
+    call->operands = (ast_expressions){0};
+    for (size_t i = 0; i < draw->operands.count; i++) {
+        ast_expression *own = draw->operands.items[i];
+        LIST_PUSH(job, call->operands, own->is_data ? twin_of(r, own) : own);
+    }
+    return call;
+}
+
 static void declare(rerunner *r, const ast_statement *s, ast_statements *out) {
     const ast_variable *variable = s->variable;
     rerun_slot *slot = &r->slots[variable->slot];
+    if (is_fitted_part(r, variable))
+        return;
     rerun_form sized = {0}, given = rerun_expression(r, variable->value);
     ast_layout *layout = variable->layout ? follow_layout(r, variable->layout, &sized) : NULL;
     const row_form *data =
@@ -85,12 +103,15 @@ static void declare(rerunner *r, const ast_statement *s, ast_statements *out) {
     ast_variable *twin = new_twin(r, variable);
     twin->layout = layout;
     twin->value = variable->value ? rerun_value(r, variable->value, given) : NULL;
+    if (variable->process && variable->process->rows == variable && variable->process->for_new_rows)
+        twin->value = draw_process(r, variable->process->for_new_rows);
     emit(r, out, (ast_statement){.kind = STATEMENT_DECLARE, .where = s->where, .variable = twin});
 }
 
 static void assign(rerunner *r, const ast_statement *s, ast_statements *out) {
     rerun_form value = rerun_expression(r, s->value), place = rerun_expression(r, s->target);
-    if (!value.twin && !place.twin)
+    if ((!value.twin && !place.twin) ||
+        (walk_root(s->target) && is_fitted_part(r, walk_root(s->target))))
         return;
     WALK_STORED (variable, s->target)
         require_twin(r, variable, !r->apart && (value.is_local || place.is_local));
@@ -103,7 +124,9 @@ static void assign(rerunner *r, const ast_statement *s, ast_statements *out) {
 static void add_term(rerunner *r, const term *original, ast_statements *out) {
     job *job = r->info->job;
     const ast_statement *s = original->statement;
-    ast_expression *call = original->is_distribution ? rerun_density(r, original->call).twin : NULL;
+    ast_expression *call = original->is_distribution && !original->subject->process
+                               ? rerun_density(r, original->call).twin
+                               : NULL;
     if (!call)
         return;
     ast_statement *twin = emit(r, out, *s);

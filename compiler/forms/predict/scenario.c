@@ -4,6 +4,8 @@
 #include "compiler/forms/predict/forecast.h"
 #include "compiler/forms/predict/joint.h"
 
+#define SUBTRACT "Predict a row for each value, with --expected --draws, and subtract."
+
 struct scenario {
     outcome_tables *all;
     scenario_request request;
@@ -85,8 +87,7 @@ static void require_same_covariance(const scenario *made) {
         const ast_variable *contrasted = changes_contrasted(made->changes);
         if (contrasted && needs[s->info->first_clone + contrasted->slot])
             span_fail(s->info->job, covariance->where,
-                      "--contrast cannot change '%s', because this covariance reads it\nPredict a "
-                      "row for each value, with --expected --draws, and subtract.",
+                      "--contrast cannot change '%s', because this covariance reads it\n" SUBTRACT,
                       contrasted->name);
         if (changed && !s->request.files)
             forecast_refuse(s, covariance->where,
@@ -95,11 +96,32 @@ static void require_same_covariance(const scenario *made) {
     }
 }
 
+/* Each side of a contrast would draw the process alone, and miss how the two draws are related. */
+static void require_same_processes(const scenario *made) {
+    const model_info *info = made->all->info;
+    const ast_program *program = info->unit->options.program;
+    const ast_variable *contrasted = changes_contrasted(made->changes);
+    for (size_t i = 0; contrasted && i < program->processes.count; i++) {
+        const ast_process *process = program->processes.items[i];
+        if (!process->for_new_rows || centres_has(info, process->rows))
+            continue;
+        slice reads = model_info_slice(info);
+        reads.needs[process->points->slot] = true;
+        slice_cut(&reads, program->blocks[BLOCK_TRANSFORMED_DATA]);
+        if (reads.needs[contrasted->slot])
+            span_fail(
+                info->job, process->rows->where,
+                "--contrast cannot change '%s', because '%s' is drawn at its values\n" SUBTRACT,
+                contrasted->name, process->name);
+    }
+}
+
 const scenario *scenario_new(outcome_tables *all, scenario_request request) {
     scenario *made = JOB_KEEP(all->info->job, (scenario){all, .request = request});
     made->changes = list_changes(all->info, &request);
     if (!made->changes && request.without.count)
         centres_choose(all->info, request.without, request.is_wanted, NULL);
+    require_same_processes(made);
     const ast_expression *covariance = find_joint(made);
     if (request.files && (request.continues || covariance)) {
         made->forecast =

@@ -79,6 +79,13 @@ class PredictOptions(DataOptions, total=False):
     expected: bool
     new_levels: bool
     outcomes: Names | None
+    continue_: bool
+    replace: Names | Mapping[str, Any] | None
+    contrast: str | Mapping[str, Any] | None
+    without: Names | None
+    average: bool
+    average_by: Names | None
+    weights: str | None
     interval: float | None
     threads: int | None
 
