@@ -69,12 +69,12 @@ column_changes *changes_new(const model_info *info) {
     const ast_variables *data = &info->unit->declared[BLOCK_DATA];
     label_dictionary taken = {0};
     for (size_t i = 0; i < data->count; i++)
-        if (data->items[i]->type.base != TYPE_TUPLE)
+        if (!ast_has_parts(data->items[i]->type))
             add_name(c, &taken, data->items[i]->name, (named_data){data->items[i], WHOLE});
     for (size_t i = 0; i < data->count; i++) {
         named_data own = {data->items[i], WHOLE};
         const label_set *headers = fitted_data(c, own.variable)->shape.labels[1];
-        if (own.variable->type.base == TYPE_TUPLE)
+        if (ast_has_parts(own.variable->type))
             continue;
         add_name(c, &taken, header_of(c, own), own);
         bool is_matrix = own.variable->type.base == TYPE_MATRIX && !own.variable->type.depth;
@@ -158,7 +158,7 @@ static void check_value(const column_changes *c, column_change *change) {
                   unquoted(c->job, change->name));
     bool is_alike =
         ast_rank(e->type) == rank && (rank == 1 || e->type.depth == variable->type.depth);
-    if (e->type.base == TYPE_TUPLE || !(ast_is_scalar(e->type) || is_alike))
+    if (ast_has_parts(e->type) || !(ast_is_scalar(e->type) || is_alike))
         span_fail(c->job, change->value,
                   "this must be one number, or have an entry for each of '%s', but its type is %s",
                   unquoted(c->job, change->name), check_type_name(c->job, e->type));

@@ -60,7 +60,7 @@ static int row_dimension(const forecast *s, const ast_variable *variable) {
     for (int d = 0; d < ast_rank(variable->type); d++)
         if (clones_axis(&s->clones, variable, d) == AXIS_ROWS && count++ == 0)
             found = d;
-    return count == 1 && variable->type.base != TYPE_TUPLE ? found : -1;
+    return count == 1 && !ast_has_parts(variable->type) ? found : -1;
 }
 
 static void bind_further(const forecast *s, const ast_variable *original, global *g) {
