@@ -393,6 +393,21 @@ MC_API const char *mc_markov_options_fault(const mc_markov_options *options);
 MC_API mc_result *mc_markov_analyse(const mc_markov_options *options, unsigned flags,
                                     mc_failure **error);
 
+/* Drafting a model. */
+
+/* The formula and one table are required. The rest are the options of `mcmcc draft`, or zero. */
+typedef struct {
+    const char *formula; /* Such as "y ~ x + (1 | g)". */
+    mc_data_options data;
+    const char *family;
+    const char *const *factors; /* Ends with NULL. */
+    mc_listener listener;
+} mc_draft_options;
+
+MC_API const char *mc_draft_options_fault(const mc_draft_options *options);
+/* The result's text is that of a .model file. */
+MC_API mc_result *mc_draft(const mc_draft_options *options, unsigned flags, mc_failure **error);
+
 /* Exporting. */
 
 typedef struct {

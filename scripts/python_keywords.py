@@ -24,12 +24,13 @@ CLASSES = {
     "FitOptions": ("ModelOptions, SamplerOptions", "fit", None),
     "SimulateOptions": ("ModelOptions", "simulate", "fit"),
     "CalibrateOptions": ("ModelOptions", "calibrate", "fit"),
+    "DraftOptions": ("DataOptions", "draft", "draft"),
     "ResumeOptions": ("TypedDict", "resume", "resume"),
     "PredictOptions": ("DataOptions", "predict", "predict"),
     "ExportOptions": ("TypedDict", "export", "export"),
     "ReportOptions": ("TypedDict", "report", "report"),
 }
-TEXTS = {"A,B": "Names", "MARK": "Names", "DIR": "FilePath", "FILE": "FilePath"}
+TEXTS = {"A,B": "Names", "DIR": "FilePath", "FILE": "FilePath"}
 
 
 def annotation(row: _options.Row) -> str:
@@ -41,7 +42,8 @@ def annotation(row: _options.Row) -> str:
         return f"{'Names' if row.keyword == 'replace' else 'str'} | Mapping[str, Any] | None"
     if row.keyword == "init":
         return "FilePath | Mapping[str, Any] | None"
-    return f"{TEXTS.get(row.placeholder or '', row.kind)} | None"
+    kind = "Names" if row.kind == "list[str]" else row.kind
+    return f"{TEXTS.get(row.placeholder or '', kind)} | None"
 
 
 def module() -> str:

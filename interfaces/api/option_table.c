@@ -45,8 +45,9 @@
 #define COMMAND_ONLY .is_command_only = true
 
 #define BILLION (1000000000, "1,000,000,000")
-#define READERS "fit, simulate, calibrate, check, logp, emit, optimize, predict"
-#define PRINTERS "calibrate, check, logp, emit, optimize, predict, summary, loo, compare, markov"
+#define BINDERS "fit, simulate, calibrate, check, logp, emit, optimize, predict"
+#define READERS "draft, " BINDERS
+#define PRINTERS "draft, calibrate, check, logp, emit, optimize, predict, summary, loo, compare, markov"
 
 /* Options that mean the same to several commands, whose C structures differ. */
 #define THREADS(in, group, ...)                                                                    \
@@ -163,6 +164,10 @@ const option option_table[] = {
            "Integrate out the latent values, as for a mixed model"),
     VALUE("seed", "optimize", model, seed, "N", "Seed for the starting points (1)"),
 
+    VALUE("family", "draft", draft, family, "NAME", OPTION_FAMILIES " (proposed from the data)"),
+    VALUE("factor", "draft", draft, factors, "COLUMN",
+          "Take this column of numbers as labels; may be repeated"),
+
     VALUE("steps", "markov", markov, steps, "N",
           "The N-step matrix, or the distribution from --start"),
     VALUE("start", "markov", markov, start, "STATE", "Where --steps and --simulate begin"),
@@ -185,7 +190,7 @@ const option option_table[] = {
     MISSING("markov", markov),
     EXACT_LABELS("markov", markov),
 
-    VALUE("set", READERS, data, assignments, "NAME=VALUE",
+    VALUE("set", BINDERS, data, assignments, "NAME=VALUE",
           "Give a data value, in JSON; may be repeated", COMMAND_ONLY),
     SWITCH("drop-missing", READERS, data, drop_missing, "Drop rows that have a blank predictor"),
     DECIMAL(READERS, data),

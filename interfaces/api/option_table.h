@@ -25,6 +25,7 @@ typedef struct {
     mc_predict_options predict;
     mc_export_options export;
     mc_markov_options markov;
+    mc_draft_options draft;
     mc_report_options report;
     command_options command;
 } option_values;
@@ -62,6 +63,11 @@ typedef struct {
     const char *keyword;  /* In Python and fit.json, if that is not the name with underscores. */
     bool is_command_only, is_python_only;
 } option;
+
+/* --family also takes the names that other packages use, so its row has no list of choices. */
+#define OPTION_FAMILIES                                                                            \
+    "normal, student_t, lognormal, gamma, beta, bernoulli, binomial, poisson, negative_binomial, " \
+    "zero_inflated_poisson, zero_inflated_negative_binomial, ordinal, categorical or weibull"
 
 enum { OPTION_MOST_ROWS = 256, OPTION_KEYWORD_SIZE = 32 };
 

@@ -74,6 +74,7 @@ bool command_is_terminal(int descriptor);
 int command_manual(command *command);
 int command_fit(command *command);
 int command_resume(command *command);
+int command_draft(command *command);
 int command_check(command *command);
 int command_logp(command *command);
 int command_emit(command *command);

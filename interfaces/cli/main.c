@@ -17,6 +17,8 @@ const command_entry commands[] = {
      .run = command_resume, .takes_ranks = true},
     {"check", "MODEL [DATA...]", "Check a model without sampling, and list its variables.",
      .run = command_check},
+    {"draft", "FORMULA DATA", "Write a model for a formula such as \"y ~ x + (1 | g)\", to edit.",
+     .run = command_draft},
     {"summary", "DRAWS...", "Summarise and judge a saved fit, Stan CSV files or a .nc file.",
      .run = command_summary},
     {"report", "DRAWS...", "Write one HTML page with the verdict, the table and plots.",

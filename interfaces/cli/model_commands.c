@@ -33,6 +33,16 @@ static int describe(command *command, const char *(*write)(mc_model *, unsigned,
                           model ? write(model, command_flags(command), &command->error) : NULL);
 }
 
+int command_draft(command *command) {
+    mc_draft_options options = command->options.draft;
+    options.formula = command->operands[0];
+    options.data = command->options.data;
+    options.listener = command_listener(command);
+    if (!command_refuses(command, mc_draft_options_fault(&options)))
+        command->result = mc_draft(&options, command_flags(command), &command->error);
+    return command_finish_result(command);
+}
+
 int command_check(command *command) {
     return describe(command, mc_model_describe);
 }

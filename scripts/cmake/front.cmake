@@ -7,9 +7,13 @@ bison_target(parser ${PROJECT_SOURCE_DIR}/grammar/parser.y ${generated}/parser.c
              DEFINES_FILE ${generated}/parser.h COMPILE_FLAGS "-Wall -Werror")
 flex_target(scanner ${PROJECT_SOURCE_DIR}/grammar/scanner.l ${generated}/scanner.c)
 add_flex_bison_dependency(scanner parser)
+bison_target(formula_parser ${PROJECT_SOURCE_DIR}/grammar/formula_parser.y ${generated}/formula_parser.c
+             DEFINES_FILE ${generated}/formula_parser.h COMPILE_FLAGS "-Wall -Werror")
+flex_target(formula_scanner ${PROJECT_SOURCE_DIR}/grammar/formula_scanner.l ${generated}/formula_scanner.c)
+add_flex_bison_dependency(formula_scanner formula_parser)
 # Bison counts the errors, and we do not read the count.
-set_source_files_properties(${generated}/parser.c PROPERTIES COMPILE_OPTIONS
-                            -Wno-unused-but-set-variable)
+set_source_files_properties(${generated}/parser.c ${generated}/formula_parser.c
+                            PROPERTIES COMPILE_OPTIONS -Wno-unused-but-set-variable)
 
 add_executable(index_library compiler/library/index_library.c base/capacity.c base/files.c base/job.c
                              base/list.c base/source.c base/text.c ${platform_source})
@@ -24,7 +28,8 @@ add_custom_command(
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
   VERBATIM)
 
-set(generated_sources ${BISON_parser_OUTPUTS} ${FLEX_scanner_OUTPUTS} ${generated}/library_index.c)
+set(generated_sources ${BISON_parser_OUTPUTS} ${FLEX_scanner_OUTPUTS} ${generated}/library_index.c
+                      ${BISON_formula_parser_OUTPUTS} ${FLEX_formula_scanner_OUTPUTS})
 target_sources(mcmcc_core PRIVATE ${generated_sources})
 # For tools that read the sources and need no build.
 add_custom_target(generated_sources DEPENDS ${generated_sources})

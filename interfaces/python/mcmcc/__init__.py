@@ -2,6 +2,7 @@
 
 from . import _native
 from ._channel import Error, ModelWarning, UntrustedWarning
+from ._draft import draft
 from ._fit import Fit, compare, loo, open_fit, open_groups, resume, resume_groups
 from ._model import Model, calibrate, fit, fit_groups, optimize, simulate
 from ._prediction import Outcome, Prediction
@@ -22,6 +23,7 @@ __all__ = [
     "UntrustedWarning",
     "calibrate",
     "compare",
+    "draft",
     "fit",
     "fit_groups",
     "loo",

@@ -69,6 +69,11 @@ class CalibrateOptions(ModelOptions, total=False):
     interval: float | None
 
 
+class DraftOptions(DataOptions, total=False):
+    family: str | None
+    factor: Names | None
+
+
 class ResumeOptions(TypedDict, total=False):
     draws: int | None
     threads: int | None

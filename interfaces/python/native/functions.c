@@ -7,7 +7,7 @@ typedef struct {
     mc_fit **fits;
     size_t count, outcome;
     unsigned flags, *readings;
-    const char *const *paths, *const *names, *path;
+    const char *const *paths, *const *names, *path, *text;
     bool force, with_outcomes, has_data;
     uint64_t seed;
     double interval, *values, *mean, *lower, *upper;
@@ -21,56 +21,44 @@ typedef struct {
     mc_predict_options predict;
     mc_export_options export;
     mc_report_options report;
+    mc_draft_options draft;
     mc_listener listener;
     mc_output output;
     void *made;
 } request;
 
 #define MEMBER(member, kind) FIELD(request, member, kind)
-static const struct_field fields[] = {MEMBER(count, UNSIGNED),
-                                      MEMBER(outcome, UNSIGNED),
-                                      MEMBER(flags, INT),
-                                      MEMBER(readings, BUFFER),
-                                      MEMBER(paths, TEXTS),
-                                      MEMBER(names, TEXTS),
-                                      MEMBER(path, TEXT),
-                                      MEMBER(force, FLAG),
-                                      MEMBER(with_outcomes, FLAG),
-                                      MEMBER(has_data, FLAG),
-                                      MEMBER(seed, UNSIGNED),
-                                      MEMBER(interval, REAL),
-                                      MEMBER(values, BUFFER),
-                                      MEMBER(mean, BUFFER),
-                                      MEMBER(lower, BUFFER),
-                                      MEMBER(upper, BUFFER),
-                                      MEMBER(array, CAPSULE),
-                                      MEMBER(arrays, FILLED_ARRAYS),
-                                      MEMBER(data, OPTIONS),
-                                      MEMBER(data.paths, TEXTS),
-                                      MEMBER(data.in_memory, DATA),
-                                      MEMBER(data.in_memory_count, UNSIGNED),
-                                      MEMBER(model, OPTIONS),
-                                      MEMBER(model.text, TEXT),
-                                      MEMBER(model.use, INT),
-                                      MEMBER(fit, OPTIONS),
-                                      MEMBER(calibrate, OPTIONS),
-                                      MEMBER(fit.save, FLAG),
-                                      MEMBER(resume, OPTIONS),
-                                      MEMBER(predict, OPTIONS),
-                                      MEMBER(export, OPTIONS),
-                                      MEMBER(report, OPTIONS),
-                                      {0}};
+static const struct_field fields[] = {
+    MEMBER(count, UNSIGNED),      MEMBER(outcome, UNSIGNED),
+    MEMBER(flags, INT),           MEMBER(readings, BUFFER),
+    MEMBER(paths, TEXTS),         MEMBER(names, TEXTS),
+    MEMBER(path, TEXT),           MEMBER(force, FLAG),
+    MEMBER(with_outcomes, FLAG),  MEMBER(has_data, FLAG),
+    MEMBER(seed, UNSIGNED),       MEMBER(interval, REAL),
+    MEMBER(values, BUFFER),       MEMBER(mean, BUFFER),
+    MEMBER(lower, BUFFER),        MEMBER(upper, BUFFER),
+    MEMBER(array, CAPSULE),       MEMBER(arrays, FILLED_ARRAYS),
+    MEMBER(data, OPTIONS),        MEMBER(data.paths, TEXTS),
+    MEMBER(data.in_memory, DATA), MEMBER(data.in_memory_count, UNSIGNED),
+    MEMBER(model, OPTIONS),       MEMBER(model.text, TEXT),
+    MEMBER(model.use, INT),       MEMBER(fit, OPTIONS),
+    MEMBER(calibrate, OPTIONS),   MEMBER(fit.save, FLAG),
+    MEMBER(resume, OPTIONS),      MEMBER(predict, OPTIONS),
+    MEMBER(export, OPTIONS),      MEMBER(report, OPTIONS),
+    MEMBER(draft, OPTIONS),       MEMBER(draft.formula, TEXT),
+    MEMBER(text, TEXT),           {0}};
 
 /* Gives each of the C API's options the members that they share. */
 static void share_members(request *r) {
-    r->listener = r->model.listener = r->resume.listener = calls_listener(r->owner.channel);
+    r->listener = r->model.listener = r->draft.listener = r->resume.listener =
+        calls_listener(r->owner.channel);
     r->fit.progress = r->resume.progress = calls_note_progress;
     r->fit.progress_context = r->resume.progress_context = r->owner.channel;
     r->model.path = r->resume.path = r->path;
-    r->model.data = r->data;
+    r->model.data = r->draft.data = r->data;
     r->model.data.threads = r->fit.threads;
     r->predict.data = r->has_data ? &r->data : NULL;
-    r->output = r->export.output = (mc_output){r->path, .force = r->force};
+    r->output = r->export.output = (mc_output){r->path, .force = r->force, .inputs = r->paths};
     r->report.output = &r->output;
     r->calibrate.report = r->path ? &r->output : NULL;
 }
@@ -154,6 +142,8 @@ static PyObject *describe_inputs(const mc_prediction *prediction, const mc_input
     F(open_model, CHANNEL, HANDLE(MODEL), mc_model_open(&r->model, error))                         \
     F(model_readings, CHANNEL, NOTHING,                                                            \
       UNUSED(mc_model_find_readings(&r->model, r->names, r->readings, error)))                     \
+    F(draft, CHANNEL, RESULT, mc_draft(&r->draft, r->flags, error))                                \
+    F(save_text, CHANNEL, NOTHING, UNUSED(mc_output_save(&r->output, r->text, error)))             \
     F(open_fit, CHANNEL, HANDLE(FIT), mc_fit_open(r->paths, r->interval, r->listener, error))      \
     F(open_arrays, CHANNEL, HANDLE(FIT),                                                           \
       mc_fit_open_arrays(r->arrays, r->count, 0, r->listener, error))                              \

@@ -10,7 +10,7 @@ set(layers
     runtime/verdict runtime/optimum runtime/predict runtime/netcdf runtime/fit runtime/groups
     runtime/page runtime/markov runtime/comparison runtime/calibration runtime/report
     grammar
-    compiler/library compiler/analysis compiler/check
+    compiler/library compiler/analysis compiler/check compiler/draft
     compiler/ir compiler/ir/rows
     compiler/backend/special compiler/backend/vector compiler/backend/machine
     compiler/backend/evaluator compiler/backend/native compiler/backend/engine
