@@ -224,6 +224,8 @@ draft_moments numbers_moments(const double *values, size_t count);
 void families_request_outcome(drafting *d);
 /* Checks the family against the outcome, or proposes one, and finds the predictor's scale. */
 void families_settle(drafting *d);
+/* The rows whose outcome has this value. */
+double families_count(const drafting *d, double value);
 const char *families_name(job *job, draft_family family);
 
 /* effects.c */

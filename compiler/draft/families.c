@@ -137,11 +137,11 @@ static double *transformed(const drafting *d, double (*transform)(double)) {
     return values;
 }
 
-static size_t count_equal(const drafting *d, double value) {
+double families_count(const drafting *d, double value) {
     size_t count = 0;
     for (size_t i = 0; i < d->row_count; i++)
         count += d->outcome.number.values[i] == value;
-    return count;
+    return (double)count;
 }
 
 static draft_family because(drafting *d, draft_family family, const char *reason) {
@@ -157,7 +157,7 @@ static draft_family propose_for_counts(drafting *d, draft_moments m) {
         return because(d, FAMILY_POISSON, "counts, with a variance near or below their mean");
     double shape = m.mean * m.mean / (variance - m.mean), n = (double)m.count;
     double expected = pow(shape / (shape + m.mean), shape);
-    if ((double)count_equal(d, 0) / n > expected + 0.05 + 3 * sqrt(expected * (1 - expected) / n))
+    if (families_count(d, 0) / n > expected + 0.05 + 3 * sqrt(expected * (1 - expected) / n))
         return because(d, FAMILY_INFLATED_NEGATIVE_BINOMIAL,
                        "counts, with more zeros than their spread explains");
     return because(d, FAMILY_NEGATIVE_BINOMIAL, "counts, with a variance well above their mean");
@@ -167,7 +167,7 @@ static bool are_ratings(const drafting *d, draft_moments m) {
     bool has_all =
         m.are_whole && m.least == 1 && m.most >= 3 && m.most <= MOST_RATINGS && m.count >= 30;
     for (int k = 2; has_all && k < m.most; k++)
-        has_all = count_equal(d, k) > 0;
+        has_all = families_count(d, k) > 0;
     return has_all;
 }
 

@@ -1,6 +1,7 @@
 /* Writes the parameters of a linear predictor, with their priors. */
 #include "compiler/draft/writing.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <time.h>
 
@@ -66,64 +67,69 @@ static const char *spell_centre(const model_writer *w, draft_slope slope) {
     return spell_number(w->d, slope.centre);
 }
 
-/* "x is 4.5, z is 0": where the effects that extend this one by a number vanish. */
+/* The slope that is all that the wider effect adds to the other, or NULL. */
+static const draft_slope *added_slope(const draft_effect *wider, const draft_effect *effect) {
+    size_t count = effect->conditions.count, added = 0;
+    if (wider->index != effect->index || wider->conditions.count != count ||
+        wider->slopes.count != effect->slopes.count + 1 ||
+        (count && memcmp(wider->conditions.items, effect->conditions.items,
+                         count * sizeof(draft_condition)) != 0))
+        return NULL;
+    const draft_slope *found = NULL;
+    for (size_t k = 0; k < wider->slopes.count; k++) {
+        bool is_shared = false;
+        for (size_t i = 0; i < effect->slopes.count; i++)
+            is_shared |= effect->slopes.items[i].number == wider->slopes.items[k].number;
+        found = is_shared ? found : &wider->slopes.items[k];
+        added += !is_shared;
+    }
+    return added == 1 ? found : NULL;
+}
+
+/* ", where x is 4.5, z is 0": where the effects that extend this one by a number vanish. */
 static const char *describe_place(const model_writer *w, draft_effects all,
                                   const draft_effect *effect) {
+    enum { MOST_PLACES = 4 };
     name_list places = {0};
-    const char *own = stem_of(w, effect);
-    for (size_t e = 0; e < all.count; e++) {
-        draft_effect wider = all.items[e];
-        for (size_t k = 0; wider.slopes.count == effect->slopes.count + 1 && k < wider.slopes.count;
-             k++) {
-            draft_effect rest = wider;
-            rest.slopes.count = rest.slopes.capacity = 0;
-            for (size_t i = 0; i < wider.slopes.count; i++)
-                if (i != k)
-                    LIST_PUSH(w->job, rest.slopes, wider.slopes.items[i]);
-            if (strcmp(stem_of(w, &rest), own) != 0)
-                continue;
-            text_push(w->job, &places, "%s is %s", wider.slopes.items[k].number->title,
-                      spell_centre(w, wider.slopes.items[k]));
-        }
+    for (size_t e = 0; e < all.count && places.count <= MOST_PLACES; e++) {
+        const draft_slope *added = added_slope(&all.items[e], effect);
+        if (added)
+            text_push(w->job, &places, "%s is %s", added->number->title, spell_centre(w, *added));
     }
-    if (places.count > 4)
-        return ", where the numbers are at the centres below";
+    if (places.count > MOST_PLACES)
+        return ", with the other numbers at their centres, or 0";
     return places.count ? job_format(w->job, ", where %s", text_join(w->job, places)) : "";
 }
 
 static const char *describe(const model_writer *w, const draft_effect *effect) {
     job *job = w->job;
-    text said = {0};
-    bool has_base = false;
-    for (size_t k = 0; k < effect->slopes.count; k++) {
-        const draft_number *number = effect->slopes.items[k].number;
-        text_append(job, &said, "%s %s",
-                    k                 ? " times"
-                    : number->is_date ? "For each day of"
-                                      : "For each unit of",
-                    number->title);
+    name_list parts = {0};
+    text product = {0};
+    for (size_t k = 0; k < effect->slopes.count; k++)
+        text_append(job, &product, "%s%s", k ? " times " : "",
+                    effect->slopes.items[k].number->title);
+    if (product.length)
+        text_push(job, &parts, "per %s of %s",
+                  effect->slopes.items->number->is_date ? "day" : "unit", text_string(&product));
+    if (effect->index)
+        text_push(job, &parts, "for each %s%s%s", effect->index->title,
+                  effect->has_reference ? " against " : "",
+                  effect->has_reference ? effect->index->levels.labels[0] : "");
+    for (size_t k = 0; k < effect->conditions.count; k++) {
+        draft_condition each = effect->conditions.items[k];
+        text_push(job, &parts, "%s %s is %s", k ? "and" : "added if", each.factor->title,
+                  each.factor->levels.labels[each.level]);
     }
-    if (effect->index && effect->has_reference)
-        text_append(job, &said, "%s %s less %s", said.length ? ", at each" : "Each",
-                    effect->index->title, effect->index->levels.labels[0]);
-    else if (effect->index)
-        text_append(job, &said, "%s %s", said.length ? ", at each" : "For each",
-                    effect->index->title);
-    for (size_t k = 0; k < effect->conditions.count; k++)
-        text_append(
-            job, &said, "%s %s is %s",
-            k             ? " and"
-            : said.length ? ", added where"
-                          : "Added where",
-            effect->conditions.items[k].factor->title,
-            effect->conditions.items[k].factor->levels.labels[effect->conditions.items[k].level]);
+    bool has_base = false;
     for (size_t e = 0; e < w->d->fixed.effects.count; e++)
         has_base |= w->d->fixed.effects.items[e].has_reference;
-    if (!said.length)
-        text_append(job, &said, has_base ? "At the first levels" : "The typical value");
-    text_append(job, &said, "%s.%s", describe_place(w, w->d->fixed.effects, effect),
-                effect->is_confounded ? " Other terms imply some of these." : "");
-    return text_string(&said);
+    if (!parts.count)
+        LIST_PUSH(job, parts, has_base ? "at the first levels" : "the typical value");
+    char *said = job_format(job, "%s%s.%s", text_join(job, parts),
+                            describe_place(w, w->d->fixed.effects, effect),
+                            effect->is_confounded ? " Other terms imply some of these." : "");
+    *said = (char)toupper((unsigned char)*said);
+    return said;
 }
 
 static bool is_intercept(const draft_effect *effect) {
@@ -131,7 +137,7 @@ static bool is_intercept(const draft_effect *effect) {
 }
 
 /* The intercept at 0 is saved too, if it is all that the centres have changed. */
-static void write_fixed(model_writer *w) {
+static void write_fixed(model_writer *w, double location) {
     drafting *d = w->d;
     draft_effects effects = d->fixed.effects;
     bool is_centred = false, is_simple = true;
@@ -154,10 +160,10 @@ static void write_fixed(model_writer *w) {
                                                             : "intercept",
                                       stem_of(w, effect), w->suffix);
         const char *index = effect->index ? job_format(w->job, "[%s]", effect->index->name) : "";
-        writing_line(
-            w, &w->priors, describe(w, effect),
-            effect->has_reference ? "%s%s ~ reference(normal(%s));" : "%s%s ~ normal(%s);", name,
-            index, predictor_location(w, effect, effect->holds_location ? d->outcome.location : 0));
+        writing_line(w, &w->priors, describe(w, effect),
+                     effect->has_reference ? "%s%s ~ reference(normal(%s));" : "%s%s ~ normal(%s);",
+                     name, index,
+                     predictor_location(w, effect, effect->holds_location ? location : 0));
         add_summand(w, job_format(w->job, "%s%s", name, index), effect);
         double centre = effect->slopes.count ? effect->slopes.items->centre : 0;
         if (is_intercept(effect))
@@ -179,10 +185,9 @@ static void write_correlated(model_writer *w, const draft_block *block, name_lis
     const char *correlation = spell_name(d, "cor_%s%s", group, w->suffix);
     writing_line(w, &w->priors, NULL, "cholesky_factor_corr[%zu] %s ~ lkj_corr_cholesky(2);",
                  spreads.count, root);
-    writing_line(
-        w, &w->priors, NULL,
-        "%s[%s] ~ multi_normal_cholesky(\n      zeros_vector(%zu), diag_pre_multiply([%s]', %s));",
-        name, group, spreads.count, text_join(w->job, spreads), root);
+    writing_line(w, &w->priors, NULL,
+                 "%s[%s] ~ multi_normal_cholesky(zeros_vector(%zu), diag_pre_multiply([%s]', %s));",
+                 name, group, spreads.count, text_join(w->job, spreads), root);
     writing_line(w, &w->priors, NULL,
                  spreads.count == 2 ? "%s = %s[2, 1];"
                                     : "%s = multiply_lower_tri_self_transpose(%s);",
@@ -258,10 +263,10 @@ static void write_smooth(model_writer *w, const draft_smooth *smooth) {
               by ? spell_operand(d, by, BINDS_AS_POWER) : "");
 }
 
-void predictor_write(model_writer *w) {
+void predictor_write(model_writer *w, double location) {
     const drafting *d = w->d;
     w->summands = (name_list){0};
-    write_fixed(w);
+    write_fixed(w, location);
     for (size_t i = 0; i < d->smooths.count; i++)
         write_smooth(w, &d->smooths.items[i]);
     for (size_t i = 0; i < d->groups.count; i++)

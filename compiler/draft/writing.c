@@ -4,6 +4,7 @@
 #include "base/printable.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <math.h>
 
 enum { LINE_WIDTH = 100 };
@@ -41,6 +42,26 @@ void writing_comment(model_writer *w, text *block, bool is_inside, const char *f
     put_comment(w, block, is_inside ? "  " : "", comment);
 }
 
+/* The length of a long line's first part. It ends between two terms of a sum if it can, and else
+ * after a comma, outside as many brackets as it can. */
+static size_t find_break(const char *code, size_t room) {
+    size_t best = strlen(code);
+    if (best <= room)
+        return best;
+    int depth = 0, best_depth = INT_MAX;
+    for (size_t i = 1; code[i] && (i <= room || best_depth == INT_MAX); i++) {
+        i += code[i] == '"' ? strcspn(code + i + 1, "\"") + 1 : 0;
+        depth += (strchr("([", code[i]) != NULL) - (strchr(")]", code[i]) != NULL);
+        bool may_break = code[i] == ' ' &&
+                         (code[i - 1] == ',' || (strchr("+-", code[i + 1]) && code[i + 2] == ' '));
+        if (may_break && depth <= best_depth && (i <= room || best_depth == INT_MAX)) {
+            best = i;
+            best_depth = depth;
+        }
+    }
+    return best;
+}
+
 void writing_line(model_writer *w, text *block, const char *comment, const char *format, ...) {
     const char *code;
     TEXT_FORMAT_ARGUMENTS(w->job, code, format);
@@ -51,7 +72,11 @@ void writing_line(model_writer *w, text *block, const char *comment, const char 
         put_comment(w, block, "  ", comment);
         remark = "";
     }
-    text_append(w->job, block, "  %s%s\n", code, remark);
+    for (int indent = 2; *code; indent = 6) {
+        size_t length = find_break(code, (size_t)(LINE_WIDTH - indent));
+        text_append(w->job, block, "%*s%.*s%s\n", indent, "", (int)length, code, remark);
+        code += length + (code[length] == ' ');
+    }
 }
 
 const char *writing_scale(const model_writer *w, double scale) {
@@ -68,14 +93,8 @@ static const char *write_sum(model_writer *w, const char *wanted) {
         name = spell_name(w->d, "%s%s", wanted, w->suffix);
         text code = {0};
         text_append(w->job, &code, "%s = %s", name, earlier ? earlier : "");
-        for (size_t i = first, line = 0; i < MIN(w->summands.count, first + WRITING_MOST_SUMMANDS);
-             i++) {
-            if (i > first && code.length - line + strlen(w->summands.items[i]) + 6 > LINE_WIDTH) {
-                text_append(w->job, &code, "\n%*s", (int)strlen(name) + 2, "");
-                line = code.length - strlen(name);
-            }
+        for (size_t i = first; i < MIN(w->summands.count, first + WRITING_MOST_SUMMANDS); i++)
             text_append(w->job, &code, "%s%s", i ? " + " : "", w->summands.items[i]);
-        }
         writing_line(w, &w->likelihood, NULL, "%s;", text_string(&code));
     }
     return name;
@@ -185,7 +204,8 @@ static void write_categories(model_writer *w) {
         w->suffix = *stem ? job_format(w->job, "_%s", stem) : job_format(w->job, "_%zu", k + 1);
         writing_comment(w, &w->priors, true, "The log odds of %s against %s.",
                         y->categories.labels[k], y->categories.labels[0]);
-        predictor_write(w);
+        predictor_write(w, y->location + log((families_count(w->d, (double)k) + 0.5) /
+                                             (families_count(w->d, 0) + 0.5)));
         LIST_PUSH(w->job, predictors, write_sum(w, "eta"));
     }
     const char *outcome = y->column->name;
@@ -195,11 +215,12 @@ static void write_categories(model_writer *w) {
         return;
     }
     text rows = {0};
+    const char *n = spell_name(w->d, "n");
     for (size_t k = 0; k < predictors.count; k++)
-        text_append(w->job, &rows, ", %s[n]", predictors.items[k]);
+        text_append(w->job, &rows, ", %s[%s]", predictors.items[k], n);
     writing_line(w, &w->likelihood, NULL,
-                 "for (n in 1:size(%s)) %s[n] ~ categorical_logit([0%s]');", outcome, outcome,
-                 text_string(&rows));
+                 "for (%s in 1:size(%s)) %s[%s] ~ categorical_logit([0%s]');", n, outcome, outcome,
+                 n, text_string(&rows));
 }
 
 static void write_likelihood(model_writer *w) {
@@ -208,7 +229,7 @@ static void write_likelihood(model_writer *w) {
         write_categories(w);
         return;
     }
-    predictor_write(w);
+    predictor_write(w, y->location);
     const char *distribution =
         write_family(w, write_sum(w, y->family <= FAMILY_LOGNORMAL ? "mu" : "eta"));
     if (y->censored)

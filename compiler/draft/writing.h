@@ -25,6 +25,6 @@ void writing_comment(model_writer *w, text *block, bool is_inside, const char *f
 const char *writing_scale(const model_writer *w, double scale);
 
 /* predictor.c: writes the priors of one linear predictor, and lists its summands. */
-void predictor_write(model_writer *w);
+void predictor_write(model_writer *w, double location);
 /* The centre and the scale of a prior for what stands for the intercept, as in "4.5, 2.5". */
 const char *predictor_location(const model_writer *w, const draft_effect *effect, double location);

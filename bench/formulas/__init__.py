@@ -1,0 +1,1 @@
+"""Drafted models against lme4, glmmTMB and mgcv."""
