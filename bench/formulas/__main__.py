@@ -46,11 +46,7 @@ def counterpart(name: str, ours: dict[str, Any]) -> str | None:
     return None
 
 
-def parameter_gaps(case: Path, model: str, summary: dict[str, Any]) -> dict[str, float]:
-    """Where a number is centred inside an interaction or a group's term, the terms below it have
-    another meaning than the peer's, so only the rows are compared."""
-    if "baseline" in model and "intercept =" not in model:
-        return {}
+def parameter_gaps(case: Path, summary: dict[str, Any]) -> dict[str, float]:
     ours = {row.get("label", name): row for name, row in summary["variables"].items()}
     gaps = {}
     for line in filter(None, (case / "estimates.tsv").read_text().splitlines()):
@@ -89,7 +85,7 @@ def trial(mcmcc: Path, case: Path, seed: int) -> bool:
     summary = json.loads(run(mcmcc, "fit", model, data, *options))
     seconds = seconds_of_children() - start
     is_latent = "latent Gaussian block" in run(mcmcc, "check", model, data)
-    gaps, row = parameter_gaps(case, drafted["model"], summary), worst_row(mcmcc, case)
+    gaps, row = parameter_gaps(case, summary), worst_row(mcmcc, case)
     worst = max(gaps, key=gaps.__getitem__, default="")
     print(
         f"{case.name:17} {drafted['family'][:22]:22} {'yes' if summary['trusted'] else 'NO':7}",

@@ -9,7 +9,8 @@ keep <- function(name, formula, data, family, estimates, fitted) {
   dir.create(folder <- file.path(root, name), recursive = TRUE)
   write.csv(data, file.path(folder, "data.csv"), row.names = FALSE)
   writeLines(c(formula, family), file.path(folder, "formula.txt"))
-  writeLines(paste(names(estimates), estimates, sep = "\t"), file.path(folder, "estimates.tsv"))
+  labels <- sub("yes$", "", names(estimates))  # A column of yes and no is read as 1 and 0.
+  writeLines(paste(labels, estimates, sep = "\t"), file.path(folder, "estimates.tsv"))
   write.table(fitted, file.path(folder, "fitted.txt"), row.names = FALSE, col.names = FALSE)
 }
 
@@ -32,11 +33,16 @@ spreads <- function(blocks) {
   }))
 }
 
-by_lme4 <- function(name, formula, data, family = "", peer = NULL, trials = 1, ...) {
-  data <- plain(data)
-  fit <- if (is.null(peer)) lmer(formula, data) else glmer(formula, data, peer, ...)
+# A draft measures a number that is far from 0 from a centre, which changes what some parameters
+# mean. The peer is given the same centre.
+by_lme4 <- function(name, formula, data, family = "", peer = NULL, trials = 1, centre = NULL, ...) {
+  data <- moved <- plain(data)
+  for (column in names(centre)) moved[[column]] <- data[[column]] - centre[[column]]
+  fit <- if (is.null(peer)) lmer(formula, moved) else glmer(formula, moved, peer, ...)
+  fixed <- fixef(fit)
+  if (length(centre)) names(fixed)[1] <- "baseline"
   keep(name, formula, data, family,
-       c(fixef(fit), spreads(VarCorr(fit)), if (is.null(peer)) c(sigma = sigma(fit))),
+       c(fixed, spreads(VarCorr(fit)), if (is.null(peer)) c(sigma = sigma(fit))),
        trials * fitted(fit))
 }
 
@@ -62,13 +68,13 @@ by_lme4("dyestuff2", "Yield ~ 1 + (1 | Batch)", Dyestuff2)
 by_lme4("penicillin", "diameter ~ (1 | plate) + (1 | sample)", Penicillin)
 by_lme4("pastes", "strength ~ (1 | batch / cask)", Pastes)
 by_lme4("cake", "angle ~ recipe * factor(temperature) + (1 | recipe:replicate)", cake, "normal")
-by_lme4("orthodont", "distance ~ age + (age | Subject)", nlme::Orthodont)
+by_lme4("orthodont", "distance ~ age + (age | Subject)", nlme::Orthodont, centre = c(age = 11))
 by_lme4("cbpp", "cbind(incidence, size - incidence) ~ factor(period) + (1 | herd)", cbpp,
         peer = binomial, trials = cbpp$size)
 by_lme4("grouseticks", "TICKS ~ factor(YEAR) + cHEIGHT + (1 | BROOD) + (1 | INDEX) + (1 | LOCATION)",
         grouseticks, "poisson", poisson, nAGQ = 0)
 by_lme4("verbagg", "r2 ~ (Anger + Gender + btype + situ)^2 + (1 | id) + (1 | item)", VerbAgg,
-        peer = binomial, nAGQ = 0)
+        peer = binomial, centre = c(Anger = 20), nAGQ = 0)
 
 by_tmb("salamanders_zip", "count ~ mined + (1 | site)", Salamanders, "zero_inflated_poisson",
        poisson(), ~1)

@@ -40,22 +40,12 @@ static size_t width_of(const draft_effect *effect) {
     return effect->index ? effect->index->levels.count - effect->has_reference : 1;
 }
 
-static bool is_switch(const drafting *d, const draft_effect *effect) {
-    for (size_t k = 0; k < effect->slopes.count; k++)
-        for (size_t i = 0; i < d->row_count; i++) {
-            double value = effect->slopes.items[k].number->values[i];
-            if (value != 0 && value != 1)
-                return false;
-        }
-    return true;
-}
-
 static void place_effects(gram *g) {
     draft_effects effects = g->d->fixed.effects;
     size_t total = 0;
     for (size_t e = 0; e < effects.count; e++) {
         draft_effect *effect = &effects.items[e];
-        g->placed[e] = (placed_effect){effect, 0, width_of(effect), is_switch(g->d, effect)};
+        g->placed[e] = (placed_effect){effect, 0, width_of(effect), effects_is_switch(effect)};
         total += g->placed[e].count;
     }
     while (total > MOST_COLUMNS) {

@@ -40,6 +40,7 @@ typedef struct {
     const char *stem, *title; /* For the names of its parameters, and for comments. */
     double *values;
     bool is_scalar, is_date;
+    bool is_switch; /* It is always 0 or 1. */
 } draft_number;
 
 typedef struct {
@@ -232,6 +233,8 @@ const char *families_name(job *job, draft_family family);
 
 void effects_design(drafting *d);
 double effects_value(const draft_effect *effect, size_t row);
+/* Whether it only ever multiplies 0 or 1. */
+bool effects_is_switch(const draft_effect *effect);
 const char *effects_title(const drafting *d, const draft_effect *effect);
 void effects_leave_out(drafting *d, span where, const char *title, const char *reason);
 

@@ -25,6 +25,13 @@ double effects_value(const draft_effect *effect, size_t row) {
     return value;
 }
 
+bool effects_is_switch(const draft_effect *effect) {
+    for (size_t k = 0; k < effect->slopes.count; k++)
+        if (!effect->slopes.items[k].number->is_switch)
+            return false;
+    return true;
+}
+
 const char *effects_title(const drafting *d, const draft_effect *effect) {
     name_list parts = {0};
     for (size_t k = 0; k < effect->conditions.count; k++) {
@@ -76,8 +83,7 @@ static double centre_of(const drafting *d, const draft_block *block, const draft
             return 0;
     }
     draft_moments m = numbers_moments(number->values, d->row_count);
-    if (m.sd == 0 || (m.are_whole && m.least == 0 && m.most == 1) ||
-        (block->group && !block->is_correlated))
+    if (m.sd == 0 || number->is_switch || (block->group && !block->is_correlated))
         return 0;
     double least = block->has_intercept && is_alone(d, variable) ? 0.5 : FAR;
     return fabs(m.mean) > least * m.sd ? spell_round(m.mean, m.sd, 1) : 0;
@@ -189,7 +195,7 @@ static void find_group_reaches(drafting *d, draft_block *block) {
                 "it is constant");
             continue;
         }
-        bool is_switch = m.are_whole && m.least >= 0 && m.most == 1;
+        bool is_switch = effects_is_switch(effect);
         effect->reach = is_switch ? 1 : 1 / (is_free ? m.sd : hypot(m.mean, m.sd));
         distance = is_free && !is_switch ? hypot(distance, m.mean / m.sd) : distance;
         block->effects.items[kept++] = *effect;

@@ -269,6 +269,8 @@ draft_number numbers_evaluate(drafting *d, const formula_node *node) {
         if (isinf(number.values[i]) || (isnan(number.values[i]) && node->kind != FORMULA_NAME))
             span_fail(d->job, node->where, "this is %s in %s",
                       isinf(number.values[i]) ? "infinite" : "undefined", columns_locate(d, i));
+    draft_moments m = numbers_moments(number.values, d->row_count);
+    number.is_switch = m.are_whole && m.least >= 0 && m.most <= 1;
     number.title = number.title ? number.title : spell_source(d, node);
     number.stem =
         number.stem ? number.stem
@@ -302,6 +304,7 @@ static void add_powers(drafting *d, draft_variable *variable, const formula_node
             text_push(d->job, &d->definitions, "%s = %s;", name, power.code);
             power.code = power.stem = power.title = name;
         }
+        power.is_switch &= is_raw;
         base = k == 1 ? power : base;
         LIST_PUSH(d->job, variable->numbers, power);
     }

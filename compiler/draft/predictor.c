@@ -104,13 +104,14 @@ static const char *describe_place(const model_writer *w, draft_effects all,
 static const char *describe(const model_writer *w, const draft_effect *effect) {
     job *job = w->job;
     name_list parts = {0};
-    text product = {0};
-    for (size_t k = 0; k < effect->slopes.count; k++)
-        text_append(job, &product, "%s%s", k ? " times " : "",
-                    effect->slopes.items[k].number->title);
-    if (product.length)
-        text_push(job, &parts, "per %s of %s",
-                  effect->slopes.items->number->is_date ? "day" : "unit", text_string(&product));
+    for (size_t k = 0; k < effect->slopes.count; k++) {
+        const draft_number *number = effect->slopes.items[k].number;
+        text_push(job, &parts,
+                  number->is_switch ? "added if %s is true or 1"
+                  : number->is_date ? "per day of %s"
+                                    : "per unit of %s",
+                  number->title);
+    }
     if (effect->index)
         text_push(job, &parts, "for each %s%s%s", effect->index->title,
                   effect->has_reference ? " against " : "",
@@ -183,7 +184,7 @@ static void write_correlated(model_writer *w, const draft_block *block, name_lis
     const char *root = spell_name(d, "L_%s%s", group, w->suffix),
                *name = spell_name(d, "u_%s%s", group, w->suffix);
     const char *correlation = spell_name(d, "cor_%s%s", group, w->suffix);
-    writing_line(w, &w->priors, NULL, "cholesky_factor_corr[%zu] %s ~ lkj_corr_cholesky(2);",
+    writing_line(w, &w->priors, NULL, "cholesky_factor_corr[%zu] %s ~ lkj_corr_cholesky(1);",
                  spreads.count, root);
     writing_line(w, &w->priors, NULL,
                  "%s[%s] ~ multi_normal_cholesky(zeros_vector(%zu), diag_pre_multiply([%s]', %s));",
@@ -244,7 +245,7 @@ static void write_smooth(model_writer *w, const draft_smooth *smooth) {
     double scale = scale_of(d);
     if (by) {
         draft_moments m = numbers_moments(by->values, d->row_count);
-        scale /= m.least == 0 && m.most <= 1 && m.are_whole ? 1 : hypot(m.mean, m.sd);
+        scale /= by->is_switch ? 1 : hypot(m.mean, m.sd);
     }
     writing_comment(w, &w->priors, true,
                     "A smooth curve in %s%s%s. The data decide how much it bends.", input->title,
