@@ -58,19 +58,17 @@ def parameter_gaps(case: Path, summary: dict[str, Any]) -> dict[str, float]:
     return gaps
 
 
-def flat(values: list[Any]) -> list[float]:
-    return [x for row in values for x in (row if isinstance(row, list) else [row])]
-
-
 def worst_row(mcmcc: Path, case: Path) -> float:
     """The interval reaches two standard deviations each way."""
     words = ["--expected", "--interval", 0.9545, "--json"]
-    (ours,) = json.loads(run(mcmcc, "predict", case / "m.fit", *words))["outcomes"].values()
-    theirs = map(float, (case / "fitted.txt").read_text().split())
-    columns = (flat(ours[key]) for key in ("mean", "eti_lower", "eti_upper"))
+    outcomes = json.loads(run(mcmcc, "predict", case / "m.fit", *words))["outcomes"].values()
+    rows = [line.split() for line in (case / "fitted.txt").read_text().splitlines()]
     return max(
         2 * (peer - mean) / ((upper if peer > mean else lower) - mean)
-        for peer, mean, lower, upper in zip(theirs, *columns, strict=True)
+        for ours, theirs in zip(outcomes, zip(*rows, strict=True), strict=True)
+        for peer, mean, lower, upper in zip(
+            map(float, theirs), ours["mean"], ours["eti_lower"], ours["eti_upper"], strict=True
+        )
     )
 
 

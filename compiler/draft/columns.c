@@ -54,6 +54,18 @@ static void narrow_dot(drafting *d, const formula_node *node, bool is_taken) {
                    is_taken || (i == 0 ? node == d->formula || draft_is_call(node, "s") : has_bar));
 }
 
+/* Wait (minutes) reads as a call, and its error would be about a column named minutes. */
+static void refuse_bare_headers(const drafting *d, const formula_node *node) {
+    const header *header = &d->table.header;
+    if (node->kind == FORMULA_CALL && node->operands.count == 1 &&
+        node->operands.items[0]->kind == FORMULA_NAME &&
+        !header_best_match(header, node->operands.items[0]->text) &&
+        header_best_match(header, spell_source(d, node)))
+        span_fail(d->job, node->where, "this name goes in backticks: `%s`", spell_source(d, node));
+    for (size_t i = 0; i < node->operands.count; i++)
+        refuse_bare_headers(d, node->operands.items[i]);
+}
+
 void columns_inspect(drafting *d) {
     job *job = d->job;
     formula_nodes leaves = {0};
@@ -70,6 +82,7 @@ void columns_inspect(drafting *d) {
         is_wanted[field] = d->is_in_dot[field] =
             *header->names[field] && !header_is_row_numbers(job, &d->table.input, header, field);
     narrow_dot(d, d->formula, false);
+    refuse_bare_headers(d, d->formula);
     for (size_t i = 0; i < leaves.count; i++) {
         const formula_node *leaf = leaves.items[i];
         if (leaf->kind == FORMULA_NAME)

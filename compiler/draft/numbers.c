@@ -210,8 +210,6 @@ static _Noreturn void refuse_function(const drafting *d, const formula_node *cal
         LIST_PUSH(d->job, known, FUNCTIONS[f].name);
     if (draft_is_call(call, "poly") || draft_is_call(call, "s") || draft_is_call(call, "offset"))
         span_fail(d->job, call->where, "%s() is a term, and cannot be used here", call->text);
-    if (header_best_match(&d->table.header, spell_source(d, call)))
-        span_fail(d->job, call->where, "this name goes in backticks: `%s`", spell_source(d, call));
     if (text_place(call->text, SPLINES, COUNT_OF(SPLINES)) < COUNT_OF(SPLINES))
         span_fail(d->job, call->where, "%s() is not supported\nFor a smooth curve, write s(x).",
                   call->text);
@@ -272,9 +270,7 @@ draft_number numbers_evaluate(drafting *d, const formula_node *node) {
     draft_moments m = numbers_moments(number.values, d->row_count);
     number.is_switch = m.are_whole && m.least >= 0 && m.most <= 1;
     number.title = number.title ? number.title : spell_source(d, node);
-    number.stem =
-        number.stem ? number.stem
-                    : spell_stem(d->job, draft_is_call(node, "scale") ? number.title : number.code);
+    number.stem = number.stem ? number.stem : spell_stem(d->job, number.title);
     return number;
 }
 

@@ -9,8 +9,7 @@
  * predictor's own. The first is that of Gelman et al. (2008), and of rstanarm. */
 static const double COEFFICIENT_WIDTH = 2.5, SPREAD_WIDTH = 2;
 
-/* With nothing for the intercept, the other terms must also carry the predictor to its location. */
-static double scale_of(const drafting *d) {
+double predictor_scale(const drafting *d) {
     for (size_t e = 0; e < d->fixed.effects.count; e++)
         if (d->fixed.effects.items[e].holds_location)
             return d->outcome.scale;
@@ -18,7 +17,7 @@ static double scale_of(const drafting *d) {
 }
 
 const char *predictor_location(const model_writer *w, const draft_effect *effect, double location) {
-    double scale = COEFFICIENT_WIDTH * scale_of(w->d) * effect->reach;
+    double scale = COEFFICIENT_WIDTH * predictor_scale(w->d) * effect->reach;
     return job_format(w->job, "%s, %s", spell_number(w->d, spell_round(location, scale, 2)),
                       writing_scale(w, scale));
 }
@@ -218,7 +217,7 @@ static void write_group(model_writer *w, const draft_block *block) {
                                                     describe_place(w, block->effects, effect))
                                        : NULL;
         writing_line(w, &w->priors, comment, "%s ~ half_normal(%s);", spread,
-                     writing_scale(w, SPREAD_WIDTH * scale_of(d) * effect->reach));
+                     writing_scale(w, SPREAD_WIDTH * predictor_scale(d) * effect->reach));
         LIST_PUSH(w->job, spreads, spread);
         if (is_correlated)
             continue;
@@ -242,7 +241,7 @@ static void write_smooth(model_writer *w, const draft_smooth *smooth) {
                                            : "",
                                   w->suffix);
     const char *bend = spell_name(d, "bend_%s", stem), *name = spell_name(d, "s_%s", stem);
-    double scale = scale_of(d);
+    double scale = predictor_scale(d);
     if (by) {
         draft_moments m = numbers_moments(by->values, d->row_count);
         scale /= by->is_switch ? 1 : hypot(m.mean, m.sd);

@@ -133,7 +133,8 @@ static const char *write_counts(model_writer *w, const char *eta) {
 static const char *write_noise(model_writer *w, const char *mu) {
     const draft_outcome *y = &w->d->outcome;
     const char *sigma = add_parameter(
-        w, "sigma", job_format(w->job, "half_normal(%s)", writing_scale(w, 2 * y->scale)), NULL);
+        w, "sigma",
+        job_format(w->job, "half_normal(%s)", writing_scale(w, 2 * predictor_scale(w->d))), NULL);
     if (y->family != FAMILY_STUDENT)
         return job_format(w->job, "%s(%s, %s)", families_name(w->job, y->family), mu, sigma);
     const char *nu = spell_name(w->d, "nu");

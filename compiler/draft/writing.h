@@ -26,5 +26,7 @@ const char *writing_scale(const model_writer *w, double scale);
 
 /* predictor.c: writes the priors of one linear predictor, and lists its summands. */
 void predictor_write(model_writer *w, double location);
+/* That of the outcome or, if nothing stands for the intercept, also its distance from 0. */
+double predictor_scale(const drafting *d);
 /* The centre and the scale of a prior for what stands for the intercept, as in "4.5, 2.5". */
 const char *predictor_location(const model_writer *w, const draft_effect *effect, double location);
