@@ -112,6 +112,8 @@ static draft_column *find_column(drafting *d, name_list headers, data_kind kind,
 
 static draft_column *named_column(drafting *d, const formula_node *name, bool is_factor) {
     size_t field = columns_field(d, name);
+    if (d->kinds[field].is_blank)
+        span_fail(d->job, name->where, "this column is blank in every row");
     draft_column *column = find_column(d, text_list_of(d->job, d->table.header.names[field]),
                                        is_factor ? DATA_FACTOR : d->kinds[field].kind, name->where);
     column->is_ordered |= d->kinds[field].is_ordered;

@@ -51,7 +51,9 @@ const char *effects_title(const drafting *d, const draft_effect *effect) {
 
 void effects_leave_out(drafting *d, span where, const char *title, const char *reason) {
     span_warn(d->job, where, "'%s' is left out, since %s", title, reason);
-    text_push(d->job, &d->omissions, "'%s' is left out, since %s.", title, reason);
+    const char *sentence = job_format(d->job, "'%s' is left out, since %s.", title, reason);
+    if (!text_is_among(sentence, d->omissions))
+        LIST_PUSH(d->job, d->omissions, sentence);
 }
 
 static bool is_alone(const drafting *d, const draft_variable *variable) {

@@ -279,7 +279,7 @@ draft_number numbers_evaluate(drafting *d, const formula_node *node) {
 static void add_powers(drafting *d, draft_variable *variable, const formula_node *call) {
     const formula_node **arguments = arguments_match(d, call, "x degree ... raw");
     double degree = arguments[1] ? arguments[1]->number : 1;
-    if (degree < 1 || degree > MOST_DEGREE || degree != floor(degree))
+    if (arguments[1] && (degree < 1 || degree > MOST_DEGREE || degree != floor(degree)))
         span_fail(d->job, arguments[1]->where, "the degree must be a whole number from 1 to %d",
                   MOST_DEGREE);
     bool is_raw = arguments_truth(d, arguments[2], false);

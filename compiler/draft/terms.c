@@ -169,7 +169,9 @@ static term_sum expand_dot(drafting *d, const formula_node *dot) {
     term_sum sum = {0};
     for (size_t field = 0; field < d->table.header.count; field++) {
         formula_node name = {FORMULA_NAME, dot->where, .text = d->table.header.names[field]};
-        if (d->is_in_dot[field])
+        if (d->is_in_dot[field] && d->kinds[field].is_blank)
+            effects_leave_out(d, dot->where, name.text, "it is blank in every row");
+        else if (d->is_in_dot[field])
             add_term(d, &sum.terms, single(d, JOB_KEEP(d->job, name)));
     }
     return sum;
@@ -257,7 +259,7 @@ static void add_smooth(drafting *d, const formula_node *call) {
         add_random_smooth(d, call->where, arguments);
         return;
     }
-    if (text_place(basis, SPLINES, COUNT_OF(SPLINES)) == COUNT_OF(SPLINES))
+    if (arguments[3] && text_place(basis, SPLINES, COUNT_OF(SPLINES)) == COUNT_OF(SPLINES))
         span_fail(
             d->job, arguments[3]->where,
             "this kind of smooth is not supported\ns() is a cubic spline, or with bs = \"re\" "

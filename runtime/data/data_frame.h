@@ -36,5 +36,7 @@ header data_frame_header(job *job, const data_frame *frame);
 void data_frame_read_table(job *job, data_table *table, const data_options *options);
 void data_frame_scan(job *job, const data_frame *frame, record_visitor *visit, void *context);
 
+/* NaN is how a data frame marks a missing number. A column that is only a name has no rank. */
+bool data_frame_is_missing(const data_frame_array *array, size_t index);
 /* The levels that a frame gives its column, in order; empty if the table gives none. */
 label_set data_frame_ordered_levels(const data_table *table, const data_column *column);

@@ -14,8 +14,7 @@ typedef struct {
     char characters[NUMBER_TEXT_SIZE];
 } spelling;
 
-/* NaN is how a data frame marks a missing number. A column that is only a name has no rank. */
-static bool is_missing(const data_frame_array *array, size_t index) {
+bool data_frame_is_missing(const data_frame_array *array, size_t index) {
     if (array->shape.rank == 0)
         return true;
     cell_value value = array->values[index];
@@ -23,7 +22,7 @@ static bool is_missing(const data_frame_array *array, size_t index) {
 }
 
 static cell spell(const data_frame_array *array, size_t index, spelling *room) {
-    if (is_missing(array, index))
+    if (data_frame_is_missing(array, index))
         return (cell){"", 0};
     cell_value value = array->values[index];
     int64_t whole = value.integer;
@@ -90,7 +89,7 @@ static void read_as_text(job *job, data_column *column, const data_frame_array *
                          size_t count) {
     size_t *first_rows = JOB_ARRAY(job, size_t, array->labels.count);
     for (size_t i = 0; i < count; i++) {
-        size_t *first = array->type == MC_DATA_LABEL && !is_missing(array, i)
+        size_t *first = array->type == MC_DATA_LABEL && !data_frame_is_missing(array, i)
                             ? &first_rows[array->values[i].integer]
                             : &(size_t){0};
         if (*first) {
@@ -113,7 +112,7 @@ static _Noreturn void refuse(job *job, const data_column *column, const data_fra
 static void read_as_typed(job *job, data_column *column, const data_frame_array *array,
                           size_t count) {
     for (size_t i = 0; i < count; i++) {
-        if (is_missing(array, i)) {
+        if (data_frame_is_missing(array, i)) {
             column->values[i].integer = CELL_BLANK;
             continue;
         }

@@ -85,7 +85,7 @@ void binder_combine_columns(binder *binder, data_binding *factor) {
     data_column *whole = JOB_KEEP(job, *parts[0]);
     whole->dictionary = (label_dictionary){0};
     whole->values = JOB_BLOCK(job, cell_value, factor->row_count);
-    LIST(size_t) firsts = {0};
+    size_t *firsts = JOB_BLOCK(job, size_t, factor->row_count), seen = 0;
     text label = {0};
     for (size_t i = 0; i < factor->row_count; i++, label.length = 0) {
         size_t c = 0;
@@ -97,16 +97,17 @@ void binder_combine_columns(binder *binder, data_binding *factor) {
             continue;
         int64_t number = labels_add(job, &whole->dictionary, text_string(&label));
         whole->values[i].integer = number;
-        if ((size_t)number == firsts.count)
-            LIST_PUSH(job, firsts, i);
+        if ((size_t)number == seen)
+            firsts[seen++] = i;
         for (c = 0; c < factor->columns.count; c++)
-            if (parts[c]->values[i].integer != parts[c]->values[firsts.items[number]].integer)
+            if (parts[c]->values[i].integer != parts[c]->values[firsts[number]].integer)
                 job_fail(job,
                          "%s: error: %s also stands for other labels, in row %u\nRename a "
                          "label that has a colon.",
                          data_column_locate(job, parts[c], factor->rows[i]),
-                         cell_quoted(job, text_string(&label)), factor->rows[firsts.items[number]]);
+                         cell_quoted(job, text_string(&label)), factor->rows[firsts[number]]);
     }
+    job_block_free(job, firsts);
     factor->columns.items[0] = whole;
     factor->columns.count = 1;
 }

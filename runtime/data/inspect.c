@@ -49,6 +49,13 @@ static data_kind kind_of_labels(job *job, const data_column *column, size_t row_
                                                                              : DATA_FACTOR;
 }
 
+static bool is_all_missing(const data_frame_array *array) {
+    for (size_t i = 0; i < shape_size(&array->shape); i++)
+        if (!data_frame_is_missing(array, i))
+            return false;
+    return true;
+}
+
 typedef struct {
     const data_files *files;
     const inspected_table *table;
@@ -68,17 +75,22 @@ static void read_as_labels(job *job, void *context) {
         if (!array || (array->type == MC_DATA_LABEL && !array->labels_are_ordered))
             data_table_add_column(job, &table, field, COLUMN_LABEL);
         else if (array->type == MC_DATA_LABEL)
-            call->found[field] = (inspected_column){DATA_FACTOR, true};
+            call->found[field] = (inspected_column){DATA_FACTOR, true, is_all_missing(array)};
         else
-            call->found[field].kind = array->type == MC_DATA_DATE ? DATA_DATE : DATA_COLUMN;
+            call->found[field] =
+                (inspected_column){array->type == MC_DATA_DATE ? DATA_DATE : DATA_COLUMN, false,
+                                   is_all_missing(array)};
     }
     data_options options = call->files->options;
     options.totals = options.totals ? options.totals : TOTALS_KEEP;
     if (table.columns.count)
         data_table_read(job, &table, &options);
-    for (size_t c = 0; c < table.columns.count; c++)
-        call->found[table.columns.items[c]->field].kind =
-            kind_of_labels(job, table.columns.items[c], table.row_count);
+    for (size_t c = 0; c < table.columns.count; c++) {
+        const data_column *column = table.columns.items[c];
+        call->found[column->field] =
+            (inspected_column){kind_of_labels(job, column, table.row_count), false,
+                               column->dictionary.labels.count == 0};
+    }
 }
 
 inspected_column *inspect_columns(job *job, const data_files *files, const inspected_table *table,

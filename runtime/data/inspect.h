@@ -11,6 +11,7 @@ typedef struct {
 typedef struct {
     data_kind kind;  /* DATA_COLUMN, DATA_DATE or DATA_FACTOR. */
     bool is_ordered; /* A frame gives its levels in order. */
+    bool is_blank;   /* In every row. */
 } inspected_column;
 
 /* The only table, with its header found by these names. Loose arrays make a table for each length,

@@ -33,6 +33,7 @@ def table(mcmcc):
         b=["uvw"[i % 3] for i in rows],
         g=[i % 6 for i in rows],
         one=[7] * 48,
+        none=[""] * 48,
         twice=[2 * each for each in x],
     )
 
@@ -101,7 +102,7 @@ def logistic(r):
 # Each draws an outcome whose linear predictor is eta, plus a constant.
 DRAWS = {
     "normal": lambda r, eta: r.gauss(eta, 1),
-    "student_t": lambda r, eta: eta + r.gauss(0, 0.3) / math.sqrt(r.expovariate(1)),
+    "student_t": lambda r, eta: eta + r.gauss(0, 0.6) / math.sqrt(r.expovariate(1)),
     "lognormal": lambda r, eta: r.lognormvariate(8 + eta, 0.5),
     "gamma": lambda r, eta: r.gammavariate(5, 1e4 * math.exp(eta)),
     "beta": lambda r, eta: r.betavariate(20 * expit(eta), 20 * expit(-eta)),
@@ -205,6 +206,7 @@ def test_the_options_for_reading_apply(mcmcc):
         ("y ~ log(g)", 5, "infinite in d.csv: row 2"),
         ("y ~ log(a)", 9, "this is a factor"),
         ("y ~ x + y", 9, "this is the outcome"),
+        ("y ~ none", 5, "blank in every row"),
         ("one ~ x", 1, "has only one value"),
         ("cbind(y, g) ~ x", 7, "needs counts"),
         ("y ~ " + "(" * 500 + "x", None, "too deeply nested"),
