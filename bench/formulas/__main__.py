@@ -64,7 +64,7 @@ def worst_row(mcmcc: Path, case: Path) -> float:
     outcomes = json.loads(run(mcmcc, "predict", case / "m.fit", *words))["outcomes"].values()
     rows = [line.split() for line in (case / "fitted.txt").read_text().splitlines()]
     return max(
-        2 * (peer - mean) / ((upper if peer > mean else lower) - mean)
+        float(2 * (peer - mean) / ((upper if peer > mean else lower) - mean))
         for ours, theirs in zip(outcomes, zip(*rows, strict=True), strict=True)
         for peer, mean, lower, upper in zip(
             map(float, theirs), ours["mean"], ours["eti_lower"], ours["eti_upper"], strict=True
