@@ -119,9 +119,9 @@ typedef enum {
 
 typedef struct {
     const formula_node *whole, *node; /* The left side, and the outcome within it. */
-    const formula_node *failures, *event;
+    const formula_node *failures, *event, *entry;
     draft_column *column; /* NULL if it is an expression. */
-    draft_number number, trials, events;
+    draft_number number, trials, events, entries;
     const char *censored; /* Code, or NULL. */
     double event_count;
     label_set categories;

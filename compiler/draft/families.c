@@ -50,7 +50,7 @@ static bool has_categories(draft_family family) {
     return family == FAMILY_ORDINAL || family == FAMILY_CATEGORICAL;
 }
 
-/* cbind(successes, failures) and Surv(time, event) each have one family. */
+/* For cbind(successes, failures), Surv(time, event) and Surv(entry, time, event). */
 static void split_pair(drafting *d, draft_family family, const char *names) {
     draft_outcome *y = &d->outcome;
     const formula_node **arguments = arguments_match(d, y->whole, names);
@@ -64,6 +64,11 @@ static void split_pair(drafting *d, draft_family family, const char *names) {
     y->family = y->family == FAMILY_UNKNOWN ? family : y->family;
     y->node = arguments_unbracketed(arguments[0]);
     *(family == FAMILY_BINOMIAL ? &y->failures : &y->event) = arguments[1];
+    if (family == FAMILY_BINOMIAL || !arguments[2])
+        return;
+    y->event = arguments[2];
+    y->entry = arguments[1] ? y->node : NULL;
+    y->node = arguments[1] ? arguments_unbracketed(arguments[1]) : y->node;
 }
 
 void families_request_outcome(drafting *d) {
@@ -73,7 +78,7 @@ void families_request_outcome(drafting *d) {
     if (draft_is_call(y->whole, "cbind"))
         split_pair(d, FAMILY_BINOMIAL, "successes failures");
     else if (draft_is_call(y->whole, "Surv"))
-        split_pair(d, FAMILY_WEIBULL, "time event");
+        split_pair(d, FAMILY_WEIBULL, "time time2 event");
     else if (draft_is_operator(y->whole, "|"))
         span_fail(
             d->job, y->whole->where,
@@ -90,6 +95,8 @@ void families_request_outcome(drafting *d) {
     if (y->column)
         y->column->is_outcome = !y->failures;
     columns_request(d, y->node);
+    if (y->entry)
+        columns_request(d, y->entry);
     if (y->failures || y->event)
         columns_request(d, y->failures ? y->failures : y->event);
     if (d->columns.count == 0)
@@ -250,6 +257,17 @@ static void find_events(drafting *d) {
             censored ? "int<lower=1, upper=2>" : "int<lower=0, upper=1>";
 }
 
+static void find_entries(drafting *d) {
+    draft_outcome *y = &d->outcome;
+    y->entries = numbers_evaluate(d, y->entry);
+    for (size_t i = 0; i < d->row_count; i++)
+        if (y->entries.values[i] < 0 || y->entries.values[i] >= y->number.values[i])
+            span_fail(
+                d->job, y->entry->where,
+                "an entry must be at least 0, and before its row's time, but this is %s in %s",
+                spell_number(d, y->entries.values[i]), columns_locate(d, i));
+}
+
 static void check_categories(drafting *d, draft_moments m) {
     static const char *const RATINGS[MOST_RATINGS] = {"1", "2", "3", "4", "5", "6", "7"};
     draft_outcome *y = &d->outcome;
@@ -383,5 +401,7 @@ void families_settle(drafting *d) {
         find_trials(d);
     if (y->event)
         find_events(d);
+    if (y->entry)
+        find_entries(d);
     find_scale(d, m);
 }

@@ -216,12 +216,12 @@ static void write_categories(model_writer *w) {
         return;
     }
     text rows = {0};
-    const char *n = spell_name(w->d, "n");
     for (size_t k = 0; k < predictors.count; k++)
-        text_append(w->job, &rows, ", %s[%s]", predictors.items[k], n);
-    writing_line(w, &w->likelihood, NULL,
-                 "for (%s in 1:size(%s)) %s[%s] ~ categorical_logit([0%s]');", n, outcome, outcome,
-                 n, text_string(&rows));
+        text_append(w->job, &rows, ", %s'", predictors.items[k]);
+    const char *logits = spell_name(w->d, "logits");
+    writing_line(w, &w->likelihood, "A column for each level.",
+                 "%s = [rep_row_vector(0, size(%s))%s]';", logits, outcome, text_string(&rows));
+    writing_line(w, &w->likelihood, NULL, "%s ~ categorical_logit(%s);", outcome, logits);
 }
 
 static void write_likelihood(model_writer *w) {
@@ -235,6 +235,8 @@ static void write_likelihood(model_writer *w) {
         write_family(w, write_sum(w, y->family <= FAMILY_LOGNORMAL ? "mu" : "eta"));
     if (y->censored)
         distribution = job_format(w->job, "right_censored(%s, %s)", distribution, y->censored);
+    if (y->entry)
+        distribution = job_format(w->job, "%s T[%s, ]", distribution, y->entries.code);
     writing_line(w, &w->likelihood, NULL, "%s ~ %s;",
                  spell_operand(w->d, &y->number, BINDS_TIGHTLY), distribution);
 }

@@ -153,6 +153,22 @@ def test_censored_times_count_as_lower_bounds(mcmcc, event):
     assert scale["mean"] == pytest.approx(math.log(900), abs=3 * scale["sd"])
 
 
+def test_late_entry_does_not_lengthen_the_times(mcmcc):
+    r = random.Random(6)
+    pairs = [(r.uniform(0, 2), r.weibullvariate(1, 2)) for _ in range(400)]
+    entry, time = zip(*((start, end) for start, end in pairs if end > start), strict=True)
+    write_table(mcmcc, entry=entry, time=time, died=[1] * len(time))
+    scale = fitted(mcmcc, "Surv(entry, time, died) ~ 1")["intercept"]
+    assert scale["mean"] == pytest.approx(0, abs=3 * scale["sd"])
+
+
+def test_two_labels_with_a_blank_are_predicted(mcmcc):
+    write_table(mcmcc, answer=["N", "Y", "Y", "Y"] * 50 + [""], row=range(201))
+    fitted(mcmcc, "answer ~ 1")
+    (outcome,) = mcmcc.json("predict", "m.fit", "--expected")["outcomes"].values()
+    assert outcome["mean"][-1] == pytest.approx(0.75, abs=0.01)
+
+
 @pytest.mark.once
 def test_smooths_follow_each_level(mcmcc):
     r = random.Random(4)
