@@ -393,6 +393,8 @@ void families_settle(drafting *d) {
         y->number.code = job_format(d->job, "%s == %s", y->column->name,
                                     spell_label(d, y->categories.labels[1], y->node->where));
         y->number.binding = BINDS_LOOSELY;
+        /* A comparison cannot skip a blank, as a plain outcome does. */
+        d->drops_rows |= m.count < d->row_count;
     }
     check_support(d, m);
     if (y->failures && !y->column)

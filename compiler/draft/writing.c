@@ -297,8 +297,9 @@ static void write_heading(model_writer *w, text *model) {
     for (size_t i = 0; i < d->omissions.count; i++)
         writing_comment(w, model, false, "%s", d->omissions.items[i]);
     if (d->drops_rows)
-        writing_comment(w, model, false,
-                        "Other rows have a blank predictor, so fit this with --drop-missing.");
+        writing_comment(
+            w, model, false,
+            "Some rows have a blank where a value is needed, so fit this with --drop-missing.");
 }
 
 static void put_block(model_writer *w, text *model, const char *name, const text *lines) {

@@ -164,7 +164,8 @@ def test_late_entry_does_not_lengthen_the_times(mcmcc):
 
 def test_two_labels_with_a_blank_are_predicted(mcmcc):
     write_table(mcmcc, answer=["N", "Y", "Y", "Y"] * 50 + [""], row=range(201))
-    fitted(mcmcc, "answer ~ 1")
+    assert mcmcc.json("draft", "answer ~ 1", "d.csv")["drop_missing"]
+    fitted(mcmcc, "answer ~ 1", reading=["--drop-missing"])
     (outcome,) = mcmcc.json("predict", "m.fit", "--expected")["outcomes"].values()
     assert outcome["mean"][-1] == pytest.approx(0.75, abs=0.01)
 
