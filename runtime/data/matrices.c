@@ -15,7 +15,7 @@ static const data_binding *declared_factor(const binder *binder, const data_bind
     for (const data_binding *each = binder->bindings; each < binder->bindings + binder->count;
          each++)
         if (each->request.kind == DATA_FACTOR && each->table == matrix->table &&
-            each->columns.items[0]->field == column->field)
+            each->request.header_count <= 1 && each->columns.items[0]->field == column->field)
             return each;
     return NULL;
 }

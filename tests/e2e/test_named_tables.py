@@ -89,3 +89,10 @@ def test_a_factor_of_several_columns_has_the_combinations_that_occur(mcmcc):
     assert predicted["mean"] == pytest.approx([9, 7], abs=0.01)
     mcmcc.write("d.csv", "farm,field,y\na:b,c,1\na,b:c,2\n")
     assert "also stands for other labels" in mcmcc("check", *files, status=1).stderr
+
+
+def test_a_matrix_does_not_take_the_levels_of_a_combined_factor(mcmcc):
+    model = """data { factor plot from "farm", "field"; column matrix X from "farm"; }
+    priors { b[cols(X)] ~ normal(0, 1); u[plot] ~ normal(0, 1); }"""
+    files = mcmcc.write("m.model", model), mcmcc.write("d.csv", "farm,field\nA,1\nB,1\nB,2\n")
+    assert [each["size"] for each in mcmcc.json("check", *files)["parameters"]] == [1, 3]
