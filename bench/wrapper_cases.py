@@ -17,6 +17,12 @@ POINT |= {"mu": [-1, 0.2, 1.5], "h": [0.3, 0.6, 0.2]}
 WEIBULL = "s, exp(a + b * x[n])"
 TWO_NORMALS = "normal_lpdf(y[n] | a, s), normal_lpdf(y[n] | b, 2)"
 HAZARD = "(h[1] * fmin(time[n], 1) + h[2] * fdim(fmin(time[n], 2), 1) + h[3] * fdim(time[n], 2))"
+
+
+def up_to_20(start: str) -> str:
+    return f"log_diff_exp(lognormal_lcdf(20 | a, s), lognormal_lcdf({start} | a, s))"
+
+
 CASES = {
     "weighted": (
         "y ~ weighted(normal(a + b * x, s), weight);",
@@ -69,9 +75,8 @@ CASES = {
     ),
     "weights under censoring": (
         "time ~ right_censored(weighted(lognormal(a, s), weight), alive) T[entry, 20];",
-        """weight[n] * ((alive[n] ? log(lognormal_cdf(20 | a, s) - lognormal_cdf(time[n] | a, s))
-                                  : lognormal_lpdf(time[n] | a, s))
-                        - log(lognormal_cdf(20 | a, s) - lognormal_cdf(entry[n] | a, s)))""",
+        f"""weight[n] * ((alive[n] ? {up_to_20("time[n]")} : lognormal_lpdf(time[n] | a, s))
+                         - {up_to_20("entry[n]")})""",
     ),
     "censored on both sides": (
         "y ~ left_censored(right_censored(normal(a, s), alive), floored);",

@@ -21,6 +21,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="the cases to time (all)")
     parser.add_argument("--rows", type=int, default=2000)
+    parser.add_argument("--repeats", type=int, default=3, help="the best of these is shown")
     parser.add_argument("--engine", default="native")
     add_mcmcc_option(parser)
     options = parser.parse_args()
@@ -31,13 +32,13 @@ def main() -> None:
         (folder / "point.json").write_text(json.dumps(POINT))
         for name in options.names or CASES:
             statement, term = CASES[name]
-            own, by_hand = (
+            programs = {"m.model": wrapped(statement), "m.stan": written_out(term)}
+            times = [
                 microseconds(options.mcmcc.resolve(), folder, file, program, options.engine)
-                for file, program in {
-                    "m.model": wrapped(statement),
-                    "m.stan": written_out(term),
-                }.items()
-            )
+                for _ in range(options.repeats)
+                for file, program in programs.items()
+            ]
+            own, by_hand = min(times[::2]), min(times[1::2])
             print(f"{name:24} {own:9.2f} {by_hand:9.2f} {own / by_hand:6.2f}", flush=True)
 
 

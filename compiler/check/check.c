@@ -67,7 +67,7 @@ static ast_program *check_parsed(checker *checker, ast_program *program) {
         check_block(checker, (ast_block)block);
     factor_find_in_matrices(checker);
     scope_forget(checker, 0);
-    left_sides_name_events(checker);
+    left_sides_finish(checker);
     program->slot_count = checker->frame->slot_count;
     function_find_recursion(checker);
     rows_check(checker);

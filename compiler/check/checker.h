@@ -300,8 +300,8 @@ typedef struct {
 left_side left_side_check(checker *checker, ast_expression **node);
 /* Notes that it is an end of an interval. */
 void left_side_open(left_side side);
-/* Makes an outcome of each left side that is a comparison of data. */
-void left_sides_name_events(checker *checker);
+/* Settles what depends on the rest of the program, such as whether a comparison is an outcome. */
+void left_sides_finish(checker *checker);
 
 /* templates.c */
 /* A distribution with this density for one row. The operands follow the outcome. */

@@ -19,7 +19,10 @@ static bool is_not_global_data(const ast_expression *e, const void *unused) {
 }
 
 static bool may_vary(const ast_expression *e, const void *unused) {
-    return is_not_global_data(e, unused) && e->variable->role != VARIABLE_LOOP;
+    if (!is_not_global_data(e, unused) || e->variable->role == VARIABLE_LOOP)
+        return false;
+    const ast_variable *own = e->variable;
+    return !own->value || own->is_reassigned || walk_find(own->value, may_vary, unused);
 }
 
 static bool reads_cells(const ast_expression *e, const void *variable) {
@@ -306,9 +309,47 @@ static void name_event(void *context, const ast_statement *s) {
     *first = node_convert(checker, tilde->outcome, (*first)->type);
 }
 
-void left_sides_name_events(checker *checker) {
-    const ast_program *program = checker->program;
-    for (int block = BLOCK_LIKELIHOOD; !program->is_stan && block <= BLOCK_MODEL; block++)
+typedef struct {
+    const ast_variable *outcome;
+    bool is_found;
+} jacobian_search;
+
+static bool is_container(const ast_expression *e, const void *unused) {
+    (void)unused;
+    return e->kind == EXPRESSION_VARIABLE && ast_rank(e->type) > 0;
+}
+
+static void find_jacobian(void *context, const ast_statement *s) {
+    jacobian_search *search = context;
+    if (s->kind == STATEMENT_TARGET || s->kind == STATEMENT_JACOBIAN)
+        search->is_found |=
+            walk_find(s->value, reads_cells, search->outcome) ||
+            (!walk_find(s->value, may_vary, NULL) && walk_find(s->value, is_container, NULL));
+}
+
+static void walk_density(const ast_program *program, statement_visitor *visit, void *context) {
+    for (int block = BLOCK_TRANSFORMED_PARAMETERS; block <= BLOCK_MODEL; block++)
         for (size_t i = 0; i < program->blocks[block].count; i++)
-            walk_statements(program->blocks[block].items[i], name_event, checker);
+            walk_statements(program->blocks[block].items[i], visit, context);
+}
+
+/* A program that may add the Jacobian itself keeps its statement as written, or it would count
+ * twice. */
+static void respect_own_jacobian(void *context, const ast_statement *s) {
+    const checker *checker = context;
+    if (!s->tilde || !s->tilde->written)
+        return;
+    jacobian_search search = {s->tilde->variable, false};
+    walk_density(checker->program, find_jacobian, &search);
+    if (!search.is_found)
+        return;
+    s->tilde->variable->is_read_as_a_value = true;
+    *s->tilde = *s->tilde->written;
+}
+
+void left_sides_finish(checker *checker) {
+    if (checker->program->is_stan)
+        return;
+    walk_density(checker->program, respect_own_jacobian, checker);
+    walk_density(checker->program, name_event, checker);
 }

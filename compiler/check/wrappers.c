@@ -293,12 +293,14 @@ static size_t held_place(const ast_expression *tree) {
 }
 
 /* The tree with no weights and no censoring. */
-static ast_expression *drawn_from(checker *checker, const ast_expression *tree) {
+static const ast_expression *drawn_from(checker *checker, const ast_expression *tree) {
     while (has_fact(tree, FACT_DRAWS_INNER))
         tree = tree->operands.items[0];
+    if (!wrapper_has_fact(tree, FACT_DRAWS_INNER))
+        return tree;
     ast_expressions operands = node_list(checker, tree->operands.items, tree->operands.count);
-    if (template_is_wrapper(tree))
-        operands.items[held_place(tree)] = drawn_from(checker, operands.items[held_place(tree)]);
+    ast_expression **held = &operands.items[held_place(tree)];
+    *held = (ast_expression *)drawn_from(checker, *held);
     return template_tree(checker, tree->where, tree->function, operands);
 }
 

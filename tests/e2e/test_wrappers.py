@@ -112,6 +112,10 @@ Y, K = np.array([0.7, 0.6, 0.8]), np.array([1, 2, 3])
 SCORES = {
     "y ~ weighted(normal(z, 1), w);": stats.norm.logpdf(Y) @ [2, 0.5, 0],
     "log(y) ~ normal(z, 1);": stats.lognorm(1).logpdf(Y).sum(),
+    "log(y) ~ normal(z, 1); target += -log(y);": stats.lognorm(1).logpdf(Y).sum(),
+    "N = size(y); log(y[2:N]) ~ normal(z + log(y[1:N - 1]), 1);": stats.lognorm(1, scale=Y[:2])
+    .logpdf(Y[1:])
+    .sum(),
     "for (n in 1:size(y)) log(y[n]) ~ normal(z, 1);": stats.lognorm(1).logpdf(Y).sum(),
     "log(y) ~ weighted(right_censored(normal(z, 1), c), w);": 2 * stats.lognorm(1).logpdf(0.7)
     + 0.5 * stats.lognorm(1).logsf(0.6),
@@ -135,6 +139,26 @@ def test_rows_are_scored_on_the_scale_of_the_outcome(mcmcc, statement):
     fit(mcmcc, statement)
     assert elpd(mcmcc) == pytest.approx(SCORES[statement], abs=1e-7)
     mcmcc("simulate", "m.model", "d.csv", "--draws", 5, "--out", "s.fit")
+
+
+def test_a_row_of_no_weight_may_hold_a_placeholder(mcmcc):
+    fit(mcmcc, "y ~ weighted(lognormal(z, 1), w);", ROWS + "-99,1,0,0,1\n0,1,0,0,1\n")
+    assert elpd(mcmcc) == pytest.approx(stats.lognorm(1).logpdf(Y) @ [2, 0.5, 0])
+
+
+def test_wrappers_keep_the_methods_of_their_written_forms(mcmcc):
+    data = mcmcc.write("d.csv", table(200) + "0,0,0.5,0,0,1,1,0,0,0,0\n")
+    model = """data { factor count; column real y; column real weight; }
+               priors { tau ~ half_normal(1); u[count] ~ normal(0, tau); }
+               likelihood { y ~ weighted(normal(u[count], 1), weight); }"""
+    described = mcmcc("check", mcmcc.write("m.model", model), data).stdout
+    assert "201 rows reduced" in described
+    assert "latent Gaussian block: u" in described
+    model = """data { column real y; } priors { w ~ dirichlet([2, 2]'); mu[2] ~ normal(0, 5); }
+               likelihood { y ~ mixture(w, normal(mu[1], 1), normal(mu[2], 1)); }"""
+    data = mcmcc.write("d.csv", "y\n" + "-3\n-4\n3\n4\n3.5\n" * 5)
+    done = mcmcc("fit", mcmcc.write("m.model", model), data, "--seed", 1)
+    assert "Relabelled each draw so that mu[1] < mu[2]" in done.stdout
 
 
 def test_a_blank_outcome_under_a_function_adds_nothing(mcmcc):
