@@ -201,13 +201,9 @@ ast_expression *check_expression_in(job *caller, checker *checker, span text,
     return lone.checked;
 }
 
-static bool has_open_ends(const ast_variable *variable) {
-    return variable->is_interval_end && !variable->is_read_as_a_value && !variable->is_summarised;
-}
-
 static blank_policy blank_policy_of(const ast_variable *variable) {
     if (variable->is_interval_end)
-        return has_open_ends(variable) ? BLANKS_KEPT : BLANKS_REFUSED;
+        return BLANKS_KEPT;
     if (!variable->is_outcome)
         return BLANKS_REFUSED;
     if (!variable->is_read_as_a_value)
@@ -244,7 +240,7 @@ data_request check_data_request(const ast_variable *variable) {
         .listed_levels = {variable->listed_levels.count, variable->listed_levels.items},
         .length_name = length_name_of(variable),
         .blanks = blank_policy_of(variable),
-        .has_open_ends = has_open_ends(variable),
+        .has_open_ends = variable->is_interval_end,
         .is_for_matrix = variable->is_for_matrix,
         .is_summarised = variable->is_summarised,
         .rows_coupled_at = variable->rows_coupled_at};

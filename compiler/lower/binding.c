@@ -85,6 +85,11 @@ static bool is_in_order(ir_type type, ir_scalar x, ir_scalar y) {
     return type == IR_REAL ? x.real <= y.real : x.integer <= y.integer;
 }
 
+static bool is_open_end(const data_value *data, size_t i) {
+    return data->has_open_ends &&
+           (data->is_integer ? data->integers[i] == DATA_OPEN_END : isnan(data->reals[i]));
+}
+
 /* The same test as layout_check_bounds, made here so that it can name the file and the row. */
 static void check_bound(lowering *l, leaf part, const data_value *data, bool is_lower) {
     const ast_expression *expression = is_lower ? part.layout->lower : part.layout->upper;
@@ -99,8 +104,7 @@ static void check_bound(lowering *l, leaf part, const data_value *data, bool is_
     for (size_t i = 0, k = 0; i < count; i++, k = k + 1 == period ? 0 : k + 1) {
         ir_scalar x = evaluate_element(part.value, i), limit = evaluate_element(bound, k);
         if (is_in_order(type, is_lower ? limit : x, is_lower ? x : limit) ||
-            (data->blank && data->blank[i]) ||
-            (data->has_open_ends && (type == IR_REAL ? isnan(x.real) : x.integer == DATA_OPEN_END)))
+            (data->blank && data->blank[i]) || is_open_end(data, i))
             continue;
         const char *note = job_format(l->job, "'%s' is declared here", part.name);
         job_fail(l->job, "%s: error: the value is %s, but it must be at %s %s\n%s",
@@ -230,6 +234,25 @@ static void note_blanks(lowering *l, const ast_variable *variable, blank_policy 
     g->present = list_of(l, g->known->type, present, count - blanks);
     if (policy == BLANKS_IMPUTED)
         g->imputed = imputing_parameter(l, variable);
+}
+
+/* A summary such as mean(low) skips an open end, and nothing else can read one. */
+static void note_open_ends(lowering *l, const ast_variable *variable) {
+    global *g = &l->unit->globals[variable->slot];
+    size_t count = shape_size(&g->data->shape), kept = 0;
+    ir_scalar *present = JOB_BLOCK(l->job, ir_scalar, count + 1);
+    for (size_t i = 0; i < count; i++) {
+        if (!is_open_end(g->data, i))
+            present[kept++] = evaluate_element(g->known, i);
+        else if (variable->is_read_as_a_value)
+            job_fail(l->job,
+                     "%s: error: the blank is an open end of an interval, but the model also needs "
+                     "'%s' as a number\nGive the column to interval_censored alone or, if it is "
+                     "declared as real, within a function such as log.",
+                     data_locate(l->job, g->data, i), variable->name);
+    }
+    if (kept < count)
+        g->present = list_of(l, g->known->type, present, kept);
 }
 
 static void check_order(lowering *l, const ast_variable *variable, const data_value *data) {
@@ -386,6 +409,8 @@ void binding_read_data(unit *unit) {
         g->known = take(l, variable, shape, &next);
         if (g->data->blank_count)
             note_blanks(l, variable, requests.items[g->data - all].blanks);
+        if (g->data->has_open_ends)
+            note_open_ends(l, variable);
         if (g->data->summarised)
             g->present = list_of(l, g->known->type, g->data->summarised, g->data->summarised_count);
     }

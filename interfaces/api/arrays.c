@@ -304,6 +304,9 @@ static void add_likelihood(void *argument) {
     array_listing *list = argument;
     pointwise table = find_likelihood(list->job, list->fit);
     require_room(list, table.table->width);
+    /* A row that cannot be scored should cost only this group, so it must show now. */
+    quantity_fill(list->job, table.table, 0, 1, 1,
+                  JOB_BLOCK(list->job, double, table.table->width + 1));
     shape rows = {.rank = 1, .extents = {table.table->width}};
     const shape *first = list->outcomes.count ? &list->outcomes.items[0].shape : &rows;
     if (first->rank > 0 && first->extents[0] == rows.extents[0]) {

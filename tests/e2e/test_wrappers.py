@@ -181,6 +181,14 @@ def test_a_blank_end_is_open(mcmcc, kind, name):
     assert "Turnbull" in (mcmcc.folder / "r.html").read_text()
 
 
+def test_only_a_summary_may_read_an_open_end(mcmcc):
+    fit(mcmcc, "y ~ interval_censored(normal(z + mean(top), 1), top);")
+    assert predicted(mcmcc, "--expected") == pytest.approx([0.85] * 3)
+    (mcmcc.folder / "m.fit").rename(mcmcc.folder / "first.fit")
+    done = fit(mcmcc, "y ~ interval_censored(normal(z + top, 1), top);", fails=True)
+    assert "row 3, column 'top': error: the blank is an open end" in done.stderr
+
+
 def test_an_interval_far_in_either_tail_keeps_its_digits(mcmcc):
     model = """data { real low; real high; } parameters { real m; }
                model { low ~ interval_censored(normal(m, 1), high); }"""
@@ -287,4 +295,6 @@ def test_a_misuse_is_an_error_with_its_place(mcmcc, statement):
 def test_what_has_no_right_answer_is_refused(mcmcc):
     fit(mcmcc, "sqrt(w) ~ normal(z, 1); 1 / y ~ normal(z, 1);")
     assert "no density on its own scale at 0" in mcmcc("loo", "m.fit", status=1).stderr
+    assert "log_likelihood" in mcmcc("export", "m.fit", "--to", "netcdf", status=None).stderr
+    assert (mcmcc.folder / "m.nc").exists()
     assert "no formula" in mcmcc("predict", "m.fit", "--expected", status=1).stderr

@@ -248,6 +248,10 @@ static void draw_piece(lowering *l, density_piece *part, void *context) {
                                   : support_keep_mean(l, use, distribution_mean(l, use));
         if (place->rank)
             value_match_all(l, place, result, "the outcome", "its draw");
+        /* A column of ints may be given a continuous distribution. */
+        if (place->type == IR_INT && result->type == IR_REAL && place->rank == 0)
+            result = call_library_named(l, "round", p->term->family, &(ast_type){.base = TYPE_REAL},
+                                        &result, 1);
         value_store(l, place, result);
         if (stream)
             level_streams_leave(l, stream);
