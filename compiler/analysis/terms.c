@@ -16,7 +16,7 @@ static bool only_reshapes(const ast_expression *e) {
 }
 
 /* Draws and predictions are of ints and reals, so a tuple or a complex outcome is no subject. */
-static const ast_variable *subject_of(const ast_expression *outcome) {
+const ast_variable *term_subject_of(const ast_expression *outcome) {
     if (ast_has_parts(outcome->type))
         return NULL;
     while (outcome->kind == EXPRESSION_INDEX || only_reshapes(outcome))
@@ -30,14 +30,25 @@ static bool is_variable(const ast_expression *e, const void *unused) {
     return e->kind == EXPRESSION_VARIABLE;
 }
 
+/* Whether only sizes, single numbers among the data, and tails of fixed distributions are in it. */
+static bool is_constant(const ast_expression *e, bool is_in_tail) {
+    if (e->kind == EXPRESSION_VARIABLE)
+        return term_is_data(e->variable) && (is_in_tail || ast_is_scalar(e->type));
+    WALK_PARTS (part, e)
+        if (!walk_is_size(e) && !is_constant(part, is_in_tail || is_call(e, SUFFIX_TAIL)))
+            return false;
+    return !is_call(e, SUFFIX_DENSITY) && !function_is_call(e, SUFFIX_TARGET);
+}
+
 /* A prior is often written with the constant of its truncation taken away. */
 static const ast_expression *prior_within(const ast_expression *sum) {
     const ast_expression *e = sum;
     while (e->kind == EXPRESSION_OPERATOR && ast_is_scalar(e->type) &&
            (e->operation == OPERATOR_ADD || e->operation == OPERATOR_SUBTRACT) &&
-           !walk_find(e->operands.items[1], is_variable, NULL))
+           is_constant(e->operands.items[1], false))
         e = e->operands.items[0];
-    const ast_variable *v = is_call(e, SUFFIX_DENSITY) ? subject_of(e->operands.items[0]) : NULL;
+    const ast_variable *v =
+        is_call(e, SUFFIX_DENSITY) ? term_subject_of(e->operands.items[0]) : NULL;
     return v && v->role == VARIABLE_PARAMETER ? e : sum;
 }
 
@@ -55,7 +66,7 @@ term term_describe(job *job, const ast_statement *statement) {
         made.family = function_stem(job, made.parts.family);
         made.is_users = function_is_users(made.parts.family);
         made.drawn_count = MAX(made.parts.drawn_end, MAX(made.parts.lower, made.parts.upper) + 1);
-        made.subject = subject_of(call->operands.items[0]);
+        made.subject = term_subject_of(call->operands.items[0]);
         made.is_distribution = made.subject && is_call(call, SUFFIX_DENSITY) &&
                                (!call->is_mapped || call->is_mapped[0]);
     }
@@ -96,6 +107,16 @@ static bool is_call_of(const ast_expression *e, const void *suffix) {
     return function_is_call(e, *(const function_suffix *)suffix);
 }
 
+static bool has_columns_outside_indices(const dependencies *d, const ast_expression *e) {
+    const ast_variable *v = e->kind == EXPRESSION_VARIABLE ? e->variable : NULL;
+    if (v && v->value && !v->is_reassigned && !term_is_data(v) && !v->value->is_data)
+        return has_columns_outside_indices(d, v->value);
+    bool has = v && depends_on(dependencies_of(d, e), ON_COLUMNS);
+    for (size_t i = 0; !has && i < e->operands.count; i++)
+        has = has_columns_outside_indices(d, e->operands.items[i]);
+    return has;
+}
+
 static void list(term_lister *l, const ast_statement *s, unsigned around, bool runs_once) {
     unsigned flags = dependencies_of_statement(l->d, s, around);
     bool adds = s->kind == STATEMENT_TILDE || s->kind == STATEMENT_TARGET;
@@ -113,6 +134,10 @@ static void list(term_lister *l, const ast_statement *s, unsigned around, bool r
         made.is_likelihood = made.subject
                                  ? term_is_data(made.subject)
                                  : depends_on(flags, made.reads_parameters ? ON_SIZES : ON_COLUMNS);
+        made.only_picks =
+            !made.subject && made.value &&
+            depends_on(dependencies_of(l->d, made.value), ON_COLUMNS | ON_PARAMETERS) &&
+            !has_columns_outside_indices(l->d, made.value);
         LIST_PUSH(l->job, l->terms, made);
     }
     WALK_INNER (inner, s)
@@ -138,7 +163,7 @@ static void note_outcome(void *context, const ast_expression *e) {
     if (!is_call(e, SUFFIX_DENSITY | SUFFIX_TAIL))
         return;
     const ast_expression *operand = e->operands.items[0];
-    const ast_variable *outcome = subject_of(operand);
+    const ast_variable *outcome = term_subject_of(operand);
     if (!outcome && !(dependencies_of(l->d, operand) & ON_PARAMETERS)) {
         const ast_expression *first = walk_find(operand, is_data_container, NULL);
         outcome = first ? first->variable : NULL;

@@ -27,11 +27,14 @@ typedef struct {
     bool is_whole; /* It is a distribution that runs once, for all of the subject. */
     bool is_likelihood;
     bool reads_parameters;
+    bool only_picks; /* Its columns only index parameters, as in phi[left] - phi[right]. */
 } term;
 
 typedef LIST(term) term_list;
 
 term term_describe(job *job, const ast_statement *statement);
+/* The data or the parameter that an outcome is a part of, or NULL. */
+const ast_variable *term_subject_of(const ast_expression *outcome);
 /* Whether a distribution's outcome is all of its subject. */
 bool term_covers_subject(const term *term);
 /* NULL if the statement is none of theirs. */

@@ -201,6 +201,27 @@ ast_expression *check_expression_in(job *caller, checker *checker, span text,
     return lone.checked;
 }
 
+typedef struct {
+    checker *checker;
+    const char *name;
+    size_t parameter_count;
+    const ast_function *found;
+} template_search;
+
+static void find_template(void *argument) {
+    template_search *s = argument;
+    s->found =
+        template_find(s->checker, job_format(s->checker->job, "%s", s->name), s->parameter_count);
+}
+
+const ast_function *check_find_template(job *caller, checker *checker, const char *name,
+                                        size_t parameter_count) {
+    template_search s = {checker, name, parameter_count, NULL};
+    if (!job_run(checker->job, find_template, &s))
+        job_fail(caller, "%s", job_error(checker->job));
+    return s.found;
+}
+
 static blank_policy blank_policy_of(const ast_variable *variable) {
     if (variable->is_interval_end)
         return BLANKS_KEPT;

@@ -42,6 +42,10 @@ ast_expression *check_resolve_part(job *caller, checker *checker, const char *pa
                                    const part_request *request, const ast_type *types, size_t count,
                                    span where);
 
+/* The library's template with this name, such as _hurdle_lpdf, for a tree to point at. */
+const ast_function *check_find_template(job *caller, checker *checker, const char *name,
+                                        size_t parameter_count);
+
 /* What a variable of the data block asks of the data files. For a tuple, the caller sets the name,
  * is_integer, rank and is_matrix of each part. */
 data_request check_data_request(const ast_variable *variable);

@@ -11,8 +11,13 @@ static bool is_defined(const model_info *info, const term *term, const char *par
     return !term->is_users && library_facts(name);
 }
 
+static bool is_enumerated(const term *term) {
+    return term->parts.drawn && strcmp(term->parts.drawn->function->name, "_enumerated_lpmf") == 0;
+}
+
 const char *distribution_refusal(const model_info *info, const term *term) {
-    if (is_defined(info, term, "rng") || function_fact(term->call, FACT_REGRESSION))
+    if (is_defined(info, term, "rng") || is_enumerated(term) ||
+        function_fact(term->call, FACT_REGRESSION))
         return NULL;
     return job_format(info->job, "there is no %s_rng to draw with%s", term->family,
                       term->is_users ? "\nDefine it in the functions block." : "");

@@ -1,6 +1,7 @@
 #include "compiler/forms/predict/model_info.h"
 
 #include "compiler/analysis/guards.h"
+#include "compiler/forms/idioms/idioms.h"
 
 #include <string.h>
 
@@ -96,24 +97,96 @@ void model_info_reindex(model_info *info) {
             LIST_PUSH(info->job, info->distributions[t->subject->slot], *t);
 }
 
-model_info *model_info_new(job *job, original_model original) {
+/* With no statements yet. */
+static model_info *begin(job *job, original_model original, size_t slot_count) {
     const unit *fitted = original.plain->unit;
     model_info *made = JOB_NEW(job, model_info);
     *made = (model_info){.job = job,
                          .original = original,
                          .unit = job_copy(job, fitted, 1, sizeof *fitted),
-                         .first_clone = fitted->slot_count};
+                         .first_clone = slot_count};
     unit *copy = made->unit;
     copy->job = job;
     copy->frame_count = copy->depth = 0;
-    copy->slot_count = 2 * fitted->slot_count;
+    copy->slot_count = 2 * slot_count;
     copy->globals = JOB_ARRAY(job, global, copy->slot_count + 1);
     memcpy(copy->globals, fitted->globals, fitted->slot_count * sizeof(global));
-    for (ast_block block = BLOCK_TRANSFORMED_PARAMETERS; block <= BLOCK_MODEL; block++)
-        add_flattened(made, &copy->options.program->blocks[block]);
-    made->terms = terms_list(job, fitted->dependencies, &made->jacobian);
-    made->guards = guards_list(job, made->body);
-    made->outcomes = terms_outcomes(job, fitted->dependencies, made->body);
-    model_info_reindex(made);
     return made;
+}
+
+static bool is_among(ast_statements statements, const ast_statement *s) {
+    for (size_t i = 0; i < statements.count; i++)
+        if (statements.items[i] == s)
+            return true;
+    return false;
+}
+
+static void list_terms(model_info *info, ast_statements written_out) {
+    term_list all = terms_list(info->job, info->unit->dependencies, &info->jacobian);
+    for (size_t i = 0; i < all.count; i++)
+        if (!is_among(written_out, all.items[i].statement))
+            LIST_PUSH(info->job, info->terms, all.items[i]);
+    info->guards = guards_list(info->job, info->body);
+    info->outcomes = terms_outcomes(info->job, info->unit->dependencies, info->body);
+    model_info_reindex(info);
+}
+
+model_info *model_info_new(job *job, original_model original) {
+    model_info *made = begin(job, original, original.plain->unit->slot_count);
+    for (ast_block block = BLOCK_TRANSFORMED_PARAMETERS; block <= BLOCK_MODEL; block++)
+        add_flattened(made, &made->unit->options.program->blocks[block]);
+    list_terms(made, (ast_statements){0});
+    return made;
+}
+
+/* The bound of a hand-written truncation is in a tail, as a censored outcome is. But once its term
+ * is a distribution, it is only an argument. */
+static bool is_observed(const model_info *info, const ast_variable *variable) {
+    for (const term *t = info->terms.items; t < info->terms.items + info->terms.count; t++)
+        if (t->is_distribution ? t->subject == variable
+                               : model_info_reads_of(info, t)[variable->slot])
+            return true;
+    return false;
+}
+
+static model_info *restate(const model_info *written, bool ignores_switches) {
+    job *job = written->job;
+    unit scratch = *written->unit;
+    scratch.slot_count = written->first_clone;
+    restated_program restated =
+        idioms_restate(&scratch, written->body, written->outcomes, ignores_switches);
+    model_info *made = begin(job, written->original, restated.slot_count);
+    made->switched_off = restated.switched_off;
+    add_flattened(made, &restated.body);
+    ast_program *program = job_copy(job, scratch.options.program, 1, sizeof *program);
+    program->slot_count = restated.slot_count;
+    for (ast_block block = BLOCK_TRANSFORMED_PARAMETERS; block <= BLOCK_MODEL; block++)
+        program->blocks[block] = block == BLOCK_PRIORS ? made->body : (ast_statements){0};
+    made->unit->dependencies = dependencies_find(job, program);
+    list_terms(made, restated.written_out);
+    ast_variables candidates = made->outcomes;
+    made->outcomes = (ast_variables){0};
+    for (size_t i = 0; i < candidates.count; i++)
+        if (is_observed(made, candidates.items[i]))
+            LIST_PUSH(job, made->outcomes, candidates.items[i]);
+    return made;
+}
+
+static size_t count_terms(const model_info *info, bool is_likelihood) {
+    size_t count = 0;
+    for (size_t i = 0; i < info->terms.count; i++)
+        count += info->terms.items[i].is_likelihood == is_likelihood;
+    return count;
+}
+
+/* A fit of the prior alone still predicts, from the likelihood that its data switched off. */
+model_info *model_info_restated(job *job, original_model original) {
+    const model_info *written = model_info_new(job, original);
+    model_info *fitted = restate(written, false);
+    model_info *whole =
+        fitted->switched_off.source && !fitted->outcomes.count ? restate(written, true) : NULL;
+    fitted->switched_off = (span){0};
+    return whole && whole->outcomes.count && count_terms(whole, false) == count_terms(fitted, false)
+               ? whole
+               : fitted;
 }

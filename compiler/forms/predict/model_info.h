@@ -21,9 +21,13 @@ typedef struct {
     ast_variables outcomes;
     const bool *is_centred; /* NULL, or by slot: the parameters of centres.h. */
     span jacobian;          /* Has a place if the program adjusts the Jacobian itself. */
+    span switched_off;      /* Has a place if a test of the data skipped the likelihood. */
 } model_info;
 
+/* With the statements as they were written. */
 model_info *model_info_new(job *job, original_model original);
+/* With Stan's idioms restated; see compiler/forms/idioms/idioms.h. */
+model_info *model_info_restated(job *job, original_model original);
 /* Must follow any change to the body or the terms. */
 void model_info_reindex(model_info *info);
 

@@ -117,14 +117,33 @@ static size_t find_table(outcome_tables *all, const ast_variable *variable) {
     return all->tables.count - 1;
 }
 
+/* A term such as dot_self(phi[left] - phi[right]) is a prior: its data only pick parameters, and
+ * are neither outcomes nor columns beside one. */
+static bool is_prior_on_picks(const outcome_tables *all, const term *term) {
+    const model_info *info = all->info;
+    if (!term->only_picks || !info->outcomes.count)
+        return false;
+    const bool *needs = model_info_reads_of(info, term);
+    for (ast_block block = BLOCK_DATA; block < BLOCK_PARAMETERS; block++)
+        for (size_t i = 0; i < info->unit->declared[block].count; i++) {
+            const ast_variable *datum = info->unit->declared[block].items[i];
+            if (needs[datum->slot] && outcome_tables_has_rows(all, datum))
+                return false;
+        }
+    return !model_info_has_outcome(info, needs);
+}
+
 outcome_tables *predict_tables(job *job, original_model original) {
     outcome_tables *all = JOB_NEW(job, outcome_tables);
-    const model_info *info = all->info = model_info_new(job, original);
+    const model_info *info = all->info = model_info_restated(job, original);
     all->table_of = JOB_ARRAY(job, size_t, info->outcomes.count + 1);
+    for (size_t i = 0; i < info->outcomes.count; i++)
+        all->table_of[i] = find_table(all, info->outcomes.items[i]);
+    for (term *each = info->terms.items; each < info->terms.items + info->terms.count; each++)
+        each->is_likelihood &= !is_prior_on_picks(all, each);
     lowering *l = evaluate_begin(info->unit, (span){0});
     for (size_t i = 0; i < info->outcomes.count; i++) {
         outcome described = describe(l, info, info->outcomes.items[i]);
-        all->table_of[i] = find_table(all, info->outcomes.items[i]);
         described.first_unit = all->tables.items[all->table_of[i]].first_unit;
         LIST_PUSH(job, all->outcomes, described);
     }

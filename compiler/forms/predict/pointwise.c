@@ -142,32 +142,6 @@ static bool follows_rows(const outcome_tables *all, const row_table *rows,
            (candidate->position || candidate->axis == AXIS_ROWS);
 }
 
-static bool has_columns_outside_indices(const dependencies *d, const ast_expression *e) {
-    bool has = e->kind == EXPRESSION_VARIABLE && depends_on(dependencies_of(d, e), ON_COLUMNS);
-    for (size_t i = 0; i < e->operands.count; i++)
-        has |= has_columns_outside_indices(d, e->operands.items[i]);
-    return has;
-}
-
-/* A term such as dot_self(phi[left] - phi[right]) is a prior: its data only pick parameters, and
- * are neither outcomes nor columns beside one. */
-static bool weighs_rows(const outcome_tables *all, const term *term) {
-    const model_info *info = all->info;
-    const dependencies *d = info->unit->dependencies;
-    if (!term->is_likelihood || term->subject || !term->value || !info->outcomes.count ||
-        !depends_on(dependencies_of(d, term->value), ON_COLUMNS | ON_PARAMETERS) ||
-        has_columns_outside_indices(d, term->value))
-        return term->is_likelihood;
-    const bool *needs = model_info_reads_of(info, term);
-    for (ast_block block = BLOCK_DATA; block < BLOCK_PARAMETERS; block++)
-        for (size_t i = 0; i < info->unit->declared[block].count; i++) {
-            const ast_variable *datum = info->unit->declared[block].items[i];
-            if (needs[datum->slot] && outcome_tables_has_rows(all, datum))
-                return true;
-        }
-    return model_info_has_outcome(info, needs);
-}
-
 static term_destination find_destination(const outcome_tables *all, const term *term) {
     size_t outcome = outcome_tables_find_outcome(all->info, term->subject);
     if (outcome != SIZE_MAX)
@@ -202,12 +176,15 @@ static void number_units(adder *a, size_t count) {
 static const draw_function *by_unit(const outcome_tables *all, const latent_list *latents,
                                     bool only_counts, size_t call_count) {
     const model_info *info = all->info;
+    if (info->switched_off.source)
+        span_fail(info->job, info->switched_off,
+                  "the data switch the likelihood off, so the fit has observed nothing");
     adder a = {.query = query_begin(info, all->unit_count * (1 + (latents->count > 0)), call_count),
                .slice = model_info_slice(info),
                .only_counts = only_counts};
     for (const term *each = info->terms.items; each < info->terms.items + info->terms.count;
          each++) {
-        if (weighs_rows(all, each))
+        if (each->is_likelihood)
             want(&a, each, find_destination(all, each));
         for (size_t i = 0; i < latents->count; i++)
             if (each->subject == latents->items[i].variable)
@@ -231,8 +208,8 @@ const ir_function *pointwise_with_prior(const outcome_tables *all) {
     a.prior = ir_int(&l->b, (int64_t)all->unit_count);
     for (const term *each = info->terms.items; each < info->terms.items + info->terms.count; each++)
         want(&a, each,
-             weighs_rows(all, each) ? find_destination(all, each)
-                                    : (term_destination){.is_prior = true});
+             each->is_likelihood ? find_destination(all, each)
+                                 : (term_destination){.is_prior = true});
     number_units(&a, all->unit_count);
     slice_want_guards(&a.slice, info->guards);
     slice_cut(&a.slice, info->body);
@@ -309,7 +286,7 @@ const draw_function *predict_parts(const outcome_tables *all, density_parts *par
     adder a = {.slice = model_info_slice(info)};
     for (const term *each = info->terms.items; each < info->terms.items + info->terms.count;
          each++) {
-        if (each->is_likelihood && !with_likelihood)
+        if (each->is_likelihood && (!with_likelihood || info->switched_off.source))
             continue;
         LIST_PUSH(info->job, a.slice.roots, *each);
         LIST_PUSH(info->job, parts->parts,

@@ -1,5 +1,6 @@
 /* Independent draws from the prior. */
 #include "compiler/forms/predict/drawing.h"
+#include "compiler/forms/predict/gaussian_prior.h"
 #include "compiler/forms/predict/guarding.h"
 #include "compiler/forms/predict/predict.h"
 #include "compiler/forms/predict/simulated.h"
@@ -13,6 +14,7 @@ typedef struct {
     /* By slot: what a parameter's prior or a derived quantity reads, if any parameter is refused.
      */
     ast_variables *reads;
+    gaussian_prior *joint; /* By slot, for a parameter that is drawn all at once. */
 } prior_screening;
 
 static ast_variables reads_of(const model_info *info, ast_variable *variable) {
@@ -61,10 +63,23 @@ static void refuse_ancestors(const prior_screening *s, const ast_variable *child
     }
 }
 
+/* A joint draw takes time in the square of the elements, which a report should not wait for. */
+static const char *refusal_of(const prior_screening *s, const ast_variable *parameter,
+                              bool is_simulation, span *where) {
+    enum { MOST_SIMULATED = 4000, MOST_REPORTED = 400 };
+    const char *reason = drawing_refusal(s->info, parameter, false, where);
+    if (!reason)
+        return NULL;
+    gaussian_prior joint = s->joint[parameter->slot] =
+        gaussian_prior_find(s->info, parameter, is_simulation ? MOST_SIMULATED : MOST_REPORTED);
+    return joint.count ? NULL : joint.reason ? joint.reason : reason;
+}
+
 static prior_screening screen(const model_info *info, bool requires_all) {
     prior_screening s = {info, model_info_saved(info, BLOCK_PRIORS),
                          JOB_ARRAY(info->job, const char *, info->first_clone + 1),
-                         JOB_ARRAY(info->job, ast_variables, info->first_clone + 1)};
+                         JOB_ARRAY(info->job, ast_variables, info->first_clone + 1),
+                         JOB_ARRAY(info->job, gaussian_prior, info->first_clone + 1)};
     ast_variables refused = {0};
     for (size_t i = 0; i < s.variables.count; i++) {
         ast_variable *variable = s.variables.items[i];
@@ -72,7 +87,7 @@ static prior_screening screen(const model_info *info, bool requires_all) {
             continue;
         span where;
         const char *reason = s.reasons[variable->slot] =
-            drawing_refusal(info, variable, false, &where);
+            refusal_of(&s, variable, requires_all, &where);
         if (reason && requires_all)
             span_fail(info->job, where, "'%s' cannot be drawn from its prior: %s", variable->name,
                       reason);
@@ -140,7 +155,9 @@ const draw_function *predict_prior(const outcome_tables *all, const char **refus
             continue;
         LIST_PUSH(info->job, written, variable);
         rest.needs[variable->slot] = true;
-        if (variable->role == VARIABLE_PARAMETER)
+        if (s.joint[variable->slot].count)
+            gaussian_prior_draw(&query, variable, s.joint[variable->slot]);
+        else if (variable->role == VARIABLE_PARAMETER)
             LIST_PUSH(info->job, parameters, drawn_parameter(query.l, info, variable));
     }
     ast_statements guards = early_guards(info, &order), kept = {0};

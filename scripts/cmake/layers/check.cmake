@@ -18,8 +18,8 @@ set(layers
     compiler/passes compiler/passes/lanes compiler/passes/threads compiler/derive compiler/pipeline
     compiler/lower
     compiler/forms compiler/forms/discrete compiler/forms/conditionals compiler/forms/symmetry
-    compiler/forms/latent compiler/forms/shards compiler/forms/predict compiler/forms/priors
-    compiler/forms/pymc compiler/forms/rows compiler/model
+    compiler/forms/latent compiler/forms/shards compiler/forms/idioms compiler/forms/predict
+    compiler/forms/priors compiler/forms/pymc compiler/forms/rows compiler/model
     interfaces/api interfaces/netcdf interfaces/mpi interfaces/cli interfaces/python/native)
 
 file(GLOB_RECURSE files RELATIVE ${ROOT}
