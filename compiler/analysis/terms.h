@@ -27,7 +27,8 @@ typedef struct {
     bool is_whole; /* It is a distribution that runs once, for all of the subject. */
     bool is_likelihood;
     bool reads_parameters;
-    bool only_picks; /* Its columns only index parameters, as in phi[left] - phi[right]. */
+    bool counts_censored; /* It is for rows that the data only count, so it changes no outcome. */
+    bool only_picks;      /* Its columns only index parameters, as in phi[left] - phi[right]. */
 } term;
 
 typedef LIST(term) term_list;

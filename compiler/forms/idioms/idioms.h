@@ -1,8 +1,9 @@
 /* A program's density, restated with one distribution in each term wherever that can be proved.
  *
  * Stan programs keep sums in variables, hide terms in functions, and write truncation, censoring,
- * weights and mixtures out by hand. The restated statements add the same total to the target, and
- * give every variable the same value. Whatever fits no rule stays as it was written. */
+ * weights and mixtures out by hand. The restated statements add the same total to the target, up
+ * to a constant in a prior, and give every variable that is read the same value. Whatever fits no
+ * rule stays as it was written. */
 #pragma once
 
 #include "compiler/lower/lowering.h"
@@ -19,3 +20,7 @@ typedef struct {
  * `ignores_switches`, a branch with no `else` is taken even if the data rule it out. */
 restated_program idioms_restate(unit *unit, ast_statements body, ast_variables outcomes,
                                 bool ignores_switches);
+
+/* Whether the term is for further rows of the other's distribution, of which it is only known that
+ * they lie beyond a limit: `count * normal_lccdf(limit | mu, sigma)`. */
+bool idioms_counts_censored(unit *unit, const term *tally, const term *distribution);

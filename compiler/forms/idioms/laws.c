@@ -179,7 +179,7 @@ static law either(job *job, ast_expression *test, law yes, law no) {
 
 /* A censored row may be written with the limit in place of its outcome, as in a Tobit model. */
 static law of_branch(restater *r, ast_expression *branch, law other) {
-    interval found = tails_interval(branch);
+    tail_event found = tails_event(branch);
     if (!tails_belong_to(r->job, found, other) || found.tail->map != MAP_NONE ||
         walk_find(found.lower, may_vary, NULL) || walk_find(found.upper, may_vary, NULL))
         return laws_find(r, branch);
@@ -192,7 +192,7 @@ static law of_choice(restater *r, ast_expression *choice) {
     ast_expression *const *parts = choice->operands.items;
     law made = mixtures_find_zeros(r, choice);
     if (!made.outcome && !walk_find(parts[0], may_vary, NULL)) {
-        size_t first = tails_interval(parts[1]).tail ? 2 : 1;
+        size_t first = tails_event(parts[1]).tail ? 2 : 1;
         law sides[3];
         sides[first] = laws_find(r, parts[first]);
         sides[3 - first] = of_branch(r, parts[3 - first], sides[first]);
@@ -232,7 +232,7 @@ law laws_find(restater *r, ast_expression *term) {
         return of_choice(r, e);
     if (e->kind != EXPRESSION_CALL)
         return of_product(r, e, &weight);
-    if (tails_interval(e).tail)
+    if (tails_event(e).tail)
         return tails_censor(r, e);
     if (function_is_users(e->function))
         return of_users_call(r, e);

@@ -135,6 +135,9 @@ static void flatten(restater *r, ast_statement *s, ast_statements *out) {
 static ast_statement *with_law(restater *r, ast_statements before, span where, ast_expression *e) {
     ast_expression *seen =
         e && !walk_find(e, is_lp_call, NULL) ? sums_look_through(r, before, e) : NULL;
+    ast_expression *prior = seen ? priors_restate(r, e) : NULL;
+    if (prior)
+        return tree_term(r->job, where, prior);
     law found = seen ? laws_find(r, seen) : (law){0};
     if (!found.outcome || (found.is_plain && seen == e))
         return NULL;
@@ -341,8 +344,8 @@ static bool distribute(restater *r, const ast_variable *sum, ast_statements *bef
         sums_distribute(r, &made, sum, false);
     }
     bool is_strict = !ast_is_scalar(sum->type);
-    size_t unclear = count_unclear(r, made, first, is_strict);
-    if (unclear && unclear > count_unclear(r, *before, first, is_strict))
+    if (count_unclear(r, made, first, is_strict) &&
+        count_unclear(r, made, 0, is_strict) > count_unclear(r, *before, 0, is_strict))
         return false;
     *before = made;
     return true;

@@ -136,16 +136,21 @@ const ast_variable *laws_subject(law found);
 typedef struct {
     ast_expression *tail; /* One of its calls; NULL if the expression is no such thing. */
     ast_expression *lower, *upper;
-} interval;
+} tail_event;
 
-interval tails_interval(ast_expression *e);
+tail_event tails_event(ast_expression *e);
 /* Whether the interval's distribution is the law's. */
-bool tails_belong_to(job *job, interval found, law base);
+bool tails_belong_to(job *job, tail_event found, law base);
 /* Sets the ends of a law whose outcome is known to lie in the interval. */
-void tails_set_ends(job *job, law *censored, interval found);
+void tails_set_ends(job *job, law *censored, tail_event found);
 law tails_censor(restater *r, ast_expression *e);
 /* The law of `base` plus the addend, if that is minus the log of its probability within bounds. */
 law tails_truncate(restater *r, law base, addend constant);
+
+/* priors.c */
+
+/* A prior on differences, or on a sum_to_zero_vector, as a distribution; or NULL. */
+ast_expression *priors_restate(const restater *r, const ast_expression *term);
 
 /* mixtures.c */
 

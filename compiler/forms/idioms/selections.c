@@ -13,7 +13,7 @@ typedef struct {
     const ast_variable *position; /* Of the loop that lists them, */
     ast_expression *row;          /* and of the new one. */
     size_t store_count;
-} selector;
+} row_listing;
 
 static const ast_index *sole_index(const ast_expression *e, ast_index_kind kind) {
     return e->kind == EXPRESSION_INDEX && e->indices.count == 1 && e->indices.items->kind == kind &&
@@ -29,7 +29,7 @@ static ast_variable *transformed_datum(const ast_expression *e) {
 }
 
 /* One row's part of an expression over the selected rows, or NULL. */
-static ast_expression *of_one_row(const selector *s, ast_expression *e) {
+static ast_expression *of_one_row(const row_listing *s, ast_expression *e) {
     const ast_index *index = sole_index(e, INDEX_MANY);
     if (index && tree_same(index->first, s->selection))
         return tree_entry(s->r->job, e->operands.items[0], s->row);
@@ -53,12 +53,12 @@ static ast_expression *of_one_row(const selector *s, ast_expression *e) {
 }
 
 static void count_store(void *context, const ast_statement *statement) {
-    selector *s = context;
+    row_listing *s = context;
     WALK_STORED (variable, statement->target)
         s->store_count += variable == s->rows || variable == s->count;
 }
 
-static bool appends_row(const selector *s, ast_statements pair) {
+static bool appends_row(const row_listing *s, ast_statements pair) {
     if (pair.count != 2 || !pair.items[0]->target || !pair.items[1]->target)
         return false;
     job *job = s->r->job;
@@ -79,7 +79,7 @@ static bool may_differ_later(const ast_expression *e, const void *position) {
 }
 
 /* The tests that lead to the listing of a row, with the term in its place; or NULL. */
-static ast_statement *tests_around(const selector *s, const ast_statement *listing,
+static ast_statement *tests_around(const row_listing *s, const ast_statement *listing,
                                    ast_statement *term) {
     job *job = s->r->job;
     if (appends_row(s, listing->statements))
@@ -107,8 +107,8 @@ ast_statement *selections_as_loop(restater *r, const ast_statement *statement) {
     const ast_index *range = many ? sole_index(many->first, INDEX_RANGE) : NULL;
     if (!range || (range->first && !tree_is_number(range->first, 1)))
         return NULL;
-    selector s = {r, many->first, transformed_datum(many->first->operands.items[0]),
-                  .count = transformed_datum(range->last)};
+    row_listing s = {r, many->first, transformed_datum(many->first->operands.items[0]),
+                     .count = transformed_datum(range->last)};
     if (!s.rows || !s.count || !s.count->value || !tree_is_number(s.count->value, 0))
         return NULL;
     const ast_statement *loop = NULL;

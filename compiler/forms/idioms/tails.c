@@ -19,31 +19,31 @@ static bool have_same_distribution(job *job, const ast_expression *tail, const a
     return true;
 }
 
-static interval of_tail(ast_expression *e) {
+static tail_event of_tail(ast_expression *e) {
     if (!function_is_call(e, SUFFIX_TAIL) || e->operands.count == 0)
-        return (interval){0};
+        return (tail_event){0};
     bool is_above = strcmp(strrchr(e->function->name, '_'), "_lccdf") == 0;
-    return is_above ? (interval){e, .lower = e->operands.items[0]}
-                    : (interval){e, .upper = e->operands.items[0]};
+    return is_above ? (tail_event){e, .lower = e->operands.items[0]}
+                    : (tail_event){e, .upper = e->operands.items[0]};
 }
 
-interval tails_interval(ast_expression *e) {
+tail_event tails_event(ast_expression *e) {
     bool is_rest = tree_calls(e, "log1m_exp", 1);
     if (!is_rest && !tree_calls(e, "log_diff_exp", 2))
         return of_tail(e);
-    interval whole = of_tail(e->operands.items[0]), part = of_tail(e->operands.items[!is_rest]);
+    tail_event whole = of_tail(e->operands.items[0]), part = of_tail(e->operands.items[!is_rest]);
     if (!whole.tail || !part.tail || whole.tail->map != MAP_NONE || part.tail->map != MAP_NONE ||
         whole.tail->function != part.tail->function ||
         !have_same_distribution(NULL, whole.tail, NULL, part.tail->operands.items + 1,
                                 part.tail->operands.count - 1))
-        return (interval){0};
+        return (tail_event){0};
     if (is_rest)
-        return (interval){part.tail, part.upper, part.lower};
-    return whole.lower ? (interval){whole.tail, whole.lower, part.lower}
-                       : (interval){whole.tail, part.upper, whole.upper};
+        return (tail_event){part.tail, part.upper, part.lower};
+    return whole.lower ? (tail_event){whole.tail, whole.lower, part.lower}
+                       : (tail_event){whole.tail, part.upper, whole.upper};
 }
 
-bool tails_belong_to(job *job, interval found, law base) {
+bool tails_belong_to(job *job, tail_event found, law base) {
     return found.tail && base.outcome &&
            have_same_distribution(job, found.tail, base.tree->function, base.tree->operands.items,
                                   base.tree->operands.count);
@@ -93,7 +93,7 @@ static ast_expression *just_above(job *job, ast_expression *bound, law own) {
                                                       : tree_real(job, bound->where, 1));
 }
 
-void tails_set_ends(job *job, law *censored, interval found) {
+void tails_set_ends(job *job, law *censored, tail_event found) {
     span where = found.tail->where;
     censored->least = found.lower ? tree_as_reals(job, just_above(job, found.lower, *censored))
                                   : tree_real(job, where, -INFINITY);
@@ -102,7 +102,7 @@ void tails_set_ends(job *job, law *censored, interval found) {
 }
 
 law tails_censor(restater *r, ast_expression *e) {
-    interval found = tails_interval(e);
+    tail_event found = tails_event(e);
     ast_expression *end = found.lower ? found.lower : found.upper;
     end = end ? inlining_outcome(r, end) : NULL;
     if (!is_datum(end) || (found.lower && walk_find(found.upper, reads_parameters, NULL)))
@@ -122,7 +122,7 @@ static ast_expression *take_factor(addend *term) {
     ast_expression *product = term->value;
     if (product->kind != EXPRESSION_OPERATOR || product->operation != OPERATOR_MULTIPLY)
         return NULL;
-    size_t own = tails_interval(product->operands.items[1]).tail != NULL;
+    size_t own = tails_event(product->operands.items[1]).tail != NULL;
     const ast_expression *factor = walk_unconverted(product->operands.items[!own]);
     term->value = product->operands.items[own];
     if (factor->kind == EXPRESSION_OPERATOR && factor->operation == OPERATOR_NEGATE) {
@@ -145,7 +145,7 @@ static bool counts_outcomes(const restater *r, const ast_expression *factor, law
 }
 
 /* The constant does not itself keep a parameter within the bounds, so its declaration must. */
-static bool is_declared_within(const ast_variable *parameter, interval found) {
+static bool is_declared_within(const ast_variable *parameter, tail_event found) {
     const ast_layout *layout = parameter->layout;
     return layout && layout->constraint == CONSTRAINT_NONE &&
            (!found.lower || tree_same(found.lower, layout->lower)) &&
@@ -157,7 +157,7 @@ static bool is_declared_within(const ast_variable *parameter, interval found) {
 law tails_truncate(restater *r, law base, addend constant) {
     job *job = r->job;
     ast_expression *factor = take_factor(&constant);
-    interval found = tails_interval(constant.value);
+    tail_event found = tails_event(constant.value);
     if (!constant.is_negative || !tails_belong_to(job, found, base) || base.lower || base.upper ||
         base.is_weighted)
         return (law){0};
@@ -176,4 +176,26 @@ law tails_truncate(restater *r, law base, addend constant) {
         tree_operator(job, OPERATOR_SUBTRACT, base.value, for_each_row(job, constant.value));
     base.is_plain = false;
     return base;
+}
+
+static bool is_unsteady(const ast_expression *e, const void *unused) {
+    (void)unused;
+    return e->kind == EXPRESSION_VARIABLE &&
+           (e->variable->role == VARIABLE_LOOP || !walk_is_steady(e));
+}
+
+bool idioms_counts_censored(unit *unit, const term *tally, const term *distribution) {
+    restater r = {.job = unit->job, .unit = unit};
+    if (!tally->value || !distribution->is_distribution || !term_is_data(distribution->subject) ||
+        distribution->call->function->parts || walk_find(tally->value, is_unsteady, NULL))
+        return false;
+    addend own = {.value = (ast_expression *)tally->value};
+    const ast_expression *count = take_factor(&own);
+    tail_event found = tails_event(own.value);
+    const ast_expressions *operands = &distribution->call->operands;
+    return found.tail && found.tail->map == MAP_NONE && !own.is_negative && count &&
+           tree_evaluate(&r, count) >= 0 && (!found.lower || found.lower->is_data) &&
+           (!found.upper || found.upper->is_data) &&
+           have_same_distribution(r.job, found.tail, distribution->parts.family,
+                                  operands->items + 1, operands->count - 1);
 }

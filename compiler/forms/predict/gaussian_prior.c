@@ -29,8 +29,8 @@ static void raise_degree(degree_finder *f, const ir_node *node, int degree) {
 }
 
 static void note_effect(void *has_effect, ir_node *node) {
-    IR_EACH_WRITTEN (buffer, node)
-        *(bool *)has_effect = true;
+    for (size_t i = 0; i < node->operand_count; i++)
+        *(bool *)has_effect |= ir_writes_operand(node, i);
 }
 
 static void find_degree(void *context, ir_node *node) {

@@ -69,7 +69,7 @@ struct term_weights {
 static const term **find_weights(const model_info *info) {
     const term **firsts = JOB_ARRAY(info->job, const term *, info->unit->slot_count + 1);
     for (const term *t = info->terms.items; t < info->terms.items + info->terms.count; t++) {
-        if (t->is_distribution)
+        if (t->is_distribution || t->counts_censored)
             continue;
         const bool *needs = model_info_reads_of(info, t);
         ast_variables read = slice_index_needed(info->index);
@@ -164,6 +164,9 @@ static model_info *restate(const model_info *written, bool ignores_switches) {
         program->blocks[block] = block == BLOCK_PRIORS ? made->body : (ast_statements){0};
     made->unit->dependencies = dependencies_find(job, program);
     list_terms(made, restated.written_out);
+    for (term *t = made->terms.items; t < made->terms.items + made->terms.count; t++)
+        for (size_t i = 0; !t->is_distribution && !t->counts_censored && i < made->terms.count; i++)
+            t->counts_censored = idioms_counts_censored(made->unit, t, &made->terms.items[i]);
     ast_variables candidates = made->outcomes;
     made->outcomes = (ast_variables){0};
     for (size_t i = 0; i < candidates.count; i++)

@@ -47,7 +47,7 @@ double *outcome_tables_values(job *job, const value *known, const bool *blank) {
  * may change any. One with no parameters is nothing to the fit, but can still rule out values of an
  * outcome. If that outcome is transformed data, the term is taken for the Jacobian. */
 static bool may_change(const model_info *info, const term *other, const ast_variable *outcome) {
-    if (!other->is_likelihood || other->is_distribution)
+    if (!other->is_likelihood || other->is_distribution || other->counts_censored)
         return false;
     const bool *needs = model_info_reads_of(info, other);
     if (!other->reads_parameters)
