@@ -66,6 +66,7 @@ term term_describe(job *job, const ast_statement *statement) {
         made.family = function_stem(job, made.parts.family);
         made.is_users = function_is_users(made.parts.family);
         made.drawn_count = MAX(made.parts.drawn_end, MAX(made.parts.lower, made.parts.upper) + 1);
+        made.is_restated = !call->function->where.source;
         made.subject = term_subject_of(call->operands.items[0]);
         made.is_distribution = made.subject && is_call(call, SUFFIX_DENSITY) &&
                                (!call->is_mapped || call->is_mapped[0]);

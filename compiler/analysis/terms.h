@@ -17,6 +17,9 @@ typedef struct {
     const ast_expression *call;
     const char *family; /* The call's distribution, within any wrapper: "normal". */
     bool is_users;      /* That distribution is the user's own. */
+    /* The call was made by compiler/forms/idioms/laws.c. If it is censored, the two operands from
+     * `parts.count` on are the least and the most that the true value can be. */
+    bool is_restated;
     ast_density_parts parts;
     size_t drawn_count; /* How many of the call's operands a draw needs. */
     /* The data or the parameter that the call's first operand is a part of, or NULL. */

@@ -393,8 +393,8 @@ def test_stan_programs_with_vectors_of_outcomes(mcmcc):
 @pytest.mark.parametrize(
     ("statements", "words"),
     [
-        ("for (n in 1:N) target += 2 * normal_lpdf(y[n] | m, 1);", "not a distribution"),
-        ("y ~ normal(m, 1); target += -N * normal_lccdf(-9 | m, 1);", "not a distribution"),
+        ("for (n in 1:N) target += exp(m) * normal_lpdf(y[n] | 0, 1);", "not a distribution"),
+        ("y ~ normal(m, 1); target += -N * normal_lccdf(-9 | m, 2);", "not a distribution"),
         ("y ~ own(m);", "no own_rng"),
         ("y ~ normal(m, 1); y ~ cauchy(m, 1);", "has 2 distributions"),
         ("exp(y) ~ normal(m, 1);", "not a distribution"),

@@ -383,9 +383,11 @@ def statements(y: str, support: str, a: str, b: str) -> list[Rule]:
         Rule(f"for (i in 1:2) {row_a} for (i in 3:$N) {row_b}", f"either(place(x) < 3, {a}, {b})",
              marks=COUPLED),
         Rule(f"{y} ~ {a}; {EACH_ROW} {row_b}", f"product({a}, {b})", marks=undrawn),
-        Rule(f"{EACH_ROW} target += n[i] * {term_a};", f"weighted({a}, n)", marks=undrawn),
+        Rule(f"{EACH_ROW} target += n[i] * {term_a};", f"weighted({a}, n)", marks="whole"),
         Rule(f"{EACH_ROW} target += log_mix(p, {term_a}, {term_b});", f"mixture(p, {a}, {b})",
-             marks=undrawn),
+             marks="whole"),
+        Rule(f"{{ real @ = 0; {EACH_ROW} @ += {term_a}; target += @; }}", a,
+             marks="whole shard drop pymc"),
     ]  # fmt: skip
     special = {
         "real": [
@@ -393,7 +395,7 @@ def statements(y: str, support: str, a: str, b: str) -> list[Rule]:
             *both_ways(f"right_censored({a}, $B1)", marks="model"),
             Rule(f"{y} ~ normal_id_glm(X, $V1, beta, s);", f"normal({linear}, s)", marks="whole"),
             Rule(f"({y} - $V1) ~ normal(0, s);", "normal($V1, s)", marks=undrawn + " index"),
-            Rule(f"observe_lp({y}, $V1, s);", "normal($V1, s)", marks=undrawn + " index shard"),
+            Rule(f"observe_lp({y}, $V1, s);", "normal($V1, s)", marks="whole index shard"),
             Rule(f"{start} {y}[2:$N] ~ normal(p * {y}[1:$N - 1] + ($V1)[2:$N], s);", series,
                  marks=COUPLED + " whole"),
             Rule(f"{start} for (i in 2:$N) {y}[i] ~ normal(p * {y}[i - 1] + $v1, s);", series,

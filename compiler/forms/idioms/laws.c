@@ -282,6 +282,7 @@ ast_expression *laws_as_density(const restater *r, law found) {
     list_leaves(job, found.tree, &parts, &operands);
     parts.wrapper = parts.drawn = parts.family == found.tree->function ? NULL : found.tree;
     parts.drawn_end = operands.count;
+    parts.is_censored = found.least != NULL;
     parts.lower = found.lower ? operands.count : 0;
     parts.upper = found.upper ? operands.count + (found.lower != NULL) : 0;
     parts.count = operands.count + (found.lower != NULL) + (found.upper != NULL);

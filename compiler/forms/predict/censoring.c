@@ -17,6 +17,15 @@ typedef struct {
 
 static void mark_piece(lowering *l, density_piece *p, void *context) {
     const end_marker *m = context;
+    if (m->current->is_restated) {
+        ast_density_parts parts = m->current->parts;
+        const value *ends[END_COUNT] = {p->arguments[parts.count], p->arguments[parts.count + 1],
+                                        parts.lower ? p->arguments[parts.lower]
+                                                    : value_of(l, ir_real(&l->b, -INFINITY))};
+        for (int k = 0; k < END_COUNT; k++)
+            value_put(l, p->companions[k], NULL, value_scalar(l, ends[k], IR_REAL));
+        return;
+    }
     const value *ends = distribution_ends(l, (distribution_use){m->current, .piece = p});
     for (int k = 0; k < END_COUNT; k++)
         value_put(l, p->companions[k], NULL, value_element(l, ends, VALUES(ir_int(&l->b, k))));

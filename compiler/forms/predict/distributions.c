@@ -134,7 +134,7 @@ const value *distribution_mean(lowering *l, distribution_use use) {
 }
 
 ir_node *distribution_log_density(lowering *l, distribution_use use) {
-    if (!use.term->parts.wrapper)
+    if (!use.term->parts.wrapper && !use.term->is_restated)
         return piece_density(l, use.piece);
     part_request request = {
         .wrapper = use.term->parts.drawn, .has_outcome = true, .result.base = TYPE_REAL};
