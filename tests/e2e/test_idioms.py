@@ -247,6 +247,13 @@ CASES = {
         poisson(X, 0.3, 1).at(ZK),
         outcome="zk",
     ),
+    "hurdle in closed form": Case(
+        f"""{ROW} target += zk[n] == 0 ? log(p)
+            : log1m(p) + poisson_log_lpmf(zk[n] | mu[n]) - log1m_exp(-exp(mu[n]));""",
+        lambda x: poisson(x, 0.3, 1),
+        poisson(X, 0.3, 1).at(ZK),
+        outcome="zk",
+    ),
     "hurdle in a function": Case(
         f"{ROW} zy[n] ~ mine(mu[n], logit(p));",
         lambda x: Mixed(0.3, stats.randint(0, 1), stats.lognorm(1, scale=np.exp(x))),
@@ -344,6 +351,7 @@ NEAR_MISSES = {
     "mean changed": f"{ROW} {{ real m = b; real a = normal_lpdf(y[n] | m, 1); m = 4;"
     " target += log_mix(p, a, normal_lpdf(y[n] | m, 1)); }",
     "same share": f"{ROW} target += zy[n] == 0 ? log(p) : log(p) + lognormal_lpdf(zy[n] | b, 1);",
+    "no hurdle": f"{ROW} target += zk[n] == 0 ? log(p) : log1m(p) + poisson_lpmf(zk[n] | 2);",
     "total under 1": f"{ROW} k[n] ~ half(b);",
 }
 

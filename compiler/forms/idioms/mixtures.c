@@ -1,7 +1,7 @@
 /* Mixtures and extra zeros, written with log_mix, log_sum_exp and a test for zero.
  *
- * The two probabilities of a test for zero must be written as complements. A mixture's weights may
- * come from anywhere, so each draw checks that they add up to 1. */
+ * The two probabilities of a test for zero are mostly written as complements. Any others, and a
+ * mixture's weights, may come from anywhere, so each draw checks that they add up to 1. */
 #include "compiler/forms/idioms/restater.h"
 
 /* The log of the probability p, or of 1 - p. */
@@ -175,7 +175,7 @@ static law with_zeros(restater *r, ast_expression *at_zero, const ast_expression
                                                  TREE_LIST(job, p, base.tree))};
 }
 
-/* With `y > 0`, the other branch is for 0 alone if the distribution has nothing below that. */
+/* Whether the distribution within the wrapper has nothing below 0. */
 static bool starts_at_zero(job *job, law found) {
     const ast_function *family = found.tree->operands.items[1]->function;
     const ast_function *lower = function_is_users(family)
@@ -183,6 +183,25 @@ static bool starts_at_zero(job *job, law found) {
                                     : library_parse_part(job, function_stem(job, family), "lower");
     const ast_expression *bound = lower ? lower->body->statements.items[0]->value : NULL;
     return bound && tree_is_number(bound, 0);
+}
+
+/* Any probability at 0, and a multiple of a count's density elsewhere. */
+static law with_any_hurdle(restater *r, ast_expression *at_zero, const ast_expression *elsewhere) {
+    job *job = r->job;
+    ast_expression *log_factor = NULL;
+    law base = take_component(r, elsewhere, &log_factor);
+    if (!can_be_wrapped(base) || !base.is_plain || !is_discrete(base) || base.lower || base.upper ||
+        !log_factor || tree_reads(log_factor, laws_subject(base)) ||
+        tree_reads(at_zero, laws_subject(base)) || function_is_users(base.tree->function) ||
+        !library_facts(job_format(job, "%s_lccdf", function_stem(job, base.tree->function))))
+        return (law){0};
+    ast_expression *inner_zero = tree_copy(job, base.value);
+    inner_zero->operands.items[0] = tree_integer(job, at_zero->where, 0);
+    ast_expression *p =
+        tree_call(r, "_hurdle_chance", TREE_LIST(job, at_zero, log_factor, inner_zero));
+    p->text = "hurdle";
+    law made = {base.outcome, .tree = laws_wrap(r, "hurdle", TREE_LIST(job, p, base.tree))};
+    return starts_at_zero(job, made) ? made : (law){0};
 }
 
 law mixtures_find_zeros(restater *r, ast_expression *choice) {
@@ -195,6 +214,7 @@ law mixtures_find_zeros(restater *r, ast_expression *choice) {
         !tree_is_number(test->operands.items[1], 0))
         return (law){0};
     law found = with_zeros(r, parts[2 - is_equal], parts[1 + is_equal]);
+    found = found.outcome ? found : with_any_hurdle(r, parts[2 - is_equal], parts[1 + is_equal]);
     return tree_same(found.outcome, inlining_outcome(r, test->operands.items[0])) &&
                    (!is_above || starts_at_zero(r->job, found))
                ? found
