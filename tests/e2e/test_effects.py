@@ -103,6 +103,10 @@ def test_a_contrast_shares_the_draw_of_a_new_level(mcmcc):
     )
     new = [ROWS[0] | {"g": "new"}]
     close(drawn(mcmcc, "--contrast", "treat=0,1", "--new-levels", rows=new), [d["b.2"]])
+    assert (
+        table(mcmcc, "new.csv", "--new-levels", "--replace", 'g = x > 99 ? "B" : g')[0]["g"]
+        == "new"
+    )
 
 
 def test_a_matrix_column_and_a_non_centred_effect(mcmcc):

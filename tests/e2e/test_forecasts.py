@@ -259,7 +259,24 @@ def test_a_process_goes_with_a_recurrence(mcmcc, process):
     close(drawn(mcmcc, "--continue", "--expected", *later, rows=again), carried[N:])
 
 
-STATE = "vector[N] s; s[1] ~ normal(0, 1); s[2:] ~ normal(s[:N - 1] + b * tv[2:], 1);"
+def test_a_change_moves_a_centred_state_as_it_would_a_non_centred_one(mcmcc):
+    priors = """vector[N] v; vector[N] s; v[1] ~ normal(0, 1); s[1] ~ normal(0, 1);
+        for (t in 2:N) v[t] ~ student_t(4, r * v[t - 1] + b * tv[t], 1);
+        s[2:] ~ normal(s[:N - 1] + v[2:], 1);"""
+    d = fit(mcmcc, model("y ~ normal(s, 1);", priors), ROWS)
+    push = d["b"] * adstock(np.r_[0, TV[1:N]], d["r"]).cumsum(0)
+    close(drawn(mcmcc, "--expected", "--replace", "tv = 2 * tv"), vector(d, "s") + push)
+
+
+def test_a_change_to_a_column_of_levels_moves_their_effects(mcmcc):
+    text = """data { factor g; column real size by g; column real y; }
+        priors { b ~ normal(0, 1); u[g] ~ normal(b * (size - mean(size)), 1); }
+        likelihood { y ~ normal(u[g], 1); }"""
+    d = fit(mcmcc, text, [{"g": "ab"[i % 2], "size": i % 2, "y": y} for i, y in enumerate(Y)])
+    close(drawn(mcmcc, "--contrast", "size=0,3", "--average"), [3 * d["b"]])
+
+
+STATE = "vector[N] s; s ~ gamma(2, tv);"
 BASIS = "L = cholesky_decompose(" + COVARIANCE + ");"
 REFUSALS = [
     (

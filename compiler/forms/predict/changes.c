@@ -4,7 +4,6 @@
 
 #include "base/printable.h"
 #include "runtime/data/cell.h"
-#include "runtime/data/labels.h"
 
 #include <math.h>
 #include <string.h>
@@ -35,6 +34,7 @@ struct column_changes {
     LIST(column_change) list;
     bool *is_set, *is_read; /* By slot. */
     const data_value **results;
+    const label_dictionary *levels; /* As given to changes_apply. */
 };
 
 static const data_value *fitted_data(const column_changes *c, const ast_variable *variable) {
@@ -333,12 +333,17 @@ static void make_change(column_changes *c, const column_change *change, const ro
         option ? job_format(c->job, "%s '%s'", option->path, option->text) : variable->name);
     data->absence = NULL;
     data->table = -1;
+    const label_dictionary *all =
+        c->levels && data->levels ? &c->levels[variable->type.factor->slot] : NULL;
+    if (all && all->labels.count)
+        data->levels = JOB_KEEP(c->job, (label_set){all->labels.count, all->labels.items});
     store(c, change, data);
     c->results[variable->slot] = data;
 }
 
 void changes_apply(column_changes *changes, const data_value **values, const row_clones *clones,
-                   size_t row_count) {
+                   const label_dictionary *levels, size_t row_count) {
+    changes->levels = levels;
     const ast_variables *data = &changes->info->unit->declared[BLOCK_DATA];
     changes->results =
         job_copy(changes->job, values, changes->info->first_clone + 1, sizeof *values);

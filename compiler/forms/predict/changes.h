@@ -3,6 +3,7 @@
 #pragma once
 
 #include "compiler/forms/predict/clones.h"
+#include "runtime/data/labels.h"
 #include "runtime/predict/shown_rows.h"
 
 typedef struct column_changes column_changes;
@@ -24,9 +25,10 @@ bool changes_supply(const column_changes *changes, const ast_variable *variable)
 const ast_variable *changes_contrasted(const column_changes *changes);
 
 /* Changes the values, which are by slot. For new rows, the clones say which variables have so many
- * rows, and the fit has the rest. With no clones the values are all the fit's. */
+ * rows, and the fit has the rest. The levels are as in new_rows. With neither, the values are all
+ * the fit's. */
 void changes_apply(column_changes *changes, const data_value **values, const row_clones *clones,
-                   size_t row_count);
+                   const label_dictionary *levels, size_t row_count);
 /* Fails if a change bears on nothing that is needed. The needs are by the slots of twins. */
 void changes_require_effect(const column_changes *changes, const bool *needs);
 /* The columns that replacements have changed. */

@@ -2,6 +2,7 @@
 
 #include "compiler/forms/predict/centres.h"
 #include "compiler/forms/predict/distributions.h"
+#include "compiler/forms/predict/innovations.h"
 #include "compiler/forms/predict/joint.h"
 #include "compiler/forms/predict/level_streams.h"
 #include "compiler/forms/predict/support.h"
@@ -219,6 +220,17 @@ static void put_checksum(lowering *l, const drawing_pass *p, const density_piece
     value_end_loops(l, place->rank);
 }
 
+static const value *find_value(lowering *l, const drawing_pass *p, distribution_use use) {
+    if (p->goal == GOAL_INNOVATION)
+        return innovations_find(l, use);
+    if (centres_has(p->info, p->current->variable))
+        return centres_value(l, use);
+    if (p->current->is_moved)
+        return innovations_apply(l, use);
+    return p->goal == GOAL_DRAW ? support_keep_draw(l, p->info, use, distribution_draw(l, use))
+                                : support_keep_mean(l, use, distribution_mean(l, use));
+}
+
 static void draw_piece(lowering *l, density_piece *part, void *context) {
     const drawing_pass *p = context;
     const value *place = part->companions[PLACE];
@@ -242,10 +254,7 @@ static void draw_piece(lowering *l, density_piece *part, void *context) {
         add_bounds(l, p, &use);
         const value *keys = part->companions[KEYS];
         ir_node *stream = keys ? level_streams_enter(l, first_element(l, keys)) : NULL;
-        const value *result = centres_has(p->info, p->current->variable) ? centres_value(l, use)
-                              : p->goal == GOAL_DRAW
-                                  ? support_keep_draw(l, p->info, use, distribution_draw(l, use))
-                                  : support_keep_mean(l, use, distribution_mean(l, use));
+        const value *result = find_value(l, p, use);
         if (place->rank)
             value_match_all(l, place, result, "the outcome", "its draw");
         /* A column of ints may be given a continuous distribution. */

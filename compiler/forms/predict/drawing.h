@@ -12,7 +12,8 @@ typedef struct {
     const value *keeps;   /* NULL, or 1 at each element that is to stay as it is given. */
     const value *keys;    /* NULL, or the key of each element's own random stream. */
     const struct joint_outcome *joint; /* NULL, or how it is drawn given its first elements. */
-    bool reads_layout;                 /* Its drawing needs all that its declaration reads. */
+    bool is_moved;     /* The given values are its innovations; see innovations.h. */
+    bool reads_layout; /* Its drawing needs all that its declaration reads. */
 
     /* These are set as it is drawn. */
     const value *place, *counts;
@@ -68,7 +69,7 @@ const char *drawing_refusal(const model_info *info, const ast_variable *paramete
 void drawing_feed(query *query, drawn_list variables, ast_statements body, bool is_conditional);
 
 /* A checksum is a number that changes with the statement and with any of its arguments. */
-typedef enum { GOAL_DRAW, GOAL_MEAN, GOAL_CHECKSUM } drawing_goal;
+typedef enum { GOAL_DRAW, GOAL_MEAN, GOAL_CHECKSUM, GOAL_INNOVATION } drawing_goal;
 
 /* Fills the places, which the caller sets and no statement reads. If that of a factor has
  * a last dimension for its levels, it takes their probabilities. */

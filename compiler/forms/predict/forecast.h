@@ -30,7 +30,9 @@ typedef struct {
     drawn_list outcomes; /* The twins of the wanted ones. */
     drawn_list fed;      /* The twins of parameters and outcomes that need more values. */
     ast_statements guards;
-    bool *needs; /* By slot. */
+    bool *needs;    /* By slot. */
+    bool *is_moved; /* By the fit's slot: the parameters whose priors a change to the fitted rows
+                       moves. */
 } forecast;
 
 /* forecast_plan.c */

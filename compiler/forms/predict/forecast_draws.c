@@ -95,7 +95,7 @@ static joint_outcome *joint_of(const forecast *s, const drawn *d) {
                                     .new_count = s->added.row_count});
 }
 
-/* Without further rows nothing is drawn, and the twins only take their values. */
+/* Without further rows, the twins take the fit's values. */
 static void bind_fitted(const query *query, const forecast *s) {
     const model_info *info = s->info;
     for (ast_block block = BLOCK_DATA; block <= BLOCK_PRIORS; block++) {
@@ -108,6 +108,17 @@ static void bind_fitted(const query *query, const forecast *s) {
                 function_bind(query->l, twin, given_value(query, s, original));
         }
     }
+}
+
+/* An element with no distribution keeps its value. */
+static const value *find_innovations(query *query, const ast_variable *parameter,
+                                     const value *fitted) {
+    drawn own = drawn_own(query->info, parameter);
+    own.shape = model_info_shape(query->info, parameter);
+    own.given = fitted;
+    own.place = value_copy(query->l, fitted, NULL);
+    drawing_replicate(query, (drawn_list){&own, 1, 1}, query->info->body, GOAL_INNOVATION);
+    return own.place;
 }
 
 /* Sets `is_own` for each that has no new values from the data. */
@@ -130,7 +141,10 @@ static drawn_list feed(query *query, const forecast *s, bool *is_own) {
             is_own[g->places.items[i]] = !takes_supplied(s, d, g->reads_itself);
             d->given = given_value(query, s, original_of(s, d));
             d->joint = joint_of(s, d);
-            if (!centres_has(info, d->variable))
+            d->is_moved = s->is_moved[original_of(s, d)->slot];
+            if (d->is_moved)
+                d->given = find_innovations(query, original_of(s, d), d->given);
+            else if (!centres_has(info, d->variable))
                 d->keeps = kept_flags(s, d, !is_own[g->places.items[i]]);
         }
     }

@@ -6,7 +6,7 @@
 
 #include "compiler/forms/predict/centres.h"
 #include "compiler/forms/predict/guarding.h"
-#include "compiler/forms/predict/joint.h"
+#include "compiler/forms/predict/innovations.h"
 #include "compiler/forms/predict/replay.h"
 
 void forecast_refuse(const forecast *s, span where, const char *format, ...) {
@@ -67,6 +67,15 @@ static void screen_parameter(const forecast *s, const ast_variable *parameter) {
         forecast_refuse(s, where, "'%s' needs new values, but %s", parameter->name, reason);
 }
 
+static void screen_moved(const forecast *s, const ast_variable *parameter) {
+    if (s->request.copies || !innovations_exist(s->info, parameter))
+        forecast_refuse(
+            s, s->info->distributions[parameter->slot].items[0].statement->where,
+            "the change acts through this prior, and '%s' cannot be moved with it\n"
+            "Write '%s' in terms of parameters whose priors do not read the column, and fit again.",
+            parameter->name, parameter->name);
+}
+
 /* Returns whether it found any. */
 static bool add_fed(forecast *s) {
     const model_info *info = s->info;
@@ -77,9 +86,11 @@ static bool add_fed(forecast *s) {
             const ast_variable *twin = twin_of(s, original);
             if (!twin || !s->needs[twin->slot] || drawn_find(s->fed, twin))
                 continue;
+            if (!s->request.copies && !s->is_moved[original->slot])
+                continue;
             size_t outcome = outcome_tables_find_outcome(info, original);
             if (original->role == VARIABLE_PARAMETER)
-                screen_parameter(s, original);
+                (s->is_moved[original->slot] ? screen_moved : screen_parameter)(s, original);
             else if (outcome == SIZE_MAX || original->by.text ||
                      (s->all->outcomes.items[outcome].refusal && block == BLOCK_DATA))
                 continue;
@@ -106,6 +117,8 @@ static void plan(forecast *s) {
             (own->by.text && counts && counts[own->labels.of[0]->slot]))
             form->axes[0] = AXIS_ROWS;
     }
+    for (size_t slot = 0; slot < info->first_clone; slot++)
+        forms[slot].axes[0] |= s->is_moved[slot] ? AXIS_ROWS : AXIS_NONE;
     s->program = rerun_make(info, (rerun_request){forms, s->fitted_count, counts, &s->clones});
     s->needs = model_info_slice(info).needs;
     s->outcomes = s->fed = (drawn_list){0};
@@ -115,7 +128,7 @@ static void plan(forecast *s) {
         if (made.variable)
             LIST_PUSH(info->job, s->outcomes, made);
     }
-    while (s->request.copies && add_fed(s))
+    while (add_fed(s))
         continue;
 }
 
@@ -145,7 +158,7 @@ static void take_fitted_rows(forecast *s) {
     for (size_t i = 0; i < data->count; i++)
         s->added.values[data->items[i]->slot] = model_info_global(info, data->items[i])->data;
     if (s->request.changes)
-        changes_apply(s->request.changes, s->added.values, NULL, s->fitted_count);
+        changes_apply(s->request.changes, s->added.values, NULL, NULL, s->fitted_count);
 }
 
 static bool factorises(const ast_expression *e, const void *depth);
@@ -185,28 +198,39 @@ static void refuse_other_basis(void *context, const ast_expression *e) {
             changed->name);
 }
 
-/* On the fitted rows, whatever has a distribution of its own keeps its values. */
+static bool reads_change(const forecast *s, const term *twin) {
+    const bool *reads = reads_of(s, &(drawn){twin->subject, .distributions = {(term *)twin, 1, 1}});
+    bool reads_moved = false;
+    for (size_t slot = 0; slot < s->info->first_clone; slot++)
+        reads_moved |= s->is_moved[slot] && reads[s->info->first_clone + slot];
+    return reads_moved || forecast_find_changed(s, reads);
+}
+
+/* Returns whether it found any. The prior of a single number only takes a setting from the data. */
+static bool mark_moved(forecast *s) {
+    bool has_grown = false;
+    for (size_t i = 0; s->request.changes && i < s->program.terms.count; i++) {
+        const term *t = &s->program.terms.items[i];
+        const ast_variable *own = model_info_original(s->info, t->subject);
+        if (own->role == VARIABLE_PARAMETER && ast_rank(own->type) && !s->is_moved[own->slot] &&
+            reads_change(s, t))
+            has_grown = s->is_moved[own->slot] = true;
+    }
+    return has_grown;
+}
+
 static void screen_changes(const forecast *s) {
     const model_info *info = s->info;
-    for (const term *t = s->program.terms.items;
-         t < s->program.terms.items + s->program.terms.count; t++) {
-        drawn own = {t->subject, .distributions = {(term *)t, 1, 1}};
-        const ast_variable *original = model_info_original(info, t->subject);
-        if (!s->needs[t->subject->slot] || changes_set(s->request.changes, original))
-            continue;
-        const ast_variable *changed = forecast_find_changed(s, reads_of(s, &own));
-        if (changed && original->role == VARIABLE_PARAMETER)
-            forecast_refuse(
-                s, t->statement->where,
-                "'%s' acts through this prior, but '%s' would keep its fitted values\n"
-                "Write '%s' as its mean plus a parameter that has the mean 0, and fit again.",
-                changed->name, original->name, original->name);
-        if (changed)
+    for (size_t i = 0; i < s->program.terms.count; i++) {
+        const term *t = &s->program.terms.items[i];
+        const ast_variable *own = model_info_original(info, t->subject);
+        if (term_is_data(own) && s->needs[t->subject->slot] &&
+            !changes_set(s->request.changes, own) && reads_change(s, t))
             job_warn(
                 info->job,
                 "note: where '%s' is read it keeps its observed values, so this leaves out any "
-                "effect of '%s' through it",
-                original->name, changed->name);
+                "effect through it",
+                own->name);
     }
     slice all = drawing_slice(info, s->outcomes.items, s->outcomes.count, s->program.body);
     all.roots = (term_list){0};
@@ -308,7 +332,10 @@ const forecast *forecast_new(const outcome_tables *all, forecast_request request
     const ast_variable *column = find_column(s);
     s->fitted_count = model_info_row_count(info, column);
     s->clones = clones_make(info, (clone_request){column, s->fitted_count, NULL});
-    plan(s);
+    s->is_moved = model_info_slice(info).needs;
+    do
+        plan(s);
+    while (!request.files && mark_moved(s));
     if (request.files) {
         require_own_past(s);
         read_new_rows(s);

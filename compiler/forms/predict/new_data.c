@@ -458,7 +458,7 @@ static data_value *take_changes(new_data_reader *r, data_value *coded, size_t ro
     const data_value **by_slot = JOB_ARRAY(r->job, const data_value *, r->info->first_clone + 1);
     for (size_t i = 0; i < r->variables.count; i++)
         by_slot[r->variables.items[i]->slot] = &coded[i];
-    changes_apply(r->changes, by_slot, &r->plan->clones, row_count);
+    changes_apply(r->changes, by_slot, &r->plan->clones, r->levels, row_count);
     for (size_t i = 0; i < data->count; i++)
         if (changes_supply(r->changes, data->items[i]))
             LIST_PUSH(r->job, r->variables, data->items[i]);

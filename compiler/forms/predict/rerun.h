@@ -10,7 +10,8 @@
 #include "compiler/forms/predict/clones.h"
 
 typedef struct {
-    /* By slot, the data that get twins: containers with their axes, and ints that count rows. */
+    /* By slot, the data that get twins: containers with their axes, and ints that count rows. A
+     * parameter with an axis here gets one too. */
     const row_form *data;
     size_t row_count;           /* The fit's. */
     const size_t *level_counts; /* As in clone_request. */

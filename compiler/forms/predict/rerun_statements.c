@@ -84,8 +84,9 @@ static void declare(rerunner *r, const ast_statement *s, ast_statements *out) {
         return;
     rerun_form sized = {0}, given = rerun_expression(r, variable->value);
     ast_layout *layout = variable->layout ? follow_layout(r, variable->layout, &sized) : NULL;
-    const row_form *data =
-        variable->role == VARIABLE_DATA ? &r->request->data[variable->slot] : NULL;
+    const row_form *data = variable->role == VARIABLE_DATA || variable->role == VARIABLE_PARAMETER
+                               ? &r->request->data[variable->slot]
+                               : NULL;
     if (data)
         given.rows = *data;
     if (sized.twin || given.twin || r->apart || (data && (data->counts || rows_have_axis(data))))
