@@ -44,14 +44,6 @@ ast_expression *clone_size(const cloner *t, const ast_expression *e, const clone
     return length;
 }
 
-static ast_expression *copy_of(const cloner *t, const ast_expression *e) {
-    job *job = t->info->job;
-    ast_expression *copy = job_copy(job, e, 1, sizeof *e);
-    copy->operands.items = job_copy(job, e->operands.items, e->operands.count, sizeof copy);
-    copy->indices.items = job_copy(job, e->indices.items, e->indices.count, sizeof(ast_index));
-    return copy;
-}
-
 /* An expression's parts, and its step of the row analysis. */
 typedef struct {
     clone_form *parts;
@@ -103,7 +95,7 @@ static clone_form rebuilt(const cloner *t, const ast_expression *e, const analys
             made.poison = taken;
         if (taken == own)
             continue;
-        made.clone = made.clone ? made.clone : copy_of(t, e);
+        made.clone = made.clone ? made.clone : clones_copy_node(t->info->job, e);
         *walk_part(made.clone, i) = taken;
     }
     return made;
@@ -176,7 +168,7 @@ static clone_form of_variable(const cloner *t, const ast_expression *e) {
                                 clone_poison(t, e->where, "this carries a value from row to row")};
     clone_form made = slot->form;
     if (slot->clone) {
-        made.clone = copy_of(t, e);
+        made.clone = clones_copy_node(t->info->job, e);
         made.clone->variable = slot->clone;
     }
     return made;

@@ -24,12 +24,8 @@ static ast_statement *follow_body(cloner *t, ast_statement *s) {
 }
 
 static ast_variable *new_clone(cloner *t, const ast_variable *variable) {
-    ast_variable *clone = job_copy(t->info->job, variable, 1, sizeof *variable);
-    clone->slot += t->first_clone;
-    clone->labels = (ast_labels){0};
-    if (clone->role == VARIABLE_DERIVED)
-        clone->role = VARIABLE_LOCAL;
-    return t->slots[variable->slot].clone = clone;
+    return t->slots[variable->slot].clone =
+               clones_new_variable(t->info->job, variable, t->first_clone);
 }
 
 static ast_expression *value_of_clone(cloner *t, const ast_expression *e) {

@@ -56,6 +56,22 @@ row_clones clones_make(const model_info *info, clone_request request) {
     return made;
 }
 
+ast_expression *clones_copy_node(job *job, const ast_expression *e) {
+    ast_expression *copy = job_copy(job, e, 1, sizeof *e);
+    copy->operands.items = job_copy(job, e->operands.items, e->operands.count, sizeof copy);
+    copy->indices.items = job_copy(job, e->indices.items, e->indices.count, sizeof(ast_index));
+    return copy;
+}
+
+ast_variable *clones_new_variable(job *job, const ast_variable *variable, size_t first_clone) {
+    ast_variable *clone = job_copy(job, variable, 1, sizeof *variable);
+    clone->slot += first_clone;
+    clone->labels = (ast_labels){0};
+    if (clone->role == VARIABLE_DERIVED)
+        clone->role = VARIABLE_LOCAL;
+    return clone;
+}
+
 term_list clones_terms(job *job, const row_clones *clones) {
     term_list terms = {0};
     for (size_t i = 0; i < clones->terms.count; i++)

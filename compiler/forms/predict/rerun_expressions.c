@@ -23,14 +23,6 @@ ast_expression *rerun_value(rerunner *r, const ast_expression *e, rerun_form for
     return r->poison;
 }
 
-static ast_expression *copy_of(const rerunner *r, const ast_expression *e) {
-    job *job = r->info->job;
-    ast_expression *copy = job_copy(job, e, 1, sizeof *e);
-    copy->operands.items = job_copy(job, e->operands.items, e->operands.count, sizeof copy);
-    copy->indices.items = job_copy(job, e->indices.items, e->indices.count, sizeof(ast_index));
-    return copy;
-}
-
 static bool is_whole_number(const ast_expression *e) {
     return e->type.base == TYPE_INT && e->type.depth == 0;
 }
@@ -90,7 +82,7 @@ static rerun_form rebuilt(const rerunner *r, const ast_expression *e, const foll
         const rerun_form *part = &all->parts[i];
         if (!part->twin || (all->step.roles[i] == PART_SAMPLE && !part->is_local))
             continue;
-        made.twin = made.twin ? made.twin : copy_of(r, e);
+        made.twin = made.twin ? made.twin : clones_copy_node(r->info->job, e);
         *walk_part(made.twin, i) = part->twin;
     }
     for (int d = 0; d < ast_rank(e->type); d++)
@@ -166,7 +158,7 @@ static rerun_form of_variable(const rerunner *r, const ast_expression *e) {
     const rerun_slot *slot = &r->slots[e->variable->slot];
     rerun_form made = e->skips_blanks ? (rerun_form){0} : slot->form;
     if (slot->twin && !e->skips_blanks) {
-        made.twin = copy_of(r, e);
+        made.twin = clones_copy_node(r->info->job, e);
         made.twin->variable = slot->twin;
     }
     return made;
@@ -176,7 +168,7 @@ static rerun_form of_levels(const rerunner *r, const ast_expression *e) {
     const size_t *counts = r->request->level_counts;
     if (!counts || !counts[e->variable->slot])
         return (rerun_form){0};
-    ast_expression *count = copy_of(r, e);
+    ast_expression *count = clones_copy_node(r->info->job, e);
     count->kind = EXPRESSION_INTEGER;
     count->integer = (int64_t)counts[e->variable->slot];
     return (rerun_form){count, .rows.counts = AXIS_ROWS};

@@ -21,12 +21,8 @@ static void require_twin(rerunner *r, const ast_variable *variable, bool is_lost
 }
 
 static ast_variable *new_twin(rerunner *r, const ast_variable *variable) {
-    ast_variable *twin = job_copy(r->info->job, variable, 1, sizeof *variable);
-    twin->slot += r->slot_count;
-    twin->labels = (ast_labels){0};
-    if (twin->role == VARIABLE_DERIVED)
-        twin->role = VARIABLE_LOCAL;
-    return r->slots[variable->slot].twin = twin;
+    return r->slots[variable->slot].twin =
+               clones_new_variable(r->info->job, variable, r->slot_count);
 }
 
 static ast_expression *twin_of(rerunner *r, const ast_expression *e) {
