@@ -23,12 +23,19 @@ static bool is_written(FILE *file, bool is_durable) {
             errno == ENOSYS);
 }
 
+static int close_written(FILE *file, bool is_durable) {
+    int error = is_written(file, is_durable) ? 0 : errno ? errno : EIO;
+    return fclose(file) != 0 && !error ? errno : error;
+}
+
+int files_close(FILE *file) {
+    return file ? close_written(file, false) : errno;
+}
+
 int files_finish(FILE *file, const char *path, bool is_durable) {
     if (!file)
         return errno;
-    int error = is_written(file, is_durable) ? 0 : errno ? errno : EIO;
-    if (fclose(file) != 0 && !error)
-        error = errno;
+    int error = close_written(file, is_durable);
     if (error)
         (void)unlink(path);
     return error;

@@ -17,7 +17,9 @@ FILE *files_create(const char *path);
 /* Closes a new file, and removes it unless all of it was written. A durable one has reached the
  * disk by then. It takes the NULL of a failed open too. Returns zero, or an errno. */
 int files_finish(FILE *file, const char *path, bool is_durable);
-/* The same, and then renames it to its place. */
+/* Closes a file that was written in place, and leaves it whatever happens. Returns the same. */
+int files_close(FILE *file);
+/* As files_finish, and then renames it to its place. */
 int files_commit(FILE *file, const char *staged, const char *place, bool is_durable);
 /* Closes a new file and removes it. */
 void files_abandon(FILE *file, const char *path);

@@ -31,6 +31,23 @@ double number_round(double value, int decimals) {
     return value;
 }
 
+double number_to_digits(double value, int digits) {
+    // These powers are exact, so dividing a whole number by one rounds as reading it would.
+    static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                    1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+                                    1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+    if (!std::isfinite(value) || value == 0)
+        return value;
+    int places = digits - 1 - int(std::floor(std::log10(std::fabs(value))));
+    if (digits <= 12 && places >= 0 && places <= 22)
+        return std::rint(value * powers[places]) / powers[places];
+    char text[NUMBER_TEXT_SIZE];
+    char *end =
+        std::to_chars(text, text + sizeof text, value, std::chars_format::scientific, digits - 1).ptr;
+    number_read(text, end, &value);
+    return value;
+}
+
 const char *number_read(const char *begin, const char *end, double *value) {
     std::from_chars_result result = std::from_chars(begin, end, *value);
     return result.ec == std::errc() ? result.ptr : begin;

@@ -13,6 +13,8 @@ enum { NUMBER_TEXT_SIZE = 32 };
 char *number_write(char *out, double value);
 /* The same, but a whole number below 2^53 gets no exponent. */
 char *number_write_in_full(char *out, double value);
+/* The nearest number with so many significant digits, from 1 to 18. */
+double number_to_digits(double value, int digits);
 typedef char *number_writer(char *out, double value);
 /* Writes each value as number_write would, and then its separator. Each needs NUMBER_TEXT_SIZE
  * bytes. Whole numbers, and any that are very large or small or not finite, are left to the writer.

@@ -5,12 +5,19 @@
 
 #include <stdint.h>
 
+/* Where a model's includes are sought, besides its own folder. */
+typedef struct {
+    const char *const *folders; /* They end with NULL. */
+    const char *const *files;   /* NULL, or paths and texts in turn, which stand for the disk. */
+} include_search;
+
 typedef struct {
     const char *path;
     const char *text; /* Ends with a NUL. */
     size_t length;
     bool is_library;
-    const char *fence; /* NULL, or a folder outside which it may include nothing. */
+    const char *fence;            /* NULL, or a folder outside which it may include nothing. */
+    const include_search *search; /* It may be NULL. */
 } source;
 
 /* The bytes from begin up to end. A span with no source stands for no place. */

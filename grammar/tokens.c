@@ -174,25 +174,49 @@ static void open_text(reader *reader, span text) {
         (scanner_input){scanner_new(reader, text), {text.source, text.begin, text.begin}};
 }
 
-/* Tries beside the file that has the directive, and then beside those that included it. */
+/* Returns NULL if there is no such file. */
+static const source *try_included(reader *reader, const char *path, span where) {
+    const source *model = reader->program->source;
+    if (model->search && model->search->files) {
+        for (const char *const *file = model->search->files; *file; file += 2)
+            if (strcmp(*file, path) == 0)
+                return JOB_KEEP(reader->job,
+                                (source){.path = path, .text = file[1], .length = strlen(file[1])});
+        return NULL;
+    }
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return NULL;
+    if (model->fence && !path_is_inside(path, model->fence))
+        span_fail(reader->job, where, "a saved model may include only files in its fit folder");
+    return parse_read(reader->job, path);
+}
+
+/* Tries the include paths, then beside the file that has the directive, and then beside those that
+ * included it. As in Stan, a leading slash may stand for any of those folders. */
 static const source *read_included(reader *reader, const char *name, span where) {
     if (reader->earlier)
         return reader->earlier->sources.items[reader->program->sources.count];
-    for (int depth = reader->include_depth; depth >= 0; depth--) {
-        const char *from = reader->inputs[depth].place.source->path, *slash = strrchr(from, '/');
-        int folder = slash && name[0] != '/' ? (int)(slash - from) + 1 : 0;
-        const char *path = job_format(reader->job, "%.*s%s", folder, from, name);
-        struct stat status;
-        if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-            continue;
-        const char *fence = reader->program->source->fence;
-        if (fence && !path_is_inside(path, fence))
-            span_fail(reader->job, where, "a saved model may include only files in its fit folder");
-        return parse_read(reader->job, path);
+    const include_search *search = reader->program->source->search;
+    const char *relative = name + strspn(name, "/");
+    const source *found = NULL;
+    for (size_t i = 0; !found && search && search->folders[i]; i++)
+        found = try_included(reader, job_format(reader->job, "%s/%s", search->folders[i], relative),
+                             where);
+    for (int depth = reader->include_depth; !found && depth >= 0; depth--) {
+        const char *from = reader->inputs[depth].place.source->path;
+        int folder = (int)(path_name(from) - from);
+        found =
+            try_included(reader, job_format(reader->job, "%.*s%s", folder, from, relative), where);
     }
-    span_fail(reader->job, where,
-              "cannot read the included file '%s'\nIts path starts from the folder of this file.",
-              name);
+    if (!found && relative > name)
+        found = try_included(reader, name, where);
+    if (!found)
+        span_fail(reader->job, where,
+                  "cannot read the included file '%s'\nIts path starts from the folder of this "
+                  "file, or from one in --include-paths.",
+                  name);
+    return found;
 }
 
 static void include(reader *reader, span where) {

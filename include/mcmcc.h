@@ -65,7 +65,8 @@ enum {
     MC_SHOW_UPDATES = 16, /* Gibbs updates, even for a model so large that finding them is slow. */
     MC_SHOW_PAGE = 32,    /* A comparison or a Markov analysis also makes an HTML page. */
     MC_SHOW_DRAWS = 64,   /* A prediction gives its draws instead of their summary. */
-    MC_SHOW_BOTH = 128    /* A result also keeps its JSON; not of an export or a Markov chain. */
+    MC_SHOW_VERDICT = 4096, /* A fit's summary in text has only the verdict. */
+    MC_SHOW_BOTH = 128      /* A result also keeps its JSON; not of an export or a Markov chain. */
 };
 
 typedef struct mc_result mc_result;
@@ -175,7 +176,8 @@ typedef enum {
     MC_USE_MODE,
     MC_USE_LIKELIHOOD,
     MC_USE_SIMULATE, /* For mc_model_simulate alone. The data may lack the outcomes. */
-    MC_USE_CHECK     /* No fit. Given no data, only mc_model_describe is available. */
+    MC_USE_CHECK,    /* No fit. Given no data, only mc_model_describe is available. */
+    MC_USE_GENERATE  /* For mc_model_generate alone. */
 } mc_use;
 
 /* Only the path or the text is required; zero is the default for the rest. */
@@ -202,6 +204,13 @@ typedef struct {
     mc_listener listener;
     /* With MC_USE_MODE, makes mc_model_optimize integrate the latent values out. */
     bool marginal;
+    bool keeps_jacobian; /* With MC_USE_MODE, the mode is that of the unconstrained values. */
+
+    const char *include_paths; /* Folders in which includes are sought first, between commas. */
+    /* NULL, or a path and its text for each included file, and then NULL. No other is read. */
+    const char *const *included;
+    /* `~`, _lupdf and _lupmf leave out the terms that Stan does. Its fits cannot be saved. */
+    bool drops_constants;
 } mc_model_options;
 
 MC_API const char *mc_model_options_fault(const mc_model_options *options);
@@ -220,6 +229,9 @@ enum {
 MC_API bool mc_model_find_readings(const mc_model_options *options, const char *const *names,
                                    unsigned *readings, mc_failure **error);
 
+/* Checks syntax and types, with no data. The result's text is the JSON of `stanc --info`. */
+MC_API mc_result *mc_model_outline(const mc_model_options *options, mc_failure **error);
+
 /* The variables, with their sizes and supports, and what the compiler found. */
 MC_API const char *mc_model_describe(mc_model *model, unsigned flags, mc_failure **error);
 /* The generated C. */
@@ -233,7 +245,7 @@ MC_API size_t mc_model_dimension(const mc_model *model);
 MC_API bool mc_model_read_point(mc_model *model, const char *path, double *position,
                                 mc_failure **error);
 
-/* Every constant is kept. The gradient is that of lp_jacobian. A rejected point is an error. */
+/* The gradient is that of lp_jacobian. A rejected point is an error. */
 MC_API bool mc_model_log_density(mc_model *model, const double *position, double *lp,
                                  double *lp_jacobian, double *gradient, mc_failure **error);
 
@@ -253,6 +265,26 @@ typedef struct {
     long done, planned, divergences;
     bool counts_groups; /* Then it is the only entry, and the counts are of groups. */
 } mc_progress;
+
+/* Where one chain begins. */
+typedef struct {
+    const char *init_path;   /* NULL, or as in mc_fit_options; it may also be an R dump. */
+    double radius;           /* Other unconstrained values are drawn within it; usually 2. */
+    const char *metric_path; /* NULL, or a file of data whose inv_metric is the inverse metric. */
+} mc_start;
+
+/* With either of the last two the sampler is plain NUTS, with the given metric or else the unit. */
+typedef enum { MC_ADAPT_ALL, MC_ADAPT_STEP, MC_ADAPT_NOTHING } mc_adaptation;
+
+/* The ways of a run for one of Stan's clients. Its draws are never relabelled, and it cannot be
+ * saved. A lone chain is taken for one of several that run apart, so it is never trusted. */
+typedef struct {
+    const mc_start *starts; /* One for each chain. */
+    mc_adaptation adapts;
+    bool is_dense;       /* Metrics are read and reported as matrices, and not as diagonals. */
+    double first_step;   /* Positive. */
+    double least_accept; /* Unlike target_accept, it leaves the choice of kernel open. */
+} mc_setup;
 
 typedef struct {
     const char *sampler;           /* As for --sampler; NULL is "auto". */
@@ -283,6 +315,7 @@ typedef struct {
      * and once more with none when sampling has ended. */
     void (*progress)(void *context, const mc_progress *chains, size_t count);
     void *progress_context;
+    const mc_setup *setup; /* Usually NULL. */
 } mc_fit_options;
 
 /* Zero is not a default here: start from these. Their seed is zero, and they save nothing. */
@@ -351,6 +384,92 @@ MC_API bool mc_model_log_density_gradient(mc_model *model, const double *positio
  * interval and, for generated quantities, seed. */
 MC_API mc_fit *mc_fit_adopt(mc_model *model, const double *positions, const mc_fit_options *options,
                             mc_failure **error);
+
+/* What Stan's clients ask for. Each array that is returned belongs to the handle. */
+
+/* The Stan CSV files of one call. Any that exist are overwritten. */
+typedef struct {
+    const char *const *paths, *const *preambles; /* For each chain; whole lines of comments. */
+    const char *closing;                         /* NULL, or more of those for the end. */
+    int digits; /* Significant ones, for numbers that are not whole. Zero keeps every bit. */
+    bool omits_draws, has_unit_metric; /* For a fit. The first leaves only its warm-up. */
+} mc_csv;
+
+/* For a fit that has just run. The files record its doubts, which mc_fit_open then heeds. */
+MC_API bool mc_fit_write_csv(mc_fit *fit, const mc_csv *csv, mc_failure **error);
+/* A reason to think that the draws miss part of the posterior, or NULL past the last. */
+MC_API const char *mc_fit_doubt(const mc_fit *fit, size_t index);
+
+/* After a run with a setup, the step and the metric suit plain NUTS, whatever kernel was used. */
+typedef struct {
+    double step_size;
+    const double *inverse_metric; /* Its diagonal or, if the setup is dense, all of it. */
+    double warmup_seconds, sampling_seconds;
+} mc_chain_record;
+
+MC_API mc_chain_record mc_fit_chain_record(const mc_fit *fit, size_t chain);
+
+typedef struct {
+    const char *name;
+    double mean, mcse, sd, mad, ess_bulk, ess_tail, r_hat; /* NaN where undefined. */
+    const double *quantiles;
+} mc_statistics;
+
+/* Those of the sampler's own columns, such as lp__, and then of the others. */
+MC_API const mc_statistics *mc_fit_statistics(mc_fit *fit, const double *probabilities,
+                                              size_t probability_count, size_t *count,
+                                              mc_failure **error);
+
+/* The rest are for a model with no discrete parameters. */
+
+/* A name for each element of a position. */
+MC_API const char *const *mc_model_position_names(mc_model *model, mc_failure **error);
+/* Positions, one after another: of each row of a Stan CSV file, or of the values by name in a file
+ * of data. If is_unconstrained, they are instead that file's params_r. */
+MC_API const double *mc_model_read_positions(mc_model *model, const char *path,
+                                             bool is_unconstrained, size_t *count,
+                                             mc_failure **error);
+/* A position with a finite density and gradient. */
+MC_API const double *mc_model_find_start(mc_model *model, const mc_start *start, uint64_t seed,
+                                         mc_failure **error);
+
+/* The last position is the mode. */
+typedef struct {
+    size_t count;
+    const double *positions, *lp;
+    bool is_cut_short;
+    const char *const *problems; /* Why it is not trusted. They end with NULL. */
+} mc_climb;
+
+/* As mc_model_optimize. The start may be NULL, and the limit on steps zero. */
+MC_API const mc_climb *mc_model_climb(mc_model *model, const double *start, long most_steps,
+                                      bool keeps_path, mc_failure **error);
+
+typedef struct {
+    const double *hessian;
+    const double *positions, *log_q; /* The normal's log density, with zero at its centre. */
+} mc_normal_draws;
+
+/* Draws from the normal that has the density's curvature at a mode. */
+MC_API const mc_normal_draws *mc_model_draw_near(mc_model *model, const double *mode, size_t count,
+                                                 uint64_t seed, mc_failure **error);
+
+typedef struct {
+    size_t count;
+    const double *positions;
+    bool is_chain_at_rest; /* There is one position for every row, and the file gives the time. */
+    /* Up to seven columns that come first; the names end with NULL. NULL values are all zero. */
+    const char *const *names;
+    const double *values; /* Row after row. */
+    uint64_t seed;
+} mc_rows;
+
+/* Writes one file, with all the model's variables at each position. */
+MC_API bool mc_model_write_rows(mc_model *model, const mc_rows *rows, const mc_csv *csv,
+                                mc_failure **error);
+/* Writes one file, with the generated quantities for each row of another. */
+MC_API bool mc_model_generate(mc_model *model, const char *draws_path, uint64_t seed,
+                              const mc_csv *csv, mc_failure **error);
 
 /* One fit for each group of rows. */
 

@@ -191,7 +191,9 @@ static ast_expression *check_reduce_sum(checker *checker, const ast_expression *
     ast_expression *first = node_integer(checker, node->where, 1);
     ast_expressions arguments = LIST_OF(checker, given[1], first, last);
     LIST_PUSH_ALL(checker->job, arguments, given + 3, node->operands.count - 3);
-    return call_given(checker, node, name, arguments, REAL_TYPE);
+    ast_expression *call = call_given(checker, node, name, arguments, REAL_TYPE);
+    call->text = given[0]->text; /* It may end in _lupdf. */
+    return call;
 }
 
 static ast_expression *check_map_rect(checker *checker, const ast_expression *node) {

@@ -124,7 +124,7 @@ static void write_file(indexer *indexer, const source *file) {
     job *job = indexer->job;
     text_append(job, &indexer->out, "{\"%s\",\n\"", file->path);
     write_escaped(job, &indexer->out, file->text, file->length);
-    text_append(job, &indexer->out, "\", %zu, true, NULL},\n", file->length);
+    text_append(job, &indexer->out, "\", %zu, true, NULL, NULL},\n", file->length);
 }
 
 static int compare_definitions(const void *first, const void *second) {

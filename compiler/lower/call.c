@@ -3,8 +3,10 @@
 
 #include <string.h>
 
-const value *call_inline(lowering *l, const ast_function *function, const value **arguments) {
+static const value *inline_body(lowering *l, const ast_function *function, const value **arguments,
+                                call_manner manner) {
     call_frame *callee = function_push_frame(l, function, function->slot_count);
+    callee->manner = manner;
     for (size_t i = 0; i < function->parameters.count; i++)
         callee->slots[function->parameters.items[i]->slot] = value_settle(l, arguments[i]);
     lower_body(l, function->body);
@@ -14,8 +16,14 @@ const value *call_inline(lowering *l, const ast_function *function, const value 
     return branch_take(l, &callee->results, function->result);
 }
 
-const value *call_once(lowering *l, const ast_expression *call, const value **arguments) {
+const value *call_inline(lowering *l, const ast_function *function, const value **arguments) {
+    return inline_body(l, function, arguments, (call_manner){0});
+}
+
+const value *call_density(lowering *l, const ast_expression *call, const value **arguments,
+                          bool is_tilde) {
     const ast_function *function = call->function;
+    call_manner manner = unnormalised_manner(l, call, is_tilde);
     const char *before = l->callee;
     if (function_is_users(function))
         l->callee = NULL;
@@ -27,9 +35,14 @@ const value *call_once(lowering *l, const ast_expression *call, const value **ar
     else if (function->is_recursive && !recursion_can_inline(l, function))
         result = recursion_call(l, function, arguments);
     else
-        result = call_inline(l, function, arguments);
+        result = inline_body(l, function, arguments, manner);
+    result = unnormalised_result(l, call, manner, arguments, result);
     l->callee = before;
     return result;
+}
+
+const value *call_once(lowering *l, const ast_expression *call, const value **arguments) {
+    return call_density(l, call, arguments, false);
 }
 
 static ir_node *call_on_scalars(lowering *l, const ast_expression *call, ir_node *const *operands) {

@@ -6,7 +6,7 @@
 typedef struct {
     ir_node *sum;
     span where; /* Of the statement. */
-    bool is_negated;
+    bool is_negated, is_tilde;
     const ir_term *term;         /* NULL if the elements are not to be marked. */
     const ast_variable *outcome; /* A column with blanks to skip, or NULL. */
     const value *blanks;         /* Its mask, indexed as the outcome is. */
@@ -114,7 +114,7 @@ static void add_call(lowering *l, const addition *a, const ast_expression *call)
         ir_begin_if(&l->b, ir_unary(&l->b, IR_NOT, value_scalar(l, blanks, IR_BOOL)));
     if (a->term)
         mark_element(l, a->term, arguments, call->operands.count);
-    add_scalar(l, a, call_once(l, call, arguments)->scalar);
+    add_scalar(l, a, call_density(l, call, arguments, a->is_tilde)->scalar);
     if (a->term)
         mark_marginals(l, a->term, arguments);
     value_end_loops(l, (blanks != NULL) + (call->map == MAP_SUM));
@@ -222,7 +222,8 @@ void density_add(lowering *l, const ast_statement *statement) {
     if (l->purpose == PURPOSE_CENSUS && tilde)
         count_prior(l, tilde);
     addition a = {.sum = statement->kind == STATEMENT_JACOBIAN ? l->jacobian : l->target,
-                  .where = l->b.where};
+                  .where = l->b.where,
+                  .is_tilde = tilde != NULL};
     term own = term_describe(l->job, statement);
     if (!a.sum || is_omitted(l, &own))
         return;

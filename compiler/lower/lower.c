@@ -106,7 +106,10 @@ static void write_variables(lowering *l, const ast_variables *variables) {
 
 static size_t lower_output(unit *unit, assembly *assembly) {
     ir_argument row = {"row", IR_REAL, IR_OUTPUT, -1};
+    if (unit->options.takes_values)
+        unit->model->dimension = MAX(unit->model->dimension, unit->model->output_count);
     lowering *l = begin_draw(unit, assembly, PURPOSE_OUTPUT, "write_output", &row, 1);
+    l->row = unit->options.takes_values ? l->position : NULL;
     lower_parameters(l);
     for (ast_block block = BLOCK_PARAMETERS; block <= BLOCK_PRIORS; block++)
         write_variables(l, &unit->declared[block]);

@@ -42,6 +42,10 @@ typedef struct {
     bool is_sharded, is_follower;
     bool is_for_simulation; /* The data need hold only what is read, and there is no likelihood. */
     bool omits_priors;      /* Those on continuous parameters. */
+    bool drops_constants;   /* See unnormalised.c. */
+    /* The position is the start of an output row, which gives the parameters. Only the output
+     * function may then be called. */
+    bool takes_values;
 } lower_options;
 
 typedef LIST(data_request) request_list;

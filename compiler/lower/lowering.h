@@ -74,6 +74,13 @@ typedef struct region {
     bool has_return;
 } region;
 
+/* What decides the terms that the densities within a call leave out. See unnormalised.c. */
+typedef struct {
+    bool is_unnormalised;
+    const bool *is_fixed; /* For each argument. */
+    bool are_all_fixed;
+} call_manner;
+
 /* One inlined call, or the program's blocks. */
 typedef struct call_frame {
     struct call_frame *caller;
@@ -83,6 +90,7 @@ typedef struct call_frame {
     region *region;
     const value *result; /* When no branch lies around the return. */
     merge results;
+    call_manner manner;
 } call_frame;
 
 typedef enum {
@@ -163,6 +171,13 @@ const value *evaluate_contents(lowering *l, const value *shape, const void *cont
 /* The element at a place in the dense order of a result. */
 ir_scalar evaluate_element(const value *known, size_t element);
 
+/* unnormalised.c */
+
+call_manner unnormalised_manner(lowering *l, const ast_expression *call, bool is_tilde);
+/* Takes the terms that Stan leaves out from the result of a call. */
+const value *unnormalised_result(lowering *l, const ast_expression *call, call_manner manner,
+                                 const value **arguments, const value *whole);
+
 /* message.c */
 
 /* A check. In the formatted text, each {} stands for one of the values. */
@@ -239,6 +254,9 @@ const value *lower_call(lowering *l, const ast_expression *call);
 const value *call_mapped(lowering *l, const ast_expression *call, const value **arguments);
 /* One call of the function itself, with no vectorising. */
 const value *call_once(lowering *l, const ast_expression *call, const value **arguments);
+/* The same, where it may be the density of a `~` statement. */
+const value *call_density(lowering *l, const ast_expression *call, const value **arguments,
+                          bool is_tilde);
 const value *call_inline(lowering *l, const ast_function *function, const value **arguments);
 /* Opens the loop of a call that is mapped over its first dimension, and replaces each mapped
  * argument by its element. Returns the index. */

@@ -63,6 +63,8 @@ compiled_model *compile_model(job *job, const compile_options *options) {
         .is_follower = options->data.shard > 0,
         .is_objective = options->is_objective || options->data.shard > 0,
         .keeps_jacobian = options->keeps_jacobian,
+        .drops_constants = options->drops_constants,
+        .takes_values = options->takes_values,
         .omits_priors = options->omits_priors,
         .is_for_simulation = options->is_for_simulation,
     };

@@ -30,6 +30,7 @@ typedef struct {
     bool needs_output;       /* Whether write_output will be called. */
     /* As in lower_options. */
     bool is_objective, keeps_jacobian, omits_priors, is_for_simulation;
+    bool drops_constants, takes_values;
 } compile_options;
 
 typedef struct compiled_model compiled_model;

@@ -1,6 +1,7 @@
 #include "interfaces/api/model.h"
 
 #include "base/clock.h"
+#include "base/path.h"
 #include "base/printable.h"
 
 #include <math.h>
@@ -26,6 +27,9 @@ typedef struct {
 workspace *model_workspace(mc_model *model) {
     job *job = model->session.job;
     model_require_compiled(job, model);
+    if (model->options.use == MC_USE_GENERATE)
+        job_fail(job, "%s: error: the model was opened only to generate quantities",
+                 model->options.path);
     if (!model->work)
         model->work = model_workspace_in_job(job, model->model);
     return model->work;
@@ -61,8 +65,30 @@ static void check_names(job *job, const model *model, const char *path, json_obj
     }
 }
 
+static data_files *open_file(job *job, const char *path) {
+    data_options options = {.paths = JOB_KEEP(job, path), .path_count = 1};
+    return data_open(job, JOB_KEEP(job, options));
+}
+
+data_value model_read_array(job *job, const char *path, const char *name, int rank) {
+    data_files *file = open_file(job, path);
+    if (!data_has(file, name))
+        job_fail(job, "%s: error: the file has no '%s'", path, name);
+    return *data_bind(job, file, &(data_request){.name = name, .rank = rank}, 1);
+}
+
+static void read_by_name(job *job, mc_model *model, const char *path, bool requires_all,
+                         double *position, int64_t *discrete) {
+    compiled_unconstrain(job, model->compiled, open_file(job, path), requires_all, position,
+                         discrete);
+}
+
 static void read_values(job *job, mc_model *model, const char *path, bool requires_all,
                         double *position, int64_t *discrete) {
+    if (path_has_ending(path, ".R") || path_has_ending(path, ".rdump")) {
+        read_by_name(job, model, path, requires_all, position, discrete);
+        return;
+    }
     json_object *point = document_read(job, path);
     if (json_object_is_type(point, json_type_array)) {
         read_unconstrained(job, model->model, path, point, position);
@@ -74,8 +100,7 @@ static void read_values(job *job, mc_model *model, const char *path, bool requir
                  "by name",
                  path);
     check_names(job, model->model, path, point);
-    data_files *values = data_open(job, &(data_options){.paths = &path, .path_count = 1});
-    compiled_unconstrain(job, model->compiled, values, requires_all, position, discrete);
+    read_by_name(job, model, path, requires_all, position, discrete);
 }
 
 double *model_read_start(job *job, mc_model *model, const char *path, int64_t *discrete) {
@@ -86,14 +111,16 @@ double *model_read_start(job *job, mc_model *model, const char *path, int64_t *d
     return position;
 }
 
-static void read_point(void *argument) {
-    const point_reading *call = argument;
-    mc_model *model = call->model;
-    job *job = model->session.job;
+void model_read_point(job *job, mc_model *model, const char *path, double *position) {
     workspace *work = model_workspace(model);
     int64_t *discrete = JOB_ARRAY(job, int64_t, model->model->discrete_count);
-    read_values(job, model, call->path, true, call->position, discrete);
+    read_values(job, model, path, true, position, discrete);
     compiled_set_discrete(work, discrete);
+}
+
+static void read_point(void *argument) {
+    const point_reading *call = argument;
+    model_read_point(call->model->session.job, call->model, call->path, call->position);
 }
 
 bool mc_model_read_point(mc_model *model, const char *path, double *position, mc_failure **error) {

@@ -114,7 +114,8 @@ static void summarise(void *argument) {
         call->result = document_text(job, document);
     } else {
         table_style style = {call->flags & MC_SHOW_COLOUR, call->flags & MC_SHOW_ALL_ROWS};
-        call->result = fit_as_text(job, fit, style);
+        call->result =
+            (call->flags & MC_SHOW_VERDICT ? fit_verdict_as_text : fit_as_text)(job, fit, style);
         if (call->flags & MC_SHOW_MIXING)
             call->result = job_format(job, "%s\n\n%s", call->result, mixing_as_text(job, fit));
     }

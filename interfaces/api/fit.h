@@ -16,7 +16,13 @@ struct mc_fit {
     json_object *settings;
     folder_copies copies;
     stan_csv_header header;
+    long warmup; /* As the options gave it. */
+    size_t threads;
+    bool has_setup;
 };
+
+/* Its folder could not say how to resume it, or how to open its model again. */
+#define FIT_UNSAVEABLE "a fit with a setup, or with constants dropped, cannot be saved"
 
 /* Where the fit is saved or was read from, if anywhere. */
 const char *fit_path(const mc_fit *fit, const char *otherwise);

@@ -35,13 +35,29 @@ static bool is_plain_stan(job *job, const source *text) {
     return is_stan;
 }
 
+/* A folder's name may hold spaces, so only commas divide the list. */
+static const include_search *read_search(job *job, const mc_model_options *options) {
+    name_list folders = {0}, files = {0};
+    char *rest = options->include_paths ? job_format(job, "%s", options->include_paths) : NULL;
+    for (const char *folder; (folder = strsep(&rest, ","));)
+        if (*folder)
+            LIST_PUSH(job, folders, folder);
+    LIST_PUSH(job, folders, NULL);
+    for (const char *const *each = options->included; each && *each; each++)
+        text_push(job, &files, "%s", *each);
+    LIST_PUSH(job, files, NULL);
+    return JOB_KEEP(job, (include_search){folders.items, options->included ? files.items : NULL});
+}
+
 const source *language_read_model(job *job, const mc_model_options *options) {
     if (!options->text) {
-        const source *file = parse_read(job, options->path);
+        source *file = job_copy(job, parse_read(job, options->path), 1, sizeof *file);
+        file->search = read_search(job, options);
         return options->language ? in_language(job, file, options->language) : file;
     }
     source text = {.path = options->path, .length = strlen(options->text)};
     text.text = job_string(job, options->text, text.length);
+    text.search = read_search(job, options);
     const source *kept = job_copy(job, &text, 1, sizeof text);
     if (options->language)
         return in_language(job, kept, options->language);

@@ -67,9 +67,12 @@ static void keep_inputs(mc_model *model, const source *const *sources, size_t co
     if (!keeps_inputs(model))
         return;
     model->inputs = document_new(job);
+    name_list places = {0};
     document_put_string(job, model->inputs, "model",
-                        folder_add_model(job, &model->copies, sources, count));
-    for (size_t i = model->options.text != NULL; i < count; i++)
+                        folder_add_model(job, &model->copies, sources, count, &places));
+    if (places.count)
+        document_put_strings(job, model->inputs, "include_paths", places.items, places.count);
+    for (size_t i = model->options.text != NULL; i < (model->options.included ? 1 : count); i++)
         privacy_add(job, &model->privacy, sources[i]->path);
     for (size_t i = 0; i < data->path_count; i++)
         privacy_add(job, &model->privacy, data->paths[i]);
@@ -154,6 +157,14 @@ static void prepare(mc_model *model, compile_options *compile) {
     model_warn_of_engine(model);
 }
 
+static const include_search *copy_search(job *job, const include_search *search) {
+    name_list folders = {0};
+    for (const char *const *folder = search->folders; *folder; folder++)
+        text_push(job, &folders, "%s", *folder);
+    LIST_PUSH(job, folders, NULL);
+    return JOB_KEEP(job, (include_search){.folders = folders.items});
+}
+
 static void open_model(void *argument) {
     mc_model *model = argument;
     job *job = model->session.job;
@@ -171,6 +182,8 @@ static void open_model(void *argument) {
 
     source *text = job_copy(job, language_read_model(job, options), 1, sizeof *text);
     text->fence = model->fence = own_string(job, model->fence);
+    if (model->saved && model->saved->search)
+        text->search = copy_search(job, model->saved->search);
     compile_options *compile = JOB_NEW(job, compile_options);
     *compile = (compile_options){
         .source = text,
@@ -180,7 +193,9 @@ static void open_model(void *argument) {
         .dumped_pass = options->dumped_pass,
         .stop = model->session.stop,
         .is_objective = options->use == MC_USE_MODE || options->use == MC_USE_LIKELIHOOD,
-        .keeps_jacobian = options->marginal,
+        .keeps_jacobian = options->marginal || options->keeps_jacobian,
+        .drops_constants = options->drops_constants,
+        .takes_values = options->use == MC_USE_GENERATE,
         .omits_priors = options->use == MC_USE_LIKELIHOOD,
         .is_for_simulation = options->use == MC_USE_SIMULATE,
         .needs_output = options->use != MC_USE_DENSITY,

@@ -11,6 +11,7 @@
 typedef struct {
     const bool *are_extracts;
     const data_spellings *spellings;
+    const include_search *search; /* It may be NULL. */
 } saved_reading;
 
 struct mc_model {
@@ -60,3 +61,11 @@ void model_warn_of_engine(mc_model *model);
 /* Reads starting values. Those not given are NaN in the position, and left as they are among the
  * discrete values, which may be NULL. */
 double *model_read_start(job *job, mc_model *model, const char *path, int64_t *discrete);
+
+/* The same for a point that has every value. */
+void model_read_point(job *job, mc_model *model, const char *path, double *position);
+
+/* The same as model_workspace, for calls that deal in positions alone. */
+workspace *model_continuous_workspace(mc_model *model);
+/* The named array of reals in a file of data, with one dimension or two. */
+data_value model_read_array(job *job, const char *path, const char *name, int rank);

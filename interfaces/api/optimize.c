@@ -49,3 +49,33 @@ mc_result *mc_model_optimize(mc_model *model, const char *init_path, unsigned fl
     return result_make(optimize, &(optimization){model, init_path}, flags, model->session.listener,
                        error);
 }
+
+typedef struct {
+    mc_model *model;
+    optimum_options options;
+    mc_climb *result;
+} climb_call;
+
+static void climb(void *argument) {
+    climb_call *call = argument;
+    mc_model *model = call->model;
+    job *job = model->session.job;
+    if (model->options.use != MC_USE_MODE || model->options.marginal)
+        job_fail(job, "error: a climb needs a model that was opened for its joint mode");
+    model_continuous_workspace(model);
+    optimum found = optimum_find(job, model->model, &call->options);
+    LIST_PUSH(job, found.problems, NULL);
+    call->result =
+        JOB_KEEP(job, (mc_climb){found.path.lp.count, found.path.positions.items,
+                                 found.path.lp.items, found.is_cut_short, found.problems.items});
+}
+
+const mc_climb *mc_model_climb(mc_model *model, const double *start, long most_steps,
+                               bool keeps_path, mc_failure **error) {
+    climb_call call = {model, .options = {.seed = model->options.seed,
+                                          .initial = start,
+                                          .stop = model->session.stop,
+                                          .most_steps = most_steps,
+                                          .keeps_path = keeps_path}};
+    return call_run_interruptibly(&model->session, climb, &call, error) ? call.result : NULL;
+}

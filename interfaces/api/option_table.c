@@ -204,6 +204,9 @@ const option option_table[] = {
     MISSING(READERS, data),
     EXACT_LABELS(READERS, data),
 
+    /* A fit records the places of their copies instead. */
+    NAMES("include-paths", "fit, simulate, check, logp, emit, optimize", model, include_paths,
+          "Seek included files in these folders first", UNRECORDED),
     CHOICE("language", "fit, simulate, calibrate, optimize", model, language, "NAME", "stan or model", "",
            UNRECORDED, .is_python_only = true),
     /* A fit records it beside its own options, and not among the model's inputs. */

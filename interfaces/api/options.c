@@ -1,8 +1,10 @@
 #include "interfaces/api/options.h"
 
 #include "interfaces/api/option_table.h"
+#include "runtime/chain/metric_matrix.h"
 #include "runtime/gibbs/sweeper.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { MOST_DEFAULT_THREADS = 1024 };
@@ -44,6 +46,11 @@ const char *mc_fit_options_fault(const mc_fit_options *options) {
         return "--max-depth needs --sampler auto, nuts, hmc or tempering";
     if (sampler->uses_barker && options->target_accept >= 0.5)
         return "--target-accept must be below 0.5, the most that Barker's rule accepts";
+    const mc_setup *setup = options->setup;
+    if (setup && !(setup->starts && setup->first_step > 0 && setup->least_accept < 1))
+        return "a setup needs starts, a positive step and an acceptance below 1";
+    if (setup && (options->sampler || options->init_path || options->step_size != 0))
+        return "a setup takes the place of the sampler, the starting values and the step size";
     return options->out && !*options->out ? "--out must not be empty" : NULL;
 }
 
@@ -72,6 +79,50 @@ static void read_initial(job *job, mc_model *model, const char *path, sampling_o
     sampling->initial_discrete = discrete;
 }
 
+static const metric *read_metric(job *job, const char *path, bool is_dense, size_t dimension) {
+    data_value given = model_read_array(job, path, "inv_metric", 1 + is_dense);
+    if (given.shape.extents[0] != dimension || given.shape.extents[is_dense] != dimension)
+        job_fail(job, "%s: error: inv_metric must have %zu %s, as the model has so many dimensions",
+                 path, dimension, is_dense ? "rows and columns" : "elements");
+    metric diagonal = metric_new(job, dimension, 0);
+    double *rows = vectors_new(job, is_dense ? dimension : 0, diagonal.stride);
+    bool is_valid = true;
+    for (size_t i = 0; i < dimension; i++) {
+        diagonal.scales[i] = sqrt(given.reals[is_dense ? i * dimension + i : i]);
+        is_valid &= diagonal.scales[i] > 0 && isfinite(diagonal.scales[i]);
+    }
+    for (size_t i = 0; is_dense && i < dimension; i++)
+        for (size_t j = 0; j < dimension; j++) {
+            double entry = rows[i * diagonal.stride + j] = given.reals[i * dimension + j];
+            is_valid &= fabs(entry - given.reals[j * dimension + i]) <=
+                        1e-5 * diagonal.scales[i] * diagonal.scales[j];
+        }
+    const metric *made = !is_valid               ? NULL
+                         : is_dense && dimension ? metric_of_covariance(job, rows, dimension)
+                                                 : JOB_KEEP(job, diagonal);
+    if (!made)
+        job_fail(job, "%s: error: inv_metric must be %s", path,
+                 is_dense ? "symmetric and positive definite" : "positive and finite");
+    return made;
+}
+
+static void read_setup(job *job, mc_model *model, const mc_setup *setup,
+                       sampling_options *sampling) {
+    given_start *starts = JOB_ARRAY(job, given_start, (size_t)sampling->chains);
+    for (int c = 0; c < sampling->chains; c++) {
+        const mc_start *given = &setup->starts[c];
+        read_initial(job, model, given->init_path, sampling);
+        starts[c].initial = given->init_path ? sampling->initial : NULL;
+        starts[c].radius = given->radius;
+        if (given->metric_path)
+            starts[c].metric =
+                read_metric(job, given->metric_path, setup->is_dense, model->model->dimension);
+    }
+    sampling->sampler = setup->adapts == MC_ADAPT_ALL ? SAMPLER_AUTO : SAMPLER_NUTS;
+    sampling->setup = JOB_KEEP(job, (sampling_setup){starts, setup->adapts, setup->is_dense,
+                                                     setup->first_step, setup->least_accept});
+}
+
 sampling_options options_for_sampling(job *job, mc_model *model, const mc_fit_options *options) {
     sampling_options sampling = sampling_defaults();
     sampling.sampler = chosen("sampler", options->sampler);
@@ -94,6 +145,8 @@ sampling_options options_for_sampling(job *job, mc_model *model, const mc_fit_op
     sampling.interval = options->interval;
     sampling.checkpoint_seconds = options->checkpoint_seconds;
     read_initial(job, model, options->init_path, &sampling);
+    if (options->setup)
+        read_setup(job, model, options->setup, &sampling);
     sampling.keep = saved_flags(job, model->model, options);
     sampling.stop = model->session.stop;
     return sampling;

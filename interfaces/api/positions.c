@@ -18,13 +18,17 @@ typedef struct {
     const mc_fit_options *options;
 } adoption;
 
-static void prepare(void *argument) {
-    mc_model *model = argument;
+workspace *model_continuous_workspace(mc_model *model) {
     model_workspace(model);
     if (model->model->discrete_count)
         job_fail(model->session.job,
                  "%s: error: the model has discrete parameters, which a position cannot hold",
                  model->options.path);
+    return model->work;
+}
+
+static void prepare(void *model) {
+    model_continuous_workspace(model);
 }
 
 static void evaluate(void *argument) {

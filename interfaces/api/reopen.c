@@ -46,6 +46,16 @@ static const bool *recorded_extracts(job *job, json_object *settings) {
     return are_extracts;
 }
 
+/* The fence keeps these within the folder. */
+static const include_search *recorded_search(job *job, const char *folder, json_object *settings) {
+    json_object *places = document_member(document_member(settings, "inputs"), "include_paths");
+    const char **folders = JOB_ARRAY(job, const char *, document_length(places) + 1);
+    for (size_t i = 0; i < document_length(places); i++)
+        folders[i] =
+            job_format(job, "%s/%s", folder, document_string(json_object_array_get_idx(places, i)));
+    return JOB_KEEP(job, (include_search){.folders = folders});
+}
+
 static void release_failure(void *failure) {
     mc_failure_free(failure);
 }
@@ -67,7 +77,8 @@ mc_model *model_reopen(job *job, const char *folder, json_object *settings, mc_l
     options.listener.warn = NULL;
     mc_failure *failure = NULL;
     saved_reading saved = {recorded_extracts(job, settings),
-                           spellings_recall(job, document_member(settings, "inputs"))};
+                           spellings_recall(job, document_member(settings, "inputs")),
+                           recorded_search(job, folder, settings)};
     mc_model *model = model_open_within(&options, folder, &saved, &failure);
     if (!model && !failure)
         return NULL;

@@ -52,7 +52,10 @@ void run_finish(const run_request *request, const sampling_result *result, doubl
     fit *fit = &handle->fit;
     destination *destination = request->destination;
     handle->header = (stan_csv_header){identifier(job, model->name), options->seed, options->thin,
-                                       result->warmup, model->session.stop};
+                                       result->warmup, .stop = model->session.stop};
+    handle->warmup = options->warmup;
+    handle->threads = (size_t)options->threads;
+    handle->has_setup = options->setup;
     staged_draws staged = {0};
     if (destination)
         staged = folder_stage_draws(job, destination, fit, handle->settings, &handle->header,
@@ -75,6 +78,13 @@ static void examine_priors(mc_fit *handle) {
     if (!job_run(job, find_conflicts, handle) &&
         (capacity_was_short(job) || *handle->model->session.stop))
         job_fail(job, "%s", job_error(job));
+}
+
+static void keep_doubts(job *job, draws *draws, problem_list problems) {
+    for (size_t k = 0; k < problems.count; k++) {
+        const problem *each = &problems.items[k];
+        LIST_PUSH(job, draws->doubts, (draws_doubt){each->cause, each->message, each->advice});
+    }
 }
 
 static void sample_and_judge(void *argument) {
@@ -106,11 +116,17 @@ static void sample_and_judge(void *argument) {
     fit->draws = result.draws;
     fit->interval = options->interval;
     fit->assessment = diagnostics_assess(result.diagnostics);
-    fit->verdict = verdict_reach(job, fit->draws, fit->assessment,
-                                 (provenance){model->model, &sampling, result.is_tempered});
+    /* Advice must not name our options to those who use Stan's. */
+    provenance origin = {model->model, options->setup ? NULL : &sampling, result.is_tempered};
+    fit->verdict = sampling_is_lone(&sampling)
+                       ? verdict_of_lone_chain(job)
+                       : verdict_reach(job, fit->draws, fit->assessment, origin);
     for (size_t k = 0; k < result.problems.count; k++)
         verdict_withhold_trust(job, &fit->verdict, result.problems.items[k]);
-    examine_priors(handle);
+    if (options->setup)
+        keep_doubts(job, fit->draws, result.problems);
+    if (!sampling_is_lone(&sampling))
+        examine_priors(handle);
     if (result.is_extended)
         document_put_count(job, handle->settings, "draws", (uint64_t)request->extension);
 
@@ -166,6 +182,8 @@ destination *run_begin(job *job, mc_model *model, mc_use use, mc_fit_options *op
         document_put_string(job, *settings, "sampler", NULL);
     if (!options->save || comm_rank(model->options.team) > 0)
         return NULL;
+    if (options->setup || model->options.drops_constants)
+        job_fail(job, "error: " FIT_UNSAVEABLE);
     const char *name = simulates ? job_format(job, "%s-prior", model->name) : model->name;
     destination *begun = destination_new(job, options->out, name, options->force);
     protect_inputs(job, model, destination_name(begun));

@@ -30,6 +30,8 @@ static void save(void *argument) {
         call->folder = duplicate(call);
         return;
     }
+    if (handle->has_setup || handle->model->options.drops_constants)
+        job_fail(call->job, "error: " FIT_UNSAVEABLE);
     fit saved = handle->fit;
     destination *destination =
         destination_new(call->job, call->out, handle->model->name, call->force);

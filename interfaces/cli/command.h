@@ -71,6 +71,7 @@ int command_finish_result(command *command);
 /* Whether the file descriptor is a terminal that understands escape codes. */
 bool command_is_terminal(int descriptor);
 
+int command_cmdstan(command *command);
 int command_manual(command *command);
 int command_fit(command *command);
 int command_resume(command *command);

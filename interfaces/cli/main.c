@@ -1,6 +1,7 @@
 #include "base/platform/platform.h"
 #include "interfaces/cli/command.h"
 #include "interfaces/cli/interrupt.h"
+#include "interfaces/cmdstan/cmdstan.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -42,6 +43,8 @@ const command_entry commands[] = {
     {"export", "FIT --to netcdf|pymc|csv",
      "Write a fit for ArviZ or as Stan CSV, or its model for PyMC.", .run = command_export},
     {"markov", "P.csv", "Analyse a finite Markov chain exactly.", .run = command_markov},
+    {"cmdstan", "DIR", "Write a folder that CmdStanPy, cmdstanr and brms can use as $CMDSTAN.",
+     .run = command_cmdstan},
     {"manual", "man|bash|zsh|fish", "Print the manual page, or a shell's completions.",
      .run = command_manual},
     {0},
@@ -66,6 +69,8 @@ static int dispatch(int count, const char **arguments, mc_interrupt *interrupt) 
         arguments[1] = "mcmcc";
         return command_run(&(command){entry, count - 1, arguments + 1, .interrupt = interrupt});
     }
+    if (strcmp(word, CMDSTAN_TOOL_FLAG) == 0 && count > 2)
+        return cmdstan_run_tool(arguments + 2);
     if (strcmp(word, "--version") == 0) {
         (void)printf("mcmcc %s\n", mc_version());
         return EXIT_DONE;

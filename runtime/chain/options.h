@@ -1,6 +1,7 @@
 /* What a user asks of a run, and the progress that it shows. */
 #pragma once
 
+#include "runtime/chain/metric.h"
 #include "runtime/chain/sampler_table.h"
 #include "runtime/model/communicator.h"
 
@@ -25,6 +26,22 @@ typedef struct {
     _Alignas(64) atomic_int phase;
     atomic_long done, planned, divergences;
 } sampling_progress;
+
+#define SAMPLING_USUAL_RADIUS 2.0
+
+typedef struct {
+    const double *initial; /* As in sampling_options. */
+    double radius;
+    const metric *metric; /* Or NULL. */
+} given_start;
+
+/* As mc_setup. No checkpoint holds it. */
+typedef struct {
+    const given_start *starts;
+    mc_adaptation adapts;
+    bool is_dense;
+    double first_step, least_accept;
+} sampling_setup;
 
 typedef struct {
     sampler_kind sampler;
@@ -56,6 +73,7 @@ typedef struct {
     /* Each of these may be NULL. */
     const double *initial; /* A position for every chain; a NaN element is drawn at random. */
     const int64_t *initial_discrete; /* Likewise, with SWEEPER_ANY. */
+    const sampling_setup *setup;     /* If any of its starts has values, so must `initial`. */
     const bool *keep;                /* The is_saved flags of draws_new. */
     const mc_team *team;             /* The processes that share the chains. */
     const atomic_bool *stop;         /* Set from anywhere to interrupt. */
@@ -75,4 +93,14 @@ static inline bool sampling_chooses_kernel(const sampling_options *options) {
 /* A user who gives a start, or no warm-up, has chosen where the chains begin. */
 static inline bool sampling_chooses_starts(const sampling_options *options) {
     return !options->initial && options->warmup != 0;
+}
+
+/* Whether the one chain will be judged together with those of other runs. */
+static inline bool sampling_is_lone(const sampling_options *options) {
+    return options->setup && options->chains == 1;
+}
+
+/* The acceptance to aim at, for a kernel that would choose this one. */
+static inline double sampling_accept(const sampling_options *options, double usual) {
+    return options->setup ? MAX(usual, options->setup->least_accept) : usual;
 }

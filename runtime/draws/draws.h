@@ -44,9 +44,17 @@ typedef struct {
     /* The sampler fills these in, for the CSV file. */
     double step_size;
     double *inverse_metric; /* The diagonal: one value for each dimension. */
+    double *inverse_matrix; /* NULL, or all of it. */
     size_t warmup_iterations;
     double warmup_seconds, sampling_seconds;
 } draws_chain;
+
+/* A sampler's reason to think that it missed mass, as a chain's file records it. */
+typedef struct {
+    const char *cause, *message, *advice;
+} draws_doubt;
+
+typedef LIST(draws_doubt) doubt_list;
 
 typedef struct {
     job *job;
@@ -61,6 +69,7 @@ typedef struct {
     int max_depth;    /* Set by the sampler; zero if it builds no trees. */
     /* NULL, or another sampler's own flag for each draw, chain after chain: see draws_hit_limit. */
     const bool *depth_hits;
+    doubt_list doubts;
     bool has_model;            /* False for draws that were read from files. */
     struct draws_store *store; /* The rows; NULL until the first resize. */
     size_t revision;           /* Changes whenever the length is set. */

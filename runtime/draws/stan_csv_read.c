@@ -35,6 +35,7 @@ typedef struct {
     LIST(const char *) names; /* Every column of the first file. */
     size_t *fields;           /* Where each goes in a row. */
     size_t threads;
+    bool takes_all_rows; /* Of any method, so the comments do not matter. */
 
     char *bytes;
     size_t byte_capacity;
@@ -89,7 +90,38 @@ static void read_count(text_range comment, const char *key, long *count) {
         *count = MAX(strtol(value, NULL, 10), 0);
 }
 
+static void read_doubt(draws *draws, text_range comment) {
+    job *job = draws->job;
+    const char *doubt = setting(comment, STAN_CSV_DOUBT);
+    const char *advice = setting(comment, STAN_CSV_ADVICE);
+    if (doubt && doubt < comment.end) {
+        char *message = job_string(job, doubt, (size_t)(comment.end - doubt));
+        const char *cause = strsep(&message, ":");
+        if (message)
+            LIST_PUSH(job, draws->doubts, (draws_doubt){cause, message + (*message == ' '), ""});
+    } else if (advice && advice < comment.end && draws->doubts.count) {
+        draws->doubts.items[draws->doubts.count - 1].advice =
+            job_string(job, advice, (size_t)(comment.end - advice));
+    }
+}
+
+static void read_seconds(text_range comment, const char *phase, double *seconds) {
+    const char *end =
+        memmem(comment.begin, (size_t)(comment.end - comment.begin), phase, strlen(phase));
+    const char *begin = end;
+    while (end && begin > comment.begin && begin[-1] != ' ')
+        begin--;
+    if (end)
+        number_read(begin, end, seconds);
+}
+
 static void read_comment(stan_csv_reader *reader, chain_file *file, text_range comment) {
+    if (reader->takes_all_rows)
+        return;
+    draws_chain *chain = &reader->draws->chains[file->chain];
+    read_seconds(comment, " seconds (Warm-up)", &chain->warmup_seconds);
+    read_seconds(comment, " seconds (Sampling)", &chain->sampling_seconds);
+    read_doubt(reader->draws, comment);
     if (file->metric_follows && comment.begin < comment.end)
         reader->draws->dimension = count_fields(comment);
     file->metric_follows = memmem(comment.begin, (size_t)(comment.end - comment.begin),
@@ -191,7 +223,7 @@ static void read_first_header(stan_csv_reader *reader, const chain_file *file, t
     reader->draws->columns = JOB_ARRAY(job, draws_column, count);
     reader->draws->variables = JOB_ARRAY(job, draws_variable, count);
     reader->fields = JOB_ARRAY(job, size_t, count);
-    bool has_lp = false;
+    bool has_lp = reader->takes_all_rows;
     for (size_t k = 0; k < count; k++) {
         text_range name = take_field(&line);
         LIST_PUSH(job, reader->names, job_string(job, name.begin, (size_t)(name.end - name.begin)));
@@ -398,12 +430,16 @@ static chain_file read_chain(stan_csv_reader *reader, const char *path, size_t c
     return file;
 }
 
-draws *stan_csv_read(job *job, const char *const *paths, size_t count, size_t threads) {
+static draws *read_files(job *job, const char *const *paths, size_t count, size_t threads,
+                         bool takes_all_rows) {
     draws *read = JOB_NEW(job, draws);
     *read = (draws){.job = job, .chain_count = count, .chains = JOB_ARRAY(job, draws_chain, count)};
     stan_csv_reader *reading = JOB_NEW(job, stan_csv_reader);
-    *reading =
-        (stan_csv_reader){.job = job, .draws = read, .first_path = paths[0], .threads = threads};
+    *reading = (stan_csv_reader){.job = job,
+                                 .draws = read,
+                                 .first_path = paths[0],
+                                 .threads = threads,
+                                 .takes_all_rows = takes_all_rows};
     for (size_t c = 0; c < count; c++) {
         chain_file file = read_chain(reading, paths[c], c);
         if (file.row_count != read->length)
@@ -416,4 +452,12 @@ draws *stan_csv_read(job *job, const char *const *paths, size_t count, size_t th
     job_block_free(job, reading->batch);
     guess_roles(read);
     return read;
+}
+
+draws *stan_csv_read(job *job, const char *const *paths, size_t count, size_t threads) {
+    return read_files(job, paths, count, threads, false);
+}
+
+draws *stan_csv_read_rows(job *job, const char *path) {
+    return read_files(job, &path, 1, 1, true);
 }

@@ -244,7 +244,8 @@ static void begin_tuning(member *member, const void *context) {
     bool is_guided = alternation_is_guided(warmup->ensemble);
     kernel inner = {.move = is_guided ? quarter_turn_move : nuts_move,
                     .step = member->chain->kernel.step};
-    member->tuner = step_tuner_new(&inner, TARGET_ACCEPT, 3);
+    member->tuner =
+        step_tuner_new(&inner, sampling_accept(warmup->ensemble->options, TARGET_ACCEPT), 3);
 }
 
 static bool tune(member *member, const void *context) {

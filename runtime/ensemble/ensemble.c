@@ -333,18 +333,13 @@ uint64_t ensemble_gradient_count(const ensemble *ensemble) {
     return count;
 }
 
-/* As in Stan, a rejection among the generated quantities costs only those of that draw. */
 static void blank_generated(member *member) {
     chain *chain = member->chain;
     const model *model = chain->model;
     if (!member->output_complaint[0])
         (void)snprintf(member->output_complaint, OUTPUT_COMPLAINT_SIZE, "%s",
                        model->explain(chain->work));
-    for (size_t v = 0; v < model->variable_count; v++) {
-        const model_variable *variable = &model->variables[v];
-        if (variable->role == ROLE_GENERATED)
-            vector_fill(chain->output + variable->offset, shape_size(&variable->shape), NAN);
-    }
+    model_blank_generated(model, chain->output);
 }
 
 void ensemble_store(const ensemble *ensemble, member *member, draws_kind kind) {

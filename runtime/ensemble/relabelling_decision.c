@@ -135,9 +135,9 @@ static void decide(job *scratch, void *context) {
     }
 }
 
-/* A user who gives a start has chosen an image. */
+/* A user who gives a start has chosen an image, and Stan's clients expect the draws as drawn. */
 void relabelling_fix_rule(relabelling *r) {
-    if (!r || r->ensemble->options->initial)
+    if (!r || r->ensemble->options->initial || r->ensemble->options->setup)
         return;
     const ensemble *ensemble = r->ensemble;
     const history *history = &ensemble->members->history;

@@ -32,23 +32,25 @@ typedef struct {
 } chain_starter;
 
 /* Stan's range comes first. Later attempts vary it, as a support may be narrow or far away. */
-static double start_radius(int attempt) {
+static double start_radius(int attempt, double given) {
     static const double radii[] = {0.5, 2, 0.1, 6};
-    return attempt < START_ATTEMPTS / 4 ? 2 : radii[(size_t)attempt % COUNT_OF(radii)];
+    bool varies = attempt >= START_ATTEMPTS / 4 && given == SAMPLING_USUAL_RADIUS;
+    return varies ? radii[(size_t)attempt % COUNT_OF(radii)] : given;
 }
 
-bool start_find(chain *chain, random_stream *random, const double *initial,
-                const int64_t *initial_discrete) {
+bool start_find_given(chain *chain, random_stream *random, given_start given,
+                      const int64_t *initial_discrete) {
+    const double *initial = given.initial;
     for (int attempt = 1; attempt <= START_ATTEMPTS; attempt++) {
         /* The last attempt is the one explained, so it is an ordinary one. */
-        double radius = start_radius(attempt % START_ATTEMPTS);
+        double radius = start_radius(attempt % START_ATTEMPTS, given.radius);
         bool is_random =
             chain->sweeper && sweeper_scatter(chain->sweeper, random, attempt, initial_discrete);
         for (size_t i = 0; i < chain->model->dimension; i++) {
             bool is_given = initial && !isnan(initial[i]);
             chain->here->position[i] =
                 is_given ? initial[i] : radius * (2 * random_uniform(random) - 1);
-            is_random |= !is_given;
+            is_random |= !is_given && radius > 0;
         }
         if (chain_evaluate(chain, chain->here))
             return true;
@@ -58,14 +60,21 @@ bool start_find(chain *chain, random_stream *random, const double *initial,
     return false;
 }
 
+bool start_find(chain *chain, random_stream *random, const double *initial,
+                const int64_t *initial_discrete) {
+    given_start given = {.initial = initial, .radius = SAMPLING_USUAL_RADIUS};
+    return start_find_given(chain, random, given, initial_discrete);
+}
+
 /* The user's initial values stay. On failure the model can explain the last attempt. */
-static bool find_in_prior(const chain_starter *s, chain *chain, random_stream *random) {
+static bool find_in_prior(const chain_starter *s, chain *chain, random_stream *random,
+                          const double *initial) {
     const sampling_options *options = s->ensemble->options;
     for (int tries = 0; tries < PRIOR_TRIES && !chain_must_stop(chain); tries++) {
         if (!prior_starts_draw(s->prior, random, s->drawn))
             return false;
-        for (size_t i = 0; options->initial && i < chain->model->dimension; i++)
-            s->drawn[i] = isnan(options->initial[i]) ? s->drawn[i] : options->initial[i];
+        for (size_t i = 0; initial && i < chain->model->dimension; i++)
+            s->drawn[i] = isnan(initial[i]) ? s->drawn[i] : initial[i];
         if (start_find(chain, random, s->drawn, options->initial_discrete))
             return true;
     }
@@ -78,8 +87,11 @@ static void find_start(const chain_starter *s, member *member) {
     const sampling_options *options = ensemble->options;
     chain *chain = member->chain;
     random_stream *random = &s->streams[member->index];
-    if (start_find(chain, random, options->initial, options->initial_discrete) ||
-        (chain->gradient_count > 1 && find_in_prior(s, chain, random)) ||
+    given_start given = {.initial = options->initial, .radius = SAMPLING_USUAL_RADIUS};
+    if (options->setup)
+        given = options->setup->starts[member->index];
+    if (start_find_given(chain, random, given, options->initial_discrete) ||
+        (chain->gradient_count > 1 && find_in_prior(s, chain, random, given.initial)) ||
         ensemble_is_interrupted(ensemble))
         return;
     const char *why = model->explain(chain->work);
@@ -162,7 +174,7 @@ static void explore(chain_starter *s, const model *explored) {
 }
 
 /* A chain keeps the peak that its start led to, if that has real mass. Every peak that matters then
- * gets a chain, so that R-hat shows it if they do not mix. */
+ * gets a chain, so that R-hat shows it if they do not mix. Lone chains would all take the same. */
 static size_t *choose_peaks(const ensemble *ensemble) {
     const exploration *e = ensemble->exploration;
     size_t *chosen = JOB_ARRAY(ensemble->job, size_t, ensemble->count);
@@ -174,6 +186,8 @@ static size_t *choose_peaks(const ensemble *ensemble) {
         if (chosen[c] != SIZE_MAX)
             counts[chosen[c]]++;
     }
+    if (sampling_is_lone(ensemble->options) && chosen[0] != SIZE_MAX)
+        return chosen;
     for (size_t k = 0; k < e->peaks.count; k++)
         for (size_t c = ensemble->count; c-- > 0 && counts[k] == 0;) {
             bool is_spare = chosen[c] == SIZE_MAX ? k == 0 : counts[chosen[c]] > 1 || chosen[c] > k;

@@ -10,6 +10,10 @@ enum { START_ATTEMPTS = 100 };
 bool start_find(chain *chain, random_stream *random, const double *initial,
                 const int64_t *initial_discrete);
 
+/* The same within a radius, which only the usual one may leave. */
+bool start_find_given(chain *chain, random_stream *random, given_start given,
+                      const int64_t *initial_discrete);
+
 /* Positions that an earlier search has found to be in separate modes. All are NULL if it found no
  * second one. */
 typedef struct {

@@ -55,7 +55,9 @@ static window all_chains(const ensemble *ensemble) {
 warmup *warmup_new(ensemble *ensemble) {
     warmup *made = JOB_NEW(ensemble->job, warmup);
     double given = ensemble->options->target_accept;
-    *made = (warmup){ensemble, .target_accept = given > 0 ? given : DEFAULT_ACCEPT};
+    *made = (warmup){ensemble,
+                     .target_accept =
+                         given > 0 ? given : sampling_accept(ensemble->options, DEFAULT_ACCEPT)};
     made->shared = (kernel){.move = nuts_move, .metric = &ensemble->members[0].own_metric};
     made->pooled = all_chains(ensemble);
     return made;
@@ -316,7 +318,9 @@ static void plan_exploring(warmup *warmup, long most_length) {
 
 static void plan_closing(warmup *warmup, warmup_stage stage, transition *move, long length) {
     set_kernels(warmup, move, true);
-    warmup->round_accept = move == nuts_move ? warmup->target_accept : QUARTER_TURN_ACCEPT;
+    warmup->round_accept = move == nuts_move
+                               ? warmup->target_accept
+                               : sampling_accept(warmup->ensemble->options, QUARTER_TURN_ACCEPT);
     warmup->round_gain = 3;
     warmup_plan_round(warmup, stage, length, warmup->iterations + length);
 }
@@ -324,7 +328,7 @@ static void plan_closing(warmup *warmup, warmup_stage stage, transition *move, l
 static void close_with_nuts(warmup *warmup, long length) {
     /* Divergences this late show a tight region, where many steps would have to be split. */
     if (sampling_chooses_kernel(warmup->ensemble->options) && warmup->divergences > 0)
-        warmup->target_accept = WARY_ACCEPT;
+        warmup->target_accept = sampling_accept(warmup->ensemble->options, WARY_ACCEPT);
     plan_closing(warmup, STAGE_CLOSE, nuts_move, length);
 }
 
@@ -458,7 +462,7 @@ bool warmup_advance(warmup *warmup) {
 void warmup_plan_nuts_again(warmup *warmup) {
     const ensemble *ensemble = warmup->ensemble;
     warmup->avoids_quarter_turns = true;
-    warmup->target_accept = WARY_ACCEPT;
+    warmup->target_accept = sampling_accept(warmup->ensemble->options, WARY_ACCEPT);
     if (!is_given(warmup)) {
         warmup->round = MAX(warmup->round, SETTLED_ROUND);
         plan_exploring(warmup, LONG_MAX);

@@ -35,20 +35,32 @@ static bool has_copy(const folder_copies *copies, const char *path) {
     return false;
 }
 
-const char *folder_add_model(job *job, folder_copies *copies, const source *const *sources,
-                             size_t count) {
-    char **paths = JOB_ARRAY(job, char *, count);
-    size_t common = SIZE_MAX, first = copies->count;
-    for (size_t s = 0; s < count; s++) {
-        paths[s] = absolute_path(job, sources[s]->path);
+/* The length of the deepest folder that holds them all. */
+static size_t common_folder(name_list paths) {
+    size_t common = SIZE_MAX;
+    for (size_t s = 0; s < paths.count; s++) {
         size_t slash = 0;
-        for (size_t i = 0; paths[s][i] && paths[s][i] == paths[0][i]; i++)
-            slash = paths[s][i] == '/' ? i : slash;
+        for (size_t i = 0; paths.items[s][i] && paths.items[s][i] == paths.items[0][i]; i++)
+            slash = paths.items[s][i] == '/' ? i : slash;
         common = MIN(common, slash);
     }
-    for (size_t s = 0; s < count; s++) {
-        const char *place = job_format(job, "model%s", paths[s] + common);
-        if (!has_copy(copies, place))
+    return common;
+}
+
+const char *folder_add_model(job *job, folder_copies *copies, const source *const *sources,
+                             size_t count, name_list *include_places) {
+    name_list paths = {0};
+    for (size_t s = 0; s < count; s++)
+        LIST_PUSH(job, paths, absolute_path(job, sources[s]->path));
+    const include_search *search = count > 1 ? sources[0]->search : NULL;
+    for (size_t i = 0; search && search->folders[i]; i++)
+        text_push(job, &paths, "%s/", absolute_path(job, search->folders[i]));
+    size_t common = common_folder(paths), first = copies->count;
+    for (size_t s = 0; s < paths.count; s++) {
+        const char *place = job_format(job, "model%s", paths.items[s] + common);
+        if (s >= count)
+            LIST_PUSH(job, *include_places, place);
+        else if (!has_copy(copies, place))
             LIST_PUSH(job, *copies, (folder_copy){.path = place, .source = sources[s]});
     }
     return copies->items[first].path;

@@ -3,6 +3,7 @@
 
 #include "base/list.h"
 #include "base/source.h"
+#include "base/text.h"
 #include "runtime/fit/destination.h"
 
 #include <stdio.h>
@@ -20,9 +21,9 @@ typedef struct {
 typedef LIST(folder_copy) folder_copies;
 
 /* Adds a model and its includes, placed so that the includes are still found. Returns the model's
- * place. */
+ * place, and lists those of its include paths. */
 const char *folder_add_model(job *job, folder_copies *copies, const source *const *sources,
-                             size_t count);
+                             size_t count, name_list *include_places);
 /* Adds data that are already in memory, and returns their place. */
 const char *folder_add_frame(job *job, folder_copies *copies, const source *packed);
 /* The same for the open file behind a path or a pipe. A small one is read now. A large one must

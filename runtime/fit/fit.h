@@ -34,6 +34,9 @@ const char *fit_as_text(job *job, const fit *fit, table_style style);
 /* Adds a verdict with its problems and cautions, and returns all the text. */
 const char *fit_end_with_verdict(job *job, text *out, verdict verdict, table_style style);
 
+/* The last of those alone. */
+const char *fit_verdict_as_text(job *job, const fit *fit, table_style style);
+
 /* "4 chains of 1,000 draws in 0.01 s, seed 1" */
 const char *fit_describe_run(job *job, const fit *fit);
 

@@ -157,10 +157,16 @@ const char *fit_end_with_verdict(job *job, text *out, verdict verdict, table_sty
     return job_string(job, out->characters, out->length - 1);
 }
 
+const char *fit_verdict_as_text(job *job, const fit *fit, table_style style) {
+    text out = {0};
+    return fit_end_with_verdict(job, &out, fit->verdict, style);
+}
+
 const char *fit_as_text(job *job, const fit *fit, table_style style) {
     text out = {0};
     write_table(job, fit, style, &out);
     write_probabilities(job, fit->draws, style, &out);
     write_run(job, fit, &out);
-    return fit_end_with_verdict(job, &out, fit->verdict, style);
+    text_append(job, &out, "%s", fit_verdict_as_text(job, fit, style));
+    return out.characters;
 }

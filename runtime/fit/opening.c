@@ -142,6 +142,12 @@ static void judge_afresh(job *job, fit *opened, json_object *record) {
     for (size_t i = 0; seems_sound && i < earlier.count; i++)
         if (verdict_is_missed_mass(earlier.items[i]))
             verdict_withhold_trust(job, &opened->verdict, earlier.items[i]);
+    /* Each chain's file may give one, in much the same words. */
+    const draws_doubt *doubt = opened->draws->doubts.items;
+    if (doubt && opened->verdict.problems.count == 0)
+        verdict_withhold_trust(
+            job, &opened->verdict,
+            (problem){doubt->cause, .message = doubt->message, .advice = doubt->advice});
 }
 
 /* The recorded verdict saw the model and any dropped parameters, which the files do not show. */

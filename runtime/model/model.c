@@ -41,3 +41,10 @@ void variables_mark(job *job, name_list variables, const char *option, const cha
                      name, text_suggestion(job, name, variables.items, variables.count));
     }
 }
+
+void model_blank_generated(const model *model, double *row) {
+    for (const model_variable *v = model->variables; v < model->variables + model->variable_count;
+         v++)
+        for (size_t i = 0; v->role == ROLE_GENERATED && i < shape_size(&v->shape); i++)
+            row[v->offset + i] = NAN;
+}

@@ -212,6 +212,9 @@ struct model {
 /* A workspace that is freed with the job. */
 workspace *model_workspace_in_job(job *job, const model *model);
 
+/* As in Stan, a rejection among the generated quantities makes those of that row NaN. */
+void model_blank_generated(const model *model, double *row);
+
 /* Sets the flag of each variable that an option such as --keep lists. A tuple's name stands for all
  * its parts. Fails at a name that is none of theirs; a variable named "" cannot be listed. */
 void variables_mark(job *job, name_list variables, const char *option, const char *listed,

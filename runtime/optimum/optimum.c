@@ -38,11 +38,20 @@ static const char *objective_name(const optimum_search *s) {
     return s->options->is_likelihood ? "likelihood" : "posterior density";
 }
 
+static void extend_path(const optimum_search *s, climb_path *path) {
+    const point *here = s->newton.chain->here;
+    LIST_PUSH_ALL(s->job, path->positions, here->position, s->model->dimension);
+    LIST_PUSH(s->job, path->lp, here->lp);
+}
+
 /* Returns whether the climb ended by itself. */
-static bool climb_to_top(optimum_search *s, double *scratch) {
+static bool climb_to_top(optimum_search *s, double *scratch, climb_path *path) {
+    long most_steps = s->options->most_steps ? s->options->most_steps : MOST_STEPS;
     chain *chain = s->newton.chain;
     climb climb = climb_begin(chain, NULL, scratch);
-    for (int step = 0, idle = 0; step < MOST_STEPS; step++) {
+    for (long step = 0, idle = 0; step < most_steps; step++) {
+        if (s->options->keeps_path)
+            extend_path(s, path);
         double before = chain->here->lp;
         if (!climb_step(&climb) || chain->here->lp > FAR_AWAY)
             return true;
@@ -62,11 +71,14 @@ static void climb_from_starts(optimum_search *s, double *lowest_top) {
     double best_lp = -INFINITY;
     random_stream random = random_seeded(s->options->seed, 0, RANDOM_START);
     for (int start = 0; estimation_start(s->job, chain, &random, s->options, start); start++) {
-        bool ends = climb_to_top(s, best + chain->stride);
+        climb_path path = {0};
+        bool ends = climb_to_top(s, best + chain->stride, &path);
         estimation_check(s->job, chain);
         *lowest_top = fmin(*lowest_top, ends ? chain->here->lp : INFINITY);
         if (chain->here->lp > best_lp) {
             best_lp = chain->here->lp;
+            s->result.path = path;
+            s->result.is_cut_short = !ends && s->options->most_steps;
             memcpy(best, chain->here->position, bytes);
         }
     }
@@ -266,6 +278,10 @@ optimum optimum_find(job *job, const model *model, const optimum_options *option
                             options->is_likelihood ? OBJECTIVE_LIKELIHOOD : OBJECTIVE_POSTERIOR};
     double lowest_top = INFINITY, *variances = NULL;
     climb_from_starts(&s, &lowest_top);
+    if (s.result.is_cut_short) {
+        extend_path(&s, &s.result.path);
+        return s.result;
+    }
     bool has_hessian = model->dimension <= MOST_HESSIAN_DIMENSIONS;
     bool has_converged = has_hessian && newton_polish(&s.newton);
     write_row(&s, chain->here->position, 0, s.values);
@@ -273,6 +289,7 @@ optimum optimum_find(job *job, const model *model, const optimum_options *option
     if (has_hessian)
         examine_axes(&s, has_converged, variances = JOB_ARRAY(job, double, model->output_count));
     s.result.lp = chain->here->lp;
+    extend_path(&s, &s.result.path);
     s.result.gradient_count = chain->gradient_count;
     estimation_list_estimates(job, model, s.layout, &(output_estimates){s.values, variances, NULL},
                               &s.result);

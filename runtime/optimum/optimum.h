@@ -11,6 +11,9 @@ typedef struct {
     uint64_t seed;
     const double *initial; /* NULL, or as for start_find; there is then one start. */
     const atomic_bool *stop;
+    /* These two are not for the marginal mode. */
+    long most_steps; /* Of each climb, or zero. A search that reaches it ends there. */
+    bool keeps_path;
 } optimum_options;
 
 typedef enum { OBJECTIVE_POSTERIOR, OBJECTIVE_LIKELIHOOD, OBJECTIVE_MARGINAL } objective_kind;
@@ -21,12 +24,19 @@ typedef struct {
     double conditional_sd;        /* NaN unless it depends on values that were integrated out. */
 } point_estimate;
 
+/* Positions, one after another, and the log density at each. */
+typedef struct {
+    LIST(double) positions, lp;
+} climb_path;
+
 typedef struct {
     objective_kind objective;
     double lp;
     uint64_t gradient_count;
     LIST(point_estimate) estimates;
     name_list problems, notes; /* It is trusted if it has no problems. */
+    climb_path path;           /* It ends at the optimum, which is all unless it was kept. */
+    bool is_cut_short;         /* By most_steps. There are then no estimates. */
 } optimum;
 
 /* Fails if there is no finite optimum. */

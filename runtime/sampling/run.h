@@ -1,6 +1,7 @@
 /* The whole state of a run. With the model and the options, it decides every later draw. */
 #pragma once
 
+#include "runtime/ensemble/setup.h"
 #include "runtime/ensemble/start.h"
 #include "runtime/ensemble/warmup.h"
 #include "runtime/marginal/audit.h"
@@ -44,6 +45,7 @@ typedef struct {
     known_modes known_modes;
     discarded discarded;
     kept_audit audit;
+    position_moments *moments; /* NULL, or as from setup_begin. */
 
     /* For reports only. A resumed run is taken to have begun as long ago as it had worked. */
     double began, warmup_seconds;

@@ -6,6 +6,7 @@
 #include "runtime/ensemble/alternation.h"
 #include "runtime/ensemble/gibbs.h"
 #include "runtime/ensemble/random_walk_warmup.h"
+#include "runtime/ensemble/setup.h"
 #include "runtime/shrinkage/shrinkage.h"
 #include "runtime/subsampling/subsampling.h"
 #include "runtime/surrogate/delayed.h"
@@ -57,6 +58,8 @@ static bool advance(warmup *warmup) {
     switch (warmup->stage) {
     case STAGE_START:
     case STAGE_STARTED:
+        if (setup_fixes_kernel(warmup->ensemble))
+            return setup_warm_up(warmup);
         if (!has_parameters(warmup->ensemble->model))
             warmup->stage = STAGE_TUNED;
         else if (sampler->moves == MOVES_BY_SWEEP)

@@ -68,6 +68,8 @@ static bool keep_draw(member *member, const void *context) {
     const run *run = context;
     const ensemble *ensemble = run->ensemble;
     forecast_work(ensemble, member);
+    if (run->moments)
+        setup_note_position(run->moments, member);
     long thin = ensemble->options->thin;
     double *is_divergent = &member->chain->stats[STAT_DIVERGENT];
     member->has_diverged |= *is_divergent != 0;
@@ -232,12 +234,19 @@ static bool replace_kernel(run *run, const assessment *found, bool is_hopeless) 
     return is_sticking;
 }
 
+/* Stan's clients always fix the draws, so that is no sign that they want a slow kernel kept. */
+static bool is_slow_for_client(const run *run, const assessment *found) {
+    const draws *draws = run_draws(run);
+    return run->ensemble->options->setup && !found->has_mixed && draws->length >= FEW_DRAWS &&
+           found->least_ess < LEAST_EFFECTIVE_SHARE * (double)(draws->length * draws->chain_count);
+}
+
 static attempt_outcome judge_draws(run *run) {
     const ensemble *ensemble = run->ensemble;
     const sampling_options *options = ensemble->options;
     require_all_rows(ensemble);
     const assessment *found = diagnostics_assess(run->diagnostics);
-    audit_finding missing = found->is_good ? trust_audit(run) : (audit_finding){0};
+    audit_finding missing = trust_may_audit(run) ? trust_audit(run) : (audit_finding){0};
     ensemble->members[0].chain->gradient_count += run->audit.gradient_count;
     run->audit.gradient_count = 0;
     if (run->is_extended || sampler_of(options)->never_draws_on)
@@ -246,12 +255,12 @@ static attempt_outcome judge_draws(run *run) {
     bool needs_more = found->has_mixed ? missing.column && missing.may_be_bad_luck : true;
     bool is_flawed = found->divergences > 0 || (found->has_mixed && !found->is_good) ||
                      (missing.column && !missing.may_be_bad_luck);
-    if (!is_flawed && (!needs_more || !may_lengthen))
+    if (!is_flawed && (!needs_more || !may_lengthen) && !is_slow_for_client(run, found))
         return ATTEMPT_ENDED;
     long longer = is_flawed ? 0 : longer_length(run, found);
     if (replace_kernel(run, found, longer <= run->done))
         return ATTEMPT_REPLACED;
-    if (longer <= run->done || !has_disk_for(run, longer))
+    if (!may_lengthen || longer <= run->done || !has_disk_for(run, longer))
         return ATTEMPT_ENDED;
     plan_until(run, longer);
     return ATTEMPT_GOES_ON;
@@ -331,6 +340,8 @@ static void describe_chains(const run *run, const sampling_result *result) {
     for (size_t c = 0; c < draws->chain_count; c++) {
         const kernel *kernel = &run->ensemble->members[c].chain->kernel;
         draws_chain *described = &draws->chains[c];
+        if (run->moments && run->has_ended)
+            setup_describe(run->moments, &run->ensemble->members[c], described);
         described->step_size = kernel->step;
         metric_variances(kernel->metric, described->inverse_metric);
         described->warmup_iterations = (size_t)run->warmup->iterations;
@@ -434,6 +445,7 @@ sampling_result sampling_run(job *job, const model *model, const sampling_option
                                                     run.resumed == BEGUN_AT_KNOWN_MODES);
     if (!may_subsample || !subsampling_start(run.ensemble, &run.known_modes))
         start_chains(run.ensemble, forms.explored, run.known_modes);
+    run.moments = setup_begin(run.ensemble);
     if (!ensemble_is_interrupted(run.ensemble))
         alternation_equip(run.ensemble);
     /* A checkpoint's kernels rest on the whole exploration and its guide, so it is left as it is.

@@ -72,6 +72,14 @@ static audit_finding audit_afresh(const run *run, uint64_t *gradient_count) {
     return audit_integrate(ensemble->job, &scales, run_draws(run), assessment, gradient_count);
 }
 
+/* A lone chain need only do its share among the usual four. */
+bool trust_may_audit(const run *run) {
+    const assessment *found = diagnostics_assess(run->diagnostics);
+    return found->is_good || (sampling_is_lone(run->ensemble->options) && found->divergences == 0 &&
+                              found->least_ess >= DIAGNOSTICS_LEAST_ESS / 4 &&
+                              found->worst_r_hat - 1 <= 4 * (found->r_hat_limit - 1));
+}
+
 audit_finding trust_audit(run *run) {
     const ensemble *ensemble = run->ensemble;
     if (run->audit.length != run->done) {
@@ -284,7 +292,7 @@ problem_list trust_find_problems(run *run) {
                 .advice =
                     "Add a prior or a constraint that rules out the modes that make no sense."});
     /* Draws that have not mixed would fail the audit everywhere, and the verdict will say why. */
-    if (!diagnostics_assess(run->diagnostics)->is_good)
+    if (!trust_may_audit(run))
         return problems;
     audit_finding found = trust_audit(run);
     if (!found.column)

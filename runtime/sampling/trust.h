@@ -9,6 +9,8 @@
 const char *trust_why_unaudited(const ensemble *ensemble);
 /* Whether the audit includes scans by thermodynamic integration. */
 bool trust_use_integration(const ensemble *ensemble);
+/* Whether the draws are good enough for an audit to mean something. */
+bool trust_may_audit(const run *run);
 /* Audits the draws as they stand. */
 audit_finding trust_audit(run *run);
 

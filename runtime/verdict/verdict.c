@@ -304,6 +304,14 @@ verdict verdict_reach(job *job, const draws *draws, const assessment *assessment
     return (verdict){line, diagnosis.problems, find_cautions(diagnosis)};
 }
 
+verdict verdict_of_lone_chain(job *job) {
+    verdict made = {.line = "Not judged: this is only one chain."};
+    LIST_PUSH(job, made.problems,
+              (problem){"one_chain", .message = "Chains are judged by whether they agree.",
+                        .advice = "Judge the files of all the chains together."});
+    return made;
+}
+
 void verdict_withhold_trust(job *job, verdict *verdict, problem reason) {
     if (verdict->problems.count == 0)
         verdict->line = job_format(job, "Not trusted: the draws may miss %s of the posterior.",

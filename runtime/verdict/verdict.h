@@ -21,6 +21,9 @@ typedef struct {
 verdict verdict_reach(job *job, const draws *draws, const assessment *assessment,
                       provenance origin);
 
+/* For a chain that is to be judged together with those of other runs. It is not trusted. */
+verdict verdict_of_lone_chain(job *job);
+
 /* Withholds trust because the sampler knows that it may have missed mass. */
 void verdict_withhold_trust(job *job, verdict *verdict, problem reason);
 /* Whether the problem is of that kind. The draws alone may not show it. */

@@ -19,6 +19,7 @@ class DataOptions(TypedDict, total=False):
 
 class ModelOptions(DataOptions, total=False):
     carry: Names | None
+    include_paths: Names | None
     language: Literal["stan", "model"] | None
     engine: Literal["auto", "evaluator", "native"] | None
 

@@ -60,7 +60,7 @@ def sort(options: Mapping[str, object], command: str, *parts: str) -> Parts:
             choices = ", ".join(sorted(known))
             raise TypeError(f"{name!r} is not an option here. Besides the arguments: {choices}")
         if known[name].placeholder == "A,B" and isinstance(value, Iterable):
-            value = value if isinstance(value, str) else ",".join(value)
+            value = value if isinstance(value, str) else ",".join(map(os.fspath, value))
         elif known[name].kind == "list[str]" and value is not None:
             is_several = isinstance(value, Iterable) and not isinstance(value, str)
             value = list(map(str, cast(Iterable[object], value) if is_several else [value]))
