@@ -37,6 +37,7 @@ dependencies:
   - fish
   - groff
   - lld
+  - make
   - openmpi
   - time
   - zsh

@@ -65,8 +65,8 @@ enum {
     MC_SHOW_UPDATES = 16, /* Gibbs updates, even for a model so large that finding them is slow. */
     MC_SHOW_PAGE = 32,    /* A comparison or a Markov analysis also makes an HTML page. */
     MC_SHOW_DRAWS = 64,   /* A prediction gives its draws instead of their summary. */
-    MC_SHOW_VERDICT = 4096, /* A fit's summary in text has only the verdict. */
-    MC_SHOW_BOTH = 128      /* A result also keeps its JSON; not of an export or a Markov chain. */
+    MC_SHOW_BOTH = 128,   /* A result also keeps its JSON; not of an export or a Markov chain. */
+    MC_SHOW_VERDICT = 256 /* A fit's summary in text has only the verdict. */
 };
 
 typedef struct mc_result mc_result;
@@ -438,6 +438,7 @@ typedef struct {
     size_t count;
     const double *positions, *lp;
     bool is_cut_short;
+    const char *failure; /* NULL, or why there is no finite mode; the last is then the highest. */
     const char *const *problems; /* Why it is not trusted. They end with NULL. */
 } mc_climb;
 

@@ -9,8 +9,8 @@ build_packages=(
     zlib1g-dev
 )
 test_packages=(
-    chromium fish groff-base libcmocka-dev libopenmpi-dev lld openmpi-bin python3-dev python3-venv
-    qemu-user time zsh
+    chromium fish groff-base libcmocka-dev libopenmpi-dev lld make openmpi-bin python3-dev
+    python3-venv qemu-user time zsh
 )
 
 # Where other systems' roots and conda's environments are kept.

@@ -1,3 +1,4 @@
+#include "base/capacity.h"
 #include "interfaces/api/model.h"
 #include "interfaces/api/result.h"
 #include "runtime/optimum/optimum.h"
@@ -53,8 +54,14 @@ mc_result *mc_model_optimize(mc_model *model, const char *init_path, unsigned fl
 typedef struct {
     mc_model *model;
     optimum_options options;
+    optimum found;
     mc_climb *result;
 } climb_call;
+
+static void find_mode(void *argument) {
+    climb_call *call = argument;
+    call->found = optimum_find(call->model->session.job, call->model->model, &call->options);
+}
 
 static void climb(void *argument) {
     climb_call *call = argument;
@@ -63,11 +70,19 @@ static void climb(void *argument) {
     if (model->options.use != MC_USE_MODE || model->options.marginal)
         job_fail(job, "error: a climb needs a model that was opened for its joint mode");
     model_continuous_workspace(model);
-    optimum found = optimum_find(job, model->model, &call->options);
-    LIST_PUSH(job, found.problems, NULL);
-    call->result =
-        JOB_KEEP(job, (mc_climb){found.path.lp.count, found.path.positions.items,
-                                 found.path.lp.items, found.is_cut_short, found.problems.items});
+    climb_path *reached = call->options.reached = JOB_NEW(job, climb_path);
+    const char *failure = NULL;
+    if (!job_run(job, find_mode, call)) {
+        failure = job_format(job, "%s", job_error(job));
+        if (reached->lp.count == 0 || capacity_was_short(job))
+            job_fail(job, "%s", failure);
+        call->found.path = *reached;
+    }
+    optimum *found = &call->found;
+    LIST_PUSH(job, found->problems, NULL);
+    call->result = JOB_KEEP(job, (mc_climb){found->path.lp.count, found->path.positions.items,
+                                            found->path.lp.items, found->is_cut_short, failure,
+                                            found->problems.items});
 }
 
 const mc_climb *mc_model_climb(mc_model *model, const double *start, long most_steps,

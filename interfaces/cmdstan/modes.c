@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 /* CmdStan's codes for converged__. */
-enum { STILL_CLIMBING = 0, NO_MORE_GAIN = 20, TOO_MANY_ITERATIONS = 40 };
+enum { NO_MODE = -1, STILL_CLIMBING = 0, NO_MORE_GAIN = 20, TOO_MANY_ITERATIONS = 40 };
 
 static void write_rows(invocation *run, mc_rows rows, const mc_csv *csv) {
     rows.seed = invocation_chain_seed(run, 0);
@@ -38,6 +38,7 @@ void method_optimize(invocation *run) {
     for (size_t i = 0; i < found->count; i++) {
         values[2 * i] = found->lp[i];
         values[2 * i + 1] = i + 1 < found->count  ? STILL_CLIMBING
+                            : found->failure      ? NO_MODE
                             : found->is_cut_short ? TOO_MANY_ITERATIONS
                                                   : NO_MORE_GAIN;
     }
@@ -48,6 +49,11 @@ void method_optimize(invocation *run) {
                (mc_rows){found->count, found->positions,
                          .names = (const char *[]){"lp__", "converged__", NULL}, .values = values},
                &csv);
+    /* The clients know these words, and can be told to take the point all the same. */
+    if (found->failure) {
+        (void)puts("Optimization terminated with error: \n  Line search failed to reach a mode");
+        job_fail(job, "%s", found->failure);
+    }
     (void)printf("Log joint probability = %g\nOptimization terminated normally: \n  %s\n",
                  found->lp[found->count - 1],
                  found->is_cut_short ? "Maximum number of iterations hit, may not be at an optima"

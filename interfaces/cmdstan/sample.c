@@ -116,7 +116,9 @@ static void write_metric(const invocation *run, size_t chain, mc_chain_record re
                          size_t dimension) {
     job *job = run->job;
     json_object *document = document_new(job);
-    document_put_real(job, document, "stepsize", record.step_size);
+    /* With no parameters it is NaN, and the clients take no null for that. */
+    json_object *step = json_object_new_double(record.step_size);
+    job_require_memory(job, step && json_object_object_add(document, "stepsize", step) == 0);
     document_put_string(job, document, "metric_type", argument_text(&run->all, "metric"));
     if (argument_is(&run->all, "metric", "dense_e")) {
         json_object *rows = document_put_array(job, document, "inv_metric");

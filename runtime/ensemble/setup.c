@@ -188,6 +188,8 @@ void setup_describe(position_moments *moments, member *member, draws_chain *desc
     const ensemble *ensemble = moments->ensemble;
     if (!setup_fixes_kernel(ensemble) && ensemble->model->dimension > 0)
         tune_for_report(moments, member);
+    if (ensemble->model->dimension == 0)
+        member->chain->kernel.step = NAN;
     if (ensemble->options->setup->is_dense)
         described->inverse_matrix = covariance_of(ensemble->job, member->chain->kernel.metric);
 }

@@ -278,6 +278,8 @@ optimum optimum_find(job *job, const model *model, const optimum_options *option
                             options->is_likelihood ? OBJECTIVE_LIKELIHOOD : OBJECTIVE_POSTERIOR};
     double lowest_top = INFINITY, *variances = NULL;
     climb_from_starts(&s, &lowest_top);
+    if (options->reached)
+        extend_path(&s, options->reached);
     if (s.result.is_cut_short) {
         extend_path(&s, &s.result.path);
         return s.result;

@@ -6,14 +6,20 @@
 
 #include <stdatomic.h>
 
+/* Positions, one after another, and the log density at each. */
+typedef struct {
+    LIST(double) positions, lp;
+} climb_path;
+
 typedef struct {
     bool is_likelihood; /* Only the wording depends on it. */
     uint64_t seed;
     const double *initial; /* NULL, or as for start_find; there is then one start. */
     const atomic_bool *stop;
-    /* These two are not for the marginal mode. */
+    /* These three are not for the marginal mode. */
     long most_steps; /* Of each climb, or zero. A search that reaches it ends there. */
     bool keeps_path;
+    climb_path *reached; /* NULL, or gets the highest point, even if the search then fails. */
 } optimum_options;
 
 typedef enum { OBJECTIVE_POSTERIOR, OBJECTIVE_LIKELIHOOD, OBJECTIVE_MARGINAL } objective_kind;
@@ -23,11 +29,6 @@ typedef struct {
     double value, standard_error; /* The latter is NaN where the curvature gives none. */
     double conditional_sd;        /* NaN unless it depends on values that were integrated out. */
 } point_estimate;
-
-/* Positions, one after another, and the log density at each. */
-typedef struct {
-    LIST(double) positions, lp;
-} climb_path;
 
 typedef struct {
     objective_kind objective;

@@ -1,0 +1,1 @@
+"""brms on our CmdStan folder, and on CmdStan itself."""
