@@ -22,7 +22,8 @@ static void put_type(job *job, json_object *entry, ast_type type) {
         for (size_t i = 0; i < type.part_count; i++)
             put_type(job, document_put_object(job, parts, NULL), type.parts[i]);
     } else {
-        document_put_string(job, entry, "type", type.base == TYPE_INT ? "int" : "real");
+        const char *scalar = type.base == TYPE_INT ? "int" : "real";
+        document_put_string(job, entry, "type", ast_is_complex(type.base) ? "complex" : scalar);
     }
     document_put_count(job, entry, "dimensions", (uint64_t)ast_rank(type));
 }

@@ -48,22 +48,26 @@ const char *const *mc_model_position_names(mc_model *model, mc_failure **error) 
     return (const char *const *)run(name_positions, &(point_call){.model = model}, error);
 }
 
-/* An output row has the first index varying fastest, and data in memory the last. */
+/* An output row has the first index varying fastest, and data in memory the last. In both, the two
+ * parts of a complex number are next to each other. */
 static mc_data_array as_array(job *job, const model_variable *variable, const double *output) {
     const shape *shape = &variable->shape;
-    size_t count = shape_size(shape);
+    size_t count = shape_size(shape), parts = variable->is_complex ? complex_parts.count : 1;
+    size_t *extents = JOB_ARRAY(job, size_t, SHAPE_MAX_RANK);
+    for (int d = 0; d < shape->rank; d++)
+        extents[d] = shape->extents[(d + variable->is_complex) % shape->rank];
     double *values = JOB_ARRAY(job, double, count + 1);
     for (size_t from = 0; from < count; from++) {
-        size_t to = 0, rest = from;
-        for (int d = 0; d < shape->rank; rest /= shape->extents[d++])
+        size_t to = 0, rest = from / parts;
+        for (int d = variable->is_complex; d < shape->rank; rest /= shape->extents[d++])
             to = to * shape->extents[d] + rest % shape->extents[d];
-        values[to] = output[variable->offset + from];
+        values[to * parts + from % parts] = output[variable->offset + from];
     }
     char *name = job_format(job, "%s", variable->name);
     for (char *colon = name; (colon = strchr(colon, ':'));)
         *colon = '.';
     return (mc_data_array){
-        .name = name, .rank = (size_t)shape->rank, .shape = shape->extents, .values = values};
+        .name = name, .rank = (size_t)shape->rank, .shape = extents, .values = values};
 }
 
 static void unconstrain_row(job *job, mc_model *handle, const char *name, const double *output,

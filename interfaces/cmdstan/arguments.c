@@ -77,7 +77,7 @@ static const char *checked_value(job *job, const argument_row *row, const char *
 }
 
 static _Noreturn void refuse(job *job, const char *word, int row) {
-    job_fail(job, "error: mcmcc cannot honour %s: %s.", word, argument_table[row].refusal);
+    job_fail(job, "error: cannot honour %s: %s.", word, argument_table[row].refusal);
 }
 
 /* Returns the group that the next word is first sought in. */

@@ -205,7 +205,7 @@ static void settle(invocation *run) {
                                     argument_number(all, "generate_quantities num_chains"));
     run->threads = count_threads(run);
     if (!argument_is_usual(all, "diagnostic_file") && !argument_is(all, "method", "laplace"))
-        job_fail(job, "error: mcmcc cannot honour diagnostic_file: most of its kernels have no "
+        job_fail(job, "error: cannot honour diagnostic_file: most of mcmcc's kernels have no "
                       "momenta to write. Leave it out.");
     name_outputs(run);
 }

@@ -177,7 +177,7 @@ void tool_stansummary(tool *tool) {
     if (options.csv_path)
         tool_write(tool, options.csv_path, csv.characters);
     text_table_write(job, &table, &out);
-    (void)printf("%zu chains, each with %zu draws. Sampling took %.2g seconds in all.\n\n%s",
+    (void)printf("Chains: %zu, each with %zu draws. Sampling took %.2g seconds in all.\n\n%s",
                  mc_fit_chain_count(fit), mc_fit_draw_count(fit), seconds, out.characters);
 }
 

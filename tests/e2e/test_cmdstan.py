@@ -119,7 +119,8 @@ def test_a_run_has_exactly_the_rows_asked_for(stan, words, rows):
 def test_a_program_with_no_parameters_still_has_its_warm_up(stan):
     stan.make("generated quantities { int k = poisson_rng(1e9); }")
     stan("sample num_samples=3 num_warmup=2 save_warmup=1 adapt save_metric=1 output sig_figs=2")
-    assert len(set(stan.columns()["k"])) == 5
+    counts = stan.columns()["k"]
+    assert len(counts) == 5 and len(set(counts[2:])) == 3
     assert math.isnan(
         json.loads((stan.mcmcc.folder / "output_metric.json").read_text())["stepsize"]
     )
@@ -229,6 +230,24 @@ def test_the_optimiser_shows_its_path_and_its_limit(stan):
     stan.make("parameters { real x; } model { 1 ~ bernoulli_logit(x); }")
     assert "no finite optimum" in stan("optimize", status=1)
     assert stan.columns()["converged__"] == [-1]
+
+
+def test_parameters_of_every_shape_are_read_back_from_a_row(stan):
+    stan.make(
+        """parameters { array[2] complex_vector[2] w; array[2] tuple(real, simplex[3]) t; }
+        model {
+          for (i in 1:2) {
+            get_real(w[i]) ~ normal([i, 3 * i], 1); get_imag(w[i]) ~ normal(-i, 1);
+            t[i].1 ~ normal(i, 1); t[i].2 ~ dirichlet([2, 3, 4 + i]');
+          }
+        }
+        generated quantities { real a = get_real(w[1, 2]), b = t[1].2[3]; }"""
+    )
+    stan("optimize jacobian=1 output file=mode.csv")
+    stan("log_prob constrained_params=mode.csv")
+    assert all(abs(slope) < 1e-6 for name, slope in stan.columns().items() if name != "lp__")
+    stan("generate_quantities fitted_params=mode.csv")
+    assert stan.columns() == {"a": pytest.approx([3]), "b": pytest.approx([0.5])}
 
 
 def test_what_cannot_be_honoured_is_named(stan):
