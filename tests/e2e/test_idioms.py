@@ -256,7 +256,7 @@ CASES = {
     ),
     "hurdle in a function": Case(
         f"{ROW} zy[n] ~ mine(mu[n], logit(p));",
-        lambda x: Mixed(0.3, stats.randint(0, 1), stats.lognorm(1, scale=np.exp(x))),
+        lambda x: Mixed(0.3, stats.bernoulli(0), stats.lognorm(1, scale=np.exp(x))),
         np.log(np.where(ZY > 0, 0.7 * stats.lognorm.pdf(ZY, 1, scale=np.exp(X)), 0.3)),
         """real mine_lpdf(real v, real m, real odds) {
             if (v == 0) return bernoulli_logit_lpmf(1 | odds);
@@ -339,6 +339,7 @@ NEAR_MISSES = {
     "wrong count": "target += normal_lpdf(y | b, 1) - (N - 1) * normal_lccdf(0 | b, 1);",
     "no count": "target += normal_lpdf(y | b, 1) - normal_lccdf(0 | b, 1);",
     "counted twice": "target += normal_lpdf(y | mu, 1) - N * normal_lccdf(0 | mu, 1);",
+    "negative weight": f"{ROW} target += (1 - N) * {NORMAL};",
     "unknown weight": f"{ROW} target += p * {NORMAL};",
     "scaled sum": f"real s = 0; {ROW} s += {NORMAL}; s *= p; target += s;",
     "sum that restarts": f"real s = 0; {ROW} {{ if (flag[n]) s = 0; s += {NORMAL}; }} target += s;",
@@ -468,6 +469,7 @@ def test_a_joint_prior_may_have_an_unknown_scale(mcmcc, kind, prior, variance):
         ("vector", DIFFERENCES, "improper"),
         (ZERO_SUM, "phi[a[:2]] - phi[c[:2]] ~ normal(0, 1);", "improper"),
         (ZERO_SUM, "phi ~ normal(0, s);", "changes the prior"),
+        ("vector", "phi ~ normal(0, 1); phi ~ exponential(1);", "several distributions"),
         (ZERO_SUM, "phi ~ cauchy(0, 1);", "does not have the support"),
         (ZERO_SUM, "phi[a] - phi[c] ~ double_exponential(0, 1);", "weighs on it"),
         (ZERO_SUM, "phi ~ normal(0, phi[1] > 0 ? 1 : 2);", "does not have the support"),

@@ -152,7 +152,7 @@ static law of_product(restater *r, ast_expression *product, ast_expression **wei
     law made = laws_find(r, product->operands.items[own]);
     *weight = product->operands.items[!own];
     if (!is_observed(made) || walk_find(*weight, may_vary, laws_subject(made)) ||
-        is_negated(*weight) || tree_has_density(*weight))
+        is_negated(*weight) || tree_evaluate(r, *weight) < 0 || tree_has_density(*weight))
         return (law){0};
     made.value = tree_operator(r->job, OPERATOR_MULTIPLY, *weight, made.value);
     made.is_weighted = true;
@@ -221,7 +221,7 @@ static law of_pair(restater *r, ast_expression *sum, addend first, addend second
     return made;
 }
 
-law laws_find(restater *r, ast_expression *term) {
+static law of_term(restater *r, ast_expression *term) {
     addend_list parts = ast_is_scalar(term->type) ? tree_addends(r->job, term) : (addend_list){0};
     if (parts.count == 2)
         return of_pair(r, term, parts.items[0], parts.items[1]);
@@ -237,6 +237,17 @@ law laws_find(restater *r, ast_expression *term) {
     if (function_is_users(e->function))
         return of_users_call(r, e);
     return function_is_call(e, SUFFIX_DENSITY) ? laws_of_density(r, e) : mixtures_find(r, e);
+}
+
+/* Several rules may try each part, so the depth is limited. */
+law laws_find(restater *r, ast_expression *term) {
+    enum { DEEPEST_LAW = 10 };
+    if (r->law_depth == DEEPEST_LAW || !tree_has_density(term))
+        return (law){0};
+    r->law_depth++;
+    law found = of_term(r, term);
+    r->law_depth--;
+    return found;
 }
 
 static void list_leaves(job *job, ast_expression *tree, ast_density_parts *parts,
@@ -259,17 +270,18 @@ static ast_function *returning_last(job *job, const ast_expression *call, ast_de
                          .result = TREE_REAL,
                          .slot_count = call->operands.count,
                          .parts = JOB_KEEP(job, parts)};
+    ast_variable *parameter = NULL;
     for (size_t i = 0; i < call->operands.count; i++) {
         ast_type type = call->operands.items[i]->type;
         if (call->is_mapped && call->is_mapped[i])
             type = type.base == TYPE_INT ? TREE_INT : TREE_REAL;
         type.factor = NULL;
-        ast_variable parameter = {"argument", .type = type, .role = VARIABLE_ARGUMENT, .slot = i};
-        LIST_PUSH(job, made.parameters, JOB_KEEP(job, parameter));
+        parameter = JOB_KEEP(
+            job, (ast_variable){"argument", .type = type, .role = VARIABLE_ARGUMENT, .slot = i});
+        LIST_PUSH(job, made.parameters, parameter);
     }
-    ast_statement last = {
-        .kind = STATEMENT_RETURN,
-        .value = tree_variable(job, call->where, made.parameters.items[made.slot_count - 1])};
+    ast_statement last = {.kind = STATEMENT_RETURN,
+                          .value = tree_variable(job, call->where, parameter)};
     made.body = tree_block(job, (ast_statements){0});
     LIST_PUSH(job, made.body->statements, JOB_KEEP(job, last));
     return JOB_KEEP(job, made);

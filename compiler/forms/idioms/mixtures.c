@@ -97,7 +97,7 @@ static bool can_be_wrapped(law found) {
 }
 
 static bool is_discrete(law found) {
-    return function_ends_in(found.tree->function, SUFFIX_LPMF);
+    return found.tree && function_ends_in(found.tree->function, SUFFIX_LPMF);
 }
 
 law mixtures_find(restater *r, ast_expression *e) {

@@ -9,7 +9,7 @@ typedef struct {
     ast_variables outcomes;
     bool ignores_switches;
     restated_program result;
-    int loop_depth, call_depth, trial_depth;
+    int loop_depth, call_depth, trial_depth, law_depth;
     size_t inlined_count;
 } restater;
 

@@ -19,7 +19,8 @@ enum { HIGHER = 3 }; /* Any degree above 2, or no polynomial at all. */
 /* The degree of each value, and the greatest of all that is ever stored in each buffer. */
 typedef struct {
     int *degrees;
-    bool has_grown, has_branch;
+    bool has_grown;
+    bool has_branch; /* A value decides whether something is stored or rejected. */
 } degree_finder;
 
 static void raise_degree(degree_finder *f, const ir_node *node, int degree) {
@@ -28,7 +29,15 @@ static void raise_degree(degree_finder *f, const ir_node *node, int degree) {
     f->degrees[node->id] = MAX(degree, f->degrees[node->id]);
 }
 
+/* Any other test could cut the support down, as that of a half-normal does. */
+static bool is_test_of_finiteness(const ir_node *test) {
+    return (test->op == IR_EQ && test->operands[0] == test->operands[1]) ||
+           (test->op == IR_LT && test->operands[0]->op == IR_FABS &&
+            ir_is_real(test->operands[1], INFINITY));
+}
+
 static void note_effect(void *has_effect, ir_node *node) {
+    *(bool *)has_effect |= node->op == IR_CHECK;
     for (size_t i = 0; i < node->operand_count; i++)
         *(bool *)has_effect |= ir_writes_operand(node, i);
 }
@@ -55,7 +64,8 @@ static void find_degree(void *context, ir_node *node) {
     case IR_ACCUMULATE: degree = of[1] ? HIGHER : most; break;
     default: break;
     }
-    if (node->body && most)
+    if (node->op == IR_CHECK ? of[0] && !is_test_of_finiteness(node->operands[0])
+                             : node->body && most)
         ir_walk_node(node, note_effect, &f->has_branch);
     raise_degree(f, node, degree);
     IR_EACH_WRITTEN (buffer, node)
