@@ -127,6 +127,9 @@ SCORES = {
     )
     .logpdf(Y)
     .sum(),
+    "y ~ right_censored(left_censored(piecewise_exponential([1, 1 + z], [1]), k == 1), c);": (
+        stats.expon.logcdf(0.7) - 0.6 - 0.8
+    ),
     "y / k - z ~ normal(0, 1);": stats.norm(0, K).logpdf(Y).sum(),
     "log(k + 1) ~ normal(z, 1);": stats.lognorm(1).logpdf(K + 1).sum(),
     "k - 1 ~ poisson(2 + z);": stats.poisson(2).logpmf(K - 1).sum(),

@@ -350,7 +350,11 @@ void density_translate_statement(translator *t, const ast_statement *statement) 
     phrase mask = present_cells(t, statement, &read);
     int indents = mask.code ? skip_blanks(t, call, &read, mask) : 0;
     t->at.indent += indents;
-    const char *name = subject ? subject->name : read.name;
+    const ast_tilde *tilde = statement->tilde;
+    const char *name = tilde && tilde->written
+                           ? job_format(t->job, "%s_transformed", tilde->variable->name)
+                       : subject ? subject->name
+                                 : read.name;
     if (!observe(t, call, &read, name))
         density_add_term(t, read.leaves ? wrappers_logp(t, call, read.leaves) : logp_of(t, read),
                          read.rank, job_format(t->job, "%s_logp", name));
