@@ -90,6 +90,7 @@ LAWS = {
 }
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("statement", LAWS)
 def test_draws_and_means_are_those_of_the_density(mcmcc, statement):
     density, low, high = LAWS[statement]
