@@ -119,7 +119,7 @@ const model *compiled_as_model(const compiled_model *compiled) {
 
 original_model compiled_original(const compiled_model *compiled) {
     return (original_model){compiled->plain, compiled->passes.skipped, compiled->engine_choice,
-                            compiled->shortages};
+                            compiled->shortages, false};
 }
 
 void compiled_start_native(compiled_model *compiled) {

@@ -133,6 +133,12 @@ static bool is_averaged(const mc_predict_options *options) {
     return options->averages || options->average_by;
 }
 
+static outcome_tables *new_tables(job *job, const mc_prediction *p) {
+    original_model original = compiled_original(fit_model(job, p->fit)->compiled);
+    original.wants_walks = p->options.continues;
+    return predict_tables(job, original);
+}
+
 static void try_out(void *context, const draw_function *function) {
     const mc_prediction *p = context;
     job *job = p->session.job;
@@ -157,7 +163,7 @@ static void make_scenarios(job *job, mc_prediction *p) {
     p->scenarios[0] = scenario_new(p->all, request);
     request.side = 1;
     if (options->contrast)
-        p->scenarios[1] = scenario_new(outcomes_tables(job, p->fit), request);
+        p->scenarios[1] = scenario_new(new_tables(job, p), request);
     p->rows = scenario_rows(p->scenarios[0]);
     p->is_rounded = options->contrast || options->continues || is_averaged(options) ||
                     request.without.count || request.replacements.count;
@@ -203,7 +209,7 @@ static void prepare(void *argument) {
         job_fail(job, "error: %s", mc_predict_options_fault(&p->options));
     p->options.interval = p->options.interval > 0 ? p->options.interval : p->fit->fit.interval;
     fit_open_model(job, p->fit, p->options.threads);
-    p->all = outcomes_tables(job, p->fit);
+    p->all = new_tables(job, p);
     p->options.is_expected |= p->options.contrast != NULL;
     choose_outcomes(job, p);
     make_scenarios(job, p);

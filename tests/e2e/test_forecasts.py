@@ -57,6 +57,13 @@ RECURRENCES = {
         ),
         lambda x, r: adstock((x - CENTRE) / SPREAD, r),
     ),
+    "first row in a branch": (
+        model(
+            "vector[N] a; for (t in 1:N) if (t == 1) a[t] = tv[1] * t;"
+            "else a[t] = tv[t] + r * a[t - 1]; y ~ normal(b * a, 1);"
+        ),
+        adstock,
+    ),
     "centred result": (
         model(
             "vector[N] a = tv; for (t in 2:N) a[t] += r * a[t - 1];"
@@ -151,6 +158,9 @@ WALKS = {
         "first ~ normal(0, 5); z[N - 1] ~ normal(0, 1);"
         "level = first + append_row(0, 0.3 * cumulative_sum(z));",
     ),
+    "differences": STAN
+    + """parameters { vector[N] level; } model { level[1] ~ normal(0, 5);
+         level[2:] - level[:N - 1] ~ normal(0, 0.3); y ~ normal(level, 0.4); }""",
     "stan": STAN
     + """parameters { vector[N] level; } model { level[1] ~ normal(0, 5);
          for (t in 2:N) level[t] ~ normal(level[t - 1], 0.3); y ~ normal(level, 0.4); }""",

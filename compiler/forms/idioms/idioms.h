@@ -17,9 +17,10 @@ typedef struct {
 } restated_program;
 
 /* The body runs from transformed parameters to the model block, and observes these outcomes. With
- * `ignores_switches`, a branch with no `else` is taken even if the data rule it out. */
+ * `ignores_switches`, a branch with no `else` is taken even if the data rule it out. With
+ * `wants_walks`, a prior on differences becomes a walk even if its scale is fixed. */
 restated_program idioms_restate(unit *unit, ast_statements body, ast_variables outcomes,
-                                bool ignores_switches);
+                                bool ignores_switches, bool wants_walks);
 
 /* Whether the term is for further rows of the other's distribution, of which it is only known that
  * they lie beyond a limit: `count * normal_lccdf(limit | mu, sigma)`. */

@@ -11,12 +11,13 @@ static bool is_column(const ast_expression *e, const void *unused) {
 }
 
 /* `x[t] - x[t - 1] ~ normal(m, s)` is `x[t] ~ normal(m + x[t - 1], s)`. With a fixed scale it is
- * left alone, as such a prior can be drawn on any graph. */
+ * left alone, as such a prior can be drawn on any graph, unless it is to run on. */
 static ast_expression *as_walk(const restater *r, const ast_expression *call) {
     if (!function_is_call(call, SUFFIX_LPDF) || call->function->parts)
         return NULL;
     location_scale_form form = function_location_scale(call->function->facts);
-    if (!form.location || form.is_on_log_scale || call->operands.items[form.scale]->is_data ||
+    if (!form.location || form.is_on_log_scale ||
+        (call->operands.items[form.scale]->is_data && !r->wants_walks) ||
         walk_find(call->operands.items[0], is_column, NULL))
         return NULL;
     ast_expressions arguments = tree_list(r->job, call->operands.items, call->operands.count);

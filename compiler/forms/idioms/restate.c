@@ -384,9 +384,9 @@ static void restate_list(restater *r, ast_statements list, ast_statements *out) 
 }
 
 restated_program idioms_restate(unit *unit, ast_statements body, ast_variables outcomes,
-                                bool ignores_switches) {
-    restater r = {unit->job, unit, outcomes, ignores_switches,
-                  .result.slot_count = unit->slot_count};
+                                bool ignores_switches, bool wants_walks) {
+    restater r = {unit->job,        unit,        outcomes,
+                  ignores_switches, wants_walks, .result.slot_count = unit->slot_count};
     ast_statements made = {0};
     restate_list(&r, body, &made);
     r.result.body = made;

@@ -7,7 +7,7 @@ typedef struct {
     job *job;
     unit *unit;
     ast_variables outcomes;
-    bool ignores_switches;
+    bool ignores_switches, wants_walks;
     restated_program result;
     int loop_depth, call_depth, trial_depth, law_depth;
     size_t inlined_count;

@@ -153,8 +153,8 @@ static model_info *restate(const model_info *written, bool ignores_switches) {
     job *job = written->job;
     unit scratch = *written->unit;
     scratch.slot_count = written->first_clone;
-    restated_program restated =
-        idioms_restate(&scratch, written->body, written->outcomes, ignores_switches);
+    restated_program restated = idioms_restate(&scratch, written->body, written->outcomes,
+                                               ignores_switches, written->original.wants_walks);
     model_info *made = begin(job, written->original, restated.slot_count);
     made->switched_off = restated.switched_off;
     add_flattened(made, &restated.body);

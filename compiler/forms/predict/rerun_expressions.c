@@ -65,13 +65,15 @@ static followed_parts follow_parts(rerunner *r, const ast_expression *e, count_u
 
 /* A single number that meets every row is a centre or a scale. Within a loop, a count of rows may
  * still be part of an index. */
-static void keep_centres(const ast_expression *e, followed_parts *all, bool is_density) {
+static void keep_centres(const rerunner *r, const ast_expression *e, followed_parts *all,
+                         bool is_density) {
     bool has_rows = rows_have_axis(&all->any.rows);
     bool is_by_element = e->kind == EXPRESSION_OPERATOR || e->map != MAP_NONE || is_density;
     for (size_t i = 0; is_by_element && i < e->operands.count; i++) {
         rerun_form *part = &all->parts[i];
         if (ast_is_scalar(e->operands.items[i]->type) && !part->is_local &&
-            !(is_density && i == 0) && (has_rows || (all->any.is_local && !part->rows.counts)))
+            !(is_density && i == 0) &&
+            (has_rows || (all->any.is_local && !r->is_in_one_row && !part->rows.counts)))
             part->twin = NULL;
     }
 }
@@ -176,7 +178,7 @@ static rerun_form of_levels(const rerunner *r, const ast_expression *e) {
 
 static rerun_form of_operation(rerunner *r, const ast_expression *e, count_use use) {
     followed_parts all = follow_parts(r, e, use);
-    keep_centres(e, &all, false);
+    keep_centres(r, e, &all, false);
     rerun_form made = rebuilt(r, e, &all);
     if (walk_is_size(e) && !made.is_local) {
         bool follows = all.step.form.counts || all.step.findings.count;
@@ -204,6 +206,6 @@ rerun_form rerun_expression(rerunner *r, const ast_expression *e) {
 
 rerun_form rerun_density(rerunner *r, const ast_expression *call) {
     followed_parts all = follow_parts(r, call, AS_SIZE);
-    keep_centres(call, &all, true);
+    keep_centres(r, call, &all, true);
     return rebuilt(r, call, &all);
 }

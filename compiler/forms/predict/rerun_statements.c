@@ -208,6 +208,13 @@ static void keep_totals(rerunner *r, const control_survey *c, span where, ast_st
     }
 }
 
+static bool picks_one_row(rerunner *r, const ast_statement *s) {
+    const ast_expression *test = s->kind == STATEMENT_IF ? s->value : NULL;
+    return test && test->kind == EXPRESSION_OPERATOR && test->operation == OPERATOR_EQUAL &&
+           test->operands.items[0]->kind == EXPRESSION_VARIABLE &&
+           rerun_expression(r, test).is_stepping;
+}
+
 static void follow_apart(rerunner *r, ast_statement *s, ast_statements *out) {
     control_survey c = survey(r, s);
     bool is_lost = !r->apart && (c.reads_local || walk_can_jump(s, STATEMENT_RETURN));
@@ -223,7 +230,10 @@ static void follow_apart(rerunner *r, ast_statement *s, ast_statements *out) {
         made.variable = new_twin(r, s->variable);
     }
     r->apart++;
+    bool was_in_one_row = r->is_in_one_row;
+    r->is_in_one_row |= picks_one_row(r, s);
     made.body = follow_body(r, s->body);
+    r->is_in_one_row = was_in_one_row;
     made.otherwise = follow_body(r, s->otherwise);
     emit(r, out, made);
     if (--r->apart || is_lost)

@@ -23,7 +23,8 @@ typedef struct {
     rerun_slot *slots;
     size_t slot_count; /* A twin's slot is this much after its own. */
     bool has_grown;
-    int apart; /* How many branches and loops around the statement are the twins' alone. */
+    int apart;          /* How many branches and loops around the statement are the twins' alone. */
+    bool is_in_one_row; /* Within a branch such as `if (t == 1)`. */
     int call_depth;
     rerun_program *result; /* NULL inside a function. */
     rerun_form returned;
