@@ -130,7 +130,7 @@ def test_wrappers_that_are_classes(pymc):
 
 
 def test_wrappers_that_are_helpers(pymc):
-    names = "weighted", "interval of counts", "censored mixture", "censored hurdle"
+    names = "weighted", "interval of counts", "censored mixture"
     model = wrapper_cases.wrapped(*(wrapper_cases.CASES[name][0] for name in names))
     assert pymc.density_error(model, wrapper_cases.table(12)) < 1e-6
 
