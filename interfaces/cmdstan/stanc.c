@@ -144,9 +144,9 @@ static const char *const *split_flags(job *job, const char *flags) {
             flags += flags[0] == '\\' && flags[1] == ' ';
             text_append_bytes(job, &word, flags, 1);
         }
-        while (word.characters[word.length - 1] == ' ' && word.length > 1)
+        while (word.length > 1 && word.characters[word.length - 1] == ' ')
             word.length--;
-        LIST_PUSH(job, words, job_string(job, word.characters, word.length));
+        LIST_PUSH(job, words, job_string(job, text_string(&word), word.length));
     }
     LIST_PUSH(job, words, NULL);
     return words.items;

@@ -100,6 +100,16 @@ def test_lone_chains_are_independent_and_judged_only_together(stan):
     assert judged.startswith("Not trusted") and "another mode" in judged
 
 
+@pytest.mark.once
+def test_a_lone_chain_reports_the_mode_that_it_missed(stan):
+    stan.make(
+        "parameters { real x; }"
+        "model { target += log_mix(0.5, normal_lpdf(x | -30, 1), normal_lpdf(x | 30, 1)); }"
+    )
+    assert "\nExploration: About 50%" in stan("sample algorithm=hmc metric=unit_e random seed=1")
+    assert "# mcmcc_doubt = modes: " in (stan.mcmcc.folder / "output.csv").read_text()
+
+
 @pytest.mark.parametrize(
     "words, rows",
     [

@@ -53,6 +53,8 @@ def test_messages_name_only_options_that_exist(mcmcc):
     options = set(re.findall(r"--[a-z-]+", mcmcc("manual", "bash").stdout))
     for folder in ("interfaces", "compiler", "runtime"):
         for path in (ROOT / folder).rglob("*.c"):
+            if path.parent.name == "cmdstan":  # Its tools take Stan's options.
+                continue
             strings = " ".join(re.findall(r'"(?:[^"\\\n]|\\.)*"', path.read_text("utf-8")))
             assert set(re.findall(r'(?<=[ "])--[a-z][a-z-]+', strings)) <= options, path
 

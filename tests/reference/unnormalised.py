@@ -1,7 +1,7 @@
 """A Stan program that prints each distribution's _lupdf, with one argument at a time a parameter.
 
 unnormalised.txt has what CmdStan 2.39 prints for it. To renew that, compile the program that this
-script writes, and run `diagnose init=0`. It prints each line three times; keep the first set that drops terms.
+script writes, and run `diagnose init=0`. It prints each line three times; keep the second set.
 """
 
 VALUES = """
