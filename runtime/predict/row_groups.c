@@ -78,6 +78,12 @@ static const size_t *code_labels(const grouper *g, const named_column *from,
         labels_add(g->job, labels, label);
     }
     labels_sort(g->job, labels, DECIMAL_UNSTATED);
+    const char *pair[2];
+    const char *unseen = labels_find_lookalikes(
+        g->job, (label_set){labels->labels.count, labels->labels.items}, pair);
+    if (unseen)
+        job_warn(g->job, "warning: in '%s', %s look alike, but are different groups%s",
+                 from->column.header, labels_list(g->job, (label_set){2, pair}), unseen);
     for (size_t row = 0; row < g->rows->count; row++)
         codes[row] = (size_t)labels_find(labels, label_at(from, row, buffer));
     return codes;

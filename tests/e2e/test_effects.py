@@ -153,6 +153,9 @@ REFUSALS = [
 
 def test_what_does_not_apply_is_refused_with_the_reason(mcmcc):
     fit(mcmcc, LOGISTIC, ROWS)
+    mcmcc.write("new.csv", "g,x,treat,state\nB,1,0,East\nB,1,0,EAST\n")
+    done = mcmcc("predict", "m.fit", "new.csv", "--average-by", "state", status=None)
+    assert "'EAST', 'East' look alike" in done.stderr
     for options, reason in REFUSALS:
         done = mcmcc("predict", "m.fit", *options, status=None)
         assert done.returncode in (1, 2) and reason in done.stderr, (options, done.stderr)
