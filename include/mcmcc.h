@@ -264,6 +264,7 @@ typedef struct {
     bool is_warming_up;
     long done, planned, divergences;
     bool counts_groups; /* Then it is the only entry, and the counts are of groups. */
+    bool counts_refits; /* The same, for cross-validation. */
 } mc_progress;
 
 /* Where one chain begins. */
@@ -691,7 +692,8 @@ MC_API mc_result *mc_model_calibrate(mc_model *model, const mc_fit_options *opti
  * runs are. */
 MC_API mc_result *mc_fit_compare(mc_fit *first, mc_fit *second, unsigned flags, mc_failure **error);
 
-/* Leave-one-out cross-validation of one fit. The arrays have a value for each row. */
+/* The cross-validation of one fit. The arrays have a value for each row or, with `by`, each group.
+ * What does not apply is NaN. */
 typedef struct {
     const char *name;
     double elpd, elpd_se, p_loo;
@@ -700,9 +702,35 @@ typedef struct {
     double k_limit;                        /* A row with a greater Pareto k is not reliable. */
     size_t row_count;
     const double *row_elpd, *pareto_k;
+    size_t refit_count;
+    double mcse;              /* The Monte Carlo error that the refits leave in the elpd. */
+    const double *row_mcse;   /* A row that has one is reliable if it is at most 0.25. */
+    const size_t *row_places; /* Among the data's rows, from zero. A group's is its first row's. */
 } mc_loo_estimate;
 
+/* These are the options of `mcmcc loo`. With none, each row is left out. */
+typedef struct {
+    long kfold, future;
+    const char *by;
+    const mc_data_options *data; /* New rows to score. */
+    const char *outcomes;        /* Names separated by commas. */
+    long refits;                 /* The most that are made unasked, or MC_AUTOMATIC. */
+    uint64_t seed;
+    int threads;
+    /* As in mc_fit_options, as the refits end. */
+    void (*progress)(void *context, const mc_progress *refits, size_t count);
+    void *progress_context;
+} mc_loo_options;
+
+/* Zero is not a default here: start from these. */
+MC_API mc_loo_options mc_loo_defaults(void);
+MC_API const char *mc_loo_options_fault(const mc_loo_options *options);
+
 /* Estimates each fit's predictive accuracy, and ranks them. The names are NULL, or one for each. */
+MC_API mc_result *mc_fit_cross_validate(mc_fit *const *fits, const char *const *names, size_t count,
+                                        const mc_loo_options *options, unsigned flags,
+                                        mc_failure **error);
+/* The same, with the default options. */
 MC_API mc_result *mc_fit_loo(mc_fit *const *fits, const char *const *names, size_t count,
                              unsigned flags, mc_failure **error);
 /* The numbers for one of those fits, in the order given; NULL for any other index or result. */

@@ -27,6 +27,7 @@ CLASSES = {
     "DraftOptions": ("DataOptions", "draft", "draft"),
     "ResumeOptions": ("TypedDict", "resume", "resume"),
     "PredictOptions": ("DataOptions", "predict", "predict"),
+    "LooOptions": ("DataOptions", "loo", "loo"),
     "ExportOptions": ("TypedDict", "export", "export"),
     "ReportOptions": ("TypedDict", "report", "report"),
 }

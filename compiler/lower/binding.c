@@ -382,12 +382,27 @@ static data_value *simulated_values(lowering *l, size_t count) {
     return all;
 }
 
+static data_value *refit_values(lowering *l, size_t count) {
+    const ast_variables *variables = &l->unit->declared[BLOCK_DATA];
+    const refit_data *refit = l->unit->options.refit;
+    const global *given = refit->fitted->unit->globals;
+    const data_value *first = count ? given[variables->items[0]->slot].data : NULL;
+    data_value *all = job_copy(l->job, first, count, sizeof *all);
+    for (size_t i = 0; i < variables->count; i++) {
+        size_t slot = variables->items[i]->slot;
+        if (refit->replaced[slot])
+            all[given[slot].data - first] = *refit->replaced[slot];
+    }
+    return all;
+}
+
 void binding_read_data(unit *unit) {
     const ast_variables *variables = &unit->declared[BLOCK_DATA];
     lowering *l = evaluate_begin(unit, (span){0});
     request_list requests = binding_requests(l);
-    data_value *all = unit->options.simulated
-                          ? simulated_values(l, requests.count)
+    data_value *all = unit->options.simulated ? simulated_values(l, requests.count)
+                      : unit->options.refit
+                          ? refit_values(l, requests.count)
                           : data_bind(l->job, unit->options.files, requests.items, requests.count);
     const data_value *next = all;
     for (size_t i = 0; i < variables->count; i++) {

@@ -20,7 +20,7 @@ static void add_scalar(lowering *l, const addition *a, ir_node *term) {
     l->b.where = before;
 }
 
-static void mark_element(lowering *l, const ir_term *term, const value **arguments, size_t count) {
+void density_mark_element(lowering *l, const ir_term *term, const value **arguments, size_t count) {
     ir_node **operands = JOB_ARRAY(l->job, ir_node *, count);
     for (size_t i = 0; i < count; i++) {
         if (arguments[i]->kind != VALUE_SCALAR)
@@ -113,7 +113,7 @@ static void add_call(lowering *l, const addition *a, const ast_expression *call)
     if (blanks)
         ir_begin_if(&l->b, ir_unary(&l->b, IR_NOT, value_scalar(l, blanks, IR_BOOL)));
     if (a->term)
-        mark_element(l, a->term, arguments, call->operands.count);
+        density_mark_element(l, a->term, arguments, call->operands.count);
     add_scalar(l, a, call_density(l, call, arguments, a->is_tilde)->scalar);
     if (a->term)
         mark_marginals(l, a->term, arguments);
@@ -195,7 +195,7 @@ static bool is_omitted(lowering *l, const term *term) {
     return subject && subject->role == VARIABLE_PARAMETER && subject->type.base != TYPE_INT;
 }
 
-static const ir_term *add_term(lowering *l, const term *own) {
+const ir_term *density_list_term(lowering *l, const term *own) {
     bool is_named = own->distribution && own->call && !own->parts.wrapper;
     const char *facts = is_named ? own->parts.family->facts : NULL;
     location_scale_form form = function_location_scale(facts);
@@ -231,7 +231,7 @@ void density_add(lowering *l, const ast_statement *statement) {
     if (tilde && tilde->written && l->purpose == PURPOSE_DENSITY)
         own = term_describe(l->job, ast_as_written(l->job, statement));
     if (!l->callee && l->purpose == PURPOSE_DENSITY)
-        a.term = add_term(l, &own);
+        a.term = density_list_term(l, &own);
     if (!tilde) {
         add_expression(l, a, statement->value);
         return;

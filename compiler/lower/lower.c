@@ -249,7 +249,8 @@ const lowered *lower_program(job *job, const lower_options *options) {
     model->density = density->number;
     density_list_dependencies(whole);
     choose_discrete_start(job, model);
-    take_census(whole);
+    if (!options->refit)
+        take_census(whole);
     if (options->needs_output)
         model->output = lower_output(whole, density->assembly);
     model->program = density->assembly->program;

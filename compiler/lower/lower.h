@@ -29,11 +29,23 @@ typedef struct {
     const void *const *elements; /* By slot: NULL, or an outcome's, as in data_value. */
 } simulated_data;
 
+struct lowering;
+
+/* The data of a fitted model, for a refit that leaves some rows out. */
+typedef struct {
+    const lowered *fitted;
+    const data_value *const *replaced; /* By slot: NULL, or what takes a variable's place. */
+    /* NULL, or it sees each statement of the density, and returns whether it has dealt with it. */
+    bool (*intercept)(struct lowering *l, const ast_statement *statement, const void *context);
+    const void *context;
+} refit_data;
+
 typedef struct {
     checker *checker;
     const ast_program *program;
     data_files *files;
     const simulated_data *simulated; /* NULL, or what takes the place of the files. */
+    const refit_data *refit;         /* Likewise. */
     uint64_t seed;
     bool needs_output;   /* Without it, generated quantities are neither lowered nor listed. */
     bool is_objective;   /* For an optimiser: no Jacobian and no generated quantities. */

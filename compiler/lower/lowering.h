@@ -298,6 +298,9 @@ void lower_assignment(lowering *l, const ast_statement *statement);
 /* density.c */
 
 void density_add(lowering *l, const ast_statement *statement);
+/* Adds a term to the model's. Returns NULL, or what its elements are to be marked with. */
+const ir_term *density_list_term(lowering *l, const term *own);
+void density_mark_element(lowering *l, const ir_term *term, const value **arguments, size_t count);
 bool density_has_normal_marginals(job *job, const char *distribution);
 /* Opens loops over the outcome of such a distribution, unless that is known, and returns how many.
  * The three operands are then an element, its mean and its standard deviation. */

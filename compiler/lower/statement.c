@@ -175,6 +175,10 @@ static flow lower_next(lowering *l, continuation *todo, bool is_last) {
         l->origin.statement = s;
     if (l->intercept && !l->frame->caller && l->intercept(l, s))
         return FLOW_ON;
+    const refit_data *refit = l->target && !l->frame->caller ? l->unit->options.refit : NULL;
+    if (refit && refit->intercept && l->purpose == PURPOSE_DENSITY &&
+        refit->intercept(l, s, refit->context))
+        return FLOW_ON;
     switch (s->kind) {
     case STATEMENT_DECLARE: lower_declaration(l, s->variable); return FLOW_ON;
     case STATEMENT_ASSIGN: lower_assignment(l, s); return FLOW_ON;

@@ -1,6 +1,7 @@
 #include "compiler/model/compile.h"
 
 #include "base/path.h"
+#include "compiler/forms/predict/refit.h"
 #include "compiler/ir/cost.h"
 #include "compiler/model/classify.h"
 #include "compiler/model/compiled.h"
@@ -70,12 +71,15 @@ compiled_model *compile_model(job *job, const compile_options *options) {
     };
     compiled->ledger = batch ? batch->ledger : NULL;
     lowering.simulated = options->simulated;
-    if (!options->simulated)
+    if (!options->simulated && !options->refit)
         lowering.files = batch ? groups_files(job, batch->groups, options->group)
                                : data_open(job, &options->data);
-    const lowered *plain = compiled->plain = lower_program(job, &lowering);
+    const lowered *plain = compiled->plain = options->refit
+                                                 ? refit_lower(job, &lowering, options->refit)
+                                                 : lower_program(job, &lowering);
     compiled->passes.skipped = options->skipped_passes;
     compiled->passes.takes_few_as_many = options->takes_few_as_many;
+    compiled->passes.skips_rows = options->refit != NULL;
     compiled->passes.dumped = options->dumped_pass;
     compiled->optimised = passes_run(job, &plain->program, &compiled->passes);
     if (compiled->passes.data_is_invalid && !options->is_for_simulation)

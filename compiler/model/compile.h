@@ -22,6 +22,7 @@ typedef struct {
     const compile_batch *batch; /* If set, the data are one of its groups, or simulated. */
     size_t group;
     const simulated_data *simulated;
+    struct refit *refit;        /* NULL, or the rows to leave out of a fitted model's data. */
     uint64_t seed;              /* For random draws in transformed data. */
     const char *skipped_passes; /* As in pass_session. */
     const char *dumped_pass;

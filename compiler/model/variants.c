@@ -26,6 +26,7 @@ static compiled_model *variant_of(job *job, const compiled_model *base, const lo
     made->ledger = base->ledger;
     made->passes.skipped = base->passes.skipped;
     made->passes.takes_few_as_many = base->passes.takes_few_as_many;
+    made->passes.skips_rows = base->passes.skips_rows;
     made->optimised = passes_run(job, program, &made->passes);
     made->engine = engine_new(job, made->optimised);
     engine_set_interrupt(made->engine, made->stop = base->stop);

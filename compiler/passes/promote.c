@@ -27,6 +27,7 @@ typedef struct {
     const ir_usage *usage;
     row_finder finder;
     arm *arm; /* NULL outside the branches that become selects. */
+    bool keeps_skips;
 } promoter;
 
 static void forget_writes(promoter *p, const ir_block *block, const ir_node *control, int depth) {
@@ -173,13 +174,18 @@ static bool is_better_as_branch(promoter *p, const ir_node *branch) {
                COST_OF_A_BRANCH * runs;
 }
 
+/* `flatten` then lists the rows that take it, and `squares` can reduce them. */
+static bool only_skips_rows(promoter *p, const ir_node *branch) {
+    return !(branch->other && branch->other->nodes.count) && rows_of(&p->finder, branch->body);
+}
+
 static bool can_become_selects(promoter *p, const ir_node *branch) {
     const ir_usage *usage = &p->usage[branch->id];
     arm_test test = {p->c.old, &(int){0}};
     return usage->end - usage->position <= LARGEST_ARMS &&
            !ir_block_any(branch->body, must_not_run_early, &test) &&
            !ir_block_any(branch->other, must_not_run_early, &test) &&
-           !is_better_as_branch(p, branch);
+           !is_better_as_branch(p, branch) && !(p->keeps_skips && only_skips_rows(p, branch));
 }
 
 static arm run_arm(promoter *p, const ir_block *block, ir_node *condition) {
@@ -256,7 +262,8 @@ static void visit(ir_copier *c, const ir_node *node) {
 static const ir_function *promote(optimiser *o, const ir_function *function, bool is_relaxed) {
     promoter p = {.c = ir_copier_new(o->job, function, visit),
                   .usage = ir_find_usage(o->job, function),
-                  .finder = rows_begin(&o->columns, function)};
+                  .finder = rows_begin(&o->columns, function),
+                  .keeps_skips = o->session->skips_rows};
     p.c.b.is_relaxed = is_relaxed;
     p.memory.b = &p.c.b;
     return pass_prune(o, ir_copy_function(&p.c));

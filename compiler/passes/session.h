@@ -18,6 +18,7 @@ typedef struct {
     text dump;
     LIST(finding) findings;
     bool is_hot;          /* Every function gets the passes that those with derivatives do. */
+    bool skips_rows;      /* Rows are left out by branches on data, which are worth keeping. */
     bool is_careful;      /* Derivatives follow the rules of compiler/derive/careful.c. */
     bool data_is_invalid; /* A check on data alone was seen to fail. */
 } pass_session;

@@ -45,9 +45,11 @@ mc_model *fit_open_model(job *job, mc_fit *fit, int threads);
 outcome_list fit_outcomes(job *job, mc_fit *fit);
 constant_data fit_constant_data(job *job, mc_fit *fit);
 pointwise fit_log_likelihood(job *job, mc_fit *fit);
-/* For the own effects of some units of that likelihood, in their order, up to so many effects. */
-integrated_likelihoods fit_integrated_likelihoods(job *job, mc_fit *fit, const size_t *units,
-                                                  size_t unit_count, size_t most_effects);
+/* For the own effects of some units of that likelihood, in their order, up to so many effects. The
+ * flags are NULL, or say which outcomes count. */
+integrated_likelihoods fit_integrated_likelihoods(job *job, mc_fit *fit, const bool *is_scored,
+                                                  const size_t *units, size_t unit_count,
+                                                  size_t most_effects);
 density_parts fit_density_parts(job *job, mc_fit *fit, bool with_likelihood);
 /* For the fitted rows: draws of the outcomes or, if is_expected, their means given each draw. The
  * columns are those of fit_outcomes, and it is an error if there are none. */

@@ -44,3 +44,23 @@ data_options inputs_read_options(job *job, const mc_data_options *options, mc_li
         .encoding = options->encoding ? job_format(job, "%s", options->encoding) : NULL,
         .missing = {call_list_length(options->missing), own_list(job, options->missing)}};
 }
+
+data_options inputs_for_new_rows(job *job, const mc_data_options *options,
+                                 const data_options *fitted, mc_listener listener, int threads) {
+    data_options data = inputs_read_options(job, options, listener);
+    data.decimal = data.decimal ? data.decimal : fitted->decimal;
+    data.dates = data.dates ? data.dates : fitted->dates;
+    data.empty_rows = data.empty_rows ? data.empty_rows : fitted->empty_rows;
+    data.totals = data.totals ? data.totals : fitted->totals;
+    data.encoding = data.encoding ? data.encoding : fitted->encoding;
+    LIST(const char *) marks = {0};
+    for (size_t i = 0; i < data.missing.count; i++)
+        LIST_PUSH(job, marks, data.missing.labels[i]);
+    for (size_t i = 0; i < fitted->missing.count; i++)
+        LIST_PUSH(job, marks, fitted->missing.labels[i]);
+    data.missing = (label_set){marks.count, marks.items};
+    data.exact_labels |= fitted->exact_labels;
+    data.fitted = fitted->spellings;
+    data.threads = data.threads ? data.threads : threads;
+    return data;
+}

@@ -23,7 +23,7 @@ static void *watch(void *argument) {
         for (int c = 0; c < options->chains; c++) {
             sampling_progress *chain = &monitor->sampling.progress[c];
             monitor->snapshot[c] = (mc_progress){chain->phase < PHASE_SAMPLING, chain->done,
-                                                 chain->planned, chain->divergences, false};
+                                                 chain->planned, .divergences = chain->divergences};
         }
         options->progress(options->progress_context, monitor->snapshot, (size_t)options->chains);
     }

@@ -45,7 +45,7 @@
 #define COMMAND_ONLY .is_command_only = true
 
 #define BILLION (1000000000, "1,000,000,000")
-#define BINDERS "fit, simulate, calibrate, check, logp, emit, optimize, predict"
+#define BINDERS "fit, simulate, calibrate, check, logp, emit, optimize, predict, loo"
 #define READERS "draft, " BINDERS
 #define PRINTERS "draft, calibrate, check, logp, emit, optimize, predict, summary, loo, compare, markov"
 
@@ -139,6 +139,18 @@ const option option_table[] = {
     INTERVAL("predict", predict, "(the fit's)", OPTIONAL),
     VALUE("seed", "predict", predict, seed, "N", "Seed for the draws (1)"),
     THREADS("predict", predict, OPTIONAL),
+
+    COUNT("kfold", "loo", loo, kfold, 2, BILLION, "Leave out each of N folds, by refitting", OPTIONAL),
+    VALUE("by", "loo", loo, by, "COLUMN", "Leave out each group, and score it as a new level",
+          .if_twice = "give --by once; to group by two columns, join them into one"),
+    COUNT("future", "loo", loo, future, 1, BILLION,
+          "Score each of the last N rows, given those before it", OPTIONAL),
+    VALUE("data", "loo", command, new_rows, "FILE", "Score these new rows instead", COMMAND_ONLY),
+    NAMES("outcome", "loo", loo, outcomes, "Score only these outcomes", .keyword = "outcomes"),
+    COUNT("refits", "loo", loo, refits, 0, BILLION,
+          "The most refits for rows that need them (a budget of work)", AUTOMATIC),
+    VALUE("seed", "loo", loo, seed, "N", "Seed for the folds and the refits (1)"),
+    THREADS("loo", loo, UNRECORDED),
 
     CHOICE("to", "export", export, format, "FORMAT", "netcdf, pymc or csv",
            ": for ArviZ, a script, or Stan's"),

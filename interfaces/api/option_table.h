@@ -12,6 +12,7 @@ typedef struct {
     const char *out;  /* Takes the result that would be printed. */
     const char *file; /* The --out of a command that makes a file, and prints only a note of it. */
     const char *page, *point, *target, *function;
+    const char *const *new_rows; /* The files that loo scores. */
     double interval;
 } command_options;
 
@@ -23,6 +24,7 @@ typedef struct {
     mc_calibrate_options calibrate;
     mc_resume_options resume;
     mc_predict_options predict;
+    mc_loo_options loo;
     mc_export_options export;
     mc_markov_options markov;
     mc_draft_options draft;

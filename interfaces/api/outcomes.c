@@ -1,5 +1,6 @@
 #include "interfaces/api/outcomes.h"
 
+#include "compiler/forms/predict/outcome_tables.h"
 #include "interfaces/api/model.h"
 
 #include <math.h>
@@ -143,12 +144,25 @@ static void find_scale(void *argument) {
 }
 
 pointwise fit_log_likelihood(job *job, mc_fit *fit) {
-    const outcome_tables *all = outcomes_tables(job, fit);
+    return outcomes_log_likelihood(job, fit, outcomes_tables(job, fit), false);
+}
+
+const bool *outcomes_observed_units(job *job, mc_fit *fit, const outcome_tables *all) {
+    const double *counts = at_first_draw(job, fit, predict_pointwise(all, 1).term_counts);
+    bool *is_observed = JOB_ARRAY(job, bool, all->unit_count + 1);
+    for (size_t unit = 0; unit < all->unit_count; unit++)
+        is_observed[unit] = counts[unit] != 0;
+    return is_observed;
+}
+
+pointwise outcomes_log_likelihood(job *job, mc_fit *fit, const outcome_tables *all,
+                                  bool takes_statements) {
     outcome_list outcomes = predict_outcomes(all);
     if (fit->fit.is_simulated)
         job_fail(job, "%s: error: these draws are from the prior, and were fitted to no data",
                  fit->path ? fit->path : fit->model->name);
-    pointwise found = {.table = own_log_likelihood(job, fit), .name = "log_lik"};
+    pointwise found = {.table = takes_statements ? NULL : own_log_likelihood(job, fit),
+                       .name = "log_lik"};
     if (!found.table) {
         pointwise_functions functions = predict_pointwise(all, outcomes_draw_count(fit));
         const double *counts = at_first_draw(job, fit, functions.term_counts);
@@ -173,8 +187,7 @@ pointwise fit_log_likelihood(job *job, mc_fit *fit) {
     return found;
 }
 
-/* Whether the model's own log_lik is, in every draw, what its statements give for each unit. */
-static bool repeats_statements(job *job, mc_fit *fit, const outcome_tables *all, quantity *own) {
+bool outcomes_repeat_statements(job *job, mc_fit *fit, const outcome_tables *all, quantity *own) {
     quantity *stated =
         outcomes_table(job, fit, predict_pointwise(all, own->draw_count).log_likelihood, 0);
     if (stated->width != own->width)
@@ -204,14 +217,16 @@ static const bool *saved_variables(job *job, const mc_fit *fit) {
     return is_saved;
 }
 
-integrated_likelihoods fit_integrated_likelihoods(job *job, mc_fit *fit, const size_t *units,
-                                                  size_t unit_count, size_t most_effects) {
-    const outcome_tables *all = outcomes_tables(job, fit);
+integrated_likelihoods fit_integrated_likelihoods(job *job, mc_fit *fit, const bool *is_scored,
+                                                  const size_t *units, size_t unit_count,
+                                                  size_t most_effects) {
+    outcome_tables *all = outcomes_tables(job, fit);
+    all->is_scored = is_scored;
     own_effect_request request = {units, unit_count, most_effects, saved_variables(job, fit)};
     integrated_likelihoods made = {0};
     const draw_function *function = predict_own_effects(all, request, &made.effects);
-    quantity *own = own_log_likelihood(job, fit);
-    if (!function || (own && !repeats_statements(job, fit, all, own)))
+    quantity *own = is_scored ? NULL : own_log_likelihood(job, fit);
+    if (!function || (own && !outcomes_repeat_statements(job, fit, all, own)))
         return (integrated_likelihoods){0};
     made.table = outcomes_table(job, fit, function, 0);
     return made;

@@ -8,5 +8,12 @@ outcome_tables *outcomes_tables(job *job, mc_fit *fit);
 size_t outcomes_draw_count(const mc_fit *fit);
 /* Fails if the fit lacks a parameter that the function reads. */
 quantity *outcomes_table(job *job, mc_fit *fit, const draw_function *function, uint64_t seed);
+/* As fit_log_likelihood, for the tables' scored outcomes. It may pass over the model's log_lik. */
+pointwise outcomes_log_likelihood(job *job, mc_fit *fit, const outcome_tables *all,
+                                  bool takes_statements);
+/* By unit, whether some statement reaches it. */
+const bool *outcomes_observed_units(job *job, mc_fit *fit, const outcome_tables *all);
+/* Whether the model's own log_lik is, in every draw, what its statements give for each unit. */
+bool outcomes_repeat_statements(job *job, mc_fit *fit, const outcome_tables *all, quantity *own);
 /* Fails if the model has no outcome that can be predicted. */
 void outcomes_require_some(job *job, const mc_fit *fit, outcome_list outcomes);

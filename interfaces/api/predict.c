@@ -74,24 +74,10 @@ static void choose_outcomes(job *job, mc_prediction *p) {
 }
 
 static data_files *open_new_data(job *job, const mc_prediction *p) {
-    data_options data = inputs_read_options(job, p->options.data, p->session.listener);
-    const data_options *fitted = &p->fit->model->compile->data;
-    data.decimal = data.decimal ? data.decimal : fitted->decimal;
-    data.dates = data.dates ? data.dates : fitted->dates;
-    data.empty_rows = data.empty_rows ? data.empty_rows : fitted->empty_rows;
-    data.totals = data.totals ? data.totals : fitted->totals;
-    data.encoding = data.encoding ? data.encoding : fitted->encoding;
-    LIST(const char *) marks = {0};
-    for (size_t i = 0; i < data.missing.count; i++)
-        LIST_PUSH(job, marks, data.missing.labels[i]);
-    for (size_t i = 0; i < fitted->missing.count; i++)
-        LIST_PUSH(job, marks, fitted->missing.labels[i]);
-    data.missing = (label_set){marks.count, marks.items};
-    data.exact_labels |= fitted->exact_labels;
-    data.fitted = fitted->spellings;
+    data_options data = inputs_for_new_rows(job, p->options.data, &p->fit->model->compile->data,
+                                            p->session.listener, p->options.threads);
     data.may_be_unread = p->options.continues || p->options.contrast || p->options.without ||
                          call_list_length(p->options.replacements);
-    data.threads = data.threads ? data.threads : p->options.threads;
     return data_open(job, &data);
 }
 

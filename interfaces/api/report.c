@@ -46,7 +46,9 @@ static report_loo find_loo(job *job, void *context, size_t most_rows) {
                  printable_count(job, most_rows));
     loo_fit found = {&fit->fit, likelihoods_of_model(job, table, (outcome_list){0}),
                      .estimate.name = "the fit"};
-    loo_analyse(job, &found, 1, (size_t)mc_fit_defaults().threads);
+    loo_share_rows(job, &found, 1);
+    loo_smooth(job, &found, (size_t)mc_fit_defaults().threads);
+    loo_conclude(job, LOO_PSIS, &found, 1);
     return (report_loo){found.estimate, found.units};
 }
 

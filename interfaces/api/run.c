@@ -125,7 +125,7 @@ static void sample_and_judge(void *argument) {
         verdict_withhold_trust(job, &fit->verdict, result.problems.items[k]);
     if (options->setup)
         keep_doubts(job, fit->draws, result.problems);
-    if (!sampling_is_lone(&sampling))
+    if (!sampling_is_lone(&sampling) && !request->skips_cautions)
         examine_priors(handle);
     if (result.is_extended)
         document_put_count(job, handle->settings, "draws", (uint64_t)request->extension);

@@ -12,6 +12,7 @@ typedef struct {
     bool resumes;
     long extension;      /* As in sampling_options. */
     bool has_checkpoint; /* Set once the run has tried to write one. */
+    bool skips_cautions; /* Nobody will read those about the priors. */
 } run_request;
 
 /* Checks the options, gives every rank the same seed, and records the settings. If this process is

@@ -4,6 +4,7 @@
 #include "interfaces/cli/interrupt.h"
 #include "interfaces/cli/progress.h"
 
+#include <string.h>
 #include <unistd.h>
 
 /* Opens all the operands as one fit. */
@@ -90,9 +91,21 @@ int command_compare(command *command) {
 }
 
 int command_loo(command *command) {
+    mc_data_options data = command->options.data;
+    data.paths = command->options.command.new_rows;
+    mc_loo_options options = command->options.loo;
+    options.data = data.paths ? &data : NULL;
+    options.progress = command_is_terminal(STDERR_FILENO) ? progress_show : NULL;
+    for (const option *row = option_table; row->name && !options.data; row++)
+        if (strcmp(row->part, "data") == 0 && command_was_given(command, row->name))
+            command_misuse(command, "--%s is for reading the new rows of --data", row->name);
+    if (command_refuses(command, mc_loo_options_fault(&options)))
+        return EXIT_USAGE;
     size_t count = open_each(command);
+    interrupt_through(command->interrupt);
     if (count)
-        command->result =
-            mc_fit_loo(command->fits, NULL, count, command_flags(command), &command->error);
+        command->result = mc_fit_cross_validate(command->fits, NULL, count, &options,
+                                                command_flags(command), &command->error);
+    interrupt_through(NULL);
     return command_finish_result(command);
 }

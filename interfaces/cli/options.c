@@ -111,6 +111,7 @@ static int run_unless_misused(command *command) {
 static int read_and_run(command *command) {
     option_values *options = &command->options;
     options->fit = mc_fit_defaults();
+    options->loo = mc_loo_defaults();
     options->fit.seed = options->markov.seed = mc_random_seed();
     options->predict.seed = options->export.seed = 1;
     options->data.paths = command->operands + 1;

@@ -46,7 +46,9 @@ void progress_show(void *context, const mc_progress *chains, size_t count) {
     if (count) {
         int length = write_bar(line, is_warming_up ? "warm-up" : "sampling", share / (double)count);
         length += snprintf(line + length, sizeof line - (size_t)length, "  %ld %s", done,
-                           chains->counts_groups ? "groups" : "iterations");
+                           chains->counts_refits   ? "refits"
+                           : chains->counts_groups ? "groups"
+                                                   : "iterations");
         if (divergences)
             (void)snprintf(line + length, sizeof line - (size_t)length, ", %ld divergent",
                            divergences);

@@ -188,7 +188,7 @@ static void add_part(job *job, likelihoods *made, const char *source, const mapp
 }
 
 likelihoods likelihoods_of_inference_data(job *job, const inference_data *data, const draws *draws,
-                                          size_t threads) {
+                                          name_list outcomes, size_t threads) {
     likelihoods made = {
         .block = MAX(FILE_BLOCK_VALUES / (draws->chain_count * draws->length), threads),
         .fill = fill_from_arrays,
@@ -199,9 +199,13 @@ likelihoods likelihoods_of_inference_data(job *job, const inference_data *data, 
     };
     mapped_arrays contents =
         inference_data_select(job, data, "log_likelihood,observed_data").arrays;
+    name_list found = {0};
     for (size_t i = 0; i < contents.count; i++) {
         const mapped_array *array = &contents.items[i];
+        if (outcomes.count && !text_is_among(array->array.name, outcomes))
+            continue;
         if (strcmp(array->array.group, "log_likelihood") == 0) {
+            LIST_PUSH(job, found, array->array.name);
             add_part(job, &made, data->name, array);
             continue;
         }
@@ -209,6 +213,11 @@ likelihoods likelihoods_of_inference_data(job *job, const inference_data *data, 
         made.observed_hash +=
             hash_observed(observed.values, observed.offsets, shape_size(&observed.shape));
     }
+    for (size_t i = 0; i < outcomes.count; i++)
+        if (!text_is_among(outcomes.items[i], found))
+            job_fail(job,
+                     "%s: error: --outcome names '%s', which is not in the log_likelihood group",
+                     data->name, outcomes.items[i]);
     if (made.unit_count == 0)
         job_fail(job,
                  "%s: error: there is no log_likelihood group\nIn PyMC, call "

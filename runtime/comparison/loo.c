@@ -10,7 +10,6 @@
 
 #include "base/parallel.h"
 #include "base/platform/platform.h"
-#include "base/printable.h"
 #include "base/scratch.h"
 #include "runtime/comparison/stacking.h"
 #include "runtime/diagnostics/psis.h"
@@ -18,7 +17,7 @@
 
 #include <math.h>
 
-enum { LEAST_DRAWS = 25, MOST_INTEGRALS = 100 * 1000 * 1000 };
+enum { MOST_INTEGRALS = 100 * 1000 * 1000 };
 /* Above this k the weights have no variance. The estimate of k is noisy, so a row's share of p_loo
  * counts too: that is at least 0.12 where a normal effect alone gives such a k. */
 #define UNEVEN_K 0.5
@@ -34,13 +33,6 @@ typedef struct {
 
 static bool is_observation(const likelihoods *source, size_t unit) {
     return !source->is_empty || !source->is_empty[unit];
-}
-
-static size_t count_rows(const likelihoods *source) {
-    size_t count = 0;
-    for (size_t unit = 0; unit < source->unit_count; unit++)
-        count += is_observation(source, unit);
-    return count;
 }
 
 static size_t count_draws(const loo_fit *subject) {
@@ -104,13 +96,16 @@ static double p_loo_of(psis_row row) {
 
 /* The highest k first. */
 static place_list uneven_units(job *job, const loo_fit *subject, const psis_row *rows) {
-    double *keys = JOB_ARRAY(job, double, subject->source.unit_count);
+    double *keys = JOB_ARRAY(job, double, subject->shared_count);
     double limit = fmin(UNEVEN_K, subject->estimate.k_limit);
-    for (size_t unit = 0; unit < subject->source.unit_count; unit++) {
-        bool is_uneven = rows[unit].k > limit || p_loo_of(rows[unit]) > UNEVEN_P_LOO;
-        keys[unit] = is_uneven ? -fmax(rows[unit].k, 0) : NAN;
+    for (size_t i = 0; i < subject->shared_count; i++) {
+        psis_row row = rows[subject->units[i]];
+        keys[i] = row.k > limit || p_loo_of(row) > UNEVEN_P_LOO ? -fmax(row.k, 0) : NAN;
     }
-    return order_by_keys(job, keys, subject->source.unit_count);
+    place_list found = order_by_keys(job, keys, subject->shared_count);
+    for (size_t i = 0; i < found.count; i++)
+        found.items[i] = subject->units[found.items[i]];
+    return found;
 }
 
 typedef struct {
@@ -137,7 +132,8 @@ static void smooth_integrals(void *argument) {
 
 /* Of a row's several effects, the one that leaves the most even weights is taken. The density from
  * all the rows stays as it was, so p_loo still counts the effects. */
-static void take_integrals(job *job, loo_fit *subject, const integration *task, psis_row *rows) {
+static void take_integrals(job *job, loo_fit *subject, const integration *task, psis_row *rows,
+                           bool *is_integrated) {
     const own_effect *effects = task->effects.items;
     for (size_t first = 0, end; first < task->effects.count; first = end) {
         size_t unit = effects[first].unit, best = SIZE_MAX;
@@ -150,7 +146,7 @@ static void take_integrals(job *job, loo_fit *subject, const integration *task, 
         rows[unit].left_out = task->rows[best].left_out;
         rows[unit].k = task->rows[best].k;
         subject->integrated_count++;
-        subject->is_integrated[unit] = true;
+        is_integrated[unit] = true;
         const char *name = subject->model->variables[effects[best].variable].name;
         if (!text_is_among(name, subject->integrated_names))
             LIST_PUSH(job, subject->integrated_names, name);
@@ -159,7 +155,8 @@ static void take_integrals(job *job, loo_fit *subject, const integration *task, 
 }
 
 /* If the model cannot be analysed, the rows stay as they are. */
-static void integrate_own_effects(job *job, loo_fit *subject, psis_row *rows, size_t threads) {
+static void integrate_own_effects(job *job, loo_fit *subject, psis_row *rows, bool *is_integrated,
+                                  size_t threads) {
     integration task = {.subject = subject,
                         .units = uneven_units(job, subject, rows),
                         .most_effects = MOST_INTEGRALS / count_draws(subject),
@@ -169,7 +166,7 @@ static void integrate_own_effects(job *job, loo_fit *subject, psis_row *rows, si
     task.job = scratch_new(job);
     job_watch(task.job, job_watched(job));
     if (scratch_try(job, task.job, smooth_integrals, &task))
-        take_integrals(job, subject, &task, rows);
+        take_integrals(job, subject, &task, rows, is_integrated);
     job_release(job, task.job);
 }
 
@@ -183,76 +180,89 @@ static double error_of_sum(const double *values, const double *baseline, size_t 
     return sqrt(squares);
 }
 
-static void estimate_fit(job *job, loo_fit *subject, size_t threads) {
+void loo_begin_cases(job *job, loo_fit *subject, const size_t *case_units, size_t count) {
+    subject->estimate.row_count = count;
+    subject->estimate.k_limit = psis_k_limit(count_draws(subject));
+    subject->case_units = case_units;
+    subject->cases = JOB_ARRAY(job, loo_case, count);
+    for (size_t c = 0; c < count; c++)
+        subject->cases[c] = (loo_case){NAN, NAN, NAN, NAN, NO_REFIT, false};
+}
+
+void loo_smooth(job *job, loo_fit *subject, size_t threads) {
     const likelihoods *source = &subject->source;
+    loo_begin_cases(job, subject, subject->units, subject->shared_count);
     psis_row *smoothed = smooth_units(job, subject, source, threads);
-    mc_loo_estimate *estimate = &subject->estimate;
-    size_t count = estimate->row_count, *units = JOB_ARRAY(job, size_t, count);
-    double *elpd = JOB_ARRAY(job, double, count), *k = JOB_ARRAY(job, double, count);
-    estimate->k_limit = psis_k_limit(count_draws(subject));
-    subject->is_integrated = JOB_ARRAY(job, bool, source->unit_count);
+    bool *is_integrated = JOB_ARRAY(job, bool, source->unit_count);
     if (subject->integrate)
-        integrate_own_effects(job, subject, smoothed, threads);
-    for (size_t unit = 0, row = 0; unit < source->unit_count; unit++) {
-        if (!is_observation(source, unit))
-            continue;
-        if (!isfinite(smoothed[unit].left_out + smoothed[unit].within))
+        integrate_own_effects(job, subject, smoothed, is_integrated, threads);
+    for (size_t c = 0; c < subject->shared_count; c++) {
+        size_t unit = subject->units[c];
+        psis_row row = smoothed[unit];
+        if (!isfinite(row.left_out + row.within))
             job_fail(job, "%s: error: the log likelihood of %s is not finite in some draw",
-                     estimate->name, source->locate(job, source, unit));
-        units[row] = unit;
-        estimate->elpd += elpd[row] = smoothed[unit].left_out;
-        estimate->p_loo += p_loo_of(smoothed[unit]);
-        k[row++] = smoothed[unit].k;
-        subject->high_k_count += smoothed[unit].k > estimate->k_limit;
+                     subject->estimate.name, source->locate(job, source, unit));
+        double shift = source->shifts ? source->shifts[unit] : 0;
+        subject->cases[c] = (loo_case){
+            row.left_out + shift, row.within + shift, row.k, NAN, NO_REFIT, is_integrated[unit]};
     }
-    subject->units = units;
+}
+
+static bool has_high_k(const loo_fit *subject, const loo_case *own) {
+    return own->k > subject->estimate.k_limit && own->refit == NO_REFIT;
+}
+
+size_t *loo_high_cases(job *job, const loo_fit *subject, size_t *count) {
+    double *keys = JOB_ARRAY(job, double, subject->estimate.row_count);
+    for (size_t c = 0; c < subject->estimate.row_count; c++)
+        keys[c] = has_high_k(subject, &subject->cases[c]) ? -subject->cases[c].k : NAN;
+    place_list high = order_by_keys(job, keys, subject->estimate.row_count);
+    *count = high.count;
+    return high.items;
+}
+
+const char *loo_case_label(job *job, const loo_fit *subject, size_t number) {
+    return subject->labels
+               ? subject->labels[number]
+               : subject->source.locate(job, &subject->source, subject->case_units[number]);
+}
+
+const char **loo_refit_labels(job *job, const loo_fit *subject) {
+    const char **labels = JOB_ARRAY(job, const char *, subject->refits.count + 1);
+    size_t *counts = JOB_ARRAY(job, size_t, subject->refits.count + 1);
+    for (size_t c = 0; c < subject->estimate.row_count; c++) {
+        size_t r = subject->cases[c].refit;
+        if (r != NO_REFIT && counts[r]++ < 2)
+            labels[r] = counts[r] == 1 ? loo_case_label(job, subject, c)
+                                       : job_format(job, "fold %zu", r + 1);
+    }
+    return labels;
+}
+
+static void add_up(job *job, loo_fit *subject) {
+    mc_loo_estimate *estimate = &subject->estimate;
+    size_t count = estimate->row_count, *places = JOB_ARRAY(job, size_t, count);
+    double *elpd = JOB_ARRAY(job, double, 3 * count), *k = elpd + count, *errors = k + count;
+    const row_identity *rows = subject->source.rows;
+    for (size_t c = 0; c < count; c++) {
+        const loo_case *own = &subject->cases[c];
+        if (!isfinite(own->elpd))
+            job_fail(job, "%s: error: without %s, the model gives it no density in any draw",
+                     estimate->name, loo_case_label(job, subject, c));
+        estimate->elpd += elpd[c] = own->elpd;
+        estimate->p_loo += own->within - own->elpd;
+        k[c] = own->k;
+        errors[c] = own->error;
+        places[c] = rows ? rows->places[subject->case_units[c]] : subject->case_units[c];
+    }
+    for (size_t r = 0; r < subject->refits.count; r++)
+        estimate->mcse = hypot(r ? estimate->mcse : 0, subject->refits.items[r].error);
     estimate->row_elpd = elpd;
     estimate->pareto_k = k;
+    estimate->row_mcse = errors;
+    estimate->row_places = places;
+    estimate->refit_count = subject->refits.count;
     estimate->elpd_se = error_of_sum(elpd, NULL, count);
-}
-
-static void check_fit(job *job, loo_fit *subject) {
-    subject->estimate.row_count = count_rows(&subject->source);
-    if (subject->estimate.row_count == 0)
-        job_fail(job, "%s: error: the model observes no rows, so there is none to leave out",
-                 subject->estimate.name);
-    if (count_draws(subject) < LEAST_DRAWS)
-        job_fail(job, "%s: error: loo needs at least %d draws", subject->estimate.name,
-                 LEAST_DRAWS);
-}
-
-static void check_alike(job *job, const loo_fit *a, const loo_fit *b) {
-    const char *first = a->estimate.name, *second = b->estimate.name;
-    if (a->estimate.row_count != b->estimate.row_count)
-        job_fail(job,
-                 "error: %s has %s and %s has %s, so they cannot be ranked\nFit both to the same "
-                 "rows. Blank outcomes and --drop-missing leave rows out.",
-                 first, printable_amount(job, a->estimate.row_count, "row"), second,
-                 printable_count(job, b->estimate.row_count));
-    const likelihoods *x = &a->source, *y = &b->source;
-    bool has_models = x->fingerprint && y->fingerprint;
-    if (!has_models && !(x->observed_hash && y->observed_hash))
-        job_warn(
-            job,
-            "%s: warning: this has no observed data, so the ranking assumes that the fits have "
-            "the same outcomes in the same order",
-            x->observed_hash ? second : first);
-    else if ((has_models ? x->fingerprint != y->fingerprint
-                         : x->observed_hash != y->observed_hash) ||
-             (x->is_of_left_sides && y->is_of_left_sides && x->transforms != y->transforms))
-        job_fail(job,
-                 "error: %s and %s observe different values, or the same in another order, so they "
-                 "cannot be ranked\nFit both to the same rows and outcomes. To weigh y against "
-                 "log(y), write y ~ lognormal(...).",
-                 first, second);
-    else if (x->transforms != y->transforms)
-        job_warn(
-            job,
-            "%s: warning: this gives a distribution to a function of an outcome, such as log(y), "
-            "so "
-            "the ranking holds only if both log likelihoods are on one scale\nFor log(y), log_lik "
-            "must subtract log(y).",
-            x->transforms ? first : second);
 }
 
 static const size_t *rank_fits(job *job, loo_fit *fits, size_t count) {
@@ -277,20 +287,32 @@ static const size_t *rank_fits(job *job, loo_fit *fits, size_t count) {
     return ranking;
 }
 
-loo_analysis loo_analyse(job *job, loo_fit *fits, size_t count, size_t threads) {
-    for (size_t i = 0; i < count; i++) {
-        check_fit(job, &fits[i]);
-        for (size_t earlier = 0; earlier < i; earlier++)
-            check_alike(job, &fits[earlier], &fits[i]);
-    }
+loo_analysis loo_conclude(job *job, loo_method method, loo_fit *fits, size_t count) {
     for (size_t i = 0; i < count; i++)
-        estimate_fit(job, &fits[i], threads);
-    return (loo_analysis){fits, count, rank_fits(job, fits, count)};
+        add_up(job, &fits[i]);
+    return (loo_analysis){method, fits, count, rank_fits(job, fits, count)};
+}
+
+loo_faults loo_count_faults(const loo_fit *subject) {
+    loo_faults found = {0};
+    for (size_t c = 0; c < subject->estimate.row_count; c++) {
+        found.high_k += has_high_k(subject, &subject->cases[c]);
+        found.imprecise += subject->cases[c].error > LOO_MOST_ERROR;
+    }
+    for (size_t r = 0; r < subject->refits.count; r++)
+        found.doubtful += subject->refits.items[r].doubt != NULL;
+    return found;
+}
+
+bool loo_fit_is_trusted(const loo_fit *subject) {
+    loo_faults faults = loo_count_faults(subject);
+    return !faults.high_k && !faults.imprecise && !faults.doubtful &&
+           !subject->fit->verdict.problems.count;
 }
 
 bool loo_is_trusted(const loo_analysis *analysis) {
-    for (const loo_fit *each = analysis->fits; each < analysis->fits + analysis->count; each++)
-        if (each->high_k_count || each->fit->verdict.problems.count)
+    for (size_t i = 0; i < analysis->count; i++)
+        if (!loo_fit_is_trusted(&analysis->fits[i]))
             return false;
     return true;
 }

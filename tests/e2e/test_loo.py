@@ -84,9 +84,9 @@ def test_a_high_k_names_its_row(mcmcc):
     model = (
         "data { column real y; } priors { s ~ exponential(1); } likelihood { y ~ normal(0, s); }"
     )
-    shown = mcmcc("loo", fit(mcmcc, "a", model, y), status=3).stdout
+    shown = mcmcc("loo", fit(mcmcc, "a", model, y), "--refits", 0, status=3).stdout
     assert "for 1 of 10 rows" in shown and "Try: " in shown
-    (high,) = mcmcc.json("loo", "a", status=3)["fits"][0]["high_k_rows"]
+    (high,) = mcmcc.json("loo", "a", "--refits", 0, status=3)["fits"][0]["high_k_rows"]
     assert high["index"] == 6 and high["label"] == "a.csv: row 8" and "a.csv: row 8" in shown
 
 
@@ -122,7 +122,7 @@ def test_ranking_and_stacking(mcmcc):
 def test_fits_of_other_rows_or_outcomes_are_not_ranked(mcmcc):
     a = fit(mcmcc, "a")
     assert "a predicts best" in mcmcc("loo", fit(mcmcc, "tight", MEAN % 0.01), a).stdout
-    assert "39" in mcmcc("loo", a, fit(mcmcc, "short", y=Y[1:]), status=1).stderr
+    assert "39 that they share" in mcmcc("loo", a, fit(mcmcc, "short", y=Y[1:])).stdout
     for other in (fit(mcmcc, "turned", y=Y[::-1]), stored(mcmcc, "x.nc", rows_of(1), Y + 1)):
         assert "different values" in mcmcc("loo", a, other, status=1).stderr
     assert "assumes" in mcmcc("loo", a, stored(mcmcc, "bare.nc", rows_of(1))).stderr

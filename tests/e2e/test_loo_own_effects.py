@@ -45,9 +45,9 @@ def fit(mcmcc, model, *options, **columns):
 
 def score(mcmcc):
     """Each row's elpd, and how many rows were integrated."""
-    shown = mcmcc("loo", "a", status=None).stdout
+    shown = mcmcc("loo", "a", "--refits", 0, status=None).stdout
     found = re.search(r"Integrated out the row's own effect \(.*\) for (\d+) of", shown)
-    result = mcmcc.json("loo", "a", status=None)["fits"][0]
+    result = mcmcc.json("loo", "a", "--refits", 0, status=None)["fits"][0]
     assert len(result["integrated_rows"]) == (int(found[1]) if found else 0)
     return np.array(result["row_elpd"]), len(result["integrated_rows"])
 
@@ -72,7 +72,7 @@ def test_a_normal_hierarchy_with_precise_rows(mcmcc):
     elpd, count = score(mcmcc)
     assert count == 12 and elpd == pytest.approx(exact_normal_elpd(ERRORS), abs=TOLERANCE)
     # The density given all the rows is still conditional on the effects.
-    found = mcmcc.json("loo", "a")["fits"][0]
+    found = mcmcc.json("loo", "a", "--refits", 0)["fits"][0]
     assert found["elpd"] + found["p_loo"] == pytest.approx(
         stats.norm.logpdf(0, 0, ERRORS * 2**0.5).sum(), abs=0.5
     )
@@ -170,7 +170,7 @@ def test_a_walk_whose_prior_is_a_sum_over_edges(mcmcc):
 def test_the_wider_of_two_effects_is_taken(mcmcc):
     statements = "v ~ normal(0, 0.01); u ~ normal(0, 2); y ~ normal(u + v, 0.1);"
     fit(mcmcc, FIXED % ("vector[N] v; vector[N] u;", statements), y=EFFECTS)
-    assert "own effect (u) for 12 of 12 rows" in mcmcc("loo", "a").stdout
+    assert "own effect (u) for 12 of 12 rows" in mcmcc("loo", "a", "--refits", 0).stdout
     assert score(mcmcc)[0] == pytest.approx(stats.norm.logpdf(EFFECTS, 0, 4.0101**0.5), abs=0.005)
 
 
@@ -261,4 +261,4 @@ def test_a_term_that_a_column_of_the_rows_indexes_is_not_a_prior(mcmcc):
     model { mu ~ normal(0, 1); y ~ normal(mu, 1); target += sum(log(p[z])); }
     """
     fit(mcmcc, model, y=[0.1, 0.5, 0.9], z=[1, 2, 2])
-    assert "belongs to no one row" in mcmcc("loo", "a", status=1).stderr
+    assert "belongs to no one row" in mcmcc("loo", "a", "--refits", 0, status=1).stderr

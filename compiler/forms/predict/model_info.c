@@ -126,6 +126,7 @@ static void list_terms(model_info *info, ast_statements written_out) {
     for (size_t i = 0; i < all.count; i++)
         if (!is_among(written_out, all.items[i].statement))
             LIST_PUSH(info->job, info->terms, all.items[i]);
+    info->written_out = written_out;
     info->guards = guards_list(info->job, info->body);
     info->outcomes = terms_outcomes(info->job, info->unit->dependencies, info->body);
     model_info_reindex(info);

@@ -19,9 +19,10 @@ typedef struct {
     struct term_weights *weights; /* Found when first asked for. */
     ast_statements guards;
     ast_variables outcomes;
-    const bool *is_centred; /* NULL, or by slot: the parameters of centres.h. */
-    span jacobian;          /* Has a place if the program adjusts the Jacobian itself. */
-    span switched_off;      /* Has a place if a test of the data skipped the likelihood. */
+    const bool *is_centred;     /* NULL, or by slot: the parameters of centres.h. */
+    span jacobian;              /* Has a place if the program adjusts the Jacobian itself. */
+    ast_statements written_out; /* As in restated_program. */
+    span switched_off;          /* Has a place if a test of the data skipped the likelihood. */
 } model_info;
 
 /* With the statements as they were written. */

@@ -95,6 +95,17 @@ static void add_measured(const outcome_tables *all, const clone_request *request
     LIST_PUSH(info->job, rows->measured, made);
 }
 
+/* A density reads more than a draw does, such as which rows are censored. An outcome among the data
+ * may be blank or absent. */
+static void add_scored(const model_info *info, const clone_request *request, new_rows *rows) {
+    for (const drawn *d = rows->outcomes.items; d < rows->outcomes.items + rows->outcomes.count;
+         d++) {
+        slice part = new_rows_weighing_slice(info, rows, d);
+        part.needs[d->variable->slot] = d->variable->role != VARIABLE_DATA;
+        add_needs(info, request, rows, &part);
+    }
+}
+
 /* Whether all the new data that the slice reads are needed anyway, and it reads no other unknown.
  */
 static bool costs_nothing(const model_info *info, const new_rows *rows, slice part) {
@@ -203,6 +214,8 @@ new_rows *new_rows_plan(const outcome_tables *all, const bool *is_wanted, clone_
         if (is_wanted[i])
             LIST_PUSH(info->job, rows->outcomes,
                       clone_to_draw(info, &request, rows, info->outcomes.items[i]));
+    if (all->is_scored)
+        add_scored(info, &request, rows);
     for (size_t i = 0; given && i < given->count; i++)
         if (given->is_used[i])
             add_measured(all, &request, rows, info->outcomes.items[i]);

@@ -36,6 +36,8 @@ struct new_rows {
 /* Makes the twins, and finds which are needed. It fails if they cannot be proved right. */
 new_rows *new_rows_plan(const outcome_tables *all, const bool *is_wanted, clone_request request,
                         const measurements *given);
+/* Draws and binds what the rows need and the data do not give, and returns those variables. */
+drawn_list new_rows_feed(query *query, const new_rows *rows);
 /* By slot, all that the density of any outcome may need. */
 const bool *new_rows_may_need(const model_info *info, const new_rows *rows);
 /* The statements that the density of a measured outcome needs. */

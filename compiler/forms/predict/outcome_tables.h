@@ -16,6 +16,7 @@ typedef struct outcome_tables {
     size_t unit_count;
     outcome_list outcomes; /* In the same order, with no censoring yet. */
     size_t width;          /* Of those that can be predicted. */
+    const bool *is_scored; /* NULL, or whether each outcome counts in a row's likelihood. */
 } outcome_tables;
 
 /* The place of a variable among the outcomes, or SIZE_MAX. */

@@ -3,6 +3,8 @@
  * exactly what reads an element, however the model spells it. All else that reads it, checks
  * included, is its conditional prior. That holds only if no other parameter's support moves with
  * it, and its own support is a fixed interval. */
+#include "compiler/forms/predict/own_effects.h"
+
 #include "compiler/forms/conditionals/state.h"
 #include "compiler/forms/conditionals/trace.h"
 #include "compiler/forms/predict/own_integrals.h"
@@ -12,16 +14,11 @@
 
 /* The most nodes that may depend on an effect, and the most effects that are tried for a row. */
 enum { MOST_DEPENDENTS = 2000, MOST_IN_A_ROW = 3 };
-enum { DEGREE_OTHER = 3 };
 #define NO_READER UINT32_MAX
 #define MANY_READERS (UINT32_MAX - 1)
 
 typedef struct {
-    size_t element, variable;
-} candidate;
-
-typedef struct {
-    candidate items[MOST_IN_A_ROW];
+    own_candidate items[MOST_IN_A_ROW];
     size_t count;
 } row_candidates;
 
@@ -35,8 +32,7 @@ typedef struct {
     own_integral_list integrals;
 } effect_finder;
 
-/* What was not saved is opaque, as is then all that needs it. */
-static graph *graph_of_row(job *job, const lowered *model, const bool *is_saved) {
+graph *own_effects_graph(job *job, const lowered *model, const bool *is_saved) {
     interval *ranges = JOB_ARRAY(job, interval, model->output_count);
     const model_variable *variables = model->variables.items;
     for (size_t v = 0; v < model->variables.count; v++)
@@ -94,26 +90,34 @@ static bool has_fixed_support(const ast_variable *variable, const model_variable
            !layout->upper == !isfinite(described->upper);
 }
 
-/* By unit. A scalar is left alone, since it is no effect of a row, and a reference level is fixed.
- */
-static const row_candidates *find_candidates(const effect_finder *f, size_t unit_count) {
-    const uint32_t *readers = find_readers(f, unit_count);
-    row_candidates *found = JOB_ARRAY(f->g->job, row_candidates, unit_count);
-    ast_variables saved = model_info_saved(f->info, BLOCK_PRIORS);
-    const bool *is_in_bound = read_by_bounds(f->info, saved);
+/* A scalar is left alone, since it is no effect of a row, and a reference level is fixed. */
+own_candidates own_effects_candidates(const model_info *info) {
+    own_candidates found = {0};
+    ast_variables saved = model_info_saved(info, BLOCK_PRIORS);
+    const bool *is_in_bound = read_by_bounds(info, saved);
     for (size_t k = 0; k < saved.count; k++) {
         const ast_variable *variable = saved.items[k];
         if (variable->role != VARIABLE_PARAMETER || is_in_bound[variable->slot])
             continue;
-        size_t v = model_info_global(f->info, variable)->first_part;
-        const model_variable *described = &f->model->variables.items[v];
+        size_t v = model_info_global(info, variable)->first_part;
+        const model_variable *described = &info->unit->model->variables.items[v];
         if (!described->shape.rank || !has_fixed_support(variable, described))
             continue;
-        for (size_t i = variable->has_reference; i < shape_size(&described->shape); i++) {
-            uint32_t unit = readers[described->offset + i];
-            if (unit < unit_count && found[unit].count < MOST_IN_A_ROW)
-                found[unit].items[found[unit].count++] = (candidate){described->offset + i, v};
-        }
+        for (size_t i = variable->has_reference; i < shape_size(&described->shape); i++)
+            LIST_PUSH(info->job, found, ((own_candidate){described->offset + i, v}));
+    }
+    return found;
+}
+
+/* By unit. */
+static const row_candidates *find_candidates(const effect_finder *f, size_t unit_count) {
+    const uint32_t *readers = find_readers(f, unit_count);
+    row_candidates *found = JOB_ARRAY(f->g->job, row_candidates, unit_count);
+    own_candidates all = own_effects_candidates(f->info);
+    for (size_t i = 0; i < all.count; i++) {
+        uint32_t unit = readers[all.items[i].element];
+        if (unit < unit_count && found[unit].count < MOST_IN_A_ROW)
+            found[unit].items[found[unit].count++] = all.items[i];
     }
     return found;
 }
@@ -122,10 +126,10 @@ static int degree_of(const effect_finder *f, node_id id) {
     return graph_varies(f->g, id) ? f->degrees[id] : 0;
 }
 
-static int combine_degrees(const effect_finder *f, const graph_node *node) {
+int own_effects_degree(const graph *g, const uint8_t *degrees, const graph_node *node) {
     int x[GRAPH_MOST_OPERANDS] = {0};
     for (size_t i = 0; i < node->count; i++)
-        x[i] = degree_of(f, node->operands[i]);
+        x[i] = graph_varies(g, node->operands[i]) ? degrees[node->operands[i]] : 0;
     switch (node->op) {
     case IR_ARGUMENT: return 1;
     case IR_NEG:
@@ -139,7 +143,7 @@ static int combine_degrees(const effect_finder *f, const graph_node *node) {
 }
 
 /* Returns false if the element's conditional cannot be computed, or costs too much. */
-static bool add_integral(effect_finder *f, size_t unit, candidate c) {
+static bool add_integral(effect_finder *f, size_t unit, own_candidate c) {
     graph *g = f->g;
     if (!graph_focus_within(g, c.element, MOST_DEPENDENTS))
         return false;
@@ -148,7 +152,7 @@ static bool add_integral(effect_finder *f, size_t unit, candidate c) {
         const graph_node *node = &g->nodes[g->focused.items[i]];
         if (node->is_opaque)
             return false;
-        f->degrees[g->focused.items[i]] = (uint8_t)combine_degrees(f, node);
+        f->degrees[g->focused.items[i]] = (uint8_t)own_effects_degree(g, f->degrees, node);
     }
     node_id prior = g->zero;
     int degree = 0;
@@ -176,8 +180,9 @@ const draw_function *predict_own_effects(const outcome_tables *all, own_effect_r
     /* The traced density has neither sums over discrete values nor the user's Jacobian. */
     if (f.model->discrete_count || f.info->jacobian.source)
         return NULL;
-    f.g = graph_of_row(job, f.model, request.is_saved);
-    f.likelihoods = trace_sums(f.g, passes_stage(job, pointwise_with_prior(all)), all->unit_count);
+    f.g = own_effects_graph(job, f.model, request.is_saved);
+    f.likelihoods =
+        trace_sums(f.g, passes_stage(job, pointwise_with_prior(all, NULL)), all->unit_count);
     f.degrees = JOB_BLOCK(job, uint8_t, f.g->count);
     const row_candidates *candidates = find_candidates(&f, all->unit_count);
     f.writer = tape_begin(job, f.g, f.model->output_count);

@@ -37,12 +37,12 @@ typedef struct {
     interval support;
 } tape_call;
 
-static double unconstrain(interval support, double u) {
+double own_unconstrain(interval support, double u) {
     return (isinf(support.low) ? 0 : log(u - support.low)) -
            (isinf(support.high) ? 0 : log(support.high - u));
 }
 
-static double constrain(interval support, double x, double *log_jacobian) {
+double own_constrain(interval support, double x, double *log_jacobian) {
     if (isinf(support.low) || isinf(support.high)) {
         *log_jacobian = isinf(support.high) ? x : -x;
         return isinf(support.high) ? support.low + exp(x) : support.high - exp(-x);
@@ -63,7 +63,7 @@ static double log_density(const void *context, double u) {
 /* The density is unknown where the effect rounds to its bound. */
 static double unconstrained_log_density(const void *context, double x) {
     interval support = ((const tape_call *)context)->support;
-    double log_jacobian, u = constrain(support, x, &log_jacobian);
+    double log_jacobian, u = own_constrain(support, x, &log_jacobian);
     return u > support.low && u < support.high ? log_density(context, u) + log_jacobian : NAN;
 }
 
@@ -80,7 +80,7 @@ static double integrate_out(const own_integral *integral, double *registers, boo
     double start = registers[integral->element];
     if (isfinite(integral->support.low) || isfinite(integral->support.high)) {
         prior.log_value = joint.log_value = unconstrained_log_density;
-        start = unconstrain(integral->support, start);
+        start = own_unconstrain(integral->support, start);
     }
     peak wide = quadrature_integrate(&prior, start, 1);
     if (isnan(wide.log_integral))

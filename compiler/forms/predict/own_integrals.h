@@ -18,3 +18,7 @@ typedef LIST(own_integral) own_integral_list;
 const draw_function *own_integrals_function(job *job, own_integral_list integrals,
                                             const tape_writer *writer, size_t row_size,
                                             const bool *reads);
+
+/* Between a support that has a bound and the real line. */
+double own_unconstrain(interval support, double u);
+double own_constrain(interval support, double x, double *log_jacobian);

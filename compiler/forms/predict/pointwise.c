@@ -26,6 +26,7 @@ typedef struct {
     bool only_counts;
     ir_node *prior; /* The column after the units, if the priors are wanted. */
     const term *current;
+    lowered_filter rows;
 } adder;
 
 static _Noreturn void refuse(job *job, const term *term, const char *reason) {
@@ -35,11 +36,21 @@ static _Noreturn void refuse(job *job, const term *term, const char *reason) {
               reason);
 }
 
-static void add_to_row(const adder *a, ir_node *row, ir_node *value) {
-    ir_builder *b = &a->query.l->b;
-    size_t first = a->destinations.items[a->current - a->slice.roots.items].first;
-    ir_accumulate(b, a->query.values, ir_binary(b, IR_IADD, row, ir_int(b, (int64_t)first)),
-                  a->only_counts ? ir_real(b, 1) : value);
+static size_t first_column(const adder *a) {
+    return a->destinations.items[a->current - a->slice.roots.items].first;
+}
+
+/* Returns the row's column. Its value is worked out between this and add_to_row. */
+static ir_node *begin_row(const adder *a, ir_node *row) {
+    lowering *l = a->query.l;
+    ir_node *unit = ir_binary(&l->b, IR_IADD, row, ir_int(&l->b, (int64_t)first_column(a)));
+    return row_filter_begin(l, &a->rows, unit);
+}
+
+static void add_to_row(const adder *a, ir_node *column, ir_node *value) {
+    lowering *l = a->query.l;
+    row_filter_end(l, &a->rows, a->query.values, column,
+                   a->only_counts ? ir_real(&l->b, 1) : value);
 }
 
 static ir_node *row_of(lowering *l, const adder *a, const value *units) {
@@ -56,7 +67,10 @@ static void add_piece(lowering *l, density_piece *p, void *context) {
     const value *blank = p->companions[BLANKS];
     if (blank)
         ir_begin_if(&l->b, ir_unary(&l->b, IR_NOT, value_scalar(l, value_read(l, blank), IR_BOOL)));
-    add_to_row(a, row, a->only_counts ? NULL : piece_density(l, p));
+    ir_node *column = begin_row(a, row);
+    if (a->rows.filter && a->rows.filter->marks && p->call == a->current->call)
+        density_mark_element(l, a->rows.filter->marks, p->arguments, p->count);
+    add_to_row(a, column, a->only_counts ? NULL : piece_density(l, p));
     value_end_loops(l, blank != NULL);
     if (blank && a->prior && model_info_global(a->query.info, a->current->subject)->imputed) {
         ir_begin_if(&l->b, value_scalar(l, value_read(l, blank), IR_BOOL));
@@ -75,7 +89,13 @@ static void add_by_subject(lowering *l, adder *a, const term *term) {
     density_piece whole = {.call = term->call, .count = term->call->operands.count};
     whole.companions[UNITS] = density_locate(l, outcome, units);
     whole.companions[BLANKS] = blanks ? density_locate(l, outcome, blanks) : NULL;
-    pieces_visit(l, whole, NULL, add_piece, a);
+    bool is_density = a->rows.filter && a->rows.filter->is_total;
+    if ((a->prior && !is_density) || !row_filter_is_joint(l->job, term)) {
+        pieces_visit(l, whole, NULL, add_piece, a);
+        return;
+    }
+    row_filter_add_joint(l, &a->rows, term, a->query.values, whole.companions[UNITS],
+                         first_column(a), whole.companions[BLANKS], a->only_counts);
 }
 
 /* Lowers the statement as usual, and returns all that it adds. */
@@ -97,8 +117,15 @@ static void add_along_rows(lowering *l, adder *a, const ast_expression *e) {
     const value *v = lower_expression(l, ast_is_scalar(e->type) ? e->operands.items[0] : e);
     ir_node *at[SHAPE_MAX_RANK] = {0};
     value_begin_loops(l, v, v->rank, at);
-    add_to_row(a, at[0], ir_convert(&l->b, value_element(l, v, at), IR_REAL));
+    ir_node *column = begin_row(a, at[0]);
+    add_to_row(a, column, ir_convert(&l->b, value_element(l, v, at), IR_REAL));
     value_end_loops(l, v->rank);
+}
+
+static void add_at_position(lowering *l, const adder *a, const ast_variable *position) {
+    ir_node *number = function_look_up(l, position)->scalar;
+    ir_node *column = begin_row(a, ir_binary(&l->b, IR_ISUB, number, ir_int(&l->b, 1)));
+    add_to_row(a, column, sum_of(l, a->current->statement));
 }
 
 static bool add_term(lowering *l, const ast_statement *statement) {
@@ -113,9 +140,7 @@ static bool add_term(lowering *l, const ast_statement *statement) {
     else if (term->subject)
         add_by_subject(l, a, term);
     else if (position)
-        add_to_row(
-            a, ir_binary(&l->b, IR_ISUB, function_look_up(l, position)->scalar, ir_int(&l->b, 1)),
-            sum_of(l, statement));
+        add_at_position(l, a, position);
     else
         add_along_rows(l, a, term->call ? term->call : statement->value);
     return true;
@@ -164,6 +189,13 @@ static void want(adder *a, const term *term, term_destination to) {
     LIST_PUSH(job, a->destinations, to);
 }
 
+/* Wants an outcome that is not scored in the second set of columns. */
+static void want_unscored(adder *a, const outcome_tables *all, const term *term) {
+    term_destination to = find_destination(all, term);
+    to.first += all->unit_count;
+    want(a, term, to);
+}
+
 static void number_units(adder *a, size_t count) {
     lowering *l = a->query.l;
     int64_t *numbers = JOB_BLOCK(l->job, int64_t, count + 1);
@@ -174,18 +206,23 @@ static void number_units(adder *a, size_t count) {
 
 /* After the units comes, for each again, the log prior of its latent values. */
 static const draw_function *by_unit(const outcome_tables *all, const latent_list *latents,
-                                    bool only_counts, size_t call_count) {
+                                    const row_filter *filter, bool only_counts, size_t call_count) {
     const model_info *info = all->info;
     if (info->switched_off.source)
         span_fail(info->job, info->switched_off,
                   "the data switch the likelihood off, so the fit has observed nothing");
-    adder a = {.query = query_begin(info, all->unit_count * (1 + (latents->count > 0)), call_count),
+    size_t width = filter ? filter->width : all->unit_count;
+    adder a = {.query = query_begin(info, width * (1 + (latents->count > 0)), call_count),
                .slice = model_info_slice(info),
                .only_counts = only_counts};
+    a.rows = row_filter_lower(a.query.l, filter, all->unit_count);
+    a.query.skips_rows = filter != NULL;
     for (const term *each = info->terms.items; each < info->terms.items + info->terms.count;
          each++) {
-        if (each->is_likelihood)
+        if (each->is_likelihood && row_filter_scores(all, each))
             want(&a, each, find_destination(all, each));
+        else if (each->is_likelihood && latents->count && !(filter && filter->blanks_others))
+            want_unscored(&a, all, each);
         for (size_t i = 0; i < latents->count; i++)
             if (each->subject == latents->items[i].variable)
                 want(&a, each,
@@ -201,15 +238,22 @@ static const draw_function *by_unit(const outcome_tables *all, const latent_list
     return query_finish(&a.query);
 }
 
-const ir_function *pointwise_with_prior(const outcome_tables *all) {
+const ir_function *pointwise_with_prior(const outcome_tables *all, const row_filter *filter) {
     const model_info *info = all->info;
-    adder a = {.query = query_begin(info, all->unit_count + 1, 1), .slice = model_info_slice(info)};
+    size_t width = filter ? filter->width : all->unit_count;
+    adder a = {.query = query_begin(info, width + 1, 1), .slice = model_info_slice(info)};
     lowering *l = a.query.l;
-    a.prior = ir_int(&l->b, (int64_t)all->unit_count);
-    for (const term *each = info->terms.items; each < info->terms.items + info->terms.count; each++)
-        want(&a, each,
-             each->is_likelihood ? find_destination(all, each)
-                                 : (term_destination){.is_prior = true});
+    a.prior = ir_int(&l->b, (int64_t)width);
+    a.rows = row_filter_lower(l, filter, all->unit_count);
+    for (const term *each = info->terms.items; each < info->terms.items + info->terms.count;
+         each++) {
+        if (each->is_likelihood && row_filter_scores(all, each))
+            want(&a, each, find_destination(all, each));
+        else if (each->is_likelihood && filter && filter->blanks_others)
+            want_unscored(&a, all, each);
+        else
+            want(&a, each, (term_destination){.is_prior = true});
+    }
     number_units(&a, all->unit_count);
     slice_want_guards(&a.slice, info->guards);
     slice_cut(&a.slice, info->body);
@@ -219,12 +263,36 @@ const ir_function *pointwise_with_prior(const outcome_tables *all) {
     return l->assembly->program.entries.items->function;
 }
 
+void pointwise_add_to_target(lowering *l, const outcome_tables *all, const term *term,
+                             row_filter filter) {
+    adder a = {.query = {.info = all->info, .l = l, .values = l->target},
+               .slice = model_info_slice(all->info),
+               .prior = filter.takes_given ? ir_int(&l->b, 0) : NULL};
+    term_destination to = find_destination(all, term);
+    if (filter.takes_given && !to.position)
+        filter.marks = density_list_term(l, term);
+    a.rows = row_filter_lower(l, &filter, all->unit_count);
+    want(&a, term, to);
+    number_units(&a, all->unit_count);
+    l->context = &a;
+    add_term(l, term->statement);
+    l->context = NULL;
+    l->target = a.query.values;
+}
+
 /* Summing out leaves a count of terms zero only if it is so for every choice. */
 static const draw_function *summed_by_unit(const outcome_tables *all, const latent_list *latents,
-                                           bool only_counts, size_t call_count) {
+                                           const row_filter *filter, bool only_counts,
+                                           size_t call_count) {
     const draw_function *conditional =
-        by_unit(all, latents, only_counts, call_count * latents_choices(latents));
+        by_unit(all, latents, filter, only_counts, call_count * latents_choices(latents));
     return latents->count ? latents_sum_out(all->info, latents, conditional) : conditional;
+}
+
+const draw_function *pointwise_filtered(const outcome_tables *all, const row_filter *filter,
+                                        bool sums_latents, size_t call_count) {
+    latent_list latents = sums_latents ? latents_find(all) : (latent_list){0};
+    return summed_by_unit(all, &latents, filter, false, call_count);
 }
 
 uint64_t predict_transforms(const outcome_tables *all, bool as_written) {
@@ -248,8 +316,8 @@ uint64_t predict_transforms(const outcome_tables *all, bool as_written) {
 
 pointwise_functions predict_pointwise(const outcome_tables *all, size_t call_count) {
     latent_list latents = latents_find(all);
-    pointwise_functions made = {.term_counts = summed_by_unit(all, &latents, true, 1)};
-    made.log_likelihood = summed_by_unit(all, &latents, false, call_count);
+    pointwise_functions made = {.term_counts = summed_by_unit(all, &latents, NULL, true, 1)};
+    made.log_likelihood = summed_by_unit(all, &latents, NULL, false, call_count);
     return made;
 }
 

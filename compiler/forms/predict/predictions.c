@@ -50,7 +50,7 @@ static void bind_single_row(const query *query, const new_rows *rows) {
     }
 }
 
-static drawn_list feed_new_rows(query *query, const new_rows *rows) {
+drawn_list new_rows_feed(query *query, const new_rows *rows) {
     query->is_random |= rows->draws_processes;
     if (rows->is_single_row)
         bind_single_row(query, rows);
@@ -254,7 +254,7 @@ static void lower_predictions(query *query, const new_rows *rows, outcome_list d
     if (!is_covered)
         query_fill(query, NAN);
     centres_bind(query);
-    drawn_list fed = rows ? feed_new_rows(query, rows) : (drawn_list){0};
+    drawn_list fed = rows ? new_rows_feed(query, rows) : (drawn_list){0};
     drawing_replicate(query, variables, body, is_expected ? GOAL_MEAN : GOAL_DRAW);
     for (size_t i = 0; i < variables.count; i++) {
         const drawn *d = &variables.items[i], *source = drawn_find(fed, d->variable);

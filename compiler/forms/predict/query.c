@@ -259,6 +259,7 @@ const draw_function *query_finish(const query *query) {
     double work = ir_function_cost(made->plain, entry->function) * (double)query->call_count;
     work *= made->iterates ? fmin((double)query->state_count, USUAL_PASSES) : 1;
     pass_session session = {.skipped = query->info->original.skipped_passes,
+                            .skips_rows = query->skips_rows,
                             .is_hot = !query->is_random && query->call_count > 1 &&
                                       work > OPERATIONS_TO_OPTIMISE};
     made->optimised = passes_run(l->job, made->plain, &session);

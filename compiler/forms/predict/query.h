@@ -15,7 +15,8 @@ typedef struct {
 
     size_t call_count; /* How often it is likely to run, which says how much to optimise it. */
     bool is_random;
-    bool retries; /* A rejection calls for another try, as it does in a prior with bounds. */
+    bool skips_rows; /* As in pass_session. */
+    bool retries;    /* A rejection calls for another try, as it does in a prior with bounds. */
     /* A variable that reads itself is drawn again until it settles, so that a statement on a whole
      * series can read its earlier values. */
     bool iterates;

@@ -6,11 +6,12 @@ from ._draft import draft
 from ._fit import Fit, compare, loo, open_fit, open_groups, resume, resume_groups
 from ._model import Model, calibrate, fit, fit_groups, optimize, simulate
 from ._prediction import Outcome, Prediction
-from ._result import Groups, Result, Summary
+from ._result import CrossValidation, Groups, Result, Summary
 
 __version__ = _native.VERSION
 
 __all__ = [
+    "CrossValidation",
     "Error",
     "Fit",
     "Groups",

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, TypeVar, Un
 
 from . import _native, _options
 from ._channel import Channel, UntrustedWarning, warn
-from ._keywords import ExportOptions, PredictOptions, ReportOptions, ResumeOptions
+from ._keywords import ExportOptions, LooOptions, PredictOptions, ReportOptions, ResumeOptions
 from ._options import Data, FilePath, Names
 from ._prediction import Prediction, as_type, spelt_out
-from ._result import Groups, Result, Summary, both_forms, judged
+from ._result import CrossValidation, Groups, Result, Summary, both_forms, judged
 from ._snapshot import Contents, Restored, Snapshot
 from ._spelling import respell
 
@@ -167,9 +167,17 @@ class Fit:
             rows = _options.for_data(data, self._handle)
         return Prediction(self, {**parts, **rows}, data)
 
-    def loo(self, *, all_rows: bool = False) -> Result:
-        """Leave-one-out cross-validation, by Pareto-smoothed importance sampling."""
-        return loo([self], all_rows=all_rows)
+    def loo(
+        self,
+        *,
+        data: Data = None,
+        by: str | None = None,
+        seed: int | None = None,
+        all_rows: bool = False,
+        **options: Unpack[LooOptions],
+    ) -> CrossValidation:
+        """Cross-validation, of each row unless the options say otherwise."""
+        return loo([self], data=data, by=by, seed=seed, all_rows=all_rows, **options)
 
     def to_arviz(self, *, outcomes: bool = True, seed: int | None = None) -> Any:
         """ArviZ's InferenceData or, from ArviZ 1, its DataTree. With outcomes, it also has the
@@ -294,8 +302,20 @@ def _as_fit(draws: Draws, kept: list[object], *other_groups: str) -> Fit:
     return Fit(channel, handle)
 
 
-def loo(fits: Draws | Sequence[Draws] | Mapping[str, Draws], *, all_rows: bool = False) -> Result:
-    """Ranks fits by leave-one-out cross-validation. The keys of a dict name them."""
+def loo(
+    fits: Draws | Sequence[Draws] | Mapping[str, Draws],
+    *,
+    data: Data = None,
+    by: str | None = None,
+    seed: int | None = None,
+    all_rows: bool = False,
+    **options: Unpack[LooOptions],
+) -> CrossValidation:
+    """Ranks fits by cross-validation, or on new data. The keys of a dict name them."""
+    parts = _options.sort(options, "loo", "data", "loo")
+    parts["loo"] |= {"by": by, "seed": seed}
+    if data is None and parts["data"]:
+        raise TypeError(f"{next(iter(parts['data']))!r} is for reading the new rows of data=")
     names = None
     # InferenceData is a mapping too, and a path is a sequence.
     if isinstance(fits, Fit | str | os.PathLike) or hasattr(fits, "to_netcdf"):
@@ -308,7 +328,10 @@ def loo(fits: Draws | Sequence[Draws] | Mapping[str, Draws], *, all_rows: bool =
         raise ValueError("loo needs at least one fit")
     kept: list[object] = []
     listed = [_as_fit(each, kept, "log_likelihood", "observed_data") for each in given]
-    return judged(Result, *_call(_native.loo, listed, names=names, flags=both_forms(all_rows)))
+    with listed[0]._channel:
+        rows = _options.for_data(data, listed[0]._handle)
+    settings = {"names": names, "flags": both_forms(all_rows), "has_data": data is not None}
+    return judged(CrossValidation, *_call(_native.loo, listed, **settings, **parts, **rows))
 
 
 def compare(first: Draws, second: Draws, *, all_rows: bool = False) -> Result:

@@ -96,6 +96,14 @@ class PredictOptions(DataOptions, total=False):
     threads: int | None
 
 
+class LooOptions(DataOptions, total=False):
+    kfold: int | None
+    future: int | None
+    outcomes: Names | None
+    refits: int | None
+    threads: int | None
+
+
 class ExportOptions(TypedDict, total=False):
     no_outcomes: bool
     rows: Literal["auto", "all"] | None

@@ -73,6 +73,34 @@ class Groups(Result):
         ).set_index(["group", "label"])
 
 
+class CrossValidation(Result):
+    """Each fit's predictive accuracy, with the best first."""
+
+    def to_pandas(self, *, rows: bool = False) -> pandas.DataFrame:
+        """One row for each fit or, with `rows`, for each fit and each row or group that it scored.
+        A row is numbered by its place in the data, from zero."""
+        import pandas
+
+        if not rows:
+            totals = (
+                {key: value for key, value in fit.items() if not isinstance(value, list)}
+                for fit in self["fits"]
+            )
+            frame = pandas.DataFrame(totals).set_index("name").rename_axis(None)
+            return frame.astype({"p_loo": float, "mcse": float})
+        columns = {"elpd": "row_elpd", "pareto_k": "pareto_k", "mcse": "row_mcse"}
+        frames = [
+            pandas.DataFrame(
+                {column: fit[key] for column, key in columns.items()},
+                self.get("groups", fit["row_places"]),
+                dtype=float,
+            )
+            for fit in self["fits"]
+        ]
+        names = ["fit", "group" if "groups" in self else "row"]
+        return pandas.concat(frames, keys=[fit["name"] for fit in self["fits"]], names=names)
+
+
 def both_forms(all_rows: bool) -> int:
     """The flags of a call whose result goes to `judged`."""
     return _native.SHOW_BOTH | _native.SHOW_ALL_ROWS * all_rows

@@ -48,9 +48,10 @@ void calls_note_progress(void *context, const mc_progress *chains, size_t count)
         sum.divergences += chains[c].is_warming_up ? 0 : chains[c].divergences;
     }
     channel *channel = context;
-    channel->activity = count && chains->counts_groups ? "groups"
-                        : sum.is_warming_up            ? "warming up"
-                                                       : "sampling";
+    channel->activity = count && chains->counts_refits   ? "refits"
+                        : count && chains->counts_groups ? "groups"
+                        : sum.is_warming_up              ? "warming up"
+                                                         : "sampling";
     channel->done = sum.done;
     channel->divergences = sum.divergences;
     channel->planned = sum.planned;

@@ -19,6 +19,7 @@ typedef struct {
     mc_calibrate_options calibrate;
     mc_resume_options resume;
     mc_predict_options predict;
+    mc_loo_options loo;
     mc_export_options export;
     mc_report_options report;
     mc_draft_options draft;
@@ -28,36 +29,55 @@ typedef struct {
 } request;
 
 #define MEMBER(member, kind) FIELD(request, member, kind)
-static const struct_field fields[] = {
-    MEMBER(count, UNSIGNED),      MEMBER(outcome, UNSIGNED),
-    MEMBER(flags, INT),           MEMBER(readings, BUFFER),
-    MEMBER(paths, TEXTS),         MEMBER(names, TEXTS),
-    MEMBER(path, TEXT),           MEMBER(force, FLAG),
-    MEMBER(with_outcomes, FLAG),  MEMBER(has_data, FLAG),
-    MEMBER(seed, UNSIGNED),       MEMBER(interval, REAL),
-    MEMBER(values, BUFFER),       MEMBER(mean, BUFFER),
-    MEMBER(lower, BUFFER),        MEMBER(upper, BUFFER),
-    MEMBER(array, CAPSULE),       MEMBER(arrays, FILLED_ARRAYS),
-    MEMBER(data, OPTIONS),        MEMBER(data.paths, TEXTS),
-    MEMBER(data.in_memory, DATA), MEMBER(data.in_memory_count, UNSIGNED),
-    MEMBER(model, OPTIONS),       MEMBER(model.text, TEXT),
-    MEMBER(model.use, INT),       MEMBER(fit, OPTIONS),
-    MEMBER(calibrate, OPTIONS),   MEMBER(fit.save, FLAG),
-    MEMBER(resume, OPTIONS),      MEMBER(predict, OPTIONS),
-    MEMBER(export, OPTIONS),      MEMBER(report, OPTIONS),
-    MEMBER(draft, OPTIONS),       MEMBER(draft.formula, TEXT),
-    MEMBER(text, TEXT),           {0}};
+static const struct_field fields[] = {MEMBER(count, UNSIGNED),
+                                      MEMBER(outcome, UNSIGNED),
+                                      MEMBER(flags, INT),
+                                      MEMBER(readings, BUFFER),
+                                      MEMBER(paths, TEXTS),
+                                      MEMBER(names, TEXTS),
+                                      MEMBER(path, TEXT),
+                                      MEMBER(force, FLAG),
+                                      MEMBER(with_outcomes, FLAG),
+                                      MEMBER(has_data, FLAG),
+                                      MEMBER(seed, UNSIGNED),
+                                      MEMBER(interval, REAL),
+                                      MEMBER(values, BUFFER),
+                                      MEMBER(mean, BUFFER),
+                                      MEMBER(lower, BUFFER),
+                                      MEMBER(upper, BUFFER),
+                                      MEMBER(array, CAPSULE),
+                                      MEMBER(arrays, FILLED_ARRAYS),
+                                      MEMBER(data, OPTIONS),
+                                      MEMBER(data.paths, TEXTS),
+                                      MEMBER(data.in_memory, DATA),
+                                      MEMBER(data.in_memory_count, UNSIGNED),
+                                      MEMBER(model, OPTIONS),
+                                      MEMBER(model.text, TEXT),
+                                      MEMBER(model.use, INT),
+                                      MEMBER(fit, OPTIONS),
+                                      MEMBER(calibrate, OPTIONS),
+                                      MEMBER(fit.save, FLAG),
+                                      MEMBER(resume, OPTIONS),
+                                      MEMBER(predict, OPTIONS),
+                                      MEMBER(export, OPTIONS),
+                                      MEMBER(report, OPTIONS),
+                                      MEMBER(draft, OPTIONS),
+                                      MEMBER(draft.formula, TEXT),
+                                      MEMBER(text, TEXT),
+                                      MEMBER(loo, OPTIONS),
+                                      {0}};
 
 /* Gives each of the C API's options the members that they share. */
 static void share_members(request *r) {
     r->listener = r->model.listener = r->draft.listener = r->resume.listener =
         calls_listener(r->owner.channel);
-    r->fit.progress = r->resume.progress = calls_note_progress;
-    r->fit.progress_context = r->resume.progress_context = r->owner.channel;
+    r->fit.progress = r->resume.progress = r->loo.progress = calls_note_progress;
+    r->fit.progress_context = r->resume.progress_context = r->loo.progress_context =
+        r->owner.channel;
     r->model.path = r->resume.path = r->path;
     r->model.data = r->draft.data = r->data;
     r->model.data.threads = r->fit.threads;
-    r->predict.data = r->has_data ? &r->data : NULL;
+    r->predict.data = r->loo.data = r->has_data ? &r->data : NULL;
     r->output = r->export.output = (mc_output){r->path, .force = r->force, .inputs = r->paths};
     r->report.output = &r->output;
     r->calibrate.report = r->path ? &r->output : NULL;
@@ -164,7 +184,8 @@ static PyObject *describe_inputs(const mc_prediction *prediction, const mc_input
     F(summary_html, FIT, TEXT, mc_fit_summary_html(OWNER, error))                                  \
     F(verdict_record, FIT, TEXT, mc_fit_verdict_record(OWNER, error))                              \
     F(report, FIT, RESULT, mc_fit_report(OWNER, &r->report, r->flags, error))                      \
-    F(loo, FIT, RESULT, mc_fit_loo(r->fits, r->names, r->count, r->flags, error))                  \
+    F(loo, FIT, RESULT,                                                                            \
+      mc_fit_cross_validate(r->fits, r->names, r->count, &r->loo, r->flags, error))                \
     F(compare, FIT, RESULT, mc_fit_compare(r->fits[0], r->fits[1], r->flags, error))               \
     F(export_fit, FIT, RESULT, mc_fit_export(OWNER, &r->export, r->flags, error))                  \
     F(list_arrays, FIT, ARRAYS, mc_fit_arrays(OWNER, r->with_outcomes, &r->count, error))          \
@@ -188,7 +209,9 @@ static PyObject *describe_inputs(const mc_prediction *prediction, const mc_input
     }                                                                                              \
     static PyObject *name(PyObject *module, PyObject *arguments) {                                 \
         (void)module;                                                                              \
-        request r = {.owner.kind = HANDLE_##owner_kind, .fit = mc_fit_defaults()};                 \
+        request r = {.owner.kind = HANDLE_##owner_kind,                                            \
+                     .fit = mc_fit_defaults(),                                                     \
+                     .loo = mc_loo_defaults()};                                                    \
         bool is_done = run(&r, arguments, name##_body);                                            \
         return GIVES_##gives;                                                                      \
     }

@@ -1,0 +1,326 @@
+"""`loo` by refitting, against closed forms and separate fits."""
+
+import signal
+import subprocess
+
+import numpy as np
+import pytest
+from scipy import special, stats
+
+RANDOM = np.random.default_rng(7)
+X, NOISE = RANDOM.normal(size=(2, 12)).round(3)
+GROUPS = np.repeat(np.arange(4), 3)
+LABELS = [f"g{g}" for g in GROUPS]
+SAME = (GROUPS[:, None] == GROUPS) * 1.0
+STEPS = np.arange(12)
+MEAN = "data { column real y; } priors { m ~ normal(0, 5); } likelihood { y ~ normal(m, 1); }"
+STAN = "data { int N; vector[N] y; } %s parameters { real m; } model { m ~ normal(0, 5); %s }"
+ROW = "normal_lpdf(y[n] | m, 1)"
+# A row's Monte Carlo error is about 0.015 at most, apart from an outlier's.
+TOLERANCE = 0.06
+
+
+def table(mcmcc, name, **columns):
+    rows = [columns, *zip(*columns.values(), strict=True)]
+    return mcmcc.write(name, "".join(",".join(map(str, row)) + "\n" for row in rows))
+
+
+def fit(mcmcc, model, *options, out="a", **columns):
+    source = mcmcc.write(f"{out}.stan" if "parameters" in model else f"{out}.model", model)
+    mcmcc("fit", source, table(mcmcc, f"{out}.csv", **columns), "--seed", 1, "--out", out, *options)
+    return out
+
+
+def score(mcmcc, *options, status=0):
+    return mcmcc.json("loo", "a", *options, status=status)["fits"][0]
+
+
+def conditional(density, y, scored, blank=()):
+    """log p(y[scored] | all the others but the blank ones), from the density of any rows."""
+    given = [i for i in range(len(y)) if i not in scored and i not in blank]
+    both = given + list(scored)
+    return density(y, both) - density(y, given)
+
+
+def normal(covariance):
+    return lambda y, rows: stats.multivariate_normal.logpdf(
+        y[rows], cov=covariance[np.ix_(rows, rows)]
+    )
+
+
+def each_row(density, y):
+    return [conditional(density, y, [i]) for i in range(len(y))]
+
+
+def by_folds(found, density, y):
+    folds = {found["row_places"][i]: each["rows"] for each in found["refits"] for i in each["rows"]}
+    places = np.array(found["row_places"])
+    return [conditional(density, y, [i], places[folds[i]]) for i in places]
+
+
+def by_groups(density, y):
+    return [conditional(density, y, np.flatnonzero(g == GROUPS)) for g in range(4)]
+
+
+def future(density, y, count):
+    return [conditional(density, y, [i], range(i, 12)) for i in range(12 - count, 12)]
+
+
+def test_an_outlier_is_refitted_within_the_budget(mcmcc):
+    y = np.r_[X[:7], 14]
+    fit(mcmcc, MEAN, y=y)
+    found = score(mcmcc)
+    (refit,) = found["refits"]
+    assert refit["rows"] == [7] and refit["trusted"] and refit["mcse"] == found["row_mcse"][7] < 0.1
+    exact = each_row(normal(25 + np.eye(8)), y)
+    assert found["row_elpd"][7] == pytest.approx(exact[7], abs=4 * refit["mcse"])
+    assert not found["high_k_rows"] and found == score(mcmcc, "--threads", 1)
+    assert "for 1 row with a high k" in mcmcc("loo", "a").stdout
+    assert score(mcmcc, "--refits", 0, status=3)["high_k_rows"][0]["index"] == 7
+    assert "Monte Carlo error is above" in mcmcc("loo", "a", "--refits", 1, status=3).stdout
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        MEAN,
+        STAN % ("", "target += normal_lpdf(y | m, 1);"),
+        STAN % ("", "y ~ normal_id_glm(rep_matrix(1, N, 1), 0, [m]', 1);"),
+        STAN % ("", f"for (n in 1:N) target += log_mix(0.5, {ROW}, {ROW});"),
+        STAN % ("", f"real sum = 0; for (n in 1:N) sum += {ROW}; target += sum;"),
+        "functions { real rows_lp(vector y, real m) { y ~ normal(m, 1); return m; } }"
+        + STAN % ("", "real unused = rows_lp(y, m);"),
+        MEAN.replace(
+            "y ~ normal(m, 1)", "y ~ multi_normal(rep_vector(m, 12), identity_matrix(12))"
+        ),
+    ],
+    ids=["tilde", "target", "glm", "loop", "sum", "function", "joint"],
+)
+def test_folds_and_the_future(mcmcc, model):
+    fit(mcmcc, model, y=X)
+    density = normal(25 + np.eye(12))
+    found = score(mcmcc, "--kfold", 3)
+    assert sorted(len(each["rows"]) for each in found["refits"]) == [4, 4, 4]
+    assert found["row_elpd"] == pytest.approx(by_folds(found, density, X), abs=TOLERANCE)
+    found = score(mcmcc, "--future", 2)
+    assert found["row_places"] == [10, 11]
+    assert found["row_elpd"] == pytest.approx(future(density, X, 2), abs=TOLERANCE)
+
+
+@pytest.mark.parametrize(
+    ("priors", "mean", "covariance"),
+    [
+        ("u[g] ~ normal(m, 2);", "u[g]", 4 * SAME),
+        ("u[g] ~ normal(0, 2); v[12] ~ normal(0, 1);", "m + u[g] + v", 4 * SAME + np.eye(12)),
+        (
+            "u[g] ~ multi_normal([m, 0]', [[4, 1], [1, 1]]);",
+            "u[g, 1] + u[g, 2] .* x",
+            (4 + X + X[:, None] + np.outer(X, X)) * SAME,
+        ),
+    ],
+    ids=["intercepts", "rows too", "slopes"],
+)
+def test_a_group_with_precise_rows_is_a_new_level(mcmcc, priors, mean, covariance):
+    y = 2 * X[GROUPS] + 0.02 * NOISE
+    model = f"""data {{ factor g; column real x; column real y; }}
+    priors {{ m ~ normal(0, 1); {priors} }} likelihood {{ y ~ normal({mean}, 0.02); }}"""
+    fit(mcmcc, model, g=LABELS, x=X, y=y)
+    found = mcmcc.json("loo", "a", "--by", "g")
+    assert found["groups"] == ["g0", "g1", "g2", "g3"] and found["rows"] == 4
+    exact = by_groups(normal(1 + covariance + 0.0004 * np.eye(12)), y)
+    assert found["fits"][0]["row_elpd"] == pytest.approx(exact, abs=TOLERANCE)
+    assert not any(each["further_refits"] for each in found["fits"][0]["refits"])
+
+
+def test_nested_effects_of_counts(mcmcc):
+    counts = np.array([0, 3, 1, 200, 340, 150, 20, 9, 31, 0, 0, 0])
+    model = """data { factor g; column int y; }
+    priors { u[g] ~ normal(2, 2); v[12] ~ normal(0, 0.5); }
+    likelihood { y ~ poisson_log(u[g] + v); }"""
+    fit(mcmcc, model, g=LABELS, y=counts)
+    grid = np.linspace(-10, 9, 951)
+    rows = stats.norm.pdf(grid[:, None], grid, 0.5) @ stats.poisson.pmf(
+        counts, np.exp(grid[:, None])
+    )
+    exact = np.log(stats.norm.pdf(grid, 2, 2) @ (0.02 * rows).reshape(-1, 4, 3).prod(2) * 0.02)
+    found = score(mcmcc, "--by", "g")
+    assert found["row_elpd"] == pytest.approx(exact, abs=0.04)
+    assert not any(each["further_refits"] for each in found["refits"])
+
+
+LAG = "y[2:12] ~ normal(m + 0.8 * y[1:11], 1);"
+
+
+@pytest.mark.parametrize(
+    "model", [MEAN.replace("y ~ normal(m, 1);", LAG), STAN % ("", LAG)], ids=["model", "stan"]
+)
+def test_a_lag_is_integrated_out(mcmcc, model):
+    """The first value is 0, and is no observation."""
+    y = np.r_[0, np.cumsum(NOISE[1:])]
+    fit(mcmcc, model, y=y)
+    weights = np.tril(0.8 ** np.abs(STEPS[:, None] - STEPS))[:, 1:]
+    covariance = weights @ (25 + np.eye(11)) @ weights.T
+    covariance[0, 0] = 1
+    density = normal(covariance)
+    assert score(mcmcc)["row_elpd"] == pytest.approx(each_row(density, y)[1:], abs=TOLERANCE)
+    found = score(mcmcc, "--kfold", 3)
+    assert found["row_elpd"] == pytest.approx(by_folds(found, density, y), abs=TOLERANCE)
+    found = score(mcmcc, "--future", 3)
+    assert found["row_elpd"] == pytest.approx(future(density, y, 3), abs=TOLERANCE)
+
+
+def test_a_lag_of_counts_has_a_future_but_no_folds(mcmcc):
+    y = np.array([2, 4, 3, 0, 1, 5, 6, 3])
+    model = """data { column int y; } priors { r ~ gamma(2, 2); }
+    likelihood { for (t in 2:size(y)) y[t] ~ poisson(r * (1 + y[t - 1])); }"""
+    fit(mcmcc, model, y=y)
+    shape, rate = 2 + np.cumsum(y[1:])[-3:-1], 2 + np.cumsum(1 + y[:-1])[-3:-1]
+    exact = stats.nbinom.logpmf(y[-2:], shape, rate / (rate + 1 + y[-3:-1]))
+    assert score(mcmcc, "--future", 2)["row_elpd"] == pytest.approx(exact, abs=TOLERANCE)
+    assert "they are integers" in mcmcc("loo", "a", "--kfold", 2, status=1).stderr
+    assert "still see it" in mcmcc("loo", "a", status=None).stderr
+
+
+def test_a_summary_sees_only_the_other_rows(mcmcc):
+    """The refit of the last row matches a separate fit without it."""
+    y = np.r_[X[:5], 2.5]
+    summaries = "transformed data { real centre = mean(y); real scale = sd(y); }"
+    model = STAN % (summaries, "y ~ normal(centre + m / 100, 2 * scale);")
+    fit(mcmcc, model, out="b", y=y[:5])
+    fit(mcmcc, model, y=y)
+    m = np.ravel(mcmcc.draws("b")["m"])
+    rows = stats.norm.logpdf(y[5], y[:5].mean() + m / 100, 2 * y[:5].std(ddof=1))
+    separate = special.logsumexp(rows) - np.log(len(rows))
+    assert score(mcmcc, "--kfold", 6)["row_elpd"][5] == pytest.approx(separate, abs=0.01)
+    fit(mcmcc, model.replace("mean(y)", "sum(y) / N"), "--force", y=y)
+    assert "transformed data need them" in mcmcc("loo", "a", "--future", 1, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "statements",
+    [
+        "transformed data { z = standardize(y); } %s likelihood { z",
+        "%s likelihood { standardize(y)",
+    ],
+    ids=["transformed data", "left side"],
+)
+def test_a_standardised_outcome_is_scored_on_its_own_scale(mcmcc, statements):
+    y = 40 + 10 * X[:5]
+    model = statements % "priors { m ~ normal(0, 1); }" + " ~ normal(m, 1); }"
+    fit(mcmcc, "data { column real y; }" + model, y=y)
+    others = np.array([np.delete(y, i) for i in range(5)])
+    exact = stats.norm.logpdf(y, others.mean(1), others.std(1, ddof=1) * 1.2**0.5)
+    assert score(mcmcc, "--kfold", 5)["row_elpd"] == pytest.approx(exact, abs=TOLERANCE)
+    exact = np.array(each_row(normal(1 + np.eye(5)), stats.zscore(y, ddof=1))) - np.log(
+        y.std(ddof=1)
+    )
+    assert score(mcmcc)["row_elpd"] == pytest.approx(exact, abs=TOLERANCE)
+    mcmcc("loo", "a", fit(mcmcc, MEAN.replace("m, 1", "m + 40, 10"), out="b", y=y))
+
+
+@pytest.mark.parametrize("family", ["multi_normal", "multi_student_t"])
+def test_a_multivariate_outcome_in_closed_form(mcmcc, family):
+    covariance = np.exp(-0.5 * (X[:, None] - X) ** 2) + 0.1 * np.eye(12)
+    y = np.linalg.cholesky(covariance) @ NOISE
+    model = f"""data {{ factor g; column real x; column real y; }} priors {{ m ~ normal(0, 1e-6); }}
+    likelihood {{ y ~ {family}({"3, " * (family != "multi_normal")}rep_vector(m, 12),
+                               add_diag(gp_exp_quad_cov(x, 1, 1), 0.1)); }}"""
+    fit(mcmcc, model, g=LABELS, x=X, y=y)
+
+    def student(y, rows):
+        return stats.multivariate_t.logpdf(y[rows], shape=covariance[np.ix_(rows, rows)], df=3)
+
+    density = normal(covariance) if family == "multi_normal" else student
+    found = score(mcmcc)
+    assert not found["refits"] and found["row_elpd"] == pytest.approx(
+        each_row(density, y), abs=1e-4
+    )
+    assert score(mcmcc, "--by", "g")["row_elpd"] == pytest.approx(by_groups(density, y), abs=1e-4)
+
+
+def test_one_outcome_of_two(mcmcc):
+    model = """data { column real x; column real y; } priors { m ~ normal(0, 5); }
+    likelihood { x ~ normal(m, 1); y ~ normal(m + x, 1); }"""
+    both = np.r_[X, X + NOISE]
+    fit(mcmcc, model, x=X, y=both[12:])
+    mixing = np.kron([[1, 0], [1, 1]], np.eye(12))
+    exact = each_row(normal(mixing @ (25 + np.eye(24)) @ mixing.T), both)
+    for name, rows in ("x", exact[:12]), ("y", exact[12:]):
+        assert score(mcmcc, "--outcome", name)["row_elpd"] == pytest.approx(rows, abs=TOLERANCE)
+    assert "did you mean 'y'" in mcmcc("loo", "a", "--outcome", "Y", status=1).stderr
+
+
+def test_new_rows_with_blanks_censoring_and_a_new_level(mcmcc):
+    model = """data { factor g; column real y; column int more; } priors { u[g] ~ normal(0, 2); }
+    likelihood { y ~ right_censored(normal(u[g], 0.2), more); }"""
+    fit(mcmcc, model, g=["a", "a"], y=[1, 1.2], more=[0, 0])
+    new = table(mcmcc, "new.csv", g=["a", "a", "b", "a"], y=[1.3, "", 2, 1], more=[0, 0, 0, 1])
+    found = score(mcmcc, "--data", new)
+    known = stats.norm(55 / 50.25, np.sqrt(0.04 + 1 / 50.25))
+    exact = [known.logpdf(1.3), stats.norm.logpdf(2, 0, 4.04**0.5), known.logsf(1)]
+    assert found["row_places"] == [0, 2, 3] and found["p_loo"] is None
+    assert found["row_elpd"] == pytest.approx(exact, abs=TOLERANCE)
+    assert (
+        "'y'"
+        in mcmcc("loo", "a", "--data", table(mcmcc, "x.csv", g="a", more=[0]), status=1).stderr
+    )
+
+
+def test_fits_are_ranked_on_the_rows_that_they_share(mcmcc):
+    fit(mcmcc, MEAN, y=X, g=LABELS)
+    fit(mcmcc, MEAN, "--carry", "g", out="blank", y=["", *X[1:]], g=LABELS)
+    fit(mcmcc, MEAN, out="deleted", y=np.delete(X, 4))
+    alone = np.array(score(mcmcc)["row_elpd"])
+    found = mcmcc.json("loo", "a", "blank", "deleted")
+    (ours,) = (each for each in found["fits"] if each["name"] == "a")
+    assert found["rows"] == 10 and ours["row_elpd"] == pytest.approx(np.delete(alone, [0, 4]))
+    assert "ranked on the 11 that they share" in mcmcc("loo", "a", "blank", "--by", "g").stdout
+    assert "--carry 'g'" in mcmcc("loo", "a", "--by", "g", status=1).stderr
+
+
+def test_an_untrusted_refit_withholds_trust(mcmcc):
+    """Without its only row, a group's flat prior is all that its mean has."""
+    model = """data { int N; vector[N] y; array[N] int g; } parameters { vector[2] m; }
+    model { y ~ normal(m[g], 1); }"""
+    fit(mcmcc, model, "--max-depth", 4, y=X[:3], g=[1, 1, 2])
+    found = score(mcmcc, "--future", 1, "--refits", 0, status=3)
+    assert not found["refits"][0]["trusted"] and found["refits"][0]["message"]
+
+
+def test_options_that_do_not_apply(mcmcc):
+    fit(mcmcc, MEAN, y=X)
+    for words, status, reason in [
+        ("a --kfold 13", 1, "only 12"),
+        ("a --kfold 1", 2, "between 2 and"),
+        ("a --future 12", 1, "nothing to fit"),
+        ("a --future 2 --kfold 2", 2, "in order"),
+        ("a --data a.csv --by y", 2, "leaves nothing out"),
+        ("a --decimal comma", 2, "--data"),
+        ("a/chain-1.csv --kfold 2", 1, "needs the model"),
+    ]:
+        assert reason in mcmcc("loo", *words.split(), status=status).stderr
+
+
+def test_an_interrupt_ends_the_refits(mcmcc):
+    fit(mcmcc, MEAN, y=np.tile(X, 300))
+    words = [mcmcc.binary, "loo", "a", "--kfold", "3600"]
+    with subprocess.Popen(words, cwd=mcmcc.folder, env=mcmcc.environment) as process:
+        with pytest.raises(subprocess.TimeoutExpired):
+            process.wait(0.3)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 130
+
+
+def test_python(package):
+    fit = package.fit(MEAN, {"y": X, "g": LABELS}, seed=1, carry="g")
+    found = fit.loo(by="g", threads=1)
+    rows = found.to_pandas(rows=True).droplevel("fit")
+    exact = by_groups(normal(25 + np.eye(12)), X)
+    assert list(rows.index) == LABELS[::3] and list(rows.elpd) == pytest.approx(exact, abs=0.1)
+    assert found.to_pandas().elpd.item() == pytest.approx(rows.elpd.sum())
+    ranked = package.loo({"ours": fit, "again": fit}, data={"y": [0.5, 1]}).to_pandas()
+    exact = stats.norm.logpdf([0.5, 1], X.sum() / 12.04, np.sqrt(1 + 1 / 12.04)).sum()
+    assert list(ranked.index) == ["ours", "again"]
+    assert list(ranked.elpd) == pytest.approx([exact] * 2, abs=TOLERANCE)
+    with pytest.raises(package.Error, match="kfold=13"):
+        fit.loo(kfold=13)
