@@ -103,11 +103,15 @@ static void adopt_statement(const expansion *x, ast_statement *s) {
         adopt_statement(x, inner);
 }
 
+static bool is_same_place(span a, span b) {
+    return a.source == b.source && a.begin == b.begin && a.end == b.end;
+}
+
 /* A message starts with the name of the call, and the user knows only the process's. */
 static void name_call(void *context, const ast_expression *e) {
     const expansion *x = context;
-    if (e->kind == EXPRESSION_CALL && e->where.source == x->call.source &&
-        e->where.begin == x->call.begin && e->where.end == x->call.end)
+    if (e->kind == EXPRESSION_CALL &&
+        (is_same_place(e->where, x->call) || is_same_place(e->where, x->statement)))
         ((ast_expression *)e)->text = x->process->kind;
 }
 

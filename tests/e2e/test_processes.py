@@ -206,7 +206,7 @@ def test_too_few_basis_functions_are_not_trusted(mcmcc):
     assert [problem["cause"] for problem in fit["problems"]] == ["too_few_functions"]
     mcmcc.write("far.csv", "t\n5\n30\n")
     error = mcmcc("predict", "m.fit", "far.csv", status=1).stderr
-    assert "m.model:1:" in error and "but row 2 has 30" in error
+    assert "m.model:1:" in error and "but data row 2 has 30" in error
 
 
 def test_each_outcome_sees_the_same_draw_at_new_rows(mcmcc):
@@ -223,10 +223,10 @@ def test_each_outcome_sees_the_same_draw_at_new_rows(mcmcc):
 @pytest.mark.parametrize(
     ("prior", "message"),
     [
-        ("f ~ ar1(t / 2, 0.5, 1)", "ar1: the times must be whole numbers, but in row 1"),
+        ("f ~ ar1(t / 2, 0.5, 1)", "ar1: the times must be whole numbers, but in data row 1"),
         ("f ~ seasonal(t, 1, 1, 1)", "the period must be at least 2"),
-        ("f ~ seasonal(t * 86400, 7, 1, 1)", "Count them in the unit of the period"),
-        ("f ~ random_walk(log(t - 2), 1)", "the input must be finite, but in row 2"),
+        ("f ~ seasonal(t * 86400, 7, 1, 1)", "count them in the unit of the period"),
+        ("f ~ random_walk(log(t - 2), 1)", "the input must be finite, but in data row 2"),
         ("f ~ random_walk(g, 1)", "'g' is a factor, not a number"),
         ("f ~ random_walk(t, 1, t)", "must be a factor"),
         ("f ~ random_walk(t)", "is written as in: f ~ random_walk(time, step);"),
