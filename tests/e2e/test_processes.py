@@ -201,6 +201,14 @@ def test_months_and_weeks_follow_the_calendar(mcmcc):
     assert mcmcc.json("logp", mcmcc.write("m.model", model), data, "--at", point)["lp"] == 0
 
 
+def test_rows_can_be_dropped(mcmcc):
+    given = files(mcmcc, "a ~ seasonal(t, 3, 1, 1); b ~ smooth(t, 1, 1); f ~ random_walk(t, 1, g)")
+    at = mcmcc.write("at.json", one_draw(mcmcc, given))
+    whole = mcmcc.json("logp", *given, "--at", at)["lp"]
+    mcmcc.write("d.csv", given[1].read_text() + ",1,A,a0,5\n")
+    assert mcmcc.json("logp", *given, "--at", at, "--drop-missing")["lp"] == whole
+
+
 def test_too_few_basis_functions_are_not_trusted(mcmcc):
     fit = mcmcc.json("fit", *files(mcmcc, "f ~ hsgp(t, exp_quad(1, 1), 4)"), "--seed", 1, status=3)
     assert [problem["cause"] for problem in fit["problems"]] == ["too_few_functions"]
