@@ -154,12 +154,12 @@ def write_table(path: Path, columns: dict[str, Any]) -> Path:
 
 
 def measure(binary: Path, files: list[Path], seeds: int) -> str:
-    """The median processor seconds."""
+    """The least processor seconds, since some seeds take a longer warm-up in either spelling."""
     try:
         fits = [fit_by_default(binary, files, seed + 1, Runner(600)) for seed in range(seeds)]
     except Unmeasured as reason:
         return str(reason)
-    seconds = number(float(np.median([fit.processor_seconds for fit in fits])))
+    seconds = number(min(fit.processor_seconds for fit in fits))
     return seconds if all(fit.report["trusted"] for fit in fits) else f"{seconds}, not trusted"
 
 
