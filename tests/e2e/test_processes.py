@@ -209,6 +209,16 @@ def test_rows_can_be_dropped(mcmcc):
     assert mcmcc.json("logp", *given, "--at", at, "--drop-missing")["lp"] == whole
 
 
+def test_a_contrast_cancels_a_map(mcmcc):
+    given = files(mcmcc, "m[area] ~ icar(left, right, 1); f = m + 0; b ~ normal(2, 1e-4)")
+    mcmcc.write("m.model", given[0].read_text().replace("f[area],", "f[area] + b * t,"))
+    mcmcc("fit", *given, "--seed", 1, "--draws", 50, status=None)
+    words = ("predict", "m.fit", "new.csv", "--contrast", "t=0,1", "--new-levels")
+    for row in csv.DictReader(io.StringIO(mcmcc(*words, status=None).stdout)):
+        assert [float(row["y_lower"]), float(row["y_upper"])] == pytest.approx([2, 2], abs=0.01)
+    assert row["area"] == "a2"
+
+
 def test_too_few_basis_functions_are_not_trusted(mcmcc):
     fit = mcmcc.json("fit", *files(mcmcc, "f ~ hsgp(t, exp_quad(1, 1), 4)"), "--seed", 1, status=3)
     assert [problem["cause"] for problem in fit["problems"]] == ["too_few_functions"]

@@ -103,7 +103,7 @@ static void require_same_processes(const scenario *made) {
     const ast_variable *contrasted = changes_contrasted(made->changes);
     for (size_t i = 0; contrasted && i < program->processes.count; i++) {
         const ast_process *process = program->processes.items[i];
-        if (!process->for_new_rows || centres_has(info, process->rows))
+        if (!process->for_new_rows || !process->points || centres_has(info, process->rows))
             continue;
         slice reads = model_info_slice(info);
         reads.needs[process->points->slot] = true;
