@@ -1,7 +1,6 @@
 /* Draws parameters and outcomes from the prior, and fits the model to each set of outcomes. */
-#include "base/clock.h"
-#include "base/parallel.h"
 #include "compiler/forms/predict/predict.h"
+#include "interfaces/api/batch.h"
 #include "interfaces/api/option_table.h"
 #include "interfaces/api/result.h"
 #include "interfaces/api/run.h"
@@ -11,7 +10,6 @@
 #include <xxhash.h>
 
 enum { DEFAULT_FITS = 500 };
-#define PROGRESS_SECONDS 0.1
 
 typedef struct {
     mc_model *model;
@@ -25,88 +23,47 @@ typedef struct {
     const outcome_tables *outcomes;
     calibration *calibration;
     compile_batch batch;
-
-    /* Guards the job, and the rest. */
-    pthread_mutex_t lock;
-    size_t done;
-    double shown;
-    atomic_bool is_short;
 } trials;
 
-typedef struct {
-    trials *all;
-    size_t number;
-    mc_fit *handle;
-    trial result;
-} attempt;
-
 /* The outcomes are the last columns of a simulation. */
-static void fit_simulated(void *argument) {
-    attempt *a = argument;
-    job *job = a->handle->session.job;
-    const mc_model *simulator = a->all->request->model;
-    const draws *truths = a->all->calibration->truths;
+static void *fit_simulated(void *context, size_t number, mc_fit *handle) {
+    const trials *all = context;
+    job *job = handle->session.job;
+    const mc_model *simulator = all->request->model;
+    const draws *truths = all->calibration->truths;
     double *row = JOB_BLOCK(job, double, draws_width(truths));
-    draws_read_row(truths, 0, a->number, row);
+    draws_read_row(truths, 0, number, row);
     size_t first = truths->variables[simulator->model->variable_count].first_column;
     compile_options compile = *simulator->compile;
     compile.is_for_simulation = false;
-    compile.batch = &a->all->batch;
-    compile.simulated = predict_simulated_data(job, a->all->outcomes, row + STAT_COUNT + first);
-    a->handle->model = model_variant(job, simulator, &compile);
-    mc_fit_options options = *a->all->request->options;
-    options.seed = XXH3_64bits_withSeed(&a->number, sizeof a->number, options.seed);
+    compile.batch = &all->batch;
+    compile.simulated = predict_simulated_data(job, all->outcomes, row + STAT_COUNT + first);
+    handle->model = model_variant(job, simulator, &compile);
+    mc_fit_options options = *all->request->options;
+    options.seed = XXH3_64bits_withSeed(&number, sizeof number, options.seed);
     options.threads = 1;
     options.progress = NULL;
-    run_sample(&(run_request){a->handle, .options = &options});
-    const fit *fit = &a->handle->fit;
-    if (fit->verdict.problems.count) {
-        a->result = (trial){TRIAL_UNTRUSTED, fit->verdict.problems.items[0].message};
-        return;
-    }
-    calibration_record(job, a->all->calibration, a->number, fit);
+    run_sample(&(run_request){handle, .options = &options});
+    const fit *fit = &handle->fit;
+    if (fit->verdict.problems.count)
+        return JOB_KEEP(job, (trial){TRIAL_UNTRUSTED, fit->verdict.problems.items[0].message});
+    calibration_record(job, all->calibration, number, fit);
+    return JOB_NEW(job, trial);
 }
 
-static void keep_trial(void *argument) {
-    const attempt *a = argument;
-    trials *all = a->all;
-    const mc_fit_options *options = all->request->options;
-    all->calibration->trials[a->number] = (trial){
-        a->result.kind, a->result.reason ? job_format(all->job, "%s", a->result.reason) : NULL};
-    all->done++;
-    if (options->progress && clock_seconds() - all->shown > PROGRESS_SECONDS) {
-        mc_progress progress = {.done = (long)all->done,
-                                .planned = (long)all->calibration->truths->length,
-                                .counts_groups = true};
-        options->progress(options->progress_context, &progress, 1);
-        all->shown = clock_seconds();
-    }
-}
-
-static void run_trial(void *context, size_t index, size_t worker) {
-    (void)worker;
-    trials *all = context;
-    if (*all->request->model->session.stop || all->is_short)
-        return;
-    attempt a = {all, index, .handle = call_new_handle(sizeof(mc_fit), (mc_listener){0}, NULL)};
-    if (a.handle && !call_run(&a.handle->session, fit_simulated, &a, NULL))
-        a.result = (trial){TRIAL_FAILED, job_error(a.handle->session.job)};
-    pthread_mutex_lock(&all->lock);
-    if (!a.handle || !job_run(all->job, keep_trial, &a))
-        all->is_short = true;
-    pthread_mutex_unlock(&all->lock);
-    if (a.handle)
-        job_free(a.handle->session.job);
+static void keep_trial(void *context, size_t number, void *result, const char *error) {
+    const trials *all = context;
+    trial own = error ? (trial){TRIAL_FAILED, error} : *(const trial *)result;
+    own.reason = own.reason ? job_format(all->job, "%s", own.reason) : NULL;
+    all->calibration->trials[number] = own;
 }
 
 static void run_trials(trials *all) {
     const mc_fit_options *options = all->request->options;
-    parallel_run(all->calibration->truths->length, (size_t)options->threads, run_trial, all);
-    if (options->progress)
-        options->progress(options->progress_context, NULL, 0);
-    if (*all->request->model->session.stop)
-        job_fail(all->job, "interrupted");
-    job_require_memory(all->job, !all->is_short);
+    batch_run(&(fit_batch){all->job, all->request->model->session.stop,
+                           all->calibration->truths->length, (size_t)options->threads, all,
+                           fit_simulated, keep_trial, options->progress, options->progress_context,
+                           .so_far.counts_groups = true});
 }
 
 static void check_request(job *job, const calibrate_request *request) {
@@ -125,12 +82,8 @@ static void calibrate(void *argument) {
     mc_result *result = call->result;
     job *job = result->session.job;
     check_request(job, request);
-    trials all = {request,
-                  job,
-                  predict_tables(job, compiled_original(model->compiled)),
-                  .batch = compiled_as_batch(job, model->compiled),
-                  .lock = PTHREAD_MUTEX_INITIALIZER,
-                  .shown = clock_seconds()};
+    trials all = {request, job, predict_tables(job, compiled_original(model->compiled)),
+                  .batch = compiled_as_batch(job, model->compiled)};
     if (!predict_outcomes(all.outcomes).count)
         job_fail(job, "%s: error: no statement gives data a distribution, so none can be simulated",
                  model->options.path);

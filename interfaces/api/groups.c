@@ -1,18 +1,14 @@
 /* One fit for each group of rows. A group is fitted just as its rows alone would be. */
 #include "interfaces/api/groups.h"
 
-#include "base/clock.h"
-#include "base/parallel.h"
+#include "interfaces/api/batch.h"
 #include "runtime/data/groups.h"
 #include "runtime/data/labels.h"
 #include "runtime/groups/journal.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <xxhash.h>
-
-#define PROGRESS_SECONDS 0.1
 
 typedef struct {
     size_t group, rows;
@@ -27,12 +23,7 @@ typedef struct {
     LIST(task) tasks;
     mc_fit_options each; /* For each fit, but for its seed. */
     journal *journal;
-
-    /* Guards the job, and the rest. */
-    pthread_mutex_t lock;
-    size_t done;
-    double shown;
-    atomic_int error;           /* An errno, which ends the work. */
+    const char *folder;         /* Of the journal. */
     const char *common_failure; /* The first group's error, if every group had one. */
 } group_batch;
 
@@ -41,7 +32,6 @@ typedef struct {
     mc_fit *handle;
     group_outcome outcome;
     size_t group;
-    const char *record;
 } group_attempt;
 
 static void fit_one(void *argument) {
@@ -65,55 +55,31 @@ static bool has_warned(const job *job, const char *warning) {
     return false;
 }
 
-static void fit_and_record(void *argument) {
-    group_attempt *a = argument;
-    job *job = a->handle->session.job;
-    if (!job_run(job, fit_one, a))
-        a->outcome.error = job_format(job, "%s", job_error(job));
-    for (size_t i = 0; i < job_warning_count(job); i++)
-        if (!has_warned(a->batch->request->model->session.job, job_warning(job, i)))
-            LIST_PUSH(job, a->outcome.warnings, job_warning(job, i));
-    a->record = results_record(job, &a->outcome);
-}
-
-static void keep_record(void *argument) {
-    const group_attempt *a = argument;
-    group_batch *b = a->batch;
-    const mc_fit_options *options = b->request->options;
-    b->records[a->group] = job_string(b->job, a->record, strlen(a->record));
-    int error = b->journal ? journal_append(b->journal, a->record) : 0;
-    if (error)
-        b->error = error;
-    b->done++;
-    if (options->progress && clock_seconds() - b->shown > PROGRESS_SECONDS) {
-        mc_progress all = {
-            .done = (long)b->done, .planned = (long)b->tasks.count, .counts_groups = true};
-        options->progress(options->progress_context, &all, 1);
-        b->shown = clock_seconds();
-    }
-}
-
-/* Its seed is of the size that mc_random_seed gives, and depends on no other group. */
-static void fit_group(void *context, size_t index, size_t worker) {
-    (void)worker;
+/* Returns the record. Its seed is of the size that mc_random_seed gives, and depends on no other
+ * group. */
+static void *fit_group(void *context, size_t index, mc_fit *handle) {
     group_batch *b = context;
-    const atomic_bool *stop = b->request->model->session.stop;
-    if (*stop || b->error)
-        return;
+    job *job = handle->session.job;
     task own = b->tasks.items[index];
     const char *label = b->labels.labels[own.group];
     uint32_t seed = (uint32_t)XXH3_64bits_withSeed(label, strlen(label), b->request->options->seed);
-    group_attempt a = {b,
-                       call_new_handle(sizeof(mc_fit), (mc_listener){0}, NULL),
-                       {.label = label, .rows = own.rows, .seed = seed},
-                       .group = own.group};
-    bool is_done = a.handle && call_run(&a.handle->session, fit_and_record, &a, NULL);
-    pthread_mutex_lock(&b->lock);
-    if (!*stop && !(is_done && job_run(b->job, keep_record, &a)))
-        b->error = ENOMEM;
-    pthread_mutex_unlock(&b->lock);
-    if (a.handle)
-        job_free(a.handle->session.job);
+    group_attempt a = {b, handle, {.label = label, .rows = own.rows, .seed = seed}, own.group};
+    if (!job_run(job, fit_one, &a))
+        a.outcome.error = job_format(job, "%s", job_error(job));
+    for (size_t i = 0; i < job_warning_count(job); i++)
+        if (!has_warned(b->request->model->session.job, job_warning(job, i)))
+            LIST_PUSH(job, a.outcome.warnings, job_warning(job, i));
+    return (void *)results_record(job, &a.outcome);
+}
+
+static void keep_record(void *context, size_t index, void *record, const char *failure) {
+    group_batch *b = context;
+    job_require_memory(b->job, !failure);
+    b->records[b->tasks.items[index].group] = job_string(b->job, record, strlen(record));
+    int error = b->journal ? journal_append(b->journal, record) : 0;
+    if (error)
+        job_fail(b->job, "%s: error: cannot save the results there: %s", b->folder,
+                 strerror(error));
 }
 
 static void place_records(group_batch *b, name_list records) {
@@ -179,15 +145,11 @@ static void fit_all(void *argument) {
     b->each.init_path = comm_broadcast_text(b->job, team, 0, lasting_start(b->job, request));
     b->journal = folder ? journal_open(b->job, folder, comm_rank(team)) : NULL;
     plan_tasks(b, team);
-    parallel_run(b->tasks.count, (size_t)request->options->threads, fit_group, b);
-    if (request->options->progress)
-        request->options->progress(request->options->progress_context, NULL, 0);
-    if (*request->model->session.stop)
-        job_fail(b->job, "interrupted");
-    if (b->error && b->error != ENOMEM)
-        job_fail(b->job, "%s: error: cannot save the results there: %s", folder,
-                 strerror(b->error));
-    job_require_memory(b->job, !b->error);
+    const mc_fit_options *options = request->options;
+    b->folder = folder;
+    batch_run(&(fit_batch){b->job, request->model->session.stop, b->tasks.count,
+                           (size_t)options->threads, b, fit_group, keep_record, options->progress,
+                           options->progress_context, .so_far.counts_groups = true});
     gather_records(b, team);
 }
 
@@ -244,8 +206,7 @@ static _Noreturn void fail_unfinished(job *job, destination *destination) {
 
 void groups_fit(const groups_request *request) {
     job *job = request->result->session.job;
-    group_batch b = {request, job, groups_labels(request->model->compile->batch->groups),
-                     .lock = PTHREAD_MUTEX_INITIALIZER, .shown = clock_seconds()};
+    group_batch b = {request, job, .labels = groups_labels(request->model->compile->batch->groups)};
     b.records = JOB_ARRAY(job, const char *, b.labels.count);
     for (size_t g = 0; g < b.labels.count; g++)
         labels_add(job, &b.numbers, b.labels.labels[g]);

@@ -186,6 +186,7 @@ static void smooth_conditionals(void *argument) {
     loo_fit conditional = *e->subject;
     conditional.source.context = &e->table;
     conditional.integrate = NULL;
+    conditional.has_lags = true;
     loo_smooth(e->job, &conditional, (size_t)e->options->threads);
     *e->subject = conditional;
 }
@@ -276,6 +277,7 @@ static void score_folds(entrant *e) {
     bool has_lags = e->method == LOO_KFOLD && refit_plan_has_lags(e->plan);
     if (has_lags && refit_plan_refusal(e->plan))
         job_fail(job, "%s", refit_plan_refusal(e->plan));
+    subject->has_lags = has_lags;
     subject->budget = budget_of(e);
     const char *error = run_folds(e, &folds, subject->budget);
     if (error)

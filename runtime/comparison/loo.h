@@ -45,6 +45,7 @@ typedef struct {
     size_t integrated_count;    /* Of the rows whose estimates come from those. */
     name_list integrated_names; /* The variables that their effects belong to. */
     bool is_limited;            /* The limit on the work may have left out other rows. */
+    bool has_lags; /* Each row's outcome was integrated out of the others that read it. */
 
     LIST(loo_refit) refits;
     size_t budget;       /* The most refits that were allowed, beyond those that were asked for. */

@@ -48,6 +48,7 @@ static void put_fit(job *job, json_object *entry, const loo_fit *subject) {
     for (size_t c = 0; c < estimate->row_count; c++)
         if (subject->cases[c].is_integrated)
             document_put_count(job, integrated, NULL, c);
+    document_put_bool(job, entry, "lags_integrated", subject->has_lags);
     document_put_count(job, entry, "refit_budget", subject->budget);
     document_put_string(job, entry, "refit_refusal", subject->refusal);
     put_refits(job, entry, subject);

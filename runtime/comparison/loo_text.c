@@ -260,6 +260,10 @@ static void write_finding(job *job, const loo_analysis *analysis, text *out) {
 }
 
 static void write_integration(job *job, const loo_fit *subject, text *out) {
+    if (subject->has_lags)
+        text_append(job, out,
+                    "Integrated each row's outcome out of the terms that read it in %s.\n",
+                    printable_line(job, subject->estimate.name));
     if (subject->integrated_count == 0)
         return;
     text_append(job, out, "Integrated out the row's own effect (%s) for %s of %s in %s%s.\n",

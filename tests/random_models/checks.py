@@ -286,7 +286,12 @@ def check_loo(trial: Trial) -> None:
     for name, meaning in model.outcomes.items():
         has_term |= ~np.isnan(evaluate(meaning, values).mean() + values[name] + terms).all(axis=0)
     may_mix_rows = {"coupled", "summary", "index"} & model.marks
-    found = trial.run("loo", "m.fit", mark="predict" if may_mix_rows else "")["fits"][0]
+    found = trial.run("loo", "m.fit", "--refits", "0", mark="predict" if may_mix_rows else "")
+    if found["fits"][0]["lags_integrated"]:
+        # NumPy has each row's own term, as an exported file does.
+        trial.run("export", "m.fit", "--to", "netcdf", "--out", "terms.nc")
+        found = trial.run("loo", "terms.nc")
+    found = found["fits"][0]
     if "z" in draws and not (may_mix_rows and "conditional on its draws" in trial.messages):
         choices = [values | {"z": np.full_like(draws["z"], z)} for z in (0, 1)]
         terms = np.logaddexp(
