@@ -3,7 +3,7 @@ python -m bench.cross_validation
 
 The model is a regression with an intercept for each of 100 groups. Both sides use the same folds,
 four chains of 1,000 draws and one thread, and are timed in processor seconds. PyMC compiles once
-and swaps each fold's data in. Its imports and its compilation are not counted.
+and swaps each fold's data in. Its imports are not counted, and its compilation is shown apart.
 """
 
 import argparse
@@ -51,12 +51,13 @@ def repeated(command: list[object], folder: Path, times: int) -> tuple[float, Ou
     return statistics.median(each.processor_seconds for each in outcomes), outcomes[0]
 
 
-def with_pymc(data: Data, folds: list[list[int]]) -> tuple[float, float]:
-    """The seconds that the refits and their scores take, and the elpd."""
+def with_pymc(data: Data, folds: list[list[int]]) -> tuple[float, float, float]:
+    """The seconds of compiling, those of the refits and their scores, and the elpd."""
     import nutpie
     import pymc as pm
     from scipy import special, stats
 
+    began = time.process_time()
     with pm.Model() as model:
         group, x, y = (pm.Data(name, data[name]) for name in ("group", "x", "y"))
         mu, beta = pm.Normal("mu", 0, 5), pm.Normal("beta", 0, 5)
@@ -73,7 +74,7 @@ def with_pymc(data: Data, folds: list[list[int]]) -> tuple[float, float]:
         mean = draws["alpha"][:, data["group"][rows]] + draws["beta"] * data["x"][rows]
         densities = stats.norm.logpdf(data["y"][rows], mean, draws["sigma"])
         elpd += (special.logsumexp(densities, axis=0) - np.log(4000)).sum()
-    return time.process_time() - start, elpd
+    return start - began, time.process_time() - start, elpd
 
 
 def main() -> None:
@@ -99,8 +100,10 @@ def main() -> None:
     print(f"one fit       {one:7.3f} s")
     print(f"mcmcc         {all_folds:7.3f} s, {all_folds / one:.1f} fits; elpd {found['elpd']:.1f}")
     if not options.no_peer:
-        seconds, elpd = with_pymc(data, [refit["rows"] for refit in found["refits"]])
+        building, seconds, elpd = with_pymc(data, [refit["rows"] for refit in found["refits"]])
         print(f"PyMC, nutpie  {seconds:7.3f} s, {seconds / all_folds:.0f}x; elpd {elpd:.1f}")
+        seconds += building
+        print(f"and compiling {seconds:7.3f} s, {seconds / all_folds:.0f}x")
 
 
 if __name__ == "__main__":

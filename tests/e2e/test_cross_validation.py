@@ -96,6 +96,7 @@ def test_an_outlier_is_refitted_within_the_budget(mcmcc):
     ],
     ids=["tilde", "target", "glm", "loop", "sum", "function", "joint"],
 )
+@pytest.mark.once
 def test_folds_and_the_future(mcmcc, model):
     fit(mcmcc, model, y=X)
     density = normal(25 + np.eye(12))
@@ -181,6 +182,7 @@ def test_a_lag_of_counts_has_a_future_but_no_folds(mcmcc):
     assert "still see it" in mcmcc("loo", "a", status=None).stderr
 
 
+@pytest.mark.once
 def test_a_summary_sees_only_the_other_rows(mcmcc):
     """The refit of the last row matches a separate fit without it."""
     y = np.r_[X[:5], 2.5]
@@ -204,6 +206,7 @@ def test_a_summary_sees_only_the_other_rows(mcmcc):
     ],
     ids=["transformed data", "left side"],
 )
+@pytest.mark.once
 def test_a_standardised_outcome_is_scored_on_its_own_scale(mcmcc, statements):
     y = 40 + 10 * X[:5]
     model = statements % "priors { m ~ normal(0, 1); }" + " ~ normal(m, 1); }"
@@ -278,6 +281,7 @@ def test_fits_are_ranked_on_the_rows_that_they_share(mcmcc):
     assert "--carry 'g'" in mcmcc("loo", "a", "--by", "g", status=1).stderr
 
 
+@pytest.mark.once
 def test_an_untrusted_refit_withholds_trust(mcmcc):
     """Without its only row, a group's flat prior is all that its mean has."""
     model = """data { int N; vector[N] y; array[N] int g; } parameters { vector[2] m; }
@@ -301,6 +305,7 @@ def test_options_that_do_not_apply(mcmcc):
         assert reason in mcmcc("loo", *words.split(), status=status).stderr
 
 
+@pytest.mark.once
 def test_an_interrupt_ends_the_refits(mcmcc):
     fit(mcmcc, MEAN, y=np.tile(X, 300))
     words = [mcmcc.binary, "loo", "a", "--kfold", "3600"]
