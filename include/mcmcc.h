@@ -668,6 +668,10 @@ MC_API bool mc_prediction_write(mc_prediction *prediction, unsigned flags, mc_si
 MC_API bool mc_prediction_save(mc_prediction *prediction, unsigned flags, const mc_output *output,
                                mc_failure **error);
 
+/* Writes an HTML page that draws the means and their intervals. */
+MC_API bool mc_prediction_report(mc_prediction *prediction, const mc_output *output,
+                                 mc_failure **error);
+
 /* Independent draws from the prior and the prior predictive distribution, of a model that was
  * opened with MC_USE_SIMULATE. It reads no option about samplers or warm-up. */
 MC_API mc_fit *mc_model_simulate(mc_model *model, const mc_fit_options *options,

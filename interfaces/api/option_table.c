@@ -235,7 +235,7 @@ const option option_table[] = {
     ALL("markov", "Show every state"),
     SWITCH("mixing", "fit, simulate, summary", command, mixing,
            "Add acceptance, autocorrelation and asymptotic variance"),
-    VALUE("report", "calibrate, compare, markov", command, page, "FILE", "Also write this HTML page of plots",
+    VALUE("report", "calibrate, predict, compare, markov", command, page, "FILE", "Also write this HTML page of plots",
           COMMAND_ONLY),
     VALUE("out", PRINTERS, command, out, "FILE", "Write the result to this new file"),
     VALUE("out", "report, export", command, file, "FILE",

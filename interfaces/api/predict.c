@@ -8,6 +8,7 @@
 #include "runtime/predict/effects.h"
 #include "runtime/predict/prediction_output.h"
 #include "runtime/predict/row_groups.h"
+#include "runtime/report/prediction_page.h"
 
 #include <string.h>
 
@@ -27,7 +28,8 @@ struct mc_prediction {
     const scenario *scenarios[2]; /* A contrast has both. */
     shown_rows rows;
     bool is_rounded;
-    mc_input *inputs; /* Found when first needed. */
+    const char *question; /* The options in words, since their strings do not last. */
+    mc_input *inputs;     /* Found when first needed. */
     size_t input_count;
     prediction_view asked, probabilities; /* A summary gives the second for a factor. */
     mc_outcome *outcomes;
@@ -188,6 +190,23 @@ static bool spreads_levels(const mc_prediction *p) {
     return p->options.is_expected || p->rows.groups;
 }
 
+static const char *describe_question(job *job, const mc_predict_options *options) {
+    text out = {0};
+    for (size_t i = 0; i < call_list_length(options->replacements); i++)
+        text_append(job, &out, "With %s. ", options->replacements[i]);
+    if (options->contrast)
+        text_append(job, &out, "For %s: the outcome at the second value, less that at the first. ",
+                    options->contrast);
+    if (options->without)
+        text_append(job, &out, "Without %s. ", options->without);
+    if (is_averaged(options))
+        text_append(
+            job, &out, "Averaged over the rows%s%s%s%s. ", options->average_by ? " of each " : "",
+            options->average_by ? options->average_by : "",
+            options->weights ? ", weighted by " : "", options->weights ? options->weights : "");
+    return text_string(&out);
+}
+
 static void prepare(void *argument) {
     mc_prediction *p = argument;
     job *job = p->session.job;
@@ -197,6 +216,7 @@ static void prepare(void *argument) {
     fit_open_model(job, p->fit, p->options.threads);
     p->all = new_tables(job, p);
     p->options.is_expected |= p->options.contrast != NULL;
+    p->question = describe_question(job, &p->options);
     choose_outcomes(job, p);
     make_scenarios(job, p);
     if (is_averaged(&p->options))
@@ -355,25 +375,29 @@ static void pass_on(void *context, const char *bytes, size_t length) {
         job_fail(call->prediction->session.job, "error: cannot write the predictions");
 }
 
+static prediction_output contents_of(mc_prediction *p, bool has_draws) {
+    bool has_factor = false;
+    for (size_t i = 0; i < p->asked.outcomes.count; i++)
+        has_factor |= p->asked.outcomes.items[i].levels != NULL;
+    prediction_view *shown = view_to_summarise(p, has_factor && !has_draws);
+    return (prediction_output){.table = shown->table,
+                               .outcomes = shown->outcomes,
+                               .rows = p->rows,
+                               .summary = has_draws ? NULL : summarise(p, shown),
+                               .interval = p->options.interval,
+                               .is_expected = p->options.is_expected,
+                               .is_rounded = p->is_rounded};
+}
+
 static void write_output(void *argument) {
     prediction_writing *call = argument;
     mc_prediction *p = call->prediction;
     job *job = p->session.job;
     if (call->output)
         call->file = result_new_file(job, call->output, "predictions.csv", p->privacy);
-    bool has_draws = call->flags & MC_SHOW_DRAWS, has_factor = false;
-    for (size_t i = 0; i < p->asked.outcomes.count; i++)
-        has_factor |= p->asked.outcomes.items[i].levels != NULL;
-    prediction_view *shown = view_to_summarise(p, has_factor && !has_draws);
-    prediction_output contents = {.table = shown->table,
-                                  .outcomes = shown->outcomes,
-                                  .rows = p->rows,
-                                  .summary = has_draws ? NULL : summarise(p, shown),
-                                  .interval = p->options.interval,
-                                  .is_expected = p->options.is_expected,
-                                  .is_rounded = p->is_rounded,
-                                  .write = pass_on,
-                                  .context = call};
+    prediction_output contents = contents_of(p, call->flags & MC_SHOW_DRAWS);
+    contents.write = pass_on;
+    contents.context = call;
     (call->flags & MC_SHOW_JSON ? prediction_write_json : prediction_write_csv)(job, &contents);
     if (call->file)
         output_file_commit(call->file);
@@ -390,4 +414,30 @@ bool mc_prediction_save(mc_prediction *prediction, unsigned flags, const mc_outp
     return call_run_interruptibly(&prediction->session, write_output,
                                   &(prediction_writing){prediction, flags, .output = output},
                                   error);
+}
+
+static void write_page(void *argument) {
+    const prediction_writing *call = argument;
+    mc_prediction *p = call->prediction;
+    job *job = p->session.job;
+    prediction_output contents = contents_of(p, false);
+    prediction_picture picture = {&contents,
+                                  p->fit->model->name,
+                                  p->question,
+                                  mc_fit_is_trusted(p->fit),
+                                  p->scenarios[1] != NULL,
+                                  .continues = p->options.continues};
+    if (!picture.is_contrast && !p->rows.groups && !p->fit->fit.is_simulated) {
+        picture.fitted = fit_outcomes(job, p->fit);
+        picture.data = fit_constant_data(job, p->fit);
+    }
+    const char *page = prediction_page(job, &picture);
+    output_file *file = result_new_file(job, call->output, "predictions.html", p->privacy);
+    output_file_write(file, page, strlen(page));
+    output_file_commit(file);
+}
+
+bool mc_prediction_report(mc_prediction *prediction, const mc_output *output, mc_failure **error) {
+    return call_run_interruptibly(&prediction->session, write_page,
+                                  &(prediction_writing){prediction, .output = output}, error);
 }

@@ -112,7 +112,7 @@ static void resume(void *argument) {
         job_fail(job, "%s: error: the fit holds no checkpoint, so it cannot be extended", name);
     handle->model = model_reopen(job, found.folder, found.settings, given->listener, given->team,
                                  found.options.threads);
-    run_request request = {handle, &found.options, found.destination, true, extension, false};
+    run_request request = {handle, &found.options, found.destination, true, .extension = extension};
     if (extension > 0 && found.destination)
         run_extension(job, &request, found.record);
     else if (handle->model)

@@ -20,6 +20,8 @@ static int predict(command *command, const mc_predict_options *options) {
         prediction &&
         (output.path ? mc_prediction_save(prediction, flags, &output, error)
                      : mc_prediction_write(prediction, flags, (mc_sink){print, NULL}, error));
+    mc_output page = command_report_output(command);
+    is_done = is_done && (!page.path || mc_prediction_report(prediction, &page, error));
     int status = !is_done                 ? command_finish(command, NULL)
                  : mc_fit_is_trusted(fit) ? EXIT_DONE
                                           : EXIT_UNTRUSTED;

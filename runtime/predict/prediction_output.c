@@ -37,7 +37,7 @@ static void pass_on(void *context, const char *bytes, size_t length) {
     w->output->write(w->output->context, bytes, length);
 }
 
-static const char *name_field(job *job, const outcome *each, size_t element) {
+const char *prediction_field_name(job *job, const outcome *each, size_t element) {
     text name = {0};
     text_append(job, &name, "%s", each->name);
     for (int d = 1; d < each->shape.rank; element /= each->shape.extents[d++]) {
@@ -61,7 +61,7 @@ static prediction_writer *writer_new(job *job, const prediction_output *output) 
     for (const outcome *each = first; each < first + output->outcomes.count; each++)
         for (size_t i = 0; i * w->row_count < shape_size(&each->shape); i++)
             LIST_PUSH(job, w->fields,
-                      ((output_field){name_field(job, each, i),
+                      ((output_field){prediction_field_name(job, each, i),
                                       each->shape.rank == 1 ? each->levels : NULL,
                                       each->offset + i * w->row_count}));
     if (output->summary)

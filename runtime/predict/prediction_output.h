@@ -17,5 +17,8 @@ typedef struct {
     void *context;
 } prediction_output;
 
+/* Such as "y[2]", for an element of each row. */
+const char *prediction_field_name(job *job, const outcome *each, size_t element);
+
 void prediction_write_csv(job *job, const prediction_output *output);
 void prediction_write_json(job *job, const prediction_output *output);

@@ -401,7 +401,9 @@ def test_pages_load_in_chromium_with_no_error_or_request(mcmcc, root, random):
         pages.append(mcmcc.folder / report(mcmcc, draws)[1]["path"])
     clinics = [root / "models/clinics" / name for name in ("clinics.model", "clinics.csv")]
     mcmcc("calibrate", *clinics, "--fits", 20, "--seed", 1, "--report", "calibration.html")
-    pages.append(mcmcc.folder / "calibration.html")
+    effect = "--contrast", "walk_in=0,1", "--average-by", "clinic", "--report", "effect.html"
+    mcmcc("predict", "clinics.fit", *effect)
+    pages += [mcmcc.folder / "calibration.html", mcmcc.folder / "effect.html"]
     tampered = mcmcc.write(
         "tampered.html",
         pages[0].read_text().replace("<h1>", "<script>document.title = 'ran'</script><h1>"),

@@ -5,7 +5,7 @@ import datetime
 import numpy as np
 import pytest
 from scipy import stats
-from test_report import fit, fit_example, report
+from test_report import Page, fit, fit_example, report
 
 LINE = """data { column real x; factor g; column real y; }
 priors { a ~ normal(0, 10); b ~ normal(0, 10); u[g] ~ normal(0, 0.01); s ~ exponential(1); }
@@ -63,3 +63,37 @@ def test_a_censoring_flag_is_no_predictor(mcmcc, root):
     page, found = report(mcmcc, "bearings.fit")
     assert [title for title, *_ in page.figures("trends")] == ["hours by load"]
     assert "groups" not in page.sections and found["failed_checks"] == []
+
+
+def picture(mcmcc, *words):
+    found = mcmcc.json("predict", *words, "--report", "p.html", "--force")
+    page = Page(mcmcc.folder / "p.html")
+    page.sections["all"] = page.markup
+    return next(iter(found["outcomes"].values())), page
+
+
+def test_predictions_along_a_number_are_a_curve_for_each_group(mcmcc):
+    fit_line(mcmcc, lambda x, g: 1 + 2 * x)
+    rows = "".join(f"{x},g{g},note {x}\n" for g in (1, 3) for x in (3, 0, 1, 2))
+    found, page = picture(mcmcc, "m.fit", mcmcc.write("new.csv", "x,g,note\n" + rows))
+    x, y = page.plot("all", "y").points("solid c1")
+    assert x == pytest.approx([0, 1, 2, 3], abs=0.01) and "g3" in page.text
+    assert y == pytest.approx(sorted(found["mean"][4:]), abs=0.02)
+
+
+def test_a_forecast_follows_the_observed_values(mcmcc):
+    model = """data { column real y; } priors { c ~ normal(0, 1); }
+               likelihood { y[2:] ~ normal(c + y[:size(y) - 1], 1); }"""
+    fit(mcmcc, model, ["y", *range(10)])
+    found, page = picture(mcmcc, "m.fit", mcmcc.write("new.csv", "k\n1\n2\n3\n"), "--continue")
+    plot = page.plot("all", "y")
+    assert plot.points("solid c0")[0] == pytest.approx([11, 12, 13], abs=0.02)
+    assert plot.points("solid c0")[1] == pytest.approx(found["mean"], abs=0.05)
+    assert sorted(plot.points("dots small c6")[1]) == pytest.approx(range(10), abs=0.05)
+
+
+def test_an_effect_names_its_groups_as_text(mcmcc):
+    fit_line(mcmcc, lambda x, g: 1 + 2 * x)
+    new = mcmcc.write("new.csv", "g,place\ng0,<b>\ng1,=1+1\n")
+    _, page = picture(mcmcc, "m.fit", new, "--contrast", "x=0,1", "--average-by", "place")
+    assert "<b>" in page.text and "=1+1" in page.text and "difference" in page.text

@@ -217,3 +217,7 @@ class Prediction(Mapping[str, Outcome]):
         """Writes the CSV file of `mcmcc predict`."""
         options = {"path": out, "force": force, "flags": _native.SHOW_DRAWS * draws}
         self._source.deliver(_native.save_prediction, options)
+
+    def report(self, out: FilePath, *, force: bool = False) -> None:
+        """Writes an HTML page that draws the means and their intervals."""
+        self._source.deliver(_native.report_prediction, {"path": out, "force": force})

@@ -199,6 +199,8 @@ static PyObject *describe_inputs(const mc_prediction *prediction, const mc_input
     F(predicted_summary, PREDICTION, NOTHING,                                                      \
       UNUSED(mc_prediction_copy_summary(OWNER, r->outcome, r->mean, r->lower, r->upper, error)))   \
     F(predicted_inputs, PREDICTION, INPUTS, find_inputs(OWNER, &r->count, error))                  \
+    F(report_prediction, PREDICTION, NOTHING,                                                      \
+      UNUSED(mc_prediction_report(OWNER, &r->output, error)))                                      \
     F(save_prediction, PREDICTION, NOTHING,                                                        \
       UNUSED(mc_prediction_save(OWNER, r->flags, &r->output, error)))
 
