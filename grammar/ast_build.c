@@ -99,6 +99,29 @@ ast_variable *build_variable(reader *reader, const char *name, span where) {
     return variable;
 }
 
+static bool mentions(const ast_expression *e, const char *name) {
+    bool found = e && e->kind == EXPRESSION_VARIABLE && strcmp(e->text, name) == 0;
+    for (size_t i = 0; e && i < e->operands.count; i++)
+        found = found || mentions(e->operands.items[i], name);
+    for (size_t i = 0; e && i < e->indices.count; i++)
+        found = found || mentions(e->indices.items[i].first, name) ||
+                mentions(e->indices.items[i].last, name);
+    return found;
+}
+
+/* Stan lets an initial value read its own variable, so `T x = f(x);` becomes `T x; x = f(x);`. */
+static ast_statement *assign_apart(reader *reader, ast_variable *variable, span where) {
+    span_warn(reader->job, variable->where,
+              "'%s' is read in its own initial value, before it has one", variable->name);
+    ast_statement fields = {.kind = STATEMENT_ASSIGN,
+                            .target = build_named(reader, EXPRESSION_VARIABLE, variable->where,
+                                                  variable->name, (ast_expressions){0}),
+                            .value = variable->value,
+                            .operation = OPERATOR_NONE};
+    variable->value = NULL;
+    return build_statement(reader, where, fields);
+}
+
 ast_statements build_declarations(reader *reader, ast_layout *layout, ast_variables variables) {
     ast_statements list = {0};
     for (size_t i = 0; i < variables.count; i++) {
@@ -106,8 +129,10 @@ ast_statements build_declarations(reader *reader, ast_layout *layout, ast_variab
         variable->layout = layout;
         span last = variable->value ? variable->value->where : variable->where;
         ast_statement fields = {.kind = STATEMENT_DECLARE, .variable = variable};
-        LIST_PUSH(reader->job, list,
-                  build_statement(reader, build_span(layout->where, last), fields));
+        span where = build_span(layout->where, last);
+        LIST_PUSH(reader->job, list, build_statement(reader, where, fields));
+        if (reader->program->is_stan && mentions(variable->value, variable->name))
+            LIST_PUSH(reader->job, list, assign_apart(reader, variable, where));
     }
     return list;
 }

@@ -74,7 +74,7 @@ int parser_parse(reader *reader);
 %type <base> scalar container
 %type <layout> layout element_layout part_layouts bounds bound_list
 %type <statements> braced statements declaration columns
-%type <statement> statement
+%type <statement> statement body
 %type <tilde> distribution
 %type <strings> strings
 %type <expression> expression arithmetic primary call optional
@@ -326,23 +326,28 @@ statement
     | BREAK ';'                 { $$ = STATEMENT(@$, STATEMENT_BREAK); }
     | CONTINUE ';'              { $$ = STATEMENT(@$, STATEMENT_CONTINUE); }
     | RETURN optional ';'       { $$ = STATEMENT(@$, STATEMENT_RETURN, .value = $2); }
-    | IF '(' expression ')' statement %prec THEN {
+    | IF '(' expression ')' body %prec THEN {
           $$ = STATEMENT(@$, STATEMENT_IF, .value = $3, .body = $5);
       }
-    | IF '(' expression ')' statement ELSE statement {
+    | IF '(' expression ')' body ELSE body {
           $$ = STATEMENT(@$, STATEMENT_IF, .value = $3, .body = $5, .otherwise = $7);
       }
-    | WHILE '(' expression ')' statement {
+    | WHILE '(' expression ')' body {
           $$ = STATEMENT(@$, STATEMENT_WHILE, .value = $3, .body = $5);
       }
-    | FOR '(' NAME IN expression ':' expression ')' statement {
+    | FOR '(' NAME IN expression ':' expression ')' body {
           $$ = STATEMENT(@$, STATEMENT_FOR, .variable = build_variable(reader, $3, @3),
                          .value = $5, .last = $7, .body = $9);
       }
-    | FOR '(' NAME IN expression ')' statement {
+    | FOR '(' NAME IN expression ')' body {
           $$ = STATEMENT(@$, STATEMENT_FOREACH, .variable = build_variable(reader, $3, @3),
                          .value = $5, .body = $7);
       }
+    ;
+
+body
+    : statement
+    | declaration { $$ = STATEMENT(@$, STATEMENT_BLOCK, .statements = $1); }
     ;
 
 distribution

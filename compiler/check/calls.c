@@ -1,5 +1,6 @@
 /* Calls: what a name's suffix allows and requires, and which kind of function it names. */
 #include "compiler/check/checker.h"
+#include "compiler/check/stan_rules.h"
 
 bool call_is_density(const char *name) {
     return has_suffix(name, "_lpdf") || has_suffix(name, "_lpmf") || has_suffix(name, "_cdf") ||
@@ -145,6 +146,7 @@ ast_expression *call_check(checker *checker, ast_expression *node) {
     ast_expression *in_template = template_check_call(checker, node);
     if (in_template)
         return in_template;
+    stan_rules_callee(checker, node);
     const char *name = call_normalised_name(checker, node->text);
     bool is_users = function_user(checker, name) != NULL;
     const char *facts = is_users ? NULL : library_facts(name);

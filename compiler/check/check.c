@@ -56,8 +56,10 @@ static ast_program *check_parsed(checker *checker, ast_program *program) {
     bool has_block = false;
     for (int block = 0; block < BLOCK_COUNT; block++)
         has_block |= program->block_places[block].source != NULL;
-    if (!has_block)
+    if (!has_block && !program->is_stan)
         job_fail(checker->job, "%s: error: the model is empty", program->source->path);
+    if (!has_block)
+        job_warn(checker->job, "%s: warning: the model is empty", program->source->path);
 
     checker->program = program;
     checker->frame = JOB_NEW(checker->job, check_frame);

@@ -46,7 +46,7 @@ struct checker {
     name_table shared_sets;       /* To their first members. */
     name_table priors;            /* To what priors.c knows of a parameter. */
     routines checked;
-    bool may_recurse;
+    bool may_recurse, waives_stan_rules;
     int instance_depth;
     /* The user's call that the library code being checked serves. */
     const ast_expression *user_call;
@@ -189,6 +189,7 @@ routine *function_copy(checker *checker, const ast_function *definition);
 /* The user's overloads of a name, if the code being checked can see them; or NULL. */
 routines *function_user(const checker *checker, const char *name);
 bool function_exists(checker *checker, const char *name);
+bool function_has_same_parameters(const ast_function *a, const ast_function *b);
 void function_check_users(checker *checker);
 /* The checked function that a definition gives for these arguments. */
 ast_function *function_instance(checker *checker, routine *definition, const ast_expression *call);

@@ -1,5 +1,6 @@
 /* Declarations: their sizes, bounds and initial values, and what each block allows. */
 #include "compiler/check/checker.h"
+#include "compiler/check/stan_rules.h"
 
 ast_type declaration_type(checker *checker, const ast_layout *layout) {
     ast_type type = ARRAY_TYPE(layout->base, (int)layout->dimensions.count);
@@ -11,15 +12,6 @@ ast_type declaration_type(checker *checker, const ast_layout *layout) {
     type.parts = parts;
     type.part_count = layout->parts.count;
     return type;
-}
-
-static bool reads_drawn_int(const ast_expression *size) {
-    if (size->kind == EXPRESSION_VARIABLE)
-        return size->variable->role >= VARIABLE_PARAMETER && size->type.base == TYPE_INT;
-    for (size_t i = 0; size->kind != EXPRESSION_BUILTIN && i < size->operands.count; i++)
-        if (reads_drawn_int(size->operands.items[i]))
-            return true;
-    return false;
 }
 
 ast_expression *declaration_size(checker *checker, ast_expression *size) {
@@ -35,11 +27,7 @@ static void check_sizes(checker *checker, ast_expressions sizes) {
         sizes.items[i] = declaration_size(checker, sizes.items[i]);
         if (repeats)
             sizes.items[i + 1] = sizes.items[i];
-        if (!checker->frame->is_extended && scope_role(checker) >= VARIABLE_PARAMETER &&
-            reads_drawn_int(sizes.items[i]))
-            check_fail(checker, sizes.items[i]->where,
-                       "the size of a saved variable can depend only on data\nCompute it in "
-                       "transformed data.");
+        stan_rules_size(checker, sizes.items[i]);
     }
 }
 
@@ -56,6 +44,7 @@ static void check_layout(checker *checker, ast_layout *layout, ast_type type) {
     if (layout->is_checked)
         return;
     layout->is_checked = true;
+    stan_rules_layout(checker, layout);
     bool is_affine = layout->offset || layout->multiplier;
     if (scope_role(checker) == VARIABLE_LOCAL &&
         (layout->constraint || layout->lower || layout->upper || is_affine))

@@ -1,5 +1,6 @@
 /* The walk over expressions, with names, tuples and literals. */
 #include "compiler/check/checker.h"
+#include "compiler/check/stan_rules.h"
 
 static ast_expression *check_variable(checker *checker, const ast_expression *node) {
     ast_variable *variable = scope_find(checker, node->text);
@@ -74,6 +75,7 @@ static ast_expression *check_value_call(checker *checker, ast_expression *node) 
     ast_expression *call = call_check(checker, node);
     if (call->type.base == TYPE_VOID)
         check_fail(checker, node->where, "%s returns no value", node->text);
+    stan_rules_arguments(checker, node);
     return call;
 }
 

@@ -1,5 +1,6 @@
 /* Function definitions: finding them by name, checking their bodies, and instances of generics. */
 #include "compiler/check/checker.h"
+#include "compiler/check/stan_rules.h"
 #include "compiler/library/library.h"
 #include "grammar/parse.h"
 
@@ -101,7 +102,7 @@ static void check_body(checker *checker, routine *checked) {
     checker->frame = outer;
 }
 
-static bool has_same_parameters(const ast_function *a, const ast_function *b) {
+bool function_has_same_parameters(const ast_function *a, const ast_function *b) {
     if (a->parameters.count != b->parameters.count)
         return false;
     for (size_t i = 0; i < a->parameters.count; i++)
@@ -134,6 +135,7 @@ static void check_signature(checker *checker, const ast_function *function) {
 
 static void add_user_function(checker *checker, ast_function *function) {
     check_signature(checker, function);
+    stan_rules_function(checker, function);
     routines *overloads = names_get(&checker->user_functions, function->name);
     if (!overloads) {
         overloads = JOB_NEW(checker->job, routines);
@@ -141,11 +143,12 @@ static void add_user_function(checker *checker, ast_function *function) {
     }
     for (size_t i = 0; i < overloads->count; i++) {
         ast_function *earlier = &overloads->items[i]->function;
-        if (!has_same_parameters(earlier, function))
+        if (!function_has_same_parameters(earlier, function))
             continue;
         if ((earlier->body && function->body) || !type_equal(earlier->result, function->result))
             check_fail(checker, function->where, "%s already has these argument types, on line %d",
                        function->name, span_line(earlier->where));
+        stan_rules_redeclaration(checker, earlier, function);
         if (function->body)
             *earlier = *function;
         return;

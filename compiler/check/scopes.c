@@ -1,5 +1,6 @@
 /* Which variables are visible. No variable hides another, so one table serves a whole frame. */
 #include "compiler/check/checker.h"
+#include "compiler/check/stan_rules.h"
 
 ast_variable *scope_find(const checker *checker, const char *name) {
     return names_get(&checker->frame->variables, name);
@@ -26,6 +27,7 @@ void scope_declare(checker *checker, ast_variable *variable, ast_role role) {
         check_fail(checker, variable->where, "'target' is a reserved word, so it cannot be a name");
     if (!frame->is_library && has_suffix(name, "__"))
         check_fail(checker, variable->where, "names that end in __ are kept for the sampler");
+    stan_rules_variable(checker, variable);
     type_require_rank(checker, variable->type, variable->where);
     give_slot(checker, variable, role);
     names_set(checker->job, &frame->variables, name, variable);

@@ -1,5 +1,6 @@
 /* Statements, apart from declarations and `~`. */
 #include "compiler/check/checker.h"
+#include "compiler/check/stan_rules.h"
 
 #define LINK_ADVICE "\nPut the inverse of a link on the right, as in: p = inv_logit(a + b * x);"
 
@@ -98,12 +99,12 @@ static void check_assignment(checker *checker, ast_statement *statement) {
             return;
         }
     }
-    target = check_target(checker, target);
+    statement->target = target = check_target(checker, target);
+    stan_rules_assignment(checker, statement);
     ast_expression *value = expression_check(checker, statement->value);
     if (statement->operation != OPERATOR_NONE)
         value = operator_apply(checker, statement->operation, statement->where, target, value);
     const ast_variable *variable = walk_root(target);
-    statement->target = target;
     statement->value =
         statement_assigned_value(checker, variable ? variable->name : "(...)", target->type, value);
 }

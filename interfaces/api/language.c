@@ -3,7 +3,7 @@
 #include "base/scratch.h"
 #include "grammar/parse.h"
 
-#include "compiler/model/compile.h"
+#include "compiler/check/stan_rules.h"
 
 #include <string.h>
 
@@ -21,9 +21,12 @@ static const source *in_language(job *job, const source *given, const char *lang
     return renamed;
 }
 
+/* A reserved name must not quietly turn Stan into a .model, in which 1 / 2 has another value. */
 static void check(void *argument) {
     const language_trial *attempt = argument;
-    compile_check_only(attempt->job, attempt->source);
+    checker *checker = check_new(attempt->job);
+    stan_rules_waive(checker);
+    check_program(checker, attempt->source);
 }
 
 /* The trial has a job of its own, so that its warnings are not shown. */

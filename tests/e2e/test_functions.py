@@ -188,6 +188,20 @@ def test_a_bad_argument_is_named(mcmcc, expression, cause):
     assert cause in done.stderr
 
 
+def test_odd_statements_that_stan_allows(mcmcc):
+    model = """
+    parameters { real x; }
+    model {
+      tuple(real, real) t = (is_nan(t.2) * x, 3);
+      if (x > 0) real a = x, b; else for (i in 1:2) int k = i;
+      target += t.1 * t.2 + inc_beta(0, x, 0.3) + 5 * inc_beta(x, 0, 0.3);
+    }"""
+    result = mcmcc.logp(model, [2], name="m.stan")
+    assert (result["lp"], result["gradient"]) == (7, [3])
+    assert "'t' is read in its own initial value" in mcmcc("check", "m.stan").stderr
+    assert "the model is empty" in mcmcc("check", mcmcc.write("m.stan", "// To do.")).stderr
+
+
 def test_an_empty_container_takes_a_new_size_once(mcmcc):
     model = """
     transformed data { array[0] int at; if (1) at = append_array(at, {3, 1}); }

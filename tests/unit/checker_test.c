@@ -86,7 +86,7 @@ static void stan_expressions_have_stans_types(void **state) {
                                 {"exp(u)", "array[] vector"},
                                 {"abs(n)", "array[] int"},
                                 {"sum(n)", "int"},
-                                {"normal_lupdf(v | a, 1)", "real"},
+                                {"normal_lpdf(v | a, 1)", "real"},
                                 {"normal_cdf(v | 0, 1)", "real"},
                                 {"poisson_rng(w)", "array[] int"},
                                 {"multi_normal_rng(u, m)", "array[] vector"}};

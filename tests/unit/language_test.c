@@ -7,7 +7,8 @@
 #include <stdio.h>
 
 /* The body sees the real `one` and the int `two`, and leaves its answers in the vector `r`. */
-static void expect(const char *functions, const char *body, const double *wanted, size_t count) {
+static void expect(const char *path, const char *functions, const char *body, const double *wanted,
+                   size_t count) {
     static const char *const starts[] = {"real one = 1; int two = 2;",
                                          "real one = p; int two = (p > 0) + (p < 5);"};
     for (size_t i = 0; i < COUNT_OF(starts); i++) {
@@ -17,7 +18,7 @@ static void expect(const char *functions, const char *body, const double *wanted
                        "transformed parameters { vector[%zu] r; { %s %s } }"
                        "model { for (i in 1:size(r)) target += sqrt(i) * r[i]; }",
                        functions, count, starts[i], body);
-        test_model *m = compiling_require("case.stan", program, NULL);
+        test_model *m = compiling_require(path, program, NULL);
         if (compiling_output(m, (double[]){1}) != RUN_OK)
             fail_msg("%s", m->model->explain(m->work));
         double total = 0;
@@ -32,7 +33,7 @@ static void expect(const char *functions, const char *body, const double *wanted
 }
 
 #define EXPECT(functions, body, ...)                                                               \
-    expect(functions, body, (double[]){__VA_ARGS__},                                               \
+    expect("case.stan", functions, body, (double[]){__VA_ARGS__},                                  \
            sizeof((double[]){__VA_ARGS__}) / sizeof(double))
 
 static void integers_divide_towards_zero(void **state) {
@@ -70,7 +71,8 @@ static void overlapping_sides_are_copied(void **state) {
     EXPECT("", "r = one * [1, 2, 3, 4]'; r[two:4] += r[1:3];", 1, 3, 5, 7);
     EXPECT("", "r = one * [1, 2, 3]'; r = r[{3, 1, two}] * r[1];", 3, 1, 2);
     EXPECT("", "matrix[2, 2] m = one * [[1, 2], [3, 4]]; m = m'; r = to_vector(m);", 1, 2, 3, 4);
-    EXPECT("", "array[3] int k = {two, 3, 1}; k[k] = {7, 8, 9}; r = to_vector(k);", 9, 7, 8);
+    expect("case.model", "", "array[3] int k = {two, 3, 1}; k[k] = {7, 8, 9}; r = to_vector(k);",
+           (double[]){9, 7, 8}, 3);
     EXPECT("", "r = one * [1, 2]'; vector[2] before = r; r[1] = 5; r[2] = before[1];", 5, 1);
     EXPECT("vector same(vector x) { return x; }",
            "r = one * [1, 2]'; vector[2] before = same(r); r[1] = 5; r[2] = before[1];", 5, 1);

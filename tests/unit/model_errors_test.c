@@ -2,6 +2,7 @@
  * gives the message, and each "// hint: ..." gives a line that follows the caret. */
 #include "base/random.h"
 #include "base/text.h"
+#include "compiler/check/check.h"
 #include "grammar/parse.h"
 #include "tests/support/front.h"
 #include "tests/support/testing.h"
@@ -123,10 +124,24 @@ static void files_that_hold_no_model_say_so(void **state) {
     job_free(job);
 }
 
+static void stans_rules_spare_model_files_and_saved_fits(void **state) {
+    (void)state;
+    job *job = job_new();
+    const char *text =
+        "parameters { vector[2] var; } generated quantities { vector[rows(var)] v; }";
+    assert_null(front_try(job, "m.stan", text));
+    assert_non_null(front_try(job, "m.model", text));
+    source copy = {.path = "m.stan", .text = text, .length = strlen(text), .fence = "m.fit"};
+    assert_true(check_program(check_new(job), &copy)->is_stan);
+    job_free(job);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(bad_models_get_their_messages),
-                                       cmocka_unit_test(mangled_models_are_refused_with_a_place),
-                                       cmocka_unit_test(limits_hold_from_both_sides),
-                                       cmocka_unit_test(files_that_hold_no_model_say_so)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(bad_models_get_their_messages),
+        cmocka_unit_test(mangled_models_are_refused_with_a_place),
+        cmocka_unit_test(limits_hold_from_both_sides),
+        cmocka_unit_test(stans_rules_spare_model_files_and_saved_fits),
+        cmocka_unit_test(files_that_hold_no_model_say_so)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
