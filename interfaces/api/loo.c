@@ -281,7 +281,10 @@ static void score_folds(entrant *e) {
     subject->budget = budget_of(e);
     const char *error = run_folds(e, &folds, subject->budget);
     if (error)
-        job_fail(job, "%s", error);
+        job_fail(job, "%s\nThis is in a refit%s.", error,
+                 has_lags ? ", where parameters stand for the left-out outcomes. They keep to the "
+                            "outcome's declared bounds, such as <lower=0>"
+                          : "");
     if (!has_lags || scratch_try(job, job, condition_rows, e))
         scoring_within(job, subject, &folds, e->table.table);
 }

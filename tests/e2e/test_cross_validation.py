@@ -269,6 +269,14 @@ def test_new_rows_with_blanks_censoring_and_a_new_level(mcmcc):
     )
 
 
+def test_a_new_factor_outcome_takes_the_fits_codes(mcmcc):
+    model = """data { factor y in {"low", "high", "mid"}; }
+    priors { p ~ dirichlet([1, 1, 1]'); } likelihood { y ~ categorical(p); }"""
+    fit(mcmcc, model, y=["low"] * 5 + ["mid"] * 2)
+    found = score(mcmcc, "--data", table(mcmcc, "new.csv", y=["mid", "high", "low"]))
+    assert found["row_elpd"] == pytest.approx(np.log([0.3, 0.1, 0.6]), abs=TOLERANCE)
+
+
 def test_fits_are_ranked_on_the_rows_that_they_share(mcmcc):
     fit(mcmcc, MEAN, y=X, g=LABELS)
     fit(mcmcc, MEAN, "--carry", "g", out="blank", y=["", *X[1:]], g=LABELS)

@@ -96,12 +96,13 @@ static void add_measured(const outcome_tables *all, const clone_request *request
 }
 
 /* A density reads more than a draw does, such as which rows are censored. An outcome among the data
- * may be blank or absent. */
+ * may be blank or absent. A factor is needed, so that it gets the fit's codes. */
 static void add_scored(const model_info *info, const clone_request *request, new_rows *rows) {
     for (const drawn *d = rows->outcomes.items; d < rows->outcomes.items + rows->outcomes.count;
          d++) {
         slice part = new_rows_weighing_slice(info, rows, d);
-        part.needs[d->variable->slot] = d->variable->role != VARIABLE_DATA;
+        part.needs[d->variable->slot] =
+            d->variable->role != VARIABLE_DATA || d->variable->type.factor;
         add_needs(info, request, rows, &part);
     }
 }

@@ -341,7 +341,7 @@ const draw_function *refit_likelihoods(const refit *refit, size_t call_count) {
             columns[unit] == FILTER_SKIPS ? FILTER_SKIPS : columns[unit] + (int64_t)filter.width;
     /* The cost of a call is counted as if it took every row. */
     return pointwise_filtered(refit->tables, &filter, !refit->fold.is_rung,
-                              MAX(call_count * filter.width / count, 2));
+                              MAX(call_count * filter.width / MAX(count, 1), 2));
 }
 
 /* Half of the rows are left out at random, and then the other half. */
