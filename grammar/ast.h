@@ -315,12 +315,19 @@ typedef enum {
     SOLVER_ODE_CKRK,
     SOLVER_ODE_ADAMS,
     SOLVER_ODE_BDF,
+    SOLVER_ODE_ADJOINT,
+    /* The same, and then vector y0'. The function is vector f(real t, vector y, vector y', ...). */
+    SOLVER_DAE,
     /* vector guess, real step tolerance, real function tolerance, int most steps. The function is
      * vector f(vector y, ...); the result a vector. */
     SOLVER_NEWTON,
     SOLVER_POWELL,
     /* real from, real to, real relative tolerance. The function is real f(real x, real xc, ...). */
-    SOLVER_INTEGRATE
+    SOLVER_INTEGRATE,
+    /* matrix covariance, int block size, and the tuple of generate_laplace_options. The function is
+     * real f(vector latent, ...); the result a real, or a tuple of a mean and a Cholesky factor. */
+    SOLVER_LAPLACE_MARGINAL,
+    SOLVER_LAPLACE_POSTERIOR
 } ast_solver;
 
 typedef enum {

@@ -95,6 +95,11 @@ static void check_bar(checker *checker, const ast_expression *node, const char *
                    node->text, node->text);
 }
 
+void call_check_spelling(checker *checker, const ast_expression *node, const char *name) {
+    check_bar(checker, node, name);
+    require_place(checker, name, node->where);
+}
+
 static ast_expression *check_levels(checker *checker, const ast_expression *node) {
     const ast_variable *factor =
         node->operands.count == 1 ? factor_named(checker, node->operands.items[0]) : NULL;
@@ -159,8 +164,7 @@ ast_expression *call_check(checker *checker, ast_expression *node) {
     bool is_builtin = !is_users && builtin_find(name, &builtin);
     if (!is_builtin && !is_users && !facts && !has_suffix(name, "_cdf"))
         hint_unknown_function(checker, name, node->where);
-    check_bar(checker, node, name);
-    require_place(checker, name, node->where);
+    call_check_spelling(checker, node, name);
 
     ast_expressions arguments = node->operands;
     const ast_variable *sole =

@@ -221,6 +221,8 @@ ast_expression *call_library(checker *checker, const char *name, span where,
                              ast_expressions arguments);
 const char *call_normalised_name(checker *checker, const char *name);
 bool call_is_density(const char *name);
+/* Checks what the name's suffix says of the call's place and of its `|`. */
+void call_check_spelling(checker *checker, const ast_expression *node, const char *name);
 void call_require_target(checker *checker, const char *what, span where);
 void call_require_jacobian(checker *checker, const char *what, span where);
 
@@ -231,6 +233,14 @@ ast_expression *builtin_apply(checker *checker, ast_builtin builtin, span where,
 
 /* solvers.c: NULL if the call is not of a function that takes a function. */
 ast_expression *solver_check(checker *checker, ast_expression *node);
+/* The user's function that the argument at this position names, and a checked call of it. */
+const char *solver_function_name(checker *checker, const ast_expression *node, size_t position);
+ast_expression *solver_call_given(checker *checker, const ast_expression *node, size_t position,
+                                  ast_expressions arguments, ast_type result);
+
+/* laplace.c: NULL or false unless it is an embedded Laplace function. A `~` becomes `target +=`. */
+ast_expression *laplace_check(checker *checker, const ast_expression *node, const char *name);
+bool laplace_check_tilde(checker *checker, ast_statement *statement);
 
 /* declarations.c */
 void declaration_check(checker *checker, ast_statement *statement);

@@ -100,20 +100,6 @@ void hint_unknown_variable(checker *checker, const ast_expression *node) {
     check_fail(checker, node->where, "'%s' is not declared%s", name, advice);
 }
 
-static void fail_if_not_implemented(checker *checker, const char *name, span where) {
-    static const name_hint features[] = {
-        {"dae", "differential-algebraic equations"},
-        {"ode_adjoint", "adjoint ODE solvers"},
-        {"laplace_marginal", "embedded Laplace approximations"},
-        {"laplace_latent", "embedded Laplace approximations"},
-        {"generate_laplace_options", "embedded Laplace approximations"}};
-    for (size_t i = 0; i < COUNT_OF(features); i++)
-        if (has_prefix(name, features[i].name) &&
-            !isalpha((unsigned char)name[strlen(features[i].name)]))
-            check_fail(checker, where, "%s is not implemented: mcmcc has no %s", name,
-                       features[i].advice);
-}
-
 /* The existing function that the name gives with one ending swapped for another, or NULL. */
 static const char *with_other_ending(checker *checker, const char *name) {
     static const name_hint endings[] = {{"_ccdf_log", "_lccdf"}, {"_cdf_log", "_lcdf"},
@@ -146,7 +132,6 @@ static void refuse_process(checker *checker, const char *name, span where) {
 void hint_unknown_function(checker *checker, const char *name, span where) {
     refuse_process(checker, name, where);
     job *job = checker->job;
-    fail_if_not_implemented(checker, name, where);
     const char *other = with_other_ending(checker, name);
     if (other)
         check_fail(checker, where, "there is no function '%s'\nWrite %s(y | ...).", name, other);
@@ -171,7 +156,6 @@ void hint_unknown_function(checker *checker, const char *name, span where) {
 void hint_unknown_distribution(checker *checker, const char *name, span where) {
     refuse_process(checker, name, where);
     job *job = checker->job;
-    fail_if_not_implemented(checker, name, where);
     if (call_is_density(call_normalised_name(checker, name)))
         check_fail(checker, where, "after ~, a distribution's name has no suffix; write '%.*s'",
                    (int)(strrchr(name, '_') - name), name);

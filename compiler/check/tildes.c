@@ -165,6 +165,8 @@ static void change_scale(checker *checker, ast_statement *statement, const distr
 void tilde_check(checker *checker, ast_statement *statement) {
     ast_tilde *tilde = statement->tilde;
     call_require_target(checker, "a ~ statement", statement->where);
+    if (laplace_check_tilde(checker, statement))
+        return;
     if (checker->frame->block == BLOCK_PRIORS) {
         priors_check_tilde(checker, statement);
         return;

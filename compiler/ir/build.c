@@ -34,6 +34,7 @@ ir_builder ir_begin_from(job *job, const ir_function *old, const char *name,
                          const ir_argument *arguments, size_t argument_count) {
     ir_builder b = ir_begin_function(job, name, arguments, argument_count);
     b.function->keeps_zeros = old->keeps_zeros;
+    b.function->is_callback = old->is_callback;
     return b;
 }
 

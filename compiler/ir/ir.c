@@ -131,7 +131,7 @@ bool ir_is_sum(const ir_function *function, const ir_node *buffer) {
 bool ir_is_density(const ir_function *function) {
     for (size_t i = 0; i < function->argument_count; i++)
         if (function->arguments[i].role == IR_SUM)
-            return true;
+            return !function->is_callback;
     return false;
 }
 

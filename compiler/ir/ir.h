@@ -132,6 +132,7 @@ struct ir_function {
     uint32_t node_count;
     /* It has complex numbers, so the sign of a zero may choose the side of a branch cut. */
     bool keeps_zeros;
+    bool is_callback; /* A solver calls it. */
 };
 
 /* Functions are numbered in the order that they were added, and keep their numbers through every
@@ -253,7 +254,7 @@ static inline bool ir_is_access(const ir_node *node) {
 /* Whether a buffer's contents stay the same while the function runs. */
 bool ir_is_read_only(const ir_function *function, const ir_node *buffer);
 bool ir_is_sum(const ir_function *function, const ir_node *buffer);
-/* Whether any of its arguments is a sum. */
+/* Whether it is no callback, and any of its arguments is a sum. */
 bool ir_is_density(const ir_function *function);
 /* Whether it has an effect, other than on a buffer, that must keep its place in the order. */
 bool ir_has_ordered_effect(const ir_node *node);

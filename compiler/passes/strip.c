@@ -27,7 +27,7 @@ static void copy_without_sensitivities(ir_copier *c, const ir_node *node) {
     ir_node *operands[ODE_OPERAND_COUNT];
     for (size_t i = 0; i < ODE_OPERAND_COUNT; i++)
         operands[i] = ir_copied(c, node->operands[i]);
-    operands[SOLVER_ACTIVE_COUNT] = operands[ODE_START_IS_ACTIVE] = ir_int(&c->b, 0);
+    operands[ODE_SLOPES] = ir_int(&c->b, ODE_NO_SLOPES);
     c->copies[node->id] = ir_emit_like(&c->b, node, operands, ODE_OPERAND_COUNT);
 }
 

@@ -74,9 +74,11 @@ target_include_directories(mcmcc_core SYSTEM PRIVATE ${SUITESPARSE_HEADERS})
 target_link_libraries(mcmcc_core PUBLIC ${suitesparse_libraries})
 
 find_package(SUNDIALS CONFIG REQUIRED)
-if(MCMCC_PREFER_STATIC AND TARGET SUNDIALS::cvodes_static)
+if(MCMCC_PREFER_STATIC AND TARGET SUNDIALS::cvodes_static AND TARGET SUNDIALS::idas_static)
   # The static target would link the shared core, and MPI with it, so we take only the files.
   get_target_property(sundials_libraries SUNDIALS::cvodes_static LOCATION)
+  get_target_property(sundials_idas SUNDIALS::idas_static LOCATION)
+  list(APPEND sundials_libraries ${sundials_idas})
   get_target_property(headers SUNDIALS::cvodes_static INTERFACE_INCLUDE_DIRECTORIES)
   target_include_directories(mcmcc_core SYSTEM PRIVATE ${headers} ${MPI_C_INCLUDE_DIRS})
   if(TARGET SUNDIALS::core_static)
@@ -85,7 +87,7 @@ if(MCMCC_PREFER_STATIC AND TARGET SUNDIALS::cvodes_static)
   endif()
   target_link_libraries(mcmcc_core PUBLIC ${sundials_libraries})
 else()
-  target_link_libraries(mcmcc_core PUBLIC SUNDIALS::cvodes)
+  target_link_libraries(mcmcc_core PUBLIC SUNDIALS::cvodes SUNDIALS::idas)
 endif()
 
 # Debian 13's SUNDIALS refers to MPI, for a caller that gives it a communicator, and its SuiteSparse

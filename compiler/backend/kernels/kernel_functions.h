@@ -14,8 +14,9 @@ typedef run_status kernel_adjoint(machine *machine, const kernel_operand *operan
 #define KERNEL_WITH(name, signature, adjoint, kind) kernel_run kernel_##name;
 #include "compiler/backend/kernels/kernels.def"
 
-kernel_adjoint kernel_cholesky_adjoint, kernel_ode_adjoint, kernel_root_adjoint,
-    kernel_integrate_1d_adjoint;
+kernel_adjoint kernel_cholesky_adjoint, kernel_ode_adjoint, kernel_ode_costate_adjoint,
+    kernel_dae_adjoint, kernel_root_adjoint, kernel_integrate_1d_adjoint,
+    kernel_laplace_marginal_adjoint;
 
 /* Room for reals until the kernel returns, or NULL, which calls for RUN_FATAL. */
 static inline double *kernel_reals(machine *machine, size_t count) {

@@ -6,8 +6,8 @@
 /* A derivative takes these after its function's arguments. */
 enum { STATE_ADJOINT = SOLVER_ARGUMENT_COUNT, ACTIVE_ADJOINT, RESULT_ADJOINT, ARGUMENT_COUNT };
 
-static size_t slope_count(const callback *callback) {
-    return callback->result_count * (callback->state_count + callback->active_count);
+static size_t slope_count(const callback *callback, size_t rows) {
+    return rows * (callback->state_count + callback->active_count);
 }
 
 bool callback_start(callback *callback, machine *machine, const kernel_operand *operands,
@@ -20,7 +20,7 @@ bool callback_start(callback *callback, machine *machine, const kernel_operand *
     callback->result_count = result_count;
     callback->point[0] = callback->point[1] = 0;
     callback->seed = kernel_reals(machine, result_count);
-    callback->slopes = kernel_reals(machine, slope_count(callback));
+    callback->slopes = kernel_reals(machine, slope_count(callback, result_count));
     return callback->seed && callback->slopes;
 }
 
@@ -40,16 +40,18 @@ run_status callback_evaluate(callback *callback, const double *state, double *re
     return machine_call(callback->machine, function, arguments);
 }
 
-KERNEL_INLINE run_status find_slopes(callback *callback, const double *state, double *result,
-                                     bool is_careful) {
+/* With weights it finds one row, and otherwise one for each result. */
+KERNEL_INLINE run_status find_slopes(callback *callback, const double *state, const double *weights,
+                                     double *result, bool is_careful) {
     void *arguments[ARGUMENT_COUNT];
     size_t function = prepare(callback, state, result, arguments), count = callback->result_count;
-    memset(callback->slopes, 0, slope_count(callback) * sizeof(double));
+    size_t rows = weights ? 1 : count;
+    memset(callback->slopes, 0, slope_count(callback, rows) * sizeof(double));
     arguments[RESULT_ADJOINT] = callback->seed;
     run_status status = RUN_OK;
-    for (size_t row = 0; row < count && status == RUN_OK; row++) {
+    for (size_t row = 0; row < rows && status == RUN_OK; row++) {
         for (size_t i = 0; i < count; i++)
-            callback->seed[i] = i == row;
+            callback->seed[i] = weights ? weights[i] : i == row;
         arguments[STATE_ADJOINT] = callback_row(callback, row);
         arguments[ACTIVE_ADJOINT] = callback_row(callback, row) + callback->state_count;
         status = is_careful ? machine_call_lazy_derivative(callback->machine, IR_CAREFUL, function,
@@ -59,15 +61,26 @@ KERNEL_INLINE run_status find_slopes(callback *callback, const double *state, do
     return status;
 }
 
-run_status callback_differentiate(callback *callback, const double *state, double *result) {
-    run_status status = find_slopes(callback, state, result, false);
-    if (status == RUN_OK && !kernel_sum_is_finite(callback->slopes, slope_count(callback)) &&
+KERNEL_INLINE run_status differentiate(callback *callback, const double *state,
+                                       const double *weights, double *result) {
+    size_t count = slope_count(callback, weights ? 1 : callback->result_count);
+    run_status status = find_slopes(callback, state, weights, result, false);
+    if (status == RUN_OK && !kernel_sum_is_finite(callback->slopes, count) &&
         vector_is_finite(result, callback->result_count))
-        status = find_slopes(callback, state, result, true);
+        status = find_slopes(callback, state, weights, result, true);
     /* A derivative is always optimised, so only the function can say why a check failed. */
     if (status != RUN_OK)
         (void)callback_evaluate(callback, state, result);
     return status;
+}
+
+run_status callback_differentiate(callback *callback, const double *state, double *result) {
+    return differentiate(callback, state, NULL, result);
+}
+
+run_status callback_pull_back(callback *callback, const double *state, const double *weights,
+                              double *result) {
+    return differentiate(callback, state, weights, result);
 }
 
 run_status callback_require_tolerance(machine *machine, const char *kind, double tolerance) {

@@ -24,6 +24,9 @@ bool callback_start(callback *callback, machine *machine, const kernel_operand *
 
 run_status callback_evaluate(callback *callback, const double *state, double *result);
 run_status callback_differentiate(callback *callback, const double *state, double *result);
+/* Sets only the first row of the slopes, to the sum of all the rows with these weights. */
+run_status callback_pull_back(callback *callback, const double *state, const double *weights,
+                              double *result);
 
 static inline double *callback_row(const callback *callback, size_t result) {
     return callback->slopes + result * (callback->state_count + callback->active_count);

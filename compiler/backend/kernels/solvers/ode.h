@@ -17,6 +17,9 @@ typedef struct {
     int64_t most_steps; /* From one output to the next. */
 } ode;
 
+/* Describes and checks the problem, and sets the initial values. */
+run_status ode_begin(ode *ode, machine *machine, const kernel_operand *operands, bool is_dae);
+
 /* The rates of some columns of slopes, at the point where the function was last differentiated. */
 void ode_slope_rates(const ode *ode, size_t first, size_t count, const double *slopes,
                      double *rates);
@@ -34,3 +37,6 @@ typedef enum { ODE_DORMAND_PRINCE, ODE_CASH_KARP } ode_pair;
 run_status ode_advance_explicitly(ode *ode, ode_pair pair, bool may_stop);
 /* Finishes the problem with the BDF or Adams methods of CVODES. */
 run_status ode_advance_implicitly(ode *ode, bool is_bdf);
+/* From the adjoints of the outputs, finds those of the active reals and then of the initial state.
+ * The totals must start as zeros. */
+run_status ode_solve_adjoint(ode *ode, const double *weights, double *totals);

@@ -1,5 +1,5 @@
 /* A state has few elements, so most of an implicit step goes on calls to SUNDIALS's vector
- * operations, which Debian builds with no optimisation. These replace those that CVODES uses in
+ * operations, which Debian builds with no optimisation. These replace those that its solvers use in
  * every step. Any output may be one of the inputs. */
 #include "compiler/backend/kernels/solvers/vector_operations.h"
 
