@@ -54,10 +54,15 @@ ENDING = """\
 | The log density so far | `target` |
 | Sums and maps, run as ordinary loops | `reduce_sum`, `reduce_sum_static`, `map_rect` |
 | ODEs | `ode_rk45`, `ode_ckrk`, `ode_adams`, `ode_bdf`, each also with `_tol`; \
-`integrate_ode`, `integrate_ode_rk45`, `integrate_ode_adams`, `integrate_ode_bdf` |
+`integrate_ode`, `integrate_ode_rk45`, `integrate_ode_adams`, `integrate_ode_bdf`; \
+`ode_adjoint_tol_ctl` |
+| Differential-algebraic equations | `dae`, `dae_tol` |
 | Algebraic systems | `solve_newton`, `solve_powell`, each also with `_tol`; \
 `algebra_solver`, `algebra_solver_newton` |
-| Integrals | `integrate_1d` |
+| Integrals | `integrate_1d`; `integrate_1d_double_exponential` and \
+`integrate_1d_gauss_kronrod`, each also with `_tol` |
+| [Embedded Laplace](embedded-laplace.md) | `laplace_marginal`, `laplace_latent_rng`, \
+`laplace_latent_solve`, and their `_tol` and built-in forms |
 
 ## Differences
 
@@ -94,12 +99,13 @@ These may give another answer than Stan's:
 - A solver's result agrees to its tolerances, not to the last digit. `ode_bdf` and `ode_adams` start
   with the method of `ode_rk45`, and change to CVODES if that takes over 400 extra steps. An ODE is
   solved without sensitivities when no gradient is wanted, so the two densities agree that closely.
+- `ode_adjoint_tol_ctl` uses the tightest of its relative tolerances, and of its absolute ones. It
+  checks its last four controls, but picks its own methods. With `n` states and `p` parameters, it
+  is `ode_bdf` while `n^2 (n + p)` is at most 5,000, and solves the adjoint equations above that.
+- A DAE's gradient is held to the tolerances too, which in Stan bind only the state.
+- Every integral uses the double exponential rule and the relative tolerance alone.
+- The embedded Laplace functions have [differences of their own](embedded-laplace.md#differences).
 - Sorting keeps equal elements in their order.
-
-These are missing, and a program that uses one is refused by name:
-
-- `dae`, `dae_tol` and `ode_adjoint_tol_ctl`.
-- The embedded Laplace functions, whose names start with `laplace_`, and `generate_laplace_options`.
 """
 
 

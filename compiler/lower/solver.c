@@ -181,7 +181,8 @@ static ir_node *add_tangent(lowering *l, const ir_node *callback) {
         pass_tangent(&(optimiser){.job = l->job}, with_forwarded_as(l->job, function, IR_INPUT));
     if (!tangent)
         return NULL;
-    ir_entry entry = {with_forwarded_as(l->job, tangent, IR_ACTIVE), .needs_derivative = true};
+    ir_entry entry = {.function = with_forwarded_as(l->job, tangent, IR_ACTIVE),
+                      .needs_derivative = true};
     LIST_PUSH(l->job, program->entries, entry);
     return function_operand(l, program->entries.count - 1);
 }

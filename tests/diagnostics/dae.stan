@@ -1,3 +1,9 @@
-transformed data {
-  array[1] vector[1] y = dae(f, [1]', [0]', 0, {1}); // error: dae is not implemented: mcmcc has no differential-algebraic equations
+functions {
+  vector f(real t, vector y, vector rate) { return rate + y; }
+}
+parameters {
+  real start;
+}
+model {
+  target += dae(f, [1]', [-1]', start, {1})[1]; // error: the times of dae must be data, but this may depend on parameters
 }

@@ -1,4 +1,4 @@
-"""ODEs, algebraic systems and integrals against closed forms, in value and in gradient."""
+"""ODEs, DAEs, algebraic systems and integrals against closed forms, in value and in gradient."""
 
 import pytest
 
@@ -10,6 +10,16 @@ functions {
   }
   vector forced(real t, vector y, real push) { return [push * cos(t) - y[1]]'; }
   vector decays(real t, vector y, vector rates) { return -rates .* y; }
+  vector leak(real t, vector y, vector rate, real k, real total) {
+    return [rate[1] + k * y[1], sum(y) - total]';
+  }
+  vector driven(real t, vector y, vector rate, real push) {
+    return [rate[1] - y[2], y[2] + y[1] - push * cos(t)]';
+  }
+  vector cascade(real t, vector y, vector k) {
+    return append_row(-k[1] * y[1], k[1] * y[1] / 19 - k[2:] .* y[2:]);
+  }
+  real wave(real x, real xc, real w, int power) { return cos(w * x)^power; }
   vector explosive(real t, vector y) { return square(y); }
   array[] real logistic_rate(real t, array[] real y, array[] real theta, data array[] real x_r,
                              data array[] int x_i) {
@@ -34,6 +44,7 @@ parameters { real a; real b; real c; }
 """
 
 TIGHT = "1e-11, 1e-11, 100000"
+ADJOINT = "1e-10, rep_vector(1e-10, {0}), 1e-10, rep_vector(1e-10, {0}), 1e-10, 1e-10, 100000, 9"
 METHODS = ["rk45", "ckrk", "adams", "bdf"]
 
 # The solver's answer, the closed form, and the tolerance.
@@ -71,6 +82,44 @@ CASES = [
         "5 / (1 + (5 / b - 1) * exp(-3 * a))",
         1e-8,
     ),
+    (
+        f"ode_adjoint_tol_ctl(spring, [b, 0]', c, {{1, 3 + a}}, {ADJOINT.format(2)}, "
+        "1, 1, 2, a)[:, 1]",
+        "b * cos(a * (to_vector({1, 3 + a}) - c))",
+        1e-7,
+    ),
+    # These two are large enough for the adjoint equations.
+    (
+        f"ode_adjoint_tol_ctl(cascade, b * one_hot_vector(20, 1), c, {{1, 1, 3 + a}}, "
+        f"{ADJOINT.format(20)}, 2, 2, 2, append_row(a, rep_vector(1e3 * b, 19)))[:, 20]",
+        "b * a / 19 / (1e3 * b - a) * exp(-a * ([1, 1, 3 + a] - c))",
+        1e-7,
+    ),
+    (
+        f"ode_adjoint_tol_ctl(decays, rep_vector(a, 20), 0, {{b}}, {ADJOINT.format(20)}, 1, 2, 1, "
+        "ones_vector(20))[1, 1:2]",
+        "a * exp(-[b, b])",
+        1e-7,
+    ),
+    (
+        "dae(leak, [b, c - b]', [-a * b, a * b]', 0, {1, 1, 3}, a, c)[:, 2]",
+        "c - b * exp(-a * [1, 1, 3])",
+        1e-7,
+    ),
+    # The state never moves, and the slope of its algebraic part does not start at 0.
+    (
+        f"dae_tol(driven, [0, a - 1.3]', [a - 1.3, 1.3 - a]', 0, {{9}}, {TIGHT}, a - 1.3)[1, 1]",
+        "(a - 1.3) * (cos(9) + sin(9) - exp(-9)) / 2",
+        1e-8,
+    ),
+    # The state starts late and far from 0, and its slopes are huge.
+    (
+        "dae(leak, [1, 1]', [-a, a]', 2000, {2001}, 1e7 * (a - 1.3) + 1.3, 2)[1, 2] / 1e7",
+        "(2 - exp(-1e7 * (a - 1.3) - 1.3)) / 1e7",
+        1e-7,
+    ),
+    ("integrate_1d_double_exponential(wave, c, b, a, 1)", "(sin(a * b) - sin(a * c)) / a", 1e-9),
+    ("integrate_1d_gauss_kronrod_tol(wave, 0, b, 1e-9, 0, 9, a, 1)", "sin(a * b) / a", 1e-9),
     *[
         (f"solve_{method}(circle, [1, 1]', a, b)", "a / hypot(1, b) * [1, b]", 1e-6)
         for method in ["newton", "powell"]
@@ -84,6 +133,8 @@ CASES = [
     ("integrate_1d(bell, a, inf, {b, c}, none, no_ints)", "Phi((b - a) / c)", 1e-9),
     ("integrate_1d(bell, -inf, inf, {20 * b, c}, none, no_ints)", "1 + 0 * b", 1e-9),
     ("integrate_1d(arch, 0, 1, {b, c}, none, no_ints, 1e-12)", "beta(b, c)", 1e-10),
+    ("student_t_qf(student_t_cdf(c | a, b, 2), a, b, [2, 4])", "[c, 2 * c - b]", 1e-9),
+    ("student_t_qf({b, 0.9 - c, c}, 1, c, a)", "c + a * tan(pi() * ([b, 0.9 - c, c] - 0.5))", 1e-9),
 ]
 
 POINT = [1.3, 0.7, 0.4]
@@ -112,6 +163,13 @@ def test_a_solver_agrees_with_the_closed_form(mcmcc, solved, exact, tolerance):
         ("ode_bdf_tol(spring, [1, 0]', 0, {99}, 1e-6, 1e-6, 10, a)[1]", "took 10 steps"),
         ("ode_rk45_tol(spring, [1, 0]', 0, {1}, 0, 1e-6, 10, a)[1]", "tolerance must be positive"),
         ("ode_rk45(explosive, [a]', 0, {5})[1]", "not finite after the time 0.769"),
+        ("dae(leak, [1, 0]', [0]', 0, {1}, a, 1)[1]", "its rate"),
+        ("dae(leak, [1, 0]', [0, 0]', 0, {1}, a, 5)[1]", "must make every residual zero"),
+        ("dae_tol(leak, [1, 0]', [-a, a]', 0, {9}, 1e-9, 1e-9, 9, a, 1)[1]", "took 9 steps"),
+        (
+            f"ode_adjoint_tol_ctl(spring, [1, 0]', 0, {{1}}, {ADJOINT.format(2)}, 1, 3, 1, a)[1]",
+            "must each be 1 or 2, but one is 3",
+        ),
         ("solve_newton(rootless, [a]')", "no solution was found"),
         ("solve_newton(rootless, [0 * a]')", "no solution was found"),
         ("solve_powell(rootless, [a]')", "no solution was found"),
