@@ -74,18 +74,6 @@ static int jacobian(double time, double rate_weight, N_Vector values, N_Vector r
     return outcome;
 }
 
-/* In place of the dense solver's own step, which takes one column. */
-static int solve_columns(SUNLinearSolver solver, SUNMatrix factors, N_Vector solution,
-                         N_Vector given, double tolerance) {
-    (void)tolerance;
-    sunindextype *pivots = ((SUNLinearSolverContent_Dense)solver->content)->pivots;
-    sunindextype n = SM_ROWS_D(factors);
-    N_VScale(1, given, solution);
-    for (sunindextype at = 0; at < NV_LENGTH_S(solution); at += n)
-        SUNDlsMat_denseGETRS(SM_COLS_D(factors), n, pivots, NV_DATA_S(solution) + at);
-    return 0;
-}
-
 /* IDAS takes the root mean square of the weighted errors, so more columns need larger weights. */
 static int weigh_errors(N_Vector values, N_Vector weights, void *context) {
     const dae *dae = context;
@@ -129,7 +117,6 @@ static bool configure(dae *dae) {
     if (IDASetErrFile(memory, NULL))
         return false;
 #endif
-    space->linear_solvers[0]->ops->solve = solve_columns;
     return !(IDAInit(memory, residuals, space->ode->time, space->views[VIEW_VALUES],
                      space->views[VIEW_RATES]) ||
              IDASetUserData(memory, dae) || IDAWFtolerances(memory, weigh_errors) ||

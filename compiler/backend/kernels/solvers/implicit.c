@@ -205,7 +205,7 @@ run_status ode_solve_adjoint(ode *ode, const double *weights, double *totals) {
         sundials_open(&space, ode, VIEW_COUNT) && sundials_view(&space, ode->values, n, 1) &&
         sundials_view(&space, totals + active_count, n, 1) &&
         sundials_view(&space, totals, active_count, 1) && start(&space, &memory, true) &&
-        !CVodeAdjInit(memory, STEPS_PER_CHECKPOINT, CV_POLYNOMIAL);
+        !CVodeAdjInit(memory, STEPS_PER_CHECKPOINT, CV_HERMITE);
     run_status status = is_ready ? go_forth_and_back(&space, memory, weights)
                                  : machine_out_of_memory(ode->function.machine);
     CVodeFree(&memory);

@@ -2,6 +2,10 @@
 
 #include "compiler/backend/kernels/solvers/vector_operations.h"
 
+#include <lapacke.h>
+
+_Static_assert(sizeof(sunindextype) >= sizeof(lapack_int), "our pivots fit in the solver's");
+
 /* SUNDIALS would print its errors. We word our own from its statuses. Before version 7, each solver
  * is silenced instead. */
 static bool open_context(SUNContext *context) {
@@ -29,12 +33,57 @@ bool sundials_view(sundials_space *space, double *values, size_t rows, size_t co
     return true;
 }
 
+static lapack_int *pivots_of(SUNLinearSolver solver) {
+    return (lapack_int *)((SUNLinearSolverContent_Dense)solver->content)->pivots;
+}
+
+/* These two replace the dense solver's own steps, which Debian builds with no optimisation. */
+static int factor(SUNLinearSolver solver, SUNMatrix matrix) {
+    lapack_int n = (lapack_int)SM_ROWS_D(matrix);
+    return LAPACKE_dgetrf_work(LAPACK_COL_MAJOR, n, n, SM_DATA_D(matrix), n, pivots_of(solver))
+               ? SUNLS_LUFACT_FAIL
+               : 0;
+}
+
+/* A state is mostly too short to be worth a call to LAPACK in every step. */
+KERNEL_INLINE void substitute(size_t n, const double *restrict factors, const lapack_int *pivots,
+                              double *restrict x) {
+    for (size_t j = 0; j < n; j++) {
+        double moved = x[pivots[j] - 1];
+        x[pivots[j] - 1] = x[j];
+        x[j] = moved;
+    }
+    for (size_t j = 0; j < n; j++)
+        for (size_t i = j + 1; i < n; i++)
+            x[i] -= factors[j * n + i] * x[j];
+    for (size_t j = n; j-- > 0;) {
+        x[j] /= factors[j * n + j];
+        for (size_t i = 0; i < j; i++)
+            x[i] -= factors[j * n + i] * x[j];
+    }
+}
+
+static int solve(SUNLinearSolver solver, SUNMatrix factors, N_Vector solution, N_Vector given,
+                 double tolerance) {
+    (void)tolerance;
+    size_t n = (size_t)SM_ROWS_D(factors);
+    N_VScale(1, given, solution);
+    for (size_t at = 0; at < (size_t)NV_LENGTH_S(solution); at += n)
+        KERNEL_SPECIALIZE(substitute, n, SM_DATA_D(factors), pivots_of(solver),
+                          NV_DATA_S(solution) + at);
+    return 0;
+}
+
 bool sundials_add_solver(sundials_space *space, int number) {
     sunindextype n = (sunindextype)space->ode->state_count;
     SUNMatrix jacobian = space->jacobians[number] = SUNDenseMatrix(n, n, space->context);
-    if (jacobian)
-        space->linear_solvers[number] = SUNLinSol_Dense(space->views[0], jacobian, space->context);
-    return space->linear_solvers[number] != NULL;
+    SUNLinearSolver solver = space->linear_solvers[number] =
+        jacobian ? SUNLinSol_Dense(space->views[0], jacobian, space->context) : NULL;
+    if (!solver)
+        return false;
+    solver->ops->setup = factor;
+    solver->ops->solve = solve;
+    return true;
 }
 
 void sundials_close(sundials_space *space) {

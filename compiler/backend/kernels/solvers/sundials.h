@@ -25,7 +25,8 @@ typedef struct {
 bool sundials_open(sundials_space *space, ode *ode, size_t most_views);
 /* Adds a view of each column of the values. */
 bool sundials_view(sundials_space *space, double *values, size_t rows, size_t columns);
-/* Makes a Jacobian and its solver, for vectors like the first view. */
+/* Makes a Jacobian for the state, which must be the first view. Its solver takes a longer vector as
+ * several columns. */
 bool sundials_add_solver(sundials_space *space, int number);
 void sundials_close(sundials_space *space);
 

@@ -1,6 +1,6 @@
 /* A state has few elements, so most of an implicit step goes on calls to SUNDIALS's vector
  * operations, which Debian builds with no optimisation. These replace those that its solvers use in
- * every step. Any output may be one of the inputs. */
+ * every step. Any output may be one of the inputs, but that of a combination only the first. */
 #include "compiler/backend/kernels/solvers/vector_operations.h"
 
 #include <math.h>
@@ -38,6 +38,13 @@ static double weighted_norm(N_Vector x, N_Vector weights) {
         squares += weighted * weighted;
     }
     return sqrt(squares / (double)NV_LENGTH_S(x));
+}
+
+static int combine(int count, double *c, N_Vector *x, N_Vector z) {
+    scale(c[0], x[0], z);
+    for (int k = 1; k < count; k++)
+        linear_sum(c[k], x[k], 1, z, z);
+    return 0;
 }
 
 static int linear_sums(int count, double a, N_Vector *x, double b, N_Vector *y, N_Vector *z) {
@@ -86,6 +93,7 @@ void vector_operations_install(N_Vector vector) {
     ops->nvinv = invert;
     ops->nvaddconst = shift;
     ops->nvwrmsnorm = weighted_norm;
+    ops->nvlinearcombination = combine;
     ops->nvlinearsumvectorarray = linear_sums;
     ops->nvscalevectorarray = scale_each;
     ops->nvconstvectorarray = fill_each;
