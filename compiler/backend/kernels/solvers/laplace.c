@@ -150,12 +150,12 @@ static double plan_step(approximation *a) {
 static void dominate_curvature(approximation *a) {
     dense w = a->system.curvature;
     for (size_t i = 0; i < a->count; i++) {
-        double total = 0;
+        double total = 0, *diagonal = dense_at(w, i, i % a->f.block_size);
         for (size_t j = 0; j < a->f.block_size; j++) {
             total += fabs(*dense_at(w, i, j));
             *dense_at(w, i, j) = 0;
         }
-        *dense_at(w, i, i % a->f.block_size) = total;
+        *diagonal = total;
     }
 }
 
