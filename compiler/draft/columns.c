@@ -132,6 +132,10 @@ draft_column *columns_number(drafting *d, const formula_node *name) {
     return is_column(d, name) ? named_column(d, name, false) : NULL;
 }
 
+bool columns_is_logical(const drafting *d, const formula_node *node) {
+    return is_column(d, node) && d->kinds[columns_field(d, node)].is_logical;
+}
+
 static label_set listed_levels(const drafting *d, const formula_node *list) {
     if (!draft_is_call(list, "c"))
         span_fail(d->job, list->where, "list the levels as in c(\"Low\", \"High\")");

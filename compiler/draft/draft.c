@@ -21,7 +21,8 @@ static void visit_variables(drafting *d, variable_visitor *visit) {
 }
 
 static void request_variable(drafting *d, draft_variable *variable) {
-    columns_request(d, variable->node);
+    if (!variable->factor)
+        columns_request(d, variable->node);
 }
 
 static void refuse_outcome(const drafting *d, const formula_node *node) {

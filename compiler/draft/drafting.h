@@ -55,6 +55,8 @@ typedef struct {
     const char *key; /* Equal for equal expressions. */
     draft_column *factor;
     LIST(draft_number) numbers;
+    /* Of a yes/no column or a comparison, 1 less its number; otherwise NULL. */
+    const draft_number *negation;
 } draft_variable;
 
 typedef LIST(draft_variable *) draft_term;
@@ -199,6 +201,8 @@ size_t columns_field(const drafting *d, const formula_node *name);
 /* The factor that the expression is, or NULL. With is_forced, any column is one. */
 draft_column *columns_factor(drafting *d, const formula_node *node, bool is_forced);
 draft_column *columns_number(drafting *d, const formula_node *name);
+/* Whether the expression is a column of yes and no, or of true and false. */
+bool columns_is_logical(const drafting *d, const formula_node *node);
 /* Asks for the columns that an expression reads. */
 void columns_request(drafting *d, const formula_node *node);
 void columns_read(drafting *d);

@@ -2,7 +2,8 @@
  *
  * A factor in a term loses its first level if the term without it is also in the model. The factor
  * with the most levels indexes a labelled vector, and each combination of the others' levels gets
- * a vector of its own.
+ * a vector of its own. A yes/no column or a comparison is a factor in this, as it is in R, but its
+ * levels are written as a number and its negation.
  *
  * A number is measured from a centre only where every term that has it also comes without it, since
  * the model is then the same. That is done where it changes only the intercept's meaning, and where
@@ -66,9 +67,13 @@ static bool is_alone(const drafting *d, const draft_variable *variable) {
     return true;
 }
 
+static bool has_levels(const draft_variable *variable) {
+    return variable->factor || variable->negation;
+}
+
 static bool is_of_factors(draft_term term) {
     for (size_t i = 0; i < term.count; i++)
-        if (!term.items[i]->factor)
+        if (!has_levels(term.items[i]))
             return false;
     return true;
 }
@@ -101,9 +106,14 @@ static void add_effect(drafting *d, draft_effects *effects, draft_effect effect)
 static draft_effects multiplied(drafting *d, const draft_block *block, draft_effects effects,
                                 const draft_variable *variable, size_t first) {
     draft_effects products = {0};
-    size_t count = variable->factor ? variable->factor->levels.count : variable->numbers.count;
+    size_t count = variable->factor     ? variable->factor->levels.count
+                   : variable->negation ? 2
+                                        : variable->numbers.count;
     for (size_t k = first; k < count; k++) {
-        const draft_number *number = variable->factor ? NULL : &variable->numbers.items[k];
+        const draft_number *number = variable->factor      ? NULL
+                                     : !variable->negation ? &variable->numbers.items[k]
+                                     : k                   ? variable->numbers.items
+                                                           : variable->negation;
         double centre = number ? centre_of(d, block, variable, number) : 0;
         for (size_t e = 0; e < effects.count; e++) {
             draft_effect product = effects.items[e];
@@ -130,7 +140,7 @@ static bool has_contrasts(const draft_block *block, size_t place, const draft_va
         for (size_t i = 0; i < term.count; i++)
             covers &= term.items[i] == factor || terms_has_variable(other, term.items[i]);
         for (size_t i = 0; i < other.count; i++)
-            covers &= other.items[i]->factor || terms_has_variable(term, other.items[i]);
+            covers &= has_levels(other.items[i]) || terms_has_variable(term, other.items[i]);
         if (covers)
             return true;
     }
@@ -140,17 +150,18 @@ static bool has_contrasts(const draft_block *block, size_t place, const draft_va
 static void add_term_effects(drafting *d, draft_block *block, size_t place, bool *has_constant) {
     draft_term term = block->terms.items[place];
     const draft_variable *index = NULL;
-    bool is_all_cells = is_of_factors(term);
+    bool is_all_cells = is_of_factors(term), has_logical = false;
     for (size_t i = 0; i < term.count; i++) {
         const draft_variable *each = term.items[i];
         if (each->factor && !block->group &&
             (!index || each->factor->levels.count >= index->factor->levels.count))
             index = each;
+        has_logical |= each->negation != NULL;
         is_all_cells = is_all_cells && !has_contrasts(block, place, each, *has_constant);
     }
     draft_effect start = {.where = term.items[term.count - 1]->node->where,
                           .holds_location = is_all_cells && !*has_constant};
-    bool is_combined = index && is_all_cells;
+    bool is_combined = index && is_all_cells && !has_logical;
     if (index) {
         start.index = is_combined ? columns_combined(d, term, start.where) : index->factor;
         start.has_reference =
@@ -161,8 +172,9 @@ static void add_term_effects(drafting *d, draft_block *block, size_t place, bool
     for (size_t i = 0; !is_combined && i < term.count; i++) {
         const draft_variable *each = term.items[i];
         if (each != index)
-            effects = multiplied(d, block, effects, each,
-                                 each->factor && has_contrasts(block, place, each, *has_constant));
+            effects =
+                multiplied(d, block, effects, each,
+                           has_levels(each) && has_contrasts(block, place, each, *has_constant));
     }
     for (size_t e = 0; e < effects.count; e++)
         add_effect(d, &block->effects, effects.items[e]);

@@ -306,6 +306,25 @@ static void add_powers(drafting *d, draft_variable *variable, const formula_node
     }
 }
 
+static bool is_logical(const drafting *d, const formula_node *node) {
+    node = arguments_unbracketed(node);
+    if (draft_is_call(node, "I"))
+        return is_logical(d, node->operands.items[0]);
+    return node->kind == FORMULA_OPERATOR ? strchr("<>=!&|", *node->text) != NULL
+                                          : columns_is_logical(d, node);
+}
+
+static const draft_number *negation_of(const drafting *d, const draft_number *x) {
+    draft_number result = new_number(
+        d, job_format(d->job, "%s == 0", spell_operand(d, x, BINDS_TIGHTLY)), BINDS_LOOSELY);
+    result.stem = job_format(d->job, "not_%s", x->stem);
+    result.title = job_format(d->job, "!%s", x->title);
+    result.is_switch = true;
+    for (size_t i = 0; i < d->row_count; i++)
+        result.values[i] = x->values[i] == 0;
+    return JOB_KEEP(d->job, result);
+}
+
 void numbers_of_variable(drafting *d, draft_variable *variable) {
     if (variable->factor || variable->numbers.count)
         return;
@@ -314,4 +333,6 @@ void numbers_of_variable(drafting *d, draft_variable *variable) {
         add_powers(d, variable, variable->node);
     else if (!variable->factor)
         LIST_PUSH(d->job, variable->numbers, numbers_evaluate(d, variable->node));
+    if (!variable->factor && is_logical(d, variable->node))
+        variable->negation = negation_of(d, variable->numbers.items);
 }

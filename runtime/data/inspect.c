@@ -35,7 +35,7 @@ static cell_kind kind_of_cell(const char *text) {
 }
 
 /* "yes" and "no" are 1 and 0 only if nothing else, such as "maybe", stands beside them. */
-static data_kind kind_of_labels(job *job, const data_column *column, size_t row_count) {
+static inspected_column inspect_labels(job *job, const data_column *column, size_t row_count) {
     cell_kind *kinds = JOB_ARRAY(job, cell_kind, column->dictionary.labels.count);
     for (size_t i = 0; i < column->dictionary.labels.count; i++)
         kinds[i] = kind_of_cell(column->dictionary.labels.items[i]);
@@ -43,10 +43,12 @@ static data_kind kind_of_labels(job *job, const data_column *column, size_t row_
     for (size_t i = 0; i < row_count; i++)
         if (column->values[i].integer != CELL_BLANK)
             counts[kinds[column->values[i].integer]]++;
-    if (counts[CELL_DATE] > counts[CELL_NUMBER] + counts[CELL_TEXT])
-        return DATA_DATE;
-    return counts[CELL_TEXT] == 0 || counts[CELL_NUMBER] > counts[CELL_TEXT] ? DATA_COLUMN
-                                                                             : DATA_FACTOR;
+    bool is_numeric = counts[CELL_TEXT] == 0 || counts[CELL_NUMBER] > counts[CELL_TEXT];
+    data_kind kind = counts[CELL_DATE] > counts[CELL_NUMBER] + counts[CELL_TEXT] ? DATA_DATE
+                     : is_numeric                                                ? DATA_COLUMN
+                                                                                 : DATA_FACTOR;
+    return (inspected_column){kind, .is_blank = column->dictionary.labels.count == 0,
+                              .is_logical = kind == DATA_COLUMN && counts[CELL_NUMBER] == 0};
 }
 
 static bool is_all_missing(const data_frame_array *array) {
@@ -75,11 +77,12 @@ static void read_as_labels(job *job, void *context) {
         if (!array || (array->type == MC_DATA_LABEL && !array->labels_are_ordered))
             data_table_add_column(job, &table, field, COLUMN_LABEL);
         else if (array->type == MC_DATA_LABEL)
-            call->found[field] = (inspected_column){DATA_FACTOR, true, is_all_missing(array)};
+            call->found[field] =
+                (inspected_column){DATA_FACTOR, true, is_all_missing(array), false};
         else
             call->found[field] =
                 (inspected_column){array->type == MC_DATA_DATE ? DATA_DATE : DATA_COLUMN, false,
-                                   is_all_missing(array)};
+                                   is_all_missing(array), array->type == MC_DATA_BOOLEAN};
     }
     data_options options = call->files->options;
     options.totals = options.totals ? options.totals : TOTALS_KEEP;
@@ -87,9 +90,7 @@ static void read_as_labels(job *job, void *context) {
         data_table_read(job, &table, &options);
     for (size_t c = 0; c < table.columns.count; c++) {
         const data_column *column = table.columns.items[c];
-        call->found[column->field] =
-            (inspected_column){kind_of_labels(job, column, table.row_count), false,
-                               column->dictionary.labels.count == 0};
+        call->found[column->field] = inspect_labels(job, column, table.row_count);
     }
 }
 

@@ -12,6 +12,7 @@ typedef struct {
     data_kind kind;  /* DATA_COLUMN, DATA_DATE or DATA_FACTOR. */
     bool is_ordered; /* A frame gives its levels in order. */
     bool is_blank;   /* In every row. */
+    bool is_logical; /* It is read as 0 and 1 from yes and no, or from true and false. */
 } inspected_column;
 
 /* The only table, with its header found by these names. Loose arrays make a table for each length,
