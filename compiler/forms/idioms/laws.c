@@ -152,7 +152,7 @@ static law of_product(restater *r, ast_expression *product, ast_expression **wei
     law made = laws_find(r, product->operands.items[own]);
     *weight = product->operands.items[!own];
     if (!is_observed(made) || walk_find(*weight, may_vary, laws_subject(made)) ||
-        is_negated(*weight) || tree_evaluate(r, *weight) < 0 || tree_has_density(*weight))
+        is_negated(*weight) || tree_has_density(*weight) || weights_are_negative(r, *weight))
         return (law){0};
     made.value = tree_operator(r->job, OPERATOR_MULTIPLY, *weight, made.value);
     made.is_weighted = true;

@@ -147,6 +147,11 @@ law tails_censor(restater *r, ast_expression *e);
 /* The law of `base` plus the addend, if that is minus the log of its probability within bounds. */
 law tails_truncate(restater *r, law base, addend constant);
 
+/* weights.c */
+
+/* Whether the data show that it is below 0, in any row. */
+bool weights_are_negative(const restater *r, const ast_expression *weight);
+
 /* priors.c */
 
 /* A prior on differences, or on a sum_to_zero_vector, as a distribution; or NULL. */

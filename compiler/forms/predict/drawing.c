@@ -200,17 +200,22 @@ static void count_elements(lowering *l, const value *counts) {
     value_end_loops(l, counts->rank);
 }
 
+/* Each element has a multiplier of its own, or a change within a simplex would cancel. */
 static void put_checksum(lowering *l, const drawing_pass *p, const density_piece *part) {
     ir_builder *b = &l->b;
     ir_node *zero = ir_int(b, 0), *at[SHAPE_MAX_RANK] = {0};
     ir_node *sum = ir_alloc(b, IR_REAL, ir_int(b, 1), IR_FILL_NONE, NULL);
+    ir_node *count = ir_alloc(b, IR_REAL, ir_int(b, 1), IR_FILL_NONE, NULL);
+    ir_store(b, count, zero, ir_real(b, 1));
     ir_store(b, sum, zero, ir_real(b, (double)(p->term - p->current->distributions.items)));
     for (size_t i = 1; i < part->count; i++) {
         value_list leaves = value_leaves(l, part->arguments[i]);
         for (const value **v = leaves.items; v < leaves.items + leaves.count; v++) {
             value_begin_loops(l, *v, (*v)->rank, at);
             ir_node *x = ir_convert(b, value_element(l, *v, at), IR_REAL);
-            ir_accumulate(b, sum, zero, ir_binary(b, IR_MUL, x, ir_real(b, sqrt((double)i + 1))));
+            ir_node *next = ir_binary(b, IR_ADD, ir_load(b, count, zero), ir_real(b, 1));
+            ir_store(b, count, zero, next);
+            ir_accumulate(b, sum, zero, ir_binary(b, IR_MUL, x, ir_unary(b, IR_SQRT, next)));
             value_end_loops(l, (*v)->rank);
         }
     }
