@@ -238,6 +238,8 @@ static int answer(checker *checker, const char *name, const ast_expression *tree
         return function_ends_in(tree->function, SUFFIX_LPMF);
     if (same_text(name, "_is_wrapper"))
         return template_is_wrapper(tree);
+    if (same_text(name, "_adds_zero"))
+        return wrapper_has_fact(tree, FACT_ADDS_ZERO);
     if (has_prefix(name, "_is_"))
         return holds_throughout(checker, tree, states, name + strlen("_is_"));
     if (has_prefix(name, "_has_"))
@@ -265,6 +267,18 @@ static ast_expression *call_with_trees(checker *checker, const char *name, span 
                       : template_call_part(checker, name + 1, where, operands);
 }
 
+/* Member k of an array that is written out, as a chain of choices, so that no other is computed. */
+static ast_expression *only_member(checker *checker, ast_expression *k, ast_expressions members) {
+    ast_expression *chosen = members.items[members.count - 1];
+    for (size_t number = members.count - 1; number > 0; number--) {
+        ast_expression *test = operator_apply(checker, OPERATOR_EQUAL, k->where, k,
+                                              node_integer(checker, k->where, (int64_t)number));
+        chosen = node_new(checker, EXPRESSION_CHOICE, k->where, chosen->type,
+                          LIST_OF(checker, test, members.items[number - 1], chosen));
+    }
+    return chosen;
+}
+
 ast_expression *template_check_call(checker *checker, const ast_expression *node) {
     const char *name = node->text;
     ast_expressions operands = node->operands;
@@ -280,5 +294,7 @@ ast_expression *template_check_call(checker *checker, const ast_expression *node
         return node_integer(checker, node->where, !is_tree(first) || first->function);
     if (first && same_text(name, "_count") && is_list(first))
         return node_integer(checker, node->where, (int64_t)first->operands.count);
+    if (operands.count == 2 && same_text(name, "_only"))
+        return only_member(checker, operands.items[0], operands.items[1]->operands);
     return has_tree(operands) ? call_with_trees(checker, name, node->where, operands) : NULL;
 }

@@ -196,6 +196,11 @@ static ast_expression *mixing_weights(checker *checker, ast_expression *w, size_
     return node_convert(checker, w, ARRAY_TYPE(TYPE_REAL, rank));
 }
 
+/* The probability of such a zero cannot be added to another distribution's density there. */
+static bool has_point_mass(const ast_expression *tree) {
+    return outcome_of(tree) == TYPE_REAL && wrapper_has_fact(tree, FACT_ADDS_ZERO);
+}
+
 static ast_expression *read_mixture(checker *checker, const ast_expression *call,
                                     distribution *dist) {
     ast_expression *const *operands = call->operands.items;
@@ -214,6 +219,10 @@ static ast_expression *read_mixture(checker *checker, const ast_expression *call
                        "first %s",
                        type_phrase(checker, (ast_type){.base = outcome_of(own)}),
                        type_phrase(checker, first));
+        if (has_point_mass(own) != has_point_mass(components.items[0]))
+            check_fail(checker, own->where,
+                       "continuous components must all have extra zeros, or none\n"
+                       "Put the zeros outside, as in hurdle(p, mixture(...)).");
     }
     ast_expression *list = template_list(checker, call->where, components);
     return wrap(checker, call->text, call->where, list,
@@ -261,6 +270,9 @@ ast_expression *wrapper_read(checker *checker, const ast_expression *call, distr
     while (density->parameters.items[held + 1]->type.base != TYPE_DISTRIBUTION)
         held++;
     operands.items[held] = read_held(checker, call, operands.items[held], dist);
+    if (fact_find(density->facts, FACT_ADDS_ZERO) && has_point_mass(operands.items[held]))
+        check_fail(checker, operands.items[held]->where,
+                   "this already has extra zeros\nOne hurdle can give them all.");
     for (size_t i = 0; i < operands.count; i++)
         if (i != held)
             operands.items[i] = read_argument(checker, density, i, operands.items[i]);

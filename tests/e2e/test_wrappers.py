@@ -76,6 +76,8 @@ LAWS = {
     ),
     "y ~ interval_censored(gamma(0.5, 1 + z), top) T[, 2];": (stats.gamma(0.5).pdf, 0, 2),
     "log(y) ~ normal(z, 0.5);": (stats.lognorm(0.5).pdf, 0, 60),
+    "log10(2 * y) ~ normal(z, 0.2);": (stats.lognorm(0.2 * np.log(10), scale=0.5).pdf, 0, 60),
+    "log2(y + 1) ~ normal(z, 0.5);": (stats.lognorm(0.5 * np.log(2), loc=-1).pdf, -1, 60),
     "log10(2 * y) ~ logistic(z, 0.05);": (stats.fisk(20 / np.log(10), scale=0.5).pdf, 0, 60),
     "-log(y) ~ exponential(2 + z) T[0.1, ];": (lambda y: y, 0, np.exp(-0.1)),
     "sqrt(y) ~ normal(3 + z, 0.5);": (stats.ncx2(1, 36, scale=0.25).pdf, 0, 60),
@@ -133,6 +135,8 @@ SCORES = {
     ),
     "y / k - z ~ normal(0, 1);": stats.norm(0, K).logpdf(Y).sum(),
     "log(k + 1) ~ normal(z, 1);": stats.lognorm(1).logpdf(K + 1).sum(),
+    "w / 10 ~ hurdle(0.3, exponential(1 + z));": np.log(0.3 * 0.07**2) - 0.25,
+    "sqrt(w) ~ hurdle(0.3, weibull(2, 1 + z));": np.log(0.3 * 0.7**2) - 2.5,
     "k - 1 ~ poisson(2 + z);": stats.poisson(2).logpmf(K - 1).sum(),
     "for (n in 1:size(k)) (k[n] >= 2) ~ bernoulli(0.8 + z);": np.log(0.2 * 0.8 * 0.8),
 }
@@ -262,6 +266,12 @@ def test_a_matrix_has_a_row_for_each_row(mcmcc, statement):
     mcmcc("simulate", "m.model", "d.csv", "--draws", 5, "--out", "s.fit")
 
 
+def test_a_mixture_draws_only_the_component_that_it_chose(mcmcc):
+    """The first is never chosen, and its counts would be too large to draw."""
+    fit(mcmcc, "k ~ mixture(z, poisson_log(60), poisson(2));")
+    assert predicted(mcmcc, "--draws").mean() == pytest.approx(2, abs=4.5 * (2 / 3 / DRAWS) ** 0.5)
+
+
 def test_a_mixture_can_be_a_prior(mcmcc):
     model = """priors { a ~ mixture(0.3, exponential(1), normal(0, 2));
                         real<lower=0> b ~ mixture(0.5, normal(0, 1), normal(3, 1)); }"""
@@ -281,6 +291,8 @@ MISUSES = {
     "k ~ mixture(0.5, poisson(1 + z), normal(1, 1));": "one kind of value",
     "k ~ mixture(0.5, binomial(2, 0.5 + z), bernoulli(0.5));": "no component can give",
     "y ~ mixture(0.5, weighted(normal(z, 1), w), normal(1, 1));": "goes outside mixture",
+    "w ~ mixture(0.5, hurdle(0.3, gamma(2, 1 + z)), exponential(1));": "all have extra zeros",
+    "w ~ zero_inflated(0.5, hurdle(0.3, gamma(2, 1 + z)));": "already has extra zeros",
     "y ~ right_censored(exponential(1 + z), c) T[0.65, ];": "at least 0.65, where it is truncated",
     "y ~ piecewise_exponential([1, 1 + z], [1, 2]);": "2 cut points make 3 pieces",
     "y ~ piecewise_exponential([1, 1, 1 + z], [2, 1]);": "positive, finite and rising",
