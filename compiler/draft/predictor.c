@@ -1,9 +1,10 @@
 /* Writes the parameters of a linear predictor, with their priors. */
 #include "compiler/draft/writing.h"
 
+#include "base/dates.h"
+
 #include <ctype.h>
 #include <math.h>
-#include <time.h>
 
 /* The scales of the priors for a coefficient and for a standard deviation, as multiples of the
  * predictor's own. The first is that of Gelman et al. (2008), and of rstanarm. */
@@ -58,12 +59,8 @@ static void add_summand(model_writer *w, const char *coefficient, const draft_ef
 }
 
 static const char *spell_centre(const model_writer *w, draft_slope slope) {
-    char date[32];
-    struct tm day;
-    if (slope.number->is_date && gmtime_r(&(time_t){(time_t)slope.centre * 86400}, &day) &&
-        strftime(date, sizeof date, "%F", &day))
-        return job_format(w->job, "%s", date);
-    return spell_number(w->d, slope.centre);
+    return slope.number->is_date ? dates_text(w->job, slope.centre)
+                                 : spell_number(w->d, slope.centre);
 }
 
 /* The slope that is all that the wider effect adds to the other, or NULL. */

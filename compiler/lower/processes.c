@@ -1,13 +1,11 @@
 #include "compiler/lower/processes.h"
 
+#include "base/dates.h"
 #include "base/printable.h"
 #include "runtime/data/labels.h"
 #include "runtime/model/process.h"
 
 #include <string.h>
-#include <time.h>
-
-enum { SECONDS_PER_DAY = 86400 };
 
 /* A week is shown as its Monday. */
 static const char *input_label(job *job, input_calendar calendar, double input) {
@@ -17,10 +15,7 @@ static const char *input_label(job *job, input_calendar calendar, double input) 
         int months = (int)input + 12 * 1970;
         return job_format(job, "%04d-%02d", months / 12, months % 12 + 1);
     }
-    time_t seconds = (time_t)(calendar == CALENDAR_WEEKS ? 7 * input - 3 : input) * SECONDS_PER_DAY;
-    struct tm date = {0};
-    gmtime_r(&seconds, &date);
-    return job_format(job, "%04d-%02d-%02d", date.tm_year + 1900, date.tm_mon + 1, date.tm_mday);
+    return dates_text(job, calendar == CALENDAR_WEEKS ? 7 * input - 3 : input);
 }
 
 static input_calendar calendar_named(const char *name) {

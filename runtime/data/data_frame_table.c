@@ -1,14 +1,15 @@
 /* A frame as a table. Numbers and dates are taken as they are; anything else is spelt as a cell and
  * read by the rules for files. */
 #include "base/number.h"
+
+#include "base/dates.h"
 #include "runtime/data/data_frame.h"
 #include "runtime/data/totals.h"
 
 #include <math.h>
 #include <string.h>
-#include <time.h>
 
-enum { SECONDS_A_DAY = 86400, MOST_DAYS = 100000000, MOST_ROWS = INT32_MAX };
+enum { MOST_ROWS = INT32_MAX };
 
 typedef struct {
     char characters[NUMBER_TEXT_SIZE];
@@ -27,17 +28,13 @@ static cell spell(const data_frame_array *array, size_t index, spelling *room) {
     cell_value value = array->values[index];
     int64_t whole = value.integer;
     const char *text = room->characters;
-    struct tm day;
     if (array->type == MC_DATA_LABEL)
         text = array->labels.labels[whole];
     else if (array->type == MC_DATA_BOOLEAN)
         text = whole ? "True" : "False";
     else if (array->type == MC_DATA_REAL && !cell_real_to_integer(value.real, &whole))
         *number_write(room->characters, value.real) = '\0';
-    else if (array->type == MC_DATA_DATE && whole > -MOST_DAYS && whole < MOST_DAYS &&
-             gmtime_r(&(time_t){whole * SECONDS_A_DAY}, &day))
-        (void)strftime(room->characters, sizeof room->characters, "%F", &day);
-    else
+    else if (array->type != MC_DATA_DATE || !dates_write(room->characters, (double)whole))
         (void)snprintf(room->characters, sizeof room->characters, "%lld", (long long)whole);
     return (cell){text, strlen(text)};
 }

@@ -1,11 +1,12 @@
 /* Dates in figures or with English month names. strptime would follow the locale. */
 #include "runtime/data/cell.h"
 
+#include "base/dates.h"
+
 #include <string.h>
 #include <strings.h>
-#include <time.h>
 
-enum { SECONDS_PER_DAY = 86400, COMPACT_DIGITS = 8 };
+enum { COMPACT_DIGITS = 8 };
 /* Spreadsheets put the two-digit years from the first of these in the 1900s, and C and R only those
  * from the second. */
 enum { FIRST_DOUBTFUL_YEAR = 50, FIRST_SHORT_YEAR = 69 };

@@ -1,9 +1,10 @@
 #include "runtime/page/axis.h"
 
+#include "base/dates.h"
+
 #include <float.h>
 #include <math.h>
 #include <string.h>
-#include <time.h>
 
 #define MARGIN 0.04
 /* Differences between values of this size are still finite. */
@@ -85,21 +86,11 @@ static axis_ticks log_ticks(job *job, const plot_axis *axis, size_t wanted) {
     return ticks;
 }
 
-enum { SECONDS_PER_DAY = 86400, FARTHEST_DAY = 1000000, DATE_LENGTH = 10 };
-
-static struct tm date_of(double day) {
-    struct tm parts = {0};
-    gmtime_r(&(time_t){(time_t)floor(day) * SECONDS_PER_DAY}, &parts);
-    return parts;
-}
+enum { FARTHEST_DAY = 1000000, DATE_LENGTH = 10 };
 
 /* The start of "2024-03-01", up to the year, the month or the day. */
 static const char *date_label(job *job, double day, size_t length) {
-    struct tm parts = date_of(day);
-    return job_string(
-        job,
-        job_format(job, "%04d-%02d-%02d", parts.tm_year + 1900, parts.tm_mon + 1, parts.tm_mday),
-        length);
+    return job_format(job, "%.*s", (int)length, dates_text(job, day));
 }
 
 static bool has_dates(const plot_axis *axis, double low, double high) {
@@ -121,7 +112,8 @@ static axis_ticks date_ticks(job *job, const plot_axis *axis, size_t wanted) {
     const int *stride = strides;
     while (*stride * DAYS_PER_MONTH < least && stride + 1 < strides + COUNT_OF(strides))
         stride++;
-    struct tm first = date_of(axis->low);
+    struct tm first = {0};
+    (void)dates_split(axis->low, &first);
     int month = ((first.tm_year + 1900) * 12 + first.tm_mon) / *stride * *stride;
     for (size_t i = 0; i <= wanted + 1; i++, month += *stride) {
         struct tm parts = {.tm_year = month / 12 - 1900, .tm_mon = month % 12, .tm_mday = 1};

@@ -1,15 +1,15 @@
 /* A table is shown as it was written, apart from the columns that were changed. */
 #include "runtime/predict/shown_rows.h"
 
+#include "base/dates.h"
 #include "base/text.h"
 #include "runtime/data/header.h"
 
 #include <ctype.h>
 #include <math.h>
 #include <string.h>
-#include <time.h>
 
-enum { SECONDS_A_DAY = 86400, EXACT_DIGITS = 15 };
+enum { EXACT_DIGITS = 15 };
 
 const data_value *shown_rows_table_column(input_columns inputs) {
     for (size_t i = 0; i < inputs.count; i++)
@@ -39,14 +39,11 @@ const char *shown_rows_cell(const changed_column *change, size_t row,
                             char buffer[NUMBER_TEXT_SIZE]) {
     const data_value *data = change->data;
     double x = shown_rows_number(data, change->column * data->shape.extents[0] + row);
-    struct tm day;
     if (isnan(x))
         return "";
     if (data->levels)
         return data->levels->labels[(size_t)x - 1];
-    if (change->is_date && fabs(x) < INT32_MAX &&
-        gmtime_r(&(time_t){(time_t)x * SECONDS_A_DAY}, &day) &&
-        strftime(buffer, NUMBER_TEXT_SIZE, "%Y-%m-%d", &day))
+    if (change->is_date && dates_write(buffer, x))
         return buffer;
     int decimals = x == 0 ? 0 : EXACT_DIGITS - 1 - (int)floor(log10(fabs(x)));
     *number_write_in_full(buffer, number_round(x, MAX(decimals, 0))) = '\0';
