@@ -1,5 +1,15 @@
 #include "compiler/analysis/walk.h"
 
+ast_expression *walk_copy(job *job, const ast_expression *e) {
+    ast_expression *copy = job_copy(job, e, 1, sizeof *e);
+    copy->operands.items =
+        job_copy(job, e->operands.items, e->operands.count, sizeof(ast_expression *));
+    copy->operands.capacity = e->operands.count;
+    copy->indices.items = job_copy(job, e->indices.items, e->indices.count, sizeof(ast_index));
+    copy->indices.capacity = e->indices.count;
+    return copy;
+}
+
 ast_expression *walk_next_part(const ast_expression *e, size_t *at) {
     ast_expression *part = NULL;
     while (!part && *at < walk_part_count(e))

@@ -17,6 +17,9 @@ static inline ast_expression **walk_part(const ast_expression *e, size_t number)
     return number % 2 ? &index->last : &index->first;
 }
 
+/* A copy of the node alone, whose parts can be replaced without changing the original. */
+ast_expression *walk_copy(job *job, const ast_expression *e);
+
 /* Each of these loops over what lies directly within a node: an expression's parts, a statement's
  * own expressions, the statements inside it, and the variables that a target stores in. */
 #define WALK_PARTS(part, e) WALK_EACH_(ast_expression, part, walk_next_part, e)
@@ -58,6 +61,11 @@ bool walk_fills(const ast_statement *loop, const ast_statement *s);
 const ast_expression *walk_unconverted(const ast_expression *e);
 /* The variable that an expression is, or is an indexed or converted part of; or NULL. */
 ast_variable *walk_root(const ast_expression *e);
+
+/* Whether it is a distribution, a kernel or a function, as check/templates.c holds them. */
+static inline bool walk_is_tree(const ast_expression *e) {
+    return e->type.base == TYPE_DISTRIBUTION;
+}
 
 /* Whether the expression reads only its operand's extents. */
 static inline bool walk_is_size(const ast_expression *e) {

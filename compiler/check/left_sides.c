@@ -163,7 +163,7 @@ static bool fix_summaries(checker *checker, ast_expression *tree, const ast_vari
     bool reads = false;
     for (size_t i = 0; i < tree->operands.count; i++) {
         ast_expression **own = &tree->operands.items[i];
-        if ((*own)->type.base == TYPE_DISTRIBUTION) {
+        if (walk_is_tree(*own)) {
             reads |= fix_summaries(checker, *own, outcome);
         } else if (walk_find(*own, reads_cells, outcome)) {
             reads = true;

@@ -64,10 +64,7 @@ static ast_expression *without_derived(checker *checker, ast_expression *e) {
         return without_derived(checker, v->value);
     if (process_is_data(e))
         return e;
-    e = job_copy(checker->job, e, 1, sizeof *e);
-    e->operands = node_list(checker, e->operands.items, e->operands.count);
-    e->indices.items =
-        job_copy(checker->job, e->indices.items, e->indices.count, sizeof(ast_index));
+    e = walk_copy(checker->job, e);
     for (size_t i = 0; i < walk_part_count(e); i++)
         if (*walk_part(e, i))
             *walk_part(e, i) = without_derived(checker, *walk_part(e, i));

@@ -12,13 +12,9 @@
  * no function; a call that ends with one is made for each member, and gives an array. */
 #include "compiler/check/checker.h"
 
-static bool is_tree(const ast_expression *e) {
-    return e->type.base == TYPE_DISTRIBUTION;
-}
-
 static bool has_tree(ast_expressions operands) {
     for (size_t i = 0; i < operands.count; i++)
-        if (is_tree(operands.items[i]))
+        if (walk_is_tree(operands.items[i]))
             return true;
     return false;
 }
@@ -36,7 +32,7 @@ ast_expression *template_list(checker *checker, span where, ast_expressions tree
 }
 
 static bool is_list(const ast_expression *e) {
-    return is_tree(e) && !e->function && e->operands.count > 0;
+    return walk_is_tree(e) && !e->function && e->operands.count > 0;
 }
 
 bool template_is_wrapper(const ast_expression *tree) {
@@ -44,15 +40,15 @@ bool template_is_wrapper(const ast_expression *tree) {
 }
 
 size_t template_leaf_count(const ast_expression *e) {
-    size_t count = !is_tree(e);
-    for (size_t i = 0; is_tree(e) && i < e->operands.count; i++)
+    size_t count = !walk_is_tree(e);
+    for (size_t i = 0; walk_is_tree(e) && i < e->operands.count; i++)
         count += template_leaf_count(e->operands.items[i]);
     return count;
 }
 
 ast_expression *template_with_leaves(checker *checker, const ast_expression *tree,
                                      ast_expression **leaves) {
-    if (!is_tree(tree))
+    if (!walk_is_tree(tree))
         return *leaves;
     ast_expressions operands = node_list(checker, tree->operands.items, tree->operands.count);
     for (size_t i = 0; i < operands.count; leaves += template_leaf_count(operands.items[i++]))
@@ -89,7 +85,7 @@ static void list_leaves(job *job, leaf_list *leaves, const ast_function *functio
     text_append(job, &leaves->shape, "%p(", (const void *)function);
     for (size_t i = 0; i < operands.count; i++) {
         ast_expression *operand = operands.items[i];
-        if (is_tree(operand)) {
+        if (walk_is_tree(operand)) {
             list_leaves(job, leaves, operand->function, operand->operands, 1);
             continue;
         }
@@ -116,7 +112,7 @@ static routine *instantiate(checker *checker, const ast_function *definition,
     *all = (ast_variables){0};
     for (size_t i = 0; i < written.count; i++) {
         ast_variable *parameter = written.items[i];
-        bool takes_tree = is_tree(arguments.items[i]);
+        bool takes_tree = walk_is_tree(arguments.items[i]);
         for (size_t k = template_leaf_count(arguments.items[i]); k > 0; k--) {
             ast_variable *leaf = job_copy(checker->job, parameter, 1, sizeof *leaf);
             leaf->name = takes_tree ? job_format(checker->job, "%zu", all->count) : leaf->name;
@@ -189,8 +185,8 @@ typedef bool tree_test(checker *checker, const ast_expression *tree, const char 
 
 static bool holds_throughout(checker *checker, const ast_expression *e, tree_test *test,
                              const char *word) {
-    bool holds = !is_tree(e) || !e->function || test(checker, e, word);
-    for (size_t i = 0; is_tree(e) && i < e->operands.count; i++)
+    bool holds = !walk_is_tree(e) || !e->function || test(checker, e, word);
+    for (size_t i = 0; walk_is_tree(e) && i < e->operands.count; i++)
         holds &= holds_throughout(checker, e->operands.items[i], test, word);
     return holds;
 }
@@ -291,7 +287,7 @@ ast_expression *template_check_call(checker *checker, const ast_expression *node
     expression_check_all(checker, operands);
     const ast_expression *first = operands.count ? operands.items[0] : NULL;
     if (first && same_text(name, "_is_given"))
-        return node_integer(checker, node->where, !is_tree(first) || first->function);
+        return node_integer(checker, node->where, !walk_is_tree(first) || first->function);
     if (first && same_text(name, "_count") && is_list(first))
         return node_integer(checker, node->where, (int64_t)first->operands.count);
     if (operands.count == 2 && same_text(name, "_only"))

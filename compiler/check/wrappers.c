@@ -7,16 +7,12 @@
  * of a call's operands. */
 #include "compiler/check/checker.h"
 
-static bool is_tree(const ast_expression *e) {
-    return e->type.base == TYPE_DISTRIBUTION;
-}
-
 static bool has_fact(const ast_expression *tree, fact_kind kind) {
     return tree->function && function_fact(tree, kind);
 }
 
 bool wrapper_has_fact(const ast_expression *tree, fact_kind kind) {
-    if (!tree || !is_tree(tree))
+    if (!tree || !walk_is_tree(tree))
         return false;
     bool has = has_fact(tree, kind);
     for (size_t i = 0; i < tree->operands.count; i++)
@@ -299,7 +295,8 @@ static ast_expression *changed(checker *checker, ast_expression *change, ast_exp
 static size_t held_place(const ast_expression *tree) {
     for (size_t i = 0;; i++) {
         const ast_expression *own = tree->operands.items[i];
-        if (is_tree(own) && (!own->function || function_ends_in(own->function, SUFFIX_DENSITY)))
+        if (walk_is_tree(own) &&
+            (!own->function || function_ends_in(own->function, SUFFIX_DENSITY)))
             return i;
     }
 }

@@ -227,7 +227,7 @@ ast_expression *inlining_outcome(const restater *r, ast_expression *outcome) {
     ast_expression *view = base ? inlining_outcome(r, base) : NULL;
     if (view == base)
         return outcome;
-    meant = tree_copy(r->job, outcome);
+    meant = walk_copy(r->job, outcome);
     meant->operands.items[0] = view;
     return term_subject_of(meant) ? meant : outcome;
 }

@@ -70,7 +70,7 @@ law laws_of_density(restater *r, ast_expression *call) {
         (made.is_mapped && (!call->is_mapped[0] || !takes_only_scalars(call->function))))
         return (law){0};
     if (made.is_mapped) {
-        made.value = tree_copy(r->job, call);
+        made.value = walk_copy(r->job, call);
         made.value->map = MAP_ELEMENTS;
         made.value->type.depth = 1;
     }

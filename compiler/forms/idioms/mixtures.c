@@ -126,7 +126,7 @@ law mixtures_find(restater *r, ast_expression *e) {
 static bool is_density_at_zero(restater *r, ast_expression *e, law base) {
     if (!function_is_call(e, SUFFIX_LPMF) || e->map != MAP_NONE)
         return false;
-    ast_expression *at_outcome = tree_copy(r->job, e);
+    ast_expression *at_outcome = walk_copy(r->job, e);
     if (tree_is_number(e->operands.items[0], 0))
         at_outcome->operands.items[0] = base.outcome;
     law found = laws_find(r, at_outcome);
@@ -195,7 +195,7 @@ static law with_any_hurdle(restater *r, ast_expression *at_zero, const ast_expre
         tree_reads(at_zero, laws_subject(base)) || function_is_users(base.tree->function) ||
         !library_facts(job_format(job, "%s_lccdf", function_stem(job, base.tree->function))))
         return (law){0};
-    ast_expression *inner_zero = tree_copy(job, base.value);
+    ast_expression *inner_zero = walk_copy(job, base.value);
     inner_zero->operands.items[0] = tree_integer(job, at_zero->where, 0);
     ast_expression *p =
         tree_call(r, "_hurdle_chance", TREE_LIST(job, at_zero, log_factor, inner_zero));

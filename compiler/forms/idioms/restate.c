@@ -154,7 +154,7 @@ static ast_statement *with_plain_outcome(const restater *r, ast_statement *s) {
     ast_expression *outcome = inlining_outcome(r, call->operands.items[0]);
     if (outcome == call->operands.items[0])
         return s;
-    parts.items[0].value = tree_copy(r->job, call);
+    parts.items[0].value = walk_copy(r->job, call);
     parts.items[0].value->operands.items[0] = outcome;
     return tree_term(r->job, s->where, tree_sum(r->job, parts.items, parts.count));
 }

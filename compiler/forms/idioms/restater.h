@@ -37,8 +37,6 @@ typedef LIST(addend) addend_list;
 ast_expressions tree_list(job *job, ast_expression *const *items, size_t count);
 ast_expression *tree_node(job *job, ast_expression_kind kind, span where, ast_type type,
                           ast_expressions operands);
-/* Its parts may be replaced. */
-ast_expression *tree_copy(job *job, const ast_expression *e);
 ast_expression *tree_integer(job *job, span where, int64_t value);
 ast_expression *tree_real(job *job, span where, double value);
 /* A scalar or a sequence, with reals for any ints. */

@@ -38,7 +38,7 @@ static ast_expression *of_one_row(const row_listing *s, ast_expression *e) {
     if (ast_rank(e->type) > 1 || (e->kind != EXPRESSION_OPERATOR && e->kind != EXPRESSION_CONVERT &&
                                   e->map != MAP_ELEMENTS && e->map != MAP_SUM))
         return NULL;
-    ast_expression *made = tree_copy(s->r->job, e);
+    ast_expression *made = walk_copy(s->r->job, e);
     made->type = e->type.base == TYPE_INT ? TREE_INT : TREE_REAL;
     made->map = MAP_NONE;
     made->is_mapped = NULL;

@@ -215,7 +215,7 @@ static ast_expression *view(viewer *v, size_t end, ast_expression *e, const ast_
                                                                     : view(v, end, part, own);
         if (part == e->operands.items[i])
             continue;
-        made = made == e ? tree_copy(v->r->job, e) : made;
+        made = made == e ? walk_copy(v->r->job, e) : made;
         made->operands.items[i] = part;
     }
     return made;

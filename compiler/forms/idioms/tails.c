@@ -68,7 +68,7 @@ static ast_expression *density_at(restater *r, const ast_expression *tail,
 static ast_expression *for_each_row(job *job, ast_expression *e) {
     if (e->map != MAP_SUM)
         return e;
-    ast_expression *each = tree_copy(job, e);
+    ast_expression *each = walk_copy(job, e);
     each->map = MAP_ELEMENTS;
     each->type.depth = 1;
     return each;

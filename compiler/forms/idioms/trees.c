@@ -21,14 +21,6 @@ ast_expression *tree_node(job *job, ast_expression_kind kind, span where, ast_ty
     return made;
 }
 
-ast_expression *tree_copy(job *job, const ast_expression *e) {
-    ast_expression *copy = job_copy(job, e, 1, sizeof *e);
-    copy->operands = tree_list(job, e->operands.items, e->operands.count);
-    copy->indices.items = job_copy(job, e->indices.items, e->indices.count, sizeof(ast_index));
-    copy->indices.capacity = e->indices.count;
-    return copy;
-}
-
 ast_expression *tree_integer(job *job, span where, int64_t value) {
     ast_expression *made =
         tree_node(job, EXPRESSION_INTEGER, where, TREE_INT, (ast_expressions){0});
@@ -132,7 +124,7 @@ ast_expression *tree_substitute(job *job, const ast_expression *e, substitutions
             return all.items[i].value;
     if (!e || walk_part_count(e) == 0)
         return (ast_expression *)e;
-    ast_expression *made = tree_copy(job, e);
+    ast_expression *made = walk_copy(job, e);
     made->is_data = !function_is_call(e, SUFFIX_RNG | SUFFIX_TARGET);
     for (size_t i = 0; i < walk_part_count(e); i++) {
         ast_expression **part = walk_part(made, i);

@@ -95,7 +95,7 @@ static clone_form rebuilt(const cloner *t, const ast_expression *e, const analys
             made.poison = taken;
         if (taken == own)
             continue;
-        made.clone = made.clone ? made.clone : clones_copy_node(t->info->job, e);
+        made.clone = made.clone ? made.clone : walk_copy(t->info->job, e);
         *walk_part(made.clone, i) = taken;
     }
     return made;
@@ -168,7 +168,7 @@ static clone_form of_variable(const cloner *t, const ast_expression *e) {
                                 clone_poison(t, e->where, "this carries a value from row to row")};
     clone_form made = slot->form;
     if (slot->clone) {
-        made.clone = clones_copy_node(t->info->job, e);
+        made.clone = walk_copy(t->info->job, e);
         made.clone->variable = slot->clone;
     }
     return made;

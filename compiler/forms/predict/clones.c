@@ -56,13 +56,6 @@ row_clones clones_make(const model_info *info, clone_request request) {
     return made;
 }
 
-ast_expression *clones_copy_node(job *job, const ast_expression *e) {
-    ast_expression *copy = job_copy(job, e, 1, sizeof *e);
-    copy->operands.items = job_copy(job, e->operands.items, e->operands.count, sizeof copy);
-    copy->indices.items = job_copy(job, e->indices.items, e->indices.count, sizeof(ast_index));
-    return copy;
-}
-
 ast_variable *clones_new_variable(job *job, const ast_variable *variable, size_t first_clone) {
     ast_variable *clone = job_copy(job, variable, 1, sizeof *variable);
     clone->slot += first_clone;

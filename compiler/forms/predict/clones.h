@@ -43,7 +43,6 @@ row_clones clones_make(const model_info *info, clone_request request);
 
 /* The beginnings of a twin: a node whose parts can be replaced, and a variable that is not saved.
  */
-ast_expression *clones_copy_node(job *job, const ast_expression *e);
 ast_variable *clones_new_variable(job *job, const ast_variable *variable, size_t first_clone);
 
 term_list clones_terms(job *job, const row_clones *clones);

@@ -84,7 +84,7 @@ static rerun_form rebuilt(const rerunner *r, const ast_expression *e, const foll
         const rerun_form *part = &all->parts[i];
         if (!part->twin || (all->step.roles[i] == PART_SAMPLE && !part->is_local))
             continue;
-        made.twin = made.twin ? made.twin : clones_copy_node(r->info->job, e);
+        made.twin = made.twin ? made.twin : walk_copy(r->info->job, e);
         *walk_part(made.twin, i) = part->twin;
     }
     for (int d = 0; d < ast_rank(e->type); d++)
@@ -160,7 +160,7 @@ static rerun_form of_variable(const rerunner *r, const ast_expression *e) {
     const rerun_slot *slot = &r->slots[e->variable->slot];
     rerun_form made = e->skips_blanks ? (rerun_form){0} : slot->form;
     if (slot->twin && !e->skips_blanks) {
-        made.twin = clones_copy_node(r->info->job, e);
+        made.twin = walk_copy(r->info->job, e);
         made.twin->variable = slot->twin;
     }
     return made;
@@ -170,7 +170,7 @@ static rerun_form of_levels(const rerunner *r, const ast_expression *e) {
     const size_t *counts = r->request->level_counts;
     if (!counts || !counts[e->variable->slot])
         return (rerun_form){0};
-    ast_expression *count = clones_copy_node(r->info->job, e);
+    ast_expression *count = walk_copy(r->info->job, e);
     count->kind = EXPRESSION_INTEGER;
     count->integer = (int64_t)counts[e->variable->slot];
     return (rerun_form){count, .rows.counts = AXIS_ROWS};

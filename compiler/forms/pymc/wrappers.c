@@ -4,10 +4,6 @@
 
 #include <string.h>
 
-static bool is_tree(const ast_expression *e) {
-    return e->type.base == TYPE_DISTRIBUTION;
-}
-
 static bool is_family(const ast_expression *tree) {
     return tree->function && tree->function->name[0] != '_';
 }
@@ -16,7 +12,7 @@ bool wrappers_are_spelt(const ast_expression *tree) {
     bool is_spelt = !tree->function || function_fact(tree, FACT_PYMC);
     for (size_t i = 0; i < tree->operands.count; i++)
         is_spelt &=
-            !is_tree(tree->operands.items[i]) || wrappers_are_spelt(tree->operands.items[i]);
+            !walk_is_tree(tree->operands.items[i]) || wrappers_are_spelt(tree->operands.items[i]);
     return is_spelt;
 }
 
@@ -75,7 +71,7 @@ static phrase spell(tree_speller *s, const ast_expression *tree, bool needs_tail
     phrase *parts = JOB_ARRAY(t->job, phrase, count);
     for (size_t i = 0; i < count; i++) {
         const ast_expression *own = tree->operands.items[i];
-        parts[i] = is_tree(own) ? spell(s, own, needs_tails) : spell_leaf(s, tree);
+        parts[i] = walk_is_tree(own) ? spell(s, own, needs_tails) : spell_leaf(s, tree);
     }
     phrase all = phrase_join(t, parts, count);
     if (!tree->function)
