@@ -76,6 +76,8 @@ that of a t with `2 * a` degrees of freedom, and its right tail that of one with
 | `piecewise_exponential(hazards, cuts)` | a time with a [piecewise-constant \
 hazard](likelihoods.md#piecewise-constant-hazards) |
 | `multinomial` and its kin with a `vector` outcome | the same, for whole numbers held as reals |
+| `months(day)`, `weeks(day)` | the calendar months, or the weeks from Monday, \
+that a [date](../guide/processes.md#the-processes) counts from 1970-01-01 |
 | `standardize(x)` | `(x - mean(x)) / sd(x)`; for a matrix, column by column |
 | `bspline(x, K)` | a matrix of K cubic B-splines, K at least 4. Its K - 4 inner knots are \
 evenly spaced quantiles of `x`. Each row sums to 1, so the basis includes an intercept. |

@@ -142,6 +142,9 @@ overload overload_find(checker *checker, const char *name, ast_expressions argum
     /* Stan adds a user's overloads to its own. In a .model file they hide the library's. */
     if (own && is_extended)
         return user;
+    /* A program that Stan accepts cannot mean one of our additions, however well that fits. */
+    if (user.definition && fact_find(library_facts(name), FACT_NOT_IN_STAN))
+        return user;
     overload library = overload_in_library(checker, name, arguments, is_extended);
     library.is_ambiguous = false;
     return user.cost <= library.cost ? user : library;
