@@ -162,8 +162,9 @@ typedef struct {
     const ast_variable *factor; /* If there is a function for each of its levels. */
     /* Transformed data: a matrix with the level and the input of each value. NULL for a map. */
     const ast_variable *points;
-    const ast_variable *values; /* Saved with the draws, under the name. */
-    const ast_variable *rows;   /* The local that the name stands for in the program. */
+    const ast_variable *values;          /* Saved with the draws, under the name. */
+    const ast_variable *rows;            /* The local that the name stands for in the program. */
+    LIST(const ast_variable *) declared; /* All its variables, and those of a process within it. */
     /* A call that draws `rows` from new values of the data among its operands. It is NULL if the
      * value of `rows` treats each row by itself. */
     const ast_expression *for_new_rows;

@@ -128,6 +128,8 @@ static void place(const expansion *x, ast_statement *s, ast_statements *out) {
         x->process->for_new_rows = x->is_nested ? NULL : variable->value;
         return;
     }
+    if (variable)
+        LIST_PUSH(checker->job, x->process->declared, variable);
     if (variable && !variable->process) {
         variable->process = x->process;
         variable->is_used = true;

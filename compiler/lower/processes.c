@@ -68,6 +68,11 @@ void process_describe(lowering *l, const ast_process *process, model_variable *d
         .calendar = calendar_named(process->calendar),
         .missed = process->missed,
         .tolerance = process->tolerance};
+    for (size_t i = 0; i < process->declared.count; i++) {
+        const ast_variable *own = process->declared.items[i];
+        if (own->role == VARIABLE_PARAMETER && own != process->values)
+            LIST_PUSH(l->job, made->parts, own->name);
+    }
     if (process->points)
         describe_points(l, process, made, &described->shape);
     described->process = made;

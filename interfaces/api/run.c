@@ -7,6 +7,7 @@
 #include "interfaces/api/monitor.h"
 #include "interfaces/api/options.h"
 #include "interfaces/api/settings.h"
+#include "runtime/fit/process_parts.h"
 #include "runtime/verdict/conflicts.h"
 
 #include <ctype.h>
@@ -26,6 +27,7 @@ static json_object *record_run(job *job, const run_request *call, const sampling
     document_put_strings(job, run, "notes", result->notes, result->note_count);
     if (result->relabelling)
         document_put_shared(job, run, "relabelling", result->relabelling);
+    process_parts_record(job, call->handle->model->model, run);
     document_put_strings(job, run, "details", result->details, result->detail_count);
     json_object *seconds = document_put_object(job, run, "seconds");
     put_seconds(job, seconds, "prepare", call->handle->model->prepare_seconds);

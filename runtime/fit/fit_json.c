@@ -147,8 +147,12 @@ void fit_as_json(job *job, const fit *fit, json_object *extras, json_object *obj
     fit_put_verdict(job, object, fit->verdict);
     for (size_t i = 0; i < COUNT_OF(run_keys); i++)
         document_put_shared(job, object, run_keys[i], document_member(fit->run, run_keys[i]));
-    if (document_member(fit->run, "relabelling"))
-        document_put_shared(job, object, "relabelling", document_member(fit->run, "relabelling"));
+    static const char *const optional_keys[] = {"relabelling", "process_parts"};
+    for (size_t i = 0; i < COUNT_OF(optional_keys); i++) {
+        json_object *member = document_member(fit->run, optional_keys[i]);
+        if (member)
+            document_put_shared(job, object, optional_keys[i], member);
+    }
     document_put_count(job, object, "chains", draws->chain_count);
     document_put_count(job, object, "draws", draws->length);
     document_put_count(job, object, "divergences", assessment->divergences);

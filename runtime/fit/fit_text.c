@@ -3,6 +3,7 @@
 #include "base/printable.h"
 #include "base/text_table.h"
 #include "runtime/fit/cells.h"
+#include "runtime/fit/process_parts.h"
 #include "runtime/fit/shares.h"
 
 #include <string.h>
@@ -24,22 +25,22 @@ static bool is_in_verdict(const assessment *assessment, size_t column) {
 }
 
 /* A long variable shows its ends, the elements that the verdict's line names, and a few others in
- * trouble. Returns whether it hid any. */
+ * trouble. A part of a process shows only those last two kinds. Returns whether it hid any. */
 static bool add_variable(job *job, text_table *table, const fit *fit,
-                         const draws_variable *variable, table_style style) {
+                         const draws_variable *variable, bool is_part, table_style style) {
     size_t count = variable->column_count, hidden = 0, troubled = 0;
-    bool is_whole = style.has_all_rows || count <= LONGEST_WHOLE;
+    bool is_whole = style.has_all_rows || (!is_part && count <= LONGEST_WHOLE);
     for (size_t i = 0; i < count; i++) {
         const column_summary *summary = &fit->assessment->columns[variable->first_column + i];
         bool is_shown =
-            is_whole || i < FIRST_ROWS || i + LAST_ROWS >= count ||
+            is_whole || (!is_part && (i < FIRST_ROWS || i + LAST_ROWS >= count)) ||
             is_in_verdict(fit->assessment, variable->first_column + i) ||
             ((summary->lacks_ess || summary->fails_r_hat) && troubled++ < TROUBLED_ROWS);
         if (!is_shown) {
             hidden++;
             continue;
         }
-        if (hidden) {
+        if (hidden && !is_part) {
             const char *cells[CELL_COUNT];
             cells_of_label(job_format(job, "... %s more", printable_count(job, hidden)), cells);
             text_table_add_row(job, table, cells);
@@ -56,9 +57,11 @@ static void write_table(job *job, const fit *fit, table_style style, text *out) 
     cells_of_heading(job, fit->interval, cells);
     text_table_add_row(job, &table, cells);
     bool is_shortened = false;
+    const bool *is_part = process_parts_find(job, fit);
     for (size_t v = 0; v < fit->draws->variable_count; v++)
         if (fit->draws->variables[v].is_saved)
-            is_shortened |= add_variable(job, &table, fit, &fit->draws->variables[v], style);
+            is_shortened |=
+                add_variable(job, &table, fit, &fit->draws->variables[v], is_part[v], style);
     text_table_write(job, &table, out);
     text_append(job, out, "%s\n", is_shortened ? "(--all shows every row)\n" : "");
 }

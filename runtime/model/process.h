@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/shape.h"
+#include "base/text.h"
 
 #include <stdint.h>
 
@@ -23,6 +24,7 @@ typedef struct model_process {
     const char *factor;
     const label_set *level_labels;
     const int64_t *levels;
+    name_list parts; /* The parameters that it is computed from, such as a basis's weights. */
     /* For an approximation, the variable that is the share of the variance which it misses, and the
      * most that can be trusted. Otherwise NULL. */
     const char *missed;

@@ -1,6 +1,7 @@
 #include "runtime/report/choice.h"
 
 #include "base/text.h"
+#include "runtime/fit/process_parts.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -65,11 +66,23 @@ static int tier_of(const fit *fit, const column_summary *summary, size_t rank) {
                                                                                    : TIER_VARYING;
 }
 
+/* Unless the user chose, the parts of a process appear only when they are in trouble. */
+static bool *kept_variables(job *job, const fit *fit, const char *keep) {
+    const draws *draws = fit->draws;
+    bool *is_kept = fit_kept_variables(job, draws, keep), *is_hidden = process_parts_find(job, fit);
+    for (size_t k = 0; k < draws->column_count; k++)
+        is_hidden[draws->columns[k].variable] &=
+            !choice_is_troubled(fit, &fit->assessment->columns[k]);
+    for (size_t v = 0; !keep && v < draws->variable_count; v++)
+        is_kept[v] &= !is_hidden[v] || is_blamed(fit, v);
+    return is_kept;
+}
+
 column_choice choice_make(job *job, const fit *fit, const char *keep,
                           const model_variable *const *declared) {
     const draws *draws = fit->draws;
     const column_summary *summaries = fit->assessment->columns;
-    column_choice made = {.is_kept = fit_kept_variables(job, draws, keep),
+    column_choice made = {.is_kept = kept_variables(job, fit, keep),
                           .rule = fit->is_simulated ? "the first few of each variable"
                                                     : "those that mixed worst in each variable"};
     column_candidate *all = JOB_ARRAY(job, column_candidate, draws->column_count);
