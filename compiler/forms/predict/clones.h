@@ -41,8 +41,7 @@ typedef struct {
 
 row_clones clones_make(const model_info *info, clone_request request);
 
-/* The beginnings of a twin: a node whose parts can be replaced, and a variable that is not saved.
- */
+/* The beginning of a twin: a variable that is not saved. */
 ast_variable *clones_new_variable(job *job, const ast_variable *variable, size_t first_clone);
 
 term_list clones_terms(job *job, const row_clones *clones);
