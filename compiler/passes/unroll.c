@@ -13,6 +13,7 @@ enum {
     INNER_SIZE = 1200,
     MOST_UNROLLED_NODES = 8000, /* Before promotion, which often removes most of it. */
     WORTHWHILE_ROUNDS = 8,      /* Of the loops around. */
+    LONG_COUNT = 48,
     HOLDS_A_LOOP = 1 << 20
 };
 
@@ -97,6 +98,24 @@ static int64_t unrolled_size(const unroller *u, const ir_node *node) {
     return u->is_unrolled[node->id] ? size * node->operands[0]->high : size;
 }
 
+static bool is_not_for_filling(const ir_node *node) {
+    return (node->body && node->op != IR_FOR) || ir_is_costly(node) ||
+           (node->op == IR_ACCUMULATE && node->operands[0]->block->depth == 0);
+}
+
+/* Whether the statement fills a few long columns with cheap values, as a matrix product does. With
+ * a flat loop for each column, `forward` can fuse them all into a loop that reads whole rows. */
+static bool fills_few_columns(const unroller *u, const ir_node *statement) {
+    if (statement->op != IR_FOR || !ir_is_constant(statement->operands[0]) ||
+        statement->operands[0]->high > TINY_COUNT || unrolled_size(u, statement) > TINY_SIZE / 4 ||
+        ir_block_has(statement->body, is_not_for_filling))
+        return false;
+    IR_EACH (node, statement->body)
+        if (node->op == IR_FOR && node->operands[0]->low >= LONG_COUNT)
+            return ir_block_has(node->body, ir_is_write);
+    return false;
+}
+
 static void choose_in_statement(unroller *u, ir_node *statement) {
     ir_block alone = {.nodes = {.items = &statement, .count = 1}};
     u->is_large = false;
@@ -104,6 +123,8 @@ static void choose_in_statement(unroller *u, ir_node *statement) {
     u->is_large = unrolled_size(u, statement) > MOST_UNROLLED_NODES;
     if (u->is_large)
         choose(u, &alone, 1);
+    if (fills_few_columns(u, statement))
+        u->is_unrolled[statement->id] = u->found = true;
 }
 
 static void visit(ir_copier *c, const ir_node *node) {
