@@ -13,6 +13,7 @@ enum {
     INNER_SIZE = 1200,
     MOST_UNROLLED_NODES = 8000, /* Before promotion, which often removes most of it. */
     WORTHWHILE_ROUNDS = 8,      /* Of the loops around. */
+    FEW_COLUMNS = 8,
     LONG_COUNT = 48,
     HOLDS_A_LOOP = 1 << 20
 };
@@ -107,7 +108,7 @@ static bool is_not_for_filling(const ir_node *node) {
  * a flat loop for each column, `forward` can fuse them all into a loop that reads whole rows. */
 static bool fills_few_columns(const unroller *u, const ir_node *statement) {
     if (statement->op != IR_FOR || !ir_is_constant(statement->operands[0]) ||
-        statement->operands[0]->high > TINY_COUNT || unrolled_size(u, statement) > TINY_SIZE / 4 ||
+        statement->operands[0]->high > FEW_COLUMNS || unrolled_size(u, statement) > TINY_SIZE ||
         ir_block_has(statement->body, is_not_for_filling))
         return false;
     IR_EACH (node, statement->body)
