@@ -269,6 +269,22 @@ def test_misuse_is_refused_at_its_place(mcmcc, prior, message):
     assert any("m.model:1:" in line and "error:" in line for line in error.splitlines())
 
 
+def test_a_process_is_shown_without_its_parts(mcmcc):
+    inputs = files(mcmcc, "f[area] ~ bym2(left, right, 1, 0.5)")
+    for shown in mcmcc("fit", *inputs, "--seed", 1), mcmcc("summary", "m.fit"):
+        assert "f[a0]" in shown.stdout and "f_" not in shown.stdout
+    assert "f_coordinates[1]" in mcmcc("summary", "m.fit", "--all").stdout
+    assert "f_own[a0]" in mcmcc("summary", "m.fit", "--keep", "f_own").stdout
+    parts = mcmcc.json("summary", "m.fit")["process_parts"]
+    assert parts == {"f_coordinates": "f", "f_own": "f"}
+
+
+def test_a_stan_program_keeps_its_own_months(mcmcc):
+    program = """functions { real months(real years) { return 12 * years; } }
+        parameters { real a; } model { target += a * months(3); }"""
+    assert mcmcc.logp(program, {"a": 1}, name="m.stan")["lp"] == 36
+
+
 @pytest.mark.once
 def test_pymc_has_the_same_density(pymc):
     priors = """s ~ lognormal(0, 0.3); k ~ beta(2, 2);

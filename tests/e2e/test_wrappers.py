@@ -314,3 +314,16 @@ def test_what_has_no_right_answer_is_refused(mcmcc):
     assert "log_likelihood" in mcmcc("export", "m.fit", "--to", "netcdf", status=None).stderr
     assert (mcmcc.folder / "m.nc").exists()
     assert "no formula" in mcmcc("predict", "m.fit", "--expected", status=1).stderr
+
+
+@pytest.mark.parametrize(("width", "count"), [(1, 3), (6, 4), (8, 8), (9, 8)])
+def test_a_few_linear_predictors_have_the_gradient_of_dense_algebra(mcmcc, width, count):
+    random = np.random.default_rng(width)
+    X, B = random.normal(size=(60, width)), random.normal(size=(width, count))
+    k = random.integers(count, size=60)
+    model = f"""data {{ matrix[60, {width}] X; array[60] int k; }}
+        parameters {{ matrix[{width}, {count}] B; }} model {{ k ~ categorical_logit(X * B); }}"""
+    found = mcmcc.logp(model, {"B": B.tolist()}, data={"X": X.tolist(), "k": (k + 1).tolist()})
+    chances = np.exp(X @ B) / np.exp(X @ B).sum(1, keepdims=True)
+    assert found["lp"] == pytest.approx(np.log(chances[np.arange(60), k]).sum())
+    assert found["gradient"] == pytest.approx((X.T @ (np.eye(count)[k] - chances)).ravel("F"))
