@@ -5,6 +5,8 @@
 
 #include "compiler/analysis/functions.h"
 
+#include <string.h>
+
 static _Noreturn void fail_usage(checker *checker, const ast_tilde *tilde, span where,
                                  const char *name, const char *facts) {
     bool is_over_levels = fact_find(facts, FACT_OVER_LEVELS);
@@ -13,6 +15,18 @@ static _Noreturn void fail_usage(checker *checker, const ast_tilde *tilde, span 
                is_over_levels ? "[area]" : "", kind, fact_find(facts, FACT_PROCESS),
                is_over_levels ? ""
                               : "\nFor one function a level, add a factor as a last argument.");
+}
+
+/* How each of the library's kernels is written. */
+static const char *kernel_examples(job *job) {
+    name_list all = {0};
+    for (size_t i = 0; i < library_entry_count; i++) {
+        const char *usage = fact_find(library_fact_lists + library_entries[i].facts, FACT_KERNEL);
+        const char *name = usage ? library_name(job, &library_entries[i]) + 1 : NULL;
+        if (name)
+            text_push(job, &all, "%.*s(%s)", (int)(strrchr(name, '_') - name), name, usage);
+    }
+    return text_join(job, all);
 }
 
 /* A kernel is a tree, as a distribution is in templates.c. */
@@ -29,9 +43,8 @@ static ast_expression *read_kernel(checker *checker, const ast_expression *node)
     const char *usage = fact_find(library_facts(name), FACT_KERNEL);
     if (!usage && !is_sum && !is_product)
         check_fail(checker, node->where,
-                   "this is not a kernel\nWrite exp_quad(amp, length), matern32(amp, length), "
-                   "matern52(amp, length), periodic(amp, length, period), or a sum or product of "
-                   "them.");
+                   "this is not a kernel\nWrite %s, or a sum or product of them.",
+                   kernel_examples(checker->job));
     ast_expressions operands = node->operands;
     const ast_function *function = template_find(checker, name, operands.count + 1);
     if (!function)

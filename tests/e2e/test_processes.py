@@ -257,6 +257,7 @@ def test_each_outcome_sees_the_same_draw_at_new_rows(mcmcc):
         ("f = smooth(t, 1, 1)", "smooth is a process"),
         ("y ~ gp(t, exp_quad(1, 1))", "'y' is data, but a process is an unknown function"),
         ("f ~ gp(t, 2 * exp_quad(1, 1))", "this is not a kernel"),
+        ("f ~ gp(t, 2)", "Write exp_quad(amp, length), matern32(amp, length), "),
         ("f ~ gp(t, periodic(1, 1))", "periodic(amp, length, period)"),
         ("f ~ hsgp(t, periodic(1, 1, 2), 10)", "hsgp takes only these kernels"),
         ("f ~ icar(left, right, 1)", "is written as in: f[area] ~ icar("),
