@@ -32,3 +32,13 @@ bool *process_parts_find(job *job, const fit *fit) {
     }
     return is_part;
 }
+
+bool process_parts_has_column(job *job, json_object *summary, const char *column) {
+    json_object *owners = document_member(summary, "process_parts");
+    if (!owners)
+        return false;
+    const char *owner =
+        document_string(document_member(owners, job_string(job, column, strcspn(column, "."))));
+    return *owner &&
+           document_member(document_member(summary, "variables"), job_format(job, "%s.1", owner));
+}

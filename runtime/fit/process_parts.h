@@ -9,3 +9,5 @@
 void process_parts_record(job *job, const model *model, json_object *run);
 /* For each variable of the draws, whether it is a part of a process that is saved too. */
 bool *process_parts_find(job *job, const fit *fit);
+/* The same for one of the columns in the result of fit_as_json, such as "f_noise.3". */
+bool process_parts_has_column(job *job, json_object *summary, const char *column);

@@ -3,6 +3,7 @@
 #include "base/printable.h"
 #include "base/text_table.h"
 #include "runtime/fit/cells.h"
+#include "runtime/fit/process_parts.h"
 #include "runtime/groups/results.h"
 
 #include <math.h>
@@ -120,7 +121,8 @@ static void show_group(void *context, json_object *record) {
     if (!variables_of(record))
         return;
     json_object_object_foreach(variables_of(record), name, variable) {
-        (void)name;
+        if (!v->style.has_all_rows && process_parts_has_column(job, record, name))
+            continue;
         if (v->rows++ < MOST_ROWS || v->style.has_all_rows)
             show_variable(v, group, variable);
     }

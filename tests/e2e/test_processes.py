@@ -278,6 +278,17 @@ def test_a_process_is_shown_without_its_parts(mcmcc):
     assert "f_own[a0]" in mcmcc("summary", "m.fit", "--keep", "f_own").stdout
     parts = mcmcc.json("summary", "m.fit")["process_parts"]
     assert parts == {"f_coordinates": "f", "f_own": "f"}
+    shown = mcmcc(
+        "fit",
+        *files(mcmcc, "f ~ gp(t, exp_quad(1, 2))"),
+        "--by",
+        "g",
+        "--seed",
+        1,
+        "--out",
+        "groups.fit",
+    ).stdout
+    assert "f[2]" in shown and "f_noise" not in shown
 
 
 def test_a_stan_program_keeps_its_own_months(mcmcc):
