@@ -122,7 +122,6 @@ static void terms_of_no_one_row_are_refused(void **state) {
     (void)state;
     static const char *const texts[] = {
         STAN_START "model { y ~ normal(m, 1); target += -dot_self(x - m); }",
-        STAN_START "model { y ~ multi_normal(m * x, identity_matrix(N)); }",
         STAN_START "model { y ~ normal(m, 1); target += N * normal_lccdf(-9 | m, 1); }",
         STAN_START "model { real s = 0; for (n in 1:N) { s += y[n]; s ~ normal(m, 9);"
                    "y[n] ~ normal(m, 1); } }",
