@@ -77,6 +77,12 @@ LAWS = {
     "y ~ interval_censored(gamma(0.5, 1 + z), top) T[, 2];": (stats.gamma(0.5).pdf, 0, 2),
     "log(y) ~ normal(z, 0.5);": (stats.lognorm(0.5).pdf, 0, 60),
     "log10(2 * y) ~ normal(z, 0.2);": (stats.lognorm(0.2 * np.log(10), scale=0.5).pdf, 0, 60),
+    "log(y) ~ mixture(0.3, normal(z, 0.5), normal(1, 0.2));": (
+        mixed((0.3, stats.lognorm(0.5)), (0.7, stats.lognorm(0.2, scale=np.e))),
+        0,
+        60,
+    ),
+    "log(y) ~ normal(z, 0.5) T[log(0.5), ];": (stats.lognorm(0.5).pdf, 0.5, 60),
     "log2(y + 1) ~ normal(z, 0.5);": (stats.lognorm(0.5 * np.log(2), loc=-1).pdf, -1, 60),
     "log10(2 * y) ~ logistic(z, 0.05);": (stats.fisk(20 / np.log(10), scale=0.5).pdf, 0, 60),
     "-log(y) ~ exponential(2 + z) T[0.1, ];": (lambda y: y, 0, np.exp(-0.1)),
