@@ -92,6 +92,7 @@ static draft_number of_prefix(drafting *d, const formula_node *node) {
     draft_number result = new_number(d, job_format(d->job, is_minus ? "-%s" : "%s == 0", operand),
                                      is_minus ? BINDS_AS_SUM : BINDS_LOOSELY);
     result.is_scalar = x.is_scalar;
+    result.stem = is_minus ? NULL : job_format(d->job, "not_%s", x.stem);
     for (size_t i = 0; i < d->row_count; i++)
         result.values[i] = is_minus ? -x.values[i] : x.values[i] == 0;
     return result;
@@ -318,7 +319,7 @@ static const draft_number *negation_of(const drafting *d, const draft_number *x)
     draft_number result = new_number(
         d, job_format(d->job, "%s == 0", spell_operand(d, x, BINDS_TIGHTLY)), BINDS_LOOSELY);
     result.stem = job_format(d->job, "not_%s", x->stem);
-    result.title = job_format(d->job, "!%s", x->title);
+    result.title = job_format(d->job, "not %s", x->title);
     result.is_switch = true;
     for (size_t i = 0; i < d->row_count; i++)
         result.values[i] = x->values[i] == 0;

@@ -48,6 +48,7 @@ def table(mcmcc):
         ("a * b", "intercept b_a:2 b_b:3 b_a_q_b:3"),
         ("0 + a:b", "b_a_b:6"),
         ("x * on", "intercept b_x b_on b_x_on"),
+        ("I(!on)", "intercept b_not_on"),
         ("x:on", "intercept b_x_not_on b_x_on"),
         ("x:as.numeric(on)", "intercept b_x_on"),
         ("0 + I(z > 0) + a", "b_not_z_0 b_z_0 b_a:2"),

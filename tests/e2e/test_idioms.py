@@ -368,6 +368,12 @@ def test_a_near_miss_is_refused_with_its_line(mcmcc, name):
     assert "m.stan:7:" in mcmcc("predict", "fit", status=1).stderr
 
 
+def test_a_segment_refuses_new_rows_at_its_own_line(mcmcc):
+    files = write(mcmcc, Case("head(y, 4) ~ normal(b, 1); tail(y, N - 4) ~ normal(p, 1);"))
+    mcmcc("fit", *files, *QUICK, "--out", "fit", status=None)
+    assert "m.stan:7:" in mcmcc("predict", "fit", files[1], status=1).stderr
+
+
 def test_a_fit_of_the_prior_alone_predicts_but_is_not_scored(mcmcc):
     files = write(mcmcc, Case("if (!off) y ~ normal(mu, 1);"), off=1)
     mcmcc("fit", *files, *QUICK, "--out", "fit", status=None)

@@ -196,6 +196,17 @@ ast_expression *inlining_result(restater *r, const ast_expression *call) {
     return result;
 }
 
+/* A copy whose errors are shown at this place. */
+static ast_expression *moved_to(job *job, const ast_expression *e, span where) {
+    if (!e)
+        return NULL;
+    ast_expression *made = walk_copy(job, e);
+    made->where = where;
+    for (size_t i = 0; i < walk_part_count(e); i++)
+        *walk_part(made, i) = moved_to(job, *walk_part(made, i), where);
+    return made;
+}
+
 /* What a function of the library returns, if it does nothing first but check its arguments. */
 static ast_expression *result_of_library(job *job, const ast_expression *call) {
     const ast_function *function = call->function;
@@ -212,7 +223,7 @@ static ast_expression *result_of_library(job *job, const ast_expression *call) {
     for (size_t i = 0; i < call->operands.count; i++)
         LIST_PUSH(job, all,
                   ((substitution){function->parameters.items[i], call->operands.items[i]}));
-    return tree_substitute(job, body.items[checks]->value, all);
+    return tree_substitute(job, moved_to(job, body.items[checks]->value, call->where), all);
 }
 
 ast_expression *inlining_outcome(const restater *r, ast_expression *outcome) {
