@@ -271,10 +271,10 @@ static void add_smooth(drafting *d, const formula_node *call) {
             "For a surface, add a gp or an hsgp to the drafted model.");
     draft_smooth smooth = {call->where, variable_of(d, arguments[0]),
                            by ? variable_of(d, by) : NULL};
+    if (by)
+        smooth.by->factor = columns_factor(d, by, columns_is_logical(d, by));
     /* A smooth has mean 0, so a coefficient that varies needs its average as a term. */
-    if (by && columns_is_logical(d, by))
-        smooth.by = JOB_KEEP(d->job, (draft_variable){by, .factor = columns_factor(d, by, true)});
-    else if (by && !columns_factor(d, by, false))
+    if (by && !smooth.by->factor)
         add_term(d, &d->fixed.terms, single(d, by));
     LIST_PUSH(d->job, d->smooths, smooth);
 }

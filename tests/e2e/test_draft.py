@@ -54,7 +54,7 @@ def table(mcmcc):
         ("0 + I(z > 0) + a", "b_not_z_0 b_z_0 b_a:2"),
         ("0 + a:on", "b_a_not_on:2 b_a_on:2"),
         ("(0 + on | g)", "intercept sd_g_not_on sd_g_on L_g:4 u_g:12"),
-        ("s(x, by = on)", "intercept bend_x_on s_x_on_linear:2 s_x_on_curved:36"),
+        ("on + s(x, by = on)", "intercept b_on:2 bend_x_on s_x_on_linear:2 s_x_on_curved:36"),
         (". - a - b - on - one - twice + (1 | g)", "intercept b_x b_z sd_g u_g:6"),
         ("0 + (1 | a / b)", "sd_a u_a:2 sd_a_b u_a_b:6"),
         ("(x || g)", "intercept sd_g u_g:6 sd_g_x u_g_x:6"),
