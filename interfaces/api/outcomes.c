@@ -1,7 +1,9 @@
 #include "interfaces/api/outcomes.h"
 
 #include "compiler/forms/predict/outcome_tables.h"
+#include "compiler/forms/predict/scenario.h"
 #include "interfaces/api/model.h"
+#include "runtime/predict/effects.h"
 
 #include <math.h>
 #include <string.h>
@@ -70,9 +72,20 @@ static const double *at_first_draw(job *job, mc_fit *fit, const draw_function *f
     return values;
 }
 
+/* Weights that are all the same make no difference to a check. */
+static void find_weights(job *job, mc_fit *fit, const outcome_tables *all, outcome_list outcomes) {
+    const draw_function *function = fit->fit.is_simulated ? NULL : predict_weights(all);
+    const double *weights = function ? at_first_draw(job, fit, function) : NULL;
+    for (outcome *each = outcomes.items; weights && each < outcomes.items + outcomes.count; each++)
+        for (size_t i = 1; !each->refusal && i < shape_size(&each->shape); i++)
+            if (weights[each->offset + i] != weights[each->offset])
+                each->weights = weights + each->offset;
+}
+
 outcome_list fit_outcomes(job *job, mc_fit *fit) {
     const outcome_tables *all = outcomes_tables(job, fit);
     outcome_list outcomes = predict_outcomes(all);
+    find_weights(job, fit, all, outcomes);
     const draw_function *censoring = fit->fit.is_simulated ? NULL : predict_censoring(all);
     const double *marks = censoring ? at_first_draw(job, fit, censoring) : NULL;
     for (outcome *each = outcomes.items; marks && each < outcomes.items + outcomes.count; each++) {
@@ -249,16 +262,51 @@ void outcomes_require_some(job *job, const mc_fit *fit, outcome_list outcomes) {
     job_fail(
         job,
         "%s: error: no statement gives data a distribution, so there is nothing to predict"
-        "\nAn outcome must be a variable of ints or reals. Draw any other in generated quantities.",
+        "\nAn outcome must be a variable of ints or reals. Draw any other in generated quantities."
+        "\nFor errors such as err[t] = y[t] - mu[t], write y ~ normal(mu, s) in place of err ~ "
+        "normal(0, s).",
         fit->model->options.path);
+}
+
+typedef struct {
+    job *job;
+    mc_fit *fit;
+} trial;
+
+static void try_out(void *context, const draw_function *function) {
+    const trial *own = context;
+    at_first_draw(own->job, own->fit, function);
+}
+
+static const draw_function *given_fitted_values(job *job, mc_fit *fit, size_t outcome,
+                                                prediction_request request) {
+    outcome_tables *all = outcomes_tables(job, fit);
+    bool *is_wanted = JOB_ARRAY(job, bool, all->outcomes.count);
+    is_wanted[outcome] = true;
+    request.is_wanted = is_wanted;
+    scenario_request asked = {is_wanted, .is_expected = request.is_expected, .try_out = try_out,
+                              .context = &(trial){job, fit}};
+    return scenario_function(scenario_new(all, asked), request).function;
 }
 
 quantity *fit_predictions(job *job, mc_fit *fit, bool is_expected, uint64_t seed) {
     const outcome_tables *all = outcomes_tables(job, fit);
-    outcomes_require_some(job, fit, predict_outcomes(all));
+    outcomes_require_some(job, fit, all->outcomes);
     prediction_request request = {.is_expected = is_expected,
                                   .call_count = outcomes_draw_count(fit)};
-    return outcomes_table(job, fit, predict_function(all, NULL, request).function, seed);
+    const draw_function *function = NULL;
+    for (size_t i = 0; !fit->fit.is_simulated && i < all->outcomes.count; i++) {
+        if (all->outcomes.items[i].refusal || !scenario_is_joint(all, i))
+            continue;
+        const draw_function *own = given_fitted_values(job, fit, i, request);
+        if (!function && own->width < all->width)
+            function = predict_function(all, NULL, request).function;
+        function = function ? effects_overlay(job, function, own, all->outcomes.items[i].offset,
+                                              fit->model->model->variable_count)
+                            : own;
+    }
+    function = function ? function : predict_function(all, NULL, request).function;
+    return outcomes_table(job, fit, function, seed);
 }
 
 prior_draws fit_prior_draws(job *job, mc_fit *fit, size_t count, uint64_t seed) {

@@ -3,12 +3,14 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct {
     draw_function function;
     const draw_function *parts[2]; /* An average has only the first. */
     const row_groups *groups;
     size_t row_count;
+    size_t offset; /* Of the second part's values, if they are laid over the first's. */
 } effect;
 
 typedef struct {
@@ -67,14 +69,42 @@ static run_status subtract(draw_workspace *held, double *row, uint64_t draw_key,
     return status;
 }
 
-const draw_function *effects_subtract(job *job, const draw_function *first,
-                                      const draw_function *second, size_t variable_count) {
+static effect *pair_new(job *job, const draw_function *first, const draw_function *second,
+                        size_t variable_count) {
     bool *reads = JOB_ARRAY(job, bool, variable_count + 1);
     for (size_t i = 0; i < variable_count; i++)
         reads[i] = first->reads[i] || second->reads[i];
-    effect made = {{first->width, reads, workspace_new, workspace_free, subtract, explain},
-                   .parts = {first, second}};
-    return &JOB_KEEP(job, made)->function;
+    return JOB_KEEP(job,
+                    (effect){{first->width, reads, workspace_new, workspace_free, NULL, explain},
+                             .parts = {first, second}});
+}
+
+const draw_function *effects_subtract(job *job, const draw_function *first,
+                                      const draw_function *second, size_t variable_count) {
+    effect *made = pair_new(job, first, second, variable_count);
+    made->function.run = subtract;
+    return &made->function;
+}
+
+static run_status overlay(draw_workspace *held, double *row, uint64_t draw_key,
+                          random_stream *random, double *values) {
+    effect_workspace *work = (effect_workspace *)held;
+    run_status status = run_part(work, 0, row, draw_key, random, values);
+    if (status == RUN_OK)
+        status = run_part(work, 1, row, draw_key, random, work->values);
+    if (status == RUN_OK)
+        memcpy(values + work->code->offset, work->values,
+               work->code->parts[1]->width * sizeof *values);
+    return status;
+}
+
+const draw_function *effects_overlay(job *job, const draw_function *whole,
+                                     const draw_function *part, size_t offset,
+                                     size_t variable_count) {
+    effect *made = pair_new(job, whole, part, variable_count);
+    made->function.run = overlay;
+    made->offset = offset;
+    return &made->function;
 }
 
 /* Separate sums let the additions overlap. */
@@ -134,6 +164,6 @@ const draw_function *effects_average(job *job, const draw_function *function,
                     workspace_free, average, explain},
                    {function},
                    groups,
-                   row_count};
+                   .row_count = row_count};
     return &JOB_KEEP(job, made)->function;
 }

@@ -8,6 +8,11 @@
 const draw_function *effects_subtract(job *job, const draw_function *first,
                                       const draw_function *second, size_t variable_count);
 
+/* The whole, with the part's values in place of its own from the offset on. */
+const draw_function *effects_overlay(job *job, const draw_function *whole,
+                                     const draw_function *part, size_t offset,
+                                     size_t variable_count);
+
 /* Changes the outcomes to those with a row for each group. An element with no distribution is left
  * out of its group's mean. Each thread holds the rows of one draw at a time. */
 const draw_function *effects_average(job *job, const draw_function *function,

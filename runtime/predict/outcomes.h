@@ -86,7 +86,8 @@ typedef struct {
     const double *observed;  /* NaN at a blank. NULL if the data lack the variable. */
     /* For each element; NULL if none is censored. Predictions are of the true value. */
     const censored_value *censoring;
-    size_t first_unit; /* That of its first row. Outcomes of one table share their units. */
+    const double *weights; /* For each element; NULL if the likelihood has none. */
+    size_t first_unit;     /* That of its first row. Outcomes of one table share their units. */
     /* Its first column among the predictions, which are NaN where no statement gives an element a
      * distribution. */
     size_t offset;

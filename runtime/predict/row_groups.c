@@ -38,7 +38,9 @@ static named_column find_column(const grouper *g, const char *name, const char *
         LIST_PUSH(g->job, names, own->name);
         if (strcmp(own->name, name) != 0)
             continue;
-        if (own->data->table < 0)
+        /* A factor with a name of its own may combine several columns. */
+        if (own->data->table < 0 ||
+            (own->data->levels && !header_compare(data_header(own->data, 0), name)))
             return (named_column){{.header = own->name}, {.data = own->data}};
         beside = own->data;
         name = data_header(own->data, 0);
@@ -108,6 +110,8 @@ static const double *read_weights(const grouper *g) {
     if (!g->request.weights)
         return NULL;
     named_column from = find_column(g, g->request.weights, "--weights");
+    if (from.array.data && from.array.data->levels)
+        job_fail(g->job, "error: --weights names '%s', which is a factor", g->request.weights);
     double *weights = JOB_BLOCK(g->job, double, g->rows->count + 1);
     const double *read =
         from.array.data ? NULL : other_column_numbers(g->job, &from.column, g->request.files);

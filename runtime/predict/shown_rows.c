@@ -55,7 +55,8 @@ static const changed_column *change_of(const shown_rows *rows, label_set headers
     for (size_t i = 0; i < rows->changes.count; i++) {
         const char *own = rows->changes.items[i].header;
         header_match match = own ? header_compare(headers.labels[field], own) : MATCH_NONE;
-        if (match && match == header_best_match(&names, own))
+        if (match && match == header_best_match(&names, own) &&
+            rows->changes.items[i].data->shape.extents[0] == rows->count)
             return &rows->changes.items[i];
     }
     return NULL;
@@ -152,9 +153,12 @@ static bool take_as_read(job *job, const shown_rows *rows, shown_column *column)
         for (size_t c = 0; rows->inputs.items[i].name && data_header(data, c); c++) {
             if (strcmp(data_header(data, c), column->name) != 0)
                 continue;
-            if (!data_is_written_as_text(data) && !column->is_changed)
+            bool is_indicator =
+                data->source && strcmp(data->shape.labels[1]->labels[c], column->name) != 0;
+            bool is_text = is_indicator || data_is_written_as_text(data);
+            if (!is_text && !column->is_changed)
                 take_numbers(job, column, data, c, rows->count);
-            return data_is_written_as_text(data) || !column->is_changed;
+            return is_text || !column->is_changed;
         }
     }
     for (size_t i = 0; column->is_changed && i < rows->changes.count; i++) {

@@ -16,7 +16,7 @@ spread bins_sort(job *job, const check *check, const predictor *by) {
     return sorted;
 }
 
-row_bins bins_cut(job *job, const spread *sorted, size_t most) {
+row_bins bins_cut(job *job, const spread *sorted, const double *weights, size_t most) {
     const double *x = sorted->sorted;
     size_t distinct = 0, count = sorted->count;
     for (size_t i = 0; i < count; i++)
@@ -27,16 +27,19 @@ row_bins bins_cut(job *job, const spread *sorted, size_t most) {
         while (end < count && x[end] == x[end - 1])
             end++;
         double mean = x[first] == x[end - 1] ? x[first] : gsl_stats_mean(x + first, 1, end - first);
-        LIST_PUSH(job, bins, ((row_bin){sorted->places + first, end - first, mean}));
+        LIST_PUSH(job, bins, ((row_bin){sorted->places + first, end - first, mean, weights}));
     }
     return bins;
 }
 
 double bins_mean(row_bin bin, const double *values) {
-    double sum = 0;
-    for (size_t i = 0; i < bin.count; i++)
-        sum += values[bin.members[i]];
-    return sum / (double)bin.count;
+    double sum = 0, total = 0;
+    for (size_t i = 0; i < bin.count; i++) {
+        double weight = bin.weights ? bin.weights[bin.members[i]] : 1;
+        sum += weight * values[bin.members[i]];
+        total += weight;
+    }
+    return sum / total;
 }
 
 static band_point summarise(job *job, double x, const double *values, size_t count,

@@ -8,7 +8,8 @@
 typedef struct {
     const uint32_t *members; /* Places among a check's elements. */
     size_t count;
-    double x; /* The mean of their predictor. */
+    double x;              /* The mean of their predictor. */
+    const double *weights; /* NULL, or one for each element. */
 } row_bin;
 
 typedef LIST(row_bin) row_bins;
@@ -17,7 +18,7 @@ typedef LIST(row_bin) row_bins;
 spread bins_sort(job *job, const check *check, const predictor *by);
 /* About equal in size, and with equal values together. With no more distinct values than the most
  * bins, each has its own. */
-row_bins bins_cut(job *job, const spread *sorted, size_t most);
+row_bins bins_cut(job *job, const spread *sorted, const double *weights, size_t most);
 
 /* The values have one for each element. */
 double bins_mean(row_bin bin, const double *values);

@@ -280,14 +280,16 @@ static void plot_exact_values(report *report, const check *check) {
         plot_statistic(report, check, "Standard deviation", sd_of);
         if (is_count && zeros_of(example, check->count) > 0)
             plot_statistic(report, check, "Zeros", zeros_of);
-        else
+        else if (!outcome->weights) /* A row may stand for many, and so have a greater one. */
             plot_statistic(report, check, "Greatest value", greatest_of);
     }
     if (has_calibration(report, check))
         plot_calibration(report, check);
 }
 
-static void write_check(report *report, const check *check) {
+static void write_check(report *report, const check *given) {
+    check resampled;
+    const check *check = given;
     page *page = &report->page;
     const outcome *outcome = check->outcome;
     page_markup(page, "<h3>%s</h3>\n", page_escaped(report->job, outcome->name, PAGE_LABEL_LENGTH));
@@ -295,6 +297,13 @@ static void write_check(report *report, const check *check) {
         page_paragraph(page, "note", "Showing %s of the %s values, chosen at random.",
                        printable_count(report->job, check->count),
                        printable_count(report->job, check->usable));
+    if (check->weights) {
+        page_paragraph(page, "note",
+                       "Rows are repeated in proportion to their weights, in the data and in each "
+                       "simulation.");
+        resampled = replicates_resample(report->job, check);
+        check = &resampled;
+    }
     if (outcome->levels) {
         plot_levels(report, check);
         return;

@@ -3,13 +3,14 @@
 #include <gsl/gsl_statistics_double.h>
 #include <math.h>
 
-enum { MOST_OUTCOMES = 4, MOST_ELEMENTS = 10000 };
+enum { MOST_OUTCOMES = 4, MOST_ELEMENTS = 10000, LEAST_RESAMPLED = 100 };
 enum { MOST_REPLICATES = 400, LEAST_REPLICATES = 100, MOST_NUMBERS = 20000000 };
 
 static bool is_usable(const outcome *outcome, const double *row, size_t element, bool with_blanks) {
     const censored_value *ends = outcome->censoring;
     bool is_blank = ends ? !isfinite(ends[element].least) && !isfinite(ends[element].most)
                          : outcome->observed && isnan(outcome->observed[element]);
+    is_blank |= outcome->weights && !(outcome->weights[element] > 0);
     return !isnan(row[outcome->offset + element]) && (with_blanks || !is_blank);
 }
 
@@ -22,6 +23,7 @@ static check begin_check(job *job, const outcome *outcome, const double *row, bo
     made.elements = JOB_ARRAY(job, size_t, wanted);
     made.observed = outcome->observed ? JOB_ARRAY(job, double, wanted) : NULL;
     made.censoring = outcome->censoring ? JOB_ARRAY(job, censored_value, wanted) : NULL;
+    made.weights = outcome->weights ? JOB_ARRAY(job, double, wanted) : NULL;
     /* Random thinning, unlike taking every nth row, cannot alias with a pattern in the data. */
     random_stream random = random_seeded(1, 0, RANDOM_OUTPUT);
     for (size_t element = 0, left = made.usable; element < size; element++) {
@@ -35,6 +37,8 @@ static check begin_check(job *job, const outcome *outcome, const double *row, bo
             if (isfinite(ends.least) || isfinite(ends.most))
                 made.observed[made.count] = isfinite(ends.least) ? ends.least : ends.most;
         }
+        if (made.weights)
+            made.weights[made.count] = outcome->weights[element];
         made.elements[made.count++] = element;
     }
     return made;
@@ -78,6 +82,34 @@ check_list replicates_draw(job *job, quantity *table, outcome_list outcomes, boo
     }
     job_block_free(job, row);
     return replicates_match(job, table, checks);
+}
+
+/* Systematic sampling, at evenly spaced points of the weights' running total. */
+check replicates_resample(job *job, const check *weighted) {
+    check made = *weighted;
+    if (!weighted->weights)
+        return made;
+    made.count = MAX(weighted->count, LEAST_RESAMPLED);
+    made.weights = NULL;
+    made.elements = JOB_ARRAY(job, size_t, made.count);
+    made.observed = made.observed ? JOB_ARRAY(job, double, made.count) : NULL;
+    made.censoring = made.censoring ? JOB_ARRAY(job, censored_value, made.count) : NULL;
+    made.replicates = JOB_BLOCK(job, double, made.count *made.replicate_count);
+    double total = gsl_stats_mean(weighted->weights, 1, weighted->count) * (double)weighted->count;
+    double passed = weighted->weights[0];
+    for (size_t i = 0, from = 0; i < made.count; i++) {
+        while (from + 1 < weighted->count &&
+               passed < total * ((double)i + 0.5) / (double)made.count)
+            passed += weighted->weights[++from];
+        made.elements[i] = weighted->elements[from];
+        if (made.observed)
+            made.observed[i] = weighted->observed[from];
+        if (made.censoring)
+            made.censoring[i] = weighted->censoring[from];
+        for (size_t r = 0; r < made.replicate_count; r++)
+            made.replicates[r * made.count + i] = replicates_at(weighted, r, from);
+    }
+    return made;
 }
 
 bool replicates_are_binary(const check *check) {

@@ -11,6 +11,7 @@ typedef struct {
     size_t usable;             /* There are this many before they are thinned. */
     double *observed;          /* NULL if the data lack them. */
     censored_value *censoring; /* NULL if the outcome is not censored. */
+    double *weights;           /* NULL if the elements count equally. */
     double *replicates;        /* One data set after another. */
     size_t replicate_count;
 } check;
@@ -21,6 +22,9 @@ typedef LIST(check) check_list;
 check_list replicates_draw(job *job, quantity *table, outcome_list outcomes, bool with_blanks);
 /* The same elements and draws of another table with the same columns. */
 check_list replicates_match(job *job, quantity *table, check_list checks);
+/* With no weights: each element is instead repeated about in proportion to its own. The choice does
+ * not look at the values, and is the same for every data set, so any statistic is a fair test. */
+check replicates_resample(job *job, const check *weighted);
 
 static inline bool replicates_is_censored(const check *check, size_t element) {
     return check->censoring && check->censoring[element].least < check->censoring[element].most;

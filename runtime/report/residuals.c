@@ -32,7 +32,7 @@ static void plot_against(report *report, const char *name, const double *residua
                            score_axis("residual"));
     plot_level(&plot, "rule", 0);
     plot_points(&plot, dots_for(count), points, count);
-    row_bins bins = bins_cut(job, sorted, MIN(MAX(sorted->count / LEAST_BIN, 1), MOST_BINS));
+    row_bins bins = bins_cut(job, sorted, NULL, MIN(MAX(sorted->count / LEAST_BIN, 1), MOST_BINS));
     for (size_t b = 0; b < bins.count; b++)
         points[b] = (plot_point){bins.items[b].x, bins_mean(bins.items[b], residuals)};
     plot_line(&plot, "solid c5", points, bins.count);
@@ -89,7 +89,8 @@ void section_residuals(report *report) {
     size_t plotted = 0;
     for (const check *each = checks.items; each < checks.items + checks.count; each++)
         if (each->observed && each->count > 2) {
-            plot_residuals(report, each);
+            check resampled = replicates_resample(report->job, each);
+            plot_residuals(report, &resampled);
             plotted++;
         }
     page_end_plots(&report->page);

@@ -38,6 +38,7 @@ static plot_axis outcome_axis(const subject *s, bool is_mean) {
 }
 
 static plot_caption caption_of(const subject *s, const trend *t, const char *remark) {
+    remark = !remark && s->seen->weights ? "weighted means" : remark;
     const char *title =
         job_format(s->report->job, "%s by %s", s->seen->outcome->name, t->by->axis.title);
     return (plot_caption){title, t->misfits ? "the model misses a pattern" : remark, t->misfits};
@@ -78,7 +79,7 @@ static bool plot_curve(const subject *s, const trend *t) {
     double interval = s->report->fit->interval;
     const check *centres = s->expected ? s->expected : s->all;
     spread sorted = bins_sort(job, s->all, t->by);
-    row_bins bins = bins_cut(job, &sorted, CURVE_BINS);
+    row_bins bins = bins_cut(job, &sorted, NULL, CURVE_BINS);
     double roughness = band_roughness(replicates_means(job, centres), sorted.places, sorted.count);
     if (s->has_few_values || !(roughness < (t->by->is_time ? SMOOTH_IN_TIME : SMOOTH)))
         return false;
@@ -173,10 +174,11 @@ static trend find_trend(const subject *s, const predictor *by) {
     job *job = s->report->job;
     trend made = {by, .sorted = bins_sort(job, s->seen, by)};
     size_t rows = made.sorted.count;
-    made.bins = bins_cut(job, &made.sorted, rows);
+    made.bins = bins_cut(job, &made.sorted, s->seen->weights, rows);
     made.is_grouping = is_grouping(by, made.bins, rows);
     if (!made.is_grouping)
-        made.bins = bins_cut(job, &made.sorted, MIN(MAX(rows / LEAST_BIN, FEWEST_BINS), MOST_BINS));
+        made.bins = bins_cut(job, &made.sorted, s->seen->weights,
+                             MIN(MAX(rows / LEAST_BIN, FEWEST_BINS), MOST_BINS));
     return made;
 }
 

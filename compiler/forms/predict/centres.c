@@ -134,6 +134,34 @@ static _Noreturn void refuse_unread(const model_info *info, const ast_variable *
               effect->name);
 }
 
+/* Centring a standardised part moves all that is made from it, so the outcomes must read it only
+ * through the effects that were named. */
+static void require_all_named(const model_info *info, drawn_list outcomes, const bool *is_named,
+                              const ast_variable *effect, const ast_variable *part) {
+    slice others = model_info_slice(info);
+    others.is_given = is_named;
+    others.draws_roots = true;
+    for (const drawn *d = outcomes.items; d < outcomes.items + outcomes.count; d++)
+        LIST_PUSH_ALL(info->job, others.roots, d->distributions.items, d->distributions.count);
+    slice_cut(&others, info->body);
+    if (is_named[part->slot] || !others.needs[part->slot])
+        return;
+    ast_variables saved = model_info_saved(info, BLOCK_PRIORS);
+    name_list kin = {0};
+    for (size_t i = 0; i < saved.count; i++) {
+        const ast_variable *own = saved.items[i];
+        if (own != part && others.needs[own->slot] && !is_named[own->slot] &&
+            reads_of(info, own)[part->slot])
+            LIST_PUSH(info->job, kin, own->name);
+    }
+    span_fail(
+        info->job, effect->where,
+        "--without cannot leave out '%s' alone, because '%s' also acts %s%s\nName '%s' to leave "
+        "out all that is made from it.",
+        effect->name, part->name, kin.count ? "through " : "by itself", text_join(info->job, kin),
+        part->name);
+}
+
 void centres_choose(model_info *info, name_list names, const bool *is_wanted,
                     column_changes *changes) {
     drawn_list outcomes = {0};
@@ -143,6 +171,9 @@ void centres_choose(model_info *info, name_list names, const bool *is_wanted,
     slice reads = all_reads(info, drawing_slice(info, outcomes.items, outcomes.count, info->body));
     bool *is_centred = JOB_ARRAY(info->job, bool, info->first_clone + 1);
     bool *are_level = JOB_ARRAY(info->job, bool, info->first_clone + 1);
+    bool *is_named = JOB_ARRAY(info->job, bool, info->unit->slot_count + 1);
+    for (size_t i = 0; i < names.count; i++)
+        is_named[find_named(info, names.items[i])->slot] = true;
     drawn_list centred = {0};
     for (size_t i = 0; i < names.count; i++) {
         const ast_variable *named = find_named(info, names.items[i]);
@@ -156,6 +187,7 @@ void centres_choose(model_info *info, name_list names, const bool *is_wanted,
         const ast_variable *own =
             named->role == VARIABLE_PARAMETER ? named : standardised_part(info, named);
         require_centre(info, own);
+        require_all_named(info, outcomes, is_named, named, own);
         is_centred[own->slot] = true;
         are_level[named->slot] = is_level(info, named, own);
         LIST_PUSH(info->job, centred, drawn_own(info, own));

@@ -21,8 +21,8 @@ bool changes_set(const column_changes *changes, const ast_variable *variable);
 bool changes_read(const column_changes *changes, const ast_variable *variable);
 /* Whether they give it values without those. */
 bool changes_supply(const column_changes *changes, const ast_variable *variable);
-/* The variable of the contrast, or NULL. */
-const ast_variable *changes_contrasted(const column_changes *changes);
+/* A variable that the contrast changes and that is among these needs, or NULL. */
+const ast_variable *changes_find_contrasted(const column_changes *changes, const bool *needs);
 
 /* Changes the values, which are by slot. For new rows, the clones say which variables have so many
  * rows, and the fit has the rest. The levels are as in new_rows. With neither, the values are all

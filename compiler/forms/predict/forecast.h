@@ -45,6 +45,11 @@ const bool *forecast_reads(const forecast *s, slice part);
 /* Whether any of these needs is a column that was changed. Gives the first, or NULL. */
 const ast_variable *forecast_find_changed(const forecast *s, const bool *needs);
 
+/* forecast_panels.c */
+
+/* Refuses, or warns of, new rows that belong among the fitted ones and not after them. */
+void forecast_screen_panels(const forecast *s);
+
 /* forecast_data.c */
 
 /* Gives the twins of the data their values. The rows that nothing supplies repeat the last. */

@@ -195,19 +195,30 @@ static outcome_list describe(const forecast *s, prediction_request request) {
     return wanted;
 }
 
+/* The residuals are those of the whole model. Otherwise they would take up what --without left out,
+ * and put it back. So this comes before anything is centred. */
+static void prepare_joint(query *query, const forecast *s, drawn *d) {
+    joint_outcome *joint = joint_of(s, d);
+    d->joint = joint;
+    if (!joint || (s->request.files && !s->info->is_centred))
+        return;
+    model_info whole = *s->info;
+    whole.is_centred = NULL;
+    query->info = &whole;
+    joint->fitted_mean = replicate_fitted(query, original_of(s, d), NULL, GOAL_MEAN);
+    joint->predicts_known = !s->request.files;
+    query->info = s->info;
+}
+
 static void prepare_outcome(query *query, const forecast *s, drawn *d, const outcome *described) {
     const ast_variable *original = original_of(s, d);
     bool spreads = described->shape.rank > d->shape->rank;
     d->place = new_reals(query->l, d->shape, spreads ? described->levels->count : 0);
-    joint_outcome *joint = joint_of(s, d);
-    d->given = joint ? given_value(query, s, original)
+    d->given = d->joint ? given_value(query, s, original)
                : model_info_global(s->info, d->variable)->absence
                    ? NULL
                    : model_info_global(s->info, d->variable)->known;
-    if (joint && !s->request.files)
-        joint->fitted_mean = replicate_fitted(query, original, NULL, GOAL_MEAN);
-    d->joint = joint;
-    query->is_random |= joint != NULL;
+    query->is_random |= d->joint != NULL;
     if (s->request.files)
         d->keeps = kept_flags(s, d, false);
 }
@@ -233,8 +244,11 @@ prediction_function forecast_function(const forecast *s, prediction_request requ
         predictions_may_be_rejected(s->fed) ||
         (s->guards.count && (s->fed.count || !request.is_expected));
     bool *is_own = JOB_ARRAY(info->job, bool, s->fed.count + 1);
-    drawn_list fed = feed(&query, s, is_own), outcomes = s->outcomes, fresh = {0}, unread = {0};
+    drawn_list outcomes = s->outcomes, fresh = {0}, unread = {0};
     outcomes.items = job_copy(info->job, outcomes.items, outcomes.count, sizeof(drawn));
+    for (size_t i = 0; i < outcomes.count; i++)
+        prepare_joint(&query, s, &outcomes.items[i]);
+    drawn_list fed = feed(&query, s, is_own);
     for (size_t i = 0; i < outcomes.count; i++) {
         drawn *d = &outcomes.items[i];
         const drawn *path = s->request.files ? drawn_find(fed, d->variable) : NULL;

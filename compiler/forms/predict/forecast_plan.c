@@ -339,6 +339,7 @@ const forecast *forecast_new(const outcome_tables *all, forecast_request request
     if (request.files) {
         require_own_past(s);
         read_new_rows(s);
+        forecast_screen_panels(s);
     } else {
         take_fitted_rows(s);
         screen_changes(s);

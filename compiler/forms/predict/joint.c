@@ -22,14 +22,20 @@ void joint_put(lowering *l, const term *term, const drawn *d, const density_piec
     value_match(l, d->place, piece->arguments[2], 1, "the outcome", "its covariance");
     const value *covariance = call_library_named(l, covariance_function(l->job, term), subject,
                                                  &matrix, &piece->arguments[2], 1);
-    const value *arguments[] = {d->given, piece->arguments[1], covariance,
+    const value *mean = piece->arguments[1];
+    if (joint->fitted_mean && !joint->predicts_known) {
+        mean = value_copy(l, mean, NULL);
+        value_store(l, value_slice(l, mean, ir_int(&l->b, 0), joint->fitted_mean->extents[0]),
+                    joint->fitted_mean);
+    }
+    const value *arguments[] = {d->given, mean, covariance,
                                 value_of(l, ir_int(&l->b, (int64_t)joint->known_count)),
                                 value_of(l, ir_int(&l->b, (int64_t)joint->new_count))};
     ast_type types[] = {vector, vector, matrix, integer, integer};
     const value *result;
     if (goal == GOAL_CHECKSUM) {
         result = call_library_named(l, "_joint_checksums", subject, types + 1, arguments + 1, 3);
-    } else if (joint->fitted_mean) {
+    } else if (joint->predicts_known) {
         types[3] = vector;
         arguments[3] = joint->fitted_mean;
         arguments[4] = value_of(l, ir_int(&l->b, goal == GOAL_MEAN));

@@ -7,7 +7,9 @@
 
 typedef struct joint_outcome {
     size_t known_count, new_count; /* The first rows are known, and any copies follow the new. */
-    /* NULL, or the fit's mean of the known rows, if it is those that are to be predicted. */
+    bool predicts_known;
+    /* The fit's mean of the known rows, from which their residuals are taken. If other rows are
+     * predicted, it may be NULL, for the same mean as the statement gives. */
     const value *fitted_mean;
 } joint_outcome;
 

@@ -1,28 +1,7 @@
 /* Reading new rows, and putting them in the terms of the fit. */
-#include "compiler/forms/predict/centres.h"
-#include "compiler/forms/predict/changes.h"
-#include "compiler/forms/predict/guarding.h"
-#include "compiler/forms/predict/new_rows.h"
-#include "compiler/forms/predict/replay.h"
-
-#include "runtime/data/labels.h"
+#include "compiler/forms/predict/new_data.h"
 
 #include <string.h>
-
-typedef struct {
-    const model_info *info;
-    job *job;
-    const new_rows *plan; /* For the fit's own levels. */
-    const bool *may_need; /* NULL, or by slot: what a measurement would need. */
-    bool allows_new_levels;
-    column_changes *changes;
-    ast_variables variables;
-    request_list requests;
-    data_value *values;
-    label_dictionary *levels; /* By a factor's slot: the fit's, and then the new ones. */
-    size_t *level_counts;     /* As in clone_request. */
-    bool has_new_levels;
-} new_data_reader;
 
 static bool follows_rows(const new_data_reader *r, const ast_variable *variable, int *dimension) {
     for (int d = 0; d < ast_rank(variable->type); d++)
@@ -31,13 +10,13 @@ static bool follows_rows(const new_data_reader *r, const ast_variable *variable,
     return false;
 }
 
-static bool is_needed(const new_data_reader *r, const new_rows *rows,
-                      const ast_variable *variable) {
+bool new_data_is_needed(const new_data_reader *r, const new_rows *rows,
+                        const ast_variable *variable) {
     return rows->needs[r->info->first_clone + variable->slot];
 }
 
 static bool may_be_needed(const new_data_reader *r, const ast_variable *variable) {
-    return is_needed(r, r->plan, variable) || changes_read(r->changes, variable) ||
+    return new_data_is_needed(r, r->plan, variable) || changes_read(r->changes, variable) ||
            (r->may_need && r->may_need[r->info->first_clone + variable->slot]);
 }
 
@@ -49,8 +28,8 @@ static bool has_key(const new_data_reader *r, const ast_variable *joined) {
     return false;
 }
 
-static bool may_be_drawn(const new_data_reader *r, const new_rows *rows,
-                         const ast_variable *variable) {
+bool new_data_may_be_drawn(const new_data_reader *r, const new_rows *rows,
+                           const ast_variable *variable) {
     return drawn_find(rows->fed, clones_variable(&rows->clones, variable)) &&
            !rows->must_exist[r->info->first_clone + variable->slot];
 }
@@ -69,7 +48,8 @@ static void add_request(new_data_reader *r, ast_variable *variable, const data_f
                                                (request.rank == 0 && data_is_from_table(fitted));
     if (!is_wanted || ast_has_parts(variable->type) || changes_supply(r->changes, variable))
         return;
-    request.is_optional = !is_needed(r, r->plan, variable) || may_be_drawn(r, r->plan, variable);
+    request.is_optional =
+        !new_data_is_needed(r, r->plan, variable) || new_data_may_be_drawn(r, r->plan, variable);
     request.is_optional &= !changes_read(r->changes, variable);
     request.blanks = request.is_optional ? BLANKS_KEPT : BLANKS_REFUSED;
     request.rows_coupled_at = (span){0};
@@ -137,7 +117,7 @@ static int64_t add_level(new_data_reader *r, const ast_variable *variable, const
 }
 
 /* A misspelt label would otherwise lose what the fit learnt of its level, in silence. */
-static void note_new_levels(const new_data_reader *r) {
+void new_data_note_new_levels(const new_data_reader *r) {
     bool *is_noted = JOB_ARRAY(r->job, bool, r->info->first_clone + 1);
     for (size_t i = 0; i < r->variables.count; i++) {
         const ast_variable *factor = r->variables.items[i]->type.factor;
@@ -183,8 +163,8 @@ static bool is_same(const data_value *a, size_t i, const data_value *b, size_t j
            a->integers[i] == b->integers[j] || (!a->is_integer && a->reals[i] == b->reals[j]);
 }
 
-static void require_unchanged(const new_data_reader *r, const ast_variable *variable,
-                              const data_value *data) {
+void new_data_require_unchanged(const new_data_reader *r, const ast_variable *variable,
+                                const data_value *data) {
     const data_value *fitted = model_info_global(r->info, variable)->data;
     size_t count = shape_size(&data->shape);
     for (size_t i = 0; i < count; i++)
@@ -192,9 +172,8 @@ static void require_unchanged(const new_data_reader *r, const ast_variable *vari
             refuse_change(r, variable, data, i);
 }
 
-/* A value for each level: the fit's, and then those that the new data give for the new levels. */
-static const void *joined_contents(new_data_reader *r, const ast_variable *variable,
-                                   const data_value *data) {
+const void *new_data_joined_contents(new_data_reader *r, const ast_variable *variable,
+                                     const data_value *data) {
     const data_value *fitted = model_info_global(r->info, variable)->data;
     const label_dictionary *levels = levels_of(r, variable->labels.of[0]);
     size_t old = fitted->shape.extents[0], all = levels->labels.count;
@@ -249,207 +228,18 @@ static size_t count_rows(new_data_reader *r, data_files *files, input_columns *i
     return bare->shape.extents[0];
 }
 
-static const value *flag_supplied(lowering *l, const value *shape, const bool *is_blank) {
-    size_t count = value_count_of(value_size(l, shape));
-    int64_t *contents = JOB_BLOCK(l->job, int64_t, count + 1);
-    for (size_t i = 0; i < count; i++)
-        contents[i] = !is_blank || !is_blank[i];
-    value *integers = value_shape(l, shape);
-    integers->type = IR_INT;
-    return evaluate_contents(l, integers, contents, NULL);
-}
-
-/* A column that only measurements need may be blank in a row that has none. */
-static void require_cells(const new_data_reader *r, const new_rows *rows,
-                          const ast_variable *variable, const data_value *data) {
-    const measurements *m = rows->measurements;
-    size_t own = outcome_tables_find_outcome(r->info, variable);
-    if (!m || !data->blank || !is_needed(r, rows, variable) || may_be_drawn(r, rows, variable) ||
-        (own != SIZE_MAX && !rows->must_exist[r->info->first_clone + variable->slot]))
-        return;
-    for (size_t i = 0; i < shape_size(&data->shape); i++)
-        for (size_t k = 0; data->blank[i] && k < m->count; k++)
-            if (m->is_used[k] && m->is_supplied[k][i % rows->row_count])
-                job_fail(r->job, "%s: error: the cell is blank, but the row's '%s' needs it",
-                         data_locate(r->job, data, i), r->info->outcomes.items[k]->name);
-}
-
-/* Only a needed value is checked, and only against bounds that are the same for every row. */
-static void bind_clone(new_data_reader *r, lowering *l, new_rows *rows,
-                       const ast_variable *variable, const data_value *data) {
-    ast_variable *clone = clones_variable(&rows->clones, variable);
-    global *g = model_info_global(r->info, clone);
-    const value *shape = clones_shape(l, &rows->clones, variable);
-    *g = (global){.absence = data->absence, .data = data};
-    if (data->absence)
-        return;
-    ast_expression **bounds[] = {&clone->layout->lower, &clone->layout->upper};
-    for (size_t i = 0; i < COUNT_OF(bounds); i++)
-        if (*bounds[i] && (!is_needed(r, rows, variable) || !ast_is_scalar((*bounds[i])->type)))
-            *bounds[i] = NULL;
-    g->known = binding_take(l, clone, shape, data);
-    if (outcome_tables_find_outcome(r->info, variable) != SIZE_MAX)
-        rows->supplied[variable->slot] = flag_supplied(l, shape, data->blank);
-    require_cells(r, rows, variable, data);
-}
-
-static void bind_data(new_data_reader *r, new_rows *rows, const data_value *coded) {
-    lowering *l = evaluate_begin(r->info->unit, (span){0});
-    for (size_t i = 0; i < r->variables.count; i++) {
-        const ast_variable *variable = r->variables.items[i];
-        const ast_variable *clone = clones_variable(&rows->clones, variable);
-        l->b.where = variable->where;
-        if (variable->by.text && !coded[i].absence) {
-            const void *contents = joined_contents(r, variable, &coded[i]);
-            if (clone)
-                model_info_global(r->info, clone)->known =
-                    evaluate_contents(l, clones_shape(l, &rows->clones, variable), contents, NULL);
-        } else if (clone) {
-            bind_clone(r, l, rows, variable, &coded[i]);
-        } else if (!coded[i].absence && !clones_counts_rows(&rows->clones, variable)) {
-            require_unchanged(r, variable, &coded[i]);
-        }
-    }
-    const ast_variables *data = &r->info->unit->declared[BLOCK_DATA];
-    for (size_t i = 0; i < data->count; i++) {
-        const global *g = &r->info->unit->globals[r->info->first_clone + data->items[i]->slot];
-        if (g->known || !is_needed(r, rows, data->items[i]) ||
-            may_be_drawn(r, rows, data->items[i]))
-            continue;
-        if (g->absence)
-            job_fail(r->job, "%s", g->absence);
-        span_fail(r->job, data->items[i]->where, "the new data must give '%s'",
-                  data->items[i]->name);
-    }
-}
-
-static void prepare_clones(const model_info *info, const new_rows *rows) {
-    unit *unit = info->unit;
-    unit->random = random_seeded(unit->options.seed, 0, RANDOM_DATA);
-    lowering *l = evaluate_begin(unit, (span){0});
-    for (size_t i = 0; i < rows->preparation.count; i++)
-        lower_statement(l, rows->preparation.items[i]);
-    guarding_check_constraints(l, rows->preparation_guards);
-    value_list values = {0};
-    ast_variables clones = {0};
-    for (size_t i = 0; i < unit->declared[BLOCK_TRANSFORMED_DATA].count; i++) {
-        ast_variable *clone =
-            clones_variable(&rows->clones, unit->declared[BLOCK_TRANSFORMED_DATA].items[i]);
-        if (!clone || !rows->needs[clone->slot])
-            continue;
-        LIST_PUSH(l->job, clones, clone);
-        LIST_PUSH(l->job, values, function_look_up(l, clone));
-    }
-    evaluate_values(l, values.items, values.count);
-    for (size_t i = 0; i < clones.count; i++)
-        model_info_global(info, clones.items[i])->known = values.items[i];
-}
-
-static void note_draws(const new_data_reader *r, const new_rows *rows) {
-    for (size_t i = 0; i < rows->fed.count; i++) {
-        const ast_variable *clone = rows->fed.items[i].variable;
-        if (!clones_have_rows(&rows->clones, model_info_original(r->info, clone)))
-            continue;
-        if (centres_has(r->info, clone))
-            continue;
-        if (clone->role == VARIABLE_PARAMETER)
-            job_warn(r->job,
-                     "note: '%s' has a value for each row, which is drawn afresh for new rows",
-                     clone->name);
-        else if (model_info_global(r->info, clone)->absence)
-            job_warn(r->job,
-                     "warning: the new data have no '%s', so it is drawn from its distribution",
-                     clone->name);
-    }
-    for (size_t i = 0; i < rows->measured.count; i++)
-        job_warn(r->job, "note: the other outcomes are predicted given the new rows' '%s'",
-                 rows->measured.items[i].variable->name);
-}
-
-/* NULL if the new data lack the variable. */
-static const data_value *find_given(const new_data_reader *r, const ast_variable *variable) {
-    for (size_t i = 0; i < r->variables.count; i++)
-        if (r->variables.items[i] == variable && !r->values[i].absence)
-            return &r->values[i];
-    return NULL;
-}
-
-/* NULL, or whether each row gives the outcome. */
-static const bool *find_supplied(const new_data_reader *r, const ast_variable *outcome,
-                                 size_t row_count) {
-    const data_value *data = find_given(r, outcome);
-    ast_variables sources = replay_sources(r->info, outcome);
-    bool is_given = data || sources.count, has_any = false;
-    for (size_t i = 0; i < sources.count; i++)
-        is_given &= find_given(r, sources.items[i]) ||
-                    !clones_have_rows(&r->plan->clones, sources.items[i]);
-    const bool *blank = data && !outcome->by.text ? data->blank : NULL;
-    bool *is_supplied = JOB_ARRAY(r->job, bool, row_count + 1);
-    for (size_t i = 0; is_given && i < (blank ? shape_size(&data->shape) : row_count); i++)
-        has_any |= is_supplied[i % row_count] |= !blank || !blank[i];
-    return has_any ? is_supplied : NULL;
-}
-
-static new_rows *plan_given_data(const new_data_reader *r, const outcome_tables *all,
-                                 const bool *is_wanted, clone_request request) {
-    request.level_counts = r->has_new_levels ? r->level_counts : NULL;
-    new_rows *rows = new_rows_plan(all, is_wanted, request, NULL);
-    size_t count = all->outcomes.count;
-    const bool **is_supplied = JOB_ARRAY(r->job, const bool *, count);
-    bool *has_gaps = JOB_ARRAY(r->job, bool, count);
-    for (size_t i = 0; i < count; i++) {
-        const ast_variable *outcome = r->info->outcomes.items[i];
-        const data_value *data = find_given(r, outcome);
-        is_supplied[i] = find_supplied(r, outcome, request.row_count);
-        has_gaps[i] = !is_supplied[i] || (data && data->blank_count && !outcome->by.text);
-    }
-    const measurements *given =
-        measurements_find(all, &rows->clones, is_wanted, is_supplied, has_gaps);
-    rows = given ? new_rows_plan(all, is_wanted, request, given) : rows;
-    rows->levels = r->levels;
-    rows->supplied = JOB_ARRAY(r->job, const value *, r->info->first_clone + 1);
-    if (given && (given->joins_rows || rows->draws_processes))
-        rows->block = rows;
-    if (rows->block || rows->draws_processes || !request.row_count ||
-        !(given || (rows->guards_rows && !rows->guards_levels)))
-        return rows;
-    request.row_count = 1;
-    new_rows *single = new_rows_plan(all, is_wanted, request, given);
-    single->levels = rows->levels;
-    single->supplied = rows->supplied;
-    single->is_single_row = true;
-    single->all_row_count = rows->row_count;
-    rows->block = single;
-    return rows;
-}
-
-/* Returns whether the plan needs a factor that had not been recoded. */
-static bool recode_needed(new_data_reader *r, const new_rows *rows, data_value *coded) {
+bool new_data_recode_needed(new_data_reader *r, const new_rows *rows, data_value *coded) {
     bool has_any = false;
     for (size_t i = 0; i < r->variables.count; i++) {
         const ast_variable *variable = r->variables.items[i];
         if (!coded[i].levels || coded[i].integers != r->values[i].integers ||
-            !(variable->by.text || is_needed(r, rows, variable) ||
+            !(variable->by.text || new_data_is_needed(r, rows, variable) ||
               changes_read(r->changes, variable)))
             continue;
         coded[i] = recoded(r, variable, &r->values[i]);
         has_any = true;
     }
     return has_any;
-}
-
-static const ast_variable *column_of_wanted(const outcome_tables *all, const bool *is_wanted) {
-    size_t first = 0;
-    while (!is_wanted[first])
-        first++;
-    const ast_variable *column = all->tables.items[all->table_of[first]].column;
-    const outcome *described = &all->outcomes.items[first];
-    if (!column)
-        span_fail(
-            all->info->job, described->where,
-            "new rows cannot be predicted: '%s' does not have an entry for each row of the data",
-            described->name);
-    return column;
 }
 
 /* Returns the coded values again, with any that only the changes supply. */
@@ -472,9 +262,8 @@ static data_value *take_changes(new_data_reader *r, data_value *coded, size_t ro
     return all;
 }
 
-/* Gives the values in the fit's codes. */
-static data_value *read_values(new_data_reader *r, data_files *files, input_columns *inputs,
-                               size_t *row_count) {
+data_value *new_data_read_values(new_data_reader *r, data_files *files, input_columns *inputs,
+                                 size_t *row_count) {
     const model_info *info = r->info;
     r->levels = JOB_ARRAY(r->job, label_dictionary, info->first_clone + 1);
     r->level_counts = JOB_ARRAY(r->job, size_t, info->first_clone + 1);
@@ -482,7 +271,7 @@ static data_value *read_values(new_data_reader *r, data_files *files, input_colu
         add_request(r, info->unit->declared[BLOCK_DATA].items[i], files);
     r->values = data_bind(r->job, files, r->requests.items, r->requests.count);
     data_value *coded = job_copy(r->job, r->values, r->variables.count, sizeof *coded);
-    recode_needed(r, r->plan, coded);
+    new_data_recode_needed(r, r->plan, coded);
     *row_count = count_rows(r, files, inputs);
     return r->changes ? take_changes(r, coded, *row_count) : coded;
 }
@@ -491,7 +280,7 @@ new_columns new_rows_read_columns(const model_info *info, const new_rows *plan, 
                                   bool allows_new_levels, column_changes *changes) {
     new_data_reader r = {info, info->job, plan, NULL, allows_new_levels, changes, .values = NULL};
     new_columns read = {.values = JOB_ARRAY(info->job, const data_value *, info->first_clone + 1)};
-    data_value *coded = read_values(&r, files, &read.inputs, &read.row_count);
+    data_value *coded = new_data_read_values(&r, files, &read.inputs, &read.row_count);
     for (size_t i = 0; i < r.variables.count; i++) {
         const ast_variable *variable = r.variables.items[i];
         read.values[variable->slot] = &coded[i];
@@ -499,37 +288,13 @@ new_columns new_rows_read_columns(const model_info *info, const new_rows *plan, 
             clones_counts_rows(&plan->clones, variable))
             continue;
         if (!variable->by.text) {
-            require_unchanged(&r, variable, &coded[i]);
+            new_data_require_unchanged(&r, variable, &coded[i]);
             continue;
         }
-        coded[i].integers = (int64_t *)joined_contents(&r, variable, &coded[i]);
+        coded[i].integers = (int64_t *)new_data_joined_contents(&r, variable, &coded[i]);
         coded[i].shape.extents[0] = r.levels[variable->labels.of[0]->slot].labels.count;
     }
-    note_new_levels(&r);
+    new_data_note_new_levels(&r);
     read.level_counts = r.has_new_levels ? r.level_counts : NULL;
     return read;
-}
-
-new_rows *predict_read_rows(const outcome_tables *all, const bool *is_wanted, data_files *files,
-                            bool allows_new_levels, column_changes *changes) {
-    const model_info *info = all->info;
-    clone_request request = {.column = column_of_wanted(all, is_wanted)};
-    new_data_reader r = {.info = info,
-                         .job = info->job,
-                         .plan = new_rows_plan(all, is_wanted, request, NULL),
-                         .allows_new_levels = allows_new_levels,
-                         .changes = changes};
-    r.may_need = info->outcomes.count > 1 ? new_rows_may_need(info, r.plan) : NULL;
-    input_columns inputs = {0};
-    data_value *coded = read_values(&r, files, &inputs, &request.row_count);
-    new_rows *rows;
-    do
-        rows = plan_given_data(&r, all, is_wanted, request);
-    while (recode_needed(&r, rows, coded));
-    rows->inputs = inputs;
-    bind_data(&r, rows, coded);
-    note_new_levels(&r);
-    note_draws(&r, rows);
-    prepare_clones(info, rows);
-    return rows;
 }

@@ -44,6 +44,8 @@ const draw_function *predict_parts(const outcome_tables *all, density_parts *par
 /* The least value of each column of the predictions, then the most, and then the entry, as in
  * censored_value. They are NaN where there is no censoring. NULL if there is none at all. */
 const draw_function *predict_censoring(const outcome_tables *all);
+/* The weight of each column of the predictions in the likelihood. NULL if none is weighted. */
+const draw_function *predict_weights(const outcome_tables *all);
 
 typedef struct {
     const bool *is_wanted; /* For each outcome; NULL is all that can be predicted. */

@@ -29,13 +29,18 @@ static column_changes *list_changes(model_info *info, const scenario_request *re
     return changes;
 }
 
+bool scenario_is_joint(const outcome_tables *all, size_t outcome) {
+    drawn own = drawn_own(all->info, all->info->outcomes.items[outcome]);
+    return all->tables.items[all->table_of[outcome]].column &&
+           joint_covariance(all->info->job, &own);
+}
+
 /* The covariance of the first wanted outcome whose rows are jointly normal, or NULL. */
 static const ast_expression *find_joint(const scenario *made) {
     const model_info *info = made->all->info;
     for (size_t i = 0; !made->request.is_from_prior && i < info->outcomes.count; i++) {
         drawn own = drawn_own(info, info->outcomes.items[i]);
-        if (made->request.is_wanted[i] && made->all->tables.items[made->all->table_of[i]].column &&
-            joint_covariance(info->job, &own))
+        if (made->request.is_wanted[i] && scenario_is_joint(made->all, i))
             return joint_covariance(info->job, &own);
     }
     return NULL;
@@ -84,8 +89,9 @@ static void require_same_covariance(const scenario *made) {
         slice_cut(&reads, s->program.body);
         const bool *needs = forecast_reads(s, reads);
         const ast_variable *changed = forecast_find_changed(s, needs);
-        const ast_variable *contrasted = changes_contrasted(made->changes);
-        if (contrasted && needs[s->info->first_clone + contrasted->slot])
+        const ast_variable *contrasted =
+            changes_find_contrasted(made->changes, needs + s->info->first_clone);
+        if (contrasted)
             span_fail(s->info->job, covariance->where,
                       "--contrast cannot change '%s', because this covariance reads it\n" SUBTRACT,
                       contrasted->name);
@@ -100,15 +106,15 @@ static void require_same_covariance(const scenario *made) {
 static void require_same_processes(const scenario *made) {
     const model_info *info = made->all->info;
     const ast_program *program = info->unit->options.program;
-    const ast_variable *contrasted = changes_contrasted(made->changes);
-    for (size_t i = 0; contrasted && i < program->processes.count; i++) {
+    for (size_t i = 0; made->request.contrast && i < program->processes.count; i++) {
         const ast_process *process = program->processes.items[i];
         if (!process->for_new_rows || !process->points || centres_has(info, process->rows))
             continue;
         slice reads = model_info_slice(info);
         reads.needs[process->points->slot] = true;
         slice_cut(&reads, program->blocks[BLOCK_TRANSFORMED_DATA]);
-        if (reads.needs[contrasted->slot])
+        const ast_variable *contrasted = changes_find_contrasted(made->changes, reads.needs);
+        if (contrasted)
             span_fail(
                 info->job, process->rows->where,
                 "--contrast cannot change '%s', because '%s' is drawn at its values\n" SUBTRACT,

@@ -22,6 +22,9 @@ typedef struct {
     void *context;
 } scenario_request;
 
+/* Whether the outcome's rows share one multivariate normal, so that only a scenario predicts them
+ * given their fitted values. */
+bool scenario_is_joint(const outcome_tables *all, size_t outcome);
 /* It keeps its values in the tables, so each scenario needs its own. */
 const scenario *scenario_new(outcome_tables *all, scenario_request request);
 prediction_function scenario_function(const scenario *made, prediction_request request);
