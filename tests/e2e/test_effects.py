@@ -131,6 +131,52 @@ def test_a_factor_outcome_is_averaged_as_probabilities(mcmcc):
     close([own["draws"][0] for own in got.values()], (odds / odds.sum(1, keepdims=True)).mean(0))
 
 
+ARM = np.arange(18) // 6
+ARMS = [row | {"arm": "abc"[arm], "size": g + 1} for row, arm, g in zip(ROWS, ARM, G, strict=True)]
+SHARED = """
+data { column matrix X from "x", "arm"; column real x; factor g; column int y; %s }
+priors { b[cols(X)] ~ normal(0, 1); v[%s] ~ normal(0, 1); }
+likelihood { y ~ normal(X * b + v[%s] .* x, 1); }"""
+
+
+@pytest.mark.parametrize("rows", [None, ARMS])
+@pytest.mark.parametrize("factor", ["g", "arm", "cell"])
+def test_a_change_goes_to_every_place_that_reads_its_column(mcmcc, rows, factor):
+    declared = {"g": "", "arm": "factor arm;", "cell": 'factor cell from "g", "arm";'}[factor]
+    d = fit(mcmcc, SHARED % (declared, factor, factor), ARMS)
+
+    def mean(x, arm):
+        level = {"g": G, "arm": arm, "cell": 3 * G + arm}[factor]
+        return np.c_[x, arm == 1, arm == 2] @ vector(d, "b") + vector(d, "v")[level] * x[:, None]
+
+    got = drawn(mcmcc, "--replace", "x = 2 * x", "--contrast", "arm=c,a", rows=rows)
+    close(got, mean(2 * X, 0 * ARM) - mean(2 * X, 0 * ARM + 2))
+    close(drawn(mcmcc, "--contrast", "X[, 1]=x,x + 1", rows=rows), mean(X + 1, ARM) - mean(X, ARM))
+    if not rows:
+        assert {row["arm"] for row in table(mcmcc, "--replace", "arm=b")} == {"b"}
+        assert len(table(mcmcc, "--average-by", factor)) == (9 if factor == "cell" else 3)
+
+
+def test_a_date_in_an_expression_and_a_column_of_levels(mcmcc):
+    text = """data { column date day; factor g; column real size by g;
+               column real x; column int y; }
+        priors { b ~ normal(0, 1); } likelihood { y ~ normal(b * x .* size[g] + 0 * day, 1); }"""
+    fit(mcmcc, text, [row | {"day": f"2024-01-{i + 1:02}"} for i, row in enumerate(ARMS)])
+    for date in ("2024-01-05", '"2024-01-05"'):
+        shown = table(mcmcc, "--replace", f"x = day > {date}", "--replace", "size = 2 * size")
+        assert [int(row["x"]) for row in shown] == [0] * 5 + [1] * 13
+        assert [int(row["size"]) for row in shown] == list(2 * G + 2)
+
+
+def test_one_of_two_correlated_effects_is_not_left_out_with_the_other(mcmcc):
+    text = """data { factor g; column real x; column int y; }
+        priors { z[g] ~ std_normal(); w[g] ~ std_normal(); u = 2 * z; v = 0.6 * z + 0.8 * w; }
+        likelihood { y ~ normal(u[g] + v[g] .* x, 1); }"""
+    d = fit(mcmcc, text, ROWS)
+    assert "'z' also acts through v" in mcmcc("predict", "m.fit", "--without", "u", status=1).stderr
+    close(drawn(mcmcc, "--expected", "--without", "z"), 0.8 * vector(d, "w")[G] * X[:, None])
+
+
 REFUSALS = [
     (["--replace", "xx = 1"], "no column 'xx'"),
     (["--replace", "x = x *"], "--replace:1:"),
@@ -181,3 +227,11 @@ def test_python_gives_frames(mcmcc, package):
     assert list(fitted.predict(census).to_pandas().index) == list(census.index)
     assert fitted.predict(average=True).to_pandas().shape == (1, 3)
     assert fitted.predict(census, continue_=True)["y"].mean.shape == (18,)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_python_keeps_the_labels_of_a_matrix(mcmcc, package):
+    d = fit(mcmcc, SHARED % ("", "g", "g"), ARMS)
+    frame = package.open_fit("m.fit").predict(contrast={"x": ("x", "x + 1")}).to_pandas()
+    assert list(frame["arm"]) == [row["arm"] for row in ARMS]
+    close(frame["y_mean"], (d["b.1"] + vector(d, "v")[G]).mean(1))

@@ -230,6 +230,13 @@ def test_a_multivariate_normal_outcome_matches_the_gaussian_process(mcmcc, case)
     agrees(drawn(mcmcc, "--expected")[:2], mean[:2], covariance[:2, :2])
 
 
+def test_a_gaussian_process_does_not_take_up_what_is_left_out(mcmcc):
+    b = fit(mcmcc, PROCESSES["covariance"], ROWS, QUICK)["b"]
+    for rows in (None, FUTURE):
+        whole = drawn(mcmcc, "--expected", rows=rows)
+        close(drawn(mcmcc, "--expected", "--without", "b", rows=rows), whole - b)
+
+
 @pytest.mark.once
 def test_blanks_of_a_multivariate_normal_outcome_are_given_the_rest(mcmcc):
     rows = [row | {"y": ""} if i in (2, 7) else row for i, row in enumerate(ROWS)]
@@ -310,3 +317,23 @@ def test_what_the_fit_cannot_answer_is_refused(mcmcc, text, reason):
         assert predict(mcmcc, *asked)["y"]["mean"].shape == (M,)
         asked = ["--replace", "tv = tv + 1"]
     assert reason in mcmcc("predict", "m.fit", *asked, status=1).stderr
+
+
+PANEL = """data { factor shop; column real y; } priors { u[shop] ~ normal(0, 1); }
+    likelihood { N = size(y); %s }"""
+NEIGHBOURS = "for (i in 2:N) if (shop[i] == shop[i - 1]) y[i] ~ normal(y[i - 1], 1);"
+LATEST = """last = u; for (i in 1:N) { y[i] ~ normal(last[shop[i]], 1); last[shop[i]] = y[i]; }"""
+
+
+def test_a_panel_runs_on_only_from_each_series_own_past(mcmcc):
+    rows = [row | {"shop": "ABC"[i // 4]} for i, row in enumerate(ROWS)]
+    asked = ["predict", "m.fit", mcmcc.write("shops.csv", "shop\nC\nA\n"), "--continue"]
+    fit(mcmcc, PANEL % NEIGHBOURS, rows, [*QUICK, "--force"])
+    assert "new row 2 follows those of another" in mcmcc(*asked, status=1).stderr
+    close(drawn(mcmcc, "--continue", "--expected", rows=[{"shop": "C"}]), Y[-1])
+    lag = "y[2:] ~ normal(u[shop[2:]] + y[:N - 1], 1);"
+    fit(mcmcc, PANEL % lag, rows, [*QUICK, "--force", "--out", "m.fit"])
+    assert "sorted by 'shop'" in mcmcc(*asked, status=None).stderr
+    fit(mcmcc, PANEL % LATEST, rows, [*QUICK, "--force", "--out", "m.fit"])
+    assert "sorted by" not in mcmcc(*asked, status=None).stderr
+    close(predict(mcmcc, *asked[2:], "--expected")["y"]["mean"], Y[[11, 3]])

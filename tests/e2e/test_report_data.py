@@ -97,3 +97,34 @@ def test_an_effect_names_its_groups_as_text(mcmcc):
     new = mcmcc.write("new.csv", "g,place\ng0,<b>\ng1,=1+1\n")
     _, page = picture(mcmcc, "m.fit", new, "--contrast", "x=0,1", "--average-by", "place")
     assert "<b>" in page.text and "=1+1" in page.text and "difference" in page.text
+
+
+@pytest.mark.parametrize("other", ["", "z ~ normal(m, 9);"])
+def test_a_gaussian_process_that_is_integrated_out_follows_its_data(mcmcc, other):
+    model = f"""data {{ column real x; column real y; column real z; }}
+        priors {{ m ~ normal(0, 1); }}
+        likelihood {{ {other} y ~ multi_normal(rep_vector(m, size(y)),
+                                              add_diag(gp_exp_quad_cov(x, 2, 1), 0.01)); }}"""
+    x = np.linspace(0, 6, 30)
+    fit(mcmcc, model, ["x,y,z", *(f"{a},{3 * np.sin(a)},0" for a in x)], "--chains", 1)
+    line = report(mcmcc, "m.fit")[0].plot("trends", "y by x").points("solid c0")[1]
+    assert line == pytest.approx(3 * np.sin(x), abs=0.1)
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "y ~ weighted(normal(m + 0 * x, s), w);",
+        "log(y) ~ weighted(normal(log(m) + 0 * x, s / 20), w);",
+        "for (i in 1:size(y)) target += w[i] * normal_lpdf(y[i] | m + 0 * x[i], s);",
+    ],
+)
+def test_the_checks_weigh_a_sample_that_favours_high_values(mcmcc, statement):
+    model = f"""data {{ column real x; column real y; column real w; }}
+        priors {{ m ~ lognormal(3, 1); s ~ exponential(1); }} model {{ {statement} }}"""
+    random = np.random.default_rng(2)
+    y = random.normal(20, 1, 900)
+    y = y[(y > 20) | (random.random(900) < 0.25)]
+    rows = [f"{i % 3},{value},{1 if value > 20 else 4}" for i, value in enumerate(y)]
+    fit(mcmcc, model, ["x,y,w", *rows, "0,500,0"], "--chains", 1)
+    assert y.mean() > 20.4 and report(mcmcc, "m.fit")[1]["failed_checks"] == []
