@@ -18,6 +18,10 @@ BINARY = Path(os.environ.get("MCMCC", ROOT / "build" / "mcmcc")).resolve()
 
 def pytest_collection_modifyitems(items):
     """Keeps one in $MCMCC_CASE_STRIDE of the cases of each test, from its first."""
+    # A library that was built with a sanitizer cannot be loaded into a plain Python.
+    for item in items:
+        if "package" in item.fixturenames:
+            item.add_marker("once")
     stride = int(os.environ.get("MCMCC_CASE_STRIDE", "1"))
     by_test = itertools.groupby(items, lambda item: (item.path, item.originalname))
     items[:] = [item for _, cases in by_test for item in list(cases)[::stride]]

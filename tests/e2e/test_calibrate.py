@@ -76,13 +76,14 @@ def test_censoring_is_refused(mcmcc, root):
     assert "censoring" in mcmcc("calibrate", *files, status=1).stderr
 
 
+@pytest.mark.once
 def test_a_design_needs_no_outcomes_and_threads_change_nothing(mcmcc):
-    model = """data { factor g; column int y; } priors { u[g] ~ normal(1, 1); k ~ bernoulli(0.5); }
-               likelihood { y ~ poisson_log(u[g] + k); }"""
+    model = """data { factor g; column int y; } priors { u[g] ~ normal(1, 1); }
+               likelihood { y ~ binomial_logit(9, u[g]); }"""
     design = "g\n" + "".join(f"{g}\n" for g in "abcdefghijkl")
     one, two = (calibrate(mcmcc, model, design, "--threads", n, fits=20) for n in (1, 2))
     assert one == two
-    assert len(one["variables"]) == 13
+    assert len(one["variables"]) == 12
     assert "u (12)" in mcmcc("calibrate", "m.model", "d.csv", "--fits", 20, "--seed", 1).stdout
 
 
@@ -91,3 +92,10 @@ def test_the_truth_is_relabelled_as_the_draws_are(mcmcc):
     model = """data { column real y; } priors { b ~ normal(0, 3); }
                likelihood { y ~ normal(b * b, 0.1); }"""
     assert calibrate(mcmcc, model, ROWS)["variables"]["b"]["coverage"] > 0.7
+
+
+@pytest.mark.once
+def test_ties_leave_the_ranks_of_a_discrete_parameter_uniform(mcmcc):
+    model = """data { column real y; } priors { k ~ bernoulli(0.5); }
+               likelihood { y ~ normal(k, 2); }"""
+    assert calibrate(mcmcc, model, ROWS, fits=60)["variables"]["k"]["p_value"] > 0.01
