@@ -3,7 +3,7 @@
  * No function exits or depends on the locale, and only a model's own `print` writes to standard
  * error. One that can fail returns NULL or false and, unless its last argument is NULL, stores
  * there an error for the caller to free. Returned strings belong to their handle. Use a handle on
- * one thread at a time.
+ * one thread at a time, unless it is an mc_density.
  *
  * Each mc_..._options_fault returns NULL, or a constant sentence that says which option is wrong.
  * The call that takes the options makes the same check. */
@@ -472,6 +472,53 @@ MC_API bool mc_model_write_rows(mc_model *model, const mc_rows *rows, const mc_c
 /* Writes one file, with the generated quantities for each row of another. */
 MC_API bool mc_model_generate(mc_model *model, const char *draws_path, uint64_t seed,
                               const mc_csv *csv, mc_failure **error);
+
+/* A Stan program's density, for other samplers. Any number of threads may use this handle at once.
+ * Names, their order and the unconstrained values are Stan's. A rejected point is an error. */
+
+typedef struct mc_density mc_density;
+typedef struct mc_random mc_random; /* A stream of random numbers, for one thread at a time. */
+
+enum {
+    MC_WITHOUT_CONSTANTS = 1, /* These two choose a density's terms. */
+    MC_WITH_JACOBIAN = 2,
+    MC_WITH_DERIVED = 4, /* These two choose the values that follow the parameters. */
+    MC_WITH_GENERATED = 8,
+    MC_OF_POSITION = 16 /* For mc_density_names, which then names the unconstrained values. */
+};
+
+/* Returns NULL when memory is short. */
+MC_API mc_random *mc_random_new(uint64_t seed);
+MC_API void mc_random_free(mc_random *random);
+
+/* The options give the program, the data, the seed and the engine. `json` is NULL, or more data.
+ * Unless `print` is NULL, it takes each line that the program prints, on any thread. */
+MC_API mc_density *mc_density_open(const mc_model_options *options, const char *json,
+                                   void (*print)(const char *line), mc_failure **error);
+MC_API void mc_density_free(mc_density *density);
+/* The names are separated by commas. The count may be NULL. */
+MC_API const char *mc_density_names(const mc_density *density, unsigned flags, size_t *count);
+
+/* The gradient may be NULL. */
+MC_API bool mc_density_evaluate(mc_density *density, unsigned flags, const double *position,
+                                double *lp, double *gradient, mc_failure **error);
+/* Also gives the Hessian times the direction or, if that is NULL, the whole Hessian. */
+MC_API bool mc_density_hessian(mc_density *density, unsigned flags, const double *position,
+                               const double *direction, double *lp, double *gradient,
+                               double *result, mc_failure **error);
+/* Only generated quantities need the stream. */
+MC_API bool mc_density_constrain(mc_density *density, unsigned flags, const double *position,
+                                 mc_random *random, double *values, mc_failure **error);
+MC_API bool mc_density_unconstrain(mc_density *density, const double *values, double *position,
+                                   mc_failure **error);
+/* The same for JSON that gives every parameter by name. */
+MC_API bool mc_density_read(mc_density *density, const char *json, double *position,
+                            mc_failure **error);
+/* Finds a position with a finite density and gradient. Values that the JSON lacks, or all if it is
+ * NULL, are drawn within the radius. */
+MC_API bool mc_density_find_start(mc_density *density, unsigned flags, const char *json,
+                                  mc_random *random, double radius, int most_tries,
+                                  double *position, mc_failure **error);
 
 /* One fit for each group of rows. */
 

@@ -1,6 +1,7 @@
 /* The functions that are made from a program's blocks. */
 #include "compiler/analysis/division.h"
 #include "compiler/lower/lowering.h"
+#include "compiler/lower/parts.h"
 
 #include <math.h>
 
@@ -257,12 +258,17 @@ const lowered *lower_program(job *job, const lower_options *options) {
     return model;
 }
 
+static lowered *copy_without_terms(job *job, const lowered *model) {
+    lowered *copy = job_copy(job, model, 1, sizeof *model);
+    copy->terms = (__typeof__(copy->terms)){0};
+    copy->comparisons = (__typeof__(copy->comparisons)){0};
+    return copy;
+}
+
 /* The changed unit is a copy of the model's. */
 static const lowered *lower_density_again(const lowered *model, unit changed) {
     unit *whole = job_copy(changed.job, &changed, 1, sizeof changed);
-    lowered *again = whole->model = job_copy(whole->job, model, 1, sizeof *model);
-    again->terms = (__typeof__(again->terms)){0};
-    again->comparisons = (__typeof__(again->comparisons)){0};
+    lowered *again = whole->model = copy_without_terms(whole->job, model);
     whole->term_origins = (__typeof__(whole->term_origins)){0};
     lowering *density = lower_density(whole);
     again->density = density->number;
@@ -281,6 +287,39 @@ const lowered *lower_jacobian(const lowered *model, const bool *is_counted) {
     unit changed = *model->unit;
     changed.is_counted = is_counted;
     return lower_density_again(model, changed);
+}
+
+static size_t lower_inverse(unit *unit, assembly *assembly, size_t dimension) {
+    ir_argument position = {"new_position", IR_REAL, IR_OUTPUT, (int64_t)dimension};
+    lowering *l = begin_draw(unit, assembly, PURPOSE_UNCONSTRAIN, "unconstrain", &position, 1);
+    l->row = l->position;
+    lower_parameters(l);
+    function_end(l, false);
+    return l->number;
+}
+
+const lowered *lower_part(const lowered *model, program_part part) {
+    unit changed = *model->unit;
+    ast_program *program = job_copy(changed.job, changed.options.program, 1, sizeof *program);
+    for (ast_block block = part.last + 1; block < BLOCK_COUNT; block++) {
+        program->blocks[block] = (ast_statements){0};
+        changed.declared[block] = (ast_variables){0};
+    }
+    changed.options.program = program;
+    changed.options.drops_constants = part.drops_constants;
+    changed.options.is_objective = part.omits_jacobian;
+    changed.term_origins = (__typeof__(changed.term_origins)){0};
+    unit *whole = JOB_KEEP(changed.job, changed);
+    lowered *again = whole->model = copy_without_terms(whole->job, model);
+    if (part.is_inverse)
+        again->dimension = model->output_count;
+    lowering *density = lower_density(whole);
+    again->density = density->number;
+    if (part.last < BLOCK_MODEL)
+        again->output = part.is_inverse ? lower_inverse(whole, density->assembly, model->dimension)
+                                        : lower_output(whole, density->assembly);
+    again->program = density->assembly->program;
+    return again;
 }
 
 static bool is_given(job *job, data_files *values, const ast_variable *variable) {
@@ -328,4 +367,15 @@ void lower_unconstrain(const lowered *model, data_files *values, bool requires_a
         l, NULL, 0, (void *[]){old, model->discrete_start, position, new_discrete}, &where);
     if (cause)
         span_fail(l->job, where, "%s", cause);
+}
+
+void lower_unconstrain_apart(job *job, const lowered *model, data_files *values, bool requires_all,
+                             double *position) {
+    lowered *copy = copy_without_terms(job, model);
+    unit *own = copy->unit = job_copy(job, model->unit, 1, sizeof *own);
+    own->job = job;
+    own->model = copy;
+    own->options.checker = check_new(job);
+    own->globals = job_copy(job, own->globals, own->slot_count, sizeof *own->globals);
+    lower_unconstrain(copy, values, requires_all, position, NULL);
 }

@@ -384,4 +384,6 @@ void saved_list(lowering *l, const ast_variable *variable);
 const value *saved_impute(lowering *l, const ast_variable *column);
 /* A value with these constant extents in a buffer, with the first index varying fastest. */
 const value *saved_place(lowering *l, const value *shape, ir_node *buffer, size_t offset);
+/* Where the variable lies in an output row. */
+const value *saved_locate(lowering *l, const ast_variable *variable, ir_node *row);
 void saved_write(lowering *l, const ast_variable *variable, ir_node *row);

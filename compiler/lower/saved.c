@@ -200,9 +200,14 @@ static value_list places_in_row(lowering *l, const ast_variable *variable, ir_no
     return leaves;
 }
 
+const value *saved_locate(lowering *l, const ast_variable *variable, ir_node *row) {
+    const value *shape = l->unit->globals[variable->slot].shape;
+    return value_with_members(l, shape, places_in_row(l, variable, row).items);
+}
+
 static const value *read_from_row(lowering *l, const ast_variable *variable) {
     const value *shape = l->unit->globals[variable->slot].shape;
-    const value *saved = value_with_members(l, shape, places_in_row(l, variable, l->row).items);
+    const value *saved = saved_locate(l, variable, l->row);
     if (variable->type.base != TYPE_INT)
         return value_read(l, saved);
     const value *integers = value_new(l, shape, IR_FILL_NONE, variable->name);
@@ -218,13 +223,14 @@ static bool is_jacobian_counted(const unit *unit, const model_variable *descript
 const value *saved_declare_parameter(lowering *l, const ast_variable *variable) {
     const global *g = &l->unit->globals[variable->slot];
     function_point_at(l, variable->where);
-    if (l->row)
+    if (l->row && l->purpose != PURPOSE_UNCONSTRAIN)
         return read_from_row(l, variable);
     if (!g->shape)
         plan_parameter(l, variable);
-    if (l->purpose == PURPOSE_UNCONSTRAIN && g->given) {
-        saved_unconstrain(l, variable, g->given);
-        return g->given;
+    if (l->purpose == PURPOSE_UNCONSTRAIN && (l->row || g->given)) {
+        const value *given = l->row ? read_from_row(l, variable) : g->given;
+        saved_unconstrain(l, variable, given);
+        return given;
     }
     ir_node *buffer = variable->type.base == TYPE_INT ? l->discrete : l->position;
     value_list values = free_leaves(l, variable, buffer);

@@ -51,12 +51,14 @@ size_t transform_size(const ast_layout *layout, const value *shape) {
     return size;
 }
 
-/* The view comes with the strides of the outer tuples' arrays. */
+/* The view comes with the strides of the outer tuples' arrays. As in Stan, the last index of an
+ * array varies fastest, unless it is an array of tuples. */
 static const value *locate(lowering *l, const ast_layout *layout, const value *shape, value view,
                            size_t start) {
     int depth = shape->rank - (int)layout->sizes.count;
     size_t stride = element_size(layout, shape);
-    for (int d = depth - 1; d >= view.rank; d--) {
+    for (int i = 0; i < depth - view.rank; i++) {
+        int d = layout->base == TYPE_TUPLE ? view.rank + i : depth - 1 - i;
         view.extents[d] = shape->extents[d];
         view.strides[d] = ir_int(&l->b, (int64_t)stride);
         stride *= value_count_of(shape->extents[d]);

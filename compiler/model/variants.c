@@ -168,6 +168,12 @@ const model *variants_find_jacobian(job *job, const model *model, const bool *is
     return &variant_of(job, compiled, request.model, &request.model->program)->model;
 }
 
+const model *variants_find_part(const model *model, program_part part) {
+    const compiled_model *compiled = (const compiled_model *)model;
+    const lowered *plain = lower_part(compiled->plain, part);
+    return &variant_of(compiled->job, compiled, plain, &plain->program)->model;
+}
+
 const prior_sampler *variants_find_prior_sampler(job *job, const model *model) {
     return starts_find_sampler(job, compiled_original((const compiled_model *)model));
 }

@@ -1,4 +1,5 @@
-# `make /path/to/model` makes that executable from /path/to/model.stan.
+# `make /path/to/model` makes that executable from /path/to/model.stan, and
+# `make /path/to/model_model.so` a library with BridgeStan's interface.
 #
 # Paths and flags reach bin/make-model through the environment, unexpanded. So neither make nor the
 # shell ever takes them for anything but text.
@@ -11,7 +12,7 @@ MAKEOVERRIDES :=
 .PHONY: help build clean clean-all clean-build always
 help:
 	@echo 'This folder stands for CmdStan $(CMDSTAN_VERSION). Usage: make /path/to/model'
-build clean clean-all clean-build always makefile make/local: ; @:
+build clean clean-all clean-build always makefile Makefile make/local: ; @:
 bin/stanc bin/stansummary bin/diagnose: ; @:
 print-%: ; @:$(info $* = $(value $*))
 

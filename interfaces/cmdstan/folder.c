@@ -25,7 +25,8 @@ static const char *shell_word(job *job, const char *word) {
 }
 
 /* A running chain may still be reading the old file, so the new one takes its place whole. */
-static void replace(job *job, const char *path, const char *content, bool is_executable) {
+void tool_replace(job *job, const char *path, const char *bytes, size_t length,
+                  bool is_executable) {
     const char *staged = job_format(job, "%s.%ld.part", path, (long)getpid());
     FILE *file = files_create(staged);
     if (file && is_executable) {
@@ -34,7 +35,7 @@ static void replace(job *job, const char *path, const char *content, bool is_exe
         (void)fchmod(fileno(file), ACCESSPERMS & ~mask);
     }
     if (file)
-        (void)fputs(content, file);
+        (void)fwrite(bytes, 1, length, file);
     int cause = files_commit(file, staged, path, false);
     if (cause)
         job_fail(job, "%s: error: cannot write the file: %s", path, strerror(cause));
@@ -51,7 +52,7 @@ void tool_write_script(tool *tool, const char *path, const char *words, const ch
                    "#!/bin/sh\nmcmcc=%s\n[ -x \"$mcmcc\" ] || mcmcc=mcmcc\n"
                    "exec \"$mcmcc\" " CMDSTAN_TOOL_FLAG " %s \"$@\"\n%s",
                    shell_word(job, own), words, comment ? job_format(job, "# %s\n", comment) : "");
-    replace(job, path, script, true);
+    tool_replace(job, path, script, strlen(script), true);
 }
 
 static void make_folders(job *job, const char *path) {
@@ -82,9 +83,11 @@ void tool_install(tool *tool) {
         job_fail(job, "error: the folder needs a name");
     require_ours_or_empty(job, folder);
     make_folders(job, folder);
-    replace(job, job_format(job, "%s/makefile", folder),
-            job_format(job, MAKEFILE_MARK "CMDSTAN_VERSION := " STAN_VERSION "\n\n%s", makefile),
-            false);
+    const char *rules =
+        job_format(job, MAKEFILE_MARK "CMDSTAN_VERSION := " STAN_VERSION "\n\n%s", makefile);
+    /* BridgeStan's clients look for the second name. */
+    tool_replace(job, job_format(job, "%s/makefile", folder), rules, strlen(rules), false);
+    tool_replace(job, job_format(job, "%s/Makefile", folder), rules, strlen(rules), false);
     make_folders(job, job_format(job, "%s/bin", folder));
     make_folders(job, job_format(job, "%s/make", folder));
     for (size_t i = 0; i < COUNT_OF(programs); i++)

@@ -1,4 +1,5 @@
-/* bin/stanc, which checks a program, and the makefile's rule, which also writes its executable. */
+/* bin/stanc, which checks a program, and the makefile's rule, which also writes its executable or
+ * its library. */
 #include "base/path.h"
 #include "base/source.h"
 #include "interfaces/cmdstan/program.h"
@@ -8,6 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+
+#define LIBRARY_ENDING "_model.so"
 
 typedef struct {
     const char *path, *name, *shown_path, *output;
@@ -192,7 +195,10 @@ void tool_make(tool *tool) {
     stanc_options given = read_flags(job, split_flags(job, flags));
     if (given.path)
         job_fail(job, "error: STANCFLAGS holds '%s', which is not a flag", given.path);
-    given.path = job_format(job, "%s.stan", target);
+    const char *last = strrchr(target, '_');
+    bool is_library = last && strcmp(last, LIBRARY_ENDING) == 0;
+    size_t stem = strlen(target) - (is_library ? strlen(LIBRARY_ENDING) : 0);
+    given.path = job_format(job, "%.*s.stan", (int)stem, target);
     stan_program program = {model_name(job, &given), flags, is_set(job, "STAN_THREADS"),
                             read_program(job, &given)};
     json_object *outline = document_parse(job, check_program(tool, &program.options));
@@ -203,5 +209,8 @@ void tool_make(tool *tool) {
         files[2 * i + 1] = source_read(job, files[2 * i])->text;
     }
     program.options.included = files;
-    program_write(tool, target, &program);
+    if (is_library)
+        program_write_library(job, target, &program);
+    else
+        program_write(tool, target, &program);
 }

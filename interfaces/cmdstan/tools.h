@@ -31,6 +31,8 @@ mc_fit *tool_own_fit(tool *tool, mc_fit *fit);
 mc_listener tool_listener(void);
 /* Writes a file in place, as CmdStan does. */
 void tool_write(tool *tool, const char *path, const char *text);
+/* Writes a file that takes the place of any old one whole. */
+void tool_replace(job *job, const char *path, const char *bytes, size_t length, bool is_executable);
 /* Writes a script that runs a tool with these words, which are shell text, and then the script's
  * own. The comment is one line, or NULL. */
 void tool_write_script(tool *tool, const char *path, const char *words, const char *comment);

@@ -2,7 +2,9 @@
  * blanks, factors and joins, which need whole columns. */
 #include "runtime/data/binding.h"
 
+#include "base/files.h"
 #include "runtime/data/data_frame.h"
+#include "runtime/data/data_frame_pack.h"
 #include "runtime/data/use.h"
 
 #include <string.h>
@@ -25,6 +27,16 @@ static void add_input(job *job, data_files *files, data_input input, size_t numb
     files->options.uses[number] = use;
 }
 
+/* Text that is not a packed frame is JSON. */
+static data_input open_in_memory(job *job, const source *bytes) {
+    if (data_frame_is_packed(bytes->text, bytes->length)) {
+        const data_frame *frame = data_frame_unpack(job, bytes);
+        return (data_input){frame->name, .frame = frame};
+    }
+    FILE *file = files_own(job, fmemopen((char *)bytes->text, bytes->length, "r"), bytes->path);
+    return (data_input){bytes->path, file, .is_json = true};
+}
+
 data_files *data_open(job *job, const data_options *options) {
     data_files *files = JOB_NEW(job, data_files);
     files->options = *options;
@@ -37,10 +49,8 @@ data_files *data_open(job *job, const data_options *options) {
         opened.threads = options->threads;
         add_input(job, files, opened, i);
     }
-    for (size_t i = 0; i < options->frame_count; i++) {
-        const data_frame *frame = data_frame_unpack(job, options->frames[i]);
-        add_input(job, files, (data_input){frame->name, .frame = frame}, options->path_count + i);
-    }
+    for (size_t i = 0; i < options->frame_count; i++)
+        add_input(job, files, open_in_memory(job, options->frames[i]), options->path_count + i);
     for (size_t i = 0; i < options->assignment_count; i++)
         LIST_PUSH(job, files->assignments, json_data_assign(job, options->assignments[i]));
     return files;

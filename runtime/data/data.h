@@ -32,7 +32,7 @@ typedef struct {
     FILE **opened;   /* NULL, or receives for each path a file that lasts as long as the job. */
     data_use **uses; /* NULL, or receives what is read of each path, and then of each frame. */
     const bool *are_extracts;    /* NULL, or a flag for each path: see extract.h. */
-    const source *const *frames; /* From data_frame_pack. */
+    const source *const *frames; /* From data_frame_pack, or JSON that is not to be saved. */
     size_t frame_count;
     const char *const *assignments; /* Each is "name=value", with the value in JSON. */
     size_t assignment_count;

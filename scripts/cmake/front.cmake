@@ -32,4 +32,4 @@ set(generated_sources ${BISON_parser_OUTPUTS} ${FLEX_scanner_OUTPUTS} ${generate
                       ${BISON_formula_parser_OUTPUTS} ${FLEX_formula_scanner_OUTPUTS})
 target_sources(mcmcc_core PRIVATE ${generated_sources})
 # For tools that read the sources and need no build.
-add_custom_target(generated_sources DEPENDS ${generated_sources})
+add_custom_target(generated_sources DEPENDS ${generated_sources} ${PROJECT_BINARY_DIR}/bridgestan_library.inc)

@@ -2,6 +2,7 @@
 #include "base/capacity.h"
 #include "base/number.h"
 #include "compiler/backend/machine/machine_state.h"
+#include "compiler/backend/machine/printing.h"
 #include "compiler/ir/primitives.h"
 
 #include <assert.h>
@@ -90,13 +91,26 @@ static run_status fail_check(machine *machine, const ir_node *node, const kernel
     return node->detail.message->failure;
 }
 
+/* Machines are made in many places, lowering included, but one prints only on its caller's thread.
+ */
+// NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables)
+static _Thread_local line_printer *thread_printer;
+
+line_printer *printing_redirect(line_printer *printer) {
+    line_printer *before = thread_printer;
+    thread_printer = printer;
+    return before;
+}
+
 static run_status print(machine *machine, const ir_node *node, const kernel_operand *values) {
     bool ends_line = node->detail.message->ends_line;
     if (!(ends_line && machine->is_muted) && !append_message(&machine->pending_line, node, values))
         return machine_out_of_memory(machine);
     if (ends_line) {
         /* Standard output is for results, which other programs may be reading. */
-        if (!machine->is_muted)
+        if (!machine->is_muted && thread_printer)
+            thread_printer(machine->pending_line.bytes);
+        else if (!machine->is_muted)
             fprintf(stderr, "%s\n", machine->pending_line.bytes);
         machine->pending_line.size = 0;
     }

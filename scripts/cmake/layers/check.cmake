@@ -20,7 +20,8 @@ set(layers
     compiler/forms compiler/forms/discrete compiler/forms/conditionals compiler/forms/symmetry
     compiler/forms/latent compiler/forms/shards compiler/forms/idioms compiler/forms/predict
     compiler/forms/priors compiler/forms/pymc compiler/forms/rows compiler/model
-    interfaces/api interfaces/netcdf interfaces/mpi interfaces/cmdstan interfaces/cli
+    interfaces/api interfaces/netcdf interfaces/mpi interfaces/bridgestan
+    interfaces/cmdstan interfaces/cli
     interfaces/python/native)
 
 file(GLOB_RECURSE files RELATIVE ${ROOT}
