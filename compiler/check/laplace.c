@@ -2,6 +2,7 @@
  * the block size and the options, and then the likelihood's arguments. A built-in likelihood is a
  * function of the library, such as _laplace_poisson_log. */
 #include "compiler/check/checker.h"
+#include "compiler/check/stan_rules.h"
 
 typedef enum { GIVES_DENSITY, GIVES_DRAW, GIVES_NORMAL } laplace_result;
 
@@ -81,6 +82,7 @@ static ast_expression *call_likelihood(checker *checker, const ast_expression *n
         if (!type_equal(call->operands.items[0]->type, VECTOR_TYPE))
             check_fail(checker, given[0]->where, "%s needs %s to take a vector first", node->text,
                        name);
+        stan_rules_likelihood(checker, call->function, given[0]->where);
         return call;
     }
     static const char *const names[] = {"the outcome", "the group of each outcome"};
@@ -107,6 +109,7 @@ static ast_expression *check_options(checker *checker, const ast_expression *nod
         return options;
     ast_expression *given =
         expression_check(checker, node->operands.items[node->operands.count - 1]);
+    stan_rules_options(checker, given);
     given = node_require(checker, given, options->type, "the options");
     ast_expression *checked =
         call_library(checker, "_laplace_options", given->where, LIST_OF(checker, given));

@@ -159,6 +159,8 @@ void stan_rules_arguments(checker *checker, const ast_expression *call) {
         {" hmm_hidden_state_prob ", 1, 3},
         {" map_rect algebra_solver algebra_solver_newton ", 4, 4},
         {" integrate_1d ", 5, 5},
+        {" dae_tol ", 6, 7},
+        {" ode_adjoint_tol_ctl ", 5, 10},
         {" integrate_ode integrate_ode_rk45 integrate_ode_adams integrate_ode_bdf ", 6, 6}};
     if (!applies(checker) || function_user(checker, call->text))
         return;
@@ -181,6 +183,54 @@ void stan_rules_arguments(checker *checker, const ast_expression *call) {
                                : "Any real that is declared outside data, transformed data and "
                                  "generated quantities counts as doing so.");
     }
+}
+
+void stan_rules_options(checker *checker, const ast_expression *options) {
+    bool is_written_out = options->kind == EXPRESSION_TUPLE && options->operands.count > 1;
+    const ast_expression *tolerance = is_written_out ? options->operands.items[1] : options;
+    if (applies(checker) && (is_written_out || options->kind == EXPRESSION_VARIABLE) &&
+        overload_is_active(checker, tolerance))
+        check_fail(checker, tolerance->where,
+                   "the tolerance must be data, but this may depend on parameters\nSet it in "
+                   "transformed data.");
+}
+
+typedef struct {
+    checker *checker;
+    span where;
+    name_table visited; /* By the functions' addresses. */
+} solver_search;
+
+static void refuse_solver(void *context, const ast_expression *e);
+
+static void search_function(solver_search *search, const ast_function *function) {
+    job *job = search->checker->job;
+    const char *key = job_format(job, "%p", (const void *)function);
+    if (!function_is_users(function) || ((const routine *)function)->state != ROUTINE_CHECKED ||
+        names_get(&search->visited, key))
+        return;
+    names_set(job, &search->visited, key, search);
+    walk_all(function->body, refuse_solver, search);
+}
+
+static void refuse_solver(void *context, const ast_expression *e) {
+    solver_search *search = context;
+    if (e->kind == EXPRESSION_SOLVER)
+        check_fail(search->checker, search->where,
+                   "this likelihood calls %s, on line %d, which has no second derivative", e->text,
+                   span_line(e->where));
+    if (e->kind == EXPRESSION_CALL)
+        search_function(search, e->function);
+}
+
+void stan_rules_likelihood(checker *checker, const ast_function *likelihood, span where) {
+    if (!applies(checker))
+        return;
+    if (likelihood->parameters.items[0]->takes_only_data)
+        check_fail(checker, where,
+                   "the first argument of %s is latent, so it cannot be marked data",
+                   likelihood->name);
+    search_function(&(solver_search){.checker = checker, .where = where}, likelihood);
 }
 
 static bool is_drawn(const ast_expression *e, const void *unused) {

@@ -16,6 +16,8 @@ void stan_rules_layout(checker *checker, const ast_layout *layout);
 /* These two take the parsed call, before and after its arguments are checked. */
 void stan_rules_callee(checker *checker, const ast_expression *call);
 void stan_rules_arguments(checker *checker, const ast_expression *call);
-/* These two take checked nodes. */
+/* The rest take checked nodes. The first two are for an embedded Laplace approximation. */
+void stan_rules_likelihood(checker *checker, const ast_function *likelihood, span where);
+void stan_rules_options(checker *checker, const ast_expression *options);
 void stan_rules_size(checker *checker, const ast_expression *size);
 void stan_rules_assignment(checker *checker, const ast_statement *assignment);
