@@ -64,6 +64,15 @@ static bool is_internal(const char *name) {
     return strlen(name) > 2 && strcmp(name + strlen(name) - 2, "__") == 0;
 }
 
+/* Our own export gives a complex variable this first dimension. */
+static bool has_complex_parts(const shape *shape) {
+    const label_set *set = shape->labels[0];
+    return set && strcmp(shape->names[0], "complex_part") == 0 &&
+           set->count == complex_parts.count &&
+           strcmp(set->labels[0], complex_parts.labels[0]) == 0 &&
+           strcmp(set->labels[1], complex_parts.labels[1]) == 0;
+}
+
 static void add_variables(posterior_reader *reader, const char *group) {
     job *job = reader->job;
     for (size_t i = 0; i < reader->contents.count; i++) {
@@ -81,6 +90,7 @@ static void add_variables(posterior_reader *reader, const char *group) {
         LIST_PUSH(job, reader->variables,
                   (model_variable){.name = array->name,
                                    .shape = drawn.shape,
+                                   .is_complex = has_complex_parts(&drawn.shape),
                                    .offset = reader->column_count,
                                    .lower = -INFINITY,
                                    .upper = INFINITY});

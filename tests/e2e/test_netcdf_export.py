@@ -44,6 +44,27 @@ def export(mcmcc, *words):
     return loaded
 
 
+def test_complex_numbers_keep_their_places_in_a_file_and_a_reopened_fit(mcmcc):
+    program = """
+    data { complex_matrix[2, 3] C; } parameters { complex z; }
+    model { target += -norm(z - 3i); } generated quantities { complex_matrix[2, 3] D = z * C; }"""
+    pairs = np.arange(12.0).reshape(2, 3, 2)
+    files = mcmcc.write("m.stan", program), mcmcc.write("d.json", {"C": pairs.tolist()})
+    fitted = mcmcc("fit", *files, "--seed", 1).stdout
+    loaded = export(mcmcc, "m.fit")
+    z, products = (
+        each.sel(complex_part="real").values + 1j * each.sel(complex_part="imag").values
+        for each in (loaded.posterior["z"], loaded.posterior["D"])
+    )
+    np.testing.assert_allclose(products, z[..., None, None] * (pairs @ [1, 1j]), atol=1e-12)
+    np.testing.assert_array_equal(z.imag, mcmcc.draws("m.fit")["z.imag"])
+    np.testing.assert_array_equal(loaded.constant_data["C.imag"], pairs[..., 1])
+    table = fitted.split("\n\n")[0]
+    assert "D[2, 3, imag]" in table
+    for saved in ("m.fit", "m.nc"):
+        assert mcmcc("summary", saved).stdout.startswith(table)
+
+
 def test_arviz_loads_the_draws_with_their_labels(mcmcc, fit):
     loaded, draws = export(mcmcc, fit), mcmcc.draws(fit)
     posterior, sampler = loaded.posterior, loaded.sample_stats
