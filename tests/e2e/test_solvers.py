@@ -1,5 +1,7 @@
 """ODEs, DAEs, algebraic systems and integrals against closed forms, in value and in gradient."""
 
+import math
+
 import pytest
 
 FUNCTIONS = """
@@ -152,6 +154,26 @@ def test_a_solver_agrees_with_the_closed_form(mcmcc, solved, exact, tolerance):
     got, wanted = (mcmcc.logp(program(each), POINT, name="m.stan") for each in (solved, exact))
     assert got["lp"] == pytest.approx(wanted["lp"], rel=tolerance, abs=tolerance)
     assert got["gradient"] == pytest.approx(wanted["gradient"], rel=tolerance, abs=tolerance)
+
+
+@pytest.mark.parametrize("method", ["adams", "bdf"])
+def test_a_stiff_solver_has_its_jacobian_when_no_gradient_is_wanted(mcmcc, method):
+    """The slopes by the goals are huge, so the solver fails if they stray into its Jacobian."""
+    model = f"""
+    functions {{ vector pull(real t, vector y, vector goals) {{
+      return 1e3 * (1e6 * sum(goals) * cos(t) - y);
+    }} }}
+    parameters {{ real<lower=1, upper=2> a; }}
+    model {{
+      real y = ode_{method}_tol(pull, [0, 0]', 0, {{3}}, 1e-8, 1e-8, 5000, [a, 2 * a]')[1, 2];
+      target += y / 3e6 - a * (cos(3) + 1e-3 * sin(3)) / (1 + 1e-6);
+    }}"""
+    walk = "--sampler metropolis --chains 1 --warmup 0 --draws 10 --seed 1 --engine evaluator"
+    mcmcc("fit", mcmcc.write("m.stan", model), *walk.split(), status=3)
+    draws = mcmcc.draws("m.fit")
+    (values,), (lp,) = draws["a"], draws["lp__"]
+    assert len(set(values)) > 2
+    assert lp == pytest.approx([math.log((a - 1) * (2 - a)) for a in values], abs=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -73,6 +73,34 @@ static void a_result_does_not_depend_on_its_neighbours(void **state) {
     }
 }
 
+static void assert_padding_is_idle(lanes_maths *routine, const double *a, size_t count) {
+    double whole[LANES], padded[LANES];
+    routine(whole, a, a, NULL, LANES);
+    for (size_t k = 0; k < COUNT_OF(EDGES); k++) {
+        for (size_t i = 0; i < LANES; i++)
+            padded[i] = i < count ? a[i] : EDGES[k];
+        routine(padded, padded, padded, NULL, count);
+        for (size_t i = 0; i < count; i++)
+            assert_true(padded[i] == whole[i] || (isnan(padded[i]) && isnan(whole[i])));
+    }
+}
+
+/* The lanes past the count may never have been written, and Valgrind reports a branch on them. */
+static void a_result_does_not_depend_on_the_padding(void **state) {
+    (void)state;
+    random_stream random = random_seeded(3, 0, RANDOM_DATA);
+    for (int width = 2; width <= LANES; width *= 2) {
+        const lanes_routines *routines = lanes_routines_up_to(width);
+        for (ir_op op = 0; op < IR_OP_COUNT; op++)
+            for (int round = 0; routines->maths[op] && round < 4; round++) {
+                double a[SIZE];
+                fill(a, &random, round);
+                for (size_t count = 1; count < LANES; count++)
+                    assert_padding_is_idle(routines->maths[op], a, count);
+            }
+    }
+}
+
 static ir_scalar operand(ir_type type, random_stream *random) {
     static const int64_t integers[] = {0, 1, -1, 2, 7, INT64_MAX, INT64_MIN, (1LL << 53) + 1};
     uint64_t bits = random_bits(random);
@@ -115,6 +143,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(maths_is_close_to_libm),
         cmocka_unit_test(a_result_does_not_depend_on_its_neighbours),
+        cmocka_unit_test(a_result_does_not_depend_on_the_padding),
         cmocka_unit_test(arithmetic_has_the_scalar_bits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
