@@ -38,7 +38,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # The MPI module has a package of its own, so that only those who want Open MPI get it.
 set(CPACK_DEB_COMPONENT_INSTALL ON)
 set(CPACK_DEBIAN_MAIN_PACKAGE_NAME mcmcc)
-set(CPACK_DEBIAN_MAIN_PACKAGE_RECOMMENDS "gcc | c-compiler")
+set(CPACK_DEBIAN_MAIN_PACKAGE_RECOMMENDS "gcc | c-compiler, make")
 set(CPACK_DEBIAN_MAIN_PACKAGE_SUGGESTS mcmcc-mpi)
 set(CPACK_DEBIAN_MPI_PACKAGE_DEPENDS "mcmcc (= ${PROJECT_VERSION}), openmpi-bin")
 set(CPACK_DEBIAN_MPI_DESCRIPTION "This module lets the command spread its work over MPI ranks.")

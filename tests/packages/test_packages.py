@@ -44,6 +44,16 @@ def example(prefix):
     ]
 
 
+def check_cmdstan_folder(command, folder, bare):
+    """Its tools are linked in another way in a wheel, and a model's library must find libmcmcc."""
+    (folder / "x.stan").write_text("parameters { real x; } model { x ~ normal(7, 1); }")
+    run(command, "cmdstan", "cmdstan", **bare)
+    run(shutil.which("make"), "-C", "cmdstan", folder / "x", folder / "x_model.so", **bare)
+    assert "terminated normally" in run(folder / "x", "optimize", **bare)
+    opens = "import ctypes; assert ctypes.CDLL('./x_model.so').bs_model_construct(None, 1, None)"
+    run(sys.executable, "-c", opens, **bare)
+
+
 def check_command(prefix, folder):
     """Nothing else is on the path, so there is no C compiler."""
     bare = {"cwd": folder, "env": {"HOME": str(folder), "PATH": str(folder / "nowhere")}}
@@ -51,6 +61,7 @@ def check_command(prefix, folder):
     assert "per_100" in run(command, "fit", *example(prefix), "--seed", 1, **bare)
     run(command, "export", "orders.fit", "--to", "netcdf", "--out", "command.nc", **bare)
     assert "per_100" in run(command, "summary", "command.nc", **bare)
+    check_cmdstan_folder(command, folder, bare)
     assert (prefix / "share/bash-completion/completions/mcmcc").exists()
     assert list(prefix.glob("share/man/man1/mcmcc.1*"))
     return bare
