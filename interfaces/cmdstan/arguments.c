@@ -118,8 +118,8 @@ static int read_word(const arguments *all, int group, const char *word) {
                 argument_table[row].kind == ARGUMENT_CHOICE && child_named(row, word, length) >= 0)
                 return take(all, row, word, word);
         if (group == NO_ROW)
-            job_fail(all->job,
-                     "error: %s is either mistyped or misplaced; 'help' lists the arguments", word);
+            job_fail(all->job, "error: %s is no argument at this place; 'help' lists them in order",
+                     word);
     }
 }
 

@@ -10,7 +10,10 @@ MAKEOVERRIDES :=
 -include make/local
 
 .PHONY: help build clean clean-all clean-build always
+# Make takes a path that holds '=' for a setting, and would then succeed with nothing made.
+misread := $(filter /%,$(.VARIABLES))
 help:
+	$(if $(misread),$(error make cannot take a path with '=' in it. Rename or link $(misread)=...))
 	@echo 'This folder stands for CmdStan $(CMDSTAN_VERSION). Usage: make /path/to/model'
 build clean clean-all clean-build always makefile Makefile make/local: ; @:
 bin/stanc bin/stansummary bin/diagnose: ; @:

@@ -24,23 +24,6 @@ static const char *shell_word(job *job, const char *word) {
     return job_format(job, "'%s'", text_string(&out));
 }
 
-/* A running chain may still be reading the old file, so the new one takes its place whole. */
-void tool_replace(job *job, const char *path, const char *bytes, size_t length,
-                  bool is_executable) {
-    const char *staged = job_format(job, "%s.%ld.part", path, (long)getpid());
-    FILE *file = files_create(staged);
-    if (file && is_executable) {
-        mode_t mask = umask(0);
-        umask(mask);
-        (void)fchmod(fileno(file), ACCESSPERMS & ~mask);
-    }
-    if (file)
-        (void)fwrite(bytes, 1, length, file);
-    int cause = files_commit(file, staged, path, false);
-    if (cause)
-        job_fail(job, "%s: error: cannot write the file: %s", path, strerror(cause));
-}
-
 /* If this command is moved, the one on the PATH serves instead. */
 void tool_write_script(tool *tool, const char *path, const char *words, const char *comment) {
     job *job = tool->job;
@@ -52,7 +35,7 @@ void tool_write_script(tool *tool, const char *path, const char *words, const ch
                    "#!/bin/sh\nmcmcc=%s\n[ -x \"$mcmcc\" ] || mcmcc=mcmcc\n"
                    "exec \"$mcmcc\" " CMDSTAN_TOOL_FLAG " %s \"$@\"\n%s",
                    shell_word(job, own), words, comment ? job_format(job, "# %s\n", comment) : "");
-    tool_replace(job, path, script, strlen(script), true);
+    tool_replace(tool, path, script, strlen(script), true);
 }
 
 static void make_folders(job *job, const char *path) {
@@ -86,8 +69,8 @@ void tool_install(tool *tool) {
     const char *rules =
         job_format(job, MAKEFILE_MARK "CMDSTAN_VERSION := " STAN_VERSION "\n\n%s", makefile);
     /* BridgeStan's clients look for the second name. */
-    tool_replace(job, job_format(job, "%s/makefile", folder), rules, strlen(rules), false);
-    tool_replace(job, job_format(job, "%s/Makefile", folder), rules, strlen(rules), false);
+    tool_replace(tool, job_format(job, "%s/makefile", folder), rules, strlen(rules), false);
+    tool_replace(tool, job_format(job, "%s/Makefile", folder), rules, strlen(rules), false);
     make_folders(job, job_format(job, "%s/bin", folder));
     make_folders(job, job_format(job, "%s/make", folder));
     for (size_t i = 0; i < COUNT_OF(programs); i++)

@@ -93,16 +93,22 @@ const char *invocation_json_path(const invocation *run, size_t chain, const char
     return is_numbered ? with_id(run, path, chain) : path;
 }
 
-static bool is_same_file(const char *first, const char *second) {
-    struct stat a, b;
-    return first && stat(first, &a) == 0 && S_ISREG(a.st_mode) && stat(second, &b) == 0 &&
-           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+static void list_inputs(const invocation *run) {
+    static const char *const names[] = {"init", "metric_file",        "fitted_params",
+                                        "mode", "constrained_params", "unconstrained_params"};
+    const char *own[] = {run->tool->words[0], run->program.options.path,
+                         argument_text(&run->all, "data file")};
+    LIST_PUSH_ALL(run->job, run->tool->inputs, own, COUNT_OF(own));
+    for (size_t k = 0; k < COUNT_OF(names); k++) {
+        const char *const *paths = invocation_inputs(run, names[k]);
+        for (size_t c = 0; c < run->chain_count; c++)
+            if (paths[c] && (c == 0 || paths[c] != paths[0]))
+                LIST_PUSH(run->job, run->tool->inputs, paths[c]);
+    }
 }
 
 /* The files are written last, so what would stop that is found out first. */
 static void check_output(const invocation *run, const char *path) {
-    static const char *const inputs[] = {"init", "metric_file",        "fitted_params",
-                                         "mode", "constrained_params", "unconstrained_params"};
     job *job = run->job;
     struct stat status;
     bool exists = stat(path, &status) == 0;
@@ -111,14 +117,7 @@ static void check_output(const invocation *run, const char *path) {
         job_fail(job, "%s: error: the output file is a folder", path);
     if (access(exists ? path : folder, W_OK) != 0)
         job_fail(job, "%s: error: cannot write the output file: %s", path, strerror(errno));
-    if (is_same_file(argument_text(&run->all, "data file"), path))
-        job_fail(job, "%s: error: the output file would replace the data", path);
-    for (size_t k = 0; exists && k < COUNT_OF(inputs); k++) {
-        const char *const *paths = invocation_inputs(run, inputs[k]);
-        for (size_t c = 0; c < run->chain_count; c++)
-            if (is_same_file(paths[c], path))
-                job_fail(job, "%s: error: the output file would replace %s", path, inputs[k]);
-    }
+    tool_spare_inputs(run->tool, path);
 }
 
 static void name_outputs(invocation *run) {
@@ -153,8 +152,10 @@ const char *invocation_preamble(const invocation *run, size_t chain) {
 mc_csv invocation_csv(const invocation *run, size_t chain) {
     size_t count = argument_is(&run->all, "method", "sample") ? run->chain_count - chain : 1;
     const char **preambles = JOB_ARRAY(run->job, const char *, count);
-    for (size_t c = 0; c < count; c++)
+    for (size_t c = 0; c < count; c++) {
         preambles[c] = invocation_preamble(run, chain + c);
+        tool_restrict(run->tool, run->outputs.items[chain + c]);
+    }
     return (mc_csv){run->outputs.items + chain, preambles, .digits = run->digits};
 }
 
@@ -207,6 +208,7 @@ static void settle(invocation *run) {
     if (!argument_is_usual(all, "diagnostic_file") && !argument_is(all, "method", "laplace"))
         job_fail(job, "error: cannot honour diagnostic_file: most of mcmcc's kernels have no "
                       "momenta to write. Leave it out.");
+    list_inputs(run);
     name_outputs(run);
 }
 

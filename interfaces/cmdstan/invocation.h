@@ -33,7 +33,7 @@ const char *invocation_json_path(const invocation *run, size_t chain, const char
 
 /* The comments that a chain's file begins with. */
 const char *invocation_preamble(const invocation *run, size_t chain);
-/* For the files of this chain and of those after it. */
+/* For the files of this chain and of those after it, which are about to be written. */
 mc_csv invocation_csv(const invocation *run, size_t chain);
 
 void method_sample(invocation *run);

@@ -40,7 +40,8 @@ static const char *describe(job *job, const stan_program *program) {
                       program->flags);
 }
 
-void program_write_library(job *job, const char *path, const stan_program *program) {
+void program_write_library(tool *tool, const char *path, const stan_program *program) {
+    job *job = tool->job;
     const char *texts[RECORD_INCLUDED] = {[RECORD_MCMCC] = find_mcmcc_library(job),
                                           [RECORD_NAME] = program->name,
                                           [RECORD_INFO] = describe(job, program),
@@ -55,5 +56,5 @@ void program_write_library(job *job, const char *path, const stan_program *progr
         text_append_bytes(job, &out, *each, strlen(*each) + 1);
     uint64_t length = out.length - sizeof library;
     text_append_bytes(job, &out, (const char *)&length, sizeof length);
-    tool_replace(job, path, out.characters, out.length, true);
+    tool_replace(tool, path, out.characters, out.length, true);
 }

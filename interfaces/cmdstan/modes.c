@@ -56,8 +56,9 @@ void method_optimize(invocation *run) {
     }
     (void)printf("Log joint probability = %g\nOptimization terminated normally: \n  %s\n",
                  found->lp[found->count - 1],
-                 found->is_cut_short ? "Maximum number of iterations hit, may not be at an optima"
-                                     : "Convergence detected: the density rises no further");
+                 found->is_cut_short
+                     ? "Maximum number of iterations reached, so this may not be the mode"
+                     : "Convergence detected: the density rises no further");
     for (const char *const *problem = found->problems; *problem; problem++)
         (void)printf("Not trusted. %s\n", *problem);
 }

@@ -12,5 +12,5 @@ typedef struct {
 
 void program_write(tool *tool, const char *path, const stan_program *program);
 /* Writes a shared library with BridgeStan's interface instead. */
-void program_write_library(job *job, const char *path, const stan_program *program);
+void program_write_library(tool *tool, const char *path, const stan_program *program);
 stan_program program_read(job *job, const char *path);

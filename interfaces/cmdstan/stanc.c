@@ -123,6 +123,9 @@ void tool_stanc(tool *tool) {
         job_fail(job, "error: no program was given");
     mc_model_options options = read_program(job, &given);
     const char *outline = check_program(tool, &options);
+    LIST_PUSH(job, tool->inputs, given.path);
+    if (given.output)
+        tool_spare_inputs(tool, given.output);
     if (given.wants_info)
         (void)puts(outline);
     /* cmdstanr reads this file for every model, and compiles it only to expose its functions. */
@@ -207,10 +210,12 @@ void tool_make(tool *tool) {
     for (size_t i = 0; i < document_length(paths); i++) {
         files[2 * i] = document_string(json_object_array_get_idx(paths, i));
         files[2 * i + 1] = source_read(job, files[2 * i])->text;
+        LIST_PUSH(job, tool->inputs, files[2 * i]);
     }
+    LIST_PUSH(job, tool->inputs, given.path);
     program.options.included = files;
     if (is_library)
-        program_write_library(job, target, &program);
+        program_write_library(tool, target, &program);
     else
         program_write(tool, target, &program);
 }

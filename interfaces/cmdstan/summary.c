@@ -145,6 +145,9 @@ void tool_stansummary(tool *tool) {
         return;
     }
     const double *probabilities = read_probabilities(job, options.percentiles);
+    LIST_PUSH_ALL(job, tool->inputs, options.paths.items, options.paths.count);
+    if (options.csv_path)
+        tool_spare_inputs(tool, options.csv_path);
     LIST_PUSH(job, options.paths, NULL);
     mc_fit *fit = open_chains(tool, options.paths.items);
     size_t count;
@@ -171,9 +174,6 @@ void tool_stansummary(tool *tool) {
         if (!were_found[i])
             job_fail(job, "error: --include_param: the files have no '%s'",
                      options.included.items[i]);
-    if (options.csv_path && text_place(options.csv_path, options.paths.items,
-                                       options.paths.count - 1) < options.paths.count - 1)
-        job_fail(job, "%s: error: the summary would replace these draws", options.csv_path);
     if (options.csv_path)
         tool_write(tool, options.csv_path, csv.characters);
     text_table_write(job, &table, &out);

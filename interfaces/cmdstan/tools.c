@@ -1,12 +1,11 @@
 #include "interfaces/cmdstan/tools.h"
 
-#include "base/files.h"
 #include "base/number.h"
 #include "base/printable.h"
 #include "interfaces/cmdstan/cmdstan.h"
 
-#include <errno.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -49,15 +48,6 @@ static void print_warning(void *context, const char *message) {
 
 mc_listener tool_listener(void) {
     return (mc_listener){.warn = print_warning};
-}
-
-void tool_write(tool *tool, const char *path, const char *text) {
-    FILE *file = fopen(path, "we");
-    if (file)
-        (void)fputs(text, file);
-    int cause = files_close(file);
-    if (cause)
-        job_fail(tool->job, "%s: error: cannot write the file: %s", path, strerror(cause));
 }
 
 name_list tool_split(job *job, const char *list) {

@@ -18,6 +18,7 @@ typedef struct {
     job *job;
     const char *const *words; /* Its arguments, and then NULL. */
     mc_failure *error;        /* For each call of the C API. */
+    name_list inputs;         /* The paths of the files that it reads. */
     int status;
 } tool;
 
@@ -29,10 +30,16 @@ mc_fit *tool_own_fit(tool *tool, mc_fit *fit);
 
 /* It prints each warning. */
 mc_listener tool_listener(void);
+/* Fails if the path leads to one of the inputs. */
+void tool_spare_inputs(tool *tool, const char *path);
+/* Makes a file that is about to be written as private as the inputs. It leaves a link or a device.
+ */
+void tool_restrict(tool *tool, const char *path);
 /* Writes a file in place, as CmdStan does. */
 void tool_write(tool *tool, const char *path, const char *text);
 /* Writes a file that takes the place of any old one whole. */
-void tool_replace(job *job, const char *path, const char *bytes, size_t length, bool is_executable);
+void tool_replace(tool *tool, const char *path, const char *bytes, size_t length,
+                  bool is_executable);
 /* Writes a script that runs a tool with these words, which are shell text, and then the script's
  * own. The comment is one line, or NULL. */
 void tool_write_script(tool *tool, const char *path, const char *words, const char *comment);

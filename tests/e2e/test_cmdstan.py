@@ -269,8 +269,8 @@ def test_what_cannot_be_honoured_is_named(stan):
         ("sample adapt window=30", "window=30"),
         ("sample output diagnostic_file=d.csv", "diagnostic_file"),
         ("sample thin=0", "thin"),
-        ("sample delta=0.9", "delta=0.9 is either mistyped or misplaced"),
-        ("sample output file=data.json", "would replace the data"),
+        ("sample delta=0.9", "delta=0.9 is no argument at this place"),
+        ("sample output file=data.json", "would replace the input data.json"),
         ("generate_quantities fitted_params=data.json", "data.json"),
     ]:
         error = stan(words, status=1).splitlines()
@@ -295,6 +295,38 @@ def test_an_executable_outlives_its_sources_and_paths_stay_text(stan):
     assert stan.columns()["x"] == pytest.approx([7])
     assert "STAN_THREADS=true" in stan("info")
     assert not list(stan.mcmcc.folder.rglob("x"))
+
+
+def test_no_tool_replaces_its_input(stan):
+    stan.make()
+    stan("sample num_samples=20")
+    for words in [
+        (stan.path / "bin/stansummary", "-c", "./output.csv", "output.csv"),
+        (stan.path / "bin/stanc", "--o=./coin.stan", "coin.stan"),
+        (stan.program, "optimize", "output", "file=coin.stan"),
+    ]:
+        assert "would replace the input" in stan.run(*words, status=1)
+    assert len(stan.columns()["theta"]) == 20
+    assert "a path with '='" in stan.make(name="run=3/coin", status=2)
+
+
+def test_every_file_is_as_private_as_its_inputs(stan):
+    folder = stan.mcmcc.folder
+
+    def is_shared(name):
+        return (folder / name).stat().st_mode & 0o077 != 0
+
+    stan.make()
+    stan("sample num_samples=20 output file=old_1.csv")
+    assert is_shared("coin") == is_shared("old_1.csv") == is_shared("coin.stan")
+    (folder / "data.json").chmod(0o600)
+    stan("sample num_samples=20 num_chains=2 adapt save_metric=1 output file=old.csv")
+    stan.run(stan.path / "bin/stansummary", "-c", "old_summary.csv", "old_1.csv")
+    written = list(folder.glob("old*"))
+    assert len(written) == 5 and not any(map(is_shared, written))
+    stan.mcmcc.write("secret.stan", "").chmod(0o600)
+    stan.make(f"#include secret.stan\n{COIN}")
+    assert not is_shared("coin") and "STAN_THREADS" in stan("info")
 
 
 def test_a_fit_keeps_what_it_found_on_the_include_paths(mcmcc):
