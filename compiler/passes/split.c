@@ -6,7 +6,7 @@
 #include "compiler/ir/usage.h"
 #include "compiler/passes/pass.h"
 
-enum { MOST_SPLITS = 4, MOST_CANDIDATES = 24, LOOP_COST = 400, GATHER_COST = 6 };
+enum { MOST_SPLITS = 4, MOST_CANDIDATES = 24, LOOP_COST = 400, GATHER_COST = 6, MANY_ROWS = 100 };
 
 typedef struct {
     ir_copier c;
@@ -92,8 +92,34 @@ static const ir_node *best_condition(loop_splitter *s, const ir_column *chosen) 
     return best;
 }
 
+/* A condition without which the loop adds nothing, as for a blank outcome; or NULL. However few
+ * such rows there are, the rest can be reduced to statistics only once they are gone. */
+static const ir_node *condition_of_all_terms(const ir_node *loop) {
+    const ir_node *condition = NULL;
+    IR_EACH (node, loop->body) {
+        if (!ir_is_write(node))
+            continue;
+        const ir_node *value = node->op == IR_ACCUMULATE ? node->operands[2] : NULL;
+        if (!value || value->op != IR_SELECT || !value->operands[0]->is_known ||
+            !ir_is_real(value->operands[2], 0) || (condition && condition != value->operands[0]))
+            return NULL;
+        condition = value->operands[0];
+    }
+    return condition;
+}
+
+static const ir_node *first_condition(loop_splitter *s, const ir_column *all) {
+    const ir_node *condition = condition_of_all_terms(s->loop);
+    if (!condition || s->rows->count < MANY_ROWS)
+        return best_condition(s, all);
+    ir_column holds = rows_column(&s->finder, s->rows, condition);
+    return ir_column_is_uniform(&holds) ? best_condition(s, all) : condition;
+}
+
 static void emit_parts(loop_splitter *s, ir_column chosen, int splits_left) {
-    const ir_node *condition = splits_left ? best_condition(s, &chosen) : NULL;
+    const ir_node *condition = splits_left == MOST_SPLITS ? first_condition(s, &chosen)
+                               : splits_left              ? best_condition(s, &chosen)
+                                                          : NULL;
     if (condition) {
         ir_column holds = rows_column(&s->finder, s->rows, condition);
         for (int64_t value = 1; value >= 0; value--)
