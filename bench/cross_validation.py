@@ -2,16 +2,17 @@
 python -m bench.cross_validation
 
 The model is a regression with an intercept for each of 100 groups. Both sides use the same folds,
-four chains of 1,000 draws and one thread, and are timed in processor seconds. PyMC compiles once
-and swaps each fold's data in. Its imports are not counted, and its compilation is shown apart.
+their default four chains and one thread, and are timed in processor seconds. PyMC compiles once and
+swaps each fold's data in. Its imports are not counted. Its compilation is shown apart, with an
+empty cache and then with the cache that this left.
 """
 
 import argparse
 import json
+import multiprocessing
 import os
 import statistics
 import tempfile
-import time
 from pathlib import Path
 from typing import Any
 
@@ -51,13 +52,18 @@ def repeated(command: list[object], folder: Path, times: int) -> tuple[float, Ou
     return statistics.median(each.processor_seconds for each in outcomes), outcomes[0]
 
 
+def processor_seconds() -> float:
+    """With those of the compilers that have been run."""
+    return sum(os.times()[:4])
+
+
 def with_pymc(data: Data, folds: list[list[int]]) -> tuple[float, float, float]:
     """The seconds of compiling, those of the refits and their scores, and the elpd."""
     import nutpie
     import pymc as pm
     from scipy import special, stats
 
-    began = time.process_time()
+    began = processor_seconds()
     with pm.Model() as model:
         group, x, y = (pm.Data(name, data[name]) for name in ("group", "x", "y"))
         mu, beta = pm.Normal("mu", 0, 5), pm.Normal("beta", 0, 5)
@@ -65,7 +71,7 @@ def with_pymc(data: Data, folds: list[list[int]]) -> tuple[float, float, float]:
         alpha = pm.Normal("alpha", mu, tau, shape=GROUPS)
         pm.Normal("observed", alpha[group] + beta * x, sigma, observed=y, shape=x.shape)
     compiled = nutpie.compile_pymc_model(model)
-    start, elpd = time.process_time(), 0.0
+    start, elpd = processor_seconds(), 0.0
     for rows in folds:
         kept = {name: np.delete(values, rows) for name, values in data.items()}
         options = {"chains": 4, "cores": 1, "seed": 1, "progress_bar": False}
@@ -74,7 +80,18 @@ def with_pymc(data: Data, folds: list[list[int]]) -> tuple[float, float, float]:
         mean = draws["alpha"][:, data["group"][rows]] + draws["beta"] * data["x"][rows]
         densities = stats.norm.logpdf(data["y"][rows], mean, draws["sigma"])
         elpd += (special.logsumexp(densities, axis=0) - np.log(4000)).sum()
-    return start - began, time.process_time() - start, elpd
+    return start - began, processor_seconds() - start, elpd
+
+
+def compare_with_pymc(data: Data, folds: list[list[int]], ours: float) -> None:
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ.update(PYTENSOR_FLAGS=f"base_compiledir={cache}", NUMBA_CACHE_DIR=cache)
+        with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+            cold, _, _ = pool.apply(with_pymc, (data, []))
+            warm, seconds, elpd = pool.apply(with_pymc, (data, folds))
+    print(f"PyMC, nutpie  {seconds:7.3f} s, {seconds / ours:.0f}x; elpd {elpd:.1f}")
+    for cache, total in {"warm": seconds + warm, "empty": seconds + cold}.items():
+        print(f"and compiling {total:7.3f} s, {total / ours:.0f}x, with its cache {cache}")
 
 
 def main() -> None:
@@ -100,10 +117,7 @@ def main() -> None:
     print(f"one fit       {one:7.3f} s")
     print(f"mcmcc         {all_folds:7.3f} s, {all_folds / one:.1f} fits; elpd {found['elpd']:.1f}")
     if not options.no_peer:
-        building, seconds, elpd = with_pymc(data, [refit["rows"] for refit in found["refits"]])
-        print(f"PyMC, nutpie  {seconds:7.3f} s, {seconds / all_folds:.0f}x; elpd {elpd:.1f}")
-        seconds += building
-        print(f"and compiling {seconds:7.3f} s, {seconds / all_folds:.0f}x")
+        compare_with_pymc(data, [refit["rows"] for refit in found["refits"]], all_folds)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 /* Cross-validation: finds each fit's rows, scores them as the options ask, and ranks the fits. */
 #include "base/scratch.h"
+#include "compiler/forms/predict/score_scales.h"
 #include "interfaces/api/inputs.h"
 #include "interfaces/api/loo_rows.h"
 #include "interfaces/api/model.h"
@@ -34,6 +35,7 @@ typedef struct {
     outcome_tables *all;
     pointwise table;
     outcome_scales scales;
+    bool may_shift;
     const refit_plan *plan;
     const row_table *rows; /* For --by and --future. */
     const char **labels;   /* By unit, for --by. */
@@ -95,6 +97,18 @@ static likelihoods read_bare_draws(const entrant *e, name_list outcomes) {
                                 (outcome_list){0});
 }
 
+static likelihoods describe_rows(entrant *e, bool may_shift) {
+    e->may_shift = may_shift;
+    if (e->table.table->function)
+        e->scales = outcome_scales_find(e->all, may_shift);
+    outcome_list scored = loo_rows_scored(e->job, e->all, e->scales);
+    likelihoods source = likelihoods_of_model(e->job, e->table, scored);
+    source.shifts = e->scales.shifts;
+    if (source.unit_count == e->all->unit_count && source.observed_hash)
+        source.rows = loo_rows_identify(e->job, e->all, scored);
+    return source;
+}
+
 static likelihoods read_model(entrant *e, name_list outcomes) {
     job *job = e->job;
     const char *name = e->subject->estimate.name;
@@ -117,18 +131,12 @@ static likelihoods read_model(entrant *e, name_list outcomes) {
     e->table.table->threads = (size_t)e->options->threads;
     e->subject->integrate = integrate;
     e->subject->context = e;
-    if (e->table.table->function)
-        e->scales = outcome_scales_find(e->all);
-    outcome_list scored = loo_rows_scored(job, e->all, e->scales);
-    likelihoods source = likelihoods_of_model(job, e->table, scored);
-    source.shifts = e->scales.shifts;
+    likelihoods source = describe_rows(e, true);
     if (source.transforms && e->method != LOO_PSIS)
         job_warn(job,
                  "%s: warning: the scores are densities of a function of the outcome, such as "
                  "log(y), and not of the outcome itself",
                  name);
-    if (source.unit_count == e->all->unit_count && source.observed_hash)
-        source.rows = loo_rows_identify(job, e->all, scored);
     return source;
 }
 
@@ -224,7 +232,7 @@ static const char *run_folds(const entrant *e, const partition *folds, size_t mo
     call_show_warnings(e->session);
     return refits_run(e->job,
                       &(refits_request){e->fit, e->plan, folds, e->scales.shifts != NULL,
-                                        most_rungs, e->options, e->session->stop},
+                                        e->may_shift, most_rungs, e->options, e->session->stop},
                       e->subject);
 }
 
@@ -313,6 +321,25 @@ static void share_labels(job *job, entrant *all, size_t count) {
     }
 }
 
+/* If one fit must score an outcome of transformed data on its own scale, so do the others. */
+static void share_scales(job *job, entrant *all, size_t count) {
+    bool keeps_own = false;
+    const entrant *weighted = NULL, *plain = NULL;
+    for (entrant *e = all; e < all + count; e++) {
+        keeps_own |= e->scales.is_uneven;
+        if (e->all && count > 1 && (e->method == LOO_DATA || e->table.table->function))
+            *(score_scales_are_weighted(e->all) ? &weighted : &plain) = e;
+    }
+    for (entrant *e = all; keeps_own && e < all + count; e++)
+        if (e->scales.shifts)
+            e->subject->source = describe_rows(e, false);
+    if (weighted && plain)
+        job_warn(job,
+                 "%s: warning: this weights its rows' log densities and %s does not, so their "
+                 "scores are not comparable",
+                 weighted->subject->estimate.name, plain->subject->estimate.name);
+}
+
 static void analyse(void *argument) {
     const result_call *call = argument;
     const loo_request *request = call->request;
@@ -333,6 +360,7 @@ static void analyse(void *argument) {
         all[i] = (entrant){job, session, request->options, method, fit, .subject = &fits[i]};
         read_rows(&all[i]);
     }
+    share_scales(job, all, request->count);
     loo_share_rows(job, fits, request->count);
     if (method == LOO_BY)
         share_labels(job, all, request->count);

@@ -2,6 +2,7 @@
 
 #include "compiler/forms/predict/outcome_tables.h"
 #include "compiler/forms/predict/scenario.h"
+#include "compiler/forms/predict/score_scales.h"
 #include "interfaces/api/model.h"
 #include "runtime/predict/effects.h"
 
@@ -189,14 +190,14 @@ pointwise outcomes_log_likelihood(job *job, mc_fit *fit, const outcome_tables *a
         found.context = all;
     }
     found.fingerprint = fingerprint_of(outcomes, &found);
-    found.transforms = predict_transforms(all, !found.table->function);
+    found.transforms = score_scales_hash(all, !found.table->function);
     found.is_of_left_sides = found.table->function || !found.transforms;
     /* It fails where the statements cannot be split by row, which is why log_lik was written. */
     if (!found.is_of_left_sides && !job_run(job, find_scale, &(scale_test){job, fit, &found}))
         job_poll(job);
     /* A log_lik that matches the statements is, like them, on the outcomes' own scale. */
     if (found.is_of_left_sides)
-        found.transforms = predict_transforms(all, false);
+        found.transforms = score_scales_hash(all, false);
     return found;
 }
 

@@ -2,6 +2,9 @@
  * its own rows, since the passes reduce those to statistics, and it starts afresh: a start from the
  * fit's draws would skip the search for modes, on which its verdict rests.
  *
+ * A large fold's refit starts with only the draws that its scores and its verdict need. If that
+ * leaves a score imprecise, it is made again at the usual length.
+ *
  * Its seed depends only on the user's and on what it leaves out. The budget is divided between
  * rounds of refits, and never during one, so no result depends on the threads. */
 #include "interfaces/api/refits.h"
@@ -19,7 +22,9 @@
 #include <math.h>
 #include <xxhash.h>
 
-enum { MOST_RUNGS = 16, USUAL_DRAWS = 1000 };
+enum { MOST_RUNGS = 16, USUAL_DRAWS = 1000, FEWEST_DRAWS = 250 };
+/* A short refit aims at this multiple of the ESS that its verdict needs. */
+#define SPARE_ESS 1.5
 #define BUDGET 1e11
 /* Beyond its gradients: for compiling and starting, and for each value that is kept and judged. */
 #define OPERATIONS_OF_A_FIT 2e7
@@ -29,6 +34,7 @@ typedef struct {
     size_t fold;
     size_t climb; /* For a rung, its ladder. Otherwise NO_CASE. */
     double power;
+    bool may_be_short;
 } refit_task;
 
 /* The ladder of one case. */
@@ -41,7 +47,7 @@ typedef struct {
 typedef struct {
     loo_refit refit;
     const char *error;
-    bool imputes;
+    bool imputes, needs_longer;
 } fold_record;
 
 typedef struct {
@@ -63,6 +69,7 @@ typedef struct {
     size_t threads;
     fold_contents contents;
     refit refit;
+    long first_draws; /* As in sampling_options. */
     const average *scores;
     double *values;       /* For a rung. */
     const double *shifts; /* NULL, or as in outcome_scales. */
@@ -100,6 +107,20 @@ static const char *names_of_parameters(job *job, const model *model) {
     return names.count ? text_join(job, names) : NULL;
 }
 
+/* For each chain, or 0 for the usual length. The scores of a large fold read only some of the usual
+ * draws, and the fit shows how many a verdict needs. */
+static long short_length(const refitter *r, const fold_contents *contents) {
+    const fit *fit = &r->request->fit->fit;
+    if (contents->fold.takes_whole_rows || r->options.draws != MC_AUTOMATIC ||
+        fit->verdict.problems.count)
+        return 0;
+    double efficiency = fit->assessment->least_ess / (double)outcomes_draw_count(r->request->fit);
+    double total = fmax((double)scoring_draws_for(contents->case_of_row.count),
+                        SPARE_ESS * DIAGNOSTICS_LEAST_ESS / efficiency);
+    double length = fmax(ceil(total / r->options.chains), FEWEST_DRAWS);
+    return length < USUAL_DRAWS ? (long)length : 0;
+}
+
 static void sample(const refitter *r, refit_task task, refit_run *run) {
     job *job = run->handle->session.job;
     const mc_model *fitted = r->request->fit->model;
@@ -115,7 +136,8 @@ static void sample(const refitter *r, refit_task task, refit_run *run) {
     options.seed = (uint32_t)XXH3_64bits_withSeed(key, sizeof key, r->request->options->seed);
     options.threads = (int)run->threads;
     options.keep = names_of_parameters(job, model->model);
-    run_sample(&(run_request){run->handle, .options = &options, .skips_cautions = true});
+    run_sample(&(run_request){run->handle, .options = &options, .first_draws = run->first_draws,
+                              .skips_cautions = true});
 }
 
 static quantity *table_of(const refit_run *run, const draw_function *function) {
@@ -163,11 +185,12 @@ static void *run_task(void *context, size_t index, mc_fit *handle) {
     run->refit = (refit){r->request->plan, .fold = run->contents.fold};
     run->refit.fold.is_rung = is_rung;
     run->refit.fold.power = task.power;
+    run->first_draws = task.may_be_short ? short_length(r, &run->contents) : 0;
     sample(r, task, run);
     job_watch(job, r->request->stop);
     score(run);
     if (r->request->changes_scales &&
-        !(run->shifts = outcome_scales_find(run->refit.tables).shifts))
+        !(run->shifts = outcome_scales_find(run->refit.tables, r->request->may_shift).shifts))
         job_fail(job,
                  "error: without some rows, the outcome is no one-to-one function of its column");
     return run;
@@ -180,14 +203,27 @@ static const char *doubt_of(job *job, const refit_run *run) {
                : NULL;
 }
 
+/* A short refit that its verdict doubts is not replaced, as a second try might only miss the cause.
+ */
+static bool needs_longer(const refit_run *run) {
+    bool is_rough = false;
+    for (size_t c = 0; c < run->contents.cases.count; c++)
+        is_rough |= !(run->scores[c].error <= SCORING_FAIR_ERROR);
+    return is_rough && mc_fit_is_trusted(run->handle) && run->first_draws &&
+           run->handle->fit.draws->length < USUAL_DRAWS;
+}
+
 static void keep_fold(void *context, size_t index, void *result, const char *error) {
     const refitter *r = context;
     const refit_run *run = result;
-    fold_record *record = &r->records[index];
+    size_t fold = r->tasks.items[index].fold;
+    fold_record *record = &r->records[fold];
     if (error) {
         record->error = job_format(r->job, "%s", error);
         return;
     }
+    if ((record->needs_longer = needs_longer(run)))
+        return;
     size_t count = run->contents.cases.count;
     record->refit = (loo_refit){scoring_fair_error(run->scores, count), doubt_of(r->job, run), 0};
     record->imputes = run->refit.imputes;
@@ -195,7 +231,7 @@ static void keep_fold(void *context, size_t index, void *result, const char *err
         loo_case *own = &r->subject->cases[run->contents.cases.items[c]];
         own->elpd = run->scores[c].log_mean;
         own->error = isnan(run->scores[c].error) ? INFINITY : run->scores[c].error;
-        own->refit = index;
+        own->refit = fold;
     }
     for (size_t unit = 0; run->shifts && unit < r->request->folds->unit_count; unit++)
         if (run->refit.fold.cases[unit] > UNIT_GIVEN)
@@ -253,9 +289,9 @@ static bool plan_rungs(refitter *r, size_t allowed) {
             (count && climb->ladder.error <= SCORING_FAIR_ERROR))
             continue;
         LIST_PUSH(r->job, r->tasks,
-                  ((refit_task){climb->fold, i, count ? climb->ladder.next_power : 0}));
+                  ((refit_task){climb->fold, i, .power = count ? climb->ladder.next_power : 0}));
         if (!count)
-            LIST_PUSH(r->job, r->tasks, ((refit_task){climb->fold, i, 1}));
+            LIST_PUSH(r->job, r->tasks, ((refit_task){climb->fold, i, .power = 1}));
     }
     return r->tasks.count > 0;
 }
@@ -282,10 +318,16 @@ const char *refits_run(job *job, const refits_request *request, loo_fit *subject
                   .records = JOB_ARRAY(job, fold_record, fold_count)};
     r.shifts = JOB_ARRAY(job, double, subject->estimate.row_count);
     for (size_t f = 0; f < fold_count; f++)
-        LIST_PUSH(job, r.tasks, ((refit_task){f, NO_CASE, 0}));
+        LIST_PUSH(job, r.tasks, ((refit_task){f, NO_CASE, .may_be_short = true}));
     run_round(&r, keep_fold);
+    for (size_t f = 0; f < fold_count; f++)
+        if (r.records[f].needs_longer)
+            LIST_PUSH(job, r.tasks, ((refit_task){f, .climb = NO_CASE}));
+    if (r.tasks.count)
+        run_round(&r, keep_fold);
+    size_t before_rungs = r.done;
     list_climbs(&r);
-    while (plan_rungs(&r, request->most_rungs - (r.done - fold_count)))
+    while (plan_rungs(&r, request->most_rungs - (r.done - before_rungs)))
         run_round(&r, keep_rung);
     take_ladders(&r);
     const char *error = NULL;

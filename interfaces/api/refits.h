@@ -12,8 +12,8 @@ typedef struct {
     mc_fit *fit;
     const refit_plan *plan;
     const partition *folds;
-    bool changes_scales; /* As outcome_scales_find does. */
-    size_t most_rungs;   /* The further refits that imprecise cases may take. */
+    bool changes_scales, may_shift; /* As outcome_scales_find does. */
+    size_t most_rungs;              /* The further refits that imprecise cases may take. */
     const mc_loo_options *options;
     atomic_bool *stop;
 } refits_request;

@@ -103,6 +103,7 @@ static void sample_and_judge(void *argument) {
     sampling.folder = comm_broadcast_text(job, sampling.team, 0, sampling.folder);
     sampling.only_loads = comm_rank(sampling.team) > 0;
     sampling.most_text_values = folder_most_csv_values(handle->settings);
+    sampling.first_draws = request->first_draws;
     sampling.resumes = request->resumes;
     sampling.extension = request->extension;
     sampling.has_checkpoint = &request->has_checkpoint;

@@ -12,6 +12,7 @@ typedef struct {
     bool resumes;
     long extension;      /* As in sampling_options. */
     bool has_checkpoint; /* Set once the run has tried to write one. */
+    long first_draws;    /* As in sampling_options. */
     bool skips_cautions; /* Nobody will read those about the priors. */
 } run_request;
 

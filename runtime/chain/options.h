@@ -47,8 +47,9 @@ typedef struct {
     sampler_kind sampler;
     int chains;
     int threads;
-    long draws;  /* Iterations of each chain before thinning, or SAMPLING_AUTOMATIC. */
-    long warmup; /* Or SAMPLING_AUTOMATIC. */
+    long draws;       /* Iterations of each chain before thinning, or SAMPLING_AUTOMATIC. */
+    long first_draws; /* If positive, the draws that an automatic length starts with. */
+    long warmup;      /* Or SAMPLING_AUTOMATIC. */
     long thin;
     uint64_t seed;
     double step_size;     /* Positive to fix the step; 0 to adapt it. */

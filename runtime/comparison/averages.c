@@ -7,6 +7,10 @@
 #include "base/vector.h"
 
 #include <math.h>
+#include <string.h>
+
+/* A block stays in the cache. Its size decides the rounding, so it ignores the threads. */
+enum { BLOCK_VALUES = 1 << 15, FEWEST_BLOCK_DRAWS = 16 };
 
 static double log_add(double a, double b) {
     double high = a > b ? a : b, low = a > b ? b : a;
@@ -66,8 +70,10 @@ void averages_pool(average *pooled, size_t earlier, const average *next) {
 typedef struct {
     case_table cases;
     size_t stride;
-    double *columns, *values, *highs, *sums;
-    double *log_sums; /* By case, and then by batch. */
+    bool is_plain; /* Each column is the case with its number. */
+    double *columns, *values;
+    /* Each case's sum so far in this batch is sums * exp(highs). */
+    double *highs, *sums, *earlier_highs;
 } averager;
 
 static void gather(const averager *a, size_t draw_count) {
@@ -75,57 +81,71 @@ static void gather(const averager *a, size_t draw_count) {
     for (size_t d = 0; d < draw_count; d++) {
         const double *from = a->columns + d * width;
         double *to = a->values + d * a->stride;
-        vector_fill(to, a->stride, 0);
-        for (size_t c = 0; c < width; c++) {
-            size_t own = a->cases.case_of ? a->cases.case_of[c] : c;
-            if (own != NO_CASE)
-                to[own] += from[c];
-        }
+        size_t copied = a->is_plain ? width : 0;
+        memcpy(to, from, copied * sizeof *to);
+        vector_fill(to + copied, a->stride - copied, 0);
+        for (size_t c = copied; c < width; c++)
+            if (a->cases.case_of[c] != NO_CASE)
+                to[a->cases.case_of[c]] += from[c];
     }
 }
 
 /* A NaN makes its case's sum NaN. */
-static void add_block(const averager *a, size_t draw_count, size_t batch) {
+WIDELY_VECTORISED static void add_block(const averager *a, size_t draw_count) {
     size_t stride = a->stride;
-    gather(a, draw_count);
-    vector_fill(a->highs, stride, -0x1p1000);
-    vector_fill(a->sums, stride, 0);
-    for (size_t d = 0; d < draw_count; d++)
-        for (size_t c = 0; c < stride; c++)
-            a->highs[c] = MAX(a->values[d * stride + c], a->highs[c]);
-    for (double *row = a->values; row < a->values + draw_count * stride; row += stride) {
-        vector_add_scaled(row, -1, a->highs, stride);
+    double *restrict highs = a->highs, *restrict sums = a->sums;
+    double *restrict factors = memcpy(a->earlier_highs, highs, stride * sizeof *highs);
+    const double *end = a->values + draw_count * stride;
+    for (const double *row = a->values; row < end; row += stride)
+        for (size_t c = 0; c < stride; c += VECTOR_LANES)
+            for (size_t lane = 0; lane < VECTOR_LANES; lane++)
+                highs[c + lane] = MAX(row[c + lane], highs[c + lane]);
+    vector_add_scaled(factors, -1, highs, stride);
+    vector_exp(factors, factors, stride);
+    for (size_t c = 0; c < stride; c += VECTOR_LANES)
+        LANES(sums, c) *= LANES(factors, c);
+    for (double *row = a->values; row < end; row += stride) {
+        vector_add_scaled(row, -1, highs, stride);
         vector_exp(row, row, stride);
-        vector_add_scaled(a->sums, 1, row, stride);
+        vector_add_scaled(sums, 1, row, stride);
     }
-    for (size_t c = 0; c < a->cases.case_count; c++) {
-        double *log_sum = &a->log_sums[c * AVERAGE_BATCHES + batch];
-        *log_sum =
-            isnan(a->sums[c] + *log_sum) ? NAN : log_add(*log_sum, a->highs[c] + log(a->sums[c]));
-    }
+}
+
+static bool is_plain(case_table cases) {
+    for (size_t c = 0; cases.case_of && c < cases.table->width; c++)
+        if (cases.case_of[c] != c)
+            return false;
+    return true;
 }
 
 average *averages_find(job *job, case_table cases, size_t draw_count) {
     quantity *table = cases.table;
     size_t step = MAX(table->draw_count / draw_count, 1), count = table->draw_count / step;
-    size_t block = MIN(quantity_block_size(table), count / AVERAGE_BATCHES + 1);
+    size_t block = MIN(MAX(BLOCK_VALUES / MAX(table->width, 1), FEWEST_BLOCK_DRAWS),
+                       count / AVERAGE_BATCHES + 1);
     size_t stride = vector_stride(cases.case_count), cells = cases.case_count * AVERAGE_BATCHES;
-    double *memory = JOB_BLOCK(job, double, block *(table->width + stride) + 2 * stride + cells);
-    averager a = {cases, stride, .values = memory, .highs = memory + block * stride};
+    double *memory = JOB_BLOCK(job, double, block *(table->width + stride) + 3 * stride + cells);
+    averager a = {cases, stride, is_plain(cases), .values = memory,
+                  .highs = memory + block * stride};
     a.sums = a.highs + stride;
-    a.log_sums = a.sums + stride;
-    a.columns = a.log_sums + cells;
-    vector_fill(a.log_sums, cells, -INFINITY);
+    a.earlier_highs = a.sums + stride;
+    double *log_sums = a.earlier_highs + stride; /* By case, and then by batch. */
+    a.columns = log_sums + cells;
     for (size_t b = 0; b < AVERAGE_BATCHES; b++) {
+        vector_fill(a.highs, stride, -0x1p1000);
+        vector_fill(a.sums, stride, 0);
         size_t end = batch_start(b + 1, count);
         for (size_t first = batch_start(b, count); first < end; first += block) {
             quantity_fill(job, table, first * step, step, MIN(block, end - first), a.columns);
-            add_block(&a, MIN(block, end - first), b);
+            gather(&a, MIN(block, end - first));
+            add_block(&a, MIN(block, end - first));
         }
+        for (size_t c = 0; c < cases.case_count; c++)
+            log_sums[c * AVERAGE_BATCHES + b] = a.highs[c] + log(a.sums[c]);
     }
     average *found = JOB_BLOCK(job, average, cases.case_count + 1);
     for (size_t c = 0; c < cases.case_count; c++)
-        found[c] = conclude(a.log_sums + c * AVERAGE_BATCHES, count);
+        found[c] = conclude(log_sums + c * AVERAGE_BATCHES, count);
     job_block_free(job, memory);
     return found;
 }

@@ -22,7 +22,7 @@ typedef struct {
     double good_error;
 } scorer;
 
-static size_t draws_for(size_t width) {
+size_t scoring_draws_for(size_t width) {
     return MAX(USUAL_DRAWS, USUAL_VALUES / MAX(width, 1));
 }
 
@@ -60,7 +60,8 @@ static void integrate_rough(void *argument) {
 
 average *scoring_score(job *job, const refit_draws *draws) {
     const fold_contents *contents = draws->contents;
-    size_t count = contents->cases.count, first_count = draws_for(contents->case_of_row.count);
+    size_t count = contents->cases.count,
+           first_count = scoring_draws_for(contents->case_of_row.count);
     case_table plain = {draws->likelihoods, contents->case_of_row.items, count};
     bool is_of_rows = count > 1 && !contents->fold.takes_whole_rows;
     scorer s = {job, draws, .good_error = is_of_rows ? GOOD_ERROR_AMONG_ROWS : GOOD_ERROR};
@@ -101,8 +102,8 @@ double scoring_fair_error(const average *scores, size_t count) {
 
 void scoring_within(job *job, loo_fit *subject, const partition *folds, quantity *table) {
     size_t count = subject->estimate.row_count;
-    average *found =
-        averages_find(job, (case_table){table, folds->case_of, count}, draws_for(table->width));
+    average *found = averages_find(job, (case_table){table, folds->case_of, count},
+                                   scoring_draws_for(table->width));
     for (size_t c = 0; c < count; c++)
         subject->cases[c].within = found[c].log_mean;
     for (size_t unit = 0; subject->source.shifts && unit < folds->unit_count; unit++)

@@ -16,6 +16,8 @@ typedef struct {
     void *context;
 } refit_draws;
 
+/* How many draws are read at first, for so many rows. */
+size_t scoring_draws_for(size_t width);
 /* For each of the fold's cases. Its log mean is NaN if it could not be scored. */
 average *scoring_score(job *job, const refit_draws *draws);
 /* The Monte Carlo error of the sum of those whose own is fair. */

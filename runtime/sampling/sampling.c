@@ -151,7 +151,8 @@ static bool has_disk_for(const run *run, long iterations) {
 }
 
 static long first_length(const sampling_options *options) {
-    return options->draws == SAMPLING_AUTOMATIC ? DEFAULT_DRAWS * options->thin : options->draws;
+    long usual = options->first_draws ? options->first_draws : DEFAULT_DRAWS;
+    return options->draws == SAMPLING_AUTOMATIC ? usual * options->thin : options->draws;
 }
 
 static void begin_attempt(run *run) {

@@ -186,7 +186,7 @@ def test_a_lag_of_counts_has_a_future_but_no_folds(mcmcc):
 def test_a_summary_sees_only_the_other_rows(mcmcc):
     """The refit of the last row matches a separate fit without it."""
     y = np.r_[X[:5], 2.5]
-    summaries = "transformed data { real centre = mean(y); real scale = sd(y); }"
+    summaries = "transformed data { real centre = mean(y); real scale = variance(y) / sd(y); }"
     model = STAN % (summaries, "y ~ normal(centre + m / 100, 2 * scale);")
     fit(mcmcc, model, out="b", y=y[:5])
     fit(mcmcc, model, y=y)
@@ -219,6 +219,94 @@ def test_a_standardised_outcome_is_scored_on_its_own_scale(mcmcc, statements):
     )
     assert score(mcmcc)["row_elpd"] == pytest.approx(exact, abs=TOLERANCE)
     mcmcc("loo", "a", fit(mcmcc, MEAN.replace("m, 1", "m + 40, 10"), out="b", y=y))
+
+
+LOGGED = "transformed data { vector[N] z = log(y); }"
+EACH = "for (n in 1:N) "
+
+
+@pytest.mark.once
+@pytest.mark.parametrize(
+    "statement",
+    [
+        EACH + "if (n < 4) target += %s_lccdf(%s[n] | m, 1); else %s[n] ~ %s(m, 1);",
+        EACH + "target += n * %s_lpdf(%s[n] | m, 1); // %s %s\n",
+    ],
+    ids=["censored", "weighted"],
+)
+def test_a_row_that_is_no_plain_density_takes_no_jacobian(mcmcc, statement):
+    y = np.exp(X + 2)
+    fit(mcmcc, STAN % (LOGGED, statement % ("normal", "z", "z", "normal")), y=y)
+    fit(mcmcc, STAN % ("", statement % ("lognormal", "y", "y", "lognormal")), out="y", y=y)
+    assert "cannot be ranked" in mcmcc("loo", "a", "y", status=1).stderr
+    fit(mcmcc, STAN % (LOGGED, "z ~ normal(m, 1);"), out="z", y=y)
+    found = {each["name"]: each["row_elpd"] for each in mcmcc.json("loo", "a", "z")["fits"]}
+    assert found["z"] == pytest.approx(each_row(normal(25 + np.eye(12)), X + 2), abs=TOLERANCE)
+    assert ("not comparable" in mcmcc("loo", "a", "z").stderr) == ("n *" in statement)
+
+
+@pytest.mark.once
+def test_a_jacobian_within_a_term_counts_once(mcmcc):
+    statement = EACH + "target += normal_lpdf(z[n] | m, 1) - z[n];"
+    fit(mcmcc, STAN % (LOGGED, statement), y=np.exp(X + 2))
+    exact = each_row(normal(25 + np.eye(12)), X + 2) - (X + 2)
+    assert score(mcmcc)["row_elpd"] == pytest.approx(exact, abs=TOLERANCE)
+
+
+@pytest.mark.once
+def test_left_sides_on_unlike_scales_are_not_ranked(mcmcc):
+    power = "transformed data { real k = %s; }", "pow(y, k) ~ normal(m, 1);"
+    part = "normal_lpdf(log(y[n]) | %s, 1)"
+    programs = {
+        "y": ("", "y ~ lognormal(m, 1);"),
+        "log": ("", "log(y) ~ normal(m, 1);"),
+        "adjusted": ("", "log(y) ~ normal(m, 1); target += -log(y);"),
+        "mixed": ("", EACH + f"target += log_mix(0.9, {part % 'm'}, {part % 0});"),
+        "half": (power[0] % 0.5, power[1]),
+        "tenth": (power[0] % 0.1, power[1]),
+    }
+    for name, blocks in programs.items():
+        fit(mcmcc, STAN % blocks, out=name, y=np.exp(X))
+    for pair in [("log", "adjusted"), ("y", "mixed"), ("half", "tenth")]:
+        assert "cannot be ranked" in mcmcc("loo", *pair, status=1).stderr
+
+
+@pytest.mark.once
+def test_an_outcome_gathered_from_columns_with_their_own_sizes(mcmcc):
+    """brms writes a multivariate response so."""
+    program = """data { int N; int M; vector[M] y; }
+    transformed data { array[N] vector[1] z; for (n in 1:N) z[n] = [y[%s]]'; }
+    parameters { real m; } model { m ~ normal(0, 5); z ~ multi_normal([m]', [[1]]); }"""
+    data = mcmcc.write("d.json", {"N": 12, "M": 12, "y": X.tolist()})
+    for name, row in {"a": "n", "reversed": "N + 1 - n"}.items():
+        mcmcc("fit", mcmcc.write("m.stan", program % row), data, "--seed", 1, "--out", name)
+    exact = future(normal(25 + np.eye(12)), X, 2)
+    assert score(mcmcc, "--future", 2)["row_elpd"] == pytest.approx(exact, abs=TOLERANCE)
+    assert "cannot be left out" in mcmcc("loo", "reversed", "--future", 2, status=1).stderr
+
+
+def test_blank_rows_leave_the_rest_to_be_reduced(mcmcc):
+    x, y = np.random.default_rng(1).normal(size=(2, 200)).round(3)
+    model = MEAN.replace("real y;", "real y; column real x;").replace("(m, 1)", "(m * x, 1)")
+    files = mcmcc.write("m.model", model), table(mcmcc, "d.csv", x=x, y=["NA", *y[1:]])
+    assert "199 rows reduced" in mcmcc("check", *files).stdout
+    found = mcmcc.json("logp", *files, "--at", mcmcc.write("at.json", [0.3]))
+    assert found["gradient"] == pytest.approx([x[1:] @ (y - 0.3 * x)[1:] - 0.3 / 25])
+
+
+@pytest.mark.once
+def test_large_folds_are_exact_on_any_threads(mcmcc):
+    """Their refits are short. The outlier leaves its fold imprecise, so that one runs again."""
+    y = np.r_[np.random.default_rng(1).normal(size=1199).round(3), 55]
+    fit(mcmcc, MEAN, y=y)
+    found = score(mcmcc, "--kfold", 2, "--threads", 1)
+    assert found == score(mcmcc, "--kfold", 2, "--threads", 7)
+    for rows in (each["rows"] for each in found["refits"]):
+        others = np.delete(y, rows)
+        variance = 1 / (len(others) + 1 / 25)
+        exact = stats.norm.logpdf(y[rows], others.sum() * variance, np.sqrt(1 + variance))
+        misses = np.array(found["row_elpd"])[rows] - exact
+        assert np.all(abs(misses) < 5 * np.array(found["row_mcse"])[rows] + 1e-3)
 
 
 @pytest.mark.parametrize("family", ["multi_normal", "multi_student_t"])

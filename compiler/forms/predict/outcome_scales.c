@@ -6,6 +6,7 @@
 
 #include "base/scratch.h"
 #include "compiler/forms/predict/replay.h"
+#include "compiler/forms/predict/score_scales.h"
 
 #include <math.h>
 
@@ -67,15 +68,7 @@ static bool is_real_list(const model_info *info, const ast_variable *variable, s
            value_count_of(known->extents[0]) == count;
 }
 
-/* A term with data and no parameters is taken for the user's own Jacobian. */
-static bool has_own_jacobian(const model_info *info) {
-    for (const term *t = info->terms.items; t < info->terms.items + info->terms.count; t++)
-        if (t->is_likelihood && !t->subject && !t->reads_parameters)
-            return true;
-    return false;
-}
-
-outcome_scales outcome_scales_find(const outcome_tables *all) {
+outcome_scales outcome_scales_find(const outcome_tables *all, bool may_shift) {
     const model_info *info = all->info;
     job *job = info->job;
     outcome_scales found = {.columns = JOB_ARRAY(job, const double *, info->outcomes.count + 1)};
@@ -98,9 +91,13 @@ outcome_scales outcome_scales_find(const outcome_tables *all) {
             .slopes = JOB_ARRAY(job, double, count + 1)};
         if (!scratch_try(job, job, find_slopes, &f) || !f.is_one_to_one)
             continue;
+        scaling_kind kind = score_scales_kind(info, outcome, f.column);
+        found.is_uneven |= kind == SCALES_UNEVENLY;
+        if (kind == SCALES_UNEVENLY || (kind == SCALES_AS_DENSITY && !may_shift))
+            continue;
         found.columns[o] = f.values;
         found.shifts = found.shifts ? found.shifts : JOB_ARRAY(job, double, all->unit_count);
-        for (size_t row = 0; row < count && !has_own_jacobian(info); row++)
+        for (size_t row = 0; row < count && kind == SCALES_AS_DENSITY; row++)
             found.shifts[all->outcomes.items[o].first_unit + row] += log(fabs(f.slopes[row]));
     }
     return found;

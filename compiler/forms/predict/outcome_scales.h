@@ -8,6 +8,8 @@ typedef struct {
      * no outcome is a one-to-one function of a column. */
     double *shifts;
     const double **columns; /* For each outcome: NULL, or the values of that column. */
+    bool is_uneven; /* Some such outcome keeps its own scale, as it is censored or weighted. */
 } outcome_scales;
 
-outcome_scales outcome_scales_find(const outcome_tables *all);
+/* Without `may_shift`, only a program that adds the Jacobian itself is on the column's scale. */
+outcome_scales outcome_scales_find(const outcome_tables *all, bool may_shift);

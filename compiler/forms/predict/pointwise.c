@@ -7,8 +7,6 @@
 #include "compiler/forms/predict/predict.h"
 #include "compiler/forms/predict/query.h"
 
-#include <xxhash.h>
-
 enum { UNITS, BLANKS };
 
 /* Where a term goes. */
@@ -293,25 +291,6 @@ const draw_function *pointwise_filtered(const outcome_tables *all, const row_fil
                                         bool sums_latents, size_t call_count) {
     latent_list latents = sums_latents ? latents_find(all) : (latent_list){0};
     return summed_by_unit(all, &latents, filter, false, call_count);
-}
-
-uint64_t predict_transforms(const outcome_tables *all, bool as_written) {
-    const model_info *info = all->info;
-    uint64_t hash = 0;
-    for (size_t i = 0; i < info->terms.count; i++) {
-        const term *each = &info->terms.items[i];
-        const ast_tilde *tilde = each->statement->tilde;
-        const ast_tilde *written = as_written && tilde ? tilde->written : NULL;
-        if (!each->is_likelihood || !each->call || (each->subject && !written))
-            continue;
-        const ast_expression *outcome =
-            (written ? written->density : each->call)->operands.items[0];
-        if (dependencies_of(info->unit->dependencies, outcome) & ON_SIZES && !walk_root(outcome) &&
-            outcome->operands.count)
-            hash += XXH3_64bits(outcome->where.source->text + outcome->where.begin,
-                                outcome->where.end - outcome->where.begin);
-    }
-    return hash;
 }
 
 pointwise_functions predict_pointwise(const outcome_tables *all, size_t call_count) {

@@ -21,10 +21,6 @@ typedef struct {
     const draw_function *term_counts;    /* How many terms each unit has. */
 } pointwise_functions;
 
-/* A hash of the expressions, such as log(y), that stand for outcomes; zero if there are none. Those
- * that are scored on the outcome's own scale count only `as_written`. */
-uint64_t predict_transforms(const outcome_tables *all, bool as_written);
-
 pointwise_functions predict_pointwise(const outcome_tables *all, size_t call_count);
 
 typedef struct {

@@ -61,7 +61,7 @@ static const char *find_obstacle(const outcome_tables *all, const ast_variable *
     const model_info *info = all->info;
     if (outcome->role != VARIABLE_DATA || is_read_before_sampling(info, outcome))
         return "transformed data need them\nRead them in the likelihood instead. A summary may be "
-               "mean, sd, min or max of the outcome itself. For a series, try --future.";
+               "mean, sd, variance, min or max of the outcome itself. For a series, try --future.";
     if (outcome->type.base == TYPE_INT)
         return "they are integers\nFor a series, try --future.";
     if (ast_rank(outcome->type) != 1 || outcome->layout->constraint != CONSTRAINT_NONE)
@@ -77,14 +77,17 @@ static const char *find_obstacle(const outcome_tables *all, const ast_variable *
     return NULL;
 }
 
+/* A source is taken to have the outcome's rows if it has as many. Were its rows in another order,
+ * the rows that stay would read its blanks, and the refit's test would refuse it. */
 static ast_variables find_sources(const outcome_tables *all, size_t number) {
     ast_variable **variable = &all->info->outcomes.items[number];
     if ((*variable)->role == VARIABLE_DATA)
         return (ast_variables){variable, 1, 1};
-    const row_table *rows = &all->tables.items[all->table_of[number]];
+    size_t row_count = all->tables.items[all->table_of[number]].row_count;
     ast_variables sources = replay_sources(all->info, *variable);
     for (size_t i = 0; i < sources.count; i++)
-        if (!rows->column || clones_axis(&rows->clones, sources.items[i], 0) != AXIS_ROWS)
+        if (ast_rank(sources.items[i]->type) == 0 ||
+            model_info_row_count(all->info, sources.items[i]) != row_count)
             span_fail(all->info->job, (*variable)->where,
                       "'%s' cannot be left out: it is made from '%s', which has other rows\nGive "
                       "the distribution to the data themselves.",
