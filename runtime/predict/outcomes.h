@@ -87,6 +87,7 @@ typedef struct {
     /* For each element; NULL if none is censored. Predictions are of the true value. */
     const censored_value *censoring;
     const double *weights; /* For each element; NULL if the likelihood has none. */
+    const bool *reads;     /* NULL, or whether its distribution reads each outcome. */
     size_t first_unit;     /* That of its first row. Outcomes of one table share their units. */
     /* Its first column among the predictions, which are NaN where no statement gives an element a
      * distribution. */

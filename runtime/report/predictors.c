@@ -33,6 +33,23 @@ predictor predictors_numbered(job *job, const char *title, size_t count) {
     return made;
 }
 
+/* A predictor may have a distribution of its own, as one with blanks does. If that read the
+ * outcome, it would tell of the observed values and not of the simulated ones. */
+static void add_modelled(job *job, outcome_list outcomes, const outcome *wanted,
+                         predictor_list *found) {
+    size_t number = (size_t)(wanted - outcomes.items);
+    for (size_t i = 0; wanted->reads && i < outcomes.count; i++) {
+        const outcome *each = &outcomes.items[i];
+        if (wanted->reads[i] && !each->reads[number] && each->observed && !each->censoring &&
+            each->first_unit == wanted->first_unit && each->shape.rank == 1 &&
+            each->shape.extents[0] == wanted->shape.extents[0] && i != number)
+            add_columns(job,
+                        &(constant_datum){each->name, each->shape, each->is_integer,
+                                          .levels = each->levels, .values = each->observed},
+                        found);
+    }
+}
+
 predictor_list predictors_list(job *job, constant_data data, outcome_list outcomes,
                                const outcome *outcome) {
     predictor_list found = {0};
@@ -42,6 +59,7 @@ predictor_list predictors_list(job *job, constant_data data, outcome_list outcom
             outcomes.items[each->outcome].first_unit == outcome->first_unit &&
             (each->shape.rank == 1 || each->shape.rank == 2) && each->shape.extents[0] == rows)
             add_columns(job, each, &found);
+    add_modelled(job, outcomes, outcome, &found);
     bool lacks_time = outcome->is_ordered;
     for (predictor *each = found.items; lacks_time && each < found.items + found.count; each++)
         if (is_increasing(each, rows)) {

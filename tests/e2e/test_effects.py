@@ -177,6 +177,19 @@ def test_one_of_two_correlated_effects_is_not_left_out_with_the_other(mcmcc):
     close(drawn(mcmcc, "--expected", "--without", "z"), 0.8 * vector(d, "w")[G] * X[:, None])
 
 
+def test_a_mediator_that_the_rows_give_is_held_and_noted(mcmcc):
+    text = """data { column int treat; column real x; column int y; }
+        priors { b[2] ~ normal(0, 1); }
+        likelihood { x ~ normal(b[1] * treat, 1); y ~ normal(b[2] * x + treat, 1); }"""
+    d = fit(mcmcc, text, ROWS)
+    asked = ["--contrast", "treat=0,1", "--outcome", "y", "--average"]
+    close(drawn(mcmcc, *asked, rows=ROWS, without=["x", "y"])[0], 1 + d["b.1"] * d["b.2"])
+    close(drawn(mcmcc, *asked, rows=ROWS), 1)
+    for more in ([], ["--continue"]):
+        done = mcmcc("predict", "m.fit", "new.csv", *asked, *more, status=None)
+        assert "'x' keeps the values that the new rows give" in done.stderr
+
+
 REFUSALS = [
     (["--replace", "xx = 1"], "no column 'xx'"),
     (["--replace", "x = x *"], "--replace:1:"),
@@ -216,7 +229,11 @@ def test_python_gives_frames(mcmcc, package):
     census = pandas.DataFrame(CENSUS, index=range(100, 118))
     effect = chance(d, treat=1) - chance(d, treat=0)
     for data in (census, mcmcc.write("census.csv", as_csv(CENSUS))):
-        asked = {"contrast": {"treat": (False, True)}, "average_by": ["state"], "weights": "people"}
+        asked = {
+            "contrast": {"treat": (False, np.True_)},
+            "average_by": ["state"],
+            "weights": "people",
+        }
         frame = fitted.predict(data, **asked).to_pandas()
         assert list(frame["state"]) == ["007", "NA"]
         close(frame["y_mean"][1], np.average(effect[:7], 0, np.arange(1, 8)).mean())

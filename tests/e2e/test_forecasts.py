@@ -319,6 +319,15 @@ def test_what_the_fit_cannot_answer_is_refused(mcmcc, text, reason):
     assert reason in mcmcc("predict", "m.fit", *asked, status=1).stderr
 
 
+def test_a_state_that_only_drives_another_is_left_out_of_forecasts_alone(mcmcc):
+    states = """vector[N] v; v[1] ~ normal(0, 1); v[2:] ~ normal(v[:N - 1], 1);
+        vector[N] a; a[1] ~ normal(0, 1); a[2:] ~ normal(a[:N - 1] + v[:N - 1], 1e-3);"""
+    d = fit(mcmcc, model("y ~ normal(a, 1);", states), ROWS, QUICK)
+    assert "change nothing" in mcmcc("predict", "m.fit", "--without", "v", status=1).stderr
+    level = drawn(mcmcc, "--continue", "--expected", "--without", "v", rows=FUTURE)
+    assert np.abs(level - d[f"a.{N}"]).max() < 0.02
+
+
 PANEL = """data { factor shop; column real y; } priors { u[shop] ~ normal(0, 1); }
     likelihood { N = size(y); %s }"""
 NEIGHBOURS = "for (i in 2:N) if (shop[i] == shop[i - 1]) y[i] ~ normal(y[i - 1], 1);"

@@ -128,3 +128,13 @@ def test_the_checks_weigh_a_sample_that_favours_high_values(mcmcc, statement):
     rows = [f"{i % 3},{value},{1 if value > 20 else 4}" for i, value in enumerate(y)]
     fit(mcmcc, model, ["x,y,w", *rows, "0,500,0"], "--chains", 1)
     assert y.mean() > 20.4 and report(mcmcc, "m.fit")[1]["failed_checks"] == []
+
+
+def test_a_predictor_with_blanks_and_a_distribution_is_plotted_against(mcmcc):
+    model = """data { column real x; column real y; } priors { b ~ normal(0, 9); }
+        likelihood { x ~ normal(0, 1); y ~ normal(b * x, 0.2); }"""
+    x = np.random.default_rng(3).normal(size=80)
+    fit(mcmcc, model, ["x,y", *(f"{a if i % 9 else ''},{a * a}" for i, a in enumerate(x))])
+    page, found = report(mcmcc, "m.fit")
+    assert "y by x" in found["failed_checks"]
+    assert [title for title, *_ in page.figures("trends")] == ["y by x"]

@@ -162,7 +162,21 @@ static void require_all_named(const model_info *info, drawn_list outcomes, const
         part->name);
 }
 
-void centres_choose(model_info *info, name_list names, const bool *is_wanted,
+/* Whether another effect that is centred or drawn reads it in its prior. */
+static bool is_in_other_prior(const model_info *info, drawn_list centred,
+                              const ast_variable *effect, bool draws_states) {
+    ast_variables saved = model_info_saved(info, BLOCK_PRIORS);
+    drawn_list others = {0};
+    for (size_t i = 0; i < saved.count; i++) {
+        const ast_variable *own = saved.items[i];
+        bool is_state = draws_states && own->role == VARIABLE_PARAMETER && ast_rank(own->type);
+        if (own != effect && (is_state || drawn_find(centred, own)))
+            LIST_PUSH(info->job, others, drawn_own(info, own));
+    }
+    return drawing_slice(info, others.items, others.count, info->body).needs[effect->slot];
+}
+
+void centres_choose(model_info *info, name_list names, const bool *is_wanted, bool draws_states,
                     column_changes *changes) {
     drawn_list outcomes = {0};
     for (size_t i = 0; i < info->outcomes.count; i++)
@@ -192,9 +206,9 @@ void centres_choose(model_info *info, name_list names, const bool *is_wanted,
         are_level[named->slot] = is_level(info, named, own);
         LIST_PUSH(info->job, centred, drawn_own(info, own));
     }
-    const bool *priors = drawing_slice(info, centred.items, centred.count, info->body).needs;
     for (const drawn *d = centred.items; d < centred.items + centred.count; d++)
-        if (!reads.needs[d->variable->slot] && !priors[d->variable->slot])
+        if (!reads.needs[d->variable->slot] &&
+            !is_in_other_prior(info, centred, d->variable, draws_states))
             refuse_unread(info, d->variable);
     info->is_centred = is_centred;
     if (changes)

@@ -6,9 +6,10 @@
 #include "compiler/forms/predict/distributions.h"
 #include "compiler/forms/predict/query.h"
 
-/* Marks the parameters that the names stand for, which the wanted outcomes must read. With changes,
+/* Marks the parameters that the names stand for, which the wanted outcomes must read, if only
+ * through the priors of states that a forecast draws. With changes,
  * it frees the new rows from giving a factor that only picks among the centres. */
-void centres_choose(model_info *info, name_list names, const bool *is_wanted,
+void centres_choose(model_info *info, name_list names, const bool *is_wanted, bool draws_states,
                     column_changes *changes);
 
 static inline bool centres_has(const model_info *info, const ast_variable *variable) {

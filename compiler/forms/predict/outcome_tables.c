@@ -82,6 +82,28 @@ static void judge(const model_info *info, const ast_variable *variable, outcome 
         refuse(info->job, described, reason);
 }
 
+const bool *outcome_tables_reads(const model_info *info, const ast_variable *outcome) {
+    slice drawn = model_info_slice(info);
+    drawn.roots = info->distributions[outcome->slot];
+    drawn.draws_roots = true;
+    slice_cut(&drawn, info->body);
+    drawn.roots = (term_list){0};
+    slice_cut(&drawn, info->unit->options.program->blocks[BLOCK_TRANSFORMED_DATA]);
+    return drawn.needs;
+}
+
+/* The work grows as the square of the outcomes, and only plots need it. */
+static const bool *outcomes_read_by(const model_info *info, const ast_variable *variable) {
+    enum { MOST_COMPARED = 100 };
+    if (info->outcomes.count == 1 || info->outcomes.count > MOST_COMPARED)
+        return NULL;
+    const bool *needs = outcome_tables_reads(info, variable);
+    bool *reads = JOB_ARRAY(info->job, bool, info->outcomes.count);
+    for (size_t i = 0; i < info->outcomes.count; i++)
+        reads[i] = needs[info->outcomes.items[i]->slot];
+    return reads;
+}
+
 static outcome describe(lowering *l, const model_info *info, const ast_variable *variable) {
     const global *g = model_info_global(info, variable);
     const ast_variable *factor = variable->type.factor;
@@ -95,6 +117,7 @@ static outcome describe(lowering *l, const model_info *info, const ast_variable 
         .observed = g->absence
                         ? NULL
                         : outcome_tables_values(l->job, g->known, g->data ? g->data->blank : NULL),
+        .reads = outcomes_read_by(info, variable),
     };
     judge(info, variable, &described);
     return described;

@@ -21,6 +21,8 @@ typedef struct outcome_tables {
 
 /* The place of a variable among the outcomes, or SIZE_MAX. */
 size_t outcome_tables_find_outcome(const model_info *info, const ast_variable *variable);
+/* By slot, what an outcome's distributions read, through transformed data too. */
+const bool *outcome_tables_reads(const model_info *info, const ast_variable *outcome);
 /* Whether a variable has an entry for each row of some outcome. */
 bool outcome_tables_has_rows(const outcome_tables *all, const ast_variable *variable);
 /* Where a known value keeps an element that is counted with the first index varying fastest. */

@@ -22,7 +22,7 @@ static column_changes *list_changes(model_info *info, const scenario_request *re
     for (size_t i = 0; i < request->replacements.count; i++)
         changes_add_replacement(changes, request->replacements.items[i]);
     if (request->without.count)
-        centres_choose(info, request->without, request->is_wanted,
+        centres_choose(info, request->without, request->is_wanted, request->continues,
                        may_free_factors ? changes : NULL);
     if (request->contrast)
         changes_add_contrast(changes, request->contrast, request->side);
@@ -122,11 +122,34 @@ static void require_same_processes(const scenario *made) {
     }
 }
 
+/* An outcome that the new rows give is not drawn, so no change acts through it. */
+static void note_mediators(const scenario *made) {
+    const model_info *info = made->all->info;
+    const bool *needs = made->rows ? made->rows->needs : made->forecast->needs;
+    const ast_variables *data = &info->unit->declared[BLOCK_DATA];
+    for (size_t i = 0; i < info->outcomes.count; i++) {
+        const ast_variable *own = info->outcomes.items[i];
+        bool is_given = made->rows ? made->rows->supplied[own->slot] != NULL
+                                   : forecast_is_supplied(made->forecast, own);
+        if (!is_given || !needs[info->first_clone + own->slot] || changes_set(made->changes, own))
+            continue;
+        const bool *reads = outcome_tables_reads(info, own);
+        bool is_reached = false;
+        for (size_t k = 0; k < data->count; k++)
+            is_reached |= reads[data->items[k]->slot] && changes_set(made->changes, data->items[k]);
+        if (is_reached && !(reads[own->slot] && made->request.is_wanted[i]))
+            job_warn(info->job,
+                     "note: '%s' keeps the values that the new rows give, so this leaves out any "
+                     "effect through it; leave its column out to draw it",
+                     own->name);
+    }
+}
+
 const scenario *scenario_new(outcome_tables *all, scenario_request request) {
     scenario *made = JOB_KEEP(all->info->job, (scenario){all, .request = request});
     made->changes = list_changes(all->info, &request);
     if (!made->changes && request.without.count)
-        centres_choose(all->info, request.without, request.is_wanted, NULL);
+        centres_choose(all->info, request.without, request.is_wanted, request.continues, NULL);
     require_same_processes(made);
     const ast_expression *covariance = find_joint(made);
     if (request.files && (request.continues || covariance)) {
@@ -144,6 +167,8 @@ const scenario *scenario_new(outcome_tables *all, scenario_request request) {
         if (made->changes || asked.is_given_outcomes)
             made->forecast = forecast_new(all, asked);
     }
+    if (request.files && (request.contrast || request.replacements.count))
+        note_mediators(made);
     if (made->forecast && made->forecast->request.is_given_outcomes)
         require_same_covariance(made);
     return made;

@@ -37,7 +37,10 @@ def as_type(values: NDArray[np.float64], kind: int) -> NDArray[Any]:
 
 
 def _as_text(value: object) -> str:
-    return str(int(value)) if isinstance(value, bool) else str(value)
+    if getattr(value, "ndim", 0):
+        raise TypeError("a change takes one value or an expression; put an array in the data")
+    is_flag = isinstance(value, bool) or str(getattr(value, "dtype", "")) == "bool"
+    return str(int(bool(value))) if is_flag else str(value)
 
 
 def spelt_out(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -51,6 +54,8 @@ def spelt_out(options: Mapping[str, Any]) -> dict[str, Any]:
         if len(spelt["contrast"]) != 1:
             raise ValueError("contrast takes one column, as in {'treat': (0, 1)}")
         ((name, values),) = spelt["contrast"].items()
+        if isinstance(values, str):
+            raise TypeError("contrast takes a pair of values, as in {'treat': (0, 1)}")
         texts = [f'"{value}"' if isinstance(value, str) else _as_text(value) for value in values]
         spelt["contrast"] = f"{name}={','.join(texts)}"
     return spelt
@@ -187,6 +192,8 @@ class Prediction(Mapping[str, Outcome]):
                 column = column.astype(np.int64)
             if self._frame is None:
                 frame.insert(frame.shape[1], name, column, allow_duplicates=True)
+            elif name in frame and frame[name].dtype.kind == "M":
+                frame[name] = pandas.to_datetime(column)
             else:
                 frame[name] = column
         return frame
