@@ -84,6 +84,44 @@ void walk_all(const ast_statement *s, expression_visitor *visit, void *context) 
         walk_all(inner, visit, context);
 }
 
+typedef struct {
+    expression_visitor *visit;
+    void *context;
+} read_walk;
+
+static void visit_reads(const read_walk *walk, const ast_expression *e, bool reads_root) {
+    if (!e)
+        return;
+    if (e->kind == EXPRESSION_VARIABLE && reads_root && !e->skips_blanks)
+        walk->visit(walk->context, e);
+    if (walk_is_size(e))
+        reads_root = !walk_root(e->operands.items[0]);
+    for (size_t i = 0; i < walk_part_count(e); i++)
+        visit_reads(walk, *walk_part(e, i), reads_root || i >= e->operands.count);
+}
+
+static void visit_layout_reads(const read_walk *walk, const ast_layout *layout) {
+    for (size_t d = 0; walk_extent(layout, d); d++)
+        visit_reads(walk, walk_extent(layout, d), true);
+    const ast_expression *all[] = {layout->lower, layout->upper, layout->offset,
+                                   layout->multiplier};
+    for (size_t i = 0; i < COUNT_OF(all); i++)
+        visit_reads(walk, all[i], true);
+    for (size_t i = 0; i < layout->parts.count; i++)
+        visit_layout_reads(walk, layout->parts.items[i]);
+}
+
+static void visit_own_reads(void *walk, const ast_statement *s) {
+    WALK_OWN (own, s)
+        visit_reads(walk, own, true);
+    if (s->kind == STATEMENT_DECLARE && s->variable->layout)
+        visit_layout_reads(walk, s->variable->layout);
+}
+
+void walk_reads(const ast_statement *s, expression_visitor *visit, void *context) {
+    walk_statements(s, visit_own_reads, &(read_walk){visit, context});
+}
+
 bool walk_can_jump(const ast_statement *s, ast_statement_kind jump) {
     if (jump != STATEMENT_RETURN && (s->kind == STATEMENT_FOR || s->kind == STATEMENT_WHILE))
         return false;

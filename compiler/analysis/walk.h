@@ -51,6 +51,9 @@ void walk_expression(const ast_expression *e, expression_visitor *visit, void *c
 void walk_statements(const ast_statement *s, statement_visitor *visit, void *context);
 /* Every expression of a statement and of those inside it. */
 void walk_all(const ast_statement *s, expression_visitor *visit, void *context);
+/* Of those and of the declarations' sizes and bounds, each variable whose elements are read. One
+ * that only gives its size, or a summary that skips blanks, is passed over. */
+void walk_reads(const ast_statement *s, expression_visitor *visit, void *context);
 
 /* Whether it holds a return, or a break or continue of the loop around it: whichever is asked. */
 bool walk_can_jump(const ast_statement *s, ast_statement_kind jump);

@@ -71,6 +71,14 @@ def test_a_model_that_cannot_be_calibrated_is_refused(mcmcc, prepared, statement
     assert cause in mcmcc("calibrate", *files, status=1).stderr
 
 
+@pytest.mark.parametrize("bound", ["y[1]", "first"])
+def test_a_bound_that_reads_the_outcome_is_refused(mcmcc, bound):
+    model = f"""data {{ int N; vector[N] y; }} transformed data {{ real first = y[1]; }}
+        parameters {{ real<lower={bound}> m; }} model {{ m ~ normal(0, 9); y ~ normal(m, 1); }}"""
+    done = mcmcc("calibrate", mcmcc.write("m.stan", model), mcmcc.write("d.csv", ROWS), status=1)
+    assert "depends on the outcome 'y'" in done.stderr
+
+
 def test_censoring_is_refused(mcmcc, root):
     files = (root / "models/bearings" / name for name in ("bearings.model", "bearings.csv"))
     assert "censoring" in mcmcc("calibrate", *files, status=1).stderr

@@ -10,32 +10,15 @@ typedef struct {
     long count;
 } read_counter;
 
-static bool is_whole_read(const ast_expression *e, const ast_variable *variable) {
-    return e->kind == EXPRESSION_VARIABLE && e->variable == variable && !e->skips_blanks;
-}
-
-static void count_reads(void *context, const ast_expression *e) {
+static void count_read(void *context, const ast_expression *e) {
     read_counter *counter = context;
-    counter->count += is_whole_read(e, counter->variable);
-    if (walk_is_size(e))
-        counter->count -= is_whole_read(walk_unconverted(e->operands.items[0]), counter->variable);
-}
-
-static void count_in_statement(void *context, const ast_statement *s) {
-    WALK_OWN (own, s)
-        walk_expression(own, count_reads, context);
-    const ast_layout *layout = s->kind == STATEMENT_DECLARE ? s->variable->layout : NULL;
-    const ast_expression *limits[] = {layout ? layout->lower : NULL, layout ? layout->upper : NULL,
-                                      layout ? layout->offset : NULL,
-                                      layout ? layout->multiplier : NULL};
-    for (size_t i = 0; i < COUNT_OF(limits); i++)
-        walk_expression(limits[i], count_reads, context);
+    counter->count += e->variable == counter->variable;
 }
 
 static long count_in(ast_statements statements, const ast_variable *variable) {
     read_counter counter = {variable, 0};
     for (size_t i = 0; i < statements.count; i++)
-        walk_statements(statements.items[i], count_in_statement, &counter);
+        walk_reads(statements.items[i], count_read, &counter);
     return counter.count;
 }
 

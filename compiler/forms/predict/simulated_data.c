@@ -13,19 +13,11 @@ typedef struct {
     const ast_expression *found;
 } outcome_search;
 
-static void search_expression(outcome_search *search, const ast_expression *e) {
-    if (walk_is_size(e) || e->skips_blanks)
-        return;
-    if (e->kind == EXPRESSION_VARIABLE && e->variable->role == search->role &&
+static void note_outcome(void *context, const ast_expression *e) {
+    outcome_search *search = context;
+    if (e->variable->role == search->role &&
         outcome_tables_find_outcome(search->info, e->variable) != SIZE_MAX)
         search->found = e;
-    WALK_PARTS (part, e)
-        search_expression(search, part);
-}
-
-static void search_statement(void *search, const ast_statement *s) {
-    WALK_OWN (own, s)
-        search_expression(search, own);
 }
 
 /* A place where the statements read the values of an outcome, or NULL. */
@@ -33,7 +25,7 @@ static const ast_expression *find_reading(const model_info *info, ast_statements
                                           ast_role role) {
     outcome_search search = {info, role, NULL};
     for (size_t i = 0; i < statements.count; i++)
-        walk_statements(statements.items[i], search_statement, &search);
+        walk_reads(statements.items[i], note_outcome, &search);
     return search.found;
 }
 
@@ -52,6 +44,15 @@ static void note_stores(void *is_stored, const ast_statement *s) {
         ((bool *)is_stored)[s->variable->slot] = true;
 }
 
+static void want_read(void *slice, const ast_expression *e) {
+    slice_want(slice, e);
+}
+
+/* A slice leaves this out, though its bounds are part of the prior. */
+static ast_statement *declaration_of(job *job, ast_variable *parameter) {
+    return JOB_KEEP(job, (ast_statement){.kind = STATEMENT_DECLARE, .variable = parameter});
+}
+
 /* The fit computes transformed data from the simulated data, and only then replaces the outcomes
  * among them. The simulation computes again just those that follow the outcomes row by row. */
 static void check_transformed_data(const model_info *info, ast_statements body) {
@@ -60,6 +61,10 @@ static void check_transformed_data(const model_info *info, ast_statements body) 
         walk_statements(body.items[i], note_stores, is_replayed);
     slice density = model_info_slice(info);
     density.roots = info->terms;
+    ast_variables saved = model_info_saved(info, BLOCK_PRIORS);
+    for (size_t i = 0; i < saved.count; i++)
+        if (saved.items[i]->role == VARIABLE_PARAMETER)
+            walk_reads(declaration_of(info->job, saved.items[i]), want_read, &density);
     slice_cut(&density, body);
     const ast_variables *prepared = &info->unit->declared[BLOCK_TRANSFORMED_DATA];
     for (size_t i = 0; i < prepared->count; i++) {
@@ -85,6 +90,7 @@ static void check_priors(const model_info *info, simulation_order order) {
             continue;
         drawn own = drawn_own(info, saved.items[i]);
         ast_statements statements = drawing_slice(info, &own, 1, order.body).statements;
+        LIST_PUSH(info->job, statements, declaration_of(info->job, saved.items[i]));
         refuse_reading(info->job, find_reading(info, statements, VARIABLE_DATA), own.variable);
         refuse_reading(info->job, find_reading(info, statements, VARIABLE_TRANSFORMED_DATA),
                        own.variable);
