@@ -369,29 +369,23 @@ static void replace_outcome(lowering *l, const ast_variable *variable, data_valu
     data->reals = (double *)binding_simulated(l->unit, variable);
 }
 
-/* The simulator's values lie together, in the order of the same requests. */
-static data_value *simulated_values(lowering *l, size_t count) {
+/* The values of the model that was simulated or fitted, with this one's changes. They lie together,
+ * in the order of the same requests. */
+static data_value *changed_values(lowering *l, size_t count) {
+    const lower_options *options = &l->unit->options;
     const ast_variables *variables = &l->unit->declared[BLOCK_DATA];
-    const global *given = l->unit->options.simulated->simulator->unit->globals;
-    const data_value *first = count ? given[variables->items[0]->slot].data : NULL;
-    data_value *all = job_copy(l->job, first, count, sizeof *all);
-    for (size_t i = 0; i < variables->count; i++)
-        if (binding_simulated(l->unit, variables->items[i]))
-            replace_outcome(l, variables->items[i],
-                            all + (given[variables->items[i]->slot].data - first));
-    return all;
-}
-
-static data_value *refit_values(lowering *l, size_t count) {
-    const ast_variables *variables = &l->unit->declared[BLOCK_DATA];
-    const refit_data *refit = l->unit->options.refit;
-    const global *given = refit->fitted->unit->globals;
+    const lowered *earlier =
+        options->refit ? options->refit->fitted : options->simulated->simulator;
+    const global *given = earlier->unit->globals;
     const data_value *first = count ? given[variables->items[0]->slot].data : NULL;
     data_value *all = job_copy(l->job, first, count, sizeof *all);
     for (size_t i = 0; i < variables->count; i++) {
-        size_t slot = variables->items[i]->slot;
-        if (refit->replaced[slot])
-            all[given[slot].data - first] = *refit->replaced[slot];
+        const ast_variable *variable = variables->items[i];
+        data_value *own = all + (given[variable->slot].data - first);
+        if (options->refit && options->refit->replaced[variable->slot])
+            *own = *options->refit->replaced[variable->slot];
+        else if (binding_simulated(l->unit, variable))
+            replace_outcome(l, variable, own);
     }
     return all;
 }
@@ -400,9 +394,8 @@ void binding_read_data(unit *unit) {
     const ast_variables *variables = &unit->declared[BLOCK_DATA];
     lowering *l = evaluate_begin(unit, (span){0});
     request_list requests = binding_requests(l);
-    data_value *all = unit->options.simulated ? simulated_values(l, requests.count)
-                      : unit->options.refit
-                          ? refit_values(l, requests.count)
+    data_value *all = unit->options.simulated || unit->options.refit
+                          ? changed_values(l, requests.count)
                           : data_bind(l->job, unit->options.files, requests.items, requests.count);
     const data_value *next = all;
     for (size_t i = 0; i < variables->count; i++) {

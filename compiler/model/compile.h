@@ -19,7 +19,7 @@ typedef struct {
 typedef struct {
     const source *source; /* Read as Stan if its path ends in .stan. */
     data_options data;
-    const compile_batch *batch; /* If set, the data are one of its groups, or simulated. */
+    const compile_batch *batch; /* If set, the data are a group's, simulated or a refit's. */
     size_t group;
     const simulated_data *simulated;
     struct refit *refit;        /* NULL, or the rows to leave out of a fitted model's data. */
@@ -42,7 +42,7 @@ bool compile_check_only(job *job, const source *source);
 /* Checks the model, reads its data, and groups the rows by a column. */
 const compile_batch *compile_split(job *job, const compile_options *options, const char *column);
 
-/* For fits of the same program to simulated data. */
+/* For fits of the same program to simulated data, or with rows left out. */
 compile_batch compiled_as_batch(job *job, const compiled_model *compiled);
 
 /* The result lives as long as the job, whose warnings include the count of blank cells. */
