@@ -26,6 +26,7 @@ struct command {
 
     /* These are set by command_run. */
     const char **operands; /* At least one, then NULL. */
+    const char **inputs;   /* The operands and the files of --data. A result is as private. */
     option_values options; /* As given, or else the command's defaults. */
     struct given *given;   /* What was typed, for each row of the table. */
     const mc_team *team;   /* NULL unless there are other ranks. */

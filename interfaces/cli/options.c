@@ -108,6 +108,14 @@ static int run_unless_misused(command *command) {
     return status == EXIT_USAGE ? report_misuse(command) : status;
 }
 
+static void list_inputs(command *command) {
+    const char *const *lists[] = {command->operands, command->options.command.new_rows};
+    const char **next = command->inputs;
+    for (size_t i = 0; i < sizeof lists / sizeof *lists; i++)
+        for (const char *const *path = lists[i]; path && *path; path++)
+            *next++ = *path;
+}
+
 static int read_and_run(command *command) {
     option_values *options = &command->options;
     options->fit = mc_fit_defaults();
@@ -117,6 +125,7 @@ static int read_and_run(command *command) {
     options->data.paths = command->operands + 1;
     for (size_t i = 0; option_table[i].name; i++)
         read_option(command, &option_table[i], command->given[i]);
+    list_inputs(command);
 
     mc_output output = command_output(command), page = command_report_output(command);
     if (output.path && page.path && strcmp(output.path, page.path) == 0)
@@ -169,12 +178,15 @@ int command_run(command *command) {
     poptContext parser =
         poptGetContext(NULL, command->argument_count, command->arguments, table, 0);
     command->fits = (mc_fit **)calloc((size_t)command->argument_count, sizeof(mc_fit *));
+    command->inputs = (const char **)calloc((size_t)command->argument_count, sizeof(char *));
     command->given = typed;
-    int status = parser && command->fits ? parse_and_run(command, parser, &wants_help)
-                                         : command_finish(command, NULL);
+    int status = parser && command->fits && command->inputs
+                     ? parse_and_run(command, parser, &wants_help)
+                     : command_finish(command, NULL);
     command->given = NULL;
     mc_failure_free(command->error);
     free((void *)command->fits);
+    free((void *)command->inputs);
     poptFreeContext(parser);
     for (size_t i = 0; option_table[i].name; i++) {
         for (const char **value = typed[i].values; value && *value; value++)

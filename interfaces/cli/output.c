@@ -53,12 +53,12 @@ unsigned command_flags(const command *command) {
 
 mc_output command_output(const command *command) {
     const command_options *own = &command->options.command;
-    return (mc_output){own->out ? own->out : own->file, own->force, command->operands};
+    return (mc_output){own->out ? own->out : own->file, own->force, command->inputs};
 }
 
 mc_output command_report_output(const command *command) {
     return (mc_output){command->options.command.page, command->options.command.force,
-                       command->operands};
+                       command->inputs};
 }
 
 /* Holds Ctrl-C back meanwhile, so that no hidden file is left. */

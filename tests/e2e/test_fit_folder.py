@@ -133,6 +133,21 @@ def test_results_are_as_private_as_their_inputs(mcmcc, name, given, wanted):
 
 
 @pytest.mark.usefixtures("usual_umask")
+def test_results_for_new_rows_are_as_private_as_those(mcmcc):
+    for each in "d.csv", "m.model":
+        (mcmcc.folder / each).chmod(0o644)
+    fit(mcmcc)
+    mcmcc.write("new.csv", TABLE).chmod(0o600)
+    mcmcc("loo", "m.fit", "--data", "new.csv", "--out", "l.txt")
+    mcmcc("predict", "m.fit", "new.csv", "--report", "p.html")
+    assert (mode(mcmcc, "m.fit"), mode(mcmcc, "l.txt"), mode(mcmcc, "p.html")) == (
+        0o755,
+        0o600,
+        0o600,
+    )
+
+
+@pytest.mark.usefixtures("usual_umask")
 def test_a_closed_folder_and_a_pipe_are_private(mcmcc):
     hidden = mcmcc.write("closed/d.csv", TABLE)
     hidden.parent.chmod(0o700)
