@@ -1,4 +1,7 @@
 /* Cross-validation: finds each fit's rows, scores them as the options ask, and ranks the fits. */
+#include "interfaces/api/loo.h"
+
+#include "base/printable.h"
 #include "base/scratch.h"
 #include "compiler/forms/predict/score_scales.h"
 #include "interfaces/api/inputs.h"
@@ -377,6 +380,24 @@ static void analyse(void *argument) {
     call->result->is_trusted = loo_is_trusted(&analysis);
     RESULT_SHOW(call->result, call->flags, loo_as_json(job, &analysis),
                 loo_as_text(job, &analysis, style));
+}
+
+mc_loo_estimate loo_estimate_quickly(job *job, mc_fit *fit, size_t most_rows,
+                                     size_t most_integrated) {
+    mc_loo_options options = mc_loo_defaults();
+    loo_fit subject = {&fit->fit, .estimate = {"the fit", .mcse = NAN}};
+    entrant e = {job, &fit->session, &options, LOO_PSIS, fit, .subject = &subject};
+    read_rows(&e);
+    if (subject.source.unit_count > most_rows)
+        job_fail(job, "there are over %s rows; use the command loo",
+                 printable_count(job, most_rows));
+    loo_share_rows(job, &subject, 1);
+    bool integrates = subject.shared_count <= most_integrated;
+    subject.integrate = integrates ? subject.integrate : NULL;
+    if (!integrates || !smooth_with_lags(&e))
+        loo_smooth(job, &subject, (size_t)options.threads);
+    loo_conclude(job, LOO_PSIS, &subject, 1);
+    return subject.estimate;
 }
 
 mc_result *mc_fit_cross_validate(mc_fit *const *fits, const char *const *names, size_t count,

@@ -3,9 +3,9 @@
 #include "base/printable.h"
 #include "base/text.h"
 #include "interfaces/api/fit.h"
+#include "interfaces/api/loo.h"
 #include "interfaces/api/model.h"
 #include "interfaces/api/result.h"
-#include "runtime/comparison/loo.h"
 
 #include <string.h>
 
@@ -38,18 +38,8 @@ static constant_data find_data(job *job, void *fit) {
     return fit_constant_data(job, fit);
 }
 
-static report_loo find_loo(job *job, void *context, size_t most_rows) {
-    mc_fit *fit = context;
-    pointwise table = fit_log_likelihood(job, fit);
-    if (table.table->width > most_rows)
-        job_fail(job, "there are over %s rows; use the command loo",
-                 printable_count(job, most_rows));
-    loo_fit found = {&fit->fit, likelihoods_of_model(job, table, (outcome_list){0}),
-                     .estimate.name = "the fit"};
-    loo_share_rows(job, &found, 1);
-    loo_smooth(job, &found, (size_t)mc_fit_defaults().threads);
-    loo_conclude(job, LOO_PSIS, &found, 1);
-    return (report_loo){found.estimate, found.units};
+static mc_loo_estimate find_loo(job *job, void *fit, size_t most_rows, size_t most_integrated) {
+    return loo_estimate_quickly(job, fit, most_rows, most_integrated);
 }
 
 static density_parts find_parts(job *job, void *fit) {

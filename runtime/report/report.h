@@ -5,12 +5,6 @@
 #include "runtime/fit/fit.h"
 #include "runtime/predict/outcomes.h"
 
-/* By importance sampling alone. */
-typedef struct {
-    mc_loo_estimate estimate;
-    const size_t *units; /* For each of its rows. */
-} report_loo;
-
 /* What the page can learn from a fit's model. Each function may fail the job with its reason, which
  * the page then gives in place of a section. */
 typedef struct {
@@ -20,7 +14,7 @@ typedef struct {
     quantity *(*find_predictions)(job *job, void *context, bool is_expected,
                                   outcome_list *outcomes);
     constant_data (*find_data)(job *job, void *context);
-    report_loo (*find_loo)(job *job, void *context, size_t most_rows);
+    mc_loo_estimate (*find_loo)(job *job, void *context, size_t most_rows, size_t most_integrated);
     density_parts (*find_parts)(job *job, void *context);
     void *context;
 } report_model;

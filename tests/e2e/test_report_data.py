@@ -92,6 +92,16 @@ def test_a_forecast_follows_the_observed_values(mcmcc):
     assert sorted(plot.points("dots small c6")[1]) == pytest.approx(range(10), abs=0.05)
 
 
+def test_the_rows_of_a_series_are_scored_as_loo_scores_them(mcmcc):
+    model = """data { column real y; } priors { c ~ normal(0, 1); }
+               likelihood { y[2:] ~ normal(c + y[:size(y) - 1], 1); }"""
+    fit(mcmcc, model, ["y", *np.random.default_rng(1).normal(size=30).cumsum()])
+    (scored,) = mcmcc.json("loo", "m.fit", "--refits", 0)["fits"]
+    worst = scored["row_places"][np.argmin(scored["row_elpd"])] + 1
+    page, _ = report(mcmcc, "m.fit")
+    assert f"elpd is {scored['elpd']:.1f}," in page.text and f"worst are {worst}," in page.text
+
+
 def test_an_effect_names_its_groups_as_text(mcmcc):
     fit_line(mcmcc, lambda x, g: 1 + 2 * x)
     new = mcmcc.write("new.csv", "g,place\ng0,<b>\ng1,=1+1\n")
