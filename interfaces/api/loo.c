@@ -118,7 +118,7 @@ static likelihoods read_model(entrant *e, name_list outcomes) {
     const mc_model *model = fit_open_model(job, e->fit, e->options->threads);
     e->subject->model = model->model;
     e->all = outcomes_tables(job, e->fit);
-    e->all->is_scored = loo_rows_choose(job, e->all, name, outcomes);
+    e->all->is_scored = outcomes_choose(job, e->all->outcomes, outcomes, name);
     if (e->method == LOO_DATA) {
         data_options data = inputs_for_new_rows(job, e->options->data, &model->compile->data,
                                                 e->session->listener, e->options->threads);
@@ -387,7 +387,7 @@ mc_loo_estimate loo_estimate_quickly(job *job, mc_fit *fit, size_t most_rows,
     mc_loo_options options = mc_loo_defaults();
     loo_fit subject = {&fit->fit, .estimate = {"the fit", .mcse = NAN}};
     entrant e = {job, &fit->session, &options, LOO_PSIS, fit, .subject = &subject};
-    read_rows(&e);
+    subject.source = read_model(&e, (name_list){0});
     if (subject.source.unit_count > most_rows)
         job_fail(job, "there are over %s rows; use the command loo",
                  printable_count(job, most_rows));

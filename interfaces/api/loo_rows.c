@@ -11,23 +11,6 @@
 #include <string.h>
 #include <xxhash.h>
 
-const bool *loo_rows_choose(job *job, const outcome_tables *all, const char *name,
-                            name_list names) {
-    name_list own = {0};
-    for (size_t i = 0; i < all->outcomes.count; i++)
-        LIST_PUSH(job, own, all->outcomes.items[i].name);
-    bool *is_scored = names.count ? JOB_ARRAY(job, bool, own.count + 1) : NULL;
-    for (size_t i = 0; i < names.count; i++) {
-        size_t place = text_place(names.items[i], own.items, own.count);
-        if (place == own.count)
-            job_fail(job, "%s: error: --outcome names '%s', which is not an outcome of the model%s",
-                     name, names.items[i],
-                     text_suggestion(job, names.items[i], own.items, own.count));
-        is_scored[place] = true;
-    }
-    return is_scored;
-}
-
 static bool is_scored(const outcome_tables *all, size_t outcome) {
     return !all->is_scored || all->is_scored[outcome];
 }

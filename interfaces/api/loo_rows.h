@@ -5,8 +5,6 @@
 #include "interfaces/api/fit.h"
 #include "runtime/comparison/likelihoods.h"
 
-/* For each outcome, whether --outcome names it. NULL if that names none. */
-const bool *loo_rows_choose(job *job, const outcome_tables *all, const char *name, name_list names);
 /* An outcome that is scored on the scale of a column has that column's values. */
 outcome_list loo_rows_scored(job *job, const outcome_tables *all, outcome_scales scales);
 /* The table of the scored outcomes. Fails, in the option's name, if they have several. */

@@ -254,6 +254,22 @@ density_parts fit_density_parts(job *job, mc_fit *fit, bool with_likelihood) {
     return parts;
 }
 
+bool *outcomes_choose(job *job, outcome_list outcomes, name_list names, const char *fit_name) {
+    name_list own = {0};
+    for (size_t i = 0; i < outcomes.count; i++)
+        LIST_PUSH(job, own, outcomes.items[i].name);
+    bool *is_named = names.count ? JOB_ARRAY(job, bool, own.count + 1) : NULL;
+    for (size_t i = 0; i < names.count; i++) {
+        size_t place = text_place(names.items[i], own.items, own.count);
+        if (place == own.count)
+            job_fail(job, "%serror: --outcome names '%s', which is not an outcome of the model%s",
+                     fit_name ? job_format(job, "%s: ", fit_name) : "", names.items[i],
+                     text_suggestion(job, names.items[i], own.items, own.count));
+        is_named[place] = true;
+    }
+    return is_named;
+}
+
 void outcomes_require_some(job *job, const mc_fit *fit, outcome_list outcomes) {
     for (size_t i = 0; i < outcomes.count; i++)
         if (!outcomes.items[i].refusal)

@@ -15,5 +15,8 @@ pointwise outcomes_log_likelihood(job *job, mc_fit *fit, const outcome_tables *a
 const bool *outcomes_observed_units(job *job, mc_fit *fit, const outcome_tables *all);
 /* Whether the model's own log_lik is, in every draw, what its statements give for each unit. */
 bool outcomes_repeat_statements(job *job, mc_fit *fit, const outcome_tables *all, quantity *own);
+/* For each outcome, whether --outcome names it; NULL if that names none. An error starts with the
+ * fit's name, unless that is NULL. */
+bool *outcomes_choose(job *job, outcome_list outcomes, name_list names, const char *fit_name);
 /* Fails if the model has no outcome that can be predicted. */
 void outcomes_require_some(job *job, const mc_fit *fit, outcome_list outcomes);

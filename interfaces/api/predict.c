@@ -36,24 +36,14 @@ struct mc_prediction {
     privacy privacy;
 };
 
-static size_t find_outcome(job *job, outcome_list outcomes, const char *name) {
-    const char **names = JOB_ARRAY(job, const char *, outcomes.count);
-    for (size_t i = 0; i < outcomes.count; i++)
-        if (strcmp(names[i] = outcomes.items[i].name, name) == 0)
-            return i;
-    job_fail(job, "error: --outcome names '%s', which is not an outcome of the model%s", name,
-             text_suggestion(job, name, names, outcomes.count));
-}
-
 /* They must have the same rows, so as to share a table. */
 static void choose_outcomes(job *job, mc_prediction *p) {
     outcome_list outcomes = predict_outcomes(p->all);
     outcomes_require_some(job, p->fit, outcomes);
-    p->is_wanted = JOB_ARRAY(job, bool, outcomes.count);
     name_list names = text_split(job, p->options.outcomes);
     bool is_named = names.count > 0;
-    for (size_t i = 0; i < names.count; i++)
-        p->is_wanted[find_outcome(job, outcomes, names.items[i])] = true;
+    p->is_wanted = is_named ? outcomes_choose(job, outcomes, names, NULL)
+                            : JOB_ARRAY(job, bool, outcomes.count);
     size_t first = 0;
     while (is_named ? !p->is_wanted[first] : outcomes.items[first].refusal != NULL)
         first++;
