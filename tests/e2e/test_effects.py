@@ -252,3 +252,11 @@ def test_python_keeps_the_labels_of_a_matrix(mcmcc, package):
     frame = package.open_fit("m.fit").predict(contrast={"x": ("x", "x + 1")}).to_pandas()
     assert list(frame["arm"]) == [row["arm"] for row in ARMS]
     close(frame["y_mean"], (d["b.1"] + vector(d, "v")[G]).mean(1))
+
+
+def test_a_label_with_quotes_stays_text(package):
+    model = """data { factor size; column real y; } priors { u[size] ~ normal(0, 9); }
+               likelihood { y ~ normal(u[size], 0.01); }"""
+    sizes = ['5" pipe', '"a", (b']
+    made = package.fit(model, {"size": sizes, "y": [1, 3]}, seed=1)
+    assert made.predict(contrast={"size": sizes}, average=True)["y"].mean == pytest.approx(2, 0.01)

@@ -74,9 +74,15 @@ column_changes *changes_new(const model_info *info) {
 const char *changes_unquoted(job *job, span where) {
     const char *text = where.source->text + where.begin;
     size_t length = where.end - where.begin;
-    bool is_quoted = length > 1 && (*text == '"' || *text == '\'') &&
-                     memchr(text + 1, *text, length - 1) == text + length - 1;
-    return is_quoted ? job_string(job, text + 1, length - 2) : job_string(job, text, length);
+    char quote = *text, *inner = JOB_ARRAY(job, char, length + 1), *next = inner;
+    bool is_quoted = length > 1 && (quote == '"' || quote == '\'') && text[length - 1] == quote;
+    /* As in CSV, a quote within quotes is doubled. A single one shows an expression. */
+    for (size_t i = 1; is_quoted && i + 1 < length; i++) {
+        *next++ = text[i];
+        if (text[i] == quote)
+            is_quoted = text[++i] == quote && i + 1 < length;
+    }
+    return is_quoted ? inner : job_string(job, text, length);
 }
 
 /* As in X[, 2]. Its variable is NULL if the name has another form. */

@@ -167,8 +167,8 @@ void changes_add_contrast(column_changes *changes, const char *text, size_t side
     }
     if (count != 1)
         span_fail(changes->job, change.value,
-                  "a contrast takes two values, as in treat=0,1\nPut a label that has a comma in "
-                  "double quotes.");
+                  "a contrast takes two values, as in treat=0,1\nPut a label that has a comma or "
+                  "a quote in double quotes, and write that quote twice.");
     *(side ? &change.value.begin : &change.value.end) = comma + (uint32_t)side;
     change.value = trimmed(change.value);
     add_change(changes, change);

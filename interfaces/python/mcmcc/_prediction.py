@@ -43,6 +43,10 @@ def _as_text(value: object) -> str:
     return str(int(bool(value))) if is_flag else str(value)
 
 
+def _quoted(label: str) -> str:
+    return '"' + label.replace('"', '""') + '"'
+
+
 def spelt_out(options: Mapping[str, Any]) -> dict[str, Any]:
     """Writes a mapping for `replace` or `contrast` as the command takes it."""
     spelt = dict(options)
@@ -56,7 +60,7 @@ def spelt_out(options: Mapping[str, Any]) -> dict[str, Any]:
         ((name, values),) = spelt["contrast"].items()
         if isinstance(values, str):
             raise TypeError("contrast takes a pair of values, as in {'treat': (0, 1)}")
-        texts = [f'"{value}"' if isinstance(value, str) else _as_text(value) for value in values]
+        texts = [_quoted(value) if isinstance(value, str) else _as_text(value) for value in values]
         spelt["contrast"] = f"{name}={','.join(texts)}"
     return spelt
 
