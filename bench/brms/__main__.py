@@ -2,8 +2,10 @@
 
     python -m bench.brms build/mcmcc --cmdstan /path/to/cmdstan [--rscript PATH] [--only NAME...]
 
-Without --cmdstan, only our side runs. The exit status is 1 if `summary`, `posterior_predict` or
-`loo` disagree. The chains run in turn, as brms runs them by default.
+Without --cmdstan, only our side runs, and it is compared with any results of CmdStan that an
+earlier run left in --out. The exit status is 1 if `summary`, `posterior_predict` or `loo` disagree.
+The chains run in turn, as brms runs them by default. Times are the processor time of R and its
+children, which other work on the machine disturbs least.
 """
 
 import argparse
@@ -29,16 +31,21 @@ def fit_all(rscript: str, cmdstan: Path, out: Path, names: list[str]) -> dict[st
     script = Path(__file__).with_name("fit.R")
     environment = os.environ | {"CMDSTAN": str(cmdstan.resolve())}
     subprocess.run([rscript, str(script), str(out), *names], env=environment, check=True)
+    return read_all(out, names)
+
+
+def read_all(out: Path, names: list[str]) -> dict[str, Result]:
     paths = [out / f"{name}.json" for name in names] or sorted(out.glob("*.json"))
     return {path.stem: json.loads(path.read_text()) for path in paths}
 
 
 def least_ess(result: Result) -> float:
-    return float(min(min(row["ess_bulk"], row["ess_tail"]) for row in result["variables"]))
+    rows = [row for row in result["variables"] if row["variable"] not in ("lp__", "lprior")]
+    return float(min(min(row["ess_bulk"], row["ess_tail"]) for row in rows))
 
 
 def draws_per_second(result: Result) -> float:
-    """Warm-up is included, and compilation is not."""
+    """All that the executables do is counted, which for mcmcc includes compiling the model."""
     return least_ess(result) / float(result["sampling_seconds"])
 
 
@@ -67,21 +74,19 @@ def disagreements(ours: Result, theirs: Result) -> list[str]:
 
 def print_side(title: str, results: dict[str, Result]) -> None:
     print(f"\n{title}\n")
-    print(
-        "| Model | Call, s | Processor, s | Sampling, s | Least ESS | ESS/s | R-hat | Divergent |"
-    )
-    print("|---|--:|--:|--:|--:|--:|--:|--:|")
+    print("| Model | Wall | Call | In R | Sampling | Least ESS | ESS/s | R-hat | Divergent |")
+    print("|---|--:|--:|--:|--:|--:|--:|--:|--:|")
     for name, r in results.items():
         r_hat = max(row["rhat"] for row in r["variables"])
         print(
-            f"| {name} | {r['seconds']:.1f} | {r['processor_seconds']:.1f}"
+            f"| {name} | {r['seconds']:.1f} | {r['processor_seconds']:.2f} | {r['r_seconds']:.2f}"
             f" | {r['sampling_seconds']:.2f} | {least_ess(r):,.0f} | {draws_per_second(r):,.0f}"
             f" | {r_hat:.3f} | {r['divergences']} |"
         )
 
 
 def compare(ours: dict[str, Result], theirs: dict[str, Result]) -> bool:
-    calls = {name: theirs[name]["seconds"] / ours[name]["seconds"] for name in ours}
+    calls = {n: theirs[n]["processor_seconds"] / ours[n]["processor_seconds"] for n in ours}
     rates = {name: draws_per_second(ours[name]) / draws_per_second(theirs[name]) for name in ours}
     faults = {name: disagreements(ours[name], theirs[name]) for name in ours}
     print("\n| Model | Quicker from call to result | Effective draws a second | Disagreements |")
@@ -103,12 +108,16 @@ def main() -> int:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder, out = Path(scratch) / "cmdstan", options.out or Path(scratch)
-        subprocess.run([options.mcmcc, "cmdstan", folder], check=True, stdout=subprocess.DEVNULL)
+        command = [options.mcmcc.resolve(), "cmdstan", folder]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         ours = fit_all(options.rscript, folder, out / "mcmcc", options.only)
         print_side("mcmcc", ours)
-        if not options.cmdstan:
+        if options.cmdstan:
+            theirs = fit_all(options.rscript, options.cmdstan, out / "stan", options.only)
+        elif (out / "stan").is_dir():
+            theirs = read_all(out / "stan", options.only)
+        else:
             return 0
-        theirs = fit_all(options.rscript, options.cmdstan, out / "stan", options.only)
     print_side("CmdStan", theirs)
     return 0 if compare(ours, theirs) else 1
 

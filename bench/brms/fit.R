@@ -32,6 +32,21 @@ models <- list(
                    prior = prior(normal(1, 2), nlpar = "a") + prior(normal(1, 2), nlpar = "b"))
 )
 
+# cmdstanr starts the chains and waits for them in this method. What R's children spend there is
+# all that the model's executables do, from reading the data to writing the draws.
+of_children <- function(spent) sum(spent[c("user.child", "sys.child")])
+invisible(cmdstanr:::CmdStanRun$set("public", "run_chains",
+                                    cmdstanr:::CmdStanRun$public_methods$run_cmdstan))
+cmdstanr:::CmdStanRun$set("public", "run_cmdstan", overwrite = TRUE, function() {
+  assign("in_chains", system.time(self$run_chains()), globalenv())
+})
+
+# Values that cannot vary, such as the ordinal model's `disc`, have no errors.
+describe <- function(draws) {
+  na.omit(as.data.frame(posterior::summarise_draws(
+    draws, "mean", "sd", "mcse_mean", "mcse_sd", "ess_bulk", "ess_tail", "rhat")))
+}
+
 arguments <- commandArgs(TRUE)
 for (name in if (length(arguments) > 1) arguments[-1] else names(models)) {
   settings <- list(backend = "cmdstanr", seed = 1, refresh = 0, silent = 2)
@@ -40,19 +55,16 @@ for (name in if (length(arguments) > 1) arguments[-1] else names(models)) {
   dir.create(getOption("cmdstanr_write_stan_file_dir"))
   spent <- system.time(fit <- do.call(brm, c(models[[name]], settings)))
   invisible(capture.output(summary(fit)))
-  draws <- posterior::subset_draws(as_draws_array(fit), c("lp__", "lprior"), exclude = TRUE)
-  # Values that cannot vary, such as the ordinal model's `disc`, have no errors.
-  found <- na.omit(as.data.frame(posterior::summarise_draws(
-    draws, "mean", "sd", "mcse_mean", "mcse_sd", "ess_bulk", "ess_tail", "rhat")))
   set.seed(2)
   predicted <- posterior_predict(fit, ndraws = 1000)
   outcome <- as.numeric(standata(fit)$Y)
   scored <- suppressWarnings(loo(fit))
   jsonlite::write_json(list(
     seconds = spent[["elapsed"]],
-    processor_seconds = sum(spent[c("user.self", "sys.self", "user.child", "sys.child")]),
-    sampling_seconds = sum(rstan::get_elapsed_time(fit$fit)),
-    variables = found,
+    processor_seconds = sum(spent[c("user.self", "sys.self")]) + of_children(spent),
+    r_seconds = sum(spent[c("user.self", "sys.self")]),
+    sampling_seconds = of_children(in_chains),
+    variables = describe(as_draws_array(fit)),
     divergences = sum(subset(nuts_params(fit), Parameter == "divergent__")$Value),
     shares_below = colMeans(sweep(predicted, 2, outcome, "<=")),
     elpd = scored$estimates["elpd_loo", ]
