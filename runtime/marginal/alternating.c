@@ -61,14 +61,16 @@ static void follow_trajectory(transport *c) {
     inner->kernel.refines = chain->kernel.refines;
     inner->unresolved_steps = chain->unresolved_steps;
     inner->random = chain->random;
-    const point *start = inner->here;
     (c->guidance == GUIDE_USED ? quarter_turn_move : nuts_move)(inner);
     chain->random = inner->random;
     chain->unresolved_steps = inner->unresolved_steps;
-    memcpy(c->whitened, inner->here->position, inner->stride * sizeof *c->whitened);
-    if (inner->here != start && c->view->seen_from == inner->here->position)
+    /* The points cannot be compared by address, since a deep tree reuses the one it started at. */
+    size_t size = inner->stride * sizeof *c->whitened;
+    bool has_left = memcmp(c->whitened, inner->here->position, size) != 0;
+    memcpy(c->whitened, inner->here->position, size);
+    if (has_left && c->view->seen_from == inner->here->position)
         memcpy(chain->here->position, c->view->seen.position, chain->stride * sizeof(double));
-    else if (inner->here != start)
+    else if (has_left)
         laplace_colour(c->space, c->fit, c->whitened, chain->here->position);
     chain->here->lp = inner->here->lp;
     chain->here->energy = inner->here->energy - c->fit->log_volume;
