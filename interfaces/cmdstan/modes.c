@@ -2,8 +2,12 @@
  * writes their rows, with the generated quantities. */
 #include "interfaces/cmdstan/invocation.h"
 
+#include "base/path.h"
+#include "base/source.h"
+
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 /* CmdStan's codes for converged__. */
 enum { NO_MODE = -1, STILL_CLIMBING = 0, NO_MORE_GAIN = 20, TOO_MANY_ITERATIONS = 40 };
@@ -80,12 +84,17 @@ static void write_hessian(const invocation *run, mc_model *model, const double *
                job_format(job, "%s\n", document_text(job, document)));
 }
 
+/* The last draw of a chain would otherwise pass for a mode. */
+static void require_mode(job *job, const char *path) {
+    if (!*path || (path_has_ending(path, ".csv") &&
+                   !strstr(source_read(job, path)->text, "# method = optimize")))
+        job_fail(job, "error: laplace needs a mode: the output of optimize, or values in JSON");
+}
+
 void method_laplace(invocation *run) {
     tool *tool = run->tool;
     const arguments *all = &run->all;
-    if (argument_is_usual(all, "mode"))
-        job_fail(run->job,
-                 "error: laplace needs a mode: the output of optimize, or values in JSON");
+    require_mode(run->job, argument_text(all, "mode"));
     mc_model *model = invocation_open_density(run, argument_is(all, "laplace jacobian", "true"));
     size_t dimension = mc_model_dimension(model), given,
            count = (size_t)argument_number(all, "draws");

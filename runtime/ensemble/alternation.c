@@ -3,6 +3,7 @@
 #include "runtime/chain/transitions.h"
 
 #include <math.h>
+#include <string.h>
 
 /* Warm-up doubles from the first length while the chains disagree. */
 enum { FIRST_LENGTH = 40, MOST_LENGTH = 1280 };
@@ -38,6 +39,10 @@ enum { FIRST_COMPARED_ROUND = 5, LEAST_COMPARED = 30 };
 #define LEAST_GUIDED_STEP 0.1
 /* Guided chains start in the posterior, and their hyperparameters seldom move in a short round. */
 #define MOST_GUIDED_DISAGREEMENT 2.0
+/* A chain has arrived if its log density is within the dimension and this much of the peak's, and
+ * its hyperparameters are within that squared distance for each. */
+#define ARRIVAL_GAP 15.0
+#define ARRIVAL_DISTANCE 9.0
 
 static bool has_transports(const ensemble *ensemble) {
     return ensemble->members[0].chain->transport != NULL;
@@ -145,8 +150,29 @@ static bool guide_is_cheap(const warmup *warmup) {
                         FEWEST_TRAJECTORIES * warmup->leapfrogs);
 }
 
+static bool have_arrived(const ensemble *ensemble) {
+    const partition *partition = ensemble->exploration->partition;
+    const peak *peak = ensemble->exploration->peaks.items;
+    chain *first = ensemble->members[0].chain;
+    point *top = chain_spare_point(first, chain_point_bit(first, first->here));
+    memcpy(top->position, peak->mode.position, ensemble->model->dimension * sizeof(double));
+    if (!chain_try_density(first, top))
+        return false;
+    for (const member *m = ensemble->members; m < ensemble->members + ensemble->count; m++) {
+        hyper_vector hypers;
+        marginal_gather(partition, m->chain->here->position, hypers);
+        if (!(m->chain->here->lp > top->lp - (double)ensemble->model->dimension - ARRIVAL_GAP &&
+              peak_distance(peak, hypers) < ARRIVAL_DISTANCE * (double)partition->hyper_count))
+            return false;
+    }
+    return true;
+}
+
 bool alternation_wants_guide(const warmup *warmup) {
     if (guidance_of(warmup->ensemble) != GUIDE_UNTRIED || !guide_is_cheap(warmup))
+        return false;
+    /* A start that the user gives may be where no guide reaches, so NUTS brings the chains in. */
+    if (warmup->ensemble->options->initial && !have_arrived(warmup->ensemble))
         return false;
     alternation_finish_guide(warmup->ensemble);
     return guide_is_cheap(warmup);
@@ -155,7 +181,7 @@ bool alternation_wants_guide(const warmup *warmup) {
 void alternation_equip(ensemble *ensemble) {
     const indicators *indicators = ensemble->model->discrete_count ? ensemble->indicators : NULL;
     if (is_explored(ensemble) && sampling_chooses_kernel(ensemble->options) &&
-        sampling_chooses_starts(ensemble->options))
+        ensemble->options->warmup != 0)
         ensemble->guide = guide_new(ensemble->job, ensemble->exploration, ensemble->options->seed);
     if (!is_explored(ensemble) ||
         !(indicators || ensemble->guide || ensemble->partition->is_whole ||

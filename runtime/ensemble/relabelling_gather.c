@@ -77,6 +77,9 @@ static void gather(job *scratch, void *context) {
 }
 
 void relabelling_gather(relabelling *r, size_t recent) {
+    /* Stan's clients give each chain its own start, and so its own labels. */
+    if (r && r->ensemble->options->setup && r->ensemble->options->initial)
+        return;
     if (r && r->ensemble->count > 1 && recent >= LEAST_RECENT &&
         (r->all ? r->aligners.count : relabelling_suspects(r)->exchanges.count) > 0)
         scratch_run(r->ensemble->job, gather, &(gather_task){r, MIN(recent, MOST_RECENT)});

@@ -17,6 +17,7 @@ enum { PRIOR_TRIES = 8, LEAST_HIERARCHY = 6, LEAST_COLLAPSED_WARMUP = 50, USUAL_
 #define LEAST_CHAIN_SHARE 0.01
 /* In log density. */
 #define FAIR_GAP 10.0
+#define HOPELESS_GAP 1e6
 /* In operations, for a gradient. A solver's value is a far smaller part of that than a sum's. */
 #define LEAST_COSTLY 1e5
 #define LEAST_COSTLY_SOLVER 2e4
@@ -296,6 +297,21 @@ static void move_to_mass(const chain_starter *s) {
         scratch_run(ensemble->job, climb_members, &rest);
 }
 
+/* Stan's long warm-up recovers from a start where the density is all but zero, as with a huge
+ * predictor under a log link, and ours may not. Such a chain goes to the peak that it led to. */
+static void rescue_given_starts(const chain_starter *s) {
+    ensemble *ensemble = s->ensemble;
+    const exploration *e = ensemble->exploration;
+    for (size_t k = 0; e && e->marginal && k < COUNT_OF(start_owners); k++) {
+        if (start_owners[k] >= ensemble->count || e->arrivals[k] >= e->peaks.count)
+            continue;
+        member *member = &ensemble->members[start_owners[k]];
+        const peak *peak = &e->peaks.items[e->arrivals[k]];
+        if (member->chain->here->lp < peak->log_density - HOPELESS_GAP)
+            place(s, member, peak);
+    }
+}
+
 static bool may_collapse(const ensemble *ensemble, const model *explored) {
     const sampling_options *options = ensemble->options;
     return explored == ensemble->model && explored->discrete_count == 0 &&
@@ -318,11 +334,12 @@ const block_cover *start_cover(const ensemble *ensemble) {
 void start_chains(ensemble *ensemble, const model *explored, known_modes known) {
     job *job = ensemble->job;
     const model *model = ensemble->model;
+    const sampling_options *options = ensemble->options;
     chain_starter s = {ensemble, prior_starts_new(job, model),
                        .streams = JOB_ARRAY(job, random_stream, ensemble->count),
                        .drawn = vectors_new(job, 1, vector_stride(model->dimension))};
     for (size_t c = 0; c < ensemble->count; c++) {
-        s.streams[c] = random_seeded(ensemble->options->seed, c, RANDOM_START);
+        s.streams[c] = random_seeded(options->seed, c, RANDOM_START);
         const double *mode = c < COUNT_OF(known.places) ? known.places[c] : NULL;
         if (!mode || !start_find(ensemble->members[c].chain, &s.streams[c], mode, NULL))
             find_start(&s, &ensemble->members[c]);
@@ -335,9 +352,11 @@ void start_chains(ensemble *ensemble, const model *explored, known_modes known) 
         ensemble->partition = s.partition = chosen;
         if (explored)
             explore(&s, explored);
-        if (sampling_chooses_starts(ensemble->options) && !ensemble_is_interrupted(ensemble) &&
+        if (sampling_chooses_starts(options) && !ensemble_is_interrupted(ensemble) &&
             !start_cover(ensemble))
             move_to_mass(&s);
+        else if (options->setup && options->initial && sampling_chooses_kernel(options))
+            rescue_given_starts(&s);
     }
     if (s.explorer)
         ensemble->members[0].chain->gradient_count += s.explorer->gradient_count;

@@ -18,8 +18,10 @@ enum { MOST_IRREGULAR = 4 };
 /* A variable with more scales than a few holds local ones, unless the model has this many latent
  * values for each. */
 enum { FEW_SCALES = 8, LEAST_GOVERNED = 3 };
-/* With fewer latent values, finding their form takes longer than it saves. */
-enum { LEAST_FOR_FORM = 20 };
+/* The form of a few latent values is worth finding only if a gradient for each takes so many
+ * operations in all. Until there are many, the whole search is cheap, so no concavity is sought. */
+enum { FEW_LATENTS = 6, MANY_LATENTS = 20 };
+#define LEAST_COST_FOR_FORM 4e3
 /* A whole factor allows an exploration and independent draws, so a cover replaces it only if it
  * takes so many operations, and so many times the cover's. */
 #define LEAST_COVERED_COST 1e6
@@ -77,8 +79,12 @@ static partition *partition_of_kinds(job *job, const model *model, const element
 }
 
 static const latent_form *find_form(job *job, const partition *partition, const model *model) {
-    if (!model->find_latent_form || partition->hyper_count == 0 ||
-        partition->latent_count < LEAST_FOR_FORM || partition->has_latent_scales)
+    size_t count = partition->latent_count;
+    bool may_pay =
+        count >= MANY_LATENTS ||
+        (count >= FEW_LATENTS && (double)count * chain_step_cost(model) >= LEAST_COST_FOR_FORM);
+    if (!model->find_latent_form || partition->hyper_count == 0 || !may_pay ||
+        partition->has_latent_scales)
         return NULL;
     return model->find_latent_form(job, model, partition->is_held);
 }
@@ -92,7 +98,8 @@ typedef struct {
 static void try_holding_offsets(job *scratch, void *context) {
     offset_trial *t = context;
     const partition *held = partition_of_kinds(scratch, t->model, t->kinds, ELEMENT_COEFFICIENT);
-    const latent_form *form = find_form(scratch, held, t->model);
+    const latent_form *form =
+        held->latent_count < MANY_LATENTS ? NULL : find_form(scratch, held, t->model);
     t->is_log_concave =
         form && concavity_holds(scratch, form, vectors_new(scratch, 1, t->model->dimension));
 }
@@ -393,8 +400,8 @@ static void plan(job *scratch, void *context) {
         return;
     /* A form does not show where the model refuses the position. */
     partition->is_normal = (!form || form->predictors.count == 0) && is_normal(p);
-    partition->is_log_concave =
-        partition->assembly && concavity_holds(scratch, form, p->trial.position);
+    partition->is_log_concave = partition->assembly && partition->latent_count >= MANY_LATENTS &&
+                                concavity_holds(scratch, form, p->trial.position);
     p->is_planned = partition_cost(partition, p->chain->model) <= p->most_cost;
 }
 

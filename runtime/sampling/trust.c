@@ -21,6 +21,10 @@
 /* The share of its draws that an attempt must have had there. */
 #define LONG_SHARE 0.05
 enum { DRAWS_FOR_REMOTE_MASS = 4000 };
+/* A lone chain may well miss a region with less than this share, if it would have fewer draws there
+ * than that on average. */
+#define MOST_SHARE_MISSED_ALONE 0.005
+#define FEWEST_EXPECTED_ALONE 5.0
 /* What thermodynamic integration may spend. */
 #define FREE_OPERATIONS 3e9
 #define SHARE_OF_SAMPLING 0.5
@@ -90,7 +94,11 @@ audit_finding trust_audit(run *run) {
      * chains never accepted, the kernel is not at fault. */
     bool has_long_moves =
         run->has_long_moves || alternation_is_used(ensemble) || ensemble->long_steps;
-    if (run->audit.found.is_remote && has_long_moves &&
+    const audit_finding *found = &run->audit.found;
+    bool is_remote = found->is_remote || (sampling_is_lone(ensemble->options) &&
+                                          found->share < MOST_SHARE_MISSED_ALONE &&
+                                          found->share * (double)run->done < FEWEST_EXPECTED_ALONE);
+    if (is_remote && has_long_moves &&
         (run->done >= DRAWS_FOR_REMOTE_MASS || ensemble->options->draws != SAMPLING_AUTOMATIC))
         return (audit_finding){0};
     return run->audit.found;
@@ -135,6 +143,12 @@ static const char *advice_to_rule_out(job *job, const char *label) {
 static const char *audit_advice(const run *run, const audit_finding *found) {
     const sampling_options *options = run->ensemble->options;
     job *job = run->ensemble->job;
+    /* Stan's clients have other names for these choices. */
+    if (options->setup && !sampling_chooses_kernel(options))
+        return "Leave the metric and the adaptation at their defaults, so that the sampler may "
+               "choose its kernel.";
+    if (options->setup && found->may_be_bad_luck)
+        return "Ask for more draws.";
     if (!sampler_of(options)->adapts_to_model)
         return "Use the default sampler, which makes long moves.";
     if (found->may_be_bad_luck && options->draws != SAMPLING_AUTOMATIC)
@@ -214,7 +228,9 @@ static void check_discarded_divergences(const run *run, problem_list *problems) 
                             "An earlier attempt, which was discarded, had %s. These draws may only "
                             "have kept away from the cause.",
                             printable_amount(job, run->discarded.divergences, "divergence")),
-                        .advice = "Fit with --sampler nuts to see where they are."});
+                        .advice = ensemble->options->setup
+                                      ? "Run 'mcmcc fit --sampler nuts' to see where they are."
+                                      : "Fit with --sampler nuts to see where they are."});
 }
 
 /* Given its coefficient an indicator is nearly certain, so without joint moves a constant indicator

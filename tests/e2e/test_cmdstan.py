@@ -107,7 +107,65 @@ def test_a_lone_chain_reports_the_mode_that_it_missed(stan):
         "model { target += log_mix(0.5, normal_lpdf(x | -30, 1), normal_lpdf(x | 30, 1)); }"
     )
     assert "\nExploration: About 50%" in stan("sample algorithm=hmc metric=unit_e random seed=1")
-    assert "# mcmcc_doubt = modes: " in (stan.mcmcc.folder / "output.csv").read_text()
+    written = (stan.mcmcc.folder / "output.csv").read_text()
+    assert "# mcmcc_doubt = modes: " in written and "Leave the metric" in written
+
+
+@pytest.mark.once
+def test_a_lone_chain_is_not_blamed_for_a_tail_that_it_would_seldom_reach(stan):
+    stan.make(
+        """parameters { real<lower=0> tau; vector[20] u; }
+        model {
+          tau ~ normal(0, 2); u ~ std_normal();
+          linspaced_vector(20, -2.45, 2.45) ~ normal(tau * u, 1);
+        }"""
+    )
+    for chain in range(1, 4):
+        assert "Exploration" not in stan(f"sample id={chain} random seed=1")
+
+
+def test_every_draw_from_a_deep_tree_of_whitened_values_has_its_own_lp(stan):
+    stan.make(
+        """parameters { real<lower=0> tau; vector[5] u; }
+        model {
+          tau ~ lognormal(-2, 3); u ~ normal(0, tau); linspaced_vector(5, -6, 6) ~ logistic(u, 1);
+        }"""
+    )
+    stan("sample num_samples=200 adapt delta=0.999 random seed=1 output sig_figs=17")
+    stan("log_prob constrained_params=output.csv output file=again.csv")
+    assert stan.columns()["treedepth__"].max() >= 3
+    assert stan.columns()["lp__"] == pytest.approx(stan.columns("again.csv")["lp__"])
+
+
+@pytest.mark.once
+def test_a_chain_recovers_from_a_start_of_almost_no_density(stan):
+    stan.make(
+        """parameters { real a; real<lower=0> tau; vector[30] u; }
+        model { a ~ normal(0, 5); tau ~ std_normal(); u ~ std_normal();
+          linspaced_int_array(30, 1, 30) ~ poisson_log(a + tau * u); }"""
+    )
+    stan.mcmcc.write("far.json", {"a": 30, "tau": 20})
+    for chain in (1, 2, 3):
+        stan(f"sample id={chain} init=far.json random seed=1 output file={chain}.csv")
+    stan("sample id=4 random seed=1 output file=4.csv")
+    files = [f"{chain}.csv" for chain in range(1, 5)]
+    assert stan.run(stan.path / "bin/diagnose", *files).startswith("Trusted")
+
+
+@pytest.mark.once
+def test_chains_of_one_process_keep_the_labels_of_their_starts(stan):
+    stan.make(
+        """parameters { vector[2] m; }
+        model {
+          m ~ normal(0, 5);
+          for (y in append_row(linspaced_vector(20, -4, -2), linspaced_vector(20, 2, 4)))
+            target += log_mix(0.5, normal_lpdf(y | m[1], 1), normal_lpdf(y | m[2], 1));
+        }"""
+    )
+    stan.mcmcc.write("start_1.json", {"m": [-3, 3]})
+    stan.mcmcc.write("start_2.json", {"m": [3, -3]})
+    assert "Not trusted" in stan("sample num_chains=2 init=start.json random seed=1")
+    assert max(stan.columns("output_1.csv")["m.1"]) < 0 < min(stan.columns("output_2.csv")["m.1"])
 
 
 @pytest.mark.parametrize(
@@ -262,7 +320,9 @@ def test_parameters_of_every_shape_are_read_back_from_a_row(stan):
 
 def test_what_cannot_be_honoured_is_named(stan):
     stan.make()
+    stan("sample num_samples=1 output file=draw.csv")
     for words, named in [
+        ("laplace mode=draw.csv", "the output of optimize"),
         ("pathfinder", "pathfinder"),
         ("method=variational", "variational"),
         ("sample algorithm=hmc engine=static", "engine=static"),

@@ -18,8 +18,8 @@ TIMES = np.arange(STEPS)
 NOISE = np.random.default_rng(3).normal(size=(2, STEPS))
 
 
-def fit_guided(mcmcc, text, seed, **data):
-    result = fit(mcmcc, text, seed=seed, **data)
+def fit_guided(mcmcc, text, seed, *options, **data):
+    result = fit(mcmcc, text, *options, seed=seed, **data)
     details = json.loads((mcmcc.folder / "m.fit/fit.json").read_text())["details"]
     assert any("latent Gaussian" in line for line in details), details
     return result
@@ -131,6 +131,26 @@ def test_counts_with_an_effect_each(mcmcc, family, spelling, seed):
     likelihoods = special.softmax(log_likelihood(COUNTS, eta[:, None]), axis=0)
     log_density = np.log(kernel @ likelihoods).sum(axis=-1) - mu**2 / 8 - tau**2 / 8
     expect_on_grid(fit_guided(mcmcc, text, seed, y=COUNTS), log_density, mu=mu, tau=tau)
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("start", [None, {"mu": 0}])
+def test_a_few_groups_are_guided_with_or_without_a_start(mcmcc, start, seed):
+    text = """parameters { real mu; real<lower=0> tau; vector[8] u; }
+        model { mu ~ normal(0, 2); tau ~ normal(0, 2); u ~ std_normal();
+          y ~ poisson_log(mu + tau * u[g] + x); }"""
+    g, x = TIMES % 8, NOISE[0] / 4
+    y = np.random.default_rng(1).poisson(np.exp(1 + NOISE[1, g] + x))
+    mu, tau = axes((-3, 4), (0.2, 6), count=90)
+    eta = np.linspace(-5, 5, 300)
+    rows = y * eta[:, None] - np.exp(eta[:, None] + x)
+    likelihoods = special.softmax(rows @ np.eye(8)[g], axis=0)
+    kernel = stats.norm.pdf(eta, mu[..., None], tau[..., None])
+    log_density = np.log(kernel @ likelihoods).sum(axis=-1) - mu**2 / 8 - tau**2 / 8
+    options = ["--init", mcmcc.write("start.json", start)] if start else []
+    result = fit_guided(mcmcc, text, seed, *options, y=y, g=g + 1, x=x)
+    expect_on_grid(result, log_density, mu=mu, tau=tau)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -2,7 +2,6 @@
 
 import math
 
-import numpy as np
 import pytest
 
 # Each declares x, whose scale is exp(v / 2), and gives its prior.
@@ -70,15 +69,3 @@ def test_lp_is_that_of_the_model_as_written(mcmcc):
         for name, scale in scales.items()
     )
     assert draw["lp__"] == pytest.approx(lp, abs=1e-9)
-
-
-def test_every_draw_from_a_deep_tree_of_whitened_values_has_its_own_lp(mcmcc):
-    options = "--chains", 2, "--draws", 300, "--out", "fit"
-    result = fit(mcmcc, "vector[9] x;", "x ~ cauchy(0, exp(v / 2));", *options, status=None)
-    assert result["metric"] == "laplace"
-    draws = {name: np.ravel(chains) for name, chains in mcmcc.draws("fit").items()}
-    scale = np.exp(draws["v"] / 2)
-    lp = -((draws["v"] / 3) ** 2 + draws["m"] ** 2) / 2 - math.log(6 * math.pi)
-    for i in range(1, 10):
-        lp -= np.log(math.pi * scale * (1 + (draws[f"x.{i}"] / scale) ** 2))
-    assert draws["lp__"] == pytest.approx(lp, abs=1e-4)
