@@ -32,13 +32,14 @@ models <- list(
                    prior = prior(normal(1, 2), nlpar = "a") + prior(normal(1, 2), nlpar = "b"))
 )
 
-# cmdstanr starts the chains and waits for them in this method. What R's children spend there is
-# all that the model's executables do, from reading the data to writing the draws.
-of_children <- function(spent) sum(spent[c("user.child", "sys.child")])
-invisible(cmdstanr:::CmdStanRun$set("public", "run_chains",
-                                    cmdstanr:::CmdStanRun$public_methods$run_cmdstan))
-cmdstanr:::CmdStanRun$set("public", "run_cmdstan", overwrite = TRUE, function() {
-  assign("in_chains", system.time(self$run_chains()), globalenv())
+# Each chain's executable is timed by a shell around it, from reading the data to writing the draws.
+# R's own count for a child would include the fork of R, which takes longer than some chains do.
+chain_times <- tempfile()
+timer <- 'TIMEFORMAT="%3U %3S"; { time "$@" 2>&3; } 3>&2 2>>"$0"'
+processes <- cmdstanr:::CmdStanProcs
+processes$set("public", "start_chain", processes$public_methods$new_proc)
+processes$set("public", "new_proc", overwrite = TRUE, function(id, command, args, ...) {
+  self$start_chain(id, "bash", c("-c", timer, chain_times, command, args), ...)
 })
 
 # Values that cannot vary, such as the ordinal model's `disc`, have no errors.
@@ -53,6 +54,7 @@ for (name in if (length(arguments) > 1) arguments[-1] else names(models)) {
   # Each call then pays for its compilation, as a first call does.
   options(cmdstanr_write_stan_file_dir = tempfile())
   dir.create(getOption("cmdstanr_write_stan_file_dir"))
+  unlink(chain_times)
   spent <- system.time(fit <- do.call(brm, c(models[[name]], settings)))
   invisible(capture.output(summary(fit)))
   set.seed(2)
@@ -61,9 +63,9 @@ for (name in if (length(arguments) > 1) arguments[-1] else names(models)) {
   scored <- suppressWarnings(loo(fit))
   jsonlite::write_json(list(
     seconds = spent[["elapsed"]],
-    processor_seconds = sum(spent[c("user.self", "sys.self")]) + of_children(spent),
+    processor_seconds = sum(spent[c("user.self", "sys.self", "user.child", "sys.child")]),
     r_seconds = sum(spent[c("user.self", "sys.self")]),
-    sampling_seconds = of_children(in_chains),
+    sampling_seconds = sum(scan(chain_times, quiet = TRUE)),
     variables = describe(as_draws_array(fit)),
     divergences = sum(subset(nuts_params(fit), Parameter == "divergent__")$Value),
     shares_below = colMeans(sweep(predicted, 2, outcome, "<=")),

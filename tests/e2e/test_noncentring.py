@@ -43,7 +43,8 @@ def fit(mcmcc, declaration, prior, *options, **keywords):
 
 @pytest.mark.parametrize("name", FUNNELS)
 def test_a_funnel_is_sampled_exactly(mcmcc, name):
-    result = fit(mcmcc, *FUNNELS[name])
+    # Some of these would otherwise get the guided kernel, which needs no non-centring.
+    result = fit(mcmcc, *FUNNELS[name], "--target-accept", 0.85)
     v = result["variables"]["v"]
     assert abs(v["mean"]) < 5 * v["mcse_mean"]
     assert abs(v["sd"] - 3) < 5 * v["mcse_sd"]
