@@ -1,5 +1,7 @@
 /* Positions that are named, read from files, found at random, or drawn near a mode. */
 #include "base/path.h"
+#include "compiler/lower/parts.h"
+#include "compiler/model/compiled.h"
 #include "interfaces/api/stan_files.h"
 #include "runtime/chain/derivatives.h"
 #include "runtime/chain/metric_matrix.h"
@@ -23,23 +25,14 @@ static const void *run(void (*work)(void *), point_call *call, mc_failure **erro
     return call_run_interruptibly(&call->model->session, work, call, error) ? call->result : NULL;
 }
 
-/* As in Stan, a parameter with fewer free values than elements has them numbered. */
 static void name_positions(void *argument) {
     point_call *call = argument;
     job *job = call->model->session.job;
     model_continuous_workspace(call->model);
-    const model *model = call->model->model;
-    const draws *layout = draws_new(job, model, 1, NULL);
+    named_elements elements = lower_name_elements(call->model->compiled->plain, true);
     name_list names = {0};
-    for (size_t v = 0; v < model->variable_count; v++) {
-        const model_variable *variable = &model->variables[v];
-        const draws_variable *shown = &layout->variables[v];
-        for (size_t i = 0; variable_is_continuous(variable) && i < variable->position_count; i++)
-            if (variable->position_count == shown->column_count)
-                LIST_PUSH(job, names, layout->columns[shown->first_column + i].name);
-            else
-                text_push(job, &names, "%s.%zu", variable->name, i + 1);
-    }
+    for (size_t i = 0; i < elements.count; i++)
+        LIST_PUSH(job, names, elements.items[i].name);
     LIST_PUSH(job, names, NULL);
     call->result = (const void *)names.items;
 }

@@ -314,6 +314,8 @@ def test_parameters_of_every_shape_are_read_back_from_a_row(stan):
     stan("optimize jacobian=1 output file=mode.csv")
     stan("log_prob constrained_params=mode.csv")
     assert all(abs(slope) < 1e-6 for name, slope in stan.columns().items() if name != "lp__")
+    tuples = [f"g_t.{i}:{part}" for i in (1, 2) for part in ("1", "2.1", "2.2")]
+    assert list(stan.columns())[-6:] == tuples
     stan("generate_quantities fitted_params=mode.csv")
     assert stan.columns() == {"a": pytest.approx([3]), "b": pytest.approx([0.5])}
 
