@@ -129,8 +129,11 @@ static likelihoods read_model(entrant *e, name_list outcomes) {
     }
     if (e->method == LOO_BY || e->method == LOO_FUTURE)
         e->rows = loo_rows_table(e->all, name, option_of(e->method));
-    e->table =
-        outcomes_log_likelihood(job, e->fit, e->all, e->method != LOO_PSIS || outcomes.count);
+    size_t call_count = outcomes_draw_count(e->fit);
+    if (e->method != LOO_PSIS)
+        call_count = MIN(call_count, scoring_draws_for(e->all->unit_count));
+    e->table = outcomes_log_likelihood(job, e->fit, e->all, e->method != LOO_PSIS || outcomes.count,
+                                       call_count);
     e->table.table->threads = (size_t)e->options->threads;
     e->subject->integrate = integrate;
     e->subject->context = e;

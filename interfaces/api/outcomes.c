@@ -158,7 +158,8 @@ static void find_scale(void *argument) {
 }
 
 pointwise fit_log_likelihood(job *job, mc_fit *fit) {
-    return outcomes_log_likelihood(job, fit, outcomes_tables(job, fit), false);
+    return outcomes_log_likelihood(job, fit, outcomes_tables(job, fit), false,
+                                   outcomes_draw_count(fit));
 }
 
 const bool *outcomes_observed_units(job *job, mc_fit *fit, const outcome_tables *all) {
@@ -170,7 +171,7 @@ const bool *outcomes_observed_units(job *job, mc_fit *fit, const outcome_tables 
 }
 
 pointwise outcomes_log_likelihood(job *job, mc_fit *fit, const outcome_tables *all,
-                                  bool takes_statements) {
+                                  bool takes_statements, size_t call_count) {
     outcome_list outcomes = predict_outcomes(all);
     if (fit->fit.is_simulated)
         job_fail(job, "%s: error: these draws are from the prior, and were fitted to no data",
@@ -178,7 +179,7 @@ pointwise outcomes_log_likelihood(job *job, mc_fit *fit, const outcome_tables *a
     pointwise found = {.table = takes_statements ? NULL : own_log_likelihood(job, fit),
                        .name = "log_lik"};
     if (!found.table) {
-        pointwise_functions functions = predict_pointwise(all, outcomes_draw_count(fit));
+        pointwise_functions functions = predict_pointwise(all, call_count);
         const double *counts = at_first_draw(job, fit, functions.term_counts);
         bool *is_empty = JOB_ARRAY(job, bool, functions.term_counts->width + 1);
         for (size_t unit = 0; unit < functions.term_counts->width; unit++)

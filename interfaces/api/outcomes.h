@@ -10,7 +10,7 @@ size_t outcomes_draw_count(const mc_fit *fit);
 quantity *outcomes_table(job *job, mc_fit *fit, const draw_function *function, uint64_t seed);
 /* As fit_log_likelihood, for the tables' scored outcomes. It may pass over the model's log_lik. */
 pointwise outcomes_log_likelihood(job *job, mc_fit *fit, const outcome_tables *all,
-                                  bool takes_statements);
+                                  bool takes_statements, size_t call_count);
 /* By unit, whether some statement reaches it. */
 const bool *outcomes_observed_units(job *job, mc_fit *fit, const outcome_tables *all);
 /* Whether the model's own log_lik is, in every draw, what its statements give for each unit. */
