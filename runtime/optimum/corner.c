@@ -22,6 +22,8 @@ enum { MOST_PLANES = 400, MOST_STEPS = 2000, MOST_PIVOTS = 100, MOST_HALVINGS = 
 #define RIDGE 1e-12
 /* In the scaled Hessian. It keeps steps finite where the density has no curvature. */
 #define LEAST_CURVATURE 1e-3
+/* Of a plane through the point. Rounding in steeper ones' products would hide a small gain. */
+#define STEEPEST 100
 
 /* Slopes and steps are in coordinates in which the quadratic is half the squared length. */
 typedef struct {
@@ -61,19 +63,54 @@ static void find_basis(bundle *b) {
     job_block_free(newton->job, matrix);
 }
 
+static void find_products(bundle *b, size_t plane, size_t count) {
+    for (size_t k = 0; k < count; k++)
+        b->products[plane * MOST_PLANES + k] = b->products[k * MOST_PLANES + plane] =
+            vector_dot(slope_of(b, plane), slope_of(b, k), b->stride);
+}
+
 /* With no room left, it takes the place of the least weighted one. Returns its number. */
 static size_t add_plane(bundle *b, const double *gradient) {
-    size_t plane = b->count < MOST_PLANES ? b->count++ : 0;
-    for (size_t k = 0; b->count == MOST_PLANES && k < b->count; k++)
+    bool is_full = b->count == MOST_PLANES;
+    size_t plane = is_full ? 0 : b->count++;
+    for (size_t k = 0; is_full && k < b->count; k++)
         if (b->weights[k] < b->weights[plane] ||
             (b->weights[k] == b->weights[plane] && b->gaps[k] > b->gaps[plane]))
             plane = k;
     for (size_t k = 0; k < b->dimension; k++)
         slope_of(b, plane)[k] = vector_dot(b->basis + k * b->stride, gradient, b->stride);
-    for (size_t k = 0; k < b->count; k++)
-        b->products[plane * MOST_PLANES + k] = b->products[k * MOST_PLANES + plane] =
-            vector_dot(slope_of(b, plane), slope_of(b, k), b->stride);
+    find_products(b, plane, b->count);
     return plane;
+}
+
+/* Scales the coordinates along a plane's slope, as Shor's space dilation does. */
+static void dilate(bundle *b, size_t plane, double factor) {
+    double *along = memcpy(b->step, slope_of(b, plane), b->stride * sizeof(double));
+    double change = (factor - 1) / vector_dot(along, along, b->stride);
+    for (size_t k = 0; k < b->count; k++)
+        vector_add_scaled(slope_of(b, k), change * vector_dot(slope_of(b, k), along, b->stride),
+                          along, b->stride);
+    memset(b->direction, 0, b->stride * sizeof(double));
+    for (size_t k = 0; k < b->dimension; k++)
+        vector_add_scaled(b->direction, along[k], b->basis + k * b->stride, b->stride);
+    for (size_t k = 0; k < b->dimension; k++)
+        vector_add_scaled(b->basis + k * b->stride, change * along[k], b->direction, b->stride);
+}
+
+/* The Hessian says nothing of the scale of a density that is made of planes, so the planes set it.
+ * One that lies far above the point may be steep, since it says little of the density here. */
+static void flatten_planes(bundle *b) {
+    bool has_changed = false;
+    for (size_t k = 0; k < b->count; k++) {
+        double factor = STEEPEST * (1 + b->gaps[k]) /
+                        sqrt(vector_dot(slope_of(b, k), slope_of(b, k), b->stride));
+        if (factor < 0.25) {
+            dilate(b, k, fmax(factor, 1e-6));
+            has_changed = true;
+        }
+    }
+    for (size_t k = 0; has_changed && k < b->count; k++)
+        find_products(b, k, k + 1);
 }
 
 /* Finds each plane's height at the present mixture's step, and returns the mixture's own. */
@@ -123,7 +160,8 @@ static bool level_planes(bundle *b, const double *heights, size_t added) {
 }
 
 /* The dual problem is to minimise the mixture's gap plus half its squared slope, which Wolfe's
- * active-set method does. Any weights give a valid bound on the gain, and it returns that. */
+ * active-set method does. Any weights give a valid bound on the gain. It returns that as a sum of
+ * positive terms, since the heights can cancel to nothing by rounding. */
 static double choose_step(bundle *b) {
     double heights[MOST_PLANES], gain = find_heights(b, heights);
     bool is_level = false;
@@ -136,11 +174,14 @@ static double choose_step(bundle *b) {
     }
     memset(b->step, 0, b->stride * sizeof(double));
     memset(b->direction, 0, b->stride * sizeof(double));
-    for (size_t k = 0; k < b->count; k++)
+    double gap = 0;
+    for (size_t k = 0; k < b->count; k++) {
+        gap += b->weights[k] * b->gaps[k];
         vector_add_scaled(b->step, b->weights[k], slope_of(b, k), b->stride);
+    }
     for (size_t k = 0; k < b->dimension; k++)
         vector_add_scaled(b->direction, b->step[k], b->basis + k * b->stride, b->stride);
-    return gain;
+    return gap + vector_dot(b->step, b->step, b->stride);
 }
 
 /* Where the density is not concave a plane can pass under the point. Its distance then counts as
@@ -192,6 +233,7 @@ bool corner_climb(newton_state *newton) {
     find_basis(&b);
     add_plane(&b, newton->chain->here->gradient);
     for (int steps = 0; steps < MOST_STEPS; steps++) {
+        flatten_planes(&b);
         double allowed_gain = choose_step(&b);
         if (allowed_gain < NEGLIGIBLE_GAIN)
             return true;

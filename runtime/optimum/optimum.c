@@ -150,12 +150,13 @@ static bool follow_to_limit(optimum_search *s, const double *direction) {
     double beyond = newton_drop(&s->newton, direction, length / 4);
     if (beyond > NO_CHANGE || newton_drop(&s->newton, direction, -length) < REAL_CHANGE)
         return false;
-    /* A level top, as of a median, ends somewhere. */
-    double farther = newton_drop(&s->newton, direction, 4 * length);
-    if (beyond > -NO_CHANGE && farther > REAL_CHANGE && isfinite(farther))
-        return false;
     if (beyond < -REAL_CHANGE)
         refuse_funnel(s);
+    /* A level top, as of a median, ends somewhere. So does the rise past a corner that stalled the
+     * climb. */
+    double farther = newton_drop(&s->newton, direction, 4 * length);
+    if (farther > REAL_CHANGE && isfinite(farther))
+        return false;
     write_row(s, direction, length / 4, s->moved);
     for (size_t j = 0; j < s->model->output_count; j++)
         s->is_marked[j] = fabs(s->moved[j] - s->values[j]) > 0.01 * (1 + fabs(s->values[j]));

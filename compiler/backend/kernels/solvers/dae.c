@@ -7,7 +7,11 @@
  *
  * The slopes' starting values need not satisfy the algebraic equations, but any implicit step does.
  * So we take two short steps in which only the state's error counts, and start again from there.
- * The initial rate y' only helps the solver to start, so the solution has no slope by it. */
+ * The initial rate y' only helps the solver to start, so the solution has no slope by it.
+ *
+ * A variable of index 2, such as a constraint's force, is fixed only by the rates of the others.
+ * Its error is theirs divided by the step, so it is weighed by the step (Hairer and Wanner, Solving
+ * Ordinary Differential Equations II, VII.4). Otherwise shorter steps would only look worse. */
 #include "compiler/backend/kernels/solvers/sundials.h"
 
 #include <float.h>
@@ -27,7 +31,9 @@ enum { VIEW_STATE, VIEW_VALUES, VIEW_RATES, VIEW_COUNT };
 typedef struct {
     sundials_space space;
     void *memory;
-    double *point; /* The state and its rate, as the user's function takes them. */
+    double *point; /* The state and its rate, as the user's function takes them, and its result. */
+    double first_time;
+    bool *has_index_two;
     bool checks_slopes;
 } dae;
 
@@ -74,12 +80,31 @@ static int jacobian(double time, double rate_weight, N_Vector values, N_Vector r
     return outcome;
 }
 
+/* They are those whose rate no equation reads, and whose value no algebraic equation reads. */
+static void find_index_two(dae *dae) {
+    const ode *ode = dae->space.ode;
+    N_Vector *views = dae->space.views;
+    size_t n = ode->state_count;
+    bool is_known = call(dae, ode->time, views[VIEW_VALUES], views[VIEW_RATES],
+                         dae->point + 2 * n, true) == 0;
+    for (size_t j = 0; j < n; j++)
+        dae->has_index_two[j] = is_known;
+    for (size_t i = 0; is_known && i < n; i++) {
+        const double *row = callback_row(&ode->function, i);
+        bool is_algebraic = kernel_dot(row + n, row + n, n) == 0;
+        for (size_t j = 0; j < n; j++)
+            dae->has_index_two[j] &= row[is_algebraic ? j : n + j] == 0;
+    }
+}
+
 /* IDAS takes the root mean square of the weighted errors, so more columns need larger weights. */
 static int weigh_errors(N_Vector values, N_Vector weights, void *context) {
     const dae *dae = context;
     const ode *ode = dae->space.ode;
     size_t n = ode->state_count;
-    double scale = sqrt((double)(1 + ode->slope_count));
+    double scale = sqrt((double)(1 + ode->slope_count)), step = 0;
+    IDAGetLastStep(dae->memory, &step);
+    double share = fmin(1, step / (ode->times[ode->time_count - 1] - dae->first_time));
     for (size_t at = 0; at < ode->value_count; at += n) {
         const double *column = NV_DATA_S(values) + at;
         double least = ode->absolute_tolerance;
@@ -88,7 +113,7 @@ static int weigh_errors(N_Vector values, N_Vector weights, void *context) {
         for (size_t i = 0; i < n; i++)
             NV_Ith_S(weights, at + i) =
                 at == 0 || dae->checks_slopes
-                    ? scale / (least + ode->relative_tolerance * fabs(column[i]))
+                    ? scale * (dae->has_index_two[i] ? share : 1) / (least + ode->relative_tolerance * fabs(column[i]))
                     : 0;
     }
     return 0;
@@ -99,8 +124,9 @@ static bool allocate(dae *dae, ode *ode) {
     sundials_space *space = &dae->space;
     size_t n = ode->state_count;
     double *rates = kernel_reals(machine, ode->value_count);
-    dae->point = kernel_reals(machine, 2 * n);
-    if (!sundials_open(space, ode, VIEW_COUNT) || !rates || !dae->point)
+    dae->point = kernel_reals(machine, 3 * n);
+    dae->has_index_two = machine_scratch(machine, n, sizeof(bool));
+    if (!sundials_open(space, ode, VIEW_COUNT) || !rates || !dae->point || !dae->has_index_two)
         return false;
     memset(rates, 0, ode->value_count * sizeof *rates);
     memcpy(rates, ode->function.operands[ODE_START].reals + n, n * sizeof *rates);
@@ -132,7 +158,8 @@ static int head_for(dae *dae, double goal, int task) {
                     task);
 }
 
-/* The first step makes the slopes consistent, and the second their rates. */
+/* The first step makes the slopes consistent, and the second their rates. For index 2 the second
+ * makes only the slopes consistent, but no equation reads their rates. */
 static int start_checking_slopes(dae *dae) {
     const ode *ode = dae->space.ode;
     N_Vector *views = dae->space.views;
@@ -140,6 +167,9 @@ static int start_checking_slopes(dae *dae) {
     int flag = 0;
     for (int step = 0; step < 2 && flag >= 0; step++)
         flag = head_for(dae, goal, IDA_ONE_STEP);
+    for (size_t at = ode->state_count; at < ode->value_count; at++)
+        if (dae->has_index_two[at % ode->state_count])
+            NV_Ith_S(views[VIEW_RATES], at) = 0;
     dae->checks_slopes = true;
     return flag < 0 ? flag
                     : IDAReInit(dae->memory, ode->time, views[VIEW_VALUES], views[VIEW_RATES]);
@@ -147,14 +177,14 @@ static int start_checking_slopes(dae *dae) {
 
 static run_status advance(dae *dae) {
     ode *ode = dae->space.ode;
-    double first_time = ode->time;
+    find_index_two(dae);
     int flag = ode->slope_count > 0 ? start_checking_slopes(dae) : 0;
     while (flag >= 0 && ode->next_output < ode->time_count)
         if ((flag = head_for(dae, ode->times[ode->next_output], IDA_NORMAL)) >= 0)
             ode_record(ode);
     if (flag >= 0)
         return RUN_OK;
-    if (dae->space.status == RUN_OK && ode->time == first_time && flag != IDA_TOO_MUCH_WORK)
+    if (dae->space.status == RUN_OK && ode->time == dae->first_time && flag != IDA_TOO_MUCH_WORK)
         return machine_fail(ode->function.machine, RUN_REJECT,
                             "the solver could not take a first step; the initial state and its "
                             "rate must make every residual zero");
@@ -166,7 +196,7 @@ run_status kernel_dae(machine *machine, const kernel_operand *operands) {
     run_status status = ode_begin(&ode, machine, operands, true);
     if (status != RUN_OK)
         return status;
-    dae dae = {0};
+    dae dae = {.first_time = ode.time};
     status =
         allocate(&dae, &ode) && configure(&dae) ? advance(&dae) : machine_out_of_memory(machine);
     IDAFree(&dae.memory);
