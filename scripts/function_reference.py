@@ -104,7 +104,8 @@ These may give another answer than Stan's:
 - `ode_adjoint_tol_ctl` uses the tightest of its relative tolerances, and of its absolute ones. It
   checks its last four controls, but picks its own methods. With `n` states and `p` parameters, it
   is `ode_bdf` while `n^2 (n + p)` is at most 5,000, and solves the adjoint equations above that.
-- A DAE's gradient is held to the tolerances too, which in Stan bind only the state.
+- A DAE's gradient is held to the tolerances too, which in Stan bind only the state. A variable
+  of index 2, which no algebraic equation reads, has about two digits fewer than the tolerances ask.
 - Every integral uses the double exponential rule and the relative tolerance alone.
 - The embedded Laplace functions have [differences of their own](embedded-laplace.md#differences).
 - Sorting keeps equal elements in their order.

@@ -2,7 +2,8 @@
  * planes. Each step maximises the least of those planes, less a quadratic with the curvature of the
  * smooth parts, and then adds the plane at the point that it tried. That maximum bounds what a step
  * can gain, so once it is negligible some mixture of nearby gradients is zero, which is what a top
- * means at a corner. A cliff or a wall gives no such plane, so is never taken for one. */
+ * means at a corner. A cliff or a wall gives no such plane, so is never taken for one. A saddle on
+ * a ridge has such a mixture too, so a top must also hold against a second climb from nearby. */
 #include "runtime/optimum/corner.h"
 
 #include "runtime/optimum/estimation.h"
@@ -12,10 +13,21 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_PLANES = 400, MOST_STEPS = 2000, MOST_PIVOTS = 100, MOST_HALVINGS = 40 };
+enum {
+    MOST_PLANES = 400,
+    MOST_STEPS = 2000,
+    MOST_PIVOTS = 100,
+    MOST_HALVINGS = 40,
+    MOST_CLIMBS = 5
+};
 #define NEGLIGIBLE_GAIN 1e-7
 /* A step is taken if it gains this share of what the planes allow. */
 #define LEAST_SHARE 0.1
+/* How far away a second climb starts, and the gain by which it overturns the first. */
+#define NUDGE 0.01
+#define REAL_GAIN 1e-5
+/* As a share of the log density. */
+#define ROUNDING 1e-11
 #define LEAST_REACH 1e-9
 #define NEARLY_BEST 0.9
 /* It lets planes that depend on each other be solved for. */
@@ -31,10 +43,12 @@ typedef struct {
     size_t dimension, stride, count;
     double *basis; /* Each row is one of those coordinates, as a direction. */
     double *slopes;
-    double *products;            /* Of each pair of slopes. */
-    double gaps[MOST_PLANES];    /* How far each plane lies above the present point. */
-    double weights[MOST_PLANES]; /* In the mixture. */
-    double reach;                /* The share of a step that is tried. */
+    double *origins, origin_lp[MOST_PLANES]; /* Where each plane touches the density. */
+    double *products;                        /* Of each pair of slopes. */
+    double gaps[MOST_PLANES];                /* How far each plane lies above the present point. */
+    double weights[MOST_PLANES];             /* In the mixture. */
+    double reach;                            /* The share of a step that is tried. */
+    bool is_dilated;                         /* Since the products were found. */
     double *step, *direction, *system;
 } bundle;
 
@@ -70,7 +84,7 @@ static void find_products(bundle *b, size_t plane, size_t count) {
 }
 
 /* With no room left, it takes the place of the least weighted one. Returns its number. */
-static size_t add_plane(bundle *b, const double *gradient) {
+static size_t add_plane(bundle *b, const point *origin) {
     bool is_full = b->count == MOST_PLANES;
     size_t plane = is_full ? 0 : b->count++;
     for (size_t k = 0; is_full && k < b->count; k++)
@@ -78,14 +92,17 @@ static size_t add_plane(bundle *b, const double *gradient) {
             (b->weights[k] == b->weights[plane] && b->gaps[k] > b->gaps[plane]))
             plane = k;
     for (size_t k = 0; k < b->dimension; k++)
-        slope_of(b, plane)[k] = vector_dot(b->basis + k * b->stride, gradient, b->stride);
+        slope_of(b, plane)[k] = vector_dot(b->basis + k * b->stride, origin->gradient, b->stride);
+    memcpy(b->origins + plane * b->stride, origin->position, b->stride * sizeof(double));
+    b->origin_lp[plane] = origin->lp;
     find_products(b, plane, b->count);
     return plane;
 }
 
-/* Scales the coordinates along a plane's slope, as Shor's space dilation does. */
-static void dilate(bundle *b, size_t plane, double factor) {
-    double *along = memcpy(b->step, slope_of(b, plane), b->stride * sizeof(double));
+/* Scales the coordinates along the step, as Shor's space dilation does. */
+static void dilate(bundle *b, double factor) {
+    const double *along = b->step;
+    b->is_dilated = true;
     double change = (factor - 1) / vector_dot(along, along, b->stride);
     for (size_t k = 0; k < b->count; k++)
         vector_add_scaled(slope_of(b, k), change * vector_dot(slope_of(b, k), along, b->stride),
@@ -100,17 +117,17 @@ static void dilate(bundle *b, size_t plane, double factor) {
 /* The Hessian says nothing of the scale of a density that is made of planes, so the planes set it.
  * One that lies far above the point may be steep, since it says little of the density here. */
 static void flatten_planes(bundle *b) {
-    bool has_changed = false;
     for (size_t k = 0; k < b->count; k++) {
         double factor = STEEPEST * (1 + b->gaps[k]) /
                         sqrt(vector_dot(slope_of(b, k), slope_of(b, k), b->stride));
         if (factor < 0.25) {
-            dilate(b, k, fmax(factor, 1e-6));
-            has_changed = true;
+            memcpy(b->step, slope_of(b, k), b->stride * sizeof(double));
+            dilate(b, fmax(factor, 1e-6));
         }
     }
-    for (size_t k = 0; has_changed && k < b->count; k++)
+    for (size_t k = 0; b->is_dilated && k < b->count; k++)
         find_products(b, k, k + 1);
+    b->is_dilated = false;
 }
 
 /* Finds each plane's height at the present mixture's step, and returns the mixture's own. */
@@ -194,7 +211,7 @@ static bool try_step(bundle *b, double allowed_gain) {
         if (++halvings == MOST_HALVINGS)
             return false;
     double gain = there->lp - chain->here->lp;
-    size_t plane = add_plane(b, there->gradient);
+    size_t plane = add_plane(b, there);
     double rise = vector_dot(slope_of(b, plane), b->step, b->stride);
     b->gaps[plane] = fabs(gain - length * rise);
     if (gain < LEAST_SHARE * length * allowed_gain) {
@@ -210,7 +227,59 @@ static bool try_step(bundle *b, double allowed_gain) {
             fabs(b->gaps[k] + length * vector_dot(slope_of(b, k), b->step, b->stride) - gain);
     b->gaps[plane] = 0;
     chain->here = there;
+    /* A step that met no corner and no curvature was too short. */
+    if (gain > NEARLY_BEST * allowed_gain && rise > allowed_gain / 2)
+        dilate(b, 2);
     return true;
+}
+
+/* A plane from far away can cut through the point by chance. On the way to its origin a concave
+ * density lies between the chord and the plane, so one that does not is lifted by the excess.
+ * Returns whether that matters to the mixture. */
+static bool lift_false_planes(bundle *b) {
+    const point *here = b->newton->chain->here;
+    double lifted = 0;
+    for (size_t k = 0; k < b->count; k++) {
+        if (b->weights[k] == 0)
+            continue;
+        for (size_t i = 0; i < b->dimension; i++)
+            b->direction[i] = b->origins[k * b->stride + i] - here->position[i];
+        double over_chord =
+            -newton_drop(b->newton, b->direction, NUDGE) - NUDGE * (b->origin_lp[k] - here->lp);
+        double excess = fmax(-over_chord, over_chord - b->gaps[k]) - ROUNDING * fabs(here->lp);
+        double gap = fmax(b->gaps[k], fmin(excess / NUDGE, 1));
+        lifted += b->weights[k] * (gap - b->gaps[k]);
+        b->gaps[k] = gap;
+    }
+    return lifted > NEGLIGIBLE_GAIN;
+}
+
+static bool climb(bundle *b) {
+    b->count = 0;
+    b->reach = 1;
+    memset(b->weights, 0, sizeof b->weights);
+    size_t first = add_plane(b, b->newton->chain->here);
+    b->gaps[first] = 0;
+    b->weights[first] = 1;
+    for (int steps = 0; steps < MOST_STEPS; steps++) {
+        flatten_planes(b);
+        double allowed_gain = choose_step(b);
+        if (allowed_gain < NEGLIGIBLE_GAIN && !lift_false_planes(b))
+            return true;
+        if (allowed_gain >= NEGLIGIBLE_GAIN && !try_step(b, allowed_gain))
+            return false;
+    }
+    return false;
+}
+
+/* The direction has a share of every coordinate, and no two are alike. */
+static void nudge(bundle *b) {
+    memset(b->direction, 0, b->stride * sizeof(double));
+    for (size_t k = 0; k < b->dimension; k++)
+        vector_add_scaled(b->direction, sin((double)k + 1), b->basis + k * b->stride, b->stride);
+    point *there = newton_visit(b->newton, b->direction, NUDGE);
+    if (there)
+        b->newton->chain->here = there;
 }
 
 /* A Hessian from differences is huge across a corner, and would make any step look useless. */
@@ -224,21 +293,24 @@ bool corner_climb(newton_state *newton) {
                 stride,
                 .basis = vectors_new(job, dimension, stride),
                 .slopes = vectors_new(job, MOST_PLANES, stride),
+                .origins = vectors_new(job, MOST_PLANES, stride),
                 .products = JOB_ARRAY(job, double, (size_t)MOST_PLANES *MOST_PLANES),
                 .system = JOB_ARRAY(job, double, (size_t)(MOST_PLANES + 1) * (MOST_PLANES + 1)),
-                .weights = {1},
-                .reach = 1,
                 .step = vectors_new(job, 1, stride),
                 .direction = vectors_new(job, 1, stride)};
     find_basis(&b);
-    add_plane(&b, newton->chain->here->gradient);
-    for (int steps = 0; steps < MOST_STEPS; steps++) {
-        flatten_planes(&b);
-        double allowed_gain = choose_step(&b);
-        if (allowed_gain < NEGLIGIBLE_GAIN)
-            return true;
-        if (!try_step(&b, allowed_gain))
-            return false;
+    chain *chain = newton->chain;
+    double *top = vectors_new(job, 1, stride);
+    bool is_top = climb(&b);
+    for (int climbs = 1; is_top && climbs < MOST_CLIMBS; climbs++) {
+        double height = chain->here->lp;
+        memcpy(top, chain->here->position, stride * sizeof *top);
+        nudge(&b);
+        is_top = climb(&b);
+        if (chain->here->lp < height + REAL_GAIN + ROUNDING * fabs(height)) {
+            memcpy(chain->here->position, top, stride * sizeof *top);
+            return chain_evaluate(chain, chain->here);
+        }
     }
     return false;
 }

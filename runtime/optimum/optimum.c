@@ -11,7 +11,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_STEPS = 10000, PATIENCE = 5 };
+enum { MOST_STEPS = 10000, PATIENCE = 5, MOST_LENGTHENINGS = 15 };
 
 /* Changes in the log density: one that ends a climb, one that is none, and one that is real. */
 #define SMALL_GAIN 1e-11
@@ -139,6 +139,17 @@ static bool has_likelihood(const model *model) {
     return false;
 }
 
+/* A level top, as of a median, ends somewhere. So does a rise that a corner hid from the climb. */
+static bool falls_farther(optimum_search *s, const double *direction, double length, double drop) {
+    for (int power = 1; power <= MOST_LENGTHENINGS; power++) {
+        double farther = newton_drop(&s->newton, direction, ldexp(length, 2 * power));
+        if (farther > drop - REAL_CHANGE)
+            return farther > drop + REAL_CHANGE && isfinite(farther);
+        drop = farther;
+    }
+    return false;
+}
+
 /* Where the density falls on one side and never on the other, the best point is at an infinite
  * position. That is a finite optimum only if the parameters and the density both have limits. */
 static bool follow_to_limit(optimum_search *s, const double *direction) {
@@ -152,10 +163,7 @@ static bool follow_to_limit(optimum_search *s, const double *direction) {
         return false;
     if (beyond < -REAL_CHANGE)
         refuse_funnel(s);
-    /* A level top, as of a median, ends somewhere. So does the rise past a corner that stalled the
-     * climb. */
-    double farther = newton_drop(&s->newton, direction, 4 * length);
-    if (farther > REAL_CHANGE && isfinite(farther))
+    if (falls_farther(s, direction, length, beyond))
         return false;
     write_row(s, direction, length / 4, s->moved);
     for (size_t j = 0; j < s->model->output_count; j++)

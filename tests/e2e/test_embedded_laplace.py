@@ -17,6 +17,8 @@ DATA = {
 X, Z, COUNTS, FLIPS, GROUP = (np.array(values) for values in DATA.values())
 PRELUDE = """
 functions {
+  real steps(vector f, vector z) { return normal_lpdf(z[2:] | f[2:] - f[:5], 1); }
+  real squares(vector f, real sd) { return normal_lpdf(9 | square(f), sd); }
   matrix smooth(array[] real x, real a, real b) { return gp_exp_quad_cov(x, a, b); }
   matrix apart(real a, int n) { return a * identity_matrix(n); }
   matrix shared(tuple(real, int) p) { return rep_matrix(p.1, p.2, p.2); }
@@ -223,6 +225,8 @@ def test_latent_draws_have_the_exact_posterior(mcmcc):
         ("(noisy, (z, c), 1, given, (rep_matrix(a, 6, 2),))", "square and not empty"),
         ("(noisy, (z[1:2], c), 1, given, ([[a, b], [c, a]],))", "must be symmetric"),
         ("(noisy, (z[1:2], c), 1, given, ([[c, a], [a, c]],))", "not positive semidefinite"),
+        (f"(steps, (z,), 2, {SMOOTH})", "ties latent value 2 to one outside its block"),
+        (f"(squares, (c,), 1, {SMOOTH})", "give another guess"),
         (f"(noisy, (z, -c), 1, {SMOOTH})", "scale must be positive"),
         (f"(rates, (group[1:6], c), 1, {SMOOTH})", "not finite at the guess"),
         (f"_tol(heavy, (z, c), 1, {SMOOTH}, (z, 1e-9, 1, 1, 0, 0))", "not found in 1 steps"),

@@ -169,6 +169,37 @@ def test_a_level_top_a_cliff_or_a_wall_is_no_corner(mcmcc, statements, problem):
     assert problem in found["problems"][0]
 
 
+@pytest.mark.parametrize(("rows", "columns", "unit"), [(200, 30, 1), (200, 4, 1e4)])
+def test_a_quantile_regression_meets_the_conditions_of_its_linear_program(
+    mcmcc, rows, columns, unit
+):
+    random = np.random.default_rng(1)
+    x = random.normal(size=(rows, columns))
+    y = unit * (x.sum(axis=1) + random.standard_t(3, rows))
+    x[:, 0] = 1
+    if unit > 1:
+        x[:, 1] = 2000 + 5 * x[:, 1]
+        x[:, 2] = x[:, 1] ** 2
+    model = f"""data {{ matrix[{rows}, {columns}] x; vector[{rows}] y; }}
+        parameters {{ vector[{columns}] b; }}
+        model {{ for (r in y - x * b) target += r < 0 ? 0.87 * r : -0.13 * r; }}"""
+    found = run(mcmcc, model, {"x": x.tolist(), "y": y.tolist()}, "--seed", "1")
+    residuals = y - x @ [v["estimate"] for v in found["variables"].values()]
+    # The rows on the plane must balance the others, with slopes between those of their two sides.
+    on, off = np.split(np.argsort(np.abs(residuals)), [columns])
+    slopes = np.linalg.solve(x[on].T, x[off].T @ np.where(residuals[off] < 0, 0.87, -0.13))
+    assert np.all((slopes > -0.87) & (slopes < 0.13))
+    best = y - x @ np.linalg.solve(x[on], y[on])
+    assert found["lp"] == pytest.approx(np.minimum(0.87 * best, -0.13 * best).sum(), abs=1e-3)
+
+
+def test_a_saddle_on_a_ridge_is_left(mcmcc):
+    model = """parameters { real a; real b; }
+        model { target += -3 * abs(a - b) + (a + b)^2 - (a + b)^4; }"""
+    found = run(mcmcc, model, {}, "--init", mcmcc.write("init.json", {"a": 0, "b": 0}))
+    assert found["lp"] == pytest.approx(0.25, abs=1e-5)
+
+
 def test_init_chooses_a_mode(mcmcc):
     model = "parameters { real x; } model { target += -(x^2 - 1)^2; }"
     for side in [-1, 1]:

@@ -18,6 +18,9 @@ functions {
   vector driven(real t, vector y, vector rate, real push) {
     return [rate[1] - y[2], y[2] + y[1] - push * cos(t)]';
   }
+  vector towed(real t, vector y, vector rate, real k, real size) {
+    return [rate[1] - y[2], y[1] - size * exp(-k * t)]';
+  }
   vector cascade(real t, vector y, vector k) {
     return append_row(-k[1] * y[1], k[1] * y[1] / 19 - k[2:] .* y[2:]);
   }
@@ -113,6 +116,12 @@ CASES = [
         f"dae_tol(driven, [0, a - 1.3]', [a - 1.3, 1.3 - a]', 0, {{9}}, {TIGHT}, a - 1.3)[1, 1]",
         "(a - 1.3) * (cos(9) + sin(9) - exp(-9)) / 2",
         1e-8,
+    ),
+    # The second variable has index 2.
+    (
+        "dae(towed, [b, -a * b]', [-a * b, a * a * b]', 0, {1, 2}, a, b)[:, 2]",
+        "-a * b * exp(-a * [1, 2])",
+        1e-6,
     ),
     # The state starts late and far from 0, and its slopes are huge.
     (

@@ -18,7 +18,7 @@
 #include <string.h>
 
 enum { ADJOINT_COVARIANCE = ADJOINT_SOLVER_COUNT, ADJOINT_GUESS, ADJOINT_VALUE };
-enum { MOST_HALVINGS = 60 };
+enum { MOST_HALVINGS = 60, SLOW_STEPS = 20 };
 
 /* Rounding keeps the search from meeting a tolerance below the first. A step that promises to gain
  * less than the second is taken untested, as rounding could hide its gain. */
@@ -180,6 +180,40 @@ static run_status take_step(approximation *a, double gain) {
     return reject(a, "the search for the mode of the latent values could not go uphill");
 }
 
+/* The covariance may be singular to rounding, so its diagonal is raised as little as will do. */
+static bool factor_posterior(const laplace_system *system, int part, dense factor) {
+    dense k = laplace_system_part(system, system->covariance, part);
+    for (int tries = 0; tries < 5; tries++) {
+        laplace_system_posterior(system, part, factor);
+        for (int i = 0; tries > 0 && i < factor.rows; i++)
+            *dense_at(factor, i, i) += pow(100, tries) * 1e-16 * *dense_at(k, i, i) + DBL_MIN;
+        if (LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', factor.rows, factor.values, factor.stride))
+            continue;
+        dense_zero_upper(factor);
+        return true;
+    }
+    return false;
+}
+
+/* A guess can be a saddle, as 0 is for a likelihood of squares, and the determinant's sign does not
+ * show an even number of ways up. */
+static run_status check_peak(const approximation *a, int64_t steps) {
+    if (steps > 1 || a->system.is_symmetric)
+        return RUN_OK;
+    dense factor = dense_new(a->f.machine, (int64_t)a->count, (int64_t)a->count);
+    if (!factor.values)
+        return RUN_FATAL;
+    for (int part = 0; part < a->system.part_count; part++)
+        if (!factor_posterior(&a->system, part, laplace_system_part(&a->system, factor, part)))
+            return reject(a, "the latent values' density is level at the guess, but has no peak "
+                             "there; give another guess, with the _tol form");
+    return RUN_OK;
+}
+
+static run_status check_blocks(approximation *a) {
+    return likelihood_check_blocks(&a->f, a->latent, a->system.curvature.values);
+}
+
 /* Leaves the system factored at the mode. The determinant is sensitive to the first order in the
  * latent values, so one more step follows the one whose gain is within the tolerance. */
 static run_status climb(approximation *a) {
@@ -191,10 +225,14 @@ static run_status climb(approximation *a) {
             return status;
         bool is_concave = laplace_system_factor(&a->system);
         if (gain <= tolerance)
-            return is_concave ? RUN_OK : reject(a, "the latent values' density has no peak");
+            return is_concave ? check_peak(a, steps)
+                              : reject(a, "the latent values' density has no peak");
         gain = is_concave ? plan_step(a) : NAN;
         if (fabs(gain) <= tolerance * tolerance)
-            return RUN_OK;
+            return check_peak(a, steps);
+        /* With wrong blocks the search is slow, and may never end. */
+        if (steps == SLOW_STEPS && (status = check_blocks(a)) != RUN_OK)
+            return status;
         if (steps == operands[LAPLACE_MOST_STEPS].integer)
             return machine_fail(a->f.machine, RUN_REJECT,
                                 "the mode of the latent values was not found in %lld steps",
@@ -219,7 +257,10 @@ static run_status find_mode(approximation *a, machine *machine, const kernel_ope
     take_guess(a);
     if ((status = measure(a, a->weights, a->latent, &a->height)) != RUN_OK)
         return status;
-    return isfinite(a->height) ? climb(a) : reject(a, "the likelihood is not finite at the guess");
+    if (!isfinite(a->height))
+        return reject(a, "the likelihood is not finite at the guess");
+    status = climb(a);
+    return status == RUN_OK ? check_blocks(a) : status;
 }
 
 run_status kernel_laplace_marginal(machine *machine, const kernel_operand *operands) {
@@ -230,21 +271,6 @@ run_status kernel_laplace_marginal(machine *machine, const kernel_operand *opera
     operands[LAPLACE_VALUE].reals[0] = a.height - a.system.log_determinant / 2;
     memcpy(operands[LAPLACE_WEIGHTS].reals, a.weights, a.count * sizeof(double));
     return RUN_OK;
-}
-
-/* The covariance may be singular to rounding, so its diagonal is raised as little as will do. */
-static bool factor_posterior(const laplace_system *system, int part, dense factor) {
-    dense k = laplace_system_part(system, system->covariance, part);
-    for (int tries = 0; tries < 5; tries++) {
-        laplace_system_posterior(system, part, factor);
-        for (int i = 0; tries > 0 && i < factor.rows; i++)
-            *dense_at(factor, i, i) += pow(100, tries) * 1e-16 * *dense_at(k, i, i) + DBL_MIN;
-        if (LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', factor.rows, factor.values, factor.stride))
-            continue;
-        dense_zero_upper(factor);
-        return true;
-    }
-    return false;
 }
 
 run_status kernel_laplace_posterior(machine *machine, const kernel_operand *operands) {

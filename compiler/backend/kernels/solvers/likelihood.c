@@ -9,6 +9,9 @@
 /* In posterior widths. The error of the four-point rule goes as its fourth power. */
 static const double DIFFERENCE_STEP = 0.01;
 
+/* A share of the greatest curvature that is well above the error of differences. */
+static const double LEAST_TIE = 1e-3;
+
 bool likelihood_start(likelihood *f, machine *machine, const kernel_operand *operands) {
     size_t n = (size_t)operands[LAPLACE_COUNT].integer;
     size_t slope_count = n + (size_t)operands[SOLVER_ACTIVE_COUNT].integer;
@@ -127,6 +130,28 @@ static run_status probe_blocks(likelihood *f, const double *latent, double *bloc
     }
     f->width = fmin(f->prior_width, 1 / sqrt(steepest));
     return RUN_OK;
+}
+
+/* The blocks must give the Hessian's product with a direction whose elements all differ. */
+run_status likelihood_check_blocks(likelihood *f, const double *latent, const double *blocks) {
+    size_t n = f->count, size = f->block_size;
+    if (size == n)
+        return RUN_OK;
+    for (size_t i = 0; i < n; i++)
+        f->probe[i] = 2 * fmod((double)(i * i + 1) * M_SQRT2, 1) - 1;
+    run_status status = likelihood_slopes(f, latent, 1, &(const double *){f->probe}, f->slopes);
+    for (size_t i = 0; status == RUN_OK && i < n; i++) {
+        double error = f->slopes[i];
+        for (size_t place = 0; place < size; place++)
+            error += blocks[place * n + i] * f->probe[i - i % size + place];
+        if (fabs(error) * f->width * f->width > LEAST_TIE)
+            return machine_fail(f->machine, RUN_REJECT,
+                                "the Hessian's block size is %zu, but the likelihood ties latent "
+                                "value %zu to one outside its block; put tied values next to each "
+                                "other, or use a size of %zu",
+                                size, i + 1, n);
+    }
+    return status;
 }
 
 run_status likelihood_curvature(likelihood *f, const double *latent, double *blocks) {

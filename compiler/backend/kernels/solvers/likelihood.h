@@ -32,3 +32,6 @@ void likelihood_set_probe(likelihood *f, size_t place);
 /* Minus the diagonal blocks of the Hessian, one below another, in a matrix with block_size columns.
  */
 run_status likelihood_curvature(likelihood *f, const double *latent, double *blocks);
+
+/* Rejects if the Hessian has more than the blocks that likelihood_curvature gave at this point. */
+run_status likelihood_check_blocks(likelihood *f, const double *latent, const double *blocks);
