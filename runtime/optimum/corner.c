@@ -56,7 +56,7 @@ static double *slope_of(const bundle *b, size_t plane) {
     return b->slopes + plane * b->stride;
 }
 
-static void find_basis(bundle *b) {
+static void find_basis(bundle *b, double least_curvature) {
     const newton_state *newton = b->newton;
     size_t count = b->dimension;
     double *matrix = JOB_BLOCK(newton->job, double, (count * count));
@@ -73,7 +73,7 @@ static void find_basis(bundle *b) {
     for (size_t k = 0; k < count; k++)
         for (size_t i = 0; i < count; i++)
             b->basis[k * b->stride + i] = matrix[k * count + i] * scales[i] /
-                                          sqrt(fmax(fabs(curvatures[k]), LEAST_CURVATURE));
+                                          sqrt(fmax(fabs(curvatures[k]), least_curvature));
     job_block_free(newton->job, matrix);
 }
 
@@ -298,7 +298,7 @@ bool corner_climb(newton_state *newton) {
                 .system = JOB_ARRAY(job, double, (size_t)(MOST_PLANES + 1) * (MOST_PLANES + 1)),
                 .step = vectors_new(job, 1, stride),
                 .direction = vectors_new(job, 1, stride)};
-    find_basis(&b);
+    find_basis(&b, LEAST_CURVATURE);
     chain *chain = newton->chain;
     double *top = vectors_new(job, 1, stride);
     bool is_top = climb(&b);
@@ -306,6 +306,8 @@ bool corner_climb(newton_state *newton) {
         double height = chain->here->lp;
         memcpy(top, chain->here->position, stride * sizeof *top);
         nudge(&b);
+        /* A large density may rise gently for a long way, which only long steps show. */
+        find_basis(&b, LEAST_CURVATURE / (1 + fabs(height)));
         is_top = climb(&b);
         if (chain->here->lp < height + REAL_GAIN + ROUNDING * fabs(height)) {
             memcpy(chain->here->position, top, stride * sizeof *top);

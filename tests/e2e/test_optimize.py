@@ -169,7 +169,7 @@ def test_a_level_top_a_cliff_or_a_wall_is_no_corner(mcmcc, statements, problem):
     assert problem in found["problems"][0]
 
 
-@pytest.mark.parametrize(("rows", "columns", "unit"), [(200, 30, 1), (200, 4, 1e4)])
+@pytest.mark.parametrize(("rows", "columns", "unit"), [(200, 30, 1), (200, 4, 1e6)])
 def test_a_quantile_regression_meets_the_conditions_of_its_linear_program(
     mcmcc, rows, columns, unit
 ):
