@@ -58,6 +58,8 @@ typedef struct {
     /* The position is the start of an output row, which gives the parameters. Only the output
      * function may then be called. */
     bool takes_values;
+    /* The position is laid out as in the checkpoints of fits whose record lacks `stan_order`. */
+    bool has_row_major_tuples;
 } lower_options;
 
 typedef LIST(data_request) request_list;

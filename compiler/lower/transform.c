@@ -58,7 +58,9 @@ static const value *locate(lowering *l, const ast_layout *layout, const value *s
     int depth = shape->rank - (int)layout->sizes.count;
     size_t stride = element_size(layout, shape);
     for (int i = 0; i < depth - view.rank; i++) {
-        int d = layout->base == TYPE_TUPLE ? view.rank + i : depth - 1 - i;
+        int d = layout->base == TYPE_TUPLE && !l->unit->options.has_row_major_tuples
+                    ? view.rank + i
+                    : depth - 1 - i;
         view.extents[d] = shape->extents[d];
         view.strides[d] = ir_int(&l->b, (int64_t)stride);
         stride *= value_count_of(shape->extents[d]);

@@ -67,6 +67,7 @@ compiled_model *compile_model(job *job, const compile_options *options) {
         .drops_constants = options->drops_constants,
         .takes_values = options->takes_values,
         .omits_priors = options->omits_priors,
+        .has_row_major_tuples = options->has_row_major_tuples,
         .is_for_simulation = options->is_for_simulation,
     };
     compiled->ledger = batch ? batch->ledger : NULL;

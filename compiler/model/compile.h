@@ -30,6 +30,7 @@ typedef struct {
     const atomic_bool *stop; /* NULL, or a flag that interrupts loops that may never end. */
     bool needs_output;       /* Whether write_output will be called. */
     /* As in lower_options. */
+    bool has_row_major_tuples;
     bool is_objective, keeps_jacobian, omits_priors, is_for_simulation;
     bool drops_constants, takes_values;
 } compile_options;

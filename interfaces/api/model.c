@@ -82,6 +82,7 @@ static void keep_inputs(mc_model *model, const source *const *sources, size_t co
     settings_record_part(job, model->inputs, "model", &model->options);
     if (model->options.use == MC_USE_SIMULATE)
         document_put_bool(job, model->inputs, "simulated", true);
+    document_put_bool(job, model->inputs, "stan_order", true);
     document_put_count(job, model->inputs, "seed", model->options.seed);
 }
 
@@ -203,6 +204,7 @@ static void open_model(void *argument) {
     compile->data.spellings = JOB_NEW(job, data_spellings);
     if (model->saved) {
         compile->data.is_saved = true;
+        compile->has_row_major_tuples = model->saved->has_row_major_tuples;
         compile->data.are_extracts = model->saved->are_extracts;
         compile->data.fitted = model->saved->spellings;
     }

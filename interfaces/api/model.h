@@ -12,6 +12,7 @@ typedef struct {
     const bool *are_extracts;
     const data_spellings *spellings;
     const include_search *search; /* It may be NULL. */
+    bool has_row_major_tuples;    /* As in lower_options. */
 } saved_reading;
 
 struct mc_model {

@@ -78,7 +78,8 @@ mc_model *model_reopen(job *job, const char *folder, json_object *settings, mc_l
     mc_failure *failure = NULL;
     saved_reading saved = {recorded_extracts(job, settings),
                            spellings_recall(job, document_member(settings, "inputs")),
-                           recorded_search(job, folder, settings)};
+                           recorded_search(job, folder, settings),
+                           !document_member(document_member(settings, "inputs"), "stan_order")};
     mc_model *model = model_open_within(&options, folder, &saved, &failure);
     if (!model && !failure)
         return NULL;

@@ -154,6 +154,8 @@ SCALAR_ARGUMENTS = {
 def test_functions_of_scalars(pymc):
     lines = []
     for name, kinds in stated(r"pymc \((x*)\)"):
+        if name[0] == "_":
+            continue
         arguments = SCALAR_ARGUMENTS.get(name, ", ".join("pqr"[: len(kinds)]))
         lines.append(f"f{len(lines)} = atan(a * {name}({arguments}));")
     pymc.check_quantities(f"{DRAWN}generated quantities {{{''.join(lines)}}}")
@@ -196,7 +198,12 @@ ARGUMENTS = {
     ("to_matrix", "2"): "{n * u', v'}",
     ("to_matrix", "100"): "append_row(u, v), 2, 3",
 }
-FUNCTION_ROWS = stated(r"pymc \(([^x)]+)\) [^;\n]*(;?)")
+# A model cannot call the other internal functions, which are tested through their processes.
+FUNCTION_ROWS = [
+    row
+    for row in stated(r"pymc \(([^x)]+)\) [^;\n]*(;?)")
+    if row[0][0] != "_" or row[:2] in ARGUMENTS
+]
 
 
 def call_of(name, kinds):

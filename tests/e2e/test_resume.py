@@ -424,6 +424,13 @@ def test_a_run_that_began_without_summing_out_goes_on_without(mcmcc, root):
     assert found["mean"] == pytest.approx(2 / 3, abs=4.5 * found["mcse_mean"])
 
 
+def test_a_checkpoint_with_tuples_in_the_earlier_order_goes_on(mcmcc, root):
+    fit = shutil.copytree(root / "tests/e2e/format-2-tuples", mcmcc.folder / "m.fit")
+    mcmcc("resume", fit, "--draws", 20, status=None)
+    found = mcmcc.json("resume", fit, "--draws", 500, status=None)["variables"]["t.1.2:1"]
+    assert found["mean"] == pytest.approx(12, abs=4.5 * found["mcse_mean"])
+
+
 # Other unfinished fits that the first release wrote, each with the exact means of its model.
 FORMAT_1 = {
     "gibbs": {"low": -3, "z": 0.3, "m": 0.3},

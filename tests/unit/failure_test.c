@@ -95,8 +95,8 @@ static const struct {
      "{\"g\": [1, 0]}", "index 0 is out of range"},
     {"parameters { vector[2] a; } generated quantities { vector[3] b = a; }", NULL,
      "'b' has 3 elements, but its initial value has 2"},
-    {"data { column real y; } priors { m[2] ~ normal(0, 1); }"
-     "likelihood { y ~ multi_normal(m, identity_matrix(2)); }",
+    {"data { column real y; } priors { m[2] ~ exponential(1); }"
+     "likelihood { y ~ dirichlet(m); }",
      "y,z\n1,1\n,1\n", "takes its outcome as a whole"},
     {"data { column real y; } transformed data { z = log(y); } likelihood { y ~ normal(z, 1); }",
      "y,z\n1,1\n,1\n", "the first is at"},
