@@ -117,7 +117,7 @@ LIMITS = [
     Limit("elements", program(lambda n: model(f"matrix[2, {n // 2}] a; target += a[1, 1];")),
           None, 1 << 31, "the limit is 2147483647"),
     Limit("container memory",
-          program(lambda n: model(f"vector[{n}] v; v[1] = x; target += v[to_int(x) + 1];")),
+          program(lambda n: model(f"vector[{n}] v; v[1] = x; target += v[(x > 1) + 1];")),
           CAP_BYTES // 32, CAP_BYTES // 32 + 1, "the memory available allows", needs_cap=True),
     Limit("parameter memory",
           lambda folder, n: ["check", write(folder / "m.stan", f"parameters {{ vector[{n}] v; }}")],

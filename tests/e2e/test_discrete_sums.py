@@ -1,6 +1,7 @@
 """Change points and chains of states, against enumeration and the forward-backward algorithm."""
 
 import itertools
+import re
 
 import numpy as np
 import pytest
@@ -187,4 +188,5 @@ def test_repeated_capture_histories_are_worked_out_once(mcmcc):
     slopes = [(density(x + step) - density(x - step)) / 2e-6 for step in 1e-6 * np.eye(5)]
     assert found["lp"] == pytest.approx(density(x))
     assert found["gradient"] == pytest.approx(slopes, rel=1e-5)
-    assert "300 rows reduced to 16 distinct rows" in mcmcc("check", *files).stdout
+    reduced = re.findall(r"(\d+) rows reduced to (\d+) distinct", mcmcc("check", *files).stdout)
+    assert np.array(reduced, int).sum(0).tolist() == [300, 16]

@@ -287,7 +287,7 @@ static void a_row_may_pick_from_its_own_short_vector(void **state) {
         ir_store(&l.b, multiples, ir_int(&l.b, k), ir_binary(&l.b, IR_MUL, l.x, ir_real(&l.b, k)));
     ir_store(&l.b, l.out, l.i, ir_load(&l.b, multiples, group_of_round(&l, false)));
     const ir_function *functions[2] = {end_loop(&l)};
-    optimiser o = {.job = *state, .columns = {.job = *state}};
+    optimiser o = {.job = *state, .session = &(pass_session){0}, .columns = {.job = *state}};
     functions[1] = engines_finish(*state, pass_promote(&o, pass_pick(&o, functions[0])));
     assert_true(has_lanes(functions[1]));
     machine *machine = engines_start(*state, engines_program(*state, functions, 2), 0);
