@@ -391,7 +391,6 @@ MC_API mc_fit *mc_fit_adopt(mc_model *model, const double *positions, const mc_f
 /* The Stan CSV files of one call. Any that exist are overwritten. */
 typedef struct {
     const char *const *paths, *const *preambles; /* For each chain; whole lines of comments. */
-    const char *closing;                         /* NULL, or more of those for the end. */
     int digits; /* Significant ones, for numbers that are not whole. Zero keeps every bit. */
     bool omits_draws, has_unit_metric; /* For a fit. The first leaves only its warm-up. */
 } mc_csv;

@@ -82,5 +82,6 @@ void tool_install(tool *tool) {
     document_put_string(job, document, "folder", place);
     document_put_string(job, document, "stan_version", STAN_VERSION);
     (void)puts(tool->words[1] ? document_text(job, document)
-                              : job_format(job, "export CMDSTAN=%s", shell_word(job, place)));
+                              : job_format(job, "export CMDSTAN=%s BRIDGESTAN=%s",
+                                           shell_word(job, place), shell_word(job, place)));
 }

@@ -192,7 +192,7 @@ static void write_chain(void *context, size_t index, size_t worker) {
         write_rows(file, task, task->draws, index, row);
     if (form->is_timed)
         write_times(file, &task->draws->chains[index]);
-    (void)fprintf(file, "%s%s", task->doubts, form->csv->closing ? form->csv->closing : "");
+    (void)fputs(task->doubts, file);
     task->errors[index] = task->header->form ? files_close(file) : files_finish(file, path, false);
 }
 

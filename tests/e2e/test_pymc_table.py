@@ -138,6 +138,8 @@ def test_wrappers_that_are_helpers(pymc):
 SCALAR_ARGUMENTS = {
     "acosh": "a",
     "cbrt": "-a",
+    "months": "19783",
+    "weeks": "-5",
     "fmod": "-a, p",
     "int_step": "p - q",
     "lchoose": "a + 2, b",
