@@ -26,7 +26,8 @@ double number_round(double value, int decimals) {
     if (after_first < 0)
         return std::round(value * std::pow(10.0, decimals)) / std::pow(10.0, decimals) + 0.0;
     char *end = std::to_chars(digits, digits + sizeof digits, value, std::chars_format::scientific,
-                              after_first < 16 ? after_first : 16).ptr;
+                              after_first < 16 ? after_first : 16)
+                    .ptr;
     std::from_chars(digits, end, value);
     return value;
 }
@@ -43,7 +44,8 @@ double number_to_digits(double value, int digits) {
         return std::rint(value * powers[places]) / powers[places];
     char text[NUMBER_TEXT_SIZE];
     char *end =
-        std::to_chars(text, text + sizeof text, value, std::chars_format::scientific, digits - 1).ptr;
+        std::to_chars(text, text + sizeof text, value, std::chars_format::scientific, digits - 1)
+            .ptr;
     number_read(text, end, &value);
     return value;
 }

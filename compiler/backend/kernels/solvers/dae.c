@@ -85,8 +85,8 @@ static void find_index_two(dae *dae) {
     const ode *ode = dae->space.ode;
     N_Vector *views = dae->space.views;
     size_t n = ode->state_count;
-    bool is_known = call(dae, ode->time, views[VIEW_VALUES], views[VIEW_RATES],
-                         dae->point + 2 * n, true) == 0;
+    bool is_known =
+        call(dae, ode->time, views[VIEW_VALUES], views[VIEW_RATES], dae->point + 2 * n, true) == 0;
     for (size_t j = 0; j < n; j++)
         dae->has_index_two[j] = is_known;
     for (size_t i = 0; is_known && i < n; i++) {
@@ -113,7 +113,8 @@ static int weigh_errors(N_Vector values, N_Vector weights, void *context) {
         for (size_t i = 0; i < n; i++)
             NV_Ith_S(weights, at + i) =
                 at == 0 || dae->checks_slopes
-                    ? scale * (dae->has_index_two[i] ? share : 1) / (least + ode->relative_tolerance * fabs(column[i]))
+                    ? scale * (dae->has_index_two[i] ? share : 1) /
+                          (least + ode->relative_tolerance * fabs(column[i]))
                     : 0;
     }
     return 0;
