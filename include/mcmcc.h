@@ -264,7 +264,7 @@ typedef struct {
     bool is_warming_up;
     long done, planned, divergences;
     bool counts_groups; /* Then it is the only entry, and the counts are of groups. */
-    bool counts_refits; /* The same, for cross-validation. */
+    bool counts_refits; /* The same, for cross-validation and calibration. */
 } mc_progress;
 
 /* Where one chain begins. */

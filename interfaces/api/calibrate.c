@@ -63,7 +63,7 @@ static void run_trials(trials *all) {
     batch_run(&(fit_batch){all->job, all->request->model->session.stop,
                            all->calibration->truths->length, (size_t)options->threads, all,
                            fit_simulated, keep_trial, options->progress, options->progress_context,
-                           .so_far.counts_groups = true});
+                           .so_far.counts_refits = true});
 }
 
 static void check_request(job *job, const calibrate_request *request) {
@@ -93,7 +93,7 @@ static void calibrate(void *argument) {
     drawing.draws = request->own->fits ? request->own->fits : DEFAULT_FITS;
     drawing.rows = "all";
     const draws *truths = run_simulate(job, model, all.outcomes, &drawing, &(verdict){0});
-    all.calibration = calibration_new(job, truths, drawing.interval, drawing.seed);
+    all.calibration = calibration_new(job, model->model, truths, drawing.interval, drawing.seed);
     if (!all.calibration->variables.count)
         job_fail(job, "%s: error: the model has no parameter to recover", model->options.path);
     call_show_warnings(&result->session);

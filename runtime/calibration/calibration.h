@@ -58,8 +58,10 @@ typedef struct {
     verdict verdict;
 } calibration;
 
-/* Follows the parameters and the derived values that vary among the truths. */
-calibration *calibration_new(job *job, const draws *truths, double interval, uint64_t seed);
+/* Follows the parameters and the derived values that vary among the truths. A process stands for
+ * its parts. */
+calibration *calibration_new(job *job, const model *model, const draws *truths, double interval,
+                             uint64_t seed);
 /* Records a trusted fit. Threads may record different trials at once, each in a job of its own. */
 void calibration_record(job *job, const calibration *calibration, size_t trial, const fit *fit);
 /* Once every trial has its kind. */

@@ -5,6 +5,7 @@
 
 #include "runtime/comparison/relabelled.h"
 #include "runtime/data/labels.h"
+#include "runtime/fit/process_parts.h"
 
 #include <math.h>
 
@@ -26,12 +27,16 @@ static void add_variable(job *job, calibration *made, const draws_variable *vari
         LIST_PUSH(job, made->variables, added);
 }
 
-calibration *calibration_new(job *job, const draws *truths, double interval, uint64_t seed) {
+calibration *calibration_new(job *job, const model *model, const draws *truths, double interval,
+                             uint64_t seed) {
     calibration *made = JOB_NEW(job, calibration);
     *made = (calibration){truths, interval, seed, .trials = JOB_ARRAY(job, trial, truths->length)};
     const assessment *prior = diagnostics_assess(diagnostics_new(job, truths, interval, 1));
+    fit simulated = {.draws = (draws *)truths, .run = document_new(job)};
+    process_parts_record(job, model, simulated.run);
+    const bool *is_part = process_parts_find(job, &simulated);
     for (size_t v = 0; v < truths->variable_count; v++)
-        if (truths->variables[v].role != ROLE_GENERATED)
+        if (truths->variables[v].role != ROLE_GENERATED && !is_part[v])
             add_variable(job, made, &truths->variables[v], prior);
     return made;
 }

@@ -107,3 +107,11 @@ def test_ties_leave_the_ranks_of_a_discrete_parameter_uniform(mcmcc):
     model = """data { column real y; } priors { k ~ bernoulli(0.5); }
                likelihood { y ~ normal(k, 2); }"""
     assert calibrate(mcmcc, model, ROWS, fits=60)["variables"]["k"]["p_value"] > 0.01
+
+
+@pytest.mark.once
+def test_a_process_stands_for_its_parts(mcmcc):
+    model = """data { column real x; column real y; } priors { f ~ gp(x, exp_quad(1, 1)); }
+               likelihood { y ~ normal(f, 0.5); }"""
+    found = calibrate(mcmcc, model, "x\n0\n1\n3\n", fits=20)
+    assert list(found["variables"]) == ["f.1", "f.2", "f.3"]
