@@ -82,10 +82,13 @@ static double widest_gap(const scan *scan, interval bounds, interval within) {
     return widest;
 }
 
-/* A scan of a whole partition follows many others loosely, which leaves small bumps on it. */
+/* A scan of a whole partition or a log-concave model follows the other hyperparameters loosely,
+ * which leaves small bumps near its top and large ones far below. An angle's are all counted. */
 static size_t count_basins(const scan *scan, const partition *partition) {
-    double rise = partition->is_whole ? LEAST_LOOSE_RISE : LEAST_RISE;
-    double least = partition->is_whole ? scan->density.log_total - MOST_LOOSE_DROP : -INFINITY;
+    bool is_angle = partition->kinds[partition->hypers[scan->hyper]] == ELEMENT_ANGLE;
+    bool is_loose = partition->is_whole || (partition->is_log_concave && scan->axes && !is_angle);
+    double rise = is_loose ? LEAST_LOOSE_RISE : LEAST_RISE;
+    double least = is_loose ? scan->density.log_total - MOST_LOOSE_DROP : -INFINITY;
     size_t count = 0;
     for (const knot *k = scan->knots.items + 1; k + 1 < scan->knots.items + scan->knots.count; k++)
         count += k->log_density > fmax(fmax(k[-1].log_density, k[1].log_density) + rise, least);
