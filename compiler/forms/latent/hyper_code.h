@@ -3,12 +3,19 @@
 
 #include "compiler/forms/latent/hyper_graph.h"
 
+/* Adjacent nodes that differ only in their operands, which follow one another from the first's. No
+ * node reads another of its run. A kernel's run is itself and its outputs. */
+typedef struct {
+    hyper_node first;
+    size_t length;
+} hyper_run;
+
 typedef struct {
     const engine *engine; /* The model's, since a kernel may call its functions. */
-    const hyper_node *nodes;
+    const hyper_run *runs;
     const symbolic *operands;
     const int32_t *results; /* The node of each factor. */
-    size_t node_count, factor_count, scratch_size;
+    size_t run_count, node_count, factor_count, scratch_size;
     double cost;
 } hyper_code;
 
