@@ -101,6 +101,7 @@ void machine_free(machine *machine) {
     for (size_t i = 0; i < machine->spill_count; i++)
         free(machine->spills[i].bytes);
     free(machine->spills);
+    free(machine->memo.bytes);
     free(machine->tape);
     free(machine->pending_line.bytes);
     free(machine->failure.bytes);

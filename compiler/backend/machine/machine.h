@@ -13,6 +13,9 @@ void *machine_scratch(machine *machine, size_t count, size_t size);
 /* Stores a copy of the bytes in the numbered slot, replacing any earlier one. With no bytes, it
  * only looks the slot up. Returns the copy, or NULL, which calls for RUN_FATAL. */
 void *machine_spill(machine *machine, size_t number, const void *bytes, size_t size);
+/* Memory in which the Cholesky kernel keeps its last result between calls. It is zeroed whenever it
+ * must grow. It is NULL if memory is short, which is no failure. */
+void *machine_memo(machine *machine, size_t size);
 /* Notes why a kernel failed, and returns the status. */
 run_status machine_fail(machine *machine, run_status status, const char *format, ...)
     PRINTF_LIKE(3, 4);

@@ -37,6 +37,7 @@ struct machine {
     span failed_at;
     machine_bytes *logs, *spills;
     size_t log_count, spill_count;
+    machine_bytes memo;
 };
 
 /* Function n is routine 2n, and its derivative, which may be NULL, is the next. */

@@ -144,6 +144,15 @@ void *machine_spill(machine *machine, size_t number, const void *bytes, size_t s
     return NULL;
 }
 
+void *machine_memo(machine *machine, size_t size) {
+    if (machine->memo.capacity < size) {
+        free(machine->memo.bytes);
+        machine->memo.bytes = calloc(1, size);
+        machine->memo.capacity = machine->memo.bytes ? size : 0;
+    }
+    return machine->memo.bytes;
+}
+
 const ir_scalar *machine_log(const machine *machine, size_t number, size_t *count) {
     machine_bytes log = number < machine->log_count ? machine->logs[number] : (machine_bytes){0};
     *count = log.size / sizeof(ir_scalar);

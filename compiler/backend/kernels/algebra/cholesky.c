@@ -3,13 +3,58 @@
 
 #include <cblas.h>
 #include <lapacke.h>
+#include <string.h>
 
 /* Below this size, calls to BLAS cost more than they save. */
 enum { SMALLEST_SPLIT = 24 };
 
+/* A sampler that moves only the latent values of a Gaussian process, and then saves them, factors
+ * one matrix again and again. So a machine remembers the last large one. Others never repeat, so it
+ * notes only the first column unless that has come twice in a row within so many calls. */
+enum { SMALLEST_REMEMBERED = 48, LARGEST_REMEMBERED = 2000, PATIENCE = 8 };
+
+typedef struct {
+    int order, credit;
+    bool is_whole;
+    double columns[]; /* Each of the matrix from its diagonal down, and then that of the factor. */
+} cholesky_memo;
+
+static bool recall(cholesky_memo *memo, dense l, dense a) {
+    size_t n = (size_t)a.rows;
+    const double *kept = memo->columns;
+    bool is_like = memo->order == a.rows && !memcmp(kept, a.values, n * sizeof *kept);
+    memo->credit = is_like ? PATIENCE : MAX(memo->credit - 1, 0);
+    if (!is_like || !memo->is_whole)
+        return false;
+    for (size_t j = 0; j < n; kept += 2 * (n - j), j++) {
+        if (memcmp(kept, dense_at(a, j, j), (n - j) * sizeof *kept) != 0)
+            return false;
+        memset(dense_at(l, 0, j), 0, j * sizeof *kept);
+        memcpy(dense_at(l, j, j), kept + n - j, (n - j) * sizeof *kept);
+    }
+    return true;
+}
+
+static void remember(cholesky_memo *memo, dense l, dense a) {
+    size_t n = (size_t)a.rows;
+    double *kept = memo->columns;
+    memo->order = a.rows;
+    memo->is_whole = memo->credit > 0;
+    for (size_t j = 0; j < (memo->is_whole ? n : 1); kept += 2 * (n - j), j++) {
+        memcpy(kept, dense_at(a, j, j), (n - j) * sizeof *kept);
+        memcpy(kept + n - j, dense_at(l, j, j), (n - j) * sizeof *kept);
+    }
+}
+
 run_status kernel_cholesky(machine *machine, const kernel_operand *operands) {
     int64_t n = operands[2].integer;
     dense l = dense_of(operands[0].reals, n, n), a = dense_of(operands[1].reals, n, n);
+    cholesky_memo *memo =
+        n >= SMALLEST_REMEMBERED && n <= LARGEST_REMEMBERED
+            ? machine_memo(machine, sizeof *memo + (size_t)(n * (n + 1)) * sizeof(double))
+            : NULL;
+    if (memo && recall(memo, l, a))
+        return RUN_OK;
     for (int j = 0; j < l.columns; j++)
         cblas_dcopy(l.rows - j, dense_at(a, j, j), 1, dense_at(l, j, j), 1);
     bool is_positive = LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', l.rows, l.values, l.stride) == 0;
@@ -19,6 +64,8 @@ run_status kernel_cholesky(machine *machine, const kernel_operand *operands) {
     if (!is_positive)
         return machine_fail(machine, RUN_REJECT, "the matrix is not positive definite");
     dense_zero_upper(l);
+    if (memo)
+        remember(memo, l, a);
     return RUN_OK;
 }
 
