@@ -1,6 +1,7 @@
 #include "runtime/ensemble/alternation.h"
 
 #include "runtime/chain/transitions.h"
+#include "runtime/ensemble/start.h"
 
 #include <math.h>
 #include <string.h>
@@ -183,6 +184,11 @@ void alternation_equip(ensemble *ensemble) {
     if (is_explored(ensemble) && sampling_chooses_kernel(ensemble->options) &&
         ensemble->options->warmup != 0)
         ensemble->guide = guide_new(ensemble->job, ensemble->exploration, ensemble->options->seed);
+    /* Each draw takes a dense factorisation to move the latent values, and another to save them. */
+    if (ensemble->guide)
+        ensemble->guide->has_few_draws = ensemble->model->has_solver &&
+                                         ensemble->exploration->partition->assembly->dense.rows.count > 0 &&
+                                         start_allows_few_draws(ensemble);
     if (!is_explored(ensemble) ||
         !(indicators || ensemble->guide || ensemble->partition->is_whole ||
           alternation_is_possible(ensemble) ||
@@ -228,10 +234,9 @@ void alternation_plan(warmup *warmup) {
                      0);
 }
 
-static void set_joint_rate(const ensemble *ensemble, double acceptance) {
+static void set_joint_rate(const ensemble *ensemble, double rate) {
     for (size_t c = 0; c < ensemble->count; c++)
-        transport_set_joint_rate(ensemble->members[c].chain->transport,
-                                 guide_joint_rate(ensemble->guide, acceptance));
+        transport_set_joint_rate(ensemble->members[c].chain->transport, rate);
 }
 
 static void set_guidance(const ensemble *ensemble, guidance guidance) {
@@ -243,7 +248,7 @@ static void set_guidance(const ensemble *ensemble, guidance guidance) {
 
 void alternation_plan_guided(warmup *warmup) {
     set_guidance(warmup->ensemble, GUIDE_USED);
-    set_joint_rate(warmup->ensemble, GUIDE_USUAL_ACCEPTANCE);
+    set_joint_rate(warmup->ensemble, guide_joint_rate(warmup->ensemble->guide, GUIDE_USUAL_ACCEPTANCE));
     alternation_plan(warmup);
 }
 
@@ -318,7 +323,7 @@ bool alternation_advance(warmup *warmup) {
         alternation_use_slices(ensemble, ensemble->model->discrete_count > 0 ||
                                              acceptance < LEAST_ACCEPTANCE);
     } else if (guide_serves(ensemble, acceptance)) {
-        set_joint_rate(ensemble, acceptance);
+        set_joint_rate(ensemble, guide_kept_rate(ensemble->guide, acceptance));
     } else if (alternation_drop_guide(warmup)) {
         return true;
     }

@@ -21,6 +21,7 @@ enum { PRIOR_TRIES = 8, LEAST_HIERARCHY = 6, LEAST_COLLAPSED_WARMUP = 50, USUAL_
 /* In operations, for a gradient. A solver's value is a far smaller part of that than a sum's. */
 #define LEAST_COSTLY 1e5
 #define LEAST_COSTLY_SOLVER 2e4
+#define FEW_DRAWS_COST 1e6
 
 typedef struct {
     ensemble *ensemble;
@@ -325,6 +326,11 @@ bool start_wants_surrogate(const ensemble *ensemble) {
     return chain_step_cost(model) >= (model->has_solver ? LEAST_COSTLY_SOLVER : LEAST_COSTLY) &&
            model->discrete_count == 0 && sampling_chooses_kernel(options) &&
            sampling_chooses_starts(options) && options->warmup == SAMPLING_AUTOMATIC;
+}
+
+bool start_allows_few_draws(const ensemble *ensemble) {
+    return ensemble->options->draws == SAMPLING_AUTOMATIC && ensemble->count >= 4 &&
+           chain_step_cost(ensemble->model) >= FEW_DRAWS_COST;
 }
 
 const block_cover *start_cover(const ensemble *ensemble) {

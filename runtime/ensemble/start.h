@@ -29,6 +29,8 @@ void start_chains(ensemble *ensemble, const model *explored, known_modes known);
 /* Whether the density costs so much that a surrogate for it would repay its fit, and the options
  * allow one. */
 bool start_wants_surrogate(const ensemble *ensemble);
+/* Whether it is so costly that a kernel whose draws are nearly independent should make fewer. */
+bool start_allows_few_draws(const ensemble *ensemble);
 
 /* NULL, or the blocks for the collapsed kernel. The chains are then still at their first points. */
 const block_cover *start_cover(const ensemble *ensemble);

@@ -6,6 +6,8 @@
 #define LEAST_EFFECTIVE_SHARE 0.27
 /* Past this, more joint moves would add little to the least ESS. */
 #define MOST_EFFECTIVE_SHARE 0.8
+/* It must give this many if there are to be few draws. */
+#define SHARE_IF_FEW_DRAWS 0.9
 #define STEPS_A_TRAJECTORY 3.0
 /* The operations that storing and summarising one value of a draw is worth. */
 #define OUTPUT_COST 30.0
@@ -48,7 +50,7 @@ static double shortfall_at(const exploration *e, const assembly *frozen, const d
     for (int draw = 0; draw < draws; draw++) {
         random_fill_normal(&random, space->step, count);
         laplace_colour(space, m->trial, space->step, space->trial.position);
-        if (!chain_try(m->chain, &space->trial))
+        if (!laplace_try(space, m->trial, &space->trial))
             return INFINITY;
         shortfall -= space->trial.lp / draws;
     }
@@ -142,6 +144,11 @@ double guide_joint_rate(const guide *guide, double acceptance) {
     double affordable = (free_cost + 0.15 * guide->latent_cost) / guide->joint_cost;
     return fmin(fmax(affordable, rate_for(LEAST_EFFECTIVE_SHARE, acceptance)),
                 rate_for(MOST_EFFECTIVE_SHARE, acceptance));
+}
+
+double guide_kept_rate(const guide *guide, double acceptance) {
+    return guide->has_few_draws ? rate_for(SHARE_IF_FEW_DRAWS, acceptance)
+                                : guide_joint_rate(guide, acceptance);
 }
 
 double guide_least_cost(const guide *guide) {

@@ -18,6 +18,7 @@ typedef struct {
     double
         thoroughness; /* Multiplies the chance that a joint move is followed by one along a scan. */
     double joint_cost, latent_cost; /* The operations in one move of each kind. */
+    bool has_few_draws; /* Then each must be nearly independent. The caller may set it. */
     bool is_finished;
 } guide;
 
@@ -36,5 +37,7 @@ bool guide_measure_shift(const guide *guide, const partition *partition, const w
 
 /* The joint moves that an iteration should make, given the share that are accepted. */
 double guide_joint_rate(const guide *guide, double acceptance);
+/* The same for an iteration whose draw may be kept. */
+double guide_kept_rate(const guide *guide, double acceptance);
 /* The operations in an iteration that makes no more of them than it must. */
 double guide_least_cost(const guide *guide);

@@ -77,7 +77,7 @@ bool interpolant_fit(const interpolant *in, laplace_space *space, laplace *fit,
     add_terms(in, terms, numbers_of(fit));
     for (size_t j = 0; j < in->hyper_count; j++)
         fit->mode.position[space->partition->hypers[j]] = fit->hypers[j] = hypers[j];
-    if (space->states)
+    if (space->kept_factors)
         assembly_set_hyperparameters(space->partition->assembly, &space->values,
                                      fit->mode.position);
     return laplace_measure_volume(space, fit);

@@ -21,6 +21,20 @@ enum { MOST_STEPS = 60, MOST_HESSIANS = 25, MOST_BACKTRACKS = 20, MISFIT_DRAWS =
 #define MOST_RESPONSE 30.0
 /* Of their predictors' precisions, in all. */
 #define MOST_CONVEX_SHARE 0.25
+/* The operations of the model's gradient that an entry of the form must save. */
+#define LEAST_SAVED_AN_ENTRY 16.0
+
+/* The model's gradient runs back through a dense factorisation to reach the hyperparameters, at
+ * several times the cost of the density. The form already holds the factor. */
+static const latent_form *choose_quick_form(const assembly *assembly, const model *model) {
+    if (!assembly || !model->has_solver || assembly->dense.rows.count == 0)
+        return NULL;
+    const latent_form *form = assembly->form;
+    size_t entries = (form->rows.count ? form->rows.starts[form->rows.count] : 0) +
+                     (form->predictors.count ? form->predictors.starts[form->predictors.count] : 0);
+    bool is_quick = LEAST_SAVED_AN_ENTRY * (double)entries < model->gradient_cost;
+    return is_quick && form->elements.count == 0 ? form : NULL;
+}
 
 laplace_space *laplace_space_new(job *job, const partition *partition, chain *chain) {
     size_t stride = chain->stride;
@@ -36,17 +50,21 @@ laplace_space *laplace_space_new(job *job, const partition *partition, chain *ch
         .scratch = vectors + 5 * stride,
         .shift = vectors + 6 * stride,
         .unknowns = vectors_new(job, 1, stride + 1),
+        .slopes = vectors_new(job, 1, stride + 1),
         .solving = vectors_new(job, 1, factor_scratch_count(partition->plan)),
         .values = assembly ? assembly_values_new(job, assembly) : (assembly_values){0},
         .states = assembly && assembly->form->elements.count ? assembly->form : NULL,
+        .quick_form = choose_quick_form(assembly, chain->model),
         .tolerance = TOLERANCE};
+    if (assembly && (made->states || made->quick_form))
+        made->kept_factors = assembly->form->factor_count;
     return made;
 }
 
 /* Of a fit's vectors, which lie one after another. */
 static size_t count_numbers(const laplace_space *space) {
     return 3 * space->chain->stride + factor_cell_count(space->partition->plan) +
-           (space->states ? space->states->factor_count : 0);
+           space->kept_factors;
 }
 
 laplace *laplace_new(job *job, const laplace_space *space) {
@@ -84,10 +102,45 @@ double laplace_work(const laplace_space *space) {
     return space->work;
 }
 
-static bool evaluate(laplace_space *space, point *point) {
+/* The gradient only steers, and the density is always the model's own, so every test on it holds. */
+static bool set_gradient_from_form(const laplace_space *space, const double *factors, point *point) {
+    const latent_form *form = space->quick_form;
+    const assembly_values *values = &space->values;
+    space->unknowns[form->unknown_count] = 1;
+    unknowns_from_position(form, factors, point->position, space->unknowns);
+    if (form->predictors.count) {
+        unknowns_predict(form, factors, space->unknowns, values->predictors);
+        form->differentiate(form, factors, values->predictors, values->slopes, values->curvatures,
+                            values->scratch);
+    }
+    unknowns_gradient(form, factors, space->unknowns, values->slopes, space->slopes);
+    vector_fill(point->gradient, space->chain->stride, 0);
+    unknowns_to_position(form, factors, space->slopes, point->gradient);
+    return isfinite(vector_dot(point->gradient, point->gradient, space->chain->stride));
+}
+
+bool laplace_evaluate(const laplace_space *space, const laplace *fit, point *point) {
+    if (!space->quick_form)
+        return chain_evaluate(space->chain, point);
+    return chain_density(space->chain, point) && set_gradient_from_form(space, fit->factors, point);
+}
+
+bool laplace_try(const laplace_space *space, const laplace *fit, point *point) {
+    if (!space->quick_form)
+        return chain_try(space->chain, point);
+    return chain_try_density(space->chain, point) &&
+           set_gradient_from_form(space, fit->factors, point);
+}
+
+/* The factors are the form's at the point, or NULL if only the density is wanted. */
+static bool evaluate(laplace_space *space, const double *factors, point *point) {
     space->work += chain_step_cost(space->chain->model);
-    return !chain_must_stop(space->chain) &&
-           (space->partition->is_whole ? chain_try_density : chain_try)(space->chain, point);
+    if (chain_must_stop(space->chain))
+        return false;
+    if (!space->quick_form && !space->partition->is_whole)
+        return chain_try(space->chain, point);
+    return chain_try_density(space->chain, point) &&
+           (!space->quick_form || !factors || set_gradient_from_form(space, factors, point));
 }
 
 /* Differences of a quadratic's gradient are exact, and long ones lose least to rounding. That
@@ -135,7 +188,6 @@ static void assemble(laplace_space *space, laplace *fit) {
     const assembly *assembly = space->partition->assembly;
     const latent_form *form = assembly->form;
     const assembly_values *values = &space->values;
-    assembly_set_hyperparameters(assembly, values, space->here.position);
     if (form->predictors.count) {
         laplace_set_predictors(space, space->here.position);
         form->differentiate(form, values->weights, values->predictors, values->slopes,
@@ -183,7 +235,7 @@ static double search_line(laplace_space *space, const laplace *fit, double decre
         laplace_move_by(space, fit, space->here.position, space->step, length,
                         space->trial.position);
         double promised = length * decrement;
-        double gain = evaluate(space, &space->trial) ? space->trial.lp - space->here.lp : -INFINITY;
+        double gain = evaluate(space, space->values.weights, &space->trial) ? space->trial.lp - space->here.lp : -INFINITY;
         if (gain >= 1e-4 * promised) {
             point before = space->here;
             space->here = space->trial;
@@ -207,7 +259,9 @@ bool laplace_fit(laplace_space *space, laplace *fit, const double *hypers, laten
     memcpy(space->here.position, from.position, space->chain->stride * sizeof(double));
     for (size_t j = 0; j < p->hyper_count; j++)
         space->here.position[p->hypers[j]] = fit->hypers[j] = hypers[j];
-    if (!evaluate(space, &space->here) || !measure(space, fit, from.widths))
+    if (p->assembly)
+        assembly_set_hyperparameters(p->assembly, &space->values, space->here.position);
+    if (!evaluate(space, space->values.weights, &space->here) || !measure(space, fit, from.widths))
         return false;
     double decrement = aim(space, fit);
     bool is_fresh = true;
@@ -242,7 +296,7 @@ static double density_near_mode(laplace_space *space, const laplace *fit, double
     memcpy(space->trial.position, fit->mode.position, space->chain->stride * sizeof(double));
     for (size_t j = 0; j < p->hyper_count; j++)
         space->trial.position[p->hypers[j]] += change * (1 + fabs(fit->hypers[j]));
-    return evaluate(space, &space->trial) ? space->trial.lp : -INFINITY;
+    return evaluate(space, NULL, &space->trial) ? space->trial.lp : -INFINITY;
 }
 
 void laplace_confirm(laplace_space *space, laplace *fit) {
@@ -273,7 +327,7 @@ bool laplace_is_smooth(laplace_space *space, const laplace *fit) {
     for (int side = 0; side < 2; side++) {
         laplace_move_by(space, fit, fit->mode.position, space->step, 2 * side - 1,
                         sides[side]->position);
-        if (!evaluate(space, sides[side]))
+        if (!evaluate(space, fit->factors, sides[side]))
             return true;
     }
     vector_add_scaled(space->here.gradient, -1, space->trial.gradient, space->chain->stride);
@@ -327,7 +381,7 @@ double laplace_misfit(laplace_space *space, const laplace *fit, random_stream *r
             expected -= 0.5 * space->step[k] * space->step[k];
         }
         laplace_colour(space, fit, space->step, space->trial.position);
-        errors[draw] = evaluate(space, &space->trial) ? fabs(space->trial.lp - expected) : INFINITY;
+        errors[draw] = evaluate(space, NULL, &space->trial) ? fabs(space->trial.lp - expected) : INFINITY;
     }
     return gsl_stats_median(errors, 1, MISFIT_DRAWS);
 }

@@ -23,7 +23,7 @@ typedef struct {
     bool is_sound;         /* Newton's method converged, to a maximum. */
     double *cells;         /* Of the factor. */
     double *spreads;       /* The inverse roots of its pivots. */
-    double *factors;       /* The latent form's, if its unknowns are not the latent values. */
+    double *factors;       /* The latent form's, where they are needed later. */
 } laplace;
 
 /* The working memory of one thread. */
@@ -65,6 +65,10 @@ void laplace_whiten(const laplace_space *space, const laplace *fit, const double
                     double *whitened);
 void laplace_colour(const laplace_space *space, const laplace *fit, const double *whitened,
                     double *position);
+/* As chain_evaluate, for a point with the fit's hyperparameters. Their own slopes may be left 0. */
+bool laplace_evaluate(const laplace_space *space, const laplace *fit, point *point);
+/* The same, but a fatal error only refuses the point. */
+bool laplace_try(const laplace_space *space, const laplace *fit, point *point);
 /* Turns a gradient by the position into one by the whitened values. */
 void laplace_pull_back(const laplace_space *space, const laplace *fit, const double *gradient,
                        double *pulled);

@@ -7,9 +7,12 @@ struct laplace_space {
     const partition *partition;
     chain *chain;
     point here, trial;
-    double *step, *scratch, *shift, *unknowns, *solving;
+    double *step, *scratch, *shift, *unknowns, *slopes, *solving;
     assembly_values values;
     const latent_form *states; /* NULL unless the form's unknowns are not the latent values. */
+    /* NULL unless the form gives the latent values' gradient far more cheaply than the model. */
+    const latent_form *quick_form;
+    size_t kept_factors; /* How many of the form's a fit keeps: all for those two, or else none. */
     double conditioning; /* Of the latest factor: the most that a pivot has lost to cancellation. */
     double work, tolerance;
 };

@@ -5,7 +5,7 @@ static run_status log_density(workspace *work, const double *whitened, double *l
     latent_view *view = (void *)work;
     laplace_colour(view->space, view->fit, whitened, view->seen.position);
     view->seen_from = whitened;
-    if (!chain_evaluate(view->base, &view->seen))
+    if (!laplace_evaluate(view->space, view->fit, &view->seen))
         return RUN_REJECT;
     *lp = view->seen.lp;
     if (gradient)

@@ -84,9 +84,10 @@ static bool evaluate_trial(transport *c, const laplace *fit) {
     chain *chain = c->chain;
     c->trial = chain_spare_point(chain, chain_point_bit(chain, chain->here));
     laplace_colour(c->space, fit, c->whitened, c->trial->position);
-    if ((chain->kernel.move != alternating_move && !c->forgoes_gradient) ||
-        transport_keeps_gradient(c))
+    if (chain->kernel.move != alternating_move && !c->forgoes_gradient)
         return chain_try(chain, c->trial);
+    if (transport_keeps_gradient(c))
+        return laplace_try(c->space, fit, c->trial);
     return chain_try_density(chain, c->trial);
 }
 
@@ -347,6 +348,10 @@ guidance transport_guidance(const transport *transport) {
 
 void transport_set_joint_rate(transport *transport, double rate) {
     transport->joint_rate = rate;
+}
+
+double transport_joint_rate(const transport *transport) {
+    return transport->joint_rate;
 }
 
 void transport_shift_proposals(transport *transport, const double *shift) {

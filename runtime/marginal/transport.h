@@ -27,6 +27,7 @@ void transport_set_guidance(transport *transport, guidance guidance);
 guidance transport_guidance(const transport *transport);
 /* The joint moves of the hyperparameters in each guided iteration, on average. */
 void transport_set_joint_rate(transport *transport, double rate);
+double transport_joint_rate(const transport *transport);
 
 /* Adds this padded vector to the hyperparameters that joint moves propose. */
 void transport_shift_proposals(transport *transport, const double *shift);

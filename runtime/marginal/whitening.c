@@ -25,11 +25,10 @@ bool laplace_measure_volume(const laplace_space *space, laplace *fit) {
     long_product volume = {1, 0};
     for (size_t k = 0; k < count; k++)
         multiply(&volume, fit->spreads[k]);
-    if (space->states) {
-        memcpy(fit->factors, space->values.weights, space->states->factor_count * sizeof(double));
-        for (size_t k = 0; k < count; k++)
-            multiply(&volume, unknowns_stretch(space->states, fit->factors, k));
-    }
+    if (space->kept_factors)
+        memcpy(fit->factors, space->values.weights, space->kept_factors * sizeof(double));
+    for (size_t k = 0; space->states && k < count; k++)
+        multiply(&volume, unknowns_stretch(space->states, fit->factors, k));
     fit->log_volume = volume.log_sum + log(volume.product);
     return isfinite(fit->log_volume);
 }

@@ -171,8 +171,8 @@ static void begin_attempt(run *run) {
     run->has_long_moves = samplers_finish(run->warmup);
     const sampling_options *options = ensemble->options;
     const special_kernel *special = samplers_special_kernel(ensemble);
-    bool needs_few = options->draws == SAMPLING_AUTOMATIC && special && special->needs_few_draws &&
-                     special->needs_few_draws(ensemble);
+    bool needs_few = special ? special->needs_few_draws && special->needs_few_draws(ensemble)
+                             : alternation_is_guided(ensemble) && ensemble->guide->has_few_draws;
     plan_until(run, needs_few ? FEW_DRAWS * options->thin : first_length(options));
 }
 
@@ -185,6 +185,16 @@ static void require_all_rows(const ensemble *ensemble) {
 }
 
 typedef enum { ATTEMPT_ENDED, ATTEMPT_GOES_ON, ATTEMPT_REPLACED } attempt_outcome;
+
+/* Where joint moves are dear, only some iterations make one, and the rest cannot have stuck. That
+ * is allowed for if more draws can follow. */
+static bool guide_is_slow(const run *run, const assessment *found) {
+    const ensemble *ensemble = run->ensemble;
+    double rate = transport_joint_rate(ensemble->members[0].chain->transport);
+    double share = ensemble->options->draws == SAMPLING_AUTOMATIC ? fmin(rate, 1) : 1;
+    return found->least_ess <
+           LEAST_EFFECTIVE_SHARE * share * (double)run->done * (double)ensemble->count;
+}
 
 /* Plans the warm-up of a kernel that may do better, if there is one. A divergence is discarded only
  * for a kernel that can vouch for the region where it happened. */
@@ -211,7 +221,7 @@ static bool replace_kernel(run *run, const assessment *found, bool is_hopeless) 
     /* A guided chain sticks where the guide is poor, and a second try might only miss that place.
      */
     if (alternation_is_guided(ensemble))
-        return (is_hopeless || is_slow) && alternation_drop_guide(warmup);
+        return (is_hopeless || guide_is_slow(run, found)) && alternation_drop_guide(warmup);
     if (alternation_is_used(ensemble)) {
         if (is_slow && found->divergences == 0 && alternation_use_slices(ensemble, true))
             return true;

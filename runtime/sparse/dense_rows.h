@@ -1,6 +1,7 @@
 /* The long rows of a latent form whose entries each have a factor of their own, as the rows of a
  * Gaussian process's Cholesky factor do. No two of their products could be merged, so their part
- * of the precision is one dense product instead. */
+ * of the precision is a dense product instead. The columns that most rows name come first, and the
+ * rows are taken in batches of like reach, so a triangular factor's zeros cost nothing. */
 #pragma once
 
 #include "base/list.h"
@@ -13,6 +14,7 @@ typedef struct {
     const latent_entry *first, *end;
     int32_t curvature, slope;
     double curvature_number, slope_number;
+    size_t reach; /* It names no unknown in this column or a later one. */
 } dense_row;
 
 typedef struct {

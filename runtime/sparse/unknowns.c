@@ -71,3 +71,27 @@ void unknowns_predict(const latent_form *form, const double *factors, const doub
     for (size_t r = 0; r < form->predictors.count; r++)
         predictors[r] = row_value(&form->predictors, r, factors, unknowns);
 }
+
+static inline void add_row(const latent_rows *rows, size_t row, const double *factors,
+                           double multiple, double *sums) {
+    for (size_t at = rows->starts[row]; at < rows->starts[row + 1]; at++) {
+        const latent_entry *entry = &rows->entries[at];
+        sums[entry->unknown] += multiple * entry->number * factors[entry->factor];
+    }
+}
+
+void unknowns_gradient(const latent_form *form, const double *factors, const double *unknowns,
+                       const double *slopes, double *gradient) {
+    const latent_rows *rows = &form->rows;
+    memset(gradient, 0, (form->unknown_count + 1) * sizeof *gradient);
+    for (const latent_product *p = form->products; p < form->products + form->product_count; p++) {
+        size_t left = (size_t)p->left, right = (size_t)p->right;
+        double weight = (left == right ? 2 : 1) * p->number * factors[p->factor];
+        add_row(rows, left, factors, weight * row_value(rows, right, factors, unknowns), gradient);
+        if (left != right)
+            add_row(rows, right, factors, weight * row_value(rows, left, factors, unknowns),
+                    gradient);
+    }
+    for (size_t r = 0; r < form->predictors.count; r++)
+        add_row(&form->predictors, r, factors, slopes[r], gradient);
+}

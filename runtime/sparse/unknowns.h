@@ -21,3 +21,6 @@ double unknowns_stretch(const latent_form *form, const double *factors, size_t u
 
 void unknowns_predict(const latent_form *form, const double *factors, const double *unknowns,
                       double *predictors);
+/* The log density's gradient by the unknowns, given each term's slope at its predictor. */
+void unknowns_gradient(const latent_form *form, const double *factors, const double *unknowns,
+                       const double *slopes, double *gradient);

@@ -14,8 +14,6 @@
 
 #include <gsl/gsl_sort_double.h>
 
-/* In operations, for a gradient. */
-#define FEW_DRAWS_COST 1e6
 /* The share of a gradient's cost that the inner chain may take. */
 #define INNER_SHARE 0.3
 #define LONG_CHANCE 0.025
@@ -187,7 +185,7 @@ static void thin_long_moves(const ensemble *ensemble) {
 
 /* Each draw must be costly, and they must be all but independent. */
 static bool needs_few_draws(const ensemble *ensemble) {
-    return ensemble->count >= 4 && chain_step_cost(ensemble->model) >= FEW_DRAWS_COST &&
+    return start_allows_few_draws(ensemble) &&
            tuning_of(ensemble)->acceptance >= GOOD_ACCEPTANCE;
 }
 

@@ -103,6 +103,72 @@ def test_a_gaussian_process_built_from_its_cholesky_factor(mcmcc, noise, seed):
     expect_normal_posterior(result, y, prior, covariance, np.array(0.5), amp=amp, length=length)
 
 
+@pytest.mark.once
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_large_gaussian_process_takes_fewer_draws(mcmcc, seed):
+    """Student's t is normal to seven digits here, but the latent values follow trajectories."""
+    text = """parameters { real<lower=0> amp, length; vector[220] z; }
+        transformed parameters {
+          vector[220] f = cholesky_decompose(gp_matern32_cov(to_array_1d(x), amp, length)) * z;
+        }
+        model { amp ~ normal(0, 1); length ~ gamma(6, 1); z ~ std_normal();
+                y ~ student_t(1e7, f, 0.5); }
+        generated quantities { last = f[220]; }"""
+    x = np.arange(220) / 5
+    y = np.random.default_rng(5).normal(np.sin(x / 4), 0.5)
+    result = fit_guided(mcmcc, text, seed, y=y, x=x)
+    assert json.loads((mcmcc.folder / "m.fit/fit.json").read_text())["draws"] < 1000
+    amp, length = axes((0, 3), (0, 25), count=40)
+    log_density, mean, variance = np.empty((3, 40, 40))
+    for j, scale in enumerate(length.ravel()):
+        r = np.sqrt(3) * np.abs(np.subtract.outer(x, x)) / scale
+        values, vectors = np.linalg.eigh((1 + r) * np.exp(-r))
+        signal, turned = amp**2 * values, y @ vectors
+        total = signal + 0.25
+        log_density[:, j] = -0.5 * np.sum(np.log(total) + turned**2 / total, axis=1)
+        mean[:, j] = signal / total @ (vectors[-1] * turned)
+        variance[:, j] = 0.25 * signal / total @ vectors[-1] ** 2
+    log_density += -(amp**2) / 2 + 5 * np.log(length) - length
+    expect_on_grid(result, log_density, amp=amp, length=length)
+    weights = special.softmax(log_density)
+    centre = np.sum(weights * mean)
+    expect(result, "last", centre, np.sqrt(np.sum(weights * (variance + mean**2)) - centre**2))
+
+
+def test_a_remembered_cholesky_factor_serves_only_its_own_matrix(mcmcc):
+    """Each matrix has the first column of the one before, and some differ in their last cell."""
+    text = """parameters { real a; }
+        model { a ~ std_normal(); }
+        generated quantities {
+          vector[7] sums;
+          for (k in 1:7) {
+            matrix[60, 60] K = gp_exponential_cov(linspaced_array(60, 0, 59), 1, 3 + 0 * a);
+            K[60, 60] += added[k];
+            sums[k] = sum(cholesky_decompose(K));
+          }
+        }"""
+    added = np.array([0, 0, 0, 1, 1, 0, 2.0])
+    result = fit(mcmcc, text, "--draws", 10, "--warmup", 50, status=3, added=added)
+    for k, more in enumerate(added):
+        matrix = np.exp(-np.abs(np.subtract.outer(np.arange(60), np.arange(60))) / 3)
+        matrix[-1, -1] += more
+        found = result["variables"][f"sums.{k + 1}"]["mean"]
+        assert found == pytest.approx(np.linalg.cholesky(matrix).sum())
+
+
+@pytest.mark.once
+def test_the_bumps_of_a_loose_scan_are_not_swept_for_aliases(mcmcc):
+    text = """parameters { real<lower=0> drift, sigma; vector[2000] x; }
+        model { drift ~ normal(0, 1); sigma ~ normal(0, 1);
+                x[1] ~ normal(0, 1); x[2:] ~ normal(x[:1999], drift); y ~ normal(x, sigma); }"""
+    random = np.random.default_rng(1)
+    y = random.normal(np.cumsum(random.normal(0, 0.2, 2000)), 0.5)
+    for seed in (1, 2):
+        fit_guided(mcmcc, text, seed, y=y)
+        described = json.loads((mcmcc.folder / "m.fit/fit.json").read_text())
+        assert described["gradient_evaluations"] < 10_000
+
+
 COUNTS = np.random.default_rng(4).poisson(np.exp(0.5 + NOISE[0]))
 FAMILIES = {
     "poisson_log": ("poisson_log(eta)", lambda y, eta: y * eta - np.exp(eta)),
