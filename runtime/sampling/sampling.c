@@ -187,13 +187,15 @@ static void require_all_rows(const ensemble *ensemble) {
 typedef enum { ATTEMPT_ENDED, ATTEMPT_GOES_ON, ATTEMPT_REPLACED } attempt_outcome;
 
 /* Where joint moves are dear, only some iterations make one, and the rest cannot have stuck. That
- * is allowed for if more draws can follow. */
+ * is allowed for if more draws can follow. One rare wait in a tail spoils the ESS of few draws, so
+ * those are lengthened first. */
 static bool guide_is_slow(const run *run, const assessment *found) {
     const ensemble *ensemble = run->ensemble;
     double rate = transport_joint_rate(ensemble->members[0].chain->transport);
     double share = ensemble->options->draws == SAMPLING_AUTOMATIC ? fmin(rate, 1) : 1;
-    return found->least_ess <
-           LEAST_EFFECTIVE_SHARE * share * (double)run->done * (double)ensemble->count;
+    return run->done >= first_length(ensemble->options) &&
+           found->least_ess <
+               LEAST_EFFECTIVE_SHARE * share * (double)run->done * (double)ensemble->count;
 }
 
 /* Plans the warm-up of a kernel that may do better, if there is one. A divergence is discarded only
