@@ -31,6 +31,10 @@ SPLINE = """vector[20] {0}; {0}[1] ~ normal(0, 0.1); {0}[2] ~ normal(0, 5);
     {0}[3:20] ~ normal(2 * {0}[2:19] - {0}[1:18], bend[{1}]);"""
 SINES = """matrix[size(x), 30] B; vector[30] w = linspaced_vector(30, 1, 30) * pi() / 25;
     for (j in 1:30) B[:, j] = sin(w[j] * (x + 7.5)) / sqrt(12.5);"""
+SPECTRUM = "amp * sqrt(sqrt(2 * pi()) * length) * exp(-square(length * w) / 4)"
+# A process saves its curve at 100 inputs, so the hand-written forms do too.
+GRIDS = """at = linspaced_vector(100, 0.1, 9.9);
+    at_x = bspline(at, 20, x); at_z = bspline(at, 20, z);"""
 
 
 def series(weights: list[float]) -> Callable[[int], Tables]:
@@ -96,11 +100,12 @@ PAIRS = {
             "bend[2] ~ half_normal(2); f ~ smooth(x, 2, bend[1]); g ~ smooth(z, 2, bend[2]);",
             "f + g",
         ),
-        CURVE
+        CURVE.replace("priors", f"transformed data {{ {GRIDS} }} priors")
         % (
             "bend[2] ~ half_normal(2);" + SPLINE.format("v", 1) + SPLINE.format("w", 2),
             "bspline(x, 20) * v + bspline(z, 20) * w",
-        ),
+        )
+        + "generated quantities { f = at_x * v; g = at_z * w; }",
     ),
     "gp": Pair(
         curve,
@@ -114,15 +119,20 @@ PAIRS = {
             "f",
         ),
     ),
+    "gp_integrated": Pair(
+        curve,
+        500,
+        CURVE % (KERNEL + "f ~ gp(x, exp_quad(amp, length));", "f"),
+        CURVE.replace("normal(a + %s, sigma)", "multi_normal(rep_vector(a, size(y)), %s)")
+        % (KERNEL, "add_diag(gp_exp_quad_cov(x, amp, length), sigma^2)"),
+    ),
     "hsgp": Pair(
         curve,
         2000,
         CURVE % (KERNEL + "f ~ hsgp(x, exp_quad(amp, length), 30);", "f"),
         CURVE.replace("priors", f"transformed data {{ {SINES} }} priors")
-        % (
-            KERNEL + "e[30] ~ std_normal();",
-            "B * (amp * sqrt(sqrt(2 * pi()) * length) * exp(-square(length * w) / 4) .* e)",
-        ),
+        % (KERNEL + "e[30] ~ std_normal();", f"B * ({SPECTRUM} .* e)")
+        + f"generated quantities {{ f = B[1:100] * ({SPECTRUM} .* e); }}",
     ),
     "icar": Pair(
         grid,
