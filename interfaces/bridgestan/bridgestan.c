@@ -11,14 +11,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* clang-format off */
 #define CALLS(X)                                                                                   \
-    X(version)                                                                                     \
-    X(failure_message)                                                                             \
-    X(failure_free)                                                                                \
-    X(random_new)                                                                                  \
-    X(random_free)                                                                                 \
+    X(version) X(failure_message) X(failure_free) X(random_new) X(random_free)                     \
     X(density_open) X(density_free) X(density_names) X(density_evaluate) X(density_hessian)        \
-        X(density_constrain) X(density_unconstrain) X(density_read) X(density_find_start)
+    X(density_constrain) X(density_unconstrain) X(density_read) X(density_find_start)
+/* clang-format on */
 
 typedef void stream_callback(const char *bytes, size_t size);
 

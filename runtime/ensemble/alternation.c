@@ -186,9 +186,10 @@ void alternation_equip(ensemble *ensemble) {
         ensemble->guide = guide_new(ensemble->job, ensemble->exploration, ensemble->options->seed);
     /* Each draw takes a dense factorisation to move the latent values, and another to save them. */
     if (ensemble->guide)
-        ensemble->guide->has_few_draws = ensemble->model->has_solver &&
-                                         ensemble->exploration->partition->assembly->dense.rows.count > 0 &&
-                                         start_allows_few_draws(ensemble);
+        ensemble->guide->has_few_draws =
+            ensemble->model->has_solver &&
+            ensemble->exploration->partition->assembly->dense.rows.count > 0 &&
+            start_allows_few_draws(ensemble);
     if (!is_explored(ensemble) ||
         !(indicators || ensemble->guide || ensemble->partition->is_whole ||
           alternation_is_possible(ensemble) ||
@@ -248,7 +249,8 @@ static void set_guidance(const ensemble *ensemble, guidance guidance) {
 
 void alternation_plan_guided(warmup *warmup) {
     set_guidance(warmup->ensemble, GUIDE_USED);
-    set_joint_rate(warmup->ensemble, guide_joint_rate(warmup->ensemble->guide, GUIDE_USUAL_ACCEPTANCE));
+    set_joint_rate(warmup->ensemble,
+                   guide_joint_rate(warmup->ensemble->guide, GUIDE_USUAL_ACCEPTANCE));
     alternation_plan(warmup);
 }
 

@@ -102,8 +102,10 @@ double laplace_work(const laplace_space *space) {
     return space->work;
 }
 
-/* The gradient only steers, and the density is always the model's own, so every test on it holds. */
-static bool set_gradient_from_form(const laplace_space *space, const double *factors, point *point) {
+/* The gradient only steers, and the density is always the model's own, so every test on it holds.
+ */
+static bool set_gradient_from_form(const laplace_space *space, const double *factors,
+                                   point *point) {
     const latent_form *form = space->quick_form;
     const assembly_values *values = &space->values;
     space->unknowns[form->unknown_count] = 1;
@@ -235,7 +237,9 @@ static double search_line(laplace_space *space, const laplace *fit, double decre
         laplace_move_by(space, fit, space->here.position, space->step, length,
                         space->trial.position);
         double promised = length * decrement;
-        double gain = evaluate(space, space->values.weights, &space->trial) ? space->trial.lp - space->here.lp : -INFINITY;
+        double gain = evaluate(space, space->values.weights, &space->trial)
+                          ? space->trial.lp - space->here.lp
+                          : -INFINITY;
         if (gain >= 1e-4 * promised) {
             point before = space->here;
             space->here = space->trial;
@@ -381,7 +385,8 @@ double laplace_misfit(laplace_space *space, const laplace *fit, random_stream *r
             expected -= 0.5 * space->step[k] * space->step[k];
         }
         laplace_colour(space, fit, space->step, space->trial.position);
-        errors[draw] = evaluate(space, NULL, &space->trial) ? fabs(space->trial.lp - expected) : INFINITY;
+        errors[draw] =
+            evaluate(space, NULL, &space->trial) ? fabs(space->trial.lp - expected) : INFINITY;
     }
     return gsl_stats_median(errors, 1, MISFIT_DRAWS);
 }

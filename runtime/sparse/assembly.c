@@ -100,7 +100,8 @@ static void add_sides(assembly_builder *b, const latent_entry *one) {
     for (size_t r = 0; r < form->predictors.count; r++) {
         row_span row = span_of(&form->predictors, r);
         if (is_left_dense(b, (dense_row){row.first, row.end, (int32_t)(first_curvature(form) + r),
-                                         (int32_t)(first_slope(form) + r), .curvature_number = 1, .slope_number = 1}))
+                                         (int32_t)(first_slope(form) + r), .curvature_number = 1,
+                                         .slope_number = 1}))
             continue;
         add_side(b, row, row, first_curvature(form) + r, 1);
         add_side(b, row, (row_span){one, one + 1}, first_slope(form) + r, 1);

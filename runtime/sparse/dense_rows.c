@@ -28,7 +28,8 @@ bool dense_rows_want(const latent_entry *first, const latent_entry *end) {
 
 static int compare_keys(const void *left, const void *right) {
     const sort_key *a = left, *b = right;
-    return a->key != b->key ? (a->key < b->key ? -1 : 1) : (a->index > b->index) - (a->index < b->index);
+    return a->key != b->key ? (a->key < b->key ? -1 : 1)
+                            : (a->index > b->index) - (a->index < b->index);
 }
 
 static void order_columns(job *job, dense_rows *dense, size_t unknown_count) {
@@ -94,7 +95,8 @@ dense_rows dense_rows_fix(job *job, const dense_rows *dense, const double *weigh
         if ((size_t)row->curvature >= first_fixed)
             *row = (dense_row){row->first, row->end,
                                .curvature_number = row->curvature_number * weights[row->curvature],
-                               .slope_number = row->slope_number * weights[row->slope], .reach = row->reach};
+                               .slope_number = row->slope_number * weights[row->slope],
+                               .reach = row->reach};
     return made;
 }
 

@@ -185,8 +185,7 @@ static void thin_long_moves(const ensemble *ensemble) {
 
 /* Each draw must be costly, and they must be all but independent. */
 static bool needs_few_draws(const ensemble *ensemble) {
-    return start_allows_few_draws(ensemble) &&
-           tuning_of(ensemble)->acceptance >= GOOD_ACCEPTANCE;
+    return start_allows_few_draws(ensemble) && tuning_of(ensemble)->acceptance >= GOOD_ACCEPTANCE;
 }
 
 static void delayed_transfer(archive *archive, warmup *warmup) {
