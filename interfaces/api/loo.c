@@ -17,6 +17,10 @@
 
 /* For the conditional densities of a series, in all the draws. */
 #define MOST_CONDITIONAL_OPERATIONS 1e10
+/* Rows are screened with as many draws as this pays for, which is about a second's work. */
+#define SCREENING_OPERATIONS 2e8
+/* That is only if a row costs more in one draw. The closed form for a few lags costs less. */
+#define COSTLY_ROW_OPERATIONS 100
 
 typedef struct {
     mc_fit *const *fits;
@@ -176,9 +180,16 @@ static void plan_refits(void *argument) {
     e->plan = refit_plan_new(all, is_observed);
 }
 
-/* Makes each row's likelihood its density given all the others, lags included. */
-static void condition_rows(void *argument) {
-    entrant *e = argument;
+static quantity *conditional_table(const entrant *e, case_integrals found, size_t draw_count) {
+    if (found.operations * (double)draw_count > MOST_CONDITIONAL_OPERATIONS)
+        job_fail(e->job, "error: too many rows read each one for it to be integrated out of them");
+    quantity *table = outcomes_table(e->job, e->fit, found.function, 0);
+    table->threads = (size_t)e->options->threads;
+    return table;
+}
+
+/* Finds each row's density given all the others, lags included, unless the row is skipped. */
+static case_integrals find_conditionals(const entrant *e, const bool *is_skipped) {
     job *job = e->job;
     if (refit_plan_refusal(e->plan))
         job_fail(job, "%s", refit_plan_refusal(e->plan));
@@ -187,17 +198,28 @@ static void condition_rows(void *argument) {
         cases[unit] = !e->table.is_empty || !e->table.is_empty[unit];
     refit all_rows = {e->plan, .fold = {cases, .case_count = 1}, .keeps_summaries = true};
     refit_prepare(job, &all_rows);
-    case_integrals found = refit_conditionals(&all_rows);
-    if (found.operations * (double)outcomes_draw_count(e->fit) > MOST_CONDITIONAL_OPERATIONS)
-        job_fail(job, "error: too many rows read each one for it to be integrated out of them");
-    e->table.table = outcomes_table(job, e->fit, found.function, 0);
-    e->table.table->threads = (size_t)e->options->threads;
+    return refit_conditionals(&all_rows, is_skipped);
+}
+
+static void condition_rows(void *argument) {
+    entrant *e = argument;
+    e->table.table = conditional_table(e, find_conditionals(e, NULL), outcomes_draw_count(e->fit));
 }
 
 static void smooth_conditionals(void *argument) {
     entrant *e = argument;
-    condition_rows(e);
     loo_fit conditional = *e->subject;
+    case_integrals found = find_conditionals(e, NULL);
+    size_t draw_count = outcomes_draw_count(e->fit);
+    double affordable = fmax(SCREENING_OPERATIONS / found.operations, SCREENING_FEWEST_DRAWS);
+    if (2 * affordable <= (double)draw_count &&
+        found.operations > COSTLY_ROW_OPERATIONS * (double)e->all->unit_count) {
+        size_t few = (size_t)affordable;
+        conditional.screened = screening_run(e->job, conditional_table(e, found, few),
+                                             conditional.units, conditional.shared_count, few);
+        found = find_conditionals(e, conditional.screened.is_settled);
+    }
+    e->table.table = conditional_table(e, found, draw_count);
     conditional.source.context = &e->table;
     conditional.integrate = NULL;
     conditional.has_lags = true;

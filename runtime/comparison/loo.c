@@ -192,13 +192,17 @@ void loo_begin_cases(job *job, loo_fit *subject, const size_t *case_units, size_
 void loo_smooth(job *job, loo_fit *subject, size_t threads) {
     const likelihoods *source = &subject->source;
     loo_begin_cases(job, subject, subject->units, subject->shared_count);
-    psis_row *smoothed = smooth_units(job, subject, source, threads);
+    const screening *screened = &subject->screened;
+    likelihoods rest = *source;
+    rest.is_empty = screened->is_settled ? screened->is_settled : source->is_empty;
+    psis_row *smoothed = smooth_units(job, subject, &rest, threads);
     bool *is_integrated = JOB_ARRAY(job, bool, source->unit_count);
     if (subject->integrate)
         integrate_own_effects(job, subject, smoothed, is_integrated, threads);
     for (size_t c = 0; c < subject->shared_count; c++) {
         size_t unit = subject->units[c];
-        psis_row row = smoothed[unit];
+        bool is_settled = screened->is_settled && screened->is_settled[unit];
+        psis_row row = is_settled ? screened->rows[unit] : smoothed[unit];
         if (!isfinite(row.left_out + row.within))
             job_fail(job, "%s: error: the log likelihood of %s is not finite in some draw",
                      subject->estimate.name, source->locate(job, source, unit));
@@ -257,6 +261,8 @@ static void add_up(job *job, loo_fit *subject) {
     }
     for (size_t r = 0; r < subject->refits.count; r++)
         estimate->mcse = hypot(r ? estimate->mcse : 0, subject->refits.items[r].error);
+    if (subject->screened.row_count)
+        estimate->mcse = hypot(subject->refits.count ? estimate->mcse : 0, subject->screened.error);
     estimate->row_elpd = elpd;
     estimate->pareto_k = k;
     estimate->row_mcse = errors;

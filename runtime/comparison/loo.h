@@ -3,6 +3,7 @@
 
 #include "mcmcc.h"
 #include "runtime/comparison/likelihoods.h"
+#include "runtime/comparison/screening.h"
 #include "runtime/fit/fit.h"
 
 /* A case whose Monte Carlo error is greater is not trusted. */
@@ -45,7 +46,8 @@ typedef struct {
     size_t integrated_count;    /* Of the rows whose estimates come from those. */
     name_list integrated_names; /* The variables that their effects belong to. */
     bool is_limited;            /* The limit on the work may have left out other rows. */
-    bool has_lags; /* Each row's outcome was integrated out of the others that read it. */
+    bool has_lags;      /* Each row's outcome was integrated out of the others that read it. */
+    screening screened; /* The source need not give the units that this settled. */
 
     LIST(loo_refit) refits;
     size_t budget;       /* The most refits that were allowed, beyond those that were asked for. */

@@ -264,6 +264,12 @@ static void write_integration(job *job, const loo_fit *subject, text *out) {
         text_append(job, out,
                     "Integrated each row's outcome out of the terms that read it in %s.\n",
                     printable_line(job, subject->estimate.name));
+    if (subject->screened.row_count)
+        text_append(job, out,
+                    "Scored %s with even weights from %s of the draws, which leaves a Monte Carlo "
+                    "error of %.2f in elpd.\n",
+                    printable_amount(job, subject->screened.row_count, "row"),
+                    printable_count(job, subject->screened.draw_count), subject->screened.error);
     if (subject->integrated_count == 0)
         return;
     text_append(job, out, "Integrated out the row's own effect (%s) for %s of %s in %s%s.\n",

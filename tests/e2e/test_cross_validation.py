@@ -170,6 +170,64 @@ def test_a_lag_is_integrated_out(mcmcc, model):
     assert found["row_elpd"] == pytest.approx(future(density, y, 3), abs=TOLERANCE)
 
 
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "p[t] ~ lognormal(m + 0.8 * log(p[t - 1]), 1)",
+        "log(p[t]) ~ normal(m + 0.8 * log(p[t - 1]), 1)",
+    ],
+)
+def test_a_lag_on_the_log_scale(mcmcc, statement):
+    y = np.r_[0, np.cumsum(NOISE[1:])]
+    model = "data { column real<lower=0> p; } priors { m ~ normal(0, 5); }"
+    fit(mcmcc, model + f"likelihood {{ for (t in 2:12) {statement}; }}", p=np.exp(y))
+    weights = np.tril(0.8 ** np.abs(STEPS[:, None] - STEPS))[:, 1:]
+    covariance = weights @ (25 + np.eye(11)) @ weights.T
+    covariance[0, 0] = 1
+    exact = each_row(normal(covariance), y) - y
+    assert score(mcmcc)["row_elpd"] == pytest.approx(exact[1:], abs=TOLERANCE)
+
+
+def test_lags_of_two_outcomes_are_integrated_out_together(mcmcc):
+    model = """data { column real y; column real z; } priors { m ~ normal(0, 5); }
+    likelihood { for (t in 2:12) {
+      y[t] ~ normal(m + 0.5 * y[t - 1] - z[t - 1] / 2, 1);
+      z[t] ~ normal(m + 0.7 * y[t] + 0.3 * z[t - 1], 1); } }"""
+    both = np.c_[X, NOISE] * (STEPS[:, None] > 0)
+    fit(mcmcc, model, y=both[:, 0], z=both[:, 1])
+    residuals = np.kron(np.eye(11), [[1, 0], [-0.7, 1]])
+    residuals -= np.kron(np.eye(11, k=-1), [[0.5, -0.5], [0, 0.3]])
+    weights = np.linalg.inv(residuals)
+    density = normal(weights @ (25 + np.eye(22)) @ weights.T)
+    exact = [conditional(density, both[1:].ravel(), [2 * t, 2 * t + 1]) for t in range(11)]
+    assert score(mcmcc)["row_elpd"] == pytest.approx(exact, abs=TOLERANCE)
+
+
+@pytest.mark.once
+def test_a_costly_lag_takes_every_draw_only_for_uneven_rows(mcmcc):
+    """The reference is a grid over the one parameter, and over the left-out value."""
+    y = np.random.default_rng(3).logistic(size=300)
+    for t in range(1, 300):
+        y[t] += 0.5 * y[t - 1]
+    model = """data { column real y; } priors { k ~ normal(0, 1); }
+    likelihood { y[2:] ~ logistic(k * y[:size(y) - 1], 1); }"""
+    fit(mcmcc, model, y=y)
+    k, grid = np.linspace(0.2, 0.8, 41)[:, None], np.linspace(-25, 25, 101)[:, None, None]
+    term = stats.logistic.logpdf
+    own, has_next = term(y[1:] - k * y[:-1]), np.arange(1, 300) < 299
+
+    def terms(value):
+        return term(value - k * y[:-1]) + has_next * term(np.r_[y[2:], 0] - k * value)
+
+    rows = terms(y[1:]) - special.logsumexp(terms(grid), axis=0, b=0.5)
+    posterior = special.log_softmax(own.sum(axis=1, keepdims=True) - k**2 / 2)
+    exact = -special.logsumexp(posterior - rows, axis=0)
+    found = score(mcmcc)
+    assert found["row_elpd"] == pytest.approx(exact, abs=TOLERANCE)
+    assert 0 < found["mcse"] < 0.3
+    assert found["elpd"] == pytest.approx(exact.sum(), abs=4 * found["mcse"])
+
+
 def test_a_lag_of_counts_has_a_future_but_no_folds(mcmcc):
     y = np.array([2, 4, 3, 0, 1, 5, 6, 3])
     model = """data { column int y; } priors { r ~ gamma(2, 2); }

@@ -5,9 +5,11 @@
  *
  * where `without` is the refit's density and `with` adds the case's dropped terms. Each integral is
  * a product over sets of unknowns that share no term. One unknown takes quadrature, and several
- * take cubature.h's estimates, which are independent and unbiased, so their product is too. */
+ * take cubature.h's estimates, which are independent and unbiased, so their product is too. Cases
+ * that normal_conditionals.h has solved need only their share of one tape. */
 #include "compiler/forms/predict/case_integrals.h"
 
+#include "base/vector.h"
 #include "compiler/forms/predict/own_integrals.h"
 #include "runtime/predict/quadrature.h"
 
@@ -180,8 +182,15 @@ static run_status run(draw_workspace *held, double *row, uint64_t draw_key, rand
             work->registers[i] = row[all->places[i]];
     work->random = random;
     work->scans = draw_key % DRAWS_FOR_A_SCAN == 0;
-    for (size_t c = 0; c < all->count; c++)
-        values[c] = all->cases[c].is_known ? score(work, &all->cases[c]) : NAN;
+    const tape *closed = &all->closed_forms;
+    if (closed->output_count < all->count)
+        vector_fill(values, all->count, NAN);
+    if (closed->count)
+        tape_run(closed->code, closed->count, work->registers);
+    for (size_t k = 0; k < closed->output_count; k++)
+        values[all->closed_columns[k]] = work->registers[closed->outputs[k]];
+    for (size_t k = 0; k < all->cases.count; k++)
+        values[all->cases.items[k].column] = score(work, &all->cases.items[k]);
     return RUN_OK;
 }
 
@@ -221,7 +230,9 @@ const draw_function *case_integrals_function(job *job, case_integral_list integr
         writer->registers.items,
         writer->registers.count,
         1};
-    for (const case_integral *c = integrals.cases; c < integrals.cases + integrals.count; c++)
+    for (size_t k = 0; k < integrals.cases.count; k++) {
+        const case_integral *c = &integrals.cases.items[k];
         made.room = most_room(c->with, most_room(c->without, made.room));
+    }
     return job_copy(job, &made, 1, sizeof made);
 }

@@ -22,14 +22,17 @@ typedef struct {
 typedef LIST(integral_factor) integral_factors;
 
 typedef struct {
-    bool is_known; /* Otherwise its column is NaN. */
+    bool is_known;
+    size_t column;
     LIST(case_unknown) unknowns;
     integral_factors without, with; /* The case's data. Their tapes are in this order. */
 } case_integral;
 
 typedef struct {
-    const case_integral *cases;
-    size_t count;
+    size_t count;                 /* Of the columns. One that nothing below gives is NaN. */
+    tape closed_forms;            /* Its outputs are whole columns. It is the first tape. */
+    const size_t *closed_columns; /* Which those are. */
+    LIST(case_integral) cases;
     /* For each element of the state, its place in a draw's row, or SIZE_MAX if it keeps the value
      * that its register starts with. */
     const size_t *places;

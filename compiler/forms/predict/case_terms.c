@@ -5,6 +5,7 @@
  * as long as every term that reads an unknown is in the integral. */
 #include "compiler/forms/conditionals/trace.h"
 #include "compiler/forms/predict/case_integrals.h"
+#include "compiler/forms/predict/normal_conditionals.h"
 #include "compiler/forms/predict/own_effects.h"
 #include "compiler/forms/predict/pointwise.h"
 #include "compiler/forms/predict/refit.h"
@@ -35,7 +36,8 @@ typedef struct {
     job *job;
     const refit *refit;
     const lowered *model;
-    bool is_exact; /* Every other case is given, and no estimate may be random. */
+    bool is_exact;          /* Every other case is given, and no estimate may be random. */
+    const bool *is_skipped; /* NULL, or by case. */
     graph *g;
     const node_id *sums; /* Of the cases, and then of the given rows. */
     tape_writer writer;
@@ -287,6 +289,12 @@ static void write_tapes(case_finder *f, integral_factors factors, const node_ids
     }
 }
 
+/* How often a node is a term of the density without the case. */
+static double times_without(const case_finder *f, size_t number, node_id id) {
+    double times = f->g->nodes[id].weight + f->given_counts[id];
+    return times - (f->is_exact && id == f->sums[number]);
+}
+
 static case_integral integral_of(case_finder *f, size_t number, unknown_list unknowns) {
     graph *g = f->g;
     size_t blank_count = unknowns.count;
@@ -299,8 +307,7 @@ static case_integral integral_of(case_finder *f, size_t number, unknown_list unk
     summands terms = {0};
     for (size_t k = 0; k < g->focused.count; k++) {
         node_id id = g->focused.items[k];
-        double times = g->nodes[id].weight + f->given_counts[id];
-        times -= f->is_exact && id == f->sums[number];
+        double times = times_without(f, number, id);
         if (times > 0)
             add_summands(f, (scaled_node){id, graph_constant(g, times)}, false, &terms);
     }
@@ -309,7 +316,7 @@ static case_integral integral_of(case_finder *f, size_t number, unknown_list unk
         all |= only(i);
         effects |= i < blank_count ? 0 : only(i);
     }
-    case_integral made = {.is_known = true, .unknowns = {unknowns.items, unknowns.count}};
+    case_integral made = {true, number, .unknowns = {unknowns.items, unknowns.count}};
     node_lists outputs = {0};
     if (!add_factors(f, unknowns, terms, all, &made.without, &outputs))
         return (case_integral){0};
@@ -319,6 +326,41 @@ static case_integral integral_of(case_finder *f, size_t number, unknown_list unk
     write_tapes(f, made.without, outputs.items);
     write_tapes(f, made.with, outputs.items + made.without.count);
     return made;
+}
+
+/* Writes one tape for the cases whose blanks are normal given all else, and marks them as done. */
+static void add_closed_forms(case_finder *f, const unknown_list *blanks, bool *is_done,
+                             case_integral_list *to) {
+    graph *g = f->g;
+    normal_finder *normals = normal_finder_new(g);
+    size_t *columns = JOB_ARRAY(f->job, size_t, to->count);
+    node_ids outputs = {0};
+    counted_terms terms = {0};
+    for (size_t c = 0; c < to->count; c++) {
+        if (is_done[c] || blanks[c].count > CUBATURE_MOST_VARIABLES ||
+            g->nodes[f->sums[c]].is_opaque)
+            continue;
+        focus_on(f, blanks[c]);
+        graph_sort(g->focused);
+        terms.count = 0;
+        for (size_t k = 0; k < g->focused.count; k++) {
+            counted_term term = {g->focused.items[k], times_without(f, c, g->focused.items[k])};
+            if (term.times > 0)
+                LIST_PUSH(f->job, terms, term);
+        }
+        node_id density;
+        if (!normal_conditional(normals, blanks[c].items, blanks[c].count, terms, &density))
+            continue;
+        is_done[c] = true;
+        columns[outputs.count] = c;
+        LIST_PUSH(f->job, outputs, graph_binary(g, IR_ADD, density, f->sums[c]));
+    }
+    if (outputs.count == 0)
+        return;
+    focus_on(f, (unknown_list){0});
+    to->closed_forms = tape_write(&f->writer, outputs.items, outputs.count);
+    to->closed_columns = columns;
+    f->operations += (double)to->closed_forms.count;
 }
 
 /* The columns are those of the cases, with FILTER_SKIPS for the other units. */
@@ -334,13 +376,25 @@ static case_integral_list find_integrals(case_finder *f, int64_t *columns, size_
     }
     trace(f, &filter, count);
     const unknown_list *blanks = find_blanks(f, columns, count);
-    case_integral *cases = JOB_ARRAY(f->job, case_integral, count);
-    for (size_t c = 0; c < count; c++)
-        cases[c] = integral_of(f, c, blanks[c]);
+    case_integral_list found = {count, .state_size = f->model->output_count};
+    bool *is_done = JOB_ARRAY(f->job, bool, count);
+    for (size_t c = 0; f->is_skipped && c < count; c++)
+        is_done[c] = f->is_skipped[c];
+    if (f->is_exact && f->refit->imputes)
+        add_closed_forms(f, blanks, is_done, &found);
+    for (size_t c = 0; c < count; c++) {
+        if (is_done[c])
+            continue;
+        case_integral own = integral_of(f, c, blanks[c]);
+        if (own.is_known)
+            LIST_PUSH(f->job, found.cases, own);
+        else if (f->is_exact)
+            job_fail(f->job, "the integral is too hard");
+    }
     for (size_t c = 0; f->is_exact && c < count; c++)
         for (size_t i = 0; i < blanks[c].count; i++)
             f->writer.registers.items[blanks[c].items[i].element] = blanks[c].items[i].observed;
-    return (case_integral_list){cases, count, .state_size = f->model->output_count};
+    return found;
 }
 
 static case_finder finder_of(const refit *refit, bool is_exact) {
@@ -389,16 +443,14 @@ static const size_t *places_in_fit(const case_finder *f) {
     return places;
 }
 
-case_integrals refit_conditionals(const refit *refit) {
+case_integrals refit_conditionals(const refit *refit, const bool *is_skipped) {
     case_finder f = finder_of(refit, true);
+    f.is_skipped = is_skipped;
     size_t unit_count = refit->tables->unit_count;
     int64_t *columns = JOB_ARRAY(f.job, int64_t, 2 * unit_count);
     for (size_t unit = 0; unit < unit_count; unit++)
         columns[unit] = (int64_t)unit;
     case_integral_list found = find_integrals(&f, columns, unit_count);
-    for (size_t c = 0; c < found.count; c++)
-        if (!found.cases[c].is_known)
-            job_fail(f.job, "the integral is too hard");
     found.places = places_in_fit(&f);
     found.reads = parameters_of(f.job, refit->plan->fitted->info->unit->model);
     return (case_integrals){case_integrals_function(f.job, found, &f.writer), f.operations};

@@ -58,5 +58,6 @@ typedef struct {
  * its density, with its own effects and its blanks integrated out. It is NaN where that fails. */
 case_integrals refit_integrals(const refit *refit, const size_t *cases, size_t count);
 /* For a fold with a case for each row: a function of the fit's own draws, with a column for each
- * unit, which gives the row's density conditional on all the others. */
-case_integrals refit_conditionals(const refit *refit);
+ * unit, which gives the row's density conditional on all the others. Units that are skipped, by
+ * flags that may be NULL, give NaN. */
+case_integrals refit_conditionals(const refit *refit, const bool *is_skipped);
