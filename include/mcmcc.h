@@ -753,7 +753,7 @@ typedef struct {
     size_t row_count;
     const double *row_elpd, *pareto_k;
     size_t refit_count;
-    double mcse;              /* The Monte Carlo error that the refits leave in the elpd. */
+    double mcse;              /* The Monte Carlo error from refits, or from fewer draws. */
     const double *row_mcse;   /* A row that has one is reliable if it is at most 0.25. */
     const size_t *row_places; /* Among the data's rows, from zero. A group's is its first row's. */
 } mc_loo_estimate;

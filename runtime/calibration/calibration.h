@@ -65,7 +65,7 @@ calibration *calibration_new(job *job, const model *model, const draws *truths, 
 /* Records a trusted fit. Threads may record different trials at once, each in a job of its own. */
 void calibration_record(job *job, const calibration *calibration, size_t trial, const fit *fit);
 /* Once every trial has its kind. */
-void calibration_conclude(job *job, calibration *calibration);
+void calibration_conclude(job *job, calibration *all);
 
 /* Whether the data barely narrow the prior. */
 bool calibration_is_unlearnt(const recovery_summary *summary);

@@ -107,7 +107,7 @@ void binder_assemble_matrix(const binder *binder, data_binding *matrix);
 /* Adds the labels of a column that has been read, in the order met. */
 void binder_add_labels_in_use(job *job, const data_binding *member, const data_column *column,
                               label_dictionary *levels);
-void binder_refuse_doubtful_labels(job *job, const data_request *request, label_set levels);
+void binder_refuse_doubtful_labels(job *job, const data_request *factor, label_set levels);
 
 /* Orders a value that was read from a document by the labels that it has in memory, if any. */
 void binder_follow_labels(const binder *binder, const data_binding *binding);

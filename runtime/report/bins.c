@@ -23,7 +23,7 @@ row_bins bins_cut(job *job, const spread *sorted, const double *weights, size_t 
         distinct += i == 0 || x[i] != x[i - 1];
     row_bins bins = {0};
     for (size_t first = 0, end; first < count; first = end) {
-        end = first + (distinct <= most ? 1 : MAX((count - first) / (most - bins.count), 1));
+        end = first + (distinct <= most ? 1 : MAX((count - first) / MAX(most - bins.count, 1), 1));
         while (end < count && x[end] == x[end - 1])
             end++;
         double mean = x[first] == x[end - 1] ? x[first] : gsl_stats_mean(x + first, 1, end - first);
