@@ -1,7 +1,7 @@
 #include "compiler/model/compile.h"
 
 #include "base/path.h"
-#include "compiler/forms/predict/refit.h"
+#include "compiler/forms/loo/refit.h"
 #include "compiler/ir/cost.h"
 #include "compiler/model/classify.h"
 #include "compiler/model/compiled.h"

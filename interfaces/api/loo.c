@@ -3,7 +3,7 @@
 
 #include "base/printable.h"
 #include "base/scratch.h"
-#include "compiler/forms/predict/score_scales.h"
+#include "compiler/forms/loo/score_scales.h"
 #include "interfaces/api/inputs.h"
 #include "interfaces/api/loo_rows.h"
 #include "interfaces/api/model.h"

@@ -2,7 +2,7 @@
 
 #include "base/path.h"
 #include "base/printable.h"
-#include "compiler/forms/predict/new_likelihoods.h"
+#include "compiler/forms/loo/new_likelihoods.h"
 #include "interfaces/api/outcomes.h"
 #include "runtime/data/header.h"
 #include "runtime/data/other_columns.h"

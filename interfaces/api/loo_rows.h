@@ -1,7 +1,7 @@
 /* The rows of a model that `loo` scores: which outcomes count, and what tells the rows apart. */
 #pragma once
 
-#include "compiler/forms/predict/outcome_scales.h"
+#include "compiler/forms/loo/outcome_scales.h"
 #include "interfaces/api/fit.h"
 #include "runtime/comparison/likelihoods.h"
 

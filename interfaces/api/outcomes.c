@@ -1,8 +1,8 @@
 #include "interfaces/api/outcomes.h"
 
+#include "compiler/forms/forecast/scenario.h"
+#include "compiler/forms/loo/score_scales.h"
 #include "compiler/forms/predict/outcome_tables.h"
-#include "compiler/forms/predict/scenario.h"
-#include "compiler/forms/predict/score_scales.h"
 #include "interfaces/api/model.h"
 #include "runtime/predict/effects.h"
 

@@ -1,4 +1,4 @@
-#include "compiler/forms/predict/scenario.h"
+#include "compiler/forms/forecast/scenario.h"
 #include "interfaces/api/inputs.h"
 #include "interfaces/api/model.h"
 #include "interfaces/api/option_table.h"

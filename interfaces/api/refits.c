@@ -9,7 +9,7 @@
  * rounds of refits, and never during one, so no result depends on the threads. */
 #include "interfaces/api/refits.h"
 
-#include "compiler/forms/predict/outcome_scales.h"
+#include "compiler/forms/loo/outcome_scales.h"
 #include "interfaces/api/batch.h"
 #include "interfaces/api/outcomes.h"
 #include "interfaces/api/run.h"

@@ -1,7 +1,7 @@
 /* Fitting a model again for each fold, and scoring what was left out. */
 #pragma once
 
-#include "compiler/forms/predict/refit.h"
+#include "compiler/forms/loo/refit.h"
 #include "interfaces/api/fit.h"
 #include "runtime/comparison/folds.h"
 

@@ -19,6 +19,7 @@ set(layers
     compiler/lower
     compiler/forms compiler/forms/discrete compiler/forms/conditionals compiler/forms/symmetry
     compiler/forms/latent compiler/forms/shards compiler/forms/idioms compiler/forms/predict
+    compiler/forms/forecast compiler/forms/loo
     compiler/forms/priors compiler/forms/pymc compiler/forms/rows compiler/model
     interfaces/api interfaces/netcdf interfaces/mpi interfaces/bridgestan
     interfaces/cmdstan interfaces/cli

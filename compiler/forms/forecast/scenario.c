@@ -1,7 +1,7 @@
-#include "compiler/forms/predict/scenario.h"
+#include "compiler/forms/forecast/scenario.h"
 
+#include "compiler/forms/forecast/forecast.h"
 #include "compiler/forms/predict/centres.h"
-#include "compiler/forms/predict/forecast.h"
 #include "compiler/forms/predict/joint.h"
 
 #define SUBTRACT "Predict a row for each value, with --expected --draws, and subtract."

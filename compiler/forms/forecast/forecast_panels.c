@@ -1,7 +1,7 @@
 /* A table that is sorted by series has each series in one block of rows, and its model may find a
  * row's past in the row before. Further rows come after the last block, so one that belongs to an
  * earlier series would start it afresh, or take another series' past for its own. */
-#include "compiler/forms/predict/forecast.h"
+#include "compiler/forms/forecast/forecast.h"
 
 enum { DEEPEST_CALL = 6 };
 

@@ -1,6 +1,6 @@
 /* The twin of an expression is the same operation on the twins of its parts, unless it is one of
  * the summaries that rerun.h lists. */
-#include "compiler/forms/predict/rerunner.h"
+#include "compiler/forms/forecast/rerunner.h"
 
 enum { DEEPEST_CALL = 6 };
 

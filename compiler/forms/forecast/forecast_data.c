@@ -1,6 +1,6 @@
 /* The known values of a forecast: the fit's columns with the further rows after them, and the
  * transformed data that follow from those. */
-#include "compiler/forms/predict/forecast.h"
+#include "compiler/forms/forecast/forecast.h"
 
 #include "compiler/forms/predict/guarding.h"
 #include "compiler/forms/predict/replay.h"

@@ -2,11 +2,11 @@
  * differences of the transformed data, with summaries such as mean(y) held fixed. The even rows
  * move and then the odd ones, and the others must stay still, so that each z is of its own row's y.
  */
-#include "compiler/forms/predict/outcome_scales.h"
+#include "compiler/forms/loo/outcome_scales.h"
 
 #include "base/scratch.h"
+#include "compiler/forms/loo/score_scales.h"
 #include "compiler/forms/predict/replay.h"
-#include "compiler/forms/predict/score_scales.h"
 
 #include <math.h>
 

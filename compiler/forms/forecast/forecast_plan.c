@@ -2,7 +2,7 @@
  * outcome that has an entry for every row keeps the fit's entries, and draws the rest from its own
  * statements. That is their exact distribution given the draw, provided that no fitted entry reads
  * a later one, which forecast_check tests. */
-#include "compiler/forms/predict/forecast.h"
+#include "compiler/forms/forecast/forecast.h"
 
 #include "compiler/forms/predict/centres.h"
 #include "compiler/forms/predict/guarding.h"

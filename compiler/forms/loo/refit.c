@@ -5,7 +5,7 @@
  *
  * Whether the cells are read depends on the indices, so it is tested: they are given the least and
  * then the greatest value of their column, and the density must not change at several points. */
-#include "compiler/forms/predict/refit.h"
+#include "compiler/forms/loo/refit.h"
 
 #include "compiler/backend/engine/engine.h"
 #include "compiler/forms/predict/pointwise.h"

@@ -6,9 +6,9 @@
  * The derivatives are carried forwards through the focus as new nodes, and the elements are then
  * eliminated one at a time. Equal nodes are one, so a precision that all the rows share is worked
  * out once in each draw. A positive element takes its logarithm as x, with the Jacobian. */
-#include "compiler/forms/predict/normal_conditionals.h"
+#include "compiler/forms/loo/normal_conditionals.h"
 
-#include "compiler/forms/predict/own_effects.h"
+#include "compiler/forms/loo/own_effects.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* A density of f(y) differs from one of y by log |f'(y)|. A tail probability does not differ at
  * all, and a weighted density differs by the weight times that. A part of the target that reads the
  * outcome and no parameter has no effect on the fit, so it is taken for the user's own Jacobian. */
-#include "compiler/forms/predict/score_scales.h"
+#include "compiler/forms/loo/score_scales.h"
 
 #include "compiler/forms/predict/row_filter.h"
 

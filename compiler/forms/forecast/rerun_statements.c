@@ -1,7 +1,7 @@
 /* A branch or a loop is shared with the fit if it runs the same way for both, as a loop over a
  * matrix's columns does, so that the fit's values are at hand in each round. Any other runs apart,
  * once for the twins and once for the fit. */
-#include "compiler/forms/predict/rerunner.h"
+#include "compiler/forms/forecast/rerunner.h"
 
 #include "compiler/analysis/guards.h"
 

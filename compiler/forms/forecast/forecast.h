@@ -2,10 +2,10 @@
  * rows with changed columns. */
 #pragma once
 
+#include "compiler/forms/forecast/rerun.h"
 #include "compiler/forms/predict/changes.h"
 #include "compiler/forms/predict/drawing.h"
 #include "compiler/forms/predict/new_rows.h"
-#include "compiler/forms/predict/rerun.h"
 
 typedef struct {
     const bool *is_wanted;

@@ -1,7 +1,7 @@
 /* What rerun_statements.c and rerun_expressions.c share. */
 #pragma once
 
-#include "compiler/forms/predict/rerun.h"
+#include "compiler/forms/forecast/rerun.h"
 
 typedef struct {
     ast_expression *twin; /* NULL if it has the fit's value. */

@@ -1,7 +1,7 @@
 /* The rows are prepared as for a prediction. Then each outcome's statements add up its density at
  * the supplied values, as they do for a measurement. The mean of that density over the draws, and
  * over whatever was drawn for the rows, is the rows' predictive density. */
-#include "compiler/forms/predict/new_likelihoods.h"
+#include "compiler/forms/loo/new_likelihoods.h"
 
 #include "compiler/forms/predict/conditioning.h"
 #include "compiler/forms/predict/row_filter.h"

@@ -1,7 +1,7 @@
 /* The density of a few elements given the rest, as one expression, where it is provably normal. */
 #pragma once
 
-#include "compiler/forms/predict/case_integrals.h"
+#include "compiler/forms/loo/case_integrals.h"
 
 typedef struct {
     node_id node;

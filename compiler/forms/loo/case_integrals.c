@@ -7,10 +7,10 @@
  * a product over sets of unknowns that share no term. One unknown takes quadrature, and several
  * take cubature.h's estimates, which are independent and unbiased, so their product is too. Cases
  * that normal_conditionals.h has solved need only their share of one tape. */
-#include "compiler/forms/predict/case_integrals.h"
+#include "compiler/forms/loo/case_integrals.h"
 
 #include "base/vector.h"
-#include "compiler/forms/predict/own_integrals.h"
+#include "compiler/forms/loo/own_integrals.h"
 #include "runtime/predict/quadrature.h"
 
 #include <stdlib.h>

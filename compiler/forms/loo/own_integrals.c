@@ -5,7 +5,7 @@
  * since exp(prior(u)) is in proportion to u's density given everything but the row. A bounded
  * effect is integrated on its unconstrained scale. Both searches start from the draw's own u, which
  * lies in the peak of the first integrand however narrow that is. */
-#include "compiler/forms/predict/own_integrals.h"
+#include "compiler/forms/loo/own_integrals.h"
 
 #include "runtime/predict/quadrature.h"
 

@@ -4,11 +4,11 @@
  * draws those from their prior, which seldom comes near the case's data. Any such choice is right,
  * as long as every term that reads an unknown is in the integral. */
 #include "compiler/forms/conditionals/trace.h"
-#include "compiler/forms/predict/case_integrals.h"
-#include "compiler/forms/predict/normal_conditionals.h"
-#include "compiler/forms/predict/own_effects.h"
+#include "compiler/forms/loo/case_integrals.h"
+#include "compiler/forms/loo/normal_conditionals.h"
+#include "compiler/forms/loo/own_effects.h"
+#include "compiler/forms/loo/refit.h"
 #include "compiler/forms/predict/pointwise.h"
-#include "compiler/forms/predict/refit.h"
 #include "compiler/pipeline/passes.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* A forecast as a function of a draw. Every variable has all its rows, fitted and further, and the
  * result is the part of each outcome that was asked for. */
-#include "compiler/forms/predict/forecast.h"
+#include "compiler/forms/forecast/forecast.h"
 
 #include "compiler/forms/predict/centres.h"
 #include "compiler/forms/predict/joint.h"

@@ -1,7 +1,7 @@
 /* What leaving rows out asks of each outcome. Most are only the subjects of their own terms, and a
  * count of their uses shows that. The rest are tested, as refit.c describes. */
 #include "base/scratch.h"
-#include "compiler/forms/predict/refit.h"
+#include "compiler/forms/loo/refit.h"
 #include "compiler/forms/predict/replay.h"
 #include "compiler/forms/predict/row_filter.h"
 

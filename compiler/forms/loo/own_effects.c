@@ -3,11 +3,11 @@
  * exactly what reads an element, however the model spells it. All else that reads it, checks
  * included, is its conditional prior. That holds only if no other parameter's support moves with
  * it, and its own support is a fixed interval. */
-#include "compiler/forms/predict/own_effects.h"
+#include "compiler/forms/loo/own_effects.h"
 
 #include "compiler/forms/conditionals/state.h"
 #include "compiler/forms/conditionals/trace.h"
-#include "compiler/forms/predict/own_integrals.h"
+#include "compiler/forms/loo/own_integrals.h"
 #include "compiler/forms/predict/pointwise.h"
 #include "compiler/forms/predict/predict.h"
 #include "compiler/pipeline/passes.h"
