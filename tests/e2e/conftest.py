@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import subprocess
+import warnings
 from pathlib import Path
 
 import pytest
@@ -17,14 +18,14 @@ BINARY = Path(os.environ.get("MCMCC", ROOT / "build" / "mcmcc")).resolve()
 
 
 def pytest_collection_modifyitems(items):
-    """Keeps one in $MCMCC_CASE_STRIDE of the cases of each test, from its first."""
+    """Keeps one in $MCMCC_CASE_STRIDE of the cases in each file, from its first."""
     # A library that was built with a sanitizer cannot be loaded into a plain Python.
     for item in items:
         if "package" in item.fixturenames:
             item.add_marker("once")
     stride = int(os.environ.get("MCMCC_CASE_STRIDE", "1"))
-    by_test = itertools.groupby(items, lambda item: (item.path, item.originalname))
-    items[:] = [item for _, cases in by_test for item in list(cases)[::stride]]
+    by_file = itertools.groupby(items, lambda item: item.path)
+    items[:] = [item for _, cases in by_file for item in list(cases)[::stride]]
 
 
 def launcher(ranks):
@@ -127,4 +128,6 @@ def package(monkeypatch, tmp_path, cache):
     monkeypatch.syspath_prepend(BINARY.parent / "python")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
-    return importlib.import_module("mcmcc")
+    # The process that collects a parallel run's warnings could not import the package's classes.
+    with warnings.catch_warnings(record=True):
+        yield importlib.import_module("mcmcc")

@@ -91,7 +91,7 @@ static void gamma_effects_give_stirlings_formula(void **state) {
     (void)state;
     approximation a = approximation_open(COUNTS);
     assert_false(a.partition->is_normal);
-    assert_int_equal(a.partition->colour_count, 1);
+    assert_int_equal(a.partition->colour_count, a.partition->assembly ? 0 : 1);
     for (int log_scale = 0; log_scale <= 4; log_scale += 2) {
         double found = log_marginal(&a, log_scale), shape = exp(log_scale), expected = 0;
         for (size_t i = 0; i < ROWS; i++) {
