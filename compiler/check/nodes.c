@@ -1,34 +1,24 @@
 /* Checked nodes, made from operands that are already checked. */
 #include "compiler/check/checker.h"
 
+#include "compiler/analysis/tree_nodes.h"
+
 ast_expressions node_list(checker *checker, ast_expression *const *items, size_t count) {
-    return (ast_expressions){job_copy(checker->job, items, count, sizeof *items), count, count};
+    return tree_list(checker->job, items, count);
 }
 
 ast_expression *node_new(checker *checker, ast_expression_kind kind, span where, ast_type type,
                          ast_expressions operands) {
     type_require_rank(checker, type, where);
-    ast_expression *node = ast_expression_new(checker->job, kind, where);
-    node->type = type;
-    node->operands = operands;
-    node->is_checked = node->is_data = true;
-    for (size_t i = 0; i < operands.count; i++)
-        node->is_data &= operands.items[i]->is_data;
-    return node;
+    return tree_node(checker->job, kind, where, type, operands);
 }
 
 ast_expression *node_integer(checker *checker, span where, int64_t value) {
-    ast_expression *node =
-        node_new(checker, EXPRESSION_INTEGER, where, INT_TYPE, (ast_expressions){0});
-    node->integer = value;
-    return node;
+    return tree_integer(checker->job, where, value);
 }
 
 ast_expression *node_real(checker *checker, span where, double value) {
-    ast_expression *node =
-        node_new(checker, EXPRESSION_REAL, where, REAL_TYPE, (ast_expressions){0});
-    node->real = value;
-    return node;
+    return tree_real(checker->job, where, value);
 }
 
 ast_expression *node_placeholder(checker *checker, span where, ast_type type) {

@@ -1,6 +1,7 @@
 /* What the files of this folder share. No rule changes a node of the program: each makes copies. */
 #pragma once
 
+#include "compiler/analysis/tree_nodes.h"
 #include "compiler/forms/idioms/idioms.h"
 
 typedef struct {
@@ -34,11 +35,6 @@ typedef LIST(addend) addend_list;
 #define TREE_LIST(job, ...)                                                                        \
     tree_list(job, (ast_expression *[]){__VA_ARGS__}, COUNT_OF(((ast_expression *[]){__VA_ARGS__})))
 
-ast_expressions tree_list(job *job, ast_expression *const *items, size_t count);
-ast_expression *tree_node(job *job, ast_expression_kind kind, span where, ast_type type,
-                          ast_expressions operands);
-ast_expression *tree_integer(job *job, span where, int64_t value);
-ast_expression *tree_real(job *job, span where, double value);
 /* A scalar or a sequence, with reals for any ints. */
 ast_expression *tree_as_reals(job *job, ast_expression *e);
 ast_expression *tree_variable(job *job, span where, ast_variable *variable);
