@@ -6,9 +6,11 @@
 #include <math.h>
 
 enum { MOST_PLOTS = 9, MOST_DOTS = 600, CURVE_BINS = 240, MOST_BINS = 15, LEAST_BIN = 12 };
-enum { FEWEST_BINS = 6, MOST_GROUPS = 24, LOG_SCALE_RATIO = 100 };
+enum { FEWEST_BINS = 6, MOST_GROUPS = 24, LOG_SCALE_RATIO = 100, DENSE_ROWS = 200 };
 /* Below this roughness along a predictor, the fit is nearly a function of it alone. */
 #define SMOOTH 0.15
+/* With many rows a true curve takes far smaller steps, and the rest would be drawn as a zigzag. */
+#define SMOOTH_IF_DENSE 0.03
 /* A series may be rougher, as its seasons are worth seeing. */
 #define SMOOTH_IN_TIME 1.0
 
@@ -81,7 +83,10 @@ static bool plot_curve(const subject *s, const trend *t) {
     spread sorted = bins_sort(job, s->all, t->by);
     row_bins bins = bins_cut(job, &sorted, NULL, CURVE_BINS);
     double roughness = band_roughness(replicates_means(job, centres), sorted.places, sorted.count);
-    if (s->has_few_values || !(roughness < (t->by->is_time ? SMOOTH_IN_TIME : SMOOTH)))
+    double most = t->by->is_time              ? SMOOTH_IN_TIME
+                  : sorted.count > DENSE_ROWS ? SMOOTH_IF_DENSE
+                                              : SMOOTH;
+    if (s->has_few_values || !(roughness < most))
         return false;
     band outer = bins_band_of_values(job, bins, s->all, interval);
     plot plot = begin_with_data(s, t, outer, t->by->axis);
@@ -284,10 +289,12 @@ void section_trends(report *report) {
 
 void section_groups(report *report) {
     check_list seen = sections_checks(report);
-    page_section(
-        &report->page, "groups", "Checks by group",
-        "Each group's observed mean, among those of the simulated data sets. Most dots "
-        "should lie on their bars. A censored value counts as a simulated one that it allows.");
+    page_section(&report->page, "groups", "Checks by group",
+                 "Each group's observed mean, among those of the simulated data sets. Most dots "
+                 "should lie on their bars.%s",
+                 seen.items->outcome->censoring
+                     ? " A censored value counts as a simulated one that it allows."
+                     : "");
     const page_key keys[] = {{"thick c4", job_format(report->job, "%g%% of the simulated means",
                                                      100 * report->fit->interval)},
                              {"dots c6", "observed"}};
