@@ -61,10 +61,10 @@ static bool evaluate(density_call *call) {
     return true;
 }
 
-/* The direction is in the chain's first scratch vector. */
-static bool multiply(density_call *call, double *result) {
+static bool multiply(density_call *call, const double *given, double *result) {
     chain *chain = call->chain;
     double *direction = chain->scratch[0], *product = chain->scratch[1];
+    copy_position(call, direction, given);
     point *trial = chain_spare_point(chain, chain_point_bit(chain, chain->here));
     size_t zeros = 0;
     while (zeros < chain->model->dimension && direction[zeros] == 0)
@@ -72,31 +72,20 @@ static bool multiply(density_call *call, double *result) {
     if (zeros == chain->model->dimension)
         product = direction;
     else if (!derivative_of_gradient(chain, chain->here, direction, trial, product))
-        return refuse(call, "error: the density has no finite second derivative at this point");
+        return false;
     copy_position(call, result, product);
     return true;
 }
 
 static bool curve(density_call *call) {
     const request *r = (request *)call;
-    size_t dimension = call->chain->model->dimension;
-    double *direction = call->chain->scratch[0], *rows = r->result;
     if (!evaluate(call))
         return false;
-    if (r->direction) {
-        copy_position(call, direction, r->direction);
-        return multiply(call, r->result);
-    }
-    for (size_t i = 0; i < dimension; i++) {
-        memset(direction, 0, dimension * sizeof *direction);
-        direction[i] = 1;
-        if (!multiply(call, rows + i * dimension))
-            return false;
-        for (size_t j = 0; j < i; j++)
-            rows[i * dimension + j] = rows[j * dimension + i] =
-                (rows[i * dimension + j] + rows[j * dimension + i]) / 2;
-    }
-    return true;
+    bool is_finite =
+        r->direction ? multiply(call, r->direction, r->result)
+                     : derivative_hessian(call->chain, 1, r->result, call->chain->model->dimension);
+    return is_finite ||
+           refuse(call, "error: the density has no finite second derivative at this point");
 }
 
 bool mc_density_evaluate(mc_density *density, unsigned flags, const double *position, double *lp,

@@ -163,23 +163,6 @@ const double *mc_model_find_start(mc_model *model, const mc_start *start, uint64
     return run(find_start, &(point_call){.model = model, .start = start, .seed = seed}, error);
 }
 
-/* Gives padded rows of minus the Hessian. */
-static double *measure_precision(job *job, chain *chain) {
-    size_t dimension = chain->model->dimension, stride = chain->stride;
-    double *rows = vectors_new(job, dimension + 1, stride), *unit = rows + dimension * stride;
-    point *trial = chain_spare_point(chain, chain_point_bit(chain, chain->here));
-    for (size_t i = 0; i < dimension; i++) {
-        unit[i] = -1;
-        if (!derivative_of_gradient(chain, chain->here, unit, trial, rows + i * stride))
-            job_fail(job, "error: the density has no curvature at the mode that was given");
-        unit[i] = 0;
-        for (size_t j = 0; j < i; j++)
-            rows[i * stride + j] = rows[j * stride + i] =
-                (rows[i * stride + j] + rows[j * stride + i]) / 2;
-    }
-    return rows;
-}
-
 static void draw_near(void *argument) {
     point_call *call = argument;
     job *job = call->model->session.job;
@@ -190,7 +173,9 @@ static void draw_near(void *argument) {
     memcpy(chain->here->position, call->mode, dimension * sizeof *call->mode);
     if (!chain_evaluate(chain, chain->here))
         job_fail(job, "%s", chain->model->explain(chain->work));
-    const double *precision = measure_precision(job, chain);
+    double *precision = vectors_new(job, dimension, stride);
+    if (!derivative_hessian(chain, -1, precision, stride))
+        job_fail(job, "error: the density has no curvature at the mode that was given");
     double *hessian = JOB_ARRAY(job, double, dimension *dimension);
     bool is_curved = true;
     for (size_t i = 0; i < dimension; i++) {

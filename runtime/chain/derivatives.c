@@ -80,3 +80,20 @@ const double *derivative_of_terms(chain *chain, const double *terms, size_t coun
         room[i] = listed[i] - terms[i];
     return found == count ? room : NULL;
 }
+
+bool derivative_hessian(chain *chain, double sign, double *rows, size_t stride) {
+    size_t dimension = chain->model->dimension;
+    double *unit = chain->scratch[0], *product = chain->scratch[1];
+    point *trial = chain_spare_point(chain, chain_point_bit(chain, chain->here));
+    for (size_t i = 0; i < dimension; i++) {
+        vector_fill(unit, dimension, 0);
+        unit[i] = sign;
+        if (!derivative_of_gradient(chain, chain->here, unit, trial, product))
+            return false;
+        for (size_t j = 0; j < dimension; j++)
+            rows[i * stride + j] = product[j];
+        for (size_t j = 0; j < i; j++)
+            rows[i * stride + j] = rows[j * stride + i] = (product[j] + rows[j * stride + i]) / 2;
+    }
+    return true;
+}

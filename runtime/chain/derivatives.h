@@ -21,3 +21,7 @@ bool derivative_over_step(chain *chain, const point *at, const double *step, poi
 /* Returns the change in the terms at the chain's position over a short step to another, or NULL. */
 const double *derivative_of_terms(chain *chain, const double *terms, size_t count,
                                   const double *moved, double *room);
+
+/* Fills rows, a stride apart, with the Hessian at the chain's point times a sign of 1 or -1, made
+ * symmetric. It uses the chain's first two scratch vectors, and returns false if a row fails. */
+bool derivative_hessian(chain *chain, double sign, double *rows, size_t stride);
