@@ -106,10 +106,8 @@ static void calibrate(void *argument) {
     result->is_trusted = all.calibration->verdict.problems.count == 0;
     if (request->own->report) {
         result->page = calibration_as_page(job, all.calibration, model->name);
-        output_file *file = result_new_file(
-            job, request->own->report, job_format(job, "%s.html", model->name), model->privacy);
-        output_file_write(file, result->page, strlen(result->page));
-        output_file_commit(file);
+        result_save_page(job, request->own->report, job_format(job, "%s.html", model->name),
+                         model->privacy, result->page);
     }
     table_style style = {call->flags & MC_SHOW_COLOUR, call->flags & MC_SHOW_ALL_ROWS};
     RESULT_SHOW(result, call->flags, calibration_as_json(job, all.calibration),

@@ -43,3 +43,10 @@ bool mc_output_save(const mc_output *output, const char *text, mc_failure **erro
     mc_result_free(scratch);
     return is_saved;
 }
+
+const char *result_save_page(job *job, const mc_output *output, const char *default_name,
+                             privacy inputs, const char *page) {
+    output_file *file = result_new_file(job, output, default_name, inputs);
+    output_file_write(file, page, strlen(page));
+    return output_file_commit(file);
+}

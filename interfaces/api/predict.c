@@ -421,10 +421,8 @@ static void write_page(void *argument) {
         picture.fitted = fit_outcomes(job, p->fit);
         picture.data = fit_constant_data(job, p->fit);
     }
-    const char *page = prediction_page(job, &picture);
-    output_file *file = result_new_file(job, call->output, "predictions.html", p->privacy);
-    output_file_write(file, page, strlen(page));
-    output_file_commit(file);
+    result_save_page(job, call->output, "predictions.html", p->privacy,
+                     prediction_page(job, &picture));
 }
 
 bool mc_prediction_report(mc_prediction *prediction, const mc_output *output, mc_failure **error) {

@@ -91,10 +91,8 @@ static void make_report(void *argument) {
     draws_check(fit->fit.draws);
     const char *note = "";
     if (output) {
-        output_file *file =
-            result_new_file(job, output, name_after(job, fit, ".html"), fit->privacy);
-        output_file_write(file, call->result->page, strlen(call->result->page));
-        const char *path = output_file_commit(file);
+        const char *path = result_save_page(job, output, name_after(job, fit, ".html"),
+                                            fit->privacy, call->result->page);
         document_put_string(job, findings, "path", path);
         note = job_format(job, "Wrote %s.\n", printable_line(job, path));
     }

@@ -36,3 +36,6 @@ mc_result *result_unless_empty(mc_result *result);
 /* The file for a result, which is as private as these inputs and those that the output lists. */
 output_file *result_new_file(job *job, const mc_output *output, const char *default_name,
                              privacy inputs);
+/* Writes a page to such a file, and returns its path. */
+const char *result_save_page(job *job, const mc_output *output, const char *default_name,
+                             privacy inputs, const char *page);
